@@ -1,0 +1,1 @@
+//! From arguments, response files and `held.toml` to a configuration.

@@ -1,0 +1,97 @@
+//! Everything that can go wrong, and how it reads.
+
+use std::fmt::{self, Display};
+use std::io;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The command line asks for something unknown or impossible.
+    #[error("{0}")]
+    Usage(String),
+    #[error("cannot {action} {path}: {source}")]
+    Io { action: &'static str, path: String, source: io::Error },
+    /// A file that is damaged, or holds something that held cannot use.
+    #[error("{file}: {cause}")]
+    BadFile { file: String, cause: String },
+    /// A mistake on one line of a text file.
+    #[error("{file}:{line}: {cause}")]
+    BadLine { file: String, line: usize, cause: String },
+    #[error("--hermetic forbids reading {path}, asked for by {asked_by}{}", Hint(cure))]
+    Forbidden { path: String, asked_by: String, cure: String },
+    #[error("undefined symbol: {symbol}{}{}{}", Places("referenced by", references), More(*more), Hint(hint))]
+    Undefined { symbol: String, references: Vec<Place>, more: usize, hint: String },
+    #[error("duplicate symbol: {symbol}{}", Places("defined in", definitions))]
+    Duplicate { symbol: String, definitions: Vec<Place> },
+    #[error("{cause}\n>>> referenced by {place}{}", Hint(hint))]
+    Relocation { cause: String, place: Box<Place>, hint: String },
+    /// The inputs are sound, but no output can be made of them.
+    #[error("{0}")]
+    Unlinkable(String),
+    #[error("{}", .0.iter().map(Error::to_string).collect::<Vec<_>>().join("\n"))]
+    Several(Vec<Error>),
+}
+
+impl Error {
+    pub fn bad_file(file: impl Display, cause: impl Display) -> Self {
+        Self::BadFile { file: file.to_string(), cause: cause.to_string() }
+    }
+
+    pub fn bad_line(file: impl Display, line: usize, cause: impl Display) -> Self {
+        Self::BadLine { file: file.to_string(), line, cause: cause.to_string() }
+    }
+
+    /// For `map_err`: "cannot `action` `path`: ...".
+    pub fn io<E: Into<io::Error>>(action: &'static str, path: impl Display) -> impl FnOnce(E) -> Self {
+        move |source| Self::Io { action, path: path.to_string(), source: source.into() }
+    }
+
+    /// Fails with all of `errors`, if there are any.
+    pub fn any(errors: Vec<Error>) -> Result<()> {
+        if errors.is_empty() { Ok(()) } else { Err(Self::Several(errors)) }
+    }
+}
+
+/// A spot in an input, as exactly as the input allows.
+#[derive(Debug, Default)]
+pub struct Place {
+    /// A path, or `archive(member)`.
+    pub file: String,
+    /// The enclosing function or variable, or else a section and an offset.
+    pub within: Option<String>,
+    /// `file:line`, from debug info.
+    pub source: Option<String>,
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.within.iter().try_for_each(|within| write!(f, ":({within})"))?;
+        self.source.iter().try_for_each(|source| write!(f, " at {source}"))
+    }
+}
+
+struct Places<'a>(&'a str, &'a [Place]);
+
+impl Display for Places<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.1.iter().try_for_each(|place| write!(f, "\n>>> {} {place}", self.0))
+    }
+}
+
+struct More(usize);
+
+impl Display for More {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.0 == 0 { Ok(()) } else { write!(f, "\n>>> referenced {} more times", self.0) }
+    }
+}
+
+struct Hint<'a>(&'a str);
+
+impl Display for Hint<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.lines().try_for_each(|line| write!(f, "\n>>> {line}"))
+    }
+}

@@ -1,0 +1,9 @@
+//! Errors and warnings. Workers return them as values, so their order never depends on timing.
+
+mod demangle;
+mod error;
+mod reporter;
+
+pub use demangle::demangle;
+pub use error::{Error, Place, Result};
+pub use reporter::{Reporter, Style, report};

@@ -1,0 +1,5 @@
+//! From a configuration to the bytes of its inputs.
+
+mod files;
+
+pub use files::{Files, text};

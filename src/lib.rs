@@ -1,0 +1,14 @@
+//! held, a hermetic ELF linker. Its interface is its command line; `docs/architecture.md` is the
+//! map of this crate.
+
+mod commands;
+mod config;
+mod diag;
+mod driver;
+mod input;
+mod par;
+mod sys;
+
+pub use commands::run;
+#[doc(hidden)]
+pub use sys::Allocator;

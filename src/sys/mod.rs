@@ -1,0 +1,15 @@
+//! The operating system: the only I/O and the only `unsafe` in held.
+#![allow(unsafe_code, clippy::disallowed_types, clippy::disallowed_methods)]
+
+mod allocator;
+mod console;
+mod memory;
+mod read;
+mod truncation;
+mod write;
+
+pub use allocator::Allocator;
+pub use console::{eprint, print, stderr_is_terminal};
+pub use memory::{prefetch, random_bytes};
+pub use read::{Bytes, is_file, read, working_directory};
+pub use write::{Mode, NewFile, write_whole};

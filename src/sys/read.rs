@@ -1,0 +1,68 @@
+//! Brings files into memory, for the life of the process.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rustix::mm::{self, MapFlags, ProtFlags};
+
+use super::truncation;
+
+/// Input bytes are never freed, which spares every structure above this one a lifetime.
+pub type Bytes = &'static [u8];
+
+/// Below this size, copying a file costs less than mapping it, faulting it in and unmapping it.
+const SMALL_FILE: u64 = 16 << 10;
+/// Half of Linux's default `vm.max_map_count`. Further files are copied.
+const MOST_MAPPINGS: usize = 32_000;
+/// A pipe or a device has no size, and may have no end.
+const LONGEST_STREAM: u64 = 256 << 20;
+
+static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
+
+/// The contents of a file. A link must go through `input::Files`, which keeps it hermetic.
+pub fn read(path: impl AsRef<Path>) -> io::Result<Bytes> {
+    let file = File::open(&path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return read_stream(file);
+    }
+    let size = metadata.len();
+    if size > SMALL_FILE && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPINGS {
+        return map(&file, size as usize, path.as_ref());
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize)?;
+    if file.take(size).read_to_end(&mut bytes)? as u64 != size {
+        return Err(io::Error::other("the file was truncated during the link"));
+    }
+    Ok(bytes.leak())
+}
+
+fn read_stream(file: File) -> io::Result<Bytes> {
+    let mut bytes = Vec::new();
+    if file.take(LONGEST_STREAM).read_to_end(&mut bytes)? as u64 == LONGEST_STREAM {
+        return Err(io::Error::other("a pipe or device may give at most 256 MiB"));
+    }
+    Ok(bytes.leak())
+}
+
+pub(super) fn map(file: &File, size: usize, path: &Path) -> io::Result<Bytes> {
+    // SAFETY: the mapping is read-only and is never removed. A file that shrinks under it raises
+    // SIGBUS, which `truncation` turns into an error.
+    let bytes = unsafe {
+        let start = mm::mmap(std::ptr::null_mut(), size, ProtFlags::READ, MapFlags::PRIVATE, file, 0)?;
+        std::slice::from_raw_parts(start.cast(), size)
+    };
+    truncation::watch(bytes, path);
+    Ok(bytes)
+}
+
+pub fn is_file(path: impl AsRef<Path>) -> bool {
+    path.as_ref().metadata().is_ok_and(|metadata| !metadata.is_dir())
+}
+
+pub fn working_directory() -> io::Result<PathBuf> {
+    std::env::current_dir()
+}

@@ -1,0 +1,55 @@
+//! Turns the SIGBUS from a mapped file that has shrunk into an error that names the file.
+
+use std::path::Path;
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+
+use super::Bytes;
+
+/// A list that only grows, so a signal handler can walk it.
+struct Watched {
+    bytes: Bytes,
+    message: String,
+    next: *const Watched,
+}
+
+static WATCHED: AtomicPtr<Watched> = AtomicPtr::new(std::ptr::null_mut());
+
+pub fn watch(bytes: Bytes, path: &Path) {
+    static INSTALL: Once = Once::new();
+    // SAFETY: all zeros is a valid `sigaction`, and the handler has the signature for SA_SIGINFO.
+    INSTALL.call_once(|| unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_bus_error as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO;
+        libc::sigaction(libc::SIGBUS, &action, std::ptr::null_mut());
+    });
+    let message = format!("held: error: {}: the file was truncated during the link\n", path.display());
+    let node = Box::leak(Box::new(Watched { bytes, message, next: std::ptr::null() }));
+    let _ = WATCHED.fetch_update(Ordering::Release, Ordering::Relaxed, |head| {
+        node.next = head;
+        Some(&raw mut *node)
+    });
+}
+
+extern "C" fn on_bus_error(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+    static REPORTED: AtomicBool = AtomicBool::new(false);
+    // SAFETY: the kernel passes a valid `info`, nodes are never freed, and every call here is
+    // allowed in a signal handler.
+    unsafe {
+        let address = (*info).si_addr().cast_const().cast();
+        let mut node = WATCHED.load(Ordering::Acquire).cast_const();
+        while let Some(watched) = node.as_ref() {
+            if watched.bytes.as_ptr_range().contains(&address) {
+                while REPORTED.swap(true, Ordering::Relaxed) {
+                    libc::pause();
+                }
+                libc::write(libc::STDERR_FILENO, watched.message.as_ptr().cast(), watched.message.len());
+                libc::_exit(1);
+            }
+            node = watched.next;
+        }
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}

@@ -7,7 +7,9 @@ mod diag;
 mod driver;
 mod input;
 mod par;
+mod provenance;
 mod sys;
+mod trace;
 
 pub use commands::run;
 #[doc(hidden)]

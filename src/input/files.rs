@@ -3,6 +3,13 @@
 use crate::diag::{Error, Result};
 use crate::sys::{self, Bytes};
 
+/// A file that the link read, and the flag or file that named it.
+pub struct FileRead {
+    pub path: String,
+    pub bytes: Bytes,
+    pub asked_by: String,
+}
+
 #[derive(Default)]
 pub struct Files {}
 

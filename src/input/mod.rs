@@ -2,4 +2,4 @@
 
 mod files;
 
-pub use files::{Files, text};
+pub use files::{FileRead, Files, text};

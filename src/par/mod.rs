@@ -1,6 +1,9 @@
 //! Parallelism whose results do not depend on timing: the only use of rayon and atomics.
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
+mod journal;
+
+pub use journal::Journal;
 use rayon::prelude::*;
 
 /// A hash map that iterates in the order of insertion.

@@ -1,0 +1,189 @@
+//! The manifest: all that an output is a function of, and what came out. `docs/hermetic.md` gives the
+//! format. A change to these structures is a change of format.
+
+use object::LittleEndian;
+use object::read::elf::{ElfFile64, SectionHeader};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::diag::{Error, Result};
+use crate::input::FileRead;
+use crate::par;
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    pub format: u32,
+    /// The version of held that made the link.
+    pub held: String,
+    pub arguments: Vec<String>,
+    pub output: OutputDigest,
+    #[serde(default, rename = "input", skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<InputDigest>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InputDigest {
+    pub path: String,
+    pub size: u64,
+    pub sha256: String,
+    pub asked_by: String,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OutputDigest {
+    pub path: String,
+    pub size: u64,
+    pub sha256: String,
+    #[serde(default, rename = "section", skip_serializing_if = "Vec::is_empty")]
+    pub sections: Vec<SectionDigest>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SectionDigest {
+    pub name: String,
+    /// In memory, for a section such as `.bss` that has no bytes in the file.
+    pub size: u64,
+    pub sha256: String,
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+pub fn digest_inputs(reads: &[FileRead]) -> Vec<InputDigest> {
+    par::map(&super::distinct(reads), |read| InputDigest {
+        path: read.path.clone(),
+        size: read.bytes.len() as u64,
+        sha256: sha256(read.bytes),
+        asked_by: read.asked_by.clone(),
+    })
+}
+
+impl Manifest {
+    pub fn new(
+        arguments: Vec<String>,
+        inputs: Vec<InputDigest>,
+        output_path: &str,
+        output: &[u8],
+    ) -> Result<Self> {
+        let output = OutputDigest::new(output_path, output)?;
+        Ok(Self { format: FORMAT, held: env!("CARGO_PKG_VERSION").into(), arguments, output, inputs })
+    }
+
+    pub fn to_toml(&self) -> String {
+        toml::to_string_pretty(self).expect("TOML can hold any string and any size of file")
+    }
+
+    /// Reads `text`, which came from `path`.
+    pub fn parse(path: &str, text: &str) -> Result<Self> {
+        /// Read alone, so that a later format is named as such and not by its first unknown key.
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let check_format = |format: u32| match format {
+            FORMAT => Ok(()),
+            _ => Err(Error::bad_file(
+                path,
+                format!("manifest format {format}; this held reads format {FORMAT}"),
+            )),
+        };
+        let manifest: Self = toml::from_str(text).or_else(|error| {
+            toml::from_str(text).map_or(Ok(()), |header: Header| check_format(header.format))?;
+            let start = error.span().map_or(0, |span| span.start);
+            let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+            Err(Error::bad_line(path, line, format!("not a manifest: {}", error.message())))
+        })?;
+        check_format(manifest.format)?;
+        Ok(manifest)
+    }
+}
+
+impl OutputDigest {
+    pub fn new(path: &str, bytes: &[u8]) -> Result<Self> {
+        let sections = sections_of(bytes).map_err(|error| Error::bad_file(path, error))?;
+        let digest = |(name, size, bytes): &(&[u8], u64, &[u8])| SectionDigest {
+            name: String::from_utf8_lossy(name).into_owned(),
+            size: *size,
+            sha256: sha256(bytes),
+        };
+        let (sha256, sections) = par::join(|| sha256(bytes), || par::map(&sections, digest));
+        Ok(Self { path: path.into(), size: bytes.len() as u64, sha256, sections })
+    }
+}
+
+/// The name, size and bytes of a section.
+type Section<'a> = (&'a [u8], u64, &'a [u8]);
+
+fn sections_of(bytes: &[u8]) -> object::Result<Vec<Section<'_>>> {
+    // A flat binary has no sections.
+    if !bytes.starts_with(&object::elf::ELFMAG) {
+        return Ok(Vec::new());
+    }
+    let table = *ElfFile64::<LittleEndian>::parse(bytes)?.elf_section_table();
+    let headers = table.iter().skip(1);
+    headers
+        .map(|header| {
+            let name = table.section_name(LittleEndian, header)?;
+            Ok((name, header.sh_size(LittleEndian), header.data(LittleEndian, bytes)?))
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::provenance::read_of;
+
+    fn manifest_with(text: &str) -> Manifest {
+        let inputs = digest_inputs(&[read_of(text, b"abc"), read_of(text, b"abc")]);
+        Manifest::new(vec![text.into(), "--gc-sections".into()], inputs, text, b"flat").unwrap()
+    }
+
+    #[test]
+    fn a_file_read_twice_is_listed_once_with_the_digest_that_caches_use() {
+        let inputs = manifest_with("a.o").inputs;
+        assert_eq!(inputs.len(), 1);
+        assert_eq!(inputs[0].sha256, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+    }
+
+    #[test]
+    fn any_text_comes_back_as_it_went_in() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let alphabet: Vec<char> = "a\"'\\\n\r\t\0[]#=é\u{7f}\u{feff} ".chars().collect();
+        for _ in 0..300 {
+            let text: String =
+                (0..random.usize(..12)).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
+            let manifest = manifest_with(&text);
+            assert_eq!(Manifest::parse("m", &manifest.to_toml()).unwrap(), manifest);
+        }
+    }
+
+    #[test]
+    fn a_later_format_is_named_before_its_unknown_keys() {
+        let error = Manifest::parse("m", "format = 2\nnew = true\n").unwrap_err();
+        assert_eq!(error.to_string(), "m: manifest format 2; this held reads format 1");
+        let error = Manifest::parse("m", "format = 1\nnew = true\n").unwrap_err();
+        assert!(error.to_string().starts_with("m:2: not a manifest: unknown field `new`"), "{error}");
+    }
+
+    #[test]
+    fn damage_is_an_error_that_names_the_file() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..500 {
+            let mut bytes = manifest_with("a.o").to_toml().into_bytes();
+            let at = random.usize(..bytes.len());
+            bytes[at] = random.u8(..128);
+            bytes.truncate(random.usize(at..=bytes.len()));
+            if let Err(error) = Manifest::parse("m", str::from_utf8(&bytes).unwrap()) {
+                assert!(error.to_string().starts_with("m:"), "{error}");
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! `--repro`: a tar that makes the same link on another machine.
+//!
+//! No argument or script is rewritten. Files named by absolute paths go under `root/`, where
+//! `--chroot` finds them, and the others under `work/`, where the link runs. Both sit as many folders
+//! deep as the paths climb with `..`, so that every path stays inside the tar.
+
+use std::collections::BTreeMap;
+
+use tar::{Builder, EntryType, Header};
+
+use crate::diag::{Error, Result};
+use crate::input::FileRead;
+
+const TOP: &str = "repro";
+/// Stands for a folder above the start of a path, whose real name the link never saw.
+const NEST: &str = "held-nest";
+/// These only forbid, and they speak of the first machine's folders.
+const DROPPED: [&str; 4] = ["--hermetic", "--allow-root", "--declared-inputs", "--chroot"];
+
+/// What lies at each path of the tar: a file's bytes, or `None` for a folder.
+type Tree<'a> = BTreeMap<String, Option<&'a [u8]>>;
+
+pub fn repro_tar(arguments: &[String], reads: &[FileRead]) -> Result<Vec<u8>> {
+    let reads = super::distinct(reads);
+    let start = |name, absolute: bool| {
+        let paths = reads.iter().filter(|read| read.path.starts_with('/') == absolute);
+        [vec![name], vec![NEST; paths.map(|read| climb(&read.path)).max().unwrap_or(0)]].concat()
+    };
+    let (root, work) = (start("root", true), start("work", false));
+    let to_top = "../".repeat(work.len());
+
+    let response = response_file(arguments, &to_top, &root.join("/"));
+    let script = format!(
+        "#!/bin/sh\n# Links again into a.out, beside this script. HELD is the linker's absolute path.\n\
+         cd \"$(dirname \"$0\")/{}\" && exec \"${{HELD:-held}}\" @{to_top}response.txt \"$@\"\n",
+        work.join("/")
+    );
+    let mut tree = Tree::from([
+        (work.join("/"), None),
+        ("link.sh".into(), Some(script.as_bytes())),
+        ("response.txt".into(), Some(response.as_bytes())),
+        ("version.txt".into(), Some(concat!("held ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())),
+    ]);
+    for read in reads {
+        place(&mut tree, if read.path.starts_with('/') { &root } else { &work }, read)?;
+    }
+    pack(&tree).map_err(Error::io("write", "the tar of --repro"))
+}
+
+fn steps(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|step| !matches!(*step, "" | "."))
+}
+
+/// How many folders above its start `path` reaches.
+fn climb(path: &str) -> usize {
+    let heights = steps(path).scan(0_isize, |height, step| {
+        *height += if step == ".." { 1 } else { -1 };
+        Some(*height)
+    });
+    heights.max().unwrap_or(0).max(0).unsigned_abs()
+}
+
+fn place<'a>(tree: &mut Tree<'a>, start: &[&'a str], read: &'a FileRead) -> Result<()> {
+    let mut put = |at: &[&str], entry| {
+        if *tree.entry(at.join("/")).or_insert(entry) == entry {
+            return Ok(());
+        }
+        let cause = "--repro cannot store it: `..` after a symbolic link gives another input the same path";
+        Err(Error::bad_file(&read.path, cause))
+    };
+    let mut at = start.to_vec();
+    for step in steps(&read.path) {
+        // A folder must exist even where the path only passes through it.
+        put(&at, None)?;
+        if step == ".." {
+            at.pop();
+        } else {
+            at.push(step);
+        }
+    }
+    put(&at, Some(read.bytes))
+}
+
+fn response_file(arguments: &[String], to_top: &str, root: &str) -> String {
+    let chroot = match arguments.iter().rev().find_map(|argument| argument.strip_prefix("--chroot=")) {
+        Some(relative) if !relative.starts_with('/') => relative.to_owned(),
+        absolute => format!("{to_top}{root}{}", absolute.unwrap_or_default()),
+    };
+    let added = [format!("--chroot={chroot}"), "-o".into(), format!("{to_top}a.out")];
+    let kept =
+        arguments.iter().filter(|argument| !DROPPED.contains(&argument.split('=').next().unwrap_or("")));
+    added.iter().chain(kept).map(|argument| quote(argument) + "\n").collect()
+}
+
+fn quote(argument: &str) -> String {
+    if argument.is_empty() || argument.contains(|c: char| c.is_whitespace() || "\"'\\".contains(c)) {
+        format!("\"{}\"", argument.replace('\\', "\\\\").replace('"', "\\\""))
+    } else {
+        argument.into()
+    }
+}
+
+fn pack(tree: &Tree) -> std::io::Result<Vec<u8>> {
+    let mut tar = Builder::new(Vec::new());
+    for (path, entry) in tree {
+        let bytes = entry.unwrap_or_default();
+        let mut header = Header::new_gnu();
+        header.set_entry_type(if entry.is_some() { EntryType::Regular } else { EntryType::Directory });
+        header.set_mode(if entry.is_none() || path == "link.sh" { 0o755 } else { 0o644 });
+        header.set_size(bytes.len() as u64);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(0);
+        tar.append_data(&mut header, format!("{TOP}/{path}"), bytes)?;
+    }
+    tar.into_inner()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::provenance::read_of;
+
+    #[test]
+    fn every_path_finds_its_file_after_unpacking() {
+        let paths = ["a.o", "../../b.o", "./x/y/../c.o", "/usr/lib/gcc/../d.o", "/lib/../../e.o"];
+        let reads = paths.map(|path| read_of(path, path.as_bytes()));
+        let folder = tempfile::tempdir().unwrap();
+        tar::Archive::new(&repro_tar(&[], &reads).unwrap()[..]).unpack(&folder).unwrap();
+        let work = folder.path().join("repro/work/held-nest/held-nest");
+        let response = crate::sys::read(folder.path().join("repro/response.txt")).unwrap();
+        assert!(response.starts_with(b"--chroot=../../../root/held-nest\n"));
+        for path in paths {
+            let prefix = if path.starts_with('/') { "../../../root/held-nest" } else { "" };
+            assert_eq!(crate::sys::read(work.join(format!("{prefix}{path}"))).unwrap(), path.as_bytes());
+        }
+    }
+
+    #[test]
+    fn two_files_at_one_place_are_refused() {
+        assert!(repro_tar(&[], &[read_of("a.o", b"1"), read_of("link/../a.o", b"2")]).is_err());
+        assert!(repro_tar(&[], &[read_of("a.o", b"1"), read_of("folder/../a.o", b"1")]).is_ok());
+    }
+}

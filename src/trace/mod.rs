@@ -1,0 +1,60 @@
+//! `--time-trace`, `--log-json` and `--stats`. Without them no subscriber exists, and a span or an
+//! event costs one load and one branch.
+//!
+//! | What | How it is emitted |
+//! |---|---|
+//! | a phase | `info_span!("gc")`, on the calling thread |
+//! | a worker's job | `trace_span!("parse")` |
+//! | a decision | `info!(event = "folded", ...)`, from serial code only, so that the log never varies |
+//! | a phase's counts | `debug!(target: "stats", sections = n, saved_bytes = m)`, inside its span |
+
+mod chrome;
+mod recorder;
+mod stats;
+
+use tracing_subscriber::layer::SubscriberExt;
+
+use self::recorder::Recorder;
+use crate::diag::Result;
+use crate::sys::{self, Mode};
+
+const LOG_HEADER: &str =
+    concat!(r#"{"event":"start","format":1,"held":""#, env!("CARGO_PKG_VERSION"), "\"}\n");
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    pub time_trace: Option<String>,
+    pub log_json: Option<String>,
+    pub stats: bool,
+}
+
+/// The recording of one link. A process can make only one.
+pub struct Session(Option<Recorder>);
+
+impl Session {
+    pub fn start(options: &Options) -> Self {
+        if *options == Options::default() {
+            return Self(None);
+        }
+        let recorder = Recorder::new(options.clone());
+        let subscriber = tracing_subscriber::registry().with(recorder.clone());
+        Self(tracing::subscriber::set_global_default(subscriber).ok().map(|()| recorder))
+    }
+
+    /// Writes what was asked for. Spans that are still open are left out.
+    pub fn finish(self) -> Result<()> {
+        let Some(Recorder { options, spans, log, .. }) = self.0 else { return Ok(()) };
+        let mut spans = spans.take();
+        spans.sort_by_key(|span| (span.start, span.depth));
+        if options.stats {
+            sys::print(&stats::table(&spans));
+        }
+        if let Some(path) = options.time_trace {
+            sys::write_whole(path, chrome::trace(&spans).as_bytes(), Mode::Data)?;
+        }
+        if let Some(path) = options.log_json {
+            sys::write_whole(path, (LOG_HEADER.to_owned() + &log.take().concat()).as_bytes(), Mode::Data)?;
+        }
+        Ok(())
+    }
+}

@@ -1,1 +1,3 @@
 //! From arguments, response files and `held.toml` to a configuration.
+
+pub mod file;

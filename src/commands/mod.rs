@@ -1,21 +1,80 @@
 //! The command line: a link by default, or a subcommand.
 
+mod diff;
+mod profile;
+mod progress;
+mod show;
+
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
+use clap::{Parser, Subcommand};
+
 use crate::diag::{self, Error, Result};
-use crate::driver;
-use crate::input::Files;
+use crate::input::{self, Files};
+use crate::{driver, sys};
+
+/// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
+const TROUBLE: u8 = 2;
+
+/// A hermetic, deterministic ELF linker. Without a subcommand it takes GNU ld's arguments.
+#[derive(Parser)]
+#[command(name = "held", bin_name = "held", disable_help_subcommand = true)]
+enum Command {
+    Diff(diff::Arguments),
+    Profile(profile::Arguments),
+}
 
 /// Runs held with a process's arguments, the program's name first.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    match as_text(args).and_then(|args| driver::link(args.get(1..).unwrap_or_default(), Files::default())) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            diag::report(&error);
-            ExitCode::FAILURE
-        }
+    let args = match as_text(args) {
+        Ok(args) => args,
+        Err(error) => return fail(&error, ExitCode::FAILURE),
+    };
+    let Some((program, rest)) = args.split_first() else { return link(&[]) };
+    let name = Path::new(program).file_name().and_then(|name| name.to_str());
+    match (name, rest.first()) {
+        // A compiler driver runs held by these names, and its first input may be called `diff`.
+        (Some("ld" | "ld.held"), _) => link(rest),
+        // This compares strings and builds no parser, so a link pays nothing for clap.
+        (_, Some(first)) if Command::has_subcommand(first) => subcommand(&args),
+        _ => link(rest),
     }
+}
+
+fn link(args: &[String]) -> ExitCode {
+    match driver::link(args, Files::default()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => fail(&error, ExitCode::FAILURE),
+    }
+}
+
+fn subcommand(args: &[String]) -> ExitCode {
+    let answer = match Command::parse_from(args) {
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::Profile(arguments) => profile::run(&arguments),
+    };
+    answer.unwrap_or_else(|error| fail(&error, TROUBLE.into()))
+}
+
+fn fail(error: &Error, code: ExitCode) -> ExitCode {
+    diag::report(error);
+    code
+}
+
+/// The exit code of a yes or a no.
+fn answer(yes: bool) -> ExitCode {
+    ExitCode::from(u8::from(!yes))
+}
+
+/// Reads a subcommand's own input, which is no part of a link.
+fn read(path: &str) -> Result<sys::Bytes> {
+    sys::read(path).map_err(Error::io("read", path))
+}
+
+fn read_text(path: &str) -> Result<&'static str> {
+    input::text(path, read(path)?)
 }
 
 fn as_text(args: impl IntoIterator<Item = OsString>) -> Result<Vec<String>> {

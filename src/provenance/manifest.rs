@@ -43,7 +43,7 @@ pub struct OutputDigest {
     pub sections: Vec<SectionDigest>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SectionDigest {
     pub name: String,
@@ -115,6 +115,13 @@ impl OutputDigest {
         };
         let (sha256, sections) = par::join(|| sha256(bytes), || par::map(&sections, digest));
         Ok(Self { path: path.into(), size: bytes.len() as u64, sha256, sections })
+    }
+
+    /// The names of the sections that differ, or that only one of the two has.
+    pub fn sections_unlike<'a>(&'a self, other: &'a Self) -> Vec<&'a str> {
+        let [these, those] = [self, other].map(|output| par::Set::from_iter(&output.sections));
+        let names: par::Set<_> = these.symmetric_difference(&those).map(|section| &*section.name).collect();
+        names.into_iter().collect()
     }
 }
 

@@ -1,0 +1,144 @@
+//! Why two ELF files differ: each kind of cause, from the most to the least telling.
+
+use object::elf;
+
+use super::image::{Image, Section};
+use super::symbols::Symbols;
+use super::{Cause, Findings, contrast, lacking, strings, swapped};
+use crate::commands::show;
+use crate::par;
+
+const BUILD_ID: &str = ".note.gnu.build-id";
+
+/// The files' bytes are known to differ.
+pub fn compare(a: &Image, b: &Image) -> Findings {
+    if (a.architecture, a.kind) != (b.architecture, b.kind) {
+        let [old, new] = [a, b].map(|image| format!("type {:?} for {:?}", image.kind, image.architecture));
+        let cause = Cause::new("header", contrast(&[old], &[new]))
+            .cure("link both for one target, with or without -pie");
+        return Findings { causes: vec![cause], effects: Vec::new() };
+    }
+    let ((texts, explained), symbols) = par::join(|| strings::compare(a, b), || Symbols::pair(a, b));
+    let (plain_texts, mut causes): (Vec<_>, Vec<_>) =
+        texts.into_iter().partition(|cause| cause.kind == "string");
+    causes.extend(symbols.order());
+    causes.extend(loader(a, b));
+    causes.extend(lone_sections(a, b));
+    causes.extend(plain_texts);
+    // Against a stripped file, every symbol would seem to have gone.
+    if a.section(".symtab").is_some() == b.section(".symtab").is_some() {
+        causes.extend(symbols.changes(&explained));
+    }
+    let mut changed = changed_sections(a, b);
+    if causes.is_empty() {
+        causes.push(last_resort(a, b, &mut changed));
+    }
+    Findings { causes, effects: effects(symbols.moved(), &changed) }
+}
+
+/// What the dynamic loader is told.
+fn loader(a: &Image, b: &Image) -> Vec<Cause> {
+    let (old, new) = (loader_settings(a), loader_settings(b));
+    let [old, new] = [&old, &new].map(|settings| Vec::from_iter(settings.iter().map(String::as_str)));
+    let (only_old, only_new) = (lacking(&old, &new), lacking(&new, &old));
+    if only_old.is_empty() && only_new.is_empty() {
+        let order = |(first, second)| format!("{first} comes before {second} in A, and after it in B");
+        return Vec::from_iter(swapped(&old, &new).map(|pair| Cause::new("dynamic", order(pair))));
+    }
+    let cause = Cause::new("dynamic", contrast(&only_old, &only_new));
+    let has_folder = only_old.iter().chain(&only_new).any(|setting| setting.contains("PATH "));
+    vec![if has_folder { cause.cure("make -rpath relative to $ORIGIN") } else { cause }]
+}
+
+fn loader_settings(image: &Image) -> Vec<String> {
+    let text = |bytes: &[u8]| {
+        String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned()
+    };
+    let names = image.data_of(".dynstr");
+    let name = |offset: u64| text(names.get(offset as usize..).unwrap_or_default());
+    let words = if image.is_64_le { image.data_of(".dynamic").as_chunks().0 } else { &[] };
+    let settings = words.as_chunks().0.iter().filter_map(|entry| {
+        let [tag, value] = entry.map(u64::from_le_bytes);
+        Some(match u32::try_from(tag).ok()? {
+            elf::DT_NEEDED => format!("NEEDED {}", name(value)),
+            elf::DT_SONAME => format!("SONAME {}", name(value)),
+            elf::DT_RPATH => format!("RPATH {}", name(value)),
+            elf::DT_RUNPATH => format!("RUNPATH {}", name(value)),
+            elf::DT_FLAGS => format!("FLAGS {value:#x}"),
+            elf::DT_FLAGS_1 => format!("FLAGS_1 {value:#x}"),
+            _ => return None,
+        })
+    });
+    image
+        .section(".interp")
+        .map(|section| format!("interpreter {}", text(&section.data)))
+        .into_iter()
+        .chain(settings)
+        .collect()
+}
+
+fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
+    let [old, new] = [a, b].map(|image| Vec::from_iter(image.sections.iter().map(|section| &*section.name)));
+    let (only_old, only_new) = (lacking(&old, &new), lacking(&new, &old));
+    let cause = Cause::new("section", contrast(&only_old, &only_new));
+    let by_strip = only_old.iter().chain(&only_new).any(|name| [".symtab", ".debug_info"].contains(name));
+    let cause = if by_strip { cause.cure("build both with the same -g and -s") } else { cause };
+    (!only_old.is_empty() || !only_new.is_empty()).then_some(cause)
+}
+
+fn changed_sections<'a>(a: &'a Image, b: &'a Image) -> Vec<[&'a Section; 2]> {
+    // Sections may share a name, and then their order pairs them.
+    let mut waiting = par::Map::<&str, Vec<&Section>>::default();
+    b.sections.iter().rev().for_each(|section| waiting.entry(&section.name).or_default().push(section));
+    let pairs = a.sections.iter().filter_map(|old| Some([old, waiting.get_mut(&*old.name)?.pop()?]));
+    pairs.filter(|[old, new]| old.size != new.size || old.data != new.data).collect()
+}
+
+/// With nothing better to say, blames the section that is least likely to be a mere effect.
+fn last_resort(a: &Image, b: &Image, changed: &mut Vec<[&Section; 2]>) -> Cause {
+    let rank = |[old, new]: &[&Section; 2]| {
+        (old.name == BUILD_ID, old.is_derived(), old.is_debug(), old.size == new.size)
+    };
+    let Some(index) = (0..changed.len()).min_by_key(|&index| rank(&changed[index])) else {
+        let at = first_difference(a.bytes, b.bytes);
+        let message = format!(
+            "the sections hold the same bytes; headers, padding or compression differ at offset {at:#x}"
+        );
+        return Cause::new("layout", message).cure("link both with the same linker and flags");
+    };
+    let [old, new] = changed.remove(index);
+    let name = &old.name;
+    let how = match old.size == new.size {
+        true => format!("{name} differs at offset {:#x}", first_difference(&old.data, &new.data)),
+        false => format!("{name} has {} in A and {} in B", show::count(old.size, "byte"), new.size),
+    };
+    if name == BUILD_ID {
+        Cause::new("build-id", "only the build ID differs".into()).cure(
+            "replace --build-id=uuid with --build-id=sha1; if these are stripped, compare them unstripped",
+        )
+    } else if name == ".gnu_debuglink" {
+        Cause::new("debug-info", how).cure("compare the separate debug files")
+    } else if old.is_debug() {
+        Cause::new("debug-info", format!("the code is the same, but {how}"))
+            .cure("look for edited comments, names or blank lines")
+    } else if a.section(".symtab").is_none() {
+        Cause::new("section", how).cure("compare them unstripped, to learn the function")
+    } else {
+        Cause::new("section", how)
+    }
+}
+
+fn first_difference(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+fn effects(moved: usize, changed: &[[&Section; 2]]) -> Vec<String> {
+    let (build_id, others): (Vec<_>, Vec<_>) =
+        changed.iter().map(|[old, _]| &*old.name).partition(|name| *name == BUILD_ID);
+    let effects = [
+        (moved > 0).then(|| format!("{} moved", show::count(moved, "symbol"))),
+        (!others.is_empty()).then(|| format!("bytes changed in {}", show::list(&others))),
+        (!build_id.is_empty()).then(|| "the build ID changed".into()),
+    ];
+    effects.into_iter().flatten().collect()
+}

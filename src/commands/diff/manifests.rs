@@ -1,0 +1,99 @@
+//! Why two manifests differ: held's version, an argument or an input.
+
+use super::{Cause, Findings, SORT_INPUTS, contrast, lacking, swapped};
+use crate::commands::show;
+use crate::par;
+use crate::provenance::{InputDigest, Manifest};
+
+pub fn compare(a: &Manifest, b: &Manifest) -> Findings {
+    if a == b {
+        return Findings::default();
+    }
+    let mut causes = Vec::new();
+    if a.held != b.held {
+        let message = format!("A was linked by held {}, B by held {}", a.held, b.held);
+        causes.push(Cause::new("toolchain", message).cure("pin one version of held"));
+    }
+    causes.extend(arguments(a, b));
+    causes.extend(inputs(a, b));
+    if a.output.path != b.output.path {
+        causes.push(Cause::new("output", format!("A wrote {}, B wrote {}", a.output.path, b.output.path)));
+    }
+    if causes.is_empty() {
+        causes.push(unexplained(a, b));
+    }
+    Findings { causes, effects: vec![outputs(a, b)] }
+}
+
+fn arguments(a: &Manifest, b: &Manifest) -> Option<Cause> {
+    if a.arguments == b.arguments {
+        return None;
+    }
+    // An input that only one link has is reported as an input.
+    let paths: par::Set<&str> = a.inputs.iter().chain(&b.inputs).map(|input| input.path.as_str()).collect();
+    let [a, b] = [a, b].map(|manifest| Vec::from_iter(manifest.arguments.iter().map(String::as_str)));
+    let (mut only_a, mut only_b) = (lacking(&a, &b), lacking(&b, &a));
+    let same_words = only_a.is_empty() && only_b.is_empty();
+    only_a.retain(|argument| !paths.contains(argument));
+    only_b.retain(|argument| !paths.contains(argument));
+    if !only_a.is_empty() || !only_b.is_empty() {
+        return Some(Cause::new("flag", contrast(&only_a, &only_b)));
+    }
+    if let Some((first, second)) = swapped(&a, &b) {
+        let message = format!("{first} comes before {second} in A, and after it in B");
+        return Some(Cause::new("order", message).cure(SORT_INPUTS));
+    }
+    let at = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
+    let [a, b] = [&a, &b].map(|arguments| arguments.get(at..=at).unwrap_or_default());
+    same_words.then(|| Cause::new("flag", format!("as argument {}, {}", at + 1, contrast(a, b))))
+}
+
+fn inputs(a: &Manifest, b: &Manifest) -> Vec<Cause> {
+    let [in_a, in_b] = [a, b].map(|manifest| {
+        manifest.inputs.iter().map(|input| (input.path.as_str(), input)).collect::<par::Map<_, _>>()
+    });
+    let new = || b.inputs.iter().filter(|input| !in_a.contains_key(input.path.as_str()));
+    let mut unmatched: par::Map<&str, Vec<&InputDigest>> = par::Map::default();
+    new().rev().for_each(|input| unmatched.entry(&input.sha256).or_default().push(input));
+
+    let (mut changed, mut moved, mut lone) = (Vec::new(), Vec::new(), Vec::new());
+    let only = |side, input: &InputDigest| {
+        Cause::new("input", format!("only {side} read {}, asked for by {}", input.path, input.asked_by))
+    };
+    for old in &a.inputs {
+        if let Some(new) = in_b.get(old.path.as_str()) {
+            if old.sha256 != new.sha256 {
+                let message = format!("{} changed ({} bytes in A, {} in B)", old.path, old.size, new.size);
+                changed.push(Cause::new("input", message).cure("`held diff` on the two binaries says how"));
+            }
+        } else if let Some(new) = unmatched.get_mut(old.sha256.as_str()).and_then(Vec::pop) {
+            let message = format!("the same file is {} in A and {} in B", old.path, new.path);
+            moved.push(Cause::new("input-path", message).cure("name inputs by stable, relative paths"));
+        } else {
+            lone.push(only("A", old));
+        }
+    }
+    lone.extend(unmatched.values().flatten().map(|input| only("B", input)));
+    changed.into_iter().chain(lone).chain(moved).collect()
+}
+
+fn unexplained(a: &Manifest, b: &Manifest) -> Cause {
+    if a.output == b.output {
+        return Cause::new("order", "the same inputs were read in another order or for other reasons".into());
+    }
+    if a.arguments.iter().any(|argument| argument == "--build-id=uuid") {
+        return Cause::new("build-id", "--build-id=uuid is random".into()).cure("use --build-id=sha1");
+    }
+    Cause::new("output", "the same arguments and inputs gave another output".into())
+        .cure("unless a plugin ran, this is a fault in held: please report it with the tar from --repro")
+}
+
+fn outputs(a: &Manifest, b: &Manifest) -> String {
+    if a.output.sha256 == b.output.sha256 {
+        return "nothing, for the outputs are the same".into();
+    }
+    match &a.output.sections_unlike(&b.output)[..] {
+        [] => "the outputs differ outside their sections".into(),
+        names => format!("the outputs differ in {}", show::list(names)),
+    }
+}

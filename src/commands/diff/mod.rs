@@ -1,0 +1,151 @@
+//! `held diff`: why two binaries, or two manifests, differ.
+//!
+//! One small cause changes most of a binary's bytes, because every address after it moves. So the
+//! comparisons here look for causes, and sum up in one line the differences that follow from them.
+
+mod binaries;
+mod image;
+mod manifests;
+mod moves;
+mod strings;
+mod symbols;
+
+use std::fmt;
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use self::image::Image;
+use super::progress::Progress;
+use super::show;
+use crate::diag::{Error, Result};
+use crate::provenance::Manifest;
+use crate::{input, par};
+
+const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables give them in any order";
+
+/// Say why two ELF files, or two manifests, differ
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 if they are the same, 1 if they differ, 2 on trouble.")]
+pub struct Arguments {
+    /// An ELF file from any linker, or a manifest
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    a: String,
+    /// Another of the same kind
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    b: String,
+    /// Print JSON, with every finding
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Comparison<'a> {
+    a: &'a str,
+    b: &'a str,
+    same: bool,
+    #[serde(flatten)]
+    findings: Findings,
+}
+
+#[derive(Default, Serialize)]
+struct Findings {
+    /// The likeliest first.
+    causes: Vec<Cause>,
+    /// What differs only as a result.
+    effects: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Cause {
+    /// One of the words that `docs/hermetic.md` lists.
+    kind: &'static str,
+    message: String,
+    cure: Option<&'static str>,
+}
+
+impl Cause {
+    fn new(kind: &'static str, message: String) -> Self {
+        Self { kind, message, cure: None }
+    }
+
+    fn cure(self, cure: &'static str) -> Self {
+        Self { cure: Some(cure), ..self }
+    }
+}
+
+pub fn run(Arguments { a, b, json }: &Arguments) -> Result<ExitCode> {
+    let findings = compare(a, b)?;
+    let same = findings.causes.is_empty();
+    show::print(&Comparison { a, b, same, findings }, *json);
+    Ok(super::answer(same))
+}
+
+fn compare(a: &str, b: &str) -> Result<Findings> {
+    let (a_bytes, b_bytes) = (super::read(a)?, super::read(b)?);
+    match [a_bytes, b_bytes].map(|bytes| bytes.starts_with(&object::elf::ELFMAG)) {
+        [true, true] if a_bytes == b_bytes => Ok(Findings::default()),
+        [true, true] => {
+            let mut progress = Progress::new(2);
+            progress.step("reading symbols");
+            let (a, b) = par::join(|| Image::parse(a, a_bytes), || Image::parse(b, b_bytes));
+            progress.step("comparing");
+            Ok(binaries::compare(&a?, &b?))
+        }
+        [false, false] => Ok(manifests::compare(&manifest(a, a_bytes)?, &manifest(b, b_bytes)?)),
+        [true, false] => Err(Error::bad_file(b, format!("not an ELF file, as {a} is"))),
+        [false, true] => Err(Error::bad_file(a, format!("not an ELF file, as {b} is"))),
+    }
+}
+
+fn manifest(path: &str, bytes: &[u8]) -> Result<Manifest> {
+    if bytes.starts_with(b"!<") {
+        return Err(Error::bad_file(path, "an archive; extract its members and compare those"));
+    }
+    Manifest::parse(path, input::text(path, bytes)?)
+}
+
+/// The items of `these` that `those` lacks, in order and once each.
+fn lacking<T: Copy + Eq + std::hash::Hash>(these: &[T], those: &[T]) -> Vec<T> {
+    let mut seen: par::Set<T> = those.iter().copied().collect();
+    these.iter().copied().filter(|item| seen.insert(*item)).collect()
+}
+
+/// Two items that both lists have, where the first comes first in `a` and last in `b`.
+fn swapped<T: Copy + Eq + std::hash::Hash>(a: &[T], b: &[T]) -> Option<(T, T)> {
+    let [a, b]: [par::Set<T>; 2] = [a, b].map(|items| items.iter().copied().collect());
+    let shared = a.iter().filter(|item| b.contains(*item)).zip(b.iter().filter(|item| a.contains(*item)));
+    shared.map(|(a, b)| (*a, *b)).find(|(a, b)| a != b)
+}
+
+/// `A has x, B has y`, where either may have nothing.
+fn contrast(a: &[impl AsRef<str>], b: &[impl AsRef<str>]) -> String {
+    match (a, b) {
+        (_, []) => format!("only A has {}", show::list(a)),
+        ([], _) => format!("only B has {}", show::list(b)),
+        _ => format!("A has {}, B has {}", show::list(a), show::list(b)),
+    }
+}
+
+impl fmt::Display for Comparison<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const MOST_OF_A_KIND: usize = 8;
+        if self.same {
+            return writeln!(f, "{} and {} are the same", self.a, self.b);
+        }
+        writeln!(f, "{} (A) and {} (B) differ", self.a, self.b)?;
+        for causes in self.findings.causes.chunk_by(|a, b| (a.kind, a.cure) == (b.kind, b.cure)) {
+            for cause in causes.iter().take(MOST_OF_A_KIND) {
+                writeln!(f, "{}: {}", cause.kind, cause.message)?;
+            }
+            if causes.len() > MOST_OF_A_KIND {
+                writeln!(f, "  and {} more, which --json lists", causes.len() - MOST_OF_A_KIND)?;
+            }
+            causes[0].cure.iter().try_for_each(|cure| writeln!(f, "  cure: {cure}"))?;
+        }
+        if !self.findings.effects.is_empty() {
+            writeln!(f, "as a result: {}", self.findings.effects.join("; "))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Tells bytes that differ because an address moved from bytes that differ in themselves.
+//!
+//! A linked file has no relocations left, so each differing byte is tried as part of an address. It is
+//! excused if the two addresses lead to the same place: the same offset of the same symbol, the same
+//! import, or the same string.
+
+use object::{Architecture, ObjectKind, elf};
+
+use super::image::{Image, Section, Symbol};
+
+pub struct Moves<'a> {
+    a: &'a Image,
+    b: &'a Image,
+    /// For each of A's symbols, B's.
+    partners: &'a [Option<usize>],
+    /// For each of A's sections, whether B has it with the same bytes.
+    unchanged: Vec<bool>,
+}
+
+impl<'a> Moves<'a> {
+    pub fn new(a: &'a Image, b: &'a Image, partners: &'a [Option<usize>]) -> Self {
+        let is_unchanged =
+            |old: &Section| old.address != 0 && !old.data.is_empty() && b.data_of(&old.name) == &*old.data;
+        Self { a, b, partners, unchanged: a.sections.iter().map(is_unchanged).collect() }
+    }
+
+    /// The offset of the first difference that no moved address explains, in two symbols of one size.
+    pub fn first_real_difference(&self, a: &Symbol, b: &Symbol) -> Option<usize> {
+        let (old, new) = (self.a.bytes_of(a), self.b.bytes_of(b));
+        if old == new {
+            return None;
+        }
+        if old.len() != new.len() {
+            return Some(0);
+        }
+        if a.is_function && self.a.architecture == Architecture::Aarch64 {
+            return self.first_in_aarch64_code(old, new, [a.address, b.address]);
+        }
+        let mut at = 0;
+        while let Some(next) = (at..old.len()).find(|&at| old[at] != new[at]) {
+            let field_end = (next.saturating_sub(3)..=next).rev().find_map(|start| {
+                let width = self.address_width(&old[start..], &new[start..], start as u64, [a, b])?;
+                Some(start + width)
+            });
+            match field_end {
+                Some(end) => at = end,
+                None => return Some(next),
+            }
+        }
+        None
+    }
+
+    /// The width of the field that begins `old` and `new`, if it leads to the same place in both.
+    fn address_width(&self, old: &[u8], new: &[u8], offset: u64, [a, b]: [&Symbol; 2]) -> Option<usize> {
+        if let (Some(old), Some(new)) = (old.first_chunk(), new.first_chunk())
+            && self.same_place(u64::from_le_bytes(*old), u64::from_le_bytes(*new))
+        {
+            return Some(8);
+        }
+        let [old, new] =
+            [old.first_chunk()?, new.first_chunk()?].map(|field| i32::from_le_bytes(*field) as u64);
+        let relative = |origin: u64| {
+            self.same_place(
+                a.address.wrapping_add(origin).wrapping_add(old),
+                b.address.wrapping_add(origin).wrapping_add(new),
+            )
+        };
+        // An instruction counts from its end, which an immediate may put after the field. A table
+        // counts from the entry or from its start.
+        let origins =
+            if a.is_function { [offset + 4, offset + 5, offset + 6, offset + 8] } else { [offset, 0, 0, 0] };
+        let absolute = self.a.kind == ObjectKind::Executable && self.same_place(old, new);
+        (absolute || origins.into_iter().any(relative)).then_some(4)
+    }
+
+    fn first_in_aarch64_code(&self, old: &[u8], new: &[u8], starts: [u64; 2]) -> Option<usize> {
+        const IMMEDIATE_12: u32 = 0xfff << 10;
+        const ADR_IMMEDIATE: u32 = 0x60ff_ffe0;
+        let is_adr = |word: u32| word & 0x1f00_0000 == 0x1000_0000;
+        let words =
+            |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)));
+        let (old, new) = (words(old), words(new));
+        // The registers that ADRP fills. What is added to them is the rest of an address.
+        let pages =
+            old.iter().filter(|word| is_adr(**word)).fold(0_u32, |pages, word| pages | 1 << (word & 31));
+        let is_excused = |at: usize, old: u32, new: u32| {
+            let only_in = |mask: u32| (old ^ new) & !mask == 0;
+            if old & 0x7c00_0000 == 0x1400_0000 {
+                let target = |start: u64, word: u32| {
+                    start.wrapping_add((at as i64 * 4 + i64::from((word << 6) as i32 >> 4)) as u64)
+                };
+                return only_in(0x03ff_ffff)
+                    && self.same_place(target(starts[0], old), target(starts[1], new));
+            }
+            let adds_offset = old & 0x7f80_0000 == 0x1100_0000 || old & 0x3b00_0000 == 0x3900_0000;
+            (is_adr(old) && only_in(ADR_IMMEDIATE))
+                || (adds_offset && only_in(IMMEDIATE_12) && pages >> (old >> 5 & 31) & 1 == 1)
+        };
+        (0..old.len()).find(|&at| old[at] != new[at] && !is_excused(at, old[at], new[at])).map(|at| at * 4)
+    }
+
+    fn same_place(&self, old: u64, new: u64) -> bool {
+        let (Some(in_a), Some(in_b)) = (self.a.section_at(old), self.b.section_at(new)) else { return false };
+        let (a, b) = (&self.a.sections[in_a], &self.b.sections[in_b]);
+        if a.is_derived() && b.is_derived() {
+            return a.name == b.name && import_at(self.a, in_a, old) == import_at(self.b, in_b, new);
+        }
+        // Measure from the symbols around the address. Several may start at one address.
+        let next = self.a.symbols_up_to(in_a, old);
+        let before = self.a.symbols[..next].iter().enumerate().next_back();
+        let mut around = before.into_iter().chain(self.a.symbols.get(next).map(|symbol| (next, symbol)));
+        let keeps_distance = |(index, symbol): (usize, &Symbol)| {
+            self.partners[index].is_some_and(|partner| {
+                let partner = &self.b.symbols[partner];
+                symbol.section == in_a
+                    && old.wrapping_sub(symbol.address) == new.wrapping_sub(partner.address)
+            })
+        };
+        if around.any(keeps_distance) {
+            return true;
+        }
+        if a.name != b.name || self.a.symbol_at(in_a, old).is_some() || self.b.symbol_at(in_b, new).is_some()
+        {
+            return false;
+        }
+        let (old, new) = (old - a.address, new - b.address);
+        old == new || (!self.unchanged[in_a] && may_be_same_nameless_data(a, old, b, new))
+    }
+}
+
+/// A string, a constant or a jump table has no symbol to measure from, so this is a guess. It leans to
+/// yes, because strings that changed are reported on their own.
+fn may_be_same_nameless_data(a: &Section, old: u64, b: &Section, new: u64) -> bool {
+    let byte = |section: &Section, offset: u64| section.data.get(offset as usize).copied();
+    let begins_string =
+        |section, offset: u64| byte(section, offset.wrapping_sub(1)).is_none_or(|before| before == 0);
+    let is_alike = byte(a, old) == byte(b, new) || (begins_string(a, old) && begins_string(b, new));
+    a.size - old == b.size - new || (is_alike && !a.has(elf::SHF_EXECINSTR))
+}
+
+/// The symbol that a GOT slot, or an x86-64 PLT entry, stands for.
+fn import_at(image: &Image, section: usize, address: u64) -> Option<&[u8]> {
+    let section = &image.sections[section];
+    let mut slot = address;
+    if section.has(elf::SHF_EXECINSTR) {
+        let entry = section.bytes_from(address);
+        let jump = entry.windows(2).take(11).position(|opcode| opcode == [0xff, 0x25])?;
+        let distance = i32::from_le_bytes(*entry[jump + 2..].first_chunk()?);
+        slot = address.wrapping_add_signed(jump as i64 + 6 + i64::from(distance));
+    }
+    image.slots.get(&slot).copied()
+}

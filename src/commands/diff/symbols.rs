@@ -1,0 +1,119 @@
+//! Functions and variables that changed, came, went or swapped places.
+
+use super::image::{Image, Symbol};
+use super::moves::Moves;
+use super::{Cause, SORT_INPUTS, swapped};
+use crate::commands::show;
+use crate::diag::demangle;
+use crate::par;
+
+/// The symbols of two images, matched up.
+pub struct Symbols<'a> {
+    a: &'a Image,
+    b: &'a Image,
+    /// For each of A's symbols, B's.
+    partners: Vec<Option<usize>>,
+    only_in_b: Vec<usize>,
+}
+
+impl<'a> Symbols<'a> {
+    pub fn pair(a: &'a Image, b: &'a Image) -> Self {
+        let mut partners = vec![None; a.symbols.len()];
+        let mut only_in_b = Vec::from_iter(0..b.symbols.len());
+        // Local symbols may share a name, and then their source file or their order tells them apart.
+        // What is left and has kept its place and size was renamed.
+        let keys: [fn(&Symbol) -> (&[u8], &[u8], u64, u64); 3] = [
+            |symbol| (symbol.name, symbol.source, 0, 0),
+            |symbol| (symbol.name, &[], 0, 0),
+            |symbol| (&[], &[], symbol.address, symbol.size),
+        ];
+        for key in keys {
+            let mut waiting = par::Map::<_, Vec<usize>>::default();
+            only_in_b
+                .iter()
+                .rev()
+                .for_each(|&index| waiting.entry(key(&b.symbols[index])).or_default().push(index));
+            for (symbol, partner) in
+                a.symbols.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none())
+            {
+                *partner = waiting.get_mut(&key(symbol)).and_then(Vec::pop);
+            }
+            only_in_b = waiting.into_values().flatten().collect();
+            only_in_b.sort_unstable();
+        }
+        Self { a, b, partners, only_in_b }
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (usize, &'a Symbol, &'a Symbol)> {
+        let partners = self.partners.iter().enumerate();
+        partners.filter_map(|(index, partner)| {
+            Some((index, &self.a.symbols[index], &self.b.symbols[(*partner)?]))
+        })
+    }
+
+    pub fn moved(&self) -> usize {
+        self.pairs().filter(|(_, a, b)| a.address != b.address).count()
+    }
+
+    pub fn order(&self) -> Option<Cause> {
+        let message = |first, second| format!("{first} comes before {second} in A, and after it in B");
+        if let Some((first, second)) = swapped(&self.a.sources, &self.b.sources) {
+            let [first, second] = [first, second].map(|name| String::from_utf8_lossy(name).into_owned());
+            return Some(Cause::new("order", message(first, second)).cure(SORT_INPUTS));
+        }
+        // A folded function goes wherever its twin is, so only those with an address of their own count.
+        let is_alone = |image: &Image, symbol: &Symbol| {
+            let end = image.symbols_up_to(symbol.section, symbol.address);
+            end < 2 || image.symbols[end - 2].address != symbol.address
+        };
+        let functions =
+            self.pairs().filter(|(_, a, b)| a.is_function && is_alone(self.a, a) && is_alone(self.b, b));
+        let functions: Vec<_> = functions.map(|(_, a, b)| (a, b)).collect();
+        let [(first, _), (second, _)] = functions.array_windows().find(|[(a1, b1), (a2, b2)]| {
+            a1.section == a2.section && b1.section == b2.section && b1.address > b2.address
+        })?;
+        let cure = "sort the list of inputs, and use the same profile or ordering file";
+        Some(Cause::new("order", message(demangle(first.name), demangle(second.name))).cure(cure))
+    }
+
+    /// `explained` holds those of A's symbols whose change has been reported already.
+    pub fn changes(&self, explained: &par::Set<usize>) -> Vec<Cause> {
+        let moves = Moves::new(self.a, self.b, &self.partners);
+        let mut pairs: Vec<_> = self.pairs().filter(|(index, ..)| !explained.contains(index)).collect();
+        let renamed = pairs.iter().filter(|(_, a, b)| a.name != b.name).map(|(_, a, b)| {
+            let [old, new] = [a.name, b.name].map(String::from_utf8_lossy);
+            Cause::new("name", format!("{old} in A is {new} in B"))
+                .cure("if the name is generated, fix its seed: -frandom-seed, or rustc's -C metadata")
+        });
+        let renamed: Vec<_> = renamed.collect();
+        // Aliases, such as a constructor's two names, are one finding.
+        pairs.dedup_by_key(|(_, a, b)| (a.section, a.address, a.size, b.address, b.size));
+        let changed = par::map(&pairs, |(_, a, b)| {
+            let how = match b.size.checked_sub(a.size) {
+                Some(0) => format!("differs at byte {}", moves.first_real_difference(a, b)?),
+                Some(gain) => format!("grew by {}, from {} to {}", show::count(gain, "byte"), a.size, b.size),
+                None => format!(
+                    "shrank by {}, from {} to {}",
+                    show::count(a.size - b.size, "byte"),
+                    a.size,
+                    b.size
+                ),
+            };
+            Some(cause(a, &how))
+        });
+        let only_in_a = self.a.symbols.iter().zip(&self.partners).filter(|(_, partner)| partner.is_none());
+        let mut causes: Vec<_> = changed.into_iter().flatten().collect();
+        causes.extend(only_in_a.map(|(symbol, _)| cause(symbol, "is only in A")));
+        causes.extend(self.only_in_b.iter().map(|&index| cause(&self.b.symbols[index], "is only in B")));
+        causes.sort_by_key(|cause| cause.kind != "function");
+        causes.extend(renamed);
+        causes
+    }
+}
+
+fn cause(symbol: &Symbol, how: &str) -> Cause {
+    Cause::new(
+        if symbol.is_function { "function" } else { "data" },
+        format!("{} {how}", demangle(symbol.name)),
+    )
+}

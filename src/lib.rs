@@ -8,6 +8,7 @@ mod driver;
 mod input;
 mod par;
 mod provenance;
+mod script;
 mod sys;
 mod trace;
 

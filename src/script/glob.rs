@@ -1,0 +1,142 @@
+//! Shell patterns: `*`, `?`, `[a-z]`, `[!a-z]` and `\` to escape.
+//!
+//! The stars cut a pattern into runs of fixed length. The first and last are anchored, and each of
+//! the others takes its leftmost match, so nothing ever backtracks.
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Glob {
+    first: Run,
+    /// The run after each star.
+    rest: Vec<Run>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Run {
+    /// The plain bytes that it starts with.
+    head: Vec<u8>,
+    /// What each later position accepts.
+    tail: Vec<ByteSet>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct ByteSet([u64; 4]);
+
+impl Glob {
+    /// Any text is a pattern: a `[` that is never closed stands for itself.
+    pub fn new(pattern: &str) -> Self {
+        let mut glob = Self::exact("");
+        let mut text = pattern.as_bytes();
+        let mut classes_close = true;
+        while let [byte, after @ ..] = text {
+            text = after;
+            let run = glob.rest.last_mut().unwrap_or(&mut glob.first);
+            match (byte, after) {
+                (b'*', [b'*', ..]) => {}
+                (b'*', _) => glob.rest.push(Run::default()),
+                (b'?', _) => run.tail.push(ByteSet([u64::MAX; 4])),
+                (b'\\', [escaped, after @ ..]) => {
+                    run.push(*escaped);
+                    text = after;
+                }
+                (b'[', _) if classes_close => match ByteSet::parse(after) {
+                    Some((set, after)) => {
+                        run.tail.push(set);
+                        text = after;
+                    }
+                    None => {
+                        run.push(b'[');
+                        classes_close = false;
+                    }
+                },
+                _ => run.push(*byte),
+            }
+        }
+        glob
+    }
+
+    /// Matches `name` alone, whatever it holds.
+    pub fn exact(name: &str) -> Self {
+        Self { first: Run { head: name.into(), tail: Vec::new() }, rest: Vec::new() }
+    }
+
+    /// The one name that matches, if there are no wildcards.
+    pub fn literal(&self) -> Option<&str> {
+        (self.rest.is_empty() && self.first.tail.is_empty()).then(|| str::from_utf8(&self.first.head).ok())?
+    }
+
+    /// What every match starts with.
+    pub fn prefix(&self) -> &[u8] {
+        &self.first.head
+    }
+
+    /// Whether this is `*`.
+    pub fn matches_all(&self) -> bool {
+        self.first.len() == 0 && matches!(&self.rest[..], [run] if run.len() == 0)
+    }
+
+    pub fn matches(&self, name: &[u8]) -> bool {
+        let Some(name) = self.first.strip_from(name) else { return false };
+        let Some((last, middle)) = self.rest.split_last() else { return name.is_empty() };
+        let Some(end) = name.len().checked_sub(last.len()) else { return false };
+        last.strip_from(&name[end..]).is_some()
+            && middle.iter().try_fold(&name[..end], |name, run| run.skip_past(name)).is_some()
+    }
+}
+
+impl Run {
+    fn len(&self) -> usize {
+        self.head.len() + self.tail.len()
+    }
+
+    fn push(&mut self, byte: u8) {
+        if self.tail.is_empty() {
+            self.head.push(byte);
+        } else {
+            let mut set = ByteSet([0; 4]);
+            set.insert(byte);
+            self.tail.push(set);
+        }
+    }
+
+    /// What follows this run, if `name` starts with it.
+    fn strip_from<'a>(&self, name: &'a [u8]) -> Option<&'a [u8]> {
+        let (bytes, after) = name.strip_prefix(&self.head[..])?.split_at_checked(self.tail.len())?;
+        self.tail.iter().zip(bytes).all(|(set, &byte)| set.contains(byte)).then_some(after)
+    }
+
+    /// What follows the leftmost match in `name`.
+    fn skip_past<'a>(&self, mut name: &'a [u8]) -> Option<&'a [u8]> {
+        loop {
+            name = &name[memchr::memmem::find(name, &self.head)?..];
+            if let Some(after) = self.strip_from(name) {
+                return Some(after);
+            }
+            name = name.get(1..)?;
+        }
+    }
+}
+
+impl ByteSet {
+    /// Reads what follows a `[`, and gives what follows the `]`.
+    fn parse(text: &[u8]) -> Option<(Self, &[u8])> {
+        let inverted = matches!(text, [b'!' | b'^', ..]);
+        let text = &text[usize::from(inverted)..];
+        // The first member may be a `]`.
+        let end = 1 + memchr::memchr(b']', text.get(1..)?)?;
+        let mut set = Self([0; 4]);
+        let mut members = &text[..end];
+        while let [low, b'-', high, after @ ..] | [low @ high, after @ ..] = members {
+            (*low..=*high).for_each(|byte| set.insert(byte));
+            members = after;
+        }
+        Some((if inverted { Self(set.0.map(|bits| !bits)) } else { set }, &text[end + 1..]))
+    }
+
+    fn insert(&mut self, byte: u8) {
+        self.0[usize::from(byte / 64)] |= 1 << (byte % 64);
+    }
+
+    fn contains(&self, byte: u8) -> bool {
+        self.0[usize::from(byte / 64)] >> (byte % 64) & 1 != 0
+    }
+}

@@ -1,0 +1,15 @@
+//! GNU ld's script languages, read into plain data. Nothing here knows of ELF or of layout.
+
+pub mod ast;
+mod commands;
+mod expression;
+mod glob;
+mod inputs;
+mod lexer;
+mod parser;
+mod sections;
+pub mod version;
+
+pub use commands::parse;
+pub use expression::parse_expression;
+pub use glob::Glob;

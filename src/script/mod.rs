@@ -8,6 +8,8 @@ mod inputs;
 mod lexer;
 mod parser;
 mod sections;
+#[cfg(test)]
+mod tests;
 pub mod version;
 
 pub use commands::parse;

@@ -1,0 +1,3 @@
+//! The ELF format.
+
+mod unwind;

@@ -1,0 +1,313 @@
+//! A function's exception table (its LSDA), read into a map from call sites to handlers.
+//!
+//! Two tables that mean the same seldom have the same bytes and relocations: each file reaches its
+//! types through cells of its own, and padding differs. The map keeps only the meaning.
+//!
+//! The table is a header, the call sites, linked lists of actions that share their tails, the types
+//! (numbered backwards from their end), and the lists of types that exception specifications allow.
+
+use gimli::{DwEhPe, EndianSlice, LittleEndian, Reader, constants};
+
+use crate::par::Map;
+
+type Cursor<'a> = EndianSlice<'a, LittleEndian>;
+
+/// `T` names a type that is caught.
+#[derive(Debug, PartialEq)]
+pub struct HandlerMap<T> {
+    sites: Vec<CallSite>,
+    handlers: Vec<Link<Handler>>,
+    /// The lists of filters, as type numbers.
+    allowed: Vec<Link<u64>>,
+    /// By type number, in the order of first use.
+    types: Map<u64, T>,
+}
+
+/// Code that may throw, in offsets from the function's start.
+#[derive(Debug, PartialEq)]
+struct CallSite {
+    start: u64,
+    length: u64,
+    /// 0 if exceptions pass through.
+    pad: u64,
+    /// A pad without handlers only cleans up.
+    first_handler: Option<usize>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Link<V> {
+    value: V,
+    next: Option<usize>,
+}
+
+/// A pad's code gets the handler's selector and compares it with constants, so selectors are part
+/// of the meaning.
+#[derive(Debug, PartialEq)]
+enum Handler {
+    Cleanup,
+    /// The selector is also the type's number.
+    Catch {
+        selector: u64,
+    },
+    Filter {
+        selector: i64,
+        first_allowed: Option<usize>,
+    },
+}
+
+impl<T> HandlerMap<T> {
+    /// Reads the table at `start`, or gives `None` if it is damaged or unusual.
+    ///
+    /// `type_at(offset, encoding)` names the type whose entry lies at that offset in `bytes`. It is
+    /// asked once for each type in use, also for the null entry of `catch (...)`.
+    pub fn read(bytes: &[u8], start: usize, mut type_at: impl FnMut(usize, u8) -> Option<T>) -> Option<Self> {
+        let position = |cursor: Cursor| bytes.len() - cursor.len();
+        let mut header = cursor_at(bytes, start)?;
+        // Pads that count from some other place than the function are not the function's own.
+        if !read_encoding(&mut header)?.is_absent() {
+            return None;
+        }
+        let type_encoding = read_encoding(&mut header)?;
+        let mut types_end = None;
+        if !type_encoding.is_absent() {
+            let distance = read_size(&mut header)?;
+            types_end = Some(position(header).checked_add(distance).filter(|&end| end <= bytes.len())?);
+        }
+        let site_encoding = read_encoding(&mut header)?;
+        let sites_size = read_size(&mut header)?;
+        let mut site_table = header.split(sites_size).ok()?;
+        let actions_start = position(header);
+
+        let (mut sites, mut handlers, mut allowed) = (Vec::new(), Lists::default(), Lists::default());
+        while !site_table.is_empty() {
+            let [start, length, pad] = std::array::from_fn(|_| read_offset(&mut site_table, site_encoding));
+            let first_handler = match read_size(&mut site_table)?.checked_sub(1) {
+                None => None,
+                Some(action) => handlers.read(actions_start.checked_add(action)?, |at| {
+                    read_action(bytes, at, types_end, &mut allowed).map(Some)
+                })?,
+            };
+            sites.push(CallSite { start: start?, length: length?, pad: pad?, first_handler });
+        }
+
+        let (handlers, allowed) = (handlers.links, allowed.links);
+        let caught = handlers.iter().filter_map(|link| match link.value {
+            Handler::Catch { selector } => Some(selector),
+            _ => None,
+        });
+        let mut types = Map::default();
+        for number in caught.chain(allowed.iter().map(|link| link.value)) {
+            if !types.contains_key(&number) {
+                let distance = usize::try_from(number).ok()?.checked_mul(fixed_size(type_encoding)?)?;
+                let entry = types_end?.checked_sub(distance).filter(|&entry| entry >= actions_start)?;
+                types.insert(number, type_at(entry, type_encoding.0)?);
+            }
+        }
+        Some(Self { sites, handlers, allowed, types })
+    }
+
+    /// The types that the handlers name, in the order in which `write_canonical` writes them.
+    pub fn types(&self) -> impl Iterator<Item = &T> {
+        self.types.values()
+    }
+
+    /// Appends bytes that are equal for two maps only if equal code behaves the same under both.
+    /// What `write_type` appends must tell where it ends.
+    pub fn write_canonical(&self, out: &mut Vec<u8>, mut write_type: impl FnMut(&T, &mut Vec<u8>)) {
+        let mut write = |numbers: &[u64]| out.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
+        let index = |link: Option<usize>| link.map_or(0, |link| link as u64 + 1);
+        write(&[self.sites.len(), self.handlers.len(), self.allowed.len()].map(|count| count as u64));
+        for site in &self.sites {
+            write(&[site.start, site.length, site.pad, index(site.first_handler)]);
+        }
+        for Link { value, next } in &self.handlers {
+            match *value {
+                Handler::Cleanup => write(&[0]),
+                Handler::Catch { selector } => write(&[selector]),
+                Handler::Filter { selector, first_allowed } => {
+                    write(&[selector as u64, index(first_allowed)])
+                }
+            }
+            write(&[index(*next)]);
+        }
+        self.allowed.iter().for_each(|link| write(&[link.value, index(link.next)]));
+        self.types().for_each(|name| write_type(name, out));
+    }
+}
+
+/// A value, and the offset of the next one in its list.
+type Record<V> = (V, Option<usize>);
+
+/// Linked lists that may share their tails. Each record is read and stored once.
+struct Lists<V> {
+    links: Vec<Link<V>>,
+    by_offset: Map<usize, usize>,
+}
+
+impl<V> Default for Lists<V> {
+    fn default() -> Self {
+        Self { links: Vec::new(), by_offset: Map::default() }
+    }
+}
+
+impl<V> Lists<V> {
+    /// Gives the first link of the list at `start`. `record_at` gives `Some(None)` at a terminator.
+    fn read(
+        &mut self,
+        start: usize,
+        mut record_at: impl FnMut(usize) -> Option<Option<Record<V>>>,
+    ) -> Option<Option<usize>> {
+        let first_new = self.links.len();
+        let mut cursor = Some(start);
+        let mut shared_tail = None;
+        while let Some(offset) = cursor {
+            if let Some(&known) = self.by_offset.get(&offset) {
+                // To meet a link of this very walk is to go round in a circle.
+                shared_tail = Some(Some(known).filter(|&known| known < first_new)?);
+                break;
+            }
+            let Some((value, next)) = record_at(offset)? else { break };
+            self.by_offset.insert(offset, self.links.len());
+            self.links.push(Link { value, next: Some(self.links.len() + 1) });
+            cursor = next;
+        }
+        let Some(last) = self.links[first_new..].last_mut() else { return Some(shared_tail) };
+        last.next = shared_tail;
+        Some(Some(first_new))
+    }
+}
+
+fn read_action(
+    bytes: &[u8],
+    at: usize,
+    types_end: Option<usize>,
+    allowed: &mut Lists<u64>,
+) -> Option<Record<Handler>> {
+    let mut cursor = cursor_at(bytes, at)?;
+    let handler = match cursor.read_sleb128().ok()? {
+        0 => Handler::Cleanup,
+        selector @ 1.. => Handler::Catch { selector: selector as u64 },
+        selector => {
+            let list = types_end?.checked_add(usize::try_from(-(selector + 1)).ok()?)?;
+            let first_allowed = allowed.read(list, |at| {
+                let mut cursor = cursor_at(bytes, at)?;
+                let number = cursor.read_uleb128().ok()?;
+                Some((number != 0).then_some((number, Some(bytes.len() - cursor.len()))))
+            })?;
+            Handler::Filter { selector, first_allowed }
+        }
+    };
+    let here = bytes.len() - cursor.len();
+    match isize::try_from(cursor.read_sleb128().ok()?).ok()? {
+        0 => Some((handler, None)),
+        distance => Some((handler, Some(here.checked_add_signed(distance)?))),
+    }
+}
+
+fn cursor_at(bytes: &[u8], offset: usize) -> Option<Cursor<'_>> {
+    Some(Cursor::new(bytes.get(offset..)?, LittleEndian))
+}
+
+fn read_encoding(cursor: &mut Cursor) -> Option<DwEhPe> {
+    cursor.read_u8().ok().map(DwEhPe)
+}
+
+fn read_size(cursor: &mut Cursor) -> Option<usize> {
+    cursor.read_uleb128().ok()?.try_into().ok()
+}
+
+fn read_offset(cursor: &mut Cursor, encoding: DwEhPe) -> Option<u64> {
+    match encoding {
+        constants::DW_EH_PE_uleb128 => cursor.read_uleb128().ok(),
+        constants::DW_EH_PE_udata2 => cursor.read_u16().ok().map(u64::from),
+        constants::DW_EH_PE_udata4 => cursor.read_u32().ok().map(u64::from),
+        constants::DW_EH_PE_sdata4 => cursor.read_i32().ok().map(|offset| offset as u64),
+        constants::DW_EH_PE_udata8 | constants::DW_EH_PE_sdata8 => cursor.read_u64().ok(),
+        _ => None,
+    }
+}
+
+fn fixed_size(encoding: DwEhPe) -> Option<usize> {
+    match encoding.format() {
+        constants::DW_EH_PE_udata2 | constants::DW_EH_PE_sdata2 => Some(2),
+        constants::DW_EH_PE_udata4 | constants::DW_EH_PE_sdata4 => Some(4),
+        constants::DW_EH_PE_absptr | constants::DW_EH_PE_udata8 | constants::DW_EH_PE_sdata8 => Some(8),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Sites are `[start, length, pad, action]`. A type's entry holds its name four times.
+    fn table(sites: &[[u8; 4]], actions: &[u8], types: &[u8], filters: &[u8]) -> Vec<u8> {
+        let types: Vec<u8> = types.iter().rev().flat_map(|&name| [name; 4]).collect();
+        let body = [&[0x01, 4 * sites.len() as u8], sites.as_flattened(), actions, &types].concat();
+        [&[0xff, 0x9b, body.len() as u8], &body[..], filters].concat()
+    }
+
+    fn read(bytes: &[u8]) -> Option<HandlerMap<u8>> {
+        HandlerMap::read(bytes, 0, |offset, _| Some(bytes[offset]))
+    }
+
+    fn canonical(bytes: &[u8]) -> Vec<u8> {
+        let mut out = Vec::new();
+        read(bytes).unwrap().write_canonical(&mut out, |name, out| out.push(*name));
+        out
+    }
+
+    #[test]
+    fn a_shared_chain_is_stored_once() {
+        // A cleanup, and two catches that each lead back to it.
+        let actions = [0, 0, 1, 0x7d, 2, 0x7b];
+        let map =
+            read(&table(&[[0, 5, 20, 3], [5, 5, 30, 5], [10, 5, 40, 3]], &actions, b"il", &[])).unwrap();
+        let catch = |selector| Link { value: Handler::Catch { selector }, next: Some(1) };
+        assert_eq!(map.handlers, [catch(1), Link { value: Handler::Cleanup, next: None }, catch(2)]);
+        assert_eq!(map.sites.iter().map(|site| site.first_handler).collect::<Vec<_>>(), [0, 2, 0].map(Some));
+        assert!(map.types().eq(b"il"));
+    }
+
+    #[test]
+    fn padding_and_unused_types_mean_nothing() {
+        let plain = table(&[[0, 5, 20, 1]], &[1, 0], b"i", &[]);
+        assert_eq!(canonical(&plain), canonical(&table(&[[0, 5, 20, 3]], &[9, 9, 1, 0, 0], b"ix", &[7])));
+    }
+
+    #[test]
+    fn types_selectors_pads_and_filters_all_count() {
+        let site = [[0, 5, 20, 1]];
+        let tables = [
+            table(&site, &[1, 0], b"i", &[]),
+            table(&site, &[1, 0], b"l", &[]),
+            table(&site, &[2, 0], b"li", &[]),
+            table(&[[0, 5, 21, 1]], &[1, 0], b"i", &[]),
+            table(&site, &[1, 1, 0, 0], b"i", &[]),
+            table(&site, &[0x7f, 0], b"i", &[0]),
+            table(&site, &[0x7f, 0], b"i", &[1, 0]),
+            table(&site, &[0x7f, 0], b"l", &[1, 0]),
+            table(&site, &[0x7e, 0], b"i", &[0, 1, 0]),
+        ];
+        let distinct: crate::par::Set<Vec<u8>> = tables.iter().map(|bytes| canonical(bytes)).collect();
+        assert_eq!(distinct.len(), tables.len());
+    }
+
+    #[test]
+    fn cycles_missing_types_and_a_foreign_pad_base_are_unreadable() {
+        assert_eq!(read(&table(&[[0, 5, 20, 1]], &[0, 1, 0, 0x7d], b"", &[])), None);
+        assert_eq!(read(&table(&[[0, 5, 20, 1]], &[2, 0], b"i", &[])), None);
+        assert_eq!(read(&[0x1b, 0, 0, 0, 0, 0xff, 0x01, 0]), None);
+    }
+
+    #[test]
+    fn damage_never_yields_more_than_the_bytes_hold() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let sound = table(&[[0, 5, 20, 3], [5, 5, 30, 5]], &[0, 0, 1, 0x7d, 0x7f, 0x7b], b"il", &[2, 1, 0]);
+        for _ in 0..20_000 {
+            let mut bytes = sound.clone();
+            (0..random.usize(1..4)).for_each(|_| bytes[random.usize(..sound.len())] = random.u8(..));
+            assert!(read(&bytes).is_none_or(|map| map.handlers.len().max(map.allowed.len()) <= bytes.len()));
+        }
+    }
+}

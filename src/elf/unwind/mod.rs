@@ -1,0 +1,3 @@
+//! Unwind and exception tables.
+
+mod lsda;

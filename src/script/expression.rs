@@ -1,6 +1,6 @@
 //! Expressions, with C's operators and precedence.
 
-use super::ast::{Assertion, Binary, Constant, Expr, Query, Unary};
+use super::ast::{Assertion, Binary, Constant, Expr, Name, Query, Unary};
 use super::lexer::{Lexer, Word};
 use super::sections::section_kind;
 use crate::diag::Result;
@@ -30,6 +30,9 @@ const OPERATORS: [(&str, u8, Binary); 18] = [
     ("%", 10, Binary::Remainder),
 ];
 
+const PREFIXES: [(&str, Option<Unary>); 4] =
+    [("-", Some(Unary::Negate)), ("!", Some(Unary::Not)), ("~", Some(Unary::Complement)), ("+", None)];
+
 /// Reads all of `text` as one expression. Errors name `origin`, such as `--defsym`.
 pub fn parse_expression(origin: &str, text: &'static str) -> Result<Expr> {
     let mut lexer = Lexer::new(origin, text);
@@ -56,6 +59,31 @@ pub fn assertion(lexer: &mut Lexer) -> Result<Assertion> {
 pub fn constant(lexer: &mut Lexer) -> Result<Constant> {
     let word = lexer.name(Word::Symbol)?;
     Ok(number(word).map_or(Constant::Named(word), Constant::Number))
+}
+
+/// Passes `(` or `function(`, and gives the function's name or "".
+fn opening(lexer: &mut Lexer) -> Option<Name> {
+    let mut ahead = *lexer;
+    let name = ahead.peek(Word::Symbol);
+    // In `.bss start (NOLOAD) :`, the parenthesis opens no call.
+    if !(ahead.eat(name) && matches!(section_kind(&mut { ahead }), Ok(None)) && ahead.eat("(")) {
+        return None;
+    }
+    *lexer = ahead;
+    Some(name)
+}
+
+fn atom(lexer: &mut Lexer) -> Result<Expr> {
+    let (at, is_quoted) = (lexer.at, lexer.sees("\""));
+    match lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("an expression"))? {
+        word if is_quoted => Ok(Expr::Symbol(word)),
+        "." => Ok(Expr::Dot),
+        "SIZEOF_HEADERS" | "sizeof_headers" => Ok(Expr::SizeOfHeaders),
+        word if word.starts_with(|c: char| c.is_ascii_digit()) => {
+            number(word).map(Expr::Number).ok_or_else(|| at.error(format!("{word} is not a 64-bit number")))
+        }
+        word => Ok(Expr::Symbol(word)),
+    }
 }
 
 fn number(word: &str) -> Option<u64> {
@@ -141,34 +169,18 @@ impl<'a> Reader<'a> {
         Ok(left)
     }
 
+    // The functions that recurse are kept small, so that the limit fits any thread's stack.
     fn operand(&mut self) -> Result<Expr> {
-        let prefixes = [("-", Unary::Negate), ("!", Unary::Not), ("~", Unary::Complement)];
-        if let Some(&(_, operator)) = prefixes.iter().find(|(sign, _)| self.lexer.eat(sign)) {
-            return Ok(Expr::Unary(operator, self.nested(Self::operand)?));
+        if let Some(&(_, operator)) = PREFIXES.iter().find(|(sign, _)| self.lexer.eat(sign)) {
+            let value = self.nested(Self::operand)?;
+            return Ok(if let Some(operator) = operator { Expr::Unary(operator, value) } else { *value });
         }
-        if self.lexer.eat("+") {
-            return Ok(*self.nested(Self::operand)?);
-        }
-        if self.lexer.eat("(") {
-            let value = self.inner()?;
-            return self.lexer.expect(")").map(|()| *value);
-        }
-        let (at, is_quoted) = (self.lexer.at, self.lexer.sees("\""));
-        let word = self.lexer.try_name(Word::Symbol).ok_or_else(|| self.lexer.expected("an expression"))?;
-        match word {
-            _ if is_quoted => Ok(Expr::Symbol(word)),
-            "." => Ok(Expr::Dot),
-            "SIZEOF_HEADERS" | "sizeof_headers" => Ok(Expr::SizeOfHeaders),
-            _ if word.starts_with(|c: char| c.is_ascii_digit()) => number(word)
-                .map(Expr::Number)
-                .ok_or_else(|| at.error(format!("{word} is not a 64-bit number"))),
-            // In `.bss start (NOLOAD) :`, the parenthesis opens no call.
-            _ if matches!(section_kind(&mut { *self.lexer }), Ok(None)) && self.lexer.eat("(") => {
-                let value = self.call(word)?;
-                self.lexer.expect(")").map(|()| value)
-            }
-            _ => Ok(Expr::Symbol(word)),
-        }
+        let value = match opening(self.lexer) {
+            Some("") => self.inner().map(|value| *value),
+            Some(function) => self.call(function),
+            None => return atom(self.lexer),
+        }?;
+        self.lexer.expect(")").map(|()| value)
     }
 
     fn call(&mut self, function: &str) -> Result<Expr> {

@@ -8,6 +8,7 @@ mod inputs;
 mod lexer;
 mod parser;
 mod sections;
+mod spelling;
 #[cfg(test)]
 mod tests;
 pub mod version;

@@ -255,10 +255,3 @@ fn a_dynamic_list_claims_only_what_it_names() {
     assert!(parse_dynamic_list("d", "{ local: a; };").is_err());
     assert!(parse_version_script("v", "{ a; }; V1 { b; };").is_err());
 }
-
-#[test]
-fn tmp_real() {
-    for p in ["/tmp/hp/x.ld", "/tmp/hp/a.ld", "/tmp/hp/r.ld"] {
-        parse_among(std::fs::read_to_string(p).unwrap().leak(), &[]).unwrap();
-    }
-}

@@ -3,7 +3,8 @@
 use super::Glob;
 use super::ast::{Location, Name};
 use super::lexer::{Lexer, Word};
-use crate::diag::{Result, demangle};
+use super::spelling::binutils_spelling;
+use crate::diag::Result;
 use crate::par::Map;
 
 /// `NAME { global: ...; local: ...; } PARENT;`
@@ -166,7 +167,7 @@ impl VersionMatcher {
     }
 
     pub fn find(&self, name: &[u8]) -> Option<Scope> {
-        let cpp = self.cpp.as_ref().and_then(|patterns| patterns.find(demangle(name).as_bytes()));
+        let cpp = self.cpp.as_ref().and_then(|patterns| patterns.find(binutils_spelling(name).as_bytes()));
         let claims = self.plain.find(name).into_iter().chain(cpp);
         claims.min_by_key(|claim| claim.rank).map(|claim| claim.scope).or(self.everything_else)
     }

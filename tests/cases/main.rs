@@ -1,0 +1,6 @@
+//! The end-to-end cases, in one binary because each costs a link. `common` explains how to write one.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod outputs;

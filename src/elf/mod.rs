@@ -1,3 +1,4 @@
 //! The ELF format.
 
+mod debug;
 mod unwind;

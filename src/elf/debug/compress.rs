@@ -1,0 +1,158 @@
+//! `SHF_COMPRESSED` sections, in and out.
+//!
+//! Output is compressed in shards of a fixed size, so its bytes do not depend on the thread count.
+//! Nor do they depend on the CPU: at these levels, both libraries use SIMD only where the result is
+//! the same. A test pins the bytes.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use flate2::{Compress, FlushCompress};
+use object::elf::{self, CompressionHeader64};
+use object::{LittleEndian as LE, U32, U64};
+use zlib_rs::adler32::{adler32, adler32_combine};
+
+use super::image::{Image, Section};
+use crate::par;
+
+const SHARD_SIZE: usize = 1 << 20;
+const ZLIB_LEVEL: u32 = 2;
+/// From level 5 up, zstd chooses its match finder by whether the CPU has SIMD.
+const ZSTD_LEVEL: i32 = 3;
+/// Deflate with a 32 KiB window.
+const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
+const EMPTY_LAST_BLOCK: [u8; 2] = [0x03, 0x00];
+
+/// The most that one input section may claim to hold.
+const MAX_DECOMPRESSED_SIZE: u64 = 16 << 30;
+/// The best ratios that the formats can express.
+const MAX_ZLIB_RATIO: u64 = 1032;
+const MAX_ZSTD_RATIO: u64 = 32768;
+/// Up to this ratio, a claimed size is trusted enough to reserve memory for.
+const LIKELY_RATIO: u64 = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Compression {
+    Zlib,
+    Zstd,
+}
+
+/// The contents of a compressed section, given with its header.
+pub fn decompress(section: &[u8]) -> Result<Vec<u8>, String> {
+    let (header, stream) = object::from_bytes::<CompressionHeader64<LE>>(section)
+        .map_err(|()| "the compression header is cut short")?;
+    let damaged = |error| format!("the compressed data is damaged: {error}");
+    let (max_ratio, decoder): (u64, Box<dyn Read>) = match header.ch_type.get(LE) {
+        elf::ELFCOMPRESS_ZLIB => (MAX_ZLIB_RATIO, Box::new(flate2::bufread::ZlibDecoder::new(stream))),
+        elf::ELFCOMPRESS_ZSTD => {
+            (MAX_ZSTD_RATIO, Box::new(zstd::Decoder::with_buffer(stream).map_err(damaged)?))
+        }
+        unknown => return Err(format!("unknown compression type {unknown}")),
+    };
+    let (size, stored) = (header.ch_size.get(LE), stream.len() as u64);
+    let limit = MAX_DECOMPRESSED_SIZE.min(stored * max_ratio);
+    if size > limit {
+        return Err(format!("{stored} compressed bytes claim to hold {size}, past the limit of {limit}"));
+    }
+    let mut contents = Vec::with_capacity(size.min(stored * LIKELY_RATIO) as usize);
+    decoder.take(size + 1).read_to_end(&mut contents).map_err(damaged)?;
+    if contents.len() as u64 != size {
+        return Err(format!("the compressed data does not hold the {size} bytes that it claims"));
+    }
+    Ok(contents)
+}
+
+/// A section that would not shrink stays as it is.
+pub fn compress_debug_sections(image: &mut Image, format: Compression) {
+    let bodies = par::map(&image.sections, |section: &Section| {
+        let parts = section
+            .is_dwarf()
+            .then(|| compress(section.bytes(), section.header.sh_addralign.get(LE), format));
+        parts.filter(|parts| parts.iter().map(Vec::len).sum::<usize>() < section.bytes().len())
+    });
+    for (section, parts) in image.sections.iter_mut().zip(bodies) {
+        if let Some(parts) = parts {
+            let header = &mut section.header;
+            header.sh_flags.set(LE, header.sh_flags.get(LE) | u64::from(elf::SHF_COMPRESSED));
+            header.sh_addralign.set(LE, 8);
+            section.body = Some(parts.into_iter().map(Cow::Owned).collect());
+        }
+    }
+}
+
+fn compress(contents: &[u8], alignment: u64, format: Compression) -> Vec<Vec<u8>> {
+    let shards: Vec<&[u8]> = contents.chunks(SHARD_SIZE).collect();
+    let (kind, stream) = match format {
+        Compression::Zlib => (elf::ELFCOMPRESS_ZLIB, zlib_stream(&shards)),
+        Compression::Zstd => (elf::ELFCOMPRESS_ZSTD, par::map(&shards, |shard| zstd_frame(shard))),
+    };
+    let header = CompressionHeader64 {
+        ch_type: U32::new(LE, kind).into(),
+        ch_reserved: U32::new(LE, 0).into(),
+        ch_size: U64::new(LE, contents.len() as u64).into(),
+        ch_addralign: U64::new(LE, alignment).into(),
+    };
+    std::iter::once(object::bytes_of(&header).to_vec()).chain(stream).collect()
+}
+
+fn zstd_frame(shard: &[u8]) -> Vec<u8> {
+    zstd::bulk::compress(shard, ZSTD_LEVEL).expect("the level is valid and the buffer is large enough")
+}
+
+/// Readers expect one stream, so each shard ends on a byte boundary without ending the stream.
+fn zlib_stream(shards: &[&[u8]]) -> Vec<Vec<u8>> {
+    let mut parts = vec![ZLIB_HEADER.to_vec()];
+    let mut checksum = 1;
+    for (shard, (blocks, sum)) in
+        shards.iter().zip(par::map(shards, |shard| (deflate(shard), adler32(1, shard))))
+    {
+        checksum = adler32_combine(checksum, sum, shard.len() as u64);
+        parts.push(blocks);
+    }
+    parts.push([&EMPTY_LAST_BLOCK[..], &checksum.to_be_bytes()].concat());
+    parts
+}
+
+fn deflate(shard: &[u8]) -> Vec<u8> {
+    // Far more room than deflate's worst case, so that one call does it all.
+    let mut blocks = Vec::with_capacity(shard.len() + shard.len() / 4 + 64);
+    let mut deflater = Compress::new(flate2::Compression::new(ZLIB_LEVEL), false);
+    deflater.compress_vec(shard, &mut blocks, FlushCompress::Sync).expect("a new stream takes any bytes");
+    assert!(deflater.total_in() == shard.len() as u64 && blocks.len() < blocks.capacity());
+    blocks.shrink_to_fit();
+    blocks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Several shards of text-like bytes, and one of noise.
+    fn sample() -> Vec<u8> {
+        let noise = |index: usize| xxhash_rust::xxh3::xxh3_64(&(index as u64).to_le_bytes());
+        let words = (0..150_000).flat_map(|index| format!("name_{} ", noise(index) % 5000).into_bytes());
+        words.chain((0..SHARD_SIZE / 4).flat_map(|index| noise(index).to_le_bytes())).collect()
+    }
+
+    #[test]
+    fn shards_make_one_stream_with_the_same_bytes_on_every_machine() {
+        let sample = sample();
+        let digests = [Compression::Zlib, Compression::Zstd].map(|format| {
+            let section = compress(&sample, 1, format).concat();
+            assert!(decompress(&section).unwrap() == sample);
+            xxhash_rust::xxh3::xxh3_64(&section)
+        });
+        assert_eq!(digests, [11189246364614451763, 8204934271997047056]);
+    }
+
+    #[test]
+    fn false_claims_and_damage_are_refused() {
+        for format in [Compression::Zlib, Compression::Zstd] {
+            let sound = compress(&[7; 1000], 1, format).concat();
+            let claiming = |size: u64| decompress(&[&sound[..8], &size.to_le_bytes(), &sound[16..]].concat());
+            assert!(claiming(1 << 40).unwrap_err().contains("past the limit"));
+            assert!(claiming(999).is_err() && claiming(1001).is_err());
+            assert!((0..sound.len() - 4).all(|length| decompress(&sound[..length]).is_err()));
+        }
+    }
+}

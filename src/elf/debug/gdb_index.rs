@@ -1,0 +1,204 @@
+//! `.gdb_index`, version 7: the units, which unit covers each address, and which define each name.
+//! The format is in the appendix "`.gdb_index` section format" of gdb's manual.
+//!
+//! Names come from `.debug_gnu_pubnames` and `.debug_gnu_pubtypes`, which compilers write with
+//! `-ggnu-pubnames` or `-gsplit-dwarf`, so only the first entry of each unit is read.
+
+use std::ops::Range;
+
+use gimli::{Dwarf, EndianSlice, LittleEndian, Reader, UnitHeader, UnitSectionOffset, UnitType};
+use object::{LittleEndian as LE, elf};
+
+use super::image::Image;
+use crate::diag::{Error, Result};
+use crate::par;
+
+type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+
+const VERSION: u32 = 7;
+const HEADER_SIZE: usize = 24;
+const NAME_SECTIONS: [&str; 2] = [".debug_gnu_pubnames", ".debug_gnu_pubtypes"];
+/// An entry holds a unit's number, and above it what kind of thing the name is.
+const UNIT_BITS: u32 = 24;
+
+/// Replaces the sections of names with an index. An image without DWARF gets none.
+pub fn add(image: &mut Image) -> Result<()> {
+    if image.contents(".debug_info").is_empty() {
+        return Ok(());
+    }
+    let failure =
+        |cause: &dyn std::fmt::Display| Error::Unlinkable(format!("cannot make .gdb_index: {cause}"));
+    let tables =
+        Tables::read(image).map_err(|error| failure(&format_args!("damaged debug info: {error}")))?;
+    let index = tables.write().ok_or_else(|| failure(&"it would pass the 4 GiB that its format allows"))?;
+    let is_replaced = |name: &str| name == ".gdb_index" || NAME_SECTIONS.contains(&name);
+    image.remove(|section| str::from_utf8(section.name).is_ok_and(is_replaced));
+    image.add(".gdb_index", index);
+    Ok(())
+}
+
+struct Tables<'a> {
+    /// Offsets and sizes.
+    units: Vec<[u64; 2]>,
+    /// Offsets, offsets of the types within them, and signatures.
+    type_units: Vec<[u64; 3]>,
+    /// By unit.
+    addresses: Vec<Vec<Range<u64>>>,
+    /// Equal names are together.
+    names: Vec<Name<'a>>,
+}
+
+#[derive(PartialEq)]
+struct Name<'a> {
+    hash: u32,
+    text: &'a [u8],
+    entry: u32,
+}
+
+impl<'a> Tables<'a> {
+    fn read(image: &'a Image) -> gimli::Result<Self> {
+        let section = |name: &str| Bytes::new(image.contents(name), LittleEndian);
+        let dwarf = Dwarf::load(|id| gimli::Result::Ok(section(id.name())))?;
+        let (mut units, mut headers, mut type_units) = (Vec::new(), Vec::new(), Vec::new());
+        // gdb looks for type units in one section only, and in DWARF 4's if there is one.
+        let has_old_type_units = !section(".debug_types").is_empty();
+        let (mut info, mut types) = (dwarf.units(), dwarf.type_units());
+        while let Some(header) = info.next()?.map_or_else(|| types.next(), |header| Ok(Some(header)))? {
+            let (offset, is_old) = match header.offset() {
+                UnitSectionOffset::DebugInfoOffset(offset) => (offset.0 as u64, false),
+                UnitSectionOffset::DebugTypesOffset(offset) => (offset.0 as u64, true),
+            };
+            if let UnitType::Type { type_signature, type_offset } = header.type_() {
+                type_units.extend((is_old == has_old_type_units).then_some([
+                    offset,
+                    type_offset.0 as u64,
+                    type_signature.0,
+                ]));
+            } else {
+                units.push([offset, header.length_including_self() as u64]);
+                headers.push(header);
+            }
+        }
+
+        let code = code_ranges(image);
+        let addresses = par::try_map(&headers, |&header| unit_addresses(&dwarf, header, &code))?;
+        let mut sets = Vec::new();
+        NAME_SECTIONS.iter().try_for_each(|name| split_sets(section(name), &mut sets))?;
+        let names = par::try_map(&sets, |&(set, format)| read_set(set, format, &units))?;
+        let mut names: Vec<Name> = names.into_iter().flatten().collect();
+        par::sort_by_key(&mut names, |name| (name.hash, name.text, name.entry.rotate_right(UNIT_BITS)));
+        names.dedup();
+        Ok(Self { units, type_units, addresses, names })
+    }
+
+    /// `None` if a number does not fit its field.
+    fn write(&self) -> Option<Vec<u8>> {
+        let longs =
+            |numbers: &[u64]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>();
+        let mut addresses = Vec::new();
+        for (unit, ranges) in (0_u32..).zip(&self.addresses) {
+            for range in ranges {
+                addresses.extend([range.start, range.end].map(u64::to_le_bytes).as_flattened());
+                addresses.extend(unit.to_le_bytes());
+            }
+        }
+        let (slots, pool) = self.hash_table()?;
+        let areas =
+            [longs(self.units.as_flattened()), longs(self.type_units.as_flattened()), addresses, slots, pool];
+
+        let mut index = VERSION.to_le_bytes().to_vec();
+        let mut offset = HEADER_SIZE;
+        for area in &areas {
+            index.extend((offset as u32).to_le_bytes());
+            offset += area.len();
+        }
+        areas.iter().for_each(|area| index.extend(area));
+        (u32::try_from(offset).is_ok() && self.units.len() >> UNIT_BITS == 0).then_some(index)
+    }
+
+    /// The slots, and the pool that they point into: the lists of entries, then the names.
+    fn hash_table(&self) -> Option<(Vec<u8>, Vec<u8>)> {
+        let groups: Vec<&[Name]> = self.names.chunk_by(|a, b| a.text == b.text).collect();
+        let mut slots = vec![[0_u32; 2]; (groups.len() * 4 / 3 + 1).next_power_of_two()];
+        let mask = slots.len() - 1;
+        let lists_size = 4 * (groups.len() + self.names.len());
+        let (mut pool, mut texts) = (Vec::with_capacity(lists_size), Vec::new());
+        for group in groups {
+            let Name { hash, text, .. } = group[0];
+            let (mut slot, step) = (hash as usize & mask, hash.wrapping_mul(17) as usize & mask | 1);
+            while slots[slot] != [0, 0] {
+                slot = (slot + step) & mask;
+            }
+            slots[slot] = [u32::try_from(lists_size + texts.len()).ok()?, pool.len() as u32];
+            pool.extend((group.len() as u32).to_le_bytes());
+            pool.extend(group.iter().flat_map(|name| name.entry.to_le_bytes()));
+            texts.extend_from_slice(text);
+            texts.push(0);
+        }
+        pool.extend(texts);
+        Some((slots.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect(), pool))
+    }
+}
+
+/// Sorted.
+fn code_ranges(image: &Image) -> Vec<Range<u64>> {
+    let headers = image.sections.iter().map(|section| &section.header);
+    let mut ranges: Vec<_> = headers
+        .filter(|header| header.sh_flags.get(LE) & u64::from(elf::SHF_EXECINSTR) != 0)
+        .map(|header| header.sh_addr.get(LE)..header.sh_addr.get(LE).saturating_add(header.sh_size.get(LE)))
+        .collect();
+    ranges.sort_by_key(|range| (range.start, range.end));
+    ranges
+}
+
+/// Functions that the link dropped have ranges near 0, which lie in no code.
+fn unit_addresses(
+    dwarf: &Dwarf<Bytes>,
+    header: UnitHeader<Bytes>,
+    code: &[Range<u64>],
+) -> gimli::Result<Vec<Range<u64>>> {
+    let mut ranges = dwarf.unit_ranges(&dwarf.unit(header)?)?;
+    let mut live = Vec::new();
+    while let Some(gimli::Range { begin, end }) = ranges.next()? {
+        let section = code[..code.partition_point(|section| section.start <= begin)].last();
+        if begin < end && section.is_some_and(|section| end <= section.end) {
+            live.push(begin..end);
+        }
+    }
+    Ok(live)
+}
+
+/// Cuts a section of names into the sets of each unit.
+fn split_sets<'a>(mut section: Bytes<'a>, sets: &mut Vec<(Bytes<'a>, gimli::Format)>) -> gimli::Result<()> {
+    while !section.is_empty() {
+        let (length, format) = section.read_initial_length()?;
+        sets.push((section.split(length)?, format));
+    }
+    Ok(())
+}
+
+fn read_set<'a>(
+    mut set: Bytes<'a>,
+    format: gimli::Format,
+    units: &[[u64; 2]],
+) -> gimli::Result<Vec<Name<'a>>> {
+    let (_version, unit_offset, _unit_size) =
+        (set.read_u16()?, set.read_offset(format)?, set.read_length(format)?);
+    let Ok(unit) = units.binary_search_by_key(&(unit_offset as u64), |&[offset, _]| offset) else {
+        return Err(gimli::Error::NoEntryAtGivenOffset);
+    };
+    let mut names = Vec::new();
+    // Clang gives the offset 0 to types that are in type units, so only the last 0 ends the set.
+    while set.len() > format.word_size().into() {
+        let (_offset, kind) = (set.read_offset(format)?, set.read_u8()?);
+        let text = set.read_null_terminated_slice()?.slice();
+        names.push(Name { hash: hash(text), text, entry: u32::from(kind) << UNIT_BITS | unit as u32 });
+    }
+    Ok(names)
+}
+
+fn hash(name: &[u8]) -> u32 {
+    name.iter().fold(0, |hash, byte| {
+        hash.wrapping_mul(67).wrapping_add(byte.to_ascii_lowercase().into()).wrapping_sub(113)
+    })
+}

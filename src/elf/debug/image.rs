@@ -1,0 +1,212 @@
+//! An ELF file as a fixed front, which the loader sees, and sections that can change and move.
+
+use std::borrow::Cow;
+
+use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{LittleEndian as LE, U32, U64, bytes_of, bytes_of_slice};
+
+pub struct Piece<'a> {
+    pub offset: u64,
+    pub bytes: Cow<'a, [u8]>,
+}
+
+#[derive(Clone)]
+pub struct Section<'a> {
+    pub name: &'a [u8],
+    pub header: SectionHeader64<LE>,
+    /// The contents, in parts, or `None` if they stay where the header says.
+    pub body: Option<Vec<Cow<'a, [u8]>>>,
+}
+
+pub struct Image<'a> {
+    pub header: FileHeader64<LE>,
+    pub segments: &'a [ProgramHeader64<LE>],
+    /// From the end of the ELF header to the end of the last allocated section.
+    pub front: Cow<'a, [u8]>,
+    pub sections: Vec<Section<'a>>,
+    pub original: &'a [u8],
+    /// The index of `.shstrtab`.
+    names: usize,
+    /// Sections up to this index keep their numbers, because symbols or the front hold them.
+    last_pinned: usize,
+}
+
+const HEADER_SIZE: usize = size_of::<FileHeader64<LE>>();
+
+impl<'a> Section<'a> {
+    pub fn is_allocated(&self) -> bool {
+        self.header.sh_flags(LE) & u64::from(elf::SHF_ALLOC) != 0
+    }
+
+    pub fn is_dwarf(&self) -> bool {
+        self.name.starts_with(b".debug_") && !self.is_allocated()
+    }
+
+    /// The contents, as long as they are in one part.
+    pub fn bytes(&self) -> &[u8] {
+        if let Some([whole]) = self.body.as_deref() { whole } else { &[] }
+    }
+
+    /// Whether `sh_info` is the index of a section.
+    fn has_info_link(&self) -> bool {
+        self.header.sh_flags(LE) & u64::from(elf::SHF_INFO_LINK) != 0
+            || self.header.sh_type(LE) == elf::SHT_RELA
+    }
+}
+
+impl<'a> Image<'a> {
+    pub fn parse(bytes: &'a [u8]) -> object::Result<Self> {
+        let header = FileHeader64::<LE>::parse(bytes)?;
+        let (table, segments) = (header.sections(LE, bytes)?, header.program_headers(LE, bytes)?);
+        let mut front_end = HEADER_SIZE.max(header.e_phoff(LE) as usize + size_of_val(segments));
+        let (mut sections, mut last_pinned) = (Vec::new(), 0);
+        for (index, &header) in table.iter().enumerate() {
+            let mut section = Section { name: table.section_name(LE, &header)?, header, body: None };
+            let contents = header.data(LE, bytes)?;
+            if section.is_allocated() {
+                last_pinned = index;
+                if !contents.is_empty() {
+                    front_end = front_end.max(header.sh_offset(LE) as usize + contents.len());
+                }
+            } else if index != 0 && header.sh_type(LE) != elf::SHT_NOBITS {
+                section.body = Some(vec![contents.into()]);
+            }
+            sections.push(section);
+        }
+        let segment_ends = segments.iter().map(|segment| segment.p_offset.get(LE) + segment.p_filesz.get(LE));
+        let front_end = segment_ends.fold(front_end, |last, end| last.max(end as usize)).min(bytes.len());
+
+        let symbols = table.symbols(LE, bytes, elf::SHT_SYMTAB)?;
+        for (index, symbol) in symbols.enumerate() {
+            last_pinned =
+                last_pinned.max(symbols.symbol_section(LE, symbol, index)?.map_or(0, |section| section.0));
+        }
+        let (front, names) = (bytes[HEADER_SIZE..front_end].into(), header.shstrndx(LE, bytes)? as usize);
+        Ok(Self { header: *header, segments, front, sections, original: bytes, names, last_pinned })
+    }
+
+    pub fn is_relocatable(&self) -> bool {
+        self.header.e_type(LE) == elf::ET_REL
+    }
+
+    /// A copy with other contents, and the same section numbers.
+    pub fn with(&self, front: Vec<u8>, sections: Vec<Section<'a>>) -> Self {
+        Self { front: front.into(), sections, ..*self }
+    }
+
+    /// Empty if there is no such section.
+    pub fn contents(&self, name: &str) -> &[u8] {
+        self.sections.iter().find(|section| section.name == name.as_bytes()).map_or(&[], Section::bytes)
+    }
+
+    pub fn add(&mut self, name: &'static str, contents: Vec<u8>) {
+        let (word, long) = (|value| U32::new(LE, value), |value| U64::new(LE, value));
+        let header = SectionHeader64 {
+            sh_name: word(0),
+            sh_type: word(elf::SHT_PROGBITS),
+            sh_flags: long(0),
+            sh_addr: long(0),
+            sh_offset: long(0),
+            sh_size: long(0),
+            sh_link: word(0),
+            sh_info: word(0),
+            sh_addralign: long(4),
+            sh_entsize: long(0),
+        };
+        self.sections.push(Section { name: name.as_bytes(), header, body: Some(vec![contents.into()]) });
+    }
+
+    /// Removes sections that are not allocated, with their relocations. One whose successors must
+    /// keep their numbers is left behind, empty.
+    pub fn remove(&mut self, unwanted: impl Fn(&Section) -> bool) {
+        let named = |index: u32| self.sections.get(index as usize).is_some_and(&unwanted);
+        let doomed: Vec<bool> = (self.sections.iter().enumerate())
+            .map(|(index, section)| {
+                let header = &section.header;
+                let is_orphaned =
+                    named(header.sh_link(LE)) || section.has_info_link() && named(header.sh_info(LE));
+                section.body.is_some() && index != self.names && (unwanted(section) || is_orphaned)
+            })
+            .collect();
+
+        let (mut kept, mut numbers) = (Vec::new(), Vec::new());
+        for (index, mut section) in std::mem::take(&mut self.sections).into_iter().enumerate() {
+            numbers.push(if doomed[index] { 0 } else { kept.len() as u32 });
+            if doomed[index] {
+                if index > self.last_pinned {
+                    continue;
+                }
+                let SectionHeader64 { sh_type, sh_flags, sh_link, sh_info, .. } = &mut section.header;
+                [*sh_type, *sh_link, *sh_info] = [elf::SHT_PROGBITS, 0, 0].map(|value| U32::new(LE, value));
+                sh_flags.set(LE, 0);
+                (section.name, section.body) = (b"", Some(Vec::new()));
+            }
+            kept.push(section);
+        }
+        let renumber =
+            |field: &mut U32<LE>| field.set(LE, numbers.get(field.get(LE) as usize).map_or(0, |&new| new));
+        for section in &mut kept {
+            renumber(&mut section.header.sh_link);
+            if section.has_info_link() {
+                renumber(&mut section.header.sh_info);
+            }
+        }
+        (self.sections, self.names) = (kept, numbers[self.names] as usize);
+    }
+
+    pub fn into_pieces(mut self) -> Vec<Piece<'a>> {
+        let mut names = vec![0];
+        for section in self.sections.iter_mut().skip(1) {
+            section.header.sh_name.set(LE, names.len() as u32);
+            names.extend(section.name.iter().chain(&[0]));
+        }
+        self.sections[self.names].body = Some(vec![names.into()]);
+
+        let mut file = File { pieces: Vec::new(), size: HEADER_SIZE as u64 };
+        file.push(self.front);
+        let mut table = Vec::new();
+        for Section { mut header, body, .. } in self.sections {
+            if let Some(parts) = body {
+                let start = file.align(header.sh_addralign(LE));
+                parts.into_iter().for_each(|part| file.push(part));
+                header.sh_offset.set(LE, start);
+                header.sh_size.set(LE, file.size - start);
+            }
+            table.push(header);
+        }
+
+        // Numbers too large for the ELF header go into the first section header.
+        let small = |number: usize| u16::try_from(number).ok().filter(|&number| number < elf::SHN_LORESERVE);
+        let (count, names) = (table.len(), self.names);
+        self.header.e_shnum.set(LE, small(count).unwrap_or(0));
+        self.header.e_shstrndx.set(LE, small(names).unwrap_or(elf::SHN_XINDEX));
+        table[0].sh_size.set(LE, small(count).map_or(count as u64, |_| 0));
+        table[0].sh_link.set(LE, small(names).map_or(names as u32, |_| 0));
+        self.header.e_shoff.set(LE, file.align(8));
+        file.push(bytes_of_slice(&table).to_vec().into());
+        file.pieces.insert(0, Piece { offset: 0, bytes: bytes_of(&self.header).to_vec().into() });
+        file.pieces
+    }
+}
+
+struct File<'a> {
+    pieces: Vec<Piece<'a>>,
+    size: u64,
+}
+
+impl<'a> File<'a> {
+    fn push(&mut self, bytes: Cow<'a, [u8]>) {
+        let offset = self.size;
+        self.size += bytes.len() as u64;
+        if !bytes.is_empty() {
+            self.pieces.push(Piece { offset, bytes });
+        }
+    }
+
+    fn align(&mut self, alignment: u64) -> u64 {
+        let padding = self.size.next_multiple_of(alignment.max(1)) - self.size;
+        self.push(vec![0; padding as usize].into());
+        self.size
+    }
+}

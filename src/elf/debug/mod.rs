@@ -1,0 +1,44 @@
+//! Debug info. The steps that change it work on a finished image, so they cost nothing when off.
+
+mod compress;
+mod gdb_index;
+mod image;
+mod separate;
+mod source_line;
+
+pub use compress::{Compression, decompress};
+pub use image::Piece;
+pub use source_line::source_line;
+
+use crate::diag::{Error, Result};
+use image::Image;
+
+#[derive(Default)]
+pub struct Options {
+    pub gdb_index: bool,
+    pub compress: Option<Compression>,
+    /// The path of the debug file. Only its last part is recorded.
+    pub separate_file_name: Option<String>,
+}
+
+/// The pieces of a file follow one another from offset 0, without gaps.
+pub struct Reworked<'a> {
+    pub main: Vec<Piece<'a>>,
+    pub debug_file: Option<Vec<Piece<'a>>>,
+}
+
+/// Allocated sections keep their bytes and offsets. The others must come after them in `image`.
+pub fn rework<'a>(image: &'a [u8], options: &Options) -> Result<Reworked<'a>> {
+    let mut image = Image::parse(image).map_err(|error| Error::bad_file("the output", error))?;
+    if image.is_relocatable() && (options.gdb_index || options.separate_file_name.is_some()) {
+        return Err(Error::Usage("-r cannot be used with --gdb-index or --separate-debug-file".into()));
+    }
+    if options.gdb_index {
+        gdb_index::add(&mut image)?;
+    }
+    if let Some(format) = options.compress {
+        compress::compress_debug_sections(&mut image, format);
+    }
+    let debug_file = options.separate_file_name.as_deref().map(|path| separate::split_off(&mut image, path));
+    Ok(Reworked { main: image.into_pieces(), debug_file })
+}

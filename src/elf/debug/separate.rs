@@ -1,0 +1,62 @@
+//! `--separate-debug-file`: DWARF and symbols move to a file that `.gnu_debuglink` names.
+
+use flate2::Crc;
+use object::{LittleEndian as LE, elf};
+
+use super::image::{Image, Piece, Section};
+use crate::par;
+
+const CHECKSUM_SHARD: usize = 4 << 20;
+
+/// Gives the debug file, and leaves the rest in `image`.
+pub fn split_off<'a>(image: &mut Image<'a>, path: &str) -> Vec<Piece<'a>> {
+    let debug_file = without_code(image).into_pieces();
+
+    let mut link = path.rsplit_once('/').map_or(path, |(_, name)| name).as_bytes().to_vec();
+    link.resize((link.len() + 1).next_multiple_of(4), 0);
+    link.extend(checksum(&debug_file).to_le_bytes());
+    image.remove(|section| {
+        section.is_dwarf() || matches!(section.name, b".gdb_index" | b".symtab" | b".strtab")
+    });
+    image.add(".gnu_debuglink", link);
+    debug_file
+}
+
+/// Debuggers match the two files by their sections and segments, so those stay, but without bytes.
+/// Notes keep theirs, for the build ID.
+fn without_code<'a>(image: &Image<'a>) -> Image<'a> {
+    let hollow = |section: &Section<'a>| {
+        let Section { mut header, name, mut body } = section.clone();
+        if section.is_allocated() && header.sh_type.get(LE) == elf::SHT_NOTE {
+            let note =
+                &image.original[header.sh_offset.get(LE) as usize..][..header.sh_size.get(LE) as usize];
+            body = Some(vec![note.into()]);
+        } else if section.is_allocated() {
+            header.sh_type.set(LE, elf::SHT_NOBITS);
+        }
+        Section { name, header, body }
+    };
+    let mut loads: Vec<_> =
+        image.segments.iter().filter(|it| it.p_type.get(LE) == elf::PT_LOAD).copied().collect();
+    for load in &mut loads {
+        load.p_offset.set(LE, load.p_offset.get(LE) % load.p_align.get(LE).max(1));
+        load.p_filesz.set(LE, 0);
+    }
+    let mut copy =
+        image.with(object::bytes_of_slice(&loads).to_vec(), image.sections.iter().map(hollow).collect());
+    copy.header.e_phoff.set(LE, if loads.is_empty() { 0 } else { size_of_val(&image.header) as u64 });
+    copy.header.e_phnum.set(LE, loads.len() as u16);
+    copy
+}
+
+fn checksum(file: &[Piece]) -> u32 {
+    let shards: Vec<&[u8]> = file.iter().flat_map(|piece| piece.bytes.chunks(CHECKSUM_SHARD)).collect();
+    let sums = par::map(&shards, |shard| {
+        let mut sum = Crc::new();
+        sum.update(shard);
+        sum
+    });
+    let mut total = Crc::new();
+    sums.iter().for_each(|sum| total.combine(sum));
+    total.sum()
+}

@@ -148,7 +148,7 @@ impl Binary {
         let entries: &[Dyn64<LE>] = object::pod::slice_from_all_bytes(&section.bytes).unwrap();
         entries
             .iter()
-            .filter(|entry| entry.d_tag.get(LE) == tag.into())
+            .filter(|entry| entry.d_tag.get(LE) == u64::from(tag))
             .map(|entry| entry.d_val.get(LE))
             .collect()
     }

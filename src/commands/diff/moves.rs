@@ -52,6 +52,9 @@ impl<'a> Moves<'a> {
 
     /// The width of the field that begins `old` and `new`, if it leads to the same place in both.
     fn address_width(&self, old: &[u8], new: &[u8], offset: u64, [a, b]: [&Symbol; 2]) -> Option<usize> {
+        if !a.is_function && !offset.is_multiple_of(4) {
+            return None;
+        }
         if let (Some(old), Some(new)) = (old.first_chunk(), new.first_chunk())
             && self.same_place(u64::from_le_bytes(*old), u64::from_le_bytes(*new))
         {
@@ -70,40 +73,61 @@ impl<'a> Moves<'a> {
         let origins =
             if a.is_function { [offset + 4, offset + 5, offset + 6, offset + 8] } else { [offset, 0, 0, 0] };
         let absolute = self.a.kind == ObjectKind::Executable && self.same_place(old, new);
-        (absolute || origins.into_iter().any(relative)).then_some(4)
+        // Any small number in a variable would lead somewhere near it.
+        let is_table = !self.a.sections[a.section].has(elf::SHF_WRITE) && (old as i64).abs() > 256;
+        (absolute || ((a.is_function || is_table) && origins.into_iter().any(relative))).then_some(4)
     }
 
     fn first_in_aarch64_code(&self, old: &[u8], new: &[u8], starts: [u64; 2]) -> Option<usize> {
-        const IMMEDIATE_12: u32 = 0xfff << 10;
-        const ADR_IMMEDIATE: u32 = 0x60ff_ffe0;
+        const BRANCH_DISTANCE: u32 = 0x03ff_ffff;
+        const OFFSET: u32 = 0xfff << 10;
+        /// With the bit that tells ADR from ADRP, which a linker may flip.
+        const ADR_DISTANCE: u32 = 0xe0ff_ffe0;
         let is_adr = |word: u32| word & 0x1f00_0000 == 0x1000_0000;
         let words =
             |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)));
-        let (old, new) = (words(old), words(new));
-        // The registers that ADRP fills. What is added to them is the rest of an address.
-        let pages =
-            old.iter().filter(|word| is_adr(**word)).fold(0_u32, |pages, word| pages | 1 << (word & 31));
-        let is_excused = |at: usize, old: u32, new: u32| {
+        let code = [words(old), words(new)];
+        let address = |side: usize, at: usize| starts[side].wrapping_add(at as u64 * 4);
+        let page = |side: usize, at: usize| {
+            let word = code[side][at];
+            let pages = ((word << 8) as i32 >> 13) << 2 | (word >> 29 & 3) as i32;
+            (address(side, at) & !0xfff).wrapping_add_signed(i64::from(pages) << 12)
+        };
+        let adrs = Vec::from_iter((0..code[0].len()).filter(|&at| is_adr(code[0][at])));
+        let page_registers = adrs.iter().fold(0_u32, |registers, &at| registers | 1 << (code[0][at] & 31));
+        let is_excused = |at: usize| {
+            let (old, new) = (code[0][at], code[1][at]);
             let only_in = |mask: u32| (old ^ new) & !mask == 0;
             if old & 0x7c00_0000 == 0x1400_0000 {
-                let target = |start: u64, word: u32| {
-                    start.wrapping_add((at as i64 * 4 + i64::from((word << 6) as i32 >> 4)) as u64)
+                let target = |side: usize| {
+                    address(side, at).wrapping_add_signed(((code[side][at] << 6) as i32 >> 4).into())
                 };
-                return only_in(0x03ff_ffff)
-                    && self.same_place(target(starts[0], old), target(starts[1], new));
+                return only_in(BRANCH_DISTANCE) && self.same_place(target(0), target(1));
             }
+            // An offset is the rest of an address if its base holds a page, which may have been spilled.
             let adds_offset = old & 0x7f80_0000 == 0x1100_0000 || old & 0x3b00_0000 == 0x3900_0000;
-            (is_adr(old) && only_in(ADR_IMMEDIATE))
-                || (adds_offset && only_in(IMMEDIATE_12) && pages >> (old >> 5 & 31) & 1 == 1)
+            let completes = |&adr: &usize| {
+                let target = |side: usize| page(side, adr) | u64::from((code[side][at] & OFFSET) >> 10);
+                self.same_place(target(0), target(1))
+            };
+            let has_page =
+                || page_registers >> (old >> 5 & 31) & 1 == 1 || adrs.iter().take(256).any(completes);
+            (is_adr(old) && only_in(ADR_DISTANCE)) || (adds_offset && only_in(OFFSET) && has_page())
         };
-        (0..old.len()).find(|&at| old[at] != new[at] && !is_excused(at, old[at], new[at])).map(|at| at * 4)
+        (0..code[0].len()).find(|&at| code[0][at] != code[1][at] && !is_excused(at)).map(|at| at * 4)
     }
 
     fn same_place(&self, old: u64, new: u64) -> bool {
-        let (Some(in_a), Some(in_b)) = (self.a.section_at(old), self.b.section_at(new)) else { return false };
+        let (Some(in_a), Some(in_b)) = (self.a.section_at(old), self.b.section_at(new)) else {
+            // An undefined weak function is at 0 wherever its caller goes.
+            return old == new;
+        };
         let (a, b) = (&self.a.sections[in_a], &self.b.sections[in_b]);
         if a.is_derived() && b.is_derived() {
-            return a.name == b.name && import_at(self.a, in_a, old) == import_at(self.b, in_b, new);
+            let is_addressed = [".got", ".plt", ".iplt"].iter().any(|name| a.name.starts_with(name));
+            return is_addressed
+                && a.name == b.name
+                && import_at(self.a, in_a, old) == import_at(self.b, in_b, new);
         }
         // Measure from the symbols around the address. Several may start at one address.
         let next = self.a.symbols_up_to(in_a, old);

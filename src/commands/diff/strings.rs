@@ -1,5 +1,8 @@
 //! Text that only one of two binaries has: dates, paths, compilers' names.
 
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
 use object::elf;
 
 use super::image::{Image, Section};
@@ -12,7 +15,7 @@ const SHORTEST: usize = 4;
 const LONGEST_SHOWN: usize = 200;
 
 /// In the order in which they are reported.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
     Toolchain,
     CompilerFlags,
@@ -22,56 +25,100 @@ enum Class {
     Other,
 }
 
-const CLASSES: [(Class, &str, &str); 6] = [
-    (Class::Toolchain, "toolchain", "pin one compiler and one linker"),
-    (
-        Class::CompilerFlags,
-        "compiler-flags",
-        "use the same flags; -gno-record-gcc-switches keeps them out of debug info",
-    ),
-    (
-        Class::Date,
-        "date",
-        "remove __DATE__, __TIME__ and __TIMESTAMP__ (-Wdate-time finds them), or set SOURCE_DATE_EPOCH",
-    ),
-    (
-        Class::Path,
-        "path",
-        "__FILE__ or a macro holds a folder: use relative paths, -ffile-prefix-map=$PWD=. or rustc's --remap-path-prefix",
-    ),
-    (Class::DebugPath, "debug-path", "compile with -ffile-prefix-map=$PWD=. or rustc's --remap-path-prefix"),
-    (Class::Other, "string", "if it is a host, a user or a revision, keep build stamps out of the binary"),
-];
+impl Class {
+    fn kind_and_cure(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Toolchain => ("toolchain", "pin one compiler and one linker"),
+            Self::CompilerFlags => ("compiler-flags", "use the same flags, or -gno-record-gcc-switches"),
+            Self::Date => ("date", "remove __DATE__, __TIME__ and __TIMESTAMP__, or set SOURCE_DATE_EPOCH"),
+            Self::Path => {
+                ("path", "keep folders out of __FILE__ with -ffile-prefix-map=$PWD=. or --remap-path-prefix")
+            }
+            Self::DebugPath => ("debug-path", "compile with -ffile-prefix-map=$PWD=. or --remap-path-prefix"),
+            Self::Other => {
+                ("string", "if it is a host, a user or a revision, keep build stamps out of the binary")
+            }
+        }
+    }
+}
 
+#[derive(Clone, Copy)]
 struct Text<'a> {
     text: &'a str,
     section: usize,
     offset: usize,
 }
 
+/// A string of A's, one of B's, or one that took the other's place.
+type Change<'a> = [Option<Text<'a>>; 2];
+
 /// The causes, and the symbols of A that hold the strings named in them.
 pub fn compare(a: &Image, b: &Image) -> (Vec<Cause>, par::Set<usize>) {
-    let mut causes = Vec::new();
     let (old, new) = par::join(|| texts(a, b), || texts(b, a));
-    let (only_old, only_new) = par::join(|| lacking(a, &old, &new), || lacking(b, &new, &old));
+    let (old, new) = par::join(|| lacking(a, &old, b, &new), || lacking(b, &new, a, &old));
     let holder = |image: &Image, text: &Text| {
         image.symbol_at(text.section, image.sections[text.section].address.wrapping_add(text.offset as u64))
     };
-    for (class, kind, cure) in CLASSES {
-        let [old, new] = [&only_old, &only_new]
-            .map(|texts| Vec::from_iter(texts.iter().filter(|(of, _)| *of == class).map(|(_, text)| *text)));
-        for index in 0..old.len().max(new.len()) {
-            let (old, new) = (old.get(index), new.get(index));
-            let Some((image, text)) = old.map(|text| (a, text)).or(new.map(|text| (b, text))) else { break };
-            let place = holder(image, text).map_or_else(
-                || image.sections[text.section].name.clone(),
-                |at| demangle(image.symbols[at].name),
-            );
-            let [old, new] = [old, new].map(|text| Vec::from_iter(text.map(|text| quote(text.text))));
-            causes.push(Cause::new(kind, format!("in {place}, {}", contrast(&old, &new))).cure(cure));
-        }
+    let explain = |change: Change| {
+        let sides = || [a, b].into_iter().zip(change).filter_map(|(image, text)| Some((image, text?)));
+        let class = sides().filter_map(|(image, text)| classify(&image.sections[text.section], &text)).min();
+        let class = class.unwrap_or(Class::Other);
+        let (image, text) = sides().next()?;
+        let place = holder(image, &text)
+            .map_or_else(|| image.sections[text.section].name.clone(), |at| demangle(image.symbols[at].name));
+        let [old, new] = change.map(|text| Vec::from_iter(text.map(|text| quote(text.text))));
+        let (kind, cure) = class.kind_and_cure();
+        Some((class, Cause::new(kind, format!("in {place}, {}", contrast(&old, &new))).cure(cure)))
+    };
+    let mut causes: Vec<_> = pair(a, &old, b, new).into_iter().map(narrow).filter_map(explain).collect();
+    causes.sort_by_key(|(class, _)| *class);
+    (
+        causes.into_iter().map(|(_, cause)| cause).collect(),
+        old.iter().filter_map(|text| holder(a, text)).collect(),
+    )
+}
+
+/// Gives each old string the most similar of the next few new ones.
+fn pair<'a>(a: &Image, old: &[Text<'a>], b: &Image, new: Vec<Text<'a>>) -> Vec<Change<'a>> {
+    const CANDIDATES: usize = 64;
+    let mut new = VecDeque::from(new);
+    let mut changes = Vec::new();
+    for old in old {
+        let section = &a.sections[old.section];
+        let class = classify(section, old);
+        let similarity = |(index, new): (usize, &Text)| {
+            let (start, end) = shared_ends(old.text, new.text);
+            let other = &b.sections[new.section];
+            let is_alike = start + end >= SHORTEST || classify(other, new) == class;
+            (section.name == other.name && is_alike).then_some((start + end, Reverse(index)))
+        };
+        let best = new.iter().take(CANDIDATES).enumerate().filter_map(similarity).max();
+        changes.push([Some(*old), best.and_then(|(_, Reverse(index))| new.remove(index))]);
     }
-    (causes, only_old.iter().filter_map(|(_, text)| holder(a, text)).collect())
+    changes.extend(new.into_iter().map(|new| [None, Some(new)]));
+    changes
+}
+
+/// How many bytes two strings share at their starts, and then at their ends.
+fn shared_ends(a: &str, b: &str) -> (usize, usize) {
+    let start = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let ends = a.bytes().skip(start).rev().zip(b.bytes().skip(start).rev());
+    (start, ends.take_while(|(a, b)| a == b).count())
+}
+
+/// Cuts long strings down to the part that differs, with a little around it.
+fn narrow<'a>(change: Change<'a>) -> Change<'a> {
+    const CONTEXT: usize = 40;
+    let [Some(old), Some(new)] = change else { return change };
+    if old.text.len().max(new.text.len()) <= LONGEST_SHOWN {
+        return change;
+    }
+    let (start, end) = shared_ends(old.text, new.text);
+    [old, new].map(|Text { text, section, offset }| {
+        let from = text.floor_char_boundary(start.saturating_sub(CONTEXT));
+        let to = text.ceil_char_boundary(text.len() - end.saturating_sub(CONTEXT));
+        Some(Text { text: &text[from..to], section, offset: offset + from })
+    })
 }
 
 /// The strings in those sections of `image` that `other` has with other contents.
@@ -107,10 +154,25 @@ fn printable_runs(data: &[u8]) -> impl Iterator<Item = (usize, &str)> {
     runs.filter(|run| run.len() >= SHORTEST).map(|run| (run.as_ptr().addr() - data.as_ptr().addr(), run))
 }
 
-fn lacking<'a>(image: &Image, these: &'a [Text<'a>], those: &[Text]) -> Vec<(Class, &'a Text<'a>)> {
+fn lacking<'a>(image: &Image, these: &[Text<'a>], other: &Image, those: &[Text]) -> Vec<Text<'a>> {
+    /// Each is a pass over a section.
+    const MOST_SEARCHES: usize = 200;
     let mut seen: par::Set<&str> = those.iter().map(|text| text.text).collect();
-    let lone = these.iter().filter(|text| seen.insert(text.text));
-    lone.filter_map(|text| Some((classify(&image.sections[text.section], text)?, text))).collect()
+    let mut searches = 0..MOST_SEARCHES;
+    let is_lacking = |found: &&Text<'a>| {
+        let section = &image.sections[found.section];
+        if !seen.insert(found.text) || classify(section, found).is_none() {
+            return false;
+        }
+        // Text that touches an address may gain or lose a character when the address changes.
+        let start = usize::from(!starts_cleanly(section, found));
+        let end = found.text.len() - usize::from(!is_terminated(section, found));
+        let core = &found.text.as_bytes()[start..end];
+        core.len() == found.text.len()
+            || searches.next().is_none()
+            || memchr::memmem::find(other.data_of(&section.name), core).is_none()
+    };
+    these.iter().filter(is_lacking).copied().collect()
 }
 
 /// `None` for what only follows from a change in the code, or is not text after all.
@@ -132,6 +194,10 @@ fn classify(section: &Section, found: &Text) -> Option<Class> {
     }
 }
 
+fn starts_cleanly(section: &Section, found: &Text) -> bool {
+    found.offset.checked_sub(1).is_none_or(|before| section.data[before] == 0)
+}
+
 fn is_terminated(section: &Section, found: &Text) -> bool {
     section.data.get(found.offset + found.text.len()).is_none_or(|byte| *byte == 0)
 }
@@ -139,10 +205,9 @@ fn is_terminated(section: &Section, found: &Text) -> bool {
 /// Addresses and jump tables hold short runs of printable bytes, which change whenever code moves.
 fn is_words(section: &Section, found: &Text) -> bool {
     const LONGER_THAN_AN_ADDRESS: usize = 9;
-    let starts_cleanly = found.offset.checked_sub(1).is_none_or(|before| section.data[before] == 0);
     let is_plain = found.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" .-_%:\n".contains(&byte));
     found.text.len() >= LONGER_THAN_AN_ADDRESS
-        || (starts_cleanly && is_plain && is_terminated(section, found))
+        || (starts_cleanly(section, found) && is_plain && is_terminated(section, found))
 }
 
 fn has_date(text: &str) -> bool {

@@ -1,0 +1,233 @@
+//! `held diff` on builds that are irreproducible in one planted way each.
+
+use serde_json::Value;
+
+use crate::common::{Case, Text, each_target, x86_64};
+
+const PROGRAM: &str = r#"
+    #include <map>
+    #include <stdexcept>
+    #include <string>
+    static int total;
+    thread_local int calls;
+    int table[4] = {1, 2, 3, LAST};
+    [[gnu::noinline]] int work(int n) {
+        for (int i = 0; i < n; i++) total += printf("step %d", i) * FACTOR;
+        MORE;
+        return total;
+    }
+    [[gnu::noinline]] int choose(int n) {
+        switch (n) {
+            case 0: return puts("zero"); case 1: return work(4); case 2: return calls++;
+            case 3: return table[total]; case 4: return total = 7; default: return puts(TEXT);
+        }
+    }
+    int main(int count, char **words) {
+        std::map<std::string, int> seen;
+        try {
+            if (seen[words[0]] = choose(count)) throw std::runtime_error("trouble");
+        } catch (std::exception &error) { puts(error.what()); }
+    }"#;
+
+/// Builds `PROGRAM` with some of its macros changed.
+fn build(t: &Case, compiler: &str, output: &str, macros: &str, link_flags: &str) {
+    let defaults = "#define LAST 4\n#define FACTOR 1000\n#define MORE\n#define TEXT \"some text\"";
+    t.compile(compiler, "p.cc -O2 -g -w", &format!("{defaults}\n{macros}\n#line 1\n{PROGRAM}"));
+    t.cxx(&format!("p.o -Wl,--build-id -o {output} {link_flags}"));
+}
+
+/// The causes, each as `kind: message`.
+#[track_caller]
+fn causes(t: &Case, files: &str) -> Vec<String> {
+    let outcome = t.held(&format!("diff --json {files}"));
+    assert_eq!(outcome.code, Some(1), "{}", outcome.messages());
+    let answer: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    let line =
+        |cause: &Value| [&cause["kind"], &cause["message"]].map(|text| text.as_str().unwrap()).join(": ");
+    answer["causes"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[track_caller]
+fn only_cause(t: &Case, files: &str) -> String {
+    let [cause] = causes(t, files).try_into().expect("one cause");
+    cause
+}
+
+#[test]
+fn one_function_that_grew_is_one_finding_with_any_linker() {
+    each_target(|t| {
+        for (t, compiler, flags) in [(t, "gcc", ""), (t, "gcc", "-static"), (&t.lld(), "clang", "-no-pie")] {
+            build(t, compiler, "a", "", flags);
+            build(
+                t,
+                compiler,
+                "b",
+                "#define MORE while (n--) total ^= printf(\"step %d\", n) * fflush(0)",
+                flags,
+            );
+            only_cause(t, "a b").says("function: work(int) grew by");
+            let text = t.held("diff a b").stdout;
+            text.says("symbols moved").says("the build ID changed");
+            assert_eq!(text.lines().count(), 3, "{text}");
+        }
+    });
+}
+
+#[test]
+fn a_constant_in_code_or_data_names_its_symbol() {
+    each_target(|t| {
+        build(t, "gcc", "a", "", "");
+        build(t, "gcc", "b", "#define FACTOR 1001\n#define LAST 5", "");
+        let found = causes(t, "a b");
+        found[0].says("function: work(int) differs at byte");
+        assert_eq!(found[1..], ["data: table differs at byte 12"]);
+    });
+}
+
+#[test]
+fn dates_and_stamps() {
+    x86_64(|t| {
+        t.write("d.c", "const char *volatile built = \"built \" __DATE__ \" \" __TIME__; int main() {}");
+        t.write("s.c", "const char stamp[] = USER; int main() {}");
+        for (name, epoch, user) in
+            [("a", 1_000_000_000, "alice@laptop"), ("b", 1_700_000_000, "ci@builder-17")]
+        {
+            t.sh(&format!("SOURCE_DATE_EPOCH={epoch} gcc -c d.c; gcc -c s.c -DUSER='\"{user}\"'"));
+            t.cc(&format!("d.o -o date-{name}"));
+            t.cc(&format!("s.o -o stamp-{name}"));
+        }
+        only_cause(t, "date-a date-b").says("date: ").says("Sep  9 2001").says("Nov 14 2023");
+        t.held("diff date-a date-b").stdout.says("SOURCE_DATE_EPOCH");
+        assert_eq!(
+            only_cause(t, "stamp-a stamp-b"),
+            r#"string: in stamp, A has "alice@laptop", B has "ci@builder-17""#
+        );
+    });
+}
+
+#[test]
+fn the_build_folder_in_debug_info_and_in_file_macros() {
+    x86_64(|t| {
+        let builds = [
+            ("gcc -g -c m.c", "debug-path: "),
+            ("clang-19 -gdwarf-4 -c m.c", "debug-path: "),
+            ("gcc -c $PWD/m.c", "path: "),
+        ];
+        for (compile, kind) in builds {
+            for folder in ["here", "elsewhere"] {
+                t.write(&format!("{folder}/m.c"), "int puts(const char *); int main() { puts(__FILE__); }");
+                t.sh(&format!("cd {folder}; {compile}"));
+                t.cc(&format!("{folder}/m.o -o {folder}/out"));
+            }
+            t.sh(
+                "objcopy --compress-debug-sections here/out; objcopy --compress-debug-sections elsewhere/out",
+            );
+            let cause = only_cause(t, "here/out elsewhere/out");
+            assert!(cause.says("/here").says("/elsewhere").starts_with(kind), "{cause}");
+        }
+    });
+}
+
+fn two_objects(t: &Case) {
+    t.gcc("one.c -O1", "int two(); int main() { return two(); }");
+    t.gcc("two.c -O1", "int two() { return puts(\"two\") < 0; }");
+}
+
+#[test]
+fn causes_on_the_link_line() {
+    x86_64(|t| {
+        two_objects(t);
+        let differ = |a: &str, b: &str| {
+            t.cc(&format!("{a} -o a"));
+            t.cc(&format!("{b} -o b"));
+            only_cause(t, "a b")
+        };
+        assert_eq!(
+            differ("one.o two.o", "two.o one.o"),
+            "order: one.c comes before two.c in A, and after it in B"
+        );
+        differ("one.o two.o -Wl,-rpath,/a/lib", "one.o two.o -Wl,-rpath,/bb/lib")
+            .says("A has RUNPATH /a/lib");
+        differ("one.o two.o", "one.o two.o -Wl,--no-as-needed -lm").says("only B has NEEDED libm.so.6");
+        differ("one.o two.o", "one.o two.o -s").says("section: only A has").says(".symtab");
+        differ("one.o two.o", "one.o two.o -no-pie").says("header: ");
+        t.sh("for name in a b; do gcc one.o two.o -Wl,--build-id=uuid -o $name; done");
+        only_cause(t, "a b").says("build-id: ");
+    });
+}
+
+#[test]
+fn causes_on_the_compile_line() {
+    x86_64(|t| {
+        let differ = |builds: [(&str, &str, &str); 2]| {
+            for (output, (compiler, flags, source)) in ["a", "b"].into_iter().zip(builds) {
+                t.compile(compiler, &format!("m.c {flags}"), &format!("{source} int main() {{ return 0; }}"));
+                t.cc(&format!("m.o -o {output}"));
+            }
+            causes(t, "a b").swap_remove(0)
+        };
+        differ([("gcc", "", ""), ("clang", "", "")]).says("toolchain: ").says("clang version");
+        differ([("gcc", "-g", ""), ("gcc", "-g -fwrapv", "")]).says("compiler-flags: ").says("-fwrapv");
+        differ([("gcc", "-g", ""), ("gcc", "-g", "\n\n")]).says("debug-info: the code is the same");
+        differ([("gcc", "", "int id_4f2;"), ("gcc", "", "int id_9c1;")])
+            .says("name: id_4f2 in A is id_9c1 in B");
+        differ([("gcc", "", ""), ("gcc", "", "void extra() {}")]).says("function: extra is only in B");
+    });
+}
+
+#[test]
+fn manifests_name_the_input_or_the_flag() {
+    x86_64(|t| {
+        two_objects(t);
+        t.sh("cp two.o copy.o");
+        t.cc("one.o two.o -Wl,--manifest=a.toml");
+        let differ = |arguments: &str| {
+            t.cc(&format!("{arguments} -Wl,--manifest=b.toml"));
+            only_cause(t, "a.toml b.toml")
+        };
+        assert_eq!(differ("one.o two.o -Wl,--gc-sections"), "flag: only B has --gc-sections");
+        differ("two.o one.o").says("order: one.o comes before two.o");
+        assert_eq!(differ("one.o copy.o"), "input-path: the same file is two.o in A and copy.o in B");
+        t.gcc("two.c -O1", "int two() { return puts(\"TWO\") < 0; }");
+        differ("one.o two.o").says("input: two.o changed");
+        t.held("diff a.toml b.toml").stdout.says("the outputs differ in").says(".rodata").omits(".text");
+    });
+}
+
+#[test]
+fn exit_codes_are_those_of_diff() {
+    x86_64(|t| {
+        two_objects(t);
+        let program = t.cc("one.o two.o -Wl,--manifest=m.toml");
+        t.write("saved.toml", format!("\u{feff}{}", t.text("m.toml").replace('\n', "\r\n")));
+        t.write("cut", &program.bytes[..200]);
+        t.held("diff a.out a.out").succeeds().says("are the same");
+        t.held("diff m.toml saved.toml").succeeds();
+        for (files, message) in
+            [("a.out none", "none"), ("a.out m.toml", "m.toml: not an ELF"), ("cut a.out", "cut: ")]
+        {
+            let outcome = t.held(&format!("diff {files}"));
+            assert_eq!(outcome.code, Some(2));
+            outcome.stderr.says(message);
+        }
+    });
+}
+
+#[test]
+fn damaged_binaries_never_crash_it() {
+    x86_64(|t| {
+        two_objects(t);
+        let sound = t.cc("one.o two.o").bytes;
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..150 {
+            let mut bytes = sound.clone();
+            // The symbol table and the section headers are at the end.
+            for _ in 0..12 {
+                bytes[random.usize(sound.len() - 3500..sound.len())] =
+                    [0, 0xff, random.u8(..)][random.usize(..3)];
+            }
+            t.write("damaged", bytes);
+            t.held(if random.bool() { "diff a.out damaged" } else { "diff damaged a.out" }).fails();
+        }
+    });
+}

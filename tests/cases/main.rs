@@ -3,6 +3,24 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod aarch64;
+mod debug;
 mod diff;
+mod dynamic;
+mod errors;
+mod gc;
+mod generated;
+mod icf;
+mod inputs;
+mod kernel;
+mod lto;
+mod options;
+mod ordering;
 mod outputs;
 mod profile;
+mod promises;
+mod relocatable;
+mod scripts;
+mod symbols;
+mod tls;
+mod x86_64;

@@ -18,10 +18,12 @@
 // Tests may read the environment, list folders and use threads.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod assembly;
 mod binary;
 mod case;
 mod outcome;
 
+pub use assembly::function;
 pub use binary::Binary;
 pub use case::{Case, Target};
 pub use outcome::Outcome;

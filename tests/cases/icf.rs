@@ -1,0 +1,256 @@
+//! Identical code folding.
+
+use crate::common::*;
+
+/// Keeps the compilers from doing the linker's work.
+const SEPARATE: &str = "-O1 -fno-inline -ffunction-sections -fdata-sections";
+
+fn each_compiler(case: impl Fn(&Case, &str)) {
+    each_target(|t| ["gcc", "clang"].into_iter().for_each(|compiler| case(t, compiler)));
+}
+
+/// Links functions, given as names and bodies, with all folding on.
+fn fold(t: &Case, functions: &[(&str, &str)], flags: &str) -> Binary {
+    t.start(&[]);
+    t.gcc("a.s", &functions.iter().map(|(name, body)| function(name, body)).collect::<String>());
+    t.ld(&format!("start.o a.o --icf=all {flags}"))
+}
+
+#[test]
+fn twins_fold_keep_their_names_and_are_listed() {
+    each_target(|t| {
+        let functions = [("a", "nop"), ("b", "nop; .balign 256"), ("c", "nop"), ("d", "nop; .balign 256")];
+        let program = fold(t, &functions, "--print-icf-sections");
+        assert!(
+            program.same_address("a", "c")
+                && program.same_address("b", "d")
+                && !program.same_address("a", "b")
+        );
+        program
+            .messages
+            .says("selected section a.o:(.text.a)")
+            .says("removing identical section a.o:(.text.c)");
+        assert!(!fold(t, &functions, "--icf=none").same_address("a", "c"));
+        assert!(!fold(t, &functions, "--keep-unique=c").same_address("a", "c"));
+    });
+}
+
+#[test]
+fn the_survivor_takes_the_strictest_alignment() {
+    each_target(|t| {
+        let program = fold(t, &[("a", "nop"), ("b", ".balign 4096; nop")], "");
+        assert!(program.same_address("a", "b") && program.address("a").is_multiple_of(4096));
+    });
+}
+
+#[test]
+fn cycles_fold() {
+    each_target(|t| {
+        let [a, b, ping, pong, tick, tock] =
+            ["a", "b", "ping", "pong", "tick", "tock"].map(|name| t.call(name));
+        let (ping, tick) = (ping + "nop", tick + "nop");
+        let program = fold(
+            t,
+            &[("a", &a), ("b", &b), ("ping", &pong), ("pong", &ping), ("tick", &tock), ("tock", &tick)],
+            "",
+        );
+        assert!(program.same_address("a", "b") && program.same_address("ping", "tick"));
+        assert!(program.same_address("pong", "tock") && !program.same_address("a", "ping"));
+    });
+}
+
+#[test]
+fn a_difference_at_the_end_of_a_deep_chain_counts() {
+    x86_64(|t| {
+        t.start(&[]);
+        let chain = |(name, end): (&str, &str)| {
+            let link = |i| function(&format!("{name}{i}"), &t.call(&format!("{name}{}", i + 1)));
+            (0..2000).map(link).collect::<String>() + &function(&format!("{name}2000"), end)
+        };
+        t.gcc("a.s", &[("a", "nop"), ("b", "nop"), ("c", "int3")].map(chain).concat());
+        let program = t.ld("start.o a.o --icf=all");
+        assert!(program.same_address("a0", "b0") && !program.same_address("a0", "c0"));
+    });
+}
+
+#[test]
+fn targets_and_addends_count() {
+    each_target(|t| {
+        let data =
+            ".pushsection .data.x,\"aw\"; x: .quad 0, 0; .section .data.y,\"aw\"; y: .quad 0, 0; .popsection";
+        let functions =
+            [("data", data), ("a", ".quad x"), ("b", ".quad x"), ("c", ".quad x + 8"), ("d", ".quad y")];
+        let program = fold(t, &functions, "");
+        assert!(
+            program.same_address("a", "b")
+                && !program.same_address("a", "c")
+                && !program.same_address("a", "d")
+        );
+    });
+}
+
+#[test]
+fn calls_to_preemptible_twins_stay_apart() {
+    each_target(|t| {
+        let (x, y) = (t.call("x"), t.call("y"));
+        let functions = [("x", "nop"), ("y", "nop"), ("a", &x[..]), ("b", &y[..])];
+        assert!(!fold(t, &functions, "-shared").same_address("a", "b"));
+        assert!(fold(t, &functions, "-shared -Bsymbolic").same_address("a", "b"));
+    });
+}
+
+#[test]
+fn sections_with_a_meaning_of_their_own_never_fold() {
+    each_target(|t| {
+        t.start(&[]);
+        for (section, flags) in [(".init", "ax"), (".fini", "ax"), ("registry", "ax"), (".data.x", "aw")] {
+            t.gcc("a.s", &format!(".section {section},\"{flags}\",@progbits,unique,1; a: nop"));
+            t.gcc("b.s", &format!(".section {section},\"{flags}\",@progbits,unique,1; b: nop"));
+            assert!(!t.ld("start.o a.o b.o --icf=all").same_address("a", "b"), "{section}");
+        }
+    });
+}
+
+#[test]
+fn equal_strings_from_different_files_do_not_keep_twins_apart() {
+    each_compiler(|t, compiler| {
+        t.compile(
+            compiler,
+            &format!("a.c {SEPARATE}"),
+            r#"void a() { puts("same"); } void c() { puts("else"); }"#,
+        );
+        t.compile(
+            compiler,
+            &format!("main.c {SEPARATE}"),
+            r#"void a(), c(); int main() { void b(); puts("first"); a(); b(); c(); } void b() { puts("same"); }"#,
+        );
+        let program = t.cc("main.o a.o -Wl,--icf=all");
+        assert_eq!(program.run(), "first\nsame\nsame\nelse\n");
+        assert!(program.same_address("a", "b"), "{compiler}");
+    });
+}
+
+#[test]
+fn safe_folds_only_what_is_never_compared() {
+    each_compiler(|t, compiler| {
+        let twins =
+            ["a", "b", "p", "q", "r", "s"].map(|name| format!("int {name}(int x) {{ return x * 7 + 1; }}"));
+        t.compile(compiler, &format!("twins.c {SEPARATE}"), &twins.concat());
+        t.compile(
+            compiler,
+            &format!("main.c {SEPARATE}"),
+            r#"int a(int), b(int), p(int), q(int), r(int), s(int);
+               void *volatile from_data[] = {p, q}, *volatile from_code[2];
+               int main() {
+                   from_code[0] = r; from_code[1] = s;
+                   printf("%d %d %d", a(1) + b(2), from_data[0] == from_data[1], from_code[0] == from_code[1]);
+               }"#,
+        );
+        t.tool("objcopy main.o stale.o");
+        assert_eq!(t.cc("main.o twins.o -Wl,--icf=all").run(), "23 1 1");
+        assert!(!t.cc("main.o twins.o -rdynamic -Wl,--icf=safe").same_address("a", "b"));
+        for main in ["main.o", "stale.o"] {
+            let program = t.cc(&format!("{main} twins.o -Wl,--icf=safe"));
+            assert_eq!(program.run(), "23 0 0");
+            assert!(program.same_address("a", "b"), "{compiler} {main}");
+        }
+    });
+}
+
+#[test]
+fn all_leaves_compared_data_alone() {
+    each_compiler(|t, compiler| {
+        t.compile(
+            compiler,
+            &format!("main.c {SEPARATE}"),
+            r#"const int a[] = {1, 2}, b[] = {1, 2}; const int *volatile seen[] = {a, b};
+               int main() { printf("%d", seen[0] == seen[1]); }"#,
+        );
+        assert_eq!(t.cc("main.o -Wl,--icf=all").run(), "0");
+    });
+}
+
+#[test]
+fn catchers_fold_only_if_they_catch_the_same() {
+    each_compiler(|t, compiler| {
+        let catcher = |name, clause| {
+            format!(
+                r#"void raise(); extern "C" int {name}() {{ try {{ raise(); }} catch ({clause}) {{ return 1; }} return 0; }}"#
+            )
+        };
+        t.compile(compiler, &format!("a.cc {SEPARATE}"), &(catcher("a", "int") + &catcher("wide", "long")));
+        t.compile(compiler, &format!("b.cc {SEPARATE}"), &(catcher("any", "...") + &catcher("b", "int")));
+        t.gcc(
+            "main.cc",
+            r#"extern "C" int a(), b(), wide(), any(); void raise() { throw 1; }
+               int main() { printf("%d", a() + b() + any()); try { wide(); } catch (int) { printf(" passed"); } }"#,
+        );
+        for mode in ["all", "safe"] {
+            let program = t.cxx(&format!("main.o a.o b.o -Wl,--gc-sections,--icf={mode}"));
+            assert_eq!(program.run(), "3 passed");
+            assert!(program.same_address("a", "b"), "{compiler} {mode}");
+        }
+    });
+}
+
+#[test]
+fn types_of_one_name_in_two_files_are_not_the_same() {
+    each_compiler(|t, compiler| {
+        for name in ["a", "b"] {
+            let source = format!(
+                r#"namespace {{ struct Private {{}}; }} void {name}_raise() {{ throw Private(); }}
+                   int {name}(void f()) {{ try {{ f(); }} catch (Private &) {{ return 1; }} catch (...) {{}} return 0; }}"#
+            );
+            t.compile(compiler, &format!("{name}.cc {SEPARATE}"), &source);
+        }
+        t.gcc(
+            "main.cc",
+            r#"void a_raise(), b_raise(); int a(void()), b(void());
+               int main() { printf("%d%d%d", a(a_raise), b(b_raise), b(a_raise)); }"#,
+        );
+        let unfolded = t.cxx("main.o a.o b.o").run();
+        assert_eq!(t.cxx("main.o a.o b.o -Wl,--icf=all").run(), unfolded, "{compiler}");
+    });
+}
+
+#[test]
+fn different_unwind_programs_keep_twins_apart() {
+    each_target(|t| {
+        let body = |offset| format!(".cfi_startproc; nop; .cfi_def_cfa_offset {offset}; nop; .cfi_endproc");
+        let program = fold(t, &[("a", &body(16)), ("b", &body(16)), ("c", &body(32))], "");
+        assert!(program.same_address("a", "b") && !program.same_address("a", "c"));
+    });
+}
+
+#[test]
+fn folded_code_has_valid_debug_info() {
+    x86_64(|t| {
+        t.gcc(
+            "main.c -g -ffunction-sections",
+            "int a(int x) { return x; }\nint b(int x) { return x; }\nint main() {\nreturn b(0); }",
+        );
+        let program = t.cc("main.o -Wl,--icf=all");
+        assert!(program.same_address("a", "b"));
+        program.gdb(&["break a", "run", "backtrace"]).says("(x=0) at main.c:").says("in main () at main.c:4");
+        t.sh("llvm-dwarfdump-19 --verify a.out");
+    });
+}
+
+#[test]
+fn split_halves_of_a_got_access_stay_with_their_symbols() {
+    aarch64(|t| {
+        let halves = |name: &str| {
+            function(&format!("get_{name}"), &format!("adrp x0, :got:{name}; b rest_{name}"))
+                + &function(&format!("rest_{name}"), &format!("ldr x0, [x0, :got_lo12:{name}]"))
+                + &function(name, "nop")
+        };
+        t.gcc("a.s", &(halves("x") + &halves("y")));
+        t.gcc(
+            "main.c",
+            "void *get_x(), *get_y(), x(), y(); int main() { return get_x() != x || get_y() != y; }",
+        );
+        let program = t.cc("main.o a.o -Wl,--icf=all");
+        program.run();
+        assert!(!program.same_address("get_x", "get_y") && !program.same_address("rest_x", "rest_y"));
+    });
+}

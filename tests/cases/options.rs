@@ -1,0 +1,67 @@
+//! Options that place sections or add notes.
+
+use object::elf::*;
+
+use crate::common::*;
+
+#[test]
+fn sections_start_where_they_are_told() {
+    each_target(|t| {
+        t.start(&[]);
+        t.gcc("a.s", r#".data; .byte 1; .section .mine,"aw"; .byte 2"#);
+        let program = t.ld("start.o a.o -Ttext=0x800000 -Tdata=0xa00000 --section-start=.mine=0xc00000");
+        assert_eq!(
+            [".text", ".data", ".mine"].map(|name| program.section(name).address),
+            [0x800000, 0xa00000, 0xc00000]
+        );
+        program.run();
+        assert_eq!(t.ld("start.o --image-base=0x5000000").segments(PT_LOAD)[0].address, 0x5000000);
+    });
+}
+
+#[test]
+fn z_keywords_shape_the_segments() {
+    each_target(|t| {
+        t.gcc("main.c", "int main() {}");
+        let program = t.cc("main.o -Wl,-z,execstack,-z,stack-size=0x900000,-z,max-page-size=0x200000");
+        let stack = &program.segments(PT_GNU_STACK)[0];
+        assert_eq!((stack.flags, stack.size), (PF_R | PF_W | PF_X, 0x900000));
+        assert!(program.segments(PT_LOAD).iter().all(|load| load.align == 0x200000));
+        program.run();
+        let program = t.cc("main.o -Wl,-z,separate-code");
+        assert!(
+            program
+                .segments(PT_LOAD)
+                .iter()
+                .any(|load| load.flags & PF_X != 0 && load.address % load.align == 0)
+        );
+        program.run();
+    });
+}
+
+#[test]
+fn package_metadata_is_a_note() {
+    each_target(|t| {
+        t.start(&[]);
+        t.write("args", r#"'--package-metadata={"name":"x"}'"#);
+        t.ld("start.o @args").readelf("--notes").says("FDO").says(r#"{"name":"x"}"#);
+    });
+}
+
+#[test]
+fn local_symbols_can_be_discarded() {
+    each_target(|t| {
+        t.gcc("main.c", "static void helper() {} int main() { helper(); }");
+        assert!(t.cc("main.o").defines("helper"));
+        let program = t.cc("main.o -Wl,--discard-all");
+        assert!(!program.defines("helper") && program.defines("main"));
+    });
+}
+
+#[test]
+fn help_says_what_libtool_looks_for() {
+    x86_64(|t| {
+        t.sh("$LD --help").says("--gc-sections").says("supported targets: elf");
+        t.sh("$LD -v").says("GNU");
+    });
+}

@@ -1,0 +1,135 @@
+//! Which definition a name gets.
+
+use crate::common::*;
+
+#[test]
+fn strong_beats_common_which_beats_weak() {
+    each_target(|t| {
+        t.gcc("main.c", r#"extern int x; int main() { printf("%d", x); }"#);
+        t.gcc("weak.c", "__attribute__((weak)) int x = 1;");
+        t.gcc("weak2.c", "__attribute__((weak)) int x = 2;");
+        t.gcc("common.c -fcommon", "int x;");
+        t.gcc("strong.c", "int x = 3;");
+        assert_eq!(t.cc("main.o weak2.o weak.o").run(), "2");
+        assert_eq!(t.cc("main.o weak.o common.o").run(), "0");
+        assert_eq!(t.cc("main.o weak.o common.o strong.o weak2.o").run(), "3");
+    });
+}
+
+#[test]
+fn commons_take_the_largest_size_and_alignment() {
+    each_target(|t| {
+        t.start(&[]);
+        t.gcc("a.s", ".comm pad,1,1; .comm x,4,256");
+        t.gcc("b.s", ".comm x,1000,4");
+        let program = t.ld("start.o a.o b.o --warn-common");
+        assert_eq!(program.address("x") % 256, 0);
+        assert!(program.section(".bss").size >= 1000);
+        program.messages.says("common");
+    });
+}
+
+#[test]
+fn one_copy_of_a_comdat_group_survives() {
+    each_target(|t| {
+        let counter = "inline int next() { static int count; return ++count; }";
+        t.gcc("a.cc -g", &format!("{counter} int a() {{ return next(); }}"));
+        t.clang("main.cc -g", &format!(r#"{counter} int a(); int main() {{ a(); printf("%d", next()); }}"#));
+        for inputs in ["a.o main.o", "main.o a.o"] {
+            let program = t.cxx(inputs);
+            assert_eq!(program.run(), "2");
+            assert_eq!(program.readelf("--symbols").matches(" _Z4nextv").count(), 1);
+        }
+    });
+}
+
+#[test]
+fn the_strictest_visibility_holds() {
+    each_target(|t| {
+        t.gcc("a.c -fPIC", r#"int open, secret; __attribute__((visibility("protected"))) int guarded;"#);
+        t.gcc(
+            "b.c -fPIC",
+            r#"__attribute__((visibility("hidden"))) extern int secret; int peek() { return secret; }"#,
+        );
+        assert_eq!(t.cc("-shared a.o b.o").exports(), ["guarded", "open", "peek"]);
+        t.cc_fails("-shared b.o").says("secret");
+    });
+}
+
+#[test]
+fn wrap_redirects_references() {
+    each_target(|t| {
+        t.gcc("main.c", r#"int f(); int main() { printf("%d", f()); }"#);
+        t.gcc("f.c", "int f() { return 4; }");
+        t.gcc("wrap.c", "int __real_f(); int __wrap_f() { return 10 * __real_f(); }");
+        t.tool("ar rcs lib.a f.o wrap.o");
+        assert_eq!(t.cc("main.o f.o wrap.o -Wl,--wrap=f").run(), "40");
+        assert_eq!(t.cc("main.o lib.a -Wl,--wrap=f,--gc-sections").run(), "40");
+    });
+}
+
+#[test]
+fn defsym_gives_numbers_and_aliases() {
+    each_target(|t| {
+        t.gcc(
+            "main.c -ffunction-sections",
+            r#"void alias(); void real() { puts("real"); } int main() { alias(); }"#,
+        );
+        let program =
+            t.cc("main.o -Wl,--gc-sections,--defsym=alias=real,--defsym=n=0x10+2*3,--defsym=past=main+4");
+        assert_eq!(program.run(), "real\n");
+        assert_eq!((program.address("n"), program.address("past")), (22, program.address("main") + 4));
+    });
+}
+
+#[test]
+fn the_entry_may_be_any_symbol() {
+    each_target(|t| {
+        t.gcc("a.s", &(function("_start", "") + &function("other", "")));
+        let program = t.ld("a.o -e other --gc-sections");
+        assert_eq!(object::Object::entry(&program.elf()), program.address("other"));
+    });
+}
+
+#[test]
+fn unresolved_symbols_can_be_let_through() {
+    each_target(|t| {
+        t.gcc("main.c -fPIC", "void absent(); int main(int count) { if (count > 1) absent(); }");
+        assert_eq!(t.cc("main.o -Wl,--unresolved-symbols=ignore-all").messages, "");
+        t.cc("main.o -Wl,--warn-unresolved-symbols").messages.says("warning").says("absent");
+        t.cc_fails("main.o -Wl,--warn-unresolved-symbols,--fatal-warnings").says("absent");
+        assert!(t.cc("-shared main.o").imports().contains(&"absent".to_owned()));
+        t.cc_fails("-shared main.o -Wl,--no-undefined").says("absent");
+        t.cc_fails("-shared main.o -Wl,-z,defs").says("absent");
+    });
+}
+
+#[test]
+fn the_first_of_multiple_definitions_wins_if_they_are_allowed() {
+    each_target(|t| {
+        t.gcc("main.c", r#"int x = 1; int main() { printf("%d", x); }"#);
+        t.gcc("other.c", "int x = 2;");
+        assert_eq!(t.cc("other.o main.o -Wl,--allow-multiple-definition").run(), "2");
+    });
+}
+
+#[test]
+fn ifuncs_resolve_and_have_one_address() {
+    each_target(|t| {
+        let chooser = r#"static int fast() { return 7; } static void *choose() { return fast; }
+                         int f() __attribute__((ifunc("choose"))); int (*from_data)() = f;"#;
+        let main = r#"int f(); extern int (*from_data)();
+                      int main() { printf("%d %d %d", f(), from_data(), from_data == f); }"#;
+        for (code, kinds) in [("-fPIC", ["-pie", "-static-pie"]), ("-fno-PIC", ["-no-pie", "-static"])] {
+            t.gcc(&format!("f.c {code}"), chooser);
+            t.gcc(&format!("main.c {code}"), main);
+            for kind in kinds {
+                assert_eq!(t.cc(&format!("main.o f.o {kind}")).run(), "7 7 1", "{kind}");
+            }
+        }
+        t.gcc("f.c -fPIC", chooser);
+        t.gcc("main.c -fPIC", main);
+        t.cc("-shared f.o -o libf.so");
+        assert_eq!(t.cc("main.o libf.so").run(), "7 7 1");
+    });
+}

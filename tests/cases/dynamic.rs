@@ -9,7 +9,8 @@ fn data_and_functions_have_one_address_across_libraries() {
     each_target(|t| {
         t.gcc(
             "lib.c -fPIC",
-            "_Alignas(64) int count = 5; extern int twin __attribute__((alias(\"count\"))); const int fixed = 9;
+            "_Alignas(64) int count = 5; extern int twin __attribute__((alias(\"count\")));
+             const int fixed = 9;
              void bump() { twin++; } void *own_view() { return bump; }",
         );
         t.cc("-shared lib.o -o lib.so");
@@ -188,7 +189,10 @@ fn relative_relocations_pack() {
             "main.c -fPIE",
             r#"int x; int *many[500] = {[0 ... 99] = &x, [300 ... 499] = &x};
                struct __attribute__((packed)) { char c; int *p; } odd = {0, &x};
-               int main() { int n = odd.p == &x; for (int i = 0; i < 500; i++) n += many[i] == &x; printf("%d", n); }"#,
+               int main() {
+                   int n = odd.p == &x; for (int i = 0; i < 500; i++) n += many[i] == &x;
+                   printf("%d", n);
+               }"#,
         );
         for kind in ["-pie", "-static-pie"] {
             let program = t.cc(&format!("main.o {kind} -Wl,-z,pack-relative-relocs"));

@@ -130,7 +130,8 @@ fn unwind_tables_keep_personalities_and_lsdas_of_live_code_only() {
     each_target(|t| {
         let thrower = |name: &str| {
             let body = format!(
-                ".cfi_startproc\n.cfi_personality 0x1b,personality\n.cfi_lsda 0x1b,{name}_lsda\nnop\n.cfi_endproc"
+                ".cfi_startproc; .cfi_personality 0x1b,personality; .cfi_lsda 0x1b,{name}_lsda
+                 nop; .cfi_endproc"
             );
             format!(
                 "{}.section .gcc_except_table.{name},\"a\"\n{name}_lsda: .byte 255,255,1,0\n",

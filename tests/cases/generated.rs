@@ -15,11 +15,14 @@ const CPP_HEADER: &str = r#"
     struct Derived : Base {};
     struct Guard { unsigned n; ~Guard() { trace = trace * 31 + n; } };
     template <class T> T scale(T x) { return x * 3 + 1; }
-    template <class T> unsigned guarded(Function *f, unsigned n) { try { return f(n); } catch (T) { return 77; } }
+    template <class T> unsigned guarded(Function *f, unsigned n) {
+        try { return f(n); } catch (T) { return 77; }
+    }
     struct Shape { virtual unsigned area(unsigned n) = 0; };
     template <int K> struct Square : Shape { unsigned area(unsigned n) override { return n * (K % 2 + 2); } };
     template <int K> Shape *shape() { static Square<K> one; return &one; }
-    #define TRY(call) try { sum = call; } catch (int) { sum = 1; } catch (long) { sum = 2; } catch (Base &) { sum = 3; }
+    #define TRY(call) try { sum = call; } \
+        catch (int) { sum = 1; } catch (long) { sum = 2; } catch (Base &) { sum = 3; }
 "#;
 
 struct Generator {
@@ -52,7 +55,8 @@ impl Generator {
             4 => "static unsigned calls; return calls += n;".to_owned(),
             5 => format!("Function *volatile p = {f}, *volatile q = {g}; return p == q;"),
             6 => format!(
-                "switch (n) {{ case 1: return {f}(0); case 2: trace++; case 3: return {k}; case 4: trace ^= 9; case 5: return {g}(1); }} return 0;"
+                "switch (n) {{ case 1: return {f}(0); case 2: trace++; case 3: return {k};
+                 case 4: trace ^= 9; case 5: return {g}(1); }} return 0;"
             ),
             7 => {
                 format!("if (n % 2) throw {}; return n;", self.pick(&["1", "1L", "Base{4}", "Derived{{5}}"]))

@@ -122,7 +122,9 @@ fn equal_strings_from_different_files_do_not_keep_twins_apart() {
         t.compile(
             compiler,
             &format!("main.c {SEPARATE}"),
-            r#"void a(), c(); int main() { void b(); puts("first"); a(); b(); c(); } void b() { puts("same"); }"#,
+            r#"void a(), c();
+               int main() { void b(); puts("first"); a(); b(); c(); }
+               void b() { puts("same"); }"#,
         );
         let program = t.cc("main.o a.o -Wl,--icf=all");
         assert_eq!(program.run(), "first\nsame\nsame\nelse\n");
@@ -143,7 +145,8 @@ fn safe_folds_only_what_is_never_compared() {
                void *volatile from_data[] = {p, q}, *volatile from_code[2];
                int main() {
                    from_code[0] = r; from_code[1] = s;
-                   printf("%d %d %d", a(1) + b(2), from_data[0] == from_data[1], from_code[0] == from_code[1]);
+                   printf("%d %d %d", a(1) + b(2),
+                          from_data[0] == from_data[1], from_code[0] == from_code[1]);
                }"#,
         );
         t.tool("objcopy main.o stale.o");
@@ -175,7 +178,8 @@ fn catchers_fold_only_if_they_catch_the_same() {
     each_compiler(|t, compiler| {
         let catcher = |name, clause| {
             format!(
-                r#"void raise(); extern "C" int {name}() {{ try {{ raise(); }} catch ({clause}) {{ return 1; }} return 0; }}"#
+                r#"void raise();
+                   extern "C" int {name}() {{ try {{ raise(); }} catch ({clause}) {{ return 1; }} return 0; }}"#
             )
         };
         t.compile(compiler, &format!("a.cc {SEPARATE}"), &(catcher("a", "int") + &catcher("wide", "long")));
@@ -183,7 +187,8 @@ fn catchers_fold_only_if_they_catch_the_same() {
         t.gcc(
             "main.cc",
             r#"extern "C" int a(), b(), wide(), any(); void raise() { throw 1; }
-               int main() { printf("%d", a() + b() + any()); try { wide(); } catch (int) { printf(" passed"); } }"#,
+               int main() { printf("%d", a() + b() + any());
+                            try { wide(); } catch (int) { printf(" passed"); } }"#,
         );
         for mode in ["all", "safe"] {
             let program = t.cxx(&format!("main.o a.o b.o -Wl,--gc-sections,--icf={mode}"));
@@ -199,7 +204,8 @@ fn types_of_one_name_in_two_files_are_not_the_same() {
         for name in ["a", "b"] {
             let source = format!(
                 r#"namespace {{ struct Private {{}}; }} void {name}_raise() {{ throw Private(); }}
-                   int {name}(void f()) {{ try {{ f(); }} catch (Private &) {{ return 1; }} catch (...) {{}} return 0; }}"#
+                   int {name}(void f()) {{ try {{ f(); }} catch (Private &) {{ return 1; }}
+                                         catch (...) {{}} return 0; }}"#
             );
             t.compile(compiler, &format!("{name}.cc {SEPARATE}"), &source);
         }

@@ -92,7 +92,7 @@ fn a_script_in_a_sysroot_of_symlinks_stays_in_it() {
         t.start(&["inside"]);
         t.gcc("store/inside.s", &function("inside", ""));
         t.write("store/script", "INPUT(/lib/inside.o)");
-        t.sh("mkdir -p root/lib; ln -s ../../store/inside.o root/lib; ln -s ../../store/script root/lib/libx.so");
+        t.sh("mkdir -p root/lib; cd root/lib; ln -s ../../store/inside.o; ln -s ../../store/script libx.so");
         assert!(t.ld("start.o --sysroot=root -L=/lib -lx").defines("inside"));
     });
 }
@@ -130,7 +130,7 @@ fn raw_files_become_data() {
             "main.c",
             r#"extern char _binary_dir_a_b_txt_start[], _binary_dir_a_b_txt_end[];
                int main() {
-                   fwrite(_binary_dir_a_b_txt_start, 1, _binary_dir_a_b_txt_end - _binary_dir_a_b_txt_start, stdout);
+                   for (char *c = _binary_dir_a_b_txt_start; c < _binary_dir_a_b_txt_end; c++) putchar(*c);
                }"#,
         );
         let program = t.cc("main.o -Wl,-z,noexecstack,-b,binary,dir/a-b.txt,-b,default");
@@ -141,7 +141,8 @@ fn raw_files_become_data() {
 #[test]
 fn compact_relocations_link_as_plain_ones_do() {
     each_target(|t| {
-        let source = r#"const char *words[] = {"a", "b"}; int main() { try { throw 1; } catch (int i) { puts(words[i]); } }"#;
+        let source = r#"const char *words[] = {"a", "b"};
+                        int main() { try { throw 1; } catch (int i) { puts(words[i]); } }"#;
         t.clang("main.cc -g -ffunction-sections -Wa,--crel,--allow-experimental-crel", source);
         assert_eq!(t.cxx("main.o -Wl,--gc-sections,--icf=all").run(), "b\n");
     });

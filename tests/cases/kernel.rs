@@ -60,7 +60,10 @@ const KERNEL: &str = r#"
     __attribute__((section(".step.2"))) void (*step2)(void) = second;
     __attribute__((section(".step.1"))) void (*step1)(void) = first;
     extern void (*steps[])(void), (*steps_end[])(void);
-    void kernel(void) { for (void (**step)(void) = steps; step < steps_end; step++) (*step)(); out(0xf4, 21); }
+    void kernel(void) {
+        for (void (**step)(void) = steps; step < steps_end; step++) (*step)();
+        out(0xf4, 21);
+    }
 "#;
 
 #[test]

@@ -39,7 +39,8 @@ fn clang_optimises_across_files() {
 fn thin_lto_can_stop_at_the_index() {
     x86_64(|t| {
         t.clang("main.c -O2 -flto=thin", "int main() {}");
-        t.sh("clang-19 --ld-path=$LD -flto=thin main.o -Wl,-plugin-opt,thinlto-index-only=objects; test ! -e a.out");
+        t.sh("clang-19 --ld-path=$LD -flto=thin main.o -Wl,-plugin-opt,thinlto-index-only=objects");
+        assert!(!t.path("a.out").exists());
         assert_eq!(t.text("objects"), "main.o\n");
         assert!(t.path("main.o.thinlto.bc").exists());
     });

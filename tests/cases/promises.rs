@@ -75,7 +75,8 @@ fn a_link_without_room_leaves_the_old_output() {
 fn a_killed_link_leaves_the_old_output() {
     x86_64(|t| {
         old_output_and_big_input(t);
-        t.sh("! strace -f -o /dev/null -e trace=pwrite64 -e inject=pwrite64:signal=KILL:when=2 $LD start.o big.o -o out/program");
+        let kill_at_second_write = "strace -f -e trace=pwrite64 -e inject=pwrite64:signal=KILL:when=2";
+        t.sh(&format!("! {kill_at_second_write} $LD start.o big.o -o out/program"));
         assert_old_output_alone(t);
     });
 }

@@ -8,7 +8,13 @@ use crate::common::*;
 fn partial_links_nest_and_keep_all_that_the_final_link_needs() {
     each_target(|t| {
         let shared = "inline int next() { static int count; return ++count; } extern thread_local int local;";
-        t.gcc("a.cc -g -O1 -ffunction-sections", &format!(r#"{shared} thread_local int local = 5; void dead() {{}} void a() {{ next(); throw "thrown"; }}"#));
+        t.gcc(
+            "a.cc -g -O1 -ffunction-sections",
+            &format!(
+                r#"{shared} thread_local int local = 5;
+                   void dead() {{}} void a() {{ next(); throw "thrown"; }}"#
+            ),
+        );
         t.clang(
             "b.cc -g -fPIC",
             &format!(r#"{shared} static int first = next(); void a(); void b() {{ a(); }}"#),
@@ -18,7 +24,8 @@ fn partial_links_nest_and_keep_all_that_the_final_link_needs() {
             "main.cc",
             &format!(
                 r#"{shared} void b(); extern int common, hidden;
-                   int main() {{ try {{ b(); }} catch (const char *s) {{ printf("%s %d %d %d", s, next(), local, common + hidden); }} }}"#
+                   int main() {{ try {{ b(); }}
+                              catch (const char *s) {{ printf("%s %d %d %d", s, next(), local, common + hidden); }} }}"#
             ),
         );
         t.ld("-r a.o b.o -o ab.o").readelf("--all");
@@ -37,7 +44,8 @@ fn a_partial_link_does_not_make_safe_folding_unsafe() {
         t.clang("a.c -O1 -ffunction-sections", "int unrelated(void) { return 2; }");
         t.clang(
             "main.c -O1 -ffunction-sections",
-            "void p(void) {} void q(void) {} void *volatile seen[] = {p, q}; int main() { return seen[0] == seen[1]; }",
+            "void p(void) {} void q(void) {} void *volatile seen[] = {p, q};
+             int main() { return seen[0] == seen[1]; }",
         );
         t.ld("-r a.o main.o -o all.o");
         t.cc("all.o -Wl,--icf=safe").run();

@@ -96,7 +96,8 @@ fn data_and_fill_are_written() {
     each_target(|t| {
         bytes_in(t, "a", &[(".a", 'a')]);
         let script = "SECTIONS { .out 0x1000 : {
-            *(.a) . = ALIGN(4); BYTE(1) SHORT(0x302) LONG(ADDR(.out)) FILL(0x41424344) . += 5; QUAD(-2) } =0xeeeeeeee }";
+            *(.a) . = ALIGN(4); BYTE(1) SHORT(0x302) LONG(ADDR(.out))
+            FILL(0x41424344) . += 5; QUAD(-2) } =0xeeeeeeee }";
         let expected = b"a\xee\xee\xee\x01\x02\x03\x00\x10\x00\x00ABCDA\xfe\xff\xff\xff\xff\xff\xff\xff";
         assert_eq!(link(t, script, "-e 0 a.o").section(".out").bytes, expected);
         assert_eq!(t.ld("-T script.ld -e 0 a.o --oformat=binary").bytes, expected);
@@ -132,7 +133,12 @@ const FIRMWARE: &str = r#"
 fn firmware_runs_in_ram_but_loads_from_flash() {
     each_target(|t| {
         t.start(&[]);
-        t.gcc("a.s", r#".section .vectors,"ax"; vectors: .quad value; .data; value: .quad kept; .section .noinit,"aw",@progbits; kept: .byte 1"#);
+        t.gcc(
+            "a.s",
+            r#".section .vectors,"ax"; vectors: .quad value
+               .data; value: .quad kept
+               .section .noinit,"aw",@progbits; kept: .byte 1"#,
+        );
         let program = link(t, FIRMWARE, "start.o a.o --gc-sections");
         assert_eq!(
             ["vectors", "value", "kept", "stack_top"].map(|name| program.address(name)),
@@ -167,7 +173,8 @@ fn phdrs_make_exactly_the_segments_named() {
 fn overlays_share_an_address() {
     x86_64(|t| {
         bytes_in(t, "a", &[(".a", 'a'), (".b1", 'b'), (".b2", 'b'), (".c", 'c')]);
-        let script = "SECTIONS { OVERLAY 0x1000 : AT(0x4000) { .a { *(.a) } .b { *(.b?) } } .c : { *(.c) } b = LOADADDR(.b); }";
+        let script = "SECTIONS { OVERLAY 0x1000 : AT(0x4000) { .a { *(.a) } .b { *(.b?) } }
+                                 .c : { *(.c) } b = LOADADDR(.b); }";
         let program = link(t, script, "-e 0 a.o");
         assert_eq!([".a", ".b", ".c"].map(|name| program.section(name).address), [0x1000, 0x1000, 0x1002]);
         assert_eq!(program.address("b"), 0x4001);
@@ -179,7 +186,8 @@ fn insert_adds_to_the_default_layout() {
     each_target(|t| {
         t.gcc(
             "main.c",
-            r#"__attribute__((section(".list.2"))) char b = 'b'; __attribute__((section(".list.1"))) char a = 'a';
+            r#"__attribute__((section(".list.2"))) char b = 'b';
+               __attribute__((section(".list.1"))) char a = 'a';
                extern char list[]; int main() { puts(list); }"#,
         );
         t.write("list.ld", ".list : { list = .; KEEP(*(SORT(.list.*))) BYTE(0) }");

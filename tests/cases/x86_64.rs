@@ -19,7 +19,11 @@ fn got_loads_of_local_symbols_become_direct() {
 #[test]
 fn absolute_and_absent_symbols_stay_in_the_got() {
     x86_64(|t| {
-        t.gcc("main.c -fPIC", r#"extern char far[], absent[] __attribute__((weak)); int main() { printf("%p %p", far, absent); }"#);
+        t.gcc(
+            "main.c -fPIC",
+            r#"extern char far[], absent[] __attribute__((weak));
+               int main() { printf("%p %p", far, absent); }"#,
+        );
         t.gcc("far.s", ".globl far; far = 0x123456789a");
         for kind in ["-pie", "-no-pie", "-static-pie"] {
             assert_eq!(t.cc(&format!("main.o far.o {kind}")).run(), "0x123456789a (nil)", "{kind}");
@@ -33,10 +37,13 @@ fn medium_and_large_models_reach_past_two_gib() {
         for model in ["medium", "large"] {
             t.gcc(
                 &format!("main.c -fPIC -mcmodel={model}"),
-                r#"static char huge[3L << 30]; char table[1 << 17] = {1}; int small; _Thread_local int local = 3;
-                   int main() { huge[sizeof huge - 1] = 2; printf("%d", table[0] + huge[sizeof huge - 1] + small + local); }"#,
+                r#"static char huge[3L << 30]; char table[1 << 17] = {1};
+                   int small; _Thread_local int local = 3;
+                   int main() {
+                       huge[sizeof huge - 1] = 2;
+                       printf("%d", table[0] + huge[sizeof huge - 1] + small + local);
+                   }"#,
             );
-            // GCC before 14 leaves the large model's data in `.bss`, so it has to come last.
             assert_eq!(t.cc("main.o").run(), "6", "{model}");
         }
     });

@@ -87,10 +87,10 @@ fn compress(contents: &[u8], alignment: u64, format: Compression) -> Vec<Vec<u8>
         Compression::Zstd => (elf::ELFCOMPRESS_ZSTD, par::map(&shards, |shard| zstd_frame(shard))),
     };
     let header = CompressionHeader64 {
-        ch_type: U32::new(LE, kind).into(),
-        ch_reserved: U32::new(LE, 0).into(),
-        ch_size: U64::new(LE, contents.len() as u64).into(),
-        ch_addralign: U64::new(LE, alignment).into(),
+        ch_type: U32::new(LE, kind),
+        ch_reserved: U32::new(LE, 0),
+        ch_size: U64::new(LE, contents.len() as u64),
+        ch_addralign: U64::new(LE, alignment),
     };
     std::iter::once(object::bytes_of(&header).to_vec()).chain(stream).collect()
 }

@@ -130,10 +130,12 @@ fn damaged_inputs_never_crash_the_link() {
         t.ld("-shared part.o -soname part.so -z max-page-size=4096 -S -o part.so");
         let mut random = fastrand::Rng::with_seed(1);
         for (file, rounds) in [("part.o", 200), ("part.a", 50), ("part.so", 100)] {
-            for _ in 0..rounds {
+            for round in 0..rounds {
                 t.write("damaged", damage(&t.read(file), &mut random));
                 let flags = "-shared --gc-sections --icf=all --eh-frame-hdr start.o damaged";
-                let outcome = Outcome::of(t.command(t.linker()).args(flags.split(' ')));
+                // Undefined symbols make held read the debug info too.
+                let undefined = if round % 2 == 0 { "-zundefs" } else { "-zdefs" };
+                let outcome = Outcome::of(t.command(t.linker()).args(flags.split(' ')).arg(undefined));
                 if outcome.code != Some(0) {
                     outcome.fails().says("error");
                 }

@@ -179,7 +179,10 @@ fn catchers_fold_only_if_they_catch_the_same() {
         let catcher = |name, clause| {
             format!(
                 r#"void raise();
-                   extern "C" int {name}() {{ try {{ raise(); }} catch ({clause}) {{ return 1; }} return 0; }}"#
+                   extern "C" int {name}() {{
+                       try {{ raise(); }} catch ({clause}) {{ return 1; }}
+                       return 0;
+                   }}"#
             )
         };
         t.compile(compiler, &format!("a.cc {SEPARATE}"), &(catcher("a", "int") + &catcher("wide", "long")));

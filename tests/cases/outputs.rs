@@ -241,3 +241,15 @@ fn the_map_places_files_and_symbols() {
         assert!(map.lines().any(|line| line.ends_with(" main") && line.contains(&address)), "{map}");
     });
 }
+
+#[test]
+#[ignore = "writes more than 4 GiB"]
+fn an_output_may_pass_four_gib() {
+    x86_64(|t| {
+        t.gcc("main.c -mcmodel=large", r#"extern char last[]; int main() { puts(last); }"#);
+        let padding = ".huge : { BYTE(1) . += 4100M; last = .; LONG(0x6b6f) }";
+        t.write("huge.ld", format!("SECTIONS {{ {padding} }} INSERT AFTER .bss;"));
+        t.sh("gcc -B$(dirname $LD) main.o -Wl,-T,huge.ld; test $(stat -c %s a.out) -gt $((4 << 30))");
+        assert_eq!(t.run("a.out").succeeds(), "ok\n");
+    });
+}

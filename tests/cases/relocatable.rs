@@ -24,8 +24,10 @@ fn partial_links_nest_and_keep_all_that_the_final_link_needs() {
             "main.cc",
             &format!(
                 r#"{shared} void b(); extern int common, hidden;
-                   int main() {{ try {{ b(); }}
-                              catch (const char *s) {{ printf("%s %d %d %d", s, next(), local, common + hidden); }} }}"#
+                   int main() {{
+                       try {{ b(); }} catch (const char *s) {{ printf("%s ", s); }}
+                       printf("%d %d %d", next(), local, common + hidden);
+                   }}"#
             ),
         );
         t.ld("-r a.o b.o -o ab.o").readelf("--all");

@@ -124,10 +124,15 @@ impl<'a> Moves<'a> {
         };
         let (a, b) = (&self.a.sections[in_a], &self.b.sections[in_b]);
         if a.is_derived() && b.is_derived() {
-            let is_addressed = [".got", ".plt", ".iplt"].iter().any(|name| a.name.starts_with(name));
-            return is_addressed
-                && a.name == b.name
-                && import_at(self.a, in_a, old) == import_at(self.b, in_b, new);
+            let is_slots = [".got", ".plt", ".iplt"].iter().any(|name| a.name.starts_with(name));
+            let keeps_offset = old - a.address == new - b.address
+                || a.size - (old - a.address) == b.size - (new - b.address);
+            let is_same_entry = if is_slots {
+                import_at(self.a, in_a, old) == import_at(self.b, in_b, new)
+            } else {
+                keeps_offset
+            };
+            return a.name == b.name && is_same_entry;
         }
         // Measure from the symbols around the address. Several may start at one address.
         let next = self.a.symbols_up_to(in_a, old);

@@ -187,7 +187,11 @@ fn symbols(file: &object::File<'static>, sections: &[Section]) -> object::Result
         }
         // `sections` lacks the null section.
         let Some(section) = symbol.section_index().and_then(|index| index.0.checked_sub(1)) else { continue };
-        let is_named_piece = symbol.size() != 0 || symbol.kind() == SymbolKind::Text;
+        // These come and go as code moves.
+        let is_veneer = ["__CortexA53843419", "e843419@", "__AArch64"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix.as_bytes()));
+        let is_named_piece = (symbol.size() != 0 || symbol.kind() == SymbolKind::Text) && !is_veneer;
         if is_named_piece && sections.get(section).is_some_and(|section| !section.is_derived()) {
             symbols.push(Symbol {
                 name,

@@ -3,6 +3,7 @@
 //! One small cause changes most of a binary's bytes, because every address after it moves. So the
 //! comparisons here look for causes, and sum up in one line the differences that follow from them.
 
+mod aarch64;
 mod binaries;
 mod image;
 mod manifests;

@@ -6,6 +6,7 @@
 
 use object::{Architecture, ObjectKind, elf};
 
+use super::aarch64;
 use super::image::{Image, Section, Symbol};
 
 pub struct Moves<'a> {
@@ -34,7 +35,9 @@ impl<'a> Moves<'a> {
             return Some(0);
         }
         if a.is_function && self.a.architecture == Architecture::Aarch64 {
-            return self.first_in_aarch64_code(old, new, [a.address, b.address]);
+            return aarch64::first_real_difference([old, new], [a.address, b.address], |old, new| {
+                self.same_place(old, new)
+            });
         }
         let mut at = 0;
         while let Some(next) = (at..old.len()).find(|&at| old[at] != new[at]) {
@@ -76,45 +79,6 @@ impl<'a> Moves<'a> {
         // Any small number in a variable would lead somewhere near it.
         let is_table = !self.a.sections[a.section].has(elf::SHF_WRITE) && (old as i64).abs() > 256;
         (absolute || ((a.is_function || is_table) && origins.into_iter().any(relative))).then_some(4)
-    }
-
-    fn first_in_aarch64_code(&self, old: &[u8], new: &[u8], starts: [u64; 2]) -> Option<usize> {
-        const BRANCH_DISTANCE: u32 = 0x03ff_ffff;
-        const OFFSET: u32 = 0xfff << 10;
-        /// With the bit that tells ADR from ADRP, which a linker may flip.
-        const ADR_DISTANCE: u32 = 0xe0ff_ffe0;
-        let is_adr = |word: u32| word & 0x1f00_0000 == 0x1000_0000;
-        let words =
-            |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)));
-        let code = [words(old), words(new)];
-        let address = |side: usize, at: usize| starts[side].wrapping_add(at as u64 * 4);
-        let page = |side: usize, at: usize| {
-            let word = code[side][at];
-            let pages = ((word << 8) as i32 >> 13) << 2 | (word >> 29 & 3) as i32;
-            (address(side, at) & !0xfff).wrapping_add_signed(i64::from(pages) << 12)
-        };
-        let adrs = Vec::from_iter((0..code[0].len()).filter(|&at| is_adr(code[0][at])));
-        let page_registers = adrs.iter().fold(0_u32, |registers, &at| registers | 1 << (code[0][at] & 31));
-        let is_excused = |at: usize| {
-            let (old, new) = (code[0][at], code[1][at]);
-            let only_in = |mask: u32| (old ^ new) & !mask == 0;
-            if old & 0x7c00_0000 == 0x1400_0000 {
-                let target = |side: usize| {
-                    address(side, at).wrapping_add_signed(((code[side][at] << 6) as i32 >> 4).into())
-                };
-                return only_in(BRANCH_DISTANCE) && self.same_place(target(0), target(1));
-            }
-            // An offset is the rest of an address if its base holds a page, which may have been spilled.
-            let adds_offset = old & 0x7f80_0000 == 0x1100_0000 || old & 0x3b00_0000 == 0x3900_0000;
-            let completes = |&adr: &usize| {
-                let target = |side: usize| page(side, adr) | u64::from((code[side][at] & OFFSET) >> 10);
-                self.same_place(target(0), target(1))
-            };
-            let has_page =
-                || page_registers >> (old >> 5 & 31) & 1 == 1 || adrs.iter().take(256).any(completes);
-            (is_adr(old) && only_in(ADR_DISTANCE)) || (adds_offset && only_in(OFFSET) && has_page())
-        };
-        (0..code[0].len()).find(|&at| code[0][at] != code[1][at] && !is_excused(at)).map(|at| at * 4)
     }
 
     fn same_place(&self, old: u64, new: u64) -> bool {

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::diag::{self, Error, Result};
-use crate::input::{self, Files};
+use crate::input::Files;
 use crate::{driver, sys};
 
 /// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
@@ -44,10 +44,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 }
 
 fn link(args: &[String]) -> ExitCode {
-    match driver::link(args, Files::default()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => fail(&error, ExitCode::FAILURE),
-    }
+    driver::link(args, Files::default())
 }
 
 fn subcommand(args: &[String]) -> ExitCode {
@@ -71,10 +68,6 @@ fn answer(yes: bool) -> ExitCode {
 /// Reads a subcommand's own input, which is no part of a link.
 fn read(path: &str) -> Result<sys::Bytes> {
     sys::read(path).map_err(Error::io("read", path))
-}
-
-fn read_text(path: &str) -> Result<&'static str> {
-    input::text(path, read(path)?)
 }
 
 fn as_text(args: impl IntoIterator<Item = OsString>) -> Result<Vec<String>> {

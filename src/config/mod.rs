@@ -1,3 +1,220 @@
 //! From arguments, response files and `held.toml` to a configuration.
 
 pub mod file;
+pub mod flags;
+mod parse;
+mod response;
+mod tokens;
+mod values;
+
+use std::num::NonZeroUsize;
+
+pub use parse::parse;
+pub use response::split_response;
+pub use values::*;
+
+use crate::diag::Style;
+use crate::trace;
+
+/// Text from the command line, which lives as long as the process.
+pub type Text = &'static str;
+
+/// All that the command line says. A field's default is what holds without its flag.
+#[derive(Default)]
+pub struct Config {
+    /// The arguments that bear on the output's bytes: expanded, and one for each flag.
+    pub arguments: Vec<String>,
+    /// Flags that were understood well enough to be passed over with a warning.
+    pub warnings: Vec<String>,
+    pub request: Request,
+    pub threads: Option<NonZeroUsize>,
+    pub inputs: InputOptions,
+    pub symbols: SymbolOptions,
+    pub passes: PassOptions,
+    pub layout: LayoutOptions,
+    pub dynamic: DynamicOptions,
+    pub output: OutputOptions,
+    pub reports: ReportOptions,
+}
+
+#[derive(Default)]
+pub struct InputOptions {
+    pub list: Vec<InputSpec>,
+    /// What applies to the next input.
+    pub state: InputState,
+    pub pushed_states: Vec<InputState>,
+    pub open_groups: u32,
+    pub machine: Option<Machine>,
+    pub search_folders: Vec<Text>,
+    pub sysroot: Option<Text>,
+    pub ignore_script_search_folders: bool,
+    pub plugin: Option<Text>,
+    pub plugin_options: Vec<Text>,
+}
+
+#[derive(Default)]
+pub struct SymbolOptions {
+    pub entry: Option<Text>,
+    pub init: Option<Text>,
+    pub fini: Option<Text>,
+    pub undefined: Vec<Text>,
+    pub undefined_globs: Vec<Text>,
+    pub required: Vec<Text>,
+    pub wrapped: Vec<Text>,
+    pub allow_duplicates: bool,
+    /// What to do about undefined symbols in objects, and in shared libraries.
+    pub allow_undefined: Option<bool>,
+    pub allow_library_undefined: Option<bool>,
+    pub undefined_is_warning: bool,
+    pub allow_undefined_version: bool,
+    pub dynamic_undefined_weak: Option<bool>,
+    pub export_all: bool,
+    pub export_data: bool,
+    pub export_patterns: Vec<Text>,
+    pub export_lists: Vec<Text>,
+    pub dynamic_lists: Vec<Text>,
+    pub version_scripts: Vec<Text>,
+    pub default_version: bool,
+    pub excluded_archives: Vec<Text>,
+    pub symbolic: Symbolic,
+    pub start_stop_visibility: Option<u8>,
+    pub no_gnu_unique: bool,
+}
+
+#[derive(Default)]
+pub struct PassOptions {
+    pub gc: bool,
+    pub start_stop_gc: bool,
+    pub icf: Icf,
+    pub fold_data_freely: bool,
+    pub keep_unique: Vec<Text>,
+    pub call_graph_sort: CallGraphSort,
+    pub call_graph_file: Option<Text>,
+    pub symbol_order_file: Option<Text>,
+    pub no_relax: bool,
+    pub fix_erratum_843419: bool,
+}
+
+#[derive(Default)]
+pub struct LayoutOptions {
+    pub image_base: Option<u64>,
+    pub section_starts: Vec<(Text, u64)>,
+    pub max_page_size: Option<u64>,
+    pub common_page_size: Option<u64>,
+    pub paging: Paging,
+    pub separation: Separation,
+    pub no_read_only_segment: bool,
+    pub execute_only: bool,
+    pub no_relro: bool,
+    pub keep_text_prefixes: bool,
+    pub unique_patterns: Vec<Text>,
+    pub orphans: Orphans,
+    pub sort_sections: Option<SortSections>,
+    pub executable_stack: Option<bool>,
+    pub stack_size: u64,
+}
+
+#[derive(Default)]
+pub struct DynamicOptions {
+    pub interpreter: Option<Text>,
+    pub no_interpreter: bool,
+    pub soname: Option<Text>,
+    pub run_paths: Vec<Text>,
+    pub old_run_path_tag: bool,
+    pub filters: Vec<Text>,
+    pub auxiliaries: Vec<Text>,
+    pub audit: Vec<Text>,
+    pub dependency_audit: Vec<Text>,
+    pub hash_style: HashStyle,
+    pub bind_now: bool,
+    /// `DF_1_*` bits.
+    pub flags_1: u32,
+    pub read_only: bool,
+    pub pack_relative: bool,
+    pub allow_text_relocations: bool,
+    pub no_copy_relocations: bool,
+}
+
+#[derive(Default)]
+pub struct OutputOptions {
+    pub path: Option<Text>,
+    pub shared: bool,
+    pub pie: bool,
+    pub relocatable: bool,
+    pub flat_binary: bool,
+    pub emit_relocations: bool,
+    pub no_section_table: bool,
+    pub build_id: Option<BuildId>,
+    pub eh_frame_header: bool,
+    pub package_metadata: Option<String>,
+    pub strip_debug: bool,
+    pub strip_symbols: bool,
+    pub discard: Discard,
+    pub retained_symbols_file: Option<Text>,
+    pub gdb_index: bool,
+    pub compress_debug: Option<Compression>,
+    /// Empty for the default name.
+    pub separate_debug_file: Option<Text>,
+    pub hardening: Hardening,
+}
+
+/// The processor features that the output is to claim, or its inputs are expected to.
+#[derive(Default)]
+pub struct Hardening {
+    /// IBT on x86-64, BTI on AArch64.
+    pub force_branch_targets: bool,
+    pub force_shadow_stack: bool,
+    pub branch_target_plt: bool,
+    pub signed_plt: bool,
+    pub report: Option<Severity>,
+    /// `GNU_PROPERTY_X86_ISA_1_*` bits.
+    pub isa_needed: u32,
+}
+
+#[derive(Default)]
+pub struct ReportOptions {
+    pub style: Style,
+    pub trace: trace::Options,
+    pub no_demangle: bool,
+    /// `-` means standard output, here and in the other paths.
+    pub map: Option<Text>,
+    pub cross_references: bool,
+    pub manifest: Option<Text>,
+    pub dependency_file: Option<Text>,
+    /// Empty for the default name.
+    pub repro: Option<Text>,
+    pub collected: bool,
+    pub folded: bool,
+    pub symbol_order: Option<Text>,
+    pub memory_usage: bool,
+    pub loaded_files: bool,
+    pub traced_symbols: Vec<Text>,
+    pub why_live: Vec<Text>,
+    pub why_extract: Option<Text>,
+    pub warn_common: bool,
+    pub warn_backrefs: bool,
+    pub backrefs_excluded: Vec<Text>,
+    pub warn_text_relocations: bool,
+    pub quiet_ordering: bool,
+    pub quiet_executable_stack: bool,
+}
+
+impl Config {
+    pub fn is_shared(&self) -> bool {
+        self.output.shared
+    }
+
+    /// Whether the loader chooses the output's address.
+    pub fn is_position_independent(&self) -> bool {
+        self.output.shared || self.output.pie
+    }
+
+    /// A symbol's name as messages show it.
+    pub fn spell(&self, name: &[u8]) -> String {
+        if self.reports.no_demangle {
+            String::from_utf8_lossy(name).into_owned()
+        } else {
+            crate::diag::demangle(name)
+        }
+    }
+}

@@ -29,8 +29,9 @@ pub enum Error {
     /// The inputs are sound, but no output can be made of them.
     #[error("{0}")]
     Unlinkable(String),
+    /// With the number of further errors, which were not worth describing.
     #[error("{}", .0.iter().map(Error::to_string).collect::<Vec<_>>().join("\n"))]
-    Several(Vec<Error>),
+    Several(Vec<Error>, usize),
 }
 
 impl Error {
@@ -49,7 +50,7 @@ impl Error {
 
     /// Fails with all of `errors`, if there are any.
     pub fn any(errors: Vec<Error>) -> Result<()> {
-        if errors.is_empty() { Ok(()) } else { Err(Self::Several(errors)) }
+        if errors.is_empty() { Ok(()) } else { Err(Self::Several(errors, 0)) }
     }
 }
 

@@ -23,6 +23,22 @@ impl Default for Style {
     }
 }
 
+impl Style {
+    fn shown(&self, errors: usize) -> usize {
+        if self.error_limit == 0 { errors } else { errors.min(self.error_limit) }
+    }
+
+    /// Fails if there are `faults`. Only those that will be shown are described, which can be slow.
+    pub fn fail_on<T>(&self, faults: &[T], describe: impl FnMut(&T) -> Error) -> Result<()> {
+        let (shown, omitted) = faults.split_at(self.shown(faults.len()));
+        if shown.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Several(shown.iter().map(describe).collect(), omitted.len()))
+        }
+    }
+}
+
 /// Not `Sync`, so no worker can print: messages come in program order.
 #[derive(Default)]
 pub struct Reporter {
@@ -54,15 +70,14 @@ impl Reporter {
     }
 
     pub fn error(&self, error: &Error) {
-        let Error::Several(errors) = error else {
+        let Error::Several(errors, omitted) = error else {
             let message = error.to_string();
             tracing::info!(event = "error", message);
             return self.print("error", "1;31", &message);
         };
-        let shown = if self.style.error_limit == 0 { errors.len() } else { self.style.error_limit };
+        let shown = self.style.shown(errors.len());
         errors.iter().take(shown).for_each(|error| self.error(error));
-        if errors.len() > shown {
-            let rest = errors.len() - shown;
+        if let rest @ 1.. = errors.len() - shown + omitted {
             self.error(&Error::Usage(format!("{rest} more errors; --error-limit=0 shows them all")));
         }
     }

@@ -1,4 +1,29 @@
-//! The ELF format.
+//! The ELF format. [`link`] is the list of phases, and the place to start reading.
 
+mod arch;
 mod debug;
+mod file;
+mod format;
+mod graph;
+mod internal;
+mod layout;
+mod link;
+mod linked;
+mod placement;
+mod program;
+mod report;
+mod resolve;
+mod route;
+mod scripts;
+mod section;
+mod symbol;
+mod synth;
 mod unwind;
+mod write;
+
+pub use file::machine_of;
+pub use link::link;
+pub use linked::Linked;
+use program::Program;
+pub use report::listings;
+pub use write::{Destination, write};

@@ -1,5 +1,6 @@
 //! The one door through which a link reads files.
 
+use super::rules::Rules;
 use crate::diag::{Error, Result};
 use crate::sys::{self, Bytes};
 
@@ -10,17 +11,118 @@ pub struct FileRead {
     pub asked_by: String,
 }
 
+pub const COMMAND_LINE: &str = "the command line";
+const DECLARED_INPUTS: &str = "--declared-inputs";
+
 #[derive(Default)]
-pub struct Files {}
+pub struct Files {
+    rules: Rules,
+    reads: Vec<FileRead>,
+    /// Response files that stood for the whole command line, by their place in `reads`.
+    command_lines: Vec<usize>,
+}
 
 impl Files {
     /// Reads `path`, which `asked_by` (a flag or another file) names.
-    pub fn read(&mut self, path: &str, _asked_by: &str) -> Result<Bytes> {
-        sys::read(path).map_err(Error::io("read", path))
+    pub fn read(&mut self, path: &str, asked_by: &str) -> Result<Bytes> {
+        let read = self.open(path, asked_by)?;
+        Ok(self.record(read))
     }
 
     pub fn read_text(&mut self, path: &str, asked_by: &str) -> Result<&'static str> {
         text(path, self.read(path, asked_by)?)
+    }
+
+    /// As [`Self::read`], for a worker. The caller records the result, in a fixed order.
+    pub(super) fn open(&self, path: &str, asked_by: &str) -> Result<FileRead> {
+        self.rules.check(path, asked_by)?;
+        self.open_unchecked(path, asked_by)
+    }
+
+    fn open_unchecked(&self, path: &str, asked_by: &str) -> Result<FileRead> {
+        let path = self.rules.locate(path);
+        let bytes = sys::read(&*path).map_err(|source| match asked_by {
+            COMMAND_LINE => Error::io("read", &path)(source),
+            _ => Error::io("read", format_args!("{path}, asked for by {asked_by}"))(source),
+        })?;
+        Ok(FileRead { path: path.into_owned(), bytes, asked_by: asked_by.into() })
+    }
+
+    pub(super) fn record(&mut self, read: FileRead) -> Bytes {
+        let bytes = read.bytes;
+        self.reads.push(read);
+        bytes
+    }
+
+    /// Every file so far, in an order that only the arguments decide.
+    pub fn reads(&self) -> &[FileRead] {
+        &self.reads
+    }
+
+    /// Those of `candidates` that exist, in order. One that the rules forbid is not even looked at
+    /// until no other is left: then it is given, so that reading it fails with the reason.
+    pub(super) fn existing<'a>(&self, candidates: &'a [String]) -> impl Iterator<Item = &'a String> {
+        let allowed = candidates.iter().filter(|path| self.rules.allows(path));
+        let forbidden = candidates.iter().filter(|path| !self.rules.allows(path));
+        allowed.chain(forbidden).filter(|path| sys::is_file(&*self.rules.locate(path)))
+    }
+
+    /// Reads a file that sets the rules, and is itself checked once they are all known.
+    pub fn read_rules(&mut self, path: &str, asked_by: &str) -> Result<Bytes> {
+        let read = self.open_unchecked(path, asked_by)?;
+        Ok(self.record(read))
+    }
+
+    /// Reads a response file that the command line itself names.
+    pub fn read_command_line(&mut self, path: &str) -> Result<Bytes> {
+        let bytes = self.read(path, COMMAND_LINE)?;
+        self.command_lines.push(self.reads.len() - 1);
+        Ok(bytes)
+    }
+
+    /// Acts on the flag `name`, if it is one that bears on what may be read.
+    pub fn apply_rule(&mut self, name: &str, value: &'static str) -> Result<()> {
+        if name != "declared-inputs" {
+            return self.rules.apply(name, value);
+        }
+        let is_it = |read: &&FileRead| read.asked_by == DECLARED_INPUTS && read.path == value;
+        let known = self.reads.iter().find(is_it).map(|read| read.bytes);
+        let bytes = known.map_or_else(|| self.read_rules(value, DECLARED_INPUTS), Ok)?;
+        self.rules.declare(value, text(value, bytes)?)
+    }
+
+    pub fn forget_rules(&mut self) {
+        self.rules = Rules::default();
+    }
+
+    /// Applies the final rules to the files that were read to learn them.
+    pub fn check_earlier_reads(&mut self) -> Result<()> {
+        // A compiler driver passes a long command line through a temporary file. That is not an
+        // input: its name is new on each run, and a manifest has the arguments that were in it.
+        for index in std::mem::take(&mut self.command_lines).into_iter().rev() {
+            if self.rules.is_foreign(&self.reads[index].path) {
+                self.reads.remove(index);
+            }
+        }
+        self.reads.iter().try_for_each(|read| self.rules.check(&read.path, &read.asked_by))
+    }
+
+    pub fn is_hermetic(&self) -> bool {
+        self.rules.is_hermetic()
+    }
+
+    /// Under `--hermetic`, fails if `text`, which is bound for the output, names the working directory.
+    pub fn check_portable(&self, what: &str, text: &str, cure: &str) -> Result<()> {
+        if self.rules.is_hermetic() && self.rules.names_working_directory(text) {
+            let cause = "holds the working directory's absolute path";
+            return Err(Error::Usage(format!("--hermetic refuses {what} {text}, which {cause}; {cure}")));
+        }
+        Ok(())
+    }
+
+    /// Whether `path`, as written, lies under `folder`.
+    pub(super) fn is_under(&self, path: &str, folder: &str) -> bool {
+        self.rules.absolute(path).starts_with(self.rules.absolute(folder))
     }
 }
 

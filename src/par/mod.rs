@@ -1,19 +1,51 @@
 //! Parallelism whose results do not depend on timing: the only use of rayon and atomics.
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
+mod interner;
 mod journal;
+mod shared;
 
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
+pub use interner::{Interner, Slot};
 pub use journal::Journal;
 use rayon::prelude::*;
+pub use shared::{SharedBits, SharedFlags, SharedWords};
 
 /// A hash map that iterates in the order of insertion.
-pub type Map<K, V> = indexmap::IndexMap<K, V, xxhash_rust::xxh3::Xxh3DefaultBuilder>;
+pub type Map<K, V> = indexmap::IndexMap<K, V, Hasher>;
 /// A hash set that iterates in the order of insertion.
-pub type Set<K> = indexmap::IndexSet<K, xxhash_rust::xxh3::Xxh3DefaultBuilder>;
+pub type Set<K> = indexmap::IndexSet<K, Hasher>;
+type Hasher = foldhash::fast::FixedState;
+
+/// Runs `work` with `threads` threads, by default as many as affinity and cgroup limits allow.
+pub fn with_threads<R: Send>(threads: Option<NonZeroUsize>, work: impl FnOnce() -> R + Send) -> R {
+    let threads = threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+    let builder = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads);
+    // The first pool of a process can count the calling thread as one of its own.
+    let pool = builder(threads).use_current_thread().build().or_else(|_| builder(threads).build());
+    match pool {
+        // The threads end with the process, which is cheaper than waking each to tell it so.
+        Ok(pool) => Box::leak(Box::new(pool)).install(work),
+        Err(_) => work(),
+    }
+}
 
 /// `work` on every item, with the results in the items' order.
 pub fn map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
-    items.par_iter().map(&work).collect()
+    map_range(0..items.len(), |index| work(&items[index]))
+}
+
+/// `work` on every index, with the results in order.
+pub fn map_range<R: Send>(indices: Range<usize>, work: impl Fn(usize) -> R + Sync) -> Vec<R> {
+    let longest = longest_run(indices.len());
+    indices.into_par_iter().with_max_len(longest).map(&work).collect()
+}
+
+/// Jobs differ widely in cost, so no thread may be left holding a long run of them.
+fn longest_run(jobs: usize) -> usize {
+    (jobs / (128 * rayon::current_num_threads())).max(1)
 }
 
 /// As [`map`], failing with the error of the first item that has one.
@@ -24,12 +56,54 @@ pub fn try_map<'a, T: Sync, R: Send, E: Send>(
     map(items, work).into_iter().collect()
 }
 
+/// `work` on consecutive runs of `0..len`, each `size` long but the last.
+pub fn map_runs<R: Send>(len: usize, size: usize, work: impl Fn(Range<usize>) -> R + Sync) -> Vec<R> {
+    map_range(0..len.div_ceil(size), |run| work(run * size..len.min((run + 1) * size)))
+}
+
+/// `work` on every item, which it may change, and on its index.
+pub fn map_mut<T: Send, R: Send>(items: &mut [T], work: impl Fn(usize, &mut T) -> R + Sync) -> Vec<R> {
+    let longest = longest_run(items.len());
+    items.par_iter_mut().with_max_len(longest).enumerate().map(|(index, item)| work(index, item)).collect()
+}
+
+/// Gives job `i` its own slice, `items[starts[i]..starts[i + 1]]`. The first start is zero.
+pub fn map_slices<T: Send, R: Send>(
+    mut items: &mut [T],
+    starts: &[u32],
+    work: impl Fn(usize, &mut [T]) -> R + Sync,
+) -> Vec<R> {
+    let lengths = starts.windows(2).map(|pair| (pair[1] - pair[0]) as usize);
+    let mut slices: Vec<_> = lengths.filter_map(|len| items.split_off_mut(..len)).collect();
+    map_mut(&mut slices, |index, slice| work(index, slice))
+}
+
+/// Like `vec![value; len]`, with the page faults shared among the threads.
+pub fn repeat<T: Clone + Send>(value: T, len: usize) -> Vec<T> {
+    rayon::iter::repeat_n(value, len).with_min_len(1 << 14).collect()
+}
+
 /// Runs two jobs, at once if a thread is free.
 pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
     rayon::join(a, b)
 }
 
+/// Runs `side` on another thread, if one is free, while this one runs `main`.
+pub fn beside<A, B: Send>(main: impl FnOnce() -> A, side: impl FnOnce() -> B + Send) -> (A, Option<B>) {
+    let mut from_side = None;
+    let from_main = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| from_side = Some(side()));
+        main()
+    });
+    (from_main, from_side)
+}
+
 /// A stable sort.
 pub fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
     items.par_sort_by_key(key);
+}
+
+/// Sorts items that are the same whenever they compare equal.
+pub fn sort<T: Send + Ord>(items: &mut [T]) {
+    if items.len() < 1 << 13 { items.sort_unstable() } else { items.par_sort_unstable() }
 }

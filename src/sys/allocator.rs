@@ -120,7 +120,8 @@ unsafe impl GlobalAlloc for Allocator {
             let new = Layout::from_size_align_unchecked(size, old.align());
             if old.size().min(size) >= LARGE {
                 let [from, to] = [old.size(), size].map(|size| size.next_multiple_of(HUGE_PAGE));
-                return mm::mremap(block.cast(), from, to, MremapFlags::MAYMOVE).map_or(null_mut(), |p| p.cast());
+                return mm::mremap(block.cast(), from, to, MremapFlags::MAYMOVE)
+                    .map_or(null_mut(), |p| p.cast());
             }
             if old.size().max(size) < LARGE && class_of(old) == class_of(new) {
                 return block;

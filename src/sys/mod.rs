@@ -10,6 +10,6 @@ mod write;
 
 pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
-pub use memory::{prefetch, random_bytes};
+pub use memory::{find_either, prefetch, random_bytes, zero_bytes};
 pub use read::{Bytes, is_file, read, working_directory};
 pub use write::{Mode, NewFile, write_whole};

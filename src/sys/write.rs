@@ -44,6 +44,13 @@ impl NewFile {
         Ok(Self { file, path: path.to_owned(), staging })
     }
 
+    /// A file that is only to be read back. Messages call it `path`.
+    pub fn in_memory(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let file = memory_file().map_err(Error::io("create", path.display()))?;
+        Ok(Self { file, path: path.to_owned(), staging: Staging::InMemory })
+    }
+
     /// Sets the size and claims the space, so that a full disk shows early and writes are cheap.
     pub fn allocate(&self, size: u64) -> Result<()> {
         match rustix::fs::fallocate(&self.file, FallocateFlags::empty(), 0, size) {
@@ -59,7 +66,10 @@ impl NewFile {
 
     /// What has been written. Nothing may be written after this.
     pub fn contents(&self) -> Result<Bytes> {
-        let map = |metadata: fs::Metadata| super::read::map(&self.file, metadata.len() as usize, &self.path);
+        let map = |metadata: fs::Metadata| match metadata.len() {
+            0 => Ok(&[][..]),
+            size => super::read::map(&self.file, size as usize, &self.path),
+        };
         self.file.metadata().and_then(map).map_err(Error::io("read", self.path.display()))
     }
 
@@ -69,7 +79,9 @@ impl NewFile {
         match staging {
             Staging::Unnamed => give_name(&file, &path),
             Staging::Named(temporary) => temporary.persist(&path).map_err(io::Error::from),
-            Staging::InMemory => File::create(&path).and_then(|mut to| io::copy(&mut file, &mut to)).map(drop),
+            Staging::InMemory => {
+                File::create(&path).and_then(|mut to| io::copy(&mut file, &mut to)).map(drop)
+            }
         }
         .map_err(Error::io("write", path.display()))
     }
@@ -82,6 +94,10 @@ pub fn write_whole(path: impl AsRef<Path>, bytes: &[u8], mode: Mode) -> Result<(
     file.publish()
 }
 
+fn memory_file() -> io::Result<File> {
+    Ok(rustix::fs::memfd_create("held", MemfdFlags::CLOEXEC)?.into())
+}
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -91,11 +107,12 @@ fn stage(path: &Path, mode: Mode) -> io::Result<(File, Staging)> {
     // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     // `/dev/stdout` is a link that may lead to a regular file, and still must not be replaced.
-    let names_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|at| path.starts_with(at));
+    let names_descriptor =
+        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|at| path.starts_with(at));
     match path.metadata() {
         Ok(old) if old.is_dir() => return Err(ErrorKind::IsADirectory.into()),
         Ok(old) if !old.is_file() || names_descriptor => {
-            return Ok((rustix::fs::memfd_create("held", MemfdFlags::CLOEXEC)?.into(), Staging::InMemory));
+            return Ok((memory_file()?, Staging::InMemory));
         }
         _ => {}
     }
@@ -104,11 +121,13 @@ fn stage(path: &Path, mode: Mode) -> io::Result<(File, Staging)> {
     if let Ok(file) = unnamed.open(folder_of(path)) {
         return Ok((file, Staging::Unnamed));
     }
-    stage_named(path, fs::Permissions::from_mode(mode as u32)).map(|(file, name)| (file, Staging::Named(name)))
+    stage_named(path, fs::Permissions::from_mode(mode as u32))
+        .map(|(file, name)| (file, Staging::Named(name)))
 }
 
 fn stage_named(path: &Path, permissions: fs::Permissions) -> io::Result<(File, TempPath)> {
-    let named = tempfile::Builder::new().prefix(".held").permissions(permissions).tempfile_in(folder_of(path));
+    let named =
+        tempfile::Builder::new().prefix(".held").permissions(permissions).tempfile_in(folder_of(path));
     // The library's message holds the random name.
     Ok(named.map_err(|error| io::Error::from(error.kind()))?.into_parts())
 }

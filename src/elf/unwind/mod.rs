@@ -1,3 +1,10 @@
-//! Unwind and exception tables.
+//! Unwind tables: `.eh_frame`, its index, and the exception tables that it points to.
 
-mod lsda;
+mod frames;
+mod index;
+mod kept;
+pub mod lsda;
+
+pub use frames::{Fde, Frames, Record};
+pub use index::{index_size, write_index};
+pub use kept::KeptFrames;

@@ -1,0 +1,34 @@
+//! Flags that speak to the dynamic loader.
+
+use super::{Flag, checked, choose, switch, value};
+use crate::config::HashStyle;
+
+#[rustfmt::skip]
+pub const FLAGS: &[Flag] = &[
+    value(&["dynamic-linker", "I"], "PATH", "Name the program that loads the output",
+        |c, path| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (Some(path), false)),
+    switch(&["no-dynamic-linker"], "Name none, as a static PIE needs",
+        |c| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (None, true)),
+    value(&["soname", "h"], "NAME", "Set DT_SONAME",
+        |c, name| c.dynamic.soname = Some(name)),
+    value(&["rpath", "R"], "DIR", "Have the loader search DIR",
+        |c, folder| c.dynamic.run_paths.push(folder)),
+    switch(&["enable-new-dtags"], "Write --rpath as DT_RUNPATH (default)",
+        |c| c.dynamic.old_run_path_tag = false),
+    switch(&["disable-new-dtags"], "Write --rpath as DT_RPATH",
+        |c| c.dynamic.old_run_path_tag = true),
+    value(&["filter", "F"], "NAME", "Set DT_FILTER",
+        |c, name| c.dynamic.filters.push(name)),
+    value(&["auxiliary", "f"], "NAME", "Set DT_AUXILIARY",
+        |c, name| c.dynamic.auxiliaries.push(name)),
+    value(&["audit"], "NAME", "Set DT_AUDIT",
+        |c, name| c.dynamic.audit.push(name)),
+    value(&["depaudit", "P"], "NAME", "Set DT_DEPAUDIT",
+        |c, name| c.dynamic.dependency_audit.push(name)),
+    checked(&["hash-style"], "STYLE", "Index dynamic symbols as gnu, sysv or both (default)",
+        |c, style| choose(&mut c.dynamic.hash_style, style, &[
+            ("gnu", HashStyle::Gnu), ("sysv", HashStyle::Sysv), ("both", HashStyle::Both),
+        ])),
+    checked(&["pack-dyn-relocs"], "FORMAT", "Pack relative relocations as relr, or none",
+        |c, format| choose(&mut c.dynamic.pack_relative, format, &[("relr", true), ("none", false)])),
+];

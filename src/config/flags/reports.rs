@@ -1,0 +1,118 @@
+//! Flags that leave the output as it is.
+
+use super::{Flag, Names, checked, choose, number, switch, value};
+use crate::config::{Config, Request, Text};
+
+const fn report(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag {
+    switch(names, help, set).incidental()
+}
+
+const fn report_to(names: Names, what: &'static str, help: &'static str, set: fn(&mut Config, Text)) -> Flag {
+    value(names, what, help, set).incidental()
+}
+
+#[rustfmt::skip]
+pub const FLAGS: &[Flag] = &[
+    report(&["help"], "Print this text",
+        |c| c.request = Request::Help),
+    report(&["version"], "Print the version",
+        |c| c.request = Request::Version),
+    report(&["v", "V"], "Print the version, then link",
+        |c| if c.request == Request::Link { c.request = Request::VersionAndLink }),
+    report_to(&["manifest"], "FILE", "Record the arguments, inputs and output, for held verify, diff and report",
+        |c, path| c.reports.manifest = Some(path)),
+    report_to(&["dependency-file"], "FILE", "Write a Make depfile",
+        |c, path| c.reports.dependency_file = Some(path)),
+    report_to(&["repro", "reproduce"], "FILE", "Write a tar of the inputs (default: the output's name and .repro.tar)",
+        |c, path| c.reports.repro = Some(path)).optional(),
+    report_to(&["Map"], "FILE", "Write a map of the output",
+        |c, path| c.reports.map = Some(path)),
+    report(&["print-map", "M"], "Print the map",
+        |c| c.reports.map = Some("-")),
+    report(&["cref"], "List who defines and uses each symbol, after the map if there is one",
+        |c| c.reports.cross_references = true),
+    report(&["print-gc-sections"], "List the sections that were removed",
+        |c| c.reports.collected = true),
+    report(&["no-print-gc-sections"], "Do not (default)",
+        |c| c.reports.collected = false),
+    report(&["print-icf-sections"], "List the sections that were folded",
+        |c| c.reports.folded = true),
+    report(&["no-print-icf-sections"], "Do not (default)",
+        |c| c.reports.folded = false),
+    report_to(&["print-symbol-order"], "FILE", "Write the call-graph order as a --symbol-ordering-file",
+        |c, path| c.reports.symbol_order = Some(path)),
+    report(&["print-memory-usage"], "Print how full each MEMORY region is",
+        |c| c.reports.memory_usage = true),
+    report(&["trace", "t", "verbose"], "Print each file that is linked",
+        |c| c.reports.loaded_files = true),
+    report_to(&["trace-symbol", "y"], "SYMBOL", "Print each file that defines or uses SYMBOL",
+        |c, name| c.reports.traced_symbols.push(name)),
+    report_to(&["why-live"], "GLOB", "Print what keeps the symbols that match from being collected",
+        |c, glob| c.reports.why_live.push(glob)),
+    report_to(&["why-extract"], "FILE", "Write why each archive member was extracted",
+        |c, path| c.reports.why_extract = Some(path)),
+    report_to(&["time-trace", "time-trace-file"], "FILE", "Write phases and workers in Chrome's trace format",
+        |c, path| c.reports.trace.time_trace = Some(path.into())).optional(),
+    report_to(&["log-json"], "FILE", "Write the link's decisions as JSON Lines",
+        |c, path| c.reports.trace.log_json = Some(path.into())),
+    report(&["stats"], "Print each phase's time and counts",
+        |c| c.reports.trace.stats = true),
+    report(&["warn-common"], "Warn where common symbols meet other definitions",
+        |c| c.reports.warn_common = true),
+    report(&["no-warn-common"], "Do not (default)",
+        |c| c.reports.warn_common = false),
+    report(&["warn-backrefs"], "Warn of references to earlier archives, on which GNU ld fails",
+        |c| c.reports.warn_backrefs = true),
+    report(&["no-warn-backrefs"], "Do not (default)",
+        |c| c.reports.warn_backrefs = false),
+    report_to(&["warn-backrefs-exclude"], "GLOB", "Do not warn of references to the archives that match",
+        |c, glob| c.reports.backrefs_excluded.push(glob)),
+    switch(&["warn-textrel", "warn-shared-textrel"], "Allow relocations of read-only sections, with a warning",
+        |c| (c.reports.warn_text_relocations, c.dynamic.allow_text_relocations) = (true, true)),
+    report(&["warn-symbol-ordering"], "Warn of an order file's stale lines (default)",
+        |c| c.reports.quiet_ordering = false),
+    report(&["no-warn-symbol-ordering"], "Do not",
+        |c| c.reports.quiet_ordering = true),
+    report(&["warn-execstack"], "Warn of objects that ask for an executable stack (default)",
+        |c| c.reports.quiet_executable_stack = false),
+    report(&["no-warn-execstack"], "Do not",
+        |c| c.reports.quiet_executable_stack = true),
+    report(&["fatal-warnings"], "Fail on any warning",
+        |c| c.reports.style.fatal_warnings = true),
+    report(&["no-fatal-warnings"], "Do not (default)",
+        |c| c.reports.style.fatal_warnings = false),
+    report(&["no-warnings", "w"], "Print no warnings",
+        |c| c.reports.style.silence_warnings = true),
+    checked(&["error-limit"], "N", "Print at most N errors, or all for 0 (default: 20)",
+        |c, limit| number(limit).map(|limit| c.reports.style.error_limit = limit as usize)).incidental(),
+    checked(&["color-diagnostics"], "WHEN", "Colour messages: always, never or auto (default)",
+        |c, when| choose(&mut c.reports.style.colour, when, &[
+            ("", Some(true)), ("always", Some(true)), ("never", Some(false)), ("auto", None),
+        ])).optional().incidental(),
+    report(&["no-color-diagnostics"], "Never colour them",
+        |c| c.reports.style.colour = Some(false)),
+    report_to(&["demangle"], "STYLE", "Demangle symbols in messages and maps (default)",
+        |c, _| c.reports.no_demangle = false).optional(),
+    report(&["no-demangle"], "Show them as they are",
+        |c| c.reports.no_demangle = true),
+];
+
+/// Each of these asks for what held does anyway, or tunes something that it does not have.
+#[rustfmt::skip]
+pub const WITHOUT_EFFECT: &[Flag] = &[
+    report_to(&["O"], "LEVEL", "Strings are merged at every level", |_, _| {}),
+    report_to(&["rpath-link"], "DIR", "The dependencies of input libraries are never opened", |_, _| {}),
+    report(&["no-copy-dt-needed-entries", "no-add-needed"], "Nor are they copied", |_| {}),
+    report(&["no-fork", "no-quick-exit", "no-detach"], "All is done when held exits", |_| {}),
+    report(&["no-keep-memory", "reduce-memory-overheads", "no-mmap-output-file"], "Memory is not tuned", |_| {}),
+    report(&["EL"], "Both targets are little-endian", |_| {}),
+    report(&["apply-dynamic-relocs"], "Addends are always written in place too", |_| {}),
+    report(&["define-common", "d", "dc", "dp"], "Common symbols get space, except with -r", |_| {}),
+    report_to(&["sort-common"], "ORDER", "As in lld, common symbols keep their order", |_, _| {}).optional(),
+    report(&["check-sections"], "Overlapping sections are always an error", |_| {}),
+    report(&["warn-once"], "Each undefined symbol is reported once", |_| {}),
+    report(&["no-warn-rwx-segments", "no-warn-mismatch", "no-warn-search-mismatch"], "No such warnings", |_| {}),
+    report(&["no-fortran-common", "no-dependent-libraries"], "Neither pulls in an input", |_| {}),
+    report(&["no-ld-generated-unwind-info"], "The PLT gets no unwind info", |_| {}),
+    report(&["g", "Qy"], "GNU ld ignores these too", |_| {}),
+];

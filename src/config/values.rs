@@ -1,0 +1,150 @@
+//! The choices that flags make.
+
+use super::Text;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Request {
+    #[default]
+    Link,
+    /// Prints the version, and links if there are inputs.
+    VersionAndLink,
+    Version,
+    Help,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Machine {
+    X86_64,
+    AArch64,
+}
+
+#[derive(Clone, Copy)]
+pub struct InputSpec {
+    pub source: Source,
+    pub state: InputState,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Source {
+    Path(Text),
+    /// What follows `-l`.
+    Library(Text),
+    Script(Text),
+    /// What follows `--defsym`. It keeps its place among the scripts.
+    Assignment(Text),
+}
+
+/// The flags that apply to the inputs after them.
+#[derive(Clone, Copy, Default)]
+pub struct InputState {
+    pub as_needed: bool,
+    pub whole_archive: bool,
+    pub static_only: bool,
+    /// Between `--start-lib` and `--end-lib`.
+    pub lazy: bool,
+    pub raw_binary: bool,
+    /// GNU ld could not refer back to an archive with a lower number.
+    pub group: u32,
+}
+
+/// Which definitions in a shared library bind to the library itself.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Symbolic {
+    #[default]
+    None,
+    NonWeakFunctions,
+    Functions,
+    NonWeak,
+    All,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Icf {
+    #[default]
+    None,
+    Safe,
+    All,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum CallGraphSort {
+    None,
+    #[default]
+    C3,
+    CacheDirected,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Paging {
+    #[default]
+    Demand,
+    /// `-n`: segments are not aligned to pages.
+    None,
+    /// `-N`: as `-n`, and text is writable.
+    NoneAndWritable,
+}
+
+/// Which segments get pages of the file to themselves.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Separation {
+    #[default]
+    None,
+    Code,
+    All,
+}
+
+/// What to say about a section that a script does not place.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Orphans {
+    #[default]
+    Place,
+    Discard,
+    Report(Severity),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SortSections {
+    Name,
+    Alignment,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum HashStyle {
+    Sysv,
+    Gnu,
+    #[default]
+    Both,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum BuildId {
+    Xxh3,
+    Md5,
+    Sha1,
+    Sha256,
+    Uuid,
+    Given(Vec<u8>),
+}
+
+/// Which local symbols stay out of the symbol table.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Discard {
+    None,
+    /// The `.L` labels that an assembler keeps only for the sake of merged sections.
+    #[default]
+    MergeLabels,
+    Labels,
+    All,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Compression {
+    Zlib,
+    Zstd,
+}

@@ -1,0 +1,121 @@
+//! AArch64, as "ELF for the Arm 64-bit Architecture" has it.
+
+mod detours;
+mod encode;
+mod plt;
+mod rules;
+mod shorten;
+
+use std::ops::Range;
+
+use object::elf::*;
+
+use super::{
+    Arch, Detours, DynamicKinds, Facts, Fault, Plt, PltEntry, PltSizes, Protection, Rule, Shortcut, Site,
+};
+use crate::elf::format::{Rela, Relocation, align_up};
+use crate::elf::synth::Table;
+
+pub struct AArch64;
+
+const DT_AARCH64_BTI_PLT: u32 = 0x7000_0001;
+const DT_AARCH64_PAC_PLT: u32 = 0x7000_0003;
+const DT_AARCH64_VARIANT_PCS: u32 = 0x7000_0005;
+const STO_AARCH64_VARIANT_PCS: u8 = 0x80;
+
+const FACTS: Facts = Facts {
+    name: "AArch64",
+    machine: EM_AARCH64,
+    max_page_size: 0x1_0000,
+    image_base: 0x20_0000,
+    // `udf #0`
+    trap: [0; 4],
+    nop: encode::NOP.to_le_bytes(),
+    got_base: Table::Got,
+    adds_to_got_slot: false,
+    shortens_local_dynamic: false,
+    polishes: true,
+    features: GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+    dynamic: DynamicKinds {
+        word: R_AARCH64_ABS64,
+        relative: R_AARCH64_RELATIVE,
+        got_slot: R_AARCH64_GLOB_DAT,
+        plt_slot: R_AARCH64_JUMP_SLOT,
+        copy: R_AARCH64_COPY,
+        indirect: R_AARCH64_IRELATIVE,
+        tls_module: R_AARCH64_TLS_DTPMOD,
+        tls_offset: R_AARCH64_TLS_DTPREL,
+        thread_offset: R_AARCH64_TLS_TPREL,
+        tls_descriptor: R_AARCH64_TLSDESC,
+    },
+};
+
+impl Arch for AArch64 {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn rules(&self) -> &'static [(u32, Rule)] {
+        rules::RULES
+    }
+
+    fn is_branch(&self, _: &[u8], relocation: Relocation) -> bool {
+        matches!(
+            relocation.kind,
+            R_AARCH64_CALL26 | R_AARCH64_JUMP26 | R_AARCH64_CONDBR19 | R_AARCH64_TSTBR14
+        )
+    }
+
+    /// Only the initial-exec pair is marked as one that shortens, and its relocations say what it is.
+    fn can_bypass_got(&self, _: &[u8], _: Relocation) -> bool {
+        true
+    }
+
+    fn shorten(&self, shortcut: Shortcut, site: Site) -> Result<(), Fault> {
+        shorten::shorten(shortcut, site)
+    }
+
+    fn polish(
+        &self,
+        code: &mut [u8],
+        address: u64,
+        relocations: &[Rela],
+        target: &dyn Fn(Relocation) -> Option<u64>,
+    ) {
+        shorten::join_pairs(code, address, relocations, target);
+    }
+
+    /// The block follows a control block of 16 bytes.
+    fn thread_pointer(&self, segment: Range<u64>, alignment: u64) -> u64 {
+        segment.start.wrapping_sub(align_up(16, alignment))
+    }
+
+    fn plt_sizes(&self, protection: Protection) -> PltSizes {
+        PltSizes { header: plt::HEADER_SIZE, entry: plt::entry_size(protection), second_entry: 0 }
+    }
+
+    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), Fault> {
+        plt::header(out, plt)
+    }
+
+    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), Fault> {
+        plt::entry(out, plt, entry)
+    }
+
+    fn unbound_slot(&self, plt: &Plt, _: PltEntry) -> u64 {
+        plt.address
+    }
+
+    fn plt_tags(&self, protection: Protection, marks: u8) -> Vec<u32> {
+        let tags = [
+            (protection.branch_targets, DT_AARCH64_BTI_PLT),
+            (protection.signed_pointers, DT_AARCH64_PAC_PLT),
+            (marks & STO_AARCH64_VARIANT_PCS != 0, DT_AARCH64_VARIANT_PCS),
+        ];
+        tags.into_iter().filter_map(|(holds, tag)| holds.then_some(tag)).collect()
+    }
+
+    fn detours(&self) -> Option<&'static dyn Detours> {
+        Some(&AArch64)
+    }
+}

@@ -1,0 +1,178 @@
+//! All that differs between machines. A new one is a folder that implements [`Arch`].
+
+mod aarch64;
+mod rule;
+mod x86_64;
+
+use std::ops::Range;
+
+pub use rule::{Fault, Field, Origin, Reference, Rule, Rules};
+
+use super::format::{Rela, Relocation};
+use super::synth::Table;
+use crate::config::Machine;
+
+pub fn of(machine: Machine) -> &'static dyn Arch {
+    match machine {
+        Machine::X86_64 => &x86_64::X86_64,
+        Machine::AArch64 => &aarch64::AArch64,
+    }
+}
+
+pub trait Arch: Sync {
+    fn facts(&self) -> &'static Facts;
+
+    /// The relocations that an object may use.
+    fn rules(&self) -> &'static [(u32, Rule)];
+
+    /// Whether the relocation in `code` is the operand of a call or a jump, and so leaks no address.
+    fn is_branch(&self, code: &[u8], relocation: Relocation) -> bool;
+
+    /// Whether [`Self::shorten`] knows this instruction, which loads from the GOT.
+    fn can_bypass_got(&self, code: &[u8], relocation: Relocation) -> bool;
+
+    /// Rewrites code that was compiled for a more general case than the link turned out to be.
+    fn shorten(&self, shortcut: Shortcut, site: Site) -> Result<(), Fault>;
+
+    /// Improves a relocated section at `address`. `target` gives the address that a relocation means,
+    /// if code may hold it directly.
+    fn polish(
+        &self,
+        _code: &mut [u8],
+        _address: u64,
+        _: &[Rela],
+        _target: &dyn Fn(Relocation) -> Option<u64>,
+    ) {
+    }
+
+    /// Where the thread pointer points, as if the TLS segment were the main thread's block.
+    fn thread_pointer(&self, segment: Range<u64>, alignment: u64) -> u64;
+
+    fn plt_sizes(&self, protection: Protection) -> PltSizes;
+    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), Fault>;
+    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), Fault>;
+
+    /// For a machine whose [`PltSizes::second_entry`] is not zero.
+    fn write_second_plt_entry(&self, _out: &mut Vec<u8>, _entry: PltEntry) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// What a GOT slot holds until the loader binds it.
+    fn unbound_slot(&self, plt: &Plt, entry: PltEntry) -> u64;
+
+    /// Dynamic tags that describe the PLT. `marks` is the OR of its symbols' `st_other`.
+    fn plt_tags(&self, _: Protection, _marks: u8) -> Vec<u32> {
+        Vec::new()
+    }
+
+    /// For a machine whose branches may not reach, or whose code may need patches.
+    fn detours(&self) -> Option<&'static dyn Detours> {
+        None
+    }
+}
+
+/// Short pieces of code that the linker puts between sections.
+pub trait Detours: Sync {
+    /// How far a call or a jump reaches.
+    fn reach(&self) -> u64;
+    /// Whether a relocation of this kind may go through a thunk.
+    fn may_detour(&self, kind: u32) -> bool;
+    fn thunk_size(&self) -> u64;
+    fn write_thunk(&self, out: &mut Vec<u8>, address: u64, target: u64) -> Result<(), Fault>;
+    /// Whether an indirect branch may land at the start of `code` when branch targets are enforced.
+    fn is_landing(&self, code: &[u8]) -> bool;
+    /// An instruction that an indirect branch may land on.
+    fn landing(&self) -> u32;
+    fn branch(&self, from: u64, to: u64) -> Result<u32, Fault>;
+    /// The offsets of the instructions that a processor's erratum forbids at this address.
+    fn find_errata(&self, code: &[u8], address: u64) -> Vec<u64>;
+    /// Whether an instruction that was found there is, once relocated, still one to move.
+    fn is_errant(&self, instruction: u32) -> bool;
+}
+
+pub struct Facts {
+    pub name: &'static str,
+    pub machine: u16,
+    pub max_page_size: u64,
+    /// Of an executable that is not position-independent.
+    pub image_base: u64,
+    /// What fills the gaps in code, and those that execution runs through.
+    pub trap: [u8; 4],
+    pub nop: [u8; 4],
+    /// The table that `_GLOBAL_OFFSET_TABLE_` names. It starts with the address of `.dynamic`.
+    pub got_base: Table,
+    /// An addend counts from the GOT slot, and not from the symbol.
+    pub adds_to_got_slot: bool,
+    /// In an executable, code for the local-dynamic model ends up with the thread pointer as its base.
+    pub shortens_local_dynamic: bool,
+    /// It has a [`Arch::polish`].
+    pub polishes: bool,
+    /// The GNU property whose bits hold only if every input has them.
+    pub features: u32,
+    pub dynamic: DynamicKinds,
+}
+
+/// The relocations that the loader applies.
+pub struct DynamicKinds {
+    pub word: u32,
+    pub relative: u32,
+    pub got_slot: u32,
+    pub plt_slot: u32,
+    pub copy: u32,
+    pub indirect: u32,
+    pub tls_module: u32,
+    pub tls_offset: u32,
+    pub thread_offset: u32,
+    pub tls_descriptor: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shortcut {
+    /// Use the address itself, instead of a GOT slot that holds it.
+    Address,
+    /// Load the offset from the thread pointer from the GOT, instead of calling the loader.
+    ThreadOffsetSlot,
+    ThreadOffset,
+    /// Use the thread pointer as the base of the module's block.
+    ThreadPointer,
+    /// A call to a weak function that nothing defines.
+    Absent,
+}
+
+/// A relocation in the bytes of its section.
+pub struct Site<'a> {
+    pub code: &'a mut [u8],
+    pub relocation: Relocation,
+    pub place: u64,
+    /// What the shortcut asks for, with the addend.
+    pub value: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Protection {
+    /// IBT or BTI.
+    pub branch_targets: bool,
+    pub signed_pointers: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct PltSizes {
+    pub header: u64,
+    pub entry: u64,
+    /// Of `.plt.sec`, whose entries are the ones that code calls if it has any.
+    pub second_entry: u64,
+}
+
+pub struct Plt {
+    pub address: u64,
+    /// Of `.got.plt`.
+    pub slots: u64,
+    pub protection: Protection,
+}
+
+#[derive(Clone, Copy)]
+pub struct PltEntry {
+    pub index: u32,
+    pub address: u64,
+    pub slot: u64,
+}

@@ -1,0 +1,87 @@
+//! What a shared library says of itself.
+
+use object::elf::{self, Dyn64};
+use object::endian::U16;
+use object::read::elf::SectionHeader as _;
+
+use super::File;
+use crate::diag::Result;
+use crate::elf::format::{LE, SectionHeader, string_at};
+use crate::sys::Bytes;
+
+#[derive(Clone, Default)]
+pub struct Library {
+    /// What `DT_NEEDED` is to call it.
+    pub name: Bytes,
+    pub needed: Vec<Bytes>,
+    symbol_versions: &'static [U16<LE>],
+    /// By version index.
+    version_names: Vec<Bytes>,
+}
+
+impl Library {
+    pub(super) fn parse(file: &File) -> Result<Self> {
+        let origin = file.input.origin;
+        let name = if file.input.was_searched { origin.file_name() } else { origin.path };
+        let mut library = Self { name: name.as_bytes(), ..Self::default() };
+        for header in file.headers {
+            match header.sh_type.get(LE) {
+                elf::SHT_DYNAMIC => library.read_dynamic(file, header)?,
+                elf::SHT_GNU_VERSYM => library.symbol_versions = file.array(header)?,
+                elf::SHT_GNU_VERDEF => {
+                    let names = file.strings(header.sh_link.get(LE))?;
+                    library.read_versions(file, header, names).map_err(|error| file.damaged(error))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(library)
+    }
+
+    fn read_dynamic(&mut self, file: &File, header: &SectionHeader) -> Result<()> {
+        let strings = file.strings(header.sh_link.get(LE))?;
+        for entry in file.array::<Dyn64<LE>>(header)? {
+            let value = entry.d_val.get(LE);
+            match u32::try_from(entry.d_tag.get(LE)) {
+                Ok(elf::DT_NULL) => break,
+                Ok(elf::DT_SONAME) => self.name = string_at(strings, value as u32),
+                Ok(elf::DT_NEEDED) => self.needed.push(string_at(strings, value as u32)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn read_versions(&mut self, file: &File, header: &SectionHeader, names: Bytes) -> object::Result<()> {
+        let Some((mut definitions, _)) = header.gnu_verdef(LE, file.input.bytes)? else { return Ok(()) };
+        while let Some((definition, mut auxiliaries)) = definitions.next()? {
+            let index = usize::from(definition.vd_ndx.get(LE) & elf::VERSYM_VERSION);
+            self.version_names.resize(self.version_names.len().max(index + 1), b"");
+            if let Some(first) = auxiliaries.next()? {
+                self.version_names[index] = string_at(names, first.vda_name.get(LE));
+            }
+        }
+        Ok(())
+    }
+
+    fn raw_version(&self, symbol: usize) -> u16 {
+        self.symbol_versions.get(symbol).map_or(elf::VER_NDX_GLOBAL, |version| version.get(LE))
+    }
+
+    /// Whether a reference without a version may bind to this definition.
+    pub fn is_default(&self, symbol: usize) -> bool {
+        let version = self.raw_version(symbol);
+        version != elf::VER_NDX_LOCAL && version & elf::VERSYM_HIDDEN == 0
+    }
+
+    /// Whether this reference asks for a version, which only the library's own dependencies have.
+    pub fn asks_for_version(&self, symbol: usize) -> bool {
+        self.raw_version(symbol) & elf::VERSYM_VERSION > elf::VER_NDX_GLOBAL
+    }
+
+    /// The version of a definition.
+    pub fn version(&self, symbol: usize) -> Option<Bytes> {
+        let index = self.raw_version(symbol) & elf::VERSYM_VERSION;
+        self.version_names.get(usize::from(index)).copied().filter(|_| index > elf::VER_NDX_GLOBAL)
+    }
+}

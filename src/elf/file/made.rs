@@ -1,0 +1,63 @@
+//! Objects that the linker makes in memory, so that later phases need no special cases.
+
+use object::elf;
+
+use super::File;
+use crate::elf::format::{SectionFields, SectionHeader, Strings, Sym, SymbolFields};
+use crate::input::Input;
+
+pub struct Maker {
+    headers: Vec<SectionHeader>,
+    symbols: Vec<Sym>,
+    names: Strings,
+}
+
+impl Default for Maker {
+    fn default() -> Self {
+        let (headers, symbols) =
+            (vec![SectionFields::default().into()], vec![SymbolFields::default().into()]);
+        Self { headers, symbols, names: Strings::default() }
+    }
+}
+
+impl Maker {
+    /// Gives the section's index.
+    pub fn section(&mut self, name: &str, fields: SectionFields) -> u16 {
+        self.headers.push(SectionFields { name: self.names.add(name), ..fields }.into());
+        self.headers.len() as u16 - 1
+    }
+
+    /// The symbol is not local.
+    pub fn symbol(&mut self, name: impl AsRef<[u8]>, fields: SymbolFields) {
+        self.symbols.push(SymbolFields { name: self.names.add(name), ..fields }.into());
+    }
+
+    /// The sections' offsets count in `input`'s bytes.
+    pub fn finish(self, input: Input) -> File {
+        let names = self.names.0.leak();
+        File {
+            input,
+            headers: self.headers.leak(),
+            section_names: names,
+            symbols: self.symbols.leak(),
+            symbol_names: names,
+            first_global: 1,
+            ..File::default()
+        }
+    }
+}
+
+/// `-b binary`: the file as one section, between `_binary_NAME_start` and `_binary_NAME_end`.
+pub fn from_raw_data(input: &Input) -> File {
+    let (mut maker, size) = (Maker::default(), input.bytes.len() as u64);
+    let flags = (elf::SHF_ALLOC | elf::SHF_WRITE).into();
+    let data = SectionFields { kind: elf::SHT_PROGBITS, flags, size, alignment: 8, ..Default::default() };
+    let data = maker.section(".data", data);
+    let stem = input.origin.path.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    for (suffix, section, value) in [("start", data, 0), ("end", data, size), ("size", elf::SHN_ABS, size)] {
+        let (binding, kind) = (elf::STB_GLOBAL, elf::STT_OBJECT);
+        let fields = SymbolFields { binding, kind, section, value, ..Default::default() };
+        maker.symbol(format!("_binary_{stem}_{suffix}"), fields);
+    }
+    maker.finish(*input)
+}

@@ -1,0 +1,236 @@
+//! Input files, as views of their bytes. Nothing is copied, and only the tables' bounds are checked.
+
+mod library;
+mod made;
+mod wrap;
+
+use std::fmt::Display;
+
+pub use library::Library;
+pub use made::Maker;
+use object::elf;
+use object::endian::U32;
+use object::read::elf::FileHeader as _;
+
+use super::format::{FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, string_at};
+use crate::config::{Config, Machine};
+use crate::diag::{Error, Result};
+use crate::graph::{Column, define_id};
+use crate::input::{Format, Input, Inputs};
+use crate::par::{self, Set};
+use crate::sys::Bytes;
+
+define_id! {
+    /// An input file. Ids follow the command line, after the linker's own file.
+    FileId
+}
+
+impl FileId {
+    /// It holds the linker's tables, and the symbols that flags and scripts mention.
+    pub const INTERNAL: Self = Self(0);
+}
+
+pub type FileList = Column<FileId, File>;
+
+/// The most that `resolve` can pack into a claim.
+pub const MOST_FILES: usize = 1 << 24;
+pub const MOST_SYMBOLS_IN_A_FILE: usize = 1 << 28;
+
+#[derive(Clone, Default)]
+pub struct File {
+    pub input: Input,
+    pub headers: &'static [SectionHeader],
+    pub section_names: Bytes,
+    /// The dynamic symbols, for a shared library.
+    pub symbols: &'static [Sym],
+    pub symbol_names: Bytes,
+    pub first_global: usize,
+    pub extended_indices: &'static [U32<LE>],
+    pub library: Option<Box<Library>>,
+}
+
+/// Where a symbol table entry says that its symbol is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    Undefined,
+    Absolute,
+    Common,
+    /// The index is not yet checked.
+    Section(usize),
+}
+
+/// Gives the files, with an empty one in the place of the linker's own, and their machine.
+pub fn parse_all(config: &Config, inputs: &Inputs, named: Option<Machine>) -> Result<(FileList, Machine)> {
+    let elf_inputs = || inputs.list.iter().filter(|input| !input.state.raw_binary);
+    let machine = config.inputs.machine.or_else(|| elf_inputs().find_map(|input| machine_of(input.bytes)));
+    let machine = machine.or(named).unwrap_or(Machine::X86_64);
+    if inputs.list.len() >= MOST_FILES {
+        return Err(Error::Unlinkable(format!("more than {MOST_FILES} input files")));
+    }
+    let wrapped = config.symbols.wrapped.iter().map(|name| name.as_bytes()).collect();
+    let parse = |input| File::parse(input, machine).map(|file| wrap::redirect(file, &wrapped));
+
+    let mut files = vec![File::default()];
+    let mut libraries: par::Map<Bytes, usize> = Default::default();
+    for file in par::try_map(&inputs.list, parse)? {
+        if let Some(library) = &file.library {
+            file.check_library_is_welcome(config)?;
+            let first = *libraries.entry(library.name).or_insert(files.len());
+            if let Some(earlier) = files.get_mut(first) {
+                earlier.input.state.as_needed &= file.input.state.as_needed;
+                continue;
+            }
+        }
+        files.push(file);
+    }
+    Ok((files.into(), machine))
+}
+
+/// The machine of an ELF file, if it is one that held links for.
+pub fn machine_of(bytes: &[u8]) -> Option<Machine> {
+    let header = FileHeader::parse(bytes).ok().filter(|header| header.is_little_endian())?;
+    match header.e_machine(LE) {
+        elf::EM_X86_64 => Some(Machine::X86_64),
+        elf::EM_AARCH64 => Some(Machine::AArch64),
+        _ => None,
+    }
+}
+
+impl File {
+    fn parse(input: &Input, machine: Machine) -> Result<Self> {
+        if input.state.raw_binary {
+            return Ok(made::from_raw_data(input));
+        }
+        let mut file = Self { input: *input, ..Self::default() };
+        if Format::of(input.bytes) == Format::Bitcode {
+            return Err(file.error("LLVM bitcode needs LTO: link through clang -flto, which passes -plugin"));
+        }
+        if input.bytes.len() < size_of::<FileHeader>() {
+            return Err(file.damaged("the ELF header is cut short"));
+        }
+        if machine_of(input.bytes) != Some(machine) {
+            let name = super::arch::of(machine).facts().name;
+            return Err(file.error(format_args!("incompatible: it is not a 64-bit ELF file for {name}")));
+        }
+        let header = FileHeader::parse(input.bytes).map_err(|error| file.damaged(error))?;
+        file.headers = header.section_headers(LE, input.bytes).map_err(|error| file.damaged(error))?;
+        if file.headers.is_empty() {
+            return Err(file.damaged("it has no section table"));
+        }
+        let names = header.shstrndx(LE, input.bytes).map_err(|error| file.damaged(error))?;
+        file.section_names = file.strings(names)?;
+        match header.e_type(LE) {
+            elf::ET_REL => file.read_symbols(elf::SHT_SYMTAB)?,
+            elf::ET_DYN => {
+                file.read_symbols(elf::SHT_DYNSYM)?;
+                file.library = Some(Box::new(Library::parse(&file)?));
+                file.input.state.lazy = false;
+            }
+            _ => return Err(file.error("neither an object nor a shared library")),
+        }
+        Ok(file)
+    }
+
+    fn read_symbols(&mut self, kind: u32) -> Result<()> {
+        // Assemblers put the table near the end, behind thousands of headers that need not be read.
+        let last_of = |kind| self.headers.iter().rfind(|header| header.sh_type.get(LE) == kind);
+        let Some(table) = last_of(kind) else { return Ok(()) };
+        if self.headers.len() >= elf::SHN_LORESERVE.into() {
+            let extended = last_of(elf::SHT_SYMTAB_SHNDX).map(|header| self.array(header));
+            self.extended_indices = extended.transpose()?.unwrap_or_default();
+        }
+        self.symbols = self.array(table)?;
+        self.symbol_names = self.strings(table.sh_link.get(LE))?;
+        self.first_global = (table.sh_info.get(LE) as usize).max(1).min(self.symbols.len());
+        if self.symbols.len() >= MOST_SYMBOLS_IN_A_FILE || u32::try_from(self.symbol_names.len()).is_err() {
+            return Err(self.error("more than 2^28 symbols, or 4 GiB of their names"));
+        }
+        Ok(())
+    }
+
+    fn check_library_is_welcome(&self, config: &Config) -> Result<()> {
+        match () {
+            () if config.output.relocatable => Err(self.error("-r cannot link a shared library")),
+            () if self.input.state.static_only => {
+                Err(self.error("a shared library, but -static is in force"))
+            }
+            () => Ok(()),
+        }
+    }
+
+    pub fn error(&self, cause: impl Display) -> Error {
+        Error::bad_file(self.input.origin, cause)
+    }
+
+    #[cold]
+    pub fn damaged(&self, cause: impl Display) -> Error {
+        self.error(format_args!("damaged: {cause}"))
+    }
+
+    pub fn header(&self, index: u32) -> Result<&'static SectionHeader> {
+        self.headers
+            .get(index as usize)
+            .ok_or_else(|| self.damaged(format_args!("there is no section {index}")))
+    }
+
+    #[inline]
+    pub fn contents(&self, header: &SectionHeader) -> Result<Bytes> {
+        let (offset, size) = (header.sh_offset.get(LE) as usize, header.sh_size.get(LE) as usize);
+        let contents = self.input.bytes.get(offset..).and_then(|rest| rest.get(..size));
+        contents.ok_or_else(|| self.damaged("a section lies outside the file"))
+    }
+
+    #[inline]
+    pub fn array<T: object::Pod>(&self, header: &SectionHeader) -> Result<&'static [T]> {
+        object::slice_from_all_bytes(self.contents(header)?)
+            .map_err(|()| self.damaged("a table ends in mid-entry"))
+    }
+
+    pub fn strings(&self, index: u32) -> Result<Bytes> {
+        let table = self.contents(self.header(index)?)?;
+        if table.last().is_some_and(|&last| last != 0) {
+            return Err(self.damaged("a string table does not end its last string"));
+        }
+        Ok(table)
+    }
+
+    pub fn section_name(&self, header: &SectionHeader) -> Bytes {
+        string_at(self.section_names, header.sh_name.get(LE))
+    }
+
+    /// A section symbol goes by its section's name.
+    #[inline]
+    pub fn symbol_name(&self, index: usize) -> Bytes {
+        let symbol = &self.symbols[index];
+        if symbol.st_type() == elf::STT_SECTION
+            && let Home::Section(section) = self.home(index)
+            && let Some(header) = self.headers.get(section)
+        {
+            return self.section_name(header);
+        }
+        string_at(self.symbol_names, symbol.st_name.get(LE))
+    }
+
+    #[inline]
+    pub fn home(&self, index: usize) -> Home {
+        match self.symbols[index].st_shndx.get(LE) {
+            elf::SHN_UNDEF => Home::Undefined,
+            section @ ..elf::SHN_LORESERVE => Home::Section(section.into()),
+            elf::SHN_ABS => Home::Absolute,
+            elf::SHN_COMMON | SHN_X86_64_LCOMMON => Home::Common,
+            _ => Home::Section(self.extended_indices.get(index).map_or(usize::MAX, |at| at.get(LE) as usize)),
+        }
+    }
+
+    /// The indices of the symbols that are not local.
+    pub fn globals(&self) -> std::ops::Range<usize> {
+        self.first_global..self.symbols.len()
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.library.is_some()
+    }
+}
+
+/// The names that `--wrap` gives.
+type Wrapped = Set<Bytes>;

@@ -1,0 +1,42 @@
+//! `--wrap`, as a change to the symbol tables of the objects that it concerns.
+
+use object::elf;
+use object::endian::U32;
+
+use super::{File, Home, Wrapped};
+use crate::elf::format::{LE, Strings, SymbolFields};
+
+/// Sends references to `NAME` to `__wrap_NAME`, and those to `__real_NAME` to `NAME`.
+pub fn redirect(file: File, wrapped: &Wrapped) -> File {
+    if wrapped.is_empty() || file.is_library() {
+        return file;
+    }
+    let new_name = |index: usize| match file.symbol_name(index) {
+        name if wrapped.contains(name) => Some([b"__wrap_", name].concat()),
+        _ if file.home(index) != Home::Undefined => None,
+        name => name.strip_prefix(b"__real_").filter(|real| wrapped.contains(real)).map(<[u8]>::to_vec),
+    };
+    let renames: Vec<_> = file.globals().filter_map(|index| Some((index, new_name(index)?))).collect();
+    if renames.is_empty() {
+        return file;
+    }
+
+    let (mut symbols, mut names) = (file.symbols.to_vec(), Strings(file.symbol_names.to_vec()));
+    let mut extended = file.extended_indices.to_vec();
+    for (index, name) in renames {
+        let name = names.add(name);
+        if file.home(index) == Home::Undefined {
+            symbols[index].st_name.set(LE, name);
+            continue;
+        }
+        // As in lld, the defining file's own references are wrapped too. Its relocations name the old
+        // entry, so that becomes the reference, and the definition moves to a new one.
+        if let Some(&section) = extended.get(index) {
+            extended.resize(symbols.len(), U32::new(LE, 0));
+            extended.push(section);
+        }
+        symbols.push(symbols[index]);
+        symbols[index] = SymbolFields { name, binding: elf::STB_GLOBAL, ..Default::default() }.into();
+    }
+    File { symbols: symbols.leak(), symbol_names: names.0.leak(), extended_indices: extended.leak(), ..file }
+}

@@ -1,0 +1,48 @@
+//! Shows an ELF program to the passes that know no format, and gathers what they decide.
+
+mod calls;
+mod fold;
+mod handlers;
+mod needs;
+mod pieces;
+mod reach;
+mod roots;
+mod significance;
+
+pub use calls::order;
+pub use fold::{Folding, fold};
+pub use needs::{Cause, Import, Need, Needs, Problem, Rebased};
+pub use pieces::merge;
+pub use reach::mark;
+
+use super::Program;
+use super::symbol::Symbol;
+use super::unwind::{Frames, KeptFrames};
+use crate::graph::{SectionId, SectionSet};
+use crate::merge::Merged;
+
+/// What is in the output.
+pub struct Selection {
+    pub frames: Frames,
+    pub live: SectionSet,
+    pub needs: Needs,
+    pub merged: Merged,
+    pub folding: Folding,
+    /// The sections that come first among their neighbours.
+    pub order: Vec<SectionId>,
+    pub kept_frames: KeptFrames,
+}
+
+impl Selection {
+    /// Whether the section is live and not folded.
+    #[inline]
+    pub fn is_present(&self, section: SectionId) -> bool {
+        self.folding.present.contains(section)
+    }
+
+    /// Where a symbol among pieces, plus `addend`, has gone.
+    #[inline]
+    pub fn piece(&self, program: &Program, symbol: &Symbol, addend: i64) -> Option<(SectionId, u64)> {
+        pieces::locate(program, &self.merged, symbol, addend)
+    }
+}

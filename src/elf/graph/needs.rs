@@ -1,0 +1,118 @@
+//! What the live relocations ask of the linker's tables.
+
+use bitflags::bitflags;
+
+use super::pieces::PieceMarks;
+use crate::elf::arch::Fault;
+use crate::elf::format::Relocation;
+use crate::elf::route::Refusal;
+use crate::elf::symbol::SymbolId;
+use crate::graph::{Id, SectionId};
+use crate::par::{self, SharedFlags};
+
+bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub struct Need: u16 {
+        /// Something live refers to a symbol that no object defines.
+        const USED = 1;
+        /// It does so, and not weakly.
+        const REQUIRED = 1 << 1;
+        const PLT = 1 << 2;
+        /// An address in the output must stand for it: that of a copy, or of its PLT entry.
+        const STAND_IN = 1 << 3;
+        const GOT = 1 << 4;
+        const THREAD_OFFSET = 1 << 5;
+        const PAIR = 1 << 6;
+        const DESCRIPTOR = 1 << 7;
+    }
+}
+
+/// A section with words to which the loader adds the base address.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rebased {
+    pub section: SectionId,
+    pub count: u32,
+    /// All are aligned, so RELR can name them.
+    pub can_pack: bool,
+}
+
+/// A word that the loader fills with a symbol's address.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Import {
+    pub symbol: SymbolId,
+    pub section: SectionId,
+    pub offset: u64,
+    pub addend: i64,
+}
+
+/// A relocation that cannot be applied.
+#[derive(Clone, Copy)]
+pub struct Problem {
+    pub section: SectionId,
+    pub relocation: Relocation,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    Undefined,
+    Discarded,
+    Refused(Refusal),
+    /// The library binds to its own definition, so a stand-in would be a second address.
+    Protected,
+    CopyForbidden,
+    Fault(Fault),
+}
+
+#[derive(Default)]
+pub struct Notes {
+    /// The symbols with any [`Need`].
+    pub needy: Vec<SymbolId>,
+    pub rebased: Vec<Rebased>,
+    pub imports: Vec<Import>,
+    pub problems: Vec<Problem>,
+    pub needs_module_slot: bool,
+}
+
+pub struct Needs {
+    flags: SharedFlags,
+    /// Each list is sorted.
+    pub notes: Notes,
+    pub(super) pieces: PieceMarks,
+}
+
+impl Needs {
+    pub(super) fn new(symbol_count: usize, pieces: PieceMarks) -> Self {
+        Self { flags: SharedFlags::new(symbol_count), notes: Notes::default(), pieces }
+    }
+
+    #[inline]
+    pub fn of(&self, symbol: SymbolId) -> Need {
+        Need::from_bits_retain(self.flags.get(symbol.index()))
+    }
+
+    /// True for the one caller that raises the symbol's first need.
+    #[inline]
+    pub(super) fn raise(&self, symbol: SymbolId, need: Need, notes: &mut Notes) -> bool {
+        let is_first = self.flags.raise(symbol.index(), need.bits());
+        notes.needy.extend(is_first.then_some(symbol));
+        is_first
+    }
+
+    /// Takes the workers' notes, and forgets who found what.
+    pub(super) fn gather(&mut self, all: Vec<Notes>) {
+        let Notes { needy, rebased, imports, problems, needs_module_slot } = &mut self.notes;
+        for notes in all {
+            needy.extend(notes.needy);
+            rebased.extend(notes.rebased);
+            imports.extend(notes.imports);
+            problems.extend(notes.problems);
+            *needs_module_slot |= notes.needs_module_slot;
+        }
+        par::join(|| par::sort(rebased), || (par::sort(needy), par::sort(imports)));
+        let key = |problem: &Problem| (problem.section, problem.relocation);
+        problems.sort_by_key(key);
+        // A CIE is scanned once for each of its functions.
+        problems.dedup_by_key(|problem| key(problem));
+    }
+}

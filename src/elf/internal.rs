@@ -1,0 +1,46 @@
+//! The linker's own object: its tables as sections, and the symbols that flags and scripts mention.
+
+use object::elf;
+
+use super::file::{File, Maker};
+use super::format::{SectionFields, SymbolFields};
+use super::scripts::Scripts;
+use super::synth::Table;
+use crate::config::{Config, Text};
+use crate::input::{Input, Origin};
+
+pub const NAME: &str = "<internal>";
+const COMMENT: &str = concat!("Linker: held ", env!("CARGO_PKG_VERSION"), "\0");
+
+pub fn make(config: &Config, scripts: &Scripts, is_dynamic: bool) -> File {
+    let mut maker = Maker::default();
+    for table in Table::ALL {
+        let (name, fields) = table.header(config, is_dynamic);
+        maker.section(name, fields);
+    }
+    let (flags, size) = ((elf::SHF_MERGE | elf::SHF_STRINGS).into(), COMMENT.len() as u64);
+    let comment = SectionFields { kind: elf::SHT_PROGBITS, flags, size, entry_size: 1, ..Default::default() };
+    maker.section(".comment", comment);
+
+    let mut refer = |name, binding| maker.symbol(name, SymbolFields { binding, ..Default::default() });
+    demanded(config, scripts).for_each(|name| refer(name, elf::STB_GLOBAL));
+    // These need a place in the symbol table, but must pull nothing in.
+    for assignment in scripts.assignments().filter(|assignment| assignment.symbol != ".") {
+        refer(assignment.symbol, elf::STB_WEAK);
+        assignment.value.each_symbol(&mut |name| refer(name, elf::STB_WEAK));
+    }
+    let origin = Origin { path: NAME, member: None };
+    maker.finish(Input { origin, bytes: COMMENT.as_bytes(), ..Input::default() })
+}
+
+/// The entry point as written: a symbol, or else an address.
+pub fn entry(config: &Config, scripts: &Scripts) -> Option<Text> {
+    let has_default = !config.output.shared && !config.output.relocatable;
+    config.symbols.entry.or(scripts.entry).or(has_default.then_some("_start"))
+}
+
+/// The symbols that are extracted and kept even if no object refers to them.
+pub fn demanded<'a>(config: &'a Config, scripts: &'a Scripts) -> impl Iterator<Item = Text> {
+    let by_flags = config.symbols.undefined.iter().chain(&config.symbols.required);
+    by_flags.chain(&scripts.externs).copied().chain(entry(config, scripts)).chain(scripts.symbols_read())
+}

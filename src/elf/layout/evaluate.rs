@@ -1,0 +1,156 @@
+//! The values of a script's expressions. What comes later in the script has its value of the pass before.
+
+use super::{OutputSection, regions};
+use crate::diag::Result;
+use crate::elf::Linked;
+use crate::elf::symbol::Traits;
+use crate::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
+
+pub(super) struct Evaluator<'a> {
+    pub linked: Linked<'a>,
+    pub dot: u64,
+    pub at: Location,
+}
+
+impl Evaluator<'_> {
+    pub fn value(&self, expression: &Expr) -> Result<u64> {
+        let program = self.linked.program;
+        Ok(match expression {
+            Expr::Number(number) => *number,
+            Expr::Dot => self.dot,
+            Expr::Symbol(name) => self.symbol(name)?,
+            Expr::Unary(operator, operand) => unary(*operator, self.value(operand)?),
+            Expr::Binary(Binary::And, left, right) => {
+                (self.value(left)? != 0 && self.value(right)? != 0).into()
+            }
+            Expr::Binary(Binary::Or, left, right) => {
+                (self.value(left)? != 0 || self.value(right)? != 0).into()
+            }
+            Expr::Binary(operator, left, right) => {
+                self.binary(*operator, self.value(left)?, self.value(right)?)?
+            }
+            Expr::Conditional(test, yes, no) => self.value(if self.value(test)? != 0 { yes } else { no })?,
+            Expr::Query(query, name) => self.query(*query, name)?,
+            Expr::SizeOfHeaders => self.linked.layout.headers_size(),
+            Expr::MaxPageSize => program.max_page_size(),
+            Expr::CommonPageSize => program.common_page_size(),
+            Expr::SegmentStart(segment, default) => match program.config.layout.image_base {
+                Some(base) if *segment == "text-segment" => base,
+                _ => self.value(default)?,
+            },
+            Expr::Assert(assertion) => self.check(assertion).map(|()| self.dot)?,
+        })
+    }
+
+    pub fn check(&self, assertion: &Assertion) -> Result<()> {
+        if self.value(&assertion.condition)? == 0 {
+            Err(assertion.at.error(assertion.message))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether a value owes nothing to any address. In an output section, such a value is an offset.
+    pub fn is_number(&self, expression: &Expr) -> bool {
+        let program = self.linked.program;
+        match expression {
+            Expr::Dot | Expr::Unary(Unary::Absolute, _) | Expr::SegmentStart(..) | Expr::Assert(_) => false,
+            Expr::Query(query, _) => !matches!(query, Query::Address | Query::LoadAddress | Query::Origin),
+            Expr::Symbol(name) => {
+                program.find(name).is_some_and(|id| program.symbols[id].is(Traits::ABSOLUTE))
+            }
+            Expr::Unary(_, operand) => self.is_number(operand),
+            Expr::Binary(_, a, b) | Expr::Conditional(_, a, b) => self.is_number(a) && self.is_number(b),
+            Expr::Number(_) | Expr::SizeOfHeaders | Expr::MaxPageSize | Expr::CommonPageSize => true,
+        }
+    }
+
+    fn symbol(&self, name: Name) -> Result<u64> {
+        let Linked { program, layout, .. } = self.linked;
+        if let Some(&index) = program.symbols.assigned.get(name)
+            && let Some(original) =
+                program.symbols.computed[index].overridden.filter(|_| !layout.computed[index].is_assigned)
+        {
+            return Ok(self.linked.location(&original, 0).unwrap_or(0));
+        }
+        self.linked.address_named(name).ok_or_else(|| self.at.error(format_args!("undefined symbol: {name}")))
+    }
+
+    fn is_defined(&self, name: Name) -> bool {
+        let Linked { program, layout, .. } = self.linked;
+        match program.symbols.assigned.get(name) {
+            Some(&index) => {
+                layout.computed[index].is_assigned || program.symbols.computed[index].overridden.is_some()
+            }
+            None => self.linked.address_named(name).is_some(),
+        }
+    }
+
+    fn output(&self, name: Name) -> Result<&OutputSection> {
+        let id = self.linked.program.placement.by_name.get(name.as_bytes());
+        id.map(|&id| &self.linked.layout.outputs[id])
+            .ok_or_else(|| self.at.error(format_args!("there is no output section {name}")))
+    }
+
+    fn query(&self, query: Query, name: Name) -> Result<u64> {
+        let Linked { program, layout, .. } = self.linked;
+        let region = || {
+            let found = regions::find(program, &layout.regions, name);
+            found
+                .map(|index| &layout.regions[index])
+                .ok_or_else(|| self.at.error(format_args!("there is no memory region {name}")))
+        };
+        Ok(match query {
+            Query::Address => self.output(name)?.header.address,
+            Query::LoadAddress => self.output(name)?.load_address,
+            Query::Size => self.output(name).map_or(0, |output| output.header.size),
+            Query::Alignment => self.output(name)?.header.alignment,
+            Query::Origin => region()?.origin,
+            Query::Length => region()?.length,
+            Query::Defined => self.is_defined(name).into(),
+        })
+    }
+
+    fn binary(&self, operator: Binary, left: u64, right: u64) -> Result<u64> {
+        let align = |value: u64, to: u64| value.wrapping_add((to.max(1) - value % to.max(1)) % to.max(1));
+        Ok(match operator {
+            Binary::Divide | Binary::Remainder if right == 0 => {
+                return Err(self.at.error("division by zero"));
+            }
+            Binary::Divide => left / right,
+            Binary::Remainder => left % right,
+            Binary::Multiply => left.wrapping_mul(right),
+            Binary::Add => left.wrapping_add(right),
+            Binary::Subtract => left.wrapping_sub(right),
+            Binary::ShiftLeft => left.wrapping_shl(right as u32),
+            Binary::ShiftRight => left.wrapping_shr(right as u32),
+            Binary::Less => (left < right).into(),
+            Binary::LessOrEqual => (left <= right).into(),
+            Binary::Greater => (left > right).into(),
+            Binary::GreaterOrEqual => (left >= right).into(),
+            Binary::Equal => (left == right).into(),
+            Binary::NotEqual => (left != right).into(),
+            Binary::And => (left != 0 && right != 0).into(),
+            Binary::Or => (left != 0 || right != 0).into(),
+            Binary::BitAnd => left & right,
+            Binary::BitXor => left ^ right,
+            Binary::BitOr => left | right,
+            Binary::Min => left.min(right),
+            Binary::Max => left.max(right),
+            Binary::Align => align(left, right),
+            Binary::DataSegmentAlign => align(self.dot, left).wrapping_add(self.dot % left.max(1)),
+            Binary::DataSegmentRelroEnd if self.linked.program.config.layout.no_relro => right,
+            Binary::DataSegmentRelroEnd => align(right, self.linked.program.common_page_size()),
+        })
+    }
+}
+
+fn unary(operator: Unary, operand: u64) -> u64 {
+    match operator {
+        Unary::Negate => operand.wrapping_neg(),
+        Unary::Not => (operand == 0).into(),
+        Unary::Complement => !operand,
+        Unary::Log2Ceil => operand.checked_next_power_of_two().map_or(64, |power| power.ilog2().into()),
+        Unary::Absolute | Unary::DataSegmentEnd => operand,
+    }
+}

@@ -1,0 +1,125 @@
+//! Places what an output section holds, and cuts it into runs for the writer.
+
+use std::ops::Range;
+
+use object::elf;
+
+use super::{Filling, Flow, Run};
+use crate::elf::format::align_up;
+use crate::elf::placement::{BinId, Item, OutputId};
+use crate::elf::section::Flags;
+use crate::elf::synth::Table;
+use crate::output::CHUNK_SIZE;
+use crate::script::ast::Content;
+
+impl Flow<'_> {
+    pub(super) fn place_contents(&mut self, id: OutputId) {
+        let (program, section) = (self.given.program, &mut self.layout.outputs[id]);
+        let (output, facts) = (&program.placement.outputs[id], program.arch.facts());
+        section.runs.clear();
+        self.fill = match output.name {
+            _ if !section.has(elf::SHF_EXECINSTR) => [0; 4],
+            // Each of these is one function, in pieces.
+            b".init" | b".fini" => facts.nop,
+            _ => facts.trap,
+        };
+        let mut subalign = None;
+        if let Some(script) = output.script {
+            self.fill = script
+                .fill
+                .as_ref()
+                .map_or(self.fill, |fill| (self.evaluate(fill, script.at) as u32).to_be_bytes());
+            subalign = script
+                .subalign
+                .as_ref()
+                .map(|alignment| self.evaluate(alignment, script.at))
+                .filter(|to| to.is_power_of_two());
+        }
+        for item in &output.items {
+            match *item {
+                Item::Bin(bin) => self.place_bin(bin, subalign),
+                Item::Script(Content::Assign(assignment)) => self.assign(assignment),
+                Item::Script(Content::Assert(assertion)) => self.check(assertion),
+                Item::Script(Content::Fill(fill, at)) => {
+                    self.fill = (self.evaluate(fill, *at) as u32).to_be_bytes()
+                }
+                Item::Script(Content::Data { size, value, at }) => {
+                    let value = self.evaluate(value, *at);
+                    self.add_run((*size).into(), Filling::Data(value));
+                }
+                Item::Script(Content::Inputs(_)) => {}
+            }
+        }
+    }
+
+    /// Adds a run at the location counter, and moves that past it.
+    pub(super) fn add_run(&mut self, size: u64, filling: Filling) {
+        let is_hole = matches!(filling, Filling::Gap) && self.fill == [0; 4];
+        if let Some(output) = self.inside.filter(|_| size > 0 && !is_hole) {
+            self.layout.outputs[output].runs.push(Run { address: self.dot, size, fill: self.fill, filling });
+        }
+        self.dot = self.dot.wrapping_add(size);
+    }
+
+    fn align(&mut self, alignment: u64) {
+        self.add_run(align_up(self.dot, alignment).wrapping_sub(self.dot), Filling::Gap);
+    }
+
+    fn place_bin(&mut self, bin: BinId, subalign: Option<u64>) {
+        let mut next = 0;
+        for index in self.layout.islands.in_bin(bin) {
+            let (before, size) =
+                (self.layout.islands.list[index].members_before, self.layout.islands.list[index].size);
+            self.place_members(bin, next..before, subalign);
+            if size > 0 {
+                self.align(4);
+            }
+            self.layout.islands.list[index].address = align_up(self.dot, 4);
+            self.add_run(size, Filling::Island(index));
+            next = before;
+        }
+        self.place_members(bin, next..self.layout.members[bin].list.len(), subalign);
+    }
+
+    fn place_members(&mut self, bin: BinId, mut rest: Range<usize>, subalign: Option<u64>) {
+        while !rest.is_empty() {
+            let first = self.layout.members[bin].list[rest.start];
+            self.align(subalign.unwrap_or(1 << first.alignment_log2));
+            self.layout.addresses[first.id] = self.dot;
+            if let Some(table) = Table::of(first.id) {
+                if table == Table::RelroPadding {
+                    let size =
+                        align_up(self.dot, self.given.program.common_page_size()).wrapping_sub(self.dot);
+                    self.layout.table_sizes[table as usize] = size;
+                }
+                self.add_run(self.layout.table_size(table), Filling::Table(table));
+                rest.start += 1;
+            } else if first.flags.contains(Flags::ZERO) && first.size >= CHUNK_SIZE {
+                self.dot = self.dot.wrapping_add(first.size);
+                rest.start += 1;
+            } else {
+                let (count, size) = self.fill_run(bin, rest.clone(), subalign);
+                self.add_run(size, Filling::Members(bin, rest.start..rest.start + count));
+                rest.start += count;
+            }
+        }
+    }
+
+    /// Places the first of `members` and as many more as fit in a chunk. Gives their count and size.
+    #[inline]
+    fn fill_run(&mut self, bin: BinId, members: Range<usize>, subalign: Option<u64>) -> (usize, u64) {
+        let members = &self.layout.members[bin].list[members];
+        let mut size = members[0].size;
+        for (count, member) in members.iter().enumerate().skip(1) {
+            let address =
+                align_up(self.dot.wrapping_add(size), subalign.unwrap_or(1 << member.alignment_log2));
+            let end = address.wrapping_sub(self.dot).saturating_add(member.size);
+            if end > CHUNK_SIZE || member.flags.contains(Flags::TABLE) {
+                return (count, size);
+            }
+            self.layout.addresses[member.id] = address;
+            size = end;
+        }
+        (members.len(), size)
+    }
+}

@@ -1,0 +1,155 @@
+//! One pass of the location counter over all output sections.
+
+mod contents;
+mod start;
+
+use std::ops::Range;
+
+use super::evaluate::Evaluator;
+use super::markers::Placed;
+use super::{Given, Layout, RegionUse};
+use crate::diag::{Error, Result};
+use crate::elf::placement::{BinId, OutputId, Step};
+use crate::elf::synth::Table;
+use crate::script::ast::{Assertion, Assignment, Expr, Location};
+
+/// A stretch of an output section that can be written without a look at any other.
+pub struct Run {
+    pub address: u64,
+    pub size: u64,
+    /// What goes in its gaps.
+    pub fill: [u8; 4],
+    pub filling: Filling,
+}
+
+#[derive(Clone)]
+pub enum Filling {
+    Gap,
+    Data(u64),
+    Members(BinId, Range<usize>),
+    Table(Table),
+    Island(usize),
+}
+
+struct Flow<'a> {
+    given: Given<'a>,
+    layout: &'a mut Layout,
+    dot: u64,
+    /// The output section that `dot` is in.
+    inside: Option<OutputId>,
+    fill: [u8; 4],
+    previous: start::Previous,
+    errors: Vec<Error>,
+}
+
+/// Gives the mistakes that it met, and carries on past them.
+pub(super) fn assign_addresses(given: Given, steps: &[Step], layout: &mut Layout) -> Vec<Error> {
+    let program = given.program;
+    layout.order.clear();
+    layout.regions.clear();
+    layout.computed.iter_mut().for_each(|placed| placed.is_assigned = false);
+    let dot = match program.scripts.has_layout {
+        true => program.config.layout.image_base.unwrap_or(0),
+        false => super::loads::image_base(program).wrapping_add(layout.headers_size()),
+    };
+    let previous = start::Previous::at_start(program);
+    let mut flow = Flow { given, layout, dot, inside: None, fill: [0; 4], previous, errors: Vec::new() };
+    for &region in &program.scripts.regions {
+        let (origin, length) =
+            (flow.evaluate(&region.origin, region.at), flow.evaluate(&region.length, region.at));
+        flow.layout.regions.push(RegionUse { region, origin, length, next: origin });
+    }
+    for &step in steps {
+        match step {
+            Step::Assign(assignment) => flow.assign(assignment),
+            Step::Assert(assertion) => flow.check(assertion),
+            Step::Output(id) => flow.place_output(id),
+        }
+    }
+    flow.finish()
+}
+
+impl Flow<'_> {
+    fn evaluator(&self, at: Location) -> Evaluator<'_> {
+        Evaluator { linked: self.given.with(self.layout), dot: self.dot, at }
+    }
+
+    fn or_note<T: Default>(&mut self, result: Result<T>) -> T {
+        result.map_err(|error| self.errors.push(error)).unwrap_or_default()
+    }
+
+    fn evaluate(&mut self, expression: &Expr, at: Location) -> u64 {
+        self.or_note(self.evaluator(at).value(expression))
+    }
+
+    fn check(&mut self, assertion: &Assertion) {
+        self.or_note(self.evaluator(assertion.at).check(assertion));
+    }
+
+    fn assign(&mut self, assignment: &Assignment) {
+        let symbols = &self.given.program.symbols;
+        if assignment.symbol == "." {
+            return self.move_dot(assignment);
+        }
+        let is_active = !assignment.provide || symbols.provided.contains(assignment.symbol);
+        if let Some(&index) = symbols.assigned.get(assignment.symbol).filter(|_| is_active) {
+            let value = self.evaluate(&assignment.value, assignment.at);
+            self.layout.computed[index] = Placed { value, output: self.inside, is_assigned: true };
+        }
+    }
+
+    fn move_dot(&mut self, Assignment { value, at, .. }: &Assignment) {
+        let mut address = self.evaluate(value, *at);
+        let Some(output) = self.inside else { return self.dot = address };
+        if self.evaluator(*at).is_number(value) {
+            address = address.wrapping_add(self.layout.outputs[output].header.address);
+        }
+        match address.checked_sub(self.dot) {
+            Some(gap) => self.add_run(gap, Filling::Gap),
+            None => self.errors.push(at.error(format_args!(
+                "the location counter moves backward, from {:#x} to {address:#x}",
+                self.dot
+            ))),
+        }
+    }
+
+    fn place_output(&mut self, id: OutputId) {
+        let outer_dot = self.dot;
+        let start = self.start_output(id);
+        self.inside = Some(id);
+        self.place_contents(id);
+        self.inside = None;
+        let output = &mut self.layout.outputs[id];
+        output.header.size = self.dot.wrapping_sub(output.header.address);
+        if self.dot < output.header.address {
+            self.errors
+                .push(Error::Unlinkable(format!("{} runs past the end of the address space", self.name(id))));
+        }
+        let output = &mut self.layout.outputs[id];
+        let is_written = output.has_members || output.header.size > 0;
+        output.index = if is_written { self.layout.order.len() as u32 + 1 } else { 0 };
+        self.layout.order.extend(is_written.then_some(id));
+        // As in GNU ld, a section with nothing in it moves the counter only if it defines symbols.
+        if !output.is_allocated() || (!is_written && output.is_empty) {
+            self.dot = outer_dot;
+        } else {
+            self.end_output(id, start);
+        }
+    }
+
+    fn name(&self, output: OutputId) -> String {
+        String::from_utf8_lossy(self.given.program.placement.outputs[output].name).into_owned()
+    }
+
+    fn finish(mut self) -> Vec<Error> {
+        let folded = &self.given.selection.folding.folded;
+        folded
+            .iter()
+            .for_each(|fold| self.layout.addresses[fold.section] = self.layout.addresses[fold.survivor]);
+        for used in self.layout.regions.iter().filter(|used| used.used() > used.length) {
+            let (name, excess) = (used.region.name, used.used() - used.length);
+            self.errors.push(used.region.at.error(format_args!("region {name} overflows by {excess} bytes")));
+        }
+        self.errors
+    }
+}

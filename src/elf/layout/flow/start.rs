@@ -1,0 +1,206 @@
+//! Where an output section starts, both in memory and where it is loaded.
+
+use object::elf;
+
+use super::Flow;
+use crate::config::{Paging, Separation};
+use crate::elf::Program;
+use crate::elf::format::align_up;
+use crate::elf::layout::{OutputSection, outputs, regions, sequence};
+use crate::elf::placement::OutputId;
+use crate::script::ast::{self, Location, Name, SectionKind};
+
+/// What a section inherits from the allocated one before it.
+#[derive(Clone, Copy)]
+pub(super) struct Previous {
+    permissions: u32,
+    is_relro: bool,
+    is_in_file: bool,
+    /// The end of `.tbss`, if it was that.
+    thread_zero_end: Option<u64>,
+    start: Start,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Start {
+    /// Where the location counter stood.
+    dot: u64,
+    region: Option<usize>,
+    load_region: Option<usize>,
+    /// The load address less the address.
+    displacement: u64,
+}
+
+impl Previous {
+    /// The headers come first.
+    pub fn at_start(program: &Program) -> Self {
+        let permissions = OutputSection::default().permissions(program);
+        Self {
+            permissions,
+            is_relro: false,
+            is_in_file: true,
+            thread_zero_end: None,
+            start: Start::default(),
+        }
+    }
+}
+
+impl Flow<'_> {
+    pub(super) fn start_output(&mut self, id: OutputId) -> Start {
+        let program = self.given.program;
+        let script = program.placement.outputs[id].script;
+        let by_script = script.and_then(|script| Some(self.evaluate(script.address.as_ref()?, script.at)));
+        let explicit = sequence::start_by_flag(program, id).or(by_script);
+        script.into_iter().for_each(|script| self.apply_attributes(id, script));
+
+        let mut start = Start { dot: self.dot, ..Start::default() };
+        if self.layout.outputs[id].is_allocated() {
+            start.region = self.region_of(id, script, explicit.is_some());
+            self.dot = explicit.unwrap_or_else(|| self.natural_address(id, start.region));
+            if let Some(alignment) =
+                script.and_then(|script| Some(self.evaluate(script.align.as_ref()?, script.at)))
+            {
+                self.dot = align_up(self.dot, alignment.max(1));
+            }
+            self.choose_load_address(id, script, explicit.is_some(), &mut start);
+        } else {
+            self.dot = 0;
+        }
+        let output = &mut self.layout.outputs[id];
+        (output.header.address, output.load_address) = (self.dot, self.dot.wrapping_add(start.displacement));
+        start
+    }
+
+    fn apply_attributes(&mut self, id: OutputId, script: &ast::OutputSection) {
+        for expression in [&script.align, &script.subalign].into_iter().flatten() {
+            let alignment = self.evaluate(expression, script.at).max(1);
+            let header = &mut self.layout.outputs[id].header;
+            match alignment.is_power_of_two() {
+                true => header.alignment = header.alignment.max(alignment),
+                false => self
+                    .errors
+                    .push(script.at.error(format_args!("the alignment {alignment} is not a power of two"))),
+            }
+        }
+        if matches!(script.kind, Some(SectionKind::Type(kind)) if outputs::section_kind(kind).is_none()) {
+            self.errors.push(script.at.error("unknown section TYPE"));
+        }
+    }
+
+    fn region_named(&mut self, name: Name, at: Location) -> Option<usize> {
+        let found = regions::find(self.given.program, &self.layout.regions, name);
+        self.errors
+            .extend(found.is_none().then(|| at.error(format_args!("there is no memory region {name}"))));
+        found
+    }
+
+    fn region_of(
+        &mut self,
+        id: OutputId,
+        script: Option<&ast::OutputSection>,
+        has_address: bool,
+    ) -> Option<usize> {
+        let admitting =
+            || self.layout.regions.iter().position(|region| region.admits(&self.layout.outputs[id]));
+        match script {
+            Some(&ast::OutputSection { region: Some(name), at, .. }) => self.region_named(name, at),
+            _ if has_address => None,
+            Some(_) if self.layout.outputs[id].has_members => admitting().or(self.previous.start.region),
+            _ => self.previous.start.region.or_else(admitting),
+        }
+    }
+
+    fn natural_address(&self, id: OutputId, region: Option<usize>) -> u64 {
+        let (program, output) = (self.given.program, &self.layout.outputs[id]);
+        let next = match (self.previous.thread_zero_end, region) {
+            (Some(end), _) if output.is_thread_zero() => end,
+            (_, Some(region)) => self.layout.regions[region].next,
+            _ if program.scripts.has_layout || output.is_empty => self.dot,
+            _ => self.after_page_break(output),
+        };
+        align_up(next, output.header.alignment)
+    }
+
+    /// A new segment starts on a new page of memory, but need not waste the rest of a page of the file.
+    fn after_page_break(&self, output: &OutputSection) -> u64 {
+        let (program, previous) = (self.given.program, &self.previous);
+        let (options, page, permissions) =
+            (&program.config.layout, program.max_page_size(), output.permissions(program));
+        let follows_zeros = output.is_in_file() && !previous.is_in_file;
+        let is_break =
+            (permissions, output.is_relro) != (previous.permissions, previous.is_relro) || follows_zeros;
+        let is_separate = match options.separation {
+            Separation::None => false,
+            Separation::Code => (permissions ^ previous.permissions) & elf::PF_X != 0,
+            Separation::All => true,
+        };
+        match () {
+            () if !is_break || options.paging != Paging::Demand => self.dot,
+            () if is_separate => align_up(self.dot, page),
+            () => align_up(self.dot, page).wrapping_add(self.dot % page),
+        }
+    }
+
+    /// As in GNU ld, a section that says nothing is loaded after the one before it.
+    fn choose_load_address(
+        &mut self,
+        id: OutputId,
+        script: Option<&ast::OutputSection>,
+        has_address: bool,
+        start: &mut Start,
+    ) {
+        let previous = self.previous.start;
+        match script {
+            Some(ast::OutputSection { load_address: Some(address), at, .. }) => {
+                start.displacement = self.evaluate(address, *at).wrapping_sub(self.dot);
+            }
+            Some(&ast::OutputSection { load_region: Some(name), at, .. }) => {
+                start.load_region = self.region_named(name, at)
+            }
+            _ if has_address || start.region != previous.region => {}
+            _ => (start.load_region, start.displacement) = (previous.load_region, previous.displacement),
+        }
+        if let Some(region) = start.load_region.filter(|&region| Some(region) != start.region) {
+            let address =
+                align_up(self.layout.regions[region].next, self.layout.outputs[id].header.alignment);
+            start.displacement = address.wrapping_sub(self.dot);
+        }
+    }
+
+    pub(super) fn end_output(&mut self, id: OutputId, start: Start) {
+        let (program, output) = (self.given.program, &self.layout.outputs[id]);
+        if output.is_empty && !program.scripts.has_layout {
+            return;
+        }
+        self.previous = Previous {
+            permissions: output.permissions(program),
+            is_relro: output.is_relro,
+            is_in_file: output.is_in_file() || output.is_thread_zero(),
+            thread_zero_end: output.is_thread_zero().then_some(self.dot),
+            start,
+        };
+        if output.is_thread_zero() {
+            // Without a script the break must stay, since this section may have begun the segment.
+            self.dot = if program.scripts.has_layout { start.dot } else { output.header.address };
+            return;
+        }
+        let load_end = start
+            .load_region
+            .filter(|_| output.is_in_file())
+            .map(|region| (region, self.dot.wrapping_add(start.displacement)));
+        for (region, end) in start.region.map(|region| (region, self.dot)).into_iter().chain(load_end) {
+            self.layout.regions[region].next = self.layout.regions[region].next.max(end);
+        }
+        if let Some(used) = start
+            .region
+            .map(|region| &self.layout.regions[region])
+            .filter(|used| output.header.address < used.origin)
+        {
+            self.errors.push(used.region.at.error(format_args!(
+                "{} starts below its region, {}",
+                self.name(id),
+                used.region.name
+            )));
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Gathers output sections into loadable segments, and gives them their offsets in the file.
+
+use object::elf;
+
+use super::{Layout, OutputSection};
+use crate::config::Paging;
+use crate::diag::{Error, Result};
+use crate::elf::Program;
+use crate::elf::format::{SectionHeader, align_up};
+use crate::elf::placement::OutputId;
+use crate::graph::Column;
+
+const LARGEST_FILE: u64 = 1 << 40;
+
+#[derive(Default)]
+pub(super) struct Load {
+    pub has_headers: bool,
+    pub outputs: Vec<OutputId>,
+    pub permissions: u32,
+    pub alignment: u64,
+}
+
+pub(super) fn image_base(program: &Program) -> u64 {
+    let default = if program.config.is_position_independent() { 0 } else { program.arch.facts().image_base };
+    program.config.layout.image_base.unwrap_or(align_up(default, program.max_page_size()))
+}
+
+/// Where the ELF header is loaded. Under a script it is loaded only if that costs no page, or if
+/// `is_wanted`.
+pub(super) fn header_address(program: &Program, layout: &Layout, is_wanted: bool) -> Option<u64> {
+    let (options, page) = (&program.config.layout, program.max_page_size());
+    let lowest = layout
+        .written()
+        .filter(|(_, output)| output.takes_memory())
+        .map(|(_, output)| output.header.address)
+        .min();
+    if !is_wanted && (options.paging != Paging::Demand || program.is_flat_binary()) {
+        return None;
+    }
+    if !program.scripts.has_layout
+        && options.section_starts.is_empty()
+        && lowest.is_none_or(|lowest| lowest > image_base(program))
+    {
+        return Some(image_base(program));
+    }
+    let fits = lowest? % page >= layout.headers_size();
+    lowest?
+        .checked_sub(layout.headers_size())
+        .map(|highest| highest & !(page - 1))
+        .filter(|_| fits || is_wanted || !program.scripts.has_layout)
+}
+
+/// The segments that the addresses call for.
+pub(super) fn infer(program: &Program, layout: &Layout) -> Vec<Load> {
+    let page = program.max_page_size();
+    let mut headers = OutputSection::default();
+    (headers.header.address, headers.header.size) =
+        (layout.header_address.unwrap_or(0), layout.headers_size());
+    let mut loads = Vec::new();
+    let mut previous = layout.header_address.map(|_| &headers);
+    loads.extend(previous.map(|_| Load {
+        has_headers: true,
+        permissions: headers.permissions(program),
+        ..Load::default()
+    }));
+
+    for (id, output) in layout.written().filter(|(_, output)| output.takes_memory()) {
+        let (start, permissions) = (output.header.address, output.permissions(program));
+        let displacement = |output: &OutputSection| output.load_address.wrapping_sub(output.header.address);
+        let joins = previous.zip(loads.last()).is_some_and(|(previous, load)| {
+            // Two mappings of one page cannot differ, so then the sections must share their permissions.
+            let shares_page = start / page == previous.end().wrapping_sub(1) / page;
+            let is_near = start.wrapping_sub(align_up(previous.end(), output.header.alignment)) < page;
+            let is_alike = permissions == load.permissions && (previous.is_in_file() || !output.is_in_file());
+            let is_displaced_alike = if load.outputs.is_empty() {
+                displacement(output) == 0
+            } else {
+                displacement(output) == displacement(previous)
+            };
+            start >= previous.end()
+                && (is_displaced_alike || !output.is_in_file())
+                && (shares_page || (is_near && is_alike))
+        });
+        if !joins {
+            loads.push(Load::default());
+        }
+        if let Some(load) = loads.last_mut() {
+            load.outputs.push(id);
+            load.permissions |= permissions;
+        }
+        previous = Some(output);
+    }
+    loads
+}
+
+pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut [Load]) -> Result<()> {
+    let page = if program.config.layout.paging == Paging::Demand { program.max_page_size() } else { 1 };
+    let mut load_of: Column<OutputId, Option<usize>> = vec![None; layout.outputs.len()].into();
+    for (index, load) in loads.iter_mut().enumerate() {
+        // A loader that chooses the address honours only the segment's alignment.
+        let alignments = load.outputs.iter().map(|&id| layout.outputs[id].header.alignment);
+        load.alignment = if program.config.is_position_independent() || page == 1 {
+            alignments.fold(page, u64::max)
+        } else {
+            page
+        };
+        load.outputs.iter().for_each(|&id| _ = load_of[id].get_or_insert(index));
+    }
+    // The address and the offset at which each segment starts.
+    let mut anchors: Vec<Option<(u64, u64)>> =
+        loads.iter().map(|load| layout.header_address.filter(|_| load.has_headers).zip(Some(0))).collect();
+    let (mut end, mut last_anchor) = (layout.headers_size(), None);
+    let (allocated, others): (Vec<OutputId>, Vec<OutputId>) =
+        layout.order.iter().partition(|&&id| layout.outputs[id].is_allocated());
+    for id in allocated.into_iter().chain(others) {
+        let output = &mut layout.outputs[id];
+        let congruent = |alignment: u64| end + (output.header.address.wrapping_sub(end) & (alignment - 1));
+        let from = |(address, offset): (u64, u64)| {
+            output.header.address.checked_sub(address).map(|distance| offset.saturating_add(distance))
+        };
+        output.header.offset = match load_of[id] {
+            Some(load) => {
+                last_anchor = Some(
+                    *anchors[load].get_or_insert((output.header.address, congruent(loads[load].alignment))),
+                );
+                let offset = last_anchor
+                    .and_then(from)
+                    .filter(|&offset| offset >= end || !output.is_in_file() || output.header.size == 0);
+                offset
+                    .ok_or_else(|| unplaceable(program, id, "overlaps an earlier section of its segment"))?
+            }
+            None if output.is_allocated() && !output.takes_memory() => {
+                let in_last_load = last_anchor
+                    .and_then(from)
+                    .filter(|&offset| offset <= align_up(end, output.header.alignment));
+                in_last_load.unwrap_or(if output.is_in_file() {
+                    end
+                } else {
+                    congruent(output.header.alignment)
+                })
+            }
+            None => align_up(end, output.header.alignment),
+        };
+        if output.is_in_file() {
+            end = end.max(output.header.offset.saturating_add(output.header.size));
+        }
+        if end > LARGEST_FILE {
+            return Err(unplaceable(program, id, "takes the output past the limit of 1 TiB"));
+        }
+    }
+    layout.section_table_offset = (!program.config.output.no_section_table).then_some(align_up(end, 8));
+    let table_size = ((1 + layout.order.len()) * size_of::<SectionHeader>()) as u64;
+    layout.file_size = layout.section_table_offset.map_or(end, |offset| offset + table_size);
+    Ok(())
+}
+
+/// `--oformat=binary`: only the loaded bytes, from the lowest load address on.
+pub(super) fn assign_flat_offsets(program: &Program, layout: &mut Layout) -> Result<()> {
+    let is_loaded = |output: &OutputSection| output.takes_memory() && output.is_in_file();
+    let lowest = layout
+        .written()
+        .filter(|(_, output)| is_loaded(output))
+        .map(|(_, output)| output.load_address)
+        .min()
+        .unwrap_or(0);
+    layout.file_size = 0;
+    for &id in &layout.order {
+        let output = &mut layout.outputs[id];
+        if !is_loaded(output) {
+            output.runs.clear();
+            continue;
+        }
+        output.header.offset = output.load_address - lowest;
+        layout.file_size = layout.file_size.max(output.header.offset.saturating_add(output.header.size));
+        if layout.file_size > LARGEST_FILE {
+            return Err(unplaceable(program, id, "takes the output past the limit of 1 TiB"));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn check_overlaps(program: &Program, layout: &Layout) -> Result<()> {
+    let is_overlay =
+        |id: OutputId| program.placement.outputs[id].script.is_some_and(|script| script.in_overlay);
+    let in_memory = layout.written().filter(|(_, output)| output.takes_memory());
+    let addresses =
+        in_memory.clone().filter(|&(id, _)| !is_overlay(id)).map(|(id, output)| (output.header.address, id));
+    let load_addresses =
+        in_memory.filter(|(_, output)| output.is_in_file()).map(|(id, output)| (output.load_address, id));
+    for (what, mut starts) in
+        [("address", addresses.collect::<Vec<_>>()), ("load address", load_addresses.collect())]
+    {
+        starts.sort_unstable();
+        if let Some(&[(_, first), (start, second)]) =
+            starts.array_windows().find(|[(a, id), (b, _)]| b - a < layout.outputs[*id].header.size)
+        {
+            let first = program.placement.outputs[first].name.escape_ascii();
+            return Err(unplaceable(program, second, &format!("overlaps {first} at the {what} {start:#x}")));
+        }
+    }
+    let thread_locals: Vec<usize> = (layout
+        .written()
+        .filter(|(_, output)| output.takes_memory() || output.has(elf::SHF_TLS))
+        .enumerate())
+    .filter_map(|(nth, (_, output))| output.has(elf::SHF_TLS).then_some(nth))
+    .collect();
+    match thread_locals.array_windows().all(|[a, b]| a + 1 == *b) {
+        true => Ok(()),
+        false => Err(Error::Unlinkable("a script puts other sections between the thread-local ones".into())),
+    }
+}
+
+fn unplaceable(program: &Program, output: OutputId, cause: &str) -> Error {
+    Error::Unlinkable(format!("section {} {cause}", program.placement.outputs[output].name.escape_ascii()))
+}

@@ -1,0 +1,90 @@
+//! The values of the symbols that the linker defines.
+
+use object::elf;
+
+use super::{Layout, OutputSection};
+use crate::elf::Program;
+use crate::elf::format::SHF_X86_64_LARGE;
+use crate::elf::placement::OutputId;
+use crate::elf::symbol::Marker;
+use crate::elf::synth::Table;
+
+/// The value of a computed symbol.
+#[derive(Clone, Copy, Default)]
+pub struct Placed {
+    pub value: u64,
+    /// The section in which it was given that value.
+    pub output: Option<OutputId>,
+    /// This pass has come to a script's assignment.
+    pub is_assigned: bool,
+}
+
+pub(super) fn place(program: &Program, layout: &mut Layout) {
+    let first = layout
+        .written()
+        .find(|(_, output)| output.takes_memory())
+        .map_or(0, |(_, output)| output.header.address);
+    let base = layout.header_address.unwrap_or(first);
+    // Code may count from a table that has turned out empty.
+    for table in Table::ALL.into_iter().filter(|&table| table != Table::RelroPadding) {
+        if layout.home_of(program, table).is_none() {
+            layout.addresses[table.section()] = base;
+        }
+    }
+    for (index, computed) in program.symbols.computed.iter().enumerate() {
+        if let Some(marker) = computed.marker {
+            let (value, output) = locate(program, layout, marker).unwrap_or((base, None));
+            layout.computed[index] = Placed { value, output, is_assigned: true };
+        }
+    }
+}
+
+fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Option<OutputId>)> {
+    let written = |id: OutputId| Some(&layout.outputs[id]).filter(|output| output.index != 0);
+    let end_of_last = |is_wanted: &dyn Fn(&OutputSection) -> bool| {
+        let wanted = layout.written().filter(|(_, output)| output.takes_memory() && is_wanted(output));
+        wanted.max_by_key(|(_, output)| output.end()).map(|(id, output)| (output.end(), Some(id)))
+    };
+    let is_small = |output: &OutputSection| !output.has(SHF_X86_64_LARGE as u32);
+    match marker {
+        Marker::FileHeader => None,
+        Marker::Start(id) => written(id).map(|output| (output.header.address, Some(id))),
+        Marker::Stop(id) => written(id).map(|output| (output.end(), Some(id))),
+        Marker::TableStart(table) => Some((layout.addresses[table.section()], None)),
+        Marker::TableEnd(table) => {
+            Some((layout.addresses[table.section()].wrapping_add(layout.table_size(table)), None))
+        }
+        Marker::TextEnd => end_of_last(&|output| output.has(elf::SHF_EXECINSTR) && is_small(output)),
+        Marker::DataEnd => end_of_last(&|output| output.is_in_file() && is_small(output)),
+        Marker::End => end_of_last(&is_small),
+        Marker::ZeroStart => {
+            let zeros = program
+                .placement
+                .by_name
+                .get(&b".bss"[..])
+                .and_then(|&id| locate(program, layout, Marker::Start(id)));
+            zeros.or_else(|| locate(program, layout, Marker::DataEnd))
+        }
+        // Offsets from it have been turned into offsets from the thread pointer.
+        Marker::ThreadBase if !program.config.is_shared() && program.arch.facts().shortens_local_dynamic => {
+            Some((layout.thread.pointer, None))
+        }
+        Marker::ThreadBase => Some((layout.thread.start, None)),
+    }
+}
+
+impl Layout {
+    /// The index of the section to which a computed address belongs.
+    pub fn index_of_computed(&self, computed: usize) -> u32 {
+        let Placed { value, output, .. } = self.computed[computed];
+        let allocated = self.written().map(|(_, output)| output).filter(|output| output.is_allocated());
+        let nearest = || {
+            allocated
+                .clone()
+                .filter(|output| output.takes_memory() && output.header.address <= value)
+                .max_by_key(|output| output.header.address)
+        };
+        let own = output.map(|id| &self.outputs[id]).filter(|own| own.index != 0);
+        own.or_else(nearest).or_else(|| allocated.clone().next()).map_or(0, |output| output.index)
+    }
+}

@@ -1,0 +1,165 @@
+//! The list of input sections in each bin, in their final order.
+
+use std::cmp::Ordering;
+
+use object::elf;
+
+use super::{Given, Layout};
+use crate::config::Paging;
+use crate::elf::Program;
+use crate::elf::placement::{Bin, BinId};
+use crate::elf::section::{Class, Flags, init_priority};
+use crate::elf::synth::Table;
+use crate::graph::{Column, Id, SectionId, SectionSet};
+use crate::par::{self, Map};
+use crate::script::ast::Sort;
+
+/// All that assigning addresses needs of a section, so that it need not touch the section's record.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub id: SectionId,
+    pub flags: Flags,
+    pub alignment_log2: u8,
+    pub size: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct Members {
+    pub list: Vec<Member>,
+    /// The flags that any member has, and those that any lacks.
+    pub any: Flags,
+    pub lacking: Flags,
+    pub alignment_log2: u8,
+    pub is_sized: bool,
+}
+
+impl Members {
+    #[inline]
+    fn push(&mut self, member: Member) {
+        self.list.push(member);
+        self.any |= member.flags;
+        self.lacking |= !member.flags;
+        self.alignment_log2 = self.alignment_log2.max(member.alignment_log2);
+        self.is_sized |= member.size > 0;
+    }
+
+    fn append(&mut self, other: &Self) {
+        self.list.extend_from_slice(&other.list);
+        (self.any, self.lacking) = (self.any | other.any, self.lacking | other.lacking);
+        self.alignment_log2 = self.alignment_log2.max(other.alignment_log2);
+        self.is_sized |= other.is_sized;
+    }
+}
+
+pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<BinId, Members> {
+    let Given { program, selection, .. } = given;
+    let Program { sections, placement, .. } = program;
+    let mut is_ordered = SectionSet::new(sections.all.len());
+    selection.order.iter().for_each(|&id| is_ordered.insert(id));
+    let member = |id: SectionId| measure(given, table_sizes, id);
+
+    let runs = par::map_runs(sections.all.len(), 1 << 13, |run| {
+        let mut by_bin: Map<BinId, Members> = Map::default();
+        let ids = run.map(SectionId::new).filter(|&id| selection.is_present(id) && !is_ordered.contains(id));
+        ids.filter_map(member)
+            .for_each(|member| by_bin.entry(placement.bin_of[member.id]).or_default().push(member));
+        by_bin
+    });
+    let mut parts: Column<BinId, Vec<&Members>> = vec![Vec::new(); placement.bins.len()].into();
+    runs.iter().flatten().for_each(|(&bin, members)| parts[bin].push(members));
+    let mut ordered: Map<BinId, Members> = Map::default();
+    for member in selection.order.iter().copied().filter_map(member) {
+        ordered.entry(placement.neighbourhood(member.id)).or_default().push(member);
+    }
+    parts.par_map(|id, parts| {
+        let mut members = ordered.get(&id).cloned().unwrap_or_default();
+        members.list.reserve_exact(parts.iter().map(|part| part.list.len()).sum());
+        parts.iter().for_each(|part| members.append(part));
+        sort(program, &placement.bins[id], &mut members.list);
+        members
+    })
+}
+
+/// `None` for a table that is left out.
+#[inline]
+fn measure(given: Given, table_sizes: &[u64], id: SectionId) -> Option<Member> {
+    let Given { program, selection, tables } = given;
+    let section = &program.sections[id];
+    let mut member =
+        Member { id, flags: section.flags, alignment_log2: section.alignment_log2, size: section.size };
+    if let Some(table) = Table::of(id) {
+        let layout = &program.config.layout;
+        member.size = table_sizes[id.index()];
+        let is_there = match table {
+            Table::PackedRelocations => tables.relocations.has_packed(),
+            Table::RelroPadding => {
+                !layout.no_relro && layout.paging == Paging::Demand && !program.scripts.has_layout
+            }
+            Table::SectionNames => !program.config.output.no_section_table,
+            _ => member.size > 0,
+        };
+        if let Table::Copies | Table::ReadOnlyCopies = table {
+            member.alignment_log2 = tables.slots.copies.space(table).alignment_log2;
+        }
+        // Layout sizes some of these, and they must not count as empty until then.
+        return is_there.then_some(Member { size: member.size.max(1), ..member });
+    }
+    if section.is(Flags::MERGED) {
+        member.size = selection.merged.size(section.merge_index);
+        member.alignment_log2 *= u8::from(member.size > 0);
+    } else if section.class == Class::Frames {
+        member.size = selection.kept_frames.size(id);
+    } else if selection.folding.survivors.contains(id) {
+        let twins =
+            selection.folding.twins_of(id).iter().map(|fold| program.sections[fold.section].alignment_log2);
+        member.alignment_log2 = twins.fold(member.alignment_log2, u8::max);
+    }
+    Some(member)
+}
+
+fn sort(program: &Program, bin: &Bin, members: &mut [Member]) {
+    if !bin.sort.is_empty() || bin.by_file_name {
+        let keyed = |member: &Member| {
+            let origin = program.files[program.sections[member.id].file].input.origin;
+            (
+                bin.by_file_name.then_some((origin.path, origin.member)),
+                program.section_name(member.id),
+                *member,
+            )
+        };
+        let mut keyed: Vec<_> = members.iter().map(keyed).collect();
+        keyed.sort_by(|(file_a, name_a, a), (file_b, name_b, b)| {
+            let by_key = |key: &Sort| match key {
+                Sort::Name => name_a.cmp(name_b),
+                Sort::Alignment => b.alignment_log2.cmp(&a.alignment_log2),
+                Sort::InitPriority => init_priority(name_a).cmp(&init_priority(name_b)),
+                Sort::Never => Ordering::Equal,
+            };
+            bin.sort.iter().map(by_key).fold(file_a.cmp(file_b), Ordering::then)
+        });
+        members.iter_mut().zip(keyed).for_each(|(place, (.., member))| *place = member);
+    }
+    if bin.reverse {
+        members.reverse();
+    }
+}
+
+/// Puts link-order sections in the order of their parents' addresses. Gives whether any moved.
+pub(super) fn follow_parents(program: &Program, layout: &mut Layout) -> bool {
+    let mut has_moved = false;
+    for (bin, members) in program.placement.bins.iter().zip(layout.members.iter_mut()) {
+        let is_array =
+            matches!(layout.outputs[bin.output].header.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY);
+        let key = |member: &Member| {
+            member
+                .flags
+                .contains(Flags::DEPENDENT)
+                .then(|| layout.addresses[program.sections.parent(&program.files, member.id)])
+        };
+        if members.any.contains(Flags::DEPENDENT) && !is_array && !members.list.is_sorted_by_key(key) {
+            members.list.sort_by_cached_key(key);
+            has_moved = true;
+        }
+    }
+    has_moved
+}

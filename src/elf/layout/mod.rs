@@ -1,0 +1,180 @@
+//! Gives every section an address and a place in the file.
+//!
+//! Some sizes depend on addresses: the program headers, packed relocations, thunks, and whatever a
+//! script computes. So addresses are assigned again until nothing changes, which is usually at once.
+
+mod evaluate;
+mod flow;
+mod islands;
+mod loads;
+mod markers;
+mod members;
+mod outputs;
+mod regions;
+mod segments;
+mod sequence;
+
+pub use flow::{Filling, Run};
+pub use islands::{Island, Islands};
+pub use members::Member;
+pub use outputs::OutputSection;
+pub use regions::RegionUse;
+pub use segments::Segment;
+use tracing::debug;
+
+use self::markers::Placed;
+use self::members::Members;
+use super::format::{FileHeader, ProgramHeader, Strings};
+use super::graph::Selection;
+use super::placement::{BinId, OutputId};
+use super::synth::{self, Table, Tables};
+use super::{Linked, Program};
+use crate::diag::{Error, Result};
+use crate::graph::{Column, SectionId};
+
+const MOST_PASSES: usize = 64;
+
+#[derive(Default)]
+pub struct Layout {
+    pub outputs: Column<OutputId, OutputSection>,
+    /// The outputs that are written, in the order of their headers.
+    pub order: Vec<OutputId>,
+    pub members: Column<BinId, Members>,
+    /// In a section that is not allocated, an offset.
+    pub addresses: Column<SectionId, u64>,
+    pub computed: Vec<Placed>,
+    pub islands: Islands,
+    pub regions: Vec<RegionUse>,
+    pub segments: Vec<Segment>,
+    /// Room is kept for this many program headers.
+    segment_room: usize,
+    /// Of the ELF header, if it is loaded.
+    pub header_address: Option<u64>,
+    pub thread: ThreadBlock,
+    pub packed_relocations: Vec<u64>,
+    pub section_names: Strings,
+    table_sizes: [u64; Table::ALL.len()],
+    pub section_table_offset: Option<u64>,
+    pub file_size: u64,
+}
+
+/// The initial image of the thread-local variables, as if it were a thread's own.
+#[derive(Clone, Copy, Default)]
+pub struct ThreadBlock {
+    pub start: u64,
+    pub pointer: u64,
+}
+
+/// What layout is made from.
+#[derive(Clone, Copy)]
+struct Given<'a> {
+    program: &'a Program,
+    selection: &'a Selection,
+    tables: &'a Tables,
+}
+
+impl<'a> Given<'a> {
+    fn with(self, layout: &'a Layout) -> Linked<'a> {
+        Linked { program: self.program, selection: self.selection, tables: self.tables, layout }
+    }
+}
+
+pub fn lay_out(program: &Program, selection: &Selection, tables: &Tables) -> Result<Layout> {
+    let given = Given { program, selection, tables };
+    let mut layout = Layout::prepare(given);
+    let steps = sequence::steps(program, &layout)?;
+    layout.segment_room = segments::estimate_count(program, &layout, &steps);
+    for pass in 1..=MOST_PASSES {
+        let before = program.scripts.lines().next().map(|_| layout.visible_to_scripts());
+        let mut errors = flow::assign_addresses(given, &steps, &mut layout);
+        errors.extend(segments::build(given, &mut layout).err());
+        markers::place(program, &mut layout);
+        let has_changed = layout.make_room(given, pass)?
+            | before.is_some_and(|before| before != layout.visible_to_scripts());
+        // An error of an earlier pass may come from a value that was not yet known.
+        if !has_changed || (pass == MOST_PASSES && !errors.is_empty()) {
+            debug!(target: "stats", sections = layout.order.len(), passes = pass);
+            return Error::any(errors).map(|()| layout);
+        }
+    }
+    Err(Error::Unlinkable(format!(
+        "addresses do not settle in {MOST_PASSES} passes: a script's values may depend on themselves"
+    )))
+}
+
+impl Layout {
+    fn prepare(given: Given) -> Self {
+        let Given { program, selection, tables } = given;
+        let table_sizes = Table::ALL.map(|table| tables.size(program, selection, table));
+        let members = members::gather(given, &table_sizes);
+        let mut layout = Self {
+            outputs: outputs::describe(given, &members),
+            islands: Islands::reserve(program, &members),
+            members,
+            addresses: Column::zeroed(program.sections.all.len()),
+            computed: vec![Placed::default(); program.symbols.computed.len()],
+            table_sizes,
+            ..Self::default()
+        };
+        for (output, placed) in layout.outputs.iter_mut().zip(program.placement.outputs.iter()) {
+            if output.has_members || placed.script.is_some() {
+                output.header.name = layout.section_names.add(placed.name);
+            }
+        }
+        layout.table_sizes[Table::SectionNames as usize] = layout.section_names.0.len() as u64;
+        layout
+    }
+
+    /// Grows what has turned out too small. Nothing shrinks, or passes could go round in a circle.
+    fn make_room(&mut self, given: Given, pass: usize) -> Result<bool> {
+        let mut has_grown = self.segments.len() > self.segment_room;
+        self.segment_room = self.segment_room.max(self.segments.len());
+        if given.tables.relocations.has_packed() {
+            let misaligned =
+                || Error::Unlinkable("a script misaligns pointers, so RELR cannot name them".into());
+            let mut words = synth::pack_relative(given.with(self)).ok_or_else(misaligned)?;
+            has_grown |= words.len() > self.packed_relocations.len();
+            // A bitmap with no bits does nothing.
+            words.resize(words.len().max(self.packed_relocations.len()), 1);
+            self.table_sizes[Table::PackedRelocations as usize] = 8 * words.len() as u64;
+            self.packed_relocations = words;
+        }
+        if let Some(islands) = Islands::grown(given.with(self), pass) {
+            (self.islands, has_grown) = (islands, true);
+        }
+        Ok(has_grown | members::follow_parents(given.program, self))
+    }
+
+    fn visible_to_scripts(&self) -> Vec<u64> {
+        let outputs = self
+            .outputs
+            .iter()
+            .flat_map(|output| [output.header.address, output.header.size, output.load_address]);
+        outputs.chain(self.computed.iter().map(|placed| placed.value)).collect()
+    }
+
+    pub fn headers_size(&self) -> u64 {
+        (size_of::<FileHeader>() + self.segment_room * size_of::<ProgramHeader>()) as u64
+    }
+
+    pub fn table_size(&self, table: Table) -> u64 {
+        self.table_sizes[table as usize]
+    }
+
+    /// The outputs that are written.
+    pub fn written(&self) -> impl DoubleEndedIterator<Item = (OutputId, &OutputSection)> + Clone {
+        self.order.iter().map(|&id| (id, &self.outputs[id]))
+    }
+
+    /// The index of the header of a section's output.
+    #[inline]
+    pub fn index_of(&self, program: &Program, section: SectionId) -> u32 {
+        self.outputs[program.placement.output_of(section)].index
+    }
+
+    /// The output that holds a table, if it is written.
+    pub fn home_of(&self, program: &Program, table: Table) -> Option<&OutputSection> {
+        let is_there = self.table_size(table) > 0 && !program.placement.is_discarded(table.section());
+        is_there.then(|| &self.outputs[program.placement.output_of(table.section())])
+    }
+}

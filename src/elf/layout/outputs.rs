@@ -1,0 +1,233 @@
+//! The type, flags and alignment of each output section, from those of its members.
+
+use object::elf;
+
+use super::members::{Member, Members};
+use super::{Given, Run};
+use crate::config::Paging;
+use crate::elf::Program;
+use crate::elf::format::{LE, SHF_X86_64_LARGE, SectionFields};
+use crate::elf::placement::{BinId, Item, Output, OutputId};
+use crate::elf::section::{Class, Flags};
+use crate::elf::synth::Table;
+use crate::graph::{Column, SectionId};
+use crate::script::ast::{Constant, Content, SectionKind};
+
+/// Only the loader writes to these, so it can protect them afterwards.
+const RELRO_NAMES: [&str; 12] = [
+    ".got",
+    ".dynamic",
+    ".data.rel.ro",
+    ".bss.rel.ro",
+    ".relro_padding",
+    ".eh_frame",
+    ".jcr",
+    ".ctors",
+    ".dtors",
+    ".init_array",
+    ".fini_array",
+    ".preinit_array",
+];
+
+#[derive(Default)]
+pub struct OutputSection {
+    pub header: SectionFields,
+    pub load_address: u64,
+    /// Of its header. Zero if it is not written.
+    pub index: u32,
+    pub has_members: bool,
+    /// It is known to take no space.
+    pub is_empty: bool,
+    pub is_relro: bool,
+    /// The member with the lowest id among the first of each bin.
+    pub first: Option<SectionId>,
+    pub runs: Vec<Run>,
+}
+
+impl OutputSection {
+    pub fn has(&self, flag: u32) -> bool {
+        self.header.flags & u64::from(flag) != 0
+    }
+
+    pub fn is_allocated(&self) -> bool {
+        self.has(elf::SHF_ALLOC)
+    }
+
+    pub fn is_in_file(&self) -> bool {
+        self.header.kind != elf::SHT_NOBITS
+    }
+
+    /// `.tbss` has addresses, but only each thread's copy takes up memory.
+    pub fn is_thread_zero(&self) -> bool {
+        self.has(elf::SHF_TLS) && !self.is_in_file()
+    }
+
+    pub fn takes_memory(&self) -> bool {
+        self.is_allocated() && self.header.size > 0 && !self.is_thread_zero()
+    }
+
+    pub fn end(&self) -> u64 {
+        self.header.address.wrapping_add(self.header.size)
+    }
+
+    /// The flags of a segment that holds it.
+    pub fn permissions(&self, program: &Program) -> u32 {
+        let options = &program.config.layout;
+        match (self.has(elf::SHF_WRITE), self.has(elf::SHF_EXECINSTR)) {
+            _ if options.paging == Paging::NoneAndWritable => elf::PF_R | elf::PF_W | elf::PF_X,
+            (true, true) => elf::PF_R | elf::PF_W | elf::PF_X,
+            (true, false) => elf::PF_R | elf::PF_W,
+            (false, true) if options.execute_only => elf::PF_X,
+            (false, false) if !options.no_read_only_segment => elf::PF_R,
+            (false, _) => elf::PF_R | elf::PF_X,
+        }
+    }
+}
+
+pub(super) fn describe(given: Given, members: &Column<BinId, Members>) -> Column<OutputId, OutputSection> {
+    let program = given.program;
+    let mut outputs = program.placement.outputs.par_map(|_, output| {
+        let bins: Vec<&Members> =
+            output.bins().map(|bin| &members[bin]).filter(|bin| !bin.list.is_empty()).collect();
+        describe_one(program, output, &bins)
+    });
+    // The loader aligns each thread's block only as a whole.
+    let thread_locals = || outputs.iter().filter(|output| output.has(elf::SHF_TLS));
+    let alignment = thread_locals().map(|output| output.header.alignment).max().unwrap_or(1);
+    let has_data = thread_locals().any(OutputSection::is_in_file);
+    let firsts =
+        outputs.iter_mut().filter(|output| output.has(elf::SHF_TLS) && output.is_in_file() == has_data);
+    firsts.for_each(|output| output.header.alignment = alignment);
+
+    let padding = program.placement.output_of(Table::RelroPadding.section());
+    if !outputs
+        .entries()
+        .any(|(id, output)| id != padding && output.is_relro && !output.is_empty && !output.is_thread_zero())
+    {
+        outputs[padding] = OutputSection::default();
+    }
+    outputs
+}
+
+fn describe_one(program: &Program, output: &Output, bins: &[&Members]) -> OutputSection {
+    let contents = || {
+        output
+            .items
+            .iter()
+            .filter_map(|item| if let Item::Script(content) = item { Some(*content) } else { None })
+    };
+    let has_data = contents().any(|content| matches!(content, Content::Data { .. } | Content::Fill(..)))
+        || output.script.is_some_and(|script| script.fill.is_some());
+    let (any, lacking) = bins
+        .iter()
+        .fold((Flags::empty(), Flags::empty()), |(any, lacking), bin| (any | bin.any, lacking | bin.lacking));
+    let mut header = SectionFields {
+        kind: kind_of(program, bins, has_data),
+        flags: match bins {
+            [] if has_data => elf::SHF_ALLOC.into(),
+            [] => (elf::SHF_ALLOC | elf::SHF_WRITE).into(),
+            _ => flags_of(any, lacking),
+        },
+        alignment: 1 << bins.iter().map(|bin| bin.alignment_log2).max().unwrap_or(0),
+        ..SectionFields::default()
+    };
+    if contents().next().is_none() {
+        copy_entry_size(program, bins, lacking, &mut header);
+    }
+    if program.config.layout.paging == Paging::NoneAndWritable && any.contains(Flags::EXECUTABLE) {
+        header.flags |= u64::from(elf::SHF_WRITE);
+    }
+    match output.script.and_then(|script| script.kind) {
+        Some(SectionKind::NoLoad) => header.kind = elf::SHT_NOBITS,
+        Some(SectionKind::NotAllocated) => header.flags &= !u64::from(elf::SHF_ALLOC),
+        Some(SectionKind::ReadOnly) => header.flags &= !u64::from(elf::SHF_WRITE),
+        Some(SectionKind::Type(kind)) => header.kind = section_kind(kind).unwrap_or(header.kind),
+        None => {}
+    }
+    let mut section = OutputSection {
+        header,
+        has_members: !bins.is_empty(),
+        is_empty: !bins.iter().any(|bin| bin.is_sized) && contents().next().is_none(),
+        first: bins.iter().map(|bin| bin.list[0].id).min(),
+        ..OutputSection::default()
+    };
+    section.is_relro = is_relro(program, output, &section);
+    section
+}
+
+fn kind_of(program: &Program, bins: &[&Members], has_data: bool) -> u32 {
+    let own_kind = |member: &Member| match program.sections[member.id].class {
+        Class::InitArray => elf::SHT_INIT_ARRAY,
+        Class::FiniArray => elf::SHT_FINI_ARRAY,
+        Class::Frames => elf::SHT_PROGBITS,
+        _ => program.sections.header(&program.files, member.id).sh_type.get(LE),
+    };
+    let mut kinds = bins
+        .iter()
+        .filter_map(|bin| bin.list.iter().find(|member| !member.flags.contains(Flags::ZERO)))
+        .map(own_kind);
+    match kinds.next() {
+        None if !has_data => elf::SHT_NOBITS,
+        Some(first) if kinds.all(|kind| kind == first) => first,
+        _ => elf::SHT_PROGBITS,
+    }
+}
+
+fn flags_of(any: Flags, lacking: Flags) -> u64 {
+    let flags = [
+        (any.contains(Flags::ALLOCATED), elf::SHF_ALLOC),
+        (any.contains(Flags::WRITABLE), elf::SHF_WRITE),
+        (any.contains(Flags::EXECUTABLE), elf::SHF_EXECINSTR),
+        (any.contains(Flags::THREAD_LOCAL), elf::SHF_TLS),
+        (!lacking.contains(Flags::LARGE), SHF_X86_64_LARGE as u32),
+        (!lacking.contains(Flags::DEPENDENT), elf::SHF_LINK_ORDER),
+    ];
+    flags.into_iter().filter(|&(holds, _)| holds).fold(0, |all, (_, flag)| all | u64::from(flag))
+}
+
+/// An output is a table of entries, or of pieces, only if all of its members agree on that.
+fn copy_entry_size(program: &Program, bins: &[&Members], lacking: Flags, header: &mut SectionFields) {
+    let mut shapes = bins.iter().flat_map(|bin| &bin.list).map(|member| {
+        let own = program.sections.header(&program.files, member.id);
+        (own.sh_entsize.get(LE), own.sh_flags.get(LE) & u64::from(elf::SHF_MERGE | elf::SHF_STRINGS))
+    });
+    if let Some(first @ (1.., _)) = shapes.next()
+        && shapes.all(|shape| shape == first)
+    {
+        header.entry_size = first.0;
+        header.flags |= if lacking.contains(Flags::MERGED) { 0 } else { first.1 };
+    }
+}
+
+pub(super) fn section_kind(kind: Constant) -> Option<u32> {
+    match kind {
+        Constant::Number(number) => number.try_into().ok(),
+        Constant::Named("SHT_PROGBITS") => Some(elf::SHT_PROGBITS),
+        Constant::Named("SHT_STRTAB") => Some(elf::SHT_STRTAB),
+        Constant::Named("SHT_NOTE") => Some(elf::SHT_NOTE),
+        Constant::Named("SHT_NOBITS") => Some(elf::SHT_NOBITS),
+        Constant::Named("SHT_INIT_ARRAY") => Some(elf::SHT_INIT_ARRAY),
+        Constant::Named("SHT_FINI_ARRAY") => Some(elf::SHT_FINI_ARRAY),
+        Constant::Named("SHT_PREINIT_ARRAY") => Some(elf::SHT_PREINIT_ARRAY),
+        Constant::Named(_) => None,
+    }
+}
+
+fn is_relro(program: &Program, output: &Output, section: &OutputSection) -> bool {
+    let config = program.config;
+    let is_constant = section.has(elf::SHF_TLS)
+        || matches!(section.header.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
+        || RELRO_NAMES.iter().any(|name| name.as_bytes() == output.name)
+        || (output.name == b".got.plt" && config.dynamic.bind_now);
+    // A script may put the PLT's slots into `.got`, and they are written for as long as the program runs.
+    let slots = Table::PltSlots.section();
+    let binds_lazily =
+        !config.dynamic.bind_now && output.bins().any(|bin| bin == program.placement.bin_of[slots]);
+    let is_on = !config.layout.no_relro && config.layout.paging == Paging::Demand;
+    is_on
+        && is_constant
+        && !binds_lazily
+        && section.has_members
+        && section.is_allocated()
+        && section.has(elf::SHF_WRITE)
+}

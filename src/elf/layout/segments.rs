@@ -1,0 +1,312 @@
+//! The program headers: those that a script's `PHDRS` lists, or else those that the sections call for.
+
+use object::elf::*;
+
+use super::evaluate::Evaluator;
+use super::loads::{self, Load};
+use super::{Given, Layout, OutputSection, ThreadBlock};
+use crate::diag::Result;
+use crate::elf::Program;
+use crate::elf::format::{self, align_up};
+use crate::elf::placement::Step;
+use crate::elf::synth::Table;
+use crate::script::ast::{self, Constant};
+
+const HEADER_SIZE: u64 = size_of::<format::FileHeader>() as u64;
+
+#[derive(Clone, Copy, Default)]
+pub struct Segment {
+    pub kind: u32,
+    pub flags: u32,
+    pub offset: u64,
+    pub address: u64,
+    pub load_address: u64,
+    pub file_size: u64,
+    pub memory_size: u64,
+    pub alignment: u64,
+}
+
+/// Seldom too low, so that one pass is enough. A script's addresses may depend on the exact count.
+pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step]) -> usize {
+    if program.scripts.has_layout {
+        return 0;
+    }
+    let outputs = steps
+        .iter()
+        .filter_map(|step| if let Step::Output(id) = *step { Some(&layout.outputs[id]) } else { None });
+    let outputs: Vec<&OutputSection> =
+        outputs.filter(|output| output.is_allocated() && !output.is_empty).collect();
+    let runs_of = |key: &dyn Fn(&OutputSection) -> Option<u64>| {
+        outputs.chunk_by(|a, b| key(a) == key(b)).filter(|run| key(run[0]).is_some()).count()
+    };
+    let tables = TABLE_SEGMENTS.iter().filter(|(_, table)| layout.home_of(program, *table).is_some()).count();
+    let loads =
+        runs_of(&|output| Some(u64::from(output.permissions(program)) << 1 | u64::from(output.is_relro)));
+    let notes = runs_of(&|output| (output.header.kind == SHT_NOTE).then_some(output.header.alignment));
+    // PT_PHDR and PT_GNU_STACK are always there.
+    2 + tables
+        + loads
+        + notes
+        + runs_of(&|output| output.has(SHF_TLS).then_some(0))
+        + runs_of(&|output| output.is_relro.then_some(0))
+}
+
+const TABLE_SEGMENTS: [(u32, Table); 4] = [
+    (PT_INTERP, Table::Interpreter),
+    (PT_DYNAMIC, Table::Dynamic),
+    (PT_GNU_EH_FRAME, Table::FrameIndex),
+    (PT_GNU_PROPERTY, Table::Properties),
+];
+
+pub(super) fn build(given: Given, layout: &mut Layout) -> Result<()> {
+    let program = given.program;
+    if let Some(block) =
+        spanning(PT_TLS, layout.written().map(|(_, output)| output).filter(|output| output.has(SHF_TLS)))
+    {
+        let pointer = program
+            .arch
+            .thread_pointer(block.address..block.address.wrapping_add(block.memory_size), block.alignment);
+        layout.thread = ThreadBlock { start: block.address, pointer };
+    }
+    loads::check_overlaps(program, layout)?;
+    if program.is_flat_binary() {
+        return loads::assign_flat_offsets(program, layout);
+    }
+    layout.segments = match program.scripts.program_headers {
+        Some(listed) => as_listed(given, layout, listed)?,
+        None => as_needed(program, layout)?,
+    };
+    Ok(())
+}
+
+fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
+    layout.header_address = loads::header_address(program, layout, program.is_dynamic);
+    let mut loads = loads::infer(program, layout);
+    loads::assign_offsets(program, layout, &mut loads)?;
+    let mut loads: Vec<Segment> = loads.iter().map(|load| loaded(layout, load)).collect();
+    loads.sort_by_key(|load| load.address);
+
+    let allocated = || layout.written().map(|(_, output)| output).filter(|output| output.is_allocated());
+    let [interpreter, others @ ..] =
+        TABLE_SEGMENTS.map(|(kind, table)| of_table(program, layout, kind, table));
+    let mut segments: Vec<Segment> = layout
+        .header_address
+        .map(|_| of_headers(layout))
+        .into_iter()
+        .chain(interpreter)
+        .chain(loads)
+        .collect();
+    segments.extend(
+        spanning(PT_TLS, allocated().filter(|output| output.has(SHF_TLS)))
+            .map(|block| Segment { flags: PF_R, ..block }),
+    );
+    segments.extend(others.into_iter().flatten().chain(relro(program, layout)));
+    let options = &program.config.layout;
+    let flags = PF_R | PF_W | if options.executable_stack == Some(true) { PF_X } else { 0 };
+    segments.push(Segment {
+        kind: PT_GNU_STACK,
+        flags,
+        memory_size: options.stack_size,
+        ..Segment::default()
+    });
+
+    // A reader steps from note to note, by the segment's alignment.
+    let notes: Vec<&OutputSection> =
+        allocated().filter(|output| output.header.kind == SHT_NOTE && output.header.size > 0).collect();
+    let runs = notes.chunk_by(|a, b| {
+        a.header.alignment == b.header.alignment && align_up(a.end(), b.header.alignment) == b.header.address
+    });
+    segments.extend(runs.filter_map(|run| spanning(PT_NOTE, run.iter().copied())));
+    Ok(segments)
+}
+
+/// The segment from the first of `outputs` to the end of the last.
+fn spanning<'a>(kind: u32, outputs: impl Iterator<Item = &'a OutputSection>) -> Option<Segment> {
+    let mut outputs = outputs.peekable();
+    let first = outputs.peek()?;
+    let start = Segment {
+        kind,
+        flags: PF_R,
+        offset: first.header.offset,
+        address: first.header.address,
+        load_address: first.load_address,
+        ..Segment::default()
+    };
+    Some(outputs.fold(start, extend))
+}
+
+fn extend(mut segment: Segment, output: &OutputSection) -> Segment {
+    if segment.kind == PT_TLS || !output.is_thread_zero() {
+        segment.memory_size = output.end().wrapping_sub(segment.address);
+    }
+    if output.is_in_file() {
+        segment.file_size = output.end().wrapping_sub(segment.address);
+    }
+    segment.flags |=
+        if output.has(SHF_WRITE) { PF_W } else { 0 } | if output.has(SHF_EXECINSTR) { PF_X } else { 0 };
+    Segment { alignment: segment.alignment.max(output.header.alignment), ..segment }
+}
+
+fn loaded(layout: &Layout, load: &Load) -> Segment {
+    let outputs = || load.outputs.iter().map(|&id| &layout.outputs[id]);
+    let segment = match layout.header_address.filter(|_| load.has_headers) {
+        Some(address) => {
+            let displacement =
+                outputs().next().map_or(0, |first| first.load_address.wrapping_sub(first.header.address));
+            let (file_size, memory_size) = (layout.headers_size(), layout.headers_size());
+            let headers = Segment {
+                address,
+                load_address: address.wrapping_add(displacement),
+                file_size,
+                memory_size,
+                ..Segment::default()
+            };
+            outputs().fold(headers, extend)
+        }
+        None => spanning(PT_LOAD, outputs()).unwrap_or_default(),
+    };
+    Segment { kind: PT_LOAD, flags: load.permissions, alignment: load.alignment, ..segment }
+}
+
+fn of_headers(layout: &Layout) -> Segment {
+    let (address, size) =
+        (layout.header_address.unwrap_or(0).wrapping_add(HEADER_SIZE), layout.headers_size() - HEADER_SIZE);
+    Segment {
+        kind: PT_PHDR,
+        flags: PF_R,
+        offset: HEADER_SIZE,
+        address,
+        load_address: address,
+        file_size: size,
+        memory_size: size,
+        alignment: 8,
+    }
+}
+
+fn of_table(program: &Program, layout: &Layout, kind: u32, table: Table) -> Option<Segment> {
+    let whole = spanning(kind, layout.home_of(program, table).into_iter())?;
+    let (address, size) = (layout.addresses[table.section()], layout.table_size(table));
+    let within = address.wrapping_sub(whole.address);
+    let (offset, load_address) = (whole.offset.wrapping_add(within), whole.load_address.wrapping_add(within));
+    Some(Segment { offset, address, load_address, file_size: size, memory_size: size, ..whole })
+}
+
+/// The loader rounds both ends down to pages, so the range must not share its first page with code
+/// or variables.
+fn relro(program: &Program, layout: &Layout) -> Option<Segment> {
+    let outputs: Vec<&OutputSection> =
+        layout.written().map(|(_, output)| output).filter(|output| output.takes_memory()).collect();
+    let (page, first) = (program.max_page_size(), outputs.iter().position(|output| output.is_relro)?);
+    let is_next = |[a, b]: &&[&OutputSection; 2]| {
+        b.is_relro && b.header.address.wrapping_sub(align_up(a.end(), b.header.alignment)) < page
+    };
+    let count = 1 + outputs[first..].array_windows().take_while(is_next).count();
+    let mut segment = spanning(PT_GNU_RELRO, outputs[first..][..count].iter().copied())?;
+
+    let others = || outputs[..first].iter().chain(&outputs[first + count..]);
+    let meets =
+        |output: &OutputSection, start: u64, end: u64| output.header.address < end && start < output.end();
+    if others().any(|other| {
+        other.has(SHF_WRITE | SHF_EXECINSTR) && meets(other, segment.address & !(page - 1), segment.address)
+    }) {
+        return None;
+    }
+    let end = segment.address.wrapping_add(segment.memory_size);
+    let rounded = align_up(end, program.common_page_size());
+    if !others().any(|other| meets(other, end, rounded)) {
+        segment.memory_size = rounded.wrapping_sub(segment.address);
+    }
+    Some(Segment { flags: PF_R, alignment: 1, ..segment })
+}
+
+fn as_listed(given: Given, layout: &mut Layout, listed: &[ast::ProgramHeader]) -> Result<Vec<Segment>> {
+    let program = given.program;
+    let kinds: Vec<u32> = listed.iter().map(kind_of).collect::<Result<_>>()?;
+    let has_headers = |header: &ast::ProgramHeader| header.has_file_header || header.has_program_headers;
+    let mut all: Vec<Load> =
+        listed.iter().map(|header| Load { has_headers: has_headers(header), ..Load::default() }).collect();
+    // A section that names no segment goes with the one before it, and at first into the first load.
+    let mut current: Vec<usize> = kinds.iter().position(|&kind| kind == PT_LOAD).into_iter().collect();
+    for (id, output) in layout.written().filter(|(_, output)| output.is_allocated()) {
+        match program.placement.outputs[id].script {
+            Some(script) if !script.program_headers.is_empty() => {
+                let index_of = |name: &ast::Name| {
+                    listed
+                        .iter()
+                        .position(|header| header.name == *name)
+                        .ok_or_else(|| script.at.error(format_args!("PHDRS has no segment {name}")))
+                };
+                current = script
+                    .program_headers
+                    .iter()
+                    .filter(|&&name| name != "NONE")
+                    .map(index_of)
+                    .collect::<Result<_>>()?;
+            }
+            Some(_) => {}
+            None => current
+                .retain(|&index| kinds[index] == PT_LOAD || (kinds[index] == PT_TLS && output.has(SHF_TLS))),
+        }
+        for &index in current
+            .iter()
+            .filter(|&&index| output.takes_memory() || (kinds[index] == PT_TLS && output.is_thread_zero()))
+        {
+            all[index].outputs.push(id);
+            all[index].permissions |= output.permissions(program);
+        }
+    }
+    let with_headers =
+        listed.iter().zip(&kinds).find(|&(header, &kind)| kind == PT_LOAD && has_headers(header));
+    layout.header_address = with_headers.and_then(|_| loads::header_address(program, layout, true));
+    if let Some((header, _)) = with_headers.filter(|_| layout.header_address.is_none()) {
+        return Err(header.at.error("there is no room for the headers below the first section"));
+    }
+    let is_load = |index: &usize| kinds[*index] == PT_LOAD;
+    let mut loads: Vec<Load> =
+        (0..all.len()).filter(is_load).map(|index| std::mem::take(&mut all[index])).collect();
+    layout.segment_room = listed.len();
+    loads::assign_offsets(program, layout, &mut loads)?;
+
+    let mut loads = loads.iter();
+    let mut segments = Vec::new();
+    for ((header, &kind), members) in listed.iter().zip(&kinds).zip(&all) {
+        let mut segment = match kind {
+            PT_LOAD => loads.next().map(|load| loaded(layout, load)),
+            PT_PHDR => Some(of_headers(layout)),
+            _ => spanning(kind, members.outputs.iter().map(|&id| &layout.outputs[id])),
+        }
+        .unwrap_or(Segment {
+            kind,
+            flags: if kind == PT_GNU_STACK { PF_R | PF_W } else { PF_R },
+            ..Segment::default()
+        });
+        let evaluator = Evaluator { linked: given.with(layout), dot: 0, at: header.at };
+        segment.flags =
+            header.flags.as_ref().map_or(Ok(segment.flags.into()), |flags| evaluator.value(flags))? as u32;
+        segment.load_address = header
+            .load_address
+            .as_ref()
+            .map_or(Ok(segment.load_address), |address| evaluator.value(address))?;
+        segments.push(segment);
+    }
+    Ok(segments)
+}
+
+fn kind_of(header: &ast::ProgramHeader) -> Result<u32> {
+    Ok(match header.kind {
+        Constant::Number(kind) => kind as u32,
+        Constant::Named("PT_NULL") => PT_NULL,
+        Constant::Named("PT_LOAD") => PT_LOAD,
+        Constant::Named("PT_DYNAMIC") => PT_DYNAMIC,
+        Constant::Named("PT_INTERP") => PT_INTERP,
+        Constant::Named("PT_NOTE") => PT_NOTE,
+        Constant::Named("PT_SHLIB") => PT_SHLIB,
+        Constant::Named("PT_PHDR") => PT_PHDR,
+        Constant::Named("PT_TLS") => PT_TLS,
+        Constant::Named("PT_GNU_EH_FRAME") => PT_GNU_EH_FRAME,
+        Constant::Named("PT_GNU_STACK") => PT_GNU_STACK,
+        Constant::Named("PT_GNU_RELRO") => PT_GNU_RELRO,
+        Constant::Named("PT_GNU_PROPERTY") => PT_GNU_PROPERTY,
+        Constant::Named(name) => return Err(header.at.error(format_args!("unknown segment type {name}"))),
+    })
+}

@@ -1,0 +1,118 @@
+//! The order of output sections: a script's, with the others fitted in, or else by rank.
+
+use std::cmp::Reverse;
+
+use object::elf;
+
+use super::{Layout, OutputSection};
+use crate::diag::Result;
+use crate::elf::Program;
+use crate::elf::format::SHF_X86_64_LARGE;
+use crate::elf::placement::{OutputId, Step};
+use crate::elf::synth::Table;
+use crate::par::Map;
+use crate::script::ast::Insert;
+
+/// Sections with the same permissions lie together, zeros last, and large ones out of the others' way.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Group {
+    ReadOnly,
+    Code,
+    ThreadData,
+    ThreadZero,
+    Relro,
+    Data,
+    Zero,
+    LargeZero,
+    Large,
+    Unallocated,
+}
+
+fn group_of(output: &OutputSection) -> Group {
+    match (output.has(elf::SHF_WRITE), output.has(elf::SHF_EXECINSTR), output.is_in_file()) {
+        _ if !output.is_allocated() => Group::Unallocated,
+        (.., true) if output.has(elf::SHF_TLS) => Group::ThreadData,
+        _ if output.has(elf::SHF_TLS) => Group::ThreadZero,
+        (.., true) if output.has(SHF_X86_64_LARGE as u32) => Group::Large,
+        _ if output.has(SHF_X86_64_LARGE as u32) => Group::LargeZero,
+        (_, true, _) => Group::Code,
+        (false, ..) => Group::ReadOnly,
+        _ if output.is_relro => Group::Relro,
+        (.., true) => Group::Data,
+        _ => Group::Zero,
+    }
+}
+
+fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + use<> {
+    let start = start_by_flag(program, id).filter(|_| !program.scripts.has_layout && output.is_allocated());
+    let table = output.first.and_then(Table::of);
+    // A core dump keeps only a file's first page, so the notes go there.
+    let is_note = output.header.kind == elf::SHT_NOTE && output.is_allocated();
+    let leads = (table != Some(Table::Interpreter), Reverse(is_note.then_some(output.header.alignment)));
+    let trails = (!output.is_in_file(), table.is_some_and(Table::is_beyond_scripts));
+    (start.is_none(), start, group_of(output), output.permissions(program), trails, leads, output.first, id)
+}
+
+/// The address that `--section-start` or `-Ttext` gives.
+pub(super) fn start_by_flag(program: &Program, output: OutputId) -> Option<u64> {
+    let mut starts = program.config.layout.section_starts.iter();
+    starts
+        .rfind(|(name, _)| name.as_bytes() == program.placement.outputs[output].name)
+        .map(|&(_, address)| address)
+}
+
+pub(super) fn steps(program: &Program, layout: &Layout) -> Result<Vec<Step>> {
+    let placement = &program.placement;
+    let is_orphan = |&id: &OutputId| layout.outputs[id].has_members && placement.outputs[id].script.is_none();
+    let mut orphans: Vec<OutputId> = layout.outputs.ids().filter(is_orphan).collect();
+    orphans.sort_by_cached_key(|&id| rank(program, id, &layout.outputs[id]));
+    let mut steps = match program.scripts.has_layout {
+        true => adopt(layout, &placement.steps, orphans),
+        false => orphans.into_iter().map(Step::Output).chain(placement.steps.iter().copied()).collect(),
+    };
+    for (insert, at, inserted) in &placement.inserts {
+        let (Insert::After(name) | Insert::Before(name)) = *insert;
+        let is_it =
+            |step: &Step| matches!(*step, Step::Output(id) if placement.outputs[id].name == name.as_bytes());
+        let missing = || at.error(format_args!("there is no output section {name} to INSERT beside"));
+        let place = steps.iter().position(is_it).ok_or_else(missing)?
+            + usize::from(matches!(insert, Insert::After(_)));
+        steps.splice(place..place, inserted.iter().copied());
+    }
+    Ok(steps)
+}
+
+/// Puts each orphan after the script's last section that is most like it. None goes before the
+/// first, which may have to be at the start of the image.
+fn adopt(layout: &Layout, script: &[Step], orphans: Vec<OutputId>) -> Vec<Step> {
+    let mut last_of: Map<Group, usize> = Map::default();
+    for (index, step) in script.iter().enumerate() {
+        if let Step::Output(id) = *step
+            && layout.outputs[id].has_members
+            && layout.outputs[id].is_allocated()
+        {
+            last_of.insert(group_of(&layout.outputs[id]), index);
+        }
+    }
+    // The assignments that follow a section usually mark its end.
+    let marks_end = |step: &&Step| matches!(step, Step::Assign(assignment) if assignment.symbol != ".");
+    let after = |index: usize| index + 1 + script[index + 1..].iter().take_while(marks_end).count();
+    let place_of = |group: Group| {
+        let likeness =
+            |&(&other, _): &(&Group, _)| (other <= group, Reverse((other as u8).abs_diff(group as u8)));
+        match last_of.iter().max_by_key(likeness) {
+            _ if group == Group::ThreadData
+                && !last_of.contains_key(&group)
+                && last_of.contains_key(&Group::ThreadZero) =>
+            {
+                last_of[&Group::ThreadZero]
+            }
+            Some((_, &index)) if group != Group::Unallocated => after(index),
+            _ => script.len(),
+        }
+    };
+    let orphans = orphans.into_iter().map(|id| (place_of(group_of(&layout.outputs[id])), Step::Output(id)));
+    let mut steps: Vec<(usize, Step)> = orphans.chain(script.iter().copied().enumerate()).collect();
+    steps.sort_by_key(|&(place, _)| place);
+    steps.into_iter().map(|(_, step)| step).collect()
+}

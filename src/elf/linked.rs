@@ -1,0 +1,101 @@
+//! A link in which everything has an address.
+
+use super::Program;
+use super::format::LE;
+use super::graph::Selection;
+use super::layout::Layout;
+use super::symbol::{Symbol, Traits};
+use super::synth::{Table, Tables};
+use crate::graph::SectionId;
+
+#[derive(Clone, Copy)]
+pub struct Linked<'a> {
+    pub(super) program: &'a Program,
+    pub(super) selection: &'a Selection,
+    pub(super) tables: &'a Tables,
+    pub(super) layout: &'a Layout,
+}
+
+impl Linked<'_> {
+    pub fn output_path(&self) -> &'static str {
+        self.program.config.output.path.or(self.program.scripts.output).unwrap_or("a.out")
+    }
+
+    /// A folded section has the address of its survivor.
+    #[inline(always)]
+    pub(super) fn address(&self, section: SectionId) -> u64 {
+        self.layout.addresses[section]
+    }
+
+    pub(super) fn table_address(&self, table: Table) -> u64 {
+        self.address(table.section())
+    }
+
+    /// What `_GLOBAL_OFFSET_TABLE_` names.
+    pub(super) fn got_base(&self) -> u64 {
+        self.table_address(self.program.arch.facts().got_base)
+    }
+
+    /// The address that the program knows a symbol by, plus `addend`. `None` if that is in no piece.
+    #[inline(always)]
+    pub(super) fn target(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
+        if !symbol.is(Traits::UNUSUAL) {
+            return Some(self.address(symbol.section).wrapping_add(symbol.value).wrapping_add_signed(addend));
+        }
+        match symbol
+            .is(Traits::SHARED | Traits::IFUNC)
+            .then(|| self.tables.slots.stand_in(self, symbol))
+            .flatten()
+        {
+            Some(stand_in) => Some(stand_in.wrapping_add_signed(addend)),
+            None => self.location(symbol, addend),
+        }
+    }
+
+    /// As [`Self::target`], for the definition itself, and never a PLT entry or a copy.
+    #[inline]
+    pub(super) fn location(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
+        if symbol.is(Traits::MERGED) {
+            let (section, offset) = self.selection.piece(self.program, symbol, addend)?;
+            return Some(self.address(section).wrapping_add(offset));
+        }
+        let base = match symbol.section() {
+            Some(section) => self.address(section).wrapping_add(symbol.value),
+            None if symbol.is(Traits::COMPUTED) => self.layout.computed[symbol.value as usize].value,
+            None => symbol.value,
+        };
+        Some(base.wrapping_add_signed(addend))
+    }
+
+    /// The offset of a thread-local symbol from `base`. One that nothing defines is at the base.
+    pub(super) fn offset_from(&self, base: u64, symbol: &Symbol, addend: i64) -> Option<u64> {
+        let base = if symbol.is(Traits::UNDEFINED | Traits::DISCARDED | Traits::SHARED) { 0 } else { base };
+        Some(self.location(symbol, addend)?.wrapping_sub(base))
+    }
+
+    pub(super) fn size_of(&self, symbol: &Symbol) -> u64 {
+        match symbol.section() {
+            _ if symbol.is(Traits::COMPUTED) => self.program.symbols.computed[symbol.value as usize].size,
+            // A common symbol is as large as the largest of its name.
+            Some(section) if symbol.is(Traits::SECTION) || self.program.sections[section].index == 0 => {
+                self.program.sections[section].size
+            }
+            _ => self.program.entry_of(symbol.definition).st_size.get(LE),
+        }
+    }
+
+    /// The address of the symbol of that name, if the output defines it.
+    pub(super) fn address_named(&self, name: &str) -> Option<u64> {
+        let symbol = &self.program.symbols[self.program.find(name)?];
+        self.location(symbol, 0)
+            .filter(|_| !symbol.is(Traits::UNDEFINED | Traits::SHARED | Traits::DISCARDED))
+    }
+
+    /// `None` if the entry point is neither a defined symbol nor a number.
+    pub(super) fn entry_point(&self) -> Option<u64> {
+        let Some(entry) = super::internal::entry(self.program.config, &self.program.scripts) else {
+            return Some(0);
+        };
+        self.address_named(entry).or_else(|| crate::config::flags::number(entry).ok())
+    }
+}

@@ -1,0 +1,151 @@
+//! The inputs, resolved: what every phase after resolution reads.
+
+use tracing::{debug, info_span};
+
+use super::arch::{self, Arch};
+use super::file::{self, FileId, FileList};
+use super::format::{Rela, Sym};
+use super::internal;
+use super::placement::{self, Placement};
+use super::resolve::{self, Resolution};
+use super::route::{Router, Use};
+use super::scripts::Scripts;
+use super::section::{self, Section, Sections};
+use super::symbol::{self, Policy, Sources, SymbolId, Symbols};
+use crate::config::Config;
+use crate::diag::{Error, Result};
+use crate::graph::SectionId;
+use crate::input::{Files, Inputs};
+use crate::sys::Bytes;
+
+pub struct Program {
+    pub config: &'static Config,
+    pub arch: &'static dyn Arch,
+    pub router: Router,
+    pub scripts: Scripts,
+    pub files: FileList,
+    pub resolution: Resolution,
+    pub sections: Sections,
+    pub placement: Placement,
+    pub policy: Policy,
+    pub symbols: Symbols,
+    /// The strong definitions that lost to another.
+    pub duplicates: Vec<SymbolId>,
+    /// The output has a dynamic section.
+    pub is_dynamic: bool,
+}
+
+impl Program {
+    /// `door` is for the version scripts and dynamic lists.
+    pub fn resolve(config: &'static Config, inputs: &'static Inputs, door: &mut Files) -> Result<Self> {
+        let scripts = Scripts::gather(&inputs.commands)?;
+        let (mut files, machine) =
+            info_span!("parse").in_scope(|| file::parse_all(config, inputs, scripts.machine))?;
+        let arch = arch::of(machine);
+        if scripts.machine.is_some_and(|named| named != machine) {
+            let cause =
+                format!("a script names another machine, but the inputs are for {}", arch.facts().name);
+            return Err(Error::Unlinkable(cause));
+        }
+        let has_libraries = files.iter().any(|file| file.is_library());
+        let is_dynamic = has_libraries || config.is_position_independent();
+        files[FileId::INTERNAL] = internal::make(config, &scripts, is_dynamic);
+        let policy = Policy::new(config, &scripts, door, has_libraries)?;
+
+        let (resolution, surveys) = info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
+        let sections = info_span!("sections").in_scope(|| {
+            let sections = section::build(config, &files, &resolution, &surveys, scripts.has_layout)?;
+            debug!(target: "stats", files = resolution.loaded.order.len() - 1, sections = sections.all.len());
+            Ok::<_, Error>(sections)
+        })?;
+        let placement =
+            info_span!("place").in_scope(|| placement::place(config, &scripts, &files, &sections));
+        let (symbols, duplicates) = info_span!("symbols").in_scope(|| {
+            symbol::build(Sources {
+                config,
+                machine: arch.facts(),
+                scripts: &scripts,
+                files: &files,
+                resolution: &resolution,
+                sections: &sections,
+                placement: &placement,
+                policy: &policy,
+            })
+        })?;
+        // Freeing these one by one would be serial work for nothing.
+        std::mem::forget(surveys);
+        let router = Router::new(config, arch, &sections);
+        Ok(Self {
+            config,
+            arch,
+            router,
+            scripts,
+            files,
+            resolution,
+            sections,
+            placement,
+            policy,
+            symbols,
+            duplicates,
+            is_dynamic,
+        })
+    }
+
+    /// The definition of a global name.
+    pub fn find(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
+        self.symbols.find(&self.resolution, name.as_ref())
+    }
+
+    /// `relocations` are among those of `section`, which is allocated.
+    #[inline(always)]
+    pub fn uses<'a>(
+        &'a self,
+        section: &'a Section,
+        relocations: &'a [Rela],
+    ) -> impl Iterator<Item = Use<'a>> {
+        self.router.uses(&self.symbols, section, relocations)
+    }
+
+    /// The linked objects, by rising id, without the linker's own.
+    pub fn objects(&self) -> impl Iterator<Item = FileId> {
+        self.files
+            .ids()
+            .skip(1)
+            .filter(|&id| self.resolution.loaded.contains(id) && !self.files[id].is_library())
+    }
+
+    pub fn file_of(&self, symbol: SymbolId) -> FileId {
+        self.symbols.spans.locate(symbol).0
+    }
+
+    pub fn entry_of(&self, symbol: SymbolId) -> &'static Sym {
+        self.symbols.entry(&self.files, symbol)
+    }
+
+    pub fn section_name(&self, section: SectionId) -> Bytes {
+        self.sections.name(&self.files, section)
+    }
+
+    /// A symbol as messages show it.
+    pub fn spell(&self, symbol: SymbolId) -> String {
+        self.config.spell(self.symbols.full_name(&self.files, symbol))
+    }
+
+    /// A section as messages show it: `file:(name)`.
+    pub fn label(&self, section: SectionId) -> String {
+        let origin = self.files[self.sections[section].file].input.origin;
+        format!("{origin}:({})", String::from_utf8_lossy(self.section_name(section)))
+    }
+
+    pub fn is_flat_binary(&self) -> bool {
+        self.config.output.flat_binary || self.scripts.flat_binary
+    }
+
+    pub fn max_page_size(&self) -> u64 {
+        self.config.layout.max_page_size.unwrap_or(self.arch.facts().max_page_size)
+    }
+
+    pub fn common_page_size(&self) -> u64 {
+        self.config.layout.common_page_size.unwrap_or(0x1000).min(self.max_page_size())
+    }
+}

@@ -1,0 +1,155 @@
+//! Decides which archive members are linked, exactly as lld does.
+//!
+//! Files are taken in order. A member offers its definitions for the rest of the link, and is
+//! extracted, depth first, as soon as a name is both wanted and on offer. That is serial by nature,
+//! so it runs on short lists, made in parallel, of the only names that can matter.
+
+use super::Names;
+use crate::elf::file::{File, FileId, FileList, Home};
+use crate::graph::Column;
+use crate::par::Slot;
+
+pub struct Loaded {
+    /// The linked files, in the order in which they came in. Earlier ones win ties.
+    pub order: Vec<FileId>,
+    /// Each file's place in `order`, plus one. Zero if it is not linked.
+    turns: Column<FileId, u32>,
+    pub extractions: Vec<Extraction>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Extraction {
+    pub member: FileId,
+    /// The file that wanted `name`.
+    pub by: FileId,
+    pub name: Slot,
+}
+
+impl Loaded {
+    #[inline]
+    pub fn turn(&self, file: FileId) -> Option<u32> {
+        self.turns[file].checked_sub(1)
+    }
+
+    pub fn contains(&self, file: FileId) -> bool {
+        self.turn(file).is_some()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Unseen,
+    Defined,
+    WantedBy(FileId),
+    OfferedBy(FileId),
+}
+
+/// A [`State`] in one word, of which zero is `Unseen`.
+impl State {
+    fn pack(self) -> u32 {
+        match self {
+            Self::Unseen => 0,
+            Self::Defined => 1,
+            Self::WantedBy(file) => file.0 << 2 | 2,
+            Self::OfferedBy(file) => file.0 << 2 | 3,
+        }
+    }
+
+    fn unpack(word: u32) -> Self {
+        match word & 3 {
+            0 => Self::Unseen,
+            1 => Self::Defined,
+            2 => Self::WantedBy(FileId(word >> 2)),
+            _ => Self::OfferedBy(FileId(word >> 2)),
+        }
+    }
+}
+
+pub fn extract(files: &FileList, names: &Names) -> Loaded {
+    let offers = files.par_map(|id, file| wanted_definitions(file, &names.by_file[id].slots, names));
+    let loaded = Loaded { order: Vec::new(), turns: Column::zeroed(files.len()), extractions: Vec::new() };
+    let mut walk = Walk { names, offers: &offers, states: vec![0; names.slot_count()], loaded };
+    for (id, file) in files.entries() {
+        if file.input.state.lazy { walk.offer(id) } else { walk.load(id) }
+    }
+    for (member, mentions) in names.by_file.entries() {
+        for &symbol in &mentions.demanded {
+            let slot = mentions.slots[symbol as usize - files[member].first_global];
+            if !walk.loaded.contains(member) && walk.state(slot) != State::Defined {
+                walk.loaded.extractions.push(Extraction { member, by: FileId::INTERNAL, name: slot });
+                walk.load(member);
+            }
+        }
+    }
+    walk.loaded
+}
+
+fn wanted_definitions(file: &File, slots: &[Slot], names: &Names) -> Vec<Slot> {
+    let is_offer = |&(index, slot): &(usize, &Slot)| {
+        (names.has_demands || names.wanted.contains(slot.index()))
+            && file.home(index) != Home::Undefined
+            && (file.library.as_ref()).is_none_or(|library| {
+                library.is_default(index) && !names.wanted_locally.contains(slot.index())
+            })
+    };
+    file.globals().zip(slots).filter(is_offer).map(|(_, &slot)| slot).collect()
+}
+
+struct Walk<'a> {
+    names: &'a Names,
+    offers: &'a Column<FileId, Vec<Slot>>,
+    states: Vec<u32>,
+    loaded: Loaded,
+}
+
+impl Walk<'_> {
+    fn state(&self, slot: Slot) -> State {
+        State::unpack(self.states[slot.index()])
+    }
+
+    fn set(&mut self, slot: Slot, state: State) {
+        self.states[slot.index()] = state.pack();
+    }
+
+    fn offer(&mut self, member: FileId) {
+        for &slot in &self.offers[member] {
+            match self.state(slot) {
+                State::Unseen => self.set(slot, State::OfferedBy(member)),
+                State::WantedBy(by) => {
+                    self.loaded.extractions.push(Extraction { member, by, name: slot });
+                    return self.load(member);
+                }
+                State::Defined | State::OfferedBy(_) => {}
+            }
+        }
+    }
+
+    /// Chains of members can be deeper than the stack, so this keeps its own.
+    fn load(&mut self, file: FileId) {
+        self.define(file);
+        let mut stack = vec![(file, self.names.by_file[file].wants.iter())];
+        while let Some((by, wants)) = stack.last_mut() {
+            let (by, Some(&slot)) = (*by, wants.next()) else {
+                stack.pop();
+                continue;
+            };
+            match self.state(slot) {
+                State::Unseen => self.set(slot, State::WantedBy(by)),
+                State::OfferedBy(member) => {
+                    self.loaded.extractions.push(Extraction { member, by, name: slot });
+                    self.define(member);
+                    stack.push((member, self.names.by_file[member].wants.iter()));
+                }
+                State::Defined | State::WantedBy(_) => {}
+            }
+        }
+    }
+
+    fn define(&mut self, file: FileId) {
+        self.loaded.order.push(file);
+        self.loaded.turns[file] = self.loaded.order.len() as u32;
+        for &slot in &self.offers[file] {
+            self.set(slot, State::Defined);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Gives each global name a slot, hashing every mention once. After this, no phase compares names.
+//!
+//! `name@@VERSION` is the default version of `name`, and shares its slot. `name@VERSION` does not.
+
+use object::elf;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::config::Config;
+use crate::diag::Result;
+use crate::elf::file::{File, FileId, FileList};
+use crate::elf::format::LE;
+use crate::graph::Column;
+use crate::par::{Interner, SharedBits, Slot};
+use crate::script::Glob;
+use crate::sys::{self, Bytes};
+
+/// Far enough ahead to hide a cache miss.
+const LOOKAHEAD: usize = 8;
+
+pub struct Names {
+    table: Interner,
+    /// The string table of each file, side by side for the cache's sake.
+    strings: Vec<Bytes>,
+    pub by_file: Column<FileId, Mentions>,
+    /// The names for which some file, linked or not, would extract a member.
+    pub wanted: SharedBits,
+    /// The names that some file needs to be defined in the output itself.
+    pub wanted_locally: SharedBits,
+    /// There is an `--undefined-glob`, so any name may be wanted.
+    pub has_demands: bool,
+}
+
+#[derive(Default)]
+pub struct Mentions {
+    /// For each global symbol.
+    pub slots: Vec<Slot>,
+    /// The undefined symbols that are not weak.
+    pub wants: Vec<Slot>,
+    /// The definitions that `--undefined-glob` asks for.
+    pub demanded: Vec<u32>,
+    /// The symbols with an `@` in their names, by rising index.
+    pub versioned: Vec<u32>,
+}
+
+/// The name without its version, and the version with whether it is the default.
+pub fn split_version(name: &[u8]) -> (&[u8], Option<(&[u8], bool)>) {
+    let Some(at) = memchr::memchr(b'@', name) else { return (name, None) };
+    let version = &name[at + 1..];
+    (&name[..at], Some(version.strip_prefix(b"@").map_or((version, false), |version| (version, true))))
+}
+
+impl Names {
+    pub fn intern(config: &Config, files: &FileList) -> Result<Self> {
+        let strings: Vec<Bytes> = files.iter().map(|file| file.symbol_names).collect();
+        let mentions = files.iter().map(|file| file.globals().len()).sum();
+        let longest = strings.iter().map(|table| table.len()).max().unwrap_or(0);
+        let table = Interner::new(mentions, files.len(), longest);
+        let [wanted, wanted_locally] = [(); 2].map(|()| SharedBits::new(table.slot_count()));
+        let globs: Vec<Glob> = config.symbols.undefined_globs.iter().map(|glob| Glob::new(glob)).collect();
+        let (by_file, has_demands) = (Column::default(), !globs.is_empty());
+        let mut names = Self { table, strings, by_file, wanted, wanted_locally, has_demands };
+        names.by_file = files.try_par_map(|id, file| names.intern_file(id, file, &globs))?;
+        Ok(names)
+    }
+
+    fn intern_file(&self, id: FileId, file: &File, globs: &[Glob]) -> Result<Mentions> {
+        let _span = tracing::trace_span!("intern").entered();
+        let mut mentions =
+            Mentions { slots: Vec::with_capacity(file.globals().len()), ..Mentions::default() };
+        let mut keys = Vec::with_capacity(file.globals().len());
+        for index in file.globals() {
+            let start = file.symbols[index].st_name.get(LE) as usize;
+            let (key, is_versioned) = (file.symbol_names.get(start..).and_then(key_at))
+                .ok_or_else(|| file.damaged("a symbol's name lies outside the string table"))?;
+            mentions.versioned.extend(is_versioned.then_some(index as u32));
+            keys.push((xxh3_64(key), key));
+        }
+        keys.iter().take(2 * LOOKAHEAD).for_each(|&(hash, _)| self.table.prefetch(hash));
+        for (nth, index) in file.globals().enumerate() {
+            self.prefetch(&keys[nth..]);
+            let (symbol, (hash, key)) = (&file.symbols[index], keys[nth]);
+            let slot = self.table.claim(hash, (id.0, symbol.st_name.get(LE)), |other| self.holds(other, key));
+            mentions.slots.push(slot);
+            if symbol.st_shndx.get(LE) != elf::SHN_UNDEF {
+                if !file.is_library() && globs.iter().any(|glob| glob.matches(key)) {
+                    mentions.demanded.push(index as u32);
+                }
+            } else if symbol.st_bind() != elf::STB_WEAK
+                && !file.library.as_ref().is_some_and(|library| library.asks_for_version(index))
+            {
+                mentions.wants.push(slot);
+                self.wanted.insert(slot.index());
+                if symbol.st_visibility() != elf::STV_DEFAULT {
+                    self.wanted_locally.insert(slot.index());
+                }
+            }
+        }
+        Ok(mentions)
+    }
+
+    #[inline]
+    fn prefetch(&self, coming: &[(u64, Bytes)]) {
+        if let Some(&(hash, _)) = coming.get(2 * LOOKAHEAD) {
+            self.table.prefetch(hash);
+        }
+        if let Some((file, offset)) = coming.get(LOOKAHEAD).and_then(|&(hash, _)| self.table.guess(hash)) {
+            self.strings[file as usize][offset as usize..].iter().step_by(64).take(2).for_each(sys::prefetch);
+        }
+    }
+
+    #[inline]
+    fn holds(&self, (file, offset): (u32, u32), key: &[u8]) -> bool {
+        let rest = self.strings[file as usize][offset as usize..].strip_prefix(key);
+        matches!(rest, Some([0, ..] | [b'@', b'@', ..]))
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<Slot> {
+        self.table.find(xxh3_64(name), |other| self.holds(other, name))
+    }
+
+    pub fn spelling(&self, slot: Slot) -> Bytes {
+        let (file, offset) = self.table.first(slot);
+        key_at(&self.strings[file as usize][offset as usize..]).map_or(b"", |(key, _)| key)
+    }
+
+    pub fn slot_count(&self) -> usize {
+        self.table.slot_count()
+    }
+}
+
+/// The part of the name at the start of `text` that picks its slot, and whether it has a version.
+#[inline]
+fn key_at(text: &[u8]) -> Option<(&[u8], bool)> {
+    let end = sys::find_either(text, 0, b'@')?;
+    match text[end..] {
+        [0, ..] => Some((&text[..end], false)),
+        [b'@', b'@', ..] => Some((&text[..end], true)),
+        _ => Some((&text[..memchr::memchr(0, text)?], true)),
+    }
+}

@@ -1,0 +1,233 @@
+//! How a relocation reaches its symbol. Scanning and writing both ask here, so they cannot disagree.
+
+use super::arch::{Arch, Origin, Reference, Rule, Rules, Shortcut};
+use super::format::{Rela, Relocation};
+use super::section::{Flags, Section, Sections};
+use super::symbol::{Symbol, Symbols, Traits};
+use crate::config::Config;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// The link knows the address.
+    Direct,
+    /// The loader adds the base address.
+    Rebased,
+    /// The loader looks the symbol up.
+    Imported,
+    Plt,
+    /// A library's symbol gets an address in the executable: a copy of data, or a PLT entry for code.
+    Adopted,
+    Slot(SlotKind),
+    GotBase,
+    Size,
+    ThreadOffset,
+    ModuleOffset,
+    Short(Shortcut),
+    Nothing,
+    Refused(Refusal),
+}
+
+/// What a symbol can have in the GOT.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SlotKind {
+    Address,
+    ThreadOffset,
+    /// A module and an offset in it.
+    Pair,
+    Descriptor,
+    /// The output's own module, which all symbols share.
+    Module,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Refusal {
+    UnknownKind,
+    UnknownSymbol,
+    NotPositionIndependent,
+    ReadOnly,
+    AbsoluteSymbol,
+    LocalExecOutside,
+    NotThreadLocal,
+    ThreadLocal,
+    GotAddend,
+}
+
+/// A relocation, with all that it means.
+#[derive(Clone, Copy)]
+pub struct Use<'a> {
+    pub relocation: Relocation,
+    pub rule: &'a Rule,
+    /// The definition.
+    pub symbol: &'a Symbol,
+    pub route: Route,
+}
+
+pub struct Router {
+    pub rules: Rules,
+    arch: &'static dyn Arch,
+    is_shared: bool,
+    is_position_independent: bool,
+    may_write_text: bool,
+    may_bypass_got: bool,
+}
+
+impl Router {
+    pub fn new(config: &Config, arch: &'static dyn Arch, sections: &Sections) -> Self {
+        let size = sections.by_file.iter().fold(0, |total, own| own.allocated_size.saturating_add(total));
+        // A static PIE calls through the GOT before it has relocated itself.
+        let must_bypass_got = config.output.pie && config.dynamic.no_interpreter;
+        Self {
+            rules: Rules::new(arch.rules()),
+            arch,
+            is_shared: config.is_shared(),
+            is_position_independent: config.is_position_independent(),
+            may_write_text: config.dynamic.allow_text_relocations,
+            // In a larger program, a direct address might be out of reach where its slot is not.
+            may_bypass_got: must_bypass_got || (!config.passes.no_relax && size < 15 << 27),
+        }
+    }
+
+    /// Routes `relocations`, which are among those of the allocated `section`.
+    #[inline(always)]
+    pub fn uses<'a>(
+        &'a self,
+        symbols: &'a Symbols,
+        section: &'a Section,
+        relocations: &'a [Rela],
+    ) -> impl Iterator<Item = Use<'a>> {
+        let (own, mut rest) = (symbols.of(section.file), relocations.iter());
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let relocation = Relocation::from(rest.next()?);
+                let rule = self.rules.get(relocation.kind);
+                let Some(mention) = own.get(relocation.symbol as usize) else {
+                    return Some(Use {
+                        relocation,
+                        rule,
+                        symbol: &Symbol::NONE,
+                        route: Route::Refused(Refusal::UnknownSymbol),
+                    });
+                };
+                let symbol = &symbols[mention.definition];
+                let route = self.route(rule, symbol, section, relocation);
+                if route.swallows_next(rule) {
+                    rest.next();
+                }
+                Some(Use { relocation, rule, symbol, route })
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn route(&self, rule: &Rule, symbol: &Symbol, section: &Section, relocation: Relocation) -> Route {
+        if !symbol.is(Traits::UNUSUAL) {
+            match rule.reference {
+                Reference::Relative | Reference::Call => return Route::Direct,
+                Reference::Word if !self.is_position_independent => return Route::Direct,
+                Reference::Word if section.is(Flags::WRITABLE) => return Route::Rebased,
+                _ => {}
+            }
+        }
+        self.route_slowly(rule, symbol, section, relocation)
+    }
+
+    fn route_slowly(&self, rule: &Rule, symbol: &Symbol, section: &Section, relocation: Relocation) -> Route {
+        let is_bypassed = || rule.shortens && self.arch.can_bypass_got(section.data, relocation);
+        let (is_open, in_program) = (symbol.is(Traits::PREEMPTIBLE), !self.is_shared);
+        let route = match rule.reference {
+            Reference::Unknown => Route::Refused(Refusal::UnknownKind),
+            Reference::Nothing => Route::Nothing,
+            Reference::Size => Route::Size,
+            Reference::GotBase => Route::GotBase,
+            Reference::Call if symbol.is(Traits::PREEMPTIBLE | Traits::IFUNC) => Route::Plt,
+            Reference::Call if symbol.is(Traits::UNDEFINED) => Route::Short(Shortcut::Absent),
+            Reference::Call | Reference::Relative | Reference::Word | Reference::Narrow => {
+                self.route_address(rule, symbol, section)
+            }
+            Reference::GotSlot if self.may_hold_address(symbol) && is_bypassed() => {
+                Route::Short(Shortcut::Address)
+            }
+            Reference::GotSlot => Route::Slot(SlotKind::Address),
+            Reference::LocalDynamic if in_program && rule.shortens => Route::Short(Shortcut::ThreadPointer),
+            Reference::LocalDynamic => Route::Slot(SlotKind::Module),
+            _ if !symbol.is(Traits::THREAD_LOCAL | Traits::UNDEFINED | Traits::DISCARDED) => {
+                Route::Refused(Refusal::NotThreadLocal)
+            }
+            Reference::GeneralDynamic | Reference::Descriptor if in_program && rule.shortens => {
+                Route::Short(if is_open { Shortcut::ThreadOffsetSlot } else { Shortcut::ThreadOffset })
+            }
+            Reference::GeneralDynamic => Route::Slot(SlotKind::Pair),
+            Reference::Descriptor => Route::Slot(SlotKind::Descriptor),
+            Reference::InitialExec if in_program && !is_open && is_bypassed() => {
+                Route::Short(Shortcut::ThreadOffset)
+            }
+            Reference::InitialExec => Route::Slot(SlotKind::ThreadOffset),
+            Reference::LocalExec if self.is_shared || symbol.is(Traits::SHARED) => {
+                Route::Refused(Refusal::LocalExecOutside)
+            }
+            Reference::LocalExec => Route::ThreadOffset,
+            Reference::ModuleOffset if in_program && self.arch.facts().shortens_local_dynamic => {
+                Route::ThreadOffset
+            }
+            Reference::ModuleOffset => Route::ModuleOffset,
+        };
+        let is_slot = matches!(route, Route::Slot(_) | Route::Short(Shortcut::ThreadOffsetSlot));
+        if is_slot
+            && relocation.addend != 0
+            && !self.arch.facts().adds_to_got_slot
+            && section.is(Flags::EXECUTABLE)
+        {
+            return Route::Refused(Refusal::GotAddend);
+        }
+        route
+    }
+
+    /// Whether code may compute the symbol's address from its own, instead of loading it from the GOT.
+    pub fn may_hold_address(&self, symbol: &Symbol) -> bool {
+        self.may_bypass_got
+            && !symbol.is(Traits::PREEMPTIBLE | Traits::IFUNC | Traits::ABSOLUTE | Traits::UNDEFINED)
+    }
+
+    fn route_address(&self, rule: &Rule, symbol: &Symbol, section: &Section) -> Route {
+        let is_whole = matches!(rule.reference, Reference::Word | Reference::Narrow);
+        let may_write = section.is(Flags::WRITABLE)
+            || (self.may_write_text && !section.is(Flags::RETAINED | Flags::PINNED));
+        if symbol.is(Traits::PREEMPTIBLE) {
+            let may_adopt = !self.is_shared && !(is_whole && self.is_position_independent);
+            return match rule.reference {
+                _ if symbol.is(Traits::THREAD_LOCAL) => Route::Refused(Refusal::ThreadLocal),
+                Reference::Word if section.is(Flags::WRITABLE) => Route::Imported,
+                _ if may_adopt && symbol.is(Traits::SHARED) => Route::Adopted,
+                _ if !self.is_shared && symbol.is(Traits::UNDEFINED) => Route::Direct,
+                Reference::Word if may_write => Route::Imported,
+                Reference::Word => Route::Refused(Refusal::ReadOnly),
+                _ => Route::Refused(Refusal::NotPositionIndependent),
+            };
+        }
+        if !self.is_position_independent || symbol.is(Traits::UNDEFINED) {
+            return Route::Direct;
+        }
+        match rule.reference {
+            _ if symbol.is(Traits::ABSOLUTE) => match rule.origin {
+                Origin::Zero => Route::Direct,
+                // A kernel's script takes such distances on purpose.
+                _ if symbol.is(Traits::COMPUTED) => Route::Direct,
+                _ => Route::Refused(Refusal::AbsoluteSymbol),
+            },
+            Reference::Word if may_write => Route::Rebased,
+            Reference::Word => Route::Refused(Refusal::ReadOnly),
+            Reference::Narrow => Route::Refused(Refusal::NotPositionIndependent),
+            _ => Route::Direct,
+        }
+    }
+}
+
+impl Route {
+    /// A shortened dynamic TLS access no longer has the call that the next relocation is for.
+    #[inline(always)]
+    fn swallows_next(self, rule: &Rule) -> bool {
+        matches!(self, Self::Short(_))
+            && matches!(rule.reference, Reference::GeneralDynamic | Reference::LocalDynamic)
+    }
+}

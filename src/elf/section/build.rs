@@ -1,0 +1,345 @@
+//! Makes a record of each section that survived the choice of files and groups.
+
+use object::elf;
+
+use super::class::has_prefix;
+use super::{Class, FileSections, Flags, NO_SECTION, Section, Sections, crel, is_c_identifier};
+use crate::config::Config;
+use crate::diag::Result;
+use crate::elf::debug;
+use crate::elf::file::{File, FileId, FileList, Home};
+use crate::elf::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SHN_X86_64_LCOMMON, SectionHeader};
+use crate::elf::resolve::{Resolution, Strength, Survey};
+use crate::elf::synth::Table;
+use crate::graph::{Column, Id, SectionId, Spans};
+use crate::par::{self, Map};
+use crate::sys::Bytes;
+
+const LARGEST_SIZE: u64 = 1 << 40;
+const LARGEST_ALIGNMENT: u64 = 1 << 30;
+const SHT_LLVM_DEPENDENT_LIBRARIES: u32 = 0x6fff_4c04;
+const SHT_AARCH64_ATTRIBUTES: u32 = 0x7000_0003;
+
+/// `has_layout` says that a script places the sections, and so decides what `.ctors` means.
+pub fn build(
+    config: &Config,
+    files: &FileList,
+    resolution: &Resolution,
+    surveys: &Column<FileId, Survey>,
+    has_layout: bool,
+) -> Result<Sections> {
+    let spans: Spans<FileId, SectionId> =
+        Spans::new("sections", surveys.iter().map(|survey| survey.linked_count))?;
+    let mut all = par::repeat(Section::default(), spans.total() + resolution.claims.commons.len());
+    let converts_ctors = !has_layout && !config.output.relocatable;
+    let by_file = par::map_slices(&mut all, spans.starts(), |index, records| {
+        let (id, found) = (FileId::new(index), FileSections::default());
+        let (file, survey, first) = (&files[id], &surveys[id], spans.id(id, 0));
+        Builder { config, converts_ctors, id, file, survey, first, found }.fill(records)
+    });
+    let by_file: Column<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
+
+    let merged: Vec<SectionId> = by_file.iter().flat_map(|own| &own.merged).copied().collect();
+    par::map_slices(&mut all, spans.starts(), |index, records| {
+        let first = spans.id(FileId::new(index), 0);
+        let before = merged.partition_point(|&id| id < first);
+        for (nth, id) in by_file[FileId::new(index)].merged.iter().enumerate() {
+            records[id.index() - first.index()].merge_index = (before + nth) as u32;
+        }
+    });
+    let dependents = by_file.iter().flat_map(|own| &own.dependents).copied().collect();
+    all.truncate(spans.total());
+    let mut sections =
+        Sections { all: all.into(), spans, by_file, merged, dependents, commons: Map::default() };
+    sections.add_commons(files, resolution)?;
+    sections.adopt_stand_ins(files, surveys)?;
+    Ok(sections)
+}
+
+struct Builder<'a> {
+    config: &'a Config,
+    converts_ctors: bool,
+    id: FileId,
+    file: &'a File,
+    survey: &'a Survey,
+    first: SectionId,
+    found: FileSections,
+}
+
+impl Builder<'_> {
+    fn fill(mut self, records: &mut [Section]) -> Result<FileSections> {
+        let _span = tracing::trace_span!("sections").entered();
+        self.found.ids = vec![NO_SECTION; self.survey.roles.len()];
+        let linked = self.survey.roles.iter().enumerate().filter(|(_, role)| role.is_linked());
+        for (nth, (index, role)) in linked.enumerate() {
+            let id = SectionId::new(self.first.index() + nth);
+            self.found.ids[index] = id;
+            records[nth] = self.read(id, index, role.relocations())?;
+        }
+        self.join_groups(records);
+        self.find_parents(records);
+        self.found.address_table = self.survey.address_table;
+        if let Some(index) = self.survey.call_graph
+            && let Some(edges) = self.survey.roles[index as usize].relocations()
+        {
+            self.found.call_graph =
+                Some((index, crel::relocations(self.file, &self.file.headers[edges], true)?));
+        }
+        Ok(self.found)
+    }
+
+    #[inline]
+    fn read(&mut self, id: SectionId, index: usize, relocations: Option<usize>) -> Result<Section> {
+        let (file, header) = (self.file, &self.file.headers[index]);
+        let (name, flags) = (file.section_name(header), flags_of(header));
+        let mut section = Section {
+            data: if flags.contains(Flags::ZERO) { &[] } else { file.contents(header)? },
+            relocations: relocations
+                .map_or(Ok(&[][..]), |at| crel::relocations(file, &file.headers[at], false))?,
+            size: header.sh_size.get(LE),
+            file: self.id,
+            index: index as u32,
+            next_in_group: id,
+            flags,
+            class: if flags.contains(Flags::ALLOCATED) { Class::of(name) } else { Class::Named },
+            ..Section::default()
+        };
+        let mut alignment = header.sh_addralign.get(LE);
+        if header.sh_flags.get(LE) & u64::from(elf::SHF_COMPRESSED) != 0 {
+            alignment = self.decompress(&mut section, name)?;
+        }
+        section.alignment_log2 = checked_alignment(file, name, section.size, alignment)?;
+        if self.id == FileId::INTERNAL && id.index() < Table::ALL.len() {
+            section.flags |= Flags::TABLE | Flags::PINNED;
+        } else if section.class == Class::Named {
+            self.interpret_name(&mut section, name, header)?;
+        }
+        self.take_note(id, &mut section, name, header);
+        Ok(section)
+    }
+
+    #[cold]
+    fn decompress(&self, section: &mut Section, name: Bytes) -> Result<u64> {
+        let damaged = |cause| self.file.damaged(format_args!("{}: {cause}", name.escape_ascii()));
+        let contents: Bytes = debug::decompress(section.data).map_err(damaged)?.leak();
+        let header = object::from_bytes::<elf::CompressionHeader64<LE>>(section.data);
+        (section.data, section.size) = (contents, contents.len() as u64);
+        Ok(header.map_or(1, |(header, _)| header.ch_addralign.get(LE)))
+    }
+
+    /// Acts on the names and types that mean something to a linker.
+    fn interpret_name(&mut self, section: &mut Section, name: Bytes, header: &SectionHeader) -> Result<()> {
+        let (kind, output) = (header.sh_type.get(LE), &self.config.output);
+        let is_list = has_prefix(name, ".ctors") || has_prefix(name, ".dtors");
+        match name {
+            b".note.GNU-stack" => self.found.wants_executable_stack = section.is(Flags::EXECUTABLE),
+            b".note.gnu.property" => {
+                self.found.properties.read(section.data).map_err(|error| self.file.damaged(error))?
+            }
+            b".note.gnu.build-id" if output.build_id.is_some() => {}
+            // Each of these is one table for one object: two side by side would mislead their readers.
+            b".sframe" if !output.relocatable => {}
+            _ if matches!(kind, SHT_LLVM_DEPENDENT_LIBRARIES | SHT_AARCH64_ATTRIBUTES) => {}
+            _ if name.starts_with(b".zdebug") => {
+                return Err(self.file.error(".zdebug sections are not supported: compile with -gz=zlib"));
+            }
+            _ => {
+                let is_note =
+                    kind == elf::SHT_NOTE && header.sh_flags.get(LE) & u64::from(elf::SHF_GROUP) == 0;
+                let is_array =
+                    matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
+                let is_run =
+                    matches!(name, b".init" | b".fini" | b".jcr" | b".stapsdt.base" | b".preinit_array");
+                section.flags.set(Flags::PINNED, kind == elf::SHT_NOTE || is_c_identifier(name));
+                if is_list || is_note || is_array || is_run {
+                    section.flags |= Flags::RETAINED | Flags::PINNED;
+                }
+                if is_list && self.converts_ctors && !self.is_list_terminator() {
+                    convert_to_array(section, name);
+                }
+                return Ok(());
+            }
+        }
+        section.class = Class::Dropped;
+        Ok(())
+    }
+
+    /// The `.ctors` of these files mark the ends of the list, and hold no functions.
+    fn is_list_terminator(&self) -> bool {
+        let name = self.file.input.origin.file_name();
+        name.contains("crtbegin") || name.contains("crtend")
+    }
+
+    /// Adds the section to the lists that it belongs in.
+    #[inline]
+    fn take_note(&mut self, id: SectionId, section: &mut Section, name: Bytes, header: &SectionHeader) {
+        match section.class {
+            Class::Dropped => return,
+            Class::Named => self.found.named.push((id, name)),
+            Class::InitArray | Class::FiniArray => section.flags |= Flags::RETAINED | Flags::PINNED,
+            Class::Handlers => sort_relocations(section),
+            Class::Frames if !self.config.output.relocatable => {
+                sort_relocations(section);
+                self.found.frames.push(id);
+                // Padding between two of these would read as the end of the table.
+                (section.alignment_log2, section.flags) =
+                    (0, Flags::ALLOCATED | Flags::PINNED | Flags::RETAINED);
+            }
+            _ => {}
+        }
+        if header.sh_flags.get(LE) & u64::from(elf::SHF_MERGE) != 0 && can_merge(section, header) {
+            section.flags |= Flags::MERGED;
+            self.found.merged.push(id);
+        }
+        if section.is(Flags::ALLOCATED) {
+            self.found.allocated_size = self.found.allocated_size.saturating_add(section.size);
+        }
+        if section.is(Flags::DEPENDENT) {
+            self.found.dependents.push((NO_SECTION, id));
+        } else if section.is(Flags::RETAINED) || !section.is(Flags::ALLOCATED) {
+            self.found.roots.push(id);
+        }
+    }
+
+    fn join_groups(&mut self, records: &mut [Section]) {
+        let (mut ring, mut followers) = (Vec::new(), Vec::new());
+        for group in &self.survey.groups {
+            let ids = group.members.iter().map(|member| self.found.ids[member.get(LE) as usize]);
+            ring.clear();
+            ring.extend(ids.filter(|&id| id != NO_SECTION).map(|id| id.index() - self.first.index()));
+            ring.retain(|&at| !records[at].is(Flags::DEPENDENT) && records[at].class != Class::Frames);
+            if ring.len() < 2 || !ring.iter().any(|&at| records[at].is(Flags::ALLOCATED)) {
+                continue;
+            }
+            for (&at, &next) in ring.iter().zip(ring.iter().cycle().skip(1)) {
+                records[at].next_in_group = SectionId::new(self.first.index() + next);
+                let is_follower = !records[at].is(Flags::ALLOCATED) && !records[at].is(Flags::RETAINED);
+                followers.extend(is_follower.then(|| SectionId::new(self.first.index() + at)));
+            }
+        }
+        followers.sort_unstable();
+        self.found.roots.retain(|root| followers.binary_search(root).is_err());
+    }
+
+    fn find_parents(&mut self, records: &mut [Section]) {
+        for (parent, id) in &mut self.found.dependents {
+            let index = records[id.index() - self.first.index()].index;
+            *parent = self.found.ids[self.file.headers[index as usize].sh_link.get(LE) as usize];
+            if let Some(record) = records.get_mut(parent.index() - self.first.index()) {
+                record.flags |= Flags::HAS_DEPENDENTS;
+            }
+        }
+        self.found.dependents.sort_unstable();
+    }
+}
+
+#[inline]
+fn flags_of(header: &SectionHeader) -> Flags {
+    let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
+    let mut flags = Flags::empty();
+    flags.set(Flags::ALLOCATED, has(elf::SHF_ALLOC));
+    flags.set(Flags::WRITABLE, has(elf::SHF_WRITE));
+    flags.set(Flags::EXECUTABLE, has(elf::SHF_EXECINSTR));
+    flags.set(Flags::THREAD_LOCAL, has(elf::SHF_TLS));
+    flags.set(Flags::LARGE, has(SHF_X86_64_LARGE as u32));
+    flags.set(Flags::RETAINED, has(elf::SHF_GNU_RETAIN));
+    flags.set(Flags::DEPENDENT, has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0);
+    flags.set(Flags::ZERO, header.sh_type.get(LE) == elf::SHT_NOBITS);
+    flags
+}
+
+#[inline]
+fn checked_alignment(file: &File, name: Bytes, size: u64, alignment: u64) -> Result<u8> {
+    let cause = match alignment.max(1) {
+        _ if size > LARGEST_SIZE => "a size above the limit of 1 TiB",
+        alignment if !alignment.is_power_of_two() => "an alignment that is not a power of two",
+        alignment if alignment > LARGEST_ALIGNMENT => "an alignment above the limit of 1 GiB",
+        alignment => return Ok(alignment.ilog2() as u8),
+    };
+    Err(file.error(format_args!("{} claims {cause}", name.escape_ascii())))
+}
+
+/// A section that fails this is copied whole, which is always right.
+fn can_merge(section: &Section, header: &SectionHeader) -> bool {
+    let (unit, size) = (header.sh_entsize.get(LE) as usize, section.data.len());
+    let is_strings = header.sh_flags.get(LE) & u64::from(elf::SHF_STRINGS) != 0;
+    (1..=size).contains(&unit)
+        && size.is_multiple_of(unit)
+        && u32::try_from(size).is_ok()
+        && section.relocations.is_empty()
+        && section.class != Class::Frames
+        && !section
+            .flags
+            .intersects(Flags::WRITABLE | Flags::EXECUTABLE | Flags::THREAD_LOCAL | Flags::DEPENDENT)
+        && (!is_strings || section.data[size - unit..].iter().all(|&byte| byte == 0))
+}
+
+fn sort_relocations(section: &mut Section) {
+    let offset = |rela: &Rela| rela.r_offset.get(LE);
+    if !section.relocations.is_sorted_by_key(offset) {
+        let sorted = section.relocations.to_vec().leak();
+        sorted.sort_by_key(offset);
+        section.relocations = sorted;
+    }
+}
+
+/// `.ctors` runs from its end and `.init_array` from its start; `.dtors` and `.fini_array` likewise differ.
+fn convert_to_array(section: &mut Section, name: Bytes) {
+    section.class = if name.starts_with(b".ctors") { Class::InitArray } else { Class::FiniArray };
+    let last = section.size.wrapping_sub(8);
+    let mirror =
+        |rela: &Rela| Relocation { offset: last.wrapping_sub(rela.r_offset.get(LE)), ..rela.into() }.into();
+    section.relocations = section.relocations.iter().rev().map(mirror).collect::<Vec<Rela>>().leak();
+    section.data = section.data.rchunks(8).collect::<Vec<_>>().concat().leak();
+}
+
+impl Sections {
+    fn add_commons(&mut self, files: &FileList, resolution: &Resolution) -> Result<()> {
+        for (&slot, &(size, alignment)) in &resolution.claims.commons {
+            let claim = resolution.claims.best(slot).filter(|claim| claim.strength == Strength::Common);
+            let Some(claim) = claim.filter(|claim| files[claim.file].home(claim.symbol) == Home::Common)
+            else {
+                continue;
+            };
+            let (file, symbol) = (&files[claim.file], &files[claim.file].symbols[claim.symbol]);
+            let (class, extra) = match symbol.st_shndx.get(LE) {
+                _ if symbol.st_type() == elf::STT_TLS => (Class::ThreadZero, Flags::THREAD_LOCAL),
+                SHN_X86_64_LCOMMON => (Class::LargeZero, Flags::LARGE),
+                _ => (Class::Zero, Flags::empty()),
+            };
+            let id = self.all.push(Section {
+                size,
+                file: claim.file,
+                next_in_group: SectionId::new(self.all.len()),
+                flags: Flags::ALLOCATED | Flags::WRITABLE | Flags::ZERO | extra,
+                class,
+                alignment_log2: checked_alignment(file, file.symbol_name(claim.symbol), size, alignment)?,
+                ..Section::default()
+            });
+            self.commons.insert(slot, id);
+            let total = &mut self.by_file[claim.file].allocated_size;
+            *total = total.saturating_add(size);
+        }
+        Ok(())
+    }
+
+    /// `.debug_macro` refers into groups by local symbols, and means whichever copy was kept.
+    fn adopt_stand_ins(&mut self, files: &FileList, surveys: &Column<FileId, Survey>) -> Result<()> {
+        let stand_ins = surveys.try_par_map(|id, survey| {
+            let find = |&(index, winner, group): &(u32, FileId, u32)| {
+                let (own, other) = (&files[id].headers[index as usize], &files[winner]);
+                let members: &[object::U32<LE>] = other.array(other.header(group)?)?;
+                let kept = members[1..].iter().map(|member| member.get(LE) as usize).find(|&member| {
+                    let theirs = &other.headers[member];
+                    theirs.sh_size == own.sh_size && other.section_name(theirs) == files[id].section_name(own)
+                });
+                Ok((index as usize, kept.map_or(NO_SECTION, |member| self.by_file[winner].ids[member])))
+            };
+            survey.stand_ins.iter().map(find).collect::<Result<Vec<_>>>()
+        })?;
+        for (own, stand_ins) in self.by_file.iter_mut().zip(stand_ins) {
+            stand_ins.into_iter().for_each(|(index, kept)| own.ids[index] = kept);
+        }
+        Ok(())
+    }
+}

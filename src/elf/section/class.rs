@@ -1,0 +1,116 @@
+//! What a section's name says about where it belongs.
+
+/// Classes that share an output section are listed in the order in which they are laid out.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub enum Class {
+    /// It speaks to the linker, and is not written.
+    #[default]
+    Dropped,
+    /// It goes to an output section of its own name.
+    Named,
+    HotText,
+    Text,
+    StartupText,
+    ExitText,
+    SplitText,
+    UnlikelyText,
+    ReadOnly,
+    /// Exception tables.
+    Handlers,
+    Frames,
+    ThreadData,
+    ThreadZero,
+    InitArray,
+    FiniArray,
+    RelocatedConstants,
+    RelocatedZero,
+    Data,
+    Zero,
+    LargeText,
+    LargeReadOnly,
+    LargeData,
+    LargeZero,
+}
+
+impl Class {
+    /// Each class that has an output section, with the name that its sections start with.
+    pub const PREFIXES: [(Self, &str); 21] = [
+        (Self::HotText, ".text.hot"),
+        (Self::Text, ".text"),
+        (Self::StartupText, ".text.startup"),
+        (Self::ExitText, ".text.exit"),
+        (Self::SplitText, ".text.split"),
+        (Self::UnlikelyText, ".text.unlikely"),
+        (Self::ReadOnly, ".rodata"),
+        (Self::Handlers, ".gcc_except_table"),
+        (Self::Frames, ".eh_frame"),
+        (Self::ThreadData, ".tdata"),
+        (Self::ThreadZero, ".tbss"),
+        (Self::InitArray, ".init_array"),
+        (Self::FiniArray, ".fini_array"),
+        (Self::RelocatedConstants, ".data.rel.ro"),
+        (Self::RelocatedZero, ".bss.rel.ro"),
+        (Self::Data, ".data"),
+        (Self::Zero, ".bss"),
+        (Self::LargeText, ".ltext"),
+        (Self::LargeReadOnly, ".lrodata"),
+        (Self::LargeData, ".ldata"),
+        (Self::LargeZero, ".lbss"),
+    ];
+
+    /// The class of an allocated section.
+    #[inline]
+    pub fn of(name: &[u8]) -> Self {
+        let starts = |prefix: &str| has_prefix(name, prefix);
+        if starts(".text") {
+            let kinds = Self::PREFIXES[..6].iter().filter(|(class, _)| *class != Self::Text);
+            let marked = kinds.into_iter().find(|(_, prefix)| starts(prefix)).map(|&(class, _)| class);
+            return marked.unwrap_or(if is_cold_part(name) { Self::UnlikelyText } else { Self::Text });
+        }
+        match Self::PREFIXES[6..].iter().find(|(_, prefix)| starts(prefix)) {
+            Some((Self::Frames, prefix)) if name.len() != prefix.len() => Self::Named,
+            Some(&(class, _)) => class,
+            None if name == b".dynbss" => Self::Zero,
+            None => Self::Named,
+        }
+    }
+
+    pub fn is_text(self) -> bool {
+        (Self::HotText as u8..=Self::UnlikelyText as u8).contains(&(self as u8))
+    }
+
+    pub fn is_cold(self) -> bool {
+        matches!(self, Self::SplitText | Self::UnlikelyText)
+    }
+}
+
+/// Whether `name` is `prefix`, or that and more after a dot.
+#[inline]
+pub fn has_prefix(name: &[u8], prefix: &str) -> bool {
+    matches!(name.strip_prefix(prefix.as_bytes()), Some([] | [b'.', ..]))
+}
+
+/// GCC calls the outlined part of a function `NAME.cold`, and Clang `NAME.cold.1`.
+#[inline]
+fn is_cold_part(name: &[u8]) -> bool {
+    let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let stem = &name[".text.".len().min(name.len() - digits)..name.len() - digits];
+    stem.ends_with(if digits == 0 { b".cold" } else { b".cold." })
+}
+
+pub fn is_c_identifier(name: &[u8]) -> bool {
+    name.first().is_some_and(|first| !first.is_ascii_digit())
+        && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// Lower priorities run first, and sections without one last. `.ctors` counts the other way.
+pub fn init_priority(name: &[u8]) -> u32 {
+    let digits = name.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+    match str::from_utf8(digits).ok().and_then(|digits| digits.parse::<u16>().ok()) {
+        Some(priority) if has_prefix(name, ".ctors") || has_prefix(name, ".dtors") => {
+            (u16::MAX - priority).into()
+        }
+        Some(priority) => priority.into(),
+        None => u32::MAX,
+    }
+}

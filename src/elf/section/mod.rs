@@ -1,0 +1,137 @@
+//! The sections that are linked, one cache line each.
+
+mod build;
+mod class;
+mod crel;
+mod property;
+
+use bitflags::bitflags;
+pub use build::build;
+pub use class::{Class, init_priority, is_c_identifier};
+pub use property::Properties;
+
+use super::file::{FileId, FileList};
+use super::format::{LE, Rela, SectionHeader};
+use crate::graph::{Column, SectionId, Spans};
+use crate::par::{Map, Slot};
+use crate::sys::Bytes;
+
+/// In place of a section that is not linked.
+pub const NO_SECTION: SectionId = SectionId(u32::MAX);
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Section {
+    pub data: Bytes,
+    pub relocations: &'static [Rela],
+    pub size: u64,
+    pub file: FileId,
+    /// Of its header. Zero for the space of a common symbol.
+    pub index: u32,
+    /// The members of a group form a ring. Any other section names itself.
+    pub next_in_group: SectionId,
+    /// Its place in [`Sections::merged`], if it is there.
+    pub merge_index: u32,
+    pub flags: Flags,
+    pub class: Class,
+    pub alignment_log2: u8,
+}
+
+bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub struct Flags: u16 {
+        const ALLOCATED = 1;
+        const WRITABLE = 1 << 1;
+        const EXECUTABLE = 1 << 2;
+        const THREAD_LOCAL = 1 << 3;
+        /// It has no bytes in the file.
+        const ZERO = 1 << 4;
+        const LARGE = 1 << 5;
+        /// It is made of pieces that merge.
+        const MERGED = 1 << 6;
+        /// The linker makes its bytes.
+        const TABLE = 1 << 7;
+        /// It follows a parent, through `SHF_LINK_ORDER`.
+        const DEPENDENT = 1 << 8;
+        const HAS_DEPENDENTS = 1 << 9;
+        /// Something finds it by its name or place, so it may not be folded.
+        const PINNED = 1 << 10;
+        /// It is kept whole, whatever refers to it.
+        const RETAINED = 1 << 11;
+    }
+}
+
+impl Section {
+    #[inline]
+    pub fn is(&self, flags: Flags) -> bool {
+        self.flags.contains(flags)
+    }
+
+    pub fn alignment(&self) -> u64 {
+        1 << self.alignment_log2
+    }
+}
+
+pub struct Sections {
+    pub all: Column<SectionId, Section>,
+    /// The space of common symbols comes after these.
+    pub spans: Spans<FileId, SectionId>,
+    pub by_file: Column<FileId, FileSections>,
+    pub merged: Vec<SectionId>,
+    /// Pairs of a parent and a section that follows it, sorted.
+    pub dependents: Vec<(SectionId, SectionId)>,
+    pub commons: Map<Slot, SectionId>,
+}
+
+/// What later phases want to know of one file, so that they need not walk its sections.
+#[derive(Default)]
+pub struct FileSections {
+    /// By header index.
+    pub ids: Vec<SectionId>,
+    /// What garbage collection keeps unasked.
+    pub roots: Vec<SectionId>,
+    /// Those of [`Class::Named`].
+    pub named: Vec<(SectionId, Bytes)>,
+    pub frames: Vec<SectionId>,
+    pub address_table: Option<u32>,
+    pub call_graph: Option<(u32, &'static [Rela])>,
+    pub properties: Properties,
+    pub wants_executable_stack: bool,
+    pub allocated_size: u64,
+    merged: Vec<SectionId>,
+    dependents: Vec<(SectionId, SectionId)>,
+}
+
+impl Sections {
+    pub fn header(&self, files: &FileList, id: SectionId) -> &'static SectionHeader {
+        let section = &self.all[id];
+        &files[section.file].headers[section.index as usize]
+    }
+
+    pub fn name(&self, files: &FileList, id: SectionId) -> Bytes {
+        let section = &self.all[id];
+        if section.index == 0 { b"COMMON" } else { files[section.file].section_name(self.header(files, id)) }
+    }
+
+    /// The section that a dependent one follows.
+    pub fn parent(&self, files: &FileList, id: SectionId) -> SectionId {
+        self.by_file[self.all[id].file].ids[self.header(files, id).sh_link.get(LE) as usize]
+    }
+
+    pub fn dependents_of(&self, parent: SectionId) -> impl Iterator<Item = SectionId> {
+        let first = self.dependents.partition_point(|&(of, _)| of < parent);
+        self.dependents[first..]
+            .iter()
+            .take_while(move |&&(of, _)| of == parent)
+            .map(|&(_, dependent)| dependent)
+    }
+}
+
+impl std::ops::Index<SectionId> for Sections {
+    type Output = Section;
+
+    #[inline]
+    fn index(&self, id: SectionId) -> &Section {
+        &self.all[id]
+    }
+}

@@ -1,0 +1,222 @@
+//! Symbols that scripts or the linker define. Layout gives them their values.
+
+use object::elf;
+
+use super::{Sources, Symbol, SymbolId, Symbols, Traits};
+use crate::elf::placement::OutputId;
+use crate::elf::section::{NO_SECTION, is_c_identifier};
+use crate::elf::synth::Table;
+use crate::par::Map;
+use crate::script::ast::{Assignment, Binary, Expr, Name, Query, Unary};
+
+pub struct Computed {
+    pub symbol: SymbolId,
+    /// `None` if a script assigns it.
+    pub marker: Option<Marker>,
+    /// An alias has the type and size of what it names.
+    pub kind: u8,
+    pub size: u64,
+    /// An object's definition, which holds until the script's assignment is reached.
+    pub overridden: Option<Symbol>,
+}
+
+/// A place in the output that has a conventional name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Marker {
+    FileHeader,
+    /// These two keep the output's sections alive, unless `-z start-stop-gc`.
+    Start(OutputId),
+    Stop(OutputId),
+    TableStart(Table),
+    TableEnd(Table),
+    TextEnd,
+    DataEnd,
+    ZeroStart,
+    End,
+    ThreadBase,
+}
+
+pub fn define(symbols: &mut Symbols, sources: Sources) {
+    let mut definer = Definer { symbols, sources };
+    definer.assign_from_scripts();
+    definer.mark_conventional_places();
+    definer.mark_named_sections();
+}
+
+struct Definer<'a> {
+    symbols: &'a mut Symbols,
+    sources: Sources<'a>,
+}
+
+impl Definer<'_> {
+    fn find(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
+        self.symbols.find(self.sources.resolution, name.as_ref())
+    }
+
+    /// The symbol of that name, if something mentions it and no object defines it.
+    fn find_open(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
+        self.find(name).filter(|&id| self.symbols[id].is(Traits::UNDEFINED | Traits::SHARED))
+    }
+
+    fn assign_from_scripts(&mut self) {
+        let all: Vec<_> =
+            self.sources.scripts.assignments().filter(|assignment| assignment.symbol != ".").collect();
+        let mut offers: Map<Name, &Assignment> = Map::default();
+        for assignment in all.iter().filter(|assignment| assignment.provide) {
+            offers.entry(assignment.symbol).or_insert(assignment);
+        }
+        all.iter()
+            .filter(|assignment| !assignment.provide)
+            .for_each(|plain| _ = offers.swap_remove(plain.symbol));
+
+        let is_mentioned = |id: SymbolId| {
+            let symbol = &self.symbols[id];
+            symbol.is(Traits::IN_OBJECT) || (symbol.is(Traits::IN_LIBRARY) && !symbol.is(Traits::SHARED))
+        };
+        let mut wanted: Vec<Name> =
+            offers.keys().copied().filter(|name| self.find(name).is_some_and(is_mentioned)).collect();
+        while let Some(name) = wanted.pop() {
+            if let Some(offer) = offers.get(name).filter(|_| self.find_open(name).is_some())
+                && self.symbols.provided.insert(name)
+            {
+                offer.value.each_symbol(&mut |name| wanted.push(name));
+            }
+        }
+        let active: Vec<_> = all
+            .into_iter()
+            .filter(|line| !line.provide || self.symbols.provided.contains(line.symbol))
+            .collect();
+        for assignment in &active {
+            if let Some(id) = self
+                .find(assignment.symbol)
+                .filter(|_| !self.symbols.assigned.contains_key(assignment.symbol))
+            {
+                self.symbols.assigned.insert(assignment.symbol, self.symbols.computed.len());
+                self.convert(id, None, if assignment.hidden { elf::STV_HIDDEN } else { elf::STV_DEFAULT });
+            }
+        }
+        // The second round sees the symbols that are assigned after they are read.
+        active.iter().chain(&active).for_each(|assignment| self.take_nature(assignment));
+    }
+
+    /// Relocations are scanned before layout, and must know by then whether a value is an address.
+    fn take_nature(&mut self, assignment: &Assignment) {
+        let index = self.symbols.assigned[assignment.symbol];
+        let (id, is_number) = (self.symbols.computed[index].symbol, !self.is_address(&assignment.value));
+        let mut traits = self.symbols[id].traits;
+        traits.set(Traits::ABSOLUTE, is_number);
+        if let Expr::Symbol(name) = assignment.value
+            && let Some(original) = self.find(name)
+        {
+            let (symbol, entry) = (self.symbols[original], self.symbols.entry(self.sources.files, original));
+            traits |= symbol.traits & (Traits::THREAD_LOCAL | Traits::IFUNC);
+            let (kind, size) =
+                match symbol.is(Traits::COMPUTED).then(|| &self.symbols.computed[symbol.value as usize]) {
+                    Some(computed) => (computed.kind, computed.size),
+                    None => (entry.st_type(), entry.st_size.get(object::LittleEndian)),
+                };
+            (self.symbols.computed[index].kind, self.symbols.computed[index].size) = (kind, size);
+        }
+        self.symbols.all[id].traits = traits;
+    }
+
+    fn is_address(&self, expression: &Expr) -> bool {
+        match expression {
+            Expr::Dot | Expr::Query(Query::Address, _) | Expr::SegmentStart(..) => true,
+            Expr::Symbol(name) => self.find(name).is_some_and(|id| !self.symbols[id].is(Traits::ABSOLUTE)),
+            Expr::Unary(Unary::DataSegmentEnd, operand) => self.is_address(operand),
+            Expr::Binary(Binary::Subtract, left, right) => self.is_address(left) && !self.is_address(right),
+            Expr::Binary(Binary::DataSegmentAlign | Binary::DataSegmentRelroEnd, ..) => true,
+            Expr::Binary(
+                Binary::Add | Binary::BitAnd | Binary::BitOr | Binary::Min | Binary::Max | Binary::Align,
+                a,
+                b,
+            )
+            | Expr::Conditional(_, a, b) => self.is_address(a) || self.is_address(b),
+            _ => false,
+        }
+    }
+
+    fn mark_conventional_places(&mut self) {
+        let Sources { config, machine, files, placement, .. } = self.sources;
+        let is_dynamic = config.is_position_independent() || files.iter().any(|file| file.is_library());
+        let mut hidden = vec![
+            ("__ehdr_start".to_owned(), Marker::FileHeader),
+            ("__executable_start".into(), Marker::FileHeader),
+            ("__dso_handle".into(), Marker::FileHeader),
+            ("_GLOBAL_OFFSET_TABLE_".into(), Marker::TableStart(machine.got_base)),
+            ("_PROCEDURE_LINKAGE_TABLE_".into(), Marker::TableStart(Table::Plt)),
+            ("_TLS_MODULE_BASE_".into(), Marker::ThreadBase),
+        ];
+        hidden.extend(is_dynamic.then(|| ("_DYNAMIC".into(), Marker::TableStart(Table::Dynamic))));
+        hidden.extend(
+            config
+                .output
+                .eh_frame_header
+                .then(|| ("__GNU_EH_FRAME_HDR".into(), Marker::TableStart(Table::FrameIndex))),
+        );
+        // With a dynamic section, start-up code applies these relocations with the others, and must not twice.
+        let iplt = [Marker::TableStart(Table::PltRelocations), Marker::TableEnd(Table::PltRelocations)];
+        let mut ranges = vec![("__rela_iplt".to_owned(), (!is_dynamic).then_some(iplt))];
+        for array in ["preinit_array", "init_array", "fini_array"] {
+            let output = placement.by_name.get(format!(".{array}").as_bytes());
+            ranges.push((
+                format!("__{array}"),
+                output.map(|&output| [Marker::Start(output), Marker::Stop(output)]),
+            ));
+        }
+        for (stem, bounds) in ranges {
+            let [start, end] = bounds.unwrap_or([Marker::FileHeader; 2]);
+            hidden.extend([(format!("{stem}_start"), start), (format!("{stem}_end"), end)]);
+        }
+        hidden.into_iter().for_each(|(name, marker)| self.mark(name, marker, elf::STV_HIDDEN));
+
+        let ends =
+            [(Marker::TextEnd, &["etext", "_etext", "__etext"][..]), (Marker::DataEnd, &["edata", "_edata"])];
+        for (marker, names) in ends
+            .into_iter()
+            .chain([(Marker::ZeroStart, &["__bss_start"][..]), (Marker::End, &["end", "_end"])])
+        {
+            names.iter().for_each(|name| self.mark(name, marker, elf::STV_DEFAULT));
+        }
+    }
+
+    fn mark_named_sections(&mut self) {
+        let visibility = self.sources.config.symbols.start_stop_visibility.unwrap_or(elf::STV_PROTECTED);
+        for (&name, &output) in
+            self.sources.placement.by_name.iter().filter(|(name, _)| is_c_identifier(name))
+        {
+            self.mark([b"__start_", name].concat(), Marker::Start(output), visibility);
+            self.mark([b"__stop_", name].concat(), Marker::Stop(output), visibility);
+        }
+    }
+
+    fn mark(&mut self, name: impl AsRef<[u8]>, marker: Marker, visibility: u8) {
+        // Many libraries export an `_end` of their own, which is no reason to define another.
+        let is_wanted =
+            |id: &SymbolId| !self.symbols[*id].is(Traits::SHARED) || self.symbols[*id].is(Traits::IN_OBJECT);
+        if let Some(id) = self.find_open(name).filter(is_wanted) {
+            self.convert(id, Some(marker), visibility);
+        }
+    }
+
+    fn convert(&mut self, id: SymbolId, marker: Option<Marker>, visibility: u8) {
+        let old = self.symbols[id];
+        let known = Traits::IN_LIBRARY | Traits::REQUIRED | Traits::HIDDEN | Traits::PROTECTED;
+        let mut traits = (old.traits & known) | Traits::COMPUTED | Traits::IN_OBJECT;
+        traits.set(Traits::HIDDEN, visibility == elf::STV_HIDDEN || old.is(Traits::HIDDEN));
+        traits.set(Traits::PROTECTED, visibility == elf::STV_PROTECTED || old.is(Traits::PROTECTED));
+        traits.set(Traits::THREAD_LOCAL, marker == Some(Marker::ThreadBase));
+        let name = || self.symbols.name(self.sources.files, id);
+        let (more, version) =
+            self.sources.policy.for_definition(traits, elf::STB_GLOBAL << 4, name, false).unwrap_or_default();
+        if more.contains(Traits::EXPORTED) && !old.is(Traits::EXPORTED) {
+            self.symbols.exports.push((id, version));
+        }
+        let value = self.symbols.computed.len() as u64;
+        self.symbols.all[id] = Symbol { definition: id, traits: traits | more, section: NO_SECTION, value };
+        let overridden = (!old.is(Traits::UNDEFINED | Traits::SHARED | Traits::DISCARDED)).then_some(old);
+        let kind = if marker == Some(Marker::ThreadBase) { elf::STT_TLS } else { elf::STT_NOTYPE };
+        self.symbols.computed.push(Computed { symbol: id, marker, kind, size: 0, overridden });
+    }
+}

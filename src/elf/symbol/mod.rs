@@ -1,0 +1,154 @@
+//! Every symbol of every linked file, and the definition that each one means.
+
+mod build;
+mod computed;
+mod policy;
+mod versioned;
+
+use bitflags::bitflags;
+pub use build::{Sources, build};
+pub use computed::{Computed, Marker};
+pub use policy::Policy;
+
+use super::file::{FileId, FileList};
+use super::format::Sym;
+use super::resolve::{Resolution, split_version};
+use crate::graph::{Column, SectionId, Spans, define_id};
+use crate::par::{Map, Set};
+use crate::script::ast::Name;
+use crate::sys::Bytes;
+
+define_id! {
+    /// An entry of some file's symbol table.
+    SymbolId
+}
+
+/// Only a definition's own record has more than `definition`.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+#[repr(C, packed(4))]
+pub struct Symbol {
+    /// For a name that nothing defines, its first mention.
+    pub definition: SymbolId,
+    pub traits: Traits,
+    /// Unless the traits say that it is in none.
+    pub section: SectionId,
+    /// The offset in the section; or an absolute value; or its place in [`Symbols::computed`].
+    pub value: u64,
+}
+
+bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq, bytemuck::Zeroable)]
+    #[repr(transparent)]
+    pub struct Traits: u32 {
+        const UNDEFINED = 1;
+        /// A shared library defines it.
+        const SHARED = 1 << 1;
+        /// Its value is no address in the output.
+        const ABSOLUTE = 1 << 2;
+        /// The linker or a script gives it a value.
+        const COMPUTED = 1 << 3;
+        /// Its section is not linked.
+        const DISCARDED = 1 << 4;
+        /// Its section is made of pieces.
+        const MERGED = 1 << 5;
+        const IFUNC = 1 << 6;
+        /// The loader decides what it means.
+        const PREEMPTIBLE = 1 << 7;
+        const THREAD_LOCAL = 1 << 8;
+        /// It stands for its section.
+        const SECTION = 1 << 9;
+        const EXPORTED = 1 << 10;
+        /// It is global in its object, but local in the output.
+        const LOCALIZED = 1 << 11;
+        const HIDDEN = 1 << 12;
+        const PROTECTED = 1 << 13;
+        const IN_OBJECT = 1 << 14;
+        const IN_LIBRARY = 1 << 15;
+        /// An object refers to it, and not weakly.
+        const REQUIRED = 1 << 16;
+
+        const NO_SECTION = Self::UNDEFINED.bits() | Self::SHARED.bits() | Self::ABSOLUTE.bits()
+            | Self::COMPUTED.bits() | Self::DISCARDED.bits();
+        /// Without these, a symbol's address is its section's plus its value.
+        const UNUSUAL = Self::NO_SECTION.bits() | Self::MERGED.bits() | Self::IFUNC.bits() | Self::PREEMPTIBLE.bits();
+    }
+}
+
+impl Symbol {
+    pub const NONE: Self =
+        Self { definition: SymbolId(0), traits: Traits::ABSOLUTE, section: SectionId(0), value: 0 };
+
+    /// Whether it has any of `traits`.
+    #[inline]
+    pub fn is(&self, traits: Traits) -> bool {
+        { self.traits }.intersects(traits)
+    }
+
+    #[inline]
+    pub fn section(&self) -> Option<SectionId> {
+        (!self.is(Traits::NO_SECTION)).then_some(self.section)
+    }
+
+    /// For a symbol among pieces: the offset that picks the piece, and what is added afterwards.
+    #[inline]
+    pub fn split_addend(&self, addend: i64) -> (u64, i64) {
+        if self.is(Traits::SECTION) {
+            (self.value.wrapping_add_signed(addend), 0)
+        } else {
+            (self.value, addend)
+        }
+    }
+}
+
+pub struct Symbols {
+    pub all: Column<SymbolId, Symbol>,
+    pub spans: Spans<FileId, SymbolId>,
+    /// The definitions that go in the dynamic symbol table, with their version indices.
+    pub exports: Vec<(SymbolId, u16)>,
+    /// What objects mention and the output does not define.
+    pub externals: Vec<SymbolId>,
+    pub computed: Vec<Computed>,
+    /// The names that scripts give values, with their places in `computed`.
+    pub assigned: Map<Name, usize>,
+    /// The names whose `PROVIDE` takes effect.
+    pub provided: Set<Name>,
+    /// The versions that the output defines, with their parents. The first has index 2.
+    pub versions: Vec<(Name, Vec<Name>)>,
+}
+
+impl Symbols {
+    /// The records of one file, which its relocations index.
+    #[inline]
+    pub fn of(&self, file: FileId) -> &[Symbol] {
+        &(*self.all)[self.spans.range(file)]
+    }
+
+    pub fn find(&self, resolution: &Resolution, name: &[u8]) -> Option<SymbolId> {
+        let claim = resolution.claims.best(resolution.names.find(name)?)?;
+        Some(self.all[self.spans.id(claim.file, claim.symbol)].definition)
+    }
+
+    pub fn entry(&self, files: &FileList, id: SymbolId) -> &'static Sym {
+        let (file, index) = self.spans.locate(id);
+        &files[file].symbols[index]
+    }
+
+    /// With its version, if the object spells one.
+    pub fn full_name(&self, files: &FileList, id: SymbolId) -> Bytes {
+        let (file, index) = self.spans.locate(id);
+        files[file].symbol_name(index)
+    }
+
+    pub fn name(&self, files: &FileList, id: SymbolId) -> Bytes {
+        split_version(self.full_name(files, id)).0
+    }
+}
+
+impl std::ops::Index<SymbolId> for Symbols {
+    type Output = Symbol;
+
+    #[inline]
+    fn index(&self, id: SymbolId) -> &Symbol {
+        &self.all[id]
+    }
+}

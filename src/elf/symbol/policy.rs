@@ -1,0 +1,162 @@
+//! Which symbols are exported, under which version, and which the loader may preempt.
+
+use object::elf;
+
+use super::Traits;
+use crate::config::{Config, Symbolic, Text};
+use crate::diag::{Error, Result};
+use crate::elf::file::File;
+use crate::elf::resolve::split_version;
+use crate::elf::scripts::Scripts;
+use crate::input::Files;
+use crate::par::Set;
+use crate::script::ast::Name;
+use crate::script::version::{Scope, VersionMatcher, VersionNode, parse_dynamic_list, parse_version_script};
+use crate::sys::Bytes;
+
+const FIRST_VERSION: u16 = 2;
+
+pub struct Policy {
+    config: &'static Config,
+    is_dynamic: bool,
+    /// Whether the loader could find a definition that the link does not.
+    may_import: bool,
+    pub nodes: Vec<VersionNode>,
+    pub matcher: Option<VersionMatcher>,
+    /// From dynamic lists and `--export-dynamic-symbol`.
+    listed: Option<VersionMatcher>,
+    /// In the order of their indices.
+    versions: Set<Name>,
+    default_version: u16,
+}
+
+impl Policy {
+    pub fn new(
+        config: &'static Config,
+        scripts: &Scripts,
+        files: &mut Files,
+        has_libraries: bool,
+    ) -> Result<Self> {
+        let options = &config.symbols;
+        let mut read = |paths: &[Text], flag, parse: fn(&str, Text) -> Result<Vec<VersionNode>>| {
+            let each = paths.iter().map(|path| parse(path, files.read_text(path, flag)?));
+            each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
+        };
+        let nodes = [
+            read(&options.version_scripts, "--version-script", parse_version_script)?,
+            scripts.versions.clone(),
+        ]
+        .concat();
+        let mut lists = read(&options.dynamic_lists, "--dynamic-list", parse_dynamic_list)?;
+        lists.extend(read(&options.export_lists, "--export-dynamic-symbol-list", parse_dynamic_list)?);
+        if !options.export_patterns.is_empty() {
+            lists.push(VersionNode::exporting(options.export_patterns.iter().copied()));
+        }
+        let own_name = config.dynamic.soname.unwrap_or("a.out");
+        let named = nodes.iter().filter_map(|node| node.name);
+        let versions: Set<Name> =
+            options.default_version.then_some(own_name).into_iter().chain(named).collect();
+        if versions.len() > 0x4000 {
+            return Err(Error::Unlinkable("the version scripts define more than 16384 versions".into()));
+        }
+        if options.default_version && config.dynamic.soname.is_none() {
+            return Err(Error::Usage(
+                "--default-symver needs -soname, since the output's path is no input".into(),
+            ));
+        }
+        let matcher = |nodes: &[VersionNode]| (!nodes.is_empty()).then(|| VersionMatcher::new(nodes));
+        Ok(Self {
+            config,
+            is_dynamic: has_libraries || config.is_position_independent(),
+            may_import: has_libraries || config.is_shared(),
+            matcher: matcher(&nodes),
+            listed: matcher(&lists),
+            nodes,
+            versions,
+            default_version: if options.default_version { FIRST_VERSION } else { elf::VER_NDX_GLOBAL },
+        })
+    }
+
+    pub fn versions(&self) -> Vec<(Name, Vec<Name>)> {
+        let mut versions: Vec<_> = self.versions.iter().map(|&name| (name, Vec::new())).collect();
+        for node in &self.nodes {
+            if let Some(index) = node.name.and_then(|name| self.versions.get_index_of(name)) {
+                versions[index].1.clone_from(&node.parents);
+            }
+        }
+        versions
+    }
+
+    pub fn version_index(&self, name: &[u8]) -> Option<u16> {
+        Some(FIRST_VERSION + self.versions.get_index_of(str::from_utf8(name).ok()?)? as u16)
+    }
+
+    /// Whether `--exclude-libs` names the archive of `file`.
+    pub fn excludes(&self, file: &File) -> bool {
+        let (origin, name) = (file.input.origin, file.input.origin.file_name());
+        let is_it = |&excluded: &Text| {
+            excluded == "ALL" || excluded == name || Some(excluded) == name.strip_suffix(".a")
+        };
+        origin.member.is_some() && self.config.symbols.excluded_archives.iter().any(is_it)
+    }
+
+    /// What to add to the `traits` of a name that nothing defines.
+    pub fn for_undefined(&self, traits: Traits) -> Traits {
+        let by_flag =
+            self.config.symbols.dynamic_undefined_weak.filter(|_| !traits.contains(Traits::REQUIRED));
+        let is_imported = self.is_dynamic && by_flag.unwrap_or(self.may_import);
+        let is_open = is_imported && !traits.intersects(Traits::HIDDEN | Traits::PROTECTED);
+        if is_open { Traits::UNDEFINED | Traits::PREEMPTIBLE } else { Traits::UNDEFINED }
+    }
+
+    /// What to add to the `traits` of a global definition, and its version. `info` is its `st_info`.
+    /// Fails with the name of a version that is not defined.
+    #[inline]
+    pub fn for_definition(
+        &self,
+        traits: Traits,
+        info: u8,
+        name: impl Fn() -> Bytes,
+        has_version: bool,
+    ) -> Result<(Traits, u16), Bytes> {
+        if traits.intersects(Traits::HIDDEN | Traits::LOCALIZED) {
+            return Ok((Traits::LOCALIZED, 0));
+        }
+        let (options, is_shared) = (&self.config.symbols, self.config.is_shared());
+        let bare_name = || if has_version { split_version(name()).0 } else { name() };
+        let version = match has_version.then(|| split_version(name()).1).flatten() {
+            Some((version, is_default)) => match self.version_index(version) {
+                Some(index) => index | if is_default { 0 } else { elf::VERSYM_HIDDEN },
+                None if is_shared && !version.is_empty() => return Err(version),
+                None => elf::VER_NDX_GLOBAL | if is_default { 0 } else { elf::VERSYM_HIDDEN },
+            },
+            None => match self.matcher.as_ref().and_then(|matcher| matcher.find(name())) {
+                Some(Scope::Local) => return Ok((Traits::LOCALIZED, 0)),
+                Some(Scope::Global(node)) => self.nodes[node]
+                    .name
+                    .and_then(|name| self.version_index(name.as_bytes()))
+                    .unwrap_or(self.default_version),
+                None => self.default_version,
+            },
+        };
+        let (is_function, is_weak) =
+            (matches!(info & 0xf, elf::STT_FUNC | elf::STT_GNU_IFUNC), info >> 4 == elf::STB_WEAK);
+        let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT)
+            || self.listed.as_ref().is_some_and(|listed| listed.find(bare_name()).is_some());
+        if !(self.is_dynamic
+            && (is_shared || options.export_all || is_listed || traits.contains(Traits::IN_LIBRARY)))
+        {
+            return Ok((Traits::empty(), version));
+        }
+        let binds_locally = match options.symbolic {
+            _ if options.export_data || !options.dynamic_lists.is_empty() => true,
+            Symbolic::None => false,
+            Symbolic::NonWeakFunctions => is_function && !is_weak,
+            Symbolic::Functions => is_function,
+            Symbolic::NonWeak => !is_weak,
+            Symbolic::All => true,
+        };
+        let is_open = is_shared && !traits.contains(Traits::PROTECTED) && (is_listed || !binds_locally);
+        Ok((if is_open { Traits::EXPORTED | Traits::PREEMPTIBLE } else { Traits::EXPORTED }, version))
+    }
+}

@@ -1,0 +1,216 @@
+//! Gives symbols their GOT slots, PLT entries and copies, by walking their ids.
+
+use super::Table;
+use super::copies::{self, Copies};
+use super::plt::Plt;
+use crate::diag::Result;
+use crate::elf::arch::Protection;
+use crate::elf::file::FileId;
+use crate::elf::graph::{Need, Selection};
+use crate::elf::route::SlotKind;
+use crate::elf::symbol::{Marker, Symbol, SymbolId, Traits};
+use crate::elf::{Linked, Program};
+use crate::graph::Column;
+use crate::par::Set;
+
+/// A word that is known only after layout.
+#[derive(Clone, Copy)]
+pub enum Value {
+    Number(i64),
+    Address(SymbolId),
+    ModuleOffset(SymbolId),
+    ThreadOffset(SymbolId),
+    DynamicTable,
+}
+
+/// A relocation of a table.
+#[derive(Clone, Copy)]
+pub struct Fixup {
+    pub kind: u32,
+    pub table: Table,
+    pub offset: u64,
+    pub symbol: Option<SymbolId>,
+    pub addend: Value,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    /// By [`SlotKind`].
+    got: [u32; 4],
+    plt: u32,
+    /// Its PLT entry is its address.
+    is_canonical: bool,
+}
+
+#[derive(Default)]
+pub struct Slots {
+    /// An index into `entries`, whose first is a blank.
+    entry_of: Column<SymbolId, u32>,
+    entries: Vec<Entry>,
+    module_slot: u32,
+    pub got: Vec<Value>,
+    pub fixups: Vec<Fixup>,
+    pub plt: Plt,
+    pub copies: Copies,
+    pub uses_static_tls: bool,
+    is_got_used: bool,
+}
+
+impl Slots {
+    pub fn assign(
+        program: &Program,
+        selection: &Selection,
+        libraries: &Set<FileId>,
+        protection: Protection,
+    ) -> Result<Self> {
+        let (needs, got_base) = (&selection.needs, program.arch.facts().got_base);
+        let is_base_named = program
+            .symbols
+            .computed
+            .iter()
+            .any(|computed| computed.marker == Some(Marker::TableStart(got_base)));
+        let mut slots = Self {
+            entry_of: Column::zeroed(program.symbols.all.len()),
+            entries: vec![Entry::default()],
+            got: if got_base == Table::Got { vec![Value::DynamicTable] } else { Vec::new() },
+            ..Self::default()
+        };
+        let reserved = slots.got.len();
+        if needs.notes.needs_module_slot {
+            slots.module_slot = slots.add_slots(program, &Symbol::NONE, SlotKind::Module);
+        }
+        let (mut bound, mut indirect, mut copied) = (Vec::new(), Vec::new(), Vec::new());
+        for &id in
+            needs.notes.needy.iter().filter(|&&id| !(Need::USED | Need::REQUIRED).contains(needs.of(id)))
+        {
+            let (symbol, need, mut entry) = (&program.symbols[id], needs.of(id), Entry::default());
+            let kinds = [
+                (Need::GOT, SlotKind::Address),
+                (Need::THREAD_OFFSET, SlotKind::ThreadOffset),
+                (Need::PAIR, SlotKind::Pair),
+                (Need::DESCRIPTOR, SlotKind::Descriptor),
+            ];
+            for (_, kind) in kinds.into_iter().filter(|&(wanted, _)| need.contains(wanted)) {
+                entry.got[kind as usize] = slots.add_slots(program, symbol, kind);
+            }
+            // A weak symbol of a library that is not needed is as good as undefined.
+            if need.contains(Need::STAND_IN)
+                && (!symbol.is(Traits::SHARED) || libraries.contains(&program.file_of(id)))
+            {
+                entry.is_canonical = !symbol.is(Traits::SHARED) || copies::is_code(program, id);
+                copied.extend((!entry.is_canonical).then_some(id));
+            }
+            if entry.is_canonical || need.contains(Need::PLT) {
+                if symbol.is(Traits::PREEMPTIBLE) { bound.push(id) } else { indirect.push(id) }
+            }
+            slots.entry_of[id] = slots.entries.len() as u32;
+            slots.entries.push(entry);
+        }
+        slots.is_got_used = slots.got.len() > reserved;
+        if !slots.is_got_used && !is_base_named {
+            slots.got.clear();
+        }
+        slots.plt =
+            Plt::new(program, protection, bound, indirect, is_base_named && got_base == Table::PltSlots);
+        for (index, &id) in slots.plt.symbols.iter().enumerate() {
+            slots.entries[slots.entry_of[id] as usize].plt = index as u32;
+        }
+        slots.copies = Copies::reserve(program, &copied, &mut slots.fixups)?;
+        Ok(slots)
+    }
+
+    /// Gives the index of the first.
+    fn add_slots(&mut self, program: &Program, symbol: &Symbol, kind: SlotKind) -> u32 {
+        let (kinds, config, id, first) =
+            (&program.arch.facts().dynamic, program.config, symbol.definition, self.got.len());
+        let (is_open, zero) = (symbol.is(Traits::PREEMPTIBLE), Value::Number(0));
+        let in_module = if is_open || kind == SlotKind::Module { zero } else { Value::ModuleOffset(id) };
+        // A word for the link to fill, or for the loader if it has a relocation.
+        let mut add = |value: Value, relocation: Option<u32>| {
+            let (table, offset, symbol) = (Table::Got, 8 * self.got.len() as u64, is_open.then_some(id));
+            self.fixups.extend(relocation.map(|kind| Fixup { kind, table, offset, symbol, addend: value }));
+            self.got.push(value);
+        };
+        match kind {
+            SlotKind::Address if is_open => add(zero, Some(kinds.got_slot)),
+            SlotKind::Address => {
+                let moves =
+                    config.is_position_independent() && !symbol.is(Traits::ABSOLUTE | Traits::UNDEFINED);
+                add(Value::Address(id), moves.then_some(kinds.relative));
+            }
+            SlotKind::ThreadOffset if is_open || config.is_shared() => {
+                add(in_module, Some(kinds.thread_offset));
+                self.uses_static_tls |= config.is_shared();
+            }
+            SlotKind::ThreadOffset => add(Value::ThreadOffset(id), None),
+            SlotKind::Pair | SlotKind::Module => {
+                // An executable is always module 1.
+                if is_open || config.is_shared() {
+                    add(zero, Some(kinds.tls_module))
+                } else {
+                    add(Value::Number(1), None)
+                }
+                add(in_module, is_open.then_some(kinds.tls_offset));
+            }
+            SlotKind::Descriptor => {
+                add(in_module, Some(kinds.tls_descriptor));
+                add(zero, None);
+            }
+        }
+        first as u32
+    }
+
+    #[inline]
+    fn entry(&self, symbol: &Symbol) -> &Entry {
+        &self.entries[self.entry_of[symbol.definition] as usize]
+    }
+
+    #[inline]
+    pub fn slot_address(&self, linked: &Linked, symbol: &Symbol, kind: SlotKind) -> u64 {
+        let index =
+            if kind == SlotKind::Module { self.module_slot } else { self.entry(symbol).got[kind as usize] };
+        linked.table_address(Table::Got).wrapping_add(8 * u64::from(index))
+    }
+
+    #[inline]
+    pub fn plt_address(&self, linked: &Linked, symbol: &Symbol) -> u64 {
+        self.plt.call_address(linked, self.entry(symbol).plt)
+    }
+
+    pub fn is_canonical(&self, symbol: &Symbol) -> bool {
+        self.entry(symbol).is_canonical
+    }
+
+    /// The address of the PLT entry or the copy that stands for a symbol, if one does.
+    pub fn stand_in(&self, linked: &Linked, symbol: &Symbol) -> Option<u64> {
+        if self.is_canonical(symbol) {
+            return Some(self.plt_address(linked, symbol));
+        }
+        self.copies
+            .of(symbol.definition)
+            .map(|(table, offset)| linked.table_address(table).wrapping_add(offset))
+    }
+
+    /// Whether code refers to the table.
+    pub fn is_relied_on(&self, table: Table) -> bool {
+        match table {
+            Table::Got => self.is_got_used,
+            Table::Plt | Table::SecondPlt | Table::PltSlots => !self.plt.symbols.is_empty(),
+            _ => matches!(table, Table::Copies | Table::ReadOnlyCopies),
+        }
+    }
+}
+
+impl Value {
+    pub fn resolve(self, linked: Linked) -> u64 {
+        let (symbols, thread) = (&linked.program.symbols, linked.layout.thread);
+        let value = match self {
+            Self::Number(number) => Some(number as u64),
+            Self::Address(id) => linked.target(&symbols[id], 0),
+            Self::ModuleOffset(id) => linked.offset_from(thread.start, &symbols[id], 0),
+            Self::ThreadOffset(id) => linked.offset_from(thread.pointer, &symbols[id], 0),
+            Self::DynamicTable => linked.program.is_dynamic.then(|| linked.table_address(Table::Dynamic)),
+        };
+        value.unwrap_or(0)
+    }
+}

@@ -1,0 +1,176 @@
+//! `.symtab` and `.strtab`: each file's local symbols, and then each file's global ones.
+
+use std::ops::Range;
+
+use object::elf;
+
+use super::slots::Slots;
+use super::{Shard, Table, entry};
+use crate::config::Discard;
+use crate::diag::{Error, Result};
+use crate::elf::file::FileId;
+use crate::elf::format::{LE, Sym, SymbolFields, append};
+use crate::elf::graph::Selection;
+use crate::elf::symbol::{Symbol, Traits};
+use crate::elf::{Linked, Program};
+use crate::graph::Id;
+use crate::par::{self, Set};
+
+const SHARD_SIZE: u64 = 256 << 10;
+
+#[derive(Default)]
+pub struct SymbolTable {
+    /// The first is for the null symbol, and then come two for each file.
+    runs: Vec<Run>,
+    has_extended_indices: bool,
+}
+
+#[derive(Default)]
+struct Run {
+    file: FileId,
+    /// Indices in the file's table, with the lengths of their names.
+    symbols: Vec<(u32, u32)>,
+    names_start: u64,
+    names_size: u64,
+}
+
+impl SymbolTable {
+    /// `retained` is the text of `--retain-symbols-file`.
+    pub fn plan(
+        program: &Program,
+        selection: &Selection,
+        slots: &Slots,
+        retained: Option<&str>,
+    ) -> Result<Self> {
+        if program.config.output.strip_symbols {
+            return Ok(Self::default());
+        }
+        let retained = retained.map(|text| text.lines().map(|line| line.trim().as_bytes()).collect());
+        let chooser = Chooser { program, selection, slots, retained };
+        let by_file = par::map_range(0..program.files.len(), |file| chooser.choose(FileId::new(file)));
+        let (locals, globals): (Vec<Run>, Vec<Run>) = by_file.into_iter().unzip();
+        let null = Run { symbols: vec![(0, 0)], names_size: 1, ..Run::default() };
+        let mut runs: Vec<Run> = [null].into_iter().chain(locals).chain(globals).collect();
+        let mut total = 0;
+        for run in &mut runs {
+            run.names_start = total;
+            total += run.names_size;
+        }
+        if total > u32::MAX.into() {
+            return Err(Error::Unlinkable("the symbols' names exceed 4 GiB; link with -s or -x".into()));
+        }
+        Ok(Self { runs, has_extended_indices: program.placement.outputs.len() >= elf::SHN_LORESERVE.into() })
+    }
+
+    pub fn local_count(&self) -> u32 {
+        self.runs[..self.runs.len().div_ceil(2)].iter().map(|run| run.symbols.len() as u32).sum()
+    }
+
+    fn sizes(&self, table: Table) -> impl Iterator<Item = u64> {
+        self.runs.iter().map(move |run| match table {
+            Table::Strings => run.names_size,
+            Table::Symbols => (run.symbols.len() * size_of::<Sym>()) as u64,
+            _ => 4 * u64::from(self.has_extended_indices) * run.symbols.len() as u64,
+        })
+    }
+
+    pub fn size(&self, table: Table) -> u64 {
+        self.sizes(table).sum()
+    }
+
+    pub fn shards(&self, table: Table) -> Vec<Shard> {
+        Shard::cut(self.sizes(table), SHARD_SIZE)
+    }
+
+    pub fn write(&self, linked: Linked, table: Table, runs: Range<usize>, out: &mut Vec<u8>) {
+        for run in &self.runs[runs] {
+            let (file, own) = (&linked.program.files[run.file], linked.program.symbols.of(run.file));
+            let mut name = run.names_start as u32;
+            for &(index, length) in &run.symbols {
+                let entry = &file.symbols[index as usize];
+                if table == Table::Strings {
+                    // Each name brings its terminator.
+                    out.extend_from_slice(
+                        &file.symbol_names[entry.st_name.get(LE) as usize..][..=length as usize],
+                    );
+                    continue;
+                }
+                let (fields, section) = if index == 0 {
+                    Default::default()
+                } else {
+                    entry::describe(linked, &own[index as usize], entry)
+                };
+                match table {
+                    Table::Symbols => append(out, Sym::from(SymbolFields { name, ..fields })),
+                    _ => append(
+                        out,
+                        (if fields.section == elf::SHN_XINDEX { section } else { 0 }).to_le_bytes(),
+                    ),
+                }
+                name += length + 1;
+            }
+        }
+    }
+}
+
+struct Chooser<'a> {
+    program: &'a Program,
+    selection: &'a Selection,
+    slots: &'a Slots,
+    retained: Option<Set<&'a [u8]>>,
+}
+
+impl Chooser<'_> {
+    /// Gives the file's local and its global symbols.
+    fn choose(&self, id: FileId) -> (Run, Run) {
+        let _span = tracing::trace_span!("symtab").entered();
+        let (file, first) = (&self.program.files[id], self.program.symbols.spans.range(id).start);
+        let mut runs = [(); 2].map(|()| Run { file: id, ..Run::default() });
+        let start = if file.is_library() || self.program.config.output.discard == Discard::All {
+            file.first_global
+        } else {
+            1
+        };
+        for (index, symbol) in self.program.symbols.of(id).iter().enumerate().skip(start) {
+            if symbol.definition.index() != first + index || !self.is_in_output(symbol) {
+                continue;
+            }
+            let (name, is_local) = (file.symbol_name(index), index < file.first_global);
+            let is_sound = (file.symbols[index].st_name.get(LE) as usize) < file.symbol_names.len();
+            let is_retained = symbol.is(Traits::UNDEFINED | Traits::SHARED)
+                || self.retained.as_ref().is_none_or(|names| names.contains(name));
+            if is_sound
+                && is_retained
+                && !(is_local && self.is_discarded_local(symbol, name, &file.symbols[index]))
+            {
+                let run = &mut runs[usize::from(!is_local && !symbol.is(Traits::LOCALIZED))];
+                run.symbols.push((index as u32, name.len() as u32));
+                run.names_size += name.len() as u64 + 1;
+            }
+        }
+        runs.into()
+    }
+
+    #[inline]
+    fn is_in_output(&self, symbol: &Symbol) -> bool {
+        match symbol.section() {
+            _ if symbol.is(Traits::SECTION | Traits::DISCARDED) => false,
+            Some(_) if symbol.is(Traits::MERGED) => self.selection.piece(self.program, symbol, 0).is_some(),
+            Some(section) => self.selection.live.contains(section),
+            None if symbol.is(Traits::UNDEFINED | Traits::SHARED) => {
+                !self.selection.needs.of(symbol.definition).is_empty()
+                    || self.slots.copies.of(symbol.definition).is_some()
+            }
+            None => true,
+        }
+    }
+
+    fn is_discarded_local(&self, symbol: &Symbol, name: &[u8], entry: &Sym) -> bool {
+        let discard = self.program.config.output.discard;
+        let drops_label =
+            discard == Discard::Labels || (discard == Discard::MergeLabels && symbol.is(Traits::MERGED));
+        (drops_label && name.starts_with(b".L"))
+            || symbol.is(Traits::UNDEFINED)
+            || entry.st_type() == elf::STT_SECTION
+    }
+}

@@ -1,0 +1,168 @@
+//! Splits each `.eh_frame` into its records, and gives each FDE to the function that it describes.
+
+use std::ops::Range;
+
+use crate::diag::Result;
+use crate::elf::Program;
+use crate::elf::arch::Field;
+use crate::elf::file::FileId;
+use crate::elf::format::{LE, Rela, Relocation, read_u32};
+use crate::elf::section::{Flags, Section};
+use crate::graph::{Column, Id, SectionId};
+use crate::par;
+use crate::sys::Bytes;
+
+/// Where an FDE names its function, after its length and its CIE.
+const START_FIELD: u64 = 8;
+
+pub struct Frames {
+    pub by_file: Column<FileId, FileFrames>,
+    /// For each function, one more than the place of an FDE of its among its file's.
+    first: Column<SectionId, u32>,
+}
+
+/// Both lists go by section, then by offset.
+#[derive(Default)]
+pub struct FileFrames {
+    pub cies: Vec<(SectionId, Record)>,
+    pub fdes: Vec<Fde>,
+    /// Some record names a personality or an exception table.
+    pub has_edges: bool,
+}
+
+#[derive(Clone)]
+pub struct Record {
+    pub offset: u32,
+    pub size: u32,
+    pub relocations: Range<u32>,
+}
+
+pub struct Fde {
+    pub record: Record,
+    pub cie: u32,
+    pub function: SectionId,
+    /// Where in `function` the code starts.
+    pub start: u32,
+    /// As [`Frames::first`], for the next FDE of the same function.
+    next: u32,
+}
+
+impl Record {
+    pub fn bytes(&self, section: &Section) -> Bytes {
+        &section.data[self.offset as usize..][..self.size as usize]
+    }
+
+    pub fn relocations(&self, section: &Section) -> &'static [Rela] {
+        &section.relocations[self.relocations.start as usize..self.relocations.end as usize]
+    }
+}
+
+impl Frames {
+    pub fn parse(program: &Program) -> Result<Self> {
+        let mut first = Column::zeroed(program.sections.all.len());
+        let by_file = par::map_slices(&mut first, program.sections.spans.starts(), |file, first| {
+            let (file, mut frames) = (FileId::new(file), FileFrames::default());
+            for &id in program.sections.by_file[file]
+                .frames
+                .iter()
+                .filter(|&&id| !program.placement.is_discarded(id))
+            {
+                frames
+                    .add(program, id)
+                    .ok_or_else(|| program.files[file].damaged("a record of .eh_frame is unsound"))?;
+            }
+            for (index, fde) in frames.fdes.iter_mut().enumerate().rev() {
+                let own = &mut first[fde.function.index() - program.sections.spans.range(file).start];
+                fde.next = std::mem::replace(own, index as u32 + 1);
+            }
+            Ok(frames)
+        });
+        Ok(Self { by_file: by_file.into_iter().collect::<Result<_>>()?, first })
+    }
+
+    #[inline]
+    pub fn of(&self, file: FileId, function: SectionId) -> impl Iterator<Item = &Fde> {
+        let fde = move |link: u32| self.by_file[file].fdes.get(link.checked_sub(1)? as usize);
+        std::iter::successors(fde(self.first[function]), move |last| fde(last.next))
+    }
+}
+
+impl FileFrames {
+    /// One pass over the records and their relocations, which are sorted.
+    fn add(&mut self, program: &Program, id: SectionId) -> Option<()> {
+        let _span = tracing::trace_span!("frames").entered();
+        let section = &program.sections[id];
+        let (end, first_cie) = (u32::try_from(section.data.len()).ok()?, self.cies.len());
+        let (mut offset, mut next_relocation) = (0, 0);
+        self.fdes.reserve(section.relocations.len());
+        while offset < end {
+            let size = read_u32(section.data, offset as usize)?
+                .checked_add(4)
+                .filter(|&size| size <= end - offset)?;
+            let rest = &section.relocations[next_relocation as usize..];
+            let count =
+                rest.iter().take_while(|rela| rela.r_offset.get(LE) < u64::from(offset + size)).count()
+                    as u32;
+            let record = Record { offset, size, relocations: next_relocation..next_relocation + count };
+            (offset, next_relocation) = (offset + size, next_relocation + count);
+            // A terminator may stand in the middle, after `ld -r`.
+            if size == 4 {
+                continue;
+            }
+            match read_u32(record.bytes(section), 4)? {
+                0 => {
+                    self.has_edges |= count > 0;
+                    self.cies.push((id, record));
+                }
+                distance => {
+                    let cie_offset = (record.offset + 4).checked_sub(distance)?;
+                    let cie = self.cies[first_cie..]
+                        .binary_search_by_key(&cie_offset, |(_, cie)| cie.offset)
+                        .ok()?;
+                    self.add_fde(program, section, record, (first_cie + cie) as u32)?;
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Leaves out an FDE whose function is not linked, or is empty and so would hide its neighbour's.
+    #[inline]
+    fn add_fde(&mut self, program: &Program, section: &Section, record: Record, cie: u32) -> Option<()> {
+        let Some(first) = record.relocations(section).first().map(Relocation::from) else { return Some(()) };
+        let symbol =
+            &program.symbols[program.symbols.of(section.file).get(first.symbol as usize)?.definition];
+        let is_own =
+            |function: &SectionId| program.sections.spans.range(section.file).contains(&function.index());
+        let Some(function) = symbol.section().filter(is_own) else { return Some(()) };
+        let is_empty = matches!(program.router.rules.get(first.kind).field, Field::Signed32)
+            && read_u32(record.bytes(section), START_FIELD as usize + 4)? == 0;
+        if first.offset == u64::from(record.offset) + START_FIELD
+            && !is_empty
+            && program.sections[function].is(Flags::ALLOCATED)
+        {
+            self.has_edges |= record.relocations.len() > 1;
+            let start = u32::try_from(symbol.value.wrapping_add_signed(first.addend)).ok()?;
+            self.fdes.push(Fde { record, cie, function, start, next: 0 });
+        }
+        Some(())
+    }
+
+    /// The section that an FDE is in, and its CIE.
+    #[inline]
+    pub fn cie_of(&self, fde: &Fde) -> (SectionId, &Record) {
+        let (section, cie) = &self.cies[fde.cie as usize];
+        (*section, cie)
+    }
+
+    /// The FDEs that one of the file's `.eh_frame` sections holds.
+    pub fn fdes_in(&self, section: SectionId) -> &[Fde] {
+        let start = self.fdes.partition_point(|fde| self.cie_of(fde).0 < section);
+        &self.fdes[start..self.fdes.partition_point(|fde| self.cie_of(fde).0 <= section)]
+    }
+
+    pub fn cies_in(&self, section: SectionId) -> Range<usize> {
+        self.cies.partition_point(|&(home, _)| home < section)
+            ..self.cies.partition_point(|&(home, _)| home <= section)
+    }
+}

@@ -1,0 +1,53 @@
+//! `.eh_frame_hdr`: every FDE by the address of its code, for an unwinder's binary search.
+
+use gimli::constants::{DW_EH_PE_datarel, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4};
+
+use super::KeptFrames;
+use crate::elf::Linked;
+use crate::elf::arch::Fault;
+use crate::elf::synth::Table;
+use crate::par;
+
+const VERSION: u8 = 1;
+
+pub fn index_size(kept: &KeptFrames) -> u64 {
+    kept.first_section.map_or(0, |_| 12 + 8 * kept.fde_count as u64)
+}
+
+pub fn write_index(linked: Linked, out: &mut Vec<u8>) -> Result<(), Fault> {
+    let (selection, base) = (linked.selection, linked.table_address(Table::FrameIndex));
+    let distance = |address: u64| {
+        Fault::check_signed(address.wrapping_sub(base) as i64, 32).map(|distance| distance as i32)
+    };
+    let by_file = linked.program.sections.by_file.par_map(|file, own| {
+        let mut entries = Vec::new();
+        for &section in own.frames.iter().filter(|&&section| selection.is_present(section)) {
+            for kept in
+                selection.kept_frames.records(&selection.frames, &selection.folding.present, file, section)
+            {
+                let Some(((function, start), _)) = kept.fde else { continue };
+                let (code, fde) = (
+                    linked.address(function).wrapping_add(start.into()),
+                    linked.address(section).wrapping_add(kept.offset.into()),
+                );
+                entries.push(i64::from(distance(code)?) << 32 | i64::from(distance(fde)? as u32));
+            }
+        }
+        Ok(entries)
+    });
+    let mut entries = by_file.into_iter().collect::<Result<Vec<_>, Fault>>()?.concat();
+    // They come in long rising runs, which a merge sort turns to account.
+    par::sort_by_key(&mut entries, |&entry| entry);
+
+    let frames = selection.kept_frames.first_section.map_or(base, |section| linked.address(section));
+    out.extend([
+        VERSION,
+        DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0,
+        DW_EH_PE_udata4.0,
+        DW_EH_PE_datarel.0 | DW_EH_PE_sdata4.0,
+    ]);
+    out.extend(distance(frames.wrapping_sub(4))?.to_le_bytes());
+    out.extend((entries.len() as u32).to_le_bytes());
+    entries.iter().for_each(|entry| out.extend_from_slice(&entry.rotate_left(32).to_le_bytes()));
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! What is left of each `.eh_frame`: the CIEs that no earlier one has, then the FDEs of the code that
+//! is in the output. So the sections only shrink, and are laid out like any others.
+
+use super::{Frames, Record};
+use crate::elf::Program;
+use crate::elf::file::FileId;
+use crate::elf::format::Relocation;
+use crate::elf::placement::BinId;
+use crate::elf::symbol::SymbolId;
+use crate::graph::{Column, SectionId, SectionSet};
+use crate::par::Map;
+use crate::sys::Bytes;
+
+const TERMINATOR_SIZE: u64 = 4;
+
+#[derive(Default)]
+pub struct KeptFrames {
+    /// For each CIE that is in use, the section and the offset of the copy that is kept.
+    homes: Column<FileId, Vec<Option<(SectionId, u32)>>>,
+    sizes: Map<SectionId, u64>,
+    pub fde_count: usize,
+    pub first_section: Option<SectionId>,
+}
+
+/// A record as it is written.
+pub struct KeptRecord<'a> {
+    pub record: &'a Record,
+    pub offset: u32,
+    /// For an FDE: its function with the start in that, and its CIE's section with the offset in that.
+    pub fde: Option<((SectionId, u32), (SectionId, u32))>,
+}
+
+/// Equal bytes that name the same personality, on their way to the same place.
+type CieKey = (BinId, Bytes, Vec<(u64, u32, Option<SymbolId>, i64)>);
+
+impl KeptFrames {
+    pub fn choose(program: &Program, frames: &Frames, present: &SectionSet) -> Self {
+        let uses = frames.by_file.par_map(|_, own| {
+            let mut uses = vec![(0, 0); own.cies.len()];
+            for fde in own.fdes.iter().filter(|fde| present.contains(fde.function)) {
+                let (count, size) = &mut uses[fde.cie as usize];
+                (*count, *size) = (*count + 1, *size + u64::from(fde.record.size));
+            }
+            let key = |(section, cie): &(SectionId, Record)| key_of(program, *section, cie);
+            own.cies
+                .iter()
+                .zip(uses)
+                .map(|(cie, (count, size))| (count > 0).then(|| (key(cie), count, size)))
+                .collect::<Vec<_>>()
+        });
+        let (mut kept, mut firsts, mut last_in_bin) = (Self::default(), Map::default(), Map::default());
+        for ((file, own), mut uses) in frames.by_file.entries().zip(uses) {
+            let mut homes = vec![None; own.cies.len()];
+            for &section in program.sections.by_file[file].frames.iter().filter(|&&id| present.contains(id)) {
+                kept.first_section.get_or_insert(section);
+                let (mut cie_size, mut fde_size) = (0, 0);
+                for index in own.cies_in(section) {
+                    let Some((key, count, size)) = uses[index].take() else { continue };
+                    homes[index] = Some(*firsts.entry(key).or_insert_with(|| {
+                        cie_size += own.cies[index].1.size;
+                        (section, cie_size - own.cies[index].1.size)
+                    }));
+                    (kept.fde_count, fde_size) = (kept.fde_count + count, fde_size + size);
+                }
+                kept.sizes.insert(section, u64::from(cie_size) + fde_size);
+                last_in_bin.insert(program.placement.bin_of[section], section);
+            }
+            kept.homes.push(homes);
+        }
+        last_in_bin.values().for_each(|last| kept.sizes[last] += TERMINATOR_SIZE);
+        kept
+    }
+
+    pub fn size(&self, section: SectionId) -> u64 {
+        self.sizes[&section]
+    }
+
+    /// What one section keeps, in order. Any bytes after these are zero.
+    pub fn records<'a>(
+        &'a self,
+        frames: &'a Frames,
+        present: &'a SectionSet,
+        file: FileId,
+        section: SectionId,
+    ) -> impl Iterator<Item = KeptRecord<'a>> {
+        let (own, homes) = (&frames.by_file[file], &self.homes[file]);
+        let mut end = 0;
+        let cies = own.cies_in(section).map(move |index| (&own.cies[index].1, homes[index], None));
+        let fdes = own.fdes_in(section).iter().filter(|fde| present.contains(fde.function));
+        let fdes =
+            fdes.map(move |fde| (&fde.record, homes[fde.cie as usize], Some((fde.function, fde.start))));
+        cies.chain(fdes).filter_map(move |(record, home, function)| {
+            let home = home.filter(|&home| function.is_some() || home == (section, end))?;
+            end += record.size;
+            Some(KeptRecord {
+                record,
+                offset: end - record.size,
+                fde: function.map(|function| (function, home)),
+            })
+        })
+    }
+}
+
+fn key_of(program: &Program, id: SectionId, cie: &Record) -> CieKey {
+    let (section, symbols) = (&program.sections[id], program.symbols.of(program.sections[id].file));
+    let target = |Relocation { offset, kind, symbol, addend }| {
+        (
+            offset - u64::from(cie.offset),
+            kind,
+            symbols.get(symbol as usize).map(|symbol| symbol.definition),
+            addend,
+        )
+    };
+    let targets = cie.relocations(section).iter().map(Relocation::from).map(target).collect();
+    (program.placement.bin_of[id], cie.bytes(section), targets)
+}

@@ -1,0 +1,48 @@
+//! Writes the records that one `.eh_frame` keeps.
+
+use super::Flaw;
+use super::relocate::{apply, flaw, from_origin};
+use crate::elf::Linked;
+use crate::elf::format::Relocation;
+use crate::elf::route::Use;
+use crate::graph::SectionId;
+
+/// Where an FDE says how far back its CIE is.
+const CIE_FIELD: usize = 4;
+
+pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+    let Linked { program, selection, .. } = linked;
+    let section = &program.sections[id];
+    for kept in selection.kept_frames.records(&selection.frames, &selection.folding.present, section.file, id)
+    {
+        let (start, address) = (out.len(), linked.address(id).wrapping_add(kept.offset.into()));
+        out.extend_from_slice(kept.record.bytes(section));
+        let (bytes, mut relocations) = (&mut out[start..], kept.record.relocations(section));
+        let in_record = |relocation: Relocation| Relocation {
+            offset: relocation.offset - u64::from(kept.record.offset),
+            ..relocation
+        };
+        if let Some(((function, offset), (home, cie))) = kept.fde
+            && let Some(first) = relocations.split_off_first().map(Relocation::from)
+        {
+            let distance = address
+                .wrapping_add(CIE_FIELD as u64)
+                .wrapping_sub(linked.address(home).wrapping_add(cie.into()));
+            bytes[CIE_FIELD..][..4].copy_from_slice(&(distance as u32).to_le_bytes());
+            // It describes the code that is here, even if the loader binds that code's name elsewhere.
+            let (rule, field) = (program.router.rules.get(first.kind), in_record(first).offset);
+            let value = from_origin(
+                &linked,
+                rule.origin,
+                linked.address(function).wrapping_add(offset.into()),
+                address.wrapping_add(field),
+            );
+            flaws.extend(rule.field.store(bytes, field, value).err().map(|fault| flaw(id, first, fault)));
+        }
+        for used in program.uses(section, relocations) {
+            let applied =
+                apply(&linked, Use { relocation: in_record(used.relocation), ..used }, bytes, address);
+            flaws.extend(applied.err().map(|fault| flaw(id, used.relocation, fault)));
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Makes the output's bytes. Any part can be made from the finished layout alone.
+
+mod frames;
+mod headers;
+mod islands;
+mod relocate;
+mod rework;
+mod unallocated;
+
+use std::ops::Range;
+
+use tracing::debug;
+
+use super::arch::Fault;
+use super::graph::Problem;
+use super::layout::{Filling, Member, Run};
+use super::section::{Class, Flags};
+use super::synth::{self, Notes, Table};
+use super::{Linked, report};
+use crate::diag::Result;
+use crate::output::{self, CHUNK_SIZE, Part};
+use crate::sys::{Mode, NewFile};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    /// The paths that the flags name.
+    Disk,
+    /// Only to be read back.
+    Memory,
+}
+
+/// Complete, but not yet published.
+pub struct Outputs {
+    pub main: NewFile,
+    pub debug_file: Option<NewFile>,
+}
+
+enum Source<'a> {
+    FileHeaders,
+    SectionHeaders,
+    Run(&'a Run),
+    /// Some of a table's entries.
+    Shard(Table, Range<usize>),
+}
+
+/// Something that could not be written.
+pub enum Flaw {
+    Relocation(Problem),
+    /// Of the linker's own code or table.
+    Own(&'static str, Fault),
+}
+
+impl Destination {
+    fn create(self, path: &str, mode: Mode) -> Result<NewFile> {
+        if self == Self::Disk { NewFile::create(path, mode) } else { NewFile::in_memory(path) }
+    }
+}
+
+pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
+    let Linked { program, layout, .. } = linked;
+    let mode = if program.config.output.relocatable { Mode::Data } else { Mode::Executable };
+    let options = rework::options(linked);
+    let file = if options.is_some() { Destination::Memory } else { destination }
+        .create(linked.output_path(), mode)?;
+
+    let note =
+        layout.home_of(program, Table::BuildId).filter(|home| !home.runs.is_empty() && home.is_in_file());
+    let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
+    let written = output::write(&file, layout.file_size, parts(linked), style, |part, out, flaws| {
+        make(linked, part, out, flaws)
+    })?;
+    report::check_writing(linked, &written.problems)?;
+    if let Some(home) = note {
+        let note_offset = home.header.offset + (linked.table_address(Table::BuildId) - home.header.address);
+        file.write_at(note_offset + Notes::BUILD_ID_OFFSET, &written.build_id)?;
+    }
+    debug!(target: "stats", bytes = layout.file_size);
+    match options {
+        Some(options) => rework::rework(linked, &file, &options, destination, mode),
+        None => Ok(Outputs { main: file, debug_file: None }),
+    }
+}
+
+fn parts(linked: Linked) -> Vec<Part<Source>> {
+    let Linked { program, layout, tables, .. } = linked;
+    let mut parts = Vec::new();
+    parts.extend((!program.is_flat_binary()).then(|| Part {
+        offset: 0,
+        size: layout.headers_size(),
+        source: Source::FileHeaders,
+    }));
+    for (_, output) in layout.written().filter(|(_, output)| output.is_in_file()) {
+        for run in &output.runs {
+            let mut offset = output.header.offset + (run.address - output.header.address);
+            let mut add = |size, source| {
+                parts.push(Part { offset, size, source });
+                offset += size;
+            };
+            match run.filling {
+                Filling::Table(table) => tables
+                    .shards(table, run.size)
+                    .into_iter()
+                    .for_each(|shard| add(shard.size, Source::Shard(table, shard.entries))),
+                Filling::Gap => (0..run.size)
+                    .step_by(CHUNK_SIZE as usize)
+                    .for_each(|done| add(CHUNK_SIZE.min(run.size - done), Source::Run(run))),
+                _ => add(run.size, Source::Run(run)),
+            }
+        }
+    }
+    parts.extend(layout.section_table_offset.map(|offset| Part {
+        offset,
+        size: layout.file_size - offset,
+        source: Source::SectionHeaders,
+    }));
+    parts
+}
+
+fn make(linked: Linked, part: &Part<Source>, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+    match &part.source {
+        Source::FileHeaders => headers::file_headers(linked, out),
+        Source::SectionHeaders => headers::section_headers(linked, out),
+        Source::Shard(table, entries) => {
+            flaws.extend(
+                synth::write(linked, *table, entries.clone(), out)
+                    .err()
+                    .map(|fault| Flaw::Own(table.name(), fault)),
+            );
+        }
+        Source::Run(run) => match &run.filling {
+            Filling::Data(value) => out.extend_from_slice(&value.to_le_bytes()[..run.size as usize]),
+            Filling::Members(bin, members) => {
+                write_members(linked, run, &linked.layout.members[*bin].list[members.clone()], out, flaws)
+            }
+            Filling::Island(index) => {
+                let island = &linked.layout.islands.list[*index];
+                flaws.extend(
+                    islands::write(linked, island, out).err().map(|fault| Flaw::Own("a range thunk", fault)),
+                );
+            }
+            Filling::Gap | Filling::Table(_) => fill(out, part.size as usize, run.fill),
+        },
+    }
+}
+
+#[inline]
+fn fill(out: &mut Vec<u8>, size: usize, pattern: [u8; 4]) {
+    if pattern == [pattern[0]; 4] {
+        out.resize(out.len() + size, pattern[0]);
+    } else {
+        out.extend(pattern.into_iter().cycle().take(size));
+    }
+}
+
+fn write_members(linked: Linked, run: &Run, members: &[Member], out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+    let start = out.len();
+    for member in members {
+        let offset = start + (linked.address(member.id) - run.address) as usize;
+        fill(out, offset - out.len(), run.fill);
+        write_member(linked, member, out, flaws);
+    }
+}
+
+#[inline]
+fn write_member(linked: Linked, &Member { id, size, .. }: &Member, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+    let (section, start) = (&linked.program.sections[id], out.len());
+    if section.is(Flags::MERGED) {
+        linked.selection.merged.write(section.merge_index, out);
+    } else if section.class == Class::Frames {
+        frames::write(linked, id, out, flaws);
+    } else {
+        out.extend_from_slice(section.data);
+        if section.is(Flags::ALLOCATED) {
+            relocate::section(linked, id, &mut out[start..], flaws);
+            islands::branch_to_patches(linked, id, &mut out[start..]);
+        } else {
+            unallocated::relocate(linked, id, &mut out[start..], flaws);
+        }
+    }
+    out.resize(start + size as usize, 0);
+}

@@ -1,0 +1,45 @@
+//! Runs the steps that change debug info, which work on a finished image.
+
+use super::{Destination, Outputs};
+use crate::config::Compression;
+use crate::diag::Result;
+use crate::elf::Linked;
+use crate::elf::debug::{self, Options, Piece};
+use crate::par;
+use crate::sys::{Mode, NewFile};
+
+/// `None` if there is nothing to do.
+pub fn options(linked: Linked) -> Option<Options> {
+    let output = &linked.program.config.output;
+    let compress = output.compress_debug.map(|format| match format {
+        Compression::Zlib => debug::Compression::Zlib,
+        Compression::Zstd => debug::Compression::Zstd,
+    });
+    let name =
+        |path: &str| if path.is_empty() { format!("{}.dbg", linked.output_path()) } else { path.to_owned() };
+    let options = Options {
+        gdb_index: output.gdb_index,
+        compress,
+        separate_file_name: output.separate_debug_file.map(name),
+    };
+    let has_work = options.gdb_index || options.compress.is_some() || options.separate_file_name.is_some();
+    (has_work && linked.layout.section_table_offset.is_some()).then_some(options)
+}
+
+pub fn rework(
+    linked: Linked,
+    image: &NewFile,
+    options: &Options,
+    destination: Destination,
+    mode: Mode,
+) -> Result<Outputs> {
+    let reworked = tracing::info_span!("debug").in_scope(|| debug::rework(image.contents()?, options))?;
+    let assemble = |path: &str, mode, pieces: &[Piece]| {
+        let file = destination.create(path, mode)?;
+        file.allocate(pieces.last().map_or(0, |last| last.offset + last.bytes.len() as u64))?;
+        par::try_map(pieces, |piece| file.write_at(piece.offset, &piece.bytes)).map(|_| file)
+    };
+    let debug_file = options.separate_file_name.as_deref().zip(reworked.debug_file);
+    let debug_file = debug_file.map(|(path, pieces)| assemble(path, Mode::Data, &pieces)).transpose()?;
+    Ok(Outputs { main: assemble(linked.output_path(), mode, &reworked.main)?, debug_file })
+}

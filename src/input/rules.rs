@@ -1,0 +1,120 @@
+//! What `--hermetic` allows.
+//!
+//! Paths are judged as text. A sandbox is made of symbolic links to files outside it, so where a
+//! path leads says nothing about whether it was declared.
+
+use std::borrow::Cow;
+use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::diag::{Error, Result};
+use crate::par::Set;
+use crate::sys;
+
+#[derive(Default)]
+pub struct Rules {
+    hermetic: bool,
+    roots: Vec<PathBuf>,
+    sysroot: Option<PathBuf>,
+    /// The list's own path, and what it lists.
+    declared: Option<(&'static str, Set<PathBuf>)>,
+    chroot: &'static str,
+    working_directory: OnceLock<PathBuf>,
+}
+
+impl Rules {
+    pub fn apply(&mut self, flag: &str, value: &'static str) -> Result<()> {
+        match flag {
+            "hermetic" => self.make_hermetic()?,
+            "allow-root" => self.roots.push(self.absolute(value)),
+            "sysroot" => self.sysroot = (!value.is_empty()).then(|| self.absolute(value)),
+            "chroot" => self.chroot = value.trim_end_matches('/'),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn make_hermetic(&mut self) -> Result<()> {
+        self.hermetic = true;
+        sys::working_directory().map(drop).map_err(Error::io("find", "the working directory"))
+    }
+
+    pub fn declare(&mut self, list: &'static str, text: &str) -> Result<()> {
+        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let paths: Vec<PathBuf> = lines.chain([list]).map(|path| self.absolute(path)).collect();
+        self.declared.get_or_insert((list, Set::default())).1.extend(paths);
+        self.make_hermetic()
+    }
+
+    pub fn is_hermetic(&self) -> bool {
+        self.hermetic
+    }
+
+    fn working_directory(&self) -> &Path {
+        self.working_directory.get_or_init(|| sys::working_directory().unwrap_or_default())
+    }
+
+    /// `path` from the root, with each `..` resolved as text.
+    pub fn absolute(&self, path: &str) -> PathBuf {
+        let mut absolute = PathBuf::new();
+        for component in self.working_directory().join(path).components() {
+            match component {
+                Component::ParentDir => drop(absolute.pop()),
+                _ => absolute.push(component),
+            }
+        }
+        absolute
+    }
+
+    /// The path to open in place of `path`.
+    pub fn locate<'a>(&self, path: &'a str) -> Cow<'a, str> {
+        if self.chroot.is_empty() || !path.starts_with('/') {
+            path.into()
+        } else {
+            [self.chroot, path].concat().into()
+        }
+    }
+
+    fn is_under_a_root(&self, path: &Path) -> bool {
+        path.starts_with(self.working_directory())
+            || self.roots.iter().chain(&self.sysroot).any(|root| path.starts_with(root))
+    }
+
+    /// Whether `path` is absolute and has nothing to do with this build's folders.
+    pub fn is_foreign(&self, path: &str) -> bool {
+        path.starts_with('/')
+            && !self.is_under_a_root(&self.absolute(path))
+            && !(self.hermetic && self.allows(path))
+    }
+
+    pub fn allows(&self, path: &str) -> bool {
+        if !self.hermetic {
+            return true;
+        }
+        let path = self.absolute(&self.locate(path));
+        match &self.declared {
+            Some((_, declared)) => declared.contains(&path),
+            None => self.is_under_a_root(&path),
+        }
+    }
+
+    pub fn check(&self, path: &str, asked_by: &str) -> Result<()> {
+        if self.allows(path) {
+            return Ok(());
+        }
+        let folder = Path::new(path).parent().filter(|folder| !folder.as_os_str().is_empty());
+        let cure = match self.declared {
+            Some((list, _)) => format!("to allow it, list it in --declared-inputs={list}"),
+            None => format!("to allow it, pass --allow-root={}", folder.unwrap_or(Path::new(path)).display()),
+        };
+        Err(Error::Forbidden { path: path.into(), asked_by: asked_by.into(), cure })
+    }
+
+    /// Whether one of the paths in `list`, between colons, is absolute and in the working directory.
+    pub fn names_working_directory(&self, list: &str) -> bool {
+        // Every path is under `/`, which therefore says nothing about a machine.
+        let is_inside =
+            |path: &str| path.starts_with('/') && self.absolute(path).starts_with(self.working_directory());
+        self.working_directory().parent().is_some() && list.split(':').any(is_inside)
+    }
+}

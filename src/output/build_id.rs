@@ -1,0 +1,42 @@
+//! The build ID: a hash of the hashes of the file's chunks, with the ID itself as zeros.
+
+use md5::Md5;
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::config::BuildId;
+use crate::diag::{Error, Result};
+use crate::sys;
+
+pub fn build_id_size(style: &BuildId) -> usize {
+    match style {
+        BuildId::Xxh3 | BuildId::Md5 | BuildId::Uuid => 16,
+        BuildId::Sha1 => 20,
+        BuildId::Sha256 => 32,
+        BuildId::Given(id) => id.len(),
+    }
+}
+
+pub(super) fn digest(style: &BuildId, bytes: &[u8]) -> Vec<u8> {
+    match style {
+        BuildId::Xxh3 => xxh3_128(bytes).to_le_bytes().to_vec(),
+        BuildId::Md5 => Md5::digest(bytes).to_vec(),
+        BuildId::Sha1 => Sha1::digest(bytes).to_vec(),
+        BuildId::Sha256 => Sha256::digest(bytes).to_vec(),
+        BuildId::Uuid | BuildId::Given(_) => Vec::new(),
+    }
+}
+
+pub(super) fn finish(style: &BuildId, digests: &[u8]) -> Result<Vec<u8>> {
+    match style {
+        BuildId::Given(id) => Ok(id.clone()),
+        BuildId::Uuid => {
+            let mut id = sys::random_bytes().map_err(Error::io("make", "a random build ID"))?;
+            // Version 4, of RFC 9562's variant.
+            (id[6], id[8]) = (id[6] & 0x0f | 0x40, id[8] & 0x3f | 0x80);
+            Ok(id.to_vec())
+        }
+        _ => Ok(digest(style, digests)),
+    }
+}

@@ -194,7 +194,7 @@ impl Router {
         let may_write = section.is(Flags::WRITABLE)
             || (self.may_write_text && !section.is(Flags::RETAINED | Flags::PINNED));
         if symbol.is(Traits::PREEMPTIBLE) {
-            let may_adopt = !self.is_shared && !(is_whole && self.is_position_independent);
+            let may_adopt = !(self.is_shared || (is_whole && self.is_position_independent));
             return match rule.reference {
                 _ if symbol.is(Traits::THREAD_LOCAL) => Route::Refused(Refusal::ThreadLocal),
                 Reference::Word if section.is(Flags::WRITABLE) => Route::Imported,

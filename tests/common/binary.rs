@@ -172,7 +172,6 @@ pub struct Section {
     pub flags: u64,
     pub address: u64,
     pub size: u64,
-    pub align: u64,
     pub bytes: Vec<u8>,
 }
 
@@ -184,7 +183,6 @@ impl Section {
             flags: header.sh_flags.get(LE),
             address: section.address(),
             size: section.size(),
-            align: section.align(),
             bytes: section.data().unwrap().to_vec(),
         }
     }

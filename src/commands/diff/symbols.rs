@@ -22,7 +22,8 @@ impl<'a> Symbols<'a> {
         let mut only_in_b = Vec::from_iter(0..b.symbols.len());
         // Local symbols may share a name, and then their source file or their order tells them apart.
         // What is left and has kept its place and size was renamed.
-        let keys: [fn(&Symbol) -> (&[u8], &[u8], u64, u64); 3] = [
+        type Key = fn(&Symbol) -> (&[u8], &[u8], u64, u64);
+        let keys: [Key; 3] = [
             |symbol| (symbol.name, symbol.source, 0, 0),
             |symbol| (symbol.name, &[], 0, 0),
             |symbol| (&[], &[], symbol.address, symbol.size),

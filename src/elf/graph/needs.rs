@@ -6,6 +6,7 @@ use super::pieces::PieceMarks;
 use crate::elf::arch::Fault;
 use crate::elf::format::Relocation;
 use crate::elf::route::Refusal;
+use crate::elf::section::Section;
 use crate::elf::symbol::SymbolId;
 use crate::graph::{Id, SectionId};
 use crate::par::{self, SharedFlags};
@@ -32,8 +33,15 @@ bitflags! {
 pub struct Rebased {
     pub section: SectionId,
     pub count: u32,
-    /// All are aligned, so RELR can name them.
-    pub can_pack: bool,
+    /// How many of them RELR can name.
+    pub aligned: u32,
+}
+
+impl Rebased {
+    #[inline]
+    pub fn is_aligned(section: &Section, relocation: Relocation) -> bool {
+        section.alignment() >= 8 && relocation.offset.is_multiple_of(8)
+    }
 }
 
 /// A word that the loader fills with a symbol's address.

@@ -108,7 +108,7 @@ impl<'a> Graph<'a> {
         notes: &mut Notes,
         sink: &mut impl FnMut(SectionId),
     ) {
-        let mut rebased = Rebased { section: id, count: 0, can_pack: section.alignment() >= 8 };
+        let mut rebased = Rebased { section: id, count: 0, aligned: 0 };
         for used in self.program.uses(section, relocations) {
             let is_usual = !used.symbol.is(Traits::UNUSUAL);
             if is_usual {
@@ -116,7 +116,7 @@ impl<'a> Graph<'a> {
             }
             if used.route == Route::Rebased {
                 rebased.count += 1;
-                rebased.can_pack &= used.relocation.offset % 8 == 0;
+                rebased.aligned += u32::from(Rebased::is_aligned(section, used.relocation));
             }
             if !(is_usual && matches!(used.route, Route::Direct | Route::Rebased))
                 && let Some(cause) = self.note(id, section, used, notes, sink)

@@ -33,7 +33,10 @@ pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) ->
         par::try_map(&program.objects().collect::<Vec<_>>(), |&file| {
             match sections.by_file[file].address_table {
                 Some(table) => by_table(program, file, table, take_address),
-                None => Ok(by_relocations(program, live, file, take_address)),
+                None => {
+                    by_relocations(program, live, file, take_address);
+                    Ok(())
+                }
             }
         })?;
     }

@@ -4,6 +4,7 @@ use object::elf;
 
 use super::OutputSection;
 use crate::elf::Program;
+use crate::elf::placement::OutputId;
 use crate::script::ast::{Name, Region};
 
 pub struct RegionUse {
@@ -12,6 +13,7 @@ pub struct RegionUse {
     pub length: u64,
     /// The next free address.
     pub next: u64,
+    pub first_to_overflow: Option<OutputId>,
 }
 
 impl RegionUse {

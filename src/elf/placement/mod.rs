@@ -81,8 +81,8 @@ pub struct Bin {
 }
 
 pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Sections) -> Placement {
-    let mut placement = Placement::default();
-    placement.bins = vec![Bin::default(); Class::PREFIXES.len() + 2].into();
+    let bins = vec![Bin::default(); Class::PREFIXES.len() + 2].into();
+    let mut placement = Placement { bins, ..Placement::default() };
     let mut rules = rules::Rules::new(config, files, sections);
     let mut steps_of = |lines: &[Line]| -> Vec<Step> {
         let step = |line: &Line| match *line {

@@ -76,5 +76,7 @@ pub fn folded(Linked { program, selection, .. }: Linked) -> String {
 pub fn symbol_order(Linked { program, selection, .. }: Linked) -> String {
     let defined = symbols::by_section(program);
     let ordered = selection.order.iter().flat_map(|&section| symbols::in_section(&defined, section));
-    ordered.map(|id| String::from_utf8_lossy(program.symbols.full_name(&program.files, id)) + "\n").collect()
+    let names = ordered.map(|id| program.symbols.full_name(&program.files, id));
+    // Every section has mapping symbols of the same names.
+    names.filter(|name| !name.starts_with(b"$")).map(|name| String::from_utf8_lossy(name) + "\n").collect()
 }

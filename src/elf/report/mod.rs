@@ -54,9 +54,10 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
         |id| Error::Unlinkable(format!("{} is an orphan: the script does not place it", program.label(id)));
     let orphans: Vec<Error> = orphans.map(describe).collect();
     match severity {
-        Severity::Error => Error::any(orphans),
-        Severity::Warning => Ok(orphans.iter().for_each(|orphan| reporter.warn(orphan))),
+        Severity::Error => Error::any(orphans)?,
+        Severity::Warning => orphans.iter().for_each(|orphan| reporter.warn(orphan)),
     }
+    Ok(())
 }
 
 fn is_orphan(program: &Program, id: SectionId) -> bool {

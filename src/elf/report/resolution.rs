@@ -129,10 +129,11 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
             false => "--allow-shlib-undefined leaves it to the loader".into(),
         },
     };
-    match program.config.symbols.undefined_is_warning {
-        true => Ok(unmet.iter().flatten().for_each(|reference| reporter.warn(describe(reference)))),
-        false => program.config.reports.style.fail_on(&unmet.concat(), describe),
+    if !program.config.symbols.undefined_is_warning {
+        return program.config.reports.style.fail_on(&unmet.concat(), describe);
     }
+    unmet.iter().flatten().for_each(|reference| reporter.warn(describe(reference)));
+    Ok(())
 }
 
 fn warn_of_commons(program: &Program, reporter: &Reporter) {

@@ -33,8 +33,13 @@ impl Relocations {
     pub fn plan(program: &Program, selection: &Selection, slots: &Slots) -> Self {
         let (notes, packs) = (&selection.needs.notes, program.config.dynamic.pack_relative);
         let rebased = notes.rebased.iter().filter(|rebased| selection.is_present(rebased.section));
-        let (packed, rebased): (Vec<Rebased>, Vec<Rebased>) =
-            rebased.partition(|rebased| packs && rebased.can_pack);
+        let packed: Vec<Rebased> =
+            rebased.clone().filter(|rebased| packs && rebased.aligned > 0).copied().collect();
+        let unpacked = |rebased: &Rebased| Rebased {
+            count: rebased.count - u32::from(packs) * rebased.aligned,
+            ..*rebased
+        };
+        let rebased: Vec<Rebased> = rebased.map(unpacked).filter(|rebased| rebased.count > 0).collect();
         let imports: Vec<Import> =
             notes.imports.iter().filter(|import| selection.is_present(import.section)).copied().collect();
         let (relative, other_fixups) =
@@ -90,7 +95,7 @@ impl Relocations {
             add(offset, kind, symbol, addend);
         }
         for rebased in take(&self.rebased, &mut entries) {
-            for (place, Use { symbol, relocation, .. }) in rebased_words(linked, rebased.section) {
+            for (place, Use { symbol, relocation, .. }) in rebased_words(linked, rebased.section, false) {
                 add(place, kinds.relative, 0, linked.target(symbol, relocation.addend).unwrap_or(0) as i64);
             }
         }
@@ -116,16 +121,24 @@ fn place_of(linked: Linked, fixup: &Fixup) -> u64 {
 }
 
 #[inline]
-fn rebased_words<'a>(linked: Linked<'a>, id: SectionId) -> impl Iterator<Item = (u64, Use<'a>)> {
+fn rebased_words<'a>(
+    linked: Linked<'a>,
+    id: SectionId,
+    is_packed: bool,
+) -> impl Iterator<Item = (u64, Use<'a>)> {
     let (section, address) = (&linked.program.sections[id], linked.address(id));
-    let uses = linked.program.uses(section, section.relocations).filter(|used| used.route == Route::Rebased);
+    let packs = linked.program.config.dynamic.pack_relative;
+    let is_wanted = move |used: &Use| {
+        used.route == Route::Rebased && is_packed == (packs && Rebased::is_aligned(section, used.relocation))
+    };
+    let uses = linked.program.uses(section, section.relocations).filter(is_wanted);
     uses.map(move |used| (address.wrapping_add(used.relocation.offset), used))
 }
 
 /// The words of `.relr.dyn`. `None` if a script has taken a section's alignment away.
 pub fn pack_relative(linked: Linked) -> Option<Vec<u64>> {
     let Relocations { packed, packed_fixups, .. } = &linked.tables.relocations;
-    let places_in = |rebased: &Rebased| rebased_words(linked, rebased.section).map(|(place, _)| place);
+    let places_in = |rebased: &Rebased| rebased_words(linked, rebased.section, true).map(|(place, _)| place);
     let mut places = par::map_runs(packed.len(), 1 << 10, |run| {
         packed[run].iter().flat_map(places_in).collect::<Vec<_>>()
     })

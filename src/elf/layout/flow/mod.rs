@@ -57,7 +57,7 @@ pub(super) fn assign_addresses(given: Given, steps: &[Step], layout: &mut Layout
     for &region in &program.scripts.regions {
         let (origin, length) =
             (flow.evaluate(&region.origin, region.at), flow.evaluate(&region.length, region.at));
-        flow.layout.regions.push(RegionUse { region, origin, length, next: origin });
+        flow.layout.regions.push(RegionUse { region, origin, length, next: origin, first_to_overflow: None });
     }
     for &step in steps {
         match step {
@@ -148,7 +148,10 @@ impl Flow<'_> {
             .for_each(|fold| self.layout.addresses[fold.section] = self.layout.addresses[fold.survivor]);
         for used in self.layout.regions.iter().filter(|used| used.used() > used.length) {
             let (name, excess) = (used.region.name, used.used() - used.length);
-            self.errors.push(used.region.at.error(format_args!("region {name} overflows by {excess} bytes")));
+            let section = used.first_to_overflow.map(|id| self.name(id)).unwrap_or_default();
+            self.errors.push(used.region.at.error(format_args!(
+                "{section} does not fit in region {name}, which overflows by {excess} bytes"
+            )));
         }
         self.errors
     }

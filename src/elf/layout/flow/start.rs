@@ -189,7 +189,9 @@ impl Flow<'_> {
             .filter(|_| output.is_in_file())
             .map(|region| (region, self.dot.wrapping_add(start.displacement)));
         for (region, end) in start.region.map(|region| (region, self.dot)).into_iter().chain(load_end) {
-            self.layout.regions[region].next = self.layout.regions[region].next.max(end);
+            let used = &mut self.layout.regions[region];
+            used.next = used.next.max(end);
+            used.first_to_overflow = used.first_to_overflow.or((used.used() > used.length).then_some(id));
         }
         if let Some(used) = start
             .region

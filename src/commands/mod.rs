@@ -1,9 +1,12 @@
 //! The command line: a link by default, or a subcommand.
 
+mod cc;
 mod diff;
+mod interface;
 mod profile;
 mod progress;
 mod show;
+mod sysroot;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -22,6 +25,8 @@ const TROUBLE: u8 = 2;
 #[derive(Parser)]
 #[command(name = "held", bin_name = "held", disable_help_subcommand = true)]
 enum Command {
+    Cc(cc::Arguments),
+    Sysroot(sysroot::Arguments),
     Diff(diff::Arguments),
     Profile(profile::Arguments),
 }
@@ -37,6 +42,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     match (name, rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
         (Some("ld" | "ld.held"), _) => link(rest),
+        (Some("held-cc"), _) => cc::run(rest),
         // This compares strings and builds no parser, so a link pays nothing for clap.
         (_, Some(first)) if Command::has_subcommand(first) => subcommand(&args),
         _ => link(rest),
@@ -49,6 +55,8 @@ fn link(args: &[String]) -> ExitCode {
 
 fn subcommand(args: &[String]) -> ExitCode {
     let answer = match Command::parse_from(args) {
+        Command::Cc(arguments) => Ok(cc::run(&arguments.flags)),
+        Command::Sysroot(arguments) => sysroot::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Profile(arguments) => profile::run(&arguments),
     };

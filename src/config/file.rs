@@ -1,19 +1,23 @@
 //! `held.toml`: the roots, sysroot and default flags of a link. `docs/driver.md` is its reference.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
+use super::compiler::Compiler;
 use crate::diag::{Error, Result};
 
 const FORMAT: u32 = 1;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ConfigFile {
     format: Option<u32>,
     sysroot: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     allow_roots: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     flags: Vec<String>,
+    pub cc: Option<Compiler>,
 }
 
 /// Read first and alone, since a newer format's keys would otherwise be reported as mistakes.
@@ -33,9 +37,20 @@ impl ConfigFile {
         }
     }
 
+    /// The text of the file that lies at the top of a sysroot.
+    pub fn for_sysroot(cc: Compiler) -> String {
+        let file = Self { format: Some(FORMAT), sysroot: Some(".".into()), cc: Some(cc), ..Self::default() };
+        toml::to_string(&file).expect("TOML can hold any string")
+    }
+
+    /// The sysroot that the file at `path` names.
+    pub fn sysroot(&self, path: &str) -> Option<String> {
+        self.sysroot.as_ref().map(|sysroot| beside(path, sysroot))
+    }
+
     /// The linker flags that the file at `path` stands for.
     pub fn link_flags(&self, path: &str) -> Vec<String> {
-        let sysroot = self.sysroot.iter().map(|sysroot| format!("--sysroot={}", beside(path, sysroot)));
+        let sysroot = self.sysroot(path).into_iter().map(|sysroot| format!("--sysroot={sysroot}"));
         let roots = self.allow_roots.iter().map(|root| format!("--allow-root={}", beside(path, root)));
         sysroot.chain(roots).chain(self.flags.iter().cloned()).collect()
     }

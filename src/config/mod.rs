@@ -1,5 +1,6 @@
 //! From arguments, response files and `held.toml` to a configuration.
 
+pub mod compiler;
 pub mod file;
 pub mod flags;
 mod parse;

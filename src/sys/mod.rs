@@ -3,13 +3,17 @@
 
 mod allocator;
 mod console;
+mod folder;
 mod memory;
+mod process;
 mod read;
 mod truncation;
 mod write;
 
 pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
+pub use folder::write_folder;
 pub use memory::{find_either, prefetch, random_bytes, zero_bytes};
+pub use process::ask;
 pub use read::{Bytes, is_file, read, working_directory};
 pub use write::{Mode, NewFile, write_whole};

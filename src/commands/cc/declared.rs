@@ -1,0 +1,37 @@
+//! `--declared-inputs` for a build system that has no sandbox.
+//!
+//! A toolchain can list its own files, but not each link's. Those are the ones on the command line,
+//! where a build system writes every input as a relative path. So what is left to refuse is a file of
+//! the host, and one that the linker would find by itself: by `-l`, in a script or in a thin archive.
+
+use super::request::Request;
+use crate::input::Files;
+
+const NAME_AN_INPUT: &[&str] = &[
+    "call-graph-ordering-file",
+    "dynamic-list",
+    "export-dynamic-symbol-list",
+    "retain-symbols-file",
+    "script",
+    "symbol-ordering-file",
+    "version-script",
+];
+
+/// The linker flags that declare the list, `files`, which are read already, and the request's inputs.
+pub fn flags(request: &Request, files: &Files) -> Vec<String> {
+    let Some(list) = &request.declared_inputs else { return Vec::new() };
+    let mut named: Vec<String> = files.reads().iter().map(|read| read.path.clone()).collect();
+    named.extend(request.paired_libraries.iter().cloned());
+    named.extend(request.inputs.iter().chain(&request.scripts).filter_map(
+        |arg| match arg.strip_prefix('-') {
+            Some(flag) => {
+                let (name, value) = flag.trim_start_matches('-').split_once('=')?;
+                NAME_AN_INPUT.contains(&name).then(|| value.to_owned())
+            }
+            None => Some(arg.trim_start_matches('@').to_owned()),
+        },
+    ));
+    let inside = named.iter().filter(|path| !path.starts_with('/') && !path.starts_with("../"));
+    let allowed = inside.map(|path| format!("--allow-file={path}"));
+    [format!("--declared-inputs={list}")].into_iter().chain(allowed).collect()
+}

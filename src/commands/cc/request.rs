@@ -1,0 +1,310 @@
+//! A compiler driver's command line, sorted by what each flag means for a link.
+
+use super::runtimes::Runtimes;
+use crate::config::compiler::{Language, OutputKind};
+use crate::diag::{Error, Result};
+
+/// Flags whose value may be the next argument.
+const WITH_VALUE: &[&str] = &[
+    "--config",
+    "--entry",
+    "--output",
+    "--param",
+    "--sysroot",
+    "-B",
+    "-D",
+    "-I",
+    "-L",
+    "-MF",
+    "-MQ",
+    "-MT",
+    "-T",
+    "-U",
+    "-Xassembler",
+    "-Xclang",
+    "-Xlinker",
+    "-Xpreprocessor",
+    "-e",
+    "-idirafter",
+    "-imacros",
+    "-include",
+    "-iquote",
+    "-isysroot",
+    "-isystem",
+    "-l",
+    "-mllvm",
+    "-o",
+    "-target",
+    "-u",
+    "-z",
+];
+
+/// Prefixes of flags that would change a link in a way that held.toml does not describe.
+const NEED_THE_COMPILER: &[&str] = &[
+    "--rtlib",
+    "--specs",
+    "--unwindlib",
+    "-fgnu-tm",
+    "-flto",
+    "-fmemory-profile",
+    "-fopenacc",
+    "-fopenmp=",
+    "-fsanitize-minimal-runtime",
+    "-fsanitize-stats",
+    "-fsplit-stack",
+    "-ftree-parallelize-loops",
+    "-fvtable-verify",
+    "-fxray-instrument",
+    "-m16",
+    "-m32",
+    "-mabi=ilp32",
+    "-mbig-endian",
+    "-mdaz-ftz",
+    "-mpc32",
+    "-mpc64",
+    "-mpc80",
+    "-mx32",
+    "-pg",
+    "-rtlib",
+    "-specs",
+    "-unwindlib",
+];
+
+/// Prefixes of flags that only steer a compiler, or choose tools that held stands in for.
+const NOT_FOR_THE_LINK: &[&str] = &[
+    "--gcc-toolchain=",
+    "--ld-path=",
+    "--no-default-config",
+    "--param",
+    "--std=",
+    "--target=",
+    "-B",
+    "-D",
+    "-I",
+    "-M",
+    "-O",
+    "-Qunused-arguments",
+    "-U",
+    "-W",
+    "-Xassembler",
+    "-Xclang",
+    "-Xpreprocessor",
+    "-ansi",
+    "-canonical-prefixes",
+    "-f",
+    "-g",
+    "-i",
+    "-m",
+    "-no-canonical-prefixes",
+    "-nostdinc",
+    "-pass-exit-codes",
+    "-pedantic",
+    "-pipe",
+    "-save-temps",
+    "-std=",
+    "-target",
+];
+
+const SOURCE_EXTENSIONS: &[&str] = &["C", "S", "c", "c++", "cc", "cpp", "cxx", "i", "ii", "s"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Linkage {
+    Static,
+    Shared,
+}
+
+#[derive(Default)]
+pub struct Request {
+    pub config: Option<String>,
+    pub sysroot: Option<String>,
+    pub language: Language,
+    output: Option<String>,
+    pub interface_library: Option<String>,
+    pub declared_inputs: Option<String>,
+    pub verbose: bool,
+    pub dry_run: bool,
+
+    relocatable: bool,
+    shared: bool,
+    static_pie: bool,
+    pub fully_static: bool,
+    pie: Option<bool>,
+
+    pub no_start_files: bool,
+    pub no_default_libraries: bool,
+    pub no_libc: bool,
+    pub no_cxx_library: bool,
+    pub static_cxx_library: bool,
+    /// From `-stdlib=`, without its `lib`.
+    pub cxx_library: Option<String>,
+    pub libgcc: Option<Linkage>,
+    pub pthread: bool,
+    pub runtimes: Runtimes,
+
+    /// Linker flags whose place among the inputs does not matter.
+    pub flags: Vec<String>,
+    pub library_dirs: Vec<String>,
+    /// Files, libraries and `-Wl,` flags, in their order.
+    pub inputs: Vec<String>,
+    pub scripts: Vec<String>,
+    /// What each `-l` would find as a shared library in the `-L` before it.
+    pub paired_libraries: Vec<String>,
+}
+
+impl Request {
+    pub fn parse(args: &[String]) -> Result<Self> {
+        let mut request = Self::default();
+        let mut args = args.iter().map(String::as_str);
+        while let Some(arg) = args.next() {
+            if WITH_VALUE.contains(&arg) {
+                let value = args.next().ok_or_else(|| Error::Usage(format!("{arg} needs a value")))?;
+                request.take_value(arg, value);
+            } else if !arg.starts_with('-') {
+                request.take_file(arg)?;
+            } else if !request.take_switch(arg) && !request.runtimes.take(arg) {
+                request.take_joined(arg)?;
+            }
+        }
+        if request.inputs.is_empty() && request.scripts.is_empty() {
+            return Err(Error::Usage("no input files".into()));
+        }
+        if request.interface_library.is_some() && !request.shared {
+            return Err(Error::Usage("--interface-library needs -shared".into()));
+        }
+        Ok(request)
+    }
+
+    pub fn output(&self) -> &str {
+        self.output.as_deref().unwrap_or("a.out")
+    }
+
+    pub fn output_kind(&self, default: OutputKind) -> OutputKind {
+        match self.pie {
+            _ if self.relocatable => OutputKind::Relocatable,
+            _ if self.shared => OutputKind::Shared,
+            _ if self.static_pie => OutputKind::StaticPie,
+            _ if self.fully_static => OutputKind::Static,
+            Some(true) => OutputKind::Pie,
+            Some(false) => OutputKind::NoPie,
+            None => default,
+        }
+    }
+
+    fn take_file(&mut self, path: &str) -> Result<()> {
+        if path.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension)) {
+            return Err(Error::bad_file(path, "held cc only links; compile this file first"));
+        }
+        self.inputs.push(path.into());
+        Ok(())
+    }
+
+    fn take_switch(&mut self, flag: &str) -> bool {
+        match flag {
+            "-r" => self.relocatable = true,
+            "-shared" | "--shared" => self.shared = true,
+            "-static" | "--static" => self.fully_static = true,
+            "-static-pie" => self.static_pie = true,
+            "-pie" => self.pie = Some(true),
+            "-no-pie" | "-nopie" => self.pie = Some(false),
+            "-nostdlib" => (self.no_start_files, self.no_default_libraries) = (true, true),
+            "-nostartfiles" => self.no_start_files = true,
+            "-nodefaultlibs" => self.no_default_libraries = true,
+            "-nolibc" => self.no_libc = true,
+            "-nostdlib++" => self.no_cxx_library = true,
+            "-static-libstdc++" => self.static_cxx_library = true,
+            "-static-libgcc" => self.libgcc = Some(Linkage::Static),
+            // Both compilers let -static-libgcc win, whatever the order.
+            "-shared-libgcc" => self.libgcc = self.libgcc.or(Some(Linkage::Shared)),
+            "-pthread" => self.pthread = true,
+            "--driver-mode=g++" => self.language = Language::Cxx,
+            "--driver-mode=gcc" => self.language = Language::C,
+            "-rdynamic" => self.flags.push("-export-dynamic".into()),
+            "-s" | "-t" | "-n" | "-N" => self.flags.push(flag.into()),
+            "-gz" => self.take_value("-gz", "zlib"),
+            "-v" => self.verbose = true,
+            "-###" => self.dry_run = true,
+            "-w" => {}
+            _ => return false,
+        }
+        true
+    }
+
+    /// Takes a flag with its value in the same argument, or one that a link can do without.
+    fn take_joined(&mut self, arg: &str) -> Result<()> {
+        const EQUALS: &[&str] = &[
+            "--config",
+            "--declared-inputs",
+            "--entry",
+            "--interface-library",
+            "--output",
+            "--stdlib",
+            "--sysroot",
+            "-gz",
+            "-stdlib",
+        ];
+        let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| arg.starts_with(prefix));
+        if let Some(list) = arg.strip_prefix("-Wl,") {
+            self.inputs.extend(list.split(',').filter(|flag| !flag.is_empty()).map(String::from));
+        } else if let Some((flag, value)) = arg.split_once('=').filter(|(flag, _)| EQUALS.contains(flag)) {
+            self.take_value(flag, value);
+        } else if has_prefix(NEED_THE_COMPILER) {
+            return Err(Error::Usage(format!(
+                "held cc cannot do {arg}; link through the compiler, with held as its linker"
+            )));
+        } else if has_prefix(&["-Ttext", "-Tdata", "-Tbss"]) && arg.contains('=') || arg == "-export-dynamic"
+        {
+            self.flags.push(arg.into());
+        } else if has_prefix(&["-L", "-T", "-e", "-l", "-o", "-u", "-z"]) {
+            self.take_value(&arg[..2], &arg[2..]);
+        } else if !has_prefix(NOT_FOR_THE_LINK) {
+            return Err(Error::Usage(format!(
+                "held cc only links, and does not know {arg}; a linker flag goes after -Wl,"
+            )));
+        }
+        Ok(())
+    }
+
+    fn take_value(&mut self, flag: &str, value: &str) {
+        let value = value.to_owned();
+        match flag {
+            "--config" => self.config = Some(value),
+            "--sysroot" => self.sysroot = Some(value),
+            "--declared-inputs" => self.declared_inputs = Some(value),
+            "--interface-library" => self.interface_library = Some(value).filter(|path| !path.is_empty()),
+            "-o" | "--output" => self.output = Some(value),
+            "-stdlib" | "--stdlib" => self.cxx_library = value.strip_prefix("lib").map(String::from),
+            "-gz" => self.flags.push(format!("--compress-debug-sections={value}")),
+            "-e" | "--entry" | "-u" | "-z" => self.flags.extend([flag.into(), value]),
+            "-L" => self.library_dirs.push(format!("-L{value}")),
+            "-l" => {
+                let folder = self.library_dirs.last().map(|flag| &flag["-L".len()..]);
+                self.paired_libraries.extend(folder.map(|folder| format!("{folder}/lib{value}.so")));
+                self.inputs.push(format!("-l{value}"));
+            }
+            "-Xlinker" => self.inputs.push(value),
+            "-T" => self.scripts.extend(["-T".into(), value]),
+            _ => debug_assert!(NOT_FOR_THE_LINK.iter().any(|prefix| flag.starts_with(prefix))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_command_line_is_taken_or_refused() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let pieces =
+            [WITH_VALUE, NEED_THE_COMPILER, NOT_FOR_THE_LINK, &["", "-", "=", ",", "é", "-Wl,"]].concat();
+        for _ in 0..5000 {
+            let mut word =
+                |_| (0..random.usize(1..3)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let args: Vec<String> = ["a.o".to_owned()].into_iter().chain((0..3).map(&mut word)).collect();
+            match Request::parse(&args) {
+                Ok(request) => assert_eq!(request.inputs[0], "a.o"),
+                Err(error) => assert!(args.iter().any(|arg| error.to_string().contains(arg)), "{error}"),
+            }
+        }
+    }
+}

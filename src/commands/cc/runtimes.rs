@@ -1,0 +1,163 @@
+//! The flags that bring a run-time library with them, reduced to the names under which held.toml
+//! lists those libraries.
+
+use std::collections::BTreeSet;
+
+/// Each has a library of its own. Every check that is in neither list belongs to `undefined`.
+const SANITIZERS: &[&str] = &[
+    "address",
+    "dataflow",
+    "fuzzer",
+    "hwaddress",
+    "leak",
+    "memory",
+    "numerical",
+    "realtime",
+    "safe-stack",
+    "scudo",
+    "thread",
+    "type",
+];
+const CHECKS_WITHOUT_A_LIBRARY: &[&str] = &[
+    "fuzzer-no-link",
+    "kcfi",
+    "kernel-address",
+    "kernel-hwaddress",
+    "kernel-memory",
+    "pointer-compare",
+    "pointer-subtract",
+    "shadow-call-stack",
+];
+const STATIC_SANITIZERS: [(&str, &str); 4] = [
+    ("address", "-static-libasan"),
+    ("leak", "-static-liblsan"),
+    ("thread", "-static-libtsan"),
+    ("undefined", "-static-libubsan"),
+];
+
+#[derive(Default)]
+pub struct Runtimes {
+    checks: BTreeSet<String>,
+    /// Checks that trap, and so call no library.
+    traps: BTreeSet<String>,
+    static_sanitizers: Vec<String>,
+    shared_sanitizers: bool,
+    no_sanitizer_library: bool,
+    coverage: bool,
+    profile: bool,
+    instrumented_profile: bool,
+    openmp: bool,
+    fast_math: Option<bool>,
+    fastest: bool,
+}
+
+impl Runtimes {
+    /// Notes `flag`, if it is one of these.
+    pub fn take(&mut self, flag: &str) -> bool {
+        let (name, value) = flag.split_once('=').unwrap_or((flag, "all"));
+        let listed = value.split(',').map(String::from);
+        match name {
+            "-fsanitize" => self.checks.extend(listed),
+            "-fno-sanitize" => {
+                self.checks.retain(|check| !value.split(',').any(|group| covers(group, check)))
+            }
+            "-fsanitize-trap" | "-fsanitize-undefined-trap-on-error" => self.traps.extend(listed),
+            "-fno-sanitize-trap" => self.traps.clear(),
+            "-fsanitize-link-runtime" => self.no_sanitizer_library = false,
+            "-fno-sanitize-link-runtime" => self.no_sanitizer_library = true,
+            "-shared-libsan" | "-shared-libasan" => self.shared_sanitizers = true,
+            "-static-libsan" => self.shared_sanitizers = false,
+            _ if STATIC_SANITIZERS.iter().any(|&(_, known)| known == flag) => {
+                self.static_sanitizers.push(flag.into());
+            }
+            "--coverage" | "-coverage" | "-fprofile-arcs" => self.coverage = true,
+            "-fprofile-generate" | "-fcs-profile-generate" => self.profile = true,
+            "-fprofile-instr-generate" => self.instrumented_profile = true,
+            "-fno-profile-arcs" => self.coverage = false,
+            "-fno-profile-generate" => self.profile = false,
+            "-fno-profile-instr-generate" => self.instrumented_profile = false,
+            "-fopenmp" if name == flag => self.openmp = true,
+            "-fno-openmp" => self.openmp = false,
+            "-ffast-math" | "-funsafe-math-optimizations" => self.fast_math = Some(true),
+            "-fno-fast-math" | "-fno-unsafe-math-optimizations" => self.fast_math = Some(false),
+            _ if flag.starts_with("-O") => self.fastest = flag == "-Ofast",
+            _ => return false,
+        }
+        true
+    }
+
+    /// The `when` of each `[[cc.runtime]]` that the link needs.
+    pub fn names(&self) -> Vec<String> {
+        let others = [
+            (self.coverage, "--coverage"),
+            (self.profile, "-fprofile-generate"),
+            (self.instrumented_profile, "-fprofile-instr-generate"),
+            (self.openmp, "-fopenmp"),
+            (self.fast_math.unwrap_or(self.fastest), "-ffast-math"),
+        ];
+        let others = others.into_iter().filter(|&(wanted, _)| wanted).map(|(_, name)| name.to_owned());
+        self.sanitizers().into_iter().chain(others).collect()
+    }
+
+    /// One name for all the sanitizers, because the library of one may hold another's.
+    fn sanitizers(&self) -> Option<String> {
+        let needs_library = |check: &&String| {
+            !CHECKS_WITHOUT_A_LIBRARY.contains(&check.as_str())
+                && !check.starts_with("cfi")
+                && (library_of(check) != "undefined" || !self.traps.iter().any(|group| covers(group, check)))
+        };
+        let mut libraries: BTreeSet<&str> =
+            self.checks.iter().filter(needs_library).map(|check| library_of(check)).collect();
+        if libraries.contains("address") {
+            libraries.remove("leak");
+        }
+        if libraries.is_empty() || self.no_sanitizer_library {
+            return None;
+        }
+        let mut words = vec![format!("-fsanitize={}", Vec::from_iter(libraries.iter().copied()).join(","))];
+        for (library, flag) in STATIC_SANITIZERS {
+            if libraries.contains(library) && self.static_sanitizers.iter().any(|given| given == flag) {
+                words.push(flag.into());
+            }
+        }
+        words.extend(self.shared_sanitizers.then(|| "-shared-libsan".into()));
+        Some(words.join(" "))
+    }
+}
+
+fn library_of(check: &str) -> &str {
+    if SANITIZERS.contains(&check) { check } else { "undefined" }
+}
+
+fn covers(group: &str, check: &str) -> bool {
+    group == "all" || group == check || group == library_of(check)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(flags: &str) -> Vec<String> {
+        let mut runtimes = Runtimes::default();
+        assert!(flags.split(' ').all(|flag| runtimes.take(flag)));
+        runtimes.names()
+    }
+
+    #[test]
+    fn spellings_of_one_runtime_share_a_name() {
+        assert_eq!(names("-fsanitize=shift -fsanitize=leak,address"), ["-fsanitize=address,undefined"]);
+        assert_eq!(
+            names("-static-libtsan -static-libasan -fsanitize=address"),
+            ["-fsanitize=address -static-libasan"]
+        );
+        assert_eq!(names("-Ofast -fprofile-arcs"), ["--coverage", "-ffast-math"]);
+    }
+
+    #[test]
+    fn later_flags_take_a_runtime_back() {
+        assert!(names("-fsanitize=address,shift -fno-sanitize=all -Ofast -O2").is_empty());
+        assert!(names("-fsanitize=undefined -fsanitize-trap=undefined").is_empty());
+        assert_eq!(names("-fsanitize=undefined -fno-sanitize=vptr"), ["-fsanitize=undefined"]);
+        assert_eq!(names("-fsanitize=address,null -fsanitize-trap=all"), ["-fsanitize=address"]);
+    }
+}

@@ -1,0 +1,157 @@
+//! The files of a new sysroot.
+//!
+//! Libraries and start files all go into one folder, so that the result does not depend on where the
+//! compiler is installed. A script such as libc.so is copied as it is, and a file that it names by an
+//! absolute path goes to that path, where the linker looks for it in a sysroot.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
+
+use object::archive;
+use object::elf::ELFMAG;
+
+use super::link_line::LinkLine;
+use crate::config::compiler::SYSROOT;
+use crate::diag::{Error, Result};
+use crate::script::ast::{Command, InputFile};
+use crate::sys::{self, Bytes};
+use crate::{input, script};
+
+pub const LIBRARY_DIR: &str = "lib";
+
+#[derive(Clone)]
+pub struct Contents<'a> {
+    /// Tells where the compiler looks for files.
+    compiler: &'a LinkLine,
+    /// By path in the sysroot.
+    files: BTreeMap<String, Bytes>,
+    sources: BTreeSet<String>,
+}
+
+impl<'a> Contents<'a> {
+    pub fn new(compiler: &'a LinkLine) -> Self {
+        Self { compiler, files: BTreeMap::new(), sources: BTreeSet::new() }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files.iter().map(|(path, bytes)| (path.as_str(), *bytes))
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &String> {
+        self.sources.iter()
+    }
+
+    /// Takes in the files that linker arguments name, and returns arguments that name the copies.
+    pub fn adopt(&mut self, args: &[String]) -> Result<Vec<String>> {
+        args.iter().map(|arg| self.adopt_one(arg)).collect()
+    }
+
+    /// As `adopt`, but takes nothing if a file is missing.
+    pub fn adopt_if_present(&mut self, args: &[String]) -> Result<Option<Vec<String>>> {
+        let mut trial = self.clone();
+        match trial.adopt(args) {
+            Err(Error::Io { source, .. }) if source.kind() == ErrorKind::NotFound => Ok(None),
+            result => {
+                *self = trial;
+                result.map(Some)
+            }
+        }
+    }
+
+    fn adopt_one(&mut self, arg: &str) -> Result<String> {
+        if let Some(name) = arg.strip_prefix("-l") {
+            return self.add_library(name).map(|()| arg.into());
+        }
+        let (flag, path) =
+            arg.split_at(if arg.starts_with("--dynamic-list=") { "--dynamic-list=".len() } else { 0 });
+        if path.starts_with('-') || ![".o", ".a", ".so", ".syms"].iter().any(|end| path.ends_with(end)) {
+            return Ok(arg.into());
+        }
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let source = if name == path { self.find(name)? } else { path.into() };
+        self.add(&source, format!("{LIBRARY_DIR}/{name}"))?;
+        Ok(format!("{flag}{SYSROOT}/{LIBRARY_DIR}/{name}"))
+    }
+
+    /// Adds what `-l` would find, in a dynamic link and in a static one.
+    fn add_library(&mut self, name: &str) -> Result<()> {
+        if let Some(file) = name.strip_prefix(':') {
+            return self.add_found(file);
+        }
+        let (shared, archive) = (format!("lib{name}.so"), format!("lib{name}.a"));
+        let preferred =
+            self.search(&[&shared, &archive]).ok_or_else(|| self.missing(&format!("-l{name}")))?;
+        if preferred.ends_with(".so") {
+            self.add_found(&shared)?;
+        }
+        if self.find(&archive).is_ok() { self.add_found(&archive) } else { Ok(()) }
+    }
+
+    fn add_found(&mut self, name: &str) -> Result<()> {
+        self.add(&self.find(name)?, format!("{LIBRARY_DIR}/{name}"))
+    }
+
+    fn add(&mut self, source: &str, path: String) -> Result<()> {
+        if path.split('/').any(|part| part == "..") {
+            return Err(Error::bad_file(source, "its name has `..`, which would lead out of the sysroot"));
+        }
+        if self.sources.contains(source) && self.files.contains_key(&path) {
+            return Ok(());
+        }
+        let bytes = sys::read(source).map_err(Error::io("read", source))?;
+        self.sources.insert(source.into());
+        match self.files.insert(path.clone(), bytes) {
+            Some(other) if other == bytes => return Ok(()),
+            Some(_) => {
+                return Err(Error::bad_file(source, format!("another file is already the sysroot's {path}")));
+            }
+            None => {}
+        }
+        let is_binary = [&ELFMAG[..], &archive::MAGIC].iter().any(|magic| bytes.starts_with(magic));
+        if bytes.starts_with(&archive::THIN_MAGIC) {
+            return Err(Error::bad_file(source, "a thin archive cannot be moved into a sysroot"));
+        }
+        if is_binary || source.ends_with(".syms") {
+            return Ok(());
+        }
+        script_inputs(source, bytes)?.iter().try_for_each(|file| self.add_from_script(file))
+    }
+
+    fn add_from_script(&mut self, &InputFile { name, is_library, .. }: &InputFile) -> Result<()> {
+        if is_library {
+            return self.add_library(name);
+        }
+        if !name.starts_with('/') {
+            return self.add_found(name);
+        }
+        let in_compilers_sysroot = format!("{}{name}", self.compiler.sysroot.trim_end_matches('/'));
+        let source = if sys::is_file(&in_compilers_sysroot) { &in_compilers_sysroot } else { name };
+        self.add(source, name.trim_start_matches('/').into())
+    }
+
+    fn find(&self, name: &str) -> Result<String> {
+        self.search(&[name]).ok_or_else(|| self.missing(name))
+    }
+
+    fn search(&self, names: &[&str]) -> Option<String> {
+        let dirs = self.compiler.library_dirs.iter();
+        dirs.flat_map(move |dir| names.iter().map(move |name| format!("{dir}/{name}")))
+            .find(|path| sys::is_file(path))
+    }
+
+    fn missing(&self, name: &str) -> Error {
+        let cause = format!("it is in none of {}", self.compiler.library_dirs.join(", "));
+        Error::io("find", name)(std::io::Error::new(ErrorKind::NotFound, cause))
+    }
+}
+
+/// The files that a script names when it stands in for a library.
+fn script_inputs(path: &str, bytes: Bytes) -> Result<Vec<InputFile>> {
+    let mut refuse =
+        |_: &str| Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"));
+    let files = |command| match command {
+        Command::Input(files) | Command::Group(files) => files,
+        _ => Vec::new(),
+    };
+    Ok(script::parse(path, input::text(path, bytes)?, &mut refuse)?.into_iter().flat_map(files).collect())
+}

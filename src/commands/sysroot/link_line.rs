@@ -1,0 +1,62 @@
+//! The command that a compiler would link with, as `-###` prints it.
+
+use crate::diag::{Error, Result};
+use crate::sys;
+
+/// Stands for the user's inputs. It keeps its place on the line and, unlike a file, need not exist.
+const INPUTS: &str = "-lheld-inputs";
+
+pub struct Probe<'a> {
+    pub compiler: &'a str,
+    pub flags: &'a [String],
+}
+
+#[derive(Default, PartialEq)]
+pub struct LinkLine {
+    pub before_inputs: Vec<String>,
+    pub after_inputs: Vec<String>,
+    pub library_dirs: Vec<String>,
+    pub sysroot: String,
+}
+
+impl Probe<'_> {
+    pub fn link_line(&self, flags: &[&str]) -> Result<LinkLine> {
+        let args: Vec<&str> = self
+            .flags
+            .iter()
+            .map(String::as_str)
+            .chain(flags.iter().copied())
+            .chain(["-###", INPUTS])
+            .collect();
+        let answer = sys::ask(self.compiler, &args).map_err(Error::io("run", self.compiler))?;
+        // Commands are indented. Older Clangs print one, and succeed, even after an error.
+        let commands = answer.stderr.lines().filter(|line| line.starts_with(' '));
+        let line = commands.filter_map(|line| shell_words::split(line).ok()).rev().find_map(LinkLine::parse);
+        let complaint = answer.stderr.lines().find(|line| line.contains("error:"));
+        line.filter(|_| answer.succeeded && complaint.is_none()).ok_or_else(|| {
+            let cause = complaint.unwrap_or("it printed no link command for -###; is it GCC or Clang?");
+            Error::Usage(format!("cannot learn how {} links: {cause}", self.compiler))
+        })
+    }
+}
+
+impl LinkLine {
+    fn parse(words: Vec<String>) -> Option<Self> {
+        let mut line = Self::default();
+        let mut seen_inputs = false;
+        let mut words = words.into_iter().skip(1);
+        while let Some(word) = words.next() {
+            match word.as_str() {
+                INPUTS => seen_inputs = true,
+                "-o" | "-plugin" => drop(words.next()),
+                "-L" => line.library_dirs.extend(words.next()),
+                _ if word.starts_with("-plugin-opt") => {}
+                _ if word.starts_with("-L") => line.library_dirs.push(word["-L".len()..].into()),
+                _ if word.starts_with("--sysroot=") => line.sysroot = word["--sysroot=".len()..].into(),
+                _ if seen_inputs => line.after_inputs.push(word),
+                _ => line.before_inputs.push(word),
+            }
+        }
+        seen_inputs.then_some(line)
+    }
+}

@@ -1,0 +1,57 @@
+//! `held sysroot`: copies what a compiler links with, and writes down how it does so.
+
+mod contents;
+mod link_line;
+mod survey;
+
+use std::process::ExitCode;
+
+use self::contents::Contents;
+use self::link_line::Probe;
+use crate::config::file::ConfigFile;
+use crate::diag::{Error, Result};
+use crate::sys;
+
+/// Parts of the C library and of the compiler's own that programs ask for by name.
+const USUAL_LIBRARIES: &[&str] =
+    &["anl", "atomic", "c++", "c++abi", "dl", "m", "pthread", "resolv", "rt", "stdc++", "stdc++fs", "util"];
+
+/// Copy a compiler's link-time files into a relocatable sysroot, with a held.toml for `held cc`
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// GCC or Clang, by path or by name
+    #[arg(long, value_name = "COMPILER")]
+    cc: String,
+    /// A flag for the compiler, such as --target=, --sysroot= or -L (repeatable)
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    cc_flag: Vec<String>,
+    /// A further library to copy, named as for -l (repeatable)
+    #[arg(short, long, value_name = "NAME")]
+    library: Vec<String>,
+    /// Print the path of each file that was copied
+    #[arg(short, long)]
+    verbose: bool,
+    /// The folder to make; it must be new or empty
+    #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    folder: String,
+}
+
+pub fn run(args: &Arguments) -> Result<ExitCode> {
+    let probe = Probe { compiler: &args.cc, flags: &args.cc_flag };
+    let plain = probe.link_line(&[])?;
+    let mut contents = Contents::new(&plain);
+    let compiler = survey::describe(&probe, &plain, &mut contents)?;
+    for name in USUAL_LIBRARIES {
+        contents.adopt_if_present(&[format!("-l{name}")])?;
+    }
+    for name in &args.library {
+        contents.adopt(&[format!("-l{name}")])?;
+    }
+    let config = ConfigFile::for_sysroot(compiler);
+    let files = contents.files().chain([("held.toml", config.as_bytes())]);
+    sys::write_folder(&args.folder, files).map_err(Error::io("create", &args.folder))?;
+    if args.verbose {
+        sys::print(&contents.sources().map(|source| format!("{source}\n")).collect::<String>());
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,148 @@
+//! Learns the `[cc]` table by asking a compiler for many link lines, so that held knows nothing of any
+//! one compiler, version or distribution.
+
+use super::contents::{Contents, LIBRARY_DIR};
+use super::link_line::{LinkLine, Probe};
+use crate::config::compiler::OutputKind::{NoPie, Pie, Shared, Static, StaticPie};
+use crate::config::compiler::{Compiler, Language, OutputKind, Recipe, Runtime, SYSROOT};
+use crate::diag::Result;
+use crate::par;
+
+/// Spelled as `held cc` looks them up.
+const RUNTIMES: &[&str] = &[
+    "--coverage",
+    "-ffast-math",
+    "-fopenmp",
+    "-fprofile-generate",
+    "-fprofile-instr-generate",
+    "-fsanitize=address",
+    "-fsanitize=address -shared-libsan",
+    "-fsanitize=address -static-libasan",
+    "-fsanitize=address,fuzzer",
+    "-fsanitize=address,fuzzer,undefined",
+    "-fsanitize=address,undefined",
+    "-fsanitize=address,undefined -static-libasan -static-libubsan",
+    "-fsanitize=fuzzer",
+    "-fsanitize=leak",
+    "-fsanitize=memory",
+    "-fsanitize=thread",
+    "-fsanitize=thread -static-libtsan",
+    "-fsanitize=thread,undefined",
+    "-fsanitize=undefined",
+    "-fsanitize=undefined -static-libubsan",
+];
+
+/// Outputs that take their runtimes alike. The compiler is asked about the first of each.
+const FAMILIES: [&[OutputKind]; 3] = [&[Pie, NoPie], &[Shared], &[Static, StaticPie]];
+
+/// Only Clang has it. GCC's runtimes are the same for both languages, and its C++ library is known.
+const CXX_MODE: &str = "--driver-mode=g++";
+
+/// Also puts every file that the table names into `contents`.
+pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Result<Compiler> {
+    let cxx = probe.link_line(&[CXX_MODE]).ok();
+    let cxx_libraries = match &cxx {
+        Some(line) => line.after_inputs.iter().take_while(|arg| *arg != "-lm").cloned().collect(),
+        None => vec!["-lstdc++".into()],
+    };
+    let mut compiler = Compiler {
+        default_output: if plain.before_inputs.iter().any(|arg| arg == "-pie") { Pie } else { NoPie },
+        library_dirs: vec![format!("{SYSROOT}/{LIBRARY_DIR}")],
+        cxx_libraries: contents.adopt_if_present(&cxx_libraries)?.unwrap_or(cxx_libraries),
+        ..Compiler::default()
+    };
+    for kind in OutputKind::ALL {
+        match recipe(probe, kind, contents) {
+            Ok(recipe) => drop(compiler.outputs.insert(kind, recipe)),
+            Err(error) if kind == compiler.default_output => return Err(error),
+            // A compiler without static libraries, say, is still of use.
+            Err(_) => {}
+        }
+    }
+    for mut runtime in runtimes(probe, cxx.is_some()) {
+        let before = contents.adopt_if_present(&runtime.before_inputs)?;
+        let after = contents.adopt_if_present(&runtime.after_inputs)?;
+        if let Some(adopted) = before.zip(after) {
+            (runtime.before_inputs, runtime.after_inputs) = adopted;
+            compiler.runtimes.push(runtime);
+        }
+    }
+    Ok(compiler)
+}
+
+fn recipe(probe: &Probe, kind: OutputKind, contents: &mut Contents) -> Result<Recipe> {
+    let is_object = |arg: &String| arg.ends_with(".o");
+    let line = probe.link_line(&[kind.flag()])?;
+    let (start_files, flags) = contents.adopt(&line.before_inputs)?.into_iter().partition(is_object);
+    let (end_files, libraries): (_, Vec<_>) =
+        contents.adopt(&line.after_inputs)?.into_iter().partition(is_object);
+    let mut variant = |flag: &str| -> Result<_> {
+        let mut variant = probe.link_line(&[kind.flag(), flag])?.after_inputs;
+        variant.retain(|arg| !is_object(arg));
+        Ok(contents.adopt_if_present(&variant)?.filter(|variant| *variant != libraries))
+    };
+    let (static_libgcc_libraries, shared_libgcc_libraries) =
+        (variant("-static-libgcc")?, variant("-shared-libgcc")?);
+    Ok(Recipe { flags, start_files, libraries, static_libgcc_libraries, shared_libgcc_libraries, end_files })
+}
+
+/// Every runtime that the compiler accepts, with equal answers merged into one entry.
+fn runtimes(probe: &Probe, has_cxx_mode: bool) -> Vec<Runtime> {
+    let ask = |family: &[OutputKind], language: Option<Language>, flags: &str| {
+        let mode = (language == Some(Language::Cxx)).then_some(CXX_MODE);
+        let flags: Vec<&str> = flags.split_whitespace().chain([family[0].flag()]).chain(mode).collect();
+        probe.link_line(&flags).ok()
+    };
+    let languages = if has_cxx_mode { vec![Some(Language::C), Some(Language::Cxx)] } else { vec![None] };
+    let cases = FAMILIES.iter().flat_map(|&family| languages.iter().map(move |&language| (family, language)));
+    let cases: Vec<_> =
+        cases.filter_map(|(family, language)| Some((family, language, ask(family, language, "")?))).collect();
+    let entries = par::map(RUNTIMES, |&when| {
+        let answers = cases.iter().filter_map(|(family, language, plain)| {
+            let line = ask(family, *language, when)?;
+            Some(Runtime {
+                when: when.into(),
+                outputs: family.to_vec(),
+                language: *language,
+                omit: plain
+                    .before_inputs
+                    .iter()
+                    .filter(|arg| !line.before_inputs.contains(arg))
+                    .cloned()
+                    .collect(),
+                before_inputs: line
+                    .before_inputs
+                    .iter()
+                    .filter(|arg| !plain.before_inputs.contains(arg))
+                    .cloned()
+                    .collect(),
+                after_inputs: insertions(&plain.after_inputs, &line.after_inputs),
+            })
+        });
+        merged(answers.collect())
+    });
+    entries.concat()
+}
+
+/// What `longer` has between the items of `shorter`.
+fn insertions(shorter: &[String], longer: &[String]) -> Vec<String> {
+    let mut expected = shorter.iter().peekable();
+    longer.iter().filter(|arg| expected.next_if_eq(arg).is_none()).cloned().collect()
+}
+
+/// Joins the entries that differ only in language, and then those that differ only in outputs.
+fn merged(mut entries: Vec<Runtime>) -> Vec<Runtime> {
+    entries.dedup_by(|later, earlier| {
+        let alike = *earlier == Runtime { language: earlier.language, ..later.clone() };
+        earlier.language = earlier.language.filter(|_| !alike);
+        alike
+    });
+    entries.dedup_by(|later, earlier| {
+        let alike = *earlier == Runtime { outputs: earlier.outputs.clone(), ..later.clone() };
+        if alike {
+            earlier.outputs.append(&mut later.outputs);
+        }
+        alike
+    });
+    entries
+}

@@ -1,0 +1,3 @@
+int asked;
+
+int answer(void) { return 42 + asked++; }

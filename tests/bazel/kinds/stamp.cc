@@ -1,0 +1,1 @@
+extern "C" int answer() { return sizeof(G3_BUILD_TARGET) > 1 ? 42 : 0; }

@@ -1,0 +1,102 @@
+"""Other compilers and sysroots, links through the compiler, and the add-on for other toolchains."""
+
+import shutil
+import unittest
+from pathlib import Path
+
+from harness import Project, attempt, dynamic_held, run
+
+PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
+ADDON = "--@bazel_tools//tools/cpp:link_extra_libs=@held//toolchain:addon"
+
+
+class Compilers(unittest.TestCase):
+    project: Project
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.project = Project().use_static_held()
+        cls.addClassCleanup(cls.project.stop)
+        shutil.copy(dynamic_held(), cls.project.folder / "dynamic-held")
+
+    def use(self, arguments: str) -> None:
+        linker = 'held.linker(dynamic = True, label = "//:dynamic-held")'
+        self.project.configure(linker, toolchain=f"held.toolchain({arguments})")
+
+    def assert_by(self, name: str, *makers: str) -> None:
+        comment = run("readelf", "--string-dump=.comment", self.project.output(name))
+        for maker in makers:
+            self.assertIn(maker, comment)
+
+    def test_clang_by_path(self) -> None:
+        self.use(f'compiler = "{shutil.which("clang-19")}"')
+        self.project.bazel("test", "//kinds/...", "//kinds:asan", "//:greeting_test")
+        self.assert_by("greeting_test", "clang version 19", "Linker: held")
+        result = attempt("setarch", "--addr-no-randomize", self.project.output("kinds/asan"))
+        self.assertIn("heap-buffer-overflow", result.stderr)
+        self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins.dwp")
+        self.assertIn(b"called_a", self.project.output("kinds/twins.dwp").read_bytes())
+
+    def test_a_compiler_and_a_distributions_sysroot_by_label(self) -> None:
+        # Debian's Arm libraries lie in one folder, but their scripts name it by its absolute path.
+        root, cross = self.project.folder / "root", Path("/usr/aarch64-linux-gnu")
+        shutil.copytree(
+            cross / "include", root / "usr/include", ignore=shutil.ignore_patterns("c++", "linux")
+        )
+        shutil.copytree(cross / "lib", root / cross.relative_to("/") / "lib")
+        self.project.write("root/usr/include/only_here.h", "#define ANSWER 42\n")
+        self.project.write("root/BUILD.bazel", PUBLIC + 'filegroup(name = "root", srcs = glob(["**"]))')
+        self.project.write(
+            "tools/bin/cc", '#!/bin/sh\nexec aarch64-linux-gnu-gcc $(cat "${0%/*}/../flags") "$@"\n'
+        )
+        (self.project.folder / "tools/bin/cc").chmod(0o755)
+        self.project.write("tools/flags", "-DWRAPPED=ANSWER")
+        self.project.write("tools/BUILD.bazel", PUBLIC + 'filegroup(name = "tools", srcs = glob(["**"]))')
+        self.project.write("probe/probe.c", "#include <only_here.h>\nint main() { return WRAPPED != 42; }")
+        load = 'load("@rules_cc//cc:cc_binary.bzl", "cc_binary")\n'
+        self.project.write("probe/BUILD.bazel", load + 'cc_binary(name = "probe", srcs = ["probe.c"])')
+        self.use(
+            'name = "a", cpu = "aarch64", compiler_label = "//tools:bin/cc", compiler_files = "//tools",'
+            ' sysroot = "//root"'
+        )
+        self.project.bazel("build", "--platforms=//:arm", "//probe")
+        self.assert_by("probe/probe", "Linker: held")
+        run("qemu-aarch64", "-L", cross, self.project.output("probe/probe"))
+
+    def test_mistakes_are_named(self) -> None:
+        for arguments, message in [
+            ('compiler = "no-such-cc"', "cannot find the compiler no-such-cc"),
+            ('libraries = ["no-such"]', "cannot find -lno-such"),
+        ]:
+            self.use(arguments)
+            self.assertIn(message, self.project.fails("build", "//:hello"))
+
+    def test_gcc_lto_through_the_compiler(self) -> None:
+        self.use("link_with_compiler = True")
+        self.project.bazel("test", "-c", "opt", "--copt=-flto", "--linkopt=-flto", "//kinds:static")
+        self.assert_by("kinds/static", "Linker: held")
+        self.assertNotIn(" answer", run("nm", self.project.output("kinds/static")))
+
+    def test_thin_lto_through_the_compiler(self) -> None:
+        self.use('compiler = "clang-19", link_with_compiler = True')
+        targets = ["//kinds:static", "//kinds:shared_library", "//:hello_reproduces"]
+        build = self.project.bazel("test", "-c", "opt", "--features=thin_lto", *targets)
+        self.assertLess(
+            {"CppLTOIndexing", "CcLtoBackendCompile"}, {action.mnemonic for action in build.actions}
+        )
+        self.assert_by("kinds/static", "Linker: held")
+        self.assertNotIn(" answer", run("nm", self.project.output("kinds/static")))
+
+    def test_a_link_that_varies_does_not_reproduce(self) -> None:
+        self.use('link_with_compiler = True, linkopts = ["-Wl,--build-id=uuid"]')
+        self.assertIn("build ID", self.project.fails("test", "//kinds:bundle_reproduces"))
+
+    def test_the_addon_swaps_the_linker_of_bazels_own_toolchain(self) -> None:
+        self.project.configure(toolchain="")
+        self.assertIn("was not linked by held", self.project.fails("test", "//kinds:bundle_reproduces"))
+        self.project.bazel("test", ADDON, "//:hello_reproduces")
+        with (self.project.folder / "held").open("ab") as file:
+            file.write(bytes(8))
+        actions = self.project.bazel("build", ADDON, "//:hello").actions
+        self.assertEqual([action.mnemonic for action in actions], ["CppLink"])
+        self.assert_by("hello", "Linker: held")

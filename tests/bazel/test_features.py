@@ -1,0 +1,139 @@
+"""The toolchain's features and rules, and what an edit does and does not rebuild."""
+
+import json
+import shutil
+import tomllib
+import unittest
+
+from harness import Project, attempt, run, sha256
+
+
+class Features(unittest.TestCase):
+    project: Project
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.project = Project().use_static_held()
+        cls.addClassCleanup(cls.project.stop)
+
+    def symbols(self, name: str) -> dict[str, str]:
+        """The address of each."""
+        lines = run("nm", "--defined-only", self.project.output(name)).splitlines()
+        return {line.split()[-1]: line.split()[0] for line in lines}
+
+    def test_opt_collects_and_folds_safely_and_features_switch_that(self) -> None:
+        build = self.project.bazel(
+            "build", "-c", "opt", *[f"//kinds:twins{s}" for s in ["", "_all", "_plain"]]
+        )
+        for name, collects, folds, printed in [
+            ("twins", True, True, "8 8 apart redacted\n"),
+            ("twins_all", True, True, "8 8 folded redacted\n"),
+            ("twins_plain", False, False, "8 8 apart redacted\n"),
+        ]:
+            symbols = self.symbols(f"kinds/{name}")
+            self.assertEqual("unused" not in symbols, collects, name)
+            self.assertEqual(symbols["called_a"] == symbols["called_b"], folds, name)
+            self.assertEqual(run(self.project.output(f"kinds/{name}")), printed)
+        self.assertIn(".text.taken_b", build.messages)
+        self.assertIn("called_a", self.project.output("kinds/twins.map").read_text())
+        self.assertNotIn("libstdc++", run("readelf", "--dynamic", self.project.output("kinds/twins")))
+
+    def test_an_edit_to_dead_code_leaves_the_binary_and_its_test_cached(self) -> None:
+        test = ("test", "-c", "opt", "--dynamic_mode=off", "//:greeting_test")
+        self.project.bazel(*test)
+        before = sha256(self.project.output("greeting_test"))
+        self.project.edit("greeting.cc", 'address("Goodbye", name)', 'address("So long", name + name)')
+        build = self.project.bazel(*test)
+        self.assertEqual(sorted(action.mnemonic for action in build.actions), ["CppCompile", "CppLink"])
+        self.assertEqual(sha256(self.project.output("greeting_test")), before)
+        self.assertIn("(cached) PASSED", build.messages)
+
+    def test_an_edit_to_a_body_relinks_no_dependent(self) -> None:
+        def relinked(old: str, new: str) -> list[str]:
+            self.project.edit("kinds/answer.c", old, new)
+            return sorted(link.target for link in self.project.bazel("test", "//kinds:dynamic").links)
+
+        self.project.bazel("test", "//kinds:dynamic")
+        self.assertEqual(relinked("42 + asked++", "asked++ ? asked * 3 : 42"), ["//kinds:answer"])
+        self.assertEqual(relinked("int asked;", "int asked, more;"), ["//kinds:answer", "//kinds:dynamic"])
+
+    def test_a_change_to_the_linker_or_the_sysroot_relinks(self) -> None:
+        folder = self.project.folder
+        run(folder / "held", "sysroot", "--cc=gcc", folder / "root")
+        self.project.write(
+            "root/BUILD.bazel",
+            'filegroup(name = "root", srcs = glob(["**"]), visibility = ["//visibility:public"])',
+        )
+        self.project.configure(toolchain='held.toolchain(sysroot = "//root")')
+        self.addCleanup(shutil.rmtree, folder / "root")
+        self.addCleanup(self.project.configure)
+        self.project.bazel("test", "//kinds:static")
+        for name in ["held", "root/lib/crtn.o"]:
+            with (folder / name).open("ab") as file:
+                file.write(bytes(8))
+            actions = self.project.bazel("build", "//kinds:static").actions
+            self.assertEqual([action.mnemonic for action in actions], ["CppLink"], name)
+
+    def test_a_host_library_must_be_named(self) -> None:
+        self.assertIn(
+            "--hermetic forbids reading /usr/lib", self.project.fails("build", "//kinds:host_library")
+        )
+        self.project.configure(toolchain='held.toolchain(libraries = [":libz.so.1"])')
+        self.addCleanup(self.project.configure)
+        self.project.bazel("build", "//kinds:host_library")
+        self.assertIn("libz.so.1", run("readelf", "--dynamic", self.project.output("kinds/host_library")))
+
+    def test_each_sanitizer_finds_its_fault(self) -> None:
+        faults = {"asan": "heap-buffer-overflow", "tsan": "data race", "ubsan": "signed integer overflow"}
+        self.project.bazel("build", *[f"//kinds:{name}" for name in faults])
+        for name, fault in faults.items():
+            # GCC 12's runtimes cannot cope with as many random address bits as newer kernels use.
+            result = attempt("setarch", "--addr-no-randomize", self.project.output(f"kinds/{name}"))
+            self.assertIn(fault, result.stderr)
+
+    def test_coverage_counts_are_written(self) -> None:
+        self.project.bazel("build", "--collect_code_coverage", "--instrumentation_filter=//", "//kinds:twins")
+        counts = self.project.home / "counts"
+        run("env", f"GCOV_PREFIX={counts}", self.project.output("kinds/twins"))
+        self.assertEqual([path.name for path in counts.rglob("*.gcda")], ["twins.pic.gcda"])
+
+    def test_fission_gives_an_index_and_no_absolute_path(self) -> None:
+        self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins", "//kinds:twins.stripped")
+        binary = self.project.output("kinds/twins")
+        self.assertIn(".gdb_index", run("readelf", "--sections", binary))
+        answer = run("gdb", "--batch", "-ex", "info line called_b", binary, cwd=self.project.folder)
+        self.assertIn('Line 6 of "kinds/twins.c"', answer)
+        for place in [str(self.project.home), "/proc/self"]:
+            self.assertNotIn(place.encode(), binary.read_bytes())
+        stripped = self.project.output("kinds/twins.stripped")
+        self.assertNotIn(".debug_", run("readelf", "--sections", stripped))
+        self.assertIn("apart", run(stripped))
+
+    def test_a_profile_orders_the_binary(self) -> None:
+        for first, second in [("_Z8greeting", "_Z8farewell"), ("_Z8farewell", "_Z8greeting")]:
+            string = "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+            self.project.write("hello.callgraph", f"{first}{string} {second}{string} 9\n")
+            self.project.bazel("build", "-c", "opt", "--linkopt=-Wl,--no-gc-sections", "//:hello")
+            symbols = self.symbols("hello")
+            self.assertLess(symbols[first + string], symbols[second + string])
+
+    def test_records_describe_the_binary(self) -> None:
+        self.project.bazel(
+            "build", "//:hello", "//:hello_record", "//:hello_report", "--output_groups=+traces"
+        )
+        binary = self.project.output("hello")
+        manifest = tomllib.loads(self.project.output("hello_record.link/hello.manifest.toml").read_text())
+        self.assertEqual(manifest["output"]["sha256"], sha256(binary))
+        self.assertEqual([file["path"] for file in manifest["input"] if file["path"].startswith("/")], [])
+        self.assertIn("main", self.project.output("hello_record.link/hello.map").read_text())
+        self.assertTrue(json.loads(self.project.output("hello_record.trace.json").read_text()))
+        self.assertIn("greeting", self.project.output("hello_record.log.jsonl").read_text())
+        self.assertEqual(
+            json.loads(self.project.output("hello_report.json").read_text())["size"], binary.stat().st_size
+        )
+        self.assertIn("//:greeting", self.project.output("hello_report.html").read_text())
+
+    def test_a_binary_over_budget_fails_with_its_sizes(self) -> None:
+        messages = self.project.fails("test", "//kinds:over_budget")
+        self.assertIn("its budget is 1024", messages)
+        self.assertIn("libc.a", messages)

@@ -1,0 +1,219 @@
+//! `held cc` and `held sysroot`, held against the compilers that they stand in for.
+
+use object::elf;
+
+use crate::common::{Case, HELD, Outcome, Text, each_target, x86_64};
+
+const HELLO: &str = r#"int main() { puts("hi"); }"#;
+const THROWS: &str = r#"int main() { try { throw 7; } catch (int n) { printf("%d\n", n); } }"#;
+
+/// Makes the sysroot `root` from the target's GCC.
+pub fn make_sysroot(t: &Case) {
+    t.held(&format!("sysroot --cc={}-gcc root", t.target.triple())).succeeds();
+}
+
+/// Links with `root` alone, on two thread counts.
+#[track_caller]
+pub fn held_cc(t: &Case, arguments: &str) {
+    let output = arguments.split(' ').skip_while(|&word| word != "-o").nth(1).unwrap_or("a.out");
+    let [first, second] = [1, 3].map(|threads| {
+        t.held(&format!("cc --config=root/held.toml -Wl,--hermetic,--threads={threads} {arguments}"))
+            .succeeds();
+        t.read(output)
+    });
+    assert!(first == second, "the thread count changes the output of: held cc {arguments}");
+}
+
+/// A link command without what only says where files lie.
+#[derive(Debug, PartialEq)]
+struct Expansion {
+    /// Objects and libraries by their base names, and the flags that act on those after them, in order.
+    inputs: Vec<String>,
+    /// Sorted.
+    flags: Vec<String>,
+}
+
+impl Expansion {
+    fn of(printed: &Outcome) -> Self {
+        const POSITIONAL: &[&str] =
+            &["-l", "-B", "--start-", "--end-", "--push-", "--pop-", "as-needed", "whole-"];
+        let line = printed.stderr.lines().rfind(|line| line.contains("main.o"));
+        let mut words = shell_words::split(line.expect(&printed.stderr)).unwrap().into_iter().skip(1);
+        let (mut inputs, mut flags) = (Vec::new(), Vec::new());
+        while let Some(word) = words.next() {
+            let name = word.rsplit('/').next().unwrap().to_owned();
+            if word == "-o" || word == "-plugin" {
+                words.next();
+            } else if ["-L", "-plugin-opt", "--sysroot"].iter().any(|start| word.starts_with(start)) {
+                continue;
+            } else if [".o", ".a", ".so"].iter().any(|end| word.ends_with(end))
+                || POSITIONAL.iter().any(|part| word.starts_with(part) || word.contains(&format!("-{part}")))
+            {
+                inputs.push(name);
+            } else {
+                flags.push(name);
+            }
+        }
+        flags.sort();
+        flags.dedup();
+        Self { inputs, flags }
+    }
+}
+
+const BOTH_COMPILERS: &[&str] = &[
+    "",
+    "-pie",
+    "-no-pie",
+    "-shared",
+    "-static",
+    "-static-pie",
+    "-r",
+    "-pthread -rdynamic -s",
+    "-static -pthread",
+    "-nostdlib",
+    "-nostartfiles",
+    "-nodefaultlibs",
+    "-static-libgcc",
+    "-static-libstdc++ -static-libgcc",
+    "-Wl,-z,now,--gc-sections -lz -Xlinker --as-needed -L lib -lfoo -u start -e start",
+    "-O2 -g -Wall -fPIC -DX=1 -I include -std=c++17 -fno-exceptions",
+    "-ffast-math",
+    "--coverage",
+    "--coverage -shared",
+    "-fsanitize=address",
+    "-fsanitize=address -shared",
+    "-fsanitize=address,undefined",
+    "-fsanitize=thread",
+    "-fsanitize=undefined -no-pie",
+];
+
+/// held puts what these add in one place among the default libraries, where each compiler has its own.
+const PLACED_ELSEWHERE: &[&str] = &["--coverage", "-ffast-math", "-fopenmp", "-fprofile-instr-generate"];
+
+fn assert_expands_as(t: &Case, c: &str, cxx: &str, more: &[&str]) {
+    t.write("main.o", "");
+    t.held(&format!("sysroot --cc={c} root")).succeeds();
+    let mut differences = String::new();
+    for (compiler, mode) in [(c, "gcc"), (cxx, "g++")] {
+        for flags in BOTH_COMPILERS.iter().chain(more) {
+            let line = format!("-### main.o {flags}");
+            let mut theirs = Expansion::of(&Outcome::of(t.command(compiler).args(line.split_whitespace())));
+            let mut ours =
+                Expansion::of(&t.held(&format!("cc --config=root/held.toml --driver-mode={mode} {line}")));
+            if PLACED_ELSEWHERE.iter().any(|flag| flags.contains(flag)) {
+                theirs.inputs.sort();
+                ours.inputs.sort();
+            }
+            if ours != theirs {
+                differences += &format!("{compiler} {flags}\n  {theirs:?}\n  {ours:?}\n");
+            }
+        }
+    }
+    assert!(differences.is_empty(), "the compiler's, then held's:\n{differences}");
+}
+
+#[test]
+fn expands_as_gcc_does() {
+    each_target(|t| {
+        let triple = t.target.triple();
+        let more = ["-shared-libgcc", "-fsanitize=address -static-libasan", "-fopenmp"];
+        assert_expands_as(t, &format!("{triple}-gcc"), &format!("{triple}-g++"), &more);
+    });
+}
+
+#[test]
+fn expands_as_clang_does() {
+    x86_64(|t| assert_expands_as(t, "clang-19", "clang++-19", &["-fprofile-instr-generate", "-nostdlib++"]));
+}
+
+#[test]
+fn a_moved_sysroot_links_the_compilers_bytes() {
+    each_target(|t| {
+        t.gcc("main.cc -fPIC", THROWS);
+        make_sysroot(t);
+        t.sh("mv root moved && ln -s moved root");
+        for kind in ["-pie", "-no-pie", "-static", "-static-pie", "-static-libstdc++"] {
+            let through_gcc = t.cxx(&format!("main.o {kind}"));
+            held_cc(t, &format!("--driver-mode=g++ main.o {kind}"));
+            assert!(t.read("a.out") == through_gcc.bytes, "{kind}");
+            assert_eq!(t.run("a.out").succeeds(), "7\n");
+        }
+    });
+}
+
+#[test]
+fn a_sysroot_is_the_same_each_time_and_names_no_host_folder() {
+    x86_64(|t| {
+        make_sysroot(t);
+        t.held("sysroot --cc=gcc other/place").succeeds();
+        t.sh("diff -r root other/place");
+        t.text("root/held.toml").omits("/usr/");
+    });
+}
+
+#[test]
+fn links_for_musl() {
+    x86_64(|t| {
+        t.write("main.c", "int puts(const char*); int main() { puts(\"hi\"); }");
+        t.sh("musl-gcc -c main.c && $HELD sysroot --cc=musl-gcc root");
+        held_cc(t, "main.o -static");
+        assert_eq!(t.run("a.out").succeeds(), "hi\n");
+    });
+}
+
+#[test]
+fn as_held_cc_it_reads_parameter_files_and_needs_no_environment() {
+    x86_64(|t| {
+        t.gcc("main.c", HELLO);
+        make_sysroot(t);
+        t.write("outer", "\u{feff}--config=root/held.toml\r\n\r\n@inner\r\n");
+        t.write("inner", "'with space.o' -o with\\ space");
+        t.sh(&format!("mv main.o 'with space.o'; ln -s {HELD} held-cc; env -i ./held-cc @outer"));
+        assert_eq!(t.sh("'./with space'"), "hi\n");
+    });
+}
+
+#[test]
+fn further_libraries_are_copied_by_name() {
+    x86_64(|t| {
+        t.gcc("answer.c -fPIC", "int answer() { return 42; }");
+        t.gcc("main.c", r#"int answer(); int main() { printf("%d\n", answer()); }"#);
+        t.sh("mkdir host");
+        t.cc("answer.o -shared -Wl,-soname,libanswer.so.1 -o host/libanswer.so.1");
+        t.write("host/libanswer.so", "/* a script */ INPUT(libanswer.so.1)");
+        t.held("sysroot --cc=gcc --cc-flag=-Lhost -l answer root").succeeds();
+        t.sh("mv host/libanswer.so.1 . && rm -r host");
+        held_cc(t, "main.o -lanswer");
+        assert!(t.open("a.out").dynamic_strings(elf::DT_NEEDED).contains(&"libanswer.so.1".into()));
+        assert_eq!(t.run("a.out").succeeds(), "42\n");
+    });
+}
+
+#[test]
+fn mistakes_are_named() {
+    x86_64(|t| {
+        t.gcc("main.c", HELLO);
+        make_sysroot(t);
+        t.write("loop", "@loop");
+        t.write("bare.toml", "");
+        for (arguments, message) in [
+            ("main.c", "main.c: held cc only links"),
+            ("main.o -flto", "cannot do -flto"),
+            ("main.o -m32", "cannot do -m32"),
+            ("main.o --gc-sections", "goes after -Wl,"),
+            ("main.o -fsanitize=memory", "-fsanitize=memory"),
+            ("main.o -o", "-o needs a value"),
+            ("main.o --config=bare.toml", "bare.toml: has no [cc] table"),
+            ("@loop", "loop: too many parameter files"),
+            ("-pie", "no input files"),
+        ] {
+            t.held(&format!("cc --config=root/held.toml {arguments}")).fails().says(message);
+        }
+        t.held("cc main.o").fails().says("needs --config");
+        t.held("sysroot --cc=gcc root").fails().says("cannot create root");
+        t.held("sysroot --cc=true new").fails().says("is it GCC or Clang?");
+        t.held("sysroot --cc=gcc -l absent new").fails().says("cannot find -labsent");
+        assert_eq!(t.sh("ls -A | grep -c '^new\\|^.held\\|^a.out' || true"), "0\n");
+        t.held("cc --help").succeeds().says("--driver-mode=g++");
+    });
+}

@@ -1,0 +1,77 @@
+"""The `held` module extension. Only the root module's tags count, since it alone knows its machines."""
+
+load("//toolchain/private:linker_repository.bzl", "LINKER_ATTRS", "linker_repository")
+load("//toolchain/private:toolchain_repository.bzl", "CPUS", "TOOLCHAIN_ATTRS", "toolchain_repository")
+
+_TOOLCHAIN = """\
+toolchain(
+    name = {name},
+    exec_compatible_with = ["@platforms//os:linux", "@platforms//cpu:{host_cpu}"],
+    target_compatible_with = ["@platforms//os:linux", "@platforms//cpu:{cpu}"],
+    target_settings = {settings},
+    toolchain = {implementation},
+    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+)
+"""
+
+def _index_impl(ctx):
+    ctx.file("BUILD.bazel", ctx.attr.build)
+
+# Apart from the toolchains themselves, so that Bazel fetches only those that it selects.
+_index = repository_rule(_index_impl, attrs = {"build": attr.string()})
+
+def _target_cpu(tag, host_cpu):
+    """Guesses without running the compiler. The toolchain's repository checks the guess."""
+    triples = [flag.removeprefix("--target=") for flag in tag.flags if flag.startswith("--target=")]
+    program = (tag.compiler_label.name if tag.compiler_label else tag.compiler).split("/")[-1]
+    named = [name.split("-")[0] for name in [tag.cpu] + triples + [program]]
+    return ([cpu for cpu in named if cpu in CPUS] + [host_cpu])[0]
+
+def _values(tag, attrs):
+    return {name: getattr(tag, name) for name in attrs}
+
+def _held_impl(ctx):
+    tags = [module.tags for module in ctx.modules if module.is_root]
+    linkers = [tag for root in tags for tag in root.linker]
+    toolchains = [tag for root in tags for tag in root.toolchain]
+
+    for dynamic, name in [(False, "held_static"), (True, "held_dynamic")]:
+        chosen = [_values(tag, LINKER_ATTRS) for tag in linkers if tag.dynamic == dynamic]
+        if len(chosen) > 1:
+            fail("held.linker(dynamic = %s) is given more than once" % dynamic)
+        linker_repository(name = name, **(chosen[0] if chosen else {"dynamic": dynamic}))
+
+    host_cpu = {"amd64": "x86_64", "arm64": "aarch64"}.get(ctx.os.arch, ctx.os.arch)
+    entries = []
+    for tag in toolchains:
+        cpu = _target_cpu(tag, host_cpu)
+        repository = "held_cc_" + tag.name
+        toolchain_repository(
+            name = repository,
+            held = "@held_dynamic//:held" if tag.link_with_compiler else "@held_static//:held",
+            **(_values(tag, TOOLCHAIN_ATTRS) | {"cpu": cpu})
+        )
+        entries.append(_TOOLCHAIN.format(
+            # Bazel tries them in the order of their names: those that wait for a setting go first.
+            name = repr(("if_" if tag.target_settings else "otherwise_") + tag.name),
+            host_cpu = host_cpu,
+            cpu = cpu,
+            settings = repr([str(setting) for setting in tag.target_settings]),
+            implementation = repr("@%s//:toolchain" % repository),
+        ))
+    _index(name = "held_toolchains", build = "\n".join(entries))
+
+    # Keeps the host's architecture out of the lock file.
+    return ctx.extension_metadata(reproducible = True)
+
+held = module_extension(
+    _held_impl,
+    arch_dependent = True,
+    tag_classes = {
+        "linker": tag_class(LINKER_ATTRS, doc = "Where held comes from. Without this tag, cargo builds it."),
+        "toolchain": tag_class(TOOLCHAIN_ATTRS | {
+            "name": attr.string(default = "host", doc = "Tells several toolchains apart."),
+            "target_settings": attr.label_list(doc = "Use this toolchain only if these all match."),
+        }, doc = "A C++ toolchain that compiles with GCC or Clang and links with held."),
+    },
+)

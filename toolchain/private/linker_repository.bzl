@@ -1,0 +1,51 @@
+"""A repository that holds held under each name by which it is run."""
+
+load(":run.bzl", "run")
+
+LINKER_ATTRS = {
+    "dynamic": attr.bool(doc = "This is the held that can load LTO plugins, for `link_with_compiler`."),
+    "label": attr.label(doc = "A held that is already built. It must be a source file."),
+    "sha256": attr.string(doc = "The digest of what `urls` give."),
+    "urls": attr.string_list(doc = "Where to download an archive that toolchain/release made."),
+}
+
+# `held-cc` acts as a compiler driver. GCC prefers `real-ld` to whichever linker -fuse-ld names.
+_OTHER_NAMES = ["held-cc", "real-ld"]
+
+def _build(ctx):
+    source = ctx.path(Label("//:Cargo.toml")).dirname
+    ctx.watch(source.get_child("Cargo.toml"))
+    ctx.watch(source.get_child("Cargo.lock"))
+    ctx.watch_tree(source.get_child("src"))
+    script = ctx.path(Label("//toolchain:build-held"))
+    ctx.watch(script)
+    ctx.report_progress("Building held with cargo")
+    arguments = [script] + (["--dynamic"] if ctx.attr.dynamic else []) + ["held"]
+    environment = {"CARGO_TARGET_DIR": str(ctx.path("scratch")), "HELD_CARGO_PROFILE": ctx.getenv("HELD_CARGO_PROFILE", "")}
+    run(ctx, arguments, environment = environment, timeout = 3600)
+    ctx.delete("scratch")
+
+def _download(ctx):
+    if not ctx.attr.sha256:
+        fail("held.linker(urls) needs a sha256")
+    ctx.download_and_extract(ctx.attr.urls, output = "scratch", sha256 = ctx.attr.sha256)
+    programs = [folder.get_child("bin", "held") for folder in ctx.path("scratch").readdir()]
+    if len(programs) != 1 or not programs[0].exists:
+        fail("%s is not a release archive of held: it has no held-VERSION/bin/held" % ctx.attr.urls[0])
+    run(ctx, ["mv", programs[0], "held"])
+    ctx.delete("scratch")
+
+def _linker_repository_impl(ctx):
+    if ctx.attr.label and ctx.attr.urls:
+        fail("held.linker() takes a label or urls, not both")
+    if ctx.attr.label:
+        ctx.symlink(ctx.attr.label, "held")
+    elif ctx.attr.urls:
+        _download(ctx)
+    else:
+        _build(ctx)
+    for name in _OTHER_NAMES:
+        ctx.symlink("held", name)
+    ctx.file("BUILD.bazel", "exports_files(%r)\n" % (["held"] + _OTHER_NAMES))
+
+linker_repository = repository_rule(_linker_repository_impl, attrs = LINKER_ATTRS)

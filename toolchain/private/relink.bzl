@@ -1,0 +1,65 @@
+"""Runs the link action of a target again, with more outputs.
+
+Bazel's C++ rules let a toolchain declare no outputs of its own. The same command with another -o gives
+the same bytes, so its records describe the target's binary, and a build that asks for none pays nothing.
+"""
+
+RELINK_ATTRS = {
+    "binary": attr.label(mandatory = True, doc = "A cc_binary, cc_test or cc_shared_library."),
+    "_held": attr.label(default = "@held_static//:held", allow_single_file = True),
+}
+
+def find_link(ctx):
+    """Finds the action that links `ctx.attr.binary`.
+
+    Args:
+      ctx: the context of a rule with RELINK_ATTRS.
+
+    Returns:
+      The `action`, its `output`, and whether it `uses_held`.
+    """
+    target = ctx.attr.binary
+    files = target[DefaultInfo].files.to_list()
+    for action in target.actions:
+        outputs = [file for file in files if file in action.outputs.to_list()]
+        if action.mnemonic == "CppLink" and outputs:
+            names = [file.basename for file in action.inputs.to_list()]
+            return struct(action = action, output = outputs[0], uses_held = "held-cc" in names or "real-ld" in names)
+    fail("%s links no executable or shared library" % target.label)
+
+def relink(ctx, link, folder = "link", linker_flags = [], outputs = {}):
+    """Registers a copy of a link.
+
+    Args:
+      ctx: the context of a rule with RELINK_ATTRS.
+      link: from `find_link`.
+      folder: tells the copies of one rule apart.
+      linker_flags: further flags for held.
+      outputs: further files to write, by the flag of held that names each.
+
+    Returns:
+      The `binary`, its `manifest` and `map`, and the `inputs` that a command needs to replay the manifest.
+    """
+    if not link.uses_held:
+        fail("%s is not linked by held; register held's toolchain" % ctx.attr.binary.label)
+    stem = "%s.%s/%s" % (ctx.label.name, folder, link.output.basename)
+    binary, manifest, map = [ctx.actions.declare_file(stem + suffix) for suffix in ["", ".manifest.toml", ".map"]]
+    outputs = outputs | {"--manifest": manifest, "-Map": map}
+
+    tool = link.action.argv[0]
+    arguments = ctx.actions.args().use_param_file("@%s")
+    arguments.add_all(link.action.argv[1:]).add("-o", binary)
+    if tool.endswith("held-cc"):
+        arguments.add("--interface-library=")
+    named = ["%s=%s" % (flag, file.path) for flag, file in outputs.items()]
+    arguments.add_all(linker_flags + named, before_each = "-Xlinker")
+    ctx.actions.run(
+        executable = tool,
+        arguments = [arguments],
+        env = link.action.env,
+        inputs = link.action.inputs,
+        outputs = [binary] + outputs.values(),
+        mnemonic = "HeldRelink",
+        progress_message = "Recording the link of %s" % link.output.short_path.replace("%", "%%"),
+    )
+    return struct(binary = binary, manifest = manifest, map = map, inputs = depset([manifest], transitive = [link.action.inputs]))

@@ -15,6 +15,7 @@ use crate::sys;
 pub struct Rules {
     hermetic: bool,
     roots: Vec<PathBuf>,
+    files: Set<PathBuf>,
     sysroot: Option<PathBuf>,
     /// The list's own path, and what it lists.
     declared: Option<(&'static str, Set<PathBuf>)>,
@@ -27,6 +28,7 @@ impl Rules {
         match flag {
             "hermetic" => self.make_hermetic()?,
             "allow-root" => self.roots.push(self.absolute(value)),
+            "allow-file" => self.files.extend([self.absolute(value)]),
             "sysroot" => self.sysroot = (!value.is_empty()).then(|| self.absolute(value)),
             "chroot" => self.chroot = value.trim_end_matches('/'),
             _ => {}
@@ -93,6 +95,7 @@ impl Rules {
         }
         let path = self.absolute(&self.locate(path));
         match &self.declared {
+            _ if self.files.contains(&path) => true,
             Some((_, declared)) => declared.contains(&path),
             None => self.is_under_a_root(&path),
         }

@@ -15,7 +15,7 @@ const TOP: &str = "repro";
 /// Stands for a folder above the start of a path, whose real name the link never saw.
 const NEST: &str = "held-nest";
 /// These only forbid, and they speak of the first machine's folders.
-const DROPPED: [&str; 4] = ["--hermetic", "--allow-root", "--declared-inputs", "--chroot"];
+const DROPPED: [&str; 5] = ["--hermetic", "--allow-root", "--allow-file", "--declared-inputs", "--chroot"];
 
 /// What lies at each path of the tar: a file's bytes, or `None` for a folder.
 type Tree<'a> = BTreeMap<String, Option<&'a [u8]>>;

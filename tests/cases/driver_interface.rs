@@ -5,7 +5,7 @@ use crate::driver::{held_cc, make_sysroot};
 
 const LIBRARY: &str = r#"
     int counter = 1;
-    extern int alias __attribute__((alias("counter")));
+    extern int alias __attribute__((weak, alias("counter")));
     const long table[4] = {2};
     __thread int local = 3;
     int callback(void);

@@ -11,6 +11,9 @@ use super::{Area, Definition, Interface, Symbol};
 /// much for all is safe, and hides the moves.
 const LEAST_ALIGNMENT: u64 = 64;
 
+/// It is libc's, but has a version only while some function's body makes the library need libc.
+const START_FILES_IMPORT: &[u8] = b"__cxa_finalize";
+
 type Sections<'a> = SectionTable<'a, FileHeader64<LE>>;
 
 /// `file_name` is what dependents load if the library has no soname.
@@ -77,6 +80,9 @@ fn symbols<'a>(
             None => Definition::Undefined,
         };
         let (name, info, other) = (table.symbol_name(LE, symbol)?, symbol.st_info(), symbol.st_other());
+        if name == START_FILES_IMPORT && symbol.is_undefined(LE) {
+            continue;
+        }
         symbols.push(Symbol { name, version: version.max(elf::VER_NDX_GLOBAL), info, other, definition });
     }
     symbols.sort_by_key(|symbol| (symbol.name, symbol.version));

@@ -56,6 +56,8 @@ pub const FLAGS: &[Flag] = &[
         |_| {}),
     value(&["allow-root"], "DIR", "Let --hermetic read under DIR",
         |_, _| {}),
+    value(&["allow-file"], "FILE", "Let --hermetic or --declared-inputs read FILE",
+        |_, _| {}),
     value(&["declared-inputs"], "FILE", "Read only the files that FILE lists, one a line; implies --hermetic",
         |_, _| {}),
     value(&["chroot"], "DIR", "Look for every absolute path under DIR",

@@ -72,7 +72,7 @@ fn run(config: &'static Config, files: &mut Files, reporter: &Reporter) -> Resul
     if let Some(tar) = reports.repro {
         sys::write_whole(
             or_beside(tar, path, ".repro.tar"),
-            &provenance::repro_tar(&config.arguments, files.reads())?,
+            &provenance::repro_tar(&provenance::arguments(config, files.reads()), files.reads())?,
             Mode::Data,
         )?;
     }
@@ -87,10 +87,8 @@ fn run(config: &'static Config, files: &mut Files, reporter: &Reporter) -> Resul
     let (outputs, mut texts) = (outputs?, info_span!("reports").in_scope(|| elf::listings(linked)));
     if let Some((manifest, digests)) = reports.manifest.zip(digests) {
         let _span = info_span!("manifest").entered();
-        texts.push((
-            manifest,
-            Manifest::new(config.arguments.clone(), digests, path, outputs.main.contents()?)?.to_toml(),
-        ));
+        let arguments = provenance::arguments(config, files.reads());
+        texts.push((manifest, Manifest::new(arguments, digests, path, outputs.main.contents()?)?.to_toml()));
     }
     if let Some(depfile) = reports.dependency_file {
         texts.push((depfile, provenance::depfile(path, files.reads())?));

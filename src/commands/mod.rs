@@ -3,10 +3,13 @@
 mod cc;
 mod diff;
 mod interface;
+mod manual;
 mod profile;
 mod progress;
+mod replay;
 mod show;
 mod sysroot;
+mod verify;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -15,7 +18,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::diag::{self, Error, Result};
-use crate::input::Files;
+use crate::input::{self, Files};
 use crate::{driver, sys};
 
 /// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
@@ -27,8 +30,15 @@ const TROUBLE: u8 = 2;
 enum Command {
     Cc(cc::Arguments),
     Sysroot(sysroot::Arguments),
+    Verify(verify::Arguments),
     Diff(diff::Arguments),
     Profile(profile::Arguments),
+    /// Print a shell's completions for held
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man,
 }
 
 /// Runs held with a process's arguments, the program's name first.
@@ -57,8 +67,11 @@ fn subcommand(args: &[String]) -> ExitCode {
     let answer = match Command::parse_from(args) {
         Command::Cc(arguments) => Ok(cc::run(&arguments.flags)),
         Command::Sysroot(arguments) => sysroot::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Profile(arguments) => profile::run(&arguments),
+        Command::Completions { shell } => Ok(manual::completions(shell)),
+        Command::Man => Ok(manual::man()),
     };
     answer.unwrap_or_else(|error| fail(&error, TROUBLE.into()))
 }
@@ -76,6 +89,10 @@ fn answer(yes: bool) -> ExitCode {
 /// Reads a subcommand's own input, which is no part of a link.
 fn read(path: &str) -> Result<sys::Bytes> {
     sys::read(path).map_err(Error::io("read", path))
+}
+
+fn read_text(path: &str) -> Result<&'static str> {
+    input::text(path, read(path)?)
 }
 
 fn as_text(args: impl IntoIterator<Item = OsString>) -> Result<Vec<String>> {

@@ -7,7 +7,7 @@ mod rules;
 
 use std::fmt;
 
-pub use files::{FileRead, Files, text};
+pub use files::{COMMAND_LINE, FileRead, Files, text};
 pub use load::load;
 pub use open::Format;
 

@@ -5,11 +5,22 @@ mod manifest;
 mod repro;
 
 pub use depfile::depfile;
-pub use manifest::{InputDigest, Manifest, digest_inputs};
+pub use manifest::{InputDigest, Manifest, OutputDigest, digest_inputs, sha256};
 pub use repro::repro_tar;
 
+use crate::config::Config;
 use crate::input::FileRead;
 use crate::par;
+
+/// The arguments that bore on the output. gcc names its plugin in every link, by a path that differs
+/// between machines, and only a link that reads the plugin depends on it.
+pub fn arguments(config: &Config, reads: &[FileRead]) -> Vec<String> {
+    let has_run =
+        config.inputs.plugin.is_some_and(|plugin| reads.iter().any(|read| read.path.ends_with(plugin)));
+    let is_for_plugin =
+        |argument: &str| argument.starts_with("--plugin=") || argument.starts_with("--plugin-opt=");
+    config.arguments.iter().filter(|argument| has_run || !is_for_plugin(argument)).cloned().collect()
+}
 
 /// The first read of each path, in order.
 fn distinct(reads: &[FileRead]) -> Vec<&FileRead> {

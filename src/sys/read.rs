@@ -63,6 +63,10 @@ pub fn is_file(path: impl AsRef<Path>) -> bool {
     path.as_ref().metadata().is_ok_and(|metadata| !metadata.is_dir())
 }
 
+pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {
+    path.as_ref().metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
+}
+
 pub fn working_directory() -> io::Result<PathBuf> {
     std::env::current_dir()
 }

@@ -1,0 +1,161 @@
+//! Makes a link again from its manifest, which may be a stranger's.
+//!
+//! Only `driver` writes files, so no argument can make a replay write one. That leaves a plugin, which
+//! is code, as the one thing to ask leave for.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+
+use serde::Serialize;
+
+use super::progress::Progress;
+use crate::config::{self, ReportOptions};
+use crate::diag::{Error, Reporter, Result, Style};
+use crate::elf::{self, Destination, Linked};
+use crate::input::{COMMAND_LINE, Files};
+use crate::provenance::{self, InputDigest, Manifest};
+use crate::{par, sys};
+
+/// What every command that replays a link takes.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What --manifest wrote; its paths are read from the current folder
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    manifest: String,
+    /// Run the LTO plugin that the manifest names; only for a manifest that you trust
+    #[arg(long)]
+    allow_plugin: bool,
+}
+
+pub struct Replay<'a> {
+    arguments: &'a Arguments,
+    pub manifest: Manifest,
+}
+
+/// How a file compares with its record.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Same,
+    Changed,
+    Missing,
+    /// The new link read it, and the recorded one did not.
+    Unlisted,
+    /// It is missing, but held only arguments, which the manifest has.
+    Unneeded,
+}
+
+#[derive(Serialize)]
+pub struct FileState {
+    pub path: String,
+    pub state: State,
+}
+
+impl Arguments {
+    pub fn open(&self) -> Result<Replay<'_>> {
+        let manifest = Manifest::parse(&self.manifest, super::read_text(&self.manifest)?)?;
+        Ok(Replay { arguments: self, manifest })
+    }
+}
+
+impl Replay<'_> {
+    /// The inputs that are not as recorded.
+    pub fn altered_inputs(&self) -> Result<Vec<FileState>> {
+        let mut states = states_of(&self.manifest.inputs)?;
+        let gone = states.iter_mut().take(self.argument_files()).filter(|file| file.state == State::Missing);
+        gone.for_each(|file| file.state = State::Unneeded);
+        states.retain(|file| file.state != State::Same);
+        Ok(states)
+    }
+
+    /// How many of the first inputs were read to learn the arguments.
+    fn argument_files(&self) -> usize {
+        let Manifest { arguments, inputs, .. } = &self.manifest;
+        // `=`, `$SYSROOT` and `--chroot` put a folder before the path as written.
+        let paths = arguments.iter().map(|path| path.trim_start_matches('=').trim_start_matches("$SYSROOT"));
+        let paths: par::Set<&str> = paths.collect();
+        let is_argument = |path: &str| {
+            paths.contains(path) || path.match_indices('/').any(|(at, _)| paths.contains(&path[at..]))
+        };
+        let mut askers = par::Set::from_iter([COMMAND_LINE, "--config", "--declared-inputs"]);
+        let leading = inputs.iter().take_while(|input| {
+            askers.contains(&*input.asked_by) && !is_argument(&input.path) && askers.insert(&input.path)
+        });
+        leading.count()
+    }
+
+    /// Links on the current threads. Also gives the files that it read and the manifest lacks.
+    pub fn link(&self) -> Result<(Linked<'static>, Vec<FileState>)> {
+        let mut files = Files::default();
+        let mut config = config::parse(&self.manifest.arguments, &mut files)?;
+        if let Some(plugin) = config.inputs.plugin.filter(|_| !self.arguments.allow_plugin) {
+            let cause = format!("its link runs the plugin {plugin}; if you trust it, pass --allow-plugin");
+            return Err(Error::bad_file(&self.arguments.manifest, cause));
+        }
+        config.output.path = Some(self.manifest.output.path.clone().leak());
+        let style = Style { silence_warnings: true, ..Style::default() };
+        config.reports = ReportOptions { style, ..ReportOptions::default() };
+        let linked = elf::link(Box::leak(Box::new(config)), &mut files, &Reporter::new(style))?;
+
+        let mut listed: par::Set<&str> = self.manifest.inputs.iter().map(|input| &*input.path).collect();
+        let unlisted = files.reads().iter().filter(|read| listed.insert(&read.path));
+        let unlisted = unlisted.map(|read| FileState { path: read.path.clone(), state: State::Unlisted });
+        Ok((linked, unlisted.collect()))
+    }
+
+    pub fn link_on(&self, threads: usize) -> Result<(sys::Bytes, Vec<FileState>)> {
+        par::with_threads(NonZeroUsize::new(threads), || {
+            let (linked, unlisted) = self.link()?;
+            Ok((image_of(linked)?, unlisted))
+        })
+    }
+
+    /// The recorded link itself: an answer about any other would mislead.
+    #[expect(dead_code)]
+    pub fn faithful_link(&self, progress: &mut Progress) -> Result<Linked<'static>> {
+        let refuse = |files: Vec<FileState>| {
+            let describe = |FileState { path, state }| {
+                Error::bad_file(&self.arguments.manifest, format_args!("input {path}: {state}"))
+            };
+            Error::any(files.into_iter().filter(|file| file.state != State::Same).map(describe).collect())
+        };
+        progress.step("checking the inputs");
+        refuse(states_of(&self.manifest.inputs[self.argument_files()..])?)?;
+        progress.step("replaying the link");
+        let (linked, unlisted) = self.link()?;
+        refuse(unlisted).map(|()| linked)
+    }
+}
+
+/// The output's bytes.
+pub fn image_of(linked: Linked) -> Result<sys::Bytes> {
+    elf::write(linked, Destination::Memory)?.main.contents()
+}
+
+fn states_of(inputs: &[InputDigest]) -> Result<Vec<FileState>> {
+    par::try_map(inputs, |input| FileState::of(&input.path, input.size, &input.sha256))
+}
+
+impl FileState {
+    pub fn of(path: &str, size: u64, sha256: &str) -> Result<Self> {
+        // A pipe or a device is not opened, since it may never answer.
+        let state = match sys::size_of_regular_file(path) {
+            None => State::Missing,
+            Some(found) if found == size && provenance::sha256(super::read(path)?) == sha256 => State::Same,
+            Some(_) => State::Changed,
+        };
+        Ok(Self { path: path.into(), state })
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Same => "same",
+            Self::Changed => "changed",
+            Self::Missing => "missing",
+            Self::Unlisted => "read, but not in the manifest",
+            Self::Unneeded => "missing, but not needed",
+        })
+    }
+}

@@ -1,0 +1,145 @@
+//! The manifest, the depfile and the tar of `--repro`, and that none of them varies.
+
+use object::write::{Object, Relocation, Symbol, SymbolSection};
+use object::{
+    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope,
+};
+
+use crate::common::{Case, Text, x86_64};
+
+fn sha256(t: &Case, command: &str) -> String {
+    t.sh(&format!("{command} | sha256sum"))[..64].to_owned()
+}
+
+fn hello(t: &Case) {
+    t.gcc("main.c", "void greet(); int main() { greet(); }");
+    t.gcc("lib/greet.c", "void greet() { puts(\"hello\"); }");
+    t.tool("ar rcs lib/libgreet.a lib/greet.o");
+}
+
+#[test]
+fn a_manifest_holds_the_digests_that_sha256sum_gives() {
+    x86_64(|t| {
+        hello(t);
+        let program = t.cc("main.o -Llib -lgreet -Wl,--manifest=m.toml,-Map=map,--time-trace=trace.json");
+        t.text("m.toml").omits("threads").omits("trace.json").omits("plugin").omits("m.toml");
+        let manifest: toml::Table = t.text("m.toml").parse().unwrap();
+        let find = |list: &toml::Value, key: &str, value: &str| {
+            list.as_array().unwrap().iter().find(|entry| entry[key].as_str() == Some(value)).unwrap().clone()
+        };
+        let (output, library) = (&manifest["output"], find(&manifest["input"], "path", "lib/libgreet.a"));
+        assert_eq!(manifest["format"].as_integer(), Some(1));
+        assert_eq!(output["sha256"].as_str(), Some(&*sha256(t, "cat a.out")));
+        assert_eq!(output["size"].as_integer(), Some(program.bytes.len() as i64));
+        assert_eq!(library["sha256"].as_str(), Some(&*sha256(t, "cat lib/libgreet.a")));
+        assert_eq!(library["asked_by"].as_str(), Some("-lgreet"));
+        t.write("text", program.section(".text").bytes);
+        assert_eq!(
+            find(&output["section"], "name", ".text")["sha256"].as_str(),
+            Some(&*sha256(t, "cat text"))
+        );
+    });
+}
+
+#[test]
+fn an_unused_plugin_is_no_part_of_a_link() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.ld("start.o --manifest=plain.toml");
+        t.ld("start.o --manifest=m.toml -plugin /absent/lto.so -plugin-opt=/absent/wrapper -plugin-opt -fresolution=x");
+        assert_eq!(t.text("m.toml"), t.text("plain.toml"));
+    });
+}
+
+#[test]
+fn nothing_varies_with_threads_folder_locale_or_processor() {
+    x86_64(|t| {
+        let source =
+            "#include <regex>\nint main(int, char **v) { return std::regex_match(v[0], std::regex(\"a\")); }";
+        t.gcc("a/m.cc -g -ffunction-sections -fdata-sections", source);
+        let flags = "--gc-sections,--icf=all,--build-id,--manifest=m.toml,--log-json=log,--dependency-file=d,--repro=r.tar";
+        let runs = [
+            ("a", "--threads=1", "LC_ALL=C", ""),
+            ("b/deeper", "--threads=7", "LC_ALL=tr_TR.UTF-8", ""),
+            ("c", "--threads=2", "LC_ALL=C.UTF-8", "qemu-x86_64 -cpu qemu64"),
+        ];
+        let digests = runs.map(|(folder, threads, locale, emulator)| {
+            t.write(&format!("{folder}/ld"), format!("#!/bin/sh\n{locale} exec {emulator} \"$LD\" \"$@\"\n"));
+            t.write(&format!("{folder}/m.o"), t.read("a/m.o"));
+            t.sh(&format!("cd {folder}; chmod +x ld; g++ -B. m.o -Wl,{flags},{threads}; sha256sum a.out m.toml log d r.tar"))
+        });
+        t.text("a/log").says("\"collected\"").says("\"folded\"");
+        assert_eq!([&digests[0]; 2], [&digests[1], &digests[2]]);
+    });
+}
+
+/// An object that no compiler had a hand in: `_start` calls two twins, and a third function is dead.
+fn fixed_object() -> Vec<u8> {
+    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Elf(object::elf::SHT_PROGBITS));
+    let mut function = |name: &str, code: &[u8]| {
+        let section = object.add_section(Vec::new(), format!(".text.{name}").into(), SectionKind::Text);
+        object.append_section_data(section, code, 16);
+        let symbol = object.add_symbol(Symbol {
+            name: name.into(),
+            value: 0,
+            size: code.len() as u64,
+            kind: SymbolKind::Text,
+            scope: SymbolScope::Dynamic,
+            weak: false,
+            section: SymbolSection::Section(section),
+            flags: SymbolFlags::None,
+        });
+        (section, symbol)
+    };
+    let (call, set_status_42, set_exit, syscall) =
+        (b"\xe8\0\0\0\0", b"\xbf\x2a\0\0\0\xc3", b"\xb8\x3c\0\0\0", b"\x0f\x05");
+    let (start, _) = function("_start", &[&call[..], call, set_exit, syscall].concat());
+    let [first, second, _] = ["first", "second", "dead"].map(|name| function(name, set_status_42).1);
+    for (offset, symbol) in [(1, first), (6, second)] {
+        let flags = RelocationFlags::Elf { r_type: object::elf::R_X86_64_PLT32 };
+        object.add_relocation(start, Relocation { offset, symbol, addend: -4, flags }).unwrap();
+    }
+    object.write().unwrap()
+}
+
+/// Every build of held must pass this, debug or release, on any host. A change of version or of layout
+/// changes the digests, and then empties every user's cache: update them only on purpose.
+#[test]
+fn golden_link() {
+    x86_64(|t| {
+        t.write("fixed.o", fixed_object());
+        t.ld("fixed.o --hermetic --gc-sections --icf=all --build-id --manifest=m.toml --log-json=log");
+        assert_eq!(t.run("a.out").code, Some(42));
+        assert_eq!(t.sh("sha256sum fixed.o a.out m.toml log"), include_str!("golden.sha256"));
+    });
+}
+
+#[test]
+fn make_relinks_by_the_depfile() {
+    x86_64(|t| {
+        hello(t);
+        t.sh("mv lib 'my #1 $lib'; ln -s $LD ld");
+        t.write(
+            "Makefile",
+            "app:\n\tgcc -B. main.o -L'my #1 $$lib' -lgreet -Wl,--dependency-file=d -o app\n-include d\n",
+        );
+        t.sh("make; make --question");
+        let is_stale = |change: &str| t.sh(&format!("{change}; make --question || echo $?")) == "1\n";
+        assert!(is_stale("touch -d tomorrow my*/libgreet.a"));
+        assert!(is_stale("rm my*/libgreet.a"));
+    });
+}
+
+#[test]
+fn a_repro_tar_links_again_without_the_original_files() {
+    x86_64(|t| {
+        hello(t);
+        t.sh("mkdir -p build/deep 'odd \"name\"'; mv main.o 'odd \"name\"'/; ln -s $LD ld");
+        t.sh("cd build/deep; gcc -B../.. ../../odd*/main.o -L$PWD/../../lib -lgreet -o app -Wl,--repro,--hermetic,--allow-root=/");
+        t.sh("rm -r lib odd*; mkdir far; tar -C far -xf build/deep/app.repro.tar");
+        t.sh("far/repro/link.sh --dependency-file=../../../../../d; cmp far/repro/a.out build/deep/app");
+        t.text("d").says("libc.so.6").omits(" /");
+    });
+}

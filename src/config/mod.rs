@@ -111,7 +111,7 @@ pub struct LayoutOptions {
     pub unique_patterns: Vec<Text>,
     pub orphans: Orphans,
     pub sort_sections: Option<SortSections>,
-    pub executable_stack: Option<bool>,
+    pub stack: Stack,
     pub stack_size: u64,
 }
 
@@ -208,6 +208,12 @@ impl Config {
     /// Whether the loader chooses the output's address.
     pub fn is_position_independent(&self) -> bool {
         self.output.shared || self.output.pie
+    }
+
+    /// The name of the version that `--default-symver` defines.
+    pub fn default_version_name(&self) -> Text {
+        let path = self.output.path.unwrap_or("a.out");
+        self.dynamic.soname.unwrap_or(path.rsplit_once('/').map_or(path, |(_, name)| name))
     }
 
     /// A symbol's name as messages show it.

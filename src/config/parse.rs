@@ -31,6 +31,11 @@ pub fn parse(args: &[String], files: &mut Files) -> Result<Config> {
     Error::any(mistakes)?;
     files.check_earlier_reads()?;
     check_conflicts(&config)?;
+    if config.symbols.default_version && config.dynamic.soname.is_none() {
+        // Here alone the output's name bears on its bytes, so a manifest must have it.
+        let path = config.output.path.unwrap_or("a.out");
+        config.arguments.push(format!("--output={path}"));
+    }
     if files.is_hermetic() {
         check_hermetic(&config, files)?;
     }
@@ -151,6 +156,12 @@ fn check_conflicts(config: &Config) -> Result<()> {
             "--call-graph-ordering-file and --symbol-ordering-file",
         ),
     ];
+    for (flag, names) in [("--auxiliary", &config.dynamic.auxiliaries), ("--filter", &config.dynamic.filters)]
+    {
+        if !names.is_empty() && !output.shared {
+            return Err(Error::Usage(format!("{flag} may not be used without -shared")));
+        }
+    }
     match conflicts.into_iter().find(|&(is_conflict, _)| is_conflict) {
         Some((_, flags)) => Err(Error::Usage(format!("{flags} cannot be used together"))),
         None => Ok(()),

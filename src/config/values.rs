@@ -93,6 +93,17 @@ pub enum Separation {
     All,
 }
 
+/// Whether code may run on the stack.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Stack {
+    /// It may not, and an object that asks for it is warned of.
+    #[default]
+    Unspecified,
+    Executable,
+    NotExecutable,
+    AsObjectsAsk,
+}
+
 /// What to say about a section that a script does not place.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Orphans {

@@ -12,7 +12,7 @@ use super::route::{Router, Use};
 use super::scripts::Scripts;
 use super::section::{self, Section, Sections};
 use super::symbol::{self, Policy, Sources, SymbolId, Symbols};
-use crate::config::Config;
+use crate::config::{Config, Stack};
 use crate::diag::{Error, Result};
 use crate::graph::SectionId;
 use crate::input::{Files, Inputs};
@@ -135,6 +135,12 @@ impl Program {
     pub fn label(&self, section: SectionId) -> String {
         let origin = self.files[self.sections[section].file].input.origin;
         format!("{origin}:({})", String::from_utf8_lossy(self.section_name(section)))
+    }
+
+    pub fn has_executable_stack(&self) -> bool {
+        let is_asked = || self.sections.by_file.iter().any(|own| own.wants_executable_stack);
+        self.config.layout.stack == Stack::Executable
+            || (self.config.layout.stack == Stack::AsObjectsAsk && is_asked())
     }
 
     pub fn is_flat_binary(&self) -> bool {

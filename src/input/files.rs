@@ -42,8 +42,8 @@ impl Files {
     fn open_unchecked(&self, path: &str, asked_by: &str) -> Result<FileRead> {
         let path = self.rules.locate(path);
         let bytes = sys::read(&*path).map_err(|source| match asked_by {
-            COMMAND_LINE => Error::io("read", &path)(source),
-            _ => Error::io("read", format_args!("{path}, asked for by {asked_by}"))(source),
+            COMMAND_LINE => Error::io("open", &path)(source),
+            _ => Error::io("open", format_args!("{path}, asked for by {asked_by}"))(source),
         })?;
         Ok(FileRead { path: path.into_owned(), bytes, asked_by: asked_by.into() })
     }

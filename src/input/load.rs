@@ -16,9 +16,7 @@ const DEEPEST_NESTING: usize = 64;
 const MOST_SCRIPTS: usize = 100_000;
 
 pub fn load(config: &Config, files: &mut Files) -> Result<Inputs> {
-    let options = &config.inputs;
-    let folders = options.search_folders.iter().map(|folder| in_sysroot(config, folder)).collect();
-    let search = Search { folders, machine: options.machine };
+    let (options, search) = (&config.inputs, search(config));
     let requests: Set<Request> = options.list.iter().map(Request::of).collect();
     let early = par::map_range(0..requests.len(), |index| requests[index].open(config, files, &search).ok());
 
@@ -37,6 +35,18 @@ pub fn load(config: &Config, files: &mut Files) -> Result<Inputs> {
     let errors = options.list.iter().filter_map(|spec| loader.add_spec(spec).err());
     Error::any(errors.collect())?;
     Ok(loader.inputs)
+}
+
+/// Reads a version script or a dynamic list, which may also lie in a folder that `-L` names.
+pub fn read_script(config: &Config, files: &mut Files, name: &str, flag: &str) -> Result<Text> {
+    let candidates = [vec![name.into()], search(config).in_folders(&[name])].concat();
+    let path = files.existing(&candidates).next().unwrap_or(&candidates[0]);
+    files.read_text(path, flag)
+}
+
+fn search(config: &Config) -> Search {
+    let folders = config.inputs.search_folders.iter().map(|folder| in_sysroot(config, folder)).collect();
+    Search { folders, machine: config.inputs.machine }
 }
 
 /// All that decides which file an argument means.

@@ -8,7 +8,7 @@ mod rules;
 use std::fmt;
 
 pub use files::{COMMAND_LINE, FileRead, Files, text};
-pub use load::load;
+pub use load::{load, read_script};
 pub use open::Format;
 
 use crate::config::{InputState, Text};

@@ -147,7 +147,7 @@ impl Lexer {
         let word = self.peek(Word::Pattern);
         self.at.error(match self.rest.chars().next() {
             None => format!("expected {wanted}, but the text ends"),
-            Some(_) if self.in_open_comment() => "this comment is never closed".to_owned(),
+            Some(_) if self.in_open_comment() => "unclosed comment".to_owned(),
             Some('"') if !self.rest[1..].contains('"') => "this quote is never closed".to_owned(),
             Some(next) if word.is_empty() => format!("expected {wanted}, found `{}`", next.escape_debug()),
             Some(_) => format!("expected {wanted}, found `{word:.80}`"),

@@ -136,7 +136,7 @@ fn included_statements_know_their_file() {
 fn mistakes_are_named_with_their_line() {
     assert_eq!(error("\nNOCROSSREFS(a b)"), "main.ld:2: NOCROSSREFS is not supported");
     assert_eq!(error("SECTIONS { .a : { ASCIZ \"x\" } }"), "main.ld:1: ASCIZ is not supported");
-    assert_eq!(error("a = 1 /* b"), "main.ld:1: this comment is never closed");
+    assert_eq!(error("a = 1 /* b"), "main.ld:1: unclosed comment");
     assert_eq!(error("a = SQRT(4);"), "main.ld:1: unknown function SQRT");
     assert_eq!(error("a = 99999999999999999999;"), "main.ld:1: 99999999999999999999 is not a 64-bit number");
     assert_eq!(error("SECTIONS {\n"), "main.ld:2: expected `}`, but the text ends");

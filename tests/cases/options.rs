@@ -65,3 +65,58 @@ fn help_says_what_libtool_looks_for() {
         t.sh("$LD -v").says("GNU");
     });
 }
+
+#[test]
+fn the_stack_is_executable_only_on_request() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.gcc("a.s", r#".section .note.GNU-stack,"x""#);
+        let is_executable = |flags: &str| t.ld(flags).segments(PT_GNU_STACK)[0].flags & PF_X != 0;
+        assert!(is_executable("start.o a.o -z execstack-if-needed"));
+        assert!(!is_executable("start.o -z execstack-if-needed"));
+        t.ld_fails("start.o a.o --fatal-warnings").says("a.o: requires executable stack");
+    });
+}
+
+#[test]
+fn a_dash_sends_the_output_to_standard_output() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.sh("$LD start.o -o - | cat > piped && $LD start.o -o named && cmp piped named");
+        assert!(!t.path("-").exists());
+    });
+}
+
+#[test]
+fn a_version_script_is_searched_for_and_may_escape_a_bracket() {
+    x86_64(|t| {
+        t.gcc("a.c -fPIC", "int aX, ab, bX;");
+        t.sh("mkdir lib");
+        t.write("lib/a.ver", r"{ global: a[^\]a-z]; local: *; };");
+        assert_eq!(t.ld("-shared a.o -Llib --version-script=a.ver").exports(), ["aX"]);
+    });
+}
+
+#[test]
+fn the_default_version_is_the_soname_or_else_the_files_name() {
+    x86_64(|t| {
+        t.gcc("a.c -fPIC", "int x;");
+        t.ld("-shared a.o --default-symver -soname libx.so.1").readelf("--dyn-syms").says("x@@libx.so.1");
+        t.sh("$LD -shared a.o --default-symver -o ./liby.so");
+        t.open("liby.so").readelf("--dyn-syms").says("x@@liby.so");
+    });
+}
+
+#[test]
+fn auditors_pass_to_the_executable_and_filters_need_a_library() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.gcc("a.c -fPIC", "int x;");
+        t.sh("$LD -shared a.o --audit=watch.so -o liba.so");
+        assert_eq!(
+            t.ld("start.o liba.so --depaudit=own.so").dynamic_strings(DT_DEPAUDIT),
+            ["own.so:watch.so"]
+        );
+        t.ld_fails("start.o --filter=liba.so").says("without -shared");
+    });
+}

@@ -3,7 +3,7 @@
 use object::elf;
 
 use super::{Flag, Names, Outcome, checked, choose, number, switch};
-use crate::config::{Config, Separation, Severity, Text};
+use crate::config::{Config, Separation, Severity, Stack, Text};
 
 const fn keyword(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag {
     switch(names, help, set).z()
@@ -38,8 +38,9 @@ pub const KEYWORDS: &[Flag] = &[
     keyword(&["dynamic-undefined-weak"], "Let the loader bind undefined weak symbols (default if it runs)",
         |c| c.symbols.dynamic_undefined_weak = Some(true)),
     keyword(&["nodynamic-undefined-weak"], "Make them zero", |c| c.symbols.dynamic_undefined_weak = Some(false)),
-    keyword(&["execstack"], "Make the stack executable", |c| c.layout.executable_stack = Some(true)),
-    keyword(&["noexecstack"], "Do not (default)", |c| c.layout.executable_stack = Some(false)),
+    keyword(&["execstack"], "Make the stack executable", |c| c.layout.stack = Stack::Executable),
+    keyword(&["execstack-if-needed"], "Do so if an object asks, as GNU ld does", |c| c.layout.stack = Stack::AsObjectsAsk),
+    keyword(&["noexecstack"], "Do not (default)", |c| c.layout.stack = Stack::NotExecutable),
     checked(&["stack-size"], "N", "Ask for a stack of N bytes",
         |c, size| number(size).map(|size| c.layout.stack_size = size)).z(),
     checked(&["max-page-size"], "N", "Align segments to N bytes",

@@ -5,8 +5,8 @@ use crate::config::{BuildId, Compression, Config, Discard, Orphans, Paging, Seve
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
-    value(&["output", "o"], "FILE", "Write the output to FILE (default: a.out)",
-        |c, path| c.output.path = Some(path)).incidental(),
+    value(&["output", "o"], "FILE", "Write the output to FILE, or for - to standard output (default: a.out)",
+        |c, path| c.output.path = Some(if path == "-" { "/dev/stdout" } else { path })).incidental(),
     switch(&["shared", "Bshareable"], "Make a shared library",
         |c| c.output.shared = true),
     switch(&["pie", "pic-executable"], "Make a position-independent executable",

@@ -114,5 +114,6 @@ pub const WITHOUT_EFFECT: &[Flag] = &[
     report(&["no-warn-rwx-segments", "no-warn-mismatch", "no-warn-search-mismatch"], "No such warnings", |_| {}),
     report(&["no-fortran-common", "no-dependent-libraries"], "Neither pulls in an input", |_| {}),
     report(&["no-ld-generated-unwind-info"], "The PLT gets no unwind info", |_| {}),
+    report_to(&["fuse-ld"], "NAME", "It is meant for a compiler driver", |_, _| {}),
     report(&["g", "Qy"], "GNU ld ignores these too", |_| {}),
 ];

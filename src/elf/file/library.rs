@@ -14,6 +14,7 @@ pub struct Library {
     /// What `DT_NEEDED` is to call it.
     pub name: Bytes,
     pub needed: Vec<Bytes>,
+    pub auditors: Vec<Bytes>,
     symbol_versions: &'static [U16<LE>],
     /// By version index.
     version_names: Vec<Bytes>,
@@ -46,6 +47,7 @@ impl Library {
                 Ok(elf::DT_NULL) => break,
                 Ok(elf::DT_SONAME) => self.name = string_at(strings, value as u32),
                 Ok(elf::DT_NEEDED) => self.needed.push(string_at(strings, value as u32)),
+                Ok(elf::DT_AUDIT) => self.auditors.push(string_at(strings, value as u32)),
                 _ => {}
             }
         }

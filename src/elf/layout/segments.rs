@@ -102,7 +102,7 @@ fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
     );
     segments.extend(others.into_iter().flatten().chain(relro(program, layout)));
     let options = &program.config.layout;
-    let flags = PF_R | PF_W | if options.executable_stack == Some(true) { PF_X } else { 0 };
+    let flags = PF_R | PF_W | if program.has_executable_stack() { PF_X } else { 0 };
     segments.push(Segment {
         kind: PT_GNU_STACK,
         flags,

@@ -96,10 +96,10 @@ fn explain(program: &Program, problem: &Problem, advice: String) -> Error {
             ("refers to a discarded section".into(), home)
         }
         Cause::Protected => {
-            ("cannot take the address of a library's protected symbol".into(), "compile with -fPIC".into())
+            ("cannot take the address of a library's protected symbol".into(), "recompile with -fPIC".into())
         }
         Cause::CopyForbidden => {
-            ("needs a copy relocation".into(), "compile with -fPIC, or leave out -z nocopyreloc".into())
+            ("needs a copy relocation".into(), "recompile with -fPIC, or leave out -z nocopyreloc".into())
         }
         Cause::Refused(refusal) => {
             let (cause, hint) = match refusal {
@@ -108,18 +108,18 @@ fn explain(program: &Program, problem: &Problem, advice: String) -> Error {
                     ("names a symbol that does not exist: the file is damaged", String::new())
                 }
                 Refusal::NotPositionIndependent => {
-                    ("cannot be used in a position-independent output", format!("compile with {flag}"))
+                    ("cannot be used in a position-independent output", format!("recompile with {flag}"))
                 }
                 Refusal::ReadOnly => (
                     "would have the loader write to a read-only section",
-                    format!("compile with {flag}, or link with -z notext"),
+                    format!("recompile with {flag}, or link with -z notext"),
                 ),
                 Refusal::AbsoluteSymbol => (
                     "is the distance to an absolute symbol, which changes with the load address",
-                    "compile with -fPIC".into(),
+                    "recompile with -fPIC".into(),
                 ),
                 Refusal::LocalExecOutside => {
-                    ("assumes that the variable is the executable's own", "compile with -fPIC".into())
+                    ("assumes that the variable is the executable's own", "recompile with -fPIC".into())
                 }
                 Refusal::NotThreadLocal => {
                     ("is for a thread-local variable, and the symbol is not one", String::new())
@@ -139,7 +139,7 @@ fn explain(program: &Program, problem: &Problem, advice: String) -> Error {
 
 fn describe_fault(fault: Fault) -> String {
     match fault {
-        Fault::OutOfRange { value, min, max } => format!("is out of range: {value} is not in [{min}, {max}]"),
+        Fault::OutOfRange { value, min, max } => format!("out of range: {value} is not in [{min}, {max}]"),
         Fault::Misaligned { value, alignment } => {
             format!("is misaligned: {value:#x} is not a multiple of {alignment}")
         }

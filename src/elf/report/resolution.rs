@@ -3,6 +3,7 @@
 use object::elf;
 
 use super::{decisions, place, symbols};
+use crate::config::Stack;
 use crate::diag::{Error, Reporter, Result};
 use crate::elf::Program;
 use crate::elf::file::{FileId, Home};
@@ -25,20 +26,19 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     if reports.warn_backrefs {
         warn_of_backward_references(program, reporter);
     }
-    if config.layout.executable_stack.is_none()
+    if config.layout.stack == Stack::Unspecified
         && !reports.quiet_executable_stack
         && !config.output.relocatable
     {
         for id in program.objects().filter(|&id| program.sections.by_file[id].wants_executable_stack) {
-            reporter.warn(
-                program.files[id].error("it asks for an executable stack, which only -z execstack gives"),
-            );
+            reporter
+                .warn(program.files[id].error("requires executable stack, which only -z execstack gives"));
         }
     }
     if !config.symbols.allow_duplicates {
         check_duplicates(program)?;
     }
-    check_required(program)?;
+    check_required(program, reporter)?;
     if !config.symbols.allow_library_undefined.unwrap_or(config.is_shared()) {
         check_libraries(program, reporter)?;
     }
@@ -65,12 +65,15 @@ fn check_duplicates(program: &Program) -> Result<()> {
     })
 }
 
-fn check_required(program: &Program) -> Result<()> {
+fn check_required(program: &Program, reporter: &Reporter) -> Result<()> {
     let options = &program.config.symbols;
     let missing = options.required.iter().filter(|name| !is_defined(program, name.as_bytes()));
     let mut errors: Vec<Error> = missing
         .map(|name| Error::Unlinkable(format!("--require-defined: undefined symbol: {name}")))
         .collect();
+    if options.undefined_is_warning {
+        errors.drain(..).for_each(|error| reporter.warn(error));
+    }
     if let Some(matcher) = program.policy.matcher.as_ref().filter(|_| !options.allow_undefined_version) {
         let mentions = program.objects().flat_map(|id| {
             program.resolution.names.by_file[id].versioned.iter().map(move |&index| (id, index as usize))
@@ -90,11 +93,16 @@ fn check_required(program: &Program) -> Result<()> {
     Error::any(errors)
 }
 
-/// A library can be judged only if all of its own dependencies are in the link.
+/// The loader searches the dependencies of all libraries, so none can be judged unless all are in the link.
 fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
     let libraries: Vec<FileId> = program.files.ids().filter(|&id| program.files[id].is_library()).collect();
     let names: Set<&[u8]> =
         program.files.iter().filter_map(|file| Some(file.library.as_ref()?.name)).collect();
+    let mut dependencies =
+        program.files.iter().filter_map(|file| file.library.as_ref()).flat_map(|library| &library.needed);
+    if !dependencies.all(|name| names.contains(name)) {
+        return Ok(());
+    }
     let is_in_a_library = |name: &[u8]| {
         let mut files = libraries.iter().map(|&id| &program.files[id]);
         files.any(|file| {
@@ -103,9 +111,7 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
     };
     let unmet = par::map(&libraries, |&id| {
         let (file, own) = (&program.files[id], program.symbols.of(id));
-        let Some(library) =
-            file.library.as_ref().filter(|library| library.needed.iter().all(|name| names.contains(name)))
-        else {
+        let Some(library) = &file.library else {
             return Vec::new();
         };
         let is_unmet = |&index: &usize| {

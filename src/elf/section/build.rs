@@ -176,7 +176,10 @@ impl Builder<'_> {
         match section.class {
             Class::Dropped => return,
             Class::Named => self.found.named.push((id, name)),
-            Class::InitArray | Class::FiniArray => section.flags |= Flags::RETAINED | Flags::PINNED,
+            // The loader relocates these, whatever an assembler has called them.
+            Class::InitArray | Class::FiniArray => {
+                section.flags |= Flags::RETAINED | Flags::PINNED | Flags::WRITABLE
+            }
             Class::Handlers => sort_relocations(section),
             Class::Frames if !self.config.output.relocatable => {
                 sort_relocations(section);

@@ -10,6 +10,7 @@ pub enum Class {
     Named,
     HotText,
     Text,
+    UnknownText,
     StartupText,
     ExitText,
     SplitText,
@@ -33,10 +34,12 @@ pub enum Class {
 }
 
 impl Class {
+    const TEXT_COUNT: usize = 7;
     /// Each class that has an output section, with the name that its sections start with.
-    pub const PREFIXES: [(Self, &str); 21] = [
+    pub const PREFIXES: [(Self, &str); 22] = [
         (Self::HotText, ".text.hot"),
         (Self::Text, ".text"),
+        (Self::UnknownText, ".text.unknown"),
         (Self::StartupText, ".text.startup"),
         (Self::ExitText, ".text.exit"),
         (Self::SplitText, ".text.split"),
@@ -63,11 +66,11 @@ impl Class {
     pub fn of(name: &[u8]) -> Self {
         let starts = |prefix: &str| has_prefix(name, prefix);
         if starts(".text") {
-            let kinds = Self::PREFIXES[..6].iter().filter(|(class, _)| *class != Self::Text);
+            let kinds = Self::PREFIXES[..Self::TEXT_COUNT].iter().filter(|(class, _)| *class != Self::Text);
             let marked = kinds.into_iter().find(|(_, prefix)| starts(prefix)).map(|&(class, _)| class);
             return marked.unwrap_or(if is_cold_part(name) { Self::UnlikelyText } else { Self::Text });
         }
-        match Self::PREFIXES[6..].iter().find(|(_, prefix)| starts(prefix)) {
+        match Self::PREFIXES[Self::TEXT_COUNT..].iter().find(|(_, prefix)| starts(prefix)) {
             Some((Self::Frames, prefix)) if name.len() != prefix.len() => Self::Named,
             Some(&(class, _)) => class,
             None if name == b".dynbss" => Self::Zero,

@@ -8,7 +8,7 @@ use crate::diag::{Error, Result};
 use crate::elf::file::File;
 use crate::elf::resolve::split_version;
 use crate::elf::scripts::Scripts;
-use crate::input::Files;
+use crate::input::{self, Files};
 use crate::par::Set;
 use crate::script::ast::Name;
 use crate::script::version::{Scope, VersionMatcher, VersionNode, parse_dynamic_list, parse_version_script};
@@ -39,7 +39,7 @@ impl Policy {
     ) -> Result<Self> {
         let options = &config.symbols;
         let mut read = |paths: &[Text], flag, parse: fn(&str, Text) -> Result<Vec<VersionNode>>| {
-            let each = paths.iter().map(|path| parse(path, files.read_text(path, flag)?));
+            let each = paths.iter().map(|path| parse(path, input::read_script(config, files, path, flag)?));
             each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
         };
         let nodes = [
@@ -52,18 +52,14 @@ impl Policy {
         if !options.export_patterns.is_empty() {
             lists.push(VersionNode::exporting(options.export_patterns.iter().copied()));
         }
-        let own_name = config.dynamic.soname.unwrap_or("a.out");
+        let own_name = config.default_version_name();
         let named = nodes.iter().filter_map(|node| node.name);
         let versions: Set<Name> =
             options.default_version.then_some(own_name).into_iter().chain(named).collect();
         if versions.len() > 0x4000 {
             return Err(Error::Unlinkable("the version scripts define more than 16384 versions".into()));
         }
-        if options.default_version && config.dynamic.soname.is_none() {
-            return Err(Error::Usage(
-                "--default-symver needs -soname, since the output's path is no input".into(),
-            ));
-        }
+
         let matcher = |nodes: &[VersionNode]| (!nodes.is_empty()).then(|| VersionMatcher::new(nodes));
         Ok(Self {
             config,

@@ -14,6 +14,7 @@ use crate::elf::placement::OutputId;
 use crate::elf::symbol::Traits;
 use crate::elf::{Linked, Program};
 use crate::par::Set;
+use crate::sys::Bytes;
 
 const DT_RELRSZ: u32 = 35;
 const DT_RELR: u32 = 36;
@@ -69,7 +70,9 @@ impl Dynamic {
 
     fn add_names(&mut self, program: &Program, libraries: &Set<FileId>, strings: &mut Strings) {
         let options = &program.config.dynamic;
-        for library in libraries.iter().filter_map(|&id| program.files[id].library.as_ref()) {
+        let libraries: Vec<_> =
+            libraries.iter().filter_map(|&id| program.files[id].library.as_ref()).collect();
+        for library in &libraries {
             self.number(DT_NEEDED, strings.add(library.name));
         }
         for (tag, names) in [
@@ -80,16 +83,18 @@ impl Dynamic {
             names.iter().for_each(|name| self.number(tag, strings.add(name)));
         }
         let run_path = if options.old_run_path_tag { DT_RPATH } else { DT_RUNPATH };
+        let bytes =
+            |names: &[&'static str]| -> Set<Bytes> { names.iter().map(|name| name.as_bytes()).collect() };
+        // A library's auditors work only if the executable names them.
+        let mut inherited = bytes(&options.dependency_audit);
+        inherited.extend(libraries.iter().flat_map(|library| &library.auditors).copied());
         for (tag, names) in [
-            (run_path, &options.run_paths),
-            (DT_AUDIT, &options.audit),
-            (DT_DEPAUDIT, &options.dependency_audit),
+            (run_path, bytes(&options.run_paths)),
+            (DT_AUDIT, bytes(&options.audit)),
+            (DT_DEPAUDIT, inherited),
         ] {
             if !names.is_empty() {
-                self.number(
-                    tag,
-                    strings.add(Vec::from_iter(Set::from_iter(names.iter().copied())).join(":")),
-                );
+                self.number(tag, strings.add(Vec::from_iter(names).join(&b':')));
             }
         }
     }

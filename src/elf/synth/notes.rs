@@ -1,5 +1,7 @@
 //! The small tables whose bytes are known before layout: notes, and the interpreter's name.
 
+use std::collections::BTreeMap;
+
 use object::elf;
 
 use super::Table;
@@ -106,13 +108,24 @@ fn properties(program: &Program, features: u32) -> Vec<u8> {
     let facts = program.arch.facts();
     let mut all = vec![(facts.features, features)];
     if facts.machine == elf::EM_X86_64 {
-        let levels =
-            program.sections.by_file.iter().map(|own| own.properties.get(elf::GNU_PROPERTY_X86_ISA_1_NEEDED));
-        all.push((
-            elf::GNU_PROPERTY_X86_ISA_1_NEEDED,
-            levels.fold(program.config.output.hardening.isa_needed, |all, own| all | own),
-        ));
+        all.extend(x86_requirements(program));
     }
     let present = all.into_iter().filter(|&(_, bits)| bits != 0);
     present.flat_map(|(property, bits)| [property, 4, bits, 0]).flat_map(u32::to_le_bytes).collect()
+}
+
+/// The psABI joins the bits of two ranges of properties. One in the second holds only if every object has it.
+fn x86_requirements(program: &Program) -> BTreeMap<u32, u32> {
+    let objects = || program.objects().map(|id| &program.sections.by_file[id].properties);
+    let mut all =
+        BTreeMap::from([(elf::GNU_PROPERTY_X86_ISA_1_NEEDED, program.config.output.hardening.isa_needed)]);
+    objects().flat_map(|own| &own.0).for_each(|&(property, bits)| *all.entry(property).or_default() |= bits);
+    all.retain(|&property, _| match property {
+        elf::GNU_PROPERTY_X86_UINT32_OR_LO..=elf::GNU_PROPERTY_X86_UINT32_OR_HI => true,
+        elf::GNU_PROPERTY_X86_UINT32_OR_AND_LO..=elf::GNU_PROPERTY_X86_UINT32_OR_AND_HI => {
+            objects().all(|own| own.0.iter().any(|&(other, _)| other == property))
+        }
+        _ => false,
+    });
+    all
 }

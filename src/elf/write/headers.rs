@@ -42,7 +42,7 @@ pub fn file_headers(linked: Linked, out: &mut Vec<u8>) {
         e_ehsize: half(size_of::<FileHeader>() as u16),
         e_phentsize: half(size_of::<ProgramHeader>() as u16),
         e_phnum: segments,
-        e_shentsize: half(size_of::<SectionHeader>() as u16),
+        e_shentsize: half(layout.section_table_offset.map_or(0, |_| size_of::<SectionHeader>() as u16)),
         e_shnum: sections,
         e_shstrndx: names,
     };

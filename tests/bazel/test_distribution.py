@@ -1,5 +1,6 @@
 """held from outside its checkout: by git URL and from the release archive, for Bazel and for cargo."""
 
+import re
 import shutil
 import tarfile
 import tomllib
@@ -63,6 +64,12 @@ class Distribution(unittest.TestCase):
             root = scratch()
             run("cargo", "install", "--locked", "--debug", source, "--root", root, "--target-dir", TARGET)
             self.assertIn(f"held {VERSION}", run(root / "bin/held", "--version"))
+
+    def test_the_demo_prints_one_digest_twice(self) -> None:
+        printed = run(ROOT / "toolchain/demo")
+        self.assertEqual(printed.count(f"Hello, held!\nLinker: held {VERSION}\n"), 2)
+        first, second = re.findall("^SHA-256 [0-9a-f]{64}$", printed, re.MULTILINE)
+        self.assertEqual(first, second)
 
     def test_the_module_has_the_crates_version(self) -> None:
         for module in [ROOT, ROOT / "toolchain/example"]:

@@ -4,6 +4,7 @@ import json
 import shutil
 import tomllib
 import unittest
+from pathlib import Path
 
 from harness import Project, attempt, run, sha256
 
@@ -132,6 +133,13 @@ class Features(unittest.TestCase):
             json.loads(self.project.output("hello_report.json").read_text())["size"], binary.stat().st_size
         )
         self.assertIn("//:greeting", self.project.output("hello_report.html").read_text())
+
+    def test_a_record_can_be_replayed_in_the_execution_root(self) -> None:
+        self.project.bazel("build", "-c", "opt", "//:hello_record")
+        root = Path(self.project.attempt("info", "execution_root").stdout.strip())
+        held, manifest = self.project.folder / "held", self.project.output("hello_record.link/hello.manifest.toml")
+        self.assertIn("hello reproduces", run(held, "verify", manifest, cwd=root))
+        self.assertIn("collected", run(held, "explain", manifest, "farewell*", cwd=root))
 
     def test_a_binary_over_budget_fails_with_its_sizes(self) -> None:
         messages = self.project.fails("test", "//kinds:over_budget")

@@ -4,45 +4,52 @@ import unittest
 
 from harness import Project, remote, run
 
-# 11 tests, `hello`, 2 shared libraries, and one for each of the 4 libraries that tests link dynamically.
-LINKS = 18
+# 12 tests, 2 binaries, 2 shared libraries, and one for each of the 6 libraries that are linked dynamically.
+LINKS = 22
 ARM = ["--platforms=//:arm", "//:hello", "//kinds:fully_static"]
 
 
 class Remote(unittest.TestCase):
-    def test_links_are_the_same_remotely_and_hit_the_cache_from_elsewhere(self) -> None:
-        here, there = Project().use_static_held(), Project().use_static_held()
-        self.addCleanup(here.stop)
-        self.addCleanup(there.stop)
-        with remote() as address:
-            # The server's root has no compiler and no shell.
-            flags = [
-                f"--remote_executor={address}",
-                "--remote_download_all",
-                "--spawn_strategy=sandboxed",
-                "--strategy=CppLink=remote",
-                "--strategy=HeldRelink=remote",
-                "--strategy=HeldReport=remote",
-            ]
-            for mode in ["fastbuild", "opt"]:
-                with self.subTest(mode):
-                    local = here.bazel("test", "-c", mode, "//...")
-                    self.assertNotIn("remote", " ".join(link.runner for link in local.links))
-                    executed = there.bazel("test", "-c", mode, *flags, "//...")
-                    self.assertEqual(len(executed.links), len(local.links))
-                    self.assertGreaterEqual(len(local.links), LINKS)
-                    self.assertEqual({link.runner for link in executed.links}, {"remote"})
-                    self.assertEqual(executed.linked, local.linked)
+    address: str
+    here: Project
+    there: Project
+    remotely: list[str]
 
-            with self.subTest("arm"):
-                local, executed = here.bazel("build", *ARM), there.bazel("build", *flags, *ARM)
-                self.assertEqual([link.runner for link in executed.links], ["remote"] * 2)
-                self.assertEqual(executed.linked, local.linked)
-                printed = run("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", there.output("hello"))
-                self.assertEqual(printed, "Hello, held!\n")
-                run("qemu-aarch64", there.output("kinds/fully_static"))
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.address = cls.enterClassContext(remote())
+        cls.here, cls.there = Project().use_static_held(), Project().use_static_held()
+        cls.addClassCleanup(cls.here.stop)
+        cls.addClassCleanup(cls.there.stop)
+        cls.remotely = [
+            f"--remote_executor={cls.address}",
+            "--remote_download_all",
+            "--spawn_strategy=sandboxed",
+            *[f"--strategy={mnemonic}=remote" for mnemonic in ["CppLink", "HeldRelink", "HeldReport"]],
+        ]
 
-            with self.subTest("cache"):
-                here.attempt("clean")
-                cached = here.bazel("build", f"--remote_cache={address}", "//...")
-                self.assertEqual([link.runner for link in cached.links], ["remote cache hit"] * LINKS)
+    def assert_same_remotely(self, links: int, command: str, *arguments: str) -> None:
+        local = self.here.bazel(command, *arguments)
+        executed = self.there.bazel(command, *self.remotely, *arguments)
+        self.assertEqual(["remote" in link.runner for link in local.links], [False] * links)
+        self.assertEqual([link.runner for link in executed.links], ["remote"] * links)
+        self.assertEqual(executed.linked, local.linked)
+
+    def test_the_servers_root_has_no_compiler(self) -> None:
+        messages = self.there.fails("build", *self.remotely, "--strategy=CppCompile=remote", "//kinds:twins")
+        self.assertRegex(messages, "gcc.*(No such file|not found)")
+
+    def test_every_link_is_the_same_remotely_and_hits_the_cache_from_elsewhere(self) -> None:
+        self.assert_same_remotely(LINKS, "test", "//...")
+        self.here.attempt("clean")
+        cached = self.here.bazel("build", f"--remote_cache={self.address}", "//...")
+        self.assertEqual([link.runner for link in cached.links], ["remote cache hit"] * LINKS)
+
+    def test_optimized_links_are_the_same_remotely(self) -> None:
+        self.assert_same_remotely(LINKS, "test", "-c", "opt", "//...")
+
+    def test_links_for_arm_are_the_same_remotely(self) -> None:
+        self.assert_same_remotely(2, "build", *ARM)
+        printed = run("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", self.there.output("hello"))
+        self.assertEqual(printed, "Hello, held!\n")
+        run("qemu-aarch64", self.there.output("kinds/fully_static"))

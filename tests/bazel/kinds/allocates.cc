@@ -1,0 +1,1 @@
+int* allocate() { return new int; }

@@ -51,7 +51,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let name = Path::new(program).file_name().and_then(|name| name.to_str());
     match (name, rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
-        (Some("ld" | "ld.held"), _) => link(rest),
+        (Some("ld" | "ld.held" | "real-ld"), _) => link(rest),
         (Some("held-cc"), _) => cc::run(rest),
         // This compares strings and builds no parser, so a link pays nothing for clap.
         (_, Some(first)) if Command::has_subcommand(first) => subcommand(&args),

@@ -79,7 +79,7 @@ class Compilers(unittest.TestCase):
 
     def test_thin_lto_through_the_compiler(self) -> None:
         self.use('compiler = "clang-19", link_with_compiler = True')
-        targets = ["//kinds:static", "//kinds:shared_library", "//:hello_reproduces"]
+        targets = ["//kinds:static", "//kinds:dynamic", "//kinds:shared_library", "//:hello_reproduces"]
         build = self.project.bazel("test", "-c", "opt", "--features=thin_lto", *targets)
         self.assertLess(
             {"CppLTOIndexing", "CcLtoBackendCompile"}, {action.mnemonic for action in build.actions}

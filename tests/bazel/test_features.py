@@ -35,7 +35,8 @@ class Features(unittest.TestCase):
             self.assertEqual("unused" not in symbols, collects, name)
             self.assertEqual(symbols["called_a"] == symbols["called_b"], folds, name)
             self.assertEqual(run(self.project.output(f"kinds/{name}")), printed)
-        self.assertIn(".text.taken_b", build.messages)
+        for traced in ["lib/crtn.o", ".text.unused", ".text.taken_b"]:
+            self.assertIn(traced, build.messages)
         self.assertIn("called_a", self.project.output("kinds/twins.map").read_text())
         self.assertNotIn("libstdc++", run("readelf", "--dynamic", self.project.output("kinds/twins")))
 
@@ -137,7 +138,10 @@ class Features(unittest.TestCase):
     def test_a_record_can_be_replayed_in_the_execution_root(self) -> None:
         self.project.bazel("build", "-c", "opt", "//:hello_record")
         root = Path(self.project.attempt("info", "execution_root").stdout.strip())
-        held, manifest = self.project.folder / "held", self.project.output("hello_record.link/hello.manifest.toml")
+        held, manifest = (
+            self.project.folder / "held",
+            self.project.output("hello_record.link/hello.manifest.toml"),
+        )
         self.assertIn("hello reproduces", run(held, "verify", manifest, cwd=root))
         self.assertIn("collected", run(held, "explain", manifest, "farewell*", cwd=root))
 

@@ -142,6 +142,10 @@ pub struct OutputOptions {
     pub shared: bool,
     pub pie: bool,
     pub relocatable: bool,
+    /// These three have `-r` do what it would leave to the final link.
+    pub define_commons: bool,
+    pub dissolve_groups: bool,
+    pub join_by_prefix: bool,
     pub flat_binary: bool,
     pub emit_relocations: bool,
     pub no_section_table: bool,
@@ -214,6 +218,10 @@ impl Config {
     pub fn default_version_name(&self) -> Text {
         let path = self.output.path.unwrap_or("a.out");
         self.dynamic.soname.unwrap_or(path.rsplit_once('/').map_or(path, |(_, name)| name))
+    }
+
+    pub fn keeps_relocations(&self) -> bool {
+        self.output.relocatable || self.output.emit_relocations
     }
 
     /// A symbol's name as messages show it.

@@ -146,6 +146,8 @@ fn check_conflicts(config: &Config) -> Result<()> {
         (is_relocatable && output.gdb_index, "-r and --gdb-index"),
         (is_relocatable && output.flat_binary, "-r and --oformat=binary"),
         (is_relocatable && output.separate_debug_file.is_some(), "-r and --separate-debug-file"),
+        (config.keeps_relocations() && output.no_section_table, "-r or --emit-relocs and -z nosectionheader"),
+        (output.emit_relocations && output.flat_binary, "--emit-relocs and --oformat=binary"),
         (output.emit_relocations && output.strip_symbols, "--emit-relocs and --strip-all"),
         (
             config.layout.execute_only && config.layout.no_read_only_segment,

@@ -5,7 +5,7 @@ use tracing::info_span;
 use super::graph::{self, Selection};
 use super::synth::Tables;
 use super::unwind::{Frames, KeptFrames};
-use super::{Linked, Program, layout, report};
+use super::{Linked, Program, layout, relocatable, report};
 use crate::config::Config;
 use crate::diag::{Reporter, Result};
 use crate::input::{self, Files};
@@ -26,10 +26,17 @@ pub fn link(config: &'static Config, door: &mut Files, reporter: &Reporter) -> R
 /// Decides which sections, pieces and unwind records are in the output, and which come first.
 fn select(program: &Program, door: &mut Files, reporter: &Reporter) -> Result<Selection> {
     let frames = info_span!("frames").in_scope(|| Frames::parse(program))?;
-    let (live, needs) = info_span!("gc").in_scope(|| graph::mark(program, &frames));
+    let (live, mut needs) = info_span!("gc").in_scope(|| graph::mark(program, &frames));
+    if program.config.output.relocatable {
+        relocatable::excuse_references(&mut needs);
+    }
     report::check_references(program, &needs, reporter)?;
     let merged = info_span!("merge").in_scope(|| graph::merge(program, &live, &needs))?;
-    let folding = info_span!("icf").in_scope(|| graph::fold(program, &frames, &live, &merged, reporter))?;
+    let mut folding =
+        info_span!("icf").in_scope(|| graph::fold(program, &frames, &live, &merged, reporter))?;
+    if program.config.keeps_relocations() {
+        relocatable::trim(program, &mut folding.present);
+    }
     let order = info_span!("order").in_scope(|| graph::order(program, &folding, door, reporter))?;
     let kept_frames =
         info_span!("unwind").in_scope(|| KeptFrames::choose(program, &frames, &folding.present));

@@ -11,6 +11,7 @@ mod link;
 mod linked;
 mod placement;
 mod program;
+mod relocatable;
 mod report;
 mod resolve;
 mod route;

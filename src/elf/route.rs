@@ -79,7 +79,8 @@ impl Router {
         Self {
             rules: Rules::new(arch.rules()),
             arch,
-            is_shared: config.is_shared(),
+            // What -r makes may end up in a library, so it keeps all that one needs.
+            is_shared: config.is_shared() || config.output.relocatable,
             is_position_independent: config.is_position_independent(),
             may_write_text: config.dynamic.allow_text_relocations,
             // In a larger program, a direct address might be out of reach where its slot is not.

@@ -77,3 +77,106 @@ fn emitted_relocations_describe_the_output() {
         }
     });
 }
+
+#[test]
+fn groups_and_their_followers_stay_apart_until_the_final_link() {
+    each_target(|t| {
+        let shared = "inline int count; template <int N> struct S { S() { n = ++count; } int n; };";
+        for name in ["a", "b", "c"] {
+            let line = format!("{name}.cc -g3 -gdwarf-4 -fpatchable-function-entry=2 -ffunction-sections");
+            t.clang(&line, &format!("{shared} int {name}() {{ return S<1>().n; }}"));
+        }
+        t.gcc("d.cc -g3", &format!("{shared} int d() {{ return S<1>().n; }}"));
+        t.gcc("main.cc", r#"int a(), b(), c(), d(); int main() { a(), b(), d(); printf("%d", c()); }"#);
+        let partial = t.ld("-r a.o b.o -o ab.o");
+        assert_eq!(partial.readelf("--section-groups").matches("[_ZN1SILi1EEC2Ev] contains 4").count(), 1);
+        t.ld("-r d.o -o e.o --compress-debug-sections=zlib").readelf("--section-groups").says("C5Ev");
+        for linker in [t, &t.lld()] {
+            assert_eq!(linker.cxx("main.o c.o ab.o e.o -Wl,--gc-sections").run(), "4");
+        }
+        t.tool("g++ main.o c.o ab.o e.o");
+        assert_eq!(t.run("a.out").succeeds(), "4");
+        t.ld("-r a.o b.o --force-group-allocation").readelf("--section-groups").says("no section groups");
+    });
+}
+
+#[test]
+fn symbols_are_left_for_the_final_link_to_settle() {
+    each_target(|t| {
+        t.gcc(
+            "a.c -fcommon -fPIC",
+            r#"int common[2]; extern char __start_set[], _end[]; extern int absent __attribute__((weak));
+               extern int secret __attribute__((visibility("hidden")));
+               __attribute__((section("set"))) int member; void f() {} asm(".symver f, f@@V1");
+               long use() { return __start_set - _end + absent + secret; }"#,
+        );
+        t.gcc("b.c -fcommon", "_Alignas(64) int common[8];");
+        let listing = |flags: &str| {
+            let symbols = t.ld(&format!("-r a.o b.o {flags}")).readelf("--syms");
+            symbols.split_whitespace().collect::<Vec<_>>().join(" ")
+        };
+        listing("")
+            .says("40 32 OBJECT GLOBAL DEFAULT COM common")
+            .says("GLOBAL DEFAULT UND __start_set")
+            .says("GLOBAL DEFAULT UND _end")
+            .says("WEAK DEFAULT UND absent")
+            .says("GLOBAL HIDDEN UND secret")
+            .says(" f ")
+            .says(" f@@V1");
+        listing("-d").omits("COM");
+        listing("-s").says(" use").omits("a.c");
+        listing("--gc-sections -u member").says(" member").omits(" use");
+    });
+}
+
+#[test]
+fn a_script_arranges_a_module() {
+    each_target(|t| {
+        t.gcc(
+            "a.c -ffunction-sections -fdata-sections",
+            r#"#define IN(name) __attribute__((section(name), used)) static const int
+               IN("table.b") two = 2; IN("table.a") one = 1; IN(".discard") unwanted = 3;
+               extern const int first[], last[]; int alias(void); int f(void) { return 7; }
+               int main() { printf("%d %d %d", first[0], (int)(last - first), alias()); }"#,
+        );
+        t.write(
+            "module.lds",
+            "SECTIONS { /DISCARD/ : { *(.discard) } .pad 0 : { BYTE(0) } .text 0 : { *(.text .text.*) }
+                        table 0 : ALIGN(8) { first = .; *(SORT(table.*)) last = .; } } alias = f;",
+        );
+        let module = t.ld("-r -T module.lds --build-id a.o -o module.o");
+        module.readelf("--sections").says(".rela.text").says(".pad").omits(".text.f").omits(".discard");
+        for linker in [t, &t.lld()] {
+            assert_eq!(linker.cc("module.o").run(), "1 2 7");
+        }
+    });
+}
+
+#[test]
+fn properties_and_the_stack_note_are_handed_on() {
+    each_target(|t| {
+        let protection = t.pick("-fcf-protection", "-mbranch-protection=bti");
+        t.gcc(&format!("a.c {protection}"), "void a() {}");
+        t.gcc(&format!("b.c {protection} -Wa,--execstack"), "void b() {}");
+        t.gcc("c.c", "void c() {}");
+        let stack_is_executable = |arguments: &str| {
+            let sections = t.ld(arguments).readelf("--sections");
+            sections.lines().find(|line| line.contains(".note.GNU-stack")).unwrap().contains(" X ")
+        };
+        let cases = ["-r a.o c.o", "-r a.o b.o", "-r a.o b.o -z noexecstack", "-r a.o -z execstack"];
+        assert_eq!(cases.map(stack_is_executable), [false, true, false, true]);
+        t.ld("-r a.o b.o").readelf("--notes").says(t.pick("IBT", "BTI"));
+        t.ld("-r a.o c.o").readelf("--notes").omits(t.pick("IBT", "BTI"));
+    });
+}
+
+#[test]
+fn the_build_id_of_a_partial_link_covers_its_relocations() {
+    x86_64(|t| {
+        let [first, second] = ["a", "b"].map(|callee| {
+            t.gcc("a.s", &format!(".globl a, b\n.quad {callee}"));
+            t.ld("-r --build-id a.o").section(".note.gnu.build-id").bytes.to_vec()
+        });
+        assert_ne!(first, second);
+    });
+}

@@ -15,6 +15,12 @@ pub const FLAGS: &[Flag] = &[
         |c| c.output.pie = false),
     switch(&["relocatable", "r", "i"], "Make an object that can be linked again",
         |c| c.output.relocatable = true),
+    switch(&["define-common", "d", "dc", "dp"], "Give common symbols space even with -r",
+        |c| c.output.define_commons = true),
+    switch(&["force-group-allocation"], "With -r, place the members of groups as a final link would",
+        |c| c.output.dissolve_groups = true),
+    switch(&["relocatable-merge-sections"], "With -r, join .text.* into .text, and so on",
+        |c| c.output.join_by_prefix = true),
     checked(&["oformat"], "FORMAT", "Write elf, or a flat binary",
         |c, format| choose(&mut c.output.flat_binary, format, &[
             ("binary", true), ("elf", false), ("elf64-x86-64", false), ("elf64-littleaarch64", false),

@@ -107,7 +107,6 @@ pub const WITHOUT_EFFECT: &[Flag] = &[
     report(&["no-keep-memory", "reduce-memory-overheads", "no-mmap-output-file"], "Memory is not tuned", |_| {}),
     report(&["EL"], "Both targets are little-endian", |_| {}),
     report(&["apply-dynamic-relocs"], "Addends are always written in place too", |_| {}),
-    report(&["define-common", "d", "dc", "dp"], "Common symbols get space, except with -r", |_| {}),
     report_to(&["sort-common"], "ORDER", "As in lld, common symbols keep their order", |_, _| {}).optional(),
     report(&["check-sections"], "Overlapping sections are always an error", |_| {}),
     report(&["warn-once"], "Each undefined symbol is reported once", |_| {}),

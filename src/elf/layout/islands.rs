@@ -61,7 +61,8 @@ impl Island {
 
 impl Islands {
     pub(super) fn reserve(program: &Program, members: &Column<BinId, Members>) -> Self {
-        let (mut list, Some(detours)) = (Vec::new(), program.arch.detours()) else { return Self::default() };
+        let detours = program.arch.detours().filter(|_| !program.config.output.relocatable);
+        let (mut list, Some(detours)) = (Vec::new(), detours) else { return Self::default() };
         for (bin, members) in members.entries().filter(|(_, members)| members.any.contains(Flags::EXECUTABLE))
         {
             let mut distance = 0;
@@ -119,7 +120,7 @@ impl Islands {
 
     /// The islands with all that the present addresses call for. `None` if they have it already.
     pub(super) fn grown(linked: Linked, pass: usize) -> Option<Self> {
-        let detours = linked.program.arch.detours()?;
+        let detours = linked.program.arch.detours().filter(|_| !linked.layout.islands.list.is_empty())?;
         let mut islands = linked.layout.islands.clone();
         islands.by_address = (0..islands.list.len()).collect();
         islands.by_address.sort_by_key(|&index| islands.list[index].address);

@@ -28,7 +28,7 @@ pub struct Segment {
 
 /// Seldom too low, so that one pass is enough. A script's addresses may depend on the exact count.
 pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step]) -> usize {
-    if program.scripts.has_layout {
+    if program.scripts.has_layout || program.config.output.relocatable {
         return 0;
     }
     let outputs = steps
@@ -60,6 +60,9 @@ const TABLE_SEGMENTS: [(u32, Table); 4] = [
 
 pub(super) fn build(given: Given, layout: &mut Layout) -> Result<()> {
     let program = given.program;
+    if program.config.output.relocatable {
+        return loads::assign_offsets(program, layout, &mut []);
+    }
     if let Some(block) =
         spanning(PT_TLS, layout.written().map(|(_, output)| output).filter(|output| output.has(SHF_TLS)))
     {

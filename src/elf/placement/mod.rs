@@ -3,6 +3,7 @@
 //! An output section is a list of items, and the item that holds input sections is a bin. A script
 //! makes a bin of each of its descriptions. Each class has one too, for what no script takes.
 
+mod partial;
 mod rules;
 
 use super::file::FileList;
@@ -97,6 +98,10 @@ pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Se
     placement.add_class_bins(config);
 
     let unique: Vec<Glob> = config.layout.unique_patterns.iter().map(|glob| Glob::new(glob)).collect();
+    if config.output.relocatable {
+        let (rules, unique, has_layout) = (&rules, &unique, scripts.has_layout);
+        return partial::Partial { config, files, sections, rules, unique, has_layout }.place(placement);
+    }
     let is_plain = rules.is_empty() && unique.is_empty() && !scripts.has_layout;
     let bin_of = |id: SectionId| match sections[id].class {
         class if is_plain || class == Class::Dropped => BinId::of(class),

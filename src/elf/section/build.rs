@@ -181,7 +181,7 @@ impl Builder<'_> {
                 section.flags |= Flags::RETAINED | Flags::PINNED | Flags::WRITABLE
             }
             Class::Handlers => sort_relocations(section),
-            Class::Frames if !self.config.output.relocatable => {
+            Class::Frames => {
                 sort_relocations(section);
                 self.found.frames.push(id);
                 // Padding between two of these would read as the end of the table.

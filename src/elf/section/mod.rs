@@ -113,6 +113,12 @@ impl Sections {
         if section.index == 0 { b"COMMON" } else { files[section.file].section_name(self.header(files, id)) }
     }
 
+    /// Whether it belongs to a group, and is not `.eh_frame`, whose records follow their functions.
+    pub fn is_grouped(&self, files: &FileList, id: SectionId) -> bool {
+        let flags = self.header(files, id).sh_flags.get(LE);
+        flags & u64::from(object::elf::SHF_GROUP) != 0 && self.all[id].class != Class::Frames
+    }
+
     /// The section that a dependent one follows.
     pub fn parent(&self, files: &FileList, id: SectionId) -> SectionId {
         self.by_file[self.all[id].file].ids[self.header(files, id).sh_link.get(LE) as usize]

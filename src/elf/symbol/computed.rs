@@ -39,8 +39,10 @@ pub enum Marker {
 pub fn define(symbols: &mut Symbols, sources: Sources) {
     let mut definer = Definer { symbols, sources };
     definer.assign_from_scripts();
-    definer.mark_conventional_places();
-    definer.mark_named_sections();
+    if !sources.config.output.relocatable {
+        definer.mark_conventional_places();
+        definer.mark_named_sections();
+    }
 }
 
 struct Definer<'a> {

@@ -115,6 +115,9 @@ impl Policy {
         name: impl Fn() -> Bytes,
         has_version: bool,
     ) -> Result<(Traits, u16), Bytes> {
+        if self.config.output.relocatable {
+            return Ok((Traits::empty(), 0));
+        }
         if traits.intersects(Traits::HIDDEN | Traits::LOCALIZED) {
             return Ok((Traits::LOCALIZED, 0));
         }

@@ -15,6 +15,7 @@ mod versions;
 
 use std::ops::Range;
 
+pub use entry::describe;
 pub use notes::Notes;
 pub use relocations::pack_relative;
 pub use table::Table;

@@ -11,7 +11,7 @@ use crate::diag::{Error, Result};
 use crate::elf::file::FileId;
 use crate::elf::format::{LE, Sym, SymbolFields, append};
 use crate::elf::graph::Selection;
-use crate::elf::symbol::{Symbol, Traits};
+use crate::elf::symbol::{Symbol, SymbolId, Traits};
 use crate::elf::{Linked, Program};
 use crate::graph::Id;
 use crate::par::{self, Set};
@@ -42,7 +42,7 @@ impl SymbolTable {
         slots: &Slots,
         retained: Option<&str>,
     ) -> Result<Self> {
-        if program.config.output.strip_symbols {
+        if program.config.output.strip_symbols && !program.config.output.relocatable {
             return Ok(Self::default());
         }
         let retained = retained.map(|text| text.lines().map(|line| line.trim().as_bytes()).collect());
@@ -60,6 +60,11 @@ impl SymbolTable {
             return Err(Error::Unlinkable("the symbols' names exceed 4 GiB; link with -s or -x".into()));
         }
         Ok(Self { runs, has_extended_indices: program.placement.outputs.len() >= elf::SHN_LORESERVE.into() })
+    }
+
+    pub fn listed(&self, program: &Program) -> impl Iterator<Item = SymbolId> {
+        let (runs, spans) = (self.runs.iter().skip(1), &program.symbols.spans);
+        runs.flat_map(|run| run.symbols.iter().map(|&(index, _)| spans.id(run.file, index as usize)))
     }
 
     pub fn local_count(&self) -> u32 {

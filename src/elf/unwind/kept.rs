@@ -67,7 +67,9 @@ impl KeptFrames {
             }
             kept.homes.push(homes);
         }
-        last_in_bin.values().for_each(|last| kept.sizes[last] += TERMINATOR_SIZE);
+        if !program.config.output.relocatable {
+            last_in_bin.values().for_each(|last| kept.sizes[last] += TERMINATOR_SIZE);
+        }
         kept
     }
 

@@ -29,6 +29,9 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, flaws: &mut Vec<F
                 .wrapping_add(CIE_FIELD as u64)
                 .wrapping_sub(linked.address(home).wrapping_add(cie.into()));
             bytes[CIE_FIELD..][..4].copy_from_slice(&(distance as u32).to_le_bytes());
+            if program.config.output.relocatable {
+                continue;
+            }
             // It describes the code that is here, even if the loader binds that code's name elsewhere.
             let (rule, field) = (program.router.rules.get(first.kind), in_record(first).offset);
             let value = from_origin(
@@ -39,7 +42,7 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, flaws: &mut Vec<F
             );
             flaws.extend(rule.field.store(bytes, field, value).err().map(|fault| flaw(id, first, fault)));
         }
-        for used in program.uses(section, relocations) {
+        for used in program.uses(section, relocations).filter(|_| !program.config.output.relocatable) {
             let applied =
                 apply(&linked, Use { relocation: in_record(used.relocation), ..used }, bytes, address);
             flaws.extend(applied.err().map(|fault| flaw(id, used.relocation, fault)));

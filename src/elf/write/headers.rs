@@ -91,7 +91,7 @@ pub fn section_headers(linked: Linked, out: &mut Vec<u8>) {
         .for_each(|(_, output)| append(out, SectionHeader::from(with_links(linked, output))));
 }
 
-fn with_links(linked: Linked, output: &OutputSection) -> SectionFields {
+pub fn with_links(linked: Linked, output: &OutputSection) -> SectionFields {
     let Linked { program, layout, tables, .. } = linked;
     let (mut header, Some(first)) = (output.header, output.first) else { return output.header };
     match Table::of(first).filter(|_| header.kind != elf::SHT_PROGBITS) {

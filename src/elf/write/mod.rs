@@ -1,7 +1,7 @@
 //! Makes the output's bytes. Any part can be made from the finished layout alone.
 
 mod frames;
-mod headers;
+pub(super) mod headers;
 mod islands;
 mod relocate;
 mod rework;
@@ -14,6 +14,7 @@ use tracing::debug;
 use super::arch::Fault;
 use super::graph::Problem;
 use super::layout::{Filling, Member, Run};
+use super::relocatable::{Appendix, Item};
 use super::section::{Class, Flags};
 use super::synth::{self, Notes, Table};
 use super::{Linked, report};
@@ -41,6 +42,7 @@ enum Source<'a> {
     Run(&'a Run),
     /// Some of a table's entries.
     Shard(Table, Range<usize>),
+    Appended(&'a Appendix<'a>, &'a Item<'a>),
 }
 
 /// Something that could not be written.
@@ -66,7 +68,9 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
     let note =
         layout.home_of(program, Table::BuildId).filter(|home| !home.runs.is_empty() && home.is_in_file());
     let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
-    let written = output::write(&file, layout.file_size, parts(linked), style, |part, out, flaws| {
+    let appendix = program.config.keeps_relocations().then(|| Appendix::plan(linked)).transpose()?;
+    let size = appendix.as_ref().map_or(layout.file_size, |appendix| appendix.file_size);
+    let written = output::write(&file, size, parts(linked, appendix.as_ref()), style, |part, out, flaws| {
         make(linked, part, out, flaws)
     })?;
     report::check_writing(linked, &written.problems)?;
@@ -74,14 +78,14 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
         let note_offset = home.header.offset + (linked.table_address(Table::BuildId) - home.header.address);
         file.write_at(note_offset + Notes::BUILD_ID_OFFSET, &written.build_id)?;
     }
-    debug!(target: "stats", bytes = layout.file_size);
+    debug!(target: "stats", bytes = size);
     match options {
         Some(options) => rework::rework(linked, &file, &options, destination, mode),
         None => Ok(Outputs { main: file, debug_file: None }),
     }
 }
 
-fn parts(linked: Linked) -> Vec<Part<Source>> {
+fn parts<'a>(linked: Linked<'a>, appendix: Option<&'a Appendix<'a>>) -> Vec<Part<Source<'a>>> {
     let Linked { program, layout, tables, .. } = linked;
     let mut parts = Vec::new();
     parts.extend((!program.is_flat_binary()).then(|| Part {
@@ -113,6 +117,14 @@ fn parts(linked: Linked) -> Vec<Part<Source>> {
         size: layout.file_size - offset,
         source: Source::SectionHeaders,
     }));
+    if let Some(appendix) = appendix {
+        parts.retain(|part| !matches!(part.source, Source::FileHeaders | Source::SectionHeaders));
+        parts.extend(appendix.parts.iter().map(|&Part { offset, size, ref source }| Part {
+            offset,
+            size,
+            source: Source::Appended(appendix, source),
+        }));
+    }
     parts
 }
 
@@ -120,6 +132,7 @@ fn make(linked: Linked, part: &Part<Source>, out: &mut Vec<u8>, flaws: &mut Vec<
     match &part.source {
         Source::FileHeaders => headers::file_headers(linked, out),
         Source::SectionHeaders => headers::section_headers(linked, out),
+        Source::Appended(appendix, item) => appendix.write(item, out),
         Source::Shard(table, entries) => {
             flaws.extend(
                 synth::write(linked, *table, entries.clone(), out)
@@ -168,6 +181,8 @@ fn write_member(linked: Linked, &Member { id, size, .. }: &Member, out: &mut Vec
         linked.selection.merged.write(section.merge_index, out);
     } else if section.class == Class::Frames {
         frames::write(linked, id, out, flaws);
+    } else if linked.program.config.output.relocatable {
+        out.extend_from_slice(section.data);
     } else {
         out.extend_from_slice(section.data);
         if section.is(Flags::ALLOCATED) {

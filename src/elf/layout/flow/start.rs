@@ -54,7 +54,7 @@ impl Flow<'_> {
         script.into_iter().for_each(|script| self.apply_attributes(id, script));
 
         let mut start = Start { dot: self.dot, ..Start::default() };
-        if self.layout.outputs[id].is_allocated() {
+        if self.layout.outputs[id].is_allocated() && !program.config.output.relocatable {
             start.region = self.region_of(id, script, explicit.is_some());
             self.dot = explicit.unwrap_or_else(|| self.natural_address(id, start.region));
             if let Some(alignment) =

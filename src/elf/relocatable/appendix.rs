@@ -1,0 +1,281 @@
+//! The end of the file, from where the layout would have put its section table, and the ELF header.
+
+use object::elf;
+
+use super::groups::{self, Group};
+use super::relocations::{self, Target};
+use super::symbols::SymbolTable;
+use crate::config::Stack;
+use crate::diag::Result;
+use crate::elf::format::{
+    FileHeader, LE, Rela, Relocation, SectionFields, SectionHeader, Strings, Sym, align_up, append,
+};
+use crate::elf::layout::{OutputSection, Run};
+use crate::elf::placement::OutputId;
+use crate::elf::section::Class;
+use crate::elf::write::{Flaw, headers};
+use crate::elf::{Linked, report};
+use crate::graph::{Column, Id};
+use crate::output::Part;
+use crate::par::{self, SharedBits};
+
+/// The flags that layout has no use for, but a final link may.
+const INHERITED_FLAGS: u64 = (elf::SHF_MASKOS | elf::SHF_MASKPROC | elf::SHF_OS_NONCONFORMING) as u64;
+
+pub struct Appendix<'a> {
+    linked: Linked<'a>,
+    symbols: SymbolTable,
+    pub parts: Vec<Part<Item<'a>>>,
+    pub file_size: u64,
+}
+
+pub enum Item<'a> {
+    Bytes(Vec<u8>),
+    Relocations(&'a Run),
+}
+
+/// The runs of an output section that have relocations, with how many.
+type Counts<'a> = Vec<(&'a Run, u64)>;
+
+impl<'a> Appendix<'a> {
+    pub fn plan(linked: Linked<'a>) -> Result<Self> {
+        let Linked { program, layout, .. } = linked;
+        let (groups, wanted) = (groups::gather(linked)?, SharedBits::new(program.symbols.all.len()));
+        let counts = count_relocations(linked, &wanted)?;
+        let mut symbols = SymbolTable::build(linked, &wanted, &groups)?;
+
+        let mut builder = Builder::new(linked, &groups, &counts);
+        groups
+            .iter()
+            .zip(&symbols.signatures)
+            .for_each(|(group, &signature)| builder.add_group(group, signature));
+        layout.written().for_each(|(id, output)| builder.add_output(id, output));
+        layout.written().for_each(|(id, _)| builder.add_relocations(id, &counts[id]));
+        builder.add_symbols(&mut symbols);
+        if program.config.output.relocatable {
+            builder.add_stack_note();
+        }
+        let (parts, file_size) = builder.finish();
+        Ok(Self { linked, symbols, parts, file_size })
+    }
+
+    pub fn write(&self, item: &Item, out: &mut Vec<u8>) {
+        match item {
+            Item::Bytes(bytes) => out.extend_from_slice(bytes),
+            Item::Relocations(run) => relocations::each_in(self.linked, run, |restated| {
+                if let Ok((relocation, target)) = restated {
+                    append(
+                        out,
+                        Rela::from(Relocation { symbol: self.symbols.index_of(target), ..relocation }),
+                    );
+                }
+            }),
+        }
+    }
+}
+
+/// Also adds the symbols that they name to `wanted`.
+fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Column<OutputId, Counts<'a>>> {
+    let in_file = linked.layout.written().filter(|(_, output)| output.is_in_file());
+    let runs: Vec<_> =
+        in_file.flat_map(|(id, output)| output.runs.iter().map(move |run| (id, run))).collect();
+    let found = par::map(&runs, |(_, run)| {
+        let (mut count, mut flaws) = (0, Vec::new());
+        relocations::each_in(linked, run, |restated| match restated {
+            Ok((_, target)) => {
+                count += 1;
+                if let Target::Symbol(id) = target {
+                    wanted.insert(id.index());
+                }
+            }
+            Err(problem) => flaws.push(Flaw::Relocation(problem)),
+        });
+        (count, flaws)
+    });
+    let (mut counts, mut flaws) =
+        (Column::from(vec![Counts::new(); linked.layout.outputs.len()]), Vec::new());
+    for ((id, run), (count, own)) in runs.into_iter().zip(found) {
+        counts[id].extend((count > 0).then_some((run, count)));
+        flaws.extend(own);
+    }
+    report::check_writing(linked, &flaws).map(|()| counts)
+}
+
+/// Headers go in this order: groups, as the gABI demands; the layout's; relocations; tables.
+struct Builder<'a> {
+    linked: Linked<'a>,
+    group_count: u32,
+    /// The index of each output's relocation section, or zero.
+    relocations: Column<OutputId, u32>,
+    is_grouped: Column<OutputId, bool>,
+    symbol_table: u32,
+    headers: Vec<SectionFields>,
+    names: Strings,
+    parts: Vec<Part<Item<'a>>>,
+    end: u64,
+}
+
+impl<'a> Builder<'a> {
+    fn new(linked: Linked<'a>, groups: &[Group], counts: &Column<OutputId, Counts>) -> Self {
+        let layout = linked.layout;
+        let (mut relocations, mut is_grouped) = (Column::zeroed(counts.len()), Column::zeroed(counts.len()));
+        groups.iter().flat_map(|group| &group.members).for_each(|&id| is_grouped[id] = true);
+        let mut next = (1 + groups.len() + layout.order.len()) as u32;
+        for &id in layout.order.iter().filter(|&&id| !counts[id].is_empty()) {
+            (relocations[id], next) = (next, next + 1);
+        }
+        Self {
+            linked,
+            group_count: groups.len() as u32,
+            relocations,
+            is_grouped,
+            symbol_table: next,
+            headers: vec![SectionFields::default()],
+            names: layout.section_names.clone(),
+            parts: Vec::new(),
+            end: layout.section_table_offset.unwrap_or(layout.file_size),
+        }
+    }
+
+    fn index_of(&self, output: OutputId) -> u32 {
+        self.group_count + self.linked.layout.outputs[output].index
+    }
+
+    fn group_flag(&self, output: OutputId) -> u64 {
+        if self.is_grouped[output] { elf::SHF_GROUP.into() } else { 0 }
+    }
+
+    fn add(&mut self, fields: SectionFields, items: impl IntoIterator<Item = (u64, Item<'a>)>) {
+        let offset = align_up(self.end, fields.alignment);
+        self.end = offset;
+        for (size, source) in items {
+            self.parts.push(Part { offset: self.end, size, source });
+            self.end += size;
+        }
+        self.headers.push(SectionFields { offset, size: self.end - offset, ..fields });
+    }
+
+    /// A table of entries of `entry_size` bytes, or else of strings.
+    fn add_table(
+        &mut self,
+        name: &str,
+        kind: u32,
+        entry_size: u64,
+        (link, info): (u32, u32),
+        bytes: Vec<u8>,
+    ) {
+        let (name, alignment) = (self.names.add(name), entry_size.clamp(1, 8));
+        let fields = SectionFields { name, kind, link, info, alignment, entry_size, ..Default::default() };
+        self.add(fields, [(bytes.len() as u64, Item::Bytes(bytes))]);
+    }
+
+    fn add_group(&mut self, group: &Group, signature: u32) {
+        let members = group.members.iter().flat_map(|&id| [self.index_of(id), self.relocations[id]]);
+        let words = [group.flags].into_iter().chain(members.filter(|&index| index != 0));
+        let bytes = words.flat_map(u32::to_le_bytes).collect();
+        self.add_table(".group", elf::SHT_GROUP, 4, (self.symbol_table, signature), bytes);
+    }
+
+    fn add_output(&mut self, id: OutputId, output: &OutputSection) {
+        let Linked { program, layout, .. } = self.linked;
+        let mut header = headers::with_links(self.linked, output);
+        if program.config.output.relocatable {
+            header.link += if header.link == 0 { 0 } else { self.group_count };
+            header.flags |= self.group_flag(id);
+            let members = program.placement.outputs[id].bins().flat_map(|bin| &layout.members[bin].list);
+            for member in members {
+                header.flags |=
+                    program.sections.header(&program.files, member.id).sh_flags.get(LE) & INHERITED_FLAGS;
+                // Records are multiples of four bytes, and padding after them would read as their end.
+                if program.sections[member.id].class == Class::Frames {
+                    header.alignment = header.alignment.max(4);
+                }
+            }
+        }
+        self.headers.push(header);
+    }
+
+    fn add_relocations(&mut self, id: OutputId, counts: &Counts<'a>) {
+        if counts.is_empty() {
+            return;
+        }
+        let entry_size = size_of::<Rela>() as u64;
+        let fields = SectionFields {
+            name: self.names.add([b".rela", self.linked.program.placement.outputs[id].name].concat()),
+            kind: elf::SHT_RELA,
+            flags: u64::from(elf::SHF_INFO_LINK) | self.group_flag(id),
+            link: self.symbol_table,
+            info: self.index_of(id),
+            alignment: 8,
+            entry_size,
+            ..Default::default()
+        };
+        self.add(fields, counts.iter().map(|&(run, count)| (count * entry_size, Item::Relocations(run))));
+    }
+
+    fn add_symbols(&mut self, symbols: &mut SymbolTable) {
+        use std::mem::take;
+        let (own, entry_size) = (self.symbol_table, size_of::<Sym>() as u64);
+        let links = (own + 1, symbols.local_count);
+        self.add_table(".symtab", elf::SHT_SYMTAB, entry_size, links, take(&mut symbols.entries));
+        self.add_table(".strtab", elf::SHT_STRTAB, 0, (0, 0), take(&mut symbols.names.0));
+        if symbols.extended_indices.iter().any(|&byte| byte != 0) {
+            let indices = take(&mut symbols.extended_indices);
+            self.add_table(".symtab_shndx", elf::SHT_SYMTAB_SHNDX, 4, (own, 0), indices);
+        }
+    }
+
+    fn add_stack_note(&mut self) {
+        let program = self.linked.program;
+        let by_inputs = || program.sections.by_file.iter().any(|own| own.wants_executable_stack);
+        let is_executable = match program.config.layout.stack {
+            Stack::Unspecified => by_inputs(),
+            _ => program.has_executable_stack(),
+        };
+        let flags = if is_executable { elf::SHF_EXECINSTR.into() } else { 0 };
+        let name = self.names.add(".note.GNU-stack");
+        self.add(
+            SectionFields { name, kind: elf::SHT_PROGBITS, flags, alignment: 1, ..Default::default() },
+            [],
+        );
+    }
+
+    /// Adds the sections' names and all headers. Gives the parts and the size of the file.
+    fn finish(mut self) -> (Vec<Part<Item<'a>>>, u64) {
+        let name = self.names.add(".shstrtab");
+        let names = std::mem::take(&mut self.names.0);
+        let fields = SectionFields { name, kind: elf::SHT_STRTAB, alignment: 1, ..Default::default() };
+        self.add(fields, [(names.len() as u64, Item::Bytes(names))]);
+
+        let (offset, count, mut front) = (align_up(self.end, 8), self.headers.len(), Vec::new());
+        headers::file_headers(self.linked, &mut front);
+        let (header, _) =
+            object::from_bytes_mut::<FileHeader>(&mut front).expect("it starts with the header");
+        // Numbers too large for the ELF header go into the first section header.
+        let small = |number: usize| u16::try_from(number).ok().filter(|&number| number < elf::SHN_LORESERVE);
+        header.e_shoff.set(LE, offset);
+        header.e_shnum.set(LE, small(count).unwrap_or(0));
+        header.e_shstrndx.set(LE, small(count - 1).unwrap_or(elf::SHN_XINDEX));
+        self.headers[0].size = small(count).map_or(count as u64, |_| 0);
+        self.headers[0].link = small(count - 1).map_or(count as u32 - 1, |_| 0);
+        if header.e_phnum.get(LE) == elf::PN_XNUM {
+            self.headers[0].info = self.linked.layout.segments.len() as u32;
+        }
+        if self.linked.program.config.output.relocatable {
+            header.e_type.set(LE, elf::ET_REL);
+            header.e_entry.set(LE, 0);
+            header.e_phoff.set(LE, 0);
+            header.e_phentsize.set(LE, 0);
+        }
+        let mut table = Vec::new();
+        self.headers.into_iter().for_each(|fields| append(&mut table, SectionHeader::from(fields)));
+        let file_size = offset + table.len() as u64;
+        let part = |(offset, bytes): (u64, Vec<u8>)| Part {
+            offset,
+            size: bytes.len() as u64,
+            source: Item::Bytes(bytes),
+        };
+        self.parts.extend([(0, front), (offset, table)].map(part));
+        (self.parts, file_size)
+    }
+}

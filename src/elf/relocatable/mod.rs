@@ -1,0 +1,47 @@
+//! `-r` and `--emit-relocs`: outputs that keep their relocations.
+//!
+//! Both are laid out like any other, except that with `-r` every section starts at address zero. All
+//! that is particular to them then goes into an [`Appendix`] at the end of the file: the relocations,
+//! the groups, and a symbol table and a section table that can describe those.
+
+mod appendix;
+mod groups;
+mod relocations;
+mod symbols;
+
+pub use appendix::{Appendix, Item};
+
+use super::Program;
+use super::graph::{Cause, Needs};
+use super::route::Refusal;
+use super::section::Flags;
+use super::synth::Table;
+use crate::graph::SectionSet;
+
+/// Of the faults in references, keeps those that no later link could mend.
+pub fn excuse_references(needs: &mut Needs) {
+    let is_final = |cause| matches!(cause, Cause::Discarded | Cause::Refused(Refusal::UnknownSymbol));
+    needs.notes.problems.retain(|problem| is_final(problem.cause));
+}
+
+/// Takes out of `present` what the appendix replaces, and what is left to the final link.
+pub fn trim(program: &Program, present: &mut SectionSet) {
+    let Program { config, sections, files, .. } = program;
+    let is_left_out = |table: &Table| match table {
+        Table::Symbols | Table::SymbolSections | Table::Strings | Table::SectionNames => true,
+        Table::Properties | Table::BuildId | Table::Package => false,
+        _ => config.output.relocatable,
+    };
+    Table::ALL.into_iter().filter(is_left_out).for_each(|table| present.remove(table.section()));
+    if !config.output.relocatable {
+        return;
+    }
+    if !config.output.define_commons {
+        sections.commons.values().for_each(|&common| present.remove(common));
+    }
+    for id in sections.all.ids().filter(|&id| sections[id].is(Flags::DEPENDENT)) {
+        if !present.contains(sections.parent(files, id)) {
+            present.remove(id);
+        }
+    }
+}

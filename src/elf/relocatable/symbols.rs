@@ -1,0 +1,225 @@
+//! A symbol table that also has a symbol for each section, and all that relocations and groups name.
+
+use object::elf;
+
+use super::groups::Group;
+use super::relocations::Target;
+use crate::diag::{Error, Result};
+use crate::elf::file::Home;
+use crate::elf::format::{SHN_X86_64_LCOMMON, Strings, Sym, SymbolFields, append};
+use crate::elf::placement::{OutputId, Step};
+use crate::elf::section::Flags;
+use crate::elf::symbol::{Symbol, SymbolId, Traits};
+use crate::elf::{Linked, Program, synth};
+use crate::graph::{Column, Id};
+use crate::par::{self, Map, SharedBits};
+use crate::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
+use crate::sys::Bytes;
+
+pub struct SymbolTable {
+    pub entries: Vec<u8>,
+    /// Each symbol's section, if that is too high a number for its entry.
+    pub extended_indices: Vec<u8>,
+    pub names: Strings,
+    pub local_count: u32,
+    /// For each group.
+    pub signatures: Vec<u32>,
+    indices: Column<SymbolId, u32>,
+}
+
+struct Entry {
+    name: Bytes,
+    fields: SymbolFields,
+    /// The index of its section's header. With zero, `fields` says where it is.
+    section: u32,
+}
+
+impl SymbolTable {
+    /// `wanted` has the symbols that relocations name. The groups' headers come before all others.
+    pub fn build(linked: Linked, wanted: &SharedBits, groups: &[Group]) -> Result<Self> {
+        let Linked { program, layout, tables, .. } = linked;
+        let (symbols, is_stripped) = (&program.symbols, program.config.output.strip_symbols);
+        for id in tables.symbol_table.listed(program) {
+            if !is_stripped || program.entry_of(id).st_bind() != elf::STB_LOCAL {
+                wanted.insert(id.index());
+            }
+        }
+        let describer = Describer { linked, shift: groups.len() as u32, anchors: anchors(linked) };
+        let runs = par::map_runs(symbols.all.len(), 1 << 13, |run| {
+            let ids = run.map(SymbolId::new).filter(|&id| {
+                wanted.contains(id.index())
+                    || (is_second_name(program, id) && wanted.contains({ symbols[id].definition }.index()))
+            });
+            ids.map(|id| (id, describer.describe(id))).collect::<Vec<_>>()
+        });
+        let described = || runs.iter().flatten();
+        let is_local = |(_, entry): &&(_, Entry)| entry.fields.binding == elf::STB_LOCAL;
+
+        let mut table = Self {
+            entries: Vec::new(),
+            extended_indices: Vec::new(),
+            names: Strings::default(),
+            local_count: 0,
+            signatures: vec![0; groups.len()],
+            indices: Column::zeroed(symbols.all.len()),
+        };
+        table.push(&Entry { name: b"", fields: SymbolFields::default(), section: 0 });
+        for (_, output) in layout.written() {
+            let fields =
+                SymbolFields { kind: elf::STT_SECTION, value: output.header.address, ..Default::default() };
+            table.push(&Entry { name: b"", fields, section: describer.shift + output.index });
+        }
+        let global_for = |group: &Group| {
+            let definition = symbols[group.signature].definition;
+            let name = |id| symbols.full_name(&program.files, id);
+            let is_global = program.entry_of(definition).st_bind() != elf::STB_LOCAL;
+            (is_global && wanted.contains(definition.index()) && name(definition) == name(group.signature))
+                .then_some(definition)
+        };
+        for (nth, group) in groups.iter().enumerate().filter(|(_, group)| global_for(group).is_none()) {
+            let name = symbols.full_name(&program.files, group.signature);
+            table.signatures[nth] =
+                table.push(&Entry { name, fields: SymbolFields::default(), section: 1 + nth as u32 });
+        }
+        described().filter(is_local).for_each(|(id, entry)| table.indices[*id] = table.push(entry));
+        table.local_count = table.count();
+        for (id, entry) in described().filter(|described| !is_local(described)) {
+            table.indices[*id] = table.push(entry);
+        }
+        for (signature, group) in table.signatures.iter_mut().zip(groups) {
+            *signature = global_for(group).map_or(*signature, |id| table.indices[id]);
+        }
+        match u32::try_from(table.names.0.len()) {
+            Ok(_) => Ok(table),
+            Err(_) => Err(Error::Unlinkable("the symbols' names exceed 4 GiB; link with -x".into())),
+        }
+    }
+
+    pub fn index_of(&self, target: Target) -> u32 {
+        match target {
+            Target::Nothing => 0,
+            Target::Output(index) => index,
+            Target::Symbol(id) => self.indices[id],
+        }
+    }
+
+    fn count(&self) -> u32 {
+        (self.entries.len() / size_of::<Sym>()) as u32
+    }
+
+    fn push(&mut self, entry: &Entry) -> u32 {
+        let name = if entry.name.is_empty() { 0 } else { self.names.add(entry.name) };
+        let (section, extended) = match u16::try_from(entry.section) {
+            Ok(0) => (entry.fields.section, 0),
+            Ok(section @ ..elf::SHN_LORESERVE) => (section, 0),
+            _ => (elf::SHN_XINDEX, entry.section),
+        };
+        append(&mut self.entries, Sym::from(SymbolFields { name, section, ..entry.fields }));
+        append(&mut self.extended_indices, extended.to_le_bytes());
+        self.count() - 1
+    }
+}
+
+/// `.symver f, f@@V` leaves one definition under two names, and the final link needs both.
+fn is_second_name(program: &Program, id: SymbolId) -> bool {
+    let definition = program.symbols[id].definition;
+    program.config.output.relocatable && definition != id && {
+        let ((file, index), (winner, nth)) =
+            (program.symbols.spans.locate(id), program.symbols.spans.locate(definition));
+        let place =
+            |index: usize| (program.files[file].home(index), program.files[file].symbols[index].st_value);
+        file == winner && matches!(place(index).0, Home::Section(_)) && place(index) == place(nth)
+    }
+}
+
+struct Describer<'a> {
+    linked: Linked<'a>,
+    shift: u32,
+    anchors: Map<Name, OutputId>,
+}
+
+impl Describer<'_> {
+    fn describe(&self, id: SymbolId) -> Entry {
+        let program = self.linked.program;
+        let (symbol, entry) = (&program.symbols[program.symbols[id].definition], program.entry_of(id));
+        let name = program.symbols.full_name(&program.files, id);
+        let (mut fields, mut index) = synth::describe(self.linked, symbol, entry);
+        if fields.kind == elf::STT_SECTION {
+            fields.kind = if symbol.is(Traits::THREAD_LOCAL) { elf::STT_TLS } else { elf::STT_NOTYPE };
+        }
+        if program.config.output.relocatable {
+            self.leave_open(symbol, name, &mut fields, &mut index);
+        }
+        Entry { name, fields, section: if index == 0 { 0 } else { self.shift + index } }
+    }
+
+    /// Restores what only a final link may settle.
+    fn leave_open(&self, symbol: &Symbol, name: Bytes, fields: &mut SymbolFields, index: &mut u32) {
+        let Linked { program, selection, layout, .. } = self.linked;
+        if symbol.is(Traits::UNDEFINED) {
+            fields.binding = if symbol.is(Traits::REQUIRED) { elf::STB_GLOBAL } else { elf::STB_WEAK };
+            if symbol.is(Traits::HIDDEN | Traits::PROTECTED) {
+                fields.other = if symbol.is(Traits::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
+            }
+        } else if symbol.is(Traits::COMPUTED) {
+            let anchor = str::from_utf8(name).ok().and_then(|name| self.anchors.get(name));
+            *index =
+                anchor.filter(|_| !symbol.is(Traits::ABSOLUTE)).map_or(0, |&id| layout.outputs[id].index);
+            fields.section = elf::SHN_ABS;
+        } else if let Some(id) = symbol.section().filter(|&id| !selection.is_present(id))
+            && let common = &program.sections[id]
+            && common.index == 0
+        {
+            fields.section = if common.is(Flags::LARGE) { SHN_X86_64_LCOMMON } else { elf::SHN_COMMON };
+            (fields.value, fields.size, *index) = (common.alignment(), common.size, 0);
+        }
+    }
+}
+
+/// The section of each symbol that a script assigns. With `-r`, its value alone does not tell.
+fn anchors(linked: Linked) -> Map<Name, OutputId> {
+    let Linked { program, layout, .. } = linked;
+    let placement = &program.placement;
+    let (mut assignments, mut last): (Vec<(&Assignment, Option<OutputId>)>, _) = (Vec::new(), None);
+    for step in placement.inserts.iter().flat_map(|(.., steps)| steps).chain(&placement.steps) {
+        match *step {
+            Step::Assign(assignment) => assignments.push((assignment, last)),
+            Step::Assert(_) => {}
+            Step::Output(id) => {
+                let own = placement.outputs[id].script.into_iter().flat_map(|script| &script.contents);
+                assignments.extend(own.filter_map(|content| match content {
+                    Content::Assign(assignment) => Some((assignment, Some(id))),
+                    _ => None,
+                }));
+                last = Some(id).filter(|&id| layout.outputs[id].is_allocated()).or(last);
+            }
+        }
+    }
+    let mut anchors = Map::default();
+    // The second round sees the symbols that are assigned after they are read.
+    for &(assignment, dot) in assignments.iter().chain(&assignments) {
+        let anchor = anchor_of(program, &assignment.value, dot, &anchors);
+        anchors.extend(anchor.map(|anchor| (assignment.symbol, anchor)));
+    }
+    anchors
+}
+
+fn anchor_of(
+    program: &Program,
+    expression: &Expr,
+    dot: Option<OutputId>,
+    known: &Map<Name, OutputId>,
+) -> Option<OutputId> {
+    let of = |operand| anchor_of(program, operand, dot, known);
+    match expression {
+        Expr::Dot => dot,
+        Expr::Query(Query::Address, name) => program.placement.by_name.get(name.as_bytes()).copied(),
+        Expr::Symbol(name) => known
+            .get(name)
+            .copied()
+            .or_else(|| Some(program.placement.output_of(program.symbols[program.find(name)?].section()?))),
+        Expr::Unary(Unary::DataSegmentEnd, operand) => of(operand),
+        Expr::Binary(_, a, b) | Expr::Conditional(_, a, b) => of(a).or_else(|| of(b)),
+        _ => None,
+    }
+}

@@ -2,11 +2,13 @@
 
 mod cc;
 mod diff;
+mod explain;
 mod interface;
 mod manual;
 mod profile;
 mod progress;
 mod replay;
+mod report;
 mod show;
 mod sysroot;
 mod verify;
@@ -32,6 +34,8 @@ enum Command {
     Sysroot(sysroot::Arguments),
     Verify(verify::Arguments),
     Diff(diff::Arguments),
+    Explain(explain::Arguments),
+    Report(report::Arguments),
     Profile(profile::Arguments),
     /// Print a shell's completions for held
     Completions {
@@ -69,6 +73,8 @@ fn subcommand(args: &[String]) -> ExitCode {
         Command::Sysroot(arguments) => sysroot::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
         Command::Profile(arguments) => profile::run(&arguments),
         Command::Completions { shell } => Ok(manual::completions(shell)),
         Command::Man => Ok(manual::man()),

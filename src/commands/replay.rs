@@ -111,7 +111,6 @@ impl Replay<'_> {
     }
 
     /// The recorded link itself: an answer about any other would mislead.
-    #[expect(dead_code)]
     pub fn faithful_link(&self, progress: &mut Progress) -> Result<Linked<'static>> {
         let refuse = |files: Vec<FileState>| {
             let describe = |FileState { path, state }| {

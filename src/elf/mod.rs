@@ -2,6 +2,7 @@
 
 mod arch;
 mod debug;
+pub mod facts;
 mod file;
 mod format;
 mod graph;

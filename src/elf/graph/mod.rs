@@ -1,17 +1,17 @@
 //! Shows an ELF program to the passes that know no format, and gathers what they decide.
 
 mod calls;
-mod fold;
-mod handlers;
+pub mod fold;
+pub mod handlers;
 mod needs;
 mod pieces;
-mod reach;
-mod roots;
-mod significance;
+pub mod reach;
+pub mod roots;
+pub mod significance;
 
 pub use calls::order;
 pub use fold::{Folding, fold};
-pub use needs::{Cause, Import, Need, Needs, Problem, Rebased};
+pub use needs::{Cause, Import, Need, Needs, Notes, Problem, Rebased};
 pub use pieces::merge;
 pub use reach::mark;
 

@@ -28,9 +28,10 @@ pub fn listings(linked: Linked) -> Vec<(&'static str, String)> {
     let cross_references = || symbols::cross_references(program);
     let map =
         || map::map(linked) + &if options.cross_references { cross_references() } else { String::new() };
-    let all: [(Option<&'static str>, &dyn Fn() -> String); 7] = [
+    let all: [(Option<&'static str>, &dyn Fn() -> String); 8] = [
         (printed(options.collected), &|| decisions::collected(linked)),
         (printed(options.folded), &|| decisions::folded(linked)),
+        (printed(!options.why_live.is_empty()), &|| super::facts::why_live(linked)),
         (options.symbol_order, &|| decisions::symbol_order(linked)),
         (options.why_extract, &|| decisions::extracted(program)),
         (options.map, &map),

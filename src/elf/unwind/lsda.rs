@@ -6,6 +6,9 @@
 //! The table is a header, the call sites, linked lists of actions that share their tails, the types
 //! (numbered backwards from their end), and the lists of types that exception specifications allow.
 
+use std::iter::successors;
+use std::ops::Range;
+
 use gimli::{DwEhPe, EndianSlice, LittleEndian, Reader, constants};
 
 use crate::par::Map;
@@ -53,6 +56,13 @@ enum Handler {
         selector: i64,
         first_allowed: Option<usize>,
     },
+}
+
+/// A handler, with its types looked up.
+pub enum Action<T> {
+    Cleanup,
+    Catch(T),
+    Allow(Vec<T>),
 }
 
 impl<T> HandlerMap<T> {
@@ -111,6 +121,22 @@ impl<T> HandlerMap<T> {
         self.types.values()
     }
 
+    /// Each call site that has a pad: its code, the pad, and what is tried there, in order.
+    pub fn landings(&self) -> impl Iterator<Item = (Range<u64>, u64, Vec<Action<&T>>)> {
+        let action = |handler: &Handler| match *handler {
+            Handler::Cleanup => Action::Cleanup,
+            Handler::Catch { selector } => Action::Catch(&self.types[&selector]),
+            Handler::Filter { first_allowed, .. } => Action::Allow(
+                follow(&self.allowed, first_allowed).map(|number| &self.types[number]).collect(),
+            ),
+        };
+        self.sites.iter().filter(|site| site.pad != 0).map(move |site| {
+            let cleanup = site.first_handler.is_none().then_some(Action::Cleanup);
+            let actions = follow(&self.handlers, site.first_handler).map(action).chain(cleanup);
+            (site.start..site.start.saturating_add(site.length), site.pad, actions.collect())
+        })
+    }
+
     /// Appends bytes that are equal for two maps only if equal code behaves the same under both.
     /// What `write_type` appends must tell where it ends.
     pub fn write_canonical(&self, out: &mut Vec<u8>, mut write_type: impl FnMut(&T, &mut Vec<u8>)) {
@@ -133,6 +159,10 @@ impl<T> HandlerMap<T> {
         self.allowed.iter().for_each(|link| write(&[link.value, index(link.next)]));
         self.types().for_each(|name| write_type(name, out));
     }
+}
+
+fn follow<V>(links: &[Link<V>], first: Option<usize>) -> impl Iterator<Item = &V> {
+    successors(first, |&at| links[at].next).map(|at| &links[at].value)
 }
 
 /// A value, and the offset of the next one in its list.

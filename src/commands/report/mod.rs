@@ -1,0 +1,53 @@
+//! `held report`: where a binary's bytes come from, as a table, as JSON or as a page.
+
+mod growth;
+mod page;
+mod summary;
+mod table;
+mod target;
+
+use std::process::ExitCode;
+
+use self::summary::Report;
+use super::progress::Progress;
+use super::{replay, show};
+use crate::diag::Result;
+use crate::elf::facts;
+use crate::sys::{self, Mode};
+
+/// Show which targets, files and symbols a binary's bytes come from
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    #[command(flatten)]
+    replay: replay::Arguments,
+    /// Write a page, or with --json the JSON, instead of printing a table
+    #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    output: Option<String>,
+    /// Give the data as JSON
+    #[arg(long)]
+    json: bool,
+    /// Show what grew since the report that --json wrote here
+    #[arg(long, value_name = "OLD_JSON", value_hint = clap::ValueHint::FilePath)]
+    base: Option<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let mut progress = Progress::new(4);
+    let base =
+        arguments.base.as_deref().map(|path| Report::parse(path, super::read_text(path)?)).transpose()?;
+    let linked = arguments.replay.open()?.faithful_link(&mut progress)?;
+    let image = replay::image_of(linked)?;
+    progress.step("adding up");
+    let mut report = Report::new(linked.output_path(), image.len() as u64, facts::sizes(linked, image));
+    report.growth = base.map(|base| growth::since(&base, &report));
+    progress.step("writing");
+    let Some(path) = &arguments.output else {
+        drop(progress);
+        show::print(&report, arguments.json);
+        return Ok(ExitCode::SUCCESS);
+    };
+    let text = if arguments.json { show::json(&report) + "\n" } else { page::render(&report) };
+    sys::write_whole(path, text.as_bytes(), Mode::Data)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,21 @@
+//! The report as one page that needs no network.
+
+use std::io::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::summary::Report;
+use crate::commands::show;
+
+/// The data goes in as Base64 of gzipped JSON, which is a tenth of the size, and in which no name can
+/// be taken for markup.
+pub fn render(report: &Report) -> String {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::new(2));
+    let packed = gzip.write_all(show::json(report).as_bytes()).and_then(|()| gzip.finish());
+    include_str!("page.html")
+        .replacen("/* page.css */", include_str!("page.css"), 1)
+        .replacen("/* page.js */", concat!(include_str!("treemap.js"), include_str!("page.js")), 1)
+        .replacen("DATA", &BASE64_STANDARD.encode(packed.expect("writing to memory cannot fail")), 1)
+}

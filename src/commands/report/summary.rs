@@ -1,0 +1,139 @@
+//! The report's data, which is also its JSON. `docs/inspect.md` gives the format.
+
+use serde::{Deserialize, Serialize};
+
+use super::growth::Growth;
+use super::target::{self, Kind};
+use crate::diag::{Error, Result, demangle};
+use crate::elf::facts::{Origin, Piece, Sizes};
+use crate::par;
+
+const FORMAT: u32 = 1;
+const LINKER: &str = "(the linker)";
+
+/// The sizes in each of the four lists add up to `size`.
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    format: u32,
+    pub output: String,
+    pub size: u64,
+    pub collected: u64,
+    pub folded: u64,
+    pub sections: Vec<Section>,
+    pub targets: Vec<Target>,
+    pub files: Vec<File>,
+    pub symbols: Vec<Symbol>,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub growth: Option<Growth>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Section {
+    name: String,
+    size: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Target {
+    pub name: String,
+    kind: Kind,
+    pub size: u64,
+    collected: u64,
+    folded: u64,
+    /// Whether it gave the program no code or data, or for a shared library no symbol.
+    pub unused: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct File {
+    pub name: String,
+    target: usize,
+    pub size: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Symbol {
+    pub name: String,
+    file: usize,
+    section: usize,
+    pub size: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kept_by: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    root: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    folded_into: Option<usize>,
+}
+
+impl Report {
+    pub fn new(output: &str, size: u64, sizes: Sizes) -> Self {
+        let mut targets = par::Map::default();
+        let mut add = |(kind, name): (Kind, String), collected, folded, is_used: bool| {
+            let entry = targets.entry((kind, name.clone()));
+            let index = entry.index();
+            let target =
+                entry.or_insert(Target { name, kind, size: 0, collected: 0, folded: 0, unused: true });
+            target.collected += collected;
+            target.folded += folded;
+            target.unused &= !is_used;
+            index
+        };
+        let mut files = Vec::new();
+        for source in &sizes.sources {
+            let kind = match source.origin {
+                Origin::Object => Kind::Object,
+                Origin::Archive => Kind::Archive,
+                Origin::SharedLibrary => Kind::SharedLibrary,
+            };
+            let target =
+                add(target::owner(source.path, kind), source.collected, source.folded, source.is_used);
+            files.push(File { name: source.name.clone(), target, size: 0 });
+        }
+        files.push(File {
+            name: LINKER.into(),
+            target: add((Kind::Linker, LINKER.into()), 0, 0, true),
+            size: 0,
+        });
+
+        let symbols = par::map(&sizes.pieces, |piece: &Piece| Symbol {
+            name: demangle(&piece.name),
+            file: piece.source.unwrap_or(files.len() - 1),
+            section: piece.section,
+            size: piece.size,
+            kept_by: piece.kept_by,
+            root: piece.root.map(String::from),
+            folded_into: piece.folded_into,
+        });
+        let mut targets: Vec<Target> = targets.into_values().collect();
+        let mut sections: Vec<_> = sizes.sections.into_iter().map(|name| Section { name, size: 0 }).collect();
+        for symbol in &symbols {
+            sections[symbol.section].size += symbol.size;
+            files[symbol.file].size += symbol.size;
+            targets[files[symbol.file].target].size += symbol.size;
+        }
+        Self {
+            format: FORMAT,
+            output: output.into(),
+            size,
+            collected: targets.iter().map(|target| target.collected).sum(),
+            folded: targets.iter().map(|target| target.folded).sum(),
+            sections,
+            targets,
+            files,
+            symbols,
+            growth: None,
+        }
+    }
+
+    pub fn parse(path: &str, text: &str) -> Result<Self> {
+        let report: Self = serde_json::from_str(text).map_err(|error| {
+            Error::bad_file(path, format!("not what `held report --json` writes: {error}"))
+        })?;
+        match report.format {
+            FORMAT => Ok(report),
+            other => {
+                Err(Error::bad_file(path, format!("report format {other}; this held reads format {FORMAT}")))
+            }
+        }
+    }
+}

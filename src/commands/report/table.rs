@@ -1,0 +1,72 @@
+//! The report for a terminal: the top of each list, and the rest in one row, so that it still adds up.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Formatter};
+
+use super::growth::Change;
+use super::summary::Report;
+use crate::commands::show;
+
+const MOST_ROWS: usize = 20;
+const LONGEST_NAME: usize = 100;
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Self { output, size, collected, folded, .. } = self;
+        writeln!(f, "{output}: {size} bytes; GC saved {collected}, ICF saved {folded}")?;
+        self.largest(f, "target", self.targets.iter().map(|target| (&*target.name, target.size)))?;
+        self.largest(f, "file", self.files.iter().map(|file| (&*file.name, file.size)))?;
+        self.largest(f, "symbol", self.symbols.iter().map(|symbol| (&*symbol.name, symbol.size)))?;
+        let mut unused = self.targets.iter().filter(|target| target.unused).peekable();
+        if unused.peek().is_some() {
+            writeln!(f, "\ngave nothing to the binary:")?;
+            unused.try_for_each(|target| writeln!(f, "  {}", target.name))?;
+        }
+        if let Some(growth) = &self.growth {
+            writeln!(f, "\nsince the base: {:+} bytes", i128::from(*size) - i128::from(growth.base_size))?;
+            changes(f, "target", &growth.targets)?;
+            changes(f, "symbol", &growth.symbols)?;
+        }
+        Ok(())
+    }
+}
+
+impl Report {
+    fn largest<'a>(
+        &self,
+        f: &mut Formatter,
+        noun: &str,
+        items: impl Iterator<Item = (&'a str, u64)>,
+    ) -> fmt::Result {
+        let mut items: Vec<_> = items.filter(|(_, size)| *size > 0).collect();
+        items.sort_by_key(|(_, size)| Reverse(*size));
+        let (shown, rest) = items.split_at(items.len().min(MOST_ROWS));
+        let others = format!("({})", show::count(rest.len(), "other"));
+        let others = (!rest.is_empty()).then(|| (&*others, rest.iter().map(|(_, size)| size).sum()));
+        writeln!(f, "\n{:>12} {:>6}  {noun}", "bytes", "share")?;
+        shown.iter().copied().chain(others).try_for_each(|(name, size)| {
+            writeln!(f, "{size:>12} {:>5.1}%  {}", size as f64 * 100.0 / self.size as f64, shorten(name))
+        })
+    }
+}
+
+fn changes(f: &mut Formatter, noun: &str, changes: &[Change]) -> fmt::Result {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    writeln!(f, "\n{:>12} {:>12}  {noun}", "change", "bytes")?;
+    let (shown, rest) = changes.split_at(changes.len().min(MOST_ROWS));
+    for change in shown {
+        writeln!(f, "{:>+12} {:>12}  {}", change.gain(), change.after, shorten(&change.name))?;
+    }
+    if !rest.is_empty() {
+        let gain: i128 = rest.iter().map(Change::gain).sum();
+        writeln!(f, "{gain:>+12} {:>12}  ({})", "", show::count(rest.len(), "other"))?;
+    }
+    Ok(())
+}
+
+fn shorten(name: &str) -> String {
+    let shown = &name[..name.floor_char_boundary(LONGEST_NAME)];
+    format!("{shown}{}", if shown.len() < name.len() { "..." } else { "" })
+}

@@ -1,0 +1,71 @@
+//! Who owns an input file: a Bazel target, a crate or an archive, judged by its path.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Bazel,
+    Crate,
+    Archive,
+    SharedLibrary,
+    Object,
+    Linker,
+}
+
+/// `path` is that of the archive, for a member.
+pub fn owner(path: &str, otherwise: Kind) -> (Kind, String) {
+    let file = path.rsplit('/').next().unwrap_or(path);
+    if let Some(name) = crate_name(file) {
+        (Kind::Crate, name.into())
+    } else if let Some(label) = bazel_label(path).filter(|_| otherwise != Kind::SharedLibrary) {
+        (Kind::Bazel, label)
+    } else {
+        (otherwise, file.into())
+    }
+}
+
+/// From `libNAME-HASH.rlib` or `NAME-HASH.UNIT.rcgu.o`.
+fn crate_name(file: &str) -> Option<&str> {
+    let stem = file.strip_suffix(".rlib").and_then(|stem| stem.strip_prefix("lib"));
+    stem.or(file.strip_suffix(".rcgu.o"))?.split(['-', '.']).next()
+}
+
+/// From `bazel-out/CONFIG/bin/[external/REPO/]PACKAGE/` and then `_objs/NAME/FILE` or `libNAME.a`.
+fn bazel_label(path: &str) -> Option<String> {
+    let steps: Vec<_> = path.split('/').skip_while(|step| *step != "bazel-out").collect();
+    let (repository, steps) = match &steps[..] {
+        [_, _, "bin", "external", repository, rest @ ..] => (format!("@@{repository}"), rest),
+        [_, _, "bin", rest @ ..] => (String::new(), rest),
+        _ => return None,
+    };
+    let (package, name) = match steps.iter().position(|step| *step == "_objs") {
+        Some(at) => (&steps[..at], *steps.get(at + 1)?),
+        None => {
+            let (file, package) = steps.split_last()?;
+            let stem = file.strip_suffix(".a").or(file.strip_suffix(".lo"))?.strip_prefix("lib")?;
+            (package, stem.strip_suffix(".pic").unwrap_or(stem))
+        }
+    };
+    Some(format!("{repository}//{}:{name}", package.join("/")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_name_their_owners() {
+        for (path, kind, name) in [
+            ("bazel-out/k8-opt/bin/net/http/_objs/client/0/get.pic.o", Kind::Bazel, "//net/http:client"),
+            ("bazel-out/k8-opt/bin/_objs/app/main.o", Kind::Bazel, "//:app"),
+            ("bazel-out/k8-dbg/bin/external/zlib+/libz.pic.lo", Kind::Bazel, "@@zlib+//:z"),
+            ("target/debug/deps/libserde_json-5f2a.rlib", Kind::Crate, "serde_json"),
+            ("deps/typst-558b.00pg.0rau.rcgu.o", Kind::Crate, "typst"),
+            ("/usr/lib/libm.a", Kind::Archive, "libm.a"),
+            ("bazel-out/k8-opt/bin/_objs", Kind::Archive, "_objs"),
+        ] {
+            assert_eq!(owner(path, Kind::Archive), (kind, name.into()));
+        }
+    }
+}

@@ -1,0 +1,47 @@
+// Squarified treemaps (Bruls, Huizing and van Wijk, 2000).
+
+/** @typedef {{x: number, y: number, width: number, height: number}} Rectangle */
+
+/**
+ * Divides `area` among `items`, which come largest first. The tail that is too small to see is left
+ * empty, so the work is bounded by the pixels and not by the items.
+ * @template {{size: number}} Item
+ * @param {Item[]} items
+ * @param {number} total
+ * @param {Rectangle} area
+ * @returns {[Item, Rectangle][]}
+ */
+function squarify(items, total, { x, y, width, height }) {
+  const SMALLEST_AREA = 30;
+  const scale = (width * height) / total;
+  const placed = [];
+  let next = 0;
+  while (next < items.length && items[next].size * scale >= SMALLEST_AREA && width > 0 && height > 0) {
+    const side = Math.min(width, height);
+    // A row grows for as long as that makes its worst rectangle squarer.
+    let [end, sum, worst] = [next, 0, Infinity];
+    for (; end < items.length; end++) {
+      const area = items[end].size * scale;
+      const squared = ((sum + area) / side) ** 2;
+      const ratio = Math.max((items[next].size * scale) / squared, squared / area);
+      if (ratio > worst) break;
+      [sum, worst] = [sum + area, ratio];
+    }
+    const thickness = sum / side;
+    const isColumn = width >= height;
+    for (let along = 0; next < end; next++) {
+      const length = (items[next].size * scale) / thickness;
+      placed.push([
+        items[next],
+        isColumn
+          ? { x, y: y + along, width: thickness, height: length }
+          : { x: x + along, y, width: length, height: thickness },
+      ]);
+      along += length;
+    }
+    if (isColumn) [x, width] = [x + thickness, width - thickness];
+    else [y, height] = [y + thickness, height - thickness];
+  }
+  return placed;
+}
+

@@ -1,0 +1,205 @@
+//! `held explain` and `--why-live`.
+
+use serde_json::{Value, json};
+
+use crate::common::*;
+
+const RECORDED: &str = "-Wl,--gc-sections,--manifest=m.toml";
+
+#[track_caller]
+fn story(t: &Case, symbol: &str) -> Value {
+    let answer = Outcome::of(t.command(HELD).args(["explain", "--json", "m.toml", symbol])).succeeds();
+    let mut answer: Value = serde_json::from_str(&answer).unwrap();
+    assert_eq!(answer["matches"], 1, "{answer}");
+    answer["symbols"][0].take()
+}
+
+fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
+}
+
+/// `main` reaches `leaf` through `far` and `middle`, and more directly through `near`.
+fn chains(t: &Case) {
+    let flags = "-g -ffunction-sections -fdata-sections";
+    t.gcc(&format!("main.c {flags}"), "void far(), near(); void dead() {} int main() { far(); near(); }");
+    t.gcc(
+        &format!("mid.c {flags}"),
+        "void leaf(); void middle() { leaf(); } void far() { middle(); } void near() { leaf(); }",
+    );
+    t.gcc(&format!("leaf.c {flags}"), "\nvoid leaf() { puts(\"leaf\"); }");
+    t.gcc("spare.c", "void spare() {}");
+    t.tool("ar rcs lib.a leaf.o mid.o spare.o");
+}
+
+#[test]
+fn a_symbol_has_a_place_a_puller_and_a_shortest_chain() {
+    each_target(|t| {
+        chains(t);
+        let program = t.cc(&format!("main.o lib.a {RECORDED}"));
+        let leaf = story(t, "leaf");
+        assert_eq!((&leaf["fate"], &leaf["file"]), (&json!("live"), &json!("lib.a(leaf.o)")));
+        leaf["source"].as_str().unwrap().says("leaf.c:2");
+        assert_eq!(column(&leaf["extractions"], "by"), ["lib.a(mid.o)", "main.o"]);
+        assert_eq!(column(&leaf["kept"]["steps"], "name")[..2], ["near", "main"]);
+        assert_eq!(leaf["kept"]["root"], "entry point");
+        assert_eq!(leaf["position"]["address"], program.address("leaf"));
+        t.held("explain m.toml leaf")
+            .succeeds()
+            .says("referenced by: lib.a(mid.o):(near)")
+            .says("entry point");
+
+        for (symbol, fate) in [("dead", "collected"), ("spare", "unwanted"), ("puts", "imported")] {
+            assert_eq!(story(t, symbol)["fate"], fate);
+        }
+        assert_eq!(column(&story(t, "puts")["kept"]["steps"], "name")[0], "leaf");
+        t.held("explain m.toml dead").succeeds().says("collected");
+        assert_eq!(t.held("explain m.toml no_such_name").code, Some(1));
+    });
+}
+
+#[test]
+fn why_live_prints_chains_as_lld_does() {
+    each_target(|t| {
+        chains(t);
+        let messages = t.cc("main.o lib.a -Wl,--gc-sections,--why-live=mid*,--why-live=dead").messages;
+        let start = "live symbol: lib.a(mid.o):(middle)\n>>> referenced by: lib.a(mid.o):(far)\n\
+                     >>> referenced by: main.o:(main)\n";
+        assert!(messages.starts_with(start) && messages.ends_with(" (entry point)\n"), "{messages}");
+        messages.omits("dead");
+    });
+}
+
+#[test]
+fn every_kind_of_root_and_edge_is_named() {
+    x86_64(|t| {
+        t.gcc("start.s", &function("_start", "lea __start_set(%rip),%rax; call first; call grouped"));
+        t.gcc(
+            "edges.s",
+            r#".text; .globl first; first: ret; .size first,1; neighbour: ret; .size neighbour,1
+               .section .text.g,"axG",@progbits,g,comdat; .globl grouped; grouped: ret
+               .section .data.g,"awG",@progbits,g,comdat; companion: .byte 0
+               .section .meta,"ao",@progbits,first; follower: .byte 0
+               .section set,"a"; member: .byte 0
+               .section .held,"aR"; retained: .byte 0
+               .section .kept,"a"; scripted: .byte 0
+               .section .text.e,"ax"; .globl exported; exported: ret
+               .section .text.u,"ax"; .globl asked; asked: ret"#,
+        );
+        t.write("keep.ld", "SECTIONS { .kept : { KEEP(*(.kept)) } } INSERT AFTER .text;");
+        t.ld("start.o edges.o -pie -T keep.ld -u asked --export-dynamic-symbol=exported --gc-sections --manifest=m.toml");
+        for (symbol, reason) in [
+            ("neighbour", "in live section: edges.o:(.text)"),
+            ("companion", "in a group with: edges.o:(.text.g)"),
+            ("follower", "attached to: edges.o:(.text)"),
+            ("member", "between bounds used by: start.o:(_start)"),
+            ("retained", "root: retained"),
+            ("scripted", "root: KEEP"),
+            ("exported", "root: exported"),
+            ("asked", "root: named by a flag"),
+        ] {
+            t.held(&format!("explain m.toml {symbol}")).succeeds().says(reason);
+        }
+    });
+}
+
+#[test]
+fn names_may_be_mangled_demangled_or_globs() {
+    x86_64(|t| {
+        t.gcc("m.cc", "namespace n { struct S { int operator[](char *); }; int S::operator[](char *) { return 0; } }\nint main() {}");
+        t.cxx("m.o -Wl,--manifest=m.toml");
+        for name in ["_ZN1n1SixEPc", "n::S::operator[](char*)", "n::S::operator[]", "n::*", "_ZN1n*"] {
+            assert_eq!(story(t, name)["mangled"], "_ZN1n1SixEPc");
+        }
+        t.held("explain m.toml * --limit=2").succeeds().says("more; --limit=0");
+        t.held("explain m.toml * --limit=0").succeeds().omits("more; --limit=0");
+    });
+}
+
+#[test]
+fn folding_is_told_and_so_is_what_prevented_it() {
+    each_target(|t| {
+        t.gcc(
+            "m.cc -O1 -ffunction-sections -fno-inline",
+            r#"extern "C" { int x(int), y(int);
+               int one(int a) { return a * 3; }          int two(int a) { return a * 3; }
+               int calls_x(int a) { return x(a) + 7; }   int calls_y(int a) { return y(a) + 7; }
+               int seven(int a) { return x(a) * a + 7; } int nine(int a) { return x(a) * a + 9; }
+               int taken(int a) { return a * a * a; }    int plain(int a) { return a * a * a; }
+               int ints(int a) { try { return x(a); } catch (int) { return 0; } }
+               int longs(int a) { try { return x(a); } catch (long) { return 0; } }
+               int (*pointer)(int) = taken; } int main() {}"#,
+        );
+        t.gcc("x.c -ffunction-sections", "int x(int a) { return a; } int y(int a) { return -a; }");
+        t.cxx("m.o x.o -Wl,--icf=safe,--manifest=m.toml");
+        assert_eq!(story(t, "two")["folding"]["into"]["name"], "one");
+        assert_eq!(column(&story(t, "one")["folding"]["twins"], "name"), ["two"]);
+        assert_eq!(story(t, "two")["position"]["address"], story(t, "one")["position"]["address"]);
+        let apart = |symbol, twin: &str, reason| {
+            let folding = &story(t, symbol)["folding"];
+            assert_eq!(folding["nearest"]["name"], twin);
+            assert_eq!(folding["reasons"].as_array().unwrap().len(), 1, "{folding}");
+            folding["reasons"][0].as_str().unwrap().says(reason);
+        };
+        apart("calls_x", "calls_y", "it refers to x, and the twin to y");
+        apart("seven", "nine", "their bytes differ");
+        apart("taken", "plain", "its address is taken");
+        apart("plain", "taken", "the twin's address is taken");
+        apart("ints", "longs", "landing pads differ");
+        t.cxx("m.o x.o -Wl,--icf=all,--keep-unique=two,--manifest=m.toml");
+        apart("two", "one", "--keep-unique");
+        t.cxx("m.o x.o -Wl,--manifest=m.toml");
+        apart("two", "one", "there is no --icf");
+    });
+}
+
+#[test]
+fn ordering_gives_a_rank_and_neighbours() {
+    x86_64(|t| {
+        chains(t);
+        t.write("calls", "main near 100\nnear leaf 100\n");
+        t.cc(&format!("main.o lib.a {RECORDED},--call-graph-ordering-file=calls"));
+        let position = &story(t, "near")["position"];
+        assert_eq!(
+            (&position["ordered_by"], &position["rank"]),
+            (&json!("--call-graph-ordering-file"), &json!([2, 3]))
+        );
+        assert_eq!([&position["after"]["name"], &position["before"]["name"]], ["main", "leaf"]);
+        assert_eq!(story(t, "far")["position"]["rank"], Value::Null);
+    });
+}
+
+#[test]
+fn landing_pads_list_their_catches_and_cleanups() {
+    each_target(|t| {
+        let source = "namespace { struct Own {}; } struct Guard { ~Guard() { puts(\"\"); } };
+            void risky() { puts(\"\"); }
+            void catches() { try { risky(); } catch (int) {} catch (Own &) {} catch (...) {} }
+            void cleans() { Guard guard; risky(); }
+            void promises() throw(long) { risky(); }
+            int main() {}";
+        for compiler in ["gcc", "clang"] {
+            t.compile(compiler, "m.cc -std=c++14 -fPIC -w", source);
+            t.cxx("m.o -Wl,--manifest=m.toml");
+            let first_pad = |symbol| story(t, symbol)["landing_pads"][0]["handlers"].take();
+            assert_eq!(column(&first_pad("catches"), "type"), ["int", "(anonymous namespace)::Own", "..."]);
+            assert_eq!(first_pad("cleans"), json!([{"kind": "cleanup"}]));
+            assert_eq!(first_pad("promises"), json!([{"kind": "allow", "types": ["long"]}]));
+            assert_eq!(story(t, "risky")["landing_pads"], json!([]));
+            t.held("explain m.toml catches").succeeds().says("catch (int), catch (");
+        }
+    });
+}
+
+#[test]
+fn no_answer_is_given_about_other_inputs() {
+    x86_64(|t| {
+        chains(t);
+        t.cc(&format!("main.o lib.a {RECORDED}"));
+        t.sh("rm a.out; $HELD explain m.toml main; ar d lib.a spare.o");
+        for command in ["explain m.toml main", "report m.toml"] {
+            let outcome = t.held(command);
+            assert_eq!(outcome.code, Some(2));
+            outcome.stderr.says("input lib.a: changed");
+        }
+    });
+}

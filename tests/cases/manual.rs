@@ -1,0 +1,38 @@
+//! The man page and the shell completions.
+
+use crate::common::*;
+
+#[test]
+fn the_man_page_has_every_flag_and_command() {
+    x86_64(|t| {
+        let page = t.sh("$HELD man >held.1; MANWIDTH=200 man --warnings -l held.1 2>warnings");
+        assert_eq!(t.text("warnings"), "");
+        let help = t.held("--help").succeeds();
+        let flags = help.lines().filter(|line| line.starts_with("  -"));
+        let names: Vec<_> = flags.filter_map(|line| line.split_whitespace().next()).collect();
+        assert!(names.len() > 100);
+        names.iter().for_each(|name| _ = page.says(name));
+        page.says("held explain").says("--allow-plugin");
+    });
+}
+
+#[test]
+fn bash_completes_flags_keywords_and_commands() {
+    x86_64(|t| {
+        for (words, completion) in [
+            ("--gc-sec", "--gc-sections"),
+            ("-z nocopy", "nocopyreloc"),
+            ("expl", "explain"),
+            ("report --ba", "--base"),
+        ] {
+            let script = format!(
+                "source <($HELD completions bash); COMP_WORDS=(held {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+                 set +eu; _held held ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[@]}}"
+            );
+            assert_eq!(t.sh(&script).trim(), completion);
+        }
+        for shell in ["zsh", "fish"] {
+            t.held(&format!("completions {shell}")).succeeds().says("why-live");
+        }
+    });
+}

@@ -15,6 +15,10 @@ pub enum Error {
     /// A file that is damaged, or holds something that held cannot use.
     #[error("{file}: {cause}")]
     BadFile { file: String, cause: String },
+    #[error(
+        "{file}: {compiler}'s LTO code needs its plugin: link through {driver} -flto, which passes -plugin"
+    )]
+    NeedsPlugin { file: String, compiler: &'static str, driver: &'static str },
     /// A mistake on one line of a text file.
     #[error("{file}:{line}: {cause}")]
     BadLine { file: String, line: usize, cause: String },

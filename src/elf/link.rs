@@ -5,7 +5,7 @@ use tracing::info_span;
 use super::graph::{self, Selection};
 use super::synth::Tables;
 use super::unwind::{Frames, KeptFrames};
-use super::{Linked, Program, layout, relocatable, report};
+use super::{Linked, Program, layout, lto, relocatable, report};
 use crate::config::Config;
 use crate::diag::{Reporter, Result};
 use crate::input::{self, Files};
@@ -13,7 +13,13 @@ use crate::input::{self, Files};
 /// Decides every byte of the output, and writes none.
 pub fn link(config: &'static Config, door: &mut Files, reporter: &Reporter) -> Result<Linked<'static>> {
     let inputs = forever(info_span!("load").in_scope(|| input::load(config, door))?);
-    let program = forever(Program::resolve(config, inputs, door)?);
+    let mut program = Program::resolve(config, &inputs.list, &inputs.commands, door);
+    if lto::is_wanted(config, &program) {
+        let compiled = info_span!("lto").in_scope(|| lto::compile(config, inputs, door, reporter))?;
+        program = Program::resolve(config, &compiled, &inputs.commands, door);
+    }
+    let program = forever(program?);
+    lto::check_none_is_left(program)?;
     info_span!("check").in_scope(|| report::check_resolution(program, reporter))?;
     let selection = forever(select(program, door, reporter)?);
     let tables = forever(info_span!("tables").in_scope(|| Tables::plan(program, selection, door, reporter))?);

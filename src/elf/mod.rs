@@ -10,6 +10,7 @@ mod internal;
 mod layout;
 mod link;
 mod linked;
+mod lto;
 mod placement;
 mod program;
 mod relocatable;

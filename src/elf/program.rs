@@ -15,7 +15,8 @@ use super::symbol::{self, Policy, Sources, SymbolId, Symbols};
 use crate::config::{Config, Stack};
 use crate::diag::{Error, Result};
 use crate::graph::SectionId;
-use crate::input::{Files, Inputs};
+use crate::input::{Files, Input};
+use crate::script::ast::Command;
 use crate::sys::Bytes;
 
 pub struct Program {
@@ -37,8 +38,13 @@ pub struct Program {
 
 impl Program {
     /// `door` is for the version scripts and dynamic lists.
-    pub fn resolve(config: &'static Config, inputs: &'static Inputs, door: &mut Files) -> Result<Self> {
-        let scripts = Scripts::gather(&inputs.commands)?;
+    pub fn resolve(
+        config: &'static Config,
+        inputs: &[Input],
+        commands: &'static [Command],
+        door: &mut Files,
+    ) -> Result<Self> {
+        let scripts = Scripts::gather(commands)?;
         let (mut files, machine) =
             info_span!("parse").in_scope(|| file::parse_all(config, inputs, scripts.machine))?;
         let arch = arch::of(machine);

@@ -5,6 +5,7 @@ mod allocator;
 mod console;
 mod folder;
 mod memory;
+pub mod plugin;
 mod process;
 mod read;
 mod truncation;

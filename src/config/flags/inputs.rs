@@ -51,6 +51,8 @@ pub const FLAGS: &[Flag] = &[
         |c, path| c.inputs.plugin = Some(path)),
     value(&["plugin-opt"], "OPTION", "Pass OPTION to the plugin",
         |c, option| c.inputs.plugin_options.push(option)),
+    value(&["mllvm"], "OPTION", "Pass OPTION to LLVM, through its plugin",
+        |c, option| c.inputs.plugin_options.push(option)),
     // `input::Files` acts on these, as soon as they are seen.
     switch(&["hermetic"], "Read only under the working directory, the sysroot and each --allow-root",
         |_| {}),

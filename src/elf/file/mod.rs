@@ -16,7 +16,7 @@ use super::format::{FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, stri
 use crate::config::{Config, Machine};
 use crate::diag::{Error, Result};
 use crate::graph::{Column, define_id};
-use crate::input::{Format, Input, Inputs};
+use crate::input::{Format, Input};
 use crate::par::{self, Set};
 use crate::sys::Bytes;
 
@@ -60,11 +60,11 @@ pub enum Home {
 }
 
 /// Gives the files, with an empty one in the place of the linker's own, and their machine.
-pub fn parse_all(config: &Config, inputs: &Inputs, named: Option<Machine>) -> Result<(FileList, Machine)> {
-    let elf_inputs = || inputs.list.iter().filter(|input| !input.state.raw_binary);
+pub fn parse_all(config: &Config, inputs: &[Input], named: Option<Machine>) -> Result<(FileList, Machine)> {
+    let elf_inputs = || inputs.iter().filter(|input| !input.state.raw_binary);
     let machine = config.inputs.machine.or_else(|| elf_inputs().find_map(|input| machine_of(input.bytes)));
     let machine = machine.or(named).unwrap_or(Machine::X86_64);
-    if inputs.list.len() >= MOST_FILES {
+    if inputs.len() >= MOST_FILES {
         return Err(Error::Unlinkable(format!("more than {MOST_FILES} input files")));
     }
     let wrapped = config.symbols.wrapped.iter().map(|name| name.as_bytes()).collect();
@@ -72,7 +72,7 @@ pub fn parse_all(config: &Config, inputs: &Inputs, named: Option<Machine>) -> Re
 
     let mut files = vec![File::default()];
     let mut libraries: par::Map<Bytes, usize> = Default::default();
-    for file in par::try_map(&inputs.list, parse)? {
+    for file in par::try_map(inputs, parse)? {
         if let Some(library) = &file.library {
             file.check_library_is_welcome(config)?;
             let first = *libraries.entry(library.name).or_insert(files.len());
@@ -103,7 +103,7 @@ impl File {
         }
         let mut file = Self { input: *input, ..Self::default() };
         if Format::of(input.bytes) == Format::Bitcode {
-            return Err(file.error("LLVM bitcode needs LTO: link through clang -flto, which passes -plugin"));
+            return Err(file.needs_plugin("LLVM", "clang"));
         }
         if input.bytes.len() < size_of::<FileHeader>() {
             return Err(file.damaged("the ELF header is cut short"));
@@ -160,6 +160,11 @@ impl File {
 
     pub fn error(&self, cause: impl Display) -> Error {
         Error::bad_file(self.input.origin, cause)
+    }
+
+    #[cold]
+    pub fn needs_plugin(&self, compiler: &'static str, driver: &'static str) -> Error {
+        Error::NeedsPlugin { file: self.input.origin.to_string(), compiler, driver }
     }
 
     #[cold]

@@ -10,7 +10,7 @@ mod resolution;
 mod symbols;
 
 pub use references::{check_references, check_writing};
-pub use resolution::check_resolution;
+pub use resolution::{check_duplicates, check_resolution};
 
 use super::section::Flags;
 use super::{Linked, Program, internal};

@@ -49,7 +49,7 @@ fn is_defined(program: &Program, name: &[u8]) -> bool {
     program.find(name).is_some_and(|id| !program.symbols[id].is(Traits::UNDEFINED))
 }
 
-fn check_duplicates(program: &Program) -> Result<()> {
+pub fn check_duplicates(program: &Program) -> Result<()> {
     let mut losers: Map<SymbolId, Vec<SymbolId>> = Map::default();
     program
         .duplicates

@@ -91,9 +91,6 @@ impl Claims {
         for (index, &slot) in file.globals().zip(slots) {
             let Some((strength, facts)) = weigh(id, file, index, survey) else { continue };
             if strength == Strength::Common {
-                if file.symbol_name(index) == b"__gnu_lto_slim" {
-                    return Err(file.error("GCC's LTO code needs its plugin: link through gcc -flto"));
-                }
                 let symbol = &file.symbols[index];
                 commons.push((slot, symbol.st_size.get(LE), symbol.st_value.get(LE)));
             }

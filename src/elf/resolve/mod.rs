@@ -20,6 +20,8 @@ pub struct Resolution {
     pub names: Names,
     pub loaded: Loaded,
     pub claims: Claims,
+    /// In some linked object, perhaps beside machine code.
+    pub has_gcc_lto_code: bool,
 }
 
 /// Also gives what becomes of each file's sections.
@@ -28,5 +30,6 @@ pub fn resolve(config: &Config, files: &FileList) -> Result<(Resolution, Column<
     let loaded = info_span!("extract").in_scope(|| extract::extract(files, &names));
     let surveys = info_span!("groups").in_scope(|| survey::survey(config, files, &names, &loaded))?;
     let claims = info_span!("claims").in_scope(|| Claims::stake(files, &names, &loaded, &surveys))?;
-    Ok((Resolution { names, loaded, claims }, surveys))
+    let has_gcc_lto_code = surveys.iter().any(|survey| survey.has_gcc_lto_code);
+    Ok((Resolution { names, loaded, claims, has_gcc_lto_code }, surveys))
 }

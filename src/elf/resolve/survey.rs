@@ -48,6 +48,7 @@ pub struct Survey {
     pub address_table: Option<u32>,
     pub call_graph: Option<u32>,
     pub linked_count: usize,
+    pub has_gcc_lto_code: bool,
     link_ordered: Vec<u32>,
     /// The signatures that are no global symbol's name.
     local_signatures: Vec<Bytes>,
@@ -148,6 +149,7 @@ impl Survey {
     #[inline]
     fn add_section(&mut self, config: &Config, file: &File, index: u32, header: &SectionHeader) {
         let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
+        self.has_gcc_lto_code |= has(elf::SHF_EXCLUDE) && file.section_name(header).starts_with(b".gnu.lto_");
         if (has(elf::SHF_EXCLUDE) && !config.output.relocatable) || header.sh_type.get(LE) == elf::SHT_NULL {
             return;
         }

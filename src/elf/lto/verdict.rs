@@ -1,0 +1,73 @@
+//! Tells, for each symbol of intermediate code, which definition won and who else can see it.
+
+use crate::elf::Program;
+use crate::elf::file::FileId;
+use crate::elf::resolve::split_version;
+use crate::elf::symbol::Traits;
+use crate::graph::Column;
+use crate::par::{Set, SharedBits};
+use crate::sys::plugin::{Symbol, SymbolKind, Verdict};
+
+pub struct Judge<'a> {
+    program: &'a Program,
+    is_intermediate: Column<FileId, bool>,
+    /// The slots of the names that machine code, flags or scripts mention.
+    is_seen: SharedBits,
+    wrapped: Set<&'static [u8]>,
+}
+
+impl<'a> Judge<'a> {
+    /// In `program`, the files of `intermediate` are stand-ins.
+    pub fn new(program: &'a Program, intermediate: impl Iterator<Item = FileId>) -> Self {
+        let (names, options) = (&program.resolution.names, &program.config.symbols);
+        let mut is_intermediate = Column::zeroed(program.files.len());
+        intermediate.for_each(|id| is_intermediate[id] = true);
+        let is_seen = SharedBits::new(names.slot_count());
+        for id in program.objects().chain([FileId::INTERNAL]) {
+            let (mentions, first) = (&names.by_file[id], program.files[id].first_global);
+            let demanded = mentions.demanded.iter().map(|&index| &mentions.slots[index as usize - first]);
+            let own = mentions.slots.iter().filter(|_| !is_intermediate[id]);
+            own.chain(demanded).for_each(|slot| _ = is_seen.insert(slot.index()));
+        }
+        // A version is given to a symbol by its name, once it has been compiled.
+        let versioned = program.objects().flat_map(|id| {
+            let name = move |&index: &u32| split_version(program.files[id].symbol_name(index as usize)).0;
+            names.by_file[id].versioned.iter().map(name)
+        });
+        let hooks = [options.init.unwrap_or("_init"), options.fini.unwrap_or("_fini")].map(str::as_bytes);
+        for slot in versioned.chain(hooks).filter_map(|name| names.find(name)) {
+            is_seen.insert(slot.index());
+        }
+        let wrapped = options.wrapped.iter().map(|name| name.as_bytes()).collect();
+        Self { program, is_intermediate, is_seen, wrapped }
+    }
+
+    pub fn verdict(&self, file: FileId, symbol: &Symbol) -> Verdict {
+        let (program, (bare, version)) = (self.program, split_version(&symbol.name));
+        let name = if matches!(version, Some((_, false))) { &symbol.name } else { bare };
+        let unwrapped = name.strip_prefix(b"__wrap_").or(name.strip_prefix(b"__real_")).unwrap_or(name);
+        let is_wrapped = self.wrapped.contains(unwrapped);
+        let is_reference = matches!(symbol.kind, SymbolKind::Undefined | SymbolKind::WeakUndefined);
+        let Some((slot, id)) = program.resolution.names.find(name).zip(program.find(name)) else {
+            return if is_wrapped { Verdict::BoundToMachineCode } else { Verdict::Undefined };
+        };
+        let (winner, home) = (&program.symbols[id], program.file_of(id));
+        let is_intermediate = self.is_intermediate[home] && !winner.is(Traits::COMPUTED);
+        let is_seen = self.is_seen.contains(slot.index())
+            || is_wrapped
+            || version.is_some()
+            || program.config.output.relocatable;
+        match is_reference {
+            true if is_wrapped => Verdict::BoundToMachineCode,
+            true if winner.is(Traits::UNDEFINED) => Verdict::Undefined,
+            true if winner.is(Traits::SHARED) => Verdict::BoundToLibrary,
+            true if is_intermediate => Verdict::BoundToIntermediateCode,
+            true => Verdict::BoundToMachineCode,
+            false if home != file && is_intermediate => Verdict::LosesToIntermediateCode,
+            false if home != file => Verdict::LosesToMachineCode,
+            false if is_seen || winner.is(Traits::IN_LIBRARY) => Verdict::Prevails,
+            false if winner.is(Traits::EXPORTED) => Verdict::PrevailsExported,
+            false => Verdict::PrevailsUnseen,
+        }
+    }
+}

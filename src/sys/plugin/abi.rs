@@ -1,0 +1,106 @@
+//! The types and numbers of `plugin-api.h`.
+
+use std::ffi::{c_char, c_int, c_void};
+
+pub type Status = c_int;
+pub const OK: Status = 0;
+pub const NO_SYMBOLS: Status = 1;
+pub const BAD_HANDLE: Status = 2;
+
+pub const INFO: c_int = 0;
+pub const WARNING: c_int = 1;
+pub const FATAL: c_int = 3;
+
+pub type Onload = unsafe extern "C" fn(*const Offer) -> Status;
+pub type ClaimHook = unsafe extern "C" fn(*const InputFile, *mut c_int) -> Status;
+pub type Hook = unsafe extern "C" fn() -> Status;
+
+/// An entry of the transfer vector: a number, a string or a function.
+#[repr(C)]
+pub struct Offer(pub Tag, pub *const c_void);
+
+#[repr(C)]
+pub enum Tag {
+    End = 0,
+    ApiVersion = 1,
+    LinkerOutput = 3,
+    Option = 4,
+    RegisterClaimFile = 5,
+    RegisterAllSymbolsRead = 6,
+    RegisterCleanup = 7,
+    AddSymbols = 8,
+    GetSymbols = 9,
+    AddInputFile = 10,
+    Message = 11,
+    GetInputFile = 12,
+    ReleaseInputFile = 13,
+    AddInputLibrary = 14,
+    OutputName = 15,
+    GetView = 18,
+    GetSymbolsV2 = 25,
+    GetSymbolsV3 = 28,
+    GetWrapSymbols = 32,
+}
+
+#[repr(C)]
+pub struct InputFile {
+    pub name: *const c_char,
+    pub descriptor: c_int,
+    pub offset: i64,
+    pub size: i64,
+    /// The file's place among those that were offered, from 1.
+    pub handle: usize,
+}
+
+#[repr(C)]
+pub struct RawSymbol {
+    pub name: *const c_char,
+    pub version: *const c_char,
+    /// Only its low byte, in later versions.
+    pub kind: c_int,
+    pub visibility: c_int,
+    pub size: u64,
+    pub comdat_key: *const c_char,
+    pub resolution: c_int,
+}
+
+#[derive(Clone, Copy)]
+pub enum OutputKind {
+    Relocatable,
+    Executable,
+    Shared,
+    PositionIndependent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SymbolKind {
+    Defined,
+    WeakDefined,
+    Undefined,
+    WeakUndefined,
+    Common,
+}
+
+impl SymbolKind {
+    pub fn of(number: u8) -> Option<Self> {
+        use SymbolKind::*;
+        [Defined, WeakDefined, Undefined, WeakUndefined, Common].get(usize::from(number)).copied()
+    }
+}
+
+/// What the link has made of a symbol of intermediate code.
+#[derive(Clone, Copy)]
+pub enum Verdict {
+    Undefined = 1,
+    /// This definition wins, and machine code or the linker needs it.
+    Prevails = 2,
+    /// It wins, and only intermediate code can see it.
+    PrevailsUnseen = 3,
+    LosesToMachineCode = 4,
+    LosesToIntermediateCode = 5,
+    BoundToIntermediateCode = 6,
+    BoundToMachineCode = 7,
+    BoundToLibrary = 8,
+    /// It wins, and apart from intermediate code only the loader can see it.
+    PrevailsExported = 9,
+}

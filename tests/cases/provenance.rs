@@ -6,7 +6,7 @@ use object::{
     SymbolScope,
 };
 
-use crate::common::{Case, Text, x86_64};
+use crate::common::*;
 
 fn sha256(t: &Case, command: &str) -> String {
     t.sh(&format!("{command} | sha256sum"))[..64].to_owned()
@@ -52,25 +52,93 @@ fn an_unused_plugin_is_no_part_of_a_link() {
     });
 }
 
+/// Makes `m.o`, and a profile of it.
+fn sizeable_program(t: &Case) {
+    let source =
+        "#include <regex>\nint main(int, char **v) { return std::regex_match(v[0], std::regex(\"a\")); }";
+    t.gcc("m.cc -g -ffunction-sections -fdata-sections", source);
+    t.sh(r#"nm m.o | awk '$2 == "W" { f[++n] = $3; print f[int(n / 3) + 1], $3, n * 7919 % 1000 + 1 }' >calls"#);
+}
+
+/// Links in `folder`, with all that uses floating point or picks code by the processor, and gives the
+/// digests of every file. `linker` is a shell command.
+fn digests(t: &Case, folder: &str, linker: &str) -> [String; 2] {
+    t.write(&format!("{folder}/ld"), format!("#!/bin/sh\n{linker} \"$@\"\n"));
+    let passes = "--gc-sections,--icf=all,--call-graph-ordering-file=calls,--build-id,--gdb-index";
+    let records = "--manifest=m.toml,--log-json=log,--dependency-file=d,--repro=r.tar,-Map=map";
+    let digests = [("hfsort", "zlib"), ("cdsort", "zstd")].map(|(sort, compression)| {
+        let flags = format!(
+            "{passes},{records},--call-graph-profile-sort={sort},--compress-debug-sections={compression}"
+        );
+        t.sh(&format!(
+            "cp m.o calls {folder}; cd {folder}; chmod +x ld
+             g++ -B. m.o -Wl,{flags} 2>&1; sha256sum a.out m.toml log d r.tar map"
+        ))
+    });
+    t.text(&format!("{folder}/log")).says("\"collected\"").says("\"folded\"").says("\"merged\"");
+    digests
+}
+
 #[test]
-fn nothing_varies_with_threads_folder_locale_or_processor() {
+fn nothing_varies_with_threads_folder_or_locale() {
     x86_64(|t| {
-        let source =
-            "#include <regex>\nint main(int, char **v) { return std::regex_match(v[0], std::regex(\"a\")); }";
-        t.gcc("a/m.cc -g -ffunction-sections -fdata-sections", source);
-        let flags = "--gc-sections,--icf=all,--build-id,--manifest=m.toml,--log-json=log,--dependency-file=d,--repro=r.tar";
-        let runs = [
-            ("a", "--threads=1", "LC_ALL=C", ""),
-            ("b/deeper", "--threads=7", "LC_ALL=tr_TR.UTF-8", ""),
-            ("c", "--threads=2", "LC_ALL=C.UTF-8", "qemu-x86_64 -cpu qemu64"),
-        ];
-        let digests = runs.map(|(folder, threads, locale, emulator)| {
-            t.write(&format!("{folder}/ld"), format!("#!/bin/sh\n{locale} exec {emulator} \"$LD\" \"$@\"\n"));
-            t.write(&format!("{folder}/m.o"), t.read("a/m.o"));
-            t.sh(&format!("cd {folder}; chmod +x ld; g++ -B. m.o -Wl,{flags},{threads}; sha256sum a.out m.toml log d r.tar"))
-        });
-        t.text("a/log").says("\"collected\"").says("\"folded\"");
-        assert_eq!([&digests[0]; 2], [&digests[1], &digests[2]]);
+        sizeable_program(t);
+        let expected = digests(t, "a", "LC_ALL=C $LD --threads=1");
+        assert_eq!(digests(t, "b/deeper", "LC_ALL=tr_TR.UTF-8 $LD --threads=7"), expected);
+    });
+}
+
+#[test]
+#[ignore = "needs an optimised held in HELD_TEST_RELEASE, which `tests/run builds` makes"]
+fn nothing_varies_with_the_processor_or_the_build_of_held() {
+    #[expect(clippy::disallowed_methods)]
+    let release = std::env::var("HELD_TEST_RELEASE").unwrap();
+    x86_64(|t| {
+        sizeable_program(t);
+        let expected = digests(t, "debug", "$LD");
+        assert_eq!(digests(t, "release", &release), expected);
+        assert_eq!(digests(t, "emulated", &format!("qemu-x86_64 -cpu qemu64 {release}")), expected);
+    });
+}
+
+#[test]
+fn the_log_has_the_events_and_fields_that_the_manual_lists() {
+    x86_64(|t| {
+        t.start(&["a", "b"]);
+        t.gcc("lib.s", &["a", "b", "dead"].map(|name| function(name, "")).concat());
+        t.tool("ar rcs lib.a lib.o");
+        t.write("calls", "_start a 5\n_start absent 1\n");
+        t.ld("start.o lib.a --gc-sections --icf=all --call-graph-ordering-file=calls --log-json=good");
+        t.ld_fails("start.o --log-json=bad");
+        let mut events = std::collections::BTreeSet::new();
+        for line in (t.text("good") + &t.text("bad")).lines() {
+            let mut fields: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+            let event = fields.remove("event").unwrap().as_str().unwrap().to_owned();
+            let mut manual = include_str!("../../docs/hermetic.md").lines();
+            let row = manual.find(|row| row.starts_with(&format!("| `{event}` |"))).expect(line);
+            fields.keys().for_each(|field| _ = row.says(&format!("`{field}`")));
+            events.insert(event);
+        }
+        assert_eq!(
+            Vec::from_iter(events),
+            ["collected", "error", "extracted", "folded", "merged", "start", "warning"]
+        );
+    });
+}
+
+#[test]
+fn a_time_trace_and_the_stats_name_the_phases() {
+    x86_64(|t| {
+        t.start(&[]);
+        let stats = t.sh("$LD start.o --gc-sections --icf=all --stats --time-trace=trace.json");
+        let trace: serde_json::Value = serde_json::from_str(&t.text("trace.json")).unwrap();
+        for phase in ["resolve", "gc", "icf", "layout", "write"] {
+            stats.says(phase);
+            let mut events = trace["traceEvents"].as_array().unwrap().iter();
+            assert!(
+                events.any(|event| event["name"] == phase && event["ph"] == "X" && event["dur"].is_number())
+            );
+        }
     });
 }
 
@@ -113,6 +181,7 @@ fn golden_link() {
         t.ld("fixed.o --hermetic --gc-sections --icf=all --build-id --manifest=m.toml --log-json=log");
         assert_eq!(t.run("a.out").code, Some(42));
         assert_eq!(t.sh("sha256sum fixed.o a.out m.toml log"), include_str!("golden.sha256"));
+        t.sh("qemu-x86_64 -cpu qemu64 $HELD verify m.toml");
     });
 }
 

@@ -63,17 +63,18 @@ fn bytes_go_to_their_targets_files_and_symbols() {
 #[test]
 fn every_list_adds_up_to_the_file_whatever_its_kind() {
     each_target(|t| {
+        link(t, 10, "");
         for flags in [
             SMALL,
             "-static",
             "-shared -s",
+            "-r -nostdlib -Wl,--unique",
             "-Wl,--emit-relocs",
             "-Wl,--compress-debug-sections=zlib,--gdb-index",
             "-Wl,--separate-debug-file",
             "-Wl,-z,nosectionheader",
             "-static -Wl,--oformat=binary",
         ] {
-            link(t, 10, "");
             let size = t.cc(&format!("main.o {LIBRARY} -Wl,--manifest=m.toml {flags}")).bytes.len() as u64;
             let report = data(t, "");
             assert_eq!(report["size"], size, "{flags}");

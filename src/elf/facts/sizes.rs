@@ -97,7 +97,7 @@ impl Tally<'_> {
             let (name, planned) = (program.placement.outputs[id].name, output.header.size);
             let size = match &mut written {
                 Some(sizes) => sizes.get_mut(name).and_then(VecDeque::pop_front).unwrap_or(0),
-                None => planned * u64::from(output.is_in_file()),
+                None => planned * u64::from(output.is_in_file() && !output.runs.is_empty()),
             };
             self.places.insert(id, self.sections.len());
             self.sections.push(String::from_utf8_lossy(name).into_owned());

@@ -116,7 +116,8 @@ fn a_partial_link_can_be_optimised_later() {
     x86_64(|t| {
         t.gcc("a.c -O2 -flto", "int a(void) { return 7; }");
         t.gcc("main.c -O2 -flto", r#"int a(void); int main() { printf("%d", a()); }"#);
-        t.cc("-r -O2 -flto -frandom-seed=0 a.o -o partial.o");
+        // GCC gives the new sections random names, so these bytes differ from run to run.
+        t.sh("gcc -B${LD%ld} -r -O2 -flto a.o -o partial.o");
         let program = t.cc("-O2 -flto main.o partial.o");
         assert_eq!((program.run().as_str(), program.defines("a")), ("7", false));
     });

@@ -130,10 +130,10 @@ class Features(unittest.TestCase):
         self.assertIn("main", self.project.output("hello_record.link/hello.map").read_text())
         self.assertTrue(json.loads(self.project.output("hello_record.trace.json").read_text()))
         self.assertIn("greeting", self.project.output("hello_record.log.jsonl").read_text())
-        self.assertEqual(
-            json.loads(self.project.output("hello_report.json").read_text())["size"], binary.stat().st_size
-        )
-        self.assertIn("//:greeting", self.project.output("hello_report.html").read_text())
+        report = self.project.output("hello_report.json").read_text()
+        self.assertEqual(json.loads(report)["size"], binary.stat().st_size)
+        self.assertIn('"//:greeting"', report)
+        self.assertIn("<title>held report", self.project.output("hello_report.html").read_text())
 
     def test_a_record_can_be_replayed_in_the_execution_root(self) -> None:
         self.project.bazel("build", "-c", "opt", "//:hello_record")

@@ -9,7 +9,7 @@ use std::num::NonZeroUsize;
 use serde::Serialize;
 
 use super::progress::Progress;
-use crate::config::{self, ReportOptions};
+use crate::config::{self, InputOptions, ReportOptions};
 use crate::diag::{Error, Reporter, Result, Style};
 use crate::elf::{self, Destination, Linked};
 use crate::input::{COMMAND_LINE, Files};
@@ -68,6 +68,11 @@ impl Replay<'_> {
         Ok(states)
     }
 
+    /// A plugin keeps state, so a process can link with it only once.
+    pub fn has_plugin(&self) -> bool {
+        self.manifest.arguments.iter().any(|argument| argument.starts_with("--plugin="))
+    }
+
     /// How many of the first inputs were read to learn the arguments.
     fn argument_files(&self) -> usize {
         let Manifest { arguments, inputs, .. } = &self.manifest;
@@ -85,13 +90,11 @@ impl Replay<'_> {
     }
 
     /// Links on the current threads. Also gives the files that it read and the manifest lacks.
-    pub fn link(&self) -> Result<(Linked<'static>, Vec<FileState>)> {
+    fn link(&self) -> Result<(Linked<'static>, Vec<FileState>)> {
         let mut files = Files::default();
         let mut config = config::parse(&self.manifest.arguments, &mut files)?;
-        if let Some(plugin) = config.inputs.plugin.filter(|_| !self.arguments.allow_plugin) {
-            let cause = format!("its link runs the plugin {plugin}; if you trust it, pass --allow-plugin");
-            return Err(Error::bad_file(&self.arguments.manifest, cause));
-        }
+        self.check_plugin(&config.inputs)
+            .map_err(|cause| Error::bad_file(&self.arguments.manifest, cause))?;
         config.output.path = Some(self.manifest.output.path.clone().leak());
         let style = Style { silence_warnings: true, ..Style::default() };
         config.reports = ReportOptions { style, ..ReportOptions::default() };
@@ -101,6 +104,19 @@ impl Replay<'_> {
         let unlisted = files.reads().iter().filter(|read| listed.insert(&read.path));
         let unlisted = unlisted.map(|read| FileState { path: read.path.clone(), state: State::Unlisted });
         Ok((linked, unlisted.collect()))
+    }
+
+    fn check_plugin(&self, options: &InputOptions) -> Result<(), String> {
+        match options.plugin {
+            Some(_) if options.plugin_options.iter().any(|option| option.ends_with("lto-wrapper")) => Err(
+                "a link with GCC's LTO cannot be replayed: its plugin takes options from gcc's environment"
+                    .into(),
+            ),
+            Some(plugin) if !self.arguments.allow_plugin => {
+                Err(format!("its link runs the plugin {plugin}; if you trust it, pass --allow-plugin"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn link_on(&self, threads: usize) -> Result<(sys::Bytes, Vec<FileState>)> {

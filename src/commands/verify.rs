@@ -54,13 +54,14 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 }
 
 fn verify<'a>(replay: &'a Replay) -> Result<Verdict<'a>> {
-    let mut progress = Progress::new(1 + THREADS.len());
+    let counts = &THREADS[usize::from(replay.has_plugin())..];
+    let mut progress = Progress::new(1 + counts.len());
     progress.step("checking the files");
     let recorded = &replay.manifest.output;
     let output = FileState::of(&recorded.path, recorded.size, &recorded.sha256)?;
     let mut inputs = replay.altered_inputs()?;
     let mut links = Vec::new();
-    for threads in THREADS {
+    for &threads in counts {
         if inputs.iter().any(|input| input.state != State::Unneeded) {
             break;
         }

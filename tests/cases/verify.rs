@@ -148,6 +148,21 @@ fn a_plugin_runs_only_with_leave() {
 }
 
 #[test]
+fn links_with_lto_are_replayed_where_the_plugin_allows() {
+    x86_64(|t| {
+        for flag in ["-flto", "-flto=thin"] {
+            t.clang(&format!("main.c {flag}"), "int main() {}");
+            t.link("clang", &format!("{flag} main.o -Wl,--manifest=m.toml"));
+            t.held("verify --allow-plugin m.toml").succeeds();
+            t.held("report --allow-plugin m.toml").succeeds().says("<lto.0>");
+        }
+        t.gcc("main.c -flto", "int main() {}");
+        t.cc("-flto main.o -Wl,--manifest=m.toml");
+        t.held("verify --allow-plugin m.toml").fails().says("GCC's LTO cannot be replayed");
+    });
+}
+
+#[test]
 fn trouble_is_exit_code_two() {
     x86_64(|t| {
         t.write("later.toml", "format = 2");

@@ -63,7 +63,7 @@ class Distribution(unittest.TestCase):
         for source in [f"--git={repository().as_uri()}", f"--path={folder}/held-{VERSION}"]:
             root = scratch()
             run("cargo", "install", "--locked", "--debug", source, "--root", root, "--target-dir", TARGET)
-            self.assertIn(f"held {VERSION}", run(root / "bin/held", "--version"))
+            self.assertIn(f"held v{VERSION}", run(root / "bin/held", "--version"))
 
     def test_the_demo_prints_one_digest_twice(self) -> None:
         printed = run(ROOT / "toolchain/demo")

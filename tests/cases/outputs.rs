@@ -225,7 +225,10 @@ fn build_ids_have_their_style_and_follow_the_contents() {
 fn held_signs_its_work() {
     each_target(|t| {
         let version = format!("held {}", env!("CARGO_PKG_VERSION"));
-        t.sh("ln -s $HELD ld.held; ./ld.held --version").says(&version).says("compatible with GNU ld");
+        let banner = t.sh("ln -s $HELD ld.held; ./ld.held --version");
+        banner.says(&version.replace(' ', " v")).says("compatible with GNU ld");
+        // libtool takes these for a GNU ld that is too old for version scripts.
+        banner.omits(" 0.").omits(" 1.").omits(" 2.");
         t.gcc("main.c", HELLO);
         t.cc("main.o").readelf("-p .comment").says(&version).says("GCC");
     });

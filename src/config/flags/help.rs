@@ -2,8 +2,9 @@
 
 use super::{Flag, KEYWORDS, SECTIONS, Takes};
 
-/// Build systems look for the words "GNU ld" here.
-pub const VERSION: &str = concat!("held ", env!("CARGO_PKG_VERSION"), " (compatible with GNU ld)\n");
+/// Build systems look for the words "GNU ld" here. Without the `v`, libtool would take the number for
+/// that of a GNU ld too old for version scripts, and let a library export all its symbols.
+pub const VERSION: &str = concat!("held v", env!("CARGO_PKG_VERSION"), " (compatible with GNU ld)\n");
 
 const USAGE: &str = "\
 Usage: held [options] file...

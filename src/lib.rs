@@ -6,6 +6,8 @@ mod config;
 mod diag;
 mod driver;
 mod elf;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod gc;
 mod graph;
 mod icf;

@@ -21,6 +21,11 @@ impl Linked<'_> {
         self.program.config.output.path.or(self.program.scripts.output).unwrap_or("a.out")
     }
 
+    #[cfg(any(fuzzing, test))]
+    pub fn file_size(&self) -> u64 {
+        self.layout.file_size
+    }
+
     /// A folded section has the address of its survivor.
     #[inline(always)]
     pub(super) fn address(&self, section: SectionId) -> u64 {

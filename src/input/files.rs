@@ -20,6 +20,9 @@ pub struct Files {
     reads: Vec<FileRead>,
     /// Response files that stood for the whole command line, by their place in `reads`.
     command_lines: Vec<usize>,
+    /// If there are any, they stand for the whole file system.
+    #[cfg(any(fuzzing, test))]
+    in_memory: Vec<(&'static str, Bytes)>,
 }
 
 impl Files {
@@ -41,11 +44,33 @@ impl Files {
 
     fn open_unchecked(&self, path: &str, asked_by: &str) -> Result<FileRead> {
         let path = self.rules.locate(path);
-        let bytes = sys::read(&*path).map_err(|source| match asked_by {
+        let bytes = self.contents(&path).map_err(|source| match asked_by {
             COMMAND_LINE => Error::io("open", &path)(source),
             _ => Error::io("open", format_args!("{path}, asked for by {asked_by}"))(source),
         })?;
         Ok(FileRead { path: path.into_owned(), bytes, asked_by: asked_by.into() })
+    }
+
+    #[cfg(any(fuzzing, test))]
+    pub fn in_memory(files: impl Into<Vec<(&'static str, Bytes)>>) -> Self {
+        Self { in_memory: files.into(), ..Self::default() }
+    }
+
+    fn contents(&self, path: &str) -> std::io::Result<Bytes> {
+        #[cfg(any(fuzzing, test))]
+        if !self.in_memory.is_empty() {
+            let found = self.in_memory.iter().find(|&&(name, _)| name == path);
+            return found.map(|&(_, bytes)| bytes).ok_or(std::io::ErrorKind::NotFound.into());
+        }
+        sys::read(path)
+    }
+
+    fn is_file(&self, path: &str) -> bool {
+        #[cfg(any(fuzzing, test))]
+        if !self.in_memory.is_empty() {
+            return self.contents(path).is_ok();
+        }
+        sys::is_file(path)
     }
 
     pub(super) fn record(&mut self, read: FileRead) -> Bytes {
@@ -64,7 +89,7 @@ impl Files {
     pub(super) fn existing<'a>(&self, candidates: &'a [String]) -> impl Iterator<Item = &'a String> {
         let allowed = candidates.iter().filter(|path| self.rules.allows(path));
         let forbidden = candidates.iter().filter(|path| !self.rules.allows(path));
-        allowed.chain(forbidden).filter(|path| sys::is_file(&*self.rules.locate(path)))
+        allowed.chain(forbidden).filter(|path| self.is_file(&self.rules.locate(path)))
     }
 
     /// Reads a file that sets the rules, and is itself checked once they are all known.

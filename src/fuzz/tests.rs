@@ -1,0 +1,95 @@
+//! A short run of each target, on the same damage to its seeds every time.
+
+use super::*;
+
+const ROUNDS: usize = 300;
+const HANDLERS: &[u8] = b"\xff\x9b\x11\x01\x08\x00\x05\x06\x01\x06\x02\x00\x00\x01\x00\x00\x00\x00\x00\x00";
+
+macro_rules! seed {
+    ($path:literal) => {
+        include_bytes!(concat!("../../fuzz/seeds/", $path))
+    };
+}
+
+fn damage(sound: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+    let mut bytes = sound.to_vec();
+    for _ in 0..random.usize(1..4) {
+        let (at, from) = (random.usize(..bytes.len()), random.usize(..sound.len()));
+        let piece = &sound[from..sound.len().min(from + random.usize(1..12))];
+        // Moving bytes would spoil every offset of an ELF file, and so test only its header.
+        match random.u8(if sound.starts_with(b"\x7fELF") { 0..3 } else { 0..5 }) {
+            0 => bytes[at] = [0, 1, 0x7f, 0x80, 0xff][random.usize(..5)],
+            1 => bytes[at] ^= 1 << random.u8(..8),
+            2 => bytes.iter_mut().skip(at).zip(piece).for_each(|(byte, &new)| *byte = new),
+            3 => drop(bytes.splice(at..at, piece.iter().copied())),
+            _ => drop(bytes.drain(at..(bytes.len() - 1).min(at + piece.len()))),
+        }
+    }
+    bytes
+}
+
+fn shake(target: fn(&[u8]), sound: &[u8]) {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..ROUNDS).for_each(|_| target(&damage(sound, &mut random)));
+}
+
+/// For the targets whose last byte picks a mode.
+fn shake_in_each_mode(target: fn(&[u8]), sound: &[u8]) {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..ROUNDS).for_each(|round| target(&[damage(sound, &mut random), vec![round as u8]].concat()));
+}
+
+#[test]
+fn the_seeds_get_to_the_end_of_a_link() {
+    start();
+    let object = sample::object(&sample::frames(), HANDLERS);
+    let failing: Vec<&str> = (0..)
+        .zip(MODES)
+        .filter(|&(mode, _)| !link(mode, "input", &object, &[]))
+        .map(|(_, flags)| flags)
+        .collect();
+    assert_eq!(failing, ["-z defs -shared"]);
+    for script in [&seed!("script/firmware")[..], seed!("script/insert"), seed!("script/program")] {
+        assert!(link(0, "sample.o -T input", script, &object));
+    }
+    assert!(link(1, "sample.o --version-script=input", seed!("version_script/nodes"), &object));
+    assert!(link(0, "sample.o --call-graph-ordering-file=input", seed!("order/calls"), &object));
+    assert!(config::parse(&["@input".into()], &mut files(seed!("response/flags"), &[])).is_ok());
+    assert!(config::parse(&["--config=input".into()], &mut files(seed!("config/held.toml"), &[])).is_ok());
+    assert!(Manifest::parse("input", str::from_utf8(seed!("manifest/link.toml")).unwrap()).is_ok());
+}
+
+#[test]
+fn damaged_objects_and_libraries_cause_no_panic() {
+    let object = sample::object(&sample::frames(), HANDLERS);
+    shake_in_each_mode(input, &object);
+    let header = format!("!<arch>\n{:48}{:<10}`\n", "a.o/", object.len());
+    shake_in_each_mode(input, &[header.as_bytes(), &object].concat());
+
+    let (mut files, flags) =
+        (files(&[], &object), ["-shared", "--default-symver", "sample.o"].map(String::from));
+    let config = Box::leak(Box::new(config::parse(&flags, &mut files).unwrap()));
+    let linked = elf::link(config, &mut files, &Reporter::default()).unwrap();
+    shake_in_each_mode(library, elf::write(linked, Destination::Memory).unwrap().main.contents().unwrap());
+}
+
+#[test]
+fn damaged_unwind_tables_cause_no_panic() {
+    shake(frames, &sample::frames());
+    shake(lsda, HANDLERS);
+}
+
+#[test]
+fn damaged_scripts_cause_no_panic() {
+    shake_in_each_mode(script, seed!("script/firmware"));
+    shake_in_each_mode(script, seed!("script/program"));
+    shake(version_script, seed!("version_script/nodes"));
+}
+
+#[test]
+fn other_damaged_texts_cause_no_panic() {
+    shake(response, seed!("response/flags"));
+    shake(order, seed!("order/calls"));
+    shake(config, seed!("config/held.toml"));
+    shake(manifest, seed!("manifest/link.toml"));
+}

@@ -10,6 +10,9 @@ use super::{replay, show};
 use crate::diag::Result;
 use crate::elf::facts::{self, Chain, Fate, Folding, Handler, Pad, Position, Story};
 
+/// Members are extracted depth first, so their chains are long and say little.
+const MOST_EXTRACTIONS: usize = 3;
+
 /// Say where a symbol came from, what keeps it, what it was folded with and where it went
 #[derive(clap::Args)]
 #[group(skip)]
@@ -89,10 +92,11 @@ fn definition(Story { fate, file, section, source, size, extractions, .. }: &Sto
     };
     place.extend(section.iter().map(|section| format!(" of {section}")));
     place.extend(source.iter().map(|source| format!(", at {source}")));
-    let pulls = extractions
-        .iter()
-        .map(|pull| format!("{} was extracted for {}, by {}", pull.member, pull.symbol, pull.by));
-    [place].into_iter().chain(pulls).collect()
+    let (near, far) = extractions.split_at(extractions.len().min(MOST_EXTRACTIONS));
+    let pulls =
+        near.iter().map(|pull| format!("{} was extracted for {}, by {}", pull.member, pull.symbol, pull.by));
+    let rest = far.last().map(|last| format!("and so on back to {}, as --json lists", last.by));
+    [place].into_iter().chain(pulls).chain(rest).collect()
 }
 
 fn liveness(story: &Story) -> Vec<String> {

@@ -74,6 +74,24 @@ fn one_function_that_grew_is_one_finding_with_any_linker() {
 }
 
 #[test]
+fn a_jump_table_is_no_part_of_the_text_before_it() {
+    x86_64(|t| {
+        // The table's first bytes read `AA` in one file and `BB` in the other.
+        for (output, size) in [("a", 0x4141), ("b", 0x4242)] {
+            t.gcc(
+                "t.s",
+                &format!(
+                    r#".globl _start; .type _start,@function; _start: .fill {size}; .size _start,.-_start; 1: ret
+                       .section .rodata; .ascii "0123456789abcdef"; 2: .long 1b - 2b, 1b - 2b"#
+                ),
+            );
+            t.ld(&format!("t.o --section-start=.rodata=0x300000 --section-start=.text=0x400010 -o {output}"));
+        }
+        only_cause(t, "a b").says("_start grew");
+    });
+}
+
+#[test]
 fn a_constant_in_code_or_data_names_its_symbol() {
     each_target(|t| {
         build(t, "gcc", "a", "", "");

@@ -136,14 +136,30 @@ fn texts<'a>(image: &'a Image, other: &Image) -> Vec<Text<'a>> {
         };
         let differs = others.get(&*section.name).is_some_and(|other| other.data != section.data);
         if holds_text && differs && !section.is_derived() {
-            texts.extend(printable_runs(&section.data).map(|(offset, text)| Text {
-                text,
-                section: index,
-                offset,
-            }));
+            let runs =
+                printable_runs(&section.data).map(|(offset, text)| Text { text, section: index, offset });
+            texts.extend(
+                runs.map(|run| before_jump_table(image, run)).filter(|run| run.text.len() >= SHORTEST),
+            );
         }
     }
     texts
+}
+
+/// A vector constant is text with no terminator, and runs on into the first entry of a table after it.
+fn before_jump_table<'a>(image: &Image, run: Text<'a>) -> Text<'a> {
+    let section = &image.sections[run.section];
+    let start = (run.offset + run.text.len() - 1) / 4 * 4;
+    let leads_to_code = |entry: &[u8; 4]| {
+        let target =
+            section.address.wrapping_add(start as u64).wrapping_add_signed(i32::from_le_bytes(*entry).into());
+        image.section_at(target).is_some_and(|index| image.sections[index].has(elf::SHF_EXECINSTR))
+    };
+    let entries = section.data[start..].as_chunks().0.get(..2);
+    if section.has(elf::SHF_ALLOC) && entries.is_some_and(|entries| entries.iter().all(leads_to_code)) {
+        return Text { text: &run.text[..run.text.floor_char_boundary(start - run.offset)], ..run };
+    }
+    run
 }
 
 /// Rust's strings have no terminator, so a run ends at any byte that is not text.

@@ -110,7 +110,9 @@ function drawMap() {
     boxes.append(box(item, area, !item.children));
     if (item.children && area.width > 48 && area.height > 48) {
       const inside = { x: area.x + 3, y: area.y + 20, width: area.width - 6, height: area.height - 23 };
-      for (const [child, part] of divide(item, inside)) boxes.append(box(child, part, true));
+      // A target of one file shows that file's symbols.
+      const holder = item.children.length === 1 && item.children[0].children ? item.children[0] : item;
+      for (const [child, part] of divide(holder, inside)) boxes.append(box(child, part, true));
     }
   }
   map.replaceChildren(boxes);

@@ -149,6 +149,8 @@ class Project:
         self.folder = self.home / "project"
         shutil.copytree(ROOT / "toolchain/example", self.folder, ignore=shutil.ignore_patterns("bazel-*"))
         shutil.copytree(ROOT / "tests/bazel/kinds", self.folder / "kinds")
+        # The sandbox's own /tmp would hide a checkout or a Bazel that lies in the real one.
+        self.write(".bazelrc", "build --sandbox_add_mount_pair=/tmp\n")
         before, _, rest = (self.folder / "MODULE.bazel").read_text().partition("local_path_override(")
         self.module = before + override + rest.partition(")")[2]
         self.configure()

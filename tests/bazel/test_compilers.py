@@ -73,7 +73,8 @@ class Compilers(unittest.TestCase):
 
     def test_gcc_lto_through_the_compiler(self) -> None:
         self.use("link_with_compiler = True")
-        self.project.bazel("test", "-c", "opt", "--copt=-flto", "--linkopt=-flto", "//kinds:static")
+        lto = ["-c", "opt", "--copt=-flto", "--linkopt=-flto"]
+        self.project.bazel("test", *lto, "//kinds:static", "//:hello_is_small")
         self.assert_by("kinds/static", "Linker: held")
         self.assertNotIn(" answer", run("nm", self.project.output("kinds/static")))
 
@@ -94,7 +95,7 @@ class Compilers(unittest.TestCase):
     def test_the_addon_swaps_the_linker_of_bazels_own_toolchain(self) -> None:
         self.project.configure(toolchain="")
         self.assertIn("was not linked by held", self.project.fails("test", "//kinds:bundle_reproduces"))
-        self.project.bazel("test", ADDON, "//:hello_reproduces")
+        self.project.bazel("test", ADDON, "//:hello_reproduces", "//:hello_report")
         with (self.project.folder / "held").open("ab") as file:
             file.write(bytes(8))
         actions = self.project.bazel("build", ADDON, "//:hello").actions

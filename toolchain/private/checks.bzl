@@ -30,7 +30,8 @@ def _size_test_impl(ctx):
     record = relink(ctx, link)
     table = ctx.actions.declare_file(ctx.label.name + ".txt")
     ctx.actions.run_shell(
-        command = '"$1" report "$2" >"$3"',
+        # A link with LTO has no report, but still has a size. The table then says why.
+        command = '"$1" report "$2" >"$3" 2>&1 || true',
         arguments = [ctx.file._held.path, record.manifest.path, table.path],
         inputs = record.inputs,
         tools = [ctx.file._held],

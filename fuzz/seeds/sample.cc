@@ -4,7 +4,7 @@ extern thread_local int elsewhere;
 static thread_local int own = 1;
 int zero[4];
 __attribute__((weak)) extern int absent;
-__attribute__((section("set"), used)) static const char *member = "text" + 1;
+__attribute__((section("set"), used)) static const char *member = &"text"[1];
 extern char __start_set[];
 
 inline int shared(int n) { static int count; return count += n; }

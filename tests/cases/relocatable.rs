@@ -180,3 +180,16 @@ fn the_build_id_of_a_partial_link_covers_its_relocations() {
         assert_ne!(first, second);
     });
 }
+
+#[test]
+fn start_up_code_in_a_partial_link_still_finds_the_unwind_records() {
+    each_target(|t| {
+        t.gcc("main.cc", r#"int main() { try { throw 7; } catch (int n) { printf("%d", n); } }"#);
+        let [front, back] =
+            [&["crt1.o", "crti.o", "crtbeginT.o"][..], &["crtend.o", "crtn.o"]].map(|names| {
+                String::from_iter(names.iter().map(|name| t.tool(&format!("gcc -print-file-name={name}"))))
+            });
+        t.ld(&format!("-r {front} main.o -o all.o"));
+        assert_eq!(t.cxx(&format!("-static -nostartfiles all.o {back}")).run(), "7");
+    });
+}

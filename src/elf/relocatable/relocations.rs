@@ -87,6 +87,10 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
     };
     let home = symbol.is(Traits::MERGED).then(piece).flatten().map_or(own, |(home, _)| home);
     let output = &layout.outputs[program.placement.output_of(home)];
+    // `crtbeginT.o` names where its records start. The final link moves all but the first of them.
+    if program.config.output.relocatable && program.sections[own].class == Class::Frames {
+        return Ok(Some((Target::Output(output.index), relocation.addend)));
+    }
     let addend = linked.location(symbol, relocation.addend).map(|at| at.wrapping_sub(output.header.address));
     Ok(addend.filter(|_| output.index != 0).map(|addend| (Target::Output(output.index), addend as i64)))
 }

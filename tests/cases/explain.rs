@@ -70,6 +70,17 @@ fn why_live_prints_chains_as_lld_does() {
 }
 
 #[test]
+fn why_extract_says_what_lld_says() {
+    each_target(|t| {
+        chains(t);
+        t.cc("main.o lib.a -Wl,--why-extract=ours");
+        t.lld().cc("main.o lib.a -Wl,--why-extract=theirs");
+        // lld lists a member after those that it pulls in, and held before them.
+        assert_eq!(t.sh("sort ours").says("lib.a(mid.o)\tlib.a(leaf.o)\tleaf"), &t.sh("sort theirs"));
+    });
+}
+
+#[test]
 fn every_kind_of_root_and_edge_is_named() {
     x86_64(|t| {
         t.gcc("start.s", &function("_start", "lea __start_set(%rip),%rax; call first; call grouped"));

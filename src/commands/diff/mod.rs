@@ -59,7 +59,7 @@ struct Findings {
 
 #[derive(Serialize)]
 struct Cause {
-    /// One of the words that `docs/hermetic.md` lists.
+    /// One of the words that `docs/inspect.md` lists.
     kind: &'static str,
     message: String,
     cure: Option<&'static str>,

@@ -83,6 +83,15 @@ function rows(items, figure = (item) => bytes(item.size)) {
   return list;
 }
 
+/**
+ * A tile is narrow, so a file goes without its folder or archive, and a symbol without its scope.
+ * @type {(item: Item) => string}
+ */
+function label({ id, name }) {
+  if (id[0] === "f") return name.replace(/^.+\((.*)\)$|^.*\//, "$1");
+  return id[0] === "s" ? name.replace(/^((\w+|\(anonymous namespace\))::)+/, "") : name;
+}
+
 /** @type {(item: Item, area: Rectangle, isInner: boolean) => HTMLElement} */
 function box(item, { x, y, width, height }, isInner) {
   const made = button(item, "box");
@@ -94,8 +103,7 @@ function box(item, { x, y, width, height }, isInner) {
   made.style.setProperty("--hue", HUES[Number(target.id.slice(1)) % HUES.length]);
   // The list beside the map is the keyboard's way in.
   made.tabIndex = -1;
-  const label = item.id[0] === "f" ? item.name.replace(/^.*\((.*)\)$|^.*\//, "$1") : item.name;
-  if (width > 44 && height > 18) made.append(element("span", {}, label));
+  if (width > 44 && height > 18) made.append(element("span", {}, label(item)));
   if (width > 150 && height > 18) made.append(element("small", {}, bytes(item.size)));
   return made;
 }

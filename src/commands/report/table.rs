@@ -6,6 +6,7 @@ use std::fmt::{self, Formatter};
 use super::growth::Change;
 use super::summary::Report;
 use crate::commands::show;
+use crate::par;
 
 const MOST_ROWS: usize = 20;
 const LONGEST_NAME: usize = 100;
@@ -38,7 +39,10 @@ impl Report {
         noun: &str,
         items: impl Iterator<Item = (&'a str, u64)>,
     ) -> fmt::Result {
-        let mut items: Vec<_> = items.filter(|(_, size)| *size > 0).collect();
+        // Every file has a `(.debug_info)`, and they make one row.
+        let mut totals = par::Map::<&str, u64>::default();
+        items.filter(|(_, size)| *size > 0).for_each(|(name, size)| *totals.entry(name).or_default() += size);
+        let mut items = Vec::from_iter(totals);
         items.sort_by_key(|(_, size)| Reverse(*size));
         let (shown, rest) = items.split_at(items.len().min(MOST_ROWS));
         let others = format!("({})", show::count(rest.len(), "other"));
@@ -66,7 +70,12 @@ fn changes(f: &mut Formatter, noun: &str, changes: &[Change]) -> fmt::Result {
     Ok(())
 }
 
+/// Cuts the middle, since paths differ at their ends and symbols at their starts.
 fn shorten(name: &str) -> String {
-    let shown = &name[..name.floor_char_boundary(LONGEST_NAME)];
-    format!("{shown}{}", if shown.len() < name.len() { "..." } else { "" })
+    if name.len() <= LONGEST_NAME {
+        return name.into();
+    }
+    let (head, tail) =
+        (name.floor_char_boundary(LONGEST_NAME / 2), name.ceil_char_boundary(name.len() - LONGEST_NAME / 2));
+    format!("{}...{}", &name[..head], &name[tail..])
 }

@@ -93,3 +93,13 @@ fn other_damaged_texts_cause_no_panic() {
     shake(config, seed!("config/held.toml"));
     shake(manifest, seed!("manifest/link.toml"));
 }
+
+#[test]
+fn a_section_that_wraps_around_to_its_own_start_is_refused() {
+    let object = sample::object(&[], &[]);
+    let script = |start: &str| format!("SECTIONS {{ .text 0 : {{ . = {start}; *(.text.*) }} }}");
+    for mode in [0, 4] {
+        assert!(link(mode, "sample.o -T input", script("8").as_bytes(), &object));
+        assert!(!link(mode, "sample.o -T input", script("-8").as_bytes(), &object));
+    }
+}

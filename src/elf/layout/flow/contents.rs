@@ -58,7 +58,12 @@ impl Flow<'_> {
         if let Some(output) = self.inside.filter(|_| size > 0 && !is_hole) {
             self.layout.outputs[output].runs.push(Run { address: self.dot, size, fill: self.fill, filling });
         }
-        self.dot = self.dot.wrapping_add(size);
+        self.advance(size);
+    }
+
+    fn advance(&mut self, size: u64) {
+        let (dot, has_wrapped) = self.dot.overflowing_add(size);
+        (self.dot, self.has_wrapped) = (dot, self.has_wrapped | has_wrapped);
     }
 
     fn align(&mut self, alignment: u64) {
@@ -95,7 +100,7 @@ impl Flow<'_> {
                 self.add_run(self.layout.table_size(table), Filling::Table(table));
                 rest.start += 1;
             } else if first.flags.contains(Flags::ZERO) && first.size >= CHUNK_SIZE {
-                self.dot = self.dot.wrapping_add(first.size);
+                self.advance(first.size);
                 rest.start += 1;
             } else {
                 let (count, size) = self.fill_run(bin, rest.clone(), subalign);

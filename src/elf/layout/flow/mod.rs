@@ -35,6 +35,8 @@ struct Flow<'a> {
     given: Given<'a>,
     layout: &'a mut Layout,
     dot: u64,
+    /// It has passed the highest address, in this output section.
+    has_wrapped: bool,
     /// The output section that `dot` is in.
     inside: Option<OutputId>,
     fill: [u8; 4],
@@ -53,7 +55,16 @@ pub(super) fn assign_addresses(given: Given, steps: &[Step], layout: &mut Layout
         false => super::loads::image_base(program).wrapping_add(layout.headers_size()),
     };
     let previous = start::Previous::at_start(program);
-    let mut flow = Flow { given, layout, dot, inside: None, fill: [0; 4], previous, errors: Vec::new() };
+    let mut flow = Flow {
+        given,
+        layout,
+        dot,
+        has_wrapped: false,
+        inside: None,
+        fill: [0; 4],
+        previous,
+        errors: Vec::new(),
+    };
     for &region in &program.scripts.regions {
         let (origin, length) =
             (flow.evaluate(&region.origin, region.at), flow.evaluate(&region.length, region.at));
@@ -121,7 +132,7 @@ impl Flow<'_> {
         self.inside = None;
         let output = &mut self.layout.outputs[id];
         output.header.size = self.dot.wrapping_sub(output.header.address);
-        if self.dot < output.header.address {
+        if std::mem::take(&mut self.has_wrapped) {
             self.errors
                 .push(Error::Unlinkable(format!("{} runs past the end of the address space", self.name(id))));
         }

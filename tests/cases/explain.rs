@@ -93,11 +93,11 @@ fn every_kind_of_root_and_edge_is_named() {
                .section set,"a"; member: .byte 0
                .section .held,"aR"; retained: .byte 0
                .section .kept,"a"; scripted: .byte 0
-               .section .text.e,"ax"; .globl exported; exported: ret
+               .section .text.e,"ax"; .globl exported, also; exported: ret; also: ret
                .section .text.u,"ax"; .globl asked; asked: ret"#,
         );
         t.write("keep.ld", "SECTIONS { .kept : { KEEP(*(.kept)) } } INSERT AFTER .text;");
-        t.ld("start.o edges.o -pie -T keep.ld -u asked --export-dynamic-symbol=exported --gc-sections --manifest=m.toml");
+        t.ld("start.o edges.o -pie -T keep.ld -u asked -u also --export-dynamic-symbol=exported --gc-sections --manifest=m.toml");
         for (symbol, reason) in [
             ("neighbour", "in live section: edges.o:(.text)"),
             ("companion", "in a group with: edges.o:(.text.g)"),
@@ -105,7 +105,7 @@ fn every_kind_of_root_and_edge_is_named() {
             ("member", "between bounds used by: start.o:(_start)"),
             ("retained", "root: retained"),
             ("scripted", "root: KEEP"),
-            ("exported", "root: exported"),
+            ("exported", "kept     which is a root: exported"),
             ("asked", "root: named by a flag"),
         ] {
             t.held(&format!("explain m.toml {symbol}")).succeeds().says(reason);

@@ -17,7 +17,7 @@ use crate::par::{self, Map};
 
 pub struct Keepers {
     pub sections: Column<SectionId, Option<Keeper>>,
-    /// For the symbols that are in no section of the link.
+    /// For the symbols that are roots, or in no section of the link.
     others: Map<SymbolId, Keeper>,
 }
 
@@ -61,6 +61,7 @@ impl Keepers {
                 keepers.add(kept, root, &mut queue)
             });
             keepers.add_others(&mut notes, root);
+            keepers.others.entry(id).or_insert(root);
         }
         for id in roots::sections(program) {
             keepers.add(id, Keeper::Root(why_root(program, id), None), &mut queue);
@@ -109,7 +110,8 @@ impl Keepers {
         let program = atlas.program;
         let (mut symbol, mut section, mut steps) = (Some(id), program.symbols[id].section(), Vec::new());
         loop {
-            let keeper = section.map_or(self.others.get(&id).copied(), |section| self.sections[section])?;
+            let own = symbol.and_then(|symbol| self.others.get(&symbol).copied());
+            let keeper = own.or_else(|| self.sections[section?])?;
             let named = match keeper {
                 Keeper::Root(_, named) => named,
                 Keeper::Section(_, site) => site.map(|(_, named)| named),

@@ -62,7 +62,9 @@ class Distribution(unittest.TestCase):
             package.extractall(folder)
         for source in [f"--git={repository().as_uri()}", f"--path={folder}/held-{VERSION}"]:
             root = scratch()
-            run("cargo", "install", "--locked", "--debug", source, "--root", root, "--target-dir", TARGET)
+            # The repository also has the fuzz targets' package, so cargo needs the name.
+            flags = ["--locked", "--debug", f"--root={root}", f"--target-dir={TARGET}"]
+            run("cargo", "install", *flags, source, "held")
             self.assertIn(f"held v{VERSION}", run(root / "bin/held", "--version"))
 
     def test_the_demo_prints_one_digest_twice(self) -> None:

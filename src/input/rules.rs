@@ -84,9 +84,11 @@ impl Rules {
 
     /// Whether `path` is absolute and has nothing to do with this build's folders.
     pub fn is_foreign(&self, path: &str) -> bool {
-        path.starts_with('/')
-            && !self.is_under_a_root(&self.absolute(path))
-            && !(self.hermetic && self.allows(path))
+        // A cross compiler may pass `--sysroot=/`, which makes no file the build's own.
+        let is_everything = self.sysroot.as_ref().is_some_and(|sysroot| sysroot.parent().is_none());
+        let absolute = self.absolute(path);
+        let is_allowed = self.is_under_a_root(&absolute) || (self.hermetic && self.allows(path));
+        path.starts_with('/') && !absolute.starts_with(self.working_directory()) && (is_everything || !is_allowed)
     }
 
     pub fn allows(&self, path: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The list of input sections in each bin, in their final order.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use object::elf;
 
@@ -75,6 +75,9 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<BinId, Members
         let mut members = ordered.get(&id).cloned().unwrap_or_default();
         members.list.reserve_exact(parts.iter().map(|part| part.list.len()).sum());
         parts.iter().for_each(|part| members.append(part));
+        if members.any.contains(Flags::MERGED | Flags::ALLOCATED) && !placement.bins[id].is_scripted {
+            pack_pieces(&mut members.list);
+        }
         sort(program, &placement.bins[id], &mut members.list);
         members
     })
@@ -115,6 +118,13 @@ fn measure(given: Given, table_sizes: &[u64], id: SectionId) -> Option<Member> {
         member.alignment_log2 = twins.fold(member.alignment_log2, u8::max);
     }
     Some(member)
+}
+
+/// Pieces have no order to keep, and among their like they need no padding.
+fn pack_pieces(members: &mut Vec<Member>) {
+    let mut merged: Vec<Member> = members.extract_if(.., |member| member.flags.contains(Flags::MERGED)).collect();
+    merged.sort_by_key(|member| Reverse(member.alignment_log2));
+    members.extend(merged);
 }
 
 fn sort(program: &Program, bin: &Bin, members: &mut [Member]) {

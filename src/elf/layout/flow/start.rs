@@ -16,6 +16,8 @@ pub(super) struct Previous {
     permissions: u32,
     is_relro: bool,
     is_in_file: bool,
+    /// The address after the last byte that is in the file.
+    file_end: Option<u64>,
     /// The end of `.tbss`, if it was that.
     thread_zero_end: Option<u64>,
     start: Start,
@@ -38,7 +40,7 @@ impl Previous {
         Self {
             permissions,
             is_relro: false,
-            is_in_file: true,
+            is_in_file: true, file_end: None,
             thread_zero_end: None,
             start: Start::default(),
         }
@@ -137,7 +139,7 @@ impl Flow<'_> {
         match () {
             () if !is_break || options.paging != Paging::Demand => self.dot,
             () if is_separate => align_up(self.dot, page),
-            () => align_up(self.dot, page).wrapping_add(self.dot % page),
+            () => align_up(self.dot, page).wrapping_add(previous.file_end.unwrap_or(self.dot) % page),
         }
     }
 
@@ -176,6 +178,7 @@ impl Flow<'_> {
             permissions: output.permissions(program),
             is_relro: output.is_relro,
             is_in_file: output.is_in_file() || output.is_thread_zero(),
+            file_end: output.is_in_file().then_some(self.dot).or(self.previous.file_end),
             thread_zero_end: output.is_thread_zero().then_some(self.dot),
             start,
         };

@@ -9,7 +9,7 @@ use crate::diag::{self, Error, Reporter, Result};
 use crate::elf::{self, Destination};
 use crate::input::Files;
 use crate::provenance::{self, Manifest};
-use crate::sys::{self, Mode, NewFile};
+use crate::sys::{self, Mappings, Mode, NewFile, Trail};
 use crate::{par, trace};
 
 /// Links as GNU ld's command line `args` asks, and reports any error. `files` holds what was read
@@ -104,6 +104,15 @@ fn run(config: &'static Config, files: &mut Files, reporter: &Reporter) -> Resul
             );
         }
     }
-    let _span = info_span!("publish").entered();
-    finished.into_iter().chain(outputs.debug_file).chain([outputs.main]).try_for_each(NewFile::publish)
+    let _span = info_span!("finish").entered();
+    let publish = || {
+        finished.into_iter().chain(outputs.debug_file).chain([outputs.main]).try_for_each(NewFile::publish)
+    };
+    par::join(publish, release_inputs).0
+}
+
+fn release_inputs() {
+    let mappings = Mappings::now();
+    let stretches: Vec<&[u8]> = mappings.all().iter().flat_map(|file| file.chunks(8 << 20)).collect();
+    par::map(&stretches, |stretch| Trail::new(&mappings).pass(stretch));
 }

@@ -88,7 +88,9 @@ impl Rules {
         let is_everything = self.sysroot.as_ref().is_some_and(|sysroot| sysroot.parent().is_none());
         let absolute = self.absolute(path);
         let is_allowed = self.is_under_a_root(&absolute) || (self.hermetic && self.allows(path));
-        path.starts_with('/') && !absolute.starts_with(self.working_directory()) && (is_everything || !is_allowed)
+        path.starts_with('/')
+            && !absolute.starts_with(self.working_directory())
+            && (is_everything || !is_allowed)
     }
 
     pub fn allows(&self, path: &str) -> bool {

@@ -41,8 +41,8 @@ const LOOKAHEAD: usize = 8;
 pub struct Pieces {
     boundaries: Boundaries,
     homes: Vec<Home>,
-    /// The byte ranges that stay in this input, each placed at the next aligned offset.
-    kept: Vec<Range<u32>>,
+    /// The byte ranges that stay in this input, each after its new offset.
+    kept: Vec<(u32, Range<u32>)>,
     size: u64,
 }
 
@@ -112,7 +112,7 @@ fn claim(
             table.prefetch(hash);
         }
         if let Some(twin) = hash_at(index + LOOKAHEAD).and_then(|hash| table.guess(hash)) {
-            sys::prefetch(&from(twin)[0]);
+            from(twin).iter().step_by(64).take(3).for_each(sys::prefetch);
         }
         // A piece includes its terminator, so a piece that starts with it is the same piece.
         Some(table.claim(hash_at(index)?, (own as u32, range.start), |other| {
@@ -124,9 +124,22 @@ fn claim(
     slots
 }
 
+impl Pool {
+    /// Gives `slots`, and has each one's entries in the cache by then.
+    fn prefetching(&self, slots: &[Option<Slot>]) -> impl Iterator<Item = Option<Slot>> {
+        slots.iter().enumerate().map(|(index, &slot)| {
+            if let Some(&Some(coming)) = slots.get(index + 2 * LOOKAHEAD) {
+                self.table.prefetch_slot(coming);
+                self.offsets.prefetch(coming.index());
+            }
+            slot
+        })
+    }
+}
+
 impl Pieces {
     fn keep_firsts(&mut self, own: usize, alignment: u32, slots: &[Option<Slot>], pool: &Pool) {
-        for (range, slot) in self.boundaries.ranges().zip(slots) {
+        for (range, slot) in self.boundaries.ranges().zip(pool.prefetching(slots)) {
             let Some(slot) = slot.filter(|&slot| pool.table.first(slot) == (own as u32, range.start)) else {
                 continue;
             };
@@ -135,14 +148,14 @@ impl Pieces {
             let follows = offset == self.size;
             self.size = offset + range.len() as u64;
             match self.kept.last_mut() {
-                Some(last) if follows && last.end == range.start => last.end = range.end,
-                _ => self.kept.push(range),
+                Some((_, last)) if follows && last.end == range.start => last.end = range.end,
+                _ => self.kept.push((offset as u32, range)),
             }
         }
     }
 
     fn find_homes(&mut self, slots: &[Option<Slot>], pool: &Pool) {
-        let home = |(range, slot): (Range<u32>, &Option<Slot>)| match *slot {
+        let home = |(range, slot): (Range<u32>, Option<Slot>)| match slot {
             None => Home { input: NOWHERE, shift: 0 },
             Some(slot) => Home {
                 input: pool.table.first(slot).0,
@@ -150,7 +163,7 @@ impl Pieces {
             },
         };
         self.homes.reserve_exact(slots.len());
-        self.homes.extend(self.boundaries.ranges().zip(slots).map(home));
+        self.homes.extend(self.boundaries.ranges().zip(pool.prefetching(slots)).map(home));
     }
 }
 
@@ -168,13 +181,23 @@ impl Merged {
         (home.input != NOWHERE).then(|| (home.input, (offset as u32).wrapping_add(home.shift)))
     }
 
-    /// Appends what is left of an input.
-    pub fn write(&self, input: u32, out: &mut Vec<u8>) {
-        let (Input { bytes, alignment, .. }, start) = (self.inputs[input as usize], out.len());
-        for range in &self.pieces[input as usize].kept {
-            out.resize(start + (out.len() - start).next_multiple_of(alignment as usize), 0);
-            out.extend_from_slice(&bytes[range.start as usize..range.end as usize]);
+    /// Appends `range` of what is left of an input. Gives the input's bytes that it passed over.
+    pub fn write(&self, input: u32, range: Range<u64>, out: &mut Vec<u8>) -> Bytes {
+        let (bytes, kept) = (self.inputs[input as usize].bytes, &self.pieces[input as usize].kept);
+        let (from, to, start) = (range.start as usize, range.end as usize, out.len());
+        let kept = &kept[kept.partition_point(|(offset, old)| *offset as usize + old.len() <= from)..];
+        let mut passed: Option<Range<usize>> = None;
+        for (offset, old) in
+            kept.iter().map(|(offset, old)| (*offset as usize, old)).take_while(|&(offset, _)| offset < to)
+        {
+            let source = old.start as usize + from.saturating_sub(offset)
+                ..old.start as usize + old.len().min(to - offset);
+            out.resize(start + offset.saturating_sub(from), 0);
+            out.extend_from_slice(&bytes[source.clone()]);
+            passed = Some(passed.map_or(source.start, |passed| passed.start)..source.end);
         }
+        out.resize(start + (to - from), 0);
+        &bytes[passed.unwrap_or_default()]
     }
 }
 
@@ -208,8 +231,10 @@ mod tests {
                 for piece in pieces {
                     let (home, at) = merged.locate(input as u32, offset).unwrap();
                     let mut out = Vec::new();
-                    merged.write(home, &mut out);
-                    assert_eq!(out.len() as u64, merged.size(home));
+                    let (size, middle) = (merged.size(home), random.u64(..=merged.size(home)));
+                    merged.write(home, 0..middle, &mut out);
+                    merged.write(home, middle..size, &mut out);
+                    assert_eq!(out.len() as u64, size);
                     assert!(out[at as usize..].starts_with(piece) && at % alignment == 0);
                     assert_eq!(*places.entry(piece).or_insert((home, at)), (home, at));
                     offset += piece.len() as u64;

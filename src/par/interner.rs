@@ -63,6 +63,11 @@ impl Interner {
         sys::prefetch(&self.words[self.home(hash)]);
     }
 
+    #[inline]
+    pub fn prefetch_slot(&self, slot: Slot) {
+        sys::prefetch(&self.words[slot.index()]);
+    }
+
     /// A location that probably holds the key with this hash. It is fit only for prefetching.
     #[inline]
     pub fn guess(&self, hash: u64) -> Option<Location> {

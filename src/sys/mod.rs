@@ -8,6 +8,7 @@ mod memory;
 pub mod plugin;
 mod process;
 mod read;
+mod release;
 mod truncation;
 mod write;
 
@@ -17,4 +18,5 @@ pub use folder::write_folder;
 pub use memory::{find_either, prefetch, random_bytes, zero_bytes};
 pub use process::ask;
 pub use read::{Bytes, is_file, read, size_of_regular_file, working_directory};
+pub use release::{Mappings, Trail};
 pub use write::{Mode, NewFile, write_whole};

@@ -32,6 +32,13 @@ pub fn watch(bytes: Bytes, path: &Path) {
     });
 }
 
+pub fn watched() -> Vec<Bytes> {
+    // SAFETY: nodes are never freed, nor changed once they are in the list.
+    let follow = |node: *const Watched| unsafe { node.as_ref() };
+    let first = follow(WATCHED.load(Ordering::Acquire));
+    std::iter::successors(first, |watched| follow(watched.next)).map(|watched| watched.bytes).collect()
+}
+
 extern "C" fn on_bus_error(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
     static REPORTED: AtomicBool = AtomicBool::new(false);
     // SAFETY: the kernel passes a valid `info`, nodes are never freed, and every call here is

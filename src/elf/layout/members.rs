@@ -5,7 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use object::elf;
 
 use super::{Given, Layout};
-use crate::config::Paging;
+use crate::config::{Icf, Paging};
 use crate::elf::Program;
 use crate::elf::placement::{Bin, BinId};
 use crate::elf::section::{Class, Flags, init_priority};
@@ -78,6 +78,11 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<BinId, Members
         if members.any.contains(Flags::MERGED | Flags::ALLOCATED) && !placement.bins[id].is_scripted {
             pack_pieces(&mut members.list);
         }
+        // Whoever folds constants does not rely on their order, and wants the smallest output.
+        if id == BinId::of(Class::ReadOnly) && program.config.passes.icf != Icf::None {
+            let ordered_count = ordered.get(&id).map_or(0, |ordered| ordered.list.len());
+            members.list[ordered_count..].sort_by_key(|member| Reverse(member.alignment_log2));
+        }
         sort(program, &placement.bins[id], &mut members.list);
         members
     })
@@ -122,7 +127,8 @@ fn measure(given: Given, table_sizes: &[u64], id: SectionId) -> Option<Member> {
 
 /// Pieces have no order to keep, and among their like they need no padding.
 fn pack_pieces(members: &mut Vec<Member>) {
-    let mut merged: Vec<Member> = members.extract_if(.., |member| member.flags.contains(Flags::MERGED)).collect();
+    let mut merged: Vec<Member> =
+        members.extract_if(.., |member| member.flags.contains(Flags::MERGED)).collect();
     merged.sort_by_key(|member| Reverse(member.alignment_log2));
     members.extend(merged);
 }

@@ -30,7 +30,7 @@ impl BinId {
     pub const DISCARD: Self = Self::of(Class::Dropped);
     const UNPLACED: Self = Self::of(Class::Named);
 
-    const fn of(class: Class) -> Self {
+    pub const fn of(class: Class) -> Self {
         Self(class as u32)
     }
 }

@@ -48,6 +48,7 @@ pub fn check_writing(linked: Linked, flaws: &[Flaw]) -> Result<()> {
                 if is_overflow { overflow::advice(linked, problem) } else { String::new() },
             )
         }
+        Flaw::Unsorted => Error::Unlinkable("an input has changed during the link".into()),
         Flaw::Own(what, fault) => Error::Unlinkable(format!(
             "an offset in {what} {}\n>>> {}",
             describe_fault(*fault),

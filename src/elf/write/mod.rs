@@ -3,6 +3,7 @@
 mod frames;
 pub(super) mod headers;
 mod islands;
+mod members;
 mod relocate;
 mod rework;
 mod unallocated;
@@ -13,14 +14,14 @@ use tracing::debug;
 
 use super::arch::Fault;
 use super::graph::Problem;
-use super::layout::{Filling, Member, Run};
+use super::layout::{Filling, Run};
 use super::relocatable::{Appendix, Item};
-use super::section::{Class, Flags};
 use super::synth::{self, Notes, Table};
 use super::{Linked, report};
 use crate::diag::Result;
+use crate::graph::SectionId;
 use crate::output::{self, CHUNK_SIZE, Part};
-use crate::sys::{Mode, NewFile};
+use crate::sys::{Mappings, Mode, NewFile};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
@@ -40,6 +41,8 @@ enum Source<'a> {
     FileHeaders,
     SectionHeaders,
     Run(&'a Run),
+    /// Some bytes of a large section.
+    Slice(SectionId, Range<u64>),
     /// Some of a table's entries.
     Shard(Table, Range<usize>),
     Appended(&'a Appendix<'a>, &'a Item<'a>),
@@ -50,6 +53,8 @@ pub enum Flaw {
     Relocation(Problem),
     /// Of the linker's own code or table.
     Own(&'static str, Fault),
+    /// A slice's relocations are out of order, so the section must be written whole.
+    Unsorted,
 }
 
 impl Destination {
@@ -70,9 +75,16 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
     let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
     let appendix = program.config.keeps_relocations().then(|| Appendix::plan(linked)).transpose()?;
     let size = appendix.as_ref().map_or(layout.file_size, |appendix| appendix.file_size);
-    let written = output::write(&file, size, parts(linked, appendix.as_ref()), style, |part, out, flaws| {
-        make(linked, part, out, flaws)
-    })?;
+    let mappings = Mappings::now();
+    let attempt = |may_slice| {
+        let parts = parts(linked, appendix.as_ref(), may_slice);
+        output::write(&file, size, parts, style, |part, out, flaws| make(linked, &mappings, part, out, flaws))
+    };
+    let mut written = attempt(true)?;
+    // Compilers sort relocations, so it is cheaper to assume that than to read them all once more.
+    if written.problems.iter().any(|flaw| matches!(flaw, Flaw::Unsorted)) {
+        written = attempt(false)?;
+    }
     report::check_writing(linked, &written.problems)?;
     if let Some(home) = note {
         let note_offset = home.header.offset + (linked.table_address(Table::BuildId) - home.header.address);
@@ -85,7 +97,11 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
     }
 }
 
-fn parts<'a>(linked: Linked<'a>, appendix: Option<&'a Appendix<'a>>) -> Vec<Part<Source<'a>>> {
+fn parts<'a>(
+    linked: Linked<'a>,
+    appendix: Option<&'a Appendix<'a>>,
+    may_slice: bool,
+) -> Vec<Part<Source<'a>>> {
     let Linked { program, layout, tables, .. } = linked;
     let mut parts = Vec::new();
     parts.extend((!program.is_flat_binary()).then(|| Part {
@@ -100,14 +116,25 @@ fn parts<'a>(linked: Linked<'a>, appendix: Option<&'a Appendix<'a>>) -> Vec<Part
                 parts.push(Part { offset, size, source });
                 offset += size;
             };
+            let slices = (0..run.size)
+                .step_by(CHUNK_SIZE as usize)
+                .map(|start| start..run.size.min(start + CHUNK_SIZE));
             match run.filling {
                 Filling::Table(table) => tables
                     .shards(table, run.size)
                     .into_iter()
                     .for_each(|shard| add(shard.size, Source::Shard(table, shard.entries))),
-                Filling::Gap => (0..run.size)
-                    .step_by(CHUNK_SIZE as usize)
-                    .for_each(|done| add(CHUNK_SIZE.min(run.size - done), Source::Run(run))),
+                Filling::Gap => slices.for_each(|slice| add(slice.end - slice.start, Source::Run(run))),
+                // Only a single section makes a run this long.
+                Filling::Members(bin, ref members) if may_slice && run.size > CHUNK_SIZE => {
+                    let id = layout.members[bin].list[members.start].id;
+                    match members::can_slice(linked, &program.sections[id]) {
+                        true => {
+                            slices.for_each(|slice| add(slice.end - slice.start, Source::Slice(id, slice)))
+                        }
+                        false => add(run.size, Source::Run(run)),
+                    }
+                }
                 _ => add(run.size, Source::Run(run)),
             }
         }
@@ -128,11 +155,12 @@ fn parts<'a>(linked: Linked<'a>, appendix: Option<&'a Appendix<'a>>) -> Vec<Part
     parts
 }
 
-fn make(linked: Linked, part: &Part<Source>, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+fn make(linked: Linked, mappings: &Mappings, part: &Part<Source>, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
     match &part.source {
         Source::FileHeaders => headers::file_headers(linked, out),
         Source::SectionHeaders => headers::section_headers(linked, out),
         Source::Appended(appendix, item) => appendix.write(item, out),
+        Source::Slice(id, range) => members::write_slice(linked, mappings, *id, range.clone(), out, flaws),
         Source::Shard(table, entries) => {
             flaws.extend(
                 synth::write(linked, *table, entries.clone(), out)
@@ -142,9 +170,14 @@ fn make(linked: Linked, part: &Part<Source>, out: &mut Vec<u8>, flaws: &mut Vec<
         }
         Source::Run(run) => match &run.filling {
             Filling::Data(value) => out.extend_from_slice(&value.to_le_bytes()[..run.size as usize]),
-            Filling::Members(bin, members) => {
-                write_members(linked, run, &linked.layout.members[*bin].list[members.clone()], out, flaws)
-            }
+            Filling::Members(bin, range) => members::write(
+                linked,
+                mappings,
+                run,
+                &linked.layout.members[*bin].list[range.clone()],
+                out,
+                flaws,
+            ),
             Filling::Island(index) => {
                 let island = &linked.layout.islands.list[*index];
                 flaws.extend(
@@ -163,34 +196,4 @@ fn fill(out: &mut Vec<u8>, size: usize, pattern: [u8; 4]) {
     } else {
         out.extend(pattern.into_iter().cycle().take(size));
     }
-}
-
-fn write_members(linked: Linked, run: &Run, members: &[Member], out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
-    let start = out.len();
-    for member in members {
-        let offset = start + (linked.address(member.id) - run.address) as usize;
-        fill(out, offset - out.len(), run.fill);
-        write_member(linked, member, out, flaws);
-    }
-}
-
-#[inline]
-fn write_member(linked: Linked, &Member { id, size, .. }: &Member, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
-    let (section, start) = (&linked.program.sections[id], out.len());
-    if section.is(Flags::MERGED) {
-        linked.selection.merged.write(section.merge_index, out);
-    } else if section.class == Class::Frames {
-        frames::write(linked, id, out, flaws);
-    } else if linked.program.config.output.relocatable {
-        out.extend_from_slice(section.data);
-    } else {
-        out.extend_from_slice(section.data);
-        if section.is(Flags::ALLOCATED) {
-            relocate::section(linked, id, &mut out[start..], flaws);
-            islands::branch_to_patches(linked, id, &mut out[start..]);
-        } else {
-            unallocated::relocate(linked, id, &mut out[start..], flaws);
-        }
-    }
-    out.resize(start + size as usize, 0);
 }

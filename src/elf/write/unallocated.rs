@@ -1,62 +1,98 @@
 //! Applies the relocations of debug info, and of other sections that are not loaded.
 
+use std::cell::LazyCell;
+
 use super::Flaw;
 use super::relocate::{flaw, from_origin};
 use crate::elf::Linked;
 use crate::elf::arch::{Reference, Rule};
-use crate::elf::format::Relocation;
+use crate::elf::format::{Rela, Relocation};
 use crate::elf::graph::{Cause, Problem};
 use crate::elf::route::Refusal;
 use crate::elf::symbol::{Symbol, Traits};
 use crate::graph::SectionId;
 
-pub fn relocate(linked: Linked, id: SectionId, bytes: &mut [u8], flaws: &mut Vec<Flaw>) {
-    let program = linked.program;
-    let (section, own) = (&program.sections[id], program.symbols.of(program.sections[id].file));
-    for relocation in section.relocations.iter().map(Relocation::from) {
-        let refuse =
-            |refusal| Flaw::Relocation(Problem { section: id, relocation, cause: Cause::Refused(refusal) });
-        let Some(mention) = own.get(relocation.symbol as usize) else {
-            return flaws.push(refuse(Refusal::UnknownSymbol));
-        };
-        let (symbol, rule) =
-            (&program.symbols[mention.definition], program.router.rules.get(relocation.kind));
-        let is_address = matches!(rule.reference, Reference::Word | Reference::Narrow);
-        let value = if is_address
-            && !symbol.is(Traits::UNUSUAL)
-            && linked.selection.is_present(symbol.section)
-        {
-            linked.address(symbol.section).wrapping_add(symbol.value).wrapping_add_signed(relocation.addend)
-        } else if is_address && symbol.is(Traits::MERGED) {
-            linked.location(symbol, relocation.addend).unwrap_or(0)
-        } else {
-            let Some(value) = unusual_value(&linked, id, rule, symbol, relocation) else {
-                return flaws.push(refuse(Refusal::UnknownKind));
-            };
-            value
-        };
-        if let Err(fault) = rule.field.store(bytes, relocation.offset, value) {
-            flaws.push(flaw(id, relocation, fault));
+const BATCH: usize = 256;
+
+/// `bytes` start at offset `base` of the section, and hold the fields of all of `relocations`.
+pub fn relocate(
+    linked: Linked,
+    id: SectionId,
+    relocations: &[Rela],
+    base: u64,
+    bytes: &mut [u8],
+    flaws: &mut Vec<Flaw>,
+) {
+    let (program, mut among_pieces) = (linked.program, Vec::new());
+    let (own, name) =
+        (program.symbols.of(program.sections[id].file), LazyCell::new(|| program.section_name(id)));
+    let mut store = |relocation: Relocation, rule: &Rule, value: Result<u64, Refusal>| {
+        let stored = value.map(|value| rule.field.store(bytes, relocation.offset.wrapping_sub(base), value));
+        match stored {
+            Ok(Ok(())) => {}
+            Ok(Err(fault)) => flaws.push(flaw(id, relocation, fault)),
+            Err(refusal) => flaws.push(Flaw::Relocation(Problem {
+                section: id,
+                relocation,
+                cause: Cause::Refused(refusal),
+            })),
+        }
+    };
+    for batch in relocations.chunks(BATCH) {
+        for relocation in batch.iter().map(Relocation::from) {
+            let rule = program.router.rules.get(relocation.kind);
+            let is_address = matches!(rule.reference, Reference::Word | Reference::Narrow);
+            let value =
+                match own.get(relocation.symbol as usize).map(|mention| &program.symbols[mention.definition])
+                {
+                    Some(symbol) if is_address && symbol.is(Traits::MERGED) => {
+                        among_pieces.push((relocation, symbol, 0));
+                        continue;
+                    }
+                    Some(symbol)
+                        if is_address
+                            && !symbol.is(Traits::UNUSUAL)
+                            && linked.selection.is_present(symbol.section) =>
+                    {
+                        Ok(linked
+                            .address(symbol.section)
+                            .wrapping_add(symbol.value)
+                            .wrapping_add_signed(relocation.addend))
+                    }
+                    Some(symbol) => unusual_value(&linked, id, *name, rule, symbol, relocation)
+                        .ok_or(Refusal::UnknownKind),
+                    None => Err(Refusal::UnknownSymbol),
+                };
+            store(relocation, rule, value);
+        }
+        // Each of these misses the cache. In a loop with no other branch, the misses overlap.
+        for (relocation, symbol, value) in &mut among_pieces {
+            let piece = linked.selection.piece(program, symbol, relocation.addend);
+            *value = piece.map_or(0, |(home, offset)| linked.address(home).wrapping_add(offset));
+        }
+        for (relocation, _, value) in among_pieces.drain(..) {
+            store(relocation, program.router.rules.get(relocation.kind), Ok(value));
         }
     }
 }
 
-/// `None` for a relocation that means nothing in such a section.
+/// `None` for a relocation that means nothing in such a section, which is called `name`.
 #[inline(never)]
 fn unusual_value(
     linked: &Linked,
     id: SectionId,
+    name: &[u8],
     rule: &Rule,
     symbol: &Symbol,
     relocation: Relocation,
 ) -> Option<u64> {
-    let Linked { program, selection, layout, .. } = linked;
+    let Linked { selection, layout, .. } = linked;
     if symbol.is(Traits::DISCARDED) || symbol.section().is_some_and(|section| !selection.is_present(section))
     {
         let is_folded = symbol.section().is_some_and(|section| selection.live.contains(section));
-        match program.section_name(id) {
+        match name {
             // A breakpoint on a folded function's line should still be hit.
-            name if is_folded && (name == b".debug_line" || !name.starts_with(b".debug")) => {}
+            _ if is_folded && (name == b".debug_line" || !name.starts_with(b".debug")) => {}
             // A pair of zeros would end these lists.
             b".debug_loc" | b".debug_ranges" => return Some(1),
             _ => return Some(0),

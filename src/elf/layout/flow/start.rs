@@ -40,7 +40,8 @@ impl Previous {
         Self {
             permissions,
             is_relro: false,
-            is_in_file: true, file_end: None,
+            is_in_file: true,
+            file_end: None,
             thread_zero_end: None,
             start: Start::default(),
         }

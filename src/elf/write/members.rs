@@ -1,0 +1,103 @@
+//! Copies input sections, and has them relocated.
+
+use std::ops::Range;
+
+use super::{Flaw, fill, frames, islands, relocate, unallocated};
+use crate::elf::Linked;
+use crate::elf::format::{LE, Rela};
+use crate::elf::layout::{Member, Run};
+use crate::elf::section::{Class, Flags, Section};
+use crate::graph::SectionId;
+use crate::sys::{Mappings, Trail};
+
+/// No relocation changes more bytes than this in a section that is not allocated.
+const WIDEST_FIELD: u64 = 8;
+
+pub fn write(
+    linked: Linked,
+    mappings: &Mappings,
+    run: &Run,
+    members: &[Member],
+    out: &mut Vec<u8>,
+    flaws: &mut Vec<Flaw>,
+) {
+    let (start, mut contents, mut relocations) = (out.len(), Trail::new(mappings), Trail::new(mappings));
+    for &Member { id, size, .. } in members {
+        let (section, offset) =
+            (&linked.program.sections[id], start + (linked.address(id) - run.address) as usize);
+        fill(out, offset - out.len(), run.fill);
+        write_one(linked, id, section, out, flaws);
+        out.resize(offset + size as usize, 0);
+        // The other kinds lie scattered among sections that are still to be written.
+        if section.is(Flags::EXECUTABLE) || !section.is(Flags::ALLOCATED) {
+            contents.pass(section.data);
+            relocations.pass(section.relocations);
+        }
+    }
+}
+
+#[inline]
+fn write_one(linked: Linked, id: SectionId, section: &Section, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+    let (merged, start) = (&linked.selection.merged, out.len());
+    if section.is(Flags::MERGED) {
+        merged.write(section.merge_index, 0..merged.size(section.merge_index), out);
+        return;
+    }
+    if section.class == Class::Frames {
+        return frames::write(linked, id, out, flaws);
+    }
+    out.extend_from_slice(section.data);
+    if linked.program.config.output.relocatable {
+        return;
+    }
+    if section.is(Flags::ALLOCATED) {
+        relocate::section(linked, id, &mut out[start..], flaws);
+        islands::branch_to_patches(linked, id, &mut out[start..]);
+    } else {
+        unallocated::relocate(linked, id, section.relocations, 0, &mut out[start..], flaws);
+    }
+}
+
+/// Whether any range of the section can be written without the rest, if its relocations are sorted.
+pub fn can_slice(linked: Linked, section: &Section) -> bool {
+    let is_plain =
+        section.relocations.is_empty() && !section.flags.intersects(Flags::EXECUTABLE | Flags::ZERO);
+    let is_debug_info = !section.flags.intersects(Flags::ALLOCATED | Flags::ZERO)
+        && !linked.program.config.output.relocatable;
+    section.class != Class::Frames && (is_plain || is_debug_info)
+}
+
+pub fn write_slice(
+    linked: Linked,
+    mappings: &Mappings,
+    id: SectionId,
+    range: Range<u64>,
+    out: &mut Vec<u8>,
+    flaws: &mut Vec<Flaw>,
+) {
+    let section = &linked.program.sections[id];
+    if section.is(Flags::MERGED) {
+        let source = linked.selection.merged.write(section.merge_index, range, out);
+        return Trail::new(mappings).pass(source);
+    }
+    // A field may lie across either end, so a margin is relocated too.
+    let wide = range.start.saturating_sub(WIDEST_FIELD)..section.size.min(range.end + WIDEST_FIELD);
+    let offset = |rela: &Rela| rela.r_offset.get(LE);
+    let index_at = |at: u64| section.relocations.partition_point(|rela| offset(rela) < at);
+    let (first, end) = (
+        index_at(wide.start),
+        if range.end == section.size { section.relocations.len() } else { index_at(range.end) },
+    );
+    // Each slice checks its own and one more, so together they check all.
+    if !section.relocations[first.saturating_sub(1)..end].is_sorted_by_key(offset) {
+        return flaws.push(Flaw::Unsorted);
+    }
+    let (start, margin) = (out.len(), (range.start - wide.start) as usize);
+    let contents = &section.data[wide.start as usize..wide.end as usize];
+    out.extend_from_slice(contents);
+    unallocated::relocate(linked, id, &section.relocations[first..end], wide.start, &mut out[start..], flaws);
+    out.drain(start..start + margin);
+    out.truncate(start + (range.end - range.start) as usize);
+    Trail::new(mappings).pass(contents);
+    Trail::new(mappings).pass(&section.relocations[first..end]);
+}

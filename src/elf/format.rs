@@ -118,6 +118,11 @@ pub fn string_at(table: &[u8], offset: u32) -> &[u8] {
     &rest[..sys::find_either(rest, 0, 0).unwrap_or(rest.len())]
 }
 
+#[inline]
+pub fn prefetch_string(table: &[u8], offset: u32) {
+    [0, 64].into_iter().filter_map(|line| table.get(offset as usize + line)).for_each(sys::prefetch);
+}
+
 /// A string table in the making. It starts with the empty string.
 #[derive(Clone)]
 pub struct Strings(pub Vec<u8>);

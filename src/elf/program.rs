@@ -7,17 +7,18 @@ use super::file::{self, FileId, FileList};
 use super::format::{Rela, Sym};
 use super::internal;
 use super::placement::{self, Placement};
-use super::resolve::{self, Resolution};
+use super::resolve::{self, Resolution, Survey};
 use super::route::{Router, Use};
 use super::scripts::Scripts;
 use super::section::{self, Section, Sections};
 use super::symbol::{self, Policy, Sources, SymbolId, Symbols};
 use crate::config::{Config, Stack};
 use crate::diag::{Error, Result};
-use crate::graph::SectionId;
+use crate::graph::{Id, SectionId};
 use crate::input::{Files, Input};
+use crate::par;
 use crate::script::ast::Command;
-use crate::sys::Bytes;
+use crate::sys::{Bytes, Mappings, Trail};
 
 pub struct Program {
     pub config: &'static Config,
@@ -34,6 +35,20 @@ pub struct Program {
     pub duplicates: Vec<SymbolId>,
     /// The output has a dynamic section.
     pub is_dynamic: bool,
+}
+
+/// Once sections have records, little reads their headers, and nothing the members that are not linked.
+fn release_unneeded(files: &FileList, resolution: &Resolution, surveys: &mut [Survey]) {
+    let mappings = Mappings::now();
+    par::map_mut(surveys, |index, survey| {
+        let (id, mut trail) = (FileId::new(index), Trail::new(&mappings));
+        if resolution.loaded.contains(id) {
+            trail.pass(files[id].headers)
+        } else {
+            trail.pass(files[id].input.bytes)
+        }
+        *survey = Survey::default();
+    });
 }
 
 impl Program {
@@ -58,10 +73,12 @@ impl Program {
         files[FileId::INTERNAL] = internal::make(config, &scripts, is_dynamic);
         let policy = Policy::new(config, &scripts, door, has_libraries)?;
 
-        let (resolution, surveys) = info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
+        let (resolution, mut surveys) =
+            info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
         let sections = info_span!("sections").in_scope(|| {
             let sections = section::build(config, &files, &resolution, &surveys, scripts.has_layout)?;
             debug!(target: "stats", files = resolution.loaded.order.len() - 1, sections = sections.all.len());
+            release_unneeded(&files, &resolution, &mut surveys);
             Ok::<_, Error>(sections)
         })?;
         let placement =
@@ -78,8 +95,6 @@ impl Program {
                 policy: &policy,
             })
         })?;
-        // Freeing these one by one would be serial work for nothing.
-        std::mem::forget(surveys);
         let router = Router::new(config, arch, &sections);
         Ok(Self {
             config,

@@ -35,7 +35,9 @@ struct Home {
 
 const NOWHERE: u32 = u32::MAX;
 /// Far enough ahead to hide a cache miss.
-const LOOKAHEAD: usize = 8;
+const LOOKAHEAD: usize = 16;
+/// Pieces that are hashed together, so that their cache misses overlap.
+const BATCH: usize = 64;
 
 #[derive(Default)]
 pub struct Pieces {
@@ -104,23 +106,27 @@ fn claim(
     let _span = tracing::trace_span!("merge").entered();
     let piece = |range: &Range<u32>| &inputs[own].bytes[range.start as usize..range.end as usize];
     let from = |(input, offset): (u32, u32)| &inputs[input as usize].bytes[offset as usize..];
-    let hashes: Vec<Option<u64>> =
-        boundaries.ranges().map(|range| is_wanted(range.clone()).then(|| xxh3_64(piece(&range)))).collect();
-    let hash_at = |index: usize| hashes.get(index).copied().flatten();
-    let claim_one = |(index, range): (usize, Range<u32>)| {
-        if let Some(hash) = hash_at(index + 2 * LOOKAHEAD) {
-            table.prefetch(hash);
-        }
-        if let Some(twin) = hash_at(index + LOOKAHEAD).and_then(|hash| table.guess(hash)) {
-            from(twin).iter().step_by(64).take(3).for_each(sys::prefetch);
+    let (mut slots, mut ranges) = (Vec::with_capacity(boundaries.count()), boundaries.ranges());
+    let mut batch = Vec::with_capacity(BATCH.min(boundaries.count()));
+    while slots.len() < boundaries.count() {
+        let hashed = |range: Range<u32>| (is_wanted(range.clone()).then(|| xxh3_64(piece(&range))), range);
+        batch.extend(
+            ranges
+                .by_ref()
+                .take(BATCH)
+                .map(hashed)
+                .inspect(|(hash, _)| hash.iter().for_each(|&hash| table.prefetch(hash))),
+        );
+        for twin in batch.iter().filter_map(|(hash, _)| table.guess((*hash)?)) {
+            from(twin).iter().step_by(64).take(2).for_each(sys::prefetch);
         }
         // A piece includes its terminator, so a piece that starts with it is the same piece.
-        Some(table.claim(hash_at(index)?, (own as u32, range.start), |other| {
-            from(other).starts_with(piece(&range))
-        }))
-    };
-    let mut slots = Vec::with_capacity(hashes.len());
-    slots.extend(boundaries.ranges().enumerate().map(claim_one));
+        slots.extend(batch.drain(..).map(|(hash, range)| {
+            Some(
+                table.claim(hash?, (own as u32, range.start), |other| from(other).starts_with(piece(&range))),
+            )
+        }));
+    }
     slots
 }
 
@@ -128,7 +134,7 @@ impl Pool {
     /// Gives `slots`, and has each one's entries in the cache by then.
     fn prefetching(&self, slots: &[Option<Slot>]) -> impl Iterator<Item = Option<Slot>> {
         slots.iter().enumerate().map(|(index, &slot)| {
-            if let Some(&Some(coming)) = slots.get(index + 2 * LOOKAHEAD) {
+            if let Some(&Some(coming)) = slots.get(index + LOOKAHEAD) {
                 self.table.prefetch_slot(coming);
                 self.offsets.prefetch(coming.index());
             }

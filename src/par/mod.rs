@@ -39,8 +39,13 @@ pub fn map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Syn
 
 /// `work` on every index, with the results in order.
 pub fn map_range<R: Send>(indices: Range<usize>, work: impl Fn(usize) -> R + Sync) -> Vec<R> {
-    let longest = longest_run(indices.len());
+    let (longest, _span) = (longest_run(indices.len()), parallel_span());
     indices.into_par_iter().with_max_len(longest).map(&work).collect()
+}
+
+/// In a time trace, all that lies outside these spans is serial.
+fn parallel_span() -> tracing::span::EnteredSpan {
+    tracing::trace_span!("parallel").entered()
 }
 
 /// Jobs differ widely in cost, so no thread may be left holding a long run of them.
@@ -63,7 +68,7 @@ pub fn map_runs<R: Send>(len: usize, size: usize, work: impl Fn(Range<usize>) ->
 
 /// `work` on every item, which it may change, and on its index.
 pub fn map_mut<T: Send, R: Send>(items: &mut [T], work: impl Fn(usize, &mut T) -> R + Sync) -> Vec<R> {
-    let longest = longest_run(items.len());
+    let (longest, _span) = (longest_run(items.len()), parallel_span());
     items.par_iter_mut().with_max_len(longest).enumerate().map(|(index, item)| work(index, item)).collect()
 }
 
@@ -80,6 +85,7 @@ pub fn map_slices<T: Send, R: Send>(
 
 /// Like `vec![value; len]`, with the page faults shared among the threads.
 pub fn repeat<T: Clone + Send>(value: T, len: usize) -> Vec<T> {
+    let _span = parallel_span();
     rayon::iter::repeat_n(value, len).with_min_len(1 << 14).collect()
 }
 
@@ -100,10 +106,16 @@ pub fn beside<A, B: Send>(main: impl FnOnce() -> A, side: impl FnOnce() -> B + S
 
 /// A stable sort.
 pub fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
+    let _span = parallel_span();
     items.par_sort_by_key(key);
 }
 
 /// Sorts items that are the same whenever they compare equal.
 pub fn sort<T: Send + Ord>(items: &mut [T]) {
-    if items.len() < 1 << 13 { items.sort_unstable() } else { items.par_sort_unstable() }
+    if items.len() < 1 << 13 {
+        items.sort_unstable()
+    } else {
+        let _span = parallel_span();
+        items.par_sort_unstable()
+    }
 }

@@ -9,7 +9,7 @@ use rustix::mm::{self, Advice};
 use super::{Bytes, truncation};
 
 /// Releasing less than this saves less than the system call costs.
-const LEAST: usize = 64 << 10;
+const LEAST: usize = 32 << 10;
 
 /// The files that are mapped, by address.
 pub struct Mappings(Vec<Bytes>);
@@ -27,8 +27,11 @@ impl Mappings {
 
     /// Whatever of `addresses` lies in one mapped file is read from that file again if it is needed.
     pub fn release(&self, addresses: Range<usize>) {
+        if addresses.len() < LEAST {
+            return;
+        }
         let before = &self.0[..self.0.partition_point(|bytes| bytes.as_ptr().addr() <= addresses.start)];
-        let Some(file) = before.last().filter(|_| addresses.len() >= LEAST) else { return };
+        let Some(file) = before.last() else { return };
         let (base, page) = (file.as_ptr().addr(), rustix::param::page_size());
         let end = (addresses.end - base).min(file.len()) / page * page;
         if let Some(pages @ [_, ..]) = file.get((addresses.start - base).next_multiple_of(page)..end) {

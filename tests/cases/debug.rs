@@ -120,3 +120,21 @@ fn gdb_finds_a_separate_debug_file() {
         }
     });
 }
+
+#[test]
+fn a_large_section_is_relocated_whatever_the_order_of_its_relocations() {
+    const FIELDS: usize = 70_000;
+    each_target(|t| {
+        t.start(&[]);
+        // Nine bytes apart, so that some lie across the ends of the writer's slices.
+        let field = |nth: usize| format!(".reloc base+{}, BFD_RELOC_64, _start+{nth}\n", 9 * nth);
+        for fields in [(0..FIELDS).map(field).collect::<String>(), (0..FIELDS).rev().map(field).collect()] {
+            t.gcc("a.s", &format!(".section .debug_big\nbase: .fill {}, 1, 7\n{fields}", 9 * FIELDS));
+            let program = t.ld("start.o a.o");
+            let start = program.address("_start");
+            let expected =
+                (0..FIELDS as u64).flat_map(|nth| (start + nth).to_le_bytes().into_iter().chain([7]));
+            assert!(program.section(".debug_big").bytes.into_iter().eq(expected));
+        }
+    });
+}

@@ -12,7 +12,7 @@ use object::elf;
 use object::endian::U32;
 use object::read::elf::FileHeader as _;
 
-use super::format::{FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, string_at};
+use super::format::{FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at};
 use crate::config::{Config, Machine};
 use crate::diag::{Error, Result};
 use crate::graph::{Column, define_id};
@@ -35,6 +35,8 @@ pub type FileList = Column<FileId, File>;
 /// The most that `resolve` can pack into a claim.
 pub const MOST_FILES: usize = 1 << 24;
 pub const MOST_SYMBOLS_IN_A_FILE: usize = 1 << 28;
+
+const NAME_LOOKAHEAD: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct File {
@@ -201,6 +203,22 @@ impl File {
 
     pub fn section_name(&self, header: &SectionHeader) -> Bytes {
         string_at(self.section_names, header.sh_name.get(LE))
+    }
+
+    /// Says that a walk over the symbols has come to `index`. Names lie in no useful order.
+    #[inline]
+    pub fn prefetch_names_after(&self, index: usize) {
+        if let Some(coming) = self.symbols.get(index + NAME_LOOKAHEAD) {
+            prefetch_string(self.symbol_names, coming.st_name.get(LE));
+        }
+    }
+
+    /// The same for a walk over the section headers.
+    #[inline]
+    pub fn prefetch_section_names_after(&self, index: usize) {
+        if let Some(coming) = self.headers.get(index + 2 * NAME_LOOKAHEAD) {
+            prefetch_string(self.section_names, coming.sh_name.get(LE));
+        }
     }
 
     /// A section symbol goes by its section's name.

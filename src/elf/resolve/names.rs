@@ -69,6 +69,7 @@ impl Names {
             Mentions { slots: Vec::with_capacity(file.globals().len()), ..Mentions::default() };
         let mut keys = Vec::with_capacity(file.globals().len());
         for index in file.globals() {
+            file.prefetch_names_after(index);
             let start = file.symbols[index].st_name.get(LE) as usize;
             let (key, is_versioned) = (file.symbol_names.get(start..).and_then(key_at))
                 .ok_or_else(|| file.damaged("a symbol's name lies outside the string table"))?;

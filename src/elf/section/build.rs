@@ -73,6 +73,7 @@ impl Builder<'_> {
         let linked = self.survey.roles.iter().enumerate().filter(|(_, role)| role.is_linked());
         for (nth, (index, role)) in linked.enumerate() {
             let id = SectionId::new(self.first.index() + nth);
+            self.file.prefetch_section_names_after(index);
             self.found.ids[index] = id;
             records[nth] = self.read(id, index, role.relocations())?;
         }

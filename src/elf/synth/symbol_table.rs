@@ -94,6 +94,7 @@ impl SymbolTable {
             for &(index, length) in &run.symbols {
                 let entry = &file.symbols[index as usize];
                 if table == Table::Strings {
+                    file.prefetch_names_after(index as usize);
                     // Each name brings its terminator.
                     out.extend_from_slice(
                         &file.symbol_names[entry.st_name.get(LE) as usize..][..=length as usize],
@@ -140,6 +141,7 @@ impl Chooser<'_> {
             if symbol.definition.index() != first + index || !self.is_in_output(symbol) {
                 continue;
             }
+            file.prefetch_names_after(index);
             let (name, is_local) = (file.symbol_name(index), index < file.first_global);
             let is_sound = (file.symbols[index].st_name.get(LE) as usize) < file.symbol_names.len();
             let is_retained = symbol.is(Traits::UNDEFINED | Traits::SHARED)

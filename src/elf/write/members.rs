@@ -32,6 +32,8 @@ pub fn write(
         if section.is(Flags::EXECUTABLE) || !section.is(Flags::ALLOCATED) {
             contents.pass(section.data);
             relocations.pass(section.relocations);
+        } else {
+            Trail::new(mappings).pass(section.data);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::Flaw;
-use super::relocate::{flaw, from_origin};
+use super::relocate::from_origin;
 use crate::elf::Linked;
 use crate::elf::arch::{Reference, Rule};
 use crate::elf::format::{Rela, Relocation};
@@ -26,18 +26,11 @@ pub fn relocate(
     let (program, mut among_pieces) = (linked.program, Vec::new());
     let (own, name) =
         (program.symbols.of(program.sections[id].file), LazyCell::new(|| program.section_name(id)));
-    let mut store = |relocation: Relocation, rule: &Rule, value: Result<u64, Refusal>| {
-        let stored = value.map(|value| rule.field.store(bytes, relocation.offset.wrapping_sub(base), value));
-        match stored {
-            Ok(Ok(())) => {}
-            Ok(Err(fault)) => flaws.push(flaw(id, relocation, fault)),
-            Err(refusal) => flaws.push(Flaw::Relocation(Problem {
-                section: id,
-                relocation,
-                cause: Cause::Refused(refusal),
-            })),
-        }
+    let mut store = |relocation: Relocation, rule: &Rule, value| {
+        rule.field.store(bytes, relocation.offset.wrapping_sub(base), value).map_err(Cause::Fault)
     };
+    let mut note =
+        |relocation, cause| flaws.push(Flaw::Relocation(Problem { section: id, relocation, cause }));
     for batch in relocations.chunks(BATCH) {
         for relocation in batch.iter().map(Relocation::from) {
             let rule = program.router.rules.get(relocation.kind);
@@ -63,7 +56,10 @@ pub fn relocate(
                         .ok_or(Refusal::UnknownKind),
                     None => Err(Refusal::UnknownSymbol),
                 };
-            store(relocation, rule, value);
+            if let Err(cause) = value.map_err(Cause::Refused).and_then(|value| store(relocation, rule, value))
+            {
+                note(relocation, cause);
+            }
         }
         // Each of these misses the cache. In a loop with no other branch, the misses overlap.
         for (relocation, symbol, value) in &mut among_pieces {
@@ -71,7 +67,9 @@ pub fn relocate(
             *value = piece.map_or(0, |(home, offset)| linked.address(home).wrapping_add(offset));
         }
         for (relocation, _, value) in among_pieces.drain(..) {
-            store(relocation, program.router.rules.get(relocation.kind), Ok(value));
+            if let Err(cause) = store(relocation, program.router.rules.get(relocation.kind), value) {
+                note(relocation, cause);
+            }
         }
     }
 }

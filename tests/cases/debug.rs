@@ -127,9 +127,14 @@ fn a_large_section_is_relocated_whatever_the_order_of_its_relocations() {
     each_target(|t| {
         t.start(&[]);
         // Nine bytes apart, so that some lie across the ends of the writer's slices.
-        let field = |nth: usize| format!(".reloc base+{}, BFD_RELOC_64, _start+{nth}\n", 9 * nth);
+        let field = |nth: usize| {
+            format!(".reloc base+{}, {}, _start+{nth}\n", 9 * nth, t.pick("R_X86_64_64", "R_AARCH64_ABS64"))
+        };
         for fields in [(0..FIELDS).map(field).collect::<String>(), (0..FIELDS).rev().map(field).collect()] {
-            t.gcc("a.s", &format!(".section .debug_big\nbase: .fill {}, 1, 7\n{fields}", 9 * FIELDS));
+            t.gcc(
+                "a.s",
+                &format!(".globl _start\n.section .debug_big\nbase: .fill {}, 1, 7\n{fields}", 9 * FIELDS),
+            );
             let program = t.ld("start.o a.o");
             let start = program.address("_start");
             let expected =

@@ -249,3 +249,13 @@ fn mistakes_name_their_cause() {
         }
     });
 }
+
+#[test]
+fn a_link_order_section_is_discarded_with_its_parent() {
+    each_target(|t| {
+        t.start(&[]);
+        t.gcc("a.s", r#".section .gone,"ax"; gone: nop; .section .marks,"ao",%progbits,gone; .quad gone"#);
+        t.write("script.ld", "SECTIONS { /DISCARD/ : { *(.gone) } } INSERT AFTER .text;");
+        assert!(!t.ld("start.o a.o -T script.ld").has_section(".marks"));
+    });
+}

@@ -4,7 +4,7 @@ use crate::elf::section::is_c_identifier;
 use crate::elf::symbol::SymbolId;
 use crate::elf::synth::Table;
 use crate::elf::{Program, internal};
-use crate::graph::SectionId;
+use crate::graph::{Id, SectionId};
 use crate::par::Map;
 use crate::sys::Bytes;
 
@@ -14,7 +14,10 @@ pub fn sections(program: &Program) -> Vec<SectionId> {
         let by_files = sections.by_file.iter().flat_map(|own| &own.roots);
         by_files.chain(&placement.kept).copied().chain(Table::ALL.map(Table::section)).collect()
     } else {
-        sections.all.ids().collect()
+        // A link-order section comes with its parent, which a script may have discarded.
+        let mut all: Vec<SectionId> = sections.all.ids().collect();
+        sections.dependents.iter().for_each(|&(parent, dependent)| all[dependent.index()] = parent);
+        all
     };
     roots.retain(|&root| !placement.is_discarded(root));
     roots

@@ -26,9 +26,16 @@ def main() -> None:
             ]
             top += BAR
         top += BAR
-    print(f'<svg xmlns="http://www.w3.org/2000/svg" width="680" height="{top}" font-family="sans-serif" font-size="12">')
+    print(
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="680" height="{top}" font-family="sans-serif" font-size="12">'
+    )
     print('<rect width="100%" height="100%" fill="white"/>')
-    print('<text x="8" y="18">Wall time in ms. Each workload has its own scale.</text>', *shapes, "</svg>", sep="\n")
+    print(
+        '<text x="8" y="18">Wall time in ms. Each workload has its own scale.</text>',
+        *shapes,
+        "</svg>",
+        sep="\n",
+    )
 
 
 if __name__ == "__main__":

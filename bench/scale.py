@@ -45,7 +45,9 @@ def template(folder: Path) -> bytes:
         source += function(OWN, nth, f'.section .text.{name(OWN, nth)},"ax"\n.globl {name(OWN, nth)}')
     for nth in range(INLINES):
         symbol = name(SHARED, nth)
-        source += function(SHARED, nth, f'.section .text.{symbol},"axG",@progbits,{symbol},comdat\n.weak {symbol}')
+        source += function(
+            SHARED, nth, f'.section .text.{symbol},"axG",@progbits,{symbol},comdat\n.weak {symbol}'
+        )
     subprocess.run(["as", "-o", folder / "template.o"], input=source.encode(), check=True)
     return (folder / "template.o").read_bytes()
 

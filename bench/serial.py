@@ -22,13 +22,17 @@ def covered(intervals: list[Interval], within: Interval) -> float:
 
 
 def main() -> None:
-    events = [event for event in json.loads(Path(sys.argv[1]).read_text())["traceEvents"] if event["ph"] == "X"]
+    events = [
+        event for event in json.loads(Path(sys.argv[1]).read_text())["traceEvents"] if event["ph"] == "X"
+    ]
     spans = [(event, (event["ts"], event["ts"] + event["dur"])) for event in events]
     parallel = sorted(span for event, span in spans if event["name"] == "parallel")
     print(f"{'phase':10} {'ms':>7} {'serial':>7}")
     for event, span in spans:
         if event["cat"] == "phase":
-            print(f"{event['name']:10} {event['dur'] / 1e3:7.1f} {(event['dur'] - covered(parallel, span)) / 1e3:7.1f}")
+            print(
+                f"{event['name']:10} {event['dur'] / 1e3:7.1f} {(event['dur'] - covered(parallel, span)) / 1e3:7.1f}"
+            )
     length = max(end for _, (_, end) in spans)
     share = 1 - covered(parallel, (0, length)) / length
     print(f"serial: {share:.1%}")

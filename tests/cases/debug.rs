@@ -133,7 +133,7 @@ fn a_large_section_is_relocated_whatever_the_order_of_its_relocations() {
         for fields in [(0..FIELDS).map(field).collect::<String>(), (0..FIELDS).rev().map(field).collect()] {
             t.gcc(
                 "a.s",
-                &format!(".globl _start\n.section .debug_big\nbase: .fill {}, 1, 7\n{fields}", 9 * FIELDS),
+                &format!(".globl _start\n.section .debug_big\nbase: .rept {FIELDS}\n.byte 7,7,7,7,7,7,7,7,7\n.endr\n{fields}"),
             );
             let program = t.ld("start.o a.o");
             let start = program.address("_start");

@@ -72,7 +72,7 @@ def measure(linker: str, folder: Path) -> tuple[float, float]:
     """Wall ms and peak MiB."""
     (folder / "out").unlink(missing_ok=True)
     start = time.perf_counter()
-    child = subprocess.Popen([linker, "@args", "-o", "out"], cwd=folder, preexec_fn=limit)
+    child = subprocess.Popen([linker, "@args", "-o", "out"], cwd=folder)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit("the link failed")
@@ -81,6 +81,7 @@ def measure(linker: str, folder: Path) -> tuple[float, float]:
 
 def main() -> None:
     linker = os.path.abspath(sys.argv[1])
+    limit()
     print("| objects | wall ms | peak MiB |\n|---|---|---|")
     for count in map(int, sys.argv[2:] or ["3000", "30000"]):
         with tempfile.TemporaryDirectory() as scratch:

@@ -100,3 +100,21 @@ fn the_output_may_be_a_device_or_replace_an_input() {
         t.sh("cp start.o both; ln both other_name; $LD both -o both; ./both; cmp start.o other_name");
     });
 }
+
+#[test]
+fn held_links_itself_and_that_held_links_the_same_bytes() {
+    x86_64(|t| {
+        t.write("main.rs", include_str!("../../src/main.rs"));
+        t.sh(r#"deps=$(dirname "$HELD")/deps
+                libraries=$(ls -t "$deps"/libheld-*.rlib)
+                link_with() {
+                    rustc --edition=2024 main.rs --extern held="${libraries%%$'\n'*}" -L "$deps" \
+                        -Clinker-features=-lld -Clink-arg=-B"$1" -o held
+                    mkdir "$2" && mv held "$2/ld"
+                }
+                link_with "$(dirname "$LD")" first
+                link_with "$PWD/first" second
+                cmp first/ld second/ld"#);
+        t.open("second/ld").readelf("--string-dump=.comment").says("held");
+    });
+}

@@ -30,7 +30,7 @@ pub fn parse_symbol_order(text: &str) -> Vec<&str> {
 
 /// The lines that say something, with their numbers. A `#` inside a word is part of a name.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines()).filter_map(|(number, line)| {
+    (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter_map(|(number, line)| {
         let starts_word = |&at: &usize| at == 0 || line[..at].ends_with(char::is_whitespace);
         let end = line.match_indices('#').map(|(at, _)| at).find(starts_word).unwrap_or(line.len());
         Some((number, line[..end].trim())).filter(|(_, line)| !line.is_empty())

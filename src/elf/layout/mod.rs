@@ -6,6 +6,7 @@
 mod evaluate;
 mod flow;
 mod islands;
+mod listed;
 mod loads;
 mod markers;
 mod members;

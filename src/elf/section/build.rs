@@ -7,9 +7,9 @@ use super::{Class, FileSections, Flags, NO_SECTION, Section, Sections, crel, is_
 use crate::config::Config;
 use crate::diag::Result;
 use crate::elf::debug;
-use crate::elf::file::{File, FileId, FileList, Home};
-use crate::elf::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SHN_X86_64_LCOMMON, SectionHeader};
-use crate::elf::resolve::{Resolution, Strength, Survey};
+use crate::elf::file::{File, FileId, FileList};
+use crate::elf::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SectionHeader};
+use crate::elf::resolve::{Resolution, Survey};
 use crate::elf::synth::Table;
 use crate::graph::{Column, Id, SectionId, Spans};
 use crate::par::{self, Map};
@@ -253,7 +253,7 @@ fn flags_of(header: &SectionHeader) -> Flags {
 }
 
 #[inline]
-fn checked_alignment(file: &File, name: Bytes, size: u64, alignment: u64) -> Result<u8> {
+pub(super) fn checked_alignment(file: &File, name: Bytes, size: u64, alignment: u64) -> Result<u8> {
     let cause = match alignment.max(1) {
         _ if size > LARGEST_SIZE => "a size above the limit of 1 TiB",
         alignment if !alignment.is_power_of_two() => "an alignment that is not a power of two",
@@ -295,55 +295,4 @@ fn convert_to_array(section: &mut Section, name: Bytes) {
         |rela: &Rela| Relocation { offset: last.wrapping_sub(rela.r_offset.get(LE)), ..rela.into() }.into();
     section.relocations = section.relocations.iter().rev().map(mirror).collect::<Vec<Rela>>().leak();
     section.data = section.data.rchunks(8).collect::<Vec<_>>().concat().leak();
-}
-
-impl Sections {
-    fn add_commons(&mut self, files: &FileList, resolution: &Resolution) -> Result<()> {
-        for (&slot, &(size, alignment)) in &resolution.claims.commons {
-            let claim = resolution.claims.best(slot).filter(|claim| claim.strength == Strength::Common);
-            let Some(claim) = claim.filter(|claim| files[claim.file].home(claim.symbol) == Home::Common)
-            else {
-                continue;
-            };
-            let (file, symbol) = (&files[claim.file], &files[claim.file].symbols[claim.symbol]);
-            let (class, extra) = match symbol.st_shndx.get(LE) {
-                _ if symbol.st_type() == elf::STT_TLS => (Class::ThreadZero, Flags::THREAD_LOCAL),
-                SHN_X86_64_LCOMMON => (Class::LargeZero, Flags::LARGE),
-                _ => (Class::Zero, Flags::empty()),
-            };
-            let id = self.all.push(Section {
-                size,
-                file: claim.file,
-                next_in_group: SectionId::new(self.all.len()),
-                flags: Flags::ALLOCATED | Flags::WRITABLE | Flags::ZERO | extra,
-                class,
-                alignment_log2: checked_alignment(file, file.symbol_name(claim.symbol), size, alignment)?,
-                ..Section::default()
-            });
-            self.commons.insert(slot, id);
-            let total = &mut self.by_file[claim.file].allocated_size;
-            *total = total.saturating_add(size);
-        }
-        Ok(())
-    }
-
-    /// `.debug_macro` refers into groups by local symbols, and means whichever copy was kept.
-    fn adopt_stand_ins(&mut self, files: &FileList, surveys: &Column<FileId, Survey>) -> Result<()> {
-        let stand_ins = surveys.try_par_map(|id, survey| {
-            let find = |&(index, winner, group): &(u32, FileId, u32)| {
-                let (own, other) = (&files[id].headers[index as usize], &files[winner]);
-                let members: &[object::U32<LE>] = other.array(other.header(group)?)?;
-                let kept = members[1..].iter().map(|member| member.get(LE) as usize).find(|&member| {
-                    let theirs = &other.headers[member];
-                    theirs.sh_size == own.sh_size && other.section_name(theirs) == files[id].section_name(own)
-                });
-                Ok((index as usize, kept.map_or(NO_SECTION, |member| self.by_file[winner].ids[member])))
-            };
-            survey.stand_ins.iter().map(find).collect::<Result<Vec<_>>>()
-        })?;
-        for (own, stand_ins) in self.by_file.iter_mut().zip(stand_ins) {
-            stand_ins.into_iter().for_each(|(index, kept)| own.ids[index] = kept);
-        }
-        Ok(())
-    }
 }

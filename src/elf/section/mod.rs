@@ -4,6 +4,7 @@ mod build;
 mod class;
 mod crel;
 mod property;
+mod shared;
 
 use bitflags::bitflags;
 pub use build::build;

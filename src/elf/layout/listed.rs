@@ -1,0 +1,106 @@
+//! The program headers that a script's `PHDRS` lists.
+
+use object::elf::*;
+
+use super::evaluate::Evaluator;
+use super::loads::{self, Load};
+use super::segments::{loaded, of_headers, spanning};
+use super::{Given, Layout, Segment};
+use crate::diag::Result;
+use crate::script::ast::{self, Constant};
+
+pub(super) fn segments(
+    given: Given,
+    layout: &mut Layout,
+    listed: &[ast::ProgramHeader],
+) -> Result<Vec<Segment>> {
+    let program = given.program;
+    let kinds: Vec<u32> = listed.iter().map(kind_of).collect::<Result<_>>()?;
+    let has_headers = |header: &ast::ProgramHeader| header.has_file_header || header.has_program_headers;
+    let mut all: Vec<Load> =
+        listed.iter().map(|header| Load { has_headers: has_headers(header), ..Load::default() }).collect();
+    // A section that names no segment goes with the one before it, and at first into the first load.
+    let mut current: Vec<usize> = kinds.iter().position(|&kind| kind == PT_LOAD).into_iter().collect();
+    for (id, output) in layout.written().filter(|(_, output)| output.is_allocated()) {
+        match program.placement.outputs[id].script {
+            Some(script) if !script.program_headers.is_empty() => {
+                let index_of = |name: &ast::Name| {
+                    listed
+                        .iter()
+                        .position(|header| header.name == *name)
+                        .ok_or_else(|| script.at.error(format_args!("PHDRS has no segment {name}")))
+                };
+                current = script
+                    .program_headers
+                    .iter()
+                    .filter(|&&name| name != "NONE")
+                    .map(index_of)
+                    .collect::<Result<_>>()?;
+            }
+            Some(_) => {}
+            None => current
+                .retain(|&index| kinds[index] == PT_LOAD || (kinds[index] == PT_TLS && output.has(SHF_TLS))),
+        }
+        for &index in current
+            .iter()
+            .filter(|&&index| output.takes_memory() || (kinds[index] == PT_TLS && output.is_thread_zero()))
+        {
+            all[index].outputs.push(id);
+            all[index].permissions |= output.permissions(program);
+        }
+    }
+    let with_headers =
+        listed.iter().zip(&kinds).find(|&(header, &kind)| kind == PT_LOAD && has_headers(header));
+    layout.header_address = with_headers.and_then(|_| loads::header_address(program, layout, true));
+    if let Some((header, _)) = with_headers.filter(|_| layout.header_address.is_none()) {
+        return Err(header.at.error("there is no room for the headers below the first section"));
+    }
+    let is_load = |index: &usize| kinds[*index] == PT_LOAD;
+    let mut loads: Vec<Load> =
+        (0..all.len()).filter(is_load).map(|index| std::mem::take(&mut all[index])).collect();
+    layout.segment_room = listed.len();
+    loads::assign_offsets(program, layout, &mut loads)?;
+
+    let mut loads = loads.iter();
+    let mut segments = Vec::new();
+    for ((header, &kind), members) in listed.iter().zip(&kinds).zip(&all) {
+        let mut segment = match kind {
+            PT_LOAD => loads.next().map(|load| loaded(layout, load)),
+            PT_PHDR => Some(of_headers(layout)),
+            _ => spanning(kind, members.outputs.iter().map(|&id| &layout.outputs[id])),
+        }
+        .unwrap_or(Segment {
+            kind,
+            flags: if kind == PT_GNU_STACK { PF_R | PF_W } else { PF_R },
+            ..Segment::default()
+        });
+        let evaluator = Evaluator { linked: given.with(layout), dot: 0, at: header.at };
+        segment.flags =
+            header.flags.as_ref().map_or(Ok(segment.flags.into()), |flags| evaluator.value(flags))? as u32;
+        segment.load_address = header
+            .load_address
+            .as_ref()
+            .map_or(Ok(segment.load_address), |address| evaluator.value(address))?;
+        segments.push(segment);
+    }
+    Ok(segments)
+}
+
+fn kind_of(header: &ast::ProgramHeader) -> Result<u32> {
+    Ok(match header.kind {
+        Constant::Number(kind) => kind as u32,
+        Constant::Named("PT_NULL") => PT_NULL,
+        Constant::Named("PT_LOAD") => PT_LOAD,
+        Constant::Named("PT_DYNAMIC") => PT_DYNAMIC,
+        Constant::Named("PT_INTERP") => PT_INTERP,
+        Constant::Named("PT_NOTE") => PT_NOTE,
+        Constant::Named("PT_SHLIB") => PT_SHLIB,
+        Constant::Named("PT_PHDR") => PT_PHDR,
+        Constant::Named("PT_TLS") => PT_TLS,
+        Constant::Named("PT_GNU_EH_FRAME") => PT_GNU_EH_FRAME,
+        Constant::Named("PT_GNU_STACK") => PT_GNU_STACK,
+        Constant::Named("PT_GNU_RELRO") => PT_GNU_RELRO,
+        Constant::Named("PT_GNU_PROPERTY") => PT_GNU_PROPERTY,
+        Constant::Named(name) => return Err(header.at.error(format_args!("unknown segment type {name}"))),
+    })
+}

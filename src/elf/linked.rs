@@ -1,11 +1,11 @@
 //! A link in which everything has an address.
 
-use super::Program;
 use super::format::LE;
 use super::graph::Selection;
 use super::layout::Layout;
 use super::symbol::{Symbol, Traits};
 use super::synth::{Table, Tables};
+use super::{Program, unwind};
 use crate::graph::SectionId;
 
 #[derive(Clone, Copy)]
@@ -63,6 +63,11 @@ impl Linked<'_> {
         if symbol.is(Traits::MERGED) {
             let (section, offset) = self.selection.piece(self.program, symbol, addend)?;
             return Some(self.address(section).wrapping_add(offset));
+        }
+        if symbol.is(Traits::AMONG_FRAMES) {
+            let offset = symbol.value.wrapping_add_signed(addend) as i64;
+            let bias = unwind::offset_from_record(self.program.sections[symbol.section].data, offset);
+            return Some(self.address(symbol.section).wrapping_add_signed(bias));
         }
         let base = match symbol.section() {
             Some(section) => self.address(section).wrapping_add(symbol.value),

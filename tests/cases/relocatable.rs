@@ -190,6 +190,9 @@ fn start_up_code_in_a_partial_link_still_finds_the_unwind_records() {
                 String::from_iter(names.iter().map(|name| t.tool(&format!("gcc -print-file-name={name}"))))
             });
         t.ld(&format!("-r {front} main.o -o all.o"));
-        assert_eq!(t.cxx(&format!("-static -nostartfiles all.o {back}")).run(), "7");
+        t.tool(&format!("ld -r {front} main.o -o gnu.o"));
+        for partial in ["all.o", "gnu.o"] {
+            assert_eq!(t.cxx(&format!("-static -nostartfiles {partial} {back}")).run(), "7");
+        }
     });
 }

@@ -11,7 +11,7 @@ use crate::elf::format::LE;
 use crate::elf::placement::Placement;
 use crate::elf::resolve::{Claim, Facts, Resolution, Strength};
 use crate::elf::scripts::Scripts;
-use crate::elf::section::{Flags, NO_SECTION, Sections};
+use crate::elf::section::{Class, Flags, NO_SECTION, Sections};
 use crate::graph::{Column, Id, Spans};
 use crate::par::{self, Slot};
 
@@ -135,6 +135,10 @@ impl Builder<'_> {
         if section == NO_SECTION || placement.is_discarded(section) {
             return Ok(self.nowhere(index, Traits::DISCARDED | (traits & Traits::SECTION)));
         }
+        traits.set(
+            Traits::AMONG_FRAMES,
+            sections[section].class == Class::Frames && !self.sources.config.output.relocatable,
+        );
         traits.set(Traits::MERGED, sections[section].is(Flags::MERGED));
         traits.set(Traits::THREAD_LOCAL, sections[section].is(Flags::THREAD_LOCAL));
         Ok(Symbol { definition: self.spans.id(self.id, index), traits, section, value })

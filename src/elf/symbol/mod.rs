@@ -66,11 +66,14 @@ bitflags! {
         const IN_LIBRARY = 1 << 15;
         /// An object refers to it, and not weakly.
         const REQUIRED = 1 << 16;
+        /// It is in an `.eh_frame`, whose records are rearranged.
+        const AMONG_FRAMES = 1 << 17;
 
         const NO_SECTION = Self::UNDEFINED.bits() | Self::SHARED.bits() | Self::ABSOLUTE.bits()
             | Self::COMPUTED.bits() | Self::DISCARDED.bits();
         /// Without these, a symbol's address is its section's plus its value.
-        const UNUSUAL = Self::NO_SECTION.bits() | Self::MERGED.bits() | Self::IFUNC.bits() | Self::PREEMPTIBLE.bits();
+        const UNUSUAL = Self::NO_SECTION.bits() | Self::MERGED.bits() | Self::IFUNC.bits() | Self::PREEMPTIBLE.bits()
+            | Self::AMONG_FRAMES.bits();
     }
 }
 

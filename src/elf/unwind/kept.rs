@@ -4,7 +4,7 @@
 use super::{Frames, Record};
 use crate::elf::Program;
 use crate::elf::file::FileId;
-use crate::elf::format::Relocation;
+use crate::elf::format::{Relocation, read_u32};
 use crate::elf::placement::BinId;
 use crate::elf::symbol::SymbolId;
 use crate::graph::{Column, SectionId, SectionSet};
@@ -101,6 +101,13 @@ impl KeptFrames {
             })
         })
     }
+}
+
+/// Start-up code registers the records from some point of a section on. They have been rearranged, so
+/// it gets the section's start instead. This gives the part of `offset` that is the instruction's bias.
+pub fn offset_from_record(section: &[u8], offset: i64) -> i64 {
+    let next = |&start: &i64| Some(start + 4 + i64::from(read_u32(section, start as usize)?));
+    std::iter::successors(Some(0), next).find(|&start| start >= offset).map_or(0, |start| offset - start)
 }
 
 fn key_of(program: &Program, id: SectionId, cie: &Record) -> CieKey {

@@ -7,4 +7,4 @@ pub mod lsda;
 
 pub use frames::{Fde, Frames, Record};
 pub use index::{index_size, write_index};
-pub use kept::KeptFrames;
+pub use kept::{KeptFrames, offset_from_record};

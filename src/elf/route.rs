@@ -28,7 +28,7 @@ pub enum Route {
 }
 
 /// What a symbol can have in the GOT.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum SlotKind {
     Address,
     ThreadOffset,
@@ -69,6 +69,7 @@ pub struct Router {
     is_position_independent: bool,
     may_write_text: bool,
     may_bypass_got: bool,
+    adds_to_got_slot: bool,
 }
 
 impl Router {
@@ -79,6 +80,7 @@ impl Router {
         Self {
             rules: Rules::new(arch.rules()),
             arch,
+            adds_to_got_slot: arch.facts().adds_to_got_slot,
             // What -r makes may end up in a library, so it keeps all that one needs.
             is_shared: config.is_shared() || config.output.relocatable,
             is_position_independent: config.is_position_independent(),
@@ -102,7 +104,7 @@ impl Router {
             move || {
                 let relocation = Relocation::from(rest.next()?);
                 let rule = self.rules.get(relocation.kind);
-                let Some(mention) = own.get(relocation.symbol as usize) else {
+                let Some(symbol) = own.get(relocation.symbol as usize) else {
                     return Some(Use {
                         relocation,
                         rule,
@@ -110,7 +112,6 @@ impl Router {
                         route: Route::Refused(Refusal::UnknownSymbol),
                     });
                 };
-                let symbol = &symbols[mention.definition];
                 let route = self.route(rule, symbol, section, relocation);
                 if route.swallows_next(rule) {
                     rest.next();
@@ -127,8 +128,13 @@ impl Router {
                 Reference::Relative | Reference::Call => return Route::Direct,
                 Reference::Word if !self.is_position_independent => return Route::Direct,
                 Reference::Word if section.is(Flags::WRITABLE) => return Route::Rebased,
+                Reference::GotSlot if !rule.shortens && self.adds_to_got_slot => {
+                    return Route::Slot(SlotKind::Address);
+                }
                 _ => {}
             }
+        } else if rule.reference == Reference::Call && symbol.is(Traits::PREEMPTIBLE | Traits::IFUNC) {
+            return Route::Plt;
         }
         self.route_slowly(rule, symbol, section, relocation)
     }
@@ -141,7 +147,6 @@ impl Router {
             Reference::Nothing => Route::Nothing,
             Reference::Size => Route::Size,
             Reference::GotBase => Route::GotBase,
-            Reference::Call if symbol.is(Traits::PREEMPTIBLE | Traits::IFUNC) => Route::Plt,
             Reference::Call if symbol.is(Traits::UNDEFINED) => Route::Short(Shortcut::Absent),
             Reference::Call | Reference::Relative | Reference::Word | Reference::Narrow => {
                 self.route_address(rule, symbol, section)
@@ -174,11 +179,7 @@ impl Router {
             Reference::ModuleOffset => Route::ModuleOffset,
         };
         let is_slot = matches!(route, Route::Slot(_) | Route::Short(Shortcut::ThreadOffsetSlot));
-        if is_slot
-            && relocation.addend != 0
-            && !self.arch.facts().adds_to_got_slot
-            && section.is(Flags::EXECUTABLE)
-        {
+        if is_slot && relocation.addend != 0 && !self.adds_to_got_slot && section.is(Flags::EXECUTABLE) {
             return Route::Refused(Refusal::GotAddend);
         }
         route

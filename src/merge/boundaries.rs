@@ -50,6 +50,11 @@ impl Boundaries {
         self.count as usize
     }
 
+    #[inline]
+    pub fn prefetch(&self, offset: u64) {
+        self.blocks.get(offset as usize / 64).into_iter().for_each(sys::prefetch);
+    }
+
     /// The offset just past the section counts as part of its last piece.
     #[inline]
     pub fn piece_at(&self, offset: u64) -> Option<usize> {

@@ -179,6 +179,12 @@ impl Merged {
         self.pieces[input as usize].size
     }
 
+    /// Says that [`Self::locate`] is soon to be asked this.
+    #[inline]
+    pub fn prefetch(&self, input: u32, offset: u64) {
+        self.pieces[input as usize].boundaries.prefetch(offset);
+    }
+
     /// The input and the new offset at which an old offset's byte now lies.
     #[inline]
     pub fn locate(&self, input: u32, offset: u64) -> Option<(u32, u32)> {

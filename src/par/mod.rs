@@ -72,7 +72,7 @@ pub fn map_mut<T: Send, R: Send>(items: &mut [T], work: impl Fn(usize, &mut T) -
     items.par_iter_mut().with_max_len(longest).enumerate().map(|(index, item)| work(index, item)).collect()
 }
 
-/// Gives job `i` its own slice, `items[starts[i]..starts[i + 1]]`. The first start is zero.
+/// Gives job `i` its own slice, from `starts[i]` to `starts[i + 1]`. `items` begins at the first start.
 pub fn map_slices<T: Send, R: Send>(
     mut items: &mut [T],
     starts: &[u32],

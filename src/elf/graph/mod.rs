@@ -40,6 +40,11 @@ impl Selection {
         self.folding.present.contains(section)
     }
 
+    #[inline]
+    pub fn prefetch_piece(&self, program: &Program, symbol: &Symbol, addend: i64) {
+        self.merged.prefetch(program.sections[symbol.section].merge_index, symbol.split_addend(addend).0);
+    }
+
     /// Where a symbol among pieces, plus `addend`, has gone.
     #[inline]
     pub fn piece(&self, program: &Program, symbol: &Symbol, addend: i64) -> Option<(SectionId, u64)> {

@@ -103,7 +103,9 @@ impl Needs {
     #[inline]
     pub(super) fn raise(&self, symbol: SymbolId, need: Need, notes: &mut Notes) -> bool {
         let is_first = self.flags.raise(symbol.index(), need.bits());
-        notes.needy.extend(is_first.then_some(symbol));
+        if is_first {
+            notes.needy.push(symbol);
+        }
         is_first
     }
 

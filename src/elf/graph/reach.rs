@@ -110,19 +110,29 @@ impl<'a> Graph<'a> {
     ) {
         let mut rebased = Rebased { section: id, count: 0, aligned: 0 };
         for used in self.program.uses(section, relocations) {
-            let is_usual = !used.symbol.is(Traits::UNUSUAL);
-            if is_usual {
-                sink(used.symbol.section);
-            }
             if used.route == Route::Rebased {
                 rebased.count += 1;
                 rebased.aligned += u32::from(Rebased::is_aligned(section, used.relocation));
             }
-            if !(is_usual && matches!(used.route, Route::Direct | Route::Rebased))
-                && let Some(cause) = self.note(id, section, used, notes, sink)
-            {
-                notes.problems.push(Problem { section: id, relocation: used.relocation, cause });
+            // Nearly all relocations go by one of these routes to a plain place in a section.
+            let is_plain = !used.symbol.is(Traits::UNUSUAL - Traits::PREEMPTIBLE);
+            match used.route {
+                Route::Direct | Route::Rebased if is_plain => {}
+                Route::Plt if is_plain => _ = self.needs.raise(used.symbol.definition, Need::PLT, notes),
+                Route::Slot(SlotKind::Address) if is_plain => {
+                    _ = self.needs.raise(used.symbol.definition, Need::GOT, notes)
+                }
+                _ => {
+                    let cause = self.note(id, section, used, notes, sink);
+                    notes.problems.extend(cause.map(|cause| Problem {
+                        section: id,
+                        relocation: used.relocation,
+                        cause,
+                    }));
+                    continue;
+                }
             }
+            sink(used.symbol.section);
         }
         if rebased.count > 0 {
             notes.rebased.push(rebased);

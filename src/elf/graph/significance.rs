@@ -57,7 +57,7 @@ fn by_table(program: &Program, id: FileId, table: u32, take_address: impl Fn(&Sy
         let mention = indices.read_uleb128().ok().and_then(|index| own.get(index as usize));
         let mention =
             mention.ok_or_else(|| file.damaged(".llvm_addrsig names a symbol that does not exist"))?;
-        take_address(&program.symbols[mention.definition]);
+        take_address(mention);
     }
     Ok(())
 }
@@ -73,7 +73,7 @@ fn by_relocations(program: &Program, live: &SectionSet, file: FileId, take_addre
             let is_harmless = program.router.rules.get(relocation.kind).reference == Reference::Nothing
                 || (section.is(Flags::EXECUTABLE) && program.arch.is_branch(section.data, relocation));
             if !is_harmless {
-                take_address(&program.symbols[own[relocation.symbol as usize].definition]);
+                take_address(&own[relocation.symbol as usize]);
             }
         }
     }

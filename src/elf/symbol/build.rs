@@ -56,7 +56,28 @@ pub fn build(sources: Sources) -> Result<(Symbols, Vec<SymbolId>)> {
     let Symbols { all, exports, externals, .. } = &mut symbols;
     externals.retain(|&id| all[id].definition == id && all[id].is(Traits::UNDEFINED | Traits::SHARED));
     exports.retain(|&(id, _)| all[id].is(Traits::EXPORTED));
+    spread_definitions(&mut symbols, files);
     Ok((symbols, found.into_iter().flat_map(|found| found.duplicates).collect()))
+}
+
+/// Copies each definition to the objects that mention it, so that a relocation need not leave its file's
+/// records. Here the cache misses overlap, and there they would not.
+fn spread_definitions(Symbols { all, spans, .. }: &mut Symbols, files: &FileList) {
+    // A round's copies are made before any is stored, and are few enough to stay in the cache.
+    const FILES_IN_A_ROUND: usize = 512;
+    for first in (0..files.len()).step_by(FILES_IN_A_ROUND) {
+        let round = first..files.len().min(first + FILES_IN_A_ROUND);
+        let copies = par::map_range(round.clone(), |index| {
+            let (file, own) = (&files[FileId::new(index)], &(**all)[spans.range(FileId::new(index))]);
+            let globals = own.get(file.first_global..).filter(|_| !file.is_library()).unwrap_or_default();
+            globals.iter().map(|mention| all[mention.definition]).collect::<Vec<_>>()
+        });
+        let starts = &spans.starts()[round.start..=round.end];
+        par::map_slices(&mut (**all)[starts[0] as usize..], starts, |nth, own| {
+            let locals = own.len() - copies[nth].len();
+            own[locals..].copy_from_slice(&copies[nth]);
+        });
+    }
 }
 
 #[derive(Default)]

@@ -23,7 +23,7 @@ define_id! {
     SymbolId
 }
 
-/// Only a definition's own record has more than `definition`.
+/// In an object, a mention has a copy of its definition's record. In a library, it has only `definition`.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, packed(4))]
 pub struct Symbol {

@@ -11,7 +11,7 @@ use crate::elf::route::SlotKind;
 use crate::elf::symbol::{Marker, Symbol, SymbolId, Traits};
 use crate::elf::{Linked, Program};
 use crate::graph::Column;
-use crate::par::Set;
+use crate::par::{Map, Set};
 
 /// A word that is known only after layout.
 #[derive(Clone, Copy)]
@@ -33,20 +33,14 @@ pub struct Fixup {
     pub addend: Value,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Entry {
-    /// By [`SlotKind`].
-    got: [u32; 4],
-    plt: u32,
-    /// Its PLT entry is its address.
-    is_canonical: bool,
-}
-
 #[derive(Default)]
 pub struct Slots {
-    /// An index into `entries`, whose first is a blank.
-    entry_of: Column<SymbolId, u32>,
-    entries: Vec<Entry>,
+    /// Indices into the GOT and the PLT, for the symbols that have a place there.
+    address_slot_of: Column<SymbolId, u32>,
+    plt_entry_of: Column<SymbolId, u32>,
+    thread_slots: Map<(SymbolId, SlotKind), u32>,
+    /// The symbols whose PLT entries are their addresses.
+    canonical: Set<SymbolId>,
     module_slot: u32,
     pub got: Vec<Value>,
     pub fixups: Vec<Fixup>,
@@ -70,8 +64,8 @@ impl Slots {
             .iter()
             .any(|computed| computed.marker == Some(Marker::TableStart(got_base)));
         let mut slots = Self {
-            entry_of: Column::zeroed(program.symbols.all.len()),
-            entries: vec![Entry::default()],
+            address_slot_of: Column::zeroed(program.symbols.all.len()),
+            plt_entry_of: Column::zeroed(program.symbols.all.len()),
             got: if got_base == Table::Got { vec![Value::DynamicTable] } else { Vec::new() },
             ..Self::default()
         };
@@ -83,28 +77,31 @@ impl Slots {
         for &id in
             needs.notes.needy.iter().filter(|&&id| !(Need::USED | Need::REQUIRED).contains(needs.of(id)))
         {
-            let (symbol, need, mut entry) = (&program.symbols[id], needs.of(id), Entry::default());
+            let (symbol, need) = (&program.symbols[id], needs.of(id));
+            if need.contains(Need::GOT) {
+                slots.address_slot_of[id] = slots.add_slots(program, symbol, SlotKind::Address);
+            }
             let kinds = [
-                (Need::GOT, SlotKind::Address),
                 (Need::THREAD_OFFSET, SlotKind::ThreadOffset),
                 (Need::PAIR, SlotKind::Pair),
                 (Need::DESCRIPTOR, SlotKind::Descriptor),
             ];
             for (_, kind) in kinds.into_iter().filter(|&(wanted, _)| need.contains(wanted)) {
-                entry.got[kind as usize] = slots.add_slots(program, symbol, kind);
+                let first = slots.add_slots(program, symbol, kind);
+                slots.thread_slots.insert((id, kind), first);
             }
             // A weak symbol of a library that is not needed is as good as undefined.
             if need.contains(Need::STAND_IN)
                 && (!symbol.is(Traits::SHARED) || libraries.contains(&program.file_of(id)))
             {
-                entry.is_canonical = !symbol.is(Traits::SHARED) || copies::is_code(program, id);
-                copied.extend((!entry.is_canonical).then_some(id));
+                match !symbol.is(Traits::SHARED) || copies::is_code(program, id) {
+                    true => _ = slots.canonical.insert(id),
+                    false => copied.push(id),
+                }
             }
-            if entry.is_canonical || need.contains(Need::PLT) {
+            if need.contains(Need::PLT) || slots.canonical.last() == Some(&id) {
                 if symbol.is(Traits::PREEMPTIBLE) { bound.push(id) } else { indirect.push(id) }
             }
-            slots.entry_of[id] = slots.entries.len() as u32;
-            slots.entries.push(entry);
         }
         slots.is_got_used = slots.got.len() > reserved;
         if !slots.is_got_used && !is_base_named {
@@ -113,7 +110,7 @@ impl Slots {
         slots.plt =
             Plt::new(program, protection, bound, indirect, is_base_named && got_base == Table::PltSlots);
         for (index, &id) in slots.plt.symbols.iter().enumerate() {
-            slots.entries[slots.entry_of[id] as usize].plt = index as u32;
+            slots.plt_entry_of[id] = index as u32;
         }
         slots.copies = Copies::reserve(program, &copied, &mut slots.fixups)?;
         Ok(slots)
@@ -161,24 +158,22 @@ impl Slots {
     }
 
     #[inline]
-    fn entry(&self, symbol: &Symbol) -> &Entry {
-        &self.entries[self.entry_of[symbol.definition] as usize]
-    }
-
-    #[inline]
     pub fn slot_address(&self, linked: &Linked, symbol: &Symbol, kind: SlotKind) -> u64 {
-        let index =
-            if kind == SlotKind::Module { self.module_slot } else { self.entry(symbol).got[kind as usize] };
+        let index = match kind {
+            SlotKind::Address => self.address_slot_of[symbol.definition],
+            SlotKind::Module => self.module_slot,
+            _ => self.thread_slots[&(symbol.definition, kind)],
+        };
         linked.table_address(Table::Got).wrapping_add(8 * u64::from(index))
     }
 
     #[inline]
     pub fn plt_address(&self, linked: &Linked, symbol: &Symbol) -> u64 {
-        self.plt.call_address(linked, self.entry(symbol).plt)
+        self.plt.call_address(linked, self.plt_entry_of[symbol.definition])
     }
 
     pub fn is_canonical(&self, symbol: &Symbol) -> bool {
-        self.entry(symbol).is_canonical
+        self.canonical.contains(&{ symbol.definition })
     }
 
     /// The address of the PLT entry or the copy that stands for a symbol, if one does.

@@ -130,8 +130,7 @@ impl FileFrames {
     #[inline]
     fn add_fde(&mut self, program: &Program, section: &Section, record: Record, cie: u32) -> Option<()> {
         let Some(first) = record.relocations(section).first().map(Relocation::from) else { return Some(()) };
-        let symbol =
-            &program.symbols[program.symbols.of(section.file).get(first.symbol as usize)?.definition];
+        let symbol = program.symbols.of(section.file).get(first.symbol as usize)?;
         let is_own =
             |function: &SectionId| program.sections.spans.range(section.file).contains(&function.index());
         let Some(function) = symbol.section().filter(is_own) else { return Some(()) };

@@ -24,7 +24,7 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], flaws: &mut Vec<
     if program.arch.facts().polishes && section.is(Flags::EXECUTABLE) && !program.config.passes.no_relax {
         let own = program.symbols.of(section.file);
         program.arch.polish(bytes, address, section.relocations, &|relocation| {
-            let symbol = &program.symbols[own.get(relocation.symbol as usize)?.definition];
+            let symbol = own.get(relocation.symbol as usize)?;
             linked.target(symbol, relocation.addend).filter(|_| program.router.may_hold_address(symbol))
         });
     }
@@ -40,11 +40,15 @@ pub fn flaw(section: SectionId, relocation: Relocation, fault: Fault) -> Flaw {
 pub fn apply(linked: &Linked, used: Use, bytes: &mut [u8], address: u64) -> Result<(), Fault> {
     let Use { relocation, rule, symbol, route } = used;
     let place = address.wrapping_add(relocation.offset);
-    if symbol.is(Traits::UNUSUAL) || !matches!(route, Route::Direct | Route::Rebased) {
-        return apply_unusual(linked, used, bytes, place);
-    }
-    let target =
-        linked.address(symbol.section).wrapping_add(symbol.value).wrapping_add_signed(relocation.addend);
+    let target = match route {
+        Route::Direct | Route::Rebased if !symbol.is(Traits::UNUSUAL) => {
+            linked.address(symbol.section).wrapping_add(symbol.value)
+        }
+        Route::Plt => linked.tables.slots.plt_address(linked, symbol),
+        Route::Slot(kind) => linked.tables.slots.slot_address(linked, symbol, kind),
+        _ => return apply_unusual(linked, used, bytes, place),
+    };
+    let target = target.wrapping_add_signed(relocation.addend);
     let stored = rule.field.store(bytes, relocation.offset, from_origin(linked, rule.origin, target, place));
     stored.or_else(|fault| through_thunk(linked, used, bytes, place, fault))
 }
@@ -60,20 +64,19 @@ pub fn from_origin(linked: &Linked, origin: Origin, value: u64, place: u64) -> u
     }
 }
 
+/// For the routes that [`apply`] leaves.
 #[inline(never)]
 fn apply_unusual(linked: &Linked, used: Use, bytes: &mut [u8], place: u64) -> Result<(), Fault> {
     let Use { relocation, rule, symbol, route } = used;
     let (slots, thread, addend) = (&linked.tables.slots, linked.layout.thread, relocation.addend);
     let plus_addend = |value: u64| Some(value.wrapping_add_signed(addend));
     let value = match route {
-        Route::Nothing | Route::Refused(_) => return Ok(()),
+        Route::Nothing | Route::Refused(_) | Route::Plt | Route::Slot(_) => return Ok(()),
         _ if symbol.is(Traits::DISCARDED) => return rule.field.store(bytes, relocation.offset, 0),
         Route::Direct | Route::Rebased | Route::Adopted | Route::Short(Shortcut::Address) => {
             linked.target(symbol, addend)
         }
         Route::Imported | Route::Short(Shortcut::ThreadPointer | Shortcut::Absent) => plus_addend(0),
-        Route::Plt => plus_addend(slots.plt_address(linked, symbol)),
-        Route::Slot(kind) => plus_addend(slots.slot_address(linked, symbol, kind)),
         Route::Short(Shortcut::ThreadOffsetSlot) => {
             plus_addend(slots.slot_address(linked, symbol, SlotKind::ThreadOffset))
         }

@@ -35,27 +35,27 @@ pub fn relocate(
         for relocation in batch.iter().map(Relocation::from) {
             let rule = program.router.rules.get(relocation.kind);
             let is_address = matches!(rule.reference, Reference::Word | Reference::Narrow);
-            let value =
-                match own.get(relocation.symbol as usize).map(|mention| &program.symbols[mention.definition])
+            let value = match own.get(relocation.symbol as usize) {
+                Some(symbol) if is_address && symbol.is(Traits::MERGED) => {
+                    linked.selection.prefetch_piece(program, symbol, relocation.addend);
+                    among_pieces.push((relocation, symbol, 0));
+                    continue;
+                }
+                Some(symbol)
+                    if is_address
+                        && !symbol.is(Traits::UNUSUAL)
+                        && linked.selection.is_present(symbol.section) =>
                 {
-                    Some(symbol) if is_address && symbol.is(Traits::MERGED) => {
-                        among_pieces.push((relocation, symbol, 0));
-                        continue;
-                    }
-                    Some(symbol)
-                        if is_address
-                            && !symbol.is(Traits::UNUSUAL)
-                            && linked.selection.is_present(symbol.section) =>
-                    {
-                        Ok(linked
-                            .address(symbol.section)
-                            .wrapping_add(symbol.value)
-                            .wrapping_add_signed(relocation.addend))
-                    }
-                    Some(symbol) => unusual_value(&linked, id, *name, rule, symbol, relocation)
-                        .ok_or(Refusal::UnknownKind),
-                    None => Err(Refusal::UnknownSymbol),
-                };
+                    Ok(linked
+                        .address(symbol.section)
+                        .wrapping_add(symbol.value)
+                        .wrapping_add_signed(relocation.addend))
+                }
+                Some(symbol) => {
+                    unusual_value(&linked, id, *name, rule, symbol, relocation).ok_or(Refusal::UnknownKind)
+                }
+                None => Err(Refusal::UnknownSymbol),
+            };
             if let Err(cause) = value.map_err(Cause::Refused).and_then(|value| store(relocation, rule, value))
             {
                 note(relocation, cause);

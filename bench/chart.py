@@ -12,9 +12,10 @@ BAR, LEFT, WIDTH = 15, 150, 470
 
 def main() -> None:
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in sys.stdin if line.startswith("|")]
-    linkers = next(row for row in rows if row[:2] == ["workload", "figure"])[2:-2]
+    header = next(row for row in rows if row[:2] == ["workload", "figure"])
+    linkers = header[2:-2]
     shapes, top = [], 30
-    for row in (row for row in rows if row[1:2] == ["wall ms"]):
+    for row in (row for row in rows if len(row) == len(header) and row[1] == "wall ms"):
         times = [float(cell) for cell in row[2 : 2 + len(linkers)]]
         shapes.append(f'<text x="8" y="{top + 12}" font-weight="bold">{escape(row[0])}</text>')
         for linker, time in zip(linkers, times, strict=True):

@@ -2,42 +2,82 @@
 //!
 //! That lowers the peak of memory. And the kernel would otherwise unmap them all on one thread, at exit.
 
+use std::io::IoSlice;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use rustix::mm::{self, Advice};
 
 use super::{Bytes, truncation};
 
-/// Releasing less than this saves less than the system call costs.
+/// Releasing less than this saves less than it costs.
 const LEAST: usize = 32 << 10;
+/// Each system call interrupts the other threads to flush their TLBs, so this much is released at once.
+const BATCH: usize = 4 << 20;
+/// Stands for the calling thread, since Linux 6.15.
+const PIDFD_SELF: libc::c_int = -10000;
 
-/// The files that are mapped, by address.
-pub struct Mappings(Vec<Bytes>);
+/// The files that are mapped.
+pub struct Mappings {
+    by_address: Vec<Bytes>,
+    spent: Mutex<Batch>,
+}
+
+/// Runs of whole pages of mapped files. Dropping it releases them.
+#[derive(Default)]
+struct Batch {
+    runs: Vec<IoSlice<'static>>,
+    size: usize,
+}
 
 impl Mappings {
     pub fn now() -> Self {
-        let mut all = truncation::watched();
-        all.sort_unstable_by_key(|bytes| bytes.as_ptr());
-        Self(all)
+        let mut by_address = truncation::watched();
+        by_address.sort_unstable_by_key(|bytes| bytes.as_ptr());
+        Self { by_address, spent: Mutex::default() }
     }
 
     pub fn all(&self) -> &[Bytes] {
-        &self.0
+        &self.by_address
     }
 
     /// Whatever of `addresses` lies in one mapped file is read from that file again if it is needed.
-    pub fn release(&self, addresses: Range<usize>) {
+    fn release(&self, addresses: Range<usize>) {
+        let Some(pages) = self.pages_within(addresses) else { return };
+        let Ok(mut spent) = self.spent.lock() else { return };
+        spent.runs.push(IoSlice::new(pages));
+        spent.size += pages.len();
+        let full = (spent.size >= BATCH).then(|| std::mem::take(&mut *spent));
+        // The lock goes first, so that no thread waits for the kernel.
+        drop((spent, full));
+    }
+
+    fn pages_within(&self, addresses: Range<usize>) -> Option<Bytes> {
         if addresses.len() < LEAST {
-            return;
+            return None;
         }
-        let before = &self.0[..self.0.partition_point(|bytes| bytes.as_ptr().addr() <= addresses.start)];
-        let Some(file) = before.last() else { return };
+        let after = self.by_address.partition_point(|bytes| bytes.as_ptr().addr() <= addresses.start);
+        let file = self.by_address[..after].last()?;
         let (base, page) = (file.as_ptr().addr(), rustix::param::page_size());
         let end = (addresses.end - base).min(file.len()) / page * page;
-        if let Some(pages @ [_, ..]) = file.get((addresses.start - base).next_multiple_of(page)..end) {
-            // SAFETY: these are whole pages of a file that is mapped read-only, so they keep their contents.
-            let _ =
-                unsafe { mm::madvise(pages.as_ptr().cast_mut().cast(), pages.len(), Advice::LinuxDontNeed) };
+        file.get((addresses.start - base).next_multiple_of(page)..end).filter(|pages| !pages.is_empty())
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        let (runs, count) = (self.runs.as_ptr(), self.runs.len());
+        // SAFETY: the files are mapped read-only, so the pages keep their contents. An `IoSlice` is an `iovec`.
+        unsafe {
+            if count > 1
+                && libc::syscall(libc::SYS_process_madvise, PIDFD_SELF, runs, count, libc::MADV_DONTNEED, 0)
+                    > 0
+            {
+                return;
+            }
+            for run in &self.runs {
+                let _ = mm::madvise(run.as_ptr().cast_mut().cast(), run.len(), Advice::LinuxDontNeed);
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ use std::ops::Range;
 use boundaries::Boundaries;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::par::{self, Interner, SharedWords, Slot};
+use crate::par::{self, Interner, Slot};
 use crate::sys::{self, Bytes};
 
 /// A section that is made of pieces. It is shorter than 4 GiB, and ends where a piece ends.
@@ -27,15 +27,21 @@ pub struct Input {
 }
 
 /// Where a piece went: to `input`, at its old offset plus `shift`.
+/// While `input` is `LEADING` or `REPEATED`, `shift` is the piece's slot.
 #[derive(Clone, Copy)]
 struct Home {
     input: u32,
     shift: u32,
 }
 
+/// The piece is not wanted.
 const NOWHERE: u32 = u32::MAX;
+/// No earlier copy had been seen when the piece was.
+const LEADING: u32 = u32::MAX - 1;
+const REPEATED: u32 = u32::MAX - 2;
+
 /// Far enough ahead to hide a cache miss.
-const LOOKAHEAD: usize = 16;
+const LOOKAHEAD: usize = 32;
 /// Pieces that are hashed together, so that their cache misses overlap.
 const BATCH: usize = 64;
 
@@ -54,12 +60,6 @@ pub struct Merged {
     pieces: Vec<Pieces>,
 }
 
-struct Pool {
-    table: Interner,
-    /// The new offset of each slot's first occurrence.
-    offsets: SharedWords,
-}
-
 /// Merges the pieces for which `is_wanted(input, bytes)` holds. Fails with an input that would
 /// grow to 4 GiB through alignment.
 pub fn merge(
@@ -70,106 +70,102 @@ pub fn merge(
         par::map(&inputs, |input| Pieces { boundaries: Boundaries::of(input), ..Pieces::default() });
     let pools = make_pools(&inputs, &pieces);
     let pool_of = |input: usize| &pools[inputs[input].pool as usize];
-    let slots = par::map_range(0..inputs.len(), |input| {
-        claim(&inputs, input, &pieces[input].boundaries, &pool_of(input).table, |range| {
-            is_wanted(input, range)
-        })
+    par::map_mut(&mut pieces, |input, own| {
+        own.claim(&inputs, input, pool_of(input), |range| is_wanted(input, range))
     });
     par::map_mut(&mut pieces, |input, own| {
-        own.keep_firsts(input, inputs[input].alignment, &slots[input], pool_of(input))
+        own.keep_firsts(input as u32, inputs[input].alignment, pool_of(input))
     });
     if let Some(input) = pieces.iter().position(|own| own.size > u64::from(u32::MAX)) {
         return Err(input);
     }
-    par::map_mut(&mut pieces, |input, own| own.find_homes(&slots[input], pool_of(input)));
+    par::map_mut(&mut pieces, |input, own| own.follow_repeats(pool_of(input)));
     Ok(Merged { inputs, pieces })
 }
 
-fn make_pools(inputs: &[Input], pieces: &[Pieces]) -> Vec<Pool> {
+fn make_pools(inputs: &[Input], pieces: &[Pieces]) -> Vec<Interner> {
     let mut counts = vec![0; inputs.iter().map(|input| input.pool as usize + 1).max().unwrap_or(0)];
     for (input, own) in inputs.iter().zip(pieces) {
         counts[input.pool as usize] += own.boundaries.count();
     }
     let longest = inputs.iter().map(|input| input.bytes.len()).max().unwrap_or(0);
-    let tables = counts.into_iter().map(|count| Interner::new(count, inputs.len(), longest));
-    tables.map(|table| Pool { offsets: SharedWords::new(table.slot_count()), table }).collect()
-}
-
-/// The slot of each piece of one input, or `None` for a piece that is not wanted.
-fn claim(
-    inputs: &[Input],
-    own: usize,
-    boundaries: &Boundaries,
-    table: &Interner,
-    is_wanted: impl Fn(Range<u32>) -> bool,
-) -> Vec<Option<Slot>> {
-    let _span = tracing::trace_span!("merge").entered();
-    let piece = |range: &Range<u32>| &inputs[own].bytes[range.start as usize..range.end as usize];
-    let from = |(input, offset): (u32, u32)| &inputs[input as usize].bytes[offset as usize..];
-    let (mut slots, mut ranges) = (Vec::with_capacity(boundaries.count()), boundaries.ranges());
-    let mut batch = Vec::with_capacity(BATCH.min(boundaries.count()));
-    while slots.len() < boundaries.count() {
-        let hashed = |range: Range<u32>| (is_wanted(range.clone()).then(|| xxh3_64(piece(&range))), range);
-        batch.extend(
-            ranges
-                .by_ref()
-                .take(BATCH)
-                .map(hashed)
-                .inspect(|(hash, _)| hash.iter().for_each(|&hash| table.prefetch(hash))),
-        );
-        for twin in batch.iter().filter_map(|(hash, _)| table.guess((*hash)?)) {
-            from(twin).iter().step_by(64).take(2).for_each(sys::prefetch);
-        }
-        // A piece includes its terminator, so a piece that starts with it is the same piece.
-        slots.extend(batch.drain(..).map(|(hash, range)| {
-            Some(
-                table.claim(hash?, (own as u32, range.start), |other| from(other).starts_with(piece(&range))),
-            )
-        }));
-    }
-    slots
-}
-
-impl Pool {
-    /// Gives `slots`, and has each one's entries in the cache by then.
-    fn prefetching(&self, slots: &[Option<Slot>]) -> impl Iterator<Item = Option<Slot>> {
-        slots.iter().enumerate().map(|(index, &slot)| {
-            if let Some(&Some(coming)) = slots.get(index + LOOKAHEAD) {
-                self.table.prefetch_slot(coming);
-                self.offsets.prefetch(coming.index());
-            }
-            slot
-        })
-    }
+    counts.into_iter().map(|count| Interner::new(count, inputs.len(), longest)).collect()
 }
 
 impl Pieces {
-    fn keep_firsts(&mut self, own: usize, alignment: u32, slots: &[Option<Slot>], pool: &Pool) {
-        for (range, slot) in self.boundaries.ranges().zip(pool.prefetching(slots)) {
-            let Some(slot) = slot.filter(|&slot| pool.table.first(slot) == (own as u32, range.start)) else {
-                continue;
-            };
-            let offset = (self.size + u64::from(alignment - 1)) & !u64::from(alignment - 1);
-            pool.offsets.set_own(slot.index(), offset);
-            let follows = offset == self.size;
-            self.size = offset + range.len() as u64;
-            match self.kept.last_mut() {
-                Some((_, last)) if follows && last.end == range.start => last.end = range.end,
-                _ => self.kept.push((offset as u32, range)),
+    fn claim(
+        &mut self,
+        inputs: &[Input],
+        own: usize,
+        pool: &Interner,
+        is_wanted: impl Fn(Range<u32>) -> bool,
+    ) {
+        let _span = tracing::trace_span!("merge").entered();
+        let piece = |range: &Range<u32>| &inputs[own].bytes[range.start as usize..range.end as usize];
+        let from = |(input, offset): (u32, u32)| &inputs[input as usize].bytes[offset as usize..];
+        let (count, mut ranges) = (self.boundaries.count(), self.boundaries.ranges());
+        let mut batch = Vec::with_capacity(BATCH.min(count));
+        self.homes.reserve_exact(count);
+        while self.homes.len() < count {
+            for range in ranges.by_ref().take(BATCH) {
+                let hash = is_wanted(range.clone()).then(|| xxh3_64(piece(&range)));
+                batch.push((hash.inspect(|&hash| pool.prefetch(hash)), range));
             }
+            for twin in batch.iter().filter_map(|(hash, _)| pool.guess((*hash)?)) {
+                from(twin).iter().step_by(64).take(2).for_each(sys::prefetch);
+            }
+            self.homes.extend(batch.drain(..).map(|(hash, range)| {
+                let Some(hash) = hash else { return Home { input: NOWHERE, shift: 0 } };
+                let location = (own as u32, range.start);
+                // A piece includes its terminator, so a piece that starts with it is the same piece.
+                let slot = pool.claim(hash, location, |other| from(other).starts_with(piece(&range)));
+                Home { input: if pool.is_first(slot, location) { LEADING } else { REPEATED }, shift: slot.0 }
+            }));
         }
     }
 
-    fn find_homes(&mut self, slots: &[Option<Slot>], pool: &Pool) {
-        let home = |(range, slot): (Range<u32>, Option<Slot>)| match slot {
-            None => Home { input: NOWHERE, shift: 0 },
-            Some(slot) => Home {
-                input: pool.table.first(slot).0,
-                shift: (pool.offsets.get(slot.index()) as u32).wrapping_sub(range.start),
-            },
-        };
-        self.homes.reserve_exact(slots.len());
-        self.homes.extend(self.boundaries.ranges().zip(pool.prefetching(slots)).map(home));
+    fn keep_firsts(&mut self, own: u32, alignment: u32, pool: &Interner) {
+        let Self { boundaries, homes, kept, size } = self;
+        settle(homes, boundaries, pool, LEADING, |range, slot| {
+            if !pool.is_first(slot, (own, range.start)) {
+                return Home { input: REPEATED, shift: slot.0 };
+            }
+            let (start, offset) =
+                (range.start, (*size + u64::from(alignment - 1)) & !u64::from(alignment - 1));
+            let follows = std::mem::replace(size, offset + range.len() as u64) == offset;
+            match kept.last_mut() {
+                Some((_, last)) if follows && last.end == start => last.end = range.end,
+                _ => kept.push((offset as u32, range)),
+            }
+            pool.forward(slot, (own, offset as u32));
+            Home { input: own, shift: (offset as u32).wrapping_sub(start) }
+        });
+    }
+
+    fn follow_repeats(&mut self, pool: &Interner) {
+        settle(&mut self.homes, &self.boundaries, pool, REPEATED, |range, slot| {
+            let (input, offset) = pool.forwarded(slot);
+            Home { input, shift: offset.wrapping_sub(range.start) }
+        });
+    }
+}
+
+/// Replaces each of `homes` that is in `state`, and has its slot in the cache by then.
+fn settle(
+    homes: &mut [Home],
+    boundaries: &Boundaries,
+    pool: &Interner,
+    state: u32,
+    mut decide: impl FnMut(Range<u32>, Slot) -> Home,
+) {
+    for (index, range) in boundaries.ranges().enumerate() {
+        if let Some(coming) = homes.get(index + LOOKAHEAD) {
+            // A choice of address is cheaper than a branch that cannot be predicted.
+            pool.prefetch_slot(Slot(if coming.input == state { coming.shift } else { 0 }));
+        }
+        if homes[index].input == state {
+            homes[index] = decide(range, Slot(homes[index].shift));
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::sys;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-pub struct Slot(u32);
+pub struct Slot(pub u32);
 
 impl Slot {
     #[inline]
@@ -22,6 +22,9 @@ impl Slot {
 
 /// An input and an offset in it. Lower inputs come first.
 pub type Location = (u32, u32);
+
+/// Set in a slot's word from its first claim until it is forwarded.
+const CLAIMED: u64 = 1 << 63;
 
 pub struct Interner {
     words: Vec<AtomicU64>,
@@ -49,7 +52,7 @@ impl Interner {
     /// Never zero, which marks an empty slot.
     #[inline]
     fn tag(&self, hash: u64) -> u64 {
-        (hash | 1 << 63) & !self.location_mask
+        (hash | CLAIMED) & !self.location_mask
     }
 
     #[inline]
@@ -115,6 +118,25 @@ impl Interner {
     #[inline]
     pub fn first(&self, slot: Slot) -> Location {
         self.location(self.words[slot.index()].load(Relaxed))
+    }
+
+    /// Until all claims are in, only `false` is final.
+    #[inline]
+    pub fn is_first(&self, slot: Slot, location: Location) -> bool {
+        let word = self.words[slot.index()].load(Relaxed);
+        word & CLAIMED != 0 && self.location(word) == location
+    }
+
+    /// For the owner of the first location, once all claims are in: says where its key has gone.
+    #[inline]
+    pub fn forward(&self, slot: Slot, (input, offset): Location) {
+        self.words[slot.index()].store(u64::from(input) << 32 | u64::from(offset), Relaxed);
+    }
+
+    #[inline]
+    pub fn forwarded(&self, slot: Slot) -> Location {
+        let word = self.words[slot.index()].load(Relaxed);
+        ((word >> 32) as u32, word as u32)
     }
 }
 

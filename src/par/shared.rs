@@ -85,12 +85,6 @@ impl SharedWords {
         });
     }
 
-    /// For an index that has one owner.
-    #[inline]
-    pub fn set_own(&self, index: usize, value: u64) {
-        self.0[index].store(value, Relaxed);
-    }
-
     #[inline]
     pub fn get(&self, index: usize) -> u64 {
         self.0[index].load(Relaxed)

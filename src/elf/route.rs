@@ -5,6 +5,7 @@ use super::format::{Rela, Relocation};
 use super::section::{Flags, Section, Sections};
 use super::symbol::{Symbol, Symbols, Traits};
 use crate::config::Config;
+use crate::sys;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -99,6 +100,10 @@ impl Router {
         relocations: &'a [Rela],
     ) -> impl Iterator<Item = Use<'a>> {
         let (own, mut rest) = (symbols.of(section.file), relocations.iter());
+        // In a loop with no branch to mispredict, the cache misses overlap.
+        for relocation in relocations.iter().take(256).map(Relocation::from) {
+            own.get(relocation.symbol as usize).into_iter().for_each(sys::prefetch);
+        }
         std::iter::from_fn(
             #[inline(always)]
             move || {
@@ -123,7 +128,7 @@ impl Router {
 
     #[inline(always)]
     fn route(&self, rule: &Rule, symbol: &Symbol, section: &Section, relocation: Relocation) -> Route {
-        if !symbol.is(Traits::UNUSUAL) {
+        if !symbol.is(Traits::UNUSUAL - Traits::MERGED) {
             match rule.reference {
                 Reference::Relative | Reference::Call => return Route::Direct,
                 Reference::Word if !self.is_position_independent => return Route::Direct,

@@ -11,7 +11,8 @@ use crate::par::{self, SharedBits};
 const RUN: usize = 128;
 /// A target this close in ids is probably in the same file, and is best visited at once.
 const NEAR: u32 = 256;
-const PREFETCH_AHEAD: usize = 4;
+const LONGEST_QUEUE: usize = 32 * RUN;
+const LOOKAHEAD: usize = 4;
 
 /// Gives the live sections, and the notes that the workers took.
 pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<G::Notes>) {
@@ -33,24 +34,21 @@ pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<
 /// Visits `sections` and what is near them. Gives the far sections that it marked.
 fn explore<G: Reach>(graph: &G, live: &SharedBits, sections: &[SectionId]) -> (Vec<SectionId>, G::Notes) {
     let _span = tracing::trace_span!("mark").entered();
-    let (mut near, mut far, mut notes) = (Vec::new(), Vec::new(), G::Notes::default());
-    for (position, &start) in sections.iter().enumerate() {
-        if let Some(&coming) = sections.get(position + PREFETCH_AHEAD) {
-            graph.prefetch(coming);
-        }
-        near.push(start);
-        while let Some(section) = near.pop() {
-            graph.visit(section, &mut notes, &mut |target| {
-                if live.insert(target.index()) {
-                    if target.0.abs_diff(start.0) < NEAR {
-                        graph.prefetch(target);
-                        near.push(target);
-                    } else {
-                        far.push(target);
-                    }
+    let (mut queue, mut far, mut notes) = (sections.to_vec(), Vec::new(), G::Notes::default());
+    let mut position = 0;
+    while let Some(&section) = queue.get(position) {
+        queue.get(position + 2 * LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_section(coming));
+        queue.get(position + LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_edges(coming));
+        graph.visit(section, &mut notes, &mut |target| {
+            if live.insert(target.index()) {
+                if target.0.abs_diff(section.0) < NEAR && queue.len() < LONGEST_QUEUE {
+                    queue.push(target)
+                } else {
+                    far.push(target)
                 }
-            });
-        }
+            }
+        });
+        position += 1;
     }
     (far, notes)
 }

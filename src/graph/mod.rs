@@ -23,7 +23,10 @@ pub trait Reach: Sync {
     fn visit(&self, section: SectionId, notes: &mut Self::Notes, sink: &mut impl FnMut(SectionId));
 
     /// Says that `section` is soon to be visited.
-    fn prefetch(&self, _section: SectionId) {}
+    fn prefetch_section(&self, _section: SectionId) {}
+
+    /// The same, a little later.
+    fn prefetch_edges(&self, _section: SectionId) {}
 }
 
 /// A program as identical code folding sees it.

@@ -15,6 +15,23 @@ pub fn prefetch<T>(value: &T) {
     }
 }
 
+/// The same for the first few cache lines of `items`. The processor follows on from there.
+#[inline(always)]
+pub fn prefetch_start<T>(items: &[T], lines: usize) {
+    items.iter().step_by(64 / size_of::<T>()).take(lines).for_each(prefetch);
+}
+
+/// Gives `items`, and shows each to `prefetch` early enough to hide a cache miss.
+#[inline(always)]
+pub fn prefetching<T>(items: &[T], prefetch: impl Fn(&T)) -> impl Iterator<Item = &T> {
+    const LOOKAHEAD: usize = 24;
+    items.iter().take(LOOKAHEAD).for_each(&prefetch);
+    items.iter().enumerate().map(move |(nth, item)| {
+        items.get(nth + LOOKAHEAD).into_iter().for_each(&prefetch);
+        item
+    })
+}
+
 /// For `--build-id=uuid`, the one output that is meant to vary.
 pub fn random_bytes() -> std::io::Result<[u8; 16]> {
     let mut bytes = [0; 16];

@@ -15,7 +15,7 @@ mod write;
 pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
 pub use folder::write_folder;
-pub use memory::{find_either, prefetch, random_bytes, zero_bytes};
+pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
 pub use process::ask;
 pub use read::{Bytes, is_file, read, size_of_regular_file, working_directory};
 pub use release::{Mappings, Trail};

@@ -88,8 +88,13 @@ impl Reach for Graph<'_> {
     }
 
     #[inline]
-    fn prefetch(&self, section: SectionId) {
-        self.program.sections[section].relocations.first().into_iter().for_each(sys::prefetch);
+    fn prefetch_section(&self, section: SectionId) {
+        sys::prefetch(&self.program.sections[section]);
+    }
+
+    #[inline]
+    fn prefetch_edges(&self, section: SectionId) {
+        sys::prefetch_start(self.program.sections[section].relocations, 8);
     }
 }
 
@@ -114,8 +119,8 @@ impl<'a> Graph<'a> {
                 rebased.count += 1;
                 rebased.aligned += u32::from(Rebased::is_aligned(section, used.relocation));
             }
-            // Nearly all relocations go by one of these routes to a plain place in a section.
-            let is_plain = !used.symbol.is(Traits::UNUSUAL - Traits::PREEMPTIBLE);
+            // Nearly all relocations go by one of these routes to a place in a section.
+            let is_plain = !used.symbol.is(Traits::UNUSUAL - Traits::PREEMPTIBLE - Traits::MERGED);
             match used.route {
                 Route::Direct | Route::Rebased if is_plain => {}
                 Route::Plt if is_plain => _ = self.needs.raise(used.symbol.definition, Need::PLT, notes),
@@ -132,6 +137,7 @@ impl<'a> Graph<'a> {
                     continue;
                 }
             }
+            self.needs.pieces.mark(self.program, used.symbol, used.relocation.addend);
             sink(used.symbol.section);
         }
         if rebased.count > 0 {

@@ -10,6 +10,7 @@ use crate::elf::file::{File, FileId, FileList, Home, MOST_FILES, MOST_SYMBOLS_IN
 use crate::elf::format::LE;
 use crate::graph::Column;
 use crate::par::{Map, SharedWords, Slot};
+use crate::sys;
 
 /// The kinds of mention, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,8 +88,7 @@ impl Claims {
     ) -> Result<Vec<(Slot, u64, u64)>> {
         let _span = tracing::trace_span!("claim").entered();
         let mut commons = Vec::new();
-        slots.iter().for_each(|&slot| self.prefetch(slot));
-        for (index, &slot) in file.globals().zip(slots) {
+        for (index, slot) in file.globals().zip(self.prefetching(slots)) {
             let Some((strength, facts)) = weigh(id, file, index, survey) else { continue };
             if strength == Strength::Common {
                 let symbol = &file.symbols[index];
@@ -102,9 +102,10 @@ impl Claims {
         Ok(commons)
     }
 
+    /// Gives `slots`, and has each one's word in the cache by then.
     #[inline]
-    pub fn prefetch(&self, slot: Slot) {
-        self.words.prefetch(slot.index());
+    pub fn prefetching(&self, slots: &[Slot]) -> impl Iterator<Item = Slot> {
+        sys::prefetching(slots, |slot| self.words.prefetch(slot.index())).copied()
     }
 
     /// `None` if no linked file mentions the name.

@@ -104,7 +104,6 @@ impl Builder<'_> {
         }
         let Resolution { names, claims, .. } = self.sources.resolution;
         let slots = &names.by_file[self.id].slots;
-        slots.iter().for_each(|&slot| claims.prefetch(slot));
         for (index, record) in records.iter_mut().enumerate().take(self.file.first_global) {
             *record = if self.file.is_library() {
                 self.nowhere(index, Traits::ABSOLUTE)
@@ -112,7 +111,7 @@ impl Builder<'_> {
                 self.locate(index)?
             };
         }
-        for (index, &slot) in self.file.globals().zip(slots) {
+        for (index, slot) in self.file.globals().zip(claims.prefetching(slots)) {
             match claims.best(slot) {
                 Some(claim) if (claim.file, claim.symbol) == (self.id, index) => {
                     records[index] = self.define(index, slot, claim)?;

@@ -122,7 +122,7 @@ impl Dynamic {
     }
 
     fn add_relocations(&mut self, program: &Program, slots: &Slots, relocations: &Relocations) {
-        if !relocations.is_empty() && self.table(program, DT_RELA, Some(DT_RELASZ), Table::Relocations) {
+        if relocations.size() > 0 && self.table(program, DT_RELA, Some(DT_RELASZ), Table::Relocations) {
             self.number(DT_RELAENT, size_of::<Rela>() as u64);
             if let count @ 1.. = relocations.relative_count() {
                 self.number(DT_RELACOUNT, count);

@@ -1,11 +1,13 @@
 //! `.dynsym` and `.dynstr`: what the output imports, and then what it offers, by hash bucket.
 
+use std::ops::Range;
+
 use object::elf;
 
 use super::relocations::Relocations;
 use super::slots::Slots;
 use super::versions::Versions;
-use super::{Table, entry, hash};
+use super::{Shard, Table, entry, hash};
 use crate::config::HashStyle;
 use crate::diag::{Error, Result};
 use crate::elf::file::FileId;
@@ -16,12 +18,16 @@ use crate::elf::symbol::{SymbolId, Traits};
 use crate::elf::{Linked, Program};
 use crate::graph::Column;
 use crate::par::{self, Set};
-use crate::sys::Bytes;
+use crate::sys::{self, Bytes};
+
+const SHARD_SIZE: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]
 pub struct DynamicSymbol {
     pub id: SymbolId,
     pub name: Bytes,
+    /// Counts from the first of the symbols' names.
+    name_offset: u32,
     pub entry: &'static Sym,
     pub hash: u32,
     pub version: u16,
@@ -35,8 +41,10 @@ pub struct DynamicSymbols {
     unhashed: usize,
     index_of: Column<SymbolId, u32>,
     pub versions: Versions,
-    /// The start of `.dynstr`. The symbols' names follow.
+    /// The start of `.dynstr`.
     pub strings: Strings,
+    /// The rest of it, in the order of the inputs, where the names lie close together.
+    names: Vec<Bytes>,
     names_size: u64,
 }
 
@@ -66,7 +74,14 @@ impl DynamicSymbols {
         let mut list = par::map(&all, |&(id, version)| {
             let (file, index) = symbols.spans.locate(id);
             let name = split_version(files[file].symbol_name(index)).0;
-            DynamicSymbol { id, name, entry: &files[file].symbols[index], hash: elf::gnu_hash(name), version }
+            DynamicSymbol {
+                id,
+                name,
+                name_offset: 0,
+                entry: &files[file].symbols[index],
+                hash: elf::gnu_hash(name),
+                version,
+            }
         });
         let mut strings = Strings::default();
         let external_count = list.len() - symbols.exports.len();
@@ -78,15 +93,19 @@ impl DynamicSymbols {
             &mut strings,
         )?;
 
+        let (names, mut names_size) = (list.iter().map(|symbol| symbol.name).collect(), 0);
+        for symbol in &mut list {
+            symbol.name_offset = names_size as u32;
+            names_size += symbol.name.len() as u64 + 1;
+        }
+        if names_size > i32::MAX as u64 {
+            return Err(Error::Unlinkable("the names of the dynamic symbols exceed 2 GiB".into()));
+        }
         let (unhashed, buckets) = (unhashed.len(), hash::bucket_count(list.len() - unhashed.len()));
         par::sort_by_key(&mut list[unhashed..], |symbol| symbol.hash % buckets);
         let mut index_of = Column::zeroed(symbols.all.len());
         (1..).zip(&list).for_each(|(index, symbol)| index_of[symbol.id] = index);
-        let names_size = list.iter().map(|symbol| symbol.name.len() as u64 + 1).sum();
-        if names_size > i32::MAX as u64 {
-            return Err(Error::Unlinkable("the names of the dynamic symbols exceed 2 GiB".into()));
-        }
-        Ok(Self { list, unhashed, index_of, versions, strings, names_size })
+        Ok(Self { list, unhashed, index_of, versions, strings, names, names_size })
     }
 
     #[inline]
@@ -112,22 +131,41 @@ impl DynamicSymbols {
         size as u64
     }
 
-    pub fn write(&self, linked: Linked, table: Table, out: &mut Vec<u8>) {
+    /// For `.dynsym` or `.dynstr`. Entry zero is what comes before the first symbol's bytes.
+    pub fn shards(&self, table: Table) -> Vec<Shard> {
+        let size = |entry: usize| match (table, entry.checked_sub(1)) {
+            (Table::DynamicSymbols, _) => size_of::<Sym>(),
+            (_, None) => self.strings.0.len(),
+            (_, Some(nth)) => self.names[nth].len() + 1,
+        };
+        Shard::cut((0..=self.list.len()).map(|entry| size(entry) as u64), SHARD_SIZE)
+    }
+
+    pub fn write(&self, linked: Linked, table: Table, entries: Range<usize>, out: &mut Vec<u8>) {
+        let (is_first, listed) =
+            (entries.start == 0, entries.start.saturating_sub(1)..entries.end.saturating_sub(1));
         match table {
             Table::DynamicSymbols => {
-                append(out, Sym::from(SymbolFields::default()));
-                let mut name = self.strings.0.len() as u32;
-                for symbol in &self.list {
-                    let fields =
-                        entry::describe_dynamic(linked, &linked.program.symbols[symbol.id], symbol.entry);
+                if is_first {
+                    append(out, Sym::from(SymbolFields::default()));
+                }
+                let records = &linked.program.symbols;
+                let prefetch = |symbol: &DynamicSymbol| {
+                    sys::prefetch(symbol.entry);
+                    sys::prefetch(&records[symbol.id]);
+                };
+                for symbol in sys::prefetching(&self.list[listed], prefetch) {
+                    let fields = entry::describe_dynamic(linked, &records[symbol.id], symbol.entry);
+                    let name = self.strings.0.len() as u32 + symbol.name_offset;
                     append(out, Sym::from(SymbolFields { name, ..fields }));
-                    name += symbol.name.len() as u32 + 1;
                 }
             }
             Table::DynamicStrings => {
-                out.extend_from_slice(&self.strings.0);
-                for symbol in &self.list {
-                    out.extend_from_slice(symbol.name);
+                if is_first {
+                    out.extend_from_slice(&self.strings.0);
+                }
+                for name in sys::prefetching(&self.names[listed], |name| sys::prefetch_start(name, 2)) {
+                    out.extend_from_slice(name);
                     out.push(0);
                 }
             }

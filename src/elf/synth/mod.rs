@@ -110,7 +110,7 @@ impl Tables {
             Interpreter | Properties | BuildId | Package => self.notes.bytes(table).len() as u64,
             DynamicSymbols | SymbolVersions | DefinedVersions | NeededVersions | GnuHash | SysvHash
             | DynamicStrings => self.dynamic_symbols.size(program, table),
-            Relocations => self.relocations.shards().iter().map(|shard| shard.size).sum(),
+            Relocations => self.relocations.size(),
             FrameIndex if program.config.output.eh_frame_header => unwind::index_size(&selection.kept_frames),
             PltRelocations | Plt | SecondPlt | PltSlots => self.slots.plt.size(table),
             Dynamic => self.dynamic.size(),
@@ -126,6 +126,7 @@ impl Tables {
         match table {
             Table::Relocations => self.relocations.shards(),
             Table::Symbols | Table::SymbolSections | Table::Strings => self.symbol_table.shards(table),
+            Table::DynamicSymbols | Table::DynamicStrings => self.dynamic_symbols.shards(table),
             _ => vec![Shard { entries: 0..0, size }],
         }
     }
@@ -150,7 +151,7 @@ pub fn write(linked: Linked, table: Table, entries: Range<usize>, out: &mut Vec<
         Interpreter | Properties | BuildId | Package => out.extend_from_slice(tables.notes.bytes(table)),
         DynamicSymbols | SymbolVersions | DefinedVersions | NeededVersions | GnuHash | SysvHash
         | DynamicStrings => {
-            tables.dynamic_symbols.write(linked, table, out);
+            tables.dynamic_symbols.write(linked, table, entries, out);
         }
         Relocations => tables.relocations.write(linked, entries, out),
         PackedRelocations => {

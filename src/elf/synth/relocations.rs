@@ -62,8 +62,9 @@ impl Relocations {
             + self.rebased.iter().map(|rebased| u64::from(rebased.count)).sum::<u64>()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.relative_fixups.len() + self.rebased.len() + self.other_fixups.len() + self.imports.len() == 0
+    pub fn size(&self) -> u64 {
+        (self.relative_count() + (self.other_fixups.len() + self.imports.len()) as u64)
+            * size_of::<Rela>() as u64
     }
 
     pub fn has_packed(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::elf::format::{LE, Rela};
 use crate::elf::layout::{Member, Run};
 use crate::elf::section::{Class, Flags, Section};
 use crate::graph::SectionId;
-use crate::sys::{Mappings, Trail};
+use crate::sys::{self, Mappings, Trail};
 
 /// No relocation changes more bytes than this in a section that is not allocated.
 const WIDEST_FIELD: u64 = 8;
@@ -22,7 +22,8 @@ pub fn write(
     flaws: &mut Vec<Flaw>,
 ) {
     let (start, mut contents, mut relocations) = (out.len(), Trail::new(mappings), Trail::new(mappings));
-    for &Member { id, size, .. } in members {
+    for (position, &Member { id, size, .. }) in members.iter().enumerate() {
+        prefetch(linked, &members[position..]);
         let (section, offset) =
             (&linked.program.sections[id], start + (linked.address(id) - run.address) as usize);
         fill(out, offset - out.len(), run.fill);
@@ -35,6 +36,17 @@ pub fn write(
         } else {
             Trail::new(mappings).pass(section.data);
         }
+    }
+}
+
+/// Each step reads what the one before it asked for a few members ago.
+#[inline]
+fn prefetch(linked: Linked, coming: &[Member]) {
+    let section = |ahead: usize| Some(&linked.program.sections[coming.get(ahead)?.id]);
+    section(8).into_iter().for_each(sys::prefetch);
+    if let Some(section) = section(3) {
+        sys::prefetch_start(section.data, 8);
+        sys::prefetch_start(section.relocations, 8);
     }
 }
 

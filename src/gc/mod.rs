@@ -9,9 +9,10 @@ use crate::par::{self, SharedBits};
 
 /// Sections in one job.
 const RUN: usize = 128;
-/// A target this close in ids is probably in the same file, and is best visited at once.
+/// A target this close in ids is probably in the same file, and is best visited by the same job.
 const NEAR: u32 = 256;
-const LONGEST_QUEUE: usize = 32 * RUN;
+/// A longer job would keep the other workers waiting at the end of its round.
+const LONGEST_QUEUE: usize = 6 * RUN;
 const LOOKAHEAD: usize = 4;
 
 /// Gives the live sections, and the notes that the workers took.
@@ -31,7 +32,7 @@ pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<
     (live.into(), all_notes)
 }
 
-/// Visits `sections` and what is near them. Gives the far sections that it marked.
+/// Visits `sections` and what is near them. Gives the other sections that it marked.
 fn explore<G: Reach>(graph: &G, live: &SharedBits, sections: &[SectionId]) -> (Vec<SectionId>, G::Notes) {
     let _span = tracing::trace_span!("mark").entered();
     let (mut queue, mut far, mut notes) = (sections.to_vec(), Vec::new(), G::Notes::default());
@@ -41,11 +42,8 @@ fn explore<G: Reach>(graph: &G, live: &SharedBits, sections: &[SectionId]) -> (V
         queue.get(position + LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_edges(coming));
         graph.visit(section, &mut notes, &mut |target| {
             if live.insert(target.index()) {
-                if target.0.abs_diff(section.0) < NEAR && queue.len() < LONGEST_QUEUE {
-                    queue.push(target)
-                } else {
-                    far.push(target)
-                }
+                let is_near = target.0.abs_diff(section.0) < NEAR && queue.len() < LONGEST_QUEUE;
+                if is_near { queue.push(target) } else { far.push(target) }
             }
         });
         position += 1;

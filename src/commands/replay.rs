@@ -130,7 +130,10 @@ impl Replay<'_> {
     pub fn faithful_link(&self, progress: &mut Progress) -> Result<Linked<'static>> {
         let refuse = |files: Vec<FileState>| {
             let describe = |FileState { path, state }| {
-                Error::bad_file(&self.arguments.manifest, format_args!("input {path}: {state}"))
+                Error::bad_file(
+                    &self.arguments.manifest,
+                    format_args!("input {path}: {state}, so the link cannot be replayed"),
+                )
             };
             Error::any(files.into_iter().filter(|file| file.state != State::Same).map(describe).collect())
         };

@@ -6,9 +6,12 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
+
+use super::console;
 
 const HUGE_PAGE: usize = 2 << 20;
 const REGION: usize = 32 << 20;
@@ -46,10 +49,15 @@ fn map(size: usize, small_start: usize) -> *mut u8 {
     let (protection, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::NORESERVE);
     // SAFETY: a new anonymous mapping aliases nothing, and the advice stays inside it.
     unsafe {
-        let Ok(start) = mm::mmap_anonymous(null_mut(), size, protection, flags) else { return null_mut() };
-        let _ = mm::madvise(start.byte_add(small_start), size - small_start, Advice::LinuxHugepage);
-        start.cast()
+        let start = granted(mm::mmap_anonymous(null_mut(), size, protection, flags));
+        let _ = mm::madvise(start.add(small_start).cast(), size - small_start, Advice::LinuxHugepage);
+        start
     }
+}
+
+/// A null block would end in an abort and a core dump.
+fn granted(mapping: rustix::io::Result<*mut c_void>) -> *mut u8 {
+    mapping.unwrap_or_else(|_| console::die("held: error: out of memory\n")).cast()
 }
 
 impl Heap {
@@ -73,9 +81,6 @@ impl Heap {
         if self.next.get().next_multiple_of(align) + size > self.end.get() {
             let small = if self.end.get() == 0 { HUGE_PAGE } else { 0 };
             let region = map(REGION, small);
-            if region.is_null() {
-                return region;
-            }
             self.next.set(region.expose_provenance() + small.saturating_sub(SMALL_START));
             self.end.set(region.addr() + REGION);
         }
@@ -120,17 +125,14 @@ unsafe impl GlobalAlloc for Allocator {
             let new = Layout::from_size_align_unchecked(size, old.align());
             if old.size().min(size) >= LARGE {
                 let [from, to] = [old.size(), size].map(|size| size.next_multiple_of(HUGE_PAGE));
-                return mm::mremap(block.cast(), from, to, MremapFlags::MAYMOVE)
-                    .map_or(null_mut(), |p| p.cast());
+                return granted(mm::mremap(block.cast(), from, to, MremapFlags::MAYMOVE));
             }
             if old.size().max(size) < LARGE && class_of(old) == class_of(new) {
                 return block;
             }
             let moved = self.alloc(new);
-            if !moved.is_null() {
-                moved.copy_from_nonoverlapping(block, old.size().min(size));
-                self.dealloc(block, old);
-            }
+            moved.copy_from_nonoverlapping(block, old.size().min(size));
+            self.dealloc(block, old);
             moved
         }
     }

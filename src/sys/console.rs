@@ -1,6 +1,7 @@
 //! Standard output and error. A closed pipe is the reader's choice, so it is not an error.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub fn print(text: &str) {
     let mut stdout = io::stdout().lock();
@@ -13,4 +14,17 @@ pub fn eprint(text: &str) {
 
 pub fn stderr_is_terminal() -> bool {
     io::stderr().is_terminal()
+}
+
+/// Ends the process from where no error can be returned: the allocator, or a signal handler.
+pub(super) fn die(message: &str) -> ! {
+    static REPORTED: AtomicBool = AtomicBool::new(false);
+    // SAFETY: `write` reads only `message`. No call here allocates, and each is allowed in a signal handler.
+    unsafe {
+        while REPORTED.swap(true, Ordering::Relaxed) {
+            libc::pause();
+        }
+        libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+        libc::_exit(1)
+    }
 }

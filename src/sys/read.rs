@@ -32,8 +32,7 @@ pub fn read(path: impl AsRef<Path>) -> io::Result<Bytes> {
     if size > SMALL_FILE && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPINGS {
         return map(&file, size as usize, path.as_ref());
     }
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size as usize)?;
+    let mut bytes = Vec::with_capacity(size as usize);
     if file.take(size).read_to_end(&mut bytes)? as u64 != size {
         return Err(io::Error::other("the file was truncated during the link"));
     }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 use std::sync::Once;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
-use super::Bytes;
+use super::{Bytes, console};
 
 /// A list that only grows, so a signal handler can walk it.
 struct Watched {
@@ -40,7 +40,6 @@ pub fn watched() -> Vec<Bytes> {
 }
 
 extern "C" fn on_bus_error(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
-    static REPORTED: AtomicBool = AtomicBool::new(false);
     // SAFETY: the kernel passes a valid `info`, nodes are never freed, and every call here is
     // allowed in a signal handler.
     unsafe {
@@ -48,11 +47,7 @@ extern "C" fn on_bus_error(signal: i32, info: *mut libc::siginfo_t, _: *mut libc
         let mut node = WATCHED.load(Ordering::Acquire).cast_const();
         while let Some(watched) = node.as_ref() {
             if watched.bytes.as_ptr_range().contains(&address) {
-                while REPORTED.swap(true, Ordering::Relaxed) {
-                    libc::pause();
-                }
-                libc::write(libc::STDERR_FILENO, watched.message.as_ptr().cast(), watched.message.len());
-                libc::_exit(1);
+                console::die(&watched.message);
             }
             node = watched.next;
         }

@@ -72,6 +72,17 @@ fn a_link_without_room_leaves_the_old_output() {
 }
 
 #[test]
+fn a_link_without_memory_says_so_and_leaves_the_old_output() {
+    x86_64(|t| {
+        old_output_and_big_input(t);
+        t.gcc("pieces.s", ".section .rodata.cst1, \"aM\", @progbits, 1; .fill 32 << 20, 1, 7");
+        t.sh("ulimit -v 300000; $LD --threads=1 start.o pieces.o -o out/program 2>&1 || test $? = 1")
+            .says("held: error: out of memory");
+        assert_old_output_alone(t);
+    });
+}
+
+#[test]
 fn a_killed_link_leaves_the_old_output() {
     x86_64(|t| {
         old_output_and_big_input(t);

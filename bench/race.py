@@ -5,7 +5,7 @@ The first linker is the subject: each row ends with its ratio to the best of the
 medians of interleaved runs. Every run writes a new file, as a build system's action does, every
 output has to pass its workload's check, and no linker may hide its exit in a background child.
 `copy` is a floor: `cp` of a file of the output's size. Peak memory counts mapped files, and never
-reads below this script's own 15 MiB.
+reads below this script's own 16 MiB.
 """
 
 import argparse

@@ -20,6 +20,8 @@ def measure(linker: str, workload: Path, flags: list[str], outputs: list[Path]) 
     """The mean wall and CPU ms of links that run at once, one for each of `outputs`."""
     jobs = [Job([linker, "@args", *flags, "-o", str(output)], workload, output) for output in outputs]
     with ThreadPoolExecutor(len(jobs)) as pool:
+        # A virtual machine's host takes idle memory back, and the first links to need it pay for that.
+        list(pool.map(Job.measure, jobs))
         samples = [sample or sys.exit("a link failed") for sample in pool.map(Job.measure, jobs)]
     for output in outputs:
         output.unlink()

@@ -112,7 +112,7 @@ impl Pieces {
                 batch.push((hash.inspect(|&hash| pool.prefetch(hash)), range));
             }
             for twin in batch.iter().filter_map(|(hash, _)| pool.guess((*hash)?)) {
-                from(twin).iter().step_by(64).take(2).for_each(sys::prefetch);
+                sys::prefetch_start(from(twin), 2);
             }
             self.homes.extend(batch.drain(..).map(|(hash, range)| {
                 let Some(hash) = hash else { return Home { input: NOWHERE, shift: 0 } };

@@ -128,14 +128,7 @@ impl Finder<'_> {
             if ends.len() != 2 * weights.len() {
                 return Err(file.damaged("its call graph does not have two relocations for each weight"));
             }
-            let section = |end| {
-                Some(
-                    self.section_of(
-                        &self.program.symbols[own.get(Relocation::from(end).symbol as usize)?.definition],
-                    )?
-                    .0,
-                )
-            };
+            let section = |end| Some(self.section_of(own.get(Relocation::from(end).symbol as usize)?)?.0);
             let edges = ends.as_chunks().0.iter().zip(weights);
             calls.extend(edges.filter_map(|([from, to], weight)| {
                 Some(Call { from: section(from)?, to: section(to)?, weight: weight.get(LE) })

@@ -52,8 +52,8 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
 fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Option<(Target, i64)>, Cause> {
     let Linked { program, selection, layout, .. } = linked;
     let (section, reference) = (&program.sections[id], program.router.rules.get(relocation.kind).reference);
-    let mention = program.symbols.of(section.file).get(relocation.symbol as usize);
-    let symbol = &program.symbols[mention.ok_or(Cause::Refused(Refusal::UnknownSymbol))?.definition];
+    let own = program.symbols.of(section.file);
+    let symbol = own.get(relocation.symbol as usize).ok_or(Cause::Refused(Refusal::UnknownSymbol))?;
     if relocation.offset >= section.size && reference != Reference::Nothing {
         return Err(Cause::Fault(Fault::OutsideSection));
     }

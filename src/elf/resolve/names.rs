@@ -105,7 +105,7 @@ impl Names {
             self.table.prefetch(hash);
         }
         if let Some((file, offset)) = coming.get(LOOKAHEAD).and_then(|&(hash, _)| self.table.guess(hash)) {
-            self.strings[file as usize][offset as usize..].iter().step_by(64).take(2).for_each(sys::prefetch);
+            sys::prefetch_start(&self.strings[file as usize][offset as usize..], 2);
         }
     }
 

@@ -7,7 +7,7 @@ use object::elf;
 use super::relocations::Relocations;
 use super::slots::Slots;
 use super::versions::Versions;
-use super::{Shard, Table, entry, hash};
+use super::{SHARD_SIZE, Shard, Table, entry, hash};
 use crate::config::HashStyle;
 use crate::diag::{Error, Result};
 use crate::elf::file::FileId;
@@ -19,8 +19,6 @@ use crate::elf::{Linked, Program};
 use crate::graph::Column;
 use crate::par::{self, Set};
 use crate::sys::{self, Bytes};
-
-const SHARD_SIZE: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]
 pub struct DynamicSymbol {

@@ -35,6 +35,9 @@ use crate::diag::{Error, Reporter, Result};
 use crate::input::Files;
 use crate::par::{self, Set};
 
+/// Of the symbol tables and their names.
+const SHARD_SIZE: u64 = 256 << 10;
+
 pub struct Tables {
     pub notes: Notes,
     pub slots: Slots,

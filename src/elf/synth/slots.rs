@@ -99,7 +99,7 @@ impl Slots {
                     false => copied.push(id),
                 }
             }
-            if need.contains(Need::PLT) || slots.canonical.last() == Some(&id) {
+            if need.contains(Need::PLT) || slots.is_canonical(symbol) {
                 if symbol.is(Traits::PREEMPTIBLE) { bound.push(id) } else { indirect.push(id) }
             }
         }

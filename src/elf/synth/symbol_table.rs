@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::elf;
 
 use super::slots::Slots;
-use super::{Shard, Table, entry};
+use super::{SHARD_SIZE, Shard, Table, entry};
 use crate::config::Discard;
 use crate::diag::{Error, Result};
 use crate::elf::file::FileId;
@@ -15,8 +15,6 @@ use crate::elf::symbol::{Symbol, SymbolId, Traits};
 use crate::elf::{Linked, Program};
 use crate::graph::Id;
 use crate::par::{self, Set};
-
-const SHARD_SIZE: u64 = 256 << 10;
 
 #[derive(Default)]
 pub struct SymbolTable {

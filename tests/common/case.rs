@@ -38,6 +38,8 @@ pub struct Case {
     folder: Rc<Folder>,
     /// A folder for `-B`, which holds the linker as `ld`.
     linker_folder: PathBuf,
+    /// GNU ld has no `--threads=N`.
+    takes_threads: bool,
 }
 
 struct Folder(TempDir);
@@ -54,12 +56,18 @@ impl Drop for Folder {
 impl Case {
     pub(super) fn new(target: Target, linker: &str) -> Self {
         let folder = TempDir::with_prefix(format!("held-{}-", target.name())).unwrap();
-        Self { target, folder: Rc::new(Folder(folder)), linker_folder: PathBuf::new() }.linking_with(linker)
+        let folder = Rc::new(Folder(folder));
+        Self { target, folder, linker_folder: PathBuf::new(), takes_threads: true }.linking_with(linker)
     }
 
     /// The same folder, but lld does the links.
     pub fn lld(&self) -> Self {
         self.linking_with("ld.lld")
+    }
+
+    /// The same folder, but the target's GNU ld does the links.
+    pub fn gnu_ld(&self) -> Self {
+        Self { takes_threads: false, ..self.linking_with(&format!("{}-ld.bfd", self.target.triple())) }
     }
 
     fn linking_with(&self, linker: &str) -> Self {
@@ -72,7 +80,7 @@ impl Case {
             fs::create_dir_all(&linker_folder).unwrap();
             std::os::unix::fs::symlink(program, linker_folder.join("ld")).unwrap();
         }
-        Self { linker_folder, ..self.clone() }
+        Self { linker_folder, takes_threads: true, ..self.clone() }
     }
 
     /// The linker, under the name `ld`.
@@ -225,9 +233,13 @@ impl Case {
 
     fn link_once(&self, driver: &str, arguments: &str, threads: usize) -> Outcome {
         let (triple, folder) = (self.target.triple(), self.linker_folder.display());
-        let through_driver = format!("-Wl,--threads={threads} {arguments}");
+        let (direct, through_driver) = if self.takes_threads {
+            (format!("--threads={threads} {arguments}"), format!("-Wl,--threads={threads} {arguments}"))
+        } else {
+            (arguments.to_owned(), arguments.to_owned())
+        };
         match driver {
-            "ld" => self.execute(self.linker(), &format!("--threads={threads} {arguments}")),
+            "ld" => self.execute(self.linker(), &direct),
             "gcc" | "g++" => {
                 self.execute(format!("{triple}-{driver}"), &format!("-B{folder} {through_driver}"))
             }

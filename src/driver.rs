@@ -10,11 +10,12 @@ use crate::elf::{self, Destination};
 use crate::input::Files;
 use crate::provenance::{self, Manifest};
 use crate::sys::{self, Mappings, Mode, NewFile, Trail};
+use crate::text::{self, BString, Text, as_path, join};
 use crate::{par, trace};
 
 /// Links as GNU ld's command line `args` asks, and reports any error. `files` holds what was read
 /// to get at `args`.
-pub fn link(args: &[String], mut files: Files) -> ExitCode {
+pub fn link(args: &[BString], mut files: Files) -> ExitCode {
     let config: &'static Config = match config::parse(args, &mut files) {
         Ok(config) => Box::leak(Box::new(config)),
         Err(error) => {
@@ -22,10 +23,14 @@ pub fn link(args: &[String], mut files: Files) -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    match config.request {
-        Request::Help => sys::print(&flags::help()),
+    let printed = match config.request {
+        Request::Help => sys::print(flags::help()),
         Request::Version | Request::VersionAndLink => sys::print(flags::VERSION),
-        Request::Link => {}
+        Request::Link => Ok(()),
+    };
+    if let Err(error) = printed {
+        diag::report(&error);
+        return ExitCode::FAILURE;
     }
     if config.request != Request::Link
         && (config.request != Request::VersionAndLink || config.inputs.list.is_empty())
@@ -47,14 +52,13 @@ pub fn link(args: &[String], mut files: Files) -> ExitCode {
 
 fn trace_options(config: &Config) -> trace::Options {
     let mut options = config.reports.trace.clone();
-    options.time_trace =
-        options.time_trace.map(|path| or_beside(&path, config.output.path.unwrap_or("a.out"), ".time-trace"));
+    options.time_trace = options.time_trace.map(|path| or_beside(path, config.output_path(), ".time-trace"));
     options
 }
 
 /// `path`, or if that is empty, the output's with `suffix`.
-fn or_beside(path: &str, output: &str, suffix: &str) -> String {
-    if path.is_empty() { [output, suffix].concat() } else { path.to_owned() }
+fn or_beside(path: Text, output: Text, suffix: &str) -> Text {
+    if path.is_empty() { text::leak(join!(output, suffix)) } else { path }
 }
 
 /// Every file is complete before any is given its name, and the output is the last.
@@ -64,14 +68,12 @@ fn run(config: &'static Config, files: &mut Files, reporter: &Reporter) -> Resul
         return Err(Error::Usage("no input files".into()));
     }
     let linked = elf::link(config, files, reporter);
-    let (reports, path) = (
-        &config.reports,
-        linked.as_ref().map_or(config.output.path.unwrap_or("a.out"), |linked| linked.output_path()),
-    );
+    let (reports, path) =
+        (&config.reports, linked.as_ref().map_or(config.output_path(), |linked| linked.output_path()));
     // A bug report is mostly about a link that fails.
     if let Some(tar) = reports.repro {
         sys::write_whole(
-            or_beside(tar, path, ".repro.tar"),
+            as_path(or_beside(tar, path, ".repro.tar")),
             &provenance::repro_tar(&provenance::arguments(config, files.reads()), files.reads())?,
             Mode::Data,
         )?;
@@ -88,7 +90,10 @@ fn run(config: &'static Config, files: &mut Files, reporter: &Reporter) -> Resul
     if let Some((manifest, digests)) = reports.manifest.zip(digests) {
         let _span = info_span!("manifest").entered();
         let arguments = provenance::arguments(config, files.reads());
-        texts.push((manifest, Manifest::new(arguments, digests, path, outputs.main.contents()?)?.to_toml()));
+        texts.push((
+            manifest,
+            Manifest::new(&arguments, digests?, path, outputs.main.contents()?)?.to_toml().into(),
+        ));
     }
     if let Some(depfile) = reports.dependency_file {
         texts.push((depfile, provenance::depfile(path, files.reads())?));
@@ -96,11 +101,11 @@ fn run(config: &'static Config, files: &mut Files, reporter: &Reporter) -> Resul
     let mut finished = Vec::new();
     for (path, text) in texts {
         if path == "-" {
-            sys::print(&text);
+            sys::print(&text)?;
         } else {
             finished.push(
-                NewFile::create(path, Mode::Data)
-                    .and_then(|file| file.write_at(0, text.as_bytes()).map(|()| file))?,
+                NewFile::create(as_path(path), Mode::Data)
+                    .and_then(|file| file.write_at(0, &text).map(|()| file))?,
             );
         }
     }

@@ -19,6 +19,7 @@ mod par;
 mod provenance;
 mod script;
 mod sys;
+mod text;
 mod trace;
 
 pub use commands::run;

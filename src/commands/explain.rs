@@ -43,7 +43,7 @@ pub fn run(Arguments { replay, symbol, limit, json }: &Arguments) -> Result<Exit
     progress.step("searching");
     let (symbols, matches) = facts::stories(linked, symbol, if *limit == 0 { usize::MAX } else { *limit })?;
     drop(progress);
-    show::print(&Explanation { pattern: symbol, matches, symbols }, *json);
+    show::print(&Explanation { pattern: symbol, matches, symbols }, *json)?;
     Ok(super::answer(matches > 0))
 }
 

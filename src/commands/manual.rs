@@ -8,9 +8,10 @@ use roff::{Roff, bold, roman};
 
 use super::Command;
 use crate::config::flags::{self, Flag, KEYWORDS, SECTIONS, Takes};
+use crate::diag::Result;
 use crate::{par, sys};
 
-pub fn completions(shell: Shell) -> ExitCode {
+pub fn completions(shell: Shell) -> Result<ExitCode> {
     let mut taken = par::Set::default();
     let names = flags::options().flat_map(|flag| flag.names.iter().map(move |name| (*name, flag)));
     // No shell takes `-(` as a word.
@@ -23,8 +24,8 @@ pub fn completions(shell: Shell) -> ExitCode {
         .mut_subcommands(|subcommand| subcommand.arg(Arg::new("help").long("help").action(ArgAction::Help)));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "held", &mut script);
-    sys::print(&String::from_utf8_lossy(&script));
-    ExitCode::SUCCESS
+    sys::print(script)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn argument(name: &'static str, flag: &Flag) -> Arg {
@@ -34,7 +35,9 @@ fn argument(name: &'static str, flag: &Flag) -> Arg {
         Err(_) => argument.long(name),
     };
     match flag.takes {
-        Takes::Nothing | Takes::OptionalValue(_) => argument.action(ArgAction::SetTrue),
+        Takes::Nothing | Takes::OptionalValue(_) | Takes::OptionalNumber(_) => {
+            argument.action(ArgAction::SetTrue)
+        }
         Takes::Value(what) => argument.value_name(what).value_hint(match what {
             "FILE" => ValueHint::FilePath,
             "DIR" => ValueHint::DirPath,
@@ -43,7 +46,7 @@ fn argument(name: &'static str, flag: &Flag) -> Arg {
     }
 }
 
-pub fn man() -> ExitCode {
+pub fn man() -> Result<ExitCode> {
     let mut command = Command::command();
     command.build();
     let mut page = Roff::new();
@@ -73,8 +76,8 @@ pub fn man() -> ExitCode {
             page.control("PP", []).control("nf", []).text([roman(note.to_string())]).control("fi", []);
         }
     }
-    sys::print(&page.render());
-    ExitCode::SUCCESS
+    sys::print(page.render())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn entry(page: &mut Roff, term: String, meaning: String) {

@@ -14,13 +14,14 @@ mod sysroot;
 mod verify;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::diag::{self, Error, Result};
 use crate::input::{self, Files};
+use crate::text::{self, BString, ByteSlice};
 use crate::{driver, sys};
 
 /// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
@@ -47,37 +48,35 @@ enum Command {
 
 /// Runs held with a process's arguments, the program's name first.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let args = match as_text(args) {
-        Ok(args) => args,
-        Err(error) => return fail(&error, ExitCode::FAILURE),
-    };
+    let args: Vec<BString> = args.into_iter().map(|arg| arg.into_vec().into()).collect();
     let Some((program, rest)) = args.split_first() else { return link(&[]) };
-    let name = Path::new(program).file_name().and_then(|name| name.to_str());
-    match (name, rest.first()) {
+    match (text::file_name(program).as_bytes(), rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
-        (Some("ld" | "ld.held" | "real-ld"), _) => link(rest),
-        (Some("held-cc"), _) => cc::run(rest),
+        (b"ld" | b"ld.held" | b"real-ld", _) => link(rest),
+        (b"held-cc", _) => cc::run(rest),
         // This compares strings and builds no parser, so a link pays nothing for clap.
-        (_, Some(first)) if Command::has_subcommand(first) => subcommand(&args),
+        (_, Some(first)) if first.to_str().is_ok_and(Command::has_subcommand) => subcommand(args),
         _ => link(rest),
     }
 }
 
-fn link(args: &[String]) -> ExitCode {
+fn link(args: &[BString]) -> ExitCode {
     driver::link(args, Files::default())
 }
 
-fn subcommand(args: &[String]) -> ExitCode {
-    let answer = match Command::parse_from(args) {
-        Command::Cc(arguments) => Ok(cc::run(&arguments.flags)),
+fn subcommand(args: Vec<BString>) -> ExitCode {
+    let answer = match Command::parse_from(args.into_iter().map(|arg| OsString::from_vec(arg.into()))) {
+        Command::Cc(arguments) => {
+            Ok(cc::run(&Vec::from_iter(arguments.flags.into_iter().map(|arg| arg.into_vec().into()))))
+        }
         Command::Sysroot(arguments) => sysroot::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Profile(arguments) => profile::run(&arguments),
-        Command::Completions { shell } => Ok(manual::completions(shell)),
-        Command::Man => Ok(manual::man()),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::man(),
     };
     answer.unwrap_or_else(|error| fail(&error, TROUBLE.into()))
 }
@@ -98,10 +97,5 @@ fn read(path: &str) -> Result<sys::Bytes> {
 }
 
 fn read_text(path: &str) -> Result<&'static str> {
-    input::text(path, read(path)?)
-}
-
-fn as_text(args: impl IntoIterator<Item = OsString>) -> Result<Vec<String>> {
-    let not_text = |arg: OsString| Error::Usage(format!("argument is not UTF-8: {}", arg.display()));
-    args.into_iter().map(|arg| arg.into_string().map_err(not_text)).collect()
+    input::utf8(path, read(path)?)
 }

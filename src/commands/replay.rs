@@ -14,6 +14,7 @@ use crate::diag::{Error, Reporter, Result, Style};
 use crate::elf::{self, Destination, Linked};
 use crate::input::{COMMAND_LINE, Files};
 use crate::provenance::{self, InputDigest, Manifest};
+use crate::text::{self, BString};
 use crate::{par, sys};
 
 /// What every command that replays a link takes.
@@ -92,23 +93,26 @@ impl Replay<'_> {
     /// Links on the current threads. Also gives the files that it read and the manifest lacks.
     fn link(&self) -> Result<(Linked<'static>, Vec<FileState>)> {
         let mut files = Files::default();
-        let mut config = config::parse(&self.manifest.arguments, &mut files)?;
+        let arguments: Vec<BString> =
+            self.manifest.arguments.iter().map(|word| word.as_str().into()).collect();
+        let mut config = config::parse(&arguments, &mut files)?;
         self.check_plugin(&config.inputs)
             .map_err(|cause| Error::bad_file(&self.arguments.manifest, cause))?;
-        config.output.path = Some(self.manifest.output.path.clone().leak());
+        config.output.path = Some(text::leak(self.manifest.output.path.clone()));
         let style = Style { silence_warnings: true, ..Style::default() };
         config.reports = ReportOptions { style, ..ReportOptions::default() };
         let linked = elf::link(Box::leak(Box::new(config)), &mut files, &Reporter::new(style))?;
 
-        let mut listed: par::Set<&str> = self.manifest.inputs.iter().map(|input| &*input.path).collect();
+        let mut listed: par::Set<&[u8]> =
+            self.manifest.inputs.iter().map(|input| input.path.as_bytes()).collect();
         let unlisted = files.reads().iter().filter(|read| listed.insert(&read.path));
-        let unlisted = unlisted.map(|read| FileState { path: read.path.clone(), state: State::Unlisted });
+        let unlisted = unlisted.map(|read| FileState { path: read.path.to_string(), state: State::Unlisted });
         Ok((linked, unlisted.collect()))
     }
 
     fn check_plugin(&self, options: &InputOptions) -> Result<(), String> {
         match options.plugin {
-            Some(_) if options.plugin_options.iter().any(|option| option.ends_with("lto-wrapper")) => Err(
+            Some(_) if options.plugin_options.iter().any(|option| option.ends_with(b"lto-wrapper")) => Err(
                 "a link with GCC's LTO cannot be replayed: its plugin takes options from gcc's environment"
                     .into(),
             ),

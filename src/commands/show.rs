@@ -4,11 +4,12 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
+use crate::diag::Result;
 use crate::sys;
 
 /// Prints `answer` as one line of JSON, or for people.
-pub fn print(answer: &(impl Serialize + Display), as_json: bool) {
-    sys::print(&if as_json { json(answer) + "\n" } else { inert(&answer.to_string()) });
+pub fn print(answer: &(impl Serialize + Display), as_json: bool) -> Result<()> {
+    sys::print(if as_json { json(answer) + "\n" } else { inert(&answer.to_string()) })
 }
 
 pub fn json(value: &impl Serialize) -> String {

@@ -49,7 +49,7 @@ struct Relink {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let replay = arguments.replay.open()?;
     let verdict = verify(&replay)?;
-    show::print(&verdict, arguments.json);
+    show::print(&verdict, arguments.json)?;
     Ok(super::answer(verdict.verified))
 }
 

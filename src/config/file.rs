@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
 use crate::diag::{Error, Result};
+use crate::text::{BStr, BString, ByteSlice, join};
 
 const FORMAT: u32 = 1;
 
@@ -27,7 +28,7 @@ struct Version {
 }
 
 impl ConfigFile {
-    pub fn parse(path: &str, text: &str) -> Result<Self> {
+    pub fn parse(path: &BStr, text: &str) -> Result<Self> {
         match from_toml::<Version>(path, text)?.format.unwrap_or(FORMAT) {
             FORMAT => from_toml(path, text),
             other => Err(Error::bad_file(
@@ -44,19 +45,19 @@ impl ConfigFile {
     }
 
     /// The sysroot that the file at `path` names.
-    pub fn sysroot(&self, path: &str) -> Option<String> {
+    pub fn sysroot(&self, path: &BStr) -> Option<BString> {
         self.sysroot.as_ref().map(|sysroot| beside(path, sysroot))
     }
 
     /// The linker flags that the file at `path` stands for.
-    pub fn link_flags(&self, path: &str) -> Vec<String> {
-        let sysroot = self.sysroot(path).into_iter().map(|sysroot| format!("--sysroot={sysroot}"));
-        let roots = self.allow_roots.iter().map(|root| format!("--allow-root={}", beside(path, root)));
-        sysroot.chain(roots).chain(self.flags.iter().cloned()).collect()
+    pub fn link_flags(&self, path: &BStr) -> Vec<BString> {
+        let sysroot = self.sysroot(path).into_iter().map(|sysroot| join!("--sysroot=", sysroot));
+        let roots = self.allow_roots.iter().map(|root| join!("--allow-root=", beside(path, root)));
+        sysroot.chain(roots).chain(self.flags.iter().map(|flag| flag.as_str().into())).collect()
     }
 }
 
-fn from_toml<T: DeserializeOwned>(path: &str, text: &str) -> Result<T> {
+fn from_toml<T: DeserializeOwned>(path: &BStr, text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| match error.span() {
         Some(span) => {
             let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
@@ -68,11 +69,11 @@ fn from_toml<T: DeserializeOwned>(path: &str, text: &str) -> Result<T> {
 
 /// Where `written` leads from the folder of the file at `path`. Only text is joined, because in a
 /// sandbox the file is a symlink to somewhere else.
-fn beside(path: &str, written: &str) -> String {
-    match path.rsplit_once('/') {
-        Some((folder, _)) if written == "." && !folder.is_empty() => folder.to_owned(),
-        Some((folder, _)) if !written.starts_with('/') => format!("{folder}/{written}"),
-        _ => written.to_owned(),
+fn beside(path: &BStr, written: &str) -> BString {
+    match path.rsplit_once_str("/") {
+        Some((folder, _)) if written == "." && !folder.is_empty() => folder.into(),
+        Some((folder, _)) if !written.starts_with('/') => join!(folder, "/", written),
+        _ => written.into(),
     }
 }
 
@@ -80,12 +81,12 @@ fn beside(path: &str, written: &str) -> String {
 mod tests {
     use super::*;
 
-    fn flags(path: &str, text: &str) -> Vec<String> {
-        ConfigFile::parse(path, text).unwrap().link_flags(path)
+    fn flags(path: &str, text: &str) -> Vec<BString> {
+        ConfigFile::parse(path.into(), text).unwrap().link_flags(path.into())
     }
 
     fn error(text: &str) -> String {
-        ConfigFile::parse("held.toml", text).unwrap_err().to_string()
+        ConfigFile::parse("held.toml".into(), text).unwrap_err().to_string()
     }
 
     #[test]

@@ -3,28 +3,33 @@
 pub mod compiler;
 pub mod file;
 pub mod flags;
+mod input_options;
+mod layout_options;
 mod parse;
 mod response;
+mod symbol_options;
 mod tokens;
 mod values;
 
 use std::num::NonZeroUsize;
 
+pub use input_options::InputOptions;
+pub use layout_options::LayoutOptions;
 pub use parse::parse;
 pub use response::split_response;
+pub use symbol_options::SymbolOptions;
 pub use values::*;
 
 use crate::diag::Style;
+pub use crate::text::Text;
+use crate::text::{self, BString};
 use crate::trace;
-
-/// Text from the command line, which lives as long as the process.
-pub type Text = &'static str;
 
 /// All that the command line says. A field's default is what holds without its flag.
 #[derive(Default)]
 pub struct Config {
     /// The arguments that bear on the output's bytes: expanded, and one for each flag.
-    pub arguments: Vec<String>,
+    pub arguments: Vec<BString>,
     /// Flags that were understood well enough to be passed over with a warning.
     pub warnings: Vec<String>,
     pub request: Request,
@@ -39,50 +44,6 @@ pub struct Config {
 }
 
 #[derive(Default)]
-pub struct InputOptions {
-    pub list: Vec<InputSpec>,
-    /// What applies to the next input.
-    pub state: InputState,
-    pub pushed_states: Vec<InputState>,
-    pub open_groups: u32,
-    pub machine: Option<Machine>,
-    pub search_folders: Vec<Text>,
-    pub sysroot: Option<Text>,
-    pub ignore_script_search_folders: bool,
-    pub plugin: Option<Text>,
-    pub plugin_options: Vec<Text>,
-}
-
-#[derive(Default)]
-pub struct SymbolOptions {
-    pub entry: Option<Text>,
-    pub init: Option<Text>,
-    pub fini: Option<Text>,
-    pub undefined: Vec<Text>,
-    pub undefined_globs: Vec<Text>,
-    pub required: Vec<Text>,
-    pub wrapped: Vec<Text>,
-    pub allow_duplicates: bool,
-    /// What to do about undefined symbols in objects, and in shared libraries.
-    pub allow_undefined: Option<bool>,
-    pub allow_library_undefined: Option<bool>,
-    pub undefined_is_warning: bool,
-    pub allow_undefined_version: bool,
-    pub dynamic_undefined_weak: Option<bool>,
-    pub export_all: bool,
-    pub export_data: bool,
-    pub export_patterns: Vec<Text>,
-    pub export_lists: Vec<Text>,
-    pub dynamic_lists: Vec<Text>,
-    pub version_scripts: Vec<Text>,
-    pub default_version: bool,
-    pub excluded_archives: Vec<Text>,
-    pub symbolic: Symbolic,
-    pub start_stop_visibility: Option<u8>,
-    pub no_gnu_unique: bool,
-}
-
-#[derive(Default)]
 pub struct PassOptions {
     pub gc: bool,
     pub start_stop_gc: bool,
@@ -94,25 +55,6 @@ pub struct PassOptions {
     pub symbol_order_file: Option<Text>,
     pub no_relax: bool,
     pub fix_erratum_843419: bool,
-}
-
-#[derive(Default)]
-pub struct LayoutOptions {
-    pub image_base: Option<u64>,
-    pub section_starts: Vec<(Text, u64)>,
-    pub max_page_size: Option<u64>,
-    pub common_page_size: Option<u64>,
-    pub paging: Paging,
-    pub separation: Separation,
-    pub no_read_only_segment: bool,
-    pub execute_only: bool,
-    pub no_relro: bool,
-    pub keep_text_prefixes: bool,
-    pub unique_patterns: Vec<Text>,
-    pub orphans: Orphans,
-    pub sort_sections: Option<SortSections>,
-    pub stack: Stack,
-    pub stack_size: u64,
 }
 
 #[derive(Default)]
@@ -151,7 +93,7 @@ pub struct OutputOptions {
     pub no_section_table: bool,
     pub build_id: Option<BuildId>,
     pub eh_frame_header: bool,
-    pub package_metadata: Option<String>,
+    pub package_metadata: Option<Vec<u8>>,
     pub strip_debug: bool,
     pub strip_symbols: bool,
     pub discard: Discard,
@@ -216,8 +158,12 @@ impl Config {
 
     /// The name of the version that `--default-symver` defines.
     pub fn default_version_name(&self) -> Text {
-        let path = self.output.path.unwrap_or("a.out");
-        self.dynamic.soname.unwrap_or(path.rsplit_once('/').map_or(path, |(_, name)| name))
+        self.dynamic.soname.unwrap_or(text::file_name(self.output_path()))
+    }
+
+    /// Unless a script's `OUTPUT` names it.
+    pub fn output_path(&self) -> Text {
+        self.output.path.unwrap_or("a.out".into())
     }
 
     pub fn keeps_relocations(&self) -> bool {

@@ -6,13 +6,14 @@ use super::tokens::{Token, tokens};
 use super::{BuildId, Config, Source, Text, split_response};
 use crate::diag::{Error, Result};
 use crate::input::{self, Files};
+use crate::text::{self, BString, ByteSlice, join};
 
 const DEEPEST_NESTING: usize = 64;
 /// Files that name each other twice over would otherwise expand without bound.
 const MOST_FILES: usize = 100_000;
 const MOST_ARGUMENTS: usize = 10_000_000;
 
-pub fn parse(args: &[String], files: &mut Files) -> Result<Config> {
+pub fn parse(args: &[BString], files: &mut Files) -> Result<Config> {
     let mut expansion =
         Expansion { files, defaults: Vec::new(), open: Vec::new(), files_read: 0, arguments: 0 };
     let mut expanded = Vec::new();
@@ -33,8 +34,7 @@ pub fn parse(args: &[String], files: &mut Files) -> Result<Config> {
     check_conflicts(&config)?;
     if config.symbols.default_version && config.dynamic.soname.is_none() {
         // Here alone the output's name bears on its bytes, so a manifest must have it.
-        let path = config.output.path.unwrap_or("a.out");
-        config.arguments.push(format!("--output={path}"));
+        config.arguments.push(join!("--output=", config.output_path()));
     }
     if files.is_hermetic() {
         check_hermetic(&config, files)?;
@@ -52,12 +52,12 @@ struct Expansion<'a> {
 }
 
 impl Expansion<'_> {
-    fn expand(&mut self, args: Vec<String>, out: &mut Vec<Text>) -> Result<()> {
+    fn expand(&mut self, args: Vec<BString>, out: &mut Vec<Text>) -> Result<()> {
         self.arguments += args.len();
         if self.arguments > MOST_ARGUMENTS {
             return Err(Error::Usage(format!("more than {MOST_ARGUMENTS} arguments")));
         }
-        let args: Vec<Text> = args.into_iter().map(|arg| &*arg.leak()).collect();
+        let args: Vec<Text> = args.into_iter().map(text::leak).collect();
         // The rules come into force first, so that a forbidden response file is never opened.
         for token in tokens(&args) {
             match token {
@@ -67,8 +67,8 @@ impl Expansion<'_> {
             }
         }
         for arg in args {
-            match arg.strip_prefix('@') {
-                Some(path) => self.read_response(path, out)?,
+            match arg.strip_prefix(b"@") {
+                Some(path) => self.read_response(path.into(), out)?,
                 None => out.push(arg),
             }
         }
@@ -88,7 +88,7 @@ impl Expansion<'_> {
 
     fn read_config(&mut self, path: Text) -> Result<()> {
         self.enter(path)?;
-        let text = input::text(path, self.files.read_rules(path, "--config")?)?;
+        let text = input::utf8(path, self.files.read_rules(path, "--config")?)?;
         let mut defaults = Vec::new();
         self.expand(ConfigFile::parse(path, text)?.link_flags(path), &mut defaults)?;
         self.defaults.extend(defaults);
@@ -100,7 +100,7 @@ impl Expansion<'_> {
     fn enter(&mut self, path: Text) -> Result<Option<Text>> {
         self.files_read += 1;
         let cause = if self.open.contains(&path) {
-            format!("it includes itself: {} -> {path}", self.open.join(" -> "))
+            format!("it includes itself: {} -> {path}", bstr::join(" -> ", &self.open).as_bstr())
         } else if self.open.len() >= DEEPEST_NESTING {
             format!("response files are nested more than {DEEPEST_NESTING} deep")
         } else if self.files_read > MOST_FILES {
@@ -132,9 +132,9 @@ fn apply(config: &mut Config, token: Token) -> Result<(), String> {
     Ok(())
 }
 
-fn bears_on_output(flag: &Flag, value: &str) -> bool {
+fn bears_on_output(flag: &Flag, value: Text) -> bool {
     // gcc names a new temporary file here on every run.
-    flag.bearing == Bearing::Output && !(flag.name() == "plugin-opt" && value.starts_with("-fresolution="))
+    flag.bearing == Bearing::Output && !(flag.name() == "plugin-opt" && value.starts_with(b"-fresolution="))
 }
 
 fn check_conflicts(config: &Config) -> Result<()> {

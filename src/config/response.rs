@@ -1,16 +1,15 @@
 //! The syntax of response files, as GNU tools read them.
 
 use crate::diag::{Error, Result};
+use crate::text::{self, BStr, BString};
 
 /// Splits `text` at white space. Quotes join, even inside a word, and a backslash escapes.
-pub fn split_response(path: &str, text: &str) -> Result<Vec<String>> {
-    if text.contains('\0') {
-        return Err(Error::bad_file(path, "not a response file: it holds a NUL byte"));
-    }
-    let (mut words, mut rest) = (Vec::new(), text.trim_ascii_start());
+pub fn split_response(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
+    let mut words = Vec::new();
+    let mut rest = text.trim_ascii_start();
     while !rest.is_empty() {
         let Some((word, after)) = first_word(rest) else {
-            let line = 1 + text[..text.len() - rest.len()].matches('\n').count();
+            let line = 1 + text::count_line_ends(&text[..text.len() - rest.len()]);
             return Err(Error::bad_line(path, line, "a quote or a backslash is left open"));
         };
         words.extend(word);
@@ -20,26 +19,36 @@ pub fn split_response(path: &str, text: &str) -> Result<Vec<String>> {
 }
 
 /// Gives the word, unless there is only a continued line, and the text after it.
-fn first_word(mut text: &str) -> Option<(Option<String>, &str)> {
-    let (mut word, mut quote, mut was_quoted) = (String::new(), None, false);
+fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
+    let is_special = |byte: &u8| matches!(byte, b'\\' | b'"' | b'\'') || byte.is_ascii_whitespace();
+    let mut word = BString::default();
+    let mut quote = None;
+    let mut was_quoted = false;
     loop {
-        let is_special = |byte| matches!(byte, b'\\' | b'"' | b'\'') || u8::is_ascii_whitespace(&byte);
-        let (plain, rest) = text.split_at(text.bytes().position(is_special).unwrap_or(text.len()));
-        word.push_str(plain);
-        let mut chars = rest.chars();
-        match (chars.next(), quote) {
-            (None, Some(_)) => return None,
-            (Some('\\'), _) => match chars.next()? {
-                '\r' if chars.as_str().starts_with('\n') => drop(chars.next()),
-                '\n' => {}
-                escaped => word.push(escaped),
-            },
-            (Some(mark @ ('"' | '\'')), None) => (quote, was_quoted) = (Some(mark), true),
-            (Some(mark), Some(open)) if mark == open => quote = None,
-            (Some(quoted), Some(_)) => word.push(quoted),
+        let (plain, rest) = text.split_at(text.iter().position(is_special).unwrap_or(text.len()));
+        word.extend_from_slice(plain);
+        text = match (rest, quote) {
+            ([], Some(_)) | ([b'\\'], _) => return None,
+            ([b'\\', b'\r', b'\n', after @ ..] | [b'\\', b'\r' | b'\n', after @ ..], _) => after,
+            ([b'\\', escaped, after @ ..], _) => {
+                word.push(*escaped);
+                after
+            }
+            ([mark @ (b'"' | b'\''), after @ ..], None) => {
+                quote = Some(*mark);
+                was_quoted = true;
+                after
+            }
+            ([mark, after @ ..], Some(open)) if *mark == open => {
+                quote = None;
+                after
+            }
+            ([quoted, after @ ..], Some(_)) => {
+                word.push(*quoted);
+                after
+            }
             (_, None) => return Some(((was_quoted || !word.is_empty()).then_some(word), rest)),
-        }
-        text = chars.as_str();
+        };
     }
 }
 
@@ -49,10 +58,10 @@ mod tests {
 
     #[test]
     fn quotes_join_and_backslashes_escape() {
-        let words = split_response("f", "a\r\n\r\n 'b c' d\"e 'f\"g h\\ i '' \\\r\n j").unwrap();
+        let words = split_response("f".into(), b"a\r\n\r\n 'b c' d\"e 'f\"g h\\ i '' \\\r\n j").unwrap();
         assert_eq!(words, ["a", "b c", "de 'fg", "h i", "", "j"]);
         assert_eq!(
-            split_response("f", "a\nb'c").unwrap_err().to_string(),
+            split_response("f".into(), b"a\rb'c").unwrap_err().to_string(),
             "f:2: a quote or a backslash is left open"
         );
     }
@@ -70,7 +79,7 @@ mod tests {
             let quoted = words
                 .each_ref()
                 .map(|word| format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"")));
-            assert_eq!(split_response("f", &quoted.join("\r\n")).unwrap(), words);
+            assert_eq!(split_response("f".into(), quoted.join("\r\n").as_bytes()).unwrap(), words);
         }
     }
 }

@@ -29,14 +29,14 @@ pub fn make(config: &Config, scripts: &Scripts, is_dynamic: bool) -> File {
         refer(assignment.symbol, elf::STB_WEAK);
         assignment.value.each_symbol(&mut |name| refer(name, elf::STB_WEAK));
     }
-    let origin = Origin { path: NAME, member: None };
+    let origin = Origin { path: NAME.into(), member: None };
     maker.finish(Input { origin, bytes: COMMENT.as_bytes(), ..Input::default() })
 }
 
 /// The entry point as written: a symbol, or else an address.
 pub fn entry(config: &Config, scripts: &Scripts) -> Option<Text> {
     let has_default = !config.output.shared && !config.output.relocatable;
-    config.symbols.entry.or(scripts.entry).or(has_default.then_some("_start"))
+    config.symbols.entry.or(scripts.entry).or(has_default.then_some("_start".into()))
 }
 
 /// The symbols that are extracted and kept even if no object refers to them.

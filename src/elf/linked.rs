@@ -7,6 +7,7 @@ use super::symbol::{Symbol, Traits};
 use super::synth::{Table, Tables};
 use super::{Program, unwind};
 use crate::graph::SectionId;
+use crate::text::Text;
 
 #[derive(Clone, Copy)]
 pub struct Linked<'a> {
@@ -17,8 +18,8 @@ pub struct Linked<'a> {
 }
 
 impl Linked<'_> {
-    pub fn output_path(&self) -> &'static str {
-        self.program.config.output.path.or(self.program.scripts.output).unwrap_or("a.out")
+    pub fn output_path(&self) -> Text {
+        self.program.config.output.path.or(self.program.scripts.output).unwrap_or("a.out".into())
     }
 
     #[cfg(any(fuzzing, test))]
@@ -95,7 +96,7 @@ impl Linked<'_> {
     }
 
     /// The address of the symbol of that name, if the output defines it.
-    pub(super) fn address_named(&self, name: &str) -> Option<u64> {
+    pub(super) fn address_named(&self, name: &[u8]) -> Option<u64> {
         let symbol = &self.program.symbols[self.program.find(name)?];
         self.location(symbol, 0)
             .filter(|_| !symbol.is(Traits::UNDEFINED | Traits::SHARED | Traits::DISCARDED))

@@ -7,6 +7,7 @@ use crate::script::ast::{
     Region, Statement,
 };
 use crate::script::version::VersionNode;
+use crate::text::ByteSlice;
 
 #[derive(Default)]
 pub struct Scripts {
@@ -40,7 +41,7 @@ impl Scripts {
             match command {
                 Command::Entry(name) => scripts.entry = Some(name),
                 Command::Output(path) => scripts.output = scripts.output.or(Some(path)),
-                Command::OutputFormat("binary", _) => scripts.flat_binary = true,
+                Command::OutputFormat(name, _) if *name == "binary" => scripts.flat_binary = true,
                 Command::OutputFormat(name, at)
                 | Command::OutputArch(name, at)
                 | Command::Target(name, at) => {
@@ -119,8 +120,8 @@ impl Scripts {
     }
 }
 
-fn machine_named(name: &str, at: Location) -> Result<Machine> {
-    match name {
+fn machine_named(name: Name, at: Location) -> Result<Machine> {
+    match &*name.to_str_lossy() {
         "elf64-x86-64" | "i386:x86-64" | "x86-64" | "x86_64" => Ok(Machine::X86_64),
         "elf64-littleaarch64" | "elf64-aarch64" | "aarch64" => Ok(Machine::AArch64),
         _ => Err(at.error(format_args!("{name} is not supported: held links ELF for x86-64 and AArch64"))),

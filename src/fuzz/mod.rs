@@ -81,7 +81,7 @@ pub fn response(bytes: &[u8]) {
 
 /// A call graph, and a list of symbols.
 pub fn order(bytes: &[u8]) {
-    settle(input::text("input", bytes).map(order::files::parse_symbol_order));
+    settle(input::text("input".into(), bytes).map(order::files::parse_symbol_order));
     let object = sample::object(&[], &[]);
     link(0, "sample.o --call-graph-ordering-file=input", bytes, &object);
     link(0, "sample.o --symbol-ordering-file=input", bytes, &object);
@@ -89,14 +89,14 @@ pub fn order(bytes: &[u8]) {
 
 /// A `held.toml`.
 pub fn config(bytes: &[u8]) {
-    settle(input::text("input", bytes).and_then(|text| ConfigFile::parse("input", text)));
+    settle(input::utf8("input", bytes).and_then(|text| ConfigFile::parse("input".into(), text)));
     settle(config::parse(&["--config=input".into()], &mut files(bytes, &[])));
 }
 
 /// A manifest, which must also survive being written and read again.
 pub fn manifest(bytes: &[u8]) {
     let parse = |text: &str| Manifest::parse("input", text);
-    if let Some(manifest) = settle(input::text("input", bytes).and_then(parse)) {
+    if let Some(manifest) = settle(input::utf8("input", bytes).and_then(parse)) {
         assert_eq!(parse(&manifest.to_toml()).ok(), Some(manifest));
     }
 }
@@ -112,7 +112,7 @@ fn link(mode: u8, arguments: &str, input: &[u8], sample: &[u8]) -> bool {
     let words = MODES[usize::from(mode) % MODES.len()].split(' ').chain(arguments.split(' '));
     let mut files = files(input, sample);
     let config =
-        config::parse(&Vec::from_iter(words.map(String::from)), &mut files).expect("the flags are sound");
+        config::parse(&Vec::from_iter(words.map(Into::into)), &mut files).expect("the flags are sound");
     let reporter = Reporter::new(Style { silence_warnings: true, ..Style::default() });
     let Some(linked) = settle(elf::link(Box::leak(Box::new(config)), &mut files, &reporter)) else {
         return false;

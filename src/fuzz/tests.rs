@@ -67,7 +67,7 @@ fn damaged_objects_and_libraries_cause_no_panic() {
     shake_in_each_mode(input, &[header.as_bytes(), &object].concat());
 
     let (mut files, flags) =
-        (files(&[], &object), ["-shared", "--default-symver", "sample.o"].map(String::from));
+        (files(&[], &object), ["-shared", "--default-symver", "sample.o"].map(Into::into));
     let config = Box::leak(Box::new(config::parse(&flags, &mut files).unwrap()));
     let linked = elf::link(config, &mut files, &Reporter::default()).unwrap();
     shake_in_each_mode(library, elf::write(linked, Destination::Memory).unwrap().main.contents().unwrap());

@@ -3,12 +3,13 @@
 use super::rules::Rules;
 use crate::diag::{Error, Result};
 use crate::sys::{self, Bytes};
+use crate::text::{BStr, BString, Text, as_path};
 
 /// A file that the link read, and the flag or file that named it.
 pub struct FileRead {
-    pub path: String,
+    pub path: BString,
     pub bytes: Bytes,
-    pub asked_by: String,
+    pub asked_by: BString,
 }
 
 pub const COMMAND_LINE: &str = "the command line";
@@ -27,25 +28,26 @@ pub struct Files {
 
 impl Files {
     /// Reads `path`, which `asked_by` (a flag or another file) names.
-    pub fn read(&mut self, path: &str, asked_by: &str) -> Result<Bytes> {
+    pub fn read(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Bytes> {
         let read = self.open(path, asked_by)?;
         Ok(self.record(read))
     }
 
-    pub fn read_text(&mut self, path: &str, asked_by: &str) -> Result<&'static str> {
+    pub fn read_text(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Text> {
         text(path, self.read(path, asked_by)?)
     }
 
     /// As [`Self::read`], for a worker. The caller records the result, in a fixed order.
-    pub(super) fn open(&self, path: &str, asked_by: &str) -> Result<FileRead> {
-        self.rules.check(path, asked_by)?;
+    pub(super) fn open(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead> {
+        self.rules.check(path, BStr::new(&asked_by))?;
         self.open_unchecked(path, asked_by)
     }
 
-    fn open_unchecked(&self, path: &str, asked_by: &str) -> Result<FileRead> {
+    fn open_unchecked(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead> {
         let path = self.rules.locate(path);
+        let asked_by = BStr::new(&asked_by);
         let bytes = self.contents(&path).map_err(|source| match asked_by {
-            COMMAND_LINE => Error::io("open", &path)(source),
+            _ if asked_by == COMMAND_LINE => Error::io("open", &path)(source),
             _ => Error::io("open", format_args!("{path}, asked for by {asked_by}"))(source),
         })?;
         Ok(FileRead { path: path.into_owned(), bytes, asked_by: asked_by.into() })
@@ -56,21 +58,21 @@ impl Files {
         Self { in_memory: files.into(), ..Self::default() }
     }
 
-    fn contents(&self, path: &str) -> std::io::Result<Bytes> {
+    fn contents(&self, path: &BStr) -> std::io::Result<Bytes> {
         #[cfg(any(fuzzing, test))]
         if !self.in_memory.is_empty() {
             let found = self.in_memory.iter().find(|&&(name, _)| name == path);
             return found.map(|&(_, bytes)| bytes).ok_or(std::io::ErrorKind::NotFound.into());
         }
-        sys::read(path)
+        sys::read(as_path(path))
     }
 
-    fn is_file(&self, path: &str) -> bool {
+    fn is_file(&self, path: &BStr) -> bool {
         #[cfg(any(fuzzing, test))]
         if !self.in_memory.is_empty() {
             return self.contents(path).is_ok();
         }
-        sys::is_file(path)
+        sys::is_file(as_path(path))
     }
 
     pub(super) fn record(&mut self, read: FileRead) -> Bytes {
@@ -86,27 +88,28 @@ impl Files {
 
     /// Those of `candidates` that exist, in order. One that the rules forbid is not even looked at
     /// until no other is left: then it is given, so that reading it fails with the reason.
-    pub(super) fn existing<'a>(&self, candidates: &'a [String]) -> impl Iterator<Item = &'a String> {
-        let allowed = candidates.iter().filter(|path| self.rules.allows(path));
-        let forbidden = candidates.iter().filter(|path| !self.rules.allows(path));
+    pub(super) fn existing<'a>(&self, candidates: &'a [BString]) -> impl Iterator<Item = &'a BStr> {
+        let paths = candidates.iter().map(BStr::new);
+        let allowed = paths.clone().filter(|path| self.rules.allows(path));
+        let forbidden = paths.filter(|path| !self.rules.allows(path));
         allowed.chain(forbidden).filter(|path| self.is_file(&self.rules.locate(path)))
     }
 
     /// Reads a file that sets the rules, and is itself checked once they are all known.
-    pub fn read_rules(&mut self, path: &str, asked_by: &str) -> Result<Bytes> {
+    pub fn read_rules(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Bytes> {
         let read = self.open_unchecked(path, asked_by)?;
         Ok(self.record(read))
     }
 
     /// Reads a response file that the command line itself names.
-    pub fn read_command_line(&mut self, path: &str) -> Result<Bytes> {
+    pub fn read_command_line(&mut self, path: &BStr) -> Result<Bytes> {
         let bytes = self.read(path, COMMAND_LINE)?;
         self.command_lines.push(self.reads.len() - 1);
         Ok(bytes)
     }
 
     /// Acts on the flag `name`, if it is one that bears on what may be read.
-    pub fn apply_rule(&mut self, name: &str, value: &'static str) -> Result<()> {
+    pub fn apply_rule(&mut self, name: &str, value: Text) -> Result<()> {
         if name != "declared-inputs" {
             return self.rules.apply(name, value);
         }
@@ -125,11 +128,11 @@ impl Files {
         // A compiler driver passes a long command line through a temporary file. That is not an
         // input: its name is new on each run, and a manifest has the arguments that were in it.
         for index in std::mem::take(&mut self.command_lines).into_iter().rev() {
-            if self.rules.is_foreign(&self.reads[index].path) {
+            if self.rules.is_foreign(self.reads[index].path.as_ref()) {
                 self.reads.remove(index);
             }
         }
-        self.reads.iter().try_for_each(|read| self.rules.check(&read.path, &read.asked_by))
+        self.reads.iter().try_for_each(|read| self.rules.check(read.path.as_ref(), read.asked_by.as_ref()))
     }
 
     pub fn is_hermetic(&self) -> bool {
@@ -137,7 +140,7 @@ impl Files {
     }
 
     /// Under `--hermetic`, fails if `text`, which is bound for the output, names the working directory.
-    pub fn check_portable(&self, what: &str, text: &str, cure: &str) -> Result<()> {
+    pub fn check_portable(&self, what: &str, text: &BStr, cure: &str) -> Result<()> {
         if self.rules.is_hermetic() && self.rules.names_working_directory(text) {
             let cause = "holds the working directory's absolute path";
             return Err(Error::Usage(format!("--hermetic refuses {what} {text}, which {cause}; {cure}")));
@@ -146,14 +149,22 @@ impl Files {
     }
 
     /// Whether `path`, as written, lies under `folder`.
-    pub(super) fn is_under(&self, path: &str, folder: &str) -> bool {
+    pub(super) fn is_under(&self, path: &BStr, folder: &BStr) -> bool {
         self.rules.absolute(path).starts_with(self.rules.absolute(folder))
     }
 }
 
 /// The text in `bytes`, without a byte order mark.
-pub fn text<'a>(path: &str, bytes: &'a [u8]) -> Result<&'a str> {
-    let text = str::from_utf8(bytes)
-        .map_err(|error| Error::bad_file(path, format!("not UTF-8 text ({error}); save it as UTF-8")))?;
-    Ok(text.trim_start_matches('\u{feff}'))
+pub fn text<'a>(path: &BStr, bytes: &'a [u8]) -> Result<&'a BStr> {
+    if bytes.contains(&0) {
+        return Err(Error::bad_file(path, "not UTF-8 text: it holds a NUL byte; save it as UTF-8"));
+    }
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).into())
+}
+
+/// As [`text`], for a format that is defined as UTF-8, such as TOML.
+pub fn utf8<'a>(path: impl AsRef<[u8]>, bytes: &'a [u8]) -> Result<&'a str> {
+    let path = BStr::new(&path);
+    str::from_utf8(text(path, bytes)?)
+        .map_err(|error| Error::bad_file(path, format!("not UTF-8 text ({error}); save it as UTF-8")))
 }

@@ -10,6 +10,7 @@ use crate::diag::{Error, Result};
 use crate::par::{self, Map, Set};
 use crate::script;
 use crate::script::ast::{Assignment, Command, InputFile, Location};
+use crate::text::{BStr, BString, ByteSlice, join, trim};
 
 const DEEPEST_NESTING: usize = 64;
 /// Scripts that name each other twice over would otherwise expand without bound.
@@ -38,9 +39,9 @@ pub fn load(config: &Config, files: &mut Files) -> Result<Inputs> {
 }
 
 /// Reads a version script or a dynamic list, which may also lie in a folder that `-L` names.
-pub fn read_script(config: &Config, files: &mut Files, name: &str, flag: &str) -> Result<Text> {
+pub fn read_script(config: &Config, files: &mut Files, name: &BStr, flag: &str) -> Result<Text> {
     let candidates = [vec![name.into()], search(config).in_folders(&[name])].concat();
-    let path = files.existing(&candidates).next().unwrap_or(&candidates[0]);
+    let path = files.existing(&candidates).next().unwrap_or(name);
     files.read_text(path, flag)
 }
 
@@ -64,23 +65,28 @@ impl Request {
 
     fn open(self, config: &Config, files: &Files, search: &Search) -> Result<Opened> {
         match self.source {
-            Source::Path(path) => Opened::new(files, &in_sysroot(config, path), COMMAND_LINE, self.is_raw),
+            Source::Path(path) => {
+                Opened::new(files, in_sysroot(config, path).as_ref(), COMMAND_LINE.into(), self.is_raw)
+            }
             Source::Library(name) => {
                 let static_only = self.static_only || config.output.relocatable;
-                search.library(files, name, static_only, &format!("-l{name}"))
+                search.library(files, name, static_only, join!("-l", name).as_ref())
             }
-            Source::Script(path) => {
-                search.first_of(files, &[vec![path.into()], search.in_folders(&[path])].concat(), path, "-T")
-            }
+            Source::Script(path) => search.first_of(
+                files,
+                &[vec![path.into()], search.in_folders(&[path])].concat(),
+                path,
+                "-T".into(),
+            ),
             Source::Assignment(_) => Err(Error::Usage("--defsym names no file".into())),
         }
     }
 }
 
 /// Resolves a leading `=` or `$SYSROOT`.
-fn in_sysroot(config: &Config, path: &str) -> String {
-    match path.strip_prefix('=').or(path.strip_prefix("$SYSROOT")) {
-        Some(rest) => [config.inputs.sysroot.unwrap_or(""), rest].concat(),
+fn in_sysroot(config: &Config, path: &BStr) -> BString {
+    match path.strip_prefix(b"=").or(path.strip_prefix(b"$SYSROOT")) {
+        Some(rest) => join!(config.inputs.sysroot.unwrap_or_default(), rest),
         None => path.into(),
     }
 }
@@ -153,11 +159,11 @@ impl Loader<'_> {
             ));
         }
         self.enter(path)?;
-        let mut include = |name: &str| {
+        let mut include = |name: &BStr| {
             let candidates = [vec![name.into()], self.search.in_folders(&[name]), vec![beside(path, name)]];
             let mut included = self.search.first_of(self.files, &candidates.concat(), name, path)?;
             included.reads.drain(..).for_each(|read| _ = self.files.record(read));
-            Ok((included.path.to_owned(), text(included.path, included.bytes)?))
+            Ok((included.path, text(included.path, included.bytes)?))
         };
         for command in script::parse(path, text(path, script.bytes)?, &mut include)? {
             match command {
@@ -182,7 +188,10 @@ impl Loader<'_> {
     fn enter(&mut self, script: Text) -> Result<()> {
         self.scripts += 1;
         let cause = if self.nesting.contains(&script) {
-            format!("it names itself as an input: {} -> {script}", self.nesting.join(" -> "))
+            format!(
+                "it names itself as an input: {} -> {script}",
+                bstr::join(" -> ", &self.nesting).as_bstr()
+            )
         } else if self.nesting.len() >= DEEPEST_NESTING {
             format!("scripts are nested more than {DEEPEST_NESTING} deep")
         } else if self.scripts > MOST_SCRIPTS {
@@ -200,14 +209,14 @@ impl Loader<'_> {
         let sysroot = self.config.inputs.sysroot.filter(|sysroot| self.files.is_under(script, sysroot));
         let mut opened = if input.is_library {
             self.search.library(self.files, &name, state.static_only, script)?
-        } else if input.name.starts_with('/') {
-            let path = [sysroot.unwrap_or("").trim_end_matches('/'), &name].concat();
-            Opened::new(self.files, &path, script, false)?
+        } else if input.name.starts_with(b"/") {
+            let path = join!(sysroot.unwrap_or_default().trim_end_with(|last| last == '/'), name);
+            Opened::new(self.files, path.as_ref(), script, false)?
         } else {
             let candidates = [vec![beside(script, &name), name.clone()], self.search.in_folders(&[&name])];
-            self.search.first_of(self.files, &candidates.concat(), &name, script)?
+            self.search.first_of(self.files, &candidates.concat(), name.as_ref(), script)?
         };
-        let was_searched = input.is_library || !name.contains('/');
+        let was_searched = input.is_library || !name.contains(&b'/');
         self.add(
             &mut opened,
             InputState { as_needed: state.as_needed || input.as_needed, ..state },
@@ -218,9 +227,10 @@ impl Loader<'_> {
 
 fn parse_defsym(assignment: Text) -> Result<Assignment> {
     let (symbol, value) = assignment
-        .split_once('=')
-        .filter(|(symbol, _)| !matches!(symbol.trim(), "" | "."))
+        .split_once_str("=")
+        .filter(|(symbol, _)| !matches!(trim(symbol).as_bytes(), b"" | b"."))
         .ok_or_else(|| Error::Usage(format!("--defsym={assignment}: expected SYMBOL=EXPRESSION")))?;
-    let (value, at) = (script::parse_expression("--defsym", value)?, Location { file: "--defsym", line: 1 });
-    Ok(Assignment { symbol: symbol.trim(), value, provide: false, hidden: false, at })
+    let (value, at) =
+        (script::parse_expression("--defsym", value.into())?, Location { file: "--defsym".into(), line: 1 });
+    Ok(Assignment { symbol: trim(symbol), value, provide: false, hidden: false, at })
 }

@@ -7,7 +7,7 @@ mod rules;
 
 use std::fmt;
 
-pub use files::{COMMAND_LINE, FileRead, Files, text};
+pub use files::{COMMAND_LINE, FileRead, Files, text, utf8};
 pub use load::{load, read_script};
 pub use open::Format;
 
@@ -44,13 +44,13 @@ pub struct Origin {
 
 impl Origin {
     pub fn file_name(&self) -> Text {
-        self.path.rsplit_once('/').map_or(self.path, |(_, name)| name)
+        crate::text::file_name(self.path)
     }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.path)?;
+        write!(f, "{}", self.path)?;
         self.member.iter().try_for_each(|member| write!(f, "({})", String::from_utf8_lossy(member)))
     }
 }

@@ -1,7 +1,5 @@
 //! Finds one input, reads it, and lists its members if it is an archive.
 
-use std::path::Path;
-
 use object::read::archive::ArchiveFile;
 use object::{archive, elf};
 
@@ -9,6 +7,7 @@ use super::{FileRead, Files};
 use crate::config::{Machine, Text};
 use crate::diag::{Error, Result};
 use crate::sys::Bytes;
+use crate::text::{self, BStr, BString, as_path, join, of_path};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -40,9 +39,9 @@ pub struct Opened {
 }
 
 impl Opened {
-    pub fn new(files: &Files, path: &str, asked_by: &str, is_raw: bool) -> Result<Self> {
+    pub fn new(files: &Files, path: &BStr, asked_by: &BStr, is_raw: bool) -> Result<Self> {
         let read = files.open(path, asked_by)?;
-        let path = String::from(path).leak();
+        let path = text::leak(path.to_vec());
         let mut opened = Self { path, bytes: read.bytes, members: Vec::new(), reads: vec![read] };
         if !is_raw && Format::of(opened.bytes) == Format::Archive {
             opened.list_members(files)?;
@@ -57,8 +56,8 @@ impl Opened {
         for member in ArchiveFile::parse(self.bytes).map_err(damaged)?.members() {
             let member = member.map_err(damaged)?;
             let bytes = if member.is_thin() {
-                let member_path = beside(path, &String::from_utf8_lossy(member.name()));
-                self.reads.push(files.open(&member_path, path)?);
+                let member_path = beside(path, member.name());
+                self.reads.push(files.open(member_path.as_ref(), path)?);
                 self.reads[self.reads.len() - 1].bytes
             } else {
                 member.data(self.bytes).map_err(damaged)?
@@ -77,38 +76,39 @@ impl Opened {
 }
 
 /// `name` as seen from the folder of `file`.
-pub fn beside(file: &str, name: &str) -> String {
-    Path::new(file).with_file_name(name).to_string_lossy().into_owned()
+pub fn beside(file: &[u8], name: &[u8]) -> BString {
+    of_path(&as_path(file).with_file_name(as_path(name))).into()
 }
 
 /// Where `-l` and scripts look.
 pub struct Search {
-    pub folders: Vec<String>,
+    pub folders: Vec<BString>,
     pub machine: Option<Machine>,
 }
 
 impl Search {
-    pub fn in_folders(&self, names: &[&str]) -> Vec<String> {
-        let join = |folder: &String, name| Path::new(folder).join(name).to_string_lossy().into_owned();
+    pub fn in_folders(&self, names: &[&[u8]]) -> Vec<BString> {
+        let join = |folder: &BString, name| of_path(&as_path(folder).join(as_path(name))).to_owned();
         self.folders.iter().flat_map(|folder| names.iter().map(move |name| join(folder, name))).collect()
     }
 
-    pub fn library(&self, files: &Files, name: &str, static_only: bool, asked_by: &str) -> Result<Opened> {
-        let (shared, archive) = (format!("lib{name}.so"), format!("lib{name}.a"));
-        let names = match name.strip_prefix(':') {
+    pub fn library(&self, files: &Files, name: &[u8], static_only: bool, asked_by: &BStr) -> Result<Opened> {
+        let shared = join!("lib", name, ".so");
+        let archive = join!("lib", name, ".a");
+        let names = match name.strip_prefix(b":") {
             Some(exact) => vec![exact],
-            None if static_only => vec![&*archive],
-            None => vec![&*shared, &*archive],
+            None if static_only => vec![&archive[..]],
+            None => vec![&shared[..], &archive[..]],
         };
-        self.first_of(files, &self.in_folders(&names), &format!("-l{name}"), asked_by)
+        self.first_of(files, &self.in_folders(&names), join!("-l", name).as_ref(), asked_by)
     }
 
     pub fn first_of(
         &self,
         files: &Files,
-        candidates: &[String],
-        wanted: &str,
-        asked_by: &str,
+        candidates: &[BString],
+        wanted: &BStr,
+        asked_by: &BStr,
     ) -> Result<Opened> {
         let mut passed_over = String::new();
         for path in files.existing(candidates) {

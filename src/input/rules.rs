@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use crate::diag::{Error, Result};
 use crate::par::Set;
 use crate::sys;
+use crate::text::{self, BStr, ByteSlice, Text, as_path, join};
 
 #[derive(Default)]
 pub struct Rules {
@@ -18,19 +19,19 @@ pub struct Rules {
     files: Set<PathBuf>,
     sysroot: Option<PathBuf>,
     /// The list's own path, and what it lists.
-    declared: Option<(&'static str, Set<PathBuf>)>,
-    chroot: &'static str,
+    declared: Option<(Text, Set<PathBuf>)>,
+    chroot: Text,
     working_directory: OnceLock<PathBuf>,
 }
 
 impl Rules {
-    pub fn apply(&mut self, flag: &str, value: &'static str) -> Result<()> {
+    pub fn apply(&mut self, flag: &str, value: Text) -> Result<()> {
         match flag {
             "hermetic" => self.make_hermetic()?,
             "allow-root" => self.roots.push(self.absolute(value)),
             "allow-file" => self.files.extend([self.absolute(value)]),
             "sysroot" => self.sysroot = (!value.is_empty()).then(|| self.absolute(value)),
-            "chroot" => self.chroot = value.trim_end_matches('/'),
+            "chroot" => self.chroot = value.trim_end_with(|last| last == '/').into(),
             _ => {}
         }
         Ok(())
@@ -41,8 +42,8 @@ impl Rules {
         sys::working_directory().map(drop).map_err(Error::io("find", "the working directory"))
     }
 
-    pub fn declare(&mut self, list: &'static str, text: &str) -> Result<()> {
-        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    pub fn declare(&mut self, list: Text, text: &BStr) -> Result<()> {
+        let lines = text::lines(text).map(text::trim).filter(|line| !line.is_empty());
         let paths: Vec<PathBuf> = lines.chain([list]).map(|path| self.absolute(path)).collect();
         self.declared.get_or_insert((list, Set::default())).1.extend(paths);
         self.make_hermetic()
@@ -57,9 +58,9 @@ impl Rules {
     }
 
     /// `path` from the root, with each `..` resolved as text.
-    pub fn absolute(&self, path: &str) -> PathBuf {
+    pub fn absolute(&self, path: &BStr) -> PathBuf {
         let mut absolute = PathBuf::new();
-        for component in self.working_directory().join(path).components() {
+        for component in self.working_directory().join(as_path(path)).components() {
             match component {
                 Component::ParentDir => drop(absolute.pop()),
                 _ => absolute.push(component),
@@ -69,11 +70,11 @@ impl Rules {
     }
 
     /// The path to open in place of `path`.
-    pub fn locate<'a>(&self, path: &'a str) -> Cow<'a, str> {
-        if self.chroot.is_empty() || !path.starts_with('/') {
+    pub fn locate<'a>(&self, path: &'a BStr) -> Cow<'a, BStr> {
+        if self.chroot.is_empty() || !path.starts_with(b"/") {
             path.into()
         } else {
-            [self.chroot, path].concat().into()
+            join!(self.chroot, path).into()
         }
     }
 
@@ -83,17 +84,17 @@ impl Rules {
     }
 
     /// Whether `path` is absolute and has nothing to do with this build's folders.
-    pub fn is_foreign(&self, path: &str) -> bool {
+    pub fn is_foreign(&self, path: &BStr) -> bool {
         // A cross compiler may pass `--sysroot=/`, which makes no file the build's own.
         let is_everything = self.sysroot.as_ref().is_some_and(|sysroot| sysroot.parent().is_none());
         let absolute = self.absolute(path);
         let is_allowed = self.is_under_a_root(&absolute) || (self.hermetic && self.allows(path));
-        path.starts_with('/')
+        path.starts_with(b"/")
             && !absolute.starts_with(self.working_directory())
             && (is_everything || !is_allowed)
     }
 
-    pub fn allows(&self, path: &str) -> bool {
+    pub fn allows(&self, path: &BStr) -> bool {
         if !self.hermetic {
             return true;
         }
@@ -105,23 +106,23 @@ impl Rules {
         }
     }
 
-    pub fn check(&self, path: &str, asked_by: &str) -> Result<()> {
+    pub fn check(&self, path: &BStr, asked_by: &BStr) -> Result<()> {
         if self.allows(path) {
             return Ok(());
         }
-        let folder = Path::new(path).parent().filter(|folder| !folder.as_os_str().is_empty());
+        let folder = as_path(path).parent().filter(|folder| !folder.as_os_str().is_empty());
         let cure = match self.declared {
             Some((list, _)) => format!("to allow it, list it in --declared-inputs={list}"),
-            None => format!("to allow it, pass --allow-root={}", folder.unwrap_or(Path::new(path)).display()),
+            None => format!("to allow it, pass --allow-root={}", folder.unwrap_or(as_path(path)).display()),
         };
-        Err(Error::Forbidden { path: path.into(), asked_by: asked_by.into(), cure })
+        Err(Error::Forbidden { path: path.to_string(), asked_by: asked_by.to_string(), cure })
     }
 
     /// Whether one of the paths in `list`, between colons, is absolute and in the working directory.
-    pub fn names_working_directory(&self, list: &str) -> bool {
+    pub fn names_working_directory(&self, list: &BStr) -> bool {
         // Every path is under `/`, which therefore says nothing about a machine.
         let is_inside =
-            |path: &str| path.starts_with('/') && self.absolute(path).starts_with(self.working_directory());
-        self.working_directory().parent().is_some() && list.split(':').any(is_inside)
+            |path: &BStr| path.starts_with(b"/") && self.absolute(path).starts_with(self.working_directory());
+        self.working_directory().parent().is_some() && list.split_str(":").map(BStr::new).any(is_inside)
     }
 }

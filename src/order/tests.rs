@@ -71,14 +71,14 @@ fn long_paths_and_wide_stars_are_ordered_whole() {
 
 #[test]
 fn files_read_the_same_however_they_were_saved() {
-    let graph = parse_call_graph("p", "# hot\r\n\r\n  main\tf#1   12 # why\r\n").unwrap();
-    assert_eq!(graph, [NamedCall { from: "main", to: "f#1", weight: 12 }]);
-    assert_eq!(parse_symbol_order("#top\r\n a \r\n\r\nb # why\nc"), ["a", "b", "c"]);
+    let graph = parse_call_graph("p".into(), "# hot\r\n\r\n  main\tf#1   12 # why\r\n".into()).unwrap();
+    assert_eq!(graph, [NamedCall { from: "main".into(), to: "f#1".into(), weight: 12 }]);
+    assert_eq!(parse_symbol_order("#top\r\n a \r\n\r\nb # why\nc".into()), ["a", "b", "c"]);
 }
 
 #[test]
 fn a_bad_call_names_its_line() {
-    let error = |text| parse_call_graph("p", text).unwrap_err().to_string();
+    let error = |text: &str| parse_call_graph("p".into(), text.into()).unwrap_err().to_string();
     assert_eq!(error("\na b\n"), "p:2: expected a caller, a callee and a count");
     assert_eq!(error("a b 1 2"), "p:1: expected a caller, a callee and a count");
     assert_eq!(error("a b -1"), "p:1: `-1` is not a 64-bit count");

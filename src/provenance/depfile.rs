@@ -2,35 +2,37 @@
 
 use crate::diag::{Error, Result};
 use crate::input::FileRead;
+use crate::text::{BStr, BString, ByteSlice, join};
 
-pub fn depfile(output: &str, reads: &[FileRead]) -> Result<String> {
+pub fn depfile(output: &[u8], reads: &[FileRead]) -> Result<BString> {
     let mut inputs =
         super::distinct(reads).iter().map(|read| escape(&read.path)).collect::<Result<Vec<_>>>()?;
     // Make reads `=` in the first prerequisite as an assignment, and has no escape that Ninja shares.
-    inputs.sort_by_key(|input| input.contains('='));
-    let mut text = format!("{}: {}\n", escape(output)?, inputs.join(" "));
+    inputs.sort_by_key(|input| input.contains(&b'='));
+    let mut text = join!(escape(output)?, ": ", bstr::join(" ", &inputs), "\n");
     // An empty rule lets Make go on when an input has been deleted. With `=` or `%` it would be no rule.
-    for input in inputs.iter().filter(|input| !input.contains(['=', '%'])) {
-        text += &format!("\n{input}:\n");
+    for input in inputs.iter().filter(|input| input.find_byteset("=%").is_none()) {
+        text.extend_from_slice(&join!("\n", input, ":\n"));
     }
     Ok(text)
 }
 
-fn escape(path: &str) -> Result<String> {
-    if path.ends_with('\\') || path.contains(|c: char| c.is_control() || c == ';' || c == '|') {
+fn escape(path: &[u8]) -> Result<BString> {
+    if path.ends_with(b"\\") || path.iter().any(|byte| byte.is_ascii_control() || b";|".contains(byte)) {
+        let path = BStr::new(path);
         return Err(Error::Usage(format!("--dependency-file: Make has no way to spell the path {path:?}")));
     }
-    let mut escaped = String::new();
+    let mut escaped = BString::default();
     let mut backslashes = 0;
-    for c in path.chars() {
-        match c {
+    for &byte in path {
+        match byte {
             // Backslashes are special only before a character that needs one.
-            ' ' | '#' | ':' => escaped += &"\\".repeat(backslashes + 1),
-            '$' => escaped.push('$'),
+            b' ' | b'#' | b':' => escaped.extend(b"\\".repeat(backslashes + 1)),
+            b'$' => escaped.push(b'$'),
             _ => {}
         }
-        escaped.push(c);
-        backslashes = if c == '\\' { backslashes + 1 } else { 0 };
+        escaped.push(byte);
+        backslashes = if byte == b'\\' { backslashes + 1 } else { 0 };
     }
     Ok(escaped)
 }
@@ -43,12 +45,12 @@ mod tests {
     #[test]
     fn paths_stay_paths() {
         let reads = ["k=v.o", "a b#$(c).o", "k=v.o"].map(|path| read_of(path, b""));
-        assert_eq!(depfile("o:t", &reads).unwrap(), "o\\:t: a\\ b\\#$$(c).o k=v.o\n\na\\ b\\#$$(c).o:\n");
-        assert_eq!(escape(r"a\b\ c").unwrap(), r"a\b\\\ c");
+        assert_eq!(depfile(b"o:t", &reads).unwrap(), "o\\:t: a\\ b\\#$$(c).o k=v.o\n\na\\ b\\#$$(c).o:\n");
+        assert_eq!(escape(br"a\b\ c").unwrap(), r"a\b\\\ c");
     }
 
     #[test]
     fn a_path_that_would_start_a_recipe_is_refused() {
-        assert!(escape("a;b").is_err() && escape("a\n\tb").is_err());
+        assert!(escape(b"a;b").is_err() && escape(b"a\n\tb").is_err());
     }
 }

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::diag::{Error, Result};
 use crate::input::FileRead;
 use crate::par;
+use crate::text::{BStr, BString};
 
 const FORMAT: u32 = 1;
 
@@ -56,23 +57,34 @@ pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-pub fn digest_inputs(reads: &[FileRead]) -> Vec<InputDigest> {
-    par::map(&super::distinct(reads), |read| InputDigest {
-        path: read.path.clone(),
-        size: read.bytes.len() as u64,
-        sha256: sha256(read.bytes),
-        asked_by: read.asked_by.clone(),
+/// TOML has no way to spell a byte that is not UTF-8.
+fn as_utf8(text: &[u8]) -> Result<String> {
+    String::from_utf8(text.into()).map_err(|_| {
+        let text = BStr::new(text);
+        Error::Usage(format!("--manifest cannot record {text:?}, which is not UTF-8; rename it"))
+    })
+}
+
+pub fn digest_inputs(reads: &[FileRead]) -> Result<Vec<InputDigest>> {
+    par::try_map(&super::distinct(reads), |read| {
+        Ok(InputDigest {
+            path: as_utf8(&read.path)?,
+            size: read.bytes.len() as u64,
+            sha256: sha256(read.bytes),
+            asked_by: as_utf8(&read.asked_by)?,
+        })
     })
 }
 
 impl Manifest {
     pub fn new(
-        arguments: Vec<String>,
+        arguments: &[BString],
         inputs: Vec<InputDigest>,
-        output_path: &str,
+        output_path: &[u8],
         output: &[u8],
     ) -> Result<Self> {
-        let output = OutputDigest::new(output_path, output)?;
+        let arguments = arguments.iter().map(|argument| as_utf8(argument)).collect::<Result<_>>()?;
+        let output = OutputDigest::new(&as_utf8(output_path)?, output)?;
         Ok(Self { format: FORMAT, held: env!("CARGO_PKG_VERSION").into(), arguments, output, inputs })
     }
 
@@ -149,8 +161,8 @@ mod tests {
     use crate::provenance::read_of;
 
     fn manifest_with(text: &str) -> Manifest {
-        let inputs = digest_inputs(&[read_of(text, b"abc"), read_of(text, b"abc")]);
-        Manifest::new(vec![text.into(), "--gc-sections".into()], inputs, text, b"flat").unwrap()
+        let inputs = digest_inputs(&[read_of(text, b"abc"), read_of(text, b"abc")]).unwrap();
+        Manifest::new(&[text.into(), "--gc-sections".into()], inputs, text.as_bytes(), b"flat").unwrap()
     }
 
     #[test]

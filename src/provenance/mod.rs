@@ -11,21 +11,22 @@ pub use repro::repro_tar;
 use crate::config::Config;
 use crate::input::FileRead;
 use crate::par;
+use crate::text::BString;
 
 /// The arguments that bore on the output. gcc names its plugin in every link, by a path that differs
 /// between machines, and only a link that reads the plugin depends on it.
-pub fn arguments(config: &Config, reads: &[FileRead]) -> Vec<String> {
+pub fn arguments(config: &Config, reads: &[FileRead]) -> Vec<BString> {
     let has_run =
         config.inputs.plugin.is_some_and(|plugin| reads.iter().any(|read| read.path.ends_with(plugin)));
     let is_for_plugin =
-        |argument: &str| argument.starts_with("--plugin=") || argument.starts_with("--plugin-opt=");
+        |argument: &[u8]| argument.starts_with(b"--plugin=") || argument.starts_with(b"--plugin-opt=");
     config.arguments.iter().filter(|argument| has_run || !is_for_plugin(argument)).cloned().collect()
 }
 
 /// The first read of each path, in order.
 fn distinct(reads: &[FileRead]) -> Vec<&FileRead> {
     let mut seen = par::Set::default();
-    reads.iter().filter(|read| seen.insert(read.path.as_str())).collect()
+    reads.iter().filter(|read| seen.insert(&read.path)).collect()
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use tar::{Builder, EntryType, Header};
 
 use crate::diag::{Error, Result};
 use crate::input::FileRead;
+use crate::text::{BString, ByteSlice, as_path, join};
 
 const TOP: &str = "repro";
 /// Stands for a folder above the start of a path, whose real name the link never saw.
@@ -18,12 +19,12 @@ const NEST: &str = "held-nest";
 const DROPPED: [&str; 5] = ["--hermetic", "--allow-root", "--allow-file", "--declared-inputs", "--chroot"];
 
 /// What lies at each path of the tar: a file's bytes, or `None` for a folder.
-type Tree<'a> = BTreeMap<String, Option<&'a [u8]>>;
+type Tree<'a> = BTreeMap<Vec<u8>, Option<&'a [u8]>>;
 
-pub fn repro_tar(arguments: &[String], reads: &[FileRead]) -> Result<Vec<u8>> {
+pub fn repro_tar(arguments: &[BString], reads: &[FileRead]) -> Result<Vec<u8>> {
     let reads = super::distinct(reads);
     let start = |name, absolute: bool| {
-        let paths = reads.iter().filter(|read| read.path.starts_with('/') == absolute);
+        let paths = reads.iter().filter(|read| read.path.starts_with(b"/") == absolute);
         [vec![name], vec![NEST; paths.map(|read| climb(&read.path)).max().unwrap_or(0)]].concat()
     };
     let (root, work) = (start("root", true), start("work", false));
@@ -36,43 +37,43 @@ pub fn repro_tar(arguments: &[String], reads: &[FileRead]) -> Result<Vec<u8>> {
         work.join("/")
     );
     let mut tree = Tree::from([
-        (work.join("/"), None),
+        (work.join("/").into(), None),
         ("link.sh".into(), Some(script.as_bytes())),
         ("response.txt".into(), Some(response.as_bytes())),
         ("version.txt".into(), Some(concat!("held ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())),
     ]);
     for read in reads {
-        place(&mut tree, if read.path.starts_with('/') { &root } else { &work }, read)?;
+        place(&mut tree, if read.path.starts_with(b"/") { &root } else { &work }, read)?;
     }
     pack(&tree).map_err(Error::io("write", "the tar of --repro"))
 }
 
-fn steps(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|step| !matches!(*step, "" | "."))
+fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    path.split_str("/").filter(|step| !matches!(*step, b"" | b"."))
 }
 
 /// How many folders above its start `path` reaches.
-fn climb(path: &str) -> usize {
+fn climb(path: &[u8]) -> usize {
     let heights = steps(path).scan(0_isize, |height, step| {
-        *height += if step == ".." { 1 } else { -1 };
+        *height += if step == b".." { 1 } else { -1 };
         Some(*height)
     });
     heights.max().unwrap_or(0).max(0).unsigned_abs()
 }
 
 fn place<'a>(tree: &mut Tree<'a>, start: &[&'a str], read: &'a FileRead) -> Result<()> {
-    let mut put = |at: &[&str], entry| {
-        if *tree.entry(at.join("/")).or_insert(entry) == entry {
+    let mut put = |at: &[&[u8]], entry| {
+        if *tree.entry(bstr::join("/", at)).or_insert(entry) == entry {
             return Ok(());
         }
         let cause = "--repro cannot store it: `..` after a symbolic link gives another input the same path";
         Err(Error::bad_file(&read.path, cause))
     };
-    let mut at = start.to_vec();
+    let mut at = Vec::from_iter(start.iter().map(|step| step.as_bytes()));
     for step in steps(&read.path) {
         // A folder must exist even where the path only passes through it.
         put(&at, None)?;
-        if step == ".." {
+        if step == b".." {
             at.pop();
         } else {
             at.push(step);
@@ -81,22 +82,25 @@ fn place<'a>(tree: &mut Tree<'a>, start: &[&'a str], read: &'a FileRead) -> Resu
     put(&at, Some(read.bytes))
 }
 
-fn response_file(arguments: &[String], to_top: &str, root: &str) -> String {
-    let chroot = match arguments.iter().rev().find_map(|argument| argument.strip_prefix("--chroot=")) {
-        Some(relative) if !relative.starts_with('/') => relative.to_owned(),
-        absolute => format!("{to_top}{root}{}", absolute.unwrap_or_default()),
+fn response_file(arguments: &[BString], to_top: &str, root: &str) -> Vec<u8> {
+    let chroot = match arguments.iter().rev().find_map(|argument| argument.strip_prefix(b"--chroot=")) {
+        Some(relative) if !relative.starts_with(b"/") => relative.into(),
+        absolute => join!(to_top, root, absolute.unwrap_or_default()),
     };
-    let added = [format!("--chroot={chroot}"), "-o".into(), format!("{to_top}a.out")];
-    let kept =
-        arguments.iter().filter(|argument| !DROPPED.contains(&argument.split('=').next().unwrap_or("")));
-    added.iter().chain(kept).map(|argument| quote(argument) + "\n").collect()
+    let is_kept = |argument: &&BString| !DROPPED.iter().any(|flag| argument.starts_with_str(flag));
+    let first = join!("--chroot=", chroot);
+    let last = join!("--output=", to_top, "a.out");
+    let all = [&first].into_iter().chain(arguments.iter().filter(is_kept)).chain([&last]);
+    bstr::concat(all.map(|argument| join!(quote(argument), "\n")))
 }
 
-fn quote(argument: &str) -> String {
-    if argument.is_empty() || argument.contains(|c: char| c.is_whitespace() || "\"'\\".contains(c)) {
-        format!("\"{}\"", argument.replace('\\', "\\\\").replace('"', "\\\""))
+fn quote(argument: &BString) -> BString {
+    if argument.is_empty()
+        || argument.iter().any(|byte| byte.is_ascii_whitespace() || b"\"'\\".contains(byte))
+    {
+        join!("\"", argument.replace("\\", "\\\\").replace("\"", "\\\""), "\"")
     } else {
-        argument.into()
+        argument.clone()
     }
 }
 
@@ -106,12 +110,12 @@ fn pack(tree: &Tree) -> std::io::Result<Vec<u8>> {
         let bytes = entry.unwrap_or_default();
         let mut header = Header::new_gnu();
         header.set_entry_type(if entry.is_some() { EntryType::Regular } else { EntryType::Directory });
-        header.set_mode(if entry.is_none() || path == "link.sh" { 0o755 } else { 0o644 });
+        header.set_mode(if entry.is_none() || path == b"link.sh" { 0o755 } else { 0o644 });
         header.set_size(bytes.len() as u64);
         header.set_uid(0);
         header.set_gid(0);
         header.set_mtime(0);
-        tar.append_data(&mut header, format!("{TOP}/{path}"), bytes)?;
+        tar.append_data(&mut header, as_path(&join!(TOP, "/", path)), bytes)?;
     }
     tar.into_inner()
 }

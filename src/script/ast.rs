@@ -5,12 +5,13 @@ use std::fmt::Display;
 use super::Glob;
 use super::version::VersionNode;
 use crate::diag::Error;
+use crate::text::Text;
 
-pub type Name = &'static str;
+pub type Name = Text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Location {
-    pub file: &'static str,
+    pub file: Text,
     pub line: usize,
 }
 

@@ -6,9 +6,10 @@ use super::lexer::{Lexer, Word};
 use super::parser::{Include, Parser};
 use super::version::version_nodes;
 use crate::diag::Result;
+use crate::text::{ByteSlice, Text};
 
 /// Reads a linker script. `include` finds the file of an `INCLUDE`, and gives its path and text.
-pub fn parse(path: &str, text: &'static str, include: Include) -> Result<Vec<Command>> {
+pub fn parse(path: Text, text: Text, include: Include) -> Result<Vec<Command>> {
     let mut commands = Vec::new();
     Parser::new(Lexer::new(path, text), include).file(Parser::command, &mut commands)?;
     Ok(commands)
@@ -34,7 +35,9 @@ impl Parser<'_> {
         self.refuse_unsupported()?;
         let lexer = &mut self.lexer;
         let at = lexer.at;
-        Ok(match lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("a linker script command"))? {
+        let keyword =
+            lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("a linker script command"))?;
+        Ok(match &*keyword.to_str_lossy() {
             "INPUT" => Command::Input(input_files(lexer)?),
             "GROUP" => Command::Group(input_files(lexer)?),
             "STARTUP" => {
@@ -74,8 +77,11 @@ impl Parser<'_> {
         let lexer = &mut self.lexer;
         let at = lexer.at;
         let name = lexer.name(Word::Label)?;
-        let attributes =
-            if lexer.sees("(") { names(lexer)?.concat().to_ascii_lowercase() } else { String::new() };
+        let attributes = if lexer.sees("(") {
+            bstr::concat(names(lexer)?).to_str_lossy().to_ascii_lowercase()
+        } else {
+            String::new()
+        };
         if let Some(letter) = attributes.chars().find(|&letter| !"rwxail!".contains(letter)) {
             return Err(at.error(format_args!("unknown memory attribute `{letter}`")));
         }

@@ -1,9 +1,10 @@
 //! Expressions, with C's operators and precedence.
 
-use super::ast::{Assertion, Binary, Constant, Expr, Name, Query, Unary};
+use super::ast::{Assertion, Binary, Constant, Expr, Query, Unary};
 use super::lexer::{Lexer, Word};
 use super::sections::section_kind;
 use crate::diag::Result;
+use crate::text::{ByteSlice, Text};
 
 /// How deep an expression may be. Each parenthesis and each operator of a chain is one level.
 pub const MAX_DEPTH: usize = 256;
@@ -34,8 +35,8 @@ const PREFIXES: [(&str, Option<Unary>); 4] =
     [("-", Some(Unary::Negate)), ("!", Some(Unary::Not)), ("~", Some(Unary::Complement)), ("+", None)];
 
 /// Reads all of `text` as one expression. Errors name `origin`, such as `--defsym`.
-pub fn parse_expression(origin: &str, text: &'static str) -> Result<Expr> {
-    let mut lexer = Lexer::new(origin, text);
+pub fn parse_expression(origin: &'static str, text: Text) -> Result<Expr> {
+    let mut lexer = Lexer::new(origin.into(), text);
     let value = expression(&mut lexer)?;
     if lexer.is_done() { Ok(value) } else { Err(lexer.expected("an operator")) }
 }
@@ -62,9 +63,9 @@ pub fn constant(lexer: &mut Lexer) -> Result<Constant> {
 }
 
 /// Passes `(` or `function(`, and gives the function's name or "".
-fn opening(lexer: &mut Lexer) -> Option<Name> {
+fn opening(lexer: &mut Lexer) -> Option<&'static str> {
     let mut ahead = *lexer;
-    let name = ahead.peek(Word::Symbol);
+    let name = ahead.peek(Word::Symbol).to_str().ok()?;
     // In `.bss start (NOLOAD) :`, the parenthesis opens no call.
     if !(ahead.eat(name) && matches!(section_kind(&mut { ahead }), Ok(None)) && ahead.eat("(")) {
         return None;
@@ -75,21 +76,20 @@ fn opening(lexer: &mut Lexer) -> Option<Name> {
 
 fn atom(lexer: &mut Lexer) -> Result<Expr> {
     let (at, is_quoted) = (lexer.at, lexer.sees("\""));
-    match lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("an expression"))? {
-        word if is_quoted => Ok(Expr::Symbol(word)),
-        "." => Ok(Expr::Dot),
-        "SIZEOF_HEADERS" | "sizeof_headers" => Ok(Expr::SizeOfHeaders),
-        word if word.starts_with(|c: char| c.is_ascii_digit()) => {
+    let word = lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("an expression"))?;
+    match word.as_bytes() {
+        _ if is_quoted => Ok(Expr::Symbol(word)),
+        b"." => Ok(Expr::Dot),
+        b"SIZEOF_HEADERS" | b"sizeof_headers" => Ok(Expr::SizeOfHeaders),
+        [b'0'..=b'9', ..] => {
             number(word).map(Expr::Number).ok_or_else(|| at.error(format!("{word} is not a 64-bit number")))
         }
-        word => Ok(Expr::Symbol(word)),
+        _ => Ok(Expr::Symbol(word)),
     }
 }
 
-fn number(word: &str) -> Option<u64> {
-    if !word.starts_with(|c: char| c.is_ascii_digit()) {
-        return None;
-    }
+fn number(word: &[u8]) -> Option<u64> {
+    let word = word.to_str().ok().filter(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
     let word = word.to_ascii_lowercase();
     let (digits, scale) = match word.as_bytes().last() {
         Some(b'k') => (&word[..word.len() - 1], 1 << 10),

@@ -23,9 +23,9 @@ struct ByteSet([u64; 4]);
 
 impl Glob {
     /// Any text is a pattern: a `[` that is never closed stands for itself.
-    pub fn new(pattern: &str) -> Self {
+    pub fn new(pattern: impl AsRef<[u8]>) -> Self {
         let mut glob = Self::exact("");
-        let mut text = pattern.as_bytes();
+        let mut text = pattern.as_ref();
         let mut classes_close = true;
         while let [byte, after @ ..] = text {
             text = after;
@@ -55,13 +55,13 @@ impl Glob {
     }
 
     /// Matches `name` alone, whatever it holds.
-    pub fn exact(name: &str) -> Self {
-        Self { first: Run { head: name.into(), tail: Vec::new() }, rest: Vec::new() }
+    pub fn exact(name: impl AsRef<[u8]>) -> Self {
+        Self { first: Run { head: name.as_ref().into(), tail: Vec::new() }, rest: Vec::new() }
     }
 
     /// The one name that matches, if there are no wildcards.
-    pub fn literal(&self) -> Option<&str> {
-        (self.rest.is_empty() && self.first.tail.is_empty()).then(|| str::from_utf8(&self.first.head).ok())?
+    pub fn literal(&self) -> Option<&[u8]> {
+        (self.rest.is_empty() && self.first.tail.is_empty()).then_some(&self.first.head)
     }
 
     /// What every match starts with.

@@ -5,6 +5,7 @@ use super::ast::{FilePattern, InputSections, SectionPattern, Sort};
 use super::expression::constant;
 use super::lexer::{Lexer, Word};
 use crate::diag::Result;
+use crate::text::ByteSlice;
 
 const SORTS: [(&str, Sort); 5] = [
     ("SORT", Sort::Name),
@@ -119,12 +120,12 @@ fn glob(lexer: &mut Lexer) -> Result<Glob> {
 
 fn file_pattern(lexer: &mut Lexer) -> Result<FilePattern> {
     let text = lexer.name(Word::Pattern)?;
-    Ok(match text.split_once(':') {
+    Ok(match text.split_once_str(":") {
         None => FilePattern::Any(Glob::new(text)),
-        Some(("", file)) => FilePattern::Loose(Glob::new(file)),
+        Some((b"", file)) => FilePattern::Loose(Glob::new(file)),
         Some((archive, member)) => FilePattern::Member {
             archive: Glob::new(archive),
-            member: Glob::new(if member.is_empty() { "*" } else { member }),
+            member: Glob::new(if member.is_empty() { b"*" } else { member }),
         },
     })
 }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use super::ast::{Location, Name};
 use crate::diag::{Error, Result};
+use crate::text::{self, ByteSlice, Text};
 
 #[derive(Clone, Copy)]
 pub enum Word {
@@ -43,13 +44,13 @@ impl Word {
 /// A position in a script, always at the start of a token. Copy it to look ahead.
 #[derive(Clone, Copy)]
 pub struct Lexer {
-    rest: &'static str,
+    rest: &'static [u8],
     pub at: Location,
 }
 
 impl Lexer {
-    pub fn new(path: &str, text: &'static str) -> Self {
-        let mut lexer = Self { rest: text, at: Location { file: path.to_owned().leak(), line: 1 } };
+    pub fn new(path: Text, text: Text) -> Self {
+        let mut lexer = Self { rest: text, at: Location { file: path, line: 1 } };
         lexer.advance(0);
         lexer
     }
@@ -62,25 +63,27 @@ impl Lexer {
     fn advance(&mut self, length: usize) {
         let mut rest = &self.rest[length..];
         loop {
-            rest = rest.trim_start();
-            rest = if rest.starts_with('#') {
-                rest.split_once('\n').map_or("", |(_, after)| after)
-            } else if let Some((_, after)) = rest.strip_prefix("/*").and_then(|body| body.split_once("*/")) {
+            rest = rest.trim_start_with(char::is_whitespace);
+            rest = if rest.starts_with(b"#") {
+                &rest[rest.find_byteset("\r\n").unwrap_or(rest.len())..]
+            } else if let Some((_, after)) =
+                rest.strip_prefix(b"/*").and_then(|body| body.split_once_str("*/"))
+            {
                 after
             } else {
                 break;
             };
         }
-        self.at.line += self.rest[..self.rest.len() - rest.len()].matches('\n').count();
+        self.at.line += text::count_line_ends(&self.rest[..self.rest.len() - rest.len()]);
         self.rest = rest;
     }
 
     pub fn sees(&self, punctuation: &str) -> bool {
-        self.rest.starts_with(punctuation) && !self.in_open_comment()
+        self.rest.starts_with_str(punctuation) && !self.in_open_comment()
     }
 
     fn in_open_comment(&self) -> bool {
-        self.rest.starts_with("/*")
+        self.rest.starts_with(b"/*")
     }
 
     pub fn eat(&mut self, punctuation: &str) -> bool {
@@ -97,7 +100,7 @@ impl Lexer {
 
     /// The next word, which is empty if something else comes next.
     pub fn peek(&self, kind: Word) -> Name {
-        if self.in_open_comment() { "" } else { &self.rest[..kind.length(self.rest.as_bytes())] }
+        if self.in_open_comment() { Name::default() } else { self.rest[..kind.length(self.rest)].into() }
     }
 
     pub fn eat_keyword(&mut self, keyword: &str) -> bool {
@@ -116,10 +119,10 @@ impl Lexer {
 
     /// A word, or any text in quotes. Unlike [`Self::name`], a miss is cheap.
     pub fn try_name(&mut self, kind: Word) -> Option<Name> {
-        if let Some(quoted) = self.rest.strip_prefix('"') {
-            let (name, _) = quoted.split_once('"')?;
+        if let Some(quoted) = self.rest.strip_prefix(b"\"") {
+            let (name, _) = quoted.split_once_str("\"")?;
             self.advance(name.len() + 2);
-            return Some(name);
+            return Some(name.into());
         }
         let word = Some(self.peek(kind)).filter(|word| !word.is_empty())?;
         self.advance(word.len());
@@ -144,11 +147,11 @@ impl Lexer {
     }
 
     pub fn expected(&self, wanted: impl Display) -> Error {
-        let word = self.peek(Word::Pattern);
+        let word = self.peek(Word::Pattern).to_str_lossy();
         self.at.error(match self.rest.chars().next() {
             None => format!("expected {wanted}, but the text ends"),
             Some(_) if self.in_open_comment() => "unclosed comment".to_owned(),
-            Some('"') if !self.rest[1..].contains('"') => "this quote is never closed".to_owned(),
+            Some('"') if !self.rest[1..].contains(&b'"') => "this quote is never closed".to_owned(),
             Some(next) if word.is_empty() => format!("expected {wanted}, found `{}`", next.escape_debug()),
             Some(_) => format!("expected {wanted}, found `{word:.80}`"),
         })

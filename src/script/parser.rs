@@ -4,6 +4,7 @@ use super::ast::{Assertion, Assignment, Binary, Expr, Name};
 use super::expression::{assertion, expression};
 use super::lexer::{Lexer, Word};
 use crate::diag::Result;
+use crate::text::{BStr, Text};
 
 pub const MAX_INCLUDE_DEPTH: usize = 64;
 /// Bounds the work that a few files can ask for by each including the next one twice.
@@ -46,7 +47,7 @@ const UNSUPPORTED: [&str; 18] = [
 ];
 
 /// Gives the path and the text of the file that an `INCLUDE` names.
-pub type Include<'a> = &'a mut dyn FnMut(&str) -> Result<(String, &'static str)>;
+pub type Include<'a> = &'a mut dyn FnMut(&BStr) -> Result<(Text, Text)>;
 
 /// Reads one item of a list, which may add any number of values.
 type Item<'a, T> = fn(&mut Parser<'a>, &mut Vec<T>) -> Result<()>;
@@ -116,7 +117,7 @@ impl<'a> Parser<'a> {
                 at.error(format_args!("INCLUDE passes the limit of {MAX_INCLUDES} files or {mib} MiB"))
             );
         }
-        self.lexer = Lexer::new(&path, text);
+        self.lexer = Lexer::new(path, text);
         self.file(item, items)?;
         self.lexer = self.includers.pop().expect("pushed above");
         Ok(())
@@ -171,7 +172,7 @@ impl<'a> Parser<'a> {
     /// Fails if the next word is a keyword that held does not implement.
     pub fn refuse_unsupported(&self) -> Result<()> {
         let word = self.lexer.peek(Word::Label);
-        if UNSUPPORTED.contains(&word) {
+        if UNSUPPORTED.iter().any(|keyword| word == keyword.as_bytes()) {
             return Err(self.lexer.at.error(format_args!("{word} is not supported")));
         }
         Ok(())

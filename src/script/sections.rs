@@ -9,6 +9,7 @@ use super::inputs::input_sections;
 use super::lexer::{Lexer, Word};
 use super::parser::Parser;
 use crate::diag::Result;
+use crate::text::{self, ByteSlice, join};
 
 const DATA_SIZES: [(&str, u8); 5] = [("BYTE", 1), ("SHORT", 2), ("LONG", 4), ("QUAD", 8), ("SQUAD", 8)];
 
@@ -84,7 +85,7 @@ impl Parser<'_> {
     /// Spells an overlay out as GNU ld's manual defines it: sections that start at one address and
     /// load one after another, symbols for their load addresses, and a `.` past the largest.
     fn overlay(&mut self, statements: &mut Vec<Statement>) -> Result<()> {
-        let mut whole = blank_section(self.lexer.at, "OVERLAY");
+        let mut whole = blank_section(self.lexer.at, "OVERLAY".into());
         self.section_head(&mut whole)?;
         let members = self.block(Self::overlay_member)?;
         section_tail(&mut self.lexer, &mut whole)?;
@@ -114,11 +115,12 @@ impl Parser<'_> {
             let load_start = Expr::Query(Query::LoadAddress, name);
             let load_stop = Expr::binary(Binary::Add, load_start.clone(), Expr::Query(Query::Size, name));
             load_address = whole.load_region.is_none().then(|| load_stop.clone());
-            let stem = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "");
-            statements.push(assign(format!("__load_start_{stem}").leak(), load_start, true));
-            statements.push(assign(format!("__load_stop_{stem}").leak(), load_stop, true));
+            let stem =
+                Vec::from_iter(name.bytes().filter(|&byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+            statements.push(assign(text::leak(join!("__load_start_", stem)), load_start, true));
+            statements.push(assign(text::leak(join!("__load_stop_", stem)), load_stop, true));
         }
-        statements.push(assign(".", Expr::binary(Binary::Add, start, largest_size(&names)), false));
+        statements.push(assign(".".into(), Expr::binary(Binary::Add, start, largest_size(&names)), false));
         Ok(())
     }
 
@@ -164,7 +166,7 @@ pub fn section_kind(lexer: &mut Lexer) -> Result<Option<SectionKind>> {
     if !ahead.eat("(") {
         return Ok(None);
     }
-    let kind = match ahead.try_name(Word::Symbol) {
+    let kind = match ahead.try_name(Word::Symbol).and_then(|word| word.to_str().ok()) {
         Some("NOLOAD") => SectionKind::NoLoad,
         Some("COPY" | "INFO" | "DSECT" | "OVERLAY") => SectionKind::NotAllocated,
         Some("READONLY") if ahead.sees("(") => {

@@ -2,6 +2,7 @@ use super::ast::*;
 use super::version::{Scope, VersionMatcher, parse_dynamic_list, parse_version_script};
 use super::{Glob, parse, parse_expression};
 use crate::diag::{Error, Result};
+use crate::text::leak;
 
 const FIRMWARE: &str = r#"
     OUTPUT_FORMAT("elf64-x86-64", "big", "elf64-x86-64") OUTPUT_ARCH(i386:x86-64) ENTRY(reset)
@@ -23,10 +24,10 @@ const FIRMWARE: &str = r#"
 "#;
 
 fn parse_among(text: &'static str, files: &[(&str, &'static str)]) -> Result<Vec<Command>> {
-    parse("main.ld", text, &mut |name| {
+    parse("main.ld".into(), text.into(), &mut |name| {
         let file =
             files.iter().find(|file| file.0 == name).ok_or_else(|| Error::bad_file(name, "missing"))?;
-        Ok((name.to_owned(), file.1))
+        Ok((leak(file.0), file.1.into()))
     })
 }
 
@@ -46,7 +47,7 @@ fn output_sections(commands: Vec<Command>) -> Vec<OutputSection> {
 }
 
 fn expr(text: &'static str) -> Expr {
-    parse_expression("--defsym", text).unwrap()
+    parse_expression("--defsym", text.into()).unwrap()
 }
 
 #[test]
@@ -60,7 +61,7 @@ fn library_scripts_list_their_files() {
         ("a b.so", false, true),
         ("=/x.a", false, false),
     ];
-    assert_eq!(files, expected);
+    assert_eq!(files, expected.map(|(name, is_library, as_needed)| (leak(name), is_library, as_needed)));
 }
 
 #[test]
@@ -75,12 +76,12 @@ fn output_sections_keep_every_attribute() {
     );
     assert_eq!(
         (text.region, &text.program_headers[..], text.at.line),
-        (Some("rom"), &["text", "note"][..], 7)
+        (Some(leak("rom")), &["text", "note"].map(leak)[..], 7)
     );
     assert_eq!(discard.name, "/DISCARD/");
     assert_eq!(
         (&bss.address, bss.kind, bss.load_region),
-        (&Some(expr("end")), Some(SectionKind::NoLoad), Some("rom"))
+        (&Some(expr("end")), Some(SectionKind::NoLoad), Some(leak("rom")))
     );
 
     let [Content::Inputs(kept), Content::Assign(step), _, _, Content::Assign(etext), Content::Inputs(boot)] =
@@ -93,7 +94,7 @@ fn output_sections_keep_every_attribute() {
     assert_eq!(kept.patterns[1].names, [".b", ".c"].map(Glob::new));
     assert!(kept.patterns[1].excluded_files[1].matches(Some(b"lib.a"), b"any.o"));
     assert_eq!(step.value, expr(". + 4"));
-    assert_eq!(boot.without_flags, [Constant::Named("SHF_WRITE")]);
+    assert_eq!(boot.without_flags, [Constant::Named(leak("SHF_WRITE"))]);
 }
 
 #[test]
@@ -103,7 +104,7 @@ fn operators_bind_as_in_c() {
     assert_eq!(expr("a*b+c>>d>=e!=f"), expr("((((a*b)+c)>>d)>=e)!=f"));
     assert_eq!(expr("a?b:c?d:e"), expr("a ? b : (c ? d : e)"));
     assert_eq!(expr("ALIGN(8)"), expr("ALIGN(., 010)"));
-    assert_eq!(expr("\"a-b\""), Expr::Symbol("a-b"));
+    assert_eq!(expr("\"a-b\""), Expr::Symbol(leak("a-b")));
 }
 
 #[test]
@@ -118,7 +119,7 @@ fn an_overlay_shares_addresses_and_loads_in_turn() {
     );
     assert_eq!(b.program_headers, ["all"]);
     let Some(Statement::Assign(end)) = statements(commands).pop() else { panic!("no assignment") };
-    assert_eq!((end.symbol, end.value), (".", expr("ADDR(.a) + MAX(SIZEOF(.a), SIZEOF(.b))")));
+    assert_eq!((end.symbol, end.value), (leak("."), expr("ADDR(.a) + MAX(SIZEOF(.a), SIZEOF(.b))")));
 }
 
 #[test]
@@ -127,9 +128,9 @@ fn included_statements_know_their_file() {
         parse_among("SECTIONS { INCLUDE a.ld } INSERT AFTER .text", &[("a.ld", "\n.a : {}")]).unwrap();
     assert!(matches!(
         commands[..],
-        [Command::Sections(Sections { insert: Some(Insert::After(".text")), .. })]
+        [Command::Sections(Sections { insert: Some(Insert::After(name)), .. })] if name == ".text"
     ));
-    assert_eq!(output_sections(commands)[0].at, Location { file: "a.ld", line: 2 });
+    assert_eq!(output_sections(commands)[0].at, Location { file: leak("a.ld"), line: 2 });
 }
 
 #[test]
@@ -148,17 +149,17 @@ fn every_kind_of_depth_has_a_limit() {
     for (before, after) in [("(", ")"), ("-", ""), ("", "+1"), ("1?1:", ""), ("MAX(1,", ")"), ("(", "+1+1)")]
     {
         let nest =
-            |depth| parse_expression("e", format!("{}1{}", before.repeat(depth), after.repeat(depth)).leak());
+            |depth| parse_expression("e", leak(format!("{}1{}", before.repeat(depth), after.repeat(depth))));
         assert!(nest(80).is_ok());
         assert!(nest(100_000).unwrap_err().to_string().contains("limit of 256"), "{before}{after}");
     }
     let chains_in_chains = format!("{}1{}", "(".repeat(100), format!("{})", "+1".repeat(100)).repeat(100));
-    assert!(parse_expression("e", chains_in_chains.leak()).is_err());
+    assert!(parse_expression("e", leak(chains_in_chains)).is_err());
 
     let mut count = 0;
-    let endless = parse("main.ld", "INCLUDE a", &mut |_| {
+    let endless = parse(leak("main.ld"), leak("INCLUDE a"), &mut |_| {
         count += 1;
-        Ok((count.to_string(), "INCLUDE a"))
+        Ok((leak(count.to_string()), leak("INCLUDE a")))
     });
     assert!(endless.unwrap_err().to_string().contains("limit of 64"));
 }
@@ -202,7 +203,7 @@ fn globs_agree_with_backtracking() {
         let pattern: String = parts.iter().map(|part| part.0).collect();
         assert_eq!(Glob::new(&pattern).matches(&name), naive(&parts, &name), "{pattern} on {name:?}");
     }
-    assert_eq!([Glob::new("a\\*[").literal(), Glob::new("a?").literal()], [Some("a*["), None]);
+    assert_eq!([Glob::new("a\\*[").literal(), Glob::new("a?").literal()], [Some(&b"a*["[..]), None]);
 }
 
 #[test]
@@ -210,7 +211,7 @@ fn exact_names_beat_globs_which_beat_a_star() {
     let text = r#"
         V1 { global: exact; get_*; "odd*"; local: *; get_secret; };
         V2 { get_new*; ex*; extern "C++" { ns::*; "f(int, char)" }; local:ns_*; } V1;"#;
-    let matcher = VersionMatcher::new(&parse_version_script("v", text).unwrap());
+    let matcher = VersionMatcher::new(&parse_version_script(leak("v"), leak(text)).unwrap());
     let (v1, v2) = (Scope::Global(0), Scope::Global(1));
     for (name, scope) in [
         ("exact", v1),
@@ -243,15 +244,16 @@ fn cpp_patterns_use_the_spelling_of_binutils() {
         ("_ZNK2ns1A1fEPKcRi", "ns::A::f(char const*, int&) const"),
     ] {
         let list =
-            parse_dynamic_list("d", format!("{{ extern \"C++\" {{ \"{spelled}\"; }}; }};").leak()).unwrap();
+            parse_dynamic_list(leak("d"), leak(format!("{{ extern \"C++\" {{ \"{spelled}\"; }}; }};")))
+                .unwrap();
         assert!(VersionMatcher::new(&list).find(mangled.as_bytes()).is_some(), "{spelled}");
     }
 }
 
 #[test]
 fn a_dynamic_list_claims_only_what_it_names() {
-    let matcher = VersionMatcher::new(&parse_dynamic_list("d", "{ a; b* ; };").unwrap());
+    let matcher = VersionMatcher::new(&parse_dynamic_list(leak("d"), leak("{ a; b* ; };")).unwrap());
     assert_eq!([matcher.find(b"bc"), matcher.find(b"c")], [Some(Scope::Global(0)), None]);
-    assert!(parse_dynamic_list("d", "{ local: a; };").is_err());
-    assert!(parse_version_script("v", "{ a; }; V1 { b; };").is_err());
+    assert!(parse_dynamic_list(leak("d"), leak("{ local: a; };")).is_err());
+    assert!(parse_version_script(leak("v"), leak("{ a; }; V1 { b; };")).is_err());
 }

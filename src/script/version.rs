@@ -6,6 +6,7 @@ use super::lexer::{Lexer, Word};
 use super::spelling::binutils_spelling;
 use crate::diag::Result;
 use crate::par::Map;
+use crate::text::{ByteSlice, Text};
 
 /// `NAME { global: ...; local: ...; } PARENT;`
 #[derive(Clone, Debug, PartialEq)]
@@ -27,9 +28,12 @@ pub struct SymbolPattern {
 
 impl VersionNode {
     /// An anonymous node that exports `patterns`, as `--export-dynamic-symbol` gives them.
-    pub fn exporting<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn exporting(patterns: impl IntoIterator<Item = Text>) -> Self {
         let globals = patterns.into_iter().map(|text| SymbolPattern { glob: Glob::new(text), is_cpp: false });
-        Self { globals: globals.collect(), ..Self::empty(Location { file: "the command line", line: 1 }) }
+        Self {
+            globals: globals.collect(),
+            ..Self::empty(Location { file: "the command line".into(), line: 1 })
+        }
     }
 
     fn empty(at: Location) -> Self {
@@ -37,14 +41,14 @@ impl VersionNode {
     }
 }
 
-pub fn parse_version_script(path: &str, text: &'static str) -> Result<Vec<VersionNode>> {
+pub fn parse_version_script(path: Text, text: Text) -> Result<Vec<VersionNode>> {
     let mut lexer = Lexer::new(path, text);
     let nodes = version_nodes(&mut lexer)?;
-    if lexer.is_done() { Ok(nodes) } else { Err(lexer.expected("a version")) }
+    if lexer.is_done() && !nodes.is_empty() { Ok(nodes) } else { Err(lexer.expected("a version")) }
 }
 
 /// Gives anonymous nodes without locals.
-pub fn parse_dynamic_list(path: &str, text: &'static str) -> Result<Vec<VersionNode>> {
+pub fn parse_dynamic_list(path: Text, text: Text) -> Result<Vec<VersionNode>> {
     let mut lexer = Lexer::new(path, text);
     let mut nodes = Vec::new();
     while !lexer.is_done() {
@@ -89,17 +93,18 @@ fn node_body(lexer: &mut Lexer) -> Result<VersionNode> {
             lexer.eat(";");
             continue;
         }
-        match lexer.try_name(Word::Export).ok_or_else(|| lexer.expected("a symbol or `}`"))? {
-            scope @ ("global" | "local") if lexer.eat(":") => is_local = scope == "local",
-            "extern" if lexer.sees("\"") => {
-                blocks.push(match lexer.name(Word::Export)? {
+        let text = lexer.try_name(Word::Export).ok_or_else(|| lexer.expected("a symbol or `}`"))?;
+        match text.as_bytes() {
+            b"global" | b"local" if lexer.eat(":") => is_local = text == "local",
+            b"extern" if lexer.sees("\"") => {
+                blocks.push(match &*lexer.name(Word::Export)?.to_str_lossy() {
                     "C" => false,
                     "C++" => true,
                     language => return Err(at.error(format_args!("extern \"{language}\" is not supported"))),
                 });
                 lexer.expect("{")?;
             }
-            text => {
+            _ => {
                 let glob = if is_quoted { Glob::exact(text) } else { Glob::new(text) };
                 let patterns = if is_local { &mut node.locals } else { &mut node.globals };
                 patterns.push(SymbolPattern { glob, is_cpp: blocks.last() == Some(&true) });

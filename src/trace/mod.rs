@@ -17,14 +17,15 @@ use tracing_subscriber::layer::SubscriberExt;
 use self::recorder::Recorder;
 use crate::diag::Result;
 use crate::sys::{self, Mode};
+use crate::text::{Text, as_path};
 
 const LOG_HEADER: &str =
     concat!(r#"{"event":"start","format":1,"held":""#, env!("CARGO_PKG_VERSION"), "\"}\n");
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
-    pub time_trace: Option<String>,
-    pub log_json: Option<String>,
+    pub time_trace: Option<Text>,
+    pub log_json: Option<Text>,
     pub stats: bool,
 }
 
@@ -47,13 +48,17 @@ impl Session {
         let mut spans = spans.take();
         spans.sort_by_key(|span| (span.start, span.depth));
         if options.stats {
-            sys::print(&stats::table(&spans));
+            sys::print(stats::table(&spans))?;
         }
         if let Some(path) = options.time_trace {
-            sys::write_whole(path, chrome::trace(&spans).as_bytes(), Mode::Data)?;
+            sys::write_whole(as_path(path), chrome::trace(&spans).as_bytes(), Mode::Data)?;
         }
         if let Some(path) = options.log_json {
-            sys::write_whole(path, (LOG_HEADER.to_owned() + &log.take().concat()).as_bytes(), Mode::Data)?;
+            sys::write_whole(
+                as_path(path),
+                (LOG_HEADER.to_owned() + &log.take().concat()).as_bytes(),
+                Mode::Data,
+            )?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@
 
 use super::request::Request;
 use crate::input::Files;
+use crate::text::{BString, ByteSlice, join};
 
 const NAME_AN_INPUT: &[&str] = &[
     "call-graph-ordering-file",
@@ -18,20 +19,20 @@ const NAME_AN_INPUT: &[&str] = &[
 ];
 
 /// The linker flags that declare the list, `files`, which are read already, and the request's inputs.
-pub fn flags(request: &Request, files: &Files) -> Vec<String> {
+pub fn flags(request: &Request, files: &Files) -> Vec<BString> {
     let Some(list) = &request.declared_inputs else { return Vec::new() };
-    let mut named: Vec<String> = files.reads().iter().map(|read| read.path.clone()).collect();
+    let mut named: Vec<BString> = files.reads().iter().map(|read| read.path.clone()).collect();
     named.extend(request.paired_libraries.iter().cloned());
     named.extend(request.inputs.iter().chain(&request.scripts).filter_map(
-        |arg| match arg.strip_prefix('-') {
+        |arg| match arg.strip_prefix(b"-") {
             Some(flag) => {
-                let (name, value) = flag.trim_start_matches('-').split_once('=')?;
-                NAME_AN_INPUT.contains(&name).then(|| value.to_owned())
+                let (name, value) = flag.trim_start_with(|first| first == '-').split_once_str("=")?;
+                NAME_AN_INPUT.contains(&name.to_str().ok()?).then(|| value.into())
             }
-            None => Some(arg.trim_start_matches('@').to_owned()),
+            None => Some(arg.trim_start_with(|first| first == '@').into()),
         },
     ));
-    let inside = named.iter().filter(|path| !path.starts_with('/') && !path.starts_with("../"));
-    let allowed = inside.map(|path| format!("--allow-file={path}"));
-    [format!("--declared-inputs={list}")].into_iter().chain(allowed).collect()
+    let inside = named.iter().filter(|path| !path.starts_with(b"/") && !path.starts_with(b"../"));
+    let allowed = inside.map(|path| join!("--allow-file=", path));
+    [join!("--declared-inputs=", list)].into_iter().chain(allowed).collect()
 }

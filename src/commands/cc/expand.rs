@@ -4,9 +4,10 @@ use super::request::{Linkage, Request};
 use crate::config::compiler::{Compiler, Language, OutputKind, Recipe, Runtime, SYSROOT};
 use crate::config::file::ConfigFile;
 use crate::diag::{Error, Result};
+use crate::text::{BStr, BString, ByteSlice, join};
 
 /// `path` is where `config` came from.
-pub fn link_arguments(request: &Request, config: &ConfigFile, path: &str) -> Result<Vec<String>> {
+pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Result<Vec<BString>> {
     let lacks = |what: String| Error::bad_file(path, format!("has no {what}"));
     let cc = config.cc.as_ref().ok_or_else(|| lacks("[cc] table; `held sysroot` writes one".into()))?;
     let kind = request.output_kind(cc.default_output);
@@ -22,13 +23,15 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &str) -> Res
     let runtimes: Vec<&Runtime> = runtimes.collect::<Result<_>>()?;
 
     let sysroot = request.sysroot.clone().or_else(|| config.sysroot(path)).unwrap_or_default();
-    let placed = |args: &[String]| args.iter().map(|arg| arg.replace(SYSROOT, &sysroot)).collect::<Vec<_>>();
+    let placed = |args: &[String]| {
+        Vec::from_iter(args.iter().map(|arg| BString::from(arg.as_bytes().replace(SYSROOT, &sysroot))))
+    };
     let start_files = |files: &[String]| if request.no_start_files { Vec::new() } else { placed(files) };
     let has_libraries = is_final && !request.no_default_libraries;
     let libraries = |list: Vec<String>| if has_libraries { placed(&list) } else { Vec::new() };
     let of_runtimes = |part: fn(&Runtime) -> &Vec<String>| {
         let args = runtimes.iter().flat_map(|runtime| placed(part(runtime)));
-        args.filter(|arg| has_libraries || !arg.starts_with("-l")).collect::<Vec<_>>()
+        args.filter(|arg| has_libraries || !arg.starts_with(b"-l")).collect::<Vec<_>>()
     };
 
     let mut flags = recipe.flags.clone();
@@ -38,13 +41,13 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &str) -> Res
     }
     Ok([
         config.link_flags(path),
-        request.sysroot.iter().map(|sysroot| format!("--sysroot={sysroot}")).collect(),
+        request.sysroot.iter().map(|sysroot| join!("--sysroot=", sysroot)).collect(),
         placed(&flags),
         vec!["-o".into(), request.output().into()],
         request.flags.clone(),
         start_files(&recipe.start_files),
         request.library_dirs.clone(),
-        placed(&cc.library_dirs).iter().map(|dir| format!("-L{dir}")).collect(),
+        placed(&cc.library_dirs).iter().map(|dir| join!("-L", dir)).collect(),
         of_runtimes(|runtime| &runtime.before_inputs),
         request.inputs.clone(),
         libraries(cxx_libraries(request, cc, kind)),

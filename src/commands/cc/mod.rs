@@ -13,6 +13,7 @@ use crate::config::file::ConfigFile;
 use crate::config::split_response;
 use crate::diag::{Error, Result};
 use crate::input::Files;
+use crate::text::{BStr, BString, ByteSlice};
 use crate::{driver, sys};
 
 /// These bound both a cycle and a tree of files that each name the next twice.
@@ -24,7 +25,7 @@ const MOST_REPEATED_BYTES: usize = 16 << 20;
 #[command(disable_help_flag = true)]
 pub struct Arguments {
     #[arg(allow_hyphen_values = true, value_hint = clap::ValueHint::FilePath)]
-    pub flags: Vec<String>,
+    pub flags: Vec<std::ffi::OsString>,
 }
 
 const HELP: &str = "\
@@ -40,49 +41,49 @@ Links as gcc or clang would with the same flags, and runs neither. `held sysroot
   -###                      print the linker's arguments and stop
 ";
 
-pub fn run(args: &[String]) -> ExitCode {
+pub fn run(args: &[BString]) -> ExitCode {
     link(args).unwrap_or_else(|error| super::fail(&error, ExitCode::FAILURE))
 }
 
-fn link(args: &[String]) -> Result<ExitCode> {
+fn link(args: &[BString]) -> Result<ExitCode> {
     let mut files = Files::default();
     let args = with_parameter_files(args, &mut files)?;
-    match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [] | ["--help" | "-h"] => {
-            sys::print(HELP);
+    match args.iter().map(|arg| arg.as_bytes()).collect::<Vec<_>>()[..] {
+        [] | [b"--help" | b"-h"] => {
+            sys::print(HELP)?;
             return Ok(ExitCode::SUCCESS);
         }
-        ["--version" | "-v"] => return Ok(driver::link(&["--version".into()], files)),
+        [b"--version" | b"-v"] => return Ok(driver::link(&["--version".into()], files)),
         _ => {}
     }
     let request = Request::parse(&args)?;
-    let path = request.config.as_deref().ok_or_else(|| {
+    let path = request.config.as_ref().map(BStr::new).ok_or_else(|| {
         Error::Usage("held cc needs --config=FILE; `held sysroot --cc=COMPILER DIR` writes one".into())
     })?;
-    let config = ConfigFile::parse(path, files.read_text(path, "--config")?)?;
+    let config = ConfigFile::parse(path, crate::input::utf8(path, files.read(path, "--config")?)?)?;
     let mut link = expand::link_arguments(&request, &config, path)?;
     link.extend(declared::flags(&request, &files));
     if request.verbose || request.dry_run {
-        sys::eprint(&format!("held {}\n", shell_words::join(&link)));
+        sys::eprint(&format!("held {}\n", shell_words::join(link.iter().map(|arg| arg.to_str_lossy()))));
     }
     if request.dry_run {
         return Ok(ExitCode::SUCCESS);
     }
     let code = driver::link(&link, files);
     if let Some(stub) = request.interface_library.as_ref().filter(|_| code == ExitCode::SUCCESS) {
-        interface::write(request.output(), stub)?;
+        interface::write(request.output(), stub.as_ref())?;
     }
     Ok(code)
 }
 
 /// Replaces each `@FILE` with the arguments in it.
-fn with_parameter_files(args: &[String], files: &mut Files) -> Result<Vec<String>> {
-    let mut pending: Vec<String> = args.iter().rev().cloned().collect();
+fn with_parameter_files(args: &[BString], files: &mut Files) -> Result<Vec<BString>> {
+    let mut pending: Vec<BString> = args.iter().rev().cloned().collect();
     let mut expanded = Vec::new();
-    let mut opened: Vec<String> = Vec::new();
+    let mut opened: Vec<BString> = Vec::new();
     let mut bytes_read_again = 0;
     while let Some(arg) = pending.pop() {
-        let Some(path) = arg.strip_prefix('@') else {
+        let Some(path) = arg.strip_prefix(b"@").map(BStr::new) else {
             expanded.push(arg);
             continue;
         };

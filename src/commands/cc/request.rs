@@ -3,6 +3,7 @@
 use super::runtimes::Runtimes;
 use crate::config::compiler::{Language, OutputKind};
 use crate::diag::{Error, Result};
+use crate::text::{BStr, BString, ByteSlice, join};
 
 /// Flags whose value may be the next argument.
 const WITH_VALUE: &[&str] = &[
@@ -115,12 +116,12 @@ pub enum Linkage {
 
 #[derive(Default)]
 pub struct Request {
-    pub config: Option<String>,
-    pub sysroot: Option<String>,
+    pub config: Option<BString>,
+    pub sysroot: Option<BString>,
     pub language: Language,
-    output: Option<String>,
-    pub interface_library: Option<String>,
-    pub declared_inputs: Option<String>,
+    output: Option<BString>,
+    pub interface_library: Option<BString>,
+    pub declared_inputs: Option<BString>,
     pub verbose: bool,
     pub dry_run: bool,
 
@@ -142,26 +143,28 @@ pub struct Request {
     pub runtimes: Runtimes,
 
     /// Linker flags whose place among the inputs does not matter.
-    pub flags: Vec<String>,
-    pub library_dirs: Vec<String>,
+    pub flags: Vec<BString>,
+    pub library_dirs: Vec<BString>,
     /// Files, libraries and `-Wl,` flags, in their order.
-    pub inputs: Vec<String>,
-    pub scripts: Vec<String>,
+    pub inputs: Vec<BString>,
+    pub scripts: Vec<BString>,
     /// What each `-l` would find as a shared library in the `-L` before it.
-    pub paired_libraries: Vec<String>,
+    pub paired_libraries: Vec<BString>,
 }
 
 impl Request {
-    pub fn parse(args: &[String]) -> Result<Self> {
+    pub fn parse(args: &[BString]) -> Result<Self> {
         let mut request = Self::default();
-        let mut args = args.iter().map(String::as_str);
+        let mut args = args.iter().map(BStr::new);
         while let Some(arg) = args.next() {
-            if WITH_VALUE.contains(&arg) {
+            // Only a flag's value may be other than UTF-8.
+            let flag = arg.to_str_lossy();
+            if WITH_VALUE.contains(&&*flag) {
                 let value = args.next().ok_or_else(|| Error::Usage(format!("{arg} needs a value")))?;
-                request.take_value(arg, value);
-            } else if !arg.starts_with('-') {
+                request.take_value(&flag, value);
+            } else if !arg.starts_with(b"-") {
                 request.take_file(arg)?;
-            } else if !request.take_switch(arg) && !request.runtimes.take(arg) {
+            } else if !request.take_switch(&flag) && !request.runtimes.take(&flag) {
                 request.take_joined(arg)?;
             }
         }
@@ -174,8 +177,8 @@ impl Request {
         Ok(request)
     }
 
-    pub fn output(&self) -> &str {
-        self.output.as_deref().unwrap_or("a.out")
+    pub fn output(&self) -> &BStr {
+        self.output.as_ref().map_or("a.out".into(), BStr::new)
     }
 
     pub fn output_kind(&self, default: OutputKind) -> OutputKind {
@@ -190,8 +193,12 @@ impl Request {
         }
     }
 
-    fn take_file(&mut self, path: &str) -> Result<()> {
-        if path.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension)) {
+    fn take_file(&mut self, path: &BStr) -> Result<()> {
+        if path
+            .to_str_lossy()
+            .rsplit_once('.')
+            .is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
+        {
             return Err(Error::bad_file(path, "held cc only links; compile this file first"));
         }
         self.inputs.push(path.into());
@@ -220,7 +227,7 @@ impl Request {
             "--driver-mode=gcc" => self.language = Language::C,
             "-rdynamic" => self.flags.push("-export-dynamic".into()),
             "-s" | "-t" | "-n" | "-N" => self.flags.push(flag.into()),
-            "-gz" => self.take_value("-gz", "zlib"),
+            "-gz" => self.take_value("-gz", b"zlib"),
             "-v" => self.verbose = true,
             "-###" => self.dry_run = true,
             "-w" => {}
@@ -230,7 +237,7 @@ impl Request {
     }
 
     /// Takes a flag with its value in the same argument, or one that a link can do without.
-    fn take_joined(&mut self, arg: &str) -> Result<()> {
+    fn take_joined(&mut self, arg: &BStr) -> Result<()> {
         const EQUALS: &[&str] = &[
             "--config",
             "--declared-inputs",
@@ -242,20 +249,23 @@ impl Request {
             "-gz",
             "-stdlib",
         ];
-        let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| arg.starts_with(prefix));
-        if let Some(list) = arg.strip_prefix("-Wl,") {
-            self.inputs.extend(list.split(',').filter(|flag| !flag.is_empty()).map(String::from));
-        } else if let Some((flag, value)) = arg.split_once('=').filter(|(flag, _)| EQUALS.contains(flag)) {
+        let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| arg.starts_with_str(prefix));
+        if let Some(list) = arg.strip_prefix(b"-Wl,") {
+            self.inputs.extend(list.split_str(",").filter(|flag| !flag.is_empty()).map(BString::from));
+        } else if let Some((flag, value)) = arg.split_once_str("=")
+            && let Some(flag) = EQUALS.iter().find(|known| known.as_bytes() == flag)
+        {
             self.take_value(flag, value);
         } else if has_prefix(NEED_THE_COMPILER) {
             return Err(Error::Usage(format!(
                 "held cc cannot do {arg}; link through the compiler, with held as its linker"
             )));
-        } else if has_prefix(&["-Ttext", "-Tdata", "-Tbss"]) && arg.contains('=') || arg == "-export-dynamic"
+        } else if has_prefix(&["-Ttext", "-Tdata", "-Tbss"]) && arg.contains(&b'=')
+            || arg == "-export-dynamic"
         {
             self.flags.push(arg.into());
         } else if has_prefix(&["-L", "-T", "-e", "-l", "-o", "-u", "-z"]) {
-            self.take_value(&arg[..2], &arg[2..]);
+            self.take_value(&arg[..2].to_str_lossy(), &arg[2..]);
         } else if !has_prefix(NOT_FOR_THE_LINK) {
             return Err(Error::Usage(format!(
                 "held cc only links, and does not know {arg}; a linker flag goes after -Wl,"
@@ -264,22 +274,24 @@ impl Request {
         Ok(())
     }
 
-    fn take_value(&mut self, flag: &str, value: &str) {
-        let value = value.to_owned();
+    fn take_value(&mut self, flag: &str, value: &[u8]) {
+        let value = BString::from(value);
         match flag {
             "--config" => self.config = Some(value),
             "--sysroot" => self.sysroot = Some(value),
             "--declared-inputs" => self.declared_inputs = Some(value),
             "--interface-library" => self.interface_library = Some(value).filter(|path| !path.is_empty()),
             "-o" | "--output" => self.output = Some(value),
-            "-stdlib" | "--stdlib" => self.cxx_library = value.strip_prefix("lib").map(String::from),
-            "-gz" => self.flags.push(format!("--compress-debug-sections={value}")),
+            "-stdlib" | "--stdlib" => {
+                self.cxx_library = value.to_str_lossy().strip_prefix("lib").map(String::from)
+            }
+            "-gz" => self.flags.push(join!("--compress-debug-sections=", value)),
             "-e" | "--entry" | "-u" | "-z" => self.flags.extend([flag.into(), value]),
-            "-L" => self.library_dirs.push(format!("-L{value}")),
+            "-L" => self.library_dirs.push(join!("-L", value)),
             "-l" => {
                 let folder = self.library_dirs.last().map(|flag| &flag["-L".len()..]);
-                self.paired_libraries.extend(folder.map(|folder| format!("{folder}/lib{value}.so")));
-                self.inputs.push(format!("-l{value}"));
+                self.paired_libraries.extend(folder.map(|folder| join!(folder, "/lib", value, ".so")));
+                self.inputs.push(join!("-l", value));
             }
             "-Xlinker" => self.inputs.push(value),
             "-T" => self.scripts.extend(["-T".into(), value]),
@@ -298,12 +310,18 @@ mod tests {
         let pieces =
             [WITH_VALUE, NEED_THE_COMPILER, NOT_FOR_THE_LINK, &["", "-", "=", ",", "é", "-Wl,"]].concat();
         for _ in 0..5000 {
-            let mut word =
-                |_| (0..random.usize(1..3)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            let args: Vec<String> = ["a.o".to_owned()].into_iter().chain((0..3).map(&mut word)).collect();
+            let mut word = |_| {
+                (0..random.usize(1..3))
+                    .map(|_| pieces[random.usize(..pieces.len())])
+                    .collect::<String>()
+                    .into()
+            };
+            let args: Vec<BString> = ["a.o".into()].into_iter().chain((0..3).map(&mut word)).collect();
             match Request::parse(&args) {
                 Ok(request) => assert_eq!(request.inputs[0], "a.o"),
-                Err(error) => assert!(args.iter().any(|arg| error.to_string().contains(arg)), "{error}"),
+                Err(error) => {
+                    assert!(args.iter().any(|arg| error.to_string().contains(&arg.to_string())), "{error}")
+                }
             }
         }
     }

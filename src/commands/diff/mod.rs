@@ -78,7 +78,7 @@ impl Cause {
 pub fn run(Arguments { a, b, json }: &Arguments) -> Result<ExitCode> {
     let findings = compare(a, b)?;
     let same = findings.causes.is_empty();
-    show::print(&Comparison { a, b, same, findings }, *json);
+    show::print(&Comparison { a, b, same, findings }, *json)?;
     Ok(super::answer(same))
 }
 
@@ -103,7 +103,7 @@ fn manifest(path: &str, bytes: &[u8]) -> Result<Manifest> {
     if bytes.starts_with(b"!<") {
         return Err(Error::bad_file(path, "an archive; extract its members and compare those"));
     }
-    Manifest::parse(path, input::text(path, bytes)?)
+    Manifest::parse(path, input::utf8(path, bytes)?)
 }
 
 /// The items of `these` that `those` lacks, in order and once each.

@@ -6,6 +6,7 @@ mod write;
 
 use crate::diag::{Error, Result};
 use crate::sys::{self, Mode};
+use crate::text::{self, BStr, as_path};
 
 struct Interface<'a> {
     machine: u16,
@@ -51,11 +52,10 @@ enum Area {
 }
 
 /// Writes the stub of the shared library at `library` to `stub`.
-pub fn write(library: &str, stub: &str) -> Result<()> {
-    let bytes = sys::read(library).map_err(Error::io("read", library))?;
-    let file_name = library.rsplit('/').next().unwrap_or(library);
-    let interface =
-        read::interface(bytes, file_name.as_bytes()).map_err(|error| Error::bad_file(library, error))?;
+pub fn write(library: &BStr, stub: &BStr) -> Result<()> {
+    let bytes = sys::read(as_path(library)).map_err(Error::io("read", library))?;
+    let file_name = text::file_name(library);
+    let interface = read::interface(bytes, file_name).map_err(|error| Error::bad_file(library, error))?;
     let bytes = write::stub(&interface).map_err(|error| Error::bad_file(library, error))?;
-    sys::write_whole(stub, &bytes, Mode::Data)
+    sys::write_whole(as_path(stub), &bytes, Mode::Data)
 }

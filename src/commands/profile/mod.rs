@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         .map_err(|cause| Error::bad_file(show::list(&arguments.profiles), cause))?;
     match &arguments.output {
         Some(path) => sys::write_whole(path, graph.as_bytes(), Mode::Data)?,
-        None => sys::print(&graph),
+        None => sys::print(&graph)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -70,7 +70,7 @@ fn read(path: &str, calls: &mut Calls<'static>) -> Result<()> {
     if bytes.starts_with(b"PERFILE2") {
         return Err(Error::bad_file(path, "perf's own format; pass what `perf script --no-demangle` prints"));
     }
-    let text = input::text(path, bytes)?;
+    let text = input::utf8(path, bytes)?;
     if callgrind::is_profile(text) {
         callgrind::read(path, text, calls)
     } else {

@@ -39,12 +39,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let linked = arguments.replay.open()?.faithful_link(&mut progress)?;
     let image = replay::image_of(linked)?;
     progress.step("adding up");
-    let mut report = Report::new(linked.output_path(), image.len() as u64, facts::sizes(linked, image));
+    let mut report =
+        Report::new(&linked.output_path().to_string(), image.len() as u64, facts::sizes(linked, image));
     report.growth = base.map(|base| growth::since(&base, &report));
     progress.step("writing");
     let Some(path) = &arguments.output else {
         drop(progress);
-        show::print(&report, arguments.json);
+        show::print(&report, arguments.json)?;
         return Ok(ExitCode::SUCCESS);
     };
     let text = if arguments.json { show::json(&report) + "\n" } else { page::render(&report) };

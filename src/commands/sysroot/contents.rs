@@ -15,6 +15,7 @@ use crate::config::compiler::SYSROOT;
 use crate::diag::{Error, Result};
 use crate::script::ast::{Command, InputFile};
 use crate::sys::{self, Bytes};
+use crate::text::{self, BStr, ByteSlice};
 use crate::{input, script};
 
 pub const LIBRARY_DIR: &str = "lib";
@@ -117,7 +118,8 @@ impl<'a> Contents<'a> {
         script_inputs(source, bytes)?.iter().try_for_each(|file| self.add_from_script(file))
     }
 
-    fn add_from_script(&mut self, &InputFile { name, is_library, .. }: &InputFile) -> Result<()> {
+    fn add_from_script(&mut self, &InputFile { name, is_library, at, .. }: &InputFile) -> Result<()> {
+        let name = name.to_str().map_err(|_| at.error("a sysroot's files must have UTF-8 names"))?;
         if is_library {
             return self.add_library(name);
         }
@@ -148,10 +150,11 @@ impl<'a> Contents<'a> {
 /// The files that a script names when it stands in for a library.
 fn script_inputs(path: &str, bytes: Bytes) -> Result<Vec<InputFile>> {
     let mut refuse =
-        |_: &str| Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"));
+        |_: &BStr| Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"));
     let files = |command| match command {
         Command::Input(files) | Command::Group(files) => files,
         _ => Vec::new(),
     };
+    let path = text::leak(path);
     Ok(script::parse(path, input::text(path, bytes)?, &mut refuse)?.into_iter().flat_map(files).collect())
 }

@@ -51,7 +51,7 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     let files = contents.files().chain([("held.toml", config.as_bytes())]);
     sys::write_folder(&args.folder, files).map_err(Error::io("create", &args.folder))?;
     if args.verbose {
-        sys::print(&contents.sources().map(|source| format!("{source}\n")).collect::<String>());
+        sys::print(contents.sources().map(|source| format!("{source}\n")).collect::<String>())?;
     }
     Ok(ExitCode::SUCCESS)
 }

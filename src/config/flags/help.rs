@@ -2,9 +2,9 @@
 
 use super::{Flag, KEYWORDS, SECTIONS, Takes};
 
-/// Build systems look for the words "GNU ld" here. Without the `v`, libtool would take the number for
-/// that of a GNU ld too old for version scripts, and let a library export all its symbols.
-pub const VERSION: &str = concat!("held v", env!("CARGO_PKG_VERSION"), " (compatible with GNU ld)\n");
+/// Build systems look for "GNU ld" and a version here. Without the `v`, libtool would take held's own
+/// number for that of a GNU ld too old for version scripts, and let a library export all its symbols.
+pub const VERSION: &str = concat!("held v", env!("CARGO_PKG_VERSION"), " (compatible with GNU ld 2.44)\n");
 
 const USAGE: &str = "\
 Usage: held [options] file...
@@ -47,7 +47,9 @@ impl Flag {
             match self.takes {
                 Takes::Nothing => format!("{dashes}{name}"),
                 Takes::Value(what) => format!("{dashes}{name}{equals}{what}"),
-                Takes::OptionalValue(what) => format!("{dashes}{name}[={what}]"),
+                Takes::OptionalValue(what) | Takes::OptionalNumber(what) => {
+                    format!("{dashes}{name}[={what}]")
+                }
             }
         };
         self.names.iter().map(spelling).collect::<Vec<_>>().join(", ")

@@ -2,6 +2,7 @@
 
 use super::{Flag, Outcome, checked, choose, number, switch, value};
 use crate::config::{Config, InputOptions, InputSpec, InputState, Machine, Source, Text};
+use crate::text::ByteSlice;
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
@@ -67,7 +68,7 @@ pub const FLAGS: &[Flag] = &[
     value(&["config"], "FILE", "Read roots, a sysroot and default flags from a held.toml",
         |_, _| {}).incidental(),
     checked(&["threads", "thread-count"], "N", "Use N threads (default: all that affinity and cgroups allow)",
-        set_threads).optional().incidental(),
+        set_threads).optional_number().incidental(),
     switch(&["no-threads"], "Use one thread",
         |c| c.threads = std::num::NonZeroUsize::new(1)).incidental(),
 ];
@@ -75,15 +76,15 @@ pub const FLAGS: &[Flag] = &[
 const MOST_THREADS: u64 = 1024;
 
 fn set_threads(config: &mut Config, count: Text) -> Outcome {
-    config.threads = match count {
-        "" => None,
+    config.threads = match count.as_bytes() {
+        b"" => None,
         _ => Some((number(count)?.min(MOST_THREADS) as usize).try_into().map_err(|_| "expected at least 1")?),
     };
     Ok(())
 }
 
 fn set_format(config: &mut Config, format: Text) -> Outcome {
-    let format = if format.starts_with("elf64-") { "elf" } else { format };
+    let format = if format.starts_with(b"elf64-") { "elf".into() } else { format };
     choose(
         &mut config.inputs.state.raw_binary,
         format,

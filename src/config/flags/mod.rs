@@ -13,6 +13,7 @@ pub use help::{VERSION, help};
 pub use keywords::KEYWORDS;
 
 use super::{Config, Text};
+use crate::text::{BString, ByteSlice, join};
 
 /// The flags that start with a dash, under their headings.
 pub const SECTIONS: [(&str, &[Flag]); 7] = [
@@ -47,6 +48,8 @@ pub enum Takes {
     Value(&'static str),
     /// Only after `=`.
     OptionalValue(&'static str),
+    /// After `=`, or as the next argument if that is a number.
+    OptionalNumber(&'static str),
 }
 
 /// Whether a flag belongs in a manifest.
@@ -95,6 +98,13 @@ impl Flag {
         self
     }
 
+    const fn optional_number(mut self) -> Self {
+        if let Takes::Value(what) = self.takes {
+            self.takes = Takes::OptionalNumber(what);
+        }
+        self
+    }
+
     /// For a flag that cannot change the output's bytes.
     const fn incidental(mut self) -> Self {
         self.bearing = Bearing::Incidental;
@@ -120,7 +130,7 @@ impl Flag {
     }
 
     /// The flag and its value as one argument.
-    pub(super) fn spell(&self, value: &str) -> String {
+    pub(super) fn spell(&self, value: &[u8]) -> BString {
         let name = self.name();
         let (dashes, equals) = match name.len() {
             _ if self.is_keyword => ("-z", "="),
@@ -128,13 +138,13 @@ impl Flag {
             _ => ("--", "="),
         };
         let has_value = !value.is_empty() || matches!(self.takes, Takes::Value(_));
-        if has_value { [dashes, name, equals, value].concat() } else { [dashes, name].concat() }
+        if has_value { join!(dashes, name, equals, value) } else { join!(dashes, name) }
     }
 }
 
 /// Stores the choice that `text` names.
-fn choose<T: Clone>(field: &mut T, text: &str, choices: &[(&str, T)]) -> Outcome {
-    let Some((_, choice)) = choices.iter().find(|(name, _)| *name == text) else {
+fn choose<T: Clone>(field: &mut T, text: &[u8], choices: &[(&str, T)]) -> Outcome {
+    let Some((_, choice)) = choices.iter().find(|(name, _)| name.as_bytes() == text) else {
         let names: Vec<&str> =
             choices.iter().map(|&(name, _)| name).filter(|name| !name.is_empty()).collect();
         return Err(format!("expected one of {}", names.join(", ")));
@@ -143,19 +153,25 @@ fn choose<T: Clone>(field: &mut T, text: &str, choices: &[(&str, T)]) -> Outcome
     Ok(())
 }
 
-fn without_hex_prefix(text: &str) -> Option<&str> {
-    text.strip_prefix("0x").or(text.strip_prefix("0X"))
+fn without_hex_prefix(text: &[u8]) -> Option<&[u8]> {
+    text.strip_prefix(b"0x").or(text.strip_prefix(b"0X"))
+}
+
+fn digits(text: &[u8], radix: u32) -> Option<u64> {
+    u64::from_str_radix(text.to_str().ok()?, radix).ok()
 }
 
 /// Decimal, or hexadecimal after `0x`.
-pub fn number(text: &str) -> Outcome<u64> {
-    without_hex_prefix(text).map_or_else(|| text.parse().map_err(|_| "expected a number".into()), address)
+pub fn number(text: &[u8]) -> Outcome<u64> {
+    match without_hex_prefix(text) {
+        Some(_) => address(text),
+        None => digits(text, 10).ok_or("expected a number".into()),
+    }
 }
 
 /// Always hexadecimal, as GNU ld has it.
-fn address(text: &str) -> Outcome<u64> {
-    u64::from_str_radix(without_hex_prefix(text).unwrap_or(text), 16)
-        .map_err(|_| "expected a hexadecimal number".into())
+fn address(text: &[u8]) -> Outcome<u64> {
+    digits(without_hex_prefix(text).unwrap_or(text), 16).ok_or("expected a hexadecimal number".into())
 }
 
 #[cfg(test)]
@@ -167,7 +183,7 @@ mod tests {
     fn every_flag_parses_back_from_its_spelling() {
         for flag in options().chain(KEYWORDS) {
             let value = if matches!(flag.takes, Takes::Nothing) { "" } else { "=a b" };
-            let args = [&*flag.spell(value).leak()];
+            let args = [crate::text::leak(flag.spell(value.as_bytes()))];
             let parsed: Vec<_> = tokens(&args).collect();
             assert!(
                 matches!(parsed[..], [Token::Flag(found, text)] if found.help == flag.help && text == value),

@@ -2,11 +2,12 @@
 
 use super::{Flag, Outcome, address, checked, choose, number, switch, value, without_hex_prefix};
 use crate::config::{BuildId, Compression, Config, Discard, Orphans, Paging, Severity, SortSections, Text};
+use crate::text::ByteSlice;
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
     value(&["output", "o"], "FILE", "Write the output to FILE, or for - to standard output (default: a.out)",
-        |c, path| c.output.path = Some(if path == "-" { "/dev/stdout" } else { path })).incidental(),
+        |c, path| c.output.path = Some(if path == "-" { "/dev/stdout".into() } else { path })).incidental(),
     switch(&["shared", "Bshareable"], "Make a shared library",
         |c| c.output.shared = true),
     switch(&["pie", "pic-executable"], "Make a position-independent executable",
@@ -65,7 +66,7 @@ pub const FLAGS: &[Flag] = &[
     checked(&["image-base", "Ttext-segment"], "ADDRESS", "Load the output at ADDRESS",
         |c, base| number(base).map(|base| c.layout.image_base = Some(base))),
     checked(&["section-start"], "NAME=HEX", "Put an output section at an address",
-        |c, pair| pair.rsplit_once('=').map_or(Err("expected NAME=HEX".into()), |(name, at)| start(c, name, at))),
+        |c, pair| pair.rsplit_once_str("=").map_or(Err("expected NAME=HEX".into()), |(name, at)| start(c, name, at))),
     checked(&["Ttext"], "HEX", "Put .text at an address",
         |c, at| start(c, ".text", at)),
     checked(&["Tdata"], "HEX", "Put .data at an address",
@@ -85,7 +86,7 @@ pub const FLAGS: &[Flag] = &[
     switch(&["execute-only"], "Make the executable segment unreadable",
         |c| c.layout.execute_only = true),
     value(&["unique"], "GLOB", "Give matching sections, or all orphans, output sections of their own names",
-        |c, glob| c.layout.unique_patterns.push(if glob.is_empty() { "*" } else { glob })).optional(),
+        |c, glob| c.layout.unique_patterns.push(if glob.is_empty() { "*".into() } else { glob })).optional(),
     checked(&["orphan-handling"], "MODE", "For sections that a script leaves out: place, discard, warn or error",
         |c, mode| choose(&mut c.layout.orphans, mode, &[
             ("place", Orphans::Place),
@@ -99,13 +100,14 @@ pub const FLAGS: &[Flag] = &[
         ])),
 ];
 
-fn start(config: &mut Config, section: Text, at: Text) -> Outcome {
-    address(at).map(|at| config.layout.section_starts.push((section, at)))
+fn start(config: &mut Config, section: impl Into<Text>, at: &[u8]) -> Outcome {
+    address(at).map(|at| config.layout.section_starts.push((section.into(), at)))
 }
 
 fn set_build_id(config: &mut Config, style: Text) -> Outcome {
     if let Some(digits) = without_hex_prefix(style) {
-        let bytes = hex::decode(digits.replace(['-', ':'], "")).ok().filter(|bytes| !bytes.is_empty());
+        let bytes =
+            hex::decode(digits.replace("-", "").replace(":", "")).ok().filter(|bytes| !bytes.is_empty());
         config.output.build_id = Some(BuildId::Given(bytes.ok_or("expected pairs of hexadecimal digits")?));
         return Ok(());
     }
@@ -123,8 +125,17 @@ fn set_build_id(config: &mut Config, style: Text) -> Outcome {
     choose(&mut config.output.build_id, style, &styles)
 }
 
+/// GNU ld also has names for the characters that a compiler driver or a shell would take for its own.
 fn set_package_metadata(config: &mut Config, json: Text) -> Outcome {
-    let json = percent_encoding::percent_decode_str(json).decode_utf8().map_err(|error| error.to_string())?;
-    config.output.package_metadata = (!json.is_empty()).then(|| json.into_owned());
+    let named = [("comma", "2C"), ("lbrace", "7B"), ("quot", "22"), ("rbrace", "7D"), ("space", "20")];
+    let mut escaped = json.to_vec();
+    for (name, code) in named {
+        escaped = escaped.replace(format!("%[{name}]"), format!("%{code}"));
+    }
+    let json: Vec<u8> = percent_encoding::percent_decode(&escaped).collect();
+    if json.contains(&0) {
+        return Err("it holds a zero byte, at which readers would stop".into());
+    }
+    config.output.package_metadata = (!json.is_empty()).then_some(json);
     Ok(())
 }

@@ -58,7 +58,7 @@ pub const FLAGS: &[Flag] = &[
     switch(&["no-undefined-version"], "Fail if it does (default)",
         |c| c.symbols.allow_undefined_version = false),
     value(&["exclude-libs"], "LIB,...", "Export nothing from these archives, or from ALL",
-        |c, names| c.symbols.excluded_archives.extend(names.split([',', ':']))),
+        |c, names| c.symbols.excluded_archives.extend(names.split(|byte| b",:".contains(byte)).map(Text::from))),
     switch(&["Bsymbolic"], "Bind a shared library's references to its own definitions",
         |c| c.symbols.symbolic = Symbolic::All),
     switch(&["Bsymbolic-functions"], "The same, for functions",

@@ -11,6 +11,7 @@ pub use image::Piece;
 pub use source_line::source_line;
 
 use crate::diag::{Error, Result};
+use crate::text::BString;
 use image::Image;
 
 #[derive(Default)]
@@ -18,7 +19,7 @@ pub struct Options {
     pub gdb_index: bool,
     pub compress: Option<Compression>,
     /// The path of the debug file. Only its last part is recorded.
-    pub separate_file_name: Option<String>,
+    pub separate_file_name: Option<BString>,
 }
 
 /// The pieces of a file follow one another from offset 0, without gaps.

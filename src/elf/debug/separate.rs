@@ -9,10 +9,10 @@ use crate::par;
 const CHECKSUM_SHARD: usize = 4 << 20;
 
 /// Gives the debug file, and leaves the rest in `image`.
-pub fn split_off<'a>(image: &mut Image<'a>, path: &str) -> Vec<Piece<'a>> {
+pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Piece<'a>> {
     let debug_file = without_code(image).into_pieces();
 
-    let mut link = path.rsplit_once('/').map_or(path, |(_, name)| name).as_bytes().to_vec();
+    let mut link = crate::text::file_name(path).to_vec();
     link.resize((link.len() + 1).next_multiple_of(4), 0);
     link.extend(checksum(&debug_file).to_le_bytes());
     image.remove(|section| {

@@ -193,7 +193,7 @@ fn sources(Linked { program, selection, .. }: Linked) -> Vec<Source> {
     let imports = selection.needs.notes.needy.iter().filter(|&&id| program.symbols[id].is(Traits::SHARED));
     let libraries: Set<FileId> = imports.map(|&id| program.file_of(id)).collect();
     let mut sources = program.files.par_map(|id, file| Source {
-        path: file.input.origin.path,
+        path: file.input.origin.path.to_string().leak(),
         name: file.input.origin.to_string(),
         origin: match file.input.origin.member {
             _ if file.is_library() => Origin::SharedLibrary,

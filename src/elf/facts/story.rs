@@ -83,7 +83,7 @@ struct Teller<'a> {
 
 /// The first `most` symbols that match, and the number of all that do.
 pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
-    let (program, texts) = (linked.program, [pattern]);
+    let (program, texts) = (linked.program, [pattern.into()]);
     let pattern = Pattern::new(&texts);
     let found = pattern.linked_symbols(program);
     if found.is_empty() {

@@ -8,6 +8,7 @@ use super::File;
 use crate::diag::Result;
 use crate::elf::format::{LE, SectionHeader, string_at};
 use crate::sys::Bytes;
+use crate::text::ByteSlice;
 
 #[derive(Clone, Default)]
 pub struct Library {

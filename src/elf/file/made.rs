@@ -53,7 +53,13 @@ pub fn from_raw_data(input: &Input) -> File {
     let flags = (elf::SHF_ALLOC | elf::SHF_WRITE).into();
     let data = SectionFields { kind: elf::SHT_PROGBITS, flags, size, alignment: 8, ..Default::default() };
     let data = maker.section(".data", data);
-    let stem = input.origin.path.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    let stem = String::from_iter(
+        input
+            .origin
+            .path
+            .iter()
+            .map(|&byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' }),
+    );
     for (suffix, section, value) in [("start", data, 0), ("end", data, size), ("size", elf::SHN_ABS, size)] {
         let (binding, kind) = (elf::STB_GLOBAL, elf::STT_OBJECT);
         let fields = SymbolFields { binding, kind, section, value, ..Default::default() };

@@ -19,6 +19,7 @@ use crate::graph::{Column, define_id};
 use crate::input::{Format, Input};
 use crate::par::{self, Set};
 use crate::sys::Bytes;
+use crate::text::ByteSlice;
 
 define_id! {
     /// An input file. Ids follow the command line, after the linker's own file.

@@ -14,6 +14,7 @@ use crate::graph::SectionId;
 use crate::input::Files;
 use crate::order::{self, Call, files};
 use crate::par::{self, Map, Set};
+use crate::text::BStr;
 
 pub fn order(
     program: &Program,
@@ -63,13 +64,12 @@ impl Finder<'_> {
     }
 
     /// For each name, the sections of the local symbols so called, and then that of the global one.
-    fn sections_named(&self, names: &Set<&str>) -> Vec<Vec<SectionId>> {
+    fn sections_named(&self, names: &Set<&BStr>) -> Vec<Vec<SectionId>> {
         let program = self.program;
         let locals = par::map(&program.objects().collect::<Vec<_>>(), |&id| {
             let (file, own) = (&program.files[id], program.symbols.of(id));
-            let named = |index: usize| {
-                Some((names.get_index_of(str::from_utf8(file.symbol_name(index)).ok()?)?, own[index]))
-            };
+            let named =
+                |index: usize| Some((names.get_index_of(BStr::new(file.symbol_name(index)))?, own[index]));
             (0..file.first_global)
                 .filter(|&index| !own[index].is(Traits::NO_SECTION | Traits::SECTION))
                 .filter_map(named)
@@ -86,8 +86,8 @@ impl Finder<'_> {
         found
     }
 
-    fn listed(&self, path: &str, text: &str) -> Vec<SectionId> {
-        let names: Set<&str> = files::parse_symbol_order(text).into_iter().collect();
+    fn listed(&self, path: &BStr, text: &BStr) -> Vec<SectionId> {
+        let names: Set<&BStr> = files::parse_symbol_order(text).into_iter().collect();
         let found = self.sections_named(&names);
         if let Some(first) = found.iter().position(Vec::is_empty) {
             let matched = found.iter().filter(|sections| !sections.is_empty()).count();
@@ -99,11 +99,11 @@ impl Finder<'_> {
         found.into_iter().flatten().collect::<Set<_>>().into_iter().collect()
     }
 
-    fn calls_in_file(&self, path: &str, text: &str) -> Result<Vec<Call>> {
+    fn calls_in_file(&self, path: &BStr, text: &BStr) -> Result<Vec<Call>> {
         let lines = files::parse_call_graph(path, text)?;
-        let names: Set<&str> = lines.iter().flat_map(|line| [line.from, line.to]).collect();
+        let names: Set<&BStr> = lines.iter().flat_map(|line| [line.from, line.to]).collect();
         let found = self.sections_named(&names);
-        let section = |name: &str| Some(found[names.get_index_of(name)?].last()?.0);
+        let section = |name: &BStr| Some(found[names.get_index_of(name)?].last()?.0);
         let call = |line: &files::NamedCall| {
             Some(Call { from: section(line.from)?, to: section(line.to)?, weight: line.weight })
         };

@@ -25,8 +25,8 @@ pub fn sections(program: &Program) -> Vec<SectionId> {
 
 pub fn symbols(program: &Program) -> Vec<SymbolId> {
     let Program { config, scripts, symbols, .. } = program;
-    let mut names: Vec<&str> = internal::demanded(config, scripts).collect();
-    names.extend([config.symbols.init.unwrap_or("_init"), config.symbols.fini.unwrap_or("_fini")]);
+    let mut names: Vec<_> = internal::demanded(config, scripts).collect();
+    names.extend([config.symbols.init_function(), config.symbols.fini_function()]);
     for assignment in scripts.assignments().filter(|assignment| symbols.provided.contains(assignment.symbol))
     {
         assignment.value.each_symbol(&mut |name| names.push(name));

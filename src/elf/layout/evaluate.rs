@@ -5,6 +5,7 @@ use crate::diag::Result;
 use crate::elf::Linked;
 use crate::elf::symbol::Traits;
 use crate::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
+use crate::text::ByteSlice;
 
 pub(super) struct Evaluator<'a> {
     pub linked: Linked<'a>,

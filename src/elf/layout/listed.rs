@@ -8,6 +8,7 @@ use super::segments::{loaded, of_headers, spanning};
 use super::{Given, Layout, Segment};
 use crate::diag::Result;
 use crate::script::ast::{self, Constant};
+use crate::text::ByteSlice;
 
 pub(super) fn segments(
     given: Given,
@@ -87,20 +88,23 @@ pub(super) fn segments(
 }
 
 fn kind_of(header: &ast::ProgramHeader) -> Result<u32> {
-    Ok(match header.kind {
-        Constant::Number(kind) => kind as u32,
-        Constant::Named("PT_NULL") => PT_NULL,
-        Constant::Named("PT_LOAD") => PT_LOAD,
-        Constant::Named("PT_DYNAMIC") => PT_DYNAMIC,
-        Constant::Named("PT_INTERP") => PT_INTERP,
-        Constant::Named("PT_NOTE") => PT_NOTE,
-        Constant::Named("PT_SHLIB") => PT_SHLIB,
-        Constant::Named("PT_PHDR") => PT_PHDR,
-        Constant::Named("PT_TLS") => PT_TLS,
-        Constant::Named("PT_GNU_EH_FRAME") => PT_GNU_EH_FRAME,
-        Constant::Named("PT_GNU_STACK") => PT_GNU_STACK,
-        Constant::Named("PT_GNU_RELRO") => PT_GNU_RELRO,
-        Constant::Named("PT_GNU_PROPERTY") => PT_GNU_PROPERTY,
-        Constant::Named(name) => return Err(header.at.error(format_args!("unknown segment type {name}"))),
+    let name = match header.kind {
+        Constant::Number(kind) => return Ok(kind as u32),
+        Constant::Named(name) => name,
+    };
+    Ok(match name.as_bytes() {
+        b"PT_NULL" => PT_NULL,
+        b"PT_LOAD" => PT_LOAD,
+        b"PT_DYNAMIC" => PT_DYNAMIC,
+        b"PT_INTERP" => PT_INTERP,
+        b"PT_NOTE" => PT_NOTE,
+        b"PT_SHLIB" => PT_SHLIB,
+        b"PT_PHDR" => PT_PHDR,
+        b"PT_TLS" => PT_TLS,
+        b"PT_GNU_EH_FRAME" => PT_GNU_EH_FRAME,
+        b"PT_GNU_STACK" => PT_GNU_STACK,
+        b"PT_GNU_RELRO" => PT_GNU_RELRO,
+        b"PT_GNU_PROPERTY" => PT_GNU_PROPERTY,
+        _ => return Err(header.at.error(format_args!("unknown segment type {name}"))),
     })
 }

@@ -12,6 +12,7 @@ use crate::elf::section::{Class, Flags};
 use crate::elf::synth::Table;
 use crate::graph::{Column, SectionId};
 use crate::script::ast::{Constant, Content, SectionKind};
+use crate::text::ByteSlice;
 
 /// Only the loader writes to these, so it can protect them afterwards.
 const RELRO_NAMES: [&str; 12] = [
@@ -200,16 +201,19 @@ fn copy_entry_size(program: &Program, bins: &[&Members], lacking: Flags, header:
 }
 
 pub(super) fn section_kind(kind: Constant) -> Option<u32> {
-    match kind {
-        Constant::Number(number) => number.try_into().ok(),
-        Constant::Named("SHT_PROGBITS") => Some(elf::SHT_PROGBITS),
-        Constant::Named("SHT_STRTAB") => Some(elf::SHT_STRTAB),
-        Constant::Named("SHT_NOTE") => Some(elf::SHT_NOTE),
-        Constant::Named("SHT_NOBITS") => Some(elf::SHT_NOBITS),
-        Constant::Named("SHT_INIT_ARRAY") => Some(elf::SHT_INIT_ARRAY),
-        Constant::Named("SHT_FINI_ARRAY") => Some(elf::SHT_FINI_ARRAY),
-        Constant::Named("SHT_PREINIT_ARRAY") => Some(elf::SHT_PREINIT_ARRAY),
-        Constant::Named(_) => None,
+    let name = match kind {
+        Constant::Number(number) => return number.try_into().ok(),
+        Constant::Named(name) => name,
+    };
+    match name.as_bytes() {
+        b"SHT_PROGBITS" => Some(elf::SHT_PROGBITS),
+        b"SHT_STRTAB" => Some(elf::SHT_STRTAB),
+        b"SHT_NOTE" => Some(elf::SHT_NOTE),
+        b"SHT_NOBITS" => Some(elf::SHT_NOBITS),
+        b"SHT_INIT_ARRAY" => Some(elf::SHT_INIT_ARRAY),
+        b"SHT_FINI_ARRAY" => Some(elf::SHT_FINI_ARRAY),
+        b"SHT_PREINIT_ARRAY" => Some(elf::SHT_PREINIT_ARRAY),
+        _ => None,
     }
 }
 

@@ -12,6 +12,7 @@ use crate::elf::placement::{OutputId, Step};
 use crate::elf::synth::Table;
 use crate::par::Map;
 use crate::script::ast::Insert;
+use crate::text::ByteSlice;
 
 /// Sections with the same permissions lie together, zeros last, and large ones out of the others' way.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

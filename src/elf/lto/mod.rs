@@ -19,6 +19,7 @@ use crate::input::{Files, Format, Input, Inputs, Origin};
 use crate::par;
 use crate::sys::plugin::{Claim, Compiled, OutputKind, Plugin, Setup};
 use crate::sys::{self, Bytes};
+use crate::text::{self, BStr, BString, as_path};
 
 /// GCC defines it in each object that has nothing but intermediate code.
 const ONLY_INTERMEDIATE: &[u8] = b"__gnu_lto_slim";
@@ -60,7 +61,7 @@ pub fn compile(
     let path = config.inputs.plugin.unwrap_or_default();
     door.read(path, "-plugin")?;
     let path = door.reads().last().map_or(path.into(), |read| read.path.clone());
-    let plugin = Plugin::load(&setup(config, &path), reporter)?;
+    let plugin = Plugin::load(&setup(config, path.as_ref()), reporter)?;
     let mut session = Session::start(config, &inputs.list, door, &plugin)?;
     let (program, linked) = loop {
         let program = Program::resolve(config, &session.list, &inputs.commands, door)?;
@@ -87,12 +88,12 @@ pub fn compile(
     Ok(session.replace(&linked, objects))
 }
 
-fn setup<'a>(config: &'a Config, path: &'a str) -> Setup<'a> {
+fn setup<'a>(config: &'a Config, path: &'a BStr) -> Setup<'a> {
     let output = &config.output;
     Setup {
         path,
         options: &config.inputs.plugin_options,
-        output_path: output.path.unwrap_or("a.out"),
+        output_path: config.output_path(),
         output_kind: match () {
             () if output.relocatable => OutputKind::Relocatable,
             () if output.shared => OutputKind::Shared,
@@ -111,7 +112,7 @@ struct Session<'a> {
     list: Vec<Input>,
     codes: Vec<Code>,
     /// The paths of the files that were read, by the addresses of their bytes.
-    paths: BTreeMap<usize, String>,
+    paths: BTreeMap<usize, BString>,
     machine: u16,
 }
 
@@ -151,7 +152,7 @@ impl<'a> Session<'a> {
         let Input { origin, bytes, .. } = self.originals[place];
         let address = bytes.as_ptr().addr();
         let (start, path) = self.paths.range(..=address).next_back().expect("each input lies in a file");
-        self.plugin.offer(origin.to_string(), path, (address - start) as u64, bytes)
+        self.plugin.offer(origin.to_string(), path.as_ref(), (address - start) as u64, bytes)
     }
 
     /// Gives whether the plugin took all that are linked. The others count as machine code from now on.
@@ -200,15 +201,16 @@ fn linked_files(program: &Program, list: &[Input]) -> Vec<Option<FileId>> {
 fn read_objects(config: &Config, compiled: Compiled) -> Result<Vec<Input>> {
     // GCC names its runtime libraries again. There is no need: archives stay on offer to the end.
     let sources: par::Set<Source> = config.inputs.list.iter().map(|spec| spec.source).collect();
-    for name in compiled.libraries.into_iter().map(String::leak) {
+    for name in compiled.libraries.into_iter().map(text::leak) {
         if !sources.contains(&Source::Library(name)) && !config.output.relocatable {
             return Err(Error::Usage(format!("the plugin asks for -l{name}: add it to the command line")));
         }
     }
-    let paths = compiled.files.into_iter().map(|path| &*path.leak());
-    let read = |(nth, path): (usize, &str)| {
-        let bytes: Bytes = sys::read(path).map_err(Error::io("read", "an object that the plugin made"))?;
-        let origin = Origin { path: format!("<lto.{nth}>").leak(), member: None };
+    let paths = compiled.files.into_iter().map(text::leak);
+    let read = |(nth, path): (usize, &BStr)| {
+        let bytes: Bytes =
+            sys::read(as_path(path)).map_err(Error::io("read", "an object that the plugin made"))?;
+        let origin = Origin { path: text::leak(format!("<lto.{nth}>")), member: None };
         Ok(Input { origin, bytes, ..Input::default() })
     };
     paths.filter(|path| !sources.contains(&Source::Path(path))).enumerate().map(read).collect()

@@ -7,6 +7,7 @@ use crate::elf::symbol::Traits;
 use crate::graph::Column;
 use crate::par::{Set, SharedBits};
 use crate::sys::plugin::{Symbol, SymbolKind, Verdict};
+use crate::text::ByteSlice;
 
 pub struct Judge<'a> {
     program: &'a Program,
@@ -34,7 +35,7 @@ impl<'a> Judge<'a> {
             let name = move |&index: &u32| split_version(program.files[id].symbol_name(index as usize)).0;
             names.by_file[id].versioned.iter().map(name)
         });
-        let hooks = [options.init.unwrap_or("_init"), options.fini.unwrap_or("_fini")].map(str::as_bytes);
+        let hooks = [options.init_function(), options.fini_function()].map(|name| &**name);
         for slot in versioned.chain(hooks).filter_map(|name| names.find(name)) {
             is_seen.insert(slot.index());
         }

@@ -51,7 +51,7 @@ impl Partial<'_> {
                         }
                     });
                 }
-                BinId::DISCARD => placement.has_discards = true,
+                BinId::DISCARD => {}
                 bin => placement.kept.extend(placement.bins[bin].keep.then_some(id)),
             }
         }
@@ -67,8 +67,7 @@ impl Partial<'_> {
         let is_common = section.index == 0;
         match Table::of(id) {
             Some(Table::Properties | Table::BuildId | Table::Package) | None => {}
-            // It is not written, wherever it is.
-            Some(_) => return BinId::of(Class::Zero),
+            Some(_) => return BinId::DISCARD,
         }
         if section.class == Class::Dropped || (is_common && !options.define_commons) {
             return BinId::of(section.class);

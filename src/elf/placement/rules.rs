@@ -11,6 +11,7 @@ use crate::elf::synth::Table;
 use crate::graph::SectionId;
 use crate::par;
 use crate::script::ast::{Constant, Constraint, Content, InputSections, OutputSection, SectionPattern, Sort};
+use crate::text::ByteSlice;
 
 pub struct Rules<'a> {
     config: &'a Config,
@@ -132,7 +133,7 @@ fn flag_bits(flag: Constant) -> u64 {
         Constant::Number(bits) => return bits,
         Constant::Named(name) => name,
     };
-    u64::from(match name {
+    u64::from(match &*name.to_str_lossy() {
         "SHF_WRITE" => elf::SHF_WRITE,
         "SHF_ALLOC" => elf::SHF_ALLOC,
         "SHF_EXECINSTR" => elf::SHF_EXECINSTR,

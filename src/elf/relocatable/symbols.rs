@@ -162,7 +162,7 @@ impl Describer<'_> {
                 fields.other = if symbol.is(Traits::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
             }
         } else if symbol.is(Traits::COMPUTED) {
-            let anchor = str::from_utf8(name).ok().and_then(|name| self.anchors.get(name));
+            let anchor = self.anchors.get(Name::from(name));
             *index =
                 anchor.filter(|_| !symbol.is(Traits::ABSOLUTE)).map_or(0, |&id| layout.outputs[id].index);
             fields.section = elf::SHN_ABS;
@@ -213,7 +213,7 @@ fn anchor_of(
     let of = |operand| anchor_of(program, operand, dot, known);
     match expression {
         Expr::Dot => dot,
-        Expr::Query(Query::Address, name) => program.placement.by_name.get(name.as_bytes()).copied(),
+        Expr::Query(Query::Address, name) => program.placement.by_name.get(&***name).copied(),
         Expr::Symbol(name) => known
             .get(name)
             .copied()

@@ -7,6 +7,7 @@ use crate::elf::file::FileId;
 use crate::elf::resolve::Extraction;
 use crate::elf::{Linked, Program};
 use crate::graph::SectionId;
+use crate::text::BString;
 
 /// The file that wanted a symbol, the member that was extracted for it, and its name.
 fn extractions(program: &Program) -> impl Iterator<Item = [String; 3]> {
@@ -73,10 +74,10 @@ pub fn folded(Linked { program, selection, .. }: Linked) -> String {
 }
 
 /// In the form that `--symbol-ordering-file` reads.
-pub fn symbol_order(Linked { program, selection, .. }: Linked) -> String {
+pub fn symbol_order(Linked { program, selection, .. }: Linked) -> BString {
     let defined = symbols::by_section(program);
     let ordered = selection.order.iter().flat_map(|&section| symbols::in_section(&defined, section));
     let names = ordered.map(|id| program.symbols.full_name(&program.files, id));
     // Every section has mapping symbols of the same names.
-    names.filter(|name| !name.starts_with(b"$")).map(|name| String::from_utf8_lossy(name) + "\n").collect()
+    names.filter(|name| !name.starts_with(b"$")).flat_map(|name| [name, b"\n"]).collect()
 }

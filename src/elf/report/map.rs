@@ -59,7 +59,7 @@ pub fn map(linked: Linked) -> String {
                         .assigned
                         .get(assignment.symbol)
                         .map(|&index| layout.computed[index].value);
-                    text.extend(value.map(|value| row(value, 0, 1, 2, assignment.symbol)));
+                    text.extend(value.map(|value| row(value, 0, 1, 2, &assignment.symbol.to_string())));
                 }
                 Item::Script(_) => {}
             }

@@ -12,13 +12,14 @@ use crate::elf::symbol::{SymbolId, Traits};
 use crate::par::{self, Map, Set};
 use crate::script::Glob;
 use crate::sys;
+use crate::text::ByteSlice;
 
 pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     let (config, reports) = (program.config, &program.config.reports);
     // These help to find the cause of an error, so they do not wait for success.
     decisions::log_extractions(program);
     if reports.loaded_files || !reports.traced_symbols.is_empty() {
-        sys::print(&symbols::trace(program));
+        sys::print(symbols::trace(program))?;
     }
     if reports.warn_common {
         warn_of_commons(program, reporter);

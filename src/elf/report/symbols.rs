@@ -5,6 +5,7 @@ use crate::elf::file::{FileId, Home};
 use crate::elf::symbol::{SymbolId, Traits};
 use crate::graph::SectionId;
 use crate::par::{self, Map, Set, Slot};
+use crate::text::ByteSlice;
 
 const NAME_COLUMN: usize = 50;
 

@@ -14,6 +14,7 @@ use crate::elf::synth::Table;
 use crate::graph::{Column, Id, SectionId, Spans};
 use crate::par::{self, Map};
 use crate::sys::Bytes;
+use crate::text::ByteSlice;
 
 const LARGEST_SIZE: u64 = 1 << 40;
 const LARGEST_ALIGNMENT: u64 = 1 << 30;
@@ -168,7 +169,7 @@ impl Builder<'_> {
     /// The `.ctors` of these files mark the ends of the list, and hold no functions.
     fn is_list_terminator(&self) -> bool {
         let name = self.file.input.origin.file_name();
-        name.contains("crtbegin") || name.contains("crtend")
+        name.contains_str("crtbegin") || name.contains_str("crtend")
     }
 
     /// Adds the section to the lists that it belongs in.

@@ -13,6 +13,8 @@ use crate::par::Set;
 use crate::script::ast::Name;
 use crate::script::version::{Scope, VersionMatcher, VersionNode, parse_dynamic_list, parse_version_script};
 use crate::sys::Bytes;
+use crate::text::BStr;
+use crate::text::ByteSlice;
 
 const FIRST_VERSION: u16 = 2;
 
@@ -38,7 +40,7 @@ impl Policy {
         has_libraries: bool,
     ) -> Result<Self> {
         let options = &config.symbols;
-        let mut read = |paths: &[Text], flag, parse: fn(&str, Text) -> Result<Vec<VersionNode>>| {
+        let mut read = |paths: &[Text], flag, parse: fn(Text, Text) -> Result<Vec<VersionNode>>| {
             let each = paths.iter().map(|path| parse(path, input::read_script(config, files, path, flag)?));
             each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
         };
@@ -84,14 +86,14 @@ impl Policy {
     }
 
     pub fn version_index(&self, name: &[u8]) -> Option<u16> {
-        Some(FIRST_VERSION + self.versions.get_index_of(str::from_utf8(name).ok()?)? as u16)
+        Some(FIRST_VERSION + self.versions.get_index_of(BStr::new(name))? as u16)
     }
 
     /// Whether `--exclude-libs` names the archive of `file`.
     pub fn excludes(&self, file: &File) -> bool {
         let (origin, name) = (file.input.origin, file.input.origin.file_name());
         let is_it = |&excluded: &Text| {
-            excluded == "ALL" || excluded == name || Some(excluded) == name.strip_suffix(".a")
+            excluded == "ALL" || excluded == name || Some(&**excluded) == name.strip_suffix(b".a")
         };
         origin.member.is_some() && self.config.symbols.excluded_archives.iter().any(is_it)
     }

@@ -15,6 +15,8 @@ use crate::elf::symbol::Traits;
 use crate::elf::{Linked, Program};
 use crate::par::Set;
 use crate::sys::Bytes;
+use crate::text::ByteSlice;
+use crate::text::Text;
 
 const DT_RELRSZ: u32 = 35;
 const DT_RELR: u32 = 36;
@@ -27,7 +29,7 @@ enum Value {
     TableSize(Table),
     Output(OutputId),
     OutputSize(OutputId),
-    Symbol(&'static str),
+    Symbol(Text),
 }
 
 #[derive(Default)]
@@ -83,8 +85,7 @@ impl Dynamic {
             names.iter().for_each(|name| self.number(tag, strings.add(name)));
         }
         let run_path = if options.old_run_path_tag { DT_RPATH } else { DT_RUNPATH };
-        let bytes =
-            |names: &[&'static str]| -> Set<Bytes> { names.iter().map(|name| name.as_bytes()).collect() };
+        let bytes = |names: &[Text]| -> Set<Bytes> { names.iter().map(|name| name.as_bytes()).collect() };
         // A library's auditors work only if the executable names them.
         let mut inherited = bytes(&options.dependency_audit);
         inherited.extend(libraries.iter().flat_map(|library| &library.auditors).copied());
@@ -185,10 +186,9 @@ impl Dynamic {
                 self.0.extend([(tag, Value::Output(output)), (size_tag, Value::OutputSize(output))]);
             }
         }
-        for (tag, name) in [
-            (DT_INIT, config.symbols.init.unwrap_or("_init")),
-            (DT_FINI, config.symbols.fini.unwrap_or("_fini")),
-        ] {
+        for (tag, name) in
+            [(DT_INIT, config.symbols.init_function()), (DT_FINI, config.symbols.fini_function())]
+        {
             if program.find(name).is_some_and(|id| {
                 !program.symbols[id].is(Traits::UNDEFINED | Traits::SHARED | Traits::DISCARDED)
             }) {

@@ -64,7 +64,7 @@ impl Tables {
         let libraries = needed_libraries(program, selection);
         for library in libraries.iter().filter_map(|&id| program.files[id].library.as_ref()) {
             let cure = "give the library a -soname, or a relative path";
-            door.check_portable("the DT_NEEDED", &String::from_utf8_lossy(library.name), cure)?;
+            door.check_portable("the DT_NEEDED", library.name.into(), cure)?;
         }
         let retained = program
             .config

@@ -35,11 +35,11 @@ impl Notes {
         let branch_targets = features & BRANCH_TARGETS != 0 || hardening.branch_target_plt;
         // Like lld, and unlike GNU ld, held has no default: a compiler driver always names one.
         let interpreter = config.dynamic.interpreter.filter(|_| program.is_dynamic && !config.is_shared());
-        let text = |text: &str| [text.as_bytes(), b"\0"].concat();
+        let text = |text: &[u8]| [text, b"\0"].concat();
         let build_id = config.output.build_id.as_ref().map(|style| vec![0; output::build_id_size(style)]);
         Ok(Self {
             protection: Protection { branch_targets, signed_pointers: hardening.signed_plt },
-            interpreter: interpreter.map(text).unwrap_or_default(),
+            interpreter: interpreter.map(|path| text(path)).unwrap_or_default(),
             properties: note(b"GNU\0", elf::NT_GNU_PROPERTY_TYPE_0, properties(program, features)),
             build_id: note(b"GNU\0", elf::NT_GNU_BUILD_ID, build_id.unwrap_or_default()),
             package: note(

@@ -15,6 +15,7 @@ use crate::elf::symbol::{Symbol, SymbolId, Traits};
 use crate::elf::{Linked, Program};
 use crate::graph::Id;
 use crate::par::{self, Set};
+use crate::text::{self, BStr};
 
 #[derive(Default)]
 pub struct SymbolTable {
@@ -38,12 +39,12 @@ impl SymbolTable {
         program: &Program,
         selection: &Selection,
         slots: &Slots,
-        retained: Option<&str>,
+        retained: Option<&BStr>,
     ) -> Result<Self> {
         if program.config.output.strip_symbols && !program.config.output.relocatable {
             return Ok(Self::default());
         }
-        let retained = retained.map(|text| text.lines().map(|line| line.trim().as_bytes()).collect());
+        let retained = retained.map(|text| text::lines(text).map(|line| &**text::trim(line)).collect());
         let chooser = Chooser { program, selection, slots, retained };
         let by_file = par::map_range(0..program.files.len(), |file| chooser.choose(FileId::new(file)));
         let (locals, globals): (Vec<Run>, Vec<Run>) = by_file.into_iter().unzip();

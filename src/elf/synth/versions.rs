@@ -10,6 +10,7 @@ use crate::elf::file::FileId;
 use crate::elf::format::{LE, Strings, append};
 use crate::par::{Map, Set};
 use crate::sys::Bytes;
+use crate::text::ByteSlice;
 
 #[derive(Default)]
 pub struct Versions {
@@ -72,7 +73,7 @@ impl Versions {
             return;
         }
         // The first entry names the file. Its path is no input of the link, so cannot serve.
-        let base = (program.config.dynamic.soname.unwrap_or("a.out"), Vec::new());
+        let base = (program.config.dynamic.soname.unwrap_or("a.out".into()), Vec::new());
         self.defined_count = 1 + program.symbols.versions.len() as u32;
         for (index, (name, parents)) in (1..).zip([&base].into_iter().chain(&program.symbols.versions)) {
             let count = 1 + parents.len();

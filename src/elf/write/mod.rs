@@ -58,7 +58,8 @@ pub enum Flaw {
 }
 
 impl Destination {
-    fn create(self, path: &str, mode: Mode) -> Result<NewFile> {
+    fn create(self, path: &[u8], mode: Mode) -> Result<NewFile> {
+        let path = crate::text::as_path(path);
         if self == Self::Disk { NewFile::create(path, mode) } else { NewFile::in_memory(path) }
     }
 }

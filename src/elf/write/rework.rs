@@ -7,6 +7,7 @@ use crate::elf::Linked;
 use crate::elf::debug::{self, Options, Piece};
 use crate::par;
 use crate::sys::{Mode, NewFile};
+use crate::text::{Text, join};
 
 /// `None` if there is nothing to do.
 pub fn options(linked: Linked) -> Option<Options> {
@@ -16,7 +17,7 @@ pub fn options(linked: Linked) -> Option<Options> {
         Compression::Zstd => debug::Compression::Zstd,
     });
     let name =
-        |path: &str| if path.is_empty() { format!("{}.dbg", linked.output_path()) } else { path.to_owned() };
+        |path: Text| if path.is_empty() { join!(linked.output_path(), ".dbg") } else { path.to_owned() };
     let options = Options {
         gdb_index: output.gdb_index,
         compress,
@@ -34,7 +35,7 @@ pub fn rework(
     mode: Mode,
 ) -> Result<Outputs> {
     let reworked = tracing::info_span!("debug").in_scope(|| debug::rework(image.contents()?, options))?;
-    let assemble = |path: &str, mode, pieces: &[Piece]| {
+    let assemble = |path: &[u8], mode, pieces: &[Piece]| {
         let file = destination.create(path, mode)?;
         file.allocate(pieces.last().map_or(0, |last| last.offset + last.bytes.len() as u64))?;
         par::try_map(pieces, |piece| file.write_at(piece.offset, &piece.bytes)).map(|_| file)

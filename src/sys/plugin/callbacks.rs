@@ -222,12 +222,12 @@ unsafe extern "C" fn get_wrap_symbols(count: *mut u64, names: *mut *const *const
 
 unsafe extern "C" fn add_input_file(path: *const c_char) -> Status {
     // SAFETY: the plugin passes a C string.
-    state().compiled.files.push(String::from_utf8_lossy(unsafe { bytes_of(path) }).into_owned());
+    state().compiled.files.push(unsafe { bytes_of(path) }.into());
     OK
 }
 
 unsafe extern "C" fn add_input_library(name: *const c_char) -> Status {
     // SAFETY: the plugin passes a C string.
-    state().compiled.libraries.push(String::from_utf8_lossy(unsafe { bytes_of(name) }).into_owned());
+    state().compiled.libraries.push(unsafe { bytes_of(name) }.into());
     OK
 }

@@ -13,19 +13,20 @@ use callbacks::{Offered, state};
 
 use super::Bytes;
 use crate::diag::{Error, Reporter, Result, Style};
+use crate::text::{BStr, BString, as_path, join};
 
 pub struct Setup<'a> {
-    pub path: &'a str,
-    pub options: &'a [&'a str],
-    pub output_path: &'a str,
+    pub path: &'a BStr,
+    pub options: &'a [&'a BStr],
+    pub output_path: &'a BStr,
     pub output_kind: OutputKind,
-    pub wrapped: &'a [&'a str],
+    pub wrapped: &'a [&'a BStr],
     pub style: Style,
 }
 
 /// Dropping it removes its temporary files.
 pub struct Plugin<'a> {
-    path: &'a str,
+    path: &'a BStr,
     reporter: &'a Reporter,
 }
 
@@ -48,13 +49,14 @@ pub struct Claim {
 /// What the plugin adds to the link.
 #[derive(Default)]
 pub struct Compiled {
-    pub files: Vec<String>,
-    pub libraries: Vec<String>,
+    pub files: Vec<BString>,
+    pub libraries: Vec<BString>,
 }
 
 /// Plugins keep the pointers that they are given.
-fn c_string(text: &str) -> Result<&'static CStr> {
-    let text = CString::new(text).map_err(|_| Error::Usage(format!("{text:?} holds a zero byte")))?;
+fn c_string(text: &BStr) -> Result<&'static CStr> {
+    let text =
+        CString::new(text.to_vec()).map_err(|_| Error::Usage(format!("{text:?} holds a zero byte")))?;
     Ok(Box::leak(text.into_boxed_c_str()))
 }
 
@@ -81,8 +83,8 @@ fn open(path: &CStr) -> Result<Onload, String> {
 impl<'a> Plugin<'a> {
     pub fn load(setup: &Setup<'a>, reporter: &'a Reporter) -> Result<Self> {
         // The loader would search its own folders for a bare name.
-        let path = if setup.path.contains('/') { setup.path.into() } else { format!("./{}", setup.path) };
-        let onload = open(c_string(&path)?).map_err(|cause| Error::bad_file(setup.path, cause))?;
+        let path = if setup.path.contains(&b'/') { setup.path.into() } else { join!("./", setup.path) };
+        let onload = open(c_string(path.as_ref())?).map_err(|cause| Error::bad_file(setup.path, cause))?;
         let text = |tag, text| c_string(text).map(|text| Offer(tag, text.as_ptr().cast()));
         let number = |tag, number| Offer(tag, std::ptr::without_provenance::<c_void>(number));
         let mut offers = Vec::from(callbacks::offers());
@@ -114,9 +116,9 @@ impl<'a> Plugin<'a> {
     }
 
     /// `bytes` lie at `offset` in the file at `path`. Gives `None` if they are not for this plugin.
-    pub fn offer(&self, name: String, path: &str, offset: u64, bytes: Bytes) -> Result<Option<Claim>> {
+    pub fn offer(&self, name: String, path: &BStr, offset: u64, bytes: Bytes) -> Result<Option<Claim>> {
         let Some(hook) = state().claim else { return Ok(None) };
-        let file = File::open(path).map_err(Error::io("read", path))?;
+        let file = File::open(as_path(path)).map_err(Error::io("read", path))?;
         let offered =
             Offered { path: c_string(path)?.into(), offset, bytes, symbols: Vec::new(), verdicts: None };
         let (place, mut is_claimed) = (state().files.len(), 0);

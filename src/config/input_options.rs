@@ -1,0 +1,18 @@
+//! What to read.
+
+use super::{InputSpec, InputState, Machine, Text};
+
+#[derive(Default)]
+pub struct InputOptions {
+    pub list: Vec<InputSpec>,
+    /// What applies to the next input.
+    pub state: InputState,
+    pub pushed_states: Vec<InputState>,
+    pub open_groups: u32,
+    pub machine: Option<Machine>,
+    pub search_folders: Vec<Text>,
+    pub sysroot: Option<Text>,
+    pub ignore_script_search_folders: bool,
+    pub plugin: Option<Text>,
+    pub plugin_options: Vec<Text>,
+}

@@ -4,11 +4,11 @@ mod declared;
 mod expand;
 mod request;
 mod runtimes;
+mod stub;
 
 use std::process::ExitCode;
 
 use self::request::Request;
-use super::interface;
 use crate::config::file::ConfigFile;
 use crate::config::split_response;
 use crate::diag::{Error, Result};
@@ -69,11 +69,10 @@ fn link(args: &[BString]) -> Result<ExitCode> {
     if request.dry_run {
         return Ok(ExitCode::SUCCESS);
     }
-    let code = driver::link(&link, files);
-    if let Some(stub) = request.interface_library.as_ref().filter(|_| code == ExitCode::SUCCESS) {
-        interface::write(request.output(), stub.as_ref())?;
+    match &request.interface_library {
+        Some(path) => stub::link(&link, files, path.as_ref()),
+        None => Ok(driver::link(&link, files)),
     }
-    Ok(code)
 }
 
 /// Replaces each `@FILE` with the arguments in it.

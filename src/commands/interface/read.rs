@@ -5,62 +5,61 @@ use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
 use object::read::Result;
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 
-use super::{Area, Definition, Interface, Symbol};
+use super::{Area, Definition, Interface, Symbol, Versions};
 
-/// A variable's alignment can only be guessed from its address, which any edit may move. Claiming this
-/// much for all is safe, and hides the moves.
-const LEAST_ALIGNMENT: u64 = 64;
+pub type Sections<'a> = SectionTable<'a, FileHeader64<LE>>;
 
-/// It is libc's, but has a version only while some function's body makes the library need libc.
-const START_FILES_IMPORT: &[u8] = b"__cxa_finalize";
+/// GNU ld follows the run paths to a library's own dependencies.
+const NAME_TAGS: [u32; 8] = [
+    elf::DT_NEEDED,
+    elf::DT_SONAME,
+    elf::DT_RPATH,
+    elf::DT_RUNPATH,
+    elf::DT_AUDIT,
+    elf::DT_DEPAUDIT,
+    elf::DT_FILTER,
+    elf::DT_AUXILIARY,
+];
 
-type Sections<'a> = SectionTable<'a, FileHeader64<LE>>;
-
-/// `file_name` is what dependents load if the library has no soname.
-pub fn interface<'a>(bytes: &'a [u8], file_name: &'a [u8]) -> Result<Interface<'a>> {
+/// `file_name` is what dependents load if the library has no soname. `None` if it has no `.dynamic`.
+pub fn interface<'a>(bytes: &'a [u8], file_name: &'a [u8]) -> Result<Option<Interface<'a>>> {
     let header = FileHeader64::<LE>::parse(bytes)?;
     let sections = header.sections(LE, bytes)?;
-    let mut needed = dynamic_strings(&sections, bytes, elf::DT_NEEDED)?;
-    // Imports with a version are left out: they are bound to another library, such as libc, and the
-    // next edit may bring one more. So are the libraries that they come from.
-    if let Some((mut needs, strings)) = sections.gnu_verneed(LE, bytes)? {
-        while let Some((need, _)) = needs.next()? {
-            let file = need.file(LE, sections.strings(LE, bytes, strings)?)?;
-            needed.retain(|name| *name != file);
-        }
-    }
-    Ok(Interface {
+    let Some((entries, strings)) = sections.dynamic(LE, bytes)? else { return Ok(None) };
+    let strings = sections.strings(LE, bytes, strings)?;
+    let mut interface = Interface {
         machine: header.e_machine(LE),
         os_abi: header.e_ident().os_abi,
+        abi_version: header.e_ident().abi_version,
         flags: header.e_flags(LE),
-        soname: dynamic_strings(&sections, bytes, elf::DT_SONAME)?.pop().unwrap_or(file_name),
-        needed,
-        versions: versions(&sections, bytes)?,
+        names: Vec::new(),
+        dynamic_flags: Vec::new(),
+        versions: Versions::read(&sections, bytes)?,
         symbols: symbols(&sections, header.program_headers(LE, bytes)?, bytes)?,
-    })
-}
-
-fn dynamic_strings<'a>(sections: &Sections<'a>, bytes: &'a [u8], tag: u32) -> Result<Vec<&'a [u8]>> {
-    let Some((entries, strings)) = sections.dynamic(LE, bytes)? else { return Ok(Vec::new()) };
-    let strings = sections.strings(LE, bytes, strings)?;
-    entries
-        .iter()
-        .filter(|entry| entry.tag32(LE) == Some(tag))
-        .map(|entry| entry.string(LE, strings))
-        .collect()
-}
-
-fn versions<'a>(sections: &Sections<'a>, bytes: &'a [u8]) -> Result<Vec<(u16, &'a [u8])>> {
-    let mut versions = Vec::new();
-    if let Some((mut definitions, strings)) = sections.gnu_verdef(LE, bytes)? {
-        let strings = sections.strings(LE, bytes, strings)?;
-        while let Some((definition, mut names)) = definitions.next()? {
-            if let Some(name) = names.next()? {
-                versions.push((definition.vd_flags.get(LE), name.name(LE, strings)?));
+        properties: None,
+        warnings: Vec::new(),
+    };
+    for entry in entries {
+        match entry.tag32(LE) {
+            Some(tag) if NAME_TAGS.contains(&tag) => interface.names.push((tag, entry.string(LE, strings)?)),
+            Some(tag @ (elf::DT_FLAGS | elf::DT_FLAGS_1)) => {
+                interface.dynamic_flags.push((tag, entry.d_val(LE)))
             }
+            _ => {}
         }
     }
-    Ok(versions)
+    if !interface.names.iter().any(|&(tag, _)| tag == elf::DT_SONAME) {
+        interface.names.push((elf::DT_SONAME, file_name));
+    }
+    for section in sections.iter() {
+        let name = sections.section_name(LE, section)?;
+        if name == b".note.gnu.property" {
+            interface.properties = Some(section.data(LE, bytes)?);
+        } else if name.starts_with(b".gnu.warning") {
+            interface.warnings.push((name, section.data(LE, bytes)?));
+        }
+    }
+    Ok(Some(interface))
 }
 
 fn symbols<'a>(
@@ -72,40 +71,51 @@ fn symbols<'a>(
     let versions = sections.gnu_versym(LE, bytes)?.map_or(&[][..], |(versions, _)| versions);
     let mut symbols = Vec::new();
     for (index, symbol) in table.enumerate().filter(|(_, symbol)| !symbol.is_local()) {
-        let version = versions.get(index.0).map_or(elf::VER_NDX_GLOBAL, |version| version.0.get(LE));
+        let is_function = matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC);
         let definition = match table.symbol_section(LE, symbol, index)? {
-            Some(section) => definition(symbol, sections.section(section)?, segments),
-            None if !symbol.is_undefined(LE) => Definition::Absolute(symbol.st_value(LE)),
-            None if version > elf::VER_NDX_GLOBAL => continue,
-            None => Definition::Undefined,
+            None => Definition::Sectionless { index: symbol.st_shndx(LE), value: symbol.st_value(LE) },
+            Some(_) if is_function => Definition::Function,
+            Some(section) => data(symbol, section.0, sections.section(section)?, segments),
         };
-        let (name, info, other) = (table.symbol_name(LE, symbol)?, symbol.st_info(), symbol.st_other());
-        if name == START_FILES_IMPORT && symbol.is_undefined(LE) {
-            continue;
-        }
-        symbols.push(Symbol { name, version: version.max(elf::VER_NDX_GLOBAL), info, other, definition });
+        symbols.push(Symbol {
+            name: table.symbol_name(LE, symbol)?,
+            version: versions.get(index.0).map_or(elf::VER_NDX_GLOBAL, |version| version.0.get(LE)),
+            info: symbol.st_info(),
+            other: symbol.st_other(),
+            size: if is_function { 0 } else { symbol.st_size(LE) },
+            definition,
+        });
     }
-    symbols.sort_by_key(|symbol| (symbol.name, symbol.version));
     Ok(symbols)
 }
 
-fn definition(
+fn data(
     symbol: &Sym64<LE>,
+    section_index: usize,
     section: &SectionHeader64<LE>,
     segments: &[ProgramHeader64<LE>],
 ) -> Definition {
-    let has = |flag: u32| section.sh_flags(LE) & u64::from(flag) != 0;
     let address = symbol.st_value(LE);
-    let is_relro = |segment: &ProgramHeader64<LE>| {
-        segment.p_type(LE) == elf::PT_GNU_RELRO
-            && address.checked_sub(segment.p_vaddr(LE)).is_some_and(|offset| offset < segment.p_memsz(LE))
+    let place = (section_index, address);
+    if symbol.st_type() == elf::STT_TLS {
+        // Nothing copies it, so its alignment is of no use.
+        return Definition::Data { area: Area::ThreadLocal, place, alignment: 1 };
+    }
+    let protects = |segment: &ProgramHeader64<LE>| {
+        matches!(segment.p_type(LE), elf::PT_LOAD | elf::PT_GNU_RELRO)
+            && segment.p_flags(LE) & elf::PF_W == 0
+            && address.wrapping_sub(segment.p_vaddr(LE)) < segment.p_memsz(LE)
     };
-    let area = match symbol.st_type() {
-        elf::STT_FUNC | elf::STT_GNU_IFUNC => return Definition::Code,
-        elf::STT_TLS => Area::ThreadLocal,
-        _ if has(elf::SHF_WRITE) && !segments.iter().any(is_relro) => Area::Writable,
-        _ => Area::ReadOnly,
+    let is_in_code = section.sh_flags(LE) & u64::from(elf::SHF_EXECINSTR) != 0;
+    // A label in code gets a PLT entry, as a function does.
+    let area = if is_in_code && symbol.st_type() == elf::STT_NOTYPE {
+        Area::Code
+    } else if segments.iter().any(protects) {
+        Area::ReadOnly
+    } else {
+        Area::Writable
     };
+    // Every linker takes a copy's alignment to be the most that the address and the section allow.
     let alignment = 1 << (address | section.sh_addralign(LE).max(1)).trailing_zeros();
-    Definition::Data { area, address, size: symbol.st_size(LE), alignment: LEAST_ALIGNMENT.max(alignment) }
+    Definition::Data { area, place, alignment }
 }

@@ -1,16 +1,16 @@
 //! Writes an interface as a shared library whose code and data take no room in the file.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
-use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, SectionIndex, Sym, Verdef, Writer};
+use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, SectionIndex, Sym, Writer};
 use object::write::{Result, StringId};
 use object::{Endianness, elf};
 
+use super::layout::Layout;
 use super::{Area, Definition, Interface};
 
 const PAGE: u64 = 0x10000;
-/// The distance between areas, and from the tables to the first. No library is that large.
-const AREA_SPAN: u64 = 1 << 40;
+const WORD: usize = 8;
 
 /// Each area with its section's name and flags, and its segment's flags.
 const AREAS: [(Area, &str, u32, u32); 4] = [
@@ -20,213 +20,228 @@ const AREAS: [(Area, &str, u32, u32); 4] = [
     (Area::ThreadLocal, ".tbss", elf::SHF_WRITE | elf::SHF_TLS, elf::PF_W),
 ];
 
-/// Made-up places for the variables, given in the order of their names.
-struct Layout {
-    /// By the real address, which aliases share.
-    offsets: BTreeMap<(Area, u64), u64>,
-    sizes: [u64; AREAS.len()],
-    alignments: [u64; AREAS.len()],
+/// A section that is repeated from the library.
+struct Verbatim<'a> {
+    name: StringId,
+    bytes: &'a [u8],
+    is_note: bool,
+    offset: u64,
 }
 
-impl Layout {
-    fn new(interface: &Interface) -> Self {
-        let mut layout = Self { offsets: BTreeMap::new(), sizes: [1; _], alignments: [1; _] };
-        for symbol in &interface.symbols {
-            let Definition::Data { area, address, size, alignment } = symbol.definition else { continue };
-            let (end, strictest) = (&mut layout.sizes[area as usize], &mut layout.alignments[area as usize]);
-            let offset = *layout.offsets.entry((area, address)).or_insert(end.next_multiple_of(alignment));
-            *end = (*end).max(offset.saturating_add(size.max(1)));
-            *strictest = alignment.max(*strictest);
-        }
-        layout
-    }
-
-    fn start(area: Area) -> u64 {
-        (area as u64 + 1) * AREA_SPAN
-    }
-
-    /// The area, value and size of a symbol.
-    fn place(&self, definition: Definition) -> (Option<Area>, u64, u64) {
-        match definition {
-            Definition::Undefined => (None, 0, 0),
-            Definition::Absolute(value) => (None, value, 0),
-            Definition::Code => (Some(Area::Code), Self::start(Area::Code), 0),
-            Definition::Data { area, address, size, .. } => {
-                let start = if area == Area::ThreadLocal { 0 } else { Self::start(area) };
-                (Some(area), start + self.offsets[&(area, address)], size)
-            }
-        }
-    }
+struct Stub<'a> {
+    interface: &'a Interface<'a>,
+    layout: &'a Layout,
+    out: Writer<'a>,
+    /// The sections of `AREAS`.
+    areas: Vec<(StringId, SectionIndex)>,
+    verbatim: Vec<Verbatim<'a>>,
+    /// The entries of `.dynamic` that hold no name.
+    numbers: Vec<(u32, u64)>,
+    dynamic: Range<u64>,
+    /// Where the first segment ends.
+    loaded_size: u64,
 }
 
-pub fn stub(interface: &Interface) -> Result<Vec<u8>> {
-    let layout = Layout::new(interface);
-    let has_versions = !interface.versions.is_empty();
+pub fn stub(interface: &Interface, layout: &Layout) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut out = Writer::new(Endianness::Little, true, &mut bytes);
-
-    out.reserve_null_section_index();
-    out.reserve_dynsym_section_index();
-    out.reserve_dynstr_section_index();
-    if has_versions {
-        out.reserve_gnu_versym_section_index();
-        out.reserve_gnu_verdef_section_index();
-    }
-    out.reserve_dynamic_section_index();
-    let sections =
-        AREAS.map(|(_, name, ..)| (out.add_section_name(name.as_bytes()), out.reserve_section_index()));
-    out.reserve_shstrtab_section_index();
-
-    let needed = interface.needed.iter().map(|&name| (elf::DT_NEEDED, name));
-    let dynamic = needed.chain([(elf::DT_SONAME, interface.soname)]);
-    let dynamic: Vec<_> = dynamic.map(|(tag, name)| (tag, out.add_dynamic_string(name))).collect();
-    let versions: Vec<_> =
-        interface.versions.iter().map(|&(flags, name)| (flags, out.add_dynamic_string(name))).collect();
-    let names: Vec<_> = interface.symbols.iter().map(|symbol| out.add_dynamic_string(symbol.name)).collect();
-    out.reserve_null_dynamic_symbol_index();
-    for _ in &names {
-        out.reserve_dynamic_symbol_index();
-    }
-
-    out.reserve_file_header();
-    out.reserve_program_headers(2 + AREAS.len() as u32);
-    let symbols_at = out.reserve_dynsym() as u64;
-    let strings_at = out.reserve_dynstr() as u64;
-    let version_tables_at = has_versions.then(|| {
-        (out.reserve_gnu_versym() as u64, out.reserve_gnu_verdef(versions.len(), versions.len()) as u64)
-    });
-    let mut numbers = vec![
-        (elf::DT_SYMTAB, symbols_at),
-        (elf::DT_SYMENT, size_of::<elf::Sym64<Endianness>>() as u64),
-        (elf::DT_STRTAB, strings_at),
-        (elf::DT_STRSZ, out.dynstr_len() as u64),
-    ];
-    if let Some((versym, verdef)) = version_tables_at {
-        numbers.extend([
-            (elf::DT_VERSYM, versym),
-            (elf::DT_VERDEF, verdef),
-            (elf::DT_VERDEFNUM, versions.len() as u64),
-        ]);
-    }
-    numbers.push((elf::DT_NULL, 0));
-    let dynamic_at = out.reserve_dynamic(dynamic.len() + numbers.len()) as u64;
-    let tables_end = out.reserved_len() as u64;
-    out.reserve_shstrtab();
-    out.reserve_section_headers();
-
-    write_headers(&mut out, interface, &layout, dynamic_at, tables_end)?;
-    write_symbols(&mut out, interface, &layout, &names, &sections.map(|(_, index)| index));
-    out.write_dynstr();
-    if has_versions {
-        write_versions(&mut out, interface, &versions);
-    }
-    out.write_align_dynamic();
-    dynamic.iter().for_each(|&(tag, name)| out.write_dynamic_string(tag, name));
-    numbers.iter().for_each(|&(tag, value)| out.write_dynamic(tag, value));
-    out.write_shstrtab();
-
-    out.write_null_section_header();
-    out.write_dynsym_section_header(symbols_at, 1);
-    out.write_dynstr_section_header(strings_at);
-    if let Some((versym, verdef)) = version_tables_at {
-        out.write_gnu_versym_section_header(versym);
-        out.write_gnu_verdef_section_header(verdef);
-    }
-    out.write_dynamic_section_header(dynamic_at);
-    write_area_sections(&mut out, &layout, &sections.map(|(name, _)| name));
-    out.write_shstrtab_section_header();
+    let mut stub = Stub {
+        interface,
+        layout,
+        out: Writer::new(Endianness::Little, true, &mut bytes),
+        areas: Vec::new(),
+        verbatim: Vec::new(),
+        numbers: interface.dynamic_flags.clone(),
+        dynamic: 0..0,
+        loaded_size: 0,
+    };
+    stub.reserve_names();
+    stub.reserve_room();
+    stub.write_file_header()?;
+    stub.write_program_headers();
+    stub.write_contents();
+    stub.write_section_headers();
     Ok(bytes)
 }
 
-fn write_headers(
-    out: &mut Writer,
-    interface: &Interface,
-    layout: &Layout,
-    dynamic_at: u64,
-    end: u64,
-) -> Result<()> {
-    let Interface { os_abi, machine: e_machine, flags: e_flags, .. } = *interface;
-    out.write_file_header(&FileHeader {
-        os_abi,
-        abi_version: 0,
-        e_type: elf::ET_DYN,
-        e_machine,
-        e_entry: 0,
-        e_flags,
-    })?;
-    out.write_align_program_headers();
-    let in_file = |p_type, start: u64, p_align| ProgramHeader {
-        p_type,
-        p_flags: elf::PF_R,
-        p_offset: start,
-        p_vaddr: start,
-        p_paddr: start,
-        p_filesz: end - start,
-        p_memsz: end - start,
-        p_align,
-    };
-    out.write_program_header(&in_file(elf::PT_LOAD, 0, PAGE));
-    for (area, _, _, flags) in AREAS {
-        out.write_program_header(&ProgramHeader {
-            p_type: if area == Area::ThreadLocal { elf::PT_TLS } else { elf::PT_LOAD },
-            p_flags: elf::PF_R | flags,
-            p_offset: 0,
-            p_vaddr: Layout::start(area),
-            p_paddr: Layout::start(area),
-            p_filesz: 0,
-            p_memsz: layout.sizes[area as usize],
-            p_align: PAGE,
-        });
-    }
-    out.write_program_header(&in_file(elf::PT_DYNAMIC, dynamic_at, 8));
-    Ok(())
-}
+impl<'a> Stub<'a> {
+    fn reserve_names(&mut self) {
+        let interface = self.interface;
+        self.out.reserve_null_section_index();
+        self.out.reserve_dynsym_section_index();
+        self.out.reserve_dynstr_section_index();
+        interface.versions.reserve_sections(&mut self.out);
+        self.out.reserve_dynamic_section_index();
+        for (_, name, ..) in AREAS {
+            self.areas.push((self.out.add_section_name(name.as_bytes()), self.out.reserve_section_index()));
+        }
+        if let Some(properties) = interface.properties {
+            self.repeat(b".note.gnu.property", properties, true);
+        }
+        for &(name, text) in &interface.warnings {
+            self.repeat(name, text, false);
+        }
+        self.out.reserve_shstrtab_section_index();
 
-fn write_symbols(
-    out: &mut Writer,
-    interface: &Interface,
-    layout: &Layout,
-    names: &[StringId],
-    sections: &[SectionIndex],
-) {
-    out.write_null_dynamic_symbol();
-    for (symbol, &name) in interface.symbols.iter().zip(names) {
-        let (area, st_value, st_size) = layout.place(symbol.definition);
-        let is_absolute = matches!(symbol.definition, Definition::Absolute(_));
-        out.write_dynamic_symbol(&Sym {
-            name: Some(name),
-            section: area.map(|area| sections[area as usize]),
-            st_info: symbol.info,
-            st_other: symbol.other,
-            st_shndx: if is_absolute { elf::SHN_ABS } else { elf::SHN_UNDEF },
-            st_value,
-            st_size,
-        });
+        for &(_, name) in &interface.names {
+            self.out.add_dynamic_string(name);
+        }
+        self.out.reserve_null_dynamic_symbol_index();
+        for symbol in &interface.symbols {
+            self.out.add_dynamic_string(symbol.name);
+            self.out.reserve_dynamic_symbol_index();
+        }
     }
-}
 
-fn write_versions(out: &mut Writer, interface: &Interface, versions: &[(u16, StringId)]) {
-    out.write_null_gnu_versym();
-    interface.symbols.iter().for_each(|symbol| out.write_gnu_versym(symbol.version));
-    out.write_align_gnu_verdef();
-    for (&(flags, name), index) in versions.iter().zip(1..) {
-        out.write_gnu_verdef(&Verdef { version: elf::VER_DEF_CURRENT, flags, index, aux_count: 1, name });
+    fn repeat(&mut self, name: &'a [u8], bytes: &'a [u8], is_note: bool) {
+        self.out.reserve_section_index();
+        self.verbatim.push(Verbatim { name: self.out.add_section_name(name), bytes, is_note, offset: 0 });
     }
-}
 
-fn write_area_sections(out: &mut Writer, layout: &Layout, names: &[StringId]) {
-    for ((area, _, flags, _), &name) in AREAS.into_iter().zip(names) {
-        out.write_section_header(&SectionHeader {
-            name: Some(name),
-            sh_type: elf::SHT_NOBITS,
-            sh_flags: (elf::SHF_ALLOC | flags).into(),
-            sh_addr: Layout::start(area),
-            sh_offset: 0,
-            sh_size: layout.sizes[area as usize],
-            sh_link: 0,
-            sh_info: 0,
-            sh_addralign: layout.alignments[area as usize],
-            sh_entsize: 0,
-        });
+    fn reserve_room(&mut self) {
+        let (interface, out) = (self.interface, &mut self.out);
+        let note_segments = if interface.properties.is_some() { 2 } else { 0 };
+        out.reserve_file_header();
+        out.reserve_program_headers(2 + AREAS.len() as u32 + note_segments);
+
+        self.numbers.push((elf::DT_SYMTAB, out.reserve_dynsym() as u64));
+        self.numbers.push((elf::DT_SYMENT, size_of::<elf::Sym64<Endianness>>() as u64));
+        self.numbers.push((elf::DT_STRTAB, out.reserve_dynstr() as u64));
+        self.numbers.push((elf::DT_STRSZ, out.dynstr_len() as u64));
+        self.numbers.extend(interface.versions.reserve(out));
+        self.numbers.push((elf::DT_NULL, 0));
+        self.dynamic.start = out.reserve_dynamic(interface.names.len() + self.numbers.len()) as u64;
+        self.dynamic.end = out.reserved_len() as u64;
+
+        for section in &mut self.verbatim {
+            section.offset = out.reserve(section.bytes.len(), WORD) as u64;
+        }
+        self.loaded_size = out.reserved_len() as u64;
+        out.reserve_shstrtab();
+        out.reserve_section_headers();
+    }
+
+    fn write_file_header(&mut self) -> Result<()> {
+        self.out.write_file_header(&FileHeader {
+            os_abi: self.interface.os_abi,
+            abi_version: self.interface.abi_version,
+            e_type: elf::ET_DYN,
+            e_machine: self.interface.machine,
+            e_entry: 0,
+            e_flags: self.interface.flags,
+        })
+    }
+
+    fn write_program_headers(&mut self) {
+        let in_file = |p_type, range: Range<u64>, p_align| ProgramHeader {
+            p_type,
+            p_flags: elf::PF_R,
+            p_offset: range.start,
+            p_vaddr: range.start,
+            p_paddr: range.start,
+            p_filesz: range.end - range.start,
+            p_memsz: range.end - range.start,
+            p_align,
+        };
+        self.out.write_align_program_headers();
+        self.out.write_program_header(&in_file(elf::PT_LOAD, 0..self.loaded_size, PAGE));
+        for (area, _, _, flags) in AREAS {
+            self.out.write_program_header(&ProgramHeader {
+                p_type: if area == Area::ThreadLocal { elf::PT_TLS } else { elf::PT_LOAD },
+                p_flags: elf::PF_R | flags,
+                p_offset: 0,
+                p_vaddr: Layout::start(area),
+                p_paddr: Layout::start(area),
+                p_filesz: 0,
+                p_memsz: self.layout.extent(area).size,
+                p_align: PAGE,
+            });
+        }
+        self.out.write_program_header(&in_file(elf::PT_DYNAMIC, self.dynamic.clone(), WORD as u64));
+        for note in self.verbatim.iter().filter(|section| section.is_note) {
+            let range = note.offset..note.offset + note.bytes.len() as u64;
+            self.out.write_program_header(&in_file(elf::PT_NOTE, range.clone(), WORD as u64));
+            self.out.write_program_header(&in_file(elf::PT_GNU_PROPERTY, range, WORD as u64));
+        }
+    }
+
+    fn write_contents(&mut self) {
+        let (interface, out) = (self.interface, &mut self.out);
+        out.write_null_dynamic_symbol();
+        for symbol in &interface.symbols {
+            let (area, st_value) = self.layout.place(symbol.definition);
+            out.write_dynamic_symbol(&Sym {
+                name: Some(out.get_dynamic_string(symbol.name)),
+                section: area.map(|area| self.areas[area as usize].1),
+                st_info: symbol.info,
+                st_other: symbol.other,
+                st_shndx: match symbol.definition {
+                    Definition::Sectionless { index, .. } => index,
+                    _ => elf::SHN_UNDEF,
+                },
+                st_value,
+                st_size: symbol.size,
+            });
+        }
+        out.write_dynstr();
+        interface.versions.write(out, interface.symbols.iter().map(|symbol| symbol.version));
+
+        out.write_align_dynamic();
+        for &(tag, name) in &interface.names {
+            out.write_dynamic_string(tag, out.get_dynamic_string(name));
+        }
+        for &(tag, value) in &self.numbers {
+            out.write_dynamic(tag, value);
+        }
+        for section in &self.verbatim {
+            out.write_align(WORD);
+            out.write(section.bytes);
+        }
+        out.write_shstrtab();
+    }
+
+    fn write_section_headers(&mut self) {
+        let out = &mut self.out;
+        out.write_null_section_header();
+        for &(tag, address) in &self.numbers {
+            match tag {
+                elf::DT_SYMTAB => out.write_dynsym_section_header(address, 1),
+                elf::DT_STRTAB => out.write_dynstr_section_header(address),
+                elf::DT_VERSYM => out.write_gnu_versym_section_header(address),
+                elf::DT_VERDEF => out.write_gnu_verdef_section_header(address),
+                elf::DT_VERNEED => out.write_gnu_verneed_section_header(address),
+                _ => {}
+            }
+        }
+        out.write_dynamic_section_header(self.dynamic.start);
+        for ((area, _, flags, _), &(name, _)) in AREAS.into_iter().zip(&self.areas) {
+            let extent = self.layout.extent(area);
+            out.write_section_header(&SectionHeader {
+                name: Some(name),
+                sh_type: elf::SHT_NOBITS,
+                sh_flags: (elf::SHF_ALLOC | flags).into(),
+                sh_addr: Layout::start(area),
+                sh_offset: 0,
+                sh_size: extent.size,
+                sh_link: 0,
+                sh_info: 0,
+                sh_addralign: extent.alignment,
+                sh_entsize: 0,
+            });
+        }
+        for section in &self.verbatim {
+            out.write_section_header(&SectionHeader {
+                name: Some(section.name),
+                sh_type: if section.is_note { elf::SHT_NOTE } else { elf::SHT_PROGBITS },
+                sh_flags: if section.is_note { elf::SHF_ALLOC.into() } else { 0 },
+                sh_addr: if section.is_note { section.offset } else { 0 },
+                sh_offset: section.offset,
+                sh_size: section.bytes.len() as u64,
+                sh_link: 0,
+                sh_info: 0,
+                sh_addralign: WORD as u64,
+                sh_entsize: 0,
+            });
+        }
+        out.write_shstrtab_section_header();
     }
 }

@@ -39,7 +39,7 @@ struct Explanation<'a> {
 
 pub fn run(Arguments { replay, symbol, limit, json }: &Arguments) -> Result<ExitCode> {
     let mut progress = Progress::new(3);
-    let linked = replay.open()?.faithful_link(&mut progress)?;
+    let (linked, _) = replay.open()?.faithful_link(&mut progress)?;
     progress.step("searching");
     let (symbols, matches) = facts::stories(linked, symbol, if *limit == 0 { usize::MAX } else { *limit })?;
     drop(progress);

@@ -5,6 +5,7 @@ mod diff;
 mod explain;
 mod interface;
 mod manual;
+mod mistakes;
 mod profile;
 mod progress;
 mod replay;
@@ -17,7 +18,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::diag::{self, Error, Result};
 use crate::input::{self, Files};
@@ -56,8 +57,34 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         (b"held-cc", _) => cc::run(rest),
         // This compares strings and builds no parser, so a link pays nothing for clap.
         (_, Some(first)) if first.to_str().is_ok_and(Command::has_subcommand) => subcommand(args),
+        (_, Some(first)) if is_meant_as_a_command(first) => unknown_command(program, first, &rest[1..]),
         _ => link(rest),
     }
+}
+
+/// Whether the first argument is a plain word that names no file, so that a link could only fail.
+fn is_meant_as_a_command(word: &BString) -> bool {
+    !word.is_empty() && word.iter().all(u8::is_ascii_alphabetic) && !text::as_path(word).exists()
+}
+
+fn unknown_command(program: &BString, word: &BString, rest: &[BString]) -> ExitCode {
+    if word == "help" {
+        return match rest.first() {
+            Some(topic) if topic.to_str().is_ok_and(Command::has_subcommand) => {
+                subcommand(vec![program.clone(), topic.clone(), "--help".into()])
+            }
+            _ => link(&["--help".into()]),
+        };
+    }
+    let parser = Command::command();
+    let mut commands: Vec<&str> = parser.get_subcommands().map(clap::Command::get_name).collect();
+    commands.push("help");
+    let cure = match mistakes::intended_command(&word.to_str_lossy(), &commands) {
+        Some(command) => format!("did you mean `held {command}`?"),
+        None if word == "version" => "did you mean `held --version`?".into(),
+        None => "`held help` lists the commands".into(),
+    };
+    fail(&Error::Usage(format!("{word} is neither a file nor a command; {cure}")), ExitCode::FAILURE)
 }
 
 fn link(args: &[BString]) -> ExitCode {

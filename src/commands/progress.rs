@@ -22,12 +22,17 @@ impl Progress {
             sys::eprint(&format!("{CLEAR_LINE}[{}/{}] {doing}...\r", self.begun, self.steps));
         }
     }
+
+    /// Makes way for a message.
+    pub fn clear(&self) {
+        if self.visible {
+            sys::eprint(CLEAR_LINE);
+        }
+    }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if self.visible {
-            sys::eprint(CLEAR_LINE);
-        }
+        self.clear();
     }
 }

@@ -9,11 +9,12 @@ use std::num::NonZeroUsize;
 use serde::Serialize;
 
 use super::progress::Progress;
+use super::{mistakes, show};
 use crate::config::{self, InputOptions, ReportOptions};
 use crate::diag::{Error, Reporter, Result, Style};
 use crate::elf::{self, Destination, Linked};
 use crate::input::{COMMAND_LINE, Files};
-use crate::provenance::{self, InputDigest, Manifest};
+use crate::provenance::{self, InputDigest, Manifest, OutputDigest};
 use crate::text::{self, BString};
 use crate::{par, sys};
 
@@ -54,7 +55,7 @@ pub struct FileState {
 
 impl Arguments {
     pub fn open(&self) -> Result<Replay<'_>> {
-        let manifest = Manifest::parse(&self.manifest, super::read_text(&self.manifest)?)?;
+        let manifest = mistakes::manifest(&self.manifest, super::read(&self.manifest)?)?;
         Ok(Replay { arguments: self, manifest })
     }
 }
@@ -130,27 +131,61 @@ impl Replay<'_> {
         })
     }
 
-    /// The recorded link itself: an answer about any other would mislead.
-    pub fn faithful_link(&self, progress: &mut Progress) -> Result<Linked<'static>> {
-        let refuse = |files: Vec<FileState>| {
-            let describe = |FileState { path, state }| {
-                Error::bad_file(
-                    &self.arguments.manifest,
-                    format_args!("input {path}: {state}, so the link cannot be replayed"),
-                )
-            };
-            Error::any(files.into_iter().filter(|file| file.state != State::Same).map(describe).collect())
-        };
+    /// Links the recorded inputs, and gives the output's bytes too. An answer about any other link would
+    /// mislead, so other inputs are an error, and another output gets a warning.
+    pub fn faithful_link(&self, progress: &mut Progress) -> Result<(Linked<'static>, sys::Bytes)> {
         progress.step("checking the inputs");
-        refuse(states_of(&self.manifest.inputs[self.argument_files()..])?)?;
+        self.refuse(states_of(&self.manifest.inputs[self.argument_files()..])?)?;
         progress.step("replaying the link");
         let (linked, unlisted) = self.link()?;
-        refuse(unlisted).map(|()| linked)
+        self.refuse(unlisted)?;
+        let image = image_of(linked)?;
+        if let Some(doubt) = self.doubt(image)? {
+            progress.clear();
+            Reporter::default().warn(show::inert(&format!("{}: {doubt}", self.arguments.manifest)));
+        }
+        Ok((linked, image))
+    }
+
+    /// Fails if any of `files` is not as recorded.
+    fn refuse(&self, files: Vec<FileState>) -> Result<()> {
+        let mut errors = Vec::new();
+        let mut cures = par::Set::default();
+        for file in &files {
+            let Some(cure) = file.cure() else { continue };
+            let mut cause = format!("input {}: {}, so the link cannot be replayed", file.path, file.state);
+            if cures.insert(cure) {
+                cause += &format!("\n>>> {cure}");
+            }
+            errors.push(Error::bad_file(&self.arguments.manifest, cause));
+        }
+        Error::any(errors)
+    }
+
+    /// How the replay that made `image` is not the recorded link.
+    fn doubt(&self, image: &[u8]) -> Result<Option<String>> {
+        const VERSION: &str = env!("CARGO_PKG_VERSION");
+        let Manifest { held, output: recorded, .. } = &self.manifest;
+        let mut doubts = Vec::new();
+        if held != VERSION {
+            doubts.push(format!("the manifest is from held {held}, and this is {VERSION}"));
+        }
+        if provenance::sha256(image) != recorded.sha256 {
+            let made = OutputDigest::new(&recorded.path, image)?;
+            let sections = made.sections_unlike(recorded);
+            let place =
+                if sections.is_empty() { String::new() } else { format!(" in {}", show::list(&sections)) };
+            doubts.push(format!(
+                "the replay differs from the recorded {}{place}, and what follows describes the replay",
+                recorded.path
+            ));
+        }
+        Ok((!doubts.is_empty()).then(|| doubts.join("; ")))
     }
 }
 
 /// The output's bytes.
-pub fn image_of(linked: Linked) -> Result<sys::Bytes> {
+fn image_of(linked: Linked) -> Result<sys::Bytes> {
     elf::write(linked, Destination::Memory)?.main.contents()
 }
 
@@ -167,6 +202,16 @@ impl FileState {
             Some(_) => State::Changed,
         };
         Ok(Self { path: path.into(), state })
+    }
+
+    /// What to do about an input that stands in the way of a replay.
+    pub fn cure(&self) -> Option<&'static str> {
+        match self.state {
+            State::Same | State::Unneeded => None,
+            State::Missing => Some(mistakes::cure_for_missing(&self.path)),
+            State::Changed => Some("restore it, or link again with --manifest"),
+            State::Unlisted => Some("a search now finds it first; remove it, or link again with --manifest"),
+        }
     }
 }
 

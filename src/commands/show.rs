@@ -17,7 +17,7 @@ pub fn json(value: &impl Serialize) -> String {
 }
 
 /// Names come from other people's files, and must not drive the terminal.
-fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 

@@ -9,6 +9,7 @@ use super::progress::Progress;
 use super::replay::{self, FileState, Replay, State};
 use super::show;
 use crate::diag::Result;
+use crate::par;
 use crate::provenance::OutputDigest;
 
 /// The same on every machine, and more than one even where there is one core.
@@ -83,7 +84,13 @@ fn verify<'a>(replay: &'a Replay) -> Result<Verdict<'a>> {
 
 impl fmt::Display for Verdict<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.inputs.iter().try_for_each(|input| writeln!(f, "input {}: {}", input.path, input.state))?;
+        let mut cures = par::Set::default();
+        for input in &self.inputs {
+            writeln!(f, "input {}: {}", input.path, input.state)?;
+            if let Some(cure) = input.cure().filter(|&cure| cures.insert(cure)) {
+                writeln!(f, "  cure: {cure}")?;
+            }
+        }
         for Relink { threads, state, sections } in &self.links {
             let place =
                 if sections.is_empty() { String::new() } else { format!(" in {}", show::list(sections)) };

@@ -249,3 +249,26 @@ fn damaged_binaries_never_crash_it() {
         }
     });
 }
+
+#[test]
+fn a_symbol_without_a_size_has_neither_shrunk_nor_gone() {
+    each_target(|t| {
+        let link = |output: &str, instruction: &str, directives: &str| {
+            let code = format!(".globl _start; _start: {instruction}; ret; {directives}");
+            t.gcc("a.s", &format!(".data; x: .quad 1; .text; {code}"));
+            t.ld(&format!("a.o -o {output}"));
+        };
+        let typed = ".type _start,@function";
+        link("sized", "nop", &format!("{typed}; .size _start,.-_start; .size x,8"));
+        link("typed", "nop", typed);
+        link("bare", "nop", "");
+        link("edited", "ret", typed);
+        for (files, side) in [("sized typed", "A"), ("typed sized", "B"), ("sized bare", "A")] {
+            let expected =
+                ["function: _start", "data: x"].map(|symbol| format!("{symbol} has a size only in {side}"));
+            assert_eq!(causes(t, files), expected);
+        }
+        assert_eq!(causes(t, "typed bare"), ["function: _start has a type only in A"]);
+        causes(t, "sized edited")[0].says("_start differs at byte 0");
+    });
+}

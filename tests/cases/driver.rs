@@ -217,3 +217,17 @@ fn mistakes_are_named() {
         t.held("cc --help").succeeds().says("--driver-mode=g++");
     });
 }
+
+#[test]
+fn a_sysroot_leaves_out_the_compilers_run_paths_unless_they_are_asked_for() {
+    x86_64(|t| {
+        t.write("specs", "*link:\n+ -rpath /one/lib --rpath=/two/lib -R/three/lib -rpath $ORIGIN/lib\n\n");
+        t.gcc("main.c", HELLO);
+        let made = t.held("sysroot --cc=gcc --cc-flag=-specs=specs --cc-flag=-Wl,-rpath,/two/lib root");
+        made.stderr.says("warning").says("-rpath /one/lib").says("-rpath /three/lib").omits("/two/lib");
+        made.succeeds();
+        held_cc(t, "main.o");
+        let run_paths = t.open("a.out").dynamic_strings(elf::DT_RUNPATH).concat();
+        run_paths.says("/two/lib").says("$ORIGIN/lib").omits("/one/lib").omits("/three/lib");
+    });
+}

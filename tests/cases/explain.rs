@@ -214,3 +214,72 @@ fn no_answer_is_given_about_other_inputs() {
         }
     });
 }
+
+#[test]
+fn a_replay_that_is_not_the_recorded_link_gets_a_warning() {
+    x86_64(|t| {
+        t.start(&[]);
+        let warnings = || {
+            let outcomes = ["explain m.toml _start", "report m.toml"].map(|command| t.held(command));
+            assert_eq!(outcomes[0].stderr, outcomes[1].stderr);
+            assert!(outcomes.iter().all(|outcome| outcome.code == Some(0) && !outcome.stdout.is_empty()));
+            outcomes[0].stderr.clone()
+        };
+        t.ld("start.o --manifest=m.toml");
+        assert_eq!(warnings(), "");
+        let recorded = t.text("m.toml");
+
+        t.write("m.toml", recorded.replace(env!("CARGO_PKG_VERSION"), "0.1.0"));
+        warnings().says("warning: m.toml: the manifest is from held 0.1.0").omits("differs");
+
+        t.write("m.toml", recorded.replace("arguments = [", "arguments = [\"--build-id\", "));
+        warnings().says("the replay differs from the recorded a.out in").says(".note.gnu.build-id");
+    });
+}
+
+#[test]
+fn a_missing_input_comes_with_the_way_to_keep_it() {
+    x86_64(|t| {
+        let all_say = |cure: &str| {
+            for command in ["explain m.toml main", "report m.toml", "verify m.toml"] {
+                assert_eq!(t.held(command).messages().matches(cure).count(), 1, "{command}: {cure}");
+            }
+        };
+        t.write("main.c", "int main() {}");
+        for compiler in ["gcc -B$(dirname $LD)", "clang-19 --ld-path=$LD"] {
+            t.sh(&format!("{compiler} main.c -Wl,--manifest=m.toml"));
+            all_say("compile with -c first");
+        }
+
+        t.write("main.rs", "fn main() {}");
+        let rustc = "rustc main.rs -Clinker-features=-lld -Clink-arg=-B$(dirname $LD) -Clink-arg=-Wl,--manifest=m.toml";
+        t.sh(&format!("{rustc} -Cprefer-dynamic"));
+        all_say("-Csave-temps");
+        t.sh(&format!("{rustc} -Cprefer-dynamic -Csave-temps"));
+        t.held("explain m.toml main").succeeds().says("placed");
+
+        t.start(&[]);
+        t.ld("start.o --manifest=m.toml");
+        t.sh("rm start.o");
+        all_say("the folder where the link ran");
+    });
+}
+
+#[test]
+fn a_binary_is_not_taken_for_a_manifest() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.ld("start.o");
+        t.tool("ar rc lib.a start.o");
+        for (file, what) in [("a.out", "an ELF file"), ("lib.a", "an archive")] {
+            for command in
+                [format!("explain {file} main"), format!("report {file}"), format!("verify {file}")]
+            {
+                t.held(&command)
+                    .fails()
+                    .says(&format!("{file}: {what}, not a manifest"))
+                    .says("--manifest=FILE");
+            }
+        }
+    });
+}

@@ -36,3 +36,21 @@ fn bash_completes_flags_keywords_and_commands() {
         }
     });
 }
+
+#[test]
+fn help_is_a_command_and_a_slip_gets_a_suggestion() {
+    x86_64(|t| {
+        assert_eq!(t.held("help").succeeds(), t.held("--help").succeeds());
+        assert_eq!(t.held("help diff").succeeds(), t.held("diff --help").succeeds());
+        for (slip, meant) in
+            [("expalin", "explain"), ("dif", "diff"), ("hlep", "help"), ("version", "--version")]
+        {
+            t.held(&format!("{slip} m.toml")).fails().says(&format!("did you mean `held {meant}`?"));
+        }
+        t.held("inspect a.out").fails().says("`held help` lists the commands");
+
+        // An input may have any name.
+        t.start(&[]);
+        t.sh("cp start.o help; cp start.o dif; $HELD help -o one; $HELD dif -o two; ./one; ./two");
+    });
+}

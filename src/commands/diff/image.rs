@@ -27,6 +27,8 @@ pub struct Image {
     mapped: Vec<usize>,
     /// Functions and variables, by section and address.
     pub symbols: Vec<Symbol>,
+    /// The names of the defined symbols that give no size, as those of assembly code often do not.
+    pub sizeless: par::Set<Bytes>,
     /// The source files that the symbol table names, in link order.
     pub sources: Vec<Bytes>,
     /// The symbol that the loader puts at each address.
@@ -42,6 +44,7 @@ pub struct Section {
     pub data: Cow<'static, [u8]>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Symbol {
     pub name: Bytes,
     /// The source file of a local symbol.
@@ -122,6 +125,7 @@ impl Image {
             sections,
             mapped,
             symbols,
+            sizeless: sizeless(&file),
             sources,
             slots: slots(&file),
         })
@@ -209,6 +213,12 @@ fn symbols(file: &object::File<'static>, sections: &[Section]) -> object::Result
     }
     par::sort_by_key(&mut symbols, |symbol| (symbol.section, symbol.address, symbol.size));
     Ok((symbols, sources))
+}
+
+fn sizeless(file: &object::File<'static>) -> par::Set<Bytes> {
+    let symbols = file.symbols().chain(file.dynamic_symbols());
+    let sizeless = symbols.filter(|symbol| symbol.size() == 0 && symbol.section_index().is_some());
+    sizeless.filter_map(|symbol| symbol.name_bytes().ok()).collect()
 }
 
 fn slots(file: &object::File<'static>) -> par::Map<u64, Bytes> {

@@ -21,7 +21,7 @@ use super::progress::Progress;
 use super::show;
 use crate::diag::{Error, Result};
 use crate::provenance::Manifest;
-use crate::{input, par};
+use crate::{par, sys};
 
 const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables give them in any order";
 
@@ -99,11 +99,11 @@ fn compare(a: &str, b: &str) -> Result<Findings> {
     }
 }
 
-fn manifest(path: &str, bytes: &[u8]) -> Result<Manifest> {
+fn manifest(path: &str, bytes: sys::Bytes) -> Result<Manifest> {
     if bytes.starts_with(b"!<") {
         return Err(Error::bad_file(path, "an archive; extract its members and compare those"));
     }
-    Manifest::parse(path, input::utf8(path, bytes)?)
+    super::mistakes::manifest(path, bytes)
 }
 
 /// The items of `these` that `those` lacks, in order and once each.

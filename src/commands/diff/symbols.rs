@@ -89,26 +89,48 @@ impl<'a> Symbols<'a> {
         let renamed: Vec<_> = renamed.collect();
         // Aliases, such as a constructor's two names, are one finding.
         pairs.dedup_by_key(|(_, a, b)| (a.section, a.address, a.size, b.address, b.size));
-        let changed = par::map(&pairs, |(_, a, b)| {
-            let how = match b.size.checked_sub(a.size) {
-                Some(0) => format!("differs at byte {}", moves.first_real_difference(a, b)?),
-                Some(gain) => format!("grew by {}, from {} to {}", show::count(gain, "byte"), a.size, b.size),
-                None => format!(
-                    "shrank by {}, from {} to {}",
-                    show::count(a.size - b.size, "byte"),
-                    a.size,
-                    b.size
-                ),
-            };
-            Some(cause(a, &how))
-        });
-        let only_in_a = self.a.symbols.iter().zip(&self.partners).filter(|(_, partner)| partner.is_none());
+        let changed = par::map(&pairs, |(_, a, b)| Some(cause(a, &change(&moves, a, b)?)));
         let mut causes: Vec<_> = changed.into_iter().flatten().collect();
-        causes.extend(only_in_a.map(|(symbol, _)| cause(symbol, "is only in A")));
-        causes.extend(self.only_in_b.iter().map(|&index| cause(&self.b.symbols[index], "is only in B")));
+        for (symbol, partner) in self.a.symbols.iter().zip(&self.partners) {
+            if partner.is_none() {
+                causes.push(unpaired(symbol, self.b, "A"));
+            }
+        }
+        for &index in &self.only_in_b {
+            causes.push(unpaired(&self.b.symbols[index], self.a, "B"));
+        }
         causes.sort_by_key(|cause| cause.kind != "function");
         causes.extend(renamed);
         causes
+    }
+}
+
+/// How a symbol of A differs from its partner, if it does.
+fn change(moves: &Moves, a: &Symbol, b: &Symbol) -> Option<String> {
+    if a.size == b.size {
+        return Some(format!("differs at byte {}", moves.first_real_difference(a, b)?));
+    }
+    if a.size == 0 || b.size == 0 {
+        // Zero means that the size is not known, so the other's has to do for both.
+        let size = a.size.max(b.size);
+        let side = if a.size == 0 { "B" } else { "A" };
+        return Some(match moves.first_real_difference(&Symbol { size, ..*a }, &Symbol { size, ..*b }) {
+            Some(offset) => format!("differs at byte {offset}, and has a size only in {side}"),
+            None => format!("has a size only in {side}"),
+        });
+    }
+    let verb = if b.size > a.size { "grew" } else { "shrank" };
+    Some(format!("{verb} by {}, from {} to {}", show::count(a.size.abs_diff(b.size), "byte"), a.size, b.size))
+}
+
+/// For a symbol of the image called `side` that has no partner in `other`.
+fn unpaired(symbol: &Symbol, other: &Image, side: &str) -> Cause {
+    if !other.sizeless.contains(symbol.name) {
+        cause(symbol, &format!("is only in {side}"))
+    } else if symbol.size == 0 {
+        cause(symbol, &format!("has a type only in {side}"))
+    } else {
+        cause(symbol, &format!("has a size only in {side}"))
     }
 }
 

@@ -36,8 +36,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut progress = Progress::new(4);
     let base =
         arguments.base.as_deref().map(|path| Report::parse(path, super::read_text(path)?)).transpose()?;
-    let linked = arguments.replay.open()?.faithful_link(&mut progress)?;
-    let image = replay::image_of(linked)?;
+    let (linked, image) = arguments.replay.open()?.faithful_link(&mut progress)?;
     progress.step("adding up");
     let mut report =
         Report::new(&linked.output_path().to_string(), image.len() as u64, facts::sizes(linked, image));

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use self::contents::Contents;
 use self::link_line::Probe;
 use crate::config::file::ConfigFile;
-use crate::diag::{Error, Result};
+use crate::diag::{Error, Reporter, Result};
 use crate::sys;
 
 /// Parts of the C library and of the compiler's own that programs ask for by name.
@@ -39,6 +39,12 @@ pub struct Arguments {
 pub fn run(args: &Arguments) -> Result<ExitCode> {
     let probe = Probe { compiler: &args.cc, flags: &args.cc_flag };
     let plain = probe.link_line(&[])?;
+    for folders in &plain.host_run_paths {
+        Reporter::default().warn(format_args!(
+            "leaving out the compiler's -rpath {folders}, which would tie every output to this machine; \
+             --cc-flag=-Wl,-rpath,{folders} keeps it"
+        ));
+    }
     let mut contents = Contents::new(&plain);
     let compiler = survey::describe(&probe, &plain, &mut contents)?;
     for name in USUAL_LIBRARIES {

@@ -4,6 +4,7 @@ mod files;
 mod load;
 mod open;
 mod rules;
+mod thin;
 
 use std::fmt;
 

@@ -3,9 +3,11 @@
 use object::read::archive::ArchiveFile;
 use object::{archive, elf};
 
+use super::thin::{self, ThinMember};
 use super::{FileRead, Files};
 use crate::config::{Machine, Text};
 use crate::diag::{Error, Result};
+use crate::par::Map;
 use crate::sys::Bytes;
 use crate::text::{self, BStr, BString, as_path, join, of_path};
 
@@ -51,20 +53,43 @@ impl Opened {
 
     /// The archive's index is not read: it may be stale or missing, and the members say the same.
     fn list_members(&mut self, files: &Files) -> Result<()> {
-        let path = self.path;
-        let damaged = |error: object::Error| Error::bad_file(path, format_args!("damaged archive: {error}"));
-        for member in ArchiveFile::parse(self.bytes).map_err(damaged)?.members() {
-            let member = member.map_err(damaged)?;
-            let bytes = if member.is_thin() {
-                let member_path = beside(path, member.name());
-                self.reads.push(files.open(member_path.as_ref(), path)?);
-                self.reads[self.reads.len() - 1].bytes
-            } else {
-                member.data(self.bytes).map_err(damaged)?
+        if self.bytes.starts_with(&archive::THIN_MAGIC) {
+            return self.list_thin_members(files);
+        }
+        let members = stored_members(self.path, self.bytes)?;
+        self.members = members.into_iter().map(|member| (member.name, member.bytes)).collect();
+        Ok(())
+    }
+
+    fn list_thin_members(&mut self, files: &Files) -> Result<()> {
+        let members = thin::members(self.bytes).map_err(|cause| damaged(self.path, cause))?;
+        let mut nested: Map<Bytes, Vec<StoredMember>> = Map::default();
+        for ThinMember { path, header_offset } in members {
+            let Some(header_offset) = header_offset else {
+                let bytes = self.read_beside(files, path)?;
+                self.members.push((path, bytes));
+                continue;
             };
-            self.members.push((member.name(), bytes));
+            if !nested.contains_key(path) {
+                let bytes = self.read_beside(files, path)?;
+                nested.insert(path, stored_members(beside(self.path, path).as_ref(), bytes)?);
+            }
+            let stored = &nested[path];
+            let offset = header_offset.saturating_add(size_of::<archive::Header>() as u64);
+            let Ok(index) = stored.binary_search_by_key(&offset, |member| member.offset) else {
+                let cause = format!("{} has no member at offset {header_offset}", BStr::new(path));
+                return Err(damaged(self.path, cause));
+            };
+            self.members.push((stored[index].name, stored[index].bytes));
         }
         Ok(())
+    }
+
+    fn read_beside(&mut self, files: &Files, name: &[u8]) -> Result<Bytes> {
+        let read = files.open(beside(self.path, name).as_ref(), self.path)?;
+        let bytes = read.bytes;
+        self.reads.push(read);
+        Ok(bytes)
     }
 
     /// Whether it holds nothing for another machine, as a library in a multilib folder may.
@@ -75,12 +100,35 @@ impl Opened {
     }
 }
 
+struct StoredMember {
+    name: Bytes,
+    /// Of its bytes in the archive.
+    offset: u64,
+    bytes: Bytes,
+}
+
+fn stored_members(path: &BStr, archive: Bytes) -> Result<Vec<StoredMember>> {
+    let damaged = |error| damaged(path, error);
+    let mut members = Vec::new();
+    for member in ArchiveFile::parse(archive).map_err(damaged)?.members() {
+        let member = member.map_err(damaged)?;
+        let bytes = member.data(archive).map_err(damaged)?;
+        members.push(StoredMember { name: member.name(), offset: member.file_range().0, bytes });
+    }
+    Ok(members)
+}
+
+fn damaged(archive: &BStr, cause: impl std::fmt::Display) -> Error {
+    Error::bad_file(archive, format_args!("damaged archive: {cause}"))
+}
+
 /// `name` as seen from the folder of `file`.
 pub fn beside(file: &[u8], name: &[u8]) -> BString {
     of_path(&as_path(file).with_file_name(as_path(name))).into()
 }
 
 /// Where `-l` and scripts look.
+#[derive(Clone)]
 pub struct Search {
     pub folders: Vec<BString>,
     pub machine: Option<Machine>,

@@ -9,6 +9,8 @@ pub struct InputOptions {
     pub state: InputState,
     pub pushed_states: Vec<InputState>,
     pub open_groups: u32,
+    /// Read last, unless there is a `-T`.
+    pub default_script: Option<Text>,
     pub machine: Option<Machine>,
     pub search_folders: Vec<Text>,
     pub sysroot: Option<Text>,

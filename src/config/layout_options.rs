@@ -17,6 +17,7 @@ pub struct LayoutOptions {
     pub unique_patterns: Vec<Text>,
     pub orphans: Orphans,
     pub sort_sections: Option<SortSections>,
+    pub no_check_sections: bool,
     pub stack: Stack,
     pub stack_size: u64,
 }

@@ -154,8 +154,14 @@ pub enum Discard {
     All,
 }
 
+/// A format and its level.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Compression {
-    Zlib,
-    Zstd,
+    Zlib(u8),
+    Zstd(u8),
+}
+
+impl Compression {
+    pub const ZLIB: Self = Self::Zlib(2);
+    pub const ZSTD: Self = Self::Zstd(3);
 }

@@ -7,7 +7,7 @@ use super::synth::Tables;
 use super::unwind::{Frames, KeptFrames};
 use super::{Linked, Program, layout, lto, relocatable, report};
 use crate::config::Config;
-use crate::diag::{Reporter, Result};
+use crate::diag::{Error, Reporter, Result};
 use crate::input::{self, Files};
 
 /// Decides every byte of the output, and writes none.
@@ -23,7 +23,9 @@ pub fn link(config: &'static Config, door: &mut Files, reporter: &Reporter) -> R
     info_span!("check").in_scope(|| report::check_resolution(program, reporter))?;
     let selection = forever(select(program, door, reporter)?);
     let tables = forever(info_span!("tables").in_scope(|| Tables::plan(program, selection, door, reporter))?);
-    let layout = forever(info_span!("layout").in_scope(|| layout::lay_out(program, selection, tables))?);
+    let mut layout = info_span!("layout").in_scope(|| layout::lay_out(program, selection, tables))?;
+    Error::any(std::mem::take(&mut layout.errors))?;
+    let layout = forever(layout);
     let linked = Linked { program, selection, tables, layout };
     report::check_layout(linked, reporter)?;
     Ok(linked)

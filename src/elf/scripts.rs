@@ -3,8 +3,8 @@
 use crate::config::Machine;
 use crate::diag::Result;
 use crate::script::ast::{
-    Assertion, Assignment, Command, Content, Expr, Insert, Location, Name, OutputSection, ProgramHeader,
-    Region, Statement,
+    Assertion, Assignment, Command, Content, Expr, Fill, Insert, Location, Name, OutputSection,
+    ProgramHeader, Region, Statement,
 };
 use crate::script::version::VersionNode;
 use crate::text::ByteSlice;
@@ -104,10 +104,12 @@ impl Scripts {
                 Line::Assert(assertion) => expressions.push(&assertion.condition),
                 Line::Section(section) => {
                     let OutputSection { address, load_address, align, subalign, fill, .. } = section;
-                    expressions.extend([address, load_address, align, subalign, fill].into_iter().flatten());
+                    expressions.extend([address, load_address, align, subalign].into_iter().flatten());
+                    expressions.extend(fill.as_ref().and_then(Fill::expression));
                     expressions.extend(section.contents.iter().filter_map(|content| match content {
                         Content::Assert(assertion) => Some(&assertion.condition),
-                        Content::Data { value, .. } | Content::Fill(value, _) => Some(value),
+                        Content::Data { value, .. } => Some(value),
+                        Content::Fill(fill, _) => fill.expression(),
                         Content::Assign(_) | Content::Inputs(_) => None,
                     }));
                 }

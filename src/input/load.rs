@@ -33,9 +33,17 @@ pub fn load(config: &Config, files: &mut Files) -> Result<Inputs> {
         nesting: Vec::new(),
         scripts: 0,
     };
-    let errors = options.list.iter().filter_map(|spec| loader.add_spec(spec).err());
+    let default_script = default_script(config);
+    let errors = options.list.iter().chain(&default_script).filter_map(|spec| loader.add_spec(spec).err());
     Error::any(errors.collect())?;
     Ok(loader.inputs)
+}
+
+fn default_script(config: &Config) -> Option<InputSpec> {
+    let options = &config.inputs;
+    let path = options.default_script?;
+    let has_script = options.list.iter().any(|spec| matches!(spec.source, Source::Script(_)));
+    (!has_script).then_some(InputSpec { source: Source::Script(path), state: options.state })
 }
 
 /// Reads a version script or a dynamic list, which may also lie in a folder that `-L` names.
@@ -114,7 +122,9 @@ impl Loader<'_> {
         let known = self.opened.swap_remove(&request);
         let mut opened = known.map_or_else(|| request.open(self.config, self.files, &self.search), Ok)?;
         self.nesting.clear();
-        let result = self.add(&mut opened, spec.state, matches!(spec.source, Source::Library(_)));
+        let mut state = spec.state;
+        state.raw_binary &= !matches!(spec.source, Source::Script(_));
+        let result = self.add(&mut opened, state, matches!(spec.source, Source::Library(_)));
         self.opened.insert(request, opened);
         result
     }
@@ -150,7 +160,7 @@ impl Loader<'_> {
         self.archives.insert(archive.path, start..list.len());
     }
 
-    fn add_script(&mut self, script: &Opened, state: InputState) -> Result<()> {
+    fn add_script(&mut self, script: &Opened, mut state: InputState) -> Result<()> {
         let path = script.path;
         if script.bytes.contains(&0) {
             return Err(Error::bad_file(
@@ -159,13 +169,17 @@ impl Loader<'_> {
             ));
         }
         self.enter(path)?;
-        let mut include = |name: &BStr| {
-            let candidates = [vec![name.into()], self.search.in_folders(&[name]), vec![beside(path, name)]];
+        let mut include = |name: &BStr, folders: &[Text]| {
+            let mut search = self.search.clone();
+            if !self.config.inputs.ignore_script_search_folders {
+                search.folders.extend(folders.iter().map(|folder| in_sysroot(self.config, folder)));
+            }
+            let candidates = [vec![name.into()], search.in_folders(&[name]), vec![beside(path, name)]];
             let mut included = self.search.first_of(self.files, &candidates.concat(), name, path)?;
             included.reads.drain(..).for_each(|read| _ = self.files.record(read));
             Ok((included.path, text(included.path, included.bytes)?))
         };
-        for command in script::parse(path, text(path, script.bytes)?, &mut include)? {
+        for command in script::parse_with_search(path, text(path, script.bytes)?, &mut include)? {
             match command {
                 Command::Input(named) | Command::Group(named) => {
                     named.iter().try_for_each(|input| self.add_named(input, path, state))?;
@@ -178,6 +192,12 @@ impl Loader<'_> {
                 }
                 Command::SearchDir(_) if self.config.inputs.ignore_script_search_folders => {}
                 Command::SearchDir(folder) => self.search.folders.push(in_sysroot(self.config, folder)),
+                Command::Target(format, _) if format == "binary" => state.raw_binary = true,
+                Command::Target(format, _) if format == "default" => state.raw_binary = false,
+                Command::Target(..) => {
+                    state.raw_binary = false;
+                    self.inputs.commands.push(command);
+                }
                 other => self.inputs.commands.push(other),
             }
         }

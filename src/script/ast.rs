@@ -141,8 +141,7 @@ pub struct OutputSection {
     pub region: Option<Name>,
     pub load_region: Option<Name>,
     pub program_headers: Vec<Name>,
-    /// Four bytes, most significant first.
-    pub fill: Option<Expr>,
+    pub fill: Option<Fill>,
     /// It shares its addresses with its neighbours on purpose.
     pub in_overlay: bool,
     pub at: Location,
@@ -175,7 +174,22 @@ pub enum Content {
         value: Expr,
         at: Location,
     },
-    Fill(Expr, Location),
+    Fill(Fill, Location),
+}
+
+/// What goes in the gaps of an output section.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fill {
+    /// A bare hexadecimal number stands for as many bytes as it spells.
+    Pattern(Vec<u8>),
+    /// Four bytes, most significant first.
+    Value(Expr),
+}
+
+impl Fill {
+    pub fn expression(&self) -> Option<&Expr> {
+        if let Self::Value(value) = self { Some(value) } else { None }
+    }
 }
 
 /// An input section description, such as `KEEP(*(.init))`.
@@ -304,6 +318,14 @@ pub enum Query {
     Origin,
     Length,
     Defined,
+}
+
+impl Binary {
+    /// Whether the result is 0 or 1.
+    pub fn gives_truth(self) -> bool {
+        use Binary::*;
+        matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual | And | Or)
+    }
 }
 
 impl Expr {

@@ -6,10 +6,19 @@ use super::lexer::{Lexer, Word};
 use super::parser::{Include, Parser};
 use super::version::version_nodes;
 use crate::diag::Result;
-use crate::text::{ByteSlice, Text};
+use crate::text::{BStr, ByteSlice, Text};
 
 /// Reads a linker script. `include` finds the file of an `INCLUDE`, and gives its path and text.
-pub fn parse(path: Text, text: Text, include: Include) -> Result<Vec<Command>> {
+pub fn parse(
+    path: Text,
+    text: Text,
+    include: &mut dyn FnMut(&BStr) -> Result<(Text, Text)>,
+) -> Result<Vec<Command>> {
+    parse_with_search(path, text, &mut |name, _| include(name))
+}
+
+/// As [`parse`], for an `include` that heeds the script's own `SEARCH_DIR`.
+pub fn parse_with_search(path: Text, text: Text, include: Include) -> Result<Vec<Command>> {
     let mut commands = Vec::new();
     Parser::new(Lexer::new(path, text), include).file(Parser::command, &mut commands)?;
     Ok(commands)
@@ -27,6 +36,9 @@ impl Parser<'_> {
             self.keyword_command()?
         };
         commands.extend(self.entries.drain(..).map(Command::Entry));
+        if let Command::SearchDir(folder) = command {
+            self.search_folders.push(folder);
+        }
         commands.push(command);
         Ok(())
     }

@@ -13,6 +13,6 @@ mod spelling;
 mod tests;
 pub mod version;
 
-pub use commands::parse;
+pub use commands::{parse, parse_with_search};
 pub use expression::parse_expression;
 pub use glob::Glob;

@@ -46,8 +46,8 @@ const UNSUPPORTED: [&str; 18] = [
     "SYSLIB",
 ];
 
-/// Gives the path and the text of the file that an `INCLUDE` names.
-pub type Include<'a> = &'a mut dyn FnMut(&BStr) -> Result<(Text, Text)>;
+/// Gives the path and the text of the file that an `INCLUDE` names, after the `SEARCH_DIR`s so far.
+pub type Include<'a> = &'a mut dyn FnMut(&BStr, &[Name]) -> Result<(Text, Text)>;
 
 /// Reads one item of a list, which may add any number of values.
 type Item<'a, T> = fn(&mut Parser<'a>, &mut Vec<T>) -> Result<()>;
@@ -56,6 +56,7 @@ pub struct Parser<'a> {
     pub lexer: Lexer,
     /// Those of `ENTRY` commands inside `SECTIONS`.
     pub entries: Vec<Name>,
+    pub search_folders: Vec<Name>,
     include: Include<'a>,
     includers: Vec<Lexer>,
     includes: usize,
@@ -64,7 +65,15 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(lexer: Lexer, include: Include<'a>) -> Self {
-        Self { lexer, entries: Vec::new(), include, includers: Vec::new(), includes: 0, included_bytes: 0 }
+        Self {
+            lexer,
+            entries: Vec::new(),
+            search_folders: Vec::new(),
+            include,
+            includers: Vec::new(),
+            includes: 0,
+            included_bytes: 0,
+        }
     }
 
     /// `{ item... }`.
@@ -101,7 +110,7 @@ impl<'a> Parser<'a> {
     fn included<T>(&mut self, item: Item<'a, T>, items: &mut Vec<T>) -> Result<()> {
         let at = self.lexer.at;
         self.lexer.expect("INCLUDE")?;
-        let (path, text) = (self.include)(self.lexer.name(Word::Pattern)?)?;
+        let (path, text) = (self.include)(self.lexer.name(Word::Pattern)?, &self.search_folders)?;
         self.includers.push(self.lexer);
         self.includes += 1;
         self.included_bytes += text.len();

@@ -1,7 +1,7 @@
 //! The inside of `SECTIONS`.
 
 use super::ast::{
-    Assignment, Binary, Constraint, Content, Expr, Location, Name, OutputSection, Query, SectionKind,
+    Assignment, Binary, Constraint, Content, Expr, Fill, Location, Name, OutputSection, Query, SectionKind,
     Statement,
 };
 use super::expression::{constant, expression, operand};
@@ -74,7 +74,7 @@ impl Parser<'_> {
         {
             contents.push(Content::Data { size, value: self.lexer.closed(expression)?, at });
         } else if self.lexer.eat_pair("FILL", "(") {
-            contents.push(Content::Fill(self.lexer.closed(expression)?, at));
+            contents.push(Content::Fill(self.lexer.closed(fill_argument)?, at));
         } else if !eat_inert_keyword(&mut self.lexer) {
             self.refuse_unsupported()?;
             contents.push(Content::Inputs(input_sections(&mut self.lexer)?));
@@ -200,9 +200,34 @@ fn headers_and_fill(lexer: &mut Lexer, section: &mut OutputSection) -> Result<()
         section.program_headers.push(lexer.name(Word::Label)?);
     }
     if lexer.eat("=") {
-        section.fill = Some(operand(lexer)?);
+        section.fill = Some(match fill_pattern(lexer) {
+            Some(pattern) => pattern,
+            None => Fill::Value(operand(lexer)?),
+        });
     }
     Ok(())
+}
+
+/// What follows `FILL(`.
+fn fill_argument(lexer: &mut Lexer) -> Result<Fill> {
+    let mut ahead = *lexer;
+    if let Some(pattern) = fill_pattern(&mut ahead)
+        && ahead.sees(")")
+    {
+        *lexer = ahead;
+        return Ok(pattern);
+    }
+    expression(lexer).map(Fill::Value)
+}
+
+/// Passes a hexadecimal number of any length, if one comes next.
+fn fill_pattern(lexer: &mut Lexer) -> Option<Fill> {
+    let word = lexer.peek(Word::Symbol);
+    let digits = word.strip_prefix(b"0x").or(word.strip_prefix(b"0X"))?;
+    let padding = &b"0"[..digits.len() % 2];
+    let bytes = hex::decode([padding, digits].concat()).ok().filter(|bytes| !bytes.is_empty())?;
+    lexer.try_name(Word::Symbol);
+    Some(Fill::Pattern(bytes))
 }
 
 /// `CONSTRUCTORS` means something only to a.out, and `LINKER_VERSION` only with an option that held

@@ -72,7 +72,7 @@ fn output_sections_keep_every_attribute() {
     assert_eq!((&text.address, &text.load_address), (&Some(expr("4K")), &Some(expr("ADDR(.text)-10h"))));
     assert_eq!(
         (&text.align, &text.subalign, &text.fill),
-        (&Some(expr("8")), &Some(expr("4")), &Some(expr("0x9090")))
+        (&Some(expr("8")), &Some(expr("4")), &Some(Fill::Pattern(vec![0x90, 0x90])))
     );
     assert_eq!(
         (text.region, &text.program_headers[..], text.at.line),

@@ -12,6 +12,8 @@ pub const FLAGS: &[Flag] = &[
         |c, folder| c.inputs.search_folders.push(folder)),
     value(&["script", "T"], "FILE", "Read a linker script",
         |c, path| c.inputs.add(Source::Script(path))),
+    value(&["default-script", "dT"], "FILE", "Read a linker script after all other inputs, unless there is a -T",
+        |c, path| c.inputs.default_script = Some(path)),
     value(&["sysroot"], "DIR", "Resolve the absolute paths in DIR's scripts within DIR",
         |c, folder| c.inputs.sysroot = Some(folder).filter(|folder| !folder.is_empty())),
     switch(&["nostdlib"], "Ignore SEARCH_DIR in scripts",

@@ -54,17 +54,14 @@ pub const FLAGS: &[Flag] = &[
         |c| c.output.gdb_index = true),
     switch(&["no-gdb-index"], "Add no .gdb_index (default)",
         |c| c.output.gdb_index = false),
-    checked(&["compress-debug-sections"], "HOW", "Compress debug info: zlib, zstd or none",
-        |c, how| choose(&mut c.output.compress_debug, how, &[
-            ("none", None),
-            ("zlib", Some(Compression::Zlib)),
-            ("zlib-gabi", Some(Compression::Zlib)),
-            ("zstd", Some(Compression::Zstd)),
-        ])),
+    checked(&["compress-debug-sections"], "HOW", "Compress debug info: zlib, zstd, zlib:LEVEL, zstd:LEVEL or none",
+        set_compression),
     value(&["separate-debug-file"], "FILE", "Move debug info to FILE (default: the output's name and .dbg)",
         |c, path| c.output.separate_debug_file = Some(path)).optional(),
-    checked(&["image-base", "Ttext-segment"], "ADDRESS", "Load the output at ADDRESS",
+    checked(&["image-base"], "ADDRESS", "Load the output at ADDRESS",
         |c, base| number(base).map(|base| c.layout.image_base = Some(base))),
+    checked(&["Ttext-segment"], "HEX", "As --image-base, but always in hexadecimal",
+        |c, base| address(base).map(|base| c.layout.image_base = Some(base))),
     checked(&["section-start"], "NAME=HEX", "Put an output section at an address",
         |c, pair| pair.rsplit_once_str("=").map_or(Err("expected NAME=HEX".into()), |(name, at)| start(c, name, at))),
     checked(&["Ttext"], "HEX", "Put .text at an address",
@@ -73,6 +70,10 @@ pub const FLAGS: &[Flag] = &[
         |c, at| start(c, ".data", at)),
     checked(&["Tbss"], "HEX", "Put .bss at an address",
         |c, at| start(c, ".bss", at)),
+    switch(&["check-sections"], "Refuse sections that overlap (default)",
+        |c| c.layout.no_check_sections = false),
+    switch(&["no-check-sections"], "Let their addresses and load addresses overlap",
+        |c| c.layout.no_check_sections = true),
     switch(&["nmagic", "n"], "Do not align segments to pages; implies -Bstatic",
         |c| (c.layout.paging, c.inputs.state.static_only) = (Paging::None, true)),
     switch(&["omagic", "N"], "As --nmagic, and make text writable",
@@ -102,6 +103,24 @@ pub const FLAGS: &[Flag] = &[
 
 fn start(config: &mut Config, section: impl Into<Text>, at: &[u8]) -> Outcome {
     address(at).map(|at| config.layout.section_starts.push((section.into(), at)))
+}
+
+fn set_compression(config: &mut Config, how: Text) -> Outcome {
+    let Some((format, level)) = how.split_once_str(":") else {
+        let formats = [
+            ("none", None),
+            ("zlib", Some(Compression::ZLIB)),
+            ("zlib-gabi", Some(Compression::ZLIB)),
+            ("zstd", Some(Compression::ZSTD)),
+        ];
+        return choose(&mut config.output.compress_debug, how, &formats);
+    };
+    config.output.compress_debug = Some(match (format, number(level)) {
+        (b"zlib", Ok(level @ 0..=9)) => Compression::Zlib(level as u8),
+        (b"zstd", Ok(level @ 1..=22)) => Compression::Zstd(level as u8),
+        _ => return Err("expected zlib:0 to zlib:9, or zstd:1 to zstd:22".into()),
+    });
+    Ok(())
 }
 
 fn set_build_id(config: &mut Config, style: Text) -> Outcome {

@@ -108,7 +108,6 @@ pub const WITHOUT_EFFECT: &[Flag] = &[
     report(&["EL"], "Both targets are little-endian", |_| {}),
     report(&["apply-dynamic-relocs"], "Addends are always written in place too", |_| {}),
     report_to(&["sort-common"], "ORDER", "As in lld, common symbols keep their order", |_, _| {}).optional(),
-    report(&["check-sections"], "Overlapping sections are always an error", |_| {}),
     report(&["warn-once"], "Each undefined symbol is reported once", |_| {}),
     report(&["no-warn-rwx-segments", "no-warn-mismatch", "no-warn-search-mismatch"], "No such warnings", |_| {}),
     report(&["no-fortran-common", "no-dependent-libraries"], "Neither pulls in an input", |_| {}),

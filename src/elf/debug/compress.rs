@@ -1,8 +1,8 @@
 //! `SHF_COMPRESSED` sections, in and out.
 //!
 //! Output is compressed in shards of a fixed size, so its bytes do not depend on the thread count.
-//! Nor do they depend on the CPU: at these levels, both libraries use SIMD only where the result is
-//! the same. A test pins the bytes.
+//! Nor do they depend on the CPU: both libraries use SIMD only where the result is the same. That
+//! holds for zstd's levels above 4 only since 1.5.7, so a test pins the bytes of every level.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -13,12 +13,10 @@ use object::{LittleEndian as LE, U32, U64};
 use zlib_rs::adler32::{adler32, adler32_combine};
 
 use super::image::{Image, Section};
+pub use crate::config::Compression;
 use crate::par;
 
 const SHARD_SIZE: usize = 1 << 20;
-const ZLIB_LEVEL: u32 = 2;
-/// From level 5 up, zstd chooses its match finder by whether the CPU has SIMD.
-const ZSTD_LEVEL: i32 = 3;
 /// Deflate with a 32 KiB window.
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 const EMPTY_LAST_BLOCK: [u8; 2] = [0x03, 0x00];
@@ -30,12 +28,6 @@ const MAX_ZLIB_RATIO: u64 = 1032;
 const MAX_ZSTD_RATIO: u64 = 32768;
 /// Up to this ratio, a claimed size is trusted enough to reserve memory for.
 const LIKELY_RATIO: u64 = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Compression {
-    Zlib,
-    Zstd,
-}
 
 /// The contents of a compressed section, given with its header.
 pub fn decompress(section: &[u8]) -> Result<Vec<u8>, String> {
@@ -83,8 +75,10 @@ pub fn compress_debug_sections(image: &mut Image, format: Compression) {
 fn compress(contents: &[u8], alignment: u64, format: Compression) -> Vec<Vec<u8>> {
     let shards: Vec<&[u8]> = contents.chunks(SHARD_SIZE).collect();
     let (kind, stream) = match format {
-        Compression::Zlib => (elf::ELFCOMPRESS_ZLIB, zlib_stream(&shards)),
-        Compression::Zstd => (elf::ELFCOMPRESS_ZSTD, par::map(&shards, |shard| zstd_frame(shard))),
+        Compression::Zlib(level) => (elf::ELFCOMPRESS_ZLIB, zlib_stream(&shards, level)),
+        Compression::Zstd(level) => {
+            (elf::ELFCOMPRESS_ZSTD, par::map(&shards, |shard| zstd_frame(shard, level)))
+        }
     };
     let header = CompressionHeader64 {
         ch_type: U32::new(LE, kind),
@@ -95,16 +89,16 @@ fn compress(contents: &[u8], alignment: u64, format: Compression) -> Vec<Vec<u8>
     std::iter::once(object::bytes_of(&header).to_vec()).chain(stream).collect()
 }
 
-fn zstd_frame(shard: &[u8]) -> Vec<u8> {
-    zstd::bulk::compress(shard, ZSTD_LEVEL).expect("the level is valid and the buffer is large enough")
+fn zstd_frame(shard: &[u8], level: u8) -> Vec<u8> {
+    zstd::bulk::compress(shard, level.into()).expect("the level is valid and the buffer is large enough")
 }
 
 /// Readers expect one stream, so each shard ends on a byte boundary without ending the stream.
-fn zlib_stream(shards: &[&[u8]]) -> Vec<Vec<u8>> {
+fn zlib_stream(shards: &[&[u8]], level: u8) -> Vec<Vec<u8>> {
     let mut parts = vec![ZLIB_HEADER.to_vec()];
     let mut checksum = 1;
     for (shard, (blocks, sum)) in
-        shards.iter().zip(par::map(shards, |shard| (deflate(shard), adler32(1, shard))))
+        shards.iter().zip(par::map(shards, |shard| (deflate(shard, level), adler32(1, shard))))
     {
         checksum = adler32_combine(checksum, sum, shard.len() as u64);
         parts.push(blocks);
@@ -113,10 +107,10 @@ fn zlib_stream(shards: &[&[u8]]) -> Vec<Vec<u8>> {
     parts
 }
 
-fn deflate(shard: &[u8]) -> Vec<u8> {
+fn deflate(shard: &[u8], level: u8) -> Vec<u8> {
     // Far more room than deflate's worst case, so that one call does it all.
     let mut blocks = Vec::with_capacity(shard.len() + shard.len() / 4 + 64);
-    let mut deflater = Compress::new(flate2::Compression::new(ZLIB_LEVEL), false);
+    let mut deflater = Compress::new(flate2::Compression::new(level.into()), false);
     deflater.compress_vec(shard, &mut blocks, FlushCompress::Sync).expect("a new stream takes any bytes");
     assert!(deflater.total_in() == shard.len() as u64 && blocks.len() < blocks.capacity());
     blocks.shrink_to_fit();
@@ -137,7 +131,7 @@ mod tests {
     #[test]
     fn shards_make_one_stream_with_the_same_bytes_on_every_machine() {
         let sample = sample();
-        let digests = [Compression::Zlib, Compression::Zstd].map(|format| {
+        let digests = [Compression::ZLIB, Compression::ZSTD].map(|format| {
             let section = compress(&sample, 1, format).concat();
             assert!(decompress(&section).unwrap() == sample);
             xxhash_rust::xxh3::xxh3_64(&section)
@@ -146,8 +140,23 @@ mod tests {
     }
 
     #[test]
+    fn every_level_has_the_same_bytes_on_every_machine() {
+        let sample = sample();
+        let mut all = Vec::new();
+        for format in (0..=9).map(Compression::Zlib).chain((1..=22).map(Compression::Zstd)) {
+            // zstd tunes itself by the size, and once chose by the CPU between these two.
+            for size in [10_000, 100_000] {
+                let section = compress(&sample[..size], 1, format).concat();
+                assert!(decompress(&section).unwrap() == sample[..size]);
+                all.extend(section);
+            }
+        }
+        assert_eq!(xxhash_rust::xxh3::xxh3_64(&all), 0);
+    }
+
+    #[test]
     fn false_claims_and_damage_are_refused() {
-        for format in [Compression::Zlib, Compression::Zstd] {
+        for format in [Compression::ZLIB, Compression::ZSTD] {
             let sound = compress(&[7; 1000], 1, format).concat();
             let claiming = |size: u64| decompress(&[&sound[..8], &size.to_le_bytes(), &sound[16..]].concat());
             assert!(claiming(1 << 40).unwrap_err().contains("past the limit"));

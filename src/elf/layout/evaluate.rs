@@ -3,6 +3,7 @@
 use super::{OutputSection, regions};
 use crate::diag::Result;
 use crate::elf::Linked;
+use crate::elf::placement::Step;
 use crate::elf::symbol::Traits;
 use crate::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
 use crate::text::ByteSlice;
@@ -10,6 +11,8 @@ use crate::text::ByteSlice;
 pub(super) struct Evaluator<'a> {
     pub linked: Linked<'a>,
     pub dot: u64,
+    /// What comes later in the script.
+    pub following: &'a [Step],
     pub at: Location,
 }
 
@@ -60,7 +63,10 @@ impl Evaluator<'_> {
             Expr::Symbol(name) => {
                 program.find(name).is_some_and(|id| program.symbols[id].is(Traits::ABSOLUTE))
             }
+            Expr::Unary(Unary::Not | Unary::Log2Ceil, _) => true,
             Expr::Unary(_, operand) => self.is_number(operand),
+            Expr::Binary(Binary::Subtract, a, b) => self.is_number(a) == self.is_number(b),
+            Expr::Binary(operator, ..) if operator.gives_truth() => true,
             Expr::Binary(_, a, b) | Expr::Conditional(_, a, b) => self.is_number(a) && self.is_number(b),
             Expr::Number(_) | Expr::SizeOfHeaders | Expr::MaxPageSize | Expr::CommonPageSize => true,
         }
@@ -93,6 +99,18 @@ impl Evaluator<'_> {
             .ok_or_else(|| self.at.error(format_args!("there is no output section {name}")))
     }
 
+    /// The next allocated section that the script names and that is written.
+    fn next_section(&self) -> Option<&OutputSection> {
+        let Linked { program, layout, .. } = self.linked;
+        self.following.iter().find_map(|step| {
+            let Step::Output(id) = *step else { return None };
+            let output = &layout.outputs[id];
+            let is_written = output.has_members || output.header.size > 0;
+            let is_named = program.placement.outputs[id].script.is_some();
+            (is_named && is_written && output.is_allocated()).then_some(output)
+        })
+    }
+
     fn query(&self, query: Query, name: Name) -> Result<u64> {
         let Linked { program, layout, .. } = self.linked;
         let region = || {
@@ -102,6 +120,10 @@ impl Evaluator<'_> {
                 .ok_or_else(|| self.at.error(format_args!("there is no memory region {name}")))
         };
         Ok(match query {
+            Query::Size if name == "NEXT_SECTION" => self.next_section().map_or(0, |next| next.header.size),
+            Query::Alignment if name == "NEXT_SECTION" => {
+                self.next_section().map_or(0, |next| next.header.alignment)
+            }
             Query::Address => self.output(name)?.header.address,
             Query::LoadAddress => self.output(name)?.load_address,
             Query::Size => self.output(name).map_or(0, |output| output.header.size),

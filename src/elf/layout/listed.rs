@@ -75,7 +75,7 @@ pub(super) fn segments(
             flags: if kind == PT_GNU_STACK { PF_R | PF_W } else { PF_R },
             ..Segment::default()
         });
-        let evaluator = Evaluator { linked: given.with(layout), dot: 0, at: header.at };
+        let evaluator = Evaluator { linked: given.with(layout), dot: 0, following: &[], at: header.at };
         segment.flags =
             header.flags.as_ref().map_or(Ok(segment.flags.into()), |flags| evaluator.value(flags))? as u32;
         segment.load_address = header

@@ -1,7 +1,5 @@
 //! Gathers output sections into loadable segments, and gives them their offsets in the file.
 
-use object::elf;
-
 use super::{Layout, OutputSection};
 use crate::config::Paging;
 use crate::diag::{Error, Result};
@@ -18,6 +16,13 @@ pub(super) struct Load {
     pub outputs: Vec<OutputId>,
     pub permissions: u32,
     pub alignment: u64,
+}
+
+impl Load {
+    fn backed_end(&self, layout: &Layout) -> u64 {
+        let mut outputs = self.outputs.iter().map(|&id| &layout.outputs[id]);
+        outputs.rfind(|output| output.is_in_file()).map_or(0, OutputSection::end)
+    }
 }
 
 pub(super) fn image_base(program: &Program) -> u64 {
@@ -37,11 +42,12 @@ pub(super) fn header_address(program: &Program, layout: &Layout, is_wanted: bool
     if !is_wanted && (options.paging != Paging::Demand || program.is_flat_binary()) {
         return None;
     }
-    if !program.scripts.has_layout
-        && options.section_starts.is_empty()
-        && lowest.is_none_or(|lowest| lowest > image_base(program))
-    {
-        return Some(image_base(program));
+    // The header is at offset 0, so it can be mapped only at the start of a page.
+    let base = image_base(program) & !(page - 1);
+    let follows_base = options.section_starts.is_empty() || options.image_base.is_some();
+    let has_room = lowest.is_none_or(|lowest| lowest.saturating_sub(base) >= layout.headers_size());
+    if !program.scripts.has_layout && follows_base && has_room {
+        return Some(base);
     }
     let fits = lowest? % page >= layout.headers_size();
     lowest?
@@ -110,6 +116,9 @@ pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut
     let mut anchors: Vec<Option<(u64, u64)>> =
         loads.iter().map(|load| layout.header_address.filter(|_| load.has_headers).zip(Some(0))).collect();
     let (mut end, mut last_anchor) = (layout.headers_size(), None);
+    // The address up to which the last segment has bytes in the file.
+    let mut backed_end = 0;
+    let backed_ends: Vec<u64> = loads.iter().map(|load| load.backed_end(layout)).collect();
     let (allocated, others): (Vec<OutputId>, Vec<OutputId>) =
         layout.order.iter().partition(|&&id| layout.outputs[id].is_allocated());
     for id in allocated.into_iter().chain(others) {
@@ -120,6 +129,7 @@ pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut
         };
         output.header.offset = match load_of[id] {
             Some(load) => {
+                backed_end = backed_ends[load];
                 last_anchor = Some(
                     *anchors[load].get_or_insert((output.header.address, congruent(loads[load].alignment))),
                 );
@@ -130,9 +140,11 @@ pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut
                     .ok_or_else(|| unplaceable(program, id, "overlaps an earlier section of its segment"))?
             }
             None if output.is_allocated() && !output.takes_memory() => {
+                // `strip` lays a segment out again from the offsets of all sections in it.
+                let is_inside = output.header.address < backed_end;
                 let in_last_load = last_anchor
                     .and_then(from)
-                    .filter(|&offset| offset <= align_up(end, output.header.alignment));
+                    .filter(|&offset| is_inside || offset <= align_up(end, output.header.alignment));
                 in_last_load.unwrap_or(if output.is_in_file() {
                     end
                 } else {
@@ -179,37 +191,6 @@ pub(super) fn assign_flat_offsets(program: &Program, layout: &mut Layout) -> Res
     Ok(())
 }
 
-pub(super) fn check_overlaps(program: &Program, layout: &Layout) -> Result<()> {
-    let is_overlay =
-        |id: OutputId| program.placement.outputs[id].script.is_some_and(|script| script.in_overlay);
-    let in_memory = layout.written().filter(|(_, output)| output.takes_memory());
-    let addresses =
-        in_memory.clone().filter(|&(id, _)| !is_overlay(id)).map(|(id, output)| (output.header.address, id));
-    let load_addresses =
-        in_memory.filter(|(_, output)| output.is_in_file()).map(|(id, output)| (output.load_address, id));
-    for (what, mut starts) in
-        [("address", addresses.collect::<Vec<_>>()), ("load address", load_addresses.collect())]
-    {
-        starts.sort_unstable();
-        if let Some(&[(_, first), (start, second)]) =
-            starts.array_windows().find(|[(a, id), (b, _)]| b - a < layout.outputs[*id].header.size)
-        {
-            let first = program.placement.outputs[first].name.escape_ascii();
-            return Err(unplaceable(program, second, &format!("overlaps {first} at the {what} {start:#x}")));
-        }
-    }
-    let thread_locals: Vec<usize> = (layout
-        .written()
-        .filter(|(_, output)| output.takes_memory() || output.has(elf::SHF_TLS))
-        .enumerate())
-    .filter_map(|(nth, (_, output))| output.has(elf::SHF_TLS).then_some(nth))
-    .collect();
-    match thread_locals.array_windows().all(|[a, b]| a + 1 == *b) {
-        true => Ok(()),
-        false => Err(Error::Unlinkable("a script puts other sections between the thread-local ones".into())),
-    }
-}
-
-fn unplaceable(program: &Program, output: OutputId, cause: &str) -> Error {
+pub(super) fn unplaceable(program: &Program, output: OutputId, cause: &str) -> Error {
     Error::Unlinkable(format!("section {} {cause}", program.placement.outputs[output].name.escape_ascii()))
 }

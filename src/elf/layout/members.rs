@@ -84,6 +84,7 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<BinId, Members
             members.list[ordered_count..].sort_by_key(|member| Reverse(member.alignment_log2));
         }
         sort(program, &placement.bins[id], &mut members.list);
+        align_frames(program, &mut members);
         members
     })
 }
@@ -123,6 +124,16 @@ fn measure(given: Given, table_sizes: &[u64], id: SectionId) -> Option<Member> {
         member.alignment_log2 = twins.fold(member.alignment_log2, u8::max);
     }
     Some(member)
+}
+
+/// Only the first of a run is aligned, since a gap among the records would read as their end.
+fn align_frames(program: &Program, members: &mut Members) {
+    if let Some(first) = members.list.first_mut()
+        && program.sections[first.id].class == Class::Frames
+    {
+        first.alignment_log2 = first.alignment_log2.max(2);
+        members.alignment_log2 = members.alignment_log2.max(3);
+    }
 }
 
 /// Pieces have no order to keep, and among their like they need no padding.

@@ -11,6 +11,7 @@ mod loads;
 mod markers;
 mod members;
 mod outputs;
+mod overlaps;
 mod regions;
 mod segments;
 mod sequence;
@@ -57,6 +58,8 @@ pub struct Layout {
     table_sizes: [u64; Table::ALL.len()],
     pub section_table_offset: Option<u64>,
     pub file_size: u64,
+    /// With any of these, the layout can be shown in a map, but must not be written.
+    pub errors: Vec<Error>,
 }
 
 /// The initial image of the thread-local variables, as if it were a thread's own.
@@ -88,6 +91,7 @@ pub fn lay_out(program: &Program, selection: &Selection, tables: &Tables) -> Res
     for pass in 1..=MOST_PASSES {
         let before = program.scripts.lines().next().map(|_| layout.visible_to_scripts());
         let mut errors = flow::assign_addresses(given, &steps, &mut layout);
+        errors.extend(overlaps::check(program, &layout).err());
         errors.extend(segments::build(given, &mut layout).err());
         markers::place(program, &mut layout);
         let has_changed = layout.make_room(given, pass)?
@@ -95,7 +99,8 @@ pub fn lay_out(program: &Program, selection: &Selection, tables: &Tables) -> Res
         // An error of an earlier pass may come from a value that was not yet known.
         if !has_changed || (pass == MOST_PASSES && !errors.is_empty()) {
             debug!(target: "stats", sections = layout.order.len(), passes = pass);
-            return Error::any(errors).map(|()| layout);
+            layout.errors = errors;
+            return Ok(layout);
         }
     }
     Err(Error::Unlinkable(format!(

@@ -132,7 +132,12 @@ fn describe_one(program: &Program, output: &Output, bins: &[&Members]) -> Output
         alignment: 1 << bins.iter().map(|bin| bin.alignment_log2).max().unwrap_or(0),
         ..SectionFields::default()
     };
-    if contents().next().is_none() {
+    // Tools know a note by its type, which GNU ld takes from the name.
+    if bins.is_empty() && has_data && output.name.starts_with(b".note") {
+        header.kind = elf::SHT_NOTE;
+    }
+    let is_table = !matches!(header.kind, elf::SHT_PROGBITS | elf::SHT_NOBITS);
+    if is_table || !contents().any(adds_bytes) {
         copy_entry_size(program, bins, lacking, &mut header);
     }
     if program.config.layout.paging == Paging::NoneAndWritable && any.contains(Flags::EXECUTABLE) {
@@ -154,6 +159,14 @@ fn describe_one(program: &Program, output: &Output, bins: &[&Members]) -> Output
     };
     section.is_relro = is_relro(program, output, &section);
     section
+}
+
+fn adds_bytes(content: &Content) -> bool {
+    match content {
+        Content::Assign(assignment) => assignment.symbol == ".",
+        Content::Data { .. } => true,
+        Content::Assert(_) | Content::Inputs(_) | Content::Fill(..) => false,
+    }
 }
 
 fn kind_of(program: &Program, bins: &[&Members], has_data: bool) -> u32 {

@@ -69,7 +69,6 @@ pub(super) fn build(given: Given, layout: &mut Layout) -> Result<()> {
             .thread_pointer(block.address..block.address.wrapping_add(block.memory_size), block.alignment);
         layout.thread = ThreadBlock { start: block.address, pointer };
     }
-    loads::check_overlaps(program, layout)?;
     if program.is_flat_binary() {
         return loads::assign_flat_offsets(program, layout);
     }
@@ -80,8 +79,15 @@ pub(super) fn build(given: Given, layout: &mut Layout) -> Result<()> {
     Ok(())
 }
 
+/// A static glibc finds its program headers through `__ehdr_start`.
+fn reads_own_header(program: &Program) -> bool {
+    let Some(id) = program.find(b"__ehdr_start") else { return false };
+    program.symbols.computed.iter().any(|computed| computed.symbol == id && computed.marker.is_some())
+}
+
 fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
-    layout.header_address = loads::header_address(program, layout, program.is_dynamic);
+    let needs_headers = program.is_dynamic || reads_own_header(program);
+    layout.header_address = loads::header_address(program, layout, needs_headers);
     let mut loads = loads::infer(program, layout);
     loads::assign_offsets(program, layout, &mut loads)?;
     let mut loads: Vec<Segment> = loads.iter().map(|load| loaded(layout, load)).collect();

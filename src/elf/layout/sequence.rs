@@ -34,9 +34,10 @@ fn group_of(output: &OutputSection) -> Group {
         _ if !output.is_allocated() => Group::Unallocated,
         (.., true) if output.has(elf::SHF_TLS) => Group::ThreadData,
         _ if output.has(elf::SHF_TLS) => Group::ThreadZero,
+        // Even large code has to be within 2 GiB of `.eh_frame_hdr`.
+        (_, true, _) => Group::Code,
         (.., true) if output.has(SHF_X86_64_LARGE as u32) => Group::Large,
         _ if output.has(SHF_X86_64_LARGE as u32) => Group::LargeZero,
-        (_, true, _) => Group::Code,
         (false, ..) => Group::ReadOnly,
         _ if output.is_relro => Group::Relro,
         (.., true) => Group::Data,
@@ -50,7 +51,8 @@ fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + u
     // A core dump keeps only a file's first page, so the notes go there.
     let is_note = output.header.kind == elf::SHT_NOTE && output.is_allocated();
     let leads = (table != Some(Table::Interpreter), Reverse(is_note.then_some(output.header.alignment)));
-    let trails = (!output.is_in_file(), table.is_some_and(Table::is_beyond_scripts));
+    let is_large = output.has(SHF_X86_64_LARGE as u32);
+    let trails = (!output.is_in_file(), is_large, table.is_some_and(Table::is_beyond_scripts));
     (start.is_none(), start, group_of(output), output.permissions(program), trails, leads, output.first, id)
 }
 

@@ -195,8 +195,11 @@ impl Definer<'_> {
 
     fn mark(&mut self, name: impl AsRef<[u8]>, marker: Marker, visibility: u8) {
         // Many libraries export an `_end` of their own, which is no reason to define another.
-        let is_wanted =
-            |id: &SymbolId| !self.symbols[*id].is(Traits::SHARED) || self.symbols[*id].is(Traits::IN_OBJECT);
+        // But a library that looks for a section's bounds must find the program's before another's.
+        let is_bound = visibility != elf::STV_HIDDEN && matches!(marker, Marker::Start(_) | Marker::Stop(_));
+        let is_wanted = |id: &SymbolId| {
+            is_bound || !self.symbols[*id].is(Traits::SHARED) || self.symbols[*id].is(Traits::IN_OBJECT)
+        };
         if let Some(id) = self.find_open(name).filter(is_wanted) {
             self.convert(id, Some(marker), visibility);
         }

@@ -117,9 +117,12 @@ fn parts<'a>(
                 parts.push(Part { offset, size, source });
                 offset += size;
             };
-            let slices = (0..run.size)
-                .step_by(CHUNK_SIZE as usize)
-                .map(|start| start..run.size.min(start + CHUNK_SIZE));
+            // Each slice of a gap starts the pattern afresh.
+            let step = match run.filling {
+                Filling::Gap => CHUNK_SIZE.next_multiple_of(run.fill.len() as u64),
+                _ => CHUNK_SIZE,
+            };
+            let slices = (0..run.size).step_by(step as usize).map(|start| start..run.size.min(start + step));
             match run.filling {
                 Filling::Table(table) => tables
                     .shards(table, run.size)
@@ -191,10 +194,13 @@ fn make(linked: Linked, mappings: &Mappings, part: &Part<Source>, out: &mut Vec<
 }
 
 #[inline]
-fn fill(out: &mut Vec<u8>, size: usize, pattern: [u8; 4]) {
-    if pattern == [pattern[0]; 4] {
+fn fill(out: &mut Vec<u8>, size: usize, pattern: &[u8]) {
+    if size == 0 {
+        return;
+    }
+    if pattern.iter().all(|&byte| byte == pattern[0]) {
         out.resize(out.len() + size, pattern[0]);
     } else {
-        out.extend(pattern.into_iter().cycle().take(size));
+        out.extend(pattern.iter().cycle().take(size));
     }
 }

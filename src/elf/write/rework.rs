@@ -1,7 +1,6 @@
 //! Runs the steps that change debug info, which work on a finished image.
 
 use super::{Destination, Outputs};
-use crate::config::Compression;
 use crate::diag::Result;
 use crate::elf::Linked;
 use crate::elf::debug::{self, Options, Piece};
@@ -12,15 +11,11 @@ use crate::text::{Text, join};
 /// `None` if there is nothing to do.
 pub fn options(linked: Linked) -> Option<Options> {
     let output = &linked.program.config.output;
-    let compress = output.compress_debug.map(|format| match format {
-        Compression::Zlib => debug::Compression::Zlib,
-        Compression::Zstd => debug::Compression::Zstd,
-    });
     let name =
         |path: Text| if path.is_empty() { join!(linked.output_path(), ".dbg") } else { path.to_owned() };
     let options = Options {
         gdb_index: output.gdb_index,
-        compress,
+        compress: output.compress_debug,
         separate_file_name: output.separate_debug_file.map(name),
     };
     let has_work = options.gdb_index || options.compress.is_some() || options.separate_file_name.is_some();

@@ -10,7 +10,7 @@ use crate::elf::placement::{BinId, Item, OutputId};
 use crate::elf::section::Flags;
 use crate::elf::synth::Table;
 use crate::output::CHUNK_SIZE;
-use crate::script::ast::Content;
+use crate::script::ast::{Content, Fill, Location};
 
 impl Flow<'_> {
     pub(super) fn place_contents(&mut self, id: OutputId) {
@@ -18,17 +18,16 @@ impl Flow<'_> {
         let (output, facts) = (&program.placement.outputs[id], program.arch.facts());
         section.runs.clear();
         self.fill = match output.name {
-            _ if !section.has(elf::SHF_EXECINSTR) => [0; 4],
+            _ if !section.has(elf::SHF_EXECINSTR) => &[0],
             // Each of these is one function, in pieces.
-            b".init" | b".fini" => facts.nop,
-            _ => facts.trap,
+            b".init" | b".fini" => &facts.nop,
+            _ => &facts.trap,
         };
         let mut subalign = None;
         if let Some(script) = output.script {
-            self.fill = script
-                .fill
-                .as_ref()
-                .map_or(self.fill, |fill| (self.evaluate(fill, script.at) as u32).to_be_bytes());
+            if let Some(fill) = &script.fill {
+                self.set_fill(fill, script.at);
+            }
             subalign = script
                 .subalign
                 .as_ref()
@@ -40,9 +39,7 @@ impl Flow<'_> {
                 Item::Bin(bin) => self.place_bin(bin, subalign),
                 Item::Script(Content::Assign(assignment)) => self.assign(assignment),
                 Item::Script(Content::Assert(assertion)) => self.check(assertion),
-                Item::Script(Content::Fill(fill, at)) => {
-                    self.fill = (self.evaluate(fill, *at) as u32).to_be_bytes()
-                }
+                Item::Script(Content::Fill(fill, at)) => self.set_fill(fill, *at),
                 Item::Script(Content::Data { size, value, at }) => {
                     let value = self.evaluate(value, *at);
                     self.add_run((*size).into(), Filling::Data(value));
@@ -52,9 +49,16 @@ impl Flow<'_> {
         }
     }
 
+    fn set_fill(&mut self, fill: &'static Fill, at: Location) {
+        self.fill = match fill {
+            Fill::Pattern(bytes) => bytes,
+            Fill::Value(value) => (self.evaluate(value, at) as u32).to_be_bytes().to_vec().leak(),
+        };
+    }
+
     /// Adds a run at the location counter, and moves that past it.
     pub(super) fn add_run(&mut self, size: u64, filling: Filling) {
-        let is_hole = matches!(filling, Filling::Gap) && self.fill == [0; 4];
+        let is_hole = matches!(filling, Filling::Gap) && self.fill.iter().all(|&byte| byte == 0);
         if let Some(output) = self.inside.filter(|_| size > 0 && !is_hole) {
             self.layout.outputs[output].runs.push(Run { address: self.dot, size, fill: self.fill, filling });
         }

@@ -18,7 +18,7 @@ pub struct Run {
     pub address: u64,
     pub size: u64,
     /// What goes in its gaps.
-    pub fill: [u8; 4],
+    pub fill: &'static [u8],
     pub filling: Filling,
 }
 
@@ -39,7 +39,8 @@ struct Flow<'a> {
     has_wrapped: bool,
     /// The output section that `dot` is in.
     inside: Option<OutputId>,
-    fill: [u8; 4],
+    fill: &'static [u8],
+    following: &'a [Step],
     previous: start::Previous,
     errors: Vec<Error>,
 }
@@ -61,7 +62,8 @@ pub(super) fn assign_addresses(given: Given, steps: &[Step], layout: &mut Layout
         dot,
         has_wrapped: false,
         inside: None,
-        fill: [0; 4],
+        fill: &[0],
+        following: steps,
         previous,
         errors: Vec::new(),
     };
@@ -70,7 +72,8 @@ pub(super) fn assign_addresses(given: Given, steps: &[Step], layout: &mut Layout
             (flow.evaluate(&region.origin, region.at), flow.evaluate(&region.length, region.at));
         flow.layout.regions.push(RegionUse { region, origin, length, next: origin, first_to_overflow: None });
     }
-    for &step in steps {
+    for (index, &step) in steps.iter().enumerate() {
+        flow.following = &steps[index + 1..];
         match step {
             Step::Assign(assignment) => flow.assign(assignment),
             Step::Assert(assertion) => flow.check(assertion),
@@ -82,7 +85,7 @@ pub(super) fn assign_addresses(given: Given, steps: &[Step], layout: &mut Layout
 
 impl Flow<'_> {
     fn evaluator(&self, at: Location) -> Evaluator<'_> {
-        Evaluator { linked: self.given.with(self.layout), dot: self.dot, at }
+        Evaluator { linked: self.given.with(self.layout), dot: self.dot, following: self.following, at }
     }
 
     fn or_note<T: Default>(&mut self, result: Result<T>) -> T {

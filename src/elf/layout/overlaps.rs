@@ -1,0 +1,59 @@
+//! Finds sections that are in each other's way.
+
+use object::elf;
+
+use super::Layout;
+use super::loads::unplaceable;
+use crate::diag::{Error, Result};
+use crate::elf::Program;
+use crate::elf::placement::OutputId;
+
+pub(super) fn check(program: &Program, layout: &Layout) -> Result<()> {
+    if program.config.output.relocatable {
+        return Ok(());
+    }
+    if !program.config.layout.no_check_sections {
+        let mut addresses = Vec::new();
+        let mut load_addresses = Vec::new();
+        for (id, output) in layout.written().filter(|(_, output)| output.takes_memory()) {
+            if !program.placement.outputs[id].script.is_some_and(|script| script.in_overlay) {
+                addresses.push((output.header.address, id));
+            }
+            if output.is_in_file() {
+                load_addresses.push((output.load_address, id));
+            }
+        }
+        check_apart(program, layout, "address", addresses)?;
+        check_apart(program, layout, "load address", load_addresses)?;
+    }
+    check_thread_locals(layout)
+}
+
+fn check_apart(
+    program: &Program,
+    layout: &Layout,
+    what: &str,
+    mut starts: Vec<(u64, OutputId)>,
+) -> Result<()> {
+    starts.sort_unstable();
+    for &[(first_start, first), (start, second)] in starts.array_windows() {
+        if start - first_start < layout.outputs[first].header.size {
+            let first = program.placement.outputs[first].name.escape_ascii();
+            return Err(unplaceable(program, second, &format!("overlaps {first} at the {what} {start:#x}")));
+        }
+    }
+    Ok(())
+}
+
+/// One segment has to cover them all, and nothing else.
+fn check_thread_locals(layout: &Layout) -> Result<()> {
+    let outputs = layout.written().map(|(_, output)| output);
+    let mut rest = outputs
+        .filter(|output| output.takes_memory() || output.has(elf::SHF_TLS))
+        .skip_while(|output| !output.has(elf::SHF_TLS))
+        .skip_while(|output| output.has(elf::SHF_TLS));
+    if rest.any(|output| output.has(elf::SHF_TLS)) {
+        return Err(Error::Unlinkable("a script puts other sections between the thread-local ones".into()));
+    }
+    Ok(())
+}

@@ -177,6 +177,16 @@ impl VersionMatcher {
         claims.min_by_key(|claim| claim.rank).map(|claim| claim.scope).or(self.everything_else)
     }
 
+    pub fn hides(&self, name: &[u8]) -> bool {
+        self.find(name) == Some(Scope::Local)
+    }
+
+    /// Whether `name` is local, and not just by a glob.
+    pub fn hides_exactly(&self, name: &[u8]) -> bool {
+        let is_in_cpp = |patterns: &Patterns| patterns.exact.contains_key(binutils_spelling(name).as_bytes());
+        self.hides(name) && (self.plain.exact.contains_key(name) || self.cpp.as_ref().is_some_and(is_in_cpp))
+    }
+
     /// The names that are exported one by one outside `extern "C++"`, each with its node's index.
     pub fn exact_globals(&self) -> impl Iterator<Item = (&[u8], usize)> {
         self.plain.exact.iter().filter_map(|(name, claim)| match claim.scope {

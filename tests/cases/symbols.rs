@@ -1,5 +1,7 @@
 //! Which definition a name gets.
 
+mod versions;
+
 use crate::common::*;
 
 #[test]
@@ -131,5 +133,51 @@ fn ifuncs_resolve_and_have_one_address() {
         t.gcc("main.c -fPIC", main);
         t.cc("-shared f.o -o libf.so");
         assert_eq!(t.cc("main.o libf.so").run(), "7 7 1");
+    });
+}
+
+#[test]
+fn a_common_is_as_large_as_the_librarys_variable_that_it_preempts() {
+    each_target(|t| {
+        t.gcc("lib.c -fPIC", "long row[40]; void fill() { for (int i = 0; i < 40; i++) row[i] = 7; }");
+        t.cc("-shared lib.o -o lib.so");
+        t.gcc(
+            "main.c -fcommon",
+            r#"long row[2]; void fill(); int main() { fill(); printf("%ld", row[1]); }"#,
+        );
+        for inputs in ["main.o lib.so", "-Wl,--no-as-needed lib.so main.o"] {
+            let program = t.cc(inputs);
+            assert_eq!(program.run(), "7");
+            program.readelf("--dyn-syms").says(" 320 OBJECT");
+        }
+    });
+}
+
+#[test]
+fn a_unique_symbol_stays_one_under_bsymbolic() {
+    each_target(|t| {
+        let counter = "inline int &count() { static int n; return n; }";
+        t.gcc("a.cc -fPIC", &format!("{counter} void bump() {{ count()++; }}"));
+        t.gcc("b.cc -fPIC", &format!("{counter} int peek() {{ return count(); }}"));
+        t.gcc("main.cc", r#"void bump(); int peek(); int main() { bump(); printf("%d", peek()); }"#);
+        for (flags, count) in [("-Bsymbolic", "1"), ("-Bsymbolic,--no-gnu-unique", "0")] {
+            t.cc(&format!("-shared a.o -Wl,{flags} -o liba.so"));
+            t.cc(&format!("-shared b.o -Wl,{flags} -o libb.so"));
+            assert_eq!(t.cc("main.o liba.so libb.so").run(), count);
+        }
+    });
+}
+
+#[test]
+fn a_static_program_cannot_import() {
+    each_target(|t| {
+        t.gcc("lib.c -fPIC", "void f() {}");
+        t.cc("-shared lib.o -o lib.so");
+        t.gcc("main.c", "void f(); int main() { f(); }");
+        for kind in ["-static", "-static-pie"] {
+            let errors = t.cc_fails(&format!("{kind} main.o -Wl,-Bdynamic lib.so -Wl,-Bstatic"));
+            errors.says("lib.so: a shared library that defines f").says("-static");
+        }
+        t.cc("main.o -Wl,-Bstatic,-Bdynamic lib.so").run();
     });
 }

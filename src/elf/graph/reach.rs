@@ -196,6 +196,7 @@ impl<'a> Graph<'a> {
             _ if is_strong && symbol.is(Traits::UNDEFINED) && !self.may_stay_undefined(symbol) => {
                 Some(Cause::Undefined)
             }
+            _ if symbol.is(Traits::UNKNOWN_VERSION) => Some(Cause::Undefined),
             Route::Refused(refusal) => Some(Cause::Refused(refusal)),
             Route::Adopted => self.objection_to_adopting(symbol),
             _ => None,

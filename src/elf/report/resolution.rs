@@ -40,6 +40,7 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
         check_duplicates(program)?;
     }
     check_required(program, reporter)?;
+    check_static(program)?;
     if !config.symbols.allow_library_undefined.unwrap_or(config.is_shared()) {
         check_libraries(program, reporter)?;
     }
@@ -92,6 +93,23 @@ fn check_required(program: &Program, reporter: &Reporter) -> Result<()> {
         }
     }
     Error::any(errors)
+}
+
+/// A link that starts as `-static` names no interpreter, so nothing would load a library after `-Bdynamic`.
+fn check_static(program: &Program) -> Result<()> {
+    let Program { config, files, symbols, .. } = program;
+    let starts_static = config.inputs.list.first().is_some_and(|first| first.state.static_only);
+    if !starts_static || config.is_shared() || config.dynamic.interpreter.is_some() {
+        return Ok(());
+    }
+    let is_import = |&&id: &&SymbolId| symbols[id].is(Traits::SHARED) && symbols[id].is(Traits::REQUIRED);
+    match symbols.externals.iter().find(is_import) {
+        Some(&id) => Err(files[program.file_of(id)].error(format_args!(
+            "a shared library that defines {}, but -static leaves the program without a --dynamic-linker to load it",
+            program.spell(id)
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// The loader searches the dependencies of all libraries, so none can be judged unless all are in the link.

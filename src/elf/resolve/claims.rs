@@ -74,7 +74,28 @@ impl Claims {
             let largest = claims.commons.entry(slot).or_default();
             *largest = (largest.0.max(size), largest.1.max(alignment));
         }
+        if !claims.commons.is_empty() {
+            claims.grow_commons(files, names);
+        }
         Ok(claims)
+    }
+
+    /// A library's code uses the common symbol that preempts its variable, at the size that it knows.
+    fn grow_commons(&mut self, files: &FileList, names: &Names) {
+        for (id, file) in files.entries() {
+            let Some(library) = &file.library else { continue };
+            for (index, slot) in file.globals().zip(&names.by_file[id].slots) {
+                let symbol = &file.symbols[index];
+                let is_code = matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC);
+                if !is_code
+                    && file.home(index) != Home::Undefined
+                    && library.is_default(index)
+                    && let Some((size, _)) = self.commons.get_mut(slot)
+                {
+                    *size = symbol.st_size.get(LE).max(*size);
+                }
+            }
+        }
     }
 
     /// Gives the file's common symbols.

@@ -4,10 +4,12 @@
 //! extracted, depth first, as soon as a name is both wanted and on offer. That is serial by nature,
 //! so it runs on short lists, made in parallel, of the only names that can matter.
 
-use super::Names;
+use super::names::Mentions;
+use super::{Names, split_version};
 use crate::elf::file::{File, FileId, FileList, Home};
 use crate::graph::Column;
-use crate::par::Slot;
+use crate::par::{Map, Slot};
+use crate::sys::Bytes;
 
 pub struct Loaded {
     /// The linked files, in the order in which they came in. Earlier ones win ties.
@@ -66,7 +68,14 @@ impl State {
 }
 
 pub fn extract(files: &FileList, names: &Names) -> Loaded {
-    let offers = files.par_map(|id, file| wanted_definitions(file, &names.by_file[id].slots, names));
+    let versions = wanted_versions(files, names);
+    let offers = files.par_map(|id, file| {
+        let mut offers = wanted_definitions(file, &names.by_file[id].slots, names);
+        if !versions.is_empty() {
+            offers.extend(versioned_definitions(file, &names.by_file[id], names, &versions));
+        }
+        offers
+    });
     let loaded = Loaded { order: Vec::new(), turns: Column::zeroed(files.len()), extractions: Vec::new() };
     let mut walk = Walk { names, offers: &offers, states: vec![0; names.slot_count()], loaded };
     for (id, file) in files.entries() {
@@ -93,6 +102,44 @@ fn wanted_definitions(file: &File, slots: &[Slot], names: &Names) -> Vec<Slot> {
             })
     };
     file.globals().zip(slots).filter(is_offer).map(|(_, &slot)| slot).collect()
+}
+
+/// The slot of each `name@version` that is wanted, by the slot of the bare name and the version.
+type WantedVersions = Map<(Slot, Bytes), Slot>;
+
+fn wanted_versions(files: &FileList, names: &Names) -> WantedVersions {
+    let mut wanted = Map::default();
+    for (file, mentions) in files.iter().zip(names.by_file.iter()) {
+        for &index in &mentions.versioned {
+            let slot = mentions.slots[index as usize - file.first_global];
+            if names.wanted.contains(slot.index())
+                && let (name, Some((version, false))) = split_version(file.symbol_name(index as usize))
+                && let Some(bare) = names.find(name)
+            {
+                wanted.insert((bare, version), slot);
+            }
+        }
+    }
+    wanted
+}
+
+/// An object's `name@@version` and a library's `name` of that version both define `name@version`.
+fn versioned_definitions(
+    file: &File,
+    mentions: &Mentions,
+    names: &Names,
+    wanted: &WantedVersions,
+) -> Vec<Slot> {
+    let offer = |index: usize, version: Bytes| {
+        let slot = wanted.get(&(mentions.slots[index - file.first_global], version))?;
+        (file.home(index) != Home::Undefined).then_some(*slot)
+    };
+    if let Some(library) = &file.library {
+        let offers = file.globals().filter_map(|index| offer(index, library.version(index)?));
+        return offers.filter(|slot| !names.wanted_locally.contains(slot.index())).collect();
+    }
+    let indices = mentions.versioned.iter().map(|&index| index as usize);
+    indices.filter_map(|index| offer(index, split_version(file.symbol_name(index)).1?.0)).collect()
 }
 
 struct Walk<'a> {

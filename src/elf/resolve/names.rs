@@ -116,7 +116,11 @@ impl Names {
     }
 
     pub fn find(&self, name: &[u8]) -> Option<Slot> {
-        self.table.find(xxh3_64(name), |other| self.holds(other, name))
+        let key = match split_version(name) {
+            (bare, Some((_, true))) => bare,
+            _ => name,
+        };
+        self.table.find(xxh3_64(key), |other| self.holds(other, key))
     }
 
     pub fn spelling(&self, slot: Slot) -> Bytes {

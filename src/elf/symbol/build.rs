@@ -51,13 +51,14 @@ pub fn build(sources: Sources) -> Result<(Symbols, Vec<SymbolId>)> {
         provided: Default::default(),
         versions: sources.policy.versions(),
     };
-    versioned::bind(&mut symbols, sources);
     computed::define(&mut symbols, sources);
+    let mut duplicates: Vec<SymbolId> = found.into_iter().flat_map(|found| found.duplicates).collect();
+    duplicates.extend(versioned::bind(&mut symbols, sources)?);
     let Symbols { all, exports, externals, .. } = &mut symbols;
     externals.retain(|&id| all[id].definition == id && all[id].is(Traits::UNDEFINED | Traits::SHARED));
     exports.retain(|&(id, _)| all[id].is(Traits::EXPORTED));
     spread_definitions(&mut symbols, files);
-    Ok((symbols, found.into_iter().flat_map(|found| found.duplicates).collect()))
+    Ok((symbols, duplicates))
 }
 
 /// Copies each definition to the objects that mention it, so that a relocation need not leave its file's
@@ -186,17 +187,8 @@ impl Builder<'_> {
             self.found.externals.extend(known.contains(Traits::IN_OBJECT).then_some(symbol.definition));
         } else if !symbol.is(Traits::DISCARDED) {
             let known = if self.is_excluded { known | Traits::LOCALIZED } else { known };
-            let has_version =
-                self.sources.resolution.names.by_file[self.id].versioned.binary_search(&(index as u32));
-            let name = || self.file.symbol_name(index);
-            let (traits, version) = policy
-                .for_definition(known, entry.st_info, name, has_version.is_ok())
-                .map_err(|version| {
-                    let (name, version) = (name().escape_ascii(), version.escape_ascii());
-                    self.file.error(format_args!(
-                        "symbol {name} has undefined version {version}: define it in a --version-script"
-                    ))
-                })?;
+            let (traits, version) =
+                policy.for_definition(known, entry.st_info, || self.file.symbol_name(index));
             symbol.traits |= traits;
             self.found.exports.extend(symbol.is(Traits::EXPORTED).then_some((symbol.definition, version)));
         }

@@ -213,8 +213,7 @@ impl Definer<'_> {
         traits.set(Traits::PROTECTED, visibility == elf::STV_PROTECTED || old.is(Traits::PROTECTED));
         traits.set(Traits::THREAD_LOCAL, marker == Some(Marker::ThreadBase));
         let name = || self.symbols.name(self.sources.files, id);
-        let (more, version) =
-            self.sources.policy.for_definition(traits, elf::STB_GLOBAL << 4, name, false).unwrap_or_default();
+        let (more, version) = self.sources.policy.for_definition(traits, elf::STB_GLOBAL << 4, name);
         if more.contains(Traits::EXPORTED) && !old.is(Traits::EXPORTED) {
             self.symbols.exports.push((id, version));
         }

@@ -68,6 +68,8 @@ bitflags! {
         const REQUIRED = 1 << 16;
         /// It is in an `.eh_frame`, whose records are rearranged.
         const AMONG_FRAMES = 1 << 17;
+        /// It asks for a version that no input has. An import must name the library with the version.
+        const UNKNOWN_VERSION = 1 << 18;
 
         const NO_SECTION = Self::UNDEFINED.bits() | Self::SHARED.bits() | Self::ABSOLUTE.bits()
             | Self::COMPUTED.bits() | Self::DISCARDED.bits();

@@ -6,7 +6,6 @@ use super::Traits;
 use crate::config::{Config, Symbolic, Text};
 use crate::diag::{Error, Result};
 use crate::elf::file::File;
-use crate::elf::resolve::split_version;
 use crate::elf::scripts::Scripts;
 use crate::input::{self, Files};
 use crate::par::Set;
@@ -14,7 +13,6 @@ use crate::script::ast::Name;
 use crate::script::version::{Scope, VersionMatcher, VersionNode, parse_dynamic_list, parse_version_script};
 use crate::sys::Bytes;
 use crate::text::BStr;
-use crate::text::ByteSlice;
 
 const FIRST_VERSION: u16 = 2;
 
@@ -107,49 +105,45 @@ impl Policy {
         if is_open { Traits::UNDEFINED | Traits::PREEMPTIBLE } else { Traits::UNDEFINED }
     }
 
+    /// What the nodes named `version` say, which alone bears on a name that spells it.
+    pub fn matcher_of(&self, version: &[u8]) -> VersionMatcher {
+        let nodes = self.nodes.iter().filter(|node| node.name.is_some_and(|name| name == version));
+        VersionMatcher::new(&Vec::from_iter(nodes.cloned()))
+    }
+
     /// What to add to the `traits` of a global definition, and its version. `info` is its `st_info`.
-    /// Fails with the name of a version that is not defined.
     #[inline]
-    pub fn for_definition(
-        &self,
-        traits: Traits,
-        info: u8,
-        name: impl Fn() -> Bytes,
-        has_version: bool,
-    ) -> Result<(Traits, u16), Bytes> {
+    pub fn for_definition(&self, traits: Traits, info: u8, name: impl Fn() -> Bytes) -> (Traits, u16) {
         if self.config.output.relocatable {
-            return Ok((Traits::empty(), 0));
+            return (Traits::empty(), 0);
         }
         if traits.intersects(Traits::HIDDEN | Traits::LOCALIZED) {
-            return Ok((Traits::LOCALIZED, 0));
+            return (Traits::LOCALIZED, 0);
         }
-        let (options, is_shared) = (&self.config.symbols, self.config.is_shared());
-        let bare_name = || if has_version { split_version(name()).0 } else { name() };
-        let version = match has_version.then(|| split_version(name()).1).flatten() {
-            Some((version, is_default)) => match self.version_index(version) {
-                Some(index) => index | if is_default { 0 } else { elf::VERSYM_HIDDEN },
-                None if is_shared && !version.is_empty() => return Err(version),
-                None => elf::VER_NDX_GLOBAL | if is_default { 0 } else { elf::VERSYM_HIDDEN },
-            },
-            None => match self.matcher.as_ref().and_then(|matcher| matcher.find(name())) {
-                Some(Scope::Local) => return Ok((Traits::LOCALIZED, 0)),
-                Some(Scope::Global(node)) => self.nodes[node]
-                    .name
-                    .and_then(|name| self.version_index(name.as_bytes()))
-                    .unwrap_or(self.default_version),
-                None => self.default_version,
-            },
+        let version = match self.matcher.as_ref().and_then(|matcher| matcher.find(name())) {
+            Some(Scope::Local) => return (Traits::LOCALIZED, 0),
+            Some(Scope::Global(node)) => self.nodes[node].name.and_then(|name| self.version_index(name)),
+            None => None,
         };
+        (self.for_global(traits, info, name), version.unwrap_or(self.default_version))
+    }
+
+    /// What to add to the `traits` of a definition that stays global.
+    #[inline]
+    pub fn for_global(&self, traits: Traits, info: u8, name: impl Fn() -> Bytes) -> Traits {
+        let (options, is_shared) = (&self.config.symbols, self.config.is_shared());
         let (is_function, is_weak) =
             (matches!(info & 0xf, elf::STT_FUNC | elf::STT_GNU_IFUNC), info >> 4 == elf::STB_WEAK);
         let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT)
-            || self.listed.as_ref().is_some_and(|listed| listed.find(bare_name()).is_some());
+            || self.listed.as_ref().is_some_and(|listed| listed.find(name()).is_some());
         if !(self.is_dynamic
             && (is_shared || options.export_all || is_listed || traits.contains(Traits::IN_LIBRARY)))
         {
-            return Ok((Traits::empty(), version));
+            return Traits::empty();
         }
         let binds_locally = match options.symbolic {
+            // Only the loader can make it one for the whole process.
+            _ if info >> 4 == elf::STB_GNU_UNIQUE && !options.no_gnu_unique => false,
             _ if options.export_data || !options.dynamic_lists.is_empty() => true,
             Symbolic::None => false,
             Symbolic::NonWeakFunctions => is_function && !is_weak,
@@ -158,6 +152,6 @@ impl Policy {
             Symbolic::All => true,
         };
         let is_open = is_shared && !traits.contains(Traits::PROTECTED) && (is_listed || !binds_locally);
-        Ok((if is_open { Traits::EXPORTED | Traits::PREEMPTIBLE } else { Traits::EXPORTED }, version))
+        if is_open { Traits::EXPORTED | Traits::PREEMPTIBLE } else { Traits::EXPORTED }
     }
 }

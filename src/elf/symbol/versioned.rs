@@ -1,115 +1,278 @@
-//! The few symbols whose names spell a version, as `.symver` makes them.
+//! The few symbols whose names spell a version, as `.symver` and scripts make them.
 
 use object::elf;
 
 use super::build::shared_traits;
 use super::{Sources, Symbol, SymbolId, Symbols, Traits};
-use crate::elf::file::Home;
+use crate::diag::Result;
+use crate::elf::file::{FileId, Home};
 use crate::elf::resolve::split_version;
 use crate::elf::section::NO_SECTION;
 use crate::par::{Map, Slot};
+use crate::script::version::VersionMatcher;
 use crate::sys::Bytes;
 
-/// A mention of `name@version` or `name@@version` in an object.
+const EXTERNAL: Traits = Traits::UNDEFINED.union(Traits::SHARED);
+
+/// A mention of `name@version` or `name@@version` in an object or a script.
 struct Mention {
     id: SymbolId,
-    /// The slot of the bare name.
-    slot: Slot,
     name: Bytes,
     version: Bytes,
     is_default: bool,
-    is_definition: bool,
 }
 
-pub fn bind(symbols: &mut Symbols, sources: Sources) {
+/// Gives the strong definitions that lose to another of the same name and version.
+pub fn bind(symbols: &mut Symbols, sources: Sources) -> Result<Vec<SymbolId>> {
     let mentions = mentions(symbols, sources);
-    if !mentions.is_empty() {
-        settle_definitions(symbols, sources, &mentions);
-        bind_references(symbols, sources, &mentions);
+    if mentions.is_empty() {
+        return Ok(Vec::new());
     }
+    let exports = symbols.exports.iter().copied().collect();
+    let mut binder = Binder { symbols, sources, exports, defaults: Map::default(), duplicates: Vec::new() };
+    binder.assign_versions(&mentions)?;
+    if !sources.config.output.relocatable {
+        binder.combine_definitions(&mentions);
+    }
+    binder.bind_references(&mentions);
+    binder.symbols.exports = binder.exports.into_iter().collect();
+    Ok(binder.duplicates)
 }
 
 fn mentions(symbols: &Symbols, Sources { files, resolution, .. }: Sources) -> Vec<Mention> {
-    let objects = resolution.loaded.order.iter().filter(|&&file| !files[file].is_library());
-    let indices = objects.flat_map(|&file| {
-        resolution.names.by_file[file].versioned.iter().map(move |&index| (file, index as usize))
-    });
-    let mention = |(file, index)| {
-        let (name, version) = split_version(files[file].symbol_name(index));
-        let ((version, is_default), slot) = (version?, resolution.names.find(name)?);
-        let is_definition = files[file].home(index) != Home::Undefined;
-        Some(Mention { id: symbols.spans.id(file, index), slot, name, version, is_default, is_definition })
-    };
-    indices.filter_map(mention).collect()
-}
-
-/// `.symver f, f@V` leaves a plain `f` at the same place, which is not meant as a second export.
-fn settle_definitions(symbols: &mut Symbols, sources: Sources, mentions: &[Mention]) {
-    let mut exports: Map<SymbolId, u16> = symbols.exports.iter().copied().collect();
-    for mention in mentions.iter().filter(|mention| mention.is_definition) {
-        let Some(plain) = symbols.find(sources.resolution, mention.name).filter(|&plain| plain != mention.id)
-        else {
-            continue;
-        };
-        let Some(index) = sources.policy.version_index(mention.version) else { continue };
-        let ((file, nth), (own_file, own_nth)) =
-            (symbols.spans.locate(plain), symbols.spans.locate(mention.id));
-        let place = |nth: usize| (sources.files[file].home(nth), sources.files[file].symbols[nth].st_value);
-        let is_same_place = file == own_file && place(nth) == place(own_nth);
-        if mention.is_default && is_same_place {
-            symbols.all[plain].traits -= Traits::LOCALIZED;
-            let (traits, _) = (sources.policy)
-                .for_definition(
-                    symbols[plain].traits,
-                    sources.files[file].symbols[nth].st_info,
-                    || sources.files[file].symbol_name(own_nth),
-                    true,
-                )
-                .unwrap_or_default();
-            symbols.all[plain].traits |= traits;
-            exports.insert(plain, index);
-        } else if !mention.is_default
-            && let Some(&version) = exports.get(&plain)
-            && (version == index || (is_same_place && version == elf::VER_NDX_GLOBAL))
-            && symbols.full_name(sources.files, plain) == mention.name
-        {
-            symbols.all[plain].traits -= Traits::EXPORTED | Traits::PREEMPTIBLE;
-        }
-    }
-    symbols.exports = exports.into_iter().collect();
-}
-
-fn bind_references(symbols: &mut Symbols, sources: Sources, mentions: &[Mention]) {
-    let unbound = || mentions.iter().filter(|mention| !mention.is_default && !mention.is_definition);
-    let mut targets: Map<(Slot, Bytes), Option<SymbolId>> =
-        unbound().map(|mention| ((mention.slot, mention.version), None)).collect();
-    for mention in mentions.iter().filter(|mention| mention.is_definition && mention.is_default) {
-        let definition = symbols[mention.id].definition;
-        targets.entry((mention.slot, mention.version)).and_modify(|target| *target = Some(definition));
-    }
-    for (id, file) in sources.files.entries() {
-        let Some(library) = &file.library else { continue };
-        for (index, &slot) in file.globals().zip(&sources.resolution.names.by_file[id].slots) {
-            if let Some(version) = library.version(index).filter(|_| file.home(index) != Home::Undefined)
-                && let Some(target @ None) = targets.get_mut(&(slot, version))
-            {
-                let definition = symbols.spans.id(id, index);
-                *target = Some(definition);
-                if symbols[definition].definition != definition || !symbols[definition].is(Traits::SHARED) {
-                    let traits = shared_traits(file.symbols[index].st_type());
-                    symbols.all[definition] = Symbol { definition, traits, section: NO_SECTION, value: 0 };
-                }
+    let mut mentions = Vec::new();
+    for &file in resolution.loaded.order.iter().filter(|&&file| !files[file].is_library()) {
+        for &index in &resolution.names.by_file[file].versioned {
+            let id = symbols.spans.id(file, index as usize);
+            if let (name, Some((version, is_default))) = split_version(symbols.full_name(files, id)) {
+                mentions.push(Mention { id, name, version, is_default });
             }
         }
     }
-    let is_open = |mention: &&Mention| symbols[symbols[mention.id].definition].is(Traits::UNDEFINED);
-    for mention in unbound().filter(is_open).collect::<Vec<_>>() {
-        let Some(target) = targets[&(mention.slot, mention.version)] else { continue };
-        if !symbols[target].is(Traits::IN_OBJECT) {
-            symbols.externals.push(target);
+    mentions
+}
+
+struct Binder<'a> {
+    symbols: &'a mut Symbols,
+    sources: Sources<'a>,
+    /// Only those with [`Traits::EXPORTED`] count.
+    exports: Map<SymbolId, u16>,
+    /// The default version of each definition that spells one.
+    defaults: Map<SymbolId, Bytes>,
+    duplicates: Vec<SymbolId>,
+}
+
+impl Binder<'_> {
+    fn definition(&self, mention: &Mention) -> SymbolId {
+        self.symbols[mention.id].definition
+    }
+
+    /// The output's own definition of the bare name, which may spell a default version.
+    fn find_default(&self, name: &[u8]) -> Option<SymbolId> {
+        let id = self.symbols.find(self.sources.resolution, name)?;
+        (!self.symbols[id].is(EXTERNAL | Traits::DISCARDED)).then_some(id)
+    }
+
+    fn is_same_place(&self, a: SymbolId, b: SymbolId) -> bool {
+        let place = |id| {
+            let (file, index) = self.symbols.spans.locate(id);
+            let object = &self.sources.files[file];
+            (file, object.home(index), object.symbols[index].st_value)
+        };
+        a == b || (place(a) == place(b) && place(a).1 != Home::Undefined)
+    }
+
+    /// Whether `mention` spells the definition that won. `.symver f, f@@V` leaves one under two names.
+    fn prevails(&self, mention: &Mention) -> bool {
+        let definition = self.definition(mention);
+        let symbol = &self.symbols[definition];
+        let is_assigned =
+            symbol.is(Traits::COMPUTED) && self.symbols.spans.locate(mention.id).0 == FileId::INTERNAL;
+        !symbol.is(EXTERNAL | Traits::DISCARDED)
+            && (is_assigned || self.is_same_place(definition, mention.id))
+    }
+
+    /// A version in a name overrides whatever the version scripts say of the bare name.
+    fn assign_versions(&mut self, mentions: &[Mention]) -> Result<()> {
+        let Sources { config, files, policy, .. } = self.sources;
+        let mut matchers: Map<Bytes, VersionMatcher> = Map::default();
+        for mention in mentions {
+            if !self.prevails(mention) {
+                continue;
+            }
+            let id = self.definition(mention);
+            if mention.is_default && *self.defaults.entry(id).or_insert(mention.version) != mention.version {
+                self.duplicates.push(mention.id);
+                continue;
+            }
+            if config.output.relocatable {
+                continue;
+            }
+            let file = &files[self.symbols.spans.locate(mention.id).0];
+            let matcher =
+                matchers.entry(mention.version).or_insert_with(|| policy.matcher_of(mention.version));
+            // As in lld, a glob hides no default version.
+            let is_local = if mention.is_default {
+                matcher.hides_exactly(mention.name)
+            } else {
+                matcher.hides(mention.name)
+            };
+            let traits =
+                self.symbols[id].traits - (Traits::EXPORTED | Traits::PREEMPTIBLE | Traits::LOCALIZED);
+            let full_name = self.symbols.full_name(files, mention.id);
+            if is_local || traits.contains(Traits::HIDDEN) || policy.excludes(file) {
+                self.symbols.all[id].traits = traits | Traits::LOCALIZED;
+                continue;
+            }
+            let index = policy.version_index(mention.version);
+            if index.is_none() && config.is_shared() && !mention.version.is_empty() {
+                return Err(file.error(format_args!(
+                    "symbol {} has undefined version {}: define it in a --version-script",
+                    full_name.escape_ascii(),
+                    mention.version.escape_ascii()
+                )));
+            }
+            let hidden = if mention.is_default { 0 } else { elf::VERSYM_HIDDEN };
+            self.symbols.all[id].traits = traits | policy.for_global(traits, self.info(id), || mention.name);
+            self.exports.insert(id, index.unwrap_or(elf::VER_NDX_GLOBAL) | hidden);
         }
-        let asked = symbols[mention.id].traits & Traits::REQUIRED;
-        symbols.all[target].traits |= Traits::IN_OBJECT | asked;
-        symbols.all[mention.id].definition = target;
+        Ok(())
+    }
+
+    /// The `st_info` of a definition.
+    fn info(&self, id: SymbolId) -> u8 {
+        if self.symbols[id].is(Traits::COMPUTED) {
+            elf::STB_GLOBAL << 4
+        } else {
+            self.symbols.entry(self.sources.files, id).st_info
+        }
+    }
+
+    /// Leaves one export where `f@V` meets `f@@V`, or a plain `f` that means the same.
+    fn combine_definitions(&mut self, mentions: &[Mention]) {
+        let mut replacements: Map<SymbolId, SymbolId> = Map::default();
+        for mention in mentions.iter().filter(|mention| !mention.is_default) {
+            if self.definition(mention) != mention.id || !self.prevails(mention) {
+                continue;
+            }
+            let Some(default) = self.find_default(mention.name) else { continue };
+            let Some(index) = self.sources.policy.version_index(mention.version) else { continue };
+            let is_same_place = self.is_same_place(default, mention.id);
+            let Some(&spelled) = self.defaults.get(&default) else {
+                // `.symver f, f@V` leaves a plain `f`, which is not meant as a second export.
+                let version = self.exports.get(&default).copied();
+                if version == Some(index) || (is_same_place && version == Some(elf::VER_NDX_GLOBAL)) {
+                    self.symbols.all[default].traits -= Traits::EXPORTED | Traits::PREEMPTIBLE;
+                }
+                continue;
+            };
+            if spelled != mention.version {
+                continue;
+            }
+            let is_strong = |id| self.info(id) >> 4 == elf::STB_GLOBAL;
+            let replaces_default = is_strong(mention.id) && !is_strong(default);
+            if is_strong(mention.id) && is_strong(default) && !is_same_place {
+                self.duplicates.push(mention.id);
+            }
+            if replaces_default {
+                let reach = Traits::EXPORTED | Traits::PREEMPTIBLE | Traits::LOCALIZED | Traits::IN_LIBRARY;
+                let traits =
+                    (self.symbols[mention.id].traits - reach) | (self.symbols[default].traits & reach);
+                self.symbols.all[mention.id].traits = traits;
+                self.exports.insert(mention.id, index);
+                self.defaults.insert(mention.id, mention.version);
+                replacements.insert(default, mention.id);
+            } else {
+                replacements.insert(mention.id, default);
+            }
+        }
+        if replacements.is_empty() {
+            return;
+        }
+        self.exports.retain(|id, _| !replacements.contains_key(id));
+        for symbol in self.symbols.all.iter_mut() {
+            if let Some(&winner) = replacements.get(&{ symbol.definition }) {
+                symbol.definition = winner;
+            }
+        }
+    }
+
+    /// The output's own definition of what `mention` refers to.
+    fn find_own(&self, mention: &Mention) -> Option<SymbolId> {
+        let id = self.find_default(mention.name)?;
+        let has_version = match self.defaults.get(&id) {
+            Some(&version) => version == mention.version,
+            None => self
+                .sources
+                .policy
+                .version_index(mention.version)
+                .is_some_and(|index| self.exports.get(&id) == Some(&index)),
+        };
+        has_version.then_some(id)
+    }
+
+    /// The first library's definition of each name and version that `references` ask for.
+    fn find_shared(&self, references: &[&Mention]) -> Map<(Slot, Bytes), Option<SymbolId>> {
+        let names = &self.sources.resolution.names;
+        let keys = references.iter().filter_map(|mention| Some((names.find(mention.name)?, mention.version)));
+        let mut found: Map<_, _> = keys.map(|key| (key, None)).collect();
+        for (id, file) in self.sources.files.entries() {
+            let Some(library) = &file.library else { continue };
+            for (index, &slot) in file.globals().zip(&names.by_file[id].slots) {
+                if file.home(index) != Home::Undefined
+                    && let Some(version) = library.version(index)
+                    && let Some(target @ None) = found.get_mut(&(slot, version))
+                {
+                    *target = Some(self.symbols.spans.id(id, index));
+                }
+            }
+        }
+        found
+    }
+
+    fn bind_references(&mut self, mentions: &[Mention]) {
+        let is_open = |mention: &&Mention| {
+            !mention.is_default
+                && !mention.version.is_empty()
+                && self.symbols[self.definition(mention)].is(Traits::UNDEFINED)
+        };
+        let references: Vec<&Mention> = mentions.iter().filter(is_open).collect();
+        if references.is_empty() {
+            return;
+        }
+        let shared = self.find_shared(&references);
+        for mention in references {
+            let undefined = self.definition(mention);
+            let traits = self.symbols[undefined].traits;
+            let slot = self.sources.resolution.names.find(mention.name);
+            let may_be_shared = !traits.intersects(Traits::HIDDEN | Traits::PROTECTED);
+            let target = if let Some(own) = self.find_own(mention) {
+                own
+            } else if may_be_shared
+                && let Some(import) = slot.and_then(|slot| shared[&(slot, mention.version)])
+            {
+                self.import(import);
+                import
+            } else {
+                if traits.contains(Traits::PREEMPTIBLE) {
+                    self.symbols.all[undefined].traits |= Traits::UNKNOWN_VERSION;
+                }
+                continue;
+            };
+            self.symbols.all[target].traits |= Traits::IN_OBJECT | (traits & Traits::REQUIRED);
+            self.symbols.all[mention.id].definition = target;
+        }
+    }
+
+    /// Gives a library's symbol a record of its own, which only the winner of a bare name has so far.
+    fn import(&mut self, definition: SymbolId) {
+        let record = self.symbols[definition];
+        if { record.definition } != definition || !record.is(Traits::SHARED) {
+            let traits = shared_traits(self.symbols.entry(self.sources.files, definition).st_type());
+            self.symbols.all[definition] = Symbol { definition, traits, section: NO_SECTION, value: 0 };
+        }
+        if !self.symbols[definition].is(Traits::IN_OBJECT) {
+            self.symbols.externals.push(definition);
+        }
     }
 }

@@ -16,12 +16,14 @@ mod verify;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::diag::{self, Error, Result};
-use crate::input::{self, Files};
+use crate::input::Files;
 use crate::text::{self, BString, ByteSlice};
 use crate::{driver, sys};
 
@@ -119,10 +121,23 @@ fn answer(yes: bool) -> ExitCode {
 }
 
 /// Reads a subcommand's own input, which is no part of a link.
-fn read(path: &str) -> Result<sys::Bytes> {
-    sys::read(path).map_err(Error::io("read", path))
+fn read(path: impl AsRef<Path>) -> Result<sys::Bytes> {
+    let path = path.as_ref();
+    sys::read(path).map_err(Error::io("read", path.display()))
 }
 
-fn read_text(path: &str) -> Result<&'static str> {
-    input::utf8(path, read(path)?)
+/// Fails if writing to `output` would destroy one of `inputs`.
+fn check_is_no_input(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    if inputs.into_iter().any(|input| is_same_file(output, input.as_ref())) {
+        return Err(Error::bad_file(output.display(), "it is to be written, but is also an input"));
+    }
+    Ok(())
+}
+
+/// Whether both name one regular file. A device can be read and written at once.
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    match (a.metadata(), b.metadata()) {
+        (Ok(a), Ok(b)) => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
+        _ => false,
+    }
 }

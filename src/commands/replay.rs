@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -23,7 +24,7 @@ use crate::{par, sys};
 pub struct Arguments {
     /// What --manifest wrote; its paths are read from the current folder
     #[arg(value_hint = clap::ValueHint::FilePath)]
-    manifest: String,
+    manifest: PathBuf,
     /// Run the LTO plugin that the manifest names; only for a manifest that you trust
     #[arg(long)]
     allow_plugin: bool,
@@ -55,7 +56,7 @@ pub struct FileState {
 
 impl Arguments {
     pub fn open(&self) -> Result<Replay<'_>> {
-        let manifest = mistakes::manifest(&self.manifest, super::read(&self.manifest)?)?;
+        let manifest = mistakes::manifest(&self.manifest.to_string_lossy(), super::read(&self.manifest)?)?;
         Ok(Replay { arguments: self, manifest })
     }
 }
@@ -68,6 +69,12 @@ impl Replay<'_> {
         gone.for_each(|file| file.state = State::Unneeded);
         states.retain(|file| file.state != State::Same);
         Ok(states)
+    }
+
+    /// The manifest, and the files that it names.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let inputs = self.manifest.inputs.iter().map(|input| Path::new(&input.path));
+        inputs.chain([Path::new(&self.manifest.output.path), &self.arguments.manifest])
     }
 
     /// A plugin keeps state, so a process can link with it only once.
@@ -98,7 +105,7 @@ impl Replay<'_> {
             self.manifest.arguments.iter().map(|word| word.as_str().into()).collect();
         let mut config = config::parse(&arguments, &mut files)?;
         self.check_plugin(&config.inputs)
-            .map_err(|cause| Error::bad_file(&self.arguments.manifest, cause))?;
+            .map_err(|cause| Error::bad_file(self.arguments.manifest.display(), cause))?;
         config.output.path = Some(text::leak(self.manifest.output.path.clone()));
         let style = Style { silence_warnings: true, ..Style::default() };
         config.reports = ReportOptions { style, ..ReportOptions::default() };
@@ -142,7 +149,7 @@ impl Replay<'_> {
         let image = image_of(linked)?;
         if let Some(doubt) = self.doubt(image)? {
             progress.clear();
-            Reporter::default().warn(show::inert(&format!("{}: {doubt}", self.arguments.manifest)));
+            Reporter::default().warn(show::inert(&format!("{}: {doubt}", self.arguments.manifest.display())));
         }
         Ok((linked, image))
     }
@@ -157,7 +164,7 @@ impl Replay<'_> {
             if cures.insert(cure) {
                 cause += &format!("\n>>> {cure}");
             }
-            errors.push(Error::bad_file(&self.arguments.manifest, cause));
+            errors.push(Error::bad_file(self.arguments.manifest.display(), cause));
         }
         Error::any(errors)
     }

@@ -165,3 +165,29 @@ fn the_page_zooms_searches_and_keeps_names_as_text() {
         .says("images 0");
     });
 }
+
+#[test]
+fn a_report_is_not_written_over_what_it_describes() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.ld("start.o --manifest=m.toml");
+        for file in ["m.toml", "start.o", "a.out"] {
+            let before = t.read(file);
+            t.held(&format!("report m.toml -o ./{file}")).fails().says("also an input");
+            assert!(t.read(file) == before);
+        }
+        t.held("profile m.toml -o m.toml").fails().says("also an input");
+    });
+}
+
+#[test]
+fn the_commands_own_files_may_have_any_bytes_in_their_names() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.ld("start.o --manifest=m.toml");
+        let script = r"name=$'caf\xe9'; cp m.toml $name.toml; cp a.out $name
+            $HELD report $name.toml --json -o $name.json; $HELD report $name.toml --base $name.json
+            $HELD verify $name.toml; $HELD explain $name.toml _start; $HELD diff a.out $name";
+        t.sh(script).says("reproduces").says("are the same");
+    });
+}

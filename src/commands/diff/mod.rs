@@ -12,6 +12,7 @@ mod strings;
 mod symbols;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -31,10 +32,10 @@ const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables 
 pub struct Arguments {
     /// An ELF file from any linker, or a manifest
     #[arg(value_hint = clap::ValueHint::FilePath)]
-    a: String,
+    a: PathBuf,
     /// Another of the same kind
     #[arg(value_hint = clap::ValueHint::FilePath)]
-    b: String,
+    b: PathBuf,
     /// Print JSON, with every finding
     #[arg(long)]
     json: bool,
@@ -76,14 +77,15 @@ impl Cause {
 }
 
 pub fn run(Arguments { a, b, json }: &Arguments) -> Result<ExitCode> {
-    let findings = compare(a, b)?;
+    let (a_bytes, b_bytes) = (super::read(a)?, super::read(b)?);
+    let (a, b) = (&*a.to_string_lossy(), &*b.to_string_lossy());
+    let findings = compare(a, a_bytes, b, b_bytes)?;
     let same = findings.causes.is_empty();
     show::print(&Comparison { a, b, same, findings }, *json)?;
     Ok(super::answer(same))
 }
 
-fn compare(a: &str, b: &str) -> Result<Findings> {
-    let (a_bytes, b_bytes) = (super::read(a)?, super::read(b)?);
+fn compare(a: &str, a_bytes: sys::Bytes, b: &str, b_bytes: sys::Bytes) -> Result<Findings> {
     match [a_bytes, b_bytes].map(|bytes| bytes.starts_with(&object::elf::ELFMAG)) {
         [true, true] if a_bytes == b_bytes => Ok(Findings::default()),
         [true, true] => {

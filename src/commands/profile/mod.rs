@@ -3,6 +3,7 @@
 mod callgrind;
 mod perf;
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::progress::Progress;
@@ -20,10 +21,10 @@ use crate::{input, par};
 pub struct Arguments {
     /// Profiles, whose counts are added up; - is standard input
     #[arg(required = true, value_name = "PROFILE", value_hint = clap::ValueHint::FilePath)]
-    profiles: Vec<String>,
+    profiles: Vec<PathBuf>,
     /// Write here instead of to standard output
     #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
-    output: Option<String>,
+    output: Option<PathBuf>,
     /// Keep the calls in the binary of this file name [default: any but libraries and the kernel]
     #[arg(long, value_name = "NAME")]
     binary: Option<String>,
@@ -49,15 +50,19 @@ impl<'a> Calls<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    if let Some(output) = &arguments.output {
+        super::check_is_no_input(output, &arguments.profiles)?;
+    }
     let mut progress = Progress::new(arguments.profiles.len());
     let mut calls = Calls::default();
     for path in &arguments.profiles {
         progress.step("reading a profile");
-        read(if path == "-" { "/dev/stdin" } else { path }, &mut calls)?;
+        read(if path == "-" { Path::new("/dev/stdin") } else { path }, &mut calls)?;
     }
     drop(progress);
+    let names: Vec<_> = arguments.profiles.iter().map(|path| path.to_string_lossy()).collect();
     let graph = call_graph(&calls, arguments.binary.as_deref())
-        .map_err(|cause| Error::bad_file(show::list(&arguments.profiles), cause))?;
+        .map_err(|cause| Error::bad_file(show::list(&names), cause))?;
     match &arguments.output {
         Some(path) => sys::write_whole(path, graph.as_bytes(), Mode::Data)?,
         None => sys::print(&graph)?,
@@ -65,8 +70,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn read(path: &str, calls: &mut Calls<'static>) -> Result<()> {
+fn read(path: &Path, calls: &mut Calls<'static>) -> Result<()> {
     let bytes = super::read(path)?;
+    let path = &*path.to_string_lossy();
     if bytes.starts_with(b"PERFILE2") {
         return Err(Error::bad_file(path, "perf's own format; pass what `perf script --no-demangle` prints"));
     }

@@ -6,6 +6,7 @@ mod summary;
 mod table;
 mod target;
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use self::summary::Report;
@@ -13,6 +14,7 @@ use super::progress::Progress;
 use super::{replay, show};
 use crate::diag::Result;
 use crate::elf::facts;
+use crate::input;
 use crate::sys::{self, Mode};
 
 /// Show which targets, files and symbols a binary's bytes come from
@@ -23,20 +25,23 @@ pub struct Arguments {
     replay: replay::Arguments,
     /// Write a page, or with --json the JSON, instead of printing a table
     #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
-    output: Option<String>,
+    output: Option<PathBuf>,
     /// Give the data as JSON
     #[arg(long)]
     json: bool,
     /// Show what grew since the report that --json wrote here
     #[arg(long, value_name = "OLD_JSON", value_hint = clap::ValueHint::FilePath)]
-    base: Option<String>,
+    base: Option<PathBuf>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut progress = Progress::new(4);
-    let base =
-        arguments.base.as_deref().map(|path| Report::parse(path, super::read_text(path)?)).transpose()?;
-    let (linked, image) = arguments.replay.open()?.faithful_link(&mut progress)?;
+    let base = arguments.base.as_deref().map(read_base).transpose()?;
+    let replay = arguments.replay.open()?;
+    if let Some(output) = &arguments.output {
+        super::check_is_no_input(output, replay.files())?;
+    }
+    let (linked, image) = replay.faithful_link(&mut progress)?;
     progress.step("adding up");
     let mut report =
         Report::new(&linked.output_path().to_string(), image.len() as u64, facts::sizes(linked, image));
@@ -50,4 +55,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let text = if arguments.json { show::json(&report) + "\n" } else { page::render(&report) };
     sys::write_whole(path, text.as_bytes(), Mode::Data)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn read_base(path: &Path) -> Result<Report> {
+    let name = path.to_string_lossy();
+    Report::parse(&name, input::utf8(&*name, super::read(path)?)?)
 }

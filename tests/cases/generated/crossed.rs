@@ -166,10 +166,14 @@ impl Build<'_> {
             arguments += " -Wl,--version-script=main.versions";
         }
         if self.plan.kind == Kind::Shared {
-            self.link(&format!("{arguments} -o libmain.so"));
-            return self.link("libmain.so").run();
+            arguments += " -o libmain.so";
         }
-        self.link(&arguments).run()
+        let output = self.link(&arguments);
+        if self.plan.library == Library::Stub {
+            let against_library = self.link(&arguments.replace("part.ifso", "libpart.so"));
+            assert!(output.bytes == against_library.bytes, "the stub changes the output");
+        }
+        if self.plan.kind == Kind::Shared { self.link("libmain.so").run() } else { output.run() }
     }
 }
 

@@ -94,6 +94,10 @@ impl Tables {
 
     /// A script may discard a table that only describes the output, but none that its code relies on.
     fn check_none_is_discarded(&self, program: &Program, selection: &Selection) -> Result<()> {
+        // The final link makes these tables.
+        if program.config.output.relocatable {
+            return Ok(());
+        }
         let is_lost = |table: &Table| {
             program.placement.is_discarded(table.section()) && self.slots.is_relied_on(*table)
         };

@@ -143,3 +143,21 @@ fn a_large_section_is_relocated_whatever_the_order_of_its_relocations() {
         }
     });
 }
+
+#[test]
+fn a_higher_level_compresses_more() {
+    x86_64(|t| {
+        let variables: String = (0..2000).map(|index| format!("int variable_{index};")).collect();
+        t.gcc("many.c -g", &variables);
+        let link = |how: &str| t.ld(&format!("-e 0 many.o --compress-debug-sections={how}"));
+        let plain = link("none").readelf("--debug-dump=info");
+        for (low, high) in [("zlib:0", "zlib:1"), ("zlib:1", "zlib:9"), ("zstd:1", "zstd:22")] {
+            let (low, high) = (link(low), link(high));
+            assert!(high.bytes.len() < low.bytes.len());
+            assert!(high.readelf("--debug-dump=info") == plain);
+        }
+        for how in ["zlib:10", "zstd:0", "zstd:", "none:1"] {
+            t.ld_fails(&format!("many.o --compress-debug-sections={how}")).says("zstd:1 to zstd:22");
+        }
+    });
+}

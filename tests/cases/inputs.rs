@@ -184,3 +184,23 @@ fn tracing_tells_where_files_and_symbols_come_from() {
         assert_eq!(t.cc("main.o lib.a -Wl,--warn-backrefs").messages, "");
     });
 }
+
+#[test]
+fn a_thin_archive_may_name_the_members_of_another() {
+    each_target(|t| {
+        t.start(&["second", "loose"]);
+        for name in ["first", "second", "loose"] {
+            t.gcc(&format!("{name}.s"), &function(name, ""));
+        }
+        t.sh("mkdir lib");
+        t.tool("ar rcs lib/inner.a first.o second.o");
+        t.tool("ar rcsT lib/outer.a lib/inner.a loose.o");
+        let program = t.ld("start.o lib/outer.a");
+        program.run();
+        assert!(!program.defines("first"));
+        assert!(t.ld("start.o --whole-archive lib/outer.a").defines("first"));
+
+        t.tool("ar d lib/inner.a first.o");
+        t.ld_fails("start.o lib/outer.a").says("lib/outer.a").says("inner.a has no member at offset");
+    });
+}

@@ -1,5 +1,10 @@
 //! Linker scripts, as firmware, kernels and libraries use them.
 
+mod defaults;
+mod finding;
+mod meaning;
+mod segments;
+
 use object::elf::*;
 
 use crate::common::*;
@@ -19,24 +24,6 @@ fn bytes_in(t: &Case, stem: &str, sections: &[(&str, char)]) {
     let section =
         |(name, byte): &(&str, char)| format!(".section {name},\"aw\",@progbits; .ascii \"{byte}\"\n");
     t.gcc(&format!("{stem}.s"), &sections.iter().map(section).collect::<String>());
-}
-
-#[test]
-fn the_default_script_of_gnu_ld_links_a_program() {
-    each_target(|t| {
-        t.write(
-            "default.ld",
-            t.tool("ld -pie --verbose")
-                .split("==================================================")
-                .nth(1)
-                .unwrap(),
-        );
-        t.gcc(
-            "main.cc",
-            r#"thread_local int x = 4; int main() { try { throw x; } catch (int i) { printf("%d", i); } }"#,
-        );
-        assert_eq!(t.cxx("main.o -Wl,-T,default.ld,--gc-sections,-z,norelro").run(), "4");
-    });
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Gathers output sections into loadable segments, and gives them their offsets in the file.
 
-use super::{Layout, OutputSection};
+use object::elf;
+
+use super::{Layout, OutputSection, Segment};
 use crate::config::Paging;
 use crate::diag::{Error, Result};
 use crate::elf::Program;
@@ -164,6 +166,20 @@ pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut
     let table_size = ((1 + layout.order.len()) * size_of::<SectionHeader>()) as u64;
     layout.file_size = layout.section_table_offset.map_or(end, |offset| offset + table_size);
     Ok(())
+}
+
+/// `strip` breaks a segment in which `SHT_NOBITS` comes between the headers and other bytes. Such zeros
+/// are in the file anyway, so their type can say so.
+pub(super) fn spell_out_leading_zeros(layout: &mut Layout) {
+    let is_first = |segment: &&Segment| segment.kind == elf::PT_LOAD && segment.offset == 0;
+    let Some(segment) = layout.segments.iter().find(is_first) else { return };
+    let in_file = segment.address..segment.address.wrapping_add(segment.file_size);
+    let Some((id, _)) = layout.written().find(|(_, output)| output.takes_memory()) else { return };
+    let output = &mut layout.outputs[id];
+    if !output.is_in_file() && in_file.contains(&output.header.address) {
+        output.header.kind = elf::SHT_PROGBITS;
+        output.runs.clear();
+    }
 }
 
 /// `--oformat=binary`: only the loaded bytes, from the lowest load address on.

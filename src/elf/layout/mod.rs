@@ -99,6 +99,7 @@ pub fn lay_out(program: &Program, selection: &Selection, tables: &Tables) -> Res
         // An error of an earlier pass may come from a value that was not yet known.
         if !has_changed || (pass == MOST_PASSES && !errors.is_empty()) {
             debug!(target: "stats", sections = layout.order.len(), passes = pass);
+            loads::spell_out_leading_zeros(&mut layout);
             layout.errors = errors;
             return Ok(layout);
         }

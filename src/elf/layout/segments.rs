@@ -86,7 +86,9 @@ fn reads_own_header(program: &Program) -> bool {
 }
 
 fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
-    let needs_headers = program.is_dynamic || reads_own_header(program);
+    // A kernel is linked as a library, but discards `.dynamic` and relocates itself.
+    let has_loader = layout.home_of(program, Table::Dynamic).is_some();
+    let needs_headers = has_loader || reads_own_header(program);
     layout.header_address = loads::header_address(program, layout, needs_headers);
     let mut loads = loads::infer(program, layout);
     loads::assign_offsets(program, layout, &mut loads)?;

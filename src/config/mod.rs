@@ -46,6 +46,7 @@ pub struct Config {
 #[derive(Default)]
 pub struct PassOptions {
     pub gc: bool,
+    pub keep_exported: bool,
     pub start_stop_gc: bool,
     pub icf: Icf,
     pub fold_data_freely: bool,
@@ -54,7 +55,20 @@ pub struct PassOptions {
     pub call_graph_file: Option<Text>,
     pub symbol_order_file: Option<Text>,
     pub no_relax: bool,
-    pub fix_erratum_843419: bool,
+    pub errata: Errata,
+}
+
+/// The errata of the Cortex-A53 to work around.
+#[derive(Clone, Copy, Default)]
+pub struct Errata {
+    pub fix_835769: bool,
+    pub fix_843419: bool,
+}
+
+impl Errata {
+    pub fn any(self) -> bool {
+        self.fix_835769 || self.fix_843419
+    }
 }
 
 #[derive(Default)]
@@ -74,6 +88,11 @@ pub struct DynamicOptions {
     pub flags_1: u32,
     pub read_only: bool,
     pub pack_relative: bool,
+    /// `.rela.dyn` is in Android's packed format.
+    pub pack_for_android: bool,
+    pub android_relr_tags: bool,
+    /// A word that a `RELA` relocation fills is left zero in the file.
+    pub no_apply_relocations: bool,
     pub allow_text_relocations: bool,
     pub no_copy_relocations: bool,
 }
@@ -108,11 +127,11 @@ pub struct OutputOptions {
 /// The processor features that the output is to claim, or its inputs are expected to.
 #[derive(Default)]
 pub struct Hardening {
-    /// IBT on x86-64, BTI on AArch64.
-    pub force_branch_targets: bool,
+    pub force_ibt: bool,
+    pub force_bti: bool,
     pub force_shadow_stack: bool,
-    pub branch_target_plt: bool,
-    pub signed_plt: bool,
+    pub ibt_plt: bool,
+    pub pac_plt: bool,
     pub report: Option<Severity>,
     /// `GNU_PROPERTY_X86_ISA_1_*` bits.
     pub isa_needed: u32,
@@ -144,6 +163,9 @@ pub struct ReportOptions {
     pub warn_text_relocations: bool,
     pub quiet_ordering: bool,
     pub quiet_executable_stack: bool,
+    pub executable_stack_is_error: bool,
+    pub warn_rwx_segments: bool,
+    pub rwx_segments_are_errors: bool,
 }
 
 impl Config {

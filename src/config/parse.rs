@@ -32,6 +32,8 @@ pub fn parse(args: &[BString], files: &mut Files) -> Result<Config> {
     Error::any(mistakes)?;
     files.check_earlier_reads()?;
     check_conflicts(&config)?;
+    config.output.strip_symbols |= config.output.no_section_table;
+    config.output.strip_debug |= config.output.no_section_table;
     if config.symbols.default_version && config.dynamic.soname.is_none() {
         // Here alone the output's name bears on its bytes, so a manifest must have it.
         config.arguments.push(join!("--output=", config.output_path()));
@@ -177,5 +179,23 @@ fn check_hermetic(config: &Config, files: &Files) -> Result<()> {
         ));
     }
     let dynamic = &config.dynamic;
-    dynamic.run_paths.iter().try_for_each(|path| files.check_portable("the rpath", path, "use $ORIGIN"))
+    let texts = [
+        ("the rpath", &dynamic.run_paths[..], "use $ORIGIN"),
+        ("the soname", dynamic.soname.as_slice(), "give only the file's name"),
+        (
+            "the interpreter",
+            dynamic.interpreter.as_slice(),
+            "give its path on the machine that runs the program",
+        ),
+        ("--filter", &dynamic.filters, "give only the file's name"),
+        ("--auxiliary", &dynamic.auxiliaries, "give only the file's name"),
+        ("--audit", &dynamic.audit, "use $ORIGIN"),
+        ("--depaudit", &dynamic.dependency_audit, "use $ORIGIN"),
+    ];
+    for (what, paths, cure) in texts {
+        for path in paths {
+            files.check_portable(what, path, cure)?;
+        }
+    }
+    Ok(())
 }

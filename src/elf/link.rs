@@ -2,16 +2,39 @@
 
 use tracing::info_span;
 
-use super::graph::{self, Selection};
+use super::graph::{self, Cause, Selection};
+use super::layout::Layout;
 use super::synth::Tables;
-use super::unwind::{Frames, KeptFrames};
-use super::{Linked, Program, layout, lto, relocatable, report};
+use super::unwind::{Frames, KeptFrames, SFrame};
+use super::{Linked, Program, layout, lto, relax, relocatable, report};
 use crate::config::Config;
-use crate::diag::{Error, Reporter, Result};
+use crate::diag::{Error, Reporter, Result, Style};
 use crate::input::{self, Files};
 
+pub struct Failure {
+    pub error: Box<Error>,
+    /// If the link got as far as a layout, which a map can show.
+    pub linked: Option<Linked<'static>>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error: Box::new(error), linked: None }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        *failure.error
+    }
+}
+
 /// Decides every byte of the output, and writes none.
-pub fn link(config: &'static Config, door: &mut Files, reporter: &Reporter) -> Result<Linked<'static>> {
+pub fn link(
+    config: &'static Config,
+    door: &mut Files,
+    reporter: &Reporter,
+) -> Result<Linked<'static>, Failure> {
     let inputs = forever(info_span!("load").in_scope(|| input::load(config, door))?);
     let mut program = Program::resolve(config, &inputs.list, &inputs.commands, door);
     if lto::is_wanted(config, &program) {
@@ -21,24 +44,62 @@ pub fn link(config: &'static Config, door: &mut Files, reporter: &Reporter) -> R
     let program = forever(program?);
     lto::check_none_is_left(program)?;
     info_span!("check").in_scope(|| report::check_resolution(program, reporter))?;
-    let selection = forever(select(program, door, reporter)?);
-    let tables = forever(info_span!("tables").in_scope(|| Tables::plan(program, selection, door, reporter))?);
-    let mut layout = info_span!("layout").in_scope(|| layout::lay_out(program, selection, tables))?;
-    Error::any(std::mem::take(&mut layout.errors))?;
-    let layout = forever(layout);
-    let linked = Linked { program, selection, tables, layout };
-    report::check_layout(linked, reporter)?;
-    Ok(linked)
+    let mut errors = Vec::new();
+    let mut selection = select(program, door, reporter, &mut errors)?;
+    let (tables, mut layout) = lay_out(program, &mut selection, door, reporter)?;
+    errors.append(&mut layout.errors);
+    let linked =
+        Linked { program, selection: forever(selection), tables: forever(tables), layout: forever(layout) };
+    match Error::any(errors).and_then(|()| report::check_layout(linked, reporter)) {
+        Ok(()) => Ok(linked),
+        Err(error) => Err(Failure { error: Box::new(error), linked: Some(linked) }),
+    }
 }
 
-/// Decides which sections, pieces and unwind records are in the output, and which come first.
-fn select(program: &Program, door: &mut Files, reporter: &Reporter) -> Result<Selection> {
+/// Starts over whenever a symbol turns out too far away for a relaxed instruction, and needs a GOT slot.
+fn lay_out(
+    program: &Program,
+    selection: &mut Selection,
+    door: &mut Files,
+    reporter: &Reporter,
+) -> Result<(Tables, Layout)> {
+    let silent = Reporter::new(Style { silence_warnings: true, ..Style::default() });
+    let mut reporter = reporter;
+    loop {
+        let tables = info_span!("tables").in_scope(|| Tables::plan(program, selection, door, reporter))?;
+        let layout = info_span!("layout").in_scope(|| layout::lay_out(program, selection, &tables))?;
+        let mut far = relax::out_of_reach(Linked { program, selection, tables: &tables, layout: &layout });
+        far.retain(|&symbol| program.router.keep_in_got(symbol));
+        if far.is_empty() {
+            return Ok((tables, layout));
+        }
+        selection.needs.add_got_slots(&far);
+        reporter = &silent;
+    }
+}
+
+/// Decides which sections, pieces and unwind records are in the output, and which come first. `errors`
+/// gets those that need not stop the link before it has a map.
+fn select(
+    program: &Program,
+    door: &mut Files,
+    reporter: &Reporter,
+    errors: &mut Vec<Error>,
+) -> Result<Selection> {
+    relax::keep_split_loads(program);
     let frames = info_span!("frames").in_scope(|| Frames::parse(program))?;
     let (live, mut needs) = info_span!("gc").in_scope(|| graph::mark(program, &frames));
     if program.config.output.relocatable {
         relocatable::excuse_references(&mut needs);
     }
-    report::check_references(program, &needs, reporter)?;
+    report::warn_of_uses(program, &live, &needs, reporter);
+    if let Err(error) = report::check_references(program, &needs, reporter) {
+        let are_all_undefined = needs.notes.problems.iter().all(|problem| problem.cause == Cause::Undefined);
+        if program.config.reports.map.is_none() || !are_all_undefined {
+            return Err(error);
+        }
+        errors.push(error);
+    }
     let merged = info_span!("merge").in_scope(|| graph::merge(program, &live, &needs))?;
     let mut folding =
         info_span!("icf").in_scope(|| graph::fold(program, &frames, &live, &merged, reporter))?;
@@ -48,7 +109,8 @@ fn select(program: &Program, door: &mut Files, reporter: &Reporter) -> Result<Se
     let order = info_span!("order").in_scope(|| graph::order(program, &folding, door, reporter))?;
     let kept_frames =
         info_span!("unwind").in_scope(|| KeptFrames::choose(program, &frames, &folding.present));
-    Ok(Selection { frames, live, needs, merged, folding, order, kept_frames })
+    let sframe = SFrame::merge(program, &folding.present, reporter)?;
+    Ok(Selection { frames, live, needs, merged, folding, order, kept_frames, sframe })
 }
 
 /// The process ends soon after the link, and the kernel frees all at once.

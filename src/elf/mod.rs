@@ -13,6 +13,7 @@ mod linked;
 mod lto;
 mod placement;
 mod program;
+mod relax;
 mod relocatable;
 mod report;
 mod resolve;
@@ -25,7 +26,7 @@ mod unwind;
 mod write;
 
 pub use file::machine_of;
-pub use link::link;
+pub use link::{Failure, link};
 pub use linked::Linked;
 use program::Program;
 pub use report::listings;

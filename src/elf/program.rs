@@ -95,7 +95,7 @@ impl Program {
                 policy: &policy,
             })
         })?;
-        let router = Router::new(config, arch, &sections);
+        let router = Router::new(config, arch, &sections, &symbols);
         Ok(Self {
             config,
             arch,

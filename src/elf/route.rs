@@ -2,9 +2,11 @@
 
 use super::arch::{Arch, Origin, Reference, Rule, Rules, Shortcut};
 use super::format::{Rela, Relocation};
-use super::section::{Flags, Section, Sections};
-use super::symbol::{Symbol, Symbols, Traits};
+use super::section::{Class, Flags, Section, Sections};
+use super::symbol::{Symbol, SymbolId, Symbols, Traits};
 use crate::config::Config;
+use crate::graph::Id;
+use crate::par::SharedBits;
 use crate::sys;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +26,8 @@ pub enum Route {
     ThreadOffset,
     ModuleOffset,
     Short(Shortcut),
+    /// An undefined weak symbol stands for the place that refers to it.
+    Place,
     Nothing,
     Refused(Refusal),
 }
@@ -71,16 +75,19 @@ pub struct Router {
     may_write_text: bool,
     may_bypass_got: bool,
     adds_to_got_slot: bool,
+    /// The symbols that every use must load from the GOT, because one use must.
+    stays_in_got: SharedBits,
 }
 
 impl Router {
-    pub fn new(config: &Config, arch: &'static dyn Arch, sections: &Sections) -> Self {
+    pub fn new(config: &Config, arch: &'static dyn Arch, sections: &Sections, symbols: &Symbols) -> Self {
         let size = sections.by_file.iter().fold(0, |total, own| own.allocated_size.saturating_add(total));
         // A static PIE calls through the GOT before it has relocated itself.
         let must_bypass_got = config.output.pie && config.dynamic.no_interpreter;
         Self {
             rules: Rules::new(arch.rules()),
             arch,
+            stays_in_got: SharedBits::new(symbols.all.len()),
             adds_to_got_slot: arch.facts().adds_to_got_slot,
             // What -r makes may end up in a library, so it keeps all that one needs.
             is_shared: config.is_shared() || config.output.relocatable,
@@ -89,6 +96,11 @@ impl Router {
             // In a larger program, a direct address might be out of reach where its slot is not.
             may_bypass_got: must_bypass_got || (!config.passes.no_relax && size < 15 << 27),
         }
+    }
+
+    /// Gives whether that is news.
+    pub fn keep_in_got(&self, symbol: SymbolId) -> bool {
+        self.stays_in_got.insert(symbol.index())
     }
 
     /// Routes `relocations`, which are among those of the allocated `section`.
@@ -145,16 +157,27 @@ impl Router {
     }
 
     fn route_slowly(&self, rule: &Rule, symbol: &Symbol, section: &Section, relocation: Relocation) -> Route {
-        let is_bypassed = || rule.shortens && self.arch.can_bypass_got(section.data, relocation);
+        let is_bypassed = || {
+            rule.shortens
+                && !self.stays_in_got.contains(symbol.definition.index())
+                && self.arch.can_bypass_got(section.data, relocation)
+        };
         let (is_open, in_program) = (symbol.is(Traits::PREEMPTIBLE), !self.is_shared);
         let route = match rule.reference {
             Reference::Unknown => Route::Refused(Refusal::UnknownKind),
             Reference::Nothing => Route::Nothing,
+            Reference::Size if is_open && self.may_write(section) => Route::Imported,
+            Reference::Size if self.is_shared && is_open && symbol.is(Traits::UNDEFINED) => {
+                Route::Refused(Refusal::ReadOnly)
+            }
             Reference::Size => Route::Size,
             Reference::GotBase => Route::GotBase,
             Reference::Call if symbol.is(Traits::UNDEFINED) => Route::Short(Shortcut::Absent),
             Reference::Call | Reference::Relative | Reference::Word | Reference::Narrow => {
-                self.route_address(rule, symbol, section)
+                match self.route_address(rule, symbol, section) {
+                    Route::Direct if self.stands_for_place(rule, symbol) => Route::Place,
+                    route => route,
+                }
             }
             Reference::GotSlot if self.may_hold_address(symbol) && is_bypassed() => {
                 Route::Short(Shortcut::Address)
@@ -164,6 +187,9 @@ impl Router {
             Reference::LocalDynamic => Route::Slot(SlotKind::Module),
             _ if !symbol.is(Traits::THREAD_LOCAL | Traits::UNDEFINED | Traits::DISCARDED) => {
                 Route::Refused(Refusal::NotThreadLocal)
+            }
+            Reference::GeneralDynamic if !self.arch.can_bypass_got(section.data, relocation) => {
+                Route::Slot(SlotKind::Pair)
             }
             Reference::GeneralDynamic | Reference::Descriptor if in_program && rule.shortens => {
                 Route::Short(if is_open { Shortcut::ThreadOffsetSlot } else { Shortcut::ThreadOffset })
@@ -194,12 +220,23 @@ impl Router {
     pub fn may_hold_address(&self, symbol: &Symbol) -> bool {
         self.may_bypass_got
             && !symbol.is(Traits::PREEMPTIBLE | Traits::IFUNC | Traits::ABSOLUTE | Traits::UNDEFINED)
+            && !self.stays_in_got.contains(symbol.definition.index())
+    }
+
+    fn stands_for_place(&self, rule: &Rule, symbol: &Symbol) -> bool {
+        symbol.is(Traits::UNDEFINED)
+            && matches!(rule.origin, Origin::Place | Origin::Page)
+            && self.arch.facts().undefined_weak_is_place
+    }
+
+    /// Whether the loader may write to the section. The records of `.eh_frame` move, so it has no relocations.
+    fn may_write(&self, section: &Section) -> bool {
+        section.is(Flags::WRITABLE) || (self.may_write_text && section.class != Class::Frames)
     }
 
     fn route_address(&self, rule: &Rule, symbol: &Symbol, section: &Section) -> Route {
         let is_whole = matches!(rule.reference, Reference::Word | Reference::Narrow);
-        let may_write = section.is(Flags::WRITABLE)
-            || (self.may_write_text && !section.is(Flags::RETAINED | Flags::PINNED));
+        let may_write = self.may_write(section);
         if symbol.is(Traits::PREEMPTIBLE) {
             let may_adopt = !(self.is_shared || (is_whole && self.is_position_independent));
             return match rule.reference {

@@ -114,7 +114,9 @@ fn link(mode: u8, arguments: &str, input: &[u8], sample: &[u8]) -> bool {
     let config =
         config::parse(&Vec::from_iter(words.map(Into::into)), &mut files).expect("the flags are sound");
     let reporter = Reporter::new(Style { silence_warnings: true, ..Style::default() });
-    let Some(linked) = settle(elf::link(Box::leak(Box::new(config)), &mut files, &reporter)) else {
+    let Some(linked) =
+        settle(elf::link(Box::leak(Box::new(config)), &mut files, &reporter).map_err(Into::into))
+    else {
         return false;
     };
     elf::listings(linked);

@@ -69,7 +69,8 @@ fn damaged_objects_and_libraries_cause_no_panic() {
     let (mut files, flags) =
         (files(&[], &object), ["-shared", "--default-symver", "sample.o"].map(Into::into));
     let config = Box::leak(Box::new(config::parse(&flags, &mut files).unwrap()));
-    let linked = elf::link(config, &mut files, &Reporter::default()).unwrap();
+    let linked =
+        elf::link(config, &mut files, &Reporter::default()).map_err(|failure| failure.error).unwrap();
     shake_in_each_mode(library, elf::write(linked, Destination::Memory).unwrap().main.contents().unwrap());
 }
 

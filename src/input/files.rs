@@ -2,7 +2,8 @@
 
 use super::rules::Rules;
 use crate::diag::{Error, Result};
-use crate::sys::{self, Bytes};
+use crate::par;
+use crate::sys::{self, Bytes, Stamp};
 use crate::text::{BStr, BString, Text, as_path};
 
 /// A file that the link read, and the flag or file that named it.
@@ -10,6 +11,7 @@ pub struct FileRead {
     pub path: BString,
     pub bytes: Bytes,
     pub asked_by: BString,
+    pub stamp: Option<Stamp>,
 }
 
 pub const COMMAND_LINE: &str = "the command line";
@@ -46,11 +48,11 @@ impl Files {
     fn open_unchecked(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead> {
         let path = self.rules.locate(path);
         let asked_by = BStr::new(&asked_by);
-        let bytes = self.contents(&path).map_err(|source| match asked_by {
+        let (bytes, stamp) = self.contents(&path).map_err(|source| match asked_by {
             _ if asked_by == COMMAND_LINE => Error::io("open", &path)(source),
             _ => Error::io("open", format_args!("{path}, asked for by {asked_by}"))(source),
         })?;
-        Ok(FileRead { path: path.into_owned(), bytes, asked_by: asked_by.into() })
+        Ok(FileRead { path: path.into_owned(), bytes, asked_by: asked_by.into(), stamp })
     }
 
     #[cfg(any(fuzzing, test))]
@@ -58,13 +60,13 @@ impl Files {
         Self { in_memory: files.into(), ..Self::default() }
     }
 
-    fn contents(&self, path: &BStr) -> std::io::Result<Bytes> {
+    fn contents(&self, path: &BStr) -> std::io::Result<(Bytes, Option<Stamp>)> {
         #[cfg(any(fuzzing, test))]
         if !self.in_memory.is_empty() {
             let found = self.in_memory.iter().find(|&&(name, _)| name == path);
-            return found.map(|&(_, bytes)| bytes).ok_or(std::io::ErrorKind::NotFound.into());
+            return found.map(|&(_, bytes)| (bytes, None)).ok_or(std::io::ErrorKind::NotFound.into());
         }
-        sys::read(as_path(path))
+        sys::read_stamped(as_path(path))
     }
 
     fn is_file(&self, path: &BStr) -> bool {
@@ -133,6 +135,25 @@ impl Files {
             }
         }
         self.reads.iter().try_for_each(|read| self.rules.check(read.path.as_ref(), read.asked_by.as_ref()))
+    }
+
+    /// Fails if writing to `path` would replace a file that the link reads.
+    pub fn check_is_no_input(&self, path: &BStr) -> Result<()> {
+        let Some(old) = Stamp::of_replaced(as_path(path)) else { return Ok(()) };
+        match self.reads.iter().find(|read| read.stamp.is_some_and(|stamp| stamp.is_same_file(old))) {
+            Some(read) => Err(Error::Usage(format!("cannot write {path}: it is the input {}", read.path))),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails if a file has been written to since it was read: the link may have seen parts of both versions.
+    pub fn check_unchanged(&self) -> Result<()> {
+        let check =
+            |read: &FileRead| match read.stamp.is_some_and(|stamp| stamp.is_stale(as_path(&read.path))) {
+                true => Err(Error::bad_file(&read.path, "the file was changed during the link")),
+                false => Ok(()),
+            };
+        par::try_map(&self.reads, check).map(drop)
     }
 
     pub fn is_hermetic(&self) -> bool {

@@ -79,7 +79,8 @@ pub fn map_slices<T: Send, R: Send>(
     work: impl Fn(usize, &mut [T]) -> R + Sync,
 ) -> Vec<R> {
     let lengths = starts.windows(2).map(|pair| (pair[1] - pair[0]) as usize);
-    let mut slices: Vec<_> = lengths.filter_map(|len| items.split_off_mut(..len)).collect();
+    let mut slices: Vec<_> =
+        lengths.map(|len| items.split_off_mut(..len).expect("each slice lies within the items")).collect();
     map_mut(&mut slices, |index, slice| work(index, slice))
 }
 

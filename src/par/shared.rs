@@ -51,10 +51,11 @@ impl SharedFlags {
         Self(bytemuck::zeroed_vec(len))
     }
 
-    /// True for exactly one caller: the first to raise any flag of `index`.
+    /// Gives the flags before. Of the callers that raise a flag, exactly one finds it missing.
     #[inline]
-    pub fn raise(&self, index: usize, flags: u16) -> bool {
-        self.get(index) & flags != flags && self.0[index].fetch_or(flags, Relaxed) == 0
+    pub fn raise(&self, index: usize, flags: u16) -> u16 {
+        let before = self.get(index);
+        if before & flags == flags { before } else { self.0[index].fetch_or(flags, Relaxed) }
     }
 
     #[inline]

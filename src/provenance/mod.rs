@@ -31,5 +31,5 @@ fn distinct(reads: &[FileRead]) -> Vec<&FileRead> {
 
 #[cfg(test)]
 fn read_of(path: &str, bytes: &'static [u8]) -> FileRead {
-    FileRead { path: path.into(), bytes, asked_by: "the command line".into() }
+    FileRead { path: path.into(), bytes, asked_by: "the command line".into(), stamp: None }
 }

@@ -21,7 +21,8 @@ const DROPPED: [&str; 5] = ["--hermetic", "--allow-root", "--allow-file", "--dec
 /// What lies at each path of the tar: a file's bytes, or `None` for a folder.
 type Tree<'a> = BTreeMap<Vec<u8>, Option<&'a [u8]>>;
 
-pub fn repro_tar(arguments: &[BString], reads: &[FileRead]) -> Result<Vec<u8>> {
+/// `output_name` is the output's file name, if that reaches its bytes.
+pub fn repro_tar(arguments: &[BString], reads: &[FileRead], output_name: Option<&[u8]>) -> Result<Vec<u8>> {
     let reads = super::distinct(reads);
     let start = |name, absolute: bool| {
         let paths = reads.iter().filter(|read| read.path.starts_with(b"/") == absolute);
@@ -30,18 +31,24 @@ pub fn repro_tar(arguments: &[BString], reads: &[FileRead]) -> Result<Vec<u8>> {
     let (root, work) = (start("root", true), start("work", false));
     let to_top = "../".repeat(work.len());
 
-    let response = response_file(arguments, &to_top, &root.join("/"));
-    let script = format!(
+    let output = join!(to_top, output_name.map_or("a.out".into(), |name| join!("output/", name)));
+    let response = response_file(arguments, &to_top, &root.join("/"), &output);
+    let mut script = format!(
         "#!/bin/sh\n# Links again into a.out, beside this script. HELD is the linker's absolute path.\n\
-         cd \"$(dirname \"$0\")/{}\" && exec \"${{HELD:-held}}\" @{to_top}response.txt \"$@\"\n",
+         set -e\ncd \"$(dirname \"$0\")/{}\"\n\"${{HELD:-held}}\" @{to_top}response.txt \"$@\"\n",
         work.join("/")
-    );
+    )
+    .into_bytes();
+    if output_name.is_some() {
+        script.extend_from_slice(&join!("cp '", output.replace("'", r"'\''"), "' ", to_top, "a.out\n"));
+    }
     let mut tree = Tree::from([
         (work.join("/").into(), None),
         ("link.sh".into(), Some(script.as_bytes())),
         ("response.txt".into(), Some(response.as_bytes())),
         ("version.txt".into(), Some(concat!("held ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())),
     ]);
+    tree.extend(output_name.map(|_| ("output".into(), None)));
     for read in reads {
         place(&mut tree, if read.path.starts_with(b"/") { &root } else { &work }, read)?;
     }
@@ -82,14 +89,14 @@ fn place<'a>(tree: &mut Tree<'a>, start: &[&'a str], read: &'a FileRead) -> Resu
     put(&at, Some(read.bytes))
 }
 
-fn response_file(arguments: &[BString], to_top: &str, root: &str) -> Vec<u8> {
+fn response_file(arguments: &[BString], to_top: &str, root: &str, output: &[u8]) -> Vec<u8> {
     let chroot = match arguments.iter().rev().find_map(|argument| argument.strip_prefix(b"--chroot=")) {
         Some(relative) if !relative.starts_with(b"/") => relative.into(),
         absolute => join!(to_top, root, absolute.unwrap_or_default()),
     };
     let is_kept = |argument: &&BString| !DROPPED.iter().any(|flag| argument.starts_with_str(flag));
     let first = join!("--chroot=", chroot);
-    let last = join!("--output=", to_top, "a.out");
+    let last = join!("--output=", output);
     let all = [&first].into_iter().chain(arguments.iter().filter(is_kept)).chain([&last]);
     bstr::concat(all.map(|argument| join!(quote(argument), "\n")))
 }
@@ -130,7 +137,7 @@ mod tests {
         let paths = ["a.o", "../../b.o", "./x/y/../c.o", "/usr/lib/gcc/../d.o", "/lib/../../e.o"];
         let reads = paths.map(|path| read_of(path, path.as_bytes()));
         let folder = tempfile::tempdir().unwrap();
-        tar::Archive::new(&repro_tar(&[], &reads).unwrap()[..]).unpack(&folder).unwrap();
+        tar::Archive::new(&repro_tar(&[], &reads, None).unwrap()[..]).unpack(&folder).unwrap();
         let work = folder.path().join("repro/work/held-nest/held-nest");
         let response = crate::sys::read(folder.path().join("repro/response.txt")).unwrap();
         assert!(response.starts_with(b"--chroot=../../../root/held-nest\n"));
@@ -142,7 +149,7 @@ mod tests {
 
     #[test]
     fn two_files_at_one_place_are_refused() {
-        assert!(repro_tar(&[], &[read_of("a.o", b"1"), read_of("link/../a.o", b"2")]).is_err());
-        assert!(repro_tar(&[], &[read_of("a.o", b"1"), read_of("folder/../a.o", b"1")]).is_ok());
+        assert!(repro_tar(&[], &[read_of("a.o", b"1"), read_of("link/../a.o", b"2")], None).is_err());
+        assert!(repro_tar(&[], &[read_of("a.o", b"1"), read_of("folder/../a.o", b"1")], None).is_ok());
     }
 }

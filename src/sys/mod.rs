@@ -17,6 +17,8 @@ pub use console::{eprint, print, stderr_is_terminal};
 pub use folder::write_folder;
 pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
 pub use process::ask;
-pub use read::{Bytes, is_file, read, size_of_regular_file, working_directory};
+pub use read::{
+    Bytes, Stamp, is_file, is_folder, read, read_stamped, size_of_regular_file, working_directory,
+};
 pub use release::{Mappings, Trail};
 pub use write::{Mode, NewFile, write_whole};

@@ -1,7 +1,8 @@
 //! Brings files into memory, for the life of the process.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -21,16 +22,59 @@ const LONGEST_STREAM: u64 = 256 << 20;
 
 static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
 
+/// Which regular file a path led to, and what would show that it has been written to since.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp {
+    device_and_inode: (u64, u64),
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    fn new(file: &Metadata) -> Option<Self> {
+        file.is_file().then(|| Self {
+            device_and_inode: (file.dev(), file.ino()),
+            size: file.len(),
+            modified: (file.mtime(), file.mtime_nsec()),
+        })
+    }
+
+    /// Of the file that writing to `path` would replace. A symbolic link is replaced, and not followed.
+    pub fn of_replaced(path: &Path) -> Option<Self> {
+        Self::new(&path.symlink_metadata().ok()?)
+    }
+
+    pub fn is_same_file(self, other: Self) -> bool {
+        self.device_and_inode == other.device_and_inode
+    }
+
+    /// Whether the bytes that were read from `path` may have changed in memory. A small file was copied,
+    /// and one that has been replaced or removed keeps its bytes.
+    pub fn is_stale(self, path: &Path) -> bool {
+        let now = || Self::new(&path.metadata().ok()?);
+        self.size > SMALL_FILE && now().is_some_and(|now| now.is_same_file(self) && now != self)
+    }
+}
+
 /// The contents of a file. A link must go through `input::Files`, which keeps it hermetic.
 pub fn read(path: impl AsRef<Path>) -> io::Result<Bytes> {
-    let file = File::open(&path)?;
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return read_stream(file);
-    }
-    let size = metadata.len();
+    read_stamped(path.as_ref()).map(|(bytes, _)| bytes)
+}
+
+/// A pipe or a device has no stamp.
+pub fn read_stamped(path: &Path) -> io::Result<(Bytes, Option<Stamp>)> {
+    let file = File::open(path)?;
+    let stamp = Stamp::new(&file.metadata()?);
+    let bytes = match stamp {
+        Some(stamp) => read_regular(file, stamp.size, path)?,
+        None => read_stream(file)?,
+    };
+    Ok((bytes, stamp))
+}
+
+fn read_regular(file: File, size: u64, path: &Path) -> io::Result<Bytes> {
     if size > SMALL_FILE && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPINGS {
-        return map(&file, size as usize, path.as_ref());
+        return map(&file, size as usize, path);
     }
     let mut bytes = Vec::with_capacity(size as usize);
     if file.take(size).read_to_end(&mut bytes)? as u64 != size {
@@ -60,6 +104,10 @@ pub(super) fn map(file: &File, size: usize, path: &Path) -> io::Result<Bytes> {
 
 pub fn is_file(path: impl AsRef<Path>) -> bool {
     path.as_ref().metadata().is_ok_and(|metadata| !metadata.is_dir())
+}
+
+pub fn is_folder(path: impl AsRef<Path>) -> bool {
+    path.as_ref().is_dir()
 }
 
 pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {

@@ -16,8 +16,8 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use self::recorder::Recorder;
 use crate::diag::Result;
-use crate::sys::{self, Mode};
-use crate::text::{Text, as_path};
+use crate::sys;
+use crate::text::Text;
 
 const LOG_HEADER: &str =
     concat!(r#"{"event":"start","format":1,"held":""#, env!("CARGO_PKG_VERSION"), "\"}\n");
@@ -42,24 +42,16 @@ impl Session {
         Self(tracing::subscriber::set_global_default(subscriber).ok().map(|()| recorder))
     }
 
-    /// Writes what was asked for. Spans that are still open are left out.
-    pub fn finish(self) -> Result<()> {
-        let Some(Recorder { options, spans, log, .. }) = self.0 else { return Ok(()) };
+    /// Gives the files that were asked for, by their paths. Spans that are still open are left out.
+    pub fn finish(self) -> Result<Vec<(Text, String)>> {
+        let Some(Recorder { options, spans, log, .. }) = self.0 else { return Ok(Vec::new()) };
         let mut spans = spans.take();
         spans.sort_by_key(|span| (span.start, span.depth));
         if options.stats {
             sys::print(stats::table(&spans))?;
         }
-        if let Some(path) = options.time_trace {
-            sys::write_whole(as_path(path), chrome::trace(&spans).as_bytes(), Mode::Data)?;
-        }
-        if let Some(path) = options.log_json {
-            sys::write_whole(
-                as_path(path),
-                (LOG_HEADER.to_owned() + &log.take().concat()).as_bytes(),
-                Mode::Data,
-            )?;
-        }
-        Ok(())
+        let trace = options.time_trace.map(|path| (path, chrome::trace(&spans)));
+        let log = options.log_json.map(|path| (path, LOG_HEADER.to_owned() + &log.take().concat()));
+        Ok(trace.into_iter().chain(log).collect())
     }
 }

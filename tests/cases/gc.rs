@@ -192,3 +192,43 @@ fn dead_code_may_have_undefined_references_but_not_duplicates() {
         t.ld_fails("start.o a.o b.o --gc-sections").says("duplicate symbol: dead");
     });
 }
+
+#[test]
+fn keep_exported_keeps_what_a_library_would_export() {
+    each_target(|t| {
+        t.start(&[]);
+        t.gcc(
+            "a.c -ffunction-sections",
+            r#"void visible() {} __attribute__((visibility("hidden"))) void hidden() {}"#,
+        );
+        let program = t.ld("start.o a.o --gc-sections --gc-keep-exported");
+        assert!(program.defines("visible") && !program.defines("hidden"));
+    });
+}
+
+#[test]
+fn a_start_symbol_keeps_its_sections_however_it_is_reached() {
+    each_target(|t| {
+        t.gcc("table.c", r#"__attribute__((section("table"))) int entry = 6;"#);
+        t.gcc(
+            "main.c -fPIC",
+            r#"extern int __start_table[]; int main() { printf("%d\n", *__start_table); }"#,
+        );
+        for flags in ["-Wl,--no-relax", "-no-pie"] {
+            assert_eq!(t.cc(&format!("main.o table.o -Wl,--gc-sections {flags}")).run(), "6\n");
+        }
+    });
+}
+
+#[test]
+fn an_exception_table_has_zero_for_the_got_slot_of_a_discarded_symbol() {
+    x86_64(|t| {
+        let group = ".section .text.f,\"axG\",@progbits,f,comdat; .weak f; f: copy: ret";
+        t.start(&[]);
+        t.gcc("first.s", group);
+        t.gcc("second.s", &format!("{group}; .section .gcc_except_table,\"a\"; .long copy@GOTPCREL"));
+        let program = t.ld("start.o first.o second.o");
+        assert_eq!(program.section(".gcc_except_table").bytes, [0; 4]);
+        assert!(!program.has_section(".got"));
+    });
+}

@@ -263,3 +263,19 @@ fn split_halves_of_a_got_access_stay_with_their_symbols() {
         assert!(!program.same_address("get_x", "get_y") && !program.same_address("rest_x", "rest_y"));
     });
 }
+
+#[test]
+fn safe_folding_sees_an_address_that_no_relocation_tells_of() {
+    each_target(|t| {
+        let ways = t.pick(
+            ["1: lea 1b(%rip), %rax", "call 1f; 1: pop %rax"],
+            ["adr x0, .", "mov x1, x30; bl 1f; 1: mov x0, x30; mov x30, x1"],
+        );
+        t.gcc("main.c", r#"void *f(void), *g(void); int main() { printf("%d\n", f() == g()); }"#);
+        for way in ways {
+            t.gcc("twins.s", &(function("f", way) + &function("g", way)));
+            assert_eq!(t.cc("main.o twins.o -Wl,--icf=safe").run(), "0\n", "{way}");
+            assert_eq!(t.cc("main.o twins.o -Wl,--icf=all").run(), "1\n", "{way}");
+        }
+    });
+}

@@ -196,3 +196,46 @@ fn start_up_code_in_a_partial_link_still_finds_the_unwind_records() {
         }
     });
 }
+
+#[test]
+fn every_usual_kind_of_section_survives_two_partial_links() {
+    each_target(|t| {
+        t.gcc(
+            "a.c -fcommon",
+            r#"static int zero; int global_zero = 0, common, data = 2; const int constant = 3;
+               __thread int thread_zero, thread_data = 4; int *const pointer = &zero;
+               __attribute__((constructor)) static void start(void) { zero = 1; }
+               int main() { printf("%d\n", *pointer + global_zero + common + data + constant + thread_zero + thread_data); }"#,
+        );
+        t.ld("-r a.o -o once.o");
+        assert_eq!(t.ld("-r once.o -o twice.o").section_of("global_zero"), ".bss");
+        assert_eq!(t.gnu_ld().cc("twice.o").run(), "10\n");
+        assert_eq!(t.cc("twice.o").run(), "10\n");
+    });
+}
+
+#[test]
+fn no_local_symbol_falls_to_the_file_of_another() {
+    each_target(|t| {
+        t.gcc("a.c -fPIC", r#"__attribute__((visibility("hidden"))) int hidden_of_a;"#);
+        t.gcc("b.c -fPIC", "static int local_of_b; int *b(void) { return &local_of_b; }");
+        t.gcc("c.s", ".data; local_of_c: .byte 0");
+        t.ld("-r a.o b.o -o ab.o");
+        t.ld("-r ab.o c.o -o abc.o");
+        for inputs in ["ab.o c.o", "abc.o", "ab.o c.o --emit-relocs"] {
+            let table = t.ld(&format!("-shared {inputs}")).readelf("-s");
+            let owner = |name: &str| {
+                let before = table.split(name).next().unwrap();
+                before
+                    .lines()
+                    .rfind(|line| line.contains("FILE"))
+                    .unwrap()
+                    .split("ABS")
+                    .nth(1)
+                    .unwrap()
+                    .trim()
+            };
+            assert_eq!(["local_of_b", "hidden_of_a", "local_of_c"].map(owner), ["b.c", "", ""], "{inputs}");
+        }
+    });
+}

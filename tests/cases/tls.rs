@@ -85,3 +85,14 @@ fn thread_local_objects_are_built_and_destroyed() {
         assert_eq!(t.cxx("main.o -Wl,--gc-sections").run(), "up 1 down");
     });
 }
+
+#[test]
+fn gdb_finds_a_thread_local_variable_through_split_dwarf() {
+    x86_64(|t| {
+        t.gcc(
+            "a.c -g -gsplit-dwarf -gdwarf-4",
+            "__thread int first = 1, second = 22; int main() { return 0; }",
+        );
+        t.cc("a.o").gdb(&["break main", "run", "print second"]).says("= 22");
+    });
+}

@@ -1,7 +1,7 @@
 //! Flags that speak to the dynamic loader.
 
-use super::{Flag, checked, choose, switch, value};
-use crate::config::HashStyle;
+use super::{Flag, Outcome, checked, choose, switch, value};
+use crate::config::{Config, HashStyle, Text};
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
@@ -29,6 +29,27 @@ pub const FLAGS: &[Flag] = &[
         |c, style| choose(&mut c.dynamic.hash_style, style, &[
             ("gnu", HashStyle::Gnu), ("sysv", HashStyle::Sysv), ("both", HashStyle::Both),
         ])),
-    checked(&["pack-dyn-relocs"], "FORMAT", "Pack relative relocations as relr, or none",
-        |c, format| choose(&mut c.dynamic.pack_relative, format, &[("relr", true), ("none", false)])),
+    checked(&["pack-dyn-relocs"], "FORMAT", "Pack dynamic relocations as relr, android, android+relr or none",
+        set_packing),
+    switch(&["use-android-relr-tags"], "Give RELR the numbers that Android used before it was standard",
+        |c| c.dynamic.android_relr_tags = true),
+    switch(&["no-use-android-relr-tags"], "Give it the standard ones (default)",
+        |c| c.dynamic.android_relr_tags = false),
+    switch(&["apply-dynamic-relocs"], "Also write a dynamic relocation's addend in its place (default)",
+        |c| c.dynamic.no_apply_relocations = false),
+    switch(&["no-apply-dynamic-relocs"], "Leave that place zero",
+        |c| c.dynamic.no_apply_relocations = true),
 ];
+
+fn set_packing(config: &mut Config, format: Text) -> Outcome {
+    let formats = [
+        ("none", (false, false)),
+        ("relr", (false, true)),
+        ("android", (true, false)),
+        ("android+relr", (true, true)),
+    ];
+    let mut packing = (false, false);
+    choose(&mut packing, format, &formats)?;
+    (config.dynamic.pack_for_android, config.dynamic.pack_relative) = packing;
+    Ok(())
+}

@@ -2,9 +2,11 @@
 
 use super::{Flag, KEYWORDS, SECTIONS, Takes};
 
-/// Build systems look for "GNU ld" and a version here. Without the `v`, libtool would take held's own
-/// number for that of a GNU ld too old for version scripts, and let a library export all its symbols.
-pub const VERSION: &str = concat!("held v", env!("CARGO_PKG_VERSION"), " (compatible with GNU ld 2.44)\n");
+/// Configure scripts take the last number for GNU ld's version, and Linux refuses a linker whose line
+/// neither starts with "GNU ld" nor names LLD. Without the `v`, libtool would take held's own number for
+/// that of a GNU ld too old for version scripts, and let a library export all its symbols.
+pub const VERSION: &str =
+    concat!("held v", env!("CARGO_PKG_VERSION"), " (compatible with LLD 19.1 and GNU ld 2.44)\n");
 
 const USAGE: &str = "\
 Usage: held [options] file...

@@ -10,7 +10,7 @@ pub use rule::{Fault, Field, Origin, Reference, Rule, Rules};
 
 use super::format::{Rela, Relocation};
 use super::synth::Table;
-use crate::config::Machine;
+use crate::config::{Errata, Machine};
 
 pub fn of(machine: Machine) -> &'static dyn Arch {
     match machine {
@@ -28,8 +28,15 @@ pub trait Arch: Sync {
     /// Whether the relocation in `code` is the operand of a call or a jump, and so leaks no address.
     fn is_branch(&self, code: &[u8], relocation: Relocation) -> bool;
 
-    /// Whether [`Self::shorten`] knows this instruction, which loads from the GOT.
+    /// Whether `code` computes an address within itself, for which an assembler leaves no relocation.
+    fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool;
+
+    /// Whether [`Self::shorten`] knows the instructions by which this relocation uses the GOT.
     fn can_bypass_got(&self, code: &[u8], relocation: Relocation) -> bool;
+
+    /// Gives `sink` the symbols that `code` loads from the GOT in such a way that no other load of them
+    /// may be rewritten either. For a machine that [`Facts::polishes`].
+    fn find_split_got_loads(&self, _code: &[u8], _: &[Rela], _sink: &mut dyn FnMut(u32)) {}
 
     /// Rewrites code that was compiled for a more general case than the link turned out to be.
     fn shorten(&self, shortcut: Shortcut, site: Site) -> Result<(), Fault>;
@@ -85,7 +92,7 @@ pub trait Detours: Sync {
     fn landing(&self) -> u32;
     fn branch(&self, from: u64, to: u64) -> Result<u32, Fault>;
     /// The offsets of the instructions that a processor's erratum forbids at this address.
-    fn find_errata(&self, code: &[u8], address: u64) -> Vec<u64>;
+    fn find_errata(&self, code: &[u8], address: u64, errata: Errata) -> Vec<u64>;
     /// Whether an instruction that was found there is, once relocated, still one to move.
     fn is_errant(&self, instruction: u32) -> bool;
 }
@@ -105,6 +112,8 @@ pub struct Facts {
     pub adds_to_got_slot: bool,
     /// In an executable, code for the local-dynamic model ends up with the thread pointer as its base.
     pub shortens_local_dynamic: bool,
+    /// A distance to an undefined weak symbol is zero, and not the distance to address zero.
+    pub undefined_weak_is_place: bool,
     /// It has a [`Arch::polish`].
     pub polishes: bool,
     /// The GNU property whose bits hold only if every input has them.
@@ -114,7 +123,6 @@ pub struct Facts {
 
 /// The relocations that the loader applies.
 pub struct DynamicKinds {
-    pub word: u32,
     pub relative: u32,
     pub got_slot: u32,
     pub plt_slot: u32,

@@ -8,7 +8,7 @@ mod source_line;
 
 pub use compress::{Compression, decompress};
 pub use image::Piece;
-pub use source_line::source_line;
+pub use source_line::SourceLines;
 
 use crate::diag::{Error, Result};
 use crate::text::BString;

@@ -2,46 +2,121 @@
 
 use std::borrow::Cow;
 
-use gimli::{Dwarf, DwarfSections, EndianSlice, LittleEndian, Unit};
+use gimli::{AttributeValue, DwarfSections, EndianSlice, LittleEndian, UnitRef};
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, elf};
 
 use super::decompress;
+use crate::par::{Map, Set};
+use std::ops::Range;
 
 type File<'a> = ElfFile64<'a, object::LittleEndian>;
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
-/// Every section of an object starts at 0. The one that is asked about is moved here, out of the
-/// others' way.
-const BASE: u64 = 1 << 48;
+/// Every section of an object starts at 0. Each that is loaded is moved to its index times this.
+const SECTION_SPAN: u64 = 1 << 40;
 
-/// `file.c:12`, if the object has sound debug info for that offset of that section.
-pub fn source_line(object: &[u8], section_index: usize, offset: u64) -> Option<String> {
-    let file = File::parse(object).ok()?;
-    let wanted = |name: &str| {
-        [".debug_info", ".debug_abbrev", ".debug_line", ".debug_str", ".debug_addr"]
-            .iter()
-            .any(|stem| name.starts_with(stem))
-    };
-    let sections = DwarfSections::load(|id| {
-        if wanted(id.name()) {
-            relocated(&file, id.name(), section_index).ok_or(())
-        } else {
-            Ok(Cow::default())
-        }
-    });
-    let sections = sections.ok()?;
-    let dwarf = sections.borrow(|bytes| Bytes::new(bytes, LittleEndian));
-    let mut units = dwarf.units();
-    while let Some(header) = units.next().ok()? {
-        if let Some(line) = line_in_unit(&dwarf, &dwarf.unit(header).ok()?, BASE.checked_add(offset)?) {
-            return Some(line);
-        }
-    }
-    None
+#[derive(Default)]
+pub struct SourceLines {
+    /// Ranges of code, sorted, each with its line.
+    code: Vec<(Range<u64>, Line)>,
+    /// By the names of their symbols. No line table covers a variable.
+    variables: Map<Vec<u8>, Line>,
+    paths: Set<String>,
 }
 
-fn relocated<'a>(file: &File<'a>, name: &str, moved_section: usize) -> Option<Cow<'a, [u8]>> {
+#[derive(Clone, Copy)]
+struct Line {
+    path: usize,
+    number: u64,
+}
+
+impl SourceLines {
+    /// As much as is sound of the object's debug info.
+    pub fn read(object: &[u8]) -> Self {
+        let mut lines = Self::default();
+        _ = lines.add_object(object);
+        lines.code.sort_by_key(|(range, _)| range.start);
+        lines
+    }
+
+    /// `file.c:12` for an offset in a section, which lies in the function or variable `name`.
+    pub fn find(&self, section_index: usize, offset: u64, name: &[u8]) -> Option<String> {
+        let address = (section_index as u64).checked_mul(SECTION_SPAN)?.checked_add(offset)?;
+        let before = &self.code[..self.code.partition_point(|(range, _)| range.start <= address)];
+        let in_code = before.last().filter(|(range, _)| range.contains(&address));
+        let line = in_code.map(|(_, line)| line).or_else(|| self.variables.get(name))?;
+        Some(format!("{}:{}", self.paths[line.path], line.number))
+    }
+
+    fn add_object(&mut self, object: &[u8]) -> Option<()> {
+        let file = File::parse(object).ok()?;
+        let stems = [".debug_info", ".debug_abbrev", ".debug_line", ".debug_str", ".debug_addr"];
+        let load = |id: gimli::SectionId| match stems.iter().any(|stem| id.name().starts_with(stem)) {
+            true => relocated(&file, id.name()).ok_or(()),
+            false => Ok(Cow::default()),
+        };
+        let sections = DwarfSections::load(load).ok()?;
+        let dwarf = sections.borrow(|bytes| Bytes::new(bytes, LittleEndian));
+        let mut units = dwarf.units();
+        while let Some(header) = units.next().ok()? {
+            let unit = dwarf.unit(header).ok()?;
+            let unit = unit.unit_ref(&dwarf);
+            let Some(program) = &unit.line_program else { continue };
+            let last_file = program.header().file_names().len() as u64;
+            let paths: Vec<_> =
+                (0..=last_file).map(|index| Some(self.paths.insert_full(path_of(unit, index)?).0)).collect();
+            let line = |file: u64, number: u64| Some(Line { path: (*paths.get(file as usize)?)?, number });
+            self.add_code(unit, line)?;
+            self.add_variables(unit, line)?;
+        }
+        Some(())
+    }
+
+    fn add_code(&mut self, unit: UnitRef<Bytes>, line: impl Fn(u64, u64) -> Option<Line>) -> Option<()> {
+        let mut rows = unit.line_program.clone()?.rows();
+        let mut previous: Option<gimli::LineRow> = None;
+        while let Some((_, row)) = rows.next_row().ok()? {
+            if let Some(start) = previous.filter(|start| start.address() < row.address())
+                && let Some(line) = start.line().and_then(|number| line(start.file_index(), number.get()))
+            {
+                self.code.push((start.address()..row.address(), line));
+            }
+            previous = Some(*row).filter(|row| !row.end_sequence());
+        }
+        Some(())
+    }
+
+    fn add_variables(&mut self, unit: UnitRef<Bytes>, line: impl Fn(u64, u64) -> Option<Line>) -> Option<()> {
+        let mut entries = unit.entries();
+        while let Some((_, entry)) = entries.next_dfs().ok()? {
+            if entry.tag() != gimli::DW_TAG_variable
+                || entry.attr_value(gimli::DW_AT_location).ok()?.is_none()
+            {
+                continue;
+            }
+            // A definition leaves out what its declaration has said.
+            let declaration = match entry.attr_value(gimli::DW_AT_specification).ok()? {
+                Some(AttributeValue::UnitRef(offset)) => unit.entry(offset).ok(),
+                _ => None,
+            };
+            let value = |name| {
+                entry.attr_value(name).ok()?.or_else(|| declaration.as_ref()?.attr_value(name).ok()?)
+            };
+            if value(gimli::DW_AT_external).is_some()
+                && let Some(name) = value(gimli::DW_AT_linkage_name).or_else(|| value(gimli::DW_AT_name))
+                && let Some(AttributeValue::FileIndex(file)) = value(gimli::DW_AT_decl_file)
+                && let Some(number) = value(gimli::DW_AT_decl_line).and_then(|number| number.udata_value())
+            {
+                self.variables
+                    .extend(unit.attr_string(name).ok().map(|name| name.to_vec()).zip(line(file, number)));
+            }
+        }
+        Some(())
+    }
+}
+
+fn relocated<'a>(file: &File<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
     let has_flag = |section: &object::read::elf::ElfSection64<_>, flag: u32| {
         section.elf_section_header().sh_flags.get(object::LittleEndian) & u64::from(flag) != 0
     };
@@ -61,8 +136,9 @@ fn relocated<'a>(file: &File<'a>, name: &str, moved_section: usize) -> Option<Co
             continue;
         };
         let symbol = file.symbol_by_index(symbol).ok()?;
-        let base =
-            if symbol.section_index().is_some_and(|index| index.0 == moved_section) { BASE } else { 0 };
+        let home = symbol.section_index().and_then(|index| file.section_by_index(index).ok());
+        let loaded = home.filter(|home| has_flag(home, elf::SHF_ALLOC));
+        let base = loaded.map_or(0, |home| SECTION_SPAN.wrapping_mul(home.index().0 as u64));
         let value =
             base.wrapping_add(symbol.address()).wrapping_add_signed(relocation.addend()).to_le_bytes();
         let value = value.get(..usize::from(relocation.size() / 8))?;
@@ -75,20 +151,13 @@ fn relocated<'a>(file: &File<'a>, name: &str, moved_section: usize) -> Option<Co
     Some(bytes)
 }
 
-fn line_in_unit(dwarf: &Dwarf<Bytes>, unit: &Unit<Bytes>, address: u64) -> Option<String> {
-    let mut rows = unit.line_program.clone()?.rows();
-    let mut previous: Option<gimli::LineRow> = None;
-    while let Some((header, row)) = rows.next_row().ok()? {
-        if let Some(hit) = previous.filter(|start| (start.address()..row.address()).contains(&address)) {
-            let text =
-                |value| dwarf.attr_string(unit, value).ok().map(|text| text.to_string_lossy().into_owned());
-            let file = hit.file(header)?;
-            // Folder 0 is the compiler's own, which differs from machine to machine.
-            let folder = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
-            let path = std::path::Path::new(&folder.unwrap_or_default()).join(text(file.path_name())?);
-            return Some(format!("{}:{}", path.display(), hit.line()?));
-        }
-        previous = Some(*row).filter(|row| !row.end_sequence());
-    }
-    None
+fn path_of(unit: UnitRef<Bytes>, file_index: u64) -> Option<String> {
+    let header = unit.line_program.as_ref()?.header();
+    let file = header.file(file_index)?;
+    let text = |value| unit.attr_string(value).ok().map(|text| text.to_string_lossy().into_owned());
+    // Folder 0 is the compiler's own, which differs from machine to machine.
+    let folder = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
+    Some(
+        std::path::Path::new(&folder.unwrap_or_default()).join(text(file.path_name())?).display().to_string(),
+    )
 }

@@ -127,7 +127,11 @@ impl Teller<'_> {
         let extent = symbol.value..story.size.max(1).saturating_add(symbol.value);
         Story {
             section: Some(atlas.section_name(section)),
-            source: debug::source_line(program.files[file].input.bytes, input.index as usize, symbol.value),
+            source: debug::SourceLines::read(program.files[file].input.bytes).find(
+                input.index as usize,
+                symbol.value,
+                program.files[file].symbol_name(index),
+            ),
             folding: (is_live && !input.is(Flags::MERGED)).then(|| self.twins.folding(section)),
             position: is_live.then(|| self.position(id, self.twins.survivor(section))).flatten(),
             landing_pads: pads(atlas, &selection.frames, section, extent),

@@ -124,7 +124,7 @@ impl<'a> Twins<'a> {
                 let cause =
                     if section.is(Flags::WRITABLE) { "writable" } else { "found by its name or place" };
                 reasons.push(format!("{whose} section is {cause}"));
-            } else if self.significant.contains(id) {
+            } else if self.significant.contains(id) || fold::takes_own_address(program, section) {
                 let mut named =
                     program.config.passes.keep_unique.iter().filter_map(|name| program.find(name));
                 reasons.push(match named.any(|symbol| program.symbols[symbol].section() == Some(id)) {
@@ -161,7 +161,10 @@ impl<'a> Twins<'a> {
             let mut shape = Vec::new();
             graph.describe(id, &mut shape, &mut Vec::new()).map(|()| shape)
         };
-        (shape(id) != shape(twin)).then(|| "their unwind info, or the GOT slots that they use, differ".into())
+        shape(id)
+            .zip(shape(twin))
+            .is_some_and(|(own, other)| own != other)
+            .then(|| "their unwind info, or the GOT slots that they use, differ".into())
     }
 
     fn target(&self, Use { symbol, .. }: Use) -> String {

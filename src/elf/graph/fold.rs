@@ -78,6 +78,13 @@ pub fn is_foldable(program: &Program, id: SectionId) -> bool {
         && !(section.is(Flags::HAS_DEPENDENTS) && is_described())
 }
 
+/// Under `--icf=safe`: no relocation and no table may tell of this, so it takes a look at the code.
+pub fn takes_own_address(program: &Program, section: &Section) -> bool {
+    program.config.passes.icf == Icf::Safe
+        && section.is(Flags::EXECUTABLE)
+        && program.arch.takes_own_address(section.data, section.relocations)
+}
+
 pub struct Graph<'a> {
     pub program: &'a Program,
     pub frames: &'a Frames,
@@ -120,6 +127,9 @@ impl Fold for Graph<'_> {
 
     fn describe(&self, id: SectionId, shape: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
         let (section, mut out) = (&self.program.sections[id], Description { shape, targets });
+        if takes_own_address(self.program, section) {
+            return None;
+        }
         let flags = section.flags & (Flags::WRITABLE | Flags::EXECUTABLE | Flags::LARGE);
         let place = u64::from(self.program.placement.neighbourhood(id).0) << 16 | u64::from(flags.bits());
         out.add([place, section.relocations.len() as u64]);

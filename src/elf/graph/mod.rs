@@ -17,7 +17,7 @@ pub use reach::mark;
 
 use super::Program;
 use super::symbol::Symbol;
-use super::unwind::{Frames, KeptFrames};
+use super::unwind::{Frames, KeptFrames, SFrame};
 use crate::graph::{SectionId, SectionSet};
 use crate::merge::Merged;
 
@@ -31,6 +31,7 @@ pub struct Selection {
     /// The sections that come first among their neighbours.
     pub order: Vec<SectionId>,
     pub kept_frames: KeptFrames,
+    pub sframe: SFrame,
 }
 
 impl Selection {

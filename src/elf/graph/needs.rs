@@ -44,13 +44,14 @@ impl Rebased {
     }
 }
 
-/// A word that the loader fills with a symbol's address.
+/// A word that the loader fills with a symbol's address or size.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Import {
     pub symbol: SymbolId,
     pub section: SectionId,
     pub offset: u64,
     pub addend: i64,
+    pub kind: u32,
 }
 
 /// A relocation that cannot be applied.
@@ -99,14 +100,23 @@ impl Needs {
         Need::from_bits_retain(self.flags.get(symbol.index()))
     }
 
-    /// True for the one caller that raises the symbol's first need.
+    /// Gives the needs that the symbol had before. Of the callers that raise a need, one finds it missing.
     #[inline]
-    pub(super) fn raise(&self, symbol: SymbolId, need: Need, notes: &mut Notes) -> bool {
-        let is_first = self.flags.raise(symbol.index(), need.bits());
-        if is_first {
+    pub(super) fn raise(&self, symbol: SymbolId, need: Need, notes: &mut Notes) -> Need {
+        let before = Need::from_bits_retain(self.flags.raise(symbol.index(), need.bits()));
+        if before.is_empty() && !need.is_empty() {
             notes.needy.push(symbol);
         }
-        is_first
+        before
+    }
+
+    /// For symbols that turn out to be too far away to do without.
+    pub fn add_got_slots(&mut self, symbols: &[SymbolId]) {
+        let mut notes = Notes::default();
+        for &symbol in symbols {
+            self.raise(symbol, Need::GOT, &mut notes);
+        }
+        self.gather(vec![notes]);
     }
 
     /// Takes the workers' notes, and forgets who found what.

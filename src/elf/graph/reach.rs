@@ -161,6 +161,7 @@ impl<'a> Graph<'a> {
                 != elf::STB_WEAK;
         self.keep(symbol, relocation.addend, is_strong, notes, sink);
         let mut need = match route {
+            _ if symbol.is(Traits::DISCARDED) => Need::empty(),
             Route::Plt => Need::PLT,
             Route::Adopted => Need::STAND_IN,
             Route::Slot(SlotKind::Address) => Need::GOT,
@@ -184,12 +185,14 @@ impl<'a> Graph<'a> {
                 section: id,
                 offset: relocation.offset,
                 addend: relocation.addend,
+                kind: relocation.kind,
             });
         }
         match route {
             // An old compiler's exception table may describe functions of many groups.
             _ if symbol.is(Traits::DISCARDED)
-                && !matches!(section.class, Class::Frames | Class::Handlers) =>
+                && !matches!(section.class, Class::Frames | Class::Handlers)
+                && !self.program.sections.is_sframe(section.file, id) =>
             {
                 Some(Cause::Discarded)
             }
@@ -221,7 +224,9 @@ impl<'a> Graph<'a> {
                 if is_strong { Need::USED | Need::REQUIRED } else { Need::USED },
                 notes,
             );
-        } else if symbol.is(Traits::COMPUTED) && self.needs.raise(symbol.definition, Need::USED, notes) {
+        } else if symbol.is(Traits::COMPUTED)
+            && !self.needs.raise(symbol.definition, Need::USED, notes).contains(Need::USED)
+        {
             self.encapsulated.get(&{ symbol.definition }).into_iter().flatten().copied().for_each(&mut *sink);
             if let Some(overridden) = &self.program.symbols.computed[symbol.value as usize].overridden {
                 self.keep(overridden, 0, is_strong, notes, sink);

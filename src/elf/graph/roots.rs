@@ -1,7 +1,7 @@
 //! What is kept although nothing may refer to it.
 
 use crate::elf::section::is_c_identifier;
-use crate::elf::symbol::SymbolId;
+use crate::elf::symbol::{SymbolId, Traits};
 use crate::elf::synth::Table;
 use crate::elf::{Program, internal};
 use crate::graph::{Id, SectionId};
@@ -36,7 +36,18 @@ pub fn symbols(program: &Program) -> Vec<SymbolId> {
         demanded.map(move |&index| symbols.of(file)[index as usize].definition)
     });
     let exports = symbols.exports.iter().map(|&(id, _)| id);
-    names.into_iter().filter_map(|name| program.find(name)).chain(by_globs).chain(exports).collect()
+    let named = names.into_iter().filter_map(|name| program.find(name));
+    named.chain(by_globs).chain(exports).chain(visible_symbols(program)).collect()
+}
+
+/// `--gc-keep-exported`: the definitions that a shared library of these objects would export.
+fn visible_symbols(program: &Program) -> impl Iterator<Item = SymbolId> {
+    let objects = program.objects().take_while(|_| program.config.passes.keep_exported);
+    let globals =
+        objects.flat_map(|file| program.symbols.spans.ids(file).skip(program.files[file].first_global));
+    globals
+        .filter(|&id| !program.symbols[id].is(Traits::NO_SECTION | Traits::HIDDEN | Traits::LOCALIZED))
+        .map(|id| program.symbols[id].definition)
 }
 
 /// The sections named X, for each `__start_X` and `__stop_X` that keeps them.

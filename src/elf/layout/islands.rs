@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use super::members::Members;
 use crate::elf::arch::{Detours, Reference};
-use crate::elf::format::LE;
 use crate::elf::placement::BinId;
 use crate::elf::route::{Route, Use};
 use crate::elf::section::Flags;
@@ -200,13 +199,18 @@ fn requests(linked: Linked, detours: &dyn Detours) -> Vec<(u64, Request)> {
                 (is_call && is_far()).then_some((place, Request::Thunk(callee)))
             },
         );
-        let errata = if program.config.passes.fix_erratum_843419 {
-            detours.find_errata(section.data, address)
-        } else {
-            Vec::new()
-        };
-        let errata = errata.into_iter().filter(move |&offset| is_code(program, id, offset));
-        calls.chain(errata.map(move |offset| (address.wrapping_add(offset), Request::Patch(id, offset))))
+        let mut errata = detours.find_errata(section.data, address, program.config.passes.errata);
+        if !errata.is_empty() {
+            let marks = mapping_symbols(program, id);
+            errata.retain(|&offset| {
+                marks[..marks.partition_point(|&(at, _)| at <= offset)]
+                    .last()
+                    .is_some_and(|&(_, kind)| kind == b'x')
+            });
+        }
+        calls.chain(
+            errata.into_iter().map(move |offset| (address.wrapping_add(offset), Request::Patch(id, offset))),
+        )
     };
     par::map_runs(code.len(), 256, |run| code[run].iter().copied().flat_map(in_section).collect::<Vec<_>>())
         .into_iter()
@@ -215,17 +219,17 @@ fn requests(linked: Linked, detours: &dyn Detours) -> Vec<(u64, Request)> {
 }
 
 /// Mapping symbols say where code and data start in a section: `$x` and `$d`.
-fn is_code(program: &Program, section: SectionId, offset: u64) -> bool {
+fn mapping_symbols(program: &Program, section: SectionId) -> Vec<(u64, u8)> {
     let id = program.sections[section].file;
     let (file, own) = (&program.files[id], program.symbols.of(id));
-    let before = (0..file.first_global).filter(|&index| {
-        own[index].section() == Some(section) && file.symbols[index].st_value.get(LE) <= offset
-    });
-    let marks = before.filter_map(|index| match file.symbol_name(index) {
+    let inside = (0..file.first_global).filter(|&index| own[index].section() == Some(section));
+    let marks = inside.filter_map(|index| match file.symbol_name(index) {
         [b'$', kind @ (b'x' | b'd')] | [b'$', kind @ (b'x' | b'd'), b'.', ..] => {
             Some((own[index].value, *kind))
         }
         _ => None,
     });
-    marks.max().is_some_and(|(_, kind)| kind == b'x')
+    let mut marks: Vec<_> = marks.collect();
+    marks.sort_unstable();
+    marks
 }

@@ -102,6 +102,7 @@ fn kind_of(header: &ast::ProgramHeader) -> Result<u32> {
         b"PT_PHDR" => PT_PHDR,
         b"PT_TLS" => PT_TLS,
         b"PT_GNU_EH_FRAME" => PT_GNU_EH_FRAME,
+        b"PT_GNU_SFRAME" => super::segments::PT_GNU_SFRAME,
         b"PT_GNU_STACK" => PT_GNU_STACK,
         b"PT_GNU_RELRO" => PT_GNU_RELRO,
         b"PT_GNU_PROPERTY" => PT_GNU_PROPERTY,

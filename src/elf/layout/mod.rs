@@ -53,6 +53,7 @@ pub struct Layout {
     /// Of the ELF header, if it is loaded.
     pub header_address: Option<u64>,
     pub thread: ThreadBlock,
+    pub android_relocations: Vec<u8>,
     pub packed_relocations: Vec<u64>,
     pub section_names: Strings,
     table_sizes: [u64; Table::ALL.len()],
@@ -145,6 +146,14 @@ impl Layout {
             words.resize(words.len().max(self.packed_relocations.len()), 1);
             self.table_sizes[Table::PackedRelocations as usize] = 8 * words.len() as u64;
             self.packed_relocations = words;
+        }
+        if given.tables.relocations.is_for_android && self.table_size(Table::Relocations) > 0 {
+            let mut bytes = synth::pack_for_android(given.with(self));
+            has_grown |= bytes.len() > self.android_relocations.len();
+            // The loader stops at the count that the table gives.
+            bytes.resize(bytes.len().max(self.android_relocations.len()), 0);
+            self.table_sizes[Table::Relocations as usize] = bytes.len() as u64;
+            self.android_relocations = bytes;
         }
         if let Some(islands) = Islands::grown(given.with(self), pass) {
             (self.islands, has_grown) = (islands, true);

@@ -10,6 +10,7 @@ use crate::elf::format::{self, align_up};
 use crate::elf::placement::Step;
 use crate::elf::synth::Table;
 
+pub(super) const PT_GNU_SFRAME: u32 = 0x6474_e554;
 const HEADER_SIZE: u64 = size_of::<format::FileHeader>() as u64;
 
 #[derive(Clone, Copy, Default)]
@@ -49,11 +50,12 @@ pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step])
         + runs_of(&|output| output.is_relro.then_some(0))
 }
 
-const TABLE_SEGMENTS: [(u32, Table); 4] = [
+const TABLE_SEGMENTS: [(u32, Table); 5] = [
     (PT_INTERP, Table::Interpreter),
     (PT_DYNAMIC, Table::Dynamic),
     (PT_GNU_EH_FRAME, Table::FrameIndex),
     (PT_GNU_PROPERTY, Table::Properties),
+    (PT_GNU_SFRAME, Table::SFrame),
 ];
 
 pub(super) fn build(given: Given, layout: &mut Layout) -> Result<()> {

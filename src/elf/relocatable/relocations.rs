@@ -31,6 +31,10 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
                     Ok(Some((target, addend))) => {
                         sink(Ok((Relocation { offset, addend, ..relocation }, target)));
                     }
+                    // GNU ld expects a relocation for each function, if only one that does nothing.
+                    Ok(None) if program.sections.is_sframe(section.file, id) => {
+                        sink(Ok((Relocation { offset, kind: 0, symbol: 0, addend: 0 }, Target::Nothing)));
+                    }
                     Ok(None) => {}
                     Err(cause) => sink(Err(Problem { section: id, relocation, cause })),
                 }

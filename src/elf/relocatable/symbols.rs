@@ -81,7 +81,15 @@ impl SymbolTable {
             table.signatures[nth] =
                 table.push(&Entry { name, fields: SymbolFields::default(), section: 1 + nth as u32 });
         }
-        described().filter(is_local).for_each(|(id, entry)| table.indices[*id] = table.push(entry));
+        let mut scopes = Map::<_, synth::FileScope>::default();
+        for (id, entry) in described().filter(is_local) {
+            let (file, index) = symbols.spans.locate(*id);
+            let was_global = index >= program.files[file].first_global;
+            if scopes.entry(file).or_default().must_end_before(entry.fields.kind, was_global) {
+                table.push(&Entry { name: b"", fields: synth::FileScope::nameless_file(), section: 0 });
+            }
+            table.indices[*id] = table.push(entry);
+        }
         table.local_count = table.count();
         for (id, entry) in described().filter(|described| !is_local(described)) {
             table.indices[*id] = table.push(entry);

@@ -8,9 +8,11 @@ mod place;
 mod references;
 mod resolution;
 mod symbols;
+mod warnings;
 
 pub use references::{check_references, check_writing};
 pub use resolution::{check_duplicates, check_resolution};
+pub use warnings::warn_of_uses;
 
 use super::section::Flags;
 use super::{Linked, Program, internal};
@@ -50,6 +52,7 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
         reporter
             .warn(format_args!("cannot find the entry symbol {entry}, so the output has no start address"));
     }
+    warnings::check_segments(linked, reporter)?;
     let Orphans::Report(severity) = program.config.layout.orphans else { return Ok(()) };
     let orphans = linked.selection.folding.present.iter().filter(|&id| is_orphan(program, id));
     let describe =

@@ -1,6 +1,7 @@
 //! Explains the relocations that cannot be applied.
 
-use super::{near_miss, overflow, place};
+use super::place::Places;
+use super::{near_miss, overflow};
 use crate::diag::{Error, Reporter, Result};
 use crate::elf::arch::Fault;
 use crate::elf::graph::{Cause, Needs, Problem};
@@ -11,7 +12,7 @@ use crate::elf::{Linked, Program};
 use crate::par::Map;
 
 const REFERENCES_SHOWN: usize = 3;
-/// Each suggestion costs a look at every symbol.
+/// Each suggestion costs a look at every symbol or section.
 const SUGGESTIONS: usize = 5;
 
 pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -> Result<()> {
@@ -26,27 +27,28 @@ pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -
             && key.is_ok_and(|id| !program.symbols[id].is(Traits::HIDDEN | Traits::PROTECTED))
     };
     let (warnings, errors): (Vec<_>, Vec<_>) = groups.iter().partition(|(key, _)| is_warning(key));
+    let mut places = Places::new(program);
     let mut described = 0;
     let mut describe = |&(key, problems): &(&Result<SymbolId, usize>, &Vec<&Problem>)| {
         described += 1;
-        key.map_or_else(
-            |_| explain(program, problems[0], String::new()),
-            |id| undefined(program, id, problems, described <= SUGGESTIONS),
-        )
+        match *key {
+            Ok(id) => undefined(program, &mut places, id, problems, described <= SUGGESTIONS),
+            Err(_) => explain(program, &mut places, problems[0], String::new()),
+        }
     };
     warnings.iter().for_each(|warning| reporter.warn(describe(warning)));
     program.config.reports.style.fail_on(&errors, describe)
 }
 
 pub fn check_writing(linked: Linked, flaws: &[Flaw]) -> Result<()> {
+    let mut places = Places::new(linked.program);
+    let mut advised = 0;
     linked.program.config.reports.style.fail_on(flaws, |flaw| match flaw {
         Flaw::Relocation(problem) => {
             let is_overflow = matches!(problem.cause, Cause::Fault(Fault::OutOfRange { .. }));
-            explain(
-                linked.program,
-                problem,
-                if is_overflow { overflow::advice(linked, problem) } else { String::new() },
-            )
+            advised += usize::from(is_overflow);
+            let advice = (is_overflow && advised <= SUGGESTIONS).then(|| overflow::advice(linked, problem));
+            explain(linked.program, &mut places, problem, advice.unwrap_or_default())
         }
         Flaw::Unsorted => Error::Unlinkable("an input has changed during the link".into()),
         Flaw::Own(what, fault) => Error::Unlinkable(format!(
@@ -67,19 +69,25 @@ pub(super) fn symbol_of(program: &Program, problem: &Problem) -> Option<SymbolId
     )
 }
 
-fn undefined(program: &Program, symbol: SymbolId, problems: &[&Problem], may_suggest: bool) -> Error {
+fn undefined(
+    program: &Program,
+    places: &mut Places,
+    symbol: SymbolId,
+    problems: &[&Problem],
+    may_suggest: bool,
+) -> Error {
     let shown = problems.iter().take(REFERENCES_SHOWN);
     Error::Undefined {
         symbol: program.spell(symbol),
         references: shown
-            .map(|problem| place::of_offset(program, problem.section, problem.relocation.offset))
+            .map(|problem| places.of_offset(problem.section, problem.relocation.offset))
             .collect(),
         more: problems.len().saturating_sub(REFERENCES_SHOWN),
         hint: if may_suggest { near_miss::hint(program, symbol) } else { String::new() },
     }
 }
 
-fn explain(program: &Program, problem: &Problem, advice: String) -> Error {
+fn explain(program: &Program, places: &mut Places, problem: &Problem, advice: String) -> Error {
     let symbol = symbol_of(program, problem);
     let name = symbol.map(|id| program.spell(id)).unwrap_or_default();
     let kind = match program.router.rules.get(problem.relocation.kind).name {
@@ -91,9 +99,8 @@ fn explain(program: &Program, problem: &Problem, advice: String) -> Error {
         Cause::Fault(fault) => (describe_fault(fault), advice),
         Cause::Undefined => ("is undefined".into(), advice),
         Cause::Discarded => {
-            let home = symbol
-                .map(|id| format!("it is defined in {}", place::of_symbol(program, id)))
-                .unwrap_or_default();
+            let home =
+                symbol.map(|id| format!("it is defined in {}", places.of_symbol(id))).unwrap_or_default();
             ("refers to a discarded section".into(), home)
         }
         Cause::Protected => {
@@ -133,7 +140,7 @@ fn explain(program: &Program, problem: &Problem, advice: String) -> Error {
             (cause.into(), hint)
         }
     };
-    let place = Box::new(place::of_offset(program, problem.section, problem.relocation.offset));
+    let place = Box::new(places.of_offset(problem.section, problem.relocation.offset));
     let against = if name.is_empty() { name } else { format!(" against {name}") };
     Error::Relocation { cause: format!("relocation {kind}{against} {cause}"), place, hint }
 }

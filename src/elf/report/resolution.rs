@@ -1,5 +1,7 @@
 //! What can be wrong with the choice of files and definitions, before anything is known to be live.
 
+use std::sync::LazyLock;
+
 use object::elf;
 
 use super::{decisions, place, symbols};
@@ -32,8 +34,11 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
         && !config.output.relocatable
     {
         for id in program.objects().filter(|&id| program.sections.by_file[id].wants_executable_stack) {
-            reporter
-                .warn(program.files[id].error("requires executable stack, which only -z execstack gives"));
+            let error = program.files[id].error("requires executable stack, which only -z execstack gives");
+            if reports.executable_stack_is_error {
+                return Err(error);
+            }
+            reporter.warn(error);
         }
     }
     if !config.symbols.allow_duplicates {
@@ -57,12 +62,13 @@ pub fn check_duplicates(program: &Program) -> Result<()> {
         .duplicates
         .iter()
         .for_each(|&loser| losers.entry(program.symbols[loser].definition).or_default().push(loser));
+    let mut places = place::Places::new(program);
     program.config.reports.style.fail_on(&Vec::from_iter(losers), |(winner, losers)| Error::Duplicate {
         symbol: program.spell(*winner),
         definitions: [winner]
             .into_iter()
             .chain(losers.iter().take(3))
-            .map(|&id| place::of_symbol(program, id))
+            .map(|&id| places.of_symbol(id))
             .collect(),
     })
 }
@@ -122,12 +128,16 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
     if !dependencies.all(|name| names.contains(name)) {
         return Ok(());
     }
-    let is_in_a_library = |name: &[u8]| {
-        let mut files = libraries.iter().map(|&id| &program.files[id]);
-        files.any(|file| {
-            file.globals().any(|index| file.home(index) != Home::Undefined && file.symbol_name(index) == name)
-        })
-    };
+    let definitions: LazyLock<Set<&[u8]>, _> = LazyLock::new(|| {
+        let files = libraries.iter().map(|&id| &program.files[id]);
+        files
+            .flat_map(|file| {
+                file.globals()
+                    .filter(|&index| file.home(index) != Home::Undefined)
+                    .map(|index| file.symbol_name(index))
+            })
+            .collect()
+    });
     let unmet = par::map(&libraries, |&id| {
         let (file, own) = (&program.files[id], program.symbols.of(id));
         let Some(library) = &file.library else {
@@ -138,7 +148,7 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
                 && file.symbols[index].st_bind() != elf::STB_WEAK
                 && !library.asks_for_version(index)
                 && program.symbols[own[index].definition].is(Traits::UNDEFINED | Traits::LOCALIZED)
-                && !is_in_a_library(file.symbol_name(index))
+                && !definitions.contains(file.symbol_name(index))
         };
         file.globals().filter(is_unmet).map(|index| (id, own[index].definition)).collect()
     });

@@ -139,8 +139,16 @@ impl Builder<'_> {
                 self.found.properties.read(section.data).map_err(|error| self.file.damaged(error))?
             }
             b".note.gnu.build-id" if output.build_id.is_some() => {}
-            // Each of these is one table for one object: two side by side would mislead their readers.
-            b".sframe" if !output.relocatable => {}
+            b".note.GNU-split-stack" if !output.relocatable => {
+                return Err(self.file.error("split stacks are not supported: compile without -fsplit-stack"));
+            }
+            b".sframe" => {
+                self.found.sframes.push((section.index, section.relocations));
+                if output.relocatable {
+                    return Ok(());
+                }
+            }
+            // One is a table for one object, and two side by side would mislead their readers.
             _ if matches!(kind, SHT_LLVM_DEPENDENT_LIBRARIES | SHT_AARCH64_ATTRIBUTES) => {}
             _ if name.starts_with(b".zdebug") => {
                 return Err(self.file.error(".zdebug sections are not supported: compile with -gz=zlib"));

@@ -94,6 +94,8 @@ pub struct FileSections {
     /// Those of [`Class::Named`].
     pub named: Vec<(SectionId, Bytes)>,
     pub frames: Vec<SectionId>,
+    /// The header indices of its `.sframe` sections, each with its relocations.
+    pub sframes: Vec<(u32, &'static [Rela])>,
     pub address_table: Option<u32>,
     pub call_graph: Option<(u32, &'static [Rela])>,
     pub properties: Properties,
@@ -118,6 +120,10 @@ impl Sections {
     pub fn is_grouped(&self, files: &FileList, id: SectionId) -> bool {
         let flags = self.header(files, id).sh_flags.get(LE);
         flags & u64::from(object::elf::SHF_GROUP) != 0 && self.all[id].class != Class::Frames
+    }
+
+    pub fn is_sframe(&self, file: FileId, id: SectionId) -> bool {
+        self.by_file[file].sframes.binary_search_by_key(&self.all[id].index, |&(index, _)| index).is_ok()
     }
 
     /// The section that a dependent one follows.

@@ -21,6 +21,11 @@ use crate::text::Text;
 const DT_RELRSZ: u32 = 35;
 const DT_RELR: u32 = 36;
 const DT_RELRENT: u32 = 37;
+const DT_ANDROID_RELA: u32 = 0x6000_0011;
+const DT_ANDROID_RELASZ: u32 = 0x6000_0012;
+const DT_ANDROID_RELR: u32 = 0x6fff_e000;
+const DT_ANDROID_RELRSZ: u32 = 0x6fff_e001;
+const DT_ANDROID_RELRENT: u32 = 0x6fff_e003;
 
 #[derive(Clone, Copy)]
 enum Value {
@@ -123,22 +128,36 @@ impl Dynamic {
     }
 
     fn add_relocations(&mut self, program: &Program, slots: &Slots, relocations: &Relocations) {
-        if relocations.size() > 0 && self.table(program, DT_RELA, Some(DT_RELASZ), Table::Relocations) {
+        let options = &program.config.dynamic;
+        let (table, size) = match options.pack_for_android {
+            true => (DT_ANDROID_RELA, DT_ANDROID_RELASZ),
+            false => (DT_RELA, DT_RELASZ),
+        };
+        if relocations.size() > 0 && self.table(program, table, Some(size), Table::Relocations) {
             self.number(DT_RELAENT, size_of::<Rela>() as u64);
-            if let count @ 1.. = relocations.relative_count() {
+            if let count @ 1.. = relocations.relative_count()
+                && !options.pack_for_android
+            {
                 self.number(DT_RELACOUNT, count);
             }
         }
-        if relocations.has_packed() && self.table(program, DT_RELR, Some(DT_RELRSZ), Table::PackedRelocations)
-        {
-            self.number(DT_RELRENT, 8_u32);
+        let (table, size, entry_size) = match options.android_relr_tags {
+            true => (DT_ANDROID_RELR, DT_ANDROID_RELRSZ, DT_ANDROID_RELRENT),
+            false => (DT_RELR, DT_RELRSZ, DT_RELRENT),
+        };
+        if relocations.has_packed() && self.table(program, table, Some(size), Table::PackedRelocations) {
+            self.number(entry_size, 8_u32);
         }
         if !slots.plt.symbols.is_empty()
             && self.table(program, DT_JMPREL, Some(DT_PLTRELSZ), Table::PltRelocations)
         {
             self.table(program, DT_PLTGOT, None, Table::PltSlots);
             self.number(DT_PLTREL, DT_RELA);
-            let marks = slots.plt.symbols.iter().fold(0, |marks, &id| marks | program.entry_of(id).st_other);
+            let marks = slots
+                .plt
+                .symbols
+                .iter()
+                .fold(0, |marks, &id| marks | program.entry_of(id).st_other | slots.marks_of(id));
             program
                 .arch
                 .plt_tags(slots.plt.protection, marks)

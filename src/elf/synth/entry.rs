@@ -70,6 +70,7 @@ fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (
 /// For `.dynsym`, which has no table of extended indices, and must show an IFUNC's one address.
 pub fn describe_dynamic(linked: Linked, symbol: &Symbol, entry: &Sym) -> SymbolFields {
     let (mut fields, _) = describe(linked, symbol, entry);
+    fields.other |= linked.tables.slots.marks_of(symbol.definition);
     if symbol.is(Traits::IFUNC)
         && let Some(value) = linked.tables.slots.stand_in(&linked, symbol)
     {

@@ -1,10 +1,12 @@
 //! The linker's tables. Each is planned before layout, which needs its size, and is written after.
 
+mod android;
 mod copies;
 mod dynamic;
 mod dynamic_symbols;
 mod entry;
 mod hash;
+mod needed;
 mod notes;
 mod plt;
 mod relocations;
@@ -15,9 +17,11 @@ mod versions;
 
 use std::ops::Range;
 
+pub use android::pack as pack_for_android;
 pub use entry::describe;
 pub use notes::Notes;
 pub use relocations::pack_relative;
+pub use symbol_table::FileScope;
 pub use table::Table;
 
 use self::dynamic::Dynamic;
@@ -26,14 +30,12 @@ use self::relocations::Relocations;
 use self::slots::Slots;
 use self::symbol_table::SymbolTable;
 use super::arch::Fault;
-use super::file::FileId;
 use super::format::append;
-use super::graph::{Need, Selection};
-use super::symbol::Traits;
+use super::graph::Selection;
 use super::{Linked, Program, unwind};
 use crate::diag::{Error, Reporter, Result};
 use crate::input::Files;
-use crate::par::{self, Set};
+use crate::par;
 
 /// Of the symbol tables and their names.
 const SHARD_SIZE: u64 = 256 << 10;
@@ -61,7 +63,7 @@ impl Tables {
         reporter: &Reporter,
     ) -> Result<Self> {
         let notes = Notes::new(program, reporter)?;
-        let libraries = needed_libraries(program, selection);
+        let libraries = needed::libraries(program, &selection.needs);
         for library in libraries.iter().filter_map(|&id| program.files[id].library.as_ref()) {
             let cure = "give the library a -soname, or a relative path";
             door.check_portable("the DT_NEEDED", library.name.into(), cure)?;
@@ -117,9 +119,12 @@ impl Tables {
             Interpreter | Properties | BuildId | Package => self.notes.bytes(table).len() as u64,
             DynamicSymbols | SymbolVersions | DefinedVersions | NeededVersions | GnuHash | SysvHash
             | DynamicStrings => self.dynamic_symbols.size(program, table),
+            // Layout packs them, and needs to know only whether there are any.
+            Relocations if program.config.dynamic.pack_for_android => self.relocations.size().min(1),
             Relocations => self.relocations.size(),
             FrameIndex if program.config.output.eh_frame_header => unwind::index_size(&selection.kept_frames),
             PltRelocations | Plt | SecondPlt | PltSlots => self.slots.plt.size(table),
+            SFrame => selection.sframe.size(),
             Dynamic => self.dynamic.size(),
             Got => 8 * self.slots.got.len() as u64,
             Copies | ReadOnlyCopies => self.slots.copies.space(table).size,
@@ -131,7 +136,7 @@ impl Tables {
     /// The jobs that write a table of `size` bytes.
     pub fn shards(&self, table: Table, size: u64) -> Vec<Shard> {
         match table {
-            Table::Relocations => self.relocations.shards(),
+            Table::Relocations if !self.relocations.is_for_android => self.relocations.shards(),
             Table::Symbols | Table::SymbolSections | Table::Strings => self.symbol_table.shards(table),
             Table::DynamicSymbols | Table::DynamicStrings => self.dynamic_symbols.shards(table),
             _ => vec![Shard { entries: 0..0, size }],
@@ -160,12 +165,14 @@ pub fn write(linked: Linked, table: Table, entries: Range<usize>, out: &mut Vec<
         | DynamicStrings => {
             tables.dynamic_symbols.write(linked, table, entries, out);
         }
+        Relocations if tables.relocations.is_for_android => out.extend(&layout.android_relocations),
         Relocations => tables.relocations.write(linked, entries, out),
         PackedRelocations => {
             layout.packed_relocations.iter().for_each(|word| append(out, word.to_le_bytes()))
         }
         FrameIndex => unwind::write_index(linked, out)?,
         PltRelocations | Plt | SecondPlt | PltSlots => tables.slots.plt.write(linked, table, out)?,
+        SFrame => linked.selection.sframe.write(linked, out)?,
         Dynamic => tables.dynamic.write(linked, out),
         Got => tables.slots.got.iter().for_each(|value| append(out, value.resolve(linked).to_le_bytes())),
         Symbols | SymbolSections | Strings => tables.symbol_table.write(linked, table, entries, out),
@@ -173,19 +180,6 @@ pub fn write(linked: Linked, table: Table, entries: Range<usize>, out: &mut Vec<
         Copies | ReadOnlyCopies | RelroPadding => {}
     }
     Ok(())
-}
-
-/// Only a live reference that is not weak makes an `--as-needed` library needed.
-fn needed_libraries(program: &Program, selection: &Selection) -> Set<FileId> {
-    let needs = &selection.needs;
-    let is_required = |id| program.symbols[id].is(Traits::SHARED) && needs.of(id).contains(Need::REQUIRED);
-    let used: Set<FileId> =
-        needs.notes.needy.iter().filter(|&&id| is_required(id)).map(|&id| program.file_of(id)).collect();
-    let libraries = program.files.entries().filter(|(_, file)| file.is_library());
-    libraries
-        .filter(|(id, file)| !file.input.state.as_needed || used.contains(id))
-        .map(|(id, _)| id)
-        .collect()
 }
 
 impl Shard {

@@ -32,13 +32,14 @@ impl Notes {
     pub fn new(program: &Program, reporter: &Reporter) -> Result<Self> {
         let (config, hardening) = (program.config, &program.config.output.hardening);
         let features = features(program, hardening, reporter)?;
-        let branch_targets = features & BRANCH_TARGETS != 0 || hardening.branch_target_plt;
+        let is_x86 = program.arch.facts().machine == elf::EM_X86_64;
+        let branch_targets = features & BRANCH_TARGETS != 0 || (is_x86 && hardening.ibt_plt);
         // Like lld, and unlike GNU ld, held has no default: a compiler driver always names one.
         let interpreter = config.dynamic.interpreter.filter(|_| program.is_dynamic && !config.is_shared());
         let text = |text: &[u8]| [text, b"\0"].concat();
         let build_id = config.output.build_id.as_ref().map(|style| vec![0; output::build_id_size(style)]);
         Ok(Self {
-            protection: Protection { branch_targets, signed_pointers: hardening.signed_plt },
+            protection: Protection { branch_targets, signed_pointers: !is_x86 && hardening.pac_plt },
             interpreter: interpreter.map(|path| text(path)).unwrap_or_default(),
             properties: note(b"GNU\0", elf::NT_GNU_PROPERTY_TYPE_0, properties(program, features)),
             build_id: note(b"GNU\0", elf::NT_GNU_BUILD_ID, build_id.unwrap_or_default()),
@@ -95,37 +96,52 @@ fn features(program: &Program, hardening: &Hardening, reporter: &Reporter) -> Re
         _ => lacks.iter().for_each(|lack| reporter.warn(lack)),
     }
     let forced = [
-        (hardening.force_branch_targets, BRANCH_TARGETS),
-        (hardening.force_shadow_stack || hardening.signed_plt, RETURN_ADDRESSES),
+        (hardening.force_ibt, "ibt", elf::EM_X86_64, BRANCH_TARGETS),
+        (hardening.ibt_plt, "ibtplt", elf::EM_X86_64, 0),
+        (hardening.force_shadow_stack, "shstk", elf::EM_X86_64, RETURN_ADDRESSES),
+        (hardening.isa_needed != 0, "x86-64-*", elf::EM_X86_64, 0),
+        (hardening.force_bti, "force-bti", elf::EM_AARCH64, BRANCH_TARGETS),
+        (hardening.pac_plt, "pac-plt", elf::EM_AARCH64, RETURN_ADDRESSES),
     ];
-    Ok(forced
-        .into_iter()
-        .filter(|&(is_forced, _)| is_forced)
-        .fold(common.unwrap_or(0), |all, (_, bit)| all | bit))
+    let mut features = common.unwrap_or(0);
+    for (is_given, keyword, machine, bit) in forced {
+        if is_given && machine == facts.machine {
+            features |= bit;
+        } else if is_given {
+            reporter.warn(format_args!("-z {keyword} is not for {}, and is not applied", facts.name));
+        }
+    }
+    Ok(features)
 }
 
+/// Sorted by type, as readers expect.
 fn properties(program: &Program, features: u32) -> Vec<u8> {
     let facts = program.arch.facts();
-    let mut all = vec![(facts.features, features)];
-    if facts.machine == elf::EM_X86_64 {
-        all.extend(x86_requirements(program));
+    let is_x86 = facts.machine == elf::EM_X86_64;
+    let objects = program.objects().filter(|&id| !program.files[id].input.state.raw_binary);
+    let objects: Vec<_> = objects.map(|id| &program.sections.by_file[id].properties).collect();
+    let mut all = BTreeMap::new();
+    if is_x86 {
+        all.insert(elf::GNU_PROPERTY_X86_ISA_1_NEEDED, program.config.output.hardening.isa_needed);
     }
+    for &(property, bits) in objects.iter().flat_map(|own| &own.0) {
+        *all.entry(property).or_default() |= bits;
+    }
+    // A property's number says how its bits are joined.
+    for (&property, bits) in &mut all {
+        let is_in_all = || objects.iter().all(|own| own.0.iter().any(|&(other, _)| other == property));
+        match property {
+            elf::GNU_PROPERTY_UINT32_AND_LO..=elf::GNU_PROPERTY_UINT32_AND_HI => {
+                *bits = objects.iter().fold(!0, |common, own| common & own.get(property));
+            }
+            elf::GNU_PROPERTY_UINT32_OR_LO..=elf::GNU_PROPERTY_UINT32_OR_HI => {}
+            elf::GNU_PROPERTY_X86_UINT32_OR_LO..=elf::GNU_PROPERTY_X86_UINT32_OR_HI if is_x86 => {}
+            elf::GNU_PROPERTY_X86_UINT32_OR_AND_LO..=elf::GNU_PROPERTY_X86_UINT32_OR_AND_HI
+                if is_x86 && is_in_all() => {}
+            _ => *bits = 0,
+        }
+    }
+    all.insert(facts.features, features);
     let present = all.into_iter().filter(|&(_, bits)| bits != 0);
     present.flat_map(|(property, bits)| [property, 4, bits, 0]).flat_map(u32::to_le_bytes).collect()
-}
-
-/// The psABI joins the bits of two ranges of properties. One in the second holds only if every object has it.
-fn x86_requirements(program: &Program) -> BTreeMap<u32, u32> {
-    let objects = || program.objects().map(|id| &program.sections.by_file[id].properties);
-    let mut all =
-        BTreeMap::from([(elf::GNU_PROPERTY_X86_ISA_1_NEEDED, program.config.output.hardening.isa_needed)]);
-    objects().flat_map(|own| &own.0).for_each(|&(property, bits)| *all.entry(property).or_default() |= bits);
-    all.retain(|&property, _| match property {
-        elf::GNU_PROPERTY_X86_UINT32_OR_LO..=elf::GNU_PROPERTY_X86_UINT32_OR_HI => true,
-        elf::GNU_PROPERTY_X86_UINT32_OR_AND_LO..=elf::GNU_PROPERTY_X86_UINT32_OR_AND_HI => {
-            objects().all(|own| own.0.iter().any(|&(other, _)| other == property))
-        }
-        _ => false,
-    });
-    all
 }

@@ -1,5 +1,6 @@
 //! The relocations that the loader applies: those that only add the base address come first, and
-//! the others go by symbol, so that it looks each one up once.
+//! the others go by symbol, so that it looks each one up once. Those that name the output's own IFUNCs
+//! go last, because a resolver may need any of the others.
 //!
 //! The first kind can run to millions, so they are only counted, and are found again when written.
 
@@ -11,6 +12,7 @@ use crate::elf::format::{Rela, Relocation, append};
 use crate::elf::graph::{Import, Rebased, Selection};
 use crate::elf::route::{Route, Use};
 use crate::elf::section::Flags;
+use crate::elf::symbol::{SymbolId, Traits};
 use crate::elf::{Linked, Program};
 use crate::graph::SectionId;
 use crate::par;
@@ -18,15 +20,21 @@ use crate::par;
 const SHARD_RELOCATIONS: u64 = 10_000;
 
 pub struct Relocations {
-    /// The order of the table. Shards count entries through all four lists.
+    /// The order of the table. Shards count entries through all the lists.
     relative_fixups: Vec<Fixup>,
     rebased: Vec<Rebased>,
-    other_fixups: Vec<Fixup>,
-    imports: Vec<Import>,
+    /// The second is for IFUNCs.
+    symbolic: [Symbolic; 2],
     /// What goes to `.relr.dyn` instead.
     packed_fixups: Vec<Fixup>,
     packed: Vec<Rebased>,
     pub writes_text: bool,
+    pub is_for_android: bool,
+}
+
+struct Symbolic {
+    fixups: Vec<Fixup>,
+    imports: Vec<Import>,
 }
 
 impl Relocations {
@@ -40,9 +48,9 @@ impl Relocations {
             ..*rebased
         };
         let rebased: Vec<Rebased> = rebased.map(unpacked).filter(|rebased| rebased.count > 0).collect();
-        let imports: Vec<Import> =
+        let mut imports: Vec<Import> =
             notes.imports.iter().filter(|import| selection.is_present(import.section)).copied().collect();
-        let (relative, other_fixups) =
+        let (relative, mut fixups): (_, Vec<Fixup>) =
             slots.fixups.iter().partition(|fixup| fixup.kind == program.arch.facts().dynamic.relative);
         let (packed_fixups, relative_fixups) =
             if packs { (relative, Vec::new()) } else { (Vec::new(), relative) };
@@ -54,7 +62,21 @@ impl Relocations {
             .chain(imports.iter().map(|import| import.section));
         let writes_text = program.config.dynamic.allow_text_relocations
             && written.any(|id| !program.sections[id].is(Flags::WRITABLE));
-        Self { relative_fixups, rebased, other_fixups, imports, packed_fixups, packed, writes_text }
+        let is_ifunc = |id: SymbolId| program.symbols[id].is(Traits::IFUNC);
+        let ifuncs = Symbolic {
+            fixups: fixups.extract_if(.., |fixup| fixup.symbol.is_some_and(is_ifunc)).collect(),
+            imports: imports.extract_if(.., |import| is_ifunc(import.symbol)).collect(),
+        };
+        let symbolic = [Symbolic { fixups, imports }, ifuncs];
+        Self {
+            relative_fixups,
+            rebased,
+            symbolic,
+            packed_fixups,
+            packed,
+            writes_text,
+            is_for_android: program.config.dynamic.pack_for_android,
+        }
     }
 
     pub fn relative_count(&self) -> u64 {
@@ -62,9 +84,12 @@ impl Relocations {
             + self.rebased.iter().map(|rebased| u64::from(rebased.count)).sum::<u64>()
     }
 
+    fn symbolic_count(&self) -> usize {
+        self.symbolic.iter().map(|list| list.fixups.len() + list.imports.len()).sum()
+    }
+
     pub fn size(&self) -> u64 {
-        (self.relative_count() + (self.other_fixups.len() + self.imports.len()) as u64)
-            * size_of::<Rela>() as u64
+        (self.relative_count() + self.symbolic_count() as u64) * size_of::<Rela>() as u64
     }
 
     pub fn has_packed(&self) -> bool {
@@ -74,9 +99,7 @@ impl Relocations {
     pub fn shards(&self) -> Vec<Shard> {
         let ones = |count| std::iter::repeat_n(1, count);
         let rebased = self.rebased.iter().map(|rebased| u64::from(rebased.count));
-        let counts = ones(self.relative_fixups.len())
-            .chain(rebased)
-            .chain(ones(self.other_fixups.len() + self.imports.len()));
+        let counts = ones(self.relative_fixups.len()).chain(rebased).chain(ones(self.symbolic_count()));
         Shard::cut(
             counts.map(|count| count * size_of::<Rela>() as u64),
             SHARD_RELOCATIONS * size_of::<Rela>() as u64,
@@ -100,12 +123,14 @@ impl Relocations {
                 add(place, kinds.relative, 0, linked.target(symbol, relocation.addend).unwrap_or(0) as i64);
             }
         }
-        for (offset, kind, symbol, addend) in take(&self.other_fixups, &mut entries).iter().map(of_fixup) {
-            add(offset, kind, symbol, addend);
-        }
-        for import in take(&self.imports, &mut entries) {
-            let place = linked.address(import.section).wrapping_add(import.offset);
-            add(place, kinds.word, dynamic_symbols.index_of(import.symbol), import.addend);
+        for Symbolic { fixups, imports } in &self.symbolic {
+            for (offset, kind, symbol, addend) in take(fixups, &mut entries).iter().map(of_fixup) {
+                add(offset, kind, symbol, addend);
+            }
+            for import in take(imports, &mut entries) {
+                let place = linked.address(import.section).wrapping_add(import.offset);
+                add(place, import.kind, dynamic_symbols.index_of(import.symbol), import.addend);
+            }
         }
     }
 }

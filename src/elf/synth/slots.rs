@@ -48,6 +48,8 @@ pub struct Slots {
     pub copies: Copies,
     pub uses_static_tls: bool,
     is_got_used: bool,
+    /// The bits of `st_other` above the visibility, such as variant PCS, that any object gives a symbol.
+    marks: Map<SymbolId, u8>,
 }
 
 impl Slots {
@@ -107,6 +109,11 @@ impl Slots {
         if !slots.is_got_used && !is_base_named {
             slots.got.clear();
         }
+        // Binding one of the output's own IFUNCs runs its resolver, which may call the others.
+        bound.sort_by_key(|&id| program.symbols[id].is(Traits::IFUNC));
+        if program.is_dynamic && program.arch.facts().machine == object::elf::EM_AARCH64 {
+            slots.marks = gather_marks(program);
+        }
         slots.plt =
             Plt::new(program, protection, bound, indirect, is_base_named && got_base == Table::PltSlots);
         for (index, &id) in slots.plt.symbols.iter().enumerate() {
@@ -126,7 +133,9 @@ impl Slots {
         let mut add = |value: Value, relocation: Option<u32>| {
             let (table, offset, symbol) = (Table::Got, 8 * self.got.len() as u64, is_open.then_some(id));
             self.fixups.extend(relocation.map(|kind| Fixup { kind, table, offset, symbol, addend: value }));
-            self.got.push(value);
+            let is_packed = relocation == Some(kinds.relative) && config.dynamic.pack_relative;
+            let is_left_out = config.dynamic.no_apply_relocations && relocation.is_some() && !is_packed;
+            self.got.push(if is_left_out { zero } else { value });
         };
         match kind {
             SlotKind::Address if is_open => add(zero, Some(kinds.got_slot)),
@@ -186,6 +195,10 @@ impl Slots {
             .map(|(table, offset)| linked.table_address(table).wrapping_add(offset))
     }
 
+    pub fn marks_of(&self, symbol: SymbolId) -> u8 {
+        self.marks.get(&symbol).copied().unwrap_or(0)
+    }
+
     /// Whether code refers to the table.
     pub fn is_relied_on(&self, table: Table) -> bool {
         match table {
@@ -194,6 +207,19 @@ impl Slots {
             _ => matches!(table, Table::Copies | Table::ReadOnlyCopies),
         }
     }
+}
+
+fn gather_marks(program: &Program) -> Map<SymbolId, u8> {
+    let mut marks = Map::<_, u8>::default();
+    for id in program.objects() {
+        let entries = program.files[id].symbols.iter().zip(program.symbols.of(id));
+        for (entry, symbol) in entries.skip(program.files[id].first_global) {
+            if entry.st_other & !3 != 0 {
+                *marks.entry(symbol.definition).or_default() |= entry.st_other & !3;
+            }
+        }
+    }
+    marks
 }
 
 impl Value {

@@ -27,7 +27,8 @@ pub struct SymbolTable {
 #[derive(Default)]
 struct Run {
     file: FileId,
-    /// Indices in the file's table, with the lengths of their names.
+    /// Indices in the file's table, with the lengths of their names. Zero stands for the null
+    /// symbol in the first run, and in any other for a nameless `STT_FILE`.
     symbols: Vec<(u32, u32)>,
     names_start: u64,
     names_size: u64,
@@ -63,7 +64,12 @@ impl SymbolTable {
 
     pub fn listed(&self, program: &Program) -> impl Iterator<Item = SymbolId> {
         let (runs, spans) = (self.runs.iter().skip(1), &program.symbols.spans);
-        runs.flat_map(|run| run.symbols.iter().map(|&(index, _)| spans.id(run.file, index as usize)))
+        runs.flat_map(|run| {
+            run.symbols
+                .iter()
+                .filter(|&&(index, _)| index != 0)
+                .map(|&(index, _)| spans.id(run.file, index as usize))
+        })
     }
 
     pub fn local_count(&self) -> u32 {
@@ -87,12 +93,16 @@ impl SymbolTable {
     }
 
     pub fn write(&self, linked: Linked, table: Table, runs: Range<usize>, out: &mut Vec<u8>) {
-        for run in &self.runs[runs] {
+        for (nth, run) in runs.clone().zip(&self.runs[runs]) {
             let (file, own) = (&linked.program.files[run.file], linked.program.symbols.of(run.file));
             let mut name = run.names_start as u32;
             for &(index, length) in &run.symbols {
                 let entry = &file.symbols[index as usize];
                 if table == Table::Strings {
+                    if index == 0 {
+                        out.push(0);
+                        continue;
+                    }
                     file.prefetch_names_after(index as usize);
                     // Each name brings its terminator.
                     out.extend_from_slice(
@@ -100,8 +110,10 @@ impl SymbolTable {
                     );
                     continue;
                 }
-                let (fields, section) = if index == 0 {
+                let (fields, section) = if nth == 0 {
                     Default::default()
+                } else if index == 0 {
+                    (FileScope::nameless_file(), 0)
                 } else {
                     entry::describe(linked, &own[index as usize], entry)
                 };
@@ -115,6 +127,30 @@ impl SymbolTable {
                 name += length + 1;
             }
         }
+    }
+}
+
+/// An `STT_FILE` owns the local symbols up to the next. This follows them through one object.
+#[derive(Default)]
+pub struct FileScope {
+    files: usize,
+    is_nameless: bool,
+}
+
+impl FileScope {
+    pub fn nameless_file() -> SymbolFields {
+        SymbolFields { kind: elf::STT_FILE, section: elf::SHN_ABS, ..Default::default() }
+    }
+
+    /// Whether the next local symbol would fall to a file that is not its own, unless a nameless one comes first.
+    pub fn must_end_before(&mut self, kind: u8, was_global: bool) -> bool {
+        if kind == elf::STT_FILE {
+            self.files += 1;
+            self.is_nameless = false;
+            return false;
+        }
+        let has_no_owner = self.files == 0 || (was_global && self.files > 1);
+        has_no_owner && !std::mem::replace(&mut self.is_nameless, true)
     }
 }
 
@@ -136,6 +172,7 @@ impl Chooser<'_> {
         } else {
             1
         };
+        let mut scope = FileScope::default();
         for (index, symbol) in self.program.symbols.of(id).iter().enumerate().skip(start) {
             if symbol.definition.index() != first + index || !self.is_in_output(symbol) {
                 continue;
@@ -149,7 +186,17 @@ impl Chooser<'_> {
                 && is_retained
                 && !(is_local && self.is_discarded_local(symbol, name, &file.symbols[index]))
             {
-                let run = &mut runs[usize::from(!is_local && !symbol.is(Traits::LOCALIZED))];
+                let is_global = !is_local && !symbol.is(Traits::LOCALIZED);
+                let run = &mut runs[usize::from(is_global)];
+                let keeps_files =
+                    self.program.config.output.discard != Discard::All && self.retained.is_none();
+                if !is_global
+                    && keeps_files
+                    && scope.must_end_before(file.symbols[index].st_type(), !is_local)
+                {
+                    run.symbols.push((0, 0));
+                    run.names_size += 1;
+                }
                 run.symbols.push((index as u32, name.len() as u32));
                 run.names_size += name.len() as u64 + 1;
             }

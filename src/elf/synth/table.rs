@@ -27,6 +27,9 @@ macro_rules! tables {
     };
 }
 
+const SHT_ANDROID_RELA: u32 = 0x6000_0002;
+const SHT_ANDROID_RELR: u32 = 0x6fff_ff00;
+
 const READ: u32 = elf::SHF_ALLOC;
 const WRITE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
 const EXECUTE: u32 = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
@@ -48,6 +51,7 @@ tables! {
     PackedRelocations: ".relr.dyn", SHT_RELR, READ, 8, 8;
     PltRelocations: ".rela.plt", elf::SHT_RELA, READ, 8, 24;
     FrameIndex: ".eh_frame_hdr", elf::SHT_PROGBITS, READ, 4, 0;
+    SFrame: ".sframe", elf::SHT_PROGBITS, READ, 8, 0;
     Plt: ".plt", elf::SHT_PROGBITS, EXECUTE, 16, 0;
     SecondPlt: ".plt.sec", elf::SHT_PROGBITS, EXECUTE, 16, 0;
     Dynamic: ".dynamic", elf::SHT_DYNAMIC, WRITE, 8, 16;
@@ -69,6 +73,12 @@ impl Table {
         let (name, fields) = self.usual_header();
         match self {
             Self::PltRelocations if !is_dynamic => (".rela.iplt", fields),
+            Self::Relocations if config.dynamic.pack_for_android => {
+                (name, SectionFields { kind: SHT_ANDROID_RELA, entry_size: 1, ..fields })
+            }
+            Self::PackedRelocations if config.dynamic.android_relr_tags => {
+                (name, SectionFields { kind: SHT_ANDROID_RELR, ..fields })
+            }
             Self::Dynamic if config.dynamic.read_only => {
                 (name, SectionFields { flags: READ.into(), ..fields })
             }

@@ -4,7 +4,9 @@ mod frames;
 mod index;
 mod kept;
 pub mod lsda;
+mod sframe;
 
 pub use frames::{Fde, Frames, Record};
 pub use index::{index_size, write_index};
 pub use kept::{KeptFrames, offset_from_record};
+pub use sframe::SFrame;

@@ -46,11 +46,11 @@ pub fn write(linked: Linked, island: &Island, out: &mut Vec<u8>) -> Result<(), F
 #[inline]
 pub fn branch_to_patches(linked: Linked, id: SectionId, code: &mut [u8]) {
     let (section, address) = (&linked.program.sections[id], linked.address(id));
-    if linked.program.config.passes.fix_erratum_843419
+    if linked.program.config.passes.errata.any()
         && section.is(Flags::EXECUTABLE)
         && let Some(detours) = linked.program.arch.detours()
     {
-        for offset in detours.find_errata(section.data, address) {
+        for offset in detours.find_errata(section.data, address, linked.program.config.passes.errata) {
             let place = address.wrapping_add(offset);
             let is_errant =
                 read_u32(code, offset as usize).is_some_and(|instruction| detours.is_errant(instruction));

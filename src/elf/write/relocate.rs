@@ -4,7 +4,7 @@ use super::Flaw;
 use crate::elf::Linked;
 use crate::elf::arch::{Fault, Origin, Shortcut, Site};
 use crate::elf::format::Relocation;
-use crate::elf::graph::{Cause, Problem};
+use crate::elf::graph::{Cause, Problem, Rebased};
 use crate::elf::route::{Route, SlotKind, Use};
 use crate::elf::section::Flags;
 use crate::elf::symbol::Traits;
@@ -21,12 +21,28 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], flaws: &mut Vec<
             flaws.push(flaw(id, used.relocation, fault));
         }
     }
+    if program.config.dynamic.no_apply_relocations {
+        clear_dynamic_places(linked, id, bytes);
+    }
     if program.arch.facts().polishes && section.is(Flags::EXECUTABLE) && !program.config.passes.no_relax {
         let own = program.symbols.of(section.file);
         program.arch.polish(bytes, address, section.relocations, &|relocation| {
             let symbol = own.get(relocation.symbol as usize)?;
             linked.target(symbol, relocation.addend).filter(|_| program.router.may_hold_address(symbol))
         });
+    }
+}
+
+/// `--no-apply-dynamic-relocs`. RELR has no addends but those in place, so they stay.
+#[cold]
+fn clear_dynamic_places(Linked { program, .. }: Linked, id: SectionId, bytes: &mut [u8]) {
+    let section = &program.sections[id];
+    for Use { relocation, rule, route, .. } in program.uses(section, section.relocations) {
+        let is_packed = program.config.dynamic.pack_relative && Rebased::is_aligned(section, relocation);
+        if route == Route::Imported || (route == Route::Rebased && !is_packed) {
+            // A field outside the section has been reported.
+            _ = rule.field.store(bytes, relocation.offset, 0);
+        }
     }
 }
 
@@ -44,6 +60,7 @@ pub fn apply(linked: &Linked, used: Use, bytes: &mut [u8], address: u64) -> Resu
         Route::Direct | Route::Rebased if !symbol.is(Traits::UNUSUAL) => {
             linked.address(symbol.section).wrapping_add(symbol.value)
         }
+        _ if symbol.is(Traits::DISCARDED) => return apply_unusual(linked, used, bytes, place),
         Route::Plt => linked.tables.slots.plt_address(linked, symbol),
         Route::Slot(kind) => linked.tables.slots.slot_address(linked, symbol, kind),
         _ => return apply_unusual(linked, used, bytes, place),
@@ -71,8 +88,10 @@ fn apply_unusual(linked: &Linked, used: Use, bytes: &mut [u8], place: u64) -> Re
     let (slots, thread, addend) = (&linked.tables.slots, linked.layout.thread, relocation.addend);
     let plus_addend = |value: u64| Some(value.wrapping_add_signed(addend));
     let value = match route {
-        Route::Nothing | Route::Refused(_) | Route::Plt | Route::Slot(_) => return Ok(()),
+        Route::Nothing | Route::Refused(_) => return Ok(()),
         _ if symbol.is(Traits::DISCARDED) => return rule.field.store(bytes, relocation.offset, 0),
+        Route::Plt | Route::Slot(_) => return Ok(()),
+        Route::Place => plus_addend(place),
         Route::Direct | Route::Rebased | Route::Adopted | Route::Short(Shortcut::Address) => {
             linked.target(symbol, addend)
         }

@@ -43,7 +43,7 @@ pub fn relocate(
                 }
                 Some(symbol)
                     if is_address
-                        && !symbol.is(Traits::UNUSUAL)
+                        && !symbol.is(Traits::UNUSUAL | Traits::THREAD_LOCAL)
                         && linked.selection.is_present(symbol.section) =>
                 {
                     Ok(linked
@@ -98,6 +98,12 @@ fn unusual_value(
     }
     let value = match rule.reference {
         Reference::Nothing => None,
+        // GCC's `.debug_addr` names a thread-local variable so, and means its offset.
+        Reference::Word | Reference::Narrow
+            if symbol.is(Traits::THREAD_LOCAL) && !symbol.is(Traits::SECTION) =>
+        {
+            linked.offset_from(layout.thread.start, symbol, relocation.addend)
+        }
         Reference::Word | Reference::Narrow | Reference::Relative | Reference::Call => {
             linked.location(symbol, relocation.addend)
         }

@@ -1,13 +1,15 @@
-//! Range thunks, and Cortex-A53 erratum 843419.
+//! Range thunks, and the errata of the Cortex-A53.
 //!
-//! The erratum needs an `adrp` in one of the last two words of a page, then a load or store, then
-//! at most one more instruction that is no branch, and then a load or store with an unsigned
-//! offset from the `adrp`'s register. Moving that last one is harmless, so doubtful cases count.
+//! 835769 needs a 64-bit multiply-accumulate right after a load or store. 843419 needs an `adrp` in
+//! one of the last two words of a page, then a load or store, then at most one more instruction that is
+//! no branch, and then a load or store with an unsigned offset from the `adrp`'s register. Moving the
+//! last instruction of either is harmless, so doubtful cases count.
 
 use object::elf::{R_AARCH64_CALL26, R_AARCH64_JUMP26};
 
 use super::AArch64;
 use super::encode::*;
+use crate::config::Errata;
 use crate::elf::arch::{Detours, Fault};
 use crate::elf::format::read_u32;
 
@@ -47,22 +49,48 @@ impl Detours for AArch64 {
         words::<26, 0>(B, to.wrapping_sub(from) as i64)
     }
 
-    fn find_errata(&self, code: &[u8], address: u64) -> Vec<u64> {
-        let starts = [0xff8_u64, 0xffc].map(|in_page| (in_page.wrapping_sub(address) & 0xfff) as usize);
-        let errant = |start: usize| {
-            let word = |nth: usize| read_u32(code, start + 4 * nth);
-            let register = destination(word(0).filter(|&first| is_adrp(first))?);
-            word(1).filter(|&second| is_load_or_store(second))?;
-            let is_last = |nth| word(nth).is_some_and(|last| self.is_errant(last) && base(last) == register);
-            let last = if is_last(2) { Some(2) } else { (!is_branch(word(2)?) && is_last(3)).then_some(3) };
-            Some((start + 4 * last?) as u64)
-        };
-        starts.into_iter().flat_map(|first| (first..code.len()).step_by(0x1000)).filter_map(errant).collect()
+    fn find_errata(&self, code: &[u8], address: u64, errata: Errata) -> Vec<u64> {
+        let mut offsets = Vec::new();
+        if errata.fix_843419 {
+            for in_page in [0xff8_u64, 0xffc] {
+                let first = (in_page.wrapping_sub(address) & 0xfff) as usize;
+                offsets.extend((first..code.len()).step_by(0x1000).filter_map(|at| erratum_843419(code, at)));
+            }
+        }
+        if errata.fix_835769 {
+            offsets.extend((0..code.len()).step_by(4).filter_map(|at| erratum_835769(code, at)));
+        }
+        offsets
     }
 
     fn is_errant(&self, instruction: u32) -> bool {
-        instruction & 0x3b00_0000 == 0x3900_0000
+        has_unsigned_offset(instruction) || is_multiply_accumulate(instruction)
     }
+}
+
+/// The offset of the instruction to move, if the erratum's sequence starts at `start`.
+fn erratum_843419(code: &[u8], start: usize) -> Option<u64> {
+    let word = |nth: usize| read_u32(code, start + 4 * nth);
+    let register = destination(word(0).filter(|&first| is_adrp(first))?);
+    word(1).filter(|&second| is_load_or_store(second))?;
+    let is_last = |nth| word(nth).is_some_and(|last| has_unsigned_offset(last) && base(last) == register);
+    let last = if is_last(2) { Some(2) } else { (!is_branch(word(2)?) && is_last(3)).then_some(3) };
+    Some((start + 4 * last?) as u64)
+}
+
+fn erratum_835769(code: &[u8], start: usize) -> Option<u64> {
+    let is_sequence =
+        is_multiply_accumulate(read_u32(code, start + 4)?) && is_load_or_store(read_u32(code, start)?);
+    is_sequence.then_some(start as u64 + 4)
+}
+
+/// `madd`, `msub` and their long forms, in 64 bits. With the zero register to add to, they only multiply.
+fn is_multiply_accumulate(instruction: u32) -> bool {
+    instruction >> 24 == 0x9b && matches!(instruction >> 21 & 7, 0 | 1 | 5) && instruction >> 10 & 31 != 31
+}
+
+fn has_unsigned_offset(instruction: u32) -> bool {
+    instruction & 0x3b00_0000 == 0x3900_0000
 }
 
 fn is_load_or_store(instruction: u32) -> bool {

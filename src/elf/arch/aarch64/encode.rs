@@ -92,10 +92,13 @@ pub fn top_group<const GROUP: u32>(instruction: u32, value: i64) -> Encoded {
     group::<GROUP>(instruction, Fault::check(value, 0, (1 << (16 * GROUP + 16)) - 1)?)
 }
 
-/// The same for a signed value, which makes the instruction `movz` or `movn`.
+/// The same for a signed value, which makes the instruction `movz` or `movn` unless it is `movk`.
 pub fn signed_group<const GROUP: u32>(instruction: u32, value: i64) -> Encoded {
     if GROUP < 3 {
         Fault::check_signed(value, 16 * GROUP + 17)?;
+    }
+    if instruction >> 29 & 0b11 == MOVK >> 29 & 0b11 {
+        return group::<GROUP>(instruction, value);
     }
     let (opcode, value) = if value < 0 { (0b00, !value) } else { (0b10, value) };
     group::<GROUP>(insert(instruction, opcode, 2, 29), value)

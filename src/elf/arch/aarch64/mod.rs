@@ -15,6 +15,7 @@ use super::{
 };
 use crate::elf::format::{Rela, Relocation, align_up};
 use crate::elf::synth::Table;
+use crate::par::Set;
 
 pub struct AArch64;
 
@@ -34,10 +35,10 @@ const FACTS: Facts = Facts {
     got_base: Table::Got,
     adds_to_got_slot: false,
     shortens_local_dynamic: false,
+    undefined_weak_is_place: true,
     polishes: true,
     features: GNU_PROPERTY_AARCH64_FEATURE_1_AND,
     dynamic: DynamicKinds {
-        word: R_AARCH64_ABS64,
         relative: R_AARCH64_RELATIVE,
         got_slot: R_AARCH64_GLOB_DAT,
         plt_slot: R_AARCH64_JUMP_SLOT,
@@ -66,7 +67,21 @@ impl Arch for AArch64 {
         )
     }
 
-    /// Only the initial-exec pair is marked as one that shortens, and its relocations say what it is.
+    /// By `adr`, or by `bl` to the next instruction. An `adrp` always has a relocation.
+    fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool {
+        const CALL_NEXT: u32 = 0x9400_0001;
+        let relocated: Set<u64> = relocations.iter().map(|rela| Relocation::from(rela).offset).collect();
+        let words = code.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
+        (0..).step_by(4).zip(words).any(|(offset, word)| {
+            (word & 0x9f00_0000 == encode::ADR || word == CALL_NEXT) && !relocated.contains(&offset)
+        })
+    }
+
+    fn find_split_got_loads(&self, code: &[u8], relocations: &[Rela], sink: &mut dyn FnMut(u32)) {
+        shorten::find_split_got_loads(code, relocations, sink);
+    }
+
+    /// Only the initial-exec pair is marked as one that shortens, and it is judged over all its uses.
     fn can_bypass_got(&self, _: &[u8], _: Relocation) -> bool {
         true
     }

@@ -6,7 +6,6 @@ use super::encode::*;
 use super::rules::R_AARCH64_PLT32;
 use crate::elf::arch::{Fault, Field, Shortcut, Site};
 use crate::elf::format::{Rela, Relocation, read_u32};
-use crate::par::Set;
 
 pub fn shorten(shortcut: Shortcut, Site { code, relocation, place, value }: Site) -> Result<(), Fault> {
     let register = destination(read_u32(code, relocation.offset as usize).ok_or(Fault::OutsideSection)?);
@@ -30,6 +29,42 @@ fn in_32_bits(offset: i64) -> i64 {
     offset.max(0)
 }
 
+/// The `adrp` at `index` and its register, if the next instruction completes an address in that register.
+fn pair_at(code: &[u8], relocations: &[Rela], index: usize) -> Option<(Relocation, u32)> {
+    let first = Relocation::from(&relocations[index]);
+    let second = Relocation::from(relocations.get(index + 1)?);
+    let opcode = match (first.kind, second.kind) {
+        (R_AARCH64_ADR_PREL_PG_HI21, R_AARCH64_ADD_ABS_LO12_NC) => ADD,
+        (R_AARCH64_ADR_GOT_PAGE, R_AARCH64_LD64_GOT_LO12_NC) => LDR,
+        _ => return None,
+    };
+    let page = read_u32(code, first.offset as usize)?;
+    let low = read_u32(code, second.offset as usize)?;
+    let register = destination(page);
+    let is_pair = (first.symbol, first.addend, first.offset + 4)
+        == (second.symbol, second.addend, second.offset)
+        && is_adrp(page)
+        && (low & 0xffc0_0000, base(low), destination(low)) == (opcode, register, register);
+    is_pair.then_some((first, register))
+}
+
+/// A branch from a lone `adrp` may land in the middle of a pair for the same symbol, even in another
+/// section. And `movz; movk` can stand for an initial-exec load only if both write one register.
+pub fn find_split_got_loads(code: &[u8], relocations: &[Rela], sink: &mut dyn FnMut(u32)) {
+    for (index, relocation) in relocations.iter().map(Relocation::from).enumerate() {
+        let is_split = match relocation.kind {
+            R_AARCH64_ADR_GOT_PAGE => pair_at(code, relocations, index).is_none(),
+            R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => {
+                read_u32(code, relocation.offset as usize).is_some_and(|load| base(load) != destination(load))
+            }
+            _ => false,
+        };
+        if is_split {
+            sink(relocation.symbol);
+        }
+    }
+}
+
 /// Turns `adrp; add` and `adrp; ldr` from the GOT into `nop; adr` where that reaches, and the
 /// other loads into `adrp; add`.
 pub fn join_pairs(
@@ -38,33 +73,8 @@ pub fn join_pairs(
     relocations: &[Rela],
     target: &dyn Fn(Relocation) -> Option<u64>,
 ) {
-    let pair_at = |code: &[u8], index: usize| {
-        let (first, second) =
-            (Relocation::from(&relocations[index]), Relocation::from(relocations.get(index + 1)?));
-        let opcode = match (first.kind, second.kind) {
-            (R_AARCH64_ADR_PREL_PG_HI21, R_AARCH64_ADD_ABS_LO12_NC) => ADD,
-            (R_AARCH64_ADR_GOT_PAGE, R_AARCH64_LD64_GOT_LO12_NC) => LDR,
-            _ => return None,
-        };
-        let (page, low) = (read_u32(code, first.offset as usize)?, read_u32(code, second.offset as usize)?);
-        let register = destination(page);
-        let is_pair = (first.symbol, first.addend, first.offset + 4)
-            == (second.symbol, second.addend, second.offset)
-            && is_adrp(page)
-            && (low & 0xffc0_0000, base(low), destination(low)) == (opcode, register, register);
-        is_pair.then_some((first, register))
-    };
-    // A branch from a lone `adrp` may land in the middle of a pair for the same symbol.
-    let is_lone = |&index: &usize| {
-        Relocation::from(&relocations[index]).kind == R_AARCH64_ADR_GOT_PAGE && pair_at(code, index).is_none()
-    };
-    let lone: Set<u32> = (0..relocations.len())
-        .filter(is_lone)
-        .map(|index| Relocation::from(&relocations[index]).symbol)
-        .collect();
-
     for index in 0..relocations.len() {
-        let Some((first, register)) = pair_at(code, index) else { continue };
+        let Some((first, register)) = pair_at(code, relocations, index) else { continue };
         let Some(target) = target(first) else { continue };
         let place = address.wrapping_add(first.offset);
         let near =
@@ -73,8 +83,7 @@ pub fn join_pairs(
             let page = adrp(ADRP | register, page_distance(place, target)).ok()?;
             Some([page, low::<0>(ADD | register << 5 | register, target as i64).ok()?])
         };
-        let may_keep_page = first.kind == R_AARCH64_ADR_GOT_PAGE && !lone.contains(&first.symbol);
-        if let Some(pair) = near.ok().or_else(|| may_keep_page.then(far).flatten()) {
+        if let Some(pair) = near.ok().or_else(far) {
             code[first.offset as usize..][..8].copy_from_slice(pair.map(u32::to_le_bytes).as_flattened());
         }
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use object::elf::*;
 
 use super::{Arch, DynamicKinds, Facts, Fault, Plt, PltEntry, PltSizes, Protection, Rule, Shortcut, Site};
-use crate::elf::format::{Relocation, align_up};
+use crate::elf::format::{LE, Rela, Relocation, align_up, read_u32};
 use crate::elf::synth::Table;
 
 pub struct X86_64;
@@ -24,10 +24,10 @@ const FACTS: Facts = Facts {
     got_base: Table::PltSlots,
     adds_to_got_slot: true,
     shortens_local_dynamic: true,
+    undefined_weak_is_place: false,
     polishes: false,
     features: GNU_PROPERTY_X86_FEATURE_1_AND,
     dynamic: DynamicKinds {
-        word: R_X86_64_64,
         relative: R_X86_64_RELATIVE,
         got_slot: R_X86_64_GLOB_DAT,
         plt_slot: R_X86_64_JUMP_SLOT,
@@ -57,6 +57,23 @@ impl Arch for X86_64 {
             R_X86_64_GOTPCRELX | R_X86_64_GOTPCREL => matches!(before, [.., 0xff, 0x15 | 0x25]),
             _ => false,
         }
+    }
+
+    /// By `lea disp(%rip)`, or by a call to the next instruction. Bytes that only look like these count too.
+    fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool {
+        let mut relocated: Vec<u64> = relocations.iter().map(|rela| rela.r_offset.get(LE)).collect();
+        relocated.sort_unstable();
+        let operand_at = |at: usize| {
+            let displacement = read_u32(code, at)? as i32;
+            relocated.binary_search(&(at as u64)).is_err().then_some(displacement)
+        };
+        memchr::memchr2_iter(0x8d, 0xe8, code).any(|opcode| match code[opcode..] {
+            [0x8d, modrm, ..] if shorten::is_rip_relative(modrm) => operand_at(opcode + 2)
+                .and_then(|displacement| (opcode + 6).checked_add_signed(displacement as isize))
+                .is_some_and(|target| target <= code.len()),
+            [0xe8, ..] => operand_at(opcode + 1) == Some(0),
+            _ => false,
+        })
     }
 
     fn can_bypass_got(&self, code: &[u8], relocation: Relocation) -> bool {

@@ -1,8 +1,10 @@
 //! The rewrites that the psABI allows: GOT loads into addresses, and one TLS model into a cheaper one.
 
+use std::ops::Range;
+
 use object::elf::*;
 
-use super::rules::R_X86_64_CODE_4_GOTPC32_TLSDESC;
+use super::rules::{R_X86_64_CODE_4_GOTPC32_TLSDESC, R_X86_64_CODE_4_GOTPCRELX};
 use crate::elf::arch::{Fault, Field, Shortcut, Site};
 use crate::elf::format::Relocation;
 
@@ -16,17 +18,27 @@ const LOAD_ARGUMENT: [u8; 3] = [0x48, LEA, 0x3d];
 /// `mov %fs:0, %rax`
 const LOAD_THREAD_POINTER: [u8; 9] = [0x64, 0x48, MOV, 0x04, 0x25, 0, 0, 0, 0];
 
+/// APX's prefix. The high bit of the byte after it is clear for the opcodes without an escape.
+const REX2: u8 = 0xd5;
+
+pub fn is_rip_relative(modrm: u8) -> bool {
+    modrm & 0xc7 == 0x05
+}
+
 pub fn can_bypass_got(code: &[u8], relocation: Relocation) -> bool {
-    let before = code.get(..relocation.offset as usize).unwrap_or_default();
+    if relocation.kind == R_X86_64_TLSGD {
+        return call_sequence(code, relocation).is_some();
+    }
+    let Some([before @ .., modrm]) = code.get(..relocation.offset as usize) else { return false };
+    let is_known = match relocation.kind {
+        R_X86_64_GOTTPOFF => matches!(before, [.., 0x48 | 0x4c, MOV | ADD]),
+        R_X86_64_GOTPCRELX => matches!((before, modrm), ([.., MOV], _) | ([.., 0xff], 0x15 | 0x25)),
+        R_X86_64_REX_GOTPCRELX => matches!(before, [.., 0x40..=0x4f, MOV]),
+        R_X86_64_CODE_4_GOTPCRELX => matches!(before, [.., REX2, ..0x80, MOV]),
+        _ => false,
+    };
     // With another addend, the instruction reads part of the slot.
-    relocation.addend == -4
-        && match relocation.kind {
-            R_X86_64_GOTTPOFF => {
-                matches!(before, [.., 0x48 | 0x4c, MOV | ADD, modrm] if modrm & 0xc7 == 0x05)
-            }
-            R_X86_64_GOTPCRELX => matches!(before, [.., MOV, _] | [.., 0xff, 0x15 | 0x25]),
-            _ => matches!(before, [.., MOV, _]),
-        }
+    is_known && is_rip_relative(*modrm) && relocation.addend == -4
 }
 
 pub fn shorten(shortcut: Shortcut, Site { code, relocation, place, value }: Site) -> Result<(), Fault> {
@@ -72,21 +84,27 @@ pub fn shorten(shortcut: Shortcut, Site { code, relocation, place, value }: Site
     Field::Signed32.store(code, offset, operand)
 }
 
-/// Replaces a call to `__tls_get_addr`, and the instruction that loads its argument.
-fn replace_call(shortcut: Shortcut, Site { code, relocation, place, value }: Site) -> Result<(), Fault> {
-    let offset = relocation.offset as usize;
+/// Where a call to `__tls_get_addr` lies, with the instruction that loads its argument.
+fn call_sequence(code: &[u8], relocation: Relocation) -> Option<Range<usize>> {
+    let (before, after) = code.split_at_checked(relocation.offset as usize)?;
     let is_general = relocation.kind == R_X86_64_TLSGD;
-    let (lead, length) = match code.get(offset + 4..).unwrap_or_default() {
+    let has_padding = is_general && matches!(before, [.., 0x66, _, _, _]);
+    let (lead, length) = match after.get(4..)? {
         // The large model: `movabs`, `add` and `call *%rax`.
-        [0x48, 0xb8, ..] => (3, 22),
-        [0x66, 0x66, 0x48, 0xe8, ..] | [0x66, 0x48, 0xff, 0x15, ..] if is_general => (4, 16),
+        [0x48, 0xb8, _, _, _, _, _, _, _, _, 0x48 | 0x4c, 0x01, _, 0xff, 0xd0, ..] => (3, 22),
+        [0x66, 0x66, 0x48, 0xe8, ..] | [0x66, 0x48, 0xff, 0x15, ..] if has_padding => (4, 16),
         [0xe8, ..] if !is_general => (3, 12),
         [0xff, 0x15, ..] if !is_general => (3, 13),
-        _ => return Err(Fault::UnknownCode),
+        _ => return None,
     };
-    let sequence = offset.checked_sub(lead).and_then(|start| code.get_mut(start..start + length));
-    let sequence =
-        sequence.filter(|sequence| sequence[..lead].ends_with(&LOAD_ARGUMENT)).ok_or(Fault::UnknownCode)?;
+    let start = before.len().checked_sub(lead)?;
+    (before.ends_with(&LOAD_ARGUMENT) && start + length <= code.len()).then_some(start..start + length)
+}
+
+fn replace_call(shortcut: Shortcut, Site { code, relocation, place, value }: Site) -> Result<(), Fault> {
+    let range = call_sequence(code, relocation).ok_or(Fault::UnknownCode)?;
+    let lead = relocation.offset as usize - range.start;
+    let sequence = &mut code[range];
     sequence[..9].copy_from_slice(&LOAD_THREAD_POINTER);
     let (opcode, operand) = match shortcut {
         Shortcut::ThreadOffset => ([0x48, LEA, 0x80], value.wrapping_add(4)),

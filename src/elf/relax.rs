@@ -1,0 +1,66 @@
+//! Finds the symbols whose loads from the GOT must not be relaxed, which takes a look at all their uses.
+
+use super::arch::Shortcut;
+use super::route::Route;
+use super::section::Flags;
+use super::symbol::SymbolId;
+use super::{Linked, Program};
+use crate::graph::SectionId;
+use crate::par;
+
+/// How far a relaxed instruction reaches, less the instruction itself.
+const REACH: u64 = (1 << 31) - 16;
+
+/// Before any relocation is routed: the symbols that some code loads with instructions far apart.
+pub fn keep_split_loads(program: &Program) {
+    if !program.arch.facts().polishes {
+        return;
+    }
+    program.files.par_map(|file, _| {
+        let symbols = program.symbols.of(file);
+        let mut keep = |index: u32| {
+            if let Some(symbol) = symbols.get(index as usize) {
+                program.router.keep_in_got(symbol.definition);
+            }
+        };
+        for id in program.sections.spans.ids(file) {
+            let section = &program.sections[id];
+            if section.is(Flags::EXECUTABLE) {
+                program.arch.find_split_got_loads(section.data, section.relocations, &mut keep);
+            }
+        }
+    });
+}
+
+/// After layout: the symbols that a relaxed instruction does not reach.
+pub fn out_of_reach(linked: Linked) -> Vec<SymbolId> {
+    if span(linked) < REACH {
+        return Vec::new();
+    }
+    let Linked { program, selection, .. } = linked;
+    let is_loaded = |id: &SectionId| program.sections[*id].is(Flags::ALLOCATED);
+    let sections: Vec<SectionId> = selection.folding.present.iter().filter(is_loaded).collect();
+    let by_section = par::map(&sections, |&id| {
+        let section = &program.sections[id];
+        let mut far = Vec::new();
+        for used in program.uses(section, section.relocations) {
+            let place = linked.address(id).wrapping_add(used.relocation.offset);
+            if used.route == Route::Short(Shortcut::Address)
+                && let Some(target) = linked.target(used.symbol, used.relocation.addend)
+                && i32::try_from(target.wrapping_sub(place) as i64).is_err()
+            {
+                far.push(used.symbol.definition);
+            }
+        }
+        far
+    });
+    by_section.concat()
+}
+
+/// The distance from the lowest address in the output to the highest.
+fn span(Linked { layout, .. }: Linked) -> u64 {
+    let outputs = layout.written().filter(|(_, output)| output.is_allocated());
+    let bounds = outputs.flat_map(|(_, output)| [output.header.address, output.end()]);
+    let addresses = bounds.chain(layout.computed.iter().map(|placed| placed.value));
+    addresses.clone().max().unwrap_or(0) - addresses.min().unwrap_or(0)
+}

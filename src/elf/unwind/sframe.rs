@@ -1,0 +1,179 @@
+//! `.sframe`: the stack trace format that profilers read. A reader expects one table for the whole output.
+//!
+//! A table is a header, an FDE for each function, and each function's rows (FREs). Merging keeps the
+//! functions that are in the output, copies their rows, and sorts the FDEs by address.
+
+use crate::diag::{Reporter, Result};
+use crate::elf::arch::Fault;
+use crate::elf::file::FileId;
+use crate::elf::format::{Rela, Relocation, read_u32};
+use crate::elf::synth::Table;
+use crate::elf::{Linked, Program};
+use crate::graph::{SectionId, SectionSet};
+use crate::par::{self, Map};
+use crate::sys::Bytes;
+
+const MAGIC: [u8; 2] = [0xe2, 0xde];
+const HEADER_SIZE: usize = 28;
+const F_FDE_SORTED: u8 = 1;
+const F_FRAME_POINTER: u8 = 2;
+/// A function's start counts from the FDE's own field, and not from the table.
+const F_FDE_FUNC_START_PCREL: u8 = 4;
+
+/// What all tables must agree on.
+#[derive(Clone, Copy, PartialEq)]
+struct Format {
+    version: u8,
+    /// The ABI, and the fixed offsets of the frame pointer and the return address.
+    abi: [u8; 3],
+}
+
+struct Function {
+    section: SectionId,
+    start: u64,
+    fde: Bytes,
+    /// From version 3 on, they follow the function's attributes.
+    rows: Bytes,
+    row_count: u32,
+}
+
+struct Input {
+    format: Format,
+    flags: u8,
+    functions: Vec<Function>,
+}
+
+#[derive(Default)]
+pub struct SFrame(Option<Input>);
+
+impl Format {
+    /// The size of an FDE, and that of its first field, the function's start.
+    fn sizes(self) -> Option<(usize, usize)> {
+        match self.version {
+            1 => Some((17, 4)),
+            2 => Some((20, 4)),
+            3 => Some((16, 8)),
+            _ => None,
+        }
+    }
+}
+
+impl SFrame {
+    pub fn merge(program: &Program, present: &SectionSet, reporter: &Reporter) -> Result<Self> {
+        if program.config.output.relocatable {
+            return Ok(Self(None));
+        }
+        let by_file = program.sections.by_file.entries();
+        let tables: Vec<_> =
+            by_file.flat_map(|(id, own)| own.sframes.iter().map(move |table| (id, table))).collect();
+        let inputs = par::try_map(&tables, |&(id, &(index, relocations))| {
+            let file = &program.files[id];
+            let bytes = file.contents(file.header(index)?)?;
+            read(program, id, bytes, relocations).ok_or_else(|| file.damaged("its .sframe is unsound"))
+        })?;
+        let mut merged: Option<Input> = None;
+        for (input, (id, _)) in inputs.into_iter().zip(tables) {
+            let all = merged.get_or_insert(Input { functions: Vec::new(), ..input });
+            if input.format != all.format || input.format.sizes().is_none() {
+                let cause =
+                    "its .sframe has an unknown version, or another than the others, so the output has none";
+                reporter.warn(program.files[id].error(cause));
+                return Ok(Self(None));
+            }
+            all.flags &= input.flags;
+            all.functions
+                .extend(input.functions.into_iter().filter(|function| present.contains(function.section)));
+        }
+        Ok(Self(merged.filter(|all| !all.functions.is_empty())))
+    }
+
+    pub fn size(&self) -> u64 {
+        let Some(Input { functions, .. }) = &self.0 else { return 0 };
+        (HEADER_SIZE
+            + functions.iter().map(|function| function.fde.len() + function.rows.len()).sum::<usize>())
+            as u64
+    }
+
+    pub fn write(&self, linked: Linked, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let Some(Input { format, flags, functions }) = &self.0 else { return Ok(()) };
+        let Some((fde_size, start_size)) = format.sizes() else { return Ok(()) };
+        let address_of = |function: &Function| linked.address(function.section).wrapping_add(function.start);
+        let mut sorted: Vec<&Function> = functions.iter().collect();
+        sorted.sort_by_key(|function| address_of(function));
+
+        let row_count =
+            functions.iter().fold(0_u32, |count, function| count.wrapping_add(function.row_count));
+        let fdes_size = fde_size * functions.len();
+        let rows_size = Fault::check_signed(self.size() as i64, 32)? as usize - HEADER_SIZE - fdes_size;
+        out.extend(MAGIC);
+        out.extend([format.version, flags & (F_FRAME_POINTER | F_FDE_FUNC_START_PCREL) | F_FDE_SORTED]);
+        out.extend(format.abi);
+        out.push(0);
+        let counts = [functions.len() as u32, row_count, rows_size as u32, 0, fdes_size as u32];
+        out.extend(counts.into_iter().flat_map(u32::to_le_bytes));
+
+        let table = linked.table_address(Table::SFrame);
+        let mut rows_offset = 0_u32;
+        for (nth, function) in sorted.iter().enumerate() {
+            let field = if flags & F_FDE_FUNC_START_PCREL != 0 { HEADER_SIZE + nth * fde_size } else { 0 };
+            let start = address_of(function).wrapping_sub(table).wrapping_sub(field as u64) as i64;
+            if start_size == 4 {
+                Fault::check_signed(start, 32)?;
+            }
+            out.extend(&start.to_le_bytes()[..start_size]);
+            // The function's size lies between its start and the offset of its rows.
+            out.extend(&function.fde[start_size..start_size + 4]);
+            out.extend(rows_offset.to_le_bytes());
+            out.extend(&function.fde[start_size + 8..]);
+            rows_offset += function.rows.len() as u32;
+        }
+        for function in sorted {
+            out.extend(function.rows);
+        }
+        Ok(())
+    }
+}
+
+/// `None` if the table is damaged. One of an unknown version has no functions.
+fn read(program: &Program, file: FileId, bytes: Bytes, relocations: &[Rela]) -> Option<Input> {
+    let &[version, flags, abi @ .., extra_header] = bytes.strip_prefix(&MAGIC)?.first_chunk::<6>()?;
+    let mut input = Input { format: Format { version, abi }, flags, functions: Vec::new() };
+    let Some((fde_size, start_size)) = input.format.sizes() else { return Some(input) };
+    let body = HEADER_SIZE + usize::from(extra_header);
+    let fde_count = read_u32(bytes, 8)? as usize;
+    let fdes_start = body + read_u32(bytes, 20)? as usize;
+    let mut rows_left = read_u32(bytes, 16)? as usize;
+    let all_rows = bytes.get(body + read_u32(bytes, 24)? as usize..)?.get(..rows_left)?;
+    let fdes = bytes.get(fdes_start..)?.get(..fde_count * fde_size)?;
+    let relocations: Map<u64, Relocation> =
+        relocations.iter().map(Relocation::from).map(|relocation| (relocation.offset, relocation)).collect();
+    for (nth, fde) in fdes.chunks(fde_size).enumerate() {
+        let rows = all_rows.get(read_u32(fde, start_size + 4)? as usize..)?;
+        let (attributes_size, row_count, info) = match (version, rows) {
+            (3, &[low, high, info, ..]) => (5, u16::from_le_bytes([low, high]).into(), info),
+            (3, _) => return None,
+            _ => (0, read_u32(fde, 12)?, fde[16]),
+        };
+        let size = attributes_size + size_of_rows(rows.get(attributes_size..)?, row_count, info)?;
+        rows_left = rows_left.checked_sub(size)?;
+        // After `-r`, a function that was discarded has no relocation.
+        let Some(relocation) = relocations.get(&((fdes_start + nth * fde_size) as u64)) else { continue };
+        let symbol = program.symbols.of(file).get(relocation.symbol as usize)?;
+        if let Some(section) = symbol.section().filter(|&section| program.sections[section].file == file) {
+            let start = symbol.value.wrapping_add_signed(relocation.addend);
+            input.functions.push(Function { section, start, fde, rows: rows.get(..size)?, row_count });
+        }
+    }
+    Some(input)
+}
+
+/// A row is an address, whose size the function's `info` gives, a byte that describes its offsets, and those.
+fn size_of_rows(rows: &[u8], count: u32, info: u8) -> Option<usize> {
+    let address_size = [1, 2, 4].get(usize::from(info & 0xf))?;
+    let mut size = 0;
+    for _ in 0..count {
+        let shape = usize::from(*rows.get(size + address_size)?);
+        size += address_size + 1 + ((shape >> 1 & 0xf) << (shape >> 5 & 3));
+    }
+    Some(size)
+}

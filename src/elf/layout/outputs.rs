@@ -100,14 +100,23 @@ pub(super) fn describe(given: Given, members: &Column<BinId, Members>) -> Column
         outputs.iter_mut().filter(|output| output.has(elf::SHF_TLS) && output.is_in_file() == has_data);
     firsts.for_each(|output| output.header.alignment = alignment);
 
-    let padding = program.placement.output_of(Table::RelroPadding.section());
-    if !outputs
-        .entries()
-        .any(|(id, output)| id != padding && output.is_relro && !output.is_empty && !output.is_thread_zero())
-    {
-        outputs[padding] = OutputSection::default();
-    }
+    drop_idle_padding(program, &mut outputs);
     outputs
+}
+
+/// `.relro_padding` is left out unless there is something to protect.
+fn drop_idle_padding(program: &Program, outputs: &mut Column<OutputId, OutputSection>) {
+    let section = Table::RelroPadding.section();
+    if program.placement.is_discarded(section) {
+        return;
+    }
+    let padding = program.placement.output_of(section);
+    let is_protected =
+        |output: &OutputSection| output.is_relro && !output.is_empty && !output.is_thread_zero();
+    if !outputs.entries().any(|(id, output)| id != padding && is_protected(output)) {
+        let header = SectionFields { alignment: 1, ..SectionFields::default() };
+        outputs[padding] = OutputSection { header, ..OutputSection::default() };
+    }
 }
 
 fn describe_one(program: &Program, output: &Output, bins: &[&Members]) -> OutputSection {

@@ -22,9 +22,9 @@ fn take_script(t: &Case, flags: &str) {
 
 /// gdb reads the file, and `strip` rewrites it, both without a complaint.
 #[track_caller]
-fn inspect_and_strip(t: &Case, file: &Binary, flags: &str) {
+fn inspect_and_strip(t: &Case, file: &Binary) {
     file.gdb(&["info line answer"]).says("answer.c");
-    assert_eq!(t.sh(&format!("{}-strip {flags} {} 2>&1", t.target.triple(), file.name)), "");
+    assert_eq!(t.sh(&format!("{}-strip {} 2>&1", t.target.triple(), file.name)), "");
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn they_link_every_kind_of_program() {
             take_script(t, script);
             let program = t.cc(&format!("main.o answer.o -T default.ld {flags}"));
             assert_eq!(program.run(), "7", "{flags}");
-            inspect_and_strip(t, &program, "");
+            inspect_and_strip(t, &program);
             assert_eq!(t.run("a.out").succeeds(), "7", "stripped, {flags}");
         }
     });
@@ -55,11 +55,13 @@ fn they_link_libraries_and_objects() {
     each_target(|t| {
         compile(t);
         take_script(t, "-shared");
-        inspect_and_strip(t, &t.cc("answer.o -shared -T default.ld -o libanswer.so"), "");
+        inspect_and_strip(t, &t.cc("answer.o -shared -T default.ld -o libanswer.so"));
         assert_eq!(t.cc("main.o -L. -lanswer").run(), "7");
 
         take_script(t, "-r");
-        inspect_and_strip(t, &t.ld("-r main.o answer.o -T default.ld -o both.o"), "--strip-debug");
+        t.ld("-r main.o answer.o -T default.ld -o both.o");
+        inspect_and_strip(t, &t.cc("both.o"));
+        t.tool("strip --strip-debug both.o");
         assert_eq!(t.cc("both.o").run(), "7");
     });
 }

@@ -151,7 +151,7 @@ mod tests {
                 all.extend(section);
             }
         }
-        assert_eq!(xxhash_rust::xxh3::xxh3_64(&all), 0);
+        assert_eq!(xxhash_rust::xxh3::xxh3_64(&all), 12206310841453835619);
     }
 
     #[test]

@@ -66,6 +66,6 @@ fn thousands_of_warnings_each_name_their_own_function_and_line() {
         t.gcc("many.s -g", &source);
         let messages = t.ld("many.o -e f0 --warn-unresolved-symbols").messages;
         assert_eq!(messages.matches("undefined symbol").count(), 3000);
-        messages.says("absent2999\n>>> referenced by many.o:(f2999) at many.s:23997");
+        messages.says("absent2999\n>>> referenced by many.o:(f2999) at many.s:20998");
     });
 }

@@ -91,7 +91,7 @@ impl SourceLines {
         let mut entries = unit.entries();
         while let Some((_, entry)) = entries.next_dfs().ok()? {
             if entry.tag() != gimli::DW_TAG_variable
-                || entry.attr_value(gimli::DW_AT_location).ok()?.is_none()
+                || entry.attr_value(gimli::DW_AT_declaration).ok()?.is_some()
             {
                 continue;
             }

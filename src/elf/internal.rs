@@ -35,12 +35,20 @@ pub fn make(config: &Config, scripts: &Scripts, is_dynamic: bool) -> File {
 
 /// The entry point as written: a symbol, or else an address.
 pub fn entry(config: &Config, scripts: &Scripts) -> Option<Text> {
-    let has_default = !config.output.shared && !config.output.relocatable;
-    config.symbols.entry.or(scripts.entry).or(has_default.then_some("_start".into()))
+    config.symbols.entry.or(scripts.entry).or((!config.output.relocatable).then_some("_start".into()))
+}
+
+/// A shared library needs no entry point unless `-e` names one, but has one if it defines the symbol.
+pub fn required_entry(config: &Config, scripts: &Scripts) -> Option<Text> {
+    if config.output.shared { config.symbols.entry } else { entry(config, scripts) }
 }
 
 /// The symbols that are extracted and kept even if no object refers to them.
 pub fn demanded<'a>(config: &'a Config, scripts: &'a Scripts) -> impl Iterator<Item = Text> {
     let by_flags = config.symbols.undefined.iter().chain(&config.symbols.required);
-    by_flags.chain(&scripts.externs).copied().chain(entry(config, scripts)).chain(scripts.symbols_read())
+    by_flags
+        .chain(&scripts.externs)
+        .copied()
+        .chain(required_entry(config, scripts))
+        .chain(scripts.symbols_read())
 }

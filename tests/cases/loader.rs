@@ -137,3 +137,15 @@ fn android_packing_holds_the_same_relocations_in_less_room() {
             .says("(RELR)");
     });
 }
+
+#[test]
+fn a_shared_library_starts_at_its_start_symbol_if_it_has_one() {
+    each_target(|t| {
+        t.gcc("start.s", &(function("_start", "") + ".hidden _start"));
+        t.gcc("other.s", &function("f", ""));
+        let library = t.ld("-shared other.o start.o --gc-sections");
+        assert_eq!(object::Object::entry(&library.elf()), library.address("_start"));
+        t.write("script", "ENTRY(_start)");
+        assert!(t.ld("-shared other.o script --fatal-warnings").imports().is_empty());
+    });
+}

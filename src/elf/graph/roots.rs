@@ -36,7 +36,9 @@ pub fn symbols(program: &Program) -> Vec<SymbolId> {
         demanded.map(move |&index| symbols.of(file)[index as usize].definition)
     });
     let exports = symbols.exports.iter().map(|&(id, _)| id);
-    let named = names.into_iter().filter_map(|name| program.find(name));
+    let entry = internal::entry(config, scripts).and_then(|name| program.find(name));
+    let entry = entry.filter(|&id| symbols[id].section().is_some());
+    let named = names.into_iter().filter_map(|name| program.find(name)).chain(entry);
     named.chain(by_globs).chain(exports).chain(visible_symbols(program)).collect()
 }
 

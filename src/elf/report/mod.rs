@@ -47,7 +47,7 @@ pub fn listings(linked: Linked) -> Vec<(Text, BString)> {
 pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
     let program = linked.program;
     if let Some(entry) =
-        internal::entry(program.config, &program.scripts).filter(|_| linked.entry_point().is_none())
+        internal::required_entry(program.config, &program.scripts).filter(|_| linked.entry_point().is_none())
     {
         reporter
             .warn(format_args!("cannot find the entry symbol {entry}, so the output has no start address"));

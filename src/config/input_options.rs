@@ -17,4 +17,17 @@ pub struct InputOptions {
     pub ignore_script_search_folders: bool,
     pub plugin: Option<Text>,
     pub plugin_options: Vec<Text>,
+    /// Further options, which GCC's plugin would not understand.
+    pub llvm_options: Vec<Text>,
+}
+
+impl InputOptions {
+    /// GCC's plugin cannot work without the path of `lto-wrapper`.
+    pub fn has_gcc_plugin(&self) -> bool {
+        self.plugin.is_some() && self.plugin_options.iter().any(|option| option.ends_with(b"lto-wrapper"))
+    }
+
+    pub fn has_llvm_plugin(&self) -> bool {
+        self.plugin.is_some() && !self.has_gcc_plugin()
+    }
 }

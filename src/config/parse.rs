@@ -1,7 +1,7 @@
 //! Expands response files and `held.toml`, then applies each flag in turn.
 
 use super::file::ConfigFile;
-use super::flags::{Bearing, Flag};
+use super::flags::{self, Bearing, Flag};
 use super::tokens::{Token, tokens};
 use super::{BuildId, Config, Source, Text, split_response};
 use crate::diag::{Error, Result};
@@ -27,6 +27,7 @@ pub fn parse(args: &[BString], files: &mut Files) -> Result<Config> {
         if let Token::Flag(flag, value) = token {
             files.apply_rule(flag.name(), value)?;
         }
+        let token = disambiguate(token, files);
         mistakes.extend(apply(&mut config, token).err().map(Error::Usage));
     }
     Error::any(mistakes)?;
@@ -116,6 +117,17 @@ impl Expansion<'_> {
     }
 }
 
+/// `-R` has two meanings, and a manifest records the one that held.
+fn disambiguate(token: Token, files: &Files) -> Token {
+    match token {
+        Token::Flag(flag, path) if flag.name() == "R" => {
+            let name = if input::is_file(files, path) { "just-symbols" } else { "rpath" };
+            Token::Flag(flags::options().find(|flag| flag.name() == name).unwrap_or(flag), path)
+        }
+        _ => token,
+    }
+}
+
 fn apply(config: &mut Config, token: Token) -> Result<(), String> {
     match token {
         Token::Flag(flag, value) => {
@@ -135,8 +147,11 @@ fn apply(config: &mut Config, token: Token) -> Result<(), String> {
 }
 
 fn bears_on_output(flag: &Flag, value: Text) -> bool {
-    // gcc names a new temporary file here on every run.
-    flag.bearing == Bearing::Output && !(flag.name() == "plugin-opt" && value.starts_with(b"-fresolution="))
+    // gcc names a new temporary file on every run. The others only make ThinLTO faster.
+    let incidental: [&[u8]; 4] = [b"-fresolution=", b"jobs=", b"cache-dir=", b"cache-policy="];
+    let is_incidental =
+        flag.name() == "plugin-opt" && incidental.iter().any(|start| value.starts_with(start));
+    flag.bearing == Bearing::Output && !is_incidental
 }
 
 fn check_conflicts(config: &Config) -> Result<()> {

@@ -43,6 +43,7 @@ pub struct InputState {
     /// Between `--start-lib` and `--end-lib`.
     pub lazy: bool,
     pub raw_binary: bool,
+    pub just_symbols: bool,
     /// GNU ld could not refer back to an archive with a lower number.
     pub group: u32,
 }

@@ -5,6 +5,7 @@ use object::elf;
 use super::file::{File, Maker};
 use super::format::{SectionFields, SymbolFields};
 use super::scripts::Scripts;
+use super::symbol::SymbolLists;
 use super::synth::Table;
 use crate::config::{Config, Text};
 use crate::input::{Input, Origin};
@@ -12,7 +13,7 @@ use crate::input::{Input, Origin};
 pub const NAME: &str = "<internal>";
 const COMMENT: &str = concat!("Linker: held ", env!("CARGO_PKG_VERSION"), "\0");
 
-pub fn make(config: &Config, scripts: &Scripts, is_dynamic: bool) -> File {
+pub fn make(config: &Config, scripts: &Scripts, lists: &SymbolLists, is_dynamic: bool) -> File {
     let mut maker = Maker::default();
     for table in Table::ALL {
         let (name, fields) = table.header(config, is_dynamic);
@@ -24,6 +25,9 @@ pub fn make(config: &Config, scripts: &Scripts, is_dynamic: bool) -> File {
 
     let mut refer = |name, binding| maker.symbol(name, SymbolFields { binding, ..Default::default() });
     demanded(config, scripts).for_each(|name| refer(name, elf::STB_GLOBAL));
+    for &name in &lists.libcalls {
+        refer(name.into(), elf::STB_GLOBAL);
+    }
     // These need a place in the symbol table, but must pull nothing in.
     for assignment in scripts.assignments().filter(|assignment| assignment.symbol != ".") {
         refer(assignment.symbol, elf::STB_WEAK);

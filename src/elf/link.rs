@@ -4,6 +4,7 @@ use tracing::info_span;
 
 use super::graph::{self, Cause, Selection};
 use super::layout::Layout;
+use super::symbol::SymbolLists;
 use super::synth::Tables;
 use super::unwind::{Frames, KeptFrames, SFrame};
 use super::{Linked, Program, layout, lto, relax, relocatable, report};
@@ -36,10 +37,12 @@ pub fn link(
     reporter: &Reporter,
 ) -> Result<Linked<'static>, Failure> {
     let inputs = forever(info_span!("load").in_scope(|| input::load(config, door))?);
-    let mut program = Program::resolve(config, &inputs.list, &inputs.commands, door);
+    let mut lists = SymbolLists::read(config, door)?;
+    let mut program = Program::resolve(config, &inputs.list, &inputs.commands, &lists);
     if lto::is_wanted(config, &program) {
-        let compiled = info_span!("lto").in_scope(|| lto::compile(config, inputs, door, reporter))?;
-        program = Program::resolve(config, &compiled, &inputs.commands, door);
+        let compiled =
+            info_span!("lto").in_scope(|| lto::compile(config, inputs, &mut lists, door, reporter))?;
+        program = Program::resolve(config, &compiled, &inputs.commands, &lists);
     }
     let program = forever(program?);
     lto::check_none_is_left(program)?;

@@ -11,11 +11,11 @@ use super::resolve::{self, Resolution, Survey};
 use super::route::{Router, Use};
 use super::scripts::Scripts;
 use super::section::{self, Section, Sections};
-use super::symbol::{self, Policy, Sources, SymbolId, Symbols};
+use super::symbol::{self, Policy, Sources, SymbolId, SymbolLists, Symbols};
 use crate::config::{Config, Stack};
 use crate::diag::{Error, Result};
 use crate::graph::{Id, SectionId};
-use crate::input::{Files, Input};
+use crate::input::Input;
 use crate::par;
 use crate::script::ast::Command;
 use crate::sys::{Bytes, Mappings, Trail};
@@ -52,12 +52,11 @@ fn release_unneeded(files: &FileList, resolution: &Resolution, surveys: &mut [Su
 }
 
 impl Program {
-    /// `door` is for the version scripts and dynamic lists.
     pub fn resolve(
         config: &'static Config,
         inputs: &[Input],
         commands: &'static [Command],
-        door: &mut Files,
+        lists: &SymbolLists,
     ) -> Result<Self> {
         let scripts = Scripts::gather(commands)?;
         let (mut files, machine) =
@@ -70,8 +69,8 @@ impl Program {
         }
         let has_libraries = files.iter().any(|file| file.is_library());
         let is_dynamic = has_libraries || config.is_position_independent();
-        files[FileId::INTERNAL] = internal::make(config, &scripts, is_dynamic);
-        let policy = Policy::new(config, &scripts, door, has_libraries)?;
+        files[FileId::INTERNAL] = internal::make(config, &scripts, lists, is_dynamic);
+        let policy = Policy::new(config, &scripts, lists, has_libraries)?;
 
         let (resolution, mut surveys) =
             info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;

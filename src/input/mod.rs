@@ -55,3 +55,8 @@ impl fmt::Display for Origin {
         self.member.iter().try_for_each(|member| write!(f, "({})", String::from_utf8_lossy(member)))
     }
 }
+
+/// Whether `path` exists, and is no folder.
+pub fn is_file(files: &Files, path: Text) -> bool {
+    files.existing(&[path.into()]).next().is_some()
+}

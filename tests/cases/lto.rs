@@ -1,5 +1,8 @@
 //! Link-time optimisation through the compilers' plugins.
 
+mod plugin;
+mod resolution;
+
 use crate::common::*;
 
 /// `inlined` vanishes if the optimiser sees both files. A plain object needs `kept`.

@@ -181,3 +181,28 @@ fn a_static_program_cannot_import() {
         t.cc("main.o -Wl,-Bstatic,-Bdynamic lib.so").run();
     });
 }
+
+#[test]
+fn just_symbols_gives_addresses_and_no_contents() {
+    each_target(|t| {
+        t.gcc("rom.s", &(function("service", "") + ".data; .globl state; state: .quad 0"));
+        let rom = t.ld("rom.o -e service -Ttext=0x500000 -o rom");
+        t.gcc("user.s", ".data; .quad service, state");
+        t.start(&[]);
+        for flag in ["--just-symbols=rom", "-R rom"] {
+            let program = t.ld(&format!("start.o user.o {flag} --manifest=manifest"));
+            let expected = t.lld().ld("start.o user.o --just-symbols=rom -o expected");
+            for name in ["service", "state"] {
+                assert_eq!([program.address(name), expected.address(name)], [rom.address(name); 2]);
+            }
+            assert_eq!(program.section(".data").size, 16);
+            t.text("manifest").says("--just-symbols=rom");
+        }
+        t.sh("mkdir folder");
+        assert_eq!(t.ld("-shared start.o -R folder").dynamic_strings(object::elf::DT_RUNPATH), ["folder"]);
+        t.ld("-s rom.o -e service -o stripped");
+        t.ld_fails("start.o -R stripped").says("stripped: --just-symbols finds no symbol table");
+        t.tool("ar rcs lib.a rom.o");
+        t.ld_fails("start.o -R lib.a").says("lib.a(rom.o): --just-symbols takes an ELF file");
+    });
+}

@@ -11,8 +11,11 @@ pub const FLAGS: &[Flag] = &[
         |c| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (None, true)),
     value(&["soname", "h"], "NAME", "Set DT_SONAME",
         |c, name| c.dynamic.soname = Some(name)),
-    value(&["rpath", "R"], "DIR", "Have the loader search DIR",
+    value(&["rpath"], "DIR", "Have the loader search DIR",
         |c, folder| c.dynamic.run_paths.push(folder)),
+    // The parser puts one of those two in its place.
+    value(&["R"], "PATH", "As --just-symbols if PATH is a file, or else as --rpath",
+        |_, _| {}),
     switch(&["enable-new-dtags"], "Write --rpath as DT_RUNPATH (default)",
         |c| c.dynamic.old_run_path_tag = false),
     switch(&["disable-new-dtags"], "Write --rpath as DT_RPATH",

@@ -14,6 +14,8 @@ pub const FLAGS: &[Flag] = &[
         |c, path| c.inputs.add(Source::Script(path))),
     value(&["default-script", "dT"], "FILE", "Read a linker script after all other inputs, unless there is a -T",
         |c, path| c.inputs.default_script = Some(path)),
+    value(&["just-symbols"], "FILE", "Take the addresses of FILE's symbols, and none of its contents",
+        |c, path| c.inputs.add_just_symbols(path)),
     value(&["sysroot"], "DIR", "Resolve the absolute paths in DIR's scripts within DIR",
         |c, folder| c.inputs.sysroot = Some(folder).filter(|folder| !folder.is_empty())),
     switch(&["nostdlib"], "Ignore SEARCH_DIR in scripts",
@@ -50,12 +52,6 @@ pub const FLAGS: &[Flag] = &[
         |c| c.inputs.pushed_states.push(c.inputs.state)),
     Flag { takes: super::Takes::Nothing, ..checked(&["pop-state"], "", "Restore what --push-state saved",
         pop_state) },
-    value(&["plugin"], "FILE", "Load a compiler's plugin if an input holds LTO code",
-        |c, path| c.inputs.plugin = Some(path)),
-    value(&["plugin-opt"], "OPTION", "Pass OPTION to the plugin",
-        |c, option| c.inputs.plugin_options.push(option)),
-    value(&["mllvm"], "OPTION", "Pass OPTION to LLVM, through its plugin",
-        |c, option| c.inputs.plugin_options.push(option)),
     // `input::Files` acts on these, as soon as they are seen.
     switch(&["hermetic"], "Read only under the working directory, the sysroot and each --allow-root",
         |_| {}),
@@ -105,6 +101,11 @@ impl InputOptions {
     pub fn add(&mut self, source: Source) {
         self.state.group += u32::from(self.open_groups == 0);
         self.list.push(InputSpec { source, state: self.state });
+    }
+
+    fn add_just_symbols(&mut self, path: Text) {
+        let state = InputState { just_symbols: true, group: self.state.group, ..InputState::default() };
+        self.list.push(InputSpec { source: Source::Path(path), state });
     }
 
     fn open_group(&mut self) {

@@ -4,6 +4,7 @@ mod dynamic;
 mod help;
 mod inputs;
 mod keywords;
+mod lto;
 mod output;
 mod passes;
 mod reports;
@@ -16,11 +17,12 @@ use super::{Config, Text};
 use crate::text::{BString, ByteSlice, join};
 
 /// The flags that start with a dash, under their headings.
-pub const SECTIONS: [(&str, &[Flag]); 7] = [
+pub const SECTIONS: [(&str, &[Flag]); 8] = [
     ("Inputs", inputs::FLAGS),
     ("Output", output::FLAGS),
     ("Symbols", symbols::FLAGS),
     ("Dynamic linking", dynamic::FLAGS),
+    ("Link-time optimisation", lto::FLAGS),
     ("Garbage collection, folding and ordering", passes::FLAGS),
     ("Reports and messages", reports::FLAGS),
     ("Accepted for compatibility", reports::WITHOUT_EFFECT),

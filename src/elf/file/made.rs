@@ -2,8 +2,9 @@
 
 use object::elf;
 
-use super::File;
-use crate::elf::format::{SectionFields, SectionHeader, Strings, Sym, SymbolFields};
+use super::{File, Home};
+use crate::diag::Result;
+use crate::elf::format::{LE, SectionFields, SectionHeader, Strings, Sym, SymbolFields};
 use crate::input::Input;
 
 pub struct Maker {
@@ -66,4 +67,31 @@ pub fn from_raw_data(input: &Input) -> File {
         maker.symbol(format!("_binary_{stem}_{suffix}"), fields);
     }
     maker.finish(*input)
+}
+
+/// `--just-symbols`: the global definitions of `file`, as absolute symbols.
+pub fn from_symbols(file: &File) -> Result<File> {
+    if file.symbols.is_empty() {
+        return Err(file.error("--just-symbols finds no symbol table in it"));
+    }
+    let mut maker = Maker::default();
+    for index in file.globals() {
+        let symbol = &file.symbols[index];
+        // The value of the others is not the address that a reference means.
+        if matches!(file.home(index), Home::Section(_) | Home::Absolute)
+            && !matches!(symbol.st_type(), elf::STT_TLS | elf::STT_GNU_IFUNC)
+        {
+            let fields = SymbolFields {
+                binding: symbol.st_bind(),
+                kind: symbol.st_type(),
+                other: symbol.st_other,
+                section: elf::SHN_ABS,
+                value: symbol.st_value.get(LE),
+                size: symbol.st_size.get(LE),
+                ..Default::default()
+            };
+            maker.symbol(file.symbol_name(index), fields);
+        }
+    }
+    Ok(maker.finish(file.input))
 }

@@ -1,5 +1,6 @@
 //! Input files, as views of their bytes. Nothing is copied, and only the tables' bounds are checked.
 
+mod bitcode;
 mod library;
 mod made;
 mod wrap;
@@ -71,7 +72,7 @@ pub fn parse_all(config: &Config, inputs: &[Input], named: Option<Machine>) -> R
         return Err(Error::Unlinkable(format!("more than {MOST_FILES} input files")));
     }
     let wrapped = config.symbols.wrapped.iter().map(|name| name.as_bytes()).collect();
-    let parse = |input| File::parse(input, machine).map(|file| wrap::redirect(file, &wrapped));
+    let parse = |input| File::parse(config, input, machine).map(|file| wrap::redirect(file, &wrapped));
 
     let mut files = vec![File::default()];
     let mut libraries: par::Map<Bytes, usize> = Default::default();
@@ -100,13 +101,18 @@ pub fn machine_of(bytes: &[u8]) -> Option<Machine> {
 }
 
 impl File {
-    fn parse(input: &Input, machine: Machine) -> Result<Self> {
+    fn parse(config: &Config, input: &Input, machine: Machine) -> Result<Self> {
         if input.state.raw_binary {
             return Ok(made::from_raw_data(input));
         }
         let mut file = Self { input: *input, ..Self::default() };
-        if Format::of(input.bytes) == Format::Bitcode {
-            return Err(file.needs_plugin("LLVM", "clang"));
+        if input.state.just_symbols && (input.origin.member.is_some() || file.is_bitcode()) {
+            return Err(file.error("--just-symbols takes an ELF file, not an archive or bitcode"));
+        }
+        if file.is_bitcode() {
+            let may_be_passed_over = input.state.lazy && !config.inputs.has_llvm_plugin();
+            let member = may_be_passed_over.then(|| bitcode::definitions(input)).flatten();
+            return member.ok_or_else(|| file.needs_plugin("LLVM", "clang"));
         }
         if input.bytes.len() < size_of::<FileHeader>() {
             return Err(file.damaged("the ELF header is cut short"));
@@ -123,6 +129,13 @@ impl File {
         let names = header.shstrndx(LE, input.bytes).map_err(|error| file.damaged(error))?;
         file.section_names = file.strings(names)?;
         match header.e_type(LE) {
+            _ if input.state.just_symbols => {
+                file.read_symbols(elf::SHT_SYMTAB)?;
+                if file.symbols.is_empty() {
+                    file.read_symbols(elf::SHT_DYNSYM)?;
+                }
+                return made::from_symbols(&file);
+            }
             elf::ET_REL => file.read_symbols(elf::SHT_SYMTAB)?,
             elf::ET_DYN => {
                 file.read_symbols(elf::SHT_DYNSYM)?;
@@ -249,6 +262,10 @@ impl File {
     /// The indices of the symbols that are not local.
     pub fn globals(&self) -> std::ops::Range<usize> {
         self.first_global..self.symbols.len()
+    }
+
+    pub fn is_bitcode(&self) -> bool {
+        !self.input.state.raw_binary && Format::of(self.input.bytes) == Format::Bitcode
     }
 
     pub fn is_library(&self) -> bool {

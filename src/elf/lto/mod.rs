@@ -5,21 +5,22 @@
 //! with the plugin's objects in place of those files.
 
 mod gcc;
+mod libcalls;
+mod session;
 mod stand_in;
 mod verdict;
 
-use std::collections::BTreeMap;
-
+use self::session::Session;
 use self::verdict::Judge;
-use super::file::FileId;
-use super::{Program, arch, machine_of, report};
-use crate::config::{Config, Machine, Source};
+use super::symbol::SymbolLists;
+use super::{Program, report};
+use crate::config::{Config, Source, Text};
 use crate::diag::{Error, Reporter, Result};
-use crate::input::{Files, Format, Input, Inputs, Origin};
+use crate::input::{Files, Input, Inputs, Origin};
 use crate::par;
-use crate::sys::plugin::{Claim, Compiled, OutputKind, Plugin, Setup};
+use crate::sys::plugin::{Compiled, OutputKind, Plugin, Setup};
 use crate::sys::{self, Bytes};
-use crate::text::{self, BStr, BString, as_path};
+use crate::text::{self, BStr, as_path};
 
 /// GCC defines it in each object that has nothing but intermediate code.
 const ONLY_INTERMEDIATE: &[u8] = b"__gnu_lto_slim";
@@ -29,7 +30,8 @@ pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
     config.inputs.plugin.is_some()
         && match first_try {
             Ok(Program { resolution, .. }) => {
-                resolution.has_gcc_lto_code || resolution.names.find(ONLY_INTERMEDIATE).is_some()
+                let offloads = resolution.has_offload_code && !config.output.relocatable;
+                resolution.has_gcc_lto_code || offloads || resolution.names.find(ONLY_INTERMEDIATE).is_some()
             }
             Err(error) => matches!(error, Error::NeedsPlugin { .. }),
         }
@@ -37,62 +39,82 @@ pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
 
 /// `-r` may hand GCC's intermediate code on. Bitcode has been refused by now.
 pub fn check_none_is_left(program: &Program) -> Result<()> {
-    match program.find(ONLY_INTERMEDIATE).filter(|_| !program.config.output.relocatable) {
-        Some(marker) => Err(program.files[program.file_of(marker)].needs_plugin("GCC", "gcc")),
+    let Some(marker) = program.find(ONLY_INTERMEDIATE) else { return Ok(()) };
+    let file = &program.files[program.file_of(marker)];
+    if !program.config.output.relocatable {
+        return Err(file.needs_plugin("GCC", "gcc"));
+    }
+    match program.resolution.mixed_with {
+        Some(plain) => Err(file.error(format_args!(
+            "-r cannot join GCC's LTO code to the machine code of {}, which a later link would lose: \
+             link through gcc -r -flinker-output=nolto-rel, or compile with -ffat-lto-objects",
+            program.files[plain].input.origin
+        ))),
         None => Ok(()),
     }
-}
-
-/// What has become of an input.
-enum Code {
-    Machine,
-    /// It has a stand-in, but the plugin sees it only if it is linked.
-    Waiting,
-    Claimed(Claim),
 }
 
 /// Gives the inputs with all their intermediate code compiled.
 pub fn compile(
     config: &'static Config,
     inputs: &'static Inputs,
+    lists: &mut SymbolLists,
     door: &mut Files,
     reporter: &Reporter,
 ) -> Result<Vec<Input>> {
     let path = config.inputs.plugin.unwrap_or_default();
     door.read(path, "-plugin")?;
     let path = door.reads().last().map_or(path.into(), |read| read.path.clone());
-    let plugin = Plugin::load(&setup(config, path.as_ref()), reporter)?;
+    let mut options = config.inputs.plugin_options.clone();
+    if config.inputs.has_llvm_plugin() {
+        options.extend(&config.inputs.llvm_options);
+    }
+    record_profiles(&options, door)?;
+    let plugin = Plugin::load(&setup(config, path.as_ref(), &options), reporter)?;
     let mut session = Session::start(config, &inputs.list, door, &plugin)?;
-    let (program, linked) = loop {
-        let program = Program::resolve(config, &session.list, &inputs.commands, door)?;
-        let linked = linked_files(&program, &session.list);
-        if session.offer_waiting(&linked)? {
-            break (program, linked);
+    let program = loop {
+        let program = Program::resolve(config, &session.list, &inputs.commands, lists)?;
+        session.note_linked(&program);
+        let known = lists.libcalls.len();
+        lists.libcalls.extend(session.missing_libcalls(&program));
+        if lists.libcalls.len() == known && session.offer_linked()? {
+            break program;
         }
     };
+    lists.libcalls.clear();
     if !config.symbols.allow_duplicates {
         report::check_duplicates(&program)?;
     }
-    let claims = || {
-        let pairs = session.codes.iter().zip(&linked);
-        pairs
-            .filter_map(|(code, &id)| if let Code::Claimed(claim) = code { Some((id?, claim)) } else { None })
-    };
-    let judge = Judge::new(&program, claims().map(|(id, _)| id));
-    for (id, claim) in claims() {
-        plugin.admit(claim, claim.symbols.iter().map(|symbol| judge.verdict(id, symbol)).collect());
+    let judge = Judge::new(&program, session.claims().map(|(id, _)| id));
+    for (id, claim) in session.claims() {
+        let verdicts: Vec<_> = claim.symbols.iter().map(|symbol| judge.verdict(id, symbol)).collect();
+        if program.policy.excludes(&program.files[id]) {
+            let winners = claim.symbols.iter().zip(&verdicts).filter(|(_, verdict)| verdict.prevails());
+            lists.excluded.extend(winners.map(|(symbol, _)| &*symbol.name.clone().leak()));
+        }
+        plugin.admit(claim, verdicts);
     }
-    // LLVM's plugin has an index to write even for files that are not linked.
-    let has_claims = session.codes.iter().any(|code| matches!(code, Code::Claimed(_)));
-    let objects = if has_claims { read_objects(config, plugin.compile()?)? } else { Vec::new() };
-    Ok(session.replace(&linked, objects))
+    let objects = if session.has_work() { read_objects(config, plugin.compile()?)? } else { Vec::new() };
+    Ok(session.replace(objects))
 }
 
-fn setup<'a>(config: &'a Config, path: &'a BStr) -> Setup<'a> {
+/// LLVM opens these itself, but they are inputs of the link all the same.
+fn record_profiles(options: &[Text], door: &mut Files) -> Result<()> {
+    let generates = options.iter().any(|&option| option == "cs-profile-generate");
+    for option in options {
+        let used = option.strip_prefix(b"cs-profile-path=").filter(|_| !generates);
+        if let Some(path) = used.or(option.strip_prefix(b"sample-profile=")) {
+            door.read(path.into(), "the plugin")?;
+        }
+    }
+    Ok(())
+}
+
+fn setup<'a>(config: &'a Config, path: &'a BStr, options: &'a [Text]) -> Setup<'a> {
     let output = &config.output;
     Setup {
         path,
-        options: &config.inputs.plugin_options,
+        options,
         output_path: config.output_path(),
         output_kind: match () {
             () if output.relocatable => OutputKind::Relocatable,
@@ -103,98 +125,6 @@ fn setup<'a>(config: &'a Config, path: &'a BStr) -> Setup<'a> {
         wrapped: &config.symbols.wrapped,
         style: config.reports.style,
     }
-}
-
-struct Session<'a> {
-    plugin: &'a Plugin<'a>,
-    originals: &'a [Input],
-    /// The same, with stand-ins.
-    list: Vec<Input>,
-    codes: Vec<Code>,
-    /// The paths of the files that were read, by the addresses of their bytes.
-    paths: BTreeMap<usize, BString>,
-    machine: u16,
-}
-
-impl<'a> Session<'a> {
-    fn start(config: &Config, originals: &'a [Input], door: &Files, plugin: &'a Plugin) -> Result<Self> {
-        let machine =
-            config.inputs.machine.or_else(|| originals.iter().find_map(|input| machine_of(input.bytes)));
-        let reads = door.reads().iter().filter(|read| !read.bytes.is_empty());
-        let mut session = Self {
-            plugin,
-            originals,
-            list: originals.to_vec(),
-            codes: originals.iter().map(|_| Code::Machine).collect(),
-            paths: reads.map(|read| (read.bytes.as_ptr().addr(), read.path.clone())).collect(),
-            machine: arch::of(machine.unwrap_or(Machine::X86_64)).facts().machine,
-        };
-        let from_gcc = par::map(originals, |input| {
-            gcc::symbols(input.bytes)
-                .filter(|_| !input.state.raw_binary && machine_of(input.bytes) == machine)
-        });
-        for (place, (input, symbols)) in originals.iter().zip(from_gcc).enumerate() {
-            if let Some(symbols) = symbols {
-                session.list[place].bytes = stand_in::make(session.machine, place, &symbols);
-                session.codes[place] = Code::Waiting;
-            } else if Format::of(input.bytes) == Format::Bitcode
-                && !input.state.raw_binary
-                && let Some(claim) = session.offer(place)?
-            {
-                session.list[place].bytes = stand_in::make(session.machine, place, &claim.symbols);
-                session.codes[place] = Code::Claimed(claim);
-            }
-        }
-        Ok(session)
-    }
-
-    fn offer(&self, place: usize) -> Result<Option<Claim>> {
-        let Input { origin, bytes, .. } = self.originals[place];
-        let address = bytes.as_ptr().addr();
-        let (start, path) = self.paths.range(..=address).next_back().expect("each input lies in a file");
-        self.plugin.offer(origin.to_string(), path.as_ref(), (address - start) as u64, bytes)
-    }
-
-    /// Gives whether the plugin took all that are linked. The others count as machine code from now on.
-    fn offer_waiting(&mut self, linked: &[Option<FileId>]) -> Result<bool> {
-        let mut took_all = true;
-        for place in (0..linked.len()).filter(|&place| linked[place].is_some()) {
-            if let Code::Waiting = self.codes[place] {
-                self.codes[place] = self.offer(place)?.map_or(Code::Machine, Code::Claimed);
-                if let Code::Machine = self.codes[place] {
-                    (self.list[place].bytes, took_all) = (self.originals[place].bytes, false);
-                }
-            }
-        }
-        Ok(took_all)
-    }
-
-    /// `objects` go where the first of their sources was, so that their weak symbols still win.
-    fn replace(&self, linked: &[Option<FileId>], mut objects: Vec<Input>) -> Vec<Input> {
-        let mut list = Vec::new();
-        for ((&(mut input), code), id) in self.list.iter().zip(&self.codes).zip(linked) {
-            match code {
-                Code::Machine => {
-                    // A member stays in the link even if the code that wanted it is optimised away.
-                    input.state.lazy &= id.is_none();
-                    list.push(input);
-                }
-                _ if id.is_some() => list.append(&mut objects),
-                _ => {}
-            }
-        }
-        list
-    }
-}
-
-/// For each input, its id if it is linked. The files are the inputs, less repeated libraries.
-fn linked_files(program: &Program, list: &[Input]) -> Vec<Option<FileId>> {
-    let mut files = program.files.entries().skip(1).peekable();
-    let id_of = |input: &Input| {
-        let (id, _) = files.next_if(|(_, file)| std::ptr::eq(file.input.bytes, input.bytes))?;
-        program.resolution.loaded.contains(id).then_some(id)
-    };
-    list.iter().map(id_of).collect()
 }
 
 /// The objects are temporary files with random names. So they are not recorded, and go by numbers.

@@ -1,5 +1,6 @@
 //! Tells, for each symbol of intermediate code, which definition won and who else can see it.
 
+use super::libcalls;
 use crate::elf::Program;
 use crate::elf::file::FileId;
 use crate::elf::resolve::split_version;
@@ -57,6 +58,7 @@ impl<'a> Judge<'a> {
         let is_seen = self.is_seen.contains(slot.index())
             || is_wrapped
             || version.is_some()
+            || libcalls::is_for_gcc(name)
             || program.config.output.relocatable;
         match is_reference {
             true if is_wrapped => Verdict::BoundToMachineCode,

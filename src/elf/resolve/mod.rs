@@ -8,7 +8,7 @@ mod survey;
 pub use claims::{Claim, Claims, Facts, Strength};
 pub use extract::{Extraction, Loaded};
 pub use names::{Names, split_version};
-pub use survey::Survey;
+pub use survey::{OFFLOAD_PREFIX, Survey};
 use tracing::info_span;
 
 use super::file::{FileId, FileList};
@@ -22,14 +22,28 @@ pub struct Resolution {
     pub claims: Claims,
     /// In some linked object, perhaps beside machine code.
     pub has_gcc_lto_code: bool,
+    /// For an accelerator, which GCC's plugin has compiled.
+    pub has_offload_code: bool,
+    /// With `-r`, an object of plain machine code that stands beside GCC's intermediate code.
+    pub mixed_with: Option<FileId>,
 }
 
 /// Also gives what becomes of each file's sections.
 pub fn resolve(config: &Config, files: &FileList) -> Result<(Resolution, Column<FileId, Survey>)> {
     let names = info_span!("names").in_scope(|| Names::intern(config, files))?;
     let loaded = info_span!("extract").in_scope(|| extract::extract(files, &names));
-    let surveys = info_span!("groups").in_scope(|| survey::survey(config, files, &names, &loaded))?;
+    let mut members = loaded.extractions.iter().map(|extraction| &files[extraction.member]);
+    // Only a file that the linker made has no more than the null section, which spares a look at its bytes.
+    if let Some(member) = members.find(|member| member.headers.len() == 1 && member.is_bitcode()) {
+        return Err(member.needs_plugin("LLVM", "clang"));
+    }
+    let mut surveys = info_span!("groups").in_scope(|| survey::survey(config, files, &names, &loaded))?;
     let claims = info_span!("claims").in_scope(|| Claims::stake(files, &names, &loaded, &surveys))?;
     let has_gcc_lto_code = surveys.iter().any(|survey| survey.has_gcc_lto_code);
-    Ok((Resolution { names, loaded, claims, has_gcc_lto_code }, surveys))
+    let has_offload_code = surveys.iter().any(|survey| survey.has_offload_code);
+    let mut mixed_with = None;
+    if config.output.relocatable && has_gcc_lto_code {
+        mixed_with = survey::unmix(files, &mut surveys);
+    }
+    Ok((Resolution { names, loaded, claims, has_gcc_lto_code, has_offload_code, mixed_with }, surveys))
 }

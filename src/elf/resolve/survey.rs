@@ -14,6 +14,9 @@ use crate::graph::Column;
 use crate::par::{self, Interner, SharedWords};
 use crate::sys::Bytes;
 
+const GCC_LTO_PREFIX: &[u8] = b".gnu.lto_";
+pub const OFFLOAD_PREFIX: &[u8] = b".gnu.offload_lto_";
+
 /// What becomes of one section header.
 #[derive(Clone, Copy, Default)]
 pub struct Role(u32);
@@ -49,6 +52,7 @@ pub struct Survey {
     pub call_graph: Option<u32>,
     pub linked_count: usize,
     pub has_gcc_lto_code: bool,
+    pub has_offload_code: bool,
     link_ordered: Vec<u32>,
     /// The signatures that are no global symbol's name.
     local_signatures: Vec<Bytes>,
@@ -115,6 +119,29 @@ pub fn survey(
     Ok(surveys)
 }
 
+/// GCC's plugin replaces all of an object that has intermediate code, so `-r` must not put another object's
+/// machine code beside any. If there is such an object, this gives it and drops the intermediate code.
+pub fn unmix(files: &FileList, surveys: &mut Column<FileId, Survey>) -> Option<FileId> {
+    let is_content = |(header, role): (&SectionHeader, &Role)| {
+        role.is_linked()
+            && header.sh_flags.get(LE) & u64::from(elf::SHF_ALLOC) != 0
+            && header.sh_type.get(LE) != elf::SHT_NOTE
+            && header.sh_size.get(LE) != 0
+    };
+    let plain = files.ids().skip(1).find(|&id| {
+        !surveys[id].has_gcc_lto_code && files[id].headers.iter().zip(&surveys[id].roles).any(is_content)
+    })?;
+    for (file, survey) in files.iter().zip(surveys.iter_mut()) {
+        for (header, role) in file.headers.iter().zip(&mut survey.roles) {
+            if role.is_linked() && file.section_name(header).starts_with(GCC_LTO_PREFIX) {
+                role.0 &= !Role::LINKED;
+                survey.linked_count -= 1;
+            }
+        }
+    }
+    Some(plain)
+}
+
 impl Group {
     fn key(&self) -> Option<usize> {
         if let Signature::Key(key) = self.signature { Some(key as usize) } else { None }
@@ -149,7 +176,10 @@ impl Survey {
     #[inline]
     fn add_section(&mut self, config: &Config, file: &File, index: u32, header: &SectionHeader) {
         let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
-        self.has_gcc_lto_code |= has(elf::SHF_EXCLUDE) && file.section_name(header).starts_with(b".gnu.lto_");
+        if has(elf::SHF_EXCLUDE) {
+            self.has_gcc_lto_code |= file.section_name(header).starts_with(GCC_LTO_PREFIX);
+            self.has_offload_code |= file.section_name(header).starts_with(OFFLOAD_PREFIX);
+        }
         if (has(elf::SHF_EXCLUDE) && !config.output.relocatable) || header.sh_type.get(LE) == elf::SHT_NULL {
             return;
         }

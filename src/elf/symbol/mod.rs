@@ -2,12 +2,14 @@
 
 mod build;
 mod computed;
+mod lists;
 mod policy;
 mod versioned;
 
 use bitflags::bitflags;
 pub use build::{Sources, build};
 pub use computed::{Computed, Marker};
+pub use lists::SymbolLists;
 pub use policy::Policy;
 
 use super::file::{FileId, FileList};

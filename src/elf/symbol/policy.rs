@@ -2,15 +2,14 @@
 
 use object::elf;
 
-use super::Traits;
+use super::{SymbolLists, Traits};
 use crate::config::{Config, Symbolic, Text};
 use crate::diag::{Error, Result};
 use crate::elf::file::File;
 use crate::elf::scripts::Scripts;
-use crate::input::{self, Files};
 use crate::par::Set;
 use crate::script::ast::Name;
-use crate::script::version::{Scope, VersionMatcher, VersionNode, parse_dynamic_list, parse_version_script};
+use crate::script::version::{Scope, VersionMatcher, VersionNode};
 use crate::sys::Bytes;
 use crate::text::BStr;
 
@@ -25,6 +24,8 @@ pub struct Policy {
     pub matcher: Option<VersionMatcher>,
     /// From dynamic lists and `--export-dynamic-symbol`.
     listed: Option<VersionMatcher>,
+    /// What LTO compiled from members that `--exclude-libs` names.
+    excluded: Set<Bytes>,
     /// In the order of their indices.
     versions: Set<Name>,
     default_version: u16,
@@ -34,24 +35,11 @@ impl Policy {
     pub fn new(
         config: &'static Config,
         scripts: &Scripts,
-        files: &mut Files,
+        lists: &SymbolLists,
         has_libraries: bool,
     ) -> Result<Self> {
         let options = &config.symbols;
-        let mut read = |paths: &[Text], flag, parse: fn(Text, Text) -> Result<Vec<VersionNode>>| {
-            let each = paths.iter().map(|path| parse(path, input::read_script(config, files, path, flag)?));
-            each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
-        };
-        let nodes = [
-            read(&options.version_scripts, "--version-script", parse_version_script)?,
-            scripts.versions.clone(),
-        ]
-        .concat();
-        let mut lists = read(&options.dynamic_lists, "--dynamic-list", parse_dynamic_list)?;
-        lists.extend(read(&options.export_lists, "--export-dynamic-symbol-list", parse_dynamic_list)?);
-        if !options.export_patterns.is_empty() {
-            lists.push(VersionNode::exporting(options.export_patterns.iter().copied()));
-        }
+        let nodes = [&lists.version_nodes[..], &scripts.versions].concat();
         let own_name = config.default_version_name();
         let named = nodes.iter().filter_map(|node| node.name);
         let versions: Set<Name> =
@@ -66,7 +54,8 @@ impl Policy {
             is_dynamic: has_libraries || config.is_position_independent(),
             may_import: has_libraries || config.is_shared(),
             matcher: matcher(&nodes),
-            listed: matcher(&lists),
+            listed: matcher(&lists.dynamic_lists),
+            excluded: lists.excluded.clone(),
             nodes,
             versions,
             default_version: if options.default_version { FIRST_VERSION } else { elf::VER_NDX_GLOBAL },
@@ -96,6 +85,12 @@ impl Policy {
         origin.member.is_some() && self.config.symbols.excluded_archives.iter().any(is_it)
     }
 
+    /// The same for a definition that LTO has taken out of its archive.
+    #[inline]
+    pub fn excludes_name(&self, name: impl Fn() -> Bytes) -> bool {
+        !self.excluded.is_empty() && self.excluded.contains(name())
+    }
+
     /// What to add to the `traits` of a name that nothing defines.
     pub fn for_undefined(&self, traits: Traits) -> Traits {
         let by_flag =
@@ -117,7 +112,7 @@ impl Policy {
         if self.config.output.relocatable {
             return (Traits::empty(), 0);
         }
-        if traits.intersects(Traits::HIDDEN | Traits::LOCALIZED) {
+        if traits.intersects(Traits::HIDDEN | Traits::LOCALIZED) || self.excludes_name(&name) {
             return (Traits::LOCALIZED, 0);
         }
         let version = match self.matcher.as_ref().and_then(|matcher| matcher.find(name())) {

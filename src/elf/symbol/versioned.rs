@@ -120,7 +120,8 @@ impl Binder<'_> {
             let traits =
                 self.symbols[id].traits - (Traits::EXPORTED | Traits::PREEMPTIBLE | Traits::LOCALIZED);
             let full_name = self.symbols.full_name(files, mention.id);
-            if is_local || traits.contains(Traits::HIDDEN) || policy.excludes(file) {
+            let is_excluded = policy.excludes(file) || policy.excludes_name(|| full_name);
+            if is_local || is_excluded || traits.contains(Traits::HIDDEN) {
                 self.symbols.all[id].traits = traits | Traits::LOCALIZED;
                 continue;
             }

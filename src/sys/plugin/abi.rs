@@ -104,3 +104,9 @@ pub enum Verdict {
     /// It wins, and apart from intermediate code only the loader can see it.
     PrevailsExported = 9,
 }
+
+impl Verdict {
+    pub fn prevails(self) -> bool {
+        matches!(self, Self::Prevails | Self::PrevailsUnseen | Self::PrevailsExported)
+    }
+}

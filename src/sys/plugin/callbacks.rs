@@ -4,11 +4,9 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::abi::*;
-use super::{Compiled, Symbol};
+use super::{Compiled, Symbol, variadic};
 use crate::diag::{Error, Reporter, Result, Style};
 use crate::sys::{self, Bytes};
-
-const LONGEST_MESSAGE: usize = 64 << 10;
 
 pub struct State {
     pub claim: Option<ClaimHook>,
@@ -50,7 +48,7 @@ pub fn state() -> MutexGuard<'static, State> {
 
 pub fn offers() -> [Offer; 14] {
     [
-        Offer(Tag::Message, message as *const c_void),
+        Offer(Tag::Message, variadic::message as *const c_void),
         Offer(Tag::RegisterClaimFile, register_claim as *const c_void),
         Offer(Tag::RegisterAllSymbolsRead, register_all_symbols_read as *const c_void),
         Offer(Tag::RegisterCleanup, register_cleanup as *const c_void),
@@ -106,24 +104,9 @@ unsafe fn bytes_of<'a>(text: *const c_char) -> &'a [u8] {
     if text.is_null() { b"" } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
 }
 
-/// This is variadic, which stable Rust cannot define. But plugins pass only integers and pointers,
-/// and on Linux those travel as fixed arguments do. The ones that were not passed are never used.
-unsafe extern "C" fn message(
-    level: c_int,
-    format: *const c_char,
-    a: usize,
-    b: usize,
-    c: usize,
-    d: usize,
-) -> Status {
-    let mut buffer = vec![0u8; LONGEST_MESSAGE];
-    // SAFETY: the plugin's arguments suit its format, and the size is the buffer's.
-    let text = unsafe {
-        libc::snprintf(buffer.as_mut_ptr().cast(), buffer.len(), format, a, b, c, d);
-        bytes_of(buffer.as_ptr().cast())
-    };
+pub fn message(level: c_int, text: &str) -> Status {
     let subject = state().subject.as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default();
-    state().messages.push((level, subject + String::from_utf8_lossy(text).trim_end()));
+    state().messages.push((level, subject + text.trim_end()));
     if level == FATAL {
         clean_up();
         at_exit();

@@ -2,6 +2,7 @@
 
 mod abi;
 mod callbacks;
+mod variadic;
 
 use std::ffi::{CStr, CString, c_void};
 use std::fs::File;
@@ -118,11 +119,13 @@ impl<'a> Plugin<'a> {
     /// `bytes` lie at `offset` in the file at `path`. Gives `None` if they are not for this plugin.
     pub fn offer(&self, name: String, path: &BStr, offset: u64, bytes: Bytes) -> Result<Option<Claim>> {
         let Some(hook) = state().claim else { return Ok(None) };
-        let file = File::open(as_path(path)).map_err(Error::io("read", path))?;
+        // A pipe has been drained, and to open it again might block. LLVM's plugin asks for a view instead.
+        let file = super::size_of_regular_file(as_path(path)).map(|_| File::open(as_path(path)));
+        let file = file.transpose().map_err(Error::io("read", path))?;
         let offered =
             Offered { path: c_string(path)?.into(), offset, bytes, symbols: Vec::new(), verdicts: None };
         let (place, mut is_claimed) = (state().files.len(), 0);
-        let described = offered.describe(place + 1, file.as_raw_fd());
+        let described = offered.describe(place + 1, file.as_ref().map_or(-1, File::as_raw_fd));
         state().files.push(offered);
         state().subject = Some(name.clone());
         // SAFETY: the plugin registered it for this, and the state keeps the path alive.

@@ -1,0 +1,210 @@
+//! Shows the inputs to the plugin, and keeps track of those that it takes.
+
+use std::collections::BTreeMap;
+
+use super::{gcc, libcalls, stand_in};
+use crate::config::{Config, Machine};
+use crate::diag::{Error, Result};
+use crate::elf::file::{File, FileId, Home};
+use crate::elf::resolve::OFFLOAD_PREFIX;
+use crate::elf::symbol::Traits;
+use crate::elf::{Program, arch, machine_of};
+use crate::input::{Files, Format, Input};
+use crate::par;
+use crate::sys::plugin::{Claim, Plugin};
+use crate::sys::{self, Bytes};
+use crate::text::{BString, as_path};
+
+/// What has become of an input.
+enum Code {
+    Machine,
+    /// GCC's. It has a stand-in, but the plugin sees it only if it is linked.
+    Waiting,
+    /// The plugin has seen it, and left it to the linker.
+    Declined,
+    Claimed(Claim),
+}
+
+pub struct Session<'a> {
+    config: &'a Config,
+    plugin: &'a Plugin<'a>,
+    originals: &'a [Input],
+    /// The same, with stand-ins.
+    pub list: Vec<Input>,
+    codes: Vec<Code>,
+    /// For each input, its id if the last resolution linked it.
+    linked: Vec<Option<FileId>>,
+    /// The places of the linked objects that hold code for an accelerator, rising.
+    offloading: Vec<usize>,
+    /// The paths of the files that were read, by the addresses of their bytes.
+    paths: BTreeMap<usize, BString>,
+}
+
+impl<'a> Session<'a> {
+    pub fn start(
+        config: &'a Config,
+        originals: &'a [Input],
+        door: &Files,
+        plugin: &'a Plugin,
+    ) -> Result<Self> {
+        let machine =
+            config.inputs.machine.or_else(|| originals.iter().find_map(|input| machine_of(input.bytes)));
+        let number = arch::of(machine.unwrap_or(Machine::X86_64)).facts().machine;
+        let reads = door.reads().iter().filter(|read| !read.bytes.is_empty());
+        let mut session = Self {
+            config,
+            plugin,
+            originals,
+            list: originals.to_vec(),
+            codes: originals.iter().map(|_| Code::Machine).collect(),
+            linked: Vec::new(),
+            offloading: Vec::new(),
+            paths: reads.map(|read| (read.bytes.as_ptr().addr(), read.path.clone())).collect(),
+        };
+        let is_code = |input: &Input| !input.state.raw_binary && !input.state.just_symbols;
+        let from_gcc = par::map(originals, |input| {
+            gcc::symbols(input.bytes).filter(|_| is_code(input) && machine_of(input.bytes) == machine)
+        });
+        for (place, (input, symbols)) in originals.iter().zip(from_gcc).enumerate() {
+            if let Some(symbols) = symbols {
+                session.list[place].bytes = stand_in::make(number, place, &symbols);
+                session.codes[place] = Code::Waiting;
+            } else if Format::of(input.bytes) == Format::Bitcode
+                && is_code(input)
+                && config.inputs.has_llvm_plugin()
+                && let Some(claim) = session.offer(place)?
+            {
+                session.list[place].bytes = stand_in::make(number, place, &claim.symbols);
+                session.codes[place] = Code::Claimed(claim);
+            }
+        }
+        Ok(session)
+    }
+
+    fn offer(&self, place: usize) -> Result<Option<Claim>> {
+        let Input { origin, bytes, .. } = self.originals[place];
+        let address = bytes.as_ptr().addr();
+        let (start, path) = self.paths.range(..=address).next_back().expect("each input lies in a file");
+        if self.config.inputs.has_gcc_plugin() && sys::size_of_regular_file(as_path(path)).is_none() {
+            return Err(Error::bad_file(
+                origin,
+                "GCC's plugin reads its inputs again, so a pipe will not do",
+            ));
+        }
+        self.plugin.offer(origin.to_string(), path.as_ref(), (address - start) as u64, bytes)
+    }
+
+    /// The files of `program` are the inputs, less repeated libraries.
+    pub fn note_linked(&mut self, program: &Program) {
+        let mut files = program.files.entries().skip(1).peekable();
+        let id_of = |input: &Input| {
+            let (id, _) = files.next_if(|(_, file)| std::ptr::eq(file.input.bytes, input.bytes))?;
+            program.resolution.loaded.contains(id).then_some(id)
+        };
+        self.linked = self.list.iter().map(id_of).collect();
+        if program.resolution.has_offload_code && !self.config.output.relocatable {
+            let offloads =
+                |&place: &usize| self.linked[place].is_some_and(|id| has_offload_code(&program.files[id]));
+            self.offloading = (0..self.list.len()).filter(offloads).collect();
+        }
+    }
+
+    /// What a code generator may call, no linked file defines, and a member of intermediate code does.
+    pub fn missing_libcalls(&self, program: &Program) -> Vec<Bytes> {
+        let is_intermediate = |place: &usize| matches!(self.codes[*place], Code::Waiting | Code::Claimed(_));
+        let places = (0..self.list.len()).filter(is_intermediate);
+        let (linked, members): (Vec<usize>, Vec<usize>) =
+            places.partition(|&place| self.linked[place].is_some());
+        if linked.is_empty() || self.config.output.relocatable {
+            return Vec::new();
+        }
+        let stand_ins: par::Set<usize> =
+            members.iter().map(|&place| self.list[place].bytes.as_ptr().addr()).collect();
+        let is_libcall =
+            if self.config.inputs.has_gcc_plugin() { libcalls::is_for_gcc } else { libcalls::is_for_llvm };
+        let is_missing = |name| program.find(name).is_none_or(|id| program.symbols[id].is(Traits::UNDEFINED));
+        let mut missing = Vec::new();
+        for file in program.files.iter().filter(|file| stand_ins.contains(&file.input.bytes.as_ptr().addr()))
+        {
+            let definitions = file.globals().filter(|&index| file.home(index) != Home::Undefined);
+            let names = definitions.map(|index| file.symbol_name(index));
+            missing.extend(names.filter(|&name| is_libcall(name) && is_missing(name)));
+        }
+        missing
+    }
+
+    /// Gives whether the plugin took all the linked files with stand-ins. The others count as machine code.
+    pub fn offer_linked(&mut self) -> Result<bool> {
+        let mut took_all = true;
+        for place in 0..self.list.len() {
+            if self.linked[place].is_none() {
+                continue;
+            }
+            match self.codes[place] {
+                Code::Waiting => match self.offer(place)? {
+                    Some(claim) => self.codes[place] = Code::Claimed(claim),
+                    None => {
+                        self.codes[place] = Code::Declined;
+                        self.list[place].bytes = self.originals[place].bytes;
+                        took_all = false;
+                    }
+                },
+                Code::Machine if self.concerns_plugin(place) => {
+                    self.offer(place)?;
+                    self.codes[place] = Code::Declined;
+                }
+                _ => {}
+            }
+        }
+        Ok(took_all)
+    }
+
+    /// GCC's plugin collects the code for accelerators from objects that it does not take. And with `-r`, it
+    /// hands intermediate code on unless it has seen a plain object.
+    fn concerns_plugin(&self, place: usize) -> bool {
+        let Input { state, bytes, .. } = self.list[place];
+        let is_joined = self.config.output.relocatable && !state.just_symbols && !bytes.is_empty();
+        self.config.inputs.has_gcc_plugin() && (is_joined || self.offloading.binary_search(&place).is_ok())
+    }
+
+    /// The linked files that the plugin has taken.
+    pub fn claims(&self) -> impl Iterator<Item = (FileId, &Claim)> {
+        self.codes.iter().zip(&self.linked).filter_map(|(code, &id)| match code {
+            Code::Claimed(claim) => Some((id?, claim)),
+            _ => None,
+        })
+    }
+
+    /// LLVM's plugin has an index to write even for files that are not linked.
+    pub fn has_work(&self) -> bool {
+        let offloads = self.config.inputs.has_gcc_plugin() && !self.offloading.is_empty();
+        offloads || self.codes.iter().any(|code| matches!(code, Code::Claimed(_)))
+    }
+
+    /// `objects` go where the first of their sources was, so that their weak symbols still win.
+    pub fn replace(&self, mut objects: Vec<Input>) -> Vec<Input> {
+        let has_claims = self.claims().next().is_some();
+        let mut list = Vec::new();
+        for (place, &(mut input)) in self.originals.iter().enumerate() {
+            let is_linked = self.linked[place].is_some();
+            if let Code::Claimed(_) = self.codes[place] {
+                if is_linked {
+                    list.append(&mut objects);
+                }
+                continue;
+            }
+            // A member stays in the link even if the code that wanted it is optimised away. The others stay
+            // on offer to the new code, with any machine code that they have beside GCC's.
+            input.state.lazy &= !is_linked;
+            list.push(input);
+            if !has_claims && self.offloading.last() == Some(&place) {
+                list.append(&mut objects);
+            }
+        }
+        list
+    }
+}
+
+fn has_offload_code(file: &File) -> bool {
+    file.headers.iter().any(|header| file.section_name(header).starts_with(OFFLOAD_PREFIX))
+}

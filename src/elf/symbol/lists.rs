@@ -1,0 +1,39 @@
+//! The names that come from outside the objects. LTO resolves several times, and a pipe can be read once.
+
+use crate::config::{Config, Text};
+use crate::diag::Result;
+use crate::input::{self, Files};
+use crate::par::Set;
+use crate::script::version::{VersionNode, parse_dynamic_list, parse_version_script};
+use crate::sys::Bytes;
+
+pub struct SymbolLists {
+    pub version_nodes: Vec<VersionNode>,
+    /// From dynamic lists and `--export-dynamic-symbol`.
+    pub dynamic_lists: Vec<VersionNode>,
+    /// What LTO compiled from members that `--exclude-libs` names.
+    pub excluded: Set<Bytes>,
+    /// What LTO has to compile in case the code generator calls it.
+    pub libcalls: Set<Bytes>,
+}
+
+impl SymbolLists {
+    pub fn read(config: &Config, files: &mut Files) -> Result<Self> {
+        let options = &config.symbols;
+        let mut read = |paths: &[Text], flag, parse: fn(Text, Text) -> Result<Vec<VersionNode>>| {
+            let each = paths.iter().map(|path| parse(path, input::read_script(config, files, path, flag)?));
+            each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
+        };
+        let version_nodes = read(&options.version_scripts, "--version-script", parse_version_script)?;
+        let mut dynamic_lists = read(&options.dynamic_lists, "--dynamic-list", parse_dynamic_list)?;
+        dynamic_lists.extend(read(
+            &options.export_lists,
+            "--export-dynamic-symbol-list",
+            parse_dynamic_list,
+        )?);
+        if !options.export_patterns.is_empty() {
+            dynamic_lists.push(VersionNode::exporting(options.export_patterns.iter().copied()));
+        }
+        Ok(Self { version_nodes, dynamic_lists, excluded: Set::default(), libcalls: Set::default() })
+    }
+}

@@ -147,11 +147,7 @@ pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut
                 let in_last_load = last_anchor
                     .and_then(from)
                     .filter(|&offset| is_inside || offset <= align_up(end, output.header.alignment));
-                in_last_load.unwrap_or(if output.is_in_file() {
-                    end
-                } else {
-                    congruent(output.header.alignment)
-                })
+                in_last_load.unwrap_or(congruent(output.header.alignment))
             }
             None => align_up(end, output.header.alignment),
         };

@@ -63,7 +63,10 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
                 .by_name
                 .get(&b".bss"[..])
                 .and_then(|&id| locate(program, layout, Marker::Start(id)));
-            zeros.or_else(|| locate(program, layout, Marker::DataEnd))
+            let start = zeros.or_else(|| locate(program, layout, Marker::DataEnd))?;
+            // An empty `.bss` may lie past every segment, and code clears from here up to `_end`.
+            let end = locate(program, layout, Marker::End).filter(|end| end.0 < start.0);
+            Some(end.unwrap_or(start))
         }
         // Offsets from it have been turned into offsets from the thread pointer.
         Marker::ThreadBase if !program.config.is_shared() && program.arch.facts().shortens_local_dynamic => {

@@ -100,3 +100,18 @@ fn a_kernel_that_relocates_itself_gets_its_table_and_no_headers() {
         t.tool("nm a.out").says("first");
     });
 }
+
+#[test]
+fn empty_data_after_protected_zeros_survives_strip() {
+    each_target(|t| {
+        for zeros in ["", ".bss; .zero 8"] {
+            t.gcc("a.s", &format!(".globl __bss_start, _end; ret; .data; .p2align 6; {zeros}"));
+            let library = t.ld("-shared a.o");
+            assert_eq!(
+                library.address("_end") - library.address("__bss_start"),
+                library.section(".bss").size
+            );
+            assert_eq!(t.sh(&format!("{}-strip a.out 2>&1", t.target.triple())), "");
+        }
+    });
+}

@@ -118,10 +118,17 @@ impl Flow<'_> {
         let next = match (self.previous.thread_zero_end, region) {
             (Some(end), _) if output.is_thread_zero() => end,
             (_, Some(region)) => self.layout.regions[region].next,
-            _ if program.scripts.has_layout || output.is_empty => self.dot,
+            _ if program.scripts.has_layout || self.is_passed_over(output) => self.dot,
             _ => self.after_page_break(output),
         };
         align_up(next, output.header.alignment)
+    }
+
+    /// An empty section starts no segment. But `strip` takes one with contents that touches the end of a
+    /// segment's zeros for a part of that segment, and moves it.
+    fn is_passed_over(&self, output: &OutputSection) -> bool {
+        let follows_zeros = output.is_in_file() && !self.previous.is_in_file;
+        output.is_empty && !follows_zeros
     }
 
     /// A new segment starts on a new page of memory, but need not waste the rest of a page of the file.
@@ -172,7 +179,7 @@ impl Flow<'_> {
 
     pub(super) fn end_output(&mut self, id: OutputId, start: Start) {
         let (program, output) = (self.given.program, &self.layout.outputs[id]);
-        if output.is_empty && !program.scripts.has_layout {
+        if self.is_passed_over(output) && !program.scripts.has_layout {
             return;
         }
         self.previous = Previous {

@@ -70,7 +70,7 @@ fn link(args: &[BString]) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     match &request.interface_library {
-        Some(path) => stub::link(&link, files, path.as_ref()),
+        Some(path) => Ok(stub::link(&link, files, path.as_ref())),
         None => Ok(driver::link(&link, files)),
     }
 }

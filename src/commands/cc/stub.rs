@@ -5,39 +5,26 @@ use std::process::ExitCode;
 
 use crate::commands::{self, interface};
 use crate::diag::{Error, Result};
-use crate::input::Files;
-use crate::sys::{Mode, NewFile};
-use crate::text::{BStr, BString, ByteSlice, as_path};
-use crate::{driver, sys};
+use crate::driver;
+use crate::input::{FileRead, Files};
+use crate::sys::{Bytes, Mode, NewFile};
+use crate::text::{BStr, BString, as_path};
 
-/// Links as `arguments` ask, and writes the output's stub to `path`.
-pub fn link(arguments: &[BString], files: Files, path: &BStr) -> Result<ExitCode> {
-    let output = arguments
-        .windows(2)
-        .rfind(|pair| pair[0] == "-o")
-        .map_or(b"a.out".as_bstr(), |pair| pair[1].as_bstr());
-    if path::absolute(as_path(path)).ok() == path::absolute(as_path(output)).ok() {
+/// Links as `arguments` ask, and writes the output's stub to `path`. Neither file gets its name until
+/// both are complete, so a new library never stands beside an old stub.
+pub fn link(arguments: &[BString], files: Files, path: &BStr) -> ExitCode {
+    let derive = |library, bytes, reads: &[FileRead]| stage(path, library, bytes, reads);
+    driver::link_and_derive(arguments, files, Some(&derive))
+}
+
+fn stage(path: &BStr, library: &BStr, bytes: Bytes, reads: &[FileRead]) -> Result<NewFile> {
+    let (stub, output) = (as_path(path), as_path(library));
+    // The output may not exist yet, and then only the names can be compared.
+    if commands::is_same_file(stub, output) || path::absolute(stub).ok() == path::absolute(output).ok() {
         return Err(Error::bad_file(path, "the interface library is also the output"));
     }
-    commands::check_is_no_input(as_path(path), arguments.iter().map(|argument| as_path(argument)))?;
-    // Most reasons why it cannot be written show here, while the old library is still there.
-    let file = NewFile::create(as_path(path), Mode::Data)?;
-    let code = driver::link(arguments, files);
-    if code == ExitCode::SUCCESS {
-        write(output, file).inspect_err(|_| remove_stale(path))?;
-    }
-    Ok(code)
-}
-
-fn write(library: &BStr, file: NewFile) -> Result<()> {
-    let bytes = commands::read(as_path(library))?;
+    commands::check_is_no_input(stub, reads.iter().map(|read| as_path(&read.path)))?;
+    let file = NewFile::create(stub, Mode::Data)?;
     file.write_at(0, &interface::stub(library, bytes)?)?;
-    file.publish()
-}
-
-/// An old stub would describe another library. The error that led here is the one to report.
-fn remove_stale(path: &BStr) {
-    if sys::is_file(as_path(path)) {
-        _ = std::fs::remove_file(as_path(path));
-    }
+    Ok(file)
 }

@@ -190,8 +190,7 @@ fn warn_of_commons(program: &Program, reporter: &Reporter) {
 }
 
 fn warn_of_backward_references(program: &Program, reporter: &Reporter) {
-    let excluded: Vec<Glob> =
-        program.config.reports.backrefs_excluded.iter().map(|glob| Glob::new(glob)).collect();
+    let excluded: Vec<Glob> = program.config.reports.backrefs_excluded.iter().map(Glob::new).collect();
     for &Extraction { member, by, name } in &program.resolution.loaded.extractions {
         let (member, user) = (&program.files[member].input, &program.files[by].input);
         let is_excluded = excluded.iter().any(|glob| {

@@ -56,7 +56,7 @@ impl Names {
         let longest = strings.iter().map(|table| table.len()).max().unwrap_or(0);
         let table = Interner::new(mentions, files.len(), longest);
         let [wanted, wanted_locally] = [(); 2].map(|()| SharedBits::new(table.slot_count()));
-        let globs: Vec<Glob> = config.symbols.undefined_globs.iter().map(|glob| Glob::new(glob)).collect();
+        let globs: Vec<Glob> = config.symbols.undefined_globs.iter().map(Glob::new).collect();
         let (by_file, has_demands) = (Column::default(), !globs.is_empty());
         let mut names = Self { table, strings, by_file, wanted, wanted_locally, has_demands };
         names.by_file = files.try_par_map(|id, file| names.intern_file(id, file, &globs))?;

@@ -120,6 +120,7 @@ pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut
     let (mut end, mut last_anchor) = (layout.headers_size(), None);
     // The address up to which the last segment has bytes in the file.
     let mut backed_end = 0;
+    let mut zeros_end = None;
     let backed_ends: Vec<u64> = loads.iter().map(|load| load.backed_end(layout)).collect();
     let (allocated, others): (Vec<OutputId>, Vec<OutputId>) =
         layout.order.iter().partition(|&&id| layout.outputs[id].is_allocated());
@@ -132,6 +133,7 @@ pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut
         output.header.offset = match load_of[id] {
             Some(load) => {
                 backed_end = backed_ends[load];
+                zeros_end = (!output.is_in_file() && output.end() > backed_end).then_some(output.end());
                 last_anchor = Some(
                     *anchors[load].get_or_insert((output.header.address, congruent(loads[load].alignment))),
                 );
@@ -140,6 +142,14 @@ pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut
                     .filter(|&offset| offset >= end || !output.is_in_file() || output.header.size == 0);
                 offset
                     .ok_or_else(|| unplaceable(program, id, "overlaps an earlier section of its segment"))?
+            }
+            // At `end`, `strip` would take it to be loaded where the zeros start.
+            None if output.is_allocated()
+                && output.is_in_file()
+                && zeros_end == Some(output.header.address) =>
+            {
+                zeros_end = None;
+                align_up(end + 1, output.header.alignment)
             }
             None if output.is_allocated() && !output.takes_memory() => {
                 // `strip` lays a segment out again from the offsets of all sections in it.

@@ -97,7 +97,7 @@ pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Se
     (placement.steps, placement.inserts) = (steps_of(&scripts.statements), inserts);
     placement.add_class_bins(config);
 
-    let unique: Vec<Glob> = config.layout.unique_patterns.iter().map(|glob| Glob::new(glob)).collect();
+    let unique: Vec<Glob> = config.layout.unique_patterns.iter().map(Glob::new).collect();
     if config.output.relocatable {
         let (rules, unique, has_layout) = (&rules, &unique, scripts.has_layout);
         return partial::Partial { config, files, sections, rules, unique, has_layout }.place(placement);

@@ -38,6 +38,16 @@ fn bytes_after_zeros_survive_strip() {
 }
 
 #[test]
+fn an_empty_section_after_zeros_survives_strip() {
+    each_target(|t| {
+        t.gcc("a.s", "ret; .bss; .zero 100");
+        let script = "SECTIONS { .text 0x400000 : { *(.text) } .bss : { *(.bss) } .data : { *(.data) } }";
+        link(t, script, "-e 0 a.o");
+        assert_eq!(t.sh(&format!("{}-strip a.out 2>&1", t.target.triple())), "");
+    });
+}
+
+#[test]
 fn any_image_base_gives_a_program_that_loads() {
     each_target(|t| {
         t.gcc("main.c", r#"int main() { puts("up"); }"#);

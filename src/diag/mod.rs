@@ -4,6 +4,6 @@ mod demangle;
 mod error;
 mod reporter;
 
-pub use demangle::demangle;
+pub use demangle::{Dialect, demangle, demangle_as};
 pub use error::{Error, Place, Result};
 pub use reporter::{Reporter, Style, report};

@@ -3,7 +3,7 @@
 use super::Glob;
 use super::ast::{Location, Name};
 use super::lexer::{Lexer, Word};
-use super::spelling::binutils_spelling;
+use super::spelling::spellings;
 use crate::diag::Result;
 use crate::par::Map;
 use crate::text::{ByteSlice, Text};
@@ -172,7 +172,10 @@ impl VersionMatcher {
     }
 
     pub fn find(&self, name: &[u8]) -> Option<Scope> {
-        let cpp = self.cpp.as_ref().and_then(|patterns| patterns.find(binutils_spelling(name).as_bytes()));
+        let cpp = self
+            .cpp
+            .iter()
+            .flat_map(|patterns| spellings(name).filter_map(|spelling| patterns.find(spelling.as_bytes())));
         let claims = self.plain.find(name).into_iter().chain(cpp);
         claims.min_by_key(|claim| claim.rank).map(|claim| claim.scope).or(self.everything_else)
     }
@@ -183,7 +186,9 @@ impl VersionMatcher {
 
     /// Whether `name` is local, and not just by a glob.
     pub fn hides_exactly(&self, name: &[u8]) -> bool {
-        let is_in_cpp = |patterns: &Patterns| patterns.exact.contains_key(binutils_spelling(name).as_bytes());
+        let is_in_cpp = |patterns: &Patterns| {
+            spellings(name).any(|spelling| patterns.exact.contains_key(spelling.as_bytes()))
+        };
         self.hides(name) && (self.plain.exact.contains_key(name) || self.cpp.as_ref().is_some_and(is_in_cpp))
     }
 

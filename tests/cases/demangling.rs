@@ -107,6 +107,16 @@ fn patterns_may_be_spelled_as_gnu_ld_spells_them() {
 }
 
 #[test]
+fn patterns_may_be_spelled_as_lld_spells_them() {
+    x86_64(|t| {
+        t.clang("a.cc -std=c++17 -fPIC -w", CXX17);
+        assert_patterns_match(t, "llvm-cxxfilt-19");
+        t.clang("a.cc -std=c++20 -fPIC -w", CXX20);
+        assert_patterns_match(t, "llvm-cxxfilt-19");
+    });
+}
+
+#[test]
 fn a_glob_matches_names_with_constraints() {
     x86_64(|t| {
         t.clang("a.cc -std=c++20 -fPIC -w", CXX20);

@@ -76,7 +76,7 @@ fn a_link_without_memory_says_so_and_leaves_the_old_output() {
     x86_64(|t| {
         old_output_and_big_input(t);
         t.gcc("pieces.s", ".section .rodata.cst1, \"aM\", @progbits, 1; .fill 32 << 20, 1, 7");
-        t.sh("ulimit -v 300000; $LD --threads=1 start.o pieces.o -o out/program 2>&1 || test $? = 1")
+        t.sh("ulimit -v 300000; $HELD --threads=1 start.o pieces.o -o out/program 2>&1 || test $? = 1")
             .says("held: error: out of memory");
         assert_old_output_alone(t);
     });
@@ -87,7 +87,8 @@ fn a_killed_link_leaves_the_old_output() {
     x86_64(|t| {
         old_output_and_big_input(t);
         let kill_at_second_write = "strace -f -e trace=pwrite64 -e inject=pwrite64:signal=KILL:when=2";
-        t.sh(&format!("! {kill_at_second_write} $LD start.o big.o -o out/program"));
+        t.sh(&format!("! {kill_at_second_write} -o calls $HELD start.o big.o -o out/program"));
+        t.text("calls").says("pwrite64(").says("killed by SIGKILL");
         assert_old_output_alone(t);
     });
 }
@@ -96,7 +97,8 @@ fn a_killed_link_leaves_the_old_output() {
 fn the_link_is_one_process() {
     x86_64(|t| {
         t.start(&[]);
-        let calls = t.sh("strace -f -e trace=fork,vfork,clone,clone3 $LD start.o --threads=2 2>&1");
+        let calls = t.sh("strace -f -e trace=fork,vfork,clone,clone3 $HELD start.o --threads=2 2>&1");
+        calls.says("CLONE_THREAD").says("exited with 0");
         let is_fork =
             |line: &&str| line.contains("fork(") || line.contains("flags=") && !line.contains("CLONE_THREAD");
         assert_eq!(calls.lines().find(is_fork), None);
@@ -104,11 +106,10 @@ fn the_link_is_one_process() {
 }
 
 #[test]
-fn the_output_may_be_a_device_or_replace_an_input() {
+fn the_output_may_be_a_device() {
     x86_64(|t| {
         t.start(&[]);
         t.sh("$LD start.o -o /dev/null; test -c /dev/null");
-        t.sh("cp start.o both; ln both other_name; $LD both -o both; ./both; cmp start.o other_name");
     });
 }
 

@@ -20,10 +20,23 @@ impl Binary {
         Self { case: case.clone(), name: name.to_owned(), bytes: case.read(name), messages }
     }
 
-    /// What the program prints. It has to succeed.
+    /// What the program prints. It has to succeed, and so has a copy that strip has rewritten.
     #[track_caller]
     pub fn run(&self) -> String {
-        self.case.run(self.file()).succeeds()
+        let printed = self.case.run(self.file()).succeeds();
+        if self.elf().sections().next().is_some() {
+            self.run_stripped();
+        }
+        printed
+    }
+
+    /// The copy lies beside the program, where `$ORIGIN` is the same.
+    #[track_caller]
+    fn run_stripped(&self) {
+        let copy = format!("{}.stripped", self.name);
+        self.case.tool(&format!("strip {} -o {copy}", self.name));
+        self.case.run(&copy).succeeds();
+        std::fs::remove_file(self.case.path(copy)).unwrap();
     }
 
     /// What `readelf -W` prints. It may have no complaints.

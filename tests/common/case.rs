@@ -1,6 +1,7 @@
 //! One case's folder, and the tools of its target.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
@@ -78,12 +79,19 @@ impl Case {
         let linker_folder = self.path(".linkers").join(program.file_name().unwrap());
         if !linker_folder.exists() {
             fs::create_dir_all(&linker_folder).unwrap();
-            std::os::unix::fs::symlink(program, linker_folder.join("ld")).unwrap();
+            if linker == HELD {
+                let bare = linker_folder.join("bare/ld");
+                fs::create_dir(bare.parent().unwrap()).unwrap();
+                symlink(program, &bare).unwrap();
+                self.write_stand_in(&linker_folder.join("ld"), &bare);
+            } else {
+                symlink(program, linker_folder.join("ld")).unwrap();
+            }
         }
         Self { linker_folder, takes_threads: true, ..self.clone() }
     }
 
-    /// The linker, under the name `ld`.
+    /// The linker, under the name `ld`. If it is held, the checker sees its links.
     pub fn linker(&self) -> PathBuf {
         self.linker_folder.join("ld")
     }
@@ -125,15 +133,24 @@ impl Case {
         command
     }
 
+    #[track_caller]
     fn execute(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Outcome {
-        Outcome::of(self.command(program).args(arguments.split_whitespace()))
+        self.finish(self.command(program).args(arguments.split_whitespace()))
+    }
+
+    #[track_caller]
+    fn finish(&self, command: &mut Command) -> Outcome {
+        let outcome = Outcome::of(command);
+        self.assert_no_complaints();
+        outcome
     }
 
     /// Runs a shell script that has to succeed, in which `$LD` is the linker and `$HELD` is held.
+    /// `$HELD` has no checker before it, which is for strace, ulimit and the like.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         let mut bash = self.command("bash");
-        Outcome::of(bash.args(["-euo", "pipefail", "-c", script]).env("LD", self.linker()).env("HELD", HELD))
+        self.finish(bash.args(["-euo", "pipefail", "-c", script]).env("LD", self.linker()).env("HELD", HELD))
             .succeeds()
     }
 
@@ -145,8 +162,10 @@ impl Case {
     }
 
     /// Runs held under its own name, once, as in `t.held("diff a b")`.
+    #[track_caller]
     pub fn held(&self, arguments: &str) -> Outcome {
-        self.execute(HELD, arguments)
+        let [checker, options @ ..] = self.checker_words();
+        self.finish(self.command(checker).args(options).arg(HELD).args(arguments.split_whitespace()))
     }
 
     /// Writes a source and compiles it: `t.gcc("a.cc -O2", source)` makes `a.o`.

@@ -10,7 +10,8 @@
 //! ```
 //!
 //! Command lines are split at spaces. Every link that succeeds is made again on another thread count,
-//! and must give the same bytes and messages. The folder of a case that fails is kept.
+//! and must give the same bytes and messages. `tests/checker` examines its output, and a complaint fails the
+//! case. The folder of a case that fails is kept.
 //!
 //! `HELD_TEST_TARGET=x86_64` or `aarch64` runs one target only, and `HELD_TEST_LINKER=PATH` puts
 //! another linker in held's place, to check the cases themselves.
@@ -21,11 +22,13 @@
 mod assembly;
 mod binary;
 mod case;
+mod checker;
 mod outcome;
 
 pub use assembly::function;
 pub use binary::Binary;
 pub use case::{Case, Target};
+pub use checker::CHECKER;
 pub use outcome::Outcome;
 
 /// The program under test.
@@ -46,7 +49,9 @@ pub fn aarch64(case: impl FnOnce(&Case)) {
 
 fn run_on(target: Target, case: impl FnOnce(&Case)) {
     if std::env::var("HELD_TEST_TARGET").ok().is_none_or(|only| only == target.name()) {
-        case(&Case::new(target, std::env::var("HELD_TEST_LINKER").as_deref().unwrap_or(HELD)));
+        let t = Case::new(target, std::env::var("HELD_TEST_LINKER").as_deref().unwrap_or(HELD));
+        case(&t);
+        t.assert_no_complaints();
     }
 }
 

@@ -1,0 +1,112 @@
+//! Each way in which held differs on purpose from its peers and from eu-elflint, with its reason.
+
+use object::elf::{SHF_EXECINSTR, STT_NOTYPE};
+
+use crate::peer::{Aspect, Difference};
+
+type Applies = fn(&Difference) -> bool;
+
+/// Where the output may differ from both lld's and GNU ld's.
+const FROM_PEERS: &[(&str, Applies)] = &[
+    ("a script's sections that share a page share a segment, with the permissions of both", |difference| {
+        difference.aspect == Aspect::Permissions && difference.link.scripts.has("SECTIONS")
+    }),
+    ("once every call of __tls_get_addr is relaxed, neither it nor its library is needed", |difference| {
+        let is_imported = difference.link.resolution.dynamic_symbols.contains_key("__tls_get_addr");
+        let is_about_it =
+            difference.name.starts_with("__tls_get_addr") || difference.name.contains("ld-linux");
+        is_about_it && !is_imported && difference.ours.is_none()
+    }),
+    ("a script's alias of a symbol has that symbol's size, which a copy relocation needs", |difference| {
+        let sizeless = difference.theirs.and_then(|theirs| theirs.strip_suffix(" 0 bytes"));
+        let is_only_size =
+            sizeless.zip(difference.ours).is_some_and(|(theirs, ours)| ours.starts_with(theirs));
+        is_only_size && difference.link.scripts.assigned.contains(difference.name)
+    }),
+    ("as in lld, the loader may bind an undefined weak symbol of any dynamic output", |difference| {
+        difference.is_from_gnu_ld
+            && difference.aspect == Aspect::Import
+            && difference.ours == Some("binding 2")
+    }),
+    (
+        "a library's label in code gets a PLT entry as a function would, where GNU ld copies no bytes",
+        |difference| {
+            let link = difference.link;
+            let is_label_in_code = |&(library, index): &(usize, usize)| {
+                let library = &link.inputs.libraries[library].elf;
+                let symbol = library.dynamic_symbols[index];
+                symbol.kind == STT_NOTYPE
+                    && symbol.section.is_some_and(|index| library.sections[index].has(SHF_EXECINSTR))
+            };
+            let definitions = link.resolution.shared.get(difference.name);
+            difference.is_from_gnu_ld && definitions.is_some_and(|all| all.iter().any(is_label_in_code))
+        },
+    ),
+];
+
+/// Where a peer has a flag for held's default: the end of its name, the flag and the reason.
+const DEFAULTS: &[(&str, &str, &str)] = &[
+    ("lld", "-znostart-stop-gc", "__start_X keeps the sections named X, as in GNU ld"),
+    ("bfd", "-znoexecstack", "an executable stack has to be asked for, as in lld"),
+    ("bfd", "-zseparate-code", "constants are not executable, as in lld"),
+];
+
+/// The parts of eu-elflint's messages that name no fault, and why.
+const FROM_ELFLINT: &[(&[&str], &str)] = &[
+    (
+        &["'.relro_padding' has wrong", "'.relr.dyn' has wrong"],
+        "it takes every name that starts with .rel for that of an SHT_REL section",
+    ),
+    (
+        &[": invalid type", "unknown bit set in st_other", "invalid processor-specific flag(s) 0x10000000"],
+        "it does not know all relocation types, STO_AARCH64_VARIANT_PCS or SHF_X86_64_LARGE",
+    ),
+    (
+        &[": invalid symbol index"],
+        "a static program's IRELATIVE has no table of symbols; form/ checks the indices",
+    ),
+    (&["st_value out of bounds"], "a linker's and a script's symbols may lie outside their sections"),
+    (
+        &[
+            "not in any loaded segment",
+            "not fully contained in segment",
+            "in nonexecutable segment",
+            "but contains no",
+        ],
+        "it finds a segment's sections by their offsets, which fails for those without bytes; form/ uses addresses",
+    ),
+    (
+        &["static executable cannot have dynamic sections"],
+        "as in lld, there is no interpreter unless one is named",
+    ),
+    (&["with non-default visibility"], "a protected symbol is exported"),
+    (
+        &["note type", "' at offset", "content of note section"],
+        "an input's notes are copied, whatever they hold",
+    ),
+    (
+        &["'.debug_gdb_scripts' has wrong flags", "both executable and writable"],
+        "a section has its inputs' flags",
+    ),
+    (
+        &["duplicate version name", "invalid version index"],
+        "as in GNU ld, --default-symver repeats the base version's name",
+    ),
+    (
+        &["section index table in non-object", "can have extended section index"],
+        "the gABI allows one in any file",
+    ),
+    (&["referenced in chain for bucket"], "a loader has to find an import whose PLT entry is its address"),
+];
+
+pub fn reason(difference: &Difference) -> Option<&'static str> {
+    FROM_PEERS.iter().find(|(_, applies)| applies(difference)).map(|entry| entry.0)
+}
+
+pub fn flags_for(program: &str) -> impl Iterator<Item = &'static str> {
+    DEFAULTS.iter().filter(move |entry| program.ends_with(entry.0)).map(|entry| entry.1)
+}
+
+pub fn excuses_elflint(message: &str) -> bool {
+    FROM_ELFLINT.iter().flat_map(|entry| entry.0).any(|part| message.contains(part))
+}

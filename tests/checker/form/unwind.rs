@@ -1,0 +1,49 @@
+//! `.eh_frame`, and the table of `.eh_frame_hdr` against it.
+
+use foldhash::HashSet;
+
+use crate::elf::Elf;
+use crate::frames;
+
+pub fn check(elf: &Elf) {
+    let Some(frame) = elf.section(".eh_frame") else { return };
+    let (records, terminators) = frames::records(frame.data);
+    let cies: HashSet<usize> =
+        records.iter().filter(|record| record.cie.is_none()).map(|cie| cie.range.start).collect();
+    let mut fdes = Vec::new();
+    for record in &records {
+        let at = record.range.start;
+        require!(
+            terminators.first().is_none_or(|&end| end > at),
+            "a terminator hides the record at .eh_frame+{at:#x}"
+        );
+        match record.cie {
+            Some(cie) if cies.contains(&cie) => fdes.push((
+                frames::initial_location(frame.data, frame.address, record),
+                frame.address + at as u64,
+            )),
+            Some(_) => complain!("the FDE at .eh_frame+{at:#x} has no CIE"),
+            None => {}
+        }
+    }
+    let Some(header) = elf.section(".eh_frame_hdr").filter(|header| header.size != 0) else { return };
+    let [version, frame_encoding, count_encoding, table_encoding] = [0, 1, 2, 3].map(|at| header.data[at]);
+    let mut at = 4;
+    let mut next = |encoding| {
+        at += frames::width(encoding);
+        frames::pointer(header.data, header.address, at - frames::width(encoding), encoding)
+    };
+    require!(version == 1, ".eh_frame_hdr has the version {version}");
+    require!(next(frame_encoding) == frame.address, ".eh_frame_hdr does not point to .eh_frame");
+    let count = next(count_encoding);
+    let table: Vec<(u64, u64)> = (0..count).map(|_| (next(table_encoding), next(table_encoding))).collect();
+    require!(table.is_sorted_by_key(|entry| entry.0), "the table of .eh_frame_hdr is not sorted");
+    let known: HashSet<&(u64, u64)> = fdes.iter().collect();
+    for entry in &table {
+        require!(known.contains(entry), ".eh_frame_hdr gives {:#x} an FDE that is not for it", entry.0);
+    }
+    let listed: HashSet<u64> = table.iter().map(|entry| entry.0).collect();
+    for (location, _) in &fdes {
+        require!(listed.contains(location), ".eh_frame_hdr lacks the FDE for {location:#x}");
+    }
+}

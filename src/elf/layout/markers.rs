@@ -36,7 +36,17 @@ pub(super) fn place(program: &Program, layout: &mut Layout) {
             let (value, output) = locate(program, layout, marker).unwrap_or((base, None));
             layout.computed[index] = Placed { value, output, is_assigned: true };
         }
+        if computed.kind == elf::STT_TLS {
+            layout.computed[index].output = thread_local_output(layout, layout.computed[index].value);
+        }
     }
+}
+
+/// The address alone would name another section: `.tbss` shares its addresses with what follows it.
+fn thread_local_output(layout: &Layout, address: u64) -> Option<OutputId> {
+    let mut outputs = layout.written().filter(|(_, output)| output.has(elf::SHF_TLS));
+    let holder = outputs.clone().rfind(|(_, output)| output.header.address <= address);
+    holder.or(outputs.next()).map(|(id, _)| id)
 }
 
 fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Option<OutputId>)> {

@@ -128,6 +128,13 @@ fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
         a.header.alignment == b.header.alignment && align_up(a.end(), b.header.alignment) == b.header.address
     });
     segments.extend(runs.filter_map(|run| spanning(PT_NOTE, run.iter().copied())));
+
+    // There may be room for more headers than there are.
+    let size = (segments.len() * size_of::<format::ProgramHeader>()) as u64;
+    if let Some(table) = segments.first_mut().filter(|first| first.kind == PT_PHDR) {
+        table.file_size = size;
+        table.memory_size = size;
+    }
     Ok(segments)
 }
 

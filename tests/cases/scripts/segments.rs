@@ -125,3 +125,25 @@ fn empty_data_after_protected_zeros_survives_strip() {
         }
     });
 }
+
+#[test]
+fn the_table_of_segments_describes_its_own_size() {
+    each_target(|t| {
+        bytes_in(t, "a", &[(".data", 'a')]);
+        let library = t.ld("-shared a.o");
+        let count = library.elf().elf_program_headers().len() as u64;
+        assert_eq!(library.segments(PT_PHDR)[0].size, 56 * count);
+    });
+}
+
+#[test]
+fn thread_local_symbols_of_the_linker_are_in_thread_local_sections() {
+    x86_64(|t| {
+        let source =
+            "static __thread int a = 1, b; __thread int c; int main(int n) { return (a += n) < (b += n); }";
+        t.gcc("main.c -O2 -fPIC -mtls-dialect=gnu2", source);
+        let program = t.cc("main.o -Wl,--defsym=alias=c");
+        program.run();
+        assert_eq!(["_TLS_MODULE_BASE_", "alias"].map(|name| program.section_of(name)), [".tbss"; 2]);
+    });
+}

@@ -135,7 +135,7 @@ fn damaged_inputs_never_crash_the_link() {
                 let flags = "-shared --gc-sections --icf=all --eh-frame-hdr start.o damaged";
                 // Undefined symbols make held read the debug info too.
                 let undefined = if round % 2 == 0 { "-zundefs" } else { "-zdefs" };
-                let outcome = Outcome::of(t.command(t.linker()).args(flags.split(' ')).arg(undefined));
+                let outcome = Outcome::of(t.command(HELD).args(flags.split(' ')).arg(undefined));
                 if outcome.code != Some(0) {
                     outcome.fails().says("error");
                 }

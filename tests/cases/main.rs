@@ -6,6 +6,7 @@ mod common;
 mod aarch64;
 mod bytes;
 mod debug;
+mod demangling;
 mod diff;
 mod driver;
 mod driver_buck2;

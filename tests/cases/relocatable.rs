@@ -239,3 +239,14 @@ fn no_local_symbol_falls_to_the_file_of_another() {
         }
     });
 }
+
+#[test]
+fn a_partial_link_keeps_internal_visibility() {
+    each_target(|t| {
+        t.gcc(
+            "a.s",
+            ".globl defined, undefined; .internal defined, undefined; .data; defined: .quad undefined",
+        );
+        assert_eq!(t.ld("-r a.o").readelf("-s").matches("INTERNAL").count(), 2);
+    });
+}

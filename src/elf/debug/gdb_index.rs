@@ -21,6 +21,10 @@ const NAME_SECTIONS: [&str; 2] = [".debug_gnu_pubnames", ".debug_gnu_pubtypes"];
 /// An entry holds a unit's number, and above it what kind of thing the name is.
 const UNIT_BITS: u32 = 24;
 
+pub fn is_replaced_by_index(section: &[u8]) -> bool {
+    section == b".gdb_index" || NAME_SECTIONS.iter().any(|name| name.as_bytes() == section)
+}
+
 /// Replaces the sections of names with an index. An image without DWARF gets none.
 pub fn add(image: &mut Image) -> Result<()> {
     if image.contents(".debug_info").is_empty() {
@@ -31,8 +35,7 @@ pub fn add(image: &mut Image) -> Result<()> {
     let tables =
         Tables::read(image).map_err(|error| failure(&format_args!("damaged debug info: {error}")))?;
     let index = tables.write().ok_or_else(|| failure(&"it would pass the 4 GiB that its format allows"))?;
-    let is_replaced = |name: &str| name == ".gdb_index" || NAME_SECTIONS.contains(&name);
-    image.remove(|section| str::from_utf8(section.name).is_ok_and(is_replaced));
+    image.remove(|section| is_replaced_by_index(section.name));
     image.add(".gdb_index", index);
     Ok(())
 }

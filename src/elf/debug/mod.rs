@@ -7,6 +7,7 @@ mod separate;
 mod source_line;
 
 pub use compress::{Compression, decompress};
+pub use gdb_index::is_replaced_by_index;
 pub use image::Piece;
 pub use source_line::SourceLines;
 

@@ -166,7 +166,9 @@ impl Describer<'_> {
         let Linked { program, selection, layout, .. } = self.linked;
         if symbol.is(Traits::UNDEFINED) {
             fields.binding = if symbol.is(Traits::REQUIRED) { elf::STB_GLOBAL } else { elf::STB_WEAK };
-            if symbol.is(Traits::HIDDEN | Traits::PROTECTED) {
+            if program.entry_of(symbol.definition).st_visibility() == elf::STV_INTERNAL {
+                fields.other = elf::STV_INTERNAL;
+            } else if symbol.is(Traits::HIDDEN | Traits::PROTECTED) {
                 fields.other = if symbol.is(Traits::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
             }
         } else if symbol.is(Traits::COMPUTED) {

@@ -1,10 +1,10 @@
 //! `-Map`, in lld's columns, and `--print-memory-usage`.
 
 use super::symbols;
-use crate::elf::Linked;
 use crate::elf::layout::Member;
 use crate::elf::placement::Item;
 use crate::elf::synth::Table;
+use crate::elf::{Linked, debug};
 use crate::par;
 use crate::script::ast::Content;
 
@@ -23,6 +23,9 @@ pub fn map(linked: Linked) -> String {
         format!("{:>16} {:>16} {:>8} {:>5} Out     In      Symbol\n", "VMA", "LMA", "Size", "Align");
     for (id, output) in layout.written() {
         let (header, placed) = (&output.header, &program.placement.outputs[id]);
+        if program.config.output.gdb_index && debug::is_replaced_by_index(placed.name) {
+            continue;
+        }
         let displacement = output.load_address.wrapping_sub(header.address);
         let row = |address: u64, size, alignment, depth, text: &str| {
             row(address, address.wrapping_add(displacement), size, alignment, depth, text)

@@ -38,7 +38,7 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
     if fields.kind == elf::STT_TLS {
         fields.value = fields.value.wrapping_sub(layout.thread.start);
     }
-    if symbol.is(Traits::HIDDEN | Traits::PROTECTED) {
+    if symbol.is(Traits::HIDDEN | Traits::PROTECTED) && entry.st_visibility() != elf::STV_INTERNAL {
         fields.other =
             fields.other & !3 | if symbol.is(Traits::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
     }

@@ -113,7 +113,10 @@ fn a_definition_never_loses_its_version() {
 fn a_script_may_assign_to_versioned_names() {
     each_target(|t| {
         t.gcc("a.c -fPIC", "int one() { return 1; } int two() { return 2; }");
-        t.write("aliases", r#"VERSION { V1 { f; }; V2 { local: *; }; } "f@V1" = one; "f@@V2" = two;"#);
+        t.write(
+            "aliases",
+            r#"VERSION { V1 { f; }; V2 { global: f; local: *; }; } "f@V1" = one; "f@@V2" = two;"#,
+        );
         t.cc("-shared a.o aliases -o lib.so");
         assert_eq!(versioned_exports(t, "lib.so"), ["f@@V2", "f@V1"]);
         t.gcc("call.c", CALLER);

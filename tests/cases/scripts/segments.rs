@@ -114,8 +114,8 @@ fn a_kernel_that_relocates_itself_gets_its_table_and_no_headers() {
 #[test]
 fn empty_data_after_protected_zeros_survives_strip() {
     each_target(|t| {
-        for zeros in ["", ".bss; .zero 8"] {
-            t.gcc("a.s", &format!(".globl __bss_start, _end; ret; .data; .p2align 6; {zeros}"));
+        for rest in ["", ".bss; .zero 8", ".data; .p2align 6", ".data; .p2align 6; .bss; .zero 8"] {
+            t.gcc("a.s", &format!(".globl __bss_start, _end; ret; {rest}"));
             let library = t.ld("-shared a.o");
             assert_eq!(
                 library.address("_end") - library.address("__bss_start"),

@@ -35,8 +35,9 @@ impl Build<'_> {
     fn compile(&mut self) -> (Vec<String>, Vec<String>) {
         let (t, plan) = (self.t, &self.plan);
         let library_kind = if plan.library.is_shared() { Kind::Shared } else { plan.kind };
+        let for_gcc_lto = plan.compiler == "gcc" && plan.lto.is_some();
         let mut objects = Vec::new();
-        for (number, source) in program::generate(&mut self.random).iter().enumerate() {
+        for (number, source) in program::generate(&mut self.random, for_gcc_lto).iter().enumerate() {
             let kind = if number < FILES { library_kind } else { plan.kind };
             let flags = plan.compiler_flags(t, kind, &mut self.random);
             // `held cc`, which writes the stub, takes no LTO code.
@@ -85,7 +86,12 @@ impl Build<'_> {
     fn link_partially(&mut self, objects: &mut Vec<String>, stem: &str) {
         for round in 0..self.plan.partial_links {
             self.random.shuffle(objects);
-            let taken = objects.split_off(self.random.usize(..objects.len())).join(" ");
+            let mut taken = objects.split_off(self.random.usize(..objects.len()));
+            if self.plan.compiler == "gcc" && taken.len() > 1 {
+                // In LTO code joined from several files, GCC renames statics in ways that clash later.
+                taken.push("-flinker-output=nolto-rel".to_owned());
+            }
+            let taken = taken.join(" ");
             let output = format!("{stem}{round}.o");
             // Without a seed, GCC gives the sections of its LTO code random names.
             self.link(&format!("-r -nostdlib -no-pie -frandom-seed={output} {taken} -o {output}"));

@@ -68,12 +68,16 @@ struct Generator<'a> {
     sources: Vec<Source>,
     /// The functions so far, but for IFUNCs, on whose addresses linkers disagree.
     comparable: Vec<usize>,
+    /// With any linker, GCC's LTO may use a weak function that machine code overrides, and the lesser of
+    /// a common symbol's alignments. So a program for it has neither.
+    for_gcc_lto: bool,
 }
 
 /// The library's sources, then the application's, then the one with `main`.
-pub fn generate(random: &mut Rng) -> Vec<Source> {
+pub fn generate(random: &mut Rng, for_gcc_lto: bool) -> Vec<Source> {
     let sources = (0..2 * FILES).map(|_| Source { is_cpp: random.bool(), text: String::new() }).collect();
-    let mut generator = Generator { random, declarations: HEADER.to_owned(), sources, comparable: vec![0] };
+    let mut generator =
+        Generator { random, declarations: HEADER.to_owned(), sources, comparable: vec![0], for_gcc_lto };
     generator.sources[0].text += "unsigned trace, constructed;\n";
     generator.weak_definitions();
     for variable in 0..2 * VARIABLES {
@@ -95,7 +99,7 @@ impl Generator<'_> {
         let weak = self.file_in(0);
         self.sources[weak].text += "__attribute__((weak)) unsigned hook(unsigned n) { return n + 100; }\n";
         let strong = self.random.usize(..2 * FILES);
-        if strong != weak {
+        if strong != weak && !self.for_gcc_lto {
             self.sources[strong].text += "unsigned hook(unsigned n) { return n + 200; }\n";
         }
     }
@@ -119,7 +123,9 @@ impl Generator<'_> {
                 // Another C file may claim less room for it.
                 let other = self.file_in(part);
                 if other != file && !self.sources[other].is_cpp {
-                    self.sources[other].text += &format!("__attribute__((common)) unsigned v{number}[4];\n");
+                    let aligned = if self.for_gcc_lto { &aligned } else { "" };
+                    self.sources[other].text +=
+                        &format!("__attribute__((common)) unsigned v{number}[4] {aligned};\n");
                 }
                 ("", format!("__attribute__((common)) unsigned v{number}[{length}] {aligned};"))
             }

@@ -62,10 +62,12 @@ impl Request<'_> {
         report::part("form");
         let output = Elf::parse(read(path)?)?;
         form::check(&output, &self.arguments, scripts);
-        if output.bytes.len() < HUGE {
-            form::tools::check(&output, path, self.scratch);
-        } else {
+        if output.bytes.len() >= HUGE {
             report::limit(Limit::Huge);
+        } else if self.arguments.is_on("no-check-sections", "check-sections") {
+            report::limit(Limit::Overlap);
+        } else {
+            form::tools::check(&output, path, self.scratch);
         }
         Some(output)
     }

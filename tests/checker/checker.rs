@@ -16,6 +16,7 @@
 #[macro_use]
 mod report;
 
+mod archive;
 mod arguments;
 mod bytes;
 mod check;

@@ -11,6 +11,14 @@ const FROM_PEERS: &[(&str, Applies)] = &[
     ("a script's sections that share a page share a segment, with the permissions of both", |difference| {
         difference.aspect == Aspect::Permissions && difference.link.scripts.has("SECTIONS")
     }),
+    (
+        "as in lld, a script without SECTIONS leaves the usual segments, where GNU ld makes one",
+        |difference| {
+            difference.aspect == Aspect::Permissions
+                && difference.is_from_gnu_ld
+                && difference.link.arguments.has("T script")
+        },
+    ),
     ("once every call of __tls_get_addr is relaxed, neither it nor its library is needed", |difference| {
         let is_imported = difference.link.resolution.dynamic_symbols.contains_key("__tls_get_addr");
         let is_about_it =
@@ -85,8 +93,8 @@ const FROM_ELFLINT: &[(&[&str], &str)] = &[
         "an input's notes are copied, whatever they hold",
     ),
     (
-        &["'.debug_gdb_scripts' has wrong flags", "both executable and writable"],
-        "a section has its inputs' flags",
+        &["'.debug_gdb_scripts' has wrong flags", "both executable and writable", "is WRITE|ALLOC|EXECINSTR"],
+        "a section has its inputs' flags, and -N makes code writable",
     ),
     (
         &["duplicate version name", "invalid version index"],

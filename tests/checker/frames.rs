@@ -37,6 +37,12 @@ pub fn initial_location(data: Bytes, address: u64, fde: &Record) -> u64 {
     pointer(data, address, fde.range.start + 8, encoding)
 }
 
+/// Whether an FDE describes no instruction at all.
+pub fn is_empty(data: Bytes, fde: &Record) -> bool {
+    let width = width(fde_encoding(data, fde.cie.expect("not an FDE")));
+    unsigned_at(data, fde.range.start + 8 + width, width) == 0
+}
+
 pub fn width(encoding: u8) -> usize {
     match encoding & 7 {
         2 => 2,

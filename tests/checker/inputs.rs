@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 use object::elf::*;
-use object::read::archive::ArchiveFile;
 
 use crate::arguments::Arguments;
-use crate::bytes::{Bytes, Name, read, text, u32_at};
+use crate::bytes::{Bytes, Name, read, u32_at};
 use crate::elf::{Elf, Section, Symbol};
 use crate::map::Map;
 use crate::rela::{self, Rela};
@@ -178,7 +177,7 @@ impl Files {
         let (open, _) = inner.match_indices('(').find(|&(at, _)| self.path(&inner[..at]).is_file())?;
         let archive = &inner[..open];
         if !self.archives.contains_key(archive) {
-            self.archives.insert(archive, members(&self.path(archive))?);
+            self.archives.insert(archive, crate::archive::members(&self.path(archive))?);
         }
         let namesakes = self.archives.get_mut(archive)?.get_mut(&inner[open + 1..])?;
         if namesakes.len() == 1 {
@@ -195,23 +194,4 @@ fn is_in_map(name: Name, member: Bytes, map: &Map) -> bool {
     let is_global = |symbol: &&Symbol| symbol.is_defined() && symbol.binding == STB_GLOBAL;
     let mut rows = map.inputs.iter().filter(|row| row.label.starts_with(name));
     rows.any(|row| elf.symbols.iter().filter(is_global).any(|symbol| row.lists(symbol.name)))
-}
-
-fn members(path: &Path) -> Option<HashMap<Name, Vec<Bytes>>> {
-    let bytes = read(path)?;
-    let mut found: HashMap<Name, Vec<Bytes>> = HashMap::default();
-    for member in ArchiveFile::parse(bytes).ok()?.members().map_while(Result::ok) {
-        let name = text(member.name());
-        let data = if member.is_thin() { read(&path.parent()?.join(name)) } else { member.data(bytes).ok() };
-        if member.is_thin() && data.is_some_and(|data| data.starts_with(b"!<arch>")) {
-            // A thin archive refers to the members of a plain one through that archive's path.
-            for (inner, namesakes) in members(&path.parent()?.join(name))? {
-                found.insert(format!("{name}({inner})").leak(), namesakes.clone());
-                found.insert(inner, namesakes);
-            }
-        } else {
-            found.entry(name).or_default().extend(data);
-        }
-    }
-    Some(found)
 }

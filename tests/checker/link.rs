@@ -85,7 +85,7 @@ impl Link {
         let Some(row) = self.row(id) else { return Vec::new() };
         let offset = value.wrapping_add(addend);
         if self.section(id).name == ".eh_frame" {
-            // Records move and share CIEs, so start-up code that marks their beginning may get that of them all.
+            // Records share CIEs, so a mark for where they begin may move to the start of them all.
             return vec![row.address.wrapping_add(offset), self.output_section(row).address];
         }
         if !is_mergeable(&self.inputs.objects[id.0], id.1) {

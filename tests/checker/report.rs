@@ -17,6 +17,7 @@ pub enum Limit {
     Stripped,
     FlatBinary,
     Huge,
+    Overlap,
     NoPeer,
 }
 
@@ -36,6 +37,9 @@ impl Limit {
                  sections are compared if they lie at the same addresses"
             }
             Self::Huge => "strip, objcopy and the peers would each write gigabytes",
+            Self::Overlap => {
+                "strip and objcopy cannot rewrite the overlapping sections that --no-check-sections allows"
+            }
             Self::NoPeer => "neither lld nor GNU ld takes these flags, scripts or relocations",
         }
     }

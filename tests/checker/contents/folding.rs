@@ -1,5 +1,5 @@
-//! Folding may not make two addresses equal that a program can compare. That the folded sections themselves are
-//! equal is shown by following each one's bytes and relocations into the copy that stays.
+//! Folding may not make two addresses equal that a program can compare. That the folded sections are equal
+//! is shown by following each one's bytes and relocations into the copy that stays.
 
 use foldhash::{HashMap, HashSet};
 use object::elf::*;

@@ -39,6 +39,10 @@ pub fn check(relocations: &mut Relocations) {
             let Some(cie) = record.cie else { continue };
             let Some((code, location)) = described(link, id, record) else { continue };
             let found = fdes.get(&location).map_or(&[][..], Vec::as_slice);
+            // A function with no instructions needs no FDE, and has the address of the next one.
+            if frames::is_empty(data, record) && !found.iter().any(|fde| is_alike(link, id, record, fde)) {
+                continue;
+            }
             if let Fate::Folded(_) = fate(link, code) {
                 // Its handlers may lie elsewhere, but its frames are now unwound by the other's program.
                 require!(
@@ -46,18 +50,16 @@ pub fn check(relocations: &mut Relocations) {
                     "{} was folded with code that unwinds otherwise",
                     link.label(code)
                 );
-                claimed.extend(
-                    found.iter().filter(|_| found.len() > 1).skip(1).map(|fde| (fde.output, fde.address)),
-                );
+
                 continue;
             }
-            let Some(fde) = found
-                .iter()
-                .find(|fde| fde.length >= record.range.len() && claimed.insert((fde.output, fde.address)))
-            else {
+
+            let free = found.iter().rev().filter(|fde| !claimed.contains(&(fde.output, fde.address)));
+            let Some(fde) = free.max_by_key(|fde| found.len() == 1 || is_alike(link, id, record, fde)) else {
                 complain!("{} has lost its FDE", link.label(code));
                 continue;
             };
+            claimed.insert((fde.output, fde.address));
             // The length may grow by padding, and the pointer to the CIE changes.
             let body = |record: &Record| record.range.start + 8..record.range.end;
             relocations.check(&Piece {

@@ -145,8 +145,9 @@ fn relocations(elf: &Elf) {
             rela.symbol == 0 || rela.symbol < elf.dynamic_symbols.len(),
             "the relocation at {at:#x} has no symbol"
         );
+        // A kernel discards .dynamic, and relocates itself.
         require!(
-            !elf.dynamic.is_empty() || matches!(word, Word::Irelative(_)),
+            elf.kind == ET_DYN || !elf.dynamic.is_empty() || matches!(word, Word::Irelative(_)),
             "nothing would apply the relocation at {at:#x}"
         );
         // A resolver may use whatever the other relocations set.

@@ -1,6 +1,6 @@
 //! `.eh_frame`, and the table of `.eh_frame_hdr` against it.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::elf::Elf;
 use crate::frames;
@@ -11,6 +11,7 @@ pub fn check(elf: &Elf) {
     let cies: HashSet<usize> =
         records.iter().filter(|record| record.cie.is_none()).map(|cie| cie.range.start).collect();
     let mut fdes = Vec::new();
+    let mut empty = HashSet::default();
     for record in &records {
         let at = record.range.start;
         require!(
@@ -18,10 +19,13 @@ pub fn check(elf: &Elf) {
             "a terminator hides the record at .eh_frame+{at:#x}"
         );
         match record.cie {
-            Some(cie) if cies.contains(&cie) => fdes.push((
-                frames::initial_location(frame.data, frame.address, record),
-                frame.address + at as u64,
-            )),
+            Some(cie) if cies.contains(&cie) => {
+                let address = frame.address + at as u64;
+                fdes.push((frames::initial_location(frame.data, frame.address, record), address));
+                if frames::is_empty(frame.data, record) {
+                    empty.insert(address);
+                }
+            }
             Some(_) => complain!("the FDE at .eh_frame+{at:#x} has no CIE"),
             None => {}
         }
@@ -42,8 +46,10 @@ pub fn check(elf: &Elf) {
     for entry in &table {
         require!(known.contains(entry), ".eh_frame_hdr gives {:#x} an FDE that is not for it", entry.0);
     }
-    let listed: HashSet<u64> = table.iter().map(|entry| entry.0).collect();
-    for (location, _) in &fdes {
-        require!(listed.contains(location), ".eh_frame_hdr lacks the FDE for {location:#x}");
+    // Of the entries for one address, an unwinder's search ends at the last.
+    let found: HashMap<u64, u64> = table.into_iter().collect();
+    for (location, _) in fdes.iter().filter(|fde| !empty.contains(&fde.1)) {
+        let is_found = found.get(location).is_some_and(|fde| !empty.contains(fde));
+        require!(is_found, ".eh_frame_hdr does not lead to the FDE for {location:#x}");
     }
 }

@@ -137,7 +137,12 @@ fn apply(site: &mut Site, piece: &Piece) {
         } else {
             aarch64::check(site, number, &target)
         };
-        if let Err(fault) = result {
+        // GCC shares one exception table among functions, so it outlives those that lose their groups.
+        let is_stale =
+            || link.section(piece.id).name == ".gcc_except_table" && cause(link, &target).is_some();
+        if let Err(fault) = result
+            && !is_stale()
+        {
             let offset = piece.range.start as u64 + rela.offset;
             let fault = cause(link, &target).unwrap_or(fault);
             let symbol = describe(link, &target);

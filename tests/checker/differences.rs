@@ -2,6 +2,7 @@
 
 use object::elf::{SHF_EXECINSTR, STT_NOTYPE};
 
+use crate::link::Link;
 use crate::peer::{Aspect, Difference};
 
 type Applies = fn(&Difference) -> bool;
@@ -113,6 +114,16 @@ pub fn reason(difference: &Difference) -> Option<&'static str> {
 
 pub fn flags_for(program: &str) -> impl Iterator<Item = &'static str> {
     DEFAULTS.iter().filter(move |entry| program.ends_with(entry.0)).map(|entry| entry.1)
+}
+
+/// Archives resolve whatever their order, also for a versioned name, for which neither peer looks back.
+pub fn excuses_refusal(link: &Link, from_lld: &str) -> bool {
+    let is_from_member = |name: &str| {
+        let definition = link.resolution.definitions.get(name);
+        name.contains('@') && definition.is_some_and(|&(object, _)| link.inputs.objects[object].is_member())
+    };
+    let mut errors = from_lld.lines().filter(|line| line.contains("error: "));
+    errors.all(|line| line.split_once("undefined symbol: ").is_some_and(|(_, name)| is_from_member(name)))
 }
 
 pub fn excuses_elflint(message: &str) -> bool {

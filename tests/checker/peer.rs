@@ -49,7 +49,7 @@ pub struct Difference<'a> {
     pub aspect: Aspect,
     pub name: &'a str,
     pub ours: Option<&'a str>,
-    /// The first peer's.
+    /// That of the first peer that has it.
     pub theirs: Option<&'a str>,
     /// lld could not make the link.
     pub is_from_gnu_ld: bool,
@@ -73,7 +73,11 @@ pub fn check(link: &Link, scratch: &Path) {
     if peers.is_empty() {
         let is_about_symbols = |messages: &String| REFUSALS.iter().any(|refusal| messages.contains(refusal));
         let is_refused = refusals.len() == 2 && refusals.iter().all(is_about_symbols);
-        require!(!is_refused, "both peers refuse this link:\n{}", refusals.concat());
+        require!(
+            !is_refused || differences::excuses_refusal(link, &refusals[0]),
+            "both peers refuse this link:\n{}",
+            refusals.concat()
+        );
         return report::limit(Limit::NoPeer);
     }
     for complaint in unexplained(link, &ours, &peers) {
@@ -111,7 +115,7 @@ fn unexplained(link: &Link, ours: &Facts, peers: &[(String, Facts)]) -> Vec<Stri
             continue;
         }
         let is_from_gnu_ld = peers.iter().all(|peer| peer.0.ends_with("bfd"));
-        let theirs = peers[0].1.get(key).map(String::as_str);
+        let theirs = peers.iter().find_map(|peer| peer.1.get(key)).map(String::as_str);
         let difference =
             Difference { link, aspect: *aspect, name, ours: own.map(String::as_str), theirs, is_from_gnu_ld };
         if let Some(reason) = differences::reason(&difference) {

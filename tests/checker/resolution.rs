@@ -164,6 +164,10 @@ fn prevails(link: &Link, later: (usize, usize), earlier: (usize, usize)) -> bool
     if rank(later) != rank(earlier) {
         return rank(later) > rank(earlier);
     }
+    let is_default = |id| symbol_of(id).name.contains("@@");
+    if is_default(later) != is_default(earlier) {
+        return is_default(later);
+    }
     // No ABI says when a member counts as read, so among equals the map decides.
     let is_listed = |id| {
         let row = fate_of(id).and_then(Fate::row);

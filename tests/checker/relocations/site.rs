@@ -131,7 +131,13 @@ impl Site<'_, '_> {
     pub fn absolute(&mut self, rela: &Rela, width: usize, extension: Extension, target: &Target) -> Checked {
         let at = rela.offset as usize;
         if !self.is_loaded {
-            let values = self.for_tools(target, rela.addend, self.link.locations(target, rela.addend));
+            // A thread-local variable has no address, and a debugger takes the value for its offset.
+            let values = if target.symbol.kind == STT_TLS {
+                Vec::from_iter(self.link.dtp_offset(target, rela.addend))
+            } else {
+                self.link.locations(target, rela.addend)
+            };
+            let values = self.for_tools(target, rela.addend, values);
             return self.field(at, width, Extension::Either, 0, &values);
         }
         if width == 8 {

@@ -222,3 +222,27 @@ fn text_relocations_need_leave() {
         assert_eq!(t.ld("-shared a.o -z notext").dynamic(DT_FLAGS), [u64::from(DF_TEXTREL)]);
     });
 }
+
+#[test]
+fn a_library_that_names_an_interpreter_can_be_run() {
+    each_target(|t| {
+        let interpreter = t.pick("/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1");
+        let source = r#"#include <unistd.h>
+            const char interpreter[] __attribute__((section(".interp"))) = "INTERPRETER";
+            void entry(void) { write(1, "ran", 3); _exit(0); }"#;
+        t.gcc("lib.c -fPIC", &source.replace("INTERPRETER", interpreter));
+        assert_eq!(t.cc("-shared lib.o -Wl,-e,entry -o lib.so").run(), "ran");
+    });
+}
+
+#[test]
+fn the_copy_of_a_unique_symbol_is_global() {
+    x86_64(|t| {
+        t.gcc("lib.cc -std=c++17 -fPIC", "inline int shared = 7; int get() { return shared; }");
+        t.cxx("-shared lib.o -o lib.so");
+        t.gcc("main.cc -fno-pie", "extern int shared; int get(); int main() { shared = 0; return get(); }");
+        let program = t.cxx("-no-pie main.o lib.so");
+        assert!(!program.readelf("--dyn-syms").contains("UNIQUE"));
+        program.run();
+    });
+}

@@ -32,6 +32,19 @@ const FROM_PEERS: &[(&str, Applies)] = &[
             sizeless.zip(difference.ours).is_some_and(|(theirs, ours)| ours.starts_with(theirs));
         is_only_size && difference.link.scripts.assigned.contains(difference.name)
     }),
+    ("an --as-needed library that only collected code uses is not needed", |difference| {
+        let link = difference.link;
+        let is_unused = |name: &str| {
+            let mut libraries = link.inputs.libraries.iter().zip(&link.resolution.is_needed);
+            libraries.any(|(library, &is_needed)| library.is_called(name) && !is_needed)
+        };
+        // An import that no needed library defines is a complaint of its own.
+        difference.aspect == Aspect::Needed
+            && difference.ours.is_none()
+            && link.arguments.is_on("gc-sections", "no-gc-sections")
+            && link.arguments.has("as-needed")
+            && difference.name.split(" before ").any(is_unused)
+    }),
     ("as in lld, the loader may bind an undefined weak symbol of any dynamic output", |difference| {
         difference.is_from_gnu_ld
             && difference.aspect == Aspect::Import

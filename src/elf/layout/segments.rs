@@ -100,6 +100,13 @@ fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
     let allocated = || layout.written().map(|(_, output)| output).filter(|output| output.is_allocated());
     let [interpreter, others @ ..] =
         TABLE_SEGMENTS.map(|(kind, table)| of_table(program, layout, kind, table));
+    // A library that can also be run, as libc.so.6 can, brings its own interpreter.
+    let interpreter = interpreter.or_else(|| {
+        let (_, output) =
+            layout.written().find(|&(id, _)| program.placement.outputs[id].name == b".interp")?;
+        spanning(PT_INTERP, [output].into_iter())
+            .filter(|segment| output.is_allocated() && segment.file_size > 0)
+    });
     let mut segments: Vec<Segment> = layout
         .header_address
         .map(|_| of_headers(layout))

@@ -59,7 +59,9 @@ fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (
     };
     if let Some((table, _)) = slots.copies.of(symbol.definition) {
         let index = linked.layout.index_of(linked.program, table.section());
-        return (SymbolFields { section: short_index(index), ..fields }, index);
+        // The copy prevails by coming first, and the loader need not record it as unique.
+        let binding = if fields.binding == elf::STB_GNU_UNIQUE { elf::STB_GLOBAL } else { fields.binding };
+        return (SymbolFields { binding, section: short_index(index), ..fields }, index);
     }
     let is_required = linked.selection.needs.of(symbol.definition).contains(Need::REQUIRED);
     let binding = if is_required { elf::STB_GLOBAL } else { elf::STB_WEAK };

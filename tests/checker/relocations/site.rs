@@ -166,8 +166,30 @@ impl Site<'_, '_> {
             let is_list = matches!(self.link.section(self.id).name, ".debug_ranges" | ".debug_loc");
             values.extend(if is_list { [1, u64::MAX - 1, 1] } else { [0, u64::MAX, addend] });
             values.extend(self.link.addresses(target, addend));
+            values.extend(self.in_kept_copy(target, addend));
         }
         values
+    }
+
+    /// As in GNU ld, a reference into a losing group's `.debug_macro` may go to the copy that is kept.
+    fn in_kept_copy(&self, target: &Target, addend: u64) -> Option<u64> {
+        let Definition::Section((object, index), offset) = target.definition else { return None };
+        let objects = &self.link.inputs.objects;
+        let section = self.link.section((object, index));
+        if section.has(SHF_ALLOC) {
+            return None;
+        }
+        let lost = objects[object].groups.iter().find(|group| group.members.contains(&index))?;
+        for (other, file) in objects.iter().enumerate() {
+            for group in file.groups.iter().filter(|group| group.signature == lost.signature) {
+                let namesake =
+                    group.members.iter().find(|&&member| file.sections[member].name == section.name);
+                if let Some(row) = namesake.and_then(|&member| self.link.row((other, member))) {
+                    return Some(row.address.wrapping_add(offset).wrapping_add(addend));
+                }
+            }
+        }
+        None
     }
 
     /// S + A, for a field that is relative to its own place.

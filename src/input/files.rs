@@ -184,7 +184,7 @@ pub fn text<'a>(path: &BStr, bytes: &'a [u8]) -> Result<&'a BStr> {
 }
 
 /// As [`text`], for a format that is defined as UTF-8, such as TOML.
-pub fn utf8<'a>(path: impl AsRef<[u8]>, bytes: &'a [u8]) -> Result<&'a str> {
+pub fn utf8(path: impl AsRef<[u8]>, bytes: &[u8]) -> Result<&str> {
     let path = BStr::new(&path);
     str::from_utf8(text(path, bytes)?)
         .map_err(|error| Error::bad_file(path, format!("not UTF-8 text ({error}); save it as UTF-8")))

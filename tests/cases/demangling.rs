@@ -88,11 +88,12 @@ fn assert_patterns_match(t: &Case, filter: &str) {
     let patterns = exact_patterns(t, filter, &names);
     t.write("v.map", format!("{{ global: {patterns} local: *; }};"));
     t.write("dynamic.list", format!("{{ {patterns} }};"));
+    t.gcc("handle.c", r#"__attribute__((visibility("hidden"))) void *__dso_handle;"#);
     for arguments in [
         "-shared --undefined-version --version-script v.map",
         "-pie -e0 --unresolved-symbols=ignore-all --dynamic-list dynamic.list",
     ] {
-        let exported = exports(t.ld(&format!("a.o {arguments}")));
+        let exported = exports(t.ld(&format!("a.o handle.o {arguments}")));
         let missed = Vec::from_iter(names.difference(&exported));
         assert!(missed.is_empty(), "no pattern from {filter} matches {missed:?} with {arguments}");
     }
@@ -148,7 +149,9 @@ fn matched_by(t: &Case, glob: &str, names: &BTreeSet<String>) -> BTreeSet<String
     }
     t.gcc("names.s", &(source + "nop"));
     t.write("v.map", format!("{{ global: extern \"C++\" {{ {glob}; }}; local: *; }};"));
-    exports(t.ld("-shared names.o --version-script v.map"))
+    // No peer can judge these names, which are damaged on purpose.
+    t.sh("$HELD -shared names.o --version-script v.map");
+    exports(t.open("a.out"))
 }
 
 #[test]

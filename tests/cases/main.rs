@@ -5,6 +5,7 @@ mod common;
 
 mod aarch64;
 mod bytes;
+mod checker;
 mod debug;
 mod demangling;
 mod diff;

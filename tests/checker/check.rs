@@ -132,6 +132,10 @@ fn check_flat_layout(bytes: Bytes, link: &Relink) {
 }
 
 fn compare_flat(bytes: Bytes, again: &Relink, twin: &Relink, whole: &Elf) {
+    // Only one of the two has a header for such code to refer to.
+    if whole.symbols.iter().any(|symbol| symbol.name == "__ehdr_start") {
+        return;
+    }
     let mut loaded = Vec::new();
     for row in &twin.map.outputs {
         let Some(section) = whole.section(row.name).filter(|section| section.has(SHF_ALLOC)) else {

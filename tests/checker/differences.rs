@@ -1,7 +1,8 @@
 //! Each way in which held differs on purpose from its peers and from eu-elflint, with its reason.
 
-use object::elf::{SHF_EXECINSTR, STT_NOTYPE};
+use object::elf::{SHF_EXECINSTR, STT_FUNC, STT_NOTYPE};
 
+use crate::arguments::Argument;
 use crate::link::Link;
 use crate::peer::{Aspect, Difference};
 
@@ -9,9 +10,14 @@ type Applies = fn(&Difference) -> bool;
 
 /// Where the output may differ from both lld's and GNU ld's.
 const FROM_PEERS: &[(&str, Applies)] = &[
-    ("a script's sections that share a page share a segment, with the permissions of both", |difference| {
-        difference.aspect == Aspect::Permissions && difference.link.scripts.has("SECTIONS")
-    }),
+    (
+        "sections that a script or -n puts in one page share a segment, with the permissions of both",
+        |difference| {
+            let link = difference.link;
+            difference.aspect == Aspect::Permissions
+                && (link.scripts.has("SECTIONS") || link.arguments.has("n nmagic"))
+        },
+    ),
     (
         "as in lld, a script without SECTIONS leaves the usual segments, where GNU ld makes one",
         |difference| {
@@ -44,6 +50,51 @@ const FROM_PEERS: &[(&str, Applies)] = &[
             && link.arguments.is_on("gc-sections", "no-gc-sections")
             && link.arguments.has("as-needed")
             && difference.name.split(" before ").any(is_unused)
+    }),
+    ("as GNU ld's manual has it, -z nodynamic-undefined-weak holds beside libraries too", |difference| {
+        difference.aspect == Aspect::Import
+            && difference.ours.is_none()
+            && difference.theirs == Some("binding 2")
+            && difference.link.arguments.has("z:nodynamic-undefined-weak")
+    }),
+    (
+        "the name that --defsym defines is bytes, where GNU ld stops at the first that is not ASCII",
+        |difference| {
+            let is_cut_short = |argument: &Argument| {
+                let definition = argument.value.to_string_lossy();
+                argument.is("defsym") && !definition.is_ascii() && definition.starts_with(difference.name)
+            };
+            difference.is_from_gnu_ld && difference.link.arguments.iter().any(is_cut_short)
+        },
+    ),
+    ("as in lld, a common symbol grows to a library's size for it, also under LTO", |difference| {
+        let link = difference.link;
+        let has_our_size = |&(library, index): &(usize, usize)| {
+            let size = link.inputs.libraries[library].elf.dynamic_symbols[index].size.to_string();
+            difference.ours.is_some_and(|ours| ours == size || ours.ends_with(&format!(" {size} bytes")))
+        };
+        let definitions = link.resolution.shared.get(difference.name);
+        link.inputs.has_lto && definitions.is_some_and(|all| all.iter().any(has_our_size))
+    }),
+    ("releases of LLVM spell a decltype's expression differently, and held has that of 19", |difference| {
+        difference.aspect == Aspect::Export
+            && difference.theirs.is_none()
+            && difference.name.starts_with("_Z")
+            && difference.name.contains("EDT")
+            && difference.link.arguments.has("version-script")
+    }),
+    ("as in GNU ld, a version names its parents", |difference| {
+        let is_from_lld = !difference.is_from_gnu_ld;
+        difference.aspect == Aspect::Version
+            && is_from_lld
+            && difference.ours.is_some()
+            && difference.theirs == Some("")
+    }),
+    ("a plugin's code depends on which of equal common symbols prevails", |difference| {
+        let mut symbols = difference.link.output.symbols.iter();
+        difference.aspect == Aspect::Size
+            && difference.link.inputs.has_lto
+            && symbols.any(|symbol| symbol.name == difference.name && symbol.kind == STT_FUNC)
     }),
     ("as in lld, the loader may bind an undefined weak symbol of any dynamic output", |difference| {
         difference.is_from_gnu_ld
@@ -117,6 +168,22 @@ const FROM_ELFLINT: &[(&[&str], &str)] = &[
     (
         &["section index table in non-object", "can have extended section index"],
         "the gABI allows one in any file",
+    ),
+    (&["DEPAUDIT value must point"], "it takes this offset of a string for an address"),
+    (&["unknown program header entry type 0x6474e554"], "it does not know PT_GNU_SFRAME"),
+    (&["symbol 65522 (): local COMMON"], "it takes the extended index 0xfff2 for SHN_COMMON"),
+    (&["'.rela.sframe': relocation"], "as in GNU ld, -r leaves a lost function a relocation of no type"),
+    (&["unique symbol not of object type"], "GCC makes thread-local variables unique too"),
+    (
+        &[
+            "is SHT_LOOS+2",
+            "unsupported type 1610612738",
+            "unsupported type 1879047936",
+            ": unknown tag",
+            "contains RELAENT entry but not RELA",
+            "not all of DT_RELA,",
+        ],
+        "it does not know Android's packed relocations, and their tags",
     ),
     (&["referenced in chain for bucket"], "a loader has to find an import whose PLT entry is its address"),
 ];

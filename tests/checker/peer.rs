@@ -90,6 +90,10 @@ fn link_with(program: &str, link: &Link, folder: &Path) -> Result<Elf, String> {
     arguments.list = arguments.iter().cloned().collect();
     let output = relink::scratch_output(&arguments, folder);
     let mut words: Vec<OsString> = differences::flags_for(program).map(OsString::from).collect();
+    if program.ends_with("bfd") {
+        // That is its default, for which 2.40 has no flag.
+        arguments = arguments.without("undefined-version");
+    }
     words.extend(arguments.without(REPORTS).without(THREADS).without(NOT_FOR_PEERS).words());
     words.push(relink::flag("--output=", &output));
     let ended = relink::run(program.as_ref(), &words, folder);

@@ -34,7 +34,7 @@ impl Limit {
             }
             Self::FlatBinary => {
                 "a flat binary has no form: the link is checked as ELF if a flag can ask for that, and the \
-                 sections are compared if they lie at the same addresses"
+                 sections are compared if they lie at the same addresses and name no ELF header"
             }
             Self::Huge => "strip, objcopy and the peers would each write gigabytes",
             Self::Overlap => {

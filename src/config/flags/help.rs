@@ -6,7 +6,7 @@ use super::{Flag, KEYWORDS, SECTIONS, Takes};
 /// neither starts with "GNU ld" nor names LLD. Without the `v`, libtool would take held's own number for
 /// that of a GNU ld too old for version scripts, and let a library export all its symbols.
 pub const VERSION: &str =
-    concat!("held v", env!("CARGO_PKG_VERSION"), " (compatible with LLD 19.1 and GNU ld 2.44)\n");
+    concat!("held v", env!("CARGO_PKG_VERSION"), " (follows LLD 19.1 and is compatible with GNU ld 2.44)\n");
 
 const USAGE: &str = "\
 Usage: held [options] file...

@@ -23,7 +23,9 @@ pub fn map(linked: Linked) -> String {
         format!("{:>16} {:>16} {:>8} {:>5} Out     In      Symbol\n", "VMA", "LMA", "Size", "Align");
     for (id, output) in layout.written() {
         let (header, placed) = (&output.header, &program.placement.outputs[id]);
-        if program.config.output.gdb_index && debug::is_replaced_by_index(placed.name) {
+        // The index comes after layout, and changes these.
+        let is_replaced = debug::is_replaced_by_index(placed.name) || placed.name == b".shstrtab";
+        if program.config.output.gdb_index && is_replaced {
             continue;
         }
         let displacement = output.load_address.wrapping_sub(header.address);

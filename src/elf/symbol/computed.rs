@@ -6,7 +6,7 @@ use super::{Sources, Symbol, SymbolId, Symbols, Traits};
 use crate::elf::placement::OutputId;
 use crate::elf::section::{NO_SECTION, is_c_identifier};
 use crate::elf::synth::Table;
-use crate::par::Map;
+use crate::par::{Map, Set};
 use crate::script::ast::{Assignment, Binary, Expr, Name, Query, Unary};
 
 pub struct Computed {
@@ -37,7 +37,7 @@ pub enum Marker {
 }
 
 pub fn define(symbols: &mut Symbols, sources: Sources) {
-    let mut definer = Definer { symbols, sources };
+    let mut definer = Definer { symbols, sources, offered: Set::default() };
     definer.assign_from_scripts();
     if !sources.config.output.relocatable {
         definer.mark_conventional_places();
@@ -48,6 +48,8 @@ pub fn define(symbols: &mut Symbols, sources: Sources) {
 struct Definer<'a> {
     symbols: &'a mut Symbols,
     sources: Sources<'a>,
+    /// What scripts `PROVIDE`. To be named there is not to be referred to.
+    offered: Set<SymbolId>,
 }
 
 impl Definer<'_> {
@@ -71,6 +73,7 @@ impl Definer<'_> {
             .filter(|assignment| !assignment.provide)
             .for_each(|plain| _ = offers.swap_remove(plain.symbol));
 
+        self.offered = offers.keys().filter_map(|name| self.find(name)).collect();
         let is_mentioned = |id: SymbolId| {
             let symbol = &self.symbols[id];
             symbol.is(Traits::IN_OBJECT) || (symbol.is(Traits::IN_LIBRARY) && !symbol.is(Traits::SHARED))
@@ -200,7 +203,7 @@ impl Definer<'_> {
         let is_wanted = |id: &SymbolId| {
             is_bound || !self.symbols[*id].is(Traits::SHARED) || self.symbols[*id].is(Traits::IN_OBJECT)
         };
-        if let Some(id) = self.find_open(name).filter(is_wanted) {
+        if let Some(id) = self.find_open(name).filter(is_wanted).filter(|id| !self.offered.contains(id)) {
             self.convert(id, Some(marker), visibility);
         }
     }

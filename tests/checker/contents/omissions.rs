@@ -6,6 +6,7 @@ use object::elf::*;
 use super::{fate, sections};
 use crate::bytes::Name;
 use crate::elf::{SHT_LLVM_ADDRSIG, Section, Symbol};
+use crate::inputs::Object;
 use crate::link::Link;
 use crate::placement::{Fate, SectionId};
 use crate::rela;
@@ -102,6 +103,8 @@ fn has_reason(link: &Link, id: SectionId, losers: &HashSet<SectionId>) -> bool {
         || section.name == ".eh_frame"
         || (is_debug && link.arguments.has("S strip-debug"))
         || (matches!(section.name, ".debug_gnu_pubnames" | ".debug_gnu_pubtypes") && link.arguments.has("gdb-index"))
+        // GCC's plugin would replace the plain object's code too.
+        || (section.name.starts_with(".gnu.lto_") && link.inputs.objects.iter().any(is_plain_code))
         || follows_absent
         || link.scripts.discards(object.name, section.name)
         || link.arguments.value("orphan-handling") == Some("discard")
@@ -166,4 +169,8 @@ fn groups_survive(link: &Link) {
             }
         }
     }
+}
+
+fn is_plain_code(object: &Object) -> bool {
+    !object.sections.iter().any(|section| section.name.starts_with(".gnu.lto_"))
 }

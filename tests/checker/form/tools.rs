@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::{Child, Stdio};
 
+use foldhash::HashSet;
 use object::elf::*;
 
 use crate::bytes::read;
@@ -48,14 +49,13 @@ fn finish(child: Child) -> (bool, String) {
 /// The copy has to load the same bytes at the same addresses, with the same permissions.
 fn compare(name: &str, elf: &Elf, copy: &Elf) {
     require!(copy.entry == elf.entry, "{name} changes the entry");
+    let copied: HashSet<_> =
+        copy.sections.iter().map(|section| (section.name, section.address, section.data)).collect();
     for section in elf.sections.iter().filter(|section| section.has(SHF_ALLOC) && section.size != 0) {
-        let is_same = |other: &crate::elf::Section| {
-            other.name == section.name && other.address == section.address && other.data == section.data
-        };
         let permissions = |elf: &Elf| elf.load_of(section.address, section.size).map(|load| load.flags);
         let is_loaded = |elf: &Elf| elf.loaded(section.address).starts_with(section.data);
         let is_kept = if elf.kind == ET_REL {
-            copy.sections.iter().any(is_same)
+            copied.contains(&(section.name, section.address, section.data))
         } else {
             section.is_tbss() || !is_loaded(elf) || (is_loaded(copy) && permissions(copy) == permissions(elf))
         };

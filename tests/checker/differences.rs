@@ -81,7 +81,7 @@ const FROM_PEERS: &[(&str, Applies)] = &[
             && difference.theirs.is_none()
             && difference.name.starts_with("_Z")
             && difference.name.contains("EDT")
-            && difference.link.arguments.has("version-script")
+            && difference.link.arguments.has("version-script dynamic-list")
     }),
     ("as in GNU ld, a version names its parents", |difference| {
         let is_from_lld = !difference.is_from_gnu_ld;

@@ -1,27 +1,19 @@
 //! held, a hermetic ELF linker. Its interface is its command line; `docs/architecture.md` is the
 //! map of this crate.
 
+pub mod base;
+pub mod cli;
 mod commands;
-mod config;
-mod diag;
-mod driver;
 mod elf;
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
-mod gc;
-mod graph;
-mod icf;
 mod input;
-mod merge;
-mod order;
+pub mod link;
+mod lto;
 mod output;
-mod par;
+pub mod passes;
 mod provenance;
-mod script;
-mod sys;
-mod text;
-mod trace;
 
-pub use commands::run;
+pub use crate::commands::run;
 #[doc(hidden)]
-pub use sys::Allocator;
+pub use base::sys::Allocator;

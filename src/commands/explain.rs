@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::progress::Progress;
 use super::{replay, show};
-use crate::diag::Result;
-use crate::elf::facts::{self, Chain, Fate, Folding, Handler, Pad, Position, Story};
+use crate::base::diag::Result;
+use crate::elf::inspect::{self, Chain, Fate, Folding, Handler, Pad, Position, Story};
 
 /// Members are extracted depth first, so their chains are long and say little.
 const MOST_EXTRACTIONS: usize = 3;
@@ -41,7 +41,7 @@ pub fn run(Arguments { replay, symbol, limit, json }: &Arguments) -> Result<Exit
     let mut progress = Progress::new(3);
     let (linked, _) = replay.open()?.faithful_link(&mut progress)?;
     progress.step("searching");
-    let (symbols, matches) = facts::stories(linked, symbol, if *limit == 0 { usize::MAX } else { *limit })?;
+    let (symbols, matches) = inspect::stories(linked, symbol, if *limit == 0 { usize::MAX } else { *limit })?;
     drop(progress);
     show::print(&Explanation { pattern: symbol, matches, symbols }, *json)?;
     Ok(super::answer(matches > 0))

@@ -7,9 +7,9 @@ use clap_complete::Shell;
 use roff::{Roff, bold, roman};
 
 use super::Command;
-use crate::config::flags::{self, Flag, KEYWORDS, SECTIONS, Takes};
-use crate::diag::Result;
-use crate::{par, sys};
+use crate::base::diag::Result;
+use crate::base::{par, sys};
+use crate::elf::options::flags::{self, Flag, KEYWORDS, SECTIONS, Takes};
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
     let mut taken = par::Set::default();

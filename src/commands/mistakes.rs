@@ -2,9 +2,10 @@
 
 use object::{archive, elf};
 
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::sys;
+use crate::input;
 use crate::provenance::Manifest;
-use crate::{input, sys};
 
 /// The one of `commands` that `word` is a slip for.
 pub fn intended_command<'a>(word: &str, commands: &[&'a str]) -> Option<&'a str> {

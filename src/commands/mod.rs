@@ -3,7 +3,6 @@
 mod cc;
 mod diff;
 mod explain;
-mod interface;
 mod manual;
 mod mistakes;
 mod profile;
@@ -22,10 +21,12 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::diag::{self, Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::reporter;
+use crate::base::sys;
+use crate::base::text::{self, BString, ByteSlice};
 use crate::input::Files;
-use crate::text::{self, BString, ByteSlice};
-use crate::{driver, sys};
+use crate::link::driver;
 
 /// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
 const TROUBLE: u8 = 2;
@@ -111,7 +112,7 @@ fn subcommand(args: Vec<BString>) -> ExitCode {
 }
 
 fn fail(error: &Error, code: ExitCode) -> ExitCode {
-    diag::report(error);
+    reporter::report(error);
     code
 }
 

@@ -1,6 +1,6 @@
 //! A line on a terminal that says what a long command is doing. Elsewhere it prints nothing.
 
-use crate::sys;
+use crate::base::sys;
 
 const CLEAR_LINE: &str = "\r\x1b[2K";
 

@@ -11,13 +11,14 @@ use serde::Serialize;
 
 use super::progress::Progress;
 use super::{mistakes, show};
-use crate::config::{self, InputOptions, ReportOptions};
-use crate::diag::{Error, Reporter, Result, Style};
+use crate::base::diag::{Error, Result};
+use crate::base::reporter::{Reporter, Style};
+use crate::base::text::{self, BString};
+use crate::base::{par, sys};
+use crate::elf::options::{self, InputOptions, ReportOptions};
 use crate::elf::{self, Destination, Linked};
 use crate::input::{COMMAND_LINE, Files};
 use crate::provenance::{self, InputDigest, Manifest, OutputDigest};
-use crate::text::{self, BString};
-use crate::{par, sys};
 
 /// What every command that replays a link takes.
 #[derive(clap::Args)]
@@ -103,7 +104,7 @@ impl Replay<'_> {
         let mut files = Files::default();
         let arguments: Vec<BString> =
             self.manifest.arguments.iter().map(|word| word.as_str().into()).collect();
-        let mut config = config::parse(&arguments, &mut files)?;
+        let mut config = options::parse(&arguments, &mut files)?;
         self.check_plugin(&config.inputs)
             .map_err(|cause| Error::bad_file(self.arguments.manifest.display(), cause))?;
         config.output.path = Some(text::leak(self.manifest.output.path.clone()));

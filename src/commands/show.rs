@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use crate::diag::Result;
-use crate::sys;
+use crate::base::diag::Result;
+use crate::base::sys;
 
 /// Prints `answer` as one line of JSON, or for people.
 pub fn print(answer: &(impl Serialize + Display), as_json: bool) -> Result<()> {

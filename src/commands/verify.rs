@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::progress::Progress;
 use super::replay::{self, FileState, Replay, State};
 use super::show;
-use crate::diag::Result;
-use crate::par;
+use crate::base::diag::Result;
+use crate::base::par;
 use crate::provenance::OutputDigest;
 
 /// The same on every machine, and more than one even where there is one core.

@@ -3,11 +3,12 @@
 use object::elf;
 
 use super::file::{File, Maker};
-use super::format::{SectionFields, SymbolFields};
-use super::scripts::Scripts;
+use super::model::format::{SectionFields, SymbolFields};
+use super::model::synthetic_section::Table;
+use super::options::Config;
+use super::script::scripts::Scripts;
 use super::symbol::SymbolLists;
-use super::synth::Table;
-use crate::config::{Config, Text};
+use crate::base::text::Text;
 use crate::input::{Input, Origin};
 
 pub const NAME: &str = "<internal>";

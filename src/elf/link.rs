@@ -2,15 +2,18 @@
 
 use tracing::info_span;
 
-use super::graph::{self, Cause, Selection};
-use super::layout::Layout;
+use super::layout::{self, Layout};
+use super::load;
+use super::options::Config;
+use super::program::Program;
+use super::select::{self, Cause, Selection};
 use super::symbol::SymbolLists;
-use super::synth::Tables;
+use super::synthetic::Tables;
 use super::unwind::{Frames, KeptFrames, SFrame};
-use super::{Linked, Program, layout, lto, relax, relocatable, report};
-use crate::config::Config;
-use crate::diag::{Error, Reporter, Result, Style};
-use crate::input::{self, Files};
+use super::{Linked, diagnostics, lto, relax, relocatable};
+use crate::base::diag::{Error, Result};
+use crate::base::reporter::{Reporter, Style};
+use crate::input::Files;
 
 pub struct Failure {
     pub error: Box<Error>,
@@ -36,7 +39,7 @@ pub fn link(
     door: &mut Files,
     reporter: &Reporter,
 ) -> Result<Linked<'static>, Failure> {
-    let inputs = forever(info_span!("load").in_scope(|| input::load(config, door))?);
+    let inputs = forever(info_span!("load").in_scope(|| load::load(config, door))?);
     let mut lists = SymbolLists::read(config, door)?;
     let mut program = Program::resolve(config, &inputs.list, &inputs.commands, &lists);
     if lto::is_wanted(config, &program) {
@@ -46,14 +49,14 @@ pub fn link(
     }
     let program = forever(program?);
     lto::check_none_is_left(program)?;
-    info_span!("check").in_scope(|| report::check_resolution(program, reporter))?;
+    info_span!("check").in_scope(|| diagnostics::check_resolution(program, reporter))?;
     let mut errors = Vec::new();
     let mut selection = select(program, door, reporter, &mut errors)?;
     let (tables, mut layout) = lay_out(program, &mut selection, door, reporter)?;
     errors.append(&mut layout.errors);
     let linked =
         Linked { program, selection: forever(selection), tables: forever(tables), layout: forever(layout) };
-    match Error::any(errors).and_then(|()| report::check_layout(linked, reporter)) {
+    match Error::any(errors).and_then(|()| diagnostics::check_layout(linked, reporter)) {
         Ok(()) => Ok(linked),
         Err(error) => Err(Failure { error: Box::new(error), linked: Some(linked) }),
     }
@@ -91,25 +94,25 @@ fn select(
 ) -> Result<Selection> {
     relax::keep_split_loads(program);
     let frames = info_span!("frames").in_scope(|| Frames::parse(program))?;
-    let (live, mut needs) = info_span!("gc").in_scope(|| graph::mark(program, &frames));
+    let (live, mut needs) = info_span!("gc").in_scope(|| select::mark(program, &frames));
     if program.config.output.relocatable {
         relocatable::excuse_references(&mut needs);
     }
-    report::warn_of_uses(program, &live, &needs, reporter);
-    if let Err(error) = report::check_references(program, &needs, reporter) {
+    diagnostics::warn_of_uses(program, &live, &needs, reporter);
+    if let Err(error) = diagnostics::check_references(program, &needs, reporter) {
         let are_all_undefined = needs.notes.problems.iter().all(|problem| problem.cause == Cause::Undefined);
         if program.config.reports.map.is_none() || !are_all_undefined {
             return Err(error);
         }
         errors.push(error);
     }
-    let merged = info_span!("merge").in_scope(|| graph::merge(program, &live, &needs))?;
+    let merged = info_span!("merge").in_scope(|| select::merge(program, &live, &needs))?;
     let mut folding =
-        info_span!("icf").in_scope(|| graph::fold(program, &frames, &live, &merged, reporter))?;
+        info_span!("icf").in_scope(|| select::fold(program, &frames, &live, &merged, reporter))?;
     if program.config.keeps_relocations() {
         relocatable::trim(program, &mut folding.present);
     }
-    let order = info_span!("order").in_scope(|| graph::order(program, &folding, door, reporter))?;
+    let order = info_span!("order").in_scope(|| select::order(program, &folding, door, reporter))?;
     let kept_frames =
         info_span!("unwind").in_scope(|| KeptFrames::choose(program, &frames, &folding.present));
     let sframe = SFrame::merge(program, &folding.present, reporter)?;

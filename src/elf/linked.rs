@@ -1,13 +1,15 @@
 //! A link in which everything has an address.
 
-use super::format::LE;
-use super::graph::Selection;
 use super::layout::Layout;
+use super::model::format::LE;
+use super::model::synthetic_section::Table;
+use super::program::Program;
+use super::select::Selection;
 use super::symbol::{Symbol, Traits};
-use super::synth::{Table, Tables};
-use super::{Program, unwind};
-use crate::graph::SectionId;
-use crate::text::Text;
+use super::synthetic::Tables;
+use super::unwind;
+use crate::base::text::Text;
+use crate::passes::graph::SectionId;
 
 #[derive(Clone, Copy)]
 pub struct Linked<'a> {
@@ -107,6 +109,6 @@ impl Linked<'_> {
         let Some(entry) = super::internal::entry(self.program.config, &self.program.scripts) else {
             return Some(0);
         };
-        self.address_named(entry).or_else(|| crate::config::flags::number(entry).ok())
+        self.address_named(entry).or_else(|| crate::elf::options::flags::number(entry).ok())
     }
 }

@@ -4,21 +4,22 @@ use tracing::{debug, info_span};
 
 use super::arch::{self, Arch};
 use super::file::{self, FileId, FileList};
-use super::format::{Rela, Sym};
 use super::internal;
+use super::model::format::{Rela, Sym};
+use super::options::{Config, Stack};
 use super::placement::{self, Placement};
 use super::resolve::{self, Resolution, Survey};
 use super::route::{Router, Use};
-use super::scripts::Scripts;
+use super::script::ast::Command;
+use super::script::scripts::Scripts;
 use super::section::{self, Section, Sections};
 use super::symbol::{self, Policy, Sources, SymbolId, SymbolLists, Symbols};
-use crate::config::{Config, Stack};
-use crate::diag::{Error, Result};
-use crate::graph::{Id, SectionId};
+use crate::base::diag::{Error, Result};
+use crate::base::ids::Id;
+use crate::base::par;
+use crate::base::sys::{Bytes, Mappings, Trail};
 use crate::input::Input;
-use crate::par;
-use crate::script::ast::Command;
-use crate::sys::{Bytes, Mappings, Trail};
+use crate::passes::graph::SectionId;
 
 pub struct Program {
     pub config: &'static Config,

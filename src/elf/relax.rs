@@ -1,12 +1,13 @@
 //! Finds the symbols whose loads from the GOT must not be relaxed, which takes a look at all their uses.
 
+use super::Linked;
 use super::arch::Shortcut;
+use super::program::Program;
 use super::route::Route;
 use super::section::Flags;
 use super::symbol::SymbolId;
-use super::{Linked, Program};
-use crate::graph::SectionId;
-use crate::par;
+use crate::base::par;
+use crate::passes::graph::SectionId;
 
 /// How far a relaxed instruction reaches, less the instruction itself.
 const REACH: u64 = (1 << 31) - 16;

@@ -1,13 +1,13 @@
 //! How a relocation reaches its symbol. Scanning and writing both ask here, so they cannot disagree.
 
 use super::arch::{Arch, Origin, Reference, Rule, Rules, Shortcut};
-use super::format::{Rela, Relocation};
+use super::model::format::{Rela, Relocation};
+use super::options::Config;
 use super::section::{Class, Flags, Section, Sections};
 use super::symbol::{Symbol, SymbolId, Symbols, Traits};
-use crate::config::Config;
-use crate::graph::Id;
-use crate::par::SharedBits;
-use crate::sys;
+use crate::base::ids::Id;
+use crate::base::par::SharedBits;
+use crate::base::sys;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {

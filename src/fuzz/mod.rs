@@ -7,12 +7,14 @@ mod tests;
 
 use std::num::NonZeroUsize;
 
-use crate::config::file::ConfigFile;
-use crate::diag::{Reporter, Result, Style};
-use crate::elf::{self, Destination};
+use crate::base::diag::Result;
+use crate::base::par;
+use crate::base::reporter::{Reporter, Style};
+use crate::cli::config_file::ConfigFile;
+use crate::elf::{self, Destination, options};
 use crate::input::{self, Files};
+use crate::passes::order;
 use crate::provenance::Manifest;
-use crate::{config, order, par};
 
 /// Larger outputs are laid out, but not written.
 const LARGEST_OUTPUT: u64 = 16 << 20;
@@ -76,7 +78,7 @@ pub fn version_script(bytes: &[u8]) {
 
 /// A response file, with all the flags in it.
 pub fn response(bytes: &[u8]) {
-    settle(config::parse(&["@input".into()], &mut files(bytes, &[])));
+    settle(options::parse(&["@input".into()], &mut files(bytes, &[])));
 }
 
 /// A call graph, and a list of symbols.
@@ -90,7 +92,7 @@ pub fn order(bytes: &[u8]) {
 /// A `held.toml`.
 pub fn config(bytes: &[u8]) {
     settle(input::utf8("input", bytes).and_then(|text| ConfigFile::parse("input".into(), text)));
-    settle(config::parse(&["--config=input".into()], &mut files(bytes, &[])));
+    settle(options::parse(&["--config=input".into()], &mut files(bytes, &[])));
 }
 
 /// A manifest, which must also survive being written and read again.
@@ -112,7 +114,7 @@ fn link(mode: u8, arguments: &str, input: &[u8], sample: &[u8]) -> bool {
     let words = MODES[usize::from(mode) % MODES.len()].split(' ').chain(arguments.split(' '));
     let mut files = files(input, sample);
     let config =
-        config::parse(&Vec::from_iter(words.map(Into::into)), &mut files).expect("the flags are sound");
+        options::parse(&Vec::from_iter(words.map(Into::into)), &mut files).expect("the flags are sound");
     let reporter = Reporter::new(Style { silence_warnings: true, ..Style::default() });
     let Some(linked) =
         settle(elf::link(Box::leak(Box::new(config)), &mut files, &reporter).map_err(Into::into))

@@ -1,10 +1,10 @@
 //! The one door through which a link reads files.
 
 use super::rules::Rules;
-use crate::diag::{Error, Result};
-use crate::par;
-use crate::sys::{self, Bytes, Stamp};
-use crate::text::{BStr, BString, Text, as_path};
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::sys::{self, Bytes, Stamp};
+use crate::base::text::{BStr, BString, Text, as_path};
 
 /// A file that the link read, and the flag or file that named it.
 pub struct FileRead {
@@ -40,7 +40,7 @@ impl Files {
     }
 
     /// As [`Self::read`], for a worker. The caller records the result, in a fixed order.
-    pub(super) fn open(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead> {
+    pub fn open(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead> {
         self.rules.check(path, BStr::new(&asked_by))?;
         self.open_unchecked(path, asked_by)
     }
@@ -77,7 +77,7 @@ impl Files {
         sys::is_file(as_path(path))
     }
 
-    pub(super) fn record(&mut self, read: FileRead) -> Bytes {
+    pub fn record(&mut self, read: FileRead) -> Bytes {
         let bytes = read.bytes;
         self.reads.push(read);
         bytes
@@ -90,7 +90,7 @@ impl Files {
 
     /// Those of `candidates` that exist, in order. One that the rules forbid is not even looked at
     /// until no other is left: then it is given, so that reading it fails with the reason.
-    pub(super) fn existing<'a>(&self, candidates: &'a [BString]) -> impl Iterator<Item = &'a BStr> {
+    pub fn existing<'a>(&self, candidates: &'a [BString]) -> impl Iterator<Item = &'a BStr> {
         let paths = candidates.iter().map(BStr::new);
         let allowed = paths.clone().filter(|path| self.rules.allows(path));
         let forbidden = paths.filter(|path| !self.rules.allows(path));
@@ -170,7 +170,7 @@ impl Files {
     }
 
     /// Whether `path`, as written, lies under `folder`.
-    pub(super) fn is_under(&self, path: &BStr, folder: &BStr) -> bool {
+    pub fn is_under(&self, path: &BStr, folder: &BStr) -> bool {
         self.rules.absolute(path).starts_with(self.rules.absolute(folder))
     }
 }

@@ -1,28 +1,17 @@
 //! From a configuration to the bytes of its inputs.
 
 mod files;
-mod load;
-mod open;
+mod format;
 mod rules;
-mod thin;
+pub mod thin;
 
 use std::fmt;
 
 pub use files::{COMMAND_LINE, FileRead, Files, text, utf8};
-pub use load::{load, read_script};
-pub use open::Format;
+pub use format::Format;
 
-use crate::config::{InputState, Text};
-use crate::script::ast::Command;
-use crate::sys::Bytes;
-
-/// All that a link is made of, in the order of the command line.
-#[derive(Default)]
-pub struct Inputs {
-    pub list: Vec<Input>,
-    /// What the scripts and `--defsym` say, apart from naming inputs.
-    pub commands: Vec<Command>,
-}
+use crate::base::sys::Bytes;
+use crate::base::text::Text;
 
 /// An object, a member of an archive, a shared library or raw data.
 #[derive(Clone, Copy, Default)]
@@ -45,7 +34,7 @@ pub struct Origin {
 
 impl Origin {
     pub fn file_name(&self) -> Text {
-        crate::text::file_name(self.path)
+        crate::base::text::file_name(self.path)
     }
 }
 
@@ -59,4 +48,18 @@ impl fmt::Display for Origin {
 /// Whether `path` exists, and is no folder.
 pub fn is_file(files: &Files, path: Text) -> bool {
     files.existing(&[path.into()]).next().is_some()
+}
+
+/// The flags that apply to the inputs after them.
+#[derive(Clone, Copy, Default)]
+pub struct InputState {
+    pub as_needed: bool,
+    pub whole_archive: bool,
+    pub static_only: bool,
+    /// Between `--start-lib` and `--end-lib`.
+    pub lazy: bool,
+    pub raw_binary: bool,
+    pub just_symbols: bool,
+    /// GNU ld could not refer back to an archive with a lower number.
+    pub group: u32,
 }

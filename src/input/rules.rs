@@ -7,10 +7,10 @@ use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::diag::{Error, Result};
-use crate::par::Set;
-use crate::sys;
-use crate::text::{self, BStr, ByteSlice, Text, as_path, join};
+use crate::base::diag::{Error, Result};
+use crate::base::par::Set;
+use crate::base::sys;
+use crate::base::text::{self, BStr, ByteSlice, Text, as_path, join};
 
 #[derive(Default)]
 pub struct Rules {

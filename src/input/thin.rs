@@ -2,8 +2,8 @@
 
 use object::archive::{self, Header};
 
-use crate::sys::Bytes;
-use crate::text::ByteSlice;
+use crate::base::sys::Bytes;
+use crate::base::text::ByteSlice;
 
 pub struct ThinMember {
     pub path: Bytes,

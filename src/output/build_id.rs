@@ -5,9 +5,18 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::config::BuildId;
-use crate::diag::{Error, Result};
-use crate::sys;
+use crate::base::diag::{Error, Result};
+use crate::base::sys;
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum BuildId {
+    Xxh3,
+    Md5,
+    Sha1,
+    Sha256,
+    Uuid,
+    Given(Vec<u8>),
+}
 
 pub fn build_id_size(style: &BuildId) -> usize {
     match style {

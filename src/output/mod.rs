@@ -6,12 +6,11 @@
 
 mod build_id;
 
-pub use build_id::build_id_size;
+pub use build_id::{BuildId, build_id_size};
 
-use crate::config::BuildId;
-use crate::diag::Result;
-use crate::par;
-use crate::sys::NewFile;
+use crate::base::diag::Result;
+use crate::base::par;
+use crate::base::sys::NewFile;
 
 /// Small enough to stay in a core's own cache. It bears on the build ID, so it is a constant.
 pub const CHUNK_SIZE: u64 = 256 << 10;

@@ -1,8 +1,8 @@
 //! `--dependency-file`: the link's inputs as a rule that Make and Ninja read.
 
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::input::FileRead;
-use crate::text::{BStr, BString, ByteSlice, join};
 
 pub fn depfile(output: &[u8], reads: &[FileRead]) -> Result<BString> {
     let mut inputs =

@@ -6,10 +6,10 @@ use object::read::elf::{ElfFile64, SectionHeader};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::text::{BStr, BString};
 use crate::input::FileRead;
-use crate::par;
-use crate::text::{BStr, BString};
 
 const FORMAT: u32 = 1;
 

@@ -8,10 +8,10 @@ pub use depfile::depfile;
 pub use manifest::{InputDigest, Manifest, OutputDigest, digest_inputs, sha256};
 pub use repro::repro_tar;
 
-use crate::config::Config;
+use crate::base::par;
+use crate::base::text::BString;
+use crate::elf::options::Config;
 use crate::input::FileRead;
-use crate::par;
-use crate::text::BString;
 
 /// The arguments that bore on the output. gcc names its plugin in every link, by a path that differs
 /// between machines, and only a link that reads the plugin depends on it.

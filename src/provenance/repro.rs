@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 
 use tar::{Builder, EntryType, Header};
 
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::text::{BString, ByteSlice, as_path, join};
 use crate::input::FileRead;
-use crate::text::{BString, ByteSlice, as_path, join};
 
 const TOP: &str = "repro";
 /// Stands for a folder above the start of a path, whose real name the link never saw.
@@ -139,11 +139,14 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         tar::Archive::new(&repro_tar(&[], &reads, None).unwrap()[..]).unpack(&folder).unwrap();
         let work = folder.path().join("repro/work/held-nest/held-nest");
-        let response = crate::sys::read(folder.path().join("repro/response.txt")).unwrap();
+        let response = crate::base::sys::read(folder.path().join("repro/response.txt")).unwrap();
         assert!(response.starts_with(b"--chroot=../../../root/held-nest\n"));
         for path in paths {
             let prefix = if path.starts_with('/') { "../../../root/held-nest" } else { "" };
-            assert_eq!(crate::sys::read(work.join(format!("{prefix}{path}"))).unwrap(), path.as_bytes());
+            assert_eq!(
+                crate::base::sys::read(work.join(format!("{prefix}{path}"))).unwrap(),
+                path.as_bytes()
+            );
         }
     }
 

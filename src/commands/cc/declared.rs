@@ -5,8 +5,8 @@
 //! the host, and one that the linker would find by itself: by `-l`, in a script or in a thin archive.
 
 use super::request::Request;
+use crate::base::text::{BString, ByteSlice, join};
 use crate::input::Files;
-use crate::text::{BString, ByteSlice, join};
 
 const NAME_AN_INPUT: &[&str] = &[
     "call-graph-ordering-file",

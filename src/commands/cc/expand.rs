@@ -1,10 +1,10 @@
 //! From a compiler driver's flags and held.toml to the linker's arguments.
 
 use super::request::{Linkage, Request};
-use crate::config::compiler::{Compiler, Language, OutputKind, Recipe, Runtime, SYSROOT};
-use crate::config::file::ConfigFile;
-use crate::diag::{Error, Result};
-use crate::text::{BStr, BString, ByteSlice, join};
+use crate::base::diag::{Error, Result};
+use crate::base::text::{BStr, BString, ByteSlice, join};
+use crate::cli::compiler::{Compiler, Language, OutputKind, Recipe, Runtime, SYSROOT};
+use crate::cli::config_file::ConfigFile;
 
 /// `path` is where `config` came from.
 pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Result<Vec<BString>> {

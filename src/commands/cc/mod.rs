@@ -9,12 +9,13 @@ mod stub;
 use std::process::ExitCode;
 
 use self::request::Request;
-use crate::config::file::ConfigFile;
-use crate::config::split_response;
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::sys;
+use crate::base::text::{BStr, BString, ByteSlice};
+use crate::cli::config_file::ConfigFile;
+use crate::cli::response::split_response;
 use crate::input::Files;
-use crate::text::{BStr, BString, ByteSlice};
-use crate::{driver, sys};
+use crate::link::driver;
 
 /// These bound both a cycle and a tree of files that each name the next twice.
 const MOST_PARAMETER_FILES: usize = 1000;

@@ -1,9 +1,9 @@
 //! A compiler driver's command line, sorted by what each flag means for a link.
 
 use super::runtimes::Runtimes;
-use crate::config::compiler::{Language, OutputKind};
-use crate::diag::{Error, Result};
-use crate::text::{BStr, BString, ByteSlice, join};
+use crate::base::diag::{Error, Result};
+use crate::base::text::{BStr, BString, ByteSlice, join};
+use crate::cli::compiler::{Language, OutputKind};
 
 /// Flags whose value may be the next argument.
 const WITH_VALUE: &[&str] = &[

@@ -3,12 +3,13 @@
 use std::path;
 use std::process::ExitCode;
 
-use crate::commands::{self, interface};
-use crate::diag::{Error, Result};
-use crate::driver;
+use crate::base::diag::{Error, Result};
+use crate::base::sys::{Bytes, Mode, NewFile};
+use crate::base::text::{BStr, BString, as_path};
+use crate::commands;
+use crate::elf::interface;
 use crate::input::{FileRead, Files};
-use crate::sys::{Bytes, Mode, NewFile};
-use crate::text::{BStr, BString, as_path};
+use crate::link::driver;
 
 /// Links as `arguments` ask, and writes the output's stub to `path`. Neither file gets its name until
 /// both are complete, so a new library never stands beside an old stub.

@@ -5,8 +5,8 @@ use object::elf;
 use super::image::{Image, Section};
 use super::symbols::Symbols;
 use super::{Cause, Findings, contrast, lacking, strings, swapped};
+use crate::base::par;
 use crate::commands::show;
-use crate::par;
 
 const BUILD_ID: &str = ".note.gnu.build-id";
 

@@ -9,9 +9,9 @@ use object::{
     RelocationTarget, SectionFlags, SectionKind, SymbolKind,
 };
 
-use crate::diag::{Error, Result};
-use crate::par;
-use crate::sys::Bytes;
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::sys::Bytes;
 
 /// 32-bit DWARF cannot address more.
 const LARGEST_COMPRESSED_SECTION: u64 = 4 << 30;

@@ -1,8 +1,8 @@
 //! Why two manifests differ: held's version, an argument or an input.
 
 use super::{Cause, Findings, SORT_INPUTS, contrast, lacking, swapped};
+use crate::base::par;
 use crate::commands::show;
-use crate::par;
 use crate::provenance::{InputDigest, Manifest};
 
 pub fn compare(a: &Manifest, b: &Manifest) -> Findings {

@@ -20,9 +20,9 @@ use serde::Serialize;
 use self::image::Image;
 use super::progress::Progress;
 use super::show;
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::{par, sys};
 use crate::provenance::Manifest;
-use crate::{par, sys};
 
 const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables give them in any order";
 

@@ -7,8 +7,8 @@ use object::elf;
 
 use super::image::{Image, Section};
 use super::{Cause, contrast};
-use crate::diag::demangle;
-use crate::par;
+use crate::base::diag::demangle;
+use crate::base::par;
 
 /// Shorter runs of printable bytes are as often part of a number.
 const SHORTEST: usize = 4;

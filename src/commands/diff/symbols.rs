@@ -3,9 +3,9 @@
 use super::image::{Image, Symbol};
 use super::moves::Moves;
 use super::{Cause, SORT_INPUTS, swapped};
+use crate::base::diag::demangle;
+use crate::base::par;
 use crate::commands::show;
-use crate::diag::demangle;
-use crate::par;
 
 /// The symbols of two images, matched up.
 pub struct Symbols<'a> {

@@ -1,8 +1,8 @@
 //! Reads the calls in callgrind's format (Valgrind's manual, "Callgrind Format Specification").
 
 use super::{Calls, Function};
-use crate::diag::{Error, Result};
-use crate::par;
+use crate::base::diag::{Error, Result};
+use crate::base::par;
 
 pub fn is_profile(text: &str) -> bool {
     text.lines().take(100).any(|line| line.starts_with("# callgrind format") || line.starts_with("events:"))

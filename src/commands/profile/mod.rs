@@ -8,9 +8,10 @@ use std::process::ExitCode;
 
 use super::progress::Progress;
 use super::show;
-use crate::diag::{Error, Result};
-use crate::sys::{self, Mode};
-use crate::{input, par};
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::sys::{self, Mode};
+use crate::input;
 
 /// Turn callgrind's or perf's output into a file for --call-graph-ordering-file
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 //! Reads what `perf script` prints: call stacks, lone samples and branch records.
 
 use super::{Calls, Function};
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
 
 pub fn read<'a>(path: &str, text: &'a str, calls: &mut Calls<'a>) -> Result<()> {
     let mut understood = false;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::summary::Report;
-use crate::par;
+use crate::base::par;
 
 #[derive(Serialize)]
 pub struct Growth {

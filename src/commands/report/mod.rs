@@ -12,10 +12,10 @@ use std::process::ExitCode;
 use self::summary::Report;
 use super::progress::Progress;
 use super::{replay, show};
-use crate::diag::Result;
-use crate::elf::facts;
+use crate::base::diag::Result;
+use crate::base::sys::{self, Mode};
+use crate::elf::inspect;
 use crate::input;
-use crate::sys::{self, Mode};
 
 /// Show which targets, files and symbols a binary's bytes come from
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (linked, image) = replay.faithful_link(&mut progress)?;
     progress.step("adding up");
     let mut report =
-        Report::new(&linked.output_path().to_string(), image.len() as u64, facts::sizes(linked, image));
+        Report::new(&linked.output_path().to_string(), image.len() as u64, inspect::sizes(linked, image));
     report.growth = base.map(|base| growth::since(&base, &report));
     progress.step("writing");
     let Some(path) = &arguments.output else {

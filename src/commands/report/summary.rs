@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::growth::Growth;
 use super::target::{self, Kind};
-use crate::diag::{Error, Result, demangle};
-use crate::elf::facts::{Origin, Piece, Sizes};
-use crate::par;
+use crate::base::diag::{Error, Result, demangle};
+use crate::base::par;
+use crate::elf::inspect::{Origin, Piece, Sizes};
 
 const FORMAT: u32 = 1;
 const LINKER: &str = "(the linker)";

@@ -5,8 +5,8 @@ use std::fmt::{self, Formatter};
 
 use super::growth::Change;
 use super::summary::Report;
+use crate::base::par;
 use crate::commands::show;
-use crate::par;
 
 const MOST_ROWS: usize = 20;
 const LONGEST_NAME: usize = 100;

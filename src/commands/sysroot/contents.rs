@@ -11,12 +11,13 @@ use object::archive;
 use object::elf::ELFMAG;
 
 use super::link_line::LinkLine;
-use crate::config::compiler::SYSROOT;
-use crate::diag::{Error, Result};
-use crate::script::ast::{Command, InputFile};
-use crate::sys::{self, Bytes};
-use crate::text::{self, BStr, ByteSlice};
-use crate::{input, script};
+use crate::base::diag::{Error, Result};
+use crate::base::sys::{self, Bytes};
+use crate::base::text::{self, BStr, ByteSlice};
+use crate::cli::compiler::SYSROOT;
+use crate::elf::script;
+use crate::elf::script::ast::{Command, InputFile};
+use crate::input;
 
 pub const LIBRARY_DIR: &str = "lib";
 

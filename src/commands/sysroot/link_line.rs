@@ -1,7 +1,7 @@
 //! The command that a compiler would link with, as `-###` prints it.
 
-use crate::diag::{Error, Result};
-use crate::sys;
+use crate::base::diag::{Error, Result};
+use crate::base::sys;
 
 /// Stands for the user's inputs. It keeps its place on the line and, unlike a file, need not exist.
 const INPUTS: &str = "-lheld-inputs";

@@ -8,9 +8,10 @@ use std::process::ExitCode;
 
 use self::contents::Contents;
 use self::link_line::Probe;
-use crate::config::file::ConfigFile;
-use crate::diag::{Error, Reporter, Result};
-use crate::sys;
+use crate::base::diag::{Error, Result};
+use crate::base::reporter::Reporter;
+use crate::base::sys;
+use crate::cli::config_file::ConfigFile;
 
 /// Parts of the C library and of the compiler's own that programs ask for by name.
 const USUAL_LIBRARIES: &[&str] =

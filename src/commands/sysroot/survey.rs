@@ -3,10 +3,10 @@
 
 use super::contents::{Contents, LIBRARY_DIR};
 use super::link_line::{LinkLine, Probe};
-use crate::config::compiler::OutputKind::{NoPie, Pie, Shared, Static, StaticPie};
-use crate::config::compiler::{Compiler, Language, OutputKind, Recipe, Runtime, SYSROOT};
-use crate::diag::Result;
-use crate::par;
+use crate::base::diag::Result;
+use crate::base::par;
+use crate::cli::compiler::OutputKind::{self, NoPie, Pie, Shared, Static, StaticPie};
+use crate::cli::compiler::{Compiler, Language, Recipe, Runtime, SYSROOT};
 
 /// Spelled as `held cc` looks them up.
 const RUNTIMES: &[&str] = &[

@@ -1,16 +1,16 @@
 //! All that differs between machines. A new one is a folder that implements [`Arch`].
 
 mod aarch64;
-mod rule;
+mod relocation;
 mod x86_64;
 
 use std::ops::Range;
 
-pub use rule::{Fault, Field, Origin, Reference, Rule, Rules};
+pub use relocation::{Fault, Field, Origin, Reference, Rule, Rules};
 
-use super::format::{Rela, Relocation};
-use super::synth::Table;
-use crate::config::{Errata, Machine};
+use super::model::format::{Rela, Relocation};
+use super::model::synthetic_section::Table;
+use super::options::{Errata, Machine};
 
 pub fn of(machine: Machine) -> &'static dyn Arch {
     match machine {

@@ -13,8 +13,8 @@ use object::{LittleEndian as LE, U32, U64};
 use zlib_rs::adler32::{adler32, adler32_combine};
 
 use super::image::{Image, Section};
-pub use crate::config::Compression;
-use crate::par;
+use crate::base::par;
+pub use crate::elf::options::Compression;
 
 const SHARD_SIZE: usize = 1 << 20;
 /// Deflate with a 32 KiB window.

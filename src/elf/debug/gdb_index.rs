@@ -10,8 +10,8 @@ use gimli::{Dwarf, EndianSlice, LittleEndian, Reader, UnitHeader, UnitSectionOff
 use object::{LittleEndian as LE, elf};
 
 use super::image::Image;
-use crate::diag::{Error, Result};
-use crate::par;
+use crate::base::diag::{Error, Result};
+use crate::base::par;
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 

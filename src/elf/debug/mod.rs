@@ -11,9 +11,9 @@ pub use gdb_index::is_replaced_by_index;
 pub use image::Piece;
 pub use source_line::SourceLines;
 
-use crate::diag::{Error, Result};
-use crate::text::BString;
-use image::Image;
+use self::image::Image;
+use crate::base::diag::{Error, Result};
+use crate::base::text::BString;
 
 #[derive(Default)]
 pub struct Options {

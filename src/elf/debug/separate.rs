@@ -4,7 +4,7 @@ use flate2::Crc;
 use object::{LittleEndian as LE, elf};
 
 use super::image::{Image, Piece, Section};
-use crate::par;
+use crate::base::par;
 
 const CHECKSUM_SHARD: usize = 4 << 20;
 
@@ -12,7 +12,7 @@ const CHECKSUM_SHARD: usize = 4 << 20;
 pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Piece<'a>> {
     let debug_file = without_code(image).into_pieces();
 
-    let mut link = crate::text::file_name(path).to_vec();
+    let mut link = crate::base::text::file_name(path).to_vec();
     link.resize((link.len() + 1).next_multiple_of(4), 0);
     link.extend(checksum(&debug_file).to_le_bytes());
     image.remove(|section| {

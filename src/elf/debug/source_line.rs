@@ -7,7 +7,7 @@ use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, elf};
 
 use super::decompress;
-use crate::par::{Map, Set};
+use crate::base::par::{Map, Set};
 use std::ops::Range;
 
 type File<'a> = ElfFile64<'a, object::LittleEndian>;

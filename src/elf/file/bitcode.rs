@@ -4,7 +4,7 @@
 use object::elf;
 
 use super::{File, Maker};
-use crate::elf::format::SymbolFields;
+use crate::elf::model::format::SymbolFields;
 use crate::input::Input;
 
 const STRTAB_BLOCK: u32 = 23;

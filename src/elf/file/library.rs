@@ -5,10 +5,10 @@ use object::endian::U16;
 use object::read::elf::SectionHeader as _;
 
 use super::File;
-use crate::diag::Result;
-use crate::elf::format::{LE, SectionHeader, string_at};
-use crate::sys::Bytes;
-use crate::text::ByteSlice;
+use crate::base::diag::Result;
+use crate::base::sys::Bytes;
+use crate::base::text::ByteSlice;
+use crate::elf::model::format::{LE, SectionHeader, string_at};
 
 #[derive(Clone, Default)]
 pub struct Library {

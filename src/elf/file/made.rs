@@ -3,8 +3,8 @@
 use object::elf;
 
 use super::{File, Home};
-use crate::diag::Result;
-use crate::elf::format::{LE, SectionFields, SectionHeader, Strings, Sym, SymbolFields};
+use crate::base::diag::Result;
+use crate::elf::model::format::{LE, SectionFields, SectionHeader, Strings, Sym, SymbolFields};
 use crate::input::Input;
 
 pub struct Maker {

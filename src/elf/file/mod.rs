@@ -13,14 +13,16 @@ use object::elf;
 use object::endian::U32;
 use object::read::elf::FileHeader as _;
 
-use super::format::{FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at};
-use crate::config::{Config, Machine};
-use crate::diag::{Error, Result};
-use crate::graph::{Column, define_id};
+use super::model::format::{
+    FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at,
+};
+use super::options::{Config, Machine};
+use crate::base::diag::{Error, Result};
+use crate::base::ids::{Column, define_id};
+use crate::base::par::{self, Set};
+use crate::base::sys::Bytes;
+use crate::base::text::ByteSlice;
 use crate::input::{Format, Input};
-use crate::par::{self, Set};
-use crate::sys::Bytes;
-use crate::text::ByteSlice;
 
 define_id! {
     /// An input file. Ids follow the command line, after the linker's own file.

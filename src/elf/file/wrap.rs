@@ -4,7 +4,7 @@ use object::elf;
 use object::endian::U32;
 
 use super::{File, Home, Wrapped};
-use crate::elf::format::{LE, Strings, SymbolFields};
+use crate::elf::model::format::{LE, Strings, SymbolFields};
 
 /// Sends references to `NAME` to `__wrap_NAME`, and those to `__real_NAME` to `NAME`.
 pub fn redirect(file: File, wrapped: &Wrapped) -> File {

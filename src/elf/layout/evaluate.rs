@@ -1,12 +1,12 @@
 //! The values of a script's expressions. What comes later in the script has its value of the pass before.
 
 use super::{OutputSection, regions};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::text::ByteSlice;
 use crate::elf::Linked;
 use crate::elf::placement::Step;
+use crate::elf::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
 use crate::elf::symbol::Traits;
-use crate::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
-use crate::text::ByteSlice;
 
 pub(super) struct Evaluator<'a> {
     pub linked: Linked<'a>,

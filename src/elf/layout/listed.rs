@@ -6,9 +6,9 @@ use super::evaluate::Evaluator;
 use super::loads::{self, Load};
 use super::segments::{loaded, of_headers, spanning};
 use super::{Given, Layout, Segment};
-use crate::diag::Result;
-use crate::script::ast::{self, Constant};
-use crate::text::ByteSlice;
+use crate::base::diag::Result;
+use crate::base::text::ByteSlice;
+use crate::elf::script::ast::{self, Constant};
 
 pub(super) fn segments(
     given: Given,

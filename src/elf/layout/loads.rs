@@ -3,12 +3,12 @@
 use object::elf;
 
 use super::{Layout, OutputSection, Segment};
-use crate::config::Paging;
-use crate::diag::{Error, Result};
-use crate::elf::Program;
-use crate::elf::format::{SectionHeader, align_up};
+use crate::base::diag::{Error, Result};
+use crate::base::ids::Column;
+use crate::elf::model::format::{SectionHeader, align_up};
+use crate::elf::options::Paging;
 use crate::elf::placement::OutputId;
-use crate::graph::Column;
+use crate::elf::program::Program;
 
 const LARGEST_FILE: u64 = 1 << 40;
 

@@ -3,11 +3,11 @@
 use object::elf;
 
 use super::{Layout, OutputSection};
-use crate::elf::Program;
-use crate::elf::format::SHF_X86_64_LARGE;
+use crate::elf::model::format::SHF_X86_64_LARGE;
+use crate::elf::model::synthetic_section::Table;
 use crate::elf::placement::OutputId;
+use crate::elf::program::Program;
 use crate::elf::symbol::Marker;
-use crate::elf::synth::Table;
 
 /// The value of a computed symbol.
 #[derive(Clone, Copy, Default)]

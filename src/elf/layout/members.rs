@@ -5,14 +5,15 @@ use std::cmp::{Ordering, Reverse};
 use object::elf;
 
 use super::{Given, Layout};
-use crate::config::{Icf, Paging};
-use crate::elf::Program;
+use crate::base::ids::{Column, Id};
+use crate::base::par::{self, Map};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::options::{Icf, Paging};
 use crate::elf::placement::{Bin, BinId};
+use crate::elf::program::Program;
+use crate::elf::script::ast::Sort;
 use crate::elf::section::{Class, Flags, init_priority};
-use crate::elf::synth::Table;
-use crate::graph::{Column, Id, SectionId, SectionSet};
-use crate::par::{self, Map};
-use crate::script::ast::Sort;
+use crate::passes::graph::{SectionId, SectionSet};
 
 /// All that assigning addresses needs of a section, so that it need not touch the section's record.
 #[derive(Clone, Copy)]

@@ -5,7 +5,6 @@
 
 mod evaluate;
 mod flow;
-mod islands;
 mod listed;
 mod loads;
 mod markers;
@@ -15,24 +14,28 @@ mod overlaps;
 mod regions;
 mod segments;
 mod sequence;
+mod thunks;
 
 pub use flow::{Filling, Run};
-pub use islands::{Island, Islands};
 pub use members::Member;
 pub use outputs::OutputSection;
 pub use regions::RegionUse;
 pub use segments::Segment;
+pub use thunks::{Island, Islands};
 use tracing::debug;
 
 use self::markers::Placed;
 use self::members::Members;
-use super::format::{FileHeader, ProgramHeader, Strings};
-use super::graph::Selection;
+use super::Linked;
+use super::model::format::{FileHeader, ProgramHeader, Strings};
+use super::model::synthetic_section::Table;
 use super::placement::{BinId, OutputId};
-use super::synth::{self, Table, Tables};
-use super::{Linked, Program};
-use crate::diag::{Error, Result};
-use crate::graph::{Column, SectionId};
+use super::program::Program;
+use super::select::Selection;
+use super::synthetic::{self, Tables};
+use crate::base::diag::{Error, Result};
+use crate::base::ids::Column;
+use crate::passes::graph::SectionId;
 
 const MOST_PASSES: usize = 64;
 
@@ -140,7 +143,7 @@ impl Layout {
         if given.tables.relocations.has_packed() {
             let misaligned =
                 || Error::Unlinkable("a script misaligns pointers, so RELR cannot name them".into());
-            let mut words = synth::pack_relative(given.with(self)).ok_or_else(misaligned)?;
+            let mut words = synthetic::pack_relative(given.with(self)).ok_or_else(misaligned)?;
             has_grown |= words.len() > self.packed_relocations.len();
             // A bitmap with no bits does nothing.
             words.resize(words.len().max(self.packed_relocations.len()), 1);
@@ -148,7 +151,7 @@ impl Layout {
             self.packed_relocations = words;
         }
         if given.tables.relocations.is_for_android && self.table_size(Table::Relocations) > 0 {
-            let mut bytes = synth::pack_for_android(given.with(self));
+            let mut bytes = synthetic::pack_for_android(given.with(self));
             has_grown |= bytes.len() > self.android_relocations.len();
             // The loader stops at the count that the table gives.
             bytes.resize(bytes.len().max(self.android_relocations.len()), 0);

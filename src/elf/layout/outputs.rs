@@ -4,15 +4,16 @@ use object::elf;
 
 use super::members::{Member, Members};
 use super::{Given, Run};
-use crate::config::Paging;
-use crate::elf::Program;
-use crate::elf::format::{LE, SHF_X86_64_LARGE, SectionFields};
+use crate::base::ids::Column;
+use crate::base::text::ByteSlice;
+use crate::elf::model::format::{LE, SHF_X86_64_LARGE, SectionFields};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::options::Paging;
 use crate::elf::placement::{BinId, Item, Output, OutputId};
+use crate::elf::program::Program;
+use crate::elf::script::ast::{Constant, Content, SectionKind};
 use crate::elf::section::{Class, Flags};
-use crate::elf::synth::Table;
-use crate::graph::{Column, SectionId};
-use crate::script::ast::{Constant, Content, SectionKind};
-use crate::text::ByteSlice;
+use crate::passes::graph::SectionId;
 
 /// Only the loader writes to these, so it can protect them afterwards.
 const RELRO_NAMES: [&str; 12] = [

@@ -4,9 +4,9 @@ use object::elf;
 
 use super::Layout;
 use super::loads::unplaceable;
-use crate::diag::{Error, Result};
-use crate::elf::Program;
+use crate::base::diag::{Error, Result};
 use crate::elf::placement::OutputId;
+use crate::elf::program::Program;
 
 pub(super) fn check(program: &Program, layout: &Layout) -> Result<()> {
     if program.config.output.relocatable {

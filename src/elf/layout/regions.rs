@@ -3,9 +3,9 @@
 use object::elf;
 
 use super::OutputSection;
-use crate::elf::Program;
 use crate::elf::placement::OutputId;
-use crate::script::ast::{Name, Region};
+use crate::elf::program::Program;
+use crate::elf::script::ast::{Name, Region};
 
 pub struct RegionUse {
     pub region: &'static Region,

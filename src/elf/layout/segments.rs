@@ -4,11 +4,11 @@ use object::elf::*;
 
 use super::loads::{self, Load};
 use super::{Given, Layout, OutputSection, ThreadBlock, listed};
-use crate::diag::Result;
-use crate::elf::Program;
-use crate::elf::format::{self, align_up};
+use crate::base::diag::Result;
+use crate::elf::model::format::{self, align_up};
+use crate::elf::model::synthetic_section::Table;
 use crate::elf::placement::Step;
-use crate::elf::synth::Table;
+use crate::elf::program::Program;
 
 pub(super) const PT_GNU_SFRAME: u32 = 0x6474_e554;
 const HEADER_SIZE: u64 = size_of::<format::FileHeader>() as u64;

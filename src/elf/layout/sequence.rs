@@ -5,14 +5,14 @@ use std::cmp::Reverse;
 use object::elf;
 
 use super::{Layout, OutputSection};
-use crate::diag::Result;
-use crate::elf::Program;
-use crate::elf::format::SHF_X86_64_LARGE;
+use crate::base::diag::Result;
+use crate::base::par::Map;
+use crate::base::text::ByteSlice;
+use crate::elf::model::format::SHF_X86_64_LARGE;
+use crate::elf::model::synthetic_section::Table;
 use crate::elf::placement::{OutputId, Step};
-use crate::elf::synth::Table;
-use crate::par::Map;
-use crate::script::ast::Insert;
-use crate::text::ByteSlice;
+use crate::elf::program::Program;
+use crate::elf::script::ast::Insert;
 
 /// Sections with the same permissions lie together, zeros last, and large ones out of the others' way.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,8 +5,8 @@
 
 use object::read::elf::{FileHeader as _, SectionHeader as _};
 
-use crate::elf::format::{FileHeader, LE};
-use crate::sys::plugin::{Symbol, SymbolKind};
+use crate::elf::model::format::{FileHeader, LE};
+use crate::lto::{Symbol, SymbolKind};
 
 /// `None` if the object has no intermediate code, or a table that cannot be read.
 pub fn symbols(object: &[u8]) -> Option<Vec<Symbol>> {

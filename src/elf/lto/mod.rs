@@ -6,21 +6,24 @@
 
 mod gcc;
 mod libcalls;
+mod placeholder;
 mod session;
-mod stand_in;
 mod verdict;
 
 use self::session::Session;
 use self::verdict::Judge;
+use super::diagnostics;
+use super::load::Inputs;
+use super::options::{Config, Source};
+use super::program::Program;
 use super::symbol::SymbolLists;
-use super::{Program, report};
-use crate::config::{Config, Source, Text};
-use crate::diag::{Error, Reporter, Result};
-use crate::input::{Files, Input, Inputs, Origin};
-use crate::par;
-use crate::sys::plugin::{Compiled, OutputKind, Plugin, Setup};
-use crate::sys::{self, Bytes};
-use crate::text::{self, BStr, as_path};
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::reporter::Reporter;
+use crate::base::sys::{self, Bytes};
+use crate::base::text::{self, BStr, Text, as_path};
+use crate::input::{Files, Input, Origin};
+use crate::lto::{Compiled, OutputKind, Plugin, Setup};
 
 /// GCC defines it in each object that has nothing but intermediate code.
 const ONLY_INTERMEDIATE: &[u8] = b"__gnu_lto_slim";
@@ -83,7 +86,7 @@ pub fn compile(
     };
     lists.libcalls.clear();
     if !config.symbols.allow_duplicates {
-        report::check_duplicates(&program)?;
+        diagnostics::check_duplicates(&program)?;
     }
     let judge = Judge::new(&program, session.claims().map(|(id, _)| id));
     for (id, claim) in session.claims() {

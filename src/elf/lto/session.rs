@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::{gcc, libcalls, stand_in};
-use crate::config::{Config, Machine};
-use crate::diag::{Error, Result};
-use crate::elf::file::{File, FileId, Home};
+use super::{gcc, libcalls, placeholder};
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::sys::{self, Bytes};
+use crate::base::text::{BString, as_path};
+use crate::elf::arch;
+use crate::elf::file::{File, FileId, Home, machine_of};
+use crate::elf::options::{Config, Machine};
+use crate::elf::program::Program;
 use crate::elf::resolve::OFFLOAD_PREFIX;
 use crate::elf::symbol::Traits;
-use crate::elf::{Program, arch, machine_of};
 use crate::input::{Files, Format, Input};
-use crate::par;
-use crate::sys::plugin::{Claim, Plugin};
-use crate::sys::{self, Bytes};
-use crate::text::{BString, as_path};
+use crate::lto::{Claim, Plugin};
 
 /// What has become of an input.
 enum Code {
@@ -67,14 +68,14 @@ impl<'a> Session<'a> {
         });
         for (place, (input, symbols)) in originals.iter().zip(from_gcc).enumerate() {
             if let Some(symbols) = symbols {
-                session.list[place].bytes = stand_in::make(number, place, &symbols);
+                session.list[place].bytes = placeholder::make(number, place, &symbols);
                 session.codes[place] = Code::Waiting;
             } else if Format::of(input.bytes) == Format::Bitcode
                 && is_code(input)
                 && config.inputs.has_llvm_plugin()
                 && let Some(claim) = session.offer(place)?
             {
-                session.list[place].bytes = stand_in::make(number, place, &claim.symbols);
+                session.list[place].bytes = placeholder::make(number, place, &claim.symbols);
                 session.codes[place] = Code::Claimed(claim);
             }
         }

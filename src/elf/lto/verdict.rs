@@ -1,14 +1,14 @@
 //! Tells, for each symbol of intermediate code, which definition won and who else can see it.
 
 use super::libcalls;
-use crate::elf::Program;
+use crate::base::ids::Column;
+use crate::base::par::{Set, SharedBits};
+use crate::base::text::ByteSlice;
 use crate::elf::file::FileId;
+use crate::elf::program::Program;
 use crate::elf::resolve::split_version;
 use crate::elf::symbol::Traits;
-use crate::graph::Column;
-use crate::par::{Set, SharedBits};
-use crate::sys::plugin::{Symbol, SymbolKind, Verdict};
-use crate::text::ByteSlice;
+use crate::lto::{Symbol, SymbolKind, Verdict};
 
 pub struct Judge<'a> {
     program: &'a Program,

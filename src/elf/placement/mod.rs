@@ -3,18 +3,19 @@
 //! An output section is a list of items, and the item that holds input sections is a bin. A script
 //! makes a bin of each of its descriptions. Each class has one too, for what no script takes.
 
-mod partial;
-mod rules;
+mod matcher;
+mod relocatable;
 
 use super::file::FileList;
-use super::scripts::{Line, Scripts};
+use super::options::{Config, Orphans};
+use super::script::ast::{Assertion, Assignment, Content, Insert, Location, OutputSection, Sort};
+use super::script::scripts::{Line, Scripts};
 use super::section::{Class, Flags, Sections};
-use crate::config::{Config, Orphans};
-use crate::graph::{Column, SectionId, define_id};
-use crate::par::{self, Map};
-use crate::script::Glob;
-use crate::script::ast::{Assertion, Assignment, Content, Insert, Location, OutputSection, Sort};
-use crate::sys::Bytes;
+use crate::base::glob::Glob;
+use crate::base::ids::{Column, define_id};
+use crate::base::par::{self, Map};
+use crate::base::sys::Bytes;
+use crate::passes::graph::SectionId;
 
 define_id! {
     /// An output section, which may yet turn out empty.
@@ -84,7 +85,7 @@ pub struct Bin {
 pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Sections) -> Placement {
     let bins = vec![Bin::default(); Class::PREFIXES.len() + 2].into();
     let mut placement = Placement { bins, ..Placement::default() };
-    let mut rules = rules::Rules::new(config, files, sections);
+    let mut rules = matcher::Rules::new(config, files, sections);
     let mut steps_of = |lines: &[Line]| -> Vec<Step> {
         let step = |line: &Line| match *line {
             Line::Assign(assignment) => Some(Step::Assign(assignment)),
@@ -100,7 +101,7 @@ pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Se
     let unique: Vec<Glob> = config.layout.unique_patterns.iter().map(Glob::new).collect();
     if config.output.relocatable {
         let (rules, unique, has_layout) = (&rules, &unique, scripts.has_layout);
-        return partial::Partial { config, files, sections, rules, unique, has_layout }.place(placement);
+        return relocatable::Partial { config, files, sections, rules, unique, has_layout }.place(placement);
     }
     let is_plain = rules.is_empty() && unique.is_empty() && !scripts.has_layout;
     let bin_of = |id: SectionId| match sections[id].class {

@@ -5,19 +5,19 @@ use object::elf;
 use super::groups::{self, Group};
 use super::relocations::{self, Target};
 use super::symbols::SymbolTable;
-use crate::config::Stack;
-use crate::diag::Result;
-use crate::elf::format::{
+use crate::base::diag::Result;
+use crate::base::ids::{Column, Id};
+use crate::base::par::{self, SharedBits};
+use crate::elf::layout::{OutputSection, Run};
+use crate::elf::model::format::{
     FileHeader, LE, Rela, Relocation, SectionFields, SectionHeader, Strings, Sym, align_up, append,
 };
-use crate::elf::layout::{OutputSection, Run};
+use crate::elf::options::Stack;
 use crate::elf::placement::OutputId;
 use crate::elf::section::Class;
 use crate::elf::write::{Flaw, headers};
-use crate::elf::{Linked, report};
-use crate::graph::{Column, Id};
+use crate::elf::{Linked, diagnostics};
 use crate::output::Part;
-use crate::par::{self, SharedBits};
 
 /// The flags that layout has no use for, but a final link may.
 const INHERITED_FLAGS: u64 = (elf::SHF_MASKOS | elf::SHF_MASKPROC | elf::SHF_OS_NONCONFORMING) as u64;
@@ -98,7 +98,7 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Colu
         counts[id].extend((count > 0).then_some((run, count)));
         flaws.extend(own);
     }
-    report::check_writing(linked, &flaws).map(|()| counts)
+    diagnostics::check_writing(linked, &flaws).map(|()| counts)
 }
 
 /// Headers go in this order: groups, as the gABI demands; the layout's; relocations; tables.

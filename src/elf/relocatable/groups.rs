@@ -3,14 +3,14 @@
 use object::elf;
 use object::endian::U32;
 
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::par;
 use crate::elf::Linked;
 use crate::elf::file::FileId;
-use crate::elf::format::{LE, SectionHeader};
+use crate::elf::model::format::{LE, SectionHeader};
 use crate::elf::placement::OutputId;
 use crate::elf::section::NO_SECTION;
 use crate::elf::symbol::SymbolId;
-use crate::par;
 
 pub struct Group {
     pub flags: u32,

@@ -11,12 +11,12 @@ mod symbols;
 
 pub use appendix::{Appendix, Item};
 
-use super::Program;
-use super::graph::{Cause, Needs};
+use super::model::synthetic_section::Table;
+use super::program::Program;
 use super::route::Refusal;
 use super::section::Flags;
-use super::synth::Table;
-use crate::graph::SectionSet;
+use super::select::{Cause, Needs};
+use crate::passes::graph::SectionSet;
 
 /// Of the faults in references, keeps those that no later link could mend.
 pub fn excuse_references(needs: &mut Needs) {

@@ -2,13 +2,13 @@
 
 use crate::elf::Linked;
 use crate::elf::arch::{Fault, Reference};
-use crate::elf::format::Relocation;
-use crate::elf::graph::{Cause, Problem};
 use crate::elf::layout::{Filling, Member, Run};
+use crate::elf::model::format::Relocation;
 use crate::elf::route::Refusal;
 use crate::elf::section::{Class, Flags};
+use crate::elf::select::{Cause, Problem};
 use crate::elf::symbol::{SymbolId, Traits};
-use crate::graph::SectionId;
+use crate::passes::graph::SectionId;
 
 #[derive(Clone, Copy)]
 pub enum Target {

@@ -4,17 +4,18 @@ use object::elf;
 
 use super::groups::Group;
 use super::relocations::Target;
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::ids::{Column, Id};
+use crate::base::par::{self, Map, SharedBits};
+use crate::base::sys::Bytes;
 use crate::elf::file::Home;
-use crate::elf::format::{SHN_X86_64_LCOMMON, Strings, Sym, SymbolFields, append};
+use crate::elf::model::format::{SHN_X86_64_LCOMMON, Strings, Sym, SymbolFields, append};
 use crate::elf::placement::{OutputId, Step};
+use crate::elf::program::Program;
+use crate::elf::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
 use crate::elf::section::Flags;
 use crate::elf::symbol::{Symbol, SymbolId, Traits};
-use crate::elf::{Linked, Program, synth};
-use crate::graph::{Column, Id};
-use crate::par::{self, Map, SharedBits};
-use crate::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
-use crate::sys::Bytes;
+use crate::elf::{Linked, synthetic};
 
 pub struct SymbolTable {
     pub entries: Vec<u8>,
@@ -81,12 +82,12 @@ impl SymbolTable {
             table.signatures[nth] =
                 table.push(&Entry { name, fields: SymbolFields::default(), section: 1 + nth as u32 });
         }
-        let mut scopes = Map::<_, synth::FileScope>::default();
+        let mut scopes = Map::<_, synthetic::FileScope>::default();
         for (id, entry) in described().filter(is_local) {
             let (file, index) = symbols.spans.locate(*id);
             let was_global = index >= program.files[file].first_global;
             if scopes.entry(file).or_default().must_end_before(entry.fields.kind, was_global) {
-                table.push(&Entry { name: b"", fields: synth::FileScope::nameless_file(), section: 0 });
+                table.push(&Entry { name: b"", fields: synthetic::FileScope::nameless_file(), section: 0 });
             }
             table.indices[*id] = table.push(entry);
         }
@@ -151,7 +152,7 @@ impl Describer<'_> {
         let program = self.linked.program;
         let (symbol, entry) = (&program.symbols[program.symbols[id].definition], program.entry_of(id));
         let name = program.symbols.full_name(&program.files, id);
-        let (mut fields, mut index) = synth::describe(self.linked, symbol, entry);
+        let (mut fields, mut index) = synthetic::describe(self.linked, symbol, entry);
         if fields.kind == elf::STT_SECTION {
             fields.kind = if symbol.is(Traits::THREAD_LOCAL) { elf::STT_TLS } else { elf::STT_NOTYPE };
         }

@@ -6,10 +6,10 @@
 
 use super::names::Mentions;
 use super::{Names, split_version};
+use crate::base::ids::Column;
+use crate::base::par::{Map, Slot};
+use crate::base::sys::Bytes;
 use crate::elf::file::{File, FileId, FileList, Home};
-use crate::graph::Column;
-use crate::par::{Map, Slot};
-use crate::sys::Bytes;
 
 pub struct Loaded {
     /// The linked files, in the order in which they came in. Earlier ones win ties.

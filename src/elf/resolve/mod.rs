@@ -1,20 +1,20 @@
 //! Decides which files are linked, which COMDAT groups are kept, and who defines each name.
 
-mod claims;
+mod comdat;
+mod definitions;
 mod extract;
 mod names;
-mod survey;
 
-pub use claims::{Claim, Claims, Facts, Strength};
+pub use comdat::{OFFLOAD_PREFIX, Survey};
+pub use definitions::{Claim, Claims, Facts, Strength};
 pub use extract::{Extraction, Loaded};
 pub use names::{Names, split_version};
-pub use survey::{OFFLOAD_PREFIX, Survey};
 use tracing::info_span;
 
 use super::file::{FileId, FileList};
-use crate::config::Config;
-use crate::diag::Result;
-use crate::graph::Column;
+use super::options::Config;
+use crate::base::diag::Result;
+use crate::base::ids::Column;
 
 pub struct Resolution {
     pub names: Names,
@@ -37,13 +37,13 @@ pub fn resolve(config: &Config, files: &FileList) -> Result<(Resolution, Column<
     if let Some(member) = members.find(|member| member.headers.len() == 1 && member.is_bitcode()) {
         return Err(member.needs_plugin("LLVM", "clang"));
     }
-    let mut surveys = info_span!("groups").in_scope(|| survey::survey(config, files, &names, &loaded))?;
+    let mut surveys = info_span!("groups").in_scope(|| comdat::survey(config, files, &names, &loaded))?;
     let claims = info_span!("claims").in_scope(|| Claims::stake(files, &names, &loaded, &surveys))?;
     let has_gcc_lto_code = surveys.iter().any(|survey| survey.has_gcc_lto_code);
     let has_offload_code = surveys.iter().any(|survey| survey.has_offload_code);
     let mut mixed_with = None;
     if config.output.relocatable && has_gcc_lto_code {
-        mixed_with = survey::unmix(files, &mut surveys);
+        mixed_with = comdat::unmix(files, &mut surveys);
     }
     Ok((Resolution { names, loaded, claims, has_gcc_lto_code, has_offload_code, mixed_with }, surveys))
 }

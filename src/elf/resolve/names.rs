@@ -5,14 +5,14 @@
 use object::elf;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::config::Config;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::glob::Glob;
+use crate::base::ids::Column;
+use crate::base::par::{Interner, SharedBits, Slot};
+use crate::base::sys::{self, Bytes};
 use crate::elf::file::{File, FileId, FileList};
-use crate::elf::format::LE;
-use crate::graph::Column;
-use crate::par::{Interner, SharedBits, Slot};
-use crate::script::Glob;
-use crate::sys::{self, Bytes};
+use crate::elf::model::format::LE;
+use crate::elf::options::Config;
 
 /// Far enough ahead to hide a cache miss.
 const LOOKAHEAD: usize = 8;

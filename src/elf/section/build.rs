@@ -4,17 +4,18 @@ use object::elf;
 
 use super::class::has_prefix;
 use super::{Class, FileSections, Flags, NO_SECTION, Section, Sections, crel, is_c_identifier};
-use crate::config::Config;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::ids::{Column, Id, Spans};
+use crate::base::par::{self, Map};
+use crate::base::sys::Bytes;
+use crate::base::text::ByteSlice;
 use crate::elf::debug;
 use crate::elf::file::{File, FileId, FileList};
-use crate::elf::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SectionHeader};
+use crate::elf::model::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SectionHeader};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::options::Config;
 use crate::elf::resolve::{Resolution, Survey};
-use crate::elf::synth::Table;
-use crate::graph::{Column, Id, SectionId, Spans};
-use crate::par::{self, Map};
-use crate::sys::Bytes;
-use crate::text::ByteSlice;
+use crate::passes::graph::SectionId;
 
 const LARGEST_SIZE: u64 = 1 << 40;
 const LARGEST_ALIGNMENT: u64 = 1 << 30;

@@ -3,9 +3,9 @@
 use object::elf::{self, Rel64};
 use object::read::elf::CrelIterator;
 
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::elf::file::File;
-use crate::elf::format::{LE, Rela, Relocation, SectionHeader};
+use crate::elf::model::format::{LE, Rela, Relocation, SectionHeader};
 
 /// `REL` keeps its addends in the section, which only the call graph may do, since it has none.
 #[inline]

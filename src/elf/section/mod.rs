@@ -12,10 +12,11 @@ pub use class::{Class, init_priority, is_c_identifier};
 pub use property::Properties;
 
 use super::file::{FileId, FileList};
-use super::format::{LE, Rela, SectionHeader};
-use crate::graph::{Column, SectionId, Spans};
-use crate::par::{Map, Slot};
-use crate::sys::Bytes;
+use super::model::format::{LE, Rela, SectionHeader};
+use crate::base::ids::{Column, Spans};
+use crate::base::par::{Map, Slot};
+use crate::base::sys::Bytes;
+use crate::passes::graph::SectionId;
 
 /// In place of a section that is not linked.
 pub const NO_SECTION: SectionId = SectionId(u32::MAX);

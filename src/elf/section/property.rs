@@ -3,7 +3,7 @@
 use object::elf;
 use object::read::elf::NoteIterator;
 
-use crate::elf::format::{FileHeader, LE};
+use crate::elf::model::format::{FileHeader, LE};
 
 /// Pairs of a property and its bits.
 #[derive(Default)]

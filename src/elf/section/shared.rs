@@ -4,11 +4,12 @@ use object::elf;
 
 use super::build::checked_alignment;
 use super::{Class, Flags, NO_SECTION, Section, Sections};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::ids::{Column, Id};
 use crate::elf::file::{FileId, FileList, Home};
-use crate::elf::format::{LE, SHN_X86_64_LCOMMON};
+use crate::elf::model::format::{LE, SHN_X86_64_LCOMMON};
 use crate::elf::resolve::{Resolution, Strength, Survey};
-use crate::graph::{Column, Id, SectionId};
+use crate::passes::graph::SectionId;
 
 impl Sections {
     pub(super) fn add_commons(&mut self, files: &FileList, resolution: &Resolution) -> Result<()> {

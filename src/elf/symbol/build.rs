@@ -3,17 +3,17 @@
 use object::elf;
 
 use super::{Policy, Symbol, SymbolId, Symbols, Traits, computed, versioned};
-use crate::config::Config;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::ids::{Column, Id, Spans};
+use crate::base::par::{self, Slot};
 use crate::elf::arch::Facts as Machine;
 use crate::elf::file::{File, FileId, FileList, Home};
-use crate::elf::format::LE;
+use crate::elf::model::format::LE;
+use crate::elf::options::Config;
 use crate::elf::placement::Placement;
 use crate::elf::resolve::{Claim, Facts, Resolution, Strength};
-use crate::elf::scripts::Scripts;
+use crate::elf::script::scripts::Scripts;
 use crate::elf::section::{Class, Flags, NO_SECTION, Sections};
-use crate::graph::{Column, Id, Spans};
-use crate::par::{self, Slot};
 
 /// All that symbols are made from.
 #[derive(Clone, Copy)]

@@ -3,11 +3,11 @@
 use object::elf;
 
 use super::{Sources, Symbol, SymbolId, Symbols, Traits};
+use crate::base::par::Map;
+use crate::elf::model::synthetic_section::Table;
 use crate::elf::placement::OutputId;
+use crate::elf::script::ast::{Assignment, Binary, Expr, Name, Query, Unary};
 use crate::elf::section::{NO_SECTION, is_c_identifier};
-use crate::elf::synth::Table;
-use crate::par::{Map, Set};
-use crate::script::ast::{Assignment, Binary, Expr, Name, Query, Unary};
 
 pub struct Computed {
     pub symbol: SymbolId,

@@ -1,11 +1,13 @@
 //! The names that come from outside the objects. LTO resolves several times, and a pipe can be read once.
 
-use crate::config::{Config, Text};
-use crate::diag::Result;
-use crate::input::{self, Files};
-use crate::par::Set;
-use crate::script::version::{VersionNode, parse_dynamic_list, parse_version_script};
-use crate::sys::Bytes;
+use crate::base::diag::Result;
+use crate::base::par::Set;
+use crate::base::sys::Bytes;
+use crate::base::text::Text;
+use crate::elf::load;
+use crate::elf::options::Config;
+use crate::elf::script::version::{VersionNode, parse_dynamic_list, parse_version_script};
+use crate::input::Files;
 
 pub struct SymbolLists {
     pub version_nodes: Vec<VersionNode>,
@@ -21,7 +23,7 @@ impl SymbolLists {
     pub fn read(config: &Config, files: &mut Files) -> Result<Self> {
         let options = &config.symbols;
         let mut read = |paths: &[Text], flag, parse: fn(Text, Text) -> Result<Vec<VersionNode>>| {
-            let each = paths.iter().map(|path| parse(path, input::read_script(config, files, path, flag)?));
+            let each = paths.iter().map(|path| parse(path, load::read_script(config, files, path, flag)?));
             each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
         };
         let version_nodes = read(&options.version_scripts, "--version-script", parse_version_script)?;

@@ -13,12 +13,13 @@ pub use lists::SymbolLists;
 pub use policy::Policy;
 
 use super::file::{FileId, FileList};
-use super::format::Sym;
+use super::model::format::Sym;
 use super::resolve::{Resolution, split_version};
-use crate::graph::{Column, SectionId, Spans, define_id};
-use crate::par::{Map, Set};
-use crate::script::ast::Name;
-use crate::sys::Bytes;
+use super::script::ast::Name;
+use crate::base::ids::{Column, Spans, define_id};
+use crate::base::par::{Map, Set};
+use crate::base::sys::Bytes;
+use crate::passes::graph::SectionId;
 
 define_id! {
     /// An entry of some file's symbol table.

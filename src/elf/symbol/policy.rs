@@ -3,15 +3,15 @@
 use object::elf;
 
 use super::{SymbolLists, Traits};
-use crate::config::{Config, Symbolic, Text};
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::base::par::Set;
+use crate::base::sys::Bytes;
+use crate::base::text::{BStr, Text};
 use crate::elf::file::File;
-use crate::elf::scripts::Scripts;
-use crate::par::Set;
-use crate::script::ast::Name;
-use crate::script::version::{Scope, VersionMatcher, VersionNode};
-use crate::sys::Bytes;
-use crate::text::BStr;
+use crate::elf::options::{Config, Symbolic};
+use crate::elf::script::ast::Name;
+use crate::elf::script::scripts::Scripts;
+use crate::elf::script::version::{Scope, VersionMatcher, VersionNode};
 
 const FIRST_VERSION: u16 = 2;
 

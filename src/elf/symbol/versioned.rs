@@ -4,13 +4,13 @@ use object::elf;
 
 use super::build::shared_traits;
 use super::{Sources, Symbol, SymbolId, Symbols, Traits};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::par::{Map, Slot};
+use crate::base::sys::Bytes;
 use crate::elf::file::{FileId, Home};
 use crate::elf::resolve::split_version;
+use crate::elf::script::version::VersionMatcher;
 use crate::elf::section::NO_SECTION;
-use crate::par::{Map, Slot};
-use crate::script::version::VersionMatcher;
-use crate::sys::Bytes;
 
 const EXTERNAL: Traits = Traits::UNDEFINED.union(Traits::SHARED);
 

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use crate::diag::Result;
-use crate::elf::Program;
+use crate::base::diag::Result;
+use crate::base::ids::{Column, Id};
+use crate::base::par;
+use crate::base::sys::Bytes;
 use crate::elf::arch::Field;
 use crate::elf::file::FileId;
-use crate::elf::format::{LE, Rela, Relocation, read_u32};
+use crate::elf::model::format::{LE, Rela, Relocation, read_u32};
+use crate::elf::program::Program;
 use crate::elf::section::{Flags, Section};
-use crate::graph::{Column, Id, SectionId};
-use crate::par;
-use crate::sys::Bytes;
+use crate::passes::graph::SectionId;
 
 /// Where an FDE names its function, after its length and its CIE.
 const START_FIELD: u64 = 8;

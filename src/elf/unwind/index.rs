@@ -3,10 +3,10 @@
 use gimli::constants::{DW_EH_PE_datarel, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4};
 
 use super::KeptFrames;
+use crate::base::par;
 use crate::elf::Linked;
 use crate::elf::arch::Fault;
-use crate::elf::synth::Table;
-use crate::par;
+use crate::elf::model::synthetic_section::Table;
 
 const VERSION: u8 = 1;
 

@@ -2,14 +2,15 @@
 //! is in the output. So the sections only shrink, and are laid out like any others.
 
 use super::{Frames, Record};
-use crate::elf::Program;
+use crate::base::ids::Column;
+use crate::base::par::Map;
+use crate::base::sys::Bytes;
 use crate::elf::file::FileId;
-use crate::elf::format::{Relocation, read_u32};
+use crate::elf::model::format::{Relocation, read_u32};
 use crate::elf::placement::BinId;
+use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
-use crate::graph::{Column, SectionId, SectionSet};
-use crate::par::Map;
-use crate::sys::Bytes;
+use crate::passes::graph::{SectionId, SectionSet};
 
 const TERMINATOR_SIZE: u64 = 4;
 

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use gimli::{DwEhPe, EndianSlice, LittleEndian, Reader, constants};
 
-use crate::par::Map;
+use crate::base::par::Map;
 
 type Cursor<'a> = EndianSlice<'a, LittleEndian>;
 
@@ -319,7 +319,7 @@ mod tests {
             table(&site, &[0x7f, 0], b"l", &[1, 0]),
             table(&site, &[0x7e, 0], b"i", &[0, 1, 0]),
         ];
-        let distinct: crate::par::Set<Vec<u8>> = tables.iter().map(|bytes| canonical(bytes)).collect();
+        let distinct: crate::base::par::Set<Vec<u8>> = tables.iter().map(|bytes| canonical(bytes)).collect();
         assert_eq!(distinct.len(), tables.len());
     }
 

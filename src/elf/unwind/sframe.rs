@@ -3,15 +3,17 @@
 //! A table is a header, an FDE for each function, and each function's rows (FREs). Merging keeps the
 //! functions that are in the output, copies their rows, and sorts the FDEs by address.
 
-use crate::diag::{Reporter, Result};
+use crate::base::diag::Result;
+use crate::base::par::{self, Map};
+use crate::base::reporter::Reporter;
+use crate::base::sys::Bytes;
+use crate::elf::Linked;
 use crate::elf::arch::Fault;
 use crate::elf::file::FileId;
-use crate::elf::format::{Rela, Relocation, read_u32};
-use crate::elf::synth::Table;
-use crate::elf::{Linked, Program};
-use crate::graph::{SectionId, SectionSet};
-use crate::par::{self, Map};
-use crate::sys::Bytes;
+use crate::elf::model::format::{Rela, Relocation, read_u32};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::program::Program;
+use crate::passes::graph::{SectionId, SectionSet};
 
 const MAGIC: [u8; 2] = [0xe2, 0xde];
 const HEADER_SIZE: usize = 28;

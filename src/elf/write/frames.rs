@@ -3,9 +3,9 @@
 use super::Flaw;
 use super::relocate::{apply, flaw, from_origin};
 use crate::elf::Linked;
-use crate::elf::format::Relocation;
+use crate::elf::model::format::Relocation;
 use crate::elf::route::Use;
-use crate::graph::SectionId;
+use crate::passes::graph::SectionId;
 
 /// Where an FDE says how far back its CIE is.
 const CIE_FIELD: usize = 4;

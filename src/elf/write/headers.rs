@@ -4,9 +4,9 @@ use object::elf;
 use object::endian::{U16, U32, U64};
 
 use crate::elf::Linked;
-use crate::elf::format::{FileHeader, LE, ProgramHeader, SectionFields, SectionHeader, append};
 use crate::elf::layout::OutputSection;
-use crate::elf::synth::Table;
+use crate::elf::model::format::{FileHeader, LE, ProgramHeader, SectionFields, SectionHeader, append};
+use crate::elf::model::synthetic_section::Table;
 
 /// Where `e_ident` says which system's extensions the file uses.
 const OS_ABI: usize = 7;

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::{Flaw, fill, frames, islands, relocate, unallocated};
+use super::{Flaw, fill, frames, relocate, thunks, unallocated};
+use crate::base::sys::{self, Mappings, Trail};
 use crate::elf::Linked;
-use crate::elf::format::{LE, Rela};
 use crate::elf::layout::{Member, Run};
+use crate::elf::model::format::{LE, Rela};
 use crate::elf::section::{Class, Flags, Section};
-use crate::graph::SectionId;
-use crate::sys::{self, Mappings, Trail};
+use crate::passes::graph::SectionId;
 
 /// No relocation changes more bytes than this in a section that is not allocated.
 const WIDEST_FIELD: u64 = 8;
@@ -66,7 +66,7 @@ fn write_one(linked: Linked, id: SectionId, section: &Section, out: &mut Vec<u8>
     }
     if section.is(Flags::ALLOCATED) {
         relocate::section(linked, id, &mut out[start..], flaws);
-        islands::branch_to_patches(linked, id, &mut out[start..]);
+        thunks::branch_to_patches(linked, id, &mut out[start..]);
     } else {
         unallocated::relocate(linked, id, section.relocations, 0, &mut out[start..], flaws);
     }

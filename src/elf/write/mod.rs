@@ -2,10 +2,10 @@
 
 mod frames;
 pub(super) mod headers;
-mod islands;
 mod members;
 mod relocate;
 mod rework;
+mod thunks;
 mod unallocated;
 
 use std::ops::Range;
@@ -13,15 +13,16 @@ use std::ops::Range;
 use tracing::debug;
 
 use super::arch::Fault;
-use super::graph::Problem;
 use super::layout::{Filling, Run};
+use super::model::synthetic_section::Table;
 use super::relocatable::{Appendix, Item};
-use super::synth::{self, Notes, Table};
-use super::{Linked, report};
-use crate::diag::Result;
-use crate::graph::SectionId;
+use super::select::Problem;
+use super::synthetic::{self, Notes};
+use super::{Linked, diagnostics};
+use crate::base::diag::Result;
+use crate::base::sys::{Mappings, Mode, NewFile};
 use crate::output::{self, CHUNK_SIZE, Part};
-use crate::sys::{Mappings, Mode, NewFile};
+use crate::passes::graph::SectionId;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
@@ -59,7 +60,7 @@ pub enum Flaw {
 
 impl Destination {
     fn create(self, path: &[u8], mode: Mode) -> Result<NewFile> {
-        let path = crate::text::as_path(path);
+        let path = crate::base::text::as_path(path);
         if self == Self::Disk { NewFile::create(path, mode) } else { NewFile::in_memory(path) }
     }
 }
@@ -86,7 +87,7 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
     if written.problems.iter().any(|flaw| matches!(flaw, Flaw::Unsorted)) {
         written = attempt(false)?;
     }
-    report::check_writing(linked, &written.problems)?;
+    diagnostics::check_writing(linked, &written.problems)?;
     if let Some(home) = note {
         let note_offset = home.header.offset + (linked.table_address(Table::BuildId) - home.header.address);
         file.write_at(note_offset + Notes::BUILD_ID_OFFSET, &written.build_id)?;
@@ -167,7 +168,7 @@ fn make(linked: Linked, mappings: &Mappings, part: &Part<Source>, out: &mut Vec<
         Source::Slice(id, range) => members::write_slice(linked, mappings, *id, range.clone(), out, flaws),
         Source::Shard(table, entries) => {
             flaws.extend(
-                synth::write(linked, *table, entries.clone(), out)
+                synthetic::write(linked, *table, entries.clone(), out)
                     .err()
                     .map(|fault| Flaw::Own(table.name(), fault)),
             );
@@ -185,7 +186,7 @@ fn make(linked: Linked, mappings: &Mappings, part: &Part<Source>, out: &mut Vec<
             Filling::Island(index) => {
                 let island = &linked.layout.islands.list[*index];
                 flaws.extend(
-                    islands::write(linked, island, out).err().map(|fault| Flaw::Own("a range thunk", fault)),
+                    thunks::write(linked, island, out).err().map(|fault| Flaw::Own("a range thunk", fault)),
                 );
             }
             Filling::Gap | Filling::Table(_) => fill(out, part.size as usize, run.fill),

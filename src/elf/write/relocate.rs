@@ -3,12 +3,12 @@
 use super::Flaw;
 use crate::elf::Linked;
 use crate::elf::arch::{Fault, Origin, Shortcut, Site};
-use crate::elf::format::Relocation;
-use crate::elf::graph::{Cause, Problem, Rebased};
+use crate::elf::model::format::Relocation;
 use crate::elf::route::{Route, SlotKind, Use};
 use crate::elf::section::Flags;
+use crate::elf::select::{Cause, Problem, Rebased};
 use crate::elf::symbol::Traits;
-use crate::graph::SectionId;
+use crate::passes::graph::SectionId;
 
 const PAGE_MASK: u64 = !0xfff;
 

@@ -1,12 +1,12 @@
 //! Runs the steps that change debug info, which work on a finished image.
 
 use super::{Destination, Outputs};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::par;
+use crate::base::sys::{Mode, NewFile};
+use crate::base::text::{Text, join};
 use crate::elf::Linked;
 use crate::elf::debug::{self, Options, Piece};
-use crate::par;
-use crate::sys::{Mode, NewFile};
-use crate::text::{Text, join};
 
 /// `None` if there is nothing to do.
 pub fn options(linked: Linked) -> Option<Options> {

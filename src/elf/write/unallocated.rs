@@ -6,11 +6,11 @@ use super::Flaw;
 use super::relocate::from_origin;
 use crate::elf::Linked;
 use crate::elf::arch::{Reference, Rule};
-use crate::elf::format::{Rela, Relocation};
-use crate::elf::graph::{Cause, Problem};
+use crate::elf::model::format::{Rela, Relocation};
 use crate::elf::route::Refusal;
+use crate::elf::select::{Cause, Problem};
 use crate::elf::symbol::{Symbol, Traits};
-use crate::graph::SectionId;
+use crate::passes::graph::SectionId;
 
 const BATCH: usize = 256;
 

@@ -1,10 +1,10 @@
 //! AArch64, as "ELF for the Arm 64-bit Architecture" has it.
 
-mod detours;
 mod encode;
 mod plt;
-mod rules;
-mod shorten;
+mod relax;
+mod relocations;
+mod thunks;
 
 use std::ops::Range;
 
@@ -13,9 +13,9 @@ use object::elf::*;
 use super::{
     Arch, Detours, DynamicKinds, Facts, Fault, Plt, PltEntry, PltSizes, Protection, Rule, Shortcut, Site,
 };
-use crate::elf::format::{Rela, Relocation, align_up};
-use crate::elf::synth::Table;
-use crate::par::Set;
+use crate::base::par::Set;
+use crate::elf::model::format::{Rela, Relocation, align_up};
+use crate::elf::model::synthetic_section::Table;
 
 pub struct AArch64;
 
@@ -57,7 +57,7 @@ impl Arch for AArch64 {
     }
 
     fn rules(&self) -> &'static [(u32, Rule)] {
-        rules::RULES
+        relocations::RULES
     }
 
     fn is_branch(&self, _: &[u8], relocation: Relocation) -> bool {
@@ -78,7 +78,7 @@ impl Arch for AArch64 {
     }
 
     fn find_split_got_loads(&self, code: &[u8], relocations: &[Rela], sink: &mut dyn FnMut(u32)) {
-        shorten::find_split_got_loads(code, relocations, sink);
+        relax::find_split_got_loads(code, relocations, sink);
     }
 
     /// Only the initial-exec pair is marked as one that shortens, and it is judged over all its uses.
@@ -87,7 +87,7 @@ impl Arch for AArch64 {
     }
 
     fn shorten(&self, shortcut: Shortcut, site: Site) -> Result<(), Fault> {
-        shorten::shorten(shortcut, site)
+        relax::shorten(shortcut, site)
     }
 
     fn polish(
@@ -97,7 +97,7 @@ impl Arch for AArch64 {
         relocations: &[Rela],
         target: &dyn Fn(Relocation) -> Option<u64>,
     ) {
-        shorten::join_pairs(code, address, relocations, target);
+        relax::join_pairs(code, address, relocations, target);
     }
 
     /// The block follows a control block of 16 bytes.

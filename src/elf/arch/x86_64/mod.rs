@@ -1,16 +1,16 @@
 //! x86-64, as its psABI has it.
 
 mod plt;
-mod rules;
-mod shorten;
+mod relax;
+mod relocations;
 
 use std::ops::Range;
 
 use object::elf::*;
 
 use super::{Arch, DynamicKinds, Facts, Fault, Plt, PltEntry, PltSizes, Protection, Rule, Shortcut, Site};
-use crate::elf::format::{LE, Rela, Relocation, align_up, read_u32};
-use crate::elf::synth::Table;
+use crate::elf::model::format::{LE, Rela, Relocation, align_up, read_u32};
+use crate::elf::model::synthetic_section::Table;
 
 pub struct X86_64;
 
@@ -46,7 +46,7 @@ impl Arch for X86_64 {
     }
 
     fn rules(&self) -> &'static [(u32, Rule)] {
-        rules::RULES
+        relocations::RULES
     }
 
     /// An operand that is relative to `%rip` follows a ModRM byte, which is never one of these opcodes.
@@ -68,7 +68,7 @@ impl Arch for X86_64 {
             relocated.binary_search(&(at as u64)).is_err().then_some(displacement)
         };
         memchr::memchr2_iter(0x8d, 0xe8, code).any(|opcode| match code[opcode..] {
-            [0x8d, modrm, ..] if shorten::is_rip_relative(modrm) => operand_at(opcode + 2)
+            [0x8d, modrm, ..] if relax::is_rip_relative(modrm) => operand_at(opcode + 2)
                 .and_then(|displacement| (opcode + 6).checked_add_signed(displacement as isize))
                 .is_some_and(|target| target <= code.len()),
             [0xe8, ..] => operand_at(opcode + 1) == Some(0),
@@ -77,11 +77,11 @@ impl Arch for X86_64 {
     }
 
     fn can_bypass_got(&self, code: &[u8], relocation: Relocation) -> bool {
-        shorten::can_bypass_got(code, relocation)
+        relax::can_bypass_got(code, relocation)
     }
 
     fn shorten(&self, shortcut: Shortcut, site: Site) -> Result<(), Fault> {
-        shorten::shorten(shortcut, site)
+        relax::shorten(shortcut, site)
     }
 
     /// The block ends at the thread pointer.

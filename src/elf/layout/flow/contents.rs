@@ -5,12 +5,12 @@ use std::ops::Range;
 use object::elf;
 
 use super::{Filling, Flow, Run};
-use crate::elf::format::align_up;
+use crate::elf::model::format::align_up;
+use crate::elf::model::synthetic_section::Table;
 use crate::elf::placement::{BinId, Item, OutputId};
+use crate::elf::script::ast::{Content, Fill, Location};
 use crate::elf::section::Flags;
-use crate::elf::synth::Table;
 use crate::output::CHUNK_SIZE;
-use crate::script::ast::{Content, Fill, Location};
 
 impl Flow<'_> {
     pub(super) fn place_contents(&mut self, id: OutputId) {

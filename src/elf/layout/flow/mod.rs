@@ -8,10 +8,10 @@ use std::ops::Range;
 use super::evaluate::Evaluator;
 use super::markers::Placed;
 use super::{Given, Layout, RegionUse};
-use crate::diag::{Error, Result};
+use crate::base::diag::{Error, Result};
+use crate::elf::model::synthetic_section::Table;
 use crate::elf::placement::{BinId, OutputId, Step};
-use crate::elf::synth::Table;
-use crate::script::ast::{Assertion, Assignment, Expr, Location};
+use crate::elf::script::ast::{Assertion, Assignment, Expr, Location};
 
 /// A stretch of an output section that can be written without a look at any other.
 pub struct Run {

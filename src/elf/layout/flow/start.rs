@@ -3,12 +3,12 @@
 use object::elf;
 
 use super::Flow;
-use crate::config::{Paging, Separation};
-use crate::elf::Program;
-use crate::elf::format::align_up;
 use crate::elf::layout::{OutputSection, outputs, regions, sequence};
+use crate::elf::model::format::align_up;
+use crate::elf::options::{Paging, Separation};
 use crate::elf::placement::OutputId;
-use crate::script::ast::{self, Location, Name, SectionKind};
+use crate::elf::program::Program;
+use crate::elf::script::ast::{self, Location, Name, SectionKind};
 
 /// What a section inherits from the allocated one before it.
 #[derive(Clone, Copy)]

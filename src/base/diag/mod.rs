@@ -1,0 +1,7 @@
+//! Errors and warnings. Workers return them as values, so their order never depends on timing.
+
+mod demangle;
+mod error;
+
+pub use demangle::{Dialect, demangle, demangle_as};
+pub use error::{Error, Place, Result};

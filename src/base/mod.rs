@@ -1,0 +1,10 @@
+//! What every other module stands on: the system, parallelism, errors, traces and ids.
+
+pub mod diag;
+pub mod glob;
+pub mod ids;
+pub mod par;
+pub mod reporter;
+pub mod sys;
+pub mod text;
+pub mod trace;

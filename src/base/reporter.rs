@@ -1,0 +1,97 @@
+//! Prints errors and warnings.
+
+use std::cell::Cell;
+use std::fmt::Display;
+
+use super::diag::{Error, Result};
+use super::sys;
+
+/// How the command line wants messages shown.
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    /// `None` means on a terminal only.
+    pub colour: Option<bool>,
+    pub fatal_warnings: bool,
+    pub silence_warnings: bool,
+    /// Zero means no limit.
+    pub error_limit: usize,
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        Self { colour: None, fatal_warnings: false, silence_warnings: false, error_limit: 20 }
+    }
+}
+
+impl Style {
+    fn shown(&self, errors: usize) -> usize {
+        if self.error_limit == 0 { errors } else { errors.min(self.error_limit) }
+    }
+
+    /// Fails if there are `faults`. Only those that will be shown are described, which can be slow.
+    pub fn fail_on<T>(&self, faults: &[T], describe: impl FnMut(&T) -> Error) -> Result<()> {
+        let (shown, omitted) = faults.split_at(self.shown(faults.len()));
+        if shown.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Several(shown.iter().map(describe).collect(), omitted.len()))
+        }
+    }
+}
+
+/// Not `Sync`, so no worker can print: messages come in program order.
+#[derive(Default)]
+pub struct Reporter {
+    style: Style,
+    warned: Cell<bool>,
+}
+
+impl Reporter {
+    pub fn new(style: Style) -> Self {
+        Self { style, warned: Cell::new(false) }
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        if self.style.silence_warnings {
+            return;
+        }
+        let message = message.to_string();
+        tracing::info!(event = "warning", message);
+        self.warned.set(true);
+        self.print("warning", "1;35", &message);
+    }
+
+    /// Fails if `--fatal-warnings` has met a warning.
+    pub fn check(&self) -> Result<()> {
+        if self.style.fatal_warnings && self.warned.get() {
+            return Err(Error::Unlinkable("--fatal-warnings: stopping for the warnings above".into()));
+        }
+        Ok(())
+    }
+
+    pub fn error(&self, error: &Error) {
+        let Error::Several(errors, omitted) = error else {
+            let message = error.to_string();
+            tracing::info!(event = "error", message);
+            return self.print("error", "1;31", &message);
+        };
+        let shown = self.style.shown(errors.len());
+        errors.iter().take(shown).for_each(|error| self.error(error));
+        if let rest @ 1.. = errors.len() - shown + omitted {
+            self.error(&Error::Usage(format!("{rest} more errors; --error-limit=0 shows them all")));
+        }
+    }
+
+    fn print(&self, label: &str, colour: &str, message: &str) {
+        if self.style.colour.unwrap_or_else(sys::stderr_is_terminal) {
+            sys::eprint(&format!("held: \x1b[{colour}m{label}:\x1b[0m {message}\n"));
+        } else {
+            sys::eprint(&format!("held: {label}: {message}\n"));
+        }
+    }
+}
+
+/// Prints an error in the default style.
+pub fn report(error: &Error) {
+    Reporter::default().error(error);
+}

@@ -1,0 +1,35 @@
+//! Standard output and error. A closed pipe is the reader's choice, so it is not an error.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::base::diag::{Error, Result};
+
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.map_err(Error::io("write", "standard output")),
+    }
+}
+
+pub fn eprint(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn stderr_is_terminal() -> bool {
+    io::stderr().is_terminal()
+}
+
+/// Ends the process from where no error can be returned: the allocator, or a signal handler.
+pub(super) fn die(message: &str) -> ! {
+    static REPORTED: AtomicBool = AtomicBool::new(false);
+    // SAFETY: `write` reads only `message`. No call here allocates, and each is allowed in a signal handler.
+    unsafe {
+        while REPORTED.swap(true, Ordering::Relaxed) {
+            libc::pause();
+        }
+        libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+        libc::_exit(1)
+    }
+}

@@ -1,0 +1,23 @@
+//! The operating system: the only I/O and the only `unsafe` in held.
+#![allow(unsafe_code, clippy::disallowed_types, clippy::disallowed_methods)]
+
+mod allocator;
+mod console;
+mod folder;
+mod memory;
+mod process;
+mod read;
+mod release;
+mod truncation;
+mod write;
+
+pub use allocator::Allocator;
+pub use console::{eprint, print, stderr_is_terminal};
+pub use folder::write_folder;
+pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
+pub use process::ask;
+pub use read::{
+    Bytes, Stamp, is_file, is_folder, read, read_stamped, size_of_regular_file, working_directory,
+};
+pub use release::{Mappings, Trail};
+pub use write::{Mode, NewFile, write_whole};

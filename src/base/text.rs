@@ -1,0 +1,50 @@
+//! Paths, arguments and names. The system and the ABIs treat them as bytes, so held decodes none.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+pub use bstr::{BStr, BString, ByteSlice};
+
+/// Bytes that are usually text. A message shows what is not UTF-8 as U+FFFD.
+pub type Text = &'static BStr;
+
+pub fn leak(bytes: impl Into<Vec<u8>>) -> Text {
+    BStr::new(bytes.into().leak())
+}
+
+pub fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+pub fn of_path(path: &Path) -> &BStr {
+    BStr::new(path.as_os_str().as_bytes())
+}
+
+/// What follows the last `/`.
+pub fn file_name(path: &[u8]) -> &BStr {
+    BStr::new(path.rsplit_once_str("/").map_or(path, |(_, name)| name))
+}
+
+/// The lines of a text file. Each ends in LF, CRLF or a lone CR.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.lines().flat_map(|line| line.split_str("\r"))
+}
+
+/// How many lines end in `text`, as [`lines`] has it.
+pub fn count_line_ends(text: &[u8]) -> usize {
+    memchr::memchr2_iter(b'\n', b'\r', text).count() - text.find_iter("\r\n").count()
+}
+
+/// Without white space at either end.
+pub fn trim(text: &[u8]) -> &BStr {
+    BStr::new(text.trim_with(char::is_whitespace))
+}
+
+/// Joins strings and byte strings.
+macro_rules! join {
+    ($($part:expr),+ $(,)?) => {
+        $crate::base::text::BString::from([$(AsRef::<[u8]>::as_ref(&$part)),+].concat())
+    };
+}
+pub(crate) use join;

@@ -1,9 +1,0 @@
-//! Errors and warnings. Workers return them as values, so their order never depends on timing.
-
-mod demangle;
-mod error;
-mod reporter;
-
-pub use demangle::{Dialect, demangle, demangle_as};
-pub use error::{Error, Place, Result};
-pub use reporter::{Reporter, Style, report};

@@ -1,0 +1,90 @@
+//! The rewrites that the ABI allows: one TLS model into a cheaper one, and pairs that form an address.
+
+use object::elf::*;
+
+use super::encode::*;
+use super::relocations::R_AARCH64_PLT32;
+use crate::elf::arch::{Fault, Field, Shortcut, Site};
+use crate::elf::model::format::{Rela, Relocation, read_u32};
+
+pub fn shorten(shortcut: Shortcut, Site { code, relocation, place, value }: Site) -> Result<(), Fault> {
+    let register = destination(read_u32(code, relocation.offset as usize).ok_or(Fault::OutsideSection)?);
+    let (signed, to_slot) = (value as i64, shortcut == Shortcut::ThreadOffsetSlot);
+    // A descriptor's result is in x0, whichever registers led up to the call.
+    let instruction = match relocation.kind {
+        R_AARCH64_PLT32 => value.wrapping_sub(place) as u32,
+        R_AARCH64_TLSDESC_ADR_PAGE21 if to_slot => adrp(ADRP, page_distance(place, value))?,
+        R_AARCH64_TLSDESC_LD64_LO12 if to_slot => low::<3>(LDR, signed)?,
+        R_AARCH64_TLSDESC_ADR_PAGE21 => top_group::<1>(MOVZ_HIGH, in_32_bits(signed))?,
+        R_AARCH64_TLSDESC_LD64_LO12 => group::<0>(MOVK, signed)?,
+        R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 => top_group::<1>(MOVZ_HIGH | register, in_32_bits(signed))?,
+        R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => group::<0>(MOVK | register, signed)?,
+        _ => NOP,
+    };
+    Field::Unsigned32.store(code, relocation.offset, instruction.into())
+}
+
+/// Only an undefined weak symbol has a negative offset, and it is never used.
+fn in_32_bits(offset: i64) -> i64 {
+    offset.max(0)
+}
+
+/// The `adrp` at `index` and its register, if the next instruction completes an address in that register.
+fn pair_at(code: &[u8], relocations: &[Rela], index: usize) -> Option<(Relocation, u32)> {
+    let first = Relocation::from(&relocations[index]);
+    let second = Relocation::from(relocations.get(index + 1)?);
+    let opcode = match (first.kind, second.kind) {
+        (R_AARCH64_ADR_PREL_PG_HI21, R_AARCH64_ADD_ABS_LO12_NC) => ADD,
+        (R_AARCH64_ADR_GOT_PAGE, R_AARCH64_LD64_GOT_LO12_NC) => LDR,
+        _ => return None,
+    };
+    let page = read_u32(code, first.offset as usize)?;
+    let low = read_u32(code, second.offset as usize)?;
+    let register = destination(page);
+    let is_pair = (first.symbol, first.addend, first.offset + 4)
+        == (second.symbol, second.addend, second.offset)
+        && is_adrp(page)
+        && (low & 0xffc0_0000, base(low), destination(low)) == (opcode, register, register);
+    is_pair.then_some((first, register))
+}
+
+/// A branch from a lone `adrp` may land in the middle of a pair for the same symbol, even in another
+/// section. And `movz; movk` can stand for an initial-exec load only if both write one register.
+pub fn find_split_got_loads(code: &[u8], relocations: &[Rela], sink: &mut dyn FnMut(u32)) {
+    for (index, relocation) in relocations.iter().map(Relocation::from).enumerate() {
+        let is_split = match relocation.kind {
+            R_AARCH64_ADR_GOT_PAGE => pair_at(code, relocations, index).is_none(),
+            R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => {
+                read_u32(code, relocation.offset as usize).is_some_and(|load| base(load) != destination(load))
+            }
+            _ => false,
+        };
+        if is_split {
+            sink(relocation.symbol);
+        }
+    }
+}
+
+/// Turns `adrp; add` and `adrp; ldr` from the GOT into `nop; adr` where that reaches, and the
+/// other loads into `adrp; add`.
+pub fn join_pairs(
+    code: &mut [u8],
+    address: u64,
+    relocations: &[Rela],
+    target: &dyn Fn(Relocation) -> Option<u64>,
+) {
+    for index in 0..relocations.len() {
+        let Some((first, register)) = pair_at(code, relocations, index) else { continue };
+        let Some(target) = target(first) else { continue };
+        let place = address.wrapping_add(first.offset);
+        let near =
+            adr(ADR | register, target.wrapping_sub(place).wrapping_sub(4) as i64).map(|adr| [NOP, adr]);
+        let far = || {
+            let page = adrp(ADRP | register, page_distance(place, target)).ok()?;
+            Some([page, low::<0>(ADD | register << 5 | register, target as i64).ok()?])
+        };
+        if let Some(pair) = near.ok().or_else(far) {
+            code[first.offset as usize..][..8].copy_from_slice(pair.map(u32::to_le_bytes).as_flattened());
+        }
+    }
+}

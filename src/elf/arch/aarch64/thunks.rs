@@ -1,0 +1,103 @@
+//! Range thunks, and the errata of the Cortex-A53.
+//!
+//! 835769 needs a 64-bit multiply-accumulate right after a load or store. 843419 needs an `adrp` in
+//! one of the last two words of a page, then a load or store, then at most one more instruction that is
+//! no branch, and then a load or store with an unsigned offset from the `adrp`'s register. Moving the
+//! last instruction of either is harmless, so doubtful cases count.
+
+use object::elf::{R_AARCH64_CALL26, R_AARCH64_JUMP26};
+
+use super::AArch64;
+use super::encode::*;
+use crate::elf::arch::{Detours, Fault};
+use crate::elf::model::format::read_u32;
+use crate::elf::options::Errata;
+
+const B: u32 = 0x1400_0000;
+/// `bti c`, `bti j`, `bti jc`, `paciasp` and `pacibsp`: `br x16` may land on any of them.
+const LANDINGS: [u32; 5] = [BTI_C, 0xd503_249f, 0xd503_24df, 0xd503_233f, 0xd503_237f];
+
+impl Detours for AArch64 {
+    fn reach(&self) -> u64 {
+        128 << 20
+    }
+
+    fn may_detour(&self, kind: u32) -> bool {
+        matches!(kind, R_AARCH64_CALL26 | R_AARCH64_JUMP26)
+    }
+
+    fn thunk_size(&self) -> u64 {
+        12
+    }
+
+    fn write_thunk(&self, out: &mut Vec<u8>, address: u64, target: u64) -> Result<(), Fault> {
+        let page = adrp(ADRP | 16, page_distance(address, target))?;
+        let code = [page, low::<0>(ADD | 16 << 5 | 16, target as i64)?, BR | 16 << 5];
+        out.extend(code.into_iter().flat_map(u32::to_le_bytes));
+        Ok(())
+    }
+
+    fn is_landing(&self, code: &[u8]) -> bool {
+        read_u32(code, 0).is_some_and(|first| LANDINGS.contains(&first))
+    }
+
+    fn landing(&self) -> u32 {
+        BTI_C
+    }
+
+    fn branch(&self, from: u64, to: u64) -> Result<u32, Fault> {
+        words::<26, 0>(B, to.wrapping_sub(from) as i64)
+    }
+
+    fn find_errata(&self, code: &[u8], address: u64, errata: Errata) -> Vec<u64> {
+        let mut offsets = Vec::new();
+        if errata.fix_843419 {
+            for in_page in [0xff8_u64, 0xffc] {
+                let first = (in_page.wrapping_sub(address) & 0xfff) as usize;
+                offsets.extend((first..code.len()).step_by(0x1000).filter_map(|at| erratum_843419(code, at)));
+            }
+        }
+        if errata.fix_835769 {
+            offsets.extend((0..code.len()).step_by(4).filter_map(|at| erratum_835769(code, at)));
+        }
+        offsets
+    }
+
+    fn is_errant(&self, instruction: u32) -> bool {
+        has_unsigned_offset(instruction) || is_multiply_accumulate(instruction)
+    }
+}
+
+/// The offset of the instruction to move, if the erratum's sequence starts at `start`.
+fn erratum_843419(code: &[u8], start: usize) -> Option<u64> {
+    let word = |nth: usize| read_u32(code, start + 4 * nth);
+    let register = destination(word(0).filter(|&first| is_adrp(first))?);
+    word(1).filter(|&second| is_load_or_store(second))?;
+    let is_last = |nth| word(nth).is_some_and(|last| has_unsigned_offset(last) && base(last) == register);
+    let last = if is_last(2) { Some(2) } else { (!is_branch(word(2)?) && is_last(3)).then_some(3) };
+    Some((start + 4 * last?) as u64)
+}
+
+fn erratum_835769(code: &[u8], start: usize) -> Option<u64> {
+    let is_sequence =
+        is_multiply_accumulate(read_u32(code, start + 4)?) && is_load_or_store(read_u32(code, start)?);
+    is_sequence.then_some(start as u64 + 4)
+}
+
+/// `madd`, `msub` and their long forms, in 64 bits. With the zero register to add to, they only multiply.
+fn is_multiply_accumulate(instruction: u32) -> bool {
+    instruction >> 24 == 0x9b && matches!(instruction >> 21 & 7, 0 | 1 | 5) && instruction >> 10 & 31 != 31
+}
+
+fn has_unsigned_offset(instruction: u32) -> bool {
+    instruction & 0x3b00_0000 == 0x3900_0000
+}
+
+fn is_load_or_store(instruction: u32) -> bool {
+    instruction & 0x0a00_0000 == 0x0800_0000
+}
+
+/// The class of branches also holds system instructions, such as `nop`.
+fn is_branch(instruction: u32) -> bool {
+    instruction & 0x1c00_0000 == 0x1400_0000 && instruction & 0xff00_0000 != 0xd500_0000
+}

@@ -1,0 +1,53 @@
+//! Says what has made the output too large for a relocation, and what to do about it.
+
+use std::cmp::Reverse;
+
+use super::references::symbol_of;
+use crate::base::par::Map;
+use crate::elf::Linked;
+use crate::elf::placement::OutputId;
+use crate::elf::section::Flags;
+use crate::elf::select::Problem;
+
+const CONTRIBUTORS_SHOWN: usize = 5;
+
+pub fn advice(linked: Linked, problem: &Problem) -> String {
+    let program = linked.program;
+    let target = symbol_of(program, problem).and_then(|id| program.symbols[id].section());
+    match target {
+        Some(target) if !program.sections[target].is(Flags::ALLOCATED) => {
+            let cure =
+                "32-bit DWARF ends at 4 GiB: compile with -gsplit-dwarf, -fdebug-types-section or -gdwarf64";
+            format!("{}\n{cure}", contributors(linked, Some(program.placement.output_of(target))))
+        }
+        _ => {
+            let cure = "compile with -mcmodel=medium or -mcmodel=large, link with --gc-sections, or split off a shared library";
+            format!("{}\n{cure}", contributors(linked, None))
+        }
+    }
+}
+
+/// The files that give the most to one output section, or else to all that is loaded.
+pub fn contributors(linked: Linked, output: Option<OutputId>) -> String {
+    let Linked { program, layout, .. } = linked;
+    let counts = |id: OutputId| output.map_or(layout.outputs[id].is_allocated(), |output| output == id);
+    let mut sizes = Map::default();
+    for (bin, members) in
+        program.placement.bins.iter().zip(layout.members.iter()).filter(|(bin, _)| counts(bin.output))
+    {
+        for member in &members.list {
+            let total: &mut u64 = sizes.entry((program.sections[member.id].file, bin.output)).or_default();
+            *total = total.saturating_add(member.size);
+        }
+    }
+    sizes.sort_by_key(|_, size| Reverse(*size));
+    let line = |(&(file, output), size): (&(_, OutputId), &u64)| {
+        format!(
+            "\n  {size} bytes of {} from {}",
+            program.placement.outputs[output].name.escape_ascii(),
+            program.files[file].input.origin
+        )
+    };
+    "the largest contributors are:".to_owned()
+        + &sizes.iter().take(CONTRIBUTORS_SHOWN).map(line).collect::<String>()
+}

@@ -1,0 +1,87 @@
+//! Names a spot in an input as its programmer would.
+
+use object::elf;
+
+use crate::base::diag::Place;
+use crate::base::par::Map;
+use crate::elf::debug::SourceLines;
+use crate::elf::file::{File, FileId, Home};
+use crate::elf::model::format::LE;
+use crate::elf::program::Program;
+use crate::elf::symbol::SymbolId;
+use crate::passes::graph::SectionId;
+
+/// Reads each file once, however many messages are about it.
+pub struct Places<'a> {
+    program: &'a Program,
+    files: Map<FileId, FileIndex>,
+}
+
+struct FileIndex {
+    /// The section, the offset and the index of each function and variable, sorted.
+    symbols: Vec<(usize, u64, usize)>,
+    lines: SourceLines,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        Self { program, files: Map::default() }
+    }
+
+    pub fn of_offset(&mut self, section: SectionId, offset: u64) -> Place {
+        let section = &self.program.sections[section];
+        self.in_file(section.file, section.index as usize, offset)
+    }
+
+    /// Where an object's own entry says that the symbol is, whoever won its name.
+    pub fn of_symbol(&mut self, symbol: SymbolId) -> Place {
+        let (id, index) = self.program.symbols.spans.locate(symbol);
+        let file = &self.program.files[id];
+        match file.home(index) {
+            Home::Section(section) if !file.is_library() => {
+                self.in_file(id, section, file.symbols[index].st_value.get(LE))
+            }
+            _ => of_file(self.program, id),
+        }
+    }
+
+    fn in_file(&mut self, id: FileId, section: usize, offset: u64) -> Place {
+        let file = &self.program.files[id];
+        let FileIndex { symbols, lines } = self.files.entry(id).or_insert_with(|| FileIndex::new(file));
+        let before =
+            &symbols[..symbols.partition_point(|&(home, start, _)| (home, start) <= (section, offset))];
+        let enclosing = before.last().filter(|&&(home, start, index)| {
+            home == section && offset - start < file.symbols[index].st_size.get(LE)
+        });
+        let name = enclosing.map(|&(.., index)| file.symbol_name(index));
+        let in_section =
+            |header| format!("{}+{offset:#x}", String::from_utf8_lossy(file.section_name(header)));
+        Place {
+            within: name
+                .map(|name| self.program.config.spell(name))
+                .or_else(|| file.headers.get(section).map(in_section)),
+            source: lines.find(section, offset, name.unwrap_or_default()),
+            ..of_file(self.program, id)
+        }
+    }
+}
+
+impl FileIndex {
+    fn new(file: &File) -> Self {
+        let mut symbols = Vec::new();
+        for (index, symbol) in file.symbols.iter().enumerate() {
+            if matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_OBJECT | elf::STT_TLS | elf::STT_GNU_IFUNC)
+                && symbol.st_size.get(LE) > 0
+                && let Home::Section(section) = file.home(index)
+            {
+                symbols.push((section, symbol.st_value.get(LE), index));
+            }
+        }
+        symbols.sort_unstable();
+        Self { symbols, lines: SourceLines::read(file.input.bytes) }
+    }
+}
+
+pub fn of_file(program: &Program, file: FileId) -> Place {
+    Place { file: program.files[file].input.origin.to_string(), ..Place::default() }
+}

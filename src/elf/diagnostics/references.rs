@@ -1,0 +1,160 @@
+//! Explains the relocations that cannot be applied.
+
+use super::place::Places;
+use super::{near_miss, overflow};
+use crate::base::diag::{Error, Result};
+use crate::base::par::Map;
+use crate::base::reporter::Reporter;
+use crate::elf::Linked;
+use crate::elf::arch::Fault;
+use crate::elf::program::Program;
+use crate::elf::route::Refusal;
+use crate::elf::select::{Cause, Needs, Problem};
+use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::write::Flaw;
+
+const REFERENCES_SHOWN: usize = 3;
+/// Each suggestion costs a look at every symbol or section.
+const SUGGESTIONS: usize = 5;
+
+pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -> Result<()> {
+    // Each undefined symbol is one error, however often it is used.
+    let mut groups: Map<Result<SymbolId, usize>, Vec<&Problem>> = Map::default();
+    for (nth, problem) in needs.notes.problems.iter().enumerate() {
+        let symbol = symbol_of(program, problem).filter(|_| problem.cause == Cause::Undefined);
+        groups.entry(symbol.ok_or(nth)).or_default().push(problem);
+    }
+    let is_warning = |key: &Result<SymbolId, usize>| {
+        program.config.symbols.undefined_is_warning
+            && key.is_ok_and(|id| !program.symbols[id].is(Traits::HIDDEN | Traits::PROTECTED))
+    };
+    let (warnings, errors): (Vec<_>, Vec<_>) = groups.iter().partition(|(key, _)| is_warning(key));
+    let mut places = Places::new(program);
+    let mut described = 0;
+    let mut describe = |&(key, problems): &(&Result<SymbolId, usize>, &Vec<&Problem>)| {
+        described += 1;
+        match *key {
+            Ok(id) => undefined(program, &mut places, id, problems, described <= SUGGESTIONS),
+            Err(_) => explain(program, &mut places, problems[0], String::new()),
+        }
+    };
+    warnings.iter().for_each(|warning| reporter.warn(describe(warning)));
+    program.config.reports.style.fail_on(&errors, describe)
+}
+
+pub fn check_writing(linked: Linked, flaws: &[Flaw]) -> Result<()> {
+    let mut places = Places::new(linked.program);
+    let mut advised = 0;
+    linked.program.config.reports.style.fail_on(flaws, |flaw| match flaw {
+        Flaw::Relocation(problem) => {
+            let is_overflow = matches!(problem.cause, Cause::Fault(Fault::OutOfRange { .. }));
+            advised += usize::from(is_overflow);
+            let advice = (is_overflow && advised <= SUGGESTIONS).then(|| overflow::advice(linked, problem));
+            explain(linked.program, &mut places, problem, advice.unwrap_or_default())
+        }
+        Flaw::Unsorted => Error::Unlinkable("an input has changed during the link".into()),
+        Flaw::Own(what, fault) => Error::Unlinkable(format!(
+            "an offset in {what} {}\n>>> {}",
+            describe_fault(*fault),
+            overflow::contributors(linked, None)
+        )),
+    })
+}
+
+pub(super) fn symbol_of(program: &Program, problem: &Problem) -> Option<SymbolId> {
+    Some(
+        program
+            .symbols
+            .of(program.sections[problem.section].file)
+            .get(problem.relocation.symbol as usize)?
+            .definition,
+    )
+}
+
+fn undefined(
+    program: &Program,
+    places: &mut Places,
+    symbol: SymbolId,
+    problems: &[&Problem],
+    may_suggest: bool,
+) -> Error {
+    let shown = problems.iter().take(REFERENCES_SHOWN);
+    Error::Undefined {
+        symbol: program.spell(symbol),
+        references: shown
+            .map(|problem| places.of_offset(problem.section, problem.relocation.offset))
+            .collect(),
+        more: problems.len().saturating_sub(REFERENCES_SHOWN),
+        hint: if may_suggest { near_miss::hint(program, symbol) } else { String::new() },
+    }
+}
+
+fn explain(program: &Program, places: &mut Places, problem: &Problem, advice: String) -> Error {
+    let symbol = symbol_of(program, problem);
+    let name = symbol.map(|id| program.spell(id)).unwrap_or_default();
+    let kind = match program.router.rules.get(problem.relocation.kind).name {
+        "" => format!("type {}", problem.relocation.kind),
+        known => known.to_owned(),
+    };
+    let flag = if program.config.is_shared() { "-fPIC" } else { "-fPIC or -fPIE" };
+    let (cause, hint) = match problem.cause {
+        Cause::Fault(fault) => (describe_fault(fault), advice),
+        Cause::Undefined => ("is undefined".into(), advice),
+        Cause::Discarded => {
+            let home =
+                symbol.map(|id| format!("it is defined in {}", places.of_symbol(id))).unwrap_or_default();
+            ("refers to a discarded section".into(), home)
+        }
+        Cause::Protected => {
+            ("cannot take the address of a library's protected symbol".into(), "recompile with -fPIC".into())
+        }
+        Cause::CopyForbidden => {
+            ("needs a copy relocation".into(), "recompile with -fPIC, or leave out -z nocopyreloc".into())
+        }
+        Cause::Refused(refusal) => {
+            let (cause, hint) = match refusal {
+                Refusal::UnknownKind => ("is of a kind that is not supported here", String::new()),
+                Refusal::UnknownSymbol => {
+                    ("names a symbol that does not exist: the file is damaged", String::new())
+                }
+                Refusal::NotPositionIndependent => {
+                    ("cannot be used in a position-independent output", format!("recompile with {flag}"))
+                }
+                Refusal::ReadOnly => (
+                    "would have the loader write to a read-only section",
+                    format!("recompile with {flag}, or link with -z notext"),
+                ),
+                Refusal::AbsoluteSymbol => (
+                    "is the distance to an absolute symbol, which changes with the load address",
+                    "recompile with -fPIC".into(),
+                ),
+                Refusal::LocalExecOutside => {
+                    ("assumes that the variable is the executable's own", "recompile with -fPIC".into())
+                }
+                Refusal::NotThreadLocal => {
+                    ("is for a thread-local variable, and the symbol is not one", String::new())
+                }
+                Refusal::ThreadLocal => {
+                    ("is not for a thread-local variable, and the symbol is one", String::new())
+                }
+                Refusal::GotAddend => ("has an addend, which a GOT slot cannot", String::new()),
+            };
+            (cause.into(), hint)
+        }
+    };
+    let place = Box::new(places.of_offset(problem.section, problem.relocation.offset));
+    let against = if name.is_empty() { name } else { format!(" against {name}") };
+    Error::Relocation { cause: format!("relocation {kind}{against} {cause}"), place, hint }
+}
+
+fn describe_fault(fault: Fault) -> String {
+    match fault {
+        Fault::OutOfRange { value, min, max } => format!("out of range: {value} is not in [{min}, {max}]"),
+        Fault::Misaligned { value, alignment } => {
+            format!("is misaligned: {value:#x} is not a multiple of {alignment}")
+        }
+        Fault::OutsideSection => "lies outside its section: the file is damaged".into(),
+        Fault::OutsidePieces => "points outside a section of strings or constants".into(),
+        Fault::UnknownCode => "is not on the instructions that the ABI prescribes for it".into(),
+    }
+}

@@ -1,0 +1,209 @@
+//! What can be wrong with the choice of files and definitions, before anything is known to be live.
+
+use std::sync::LazyLock;
+
+use object::elf;
+
+use super::place;
+use crate::base::diag::{Error, Result};
+use crate::base::glob::Glob;
+use crate::base::par::{self, Map, Set};
+use crate::base::reporter::Reporter;
+use crate::base::sys;
+use crate::base::text::ByteSlice;
+use crate::elf::file::{FileId, Home};
+use crate::elf::listing::{decisions, symbols};
+use crate::elf::options::Stack;
+use crate::elf::program::Program;
+use crate::elf::resolve::{Extraction, split_version};
+use crate::elf::symbol::{SymbolId, Traits};
+
+pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
+    let (config, reports) = (program.config, &program.config.reports);
+    // These help to find the cause of an error, so they do not wait for success.
+    decisions::log_extractions(program);
+    if reports.loaded_files || !reports.traced_symbols.is_empty() {
+        sys::print(symbols::trace(program))?;
+    }
+    if reports.warn_common {
+        warn_of_commons(program, reporter);
+    }
+    if reports.warn_backrefs {
+        warn_of_backward_references(program, reporter);
+    }
+    if config.layout.stack == Stack::Unspecified
+        && !reports.quiet_executable_stack
+        && !config.output.relocatable
+    {
+        for id in program.objects().filter(|&id| program.sections.by_file[id].wants_executable_stack) {
+            let error = program.files[id].error("requires executable stack, which only -z execstack gives");
+            if reports.executable_stack_is_error {
+                return Err(error);
+            }
+            reporter.warn(error);
+        }
+    }
+    if !config.symbols.allow_duplicates {
+        check_duplicates(program)?;
+    }
+    check_required(program, reporter)?;
+    check_static(program)?;
+    if !config.symbols.allow_library_undefined.unwrap_or(config.is_shared()) {
+        check_libraries(program, reporter)?;
+    }
+    Ok(())
+}
+
+fn is_defined(program: &Program, name: &[u8]) -> bool {
+    program.find(name).is_some_and(|id| !program.symbols[id].is(Traits::UNDEFINED))
+}
+
+pub fn check_duplicates(program: &Program) -> Result<()> {
+    let mut losers: Map<SymbolId, Vec<SymbolId>> = Map::default();
+    program
+        .duplicates
+        .iter()
+        .for_each(|&loser| losers.entry(program.symbols[loser].definition).or_default().push(loser));
+    let mut places = place::Places::new(program);
+    program.config.reports.style.fail_on(&Vec::from_iter(losers), |(winner, losers)| Error::Duplicate {
+        symbol: program.spell(*winner),
+        definitions: [winner]
+            .into_iter()
+            .chain(losers.iter().take(3))
+            .map(|&id| places.of_symbol(id))
+            .collect(),
+    })
+}
+
+fn check_required(program: &Program, reporter: &Reporter) -> Result<()> {
+    let options = &program.config.symbols;
+    let missing = options.required.iter().filter(|name| !is_defined(program, name.as_bytes()));
+    let mut errors: Vec<Error> = missing
+        .map(|name| Error::Unlinkable(format!("--require-defined: undefined symbol: {name}")))
+        .collect();
+    if options.undefined_is_warning {
+        errors.drain(..).for_each(|error| reporter.warn(error));
+    }
+    if let Some(matcher) = program.policy.matcher.as_ref().filter(|_| !options.allow_undefined_version) {
+        let mentions = program.objects().flat_map(|id| {
+            program.resolution.names.by_file[id].versioned.iter().map(move |&index| (id, index as usize))
+        });
+        let versioned: Set<&[u8]> =
+            mentions.map(|(id, index)| split_version(program.files[id].symbol_name(index)).0).collect();
+        for (name, _) in matcher
+            .exact_globals()
+            .filter(|(name, _)| !is_defined(program, name) && !versioned.contains(name))
+        {
+            let name = program.config.spell(name);
+            errors.push(Error::Unlinkable(format!(
+                "a version script names {name}, which is not defined; --undefined-version allows that"
+            )));
+        }
+    }
+    Error::any(errors)
+}
+
+/// A link that starts as `-static` names no interpreter, so nothing would load a library after `-Bdynamic`.
+fn check_static(program: &Program) -> Result<()> {
+    let Program { config, files, symbols, .. } = program;
+    let starts_static = config.inputs.list.first().is_some_and(|first| first.state.static_only);
+    if !starts_static || config.is_shared() || config.dynamic.interpreter.is_some() {
+        return Ok(());
+    }
+    let is_import = |&&id: &&SymbolId| symbols[id].is(Traits::SHARED) && symbols[id].is(Traits::REQUIRED);
+    match symbols.externals.iter().find(is_import) {
+        Some(&id) => Err(files[program.file_of(id)].error(format_args!(
+            "a shared library that defines {}, but -static leaves the program without a --dynamic-linker to load it",
+            program.spell(id)
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The loader searches the dependencies of all libraries, so none can be judged unless all are in the link.
+fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
+    let libraries: Vec<FileId> = program.files.ids().filter(|&id| program.files[id].is_library()).collect();
+    let names: Set<&[u8]> =
+        program.files.iter().filter_map(|file| Some(file.library.as_ref()?.name)).collect();
+    let mut dependencies =
+        program.files.iter().filter_map(|file| file.library.as_ref()).flat_map(|library| &library.needed);
+    if !dependencies.all(|name| names.contains(name)) {
+        return Ok(());
+    }
+    let definitions: LazyLock<Set<&[u8]>, _> = LazyLock::new(|| {
+        let files = libraries.iter().map(|&id| &program.files[id]);
+        files
+            .flat_map(|file| {
+                file.globals()
+                    .filter(|&index| file.home(index) != Home::Undefined)
+                    .map(|index| file.symbol_name(index))
+            })
+            .collect()
+    });
+    let unmet = par::map(&libraries, |&id| {
+        let (file, own) = (&program.files[id], program.symbols.of(id));
+        let Some(library) = &file.library else {
+            return Vec::new();
+        };
+        let is_unmet = |&index: &usize| {
+            file.home(index) == Home::Undefined
+                && file.symbols[index].st_bind() != elf::STB_WEAK
+                && !library.asks_for_version(index)
+                && program.symbols[own[index].definition].is(Traits::UNDEFINED | Traits::LOCALIZED)
+                && !definitions.contains(file.symbol_name(index))
+        };
+        file.globals().filter(is_unmet).map(|index| (id, own[index].definition)).collect()
+    });
+    let describe = |&(library, symbol): &(FileId, SymbolId)| Error::Undefined {
+        symbol: program.spell(symbol),
+        references: vec![place::of_file(program, library)],
+        more: 0,
+        hint: match program.symbols[symbol].is(Traits::LOCALIZED) {
+            true => format!(
+                "{} defines it, but does not export it",
+                program.files[program.file_of(symbol)].input.origin
+            ),
+            false => "--allow-shlib-undefined leaves it to the loader".into(),
+        },
+    };
+    if !program.config.symbols.undefined_is_warning {
+        return program.config.reports.style.fail_on(&unmet.concat(), describe);
+    }
+    unmet.iter().flatten().for_each(|reference| reporter.warn(describe(reference)));
+    Ok(())
+}
+
+fn warn_of_commons(program: &Program, reporter: &Reporter) {
+    for id in program.objects() {
+        let file = &program.files[id];
+        for index in file.globals().filter(|&index| file.home(index) == Home::Common) {
+            let winner = program.symbols.of(id)[index].definition;
+            let (other, nth) = program.symbols.spans.locate(winner);
+            let (name, origin) = (program.spell(winner), program.files[other].input.origin);
+            match program.files[other].home(nth) {
+                _ if (other, nth) == (id, index) => {}
+                Home::Common => reporter
+                    .warn(file.error(format_args!("multiple common symbols {name}: another is in {origin}"))),
+                _ => reporter
+                    .warn(file.error(format_args!("the common symbol {name} is overridden by {origin}"))),
+            }
+        }
+    }
+}
+
+fn warn_of_backward_references(program: &Program, reporter: &Reporter) {
+    let excluded: Vec<Glob> = program.config.reports.backrefs_excluded.iter().map(Glob::new).collect();
+    for &Extraction { member, by, name } in &program.resolution.loaded.extractions {
+        let (member, user) = (&program.files[member].input, &program.files[by].input);
+        let is_excluded = excluded.iter().any(|glob| {
+            glob.matches(member.origin.path.as_bytes()) || glob.matches(member.origin.to_string().as_bytes())
+        });
+        if by != FileId::INTERNAL && member.last_group < user.state.group && !is_excluded {
+            let name = program.config.spell(program.resolution.names.spelling(name));
+            reporter.warn(format_args!(
+                "backward reference: {name} in {} refers to {}",
+                user.origin, member.origin
+            ));
+        }
+    }
+}

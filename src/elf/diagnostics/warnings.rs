@@ -1,0 +1,107 @@
+//! What a link warns of although it can go on: discouraged functions, and writable code.
+
+use object::elf;
+
+use super::place::Places;
+use crate::base::diag::{Error, Result};
+use crate::base::par::{self, Map};
+use crate::base::reporter::Reporter;
+use crate::base::text::{BStr, ByteSlice};
+use crate::elf::Linked;
+use crate::elf::file::FileId;
+use crate::elf::model::format::Relocation;
+use crate::elf::program::Program;
+use crate::elf::section::Flags;
+use crate::elf::select::{Need, Needs};
+use crate::elf::symbol::{SymbolId, Traits};
+use crate::passes::graph::{SectionId, SectionSet};
+
+const PREFIX: &[u8] = b".gnu.warning";
+
+/// `.gnu.warning.NAME` holds a warning for whoever uses its file's `NAME`, and `.gnu.warning` one for
+/// whoever links its object.
+pub fn warn_of_uses(program: &Program, live: &SectionSet, needs: &Needs, reporter: &Reporter) {
+    if program.config.output.relocatable {
+        return;
+    }
+    let mut warnings: Map<SymbolId, &BStr> = Map::default();
+    for (id, file) in program.files.entries() {
+        let named = program.sections.by_file[id].named.iter().filter(|(_, name)| name.starts_with(PREFIX));
+        let of_object = named.map(|&(section, _)| program.sections.header(&program.files, section));
+        for header in of_object.chain(file.headers.iter().take_while(|_| file.is_library())) {
+            let Some(suffix) = file.section_name(header).strip_prefix(PREFIX) else { continue };
+            let text = file
+                .contents(header)
+                .unwrap_or_default()
+                .split_str("\0")
+                .next()
+                .unwrap_or_default()
+                .as_bstr();
+            if suffix.is_empty() && !file.is_library() {
+                reporter.warn(file.error(text));
+            } else if let Some(symbol) = suffix.strip_prefix(b".").and_then(|name| program.find(name))
+                && program.file_of(symbol) == id
+                && (program.symbols[symbol].is(Traits::REQUIRED) || needs.of(symbol).contains(Need::USED))
+            {
+                warnings.insert(symbol, text);
+            }
+        }
+    }
+    if warnings.is_empty() {
+        return;
+    }
+    let objects: Vec<FileId> = program.objects().collect();
+    let mut places = Places::new(program);
+    for (symbol, (section, offset)) in
+        par::map(&objects, |&file| first_uses(program, live, file, &warnings)).into_iter().flatten()
+    {
+        reporter.warn(format_args!("{}: {}", places.of_offset(section, offset), warnings[&symbol]));
+    }
+}
+
+/// Where the live code of an object first uses each of the symbols that another file defines.
+fn first_uses(
+    program: &Program,
+    live: &SectionSet,
+    file: FileId,
+    symbols: &Map<SymbolId, &BStr>,
+) -> Map<SymbolId, (SectionId, u64)> {
+    let mentions = program.symbols.of(file);
+    let is_wanted = |id: SymbolId| symbols.contains_key(&id) && program.file_of(id) != file;
+    let mut uses = Map::default();
+    if !mentions.iter().any(|mention| is_wanted(mention.definition)) {
+        return uses;
+    }
+    for id in program
+        .sections
+        .spans
+        .ids(file)
+        .filter(|&id| live.contains(id) && program.sections[id].is(Flags::ALLOCATED))
+    {
+        for relocation in program.sections[id].relocations.iter().map(Relocation::from) {
+            if let Some(mention) = mentions.get(relocation.symbol as usize)
+                && is_wanted(mention.definition)
+            {
+                uses.entry(mention.definition).or_insert((id, relocation.offset));
+            }
+        }
+    }
+    uses
+}
+
+pub fn check_segments(Linked { program, layout, .. }: Linked, reporter: &Reporter) -> Result<()> {
+    let options = &program.config.reports;
+    let both = elf::PF_W | elf::PF_X;
+    for segment in
+        layout.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD && segment.flags & both == both)
+    {
+        let message = format!("the segment at {:#x} is both writable and executable", segment.address);
+        if options.rwx_segments_are_errors {
+            return Err(Error::Unlinkable(message));
+        }
+        if options.warn_rwx_segments {
+            reporter.warn(message);
+        }
+    }
+    Ok(())
+}

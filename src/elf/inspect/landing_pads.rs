@@ -1,0 +1,76 @@
+//! A function's landing pads, and what each does with an exception.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::symbol_map::Atlas;
+use crate::base::par::Map;
+use crate::elf::select::lsda::{self, Caught};
+use crate::elf::symbol::Traits;
+use crate::elf::unwind::Frames;
+use crate::elf::unwind::lsda::Action;
+use crate::passes::graph::SectionId;
+
+/// Offsets count from the start of the function.
+#[derive(PartialEq, Serialize)]
+pub struct Pad {
+    pub offset: u64,
+    /// The code whose exceptions land here.
+    pub call_sites: Vec<Range<u64>>,
+    /// In the order in which they are tried.
+    pub handlers: Vec<Handler>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Handler {
+    Cleanup,
+    Catch {
+        r#type: String,
+    },
+    /// An exception specification.
+    Allow {
+        types: Vec<String>,
+    },
+}
+
+/// Those of the functions that start in `range` of the section. `None` if a table cannot be read.
+pub fn pads(atlas: &Atlas, frames: &Frames, section: SectionId, range: Range<u64>) -> Option<Vec<Pad>> {
+    let (program, file) = (atlas.program, atlas.program.sections[section].file);
+    let mut pads = Map::<_, Vec<_>>::default();
+    for fde in frames.of(file, section).filter(|fde| range.contains(&fde.start.into())) {
+        let home = &program.sections[frames.by_file[file].cie_of(fde).0];
+        let from_start = |offset: u64| offset.saturating_add(u64::from(fde.start) - range.start);
+        for table in program.uses(home, &fde.record.relocations(home)[1..]) {
+            for (site, pad, actions) in lsda::read(program, table)?.landings() {
+                let handlers: Vec<_> = actions.into_iter().map(|action| handler(atlas, action)).collect();
+                pads.entry((from_start(pad), handlers))
+                    .or_default()
+                    .push(from_start(site.start)..from_start(site.end));
+            }
+        }
+    }
+    Some(
+        pads.into_iter()
+            .map(|((offset, handlers), call_sites)| Pad { offset, call_sites, handlers })
+            .collect(),
+    )
+}
+
+fn handler(atlas: &Atlas, action: Action<&Caught>) -> Handler {
+    let name = |caught: &Caught| {
+        let Some((id, addend)) = *caught else { return "...".into() };
+        // A type that is private to its file is named through its section.
+        let symbol = &atlas.program.symbols[id];
+        let section = symbol.section().filter(|_| symbol.is(Traits::SECTION));
+        let name =
+            atlas.program.spell(section.and_then(|own| atlas.symbol_at(own, addend as u64)).unwrap_or(id));
+        name.strip_prefix("typeinfo for ").unwrap_or(&name).to_owned()
+    };
+    match action {
+        Action::Cleanup => Handler::Cleanup,
+        Action::Catch(caught) => Handler::Catch { r#type: name(caught) },
+        Action::Allow(types) => Handler::Allow { types: types.into_iter().map(name).collect() },
+    }
+}

@@ -1,0 +1,222 @@
+//! Gives every byte of the output to one input file and one symbol, or else to the linker.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
+use object::read::elf::{ElfFile64, SectionHeader as _};
+
+use super::symbol_map::Atlas;
+use super::why_live::{Keeper, Keepers};
+use crate::base::ids::{Column, Id};
+use crate::base::par::{Map, Set};
+use crate::elf::Linked;
+use crate::elf::file::FileId;
+use crate::elf::layout::Filling;
+use crate::elf::model::format::LE;
+use crate::elf::placement::OutputId;
+use crate::elf::section::{Class, Flags};
+use crate::elf::symbol::Traits;
+use crate::passes::graph::{SectionId, SectionSet};
+
+pub struct Sizes {
+    /// The names of the output's sections, and last a name for what is in none.
+    pub sections: Vec<String>,
+    pub sources: Vec<Source>,
+    /// Their sizes add up to the file's.
+    pub pieces: Vec<Piece>,
+}
+
+/// An input file, or a member of one.
+pub struct Source {
+    pub path: &'static str,
+    /// With the member's name.
+    pub name: String,
+    pub origin: Origin,
+    /// It gave the program code or data, or as a library, a symbol.
+    pub is_used: bool,
+    pub collected: u64,
+    pub folded: u64,
+}
+
+pub enum Origin {
+    Object,
+    Archive,
+    SharedLibrary,
+}
+
+/// A symbol, or in parentheses what no symbol covers. The numbers are places in the lists of [`Sizes`].
+#[derive(Default)]
+pub struct Piece {
+    pub name: Cow<'static, [u8]>,
+    /// `None` for the linker.
+    pub source: Option<usize>,
+    pub section: usize,
+    /// In the file: zero for what was folded, and for `.bss`.
+    pub size: u64,
+    pub kept_by: Option<usize>,
+    pub root: Option<&'static str>,
+    pub folded_into: Option<usize>,
+}
+
+/// `image` is the output, whose debug sections may have changed since layout.
+pub fn sizes(linked: Linked, image: &[u8]) -> Sizes {
+    let mut tally = Tally {
+        linked,
+        sections: Vec::new(),
+        places: Map::default(),
+        bytes: Column::zeroed(linked.program.sections.all.len()),
+        pieces: Vec::new(),
+    };
+    tally.measure_outputs(image);
+    tally.divide_inputs();
+    let counted: u64 = tally.pieces.iter().map(|piece| piece.size).sum();
+    tally.sections.push("(no section)".into());
+    tally.add_own("headers and padding", (image.len() as u64).saturating_sub(counted));
+    Sizes { sections: tally.sections, sources: sources(linked), pieces: tally.pieces }
+}
+
+struct Tally<'a> {
+    linked: Linked<'a>,
+    sections: Vec<String>,
+    places: Map<OutputId, usize>,
+    /// What each input section takes of the file.
+    bytes: Column<SectionId, u64>,
+    pieces: Vec<Piece>,
+}
+
+impl Tally<'_> {
+    /// Adds the linker's own bytes to the last section.
+    fn add_own(&mut self, name: &str, size: u64) {
+        let (name, section) = (format!("({name})").into_bytes().into(), self.sections.len() - 1);
+        self.pieces.extend((size > 0).then(|| Piece { name, section, size, ..Piece::default() }));
+    }
+
+    fn measure_outputs(&mut self, image: &[u8]) {
+        let Linked { program, layout, .. } = self.linked;
+        let mut written = written_sizes(image).filter(|_| !program.is_flat_binary());
+        for (id, output) in layout.written() {
+            let (name, planned) = (program.placement.outputs[id].name, output.header.size);
+            let size = match &mut written {
+                Some(sizes) => sizes.get_mut(name).and_then(VecDeque::pop_front).unwrap_or(0),
+                None => planned * u64::from(output.is_in_file() && !output.runs.is_empty()),
+            };
+            self.places.insert(id, self.sections.len());
+            self.sections.push(String::from_utf8_lossy(name).into_owned());
+            // The members of a compressed section share its size in proportion.
+            let mut left = size;
+            let mut share = |bytes: u64| {
+                let share =
+                    left.min((u128::from(bytes) * u128::from(size) / u128::from(planned.max(1))) as u64);
+                left -= share;
+                share
+            };
+            for run in &output.runs {
+                match &run.filling {
+                    Filling::Members(bin, range) => layout.members[*bin].list[range.clone()]
+                        .iter()
+                        .for_each(|member| self.bytes[member.id] = share(member.size)),
+                    Filling::Table(table) => self.add_own(table.name(), share(run.size)),
+                    Filling::Island(_) => self.add_own("range thunks", share(run.size)),
+                    Filling::Data(_) => self.add_own("a script's data", share(run.size)),
+                    Filling::Gap => {}
+                }
+            }
+            self.add_own(&format!("padding in {}", String::from_utf8_lossy(name)), left);
+        }
+        for (name, sizes) in written.into_iter().flatten().filter(|(_, sizes)| !sizes.is_empty()) {
+            self.sections.push(String::from_utf8_lossy(name).into_owned());
+            self.add_own(&String::from_utf8_lossy(name), sizes.iter().sum());
+        }
+    }
+
+    /// Splits each live section among its symbols, and then ties each piece to what keeps it.
+    fn divide_inputs(&mut self) {
+        let Linked { program, selection, .. } = self.linked;
+        let (atlas, keepers) = (Atlas::new(program), Keepers::find(self.linked));
+        let mut is_keeper = SectionSet::new(program.sections.all.len());
+        for keeper in keepers.sections.iter() {
+            if let Some(Keeper::Section(from, _)) = keeper {
+                is_keeper.insert(*from);
+            }
+        }
+        let mut ranges = Map::default();
+        for id in selection.live.iter() {
+            let (input, first) = (&program.sections[id], self.pieces.len());
+            let place = self.places.get(&program.placement.output_of(id));
+            let section = *place.unwrap_or(&self.sections.len());
+            let source = input.file.index().checked_sub(1);
+            let piece = |name, size| Piece { name, source, section, size, ..Piece::default() };
+            let mut left = self.bytes[id];
+            for span in atlas.spans(id) {
+                let size = span.size().min(left);
+                left -= size;
+                self.pieces.push(piece(program.symbols.full_name(&program.files, span.symbol).into(), size));
+            }
+            let is_named_by_others = is_keeper.contains(id) || selection.folding.survivors.contains(id);
+            if left > 0 || is_named_by_others && first == self.pieces.len() {
+                self.pieces.push(piece([b"(", program.section_name(id), b")"].concat().into(), left));
+            }
+            ranges.insert(id, first..self.pieces.len());
+        }
+        for (&id, range) in &ranges {
+            let (kept_by, root) = match keepers.sections[id] {
+                Some(Keeper::Root(root, _)) => (None, Some(root)),
+                Some(Keeper::Section(from, site)) => {
+                    let span = site.and_then(|(offset, _)| atlas.span_at(from, offset));
+                    (ranges.get(&from).map(|from| span.map_or(from.end - 1, |span| from.start + span)), None)
+                }
+                None => (None, None),
+            };
+            self.pieces[range.clone()]
+                .iter_mut()
+                .for_each(|piece| (piece.kept_by, piece.root) = (kept_by, root));
+        }
+        for fold in &selection.folding.folded {
+            let (pieces, into) = (ranges[&fold.section].clone(), ranges[&fold.survivor].start);
+            self.pieces[pieces].iter_mut().for_each(|piece| piece.folded_into = Some(into));
+        }
+    }
+}
+
+/// The bytes that each section takes of the file, by name and in order. `None` without a section table.
+fn written_sizes(image: &[u8]) -> Option<Map<&[u8], VecDeque<u64>>> {
+    let table = *ElfFile64::<LE>::parse(image).ok()?.elf_section_table();
+    let mut sizes = Map::<_, VecDeque<_>>::default();
+    for header in table.iter().skip(1) {
+        let size = header.file_range(LE).map_or(0, |(_, size)| size);
+        sizes.entry(table.section_name(LE, header).ok()?).or_default().push_back(size);
+    }
+    (!sizes.is_empty()).then_some(sizes)
+}
+
+/// One for each file but the linker's own, in order.
+fn sources(Linked { program, selection, .. }: Linked) -> Vec<Source> {
+    let imports = selection.needs.notes.needy.iter().filter(|&&id| program.symbols[id].is(Traits::SHARED));
+    let libraries: Set<FileId> = imports.map(|&id| program.file_of(id)).collect();
+    let mut sources = program.files.par_map(|id, file| Source {
+        path: file.input.origin.path.to_string().leak(),
+        name: file.input.origin.to_string(),
+        origin: match file.input.origin.member {
+            _ if file.is_library() => Origin::SharedLibrary,
+            Some(_) => Origin::Archive,
+            None => Origin::Object,
+        },
+        is_used: libraries.contains(&id),
+        collected: 0,
+        folded: 0,
+    });
+    for (id, section) in program.sections.all.entries().filter(|&(id, _)| !program.placement.is_discarded(id))
+    {
+        let (source, size) = (&mut sources[section.file], section.size * u64::from(!section.is(Flags::ZERO)));
+        if selection.live.contains(id) {
+            source.is_used |=
+                section.is(Flags::ALLOCATED) && section.class != Class::Frames && section.size > 0;
+        } else {
+            source.collected += size;
+        }
+    }
+    for section in selection.folding.folded.iter().map(|fold| &program.sections[fold.section]) {
+        sources[section.file].folded += section.size;
+    }
+    sources.into_iter().skip(1).collect()
+}

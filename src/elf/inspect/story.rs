@@ -1,0 +1,197 @@
+//! All that became of one symbol. These structures are the JSON of `held explain`.
+
+use serde::Serialize;
+
+use super::landing_pads::{Pad, pads};
+use super::search::Pattern;
+use super::symbol_map::{Atlas, Spot};
+use super::twins::{Folding, Twins};
+use super::why_live::{Chain, Keepers};
+use crate::base::diag::Result;
+use crate::base::par::{self, Map};
+use crate::elf::file::FileId;
+use crate::elf::model::format::LE;
+use crate::elf::resolve::Extraction;
+use crate::elf::section::Flags;
+use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::{Linked, debug};
+use crate::passes::graph::SectionId;
+
+#[derive(Default, Serialize)]
+pub struct Story {
+    pub name: String,
+    pub mangled: String,
+    pub fate: Fate,
+    /// For an undefined symbol, the first to mention it.
+    pub file: String,
+    pub section: Option<String>,
+    pub source: Option<String>,
+    pub size: u64,
+    /// From its own file back to one that the command line names.
+    pub extractions: Vec<Pull>,
+    pub kept: Option<Chain>,
+    pub folding: Option<Folding>,
+    pub position: Option<Position>,
+    /// `None` if its exception table cannot be read.
+    pub landing_pads: Option<Vec<Pad>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Live,
+    Collected,
+    /// With its COMDAT group, or by a script.
+    Discarded,
+    /// A shared library defines it.
+    Imported,
+    /// An absolute symbol, or one that the linker or a script defines.
+    Sectionless,
+    Undefined,
+    /// A library or an archive offers it, and nothing asks for it.
+    #[default]
+    Unwanted,
+}
+
+/// Why an archive member was extracted.
+#[derive(Serialize)]
+pub struct Pull {
+    pub member: String,
+    pub symbol: String,
+    pub by: String,
+}
+
+#[derive(Serialize)]
+pub struct Position {
+    pub output_section: String,
+    pub address: u64,
+    /// The flag or profile that moved it forward, if any did.
+    pub ordered_by: Option<&'static str>,
+    /// Its place among the sections so moved, from 1, and their number.
+    pub rank: Option<(usize, usize)>,
+    pub after: Option<Spot>,
+    pub before: Option<Spot>,
+}
+
+struct Teller<'a> {
+    linked: Linked<'a>,
+    atlas: &'a Atlas<'a>,
+    keepers: Keepers,
+    twins: Twins<'a>,
+    extractions: Map<FileId, Extraction>,
+}
+
+/// The first `most` symbols that match, and the number of all that do.
+pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
+    let (program, texts) = (linked.program, [pattern.into()]);
+    let pattern = Pattern::new(&texts);
+    let found = pattern.linked_symbols(program);
+    if found.is_empty() {
+        let offered = pattern.offered_symbols(program);
+        return Ok((
+            offered.iter().take(most).map(|&(file, index)| outline(linked, file, index)).collect(),
+            offered.len(),
+        ));
+    }
+    let (atlas, keepers) = par::join(|| Atlas::new(program), || Keepers::find(linked));
+    let extractions = program.resolution.loaded.extractions.iter().map(|&pull| (pull.member, pull)).collect();
+    let teller = Teller { linked, atlas: &atlas, keepers, twins: Twins::new(linked, &atlas)?, extractions };
+    Ok((par::map(&found[..found.len().min(most)], |&id| teller.story(id)), found.len()))
+}
+
+/// What a file's own symbol table says.
+fn outline(Linked { program, .. }: Linked, file: FileId, index: usize) -> Story {
+    let file = &program.files[file];
+    Story {
+        name: program.config.spell(file.symbol_name(index)),
+        mangled: String::from_utf8_lossy(file.symbol_name(index)).into_owned(),
+        file: file.input.origin.to_string(),
+        size: file.symbols[index].st_size.get(LE),
+        landing_pads: Some(Vec::new()),
+        ..Story::default()
+    }
+}
+
+impl Teller<'_> {
+    fn story(&self, id: SymbolId) -> Story {
+        let Self { linked: Linked { program, selection, .. }, atlas, .. } = *self;
+        let (symbol, (file, index)) = (&program.symbols[id], program.symbols.spans.locate(id));
+        let story = Story {
+            fate: self.fate(id),
+            extractions: self.pulls(file),
+            kept: self.keepers.chain(atlas, id),
+            ..outline(self.linked, file, index)
+        };
+        let Some(section) = symbol.section() else { return story };
+        let (input, is_live) = (&program.sections[section], story.fate == Fate::Live);
+        let extent = symbol.value..story.size.max(1).saturating_add(symbol.value);
+        Story {
+            section: Some(atlas.section_name(section)),
+            source: debug::SourceLines::read(program.files[file].input.bytes).find(
+                input.index as usize,
+                symbol.value,
+                program.files[file].symbol_name(index),
+            ),
+            folding: (is_live && !input.is(Flags::MERGED)).then(|| self.twins.folding(section)),
+            position: is_live.then(|| self.position(id, self.twins.survivor(section))).flatten(),
+            landing_pads: pads(atlas, &selection.frames, section, extent),
+            ..story
+        }
+    }
+
+    fn fate(&self, id: SymbolId) -> Fate {
+        let Linked { program, selection, .. } = self.linked;
+        let symbol = &program.symbols[id];
+        match symbol.section() {
+            Some(section) if program.placement.is_discarded(section) => Fate::Discarded,
+            // A piece of a live section may be dead.
+            Some(section)
+                if selection.live.contains(section) && self.linked.location(symbol, 0).is_some() =>
+            {
+                Fate::Live
+            }
+            Some(_) => Fate::Collected,
+            None if symbol.is(Traits::DISCARDED) => Fate::Discarded,
+            None if symbol.is(Traits::SHARED) => Fate::Imported,
+            None if symbol.is(Traits::UNDEFINED) => Fate::Undefined,
+            None => Fate::Sectionless,
+        }
+    }
+
+    fn pulls(&self, file: FileId) -> Vec<Pull> {
+        let program = self.linked.program;
+        let pulls = std::iter::successors(self.extractions.get(&file), |pull| self.extractions.get(&pull.by));
+        let describe = |&Extraction { member, by, name }| Pull {
+            member: self.atlas.file_name(member),
+            symbol: program.config.spell(program.resolution.names.spelling(name)),
+            by: if by == FileId::INTERNAL { "a flag or a script".into() } else { self.atlas.file_name(by) },
+        };
+        pulls.map(describe).collect()
+    }
+
+    /// `section` holds the symbol's bytes.
+    fn position(&self, id: SymbolId, section: SectionId) -> Option<Position> {
+        let Linked { program, selection, layout, .. } = self.linked;
+        let (passes, output) = (&program.config.passes, program.placement.output_of(section));
+        let rank = selection.order.iter().position(|&ordered| ordered == section);
+        let ordered_by = match (passes.symbol_order_file, passes.call_graph_file) {
+            (Some(_), _) => "--symbol-ordering-file",
+            (_, Some(_)) => "--call-graph-ordering-file",
+            _ => "the objects' call-graph profile",
+        };
+        let bins = program.placement.bins.entries().filter(|(_, bin)| bin.output == output);
+        let members = bins.flat_map(|(bin, _)| &layout.members[bin].list).filter(|member| member.size > 0);
+        let others = members.map(|member| (self.linked.address(member.id), member.id));
+        let (earlier, later): (Vec<_>, Vec<_>) = others
+            .filter(|&(_, other)| other != section)
+            .partition(|&(address, _)| address < self.linked.address(section));
+        Some(Position {
+            output_section: String::from_utf8_lossy(program.placement.outputs[output].name).into_owned(),
+            address: self.linked.location(&program.symbols[id], 0)?,
+            ordered_by: rank.map(|_| ordered_by),
+            rank: rank.map(|rank| (rank + 1, selection.order.len())),
+            after: earlier.iter().max().map(|&(_, other)| self.atlas.whole(other)),
+            before: later.iter().min().map(|&(_, other)| self.atlas.whole(other)),
+        })
+    }
+}

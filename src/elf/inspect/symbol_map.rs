@@ -1,0 +1,109 @@
+//! Which symbol each byte of an input section belongs to.
+
+use std::fmt;
+
+use object::elf;
+use serde::Serialize;
+
+use crate::base::par;
+use crate::elf::file::FileId;
+use crate::elf::model::format::LE;
+use crate::elf::program::Program;
+use crate::elf::symbol::{SymbolId, Traits};
+use crate::passes::graph::SectionId;
+
+pub struct Atlas<'a> {
+    pub program: &'a Program,
+    /// Sorted, and without overlaps: of several names for the same bytes, a global one is chosen.
+    spans: Vec<Span>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    section: SectionId,
+    start: u64,
+    is_local: bool,
+    pub symbol: SymbolId,
+    end: u64,
+}
+
+/// A symbol, or a section where no symbol will do.
+#[derive(Serialize)]
+pub struct Spot {
+    pub file: String,
+    pub name: String,
+}
+
+impl Span {
+    pub fn size(&self) -> u64 {
+        self.end - self.start
+    }
+}
+
+impl<'a> Atlas<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let mut spans =
+            par::map(&program.objects().collect::<Vec<_>>(), |&file| spans_of(program, file)).concat();
+        // The sections of common symbols come after those of all files.
+        par::sort(&mut spans);
+        spans.dedup_by(|next, last| next.section == last.section && next.start < last.end);
+        Self { program, spans }
+    }
+
+    pub fn spans(&self, section: SectionId) -> &[Span] {
+        let rest = &self.spans[self.spans.partition_point(|span| span.section < section)..];
+        &rest[..rest.partition_point(|span| span.section == section)]
+    }
+
+    /// Which of the section's spans holds `offset`.
+    pub fn span_at(&self, section: SectionId, offset: u64) -> Option<usize> {
+        let spans = self.spans(section);
+        spans.partition_point(|span| span.start <= offset).checked_sub(1).filter(|&at| offset < spans[at].end)
+    }
+
+    pub fn symbol_at(&self, section: SectionId, offset: u64) -> Option<SymbolId> {
+        self.span_at(section, offset).map(|at| self.spans(section)[at].symbol)
+    }
+
+    pub fn only_symbol(&self, section: SectionId) -> Option<SymbolId> {
+        if let [span] = self.spans(section) { Some(span.symbol) } else { None }
+    }
+
+    pub fn file_name(&self, file: FileId) -> String {
+        self.program.files[file].input.origin.to_string()
+    }
+
+    pub fn section_name(&self, section: SectionId) -> String {
+        String::from_utf8_lossy(self.program.section_name(section)).into_owned()
+    }
+
+    pub fn spot(&self, section: SectionId, symbol: Option<SymbolId>) -> Spot {
+        let name = symbol.map_or_else(|| self.section_name(section), |symbol| self.program.spell(symbol));
+        Spot { file: self.file_name(self.program.sections[section].file), name }
+    }
+
+    /// A whole section, by the name of its symbol if it has but one.
+    pub fn whole(&self, section: SectionId) -> Spot {
+        self.spot(section, self.only_symbol(section))
+    }
+}
+
+fn spans_of(program: &Program, file: FileId) -> Vec<Span> {
+    let entries = program.symbols.spans.ids(file).zip(program.files[file].symbols);
+    let span = |(id, entry): (SymbolId, &elf::Sym64<LE>)| {
+        let symbol = &program.symbols[id];
+        // The offsets of merged pieces mean nothing in the output.
+        let is_named = id == { symbol.definition } && !symbol.is(Traits::SECTION | Traits::MERGED);
+        let section = symbol.section().filter(|_| is_named)?;
+        let end = entry.st_size.get(LE).saturating_add(symbol.value).min(program.sections[section].size);
+        let is_local = entry.st_bind() == elf::STB_LOCAL;
+        (symbol.value < end).then_some(Span { section, start: symbol.value, is_local, symbol: id, end })
+    };
+    entries.filter_map(span).collect()
+}
+
+impl fmt::Display for Spot {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:({})", self.file, self.name)
+    }
+}

@@ -1,0 +1,180 @@
+//! What a section was folded with, or what kept it apart from the one most like it.
+
+use serde::Serialize;
+
+use super::landing_pads::pads;
+use super::symbol_map::{Atlas, Spot};
+use crate::base::diag::Result;
+use crate::base::par::Map;
+use crate::base::reporter::Reporter;
+use crate::elf::Linked;
+use crate::elf::options::Icf;
+use crate::elf::route::Use;
+use crate::elf::section::{Class, Flags};
+use crate::elf::select::{fold, significance};
+use crate::elf::symbol::Traits;
+use crate::passes::graph::{Fold, SectionId, SectionSet};
+
+/// Sections in which more than one byte in this many differs are no twins.
+const LIKENESS: usize = 8;
+
+#[derive(Serialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Folding {
+    Folded { into: Spot },
+    Survivor { twins: Vec<Spot> },
+    Apart { nearest: Spot, reasons: Vec<String> },
+    Unique,
+}
+
+pub struct Twins<'a> {
+    linked: Linked<'a>,
+    atlas: &'a Atlas<'a>,
+    significant: SectionSet,
+    survivors: Map<SectionId, SectionId>,
+    /// The sections in the output that have bytes of their own, by size and by whether they are code.
+    by_size: Map<(usize, bool), Vec<SectionId>>,
+}
+
+impl<'a> Twins<'a> {
+    pub fn new(linked: Linked<'a>, atlas: &'a Atlas) -> Result<Self> {
+        let Linked { program, selection, .. } = linked;
+        let significant = match program.config.passes.icf {
+            Icf::None => SectionSet::default(),
+            _ => significance::significant(
+                program,
+                &selection.live,
+                &Reporter::new(program.config.reports.style),
+            )?,
+        };
+        let mut by_size = Map::<_, Vec<_>>::default();
+        for id in selection.folding.present.iter() {
+            let section = &program.sections[id];
+            let is_plain = !section.is(Flags::MERGED) && section.class != Class::Frames;
+            if section.is(Flags::ALLOCATED) && is_plain && !section.data.is_empty() {
+                by_size.entry((section.data.len(), section.is(Flags::EXECUTABLE))).or_default().push(id);
+            }
+        }
+        let survivors = selection.folding.folded.iter().map(|fold| (fold.section, fold.survivor)).collect();
+        Ok(Self { linked, atlas, significant, survivors, by_size })
+    }
+
+    /// The section that holds the bytes of `id`.
+    pub fn survivor(&self, id: SectionId) -> SectionId {
+        *self.survivors.get(&id).unwrap_or(&id)
+    }
+
+    pub fn folding(&self, id: SectionId) -> Folding {
+        let twins = self.linked.selection.folding.twins_of(id);
+        if self.survivor(id) != id {
+            Folding::Folded { into: self.atlas.whole(self.survivor(id)) }
+        } else if !twins.is_empty() {
+            Folding::Survivor { twins: twins.iter().map(|fold| self.atlas.whole(fold.section)).collect() }
+        } else if let Some(twin) = self.nearest(id) {
+            Folding::Apart { nearest: self.atlas.whole(twin), reasons: self.reasons(id, twin) }
+        } else {
+            Folding::Unique
+        }
+    }
+
+    fn nearest(&self, id: SectionId) -> Option<SectionId> {
+        let sections = &self.linked.program.sections;
+        let own = &sections[id];
+        let peers = self.by_size.get(&(own.data.len(), own.is(Flags::EXECUTABLE)))?;
+        peers.binary_search(&id).ok()?;
+        let distance = |&peer: &SectionId| {
+            let bytes = self.unlike_bytes(id, peer).count();
+            let is_near = peer != id
+                && bytes <= own.data.len().div_ceil(LIKENESS)
+                && sections[peer].relocations.len() == own.relocations.len();
+            is_near.then(|| (bytes, self.unlike_uses(id, peer).count(), peer))
+        };
+        peers.iter().filter_map(distance).min().map(|(.., peer)| peer)
+    }
+
+    fn unlike_bytes(&self, a: SectionId, b: SectionId) -> impl Iterator<Item = usize> {
+        let [a, b] = [a, b].map(|id| self.linked.program.sections[id].data);
+        (0..a.len()).filter(move |&at| a[at] != b[at])
+    }
+
+    /// Targets that were folded, or merged, have one address by now.
+    fn unlike_uses(&self, a: SectionId, b: SectionId) -> impl Iterator<Item = (Use<'a>, Use<'a>)> {
+        let (linked, program) = (self.linked, self.linked.program);
+        let meaning = move |own: SectionId, Use { relocation, symbol, .. }: Use| {
+            let target = match symbol.section() {
+                Some(section) if section == own => {
+                    (0, Some(symbol.value.wrapping_add_signed(relocation.addend)))
+                }
+                Some(_) if !symbol.is(Traits::PREEMPTIBLE) => (1, linked.location(symbol, relocation.addend)),
+                _ => (2 + u64::from(symbol.definition.0), Some(relocation.addend as u64)),
+            };
+            (relocation.offset, relocation.kind, target)
+        };
+        let uses = |id| program.uses(&program.sections[id], program.sections[id].relocations);
+        uses(a).zip(uses(b)).filter(move |&(own, other)| meaning(a, own) != meaning(b, other))
+    }
+
+    fn reasons(&self, id: SectionId, twin: SectionId) -> Vec<String> {
+        let program = self.linked.program;
+        let mut reasons =
+            Vec::from_iter((program.config.passes.icf == Icf::None).then(|| "there is no --icf".into()));
+        reasons.extend(self.difference(id, twin));
+        for (id, whose) in [(id, "its"), (twin, "the twin's")] {
+            let section = &program.sections[id];
+            if !fold::is_foldable(program, id) {
+                let cause =
+                    if section.is(Flags::WRITABLE) { "writable" } else { "found by its name or place" };
+                reasons.push(format!("{whose} section is {cause}"));
+            } else if self.significant.contains(id) || fold::takes_own_address(program, section) {
+                let mut named =
+                    program.config.passes.keep_unique.iter().filter_map(|name| program.find(name));
+                reasons.push(match named.any(|symbol| program.symbols[symbol].section() == Some(id)) {
+                    true => format!("{whose} section is named by --keep-unique"),
+                    false => format!("{whose} address is taken or exported, and so may be compared"),
+                });
+            }
+        }
+        reasons
+    }
+
+    fn difference(&self, id: SectionId, twin: SectionId) -> Option<String> {
+        let Linked { program, selection, .. } = self.linked;
+        if let Some(at) = self.unlike_bytes(id, twin).next() {
+            return Some(format!("their bytes differ, first at +{at:#x}"));
+        }
+        if let Some((own, other)) = self.unlike_uses(id, twin).next() {
+            let ([own_target, other_target], at) =
+                ([own, other].map(|used| self.target(used)), own.relocation.offset);
+            return Some(format!("at +{at:#x} it refers to {own_target}, and the twin to {other_target}"));
+        }
+        if program.placement.neighbourhood(id) != program.placement.neighbourhood(twin) {
+            return Some("they go to different parts of the output".into());
+        }
+        let [own, other] = [id, twin].map(|id| pads(self.atlas, &selection.frames, id, 0..u64::MAX));
+        if own.is_none() || other.is_none() {
+            return Some("an exception table cannot be read".into());
+        }
+        if own != other {
+            return Some("their landing pads differ".into());
+        }
+        let graph = fold::Graph { program, frames: &selection.frames, merged: &selection.merged };
+        let shape = |id| {
+            let mut shape = Vec::new();
+            graph.describe(id, &mut shape, &mut Vec::new()).map(|()| shape)
+        };
+        shape(id)
+            .zip(shape(twin))
+            .is_some_and(|(own, other)| own != other)
+            .then(|| "their unwind info, or the GOT slots that they use, differ".into())
+    }
+
+    fn target(&self, Use { symbol, .. }: Use) -> String {
+        match symbol.section() {
+            Some(section) if symbol.is(Traits::MERGED) => {
+                format!("a constant in {}", self.atlas.whole(section))
+            }
+            Some(section) if symbol.is(Traits::SECTION) => self.atlas.whole(section).to_string(),
+            _ => self.linked.program.spell(symbol.definition),
+        }
+    }
+}

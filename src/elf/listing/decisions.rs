@@ -1,0 +1,84 @@
+//! What was extracted, collected, folded and ordered: as text, and as events of the log.
+
+use tracing::{Level, enabled, info};
+
+use super::symbols;
+use crate::base::text::BString;
+use crate::elf::Linked;
+use crate::elf::file::FileId;
+use crate::elf::program::Program;
+use crate::elf::resolve::Extraction;
+use crate::passes::graph::SectionId;
+
+/// The file that wanted a symbol, the member that was extracted for it, and its name.
+fn extractions(program: &Program) -> impl Iterator<Item = [String; 3]> {
+    program.resolution.loaded.extractions.iter().map(|&Extraction { member, by, name }| {
+        let origin = |file: FileId| program.files[file].input.origin.to_string();
+        [origin(by), origin(member), program.config.spell(program.resolution.names.spelling(name))]
+    })
+}
+
+fn dead_sections(Linked { program, selection, .. }: Linked) -> impl Iterator<Item = SectionId> {
+    program
+        .sections
+        .all
+        .ids()
+        .filter(|&id| !selection.live.contains(id) && !program.placement.is_discarded(id))
+}
+
+pub fn log_extractions(program: &Program) {
+    if enabled!(kind: tracing::metadata::Kind::EVENT, Level::INFO) {
+        extractions(program).for_each(|[by, member, symbol]| info!(event = "extracted", member, symbol, by));
+    }
+}
+
+pub fn log(linked: Linked) {
+    let program = linked.program;
+    if enabled!(kind: tracing::metadata::Kind::EVENT, Level::INFO) {
+        dead_sections(linked).for_each(|id| {
+            info!(event = "collected", section = program.label(id), size = program.sections[id].size)
+        });
+        for fold in &linked.selection.folding.folded {
+            let size = program.sections[fold.section].size;
+            info!(
+                event = "folded",
+                section = program.label(fold.section),
+                into = program.label(fold.survivor),
+                size
+            );
+        }
+    }
+}
+
+pub fn extracted(program: &Program) -> String {
+    "reference\textracted\tsymbol\n".to_owned()
+        + &extractions(program).map(|fields| fields.join("\t") + "\n").collect::<String>()
+}
+
+pub fn collected(linked: Linked) -> String {
+    dead_sections(linked)
+        .map(|id| format!("removing unused section {}\n", linked.program.label(id)))
+        .collect()
+}
+
+pub fn folded(Linked { program, selection, .. }: Linked) -> String {
+    let mut text = String::new();
+    for class in selection.folding.folded.chunk_by(|a, b| a.survivor == b.survivor) {
+        text += &format!("selected section {}\n", program.label(class[0].survivor));
+        text.extend(
+            class
+                .iter()
+                .map(|fold| format!("  removing identical section {}\n", program.label(fold.section))),
+        );
+    }
+    text
+}
+
+/// In the form that `--symbol-ordering-file` reads.
+pub fn symbol_order(Linked { program, selection, .. }: Linked) -> BString {
+    let defined = symbols::by_section(program);
+    let ordered = selection.order.iter().flat_map(|&section| symbols::in_section(&defined, section));
+    let names = ordered.map(|id| program.symbols.full_name(&program.files, id));
+    // Every section has mapping symbols of the same names.
+    names.filter(|name| !name.starts_with(b"$")).flat_map(|name| [name, b"\n"]).collect()
+}

@@ -1,0 +1,82 @@
+//! Who defines and who uses each symbol: `--trace`, `-y` and `--cref`.
+
+use crate::base::par::{self, Map, Set, Slot};
+use crate::base::text::ByteSlice;
+use crate::elf::file::{FileId, Home};
+use crate::elf::program::Program;
+use crate::elf::symbol::{SymbolId, Traits};
+use crate::passes::graph::SectionId;
+
+const NAME_COLUMN: usize = 50;
+
+pub fn trace(program: &Program) -> String {
+    let (options, names) = (&program.config.reports, &program.resolution.names);
+    let traced: Set<Slot> =
+        options.traced_symbols.iter().filter_map(|name| names.find(name.as_bytes())).collect();
+    let mut text = String::new();
+    for (id, file) in program.files.entries().skip(1) {
+        let (origin, is_loaded) = (file.input.origin, program.resolution.loaded.contains(id));
+        if options.loaded_files && is_loaded {
+            text += &format!("{origin}\n");
+        }
+        for (index, _) in
+            file.globals().zip(&names.by_file[id].slots).filter(|(_, slot)| traced.contains(*slot))
+        {
+            let mention = match file.home(index) {
+                Home::Undefined if !is_loaded => continue,
+                Home::Undefined => "reference to",
+                _ if !is_loaded => "lazy definition of",
+                _ if file.is_library() => "shared definition of",
+                Home::Common => "common definition of",
+                _ => "definition of",
+            };
+            text += &format!("{origin}: {mention} {}\n", String::from_utf8_lossy(file.symbol_name(index)));
+        }
+    }
+    text
+}
+
+/// As GNU ld prints it: the file that defines a symbol, and under that those that use it.
+pub fn cross_references(program: &Program) -> String {
+    let mut users: Map<SymbolId, Vec<FileId>> = Map::default();
+    for id in program.objects() {
+        program.files[id]
+            .globals()
+            .for_each(|index| users.entry(program.symbols.of(id)[index].definition).or_default().push(id));
+    }
+    let mut text = format!("\nCross Reference Table\n\n{:NAME_COLUMN$}File\n", "Symbol");
+    for (symbol, users) in users {
+        let definer =
+            Some(program.file_of(symbol)).filter(|_| !program.symbols[symbol].is(Traits::UNDEFINED));
+        let mut name = program.spell(symbol);
+        for file in definer.into_iter().chain(users.into_iter().filter(|&user| Some(user) != definer)) {
+            text += &format!(
+                "{:width$} {}\n",
+                std::mem::take(&mut name),
+                program.files[file].input.origin,
+                width = NAME_COLUMN - 1
+            );
+        }
+    }
+    text
+}
+
+/// The named definitions in sections, sorted by section and offset.
+pub fn by_section(program: &Program) -> Vec<(SectionId, u64, SymbolId)> {
+    let named = program
+        .symbols
+        .all
+        .entries()
+        .filter(|(id, symbol)| *id == { symbol.definition } && !symbol.is(Traits::SECTION));
+    let mut all: Vec<_> =
+        named.filter_map(|(id, symbol)| Some((symbol.section()?, symbol.value, id))).collect();
+    par::sort(&mut all);
+    all
+}
+
+pub fn in_section(all: &[(SectionId, u64, SymbolId)], section: SectionId) -> impl Iterator<Item = SymbolId> {
+    all[all.partition_point(|&(home, ..)| home < section)..]
+        .iter()
+        .take_while(move |&&(home, ..)| home == section)
+        .map(|&(.., id)| id)
+}

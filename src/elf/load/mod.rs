@@ -1,0 +1,267 @@
+//! Walks the command line's inputs, and those that its scripts name.
+
+mod open;
+
+use std::ops::Range;
+
+use self::open::{Opened, Search, beside};
+use super::options::{Config, InputSpec, Source};
+use super::script;
+use super::script::ast::{Assignment, Command, InputFile, Location};
+use crate::base::diag::{Error, Result};
+use crate::base::par::{self, Map, Set};
+use crate::base::text::{BStr, BString, ByteSlice, Text, join, trim};
+use crate::input::COMMAND_LINE;
+use crate::input::Format;
+use crate::input::{Files, Input, InputState, Origin, text};
+
+const DEEPEST_NESTING: usize = 64;
+/// Scripts that name each other twice over would otherwise expand without bound.
+const MOST_SCRIPTS: usize = 100_000;
+
+/// All that a link is made of, in the order of the command line.
+#[derive(Default)]
+pub struct Inputs {
+    pub list: Vec<Input>,
+    /// What the scripts and `--defsym` say, apart from naming inputs.
+    pub commands: Vec<Command>,
+}
+
+pub fn load(config: &Config, files: &mut Files) -> Result<Inputs> {
+    let (options, search) = (&config.inputs, search(config));
+    let requests: Set<Request> = options.list.iter().map(Request::of).collect();
+    let early = par::map_range(0..requests.len(), |index| requests[index].open(config, files, &search).ok());
+
+    let opened = requests.into_iter().zip(early).filter_map(|(request, opened)| Some((request, opened?)));
+    let (inputs, archives) = Default::default();
+    let mut loader = Loader {
+        config,
+        files,
+        search,
+        opened: opened.collect(),
+        inputs,
+        archives,
+        nesting: Vec::new(),
+        scripts: 0,
+    };
+    let default_script = default_script(config);
+    let errors = options.list.iter().chain(&default_script).filter_map(|spec| loader.add_spec(spec).err());
+    Error::any(errors.collect())?;
+    Ok(loader.inputs)
+}
+
+fn default_script(config: &Config) -> Option<InputSpec> {
+    let options = &config.inputs;
+    let path = options.default_script?;
+    let has_script = options.list.iter().any(|spec| matches!(spec.source, Source::Script(_)));
+    (!has_script).then_some(InputSpec { source: Source::Script(path), state: options.state })
+}
+
+/// Reads a version script or a dynamic list, which may also lie in a folder that `-L` names.
+pub fn read_script(config: &Config, files: &mut Files, name: &BStr, flag: &str) -> Result<Text> {
+    let candidates = [vec![name.into()], search(config).in_folders(&[name])].concat();
+    let path = files.existing(&candidates).next().unwrap_or(name);
+    files.read_text(path, flag)
+}
+
+fn search(config: &Config) -> Search {
+    let folders = config.inputs.search_folders.iter().map(|folder| in_sysroot(config, folder)).collect();
+    Search { folders, machine: config.inputs.machine }
+}
+
+/// All that decides which file an argument means.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Request {
+    source: Source,
+    static_only: bool,
+    is_raw: bool,
+}
+
+impl Request {
+    fn of(spec: &InputSpec) -> Self {
+        Self { source: spec.source, static_only: spec.state.static_only, is_raw: spec.state.raw_binary }
+    }
+
+    fn open(self, config: &Config, files: &Files, search: &Search) -> Result<Opened> {
+        match self.source {
+            Source::Path(path) => {
+                Opened::new(files, in_sysroot(config, path).as_ref(), COMMAND_LINE.into(), self.is_raw)
+            }
+            Source::Library(name) => {
+                let static_only = self.static_only || config.output.relocatable;
+                search.library(files, name, static_only, join!("-l", name).as_ref())
+            }
+            Source::Script(path) => search.first_of(
+                files,
+                &[vec![path.into()], search.in_folders(&[path])].concat(),
+                path,
+                "-T".into(),
+            ),
+            Source::Assignment(_) => Err(Error::Usage("--defsym names no file".into())),
+        }
+    }
+}
+
+/// Resolves a leading `=` or `$SYSROOT`.
+fn in_sysroot(config: &Config, path: &BStr) -> BString {
+    match path.strip_prefix(b"=").or(path.strip_prefix(b"$SYSROOT")) {
+        Some(rest) => join!(config.inputs.sysroot.unwrap_or_default(), rest),
+        None => path.into(),
+    }
+}
+
+struct Loader<'a> {
+    config: &'a Config,
+    files: &'a mut Files,
+    search: Search,
+    /// Most are opened ahead, in parallel. Failures are not kept, since `SEARCH_DIR` may mend them.
+    opened: Map<Request, Opened>,
+    inputs: Inputs,
+    /// The members of each archive so far, by their places in `inputs`.
+    archives: Map<Text, Range<usize>>,
+    nesting: Vec<Text>,
+    scripts: usize,
+}
+
+impl Loader<'_> {
+    fn add_spec(&mut self, spec: &InputSpec) -> Result<()> {
+        if let Source::Assignment(assignment) = spec.source {
+            self.inputs.commands.push(Command::Assign(parse_defsym(assignment)?));
+            return Ok(());
+        }
+        let request = Request::of(spec);
+        let known = self.opened.swap_remove(&request);
+        let mut opened = known.map_or_else(|| request.open(self.config, self.files, &self.search), Ok)?;
+        self.nesting.clear();
+        let mut state = spec.state;
+        state.raw_binary &= !matches!(spec.source, Source::Script(_));
+        let result = self.add(&mut opened, state, matches!(spec.source, Source::Library(_)));
+        self.opened.insert(request, opened);
+        result
+    }
+
+    fn add(&mut self, opened: &mut Opened, state: InputState, was_searched: bool) -> Result<()> {
+        opened.reads.drain(..).for_each(|read| _ = self.files.record(read));
+        let origin = Origin { path: opened.path, member: None };
+        let input = Input { origin, bytes: opened.bytes, state, last_group: state.group, was_searched };
+        match Format::of(opened.bytes) {
+            _ if state.raw_binary => self.inputs.list.push(input),
+            Format::Elf | Format::Bitcode => self.inputs.list.push(input),
+            Format::Archive => self.add_archive(opened, input),
+            Format::Other => self.add_script(opened, state)?,
+        }
+        Ok(())
+    }
+
+    fn add_archive(&mut self, archive: &Opened, whole: Input) {
+        let (list, lazy) = (&mut self.inputs.list, !whole.state.whole_archive);
+        // Members stay on offer to the end of the link, so a repeat adds nothing.
+        if let Some(members) = self.archives.get(archive.path).filter(|_| lazy) {
+            list[members.clone()].iter_mut().for_each(|member| member.last_group = whole.last_group);
+            return;
+        }
+        let start = list.len();
+        let is_code = |(_, bytes): &&(_, &[u8])| matches!(Format::of(bytes), Format::Elf | Format::Bitcode);
+        list.extend(archive.members.iter().filter(is_code).map(|&(name, bytes)| Input {
+            origin: Origin { member: Some(name), ..whole.origin },
+            bytes,
+            state: InputState { lazy, ..whole.state },
+            ..whole
+        }));
+        self.archives.insert(archive.path, start..list.len());
+    }
+
+    fn add_script(&mut self, script: &Opened, mut state: InputState) -> Result<()> {
+        let path = script.path;
+        if script.bytes.contains(&0) {
+            return Err(Error::bad_file(
+                path,
+                "unknown file type: not ELF, an archive or a UTF-8 linker script",
+            ));
+        }
+        self.enter(path)?;
+        let mut include = |name: &BStr, folders: &[Text]| {
+            let mut search = self.search.clone();
+            if !self.config.inputs.ignore_script_search_folders {
+                search.folders.extend(folders.iter().map(|folder| in_sysroot(self.config, folder)));
+            }
+            let candidates = [vec![name.into()], search.in_folders(&[name]), vec![beside(path, name)]];
+            let mut included = self.search.first_of(self.files, &candidates.concat(), name, path)?;
+            included.reads.drain(..).for_each(|read| _ = self.files.record(read));
+            Ok((included.path, text(included.path, included.bytes)?))
+        };
+        for command in script::parse_with_search(path, text(path, script.bytes)?, &mut include)? {
+            match command {
+                Command::Input(named) | Command::Group(named) => {
+                    named.iter().try_for_each(|input| self.add_named(input, path, state))?;
+                }
+                Command::Startup(first) => {
+                    let before = self.inputs.list.len();
+                    self.add_named(&first, path, state)?;
+                    self.inputs.list.rotate_left(before);
+                    self.archives.clear();
+                }
+                Command::SearchDir(_) if self.config.inputs.ignore_script_search_folders => {}
+                Command::SearchDir(folder) => self.search.folders.push(in_sysroot(self.config, folder)),
+                Command::Target(format, _) if format == "binary" => state.raw_binary = true,
+                Command::Target(format, _) if format == "default" => state.raw_binary = false,
+                Command::Target(..) => {
+                    state.raw_binary = false;
+                    self.inputs.commands.push(command);
+                }
+                other => self.inputs.commands.push(other),
+            }
+        }
+        self.nesting.pop();
+        Ok(())
+    }
+
+    fn enter(&mut self, script: Text) -> Result<()> {
+        self.scripts += 1;
+        let cause = if self.nesting.contains(&script) {
+            format!(
+                "it names itself as an input: {} -> {script}",
+                bstr::join(" -> ", &self.nesting).as_bstr()
+            )
+        } else if self.nesting.len() >= DEEPEST_NESTING {
+            format!("scripts are nested more than {DEEPEST_NESTING} deep")
+        } else if self.scripts > MOST_SCRIPTS {
+            format!("more than {MOST_SCRIPTS} scripts")
+        } else {
+            self.nesting.push(script);
+            return Ok(());
+        };
+        Err(Error::bad_file(script, cause))
+    }
+
+    fn add_named(&mut self, input: &InputFile, script: Text, state: InputState) -> Result<()> {
+        let name = in_sysroot(self.config, input.name);
+        // The script's path counts as written: in a sandbox, it is a link that leads out of the sysroot.
+        let sysroot = self.config.inputs.sysroot.filter(|sysroot| self.files.is_under(script, sysroot));
+        let mut opened = if input.is_library {
+            self.search.library(self.files, &name, state.static_only, script)?
+        } else if input.name.starts_with(b"/") {
+            let path = join!(sysroot.unwrap_or_default().trim_end_with(|last| last == '/'), name);
+            Opened::new(self.files, path.as_ref(), script, false)?
+        } else {
+            let candidates = [vec![beside(script, &name), name.clone()], self.search.in_folders(&[&name])];
+            self.search.first_of(self.files, &candidates.concat(), name.as_ref(), script)?
+        };
+        let was_searched = input.is_library || !name.contains(&b'/');
+        self.add(
+            &mut opened,
+            InputState { as_needed: state.as_needed || input.as_needed, ..state },
+            was_searched,
+        )
+    }
+}
+
+fn parse_defsym(assignment: Text) -> Result<Assignment> {
+    let (symbol, value) = assignment
+        .split_once_str("=")
+        .filter(|(symbol, _)| !matches!(trim(symbol).as_bytes(), b"" | b"."))
+        .ok_or_else(|| Error::Usage(format!("--defsym={assignment}: expected SYMBOL=EXPRESSION")))?;
+    let (value, at) =
+        (script::parse_expression("--defsym", value.into())?, Location { file: "--defsym".into(), line: 1 });
+    Ok(Assignment { symbol: trim(symbol), value, provide: false, hidden: false, at })
+}

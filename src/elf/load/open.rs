@@ -1,0 +1,151 @@
+//! Finds one input, reads it, and lists its members if it is an archive.
+
+use object::read::archive::ArchiveFile;
+
+use crate::base::diag::{Error, Result};
+use crate::base::par::Map;
+use crate::base::sys::Bytes;
+use crate::base::text::{self, BStr, BString, Text, as_path, join, of_path};
+use crate::elf::options::Machine;
+use crate::input::thin::{self, ThinMember};
+use crate::input::{FileRead, Files, Format};
+use object::archive;
+
+pub struct Opened {
+    pub path: Text,
+    pub bytes: Bytes,
+    /// The names and contents of an archive's members.
+    pub members: Vec<(Bytes, Bytes)>,
+    pub reads: Vec<FileRead>,
+}
+
+impl Opened {
+    pub fn new(files: &Files, path: &BStr, asked_by: &BStr, is_raw: bool) -> Result<Self> {
+        let read = files.open(path, asked_by)?;
+        let path = text::leak(path.to_vec());
+        let mut opened = Self { path, bytes: read.bytes, members: Vec::new(), reads: vec![read] };
+        if !is_raw && Format::of(opened.bytes) == Format::Archive {
+            opened.list_members(files)?;
+        }
+        Ok(opened)
+    }
+
+    /// The archive's index is not read: it may be stale or missing, and the members say the same.
+    fn list_members(&mut self, files: &Files) -> Result<()> {
+        if self.bytes.starts_with(&archive::THIN_MAGIC) {
+            return self.list_thin_members(files);
+        }
+        let members = stored_members(self.path, self.bytes)?;
+        self.members = members.into_iter().map(|member| (member.name, member.bytes)).collect();
+        Ok(())
+    }
+
+    fn list_thin_members(&mut self, files: &Files) -> Result<()> {
+        let members = thin::members(self.bytes).map_err(|cause| damaged(self.path, cause))?;
+        let mut nested: Map<Bytes, Vec<StoredMember>> = Map::default();
+        for ThinMember { path, header_offset } in members {
+            let Some(header_offset) = header_offset else {
+                let bytes = self.read_beside(files, path)?;
+                self.members.push((path, bytes));
+                continue;
+            };
+            if !nested.contains_key(path) {
+                let bytes = self.read_beside(files, path)?;
+                nested.insert(path, stored_members(beside(self.path, path).as_ref(), bytes)?);
+            }
+            let stored = &nested[path];
+            let offset = header_offset.saturating_add(size_of::<archive::Header>() as u64);
+            let Ok(index) = stored.binary_search_by_key(&offset, |member| member.offset) else {
+                let cause = format!("{} has no member at offset {header_offset}", BStr::new(path));
+                return Err(damaged(self.path, cause));
+            };
+            self.members.push((stored[index].name, stored[index].bytes));
+        }
+        Ok(())
+    }
+
+    fn read_beside(&mut self, files: &Files, name: &[u8]) -> Result<Bytes> {
+        let read = files.open(beside(self.path, name).as_ref(), self.path)?;
+        let bytes = read.bytes;
+        self.reads.push(read);
+        Ok(bytes)
+    }
+
+    /// Whether it holds nothing for another machine, as a library in a multilib folder may.
+    fn suits(&self, machine: Machine) -> bool {
+        let mut contents = std::iter::once(self.bytes).chain(self.members.iter().map(|&(_, bytes)| bytes));
+        let first_elf = contents.find(|bytes| Format::of(bytes) == Format::Elf);
+        first_elf.is_none_or(|bytes| crate::elf::file::machine_of(bytes) == Some(machine))
+    }
+}
+
+struct StoredMember {
+    name: Bytes,
+    /// Of its bytes in the archive.
+    offset: u64,
+    bytes: Bytes,
+}
+
+fn stored_members(path: &BStr, archive: Bytes) -> Result<Vec<StoredMember>> {
+    let damaged = |error| damaged(path, error);
+    let mut members = Vec::new();
+    for member in ArchiveFile::parse(archive).map_err(damaged)?.members() {
+        let member = member.map_err(damaged)?;
+        let bytes = member.data(archive).map_err(damaged)?;
+        members.push(StoredMember { name: member.name(), offset: member.file_range().0, bytes });
+    }
+    Ok(members)
+}
+
+fn damaged(archive: &BStr, cause: impl std::fmt::Display) -> Error {
+    Error::bad_file(archive, format_args!("damaged archive: {cause}"))
+}
+
+/// `name` as seen from the folder of `file`.
+pub fn beside(file: &[u8], name: &[u8]) -> BString {
+    of_path(&as_path(file).with_file_name(as_path(name))).into()
+}
+
+/// Where `-l` and scripts look.
+#[derive(Clone)]
+pub struct Search {
+    pub folders: Vec<BString>,
+    pub machine: Option<Machine>,
+}
+
+impl Search {
+    pub fn in_folders(&self, names: &[&[u8]]) -> Vec<BString> {
+        let join = |folder: &BString, name| of_path(&as_path(folder).join(as_path(name))).to_owned();
+        self.folders.iter().flat_map(|folder| names.iter().map(move |name| join(folder, name))).collect()
+    }
+
+    pub fn library(&self, files: &Files, name: &[u8], static_only: bool, asked_by: &BStr) -> Result<Opened> {
+        let shared = join!("lib", name, ".so");
+        let archive = join!("lib", name, ".a");
+        let names = match name.strip_prefix(b":") {
+            Some(exact) => vec![exact],
+            None if static_only => vec![&archive[..]],
+            None => vec![&shared[..], &archive[..]],
+        };
+        self.first_of(files, &self.in_folders(&names), join!("-l", name).as_ref(), asked_by)
+    }
+
+    pub fn first_of(
+        &self,
+        files: &Files,
+        candidates: &[BString],
+        wanted: &BStr,
+        asked_by: &BStr,
+    ) -> Result<Opened> {
+        let mut passed_over = String::new();
+        for path in files.existing(candidates) {
+            let opened = Opened::new(files, path, asked_by, false)?;
+            if self.machine.is_none_or(|machine| opened.suits(machine)) {
+                return Ok(opened);
+            }
+            passed_over += &format!("\n>>> {path} is incompatible: it is for another machine");
+        }
+        let by = if asked_by == wanted { String::new() } else { format!(", asked for by {asked_by}") };
+        Err(Error::Usage(format!("cannot find {wanted}{by}{passed_over}")))
+    }
+}

@@ -1,0 +1,123 @@
+//! The sections whose bytes the linker makes. They are the first sections of its own object, so
+//! scripts and layout treat them like any others.
+
+use object::elf;
+
+use super::format::{SHT_RELR, SectionFields};
+use crate::base::ids::Id;
+use crate::elf::options::Config;
+use crate::passes::graph::SectionId;
+
+macro_rules! tables {
+    ($($(#[$doc:meta])* $table:ident: $name:literal, $kind:expr, $flags:expr, $alignment:literal, $entry_size:literal;)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub enum Table {
+            $($(#[$doc])* $table),*
+        }
+
+        impl Table {
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$table),*];
+
+            fn usual_header(self) -> (&'static str, SectionFields) {
+                let (name, kind, flags, alignment, entry_size): (_, _, u32, _, _) = match self {
+                    $(Self::$table => ($name, $kind, $flags, $alignment, $entry_size)),*
+                };
+                (name, SectionFields { kind, flags: flags.into(), alignment, entry_size, ..Default::default() })
+            }
+        }
+    };
+}
+
+const SHT_ANDROID_RELA: u32 = 0x6000_0002;
+const SHT_ANDROID_RELR: u32 = 0x6fff_ff00;
+
+const READ: u32 = elf::SHF_ALLOC;
+const WRITE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
+const EXECUTE: u32 = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
+
+// Name, type, flags, alignment and entry size.
+tables! {
+    Interpreter: ".interp", elf::SHT_PROGBITS, READ, 1, 0;
+    Properties: ".note.gnu.property", elf::SHT_NOTE, READ, 8, 0;
+    BuildId: ".note.gnu.build-id", elf::SHT_NOTE, READ, 4, 0;
+    Package: ".note.package", elf::SHT_NOTE, READ, 4, 0;
+    DynamicSymbols: ".dynsym", elf::SHT_DYNSYM, READ, 8, 24;
+    SymbolVersions: ".gnu.version", elf::SHT_GNU_VERSYM, READ, 2, 2;
+    DefinedVersions: ".gnu.version_d", elf::SHT_GNU_VERDEF, READ, 4, 0;
+    NeededVersions: ".gnu.version_r", elf::SHT_GNU_VERNEED, READ, 4, 0;
+    GnuHash: ".gnu.hash", elf::SHT_GNU_HASH, READ, 8, 0;
+    SysvHash: ".hash", elf::SHT_HASH, READ, 4, 4;
+    DynamicStrings: ".dynstr", elf::SHT_STRTAB, READ, 1, 0;
+    Relocations: ".rela.dyn", elf::SHT_RELA, READ, 8, 24;
+    PackedRelocations: ".relr.dyn", SHT_RELR, READ, 8, 8;
+    PltRelocations: ".rela.plt", elf::SHT_RELA, READ, 8, 24;
+    FrameIndex: ".eh_frame_hdr", elf::SHT_PROGBITS, READ, 4, 0;
+    SFrame: ".sframe", elf::SHT_PROGBITS, READ, 8, 0;
+    Plt: ".plt", elf::SHT_PROGBITS, EXECUTE, 16, 0;
+    SecondPlt: ".plt.sec", elf::SHT_PROGBITS, EXECUTE, 16, 0;
+    Dynamic: ".dynamic", elf::SHT_DYNAMIC, WRITE, 8, 16;
+    Got: ".got", elf::SHT_PROGBITS, WRITE, 8, 0;
+    PltSlots: ".got.plt", elf::SHT_PROGBITS, WRITE, 8, 0;
+    /// Of libraries' data, which the loader fills.
+    Copies: ".dynbss", elf::SHT_NOBITS, WRITE, 1, 0;
+    ReadOnlyCopies: ".bss.rel.ro", elf::SHT_NOBITS, WRITE, 1, 0;
+    /// The loader protects only whole pages.
+    RelroPadding: ".relro_padding", elf::SHT_NOBITS, WRITE, 1, 0;
+    Symbols: ".symtab", elf::SHT_SYMTAB, 0, 8, 24;
+    SymbolSections: ".symtab_shndx", elf::SHT_SYMTAB_SHNDX, 0, 4, 4;
+    Strings: ".strtab", elf::SHT_STRTAB, 0, 1, 0;
+    SectionNames: ".shstrtab", elf::SHT_STRTAB, 0, 1, 0;
+}
+
+impl Table {
+    pub fn header(self, config: &Config, is_dynamic: bool) -> (&'static str, SectionFields) {
+        let (name, fields) = self.usual_header();
+        match self {
+            Self::PltRelocations if !is_dynamic => (".rela.iplt", fields),
+            Self::Relocations if config.dynamic.pack_for_android => {
+                (name, SectionFields { kind: SHT_ANDROID_RELA, entry_size: 1, ..fields })
+            }
+            Self::PackedRelocations if config.dynamic.android_relr_tags => {
+                (name, SectionFields { kind: SHT_ANDROID_RELR, ..fields })
+            }
+            Self::Dynamic if config.dynamic.read_only => {
+                (name, SectionFields { flags: READ.into(), ..fields })
+            }
+            _ => (name, fields),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.usual_header().0
+    }
+
+    #[inline]
+    pub fn section(self) -> SectionId {
+        SectionId(self as u32)
+    }
+
+    #[inline]
+    pub fn of(section: SectionId) -> Option<Self> {
+        Self::ALL.get(section.index()).copied()
+    }
+
+    /// Not even `/DISCARD/ : { *(*) }` takes these.
+    pub fn is_beyond_scripts(self) -> bool {
+        matches!(
+            self,
+            Self::RelroPadding | Self::Symbols | Self::SymbolSections | Self::Strings | Self::SectionNames
+        )
+    }
+
+    /// The table that this one's `sh_link` names.
+    pub fn link(self) -> Option<Self> {
+        use Table::*;
+        match self {
+            DynamicSymbols | DefinedVersions | NeededVersions | Dynamic => Some(DynamicStrings),
+            SymbolVersions | GnuHash | SysvHash | Relocations | PltRelocations => Some(DynamicSymbols),
+            Symbols => Some(Strings),
+            SymbolSections => Some(Symbols),
+            _ => None,
+        }
+    }
+}

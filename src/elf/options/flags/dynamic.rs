@@ -1,0 +1,59 @@
+//! Flags that speak to the dynamic loader.
+
+use super::{Flag, Outcome, checked, choose, switch, value};
+use crate::base::text::Text;
+use crate::elf::options::{Config, HashStyle};
+
+#[rustfmt::skip]
+pub const FLAGS: &[Flag] = &[
+    value(&["dynamic-linker", "I"], "PATH", "Name the program that loads the output",
+        |c, path| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (Some(path), false)),
+    switch(&["no-dynamic-linker"], "Name none, as a static PIE needs",
+        |c| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (None, true)),
+    value(&["soname", "h"], "NAME", "Set DT_SONAME",
+        |c, name| c.dynamic.soname = Some(name)),
+    value(&["rpath"], "DIR", "Have the loader search DIR",
+        |c, folder| c.dynamic.run_paths.push(folder)),
+    // The parser puts one of those two in its place.
+    value(&["R"], "PATH", "As --just-symbols if PATH is a file, or else as --rpath",
+        |_, _| {}),
+    switch(&["enable-new-dtags"], "Write --rpath as DT_RUNPATH (default)",
+        |c| c.dynamic.old_run_path_tag = false),
+    switch(&["disable-new-dtags"], "Write --rpath as DT_RPATH",
+        |c| c.dynamic.old_run_path_tag = true),
+    value(&["filter", "F"], "NAME", "Set DT_FILTER",
+        |c, name| c.dynamic.filters.push(name)),
+    value(&["auxiliary", "f"], "NAME", "Set DT_AUXILIARY",
+        |c, name| c.dynamic.auxiliaries.push(name)),
+    value(&["audit"], "NAME", "Set DT_AUDIT",
+        |c, name| c.dynamic.audit.push(name)),
+    value(&["depaudit", "P"], "NAME", "Set DT_DEPAUDIT",
+        |c, name| c.dynamic.dependency_audit.push(name)),
+    checked(&["hash-style"], "STYLE", "Index dynamic symbols as gnu, sysv or both (default)",
+        |c, style| choose(&mut c.dynamic.hash_style, style, &[
+            ("gnu", HashStyle::Gnu), ("sysv", HashStyle::Sysv), ("both", HashStyle::Both),
+        ])),
+    checked(&["pack-dyn-relocs"], "FORMAT", "Pack dynamic relocations as relr, android, android+relr or none",
+        set_packing),
+    switch(&["use-android-relr-tags"], "Give RELR the numbers that Android used before it was standard",
+        |c| c.dynamic.android_relr_tags = true),
+    switch(&["no-use-android-relr-tags"], "Give it the standard ones (default)",
+        |c| c.dynamic.android_relr_tags = false),
+    switch(&["apply-dynamic-relocs"], "Also write a dynamic relocation's addend in its place (default)",
+        |c| c.dynamic.no_apply_relocations = false),
+    switch(&["no-apply-dynamic-relocs"], "Leave that place zero",
+        |c| c.dynamic.no_apply_relocations = true),
+];
+
+fn set_packing(config: &mut Config, format: Text) -> Outcome {
+    let formats = [
+        ("none", (false, false)),
+        ("relr", (false, true)),
+        ("android", (true, false)),
+        ("android+relr", (true, true)),
+    ];
+    let mut packing = (false, false);
+    choose(&mut packing, format, &formats)?;
+    (config.dynamic.pack_for_android, config.dynamic.pack_relative) = packing;
+    Ok(())
+}

@@ -1,0 +1,120 @@
+//! Flags that say what to read.
+
+use super::{Flag, Outcome, checked, choose, number, switch, value};
+use crate::base::text::{ByteSlice, Text};
+use crate::elf::options::{Config, InputOptions, InputSpec, Machine, Source};
+use crate::input::InputState;
+
+#[rustfmt::skip]
+pub const FLAGS: &[Flag] = &[
+    value(&["l", "library"], "NAME", "Link libNAME.so or libNAME.a; with :FILE, that file",
+        |c, name| c.inputs.add(Source::Library(name))),
+    value(&["L", "library-path"], "DIR", "Search DIR for libraries; a leading = means the sysroot",
+        |c, folder| c.inputs.search_folders.push(folder)),
+    value(&["script", "T"], "FILE", "Read a linker script",
+        |c, path| c.inputs.add(Source::Script(path))),
+    value(&["default-script", "dT"], "FILE", "Read a linker script after all other inputs, unless there is a -T",
+        |c, path| c.inputs.default_script = Some(path)),
+    value(&["just-symbols"], "FILE", "Take the addresses of FILE's symbols, and none of its contents",
+        |c, path| c.inputs.add_just_symbols(path)),
+    value(&["sysroot"], "DIR", "Resolve the absolute paths in DIR's scripts within DIR",
+        |c, folder| c.inputs.sysroot = Some(folder).filter(|folder| !folder.is_empty())),
+    switch(&["nostdlib"], "Ignore SEARCH_DIR in scripts",
+        |c| c.inputs.ignore_script_search_folders = true),
+    checked(&["m"], "EMULATION", "Link for elf_x86_64 or aarch64linux (default: as the first input)",
+        |c, name| choose(&mut c.inputs.machine, name, &[
+            ("elf_x86_64", Some(Machine::X86_64)),
+            ("aarch64linux", Some(Machine::AArch64)),
+            ("aarch64elf", Some(Machine::AArch64)),
+        ])),
+    switch(&["as-needed"], "Depend on the shared libraries that follow only if they are used",
+        |c| c.inputs.state.as_needed = true),
+    switch(&["no-as-needed"], "Depend on all shared libraries that follow (default)",
+        |c| c.inputs.state.as_needed = false),
+    switch(&["whole-archive"], "Link every member of the archives that follow",
+        |c| c.inputs.state.whole_archive = true),
+    switch(&["no-whole-archive"], "Link only the members that are needed (default)",
+        |c| c.inputs.state.whole_archive = false),
+    switch(&["Bstatic", "static", "dn", "non_shared"], "Link no shared libraries from here on",
+        |c| c.inputs.state.static_only = true),
+    switch(&["Bdynamic", "dy", "call_shared"], "Prefer shared libraries from here on (default)",
+        |c| c.inputs.state.static_only = false),
+    checked(&["format", "b"], "FORMAT", "Read the inputs that follow as elf or as binary data",
+        set_format),
+    switch(&["start-lib"], "Treat the objects that follow as members of an archive",
+        |c| { c.inputs.state.lazy = true; c.inputs.open_group() }),
+    switch(&["end-lib"], "End --start-lib",
+        |c| { c.inputs.state.lazy = false; c.inputs.close_group() }),
+    switch(&["start-group", "("], "Start a group; only --warn-backrefs needs one",
+        |c| c.inputs.open_group()),
+    switch(&["end-group", ")"], "End a group",
+        |c| c.inputs.close_group()),
+    switch(&["push-state"], "Save --as-needed, --whole-archive and -Bstatic",
+        |c| c.inputs.pushed_states.push(c.inputs.state)),
+    Flag { takes: super::Takes::Nothing, ..checked(&["pop-state"], "", "Restore what --push-state saved",
+        pop_state) },
+    // `input::Files` acts on these, as soon as they are seen.
+    switch(&["hermetic"], "Read only under the working directory, the sysroot and each --allow-root",
+        |_| {}),
+    value(&["allow-root"], "DIR", "Let --hermetic read under DIR",
+        |_, _| {}),
+    value(&["allow-file"], "FILE", "Let --hermetic or --declared-inputs read FILE",
+        |_, _| {}),
+    value(&["declared-inputs"], "FILE", "Read only the files that FILE lists, one a line; implies --hermetic",
+        |_, _| {}),
+    value(&["chroot"], "DIR", "Look for every absolute path under DIR",
+        |_, _| {}),
+    value(&["config"], "FILE", "Read roots, a sysroot and default flags from a held.toml",
+        |_, _| {}).incidental(),
+    checked(&["threads", "thread-count"], "N", "Use N threads (default: all that affinity and cgroups allow)",
+        set_threads).optional_number().incidental(),
+    switch(&["no-threads"], "Use one thread",
+        |c| c.threads = std::num::NonZeroUsize::new(1)).incidental(),
+];
+
+const MOST_THREADS: u64 = 1024;
+
+fn set_threads(config: &mut Config, count: Text) -> Outcome {
+    config.threads = match count.as_bytes() {
+        b"" => None,
+        _ => Some((number(count)?.min(MOST_THREADS) as usize).try_into().map_err(|_| "expected at least 1")?),
+    };
+    Ok(())
+}
+
+fn set_format(config: &mut Config, format: Text) -> Outcome {
+    let format = if format.starts_with(b"elf64-") { "elf".into() } else { format };
+    choose(
+        &mut config.inputs.state.raw_binary,
+        format,
+        &[("elf", false), ("default", false), ("binary", true)],
+    )
+}
+
+fn pop_state(config: &mut Config, _: Text) -> Outcome {
+    let InputState { as_needed, whole_archive, static_only, .. } =
+        config.inputs.pushed_states.pop().ok_or("there is no --push-state before it")?;
+    config.inputs.state = InputState { as_needed, whole_archive, static_only, ..config.inputs.state };
+    Ok(())
+}
+
+impl InputOptions {
+    pub fn add(&mut self, source: Source) {
+        self.state.group += u32::from(self.open_groups == 0);
+        self.list.push(InputSpec { source, state: self.state });
+    }
+
+    fn add_just_symbols(&mut self, path: Text) {
+        let state = InputState { just_symbols: true, group: self.state.group, ..InputState::default() };
+        self.list.push(InputSpec { source: Source::Path(path), state });
+    }
+
+    fn open_group(&mut self) {
+        self.state.group += u32::from(self.open_groups == 0);
+        self.open_groups += 1;
+    }
+
+    fn close_group(&mut self) {
+        self.open_groups = self.open_groups.saturating_sub(1);
+    }
+}

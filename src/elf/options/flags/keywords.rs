@@ -1,0 +1,88 @@
+//! The keywords that follow `-z`.
+
+use object::elf;
+
+use super::{Flag, Names, Outcome, checked, choose, number, switch};
+use crate::base::text::Text;
+use crate::elf::options::{Config, Separation, Severity, Stack};
+
+const fn keyword(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag {
+    switch(names, help, set).z()
+}
+
+#[rustfmt::skip]
+pub const KEYWORDS: &[Flag] = &[
+    keyword(&["now"], "Bind all symbols at load time", |c| c.dynamic.bind_now = true),
+    keyword(&["lazy"], "Bind functions at their first call (default)", |c| c.dynamic.bind_now = false),
+    keyword(&["relro"], "Make relocated constants read-only (default)", |c| c.layout.no_relro = false),
+    keyword(&["norelro"], "Leave them writable", |c| c.layout.no_relro = true),
+    keyword(&["defs"], "As --no-undefined", |c| c.symbols.allow_undefined = Some(false)),
+    keyword(&["undefs"], "Allow undefined symbols in objects", |c| c.symbols.allow_undefined = Some(true)),
+    keyword(&["muldefs"], "As --allow-multiple-definition", |c| c.symbols.allow_duplicates = true),
+    keyword(&["text"], "Refuse to relocate read-only sections (default)", |c| c.dynamic.allow_text_relocations = false),
+    keyword(&["notext", "textoff"], "Allow it", |c| c.dynamic.allow_text_relocations = true),
+    keyword(&["copyreloc"], "Allow copy relocations (default)", |c| c.dynamic.no_copy_relocations = false),
+    keyword(&["nocopyreloc"], "Refuse them", |c| c.dynamic.no_copy_relocations = true),
+    keyword(&["combreloc"], "Sort dynamic relocations (always done)", |_| {}).incidental(),
+    keyword(&["pack-relative-relocs"], "Pack relative relocations as RELR", |c| c.dynamic.pack_relative = true),
+    keyword(&["nopack-relative-relocs"], "Do not (default)", |c| c.dynamic.pack_relative = false),
+    keyword(&["rodynamic"], "Make .dynamic read-only", |c| c.dynamic.read_only = true),
+    keyword(&["origin"], "Set DF_1_ORIGIN", |c| c.dynamic.flags_1 |= elf::DF_1_ORIGIN),
+    keyword(&["global"], "Set DF_1_GLOBAL", |c| c.dynamic.flags_1 |= elf::DF_1_GLOBAL),
+    keyword(&["initfirst"], "Set DF_1_INITFIRST", |c| c.dynamic.flags_1 |= elf::DF_1_INITFIRST),
+    keyword(&["interpose"], "Set DF_1_INTERPOSE", |c| c.dynamic.flags_1 |= elf::DF_1_INTERPOSE),
+    keyword(&["loadfltr"], "Set DF_1_LOADFLTR", |c| c.dynamic.flags_1 |= elf::DF_1_LOADFLTR),
+    keyword(&["nodefaultlib"], "Set DF_1_NODEFLIB", |c| c.dynamic.flags_1 |= elf::DF_1_NODEFLIB),
+    keyword(&["nodelete"], "Set DF_1_NODELETE", |c| c.dynamic.flags_1 |= elf::DF_1_NODELETE),
+    keyword(&["nodlopen"], "Set DF_1_NOOPEN", |c| c.dynamic.flags_1 |= elf::DF_1_NOOPEN),
+    keyword(&["nodump"], "Set DF_1_NODUMP", |c| c.dynamic.flags_1 |= elf::DF_1_NODUMP),
+    keyword(&["dynamic-undefined-weak"], "Let the loader bind undefined weak symbols (default if it runs)",
+        |c| c.symbols.dynamic_undefined_weak = Some(true)),
+    keyword(&["nodynamic-undefined-weak"], "Make them zero", |c| c.symbols.dynamic_undefined_weak = Some(false)),
+    keyword(&["execstack"], "Make the stack executable", |c| c.layout.stack = Stack::Executable),
+    keyword(&["execstack-if-needed"], "Do so if an object asks, as GNU ld does", |c| c.layout.stack = Stack::AsObjectsAsk),
+    keyword(&["noexecstack"], "Do not (default)", |c| c.layout.stack = Stack::NotExecutable),
+    checked(&["stack-size"], "N", "Ask for a stack of N bytes",
+        |c, size| number(size).map(|size| c.layout.stack_size = size)).z(),
+    checked(&["max-page-size"], "N", "Align segments to N bytes",
+        |c, size| page_size(size).map(|size| c.layout.max_page_size = Some(size))).z(),
+    checked(&["common-page-size"], "N", "Set CONSTANT(COMMONPAGESIZE)",
+        |c, size| page_size(size).map(|size| c.layout.common_page_size = Some(size))).z(),
+    keyword(&["separate-code"], "Give code its own pages of the file", |c| c.layout.separation = Separation::Code),
+    keyword(&["separate-loadable-segments"], "Give every segment its own", |c| c.layout.separation = Separation::All),
+    keyword(&["noseparate-code"], "Let segments share pages (default)", |c| c.layout.separation = Separation::None),
+    keyword(&["keep-text-section-prefix"], "Make .text.hot, .text.unlikely and the like output sections",
+        |c| c.layout.keep_text_prefixes = true),
+    keyword(&["nokeep-text-section-prefix"], "Group them within .text (default)", |c| c.layout.keep_text_prefixes = false),
+    keyword(&["start-stop-gc"], "Do not let __start_X keep the sections named X", |c| c.passes.start_stop_gc = true),
+    keyword(&["nostart-stop-gc"], "Let it (default)", |c| c.passes.start_stop_gc = false),
+    checked(&["start-stop-visibility"], "HOW", "Make __start_X hidden, protected (default) or default",
+        |c, how| choose(&mut c.symbols.start_stop_visibility, how, &[
+            ("default", Some(elf::STV_DEFAULT)),
+            ("internal", Some(elf::STV_HIDDEN)),
+            ("hidden", Some(elf::STV_HIDDEN)),
+            ("protected", Some(elf::STV_PROTECTED)),
+        ])).z(),
+    keyword(&["sectionheader"], "Write the section table (default)", |c| c.output.no_section_table = false),
+    keyword(&["nosectionheader"], "Leave it out, with the symbol table and debug info",
+        |c| c.output.no_section_table = true),
+    keyword(&["ibt", "force-ibt"], "Claim IBT even if an input does not", |c| c.output.hardening.force_ibt = true),
+    keyword(&["force-bti"], "Claim BTI even if an input does not", |c| c.output.hardening.force_bti = true),
+    keyword(&["shstk"], "Claim a shadow stack even if an input does not", |c| c.output.hardening.force_shadow_stack = true),
+    keyword(&["ibtplt"], "Start each PLT entry with a branch target", |c| c.output.hardening.ibt_plt = true),
+    keyword(&["pac-plt"], "Authenticate pointers in the PLT", |c| c.output.hardening.pac_plt = true),
+    checked(&["cet-report", "bti-report"], "HOW", "For an input without IBT, SHSTK or BTI: none, warning or error",
+        |c, how| choose(&mut c.output.hardening.report, how, &[
+            ("none", None), ("warning", Some(Severity::Warning)), ("error", Some(Severity::Error)),
+        ])).z(),
+    keyword(&["x86-64-baseline"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 1),
+    keyword(&["x86-64-v2"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 2),
+    keyword(&["x86-64-v3"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 4),
+    keyword(&["x86-64-v4"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 8),
+];
+
+fn page_size(text: Text) -> Outcome<u64> {
+    Some(number(text)?)
+        .filter(|size| size.is_power_of_two() && *size <= 1 << 32)
+        .ok_or("expected a power of two, up to 4 GiB".into())
+}

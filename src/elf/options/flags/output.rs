@@ -1,0 +1,161 @@
+//! Flags that shape the output file.
+
+use super::{Flag, Outcome, address, checked, choose, number, switch, value, without_hex_prefix};
+use crate::base::text::{ByteSlice, Text};
+use crate::elf::options::{Compression, Config, Discard, Orphans, Paging, Severity, SortSections};
+use crate::output::BuildId;
+
+#[rustfmt::skip]
+pub const FLAGS: &[Flag] = &[
+    value(&["output", "o"], "FILE", "Write the output to FILE, or for - to standard output (default: a.out)",
+        |c, path| c.output.path = Some(if path == "-" { "/dev/stdout".into() } else { path })).incidental(),
+    switch(&["shared", "Bshareable"], "Make a shared library",
+        |c| c.output.shared = true),
+    switch(&["pie", "pic-executable"], "Make a position-independent executable",
+        |c| c.output.pie = true),
+    switch(&["no-pie", "no-pic-executable"], "Make an executable with a fixed address (default)",
+        |c| c.output.pie = false),
+    switch(&["relocatable", "r", "i"], "Make an object that can be linked again",
+        |c| c.output.relocatable = true),
+    switch(&["define-common", "d", "dc", "dp"], "Give common symbols space even with -r",
+        |c| c.output.define_commons = true),
+    switch(&["force-group-allocation"], "With -r, place the members of groups as a final link would",
+        |c| c.output.dissolve_groups = true),
+    switch(&["relocatable-merge-sections"], "With -r, join .text.* into .text, and so on",
+        |c| c.output.join_by_prefix = true),
+    checked(&["oformat"], "FORMAT", "Write elf, or a flat binary",
+        |c, format| choose(&mut c.output.flat_binary, format, &[
+            ("binary", true), ("elf", false), ("elf64-x86-64", false), ("elf64-littleaarch64", false),
+        ])),
+    switch(&["emit-relocs", "q"], "Keep relocations in the output, for tools such as BOLT",
+        |c| c.output.emit_relocations = true),
+    checked(&["build-id"], "STYLE", "Add a build ID: xxh3 (default), md5, sha1, sha256, uuid, 0xHEX or none",
+        set_build_id).optional(),
+    switch(&["no-build-id"], "Add no build ID (default)",
+        |c| c.output.build_id = None),
+    switch(&["eh-frame-hdr"], "Add the index of .eh_frame that unwinders search",
+        |c| c.output.eh_frame_header = true),
+    switch(&["no-eh-frame-hdr"], "Add no such index (default)",
+        |c| c.output.eh_frame_header = false),
+    checked(&["package-metadata"], "JSON", "Add a .note.package; %XX stands for a byte",
+        set_package_metadata),
+    switch(&["strip-all", "s"], "Leave out the symbol table and debug info",
+        |c| (c.output.strip_symbols, c.output.strip_debug) = (true, true)),
+    switch(&["strip-debug", "S"], "Leave out debug info",
+        |c| (c.output.strip_symbols, c.output.strip_debug) = (false, true)),
+    switch(&["discard-all", "x"], "Leave out all local symbols",
+        |c| c.output.discard = Discard::All),
+    switch(&["discard-locals", "X"], "Leave out the local symbols that start with .L",
+        |c| c.output.discard = Discard::Labels),
+    switch(&["discard-none"], "Keep all local symbols",
+        |c| c.output.discard = Discard::None),
+    value(&["retain-symbols-file"], "FILE", "Keep only the symbols that FILE lists in the symbol table",
+        |c, path| c.output.retained_symbols_file = Some(path)),
+    switch(&["gdb-index"], "Add a .gdb_index",
+        |c| c.output.gdb_index = true),
+    switch(&["no-gdb-index"], "Add no .gdb_index (default)",
+        |c| c.output.gdb_index = false),
+    checked(&["compress-debug-sections"], "HOW", "Compress debug info: zlib, zstd, zlib:LEVEL, zstd:LEVEL or none",
+        set_compression),
+    value(&["separate-debug-file"], "FILE", "Move debug info to FILE (default: the output's name and .dbg)",
+        |c, path| c.output.separate_debug_file = Some(path)).optional(),
+    checked(&["image-base"], "ADDRESS", "Load the output at ADDRESS",
+        |c, base| number(base).map(|base| c.layout.image_base = Some(base))),
+    checked(&["Ttext-segment"], "HEX", "As --image-base, but always in hexadecimal",
+        |c, base| address(base).map(|base| c.layout.image_base = Some(base))),
+    checked(&["section-start"], "NAME=HEX", "Put an output section at an address",
+        |c, pair| pair.rsplit_once_str("=").map_or(Err("expected NAME=HEX".into()), |(name, at)| start(c, name, at))),
+    checked(&["Ttext"], "HEX", "Put .text at an address",
+        |c, at| start(c, ".text", at)),
+    checked(&["Tdata"], "HEX", "Put .data at an address",
+        |c, at| start(c, ".data", at)),
+    checked(&["Tbss"], "HEX", "Put .bss at an address",
+        |c, at| start(c, ".bss", at)),
+    switch(&["check-sections"], "Refuse sections that overlap (default)",
+        |c| c.layout.no_check_sections = false),
+    switch(&["no-check-sections"], "Let their addresses and load addresses overlap",
+        |c| c.layout.no_check_sections = true),
+    switch(&["nmagic", "n"], "Do not align segments to pages; implies -Bstatic",
+        |c| (c.layout.paging, c.inputs.state.static_only) = (Paging::None, true)),
+    switch(&["omagic", "N"], "As --nmagic, and make text writable",
+        |c| (c.layout.paging, c.inputs.state.static_only) = (Paging::NoneAndWritable, true)),
+    switch(&["no-omagic", "no-nmagic"], "Align segments to pages (default)",
+        |c| c.layout.paging = Paging::Demand),
+    switch(&["rosegment"], "Keep read-only data out of the executable segment (default)",
+        |c| c.layout.no_read_only_segment = false),
+    switch(&["no-rosegment"], "Put read-only data in the executable segment",
+        |c| c.layout.no_read_only_segment = true),
+    switch(&["execute-only"], "Make the executable segment unreadable",
+        |c| c.layout.execute_only = true),
+    value(&["unique"], "GLOB", "Give matching sections, or all orphans, output sections of their own names",
+        |c, glob| c.layout.unique_patterns.push(if glob.is_empty() { "*".into() } else { glob })).optional(),
+    checked(&["orphan-handling"], "MODE", "For sections that a script leaves out: place, discard, warn or error",
+        |c, mode| choose(&mut c.layout.orphans, mode, &[
+            ("place", Orphans::Place),
+            ("discard", Orphans::Discard),
+            ("warn", Orphans::Report(Severity::Warning)),
+            ("error", Orphans::Report(Severity::Error)),
+        ])),
+    checked(&["sort-section"], "KEY", "Sort what a script's patterns match by name or by alignment",
+        |c, key| choose(&mut c.layout.sort_sections, key, &[
+            ("name", Some(SortSections::Name)), ("alignment", Some(SortSections::Alignment)),
+        ])),
+];
+
+fn start(config: &mut Config, section: impl Into<Text>, at: &[u8]) -> Outcome {
+    address(at).map(|at| config.layout.section_starts.push((section.into(), at)))
+}
+
+fn set_compression(config: &mut Config, how: Text) -> Outcome {
+    let Some((format, level)) = how.split_once_str(":") else {
+        let formats = [
+            ("none", None),
+            ("zlib", Some(Compression::ZLIB)),
+            ("zlib-gabi", Some(Compression::ZLIB)),
+            ("zstd", Some(Compression::ZSTD)),
+        ];
+        return choose(&mut config.output.compress_debug, how, &formats);
+    };
+    config.output.compress_debug = Some(match (format, number(level)) {
+        (b"zlib", Ok(level @ 0..=9)) => Compression::Zlib(level as u8),
+        (b"zstd", Ok(level @ 1..=22)) => Compression::Zstd(level as u8),
+        _ => return Err("expected zlib:0 to zlib:9, or zstd:1 to zstd:22".into()),
+    });
+    Ok(())
+}
+
+fn set_build_id(config: &mut Config, style: Text) -> Outcome {
+    if let Some(digits) = without_hex_prefix(style) {
+        let bytes =
+            hex::decode(digits.replace("-", "").replace(":", "")).ok().filter(|bytes| !bytes.is_empty());
+        config.output.build_id = Some(BuildId::Given(bytes.ok_or("expected pairs of hexadecimal digits")?));
+        return Ok(());
+    }
+    let styles = [
+        ("", Some(BuildId::Xxh3)),
+        ("xxh3", Some(BuildId::Xxh3)),
+        ("fast", Some(BuildId::Xxh3)),
+        ("md5", Some(BuildId::Md5)),
+        ("sha1", Some(BuildId::Sha1)),
+        ("tree", Some(BuildId::Sha1)),
+        ("sha256", Some(BuildId::Sha256)),
+        ("uuid", Some(BuildId::Uuid)),
+        ("none", None),
+    ];
+    choose(&mut config.output.build_id, style, &styles)
+}
+
+/// GNU ld also has names for the characters that a compiler driver or a shell would take for its own.
+fn set_package_metadata(config: &mut Config, json: Text) -> Outcome {
+    let named = [("comma", "2C"), ("lbrace", "7B"), ("quot", "22"), ("rbrace", "7D"), ("space", "20")];
+    let mut escaped = json.to_vec();
+    for (name, code) in named {
+        escaped = escaped.replace(format!("%[{name}]"), format!("%{code}"));
+    }
+    let json: Vec<u8> = percent_encoding::percent_decode(&escaped).collect();
+    if json.contains(&0) {
+        return Err("it holds a zero byte, at which readers would stop".into());
+    }
+    config.output.package_metadata = (!json.is_empty()).then_some(json);
+    Ok(())
+}

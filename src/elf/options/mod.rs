@@ -1,0 +1,199 @@
+//! From arguments, response files and `held.toml` to a configuration.
+
+pub mod flags;
+mod input_options;
+mod layout_options;
+mod parse;
+mod symbol_options;
+mod tokens;
+mod values;
+
+use std::num::NonZeroUsize;
+
+pub use input_options::InputOptions;
+pub use layout_options::LayoutOptions;
+pub use parse::parse;
+pub use symbol_options::SymbolOptions;
+pub use values::*;
+
+use crate::base::reporter::Style;
+use crate::base::text::{self, BString, Text};
+use crate::base::trace;
+use crate::output::BuildId;
+
+/// All that the command line says. A field's default is what holds without its flag.
+#[derive(Default)]
+pub struct Config {
+    /// The arguments that bear on the output's bytes: expanded, and one for each flag.
+    pub arguments: Vec<BString>,
+    /// Flags that were understood well enough to be passed over with a warning.
+    pub warnings: Vec<String>,
+    pub request: Request,
+    pub threads: Option<NonZeroUsize>,
+    pub inputs: InputOptions,
+    pub symbols: SymbolOptions,
+    pub passes: PassOptions,
+    pub layout: LayoutOptions,
+    pub dynamic: DynamicOptions,
+    pub output: OutputOptions,
+    pub reports: ReportOptions,
+}
+
+#[derive(Default)]
+pub struct PassOptions {
+    pub gc: bool,
+    pub keep_exported: bool,
+    pub start_stop_gc: bool,
+    pub icf: Icf,
+    pub fold_data_freely: bool,
+    pub keep_unique: Vec<Text>,
+    pub call_graph_sort: CallGraphSort,
+    pub call_graph_file: Option<Text>,
+    pub symbol_order_file: Option<Text>,
+    pub no_relax: bool,
+    pub errata: Errata,
+}
+
+/// The errata of the Cortex-A53 to work around.
+#[derive(Clone, Copy, Default)]
+pub struct Errata {
+    pub fix_835769: bool,
+    pub fix_843419: bool,
+}
+
+impl Errata {
+    pub fn any(self) -> bool {
+        self.fix_835769 || self.fix_843419
+    }
+}
+
+#[derive(Default)]
+pub struct DynamicOptions {
+    pub interpreter: Option<Text>,
+    pub no_interpreter: bool,
+    pub soname: Option<Text>,
+    pub run_paths: Vec<Text>,
+    pub old_run_path_tag: bool,
+    pub filters: Vec<Text>,
+    pub auxiliaries: Vec<Text>,
+    pub audit: Vec<Text>,
+    pub dependency_audit: Vec<Text>,
+    pub hash_style: HashStyle,
+    pub bind_now: bool,
+    /// `DF_1_*` bits.
+    pub flags_1: u32,
+    pub read_only: bool,
+    pub pack_relative: bool,
+    /// `.rela.dyn` is in Android's packed format.
+    pub pack_for_android: bool,
+    pub android_relr_tags: bool,
+    /// A word that a `RELA` relocation fills is left zero in the file.
+    pub no_apply_relocations: bool,
+    pub allow_text_relocations: bool,
+    pub no_copy_relocations: bool,
+}
+
+#[derive(Default)]
+pub struct OutputOptions {
+    pub path: Option<Text>,
+    pub shared: bool,
+    pub pie: bool,
+    pub relocatable: bool,
+    /// These three have `-r` do what it would leave to the final link.
+    pub define_commons: bool,
+    pub dissolve_groups: bool,
+    pub join_by_prefix: bool,
+    pub flat_binary: bool,
+    pub emit_relocations: bool,
+    pub no_section_table: bool,
+    pub build_id: Option<BuildId>,
+    pub eh_frame_header: bool,
+    pub package_metadata: Option<Vec<u8>>,
+    pub strip_debug: bool,
+    pub strip_symbols: bool,
+    pub discard: Discard,
+    pub retained_symbols_file: Option<Text>,
+    pub gdb_index: bool,
+    pub compress_debug: Option<Compression>,
+    /// Empty for the default name.
+    pub separate_debug_file: Option<Text>,
+    pub hardening: Hardening,
+}
+
+/// The processor features that the output is to claim, or its inputs are expected to.
+#[derive(Default)]
+pub struct Hardening {
+    pub force_ibt: bool,
+    pub force_bti: bool,
+    pub force_shadow_stack: bool,
+    pub ibt_plt: bool,
+    pub pac_plt: bool,
+    pub report: Option<Severity>,
+    /// `GNU_PROPERTY_X86_ISA_1_*` bits.
+    pub isa_needed: u32,
+}
+
+#[derive(Default)]
+pub struct ReportOptions {
+    pub style: Style,
+    pub trace: trace::Options,
+    pub no_demangle: bool,
+    /// `-` means standard output, here and in the other paths.
+    pub map: Option<Text>,
+    pub cross_references: bool,
+    pub manifest: Option<Text>,
+    pub dependency_file: Option<Text>,
+    /// Empty for the default name.
+    pub repro: Option<Text>,
+    pub collected: bool,
+    pub folded: bool,
+    pub symbol_order: Option<Text>,
+    pub memory_usage: bool,
+    pub loaded_files: bool,
+    pub traced_symbols: Vec<Text>,
+    pub why_live: Vec<Text>,
+    pub why_extract: Option<Text>,
+    pub warn_common: bool,
+    pub warn_backrefs: bool,
+    pub backrefs_excluded: Vec<Text>,
+    pub warn_text_relocations: bool,
+    pub quiet_ordering: bool,
+    pub quiet_executable_stack: bool,
+    pub executable_stack_is_error: bool,
+    pub warn_rwx_segments: bool,
+    pub rwx_segments_are_errors: bool,
+}
+
+impl Config {
+    pub fn is_shared(&self) -> bool {
+        self.output.shared
+    }
+
+    /// Whether the loader chooses the output's address.
+    pub fn is_position_independent(&self) -> bool {
+        self.output.shared || self.output.pie
+    }
+
+    /// The name of the version that `--default-symver` defines.
+    pub fn default_version_name(&self) -> Text {
+        self.dynamic.soname.unwrap_or(text::file_name(self.output_path()))
+    }
+
+    /// Unless a script's `OUTPUT` names it.
+    pub fn output_path(&self) -> Text {
+        self.output.path.unwrap_or("a.out".into())
+    }
+
+    pub fn keeps_relocations(&self) -> bool {
+        self.output.relocatable || self.output.emit_relocations
+    }
+
+    /// A symbol's name as messages show it.
+    pub fn spell(&self, name: &[u8]) -> String {
+        if self.reports.no_demangle {
+            String::from_utf8_lossy(name).into_owned()
+        } else {
+            crate::base::diag::demangle(name)
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! A script's descriptions of input sections. The first that matches a section takes it.
+
+use object::elf;
+
+use super::{Bin, BinId, Item, Output, OutputId, Placement};
+use crate::base::par;
+use crate::base::text::ByteSlice;
+use crate::elf::file::FileList;
+use crate::elf::model::format::{LE, SHF_X86_64_LARGE};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::options::{Config, SortSections};
+use crate::elf::script::ast::{
+    Constant, Constraint, Content, InputSections, OutputSection, SectionPattern, Sort,
+};
+use crate::elf::section::{Flags, Sections};
+use crate::passes::graph::SectionId;
+
+pub struct Rules<'a> {
+    config: &'a Config,
+    files: &'a FileList,
+    sections: &'a Sections,
+    rules: Vec<(&'static InputSections, &'static SectionPattern, BinId)>,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(config: &'a Config, files: &'a FileList, sections: &'a Sections) -> Self {
+        Self { config, files, sections, rules: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty()
+    }
+
+    /// Gives the output section that `script` makes, if it makes one.
+    pub fn add(&mut self, script: &'static OutputSection, placement: &mut Placement) -> Option<OutputId> {
+        if script.name == "/DISCARD/" {
+            self.rules.extend(patterns(script).map(|(inputs, pattern)| (inputs, pattern, BinId::DISCARD)));
+            return None;
+        }
+        if script
+            .constraint
+            .is_some_and(|only| self.takes_writable(script) != (only == Constraint::OnlyIfWritable))
+        {
+            return None;
+        }
+        let name = script.name.as_bytes();
+        let output = placement.outputs.push(Output { name, script: Some(script), items: Vec::new() });
+        placement.by_name.entry(name).or_insert(output);
+        for content in &script.contents {
+            match content {
+                Content::Inputs(inputs) => self.add_description(inputs, output, placement),
+                _ => placement.outputs[output].items.push(Item::Script(content)),
+            }
+        }
+        Some(output)
+    }
+
+    fn add_description(
+        &mut self,
+        inputs: &'static InputSections,
+        output: OutputId,
+        placement: &mut Placement,
+    ) {
+        // Patterns that are not sorted interleave, and priorities hold across `.ctors` and `.init_array`.
+        let share_a_bin = |a: &SectionPattern, b: &SectionPattern| {
+            a.sort == b.sort && a.reverse == b.reverse && matches!(a.sort[..], [] | [Sort::InitPriority])
+        };
+        for run in inputs.patterns.chunk_by(share_a_bin) {
+            let by_flag = self.config.layout.sort_sections.map(|key| match key {
+                SortSections::Name => Sort::Name,
+                SortSections::Alignment => Sort::Alignment,
+            });
+            let (keep, by_file_name, reverse) = (inputs.keep, inputs.sort_files, run[0].reverse);
+            let sort =
+                run[0].sort.iter().copied().chain(by_flag).take_while(|&key| key != Sort::Never).collect();
+            let bin =
+                placement.bins.push(Bin { output, sort, by_file_name, reverse, keep, is_scripted: true });
+            placement.outputs[output].items.push(Item::Bin(bin));
+            self.rules.extend(run.iter().map(|pattern| (inputs, pattern, bin)));
+        }
+    }
+
+    fn takes_writable(&self, script: &'static OutputSection) -> bool {
+        let takes = |at: usize| {
+            let id = SectionId(at as u32);
+            self.sections[id].is(Flags::WRITABLE) && {
+                let name = self.sections.name(self.files, id);
+                patterns(script).any(|(inputs, pattern)| self.matches(inputs, pattern, id, name))
+            }
+        };
+        par::map_runs(self.sections.all.len(), 1 << 12, |mut run| run.any(takes)).contains(&true)
+    }
+
+    pub fn find(&self, id: SectionId) -> Option<BinId> {
+        if Table::of(id).is_some_and(Table::is_beyond_scripts) {
+            return None;
+        }
+        let name = self.sections.name(self.files, id);
+        self.rules
+            .iter()
+            .find(|(inputs, pattern, _)| self.matches(inputs, pattern, id, name))
+            .map(|&(.., bin)| bin)
+    }
+
+    fn matches(&self, inputs: &InputSections, pattern: &SectionPattern, id: SectionId, name: &[u8]) -> bool {
+        if !pattern.names.iter().any(|glob| glob.matches(name)) {
+            return false;
+        }
+        let origin = self.files[self.sections[id].file].input.origin;
+        let (archive, file) = origin
+            .member
+            .map_or((None, origin.path.as_bytes()), |member| (Some(origin.path.as_bytes()), member));
+        let has =
+            |flag: &Constant| self.sections.header(self.files, id).sh_flags.get(LE) & flag_bits(*flag) != 0;
+        inputs.file.matches(archive, file)
+            && !pattern.excluded_files.iter().any(|excluded| excluded.matches(archive, file))
+            && inputs.with_flags.iter().all(has)
+            && !inputs.without_flags.iter().any(has)
+    }
+}
+
+fn patterns(
+    script: &'static OutputSection,
+) -> impl Iterator<Item = (&'static InputSections, &'static SectionPattern)> {
+    let descriptions = script.contents.iter().filter_map(|content| match content {
+        Content::Inputs(inputs) => Some(inputs),
+        _ => None,
+    });
+    descriptions.flat_map(|inputs| inputs.patterns.iter().map(move |pattern| (inputs, pattern)))
+}
+
+/// A flag of another machine is one that no section here has.
+fn flag_bits(flag: Constant) -> u64 {
+    let name = match flag {
+        Constant::Number(bits) => return bits,
+        Constant::Named(name) => name,
+    };
+    u64::from(match &*name.to_str_lossy() {
+        "SHF_WRITE" => elf::SHF_WRITE,
+        "SHF_ALLOC" => elf::SHF_ALLOC,
+        "SHF_EXECINSTR" => elf::SHF_EXECINSTR,
+        "SHF_MERGE" => elf::SHF_MERGE,
+        "SHF_STRINGS" => elf::SHF_STRINGS,
+        "SHF_INFO_LINK" => elf::SHF_INFO_LINK,
+        "SHF_LINK_ORDER" => elf::SHF_LINK_ORDER,
+        "SHF_OS_NONCONFORMING" => elf::SHF_OS_NONCONFORMING,
+        "SHF_GROUP" => elf::SHF_GROUP,
+        "SHF_TLS" => elf::SHF_TLS,
+        "SHF_COMPRESSED" => elf::SHF_COMPRESSED,
+        "SHF_GNU_RETAIN" => elf::SHF_GNU_RETAIN,
+        "SHF_X86_64_LARGE" => SHF_X86_64_LARGE as u32,
+        _ => 0,
+    })
+}

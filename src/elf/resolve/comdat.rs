@@ -1,0 +1,245 @@
+//! One pass over each object's section headers, which finds the sections to link and their
+//! relocations, and then drops all but the first copy of each COMDAT group.
+
+use object::elf;
+use object::endian::U32;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Loaded, Names};
+use crate::base::diag::Result;
+use crate::base::ids::Column;
+use crate::base::par::{self, Interner, SharedWords};
+use crate::base::sys::Bytes;
+use crate::elf::file::{File, FileId, FileList};
+use crate::elf::model::format::{LE, SHT_LLVM_ADDRSIG, SHT_LLVM_CALL_GRAPH_PROFILE, SectionHeader};
+use crate::elf::options::Config;
+
+const GCC_LTO_PREFIX: &[u8] = b".gnu.lto_";
+pub const OFFLOAD_PREFIX: &[u8] = b".gnu.offload_lto_";
+
+/// What becomes of one section header.
+#[derive(Clone, Copy, Default)]
+pub struct Role(u32);
+
+impl Role {
+    const LINKED: u32 = 1 << 31;
+    const DISCARDED: u32 = 1 << 30;
+    const UNALLOCATED: u32 = 1 << 29;
+
+    pub fn is_linked(self) -> bool {
+        self.0 & (Self::LINKED | Self::DISCARDED) == Self::LINKED
+    }
+
+    /// Another file has the first copy of its group.
+    pub fn is_discarded(self) -> bool {
+        self.0 & Self::DISCARDED != 0
+    }
+
+    /// The index of its relocation section.
+    pub fn relocations(self) -> Option<usize> {
+        Some((self.0 & (Self::UNALLOCATED - 1)) as usize).filter(|&index| index != 0)
+    }
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub roles: Vec<Role>,
+    /// Only those that are kept.
+    pub groups: Vec<Group>,
+    /// Discarded sections of debug info, each with the file and the header of the group that was kept.
+    pub stand_ins: Vec<(u32, FileId, u32)>,
+    pub address_table: Option<u32>,
+    pub call_graph: Option<u32>,
+    pub linked_count: usize,
+    pub has_gcc_lto_code: bool,
+    pub has_offload_code: bool,
+    link_ordered: Vec<u32>,
+    /// The signatures that are no global symbol's name.
+    local_signatures: Vec<Bytes>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub header: u32,
+    pub members: &'static [U32<LE>],
+    signature: Signature,
+}
+
+#[derive(Clone, Copy)]
+enum Signature {
+    /// It is not COMDAT, so every copy is kept.
+    None,
+    /// The index of its entry in the table of owners.
+    Key(u32),
+    /// Its place in `local_signatures`, until it has a key.
+    Local(u32),
+}
+
+pub fn survey(
+    config: &Config,
+    files: &FileList,
+    names: &Names,
+    loaded: &Loaded,
+) -> Result<Column<FileId, Survey>> {
+    let mut surveys = files.try_par_map(|id, file| match loaded.contains(id) && !file.is_library() {
+        true => Survey::of(config, file, &names.by_file[id].slots, names),
+        false => Ok(Survey::default()),
+    })?;
+    let signatures: Vec<Vec<Bytes>> =
+        surveys.iter_mut().map(|own| std::mem::take(&mut own.local_signatures)).collect();
+    let longest = signatures.iter().map(Vec::len).max().unwrap_or(0);
+    let locals = Interner::new(signatures.iter().map(Vec::len).sum(), files.len(), longest);
+    let owners = SharedWords::new(names.slot_count() + locals.slot_count());
+
+    // The highest bid is that of the first group of the first file.
+    let bid = |file: usize, group: &Group| {
+        !(u64::from(loaded.turn(FileId(file as u32)).unwrap_or(0)) << 32 | u64::from(group.header))
+    };
+    par::map_mut(&mut surveys, |file, own| {
+        for group in &mut own.groups {
+            if let Signature::Local(nth) = group.signature {
+                let name = signatures[file][nth as usize];
+                let is_same = |(file, nth): (u32, u32)| signatures[file as usize][nth as usize] == name;
+                let slot = locals.claim(xxh3_64(name), (file as u32, nth), is_same);
+                group.signature = Signature::Key((names.slot_count() + slot.index()) as u32);
+            }
+            group.key().into_iter().for_each(|key| owners.prefetch(key));
+        }
+        for group in &own.groups {
+            group.key().into_iter().for_each(|key| owners.raise_to(key, bid(file, group)));
+        }
+    });
+    par::map_mut(&mut surveys, |file, own| {
+        own.groups.iter().filter_map(Group::key).for_each(|key| owners.prefetch(key));
+        own.discard(&files[FileId(file as u32)], |group| {
+            let best = group.key().map(|key| owners.get(key)).filter(|&best| best != bid(file, group))?;
+            Some((loaded.order[(!best >> 32) as usize], !best as u32))
+        });
+    });
+    Ok(surveys)
+}
+
+/// GCC's plugin replaces all of an object that has intermediate code, so `-r` must not put another object's
+/// machine code beside any. If there is such an object, this gives it and drops the intermediate code.
+pub fn unmix(files: &FileList, surveys: &mut Column<FileId, Survey>) -> Option<FileId> {
+    let is_content = |(header, role): (&SectionHeader, &Role)| {
+        role.is_linked()
+            && header.sh_flags.get(LE) & u64::from(elf::SHF_ALLOC) != 0
+            && header.sh_type.get(LE) != elf::SHT_NOTE
+            && header.sh_size.get(LE) != 0
+    };
+    let plain = files.ids().skip(1).find(|&id| {
+        !surveys[id].has_gcc_lto_code && files[id].headers.iter().zip(&surveys[id].roles).any(is_content)
+    })?;
+    for (file, survey) in files.iter().zip(surveys.iter_mut()) {
+        for (header, role) in file.headers.iter().zip(&mut survey.roles) {
+            if role.is_linked() && file.section_name(header).starts_with(GCC_LTO_PREFIX) {
+                role.0 &= !Role::LINKED;
+                survey.linked_count -= 1;
+            }
+        }
+    }
+    Some(plain)
+}
+
+impl Group {
+    fn key(&self) -> Option<usize> {
+        if let Signature::Key(key) = self.signature { Some(key as usize) } else { None }
+    }
+}
+
+impl Survey {
+    fn of(config: &Config, file: &File, slots: &[par::Slot], names: &Names) -> Result<Self> {
+        let _span = tracing::trace_span!("survey").entered();
+        if file.headers.len() >= Role::UNALLOCATED as usize {
+            return Err(file.error("more than 2^29 sections"));
+        }
+        let mut survey = Self { roles: vec![Role::default(); file.headers.len()], ..Self::default() };
+        for (index, header) in (0..).zip(file.headers).skip(1) {
+            match header.sh_type.get(LE) {
+                elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL if header.sh_info.get(LE) != 0 => {
+                    let target = survey.roles.get_mut(header.sh_info.get(LE) as usize);
+                    let target = target.filter(|role| role.relocations().is_none());
+                    target.ok_or_else(|| file.damaged("relocations for no section, or a second set"))?.0 |=
+                        index;
+                }
+                elf::SHT_GROUP => survey.add_group(file, index, slots, names)?,
+                // A tool that does not know this table renumbers the symbols, and clears the link.
+                SHT_LLVM_ADDRSIG => survey.address_table = (header.sh_link.get(LE) != 0).then_some(index),
+                SHT_LLVM_CALL_GRAPH_PROFILE => survey.call_graph = Some(index),
+                _ => survey.add_section(config, file, index, header),
+            }
+        }
+        Ok(survey)
+    }
+
+    #[inline]
+    fn add_section(&mut self, config: &Config, file: &File, index: u32, header: &SectionHeader) {
+        let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
+        if has(elf::SHF_EXCLUDE) {
+            self.has_gcc_lto_code |= file.section_name(header).starts_with(GCC_LTO_PREFIX);
+            self.has_offload_code |= file.section_name(header).starts_with(OFFLOAD_PREFIX);
+        }
+        if (has(elf::SHF_EXCLUDE) && !config.output.relocatable) || header.sh_type.get(LE) == elf::SHT_NULL {
+            return;
+        }
+        if !has(elf::SHF_ALLOC) {
+            let is_table =
+                matches!(header.sh_type.get(LE), elf::SHT_SYMTAB | elf::SHT_SYMTAB_SHNDX | elf::SHT_STRTAB);
+            let name = file.section_name(header);
+            let is_debug =
+                [&b".debug"[..], b".zdebug", b".stab"].iter().any(|prefix| name.starts_with(prefix));
+            let is_internal = file.input.origin.path == crate::elf::internal::NAME;
+            if (is_table && !is_debug && !is_internal) || (is_debug && config.output.strip_debug) {
+                return;
+            }
+        }
+        self.roles[index as usize].0 |=
+            Role::LINKED | if has(elf::SHF_ALLOC) { 0 } else { Role::UNALLOCATED };
+        self.link_ordered.extend((has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0).then_some(index));
+    }
+
+    fn add_group(&mut self, file: &File, index: u32, slots: &[par::Slot], names: &Names) -> Result<()> {
+        let header = &file.headers[index as usize];
+        let (flags, members) =
+            file.array::<U32<LE>>(header)?.split_first().ok_or_else(|| file.damaged("empty group"))?;
+        let symbol = header.sh_info.get(LE) as usize;
+        if symbol >= file.symbols.len()
+            || members.iter().any(|member| member.get(LE) as usize >= file.headers.len())
+        {
+            return Err(file.damaged("a group names a symbol or a section that does not exist"));
+        }
+        let signature = if flags.get(LE) & elf::GRP_COMDAT == 0 {
+            Signature::None
+        } else if let Some(nth) = symbol.checked_sub(file.first_global) {
+            Signature::Key(slots[nth].index() as u32)
+        } else if let Some(slot) = names.find(file.symbol_name(symbol)) {
+            Signature::Key(slot.index() as u32)
+        } else {
+            self.local_signatures.push(file.symbol_name(symbol));
+            Signature::Local(self.local_signatures.len() as u32 - 1)
+        };
+        self.groups.push(Group { header: index, members, signature });
+        Ok(())
+    }
+
+    /// `beaten_by` gives the file and the header of the group that is kept in a group's stead.
+    fn discard(&mut self, file: &File, beaten_by: impl Fn(&Group) -> Option<(FileId, u32)>) {
+        self.groups.retain(|group| {
+            let Some((winner, header)) = beaten_by(group) else { return true };
+            for member in group.members.iter().map(|member| member.get(LE)) {
+                let role = &mut self.roles[member as usize];
+                role.0 |= Role::DISCARDED;
+                self.stand_ins.extend((role.0 & Role::UNALLOCATED != 0).then_some((member, winner, header)));
+            }
+            false
+        });
+        for &index in &self.link_ordered {
+            let parent = self.roles.get(file.headers[index as usize].sh_link.get(LE) as usize);
+            if !parent.is_some_and(|parent| parent.is_linked()) {
+                self.roles[index as usize].0 |= Role::DISCARDED;
+            }
+        }
+        self.linked_count = self.roles.iter().filter(|role| role.is_linked()).count();
+    }
+}

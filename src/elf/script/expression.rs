@@ -1,0 +1,245 @@
+//! Expressions, with C's operators and precedence.
+
+use super::ast::{Assertion, Binary, Constant, Expr, Query, Unary};
+use super::lexer::{Lexer, Word};
+use super::sections::section_kind;
+use crate::base::diag::Result;
+use crate::base::text::{ByteSlice, Text};
+
+/// How deep an expression may be. Each parenthesis and each operator of a chain is one level.
+pub const MAX_DEPTH: usize = 256;
+
+/// With their precedence. A sign comes before the signs that are its prefixes.
+const OPERATORS: [(&str, u8, Binary); 18] = [
+    ("||", 1, Binary::Or),
+    ("&&", 2, Binary::And),
+    ("|", 3, Binary::BitOr),
+    ("^", 4, Binary::BitXor),
+    ("&", 5, Binary::BitAnd),
+    ("==", 6, Binary::Equal),
+    ("!=", 6, Binary::NotEqual),
+    ("<<", 8, Binary::ShiftLeft),
+    (">>", 8, Binary::ShiftRight),
+    ("<=", 7, Binary::LessOrEqual),
+    (">=", 7, Binary::GreaterOrEqual),
+    ("<", 7, Binary::Less),
+    (">", 7, Binary::Greater),
+    ("+", 9, Binary::Add),
+    ("-", 9, Binary::Subtract),
+    ("*", 10, Binary::Multiply),
+    ("/", 10, Binary::Divide),
+    ("%", 10, Binary::Remainder),
+];
+
+const PREFIXES: [(&str, Option<Unary>); 4] =
+    [("-", Some(Unary::Negate)), ("!", Some(Unary::Not)), ("~", Some(Unary::Complement)), ("+", None)];
+
+/// Reads all of `text` as one expression. Errors name `origin`, such as `--defsym`.
+pub fn parse_expression(origin: &'static str, text: Text) -> Result<Expr> {
+    let mut lexer = Lexer::new(origin.into(), text);
+    let value = expression(&mut lexer)?;
+    if lexer.is_done() { Ok(value) } else { Err(lexer.expected("an operator")) }
+}
+
+pub fn expression(lexer: &mut Lexer) -> Result<Expr> {
+    Reader::new(lexer).conditional()
+}
+
+/// An expression without bare binary operators, for where a `/DISCARD/` may follow.
+pub fn operand(lexer: &mut Lexer) -> Result<Expr> {
+    Reader::new(lexer).operand()
+}
+
+/// What follows `ASSERT(`.
+pub fn assertion(lexer: &mut Lexer) -> Result<Assertion> {
+    let assertion = Reader::new(lexer).assertion()?;
+    lexer.expect(")")?;
+    Ok(assertion)
+}
+
+pub fn constant(lexer: &mut Lexer) -> Result<Constant> {
+    let word = lexer.name(Word::Symbol)?;
+    Ok(number(word).map_or(Constant::Named(word), Constant::Number))
+}
+
+/// Passes `(` or `function(`, and gives the function's name or "".
+fn opening(lexer: &mut Lexer) -> Option<&'static str> {
+    let mut ahead = *lexer;
+    let name = ahead.peek(Word::Symbol).to_str().ok()?;
+    // In `.bss start (NOLOAD) :`, the parenthesis opens no call.
+    if !(ahead.eat(name) && matches!(section_kind(&mut { ahead }), Ok(None)) && ahead.eat("(")) {
+        return None;
+    }
+    *lexer = ahead;
+    Some(name)
+}
+
+fn atom(lexer: &mut Lexer) -> Result<Expr> {
+    let (at, is_quoted) = (lexer.at, lexer.sees("\""));
+    let word = lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("an expression"))?;
+    match word.as_bytes() {
+        _ if is_quoted => Ok(Expr::Symbol(word)),
+        b"." => Ok(Expr::Dot),
+        b"SIZEOF_HEADERS" | b"sizeof_headers" => Ok(Expr::SizeOfHeaders),
+        [b'0'..=b'9', ..] => {
+            number(word).map(Expr::Number).ok_or_else(|| at.error(format!("{word} is not a 64-bit number")))
+        }
+        _ => Ok(Expr::Symbol(word)),
+    }
+}
+
+fn number(word: &[u8]) -> Option<u64> {
+    let word = word.to_str().ok().filter(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
+    let word = word.to_ascii_lowercase();
+    let (digits, scale) = match word.as_bytes().last() {
+        Some(b'k') => (&word[..word.len() - 1], 1 << 10),
+        Some(b'm') => (&word[..word.len() - 1], 1 << 20),
+        _ => (&word[..], 1),
+    };
+    let suffixed = [('h', 16), ('o', 8), ('b', 2), ('d', 10)];
+    let (digits, radix) = (digits.strip_prefix("0x").map(|digits| (digits, 16)))
+        .or_else(|| suffixed.iter().find_map(|&(suffix, radix)| Some((digits.strip_suffix(suffix)?, radix))))
+        .unwrap_or((digits, if digits.starts_with('0') { 8 } else { 10 }));
+    u64::from_str_radix(digits, radix).ok()?.checked_mul(scale)
+}
+
+struct Reader<'a> {
+    lexer: &'a mut Lexer,
+    /// The levels above what is being read.
+    depth: usize,
+    /// The lowest level that the operands of the current operator reach.
+    deepest: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn new(lexer: &'a mut Lexer) -> Self {
+        Self { lexer, depth: 0, deepest: 0 }
+    }
+
+    fn reach(&mut self, level: usize) -> Result<()> {
+        self.deepest = self.deepest.max(level);
+        if level > MAX_DEPTH {
+            return Err(self
+                .lexer
+                .at
+                .error(format_args!("expression is deeper than the limit of {MAX_DEPTH}")));
+        }
+        Ok(())
+    }
+
+    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<Expr>) -> Result<Box<Expr>> {
+        self.depth += 1;
+        self.reach(self.depth)?;
+        let value = read(self)?;
+        self.depth -= 1;
+        Ok(Box::new(value))
+    }
+
+    fn inner(&mut self) -> Result<Box<Expr>> {
+        self.nested(Self::conditional)
+    }
+
+    fn conditional(&mut self) -> Result<Expr> {
+        let outer = std::mem::replace(&mut self.deepest, self.depth);
+        let mut value = self.chain(0)?;
+        if self.lexer.eat("?") {
+            self.reach(self.deepest + 1)?;
+            let yes = self.inner()?;
+            self.lexer.expect(":")?;
+            value = Expr::Conditional(Box::new(value), yes, self.inner()?);
+        }
+        self.deepest = self.deepest.max(outer);
+        Ok(value)
+    }
+
+    /// Operands joined by operators that bind tighter than `floor`.
+    fn chain(&mut self, floor: u8) -> Result<Expr> {
+        let outer = std::mem::replace(&mut self.deepest, self.depth);
+        let mut left = self.operand()?;
+        while let Some(&(sign, precedence, operator)) =
+            OPERATORS.iter().find(|entry| self.lexer.sees(entry.0))
+            && precedence > floor
+        {
+            self.lexer.expect(sign)?;
+            // A new operator pushes all that is to its left one level down.
+            self.reach(self.deepest + 1)?;
+            left = Expr::Binary(operator, Box::new(left), self.nested(|reader| reader.chain(precedence))?);
+        }
+        self.deepest = self.deepest.max(outer);
+        Ok(left)
+    }
+
+    // The functions that recurse are kept small, so that the limit fits any thread's stack.
+    fn operand(&mut self) -> Result<Expr> {
+        if let Some(&(_, operator)) = PREFIXES.iter().find(|(sign, _)| self.lexer.eat(sign)) {
+            let value = self.nested(Self::operand)?;
+            return Ok(if let Some(operator) = operator { Expr::Unary(operator, value) } else { *value });
+        }
+        let value = match opening(self.lexer) {
+            Some("") => self.inner().map(|value| *value),
+            Some(function) => self.call(function),
+            None => return atom(self.lexer),
+        }?;
+        self.lexer.expect(")").map(|()| value)
+    }
+
+    fn call(&mut self, function: &str) -> Result<Expr> {
+        match function {
+            "ABSOLUTE" => self.unary(Unary::Absolute),
+            "LOG2CEIL" => self.unary(Unary::Log2Ceil),
+            "DATA_SEGMENT_END" => self.unary(Unary::DataSegmentEnd),
+            "MIN" => self.binary(Binary::Min),
+            "MAX" => self.binary(Binary::Max),
+            "DATA_SEGMENT_ALIGN" => self.binary(Binary::DataSegmentAlign),
+            "DATA_SEGMENT_RELRO_END" => self.binary(Binary::DataSegmentRelroEnd),
+            "ADDR" => self.query(Query::Address),
+            "LOADADDR" => self.query(Query::LoadAddress),
+            "SIZEOF" => self.query(Query::Size),
+            "ALIGNOF" => self.query(Query::Alignment),
+            "ORIGIN" => self.query(Query::Origin),
+            "LENGTH" => self.query(Query::Length),
+            "DEFINED" => self.query(Query::Defined),
+            "ALIGN" | "BLOCK" | "NEXT" => self.align(),
+            "SEGMENT_START" => self.segment_start(),
+            "ASSERT" => self.assertion().map(|assertion| Expr::Assert(Box::new(assertion))),
+            "CONSTANT" if self.lexer.eat_keyword("MAXPAGESIZE") => Ok(Expr::MaxPageSize),
+            "CONSTANT" if self.lexer.eat_keyword("COMMONPAGESIZE") => Ok(Expr::CommonPageSize),
+            "CONSTANT" => Err(self.lexer.expected("MAXPAGESIZE or COMMONPAGESIZE")),
+            _ => Err(self.lexer.at.error(format_args!("unknown function {function}"))),
+        }
+    }
+
+    fn unary(&mut self, operator: Unary) -> Result<Expr> {
+        Ok(Expr::Unary(operator, self.inner()?))
+    }
+
+    fn binary(&mut self, operator: Binary) -> Result<Expr> {
+        let left = self.inner()?;
+        self.lexer.expect(",")?;
+        Ok(Expr::Binary(operator, left, self.inner()?))
+    }
+
+    fn query(&mut self, query: Query) -> Result<Expr> {
+        Ok(Expr::Query(query, self.lexer.name(Word::Label)?))
+    }
+
+    fn align(&mut self) -> Result<Expr> {
+        let first = self.inner()?;
+        let (value, to) =
+            if self.lexer.eat(",") { (first, self.inner()?) } else { (Box::new(Expr::Dot), first) };
+        Ok(Expr::Binary(Binary::Align, value, to))
+    }
+
+    fn segment_start(&mut self) -> Result<Expr> {
+        let segment = self.lexer.name(Word::Label)?;
+        self.lexer.expect(",")?;
+        Ok(Expr::SegmentStart(segment, self.inner()?))
+    }
+
+    fn assertion(&mut self) -> Result<Assertion> {
+        let at = self.lexer.at;
+        let condition = *self.inner()?;
+        self.lexer.expect(",")?;
+        Ok(Assertion { condition, message: self.lexer.name(Word::Pattern)?, at })
+    }
+}

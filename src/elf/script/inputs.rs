@@ -1,0 +1,131 @@
+//! Input section descriptions, such as `KEEP(*crtbegin.o(SORT(.ctors.*)))`.
+
+use super::ast::{FilePattern, InputSections, SectionPattern, Sort};
+use super::expression::constant;
+use super::lexer::{Lexer, Word};
+use crate::base::diag::Result;
+use crate::base::glob::Glob;
+use crate::base::text::ByteSlice;
+
+const SORTS: [(&str, Sort); 5] = [
+    ("SORT", Sort::Name),
+    ("SORT_BY_NAME", Sort::Name),
+    ("SORT_BY_ALIGNMENT", Sort::Alignment),
+    ("SORT_BY_INIT_PRIORITY", Sort::InitPriority),
+    ("SORT_NONE", Sort::Never),
+];
+
+pub fn input_sections(lexer: &mut Lexer) -> Result<InputSections> {
+    let at = lexer.at;
+    let keep = lexer.eat_pair("KEEP", "(");
+    let (mut with_flags, mut without_flags) = (Vec::new(), Vec::new());
+    if lexer.eat_pair("INPUT_SECTION_FLAGS", "(") {
+        loop {
+            let flags = if lexer.eat("!") { &mut without_flags } else { &mut with_flags };
+            flags.push(constant(lexer)?);
+            if !lexer.eat("&") {
+                break;
+            }
+        }
+        lexer.expect(")")?;
+    }
+
+    let file_sort = sort(lexer);
+    let excluded = excluded_files(lexer)?;
+    let file = file_pattern(lexer)?;
+    match file_sort {
+        Some(Sort::Name | Sort::Never) => lexer.expect(")")?,
+        Some(_) => return Err(at.error("files can be sorted only by name")),
+        None => {}
+    }
+
+    let mut patterns = if lexer.eat("(") {
+        section_patterns(lexer)?
+    } else {
+        vec![SectionPattern { names: vec![Glob::new("*")], ..SectionPattern::default() }]
+    };
+    patterns.iter_mut().for_each(|pattern| pattern.excluded_files.extend_from_slice(&excluded));
+    if keep {
+        lexer.expect(")")?;
+    }
+    let sort_files = file_sort == Some(Sort::Name);
+    Ok(InputSections { file, sort_files, patterns, keep, with_flags, without_flags, at })
+}
+
+/// Patterns, up to and with `)`.
+fn section_patterns(lexer: &mut Lexer) -> Result<Vec<SectionPattern>> {
+    let mut patterns = vec![section_pattern(lexer)?];
+    while !lexer.eat(")") {
+        patterns.push(section_pattern(lexer)?);
+    }
+    Ok(patterns)
+}
+
+/// As in lld, an `EXCLUDE_FILE` covers the names up to the next keyword.
+fn section_pattern(lexer: &mut Lexer) -> Result<SectionPattern> {
+    let mut pattern = SectionPattern::default();
+    let mut open = 0;
+    loop {
+        pattern.excluded_files.extend(excluded_files(lexer)?);
+        if lexer.eat_pair("REVERSE", "(") {
+            pattern.reverse = true;
+        } else if let Some(key) = sort(lexer) {
+            pattern.sort.push(key);
+        } else {
+            break;
+        }
+        open += 1;
+    }
+    if pattern.sort.len() > 2 {
+        return Err(lexer.at.error("sorts nest at most two deep"));
+    }
+    if pattern.reverse && pattern.sort.is_empty() {
+        pattern.sort.push(Sort::Name);
+    }
+    while pattern.names.is_empty() || !(lexer.sees(")") || sees_call(*lexer)) {
+        if sees_call(*lexer) {
+            return Err(lexer.at.error(format_args!("{} is not supported here", lexer.peek(Word::Symbol))));
+        }
+        pattern.names.push(glob(lexer)?);
+        lexer.eat(",");
+    }
+    (0..open).try_for_each(|_| lexer.expect(")"))?;
+    lexer.eat(",");
+    Ok(pattern)
+}
+
+fn sees_call(mut ahead: Lexer) -> bool {
+    ahead.try_name(Word::Symbol).is_some() && ahead.sees("(")
+}
+
+fn sort(lexer: &mut Lexer) -> Option<Sort> {
+    SORTS.iter().find(|(keyword, _)| lexer.eat_pair(keyword, "(")).map(|&(_, key)| key)
+}
+
+fn excluded_files(lexer: &mut Lexer) -> Result<Vec<FilePattern>> {
+    let mut files = Vec::new();
+    if lexer.eat_pair("EXCLUDE_FILE", "(") {
+        while !lexer.eat(")") {
+            files.push(file_pattern(lexer)?);
+            lexer.eat(",");
+        }
+    }
+    Ok(files)
+}
+
+fn glob(lexer: &mut Lexer) -> Result<Glob> {
+    let read = if lexer.sees("\"") { Glob::exact } else { Glob::new };
+    lexer.name(Word::Pattern).map(read)
+}
+
+fn file_pattern(lexer: &mut Lexer) -> Result<FilePattern> {
+    let text = lexer.name(Word::Pattern)?;
+    Ok(match text.split_once_str(":") {
+        None => FilePattern::Any(Glob::new(text)),
+        Some((b"", file)) => FilePattern::Loose(Glob::new(file)),
+        Some((archive, member)) => FilePattern::Member {
+            archive: Glob::new(archive),
+            member: Glob::new(if member.is_empty() { b"*" } else { member }),
+        },
+    })
+}

@@ -1,0 +1,17 @@
+//! GNU ld's script languages, read into plain data. Nothing here knows of ELF or of layout.
+
+pub mod ast;
+mod commands;
+mod expression;
+mod inputs;
+mod lexer;
+mod parser;
+pub mod scripts;
+mod sections;
+mod spelling;
+#[cfg(test)]
+mod tests;
+pub mod version;
+
+pub use commands::{parse, parse_with_search};
+pub use expression::parse_expression;

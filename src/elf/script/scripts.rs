@@ -1,0 +1,131 @@
+//! The commands of all scripts, gathered by kind.
+
+use super::ast::{
+    Assertion, Assignment, Command, Content, Expr, Fill, Insert, Location, Name, OutputSection,
+    ProgramHeader, Region, Statement,
+};
+use super::version::VersionNode;
+use crate::base::diag::Result;
+use crate::base::text::ByteSlice;
+use crate::elf::options::Machine;
+
+#[derive(Default)]
+pub struct Scripts {
+    pub entry: Option<Name>,
+    pub output: Option<Name>,
+    pub machine: Option<Machine>,
+    pub flat_binary: bool,
+    pub externs: Vec<Name>,
+    pub versions: Vec<VersionNode>,
+    pub regions: Vec<&'static Region>,
+    pub region_aliases: Vec<(Name, Name)>,
+    pub program_headers: Option<&'static [ProgramHeader]>,
+    /// There is a `SECTIONS` that replaces the default layout.
+    pub has_layout: bool,
+    /// What that holds, among the assignments and assertions around it.
+    pub statements: Vec<Line>,
+    pub inserts: Vec<(Insert, Location, Vec<Line>)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Line {
+    Assign(&'static Assignment),
+    Assert(&'static Assertion),
+    Section(&'static OutputSection),
+}
+
+impl Scripts {
+    pub fn gather(commands: &'static [Command]) -> Result<Self> {
+        let mut scripts = Self::default();
+        for command in commands {
+            match command {
+                Command::Entry(name) => scripts.entry = Some(name),
+                Command::Output(path) => scripts.output = scripts.output.or(Some(path)),
+                Command::OutputFormat(name, _) if *name == "binary" => scripts.flat_binary = true,
+                Command::OutputFormat(name, at)
+                | Command::OutputArch(name, at)
+                | Command::Target(name, at) => {
+                    scripts.machine = Some(machine_named(name, *at)?);
+                }
+                Command::Extern(names) => scripts.externs.extend(names),
+                Command::Version(nodes) => scripts.versions.extend_from_slice(nodes),
+                Command::Memory(regions) => scripts.regions.extend(regions),
+                Command::RegionAlias { alias, region, .. } => scripts.region_aliases.push((alias, region)),
+                Command::Phdrs(headers) => scripts.program_headers = Some(headers),
+                Command::Assign(assignment) => scripts.statements.push(Line::Assign(assignment)),
+                Command::Assert(assertion) => scripts.statements.push(Line::Assert(assertion)),
+                Command::Sections(sections) => {
+                    let lines = sections.statements.iter().map(|statement| match statement {
+                        Statement::Assign(assignment) => Line::Assign(assignment),
+                        Statement::Assert(assertion) => Line::Assert(assertion),
+                        Statement::Section(section) => Line::Section(section),
+                    });
+                    scripts.has_layout |= sections.insert.is_none();
+                    match sections.insert {
+                        Some(insert) => scripts.inserts.push((insert, sections.at, lines.collect())),
+                        None => scripts.statements.extend(lines),
+                    }
+                }
+                // Loading has acted on these.
+                Command::Input(_) | Command::Group(_) | Command::Startup(_) | Command::SearchDir(_) => {}
+            }
+        }
+        Ok(scripts)
+    }
+
+    /// In the order in which they get to choose sections.
+    pub fn lines(&self) -> impl Iterator<Item = Line> {
+        self.inserts.iter().flat_map(|(_, _, lines)| lines).chain(&self.statements).copied()
+    }
+
+    /// Those to the location counter too.
+    pub fn assignments(&self) -> impl Iterator<Item = &'static Assignment> {
+        self.lines().flat_map(|line| match line {
+            Line::Assign(assignment) => vec![assignment],
+            Line::Assert(_) => Vec::new(),
+            Line::Section(section) => (section.contents.iter())
+                .filter_map(
+                    |content| if let Content::Assign(assignment) = content { Some(assignment) } else { None },
+                )
+                .collect(),
+        })
+    }
+
+    /// The symbols that the scripts read, other than in a `PROVIDE`, which may come to nothing.
+    pub fn symbols_read(&self) -> Vec<Name> {
+        let mut expressions: Vec<&Expr> = self
+            .assignments()
+            .filter(|assignment| !assignment.provide)
+            .map(|assignment| &assignment.value)
+            .collect();
+        for line in self.lines() {
+            match line {
+                Line::Assign(_) => {}
+                Line::Assert(assertion) => expressions.push(&assertion.condition),
+                Line::Section(section) => {
+                    let OutputSection { address, load_address, align, subalign, fill, .. } = section;
+                    expressions.extend([address, load_address, align, subalign].into_iter().flatten());
+                    expressions.extend(fill.as_ref().and_then(Fill::expression));
+                    expressions.extend(section.contents.iter().filter_map(|content| match content {
+                        Content::Assert(assertion) => Some(&assertion.condition),
+                        Content::Data { value, .. } => Some(value),
+                        Content::Fill(fill, _) => fill.expression(),
+                        Content::Assign(_) | Content::Inputs(_) => None,
+                    }));
+                }
+            }
+        }
+        expressions.extend(self.regions.iter().flat_map(|region| [&region.origin, &region.length]));
+        let mut names = Vec::new();
+        expressions.iter().for_each(|expression| expression.each_symbol(&mut |name| names.push(name)));
+        names
+    }
+}
+
+fn machine_named(name: Name, at: Location) -> Result<Machine> {
+    match &*name.to_str_lossy() {
+        "elf64-x86-64" | "i386:x86-64" | "x86-64" | "x86_64" => Ok(Machine::X86_64),
+        "elf64-littleaarch64" | "elf64-aarch64" | "aarch64" => Ok(Machine::AArch64),
+        _ => Err(at.error(format_args!("{name} is not supported: held links ELF for x86-64 and AArch64"))),
+    }
+}

@@ -1,0 +1,246 @@
+//! The inside of `SECTIONS`.
+
+use super::ast::{
+    Assignment, Binary, Constraint, Content, Expr, Fill, Location, Name, OutputSection, Query, SectionKind,
+    Statement,
+};
+use super::expression::{constant, expression, operand};
+use super::inputs::input_sections;
+use super::lexer::{Lexer, Word};
+use super::parser::Parser;
+use crate::base::diag::Result;
+use crate::base::text::{self, ByteSlice, join};
+
+const DATA_SIZES: [(&str, u8); 5] = [("BYTE", 1), ("SHORT", 2), ("LONG", 4), ("QUAD", 8), ("SQUAD", 8)];
+
+impl Parser<'_> {
+    pub fn statement(&mut self, statements: &mut Vec<Statement>) -> Result<()> {
+        if let Some(assignment) = self.assignment()? {
+            statements.push(Statement::Assign(assignment));
+        } else if let Some(assertion) = self.assertion()? {
+            statements.push(Statement::Assert(assertion));
+        } else if self.lexer.eat_pair("ENTRY", "(") {
+            self.entries.push(self.lexer.closed(|lexer| lexer.name(Word::Pattern))?);
+        } else if self.lexer.eat_keyword("OVERLAY") {
+            self.overlay(statements)?;
+        } else {
+            self.refuse_unsupported()?;
+            let mut section = blank_section(self.lexer.at, self.lexer.name(Word::Label)?);
+            self.section_head(&mut section)?;
+            section.contents = self.block(Self::content)?;
+            section_tail(&mut self.lexer, &mut section)?;
+            statements.push(Statement::Section(Box::new(section)));
+        }
+        Ok(())
+    }
+
+    /// All between a section's name and its `{`.
+    fn section_head(&mut self, section: &mut OutputSection) -> Result<()> {
+        let lexer = &mut self.lexer;
+        section.kind = section_kind(lexer)?;
+        if section.kind.is_none() && !lexer.sees(":") {
+            if lexer.sees("{") {
+                return Err(lexer.expected("`:`"));
+            }
+            section.address = Some(expression(lexer)?);
+            section.kind = section_kind(lexer)?;
+        }
+        lexer.expect(":")?;
+        loop {
+            if lexer.eat_pair("AT", "(") {
+                section.load_address = Some(lexer.closed(expression)?);
+            } else if lexer.eat_pair("ALIGN", "(") {
+                section.align = Some(lexer.closed(expression)?);
+            } else if lexer.eat_pair("SUBALIGN", "(") {
+                section.subalign = Some(lexer.closed(expression)?);
+            } else if lexer.eat_keyword("ONLY_IF_RO") {
+                section.constraint = Some(Constraint::OnlyIfReadOnly);
+            } else if lexer.eat_keyword("ONLY_IF_RW") {
+                section.constraint = Some(Constraint::OnlyIfWritable);
+            } else {
+                return self.refuse_unsupported();
+            }
+        }
+    }
+
+    fn content(&mut self, contents: &mut Vec<Content>) -> Result<()> {
+        let at = self.lexer.at;
+        if let Some(assignment) = self.assignment()? {
+            contents.push(Content::Assign(assignment));
+        } else if let Some(assertion) = self.assertion()? {
+            contents.push(Content::Assert(assertion));
+        } else if let Some(&(_, size)) =
+            DATA_SIZES.iter().find(|(keyword, _)| self.lexer.eat_pair(keyword, "("))
+        {
+            contents.push(Content::Data { size, value: self.lexer.closed(expression)?, at });
+        } else if self.lexer.eat_pair("FILL", "(") {
+            contents.push(Content::Fill(self.lexer.closed(fill_argument)?, at));
+        } else if !eat_inert_keyword(&mut self.lexer) {
+            self.refuse_unsupported()?;
+            contents.push(Content::Inputs(input_sections(&mut self.lexer)?));
+        }
+        Ok(())
+    }
+
+    /// Spells an overlay out as GNU ld's manual defines it: sections that start at one address and
+    /// load one after another, symbols for their load addresses, and a `.` past the largest.
+    fn overlay(&mut self, statements: &mut Vec<Statement>) -> Result<()> {
+        let mut whole = blank_section(self.lexer.at, "OVERLAY".into());
+        self.section_head(&mut whole)?;
+        let members = self.block(Self::overlay_member)?;
+        section_tail(&mut self.lexer, &mut whole)?;
+
+        let names: Vec<Name> = members.iter().map(|member| member.name).collect();
+        let Some(start) = names.first().map(|first| Expr::Query(Query::Address, first)) else {
+            return Ok(());
+        };
+        let assign = |symbol, value, provide| {
+            Statement::Assign(Assignment { symbol, value, provide, hidden: false, at: whole.at })
+        };
+        let (mut address, mut load_address) = (whole.address.clone(), whole.load_address.clone());
+        for member in members {
+            let name = member.name;
+            let own_headers = Some(member.program_headers).filter(|headers| !headers.is_empty());
+            statements.push(Statement::Section(Box::new(OutputSection {
+                name,
+                address: address.replace(start.clone()),
+                load_address: load_address.take(),
+                contents: member.contents,
+                program_headers: own_headers.unwrap_or_else(|| whole.program_headers.clone()),
+                fill: member.fill.or_else(|| whole.fill.clone()),
+                in_overlay: true,
+                at: member.at,
+                ..whole.clone()
+            })));
+            let load_start = Expr::Query(Query::LoadAddress, name);
+            let load_stop = Expr::binary(Binary::Add, load_start.clone(), Expr::Query(Query::Size, name));
+            load_address = whole.load_region.is_none().then(|| load_stop.clone());
+            let stem =
+                Vec::from_iter(name.bytes().filter(|&byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+            statements.push(assign(text::leak(join!("__load_start_", stem)), load_start, true));
+            statements.push(assign(text::leak(join!("__load_stop_", stem)), load_stop, true));
+        }
+        statements.push(assign(".".into(), Expr::binary(Binary::Add, start, largest_size(&names)), false));
+        Ok(())
+    }
+
+    fn overlay_member(&mut self, members: &mut Vec<OutputSection>) -> Result<()> {
+        let mut member = blank_section(self.lexer.at, self.lexer.name(Word::Label)?);
+        member.contents = self.block(Self::content)?;
+        headers_and_fill(&mut self.lexer, &mut member)?;
+        members.push(member);
+        Ok(())
+    }
+}
+
+/// A balanced tree, to keep the expression shallow.
+fn largest_size(sections: &[Name]) -> Expr {
+    match sections.split_at(sections.len() / 2) {
+        ([], only) => Expr::Query(Query::Size, only[0]),
+        (left, right) => Expr::binary(Binary::Max, largest_size(left), largest_size(right)),
+    }
+}
+
+fn blank_section(at: Location, name: Name) -> OutputSection {
+    OutputSection {
+        name,
+        address: None,
+        kind: None,
+        load_address: None,
+        align: None,
+        subalign: None,
+        constraint: None,
+        contents: Vec::new(),
+        region: None,
+        load_region: None,
+        program_headers: Vec::new(),
+        fill: None,
+        in_overlay: false,
+        at,
+    }
+}
+
+/// `(NOLOAD)` or the like, if it comes next.
+pub fn section_kind(lexer: &mut Lexer) -> Result<Option<SectionKind>> {
+    let mut ahead = *lexer;
+    if !ahead.eat("(") {
+        return Ok(None);
+    }
+    let kind = match ahead.try_name(Word::Symbol).and_then(|word| word.to_str().ok()) {
+        Some("NOLOAD") => SectionKind::NoLoad,
+        Some("COPY" | "INFO" | "DSECT" | "OVERLAY") => SectionKind::NotAllocated,
+        Some("READONLY") if ahead.sees("(") => {
+            return Err(ahead.at.error("READONLY with TYPE is not supported"));
+        }
+        Some("READONLY") => SectionKind::ReadOnly,
+        Some("TYPE") if ahead.eat("=") => SectionKind::Type(constant(&mut ahead)?),
+        _ => return Ok(None),
+    };
+    ahead.expect(")")?;
+    *lexer = ahead;
+    Ok(Some(kind))
+}
+
+/// All after a section's `}`.
+fn section_tail(lexer: &mut Lexer, section: &mut OutputSection) -> Result<()> {
+    if lexer.eat(">") {
+        section.region = Some(lexer.name(Word::Label)?);
+    }
+    if lexer.eat_pair("AT", ">") {
+        section.load_region = Some(lexer.name(Word::Label)?);
+        if section.load_address.is_some() {
+            return Err(section.at.error(format_args!("{} has both AT(...) and AT>", section.name)));
+        }
+    }
+    headers_and_fill(lexer, section)
+}
+
+fn headers_and_fill(lexer: &mut Lexer, section: &mut OutputSection) -> Result<()> {
+    while lexer.eat(":") {
+        section.program_headers.push(lexer.name(Word::Label)?);
+    }
+    if lexer.eat("=") {
+        section.fill = Some(match fill_pattern(lexer) {
+            Some(pattern) => pattern,
+            None => Fill::Value(operand(lexer)?),
+        });
+    }
+    Ok(())
+}
+
+/// What follows `FILL(`.
+fn fill_argument(lexer: &mut Lexer) -> Result<Fill> {
+    let mut ahead = *lexer;
+    if let Some(pattern) = fill_pattern(&mut ahead)
+        && ahead.sees(")")
+    {
+        *lexer = ahead;
+        return Ok(pattern);
+    }
+    expression(lexer).map(Fill::Value)
+}
+
+/// Passes a hexadecimal number of any length, if one comes next.
+fn fill_pattern(lexer: &mut Lexer) -> Option<Fill> {
+    let word = lexer.peek(Word::Symbol);
+    let digits = word.strip_prefix(b"0x").or(word.strip_prefix(b"0X"))?;
+    let padding = &b"0"[..digits.len() % 2];
+    let bytes = hex::decode([padding, digits].concat()).ok().filter(|bytes| !bytes.is_empty())?;
+    lexer.try_name(Word::Symbol);
+    Some(Fill::Pattern(bytes))
+}
+
+/// `CONSTRUCTORS` means something only to a.out, and `LINKER_VERSION` only with an option that held
+/// does not have. Both are in GNU ld's default script.
+fn eat_inert_keyword(lexer: &mut Lexer) -> bool {
+    let mut ahead = *lexer;
+    let found = if ahead.eat_pair("SORT", "(") || ahead.eat_pair("SORT_BY_NAME", "(") {
+        ahead.eat_pair("CONSTRUCTORS", ")")
+    } else {
+        ahead.eat_keyword("CONSTRUCTORS") || ahead.eat_keyword("LINKER_VERSION")
+    };
+    if found {
+        *lexer = ahead;
+    }
+    found
+}

@@ -1,0 +1,228 @@
+//! Version scripts and dynamic lists, and which of their patterns claims a symbol.
+
+use super::ast::{Location, Name};
+use super::lexer::{Lexer, Word};
+use super::spelling::spellings;
+use crate::base::diag::Result;
+use crate::base::glob::Glob;
+use crate::base::par::Map;
+use crate::base::text::{ByteSlice, Text};
+
+/// `NAME { global: ...; local: ...; } PARENT;`
+#[derive(Clone, Debug, PartialEq)]
+pub struct VersionNode {
+    /// An anonymous node only says what is exported.
+    pub name: Option<Name>,
+    pub parents: Vec<Name>,
+    pub globals: Vec<SymbolPattern>,
+    pub locals: Vec<SymbolPattern>,
+    pub at: Location,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SymbolPattern {
+    pub glob: Glob,
+    /// It is for demangled names.
+    pub is_cpp: bool,
+}
+
+impl VersionNode {
+    /// An anonymous node that exports `patterns`, as `--export-dynamic-symbol` gives them.
+    pub fn exporting(patterns: impl IntoIterator<Item = Text>) -> Self {
+        let globals = patterns.into_iter().map(|text| SymbolPattern { glob: Glob::new(text), is_cpp: false });
+        Self {
+            globals: globals.collect(),
+            ..Self::empty(Location { file: "the command line".into(), line: 1 })
+        }
+    }
+
+    fn empty(at: Location) -> Self {
+        Self { name: None, parents: Vec::new(), globals: Vec::new(), locals: Vec::new(), at }
+    }
+}
+
+pub fn parse_version_script(path: Text, text: Text) -> Result<Vec<VersionNode>> {
+    let mut lexer = Lexer::new(path, text);
+    let nodes = version_nodes(&mut lexer)?;
+    if lexer.is_done() && !nodes.is_empty() { Ok(nodes) } else { Err(lexer.expected("a version")) }
+}
+
+/// Gives anonymous nodes without locals.
+pub fn parse_dynamic_list(path: Text, text: Text) -> Result<Vec<VersionNode>> {
+    let mut lexer = Lexer::new(path, text);
+    let mut nodes = Vec::new();
+    while !lexer.is_done() {
+        let node = node_body(&mut lexer)?;
+        if !node.locals.is_empty() {
+            return Err(node.at.error("a dynamic list cannot have `local:`"));
+        }
+        lexer.expect(";")?;
+        nodes.push(node);
+    }
+    Ok(nodes)
+}
+
+/// Nodes, up to a `}` or the end.
+pub(super) fn version_nodes(lexer: &mut Lexer) -> Result<Vec<VersionNode>> {
+    let mut nodes = Vec::new();
+    while !lexer.is_done() && !lexer.sees("}") {
+        let (at, name) = (lexer.at, lexer.try_name(Word::Label));
+        let mut node = VersionNode { name, at, ..node_body(lexer)? };
+        node.parents.extend(std::iter::from_fn(|| lexer.try_name(Word::Label)));
+        lexer.expect(";")?;
+        nodes.push(node);
+    }
+    match nodes.iter().find(|node| node.name.is_none()) {
+        Some(node) if nodes.len() > 1 => Err(node.at.error("an anonymous version must be the only one")),
+        _ => Ok(nodes),
+    }
+}
+
+fn node_body(lexer: &mut Lexer) -> Result<VersionNode> {
+    let mut node = VersionNode::empty(lexer.at);
+    let mut is_local = false;
+    // Whether each open `extern` block is for C++.
+    let mut blocks = Vec::new();
+    lexer.expect("{")?;
+    loop {
+        let (at, is_quoted) = (lexer.at, lexer.sees("\""));
+        if lexer.eat("}") {
+            if blocks.pop().is_none() {
+                return Ok(node);
+            }
+            lexer.eat(";");
+            continue;
+        }
+        let text = lexer.try_name(Word::Export).ok_or_else(|| lexer.expected("a symbol or `}`"))?;
+        match text.as_bytes() {
+            b"global" | b"local" if lexer.eat(":") => is_local = text == "local",
+            b"extern" if lexer.sees("\"") => {
+                blocks.push(match &*lexer.name(Word::Export)?.to_str_lossy() {
+                    "C" => false,
+                    "C++" => true,
+                    language => return Err(at.error(format_args!("extern \"{language}\" is not supported"))),
+                });
+                lexer.expect("{")?;
+            }
+            _ => {
+                let glob = if is_quoted { Glob::exact(text) } else { Glob::new(text) };
+                let patterns = if is_local { &mut node.locals } else { &mut node.globals };
+                patterns.push(SymbolPattern { glob, is_cpp: blocks.last() == Some(&true) });
+                if !lexer.sees("}") {
+                    lexer.expect(";")?;
+                }
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    Local,
+    /// With the index of its node.
+    Global(usize),
+}
+
+/// Finds the pattern that claims a symbol, by lld's precedence: the first exact name, else a glob of
+/// the last node that has one, else a `*` likewise. Within a node, `global:` wins.
+#[derive(Default)]
+pub struct VersionMatcher {
+    plain: Patterns,
+    cpp: Option<Patterns>,
+    everything_else: Option<Scope>,
+}
+
+/// The claim of the lowest rank wins.
+#[derive(Clone, Copy)]
+struct Claim {
+    rank: usize,
+    scope: Scope,
+}
+
+#[derive(Default)]
+struct Patterns {
+    exact: Map<Box<[u8]>, Claim>,
+    /// By their prefixes, so that a name meets only those that it could match.
+    globs: Map<Box<[u8]>, Vec<(Glob, Claim)>>,
+    /// Ascending.
+    prefix_lengths: Vec<usize>,
+}
+
+impl VersionMatcher {
+    pub fn new(nodes: &[VersionNode]) -> Self {
+        let mut matcher = Self::default();
+        for (index, node) in nodes.iter().enumerate() {
+            // Locals come first here only so that a global `*` replaces a local one.
+            for (patterns, scope, tie) in
+                [(&node.locals, Scope::Local, 1), (&node.globals, Scope::Global(index), 0)]
+            {
+                for SymbolPattern { glob, is_cpp } in patterns {
+                    if glob.matches_all() {
+                        matcher.everything_else = Some(scope);
+                        continue;
+                    }
+                    let table =
+                        if *is_cpp { matcher.cpp.get_or_insert_default() } else { &mut matcher.plain };
+                    let turn = if glob.literal().is_some() { index } else { 2 * nodes.len() - index };
+                    table.add(glob, Claim { rank: 2 * turn + tie, scope });
+                }
+            }
+        }
+        matcher
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<Scope> {
+        let cpp = self
+            .cpp
+            .iter()
+            .flat_map(|patterns| spellings(name).filter_map(|spelling| patterns.find(spelling.as_bytes())));
+        let claims = self.plain.find(name).into_iter().chain(cpp);
+        claims.min_by_key(|claim| claim.rank).map(|claim| claim.scope).or(self.everything_else)
+    }
+
+    pub fn hides(&self, name: &[u8]) -> bool {
+        self.find(name) == Some(Scope::Local)
+    }
+
+    /// Whether `name` is local, and not just by a glob.
+    pub fn hides_exactly(&self, name: &[u8]) -> bool {
+        let is_in_cpp = |patterns: &Patterns| {
+            spellings(name).any(|spelling| patterns.exact.contains_key(spelling.as_bytes()))
+        };
+        self.hides(name) && (self.plain.exact.contains_key(name) || self.cpp.as_ref().is_some_and(is_in_cpp))
+    }
+
+    /// The names that are exported one by one outside `extern "C++"`, each with its node's index.
+    pub fn exact_globals(&self) -> impl Iterator<Item = (&[u8], usize)> {
+        self.plain.exact.iter().filter_map(|(name, claim)| match claim.scope {
+            Scope::Global(node) => Some((&**name, node)),
+            Scope::Local => None,
+        })
+    }
+}
+
+impl Patterns {
+    fn add(&mut self, glob: &Glob, claim: Claim) {
+        let prefix = glob.prefix();
+        if glob.literal().is_some() {
+            let holder = self.exact.entry(prefix.into()).or_insert(claim);
+            *holder = std::cmp::min_by_key(*holder, claim, |claim| claim.rank);
+            return;
+        }
+        self.globs.entry(prefix.into()).or_default().push((glob.clone(), claim));
+        if let Err(place) = self.prefix_lengths.binary_search(&prefix.len()) {
+            self.prefix_lengths.insert(place, prefix.len());
+        }
+    }
+
+    fn find(&self, name: &[u8]) -> Option<Claim> {
+        self.exact.get(name).copied().or_else(|| {
+            let prefixes = self.prefix_lengths.iter().map_while(|&length| name.get(..length));
+            let candidates = prefixes.filter_map(|prefix| self.globs.get(prefix)).flatten();
+            candidates
+                .filter(|(glob, _)| glob.matches(name))
+                .map(|&(_, claim)| claim)
+                .min_by_key(|claim| claim.rank)
+        })
+    }
+}

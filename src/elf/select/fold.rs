@@ -1,0 +1,194 @@
+//! What makes two ELF sections equal: their place, their relocations and their unwind records.
+
+use tracing::debug;
+
+use super::{lsda, pieces, significance};
+use crate::base::diag::Result;
+use crate::base::par;
+use crate::base::reporter::Reporter;
+use crate::elf::arch::Shortcut;
+use crate::elf::options::Icf;
+use crate::elf::program::Program;
+use crate::elf::route::{Route, Use};
+use crate::elf::section::{Class, Flags, Section};
+use crate::elf::symbol::Traits;
+use crate::elf::unwind::{Fde, Frames, Record};
+use crate::passes::graph::{Fold, SectionId, SectionSet};
+use crate::passes::icf::{self, Folded};
+use crate::passes::merge::Merged;
+
+pub struct Folding {
+    /// Sorted by survivor.
+    pub folded: Vec<Folded>,
+    /// The live sections that were not folded.
+    pub present: SectionSet,
+    pub survivors: SectionSet,
+}
+
+impl Folding {
+    /// The sections that were folded into `survivor`.
+    pub fn twins_of(&self, survivor: SectionId) -> &[Folded] {
+        let rest = &self.folded[self.folded.partition_point(|fold| fold.survivor < survivor)..];
+        &rest[..rest.partition_point(|fold| fold.survivor == survivor)]
+    }
+}
+
+pub fn fold(
+    program: &Program,
+    frames: &Frames,
+    live: &SectionSet,
+    merged: &Merged,
+    reporter: &Reporter,
+) -> Result<Folding> {
+    let mut present = live.clone();
+    if program.config.passes.icf == Icf::None {
+        return Ok(Folding { folded: Vec::new(), present, survivors: SectionSet::default() });
+    }
+    let significant = significance::significant(program, live, reporter)?;
+    let is_candidate =
+        |&id: &SectionId| live.contains(id) && !significant.contains(id) && is_foldable(program, id);
+    let ids = |run: std::ops::Range<usize>| run.map(|at| SectionId(at as u32));
+    let candidates = par::map_runs(program.sections.all.len(), 1 << 13, |run| {
+        ids(run).filter(is_candidate).collect::<Vec<_>>()
+    });
+    let folded = icf::fold(&Graph { program, frames, merged }, &candidates.concat());
+    let mut survivors = SectionSet::new(program.sections.all.len());
+    for &Folded { section, survivor } in &folded {
+        survivors.insert(survivor);
+        present.remove(section);
+        if !program.sections.dependents.is_empty() {
+            program.sections.dependents_of(section).for_each(|dependent| present.remove(dependent));
+        }
+    }
+    let saved = || folded.iter().map(|fold| program.sections[fold.section].size).sum::<u64>();
+    debug!(target: "stats", folded = folded.len(), saved_bytes = saved());
+    Ok(Folding { folded, present, survivors })
+}
+
+pub fn is_foldable(program: &Program, id: SectionId) -> bool {
+    let section = &program.sections[id];
+    let is_described = || {
+        program.sections.dependents_of(id).any(|dependent| program.sections[dependent].is(Flags::ALLOCATED))
+    };
+    section.is(Flags::ALLOCATED)
+        && section.size > 0
+        && (!section.is(Flags::WRITABLE) || section.class == Class::RelocatedConstants)
+        && !section
+            .flags
+            .intersects(Flags::PINNED | Flags::MERGED | Flags::DEPENDENT | Flags::ZERO | Flags::THREAD_LOCAL)
+        && !(section.is(Flags::HAS_DEPENDENTS) && is_described())
+}
+
+/// Under `--icf=safe`: no relocation and no table may tell of this, so it takes a look at the code.
+pub fn takes_own_address(program: &Program, section: &Section) -> bool {
+    program.config.passes.icf == Icf::Safe
+        && section.is(Flags::EXECUTABLE)
+        && program.arch.takes_own_address(section.data, section.relocations)
+}
+
+pub struct Graph<'a> {
+    pub program: &'a Program,
+    pub frames: &'a Frames,
+    pub merged: &'a Merged,
+}
+
+/// A section's shape and targets, in the making.
+struct Description<'a> {
+    shape: &'a mut Vec<u8>,
+    targets: &'a mut Vec<SectionId>,
+}
+
+impl Description<'_> {
+    #[inline]
+    fn add<const N: usize>(&mut self, words: [u64; N]) {
+        self.shape.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
+    }
+
+    /// A record ends in zeros, each of which does nothing, to keep the next one aligned.
+    fn add_record(&mut self, bytes: &[u8]) {
+        let used = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        self.add([used as u64]);
+        self.shape.extend_from_slice(&bytes[..used]);
+    }
+}
+
+impl Fold for Graph<'_> {
+    fn section_count(&self) -> usize {
+        self.program.sections.all.len()
+    }
+
+    fn key(&self, id: SectionId) -> u64 {
+        let section = &self.program.sections[id];
+        section.size ^ (section.relocations.len() as u64) << 32
+    }
+
+    fn contents(&self, id: SectionId) -> &[u8] {
+        self.program.sections[id].data
+    }
+
+    fn describe(&self, id: SectionId, shape: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
+        let (section, mut out) = (&self.program.sections[id], Description { shape, targets });
+        if takes_own_address(self.program, section) {
+            return None;
+        }
+        let flags = section.flags & (Flags::WRITABLE | Flags::EXECUTABLE | Flags::LARGE);
+        let place = u64::from(self.program.placement.neighbourhood(id).0) << 16 | u64::from(flags.bits());
+        out.add([place, section.relocations.len() as u64]);
+        self.program
+            .uses(section, section.relocations)
+            .try_for_each(|used| self.describe_use(used, 0, &mut out))?;
+        self.frames.of(section.file, id).try_for_each(|fde| self.describe_unwinding(section, fde, &mut out))
+    }
+}
+
+impl Graph<'_> {
+    /// The relocation's offset counts from `base`.
+    #[inline]
+    fn describe_use(
+        &self,
+        Use { relocation, symbol, route, .. }: Use,
+        base: u32,
+        out: &mut Description,
+    ) -> Option<()> {
+        // On AArch64, two sections may hold the halves of one access, which must name one slot.
+        let has_slot =
+            matches!(route, Route::Slot(_) | Route::Short(Shortcut::ThreadOffsetSlot) | Route::Size);
+        let site = u64::from(u32::try_from(relocation.offset - u64::from(base)).ok()?) << 32
+            | u64::from(relocation.kind) << 2;
+        if has_slot || symbol.is(Traits::UNUSUAL - Traits::MERGED) {
+            out.add([site, symbol.definition.0.into(), relocation.addend as u64]);
+        } else if symbol.is(Traits::MERGED) {
+            let (home, offset) = pieces::locate(self.program, self.merged, symbol, relocation.addend)?;
+            out.add([site | 1, home.0.into(), offset]);
+        } else {
+            out.add([site | 2, symbol.value.wrapping_add_signed(relocation.addend)]);
+            out.targets.push(symbol.section);
+        }
+        Some(())
+    }
+
+    fn describe_unwinding(&self, function: &Section, fde: &Fde, out: &mut Description) -> Option<()> {
+        let (home, cie) = self.frames.by_file[function.file].cie_of(fde);
+        let home = &self.program.sections[home];
+        let relocations = |record: &Record| record.relocations(home);
+        out.add([
+            fde.start.into(),
+            (relocations(cie).len() as u64) << 32 | relocations(&fde.record).len() as u64,
+        ]);
+        // What comes before is the record's length, and the distance to its CIE.
+        out.add_record(cie.bytes(home).get(8..)?);
+        out.add_record(fde.record.bytes(home).get(8..)?);
+        self.program
+            .uses(home, relocations(cie))
+            .try_for_each(|personality| self.describe_use(personality, cie.offset, out))?;
+        for table in self.program.uses(home, &relocations(&fde.record)[1..]) {
+            out.add([table.relocation.offset - u64::from(fde.record.offset)]);
+            lsda::read(self.program, table)?.write_canonical(out.shape, |caught, shape| {
+                let (symbol, addend) =
+                    caught.map_or((u64::MAX, 0), |(symbol, addend)| (symbol.0.into(), addend));
+                shape.extend([symbol.to_le_bytes(), addend.to_le_bytes()].as_flattened());
+            });
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,40 @@
+//! Reads a function's exception table, with each caught type as the `typeinfo` that it names.
+
+use gimli::DwEhPe;
+
+use crate::elf::model::format::{LE, read_u32};
+use crate::elf::program::Program;
+use crate::elf::route::Use;
+use crate::elf::section::{Class, Section};
+use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::unwind::lsda::HandlerMap;
+
+/// A symbol and an addend, or `None` for `catch (...)`.
+pub type Caught = Option<(SymbolId, i64)>;
+
+/// `table` is an FDE's reference to it. Gives `None` if the table cannot be read.
+pub fn read(program: &Program, table: Use) -> Option<HandlerMap<Caught>> {
+    let (section, start) = pointee(program, table).filter(|(section, _)| section.class == Class::Handlers)?;
+    HandlerMap::read(section.data, start as usize, |offset, encoding| {
+        let Some(mut entry) = use_at(program, section, offset as u64) else {
+            return (read_u32(section.data, offset)? == 0).then_some(None);
+        };
+        // Clang's cells are private to each file, so only what they hold can be compared.
+        if DwEhPe(encoding).is_indirect() {
+            let (cells, cell) = pointee(program, entry)?;
+            entry = use_at(program, cells, cell)?;
+        }
+        Some(Some((entry.symbol.definition, entry.relocation.addend)))
+    })
+}
+
+fn pointee<'a>(program: &'a Program, Use { symbol, relocation, .. }: Use) -> Option<(&'a Section, u64)> {
+    (!symbol.is(Traits::UNUSUAL))
+        .then(|| (&program.sections[symbol.section], symbol.value.wrapping_add_signed(relocation.addend)))
+}
+
+/// Where relocations are not sorted this may miss one, which only keeps a function from folding.
+fn use_at<'a>(program: &'a Program, section: &'a Section, offset: u64) -> Option<Use<'a>> {
+    let index = section.relocations.binary_search_by_key(&offset, |rela| rela.r_offset.get(LE)).ok()?;
+    program.uses(section, &section.relocations[index..]).next()
+}

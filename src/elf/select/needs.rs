@@ -1,0 +1,139 @@
+//! What the live relocations ask of the linker's tables.
+
+use bitflags::bitflags;
+
+use super::pieces::PieceMarks;
+use crate::base::ids::Id;
+use crate::base::par::{self, SharedFlags};
+use crate::elf::arch::Fault;
+use crate::elf::model::format::Relocation;
+use crate::elf::route::Refusal;
+use crate::elf::section::Section;
+use crate::elf::symbol::SymbolId;
+use crate::passes::graph::SectionId;
+
+bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub struct Need: u16 {
+        /// Something live refers to a symbol that no object defines.
+        const USED = 1;
+        /// It does so, and not weakly.
+        const REQUIRED = 1 << 1;
+        const PLT = 1 << 2;
+        /// An address in the output must stand for it: that of a copy, or of its PLT entry.
+        const STAND_IN = 1 << 3;
+        const GOT = 1 << 4;
+        const THREAD_OFFSET = 1 << 5;
+        const PAIR = 1 << 6;
+        const DESCRIPTOR = 1 << 7;
+    }
+}
+
+/// A section with words to which the loader adds the base address.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rebased {
+    pub section: SectionId,
+    pub count: u32,
+    /// How many of them RELR can name.
+    pub aligned: u32,
+}
+
+impl Rebased {
+    #[inline]
+    pub fn is_aligned(section: &Section, relocation: Relocation) -> bool {
+        section.alignment() >= 8 && relocation.offset.is_multiple_of(8)
+    }
+}
+
+/// A word that the loader fills with a symbol's address or size.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Import {
+    pub symbol: SymbolId,
+    pub section: SectionId,
+    pub offset: u64,
+    pub addend: i64,
+    pub kind: u32,
+}
+
+/// A relocation that cannot be applied.
+#[derive(Clone, Copy)]
+pub struct Problem {
+    pub section: SectionId,
+    pub relocation: Relocation,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    Undefined,
+    Discarded,
+    Refused(Refusal),
+    /// The library binds to its own definition, so a stand-in would be a second address.
+    Protected,
+    CopyForbidden,
+    Fault(Fault),
+}
+
+#[derive(Default)]
+pub struct Notes {
+    /// The symbols with any [`Need`].
+    pub needy: Vec<SymbolId>,
+    pub rebased: Vec<Rebased>,
+    pub imports: Vec<Import>,
+    pub problems: Vec<Problem>,
+    pub needs_module_slot: bool,
+}
+
+pub struct Needs {
+    flags: SharedFlags,
+    /// Each list is sorted.
+    pub notes: Notes,
+    pub(super) pieces: PieceMarks,
+}
+
+impl Needs {
+    pub(super) fn new(symbol_count: usize, pieces: PieceMarks) -> Self {
+        Self { flags: SharedFlags::new(symbol_count), notes: Notes::default(), pieces }
+    }
+
+    #[inline]
+    pub fn of(&self, symbol: SymbolId) -> Need {
+        Need::from_bits_retain(self.flags.get(symbol.index()))
+    }
+
+    /// Gives the needs that the symbol had before. Of the callers that raise a need, one finds it missing.
+    #[inline]
+    pub(super) fn raise(&self, symbol: SymbolId, need: Need, notes: &mut Notes) -> Need {
+        let before = Need::from_bits_retain(self.flags.raise(symbol.index(), need.bits()));
+        if before.is_empty() && !need.is_empty() {
+            notes.needy.push(symbol);
+        }
+        before
+    }
+
+    /// For symbols that turn out to be too far away to do without.
+    pub fn add_got_slots(&mut self, symbols: &[SymbolId]) {
+        let mut notes = Notes::default();
+        for &symbol in symbols {
+            self.raise(symbol, Need::GOT, &mut notes);
+        }
+        self.gather(vec![notes]);
+    }
+
+    /// Takes the workers' notes, and forgets who found what.
+    pub(super) fn gather(&mut self, all: Vec<Notes>) {
+        let Notes { needy, rebased, imports, problems, needs_module_slot } = &mut self.notes;
+        for notes in all {
+            needy.extend(notes.needy);
+            rebased.extend(notes.rebased);
+            imports.extend(notes.imports);
+            problems.extend(notes.problems);
+            *needs_module_slot |= notes.needs_module_slot;
+        }
+        par::join(|| par::sort(rebased), || (par::sort(needy), par::sort(imports)));
+        let key = |problem: &Problem| (problem.section, problem.relocation);
+        problems.sort_by_key(key);
+        // A CIE is scanned once for each of its functions.
+        problems.dedup_by_key(|problem| key(problem));
+    }
+}

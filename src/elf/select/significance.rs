@@ -1,0 +1,82 @@
+//! The sections whose addresses the program may compare, and which therefore must stay apart.
+
+use gimli::{EndianSlice, LittleEndian, Reader};
+
+use crate::base::diag::Result;
+use crate::base::ids::Id;
+use crate::base::par::{self, SharedBits};
+use crate::base::reporter::Reporter;
+use crate::elf::arch::Reference;
+use crate::elf::file::FileId;
+use crate::elf::model::format::Relocation;
+use crate::elf::options::Icf;
+use crate::elf::program::Program;
+use crate::elf::section::{Class, Flags};
+use crate::elf::symbol::Symbol;
+use crate::passes::graph::SectionSet;
+
+pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) -> Result<SectionSet> {
+    let Program { config, sections, symbols, .. } = program;
+    let (frees_code, frees_data) = (config.passes.icf == Icf::All, config.passes.fold_data_freely);
+    let significant = SharedBits::new(sections.all.len());
+    let take_address = |symbol: &Symbol| {
+        if let Some(section) = symbol.section().filter(|section| !significant.contains(section.index()))
+            && !if sections[section].is(Flags::EXECUTABLE) { frees_code } else { frees_data }
+        {
+            significant.insert(section.index());
+        }
+    };
+    if !(frees_code && frees_data) {
+        symbols.exports.iter().for_each(|&(id, _)| take_address(&symbols[id]));
+        // A script may give a function a second name, and so let its address out.
+        let mut read = program.scripts.symbols_read();
+        program.scripts.assignments().for_each(|line| line.value.each_symbol(&mut |name| read.push(name)));
+        read.into_iter().filter_map(|name| program.find(name)).for_each(|id| take_address(&symbols[id]));
+        par::try_map(&program.objects().collect::<Vec<_>>(), |&file| {
+            match sections.by_file[file].address_table {
+                Some(table) => by_table(program, file, table, take_address),
+                None => {
+                    by_relocations(program, live, file, take_address);
+                    Ok(())
+                }
+            }
+        })?;
+    }
+    for name in &config.passes.keep_unique {
+        match program.find(name).and_then(|id| symbols[id].section()) {
+            Some(section) => _ = significant.insert(section.index()),
+            None => reporter.warn(format_args!("--keep-unique: no object defines {name}")),
+        }
+    }
+    Ok(significant.into())
+}
+
+/// Clang lists the symbols whose addresses matter in `.llvm_addrsig`.
+fn by_table(program: &Program, id: FileId, table: u32, take_address: impl Fn(&Symbol)) -> Result<()> {
+    let (file, own) = (&program.files[id], program.symbols.of(id));
+    let mut indices = EndianSlice::new(file.contents(file.header(table)?)?, LittleEndian);
+    while !indices.is_empty() {
+        let mention = indices.read_uleb128().ok().and_then(|index| own.get(index as usize));
+        let mention =
+            mention.ok_or_else(|| file.damaged(".llvm_addrsig names a symbol that does not exist"))?;
+        take_address(mention);
+    }
+    Ok(())
+}
+
+/// Without that table, every reference counts but for calls, jumps and those of unwind and debug tables.
+fn by_relocations(program: &Program, live: &SectionSet, file: FileId, take_address: impl Fn(&Symbol)) {
+    let _span = tracing::trace_span!("significance").entered();
+    let own = program.symbols.of(file);
+    let sections =
+        program.sections.spans.ids(file).filter(|&id| live.contains(id)).map(|id| &program.sections[id]);
+    for section in sections.filter(|section| section.is(Flags::ALLOCATED) && section.class != Class::Frames) {
+        for relocation in section.relocations.iter().map(Relocation::from) {
+            let is_harmless = program.router.rules.get(relocation.kind).reference == Reference::Nothing
+                || (section.is(Flags::EXECUTABLE) && program.arch.is_branch(section.data, relocation));
+            if !is_harmless {
+                take_address(&own[relocation.symbol as usize]);
+            }
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! `.dynamic`: where the loader finds everything else.
+
+use object::elf::*;
+
+use super::dynamic_symbols::DynamicSymbols;
+use super::relocations::Relocations;
+use super::slots::Slots;
+use crate::base::par::Set;
+use crate::base::sys::Bytes;
+use crate::base::text::{ByteSlice, Text};
+use crate::elf::Linked;
+use crate::elf::file::FileId;
+use crate::elf::model::format::{Rela, Strings, Sym, append};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::options::Symbolic;
+use crate::elf::placement::OutputId;
+use crate::elf::program::Program;
+use crate::elf::select::Selection;
+use crate::elf::symbol::Traits;
+
+const DT_RELRSZ: u32 = 35;
+const DT_RELR: u32 = 36;
+const DT_RELRENT: u32 = 37;
+const DT_ANDROID_RELA: u32 = 0x6000_0011;
+const DT_ANDROID_RELASZ: u32 = 0x6000_0012;
+const DT_ANDROID_RELR: u32 = 0x6fff_e000;
+const DT_ANDROID_RELRSZ: u32 = 0x6fff_e001;
+const DT_ANDROID_RELRENT: u32 = 0x6fff_e003;
+
+#[derive(Clone, Copy)]
+enum Value {
+    Number(u64),
+    Table(Table),
+    TableSize(Table),
+    Output(OutputId),
+    OutputSize(OutputId),
+    Symbol(Text),
+}
+
+#[derive(Default)]
+pub struct Dynamic(Vec<(u32, Value)>);
+
+impl Dynamic {
+    pub fn plan(
+        program: &Program,
+        selection: &Selection,
+        libraries: &Set<FileId>,
+        slots: &Slots,
+        relocations: &Relocations,
+        symbols: &mut DynamicSymbols,
+    ) -> Self {
+        let mut dynamic = Self::default();
+        if program.is_dynamic {
+            dynamic.add_names(program, libraries, &mut symbols.strings);
+            dynamic.add_flags(program, slots, relocations);
+            dynamic.add_relocations(program, slots, relocations);
+            dynamic.add_symbols(program, symbols);
+            dynamic.add_initializers(program, selection);
+            dynamic.number(DT_NULL, 0_u32);
+        }
+        dynamic
+    }
+
+    fn number(&mut self, tag: u32, number: impl Into<u64>) {
+        self.0.push((tag, Value::Number(number.into())));
+    }
+
+    /// Gives whether the table is there: a script may have discarded it.
+    fn table(&mut self, program: &Program, tag: u32, size_tag: Option<u32>, table: Table) -> bool {
+        let is_there = !program.placement.is_discarded(table.section());
+        let entries = [(tag, Value::Table(table))]
+            .into_iter()
+            .chain(size_tag.map(|tag| (tag, Value::TableSize(table))));
+        self.0.extend(entries.filter(|_| is_there));
+        is_there
+    }
+
+    fn add_names(&mut self, program: &Program, libraries: &Set<FileId>, strings: &mut Strings) {
+        let options = &program.config.dynamic;
+        let libraries: Vec<_> =
+            libraries.iter().filter_map(|&id| program.files[id].library.as_ref()).collect();
+        for library in &libraries {
+            self.number(DT_NEEDED, strings.add(library.name));
+        }
+        for (tag, names) in [
+            (DT_SONAME, options.soname.as_slice()),
+            (DT_FILTER, &options.filters),
+            (DT_AUXILIARY, &options.auxiliaries),
+        ] {
+            names.iter().for_each(|name| self.number(tag, strings.add(name)));
+        }
+        let run_path = if options.old_run_path_tag { DT_RPATH } else { DT_RUNPATH };
+        let bytes = |names: &[Text]| -> Set<Bytes> { names.iter().map(|name| name.as_bytes()).collect() };
+        // A library's auditors work only if the executable names them.
+        let mut inherited = bytes(&options.dependency_audit);
+        inherited.extend(libraries.iter().flat_map(|library| &library.auditors).copied());
+        for (tag, names) in [
+            (run_path, bytes(&options.run_paths)),
+            (DT_AUDIT, bytes(&options.audit)),
+            (DT_DEPAUDIT, inherited),
+        ] {
+            if !names.is_empty() {
+                self.number(tag, strings.add(Vec::from_iter(names).join(&b':')));
+            }
+        }
+    }
+
+    fn add_flags(&mut self, program: &Program, slots: &Slots, relocations: &Relocations) {
+        let (config, options) = (program.config, &program.config.dynamic);
+        let bit = |holds: bool, bit: u32| if holds { bit } else { 0 };
+        let flags = bit(options.bind_now, DF_BIND_NOW)
+            | bit(options.flags_1 & DF_1_ORIGIN != 0, DF_ORIGIN)
+            | bit(config.is_shared() && config.symbols.symbolic == Symbolic::All, DF_SYMBOLIC)
+            | bit(relocations.writes_text, DF_TEXTREL)
+            | bit(slots.uses_static_tls, DF_STATIC_TLS);
+        let flags_1 = options.flags_1
+            | bit(options.bind_now, DF_1_NOW)
+            | bit(config.output.pie && !config.is_shared(), DF_1_PIE);
+        // The loader stores a debugger's way in at DT_DEBUG.
+        let has_debug = !config.is_shared() && !options.read_only;
+        let entries = [
+            (flags != 0, DT_FLAGS, flags),
+            (flags_1 != 0, DT_FLAGS_1, flags_1),
+            (has_debug, DT_DEBUG, 0),
+            (relocations.writes_text, DT_TEXTREL, 0),
+        ];
+        entries.into_iter().filter(|&(holds, ..)| holds).for_each(|(_, tag, value)| self.number(tag, value));
+    }
+
+    fn add_relocations(&mut self, program: &Program, slots: &Slots, relocations: &Relocations) {
+        let options = &program.config.dynamic;
+        let (table, size) = match options.pack_for_android {
+            true => (DT_ANDROID_RELA, DT_ANDROID_RELASZ),
+            false => (DT_RELA, DT_RELASZ),
+        };
+        if relocations.size() > 0 && self.table(program, table, Some(size), Table::Relocations) {
+            self.number(DT_RELAENT, size_of::<Rela>() as u64);
+            if let count @ 1.. = relocations.relative_count()
+                && !options.pack_for_android
+            {
+                self.number(DT_RELACOUNT, count);
+            }
+        }
+        let (table, size, entry_size) = match options.android_relr_tags {
+            true => (DT_ANDROID_RELR, DT_ANDROID_RELRSZ, DT_ANDROID_RELRENT),
+            false => (DT_RELR, DT_RELRSZ, DT_RELRENT),
+        };
+        if relocations.has_packed() && self.table(program, table, Some(size), Table::PackedRelocations) {
+            self.number(entry_size, 8_u32);
+        }
+        if !slots.plt.symbols.is_empty()
+            && self.table(program, DT_JMPREL, Some(DT_PLTRELSZ), Table::PltRelocations)
+        {
+            self.table(program, DT_PLTGOT, None, Table::PltSlots);
+            self.number(DT_PLTREL, DT_RELA);
+            let marks = slots
+                .plt
+                .symbols
+                .iter()
+                .fold(0, |marks, &id| marks | program.entry_of(id).st_other | slots.marks_of(id));
+            program
+                .arch
+                .plt_tags(slots.plt.protection, marks)
+                .into_iter()
+                .for_each(|tag| self.number(tag, 0_u32));
+        }
+    }
+
+    fn add_symbols(&mut self, program: &Program, symbols: &DynamicSymbols) {
+        self.table(program, DT_SYMTAB, None, Table::DynamicSymbols);
+        self.number(DT_SYMENT, size_of::<Sym>() as u64);
+        self.table(program, DT_STRTAB, Some(DT_STRSZ), Table::DynamicStrings);
+        let optional = [
+            (DT_GNU_HASH, Table::GnuHash, None),
+            (DT_HASH, Table::SysvHash, None),
+            (DT_VERSYM, Table::SymbolVersions, None),
+            (DT_VERDEF, Table::DefinedVersions, Some((DT_VERDEFNUM, symbols.versions.defined_count))),
+            (DT_VERNEED, Table::NeededVersions, Some((DT_VERNEEDNUM, symbols.versions.needed_count))),
+        ];
+        for (tag, table, count) in optional {
+            if symbols.size(program, table) > 0 && self.table(program, tag, None, table) {
+                count.into_iter().for_each(|(tag, count)| self.number(tag, count));
+            }
+        }
+    }
+
+    fn add_initializers(&mut self, program: &Program, selection: &Selection) {
+        let Program { placement, config, .. } = program;
+        let roots = program
+            .sections
+            .by_file
+            .iter()
+            .flat_map(|own| &own.roots)
+            .filter(|&&id| selection.is_present(id));
+        let filled: Set<OutputId> = roots.map(|&id| placement.output_of(id)).collect();
+        let arrays = [
+            (".preinit_array", DT_PREINIT_ARRAY, DT_PREINIT_ARRAYSZ),
+            (".init_array", DT_INIT_ARRAY, DT_INIT_ARRAYSZ),
+            (".fini_array", DT_FINI_ARRAY, DT_FINI_ARRAYSZ),
+        ];
+        for (name, tag, size_tag) in arrays {
+            if let Some(&output) =
+                placement.by_name.get(name.as_bytes()).filter(|output| filled.contains(*output))
+            {
+                self.0.extend([(tag, Value::Output(output)), (size_tag, Value::OutputSize(output))]);
+            }
+        }
+        for (tag, name) in
+            [(DT_INIT, config.symbols.init_function()), (DT_FINI, config.symbols.fini_function())]
+        {
+            if program.find(name).is_some_and(|id| {
+                !program.symbols[id].is(Traits::UNDEFINED | Traits::SHARED | Traits::DISCARDED)
+            }) {
+                self.0.push((tag, Value::Symbol(name)));
+            }
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        16 * self.0.len() as u64
+    }
+
+    pub fn write(&self, linked: Linked, out: &mut Vec<u8>) {
+        for &(tag, value) in &self.0 {
+            let value = match value {
+                Value::Number(number) => number,
+                Value::Table(table) => linked.table_address(table),
+                Value::TableSize(table) => linked.layout.table_size(table),
+                Value::Output(output) => linked.layout.outputs[output].header.address,
+                Value::OutputSize(output) => linked.layout.outputs[output].header.size,
+                Value::Symbol(name) => linked.address_named(name).unwrap_or(0),
+            };
+            append(out, [tag.into(), value].map(u64::to_le_bytes));
+        }
+    }
+}

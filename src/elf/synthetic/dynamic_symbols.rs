@@ -1,0 +1,185 @@
+//! `.dynsym` and `.dynstr`: what the output imports, and then what it offers, by hash bucket.
+
+use std::ops::Range;
+
+use object::elf;
+
+use super::relocations::Relocations;
+use super::slots::Slots;
+use super::versions::Versions;
+use super::{SHARD_SIZE, Shard, entry, hash};
+use crate::base::diag::{Error, Result};
+use crate::base::ids::Column;
+use crate::base::par::{self, Set};
+use crate::base::sys::{self, Bytes};
+use crate::elf::Linked;
+use crate::elf::file::FileId;
+use crate::elf::model::format::{Strings, Sym, SymbolFields, append};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::options::HashStyle;
+use crate::elf::program::Program;
+use crate::elf::resolve::split_version;
+use crate::elf::select::Selection;
+use crate::elf::symbol::{SymbolId, Traits};
+
+#[derive(Clone, Copy)]
+pub struct DynamicSymbol {
+    pub id: SymbolId,
+    pub name: Bytes,
+    /// Counts from the first of the symbols' names.
+    name_offset: u32,
+    pub entry: &'static Sym,
+    pub hash: u32,
+    pub version: u16,
+}
+
+#[derive(Default)]
+pub struct DynamicSymbols {
+    /// Without the null symbol.
+    list: Vec<DynamicSymbol>,
+    /// How many of them no other module can bind to.
+    unhashed: usize,
+    index_of: Column<SymbolId, u32>,
+    pub versions: Versions,
+    /// The start of `.dynstr`.
+    pub strings: Strings,
+    /// The rest of it, in the order of the inputs, where the names lie close together.
+    names: Vec<Bytes>,
+    names_size: u64,
+}
+
+impl DynamicSymbols {
+    pub fn plan(
+        program: &Program,
+        selection: &Selection,
+        slots: &Slots,
+        libraries: &Set<FileId>,
+        relocations: &Relocations,
+    ) -> Result<Self> {
+        if !program.is_dynamic {
+            return Ok(Self::default());
+        }
+        let Program { symbols, files, .. } = program;
+        let is_import = |&id: &SymbolId| {
+            symbols[id].is(Traits::PREEMPTIBLE)
+                && symbols[id].is(Traits::UNDEFINED | Traits::SHARED)
+                && slots.copies.of(id).is_none()
+        };
+        let imports = selection.needs.notes.needy.iter().copied().filter(is_import);
+        let (canonical, unhashed): (Vec<_>, Vec<_>) =
+            imports.partition(|&id| slots.is_canonical(&symbols[id]));
+        let externals = unhashed.iter().copied().chain(canonical).chain(slots.copies.symbols());
+        let all: Vec<(SymbolId, u16)> =
+            externals.map(|id| (id, elf::VER_NDX_GLOBAL)).chain(symbols.exports.iter().copied()).collect();
+        let mut list = par::map(&all, |&(id, version)| {
+            let (file, index) = symbols.spans.locate(id);
+            let name = split_version(files[file].symbol_name(index)).0;
+            DynamicSymbol {
+                id,
+                name,
+                name_offset: 0,
+                entry: &files[file].symbols[index],
+                hash: elf::gnu_hash(name),
+                version,
+            }
+        });
+        let mut strings = Strings::default();
+        let external_count = list.len() - symbols.exports.len();
+        let versions = Versions::plan(
+            program,
+            &mut list[..external_count],
+            libraries,
+            relocations.has_packed(),
+            &mut strings,
+        )?;
+
+        let (names, mut names_size) = (list.iter().map(|symbol| symbol.name).collect(), 0);
+        for symbol in &mut list {
+            symbol.name_offset = names_size as u32;
+            names_size += symbol.name.len() as u64 + 1;
+        }
+        if names_size > i32::MAX as u64 {
+            return Err(Error::Unlinkable("the names of the dynamic symbols exceed 2 GiB".into()));
+        }
+        let (unhashed, buckets) = (unhashed.len(), hash::bucket_count(list.len() - unhashed.len()));
+        par::sort_by_key(&mut list[unhashed..], |symbol| symbol.hash % buckets);
+        let mut index_of = Column::zeroed(symbols.all.len());
+        (1..).zip(&list).for_each(|(index, symbol)| index_of[symbol.id] = index);
+        Ok(Self { list, unhashed, index_of, versions, strings, names, names_size })
+    }
+
+    #[inline]
+    pub fn index_of(&self, symbol: SymbolId) -> u32 {
+        self.index_of[symbol]
+    }
+
+    pub fn size(&self, program: &Program, table: Table) -> u64 {
+        let (count, style) = (1 + self.list.len(), program.config.dynamic.hash_style);
+        let size = match table {
+            _ if !program.is_dynamic => 0,
+            Table::DynamicSymbols => count * size_of::<Sym>(),
+            Table::DynamicStrings => self.strings.0.len() + self.names_size as usize,
+            Table::SymbolVersions if self.versions.defined_count + self.versions.needed_count > 0 => {
+                2 * count
+            }
+            Table::DefinedVersions => self.versions.defined.len(),
+            Table::NeededVersions => self.versions.needed.len(),
+            Table::GnuHash if style != HashStyle::Sysv => hash::gnu_size(self.list.len() - self.unhashed),
+            Table::SysvHash if style != HashStyle::Gnu => hash::sysv_size(self.list.len()),
+            _ => 0,
+        };
+        size as u64
+    }
+
+    /// For `.dynsym` or `.dynstr`. Entry zero is what comes before the first symbol's bytes.
+    pub fn shards(&self, table: Table) -> Vec<Shard> {
+        let size = |entry: usize| match (table, entry.checked_sub(1)) {
+            (Table::DynamicSymbols, _) => size_of::<Sym>(),
+            (_, None) => self.strings.0.len(),
+            (_, Some(nth)) => self.names[nth].len() + 1,
+        };
+        Shard::cut((0..=self.list.len()).map(|entry| size(entry) as u64), SHARD_SIZE)
+    }
+
+    pub fn write(&self, linked: Linked, table: Table, entries: Range<usize>, out: &mut Vec<u8>) {
+        let (is_first, listed) =
+            (entries.start == 0, entries.start.saturating_sub(1)..entries.end.saturating_sub(1));
+        match table {
+            Table::DynamicSymbols => {
+                if is_first {
+                    append(out, Sym::from(SymbolFields::default()));
+                }
+                let records = &linked.program.symbols;
+                let prefetch = |symbol: &DynamicSymbol| {
+                    sys::prefetch(symbol.entry);
+                    sys::prefetch(&records[symbol.id]);
+                };
+                for symbol in sys::prefetching(&self.list[listed], prefetch) {
+                    let fields = entry::describe_dynamic(linked, &records[symbol.id], symbol.entry);
+                    let name = self.strings.0.len() as u32 + symbol.name_offset;
+                    append(out, Sym::from(SymbolFields { name, ..fields }));
+                }
+            }
+            Table::DynamicStrings => {
+                if is_first {
+                    out.extend_from_slice(&self.strings.0);
+                }
+                for name in sys::prefetching(&self.names[listed], |name| sys::prefetch_start(name, 2)) {
+                    out.extend_from_slice(name);
+                    out.push(0);
+                }
+            }
+            Table::SymbolVersions => {
+                let versions = self.list.iter().map(|symbol| symbol.version);
+                [elf::VER_NDX_LOCAL]
+                    .into_iter()
+                    .chain(versions)
+                    .for_each(|version| append(out, version.to_le_bytes()));
+            }
+            Table::DefinedVersions => out.extend_from_slice(&self.versions.defined),
+            Table::NeededVersions => out.extend_from_slice(&self.versions.needed),
+            Table::GnuHash => hash::write_gnu(&self.list[self.unhashed..], 1 + self.unhashed as u32, out),
+            _ => hash::write_sysv(&self.list, out),
+        }
+    }
+}

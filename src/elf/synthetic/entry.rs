@@ -1,0 +1,88 @@
+//! A symbol as the output's two symbol tables describe it.
+
+use object::elf;
+
+use crate::elf::Linked;
+use crate::elf::model::format::{LE, Sym, SymbolFields};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::select::Need;
+use crate::elf::symbol::{Symbol, Traits};
+
+/// Gives all but the name, and the section's index in full. `entry` is the input's.
+#[inline]
+pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, u32) {
+    let Linked { program, layout, .. } = linked;
+    let mut fields = SymbolFields {
+        binding: entry.st_bind(),
+        kind: if entry.st_type() == elf::STT_COMMON { elf::STT_OBJECT } else { entry.st_type() },
+        other: entry.st_other,
+        value: linked.location(symbol, 0).unwrap_or(0),
+        size: entry.st_size.get(LE),
+        ..SymbolFields::default()
+    };
+    let mut index = 0;
+    if let Some(section) = symbol.section() {
+        index = layout.index_of(program, section);
+        if entry.st_shndx.get(LE) >= elf::SHN_LORESERVE {
+            fields.size = linked.size_of(symbol);
+        }
+    } else if symbol.is(Traits::COMPUTED) {
+        let computed = &program.symbols.computed[symbol.value as usize];
+        (fields.binding, fields.kind, fields.size, fields.other) =
+            (elf::STB_GLOBAL, computed.kind, computed.size, 0);
+        index = if symbol.is(Traits::ABSOLUTE) { 0 } else { layout.index_of_computed(symbol.value as usize) };
+    } else if symbol.is(Traits::UNDEFINED | Traits::SHARED) {
+        return describe_external(linked, symbol, fields);
+    }
+    fields.section = if index == 0 { elf::SHN_ABS } else { short_index(index) };
+    if fields.kind == elf::STT_TLS {
+        fields.value = fields.value.wrapping_sub(layout.thread.start);
+    }
+    if symbol.is(Traits::HIDDEN | Traits::PROTECTED) && entry.st_visibility() != elf::STV_INTERNAL {
+        fields.other =
+            fields.other & !3 | if symbol.is(Traits::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
+    }
+    if symbol.is(Traits::LOCALIZED) {
+        fields.binding = elf::STB_LOCAL;
+    } else if fields.binding == elf::STB_GNU_UNIQUE && program.config.symbols.no_gnu_unique {
+        fields.binding = elf::STB_GLOBAL;
+    }
+    (fields, index)
+}
+
+fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (SymbolFields, u32) {
+    let slots = &linked.tables.slots;
+    let fields = SymbolFields {
+        value: slots.stand_in(&linked, symbol).unwrap_or(0),
+        other: fields.other & !3,
+        ..fields
+    };
+    if let Some((table, _)) = slots.copies.of(symbol.definition) {
+        let index = linked.layout.index_of(linked.program, table.section());
+        // The copy prevails by coming first, and the loader need not record it as unique.
+        let binding = if fields.binding == elf::STB_GNU_UNIQUE { elf::STB_GLOBAL } else { fields.binding };
+        return (SymbolFields { binding, section: short_index(index), ..fields }, index);
+    }
+    let is_required = linked.selection.needs.of(symbol.definition).contains(Need::REQUIRED);
+    let binding = if is_required { elf::STB_GLOBAL } else { elf::STB_WEAK };
+    let kind = if fields.kind == elf::STT_GNU_IFUNC { elf::STT_FUNC } else { fields.kind };
+    (SymbolFields { binding, kind, size: 0, ..fields }, 0)
+}
+
+/// For `.dynsym`, which has no table of extended indices, and must show an IFUNC's one address.
+pub fn describe_dynamic(linked: Linked, symbol: &Symbol, entry: &Sym) -> SymbolFields {
+    let (mut fields, _) = describe(linked, symbol, entry);
+    fields.other |= linked.tables.slots.marks_of(symbol.definition);
+    if symbol.is(Traits::IFUNC)
+        && let Some(value) = linked.tables.slots.stand_in(&linked, symbol)
+    {
+        let section = short_index(linked.layout.index_of(linked.program, Table::Plt.section()));
+        fields = SymbolFields { kind: elf::STT_FUNC, value, size: 0, section, ..fields };
+    }
+    // A loader asks only whether a symbol is undefined or absolute.
+    SymbolFields { section: if fields.section == elf::SHN_XINDEX { 1 } else { fields.section }, ..fields }
+}
+
+fn short_index(index: u32) -> u16 {
+    u16::try_from(index).ok().filter(|&index| index < elf::SHN_LORESERVE).unwrap_or(elf::SHN_XINDEX)
+}

@@ -1,0 +1,231 @@
+//! `.symtab` and `.strtab`: each file's local symbols, and then each file's global ones.
+
+use std::ops::Range;
+
+use object::elf;
+
+use super::slots::Slots;
+use super::{SHARD_SIZE, Shard, entry};
+use crate::base::diag::{Error, Result};
+use crate::base::ids::Id;
+use crate::base::par::{self, Set};
+use crate::base::text::{self, BStr};
+use crate::elf::Linked;
+use crate::elf::file::FileId;
+use crate::elf::model::format::{LE, Sym, SymbolFields, append};
+use crate::elf::model::synthetic_section::Table;
+use crate::elf::options::Discard;
+use crate::elf::program::Program;
+use crate::elf::select::Selection;
+use crate::elf::symbol::{Symbol, SymbolId, Traits};
+
+#[derive(Default)]
+pub struct SymbolTable {
+    /// The first is for the null symbol, and then come two for each file.
+    runs: Vec<Run>,
+    has_extended_indices: bool,
+}
+
+#[derive(Default)]
+struct Run {
+    file: FileId,
+    /// Indices in the file's table, with the lengths of their names. Zero stands for the null
+    /// symbol in the first run, and in any other for a nameless `STT_FILE`.
+    symbols: Vec<(u32, u32)>,
+    names_start: u64,
+    names_size: u64,
+}
+
+impl SymbolTable {
+    /// `retained` is the text of `--retain-symbols-file`.
+    pub fn plan(
+        program: &Program,
+        selection: &Selection,
+        slots: &Slots,
+        retained: Option<&BStr>,
+    ) -> Result<Self> {
+        if program.config.output.strip_symbols && !program.config.output.relocatable {
+            return Ok(Self::default());
+        }
+        let retained = retained.map(|text| text::lines(text).map(|line| &**text::trim(line)).collect());
+        let chooser = Chooser { program, selection, slots, retained };
+        let by_file = par::map_range(0..program.files.len(), |file| chooser.choose(FileId::new(file)));
+        let (locals, globals): (Vec<Run>, Vec<Run>) = by_file.into_iter().unzip();
+        let null = Run { symbols: vec![(0, 0)], names_size: 1, ..Run::default() };
+        let mut runs: Vec<Run> = [null].into_iter().chain(locals).chain(globals).collect();
+        let mut total = 0;
+        for run in &mut runs {
+            run.names_start = total;
+            total += run.names_size;
+        }
+        if total > u32::MAX.into() {
+            return Err(Error::Unlinkable("the symbols' names exceed 4 GiB; link with -s or -x".into()));
+        }
+        Ok(Self { runs, has_extended_indices: program.placement.outputs.len() >= elf::SHN_LORESERVE.into() })
+    }
+
+    pub fn listed(&self, program: &Program) -> impl Iterator<Item = SymbolId> {
+        let (runs, spans) = (self.runs.iter().skip(1), &program.symbols.spans);
+        runs.flat_map(|run| {
+            run.symbols
+                .iter()
+                .filter(|&&(index, _)| index != 0)
+                .map(|&(index, _)| spans.id(run.file, index as usize))
+        })
+    }
+
+    pub fn local_count(&self) -> u32 {
+        self.runs[..self.runs.len().div_ceil(2)].iter().map(|run| run.symbols.len() as u32).sum()
+    }
+
+    fn sizes(&self, table: Table) -> impl Iterator<Item = u64> {
+        self.runs.iter().map(move |run| match table {
+            Table::Strings => run.names_size,
+            Table::Symbols => (run.symbols.len() * size_of::<Sym>()) as u64,
+            _ => 4 * u64::from(self.has_extended_indices) * run.symbols.len() as u64,
+        })
+    }
+
+    pub fn size(&self, table: Table) -> u64 {
+        self.sizes(table).sum()
+    }
+
+    pub fn shards(&self, table: Table) -> Vec<Shard> {
+        Shard::cut(self.sizes(table), SHARD_SIZE)
+    }
+
+    pub fn write(&self, linked: Linked, table: Table, runs: Range<usize>, out: &mut Vec<u8>) {
+        for (nth, run) in runs.clone().zip(&self.runs[runs]) {
+            let (file, own) = (&linked.program.files[run.file], linked.program.symbols.of(run.file));
+            let mut name = run.names_start as u32;
+            for &(index, length) in &run.symbols {
+                let entry = &file.symbols[index as usize];
+                if table == Table::Strings {
+                    if index == 0 {
+                        out.push(0);
+                        continue;
+                    }
+                    file.prefetch_names_after(index as usize);
+                    // Each name brings its terminator.
+                    out.extend_from_slice(
+                        &file.symbol_names[entry.st_name.get(LE) as usize..][..=length as usize],
+                    );
+                    continue;
+                }
+                let (fields, section) = if nth == 0 {
+                    Default::default()
+                } else if index == 0 {
+                    (FileScope::nameless_file(), 0)
+                } else {
+                    entry::describe(linked, &own[index as usize], entry)
+                };
+                match table {
+                    Table::Symbols => append(out, Sym::from(SymbolFields { name, ..fields })),
+                    _ => append(
+                        out,
+                        (if fields.section == elf::SHN_XINDEX { section } else { 0 }).to_le_bytes(),
+                    ),
+                }
+                name += length + 1;
+            }
+        }
+    }
+}
+
+/// An `STT_FILE` owns the local symbols up to the next. This follows them through one object.
+#[derive(Default)]
+pub struct FileScope {
+    files: usize,
+    is_nameless: bool,
+}
+
+impl FileScope {
+    pub fn nameless_file() -> SymbolFields {
+        SymbolFields { kind: elf::STT_FILE, section: elf::SHN_ABS, ..Default::default() }
+    }
+
+    /// Whether the next local symbol would fall to a file that is not its own, unless a nameless one comes first.
+    pub fn must_end_before(&mut self, kind: u8, was_global: bool) -> bool {
+        if kind == elf::STT_FILE {
+            self.files += 1;
+            self.is_nameless = false;
+            return false;
+        }
+        let has_no_owner = self.files == 0 || (was_global && self.files > 1);
+        has_no_owner && !std::mem::replace(&mut self.is_nameless, true)
+    }
+}
+
+struct Chooser<'a> {
+    program: &'a Program,
+    selection: &'a Selection,
+    slots: &'a Slots,
+    retained: Option<Set<&'a [u8]>>,
+}
+
+impl Chooser<'_> {
+    /// Gives the file's local and its global symbols.
+    fn choose(&self, id: FileId) -> (Run, Run) {
+        let _span = tracing::trace_span!("symtab").entered();
+        let (file, first) = (&self.program.files[id], self.program.symbols.spans.range(id).start);
+        let mut runs = [(); 2].map(|()| Run { file: id, ..Run::default() });
+        let start = if file.is_library() || self.program.config.output.discard == Discard::All {
+            file.first_global
+        } else {
+            1
+        };
+        let mut scope = FileScope::default();
+        for (index, symbol) in self.program.symbols.of(id).iter().enumerate().skip(start) {
+            if symbol.definition.index() != first + index || !self.is_in_output(symbol) {
+                continue;
+            }
+            file.prefetch_names_after(index);
+            let (name, is_local) = (file.symbol_name(index), index < file.first_global);
+            let is_sound = (file.symbols[index].st_name.get(LE) as usize) < file.symbol_names.len();
+            let is_retained = symbol.is(Traits::UNDEFINED | Traits::SHARED)
+                || self.retained.as_ref().is_none_or(|names| names.contains(name));
+            if is_sound
+                && is_retained
+                && !(is_local && self.is_discarded_local(symbol, name, &file.symbols[index]))
+            {
+                let is_global = !is_local && !symbol.is(Traits::LOCALIZED);
+                let run = &mut runs[usize::from(is_global)];
+                let keeps_files =
+                    self.program.config.output.discard != Discard::All && self.retained.is_none();
+                if !is_global
+                    && keeps_files
+                    && scope.must_end_before(file.symbols[index].st_type(), !is_local)
+                {
+                    run.symbols.push((0, 0));
+                    run.names_size += 1;
+                }
+                run.symbols.push((index as u32, name.len() as u32));
+                run.names_size += name.len() as u64 + 1;
+            }
+        }
+        runs.into()
+    }
+
+    #[inline]
+    fn is_in_output(&self, symbol: &Symbol) -> bool {
+        match symbol.section() {
+            _ if symbol.is(Traits::SECTION | Traits::DISCARDED) => false,
+            Some(_) if symbol.is(Traits::MERGED) => self.selection.piece(self.program, symbol, 0).is_some(),
+            Some(section) => self.selection.live.contains(section),
+            None if symbol.is(Traits::UNDEFINED | Traits::SHARED) => {
+                !self.selection.needs.of(symbol.definition).is_empty()
+                    || self.slots.copies.of(symbol.definition).is_some()
+            }
+            None => true,
+        }
+    }
+
+    fn is_discarded_local(&self, symbol: &Symbol, name: &[u8], entry: &Sym) -> bool {
+        let discard = self.program.config.output.discard;
+        let drops_label =
+            discard == Discard::Labels || (discard == Discard::MergeLabels && symbol.is(Traits::MERGED));
+        (drops_label && name.starts_with(b".L"))
+            || symbol.is(Traits::UNDEFINED)
+            || entry.st_type() == elf::STT_SECTION
+    }
+}

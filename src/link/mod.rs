@@ -1,0 +1,3 @@
+//! Runs a link in whichever format the command line asks for.
+
+pub mod driver;

@@ -1,0 +1,158 @@
+//! A compiler's linker plugin, behind a safe interface. A process can load only one.
+#![allow(unsafe_code, clippy::disallowed_types, clippy::disallowed_methods)]
+
+mod abi;
+mod callbacks;
+mod variadic;
+
+use std::ffi::{CStr, CString, c_void};
+use std::fs::File;
+use std::os::fd::AsRawFd;
+
+pub use abi::{OutputKind, SymbolKind, Verdict};
+
+use self::abi::{Offer, Onload, Status, Tag};
+use self::callbacks::{Offered, state};
+use crate::base::diag::{Error, Result};
+use crate::base::reporter::{Reporter, Style};
+use crate::base::sys::Bytes;
+use crate::base::text::{BStr, BString, as_path, join};
+
+pub struct Setup<'a> {
+    pub path: &'a BStr,
+    pub options: &'a [&'a BStr],
+    pub output_path: &'a BStr,
+    pub output_kind: OutputKind,
+    pub wrapped: &'a [&'a BStr],
+    pub style: Style,
+}
+
+/// Dropping it removes its temporary files.
+pub struct Plugin<'a> {
+    path: &'a BStr,
+    reporter: &'a Reporter,
+}
+
+#[derive(Clone)]
+pub struct Symbol {
+    pub name: Vec<u8>,
+    pub kind: SymbolKind,
+    /// In the API's order: default, protected, internal, hidden.
+    pub visibility: u8,
+    pub size: u64,
+    pub is_in_group: bool,
+}
+
+/// A file that the plugin has taken.
+pub struct Claim {
+    place: usize,
+    pub symbols: Vec<Symbol>,
+}
+
+/// What the plugin adds to the link.
+#[derive(Default)]
+pub struct Compiled {
+    pub files: Vec<BString>,
+    pub libraries: Vec<BString>,
+}
+
+/// Plugins keep the pointers that they are given.
+fn c_string(text: &BStr) -> Result<&'static CStr> {
+    let text =
+        CString::new(text.to_vec()).map_err(|_| Error::Usage(format!("{text:?} holds a zero byte")))?;
+    Ok(Box::leak(text.into_boxed_c_str()))
+}
+
+#[cfg(target_feature = "crt-static")]
+fn open(_path: &CStr) -> Result<Onload, String> {
+    Err("this held is linked statically, so it cannot load a plugin; for LTO, use a dynamically \
+         linked held, as `cargo build --release` makes"
+        .into())
+}
+
+#[cfg(not(target_feature = "crt-static"))]
+fn open(path: &CStr) -> Result<Onload, String> {
+    // SAFETY: the user asked for this code to run, and `onload` has this type in every plugin.
+    unsafe {
+        let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
+        let onload = if library.is_null() { library } else { libc::dlsym(library, c"onload".as_ptr()) };
+        match std::mem::transmute::<*mut c_void, Option<Onload>>(onload) {
+            Some(onload) => Ok(onload),
+            None => Err(format!("cannot load it: {}", CStr::from_ptr(libc::dlerror()).to_string_lossy())),
+        }
+    }
+}
+
+impl<'a> Plugin<'a> {
+    pub fn load(setup: &Setup<'a>, reporter: &'a Reporter) -> Result<Self> {
+        // The loader would search its own folders for a bare name.
+        let path = if setup.path.contains(&b'/') { setup.path.into() } else { join!("./", setup.path) };
+        let onload = open(c_string(path.as_ref())?).map_err(|cause| Error::bad_file(setup.path, cause))?;
+        let text = |tag, text| c_string(text).map(|text| Offer(tag, text.as_ptr().cast()));
+        let number = |tag, number| Offer(tag, std::ptr::without_provenance::<c_void>(number));
+        let mut offers = Vec::from(callbacks::offers());
+        offers.push(number(Tag::ApiVersion, 1));
+        offers.push(number(Tag::LinkerOutput, setup.output_kind as usize));
+        offers.push(text(Tag::OutputName, setup.output_path)?);
+        for option in setup.options {
+            offers.push(text(Tag::Option, option)?);
+        }
+        offers.push(number(Tag::End, 0));
+        state().wrapped = setup.wrapped.iter().map(|name| c_string(name)).collect::<Result<_>>()?;
+        state().style = Some(setup.style);
+
+        let plugin = Self { path: setup.path, reporter };
+        // SAFETY: the vector is complete, and each function in it has the type that its tag calls for.
+        let status = unsafe {
+            libc::atexit(callbacks::at_exit);
+            onload(offers.as_ptr())
+        };
+        plugin.check(status, "start").map(|()| plugin)
+    }
+
+    fn check(&self, status: Status, action: impl std::fmt::Display) -> Result<()> {
+        callbacks::deliver_messages(self.reporter)?;
+        match status {
+            abi::OK => Ok(()),
+            _ => Err(Error::bad_file(self.path, format_args!("the plugin failed to {action}"))),
+        }
+    }
+
+    /// `bytes` lie at `offset` in the file at `path`. Gives `None` if they are not for this plugin.
+    pub fn offer(&self, name: String, path: &BStr, offset: u64, bytes: Bytes) -> Result<Option<Claim>> {
+        let Some(hook) = state().claim else { return Ok(None) };
+        // A pipe has been drained, and to open it again might block. LLVM's plugin asks for a view instead.
+        let file = crate::base::sys::size_of_regular_file(as_path(path)).map(|_| File::open(as_path(path)));
+        let file = file.transpose().map_err(Error::io("read", path))?;
+        let offered =
+            Offered { path: c_string(path)?.into(), offset, bytes, symbols: Vec::new(), verdicts: None };
+        let (place, mut is_claimed) = (state().files.len(), 0);
+        let described = offered.describe(place + 1, file.as_ref().map_or(-1, File::as_raw_fd));
+        state().files.push(offered);
+        state().subject = Some(name.clone());
+        // SAFETY: the plugin registered it for this, and the state keeps the path alive.
+        let status = unsafe { hook(&described, &mut is_claimed) };
+        state().subject = None;
+        self.check(status, format_args!("read {name}"))?;
+        Ok((is_claimed != 0)
+            .then(|| Claim { place, symbols: std::mem::take(&mut state().files[place].symbols) }))
+    }
+
+    /// Puts a claimed file into the link, with a verdict for each of its symbols.
+    pub fn admit(&self, claim: &Claim, verdicts: Vec<Verdict>) {
+        state().files[claim.place].verdicts = Some(verdicts);
+    }
+
+    pub fn compile(&self) -> Result<Compiled> {
+        let hook = state().all_symbols_read;
+        // SAFETY: the plugin registered it for this.
+        let status = hook.map_or(abi::OK, |hook| unsafe { hook() });
+        self.check(status, "compile").map(|()| std::mem::take(&mut state().compiled))
+    }
+}
+
+impl Drop for Plugin<'_> {
+    fn drop(&mut self) {
+        callbacks::clean_up();
+    }
+}

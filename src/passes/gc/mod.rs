@@ -1,0 +1,95 @@
+//! Garbage collection: finds the sections that can be reached from the roots.
+//!
+//! Marking goes in rounds. Each round sorts its frontier by id, which is the order of the input
+//! bytes, so that workers read forward through memory instead of chasing edges across it.
+//! Scheduling decides who visits a section, and in which round, but not the set.
+
+use super::graph::{Reach, SectionId, SectionSet};
+use crate::base::ids::Id;
+use crate::base::par::{self, SharedBits};
+
+/// Sections in one job.
+const RUN: usize = 128;
+/// A target this close in ids is probably in the same file, and is best visited by the same job.
+const NEAR: u32 = 256;
+/// A longer job would keep the other workers waiting at the end of its round.
+const LONGEST_QUEUE: usize = 6 * RUN;
+const LOOKAHEAD: usize = 4;
+
+/// Gives the live sections, and the notes that the workers took.
+pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<G::Notes>) {
+    let live = SharedBits::new(graph.section_count());
+    roots.retain(|root| live.insert(root.index()));
+    let (mut frontier, mut all_notes) = (roots, Vec::new());
+    while !frontier.is_empty() {
+        par::sort(&mut frontier);
+        let results = par::map_runs(frontier.len(), RUN, |run| explore(graph, &live, &frontier[run]));
+        frontier.clear();
+        for (found, notes) in results {
+            frontier.extend(found);
+            all_notes.push(notes);
+        }
+    }
+    (live.into(), all_notes)
+}
+
+/// Visits `sections` and what is near them. Gives the other sections that it marked.
+fn explore<G: Reach>(graph: &G, live: &SharedBits, sections: &[SectionId]) -> (Vec<SectionId>, G::Notes) {
+    let _span = tracing::trace_span!("mark").entered();
+    let (mut queue, mut far, mut notes) = (sections.to_vec(), Vec::new(), G::Notes::default());
+    let mut position = 0;
+    while let Some(&section) = queue.get(position) {
+        queue.get(position + 2 * LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_section(coming));
+        queue.get(position + LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_edges(coming));
+        graph.visit(section, &mut notes, &mut |target| {
+            if live.insert(target.index()) {
+                let is_near = target.0.abs_diff(section.0) < NEAR && queue.len() < LONGEST_QUEUE;
+                if is_near { queue.push(target) } else { far.push(target) }
+            }
+        });
+        position += 1;
+    }
+    (far, notes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Edges(Vec<Vec<SectionId>>);
+
+    impl Reach for Edges {
+        type Notes = Vec<SectionId>;
+
+        fn section_count(&self) -> usize {
+            self.0.len()
+        }
+
+        fn visit(&self, section: SectionId, visited: &mut Self::Notes, sink: &mut impl FnMut(SectionId)) {
+            visited.push(section);
+            self.0[section.index()].iter().copied().for_each(sink);
+        }
+    }
+
+    #[test]
+    fn visits_what_a_plain_search_reaches_once_each() {
+        for seed in 0..30 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut some = |most| (0..random.usize(..most)).map(|_| SectionId(random.u32(..3000))).collect();
+            let graph = Edges((0..3000).map(|_| some(4)).collect());
+            let roots: Vec<_> = some(20);
+            let (mut expected, mut stack) = (SectionSet::new(3000), roots.clone());
+            while let Some(section) = stack.pop() {
+                if !expected.contains(section) {
+                    expected.insert(section);
+                    stack.extend(&graph.0[section.index()]);
+                }
+            }
+            let (live, notes) = mark(&graph, roots);
+            let mut visited = notes.concat();
+            visited.sort();
+            assert_eq!(visited, expected.iter().collect::<Vec<_>>());
+            assert_eq!(visited, live.iter().collect::<Vec<_>>());
+        }
+    }
+}

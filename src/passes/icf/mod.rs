@@ -1,0 +1,187 @@
+//! Identical code folding: finds the sections that can stand in for each other.
+//!
+//! Two sections are equal if their contents and shapes are, and their targets are equal in turn.
+//! Cycles make that circular, so everything that might be equal starts in one class, and classes
+//! are split until they are consistent. Each step runs on what the cheaper one before it left:
+//!
+//! 1. A key that needs no contents sets most large sections apart.
+//! 2. A hash of contents and shape groups the rest, and bytes confirm each group.
+//! 3. [`refine`] splits the groups by the classes of their targets.
+
+mod refine;
+
+use std::ops::Range;
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::graph::{Fold, SectionId, SectionSet};
+use crate::base::par::{self, Interner};
+
+/// Sections in one job.
+const RUN: usize = 512;
+
+/// A section that is replaced by an equal one, the lowest of its class.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub struct Folded {
+    pub survivor: SectionId,
+    pub section: SectionId,
+}
+
+/// Folds `candidates`, which come by rising id. The result is sorted.
+pub fn fold(graph: &impl Fold, candidates: &[SectionId]) -> Vec<Folded> {
+    let keys = par::map_runs(candidates.len(), RUN, |run| {
+        candidates[run].iter().map(|&section| graph.key(section)).collect::<Vec<_>>()
+    });
+    let keys = keys.concat();
+    let first_by_key =
+        first_equal(keys.len(), |at| xxh3_64(&keys[at].to_le_bytes()), |a, b| keys[a] == keys[b]);
+    let suspects: Vec<SectionId> = with_company(&first_by_key).map(|at| candidates[at]).collect();
+
+    let mut is_suspect = SectionSet::new(graph.section_count());
+    suspects.iter().for_each(|&section| is_suspect.insert(section));
+    let batches =
+        par::map_runs(suspects.len(), RUN, |run| Batch::describe(graph, &suspects[run], &is_suspect));
+    let entry = |at: usize| (&batches[at / RUN], &batches[at / RUN].entries[at % RUN]);
+    let is_same = |a: usize, b: usize| {
+        let ((batch_a, entry_a), (batch_b, entry_b)) = (entry(a), entry(b));
+        entry_a.hash == entry_b.hash
+            && batch_a.shapes[entry_a.shape.clone()] == batch_b.shapes[entry_b.shape.clone()]
+            && graph.contents(suspects[a]) == graph.contents(suspects[b])
+    };
+    let first_alike = first_equal(suspects.len(), |at| entry(at).1.hash, is_same);
+
+    let targets_of = |at: usize| &entry(at).0.targets[entry(at).1.targets.clone()];
+    let mut folded = refine::refine(graph.section_count(), &suspects, &first_alike, targets_of);
+    par::sort(&mut folded);
+    folded
+}
+
+/// For each of `count` items, the lowest that is the same.
+fn first_equal(
+    count: usize,
+    hash: impl Fn(usize) -> u64 + Sync,
+    is_same: impl Fn(usize, usize) -> bool + Sync,
+) -> Vec<u32> {
+    let table = Interner::new(count, 1, count);
+    let claim = |at: usize| table.claim(hash(at), (0, at as u32), |(_, other)| is_same(at, other as usize));
+    let slots = par::map_runs(count, RUN, |run| run.map(claim).collect::<Vec<_>>());
+    par::map(&slots, |slots| slots.iter().map(|&slot| table.first(slot).1).collect::<Vec<_>>()).concat()
+}
+
+/// The items that are not alone in their group.
+fn with_company(firsts: &[u32]) -> impl Iterator<Item = usize> {
+    let mut has_company = vec![false; firsts.len()];
+    for (at, &first) in firsts.iter().enumerate() {
+        has_company[first as usize] |= first as usize != at;
+    }
+    (0..firsts.len()).filter(move |&at| has_company[firsts[at] as usize])
+}
+
+/// The descriptions of a run of sections, side by side.
+#[derive(Default)]
+struct Batch {
+    entries: Vec<Entry>,
+    shapes: Vec<u8>,
+    /// Only the targets that may themselves be folded. The others are part of the shape.
+    targets: Vec<SectionId>,
+}
+
+struct Entry {
+    hash: u64,
+    shape: Range<usize>,
+    targets: Range<usize>,
+}
+
+impl Batch {
+    fn describe(graph: &impl Fold, sections: &[SectionId], is_suspect: &SectionSet) -> Self {
+        let _span = tracing::trace_span!("describe").entered();
+        let (mut batch, mut targets) = (Self::default(), Vec::new());
+        for &section in sections {
+            let (shape_start, targets_start) = (batch.shapes.len(), batch.targets.len());
+            targets.clear();
+            let may_fold = graph.describe(section, &mut batch.shapes, &mut targets).is_some();
+            for &target in &targets {
+                let is_open = is_suspect.contains(target);
+                batch.shapes.extend(if is_open { u32::MAX } else { target.0 }.to_le_bytes());
+                batch.targets.extend(is_open.then_some(target));
+            }
+            batch.shapes.extend((targets.len() as u32).to_le_bytes());
+            batch.shapes.extend(if may_fold { u32::MAX } else { section.0 }.to_le_bytes());
+            let hash = xxh3_64_with_seed(&batch.shapes[shape_start..], xxh3_64(graph.contents(section)));
+            let (shape, targets) = (shape_start..batch.shapes.len(), targets_start..batch.targets.len());
+            batch.entries.push(Entry { hash, shape, targets });
+        }
+        batch
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::ids::Id;
+
+    struct Program(Vec<([u8; 1], Vec<SectionId>)>);
+
+    impl Fold for Program {
+        fn section_count(&self) -> usize {
+            self.0.len()
+        }
+
+        fn key(&self, section: SectionId) -> u64 {
+            self.0[section.index()].1.len() as u64
+        }
+
+        fn contents(&self, section: SectionId) -> &[u8] {
+            &self.0[section.index()].0
+        }
+
+        fn describe(&self, section: SectionId, _: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
+            targets.extend(&self.0[section.index()].1);
+            (self.contents(section) != [9]).then_some(())
+        }
+    }
+
+    /// Assumes that all pairs are equal, and strikes out pairs until none is left to strike.
+    fn naive_fold(program: &Program, candidates: &[SectionId]) -> Vec<Folded> {
+        let all = || (0..program.0.len()).map(SectionId::new);
+        let may_fold = |id| candidates.contains(&id) && program.contents(id) != [9];
+        let mut equal: par::Set<_> = all().flat_map(|a| all().map(move |b| (a, b))).collect();
+        equal.retain(|&(a, b)| a == b || (may_fold(a) && may_fold(b)));
+        loop {
+            let before = equal.clone();
+            equal.retain(|&(a, b)| {
+                let ((bytes_a, from_a), (bytes_b, from_b)) = (&program.0[a.index()], &program.0[b.index()]);
+                (bytes_a, from_a.len()) == (bytes_b, from_b.len())
+                    && from_a.iter().zip(from_b).all(|(&x, &y)| before.contains(&(x, y)))
+            });
+            if equal.len() == before.len() {
+                break;
+            }
+        }
+        let lowest =
+            |section| Folded { survivor: all().find(|&id| equal.contains(&(id, section))).unwrap(), section };
+        let mut folded: Vec<_> = all().map(lowest).filter(|fold| fold.survivor != fold.section).collect();
+        folded.sort();
+        folded
+    }
+
+    #[test]
+    fn classes_match_a_naive_fixed_point() {
+        let mut total = 0;
+        for seed in 0..400 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (count, most_targets) = (random.u32(1..40), random.usize(1..4));
+            let section = |_| {
+                let targets =
+                    (0..random.usize(..=most_targets)).map(|_| SectionId(random.u32(..count))).collect();
+                ([[0, 0, 0, 0, 0, 0, 1, 1, 9][random.usize(..9)]], targets)
+            };
+            let program = Program((0..count).map(section).collect());
+            let candidates: Vec<_> = (0..count).map(SectionId).filter(|_| random.u8(..10) != 0).collect();
+            let folded = fold(&program, &candidates);
+            assert_eq!(folded, naive_fold(&program, &candidates), "seed {seed}");
+            total += folded.len();
+        }
+        assert!(total > 1000);
+    }
+}

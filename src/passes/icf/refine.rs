@@ -1,0 +1,163 @@
+//! Splits classes until the members of each have their targets in the same classes.
+//!
+//! This is Hopcroft's algorithm. A class splits those that refer to it, and when a class is itself
+//! split, only the smaller half has to do so again. A section is therefore revisited a logarithmic
+//! number of times, however deep the chain of calls that tells two twins apart.
+
+use std::ops::Range;
+
+use super::{Folded, with_company};
+use crate::base::ids::Column;
+use crate::passes::graph::SectionId;
+
+/// A section that still has company, numbered from zero by rising id.
+type Node = u32;
+
+/// Node `from`'s target number `position`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Edge {
+    position: u32,
+    from: Node,
+}
+
+/// `first_alike` groups `sections`, and `targets_of` takes an index into them.
+pub fn refine<'a>(
+    section_count: usize,
+    sections: &[SectionId],
+    first_alike: &[u32],
+    targets_of: impl Fn(usize) -> &'a [SectionId],
+) -> Vec<Folded> {
+    let nodes: Vec<usize> = with_company(first_alike).collect();
+    // One more than the node, so that zero means a section that is alone.
+    let mut node_of: Column<SectionId, u32> = Column::zeroed(section_count);
+    nodes.iter().zip(1..).for_each(|(&at, number)| node_of[sections[at]] = number);
+
+    // A target that is alone stays alone, so all that name one can be told apart at the start.
+    let lone_targets = |at| targets_of(at).iter().map(|&target| (node_of[target] == 0).then_some(target));
+    let hash = |node: usize| {
+        let mix =
+            |hash: u64, id: u32| (hash.rotate_left(26) ^ u64::from(id)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let ids = lone_targets(nodes[node]).map(|target| target.map_or(u32::MAX, |target| target.0));
+        ids.fold(mix(0, first_alike[nodes[node]]), mix)
+    };
+    let is_same = |a: usize, b: usize| {
+        first_alike[nodes[a]] == first_alike[nodes[b]] && lone_targets(nodes[a]).eq(lone_targets(nodes[b]))
+    };
+    let table = crate::base::par::Interner::new(nodes.len(), 1, nodes.len());
+    let first = |node| {
+        table.first(table.claim(hash(node), (0, node as u32), |(_, other)| is_same(node, other as usize))).1
+    };
+    let mut partition = Partition::new((0..nodes.len()).map(first).collect());
+
+    let open_nodes = (0..nodes.len()).filter(|&node| !partition.is_alone(node as Node));
+    let edges = open_nodes.flat_map(|node| {
+        let targets = targets_of(nodes[node]).iter().zip(0..);
+        let node_of = &node_of;
+        targets.filter_map(move |(&to, position)| {
+            Some((node_of[to].checked_sub(1)?, Edge { position, from: node as Node }))
+        })
+    });
+    let (starts, incoming) = group_by_key(nodes.len(), edges.collect());
+    partition.split_to_fixed_point(|node| {
+        &incoming[starts[node as usize] as usize..starts[node as usize + 1] as usize]
+    });
+
+    let mut survivors = vec![None; partition.classes.len()];
+    let fold = |(&at, &class): (&usize, &u32)| {
+        let survivor = *survivors[class as usize].get_or_insert(sections[at]);
+        (survivor != sections[at]).then_some(Folded { survivor, section: sections[at] })
+    };
+    nodes.iter().zip(&partition.class_of).filter_map(fold).collect()
+}
+
+/// A counting sort. Gives where each key's values start, and the values.
+fn group_by_key<T: Copy + Default>(keys: usize, pairs: Vec<(u32, T)>) -> (Vec<u32>, Vec<T>) {
+    let mut starts = vec![0; keys + 1];
+    pairs.iter().for_each(|&(key, _)| starts[key as usize] += 1);
+    (1..=keys).for_each(|key| starts[key] += starts[key - 1]);
+    let mut values = vec![T::default(); pairs.len()];
+    for (key, value) in pairs.into_iter().rev() {
+        starts[key as usize] -= 1;
+        values[starts[key as usize] as usize] = value;
+    }
+    (starts, values)
+}
+
+struct Class {
+    members: Range<u32>,
+    /// This many members, at the front, are about to be split off.
+    marked: u32,
+}
+
+/// Nodes arranged so that each class is a run.
+struct Partition {
+    members: Vec<Node>,
+    place_of: Vec<u32>,
+    class_of: Vec<u32>,
+    classes: Vec<Class>,
+}
+
+impl Partition {
+    /// Starts with one class for each distinct value of `firsts`.
+    fn new(firsts: Vec<u32>) -> Self {
+        let (starts, members) = group_by_key(firsts.len(), firsts.iter().copied().zip(0..).collect());
+        let runs = starts.windows(2).map(|pair| pair[0]..pair[1]).filter(|run| !run.is_empty());
+        let classes: Vec<Class> = runs.map(|members| Class { members, marked: 0 }).collect();
+        let (mut place_of, mut class_of) = (vec![0; firsts.len()], firsts);
+        for (class, number) in classes.iter().zip(0..) {
+            for place in class.members.clone() {
+                let node = members[place as usize] as usize;
+                (place_of[node], class_of[node]) = (place, number);
+            }
+        }
+        Self { members, place_of, class_of, classes }
+    }
+
+    fn is_alone(&self, node: Node) -> bool {
+        self.classes[self.class_of[node as usize] as usize].members.len() == 1
+    }
+
+    fn split_to_fixed_point<'a>(&mut self, incoming: impl Fn(Node) -> &'a [Edge]) {
+        let (mut edges, mut touched) = (Vec::new(), Vec::new());
+        // A split appends its smaller half, so the classes yet to be used are the tail of the list.
+        let mut splitter = 0;
+        while let Some(class) = self.classes.get(splitter) {
+            edges.clear();
+            let all_edges = class.members.clone().flat_map(|place| incoming(self.members[place as usize]));
+            edges.extend(all_edges.copied().filter(|edge| !self.is_alone(edge.from)));
+            edges.sort_unstable_by_key(|edge| edge.position);
+            for same_position in edges.chunk_by(|a, b| a.position == b.position) {
+                touched.extend(same_position.iter().filter_map(|edge| self.mark(edge.from)));
+                touched.drain(..).for_each(|class| self.split(class));
+            }
+            splitter += 1;
+        }
+    }
+
+    /// Moves `node` to its class's marked members. Gives the class if it is the first.
+    fn mark(&mut self, node: Node) -> Option<u32> {
+        let number = self.class_of[node as usize];
+        let class = &mut self.classes[number as usize];
+        let (from, to) = (self.place_of[node as usize], class.members.start + class.marked);
+        self.place_of.swap(node as usize, self.members[to as usize] as usize);
+        self.members.swap(from as usize, to as usize);
+        class.marked += 1;
+        (class.marked == 1).then_some(number)
+    }
+
+    fn split(&mut self, number: u32) {
+        let new_number = self.classes.len() as u32;
+        let class = &mut self.classes[number as usize];
+        let middle = class.members.start + std::mem::take(&mut class.marked);
+        let mut halves = [class.members.start..middle, middle..class.members.end];
+        halves.sort_by_key(Range::len);
+        let [smaller, larger] = halves;
+        if !smaller.is_empty() {
+            class.members = larger;
+            smaller
+                .clone()
+                .for_each(|place| self.class_of[self.members[place as usize] as usize] = new_number);
+            self.classes.push(Class { members: smaller, marked: 0 });
+        }
+    }
+}

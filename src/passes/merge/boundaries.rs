@@ -1,0 +1,80 @@
+//! Where the pieces of a section end: a bit for each byte, with running counts, so that the piece
+//! at an offset is found without a search.
+
+use std::ops::Range;
+
+use super::Input;
+use crate::base::sys;
+
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+struct Block {
+    /// Set for the last byte of each piece.
+    ends: u64,
+    pieces_before: u32,
+}
+
+#[derive(Default)]
+pub struct Boundaries {
+    blocks: Vec<Block>,
+    len: u32,
+    count: u32,
+}
+
+impl Boundaries {
+    pub fn of(input: &Input) -> Self {
+        let mut blocks = Vec::with_capacity(input.bytes.len().div_ceil(64));
+        let block = |ends| Block { ends, pieces_before: 0 };
+        if input.is_strings && input.unit == 1 {
+            let (whole, rest) = input.bytes.as_chunks();
+            blocks.extend(whole.iter().map(|bytes| block(sys::zero_bytes(bytes))));
+            let zeros_in_rest = rest.iter().rev().fold(0, |bits, &byte| bits << 1 | u64::from(byte == 0));
+            blocks.extend((!rest.is_empty()).then(|| block(zeros_in_rest)));
+        } else {
+            blocks.resize(input.bytes.len().div_ceil(64), block(0));
+            for (index, unit) in input.bytes.chunks(input.unit as usize).enumerate() {
+                let last = (index + 1) * unit.len() - 1;
+                let is_end = !input.is_strings || unit.iter().all(|&byte| byte == 0);
+                blocks[last / 64].ends |= u64::from(is_end) << (last % 64);
+            }
+        }
+        let mut count = 0;
+        for block in &mut blocks {
+            block.pieces_before = count;
+            count += block.ends.count_ones();
+        }
+        Self { blocks, len: input.bytes.len() as u32, count }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count as usize
+    }
+
+    #[inline]
+    pub fn prefetch(&self, offset: u64) {
+        self.blocks.get(offset as usize / 64).into_iter().for_each(sys::prefetch);
+    }
+
+    /// The offset just past the section counts as part of its last piece.
+    #[inline]
+    pub fn piece_at(&self, offset: u64) -> Option<usize> {
+        if offset >= u64::from(self.len) {
+            return self.count().checked_sub(1).filter(|_| offset == u64::from(self.len));
+        }
+        let block = self.blocks[offset as usize / 64];
+        Some((block.pieces_before + (block.ends & ((1 << (offset % 64)) - 1)).count_ones()) as usize)
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = Range<u32>> {
+        let (mut start, mut next_block, mut ends) = (0, 0, 0u64);
+        (0..self.count).map(move |_| {
+            while ends == 0 {
+                ends = self.blocks[next_block as usize].ends;
+                next_block += 1;
+            }
+            let end = 64 * (next_block - 1) + ends.trailing_zeros() + 1;
+            ends &= ends - 1;
+            std::mem::replace(&mut start, end)..end
+        })
+    }
+}

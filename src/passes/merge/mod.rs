@@ -1,0 +1,257 @@
+//! Merges equal strings and constants.
+//!
+//! Nothing moves between sections: each input keeps the wanted pieces that no lower input has, in
+//! their order, and so is laid out like any other section, only smaller. Every other piece points
+//! to its first occurrence.
+
+mod boundaries;
+
+use std::ops::Range;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use self::boundaries::Boundaries;
+use crate::base::par::{self, Interner, Slot};
+use crate::base::sys::{self, Bytes};
+
+/// A section that is made of pieces. It is shorter than 4 GiB, and ends where a piece ends.
+#[derive(Clone, Copy, Default)]
+pub struct Input {
+    pub bytes: Bytes,
+    /// The size of a constant, or of one character of a string.
+    pub unit: u32,
+    pub is_strings: bool,
+    pub alignment: u32,
+    /// Pieces merge only within a pool. Pools are numbered from zero.
+    pub pool: u32,
+}
+
+/// Where a piece went: to `input`, at its old offset plus `shift`.
+/// While `input` is `LEADING` or `REPEATED`, `shift` is the piece's slot.
+#[derive(Clone, Copy)]
+struct Home {
+    input: u32,
+    shift: u32,
+}
+
+/// The piece is not wanted.
+const NOWHERE: u32 = u32::MAX;
+/// No earlier copy had been seen when the piece was.
+const LEADING: u32 = u32::MAX - 1;
+const REPEATED: u32 = u32::MAX - 2;
+
+/// Far enough ahead to hide a cache miss.
+const LOOKAHEAD: usize = 32;
+/// Pieces that are hashed together, so that their cache misses overlap.
+const BATCH: usize = 64;
+
+#[derive(Default)]
+pub struct Pieces {
+    boundaries: Boundaries,
+    homes: Vec<Home>,
+    /// The byte ranges that stay in this input, each after its new offset.
+    kept: Vec<(u32, Range<u32>)>,
+    size: u64,
+}
+
+#[derive(Default)]
+pub struct Merged {
+    inputs: Vec<Input>,
+    pieces: Vec<Pieces>,
+}
+
+/// Merges the pieces for which `is_wanted(input, bytes)` holds. Fails with an input that would
+/// grow to 4 GiB through alignment.
+pub fn merge(
+    inputs: Vec<Input>,
+    is_wanted: impl Fn(usize, Range<u32>) -> bool + Sync,
+) -> Result<Merged, usize> {
+    let mut pieces =
+        par::map(&inputs, |input| Pieces { boundaries: Boundaries::of(input), ..Pieces::default() });
+    let pools = make_pools(&inputs, &pieces);
+    let pool_of = |input: usize| &pools[inputs[input].pool as usize];
+    par::map_mut(&mut pieces, |input, own| {
+        own.claim(&inputs, input, pool_of(input), |range| is_wanted(input, range))
+    });
+    par::map_mut(&mut pieces, |input, own| {
+        own.keep_firsts(input as u32, inputs[input].alignment, pool_of(input))
+    });
+    if let Some(input) = pieces.iter().position(|own| own.size > u64::from(u32::MAX)) {
+        return Err(input);
+    }
+    par::map_mut(&mut pieces, |input, own| own.follow_repeats(pool_of(input)));
+    Ok(Merged { inputs, pieces })
+}
+
+fn make_pools(inputs: &[Input], pieces: &[Pieces]) -> Vec<Interner> {
+    let mut counts = vec![0; inputs.iter().map(|input| input.pool as usize + 1).max().unwrap_or(0)];
+    for (input, own) in inputs.iter().zip(pieces) {
+        counts[input.pool as usize] += own.boundaries.count();
+    }
+    let longest = inputs.iter().map(|input| input.bytes.len()).max().unwrap_or(0);
+    counts.into_iter().map(|count| Interner::new(count, inputs.len(), longest)).collect()
+}
+
+impl Pieces {
+    fn claim(
+        &mut self,
+        inputs: &[Input],
+        own: usize,
+        pool: &Interner,
+        is_wanted: impl Fn(Range<u32>) -> bool,
+    ) {
+        let _span = tracing::trace_span!("merge").entered();
+        let piece = |range: &Range<u32>| &inputs[own].bytes[range.start as usize..range.end as usize];
+        let from = |(input, offset): (u32, u32)| &inputs[input as usize].bytes[offset as usize..];
+        let (count, mut ranges) = (self.boundaries.count(), self.boundaries.ranges());
+        let mut batch = Vec::with_capacity(BATCH.min(count));
+        self.homes.reserve_exact(count);
+        while self.homes.len() < count {
+            for range in ranges.by_ref().take(BATCH) {
+                let hash = is_wanted(range.clone()).then(|| xxh3_64(piece(&range)));
+                batch.push((hash.inspect(|&hash| pool.prefetch(hash)), range));
+            }
+            for twin in batch.iter().filter_map(|(hash, _)| pool.guess((*hash)?)) {
+                sys::prefetch_start(from(twin), 2);
+            }
+            self.homes.extend(batch.drain(..).map(|(hash, range)| {
+                let Some(hash) = hash else { return Home { input: NOWHERE, shift: 0 } };
+                let location = (own as u32, range.start);
+                // A piece includes its terminator, so a piece that starts with it is the same piece.
+                let slot = pool.claim(hash, location, |other| from(other).starts_with(piece(&range)));
+                Home { input: if pool.is_first(slot, location) { LEADING } else { REPEATED }, shift: slot.0 }
+            }));
+        }
+    }
+
+    fn keep_firsts(&mut self, own: u32, alignment: u32, pool: &Interner) {
+        let Self { boundaries, homes, kept, size } = self;
+        settle(homes, boundaries, pool, LEADING, |range, slot| {
+            if !pool.is_first(slot, (own, range.start)) {
+                return Home { input: REPEATED, shift: slot.0 };
+            }
+            let (start, offset) =
+                (range.start, (*size + u64::from(alignment - 1)) & !u64::from(alignment - 1));
+            let follows = std::mem::replace(size, offset + range.len() as u64) == offset;
+            match kept.last_mut() {
+                Some((_, last)) if follows && last.end == start => last.end = range.end,
+                _ => kept.push((offset as u32, range)),
+            }
+            pool.forward(slot, (own, offset as u32));
+            Home { input: own, shift: (offset as u32).wrapping_sub(start) }
+        });
+    }
+
+    fn follow_repeats(&mut self, pool: &Interner) {
+        settle(&mut self.homes, &self.boundaries, pool, REPEATED, |range, slot| {
+            let (input, offset) = pool.forwarded(slot);
+            Home { input, shift: offset.wrapping_sub(range.start) }
+        });
+    }
+}
+
+/// Replaces each of `homes` that is in `state`, and has its slot in the cache by then.
+fn settle(
+    homes: &mut [Home],
+    boundaries: &Boundaries,
+    pool: &Interner,
+    state: u32,
+    mut decide: impl FnMut(Range<u32>, Slot) -> Home,
+) {
+    for (index, range) in boundaries.ranges().enumerate() {
+        if let Some(coming) = homes.get(index + LOOKAHEAD) {
+            // A choice of address is cheaper than a branch that cannot be predicted.
+            pool.prefetch_slot(Slot(if coming.input == state { coming.shift } else { 0 }));
+        }
+        if homes[index].input == state {
+            homes[index] = decide(range, Slot(homes[index].shift));
+        }
+    }
+}
+
+impl Merged {
+    /// What is left of an input.
+    pub fn size(&self, input: u32) -> u64 {
+        self.pieces[input as usize].size
+    }
+
+    /// Says that [`Self::locate`] is soon to be asked this.
+    #[inline]
+    pub fn prefetch(&self, input: u32, offset: u64) {
+        self.pieces[input as usize].boundaries.prefetch(offset);
+    }
+
+    /// The input and the new offset at which an old offset's byte now lies.
+    #[inline]
+    pub fn locate(&self, input: u32, offset: u64) -> Option<(u32, u32)> {
+        let own = &self.pieces[input as usize];
+        let home = own.homes.get(own.boundaries.piece_at(offset)?)?;
+        (home.input != NOWHERE).then(|| (home.input, (offset as u32).wrapping_add(home.shift)))
+    }
+
+    /// Appends `range` of what is left of an input. Gives the input's bytes that it passed over.
+    pub fn write(&self, input: u32, range: Range<u64>, out: &mut Vec<u8>) -> Bytes {
+        let (bytes, kept) = (self.inputs[input as usize].bytes, &self.pieces[input as usize].kept);
+        let (from, to, start) = (range.start as usize, range.end as usize, out.len());
+        let kept = &kept[kept.partition_point(|(offset, old)| *offset as usize + old.len() <= from)..];
+        let mut passed: Option<Range<usize>> = None;
+        for (offset, old) in
+            kept.iter().map(|(offset, old)| (*offset as usize, old)).take_while(|&(offset, _)| offset < to)
+        {
+            let source = old.start as usize + from.saturating_sub(offset)
+                ..old.start as usize + old.len().min(to - offset);
+            out.resize(start + offset.saturating_sub(from), 0);
+            out.extend_from_slice(&bytes[source.clone()]);
+            passed = Some(passed.map_or(source.start, |passed| passed.start)..source.end);
+        }
+        out.resize(start + (to - from), 0);
+        &bytes[passed.unwrap_or_default()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_piece_is_found_at_its_new_place_and_stored_once() {
+        for seed in 0..200 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (unit, is_strings, alignment) = (1 << random.u32(..3), random.bool(), 1 << random.u32(..4));
+            let mut piece = || -> Vec<u8> {
+                let length = if is_strings { random.usize(..4) } else { 1 };
+                let units = (0..length).map(|_| random.u8(1..4)).chain(is_strings.then_some(0));
+                units.flat_map(|first| [first, 0, 0, 0].into_iter().take(unit as usize)).collect()
+            };
+            let sections: Vec<Vec<Vec<u8>>> =
+                (0..4).map(|n| (0..1 + n * 30).map(|_| piece()).collect()).collect();
+            let input = |pieces: &Vec<Vec<u8>>| Input {
+                bytes: pieces.concat().leak(),
+                unit,
+                is_strings,
+                alignment,
+                pool: 0,
+            };
+            let merged = merge(sections.iter().map(input).collect(), |_, _| true).unwrap();
+            let mut places = par::Map::default();
+            for (input, pieces) in sections.iter().enumerate() {
+                let mut offset = 0;
+                for piece in pieces {
+                    let (home, at) = merged.locate(input as u32, offset).unwrap();
+                    let mut out = Vec::new();
+                    let (size, middle) = (merged.size(home), random.u64(..=merged.size(home)));
+                    merged.write(home, 0..middle, &mut out);
+                    merged.write(home, middle..size, &mut out);
+                    assert_eq!(out.len() as u64, size);
+                    assert!(out[at as usize..].starts_with(piece) && at % alignment == 0);
+                    assert_eq!(*places.entry(piece).or_insert((home, at)), (home, at));
+                    offset += piece.len() as u64;
+                    assert_eq!(
+                        merged.locate(input as u32, offset - 1),
+                        Some((home, at + piece.len() as u32 - 1))
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The algorithms that know no object format. A format shows them its sections through `graph`.
+
+pub mod gc;
+pub mod graph;
+pub mod icf;
+pub mod merge;
+pub mod order;

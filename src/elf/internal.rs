@@ -2,29 +2,29 @@
 
 use object::elf;
 
-use super::file::{File, Maker};
+use super::file::{File, ObjectBuilder};
 use super::model::format::{SectionFields, SymbolFields};
-use super::model::synthetic_section::Table;
+use super::model::synthetic_section::SyntheticSection;
 use super::options::Config;
 use super::script::scripts::Scripts;
 use super::symbol::SymbolLists;
 use crate::base::text::Text;
-use crate::input::{Input, Origin};
+use crate::input::{Input, InputId};
 
 pub const NAME: &str = "<internal>";
 const COMMENT: &str = concat!("Linker: held ", env!("CARGO_PKG_VERSION"), "\0");
 
 pub fn make(config: &Config, scripts: &Scripts, lists: &SymbolLists, is_dynamic: bool) -> File {
-    let mut maker = Maker::default();
-    for table in Table::ALL {
+    let mut builder = ObjectBuilder::default();
+    for table in SyntheticSection::ALL {
         let (name, fields) = table.header(config, is_dynamic);
-        maker.section(name, fields);
+        builder.section(name, fields);
     }
     let (flags, size) = ((elf::SHF_MERGE | elf::SHF_STRINGS).into(), COMMENT.len() as u64);
     let comment = SectionFields { kind: elf::SHT_PROGBITS, flags, size, entry_size: 1, ..Default::default() };
-    maker.section(".comment", comment);
+    builder.section(".comment", comment);
 
-    let mut refer = |name, binding| maker.symbol(name, SymbolFields { binding, ..Default::default() });
+    let mut refer = |name, binding| builder.symbol(name, SymbolFields { binding, ..Default::default() });
     demanded(config, scripts).for_each(|name| refer(name, elf::STB_GLOBAL));
     for &name in &lists.libcalls {
         refer(name.into(), elf::STB_GLOBAL);
@@ -34,8 +34,8 @@ pub fn make(config: &Config, scripts: &Scripts, lists: &SymbolLists, is_dynamic:
         refer(assignment.symbol, elf::STB_WEAK);
         assignment.value.each_symbol(&mut |name| refer(name, elf::STB_WEAK));
     }
-    let origin = Origin { path: NAME.into(), member: None };
-    maker.finish(Input { origin, bytes: COMMENT.as_bytes(), ..Input::default() })
+    let id = InputId { path: NAME.into(), member: None };
+    builder.finish(Input { id, bytes: COMMENT.as_bytes(), ..Input::default() })
 }
 
 /// The entry point as written: a symbol, or else an address.

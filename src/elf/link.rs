@@ -8,8 +8,8 @@ use super::options::Config;
 use super::program::Program;
 use super::select::{self, Cause, Selection};
 use super::symbol::SymbolLists;
-use super::synthetic::Tables;
-use super::unwind::{Frames, KeptFrames, SFrame};
+use super::synthetic::SyntheticSections;
+use super::unwind::{EhFrames, KeptEhFrames, SFrame};
 use super::{Linked, diagnostics, lto, relax, relocatable};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
@@ -36,23 +36,23 @@ impl From<Failure> for Error {
 /// Decides every byte of the output, and writes none.
 pub fn link(
     config: &'static Config,
-    door: &mut Files,
+    input_files: &mut Files,
     reporter: &Reporter,
 ) -> Result<Linked<'static>, Failure> {
-    let inputs = forever(info_span!("load").in_scope(|| load::load(config, door))?);
-    let mut lists = SymbolLists::read(config, door)?;
+    let inputs = forever(info_span!("load").in_scope(|| load::load(config, input_files))?);
+    let mut lists = SymbolLists::read(config, input_files)?;
     let mut program = Program::resolve(config, &inputs.list, &inputs.commands, &lists);
     if lto::is_wanted(config, &program) {
         let compiled =
-            info_span!("lto").in_scope(|| lto::compile(config, inputs, &mut lists, door, reporter))?;
+            info_span!("lto").in_scope(|| lto::compile(config, inputs, &mut lists, input_files, reporter))?;
         program = Program::resolve(config, &compiled, &inputs.commands, &lists);
     }
     let program = forever(program?);
     lto::check_none_is_left(program)?;
     info_span!("check").in_scope(|| diagnostics::check_resolution(program, reporter))?;
     let mut errors = Vec::new();
-    let mut selection = select(program, door, reporter, &mut errors)?;
-    let (tables, mut layout) = lay_out(program, &mut selection, door, reporter)?;
+    let mut selection = select(program, input_files, reporter, &mut errors)?;
+    let (tables, mut layout) = lay_out(program, &mut selection, input_files, reporter)?;
     errors.append(&mut layout.errors);
     let linked =
         Linked { program, selection: forever(selection), tables: forever(tables), layout: forever(layout) };
@@ -66,13 +66,14 @@ pub fn link(
 fn lay_out(
     program: &Program,
     selection: &mut Selection,
-    door: &mut Files,
+    input_files: &mut Files,
     reporter: &Reporter,
-) -> Result<(Tables, Layout)> {
+) -> Result<(SyntheticSections, Layout)> {
     let silent = Reporter::new(Style { silence_warnings: true, ..Style::default() });
     let mut reporter = reporter;
     loop {
-        let tables = info_span!("tables").in_scope(|| Tables::plan(program, selection, door, reporter))?;
+        let tables = info_span!("tables")
+            .in_scope(|| SyntheticSections::plan(program, selection, input_files, reporter))?;
         let layout = info_span!("layout").in_scope(|| layout::lay_out(program, selection, &tables))?;
         let mut far = relax::out_of_reach(Linked { program, selection, tables: &tables, layout: &layout });
         far.retain(|&symbol| program.router.keep_in_got(symbol));
@@ -88,19 +89,20 @@ fn lay_out(
 /// gets those that need not stop the link before it has a map.
 fn select(
     program: &Program,
-    door: &mut Files,
+    input_files: &mut Files,
     reporter: &Reporter,
     errors: &mut Vec<Error>,
 ) -> Result<Selection> {
     relax::keep_split_loads(program);
-    let frames = info_span!("frames").in_scope(|| Frames::parse(program))?;
+    let frames = info_span!("frames").in_scope(|| EhFrames::parse(program))?;
     let (live, mut needs) = info_span!("gc").in_scope(|| select::mark(program, &frames));
     if program.config.output.relocatable {
         relocatable::excuse_references(&mut needs);
     }
     diagnostics::warn_of_uses(program, &live, &needs, reporter);
     if let Err(error) = diagnostics::check_references(program, &needs, reporter) {
-        let are_all_undefined = needs.notes.problems.iter().all(|problem| problem.cause == Cause::Undefined);
+        let are_all_undefined =
+            needs.results.bad_relocations.iter().all(|problem| problem.cause == Cause::Undefined);
         if program.config.reports.map.is_none() || !are_all_undefined {
             return Err(error);
         }
@@ -112,9 +114,9 @@ fn select(
     if program.config.keeps_relocations() {
         relocatable::trim(program, &mut folding.present);
     }
-    let order = info_span!("order").in_scope(|| select::order(program, &folding, door, reporter))?;
+    let order = info_span!("order").in_scope(|| select::order(program, &folding, input_files, reporter))?;
     let kept_frames =
-        info_span!("unwind").in_scope(|| KeptFrames::choose(program, &frames, &folding.present));
+        info_span!("unwind").in_scope(|| KeptEhFrames::choose(program, &frames, &folding.present));
     let sframe = SFrame::merge(program, &folding.present, reporter)?;
     Ok(Selection { frames, live, needs, merged, folding, order, kept_frames, sframe })
 }

@@ -2,11 +2,11 @@
 
 use super::layout::Layout;
 use super::model::format::LE;
-use super::model::synthetic_section::Table;
+use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
 use super::select::Selection;
-use super::symbol::{Symbol, Traits};
-use super::synthetic::Tables;
+use super::symbol::{Symbol, SymbolFlags};
+use super::synthetic::SyntheticSections;
 use super::unwind;
 use crate::base::text::Text;
 use crate::passes::graph::SectionId;
@@ -15,7 +15,7 @@ use crate::passes::graph::SectionId;
 pub struct Linked<'a> {
     pub(super) program: &'a Program,
     pub(super) selection: &'a Selection,
-    pub(super) tables: &'a Tables,
+    pub(super) tables: &'a SyntheticSections,
     pub(super) layout: &'a Layout,
 }
 
@@ -35,27 +35,27 @@ impl Linked<'_> {
         self.layout.addresses[section]
     }
 
-    pub(super) fn table_address(&self, table: Table) -> u64 {
+    pub(super) fn table_address(&self, table: SyntheticSection) -> u64 {
         self.address(table.section())
     }
 
     /// What `_GLOBAL_OFFSET_TABLE_` names.
     pub(super) fn got_base(&self) -> u64 {
-        self.table_address(self.program.arch.facts().got_base)
+        self.table_address(self.program.arch.info().got_base)
     }
 
     /// The address that the program knows a symbol by, plus `addend`. `None` if that is in no piece.
     #[inline(always)]
     pub(super) fn target(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
-        if !symbol.is(Traits::UNUSUAL) {
+        if !symbol.has_any(SymbolFlags::UNUSUAL) {
             return Some(self.address(symbol.section).wrapping_add(symbol.value).wrapping_add_signed(addend));
         }
         match symbol
-            .is(Traits::SHARED | Traits::IFUNC)
-            .then(|| self.tables.slots.stand_in(self, symbol))
+            .has_any(SymbolFlags::SHARED | SymbolFlags::IFUNC)
+            .then(|| self.tables.slots.canonical_address(self, symbol))
             .flatten()
         {
-            Some(stand_in) => Some(stand_in.wrapping_add_signed(addend)),
+            Some(canonical_address) => Some(canonical_address.wrapping_add_signed(addend)),
             None => self.location(symbol, addend),
         }
     }
@@ -63,18 +63,20 @@ impl Linked<'_> {
     /// As [`Self::target`], for the definition itself, and never a PLT entry or a copy.
     #[inline]
     pub(super) fn location(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
-        if symbol.is(Traits::MERGED) {
+        if symbol.has_any(SymbolFlags::MERGED) {
             let (section, offset) = self.selection.piece(self.program, symbol, addend)?;
             return Some(self.address(section).wrapping_add(offset));
         }
-        if symbol.is(Traits::AMONG_FRAMES) {
+        if symbol.has_any(SymbolFlags::AMONG_FRAMES) {
             let offset = symbol.value.wrapping_add_signed(addend) as i64;
             let bias = unwind::offset_from_record(self.program.sections[symbol.section].data, offset);
             return Some(self.address(symbol.section).wrapping_add_signed(bias));
         }
         let base = match symbol.section() {
             Some(section) => self.address(section).wrapping_add(symbol.value),
-            None if symbol.is(Traits::COMPUTED) => self.layout.computed[symbol.value as usize].value,
+            None if symbol.has_any(SymbolFlags::COMPUTED) => {
+                self.layout.computed[symbol.value as usize].value
+            }
             None => symbol.value,
         };
         Some(base.wrapping_add_signed(addend))
@@ -82,15 +84,23 @@ impl Linked<'_> {
 
     /// The offset of a thread-local symbol from `base`. One that nothing defines is at the base.
     pub(super) fn offset_from(&self, base: u64, symbol: &Symbol, addend: i64) -> Option<u64> {
-        let base = if symbol.is(Traits::UNDEFINED | Traits::DISCARDED | Traits::SHARED) { 0 } else { base };
+        let base = if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::DISCARDED | SymbolFlags::SHARED) {
+            0
+        } else {
+            base
+        };
         Some(self.location(symbol, addend)?.wrapping_sub(base))
     }
 
     pub(super) fn size_of(&self, symbol: &Symbol) -> u64 {
         match symbol.section() {
-            _ if symbol.is(Traits::COMPUTED) => self.program.symbols.computed[symbol.value as usize].size,
+            _ if symbol.has_any(SymbolFlags::COMPUTED) => {
+                self.program.symbols.computed[symbol.value as usize].size
+            }
             // A common symbol is as large as the largest of its name.
-            Some(section) if symbol.is(Traits::SECTION) || self.program.sections[section].index == 0 => {
+            Some(section)
+                if symbol.has_any(SymbolFlags::SECTION) || self.program.sections[section].index == 0 =>
+            {
                 self.program.sections[section].size
             }
             _ => self.program.entry_of(symbol.definition).st_size.get(LE),
@@ -100,8 +110,9 @@ impl Linked<'_> {
     /// The address of the symbol of that name, if the output defines it.
     pub(super) fn address_named(&self, name: &[u8]) -> Option<u64> {
         let symbol = &self.program.symbols[self.program.find(name)?];
-        self.location(symbol, 0)
-            .filter(|_| !symbol.is(Traits::UNDEFINED | Traits::SHARED | Traits::DISCARDED))
+        self.location(symbol, 0).filter(|_| {
+            !symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED)
+        })
     }
 
     /// `None` if the entry point is neither a defined symbol nor a number.

@@ -8,8 +8,8 @@ use super::internal;
 use super::model::format::{Rela, Sym};
 use super::options::{Config, Stack};
 use super::placement::{self, Placement};
-use super::resolve::{self, Resolution, Survey};
-use super::route::{Router, Use};
+use super::resolve::{self, Resolution, SectionRoles};
+use super::route::{RoutedRelocation, Router};
 use super::script::ast::Command;
 use super::script::scripts::Scripts;
 use super::section::{self, Section, Sections};
@@ -39,16 +39,16 @@ pub struct Program {
 }
 
 /// Once sections have records, little reads their headers, and nothing the members that are not linked.
-fn release_unneeded(files: &FileList, resolution: &Resolution, surveys: &mut [Survey]) {
+fn release_unneeded(files: &FileList, resolution: &Resolution, roles_by_file: &mut [SectionRoles]) {
     let mappings = Mappings::now();
-    par::map_mut(surveys, |index, survey| {
+    par::map_mut(roles_by_file, |index, section_roles| {
         let (id, mut trail) = (FileId::new(index), Trail::new(&mappings));
         if resolution.loaded.contains(id) {
             trail.pass(files[id].headers)
         } else {
             trail.pass(files[id].input.bytes)
         }
-        *survey = Survey::default();
+        *section_roles = SectionRoles::default();
     });
 }
 
@@ -65,7 +65,7 @@ impl Program {
         let arch = arch::of(machine);
         if scripts.machine.is_some_and(|named| named != machine) {
             let cause =
-                format!("a script names another machine, but the inputs are for {}", arch.facts().name);
+                format!("a script names another machine, but the inputs are for {}", arch.info().name);
             return Err(Error::Unlinkable(cause));
         }
         let has_libraries = files.iter().any(|file| file.is_library());
@@ -73,12 +73,12 @@ impl Program {
         files[FileId::INTERNAL] = internal::make(config, &scripts, lists, is_dynamic);
         let policy = Policy::new(config, &scripts, lists, has_libraries)?;
 
-        let (resolution, mut surveys) =
+        let (resolution, mut roles_by_file) =
             info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
         let sections = info_span!("sections").in_scope(|| {
-            let sections = section::build(config, &files, &resolution, &surveys, scripts.has_layout)?;
+            let sections = section::build(config, &files, &resolution, &roles_by_file, scripts.has_layout)?;
             debug!(target: "stats", files = resolution.loaded.order.len() - 1, sections = sections.all.len());
-            release_unneeded(&files, &resolution, &mut surveys);
+            release_unneeded(&files, &resolution, &mut roles_by_file);
             Ok::<_, Error>(sections)
         })?;
         let placement =
@@ -86,7 +86,7 @@ impl Program {
         let (symbols, duplicates) = info_span!("symbols").in_scope(|| {
             symbol::build(Sources {
                 config,
-                machine: arch.facts(),
+                machine: arch.info(),
                 scripts: &scripts,
                 files: &files,
                 resolution: &resolution,
@@ -119,12 +119,12 @@ impl Program {
 
     /// `relocations` are among those of `section`, which is allocated.
     #[inline(always)]
-    pub fn uses<'a>(
+    pub fn route_all<'a>(
         &'a self,
         section: &'a Section,
         relocations: &'a [Rela],
-    ) -> impl Iterator<Item = Use<'a>> {
-        self.router.uses(&self.symbols, section, relocations)
+    ) -> impl Iterator<Item = RoutedRelocation<'a>> {
+        self.router.route_all(&self.symbols, section, relocations)
     }
 
     /// The linked objects, by rising id, without the linker's own.
@@ -154,7 +154,7 @@ impl Program {
 
     /// A section as messages show it: `file:(name)`.
     pub fn label(&self, section: SectionId) -> String {
-        let origin = self.files[self.sections[section].file].input.origin;
+        let origin = self.files[self.sections[section].file].input.id;
         format!("{origin}:({})", String::from_utf8_lossy(self.section_name(section)))
     }
 
@@ -169,7 +169,7 @@ impl Program {
     }
 
     pub fn max_page_size(&self) -> u64 {
-        self.config.layout.max_page_size.unwrap_or(self.arch.facts().max_page_size)
+        self.config.layout.max_page_size.unwrap_or(self.arch.info().max_page_size)
     }
 
     pub fn common_page_size(&self) -> u64 {

@@ -1,10 +1,10 @@
 //! Finds the symbols whose loads from the GOT must not be relaxed, which takes a look at all their uses.
 
 use super::Linked;
-use super::arch::Shortcut;
+use super::arch::Relaxation;
 use super::program::Program;
 use super::route::Route;
-use super::section::Flags;
+use super::section::SectionFlags;
 use super::symbol::SymbolId;
 use crate::base::par;
 use crate::passes::graph::SectionId;
@@ -14,7 +14,7 @@ const REACH: u64 = (1 << 31) - 16;
 
 /// Before any relocation is routed: the symbols that some code loads with instructions far apart.
 pub fn keep_split_loads(program: &Program) {
-    if !program.arch.facts().polishes {
+    if !program.arch.info().relaxes_pairs {
         return;
     }
     program.files.par_map(|file, _| {
@@ -26,7 +26,7 @@ pub fn keep_split_loads(program: &Program) {
         };
         for id in program.sections.spans.ids(file) {
             let section = &program.sections[id];
-            if section.is(Flags::EXECUTABLE) {
+            if section.has_all(SectionFlags::EXECUTABLE) {
                 program.arch.find_split_got_loads(section.data, section.relocations, &mut keep);
             }
         }
@@ -39,18 +39,18 @@ pub fn out_of_reach(linked: Linked) -> Vec<SymbolId> {
         return Vec::new();
     }
     let Linked { program, selection, .. } = linked;
-    let is_loaded = |id: &SectionId| program.sections[*id].is(Flags::ALLOCATED);
+    let is_loaded = |id: &SectionId| program.sections[*id].has_all(SectionFlags::ALLOCATED);
     let sections: Vec<SectionId> = selection.folding.present.iter().filter(is_loaded).collect();
     let by_section = par::map(&sections, |&id| {
         let section = &program.sections[id];
         let mut far = Vec::new();
-        for used in program.uses(section, section.relocations) {
-            let place = linked.address(id).wrapping_add(used.relocation.offset);
-            if used.route == Route::Short(Shortcut::Address)
-                && let Some(target) = linked.target(used.symbol, used.relocation.addend)
+        for routed in program.route_all(section, section.relocations) {
+            let place = linked.address(id).wrapping_add(routed.relocation.offset);
+            if routed.route == Route::Relaxed(Relaxation::GotToDirect)
+                && let Some(target) = linked.target(routed.symbol, routed.relocation.addend)
                 && i32::try_from(target.wrapping_sub(place) as i64).is_err()
             {
-                far.push(used.symbol.definition);
+                far.push(routed.symbol.definition);
             }
         }
         far

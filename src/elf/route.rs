@@ -1,10 +1,10 @@
 //! How a relocation reaches its symbol. Scanning and writing both ask here, so they cannot disagree.
 
-use super::arch::{Arch, Origin, Reference, Rule, Rules, Shortcut};
+use super::arch::{Arch, Base, Expression, Relaxation, RelocationType, RelocationTypes};
 use super::model::format::{Rela, Relocation};
 use super::options::Config;
-use super::section::{Class, Flags, Section, Sections};
-use super::symbol::{Symbol, SymbolId, Symbols, Traits};
+use super::section::{Class, Section, SectionFlags, Sections};
+use super::symbol::{Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::base::ids::Id;
 use crate::base::par::SharedBits;
 use crate::base::sys;
@@ -14,18 +14,18 @@ pub enum Route {
     /// The link knows the address.
     Direct,
     /// The loader adds the base address.
-    Rebased,
+    DynamicRelative,
     /// The loader looks the symbol up.
-    Imported,
+    DynamicSymbolic,
     Plt,
     /// A library's symbol gets an address in the executable: a copy of data, or a PLT entry for code.
-    Adopted,
-    Slot(SlotKind),
+    CopyOrCanonicalPlt,
+    Got(GotEntry),
     GotBase,
     Size,
-    ThreadOffset,
-    ModuleOffset,
-    Short(Shortcut),
+    TpOffset,
+    DtpOffset,
+    Relaxed(Relaxation),
     /// An undefined weak symbol stands for the place that refers to it.
     Place,
     Nothing,
@@ -34,14 +34,14 @@ pub enum Route {
 
 /// What a symbol can have in the GOT.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum SlotKind {
+pub enum GotEntry {
     Address,
-    ThreadOffset,
+    GotTpOff,
     /// A module and an offset in it.
-    Pair,
-    Descriptor,
+    TlsGd,
+    TlsDesc,
     /// The output's own module, which all symbols share.
-    Module,
+    TlsLd,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,21 +59,21 @@ pub enum Refusal {
 
 /// A relocation, with all that it means.
 #[derive(Clone, Copy)]
-pub struct Use<'a> {
+pub struct RoutedRelocation<'a> {
     pub relocation: Relocation,
-    pub rule: &'a Rule,
+    pub relocation_type: &'a RelocationType,
     /// The definition.
     pub symbol: &'a Symbol,
     pub route: Route,
 }
 
 pub struct Router {
-    pub rules: Rules,
+    pub types: RelocationTypes,
     arch: &'static dyn Arch,
     is_shared: bool,
     is_position_independent: bool,
     may_write_text: bool,
-    may_bypass_got: bool,
+    may_relax_got: bool,
     adds_to_got_slot: bool,
     /// The symbols that every use must load from the GOT, because one use must.
     stays_in_got: SharedBits,
@@ -83,18 +83,18 @@ impl Router {
     pub fn new(config: &Config, arch: &'static dyn Arch, sections: &Sections, symbols: &Symbols) -> Self {
         let size = sections.by_file.iter().fold(0, |total, own| own.allocated_size.saturating_add(total));
         // A static PIE calls through the GOT before it has relocated itself.
-        let must_bypass_got = config.output.pie && config.dynamic.no_interpreter;
+        let must_relax_got = config.output.pie && config.dynamic.no_interpreter;
         Self {
-            rules: Rules::new(arch.rules()),
+            types: RelocationTypes::new(arch.relocation_types()),
             arch,
             stays_in_got: SharedBits::new(symbols.all.len()),
-            adds_to_got_slot: arch.facts().adds_to_got_slot,
+            adds_to_got_slot: arch.info().adds_to_got_slot,
             // What -r makes may end up in a library, so it keeps all that one needs.
             is_shared: config.is_shared() || config.output.relocatable,
             is_position_independent: config.is_position_independent(),
             may_write_text: config.dynamic.allow_text_relocations,
             // In a larger program, a direct address might be out of reach where its slot is not.
-            may_bypass_got: must_bypass_got || (!config.passes.no_relax && size < 15 << 27),
+            may_relax_got: must_relax_got || (!config.passes.no_relax && size < 15 << 27),
         }
     }
 
@@ -105,12 +105,12 @@ impl Router {
 
     /// Routes `relocations`, which are among those of the allocated `section`.
     #[inline(always)]
-    pub fn uses<'a>(
+    pub fn route_all<'a>(
         &'a self,
         symbols: &'a Symbols,
         section: &'a Section,
         relocations: &'a [Rela],
-    ) -> impl Iterator<Item = Use<'a>> {
+    ) -> impl Iterator<Item = RoutedRelocation<'a>> {
         let (own, mut rest) = (symbols.of(section.file), relocations.iter());
         // In a loop with no branch to mispredict, the cache misses overlap.
         for relocation in relocations.iter().take(256).map(Relocation::from) {
@@ -120,97 +120,129 @@ impl Router {
             #[inline(always)]
             move || {
                 let relocation = Relocation::from(rest.next()?);
-                let rule = self.rules.get(relocation.kind);
+                let relocation_type = self.types.get(relocation.kind);
                 let Some(symbol) = own.get(relocation.symbol as usize) else {
-                    return Some(Use {
+                    return Some(RoutedRelocation {
                         relocation,
-                        rule,
+                        relocation_type,
                         symbol: &Symbol::NONE,
                         route: Route::Refused(Refusal::UnknownSymbol),
                     });
                 };
-                let route = self.route(rule, symbol, section, relocation);
-                if route.swallows_next(rule) {
+                let route = self.route(relocation_type, symbol, section, relocation);
+                if route.swallows_next(relocation_type) {
                     rest.next();
                 }
-                Some(Use { relocation, rule, symbol, route })
+                Some(RoutedRelocation { relocation, relocation_type, symbol, route })
             },
         )
     }
 
     #[inline(always)]
-    fn route(&self, rule: &Rule, symbol: &Symbol, section: &Section, relocation: Relocation) -> Route {
-        if !symbol.is(Traits::UNUSUAL - Traits::MERGED) {
-            match rule.reference {
-                Reference::Relative | Reference::Call => return Route::Direct,
-                Reference::Word if !self.is_position_independent => return Route::Direct,
-                Reference::Word if section.is(Flags::WRITABLE) => return Route::Rebased,
-                Reference::GotSlot if !rule.shortens && self.adds_to_got_slot => {
-                    return Route::Slot(SlotKind::Address);
+    fn route(
+        &self,
+        relocation_type: &RelocationType,
+        symbol: &Symbol,
+        section: &Section,
+        relocation: Relocation,
+    ) -> Route {
+        if !symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::MERGED) {
+            match relocation_type.expression {
+                Expression::Relative | Expression::Call => return Route::Direct,
+                Expression::Word if !self.is_position_independent => return Route::Direct,
+                Expression::Word if section.has_all(SectionFlags::WRITABLE) => return Route::DynamicRelative,
+                Expression::GotSlot if !relocation_type.relaxable && self.adds_to_got_slot => {
+                    return Route::Got(GotEntry::Address);
                 }
                 _ => {}
             }
-        } else if rule.reference == Reference::Call && symbol.is(Traits::PREEMPTIBLE | Traits::IFUNC) {
+        } else if relocation_type.expression == Expression::Call
+            && symbol.has_any(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC)
+        {
             return Route::Plt;
         }
-        self.route_slowly(rule, symbol, section, relocation)
+        self.route_slowly(relocation_type, symbol, section, relocation)
     }
 
-    fn route_slowly(&self, rule: &Rule, symbol: &Symbol, section: &Section, relocation: Relocation) -> Route {
-        let is_bypassed = || {
-            rule.shortens
+    fn route_slowly(
+        &self,
+        relocation_type: &RelocationType,
+        symbol: &Symbol,
+        section: &Section,
+        relocation: Relocation,
+    ) -> Route {
+        let is_relaxed = || {
+            relocation_type.relaxable
                 && !self.stays_in_got.contains(symbol.definition.index())
-                && self.arch.can_bypass_got(section.data, relocation)
+                && self.arch.can_relax(section.data, relocation)
         };
-        let (is_open, in_program) = (symbol.is(Traits::PREEMPTIBLE), !self.is_shared);
-        let route = match rule.reference {
-            Reference::Unknown => Route::Refused(Refusal::UnknownKind),
-            Reference::Nothing => Route::Nothing,
-            Reference::Size if is_open && self.may_write(section) => Route::Imported,
-            Reference::Size if self.is_shared && is_open && symbol.is(Traits::UNDEFINED) => {
+        let (is_preemptible, in_program) = (symbol.has_any(SymbolFlags::PREEMPTIBLE), !self.is_shared);
+        let route = match relocation_type.expression {
+            Expression::Unknown => Route::Refused(Refusal::UnknownKind),
+            Expression::Nothing => Route::Nothing,
+            Expression::Size if is_preemptible && self.may_write(section) => Route::DynamicSymbolic,
+            Expression::Size
+                if self.is_shared && is_preemptible && symbol.has_any(SymbolFlags::UNDEFINED) =>
+            {
                 Route::Refused(Refusal::ReadOnly)
             }
-            Reference::Size => Route::Size,
-            Reference::GotBase => Route::GotBase,
-            Reference::Call if symbol.is(Traits::UNDEFINED) => Route::Short(Shortcut::Absent),
-            Reference::Call | Reference::Relative | Reference::Word | Reference::Narrow => {
-                match self.route_address(rule, symbol, section) {
-                    Route::Direct if self.stands_for_place(rule, symbol) => Route::Place,
+            Expression::Size => Route::Size,
+            Expression::GotBase => Route::GotBase,
+            Expression::Call if symbol.has_any(SymbolFlags::UNDEFINED) => {
+                Route::Relaxed(Relaxation::UndefinedWeakCall)
+            }
+            Expression::Call | Expression::Relative | Expression::Word | Expression::Narrow => {
+                match self.route_address(relocation_type, symbol, section) {
+                    Route::Direct if self.stands_for_place(relocation_type, symbol) => Route::Place,
                     route => route,
                 }
             }
-            Reference::GotSlot if self.may_hold_address(symbol) && is_bypassed() => {
-                Route::Short(Shortcut::Address)
+            Expression::GotSlot if self.may_hold_address(symbol) && is_relaxed() => {
+                Route::Relaxed(Relaxation::GotToDirect)
             }
-            Reference::GotSlot => Route::Slot(SlotKind::Address),
-            Reference::LocalDynamic if in_program && rule.shortens => Route::Short(Shortcut::ThreadPointer),
-            Reference::LocalDynamic => Route::Slot(SlotKind::Module),
-            _ if !symbol.is(Traits::THREAD_LOCAL | Traits::UNDEFINED | Traits::DISCARDED) => {
+            Expression::GotSlot => Route::Got(GotEntry::Address),
+            Expression::LocalDynamic if in_program && relocation_type.relaxable => {
+                Route::Relaxed(Relaxation::LocalDynamicToLocalExec)
+            }
+            Expression::LocalDynamic => Route::Got(GotEntry::TlsLd),
+            _ if !symbol
+                .has_any(SymbolFlags::THREAD_LOCAL | SymbolFlags::UNDEFINED | SymbolFlags::DISCARDED) =>
+            {
                 Route::Refused(Refusal::NotThreadLocal)
             }
-            Reference::GeneralDynamic if !self.arch.can_bypass_got(section.data, relocation) => {
-                Route::Slot(SlotKind::Pair)
+            Expression::GeneralDynamic if !self.arch.can_relax(section.data, relocation) => {
+                Route::Got(GotEntry::TlsGd)
             }
-            Reference::GeneralDynamic | Reference::Descriptor if in_program && rule.shortens => {
-                Route::Short(if is_open { Shortcut::ThreadOffsetSlot } else { Shortcut::ThreadOffset })
+            Expression::GeneralDynamic | Expression::Descriptor
+                if in_program && relocation_type.relaxable =>
+            {
+                Route::Relaxed(if is_preemptible {
+                    Relaxation::ToInitialExec
+                } else {
+                    Relaxation::ToLocalExec
+                })
             }
-            Reference::GeneralDynamic => Route::Slot(SlotKind::Pair),
-            Reference::Descriptor => Route::Slot(SlotKind::Descriptor),
-            Reference::InitialExec if in_program && !is_open && is_bypassed() => {
-                Route::Short(Shortcut::ThreadOffset)
+            Expression::GeneralDynamic => Route::Got(GotEntry::TlsGd),
+            Expression::Descriptor => Route::Got(GotEntry::TlsDesc),
+            Expression::InitialExec if in_program && !is_preemptible && is_relaxed() => {
+                Route::Relaxed(Relaxation::ToLocalExec)
             }
-            Reference::InitialExec => Route::Slot(SlotKind::ThreadOffset),
-            Reference::LocalExec if self.is_shared || symbol.is(Traits::SHARED) => {
+            Expression::InitialExec => Route::Got(GotEntry::GotTpOff),
+            Expression::LocalExec if self.is_shared || symbol.has_any(SymbolFlags::SHARED) => {
                 Route::Refused(Refusal::LocalExecOutside)
             }
-            Reference::LocalExec => Route::ThreadOffset,
-            Reference::ModuleOffset if in_program && self.arch.facts().shortens_local_dynamic => {
-                Route::ThreadOffset
+            Expression::LocalExec => Route::TpOffset,
+            Expression::ModuleOffset if in_program && self.arch.info().relaxes_local_dynamic => {
+                Route::TpOffset
             }
-            Reference::ModuleOffset => Route::ModuleOffset,
+            Expression::ModuleOffset => Route::DtpOffset,
         };
-        let is_slot = matches!(route, Route::Slot(_) | Route::Short(Shortcut::ThreadOffsetSlot));
-        if is_slot && relocation.addend != 0 && !self.adds_to_got_slot && section.is(Flags::EXECUTABLE) {
+        let is_slot = matches!(route, Route::Got(_) | Route::Relaxed(Relaxation::ToInitialExec));
+        if is_slot
+            && relocation.addend != 0
+            && !self.adds_to_got_slot
+            && section.has_all(SectionFlags::EXECUTABLE)
+        {
             return Route::Refused(Refusal::GotAddend);
         }
         route
@@ -218,50 +250,55 @@ impl Router {
 
     /// Whether code may compute the symbol's address from its own, instead of loading it from the GOT.
     pub fn may_hold_address(&self, symbol: &Symbol) -> bool {
-        self.may_bypass_got
-            && !symbol.is(Traits::PREEMPTIBLE | Traits::IFUNC | Traits::ABSOLUTE | Traits::UNDEFINED)
+        self.may_relax_got
+            && !symbol.has_any(
+                SymbolFlags::PREEMPTIBLE
+                    | SymbolFlags::IFUNC
+                    | SymbolFlags::ABSOLUTE
+                    | SymbolFlags::UNDEFINED,
+            )
             && !self.stays_in_got.contains(symbol.definition.index())
     }
 
-    fn stands_for_place(&self, rule: &Rule, symbol: &Symbol) -> bool {
-        symbol.is(Traits::UNDEFINED)
-            && matches!(rule.origin, Origin::Place | Origin::Page)
-            && self.arch.facts().undefined_weak_is_place
+    fn stands_for_place(&self, relocation_type: &RelocationType, symbol: &Symbol) -> bool {
+        symbol.has_any(SymbolFlags::UNDEFINED)
+            && matches!(relocation_type.base, Base::Place | Base::Page)
+            && self.arch.info().undefined_weak_is_place
     }
 
     /// Whether the loader may write to the section. The records of `.eh_frame` move, so it has no relocations.
     fn may_write(&self, section: &Section) -> bool {
-        section.is(Flags::WRITABLE) || (self.may_write_text && section.class != Class::Frames)
+        section.has_all(SectionFlags::WRITABLE) || (self.may_write_text && section.class != Class::EhFrame)
     }
 
-    fn route_address(&self, rule: &Rule, symbol: &Symbol, section: &Section) -> Route {
-        let is_whole = matches!(rule.reference, Reference::Word | Reference::Narrow);
+    fn route_address(&self, relocation_type: &RelocationType, symbol: &Symbol, section: &Section) -> Route {
+        let is_whole = matches!(relocation_type.expression, Expression::Word | Expression::Narrow);
         let may_write = self.may_write(section);
-        if symbol.is(Traits::PREEMPTIBLE) {
-            let may_adopt = !(self.is_shared || (is_whole && self.is_position_independent));
-            return match rule.reference {
-                _ if symbol.is(Traits::THREAD_LOCAL) => Route::Refused(Refusal::ThreadLocal),
-                Reference::Word if section.is(Flags::WRITABLE) => Route::Imported,
-                _ if may_adopt && symbol.is(Traits::SHARED) => Route::Adopted,
-                _ if !self.is_shared && symbol.is(Traits::UNDEFINED) => Route::Direct,
-                Reference::Word if may_write => Route::Imported,
-                Reference::Word => Route::Refused(Refusal::ReadOnly),
+        if symbol.has_any(SymbolFlags::PREEMPTIBLE) {
+            let may_copy = !(self.is_shared || (is_whole && self.is_position_independent));
+            return match relocation_type.expression {
+                _ if symbol.has_any(SymbolFlags::THREAD_LOCAL) => Route::Refused(Refusal::ThreadLocal),
+                Expression::Word if section.has_all(SectionFlags::WRITABLE) => Route::DynamicSymbolic,
+                _ if may_copy && symbol.has_any(SymbolFlags::SHARED) => Route::CopyOrCanonicalPlt,
+                _ if !self.is_shared && symbol.has_any(SymbolFlags::UNDEFINED) => Route::Direct,
+                Expression::Word if may_write => Route::DynamicSymbolic,
+                Expression::Word => Route::Refused(Refusal::ReadOnly),
                 _ => Route::Refused(Refusal::NotPositionIndependent),
             };
         }
-        if !self.is_position_independent || symbol.is(Traits::UNDEFINED) {
+        if !self.is_position_independent || symbol.has_any(SymbolFlags::UNDEFINED) {
             return Route::Direct;
         }
-        match rule.reference {
-            _ if symbol.is(Traits::ABSOLUTE) => match rule.origin {
-                Origin::Zero => Route::Direct,
+        match relocation_type.expression {
+            _ if symbol.has_any(SymbolFlags::ABSOLUTE) => match relocation_type.base {
+                Base::Zero => Route::Direct,
                 // A kernel's script takes such distances on purpose.
-                _ if symbol.is(Traits::COMPUTED) => Route::Direct,
+                _ if symbol.has_any(SymbolFlags::COMPUTED) => Route::Direct,
                 _ => Route::Refused(Refusal::AbsoluteSymbol),
             },
-            Reference::Word if may_write => Route::Rebased,
-            Reference::Word => Route::Refused(Refusal::ReadOnly),
-            Reference::Narrow => Route::Refused(Refusal::NotPositionIndependent),
+            Expression::Word if may_write => Route::DynamicRelative,
+            Expression::Word => Route::Refused(Refusal::ReadOnly),
+            Expression::Narrow => Route::Refused(Refusal::NotPositionIndependent),
             _ => Route::Direct,
         }
     }
@@ -270,8 +307,8 @@ impl Router {
 impl Route {
     /// A shortened dynamic TLS access no longer has the call that the next relocation is for.
     #[inline(always)]
-    fn swallows_next(self, rule: &Rule) -> bool {
-        matches!(self, Self::Short(_))
-            && matches!(rule.reference, Reference::GeneralDynamic | Reference::LocalDynamic)
+    fn swallows_next(self, relocation_type: &RelocationType) -> bool {
+        matches!(self, Self::Relaxed(_))
+            && matches!(relocation_type.expression, Expression::GeneralDynamic | Expression::LocalDynamic)
     }
 }

@@ -1,6 +1,6 @@
 //! The one door through which a link reads files.
 
-use super::rules::Rules;
+use super::rules::HermeticRules;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::sys::{self, Bytes, Stamp};
@@ -19,7 +19,7 @@ const DECLARED_INPUTS: &str = "--declared-inputs";
 
 #[derive(Default)]
 pub struct Files {
-    rules: Rules,
+    rules: HermeticRules,
     reads: Vec<FileRead>,
     /// Response files that stood for the whole command line, by their place in `reads`.
     command_lines: Vec<usize>,
@@ -122,7 +122,7 @@ impl Files {
     }
 
     pub fn forget_rules(&mut self) {
-        self.rules = Rules::default();
+        self.rules = HermeticRules::default();
     }
 
     /// Applies the final rules to the files that were read to learn them.

@@ -16,7 +16,7 @@ use crate::base::text::Text;
 /// An object, a member of an archive, a shared library or raw data.
 #[derive(Clone, Copy, Default)]
 pub struct Input {
-    pub origin: Origin,
+    pub id: InputId,
     pub bytes: Bytes,
     pub state: InputState,
     /// As `state.group`, for the last time that the command line names its archive.
@@ -26,19 +26,19 @@ pub struct Input {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Origin {
+pub struct InputId {
     pub path: Text,
     /// If `path` is an archive.
     pub member: Option<Bytes>,
 }
 
-impl Origin {
+impl InputId {
     pub fn file_name(&self) -> Text {
         crate::base::text::file_name(self.path)
     }
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for InputId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.path)?;
         self.member.iter().try_for_each(|member| write!(f, "({})", String::from_utf8_lossy(member)))

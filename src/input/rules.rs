@@ -13,7 +13,7 @@ use crate::base::sys;
 use crate::base::text::{self, BStr, ByteSlice, Text, as_path, join};
 
 #[derive(Default)]
-pub struct Rules {
+pub struct HermeticRules {
     hermetic: bool,
     roots: Vec<PathBuf>,
     files: Set<PathBuf>,
@@ -24,7 +24,7 @@ pub struct Rules {
     working_directory: OnceLock<PathBuf>,
 }
 
-impl Rules {
+impl HermeticRules {
     pub fn apply(&mut self, flag: &str, value: Text) -> Result<()> {
         match flag {
             "hermetic" => self.make_hermetic()?,

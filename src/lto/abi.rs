@@ -90,7 +90,7 @@ impl SymbolKind {
 
 /// What the link has made of a symbol of intermediate code.
 #[derive(Clone, Copy)]
-pub enum Verdict {
+pub enum SymbolResolution {
     Undefined = 1,
     /// This definition wins, and machine code or the linker needs it.
     Prevails = 2,
@@ -105,7 +105,7 @@ pub enum Verdict {
     PrevailsExported = 9,
 }
 
-impl Verdict {
+impl SymbolResolution {
     pub fn prevails(self) -> bool {
         matches!(self, Self::Prevails | Self::PrevailsUnseen | Self::PrevailsExported)
     }

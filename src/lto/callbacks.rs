@@ -29,7 +29,7 @@ pub struct Offered {
     pub bytes: Bytes,
     pub symbols: Vec<Symbol>,
     /// `None` if the file is not linked.
-    pub verdicts: Option<Vec<Verdict>>,
+    pub verdicts: Option<Vec<SymbolResolution>>,
 }
 
 pub fn state() -> MutexGuard<'static, State> {

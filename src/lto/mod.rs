@@ -9,7 +9,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::fs::File;
 use std::os::fd::AsRawFd;
 
-pub use abi::{OutputKind, SymbolKind, Verdict};
+pub use abi::{OutputKind, SymbolKind, SymbolResolution};
 
 use self::abi::{Offer, Onload, Status, Tag};
 use self::callbacks::{Offered, state};
@@ -139,7 +139,7 @@ impl<'a> Plugin<'a> {
     }
 
     /// Puts a claimed file into the link, with a verdict for each of its symbols.
-    pub fn admit(&self, claim: &Claim, verdicts: Vec<Verdict>) {
+    pub fn admit(&self, claim: &Claim, verdicts: Vec<SymbolResolution>) {
         state().files[claim.place].verdicts = Some(verdicts);
     }
 

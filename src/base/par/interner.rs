@@ -2,7 +2,7 @@
 //!
 //! The table holds no keys. A key is known by its location, a number from which the caller can get
 //! at its bytes, and a slot is one word: part of the hash, and the lowest location that has claimed
-//! it. Which slot a key lands in depends on timing, so a [`Slot`] has no order and serves only as an
+//! it. Which slot a key lands in depends on timing, so a [`KeyId`] has no order and serves only as an
 //! index; the lowest location does not.
 
 use std::sync::atomic::AtomicU64;
@@ -11,9 +11,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::base::sys;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-pub struct Slot(pub u32);
+pub struct KeyId(pub u32);
 
-impl Slot {
+impl KeyId {
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -40,7 +40,7 @@ impl Interner {
         Self { words: bytemuck::zeroed_vec(keys + keys / 4 + 1), offset_bits: bits(longest), location_mask }
     }
 
-    pub fn slot_count(&self) -> usize {
+    pub fn id_count(&self) -> usize {
         self.words.len()
     }
 
@@ -67,7 +67,7 @@ impl Interner {
     }
 
     #[inline]
-    pub fn prefetch_slot(&self, slot: Slot) {
+    pub fn prefetch_id(&self, slot: KeyId) {
         sys::prefetch(&self.words[slot.index()]);
     }
 
@@ -80,7 +80,7 @@ impl Interner {
 
     /// The slot of the key at `location`. `is_same` says whether another location holds that key.
     #[inline]
-    pub fn claim(&self, hash: u64, location: Location, is_same: impl Fn(Location) -> bool) -> Slot {
+    pub fn intern(&self, hash: u64, location: Location, is_same: impl Fn(Location) -> bool) -> KeyId {
         let tag = self.tag(hash);
         let ours = tag | u64::from(location.0) << self.offset_bits | u64::from(location.1);
         let mut index = self.home(hash);
@@ -89,7 +89,7 @@ impl Interner {
             let mut word = slot.load(Relaxed);
             if word == 0 {
                 match slot.compare_exchange(0, ours, Relaxed, Relaxed) {
-                    Ok(_) => return Slot(index as u32),
+                    Ok(_) => return KeyId(index as u32),
                     Err(winner) => word = winner,
                 }
             }
@@ -97,18 +97,18 @@ impl Interner {
                 if ours < word {
                     slot.fetch_min(ours, Relaxed);
                 }
-                return Slot(index as u32);
+                return KeyId(index as u32);
             }
             index = if index + 1 == self.words.len() { 0 } else { index + 1 };
         }
     }
 
     /// The slot of a key, once all claims are in.
-    pub fn find(&self, hash: u64, is_same: impl Fn(Location) -> bool) -> Option<Slot> {
+    pub fn find(&self, hash: u64, is_same: impl Fn(Location) -> bool) -> Option<KeyId> {
         let home = self.home(hash);
         (home..self.words.len())
             .chain(0..home)
-            .map(|index| (Slot(index as u32), self.words[index].load(Relaxed)))
+            .map(|index| (KeyId(index as u32), self.words[index].load(Relaxed)))
             .take_while(|&(_, word)| word != 0)
             .find(|&(_, word)| word & !self.location_mask == self.tag(hash) && is_same(self.location(word)))
             .map(|(slot, _)| slot)
@@ -116,25 +116,25 @@ impl Interner {
 
     /// The lowest location of a slot's key, once all claims are in.
     #[inline]
-    pub fn first(&self, slot: Slot) -> Location {
+    pub fn first(&self, slot: KeyId) -> Location {
         self.location(self.words[slot.index()].load(Relaxed))
     }
 
     /// Until all claims are in, only `false` is final.
     #[inline]
-    pub fn is_first(&self, slot: Slot, location: Location) -> bool {
+    pub fn is_first(&self, slot: KeyId, location: Location) -> bool {
         let word = self.words[slot.index()].load(Relaxed);
         word & CLAIMED != 0 && self.location(word) == location
     }
 
     /// For the owner of the first location, once all claims are in: says where its key has gone.
     #[inline]
-    pub fn forward(&self, slot: Slot, (input, offset): Location) {
+    pub fn forward(&self, slot: KeyId, (input, offset): Location) {
         self.words[slot.index()].store(u64::from(input) << 32 | u64::from(offset), Relaxed);
     }
 
     #[inline]
-    pub fn forwarded(&self, slot: Slot) -> Location {
+    pub fn forwarded(&self, slot: KeyId) -> Location {
         let word = self.words[slot.index()].load(Relaxed);
         ((word >> 32) as u32, word as u32)
     }
@@ -152,7 +152,7 @@ mod tests {
             let table = Interner::new(keys.len(), 1, keys.len());
             let hash = |at: usize| (keys[at] % 7).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let slots = crate::base::par::map_range(0..keys.len(), |at| {
-                table.claim(hash(at), (0, at as u32), |(_, other)| keys[other as usize] == keys[at])
+                table.intern(hash(at), (0, at as u32), |(_, other)| keys[other as usize] == keys[at])
             });
             for (at, slot) in slots.into_iter().enumerate() {
                 assert_eq!(

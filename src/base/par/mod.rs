@@ -8,7 +8,7 @@ mod shared;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
-pub use interner::{Interner, Slot};
+pub use interner::{Interner, KeyId};
 pub use journal::Journal;
 use rayon::prelude::*;
 pub use shared::{SharedBits, SharedFlags, SharedWords};

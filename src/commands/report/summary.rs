@@ -6,7 +6,7 @@ use super::growth::Growth;
 use super::target::{self, Kind};
 use crate::base::diag::{Error, Result, demangle};
 use crate::base::par;
-use crate::elf::inspect::{Origin, Piece, Sizes};
+use crate::elf::inspect::{Piece, Sizes, SourceKind};
 
 const FORMAT: u32 = 1;
 const LINKER: &str = "(the linker)";
@@ -81,9 +81,9 @@ impl Report {
         let mut files = Vec::new();
         for source in &sizes.sources {
             let kind = match source.origin {
-                Origin::Object => Kind::Object,
-                Origin::Archive => Kind::Archive,
-                Origin::SharedLibrary => Kind::SharedLibrary,
+                SourceKind::Object => Kind::Object,
+                SourceKind::Archive => Kind::Archive,
+                SourceKind::SharedLibrary => Kind::SharedLibrary,
             };
             let target =
                 add(target::owner(source.path, kind), source.collected, source.folded, source.is_used);

@@ -6,10 +6,10 @@ mod x86_64;
 
 use std::ops::Range;
 
-pub use relocation::{Fault, Field, Origin, Reference, Rule, Rules};
+pub use relocation::{Base, Expression, Field, RelocationError, RelocationType, RelocationTypes};
 
 use super::model::format::{Rela, Relocation};
-use super::model::synthetic_section::Table;
+use super::model::synthetic_section::SyntheticSection;
 use super::options::{Errata, Machine};
 
 pub fn of(machine: Machine) -> &'static dyn Arch {
@@ -20,10 +20,10 @@ pub fn of(machine: Machine) -> &'static dyn Arch {
 }
 
 pub trait Arch: Sync {
-    fn facts(&self) -> &'static Facts;
+    fn info(&self) -> &'static TargetInfo;
 
     /// The relocations that an object may use.
-    fn rules(&self) -> &'static [(u32, Rule)];
+    fn relocation_types(&self) -> &'static [(u32, RelocationType)];
 
     /// Whether the relocation in `code` is the operand of a call or a jump, and so leaks no address.
     fn is_branch(&self, code: &[u8], relocation: Relocation) -> bool;
@@ -31,19 +31,19 @@ pub trait Arch: Sync {
     /// Whether `code` computes an address within itself, for which an assembler leaves no relocation.
     fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool;
 
-    /// Whether [`Self::shorten`] knows the instructions by which this relocation uses the GOT.
-    fn can_bypass_got(&self, code: &[u8], relocation: Relocation) -> bool;
+    /// Whether [`Self::relax`] knows the instructions by which this relocation uses the GOT.
+    fn can_relax(&self, code: &[u8], relocation: Relocation) -> bool;
 
     /// Gives `sink` the symbols that `code` loads from the GOT in such a way that no other load of them
-    /// may be rewritten either. For a machine that [`Facts::polishes`].
+    /// may be rewritten either. For a machine that [`TargetInfo::relaxes_pairs`].
     fn find_split_got_loads(&self, _code: &[u8], _: &[Rela], _sink: &mut dyn FnMut(u32)) {}
 
     /// Rewrites code that was compiled for a more general case than the link turned out to be.
-    fn shorten(&self, shortcut: Shortcut, site: Site) -> Result<(), Fault>;
+    fn relax(&self, relaxation: Relaxation, site: Site) -> Result<(), RelocationError>;
 
     /// Improves a relocated section at `address`. `target` gives the address that a relocation means,
     /// if code may hold it directly.
-    fn polish(
+    fn relax_pairs(
         &self,
         _code: &mut [u8],
         _address: u64,
@@ -56,11 +56,11 @@ pub trait Arch: Sync {
     fn thread_pointer(&self, segment: Range<u64>, alignment: u64) -> u64;
 
     fn plt_sizes(&self, protection: Protection) -> PltSizes;
-    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), Fault>;
-    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), Fault>;
+    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError>;
+    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError>;
 
     /// For a machine whose [`PltSizes::second_entry`] is not zero.
-    fn write_second_plt_entry(&self, _out: &mut Vec<u8>, _entry: PltEntry) -> Result<(), Fault> {
+    fn write_second_plt_entry(&self, _out: &mut Vec<u8>, _entry: PltEntry) -> Result<(), RelocationError> {
         Ok(())
     }
 
@@ -73,31 +73,31 @@ pub trait Arch: Sync {
     }
 
     /// For a machine whose branches may not reach, or whose code may need patches.
-    fn detours(&self) -> Option<&'static dyn Detours> {
+    fn range_thunks(&self) -> Option<&'static dyn RangeThunks> {
         None
     }
 }
 
 /// Short pieces of code that the linker puts between sections.
-pub trait Detours: Sync {
+pub trait RangeThunks: Sync {
     /// How far a call or a jump reaches.
     fn reach(&self) -> u64;
     /// Whether a relocation of this kind may go through a thunk.
-    fn may_detour(&self, kind: u32) -> bool;
+    fn may_use_thunk(&self, kind: u32) -> bool;
     fn thunk_size(&self) -> u64;
-    fn write_thunk(&self, out: &mut Vec<u8>, address: u64, target: u64) -> Result<(), Fault>;
+    fn write_thunk(&self, out: &mut Vec<u8>, address: u64, target: u64) -> Result<(), RelocationError>;
     /// Whether an indirect branch may land at the start of `code` when branch targets are enforced.
     fn is_landing(&self, code: &[u8]) -> bool;
     /// An instruction that an indirect branch may land on.
     fn landing(&self) -> u32;
-    fn branch(&self, from: u64, to: u64) -> Result<u32, Fault>;
+    fn branch(&self, from: u64, to: u64) -> Result<u32, RelocationError>;
     /// The offsets of the instructions that a processor's erratum forbids at this address.
     fn find_errata(&self, code: &[u8], address: u64, errata: Errata) -> Vec<u64>;
     /// Whether an instruction that was found there is, once relocated, still one to move.
     fn is_errant(&self, instruction: u32) -> bool;
 }
 
-pub struct Facts {
+pub struct TargetInfo {
     pub name: &'static str,
     pub machine: u16,
     pub max_page_size: u64,
@@ -107,15 +107,15 @@ pub struct Facts {
     pub trap: [u8; 4],
     pub nop: [u8; 4],
     /// The table that `_GLOBAL_OFFSET_TABLE_` names. It starts with the address of `.dynamic`.
-    pub got_base: Table,
+    pub got_base: SyntheticSection,
     /// An addend counts from the GOT slot, and not from the symbol.
     pub adds_to_got_slot: bool,
     /// In an executable, code for the local-dynamic model ends up with the thread pointer as its base.
-    pub shortens_local_dynamic: bool,
+    pub relaxes_local_dynamic: bool,
     /// A distance to an undefined weak symbol is zero, and not the distance to address zero.
     pub undefined_weak_is_place: bool,
-    /// It has a [`Arch::polish`].
-    pub polishes: bool,
+    /// It has a [`Arch::relax_pairs`].
+    pub relaxes_pairs: bool,
     /// The GNU property whose bits hold only if every input has them.
     pub features: u32,
     pub dynamic: DynamicKinds,
@@ -135,16 +135,16 @@ pub struct DynamicKinds {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shortcut {
+pub enum Relaxation {
     /// Use the address itself, instead of a GOT slot that holds it.
-    Address,
+    GotToDirect,
     /// Load the offset from the thread pointer from the GOT, instead of calling the loader.
-    ThreadOffsetSlot,
-    ThreadOffset,
+    ToInitialExec,
+    ToLocalExec,
     /// Use the thread pointer as the base of the module's block.
-    ThreadPointer,
+    LocalDynamicToLocalExec,
     /// A call to a weak function that nothing defines.
-    Absent,
+    UndefinedWeakCall,
 }
 
 /// A relocation in the bytes of its section.

@@ -1,17 +1,17 @@
 //! A relocation as data: what it refers to, what it counts from, and how it is stored.
 
 #[derive(Clone, Copy)]
-pub struct Rule {
+pub struct RelocationType {
     pub name: &'static str,
-    pub reference: Reference,
-    pub origin: Origin,
+    pub expression: Expression,
+    pub base: Base,
     pub field: Field,
     /// Its code can be rewritten when the link allows a cheaper way.
-    pub shortens: bool,
+    pub relaxable: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reference {
+pub enum Expression {
     Unknown,
     /// It only keeps its target alive.
     Nothing,
@@ -36,7 +36,7 @@ pub enum Reference {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum Base {
     Zero,
     Place,
     /// The distance between 4 KiB pages.
@@ -54,12 +54,12 @@ pub enum Field {
     /// This many bytes, and whether an unsigned value may fill them.
     Short(u8, bool),
     /// Puts a value into a 32-bit instruction.
-    Instruction(fn(u32, i64) -> Result<u32, Fault>),
+    Instruction(fn(u32, i64) -> Result<u32, RelocationError>),
 }
 
 /// Why a relocation cannot be applied.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
+pub enum RelocationError {
     OutOfRange { value: i64, min: i64, max: i64 },
     Misaligned { value: i64, alignment: u64 },
     OutsideSection,
@@ -67,7 +67,7 @@ pub enum Fault {
     UnknownCode,
 }
 
-impl Fault {
+impl RelocationError {
     #[inline]
     pub fn check(value: i64, min: i64, max: i64) -> Result<i64, Self> {
         if (min..=max).contains(&value) { Ok(value) } else { Err(Self::OutOfRange { value, min, max }) }
@@ -80,21 +80,25 @@ impl Fault {
 }
 
 #[inline(always)]
-fn bytes_at<const N: usize>(bytes: &mut [u8], offset: u64) -> Result<&mut [u8; N], Fault> {
-    bytes.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut()).ok_or(Fault::OutsideSection)
+fn bytes_at<const N: usize>(bytes: &mut [u8], offset: u64) -> Result<&mut [u8; N], RelocationError> {
+    bytes
+        .get_mut(offset as usize..)
+        .and_then(|rest| rest.first_chunk_mut())
+        .ok_or(RelocationError::OutsideSection)
 }
 
 impl Field {
     #[inline(always)]
-    pub fn store(self, bytes: &mut [u8], offset: u64, value: u64) -> Result<(), Fault> {
+    pub fn store(self, bytes: &mut [u8], offset: u64, value: u64) -> Result<(), RelocationError> {
         let signed = value as i64;
         match self {
             Self::Signed32 => {
-                *bytes_at(bytes, offset)? = (Fault::check_signed(signed, 32)? as u32).to_le_bytes()
+                *bytes_at(bytes, offset)? = (RelocationError::check_signed(signed, 32)? as u32).to_le_bytes()
             }
             Self::Word => *bytes_at(bytes, offset)? = value.to_le_bytes(),
             Self::Unsigned32 => {
-                *bytes_at(bytes, offset)? = (Fault::check(signed, 0, u32::MAX.into())? as u32).to_le_bytes()
+                *bytes_at(bytes, offset)? =
+                    (RelocationError::check(signed, 0, u32::MAX.into())? as u32).to_le_bytes()
             }
             Self::Instruction(encode) => {
                 let instruction = bytes_at(bytes, offset)?;
@@ -102,9 +106,13 @@ impl Field {
             }
             Self::Short(size, may_be_unsigned) => {
                 let (size, bits) = (usize::from(size), 8 * size);
-                Fault::check(signed, -1 << (bits - 1), (1 << (bits - u8::from(!may_be_unsigned))) - 1)?;
+                RelocationError::check(
+                    signed,
+                    -1 << (bits - 1),
+                    (1 << (bits - u8::from(!may_be_unsigned))) - 1,
+                )?;
                 let field = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..size));
-                field.ok_or(Fault::OutsideSection)?.copy_from_slice(&value.to_le_bytes()[..size]);
+                field.ok_or(RelocationError::OutsideSection)?.copy_from_slice(&value.to_le_bytes()[..size]);
             }
             Self::None => {}
         }
@@ -113,39 +121,40 @@ impl Field {
 }
 
 /// A machine's rules, by relocation type.
-pub struct Rules(Vec<Rule>);
+pub struct RelocationTypes(Vec<RelocationType>);
 
-const UNKNOWN: Rule = Rule {
+const UNKNOWN: RelocationType = RelocationType {
     name: "",
-    reference: Reference::Unknown,
-    origin: Origin::Zero,
+    expression: Expression::Unknown,
+    base: Base::Zero,
     field: Field::None,
-    shortens: false,
+    relaxable: false,
 };
 
-impl Rules {
-    pub fn new(known: &[(u32, Rule)]) -> Self {
-        let mut rules = vec![UNKNOWN; known.iter().map(|&(kind, _)| kind as usize + 1).max().unwrap_or(0)];
-        known.iter().for_each(|&(kind, rule)| rules[kind as usize] = rule);
-        Self(rules)
+impl RelocationTypes {
+    pub fn new(known: &[(u32, RelocationType)]) -> Self {
+        let mut relocation_types =
+            vec![UNKNOWN; known.iter().map(|&(kind, _)| kind as usize + 1).max().unwrap_or(0)];
+        known.iter().for_each(|&(kind, relocation_type)| relocation_types[kind as usize] = relocation_type);
+        Self(relocation_types)
     }
 
     #[inline(always)]
-    pub fn get(&self, kind: u32) -> &Rule {
+    pub fn get(&self, kind: u32) -> &RelocationType {
         self.0.get(kind as usize).unwrap_or(&UNKNOWN)
     }
 }
 
-/// A table of rules. Each line is `NAME: Reference from Origin, field`, then `shortens` if it does.
-macro_rules! rules {
-    ($($name:ident: $reference:ident from $origin:ident, $field:expr $(, $shortens:ident)?;)*) => {
-        &[$(($name, Rule {
+/// A table of rules. Each line is `NAME: Expression from Base, field`, then `relaxable` if it does.
+macro_rules! relocation_types {
+    ($($name:ident: $expression:ident from $base:ident, $field:expr $(, $relaxable:ident)?;)*) => {
+        &[$(($name, RelocationType {
             name: stringify!($name),
-            reference: Reference::$reference,
-            origin: Origin::$origin,
+            expression: Expression::$expression,
+            base: Base::$base,
             field: $field,
-            shortens: !concat!($(stringify!($shortens))?).is_empty(),
+            relaxable: !concat!($(stringify!($relaxable))?).is_empty(),
         })),*]
     };
 }
-pub(super) use rules;
+pub(super) use relocation_types;

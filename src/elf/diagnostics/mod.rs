@@ -13,7 +13,7 @@ pub use warnings::warn_of_uses;
 
 use super::options::{Orphans, Severity};
 use super::program::Program;
-use super::section::Flags;
+use super::section::SectionFlags;
 use super::{Linked, internal};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
@@ -42,6 +42,9 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
 
 fn is_orphan(program: &Program, id: SectionId) -> bool {
     let (section, placement) = (&program.sections[id], &program.placement);
-    let is_from_input = !section.is(Flags::TABLE) && section.file != super::file::FileId::INTERNAL;
-    program.scripts.has_layout && is_from_input && !placement.bins[placement.bin_of[id]].is_scripted
+    let is_from_input =
+        !section.has_all(SectionFlags::SYNTHETIC) && section.file != super::file::FileId::INTERNAL;
+    program.scripts.has_layout
+        && is_from_input
+        && !placement.descriptions[placement.description_of[id]].is_scripted
 }

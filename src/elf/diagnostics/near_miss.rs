@@ -1,9 +1,9 @@
 //! Guesses what was meant by a symbol that nothing defines.
 
 use crate::base::diag::demangle;
-use crate::elf::file::{File, Home};
+use crate::elf::file::{File, SymbolPlace};
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 
 /// By the starts of their names, symbols that a common flag provides.
 const LIBRARIES: [(&[&str], &str); 5] = [
@@ -51,7 +51,7 @@ pub fn hint(program: &Program, symbol: SymbolId) -> String {
     let name = program.symbols.name(&program.files, symbol);
     let spelled = demangle(name);
     let best_in = |file: &File| {
-        let defined = (1..file.symbols.len()).filter(|&index| file.home(index) != Home::Undefined);
+        let defined = (1..file.symbols.len()).filter(|&index| file.home(index) != SymbolPlace::Undefined);
         let candidates =
             defined.filter(|&index| index >= file.first_global || file.symbol_name(index) == name);
         candidates.filter_map(|index| Some((compare(name, &spelled, file.symbol_name(index))?, index))).min()
@@ -70,13 +70,13 @@ pub fn hint(program: &Program, symbol: SymbolId) -> String {
             let file = &program.files[id];
             let reason = match () {
                 () if index < file.first_global => "only as a local symbol: is it static?",
-                () if program.symbols[symbol].is(Traits::HIDDEN | Traits::PROTECTED) => {
+                () if program.symbols[symbol].has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) => {
                     "but a hidden or protected symbol must be in the output itself"
                 }
                 () if file.is_library() => "but not under the version that is asked for",
                 () => "but in a group of which another file's copy is kept",
             };
-            format!("{} defines it, {reason}", file.input.origin)
+            format!("{} defines it, {reason}", file.input.id)
         }
         (_, Some(library)) => format!("it is in {library}"),
         (Some((miss, id, index)), None) => {
@@ -87,7 +87,7 @@ pub fn hint(program: &Program, symbol: SymbolId) -> String {
                 Miss::NeedlessExternC => format!("did you mean to declare {meant} as extern \"C\"?"),
                 _ => format!("did you mean: {meant}"),
             };
-            format!("{suggestion}\ndefined in {}", file.input.origin)
+            format!("{suggestion}\ndefined in {}", file.input.id)
         }
         (None, None) if name.starts_with(b"_ZTV") => {
             "a vtable is emitted with the class's first virtual function that is not inline: is that defined?"

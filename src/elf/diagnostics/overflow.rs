@@ -6,16 +6,16 @@ use super::references::symbol_of;
 use crate::base::par::Map;
 use crate::elf::Linked;
 use crate::elf::placement::OutputId;
-use crate::elf::section::Flags;
-use crate::elf::select::Problem;
+use crate::elf::section::SectionFlags;
+use crate::elf::select::BadRelocation;
 
 const CONTRIBUTORS_SHOWN: usize = 5;
 
-pub fn advice(linked: Linked, problem: &Problem) -> String {
+pub fn advice(linked: Linked, problem: &BadRelocation) -> String {
     let program = linked.program;
     let target = symbol_of(program, problem).and_then(|id| program.symbols[id].section());
     match target {
-        Some(target) if !program.sections[target].is(Flags::ALLOCATED) => {
+        Some(target) if !program.sections[target].has_all(SectionFlags::ALLOCATED) => {
             let cure =
                 "32-bit DWARF ends at 4 GiB: compile with -gsplit-dwarf, -fdebug-types-section or -gdwarf64";
             format!("{}\n{cure}", contributors(linked, Some(program.placement.output_of(target))))
@@ -32,11 +32,16 @@ pub fn contributors(linked: Linked, output: Option<OutputId>) -> String {
     let Linked { program, layout, .. } = linked;
     let counts = |id: OutputId| output.map_or(layout.outputs[id].is_allocated(), |output| output == id);
     let mut sizes = Map::default();
-    for (bin, members) in
-        program.placement.bins.iter().zip(layout.members.iter()).filter(|(bin, _)| counts(bin.output))
+    for (description, members) in program
+        .placement
+        .descriptions
+        .iter()
+        .zip(layout.members.iter())
+        .filter(|(description, _)| counts(description.output))
     {
         for member in &members.list {
-            let total: &mut u64 = sizes.entry((program.sections[member.id].file, bin.output)).or_default();
+            let total: &mut u64 =
+                sizes.entry((program.sections[member.id].file, description.output)).or_default();
             *total = total.saturating_add(member.size);
         }
     }
@@ -45,7 +50,7 @@ pub fn contributors(linked: Linked, output: Option<OutputId>) -> String {
         format!(
             "\n  {size} bytes of {} from {}",
             program.placement.outputs[output].name.escape_ascii(),
-            program.files[file].input.origin
+            program.files[file].input.id
         )
     };
     "the largest contributors are:".to_owned()

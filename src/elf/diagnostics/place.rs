@@ -5,7 +5,7 @@ use object::elf;
 use crate::base::diag::Place;
 use crate::base::par::Map;
 use crate::elf::debug::SourceLines;
-use crate::elf::file::{File, FileId, Home};
+use crate::elf::file::{File, FileId, SymbolPlace};
 use crate::elf::model::format::LE;
 use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
@@ -38,7 +38,7 @@ impl<'a> Places<'a> {
         let (id, index) = self.program.symbols.spans.locate(symbol);
         let file = &self.program.files[id];
         match file.home(index) {
-            Home::Section(section) if !file.is_library() => {
+            SymbolPlace::Section(section) if !file.is_library() => {
                 self.in_file(id, section, file.symbols[index].st_value.get(LE))
             }
             _ => of_file(self.program, id),
@@ -72,7 +72,7 @@ impl FileIndex {
         for (index, symbol) in file.symbols.iter().enumerate() {
             if matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_OBJECT | elf::STT_TLS | elf::STT_GNU_IFUNC)
                 && symbol.st_size.get(LE) > 0
-                && let Home::Section(section) = file.home(index)
+                && let SymbolPlace::Section(section) = file.home(index)
             {
                 symbols.push((section, symbol.st_value.get(LE), index));
             }
@@ -83,5 +83,5 @@ impl FileIndex {
 }
 
 pub fn of_file(program: &Program, file: FileId) -> Place {
-    Place { file: program.files[file].input.origin.to_string(), ..Place::default() }
+    Place { file: program.files[file].input.id.to_string(), ..Place::default() }
 }

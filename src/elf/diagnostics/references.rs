@@ -6,12 +6,12 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
 use crate::elf::Linked;
-use crate::elf::arch::Fault;
+use crate::elf::arch::RelocationError;
 use crate::elf::program::Program;
 use crate::elf::route::Refusal;
-use crate::elf::select::{Cause, Needs, Problem};
-use crate::elf::symbol::{SymbolId, Traits};
-use crate::elf::write::Flaw;
+use crate::elf::select::{BadRelocation, Cause, Needs};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::elf::write::WriteError;
 
 const REFERENCES_SHOWN: usize = 3;
 /// Each suggestion costs a look at every symbol or section.
@@ -19,41 +19,42 @@ const SUGGESTIONS: usize = 5;
 
 pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -> Result<()> {
     // Each undefined symbol is one error, however often it is used.
-    let mut groups: Map<Result<SymbolId, usize>, Vec<&Problem>> = Map::default();
-    for (nth, problem) in needs.notes.problems.iter().enumerate() {
+    let mut groups: Map<Result<SymbolId, usize>, Vec<&BadRelocation>> = Map::default();
+    for (nth, problem) in needs.results.bad_relocations.iter().enumerate() {
         let symbol = symbol_of(program, problem).filter(|_| problem.cause == Cause::Undefined);
         groups.entry(symbol.ok_or(nth)).or_default().push(problem);
     }
     let is_warning = |key: &Result<SymbolId, usize>| {
         program.config.symbols.undefined_is_warning
-            && key.is_ok_and(|id| !program.symbols[id].is(Traits::HIDDEN | Traits::PROTECTED))
+            && key.is_ok_and(|id| !program.symbols[id].has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED))
     };
     let (warnings, errors): (Vec<_>, Vec<_>) = groups.iter().partition(|(key, _)| is_warning(key));
     let mut places = Places::new(program);
     let mut described = 0;
-    let mut describe = |&(key, problems): &(&Result<SymbolId, usize>, &Vec<&Problem>)| {
+    let mut describe = |&(key, bad_relocations): &(&Result<SymbolId, usize>, &Vec<&BadRelocation>)| {
         described += 1;
         match *key {
-            Ok(id) => undefined(program, &mut places, id, problems, described <= SUGGESTIONS),
-            Err(_) => explain(program, &mut places, problems[0], String::new()),
+            Ok(id) => undefined(program, &mut places, id, bad_relocations, described <= SUGGESTIONS),
+            Err(_) => explain(program, &mut places, bad_relocations[0], String::new()),
         }
     };
     warnings.iter().for_each(|warning| reporter.warn(describe(warning)));
     program.config.reports.style.fail_on(&errors, describe)
 }
 
-pub fn check_writing(linked: Linked, flaws: &[Flaw]) -> Result<()> {
+pub fn check_writing(linked: Linked, errors: &[WriteError]) -> Result<()> {
     let mut places = Places::new(linked.program);
     let mut advised = 0;
-    linked.program.config.reports.style.fail_on(flaws, |flaw| match flaw {
-        Flaw::Relocation(problem) => {
-            let is_overflow = matches!(problem.cause, Cause::Fault(Fault::OutOfRange { .. }));
+    linked.program.config.reports.style.fail_on(errors, |flaw| match flaw {
+        WriteError::Relocation(problem) => {
+            let is_overflow =
+                matches!(problem.cause, Cause::RelocationError(RelocationError::OutOfRange { .. }));
             advised += usize::from(is_overflow);
             let advice = (is_overflow && advised <= SUGGESTIONS).then(|| overflow::advice(linked, problem));
             explain(linked.program, &mut places, problem, advice.unwrap_or_default())
         }
-        Flaw::Unsorted => Error::Unlinkable("an input has changed during the link".into()),
-        Flaw::Own(what, fault) => Error::Unlinkable(format!(
+        WriteError::Unsorted => Error::Unlinkable("an input has changed during the link".into()),
+        WriteError::Own(what, fault) => Error::Unlinkable(format!(
             "an offset in {what} {}\n>>> {}",
             describe_fault(*fault),
             overflow::contributors(linked, None)
@@ -61,7 +62,7 @@ pub fn check_writing(linked: Linked, flaws: &[Flaw]) -> Result<()> {
     })
 }
 
-pub(super) fn symbol_of(program: &Program, problem: &Problem) -> Option<SymbolId> {
+pub(super) fn symbol_of(program: &Program, problem: &BadRelocation) -> Option<SymbolId> {
     Some(
         program
             .symbols
@@ -75,30 +76,30 @@ fn undefined(
     program: &Program,
     places: &mut Places,
     symbol: SymbolId,
-    problems: &[&Problem],
+    bad_relocations: &[&BadRelocation],
     may_suggest: bool,
 ) -> Error {
-    let shown = problems.iter().take(REFERENCES_SHOWN);
+    let shown = bad_relocations.iter().take(REFERENCES_SHOWN);
     Error::Undefined {
         symbol: program.spell(symbol),
         references: shown
             .map(|problem| places.of_offset(problem.section, problem.relocation.offset))
             .collect(),
-        more: problems.len().saturating_sub(REFERENCES_SHOWN),
+        more: bad_relocations.len().saturating_sub(REFERENCES_SHOWN),
         hint: if may_suggest { near_miss::hint(program, symbol) } else { String::new() },
     }
 }
 
-fn explain(program: &Program, places: &mut Places, problem: &Problem, advice: String) -> Error {
+fn explain(program: &Program, places: &mut Places, problem: &BadRelocation, advice: String) -> Error {
     let symbol = symbol_of(program, problem);
     let name = symbol.map(|id| program.spell(id)).unwrap_or_default();
-    let kind = match program.router.rules.get(problem.relocation.kind).name {
+    let kind = match program.router.types.get(problem.relocation.kind).name {
         "" => format!("type {}", problem.relocation.kind),
         known => known.to_owned(),
     };
     let flag = if program.config.is_shared() { "-fPIC" } else { "-fPIC or -fPIE" };
     let (cause, hint) = match problem.cause {
-        Cause::Fault(fault) => (describe_fault(fault), advice),
+        Cause::RelocationError(fault) => (describe_fault(fault), advice),
         Cause::Undefined => ("is undefined".into(), advice),
         Cause::Discarded => {
             let home =
@@ -147,14 +148,16 @@ fn explain(program: &Program, places: &mut Places, problem: &Problem, advice: St
     Error::Relocation { cause: format!("relocation {kind}{against} {cause}"), place, hint }
 }
 
-fn describe_fault(fault: Fault) -> String {
+fn describe_fault(fault: RelocationError) -> String {
     match fault {
-        Fault::OutOfRange { value, min, max } => format!("out of range: {value} is not in [{min}, {max}]"),
-        Fault::Misaligned { value, alignment } => {
+        RelocationError::OutOfRange { value, min, max } => {
+            format!("out of range: {value} is not in [{min}, {max}]")
+        }
+        RelocationError::Misaligned { value, alignment } => {
             format!("is misaligned: {value:#x} is not a multiple of {alignment}")
         }
-        Fault::OutsideSection => "lies outside its section: the file is damaged".into(),
-        Fault::OutsidePieces => "points outside a section of strings or constants".into(),
-        Fault::UnknownCode => "is not on the instructions that the ABI prescribes for it".into(),
+        RelocationError::OutsideSection => "lies outside its section: the file is damaged".into(),
+        RelocationError::OutsidePieces => "points outside a section of strings or constants".into(),
+        RelocationError::UnknownCode => "is not on the instructions that the ABI prescribes for it".into(),
     }
 }

@@ -11,12 +11,12 @@ use crate::base::par::{self, Map, Set};
 use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::text::ByteSlice;
-use crate::elf::file::{FileId, Home};
+use crate::elf::file::{FileId, SymbolPlace};
 use crate::elf::listing::{decisions, symbols};
 use crate::elf::options::Stack;
 use crate::elf::program::Program;
 use crate::elf::resolve::{Extraction, split_version};
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 
 pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     let (config, reports) = (program.config, &program.config.reports);
@@ -55,7 +55,7 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
 }
 
 fn is_defined(program: &Program, name: &[u8]) -> bool {
-    program.find(name).is_some_and(|id| !program.symbols[id].is(Traits::UNDEFINED))
+    program.find(name).is_some_and(|id| !program.symbols[id].has_any(SymbolFlags::UNDEFINED))
 }
 
 pub fn check_duplicates(program: &Program) -> Result<()> {
@@ -110,7 +110,9 @@ fn check_static(program: &Program) -> Result<()> {
     if !starts_static || config.is_shared() || config.dynamic.interpreter.is_some() {
         return Ok(());
     }
-    let is_import = |&&id: &&SymbolId| symbols[id].is(Traits::SHARED) && symbols[id].is(Traits::REQUIRED);
+    let is_import = |&&id: &&SymbolId| {
+        symbols[id].has_any(SymbolFlags::SHARED) && symbols[id].has_any(SymbolFlags::REQUIRED)
+    };
     match symbols.externals.iter().find(is_import) {
         Some(&id) => Err(files[program.file_of(id)].error(format_args!(
             "a shared library that defines {}, but -static leaves the program without a --dynamic-linker to load it",
@@ -135,7 +137,7 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
         files
             .flat_map(|file| {
                 file.globals()
-                    .filter(|&index| file.home(index) != Home::Undefined)
+                    .filter(|&index| file.home(index) != SymbolPlace::Undefined)
                     .map(|index| file.symbol_name(index))
             })
             .collect()
@@ -146,10 +148,11 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
             return Vec::new();
         };
         let is_unmet = |&index: &usize| {
-            file.home(index) == Home::Undefined
+            file.home(index) == SymbolPlace::Undefined
                 && file.symbols[index].st_bind() != elf::STB_WEAK
                 && !library.asks_for_version(index)
-                && program.symbols[own[index].definition].is(Traits::UNDEFINED | Traits::LOCALIZED)
+                && program.symbols[own[index].definition]
+                    .has_any(SymbolFlags::UNDEFINED | SymbolFlags::LOCALIZED)
                 && !definitions.contains(file.symbol_name(index))
         };
         file.globals().filter(is_unmet).map(|index| (id, own[index].definition)).collect()
@@ -158,10 +161,10 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
         symbol: program.spell(symbol),
         references: vec![place::of_file(program, library)],
         more: 0,
-        hint: match program.symbols[symbol].is(Traits::LOCALIZED) {
+        hint: match program.symbols[symbol].has_any(SymbolFlags::LOCALIZED) {
             true => format!(
                 "{} defines it, but does not export it",
-                program.files[program.file_of(symbol)].input.origin
+                program.files[program.file_of(symbol)].input.id
             ),
             false => "--allow-shlib-undefined leaves it to the loader".into(),
         },
@@ -176,13 +179,13 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
 fn warn_of_commons(program: &Program, reporter: &Reporter) {
     for id in program.objects() {
         let file = &program.files[id];
-        for index in file.globals().filter(|&index| file.home(index) == Home::Common) {
+        for index in file.globals().filter(|&index| file.home(index) == SymbolPlace::Common) {
             let winner = program.symbols.of(id)[index].definition;
             let (other, nth) = program.symbols.spans.locate(winner);
-            let (name, origin) = (program.spell(winner), program.files[other].input.origin);
+            let (name, origin) = (program.spell(winner), program.files[other].input.id);
             match program.files[other].home(nth) {
                 _ if (other, nth) == (id, index) => {}
-                Home::Common => reporter
+                SymbolPlace::Common => reporter
                     .warn(file.error(format_args!("multiple common symbols {name}: another is in {origin}"))),
                 _ => reporter
                     .warn(file.error(format_args!("the common symbol {name} is overridden by {origin}"))),
@@ -196,14 +199,11 @@ fn warn_of_backward_references(program: &Program, reporter: &Reporter) {
     for &Extraction { member, by, name } in &program.resolution.loaded.extractions {
         let (member, user) = (&program.files[member].input, &program.files[by].input);
         let is_excluded = excluded.iter().any(|glob| {
-            glob.matches(member.origin.path.as_bytes()) || glob.matches(member.origin.to_string().as_bytes())
+            glob.matches(member.id.path.as_bytes()) || glob.matches(member.id.to_string().as_bytes())
         });
         if by != FileId::INTERNAL && member.last_group < user.state.group && !is_excluded {
             let name = program.config.spell(program.resolution.names.spelling(name));
-            reporter.warn(format_args!(
-                "backward reference: {name} in {} refers to {}",
-                user.origin, member.origin
-            ));
+            reporter.warn(format_args!("backward reference: {name} in {} refers to {}", user.id, member.id));
         }
     }
 }

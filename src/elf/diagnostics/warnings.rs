@@ -11,9 +11,9 @@ use crate::elf::Linked;
 use crate::elf::file::FileId;
 use crate::elf::model::format::Relocation;
 use crate::elf::program::Program;
-use crate::elf::section::Flags;
+use crate::elf::section::SectionFlags;
 use crate::elf::select::{Need, Needs};
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::{SectionId, SectionSet};
 
 const PREFIX: &[u8] = b".gnu.warning";
@@ -41,7 +41,8 @@ pub fn warn_of_uses(program: &Program, live: &SectionSet, needs: &Needs, reporte
                 reporter.warn(file.error(text));
             } else if let Some(symbol) = suffix.strip_prefix(b".").and_then(|name| program.find(name))
                 && program.file_of(symbol) == id
-                && (program.symbols[symbol].is(Traits::REQUIRED) || needs.of(symbol).contains(Need::USED))
+                && (program.symbols[symbol].has_any(SymbolFlags::REQUIRED)
+                    || needs.of(symbol).contains(Need::USED))
             {
                 warnings.insert(symbol, text);
             }
@@ -76,7 +77,7 @@ fn first_uses(
         .sections
         .spans
         .ids(file)
-        .filter(|&id| live.contains(id) && program.sections[id].is(Flags::ALLOCATED))
+        .filter(|&id| live.contains(id) && program.sections[id].has_all(SectionFlags::ALLOCATED))
     {
         for relocation in program.sections[id].relocations.iter().map(Relocation::from) {
             if let Some(mention) = mentions.get(relocation.symbol as usize)

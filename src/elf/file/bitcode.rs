@@ -3,7 +3,7 @@
 
 use object::elf;
 
-use super::{File, Maker};
+use super::{File, ObjectBuilder};
 use crate::elf::model::format::SymbolFields;
 use crate::input::Input;
 
@@ -25,17 +25,17 @@ pub fn definitions(input: &Input) -> Option<File> {
     let strings = blob(input.bytes, STRTAB_BLOCK)?;
     let start = word(table, SYMBOLS_RANGE)? as usize;
     let count = word(table, SYMBOLS_RANGE + 4)? as usize;
-    let mut maker = Maker::default();
+    let mut builder = ObjectBuilder::default();
     for symbol in table.get(start..)?.get(..count * SYMBOL_SIZE)?.chunks(SYMBOL_SIZE) {
         if word(symbol, SYMBOL_FLAGS)? & (GLOBAL | UNDEFINED) == GLOBAL {
             let name = strings.get(word(symbol, 0)? as usize..)?.get(..word(symbol, 4)? as usize)?;
-            maker.symbol(
+            builder.symbol(
                 name,
                 SymbolFields { binding: elf::STB_WEAK, section: elf::SHN_ABS, ..Default::default() },
             );
         }
     }
-    Some(maker.finish(*input))
+    Some(builder.finish(*input))
 }
 
 fn word(bytes: &[u8], offset: usize) -> Option<u32> {

@@ -23,7 +23,7 @@ pub struct Library {
 
 impl Library {
     pub(super) fn parse(file: &File) -> Result<Self> {
-        let origin = file.input.origin;
+        let origin = file.input.id;
         let name = if file.input.was_searched { origin.file_name() } else { origin.path };
         let mut library = Self { name: name.as_bytes(), ..Self::default() };
         for header in file.headers {

@@ -2,18 +2,18 @@
 
 use object::elf;
 
-use super::{File, Home};
+use super::{File, SymbolPlace};
 use crate::base::diag::Result;
 use crate::elf::model::format::{LE, SectionFields, SectionHeader, Strings, Sym, SymbolFields};
 use crate::input::Input;
 
-pub struct Maker {
+pub struct ObjectBuilder {
     headers: Vec<SectionHeader>,
     symbols: Vec<Sym>,
     names: Strings,
 }
 
-impl Default for Maker {
+impl Default for ObjectBuilder {
     fn default() -> Self {
         let (headers, symbols) =
             (vec![SectionFields::default().into()], vec![SymbolFields::default().into()]);
@@ -21,7 +21,7 @@ impl Default for Maker {
     }
 }
 
-impl Maker {
+impl ObjectBuilder {
     /// Gives the section's index.
     pub fn section(&mut self, name: &str, fields: SectionFields) -> u16 {
         self.headers.push(SectionFields { name: self.names.add(name), ..fields }.into());
@@ -50,23 +50,19 @@ impl Maker {
 
 /// `-b binary`: the file as one section, between `_binary_NAME_start` and `_binary_NAME_end`.
 pub fn from_raw_data(input: &Input) -> File {
-    let (mut maker, size) = (Maker::default(), input.bytes.len() as u64);
+    let (mut builder, size) = (ObjectBuilder::default(), input.bytes.len() as u64);
     let flags = (elf::SHF_ALLOC | elf::SHF_WRITE).into();
     let data = SectionFields { kind: elf::SHT_PROGBITS, flags, size, alignment: 8, ..Default::default() };
-    let data = maker.section(".data", data);
+    let data = builder.section(".data", data);
     let stem = String::from_iter(
-        input
-            .origin
-            .path
-            .iter()
-            .map(|&byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' }),
+        input.id.path.iter().map(|&byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' }),
     );
     for (suffix, section, value) in [("start", data, 0), ("end", data, size), ("size", elf::SHN_ABS, size)] {
         let (binding, kind) = (elf::STB_GLOBAL, elf::STT_OBJECT);
         let fields = SymbolFields { binding, kind, section, value, ..Default::default() };
-        maker.symbol(format!("_binary_{stem}_{suffix}"), fields);
+        builder.symbol(format!("_binary_{stem}_{suffix}"), fields);
     }
-    maker.finish(*input)
+    builder.finish(*input)
 }
 
 /// `--just-symbols`: the global definitions of `file`, as absolute symbols.
@@ -74,11 +70,11 @@ pub fn from_symbols(file: &File) -> Result<File> {
     if file.symbols.is_empty() {
         return Err(file.error("--just-symbols finds no symbol table in it"));
     }
-    let mut maker = Maker::default();
+    let mut builder = ObjectBuilder::default();
     for index in file.globals() {
         let symbol = &file.symbols[index];
         // The value of the others is not the address that a reference means.
-        if matches!(file.home(index), Home::Section(_) | Home::Absolute)
+        if matches!(file.home(index), SymbolPlace::Section(_) | SymbolPlace::Absolute)
             && !matches!(symbol.st_type(), elf::STT_TLS | elf::STT_GNU_IFUNC)
         {
             let fields = SymbolFields {
@@ -90,8 +86,8 @@ pub fn from_symbols(file: &File) -> Result<File> {
                 size: symbol.st_size.get(LE),
                 ..Default::default()
             };
-            maker.symbol(file.symbol_name(index), fields);
+            builder.symbol(file.symbol_name(index), fields);
         }
     }
-    Ok(maker.finish(file.input))
+    Ok(builder.finish(file.input))
 }

@@ -8,7 +8,7 @@ mod wrap;
 use std::fmt::Display;
 
 pub use library::Library;
-pub use made::Maker;
+pub use made::ObjectBuilder;
 use object::elf;
 use object::endian::U32;
 use object::read::elf::FileHeader as _;
@@ -57,7 +57,7 @@ pub struct File {
 
 /// Where a symbol table entry says that its symbol is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Home {
+pub enum SymbolPlace {
     Undefined,
     Absolute,
     Common,
@@ -108,7 +108,7 @@ impl File {
             return Ok(made::from_raw_data(input));
         }
         let mut file = Self { input: *input, ..Self::default() };
-        if input.state.just_symbols && (input.origin.member.is_some() || file.is_bitcode()) {
+        if input.state.just_symbols && (input.id.member.is_some() || file.is_bitcode()) {
             return Err(file.error("--just-symbols takes an ELF file, not an archive or bitcode"));
         }
         if file.is_bitcode() {
@@ -120,7 +120,7 @@ impl File {
             return Err(file.damaged("the ELF header is cut short"));
         }
         if machine_of(input.bytes) != Some(machine) {
-            let name = super::arch::of(machine).facts().name;
+            let name = super::arch::of(machine).info().name;
             return Err(file.error(format_args!("incompatible: it is not a 64-bit ELF file for {name}")));
         }
         let header = FileHeader::parse(input.bytes).map_err(|error| file.damaged(error))?;
@@ -177,12 +177,12 @@ impl File {
     }
 
     pub fn error(&self, cause: impl Display) -> Error {
-        Error::bad_file(self.input.origin, cause)
+        Error::bad_file(self.input.id, cause)
     }
 
     #[cold]
     pub fn needs_plugin(&self, compiler: &'static str, driver: &'static str) -> Error {
-        Error::NeedsPlugin { file: self.input.origin.to_string(), compiler, driver }
+        Error::NeedsPlugin { file: self.input.id.to_string(), compiler, driver }
     }
 
     #[cold]
@@ -242,7 +242,7 @@ impl File {
     pub fn symbol_name(&self, index: usize) -> Bytes {
         let symbol = &self.symbols[index];
         if symbol.st_type() == elf::STT_SECTION
-            && let Home::Section(section) = self.home(index)
+            && let SymbolPlace::Section(section) = self.home(index)
             && let Some(header) = self.headers.get(section)
         {
             return self.section_name(header);
@@ -251,13 +251,15 @@ impl File {
     }
 
     #[inline]
-    pub fn home(&self, index: usize) -> Home {
+    pub fn home(&self, index: usize) -> SymbolPlace {
         match self.symbols[index].st_shndx.get(LE) {
-            elf::SHN_UNDEF => Home::Undefined,
-            section @ ..elf::SHN_LORESERVE => Home::Section(section.into()),
-            elf::SHN_ABS => Home::Absolute,
-            elf::SHN_COMMON | SHN_X86_64_LCOMMON => Home::Common,
-            _ => Home::Section(self.extended_indices.get(index).map_or(usize::MAX, |at| at.get(LE) as usize)),
+            elf::SHN_UNDEF => SymbolPlace::Undefined,
+            section @ ..elf::SHN_LORESERVE => SymbolPlace::Section(section.into()),
+            elf::SHN_ABS => SymbolPlace::Absolute,
+            elf::SHN_COMMON | SHN_X86_64_LCOMMON => SymbolPlace::Common,
+            _ => SymbolPlace::Section(
+                self.extended_indices.get(index).map_or(usize::MAX, |at| at.get(LE) as usize),
+            ),
         }
     }
 

@@ -3,7 +3,7 @@
 use object::elf;
 use object::endian::U32;
 
-use super::{File, Home, Wrapped};
+use super::{File, SymbolPlace, Wrapped};
 use crate::elf::model::format::{LE, Strings, SymbolFields};
 
 /// Sends references to `NAME` to `__wrap_NAME`, and those to `__real_NAME` to `NAME`.
@@ -13,7 +13,7 @@ pub fn redirect(file: File, wrapped: &Wrapped) -> File {
     }
     let new_name = |index: usize| match file.symbol_name(index) {
         name if wrapped.contains(name) => Some([b"__wrap_", name].concat()),
-        _ if file.home(index) != Home::Undefined => None,
+        _ if file.home(index) != SymbolPlace::Undefined => None,
         name => name.strip_prefix(b"__real_").filter(|real| wrapped.contains(real)).map(<[u8]>::to_vec),
     };
     let renames: Vec<_> = file.globals().filter_map(|index| Some((index, new_name(index)?))).collect();
@@ -25,7 +25,7 @@ pub fn redirect(file: File, wrapped: &Wrapped) -> File {
     let mut extended = file.extended_indices.to_vec();
     for (index, name) in renames {
         let name = names.add(name);
-        if file.home(index) == Home::Undefined {
+        if file.home(index) == SymbolPlace::Undefined {
             symbols[index].st_name.set(LE, name);
             continue;
         }

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::symbol_map::Atlas;
+use super::symbol_map::SymbolMap;
 use crate::base::par::Map;
 use crate::elf::select::lsda::{self, Caught};
-use crate::elf::symbol::Traits;
-use crate::elf::unwind::Frames;
+use crate::elf::symbol::SymbolFlags;
+use crate::elf::unwind::EhFrames;
 use crate::elf::unwind::lsda::Action;
 use crate::passes::graph::SectionId;
 
@@ -36,15 +36,21 @@ pub enum Handler {
 }
 
 /// Those of the functions that start in `range` of the section. `None` if a table cannot be read.
-pub fn pads(atlas: &Atlas, frames: &Frames, section: SectionId, range: Range<u64>) -> Option<Vec<Pad>> {
-    let (program, file) = (atlas.program, atlas.program.sections[section].file);
+pub fn pads(
+    symbol_map: &SymbolMap,
+    frames: &EhFrames,
+    section: SectionId,
+    range: Range<u64>,
+) -> Option<Vec<Pad>> {
+    let (program, file) = (symbol_map.program, symbol_map.program.sections[section].file);
     let mut pads = Map::<_, Vec<_>>::default();
     for fde in frames.of(file, section).filter(|fde| range.contains(&fde.start.into())) {
         let home = &program.sections[frames.by_file[file].cie_of(fde).0];
         let from_start = |offset: u64| offset.saturating_add(u64::from(fde.start) - range.start);
-        for table in program.uses(home, &fde.record.relocations(home)[1..]) {
+        for table in program.route_all(home, &fde.record.relocations(home)[1..]) {
             for (site, pad, actions) in lsda::read(program, table)?.landings() {
-                let handlers: Vec<_> = actions.into_iter().map(|action| handler(atlas, action)).collect();
+                let handlers: Vec<_> =
+                    actions.into_iter().map(|action| handler(symbol_map, action)).collect();
                 pads.entry((from_start(pad), handlers))
                     .or_default()
                     .push(from_start(site.start)..from_start(site.end));
@@ -58,14 +64,15 @@ pub fn pads(atlas: &Atlas, frames: &Frames, section: SectionId, range: Range<u64
     )
 }
 
-fn handler(atlas: &Atlas, action: Action<&Caught>) -> Handler {
+fn handler(symbol_map: &SymbolMap, action: Action<&Caught>) -> Handler {
     let name = |caught: &Caught| {
         let Some((id, addend)) = *caught else { return "...".into() };
         // A type that is private to its file is named through its section.
-        let symbol = &atlas.program.symbols[id];
-        let section = symbol.section().filter(|_| symbol.is(Traits::SECTION));
-        let name =
-            atlas.program.spell(section.and_then(|own| atlas.symbol_at(own, addend as u64)).unwrap_or(id));
+        let symbol = &symbol_map.program.symbols[id];
+        let section = symbol.section().filter(|_| symbol.has_any(SymbolFlags::SECTION));
+        let name = symbol_map
+            .program
+            .spell(section.and_then(|own| symbol_map.symbol_at(own, addend as u64)).unwrap_or(id));
         name.strip_prefix("typeinfo for ").unwrap_or(&name).to_owned()
     };
     match action {

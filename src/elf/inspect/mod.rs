@@ -12,7 +12,7 @@ mod twins;
 pub mod why_live;
 
 pub use landing_pads::{Handler, Pad};
-pub use sizes::{Origin, Piece, Sizes, sizes};
+pub use sizes::{Piece, Sizes, SourceKind, sizes};
 pub use story::{Fate, Position, Story, stories};
 pub use twins::Folding;
 pub use why_live::{Chain, why_live};

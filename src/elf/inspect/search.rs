@@ -6,10 +6,10 @@ use crate::base::diag::demangle;
 use crate::base::glob::Glob;
 use crate::base::par;
 use crate::base::text::BStr;
-use crate::elf::file::{FileId, Home};
+use crate::elf::file::{FileId, SymbolPlace};
 use crate::elf::program::Program;
 use crate::elf::resolve::split_version;
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 
 /// Names or globs, mangled or not.
 pub struct Pattern<'a> {
@@ -45,7 +45,7 @@ impl<'a> Pattern<'a> {
                 let symbol = &program.symbols[id];
                 id == { symbol.definition }
                     && !matches!(own.symbols[index].st_type(), elf::STT_SECTION | elf::STT_FILE)
-                    && (!own.is_library() || symbol.is(Traits::IN_OBJECT))
+                    && (!own.is_library() || symbol.has_any(SymbolFlags::IN_OBJECT))
                     && self.matches(own.symbol_name(index))
             };
             program
@@ -66,7 +66,8 @@ impl<'a> Pattern<'a> {
     pub fn offered_symbols(&self, program: &Program) -> Vec<(FileId, usize)> {
         let offered = program.files.par_map(|id, file| {
             let is_on_offer = file.is_library() || !program.resolution.loaded.contains(id);
-            let defined = file.globals().filter(|&index| is_on_offer && file.home(index) != Home::Undefined);
+            let defined =
+                file.globals().filter(|&index| is_on_offer && file.home(index) != SymbolPlace::Undefined);
             defined
                 .filter(|&index| self.matches(file.symbol_name(index)))
                 .map(|index| (id, index))

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 
 use object::read::elf::{ElfFile64, SectionHeader as _};
 
-use super::symbol_map::Atlas;
-use super::why_live::{Keeper, Keepers};
+use super::symbol_map::SymbolMap;
+use super::why_live::{LiveReason, WhyLive};
 use crate::base::ids::{Column, Id};
 use crate::base::par::{Map, Set};
 use crate::elf::Linked;
@@ -14,8 +14,8 @@ use crate::elf::file::FileId;
 use crate::elf::layout::Filling;
 use crate::elf::model::format::LE;
 use crate::elf::placement::OutputId;
-use crate::elf::section::{Class, Flags};
-use crate::elf::symbol::Traits;
+use crate::elf::section::{Class, SectionFlags};
+use crate::elf::symbol::SymbolFlags;
 use crate::passes::graph::{SectionId, SectionSet};
 
 pub struct Sizes {
@@ -31,14 +31,14 @@ pub struct Source {
     pub path: &'static str,
     /// With the member's name.
     pub name: String,
-    pub origin: Origin,
+    pub origin: SourceKind,
     /// It gave the program code or data, or as a library, a symbol.
     pub is_used: bool,
     pub collected: u64,
     pub folded: u64,
 }
 
-pub enum Origin {
+pub enum SourceKind {
     Object,
     Archive,
     SharedLibrary,
@@ -112,11 +112,11 @@ impl Tally<'_> {
             };
             for run in &output.runs {
                 match &run.filling {
-                    Filling::Members(bin, range) => layout.members[*bin].list[range.clone()]
+                    Filling::Members(description, range) => layout.members[*description].list[range.clone()]
                         .iter()
                         .for_each(|member| self.bytes[member.id] = share(member.size)),
-                    Filling::Table(table) => self.add_own(table.name(), share(run.size)),
-                    Filling::Island(_) => self.add_own("range thunks", share(run.size)),
+                    Filling::SyntheticSection(table) => self.add_own(table.name(), share(run.size)),
+                    Filling::ThunkSection(_) => self.add_own("range thunks", share(run.size)),
                     Filling::Data(_) => self.add_own("a script's data", share(run.size)),
                     Filling::Gap => {}
                 }
@@ -132,10 +132,10 @@ impl Tally<'_> {
     /// Splits each live section among its symbols, and then ties each piece to what keeps it.
     fn divide_inputs(&mut self) {
         let Linked { program, selection, .. } = self.linked;
-        let (atlas, keepers) = (Atlas::new(program), Keepers::find(self.linked));
+        let (symbol_map, why_live) = (SymbolMap::new(program), WhyLive::find(self.linked));
         let mut is_keeper = SectionSet::new(program.sections.all.len());
-        for keeper in keepers.sections.iter() {
-            if let Some(Keeper::Section(from, _)) = keeper {
+        for live_reason in why_live.sections.iter() {
+            if let Some(LiveReason::Section(from, _)) = live_reason {
                 is_keeper.insert(*from);
             }
         }
@@ -147,7 +147,7 @@ impl Tally<'_> {
             let source = input.file.index().checked_sub(1);
             let piece = |name, size| Piece { name, source, section, size, ..Piece::default() };
             let mut left = self.bytes[id];
-            for span in atlas.spans(id) {
+            for span in symbol_map.spans(id) {
                 let size = span.size().min(left);
                 left -= size;
                 self.pieces.push(piece(program.symbols.full_name(&program.files, span.symbol).into(), size));
@@ -159,10 +159,10 @@ impl Tally<'_> {
             ranges.insert(id, first..self.pieces.len());
         }
         for (&id, range) in &ranges {
-            let (kept_by, root) = match keepers.sections[id] {
-                Some(Keeper::Root(root, _)) => (None, Some(root)),
-                Some(Keeper::Section(from, site)) => {
-                    let span = site.and_then(|(offset, _)| atlas.span_at(from, offset));
+            let (kept_by, root) = match why_live.sections[id] {
+                Some(LiveReason::Root(root, _)) => (None, Some(root)),
+                Some(LiveReason::Section(from, site)) => {
+                    let span = site.and_then(|(offset, _)| symbol_map.span_at(from, offset));
                     (ranges.get(&from).map(|from| span.map_or(from.end - 1, |span| from.start + span)), None)
                 }
                 None => (None, None),
@@ -191,15 +191,16 @@ fn written_sizes(image: &[u8]) -> Option<Map<&[u8], VecDeque<u64>>> {
 
 /// One for each file but the linker's own, in order.
 fn sources(Linked { program, selection, .. }: Linked) -> Vec<Source> {
-    let imports = selection.needs.notes.needy.iter().filter(|&&id| program.symbols[id].is(Traits::SHARED));
+    let imports =
+        selection.needs.results.needy.iter().filter(|&&id| program.symbols[id].has_any(SymbolFlags::SHARED));
     let libraries: Set<FileId> = imports.map(|&id| program.file_of(id)).collect();
     let mut sources = program.files.par_map(|id, file| Source {
-        path: file.input.origin.path.to_string().leak(),
-        name: file.input.origin.to_string(),
-        origin: match file.input.origin.member {
-            _ if file.is_library() => Origin::SharedLibrary,
-            Some(_) => Origin::Archive,
-            None => Origin::Object,
+        path: file.input.id.path.to_string().leak(),
+        name: file.input.id.to_string(),
+        origin: match file.input.id.member {
+            _ if file.is_library() => SourceKind::SharedLibrary,
+            Some(_) => SourceKind::Archive,
+            None => SourceKind::Object,
         },
         is_used: libraries.contains(&id),
         collected: 0,
@@ -207,10 +208,12 @@ fn sources(Linked { program, selection, .. }: Linked) -> Vec<Source> {
     });
     for (id, section) in program.sections.all.entries().filter(|&(id, _)| !program.placement.is_discarded(id))
     {
-        let (source, size) = (&mut sources[section.file], section.size * u64::from(!section.is(Flags::ZERO)));
+        let (source, size) =
+            (&mut sources[section.file], section.size * u64::from(!section.has_all(SectionFlags::NOBITS)));
         if selection.live.contains(id) {
-            source.is_used |=
-                section.is(Flags::ALLOCATED) && section.class != Class::Frames && section.size > 0;
+            source.is_used |= section.has_all(SectionFlags::ALLOCATED)
+                && section.class != Class::EhFrame
+                && section.size > 0;
         } else {
             source.collected += size;
         }

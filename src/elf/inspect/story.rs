@@ -4,16 +4,16 @@ use serde::Serialize;
 
 use super::landing_pads::{Pad, pads};
 use super::search::Pattern;
-use super::symbol_map::{Atlas, Spot};
+use super::symbol_map::{Spot, SymbolMap};
 use super::twins::{Folding, Twins};
-use super::why_live::{Chain, Keepers};
+use super::why_live::{Chain, WhyLive};
 use crate::base::diag::Result;
 use crate::base::par::{self, Map};
 use crate::elf::file::FileId;
 use crate::elf::model::format::LE;
 use crate::elf::resolve::Extraction;
-use crate::elf::section::Flags;
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::section::SectionFlags;
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::elf::{Linked, debug};
 use crate::passes::graph::SectionId;
 
@@ -75,8 +75,8 @@ pub struct Position {
 
 struct Teller<'a> {
     linked: Linked<'a>,
-    atlas: &'a Atlas<'a>,
-    keepers: Keepers,
+    symbol_map: &'a SymbolMap<'a>,
+    why_live: WhyLive,
     twins: Twins<'a>,
     extractions: Map<FileId, Extraction>,
 }
@@ -93,9 +93,15 @@ pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>
             offered.len(),
         ));
     }
-    let (atlas, keepers) = par::join(|| Atlas::new(program), || Keepers::find(linked));
+    let (symbol_map, why_live) = par::join(|| SymbolMap::new(program), || WhyLive::find(linked));
     let extractions = program.resolution.loaded.extractions.iter().map(|&pull| (pull.member, pull)).collect();
-    let teller = Teller { linked, atlas: &atlas, keepers, twins: Twins::new(linked, &atlas)?, extractions };
+    let teller = Teller {
+        linked,
+        symbol_map: &symbol_map,
+        why_live,
+        twins: Twins::new(linked, &symbol_map)?,
+        extractions,
+    };
     Ok((par::map(&found[..found.len().min(most)], |&id| teller.story(id)), found.len()))
 }
 
@@ -105,7 +111,7 @@ fn outline(Linked { program, .. }: Linked, file: FileId, index: usize) -> Story 
     Story {
         name: program.config.spell(file.symbol_name(index)),
         mangled: String::from_utf8_lossy(file.symbol_name(index)).into_owned(),
-        file: file.input.origin.to_string(),
+        file: file.input.id.to_string(),
         size: file.symbols[index].st_size.get(LE),
         landing_pads: Some(Vec::new()),
         ..Story::default()
@@ -114,27 +120,27 @@ fn outline(Linked { program, .. }: Linked, file: FileId, index: usize) -> Story 
 
 impl Teller<'_> {
     fn story(&self, id: SymbolId) -> Story {
-        let Self { linked: Linked { program, selection, .. }, atlas, .. } = *self;
+        let Self { linked: Linked { program, selection, .. }, symbol_map, .. } = *self;
         let (symbol, (file, index)) = (&program.symbols[id], program.symbols.spans.locate(id));
         let story = Story {
             fate: self.fate(id),
             extractions: self.pulls(file),
-            kept: self.keepers.chain(atlas, id),
+            kept: self.why_live.chain(symbol_map, id),
             ..outline(self.linked, file, index)
         };
         let Some(section) = symbol.section() else { return story };
         let (input, is_live) = (&program.sections[section], story.fate == Fate::Live);
         let extent = symbol.value..story.size.max(1).saturating_add(symbol.value);
         Story {
-            section: Some(atlas.section_name(section)),
+            section: Some(symbol_map.section_name(section)),
             source: debug::SourceLines::read(program.files[file].input.bytes).find(
                 input.index as usize,
                 symbol.value,
                 program.files[file].symbol_name(index),
             ),
-            folding: (is_live && !input.is(Flags::MERGED)).then(|| self.twins.folding(section)),
+            folding: (is_live && !input.has_all(SectionFlags::MERGED)).then(|| self.twins.folding(section)),
             position: is_live.then(|| self.position(id, self.twins.survivor(section))).flatten(),
-            landing_pads: pads(atlas, &selection.frames, section, extent),
+            landing_pads: pads(symbol_map, &selection.frames, section, extent),
             ..story
         }
     }
@@ -151,9 +157,9 @@ impl Teller<'_> {
                 Fate::Live
             }
             Some(_) => Fate::Collected,
-            None if symbol.is(Traits::DISCARDED) => Fate::Discarded,
-            None if symbol.is(Traits::SHARED) => Fate::Imported,
-            None if symbol.is(Traits::UNDEFINED) => Fate::Undefined,
+            None if symbol.has_any(SymbolFlags::DISCARDED) => Fate::Discarded,
+            None if symbol.has_any(SymbolFlags::SHARED) => Fate::Imported,
+            None if symbol.has_any(SymbolFlags::UNDEFINED) => Fate::Undefined,
             None => Fate::Sectionless,
         }
     }
@@ -162,9 +168,13 @@ impl Teller<'_> {
         let program = self.linked.program;
         let pulls = std::iter::successors(self.extractions.get(&file), |pull| self.extractions.get(&pull.by));
         let describe = |&Extraction { member, by, name }| Pull {
-            member: self.atlas.file_name(member),
+            member: self.symbol_map.file_name(member),
             symbol: program.config.spell(program.resolution.names.spelling(name)),
-            by: if by == FileId::INTERNAL { "a flag or a script".into() } else { self.atlas.file_name(by) },
+            by: if by == FileId::INTERNAL {
+                "a flag or a script".into()
+            } else {
+                self.symbol_map.file_name(by)
+            },
         };
         pulls.map(describe).collect()
     }
@@ -179,8 +189,11 @@ impl Teller<'_> {
             (_, Some(_)) => "--call-graph-ordering-file",
             _ => "the objects' call-graph profile",
         };
-        let bins = program.placement.bins.entries().filter(|(_, bin)| bin.output == output);
-        let members = bins.flat_map(|(bin, _)| &layout.members[bin].list).filter(|member| member.size > 0);
+        let descriptions =
+            program.placement.descriptions.entries().filter(|(_, description)| description.output == output);
+        let members = descriptions
+            .flat_map(|(description, _)| &layout.members[description].list)
+            .filter(|member| member.size > 0);
         let others = members.map(|member| (self.linked.address(member.id), member.id));
         let (earlier, later): (Vec<_>, Vec<_>) = others
             .filter(|&(_, other)| other != section)
@@ -190,8 +203,8 @@ impl Teller<'_> {
             address: self.linked.location(&program.symbols[id], 0)?,
             ordered_by: rank.map(|_| ordered_by),
             rank: rank.map(|rank| (rank + 1, selection.order.len())),
-            after: earlier.iter().max().map(|&(_, other)| self.atlas.whole(other)),
-            before: later.iter().min().map(|&(_, other)| self.atlas.whole(other)),
+            after: earlier.iter().max().map(|&(_, other)| self.symbol_map.whole(other)),
+            before: later.iter().min().map(|&(_, other)| self.symbol_map.whole(other)),
         })
     }
 }

@@ -9,10 +9,10 @@ use crate::base::par;
 use crate::elf::file::FileId;
 use crate::elf::model::format::LE;
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
-pub struct Atlas<'a> {
+pub struct SymbolMap<'a> {
     pub program: &'a Program,
     /// Sorted, and without overlaps: of several names for the same bytes, a global one is chosen.
     spans: Vec<Span>,
@@ -40,7 +40,7 @@ impl Span {
     }
 }
 
-impl<'a> Atlas<'a> {
+impl<'a> SymbolMap<'a> {
     pub fn new(program: &'a Program) -> Self {
         let mut spans =
             par::map(&program.objects().collect::<Vec<_>>(), |&file| spans_of(program, file)).concat();
@@ -70,7 +70,7 @@ impl<'a> Atlas<'a> {
     }
 
     pub fn file_name(&self, file: FileId) -> String {
-        self.program.files[file].input.origin.to_string()
+        self.program.files[file].input.id.to_string()
     }
 
     pub fn section_name(&self, section: SectionId) -> String {
@@ -93,7 +93,8 @@ fn spans_of(program: &Program, file: FileId) -> Vec<Span> {
     let span = |(id, entry): (SymbolId, &elf::Sym64<LE>)| {
         let symbol = &program.symbols[id];
         // The offsets of merged pieces mean nothing in the output.
-        let is_named = id == { symbol.definition } && !symbol.is(Traits::SECTION | Traits::MERGED);
+        let is_named =
+            id == { symbol.definition } && !symbol.has_any(SymbolFlags::SECTION | SymbolFlags::MERGED);
         let section = symbol.section().filter(|_| is_named)?;
         let end = entry.st_size.get(LE).saturating_add(symbol.value).min(program.sections[section].size);
         let is_local = entry.st_bind() == elf::STB_LOCAL;

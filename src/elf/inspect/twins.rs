@@ -3,16 +3,16 @@
 use serde::Serialize;
 
 use super::landing_pads::pads;
-use super::symbol_map::{Atlas, Spot};
+use super::symbol_map::{Spot, SymbolMap};
 use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
 use crate::elf::Linked;
 use crate::elf::options::Icf;
-use crate::elf::route::Use;
-use crate::elf::section::{Class, Flags};
+use crate::elf::route::RoutedRelocation;
+use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::{fold, significance};
-use crate::elf::symbol::Traits;
+use crate::elf::symbol::SymbolFlags;
 use crate::passes::graph::{Fold, SectionId, SectionSet};
 
 /// Sections in which more than one byte in this many differs are no twins.
@@ -29,7 +29,7 @@ pub enum Folding {
 
 pub struct Twins<'a> {
     linked: Linked<'a>,
-    atlas: &'a Atlas<'a>,
+    symbol_map: &'a SymbolMap<'a>,
     significant: SectionSet,
     survivors: Map<SectionId, SectionId>,
     /// The sections in the output that have bytes of their own, by size and by whether they are code.
@@ -37,7 +37,7 @@ pub struct Twins<'a> {
 }
 
 impl<'a> Twins<'a> {
-    pub fn new(linked: Linked<'a>, atlas: &'a Atlas) -> Result<Self> {
+    pub fn new(linked: Linked<'a>, symbol_map: &'a SymbolMap) -> Result<Self> {
         let Linked { program, selection, .. } = linked;
         let significant = match program.config.passes.icf {
             Icf::None => SectionSet::default(),
@@ -50,13 +50,16 @@ impl<'a> Twins<'a> {
         let mut by_size = Map::<_, Vec<_>>::default();
         for id in selection.folding.present.iter() {
             let section = &program.sections[id];
-            let is_plain = !section.is(Flags::MERGED) && section.class != Class::Frames;
-            if section.is(Flags::ALLOCATED) && is_plain && !section.data.is_empty() {
-                by_size.entry((section.data.len(), section.is(Flags::EXECUTABLE))).or_default().push(id);
+            let is_plain = !section.has_all(SectionFlags::MERGED) && section.class != Class::EhFrame;
+            if section.has_all(SectionFlags::ALLOCATED) && is_plain && !section.data.is_empty() {
+                by_size
+                    .entry((section.data.len(), section.has_all(SectionFlags::EXECUTABLE)))
+                    .or_default()
+                    .push(id);
             }
         }
         let survivors = selection.folding.folded.iter().map(|fold| (fold.section, fold.survivor)).collect();
-        Ok(Self { linked, atlas, significant, survivors, by_size })
+        Ok(Self { linked, symbol_map, significant, survivors, by_size })
     }
 
     /// The section that holds the bytes of `id`.
@@ -67,11 +70,13 @@ impl<'a> Twins<'a> {
     pub fn folding(&self, id: SectionId) -> Folding {
         let twins = self.linked.selection.folding.twins_of(id);
         if self.survivor(id) != id {
-            Folding::Folded { into: self.atlas.whole(self.survivor(id)) }
+            Folding::Folded { into: self.symbol_map.whole(self.survivor(id)) }
         } else if !twins.is_empty() {
-            Folding::Survivor { twins: twins.iter().map(|fold| self.atlas.whole(fold.section)).collect() }
+            Folding::Survivor {
+                twins: twins.iter().map(|fold| self.symbol_map.whole(fold.section)).collect(),
+            }
         } else if let Some(twin) = self.nearest(id) {
-            Folding::Apart { nearest: self.atlas.whole(twin), reasons: self.reasons(id, twin) }
+            Folding::Apart { nearest: self.symbol_map.whole(twin), reasons: self.reasons(id, twin) }
         } else {
             Folding::Unique
         }
@@ -80,7 +85,7 @@ impl<'a> Twins<'a> {
     fn nearest(&self, id: SectionId) -> Option<SectionId> {
         let sections = &self.linked.program.sections;
         let own = &sections[id];
-        let peers = self.by_size.get(&(own.data.len(), own.is(Flags::EXECUTABLE)))?;
+        let peers = self.by_size.get(&(own.data.len(), own.has_all(SectionFlags::EXECUTABLE)))?;
         peers.binary_search(&id).ok()?;
         let distance = |&peer: &SectionId| {
             let bytes = self.unlike_bytes(id, peer).count();
@@ -98,19 +103,25 @@ impl<'a> Twins<'a> {
     }
 
     /// Targets that were folded, or merged, have one address by now.
-    fn unlike_uses(&self, a: SectionId, b: SectionId) -> impl Iterator<Item = (Use<'a>, Use<'a>)> {
+    fn unlike_uses(
+        &self,
+        a: SectionId,
+        b: SectionId,
+    ) -> impl Iterator<Item = (RoutedRelocation<'a>, RoutedRelocation<'a>)> {
         let (linked, program) = (self.linked, self.linked.program);
-        let meaning = move |own: SectionId, Use { relocation, symbol, .. }: Use| {
+        let meaning = move |own: SectionId, RoutedRelocation { relocation, symbol, .. }: RoutedRelocation| {
             let target = match symbol.section() {
                 Some(section) if section == own => {
                     (0, Some(symbol.value.wrapping_add_signed(relocation.addend)))
                 }
-                Some(_) if !symbol.is(Traits::PREEMPTIBLE) => (1, linked.location(symbol, relocation.addend)),
+                Some(_) if !symbol.has_any(SymbolFlags::PREEMPTIBLE) => {
+                    (1, linked.location(symbol, relocation.addend))
+                }
                 _ => (2 + u64::from(symbol.definition.0), Some(relocation.addend as u64)),
             };
             (relocation.offset, relocation.kind, target)
         };
-        let uses = |id| program.uses(&program.sections[id], program.sections[id].relocations);
+        let uses = |id| program.route_all(&program.sections[id], program.sections[id].relocations);
         uses(a).zip(uses(b)).filter(move |&(own, other)| meaning(a, own) != meaning(b, other))
     }
 
@@ -122,8 +133,11 @@ impl<'a> Twins<'a> {
         for (id, whose) in [(id, "its"), (twin, "the twin's")] {
             let section = &program.sections[id];
             if !fold::is_foldable(program, id) {
-                let cause =
-                    if section.is(Flags::WRITABLE) { "writable" } else { "found by its name or place" };
+                let cause = if section.has_all(SectionFlags::WRITABLE) {
+                    "writable"
+                } else {
+                    "found by its name or place"
+                };
                 reasons.push(format!("{whose} section is {cause}"));
             } else if self.significant.contains(id) || fold::takes_own_address(program, section) {
                 let mut named =
@@ -144,13 +158,13 @@ impl<'a> Twins<'a> {
         }
         if let Some((own, other)) = self.unlike_uses(id, twin).next() {
             let ([own_target, other_target], at) =
-                ([own, other].map(|used| self.target(used)), own.relocation.offset);
+                ([own, other].map(|routed| self.target(routed)), own.relocation.offset);
             return Some(format!("at +{at:#x} it refers to {own_target}, and the twin to {other_target}"));
         }
         if program.placement.neighbourhood(id) != program.placement.neighbourhood(twin) {
             return Some("they go to different parts of the output".into());
         }
-        let [own, other] = [id, twin].map(|id| pads(self.atlas, &selection.frames, id, 0..u64::MAX));
+        let [own, other] = [id, twin].map(|id| pads(self.symbol_map, &selection.frames, id, 0..u64::MAX));
         if own.is_none() || other.is_none() {
             return Some("an exception table cannot be read".into());
         }
@@ -168,12 +182,14 @@ impl<'a> Twins<'a> {
             .then(|| "their unwind info, or the GOT slots that they use, differ".into())
     }
 
-    fn target(&self, Use { symbol, .. }: Use) -> String {
+    fn target(&self, RoutedRelocation { symbol, .. }: RoutedRelocation) -> String {
         match symbol.section() {
-            Some(section) if symbol.is(Traits::MERGED) => {
-                format!("a constant in {}", self.atlas.whole(section))
+            Some(section) if symbol.has_any(SymbolFlags::MERGED) => {
+                format!("a constant in {}", self.symbol_map.whole(section))
             }
-            Some(section) if symbol.is(Traits::SECTION) => self.atlas.whole(section).to_string(),
+            Some(section) if symbol.has_any(SymbolFlags::SECTION) => {
+                self.symbol_map.whole(section).to_string()
+            }
             _ => self.linked.program.spell(symbol.definition),
         }
     }

@@ -6,7 +6,7 @@ use crate::base::text::ByteSlice;
 use crate::elf::Linked;
 use crate::elf::placement::Step;
 use crate::elf::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
-use crate::elf::symbol::Traits;
+use crate::elf::symbol::SymbolFlags;
 
 pub(super) struct Evaluator<'a> {
     pub linked: Linked<'a>,
@@ -61,7 +61,7 @@ impl Evaluator<'_> {
             Expr::Dot | Expr::Unary(Unary::Absolute, _) | Expr::SegmentStart(..) | Expr::Assert(_) => false,
             Expr::Query(query, _) => !matches!(query, Query::Address | Query::LoadAddress | Query::Origin),
             Expr::Symbol(name) => {
-                program.find(name).is_some_and(|id| program.symbols[id].is(Traits::ABSOLUTE))
+                program.find(name).is_some_and(|id| program.symbols[id].has_any(SymbolFlags::ABSOLUTE))
             }
             Expr::Unary(Unary::Not | Unary::Log2Ceil, _) => true,
             Expr::Unary(_, operand) => self.is_number(operand),

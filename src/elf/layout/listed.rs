@@ -44,7 +44,7 @@ pub(super) fn segments(
         }
         for &index in current
             .iter()
-            .filter(|&&index| output.takes_memory() || (kinds[index] == PT_TLS && output.is_thread_zero()))
+            .filter(|&&index| output.takes_memory() || (kinds[index] == PT_TLS && output.is_tbss()))
         {
             all[index].outputs.push(id);
             all[index].permissions |= output.permissions(program);

@@ -28,7 +28,7 @@ impl Load {
 }
 
 pub(super) fn image_base(program: &Program) -> u64 {
-    let default = if program.config.is_position_independent() { 0 } else { program.arch.facts().image_base };
+    let default = if program.config.is_position_independent() { 0 } else { program.arch.info().image_base };
     program.config.layout.image_base.unwrap_or(align_up(default, program.max_page_size()))
 }
 

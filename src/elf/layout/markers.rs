@@ -4,7 +4,7 @@ use object::elf;
 
 use super::{Layout, OutputSection};
 use crate::elf::model::format::SHF_X86_64_LARGE;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::OutputId;
 use crate::elf::program::Program;
 use crate::elf::symbol::Marker;
@@ -26,7 +26,7 @@ pub(super) fn place(program: &Program, layout: &mut Layout) {
         .map_or(0, |(_, output)| output.header.address);
     let base = layout.header_address.unwrap_or(first);
     // Code may count from a table that has turned out empty.
-    for table in Table::ALL.into_iter().filter(|&table| table != Table::RelroPadding) {
+    for table in SyntheticSection::ALL.into_iter().filter(|&table| table != SyntheticSection::RelroPadding) {
         if layout.home_of(program, table).is_none() {
             layout.addresses[table.section()] = base;
         }
@@ -79,7 +79,7 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
             Some(end.unwrap_or(start))
         }
         // Offsets from it have been turned into offsets from the thread pointer.
-        Marker::ThreadBase if !program.config.is_shared() && program.arch.facts().shortens_local_dynamic => {
+        Marker::ThreadBase if !program.config.is_shared() && program.arch.info().relaxes_local_dynamic => {
             Some((layout.thread.pointer, None))
         }
         Marker::ThreadBase => Some((layout.thread.start, None)),

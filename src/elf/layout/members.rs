@@ -7,19 +7,19 @@ use object::elf;
 use super::{Given, Layout};
 use crate::base::ids::{Column, Id};
 use crate::base::par::{self, Map};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Icf, Paging};
-use crate::elf::placement::{Bin, BinId};
+use crate::elf::placement::{Description, DescriptionId};
 use crate::elf::program::Program;
 use crate::elf::script::ast::Sort;
-use crate::elf::section::{Class, Flags, init_priority};
+use crate::elf::section::{Class, SectionFlags, init_priority};
 use crate::passes::graph::{SectionId, SectionSet};
 
 /// All that assigning addresses needs of a section, so that it need not touch the section's record.
 #[derive(Clone, Copy)]
 pub struct Member {
     pub id: SectionId,
-    pub flags: Flags,
+    pub flags: SectionFlags,
     pub alignment_log2: u8,
     pub size: u64,
 }
@@ -28,8 +28,8 @@ pub struct Member {
 pub struct Members {
     pub list: Vec<Member>,
     /// The flags that any member has, and those that any lacks.
-    pub any: Flags,
-    pub lacking: Flags,
+    pub any: SectionFlags,
+    pub lacking: SectionFlags,
     pub alignment_log2: u8,
     pub is_sized: bool,
 }
@@ -52,7 +52,7 @@ impl Members {
     }
 }
 
-pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<BinId, Members> {
+pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<DescriptionId, Members> {
     let Given { program, selection, .. } = given;
     let Program { sections, placement, .. } = program;
     let mut is_ordered = SectionSet::new(sections.all.len());
@@ -60,15 +60,17 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<BinId, Members
     let member = |id: SectionId| measure(given, table_sizes, id);
 
     let runs = par::map_runs(sections.all.len(), 1 << 13, |run| {
-        let mut by_bin: Map<BinId, Members> = Map::default();
+        let mut by_description: Map<DescriptionId, Members> = Map::default();
         let ids = run.map(SectionId::new).filter(|&id| selection.is_present(id) && !is_ordered.contains(id));
-        ids.filter_map(member)
-            .for_each(|member| by_bin.entry(placement.bin_of[member.id]).or_default().push(member));
-        by_bin
+        ids.filter_map(member).for_each(|member| {
+            by_description.entry(placement.description_of[member.id]).or_default().push(member)
+        });
+        by_description
     });
-    let mut parts: Column<BinId, Vec<&Members>> = vec![Vec::new(); placement.bins.len()].into();
-    runs.iter().flatten().for_each(|(&bin, members)| parts[bin].push(members));
-    let mut ordered: Map<BinId, Members> = Map::default();
+    let mut parts: Column<DescriptionId, Vec<&Members>> =
+        vec![Vec::new(); placement.descriptions.len()].into();
+    runs.iter().flatten().for_each(|(&description, members)| parts[description].push(members));
+    let mut ordered: Map<DescriptionId, Members> = Map::default();
     for member in selection.order.iter().copied().filter_map(member) {
         ordered.entry(placement.neighbourhood(member.id)).or_default().push(member);
     }
@@ -76,15 +78,17 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<BinId, Members
         let mut members = ordered.get(&id).cloned().unwrap_or_default();
         members.list.reserve_exact(parts.iter().map(|part| part.list.len()).sum());
         parts.iter().for_each(|part| members.append(part));
-        if members.any.contains(Flags::MERGED | Flags::ALLOCATED) && !placement.bins[id].is_scripted {
+        if members.any.contains(SectionFlags::MERGED | SectionFlags::ALLOCATED)
+            && !placement.descriptions[id].is_scripted
+        {
             pack_pieces(&mut members.list);
         }
         // Whoever folds constants does not rely on their order, and wants the smallest output.
-        if id == BinId::of(Class::ReadOnly) && program.config.passes.icf != Icf::None {
+        if id == DescriptionId::of(Class::ReadOnly) && program.config.passes.icf != Icf::None {
             let ordered_count = ordered.get(&id).map_or(0, |ordered| ordered.list.len());
             members.list[ordered_count..].sort_by_key(|member| Reverse(member.alignment_log2));
         }
-        sort(program, &placement.bins[id], &mut members.list);
+        sort(program, &placement.descriptions[id], &mut members.list);
         align_frames(program, &mut members);
         members
     })
@@ -97,27 +101,27 @@ fn measure(given: Given, table_sizes: &[u64], id: SectionId) -> Option<Member> {
     let section = &program.sections[id];
     let mut member =
         Member { id, flags: section.flags, alignment_log2: section.alignment_log2, size: section.size };
-    if let Some(table) = Table::of(id) {
+    if let Some(table) = SyntheticSection::of(id) {
         let layout = &program.config.layout;
         member.size = table_sizes[id.index()];
         let is_there = match table {
-            Table::PackedRelocations => tables.relocations.has_packed(),
-            Table::RelroPadding => {
+            SyntheticSection::PackedRelocations => tables.relocations.has_packed(),
+            SyntheticSection::RelroPadding => {
                 !layout.no_relro && layout.paging == Paging::Demand && !program.scripts.has_layout
             }
-            Table::SectionNames => !program.config.output.no_section_table,
+            SyntheticSection::SectionNames => !program.config.output.no_section_table,
             _ => member.size > 0,
         };
-        if let Table::Copies | Table::ReadOnlyCopies = table {
+        if let SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies = table {
             member.alignment_log2 = tables.slots.copies.space(table).alignment_log2;
         }
         // Layout sizes some of these, and they must not count as empty until then.
         return is_there.then_some(Member { size: member.size.max(1), ..member });
     }
-    if section.is(Flags::MERGED) {
+    if section.has_all(SectionFlags::MERGED) {
         member.size = selection.merged.size(section.merge_index);
         member.alignment_log2 *= u8::from(member.size > 0);
-    } else if section.class == Class::Frames {
+    } else if section.class == Class::EhFrame {
         member.size = selection.kept_frames.size(id);
     } else if selection.folding.survivors.contains(id) {
         let twins =
@@ -130,7 +134,7 @@ fn measure(given: Given, table_sizes: &[u64], id: SectionId) -> Option<Member> {
 /// Only the first of a run is aligned, since a gap among the records would read as their end.
 fn align_frames(program: &Program, members: &mut Members) {
     if let Some(first) = members.list.first_mut()
-        && program.sections[first.id].class == Class::Frames
+        && program.sections[first.id].class == Class::EhFrame
     {
         first.alignment_log2 = first.alignment_log2.max(2);
         members.alignment_log2 = members.alignment_log2.max(3);
@@ -140,17 +144,17 @@ fn align_frames(program: &Program, members: &mut Members) {
 /// Pieces have no order to keep, and among their like they need no padding.
 fn pack_pieces(members: &mut Vec<Member>) {
     let mut merged: Vec<Member> =
-        members.extract_if(.., |member| member.flags.contains(Flags::MERGED)).collect();
+        members.extract_if(.., |member| member.flags.contains(SectionFlags::MERGED)).collect();
     merged.sort_by_key(|member| Reverse(member.alignment_log2));
     members.extend(merged);
 }
 
-fn sort(program: &Program, bin: &Bin, members: &mut [Member]) {
-    if !bin.sort.is_empty() || bin.by_file_name {
+fn sort(program: &Program, description: &Description, members: &mut [Member]) {
+    if !description.sort.is_empty() || description.by_file_name {
         let keyed = |member: &Member| {
-            let origin = program.files[program.sections[member.id].file].input.origin;
+            let origin = program.files[program.sections[member.id].file].input.id;
             (
-                bin.by_file_name.then_some((origin.path, origin.member)),
+                description.by_file_name.then_some((origin.path, origin.member)),
                 program.section_name(member.id),
                 *member,
             )
@@ -163,11 +167,11 @@ fn sort(program: &Program, bin: &Bin, members: &mut [Member]) {
                 Sort::InitPriority => init_priority(name_a).cmp(&init_priority(name_b)),
                 Sort::Never => Ordering::Equal,
             };
-            bin.sort.iter().map(by_key).fold(file_a.cmp(file_b), Ordering::then)
+            description.sort.iter().map(by_key).fold(file_a.cmp(file_b), Ordering::then)
         });
         members.iter_mut().zip(keyed).for_each(|(place, (.., member))| *place = member);
     }
-    if bin.reverse {
+    if description.reverse {
         members.reverse();
     }
 }
@@ -175,16 +179,19 @@ fn sort(program: &Program, bin: &Bin, members: &mut [Member]) {
 /// Puts link-order sections in the order of their parents' addresses. Gives whether any moved.
 pub(super) fn follow_parents(program: &Program, layout: &mut Layout) -> bool {
     let mut has_moved = false;
-    for (bin, members) in program.placement.bins.iter().zip(layout.members.iter_mut()) {
-        let is_array =
-            matches!(layout.outputs[bin.output].header.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY);
+    for (description, members) in program.placement.descriptions.iter().zip(layout.members.iter_mut()) {
+        let is_array = matches!(
+            layout.outputs[description.output].header.kind,
+            elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY
+        );
         let key = |member: &Member| {
             member
                 .flags
-                .contains(Flags::DEPENDENT)
+                .contains(SectionFlags::LINK_ORDER)
                 .then(|| layout.addresses[program.sections.parent(&program.files, member.id)])
         };
-        if members.any.contains(Flags::DEPENDENT) && !is_array && !members.list.is_sorted_by_key(key) {
+        if members.any.contains(SectionFlags::LINK_ORDER) && !is_array && !members.list.is_sorted_by_key(key)
+        {
             members.list.sort_by_cached_key(key);
             has_moved = true;
         }

@@ -21,18 +21,18 @@ pub use members::Member;
 pub use outputs::OutputSection;
 pub use regions::RegionUse;
 pub use segments::Segment;
-pub use thunks::{Island, Islands};
+pub use thunks::{ThunkSection, ThunkSections};
 use tracing::debug;
 
 use self::markers::Placed;
 use self::members::Members;
 use super::Linked;
 use super::model::format::{FileHeader, ProgramHeader, Strings};
-use super::model::synthetic_section::Table;
-use super::placement::{BinId, OutputId};
+use super::model::synthetic_section::SyntheticSection;
+use super::placement::{DescriptionId, OutputId};
 use super::program::Program;
 use super::select::Selection;
-use super::synthetic::{self, Tables};
+use super::synthetic::{self, SyntheticSections};
 use crate::base::diag::{Error, Result};
 use crate::base::ids::Column;
 use crate::passes::graph::SectionId;
@@ -44,11 +44,11 @@ pub struct Layout {
     pub outputs: Column<OutputId, OutputSection>,
     /// The outputs that are written, in the order of their headers.
     pub order: Vec<OutputId>,
-    pub members: Column<BinId, Members>,
+    pub members: Column<DescriptionId, Members>,
     /// In a section that is not allocated, an offset.
     pub addresses: Column<SectionId, u64>,
     pub computed: Vec<Placed>,
-    pub islands: Islands,
+    pub thunk_sections: ThunkSections,
     pub regions: Vec<RegionUse>,
     pub segments: Vec<Segment>,
     /// Room is kept for this many program headers.
@@ -59,7 +59,7 @@ pub struct Layout {
     pub android_relocations: Vec<u8>,
     pub packed_relocations: Vec<u64>,
     pub section_names: Strings,
-    table_sizes: [u64; Table::ALL.len()],
+    table_sizes: [u64; SyntheticSection::ALL.len()],
     pub section_table_offset: Option<u64>,
     pub file_size: u64,
     /// With any of these, the layout can be shown in a map, but must not be written.
@@ -78,7 +78,7 @@ pub struct ThreadBlock {
 struct Given<'a> {
     program: &'a Program,
     selection: &'a Selection,
-    tables: &'a Tables,
+    tables: &'a SyntheticSections,
 }
 
 impl<'a> Given<'a> {
@@ -87,7 +87,7 @@ impl<'a> Given<'a> {
     }
 }
 
-pub fn lay_out(program: &Program, selection: &Selection, tables: &Tables) -> Result<Layout> {
+pub fn lay_out(program: &Program, selection: &Selection, tables: &SyntheticSections) -> Result<Layout> {
     let given = Given { program, selection, tables };
     let mut layout = Layout::prepare(given);
     let steps = sequence::steps(program, &layout)?;
@@ -116,11 +116,11 @@ pub fn lay_out(program: &Program, selection: &Selection, tables: &Tables) -> Res
 impl Layout {
     fn prepare(given: Given) -> Self {
         let Given { program, selection, tables } = given;
-        let table_sizes = Table::ALL.map(|table| tables.size(program, selection, table));
+        let table_sizes = SyntheticSection::ALL.map(|table| tables.size(program, selection, table));
         let members = members::gather(given, &table_sizes);
         let mut layout = Self {
             outputs: outputs::describe(given, &members),
-            islands: Islands::reserve(program, &members),
+            thunk_sections: ThunkSections::reserve(program, &members),
             members,
             addresses: Column::zeroed(program.sections.all.len()),
             computed: vec![Placed::default(); program.symbols.computed.len()],
@@ -132,7 +132,7 @@ impl Layout {
                 output.header.name = layout.section_names.add(placed.name);
             }
         }
-        layout.table_sizes[Table::SectionNames as usize] = layout.section_names.0.len() as u64;
+        layout.table_sizes[SyntheticSection::SectionNames as usize] = layout.section_names.0.len() as u64;
         layout
     }
 
@@ -147,19 +147,19 @@ impl Layout {
             has_grown |= words.len() > self.packed_relocations.len();
             // A bitmap with no bits does nothing.
             words.resize(words.len().max(self.packed_relocations.len()), 1);
-            self.table_sizes[Table::PackedRelocations as usize] = 8 * words.len() as u64;
+            self.table_sizes[SyntheticSection::PackedRelocations as usize] = 8 * words.len() as u64;
             self.packed_relocations = words;
         }
-        if given.tables.relocations.is_for_android && self.table_size(Table::Relocations) > 0 {
+        if given.tables.relocations.is_for_android && self.table_size(SyntheticSection::Relocations) > 0 {
             let mut bytes = synthetic::pack_for_android(given.with(self));
             has_grown |= bytes.len() > self.android_relocations.len();
             // The loader stops at the count that the table gives.
             bytes.resize(bytes.len().max(self.android_relocations.len()), 0);
-            self.table_sizes[Table::Relocations as usize] = bytes.len() as u64;
+            self.table_sizes[SyntheticSection::Relocations as usize] = bytes.len() as u64;
             self.android_relocations = bytes;
         }
-        if let Some(islands) = Islands::grown(given.with(self), pass) {
-            (self.islands, has_grown) = (islands, true);
+        if let Some(thunk_sections) = ThunkSections::grown(given.with(self), pass) {
+            (self.thunk_sections, has_grown) = (thunk_sections, true);
         }
         Ok(has_grown | members::follow_parents(given.program, self))
     }
@@ -176,7 +176,7 @@ impl Layout {
         (size_of::<FileHeader>() + self.segment_room * size_of::<ProgramHeader>()) as u64
     }
 
-    pub fn table_size(&self, table: Table) -> u64 {
+    pub fn table_size(&self, table: SyntheticSection) -> u64 {
         self.table_sizes[table as usize]
     }
 
@@ -192,7 +192,7 @@ impl Layout {
     }
 
     /// The output that holds a table, if it is written.
-    pub fn home_of(&self, program: &Program, table: Table) -> Option<&OutputSection> {
+    pub fn home_of(&self, program: &Program, table: SyntheticSection) -> Option<&OutputSection> {
         let is_there = self.table_size(table) > 0 && !program.placement.is_discarded(table.section());
         is_there.then(|| &self.outputs[program.placement.output_of(table.section())])
     }

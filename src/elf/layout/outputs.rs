@@ -7,12 +7,12 @@ use super::{Given, Run};
 use crate::base::ids::Column;
 use crate::base::text::ByteSlice;
 use crate::elf::model::format::{LE, SHF_X86_64_LARGE, SectionFields};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Paging;
-use crate::elf::placement::{BinId, Item, Output, OutputId};
+use crate::elf::placement::{DescriptionId, Item, Output, OutputId};
 use crate::elf::program::Program;
 use crate::elf::script::ast::{Constant, Content, SectionKind};
-use crate::elf::section::{Class, Flags};
+use crate::elf::section::{Class, SectionFlags};
 use crate::passes::graph::SectionId;
 
 /// Only the loader writes to these, so it can protect them afterwards.
@@ -60,12 +60,12 @@ impl OutputSection {
     }
 
     /// `.tbss` has addresses, but only each thread's copy takes up memory.
-    pub fn is_thread_zero(&self) -> bool {
+    pub fn is_tbss(&self) -> bool {
         self.has(elf::SHF_TLS) && !self.is_in_file()
     }
 
     pub fn takes_memory(&self) -> bool {
-        self.is_allocated() && self.header.size > 0 && !self.is_thread_zero()
+        self.is_allocated() && self.header.size > 0 && !self.is_tbss()
     }
 
     pub fn end(&self) -> u64 {
@@ -86,12 +86,18 @@ impl OutputSection {
     }
 }
 
-pub(super) fn describe(given: Given, members: &Column<BinId, Members>) -> Column<OutputId, OutputSection> {
+pub(super) fn describe(
+    given: Given,
+    members: &Column<DescriptionId, Members>,
+) -> Column<OutputId, OutputSection> {
     let program = given.program;
     let mut outputs = program.placement.outputs.par_map(|_, output| {
-        let bins: Vec<&Members> =
-            output.bins().map(|bin| &members[bin]).filter(|bin| !bin.list.is_empty()).collect();
-        describe_one(program, output, &bins)
+        let descriptions: Vec<&Members> = output
+            .descriptions()
+            .map(|description| &members[description])
+            .filter(|description| !description.list.is_empty())
+            .collect();
+        describe_one(program, output, &descriptions)
     });
     // The loader aligns each thread's block only as a whole.
     let thread_locals = || outputs.iter().filter(|output| output.has(elf::SHF_TLS));
@@ -107,20 +113,19 @@ pub(super) fn describe(given: Given, members: &Column<BinId, Members>) -> Column
 
 /// `.relro_padding` is left out unless there is something to protect.
 fn drop_idle_padding(program: &Program, outputs: &mut Column<OutputId, OutputSection>) {
-    let section = Table::RelroPadding.section();
+    let section = SyntheticSection::RelroPadding.section();
     if program.placement.is_discarded(section) {
         return;
     }
     let padding = program.placement.output_of(section);
-    let is_protected =
-        |output: &OutputSection| output.is_relro && !output.is_empty && !output.is_thread_zero();
+    let is_protected = |output: &OutputSection| output.is_relro && !output.is_empty && !output.is_tbss();
     if !outputs.entries().any(|(id, output)| id != padding && is_protected(output)) {
         let header = SectionFields { alignment: 1, ..SectionFields::default() };
         outputs[padding] = OutputSection { header, ..OutputSection::default() };
     }
 }
 
-fn describe_one(program: &Program, output: &Output, bins: &[&Members]) -> OutputSection {
+fn describe_one(program: &Program, output: &Output, descriptions: &[&Members]) -> OutputSection {
     let contents = || {
         output
             .items
@@ -129,28 +134,30 @@ fn describe_one(program: &Program, output: &Output, bins: &[&Members]) -> Output
     };
     let has_data = contents().any(|content| matches!(content, Content::Data { .. } | Content::Fill(..)))
         || output.script.is_some_and(|script| script.fill.is_some());
-    let (any, lacking) = bins
+    let (any, lacking) = descriptions
         .iter()
-        .fold((Flags::empty(), Flags::empty()), |(any, lacking), bin| (any | bin.any, lacking | bin.lacking));
+        .fold((SectionFlags::empty(), SectionFlags::empty()), |(any, lacking), description| {
+            (any | description.any, lacking | description.lacking)
+        });
     let mut header = SectionFields {
-        kind: kind_of(program, bins, has_data),
-        flags: match bins {
+        kind: kind_of(program, descriptions, has_data),
+        flags: match descriptions {
             [] if has_data => elf::SHF_ALLOC.into(),
             [] => (elf::SHF_ALLOC | elf::SHF_WRITE).into(),
             _ => flags_of(any, lacking),
         },
-        alignment: 1 << bins.iter().map(|bin| bin.alignment_log2).max().unwrap_or(0),
+        alignment: 1 << descriptions.iter().map(|description| description.alignment_log2).max().unwrap_or(0),
         ..SectionFields::default()
     };
     // Tools know a note by its type, which GNU ld takes from the name.
-    if bins.is_empty() && has_data && output.name.starts_with(b".note") {
+    if descriptions.is_empty() && has_data && output.name.starts_with(b".note") {
         header.kind = elf::SHT_NOTE;
     }
     let is_table = !matches!(header.kind, elf::SHT_PROGBITS | elf::SHT_NOBITS);
     if is_table || !contents().any(adds_bytes) {
-        copy_entry_size(program, bins, lacking, &mut header);
+        copy_entry_size(program, descriptions, lacking, &mut header);
     }
-    if program.config.layout.paging == Paging::NoneAndWritable && any.contains(Flags::EXECUTABLE) {
+    if program.config.layout.paging == Paging::NoneAndWritable && any.contains(SectionFlags::EXECUTABLE) {
         header.flags |= u64::from(elf::SHF_WRITE);
     }
     match output.script.and_then(|script| script.kind) {
@@ -162,9 +169,9 @@ fn describe_one(program: &Program, output: &Output, bins: &[&Members]) -> Output
     }
     let mut section = OutputSection {
         header,
-        has_members: !bins.is_empty(),
-        is_empty: !bins.iter().any(|bin| bin.is_sized) && contents().next().is_none(),
-        first: bins.iter().map(|bin| bin.list[0].id).min(),
+        has_members: !descriptions.is_empty(),
+        is_empty: !descriptions.iter().any(|description| description.is_sized) && contents().next().is_none(),
+        first: descriptions.iter().map(|description| description.list[0].id).min(),
         ..OutputSection::default()
     };
     section.is_relro = is_relro(program, output, &section);
@@ -179,16 +186,18 @@ fn adds_bytes(content: &Content) -> bool {
     }
 }
 
-fn kind_of(program: &Program, bins: &[&Members], has_data: bool) -> u32 {
+fn kind_of(program: &Program, descriptions: &[&Members], has_data: bool) -> u32 {
     let own_kind = |member: &Member| match program.sections[member.id].class {
         Class::InitArray => elf::SHT_INIT_ARRAY,
         Class::FiniArray => elf::SHT_FINI_ARRAY,
-        Class::Frames => elf::SHT_PROGBITS,
+        Class::EhFrame => elf::SHT_PROGBITS,
         _ => program.sections.header(&program.files, member.id).sh_type.get(LE),
     };
-    let mut kinds = bins
+    let mut kinds = descriptions
         .iter()
-        .filter_map(|bin| bin.list.iter().find(|member| !member.flags.contains(Flags::ZERO)))
+        .filter_map(|description| {
+            description.list.iter().find(|member| !member.flags.contains(SectionFlags::NOBITS))
+        })
         .map(own_kind);
     match kinds.next() {
         None if !has_data => elf::SHT_NOBITS,
@@ -197,21 +206,26 @@ fn kind_of(program: &Program, bins: &[&Members], has_data: bool) -> u32 {
     }
 }
 
-fn flags_of(any: Flags, lacking: Flags) -> u64 {
+fn flags_of(any: SectionFlags, lacking: SectionFlags) -> u64 {
     let flags = [
-        (any.contains(Flags::ALLOCATED), elf::SHF_ALLOC),
-        (any.contains(Flags::WRITABLE), elf::SHF_WRITE),
-        (any.contains(Flags::EXECUTABLE), elf::SHF_EXECINSTR),
-        (any.contains(Flags::THREAD_LOCAL), elf::SHF_TLS),
-        (!lacking.contains(Flags::LARGE), SHF_X86_64_LARGE as u32),
-        (!lacking.contains(Flags::DEPENDENT), elf::SHF_LINK_ORDER),
+        (any.contains(SectionFlags::ALLOCATED), elf::SHF_ALLOC),
+        (any.contains(SectionFlags::WRITABLE), elf::SHF_WRITE),
+        (any.contains(SectionFlags::EXECUTABLE), elf::SHF_EXECINSTR),
+        (any.contains(SectionFlags::THREAD_LOCAL), elf::SHF_TLS),
+        (!lacking.contains(SectionFlags::LARGE), SHF_X86_64_LARGE as u32),
+        (!lacking.contains(SectionFlags::LINK_ORDER), elf::SHF_LINK_ORDER),
     ];
     flags.into_iter().filter(|&(holds, _)| holds).fold(0, |all, (_, flag)| all | u64::from(flag))
 }
 
 /// An output is a table of entries, or of pieces, only if all of its members agree on that.
-fn copy_entry_size(program: &Program, bins: &[&Members], lacking: Flags, header: &mut SectionFields) {
-    let mut shapes = bins.iter().flat_map(|bin| &bin.list).map(|member| {
+fn copy_entry_size(
+    program: &Program,
+    descriptions: &[&Members],
+    lacking: SectionFlags,
+    header: &mut SectionFields,
+) {
+    let mut shapes = descriptions.iter().flat_map(|description| &description.list).map(|member| {
         let own = program.sections.header(&program.files, member.id);
         (own.sh_entsize.get(LE), own.sh_flags.get(LE) & u64::from(elf::SHF_MERGE | elf::SHF_STRINGS))
     });
@@ -219,7 +233,7 @@ fn copy_entry_size(program: &Program, bins: &[&Members], lacking: Flags, header:
         && shapes.all(|shape| shape == first)
     {
         header.entry_size = first.0;
-        header.flags |= if lacking.contains(Flags::MERGED) { 0 } else { first.1 };
+        header.flags |= if lacking.contains(SectionFlags::MERGED) { 0 } else { first.1 };
     }
 }
 
@@ -247,9 +261,9 @@ fn is_relro(program: &Program, output: &Output, section: &OutputSection) -> bool
         || RELRO_NAMES.iter().any(|name| name.as_bytes() == output.name)
         || (output.name == b".got.plt" && config.dynamic.bind_now);
     // A script may put the PLT's slots into `.got`, and they are written for as long as the program runs.
-    let slots = Table::PltSlots.section();
-    let binds_lazily =
-        !config.dynamic.bind_now && output.bins().any(|bin| bin == program.placement.bin_of[slots]);
+    let slots = SyntheticSection::GotPlt.section();
+    let binds_lazily = !config.dynamic.bind_now
+        && output.descriptions().any(|description| description == program.placement.description_of[slots]);
     let is_on = !config.layout.no_relro && config.layout.paging == Paging::Demand;
     is_on
         && is_constant

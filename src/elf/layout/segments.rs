@@ -6,7 +6,7 @@ use super::loads::{self, Load};
 use super::{Given, Layout, OutputSection, ThreadBlock, listed};
 use crate::base::diag::Result;
 use crate::elf::model::format::{self, align_up};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::Step;
 use crate::elf::program::Program;
 
@@ -50,12 +50,12 @@ pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step])
         + runs_of(&|output| output.is_relro.then_some(0))
 }
 
-const TABLE_SEGMENTS: [(u32, Table); 5] = [
-    (PT_INTERP, Table::Interpreter),
-    (PT_DYNAMIC, Table::Dynamic),
-    (PT_GNU_EH_FRAME, Table::FrameIndex),
-    (PT_GNU_PROPERTY, Table::Properties),
-    (PT_GNU_SFRAME, Table::SFrame),
+const TABLE_SEGMENTS: [(u32, SyntheticSection); 5] = [
+    (PT_INTERP, SyntheticSection::Interpreter),
+    (PT_DYNAMIC, SyntheticSection::Dynamic),
+    (PT_GNU_EH_FRAME, SyntheticSection::EhFrameHdr),
+    (PT_GNU_PROPERTY, SyntheticSection::Properties),
+    (PT_GNU_SFRAME, SyntheticSection::SFrame),
 ];
 
 pub(super) fn build(given: Given, layout: &mut Layout) -> Result<()> {
@@ -89,7 +89,7 @@ fn reads_own_header(program: &Program) -> bool {
 
 fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
     // A kernel is linked as a library, but discards `.dynamic` and relocates itself.
-    let has_loader = layout.home_of(program, Table::Dynamic).is_some();
+    let has_loader = layout.home_of(program, SyntheticSection::Dynamic).is_some();
     let needs_headers = has_loader || reads_own_header(program);
     layout.header_address = loads::header_address(program, layout, needs_headers);
     let mut loads = loads::infer(program, layout);
@@ -161,7 +161,7 @@ pub(super) fn spanning<'a>(kind: u32, outputs: impl Iterator<Item = &'a OutputSe
 }
 
 fn extend(mut segment: Segment, output: &OutputSection) -> Segment {
-    if segment.kind == PT_TLS || !output.is_thread_zero() {
+    if segment.kind == PT_TLS || !output.is_tbss() {
         segment.memory_size = output.end().wrapping_sub(segment.address);
     }
     if output.is_in_file() {
@@ -208,7 +208,7 @@ pub(super) fn of_headers(layout: &Layout) -> Segment {
     }
 }
 
-fn of_table(program: &Program, layout: &Layout, kind: u32, table: Table) -> Option<Segment> {
+fn of_table(program: &Program, layout: &Layout, kind: u32, table: SyntheticSection) -> Option<Segment> {
     let whole = spanning(kind, layout.home_of(program, table).into_iter())?;
     let (address, size) = (layout.addresses[table.section()], layout.table_size(table));
     let within = address.wrapping_sub(whole.address);

@@ -9,7 +9,7 @@ use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::text::ByteSlice;
 use crate::elf::model::format::SHF_X86_64_LARGE;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::program::Program;
 use crate::elf::script::ast::Insert;
@@ -19,12 +19,12 @@ use crate::elf::script::ast::Insert;
 enum Group {
     ReadOnly,
     Code,
-    ThreadData,
-    ThreadZero,
+    Tdata,
+    Tbss,
     Relro,
     Data,
-    Zero,
-    LargeZero,
+    Bss,
+    LargeBss,
     Large,
     Unallocated,
 }
@@ -32,27 +32,28 @@ enum Group {
 fn group_of(output: &OutputSection) -> Group {
     match (output.has(elf::SHF_WRITE), output.has(elf::SHF_EXECINSTR), output.is_in_file()) {
         _ if !output.is_allocated() => Group::Unallocated,
-        (.., true) if output.has(elf::SHF_TLS) => Group::ThreadData,
-        _ if output.has(elf::SHF_TLS) => Group::ThreadZero,
+        (.., true) if output.has(elf::SHF_TLS) => Group::Tdata,
+        _ if output.has(elf::SHF_TLS) => Group::Tbss,
         // Even large code has to be within 2 GiB of `.eh_frame_hdr`.
         (_, true, _) => Group::Code,
         (.., true) if output.has(SHF_X86_64_LARGE as u32) => Group::Large,
-        _ if output.has(SHF_X86_64_LARGE as u32) => Group::LargeZero,
+        _ if output.has(SHF_X86_64_LARGE as u32) => Group::LargeBss,
         (false, ..) => Group::ReadOnly,
         _ if output.is_relro => Group::Relro,
         (.., true) => Group::Data,
-        _ => Group::Zero,
+        _ => Group::Bss,
     }
 }
 
 fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + use<> {
     let start = start_by_flag(program, id).filter(|_| !program.scripts.has_layout && output.is_allocated());
-    let table = output.first.and_then(Table::of);
+    let table = output.first.and_then(SyntheticSection::of);
     // A core dump keeps only a file's first page, so the notes go there.
     let is_note = output.header.kind == elf::SHT_NOTE && output.is_allocated();
-    let leads = (table != Some(Table::Interpreter), Reverse(is_note.then_some(output.header.alignment)));
+    let leads =
+        (table != Some(SyntheticSection::Interpreter), Reverse(is_note.then_some(output.header.alignment)));
     let is_large = output.has(SHF_X86_64_LARGE as u32);
-    let trails = (!output.is_in_file(), is_large, table.is_some_and(Table::is_beyond_scripts));
+    let trails = (!output.is_in_file(), is_large, table.is_some_and(SyntheticSection::is_beyond_scripts));
     (start.is_none(), start, group_of(output), output.permissions(program), trails, leads, output.first, id)
 }
 
@@ -104,11 +105,11 @@ fn adopt(layout: &Layout, script: &[Step], orphans: Vec<OutputId>) -> Vec<Step> 
         let likeness =
             |&(&other, _): &(&Group, _)| (other <= group, Reverse((other as u8).abs_diff(group as u8)));
         match last_of.iter().max_by_key(likeness) {
-            _ if group == Group::ThreadData
+            _ if group == Group::Tdata
                 && !last_of.contains_key(&group)
-                && last_of.contains_key(&Group::ThreadZero) =>
+                && last_of.contains_key(&Group::Tbss) =>
             {
-                last_of[&Group::ThreadZero]
+                last_of[&Group::Tbss]
             }
             Some((_, &index)) if group != Group::Unallocated => after(index),
             _ => script.len(),

@@ -3,7 +3,7 @@
 use super::symbols;
 use crate::base::par;
 use crate::elf::layout::Member;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::Item;
 use crate::elf::script::ast::Content;
 use crate::elf::{Linked, debug};
@@ -33,7 +33,7 @@ pub fn map(linked: Linked) -> String {
             row(address, address.wrapping_add(displacement), size, alignment, depth, text)
         };
         let rows_of = |member: &Member| {
-            let size = Table::of(member.id).map_or(member.size, |table| layout.table_size(table));
+            let size = SyntheticSection::of(member.id).map_or(member.size, |table| layout.table_size(table));
             let mut rows = row(
                 linked.address(member.id),
                 size,
@@ -57,7 +57,9 @@ pub fn map(linked: Linked) -> String {
         text += &row(header.address, header.size, header.alignment, 0, &String::from_utf8_lossy(placed.name));
         for item in &placed.items {
             match *item {
-                Item::Bin(bin) => text.extend(par::map(&layout.members[bin].list, rows_of)),
+                Item::Description(description) => {
+                    text.extend(par::map(&layout.members[description].list, rows_of))
+                }
                 Item::Script(Content::Assign(assignment)) => {
                     let value = program
                         .symbols

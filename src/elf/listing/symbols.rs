@@ -1,33 +1,33 @@
 //! Who defines and who uses each symbol: `--trace`, `-y` and `--cref`.
 
-use crate::base::par::{self, Map, Set, Slot};
+use crate::base::par::{self, KeyId, Map, Set};
 use crate::base::text::ByteSlice;
-use crate::elf::file::{FileId, Home};
+use crate::elf::file::{FileId, SymbolPlace};
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
 const NAME_COLUMN: usize = 50;
 
 pub fn trace(program: &Program) -> String {
     let (options, names) = (&program.config.reports, &program.resolution.names);
-    let traced: Set<Slot> =
+    let traced: Set<KeyId> =
         options.traced_symbols.iter().filter_map(|name| names.find(name.as_bytes())).collect();
     let mut text = String::new();
     for (id, file) in program.files.entries().skip(1) {
-        let (origin, is_loaded) = (file.input.origin, program.resolution.loaded.contains(id));
+        let (origin, is_loaded) = (file.input.id, program.resolution.loaded.contains(id));
         if options.loaded_files && is_loaded {
             text += &format!("{origin}\n");
         }
         for (index, _) in
-            file.globals().zip(&names.by_file[id].slots).filter(|(_, slot)| traced.contains(*slot))
+            file.globals().zip(&names.by_file[id].key_ids).filter(|(_, key_id)| traced.contains(*key_id))
         {
             let mention = match file.home(index) {
-                Home::Undefined if !is_loaded => continue,
-                Home::Undefined => "reference to",
+                SymbolPlace::Undefined if !is_loaded => continue,
+                SymbolPlace::Undefined => "reference to",
                 _ if !is_loaded => "lazy definition of",
                 _ if file.is_library() => "shared definition of",
-                Home::Common => "common definition of",
+                SymbolPlace::Common => "common definition of",
                 _ => "definition of",
             };
             text += &format!("{origin}: {mention} {}\n", String::from_utf8_lossy(file.symbol_name(index)));
@@ -46,14 +46,14 @@ pub fn cross_references(program: &Program) -> String {
     }
     let mut text = format!("\nCross Reference Table\n\n{:NAME_COLUMN$}File\n", "Symbol");
     for (symbol, users) in users {
-        let definer =
-            Some(program.file_of(symbol)).filter(|_| !program.symbols[symbol].is(Traits::UNDEFINED));
+        let definer = Some(program.file_of(symbol))
+            .filter(|_| !program.symbols[symbol].has_any(SymbolFlags::UNDEFINED));
         let mut name = program.spell(symbol);
         for file in definer.into_iter().chain(users.into_iter().filter(|&user| Some(user) != definer)) {
             text += &format!(
                 "{:width$} {}\n",
                 std::mem::take(&mut name),
-                program.files[file].input.origin,
+                program.files[file].input.id,
                 width = NAME_COLUMN - 1
             );
         }
@@ -67,7 +67,7 @@ pub fn by_section(program: &Program) -> Vec<(SectionId, u64, SymbolId)> {
         .symbols
         .all
         .entries()
-        .filter(|(id, symbol)| *id == { symbol.definition } && !symbol.is(Traits::SECTION));
+        .filter(|(id, symbol)| *id == { symbol.definition } && !symbol.has_any(SymbolFlags::SECTION));
     let mut all: Vec<_> =
         named.filter_map(|(id, symbol)| Some((symbol.section()?, symbol.value, id))).collect();
     par::sort(&mut all);

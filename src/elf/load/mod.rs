@@ -13,7 +13,7 @@ use crate::base::par::{self, Map, Set};
 use crate::base::text::{BStr, BString, ByteSlice, Text, join, trim};
 use crate::input::COMMAND_LINE;
 use crate::input::Format;
-use crate::input::{Files, Input, InputState, Origin, text};
+use crate::input::{Files, Input, InputId, InputState, text};
 
 const DEEPEST_NESTING: usize = 64;
 /// Scripts that name each other twice over would otherwise expand without bound.
@@ -142,8 +142,8 @@ impl Loader<'_> {
 
     fn add(&mut self, opened: &mut Opened, state: InputState, was_searched: bool) -> Result<()> {
         opened.reads.drain(..).for_each(|read| _ = self.files.record(read));
-        let origin = Origin { path: opened.path, member: None };
-        let input = Input { origin, bytes: opened.bytes, state, last_group: state.group, was_searched };
+        let id = InputId { path: opened.path, member: None };
+        let input = Input { id, bytes: opened.bytes, state, last_group: state.group, was_searched };
         match Format::of(opened.bytes) {
             _ if state.raw_binary => self.inputs.list.push(input),
             Format::Elf | Format::Bitcode => self.inputs.list.push(input),
@@ -163,7 +163,7 @@ impl Loader<'_> {
         let start = list.len();
         let is_code = |(_, bytes): &&(_, &[u8])| matches!(Format::of(bytes), Format::Elf | Format::Bitcode);
         list.extend(archive.members.iter().filter(is_code).map(|&(name, bytes)| Input {
-            origin: Origin { member: Some(name), ..whole.origin },
+            id: InputId { member: Some(name), ..whole.id },
             bytes,
             state: InputState { lazy, ..whole.state },
             ..whole

@@ -22,7 +22,7 @@ use crate::base::par;
 use crate::base::reporter::Reporter;
 use crate::base::sys::{self, Bytes};
 use crate::base::text::{self, BStr, Text, as_path};
-use crate::input::{Files, Input, Origin};
+use crate::input::{Files, Input, InputId};
 use crate::lto::{Compiled, OutputKind, Plugin, Setup};
 
 /// GCC defines it in each object that has nothing but intermediate code.
@@ -51,7 +51,7 @@ pub fn check_none_is_left(program: &Program) -> Result<()> {
         Some(plain) => Err(file.error(format_args!(
             "-r cannot join GCC's LTO code to the machine code of {}, which a later link would lose: \
              link through gcc -r -flinker-output=nolto-rel, or compile with -ffat-lto-objects",
-            program.files[plain].input.origin
+            program.files[plain].input.id
         ))),
         None => Ok(()),
     }
@@ -62,19 +62,19 @@ pub fn compile(
     config: &'static Config,
     inputs: &'static Inputs,
     lists: &mut SymbolLists,
-    door: &mut Files,
+    input_files: &mut Files,
     reporter: &Reporter,
 ) -> Result<Vec<Input>> {
     let path = config.inputs.plugin.unwrap_or_default();
-    door.read(path, "-plugin")?;
-    let path = door.reads().last().map_or(path.into(), |read| read.path.clone());
+    input_files.read(path, "-plugin")?;
+    let path = input_files.reads().last().map_or(path.into(), |read| read.path.clone());
     let mut options = config.inputs.plugin_options.clone();
     if config.inputs.has_llvm_plugin() {
         options.extend(&config.inputs.llvm_options);
     }
-    record_profiles(&options, door)?;
+    record_profiles(&options, input_files)?;
     let plugin = Plugin::load(&setup(config, path.as_ref(), &options), reporter)?;
-    let mut session = Session::start(config, &inputs.list, door, &plugin)?;
+    let mut session = Session::start(config, &inputs.list, input_files, &plugin)?;
     let program = loop {
         let program = Program::resolve(config, &session.list, &inputs.commands, lists)?;
         session.note_linked(&program);
@@ -102,12 +102,12 @@ pub fn compile(
 }
 
 /// LLVM opens these itself, but they are inputs of the link all the same.
-fn record_profiles(options: &[Text], door: &mut Files) -> Result<()> {
+fn record_profiles(options: &[Text], input_files: &mut Files) -> Result<()> {
     let generates = options.iter().any(|&option| option == "cs-profile-generate");
     for option in options {
         let used = option.strip_prefix(b"cs-profile-path=").filter(|_| !generates);
         if let Some(path) = used.or(option.strip_prefix(b"sample-profile=")) {
-            door.read(path.into(), "the plugin")?;
+            input_files.read(path.into(), "the plugin")?;
         }
     }
     Ok(())
@@ -143,8 +143,8 @@ fn read_objects(config: &Config, compiled: Compiled) -> Result<Vec<Input>> {
     let read = |(nth, path): (usize, &BStr)| {
         let bytes: Bytes =
             sys::read(as_path(path)).map_err(Error::io("read", "an object that the plugin made"))?;
-        let origin = Origin { path: text::leak(format!("<lto.{nth}>")), member: None };
-        Ok(Input { origin, bytes, ..Input::default() })
+        let id = InputId { path: text::leak(format!("<lto.{nth}>")), member: None };
+        Ok(Input { id, bytes, ..Input::default() })
     };
     paths.filter(|path| !sources.contains(&Source::Path(path))).enumerate().map(read).collect()
 }

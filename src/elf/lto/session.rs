@@ -8,11 +8,11 @@ use crate::base::par;
 use crate::base::sys::{self, Bytes};
 use crate::base::text::{BString, as_path};
 use crate::elf::arch;
-use crate::elf::file::{File, FileId, Home, machine_of};
+use crate::elf::file::{File, FileId, SymbolPlace, machine_of};
 use crate::elf::options::{Config, Machine};
 use crate::elf::program::Program;
 use crate::elf::resolve::OFFLOAD_PREFIX;
-use crate::elf::symbol::Traits;
+use crate::elf::symbol::SymbolFlags;
 use crate::input::{Files, Format, Input};
 use crate::lto::{Claim, Plugin};
 
@@ -45,13 +45,13 @@ impl<'a> Session<'a> {
     pub fn start(
         config: &'a Config,
         originals: &'a [Input],
-        door: &Files,
+        input_files: &Files,
         plugin: &'a Plugin,
     ) -> Result<Self> {
         let machine =
             config.inputs.machine.or_else(|| originals.iter().find_map(|input| machine_of(input.bytes)));
-        let number = arch::of(machine.unwrap_or(Machine::X86_64)).facts().machine;
-        let reads = door.reads().iter().filter(|read| !read.bytes.is_empty());
+        let number = arch::of(machine.unwrap_or(Machine::X86_64)).info().machine;
+        let reads = input_files.reads().iter().filter(|read| !read.bytes.is_empty());
         let mut session = Self {
             config,
             plugin,
@@ -83,16 +83,13 @@ impl<'a> Session<'a> {
     }
 
     fn offer(&self, place: usize) -> Result<Option<Claim>> {
-        let Input { origin, bytes, .. } = self.originals[place];
+        let Input { id, bytes, .. } = self.originals[place];
         let address = bytes.as_ptr().addr();
         let (start, path) = self.paths.range(..=address).next_back().expect("each input lies in a file");
         if self.config.inputs.has_gcc_plugin() && sys::size_of_regular_file(as_path(path)).is_none() {
-            return Err(Error::bad_file(
-                origin,
-                "GCC's plugin reads its inputs again, so a pipe will not do",
-            ));
+            return Err(Error::bad_file(id, "GCC's plugin reads its inputs again, so a pipe will not do"));
         }
-        self.plugin.offer(origin.to_string(), path.as_ref(), (address - start) as u64, bytes)
+        self.plugin.offer(id.to_string(), path.as_ref(), (address - start) as u64, bytes)
     }
 
     /// The files of `program` are the inputs, less repeated libraries.
@@ -119,15 +116,17 @@ impl<'a> Session<'a> {
         if linked.is_empty() || self.config.output.relocatable {
             return Vec::new();
         }
-        let stand_ins: par::Set<usize> =
+        let kept_copies: par::Set<usize> =
             members.iter().map(|&place| self.list[place].bytes.as_ptr().addr()).collect();
         let is_libcall =
             if self.config.inputs.has_gcc_plugin() { libcalls::is_for_gcc } else { libcalls::is_for_llvm };
-        let is_missing = |name| program.find(name).is_none_or(|id| program.symbols[id].is(Traits::UNDEFINED));
+        let is_missing =
+            |name| program.find(name).is_none_or(|id| program.symbols[id].has_any(SymbolFlags::UNDEFINED));
         let mut missing = Vec::new();
-        for file in program.files.iter().filter(|file| stand_ins.contains(&file.input.bytes.as_ptr().addr()))
+        for file in
+            program.files.iter().filter(|file| kept_copies.contains(&file.input.bytes.as_ptr().addr()))
         {
-            let definitions = file.globals().filter(|&index| file.home(index) != Home::Undefined);
+            let definitions = file.globals().filter(|&index| file.home(index) != SymbolPlace::Undefined);
             let names = definitions.map(|index| file.symbol_name(index));
             missing.extend(names.filter(|&name| is_libcall(name) && is_missing(name)));
         }

@@ -7,8 +7,8 @@ use crate::base::text::ByteSlice;
 use crate::elf::file::FileId;
 use crate::elf::program::Program;
 use crate::elf::resolve::split_version;
-use crate::elf::symbol::Traits;
-use crate::lto::{Symbol, SymbolKind, Verdict};
+use crate::elf::symbol::SymbolFlags;
+use crate::lto::{Symbol, SymbolKind, SymbolResolution};
 
 pub struct Judge<'a> {
     program: &'a Program,
@@ -24,12 +24,12 @@ impl<'a> Judge<'a> {
         let (names, options) = (&program.resolution.names, &program.config.symbols);
         let mut is_intermediate = Column::zeroed(program.files.len());
         intermediate.for_each(|id| is_intermediate[id] = true);
-        let is_seen = SharedBits::new(names.slot_count());
+        let is_seen = SharedBits::new(names.id_count());
         for id in program.objects().chain([FileId::INTERNAL]) {
             let (mentions, first) = (&names.by_file[id], program.files[id].first_global);
-            let demanded = mentions.demanded.iter().map(|&index| &mentions.slots[index as usize - first]);
-            let own = mentions.slots.iter().filter(|_| !is_intermediate[id]);
-            own.chain(demanded).for_each(|slot| _ = is_seen.insert(slot.index()));
+            let demanded = mentions.demanded.iter().map(|&index| &mentions.key_ids[index as usize - first]);
+            let own = mentions.key_ids.iter().filter(|_| !is_intermediate[id]);
+            own.chain(demanded).for_each(|key_id| _ = is_seen.insert(key_id.index()));
         }
         // A version is given to a symbol by its name, once it has been compiled.
         let versioned = program.objects().flat_map(|id| {
@@ -37,40 +37,44 @@ impl<'a> Judge<'a> {
             names.by_file[id].versioned.iter().map(name)
         });
         let hooks = [options.init_function(), options.fini_function()].map(|name| &**name);
-        for slot in versioned.chain(hooks).filter_map(|name| names.find(name)) {
-            is_seen.insert(slot.index());
+        for key_id in versioned.chain(hooks).filter_map(|name| names.find(name)) {
+            is_seen.insert(key_id.index());
         }
         let wrapped = options.wrapped.iter().map(|name| name.as_bytes()).collect();
         Self { program, is_intermediate, is_seen, wrapped }
     }
 
-    pub fn verdict(&self, file: FileId, symbol: &Symbol) -> Verdict {
+    pub fn verdict(&self, file: FileId, symbol: &Symbol) -> SymbolResolution {
         let (program, (bare, version)) = (self.program, split_version(&symbol.name));
         let name = if matches!(version, Some((_, false))) { &symbol.name } else { bare };
         let unwrapped = name.strip_prefix(b"__wrap_").or(name.strip_prefix(b"__real_")).unwrap_or(name);
         let is_wrapped = self.wrapped.contains(unwrapped);
         let is_reference = matches!(symbol.kind, SymbolKind::Undefined | SymbolKind::WeakUndefined);
-        let Some((slot, id)) = program.resolution.names.find(name).zip(program.find(name)) else {
-            return if is_wrapped { Verdict::BoundToMachineCode } else { Verdict::Undefined };
+        let Some((key_id, id)) = program.resolution.names.find(name).zip(program.find(name)) else {
+            return if is_wrapped {
+                SymbolResolution::BoundToMachineCode
+            } else {
+                SymbolResolution::Undefined
+            };
         };
         let (winner, home) = (&program.symbols[id], program.file_of(id));
-        let is_intermediate = self.is_intermediate[home] && !winner.is(Traits::COMPUTED);
-        let is_seen = self.is_seen.contains(slot.index())
+        let is_intermediate = self.is_intermediate[home] && !winner.has_any(SymbolFlags::COMPUTED);
+        let is_seen = self.is_seen.contains(key_id.index())
             || is_wrapped
             || version.is_some()
             || libcalls::is_for_gcc(name)
             || program.config.output.relocatable;
         match is_reference {
-            true if is_wrapped => Verdict::BoundToMachineCode,
-            true if winner.is(Traits::UNDEFINED) => Verdict::Undefined,
-            true if winner.is(Traits::SHARED) => Verdict::BoundToLibrary,
-            true if is_intermediate => Verdict::BoundToIntermediateCode,
-            true => Verdict::BoundToMachineCode,
-            false if home != file && is_intermediate => Verdict::LosesToIntermediateCode,
-            false if home != file => Verdict::LosesToMachineCode,
-            false if is_seen || winner.is(Traits::IN_LIBRARY) => Verdict::Prevails,
-            false if winner.is(Traits::EXPORTED) => Verdict::PrevailsExported,
-            false => Verdict::PrevailsUnseen,
+            true if is_wrapped => SymbolResolution::BoundToMachineCode,
+            true if winner.has_any(SymbolFlags::UNDEFINED) => SymbolResolution::Undefined,
+            true if winner.has_any(SymbolFlags::SHARED) => SymbolResolution::BoundToLibrary,
+            true if is_intermediate => SymbolResolution::BoundToIntermediateCode,
+            true => SymbolResolution::BoundToMachineCode,
+            false if home != file && is_intermediate => SymbolResolution::LosesToIntermediateCode,
+            false if home != file => SymbolResolution::LosesToMachineCode,
+            false if is_seen || winner.has_any(SymbolFlags::IN_LIBRARY) => SymbolResolution::Prevails,
+            false if winner.has_any(SymbolFlags::EXPORTED) => SymbolResolution::PrevailsExported,
+            false => SymbolResolution::PrevailsUnseen,
         }
     }
 }

@@ -11,11 +11,11 @@ use crate::passes::graph::SectionId;
 macro_rules! tables {
     ($($(#[$doc:meta])* $table:ident: $name:literal, $kind:expr, $flags:expr, $alignment:literal, $entry_size:literal;)*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
-        pub enum Table {
+        pub enum SyntheticSection {
             $($(#[$doc])* $table),*
         }
 
-        impl Table {
+        impl SyntheticSection {
             pub const ALL: [Self; [$($name),*].len()] = [$(Self::$table),*];
 
             fn usual_header(self) -> (&'static str, SectionFields) {
@@ -51,13 +51,13 @@ tables! {
     Relocations: ".rela.dyn", elf::SHT_RELA, READ, 8, 24;
     PackedRelocations: ".relr.dyn", SHT_RELR, READ, 8, 8;
     PltRelocations: ".rela.plt", elf::SHT_RELA, READ, 8, 24;
-    FrameIndex: ".eh_frame_hdr", elf::SHT_PROGBITS, READ, 4, 0;
+    EhFrameHdr: ".eh_frame_hdr", elf::SHT_PROGBITS, READ, 4, 0;
     SFrame: ".sframe", elf::SHT_PROGBITS, READ, 8, 0;
     Plt: ".plt", elf::SHT_PROGBITS, EXECUTE, 16, 0;
-    SecondPlt: ".plt.sec", elf::SHT_PROGBITS, EXECUTE, 16, 0;
+    PltSec: ".plt.sec", elf::SHT_PROGBITS, EXECUTE, 16, 0;
     Dynamic: ".dynamic", elf::SHT_DYNAMIC, WRITE, 8, 16;
     Got: ".got", elf::SHT_PROGBITS, WRITE, 8, 0;
-    PltSlots: ".got.plt", elf::SHT_PROGBITS, WRITE, 8, 0;
+    GotPlt: ".got.plt", elf::SHT_PROGBITS, WRITE, 8, 0;
     /// Of libraries' data, which the loader fills.
     Copies: ".dynbss", elf::SHT_NOBITS, WRITE, 1, 0;
     ReadOnlyCopies: ".bss.rel.ro", elf::SHT_NOBITS, WRITE, 1, 0;
@@ -69,7 +69,7 @@ tables! {
     SectionNames: ".shstrtab", elf::SHT_STRTAB, 0, 1, 0;
 }
 
-impl Table {
+impl SyntheticSection {
     pub fn header(self, config: &Config, is_dynamic: bool) -> (&'static str, SectionFields) {
         let (name, fields) = self.usual_header();
         match self {
@@ -111,7 +111,7 @@ impl Table {
 
     /// The table that this one's `sh_link` names.
     pub fn link(self) -> Option<Self> {
-        use Table::*;
+        use SyntheticSection::*;
         match self {
             DynamicSymbols | DefinedVersions | NeededVersions | Dynamic => Some(DynamicStrings),
             SymbolVersions | GnuHash | SysvHash | Relocations | PltRelocations => Some(DynamicSymbols),

@@ -2,27 +2,27 @@
 
 use object::elf;
 
-use super::{Bin, BinId, Item, Output, OutputId, Placement};
+use super::{Description, DescriptionId, Item, Output, OutputId, Placement};
 use crate::base::par;
 use crate::base::text::ByteSlice;
 use crate::elf::file::FileList;
 use crate::elf::model::format::{LE, SHF_X86_64_LARGE};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, SortSections};
 use crate::elf::script::ast::{
     Constant, Constraint, Content, InputSections, OutputSection, SectionPattern, Sort,
 };
-use crate::elf::section::{Flags, Sections};
+use crate::elf::section::{SectionFlags, Sections};
 use crate::passes::graph::SectionId;
 
-pub struct Rules<'a> {
+pub struct Matcher<'a> {
     config: &'a Config,
     files: &'a FileList,
     sections: &'a Sections,
-    rules: Vec<(&'static InputSections, &'static SectionPattern, BinId)>,
+    rules: Vec<(&'static InputSections, &'static SectionPattern, DescriptionId)>,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> Matcher<'a> {
     pub fn new(config: &'a Config, files: &'a FileList, sections: &'a Sections) -> Self {
         Self { config, files, sections, rules: Vec::new() }
     }
@@ -34,7 +34,8 @@ impl<'a> Rules<'a> {
     /// Gives the output section that `script` makes, if it makes one.
     pub fn add(&mut self, script: &'static OutputSection, placement: &mut Placement) -> Option<OutputId> {
         if script.name == "/DISCARD/" {
-            self.rules.extend(patterns(script).map(|(inputs, pattern)| (inputs, pattern, BinId::DISCARD)));
+            self.rules
+                .extend(patterns(script).map(|(inputs, pattern)| (inputs, pattern, DescriptionId::DISCARD)));
             return None;
         }
         if script
@@ -48,24 +49,19 @@ impl<'a> Rules<'a> {
         placement.by_name.entry(name).or_insert(output);
         for content in &script.contents {
             match content {
-                Content::Inputs(inputs) => self.add_description(inputs, output, placement),
+                Content::Inputs(inputs) => self.add_patterns(inputs, output, placement),
                 _ => placement.outputs[output].items.push(Item::Script(content)),
             }
         }
         Some(output)
     }
 
-    fn add_description(
-        &mut self,
-        inputs: &'static InputSections,
-        output: OutputId,
-        placement: &mut Placement,
-    ) {
+    fn add_patterns(&mut self, inputs: &'static InputSections, output: OutputId, placement: &mut Placement) {
         // Patterns that are not sorted interleave, and priorities hold across `.ctors` and `.init_array`.
-        let share_a_bin = |a: &SectionPattern, b: &SectionPattern| {
+        let share_a_description = |a: &SectionPattern, b: &SectionPattern| {
             a.sort == b.sort && a.reverse == b.reverse && matches!(a.sort[..], [] | [Sort::InitPriority])
         };
-        for run in inputs.patterns.chunk_by(share_a_bin) {
+        for run in inputs.patterns.chunk_by(share_a_description) {
             let by_flag = self.config.layout.sort_sections.map(|key| match key {
                 SortSections::Name => Sort::Name,
                 SortSections::Alignment => Sort::Alignment,
@@ -73,17 +69,23 @@ impl<'a> Rules<'a> {
             let (keep, by_file_name, reverse) = (inputs.keep, inputs.sort_files, run[0].reverse);
             let sort =
                 run[0].sort.iter().copied().chain(by_flag).take_while(|&key| key != Sort::Never).collect();
-            let bin =
-                placement.bins.push(Bin { output, sort, by_file_name, reverse, keep, is_scripted: true });
-            placement.outputs[output].items.push(Item::Bin(bin));
-            self.rules.extend(run.iter().map(|pattern| (inputs, pattern, bin)));
+            let description = placement.descriptions.push(Description {
+                output,
+                sort,
+                by_file_name,
+                reverse,
+                keep,
+                is_scripted: true,
+            });
+            placement.outputs[output].items.push(Item::Description(description));
+            self.rules.extend(run.iter().map(|pattern| (inputs, pattern, description)));
         }
     }
 
     fn takes_writable(&self, script: &'static OutputSection) -> bool {
         let takes = |at: usize| {
             let id = SectionId(at as u32);
-            self.sections[id].is(Flags::WRITABLE) && {
+            self.sections[id].has_all(SectionFlags::WRITABLE) && {
                 let name = self.sections.name(self.files, id);
                 patterns(script).any(|(inputs, pattern)| self.matches(inputs, pattern, id, name))
             }
@@ -91,22 +93,22 @@ impl<'a> Rules<'a> {
         par::map_runs(self.sections.all.len(), 1 << 12, |mut run| run.any(takes)).contains(&true)
     }
 
-    pub fn find(&self, id: SectionId) -> Option<BinId> {
-        if Table::of(id).is_some_and(Table::is_beyond_scripts) {
+    pub fn find(&self, id: SectionId) -> Option<DescriptionId> {
+        if SyntheticSection::of(id).is_some_and(SyntheticSection::is_beyond_scripts) {
             return None;
         }
         let name = self.sections.name(self.files, id);
         self.rules
             .iter()
             .find(|(inputs, pattern, _)| self.matches(inputs, pattern, id, name))
-            .map(|&(.., bin)| bin)
+            .map(|&(.., description)| description)
     }
 
     fn matches(&self, inputs: &InputSections, pattern: &SectionPattern, id: SectionId, name: &[u8]) -> bool {
         if !pattern.names.iter().any(|glob| glob.matches(name)) {
             return false;
         }
-        let origin = self.files[self.sections[id].file].input.origin;
+        let origin = self.files[self.sections[id].file].input.id;
         let (archive, file) = origin
             .member
             .map_or((None, origin.path.as_bytes()), |member| (Some(origin.path.as_bytes()), member));

@@ -2,16 +2,16 @@
 
 use object::elf;
 
-use super::matcher::Rules;
-use super::{Bin, BinId, Item, Output, OutputId, Placement};
+use super::matcher::Matcher;
+use super::{Description, DescriptionId, Item, Output, OutputId, Placement};
 use crate::base::glob::Glob;
 use crate::base::par::{self, Map, Set};
 use crate::base::sys::Bytes;
 use crate::elf::file::FileList;
 use crate::elf::model::format::LE;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, Orphans};
-use crate::elf::section::{Class, Flags, Sections};
+use crate::elf::section::{Class, SectionFlags, Sections};
 use crate::passes::graph::SectionId;
 
 /// Sections of one name share an output if they agree on this.
@@ -27,7 +27,7 @@ pub struct Partial<'a> {
     pub config: &'a Config,
     pub files: &'a FileList,
     pub sections: &'a Sections,
-    pub rules: &'a Rules<'a>,
+    pub matcher: &'a Matcher<'a>,
     pub unique: &'a [Glob],
     pub has_layout: bool,
 }
@@ -35,24 +35,25 @@ pub struct Partial<'a> {
 impl Partial<'_> {
     pub fn place(&self, mut placement: Placement) -> Placement {
         let sections = self.sections;
-        placement.bin_of = par::map_range(0..sections.all.len(), |at| self.find(SectionId(at as u32))).into();
-        let (mut bins, mut names) = (Map::default(), Set::default());
+        placement.description_of =
+            par::map_range(0..sections.all.len(), |at| self.find(SectionId(at as u32))).into();
+        let (mut descriptions, mut names) = (Map::default(), Set::default());
         let (dependents, others): (Vec<_>, Vec<_>) =
-            sections.all.ids().partition(|&id| sections[id].is(Flags::DEPENDENT));
+            sections.all.ids().partition(|&id| sections[id].has_all(SectionFlags::LINK_ORDER));
         for id in others.into_iter().chain(dependents) {
-            match placement.bin_of[id] {
-                BinId::UNPLACED => {
+            match placement.description_of[id] {
+                DescriptionId::UNPLACED => {
                     let (name, shape) = (sections.name(self.files, id), self.shape(&placement, id));
-                    placement.bin_of[id] = *bins.entry((name, shape)).or_insert_with(|| {
+                    placement.description_of[id] = *descriptions.entry((name, shape)).or_insert_with(|| {
                         // The first of a name may join the output that a script gives that name.
                         match matches!(shape, Shape::Plain(..)) && names.insert(name) {
-                            true => placement.add_bin(name, Bin::default()),
+                            true => placement.add_description(name, Description::default()),
                             false => placement.add_own_output(name),
                         }
                     });
                 }
-                BinId::DISCARD => {}
-                bin => placement.kept.extend(placement.bins[bin].keep.then_some(id)),
+                DescriptionId::DISCARD => {}
+                description => placement.kept.extend(placement.descriptions[description].keep.then_some(id)),
             }
         }
         placement
@@ -62,52 +63,58 @@ impl Partial<'_> {
         !self.config.output.dissolve_groups && self.sections.is_grouped(self.files, id)
     }
 
-    fn find(&self, id: SectionId) -> BinId {
+    fn find(&self, id: SectionId) -> DescriptionId {
         let (section, options) = (&self.sections[id], &self.config.output);
         let is_common = section.index == 0;
-        match Table::of(id) {
-            Some(Table::Properties | Table::BuildId | Table::Package) | None => {}
-            Some(_) => return BinId::DISCARD,
+        match SyntheticSection::of(id) {
+            Some(SyntheticSection::Properties | SyntheticSection::BuildId | SyntheticSection::Package)
+            | None => {}
+            Some(_) => return DescriptionId::DISCARD,
         }
         if section.class == Class::Dropped || (is_common && !options.define_commons) {
-            return BinId::of(section.class);
+            return DescriptionId::of(section.class);
         }
         let is_ranked = matches!(section.class, Class::InitArray | Class::FiniArray);
         let discards = self.has_layout && self.config.layout.orphans == Orphans::Discard;
-        match self.rules.find(id) {
-            Some(BinId::DISCARD) => BinId::DISCARD,
+        match self.matcher.find(id) {
+            Some(DescriptionId::DISCARD) => DescriptionId::DISCARD,
             // As in GNU ld, a script can discard the member of a group, but not take it out.
-            Some(_) if self.is_grouped(id) => BinId::UNPLACED,
-            Some(bin) => bin,
-            None if is_common => BinId::of(section.class),
-            None if discards && !section.is(Flags::TABLE) => BinId::DISCARD,
-            None if self.is_grouped(id) || is_ranked || section.is(Flags::DEPENDENT) => BinId::UNPLACED,
-            None if options.join_by_prefix => BinId::of(section.class),
-            None => BinId::UNPLACED,
+            Some(_) if self.is_grouped(id) => DescriptionId::UNPLACED,
+            Some(description) => description,
+            None if is_common => DescriptionId::of(section.class),
+            None if discards && !section.has_all(SectionFlags::SYNTHETIC) => DescriptionId::DISCARD,
+            None if self.is_grouped(id) || is_ranked || section.has_all(SectionFlags::LINK_ORDER) => {
+                DescriptionId::UNPLACED
+            }
+            None if options.join_by_prefix => DescriptionId::of(section.class),
+            None => DescriptionId::UNPLACED,
         }
     }
 
     fn shape(&self, placement: &Placement, id: SectionId) -> Shape {
         let (section, header) = (&self.sections[id], self.sections.header(self.files, id));
         let (name, flags) = (self.sections.name(self.files, id), header.sh_flags.get(LE));
-        let is_unique = section.class != Class::Frames && self.unique.iter().any(|glob| glob.matches(name));
+        let is_unique = section.class != Class::EhFrame && self.unique.iter().any(|glob| glob.matches(name));
         // `.sframe` is one table for one object.
         if self.is_grouped(id) || is_unique || name == b".sframe" {
             return Shape::Alone(id);
         }
-        if section.is(Flags::DEPENDENT) {
+        if section.has_all(SectionFlags::LINK_ORDER) {
             return Shape::Following(placement.output_of(self.sections.parent(self.files, id)));
         }
-        let pieces = section.is(Flags::MERGED).then(|| (header.sh_entsize.get(LE), section.alignment_log2));
+        let pieces = section
+            .has_all(SectionFlags::MERGED)
+            .then(|| (header.sh_entsize.get(LE), section.alignment_log2));
         let strings = pieces.map_or(0, |_| elf::SHF_STRINGS);
         Shape::Plain(flags & u64::from(elf::SHF_ALLOC | elf::SHF_TLS | elf::SHF_EXCLUDE | strings), pieces)
     }
 }
 
 impl Placement {
-    fn add_own_output(&mut self, name: Bytes) -> BinId {
-        let bin = BinId(self.bins.len() as u32);
-        let output = self.outputs.push(Output { name, script: None, items: vec![Item::Bin(bin)] });
-        self.bins.push(Bin { output, ..Bin::default() })
+    fn add_own_output(&mut self, name: Bytes) -> DescriptionId {
+        let description = DescriptionId(self.descriptions.len() as u32);
+        let output =
+            self.outputs.push(Output { name, script: None, items: vec![Item::Description(description)] });
+        self.descriptions.push(Description { output, ..Description::default() })
     }
 }

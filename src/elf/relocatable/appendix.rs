@@ -15,7 +15,7 @@ use crate::elf::model::format::{
 use crate::elf::options::Stack;
 use crate::elf::placement::OutputId;
 use crate::elf::section::Class;
-use crate::elf::write::{Flaw, headers};
+use crate::elf::write::{WriteError, headers};
 use crate::elf::{Linked, diagnostics};
 use crate::output::Part;
 
@@ -80,7 +80,7 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Colu
     let runs: Vec<_> =
         in_file.flat_map(|(id, output)| output.runs.iter().map(move |run| (id, run))).collect();
     let found = par::map(&runs, |(_, run)| {
-        let (mut count, mut flaws) = (0, Vec::new());
+        let (mut count, mut errors) = (0, Vec::new());
         relocations::each_in(linked, run, |restated| match restated {
             Ok((_, target)) => {
                 count += 1;
@@ -88,17 +88,17 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Colu
                     wanted.insert(id.index());
                 }
             }
-            Err(problem) => flaws.push(Flaw::Relocation(problem)),
+            Err(problem) => errors.push(WriteError::Relocation(problem)),
         });
-        (count, flaws)
+        (count, errors)
     });
-    let (mut counts, mut flaws) =
+    let (mut counts, mut errors) =
         (Column::from(vec![Counts::new(); linked.layout.outputs.len()]), Vec::new());
     for ((id, run), (count, own)) in runs.into_iter().zip(found) {
         counts[id].extend((count > 0).then_some((run, count)));
-        flaws.extend(own);
+        errors.extend(own);
     }
-    diagnostics::check_writing(linked, &flaws).map(|()| counts)
+    diagnostics::check_writing(linked, &errors).map(|()| counts)
 }
 
 /// Headers go in this order: groups, as the gABI demands; the layout's; relocations; tables.
@@ -182,12 +182,14 @@ impl<'a> Builder<'a> {
         if program.config.output.relocatable {
             header.link += if header.link == 0 { 0 } else { self.group_count };
             header.flags |= self.group_flag(id);
-            let members = program.placement.outputs[id].bins().flat_map(|bin| &layout.members[bin].list);
+            let members = program.placement.outputs[id]
+                .descriptions()
+                .flat_map(|description| &layout.members[description].list);
             for member in members {
                 header.flags |=
                     program.sections.header(&program.files, member.id).sh_flags.get(LE) & INHERITED_FLAGS;
                 // Records are multiples of four bytes, and padding after them would read as their end.
-                if program.sections[member.id].class == Class::Frames {
+                if program.sections[member.id].class == Class::EhFrame {
                     header.alignment = header.alignment.max(4);
                 }
             }

@@ -11,35 +11,38 @@ mod symbols;
 
 pub use appendix::{Appendix, Item};
 
-use super::model::synthetic_section::Table;
+use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
 use super::route::Refusal;
-use super::section::Flags;
+use super::section::SectionFlags;
 use super::select::{Cause, Needs};
 use crate::passes::graph::SectionSet;
 
 /// Of the faults in references, keeps those that no later link could mend.
 pub fn excuse_references(needs: &mut Needs) {
     let is_final = |cause| matches!(cause, Cause::Discarded | Cause::Refused(Refusal::UnknownSymbol));
-    needs.notes.problems.retain(|problem| is_final(problem.cause));
+    needs.results.bad_relocations.retain(|problem| is_final(problem.cause));
 }
 
 /// Takes out of `present` what the appendix replaces, and what is left to the final link.
 pub fn trim(program: &Program, present: &mut SectionSet) {
     let Program { config, sections, files, .. } = program;
-    let is_left_out = |table: &Table| match table {
-        Table::Symbols | Table::SymbolSections | Table::Strings | Table::SectionNames => true,
-        Table::Properties | Table::BuildId | Table::Package => false,
+    let is_left_out = |table: &SyntheticSection| match table {
+        SyntheticSection::Symbols
+        | SyntheticSection::SymbolSections
+        | SyntheticSection::Strings
+        | SyntheticSection::SectionNames => true,
+        SyntheticSection::Properties | SyntheticSection::BuildId | SyntheticSection::Package => false,
         _ => config.output.relocatable,
     };
-    Table::ALL.into_iter().filter(is_left_out).for_each(|table| present.remove(table.section()));
+    SyntheticSection::ALL.into_iter().filter(is_left_out).for_each(|table| present.remove(table.section()));
     if !config.output.relocatable {
         return;
     }
     if !config.output.define_commons {
         sections.commons.values().for_each(|&common| present.remove(common));
     }
-    for id in sections.all.ids().filter(|&id| sections[id].is(Flags::DEPENDENT)) {
+    for id in sections.all.ids().filter(|&id| sections[id].has_all(SectionFlags::LINK_ORDER)) {
         if !present.contains(sections.parent(files, id)) {
             present.remove(id);
         }

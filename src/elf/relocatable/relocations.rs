@@ -1,13 +1,13 @@
 //! Restates the inputs' relocations in terms of the output's sections and symbols.
 
 use crate::elf::Linked;
-use crate::elf::arch::{Fault, Reference};
+use crate::elf::arch::{Expression, RelocationError};
 use crate::elf::layout::{Filling, Member, Run};
 use crate::elf::model::format::Relocation;
 use crate::elf::route::Refusal;
-use crate::elf::section::{Class, Flags};
-use crate::elf::select::{Cause, Problem};
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::section::{Class, SectionFlags};
+use crate::elf::select::{BadRelocation, Cause};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
 #[derive(Clone, Copy)]
@@ -19,10 +19,10 @@ pub enum Target {
 }
 
 /// Gives `sink` each relocation of `run` that the output keeps. Its `symbol` is still the input's.
-pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocation, Target), Problem>)) {
+pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocation, Target), BadRelocation>)) {
     let Linked { program, selection, layout, .. } = linked;
-    let Filling::Members(bin, members) = &run.filling else { return };
-    for &Member { id, .. } in &layout.members[*bin].list[members.clone()] {
+    let Filling::Members(description, members) = &run.filling else { return };
+    for &Member { id, .. } in &layout.members[*description].list[members.clone()] {
         let section = &program.sections[id];
         let mut restate_all = |relocations: &[_], shift: u64| {
             for relocation in relocations.iter().map(Relocation::from) {
@@ -36,11 +36,11 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
                         sink(Ok((Relocation { offset, kind: 0, symbol: 0, addend: 0 }, Target::Nothing)));
                     }
                     Ok(None) => {}
-                    Err(cause) => sink(Err(Problem { section: id, relocation, cause })),
+                    Err(cause) => sink(Err(BadRelocation { section: id, relocation, cause })),
                 }
             }
         };
-        if section.class != Class::Frames {
+        if section.class != Class::EhFrame {
             restate_all(section.relocations, 0);
             continue;
         }
@@ -55,21 +55,21 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
 /// The new target and addend. `None` if the old target is gone, so that the field is to stay zero.
 fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Option<(Target, i64)>, Cause> {
     let Linked { program, selection, layout, .. } = linked;
-    let (section, reference) = (&program.sections[id], program.router.rules.get(relocation.kind).reference);
+    let (section, expression) = (&program.sections[id], program.router.types.get(relocation.kind).expression);
     let own = program.symbols.of(section.file);
     let symbol = own.get(relocation.symbol as usize).ok_or(Cause::Refused(Refusal::UnknownSymbol))?;
-    if relocation.offset >= section.size && reference != Reference::Nothing {
-        return Err(Cause::Fault(Fault::OutsideSection));
+    if relocation.offset >= section.size && expression != Expression::Nothing {
+        return Err(Cause::RelocationError(RelocationError::OutsideSection));
     }
     if relocation.symbol == 0 {
         return Ok(Some((Target::Nothing, relocation.addend)));
     }
     let (is_loaded, piece) =
-        (section.is(Flags::ALLOCATED), || selection.piece(program, symbol, relocation.addend));
+        (section.has_all(SectionFlags::ALLOCATED), || selection.piece(program, symbol, relocation.addend));
     let is_gone = match symbol.section() {
-        None => symbol.is(Traits::DISCARDED),
-        Some(_) if symbol.is(Traits::MERGED) => match piece() {
-            None if is_loaded => return Err(Cause::Fault(Fault::OutsidePieces)),
+        None => symbol.has_any(SymbolFlags::DISCARDED),
+        Some(_) if symbol.has_any(SymbolFlags::MERGED) => match piece() {
+            None if is_loaded => return Err(Cause::RelocationError(RelocationError::OutsidePieces)),
             piece => piece.is_none(),
         },
         // Code may call a folded function, but debug info describes only the survivor.
@@ -80,19 +80,19 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
         // A pair of zeros would end these lists. Any other value serves, but GNU ld wants a symbol.
         let is_list = matches!(program.section_name(id), b".debug_loc" | b".debug_ranges");
         let own = Target::Output(layout.index_of(program, id));
-        return Ok((is_list && reference == Reference::Word).then_some((own, 1)));
+        return Ok((is_list && expression == Expression::Word).then_some((own, 1)));
     }
-    use Reference::*;
+    use Expression::*;
     // With the other kinds, the addend does not count from the symbol, so it cannot make up for a move.
     let may_rebase =
-        matches!(reference, Nothing | Relative | Call | Word | Narrow | LocalExec | ModuleOffset);
-    let Some(own) = symbol.section().filter(|_| symbol.is(Traits::SECTION) && may_rebase) else {
+        matches!(expression, Nothing | Relative | Call | Word | Narrow | LocalExec | ModuleOffset);
+    let Some(own) = symbol.section().filter(|_| symbol.has_any(SymbolFlags::SECTION) && may_rebase) else {
         return Ok(Some((Target::Symbol(symbol.definition), relocation.addend)));
     };
-    let home = symbol.is(Traits::MERGED).then(piece).flatten().map_or(own, |(home, _)| home);
+    let home = symbol.has_any(SymbolFlags::MERGED).then(piece).flatten().map_or(own, |(home, _)| home);
     let output = &layout.outputs[program.placement.output_of(home)];
     // `crtbeginT.o` names where its records start. The final link moves all but the first of them.
-    if program.config.output.relocatable && program.sections[own].class == Class::Frames {
+    if program.config.output.relocatable && program.sections[own].class == Class::EhFrame {
         return Ok(Some((Target::Output(output.index), relocation.addend)));
     }
     let addend = linked.location(symbol, relocation.addend).map(|at| at.wrapping_sub(output.header.address));

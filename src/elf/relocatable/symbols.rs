@@ -8,13 +8,13 @@ use crate::base::diag::{Error, Result};
 use crate::base::ids::{Column, Id};
 use crate::base::par::{self, Map, SharedBits};
 use crate::base::sys::Bytes;
-use crate::elf::file::Home;
+use crate::elf::file::SymbolPlace;
 use crate::elf::model::format::{SHN_X86_64_LCOMMON, Strings, Sym, SymbolFields, append};
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::program::Program;
 use crate::elf::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
-use crate::elf::section::Flags;
-use crate::elf::symbol::{Symbol, SymbolId, Traits};
+use crate::elf::section::SectionFlags;
+use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
 use crate::elf::{Linked, synthetic};
 
 pub struct SymbolTable {
@@ -137,7 +137,7 @@ fn is_second_name(program: &Program, id: SymbolId) -> bool {
             (program.symbols.spans.locate(id), program.symbols.spans.locate(definition));
         let place =
             |index: usize| (program.files[file].home(index), program.files[file].symbols[index].st_value);
-        file == winner && matches!(place(index).0, Home::Section(_)) && place(index) == place(nth)
+        file == winner && matches!(place(index).0, SymbolPlace::Section(_)) && place(index) == place(nth)
     }
 }
 
@@ -154,7 +154,8 @@ impl Describer<'_> {
         let name = program.symbols.full_name(&program.files, id);
         let (mut fields, mut index) = synthetic::describe(self.linked, symbol, entry);
         if fields.kind == elf::STT_SECTION {
-            fields.kind = if symbol.is(Traits::THREAD_LOCAL) { elf::STT_TLS } else { elf::STT_NOTYPE };
+            fields.kind =
+                if symbol.has_any(SymbolFlags::THREAD_LOCAL) { elf::STT_TLS } else { elf::STT_NOTYPE };
         }
         if program.config.output.relocatable {
             self.leave_open(symbol, name, &mut fields, &mut index);
@@ -165,23 +166,27 @@ impl Describer<'_> {
     /// Restores what only a final link may settle.
     fn leave_open(&self, symbol: &Symbol, name: Bytes, fields: &mut SymbolFields, index: &mut u32) {
         let Linked { program, selection, layout, .. } = self.linked;
-        if symbol.is(Traits::UNDEFINED) {
-            fields.binding = if symbol.is(Traits::REQUIRED) { elf::STB_GLOBAL } else { elf::STB_WEAK };
+        if symbol.has_any(SymbolFlags::UNDEFINED) {
+            fields.binding =
+                if symbol.has_any(SymbolFlags::REQUIRED) { elf::STB_GLOBAL } else { elf::STB_WEAK };
             if program.entry_of(symbol.definition).st_visibility() == elf::STV_INTERNAL {
                 fields.other = elf::STV_INTERNAL;
-            } else if symbol.is(Traits::HIDDEN | Traits::PROTECTED) {
-                fields.other = if symbol.is(Traits::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
+            } else if symbol.has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) {
+                fields.other =
+                    if symbol.has_any(SymbolFlags::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
             }
-        } else if symbol.is(Traits::COMPUTED) {
+        } else if symbol.has_any(SymbolFlags::COMPUTED) {
             let anchor = self.anchors.get(Name::from(name));
-            *index =
-                anchor.filter(|_| !symbol.is(Traits::ABSOLUTE)).map_or(0, |&id| layout.outputs[id].index);
+            *index = anchor
+                .filter(|_| !symbol.has_any(SymbolFlags::ABSOLUTE))
+                .map_or(0, |&id| layout.outputs[id].index);
             fields.section = elf::SHN_ABS;
         } else if let Some(id) = symbol.section().filter(|&id| !selection.is_present(id))
             && let common = &program.sections[id]
             && common.index == 0
         {
-            fields.section = if common.is(Flags::LARGE) { SHN_X86_64_LCOMMON } else { elf::SHN_COMMON };
+            fields.section =
+                if common.has_all(SectionFlags::LARGE) { SHN_X86_64_LCOMMON } else { elf::SHN_COMMON };
             (fields.value, fields.size, *index) = (common.alignment(), common.size, 0);
         }
     }

@@ -42,12 +42,12 @@ impl Role {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct SectionRoles {
     pub roles: Vec<Role>,
     /// Only those that are kept.
     pub groups: Vec<Group>,
     /// Discarded sections of debug info, each with the file and the header of the group that was kept.
-    pub stand_ins: Vec<(u32, FileId, u32)>,
+    pub kept_copies: Vec<(u32, FileId, u32)>,
     pub address_table: Option<u32>,
     pub call_graph: Option<u32>,
     pub linked_count: usize,
@@ -75,33 +75,34 @@ enum Signature {
     Local(u32),
 }
 
-pub fn survey(
+pub fn section_roles(
     config: &Config,
     files: &FileList,
     names: &Names,
     loaded: &Loaded,
-) -> Result<Column<FileId, Survey>> {
-    let mut surveys = files.try_par_map(|id, file| match loaded.contains(id) && !file.is_library() {
-        true => Survey::of(config, file, &names.by_file[id].slots, names),
-        false => Ok(Survey::default()),
-    })?;
+) -> Result<Column<FileId, SectionRoles>> {
+    let mut roles_by_file =
+        files.try_par_map(|id, file| match loaded.contains(id) && !file.is_library() {
+            true => SectionRoles::of(config, file, &names.by_file[id].key_ids, names),
+            false => Ok(SectionRoles::default()),
+        })?;
     let signatures: Vec<Vec<Bytes>> =
-        surveys.iter_mut().map(|own| std::mem::take(&mut own.local_signatures)).collect();
+        roles_by_file.iter_mut().map(|own| std::mem::take(&mut own.local_signatures)).collect();
     let longest = signatures.iter().map(Vec::len).max().unwrap_or(0);
     let locals = Interner::new(signatures.iter().map(Vec::len).sum(), files.len(), longest);
-    let owners = SharedWords::new(names.slot_count() + locals.slot_count());
+    let owners = SharedWords::new(names.id_count() + locals.id_count());
 
     // The highest bid is that of the first group of the first file.
     let bid = |file: usize, group: &Group| {
         !(u64::from(loaded.turn(FileId(file as u32)).unwrap_or(0)) << 32 | u64::from(group.header))
     };
-    par::map_mut(&mut surveys, |file, own| {
+    par::map_mut(&mut roles_by_file, |file, own| {
         for group in &mut own.groups {
             if let Signature::Local(nth) = group.signature {
                 let name = signatures[file][nth as usize];
                 let is_same = |(file, nth): (u32, u32)| signatures[file as usize][nth as usize] == name;
-                let slot = locals.claim(xxh3_64(name), (file as u32, nth), is_same);
-                group.signature = Signature::Key((names.slot_count() + slot.index()) as u32);
+                let key_id = locals.intern(xxh3_64(name), (file as u32, nth), is_same);
+                group.signature = Signature::Key((names.id_count() + key_id.index()) as u32);
             }
             group.key().into_iter().for_each(|key| owners.prefetch(key));
         }
@@ -109,19 +110,19 @@ pub fn survey(
             group.key().into_iter().for_each(|key| owners.raise_to(key, bid(file, group)));
         }
     });
-    par::map_mut(&mut surveys, |file, own| {
+    par::map_mut(&mut roles_by_file, |file, own| {
         own.groups.iter().filter_map(Group::key).for_each(|key| owners.prefetch(key));
         own.discard(&files[FileId(file as u32)], |group| {
             let best = group.key().map(|key| owners.get(key)).filter(|&best| best != bid(file, group))?;
             Some((loaded.order[(!best >> 32) as usize], !best as u32))
         });
     });
-    Ok(surveys)
+    Ok(roles_by_file)
 }
 
 /// GCC's plugin replaces all of an object that has intermediate code, so `-r` must not put another object's
 /// machine code beside any. If there is such an object, this gives it and drops the intermediate code.
-pub fn unmix(files: &FileList, surveys: &mut Column<FileId, Survey>) -> Option<FileId> {
+pub fn unmix(files: &FileList, roles_by_file: &mut Column<FileId, SectionRoles>) -> Option<FileId> {
     let is_content = |(header, role): (&SectionHeader, &Role)| {
         role.is_linked()
             && header.sh_flags.get(LE) & u64::from(elf::SHF_ALLOC) != 0
@@ -129,13 +130,14 @@ pub fn unmix(files: &FileList, surveys: &mut Column<FileId, Survey>) -> Option<F
             && header.sh_size.get(LE) != 0
     };
     let plain = files.ids().skip(1).find(|&id| {
-        !surveys[id].has_gcc_lto_code && files[id].headers.iter().zip(&surveys[id].roles).any(is_content)
+        !roles_by_file[id].has_gcc_lto_code
+            && files[id].headers.iter().zip(&roles_by_file[id].roles).any(is_content)
     })?;
-    for (file, survey) in files.iter().zip(surveys.iter_mut()) {
-        for (header, role) in file.headers.iter().zip(&mut survey.roles) {
+    for (file, section_roles) in files.iter().zip(roles_by_file.iter_mut()) {
+        for (header, role) in file.headers.iter().zip(&mut section_roles.roles) {
             if role.is_linked() && file.section_name(header).starts_with(GCC_LTO_PREFIX) {
                 role.0 &= !Role::LINKED;
-                survey.linked_count -= 1;
+                section_roles.linked_count -= 1;
             }
         }
     }
@@ -148,29 +150,31 @@ impl Group {
     }
 }
 
-impl Survey {
-    fn of(config: &Config, file: &File, slots: &[par::Slot], names: &Names) -> Result<Self> {
+impl SectionRoles {
+    fn of(config: &Config, file: &File, key_ids: &[par::KeyId], names: &Names) -> Result<Self> {
         let _span = tracing::trace_span!("survey").entered();
         if file.headers.len() >= Role::UNALLOCATED as usize {
             return Err(file.error("more than 2^29 sections"));
         }
-        let mut survey = Self { roles: vec![Role::default(); file.headers.len()], ..Self::default() };
+        let mut section_roles = Self { roles: vec![Role::default(); file.headers.len()], ..Self::default() };
         for (index, header) in (0..).zip(file.headers).skip(1) {
             match header.sh_type.get(LE) {
                 elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL if header.sh_info.get(LE) != 0 => {
-                    let target = survey.roles.get_mut(header.sh_info.get(LE) as usize);
+                    let target = section_roles.roles.get_mut(header.sh_info.get(LE) as usize);
                     let target = target.filter(|role| role.relocations().is_none());
                     target.ok_or_else(|| file.damaged("relocations for no section, or a second set"))?.0 |=
                         index;
                 }
-                elf::SHT_GROUP => survey.add_group(file, index, slots, names)?,
+                elf::SHT_GROUP => section_roles.add_group(file, index, key_ids, names)?,
                 // A tool that does not know this table renumbers the symbols, and clears the link.
-                SHT_LLVM_ADDRSIG => survey.address_table = (header.sh_link.get(LE) != 0).then_some(index),
-                SHT_LLVM_CALL_GRAPH_PROFILE => survey.call_graph = Some(index),
-                _ => survey.add_section(config, file, index, header),
+                SHT_LLVM_ADDRSIG => {
+                    section_roles.address_table = (header.sh_link.get(LE) != 0).then_some(index)
+                }
+                SHT_LLVM_CALL_GRAPH_PROFILE => section_roles.call_graph = Some(index),
+                _ => section_roles.add_section(config, file, index, header),
             }
         }
-        Ok(survey)
+        Ok(section_roles)
     }
 
     #[inline]
@@ -189,7 +193,7 @@ impl Survey {
             let name = file.section_name(header);
             let is_debug =
                 [&b".debug"[..], b".zdebug", b".stab"].iter().any(|prefix| name.starts_with(prefix));
-            let is_internal = file.input.origin.path == crate::elf::internal::NAME;
+            let is_internal = file.input.id.path == crate::elf::internal::NAME;
             if (is_table && !is_debug && !is_internal) || (is_debug && config.output.strip_debug) {
                 return;
             }
@@ -199,7 +203,7 @@ impl Survey {
         self.link_ordered.extend((has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0).then_some(index));
     }
 
-    fn add_group(&mut self, file: &File, index: u32, slots: &[par::Slot], names: &Names) -> Result<()> {
+    fn add_group(&mut self, file: &File, index: u32, key_ids: &[par::KeyId], names: &Names) -> Result<()> {
         let header = &file.headers[index as usize];
         let (flags, members) =
             file.array::<U32<LE>>(header)?.split_first().ok_or_else(|| file.damaged("empty group"))?;
@@ -212,9 +216,9 @@ impl Survey {
         let signature = if flags.get(LE) & elf::GRP_COMDAT == 0 {
             Signature::None
         } else if let Some(nth) = symbol.checked_sub(file.first_global) {
-            Signature::Key(slots[nth].index() as u32)
-        } else if let Some(slot) = names.find(file.symbol_name(symbol)) {
-            Signature::Key(slot.index() as u32)
+            Signature::Key(key_ids[nth].index() as u32)
+        } else if let Some(key_id) = names.find(file.symbol_name(symbol)) {
+            Signature::Key(key_id.index() as u32)
         } else {
             self.local_signatures.push(file.symbol_name(symbol));
             Signature::Local(self.local_signatures.len() as u32 - 1)
@@ -230,7 +234,8 @@ impl Survey {
             for member in group.members.iter().map(|member| member.get(LE)) {
                 let role = &mut self.roles[member as usize];
                 role.0 |= Role::DISCARDED;
-                self.stand_ins.extend((role.0 & Role::UNALLOCATED != 0).then_some((member, winner, header)));
+                self.kept_copies
+                    .extend((role.0 & Role::UNALLOCATED != 0).then_some((member, winner, header)));
             }
             false
         });

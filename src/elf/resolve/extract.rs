@@ -7,9 +7,9 @@
 use super::names::Mentions;
 use super::{Names, split_version};
 use crate::base::ids::Column;
-use crate::base::par::{Map, Slot};
+use crate::base::par::{KeyId, Map};
 use crate::base::sys::Bytes;
-use crate::elf::file::{File, FileId, FileList, Home};
+use crate::elf::file::{File, FileId, FileList, SymbolPlace};
 
 pub struct Loaded {
     /// The linked files, in the order in which they came in. Earlier ones win ties.
@@ -24,7 +24,7 @@ pub struct Extraction {
     pub member: FileId,
     /// The file that wanted `name`.
     pub by: FileId,
-    pub name: Slot,
+    pub name: KeyId,
 }
 
 impl Loaded {
@@ -70,22 +70,22 @@ impl State {
 pub fn extract(files: &FileList, names: &Names) -> Loaded {
     let versions = wanted_versions(files, names);
     let offers = files.par_map(|id, file| {
-        let mut offers = wanted_definitions(file, &names.by_file[id].slots, names);
+        let mut offers = wanted_definitions(file, &names.by_file[id].key_ids, names);
         if !versions.is_empty() {
             offers.extend(versioned_definitions(file, &names.by_file[id], names, &versions));
         }
         offers
     });
     let loaded = Loaded { order: Vec::new(), turns: Column::zeroed(files.len()), extractions: Vec::new() };
-    let mut walk = Walk { names, offers: &offers, states: vec![0; names.slot_count()], loaded };
+    let mut walk = Walk { names, offers: &offers, states: vec![0; names.id_count()], loaded };
     for (id, file) in files.entries() {
         if file.input.state.lazy { walk.offer(id) } else { walk.load(id) }
     }
     for (member, mentions) in names.by_file.entries() {
         for &symbol in &mentions.demanded {
-            let slot = mentions.slots[symbol as usize - files[member].first_global];
-            if !walk.loaded.contains(member) && walk.state(slot) != State::Defined {
-                walk.loaded.extractions.push(Extraction { member, by: FileId::INTERNAL, name: slot });
+            let key_id = mentions.key_ids[symbol as usize - files[member].first_global];
+            if !walk.loaded.contains(member) && walk.state(key_id) != State::Defined {
+                walk.loaded.extractions.push(Extraction { member, by: FileId::INTERNAL, name: key_id });
                 walk.load(member);
             }
         }
@@ -93,30 +93,30 @@ pub fn extract(files: &FileList, names: &Names) -> Loaded {
     walk.loaded
 }
 
-fn wanted_definitions(file: &File, slots: &[Slot], names: &Names) -> Vec<Slot> {
-    let is_offer = |&(index, slot): &(usize, &Slot)| {
-        (names.has_demands || names.wanted.contains(slot.index()))
-            && file.home(index) != Home::Undefined
+fn wanted_definitions(file: &File, key_ids: &[KeyId], names: &Names) -> Vec<KeyId> {
+    let is_offer = |&(index, key_id): &(usize, &KeyId)| {
+        (names.has_demands || names.wanted.contains(key_id.index()))
+            && file.home(index) != SymbolPlace::Undefined
             && (file.library.as_ref()).is_none_or(|library| {
-                library.is_default(index) && !names.wanted_locally.contains(slot.index())
+                library.is_default(index) && !names.wanted_locally.contains(key_id.index())
             })
     };
-    file.globals().zip(slots).filter(is_offer).map(|(_, &slot)| slot).collect()
+    file.globals().zip(key_ids).filter(is_offer).map(|(_, &key_id)| key_id).collect()
 }
 
 /// The slot of each `name@version` that is wanted, by the slot of the bare name and the version.
-type WantedVersions = Map<(Slot, Bytes), Slot>;
+type WantedVersions = Map<(KeyId, Bytes), KeyId>;
 
 fn wanted_versions(files: &FileList, names: &Names) -> WantedVersions {
     let mut wanted = Map::default();
     for (file, mentions) in files.iter().zip(names.by_file.iter()) {
         for &index in &mentions.versioned {
-            let slot = mentions.slots[index as usize - file.first_global];
-            if names.wanted.contains(slot.index())
+            let key_id = mentions.key_ids[index as usize - file.first_global];
+            if names.wanted.contains(key_id.index())
                 && let (name, Some((version, false))) = split_version(file.symbol_name(index as usize))
                 && let Some(bare) = names.find(name)
             {
-                wanted.insert((bare, version), slot);
+                wanted.insert((bare, version), key_id);
             }
         }
     }
@@ -129,14 +129,14 @@ fn versioned_definitions(
     mentions: &Mentions,
     names: &Names,
     wanted: &WantedVersions,
-) -> Vec<Slot> {
+) -> Vec<KeyId> {
     let offer = |index: usize, version: Bytes| {
-        let slot = wanted.get(&(mentions.slots[index - file.first_global], version))?;
-        (file.home(index) != Home::Undefined).then_some(*slot)
+        let key_id = wanted.get(&(mentions.key_ids[index - file.first_global], version))?;
+        (file.home(index) != SymbolPlace::Undefined).then_some(*key_id)
     };
     if let Some(library) = &file.library {
         let offers = file.globals().filter_map(|index| offer(index, library.version(index)?));
-        return offers.filter(|slot| !names.wanted_locally.contains(slot.index())).collect();
+        return offers.filter(|key_id| !names.wanted_locally.contains(key_id.index())).collect();
     }
     let indices = mentions.versioned.iter().map(|&index| index as usize);
     indices.filter_map(|index| offer(index, split_version(file.symbol_name(index)).1?.0)).collect()
@@ -144,26 +144,26 @@ fn versioned_definitions(
 
 struct Walk<'a> {
     names: &'a Names,
-    offers: &'a Column<FileId, Vec<Slot>>,
+    offers: &'a Column<FileId, Vec<KeyId>>,
     states: Vec<u32>,
     loaded: Loaded,
 }
 
 impl Walk<'_> {
-    fn state(&self, slot: Slot) -> State {
-        State::unpack(self.states[slot.index()])
+    fn state(&self, key_id: KeyId) -> State {
+        State::unpack(self.states[key_id.index()])
     }
 
-    fn set(&mut self, slot: Slot, state: State) {
-        self.states[slot.index()] = state.pack();
+    fn set(&mut self, key_id: KeyId, state: State) {
+        self.states[key_id.index()] = state.pack();
     }
 
     fn offer(&mut self, member: FileId) {
-        for &slot in &self.offers[member] {
-            match self.state(slot) {
-                State::Unseen => self.set(slot, State::OfferedBy(member)),
+        for &key_id in &self.offers[member] {
+            match self.state(key_id) {
+                State::Unseen => self.set(key_id, State::OfferedBy(member)),
                 State::WantedBy(by) => {
-                    self.loaded.extractions.push(Extraction { member, by, name: slot });
+                    self.loaded.extractions.push(Extraction { member, by, name: key_id });
                     return self.load(member);
                 }
                 State::Defined | State::OfferedBy(_) => {}
@@ -176,14 +176,14 @@ impl Walk<'_> {
         self.define(file);
         let mut stack = vec![(file, self.names.by_file[file].wants.iter())];
         while let Some((by, wants)) = stack.last_mut() {
-            let (by, Some(&slot)) = (*by, wants.next()) else {
+            let (by, Some(&key_id)) = (*by, wants.next()) else {
                 stack.pop();
                 continue;
             };
-            match self.state(slot) {
-                State::Unseen => self.set(slot, State::WantedBy(by)),
+            match self.state(key_id) {
+                State::Unseen => self.set(key_id, State::WantedBy(by)),
                 State::OfferedBy(member) => {
-                    self.loaded.extractions.push(Extraction { member, by, name: slot });
+                    self.loaded.extractions.push(Extraction { member, by, name: key_id });
                     self.define(member);
                     stack.push((member, self.names.by_file[member].wants.iter()));
                 }
@@ -195,8 +195,8 @@ impl Walk<'_> {
     fn define(&mut self, file: FileId) {
         self.loaded.order.push(file);
         self.loaded.turns[file] = self.loaded.order.len() as u32;
-        for &slot in &self.offers[file] {
-            self.set(slot, State::Defined);
+        for &key_id in &self.offers[file] {
+            self.set(key_id, State::Defined);
         }
     }
 }

@@ -5,8 +5,8 @@ mod definitions;
 mod extract;
 mod names;
 
-pub use comdat::{OFFLOAD_PREFIX, Survey};
-pub use definitions::{Claim, Claims, Facts, Strength};
+pub use comdat::{OFFLOAD_PREFIX, SectionRoles};
+pub use definitions::{Definitions, MentionFlags, Strength, Winner};
 pub use extract::{Extraction, Loaded};
 pub use names::{Names, split_version};
 use tracing::info_span;
@@ -19,7 +19,7 @@ use crate::base::ids::Column;
 pub struct Resolution {
     pub names: Names,
     pub loaded: Loaded,
-    pub claims: Claims,
+    pub definitions: Definitions,
     /// In some linked object, perhaps beside machine code.
     pub has_gcc_lto_code: bool,
     /// For an accelerator, which GCC's plugin has compiled.
@@ -29,7 +29,7 @@ pub struct Resolution {
 }
 
 /// Also gives what becomes of each file's sections.
-pub fn resolve(config: &Config, files: &FileList) -> Result<(Resolution, Column<FileId, Survey>)> {
+pub fn resolve(config: &Config, files: &FileList) -> Result<(Resolution, Column<FileId, SectionRoles>)> {
     let names = info_span!("names").in_scope(|| Names::intern(config, files))?;
     let loaded = info_span!("extract").in_scope(|| extract::extract(files, &names));
     let mut members = loaded.extractions.iter().map(|extraction| &files[extraction.member]);
@@ -37,13 +37,18 @@ pub fn resolve(config: &Config, files: &FileList) -> Result<(Resolution, Column<
     if let Some(member) = members.find(|member| member.headers.len() == 1 && member.is_bitcode()) {
         return Err(member.needs_plugin("LLVM", "clang"));
     }
-    let mut surveys = info_span!("groups").in_scope(|| comdat::survey(config, files, &names, &loaded))?;
-    let claims = info_span!("claims").in_scope(|| Claims::stake(files, &names, &loaded, &surveys))?;
-    let has_gcc_lto_code = surveys.iter().any(|survey| survey.has_gcc_lto_code);
-    let has_offload_code = surveys.iter().any(|survey| survey.has_offload_code);
+    let mut roles_by_file =
+        info_span!("groups").in_scope(|| comdat::section_roles(config, files, &names, &loaded))?;
+    let definitions =
+        info_span!("claims").in_scope(|| Definitions::resolve(files, &names, &loaded, &roles_by_file))?;
+    let has_gcc_lto_code = roles_by_file.iter().any(|section_roles| section_roles.has_gcc_lto_code);
+    let has_offload_code = roles_by_file.iter().any(|section_roles| section_roles.has_offload_code);
     let mut mixed_with = None;
     if config.output.relocatable && has_gcc_lto_code {
-        mixed_with = comdat::unmix(files, &mut surveys);
+        mixed_with = comdat::unmix(files, &mut roles_by_file);
     }
-    Ok((Resolution { names, loaded, claims, has_gcc_lto_code, has_offload_code, mixed_with }, surveys))
+    Ok((
+        Resolution { names, loaded, definitions, has_gcc_lto_code, has_offload_code, mixed_with },
+        roles_by_file,
+    ))
 }

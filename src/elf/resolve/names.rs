@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::base::diag::Result;
 use crate::base::glob::Glob;
 use crate::base::ids::Column;
-use crate::base::par::{Interner, SharedBits, Slot};
+use crate::base::par::{Interner, KeyId, SharedBits};
 use crate::base::sys::{self, Bytes};
 use crate::elf::file::{File, FileId, FileList};
 use crate::elf::model::format::LE;
@@ -33,9 +33,9 @@ pub struct Names {
 #[derive(Default)]
 pub struct Mentions {
     /// For each global symbol.
-    pub slots: Vec<Slot>,
+    pub key_ids: Vec<KeyId>,
     /// The undefined symbols that are not weak.
-    pub wants: Vec<Slot>,
+    pub wants: Vec<KeyId>,
     /// The definitions that `--undefined-glob` asks for.
     pub demanded: Vec<u32>,
     /// The symbols with an `@` in their names, by rising index.
@@ -55,7 +55,7 @@ impl Names {
         let mentions = files.iter().map(|file| file.globals().len()).sum();
         let longest = strings.iter().map(|table| table.len()).max().unwrap_or(0);
         let table = Interner::new(mentions, files.len(), longest);
-        let [wanted, wanted_locally] = [(); 2].map(|()| SharedBits::new(table.slot_count()));
+        let [wanted, wanted_locally] = [(); 2].map(|()| SharedBits::new(table.id_count()));
         let globs: Vec<Glob> = config.symbols.undefined_globs.iter().map(Glob::new).collect();
         let (by_file, has_demands) = (Column::default(), !globs.is_empty());
         let mut names = Self { table, strings, by_file, wanted, wanted_locally, has_demands };
@@ -66,7 +66,7 @@ impl Names {
     fn intern_file(&self, id: FileId, file: &File, globs: &[Glob]) -> Result<Mentions> {
         let _span = tracing::trace_span!("intern").entered();
         let mut mentions =
-            Mentions { slots: Vec::with_capacity(file.globals().len()), ..Mentions::default() };
+            Mentions { key_ids: Vec::with_capacity(file.globals().len()), ..Mentions::default() };
         let mut keys = Vec::with_capacity(file.globals().len());
         for index in file.globals() {
             file.prefetch_names_after(index);
@@ -80,8 +80,9 @@ impl Names {
         for (nth, index) in file.globals().enumerate() {
             self.prefetch(&keys[nth..]);
             let (symbol, (hash, key)) = (&file.symbols[index], keys[nth]);
-            let slot = self.table.claim(hash, (id.0, symbol.st_name.get(LE)), |other| self.holds(other, key));
-            mentions.slots.push(slot);
+            let key_id =
+                self.table.intern(hash, (id.0, symbol.st_name.get(LE)), |other| self.holds(other, key));
+            mentions.key_ids.push(key_id);
             if symbol.st_shndx.get(LE) != elf::SHN_UNDEF {
                 if !file.is_library() && globs.iter().any(|glob| glob.matches(key)) {
                     mentions.demanded.push(index as u32);
@@ -89,10 +90,10 @@ impl Names {
             } else if symbol.st_bind() != elf::STB_WEAK
                 && !file.library.as_ref().is_some_and(|library| library.asks_for_version(index))
             {
-                mentions.wants.push(slot);
-                self.wanted.insert(slot.index());
+                mentions.wants.push(key_id);
+                self.wanted.insert(key_id.index());
                 if symbol.st_visibility() != elf::STV_DEFAULT {
-                    self.wanted_locally.insert(slot.index());
+                    self.wanted_locally.insert(key_id.index());
                 }
             }
         }
@@ -115,7 +116,7 @@ impl Names {
         matches!(rest, Some([0, ..] | [b'@', b'@', ..]))
     }
 
-    pub fn find(&self, name: &[u8]) -> Option<Slot> {
+    pub fn find(&self, name: &[u8]) -> Option<KeyId> {
         let key = match split_version(name) {
             (bare, Some((_, true))) => bare,
             _ => name,
@@ -123,13 +124,13 @@ impl Names {
         self.table.find(xxh3_64(key), |other| self.holds(other, key))
     }
 
-    pub fn spelling(&self, slot: Slot) -> Bytes {
-        let (file, offset) = self.table.first(slot);
+    pub fn spelling(&self, key_id: KeyId) -> Bytes {
+        let (file, offset) = self.table.first(key_id);
         key_at(&self.strings[file as usize][offset as usize..]).map_or(b"", |(key, _)| key)
     }
 
-    pub fn slot_count(&self) -> usize {
-        self.table.slot_count()
+    pub fn id_count(&self) -> usize {
+        self.table.id_count()
     }
 }
 

@@ -134,16 +134,16 @@ pub struct VersionMatcher {
 
 /// The claim of the lowest rank wins.
 #[derive(Clone, Copy)]
-struct Claim {
+struct Match {
     rank: usize,
     scope: Scope,
 }
 
 #[derive(Default)]
 struct Patterns {
-    exact: Map<Box<[u8]>, Claim>,
+    exact: Map<Box<[u8]>, Match>,
     /// By their prefixes, so that a name meets only those that it could match.
-    globs: Map<Box<[u8]>, Vec<(Glob, Claim)>>,
+    globs: Map<Box<[u8]>, Vec<(Glob, Match)>>,
     /// Ascending.
     prefix_lengths: Vec<usize>,
 }
@@ -164,7 +164,7 @@ impl VersionMatcher {
                     let table =
                         if *is_cpp { matcher.cpp.get_or_insert_default() } else { &mut matcher.plain };
                     let turn = if glob.literal().is_some() { index } else { 2 * nodes.len() - index };
-                    table.add(glob, Claim { rank: 2 * turn + tie, scope });
+                    table.add(glob, Match { rank: 2 * turn + tie, scope });
                 }
             }
         }
@@ -176,8 +176,8 @@ impl VersionMatcher {
             .cpp
             .iter()
             .flat_map(|patterns| spellings(name).filter_map(|spelling| patterns.find(spelling.as_bytes())));
-        let claims = self.plain.find(name).into_iter().chain(cpp);
-        claims.min_by_key(|claim| claim.rank).map(|claim| claim.scope).or(self.everything_else)
+        let matches = self.plain.find(name).into_iter().chain(cpp);
+        matches.min_by_key(|found| found.rank).map(|found| found.scope).or(self.everything_else)
     }
 
     pub fn hides(&self, name: &[u8]) -> bool {
@@ -194,7 +194,7 @@ impl VersionMatcher {
 
     /// The names that are exported one by one outside `extern "C++"`, each with its node's index.
     pub fn exact_globals(&self) -> impl Iterator<Item = (&[u8], usize)> {
-        self.plain.exact.iter().filter_map(|(name, claim)| match claim.scope {
+        self.plain.exact.iter().filter_map(|(name, found)| match found.scope {
             Scope::Global(node) => Some((&**name, node)),
             Scope::Local => None,
         })
@@ -202,27 +202,27 @@ impl VersionMatcher {
 }
 
 impl Patterns {
-    fn add(&mut self, glob: &Glob, claim: Claim) {
+    fn add(&mut self, glob: &Glob, found: Match) {
         let prefix = glob.prefix();
         if glob.literal().is_some() {
-            let holder = self.exact.entry(prefix.into()).or_insert(claim);
-            *holder = std::cmp::min_by_key(*holder, claim, |claim| claim.rank);
+            let holder = self.exact.entry(prefix.into()).or_insert(found);
+            *holder = std::cmp::min_by_key(*holder, found, |found| found.rank);
             return;
         }
-        self.globs.entry(prefix.into()).or_default().push((glob.clone(), claim));
+        self.globs.entry(prefix.into()).or_default().push((glob.clone(), found));
         if let Err(place) = self.prefix_lengths.binary_search(&prefix.len()) {
             self.prefix_lengths.insert(place, prefix.len());
         }
     }
 
-    fn find(&self, name: &[u8]) -> Option<Claim> {
+    fn find(&self, name: &[u8]) -> Option<Match> {
         self.exact.get(name).copied().or_else(|| {
             let prefixes = self.prefix_lengths.iter().map_while(|&length| name.get(..length));
             let candidates = prefixes.filter_map(|prefix| self.globs.get(prefix)).flatten();
             candidates
                 .filter(|(glob, _)| glob.matches(name))
-                .map(|&(_, claim)| claim)
-                .min_by_key(|claim| claim.rank)
+                .map(|&(_, found)| found)
+                .min_by_key(|found| found.rank)
         })
     }
 }

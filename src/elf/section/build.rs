@@ -3,7 +3,7 @@
 use object::elf;
 
 use super::class::has_prefix;
-use super::{Class, FileSections, Flags, NO_SECTION, Section, Sections, crel, is_c_identifier};
+use super::{Class, FileSections, NO_SECTION, Section, SectionFlags, Sections, crel, is_c_identifier};
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id, Spans};
 use crate::base::par::{self, Map};
@@ -12,9 +12,9 @@ use crate::base::text::ByteSlice;
 use crate::elf::debug;
 use crate::elf::file::{File, FileId, FileList};
 use crate::elf::model::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SectionHeader};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Config;
-use crate::elf::resolve::{Resolution, Survey};
+use crate::elf::resolve::{Resolution, SectionRoles};
 use crate::passes::graph::SectionId;
 
 const LARGEST_SIZE: u64 = 1 << 40;
@@ -27,17 +27,17 @@ pub fn build(
     config: &Config,
     files: &FileList,
     resolution: &Resolution,
-    surveys: &Column<FileId, Survey>,
+    roles_by_file: &Column<FileId, SectionRoles>,
     has_layout: bool,
 ) -> Result<Sections> {
     let spans: Spans<FileId, SectionId> =
-        Spans::new("sections", surveys.iter().map(|survey| survey.linked_count))?;
-    let mut all = par::repeat(Section::default(), spans.total() + resolution.claims.commons.len());
+        Spans::new("sections", roles_by_file.iter().map(|section_roles| section_roles.linked_count))?;
+    let mut all = par::repeat(Section::default(), spans.total() + resolution.definitions.commons.len());
     let converts_ctors = !has_layout && !config.output.relocatable;
     let by_file = par::map_slices(&mut all, spans.starts(), |index, records| {
         let (id, found) = (FileId::new(index), FileSections::default());
-        let (file, survey, first) = (&files[id], &surveys[id], spans.id(id, 0));
-        Builder { config, converts_ctors, id, file, survey, first, found }.fill(records)
+        let (file, section_roles, first) = (&files[id], &roles_by_file[id], spans.id(id, 0));
+        Builder { config, converts_ctors, id, file, section_roles, first, found }.fill(records)
     });
     let by_file: Column<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
 
@@ -54,7 +54,7 @@ pub fn build(
     let mut sections =
         Sections { all: all.into(), spans, by_file, merged, dependents, commons: Map::default() };
     sections.add_commons(files, resolution)?;
-    sections.adopt_stand_ins(files, surveys)?;
+    sections.point_at_kept_copies(files, roles_by_file)?;
     Ok(sections)
 }
 
@@ -63,7 +63,7 @@ struct Builder<'a> {
     converts_ctors: bool,
     id: FileId,
     file: &'a File,
-    survey: &'a Survey,
+    section_roles: &'a SectionRoles,
     first: SectionId,
     found: FileSections,
 }
@@ -71,8 +71,8 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn fill(mut self, records: &mut [Section]) -> Result<FileSections> {
         let _span = tracing::trace_span!("sections").entered();
-        self.found.ids = vec![NO_SECTION; self.survey.roles.len()];
-        let linked = self.survey.roles.iter().enumerate().filter(|(_, role)| role.is_linked());
+        self.found.ids = vec![NO_SECTION; self.section_roles.roles.len()];
+        let linked = self.section_roles.roles.iter().enumerate().filter(|(_, role)| role.is_linked());
         for (nth, (index, role)) in linked.enumerate() {
             let id = SectionId::new(self.first.index() + nth);
             self.file.prefetch_section_names_after(index);
@@ -81,9 +81,9 @@ impl Builder<'_> {
         }
         self.join_groups(records);
         self.find_parents(records);
-        self.found.address_table = self.survey.address_table;
-        if let Some(index) = self.survey.call_graph
-            && let Some(edges) = self.survey.roles[index as usize].relocations()
+        self.found.address_table = self.section_roles.address_table;
+        if let Some(index) = self.section_roles.call_graph
+            && let Some(edges) = self.section_roles.roles[index as usize].relocations()
         {
             self.found.call_graph =
                 Some((index, crel::relocations(self.file, &self.file.headers[edges], true)?));
@@ -96,7 +96,7 @@ impl Builder<'_> {
         let (file, header) = (self.file, &self.file.headers[index]);
         let (name, flags) = (file.section_name(header), flags_of(header));
         let mut section = Section {
-            data: if flags.contains(Flags::ZERO) { &[] } else { file.contents(header)? },
+            data: if flags.contains(SectionFlags::NOBITS) { &[] } else { file.contents(header)? },
             relocations: relocations
                 .map_or(Ok(&[][..]), |at| crel::relocations(file, &file.headers[at], false))?,
             size: header.sh_size.get(LE),
@@ -104,7 +104,7 @@ impl Builder<'_> {
             index: index as u32,
             next_in_group: id,
             flags,
-            class: if flags.contains(Flags::ALLOCATED) { Class::of(name) } else { Class::Named },
+            class: if flags.contains(SectionFlags::ALLOCATED) { Class::of(name) } else { Class::Named },
             ..Section::default()
         };
         let mut alignment = header.sh_addralign.get(LE);
@@ -112,8 +112,8 @@ impl Builder<'_> {
             alignment = self.decompress(&mut section, name)?;
         }
         section.alignment_log2 = checked_alignment(file, name, section.size, alignment)?;
-        if self.id == FileId::INTERNAL && id.index() < Table::ALL.len() {
-            section.flags |= Flags::TABLE | Flags::PINNED;
+        if self.id == FileId::INTERNAL && id.index() < SyntheticSection::ALL.len() {
+            section.flags |= SectionFlags::SYNTHETIC | SectionFlags::PINNED;
         } else if section.class == Class::Named {
             self.interpret_name(&mut section, name, header)?;
         }
@@ -135,7 +135,9 @@ impl Builder<'_> {
         let (kind, output) = (header.sh_type.get(LE), &self.config.output);
         let is_list = has_prefix(name, ".ctors") || has_prefix(name, ".dtors");
         match name {
-            b".note.GNU-stack" => self.found.wants_executable_stack = section.is(Flags::EXECUTABLE),
+            b".note.GNU-stack" => {
+                self.found.wants_executable_stack = section.has_all(SectionFlags::EXECUTABLE)
+            }
             b".note.gnu.property" => {
                 self.found.properties.read(section.data).map_err(|error| self.file.damaged(error))?
             }
@@ -161,9 +163,9 @@ impl Builder<'_> {
                     matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
                 let is_run =
                     matches!(name, b".init" | b".fini" | b".jcr" | b".stapsdt.base" | b".preinit_array");
-                section.flags.set(Flags::PINNED, kind == elf::SHT_NOTE || is_c_identifier(name));
+                section.flags.set(SectionFlags::PINNED, kind == elf::SHT_NOTE || is_c_identifier(name));
                 if is_list || is_note || is_array || is_run {
-                    section.flags |= Flags::RETAINED | Flags::PINNED;
+                    section.flags |= SectionFlags::RETAINED | SectionFlags::PINNED;
                 }
                 if is_list && self.converts_ctors && !self.is_list_terminator() {
                     convert_to_array(section, name);
@@ -177,7 +179,7 @@ impl Builder<'_> {
 
     /// The `.ctors` of these files mark the ends of the list, and hold no functions.
     fn is_list_terminator(&self) -> bool {
-        let name = self.file.input.origin.file_name();
+        let name = self.file.input.id.file_name();
         name.contains_str("crtbegin") || name.contains_str("crtend")
     }
 
@@ -189,45 +191,48 @@ impl Builder<'_> {
             Class::Named => self.found.named.push((id, name)),
             // The loader relocates these, whatever an assembler has called them.
             Class::InitArray | Class::FiniArray => {
-                section.flags |= Flags::RETAINED | Flags::PINNED | Flags::WRITABLE
+                section.flags |= SectionFlags::RETAINED | SectionFlags::PINNED | SectionFlags::WRITABLE
             }
-            Class::Handlers => sort_relocations(section),
-            Class::Frames => {
+            Class::Lsda => sort_relocations(section),
+            Class::EhFrame => {
                 sort_relocations(section);
                 self.found.frames.push(id);
                 // Padding between two of these would read as the end of the table.
                 (section.alignment_log2, section.flags) =
-                    (0, Flags::ALLOCATED | Flags::PINNED | Flags::RETAINED);
+                    (0, SectionFlags::ALLOCATED | SectionFlags::PINNED | SectionFlags::RETAINED);
             }
             _ => {}
         }
         if header.sh_flags.get(LE) & u64::from(elf::SHF_MERGE) != 0 && can_merge(section, header) {
-            section.flags |= Flags::MERGED;
+            section.flags |= SectionFlags::MERGED;
             self.found.merged.push(id);
         }
-        if section.is(Flags::ALLOCATED) {
+        if section.has_all(SectionFlags::ALLOCATED) {
             self.found.allocated_size = self.found.allocated_size.saturating_add(section.size);
         }
-        if section.is(Flags::DEPENDENT) {
+        if section.has_all(SectionFlags::LINK_ORDER) {
             self.found.dependents.push((NO_SECTION, id));
-        } else if section.is(Flags::RETAINED) || !section.is(Flags::ALLOCATED) {
+        } else if section.has_all(SectionFlags::RETAINED) || !section.has_all(SectionFlags::ALLOCATED) {
             self.found.roots.push(id);
         }
     }
 
     fn join_groups(&mut self, records: &mut [Section]) {
         let (mut ring, mut followers) = (Vec::new(), Vec::new());
-        for group in &self.survey.groups {
+        for group in &self.section_roles.groups {
             let ids = group.members.iter().map(|member| self.found.ids[member.get(LE) as usize]);
             ring.clear();
             ring.extend(ids.filter(|&id| id != NO_SECTION).map(|id| id.index() - self.first.index()));
-            ring.retain(|&at| !records[at].is(Flags::DEPENDENT) && records[at].class != Class::Frames);
-            if ring.len() < 2 || !ring.iter().any(|&at| records[at].is(Flags::ALLOCATED)) {
+            ring.retain(|&at| {
+                !records[at].has_all(SectionFlags::LINK_ORDER) && records[at].class != Class::EhFrame
+            });
+            if ring.len() < 2 || !ring.iter().any(|&at| records[at].has_all(SectionFlags::ALLOCATED)) {
                 continue;
             }
             for (&at, &next) in ring.iter().zip(ring.iter().cycle().skip(1)) {
                 records[at].next_in_group = SectionId::new(self.first.index() + next);
-                let is_follower = !records[at].is(Flags::ALLOCATED) && !records[at].is(Flags::RETAINED);
+                let is_follower = !records[at].has_all(SectionFlags::ALLOCATED)
+                    && !records[at].has_all(SectionFlags::RETAINED);
                 followers.extend(is_follower.then(|| SectionId::new(self.first.index() + at)));
             }
         }
@@ -240,7 +245,7 @@ impl Builder<'_> {
             let index = records[id.index() - self.first.index()].index;
             *parent = self.found.ids[self.file.headers[index as usize].sh_link.get(LE) as usize];
             if let Some(record) = records.get_mut(parent.index() - self.first.index()) {
-                record.flags |= Flags::HAS_DEPENDENTS;
+                record.flags |= SectionFlags::HAS_DEPENDENTS;
             }
         }
         self.found.dependents.sort_unstable();
@@ -248,17 +253,17 @@ impl Builder<'_> {
 }
 
 #[inline]
-fn flags_of(header: &SectionHeader) -> Flags {
+fn flags_of(header: &SectionHeader) -> SectionFlags {
     let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
-    let mut flags = Flags::empty();
-    flags.set(Flags::ALLOCATED, has(elf::SHF_ALLOC));
-    flags.set(Flags::WRITABLE, has(elf::SHF_WRITE));
-    flags.set(Flags::EXECUTABLE, has(elf::SHF_EXECINSTR));
-    flags.set(Flags::THREAD_LOCAL, has(elf::SHF_TLS));
-    flags.set(Flags::LARGE, has(SHF_X86_64_LARGE as u32));
-    flags.set(Flags::RETAINED, has(elf::SHF_GNU_RETAIN));
-    flags.set(Flags::DEPENDENT, has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0);
-    flags.set(Flags::ZERO, header.sh_type.get(LE) == elf::SHT_NOBITS);
+    let mut flags = SectionFlags::empty();
+    flags.set(SectionFlags::ALLOCATED, has(elf::SHF_ALLOC));
+    flags.set(SectionFlags::WRITABLE, has(elf::SHF_WRITE));
+    flags.set(SectionFlags::EXECUTABLE, has(elf::SHF_EXECINSTR));
+    flags.set(SectionFlags::THREAD_LOCAL, has(elf::SHF_TLS));
+    flags.set(SectionFlags::LARGE, has(SHF_X86_64_LARGE as u32));
+    flags.set(SectionFlags::RETAINED, has(elf::SHF_GNU_RETAIN));
+    flags.set(SectionFlags::LINK_ORDER, has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0);
+    flags.set(SectionFlags::NOBITS, header.sh_type.get(LE) == elf::SHT_NOBITS);
     flags
 }
 
@@ -281,10 +286,13 @@ fn can_merge(section: &Section, header: &SectionHeader) -> bool {
         && size.is_multiple_of(unit)
         && u32::try_from(size).is_ok()
         && section.relocations.is_empty()
-        && section.class != Class::Frames
-        && !section
-            .flags
-            .intersects(Flags::WRITABLE | Flags::EXECUTABLE | Flags::THREAD_LOCAL | Flags::DEPENDENT)
+        && section.class != Class::EhFrame
+        && !section.flags.intersects(
+            SectionFlags::WRITABLE
+                | SectionFlags::EXECUTABLE
+                | SectionFlags::THREAD_LOCAL
+                | SectionFlags::LINK_ORDER,
+        )
         && (!is_strings || section.data[size - unit..].iter().all(|&byte| byte == 0))
 }
 

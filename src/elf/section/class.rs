@@ -17,20 +17,20 @@ pub enum Class {
     UnlikelyText,
     ReadOnly,
     /// Exception tables.
-    Handlers,
-    Frames,
-    ThreadData,
-    ThreadZero,
+    Lsda,
+    EhFrame,
+    Tdata,
+    Tbss,
     InitArray,
     FiniArray,
-    RelocatedConstants,
-    RelocatedZero,
+    DataRelRo,
+    BssRelRo,
     Data,
-    Zero,
+    Bss,
     LargeText,
     LargeReadOnly,
     LargeData,
-    LargeZero,
+    LargeBss,
 }
 
 impl Class {
@@ -45,20 +45,20 @@ impl Class {
         (Self::SplitText, ".text.split"),
         (Self::UnlikelyText, ".text.unlikely"),
         (Self::ReadOnly, ".rodata"),
-        (Self::Handlers, ".gcc_except_table"),
-        (Self::Frames, ".eh_frame"),
-        (Self::ThreadData, ".tdata"),
-        (Self::ThreadZero, ".tbss"),
+        (Self::Lsda, ".gcc_except_table"),
+        (Self::EhFrame, ".eh_frame"),
+        (Self::Tdata, ".tdata"),
+        (Self::Tbss, ".tbss"),
         (Self::InitArray, ".init_array"),
         (Self::FiniArray, ".fini_array"),
-        (Self::RelocatedConstants, ".data.rel.ro"),
-        (Self::RelocatedZero, ".bss.rel.ro"),
+        (Self::DataRelRo, ".data.rel.ro"),
+        (Self::BssRelRo, ".bss.rel.ro"),
         (Self::Data, ".data"),
-        (Self::Zero, ".bss"),
+        (Self::Bss, ".bss"),
         (Self::LargeText, ".ltext"),
         (Self::LargeReadOnly, ".lrodata"),
         (Self::LargeData, ".ldata"),
-        (Self::LargeZero, ".lbss"),
+        (Self::LargeBss, ".lbss"),
     ];
 
     /// The class of an allocated section.
@@ -71,9 +71,9 @@ impl Class {
             return marked.unwrap_or(if is_cold_part(name) { Self::UnlikelyText } else { Self::Text });
         }
         match Self::PREFIXES[Self::TEXT_COUNT..].iter().find(|(_, prefix)| starts(prefix)) {
-            Some((Self::Frames, prefix)) if name.len() != prefix.len() => Self::Named,
+            Some((Self::EhFrame, prefix)) if name.len() != prefix.len() => Self::Named,
             Some(&(class, _)) => class,
-            None if name == b".dynbss" => Self::Zero,
+            None if name == b".dynbss" => Self::Bss,
             None => Self::Named,
         }
     }

@@ -14,7 +14,7 @@ pub use property::Properties;
 use super::file::{FileId, FileList};
 use super::model::format::{LE, Rela, SectionHeader};
 use crate::base::ids::{Column, Spans};
-use crate::base::par::{Map, Slot};
+use crate::base::par::{KeyId, Map};
 use crate::base::sys::Bytes;
 use crate::passes::graph::SectionId;
 
@@ -34,27 +34,27 @@ pub struct Section {
     pub next_in_group: SectionId,
     /// Its place in [`Sections::merged`], if it is there.
     pub merge_index: u32,
-    pub flags: Flags,
+    pub flags: SectionFlags,
     pub class: Class,
     pub alignment_log2: u8,
 }
 
 bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
-    pub struct Flags: u16 {
+    pub struct SectionFlags: u16 {
         const ALLOCATED = 1;
         const WRITABLE = 1 << 1;
         const EXECUTABLE = 1 << 2;
         const THREAD_LOCAL = 1 << 3;
         /// It has no bytes in the file.
-        const ZERO = 1 << 4;
+        const NOBITS = 1 << 4;
         const LARGE = 1 << 5;
         /// It is made of pieces that merge.
         const MERGED = 1 << 6;
         /// The linker makes its bytes.
-        const TABLE = 1 << 7;
+        const SYNTHETIC = 1 << 7;
         /// It follows a parent, through `SHF_LINK_ORDER`.
-        const DEPENDENT = 1 << 8;
+        const LINK_ORDER = 1 << 8;
         const HAS_DEPENDENTS = 1 << 9;
         /// Something finds it by its name or place, so it may not be folded.
         const PINNED = 1 << 10;
@@ -65,7 +65,7 @@ bitflags! {
 
 impl Section {
     #[inline]
-    pub fn is(&self, flags: Flags) -> bool {
+    pub fn has_all(&self, flags: SectionFlags) -> bool {
         self.flags.contains(flags)
     }
 
@@ -82,7 +82,7 @@ pub struct Sections {
     pub merged: Vec<SectionId>,
     /// Pairs of a parent and a section that follows it, sorted.
     pub dependents: Vec<(SectionId, SectionId)>,
-    pub commons: Map<Slot, SectionId>,
+    pub commons: Map<KeyId, SectionId>,
 }
 
 /// What later phases want to know of one file, so that they need not walk its sections.
@@ -120,7 +120,7 @@ impl Sections {
     /// Whether it belongs to a group, and is not `.eh_frame`, whose records follow their functions.
     pub fn is_grouped(&self, files: &FileList, id: SectionId) -> bool {
         let flags = self.header(files, id).sh_flags.get(LE);
-        flags & u64::from(object::elf::SHF_GROUP) != 0 && self.all[id].class != Class::Frames
+        flags & u64::from(object::elf::SHF_GROUP) != 0 && self.all[id].class != Class::EhFrame
     }
 
     pub fn is_sframe(&self, file: FileId, id: SectionId) -> bool {

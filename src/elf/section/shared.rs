@@ -3,51 +3,53 @@
 use object::elf;
 
 use super::build::checked_alignment;
-use super::{Class, Flags, NO_SECTION, Section, Sections};
+use super::{Class, NO_SECTION, Section, SectionFlags, Sections};
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id};
-use crate::elf::file::{FileId, FileList, Home};
+use crate::elf::file::{FileId, FileList, SymbolPlace};
 use crate::elf::model::format::{LE, SHN_X86_64_LCOMMON};
-use crate::elf::resolve::{Resolution, Strength, Survey};
+use crate::elf::resolve::{Resolution, SectionRoles, Strength};
 use crate::passes::graph::SectionId;
 
 impl Sections {
     pub(super) fn add_commons(&mut self, files: &FileList, resolution: &Resolution) -> Result<()> {
-        for (&slot, &(size, alignment)) in &resolution.claims.commons {
-            let claim = resolution.claims.best(slot).filter(|claim| claim.strength == Strength::Common);
-            let Some(claim) = claim.filter(|claim| files[claim.file].home(claim.symbol) == Home::Common)
+        for (&key_id, &(size, alignment)) in &resolution.definitions.commons {
+            let winner =
+                resolution.definitions.best(key_id).filter(|winner| winner.strength == Strength::Common);
+            let Some(winner) =
+                winner.filter(|winner| files[winner.file].home(winner.symbol) == SymbolPlace::Common)
             else {
                 continue;
             };
-            let (file, symbol) = (&files[claim.file], &files[claim.file].symbols[claim.symbol]);
+            let (file, symbol) = (&files[winner.file], &files[winner.file].symbols[winner.symbol]);
             let (class, extra) = match symbol.st_shndx.get(LE) {
-                _ if symbol.st_type() == elf::STT_TLS => (Class::ThreadZero, Flags::THREAD_LOCAL),
-                SHN_X86_64_LCOMMON => (Class::LargeZero, Flags::LARGE),
-                _ => (Class::Zero, Flags::empty()),
+                _ if symbol.st_type() == elf::STT_TLS => (Class::Tbss, SectionFlags::THREAD_LOCAL),
+                SHN_X86_64_LCOMMON => (Class::LargeBss, SectionFlags::LARGE),
+                _ => (Class::Bss, SectionFlags::empty()),
             };
             let id = self.all.push(Section {
                 size,
-                file: claim.file,
+                file: winner.file,
                 next_in_group: SectionId::new(self.all.len()),
-                flags: Flags::ALLOCATED | Flags::WRITABLE | Flags::ZERO | extra,
+                flags: SectionFlags::ALLOCATED | SectionFlags::WRITABLE | SectionFlags::NOBITS | extra,
                 class,
-                alignment_log2: checked_alignment(file, file.symbol_name(claim.symbol), size, alignment)?,
+                alignment_log2: checked_alignment(file, file.symbol_name(winner.symbol), size, alignment)?,
                 ..Section::default()
             });
-            self.commons.insert(slot, id);
-            let total = &mut self.by_file[claim.file].allocated_size;
+            self.commons.insert(key_id, id);
+            let total = &mut self.by_file[winner.file].allocated_size;
             *total = total.saturating_add(size);
         }
         Ok(())
     }
 
     /// `.debug_macro` refers into groups by local symbols, and means whichever copy was kept.
-    pub(super) fn adopt_stand_ins(
+    pub(super) fn point_at_kept_copies(
         &mut self,
         files: &FileList,
-        surveys: &Column<FileId, Survey>,
+        roles_by_file: &Column<FileId, SectionRoles>,
     ) -> Result<()> {
-        let stand_ins = surveys.try_par_map(|id, survey| {
+        let kept_copies = roles_by_file.try_par_map(|id, section_roles| {
             let find = |&(index, winner, group): &(u32, FileId, u32)| {
                 let (own, other) = (&files[id].headers[index as usize], &files[winner]);
                 let members: &[object::U32<LE>] = other.array(other.header(group)?)?;
@@ -57,10 +59,10 @@ impl Sections {
                 });
                 Ok((index as usize, kept.map_or(NO_SECTION, |member| self.by_file[winner].ids[member])))
             };
-            survey.stand_ins.iter().map(find).collect::<Result<Vec<_>>>()
+            section_roles.kept_copies.iter().map(find).collect::<Result<Vec<_>>>()
         })?;
-        for (own, stand_ins) in self.by_file.iter_mut().zip(stand_ins) {
-            stand_ins.into_iter().for_each(|(index, kept)| own.ids[index] = kept);
+        for (own, kept_copies) in self.by_file.iter_mut().zip(kept_copies) {
+            kept_copies.into_iter().for_each(|(index, kept)| own.ids[index] = kept);
         }
         Ok(())
     }

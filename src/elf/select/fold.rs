@@ -6,13 +6,13 @@ use super::{lsda, pieces, significance};
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::reporter::Reporter;
-use crate::elf::arch::Shortcut;
+use crate::elf::arch::Relaxation;
 use crate::elf::options::Icf;
 use crate::elf::program::Program;
-use crate::elf::route::{Route, Use};
-use crate::elf::section::{Class, Flags, Section};
-use crate::elf::symbol::Traits;
-use crate::elf::unwind::{Fde, Frames, Record};
+use crate::elf::route::{Route, RoutedRelocation};
+use crate::elf::section::{Class, Section, SectionFlags};
+use crate::elf::symbol::SymbolFlags;
+use crate::elf::unwind::{EhFrames, Fde, Record};
 use crate::passes::graph::{Fold, SectionId, SectionSet};
 use crate::passes::icf::{self, Folded};
 use crate::passes::merge::Merged;
@@ -35,7 +35,7 @@ impl Folding {
 
 pub fn fold(
     program: &Program,
-    frames: &Frames,
+    frames: &EhFrames,
     live: &SectionSet,
     merged: &Merged,
     reporter: &Reporter,
@@ -68,37 +68,44 @@ pub fn fold(
 pub fn is_foldable(program: &Program, id: SectionId) -> bool {
     let section = &program.sections[id];
     let is_described = || {
-        program.sections.dependents_of(id).any(|dependent| program.sections[dependent].is(Flags::ALLOCATED))
+        program
+            .sections
+            .dependents_of(id)
+            .any(|dependent| program.sections[dependent].has_all(SectionFlags::ALLOCATED))
     };
-    section.is(Flags::ALLOCATED)
+    section.has_all(SectionFlags::ALLOCATED)
         && section.size > 0
-        && (!section.is(Flags::WRITABLE) || section.class == Class::RelocatedConstants)
-        && !section
-            .flags
-            .intersects(Flags::PINNED | Flags::MERGED | Flags::DEPENDENT | Flags::ZERO | Flags::THREAD_LOCAL)
-        && !(section.is(Flags::HAS_DEPENDENTS) && is_described())
+        && (!section.has_all(SectionFlags::WRITABLE) || section.class == Class::DataRelRo)
+        && !section.flags.intersects(
+            SectionFlags::PINNED
+                | SectionFlags::MERGED
+                | SectionFlags::LINK_ORDER
+                | SectionFlags::NOBITS
+                | SectionFlags::THREAD_LOCAL,
+        )
+        && !(section.has_all(SectionFlags::HAS_DEPENDENTS) && is_described())
 }
 
 /// Under `--icf=safe`: no relocation and no table may tell of this, so it takes a look at the code.
 pub fn takes_own_address(program: &Program, section: &Section) -> bool {
     program.config.passes.icf == Icf::Safe
-        && section.is(Flags::EXECUTABLE)
+        && section.has_all(SectionFlags::EXECUTABLE)
         && program.arch.takes_own_address(section.data, section.relocations)
 }
 
 pub struct Graph<'a> {
     pub program: &'a Program,
-    pub frames: &'a Frames,
+    pub frames: &'a EhFrames,
     pub merged: &'a Merged,
 }
 
 /// A section's shape and targets, in the making.
-struct Description<'a> {
+struct Shape<'a> {
     shape: &'a mut Vec<u8>,
     targets: &'a mut Vec<SectionId>,
 }
 
-impl Description<'_> {
+impl Shape<'_> {
     #[inline]
     fn add<const N: usize>(&mut self, words: [u64; N]) {
         self.shape.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
@@ -127,16 +134,16 @@ impl Fold for Graph<'_> {
     }
 
     fn describe(&self, id: SectionId, shape: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
-        let (section, mut out) = (&self.program.sections[id], Description { shape, targets });
+        let (section, mut out) = (&self.program.sections[id], Shape { shape, targets });
         if takes_own_address(self.program, section) {
             return None;
         }
-        let flags = section.flags & (Flags::WRITABLE | Flags::EXECUTABLE | Flags::LARGE);
+        let flags = section.flags & (SectionFlags::WRITABLE | SectionFlags::EXECUTABLE | SectionFlags::LARGE);
         let place = u64::from(self.program.placement.neighbourhood(id).0) << 16 | u64::from(flags.bits());
         out.add([place, section.relocations.len() as u64]);
         self.program
-            .uses(section, section.relocations)
-            .try_for_each(|used| self.describe_use(used, 0, &mut out))?;
+            .route_all(section, section.relocations)
+            .try_for_each(|routed| self.describe_use(routed, 0, &mut out))?;
         self.frames.of(section.file, id).try_for_each(|fde| self.describe_unwinding(section, fde, &mut out))
     }
 }
@@ -146,18 +153,18 @@ impl Graph<'_> {
     #[inline]
     fn describe_use(
         &self,
-        Use { relocation, symbol, route, .. }: Use,
+        RoutedRelocation { relocation, symbol, route, .. }: RoutedRelocation,
         base: u32,
-        out: &mut Description,
+        out: &mut Shape,
     ) -> Option<()> {
         // On AArch64, two sections may hold the halves of one access, which must name one slot.
         let has_slot =
-            matches!(route, Route::Slot(_) | Route::Short(Shortcut::ThreadOffsetSlot) | Route::Size);
+            matches!(route, Route::Got(_) | Route::Relaxed(Relaxation::ToInitialExec) | Route::Size);
         let site = u64::from(u32::try_from(relocation.offset - u64::from(base)).ok()?) << 32
             | u64::from(relocation.kind) << 2;
-        if has_slot || symbol.is(Traits::UNUSUAL - Traits::MERGED) {
+        if has_slot || symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::MERGED) {
             out.add([site, symbol.definition.0.into(), relocation.addend as u64]);
-        } else if symbol.is(Traits::MERGED) {
+        } else if symbol.has_any(SymbolFlags::MERGED) {
             let (home, offset) = pieces::locate(self.program, self.merged, symbol, relocation.addend)?;
             out.add([site | 1, home.0.into(), offset]);
         } else {
@@ -167,7 +174,7 @@ impl Graph<'_> {
         Some(())
     }
 
-    fn describe_unwinding(&self, function: &Section, fde: &Fde, out: &mut Description) -> Option<()> {
+    fn describe_unwinding(&self, function: &Section, fde: &Fde, out: &mut Shape) -> Option<()> {
         let (home, cie) = self.frames.by_file[function.file].cie_of(fde);
         let home = &self.program.sections[home];
         let relocations = |record: &Record| record.relocations(home);
@@ -179,9 +186,9 @@ impl Graph<'_> {
         out.add_record(cie.bytes(home).get(8..)?);
         out.add_record(fde.record.bytes(home).get(8..)?);
         self.program
-            .uses(home, relocations(cie))
+            .route_all(home, relocations(cie))
             .try_for_each(|personality| self.describe_use(personality, cie.offset, out))?;
-        for table in self.program.uses(home, &relocations(&fde.record)[1..]) {
+        for table in self.program.route_all(home, &relocations(&fde.record)[1..]) {
             out.add([table.relocation.offset - u64::from(fde.record.offset)]);
             lsda::read(self.program, table)?.write_canonical(out.shape, |caught, shape| {
                 let (symbol, addend) =

@@ -4,17 +4,17 @@ use gimli::DwEhPe;
 
 use crate::elf::model::format::{LE, read_u32};
 use crate::elf::program::Program;
-use crate::elf::route::Use;
+use crate::elf::route::RoutedRelocation;
 use crate::elf::section::{Class, Section};
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::elf::unwind::lsda::HandlerMap;
 
 /// A symbol and an addend, or `None` for `catch (...)`.
 pub type Caught = Option<(SymbolId, i64)>;
 
 /// `table` is an FDE's reference to it. Gives `None` if the table cannot be read.
-pub fn read(program: &Program, table: Use) -> Option<HandlerMap<Caught>> {
-    let (section, start) = pointee(program, table).filter(|(section, _)| section.class == Class::Handlers)?;
+pub fn read(program: &Program, table: RoutedRelocation) -> Option<HandlerMap<Caught>> {
+    let (section, start) = pointee(program, table).filter(|(section, _)| section.class == Class::Lsda)?;
     HandlerMap::read(section.data, start as usize, |offset, encoding| {
         let Some(mut entry) = use_at(program, section, offset as u64) else {
             return (read_u32(section.data, offset)? == 0).then_some(None);
@@ -28,13 +28,16 @@ pub fn read(program: &Program, table: Use) -> Option<HandlerMap<Caught>> {
     })
 }
 
-fn pointee<'a>(program: &'a Program, Use { symbol, relocation, .. }: Use) -> Option<(&'a Section, u64)> {
-    (!symbol.is(Traits::UNUSUAL))
+fn pointee<'a>(
+    program: &'a Program,
+    RoutedRelocation { symbol, relocation, .. }: RoutedRelocation,
+) -> Option<(&'a Section, u64)> {
+    (!symbol.has_any(SymbolFlags::UNUSUAL))
         .then(|| (&program.sections[symbol.section], symbol.value.wrapping_add_signed(relocation.addend)))
 }
 
 /// Where relocations are not sorted this may miss one, which only keeps a function from folding.
-fn use_at<'a>(program: &'a Program, section: &'a Section, offset: u64) -> Option<Use<'a>> {
+fn use_at<'a>(program: &'a Program, section: &'a Section, offset: u64) -> Option<RoutedRelocation<'a>> {
     let index = section.relocations.binary_search_by_key(&offset, |rela| rela.r_offset.get(LE)).ok()?;
-    program.uses(section, &section.relocations[index..]).next()
+    program.route_all(section, &section.relocations[index..]).next()
 }

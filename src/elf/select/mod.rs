@@ -11,26 +11,26 @@ pub mod significance;
 
 pub use fold::{Folding, fold};
 pub use mark::mark;
-pub use needs::{Cause, Import, Need, Needs, Notes, Problem, Rebased};
+pub use needs::{BadRelocation, Cause, Need, Needs, RelativeRelocations, ScanResults, SymbolicRelocation};
 pub use order::order;
 pub use pieces::merge;
 
 use super::program::Program;
 use super::symbol::Symbol;
-use super::unwind::{Frames, KeptFrames, SFrame};
+use super::unwind::{EhFrames, KeptEhFrames, SFrame};
 use crate::passes::graph::{SectionId, SectionSet};
 use crate::passes::merge::Merged;
 
 /// What is in the output.
 pub struct Selection {
-    pub frames: Frames,
+    pub frames: EhFrames,
     pub live: SectionSet,
     pub needs: Needs,
     pub merged: Merged,
     pub folding: Folding,
     /// The sections that come first among their neighbours.
     pub order: Vec<SectionId>,
-    pub kept_frames: KeptFrames,
+    pub kept_frames: KeptEhFrames,
     pub sframe: SFrame,
 }
 

@@ -5,7 +5,7 @@ use bitflags::bitflags;
 use super::pieces::PieceMarks;
 use crate::base::ids::Id;
 use crate::base::par::{self, SharedFlags};
-use crate::elf::arch::Fault;
+use crate::elf::arch::RelocationError;
 use crate::elf::model::format::Relocation;
 use crate::elf::route::Refusal;
 use crate::elf::section::Section;
@@ -21,24 +21,24 @@ bitflags! {
         const REQUIRED = 1 << 1;
         const PLT = 1 << 2;
         /// An address in the output must stand for it: that of a copy, or of its PLT entry.
-        const STAND_IN = 1 << 3;
+        const COPY_OR_CANONICAL_PLT = 1 << 3;
         const GOT = 1 << 4;
-        const THREAD_OFFSET = 1 << 5;
-        const PAIR = 1 << 6;
-        const DESCRIPTOR = 1 << 7;
+        const GOTTPOFF = 1 << 5;
+        const TLSGD = 1 << 6;
+        const TLSDESC = 1 << 7;
     }
 }
 
 /// A section with words to which the loader adds the base address.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rebased {
+pub struct RelativeRelocations {
     pub section: SectionId,
     pub count: u32,
     /// How many of them RELR can name.
     pub aligned: u32,
 }
 
-impl Rebased {
+impl RelativeRelocations {
     #[inline]
     pub fn is_aligned(section: &Section, relocation: Relocation) -> bool {
         section.alignment() >= 8 && relocation.offset.is_multiple_of(8)
@@ -47,7 +47,7 @@ impl Rebased {
 
 /// A word that the loader fills with a symbol's address or size.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Import {
+pub struct SymbolicRelocation {
     pub symbol: SymbolId,
     pub section: SectionId,
     pub offset: u64,
@@ -57,7 +57,7 @@ pub struct Import {
 
 /// A relocation that cannot be applied.
 #[derive(Clone, Copy)]
-pub struct Problem {
+pub struct BadRelocation {
     pub section: SectionId,
     pub relocation: Relocation,
     pub cause: Cause,
@@ -71,29 +71,29 @@ pub enum Cause {
     /// The library binds to its own definition, so a stand-in would be a second address.
     Protected,
     CopyForbidden,
-    Fault(Fault),
+    RelocationError(RelocationError),
 }
 
 #[derive(Default)]
-pub struct Notes {
+pub struct ScanResults {
     /// The symbols with any [`Need`].
     pub needy: Vec<SymbolId>,
-    pub rebased: Vec<Rebased>,
-    pub imports: Vec<Import>,
-    pub problems: Vec<Problem>,
-    pub needs_module_slot: bool,
+    pub relative_relocations: Vec<RelativeRelocations>,
+    pub imports: Vec<SymbolicRelocation>,
+    pub bad_relocations: Vec<BadRelocation>,
+    pub needs_tlsld: bool,
 }
 
 pub struct Needs {
     flags: SharedFlags,
     /// Each list is sorted.
-    pub notes: Notes,
+    pub results: ScanResults,
     pub(super) pieces: PieceMarks,
 }
 
 impl Needs {
     pub(super) fn new(symbol_count: usize, pieces: PieceMarks) -> Self {
-        Self { flags: SharedFlags::new(symbol_count), notes: Notes::default(), pieces }
+        Self { flags: SharedFlags::new(symbol_count), results: ScanResults::default(), pieces }
     }
 
     #[inline]
@@ -103,37 +103,38 @@ impl Needs {
 
     /// Gives the needs that the symbol had before. Of the callers that raise a need, one finds it missing.
     #[inline]
-    pub(super) fn raise(&self, symbol: SymbolId, need: Need, notes: &mut Notes) -> Need {
+    pub(super) fn raise(&self, symbol: SymbolId, need: Need, results: &mut ScanResults) -> Need {
         let before = Need::from_bits_retain(self.flags.raise(symbol.index(), need.bits()));
         if before.is_empty() && !need.is_empty() {
-            notes.needy.push(symbol);
+            results.needy.push(symbol);
         }
         before
     }
 
     /// For symbols that turn out to be too far away to do without.
     pub fn add_got_slots(&mut self, symbols: &[SymbolId]) {
-        let mut notes = Notes::default();
+        let mut results = ScanResults::default();
         for &symbol in symbols {
-            self.raise(symbol, Need::GOT, &mut notes);
+            self.raise(symbol, Need::GOT, &mut results);
         }
-        self.gather(vec![notes]);
+        self.gather(vec![results]);
     }
 
     /// Takes the workers' notes, and forgets who found what.
-    pub(super) fn gather(&mut self, all: Vec<Notes>) {
-        let Notes { needy, rebased, imports, problems, needs_module_slot } = &mut self.notes;
-        for notes in all {
-            needy.extend(notes.needy);
-            rebased.extend(notes.rebased);
-            imports.extend(notes.imports);
-            problems.extend(notes.problems);
-            *needs_module_slot |= notes.needs_module_slot;
+    pub(super) fn gather(&mut self, all: Vec<ScanResults>) {
+        let ScanResults { needy, relative_relocations, imports, bad_relocations, needs_tlsld } =
+            &mut self.results;
+        for results in all {
+            needy.extend(results.needy);
+            relative_relocations.extend(results.relative_relocations);
+            imports.extend(results.imports);
+            bad_relocations.extend(results.bad_relocations);
+            *needs_tlsld |= results.needs_tlsld;
         }
-        par::join(|| par::sort(rebased), || (par::sort(needy), par::sort(imports)));
-        let key = |problem: &Problem| (problem.section, problem.relocation);
-        problems.sort_by_key(key);
+        par::join(|| par::sort(relative_relocations), || (par::sort(needy), par::sort(imports)));
+        let key = |problem: &BadRelocation| (problem.section, problem.relocation);
+        bad_relocations.sort_by_key(key);
         // A CIE is scanned once for each of its functions.
-        problems.dedup_by_key(|problem| key(problem));
+        bad_relocations.dedup_by_key(|problem| key(problem));
     }
 }

@@ -11,8 +11,8 @@ use crate::base::text::BStr;
 use crate::elf::model::format::{LE, Relocation};
 use crate::elf::options::CallGraphSort;
 use crate::elf::program::Program;
-use crate::elf::section::Flags;
-use crate::elf::symbol::{Symbol, Traits};
+use crate::elf::section::SectionFlags;
+use crate::elf::symbol::{Symbol, SymbolFlags};
 use crate::input::Files;
 use crate::passes::graph::SectionId;
 use crate::passes::order::{self, Call, files};
@@ -20,7 +20,7 @@ use crate::passes::order::{self, Call, files};
 pub fn order(
     program: &Program,
     folding: &Folding,
-    door: &mut Files,
+    input_files: &mut Files,
     reporter: &Reporter,
 ) -> Result<Vec<SectionId>> {
     let passes = &program.config.passes;
@@ -32,10 +32,9 @@ pub fn order(
     let survivors = folding.folded.iter().map(|fold| (fold.section, fold.survivor)).collect();
     let finder = Finder { program, folding, survivors, reporter };
     let order = match (passes.symbol_order_file, passes.call_graph_file) {
-        (Some(path), _) => finder.listed(path, door.read_text(path, "--symbol-ordering-file")?),
-        (_, Some(path)) => {
-            finder.cluster(finder.calls_in_file(path, door.read_text(path, "--call-graph-ordering-file")?)?)
-        }
+        (Some(path), _) => finder.listed(path, input_files.read_text(path, "--symbol-ordering-file")?),
+        (_, Some(path)) => finder
+            .cluster(finder.calls_in_file(path, input_files.read_text(path, "--call-graph-ordering-file")?)?),
         _ => finder.cluster(finder.calls_in_objects()?),
     };
     debug!(target: "stats", ordered = order.len());
@@ -60,8 +59,9 @@ impl Finder<'_> {
     fn section_of(&self, symbol: &Symbol) -> Option<SectionId> {
         let own = symbol.section()?;
         let id = *self.survivors.get(&own).unwrap_or(&own);
-        (self.folding.present.contains(id) && !self.program.sections[id].is(Flags::RETAINED | Flags::PINNED))
-            .then_some(id)
+        (self.folding.present.contains(id)
+            && !self.program.sections[id].has_all(SectionFlags::RETAINED | SectionFlags::PINNED))
+        .then_some(id)
     }
 
     /// For each name, the sections of the local symbols so called, and then that of the global one.
@@ -72,7 +72,7 @@ impl Finder<'_> {
             let named =
                 |index: usize| Some((names.get_index_of(BStr::new(file.symbol_name(index)))?, own[index]));
             (0..file.first_global)
-                .filter(|&index| !own[index].is(Traits::NO_SECTION | Traits::SECTION))
+                .filter(|&index| !own[index].has_any(SymbolFlags::NO_SECTION | SymbolFlags::SECTION))
                 .filter_map(named)
                 .collect::<Vec<_>>()
         });

@@ -8,8 +8,8 @@ use crate::base::diag::Result;
 use crate::base::par::{self, Set, SharedBits};
 use crate::elf::model::format::LE;
 use crate::elf::program::Program;
-use crate::elf::section::Flags;
-use crate::elf::symbol::{Symbol, Traits};
+use crate::elf::section::SectionFlags;
+use crate::elf::symbol::{Symbol, SymbolFlags};
 use crate::passes::graph::{SectionId, SectionSet};
 use crate::passes::merge::{self, Input, Merged};
 
@@ -26,9 +26,9 @@ impl PieceMarks {
         let mut total = 0;
         let span = |&id: &SectionId| {
             let is_whole = !program.config.passes.gc
-                || !sections[id].is(Flags::ALLOCATED)
-                || sections[id].flags.intersects(Flags::RETAINED | Flags::PINNED)
-                || placement.bins[placement.bin_of[id]].keep;
+                || !sections[id].has_all(SectionFlags::ALLOCATED)
+                || sections[id].flags.intersects(SectionFlags::RETAINED | SectionFlags::PINNED)
+                || placement.descriptions[placement.description_of[id]].keep;
             let (start, count) = (total, if is_whole { 0 } else { sections[id].size as u32 });
             total += count as usize;
             (start, count)
@@ -39,7 +39,7 @@ impl PieceMarks {
 
     #[inline]
     pub fn mark(&self, program: &Program, symbol: &Symbol, addend: i64) {
-        if symbol.is(Traits::MERGED)
+        if symbol.has_any(SymbolFlags::MERGED)
             && let (start, count @ 1..) = self.spans[program.sections[symbol.section].merge_index as usize]
         {
             self.bits.insert(start + symbol.split_addend(addend).0.min(u64::from(count) - 1) as usize);
@@ -53,7 +53,7 @@ pub fn merge(program: &Program, live: &SectionSet, needs: &Needs) -> Result<Merg
         let (section, header) = (&sections[id], sections.header(files, id));
         let is_strings = header.sh_flags.get(LE) & u64::from(elf::SHF_STRINGS) != 0;
         let (unit, alignment) = (header.sh_entsize.get(LE) as u32, section.alignment() as u32);
-        let company = (program.placement.neighbourhood(id), section.flags & Flags::ALLOCATED);
+        let company = (program.placement.neighbourhood(id), section.flags & SectionFlags::ALLOCATED);
         (
             Input {
                 bytes: if live.contains(id) { section.data } else { &[] },
@@ -66,8 +66,9 @@ pub fn merge(program: &Program, live: &SectionSet, needs: &Needs) -> Result<Merg
         )
     });
     let mut pools = Set::default();
-    let with_pool = |(input, (bin, flags)): (Input, (_, Flags))| Input {
-        pool: pools.insert_full((bin, flags.bits(), input.unit, input.is_strings, input.alignment)).0 as u32,
+    let with_pool = |(input, (description, flags)): (Input, (_, SectionFlags))| Input {
+        pool: pools.insert_full((description, flags.bits(), input.unit, input.is_strings, input.alignment)).0
+            as u32,
         ..input
     };
     let inputs: Vec<Input> = described.into_iter().map(with_pool).collect();

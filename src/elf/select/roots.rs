@@ -4,17 +4,21 @@ use crate::base::ids::Id;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::elf::internal;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
 use crate::elf::section::is_c_identifier;
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
 pub fn sections(program: &Program) -> Vec<SectionId> {
     let Program { sections, placement, .. } = program;
     let mut roots: Vec<SectionId> = if program.config.passes.gc {
         let by_files = sections.by_file.iter().flat_map(|own| &own.roots);
-        by_files.chain(&placement.kept).copied().chain(Table::ALL.map(Table::section)).collect()
+        by_files
+            .chain(&placement.kept)
+            .copied()
+            .chain(SyntheticSection::ALL.map(SyntheticSection::section))
+            .collect()
     } else {
         // A link-order section comes with its parent, which a script may have discarded.
         let mut all: Vec<SectionId> = sections.all.ids().collect();
@@ -50,7 +54,10 @@ fn visible_symbols(program: &Program) -> impl Iterator<Item = SymbolId> {
     let globals =
         objects.flat_map(|file| program.symbols.spans.ids(file).skip(program.files[file].first_global));
     globals
-        .filter(|&id| !program.symbols[id].is(Traits::NO_SECTION | Traits::HIDDEN | Traits::LOCALIZED))
+        .filter(|&id| {
+            !program.symbols[id]
+                .has_any(SymbolFlags::NO_SECTION | SymbolFlags::HIDDEN | SymbolFlags::LOCALIZED)
+        })
         .map(|id| program.symbols[id].definition)
 }
 
@@ -85,5 +92,5 @@ pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
 /// A link-order section follows its parent, and only its parent.
 fn may_keep(program: &Program, section: SectionId) -> bool {
     !program.placement.is_discarded(section)
-        && !program.sections[section].is(crate::elf::section::Flags::DEPENDENT)
+        && !program.sections[section].has_all(crate::elf::section::SectionFlags::LINK_ORDER)
 }

@@ -6,12 +6,12 @@ use crate::base::diag::Result;
 use crate::base::ids::Id;
 use crate::base::par::{self, SharedBits};
 use crate::base::reporter::Reporter;
-use crate::elf::arch::Reference;
+use crate::elf::arch::Expression;
 use crate::elf::file::FileId;
 use crate::elf::model::format::Relocation;
 use crate::elf::options::Icf;
 use crate::elf::program::Program;
-use crate::elf::section::{Class, Flags};
+use crate::elf::section::{Class, SectionFlags};
 use crate::elf::symbol::Symbol;
 use crate::passes::graph::SectionSet;
 
@@ -21,7 +21,7 @@ pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) ->
     let significant = SharedBits::new(sections.all.len());
     let take_address = |symbol: &Symbol| {
         if let Some(section) = symbol.section().filter(|section| !significant.contains(section.index()))
-            && !if sections[section].is(Flags::EXECUTABLE) { frees_code } else { frees_data }
+            && !if sections[section].has_all(SectionFlags::EXECUTABLE) { frees_code } else { frees_data }
         {
             significant.insert(section.index());
         }
@@ -70,10 +70,13 @@ fn by_relocations(program: &Program, live: &SectionSet, file: FileId, take_addre
     let own = program.symbols.of(file);
     let sections =
         program.sections.spans.ids(file).filter(|&id| live.contains(id)).map(|id| &program.sections[id]);
-    for section in sections.filter(|section| section.is(Flags::ALLOCATED) && section.class != Class::Frames) {
+    for section in
+        sections.filter(|section| section.has_all(SectionFlags::ALLOCATED) && section.class != Class::EhFrame)
+    {
         for relocation in section.relocations.iter().map(Relocation::from) {
-            let is_harmless = program.router.rules.get(relocation.kind).reference == Reference::Nothing
-                || (section.is(Flags::EXECUTABLE) && program.arch.is_branch(section.data, relocation));
+            let is_harmless = program.router.types.get(relocation.kind).expression == Expression::Nothing
+                || (section.has_all(SectionFlags::EXECUTABLE)
+                    && program.arch.is_branch(section.data, relocation));
             if !is_harmless {
                 take_address(&own[relocation.symbol as usize]);
             }

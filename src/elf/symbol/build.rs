@@ -2,24 +2,24 @@
 
 use object::elf;
 
-use super::{Policy, Symbol, SymbolId, Symbols, Traits, computed, versioned};
+use super::{Policy, Symbol, SymbolFlags, SymbolId, Symbols, computed, versioned};
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id, Spans};
-use crate::base::par::{self, Slot};
-use crate::elf::arch::Facts as Machine;
-use crate::elf::file::{File, FileId, FileList, Home};
+use crate::base::par::{self, KeyId};
+use crate::elf::arch::TargetInfo;
+use crate::elf::file::{File, FileId, FileList, SymbolPlace};
 use crate::elf::model::format::LE;
 use crate::elf::options::Config;
 use crate::elf::placement::Placement;
-use crate::elf::resolve::{Claim, Facts, Resolution, Strength};
+use crate::elf::resolve::{MentionFlags, Resolution, Strength, Winner};
 use crate::elf::script::scripts::Scripts;
-use crate::elf::section::{Class, Flags, NO_SECTION, Sections};
+use crate::elf::section::{Class, NO_SECTION, SectionFlags, Sections};
 
 /// All that symbols are made from.
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {
     pub config: &'a Config,
-    pub machine: &'a Machine,
+    pub machine: &'a TargetInfo,
     pub scripts: &'a Scripts,
     pub files: &'a FileList,
     pub resolution: &'a Resolution,
@@ -55,8 +55,10 @@ pub fn build(sources: Sources) -> Result<(Symbols, Vec<SymbolId>)> {
     let mut duplicates: Vec<SymbolId> = found.into_iter().flat_map(|found| found.duplicates).collect();
     duplicates.extend(versioned::bind(&mut symbols, sources)?);
     let Symbols { all, exports, externals, .. } = &mut symbols;
-    externals.retain(|&id| all[id].definition == id && all[id].is(Traits::UNDEFINED | Traits::SHARED));
-    exports.retain(|&(id, _)| all[id].is(Traits::EXPORTED));
+    externals.retain(|&id| {
+        all[id].definition == id && all[id].has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
+    });
+    exports.retain(|&(id, _)| all[id].has_any(SymbolFlags::EXPORTED));
     spread_definitions(&mut symbols, files);
     Ok((symbols, duplicates))
 }
@@ -103,19 +105,19 @@ impl Builder<'_> {
         if records.is_empty() {
             return Ok(self.found);
         }
-        let Resolution { names, claims, .. } = self.sources.resolution;
-        let slots = &names.by_file[self.id].slots;
+        let Resolution { names, definitions, .. } = self.sources.resolution;
+        let key_ids = &names.by_file[self.id].key_ids;
         for (index, record) in records.iter_mut().enumerate().take(self.file.first_global) {
             *record = if self.file.is_library() {
-                self.nowhere(index, Traits::ABSOLUTE)
+                self.nowhere(index, SymbolFlags::ABSOLUTE)
             } else {
                 self.locate(index)?
             };
         }
-        for (index, slot) in self.file.globals().zip(claims.prefetching(slots)) {
-            match claims.best(slot) {
+        for (index, key_id) in self.file.globals().zip(definitions.prefetching(key_ids)) {
+            match definitions.best(key_id) {
                 Some(claim) if (claim.file, claim.symbol) == (self.id, index) => {
-                    records[index] = self.define(index, slot, claim)?;
+                    records[index] = self.define(index, key_id, claim)?;
                 }
                 Some(claim) => {
                     records[index].definition = self.spans.id(claim.file, claim.symbol);
@@ -123,14 +125,14 @@ impl Builder<'_> {
                         self.found.duplicates.push(self.spans.id(self.id, index));
                     }
                 }
-                None => records[index] = self.nowhere(index, Traits::UNDEFINED),
+                None => records[index] = self.nowhere(index, SymbolFlags::UNDEFINED),
             }
         }
         Ok(self.found)
     }
 
-    fn nowhere(&self, index: usize, traits: Traits) -> Symbol {
-        Symbol { definition: self.spans.id(self.id, index), traits, section: NO_SECTION, value: 0 }
+    fn nowhere(&self, index: usize, flags: SymbolFlags) -> Symbol {
+        Symbol { definition: self.spans.id(self.id, index), flags, section: NO_SECTION, value: 0 }
     }
 
     /// The record that an object's entry describes, apart from what other files say of its name.
@@ -139,72 +141,79 @@ impl Builder<'_> {
         let (entry, Sources { sections, placement, .. }) = (&self.file.symbols[index], self.sources);
         let value = entry.st_value.get(LE);
         let section = match self.file.home(index) {
-            Home::Section(section) => sections.by_file[self.id].ids.get(section).copied(),
-            Home::Undefined if index != 0 => return Ok(self.nowhere(index, Traits::UNDEFINED)),
-            Home::Undefined | Home::Absolute => {
-                return Ok(Symbol { value, ..self.nowhere(index, Traits::ABSOLUTE) });
+            SymbolPlace::Section(section) => sections.by_file[self.id].ids.get(section).copied(),
+            SymbolPlace::Undefined if index != 0 => return Ok(self.nowhere(index, SymbolFlags::UNDEFINED)),
+            SymbolPlace::Undefined | SymbolPlace::Absolute => {
+                return Ok(Symbol { value, ..self.nowhere(index, SymbolFlags::ABSOLUTE) });
             }
-            Home::Common => None,
+            SymbolPlace::Common => None,
         };
         let section =
             section.ok_or_else(|| self.file.damaged(format_args!("symbol {index} is in no section")))?;
-        let mut traits = match entry.st_type() {
-            elf::STT_SECTION => Traits::SECTION,
-            elf::STT_GNU_IFUNC => Traits::IFUNC,
-            _ => Traits::empty(),
+        let mut flags = match entry.st_type() {
+            elf::STT_SECTION => SymbolFlags::SECTION,
+            elf::STT_GNU_IFUNC => SymbolFlags::IFUNC,
+            _ => SymbolFlags::empty(),
         };
         if section == NO_SECTION || placement.is_discarded(section) {
-            return Ok(self.nowhere(index, Traits::DISCARDED | (traits & Traits::SECTION)));
+            return Ok(self.nowhere(index, SymbolFlags::DISCARDED | (flags & SymbolFlags::SECTION)));
         }
-        traits.set(
-            Traits::AMONG_FRAMES,
-            sections[section].class == Class::Frames && !self.sources.config.output.relocatable,
+        flags.set(
+            SymbolFlags::AMONG_FRAMES,
+            sections[section].class == Class::EhFrame && !self.sources.config.output.relocatable,
         );
-        traits.set(Traits::MERGED, sections[section].is(Flags::MERGED));
-        traits.set(Traits::THREAD_LOCAL, sections[section].is(Flags::THREAD_LOCAL));
-        Ok(Symbol { definition: self.spans.id(self.id, index), traits, section, value })
+        flags.set(SymbolFlags::MERGED, sections[section].has_all(SectionFlags::MERGED));
+        flags.set(SymbolFlags::THREAD_LOCAL, sections[section].has_all(SectionFlags::THREAD_LOCAL));
+        Ok(Symbol { definition: self.spans.id(self.id, index), flags, section, value })
     }
 
     #[inline]
-    fn define(&mut self, index: usize, slot: Slot, claim: Claim) -> Result<Symbol> {
-        let (entry, policy, known) = (&self.file.symbols[index], self.sources.policy, traits_of(claim.facts));
+    fn define(&mut self, index: usize, key_id: KeyId, claim: Winner) -> Result<Symbol> {
+        let (entry, policy, known) =
+            (&self.file.symbols[index], self.sources.policy, flags_of_mention(claim.mention_flags));
         let mut symbol = match claim.strength {
             Strength::Weak | Strength::Strong => self.locate(index)?,
-            Strength::Common => self.common(index, slot),
-            Strength::Shared if !known.intersects(Traits::HIDDEN | Traits::PROTECTED) => {
-                self.nowhere(index, shared_traits(entry.st_type()))
+            Strength::Common => self.common(index, key_id),
+            Strength::Shared if !known.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) => {
+                self.nowhere(index, shared_flags(entry.st_type()))
             }
             // The group that was kept lacks a symbol which this copy defines.
             Strength::Reference
-                if self.file.home(index) != Home::Undefined && !known.contains(Traits::REQUIRED) =>
+                if self.file.home(index) != SymbolPlace::Undefined
+                    && !known.contains(SymbolFlags::REQUIRED) =>
             {
-                self.nowhere(index, Traits::DISCARDED)
+                self.nowhere(index, SymbolFlags::DISCARDED)
             }
             _ => self.nowhere(index, policy.for_undefined(known)),
         };
-        symbol.traits |= known;
-        if symbol.is(Traits::UNDEFINED | Traits::SHARED) {
-            self.found.externals.extend(known.contains(Traits::IN_OBJECT).then_some(symbol.definition));
-        } else if !symbol.is(Traits::DISCARDED) {
-            let known = if self.is_excluded { known | Traits::LOCALIZED } else { known };
-            let (traits, version) =
+        symbol.flags |= known;
+        if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) {
+            self.found.externals.extend(known.contains(SymbolFlags::IN_OBJECT).then_some(symbol.definition));
+        } else if !symbol.has_any(SymbolFlags::DISCARDED) {
+            let known = if self.is_excluded { known | SymbolFlags::LOCALIZED } else { known };
+            let (flags, version) =
                 policy.for_definition(known, entry.st_info, || self.file.symbol_name(index));
-            symbol.traits |= traits;
-            self.found.exports.extend(symbol.is(Traits::EXPORTED).then_some((symbol.definition, version)));
+            symbol.flags |= flags;
+            self.found
+                .exports
+                .extend(symbol.has_any(SymbolFlags::EXPORTED).then_some((symbol.definition, version)));
         }
         Ok(symbol)
     }
 
-    fn common(&self, index: usize, slot: Slot) -> Symbol {
-        let section = self.sources.sections.commons[&slot];
-        let mut traits = Traits::empty();
-        traits.set(Traits::DISCARDED, self.sources.placement.is_discarded(section));
-        traits.set(Traits::THREAD_LOCAL, self.sources.sections[section].is(Flags::THREAD_LOCAL));
-        Symbol { section, ..self.nowhere(index, traits) }
+    fn common(&self, index: usize, key_id: KeyId) -> Symbol {
+        let section = self.sources.sections.commons[&key_id];
+        let mut flags = SymbolFlags::empty();
+        flags.set(SymbolFlags::DISCARDED, self.sources.placement.is_discarded(section));
+        flags.set(
+            SymbolFlags::THREAD_LOCAL,
+            self.sources.sections[section].has_all(SectionFlags::THREAD_LOCAL),
+        );
+        Symbol { section, ..self.nowhere(index, flags) }
     }
 
     #[inline]
-    fn is_duplicate(&self, index: usize, winner: Claim) -> bool {
+    fn is_duplicate(&self, index: usize, winner: Winner) -> bool {
         let (entry, other) = (&self.file.symbols[index], &self.sources.files[winner.file]);
         let is_same_place = || {
             other.symbols[winner.symbol].st_value == entry.st_value
@@ -213,30 +222,30 @@ impl Builder<'_> {
         entry.st_bind() == elf::STB_GLOBAL
             && !self.file.is_library()
             && match self.file.home(index) {
-                Home::Undefined | Home::Common => false,
-                Home::Absolute => !is_same_place(),
+                SymbolPlace::Undefined | SymbolPlace::Common => false,
+                SymbolPlace::Absolute => !is_same_place(),
                 // `.symver f, f@@V` leaves one definition under both names.
-                Home::Section(_) if winner.file == self.id && is_same_place() => false,
-                Home::Section(section) => {
+                SymbolPlace::Section(_) if winner.file == self.id && is_same_place() => false,
+                SymbolPlace::Section(section) => {
                     self.sources.sections.by_file[self.id].ids.get(section) != Some(&NO_SECTION)
                 }
             }
     }
 }
 
-pub(super) fn shared_traits(kind: u8) -> Traits {
-    Traits::SHARED
-        | Traits::PREEMPTIBLE
-        | if kind == elf::STT_TLS { Traits::THREAD_LOCAL } else { Traits::empty() }
+pub(super) fn shared_flags(kind: u8) -> SymbolFlags {
+    SymbolFlags::SHARED
+        | SymbolFlags::PREEMPTIBLE
+        | if kind == elf::STT_TLS { SymbolFlags::THREAD_LOCAL } else { SymbolFlags::empty() }
 }
 
 #[inline]
-fn traits_of(facts: Facts) -> Traits {
-    let mut traits = Traits::empty();
-    traits.set(Traits::IN_OBJECT, facts.contains(Facts::IN_OBJECT));
-    traits.set(Traits::IN_LIBRARY, facts.contains(Facts::IN_LIBRARY));
-    traits.set(Traits::REQUIRED, facts.contains(Facts::REQUIRED));
-    traits.set(Traits::HIDDEN, facts.contains(Facts::HIDDEN));
-    traits.set(Traits::PROTECTED, facts.contains(Facts::PROTECTED));
-    traits
+fn flags_of_mention(mention_flags: MentionFlags) -> SymbolFlags {
+    let mut flags = SymbolFlags::empty();
+    flags.set(SymbolFlags::IN_OBJECT, mention_flags.contains(MentionFlags::IN_OBJECT));
+    flags.set(SymbolFlags::IN_LIBRARY, mention_flags.contains(MentionFlags::IN_LIBRARY));
+    flags.set(SymbolFlags::REQUIRED, mention_flags.contains(MentionFlags::REQUIRED));
+    flags.set(SymbolFlags::HIDDEN, mention_flags.contains(MentionFlags::HIDDEN));
+    flags.set(SymbolFlags::PROTECTED, mention_flags.contains(MentionFlags::PROTECTED));
+    flags
 }

@@ -2,9 +2,9 @@
 
 use object::elf;
 
-use super::{Sources, Symbol, SymbolId, Symbols, Traits};
+use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::base::par::Map;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::OutputId;
 use crate::elf::script::ast::{Assignment, Binary, Expr, Name, Query, Unary};
 use crate::elf::section::{NO_SECTION, is_c_identifier};
@@ -27,8 +27,8 @@ pub enum Marker {
     /// These two keep the output's sections alive, unless `-z start-stop-gc`.
     Start(OutputId),
     Stop(OutputId),
-    TableStart(Table),
-    TableEnd(Table),
+    TableStart(SyntheticSection),
+    TableEnd(SyntheticSection),
     TextEnd,
     DataEnd,
     ZeroStart,
@@ -59,7 +59,7 @@ impl Definer<'_> {
 
     /// The symbol of that name, if something mentions it and no object defines it.
     fn find_open(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
-        self.find(name).filter(|&id| self.symbols[id].is(Traits::UNDEFINED | Traits::SHARED))
+        self.find(name).filter(|&id| self.symbols[id].has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED))
     }
 
     fn assign_from_scripts(&mut self) {
@@ -76,7 +76,8 @@ impl Definer<'_> {
         self.offered = offers.keys().filter_map(|name| self.find(name)).collect();
         let is_mentioned = |id: SymbolId| {
             let symbol = &self.symbols[id];
-            symbol.is(Traits::IN_OBJECT) || (symbol.is(Traits::IN_LIBRARY) && !symbol.is(Traits::SHARED))
+            symbol.has_any(SymbolFlags::IN_OBJECT)
+                || (symbol.has_any(SymbolFlags::IN_LIBRARY) && !symbol.has_any(SymbolFlags::SHARED))
         };
         let mut wanted: Vec<Name> =
             offers.keys().copied().filter(|name| self.find(name).is_some_and(is_mentioned)).collect();
@@ -108,27 +109,31 @@ impl Definer<'_> {
     fn take_nature(&mut self, assignment: &Assignment) {
         let index = self.symbols.assigned[assignment.symbol];
         let (id, is_number) = (self.symbols.computed[index].symbol, !self.is_address(&assignment.value));
-        let mut traits = self.symbols[id].traits;
-        traits.set(Traits::ABSOLUTE, is_number);
+        let mut flags = self.symbols[id].flags;
+        flags.set(SymbolFlags::ABSOLUTE, is_number);
         if let Expr::Symbol(name) = assignment.value
             && let Some(original) = self.find(name)
         {
             let (symbol, entry) = (self.symbols[original], self.symbols.entry(self.sources.files, original));
-            traits |= symbol.traits & (Traits::THREAD_LOCAL | Traits::IFUNC);
-            let (kind, size) =
-                match symbol.is(Traits::COMPUTED).then(|| &self.symbols.computed[symbol.value as usize]) {
-                    Some(computed) => (computed.kind, computed.size),
-                    None => (entry.st_type(), entry.st_size.get(object::LittleEndian)),
-                };
+            flags |= symbol.flags & (SymbolFlags::THREAD_LOCAL | SymbolFlags::IFUNC);
+            let (kind, size) = match symbol
+                .has_any(SymbolFlags::COMPUTED)
+                .then(|| &self.symbols.computed[symbol.value as usize])
+            {
+                Some(computed) => (computed.kind, computed.size),
+                None => (entry.st_type(), entry.st_size.get(object::LittleEndian)),
+            };
             (self.symbols.computed[index].kind, self.symbols.computed[index].size) = (kind, size);
         }
-        self.symbols.all[id].traits = traits;
+        self.symbols.all[id].flags = flags;
     }
 
     fn is_address(&self, expression: &Expr) -> bool {
         match expression {
             Expr::Dot | Expr::Query(Query::Address, _) | Expr::SegmentStart(..) => true,
-            Expr::Symbol(name) => self.find(name).is_some_and(|id| !self.symbols[id].is(Traits::ABSOLUTE)),
+            Expr::Symbol(name) => {
+                self.find(name).is_some_and(|id| !self.symbols[id].has_any(SymbolFlags::ABSOLUTE))
+            }
             Expr::Unary(Unary::DataSegmentEnd, operand) => self.is_address(operand),
             Expr::Binary(Binary::Subtract, left, right) => self.is_address(left) && !self.is_address(right),
             Expr::Binary(Binary::DataSegmentAlign | Binary::DataSegmentRelroEnd, ..) => true,
@@ -150,18 +155,21 @@ impl Definer<'_> {
             ("__executable_start".into(), Marker::FileHeader),
             ("__dso_handle".into(), Marker::FileHeader),
             ("_GLOBAL_OFFSET_TABLE_".into(), Marker::TableStart(machine.got_base)),
-            ("_PROCEDURE_LINKAGE_TABLE_".into(), Marker::TableStart(Table::Plt)),
+            ("_PROCEDURE_LINKAGE_TABLE_".into(), Marker::TableStart(SyntheticSection::Plt)),
             ("_TLS_MODULE_BASE_".into(), Marker::ThreadBase),
         ];
-        hidden.extend(is_dynamic.then(|| ("_DYNAMIC".into(), Marker::TableStart(Table::Dynamic))));
+        hidden.extend(is_dynamic.then(|| ("_DYNAMIC".into(), Marker::TableStart(SyntheticSection::Dynamic))));
         hidden.extend(
             config
                 .output
                 .eh_frame_header
-                .then(|| ("__GNU_EH_FRAME_HDR".into(), Marker::TableStart(Table::FrameIndex))),
+                .then(|| ("__GNU_EH_FRAME_HDR".into(), Marker::TableStart(SyntheticSection::EhFrameHdr))),
         );
         // With a dynamic section, start-up code applies these relocations with the others, and must not twice.
-        let iplt = [Marker::TableStart(Table::PltRelocations), Marker::TableEnd(Table::PltRelocations)];
+        let iplt = [
+            Marker::TableStart(SyntheticSection::PltRelocations),
+            Marker::TableEnd(SyntheticSection::PltRelocations),
+        ];
         let mut ranges = vec![("__rela_iplt".to_owned(), (!is_dynamic).then_some(iplt))];
         for array in ["preinit_array", "init_array", "fini_array"] {
             let output = placement.by_name.get(format!(".{array}").as_bytes());
@@ -201,7 +209,9 @@ impl Definer<'_> {
         // But a library that looks for a section's bounds must find the program's before another's.
         let is_bound = visibility != elf::STV_HIDDEN && matches!(marker, Marker::Start(_) | Marker::Stop(_));
         let is_wanted = |id: &SymbolId| {
-            is_bound || !self.symbols[*id].is(Traits::SHARED) || self.symbols[*id].is(Traits::IN_OBJECT)
+            is_bound
+                || !self.symbols[*id].has_any(SymbolFlags::SHARED)
+                || self.symbols[*id].has_any(SymbolFlags::IN_OBJECT)
         };
         if let Some(id) = self.find_open(name).filter(is_wanted).filter(|id| !self.offered.contains(id)) {
             self.convert(id, Some(marker), visibility);
@@ -210,19 +220,25 @@ impl Definer<'_> {
 
     fn convert(&mut self, id: SymbolId, marker: Option<Marker>, visibility: u8) {
         let old = self.symbols[id];
-        let known = Traits::IN_LIBRARY | Traits::REQUIRED | Traits::HIDDEN | Traits::PROTECTED;
-        let mut traits = (old.traits & known) | Traits::COMPUTED | Traits::IN_OBJECT;
-        traits.set(Traits::HIDDEN, visibility == elf::STV_HIDDEN || old.is(Traits::HIDDEN));
-        traits.set(Traits::PROTECTED, visibility == elf::STV_PROTECTED || old.is(Traits::PROTECTED));
-        traits.set(Traits::THREAD_LOCAL, marker == Some(Marker::ThreadBase));
+        let known =
+            SymbolFlags::IN_LIBRARY | SymbolFlags::REQUIRED | SymbolFlags::HIDDEN | SymbolFlags::PROTECTED;
+        let mut flags = (old.flags & known) | SymbolFlags::COMPUTED | SymbolFlags::IN_OBJECT;
+        flags.set(SymbolFlags::HIDDEN, visibility == elf::STV_HIDDEN || old.has_any(SymbolFlags::HIDDEN));
+        flags.set(
+            SymbolFlags::PROTECTED,
+            visibility == elf::STV_PROTECTED || old.has_any(SymbolFlags::PROTECTED),
+        );
+        flags.set(SymbolFlags::THREAD_LOCAL, marker == Some(Marker::ThreadBase));
         let name = || self.symbols.name(self.sources.files, id);
-        let (more, version) = self.sources.policy.for_definition(traits, elf::STB_GLOBAL << 4, name);
-        if more.contains(Traits::EXPORTED) && !old.is(Traits::EXPORTED) {
+        let (more, version) = self.sources.policy.for_definition(flags, elf::STB_GLOBAL << 4, name);
+        if more.contains(SymbolFlags::EXPORTED) && !old.has_any(SymbolFlags::EXPORTED) {
             self.symbols.exports.push((id, version));
         }
         let value = self.symbols.computed.len() as u64;
-        self.symbols.all[id] = Symbol { definition: id, traits: traits | more, section: NO_SECTION, value };
-        let overridden = (!old.is(Traits::UNDEFINED | Traits::SHARED | Traits::DISCARDED)).then_some(old);
+        self.symbols.all[id] = Symbol { definition: id, flags: flags | more, section: NO_SECTION, value };
+        let overridden = (!old
+            .has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED))
+        .then_some(old);
         let kind = if marker == Some(Marker::ThreadBase) { elf::STT_TLS } else { elf::STT_NOTYPE };
         self.symbols.computed.push(Computed { symbol: id, marker, kind, size: 0, overridden });
     }

@@ -32,7 +32,7 @@ define_id! {
 pub struct Symbol {
     /// For a name that nothing defines, its first mention.
     pub definition: SymbolId,
-    pub traits: Traits,
+    pub flags: SymbolFlags,
     /// Unless the traits say that it is in none.
     pub section: SectionId,
     /// The offset in the section; or an absolute value; or its place in [`Symbols::computed`].
@@ -42,7 +42,7 @@ pub struct Symbol {
 bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq, bytemuck::Zeroable)]
     #[repr(transparent)]
-    pub struct Traits: u32 {
+    pub struct SymbolFlags: u32 {
         const UNDEFINED = 1;
         /// A shared library defines it.
         const SHARED = 1 << 1;
@@ -84,23 +84,23 @@ bitflags! {
 
 impl Symbol {
     pub const NONE: Self =
-        Self { definition: SymbolId(0), traits: Traits::ABSOLUTE, section: SectionId(0), value: 0 };
+        Self { definition: SymbolId(0), flags: SymbolFlags::ABSOLUTE, section: SectionId(0), value: 0 };
 
-    /// Whether it has any of `traits`.
+    /// Whether it has any of `flags`.
     #[inline]
-    pub fn is(&self, traits: Traits) -> bool {
-        { self.traits }.intersects(traits)
+    pub fn has_any(&self, flags: SymbolFlags) -> bool {
+        { self.flags }.intersects(flags)
     }
 
     #[inline]
     pub fn section(&self) -> Option<SectionId> {
-        (!self.is(Traits::NO_SECTION)).then_some(self.section)
+        (!self.has_any(SymbolFlags::NO_SECTION)).then_some(self.section)
     }
 
     /// For a symbol among pieces: the offset that picks the piece, and what is added afterwards.
     #[inline]
     pub fn split_addend(&self, addend: i64) -> (u64, i64) {
-        if self.is(Traits::SECTION) {
+        if self.has_any(SymbolFlags::SECTION) {
             (self.value.wrapping_add_signed(addend), 0)
         } else {
             (self.value, addend)
@@ -132,8 +132,8 @@ impl Symbols {
     }
 
     pub fn find(&self, resolution: &Resolution, name: &[u8]) -> Option<SymbolId> {
-        let claim = resolution.claims.best(resolution.names.find(name)?)?;
-        Some(self.all[self.spans.id(claim.file, claim.symbol)].definition)
+        let winner = resolution.definitions.best(resolution.names.find(name)?)?;
+        Some(self.all[self.spans.id(winner.file, winner.symbol)].definition)
     }
 
     pub fn entry(&self, files: &FileList, id: SymbolId) -> &'static Sym {

@@ -2,7 +2,7 @@
 
 use object::elf;
 
-use super::{SymbolLists, Traits};
+use super::{SymbolFlags, SymbolLists};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::sys::Bytes;
@@ -78,7 +78,7 @@ impl Policy {
 
     /// Whether `--exclude-libs` names the archive of `file`.
     pub fn excludes(&self, file: &File) -> bool {
-        let (origin, name) = (file.input.origin, file.input.origin.file_name());
+        let (origin, name) = (file.input.id, file.input.id.file_name());
         let is_it = |&excluded: &Text| {
             excluded == "ALL" || excluded == name || Some(&**excluded) == name.strip_suffix(b".a")
         };
@@ -91,13 +91,17 @@ impl Policy {
         !self.excluded.is_empty() && self.excluded.contains(name())
     }
 
-    /// What to add to the `traits` of a name that nothing defines.
-    pub fn for_undefined(&self, traits: Traits) -> Traits {
+    /// What to add to the `flags` of a name that nothing defines.
+    pub fn for_undefined(&self, flags: SymbolFlags) -> SymbolFlags {
         let by_flag =
-            self.config.symbols.dynamic_undefined_weak.filter(|_| !traits.contains(Traits::REQUIRED));
+            self.config.symbols.dynamic_undefined_weak.filter(|_| !flags.contains(SymbolFlags::REQUIRED));
         let is_imported = self.is_dynamic && by_flag.unwrap_or(self.may_import);
-        let is_open = is_imported && !traits.intersects(Traits::HIDDEN | Traits::PROTECTED);
-        if is_open { Traits::UNDEFINED | Traits::PREEMPTIBLE } else { Traits::UNDEFINED }
+        let is_preemptible = is_imported && !flags.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED);
+        if is_preemptible {
+            SymbolFlags::UNDEFINED | SymbolFlags::PREEMPTIBLE
+        } else {
+            SymbolFlags::UNDEFINED
+        }
     }
 
     /// What the nodes named `version` say, which alone bears on a name that spells it.
@@ -106,35 +110,40 @@ impl Policy {
         VersionMatcher::new(&Vec::from_iter(nodes.cloned()))
     }
 
-    /// What to add to the `traits` of a global definition, and its version. `info` is its `st_info`.
+    /// What to add to the `flags` of a global definition, and its version. `info` is its `st_info`.
     #[inline]
-    pub fn for_definition(&self, traits: Traits, info: u8, name: impl Fn() -> Bytes) -> (Traits, u16) {
+    pub fn for_definition(
+        &self,
+        flags: SymbolFlags,
+        info: u8,
+        name: impl Fn() -> Bytes,
+    ) -> (SymbolFlags, u16) {
         if self.config.output.relocatable {
-            return (Traits::empty(), 0);
+            return (SymbolFlags::empty(), 0);
         }
-        if traits.intersects(Traits::HIDDEN | Traits::LOCALIZED) || self.excludes_name(&name) {
-            return (Traits::LOCALIZED, 0);
+        if flags.intersects(SymbolFlags::HIDDEN | SymbolFlags::LOCALIZED) || self.excludes_name(&name) {
+            return (SymbolFlags::LOCALIZED, 0);
         }
         let version = match self.matcher.as_ref().and_then(|matcher| matcher.find(name())) {
-            Some(Scope::Local) => return (Traits::LOCALIZED, 0),
+            Some(Scope::Local) => return (SymbolFlags::LOCALIZED, 0),
             Some(Scope::Global(node)) => self.nodes[node].name.and_then(|name| self.version_index(name)),
             None => None,
         };
-        (self.for_global(traits, info, name), version.unwrap_or(self.default_version))
+        (self.for_global(flags, info, name), version.unwrap_or(self.default_version))
     }
 
-    /// What to add to the `traits` of a definition that stays global.
+    /// What to add to the `flags` of a definition that stays global.
     #[inline]
-    pub fn for_global(&self, traits: Traits, info: u8, name: impl Fn() -> Bytes) -> Traits {
+    pub fn for_global(&self, flags: SymbolFlags, info: u8, name: impl Fn() -> Bytes) -> SymbolFlags {
         let (options, is_shared) = (&self.config.symbols, self.config.is_shared());
         let (is_function, is_weak) =
             (matches!(info & 0xf, elf::STT_FUNC | elf::STT_GNU_IFUNC), info >> 4 == elf::STB_WEAK);
         let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT)
             || self.listed.as_ref().is_some_and(|listed| listed.find(name()).is_some());
         if !(self.is_dynamic
-            && (is_shared || options.export_all || is_listed || traits.contains(Traits::IN_LIBRARY)))
+            && (is_shared || options.export_all || is_listed || flags.contains(SymbolFlags::IN_LIBRARY)))
         {
-            return Traits::empty();
+            return SymbolFlags::empty();
         }
         let binds_locally = match options.symbolic {
             // Only the loader can make it one for the whole process.
@@ -146,7 +155,8 @@ impl Policy {
             Symbolic::NonWeak => !is_weak,
             Symbolic::All => true,
         };
-        let is_open = is_shared && !traits.contains(Traits::PROTECTED) && (is_listed || !binds_locally);
-        if is_open { Traits::EXPORTED | Traits::PREEMPTIBLE } else { Traits::EXPORTED }
+        let is_preemptible =
+            is_shared && !flags.contains(SymbolFlags::PROTECTED) && (is_listed || !binds_locally);
+        if is_preemptible { SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE } else { SymbolFlags::EXPORTED }
     }
 }

@@ -2,17 +2,17 @@
 
 use object::elf;
 
-use super::build::shared_traits;
-use super::{Sources, Symbol, SymbolId, Symbols, Traits};
+use super::build::shared_flags;
+use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::base::diag::Result;
-use crate::base::par::{Map, Slot};
+use crate::base::par::{KeyId, Map};
 use crate::base::sys::Bytes;
-use crate::elf::file::{FileId, Home};
+use crate::elf::file::{FileId, SymbolPlace};
 use crate::elf::resolve::split_version;
 use crate::elf::script::version::VersionMatcher;
 use crate::elf::section::NO_SECTION;
 
-const EXTERNAL: Traits = Traits::UNDEFINED.union(Traits::SHARED);
+const EXTERNAL: SymbolFlags = SymbolFlags::UNDEFINED.union(SymbolFlags::SHARED);
 
 /// A mention of `name@version` or `name@@version` in an object or a script.
 struct Mention {
@@ -55,7 +55,7 @@ fn mentions(symbols: &Symbols, Sources { files, resolution, .. }: Sources) -> Ve
 struct Binder<'a> {
     symbols: &'a mut Symbols,
     sources: Sources<'a>,
-    /// Only those with [`Traits::EXPORTED`] count.
+    /// Only those with [`SymbolFlags::EXPORTED`] count.
     exports: Map<SymbolId, u16>,
     /// The default version of each definition that spells one.
     defaults: Map<SymbolId, Bytes>,
@@ -70,7 +70,7 @@ impl Binder<'_> {
     /// The output's own definition of the bare name, which may spell a default version.
     fn find_default(&self, name: &[u8]) -> Option<SymbolId> {
         let id = self.symbols.find(self.sources.resolution, name)?;
-        (!self.symbols[id].is(EXTERNAL | Traits::DISCARDED)).then_some(id)
+        (!self.symbols[id].has_any(EXTERNAL | SymbolFlags::DISCARDED)).then_some(id)
     }
 
     fn is_same_place(&self, a: SymbolId, b: SymbolId) -> bool {
@@ -79,16 +79,16 @@ impl Binder<'_> {
             let object = &self.sources.files[file];
             (file, object.home(index), object.symbols[index].st_value)
         };
-        a == b || (place(a) == place(b) && place(a).1 != Home::Undefined)
+        a == b || (place(a) == place(b) && place(a).1 != SymbolPlace::Undefined)
     }
 
     /// Whether `mention` spells the definition that won. `.symver f, f@@V` leaves one under two names.
     fn prevails(&self, mention: &Mention) -> bool {
         let definition = self.definition(mention);
         let symbol = &self.symbols[definition];
-        let is_assigned =
-            symbol.is(Traits::COMPUTED) && self.symbols.spans.locate(mention.id).0 == FileId::INTERNAL;
-        !symbol.is(EXTERNAL | Traits::DISCARDED)
+        let is_assigned = symbol.has_any(SymbolFlags::COMPUTED)
+            && self.symbols.spans.locate(mention.id).0 == FileId::INTERNAL;
+        !symbol.has_any(EXTERNAL | SymbolFlags::DISCARDED)
             && (is_assigned || self.is_same_place(definition, mention.id))
     }
 
@@ -117,12 +117,12 @@ impl Binder<'_> {
             } else {
                 matcher.hides(mention.name)
             };
-            let traits =
-                self.symbols[id].traits - (Traits::EXPORTED | Traits::PREEMPTIBLE | Traits::LOCALIZED);
+            let flags = self.symbols[id].flags
+                - (SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE | SymbolFlags::LOCALIZED);
             let full_name = self.symbols.full_name(files, mention.id);
             let is_excluded = policy.excludes(file) || policy.excludes_name(|| full_name);
-            if is_local || is_excluded || traits.contains(Traits::HIDDEN) {
-                self.symbols.all[id].traits = traits | Traits::LOCALIZED;
+            if is_local || is_excluded || flags.contains(SymbolFlags::HIDDEN) {
+                self.symbols.all[id].flags = flags | SymbolFlags::LOCALIZED;
                 continue;
             }
             let index = policy.version_index(mention.version);
@@ -134,7 +134,7 @@ impl Binder<'_> {
                 )));
             }
             let hidden = if mention.is_default { 0 } else { elf::VERSYM_HIDDEN };
-            self.symbols.all[id].traits = traits | policy.for_global(traits, self.info(id), || mention.name);
+            self.symbols.all[id].flags = flags | policy.for_global(flags, self.info(id), || mention.name);
             self.exports.insert(id, index.unwrap_or(elf::VER_NDX_GLOBAL) | hidden);
         }
         Ok(())
@@ -142,7 +142,7 @@ impl Binder<'_> {
 
     /// The `st_info` of a definition.
     fn info(&self, id: SymbolId) -> u8 {
-        if self.symbols[id].is(Traits::COMPUTED) {
+        if self.symbols[id].has_any(SymbolFlags::COMPUTED) {
             elf::STB_GLOBAL << 4
         } else {
             self.symbols.entry(self.sources.files, id).st_info
@@ -163,7 +163,7 @@ impl Binder<'_> {
                 // `.symver f, f@V` leaves a plain `f`, which is not meant as a second export.
                 let version = self.exports.get(&default).copied();
                 if version == Some(index) || (is_same_place && version == Some(elf::VER_NDX_GLOBAL)) {
-                    self.symbols.all[default].traits -= Traits::EXPORTED | Traits::PREEMPTIBLE;
+                    self.symbols.all[default].flags -= SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE;
                 }
                 continue;
             };
@@ -176,10 +176,12 @@ impl Binder<'_> {
                 self.duplicates.push(mention.id);
             }
             if replaces_default {
-                let reach = Traits::EXPORTED | Traits::PREEMPTIBLE | Traits::LOCALIZED | Traits::IN_LIBRARY;
-                let traits =
-                    (self.symbols[mention.id].traits - reach) | (self.symbols[default].traits & reach);
-                self.symbols.all[mention.id].traits = traits;
+                let reach = SymbolFlags::EXPORTED
+                    | SymbolFlags::PREEMPTIBLE
+                    | SymbolFlags::LOCALIZED
+                    | SymbolFlags::IN_LIBRARY;
+                let flags = (self.symbols[mention.id].flags - reach) | (self.symbols[default].flags & reach);
+                self.symbols.all[mention.id].flags = flags;
                 self.exports.insert(mention.id, index);
                 self.defaults.insert(mention.id, mention.version);
                 replacements.insert(default, mention.id);
@@ -213,16 +215,16 @@ impl Binder<'_> {
     }
 
     /// The first library's definition of each name and version that `references` ask for.
-    fn find_shared(&self, references: &[&Mention]) -> Map<(Slot, Bytes), Option<SymbolId>> {
+    fn find_shared(&self, references: &[&Mention]) -> Map<(KeyId, Bytes), Option<SymbolId>> {
         let names = &self.sources.resolution.names;
         let keys = references.iter().filter_map(|mention| Some((names.find(mention.name)?, mention.version)));
         let mut found: Map<_, _> = keys.map(|key| (key, None)).collect();
         for (id, file) in self.sources.files.entries() {
             let Some(library) = &file.library else { continue };
-            for (index, &slot) in file.globals().zip(&names.by_file[id].slots) {
-                if file.home(index) != Home::Undefined
+            for (index, &key_id) in file.globals().zip(&names.by_file[id].key_ids) {
+                if file.home(index) != SymbolPlace::Undefined
                     && let Some(version) = library.version(index)
-                    && let Some(target @ None) = found.get_mut(&(slot, version))
+                    && let Some(target @ None) = found.get_mut(&(key_id, version))
                 {
                     *target = Some(self.symbols.spans.id(id, index));
                 }
@@ -232,35 +234,35 @@ impl Binder<'_> {
     }
 
     fn bind_references(&mut self, mentions: &[Mention]) {
-        let is_open = |mention: &&Mention| {
+        let is_preemptible = |mention: &&Mention| {
             !mention.is_default
                 && !mention.version.is_empty()
-                && self.symbols[self.definition(mention)].is(Traits::UNDEFINED)
+                && self.symbols[self.definition(mention)].has_any(SymbolFlags::UNDEFINED)
         };
-        let references: Vec<&Mention> = mentions.iter().filter(is_open).collect();
+        let references: Vec<&Mention> = mentions.iter().filter(is_preemptible).collect();
         if references.is_empty() {
             return;
         }
         let shared = self.find_shared(&references);
         for mention in references {
             let undefined = self.definition(mention);
-            let traits = self.symbols[undefined].traits;
-            let slot = self.sources.resolution.names.find(mention.name);
-            let may_be_shared = !traits.intersects(Traits::HIDDEN | Traits::PROTECTED);
+            let flags = self.symbols[undefined].flags;
+            let key_id = self.sources.resolution.names.find(mention.name);
+            let may_be_shared = !flags.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED);
             let target = if let Some(own) = self.find_own(mention) {
                 own
             } else if may_be_shared
-                && let Some(import) = slot.and_then(|slot| shared[&(slot, mention.version)])
+                && let Some(import) = key_id.and_then(|key_id| shared[&(key_id, mention.version)])
             {
                 self.import(import);
                 import
             } else {
-                if traits.contains(Traits::PREEMPTIBLE) {
-                    self.symbols.all[undefined].traits |= Traits::UNKNOWN_VERSION;
+                if flags.contains(SymbolFlags::PREEMPTIBLE) {
+                    self.symbols.all[undefined].flags |= SymbolFlags::UNKNOWN_VERSION;
                 }
                 continue;
             };
-            self.symbols.all[target].traits |= Traits::IN_OBJECT | (traits & Traits::REQUIRED);
+            self.symbols.all[target].flags |= SymbolFlags::IN_OBJECT | (flags & SymbolFlags::REQUIRED);
             self.symbols.all[mention.id].definition = target;
         }
     }
@@ -268,11 +270,11 @@ impl Binder<'_> {
     /// Gives a library's symbol a record of its own, which only the winner of a bare name has so far.
     fn import(&mut self, definition: SymbolId) {
         let record = self.symbols[definition];
-        if { record.definition } != definition || !record.is(Traits::SHARED) {
-            let traits = shared_traits(self.symbols.entry(self.sources.files, definition).st_type());
-            self.symbols.all[definition] = Symbol { definition, traits, section: NO_SECTION, value: 0 };
+        if { record.definition } != definition || !record.has_any(SymbolFlags::SHARED) {
+            let flags = shared_flags(self.symbols.entry(self.sources.files, definition).st_type());
+            self.symbols.all[definition] = Symbol { definition, flags, section: NO_SECTION, value: 0 };
         }
-        if !self.symbols[definition].is(Traits::IN_OBJECT) {
+        if !self.symbols[definition].has_any(SymbolFlags::IN_OBJECT) {
             self.symbols.externals.push(definition);
         }
     }

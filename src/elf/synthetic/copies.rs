@@ -3,14 +3,14 @@
 use object::elf;
 use object::read::elf::FileHeader as _;
 
-use super::slots::{Fixup, Value};
+use super::slots::{DynamicRelocation, Value};
 use crate::base::diag::Result;
 use crate::base::par::Map;
-use crate::elf::file::{File, FileId, Home};
+use crate::elf::file::{File, FileId, SymbolPlace};
 use crate::elf::model::format::{FileHeader, LE, SectionHeader, Sym};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 
 const LARGEST_SIZE: u64 = 1 << 40;
 const LARGEST_ALIGNMENT_LOG2: u32 = 30;
@@ -24,13 +24,17 @@ pub struct Space {
 #[derive(Default)]
 pub struct Copies {
     /// Aliases too, or the library would go on using the original under its other names.
-    places: Map<SymbolId, (Table, u64)>,
+    places: Map<SymbolId, (SyntheticSection, u64)>,
     /// The writable one first.
     spaces: [Space; 2],
 }
 
 impl Copies {
-    pub fn reserve(program: &Program, wanted: &[SymbolId], fixups: &mut Vec<Fixup>) -> Result<Self> {
+    pub fn reserve(
+        program: &Program,
+        wanted: &[SymbolId],
+        dynamic_relocations: &mut Vec<DynamicRelocation>,
+    ) -> Result<Self> {
         let (mut copies, mut by_library) = (Self::default(), Map::default());
         for &id in wanted {
             if copies.places.contains_key(&id) {
@@ -54,21 +58,31 @@ impl Copies {
             let alignment_log2 =
                 (address | section_alignment).trailing_zeros().min(LARGEST_ALIGNMENT_LOG2) as u8;
 
-            let table = if is_read_only(file, address) { Table::ReadOnlyCopies } else { Table::Copies };
-            let space = &mut copies.spaces[usize::from(table == Table::ReadOnlyCopies)];
+            let table = if is_read_only(file, address) {
+                SyntheticSection::ReadOnlyCopies
+            } else {
+                SyntheticSection::Copies
+            };
+            let space = &mut copies.spaces[usize::from(table == SyntheticSection::ReadOnlyCopies)];
             let offset = space.size.next_multiple_of(1 << alignment_log2);
             *space = Space {
                 size: offset + size_of(&largest).max(1),
                 alignment_log2: alignment_log2.max(space.alignment_log2),
             };
             copies.places.extend(aliases.iter().map(|&alias| (alias, (table, offset))));
-            let kind = program.arch.facts().dynamic.copy;
-            fixups.push(Fixup { kind, table, offset, symbol: Some(largest), addend: Value::Number(0) });
+            let kind = program.arch.info().dynamic.copy;
+            dynamic_relocations.push(DynamicRelocation {
+                kind,
+                table,
+                offset,
+                symbol: Some(largest),
+                addend: Value::Number(0),
+            });
         }
         Ok(copies)
     }
 
-    pub fn of(&self, symbol: SymbolId) -> Option<(Table, u64)> {
+    pub fn of(&self, symbol: SymbolId) -> Option<(SyntheticSection, u64)> {
         self.places.get(&symbol).copied()
     }
 
@@ -76,8 +90,8 @@ impl Copies {
         self.places.keys().copied()
     }
 
-    pub fn space(&self, table: Table) -> Space {
-        self.spaces[usize::from(table == Table::ReadOnlyCopies)]
+    pub fn space(&self, table: SyntheticSection) -> Space {
+        self.spaces[usize::from(table == SyntheticSection::ReadOnlyCopies)]
     }
 }
 
@@ -93,7 +107,7 @@ pub fn is_code(program: &Program, id: SymbolId) -> bool {
 }
 
 fn section_of(file: &File, symbol: usize) -> Option<&'static SectionHeader> {
-    if let Home::Section(section) = file.home(symbol) { file.headers.get(section) } else { None }
+    if let SymbolPlace::Section(section) = file.home(symbol) { file.headers.get(section) } else { None }
 }
 
 /// A marker such as `__bss_start` shares an object's address by chance, and has no type.
@@ -105,7 +119,7 @@ fn place_of(entry: &Sym) -> (u64, u16, u8) {
 fn by_address(program: &Program, library: FileId) -> Map<(u64, u16, u8), Vec<SymbolId>> {
     let mut found: Map<_, Vec<_>> = Map::default();
     for (id, entry) in program.symbols.spans.ids(library).zip(program.files[library].symbols) {
-        if program.symbols[id].is(Traits::SHARED) {
+        if program.symbols[id].has_any(SymbolFlags::SHARED) {
             found.entry(place_of(entry)).or_default().push(id);
         }
     }

@@ -11,12 +11,12 @@ use crate::base::text::{ByteSlice, Text};
 use crate::elf::Linked;
 use crate::elf::file::FileId;
 use crate::elf::model::format::{Rela, Strings, Sym, append};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Symbolic;
 use crate::elf::placement::OutputId;
 use crate::elf::program::Program;
 use crate::elf::select::Selection;
-use crate::elf::symbol::Traits;
+use crate::elf::symbol::SymbolFlags;
 
 const DT_RELRSZ: u32 = 35;
 const DT_RELR: u32 = 36;
@@ -30,8 +30,8 @@ const DT_ANDROID_RELRENT: u32 = 0x6fff_e003;
 #[derive(Clone, Copy)]
 enum Value {
     Number(u64),
-    Table(Table),
-    TableSize(Table),
+    SyntheticSection(SyntheticSection),
+    TableSize(SyntheticSection),
     Output(OutputId),
     OutputSize(OutputId),
     Symbol(Text),
@@ -66,9 +66,9 @@ impl Dynamic {
     }
 
     /// Gives whether the table is there: a script may have discarded it.
-    fn table(&mut self, program: &Program, tag: u32, size_tag: Option<u32>, table: Table) -> bool {
+    fn table(&mut self, program: &Program, tag: u32, size_tag: Option<u32>, table: SyntheticSection) -> bool {
         let is_there = !program.placement.is_discarded(table.section());
-        let entries = [(tag, Value::Table(table))]
+        let entries = [(tag, Value::SyntheticSection(table))]
             .into_iter()
             .chain(size_tag.map(|tag| (tag, Value::TableSize(table))));
         self.0.extend(entries.filter(|_| is_there));
@@ -133,7 +133,7 @@ impl Dynamic {
             true => (DT_ANDROID_RELA, DT_ANDROID_RELASZ),
             false => (DT_RELA, DT_RELASZ),
         };
-        if relocations.size() > 0 && self.table(program, table, Some(size), Table::Relocations) {
+        if relocations.size() > 0 && self.table(program, table, Some(size), SyntheticSection::Relocations) {
             self.number(DT_RELAENT, size_of::<Rela>() as u64);
             if let count @ 1.. = relocations.relative_count()
                 && !options.pack_for_android
@@ -145,13 +145,15 @@ impl Dynamic {
             true => (DT_ANDROID_RELR, DT_ANDROID_RELRSZ, DT_ANDROID_RELRENT),
             false => (DT_RELR, DT_RELRSZ, DT_RELRENT),
         };
-        if relocations.has_packed() && self.table(program, table, Some(size), Table::PackedRelocations) {
+        if relocations.has_packed()
+            && self.table(program, table, Some(size), SyntheticSection::PackedRelocations)
+        {
             self.number(entry_size, 8_u32);
         }
         if !slots.plt.symbols.is_empty()
-            && self.table(program, DT_JMPREL, Some(DT_PLTRELSZ), Table::PltRelocations)
+            && self.table(program, DT_JMPREL, Some(DT_PLTRELSZ), SyntheticSection::PltRelocations)
         {
-            self.table(program, DT_PLTGOT, None, Table::PltSlots);
+            self.table(program, DT_PLTGOT, None, SyntheticSection::GotPlt);
             self.number(DT_PLTREL, DT_RELA);
             let marks = slots
                 .plt
@@ -167,15 +169,23 @@ impl Dynamic {
     }
 
     fn add_symbols(&mut self, program: &Program, symbols: &DynamicSymbols) {
-        self.table(program, DT_SYMTAB, None, Table::DynamicSymbols);
+        self.table(program, DT_SYMTAB, None, SyntheticSection::DynamicSymbols);
         self.number(DT_SYMENT, size_of::<Sym>() as u64);
-        self.table(program, DT_STRTAB, Some(DT_STRSZ), Table::DynamicStrings);
+        self.table(program, DT_STRTAB, Some(DT_STRSZ), SyntheticSection::DynamicStrings);
         let optional = [
-            (DT_GNU_HASH, Table::GnuHash, None),
-            (DT_HASH, Table::SysvHash, None),
-            (DT_VERSYM, Table::SymbolVersions, None),
-            (DT_VERDEF, Table::DefinedVersions, Some((DT_VERDEFNUM, symbols.versions.defined_count))),
-            (DT_VERNEED, Table::NeededVersions, Some((DT_VERNEEDNUM, symbols.versions.needed_count))),
+            (DT_GNU_HASH, SyntheticSection::GnuHash, None),
+            (DT_HASH, SyntheticSection::SysvHash, None),
+            (DT_VERSYM, SyntheticSection::SymbolVersions, None),
+            (
+                DT_VERDEF,
+                SyntheticSection::DefinedVersions,
+                Some((DT_VERDEFNUM, symbols.versions.defined_count)),
+            ),
+            (
+                DT_VERNEED,
+                SyntheticSection::NeededVersions,
+                Some((DT_VERNEEDNUM, symbols.versions.needed_count)),
+            ),
         ];
         for (tag, table, count) in optional {
             if symbols.size(program, table) > 0 && self.table(program, tag, None, table) {
@@ -209,7 +219,8 @@ impl Dynamic {
             [(DT_INIT, config.symbols.init_function()), (DT_FINI, config.symbols.fini_function())]
         {
             if program.find(name).is_some_and(|id| {
-                !program.symbols[id].is(Traits::UNDEFINED | Traits::SHARED | Traits::DISCARDED)
+                !program.symbols[id]
+                    .has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED)
             }) {
                 self.0.push((tag, Value::Symbol(name)));
             }
@@ -224,7 +235,7 @@ impl Dynamic {
         for &(tag, value) in &self.0 {
             let value = match value {
                 Value::Number(number) => number,
-                Value::Table(table) => linked.table_address(table),
+                Value::SyntheticSection(table) => linked.table_address(table),
                 Value::TableSize(table) => linked.layout.table_size(table),
                 Value::Output(output) => linked.layout.outputs[output].header.address,
                 Value::OutputSize(output) => linked.layout.outputs[output].header.size,

@@ -15,12 +15,12 @@ use crate::base::sys::{self, Bytes};
 use crate::elf::Linked;
 use crate::elf::file::FileId;
 use crate::elf::model::format::{Strings, Sym, SymbolFields, append};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::HashStyle;
 use crate::elf::program::Program;
 use crate::elf::resolve::split_version;
 use crate::elf::select::Selection;
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 
 #[derive(Clone, Copy)]
 pub struct DynamicSymbol {
@@ -61,11 +61,11 @@ impl DynamicSymbols {
         }
         let Program { symbols, files, .. } = program;
         let is_import = |&id: &SymbolId| {
-            symbols[id].is(Traits::PREEMPTIBLE)
-                && symbols[id].is(Traits::UNDEFINED | Traits::SHARED)
+            symbols[id].has_any(SymbolFlags::PREEMPTIBLE)
+                && symbols[id].has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
                 && slots.copies.of(id).is_none()
         };
-        let imports = selection.needs.notes.needy.iter().copied().filter(is_import);
+        let imports = selection.needs.results.needy.iter().copied().filter(is_import);
         let (canonical, unhashed): (Vec<_>, Vec<_>) =
             imports.partition(|&id| slots.is_canonical(&symbols[id]));
         let externals = unhashed.iter().copied().chain(canonical).chain(slots.copies.symbols());
@@ -113,39 +113,43 @@ impl DynamicSymbols {
         self.index_of[symbol]
     }
 
-    pub fn size(&self, program: &Program, table: Table) -> u64 {
+    pub fn size(&self, program: &Program, table: SyntheticSection) -> u64 {
         let (count, style) = (1 + self.list.len(), program.config.dynamic.hash_style);
         let size = match table {
             _ if !program.is_dynamic => 0,
-            Table::DynamicSymbols => count * size_of::<Sym>(),
-            Table::DynamicStrings => self.strings.0.len() + self.names_size as usize,
-            Table::SymbolVersions if self.versions.defined_count + self.versions.needed_count > 0 => {
+            SyntheticSection::DynamicSymbols => count * size_of::<Sym>(),
+            SyntheticSection::DynamicStrings => self.strings.0.len() + self.names_size as usize,
+            SyntheticSection::SymbolVersions
+                if self.versions.defined_count + self.versions.needed_count > 0 =>
+            {
                 2 * count
             }
-            Table::DefinedVersions => self.versions.defined.len(),
-            Table::NeededVersions => self.versions.needed.len(),
-            Table::GnuHash if style != HashStyle::Sysv => hash::gnu_size(self.list.len() - self.unhashed),
-            Table::SysvHash if style != HashStyle::Gnu => hash::sysv_size(self.list.len()),
+            SyntheticSection::DefinedVersions => self.versions.defined.len(),
+            SyntheticSection::NeededVersions => self.versions.needed.len(),
+            SyntheticSection::GnuHash if style != HashStyle::Sysv => {
+                hash::gnu_size(self.list.len() - self.unhashed)
+            }
+            SyntheticSection::SysvHash if style != HashStyle::Gnu => hash::sysv_size(self.list.len()),
             _ => 0,
         };
         size as u64
     }
 
     /// For `.dynsym` or `.dynstr`. Entry zero is what comes before the first symbol's bytes.
-    pub fn shards(&self, table: Table) -> Vec<Shard> {
+    pub fn shards(&self, table: SyntheticSection) -> Vec<Shard> {
         let size = |entry: usize| match (table, entry.checked_sub(1)) {
-            (Table::DynamicSymbols, _) => size_of::<Sym>(),
+            (SyntheticSection::DynamicSymbols, _) => size_of::<Sym>(),
             (_, None) => self.strings.0.len(),
             (_, Some(nth)) => self.names[nth].len() + 1,
         };
         Shard::cut((0..=self.list.len()).map(|entry| size(entry) as u64), SHARD_SIZE)
     }
 
-    pub fn write(&self, linked: Linked, table: Table, entries: Range<usize>, out: &mut Vec<u8>) {
+    pub fn write(&self, linked: Linked, table: SyntheticSection, entries: Range<usize>, out: &mut Vec<u8>) {
         let (is_first, listed) =
             (entries.start == 0, entries.start.saturating_sub(1)..entries.end.saturating_sub(1));
         match table {
-            Table::DynamicSymbols => {
+            SyntheticSection::DynamicSymbols => {
                 if is_first {
                     append(out, Sym::from(SymbolFields::default()));
                 }
@@ -160,7 +164,7 @@ impl DynamicSymbols {
                     append(out, Sym::from(SymbolFields { name, ..fields }));
                 }
             }
-            Table::DynamicStrings => {
+            SyntheticSection::DynamicStrings => {
                 if is_first {
                     out.extend_from_slice(&self.strings.0);
                 }
@@ -169,16 +173,18 @@ impl DynamicSymbols {
                     out.push(0);
                 }
             }
-            Table::SymbolVersions => {
+            SyntheticSection::SymbolVersions => {
                 let versions = self.list.iter().map(|symbol| symbol.version);
                 [elf::VER_NDX_LOCAL]
                     .into_iter()
                     .chain(versions)
                     .for_each(|version| append(out, version.to_le_bytes()));
             }
-            Table::DefinedVersions => out.extend_from_slice(&self.versions.defined),
-            Table::NeededVersions => out.extend_from_slice(&self.versions.needed),
-            Table::GnuHash => hash::write_gnu(&self.list[self.unhashed..], 1 + self.unhashed as u32, out),
+            SyntheticSection::DefinedVersions => out.extend_from_slice(&self.versions.defined),
+            SyntheticSection::NeededVersions => out.extend_from_slice(&self.versions.needed),
+            SyntheticSection::GnuHash => {
+                hash::write_gnu(&self.list[self.unhashed..], 1 + self.unhashed as u32, out)
+            }
             _ => hash::write_sysv(&self.list, out),
         }
     }

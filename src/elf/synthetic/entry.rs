@@ -4,9 +4,9 @@ use object::elf;
 
 use crate::elf::Linked;
 use crate::elf::model::format::{LE, Sym, SymbolFields};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::select::Need;
-use crate::elf::symbol::{Symbol, Traits};
+use crate::elf::symbol::{Symbol, SymbolFlags};
 
 /// Gives all but the name, and the section's index in full. `entry` is the input's.
 #[inline]
@@ -26,23 +26,29 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
         if entry.st_shndx.get(LE) >= elf::SHN_LORESERVE {
             fields.size = linked.size_of(symbol);
         }
-    } else if symbol.is(Traits::COMPUTED) {
+    } else if symbol.has_any(SymbolFlags::COMPUTED) {
         let computed = &program.symbols.computed[symbol.value as usize];
         (fields.binding, fields.kind, fields.size, fields.other) =
             (elf::STB_GLOBAL, computed.kind, computed.size, 0);
-        index = if symbol.is(Traits::ABSOLUTE) { 0 } else { layout.index_of_computed(symbol.value as usize) };
-    } else if symbol.is(Traits::UNDEFINED | Traits::SHARED) {
+        index = if symbol.has_any(SymbolFlags::ABSOLUTE) {
+            0
+        } else {
+            layout.index_of_computed(symbol.value as usize)
+        };
+    } else if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) {
         return describe_external(linked, symbol, fields);
     }
     fields.section = if index == 0 { elf::SHN_ABS } else { short_index(index) };
     if fields.kind == elf::STT_TLS {
         fields.value = fields.value.wrapping_sub(layout.thread.start);
     }
-    if symbol.is(Traits::HIDDEN | Traits::PROTECTED) && entry.st_visibility() != elf::STV_INTERNAL {
-        fields.other =
-            fields.other & !3 | if symbol.is(Traits::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
+    if symbol.has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED)
+        && entry.st_visibility() != elf::STV_INTERNAL
+    {
+        fields.other = fields.other & !3
+            | if symbol.has_any(SymbolFlags::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
     }
-    if symbol.is(Traits::LOCALIZED) {
+    if symbol.has_any(SymbolFlags::LOCALIZED) {
         fields.binding = elf::STB_LOCAL;
     } else if fields.binding == elf::STB_GNU_UNIQUE && program.config.symbols.no_gnu_unique {
         fields.binding = elf::STB_GLOBAL;
@@ -53,7 +59,7 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
 fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (SymbolFields, u32) {
     let slots = &linked.tables.slots;
     let fields = SymbolFields {
-        value: slots.stand_in(&linked, symbol).unwrap_or(0),
+        value: slots.canonical_address(&linked, symbol).unwrap_or(0),
         other: fields.other & !3,
         ..fields
     };
@@ -73,10 +79,10 @@ fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (
 pub fn describe_dynamic(linked: Linked, symbol: &Symbol, entry: &Sym) -> SymbolFields {
     let (mut fields, _) = describe(linked, symbol, entry);
     fields.other |= linked.tables.slots.marks_of(symbol.definition);
-    if symbol.is(Traits::IFUNC)
-        && let Some(value) = linked.tables.slots.stand_in(&linked, symbol)
+    if symbol.has_any(SymbolFlags::IFUNC)
+        && let Some(value) = linked.tables.slots.canonical_address(&linked, symbol)
     {
-        let section = short_index(linked.layout.index_of(linked.program, Table::Plt.section()));
+        let section = short_index(linked.layout.index_of(linked.program, SyntheticSection::Plt.section()));
         fields = SymbolFields { kind: elf::STT_FUNC, value, size: 0, section, ..fields };
     }
     // A loader asks only whether a symbol is undefined or absolute.

@@ -16,7 +16,7 @@ mod versions;
 
 use std::ops::Range;
 
-use super::model::synthetic_section::Table;
+use super::model::synthetic_section::SyntheticSection;
 pub use android::pack as pack_for_android;
 pub use entry::describe;
 pub use notes::Notes;
@@ -28,7 +28,7 @@ use self::dynamic_symbols::DynamicSymbols;
 use self::relocations::Relocations;
 use self::slots::Slots;
 use self::symbol_table::SymbolTable;
-use super::arch::Fault;
+use super::arch::RelocationError;
 use super::model::format::append;
 use super::program::Program;
 use super::select::Selection;
@@ -41,7 +41,7 @@ use crate::input::Files;
 /// Of the symbol tables and their names.
 const SHARD_SIZE: u64 = 256 << 10;
 
-pub struct Tables {
+pub struct SyntheticSections {
     pub notes: Notes,
     pub slots: Slots,
     pub dynamic_symbols: DynamicSymbols,
@@ -56,24 +56,24 @@ pub struct Shard {
     pub size: u64,
 }
 
-impl Tables {
+impl SyntheticSections {
     pub fn plan(
         program: &Program,
         selection: &Selection,
-        door: &mut Files,
+        input_files: &mut Files,
         reporter: &Reporter,
     ) -> Result<Self> {
         let notes = Notes::new(program, reporter)?;
         let libraries = needed::libraries(program, &selection.needs);
         for library in libraries.iter().filter_map(|&id| program.files[id].library.as_ref()) {
             let cure = "give the library a -soname, or a relative path";
-            door.check_portable("the DT_NEEDED", library.name.into(), cure)?;
+            input_files.check_portable("the DT_NEEDED", library.name.into(), cure)?;
         }
         let retained = program
             .config
             .output
             .retained_symbols_file
-            .map(|path| door.read_text(path, "--retain-symbols-file"));
+            .map(|path| input_files.read_text(path, "--retain-symbols-file"));
         let retained = retained.transpose()?;
         let slots = Slots::assign(program, selection, &libraries, notes.protection)?;
         let (symbol_table, (relocations, dynamic_symbols)) = par::join(
@@ -101,10 +101,14 @@ impl Tables {
         if program.config.output.relocatable {
             return Ok(());
         }
-        let is_lost = |table: &Table| {
+        let is_lost = |table: &SyntheticSection| {
             program.placement.is_discarded(table.section()) && self.slots.is_relied_on(*table)
         };
-        match Table::ALL.into_iter().filter(is_lost).find(|&table| self.size(program, selection, table) > 0) {
+        match SyntheticSection::ALL
+            .into_iter()
+            .filter(is_lost)
+            .find(|&table| self.size(program, selection, table) > 0)
+        {
             Some(table) => Err(Error::Unlinkable(format!(
                 "a script has discarded {}, which the code needs",
                 table.name()
@@ -114,8 +118,8 @@ impl Tables {
     }
 
     /// Zero for a table that is left out, and for those whose size only layout knows.
-    pub fn size(&self, program: &Program, selection: &Selection, table: Table) -> u64 {
-        use Table::*;
+    pub fn size(&self, program: &Program, selection: &Selection, table: SyntheticSection) -> u64 {
+        use SyntheticSection::*;
         match table {
             Interpreter | Properties | BuildId | Package => self.notes.bytes(table).len() as u64,
             DynamicSymbols | SymbolVersions | DefinedVersions | NeededVersions | GnuHash | SysvHash
@@ -123,42 +127,51 @@ impl Tables {
             // Layout packs them, and needs to know only whether there are any.
             Relocations if program.config.dynamic.pack_for_android => self.relocations.size().min(1),
             Relocations => self.relocations.size(),
-            FrameIndex if program.config.output.eh_frame_header => unwind::index_size(&selection.kept_frames),
-            PltRelocations | Plt | SecondPlt | PltSlots => self.slots.plt.size(table),
+            EhFrameHdr if program.config.output.eh_frame_header => unwind::index_size(&selection.kept_frames),
+            PltRelocations | Plt | PltSec | GotPlt => self.slots.plt.size(table),
             SFrame => selection.sframe.size(),
             Dynamic => self.dynamic.size(),
             Got => 8 * self.slots.got.len() as u64,
             Copies | ReadOnlyCopies => self.slots.copies.space(table).size,
             Symbols | SymbolSections | Strings => self.symbol_table.size(table),
-            FrameIndex | PackedRelocations | RelroPadding | SectionNames => 0,
+            EhFrameHdr | PackedRelocations | RelroPadding | SectionNames => 0,
         }
     }
 
     /// The jobs that write a table of `size` bytes.
-    pub fn shards(&self, table: Table, size: u64) -> Vec<Shard> {
+    pub fn shards(&self, table: SyntheticSection, size: u64) -> Vec<Shard> {
         match table {
-            Table::Relocations if !self.relocations.is_for_android => self.relocations.shards(),
-            Table::Symbols | Table::SymbolSections | Table::Strings => self.symbol_table.shards(table),
-            Table::DynamicSymbols | Table::DynamicStrings => self.dynamic_symbols.shards(table),
+            SyntheticSection::Relocations if !self.relocations.is_for_android => self.relocations.shards(),
+            SyntheticSection::Symbols | SyntheticSection::SymbolSections | SyntheticSection::Strings => {
+                self.symbol_table.shards(table)
+            }
+            SyntheticSection::DynamicSymbols | SyntheticSection::DynamicStrings => {
+                self.dynamic_symbols.shards(table)
+            }
             _ => vec![Shard { entries: 0..0, size }],
         }
     }
 
     /// The table's `sh_info`.
-    pub fn info(&self, table: Table) -> u32 {
+    pub fn info(&self, table: SyntheticSection) -> u32 {
         match table {
-            Table::DynamicSymbols => 1,
-            Table::DefinedVersions => self.dynamic_symbols.versions.defined_count,
-            Table::NeededVersions => self.dynamic_symbols.versions.needed_count,
-            Table::Symbols => self.symbol_table.local_count(),
+            SyntheticSection::DynamicSymbols => 1,
+            SyntheticSection::DefinedVersions => self.dynamic_symbols.versions.defined_count,
+            SyntheticSection::NeededVersions => self.dynamic_symbols.versions.needed_count,
+            SyntheticSection::Symbols => self.symbol_table.local_count(),
             _ => 0,
         }
     }
 }
 
 /// Appends a table, or the shard of it that has `entries`.
-pub fn write(linked: Linked, table: Table, entries: Range<usize>, out: &mut Vec<u8>) -> Result<(), Fault> {
-    use Table::*;
+pub fn write(
+    linked: Linked,
+    table: SyntheticSection,
+    entries: Range<usize>,
+    out: &mut Vec<u8>,
+) -> Result<(), RelocationError> {
+    use SyntheticSection::*;
     let Linked { tables, layout, .. } = linked;
     match table {
         Interpreter | Properties | BuildId | Package => out.extend_from_slice(tables.notes.bytes(table)),
@@ -171,8 +184,8 @@ pub fn write(linked: Linked, table: Table, entries: Range<usize>, out: &mut Vec<
         PackedRelocations => {
             layout.packed_relocations.iter().for_each(|word| append(out, word.to_le_bytes()))
         }
-        FrameIndex => unwind::write_index(linked, out)?,
-        PltRelocations | Plt | SecondPlt | PltSlots => tables.slots.plt.write(linked, table, out)?,
+        EhFrameHdr => unwind::write_index(linked, out)?,
+        PltRelocations | Plt | PltSec | GotPlt => tables.slots.plt.write(linked, table, out)?,
         SFrame => linked.selection.sframe.write(linked, out)?,
         Dynamic => tables.dynamic.write(linked, out),
         Got => tables.slots.got.iter().for_each(|value| append(out, value.resolve(linked).to_le_bytes())),

@@ -4,19 +4,20 @@ use object::elf;
 
 use crate::base::par::Set;
 use crate::base::sys::Bytes;
-use crate::elf::file::{FileId, Home};
+use crate::elf::file::{FileId, SymbolPlace};
 use crate::elf::program::Program;
 use crate::elf::select::{Need, Needs};
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 
 /// An `--as-needed` library is needed for a live reference that is not weak. It is also needed if a
 /// needed library uses it and the loader would not bring it in otherwise.
 pub fn libraries(program: &Program, needs: &Needs) -> Set<FileId> {
-    let provider = |id: SymbolId| program.symbols[id].is(Traits::SHARED).then(|| program.file_of(id));
+    let provider =
+        |id: SymbolId| program.symbols[id].has_any(SymbolFlags::SHARED).then(|| program.file_of(id));
     let libraries = program.files.entries().filter(|(_, file)| file.is_library());
     let mut needed: Set<FileId> =
         libraries.filter(|(_, file)| !file.input.state.as_needed).map(|(id, _)| id).collect();
-    let required = needs.notes.needy.iter().filter(|&&id| needs.of(id).contains(Need::REQUIRED));
+    let required = needs.results.needy.iter().filter(|&&id| needs.of(id).contains(Need::REQUIRED));
     needed.extend(required.filter_map(|&id| provider(id)));
 
     let mut next = 0;
@@ -26,7 +27,7 @@ pub fn libraries(program: &Program, needs: &Needs) -> Set<FileId> {
         let is_unversioned =
             |index| file.library.as_ref().is_some_and(|library| !library.asks_for_version(index));
         for index in file.globals() {
-            if file.home(index) == Home::Undefined
+            if file.home(index) == SymbolPlace::Undefined
                 && file.symbols[index].st_bind() != elf::STB_WEAK
                 && is_unversioned(index)
                 && let Some(used) = provider(program.symbols.of(user)[index].definition)

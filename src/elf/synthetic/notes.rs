@@ -7,7 +7,7 @@ use object::elf;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::elf::arch::Protection;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Hardening, Severity};
 use crate::elf::program::Program;
 use crate::output;
@@ -33,7 +33,7 @@ impl Notes {
     pub fn new(program: &Program, reporter: &Reporter) -> Result<Self> {
         let (config, hardening) = (program.config, &program.config.output.hardening);
         let features = features(program, hardening, reporter)?;
-        let is_x86 = program.arch.facts().machine == elf::EM_X86_64;
+        let is_x86 = program.arch.info().machine == elf::EM_X86_64;
         let branch_targets = features & BRANCH_TARGETS != 0 || (is_x86 && hardening.ibt_plt);
         // Like lld, and unlike GNU ld, held has no default: a compiler driver always names one.
         let interpreter = config.dynamic.interpreter.filter(|_| program.is_dynamic && !config.is_shared());
@@ -52,11 +52,11 @@ impl Notes {
         })
     }
 
-    pub fn bytes(&self, table: Table) -> &[u8] {
+    pub fn bytes(&self, table: SyntheticSection) -> &[u8] {
         match table {
-            Table::Interpreter => &self.interpreter,
-            Table::Properties => &self.properties,
-            Table::BuildId => &self.build_id,
+            SyntheticSection::Interpreter => &self.interpreter,
+            SyntheticSection::Properties => &self.properties,
+            SyntheticSection::BuildId => &self.build_id,
             _ => &self.package,
         }
     }
@@ -75,8 +75,8 @@ fn note(owner: &[u8; 4], kind: u32, description: Vec<u8>) -> Vec<u8> {
 
 /// The features that all objects support, and those that flags force.
 fn features(program: &Program, hardening: &Hardening, reporter: &Reporter) -> Result<u32> {
-    let facts = program.arch.facts();
-    let checked: &[_] = match facts.machine {
+    let target = program.arch.info();
+    let checked: &[_] = match target.machine {
         elf::EM_X86_64 => &[
             (BRANCH_TARGETS, "GNU_PROPERTY_X86_FEATURE_1_IBT"),
             (RETURN_ADDRESSES, "GNU_PROPERTY_X86_FEATURE_1_SHSTK"),
@@ -85,7 +85,7 @@ fn features(program: &Program, hardening: &Hardening, reporter: &Reporter) -> Re
     };
     let (mut common, mut lacks) = (None, Vec::new());
     for id in program.objects().filter(|&id| !program.files[id].input.state.raw_binary) {
-        let own = program.sections.by_file[id].properties.get(facts.features);
+        let own = program.sections.by_file[id].properties.get(target.features);
         common = Some(common.unwrap_or(own) & own);
         let missing = checked.iter().filter(|&&(bit, _)| own & bit == 0 && hardening.report.is_some());
         lacks.extend(
@@ -106,10 +106,10 @@ fn features(program: &Program, hardening: &Hardening, reporter: &Reporter) -> Re
     ];
     let mut features = common.unwrap_or(0);
     for (is_given, keyword, machine, bit) in forced {
-        if is_given && machine == facts.machine {
+        if is_given && machine == target.machine {
             features |= bit;
         } else if is_given {
-            reporter.warn(format_args!("-z {keyword} is not for {}, and is not applied", facts.name));
+            reporter.warn(format_args!("-z {keyword} is not for {}, and is not applied", target.name));
         }
     }
     Ok(features)
@@ -117,8 +117,8 @@ fn features(program: &Program, hardening: &Hardening, reporter: &Reporter) -> Re
 
 /// Sorted by type, as readers expect.
 fn properties(program: &Program, features: u32) -> Vec<u8> {
-    let facts = program.arch.facts();
-    let is_x86 = facts.machine == elf::EM_X86_64;
+    let target = program.arch.info();
+    let is_x86 = target.machine == elf::EM_X86_64;
     let objects = program.objects().filter(|&id| !program.files[id].input.state.raw_binary);
     let objects: Vec<_> = objects.map(|id| &program.sections.by_file[id].properties).collect();
     let mut all = BTreeMap::new();
@@ -142,7 +142,7 @@ fn properties(program: &Program, features: u32) -> Vec<u8> {
             _ => *bits = 0,
         }
     }
-    all.insert(facts.features, features);
+    all.insert(target.features, features);
     let present = all.into_iter().filter(|&(_, bits)| bits != 0);
     present.flat_map(|(property, bits)| [property, 4, bits, 0]).flat_map(u32::to_le_bytes).collect()
 }

@@ -2,9 +2,9 @@
 
 use super::slots::Value;
 use crate::elf::Linked;
-use crate::elf::arch::{self, Fault, PltEntry, PltSizes, Protection};
+use crate::elf::arch::{self, PltEntry, PltSizes, Protection, RelocationError};
 use crate::elf::model::format::{Rela, Relocation, append};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
 
@@ -36,13 +36,13 @@ impl Plt {
         Self { has_slots: is_named || !symbols.is_empty(), symbols, bound_count, protection, sizes }
     }
 
-    pub fn size(&self, table: Table) -> u64 {
+    pub fn size(&self, table: SyntheticSection) -> u64 {
         let count = self.symbols.len() as u64;
         match table {
-            Table::Plt => self.sizes.header + count * self.sizes.entry,
-            Table::SecondPlt => count * self.sizes.second_entry,
-            Table::PltSlots if self.has_slots => 8 * (RESERVED_SLOTS + count),
-            Table::PltRelocations => count * size_of::<Rela>() as u64,
+            SyntheticSection::Plt => self.sizes.header + count * self.sizes.entry,
+            SyntheticSection::PltSec => count * self.sizes.second_entry,
+            SyntheticSection::GotPlt if self.has_slots => 8 * (RESERVED_SLOTS + count),
+            SyntheticSection::PltRelocations => count * size_of::<Rela>() as u64,
             _ => 0,
         }
     }
@@ -52,7 +52,7 @@ impl Plt {
     pub fn call_address(&self, linked: &Linked, index: u32) -> u64 {
         match self.sizes.second_entry {
             0 => self.entry(linked, index).address,
-            size => linked.table_address(Table::SecondPlt).wrapping_add(u64::from(index) * size),
+            size => linked.table_address(SyntheticSection::PltSec).wrapping_add(u64::from(index) * size),
         }
     }
 
@@ -61,33 +61,42 @@ impl Plt {
         PltEntry {
             index,
             address: linked
-                .table_address(Table::Plt)
+                .table_address(SyntheticSection::Plt)
                 .wrapping_add(self.sizes.header + u64::from(index) * self.sizes.entry),
-            slot: linked.table_address(Table::PltSlots).wrapping_add(8 * (RESERVED_SLOTS + u64::from(index))),
+            slot: linked
+                .table_address(SyntheticSection::GotPlt)
+                .wrapping_add(8 * (RESERVED_SLOTS + u64::from(index))),
         }
     }
 
-    pub fn write(&self, linked: Linked, table: Table, out: &mut Vec<u8>) -> Result<(), Fault> {
+    pub fn write(
+        &self,
+        linked: Linked,
+        table: SyntheticSection,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RelocationError> {
         let (arch, protection) = (linked.program.arch, self.protection);
         let plt = arch::Plt {
-            address: linked.table_address(Table::Plt),
-            slots: linked.table_address(Table::PltSlots),
+            address: linked.table_address(SyntheticSection::Plt),
+            slots: linked.table_address(SyntheticSection::GotPlt),
             protection,
         };
         match table {
-            Table::Plt if self.bound_count > 0 => arch.write_plt_header(out, &plt)?,
-            Table::PltSlots => append(out, [Value::DynamicTable.resolve(linked), 0, 0].map(u64::to_le_bytes)),
+            SyntheticSection::Plt if self.bound_count > 0 => arch.write_plt_header(out, &plt)?,
+            SyntheticSection::GotPlt => {
+                append(out, [Value::DynamicTable.resolve(linked), 0, 0].map(u64::to_le_bytes))
+            }
             _ => {}
         }
         for (index, &id) in (0..).zip(&self.symbols) {
             let entry = self.entry(&linked, index);
             match table {
-                Table::Plt => arch.write_plt_entry(out, &plt, entry)?,
-                Table::SecondPlt => arch.write_second_plt_entry(
+                SyntheticSection::Plt => arch.write_plt_entry(out, &plt, entry)?,
+                SyntheticSection::PltSec => arch.write_second_plt_entry(
                     out,
                     PltEntry { address: self.call_address(&linked, index), ..entry },
                 )?,
-                Table::PltSlots => append(out, arch.unbound_slot(&plt, entry).to_le_bytes()),
+                SyntheticSection::GotPlt => append(out, arch.unbound_slot(&plt, entry).to_le_bytes()),
                 _ => append(out, Rela::from(self.relocation(linked, id, entry))),
             }
         }
@@ -95,7 +104,7 @@ impl Plt {
     }
 
     fn relocation(&self, linked: Linked, id: SymbolId, entry: PltEntry) -> Relocation {
-        let (kinds, offset) = (&linked.program.arch.facts().dynamic, entry.slot);
+        let (kinds, offset) = (&linked.program.arch.info().dynamic, entry.slot);
         if (entry.index as usize) < self.bound_count {
             return Relocation {
                 offset,

@@ -7,71 +7,84 @@
 use std::ops::Range;
 
 use super::Shard;
-use super::slots::{Fixup, Slots};
+use super::slots::{DynamicRelocation, Slots};
 use crate::base::par;
 use crate::elf::Linked;
 use crate::elf::model::format::{Rela, Relocation, append};
 use crate::elf::program::Program;
-use crate::elf::route::{Route, Use};
-use crate::elf::section::Flags;
-use crate::elf::select::{Import, Rebased, Selection};
-use crate::elf::symbol::{SymbolId, Traits};
+use crate::elf::route::{Route, RoutedRelocation};
+use crate::elf::section::SectionFlags;
+use crate::elf::select::{RelativeRelocations, Selection, SymbolicRelocation};
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
 const SHARD_RELOCATIONS: u64 = 10_000;
 
 pub struct Relocations {
     /// The order of the table. Shards count entries through all the lists.
-    relative_fixups: Vec<Fixup>,
-    rebased: Vec<Rebased>,
+    relative_fixups: Vec<DynamicRelocation>,
+    relative_relocations: Vec<RelativeRelocations>,
     /// The second is for IFUNCs.
     symbolic: [Symbolic; 2],
     /// What goes to `.relr.dyn` instead.
-    packed_fixups: Vec<Fixup>,
-    packed: Vec<Rebased>,
+    packed_fixups: Vec<DynamicRelocation>,
+    packed: Vec<RelativeRelocations>,
     pub writes_text: bool,
     pub is_for_android: bool,
 }
 
 struct Symbolic {
-    fixups: Vec<Fixup>,
-    imports: Vec<Import>,
+    dynamic_relocations: Vec<DynamicRelocation>,
+    imports: Vec<SymbolicRelocation>,
 }
 
 impl Relocations {
     pub fn plan(program: &Program, selection: &Selection, slots: &Slots) -> Self {
-        let (notes, packs) = (&selection.needs.notes, program.config.dynamic.pack_relative);
-        let rebased = notes.rebased.iter().filter(|rebased| selection.is_present(rebased.section));
-        let packed: Vec<Rebased> =
-            rebased.clone().filter(|rebased| packs && rebased.aligned > 0).copied().collect();
-        let unpacked = |rebased: &Rebased| Rebased {
-            count: rebased.count - u32::from(packs) * rebased.aligned,
-            ..*rebased
+        let (results, packs) = (&selection.needs.results, program.config.dynamic.pack_relative);
+        let relative_relocations = results
+            .relative_relocations
+            .iter()
+            .filter(|relative_relocations| selection.is_present(relative_relocations.section));
+        let packed: Vec<RelativeRelocations> = relative_relocations
+            .clone()
+            .filter(|relative_relocations| packs && relative_relocations.aligned > 0)
+            .copied()
+            .collect();
+        let unpacked = |relative_relocations: &RelativeRelocations| RelativeRelocations {
+            count: relative_relocations.count - u32::from(packs) * relative_relocations.aligned,
+            ..*relative_relocations
         };
-        let rebased: Vec<Rebased> = rebased.map(unpacked).filter(|rebased| rebased.count > 0).collect();
-        let mut imports: Vec<Import> =
-            notes.imports.iter().filter(|import| selection.is_present(import.section)).copied().collect();
-        let (relative, mut fixups): (_, Vec<Fixup>) =
-            slots.fixups.iter().partition(|fixup| fixup.kind == program.arch.facts().dynamic.relative);
+        let relative_relocations: Vec<RelativeRelocations> = relative_relocations
+            .map(unpacked)
+            .filter(|relative_relocations| relative_relocations.count > 0)
+            .collect();
+        let mut imports: Vec<SymbolicRelocation> =
+            results.imports.iter().filter(|import| selection.is_present(import.section)).copied().collect();
+        let (relative, mut dynamic_relocations): (_, Vec<DynamicRelocation>) = slots
+            .dynamic_relocations
+            .iter()
+            .partition(|dynamic_relocation| dynamic_relocation.kind == program.arch.info().dynamic.relative);
         let (packed_fixups, relative_fixups) =
             if packs { (relative, Vec::new()) } else { (Vec::new(), relative) };
 
-        let mut written = rebased
+        let mut written = relative_relocations
             .iter()
             .chain(&packed)
-            .map(|rebased| rebased.section)
+            .map(|relative_relocations| relative_relocations.section)
             .chain(imports.iter().map(|import| import.section));
         let writes_text = program.config.dynamic.allow_text_relocations
-            && written.any(|id| !program.sections[id].is(Flags::WRITABLE));
-        let is_ifunc = |id: SymbolId| program.symbols[id].is(Traits::IFUNC);
+            && written.any(|id| !program.sections[id].has_all(SectionFlags::WRITABLE));
+        let is_ifunc = |id: SymbolId| program.symbols[id].has_any(SymbolFlags::IFUNC);
         let ifuncs = Symbolic {
-            fixups: fixups.extract_if(.., |fixup| fixup.symbol.is_some_and(is_ifunc)).collect(),
+            dynamic_relocations: dynamic_relocations
+                .extract_if(.., |dynamic_relocation| dynamic_relocation.symbol.is_some_and(is_ifunc))
+                .collect(),
             imports: imports.extract_if(.., |import| is_ifunc(import.symbol)).collect(),
         };
-        let symbolic = [Symbolic { fixups, imports }, ifuncs];
+        let symbolic = [Symbolic { dynamic_relocations, imports }, ifuncs];
         Self {
             relative_fixups,
-            rebased,
+            relative_relocations,
             symbolic,
             packed_fixups,
             packed,
@@ -82,11 +95,15 @@ impl Relocations {
 
     pub fn relative_count(&self) -> u64 {
         self.relative_fixups.len() as u64
-            + self.rebased.iter().map(|rebased| u64::from(rebased.count)).sum::<u64>()
+            + self
+                .relative_relocations
+                .iter()
+                .map(|relative_relocations| u64::from(relative_relocations.count))
+                .sum::<u64>()
     }
 
     fn symbolic_count(&self) -> usize {
-        self.symbolic.iter().map(|list| list.fixups.len() + list.imports.len()).sum()
+        self.symbolic.iter().map(|list| list.dynamic_relocations.len() + list.imports.len()).sum()
     }
 
     pub fn size(&self) -> u64 {
@@ -99,8 +116,12 @@ impl Relocations {
 
     pub fn shards(&self) -> Vec<Shard> {
         let ones = |count| std::iter::repeat_n(1, count);
-        let rebased = self.rebased.iter().map(|rebased| u64::from(rebased.count));
-        let counts = ones(self.relative_fixups.len()).chain(rebased).chain(ones(self.symbolic_count()));
+        let relative_relocations = self
+            .relative_relocations
+            .iter()
+            .map(|relative_relocations| u64::from(relative_relocations.count));
+        let counts =
+            ones(self.relative_fixups.len()).chain(relative_relocations).chain(ones(self.symbolic_count()));
         Shard::cut(
             counts.map(|count| count * size_of::<Rela>() as u64),
             SHARD_RELOCATIONS * size_of::<Rela>() as u64,
@@ -108,24 +129,32 @@ impl Relocations {
     }
 
     pub fn write(&self, linked: Linked, mut entries: Range<usize>, out: &mut Vec<u8>) {
-        let (kinds, dynamic_symbols) = (&linked.program.arch.facts().dynamic, &linked.tables.dynamic_symbols);
+        let (kinds, dynamic_symbols) = (&linked.program.arch.info().dynamic, &linked.tables.dynamic_symbols);
         let mut add = |offset, kind, symbol, addend| {
             append(out, Rela::from(Relocation { offset, kind, symbol, addend }))
         };
-        let of_fixup = |fixup: &Fixup| {
-            let symbol = fixup.symbol.map_or(0, |id| dynamic_symbols.index_of(id));
-            (place_of(linked, fixup), fixup.kind, symbol, fixup.addend.resolve(linked) as i64)
+        let of_fixup = |dynamic_relocation: &DynamicRelocation| {
+            let symbol = dynamic_relocation.symbol.map_or(0, |id| dynamic_symbols.index_of(id));
+            (
+                place_of(linked, dynamic_relocation),
+                dynamic_relocation.kind,
+                symbol,
+                dynamic_relocation.addend.resolve(linked) as i64,
+            )
         };
         for (offset, kind, symbol, addend) in take(&self.relative_fixups, &mut entries).iter().map(of_fixup) {
             add(offset, kind, symbol, addend);
         }
-        for rebased in take(&self.rebased, &mut entries) {
-            for (place, Use { symbol, relocation, .. }) in rebased_words(linked, rebased.section, false) {
+        for relative_relocations in take(&self.relative_relocations, &mut entries) {
+            for (place, RoutedRelocation { symbol, relocation, .. }) in
+                relative_places(linked, relative_relocations.section, false)
+            {
                 add(place, kinds.relative, 0, linked.target(symbol, relocation.addend).unwrap_or(0) as i64);
             }
         }
-        for Symbolic { fixups, imports } in &self.symbolic {
-            for (offset, kind, symbol, addend) in take(fixups, &mut entries).iter().map(of_fixup) {
+        for Symbolic { dynamic_relocations, imports } in &self.symbolic {
+            for (offset, kind, symbol, addend) in take(dynamic_relocations, &mut entries).iter().map(of_fixup)
+            {
                 add(offset, kind, symbol, addend);
             }
             for import in take(imports, &mut entries) {
@@ -143,34 +172,37 @@ fn take<'a, T>(list: &'a [T], entries: &mut Range<usize>) -> &'a [T] {
     part
 }
 
-fn place_of(linked: Linked, fixup: &Fixup) -> u64 {
-    linked.table_address(fixup.table).wrapping_add(fixup.offset)
+fn place_of(linked: Linked, dynamic_relocation: &DynamicRelocation) -> u64 {
+    linked.table_address(dynamic_relocation.table).wrapping_add(dynamic_relocation.offset)
 }
 
 #[inline]
-fn rebased_words<'a>(
+fn relative_places<'a>(
     linked: Linked<'a>,
     id: SectionId,
     is_packed: bool,
-) -> impl Iterator<Item = (u64, Use<'a>)> {
+) -> impl Iterator<Item = (u64, RoutedRelocation<'a>)> {
     let (section, address) = (&linked.program.sections[id], linked.address(id));
     let packs = linked.program.config.dynamic.pack_relative;
-    let is_wanted = move |used: &Use| {
-        used.route == Route::Rebased && is_packed == (packs && Rebased::is_aligned(section, used.relocation))
+    let is_wanted = move |routed: &RoutedRelocation| {
+        routed.route == Route::DynamicRelative
+            && is_packed == (packs && RelativeRelocations::is_aligned(section, routed.relocation))
     };
-    let uses = linked.program.uses(section, section.relocations).filter(is_wanted);
-    uses.map(move |used| (address.wrapping_add(used.relocation.offset), used))
+    let uses = linked.program.route_all(section, section.relocations).filter(is_wanted);
+    uses.map(move |routed| (address.wrapping_add(routed.relocation.offset), routed))
 }
 
 /// The words of `.relr.dyn`. `None` if a script has taken a section's alignment away.
 pub fn pack_relative(linked: Linked) -> Option<Vec<u64>> {
     let Relocations { packed, packed_fixups, .. } = &linked.tables.relocations;
-    let places_in = |rebased: &Rebased| rebased_words(linked, rebased.section, true).map(|(place, _)| place);
+    let places_in = |relative_relocations: &RelativeRelocations| {
+        relative_places(linked, relative_relocations.section, true).map(|(place, _)| place)
+    };
     let mut places = par::map_runs(packed.len(), 1 << 10, |run| {
         packed[run].iter().flat_map(places_in).collect::<Vec<_>>()
     })
     .concat();
-    places.extend(packed_fixups.iter().map(|fixup| place_of(linked, fixup)));
+    places.extend(packed_fixups.iter().map(|dynamic_relocation| place_of(linked, dynamic_relocation)));
     par::sort(&mut places);
     places.dedup();
     places.iter().all(|place| place % 8 == 0).then(|| encode(&places))

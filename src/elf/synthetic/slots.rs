@@ -8,11 +8,11 @@ use crate::base::par::{Map, Set};
 use crate::elf::Linked;
 use crate::elf::arch::Protection;
 use crate::elf::file::FileId;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
-use crate::elf::route::SlotKind;
+use crate::elf::route::GotEntry;
 use crate::elf::select::{Need, Selection};
-use crate::elf::symbol::{Marker, Symbol, SymbolId, Traits};
+use crate::elf::symbol::{Marker, Symbol, SymbolFlags, SymbolId};
 
 /// A word that is known only after layout.
 #[derive(Clone, Copy)]
@@ -26,9 +26,9 @@ pub enum Value {
 
 /// A relocation of a table.
 #[derive(Clone, Copy)]
-pub struct Fixup {
+pub struct DynamicRelocation {
     pub kind: u32,
-    pub table: Table,
+    pub table: SyntheticSection,
     pub offset: u64,
     pub symbol: Option<SymbolId>,
     pub addend: Value,
@@ -39,12 +39,12 @@ pub struct Slots {
     /// Indices into the GOT and the PLT, for the symbols that have a place there.
     address_slot_of: Column<SymbolId, u32>,
     plt_entry_of: Column<SymbolId, u32>,
-    thread_slots: Map<(SymbolId, SlotKind), u32>,
+    thread_slots: Map<(SymbolId, GotEntry), u32>,
     /// The symbols whose PLT entries are their addresses.
     canonical: Set<SymbolId>,
-    module_slot: u32,
+    tlsld_slot: u32,
     pub got: Vec<Value>,
-    pub fixups: Vec<Fixup>,
+    pub dynamic_relocations: Vec<DynamicRelocation>,
     pub plt: Plt,
     pub copies: Copies,
     pub uses_static_tls: bool,
@@ -60,7 +60,7 @@ impl Slots {
         libraries: &Set<FileId>,
         protection: Protection,
     ) -> Result<Self> {
-        let (needs, got_base) = (&selection.needs, program.arch.facts().got_base);
+        let (needs, got_base) = (&selection.needs, program.arch.info().got_base);
         let is_base_named = program
             .symbols
             .computed
@@ -69,41 +69,41 @@ impl Slots {
         let mut slots = Self {
             address_slot_of: Column::zeroed(program.symbols.all.len()),
             plt_entry_of: Column::zeroed(program.symbols.all.len()),
-            got: if got_base == Table::Got { vec![Value::DynamicTable] } else { Vec::new() },
+            got: if got_base == SyntheticSection::Got { vec![Value::DynamicTable] } else { Vec::new() },
             ..Self::default()
         };
         let reserved = slots.got.len();
-        if needs.notes.needs_module_slot {
-            slots.module_slot = slots.add_slots(program, &Symbol::NONE, SlotKind::Module);
+        if needs.results.needs_tlsld {
+            slots.tlsld_slot = slots.add_slots(program, &Symbol::NONE, GotEntry::TlsLd);
         }
         let (mut bound, mut indirect, mut copied) = (Vec::new(), Vec::new(), Vec::new());
         for &id in
-            needs.notes.needy.iter().filter(|&&id| !(Need::USED | Need::REQUIRED).contains(needs.of(id)))
+            needs.results.needy.iter().filter(|&&id| !(Need::USED | Need::REQUIRED).contains(needs.of(id)))
         {
             let (symbol, need) = (&program.symbols[id], needs.of(id));
             if need.contains(Need::GOT) {
-                slots.address_slot_of[id] = slots.add_slots(program, symbol, SlotKind::Address);
+                slots.address_slot_of[id] = slots.add_slots(program, symbol, GotEntry::Address);
             }
             let kinds = [
-                (Need::THREAD_OFFSET, SlotKind::ThreadOffset),
-                (Need::PAIR, SlotKind::Pair),
-                (Need::DESCRIPTOR, SlotKind::Descriptor),
+                (Need::GOTTPOFF, GotEntry::GotTpOff),
+                (Need::TLSGD, GotEntry::TlsGd),
+                (Need::TLSDESC, GotEntry::TlsDesc),
             ];
             for (_, kind) in kinds.into_iter().filter(|&(wanted, _)| need.contains(wanted)) {
                 let first = slots.add_slots(program, symbol, kind);
                 slots.thread_slots.insert((id, kind), first);
             }
             // A weak symbol of a library that is not needed is as good as undefined.
-            if need.contains(Need::STAND_IN)
-                && (!symbol.is(Traits::SHARED) || libraries.contains(&program.file_of(id)))
+            if need.contains(Need::COPY_OR_CANONICAL_PLT)
+                && (!symbol.has_any(SymbolFlags::SHARED) || libraries.contains(&program.file_of(id)))
             {
-                match !symbol.is(Traits::SHARED) || copies::is_code(program, id) {
+                match !symbol.has_any(SymbolFlags::SHARED) || copies::is_code(program, id) {
                     true => _ = slots.canonical.insert(id),
                     false => copied.push(id),
                 }
             }
             if need.contains(Need::PLT) || slots.is_canonical(symbol) {
-                if symbol.is(Traits::PREEMPTIBLE) { bound.push(id) } else { indirect.push(id) }
+                if symbol.has_any(SymbolFlags::PREEMPTIBLE) { bound.push(id) } else { indirect.push(id) }
             }
         }
         slots.is_got_used = slots.got.len() > reserved;
@@ -111,55 +111,68 @@ impl Slots {
             slots.got.clear();
         }
         // Binding one of the output's own IFUNCs runs its resolver, which may call the others.
-        bound.sort_by_key(|&id| program.symbols[id].is(Traits::IFUNC));
-        if program.is_dynamic && program.arch.facts().machine == object::elf::EM_AARCH64 {
+        bound.sort_by_key(|&id| program.symbols[id].has_any(SymbolFlags::IFUNC));
+        if program.is_dynamic && program.arch.info().machine == object::elf::EM_AARCH64 {
             slots.marks = gather_marks(program);
         }
-        slots.plt =
-            Plt::new(program, protection, bound, indirect, is_base_named && got_base == Table::PltSlots);
+        slots.plt = Plt::new(
+            program,
+            protection,
+            bound,
+            indirect,
+            is_base_named && got_base == SyntheticSection::GotPlt,
+        );
         for (index, &id) in slots.plt.symbols.iter().enumerate() {
             slots.plt_entry_of[id] = index as u32;
         }
-        slots.copies = Copies::reserve(program, &copied, &mut slots.fixups)?;
+        slots.copies = Copies::reserve(program, &copied, &mut slots.dynamic_relocations)?;
         Ok(slots)
     }
 
     /// Gives the index of the first.
-    fn add_slots(&mut self, program: &Program, symbol: &Symbol, kind: SlotKind) -> u32 {
+    fn add_slots(&mut self, program: &Program, symbol: &Symbol, kind: GotEntry) -> u32 {
         let (kinds, config, id, first) =
-            (&program.arch.facts().dynamic, program.config, symbol.definition, self.got.len());
-        let (is_open, zero) = (symbol.is(Traits::PREEMPTIBLE), Value::Number(0));
-        let in_module = if is_open || kind == SlotKind::Module { zero } else { Value::ModuleOffset(id) };
+            (&program.arch.info().dynamic, program.config, symbol.definition, self.got.len());
+        let (is_preemptible, zero) = (symbol.has_any(SymbolFlags::PREEMPTIBLE), Value::Number(0));
+        let in_module =
+            if is_preemptible || kind == GotEntry::TlsLd { zero } else { Value::ModuleOffset(id) };
         // A word for the link to fill, or for the loader if it has a relocation.
         let mut add = |value: Value, relocation: Option<u32>| {
-            let (table, offset, symbol) = (Table::Got, 8 * self.got.len() as u64, is_open.then_some(id));
-            self.fixups.extend(relocation.map(|kind| Fixup { kind, table, offset, symbol, addend: value }));
+            let (table, offset, symbol) =
+                (SyntheticSection::Got, 8 * self.got.len() as u64, is_preemptible.then_some(id));
+            self.dynamic_relocations.extend(relocation.map(|kind| DynamicRelocation {
+                kind,
+                table,
+                offset,
+                symbol,
+                addend: value,
+            }));
             let is_packed = relocation == Some(kinds.relative) && config.dynamic.pack_relative;
             let is_left_out = config.dynamic.no_apply_relocations && relocation.is_some() && !is_packed;
             self.got.push(if is_left_out { zero } else { value });
         };
         match kind {
-            SlotKind::Address if is_open => add(zero, Some(kinds.got_slot)),
-            SlotKind::Address => {
-                let moves =
-                    config.is_position_independent() && !symbol.is(Traits::ABSOLUTE | Traits::UNDEFINED);
+            GotEntry::Address if is_preemptible => add(zero, Some(kinds.got_slot)),
+            GotEntry::Address => {
+                let moves = config.is_position_independent()
+                    && !symbol.has_any(SymbolFlags::ABSOLUTE | SymbolFlags::UNDEFINED);
                 add(Value::Address(id), moves.then_some(kinds.relative));
             }
-            SlotKind::ThreadOffset if is_open || config.is_shared() => {
+            GotEntry::GotTpOff if is_preemptible || config.is_shared() => {
                 add(in_module, Some(kinds.thread_offset));
                 self.uses_static_tls |= config.is_shared();
             }
-            SlotKind::ThreadOffset => add(Value::ThreadOffset(id), None),
-            SlotKind::Pair | SlotKind::Module => {
+            GotEntry::GotTpOff => add(Value::ThreadOffset(id), None),
+            GotEntry::TlsGd | GotEntry::TlsLd => {
                 // An executable is always module 1.
-                if is_open || config.is_shared() {
+                if is_preemptible || config.is_shared() {
                     add(zero, Some(kinds.tls_module))
                 } else {
                     add(Value::Number(1), None)
                 }
-                add(in_module, is_open.then_some(kinds.tls_offset));
+                add(in_module, is_preemptible.then_some(kinds.tls_offset));
             }
-            SlotKind::Descriptor => {
+            GotEntry::TlsDesc => {
                 add(in_module, Some(kinds.tls_descriptor));
                 add(zero, None);
             }
@@ -168,13 +181,13 @@ impl Slots {
     }
 
     #[inline]
-    pub fn slot_address(&self, linked: &Linked, symbol: &Symbol, kind: SlotKind) -> u64 {
+    pub fn slot_address(&self, linked: &Linked, symbol: &Symbol, kind: GotEntry) -> u64 {
         let index = match kind {
-            SlotKind::Address => self.address_slot_of[symbol.definition],
-            SlotKind::Module => self.module_slot,
+            GotEntry::Address => self.address_slot_of[symbol.definition],
+            GotEntry::TlsLd => self.tlsld_slot,
             _ => self.thread_slots[&(symbol.definition, kind)],
         };
-        linked.table_address(Table::Got).wrapping_add(8 * u64::from(index))
+        linked.table_address(SyntheticSection::Got).wrapping_add(8 * u64::from(index))
     }
 
     #[inline]
@@ -187,7 +200,7 @@ impl Slots {
     }
 
     /// The address of the PLT entry or the copy that stands for a symbol, if one does.
-    pub fn stand_in(&self, linked: &Linked, symbol: &Symbol) -> Option<u64> {
+    pub fn canonical_address(&self, linked: &Linked, symbol: &Symbol) -> Option<u64> {
         if self.is_canonical(symbol) {
             return Some(self.plt_address(linked, symbol));
         }
@@ -201,11 +214,13 @@ impl Slots {
     }
 
     /// Whether code refers to the table.
-    pub fn is_relied_on(&self, table: Table) -> bool {
+    pub fn is_relied_on(&self, table: SyntheticSection) -> bool {
         match table {
-            Table::Got => self.is_got_used,
-            Table::Plt | Table::SecondPlt | Table::PltSlots => !self.plt.symbols.is_empty(),
-            _ => matches!(table, Table::Copies | Table::ReadOnlyCopies),
+            SyntheticSection::Got => self.is_got_used,
+            SyntheticSection::Plt | SyntheticSection::PltSec | SyntheticSection::GotPlt => {
+                !self.plt.symbols.is_empty()
+            }
+            _ => matches!(table, SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies),
         }
     }
 }
@@ -231,7 +246,9 @@ impl Value {
             Self::Address(id) => linked.target(&symbols[id], 0),
             Self::ModuleOffset(id) => linked.offset_from(thread.start, &symbols[id], 0),
             Self::ThreadOffset(id) => linked.offset_from(thread.pointer, &symbols[id], 0),
-            Self::DynamicTable => linked.program.is_dynamic.then(|| linked.table_address(Table::Dynamic)),
+            Self::DynamicTable => {
+                linked.program.is_dynamic.then(|| linked.table_address(SyntheticSection::Dynamic))
+            }
         };
         value.unwrap_or(0)
     }

@@ -13,11 +13,11 @@ use crate::base::text::{self, BStr};
 use crate::elf::Linked;
 use crate::elf::file::FileId;
 use crate::elf::model::format::{LE, Sym, SymbolFields, append};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Discard;
 use crate::elf::program::Program;
 use crate::elf::select::Selection;
-use crate::elf::symbol::{Symbol, SymbolId, Traits};
+use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
 
 #[derive(Default)]
 pub struct SymbolTable {
@@ -78,29 +78,29 @@ impl SymbolTable {
         self.runs[..self.runs.len().div_ceil(2)].iter().map(|run| run.symbols.len() as u32).sum()
     }
 
-    fn sizes(&self, table: Table) -> impl Iterator<Item = u64> {
+    fn sizes(&self, table: SyntheticSection) -> impl Iterator<Item = u64> {
         self.runs.iter().map(move |run| match table {
-            Table::Strings => run.names_size,
-            Table::Symbols => (run.symbols.len() * size_of::<Sym>()) as u64,
+            SyntheticSection::Strings => run.names_size,
+            SyntheticSection::Symbols => (run.symbols.len() * size_of::<Sym>()) as u64,
             _ => 4 * u64::from(self.has_extended_indices) * run.symbols.len() as u64,
         })
     }
 
-    pub fn size(&self, table: Table) -> u64 {
+    pub fn size(&self, table: SyntheticSection) -> u64 {
         self.sizes(table).sum()
     }
 
-    pub fn shards(&self, table: Table) -> Vec<Shard> {
+    pub fn shards(&self, table: SyntheticSection) -> Vec<Shard> {
         Shard::cut(self.sizes(table), SHARD_SIZE)
     }
 
-    pub fn write(&self, linked: Linked, table: Table, runs: Range<usize>, out: &mut Vec<u8>) {
+    pub fn write(&self, linked: Linked, table: SyntheticSection, runs: Range<usize>, out: &mut Vec<u8>) {
         for (nth, run) in runs.clone().zip(&self.runs[runs]) {
             let (file, own) = (&linked.program.files[run.file], linked.program.symbols.of(run.file));
             let mut name = run.names_start as u32;
             for &(index, length) in &run.symbols {
                 let entry = &file.symbols[index as usize];
-                if table == Table::Strings {
+                if table == SyntheticSection::Strings {
                     if index == 0 {
                         out.push(0);
                         continue;
@@ -120,7 +120,7 @@ impl SymbolTable {
                     entry::describe(linked, &own[index as usize], entry)
                 };
                 match table {
-                    Table::Symbols => append(out, Sym::from(SymbolFields { name, ..fields })),
+                    SyntheticSection::Symbols => append(out, Sym::from(SymbolFields { name, ..fields })),
                     _ => append(
                         out,
                         (if fields.section == elf::SHN_XINDEX { section } else { 0 }).to_le_bytes(),
@@ -182,13 +182,13 @@ impl Chooser<'_> {
             file.prefetch_names_after(index);
             let (name, is_local) = (file.symbol_name(index), index < file.first_global);
             let is_sound = (file.symbols[index].st_name.get(LE) as usize) < file.symbol_names.len();
-            let is_retained = symbol.is(Traits::UNDEFINED | Traits::SHARED)
+            let is_retained = symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
                 || self.retained.as_ref().is_none_or(|names| names.contains(name));
             if is_sound
                 && is_retained
                 && !(is_local && self.is_discarded_local(symbol, name, &file.symbols[index]))
             {
-                let is_global = !is_local && !symbol.is(Traits::LOCALIZED);
+                let is_global = !is_local && !symbol.has_any(SymbolFlags::LOCALIZED);
                 let run = &mut runs[usize::from(is_global)];
                 let keeps_files =
                     self.program.config.output.discard != Discard::All && self.retained.is_none();
@@ -209,10 +209,12 @@ impl Chooser<'_> {
     #[inline]
     fn is_in_output(&self, symbol: &Symbol) -> bool {
         match symbol.section() {
-            _ if symbol.is(Traits::SECTION | Traits::DISCARDED) => false,
-            Some(_) if symbol.is(Traits::MERGED) => self.selection.piece(self.program, symbol, 0).is_some(),
+            _ if symbol.has_any(SymbolFlags::SECTION | SymbolFlags::DISCARDED) => false,
+            Some(_) if symbol.has_any(SymbolFlags::MERGED) => {
+                self.selection.piece(self.program, symbol, 0).is_some()
+            }
             Some(section) => self.selection.live.contains(section),
-            None if symbol.is(Traits::UNDEFINED | Traits::SHARED) => {
+            None if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) => {
                 !self.selection.needs.of(symbol.definition).is_empty()
                     || self.slots.copies.of(symbol.definition).is_some()
             }
@@ -222,10 +224,10 @@ impl Chooser<'_> {
 
     fn is_discarded_local(&self, symbol: &Symbol, name: &[u8], entry: &Sym) -> bool {
         let discard = self.program.config.output.discard;
-        let drops_label =
-            discard == Discard::Labels || (discard == Discard::MergeLabels && symbol.is(Traits::MERGED));
+        let drops_label = discard == Discard::Labels
+            || (discard == Discard::MergeLabels && symbol.has_any(SymbolFlags::MERGED));
         (drops_label && name.starts_with(b".L"))
-            || symbol.is(Traits::UNDEFINED)
+            || symbol.has_any(SymbolFlags::UNDEFINED)
             || entry.st_type() == elf::STT_SECTION
     }
 }

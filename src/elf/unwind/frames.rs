@@ -10,21 +10,21 @@ use crate::elf::arch::Field;
 use crate::elf::file::FileId;
 use crate::elf::model::format::{LE, Rela, Relocation, read_u32};
 use crate::elf::program::Program;
-use crate::elf::section::{Flags, Section};
+use crate::elf::section::{Section, SectionFlags};
 use crate::passes::graph::SectionId;
 
 /// Where an FDE names its function, after its length and its CIE.
 const START_FIELD: u64 = 8;
 
-pub struct Frames {
-    pub by_file: Column<FileId, FileFrames>,
+pub struct EhFrames {
+    pub by_file: Column<FileId, FileEhFrames>,
     /// For each function, one more than the place of an FDE of its among its file's.
     first: Column<SectionId, u32>,
 }
 
 /// Both lists go by section, then by offset.
 #[derive(Default)]
-pub struct FileFrames {
+pub struct FileEhFrames {
     pub cies: Vec<(SectionId, Record)>,
     pub fdes: Vec<Fde>,
     /// Some record names a personality or an exception table.
@@ -44,7 +44,7 @@ pub struct Fde {
     pub function: SectionId,
     /// Where in `function` the code starts.
     pub start: u32,
-    /// As [`Frames::first`], for the next FDE of the same function.
+    /// As [`EhFrames::first`], for the next FDE of the same function.
     next: u32,
 }
 
@@ -58,11 +58,11 @@ impl Record {
     }
 }
 
-impl Frames {
+impl EhFrames {
     pub fn parse(program: &Program) -> Result<Self> {
         let mut first = Column::zeroed(program.sections.all.len());
         let by_file = par::map_slices(&mut first, program.sections.spans.starts(), |file, first| {
-            let (file, mut frames) = (FileId::new(file), FileFrames::default());
+            let (file, mut frames) = (FileId::new(file), FileEhFrames::default());
             for &id in program.sections.by_file[file]
                 .frames
                 .iter()
@@ -88,7 +88,7 @@ impl Frames {
     }
 }
 
-impl FileFrames {
+impl FileEhFrames {
     /// One pass over the records and their relocations, which are sorted.
     fn add(&mut self, program: &Program, id: SectionId) -> Option<()> {
         let _span = tracing::trace_span!("frames").entered();
@@ -135,11 +135,11 @@ impl FileFrames {
         let is_own =
             |function: &SectionId| program.sections.spans.range(section.file).contains(&function.index());
         let Some(function) = symbol.section().filter(is_own) else { return Some(()) };
-        let is_empty = matches!(program.router.rules.get(first.kind).field, Field::Signed32)
+        let is_empty = matches!(program.router.types.get(first.kind).field, Field::Signed32)
             && read_u32(record.bytes(section), START_FIELD as usize + 4)? == 0;
         if first.offset == u64::from(record.offset) + START_FIELD
             && !is_empty
-            && program.sections[function].is(Flags::ALLOCATED)
+            && program.sections[function].has_all(SectionFlags::ALLOCATED)
         {
             self.has_edges |= record.relocations.len() > 1;
             let start = u32::try_from(symbol.value.wrapping_add_signed(first.addend)).ok()?;

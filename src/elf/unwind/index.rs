@@ -2,22 +2,22 @@
 
 use gimli::constants::{DW_EH_PE_datarel, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4};
 
-use super::KeptFrames;
+use super::KeptEhFrames;
 use crate::base::par;
 use crate::elf::Linked;
-use crate::elf::arch::Fault;
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::arch::RelocationError;
+use crate::elf::model::synthetic_section::SyntheticSection;
 
 const VERSION: u8 = 1;
 
-pub fn index_size(kept: &KeptFrames) -> u64 {
+pub fn index_size(kept: &KeptEhFrames) -> u64 {
     kept.first_section.map_or(0, |_| 12 + 8 * kept.fde_count as u64)
 }
 
-pub fn write_index(linked: Linked, out: &mut Vec<u8>) -> Result<(), Fault> {
-    let (selection, base) = (linked.selection, linked.table_address(Table::FrameIndex));
+pub fn write_index(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
+    let (selection, base) = (linked.selection, linked.table_address(SyntheticSection::EhFrameHdr));
     let distance = |address: u64| {
-        Fault::check_signed(address.wrapping_sub(base) as i64, 32).map(|distance| distance as i32)
+        RelocationError::check_signed(address.wrapping_sub(base) as i64, 32).map(|distance| distance as i32)
     };
     let by_file = linked.program.sections.by_file.par_map(|file, own| {
         let mut entries = Vec::new();
@@ -35,7 +35,7 @@ pub fn write_index(linked: Linked, out: &mut Vec<u8>) -> Result<(), Fault> {
         }
         Ok(entries)
     });
-    let mut entries = by_file.into_iter().collect::<Result<Vec<_>, Fault>>()?.concat();
+    let mut entries = by_file.into_iter().collect::<Result<Vec<_>, RelocationError>>()?.concat();
     // They come in long rising runs, which a merge sort turns to account.
     par::sort_by_key(&mut entries, |&entry| entry);
 

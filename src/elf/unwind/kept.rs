@@ -1,13 +1,13 @@
 //! What is left of each `.eh_frame`: the CIEs that no earlier one has, then the FDEs of the code that
 //! is in the output. So the sections only shrink, and are laid out like any others.
 
-use super::{Frames, Record};
+use super::{EhFrames, Record};
 use crate::base::ids::Column;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::elf::file::FileId;
 use crate::elf::model::format::{Relocation, read_u32};
-use crate::elf::placement::BinId;
+use crate::elf::placement::DescriptionId;
 use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
 use crate::passes::graph::{SectionId, SectionSet};
@@ -15,7 +15,7 @@ use crate::passes::graph::{SectionId, SectionSet};
 const TERMINATOR_SIZE: u64 = 4;
 
 #[derive(Default)]
-pub struct KeptFrames {
+pub struct KeptEhFrames {
     /// For each CIE that is in use, the section and the offset of the copy that is kept.
     homes: Column<FileId, Vec<Option<(SectionId, u32)>>>,
     sizes: Map<SectionId, u64>,
@@ -32,10 +32,10 @@ pub struct KeptRecord<'a> {
 }
 
 /// Equal bytes that name the same personality, on their way to the same place.
-type CieKey = (BinId, Bytes, Vec<(u64, u32, Option<SymbolId>, i64)>);
+type CieKey = (DescriptionId, Bytes, Vec<(u64, u32, Option<SymbolId>, i64)>);
 
-impl KeptFrames {
-    pub fn choose(program: &Program, frames: &Frames, present: &SectionSet) -> Self {
+impl KeptEhFrames {
+    pub fn choose(program: &Program, frames: &EhFrames, present: &SectionSet) -> Self {
         let uses = frames.by_file.par_map(|_, own| {
             let mut uses = vec![(0, 0); own.cies.len()];
             for fde in own.fdes.iter().filter(|fde| present.contains(fde.function)) {
@@ -49,7 +49,8 @@ impl KeptFrames {
                 .map(|(cie, (count, size))| (count > 0).then(|| (key(cie), count, size)))
                 .collect::<Vec<_>>()
         });
-        let (mut kept, mut firsts, mut last_in_bin) = (Self::default(), Map::default(), Map::default());
+        let (mut kept, mut firsts, mut last_in_description) =
+            (Self::default(), Map::default(), Map::default());
         for ((file, own), mut uses) in frames.by_file.entries().zip(uses) {
             let mut homes = vec![None; own.cies.len()];
             for &section in program.sections.by_file[file].frames.iter().filter(|&&id| present.contains(id)) {
@@ -64,12 +65,12 @@ impl KeptFrames {
                     (kept.fde_count, fde_size) = (kept.fde_count + count, fde_size + size);
                 }
                 kept.sizes.insert(section, u64::from(cie_size) + fde_size);
-                last_in_bin.insert(program.placement.bin_of[section], section);
+                last_in_description.insert(program.placement.description_of[section], section);
             }
             kept.homes.push(homes);
         }
         if !program.config.output.relocatable {
-            last_in_bin.values().for_each(|last| kept.sizes[last] += TERMINATOR_SIZE);
+            last_in_description.values().for_each(|last| kept.sizes[last] += TERMINATOR_SIZE);
         }
         kept
     }
@@ -81,7 +82,7 @@ impl KeptFrames {
     /// What one section keeps, in order. Any bytes after these are zero.
     pub fn records<'a>(
         &'a self,
-        frames: &'a Frames,
+        frames: &'a EhFrames,
         present: &'a SectionSet,
         file: FileId,
         section: SectionId,
@@ -122,5 +123,5 @@ fn key_of(program: &Program, id: SectionId, cie: &Record) -> CieKey {
         )
     };
     let targets = cie.relocations(section).iter().map(Relocation::from).map(target).collect();
-    (program.placement.bin_of[id], cie.bytes(section), targets)
+    (program.placement.description_of[id], cie.bytes(section), targets)
 }

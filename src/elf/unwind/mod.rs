@@ -6,7 +6,7 @@ mod kept;
 pub mod lsda;
 mod sframe;
 
-pub use frames::{Fde, Frames, Record};
+pub use frames::{EhFrames, Fde, Record};
 pub use index::{index_size, write_index};
-pub use kept::{KeptFrames, offset_from_record};
+pub use kept::{KeptEhFrames, offset_from_record};
 pub use sframe::SFrame;

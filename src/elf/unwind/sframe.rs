@@ -8,10 +8,10 @@ use crate::base::par::{self, Map};
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
 use crate::elf::Linked;
-use crate::elf::arch::Fault;
+use crate::elf::arch::RelocationError;
 use crate::elf::file::FileId;
 use crate::elf::model::format::{Rela, Relocation, read_u32};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
 use crate::passes::graph::{SectionId, SectionSet};
 
@@ -96,7 +96,7 @@ impl SFrame {
             as u64
     }
 
-    pub fn write(&self, linked: Linked, out: &mut Vec<u8>) -> Result<(), Fault> {
+    pub fn write(&self, linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
         let Some(Input { format, flags, functions }) = &self.0 else { return Ok(()) };
         let Some((fde_size, start_size)) = format.sizes() else { return Ok(()) };
         let address_of = |function: &Function| linked.address(function.section).wrapping_add(function.start);
@@ -106,7 +106,8 @@ impl SFrame {
         let row_count =
             functions.iter().fold(0_u32, |count, function| count.wrapping_add(function.row_count));
         let fdes_size = fde_size * functions.len();
-        let rows_size = Fault::check_signed(self.size() as i64, 32)? as usize - HEADER_SIZE - fdes_size;
+        let rows_size =
+            RelocationError::check_signed(self.size() as i64, 32)? as usize - HEADER_SIZE - fdes_size;
         out.extend(MAGIC);
         out.extend([format.version, flags & (F_FRAME_POINTER | F_FDE_FUNC_START_PCREL) | F_FDE_SORTED]);
         out.extend(format.abi);
@@ -114,13 +115,13 @@ impl SFrame {
         let counts = [functions.len() as u32, row_count, rows_size as u32, 0, fdes_size as u32];
         out.extend(counts.into_iter().flat_map(u32::to_le_bytes));
 
-        let table = linked.table_address(Table::SFrame);
+        let table = linked.table_address(SyntheticSection::SFrame);
         let mut rows_offset = 0_u32;
         for (nth, function) in sorted.iter().enumerate() {
             let field = if flags & F_FDE_FUNC_START_PCREL != 0 { HEADER_SIZE + nth * fde_size } else { 0 };
             let start = address_of(function).wrapping_sub(table).wrapping_sub(field as u64) as i64;
             if start_size == 4 {
-                Fault::check_signed(start, 32)?;
+                RelocationError::check_signed(start, 32)?;
             }
             out.extend(&start.to_le_bytes()[..start_size]);
             // The function's size lies between its start and the offset of its rows.

@@ -1,16 +1,16 @@
 //! Writes the records that one `.eh_frame` keeps.
 
-use super::Flaw;
-use super::relocate::{apply, flaw, from_origin};
+use super::WriteError;
+use super::relocate::{apply, flaw, from_base};
 use crate::elf::Linked;
 use crate::elf::model::format::Relocation;
-use crate::elf::route::Use;
+use crate::elf::route::RoutedRelocation;
 use crate::passes::graph::SectionId;
 
 /// Where an FDE says how far back its CIE is.
 const CIE_FIELD: usize = 4;
 
-pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<WriteError>) {
     let Linked { program, selection, .. } = linked;
     let section = &program.sections[id];
     for kept in selection.kept_frames.records(&selection.frames, &selection.folding.present, section.file, id)
@@ -33,19 +33,25 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, flaws: &mut Vec<F
                 continue;
             }
             // It describes the code that is here, even if the loader binds that code's name elsewhere.
-            let (rule, field) = (program.router.rules.get(first.kind), in_record(first).offset);
-            let value = from_origin(
+            let (relocation_type, field) = (program.router.types.get(first.kind), in_record(first).offset);
+            let value = from_base(
                 &linked,
-                rule.origin,
+                relocation_type.base,
                 linked.address(function).wrapping_add(offset.into()),
                 address.wrapping_add(field),
             );
-            flaws.extend(rule.field.store(bytes, field, value).err().map(|fault| flaw(id, first, fault)));
+            errors.extend(
+                relocation_type.field.store(bytes, field, value).err().map(|fault| flaw(id, first, fault)),
+            );
         }
-        for used in program.uses(section, relocations).filter(|_| !program.config.output.relocatable) {
-            let applied =
-                apply(&linked, Use { relocation: in_record(used.relocation), ..used }, bytes, address);
-            flaws.extend(applied.err().map(|fault| flaw(id, used.relocation, fault)));
+        for routed in program.route_all(section, relocations).filter(|_| !program.config.output.relocatable) {
+            let applied = apply(
+                &linked,
+                RoutedRelocation { relocation: in_record(routed.relocation), ..routed },
+                bytes,
+                address,
+            );
+            errors.extend(applied.err().map(|fault| flaw(id, routed.relocation, fault)));
         }
     }
 }

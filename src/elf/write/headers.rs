@@ -6,7 +6,7 @@ use object::endian::{U16, U32, U64};
 use crate::elf::Linked;
 use crate::elf::layout::OutputSection;
 use crate::elf::model::format::{FileHeader, LE, ProgramHeader, SectionFields, SectionHeader, append};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 
 /// Where `e_ident` says which system's extensions the file uses.
 const OS_ABI: usize = 7;
@@ -33,7 +33,7 @@ pub fn file_headers(linked: Linked, out: &mut Vec<u8>) {
             padding: [0; 7],
         },
         e_type: half(if program.config.is_position_independent() { elf::ET_DYN } else { elf::ET_EXEC }),
-        e_machine: half(program.arch.facts().machine),
+        e_machine: half(program.arch.info().machine),
         e_version: word(elf::EV_CURRENT.into()),
         e_entry: long(linked.entry_point().unwrap_or(0)),
         e_phoff: long(size_of::<FileHeader>() as u64),
@@ -66,7 +66,8 @@ pub fn file_headers(linked: Linked, out: &mut Vec<u8>) {
 /// ELF header comes with what stands there instead, and goes into the first section header.
 fn counts(linked: Linked) -> [(u32, Option<u16>); 3] {
     let sections = linked.layout.section_table_offset.map_or(0, |_| 1 + linked.layout.order.len() as u32);
-    let (segments, names) = (linked.layout.segments.len() as u32, index_of(linked, Table::SectionNames));
+    let (segments, names) =
+        (linked.layout.segments.len() as u32, index_of(linked, SyntheticSection::SectionNames));
     let with = |count: u32, limit: u16, marker: u16| (count, (count >= limit.into()).then_some(marker));
     [
         with(segments, elf::PN_XNUM, elf::PN_XNUM),
@@ -75,7 +76,7 @@ fn counts(linked: Linked) -> [(u32, Option<u16>); 3] {
     ]
 }
 
-fn index_of(linked: Linked, table: Table) -> u32 {
+fn index_of(linked: Linked, table: SyntheticSection) -> u32 {
     linked.layout.home_of(linked.program, table).map_or(0, |home| home.index)
 }
 
@@ -94,13 +95,15 @@ pub fn section_headers(linked: Linked, out: &mut Vec<u8>) {
 pub fn with_links(linked: Linked, output: &OutputSection) -> SectionFields {
     let Linked { program, layout, tables, .. } = linked;
     let (mut header, Some(first)) = (output.header, output.first) else { return output.header };
-    match Table::of(first).filter(|_| header.kind != elf::SHT_PROGBITS) {
+    match SyntheticSection::of(first).filter(|_| header.kind != elf::SHT_PROGBITS) {
         Some(table) => {
             (header.link, header.info) =
                 (table.link().map_or(0, |link| index_of(linked, link)), tables.info(table));
-            if table == Table::PltRelocations {
-                (header.flags, header.info) =
-                    (header.flags | u64::from(elf::SHF_INFO_LINK), index_of(linked, Table::PltSlots));
+            if table == SyntheticSection::PltRelocations {
+                (header.flags, header.info) = (
+                    header.flags | u64::from(elf::SHF_INFO_LINK),
+                    index_of(linked, SyntheticSection::GotPlt),
+                );
             }
         }
         None if output.has(elf::SHF_LINK_ORDER) => {

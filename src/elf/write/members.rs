@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Flaw, fill, frames, relocate, thunks, unallocated};
+use super::{WriteError, fill, frames, relocate, thunks, unallocated};
 use crate::base::sys::{self, Mappings, Trail};
 use crate::elf::Linked;
 use crate::elf::layout::{Member, Run};
 use crate::elf::model::format::{LE, Rela};
-use crate::elf::section::{Class, Flags, Section};
+use crate::elf::section::{Class, Section, SectionFlags};
 use crate::passes::graph::SectionId;
 
 /// No relocation changes more bytes than this in a section that is not allocated.
@@ -19,7 +19,7 @@ pub fn write(
     run: &Run,
     members: &[Member],
     out: &mut Vec<u8>,
-    flaws: &mut Vec<Flaw>,
+    errors: &mut Vec<WriteError>,
 ) {
     let (start, mut contents, mut relocations) = (out.len(), Trail::new(mappings), Trail::new(mappings));
     for (position, &Member { id, size, .. }) in members.iter().enumerate() {
@@ -27,10 +27,10 @@ pub fn write(
         let (section, offset) =
             (&linked.program.sections[id], start + (linked.address(id) - run.address) as usize);
         fill(out, offset - out.len(), run.fill);
-        write_one(linked, id, section, out, flaws);
+        write_one(linked, id, section, out, errors);
         out.resize(offset + size as usize, 0);
         // The other kinds lie scattered among sections that are still to be written.
-        if section.is(Flags::EXECUTABLE) || !section.is(Flags::ALLOCATED) {
+        if section.has_all(SectionFlags::EXECUTABLE) || !section.has_all(SectionFlags::ALLOCATED) {
             contents.pass(section.data);
             relocations.pass(section.relocations);
         } else {
@@ -51,34 +51,40 @@ fn prefetch(linked: Linked, coming: &[Member]) {
 }
 
 #[inline]
-fn write_one(linked: Linked, id: SectionId, section: &Section, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+fn write_one(
+    linked: Linked,
+    id: SectionId,
+    section: &Section,
+    out: &mut Vec<u8>,
+    errors: &mut Vec<WriteError>,
+) {
     let (merged, start) = (&linked.selection.merged, out.len());
-    if section.is(Flags::MERGED) {
+    if section.has_all(SectionFlags::MERGED) {
         merged.write(section.merge_index, 0..merged.size(section.merge_index), out);
         return;
     }
-    if section.class == Class::Frames {
-        return frames::write(linked, id, out, flaws);
+    if section.class == Class::EhFrame {
+        return frames::write(linked, id, out, errors);
     }
     out.extend_from_slice(section.data);
     if linked.program.config.output.relocatable {
         return;
     }
-    if section.is(Flags::ALLOCATED) {
-        relocate::section(linked, id, &mut out[start..], flaws);
+    if section.has_all(SectionFlags::ALLOCATED) {
+        relocate::section(linked, id, &mut out[start..], errors);
         thunks::branch_to_patches(linked, id, &mut out[start..]);
     } else {
-        unallocated::relocate(linked, id, section.relocations, 0, &mut out[start..], flaws);
+        unallocated::relocate(linked, id, section.relocations, 0, &mut out[start..], errors);
     }
 }
 
 /// Whether any range of the section can be written without the rest, if its relocations are sorted.
 pub fn can_slice(linked: Linked, section: &Section) -> bool {
-    let is_plain =
-        section.relocations.is_empty() && !section.flags.intersects(Flags::EXECUTABLE | Flags::ZERO);
-    let is_debug_info = !section.flags.intersects(Flags::ALLOCATED | Flags::ZERO)
+    let is_plain = section.relocations.is_empty()
+        && !section.flags.intersects(SectionFlags::EXECUTABLE | SectionFlags::NOBITS);
+    let is_debug_info = !section.flags.intersects(SectionFlags::ALLOCATED | SectionFlags::NOBITS)
         && !linked.program.config.output.relocatable;
-    section.class != Class::Frames && (is_plain || is_debug_info)
+    section.class != Class::EhFrame && (is_plain || is_debug_info)
 }
 
 pub fn write_slice(
@@ -87,10 +93,10 @@ pub fn write_slice(
     id: SectionId,
     range: Range<u64>,
     out: &mut Vec<u8>,
-    flaws: &mut Vec<Flaw>,
+    errors: &mut Vec<WriteError>,
 ) {
     let section = &linked.program.sections[id];
-    if section.is(Flags::MERGED) {
+    if section.has_all(SectionFlags::MERGED) {
         let source = linked.selection.merged.write(section.merge_index, range, out);
         return Trail::new(mappings).pass(source);
     }
@@ -104,12 +110,19 @@ pub fn write_slice(
     );
     // Each slice checks its own and one more, so together they check all.
     if !section.relocations[first.saturating_sub(1)..end].is_sorted_by_key(offset) {
-        return flaws.push(Flaw::Unsorted);
+        return errors.push(WriteError::Unsorted);
     }
     let (start, margin) = (out.len(), (range.start - wide.start) as usize);
     let contents = &section.data[wide.start as usize..wide.end as usize];
     out.extend_from_slice(contents);
-    unallocated::relocate(linked, id, &section.relocations[first..end], wide.start, &mut out[start..], flaws);
+    unallocated::relocate(
+        linked,
+        id,
+        &section.relocations[first..end],
+        wide.start,
+        &mut out[start..],
+        errors,
+    );
     out.drain(start..start + margin);
     out.truncate(start + (range.end - range.start) as usize);
     Trail::new(mappings).pass(contents);

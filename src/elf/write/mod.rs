@@ -12,11 +12,11 @@ use std::ops::Range;
 
 use tracing::debug;
 
-use super::arch::Fault;
+use super::arch::RelocationError;
 use super::layout::{Filling, Run};
-use super::model::synthetic_section::Table;
+use super::model::synthetic_section::SyntheticSection;
 use super::relocatable::{Appendix, Item};
-use super::select::Problem;
+use super::select::BadRelocation;
 use super::synthetic::{self, Notes};
 use super::{Linked, diagnostics};
 use crate::base::diag::Result;
@@ -45,15 +45,15 @@ enum Source<'a> {
     /// Some bytes of a large section.
     Slice(SectionId, Range<u64>),
     /// Some of a table's entries.
-    Shard(Table, Range<usize>),
+    Shard(SyntheticSection, Range<usize>),
     Appended(&'a Appendix<'a>, &'a Item<'a>),
 }
 
 /// Something that could not be written.
-pub enum Flaw {
-    Relocation(Problem),
+pub enum WriteError {
+    Relocation(BadRelocation),
     /// Of the linker's own code or table.
-    Own(&'static str, Fault),
+    Own(&'static str, RelocationError),
     /// A slice's relocations are out of order, so the section must be written whole.
     Unsorted,
 }
@@ -72,24 +72,28 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
     let file = if options.is_some() { Destination::Memory } else { destination }
         .create(linked.output_path(), mode)?;
 
-    let note =
-        layout.home_of(program, Table::BuildId).filter(|home| !home.runs.is_empty() && home.is_in_file());
+    let note = layout
+        .home_of(program, SyntheticSection::BuildId)
+        .filter(|home| !home.runs.is_empty() && home.is_in_file());
     let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
     let appendix = program.config.keeps_relocations().then(|| Appendix::plan(linked)).transpose()?;
     let size = appendix.as_ref().map_or(layout.file_size, |appendix| appendix.file_size);
     let mappings = Mappings::now();
     let attempt = |may_slice| {
         let parts = parts(linked, appendix.as_ref(), may_slice);
-        output::write(&file, size, parts, style, |part, out, flaws| make(linked, &mappings, part, out, flaws))
+        output::write(&file, size, parts, style, |part, out, errors| {
+            make(linked, &mappings, part, out, errors)
+        })
     };
     let mut written = attempt(true)?;
     // Compilers sort relocations, so it is cheaper to assume that than to read them all once more.
-    if written.problems.iter().any(|flaw| matches!(flaw, Flaw::Unsorted)) {
+    if written.problems.iter().any(|flaw| matches!(flaw, WriteError::Unsorted)) {
         written = attempt(false)?;
     }
     diagnostics::check_writing(linked, &written.problems)?;
     if let Some(home) = note {
-        let note_offset = home.header.offset + (linked.table_address(Table::BuildId) - home.header.address);
+        let note_offset =
+            home.header.offset + (linked.table_address(SyntheticSection::BuildId) - home.header.address);
         file.write_at(note_offset + Notes::BUILD_ID_OFFSET, &written.build_id)?;
     }
     debug!(target: "stats", bytes = size);
@@ -125,14 +129,14 @@ fn parts<'a>(
             };
             let slices = (0..run.size).step_by(step as usize).map(|start| start..run.size.min(start + step));
             match run.filling {
-                Filling::Table(table) => tables
+                Filling::SyntheticSection(table) => tables
                     .shards(table, run.size)
                     .into_iter()
                     .for_each(|shard| add(shard.size, Source::Shard(table, shard.entries))),
                 Filling::Gap => slices.for_each(|slice| add(slice.end - slice.start, Source::Run(run))),
                 // Only a single section makes a run this long.
-                Filling::Members(bin, ref members) if may_slice && run.size > CHUNK_SIZE => {
-                    let id = layout.members[bin].list[members.start].id;
+                Filling::Members(description, ref members) if may_slice && run.size > CHUNK_SIZE => {
+                    let id = layout.members[description].list[members.start].id;
                     match members::can_slice(linked, &program.sections[id]) {
                         true => {
                             slices.for_each(|slice| add(slice.end - slice.start, Source::Slice(id, slice)))
@@ -160,36 +164,44 @@ fn parts<'a>(
     parts
 }
 
-fn make(linked: Linked, mappings: &Mappings, part: &Part<Source>, out: &mut Vec<u8>, flaws: &mut Vec<Flaw>) {
+fn make(
+    linked: Linked,
+    mappings: &Mappings,
+    part: &Part<Source>,
+    out: &mut Vec<u8>,
+    errors: &mut Vec<WriteError>,
+) {
     match &part.source {
         Source::FileHeaders => headers::file_headers(linked, out),
         Source::SectionHeaders => headers::section_headers(linked, out),
         Source::Appended(appendix, item) => appendix.write(item, out),
-        Source::Slice(id, range) => members::write_slice(linked, mappings, *id, range.clone(), out, flaws),
+        Source::Slice(id, range) => members::write_slice(linked, mappings, *id, range.clone(), out, errors),
         Source::Shard(table, entries) => {
-            flaws.extend(
+            errors.extend(
                 synthetic::write(linked, *table, entries.clone(), out)
                     .err()
-                    .map(|fault| Flaw::Own(table.name(), fault)),
+                    .map(|fault| WriteError::Own(table.name(), fault)),
             );
         }
         Source::Run(run) => match &run.filling {
             Filling::Data(value) => out.extend_from_slice(&value.to_le_bytes()[..run.size as usize]),
-            Filling::Members(bin, range) => members::write(
+            Filling::Members(description, range) => members::write(
                 linked,
                 mappings,
                 run,
-                &linked.layout.members[*bin].list[range.clone()],
+                &linked.layout.members[*description].list[range.clone()],
                 out,
-                flaws,
+                errors,
             ),
-            Filling::Island(index) => {
-                let island = &linked.layout.islands.list[*index];
-                flaws.extend(
-                    thunks::write(linked, island, out).err().map(|fault| Flaw::Own("a range thunk", fault)),
+            Filling::ThunkSection(index) => {
+                let thunk_section = &linked.layout.thunk_sections.list[*index];
+                errors.extend(
+                    thunks::write(linked, thunk_section, out)
+                        .err()
+                        .map(|fault| WriteError::Own("a range thunk", fault)),
                 );
             }
-            Filling::Gap | Filling::Table(_) => fill(out, part.size as usize, run.fill),
+            Filling::Gap | Filling::SyntheticSection(_) => fill(out, part.size as usize, run.fill),
         },
     }
 }

@@ -1,32 +1,35 @@
 //! Applies the relocations of an allocated section.
 
-use super::Flaw;
+use super::WriteError;
 use crate::elf::Linked;
-use crate::elf::arch::{Fault, Origin, Shortcut, Site};
+use crate::elf::arch::{Base, Relaxation, RelocationError, Site};
 use crate::elf::model::format::Relocation;
-use crate::elf::route::{Route, SlotKind, Use};
-use crate::elf::section::Flags;
-use crate::elf::select::{Cause, Problem, Rebased};
-use crate::elf::symbol::Traits;
+use crate::elf::route::{GotEntry, Route, RoutedRelocation};
+use crate::elf::section::SectionFlags;
+use crate::elf::select::{BadRelocation, Cause, RelativeRelocations};
+use crate::elf::symbol::SymbolFlags;
 use crate::passes::graph::SectionId;
 
 const PAGE_MASK: u64 = !0xfff;
 
 #[inline]
-pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], flaws: &mut Vec<Flaw>) {
+pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec<WriteError>) {
     let program = linked.program;
     let (section, address) = (&program.sections[id], linked.address(id));
-    for used in program.uses(section, section.relocations) {
-        if let Err(fault) = apply(&linked, used, bytes, address) {
-            flaws.push(flaw(id, used.relocation, fault));
+    for routed in program.route_all(section, section.relocations) {
+        if let Err(fault) = apply(&linked, routed, bytes, address) {
+            errors.push(flaw(id, routed.relocation, fault));
         }
     }
     if program.config.dynamic.no_apply_relocations {
         clear_dynamic_places(linked, id, bytes);
     }
-    if program.arch.facts().polishes && section.is(Flags::EXECUTABLE) && !program.config.passes.no_relax {
+    if program.arch.info().relaxes_pairs
+        && section.has_all(SectionFlags::EXECUTABLE)
+        && !program.config.passes.no_relax
+    {
         let own = program.symbols.of(section.file);
-        program.arch.polish(bytes, address, section.relocations, &|relocation| {
+        program.arch.relax_pairs(bytes, address, section.relocations, &|relocation| {
             let symbol = own.get(relocation.symbol as usize)?;
             linked.target(symbol, relocation.addend).filter(|_| program.router.may_hold_address(symbol))
         });
@@ -37,94 +40,122 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], flaws: &mut Vec<
 #[cold]
 fn clear_dynamic_places(Linked { program, .. }: Linked, id: SectionId, bytes: &mut [u8]) {
     let section = &program.sections[id];
-    for Use { relocation, rule, route, .. } in program.uses(section, section.relocations) {
-        let is_packed = program.config.dynamic.pack_relative && Rebased::is_aligned(section, relocation);
-        if route == Route::Imported || (route == Route::Rebased && !is_packed) {
+    for RoutedRelocation { relocation, relocation_type, route, .. } in
+        program.route_all(section, section.relocations)
+    {
+        let is_packed =
+            program.config.dynamic.pack_relative && RelativeRelocations::is_aligned(section, relocation);
+        if route == Route::DynamicSymbolic || (route == Route::DynamicRelative && !is_packed) {
             // A field outside the section has been reported.
-            _ = rule.field.store(bytes, relocation.offset, 0);
+            _ = relocation_type.field.store(bytes, relocation.offset, 0);
         }
     }
 }
 
 #[cold]
-pub fn flaw(section: SectionId, relocation: Relocation, fault: Fault) -> Flaw {
-    Flaw::Relocation(Problem { section, relocation, cause: Cause::Fault(fault) })
+pub fn flaw(section: SectionId, relocation: Relocation, fault: RelocationError) -> WriteError {
+    WriteError::Relocation(BadRelocation { section, relocation, cause: Cause::RelocationError(fault) })
 }
 
 /// `bytes` will lie at `address`, and the relocation's offset counts from there.
 #[inline(always)]
-pub fn apply(linked: &Linked, used: Use, bytes: &mut [u8], address: u64) -> Result<(), Fault> {
-    let Use { relocation, rule, symbol, route } = used;
+pub fn apply(
+    linked: &Linked,
+    routed: RoutedRelocation,
+    bytes: &mut [u8],
+    address: u64,
+) -> Result<(), RelocationError> {
+    let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
     let place = address.wrapping_add(relocation.offset);
     let target = match route {
-        Route::Direct | Route::Rebased if !symbol.is(Traits::UNUSUAL) => {
+        Route::Direct | Route::DynamicRelative if !symbol.has_any(SymbolFlags::UNUSUAL) => {
             linked.address(symbol.section).wrapping_add(symbol.value)
         }
-        _ if symbol.is(Traits::DISCARDED) => return apply_unusual(linked, used, bytes, place),
+        _ if symbol.has_any(SymbolFlags::DISCARDED) => return apply_unusual(linked, routed, bytes, place),
         Route::Plt => linked.tables.slots.plt_address(linked, symbol),
-        Route::Slot(kind) => linked.tables.slots.slot_address(linked, symbol, kind),
-        _ => return apply_unusual(linked, used, bytes, place),
+        Route::Got(kind) => linked.tables.slots.slot_address(linked, symbol, kind),
+        _ => return apply_unusual(linked, routed, bytes, place),
     };
     let target = target.wrapping_add_signed(relocation.addend);
-    let stored = rule.field.store(bytes, relocation.offset, from_origin(linked, rule.origin, target, place));
-    stored.or_else(|fault| through_thunk(linked, used, bytes, place, fault))
+    let stored = relocation_type.field.store(
+        bytes,
+        relocation.offset,
+        from_base(linked, relocation_type.base, target, place),
+    );
+    stored.or_else(|fault| through_thunk(linked, routed, bytes, place, fault))
 }
 
 #[inline(always)]
-pub fn from_origin(linked: &Linked, origin: Origin, value: u64, place: u64) -> u64 {
-    match origin {
-        Origin::Place => value.wrapping_sub(place),
-        Origin::Zero => value,
-        Origin::Page => (value & PAGE_MASK).wrapping_sub(place & PAGE_MASK),
-        Origin::Got => value.wrapping_sub(linked.got_base()),
-        Origin::GotPage => value.wrapping_sub(linked.got_base() & PAGE_MASK),
+pub fn from_base(linked: &Linked, base: Base, value: u64, place: u64) -> u64 {
+    match base {
+        Base::Place => value.wrapping_sub(place),
+        Base::Zero => value,
+        Base::Page => (value & PAGE_MASK).wrapping_sub(place & PAGE_MASK),
+        Base::Got => value.wrapping_sub(linked.got_base()),
+        Base::GotPage => value.wrapping_sub(linked.got_base() & PAGE_MASK),
     }
 }
 
 /// For the routes that [`apply`] leaves.
 #[inline(never)]
-fn apply_unusual(linked: &Linked, used: Use, bytes: &mut [u8], place: u64) -> Result<(), Fault> {
-    let Use { relocation, rule, symbol, route } = used;
+fn apply_unusual(
+    linked: &Linked,
+    routed: RoutedRelocation,
+    bytes: &mut [u8],
+    place: u64,
+) -> Result<(), RelocationError> {
+    let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
     let (slots, thread, addend) = (&linked.tables.slots, linked.layout.thread, relocation.addend);
     let plus_addend = |value: u64| Some(value.wrapping_add_signed(addend));
     let value = match route {
         Route::Nothing | Route::Refused(_) => return Ok(()),
-        _ if symbol.is(Traits::DISCARDED) => return rule.field.store(bytes, relocation.offset, 0),
-        Route::Plt | Route::Slot(_) => return Ok(()),
-        Route::Place => plus_addend(place),
-        Route::Direct | Route::Rebased | Route::Adopted | Route::Short(Shortcut::Address) => {
-            linked.target(symbol, addend)
+        _ if symbol.has_any(SymbolFlags::DISCARDED) => {
+            return relocation_type.field.store(bytes, relocation.offset, 0);
         }
-        Route::Imported | Route::Short(Shortcut::ThreadPointer | Shortcut::Absent) => plus_addend(0),
-        Route::Short(Shortcut::ThreadOffsetSlot) => {
-            plus_addend(slots.slot_address(linked, symbol, SlotKind::ThreadOffset))
+        Route::Plt | Route::Got(_) => return Ok(()),
+        Route::Place => plus_addend(place),
+        Route::Direct
+        | Route::DynamicRelative
+        | Route::CopyOrCanonicalPlt
+        | Route::Relaxed(Relaxation::GotToDirect) => linked.target(symbol, addend),
+        Route::DynamicSymbolic
+        | Route::Relaxed(Relaxation::LocalDynamicToLocalExec | Relaxation::UndefinedWeakCall) => {
+            plus_addend(0)
+        }
+        Route::Relaxed(Relaxation::ToInitialExec) => {
+            plus_addend(slots.slot_address(linked, symbol, GotEntry::GotTpOff))
         }
         Route::GotBase => plus_addend(linked.got_base()),
         Route::Size => plus_addend(linked.size_of(symbol)),
-        Route::ThreadOffset | Route::Short(Shortcut::ThreadOffset) => {
+        Route::TpOffset | Route::Relaxed(Relaxation::ToLocalExec) => {
             linked.offset_from(thread.pointer, symbol, addend)
         }
-        Route::ModuleOffset => linked.offset_from(thread.start, symbol, addend),
+        Route::DtpOffset => linked.offset_from(thread.start, symbol, addend),
     };
-    let value = value.ok_or(Fault::OutsidePieces)?;
-    if let Route::Short(shortcut) = route {
-        return linked.program.arch.shorten(shortcut, Site { code: bytes, relocation, place, value });
+    let value = value.ok_or(RelocationError::OutsidePieces)?;
+    if let Route::Relaxed(relaxation) = route {
+        return linked.program.arch.relax(relaxation, Site { code: bytes, relocation, place, value });
     }
-    let stored = rule.field.store(bytes, relocation.offset, from_origin(linked, rule.origin, value, place));
-    stored.or_else(|fault| through_thunk(linked, used, bytes, place, fault))
+    let stored = relocation_type.field.store(
+        bytes,
+        relocation.offset,
+        from_base(linked, relocation_type.base, value, place),
+    );
+    stored.or_else(|fault| through_thunk(linked, routed, bytes, place, fault))
 }
 
 #[cold]
 fn through_thunk(
     linked: &Linked,
-    Use { relocation, rule, symbol, .. }: Use,
+    RoutedRelocation { relocation, relocation_type, symbol, .. }: RoutedRelocation,
     bytes: &mut [u8],
     place: u64,
-    fault: Fault,
-) -> Result<(), Fault> {
-    let detours = linked.program.arch.detours().filter(|detours| detours.may_detour(relocation.kind));
-    let thunk = detours.and_then(|detours| {
-        linked.layout.islands.thunk(detours, place, (symbol.definition, relocation.addend))
+    fault: RelocationError,
+) -> Result<(), RelocationError> {
+    let range_thunks =
+        linked.program.arch.range_thunks().filter(|range_thunks| range_thunks.may_use_thunk(relocation.kind));
+    let thunk = range_thunks.and_then(|range_thunks| {
+        linked.layout.thunk_sections.thunk(range_thunks, place, (symbol.definition, relocation.addend))
     });
-    rule.field.store(bytes, relocation.offset, thunk.ok_or(fault)?.wrapping_sub(place))
+    relocation_type.field.store(bytes, relocation.offset, thunk.ok_or(fault)?.wrapping_sub(place))
 }

@@ -2,14 +2,14 @@
 
 use std::cell::LazyCell;
 
-use super::Flaw;
-use super::relocate::from_origin;
+use super::WriteError;
+use super::relocate::from_base;
 use crate::elf::Linked;
-use crate::elf::arch::{Reference, Rule};
+use crate::elf::arch::{Expression, RelocationType};
 use crate::elf::model::format::{Rela, Relocation};
 use crate::elf::route::Refusal;
-use crate::elf::select::{Cause, Problem};
-use crate::elf::symbol::{Symbol, Traits};
+use crate::elf::select::{BadRelocation, Cause};
+use crate::elf::symbol::{Symbol, SymbolFlags};
 use crate::passes::graph::SectionId;
 
 const BATCH: usize = 256;
@@ -21,29 +21,33 @@ pub fn relocate(
     relocations: &[Rela],
     base: u64,
     bytes: &mut [u8],
-    flaws: &mut Vec<Flaw>,
+    errors: &mut Vec<WriteError>,
 ) {
     let (program, mut among_pieces) = (linked.program, Vec::new());
     let (own, name) =
         (program.symbols.of(program.sections[id].file), LazyCell::new(|| program.section_name(id)));
-    let mut store = |relocation: Relocation, rule: &Rule, value| {
-        rule.field.store(bytes, relocation.offset.wrapping_sub(base), value).map_err(Cause::Fault)
+    let mut store = |relocation: Relocation, relocation_type: &RelocationType, value| {
+        relocation_type
+            .field
+            .store(bytes, relocation.offset.wrapping_sub(base), value)
+            .map_err(Cause::RelocationError)
     };
-    let mut note =
-        |relocation, cause| flaws.push(Flaw::Relocation(Problem { section: id, relocation, cause }));
+    let mut note = |relocation, cause| {
+        errors.push(WriteError::Relocation(BadRelocation { section: id, relocation, cause }))
+    };
     for batch in relocations.chunks(BATCH) {
         for relocation in batch.iter().map(Relocation::from) {
-            let rule = program.router.rules.get(relocation.kind);
-            let is_address = matches!(rule.reference, Reference::Word | Reference::Narrow);
+            let relocation_type = program.router.types.get(relocation.kind);
+            let is_address = matches!(relocation_type.expression, Expression::Word | Expression::Narrow);
             let value = match own.get(relocation.symbol as usize) {
-                Some(symbol) if is_address && symbol.is(Traits::MERGED) => {
+                Some(symbol) if is_address && symbol.has_any(SymbolFlags::MERGED) => {
                     linked.selection.prefetch_piece(program, symbol, relocation.addend);
                     among_pieces.push((relocation, symbol, 0));
                     continue;
                 }
                 Some(symbol)
                     if is_address
-                        && !symbol.is(Traits::UNUSUAL | Traits::THREAD_LOCAL)
+                        && !symbol.has_any(SymbolFlags::UNUSUAL | SymbolFlags::THREAD_LOCAL)
                         && linked.selection.is_present(symbol.section) =>
                 {
                     Ok(linked
@@ -51,12 +55,12 @@ pub fn relocate(
                         .wrapping_add(symbol.value)
                         .wrapping_add_signed(relocation.addend))
                 }
-                Some(symbol) => {
-                    unusual_value(&linked, id, *name, rule, symbol, relocation).ok_or(Refusal::UnknownKind)
-                }
+                Some(symbol) => unusual_value(&linked, id, *name, relocation_type, symbol, relocation)
+                    .ok_or(Refusal::UnknownKind),
                 None => Err(Refusal::UnknownSymbol),
             };
-            if let Err(cause) = value.map_err(Cause::Refused).and_then(|value| store(relocation, rule, value))
+            if let Err(cause) =
+                value.map_err(Cause::Refused).and_then(|value| store(relocation, relocation_type, value))
             {
                 note(relocation, cause);
             }
@@ -67,7 +71,7 @@ pub fn relocate(
             *value = piece.map_or(0, |(home, offset)| linked.address(home).wrapping_add(offset));
         }
         for (relocation, _, value) in among_pieces.drain(..) {
-            if let Err(cause) = store(relocation, program.router.rules.get(relocation.kind), value) {
+            if let Err(cause) = store(relocation, program.router.types.get(relocation.kind), value) {
                 note(relocation, cause);
             }
         }
@@ -80,12 +84,13 @@ fn unusual_value(
     linked: &Linked,
     id: SectionId,
     name: &[u8],
-    rule: &Rule,
+    relocation_type: &RelocationType,
     symbol: &Symbol,
     relocation: Relocation,
 ) -> Option<u64> {
     let Linked { selection, layout, .. } = linked;
-    if symbol.is(Traits::DISCARDED) || symbol.section().is_some_and(|section| !selection.is_present(section))
+    if symbol.has_any(SymbolFlags::DISCARDED)
+        || symbol.section().is_some_and(|section| !selection.is_present(section))
     {
         let is_folded = symbol.section().is_some_and(|section| selection.live.contains(section));
         match name {
@@ -96,25 +101,25 @@ fn unusual_value(
             _ => return Some(0),
         }
     }
-    let value = match rule.reference {
-        Reference::Nothing => None,
+    let value = match relocation_type.expression {
+        Expression::Nothing => None,
         // GCC's `.debug_addr` names a thread-local variable so, and means its offset.
-        Reference::Word | Reference::Narrow
-            if symbol.is(Traits::THREAD_LOCAL) && !symbol.is(Traits::SECTION) =>
+        Expression::Word | Expression::Narrow
+            if symbol.has_any(SymbolFlags::THREAD_LOCAL) && !symbol.has_any(SymbolFlags::SECTION) =>
         {
             linked.offset_from(layout.thread.start, symbol, relocation.addend)
         }
-        Reference::Word | Reference::Narrow | Reference::Relative | Reference::Call => {
+        Expression::Word | Expression::Narrow | Expression::Relative | Expression::Call => {
             linked.location(symbol, relocation.addend)
         }
-        Reference::GotBase => Some(linked.got_base().wrapping_add_signed(relocation.addend)),
-        Reference::ModuleOffset => linked.offset_from(layout.thread.start, symbol, relocation.addend),
-        Reference::Size => Some(linked.size_of(symbol).wrapping_add_signed(relocation.addend)),
+        Expression::GotBase => Some(linked.got_base().wrapping_add_signed(relocation.addend)),
+        Expression::ModuleOffset => linked.offset_from(layout.thread.start, symbol, relocation.addend),
+        Expression::Size => Some(linked.size_of(symbol).wrapping_add_signed(relocation.addend)),
         _ => return None,
     };
-    Some(from_origin(
+    Some(from_base(
         linked,
-        rule.origin,
+        relocation_type.base,
         value.unwrap_or(0),
         linked.address(id).wrapping_add(relocation.offset),
     ))

@@ -17,7 +17,7 @@ const LONGEST_QUEUE: usize = 6 * RUN;
 const LOOKAHEAD: usize = 4;
 
 /// Gives the live sections, and the notes that the workers took.
-pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<G::Notes>) {
+pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<G::Findings>) {
     let live = SharedBits::new(graph.section_count());
     roots.retain(|root| live.insert(root.index()));
     let (mut frontier, mut all_notes) = (roots, Vec::new());
@@ -25,23 +25,23 @@ pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<
         par::sort(&mut frontier);
         let results = par::map_runs(frontier.len(), RUN, |run| explore(graph, &live, &frontier[run]));
         frontier.clear();
-        for (found, notes) in results {
+        for (found, findings) in results {
             frontier.extend(found);
-            all_notes.push(notes);
+            all_notes.push(findings);
         }
     }
     (live.into(), all_notes)
 }
 
 /// Visits `sections` and what is near them. Gives the other sections that it marked.
-fn explore<G: Reach>(graph: &G, live: &SharedBits, sections: &[SectionId]) -> (Vec<SectionId>, G::Notes) {
+fn explore<G: Reach>(graph: &G, live: &SharedBits, sections: &[SectionId]) -> (Vec<SectionId>, G::Findings) {
     let _span = tracing::trace_span!("mark").entered();
-    let (mut queue, mut far, mut notes) = (sections.to_vec(), Vec::new(), G::Notes::default());
+    let (mut queue, mut far, mut findings) = (sections.to_vec(), Vec::new(), G::Findings::default());
     let mut position = 0;
     while let Some(&section) = queue.get(position) {
         queue.get(position + 2 * LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_section(coming));
         queue.get(position + LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_edges(coming));
-        graph.visit(section, &mut notes, &mut |target| {
+        graph.visit(section, &mut findings, &mut |target| {
             if live.insert(target.index()) {
                 let is_near = target.0.abs_diff(section.0) < NEAR && queue.len() < LONGEST_QUEUE;
                 if is_near { queue.push(target) } else { far.push(target) }
@@ -49,7 +49,7 @@ fn explore<G: Reach>(graph: &G, live: &SharedBits, sections: &[SectionId]) -> (V
         });
         position += 1;
     }
-    (far, notes)
+    (far, findings)
 }
 
 #[cfg(test)]
@@ -59,13 +59,13 @@ mod tests {
     struct Edges(Vec<Vec<SectionId>>);
 
     impl Reach for Edges {
-        type Notes = Vec<SectionId>;
+        type Findings = Vec<SectionId>;
 
         fn section_count(&self) -> usize {
             self.0.len()
         }
 
-        fn visit(&self, section: SectionId, visited: &mut Self::Notes, sink: &mut impl FnMut(SectionId)) {
+        fn visit(&self, section: SectionId, visited: &mut Self::Findings, sink: &mut impl FnMut(SectionId)) {
             visited.push(section);
             self.0[section.index()].iter().copied().for_each(sink);
         }
@@ -85,8 +85,8 @@ mod tests {
                     stack.extend(&graph.0[section.index()]);
                 }
             }
-            let (live, notes) = mark(&graph, roots);
-            let mut visited = notes.concat();
+            let (live, findings) = mark(&graph, roots);
+            let mut visited = findings.concat();
             visited.sort();
             assert_eq!(visited, expected.iter().collect::<Vec<_>>());
             assert_eq!(visited, live.iter().collect::<Vec<_>>());

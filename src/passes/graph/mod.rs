@@ -14,12 +14,12 @@ define_id! {
 /// A program as the garbage collector sees it.
 pub trait Reach: Sync {
     /// What a worker learns on its way. Which worker learns what depends on timing.
-    type Notes: Default + Send;
+    type Findings: Default + Send;
 
     fn section_count(&self) -> usize;
 
     /// Gives `sink` all that `section` keeps alive. It is called once for each live section.
-    fn visit(&self, section: SectionId, notes: &mut Self::Notes, sink: &mut impl FnMut(SectionId));
+    fn visit(&self, section: SectionId, findings: &mut Self::Findings, sink: &mut impl FnMut(SectionId));
 
     /// Says that `section` is soon to be visited.
     fn prefetch_section(&self, _section: SectionId) {}

@@ -45,7 +45,7 @@ pub fn refine<'a>(
     };
     let table = crate::base::par::Interner::new(nodes.len(), 1, nodes.len());
     let first = |node| {
-        table.first(table.claim(hash(node), (0, node as u32), |(_, other)| is_same(node, other as usize))).1
+        table.first(table.intern(hash(node), (0, node as u32), |(_, other)| is_same(node, other as usize))).1
     };
     let mut partition = Partition::new((0..nodes.len()).map(first).collect());
 

@@ -11,7 +11,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::boundaries::Boundaries;
-use crate::base::par::{self, Interner, Slot};
+use crate::base::par::{self, Interner, KeyId};
 use crate::base::sys::{self, Bytes};
 
 /// A section that is made of pieces. It is shorter than 4 GiB, and ends where a piece ends.
@@ -71,7 +71,7 @@ pub fn merge(
     let pools = make_pools(&inputs, &pieces);
     let pool_of = |input: usize| &pools[inputs[input].pool as usize];
     par::map_mut(&mut pieces, |input, own| {
-        own.claim(&inputs, input, pool_of(input), |range| is_wanted(input, range))
+        own.intern(&inputs, input, pool_of(input), |range| is_wanted(input, range))
     });
     par::map_mut(&mut pieces, |input, own| {
         own.keep_firsts(input as u32, inputs[input].alignment, pool_of(input))
@@ -93,7 +93,7 @@ fn make_pools(inputs: &[Input], pieces: &[Pieces]) -> Vec<Interner> {
 }
 
 impl Pieces {
-    fn claim(
+    fn intern(
         &mut self,
         inputs: &[Input],
         own: usize,
@@ -118,17 +118,20 @@ impl Pieces {
                 let Some(hash) = hash else { return Home { input: NOWHERE, shift: 0 } };
                 let location = (own as u32, range.start);
                 // A piece includes its terminator, so a piece that starts with it is the same piece.
-                let slot = pool.claim(hash, location, |other| from(other).starts_with(piece(&range)));
-                Home { input: if pool.is_first(slot, location) { LEADING } else { REPEATED }, shift: slot.0 }
+                let key_id = pool.intern(hash, location, |other| from(other).starts_with(piece(&range)));
+                Home {
+                    input: if pool.is_first(key_id, location) { LEADING } else { REPEATED },
+                    shift: key_id.0,
+                }
             }));
         }
     }
 
     fn keep_firsts(&mut self, own: u32, alignment: u32, pool: &Interner) {
         let Self { boundaries, homes, kept, size } = self;
-        settle(homes, boundaries, pool, LEADING, |range, slot| {
-            if !pool.is_first(slot, (own, range.start)) {
-                return Home { input: REPEATED, shift: slot.0 };
+        settle(homes, boundaries, pool, LEADING, |range, key_id| {
+            if !pool.is_first(key_id, (own, range.start)) {
+                return Home { input: REPEATED, shift: key_id.0 };
             }
             let (start, offset) =
                 (range.start, (*size + u64::from(alignment - 1)) & !u64::from(alignment - 1));
@@ -137,14 +140,14 @@ impl Pieces {
                 Some((_, last)) if follows && last.end == start => last.end = range.end,
                 _ => kept.push((offset as u32, range)),
             }
-            pool.forward(slot, (own, offset as u32));
+            pool.forward(key_id, (own, offset as u32));
             Home { input: own, shift: (offset as u32).wrapping_sub(start) }
         });
     }
 
     fn follow_repeats(&mut self, pool: &Interner) {
-        settle(&mut self.homes, &self.boundaries, pool, REPEATED, |range, slot| {
-            let (input, offset) = pool.forwarded(slot);
+        settle(&mut self.homes, &self.boundaries, pool, REPEATED, |range, key_id| {
+            let (input, offset) = pool.forwarded(key_id);
             Home { input, shift: offset.wrapping_sub(range.start) }
         });
     }
@@ -156,15 +159,15 @@ fn settle(
     boundaries: &Boundaries,
     pool: &Interner,
     state: u32,
-    mut decide: impl FnMut(Range<u32>, Slot) -> Home,
+    mut decide: impl FnMut(Range<u32>, KeyId) -> Home,
 ) {
     for (index, range) in boundaries.ranges().enumerate() {
         if let Some(coming) = homes.get(index + LOOKAHEAD) {
             // A choice of address is cheaper than a branch that cannot be predicted.
-            pool.prefetch_slot(Slot(if coming.input == state { coming.shift } else { 0 }));
+            pool.prefetch_id(KeyId(if coming.input == state { coming.shift } else { 0 }));
         }
         if homes[index].input == state {
-            homes[index] = decide(range, Slot(homes[index].shift));
+            homes[index] = decide(range, KeyId(homes[index].shift));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The immediates of instructions.
 
-use crate::elf::arch::Fault;
+use crate::elf::arch::RelocationError;
 
 pub const NOP: u32 = 0xd503_201f;
 pub const BTI_C: u32 = 0xd503_245f;
@@ -13,7 +13,7 @@ pub const BR: u32 = 0xd61f_0000;
 pub const MOVZ_HIGH: u32 = 0xd2a0_0000;
 pub const MOVK: u32 = 0xf280_0000;
 
-pub type Encoded = Result<u32, Fault>;
+pub type Encoded = Result<u32, RelocationError>;
 
 pub fn is_adrp(instruction: u32) -> bool {
     instruction & 0x9f00_0000 == ADRP
@@ -36,27 +36,27 @@ fn insert(instruction: u32, value: i64, bits: u32, position: u32) -> u32 {
     (instruction & !mask) | ((value as u32) << position & mask)
 }
 
-fn scaled(value: i64, shift: u32) -> Result<i64, Fault> {
+fn scaled(value: i64, shift: u32) -> Result<i64, RelocationError> {
     let alignment = 1 << shift;
     if value & (alignment as i64 - 1) == 0 {
         Ok(value >> shift)
     } else {
-        Err(Fault::Misaligned { value, alignment })
+        Err(RelocationError::Misaligned { value, alignment })
     }
 }
 
 /// A distance in words, in `BITS` bits from bit `POSITION`.
 pub fn words<const BITS: u32, const POSITION: u32>(instruction: u32, value: i64) -> Encoded {
-    Ok(insert(instruction, scaled(Fault::check_signed(value, BITS + 2)?, 2)?, BITS, POSITION))
+    Ok(insert(instruction, scaled(RelocationError::check_signed(value, BITS + 2)?, 2)?, BITS, POSITION))
 }
 
 pub fn adr(instruction: u32, value: i64) -> Encoded {
-    Fault::check_signed(value, 21)?;
+    RelocationError::check_signed(value, 21)?;
     Ok(insert(insert(instruction, value, 2, 29), value >> 2, 19, 5))
 }
 
 pub fn adrp(instruction: u32, value: i64) -> Encoded {
-    adr(instruction, Fault::check_signed(value, 33)? >> 12)
+    adr(instruction, RelocationError::check_signed(value, 33)? >> 12)
 }
 
 pub fn adrp_unchecked(instruction: u32, value: i64) -> Encoded {
@@ -70,16 +70,16 @@ pub fn low<const SCALE: u32>(instruction: u32, value: i64) -> Encoded {
 
 /// The same, where there may be nothing above it.
 pub fn only_low<const SCALE: u32>(instruction: u32, value: i64) -> Encoded {
-    low::<SCALE>(instruction, Fault::check(value, 0, 0xfff)?)
+    low::<SCALE>(instruction, RelocationError::check(value, 0, 0xfff)?)
 }
 
 pub fn high(instruction: u32, value: i64) -> Encoded {
-    Ok(insert(instruction, Fault::check(value, 0, 0xff_ffff)? >> 12, 12, 10))
+    Ok(insert(instruction, RelocationError::check(value, 0, 0xff_ffff)? >> 12, 12, 10))
 }
 
 /// An offset in the first 32 KiB of the GOT.
 pub fn small_got(instruction: u32, value: i64) -> Encoded {
-    Ok(insert(instruction, scaled(Fault::check(value, 0, 0x7fff)?, 3)?, 12, 10))
+    Ok(insert(instruction, scaled(RelocationError::check(value, 0, 0x7fff)?, 3)?, 12, 10))
 }
 
 /// The `GROUP`th 16 bits.
@@ -89,13 +89,13 @@ pub fn group<const GROUP: u32>(instruction: u32, value: i64) -> Encoded {
 
 /// The same, where there may be nothing above them.
 pub fn top_group<const GROUP: u32>(instruction: u32, value: i64) -> Encoded {
-    group::<GROUP>(instruction, Fault::check(value, 0, (1 << (16 * GROUP + 16)) - 1)?)
+    group::<GROUP>(instruction, RelocationError::check(value, 0, (1 << (16 * GROUP + 16)) - 1)?)
 }
 
 /// The same for a signed value, which makes the instruction `movz` or `movn` unless it is `movk`.
 pub fn signed_group<const GROUP: u32>(instruction: u32, value: i64) -> Encoded {
     if GROUP < 3 {
-        Fault::check_signed(value, 16 * GROUP + 17)?;
+        RelocationError::check_signed(value, 16 * GROUP + 17)?;
     }
     if instruction >> 29 & 0b11 == MOVK >> 29 & 0b11 {
         return group::<GROUP>(instruction, value);

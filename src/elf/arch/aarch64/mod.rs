@@ -11,11 +11,12 @@ use std::ops::Range;
 use object::elf::*;
 
 use super::{
-    Arch, Detours, DynamicKinds, Facts, Fault, Plt, PltEntry, PltSizes, Protection, Rule, Shortcut, Site,
+    Arch, DynamicKinds, Plt, PltEntry, PltSizes, Protection, RangeThunks, Relaxation, RelocationError,
+    RelocationType, Site, TargetInfo,
 };
 use crate::base::par::Set;
 use crate::elf::model::format::{Rela, Relocation, align_up};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 
 pub struct AArch64;
 
@@ -24,7 +25,7 @@ const DT_AARCH64_PAC_PLT: u32 = 0x7000_0003;
 const DT_AARCH64_VARIANT_PCS: u32 = 0x7000_0005;
 const STO_AARCH64_VARIANT_PCS: u8 = 0x80;
 
-const FACTS: Facts = Facts {
+const TARGET_INFO: TargetInfo = TargetInfo {
     name: "AArch64",
     machine: EM_AARCH64,
     max_page_size: 0x1_0000,
@@ -32,11 +33,11 @@ const FACTS: Facts = Facts {
     // `udf #0`
     trap: [0; 4],
     nop: encode::NOP.to_le_bytes(),
-    got_base: Table::Got,
+    got_base: SyntheticSection::Got,
     adds_to_got_slot: false,
-    shortens_local_dynamic: false,
+    relaxes_local_dynamic: false,
     undefined_weak_is_place: true,
-    polishes: true,
+    relaxes_pairs: true,
     features: GNU_PROPERTY_AARCH64_FEATURE_1_AND,
     dynamic: DynamicKinds {
         relative: R_AARCH64_RELATIVE,
@@ -52,12 +53,12 @@ const FACTS: Facts = Facts {
 };
 
 impl Arch for AArch64 {
-    fn facts(&self) -> &'static Facts {
-        &FACTS
+    fn info(&self) -> &'static TargetInfo {
+        &TARGET_INFO
     }
 
-    fn rules(&self) -> &'static [(u32, Rule)] {
-        relocations::RULES
+    fn relocation_types(&self) -> &'static [(u32, RelocationType)] {
+        relocations::TYPES
     }
 
     fn is_branch(&self, _: &[u8], relocation: Relocation) -> bool {
@@ -82,15 +83,15 @@ impl Arch for AArch64 {
     }
 
     /// Only the initial-exec pair is marked as one that shortens, and it is judged over all its uses.
-    fn can_bypass_got(&self, _: &[u8], _: Relocation) -> bool {
+    fn can_relax(&self, _: &[u8], _: Relocation) -> bool {
         true
     }
 
-    fn shorten(&self, shortcut: Shortcut, site: Site) -> Result<(), Fault> {
-        relax::shorten(shortcut, site)
+    fn relax(&self, relaxation: Relaxation, site: Site) -> Result<(), RelocationError> {
+        relax::relax(relaxation, site)
     }
 
-    fn polish(
+    fn relax_pairs(
         &self,
         code: &mut [u8],
         address: u64,
@@ -109,11 +110,11 @@ impl Arch for AArch64 {
         PltSizes { header: plt::HEADER_SIZE, entry: plt::entry_size(protection), second_entry: 0 }
     }
 
-    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), Fault> {
+    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError> {
         plt::header(out, plt)
     }
 
-    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), Fault> {
+    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError> {
         plt::entry(out, plt, entry)
     }
 
@@ -130,7 +131,7 @@ impl Arch for AArch64 {
         tags.into_iter().filter_map(|(holds, tag)| holds.then_some(tag)).collect()
     }
 
-    fn detours(&self) -> Option<&'static dyn Detours> {
+    fn range_thunks(&self) -> Option<&'static dyn RangeThunks> {
         Some(&AArch64)
     }
 }

@@ -1,7 +1,7 @@
 //! The procedure linkage table.
 
 use super::encode::*;
-use crate::elf::arch::{Fault, Plt, PltEntry, Protection};
+use crate::elf::arch::{Plt, PltEntry, Protection, RelocationError};
 
 pub const HEADER_SIZE: u64 = 32;
 /// `stp x16, x30, [sp, #-16]!`
@@ -12,12 +12,12 @@ pub fn entry_size(protection: Protection) -> u64 {
     if protection.branch_targets || protection.signed_pointers { 24 } else { 16 }
 }
 
-pub fn header(out: &mut Vec<u8>, plt: &Plt) -> Result<(), Fault> {
+pub fn header(out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError> {
     let start = plt.protection.branch_targets.then_some(BTI_C).into_iter().chain([SAVE_REGISTERS]);
     jump_through(out, start.collect(), plt.address, plt.slots.wrapping_add(16), false, HEADER_SIZE)
 }
 
-pub fn entry(out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), Fault> {
+pub fn entry(out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError> {
     let start = plt.protection.branch_targets.then_some(BTI_C).into_iter().collect();
     jump_through(
         out,
@@ -37,7 +37,7 @@ fn jump_through(
     slot: u64,
     is_signed: bool,
     size: u64,
-) -> Result<(), Fault> {
+) -> Result<(), RelocationError> {
     code.push(adrp(ADRP | 16, page_distance(address.wrapping_add(4 * code.len() as u64), slot))?);
     code.push(low::<3>(LDR | 16 << 5 | 17, slot as i64)?);
     code.push(low::<0>(ADD | 16 << 5 | 16, slot as i64)?);

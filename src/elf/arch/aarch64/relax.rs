@@ -4,12 +4,16 @@ use object::elf::*;
 
 use super::encode::*;
 use super::relocations::R_AARCH64_PLT32;
-use crate::elf::arch::{Fault, Field, Shortcut, Site};
+use crate::elf::arch::{Field, Relaxation, RelocationError, Site};
 use crate::elf::model::format::{Rela, Relocation, read_u32};
 
-pub fn shorten(shortcut: Shortcut, Site { code, relocation, place, value }: Site) -> Result<(), Fault> {
-    let register = destination(read_u32(code, relocation.offset as usize).ok_or(Fault::OutsideSection)?);
-    let (signed, to_slot) = (value as i64, shortcut == Shortcut::ThreadOffsetSlot);
+pub fn relax(
+    relaxation: Relaxation,
+    Site { code, relocation, place, value }: Site,
+) -> Result<(), RelocationError> {
+    let register =
+        destination(read_u32(code, relocation.offset as usize).ok_or(RelocationError::OutsideSection)?);
+    let (signed, to_slot) = (value as i64, relaxation == Relaxation::ToInitialExec);
     // A descriptor's result is in x0, whichever registers led up to the call.
     let instruction = match relocation.kind {
         R_AARCH64_PLT32 => value.wrapping_sub(place) as u32,

@@ -4,13 +4,13 @@ use object::elf::*;
 
 use super::encode::*;
 use crate::elf::arch::Field::{self, Instruction as In, Short, Signed32, Word};
-use crate::elf::arch::relocation::rules;
-use crate::elf::arch::{Origin, Reference, Rule};
+use crate::elf::arch::relocation::relocation_types;
+use crate::elf::arch::{Base, Expression, RelocationType};
 
 pub const R_AARCH64_PLT32: u32 = 314;
 const R_AARCH64_GOTPCREL32: u32 = 315;
 
-pub const RULES: &[(u32, Rule)] = rules! {
+pub const TYPES: &[(u32, RelocationType)] = relocation_types! {
     R_AARCH64_NONE: Nothing from Zero, Field::None;
     R_AARCH64_ABS64: Word from Zero, Word;
     R_AARCH64_ABS32: Narrow from Zero, Short(4, true);
@@ -74,13 +74,13 @@ pub const RULES: &[(u32, Rule)] = rules! {
     R_AARCH64_TLSLD_ADD_DTPREL_LO12_NC: ModuleOffset from Zero, In(low::<0>);
     R_AARCH64_TLS_DTPREL: ModuleOffset from Zero, Word;
 
-    R_AARCH64_TLSDESC_ADR_PAGE21: Descriptor from Page, In(adrp), shortens;
-    R_AARCH64_TLSDESC_LD64_LO12: Descriptor from Zero, In(low::<3>), shortens;
-    R_AARCH64_TLSDESC_ADD_LO12: Descriptor from Zero, In(low::<0>), shortens;
-    R_AARCH64_TLSDESC_CALL: Descriptor from Zero, Field::None, shortens;
+    R_AARCH64_TLSDESC_ADR_PAGE21: Descriptor from Page, In(adrp), relaxable;
+    R_AARCH64_TLSDESC_LD64_LO12: Descriptor from Zero, In(low::<3>), relaxable;
+    R_AARCH64_TLSDESC_ADD_LO12: Descriptor from Zero, In(low::<0>), relaxable;
+    R_AARCH64_TLSDESC_CALL: Descriptor from Zero, Field::None, relaxable;
 
-    R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21: InitialExec from Page, In(adrp), shortens;
-    R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC: InitialExec from Zero, In(low::<3>), shortens;
+    R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21: InitialExec from Page, In(adrp), relaxable;
+    R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC: InitialExec from Zero, In(low::<3>), relaxable;
     R_AARCH64_TLSIE_LD_GOTTPREL_PREL19: InitialExec from Place, In(words::<19, 5>);
 
     R_AARCH64_TLSLE_MOVW_TPREL_G0: LocalExec from Zero, In(signed_group::<0>);

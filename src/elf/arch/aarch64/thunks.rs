@@ -9,7 +9,7 @@ use object::elf::{R_AARCH64_CALL26, R_AARCH64_JUMP26};
 
 use super::AArch64;
 use super::encode::*;
-use crate::elf::arch::{Detours, Fault};
+use crate::elf::arch::{RangeThunks, RelocationError};
 use crate::elf::model::format::read_u32;
 use crate::elf::options::Errata;
 
@@ -17,12 +17,12 @@ const B: u32 = 0x1400_0000;
 /// `bti c`, `bti j`, `bti jc`, `paciasp` and `pacibsp`: `br x16` may land on any of them.
 const LANDINGS: [u32; 5] = [BTI_C, 0xd503_249f, 0xd503_24df, 0xd503_233f, 0xd503_237f];
 
-impl Detours for AArch64 {
+impl RangeThunks for AArch64 {
     fn reach(&self) -> u64 {
         128 << 20
     }
 
-    fn may_detour(&self, kind: u32) -> bool {
+    fn may_use_thunk(&self, kind: u32) -> bool {
         matches!(kind, R_AARCH64_CALL26 | R_AARCH64_JUMP26)
     }
 
@@ -30,7 +30,7 @@ impl Detours for AArch64 {
         12
     }
 
-    fn write_thunk(&self, out: &mut Vec<u8>, address: u64, target: u64) -> Result<(), Fault> {
+    fn write_thunk(&self, out: &mut Vec<u8>, address: u64, target: u64) -> Result<(), RelocationError> {
         let page = adrp(ADRP | 16, page_distance(address, target))?;
         let code = [page, low::<0>(ADD | 16 << 5 | 16, target as i64)?, BR | 16 << 5];
         out.extend(code.into_iter().flat_map(u32::to_le_bytes));
@@ -45,7 +45,7 @@ impl Detours for AArch64 {
         BTI_C
     }
 
-    fn branch(&self, from: u64, to: u64) -> Result<u32, Fault> {
+    fn branch(&self, from: u64, to: u64) -> Result<u32, RelocationError> {
         words::<26, 0>(B, to.wrapping_sub(from) as i64)
     }
 

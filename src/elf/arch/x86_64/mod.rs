@@ -8,24 +8,27 @@ use std::ops::Range;
 
 use object::elf::*;
 
-use super::{Arch, DynamicKinds, Facts, Fault, Plt, PltEntry, PltSizes, Protection, Rule, Shortcut, Site};
+use super::{
+    Arch, DynamicKinds, Plt, PltEntry, PltSizes, Protection, Relaxation, RelocationError, RelocationType,
+    Site, TargetInfo,
+};
 use crate::elf::model::format::{LE, Rela, Relocation, align_up, read_u32};
-use crate::elf::model::synthetic_section::Table;
+use crate::elf::model::synthetic_section::SyntheticSection;
 
 pub struct X86_64;
 
-const FACTS: Facts = Facts {
+const TARGET_INFO: TargetInfo = TargetInfo {
     name: "x86-64",
     machine: EM_X86_64,
     max_page_size: 0x1000,
     image_base: 0x20_0000,
     trap: [0xcc; 4],
     nop: [0x90; 4],
-    got_base: Table::PltSlots,
+    got_base: SyntheticSection::GotPlt,
     adds_to_got_slot: true,
-    shortens_local_dynamic: true,
+    relaxes_local_dynamic: true,
     undefined_weak_is_place: false,
-    polishes: false,
+    relaxes_pairs: false,
     features: GNU_PROPERTY_X86_FEATURE_1_AND,
     dynamic: DynamicKinds {
         relative: R_X86_64_RELATIVE,
@@ -41,12 +44,12 @@ const FACTS: Facts = Facts {
 };
 
 impl Arch for X86_64 {
-    fn facts(&self) -> &'static Facts {
-        &FACTS
+    fn info(&self) -> &'static TargetInfo {
+        &TARGET_INFO
     }
 
-    fn rules(&self) -> &'static [(u32, Rule)] {
-        relocations::RULES
+    fn relocation_types(&self) -> &'static [(u32, RelocationType)] {
+        relocations::TYPES
     }
 
     /// An operand that is relative to `%rip` follows a ModRM byte, which is never one of these opcodes.
@@ -76,12 +79,12 @@ impl Arch for X86_64 {
         })
     }
 
-    fn can_bypass_got(&self, code: &[u8], relocation: Relocation) -> bool {
-        relax::can_bypass_got(code, relocation)
+    fn can_relax(&self, code: &[u8], relocation: Relocation) -> bool {
+        relax::can_relax(code, relocation)
     }
 
-    fn shorten(&self, shortcut: Shortcut, site: Site) -> Result<(), Fault> {
-        relax::shorten(shortcut, site)
+    fn relax(&self, relaxation: Relaxation, site: Site) -> Result<(), RelocationError> {
+        relax::relax(relaxation, site)
     }
 
     /// The block ends at the thread pointer.
@@ -93,15 +96,15 @@ impl Arch for X86_64 {
         PltSizes { header: 16, entry: 16, second_entry: if protection.branch_targets { 16 } else { 0 } }
     }
 
-    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), Fault> {
+    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError> {
         plt::header(out, plt)
     }
 
-    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), Fault> {
+    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError> {
         plt::entry(out, plt, entry)
     }
 
-    fn write_second_plt_entry(&self, out: &mut Vec<u8>, entry: PltEntry) -> Result<(), Fault> {
+    fn write_second_plt_entry(&self, out: &mut Vec<u8>, entry: PltEntry) -> Result<(), RelocationError> {
         plt::second_entry(out, entry)
     }
 

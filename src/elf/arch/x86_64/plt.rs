@@ -1,6 +1,6 @@
 //! The procedure linkage table. With IBT, calls go to `.plt.sec`, and `.plt` only binds lazily.
 
-use crate::elf::arch::{Fault, Plt, PltEntry};
+use crate::elf::arch::{Plt, PltEntry, RelocationError};
 
 pub const JUMP_SIZE: u64 = 6;
 const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
@@ -26,9 +26,9 @@ impl<'a> Stub<'a> {
         self
     }
 
-    fn relative(self, opcode: &[u8], target: u64) -> Result<Self, Fault> {
+    fn relative(self, opcode: &[u8], target: u64) -> Result<Self, RelocationError> {
         let next = self.address.wrapping_add((self.out.len() - self.start + opcode.len() + 4) as u64);
-        let distance = Fault::check_signed(target.wrapping_sub(next) as i64, 32)? as i32;
+        let distance = RelocationError::check_signed(target.wrapping_sub(next) as i64, 32)? as i32;
         Ok(self.bytes(opcode).bytes(&distance.to_le_bytes()))
     }
 
@@ -37,12 +37,12 @@ impl<'a> Stub<'a> {
     }
 }
 
-pub fn header(out: &mut Vec<u8>, plt: &Plt) -> Result<(), Fault> {
+pub fn header(out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError> {
     let stub = Stub::at(out, plt.address).relative(&PUSH_FROM, plt.slots.wrapping_add(8))?;
     stub.relative(&JUMP_THROUGH, plt.slots.wrapping_add(16)).map(Stub::finish)
 }
 
-pub fn entry(out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), Fault> {
+pub fn entry(out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError> {
     let stub = Stub::at(out, entry.address);
     let stub = if plt.protection.branch_targets {
         stub.bytes(&ENDBR64)
@@ -52,6 +52,6 @@ pub fn entry(out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), Fault>
     stub.bytes(&[PUSH]).bytes(&entry.index.to_le_bytes()).relative(&[JUMP], plt.address).map(Stub::finish)
 }
 
-pub fn second_entry(out: &mut Vec<u8>, entry: PltEntry) -> Result<(), Fault> {
+pub fn second_entry(out: &mut Vec<u8>, entry: PltEntry) -> Result<(), RelocationError> {
     Stub::at(out, entry.address).bytes(&ENDBR64).relative(&JUMP_THROUGH, entry.slot).map(Stub::finish)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::elf::*;
 
 use super::relocations::{R_X86_64_CODE_4_GOTPC32_TLSDESC, R_X86_64_CODE_4_GOTPCRELX};
-use crate::elf::arch::{Fault, Field, Shortcut, Site};
+use crate::elf::arch::{Field, Relaxation, RelocationError, Site};
 use crate::elf::model::format::Relocation;
 
 const MOV: u8 = 0x8b;
@@ -25,7 +25,7 @@ pub fn is_rip_relative(modrm: u8) -> bool {
     modrm & 0xc7 == 0x05
 }
 
-pub fn can_bypass_got(code: &[u8], relocation: Relocation) -> bool {
+pub fn can_relax(code: &[u8], relocation: Relocation) -> bool {
     if relocation.kind == R_X86_64_TLSGD {
         return call_sequence(code, relocation).is_some();
     }
@@ -41,25 +41,31 @@ pub fn can_bypass_got(code: &[u8], relocation: Relocation) -> bool {
     is_known && is_rip_relative(*modrm) && relocation.addend == -4
 }
 
-pub fn shorten(shortcut: Shortcut, Site { code, relocation, place, value }: Site) -> Result<(), Fault> {
+pub fn relax(
+    relaxation: Relaxation,
+    Site { code, relocation, place, value }: Site,
+) -> Result<(), RelocationError> {
     let (offset, distance) = (relocation.offset, value.wrapping_sub(place));
     // The addend made up for the distance to the next instruction, which an immediate does not count from.
     let immediate = value.wrapping_add(4);
-    let (before, after) = code.split_at_mut_checked(offset as usize).ok_or(Fault::OutsideSection)?;
-    let operand = match (relocation.kind, shortcut, before) {
-        (R_X86_64_PLTOFF64, Shortcut::Absent, _) => return Ok(()),
+    let (before, after) =
+        code.split_at_mut_checked(offset as usize).ok_or(RelocationError::OutsideSection)?;
+    let operand = match (relocation.kind, relaxation, before) {
+        (R_X86_64_PLTOFF64, Relaxation::UndefinedWeakCall, _) => return Ok(()),
         // The call is never made, so it does not matter if address zero is out of reach.
-        (_, Shortcut::Absent, _) => distance as i32 as u64,
+        (_, Relaxation::UndefinedWeakCall, _) => distance as i32 as u64,
         (R_X86_64_TLSGD | R_X86_64_TLSLD, ..) => {
-            return replace_call(shortcut, Site { code, relocation, place, value });
+            return replace_call(relaxation, Site { code, relocation, place, value });
         }
         (R_X86_64_TLSDESC_CALL, ..) => {
-            let call =
-                after.first_chunk_mut().filter(|call| **call == [0xff, 0x10]).ok_or(Fault::UnknownCode)?;
+            let call = after
+                .first_chunk_mut()
+                .filter(|call| **call == [0xff, 0x10])
+                .ok_or(RelocationError::UnknownCode)?;
             *call = [0x66, 0x90];
             return Ok(());
         }
-        (_, Shortcut::Address, [.., opcode, modrm]) => {
+        (_, Relaxation::GotToDirect, [.., opcode, modrm]) => {
             [*opcode, *modrm] = match [*opcode, *modrm] {
                 [0xff, 0x15] => [0x67, 0xe8],
                 [0xff, _] => [0x90, 0xe9],
@@ -67,11 +73,11 @@ pub fn shorten(shortcut: Shortcut, Site { code, relocation, place, value }: Site
             };
             distance
         }
-        (_, Shortcut::ThreadOffsetSlot, [.., opcode @ LEA, _]) => {
+        (_, Relaxation::ToInitialExec, [.., opcode @ LEA, _]) => {
             *opcode = MOV;
             distance
         }
-        (kind, Shortcut::ThreadOffset, [.., prefix, opcode @ (LEA | MOV | ADD), modrm]) => {
+        (kind, Relaxation::ToLocalExec, [.., prefix, opcode @ (LEA | MOV | ADD), modrm]) => {
             // The register moves from ModRM's `reg` to its `rm`, and its high bits in the prefix follow.
             let high = *prefix & if kind == R_X86_64_CODE_4_GOTPC32_TLSDESC { 0x44 } else { 0x04 };
             *prefix = (*prefix & !high) | high >> 2;
@@ -79,7 +85,7 @@ pub fn shorten(shortcut: Shortcut, Site { code, relocation, place, value }: Site
             *modrm = 0xc0 | (*modrm >> 3 & 7);
             immediate
         }
-        _ => return Err(Fault::UnknownCode),
+        _ => return Err(RelocationError::UnknownCode),
     };
     Field::Signed32.store(code, offset, operand)
 }
@@ -101,14 +107,17 @@ fn call_sequence(code: &[u8], relocation: Relocation) -> Option<Range<usize>> {
     (before.ends_with(&LOAD_ARGUMENT) && start + length <= code.len()).then_some(start..start + length)
 }
 
-fn replace_call(shortcut: Shortcut, Site { code, relocation, place, value }: Site) -> Result<(), Fault> {
-    let range = call_sequence(code, relocation).ok_or(Fault::UnknownCode)?;
+fn replace_call(
+    relaxation: Relaxation,
+    Site { code, relocation, place, value }: Site,
+) -> Result<(), RelocationError> {
+    let range = call_sequence(code, relocation).ok_or(RelocationError::UnknownCode)?;
     let lead = relocation.offset as usize - range.start;
     let sequence = &mut code[range];
     sequence[..9].copy_from_slice(&LOAD_THREAD_POINTER);
-    let (opcode, operand) = match shortcut {
-        Shortcut::ThreadOffset => ([0x48, LEA, 0x80], value.wrapping_add(4)),
-        Shortcut::ThreadOffsetSlot => {
+    let (opcode, operand) = match relaxation {
+        Relaxation::ToLocalExec => ([0x48, LEA, 0x80], value.wrapping_add(4)),
+        Relaxation::ToInitialExec => {
             ([0x48, ADD, 0x05], value.wrapping_sub(place).wrapping_sub(12 - lead as u64))
         }
         _ => {

@@ -3,8 +3,8 @@
 use object::elf::*;
 
 use crate::elf::arch::Field::{self, Short, Signed32, Unsigned32, Word};
-use crate::elf::arch::relocation::rules;
-use crate::elf::arch::{Origin, Reference, Rule};
+use crate::elf::arch::relocation::relocation_types;
+use crate::elf::arch::{Base, Expression, RelocationType};
 
 // For instructions with APX's prefixes.
 pub const R_X86_64_CODE_4_GOTPCRELX: u32 = 43;
@@ -16,7 +16,7 @@ const R_X86_64_CODE_6_GOTPCRELX: u32 = 49;
 const R_X86_64_CODE_6_GOTTPOFF: u32 = 50;
 const R_X86_64_GOTPLT64: u32 = 30;
 
-pub const RULES: &[(u32, Rule)] = rules! {
+pub const TYPES: &[(u32, RelocationType)] = relocation_types! {
     R_X86_64_NONE: Nothing from Zero, Field::None;
     R_X86_64_64: Word from Zero, Word;
     R_X86_64_32: Narrow from Zero, Unsigned32;
@@ -40,20 +40,20 @@ pub const RULES: &[(u32, Rule)] = rules! {
     R_X86_64_GOTPLT64: GotSlot from Got, Word;
     R_X86_64_GOTPCREL: GotSlot from Place, Signed32;
     R_X86_64_GOTPCREL64: GotSlot from Place, Word;
-    R_X86_64_GOTPCRELX: GotSlot from Place, Signed32, shortens;
-    R_X86_64_REX_GOTPCRELX: GotSlot from Place, Signed32, shortens;
-    R_X86_64_CODE_4_GOTPCRELX: GotSlot from Place, Signed32, shortens;
+    R_X86_64_GOTPCRELX: GotSlot from Place, Signed32, relaxable;
+    R_X86_64_REX_GOTPCRELX: GotSlot from Place, Signed32, relaxable;
+    R_X86_64_CODE_4_GOTPCRELX: GotSlot from Place, Signed32, relaxable;
     R_X86_64_CODE_5_GOTPCRELX: GotSlot from Place, Signed32;
     R_X86_64_CODE_6_GOTPCRELX: GotSlot from Place, Signed32;
 
-    R_X86_64_TLSGD: GeneralDynamic from Place, Signed32, shortens;
-    R_X86_64_TLSLD: LocalDynamic from Place, Signed32, shortens;
+    R_X86_64_TLSGD: GeneralDynamic from Place, Signed32, relaxable;
+    R_X86_64_TLSLD: LocalDynamic from Place, Signed32, relaxable;
     R_X86_64_DTPOFF32: ModuleOffset from Zero, Signed32;
     R_X86_64_DTPOFF64: ModuleOffset from Zero, Word;
-    R_X86_64_GOTPC32_TLSDESC: Descriptor from Place, Signed32, shortens;
-    R_X86_64_CODE_4_GOTPC32_TLSDESC: Descriptor from Place, Signed32, shortens;
-    R_X86_64_TLSDESC_CALL: Descriptor from Zero, Field::None, shortens;
-    R_X86_64_GOTTPOFF: InitialExec from Place, Signed32, shortens;
+    R_X86_64_GOTPC32_TLSDESC: Descriptor from Place, Signed32, relaxable;
+    R_X86_64_CODE_4_GOTPC32_TLSDESC: Descriptor from Place, Signed32, relaxable;
+    R_X86_64_TLSDESC_CALL: Descriptor from Zero, Field::None, relaxable;
+    R_X86_64_GOTTPOFF: InitialExec from Place, Signed32, relaxable;
     R_X86_64_CODE_4_GOTTPOFF: InitialExec from Place, Signed32;
     R_X86_64_CODE_5_GOTTPOFF: InitialExec from Place, Signed32;
     R_X86_64_CODE_6_GOTTPOFF: InitialExec from Place, Signed32;

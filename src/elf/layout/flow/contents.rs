@@ -6,22 +6,22 @@ use object::elf;
 
 use super::{Filling, Flow, Run};
 use crate::elf::model::format::align_up;
-use crate::elf::model::synthetic_section::Table;
-use crate::elf::placement::{BinId, Item, OutputId};
+use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::placement::{DescriptionId, Item, OutputId};
 use crate::elf::script::ast::{Content, Fill, Location};
-use crate::elf::section::Flags;
+use crate::elf::section::SectionFlags;
 use crate::output::CHUNK_SIZE;
 
 impl Flow<'_> {
     pub(super) fn place_contents(&mut self, id: OutputId) {
         let (program, section) = (self.given.program, &mut self.layout.outputs[id]);
-        let (output, facts) = (&program.placement.outputs[id], program.arch.facts());
+        let (output, target) = (&program.placement.outputs[id], program.arch.info());
         section.runs.clear();
         self.fill = match output.name {
             _ if !section.has(elf::SHF_EXECINSTR) => &[0],
             // Each of these is one function, in pieces.
-            b".init" | b".fini" => &facts.nop,
-            _ => &facts.trap,
+            b".init" | b".fini" => &target.nop,
+            _ => &target.trap,
         };
         let mut subalign = None;
         if let Some(script) = output.script {
@@ -36,7 +36,7 @@ impl Flow<'_> {
         }
         for item in &output.items {
             match *item {
-                Item::Bin(bin) => self.place_bin(bin, subalign),
+                Item::Description(description) => self.place_description(description, subalign),
                 Item::Script(Content::Assign(assignment)) => self.assign(assignment),
                 Item::Script(Content::Assert(assertion)) => self.check(assertion),
                 Item::Script(Content::Fill(fill, at)) => self.set_fill(fill, *at),
@@ -74,41 +74,43 @@ impl Flow<'_> {
         self.add_run(align_up(self.dot, alignment).wrapping_sub(self.dot), Filling::Gap);
     }
 
-    fn place_bin(&mut self, bin: BinId, subalign: Option<u64>) {
+    fn place_description(&mut self, description: DescriptionId, subalign: Option<u64>) {
         let mut next = 0;
-        for index in self.layout.islands.in_bin(bin) {
-            let (before, size) =
-                (self.layout.islands.list[index].members_before, self.layout.islands.list[index].size);
-            self.place_members(bin, next..before, subalign);
+        for index in self.layout.thunk_sections.in_description(description) {
+            let (before, size) = (
+                self.layout.thunk_sections.list[index].members_before,
+                self.layout.thunk_sections.list[index].size,
+            );
+            self.place_members(description, next..before, subalign);
             if size > 0 {
                 self.align(4);
             }
-            self.layout.islands.list[index].address = align_up(self.dot, 4);
-            self.add_run(size, Filling::Island(index));
+            self.layout.thunk_sections.list[index].address = align_up(self.dot, 4);
+            self.add_run(size, Filling::ThunkSection(index));
             next = before;
         }
-        self.place_members(bin, next..self.layout.members[bin].list.len(), subalign);
+        self.place_members(description, next..self.layout.members[description].list.len(), subalign);
     }
 
-    fn place_members(&mut self, bin: BinId, mut rest: Range<usize>, subalign: Option<u64>) {
+    fn place_members(&mut self, description: DescriptionId, mut rest: Range<usize>, subalign: Option<u64>) {
         while !rest.is_empty() {
-            let first = self.layout.members[bin].list[rest.start];
+            let first = self.layout.members[description].list[rest.start];
             self.align(subalign.unwrap_or(1 << first.alignment_log2));
             self.layout.addresses[first.id] = self.dot;
-            if let Some(table) = Table::of(first.id) {
-                if table == Table::RelroPadding {
+            if let Some(table) = SyntheticSection::of(first.id) {
+                if table == SyntheticSection::RelroPadding {
                     let size =
                         align_up(self.dot, self.given.program.common_page_size()).wrapping_sub(self.dot);
                     self.layout.table_sizes[table as usize] = size;
                 }
-                self.add_run(self.layout.table_size(table), Filling::Table(table));
+                self.add_run(self.layout.table_size(table), Filling::SyntheticSection(table));
                 rest.start += 1;
-            } else if first.flags.contains(Flags::ZERO) && first.size >= CHUNK_SIZE {
+            } else if first.flags.contains(SectionFlags::NOBITS) && first.size >= CHUNK_SIZE {
                 self.advance(first.size);
                 rest.start += 1;
             } else {
-                let (count, size) = self.fill_run(bin, rest.clone(), subalign);
-                self.add_run(size, Filling::Members(bin, rest.start..rest.start + count));
+                let (count, size) = self.fill_run(description, rest.clone(), subalign);
+                self.add_run(size, Filling::Members(description, rest.start..rest.start + count));
                 rest.start += count;
             }
         }
@@ -116,14 +118,19 @@ impl Flow<'_> {
 
     /// Places the first of `members` and as many more as fit in a chunk. Gives their count and size.
     #[inline]
-    fn fill_run(&mut self, bin: BinId, members: Range<usize>, subalign: Option<u64>) -> (usize, u64) {
-        let members = &self.layout.members[bin].list[members];
+    fn fill_run(
+        &mut self,
+        description: DescriptionId,
+        members: Range<usize>,
+        subalign: Option<u64>,
+    ) -> (usize, u64) {
+        let members = &self.layout.members[description].list[members];
         let mut size = members[0].size;
         for (count, member) in members.iter().enumerate().skip(1) {
             let address =
                 align_up(self.dot.wrapping_add(size), subalign.unwrap_or(1 << member.alignment_log2));
             let end = address.wrapping_sub(self.dot).saturating_add(member.size);
-            if end > CHUNK_SIZE || member.flags.contains(Flags::TABLE) {
+            if end > CHUNK_SIZE || member.flags.contains(SectionFlags::SYNTHETIC) {
                 return (count, size);
             }
             self.layout.addresses[member.id] = address;

@@ -9,8 +9,8 @@ use super::evaluate::Evaluator;
 use super::markers::Placed;
 use super::{Given, Layout, RegionUse};
 use crate::base::diag::{Error, Result};
-use crate::elf::model::synthetic_section::Table;
-use crate::elf::placement::{BinId, OutputId, Step};
+use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::placement::{DescriptionId, OutputId, Step};
 use crate::elf::script::ast::{Assertion, Assignment, Expr, Location};
 
 /// A stretch of an output section that can be written without a look at any other.
@@ -26,9 +26,9 @@ pub struct Run {
 pub enum Filling {
     Gap,
     Data(u64),
-    Members(BinId, Range<usize>),
-    Table(Table),
-    Island(usize),
+    Members(DescriptionId, Range<usize>),
+    SyntheticSection(SyntheticSection),
+    ThunkSection(usize),
 }
 
 struct Flow<'a> {

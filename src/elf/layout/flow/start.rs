@@ -19,7 +19,7 @@ pub(super) struct Previous {
     /// The address after the last byte that is in the file.
     file_end: Option<u64>,
     /// The end of `.tbss`, if it was that.
-    thread_zero_end: Option<u64>,
+    tbss_end: Option<u64>,
     start: Start,
 }
 
@@ -42,7 +42,7 @@ impl Previous {
             is_relro: false,
             is_in_file: true,
             file_end: None,
-            thread_zero_end: None,
+            tbss_end: None,
             start: Start::default(),
         }
     }
@@ -115,8 +115,8 @@ impl Flow<'_> {
 
     fn natural_address(&self, id: OutputId, region: Option<usize>) -> u64 {
         let (program, output) = (self.given.program, &self.layout.outputs[id]);
-        let next = match (self.previous.thread_zero_end, region) {
-            (Some(end), _) if output.is_thread_zero() => end,
+        let next = match (self.previous.tbss_end, region) {
+            (Some(end), _) if output.is_tbss() => end,
             (_, Some(region)) => self.layout.regions[region].next,
             _ if program.scripts.has_layout || self.is_passed_over(output) => self.dot,
             _ => self.after_page_break(output),
@@ -185,12 +185,12 @@ impl Flow<'_> {
         self.previous = Previous {
             permissions: output.permissions(program),
             is_relro: output.is_relro,
-            is_in_file: output.is_in_file() || output.is_thread_zero(),
+            is_in_file: output.is_in_file() || output.is_tbss(),
             file_end: output.is_in_file().then_some(self.dot).or(self.previous.file_end),
-            thread_zero_end: output.is_thread_zero().then_some(self.dot),
+            tbss_end: output.is_tbss().then_some(self.dot),
             start,
         };
-        if output.is_thread_zero() {
+        if output.is_tbss() {
             // Without a script the break must stay, since this section may have begun the segment.
             self.dot = if program.scripts.has_layout { start.dot } else { output.header.address };
             return;

@@ -1,5 +1,6 @@
 //! What every other module stands on: the system, parallelism, errors, traces and ids.
 
+pub mod arena;
 pub mod diag;
 pub mod glob;
 pub mod ids;

@@ -24,6 +24,10 @@ impl Default for Style {
 }
 
 impl Style {
+    pub fn silent() -> Self {
+        Self { silence_warnings: true, ..Self::default() }
+    }
+
     fn shown(&self, errors: usize) -> usize {
         if self.error_limit == 0 { errors } else { errors.min(self.error_limit) }
     }

@@ -7,11 +7,7 @@ use std::path::Path;
 pub use bstr::{BStr, BString, ByteSlice};
 
 /// Bytes that are usually text. A message shows what is not UTF-8 as U+FFFD.
-pub type Text = &'static BStr;
-
-pub fn leak(bytes: impl Into<Vec<u8>>) -> Text {
-    BStr::new(bytes.into().leak())
-}
+pub type Text<'a> = &'a BStr;
 
 pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))

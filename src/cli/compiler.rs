@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::output_kind::OutputKind;
+
 /// Stands for the sysroot in any argument of the table.
 pub const SYSROOT: &str = "$SYSROOT";
 
@@ -18,35 +20,6 @@ pub struct Compiler {
     pub outputs: BTreeMap<OutputKind, Recipe>,
     #[serde(rename = "runtime", skip_serializing_if = "Vec::is_empty")]
     pub runtimes: Vec<Runtime>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum OutputKind {
-    #[default]
-    Pie,
-    NoPie,
-    Static,
-    StaticPie,
-    Shared,
-    Relocatable,
-}
-
-impl OutputKind {
-    pub const ALL: [Self; 6] =
-        [Self::Pie, Self::NoPie, Self::Static, Self::StaticPie, Self::Shared, Self::Relocatable];
-
-    /// The compiler flag that asks for it.
-    pub fn flag(self) -> &'static str {
-        match self {
-            Self::Pie => "-pie",
-            Self::NoPie => "-no-pie",
-            Self::Static => "-static",
-            Self::StaticPie => "-static-pie",
-            Self::Shared => "-shared",
-            Self::Relocatable => "-r",
-        }
-    }
 }
 
 /// The arguments around the user's own, for one kind of output.

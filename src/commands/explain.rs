@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::progress::Progress;
 use super::{replay, show};
 use crate::base::diag::Result;
-use crate::elf::inspect::{self, Chain, Fate, Folding, Handler, Pad, Position, Story};
+use crate::inspect::story::{Chain, Fate, Folding, Handler, Pad, Position, Story};
 
 /// Members are extracted depth first, so their chains are long and say little.
 const MOST_EXTRACTIONS: usize = 3;
@@ -39,9 +39,10 @@ struct Explanation<'a> {
 
 pub fn run(Arguments { replay, symbol, limit, json }: &Arguments) -> Result<ExitCode> {
     let mut progress = Progress::new(3);
-    let (linked, _) = replay.open()?.faithful_link(&mut progress)?;
-    progress.step("searching");
-    let (symbols, matches) = inspect::stories(linked, symbol, if *limit == 0 { usize::MAX } else { *limit })?;
+    let (symbols, matches) = replay.open()?.ask(&mut progress, |link, _, progress| {
+        progress.step("searching");
+        link.stories(symbol, if *limit == 0 { usize::MAX } else { *limit })
+    })?;
     drop(progress);
     show::print(&Explanation { pattern: symbol, matches, symbols }, *json)?;
     Ok(super::answer(matches > 0))

@@ -9,14 +9,16 @@ use roff::{Roff, bold, roman};
 use super::Command;
 use crate::base::diag::Result;
 use crate::base::{par, sys};
-use crate::elf::options::flags::{self, Flag, KEYWORDS, SECTIONS, Takes};
+use crate::cli::flag::Takes;
+use crate::cli::gnu;
+use crate::elf::options::flags::{FLAGS, Flag};
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
     let mut taken = par::Set::default();
-    let names = flags::options().flat_map(|flag| flag.names.iter().map(move |name| (*name, flag)));
+    let names = FLAGS.options().flat_map(|flag| flag.names.iter().map(move |name| (*name, flag)));
     // No shell takes `-(` as a word.
     let names = names.filter(|(name, _)| name.starts_with(char::is_alphanumeric) && taken.insert(*name));
-    let keywords = KEYWORDS.iter().flat_map(|keyword| keyword.names.iter().copied());
+    let keywords = FLAGS.keywords.iter().flat_map(|keyword| keyword.names.iter().copied());
     let mut command = Command::command()
         .disable_help_flag(true)
         .args(names.map(|(name, flag)| argument(name, flag)))
@@ -57,9 +59,9 @@ pub fn man() -> Result<ExitCode> {
     page.control("SH", ["DESCRIPTION"]).text([roman(
         "held takes GNU ld's arguments. Long options take one dash or two, and @FILE reads arguments from FILE.",
     )]);
-    for (heading, flags) in SECTIONS.into_iter().chain([("Keywords", KEYWORDS)]) {
+    for (heading, flags) in FLAGS.all_topics() {
         page.control("SH", [&*heading.to_uppercase()]);
-        flags.iter().for_each(|flag| entry(&mut page, flag.synopsis(), flag.help.into()));
+        flags.iter().for_each(|flag| entry(&mut page, gnu::synopsis(flag), flag.help.into()));
     }
     page.control("SH", ["COMMANDS"]);
     for subcommand in command.get_subcommands() {

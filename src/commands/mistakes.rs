@@ -1,10 +1,11 @@
 //! Guesses at what a user meant, for the messages of the subcommands.
 
-use object::{archive, elf};
+use object::archive;
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
 use crate::input;
+use crate::link::backend_of_file;
 use crate::provenance::Manifest;
 
 /// The one of `commands` that `word` is a slip for.
@@ -18,8 +19,8 @@ pub fn intended_command<'a>(word: &str, commands: &[&'a str]) -> Option<&'a str>
 
 /// Parses a manifest, and says how to get one if this is a link's input or output.
 pub fn manifest(path: &str, bytes: sys::Bytes) -> Result<Manifest> {
-    let what = if bytes.starts_with(&elf::ELFMAG) {
-        "an ELF file"
+    let what = if let Some(backend) = backend_of_file(bytes) {
+        backend.file_kind()
     } else if bytes.starts_with(&archive::MAGIC) || bytes.starts_with(&archive::THIN_MAGIC) {
         "an archive"
     } else if bytes.contains(&0) {

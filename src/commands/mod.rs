@@ -15,16 +15,14 @@ mod verify;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::base::diag::{Error, Result};
-use crate::base::reporter;
-use crate::base::sys;
 use crate::base::text::{self, BString, ByteSlice};
+use crate::base::{reporter, sys};
 use crate::input::Files;
 use crate::link::driver;
 
@@ -91,7 +89,8 @@ fn unknown_command(program: &BString, word: &BString, rest: &[BString]) -> ExitC
 }
 
 fn link(args: &[BString]) -> ExitCode {
-    driver::link(args, Files::default())
+    let arena = driver::arena();
+    driver::link(args, Files::new(&arena))
 }
 
 fn subcommand(args: Vec<BString>) -> ExitCode {
@@ -122,23 +121,15 @@ fn answer(yes: bool) -> ExitCode {
 }
 
 /// Reads a subcommand's own input, which is no part of a link.
-fn read(path: impl AsRef<Path>) -> Result<sys::Bytes> {
+fn read(path: impl AsRef<Path>) -> Result<sys::Contents> {
     let path = path.as_ref();
     sys::read(path).map_err(Error::io("read", path.display()))
 }
 
 /// Fails if writing to `output` would destroy one of `inputs`.
 fn check_is_no_input(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
-    if inputs.into_iter().any(|input| is_same_file(output, input.as_ref())) {
+    if inputs.into_iter().any(|input| sys::is_same_file(output, input.as_ref())) {
         return Err(Error::bad_file(output.display(), "it is to be written, but is also an input"));
     }
     Ok(())
-}
-
-/// Whether both name one regular file. A device can be read and written at once.
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    match (a.metadata(), b.metadata()) {
-        (Ok(a), Ok(b)) => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
-        _ => false,
-    }
 }

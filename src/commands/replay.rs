@@ -11,13 +11,14 @@ use serde::Serialize;
 
 use super::progress::Progress;
 use super::{mistakes, show};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
-use crate::base::text::{self, BString};
+use crate::base::text::BString;
 use crate::base::{par, sys};
-use crate::elf::options::{self, InputOptions, ReportOptions};
-use crate::elf::{self, Destination, Linked};
 use crate::input::{COMMAND_LINE, Files};
+use crate::link::{Link, Options, Request, backend_of_arguments};
+use crate::output::Destination;
 use crate::provenance::{self, InputDigest, Manifest, OutputDigest};
 
 /// What every command that replays a link takes.
@@ -57,7 +58,7 @@ pub struct FileState {
 
 impl Arguments {
     pub fn open(&self) -> Result<Replay<'_>> {
-        let manifest = mistakes::manifest(&self.manifest.to_string_lossy(), super::read(&self.manifest)?)?;
+        let manifest = mistakes::manifest(&self.manifest.to_string_lossy(), &super::read(&self.manifest)?)?;
         Ok(Replay { arguments: self, manifest })
     }
 }
@@ -99,29 +100,39 @@ impl Replay<'_> {
         leading.count()
     }
 
-    /// Links on the current threads. Also gives the files that it read and the manifest lacks.
-    fn link(&self) -> Result<(Linked<'static>, Vec<FileState>)> {
-        let mut files = Files::default();
-        let arguments: Vec<BString> =
-            self.manifest.arguments.iter().map(|word| word.as_str().into()).collect();
-        let mut config = options::parse(&arguments, &mut files)?;
-        self.check_plugin(&config.inputs)
+    fn link_arguments(&self) -> Vec<BString> {
+        self.manifest.arguments.iter().map(|word| word.as_str().into()).collect()
+    }
+
+    /// Links on the current threads. `then` also gets the files that the link read and the manifest lacks.
+    fn link<T>(&self, then: impl FnOnce(&dyn Link, Vec<FileState>) -> Result<T>) -> Result<T> {
+        let arena = Arena::default();
+        let mut files = Files::new(&arena);
+        let arguments = self.link_arguments();
+        let Request { options, mut job } =
+            backend_of_arguments(&arguments).configure(&arguments, &mut files)?;
+        self.check_plugin(&options)
             .map_err(|cause| Error::bad_file(self.arguments.manifest.display(), cause))?;
-        config.output.path = Some(text::leak(self.manifest.output.path.clone()));
-        let style = Style { silence_warnings: true, ..Style::default() };
-        config.reports = ReportOptions { style, ..ReportOptions::default() };
-        let linked = elf::link(Box::leak(Box::new(config)), &mut files, &Reporter::new(style))?;
+        job.replay_as(arena.text(self.manifest.output.path.clone()));
+        let mut link = job.link(&mut files, &Reporter::new(Style::silent()))?;
+        if let Some(error) = link.take_error() {
+            return Err(error);
+        }
 
         let mut listed: par::Set<&[u8]> =
             self.manifest.inputs.iter().map(|input| input.path.as_bytes()).collect();
         let unlisted = files.reads().iter().filter(|read| listed.insert(&read.path));
         let unlisted = unlisted.map(|read| FileState { path: read.path.to_string(), state: State::Unlisted });
-        Ok((linked, unlisted.collect()))
+        then(&*link, unlisted.collect())
     }
 
-    fn check_plugin(&self, options: &InputOptions) -> Result<(), String> {
+    fn digest(&self, output: &[u8]) -> Result<OutputDigest> {
+        backend_of_arguments(&self.link_arguments()).digest(self.manifest.output.path.as_str().into(), output)
+    }
+
+    fn check_plugin(&self, options: &Options) -> Result<(), String> {
         match options.plugin {
-            Some(_) if options.plugin_options.iter().any(|option| option.ends_with(b"lto-wrapper")) => Err(
+            Some(_) if options.plugin_reads_environment => Err(
                 "a link with GCC's LTO cannot be replayed: its plugin takes options from gcc's environment"
                     .into(),
             ),
@@ -132,27 +143,32 @@ impl Replay<'_> {
         }
     }
 
-    pub fn link_on(&self, threads: usize) -> Result<(sys::Bytes, Vec<FileState>)> {
+    pub fn link_on(&self, threads: usize) -> Result<(OutputDigest, Vec<FileState>)> {
         par::with_threads(NonZeroUsize::new(threads), || {
-            let (linked, unlisted) = self.link()?;
-            Ok((image_of(linked)?, unlisted))
+            self.link(|link, unlisted| Ok((self.digest(&output_of(link)?)?, unlisted)))
         })
     }
 
-    /// Links the recorded inputs, and gives the output's bytes too. An answer about any other link would
-    /// mislead, so other inputs are an error, and another output gets a warning.
-    pub fn faithful_link(&self, progress: &mut Progress) -> Result<(Linked<'static>, sys::Bytes)> {
+    /// Links the recorded inputs, and has `ask` look at the link and its output. An answer about any other
+    /// link would mislead, so other inputs are an error, and another output gets a warning.
+    pub fn ask<T>(
+        &self,
+        progress: &mut Progress,
+        ask: impl FnOnce(&dyn Link, &[u8], &mut Progress) -> Result<T>,
+    ) -> Result<T> {
         progress.step("checking the inputs");
         self.refuse(states_of(&self.manifest.inputs[self.argument_files()..])?)?;
         progress.step("replaying the link");
-        let (linked, unlisted) = self.link()?;
-        self.refuse(unlisted)?;
-        let image = image_of(linked)?;
-        if let Some(doubt) = self.doubt(image)? {
-            progress.clear();
-            Reporter::default().warn(show::inert(&format!("{}: {doubt}", self.arguments.manifest.display())));
-        }
-        Ok((linked, image))
+        self.link(|link, unlisted| {
+            self.refuse(unlisted)?;
+            let output = output_of(link)?;
+            if let Some(doubt) = self.doubt(&output)? {
+                progress.clear();
+                Reporter::default()
+                    .warn(show::inert(&format!("{}: {doubt}", self.arguments.manifest.display())));
+            }
+            ask(link, &output, progress)
+        })
     }
 
     /// Fails if any of `files` is not as recorded.
@@ -179,7 +195,7 @@ impl Replay<'_> {
             doubts.push(format!("the manifest is from held {held}, and this is {VERSION}"));
         }
         if provenance::sha256(image) != recorded.sha256 {
-            let made = OutputDigest::new(&recorded.path, image)?;
+            let made = self.digest(image)?;
             let sections = made.sections_unlike(recorded);
             let place =
                 if sections.is_empty() { String::new() } else { format!(" in {}", show::list(&sections)) };
@@ -192,9 +208,8 @@ impl Replay<'_> {
     }
 }
 
-/// The output's bytes.
-fn image_of(linked: Linked) -> Result<sys::Bytes> {
-    elf::write(linked, Destination::Memory)?.main.contents()
+fn output_of(link: &dyn Link) -> Result<sys::Contents> {
+    link.write(Destination::Memory)?.main.contents()
 }
 
 fn states_of(inputs: &[InputDigest]) -> Result<Vec<FileState>> {
@@ -206,7 +221,7 @@ impl FileState {
         // A pipe or a device is not opened, since it may never answer.
         let state = match sys::size_of_regular_file(path) {
             None => State::Missing,
-            Some(found) if found == size && provenance::sha256(super::read(path)?) == sha256 => State::Same,
+            Some(found) if found == size && provenance::sha256(&super::read(path)?) == sha256 => State::Same,
             Some(_) => State::Changed,
         };
         Ok(Self { path: path.into(), state })

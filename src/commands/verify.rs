@@ -10,7 +10,6 @@ use super::replay::{self, FileState, Replay, State};
 use super::show;
 use crate::base::diag::Result;
 use crate::base::par;
-use crate::provenance::OutputDigest;
 
 /// The same on every machine, and more than one even where there is one core.
 const THREADS: [usize; 2] = [1, 4];
@@ -67,9 +66,9 @@ fn verify<'a>(replay: &'a Replay) -> Result<Verdict<'a>> {
             break;
         }
         progress.step(&format!("linking on {}", show::count(threads, "thread")));
-        let (bytes, unlisted) = replay.link_on(threads)?;
+        let (made, unlisted) = replay.link_on(threads)?;
         inputs.extend(unlisted);
-        let made = OutputDigest::new(&recorded.path, bytes)?;
+
         let sections = made.sections_unlike(recorded).into_iter().map(String::from).collect();
         links.push(Relink {
             threads,

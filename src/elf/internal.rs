@@ -8,13 +8,20 @@ use super::model::synthetic_section::SyntheticSection;
 use super::options::Config;
 use super::script::scripts::Scripts;
 use super::symbol::SymbolLists;
+use crate::base::arena::Arena;
 use crate::base::text::Text;
 use crate::input::{Input, InputId};
 
 pub const NAME: &str = "<internal>";
 const COMMENT: &str = concat!("Linker: held ", env!("CARGO_PKG_VERSION"), "\0");
 
-pub fn make(config: &Config, scripts: &Scripts, lists: &SymbolLists, is_dynamic: bool) -> File {
+pub fn make<'a>(
+    arena: &'a Arena,
+    config: &Config<'a>,
+    scripts: &Scripts<'a>,
+    lists: &SymbolLists<'a>,
+    is_dynamic: bool,
+) -> File<'a> {
     let mut builder = ObjectBuilder::default();
     for table in SyntheticSection::ALL {
         let (name, fields) = table.header(config, is_dynamic);
@@ -35,21 +42,21 @@ pub fn make(config: &Config, scripts: &Scripts, lists: &SymbolLists, is_dynamic:
         assignment.value.each_symbol(&mut |name| refer(name, elf::STB_WEAK));
     }
     let id = InputId { path: NAME.into(), member: None };
-    builder.finish(Input { id, bytes: COMMENT.as_bytes(), ..Input::default() })
+    builder.finish(arena, Input { id, bytes: COMMENT.as_bytes(), ..Input::default() })
 }
 
 /// The entry point as written: a symbol, or else an address.
-pub fn entry(config: &Config, scripts: &Scripts) -> Option<Text> {
-    config.symbols.entry.or(scripts.entry).or((!config.output.relocatable).then_some("_start".into()))
+pub fn entry<'a>(config: &Config<'a>, scripts: &Scripts<'a>) -> Option<Text<'a>> {
+    config.symbols.entry.or(scripts.entry).or((!config.kind.is_relocatable()).then_some("_start".into()))
 }
 
 /// A shared library needs no entry point unless `-e` names one, but has one if it defines the symbol.
-pub fn required_entry(config: &Config, scripts: &Scripts) -> Option<Text> {
-    if config.output.shared { config.symbols.entry } else { entry(config, scripts) }
+pub fn required_entry<'a>(config: &Config<'a>, scripts: &Scripts<'a>) -> Option<Text<'a>> {
+    if config.kind.is_shared() { config.symbols.entry } else { entry(config, scripts) }
 }
 
 /// The symbols that are extracted and kept even if no object refers to them.
-pub fn demanded<'a>(config: &'a Config, scripts: &'a Scripts) -> impl Iterator<Item = Text> {
+pub fn demanded<'a>(config: &'a Config<'a>, scripts: &'a Scripts<'a>) -> impl Iterator<Item = Text<'a>> {
     let by_flags = config.symbols.undefined.iter().chain(&config.symbols.required);
     by_flags
         .chain(&scripts.externs)

@@ -3,72 +3,87 @@
 use tracing::info_span;
 
 use super::layout::{self, Layout};
-use super::load;
+use super::linked::Linked;
+use super::load::{self, Inputs};
 use super::options::Config;
 use super::program::Program;
 use super::select::{self, Cause, Selection};
 use super::symbol::SymbolLists;
 use super::synthetic::SyntheticSections;
 use super::unwind::{EhFrames, KeptEhFrames, SFrame};
-use super::{Linked, diagnostics, lto, relax, relocatable};
+use super::{diagnostics, lto, relax, relocatable};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::input::Files;
+use crate::output::{Destination, Outputs};
 
-pub struct Failure {
-    pub error: Box<Error>,
-    /// If the link got as far as a layout, which a map can show.
-    pub linked: Option<Linked<'static>>,
+/// What a link starts from, and goes on borrowing.
+pub struct Job<'a> {
+    pub config: Config<'a>,
+    inputs: Inputs<'a>,
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self { error: Box::new(error), linked: None }
+impl<'a> Job<'a> {
+    pub fn new(config: Config<'a>) -> Self {
+        Self { config, inputs: Inputs::default() }
     }
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        *failure.error
+/// The results of all phases.
+pub struct Link<'a> {
+    program: Program<'a>,
+    selection: Selection<'a>,
+    tables: SyntheticSections<'a>,
+    layout: Layout<'a>,
+    /// With one, the layout can be shown in a map, but must not be written.
+    pub error: Option<Error>,
+}
+
+impl Link<'_> {
+    pub fn linked(&self) -> Linked<'_> {
+        Linked {
+            program: &self.program,
+            selection: &self.selection,
+            tables: &self.tables,
+            layout: &self.layout,
+        }
     }
 }
 
 /// Decides every byte of the output, and writes none.
-pub fn link(
-    config: &'static Config,
-    input_files: &mut Files,
-    reporter: &Reporter,
-) -> Result<Linked<'static>, Failure> {
-    let inputs = forever(info_span!("load").in_scope(|| load::load(config, input_files))?);
-    let mut lists = SymbolLists::read(config, input_files)?;
-    let mut program = Program::resolve(config, &inputs.list, &inputs.commands, &lists);
+pub fn link<'j, 'a>(job: &'j mut Job<'a>, files: &mut Files<'a>, reporter: &Reporter) -> Result<Link<'j>> {
+    job.inputs = info_span!("load").in_scope(|| load::load(&job.config, files))?;
+    let Job { config, inputs } = &*job;
+    let mut lists = SymbolLists::read(config, files)?;
+    let mut program = Program::resolve(files.arena, config, &inputs.list, &inputs.commands, &lists);
     if lto::is_wanted(config, &program) {
-        let compiled =
-            info_span!("lto").in_scope(|| lto::compile(config, inputs, &mut lists, input_files, reporter))?;
-        program = Program::resolve(config, &compiled, &inputs.commands, &lists);
+        let compiled = info_span!("lto")
+            .in_scope(|| lto::compile(files.arena, config, inputs, &mut lists, files, reporter))?;
+        program = Program::resolve(files.arena, config, &compiled, &inputs.commands, &lists);
     }
-    let program = forever(program?);
-    lto::check_none_is_left(program)?;
-    info_span!("check").in_scope(|| diagnostics::check_resolution(program, reporter))?;
+    let program = program?;
+    lto::check_none_is_left(&program)?;
+    info_span!("check").in_scope(|| diagnostics::check_resolution(&program, reporter))?;
     let mut errors = Vec::new();
-    let mut selection = select(program, input_files, reporter, &mut errors)?;
-    let (tables, mut layout) = lay_out(program, &mut selection, input_files, reporter)?;
+    let mut selection = select(&program, files, reporter, &mut errors)?;
+    let (tables, mut layout) = lay_out(&program, &mut selection, files, reporter)?;
     errors.append(&mut layout.errors);
-    let linked =
-        Linked { program, selection: forever(selection), tables: forever(tables), layout: forever(layout) };
-    match Error::any(errors).and_then(|()| diagnostics::check_layout(linked, reporter)) {
-        Ok(()) => Ok(linked),
-        Err(error) => Err(Failure { error: Box::new(error), linked: Some(linked) }),
-    }
+    let mut link = Link { program, selection, tables, layout, error: None };
+    link.error = Error::any(errors).and_then(|()| diagnostics::check_layout(link.linked(), reporter)).err();
+    Ok(link)
+}
+
+pub fn write(link: &Link, destination: Destination) -> Result<Outputs> {
+    info_span!("write").in_scope(|| super::write::write(link.linked(), destination))
 }
 
 /// Starts over whenever a symbol turns out too far away for a relaxed instruction, and needs a GOT slot.
-fn lay_out(
-    program: &Program,
-    selection: &mut Selection,
+fn lay_out<'a>(
+    program: &Program<'a>,
+    selection: &mut Selection<'a>,
     input_files: &mut Files,
     reporter: &Reporter,
-) -> Result<(SyntheticSections, Layout)> {
+) -> Result<(SyntheticSections<'a>, Layout<'a>)> {
     let silent = Reporter::new(Style { silence_warnings: true, ..Style::default() });
     let mut reporter = reporter;
     loop {
@@ -87,16 +102,16 @@ fn lay_out(
 
 /// Decides which sections, pieces and unwind records are in the output, and which come first. `errors`
 /// gets those that need not stop the link before it has a map.
-fn select(
-    program: &Program,
+fn select<'a>(
+    program: &Program<'a>,
     input_files: &mut Files,
     reporter: &Reporter,
     errors: &mut Vec<Error>,
-) -> Result<Selection> {
+) -> Result<Selection<'a>> {
     relax::keep_split_loads(program);
     let frames = info_span!("frames").in_scope(|| EhFrames::parse(program))?;
     let (live, mut needs) = info_span!("gc").in_scope(|| select::mark(program, &frames));
-    if program.config.output.relocatable {
+    if program.config.kind.is_relocatable() {
         relocatable::excuse_references(&mut needs);
     }
     diagnostics::warn_of_uses(program, &live, &needs, reporter);
@@ -119,9 +134,4 @@ fn select(
         info_span!("unwind").in_scope(|| KeptEhFrames::choose(program, &frames, &folding.present));
     let sframe = SFrame::merge(program, &folding.present, reporter)?;
     Ok(Selection { frames, live, needs, merged, folding, order, kept_frames, sframe })
-}
-
-/// The process ends soon after the link, and the kernel frees all at once.
-fn forever<T>(result: T) -> &'static T {
-    Box::leak(Box::new(result))
 }

@@ -9,19 +9,25 @@ use super::symbol::{Symbol, SymbolFlags};
 use super::synthetic::SyntheticSections;
 use super::unwind;
 use crate::base::text::Text;
+use crate::base::text::{BString, join};
 use crate::passes::graph::SectionId;
 
 #[derive(Clone, Copy)]
 pub struct Linked<'a> {
-    pub(super) program: &'a Program,
-    pub(super) selection: &'a Selection,
-    pub(super) tables: &'a SyntheticSections,
-    pub(super) layout: &'a Layout,
+    pub(super) program: &'a Program<'a>,
+    pub(super) selection: &'a Selection<'a>,
+    pub(super) tables: &'a SyntheticSections<'a>,
+    pub(super) layout: &'a Layout<'a>,
 }
 
-impl Linked<'_> {
-    pub fn output_path(&self) -> Text {
+impl<'a> Linked<'a> {
+    pub fn output_path(&self) -> Text<'a> {
         self.program.config.output.path.or(self.program.scripts.output).unwrap_or("a.out".into())
+    }
+
+    pub fn debug_file_path(&self) -> Option<BString> {
+        let path = self.program.config.output.separate_debug_file?;
+        Some(if path.is_empty() { join!(self.output_path(), ".dbg") } else { path.into() })
     }
 
     #[cfg(any(fuzzing, test))]

@@ -29,7 +29,4 @@ mod synthetic;
 mod unwind;
 mod write;
 
-pub use link::{Failure, link};
-pub use linked::Linked;
-pub use listing::listings;
-pub use write::{Destination, write};
+pub use link::{Job, Link, link, write};

@@ -14,24 +14,26 @@ use super::script::ast::Command;
 use super::script::scripts::Scripts;
 use super::section::{self, Section, Sections};
 use super::symbol::{self, Policy, Sources, SymbolId, SymbolLists, Symbols};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::ids::Id;
 use crate::base::par;
-use crate::base::sys::{Bytes, Mappings, Trail};
+use crate::base::sys::{Bytes, Trail};
 use crate::input::Input;
 use crate::passes::graph::SectionId;
 
-pub struct Program {
-    pub config: &'static Config,
+pub struct Program<'a> {
+    pub arena: &'a Arena,
+    pub config: &'a Config<'a>,
     pub arch: &'static dyn Arch,
     pub router: Router,
-    pub scripts: Scripts,
-    pub files: FileList,
-    pub resolution: Resolution,
-    pub sections: Sections,
-    pub placement: Placement,
-    pub policy: Policy,
-    pub symbols: Symbols,
+    pub scripts: Scripts<'a>,
+    pub files: FileList<'a>,
+    pub resolution: Resolution<'a>,
+    pub sections: Sections<'a>,
+    pub placement: Placement<'a>,
+    pub policy: Policy<'a>,
+    pub symbols: Symbols<'a>,
     /// The strong definitions that lost to another.
     pub duplicates: Vec<SymbolId>,
     /// The output has a dynamic section.
@@ -39,8 +41,13 @@ pub struct Program {
 }
 
 /// Once sections have records, little reads their headers, and nothing the members that are not linked.
-fn release_unneeded(files: &FileList, resolution: &Resolution, roles_by_file: &mut [SectionRoles]) {
-    let mappings = Mappings::now();
+fn release_unneeded<'a>(
+    arena: &Arena,
+    files: &FileList<'a>,
+    resolution: &Resolution<'a>,
+    roles_by_file: &mut [SectionRoles<'a>],
+) {
+    let mappings = arena.mappings();
     par::map_mut(roles_by_file, |index, section_roles| {
         let (id, mut trail) = (FileId::new(index), Trail::new(&mappings));
         if resolution.loaded.contains(id) {
@@ -52,16 +59,17 @@ fn release_unneeded(files: &FileList, resolution: &Resolution, roles_by_file: &m
     });
 }
 
-impl Program {
+impl<'a> Program<'a> {
     pub fn resolve(
-        config: &'static Config,
-        inputs: &[Input],
-        commands: &'static [Command],
-        lists: &SymbolLists,
+        arena: &'a Arena,
+        config: &'a Config<'a>,
+        inputs: &[Input<'a>],
+        commands: &'a [Command<'a>],
+        lists: &SymbolLists<'a>,
     ) -> Result<Self> {
         let scripts = Scripts::gather(commands)?;
         let (mut files, machine) =
-            info_span!("parse").in_scope(|| file::parse_all(config, inputs, scripts.machine))?;
+            info_span!("parse").in_scope(|| file::parse_all(arena, config, inputs, scripts.machine))?;
         let arch = arch::of(machine);
         if scripts.machine.is_some_and(|named| named != machine) {
             let cause =
@@ -69,16 +77,17 @@ impl Program {
             return Err(Error::Unlinkable(cause));
         }
         let has_libraries = files.iter().any(|file| file.is_library());
-        let is_dynamic = has_libraries || config.is_position_independent();
-        files[FileId::INTERNAL] = internal::make(config, &scripts, lists, is_dynamic);
+        let is_dynamic = has_libraries || config.kind.is_position_independent();
+        files[FileId::INTERNAL] = internal::make(arena, config, &scripts, lists, is_dynamic);
         let policy = Policy::new(config, &scripts, lists, has_libraries)?;
 
         let (resolution, mut roles_by_file) =
             info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
         let sections = info_span!("sections").in_scope(|| {
-            let sections = section::build(config, &files, &resolution, &roles_by_file, scripts.has_layout)?;
+            let sections =
+                section::build(arena, config, &files, &resolution, &roles_by_file, scripts.has_layout)?;
             debug!(target: "stats", files = resolution.loaded.order.len() - 1, sections = sections.all.len());
-            release_unneeded(&files, &resolution, &mut roles_by_file);
+            release_unneeded(arena, &files, &resolution, &mut roles_by_file);
             Ok::<_, Error>(sections)
         })?;
         let placement =
@@ -97,6 +106,7 @@ impl Program {
         })?;
         let router = Router::new(config, arch, &sections, &symbols);
         Ok(Self {
+            arena,
             config,
             arch,
             router,
@@ -119,11 +129,11 @@ impl Program {
 
     /// `relocations` are among those of `section`, which is allocated.
     #[inline(always)]
-    pub fn route_all<'a>(
-        &'a self,
-        section: &'a Section,
-        relocations: &'a [Rela],
-    ) -> impl Iterator<Item = RoutedRelocation<'a>> {
+    pub fn route_all<'r>(
+        &'r self,
+        section: &'r Section,
+        relocations: &'r [Rela],
+    ) -> impl Iterator<Item = RoutedRelocation<'r>> {
         self.router.route_all(&self.symbols, section, relocations)
     }
 
@@ -139,11 +149,11 @@ impl Program {
         self.symbols.spans.locate(symbol).0
     }
 
-    pub fn entry_of(&self, symbol: SymbolId) -> &'static Sym {
+    pub fn entry_of(&self, symbol: SymbolId) -> &'a Sym {
         self.symbols.entry(&self.files, symbol)
     }
 
-    pub fn section_name(&self, section: SectionId) -> Bytes {
+    pub fn section_name(&self, section: SectionId) -> Bytes<'a> {
         self.sections.name(&self.files, section)
     }
 

@@ -1,7 +1,7 @@
 //! Finds the symbols whose loads from the GOT must not be relaxed, which takes a look at all their uses.
 
-use super::Linked;
 use super::arch::Relaxation;
+use super::linked::Linked;
 use super::program::Program;
 use super::route::Route;
 use super::section::SectionFlags;

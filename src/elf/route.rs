@@ -8,6 +8,7 @@ use super::symbol::{Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::base::ids::Id;
 use crate::base::par::SharedBits;
 use crate::base::sys;
+use crate::cli::OutputKind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -83,15 +84,15 @@ impl Router {
     pub fn new(config: &Config, arch: &'static dyn Arch, sections: &Sections, symbols: &Symbols) -> Self {
         let size = sections.by_file.iter().fold(0, |total, own| own.allocated_size.saturating_add(total));
         // A static PIE calls through the GOT before it has relocated itself.
-        let must_relax_got = config.output.pie && config.dynamic.no_interpreter;
+        let must_relax_got = config.kind == OutputKind::StaticPie;
         Self {
             types: RelocationTypes::new(arch.relocation_types()),
             arch,
             stays_in_got: SharedBits::new(symbols.all.len()),
             adds_to_got_slot: arch.info().adds_to_got_slot,
             // What -r makes may end up in a library, so it keeps all that one needs.
-            is_shared: config.is_shared() || config.output.relocatable,
-            is_position_independent: config.is_position_independent(),
+            is_shared: config.kind.is_shared() || config.kind.is_relocatable(),
+            is_position_independent: config.kind.is_position_independent(),
             may_write_text: config.dynamic.allow_text_relocations,
             // In a larger program, a direct address might be out of reach where its slot is not.
             may_relax_got: must_relax_got || (!config.passes.no_relax && size < 15 << 27),

@@ -5,14 +5,18 @@ mod sample;
 #[cfg(test)]
 mod tests;
 
+use crate::base::text::BString;
 use std::num::NonZeroUsize;
 
+use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::reporter::{Reporter, Style};
+use crate::base::sys::Contents;
 use crate::cli::config_file::ConfigFile;
-use crate::elf::{self, Destination, options};
+use crate::elf::{self, options};
 use crate::input::{self, Files};
+use crate::output::Destination;
 use crate::passes::order;
 use crate::provenance::Manifest;
 
@@ -78,7 +82,7 @@ pub fn version_script(bytes: &[u8]) {
 
 /// A response file, with all the flags in it.
 pub fn response(bytes: &[u8]) {
-    settle(options::parse(&["@input".into()], &mut files(bytes, &[])));
+    settle(options::parse(&["@input".into()], &mut files(&Arena::default(), bytes, &[])));
 }
 
 /// A call graph, and a list of symbols.
@@ -92,7 +96,7 @@ pub fn order(bytes: &[u8]) {
 /// A `held.toml`.
 pub fn config(bytes: &[u8]) {
     settle(input::utf8("input", bytes).and_then(|text| ConfigFile::parse("input".into(), text)));
-    settle(options::parse(&["--config=input".into()], &mut files(bytes, &[])));
+    settle(options::parse(&["--config=input".into()], &mut files(&Arena::default(), bytes, &[])));
 }
 
 /// A manifest, which must also survive being written and read again.
@@ -103,26 +107,27 @@ pub fn manifest(bytes: &[u8]) {
     }
 }
 
-fn files(input: &[u8], sample: &[u8]) -> Files {
-    Files::in_memory(
-        [("input", input), ("sample.o", sample)].map(|(path, bytes)| (path, &*bytes.to_vec().leak())),
-    )
+fn files<'a>(arena: &'a Arena, input: &'a [u8], sample: &'a [u8]) -> Files<'a> {
+    Files::in_memory(arena, [("input", input), ("sample.o", sample)])
 }
 
 /// Gives whether there is an output.
 fn link(mode: u8, arguments: &str, input: &[u8], sample: &[u8]) -> bool {
     let words = MODES[usize::from(mode) % MODES.len()].split(' ').chain(arguments.split(' '));
-    let mut files = files(input, sample);
-    let config =
-        options::parse(&Vec::from_iter(words.map(Into::into)), &mut files).expect("the flags are sound");
-    let reporter = Reporter::new(Style { silence_warnings: true, ..Style::default() });
-    let Some(linked) =
-        settle(elf::link(Box::leak(Box::new(config)), &mut files, &reporter).map_err(Into::into))
-    else {
-        return false;
-    };
-    elf::listings(linked);
-    linked.file_size() <= LARGEST_OUTPUT && settle(elf::write(linked, Destination::Memory)).is_some()
+    output_of(&Vec::from_iter(words.map(Into::into)), input, sample).is_some()
+}
+
+fn output_of(arguments: &[BString], input: &[u8], sample: &[u8]) -> Option<Contents> {
+    let arena = Arena::default();
+    let mut files = files(&arena, input, sample);
+    let mut job = elf::Job::new(options::parse(arguments, &mut files).expect("the flags are sound"));
+    let mut link = settle(elf::link(&mut job, &mut files, &Reporter::new(Style::silent())))?;
+    elf::listing::listings(link.linked());
+    settle(link.error.take().map_or(Ok(()), Err))?;
+    if link.linked().file_size() > LARGEST_OUTPUT {
+        return None;
+    }
+    settle(elf::write(&link, Destination::Memory).and_then(|outputs| outputs.main.contents()))
 }
 
 /// An error is a fine outcome, if it says something.

@@ -54,8 +54,12 @@ fn the_seeds_get_to_the_end_of_a_link() {
     }
     assert!(link(1, "sample.o --version-script=input", seed!("version_script/nodes"), &object));
     assert!(link(0, "sample.o --call-graph-ordering-file=input", seed!("order/calls"), &object));
-    assert!(options::parse(&["@input".into()], &mut files(seed!("response/flags"), &[])).is_ok());
-    assert!(options::parse(&["--config=input".into()], &mut files(seed!("config/held.toml"), &[])).is_ok());
+    let arena = Arena::default();
+    assert!(options::parse(&["@input".into()], &mut files(&arena, seed!("response/flags"), &[])).is_ok());
+    assert!(
+        options::parse(&["--config=input".into()], &mut files(&arena, seed!("config/held.toml"), &[]))
+            .is_ok()
+    );
     assert!(Manifest::parse("input", str::from_utf8(seed!("manifest/link.toml")).unwrap()).is_ok());
 }
 
@@ -66,12 +70,8 @@ fn damaged_objects_and_libraries_cause_no_panic() {
     let header = format!("!<arch>\n{:48}{:<10}`\n", "a.o/", object.len());
     shake_in_each_mode(input, &[header.as_bytes(), &object].concat());
 
-    let (mut files, flags) =
-        (files(&[], &object), ["-shared", "--default-symver", "sample.o"].map(Into::into));
-    let config = Box::leak(Box::new(options::parse(&flags, &mut files).unwrap()));
-    let linked =
-        elf::link(config, &mut files, &Reporter::default()).map_err(|failure| failure.error).unwrap();
-    shake_in_each_mode(library, elf::write(linked, Destination::Memory).unwrap().main.contents().unwrap());
+    let flags = ["-shared", "--default-symver", "sample.o"].map(Into::into);
+    shake_in_each_mode(library, &output_of(&flags, &[], &object).unwrap());
 }
 
 #[test]

@@ -1,15 +1,16 @@
-//! The one door through which a link reads files.
+//! Every file that a link reads comes through here, so that `--hermetic` is one check.
 
-use super::rules::HermeticRules;
+use super::rules::{HermeticRules, Rule};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::sys::{self, Bytes, Stamp};
 use crate::base::text::{BStr, BString, Text, as_path};
 
 /// A file that the link read, and the flag or file that named it.
-pub struct FileRead {
+pub struct FileRead<'a> {
     pub path: BString,
-    pub bytes: Bytes,
+    pub bytes: Bytes<'a>,
     pub asked_by: BString,
     pub stamp: Option<Stamp>,
 }
@@ -17,35 +18,46 @@ pub struct FileRead {
 pub const COMMAND_LINE: &str = "the command line";
 const DECLARED_INPUTS: &str = "--declared-inputs";
 
-#[derive(Default)]
-pub struct Files {
-    rules: HermeticRules,
-    reads: Vec<FileRead>,
+pub struct Files<'a> {
+    pub arena: &'a Arena,
+    rules: HermeticRules<'a>,
+    reads: Vec<FileRead<'a>>,
     /// Response files that stood for the whole command line, by their place in `reads`.
     command_lines: Vec<usize>,
     /// If there are any, they stand for the whole file system.
     #[cfg(any(fuzzing, test))]
-    in_memory: Vec<(&'static str, Bytes)>,
+    in_memory: Vec<(&'static str, Bytes<'a>)>,
 }
 
-impl Files {
+impl<'a> Files<'a> {
+    pub fn new(arena: &'a Arena) -> Self {
+        Self {
+            arena,
+            rules: HermeticRules::default(),
+            reads: Vec::new(),
+            command_lines: Vec::new(),
+            #[cfg(any(fuzzing, test))]
+            in_memory: Vec::new(),
+        }
+    }
+
     /// Reads `path`, which `asked_by` (a flag or another file) names.
-    pub fn read(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Bytes> {
+    pub fn read(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Bytes<'a>> {
         let read = self.open(path, asked_by)?;
         Ok(self.record(read))
     }
 
-    pub fn read_text(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Text> {
+    pub fn read_text(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Text<'a>> {
         text(path, self.read(path, asked_by)?)
     }
 
     /// As [`Self::read`], for a worker. The caller records the result, in a fixed order.
-    pub fn open(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead> {
+    pub fn open(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead<'a>> {
         self.rules.check(path, BStr::new(&asked_by))?;
         self.open_unchecked(path, asked_by)
     }
 
-    fn open_unchecked(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead> {
+    fn open_unchecked(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead<'a>> {
         let path = self.rules.locate(path);
         let asked_by = BStr::new(&asked_by);
         let (bytes, stamp) = self.contents(&path).map_err(|source| match asked_by {
@@ -56,17 +68,18 @@ impl Files {
     }
 
     #[cfg(any(fuzzing, test))]
-    pub fn in_memory(files: impl Into<Vec<(&'static str, Bytes)>>) -> Self {
-        Self { in_memory: files.into(), ..Self::default() }
+    pub fn in_memory(arena: &'a Arena, files: impl Into<Vec<(&'static str, Bytes<'a>)>>) -> Self {
+        Self { in_memory: files.into(), ..Self::new(arena) }
     }
 
-    fn contents(&self, path: &BStr) -> std::io::Result<(Bytes, Option<Stamp>)> {
+    fn contents(&self, path: &BStr) -> std::io::Result<(Bytes<'a>, Option<Stamp>)> {
         #[cfg(any(fuzzing, test))]
         if !self.in_memory.is_empty() {
             let found = self.in_memory.iter().find(|&&(name, _)| name == path);
             return found.map(|&(_, bytes)| (bytes, None)).ok_or(std::io::ErrorKind::NotFound.into());
         }
-        sys::read_stamped(as_path(path))
+        let (contents, stamp) = sys::read_stamped(as_path(path))?;
+        Ok((self.arena.keep(contents), stamp))
     }
 
     fn is_file(&self, path: &BStr) -> bool {
@@ -77,20 +90,20 @@ impl Files {
         sys::is_file(as_path(path))
     }
 
-    pub fn record(&mut self, read: FileRead) -> Bytes {
+    pub fn record(&mut self, read: FileRead<'a>) -> Bytes<'a> {
         let bytes = read.bytes;
         self.reads.push(read);
         bytes
     }
 
     /// Every file so far, in an order that only the arguments decide.
-    pub fn reads(&self) -> &[FileRead] {
+    pub fn reads(&self) -> &[FileRead<'a>] {
         &self.reads
     }
 
     /// Those of `candidates` that exist, in order. One that the rules forbid is not even looked at
     /// until no other is left: then it is given, so that reading it fails with the reason.
-    pub fn existing<'a>(&self, candidates: &'a [BString]) -> impl Iterator<Item = &'a BStr> {
+    pub fn existing<'r>(&self, candidates: &'r [BString]) -> impl Iterator<Item = &'r BStr> {
         let paths = candidates.iter().map(BStr::new);
         let allowed = paths.clone().filter(|path| self.rules.allows(path));
         let forbidden = paths.filter(|path| !self.rules.allows(path));
@@ -98,27 +111,26 @@ impl Files {
     }
 
     /// Reads a file that sets the rules, and is itself checked once they are all known.
-    pub fn read_rules(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Bytes> {
+    pub fn read_rules(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Bytes<'a>> {
         let read = self.open_unchecked(path, asked_by)?;
         Ok(self.record(read))
     }
 
     /// Reads a response file that the command line itself names.
-    pub fn read_command_line(&mut self, path: &BStr) -> Result<Bytes> {
+    pub fn read_command_line(&mut self, path: &BStr) -> Result<Bytes<'a>> {
         let bytes = self.read(path, COMMAND_LINE)?;
         self.command_lines.push(self.reads.len() - 1);
         Ok(bytes)
     }
 
-    /// Acts on the flag `name`, if it is one that bears on what may be read.
-    pub fn apply_rule(&mut self, name: &str, value: Text) -> Result<()> {
-        if name != "declared-inputs" {
-            return self.rules.apply(name, value);
+    pub fn apply_rule(&mut self, rule: Rule, value: Text<'a>) -> Result<()> {
+        if rule == Rule::DeclaredInputs {
+            let is_it = |read: &&FileRead| read.asked_by == DECLARED_INPUTS && read.path == value;
+            let known = self.reads.iter().find(is_it).map(|read| read.bytes);
+            let bytes = known.map_or_else(|| self.read_rules(value, DECLARED_INPUTS), Ok)?;
+            self.rules.declare(value, text(value, bytes)?);
         }
-        let is_it = |read: &&FileRead| read.asked_by == DECLARED_INPUTS && read.path == value;
-        let known = self.reads.iter().find(is_it).map(|read| read.bytes);
-        let bytes = known.map_or_else(|| self.read_rules(value, DECLARED_INPUTS), Ok)?;
-        self.rules.declare(value, text(value, bytes)?)
+        self.rules.apply(rule, value)
     }
 
     pub fn forget_rules(&mut self) {

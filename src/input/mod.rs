@@ -1,4 +1,4 @@
-//! From a configuration to the bytes of its inputs.
+//! The files that a link may read, and the inputs in them.
 
 mod files;
 mod format;
@@ -9,15 +9,16 @@ use std::fmt;
 
 pub use files::{COMMAND_LINE, FileRead, Files, text, utf8};
 pub use format::Format;
+pub use rules::Rule;
 
 use crate::base::sys::Bytes;
 use crate::base::text::Text;
 
 /// An object, a member of an archive, a shared library or raw data.
 #[derive(Clone, Copy, Default)]
-pub struct Input {
-    pub id: InputId,
-    pub bytes: Bytes,
+pub struct Input<'a> {
+    pub id: InputId<'a>,
+    pub bytes: Bytes<'a>,
     pub state: InputState,
     /// As `state.group`, for the last time that the command line names its archive.
     pub last_group: u32,
@@ -26,19 +27,19 @@ pub struct Input {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct InputId {
-    pub path: Text,
+pub struct InputId<'a> {
+    pub path: Text<'a>,
     /// If `path` is an archive.
-    pub member: Option<Bytes>,
+    pub member: Option<Bytes<'a>>,
 }
 
-impl InputId {
-    pub fn file_name(&self) -> Text {
+impl<'a> InputId<'a> {
+    pub fn file_name(&self) -> Text<'a> {
         crate::base::text::file_name(self.path)
     }
 }
 
-impl fmt::Display for InputId {
+impl fmt::Display for InputId<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.path)?;
         self.member.iter().try_for_each(|member| write!(f, "({})", String::from_utf8_lossy(member)))

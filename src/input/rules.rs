@@ -12,27 +12,38 @@ use crate::base::par::Set;
 use crate::base::sys;
 use crate::base::text::{self, BStr, ByteSlice, Text, as_path, join};
 
+/// A flag that bears on which files may be read, or on where they are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    Hermetic,
+    AllowRoot,
+    AllowFile,
+    DeclaredInputs,
+    Sysroot,
+    Chroot,
+}
+
 #[derive(Default)]
-pub struct HermeticRules {
+pub struct HermeticRules<'a> {
     hermetic: bool,
     roots: Vec<PathBuf>,
     files: Set<PathBuf>,
     sysroot: Option<PathBuf>,
     /// The list's own path, and what it lists.
-    declared: Option<(Text, Set<PathBuf>)>,
-    chroot: Text,
+    declared: Option<(Text<'a>, Set<PathBuf>)>,
+    chroot: Text<'a>,
     working_directory: OnceLock<PathBuf>,
 }
 
-impl HermeticRules {
-    pub fn apply(&mut self, flag: &str, value: Text) -> Result<()> {
-        match flag {
-            "hermetic" => self.make_hermetic()?,
-            "allow-root" => self.roots.push(self.absolute(value)),
-            "allow-file" => self.files.extend([self.absolute(value)]),
-            "sysroot" => self.sysroot = (!value.is_empty()).then(|| self.absolute(value)),
-            "chroot" => self.chroot = value.trim_end_with(|last| last == '/').into(),
-            _ => {}
+impl<'a> HermeticRules<'a> {
+    /// The list that [`Rule::DeclaredInputs`] names comes through [`Self::declare`].
+    pub fn apply(&mut self, rule: Rule, value: Text<'a>) -> Result<()> {
+        match rule {
+            Rule::Hermetic | Rule::DeclaredInputs => self.make_hermetic()?,
+            Rule::AllowRoot => self.roots.push(self.absolute(value)),
+            Rule::AllowFile => self.files.extend([self.absolute(value)]),
+            Rule::Sysroot => self.sysroot = (!value.is_empty()).then(|| self.absolute(value)),
+            Rule::Chroot => self.chroot = value.trim_end_with(|last| last == '/').into(),
         }
         Ok(())
     }
@@ -42,11 +53,10 @@ impl HermeticRules {
         sys::working_directory().map(drop).map_err(Error::io("find", "the working directory"))
     }
 
-    pub fn declare(&mut self, list: Text, text: &BStr) -> Result<()> {
+    pub fn declare(&mut self, list: Text<'a>, text: &BStr) {
         let lines = text::lines(text).map(text::trim).filter(|line| !line.is_empty());
         let paths: Vec<PathBuf> = lines.chain([list]).map(|path| self.absolute(path)).collect();
         self.declared.get_or_insert((list, Set::default())).1.extend(paths);
-        self.make_hermetic()
     }
 
     pub fn is_hermetic(&self) -> bool {
@@ -70,7 +80,7 @@ impl HermeticRules {
     }
 
     /// The path to open in place of `path`.
-    pub fn locate<'a>(&self, path: &'a BStr) -> Cow<'a, BStr> {
+    pub fn locate<'r>(&self, path: &'r BStr) -> Cow<'r, BStr> {
         if self.chroot.is_empty() || !path.starts_with(b"/") {
             path.into()
         } else {

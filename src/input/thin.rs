@@ -5,14 +5,14 @@ use object::archive::{self, Header};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
 
-pub struct ThinMember {
-    pub path: Bytes,
+pub struct ThinMember<'a> {
+    pub path: Bytes<'a>,
     /// If `path` is an archive in its turn, where the member's header is in that.
     pub header_offset: Option<u64>,
 }
 
 /// `archive` starts with the magic of a thin archive.
-pub fn members(archive: Bytes) -> Result<Vec<ThinMember>, &'static str> {
+pub fn members<'a>(archive: Bytes<'a>) -> Result<Vec<ThinMember<'a>>, &'static str> {
     let mut rest = &archive[archive::THIN_MAGIC.len()..];
     let mut long_names: Bytes = &[];
     let mut members = Vec::new();
@@ -39,7 +39,7 @@ pub fn members(archive: Bytes) -> Result<Vec<ThinMember>, &'static str> {
 }
 
 /// `name` is `PATH/`, `/OFFSET` into `long_names`, or `/OFFSET:HEADER_OFFSET`.
-fn member(name: Bytes, long_names: Bytes) -> Option<ThinMember> {
+fn member<'a>(name: Bytes<'a>, long_names: Bytes<'a>) -> Option<ThinMember<'a>> {
     let Some(offsets) = name.strip_prefix(b"/") else {
         return Some(ThinMember { path: name.strip_suffix(b"/").unwrap_or(name), header_offset: None });
     };

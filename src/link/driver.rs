@@ -1,159 +1,164 @@
 //! Runs one link, from its arguments to its files.
 
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use tracing::info_span;
 
+use super::backend::{Backend, Job, Link, Options, Request};
+use super::backend_of_arguments;
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
-use crate::base::reporter;
-use crate::base::reporter::Reporter;
-use crate::base::sys::{self, Mappings, Mode, NewFile, Trail};
-use crate::base::text::{self, BString, ByteSlice, Text, as_path, join};
+use crate::base::reporter::{self, Reporter};
+use crate::base::sys::{self, Mode, NewFile, Trail};
+use crate::base::text::{self, BStr, BString, Text, as_path, join};
 use crate::base::{par, trace};
-use crate::elf::options::{self, Config, Request, flags};
-use crate::elf::{self, Destination, Failure, Linked};
-use crate::input::{FileRead, Files};
+use crate::cli::flag::Argument;
+use crate::input::Files;
+use crate::output::Destination;
 use crate::provenance::{self, Manifest};
 
-/// Makes one more file from the output's path, its bytes and the files that were read.
-pub type Derive<'a> = &'a (dyn Fn(Text, sys::Bytes, &[FileRead]) -> Result<NewFile> + Sync);
-
-/// Links as GNU ld's command line `args` asks, and reports any error. `files` holds what was read
-/// to get at `args`.
-pub fn link(args: &[BString], files: Files) -> ExitCode {
-    link_and_derive(args, files, None)
+/// The process ends soon after its link, and the kernel frees all at once.
+pub fn arena() -> ManuallyDrop<Arena> {
+    ManuallyDrop::default()
 }
 
-pub fn link_and_derive(args: &[BString], mut files: Files, derive: Option<Derive>) -> ExitCode {
-    let config = match configure(args, &mut files) {
-        Ok(Some(config)) => config,
-        Ok(None) => return ExitCode::SUCCESS,
+/// Links as `args` ask, and reports any error. `files` holds what was read to get at `args`.
+pub fn link(args: &[BString], files: Files) -> ExitCode {
+    link_with_interface(args, files, None)
+}
+
+/// Also writes an interface library. Neither it nor the output gets its name until both are complete, so a
+/// new library never stands beside an old stub.
+pub fn link_with_interface(args: &[BString], mut files: Files, interface_library: Option<&BStr>) -> ExitCode {
+    let backend = backend_of_arguments(args);
+    let Request { options, job } = match configure(backend, args, &mut files) {
+        Ok(request) if request.options.wants_link => request,
+        Ok(_) => return ExitCode::SUCCESS,
         Err(error) => {
             reporter::report(&error);
             return ExitCode::FAILURE;
         }
     };
-    let mut trace_options = config.reports.trace.clone();
-    trace_options.time_trace =
-        trace_options.time_trace.map(|path| or_beside(path, config.output_path(), ".time-trace"));
-    let session = trace::Session::start(&trace_options);
-    par::with_threads(config.threads, || {
-        let reporter = Reporter::new(config.reports.style);
+    let mut job = ManuallyDrop::new(job);
+    let mut trace_options = options.trace;
+    if let Some(path) = &mut trace_options.time_trace {
+        *path = files.arena.text(or_beside(path, options.output_path, ".time-trace"));
+    }
+    let session = trace::Session::start(trace_options);
+    par::with_threads(options.threads, || {
+        let reporter = Reporter::new(options.style);
+        let driver = Driver { backend, options: &options, interface_library, reporter: &reporter };
         let report = |error: Error| reporter.error(&error);
-        let finished = run(config, &mut files, &reporter, derive).map_err(report);
+        let finished = driver.run(&mut **job, &mut files).map_err(report);
         // A trace of a link that fails is worth having too.
         let traced = session.finish().and_then(|traces| write_now(&files, traces)).map_err(report);
-        let published = traced.and(finished).and_then(|finished| publish(finished).map_err(report));
+        let published =
+            traced.and(finished).and_then(|finished| publish(finished, files.arena).map_err(report));
         if published.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     })
 }
 
-/// `None` if the arguments ask only for help or the version.
-fn configure(args: &[BString], files: &mut Files) -> Result<Option<&'static Config>> {
-    let config: &'static Config = Box::leak(Box::new(options::parse(args, files)?));
-    match config.request {
-        Request::Help => sys::print(flags::help())?,
-        Request::Version | Request::VersionAndLink => sys::print(flags::VERSION)?,
-        Request::Link => return Ok(Some(config)),
+fn configure<'a>(backend: &dyn Backend, args: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
+    let request = backend.configure(args, files)?;
+    if let Some(text) = &request.options.text_to_print {
+        sys::print(text)?;
     }
-    Ok((config.request == Request::VersionAndLink && !config.inputs.list.is_empty()).then_some(config))
+    Ok(request)
 }
 
 /// `path`, or if that is empty, the output's with `suffix`.
-fn or_beside(path: Text, output: Text, suffix: &str) -> Text {
-    if path.is_empty() { text::leak(join!(output, suffix)) } else { path }
+fn or_beside(path: Text, output: Text, suffix: &str) -> BString {
+    if path.is_empty() { join!(output, suffix) } else { path.into() }
 }
 
-/// Gives the files that must appear only if all goes well. They are complete, but have no names yet.
-fn run(
-    config: &'static Config,
-    files: &mut Files,
-    reporter: &Reporter,
-    derive: Option<Derive>,
-) -> Result<Vec<NewFile>> {
-    for warning in &config.warnings {
-        reporter.warn(warning);
-    }
-    if config.inputs.list.is_empty() {
-        return Err(Error::Usage("no input files".into()));
-    }
-    let outcome = elf::link(config, files, reporter);
-    // A bug report is mostly about a link that fails.
-    write_repro(config, files, outcome.as_ref().map_or(config.output_path(), Linked::output_path))?;
-    let (linked, finished) = match outcome {
-        Ok(linked) => (Some(linked), write_files(config, linked, files, reporter, derive)),
-        Err(Failure { error, linked }) => (linked, Err(*error)),
-    };
-    // The map is what shows why a layout has failed.
-    let listed = linked.map_or(Ok(()), |linked| {
-        let listings = info_span!("reports").in_scope(|| elf::listings(linked));
-        write_now(files, listings.into_iter().map(|(path, text)| (listing_path(config, linked, path), text)))
-    });
-    let _span = info_span!("finish").entered();
-    // An input that has changed may be the cause of any other error.
-    files.check_unchanged()?;
-    finished.and_then(|finished| listed.map(|()| finished))
+struct Driver<'a> {
+    backend: &'a dyn Backend,
+    options: &'a Options<'a>,
+    interface_library: Option<&'a BStr>,
+    reporter: &'a Reporter,
 }
 
-fn write_repro(config: &Config, files: &Files, output: Text) -> Result<()> {
-    let Some(path) = config.reports.repro else { return Ok(()) };
-    let name_matters = (config.symbols.default_version && config.dynamic.soname.is_none())
-        || config.output.separate_debug_file.is_some_and(|path| path.is_empty());
-    let name = name_matters.then(|| text::file_name(output).as_bytes());
-    let tar = provenance::repro_tar(&provenance::arguments(config, files.reads()), files.reads(), name)?;
-    write_now(files, [(or_beside(path, output, ".repro.tar"), tar)])
-}
-
-/// As in GNU ld, the map's path may be a folder, and a `%` in it stands for the output's.
-fn listing_path(config: &Config, linked: Linked, path: Text) -> Text {
-    let output = linked.output_path();
-    match path.split_once_str("%") {
-        _ if config.reports.map != Some(path) || path == "-" => path,
-        Some((before, b"")) => text::leak(join!(before, output, ".map")),
-        Some((before, after)) => text::leak(join!(before, output, after)),
-        None if sys::is_folder(as_path(path)) => {
-            text::leak(join!(path, "/", text::file_name(output), ".map"))
+impl Driver<'_> {
+    /// Gives the files that must appear only if all goes well. They are complete, but have no names yet.
+    fn run<'a>(&self, job: &mut dyn Job<'a>, files: &mut Files<'a>) -> Result<Vec<NewFile>> {
+        for warning in &self.options.warnings {
+            self.reporter.warn(warning);
         }
-        None => path,
+        let outcome = job.link(files, self.reporter);
+        // A bug report is mostly about a link that fails.
+        self.write_repro(
+            files,
+            outcome.as_ref().map_or(self.options.output_path, |link| link.output_path()),
+        )?;
+        let finished = outcome.and_then(|link| self.finish(&mut **ManuallyDrop::new(link), files));
+        let _span = info_span!("finish").entered();
+        // An input that has changed may be the cause of any other error.
+        files.check_unchanged()?;
+        finished
+    }
+
+    fn finish(&self, link: &mut dyn Link, files: &Files) -> Result<Vec<NewFile>> {
+        let finished = link.take_error().map_or_else(|| self.write_files(link, files), Err);
+        // The map is what shows why a layout has failed.
+        let listed = write_now(files, info_span!("reports").in_scope(|| link.listings()));
+        finished.and_then(|finished| listed.map(|()| finished))
+    }
+
+    fn arguments(&self, files: &Files) -> Vec<&Argument> {
+        provenance::arguments(&self.options.arguments, self.options.plugin, files.reads())
+    }
+
+    fn write_repro(&self, files: &Files, output: Text) -> Result<()> {
+        let Some(path) = self.options.repro else { return Ok(()) };
+        let name = self.options.output_holds_its_name.then(|| &**text::file_name(output));
+        let tar = provenance::repro_tar(&self.arguments(files), files.reads(), name)?;
+        write_now(files, [(or_beside(path, output, ".repro.tar"), tar)])
+    }
+
+    /// The output is the last.
+    fn write_files(&self, link: &dyn Link, files: &Files) -> Result<Vec<NewFile>> {
+        self.reporter.check()?;
+        let path = link.output_path();
+        files.check_is_no_input(path)?;
+        if let Some(debug_file) = link.debug_file_path() {
+            files.check_is_no_input(debug_file.as_ref())?;
+        }
+        let write = || link.write(Destination::Disk);
+        let (outputs, digests) = match self.options.manifest {
+            Some(_) => par::beside(write, || provenance::digest_inputs(files.reads())),
+            None => (write(), None),
+        };
+        let outputs = outputs?;
+        let mut finished = Vec::new();
+        if let Some((manifest_path, digests)) = self.options.manifest.zip(digests) {
+            let _span = info_span!("manifest").entered();
+            let inputs = digests?;
+            let output = self.backend.digest(path, files.arena.keep(outputs.main.contents()?))?;
+            let manifest = Manifest::new(&self.arguments(files), inputs, output)?;
+            finished.extend(stage(files, manifest_path, manifest.to_toml().as_bytes())?);
+        }
+        if let Some(depfile) = self.options.dependency_file {
+            finished.extend(stage(files, depfile, &provenance::depfile(path, files.reads())?)?);
+        }
+        if let Some(stub_path) = self.interface_library {
+            check_is_another_file(stub_path, path)?;
+            let stub = self.backend.interface_library(path, &outputs.main.contents()?)?;
+            finished.extend(stage(files, stub_path, &stub)?);
+        }
+        finished.extend(outputs.debug_file);
+        finished.push(outputs.main);
+        Ok(finished)
     }
 }
 
-/// The output is the last.
-fn write_files(
-    config: &Config,
-    linked: Linked,
-    files: &Files,
-    reporter: &Reporter,
-    derive: Option<Derive>,
-) -> Result<Vec<NewFile>> {
-    reporter.check()?;
-    let path = linked.output_path();
-    files.check_is_no_input(path)?;
-    if let Some(debug_file) = config.output.separate_debug_file {
-        files.check_is_no_input(or_beside(debug_file, path, ".dbg"))?;
+fn check_is_another_file(interface_library: &BStr, output: &BStr) -> Result<()> {
+    let [a, b] = [interface_library, output].map(|path| as_path(path));
+    // The output may not exist yet, and then only the names can be compared.
+    if sys::is_same_file(a, b) || std::path::absolute(a).ok() == std::path::absolute(b).ok() {
+        return Err(Error::bad_file(interface_library, "the interface library is also the output"));
     }
-    let write = || info_span!("write").in_scope(|| elf::write(linked, Destination::Disk));
-    let (outputs, digests) = match config.reports.manifest {
-        Some(_) => par::beside(write, || provenance::digest_inputs(files.reads())),
-        None => (write(), None),
-    };
-    let outputs = outputs?;
-    let mut finished = Vec::new();
-    if let Some((manifest_path, digests)) = config.reports.manifest.zip(digests) {
-        let _span = info_span!("manifest").entered();
-        let arguments = provenance::arguments(config, files.reads());
-        let manifest = Manifest::new(&arguments, digests?, path, outputs.main.contents()?)?;
-        finished.extend(stage(files, manifest_path, manifest.to_toml().as_bytes())?);
-    }
-    if let Some(depfile) = config.reports.dependency_file {
-        finished.extend(stage(files, depfile, &provenance::depfile(path, files.reads())?)?);
-    }
-    if let Some(derive) = derive {
-        finished.push(derive(path, outputs.main.contents()?, files.reads())?);
-    }
-    finished.extend(outputs.debug_file);
-    finished.push(outputs.main);
-    Ok(finished)
+    Ok(())
 }
 
 /// `-` is standard output, which is written at once.
@@ -168,19 +173,24 @@ fn stage(files: &Files, path: Text, bytes: &[u8]) -> Result<Option<NewFile>> {
 }
 
 /// For the files that do not wait for the link to succeed.
-fn write_now(files: &Files, texts: impl IntoIterator<Item = (Text, impl AsRef<[u8]>)>) -> Result<()> {
+fn write_now(
+    files: &Files,
+    texts: impl IntoIterator<Item = (impl AsRef<[u8]>, impl AsRef<[u8]>)>,
+) -> Result<()> {
     for (path, bytes) in texts {
-        stage(files, path, bytes.as_ref())?.map_or(Ok(()), NewFile::publish)?;
+        if let Some(file) = stage(files, BStr::new(&path), bytes.as_ref())? {
+            file.publish()?;
+        }
     }
     Ok(())
 }
 
-fn publish(finished: Vec<NewFile>) -> Result<()> {
-    par::join(|| finished.into_iter().try_for_each(NewFile::publish), release_inputs).0
+fn publish(finished: Vec<NewFile>, arena: &Arena) -> Result<()> {
+    par::join(|| finished.into_iter().try_for_each(NewFile::publish), || release_inputs(arena)).0
 }
 
-fn release_inputs() {
-    let mappings = Mappings::now();
+fn release_inputs(arena: &Arena) {
+    let mappings = arena.mappings();
     let stretches: Vec<&[u8]> = mappings.all().iter().flat_map(|file| file.chunks(8 << 20)).collect();
     par::map(&stretches, |stretch| Trail::new(&mappings).pass(stretch));
 }

@@ -1,5 +1,6 @@
 //! The types and numbers of `plugin-api.h`.
 
+use crate::cli::OutputKind;
 use std::ffi::{c_char, c_int, c_void};
 
 pub type Status = c_int;
@@ -64,12 +65,14 @@ pub struct RawSymbol {
     pub resolution: c_int,
 }
 
-#[derive(Clone, Copy)]
-pub enum OutputKind {
-    Relocatable,
-    Executable,
-    Shared,
-    PositionIndependent,
+/// `ld_plugin_output_file_type`.
+pub fn output_file_type(kind: OutputKind) -> usize {
+    match kind {
+        OutputKind::Relocatable => 0,
+        OutputKind::NoPie | OutputKind::Static => 1,
+        OutputKind::Shared => 2,
+        OutputKind::Pie | OutputKind::StaticPie => 3,
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

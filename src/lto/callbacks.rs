@@ -4,10 +4,10 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::abi::*;
-use super::{Compiled, Symbol, variadic};
+use super::{Compiled, Symbol};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
-use crate::base::sys::{self, Bytes};
+use crate::base::sys;
 
 pub struct State {
     pub claim: Option<ClaimHook>,
@@ -26,11 +26,18 @@ pub struct State {
 pub struct Offered {
     pub path: CString,
     pub offset: u64,
-    pub bytes: Bytes,
+    /// The input's own bytes, which outlive the [`super::Plugin`].
+    pub view: View,
     pub symbols: Vec<Symbol>,
     /// `None` if the file is not linked.
     pub verdicts: Option<Vec<SymbolResolution>>,
 }
+
+/// A slice that only the plugin reads.
+pub struct View(pub *const [u8]);
+
+// SAFETY: the bytes never change.
+unsafe impl Send for View {}
 
 pub fn state() -> MutexGuard<'static, State> {
     static STATE: Mutex<State> = Mutex::new(State {
@@ -47,9 +54,8 @@ pub fn state() -> MutexGuard<'static, State> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn offers() -> [Offer; 14] {
+pub fn offers() -> [Offer; 13] {
     [
-        Offer(Tag::Message, variadic::message as *const c_void),
         Offer(Tag::RegisterClaimFile, register_claim as *const c_void),
         Offer(Tag::RegisterAllSymbolsRead, register_all_symbols_read as *const c_void),
         Offer(Tag::RegisterCleanup, register_cleanup as *const c_void),
@@ -168,7 +174,7 @@ unsafe extern "C" fn get_symbols(handle: usize, count: c_int, symbols: *mut RawS
 
 impl Offered {
     pub fn describe(&self, handle: usize, descriptor: c_int) -> InputFile {
-        let (offset, size) = (self.offset as i64, self.bytes.len() as i64);
+        let (offset, size) = (self.offset as i64, self.view.0.len() as i64);
         InputFile { name: self.path.as_ptr(), descriptor, offset, size, handle }
     }
 }
@@ -189,7 +195,7 @@ extern "C" fn release_input_file(_handle: usize) -> Status {
 unsafe extern "C" fn get_view(handle: usize, out: *mut *const u8) -> Status {
     with_file(handle, |file| {
         // SAFETY: the plugin passes room for a pointer.
-        unsafe { out.write(file.bytes.as_ptr()) };
+        unsafe { out.write(file.view.0.cast()) };
         OK
     })
 }

@@ -5,18 +5,21 @@ mod abi;
 mod callbacks;
 mod variadic;
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_void};
 use std::fs::File;
+use std::marker::PhantomData;
 use std::os::fd::AsRawFd;
 
-pub use abi::{OutputKind, SymbolKind, SymbolResolution};
-
-use self::abi::{Offer, Onload, Status, Tag};
-use self::callbacks::{Offered, state};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::sys::Bytes;
 use crate::base::text::{BStr, BString, as_path, join};
+use crate::cli::OutputKind;
+use abi::{Offer, Onload, Status, Tag};
+use callbacks::{Offered, View, state};
+
+pub use abi::{SymbolKind, SymbolResolution};
 
 pub struct Setup<'a> {
     pub path: &'a BStr,
@@ -28,9 +31,11 @@ pub struct Setup<'a> {
 }
 
 /// Dropping it removes its temporary files.
-pub struct Plugin<'a> {
-    path: &'a BStr,
-    reporter: &'a Reporter,
+pub struct Plugin<'b, 'a> {
+    path: &'b BStr,
+    reporter: &'b Reporter,
+    /// Keeps `'a` from shrinking, since the plugin holds on to the bytes that it is offered.
+    offered: PhantomData<Cell<Bytes<'a>>>,
 }
 
 #[derive(Clone)]
@@ -83,16 +88,17 @@ fn open(path: &CStr) -> Result<Onload, String> {
     }
 }
 
-impl<'a> Plugin<'a> {
-    pub fn load(setup: &Setup<'a>, reporter: &'a Reporter) -> Result<Self> {
+impl<'b, 'a> Plugin<'b, 'a> {
+    pub fn load(setup: &Setup<'b>, reporter: &'b Reporter) -> Result<Self> {
         // The loader would search its own folders for a bare name.
         let path = if setup.path.contains(&b'/') { setup.path.into() } else { join!("./", setup.path) };
         let onload = open(c_string(path.as_ref())?).map_err(|cause| Error::bad_file(setup.path, cause))?;
         let text = |tag, text| c_string(text).map(|text| Offer(tag, text.as_ptr().cast()));
         let number = |tag, number| Offer(tag, std::ptr::without_provenance::<c_void>(number));
-        let mut offers = Vec::from(callbacks::offers());
+        let mut offers = vec![Offer(Tag::Message, variadic::message as *const c_void)];
+        offers.extend(callbacks::offers());
         offers.push(number(Tag::ApiVersion, 1));
-        offers.push(number(Tag::LinkerOutput, setup.output_kind as usize));
+        offers.push(number(Tag::LinkerOutput, abi::output_file_type(setup.output_kind)));
         offers.push(text(Tag::OutputName, setup.output_path)?);
         for option in setup.options {
             offers.push(text(Tag::Option, option)?);
@@ -101,7 +107,7 @@ impl<'a> Plugin<'a> {
         state().wrapped = setup.wrapped.iter().map(|name| c_string(name)).collect::<Result<_>>()?;
         state().style = Some(setup.style);
 
-        let plugin = Self { path: setup.path, reporter };
+        let plugin = Self { path: setup.path, reporter, offered: PhantomData };
         // SAFETY: the vector is complete, and each function in it has the type that its tag calls for.
         let status = unsafe {
             libc::atexit(callbacks::at_exit);
@@ -119,13 +125,18 @@ impl<'a> Plugin<'a> {
     }
 
     /// `bytes` lie at `offset` in the file at `path`. Gives `None` if they are not for this plugin.
-    pub fn offer(&self, name: String, path: &BStr, offset: u64, bytes: Bytes) -> Result<Option<Claim>> {
+    pub fn offer(&self, name: String, path: &BStr, offset: u64, bytes: Bytes<'a>) -> Result<Option<Claim>> {
         let Some(hook) = state().claim else { return Ok(None) };
         // A pipe has been drained, and to open it again might block. LLVM's plugin asks for a view instead.
         let file = crate::base::sys::size_of_regular_file(as_path(path)).map(|_| File::open(as_path(path)));
         let file = file.transpose().map_err(Error::io("read", path))?;
-        let offered =
-            Offered { path: c_string(path)?.into(), offset, bytes, symbols: Vec::new(), verdicts: None };
+        let offered = Offered {
+            path: c_string(path)?.into(),
+            offset,
+            view: View(bytes),
+            symbols: Vec::new(),
+            verdicts: None,
+        };
         let (place, mut is_claimed) = (state().files.len(), 0);
         let described = offered.describe(place + 1, file.as_ref().map_or(-1, File::as_raw_fd));
         state().files.push(offered);
@@ -151,7 +162,7 @@ impl<'a> Plugin<'a> {
     }
 }
 
-impl Drop for Plugin<'_> {
+impl Drop for Plugin<'_, '_> {
     fn drop(&mut self) {
         callbacks::clean_up();
     }

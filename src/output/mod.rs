@@ -5,8 +5,10 @@
 //! zeros, so what no chunk covers is written all the same.
 
 mod build_id;
+mod destination;
 
 pub use build_id::{BuildId, build_id_size};
+pub use destination::{Destination, Outputs};
 
 use crate::base::diag::Result;
 use crate::base::par;

@@ -1,14 +1,13 @@
 //! The manifest: all that an output is a function of, and what came out. `docs/hermetic.md` gives the
 //! format. A change to these structures is a change of format.
 
-use object::LittleEndian;
-use object::read::elf::{ElfFile64, SectionHeader};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::base::diag::{Error, Result};
 use crate::base::par;
-use crate::base::text::{BStr, BString};
+use crate::base::text::BStr;
+use crate::cli::flag::Argument;
 use crate::input::FileRead;
 
 const FORMAT: u32 = 1;
@@ -53,6 +52,13 @@ pub struct SectionDigest {
     pub sha256: String,
 }
 
+/// A section of a finished output, as its format reads it back.
+pub struct OutputSection<'a> {
+    pub name: &'a [u8],
+    pub size: u64,
+    pub bytes: &'a [u8],
+}
+
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
@@ -77,14 +83,8 @@ pub fn digest_inputs(reads: &[FileRead]) -> Result<Vec<InputDigest>> {
 }
 
 impl Manifest {
-    pub fn new(
-        arguments: &[BString],
-        inputs: Vec<InputDigest>,
-        output_path: &[u8],
-        output: &[u8],
-    ) -> Result<Self> {
-        let arguments = arguments.iter().map(|argument| as_utf8(argument)).collect::<Result<_>>()?;
-        let output = OutputDigest::new(&as_utf8(output_path)?, output)?;
+    pub fn new(arguments: &[&Argument], inputs: Vec<InputDigest>, output: OutputDigest) -> Result<Self> {
+        let arguments = arguments.iter().map(|argument| as_utf8(&argument.text)).collect::<Result<_>>()?;
         Ok(Self { format: FORMAT, held: env!("CARGO_PKG_VERSION").into(), arguments, output, inputs })
     }
 
@@ -118,15 +118,14 @@ impl Manifest {
 }
 
 impl OutputDigest {
-    pub fn new(path: &str, bytes: &[u8]) -> Result<Self> {
-        let sections = sections_of(bytes).map_err(|error| Error::bad_file(path, error))?;
-        let digest = |(name, size, bytes): &(&[u8], u64, &[u8])| SectionDigest {
-            name: String::from_utf8_lossy(name).into_owned(),
-            size: *size,
-            sha256: sha256(bytes),
+    pub fn new(path: &[u8], bytes: &[u8], sections: &[OutputSection]) -> Result<Self> {
+        let digest = |section: &OutputSection| SectionDigest {
+            name: String::from_utf8_lossy(section.name).into_owned(),
+            size: section.size,
+            sha256: sha256(section.bytes),
         };
-        let (sha256, sections) = par::join(|| sha256(bytes), || par::map(&sections, digest));
-        Ok(Self { path: path.into(), size: bytes.len() as u64, sha256, sections })
+        let (sha256, sections) = par::join(|| sha256(bytes), || par::map(sections, digest));
+        Ok(Self { path: as_utf8(path)?, size: bytes.len() as u64, sha256, sections })
     }
 
     /// The names of the sections that differ, or that only one of the two has.
@@ -137,24 +136,6 @@ impl OutputDigest {
     }
 }
 
-/// The name, size and bytes of a section.
-type Section<'a> = (&'a [u8], u64, &'a [u8]);
-
-fn sections_of(bytes: &[u8]) -> object::Result<Vec<Section<'_>>> {
-    // A flat binary has no sections.
-    if !bytes.starts_with(&object::elf::ELFMAG) {
-        return Ok(Vec::new());
-    }
-    let table = *ElfFile64::<LittleEndian>::parse(bytes)?.elf_section_table();
-    let headers = table.iter().skip(1);
-    headers
-        .map(|header| {
-            let name = table.section_name(LittleEndian, header)?;
-            Ok((name, header.sh_size(LittleEndian), header.data(LittleEndian, bytes)?))
-        })
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -162,7 +143,8 @@ mod tests {
 
     fn manifest_with(text: &str) -> Manifest {
         let inputs = digest_inputs(&[read_of(text, b"abc"), read_of(text, b"abc")]).unwrap();
-        Manifest::new(&[text.into(), "--gc-sections".into()], inputs, text.as_bytes(), b"flat").unwrap()
+        let output = OutputDigest::new(text.as_bytes(), b"flat", &[]).unwrap();
+        Manifest::new(&[&Argument::plain(text.into())], inputs, output).unwrap()
     }
 
     #[test]

@@ -10,19 +10,18 @@ use tar::{Builder, EntryType, Header};
 
 use crate::base::diag::{Error, Result};
 use crate::base::text::{BString, ByteSlice, as_path, join};
-use crate::input::FileRead;
+use crate::cli::flag::Argument;
+use crate::input::{FileRead, Rule};
 
 const TOP: &str = "repro";
 /// Stands for a folder above the start of a path, whose real name the link never saw.
 const NEST: &str = "held-nest";
-/// These only forbid, and they speak of the first machine's folders.
-const DROPPED: [&str; 5] = ["--hermetic", "--allow-root", "--allow-file", "--declared-inputs", "--chroot"];
 
 /// What lies at each path of the tar: a file's bytes, or `None` for a folder.
 type Tree<'a> = BTreeMap<Vec<u8>, Option<&'a [u8]>>;
 
 /// `output_name` is the output's file name, if that reaches its bytes.
-pub fn repro_tar(arguments: &[BString], reads: &[FileRead], output_name: Option<&[u8]>) -> Result<Vec<u8>> {
+pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Option<&[u8]>) -> Result<Vec<u8>> {
     let reads = super::distinct(reads);
     let start = |name, absolute: bool| {
         let paths = reads.iter().filter(|read| read.path.starts_with(b"/") == absolute);
@@ -89,15 +88,17 @@ fn place<'a>(tree: &mut Tree<'a>, start: &[&'a str], read: &'a FileRead) -> Resu
     put(&at, Some(read.bytes))
 }
 
-fn response_file(arguments: &[BString], to_top: &str, root: &str, output: &[u8]) -> Vec<u8> {
-    let chroot = match arguments.iter().rev().find_map(|argument| argument.strip_prefix(b"--chroot=")) {
+fn response_file(arguments: &[&Argument], to_top: &str, root: &str, output: &[u8]) -> Vec<u8> {
+    let given = arguments.iter().rfind(|argument| argument.rule == Some(Rule::Chroot));
+    let chroot = match given.and_then(|argument| Some(argument.text.split_once_str("=")?.1)) {
         Some(relative) if !relative.starts_with(b"/") => relative.into(),
         absolute => join!(to_top, root, absolute.unwrap_or_default()),
     };
-    let is_kept = |argument: &&BString| !DROPPED.iter().any(|flag| argument.starts_with_str(flag));
+    // The other rules only forbid, and they speak of the first machine's folders.
+    let kept = arguments.iter().filter(|argument| matches!(argument.rule, None | Some(Rule::Sysroot)));
     let first = join!("--chroot=", chroot);
     let last = join!("--output=", output);
-    let all = [&first].into_iter().chain(arguments.iter().filter(is_kept)).chain([&last]);
+    let all = [&first].into_iter().chain(kept.map(|argument| &argument.text)).chain([&last]);
     bstr::concat(all.map(|argument| join!(quote(argument), "\n")))
 }
 
@@ -144,7 +145,7 @@ mod tests {
         for path in paths {
             let prefix = if path.starts_with('/') { "../../../root/held-nest" } else { "" };
             assert_eq!(
-                crate::base::sys::read(work.join(format!("{prefix}{path}"))).unwrap(),
+                &*crate::base::sys::read(work.join(format!("{prefix}{path}"))).unwrap(),
                 path.as_bytes()
             );
         }

@@ -204,7 +204,7 @@ fn mistakes_are_named() {
             ("main.o -fsanitize=memory", "-fsanitize=memory"),
             ("main.o -o", "-o needs a value"),
             ("main.o --config=bare.toml", "bare.toml: has no [cc] table"),
-            ("@loop", "loop: too many parameter files"),
+            ("@loop", "loop: it includes itself"),
             ("-pie", "no input files"),
         ] {
             t.held(&format!("cc --config=root/held.toml {arguments}")).fails().says(message);

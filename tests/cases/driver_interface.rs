@@ -211,7 +211,7 @@ fn a_new_library_never_stands_beside_an_old_stub() {
 
         link("--interface-library=absent/libx.ifso").fails().says("absent/libx.ifso");
         link("--interface-library=./libx.so").fails().says("also the output");
-        link("--interface-library=x.o").fails().says("also an input");
+        link("--interface-library=x.o").fails().says("it is the input x.o");
         link("--interface-library=libx.ifso -Wl,-z,nosectionheader").fails().says("section table");
         assert!(t.read("libx.so") == library);
 

@@ -3,6 +3,7 @@
 
 mod allocator;
 mod console;
+mod contents;
 mod folder;
 mod memory;
 mod process;
@@ -13,11 +14,13 @@ mod write;
 
 pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
+pub use contents::Contents;
 pub use folder::write_folder;
 pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
 pub use process::ask;
 pub use read::{
-    Bytes, Stamp, is_file, is_folder, read, read_stamped, size_of_regular_file, working_directory,
+    Bytes, Stamp, is_file, is_folder, is_same_file, read, read_stamped, size_of_regular_file,
+    working_directory,
 };
 pub use release::{Mappings, Trail};
 pub use write::{Mode, NewFile, write_whole};

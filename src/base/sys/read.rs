@@ -1,4 +1,4 @@
-//! Brings files into memory, for the life of the process.
+//! Brings files into memory.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -6,12 +6,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rustix::mm::{self, MapFlags, ProtFlags};
+use super::Contents;
 
-use super::truncation;
-
-/// Input bytes are never freed, which spares every structure above this one a lifetime.
-pub type Bytes = &'static [u8];
+/// Some bytes of an arena.
+pub type Bytes<'a> = &'a [u8];
 
 /// Below this size, copying a file costs less than mapping it, faulting it in and unmapping it.
 const SMALL_FILE: u64 = 16 << 10;
@@ -57,12 +55,12 @@ impl Stamp {
 }
 
 /// The contents of a file. A link must go through `input::Files`, which keeps it hermetic.
-pub fn read(path: impl AsRef<Path>) -> io::Result<Bytes> {
+pub fn read(path: impl AsRef<Path>) -> io::Result<Contents> {
     read_stamped(path.as_ref()).map(|(bytes, _)| bytes)
 }
 
 /// A pipe or a device has no stamp.
-pub fn read_stamped(path: &Path) -> io::Result<(Bytes, Option<Stamp>)> {
+pub fn read_stamped(path: &Path) -> io::Result<(Contents, Option<Stamp>)> {
     let file = File::open(path)?;
     let stamp = Stamp::new(&file.metadata()?);
     let bytes = match stamp {
@@ -72,34 +70,23 @@ pub fn read_stamped(path: &Path) -> io::Result<(Bytes, Option<Stamp>)> {
     Ok((bytes, stamp))
 }
 
-fn read_regular(file: File, size: u64, path: &Path) -> io::Result<Bytes> {
+fn read_regular(file: File, size: u64, path: &Path) -> io::Result<Contents> {
     if size > SMALL_FILE && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPINGS {
-        return map(&file, size as usize, path);
+        return Contents::map(&file, size as usize, path);
     }
     let mut bytes = Vec::with_capacity(size as usize);
     if file.take(size).read_to_end(&mut bytes)? as u64 != size {
         return Err(io::Error::other("the file was truncated during the link"));
     }
-    Ok(bytes.leak())
+    Ok(bytes.into())
 }
 
-fn read_stream(file: File) -> io::Result<Bytes> {
+fn read_stream(file: File) -> io::Result<Contents> {
     let mut bytes = Vec::new();
     if file.take(LONGEST_STREAM).read_to_end(&mut bytes)? as u64 == LONGEST_STREAM {
         return Err(io::Error::other("a pipe or device may give at most 256 MiB"));
     }
-    Ok(bytes.leak())
-}
-
-pub(super) fn map(file: &File, size: usize, path: &Path) -> io::Result<Bytes> {
-    // SAFETY: the mapping is read-only and is never removed. A file that shrinks under it raises
-    // SIGBUS, which `truncation` turns into an error.
-    let bytes = unsafe {
-        let start = mm::mmap(std::ptr::null_mut(), size, ProtFlags::READ, MapFlags::PRIVATE, file, 0)?;
-        std::slice::from_raw_parts(start.cast(), size)
-    };
-    truncation::watch(bytes, path);
-    Ok(bytes)
+    Ok(bytes.into())
 }
 
 pub fn is_file(path: impl AsRef<Path>) -> bool {
@@ -108,6 +95,14 @@ pub fn is_file(path: impl AsRef<Path>) -> bool {
 
 pub fn is_folder(path: impl AsRef<Path>) -> bool {
     path.as_ref().is_dir()
+}
+
+/// Whether both name one regular file. A device can be read and written at once.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    match (a.metadata(), b.metadata()) {
+        (Ok(a), Ok(b)) => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
+        _ => false,
+    }
 }
 
 pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {

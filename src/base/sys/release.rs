@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use rustix::mm::{self, Advice};
 
-use super::{Bytes, truncation};
+use super::{Bytes, Contents};
 
 /// Releasing less than this saves less than it costs.
 const LEAST: usize = 32 << 10;
@@ -18,26 +18,27 @@ const BATCH: usize = 4 << 20;
 const PIDFD_SELF: libc::c_int = -10000;
 
 /// The files that are mapped.
-pub struct Mappings {
-    by_address: Vec<Bytes>,
-    spent: Mutex<Batch>,
+pub struct Mappings<'a> {
+    by_address: Vec<Bytes<'a>>,
+    spent: Mutex<Batch<'a>>,
 }
 
 /// Runs of whole pages of mapped files. Dropping it releases them.
 #[derive(Default)]
-struct Batch {
-    runs: Vec<IoSlice<'static>>,
+struct Batch<'a> {
+    runs: Vec<IoSlice<'a>>,
     size: usize,
 }
 
-impl Mappings {
-    pub fn now() -> Self {
-        let mut by_address = truncation::watched();
+impl<'a> Mappings<'a> {
+    pub fn new(files: impl Iterator<Item = &'a Contents>) -> Self {
+        let mapped = files.filter(|contents| matches!(contents, Contents::Mapped(_)));
+        let mut by_address: Vec<Bytes> = mapped.map(|contents| &**contents).collect();
         by_address.sort_unstable_by_key(|bytes| bytes.as_ptr());
         Self { by_address, spent: Mutex::default() }
     }
 
-    pub fn all(&self) -> &[Bytes] {
+    pub fn all(&self) -> &[Bytes<'a>] {
         &self.by_address
     }
 
@@ -52,7 +53,7 @@ impl Mappings {
         drop((spent, full));
     }
 
-    fn pages_within(&self, addresses: Range<usize>) -> Option<Bytes> {
+    fn pages_within(&self, addresses: Range<usize>) -> Option<Bytes<'a>> {
         if addresses.len() < LEAST {
             return None;
         }
@@ -64,7 +65,7 @@ impl Mappings {
     }
 }
 
-impl Drop for Batch {
+impl Drop for Batch<'_> {
     fn drop(&mut self) {
         let (runs, count) = (self.runs.as_ptr(), self.runs.len());
         // SAFETY: the files are mapped read-only, so the pages keep their contents. An `IoSlice` is an `iovec`.
@@ -83,13 +84,13 @@ impl Drop for Batch {
 }
 
 /// Joins the bytes that a job reads in a row into runs, and releases each as it ends.
-pub struct Trail<'a> {
-    mappings: &'a Mappings,
+pub struct Trail<'b, 'a> {
+    mappings: &'b Mappings<'a>,
     run: Range<usize>,
 }
 
-impl<'a> Trail<'a> {
-    pub fn new(mappings: &'a Mappings) -> Self {
+impl<'b, 'a> Trail<'b, 'a> {
+    pub fn new(mappings: &'b Mappings<'a>) -> Self {
         Self { mappings, run: 0..0 }
     }
 
@@ -106,7 +107,7 @@ impl<'a> Trail<'a> {
     }
 }
 
-impl Drop for Trail<'_> {
+impl Drop for Trail<'_, '_> {
     fn drop(&mut self) {
         self.mappings.release(self.run.clone());
     }

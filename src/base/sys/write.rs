@@ -13,7 +13,7 @@ use rustix::fs::{AtFlags, CWD, FallocateFlags, MemfdFlags};
 use rustix::io::Errno;
 use tempfile::TempPath;
 
-use super::Bytes;
+use super::Contents;
 use crate::base::diag::{Error, Result};
 
 /// Permissions, before the umask.
@@ -65,10 +65,10 @@ impl NewFile {
     }
 
     /// What has been written. Nothing may be written after this.
-    pub fn contents(&self) -> Result<Bytes> {
+    pub fn contents(&self) -> Result<Contents> {
         let map = |metadata: fs::Metadata| match metadata.len() {
-            0 => Ok(&[][..]),
-            size => super::read::map(&self.file, size as usize, &self.path),
+            0 => Ok(Vec::new().into()),
+            size => Contents::map(&self.file, size as usize, &self.path),
         };
         self.file.metadata().and_then(map).map_err(Error::io("read", self.path.display()))
     }

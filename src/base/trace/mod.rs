@@ -14,37 +14,47 @@ mod stats;
 
 use tracing_subscriber::layer::SubscriberExt;
 
-use self::recorder::Recorder;
 use super::diag::Result;
 use super::sys;
 use super::text::Text;
+use recorder::{Recorder, Wanted};
 
 const LOG_HEADER: &str =
     concat!(r#"{"event":"start","format":1,"held":""#, env!("CARGO_PKG_VERSION"), "\"}\n");
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Options {
-    pub time_trace: Option<Text>,
-    pub log_json: Option<Text>,
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Options<'a> {
+    pub time_trace: Option<Text<'a>>,
+    pub log_json: Option<Text<'a>>,
     pub stats: bool,
 }
 
 /// The recording of one link. A process can make only one.
-pub struct Session(Option<Recorder>);
+pub struct Session<'a> {
+    options: Options<'a>,
+    recorder: Option<Recorder>,
+}
 
-impl Session {
-    pub fn start(options: &Options) -> Self {
-        if *options == Options::default() {
-            return Self(None);
+impl<'a> Session<'a> {
+    pub fn start(options: Options<'a>) -> Self {
+        if options == Options::default() {
+            return Self { options, recorder: None };
         }
-        let recorder = Recorder::new(options.clone());
+        let recorder = Recorder::new(Wanted {
+            time_trace: options.time_trace.is_some(),
+            log_json: options.log_json.is_some(),
+            stats: options.stats,
+        });
         let subscriber = tracing_subscriber::registry().with(recorder.clone());
-        Self(tracing::subscriber::set_global_default(subscriber).ok().map(|()| recorder))
+        let is_first = tracing::subscriber::set_global_default(subscriber).is_ok();
+        Self { options, recorder: is_first.then_some(recorder) }
     }
 
     /// Gives the files that were asked for, by their paths. Spans that are still open are left out.
-    pub fn finish(self) -> Result<Vec<(Text, String)>> {
-        let Some(Recorder { options, spans, log, .. }) = self.0 else { return Ok(Vec::new()) };
+    pub fn finish(self) -> Result<Vec<(Text<'a>, String)>> {
+        let Self { options, recorder: Some(Recorder { spans, log, .. }) } = self else {
+            return Ok(Vec::new());
+        };
         let mut spans = spans.take();
         spans.sort_by_key(|span| (span.start, span.depth));
         if options.stats {

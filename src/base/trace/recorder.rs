@@ -12,18 +12,24 @@ use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
-use super::Options;
 use crate::base::par::Journal;
 
 const STATS: &str = "stats";
 
 #[derive(Clone)]
 pub struct Recorder {
-    pub options: Options,
+    wanted: Wanted,
     pub spans: Journal<Span>,
     /// Lines of JSON.
     pub log: Journal<String>,
     origin: Instant,
+}
+
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub time_trace: bool,
+    pub log_json: bool,
+    pub stats: bool,
 }
 
 pub struct Span {
@@ -43,21 +49,21 @@ pub struct Span {
 pub struct Fields(pub Vec<(&'static str, Value)>);
 
 impl Recorder {
-    pub fn new(options: Options) -> Self {
-        Self { options, spans: Journal::default(), log: Journal::default(), origin: Instant::now() }
+    pub fn new(wanted: Wanted) -> Self {
+        Self { wanted, spans: Journal::default(), log: Journal::default(), origin: Instant::now() }
     }
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Recorder {
     fn enabled(&self, metadata: &Metadata, _: Context<S>) -> bool {
-        let Options { time_trace, log_json, stats } = &self.options;
+        let Wanted { time_trace, log_json, stats } = self.wanted;
         let is_info = *metadata.level() == Level::INFO;
         if metadata.target() == STATS || (metadata.is_span() && is_info) {
-            *stats || time_trace.is_some()
+            stats || time_trace
         } else if metadata.is_span() {
-            time_trace.is_some()
+            time_trace
         } else {
-            is_info && log_json.is_some()
+            is_info && log_json
         }
     }
 

@@ -3,7 +3,8 @@
 use super::request::{Linkage, Request};
 use crate::base::diag::{Error, Result};
 use crate::base::text::{BStr, BString, ByteSlice, join};
-use crate::cli::compiler::{Compiler, Language, OutputKind, Recipe, Runtime, SYSROOT};
+use crate::cli::OutputKind;
+use crate::cli::compiler::{Compiler, Language, Recipe, Runtime, SYSROOT};
 use crate::cli::config_file::ConfigFile;
 
 /// `path` is where `config` came from.

@@ -4,22 +4,19 @@ mod declared;
 mod expand;
 mod request;
 mod runtimes;
-mod stub;
 
 use std::process::ExitCode;
 
-use self::request::Request;
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
-use crate::base::text::{BStr, BString, ByteSlice};
+use crate::base::text::{BStr, BString, ByteSlice, Text};
 use crate::cli::config_file::ConfigFile;
+use crate::cli::expand::Syntax;
+use crate::cli::flag::Early;
 use crate::cli::response::split_response;
 use crate::input::Files;
 use crate::link::driver;
-
-/// These bound both a cycle and a tree of files that each name the next twice.
-const MOST_PARAMETER_FILES: usize = 1000;
-const MOST_REPEATED_BYTES: usize = 16 << 20;
+use request::Request;
 
 /// Link as gcc or clang would, with neither
 #[derive(clap::Args)]
@@ -47,8 +44,10 @@ pub fn run(args: &[BString]) -> ExitCode {
 }
 
 fn link(args: &[BString]) -> Result<ExitCode> {
-    let mut files = Files::default();
-    let args = with_parameter_files(args, &mut files)?;
+    let arena = driver::arena();
+    let mut files = Files::new(&arena);
+    let args = crate::cli::expand::expand(&DriverSyntax, args, &mut files)?;
+    let args: Vec<BString> = args.into_iter().map(BString::from).collect();
     match args.iter().map(|arg| arg.as_bytes()).collect::<Vec<_>>()[..] {
         [] | [b"--help" | b"-h"] => {
             sys::print(HELP)?;
@@ -70,32 +69,18 @@ fn link(args: &[BString]) -> Result<ExitCode> {
     if request.dry_run {
         return Ok(ExitCode::SUCCESS);
     }
-    match &request.interface_library {
-        Some(path) => Ok(stub::link(&link, files, path.as_ref())),
-        None => Ok(driver::link(&link, files)),
-    }
+    Ok(driver::link_with_interface(&link, files, request.interface_library.as_ref().map(BStr::new)))
 }
 
-/// Replaces each `@FILE` with the arguments in it.
-fn with_parameter_files(args: &[BString], files: &mut Files) -> Result<Vec<BString>> {
-    let mut pending: Vec<BString> = args.iter().rev().cloned().collect();
-    let mut expanded = Vec::new();
-    let mut opened: Vec<BString> = Vec::new();
-    let mut bytes_read_again = 0;
-    while let Some(arg) = pending.pop() {
-        let Some(path) = arg.strip_prefix(b"@").map(BStr::new) else {
-            expanded.push(arg);
-            continue;
-        };
-        let text = files.read_text(path, "the command line")?;
-        if opened.iter().any(|earlier| earlier == path) {
-            bytes_read_again += text.len();
-        }
-        opened.push(path.into());
-        if opened.len() > MOST_PARAMETER_FILES || bytes_read_again > MOST_REPEATED_BYTES {
-            return Err(Error::bad_file(path, "too many parameter files; does one of them name itself?"));
-        }
-        pending.extend(split_response(path, text)?.into_iter().rev());
+/// A compiler driver's command line. No flag of its own bears on which response files may be read.
+struct DriverSyntax;
+
+impl Syntax for DriverSyntax {
+    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
+        split_response(path, crate::input::text(path, bytes)?)
     }
-    Ok(expanded)
+
+    fn early_flags<'a>(&self, _: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
+        Vec::new()
+    }
 }

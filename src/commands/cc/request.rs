@@ -3,7 +3,8 @@
 use super::runtimes::Runtimes;
 use crate::base::diag::{Error, Result};
 use crate::base::text::{BStr, BString, ByteSlice, join};
-use crate::cli::compiler::{Language, OutputKind};
+use crate::cli::OutputKind;
+use crate::cli::compiler::Language;
 
 /// Flags whose value may be the next argument.
 const WITH_VALUE: &[&str] = &[

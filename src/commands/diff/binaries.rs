@@ -1,14 +1,10 @@
-//! Why two ELF files differ: each kind of cause, from the most to the least telling.
+//! Why two linked files differ: each kind of cause, from the most to the least telling.
 
-use object::elf;
-
-use super::image::{Image, Section};
 use super::symbols::Symbols;
 use super::{Cause, Findings, contrast, lacking, strings, swapped};
 use crate::base::par;
 use crate::commands::show;
-
-const BUILD_ID: &str = ".note.gnu.build-id";
+use crate::inspect::image::{Image, Role, Section};
 
 /// The files' bytes are known to differ.
 pub fn compare(a: &Image, b: &Image) -> Findings {
@@ -26,7 +22,7 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
     causes.extend(lone_sections(a, b));
     causes.extend(plain_texts);
     // Against a stripped file, every symbol would seem to have gone.
-    if a.section(".symtab").is_some() == b.section(".symtab").is_some() {
+    if a.has_symbol_table() == b.has_symbol_table() {
         causes.extend(symbols.changes(&explained));
     }
     let mut changed = changed_sections(a, b);
@@ -38,8 +34,7 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
 
 /// What the dynamic loader is told.
 fn loader(a: &Image, b: &Image) -> Vec<Cause> {
-    let (old, new) = (loader_settings(a), loader_settings(b));
-    let [old, new] = [&old, &new].map(|settings| Vec::from_iter(settings.iter().map(String::as_str)));
+    let [old, new] = [a, b].map(|image| Vec::from_iter(image.loader_settings.iter().map(String::as_str)));
     let (only_old, only_new) = (lacking(&old, &new), lacking(&new, &old));
     if only_old.is_empty() && only_new.is_empty() {
         let order = |(first, second)| format!("{first} comes before {second} in A, and after it in B");
@@ -48,33 +43,6 @@ fn loader(a: &Image, b: &Image) -> Vec<Cause> {
     let cause = Cause::new("dynamic", contrast(&only_old, &only_new));
     let has_folder = only_old.iter().chain(&only_new).any(|setting| setting.contains("PATH "));
     vec![if has_folder { cause.cure("make -rpath relative to $ORIGIN") } else { cause }]
-}
-
-fn loader_settings(image: &Image) -> Vec<String> {
-    let text = |bytes: &[u8]| {
-        String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned()
-    };
-    let names = image.data_of(".dynstr");
-    let name = |offset: u64| text(names.get(offset as usize..).unwrap_or_default());
-    let words = if image.is_64_le { image.data_of(".dynamic").as_chunks().0 } else { &[] };
-    let settings = words.as_chunks().0.iter().filter_map(|entry| {
-        let [tag, value] = entry.map(u64::from_le_bytes);
-        Some(match u32::try_from(tag).ok()? {
-            elf::DT_NEEDED => format!("NEEDED {}", name(value)),
-            elf::DT_SONAME => format!("SONAME {}", name(value)),
-            elf::DT_RPATH => format!("RPATH {}", name(value)),
-            elf::DT_RUNPATH => format!("RUNPATH {}", name(value)),
-            elf::DT_FLAGS => format!("FLAGS {value:#x}"),
-            elf::DT_FLAGS_1 => format!("FLAGS_1 {value:#x}"),
-            _ => return None,
-        })
-    });
-    image
-        .section(".interp")
-        .map(|section| format!("interpreter {}", text(&section.data)))
-        .into_iter()
-        .chain(settings)
-        .collect()
 }
 
 fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
@@ -86,7 +54,7 @@ fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
     (!only_old.is_empty() || !only_new.is_empty()).then_some(cause)
 }
 
-fn changed_sections<'a>(a: &'a Image, b: &'a Image) -> Vec<[&'a Section; 2]> {
+fn changed_sections<'a>(a: &'a Image<'a>, b: &'a Image<'a>) -> Vec<[&'a Section<'a>; 2]> {
     // Sections may share a name, and then their order pairs them.
     let mut waiting = par::Map::<&str, Vec<&Section>>::default();
     b.sections.iter().rev().for_each(|section| waiting.entry(&section.name).or_default().push(section));
@@ -95,9 +63,9 @@ fn changed_sections<'a>(a: &'a Image, b: &'a Image) -> Vec<[&'a Section; 2]> {
 }
 
 /// With nothing better to say, blames the section that is least likely to be a mere effect.
-fn last_resort(a: &Image, b: &Image, changed: &mut Vec<[&Section; 2]>) -> Cause {
+fn last_resort<'a>(a: &Image<'a>, b: &Image<'a>, changed: &mut Vec<[&Section<'a>; 2]>) -> Cause {
     let rank = |[old, new]: &[&Section; 2]| {
-        (old.name == BUILD_ID, old.is_derived(), old.is_debug(), old.size == new.size)
+        (old.role == Role::BuildId, old.is_derived(), old.is_debug(), old.size == new.size)
     };
     let Some(index) = (0..changed.len()).min_by_key(|&index| rank(&changed[index])) else {
         let at = first_difference(a.bytes, b.bytes);
@@ -112,16 +80,16 @@ fn last_resort(a: &Image, b: &Image, changed: &mut Vec<[&Section; 2]>) -> Cause 
         true => format!("{name} differs at offset {:#x}", first_difference(&old.data, &new.data)),
         false => format!("{name} has {} in A and {} in B", show::count(old.size, "byte"), new.size),
     };
-    if name == BUILD_ID {
+    if old.role == Role::BuildId {
         Cause::new("build-id", "only the build ID differs".into()).cure(
             "replace --build-id=uuid with --build-id=sha1; if these are stripped, compare them unstripped",
         )
-    } else if name == ".gnu_debuglink" {
+    } else if old.role == Role::DebugLink {
         Cause::new("debug-info", how).cure("compare the separate debug files")
     } else if old.is_debug() {
         Cause::new("debug-info", format!("the code is the same, but {how}"))
             .cure("look for edited comments, names or blank lines")
-    } else if a.section(".symtab").is_none() {
+    } else if !a.has_symbol_table() {
         Cause::new("section", how).cure("compare them unstripped, to learn the function")
     } else {
         Cause::new("section", how)
@@ -134,7 +102,8 @@ fn first_difference(a: &[u8], b: &[u8]) -> usize {
 
 fn effects(moved: usize, changed: &[[&Section; 2]]) -> Vec<String> {
     let (build_id, others): (Vec<_>, Vec<_>) =
-        changed.iter().map(|[old, _]| &*old.name).partition(|name| *name == BUILD_ID);
+        changed.iter().map(|[old, _]| *old).partition(|old| old.role == Role::BuildId);
+    let others = Vec::from_iter(others.iter().map(|section| &section.name));
     let effects = [
         (moved > 0).then(|| format!("{} moved", show::count(moved, "symbol"))),
         (!others.is_empty()).then(|| format!("bytes changed in {}", show::list(&others))),

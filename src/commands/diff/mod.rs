@@ -5,7 +5,7 @@
 
 mod aarch64;
 mod binaries;
-mod image;
+
 mod manifests;
 mod moves;
 mod strings;
@@ -17,11 +17,11 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use self::image::Image;
 use super::progress::Progress;
 use super::show;
 use crate::base::diag::{Error, Result};
 use crate::base::{par, sys};
+use crate::link::{Backend, backend_of_file};
 use crate::provenance::Manifest;
 
 const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables give them in any order";
@@ -79,25 +79,28 @@ impl Cause {
 pub fn run(Arguments { a, b, json }: &Arguments) -> Result<ExitCode> {
     let (a_bytes, b_bytes) = (super::read(a)?, super::read(b)?);
     let (a, b) = (&*a.to_string_lossy(), &*b.to_string_lossy());
-    let findings = compare(a, a_bytes, b, b_bytes)?;
+    let findings = compare(a, &a_bytes, b, &b_bytes)?;
     let same = findings.causes.is_empty();
     show::print(&Comparison { a, b, same, findings }, *json)?;
     Ok(super::answer(same))
 }
 
 fn compare(a: &str, a_bytes: sys::Bytes, b: &str, b_bytes: sys::Bytes) -> Result<Findings> {
-    match [a_bytes, b_bytes].map(|bytes| bytes.starts_with(&object::elf::ELFMAG)) {
-        [true, true] if a_bytes == b_bytes => Ok(Findings::default()),
-        [true, true] => {
+    let unlike = |path, other, backend: &dyn Backend| {
+        Err(Error::bad_file(path, format!("not {}, as {other} is", backend.file_kind())))
+    };
+    match (backend_of_file(a_bytes), backend_of_file(b_bytes)) {
+        (None, None) => Ok(manifests::compare(&manifest(a, a_bytes)?, &manifest(b, b_bytes)?)),
+        (None, Some(backend)) => unlike(a, b, backend),
+        (Some(backend), _) if !backend.owns(b_bytes) => unlike(b, a, backend),
+        (Some(_), _) if a_bytes == b_bytes => Ok(Findings::default()),
+        (Some(backend), _) => {
             let mut progress = Progress::new(2);
             progress.step("reading symbols");
-            let (a, b) = par::join(|| Image::parse(a, a_bytes), || Image::parse(b, b_bytes));
+            let (a, b) = par::join(|| backend.image(a, a_bytes), || backend.image(b, b_bytes));
             progress.step("comparing");
             Ok(binaries::compare(&a?, &b?))
         }
-        [false, false] => Ok(manifests::compare(&manifest(a, a_bytes)?, &manifest(b, b_bytes)?)),
-        [true, false] => Err(Error::bad_file(b, format!("not an ELF file, as {a} is"))),
-        [false, true] => Err(Error::bad_file(a, format!("not an ELF file, as {b} is"))),
     }
 }
 

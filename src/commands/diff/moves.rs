@@ -4,14 +4,14 @@
 //! excused if the two addresses lead to the same place: the same offset of the same symbol, the same
 //! import, or the same string.
 
-use object::{Architecture, ObjectKind, elf};
+use object::{Architecture, ObjectKind};
 
 use super::aarch64;
-use super::image::{Image, Section, Symbol};
+use crate::inspect::image::{Image, Section, Symbol};
 
 pub struct Moves<'a> {
-    a: &'a Image,
-    b: &'a Image,
+    a: &'a Image<'a>,
+    b: &'a Image<'a>,
     /// For each of A's symbols, B's.
     partners: &'a [Option<usize>],
     /// For each of A's sections, whether B has it with the same bytes.
@@ -19,7 +19,7 @@ pub struct Moves<'a> {
 }
 
 impl<'a> Moves<'a> {
-    pub fn new(a: &'a Image, b: &'a Image, partners: &'a [Option<usize>]) -> Self {
+    pub fn new(a: &'a Image<'a>, b: &'a Image<'a>, partners: &'a [Option<usize>]) -> Self {
         let is_unchanged =
             |old: &Section| old.address != 0 && !old.data.is_empty() && b.data_of(&old.name) == &*old.data;
         Self { a, b, partners, unchanged: a.sections.iter().map(is_unchanged).collect() }
@@ -77,7 +77,7 @@ impl<'a> Moves<'a> {
             if a.is_function { [offset + 4, offset + 5, offset + 6, offset + 8] } else { [offset, 0, 0, 0] };
         let absolute = self.a.kind == ObjectKind::Executable && self.same_place(old, new);
         // Any small number in a variable would lead somewhere near it.
-        let is_table = !self.a.sections[a.section].has(elf::SHF_WRITE) && (old as i64).abs() > 256;
+        let is_table = !self.a.sections[a.section].is_writable && (old as i64).abs() > 256;
         (absolute || ((a.is_function || is_table) && origins.into_iter().any(relative))).then_some(4)
     }
 
@@ -128,14 +128,14 @@ fn may_be_same_nameless_data(a: &Section, old: u64, b: &Section, new: u64) -> bo
     let begins_string =
         |section, offset: u64| byte(section, offset.wrapping_sub(1)).is_none_or(|before| before == 0);
     let is_alike = byte(a, old) == byte(b, new) || (begins_string(a, old) && begins_string(b, new));
-    a.size - old == b.size - new || (is_alike && !a.has(elf::SHF_EXECINSTR))
+    a.size - old == b.size - new || (is_alike && !a.is_code)
 }
 
 /// The symbol that a GOT slot, or an x86-64 PLT entry, stands for.
-fn import_at(image: &Image, section: usize, address: u64) -> Option<&[u8]> {
+fn import_at<'a>(image: &Image<'a>, section: usize, address: u64) -> Option<&'a [u8]> {
     let section = &image.sections[section];
     let mut slot = address;
-    if section.has(elf::SHF_EXECINSTR) {
+    if section.is_code {
         let entry = section.bytes_from(address);
         let jump = entry.windows(2).take(11).position(|opcode| opcode == [0xff, 0x25])?;
         let distance = i32::from_le_bytes(*entry[jump + 2..].first_chunk()?);

@@ -3,12 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use object::elf;
-
-use super::image::{Image, Section};
 use super::{Cause, contrast};
 use crate::base::diag::demangle;
 use crate::base::par;
+use crate::inspect::image::{Image, Section};
 
 /// Shorter runs of printable bytes are as often part of a number.
 const SHORTEST: usize = 4;
@@ -130,9 +128,7 @@ fn texts<'a>(image: &'a Image, other: &Image) -> Vec<Text<'a>> {
         let holds_text = match section.name.as_str() {
             ".debug_str" | ".debug_line_str" | ".debug_line" | ".comment" | ".GCC.command.line" => true,
             ".interp" => false,
-            name => {
-                name.starts_with(".note") || (section.has(elf::SHF_ALLOC) && !section.has(elf::SHF_EXECINSTR))
-            }
+            name => name.starts_with(".note") || (section.is_loaded && !section.is_code),
         };
         let differs = others.get(&*section.name).is_some_and(|other| other.data != section.data);
         if holds_text && differs && !section.is_derived() {
@@ -153,10 +149,10 @@ fn before_jump_table<'a>(image: &Image, run: Text<'a>) -> Text<'a> {
     let leads_to_code = |entry: &[u8; 4]| {
         let target =
             section.address.wrapping_add(start as u64).wrapping_add_signed(i32::from_le_bytes(*entry).into());
-        image.section_at(target).is_some_and(|index| image.sections[index].has(elf::SHF_EXECINSTR))
+        image.section_at(target).is_some_and(|index| image.sections[index].is_code)
     };
     let entries = section.data[start..].as_chunks().0.get(..2);
-    if section.has(elf::SHF_ALLOC) && entries.is_some_and(|entries| entries.iter().all(leads_to_code)) {
+    if section.is_loaded && entries.is_some_and(|entries| entries.iter().all(leads_to_code)) {
         return Text { text: &run.text[..run.text.floor_char_boundary(start - run.offset)], ..run };
     }
     run

@@ -1,28 +1,28 @@
 //! Functions and variables that changed, came, went or swapped places.
 
-use super::image::{Image, Symbol};
 use super::moves::Moves;
 use super::{Cause, SORT_INPUTS, swapped};
 use crate::base::diag::demangle;
 use crate::base::par;
 use crate::commands::show;
+use crate::inspect::image::{Image, Symbol};
 
 /// The symbols of two images, matched up.
 pub struct Symbols<'a> {
-    a: &'a Image,
-    b: &'a Image,
+    a: &'a Image<'a>,
+    b: &'a Image<'a>,
     /// For each of A's symbols, B's.
     partners: Vec<Option<usize>>,
     only_in_b: Vec<usize>,
 }
 
 impl<'a> Symbols<'a> {
-    pub fn pair(a: &'a Image, b: &'a Image) -> Self {
+    pub fn pair(a: &'a Image<'a>, b: &'a Image<'a>) -> Self {
         let mut partners = vec![None; a.symbols.len()];
         let mut only_in_b = Vec::from_iter(0..b.symbols.len());
         // Local symbols may share a name, and then their source file or their order tells them apart.
         // What is left and has kept its place and size was renamed.
-        type Key = fn(&Symbol) -> (&[u8], &[u8], u64, u64);
+        type Key = for<'s> fn(&Symbol<'s>) -> (&'s [u8], &'s [u8], u64, u64);
         let keys: [Key; 3] = [
             |symbol| (symbol.name, symbol.source, 0, 0),
             |symbol| (symbol.name, &[], 0, 0),
@@ -45,7 +45,7 @@ impl<'a> Symbols<'a> {
         Self { a, b, partners, only_in_b }
     }
 
-    fn pairs(&self) -> impl Iterator<Item = (usize, &'a Symbol, &'a Symbol)> {
+    fn pairs(&self) -> impl Iterator<Item = (usize, &'a Symbol<'a>, &'a Symbol<'a>)> {
         let partners = self.partners.iter().enumerate();
         partners.filter_map(|(index, partner)| {
             Some((index, &self.a.symbols[index], &self.b.symbols[(*partner)?]))

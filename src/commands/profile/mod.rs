@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use super::progress::Progress;
 use super::show;
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::sys::{self, Mode};
@@ -55,10 +56,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         super::check_is_no_input(output, &arguments.profiles)?;
     }
     let mut progress = Progress::new(arguments.profiles.len());
+    let arena = Arena::default();
     let mut calls = Calls::default();
     for path in &arguments.profiles {
         progress.step("reading a profile");
-        read(if path == "-" { Path::new("/dev/stdin") } else { path }, &mut calls)?;
+        read(&arena, if path == "-" { Path::new("/dev/stdin") } else { path }, &mut calls)?;
     }
     drop(progress);
     let names: Vec<_> = arguments.profiles.iter().map(|path| path.to_string_lossy()).collect();
@@ -71,8 +73,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn read(path: &Path, calls: &mut Calls<'static>) -> Result<()> {
-    let bytes = super::read(path)?;
+fn read<'a>(arena: &'a Arena, path: &Path, calls: &mut Calls<'a>) -> Result<()> {
+    let bytes = arena.keep(super::read(path)?);
     let path = &*path.to_string_lossy();
     if bytes.starts_with(b"PERFILE2") {
         return Err(Error::bad_file(path, "perf's own format; pass what `perf script --no-demangle` prints"));

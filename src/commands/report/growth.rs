@@ -1,30 +1,7 @@
 //! `--base`: what changed in size since an older report.
 
-use serde::Serialize;
-
-use super::summary::Report;
+use super::summary::{Change, Growth, Report};
 use crate::base::par;
-
-#[derive(Serialize)]
-pub struct Growth {
-    pub base_size: u64,
-    /// Those whose size changed, from the greatest gain to the greatest loss.
-    pub targets: Vec<Change>,
-    pub symbols: Vec<Change>,
-}
-
-#[derive(Serialize)]
-pub struct Change {
-    pub name: String,
-    pub before: u64,
-    pub after: u64,
-}
-
-impl Change {
-    pub fn gain(&self) -> i128 {
-        i128::from(self.after) - i128::from(self.before)
-    }
-}
 
 /// Symbols are matched by name alone, since which file gives an inline function is an accident.
 pub fn since(base: &Report, report: &Report) -> Growth {

@@ -14,7 +14,6 @@ use super::progress::Progress;
 use super::{replay, show};
 use crate::base::diag::Result;
 use crate::base::sys::{self, Mode};
-use crate::elf::inspect;
 use crate::input;
 
 /// Show which targets, files and symbols a binary's bytes come from
@@ -41,10 +40,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if let Some(output) = &arguments.output {
         super::check_is_no_input(output, replay.files())?;
     }
-    let (linked, image) = replay.faithful_link(&mut progress)?;
-    progress.step("adding up");
-    let mut report =
-        Report::new(&linked.output_path().to_string(), image.len() as u64, inspect::sizes(linked, image));
+    let mut report = replay.ask(&mut progress, |link, output, progress| {
+        progress.step("adding up");
+        Ok(Report::new(&link.output_path().to_string(), output.len() as u64, link.sizes(output)))
+    })?;
     report.growth = base.map(|base| growth::since(&base, &report));
     progress.step("writing");
     let Some(path) = &arguments.output else {
@@ -59,5 +58,5 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
 fn read_base(path: &Path) -> Result<Report> {
     let name = path.to_string_lossy();
-    Report::parse(&name, input::utf8(&*name, super::read(path)?)?)
+    Report::parse(&name, input::utf8(&*name, &super::read(path)?)?)
 }

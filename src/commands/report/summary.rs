@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::growth::Growth;
 use super::target::{self, Kind};
 use crate::base::diag::{Error, Result, demangle};
 use crate::base::par;
-use crate::elf::inspect::{Piece, Sizes, SourceKind};
+use crate::inspect::sizes::Piece;
+use crate::inspect::sizes::{Sizes, SourceKind};
 
 const FORMAT: u32 = 1;
 const LINKER: &str = "(the linker)";
@@ -65,6 +65,27 @@ pub struct Symbol {
     folded_into: Option<usize>,
 }
 
+#[derive(Serialize)]
+pub struct Growth {
+    pub base_size: u64,
+    /// Those whose size changed, from the greatest gain to the greatest loss.
+    pub targets: Vec<Change>,
+    pub symbols: Vec<Change>,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub name: String,
+    pub before: u64,
+    pub after: u64,
+}
+
+impl Change {
+    pub fn gain(&self) -> i128 {
+        i128::from(self.after) - i128::from(self.before)
+    }
+}
+
 impl Report {
     pub fn new(output: &str, size: u64, sizes: Sizes) -> Self {
         let mut targets = par::Map::default();
@@ -86,7 +107,7 @@ impl Report {
                 SourceKind::SharedLibrary => Kind::SharedLibrary,
             };
             let target =
-                add(target::owner(source.path, kind), source.collected, source.folded, source.is_used);
+                add(target::owner(&source.path, kind), source.collected, source.folded, source.is_used);
             files.push(File { name: source.name.clone(), target, size: 0 });
         }
         files.push(File {

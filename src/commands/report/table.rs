@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Formatter};
 
-use super::growth::Change;
-use super::summary::Report;
+use super::summary::{Change, Report};
 use crate::base::par;
 use crate::commands::show;
 

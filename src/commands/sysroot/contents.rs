@@ -11,9 +11,10 @@ use object::archive;
 use object::elf::ELFMAG;
 
 use super::link_line::LinkLine;
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Bytes};
-use crate::base::text::{self, BStr, ByteSlice};
+use crate::base::text::{BStr, ByteSlice};
 use crate::cli::compiler::SYSROOT;
 use crate::elf::script;
 use crate::elf::script::ast::{Command, InputFile};
@@ -23,16 +24,17 @@ pub const LIBRARY_DIR: &str = "lib";
 
 #[derive(Clone)]
 pub struct Contents<'a> {
+    arena: &'a Arena,
     /// Tells where the compiler looks for files.
     compiler: &'a LinkLine,
     /// By path in the sysroot.
-    files: BTreeMap<String, Bytes>,
+    files: BTreeMap<String, Bytes<'a>>,
     sources: BTreeSet<String>,
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(compiler: &'a LinkLine) -> Self {
-        Self { compiler, files: BTreeMap::new(), sources: BTreeSet::new() }
+    pub fn new(arena: &'a Arena, compiler: &'a LinkLine) -> Self {
+        Self { arena, compiler, files: BTreeMap::new(), sources: BTreeSet::new() }
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
@@ -100,7 +102,7 @@ impl<'a> Contents<'a> {
         if self.sources.contains(source) && self.files.contains_key(&path) {
             return Ok(());
         }
-        let bytes = sys::read(source).map_err(Error::io("read", source))?;
+        let bytes = self.arena.read(source).map_err(Error::io("read", source))?;
         self.sources.insert(source.into());
         match self.files.insert(path.clone(), bytes) {
             Some(other) if other == bytes => return Ok(()),
@@ -116,10 +118,10 @@ impl<'a> Contents<'a> {
         if is_binary || source.ends_with(".syms") {
             return Ok(());
         }
-        script_inputs(source, bytes)?.iter().try_for_each(|file| self.add_from_script(file))
+        script_inputs(self.arena, source, bytes)?.iter().try_for_each(|file| self.add_from_script(file))
     }
 
-    fn add_from_script(&mut self, &InputFile { name, is_library, at, .. }: &InputFile) -> Result<()> {
+    fn add_from_script(&mut self, &InputFile { name, is_library, at, .. }: &InputFile<'a>) -> Result<()> {
         let name = name.to_str().map_err(|_| at.error("a sysroot's files must have UTF-8 names"))?;
         if is_library {
             return self.add_library(name);
@@ -149,13 +151,17 @@ impl<'a> Contents<'a> {
 }
 
 /// The files that a script names when it stands in for a library.
-fn script_inputs(path: &str, bytes: Bytes) -> Result<Vec<InputFile>> {
-    let mut refuse =
-        |_: &BStr| Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"));
+fn script_inputs<'a>(arena: &'a Arena, path: &str, bytes: Bytes<'a>) -> Result<Vec<InputFile<'a>>> {
+    let mut refuse = |_: &BStr, _: &[_]| {
+        Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"))
+    };
     let files = |command| match command {
         Command::Input(files) | Command::Group(files) => files,
         _ => Vec::new(),
     };
-    let path = text::leak(path);
-    Ok(script::parse(path, input::text(path, bytes)?, &mut refuse)?.into_iter().flat_map(files).collect())
+    let path = arena.text(path);
+    Ok(script::parse(arena, path, input::text(path, bytes)?, &mut refuse)?
+        .into_iter()
+        .flat_map(files)
+        .collect())
 }

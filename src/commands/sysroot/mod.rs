@@ -6,12 +6,13 @@ mod survey;
 
 use std::process::ExitCode;
 
-use self::contents::Contents;
-use self::link_line::Probe;
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::cli::config_file::ConfigFile;
+use contents::Contents;
+use link_line::Probe;
 
 /// Parts of the C library and of the compiler's own that programs ask for by name.
 const USUAL_LIBRARIES: &[&str] =
@@ -46,7 +47,8 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
              --cc-flag=-Wl,-rpath,{folders} keeps it"
         ));
     }
-    let mut contents = Contents::new(&plain);
+    let arena = Arena::default();
+    let mut contents = Contents::new(&arena, &plain);
     let compiler = survey::describe(&probe, &plain, &mut contents)?;
     for name in USUAL_LIBRARIES {
         contents.adopt_if_present(&[format!("-l{name}")])?;

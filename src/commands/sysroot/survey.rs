@@ -5,7 +5,8 @@ use super::contents::{Contents, LIBRARY_DIR};
 use super::link_line::{LinkLine, Probe};
 use crate::base::diag::Result;
 use crate::base::par;
-use crate::cli::compiler::OutputKind::{self, NoPie, Pie, Shared, Static, StaticPie};
+use crate::cli::OutputKind;
+use crate::cli::OutputKind::{NoPie, Pie, Shared, Static, StaticPie};
 use crate::cli::compiler::{Compiler, Language, Recipe, Runtime, SYSROOT};
 
 /// Spelled as `held cc` looks them up.

@@ -14,7 +14,7 @@ use zlib_rs::adler32::{adler32, adler32_combine};
 
 use super::image::{Image, Section};
 use crate::base::par;
-pub use crate::elf::options::Compression;
+use crate::elf::options::Compression;
 
 const SHARD_SIZE: usize = 1 << 20;
 /// Deflate with a 32 KiB window.
@@ -33,15 +33,20 @@ const LIKELY_RATIO: u64 = 32;
 pub fn decompress(section: &[u8]) -> Result<Vec<u8>, String> {
     let (header, stream) = object::from_bytes::<CompressionHeader64<LE>>(section)
         .map_err(|()| "the compression header is cut short")?;
+    decompress_stream(header.ch_type.get(LE), stream, header.ch_size.get(LE))
+}
+
+/// `format` is an `ELFCOMPRESS_*`, and `size` what the stream claims to hold.
+pub fn decompress_stream(format: u32, stream: &[u8], size: u64) -> Result<Vec<u8>, String> {
     let damaged = |error| format!("the compressed data is damaged: {error}");
-    let (max_ratio, decoder): (u64, Box<dyn Read>) = match header.ch_type.get(LE) {
+    let (max_ratio, decoder): (u64, Box<dyn Read>) = match format {
         elf::ELFCOMPRESS_ZLIB => (MAX_ZLIB_RATIO, Box::new(flate2::bufread::ZlibDecoder::new(stream))),
         elf::ELFCOMPRESS_ZSTD => {
             (MAX_ZSTD_RATIO, Box::new(zstd::Decoder::with_buffer(stream).map_err(damaged)?))
         }
         unknown => return Err(format!("unknown compression type {unknown}")),
     };
-    let (size, stored) = (header.ch_size.get(LE), stream.len() as u64);
+    let stored = stream.len() as u64;
     let limit = MAX_DECOMPRESSED_SIZE.min(stored * max_ratio);
     if size > limit {
         return Err(format!("{stored} compressed bytes claim to hold {size}, past the limit of {limit}"));

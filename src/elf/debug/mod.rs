@@ -6,14 +6,15 @@ mod image;
 mod separate;
 mod source_line;
 
-pub use compress::{Compression, decompress};
+use super::options::Compression;
+use crate::base::diag::{Error, Result};
+use crate::base::text::BString;
+use image::Image;
+
+pub use compress::{decompress, decompress_stream};
 pub use gdb_index::is_replaced_by_index;
 pub use image::Piece;
 pub use source_line::SourceLines;
-
-use self::image::Image;
-use crate::base::diag::{Error, Result};
-use crate::base::text::BString;
 
 #[derive(Default)]
 pub struct Options {

@@ -11,10 +11,11 @@ pub use references::{check_references, check_writing};
 pub use resolution::{check_duplicates, check_resolution};
 pub use warnings::warn_of_uses;
 
+use super::internal;
+use super::linked::Linked;
 use super::options::{Orphans, Severity};
 use super::program::Program;
 use super::section::SectionFlags;
-use super::{Linked, internal};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::passes::graph::SectionId;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::references::symbol_of;
 use crate::base::par::Map;
-use crate::elf::Linked;
+use crate::elf::linked::Linked;
 use crate::elf::placement::OutputId;
 use crate::elf::section::SectionFlags;
 use crate::elf::select::BadRelocation;

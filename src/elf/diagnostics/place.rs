@@ -13,7 +13,7 @@ use crate::passes::graph::SectionId;
 
 /// Reads each file once, however many messages are about it.
 pub struct Places<'a> {
-    program: &'a Program,
+    program: &'a Program<'a>,
     files: Map<FileId, FileIndex>,
 }
 
@@ -24,7 +24,7 @@ struct FileIndex {
 }
 
 impl<'a> Places<'a> {
-    pub fn new(program: &'a Program) -> Self {
+    pub fn new(program: &'a Program<'a>) -> Self {
         Self { program, files: Map::default() }
     }
 

@@ -5,8 +5,8 @@ use super::{near_miss, overflow};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
-use crate::elf::Linked;
 use crate::elf::arch::RelocationError;
+use crate::elf::linked::Linked;
 use crate::elf::program::Program;
 use crate::elf::route::Refusal;
 use crate::elf::select::{BadRelocation, Cause, Needs};
@@ -97,7 +97,7 @@ fn explain(program: &Program, places: &mut Places, problem: &BadRelocation, advi
         "" => format!("type {}", problem.relocation.kind),
         known => known.to_owned(),
     };
-    let flag = if program.config.is_shared() { "-fPIC" } else { "-fPIC or -fPIE" };
+    let flag = if program.config.kind.is_shared() { "-fPIC" } else { "-fPIC or -fPIE" };
     let (cause, hint) = match problem.cause {
         Cause::RelocationError(fault) => (describe_fault(fault), advice),
         Cause::Undefined => ("is undefined".into(), advice),

@@ -33,7 +33,7 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     }
     if config.layout.stack == Stack::Unspecified
         && !reports.quiet_executable_stack
-        && !config.output.relocatable
+        && !config.kind.is_relocatable()
     {
         for id in program.objects().filter(|&id| program.sections.by_file[id].wants_executable_stack) {
             let error = program.files[id].error("requires executable stack, which only -z execstack gives");
@@ -48,7 +48,7 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     }
     check_required(program, reporter)?;
     check_static(program)?;
-    if !config.symbols.allow_library_undefined.unwrap_or(config.is_shared()) {
+    if !config.symbols.allow_library_undefined.unwrap_or(config.kind.is_shared()) {
         check_libraries(program, reporter)?;
     }
     Ok(())
@@ -106,8 +106,7 @@ fn check_required(program: &Program, reporter: &Reporter) -> Result<()> {
 /// A link that starts as `-static` names no interpreter, so nothing would load a library after `-Bdynamic`.
 fn check_static(program: &Program) -> Result<()> {
     let Program { config, files, symbols, .. } = program;
-    let starts_static = config.inputs.list.first().is_some_and(|first| first.state.static_only);
-    if !starts_static || config.is_shared() || config.dynamic.interpreter.is_some() {
+    if !config.inputs.starts_static() || config.kind.is_shared() || config.dynamic.interpreter.is_some() {
         return Ok(());
     }
     let is_import = |&&id: &&SymbolId| {

@@ -7,8 +7,8 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map};
 use crate::base::reporter::Reporter;
 use crate::base::text::{BStr, ByteSlice};
-use crate::elf::Linked;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
 use crate::elf::program::Program;
 use crate::elf::section::SectionFlags;
@@ -21,7 +21,7 @@ const PREFIX: &[u8] = b".gnu.warning";
 /// `.gnu.warning.NAME` holds a warning for whoever uses its file's `NAME`, and `.gnu.warning` one for
 /// whoever links its object.
 pub fn warn_of_uses(program: &Program, live: &SectionSet, needs: &Needs, reporter: &Reporter) {
-    if program.config.output.relocatable {
+    if program.config.kind.is_relocatable() {
         return;
     }
     let mut warnings: Map<SymbolId, &BStr> = Map::default();

@@ -4,6 +4,7 @@
 use object::elf;
 
 use super::{File, ObjectBuilder};
+use crate::base::arena::Arena;
 use crate::elf::model::format::SymbolFields;
 use crate::input::Input;
 
@@ -20,7 +21,7 @@ const UNDEFINED: u32 = 1 << 3;
 const GLOBAL: u32 = 1 << 10;
 
 /// A file with nothing but the names that the bitcode defines. `None` if it has no table that can be read.
-pub fn definitions(input: &Input) -> Option<File> {
+pub fn definitions<'a>(arena: &'a Arena, input: &Input<'a>) -> Option<File<'a>> {
     let table = blob(input.bytes, SYMTAB_BLOCK)?;
     let strings = blob(input.bytes, STRTAB_BLOCK)?;
     let start = word(table, SYMBOLS_RANGE)? as usize;
@@ -35,7 +36,7 @@ pub fn definitions(input: &Input) -> Option<File> {
             );
         }
     }
-    Some(builder.finish(*input))
+    Some(builder.finish(arena, *input))
 }
 
 fn word(bytes: &[u8], offset: usize) -> Option<u32> {

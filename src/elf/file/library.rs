@@ -11,18 +11,18 @@ use crate::base::text::ByteSlice;
 use crate::elf::model::format::{LE, SectionHeader, string_at};
 
 #[derive(Clone, Default)]
-pub struct Library {
+pub struct Library<'a> {
     /// What `DT_NEEDED` is to call it.
-    pub name: Bytes,
-    pub needed: Vec<Bytes>,
-    pub auditors: Vec<Bytes>,
-    symbol_versions: &'static [U16<LE>],
+    pub name: Bytes<'a>,
+    pub needed: Vec<Bytes<'a>>,
+    pub auditors: Vec<Bytes<'a>>,
+    symbol_versions: &'a [U16<LE>],
     /// By version index.
-    version_names: Vec<Bytes>,
+    version_names: Vec<Bytes<'a>>,
 }
 
-impl Library {
-    pub(super) fn parse(file: &File) -> Result<Self> {
+impl<'a> Library<'a> {
+    pub(super) fn parse(file: &File<'a>) -> Result<Self> {
         let origin = file.input.id;
         let name = if file.input.was_searched { origin.file_name() } else { origin.path };
         let mut library = Self { name: name.as_bytes(), ..Self::default() };
@@ -40,7 +40,7 @@ impl Library {
         Ok(library)
     }
 
-    fn read_dynamic(&mut self, file: &File, header: &SectionHeader) -> Result<()> {
+    fn read_dynamic(&mut self, file: &File<'a>, header: &SectionHeader) -> Result<()> {
         let strings = file.strings(header.sh_link.get(LE))?;
         for entry in file.array::<Dyn64<LE>>(header)? {
             let value = entry.d_val.get(LE);
@@ -55,7 +55,12 @@ impl Library {
         Ok(())
     }
 
-    fn read_versions(&mut self, file: &File, header: &SectionHeader, names: Bytes) -> object::Result<()> {
+    fn read_versions(
+        &mut self,
+        file: &File<'a>,
+        header: &SectionHeader,
+        names: Bytes<'a>,
+    ) -> object::Result<()> {
         let Some((mut definitions, _)) = header.gnu_verdef(LE, file.input.bytes)? else { return Ok(()) };
         while let Some((definition, mut auxiliaries)) = definitions.next()? {
             let index = usize::from(definition.vd_ndx.get(LE) & elf::VERSYM_VERSION);
@@ -83,7 +88,7 @@ impl Library {
     }
 
     /// The version of a definition.
-    pub fn version(&self, symbol: usize) -> Option<Bytes> {
+    pub fn version(&self, symbol: usize) -> Option<Bytes<'a>> {
         let index = self.raw_version(symbol) & elf::VERSYM_VERSION;
         self.version_names.get(usize::from(index)).copied().filter(|_| index > elf::VER_NDX_GLOBAL)
     }

@@ -3,6 +3,7 @@
 use object::elf;
 
 use super::{File, SymbolPlace};
+use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::elf::model::format::{LE, SectionFields, SectionHeader, Strings, Sym, SymbolFields};
 use crate::input::Input;
@@ -34,13 +35,13 @@ impl ObjectBuilder {
     }
 
     /// The sections' offsets count in `input`'s bytes.
-    pub fn finish(self, input: Input) -> File {
-        let names = self.names.0.leak();
+    pub fn finish<'a>(self, arena: &'a Arena, input: Input<'a>) -> File<'a> {
+        let names = arena.keep(self.names.0);
         File {
             input,
-            headers: self.headers.leak(),
+            headers: arena.array(&self.headers),
             section_names: names,
-            symbols: self.symbols.leak(),
+            symbols: arena.array(&self.symbols),
             symbol_names: names,
             first_global: 1,
             ..File::default()
@@ -49,7 +50,7 @@ impl ObjectBuilder {
 }
 
 /// `-b binary`: the file as one section, between `_binary_NAME_start` and `_binary_NAME_end`.
-pub fn from_raw_data(input: &Input) -> File {
+pub fn from_raw_data<'a>(arena: &'a Arena, input: &Input<'a>) -> File<'a> {
     let (mut builder, size) = (ObjectBuilder::default(), input.bytes.len() as u64);
     let flags = (elf::SHF_ALLOC | elf::SHF_WRITE).into();
     let data = SectionFields { kind: elf::SHT_PROGBITS, flags, size, alignment: 8, ..Default::default() };
@@ -62,11 +63,11 @@ pub fn from_raw_data(input: &Input) -> File {
         let fields = SymbolFields { binding, kind, section, value, ..Default::default() };
         builder.symbol(format!("_binary_{stem}_{suffix}"), fields);
     }
-    builder.finish(*input)
+    builder.finish(arena, *input)
 }
 
 /// `--just-symbols`: the global definitions of `file`, as absolute symbols.
-pub fn from_symbols(file: &File) -> Result<File> {
+pub fn from_symbols<'a>(arena: &'a Arena, file: &File<'a>) -> Result<File<'a>> {
     if file.symbols.is_empty() {
         return Err(file.error("--just-symbols finds no symbol table in it"));
     }
@@ -89,5 +90,5 @@ pub fn from_symbols(file: &File) -> Result<File> {
             builder.symbol(file.symbol_name(index), fields);
         }
     }
-    Ok(builder.finish(file.input))
+    Ok(builder.finish(arena, file.input))
 }

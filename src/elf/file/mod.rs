@@ -7,8 +7,6 @@ mod wrap;
 
 use std::fmt::Display;
 
-pub use library::Library;
-pub use made::ObjectBuilder;
 use object::elf;
 use object::endian::U32;
 use object::read::elf::FileHeader as _;
@@ -17,12 +15,16 @@ use super::model::format::{
     FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at,
 };
 use super::options::{Config, Machine};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::ids::{Column, define_id};
 use crate::base::par::{self, Set};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
 use crate::input::{Format, Input};
+
+pub use library::Library;
+pub use made::ObjectBuilder;
 
 define_id! {
     /// An input file. Ids follow the command line, after the linker's own file.
@@ -34,7 +36,7 @@ impl FileId {
     pub const INTERNAL: Self = Self(0);
 }
 
-pub type FileList = Column<FileId, File>;
+pub type FileList<'a> = Column<FileId, File<'a>>;
 
 /// The most that `resolve` can pack into a claim.
 pub const MOST_FILES: usize = 1 << 24;
@@ -43,16 +45,16 @@ pub const MOST_SYMBOLS_IN_A_FILE: usize = 1 << 28;
 const NAME_LOOKAHEAD: usize = 8;
 
 #[derive(Clone, Default)]
-pub struct File {
-    pub input: Input,
-    pub headers: &'static [SectionHeader],
-    pub section_names: Bytes,
+pub struct File<'a> {
+    pub input: Input<'a>,
+    pub headers: &'a [SectionHeader],
+    pub section_names: Bytes<'a>,
     /// The dynamic symbols, for a shared library.
-    pub symbols: &'static [Sym],
-    pub symbol_names: Bytes,
+    pub symbols: &'a [Sym],
+    pub symbol_names: Bytes<'a>,
     pub first_global: usize,
-    pub extended_indices: &'static [U32<LE>],
-    pub library: Option<Box<Library>>,
+    pub extended_indices: &'a [U32<LE>],
+    pub library: Option<Box<Library<'a>>>,
 }
 
 /// Where a symbol table entry says that its symbol is.
@@ -66,7 +68,12 @@ pub enum SymbolPlace {
 }
 
 /// Gives the files, with an empty one in the place of the linker's own, and their machine.
-pub fn parse_all(config: &Config, inputs: &[Input], named: Option<Machine>) -> Result<(FileList, Machine)> {
+pub fn parse_all<'a>(
+    arena: &'a Arena,
+    config: &Config<'a>,
+    inputs: &[Input<'a>],
+    named: Option<Machine>,
+) -> Result<(FileList<'a>, Machine)> {
     let elf_inputs = || inputs.iter().filter(|input| !input.state.raw_binary);
     let machine = config.inputs.machine.or_else(|| elf_inputs().find_map(|input| machine_of(input.bytes)));
     let machine = machine.or(named).unwrap_or(Machine::X86_64);
@@ -74,7 +81,8 @@ pub fn parse_all(config: &Config, inputs: &[Input], named: Option<Machine>) -> R
         return Err(Error::Unlinkable(format!("more than {MOST_FILES} input files")));
     }
     let wrapped = config.symbols.wrapped.iter().map(|name| name.as_bytes()).collect();
-    let parse = |input| File::parse(config, input, machine).map(|file| wrap::redirect(file, &wrapped));
+    let parse =
+        |input| File::parse(arena, config, input, machine).map(|file| wrap::redirect(arena, file, &wrapped));
 
     let mut files = vec![File::default()];
     let mut libraries: par::Map<Bytes, usize> = Default::default();
@@ -102,10 +110,10 @@ pub fn machine_of(bytes: &[u8]) -> Option<Machine> {
     }
 }
 
-impl File {
-    fn parse(config: &Config, input: &Input, machine: Machine) -> Result<Self> {
+impl<'a> File<'a> {
+    fn parse(arena: &'a Arena, config: &Config<'a>, input: &Input<'a>, machine: Machine) -> Result<Self> {
         if input.state.raw_binary {
-            return Ok(made::from_raw_data(input));
+            return Ok(made::from_raw_data(arena, input));
         }
         let mut file = Self { input: *input, ..Self::default() };
         if input.state.just_symbols && (input.id.member.is_some() || file.is_bitcode()) {
@@ -113,7 +121,7 @@ impl File {
         }
         if file.is_bitcode() {
             let may_be_passed_over = input.state.lazy && !config.inputs.has_llvm_plugin();
-            let member = may_be_passed_over.then(|| bitcode::definitions(input)).flatten();
+            let member = may_be_passed_over.then(|| bitcode::definitions(arena, input)).flatten();
             return member.ok_or_else(|| file.needs_plugin("LLVM", "clang"));
         }
         if input.bytes.len() < size_of::<FileHeader>() {
@@ -136,7 +144,7 @@ impl File {
                 if file.symbols.is_empty() {
                     file.read_symbols(elf::SHT_DYNSYM)?;
                 }
-                return made::from_symbols(&file);
+                return made::from_symbols(arena, &file);
             }
             elf::ET_REL => file.read_symbols(elf::SHT_SYMTAB)?,
             elf::ET_DYN => {
@@ -168,7 +176,7 @@ impl File {
 
     fn check_library_is_welcome(&self, config: &Config) -> Result<()> {
         match () {
-            () if config.output.relocatable => Err(self.error("-r cannot link a shared library")),
+            () if config.kind.is_relocatable() => Err(self.error("-r cannot link a shared library")),
             () if self.input.state.static_only => {
                 Err(self.error("a shared library, but -static is in force"))
             }
@@ -190,26 +198,26 @@ impl File {
         self.error(format_args!("damaged: {cause}"))
     }
 
-    pub fn header(&self, index: u32) -> Result<&'static SectionHeader> {
+    pub fn header(&self, index: u32) -> Result<&'a SectionHeader> {
         self.headers
             .get(index as usize)
             .ok_or_else(|| self.damaged(format_args!("there is no section {index}")))
     }
 
     #[inline]
-    pub fn contents(&self, header: &SectionHeader) -> Result<Bytes> {
+    pub fn contents(&self, header: &SectionHeader) -> Result<Bytes<'a>> {
         let (offset, size) = (header.sh_offset.get(LE) as usize, header.sh_size.get(LE) as usize);
         let contents = self.input.bytes.get(offset..).and_then(|rest| rest.get(..size));
         contents.ok_or_else(|| self.damaged("a section lies outside the file"))
     }
 
     #[inline]
-    pub fn array<T: object::Pod>(&self, header: &SectionHeader) -> Result<&'static [T]> {
+    pub fn array<T: object::Pod>(&self, header: &SectionHeader) -> Result<&'a [T]> {
         object::slice_from_all_bytes(self.contents(header)?)
             .map_err(|()| self.damaged("a table ends in mid-entry"))
     }
 
-    pub fn strings(&self, index: u32) -> Result<Bytes> {
+    pub fn strings(&self, index: u32) -> Result<Bytes<'a>> {
         let table = self.contents(self.header(index)?)?;
         if table.last().is_some_and(|&last| last != 0) {
             return Err(self.damaged("a string table does not end its last string"));
@@ -217,7 +225,7 @@ impl File {
         Ok(table)
     }
 
-    pub fn section_name(&self, header: &SectionHeader) -> Bytes {
+    pub fn section_name(&self, header: &SectionHeader) -> Bytes<'a> {
         string_at(self.section_names, header.sh_name.get(LE))
     }
 
@@ -239,7 +247,7 @@ impl File {
 
     /// A section symbol goes by its section's name.
     #[inline]
-    pub fn symbol_name(&self, index: usize) -> Bytes {
+    pub fn symbol_name(&self, index: usize) -> Bytes<'a> {
         let symbol = &self.symbols[index];
         if symbol.st_type() == elf::STT_SECTION
             && let SymbolPlace::Section(section) = self.home(index)
@@ -278,4 +286,4 @@ impl File {
 }
 
 /// The names that `--wrap` gives.
-type Wrapped = Set<Bytes>;
+type Wrapped<'a> = Set<Bytes<'a>>;

@@ -4,10 +4,11 @@ use object::elf;
 use object::endian::U32;
 
 use super::{File, SymbolPlace, Wrapped};
+use crate::base::arena::Arena;
 use crate::elf::model::format::{LE, Strings, SymbolFields};
 
 /// Sends references to `NAME` to `__wrap_NAME`, and those to `__real_NAME` to `NAME`.
-pub fn redirect(file: File, wrapped: &Wrapped) -> File {
+pub fn redirect<'a>(arena: &'a Arena, file: File<'a>, wrapped: &Wrapped<'a>) -> File<'a> {
     if wrapped.is_empty() || file.is_library() {
         return file;
     }
@@ -38,5 +39,10 @@ pub fn redirect(file: File, wrapped: &Wrapped) -> File {
         symbols.push(symbols[index]);
         symbols[index] = SymbolFields { name, binding: elf::STB_GLOBAL, ..Default::default() }.into();
     }
-    File { symbols: symbols.leak(), symbol_names: names.0.leak(), extended_indices: extended.leak(), ..file }
+    File {
+        symbols: arena.array(&symbols),
+        symbol_names: arena.keep(names.0),
+        extended_indices: arena.array(&extended),
+        ..file
+    }
 }

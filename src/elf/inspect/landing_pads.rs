@@ -2,38 +2,14 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
-
 use super::symbol_map::SymbolMap;
 use crate::base::par::Map;
 use crate::elf::select::lsda::{self, Caught};
 use crate::elf::symbol::SymbolFlags;
 use crate::elf::unwind::EhFrames;
 use crate::elf::unwind::lsda::Action;
+use crate::inspect::story::{Handler, Pad};
 use crate::passes::graph::SectionId;
-
-/// Offsets count from the start of the function.
-#[derive(PartialEq, Serialize)]
-pub struct Pad {
-    pub offset: u64,
-    /// The code whose exceptions land here.
-    pub call_sites: Vec<Range<u64>>,
-    /// In the order in which they are tried.
-    pub handlers: Vec<Handler>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Handler {
-    Cleanup,
-    Catch {
-        r#type: String,
-    },
-    /// An exception specification.
-    Allow {
-        types: Vec<String>,
-    },
-}
 
 /// Those of the functions that start in `range` of the section. `None` if a table cannot be read.
 pub fn pads(

@@ -1,18 +1,18 @@
-//! What `held explain`, `held report` and `--why-live` ask of a finished link, as plain data.
+//! Answers what `held explain`, `report`, `diff` and `--why-live` ask.
 //!
 //! A link keeps no record of its reasons, so that it pays nothing for them. They are worked out again
 //! here, from the same views that the passes saw.
 
-pub mod landing_pads;
+mod image;
+mod landing_pads;
 mod search;
 mod sizes;
 mod story;
-pub mod symbol_map;
+mod symbol_map;
 mod twins;
-pub mod why_live;
+mod why_live;
 
-pub use landing_pads::{Handler, Pad};
-pub use sizes::{Piece, Sizes, SourceKind, sizes};
-pub use story::{Fate, Position, Story, stories};
-pub use twins::Folding;
-pub use why_live::{Chain, why_live};
+pub use image::{image, output_sections};
+pub use sizes::sizes;
+pub use story::stories;
+pub use why_live::why_live;

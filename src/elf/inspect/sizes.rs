@@ -1,6 +1,5 @@
 //! Gives every byte of the output to one input file and one symbol, or else to the linker.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use object::read::elf::{ElfFile64, SectionHeader as _};
@@ -9,57 +8,18 @@ use super::symbol_map::SymbolMap;
 use super::why_live::{LiveReason, WhyLive};
 use crate::base::ids::{Column, Id};
 use crate::base::par::{Map, Set};
-use crate::elf::Linked;
 use crate::elf::file::FileId;
 use crate::elf::layout::Filling;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::LE;
 use crate::elf::placement::OutputId;
 use crate::elf::section::{Class, SectionFlags};
 use crate::elf::symbol::SymbolFlags;
+use crate::inspect::sizes::{Piece, Sizes, Source, SourceKind};
 use crate::passes::graph::{SectionId, SectionSet};
 
-pub struct Sizes {
-    /// The names of the output's sections, and last a name for what is in none.
-    pub sections: Vec<String>,
-    pub sources: Vec<Source>,
-    /// Their sizes add up to the file's.
-    pub pieces: Vec<Piece>,
-}
-
-/// An input file, or a member of one.
-pub struct Source {
-    pub path: &'static str,
-    /// With the member's name.
-    pub name: String,
-    pub origin: SourceKind,
-    /// It gave the program code or data, or as a library, a symbol.
-    pub is_used: bool,
-    pub collected: u64,
-    pub folded: u64,
-}
-
-pub enum SourceKind {
-    Object,
-    Archive,
-    SharedLibrary,
-}
-
-/// A symbol, or in parentheses what no symbol covers. The numbers are places in the lists of [`Sizes`].
-#[derive(Default)]
-pub struct Piece {
-    pub name: Cow<'static, [u8]>,
-    /// `None` for the linker.
-    pub source: Option<usize>,
-    pub section: usize,
-    /// In the file: zero for what was folded, and for `.bss`.
-    pub size: u64,
-    pub kept_by: Option<usize>,
-    pub root: Option<&'static str>,
-    pub folded_into: Option<usize>,
-}
-
 /// `image` is the output, whose debug sections may have changed since layout.
-pub fn sizes(linked: Linked, image: &[u8]) -> Sizes {
+pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
     let mut tally = Tally {
         linked,
         sections: Vec::new(),
@@ -81,7 +41,7 @@ struct Tally<'a> {
     places: Map<OutputId, usize>,
     /// What each input section takes of the file.
     bytes: Column<SectionId, u64>,
-    pieces: Vec<Piece>,
+    pieces: Vec<Piece<'a>>,
 }
 
 impl Tally<'_> {
@@ -195,7 +155,7 @@ fn sources(Linked { program, selection, .. }: Linked) -> Vec<Source> {
         selection.needs.results.needy.iter().filter(|&&id| program.symbols[id].has_any(SymbolFlags::SHARED));
     let libraries: Set<FileId> = imports.map(|&id| program.file_of(id)).collect();
     let mut sources = program.files.par_map(|id, file| Source {
-        path: file.input.id.path.to_string().leak(),
+        path: file.input.id.path.to_string(),
         name: file.input.id.to_string(),
         origin: match file.input.id.member {
             _ if file.is_library() => SourceKind::SharedLibrary,

@@ -1,77 +1,21 @@
-//! All that became of one symbol. These structures are the JSON of `held explain`.
+//! Works out all that became of one symbol.
 
-use serde::Serialize;
-
-use super::landing_pads::{Pad, pads};
+use super::landing_pads::pads;
 use super::search::Pattern;
-use super::symbol_map::{Spot, SymbolMap};
-use super::twins::{Folding, Twins};
-use super::why_live::{Chain, WhyLive};
+use super::symbol_map::SymbolMap;
+use super::twins::Twins;
+use super::why_live::WhyLive;
 use crate::base::diag::Result;
 use crate::base::par::{self, Map};
+use crate::elf::debug;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::LE;
 use crate::elf::resolve::Extraction;
 use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
-use crate::elf::{Linked, debug};
+use crate::inspect::story::{Fate, Position, Pull, Story};
 use crate::passes::graph::SectionId;
-
-#[derive(Default, Serialize)]
-pub struct Story {
-    pub name: String,
-    pub mangled: String,
-    pub fate: Fate,
-    /// For an undefined symbol, the first to mention it.
-    pub file: String,
-    pub section: Option<String>,
-    pub source: Option<String>,
-    pub size: u64,
-    /// From its own file back to one that the command line names.
-    pub extractions: Vec<Pull>,
-    pub kept: Option<Chain>,
-    pub folding: Option<Folding>,
-    pub position: Option<Position>,
-    /// `None` if its exception table cannot be read.
-    pub landing_pads: Option<Vec<Pad>>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fate {
-    Live,
-    Collected,
-    /// With its COMDAT group, or by a script.
-    Discarded,
-    /// A shared library defines it.
-    Imported,
-    /// An absolute symbol, or one that the linker or a script defines.
-    Sectionless,
-    Undefined,
-    /// A library or an archive offers it, and nothing asks for it.
-    #[default]
-    Unwanted,
-}
-
-/// Why an archive member was extracted.
-#[derive(Serialize)]
-pub struct Pull {
-    pub member: String,
-    pub symbol: String,
-    pub by: String,
-}
-
-#[derive(Serialize)]
-pub struct Position {
-    pub output_section: String,
-    pub address: u64,
-    /// The flag or profile that moved it forward, if any did.
-    pub ordered_by: Option<&'static str>,
-    /// Its place among the sections so moved, from 1, and their number.
-    pub rank: Option<(usize, usize)>,
-    pub after: Option<Spot>,
-    pub before: Option<Spot>,
-}
 
 struct Teller<'a> {
     linked: Linked<'a>,

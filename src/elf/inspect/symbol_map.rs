@@ -1,19 +1,17 @@
 //! Which symbol each byte of an input section belongs to.
 
-use std::fmt;
-
 use object::elf;
-use serde::Serialize;
 
 use crate::base::par;
 use crate::elf::file::FileId;
 use crate::elf::model::format::LE;
 use crate::elf::program::Program;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::inspect::story::Spot;
 use crate::passes::graph::SectionId;
 
 pub struct SymbolMap<'a> {
-    pub program: &'a Program,
+    pub program: &'a Program<'a>,
     /// Sorted, and without overlaps: of several names for the same bytes, a global one is chosen.
     spans: Vec<Span>,
 }
@@ -27,13 +25,6 @@ pub struct Span {
     end: u64,
 }
 
-/// A symbol, or a section where no symbol will do.
-#[derive(Serialize)]
-pub struct Spot {
-    pub file: String,
-    pub name: String,
-}
-
 impl Span {
     pub fn size(&self) -> u64 {
         self.end - self.start
@@ -41,7 +32,7 @@ impl Span {
 }
 
 impl<'a> SymbolMap<'a> {
-    pub fn new(program: &'a Program) -> Self {
+    pub fn new(program: &'a Program<'a>) -> Self {
         let mut spans =
             par::map(&program.objects().collect::<Vec<_>>(), |&file| spans_of(program, file)).concat();
         // The sections of common symbols come after those of all files.
@@ -101,10 +92,4 @@ fn spans_of(program: &Program, file: FileId) -> Vec<Span> {
         (symbol.value < end).then_some(Span { section, start: symbol.value, is_local, symbol: id, end })
     };
     entries.filter_map(span).collect()
-}
-
-impl fmt::Display for Spot {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:({})", self.file, self.name)
-    }
 }

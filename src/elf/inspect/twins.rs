@@ -1,31 +1,21 @@
 //! What a section was folded with, or what kept it apart from the one most like it.
 
-use serde::Serialize;
-
 use super::landing_pads::pads;
-use super::symbol_map::{Spot, SymbolMap};
+use super::symbol_map::SymbolMap;
 use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
-use crate::elf::Linked;
+use crate::elf::linked::Linked;
 use crate::elf::options::Icf;
 use crate::elf::route::RoutedRelocation;
 use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::{fold, significance};
 use crate::elf::symbol::SymbolFlags;
+use crate::inspect::story::Folding;
 use crate::passes::graph::{Fold, SectionId, SectionSet};
 
 /// Sections in which more than one byte in this many differs are no twins.
 const LIKENESS: usize = 8;
-
-#[derive(Serialize)]
-#[serde(tag = "state", rename_all = "snake_case")]
-pub enum Folding {
-    Folded { into: Spot },
-    Survivor { twins: Vec<Spot> },
-    Apart { nearest: Spot, reasons: Vec<String> },
-    Unique,
-}
 
 pub struct Twins<'a> {
     linked: Linked<'a>,

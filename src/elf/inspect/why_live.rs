@@ -2,19 +2,18 @@
 //! shortest one, and the same on every run.
 
 use std::collections::VecDeque;
-use std::fmt;
-
-use serde::Serialize;
 
 use super::search::Pattern;
-use super::symbol_map::{Spot, SymbolMap};
+use super::symbol_map::SymbolMap;
 use crate::base::ids::Column;
 use crate::base::par::{self, Map};
+use crate::elf::internal;
+use crate::elf::linked::Linked;
 use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::{ScanResults, mark, roots};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
-use crate::elf::{Linked, internal};
+use crate::inspect::story::{Chain, Spot, Step};
 use crate::passes::graph::{Reach, SectionId};
 
 pub struct WhyLive {
@@ -29,21 +28,6 @@ pub enum LiveReason {
     Root(&'static str, Option<SymbolId>),
     /// With the offset and the symbol of the first relocation, if there is one.
     Section(SectionId, Option<(u64, SymbolId)>),
-}
-
-/// From a symbol back to a root.
-#[derive(Serialize)]
-pub struct Chain {
-    pub steps: Vec<Step>,
-    /// Why the last step, or else the symbol itself, is kept.
-    pub root: &'static str,
-}
-
-#[derive(Serialize)]
-pub struct Step {
-    relation: &'static str,
-    #[serde(flatten)]
-    spot: Spot,
 }
 
 impl WhyLive {
@@ -184,10 +168,4 @@ pub fn why_live(linked: Linked) -> String {
         Some(format!("live symbol: {spot}{steps} ({})\n", chain.root))
     };
     par::map(&pattern.linked_symbols(program), describe).into_iter().flatten().collect()
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: {}", self.relation, self.spot)
-    }
 }

@@ -5,7 +5,8 @@ use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
 use object::read::Result;
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 
-use super::{Area, Definition, Interface, Symbol, Versions};
+use super::versions::Versions;
+use super::{Area, Definition, Interface, Symbol};
 
 pub type Sections<'a> = SectionTable<'a, FileHeader64<LE>>;
 

@@ -3,7 +3,7 @@
 use super::{OutputSection, regions};
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
-use crate::elf::Linked;
+use crate::elf::linked::Linked;
 use crate::elf::placement::Step;
 use crate::elf::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
 use crate::elf::symbol::SymbolFlags;
@@ -12,11 +12,11 @@ pub(super) struct Evaluator<'a> {
     pub linked: Linked<'a>,
     pub dot: u64,
     /// What comes later in the script.
-    pub following: &'a [Step],
-    pub at: Location,
+    pub following: &'a [Step<'a>],
+    pub at: Location<'a>,
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
     pub fn value(&self, expression: &Expr) -> Result<u64> {
         let program = self.linked.program;
         Ok(match expression {
@@ -93,14 +93,14 @@ impl Evaluator<'_> {
         }
     }
 
-    fn output(&self, name: Name) -> Result<&OutputSection> {
+    fn output(&self, name: Name<'a>) -> Result<&OutputSection<'a>> {
         let id = self.linked.program.placement.by_name.get(name.as_bytes());
         id.map(|&id| &self.linked.layout.outputs[id])
             .ok_or_else(|| self.at.error(format_args!("there is no output section {name}")))
     }
 
     /// The next allocated section that the script names and that is written.
-    fn next_section(&self) -> Option<&OutputSection> {
+    fn next_section(&self) -> Option<&OutputSection<'a>> {
         let Linked { program, layout, .. } = self.linked;
         self.following.iter().find_map(|step| {
             let Step::Output(id) = *step else { return None };

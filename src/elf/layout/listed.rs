@@ -10,10 +10,10 @@ use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::script::ast::{self, Constant};
 
-pub(super) fn segments(
-    given: Given,
-    layout: &mut Layout,
-    listed: &[ast::ProgramHeader],
+pub(super) fn segments<'a>(
+    given: Given<'_, 'a>,
+    layout: &mut Layout<'a>,
+    listed: &[ast::ProgramHeader<'a>],
 ) -> Result<Vec<Segment>> {
     let program = given.program;
     let kinds: Vec<u32> = listed.iter().map(kind_of).collect::<Result<_>>()?;

@@ -28,7 +28,8 @@ impl Load {
 }
 
 pub(super) fn image_base(program: &Program) -> u64 {
-    let default = if program.config.is_position_independent() { 0 } else { program.arch.info().image_base };
+    let default =
+        if program.config.kind.is_position_independent() { 0 } else { program.arch.info().image_base };
     program.config.layout.image_base.unwrap_or(align_up(default, program.max_page_size()))
 }
 
@@ -103,13 +104,17 @@ pub(super) fn infer(program: &Program, layout: &Layout) -> Vec<Load> {
     loads
 }
 
-pub(super) fn assign_offsets(program: &Program, layout: &mut Layout, loads: &mut [Load]) -> Result<()> {
+pub(super) fn assign_offsets<'a>(
+    program: &Program<'a>,
+    layout: &mut Layout<'a>,
+    loads: &mut [Load],
+) -> Result<()> {
     let page = if program.config.layout.paging == Paging::Demand { program.max_page_size() } else { 1 };
     let mut load_of: Column<OutputId, Option<usize>> = vec![None; layout.outputs.len()].into();
     for (index, load) in loads.iter_mut().enumerate() {
         // A loader that chooses the address honours only the segment's alignment.
         let alignments = load.outputs.iter().map(|&id| layout.outputs[id].header.alignment);
-        load.alignment = if program.config.is_position_independent() || page == 1 {
+        load.alignment = if program.config.kind.is_position_independent() || page == 1 {
             alignments.fold(page, u64::max)
         } else {
             page
@@ -191,7 +196,7 @@ pub(super) fn spell_out_leading_zeros(layout: &mut Layout) {
 }
 
 /// `--oformat=binary`: only the loaded bytes, from the lowest load address on.
-pub(super) fn assign_flat_offsets(program: &Program, layout: &mut Layout) -> Result<()> {
+pub(super) fn assign_flat_offsets<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<()> {
     let is_loaded = |output: &OutputSection| output.takes_memory() && output.is_in_file();
     let lowest = layout
         .written()

@@ -19,7 +19,7 @@ pub struct Placed {
     pub is_assigned: bool,
 }
 
-pub(super) fn place(program: &Program, layout: &mut Layout) {
+pub(super) fn place<'a>(program: &Program<'a>, layout: &mut Layout<'a>) {
     let first = layout
         .written()
         .find(|(_, output)| output.takes_memory())
@@ -79,14 +79,16 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
             Some(end.unwrap_or(start))
         }
         // Offsets from it have been turned into offsets from the thread pointer.
-        Marker::ThreadBase if !program.config.is_shared() && program.arch.info().relaxes_local_dynamic => {
+        Marker::ThreadBase
+            if !program.config.kind.is_shared() && program.arch.info().relaxes_local_dynamic =>
+        {
             Some((layout.thread.pointer, None))
         }
         Marker::ThreadBase => Some((layout.thread.start, None)),
     }
 }
 
-impl Layout {
+impl Layout<'_> {
     /// The index of the section to which a computed address belongs.
     pub fn index_of_computed(&self, computed: usize) -> u32 {
         let Placed { value, output, .. } = self.computed[computed];

@@ -177,7 +177,7 @@ fn sort(program: &Program, description: &Description, members: &mut [Member]) {
 }
 
 /// Puts link-order sections in the order of their parents' addresses. Gives whether any moved.
-pub(super) fn follow_parents(program: &Program, layout: &mut Layout) -> bool {
+pub(super) fn follow_parents<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> bool {
     let mut has_moved = false;
     for (description, members) in program.placement.descriptions.iter().zip(layout.members.iter_mut()) {
         let is_array = matches!(

@@ -22,11 +22,10 @@ pub use outputs::OutputSection;
 pub use regions::RegionUse;
 pub use segments::Segment;
 pub use thunks::{ThunkSection, ThunkSections};
+
 use tracing::debug;
 
-use self::markers::Placed;
-use self::members::Members;
-use super::Linked;
+use super::linked::Linked;
 use super::model::format::{FileHeader, ProgramHeader, Strings};
 use super::model::synthetic_section::SyntheticSection;
 use super::placement::{DescriptionId, OutputId};
@@ -36,12 +35,14 @@ use super::synthetic::{self, SyntheticSections};
 use crate::base::diag::{Error, Result};
 use crate::base::ids::Column;
 use crate::passes::graph::SectionId;
+use markers::Placed;
+use members::Members;
 
 const MOST_PASSES: usize = 64;
 
 #[derive(Default)]
-pub struct Layout {
-    pub outputs: Column<OutputId, OutputSection>,
+pub struct Layout<'a> {
+    pub outputs: Column<OutputId, OutputSection<'a>>,
     /// The outputs that are written, in the order of their headers.
     pub order: Vec<OutputId>,
     pub members: Column<DescriptionId, Members>,
@@ -49,7 +50,7 @@ pub struct Layout {
     pub addresses: Column<SectionId, u64>,
     pub computed: Vec<Placed>,
     pub thunk_sections: ThunkSections,
-    pub regions: Vec<RegionUse>,
+    pub regions: Vec<RegionUse<'a>>,
     pub segments: Vec<Segment>,
     /// Room is kept for this many program headers.
     segment_room: usize,
@@ -75,19 +76,23 @@ pub struct ThreadBlock {
 
 /// What layout is made from.
 #[derive(Clone, Copy)]
-struct Given<'a> {
-    program: &'a Program,
-    selection: &'a Selection,
-    tables: &'a SyntheticSections,
+struct Given<'b, 'a> {
+    program: &'b Program<'a>,
+    selection: &'b Selection<'a>,
+    tables: &'b SyntheticSections<'a>,
 }
 
-impl<'a> Given<'a> {
-    fn with(self, layout: &'a Layout) -> Linked<'a> {
+impl<'b> Given<'b, '_> {
+    fn with(self, layout: &'b Layout) -> Linked<'b> {
         Linked { program: self.program, selection: self.selection, tables: self.tables, layout }
     }
 }
 
-pub fn lay_out(program: &Program, selection: &Selection, tables: &SyntheticSections) -> Result<Layout> {
+pub fn lay_out<'a>(
+    program: &Program<'a>,
+    selection: &Selection<'a>,
+    tables: &SyntheticSections<'a>,
+) -> Result<Layout<'a>> {
     let given = Given { program, selection, tables };
     let mut layout = Layout::prepare(given);
     let steps = sequence::steps(program, &layout)?;
@@ -113,8 +118,8 @@ pub fn lay_out(program: &Program, selection: &Selection, tables: &SyntheticSecti
     )))
 }
 
-impl Layout {
-    fn prepare(given: Given) -> Self {
+impl<'a> Layout<'a> {
+    fn prepare(given: Given<'_, 'a>) -> Self {
         let Given { program, selection, tables } = given;
         let table_sizes = SyntheticSection::ALL.map(|table| tables.size(program, selection, table));
         let members = members::gather(given, &table_sizes);
@@ -137,7 +142,7 @@ impl Layout {
     }
 
     /// Grows what has turned out too small. Nothing shrinks, or passes could go round in a circle.
-    fn make_room(&mut self, given: Given, pass: usize) -> Result<bool> {
+    fn make_room(&mut self, given: Given<'_, 'a>, pass: usize) -> Result<bool> {
         let mut has_grown = self.segments.len() > self.segment_room;
         self.segment_room = self.segment_room.max(self.segments.len());
         if given.tables.relocations.has_packed() {
@@ -181,7 +186,7 @@ impl Layout {
     }
 
     /// The outputs that are written.
-    pub fn written(&self) -> impl DoubleEndedIterator<Item = (OutputId, &OutputSection)> + Clone {
+    pub fn written(&self) -> impl DoubleEndedIterator<Item = (OutputId, &OutputSection<'a>)> + Clone {
         self.order.iter().map(|&id| (id, &self.outputs[id]))
     }
 
@@ -192,7 +197,7 @@ impl Layout {
     }
 
     /// The output that holds a table, if it is written.
-    pub fn home_of(&self, program: &Program, table: SyntheticSection) -> Option<&OutputSection> {
+    pub fn home_of(&self, program: &Program<'a>, table: SyntheticSection) -> Option<&OutputSection<'a>> {
         let is_there = self.table_size(table) > 0 && !program.placement.is_discarded(table.section());
         is_there.then(|| &self.outputs[program.placement.output_of(table.section())])
     }

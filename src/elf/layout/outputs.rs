@@ -32,7 +32,7 @@ const RELRO_NAMES: [&str; 12] = [
 ];
 
 #[derive(Default)]
-pub struct OutputSection {
+pub struct OutputSection<'a> {
     pub header: SectionFields,
     pub load_address: u64,
     /// Of its header. Zero if it is not written.
@@ -43,10 +43,10 @@ pub struct OutputSection {
     pub is_relro: bool,
     /// The member with the lowest id among the first of each bin.
     pub first: Option<SectionId>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<Run<'a>>,
 }
 
-impl OutputSection {
+impl OutputSection<'_> {
     pub fn has(&self, flag: u32) -> bool {
         self.header.flags & u64::from(flag) != 0
     }
@@ -86,10 +86,10 @@ impl OutputSection {
     }
 }
 
-pub(super) fn describe(
-    given: Given,
+pub(super) fn describe<'a>(
+    given: Given<'_, 'a>,
     members: &Column<DescriptionId, Members>,
-) -> Column<OutputId, OutputSection> {
+) -> Column<OutputId, OutputSection<'a>> {
     let program = given.program;
     let mut outputs = program.placement.outputs.par_map(|_, output| {
         let descriptions: Vec<&Members> = output
@@ -125,7 +125,11 @@ fn drop_idle_padding(program: &Program, outputs: &mut Column<OutputId, OutputSec
     }
 }
 
-fn describe_one(program: &Program, output: &Output, descriptions: &[&Members]) -> OutputSection {
+fn describe_one<'a>(
+    program: &Program<'a>,
+    output: &Output<'a>,
+    descriptions: &[&Members],
+) -> OutputSection<'a> {
     let contents = || {
         output
             .items

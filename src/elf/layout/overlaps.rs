@@ -9,7 +9,7 @@ use crate::elf::placement::OutputId;
 use crate::elf::program::Program;
 
 pub(super) fn check(program: &Program, layout: &Layout) -> Result<()> {
-    if program.config.output.relocatable {
+    if program.config.kind.is_relocatable() {
         return Ok(());
     }
     if !program.config.layout.no_check_sections {

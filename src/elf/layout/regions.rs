@@ -7,8 +7,8 @@ use crate::elf::placement::OutputId;
 use crate::elf::program::Program;
 use crate::elf::script::ast::{Name, Region};
 
-pub struct RegionUse {
-    pub region: &'static Region,
+pub struct RegionUse<'a> {
+    pub region: &'a Region<'a>,
     pub origin: u64,
     pub length: u64,
     /// The next free address.
@@ -16,7 +16,7 @@ pub struct RegionUse {
     pub first_to_overflow: Option<OutputId>,
 }
 
-impl RegionUse {
+impl RegionUse<'_> {
     pub fn used(&self) -> u64 {
         self.next.wrapping_sub(self.origin)
     }

@@ -27,7 +27,7 @@ pub struct Segment {
 
 /// Seldom too low, so that one pass is enough. A script's addresses may depend on the exact count.
 pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step]) -> usize {
-    if program.scripts.has_layout || program.config.output.relocatable {
+    if program.scripts.has_layout || program.config.kind.is_relocatable() {
         return 0;
     }
     let outputs = steps
@@ -58,9 +58,9 @@ const TABLE_SEGMENTS: [(u32, SyntheticSection); 5] = [
     (PT_GNU_SFRAME, SyntheticSection::SFrame),
 ];
 
-pub(super) fn build(given: Given, layout: &mut Layout) -> Result<()> {
+pub(super) fn build<'a>(given: Given<'_, 'a>, layout: &mut Layout<'a>) -> Result<()> {
     let program = given.program;
-    if program.config.output.relocatable {
+    if program.config.kind.is_relocatable() {
         return loads::assign_offsets(program, layout, &mut []);
     }
     if let Some(block) =
@@ -87,7 +87,7 @@ fn reads_own_header(program: &Program) -> bool {
     program.symbols.computed.iter().any(|computed| computed.symbol == id && computed.marker.is_some())
 }
 
-fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
+fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<Segment>> {
     // A kernel is linked as a library, but discards `.dynamic` and relocates itself.
     let has_loader = layout.home_of(program, SyntheticSection::Dynamic).is_some();
     let needs_headers = has_loader || reads_own_header(program);
@@ -146,7 +146,10 @@ fn as_needed(program: &Program, layout: &mut Layout) -> Result<Vec<Segment>> {
 }
 
 /// The segment from the first of `outputs` to the end of the last.
-pub(super) fn spanning<'a>(kind: u32, outputs: impl Iterator<Item = &'a OutputSection>) -> Option<Segment> {
+pub(super) fn spanning<'a>(
+    kind: u32,
+    outputs: impl Iterator<Item = &'a OutputSection<'a>>,
+) -> Option<Segment> {
     let mut outputs = outputs.peekable();
     let first = outputs.peek()?;
     let start = Segment {

@@ -65,7 +65,7 @@ pub(super) fn start_by_flag(program: &Program, output: OutputId) -> Option<u64> 
         .map(|&(_, address)| address)
 }
 
-pub(super) fn steps(program: &Program, layout: &Layout) -> Result<Vec<Step>> {
+pub(super) fn steps<'a>(program: &Program<'a>, layout: &Layout<'a>) -> Result<Vec<Step<'a>>> {
     let placement = &program.placement;
     let is_orphan = |&id: &OutputId| layout.outputs[id].has_members && placement.outputs[id].script.is_none();
     let mut orphans: Vec<OutputId> = layout.outputs.ids().filter(is_orphan).collect();
@@ -88,7 +88,7 @@ pub(super) fn steps(program: &Program, layout: &Layout) -> Result<Vec<Step>> {
 
 /// Puts each orphan after the script's last section that is most like it. None goes before the
 /// first, which may have to be at the start of the image.
-fn adopt(layout: &Layout, script: &[Step], orphans: Vec<OutputId>) -> Vec<Step> {
+fn adopt<'a>(layout: &Layout<'a>, script: &[Step<'a>], orphans: Vec<OutputId>) -> Vec<Step<'a>> {
     let mut last_of: Map<Group, usize> = Map::default();
     for (index, step) in script.iter().enumerate() {
         if let Step::Output(id) = *step

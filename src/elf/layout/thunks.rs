@@ -8,8 +8,8 @@ use std::ops::Range;
 use super::members::Members;
 use crate::base::ids::Column;
 use crate::base::par::{self, Set};
-use crate::elf::Linked;
 use crate::elf::arch::{Expression, RangeThunks};
+use crate::elf::linked::Linked;
 use crate::elf::placement::DescriptionId;
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
@@ -63,7 +63,7 @@ impl ThunkSection {
 
 impl ThunkSections {
     pub(super) fn reserve(program: &Program, members: &Column<DescriptionId, Members>) -> Self {
-        let range_thunks = program.arch.range_thunks().filter(|_| !program.config.output.relocatable);
+        let range_thunks = program.arch.range_thunks().filter(|_| !program.config.kind.is_relocatable());
         let (mut list, Some(range_thunks)) = (Vec::new(), range_thunks) else { return Self::default() };
         for (description, members) in
             members.entries().filter(|(_, members)| members.any.contains(SectionFlags::EXECUTABLE))

@@ -4,8 +4,8 @@ use tracing::{Level, enabled, info};
 
 use super::symbols;
 use crate::base::text::BString;
-use crate::elf::Linked;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::program::Program;
 use crate::elf::resolve::Extraction;
 use crate::passes::graph::SectionId;

@@ -2,11 +2,12 @@
 
 use super::symbols;
 use crate::base::par;
+use crate::elf::debug;
 use crate::elf::layout::Member;
+use crate::elf::linked::Linked;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::Item;
 use crate::elf::script::ast::Content;
-use crate::elf::{Linked, debug};
 
 fn row(address: u64, load_address: u64, size: u64, alignment: u64, depth: usize, text: &str) -> String {
     format!(

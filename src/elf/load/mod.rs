@@ -4,16 +4,14 @@ mod open;
 
 use std::ops::Range;
 
-use self::open::{Opened, Search, beside};
 use super::options::{Config, InputSpec, Source};
 use super::script;
 use super::script::ast::{Assignment, Command, InputFile, Location};
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
 use crate::base::text::{BStr, BString, ByteSlice, Text, join, trim};
-use crate::input::COMMAND_LINE;
-use crate::input::Format;
-use crate::input::{Files, Input, InputId, InputState, text};
+use crate::input::{COMMAND_LINE, Files, Format, Input, InputId, InputState, text};
+use open::{Opened, Search, beside};
 
 const DEEPEST_NESTING: usize = 64;
 /// Scripts that name each other twice over would otherwise expand without bound.
@@ -21,13 +19,16 @@ const MOST_SCRIPTS: usize = 100_000;
 
 /// All that a link is made of, in the order of the command line.
 #[derive(Default)]
-pub struct Inputs {
-    pub list: Vec<Input>,
+pub struct Inputs<'a> {
+    pub list: Vec<Input<'a>>,
     /// What the scripts and `--defsym` say, apart from naming inputs.
-    pub commands: Vec<Command>,
+    pub commands: Vec<Command<'a>>,
 }
 
-pub fn load(config: &Config, files: &mut Files) -> Result<Inputs> {
+pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>> {
+    if config.inputs.list.is_empty() {
+        return Err(Error::Usage("no input files".into()));
+    }
     let (options, search) = (&config.inputs, search(config));
     let requests: Set<Request> = options.list.iter().map(Request::of).collect();
     let early = par::map_range(0..requests.len(), |index| requests[index].open(config, files, &search).ok());
@@ -50,7 +51,7 @@ pub fn load(config: &Config, files: &mut Files) -> Result<Inputs> {
     Ok(loader.inputs)
 }
 
-fn default_script(config: &Config) -> Option<InputSpec> {
+fn default_script<'a>(config: &Config<'a>) -> Option<InputSpec<'a>> {
     let options = &config.inputs;
     let path = options.default_script?;
     let has_script = options.list.iter().any(|spec| matches!(spec.source, Source::Script(_)));
@@ -58,7 +59,12 @@ fn default_script(config: &Config) -> Option<InputSpec> {
 }
 
 /// Reads a version script or a dynamic list, which may also lie in a folder that `-L` names.
-pub fn read_script(config: &Config, files: &mut Files, name: &BStr, flag: &str) -> Result<Text> {
+pub fn read_script<'a>(
+    config: &Config<'a>,
+    files: &mut Files<'a>,
+    name: &BStr,
+    flag: &str,
+) -> Result<Text<'a>> {
     let candidates = [vec![name.into()], search(config).in_folders(&[name])].concat();
     let path = files.existing(&candidates).next().unwrap_or(name);
     files.read_text(path, flag)
@@ -71,24 +77,24 @@ fn search(config: &Config) -> Search {
 
 /// All that decides which file an argument means.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Request {
-    source: Source,
+struct Request<'a> {
+    source: Source<'a>,
     static_only: bool,
     is_raw: bool,
 }
 
-impl Request {
-    fn of(spec: &InputSpec) -> Self {
+impl<'a> Request<'a> {
+    fn of(spec: &InputSpec<'a>) -> Self {
         Self { source: spec.source, static_only: spec.state.static_only, is_raw: spec.state.raw_binary }
     }
 
-    fn open(self, config: &Config, files: &Files, search: &Search) -> Result<Opened> {
+    fn open(self, config: &Config<'a>, files: &Files<'a>, search: &Search) -> Result<Opened<'a>> {
         match self.source {
             Source::Path(path) => {
                 Opened::new(files, in_sysroot(config, path).as_ref(), COMMAND_LINE.into(), self.is_raw)
             }
             Source::Library(name) => {
-                let static_only = self.static_only || config.output.relocatable;
+                let static_only = self.static_only || config.kind.is_relocatable();
                 search.library(files, name, static_only, join!("-l", name).as_ref())
             }
             Source::Script(path) => search.first_of(
@@ -110,21 +116,21 @@ fn in_sysroot(config: &Config, path: &BStr) -> BString {
     }
 }
 
-struct Loader<'a> {
-    config: &'a Config,
-    files: &'a mut Files,
+struct Loader<'b, 'a> {
+    config: &'b Config<'a>,
+    files: &'b mut Files<'a>,
     search: Search,
     /// Most are opened ahead, in parallel. Failures are not kept, since `SEARCH_DIR` may mend them.
-    opened: Map<Request, Opened>,
-    inputs: Inputs,
+    opened: Map<Request<'a>, Opened<'a>>,
+    inputs: Inputs<'a>,
     /// The members of each archive so far, by their places in `inputs`.
-    archives: Map<Text, Range<usize>>,
-    nesting: Vec<Text>,
+    archives: Map<Text<'a>, Range<usize>>,
+    nesting: Vec<Text<'a>>,
     scripts: usize,
 }
 
-impl Loader<'_> {
-    fn add_spec(&mut self, spec: &InputSpec) -> Result<()> {
+impl<'a> Loader<'_, 'a> {
+    fn add_spec(&mut self, spec: &InputSpec<'a>) -> Result<()> {
         if let Source::Assignment(assignment) = spec.source {
             self.inputs.commands.push(Command::Assign(parse_defsym(assignment)?));
             return Ok(());
@@ -140,7 +146,7 @@ impl Loader<'_> {
         result
     }
 
-    fn add(&mut self, opened: &mut Opened, state: InputState, was_searched: bool) -> Result<()> {
+    fn add(&mut self, opened: &mut Opened<'a>, state: InputState, was_searched: bool) -> Result<()> {
         opened.reads.drain(..).for_each(|read| _ = self.files.record(read));
         let id = InputId { path: opened.path, member: None };
         let input = Input { id, bytes: opened.bytes, state, last_group: state.group, was_searched };
@@ -153,7 +159,7 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn add_archive(&mut self, archive: &Opened, whole: Input) {
+    fn add_archive(&mut self, archive: &Opened<'a>, whole: Input<'a>) {
         let (list, lazy) = (&mut self.inputs.list, !whole.state.whole_archive);
         // Members stay on offer to the end of the link, so a repeat adds nothing.
         if let Some(members) = self.archives.get(archive.path).filter(|_| lazy) {
@@ -171,7 +177,7 @@ impl Loader<'_> {
         self.archives.insert(archive.path, start..list.len());
     }
 
-    fn add_script(&mut self, script: &Opened, mut state: InputState) -> Result<()> {
+    fn add_script(&mut self, script: &Opened<'a>, mut state: InputState) -> Result<()> {
         let path = script.path;
         if script.bytes.contains(&0) {
             return Err(Error::bad_file(
@@ -180,7 +186,8 @@ impl Loader<'_> {
             ));
         }
         self.enter(path)?;
-        let mut include = |name: &BStr, folders: &[Text]| {
+        let arena = self.files.arena;
+        let mut include = |name: &BStr, folders: &[Text<'a>]| {
             let mut search = self.search.clone();
             if !self.config.inputs.ignore_script_search_folders {
                 search.folders.extend(folders.iter().map(|folder| in_sysroot(self.config, folder)));
@@ -190,7 +197,7 @@ impl Loader<'_> {
             included.reads.drain(..).for_each(|read| _ = self.files.record(read));
             Ok((included.path, text(included.path, included.bytes)?))
         };
-        for command in script::parse_with_search(path, text(path, script.bytes)?, &mut include)? {
+        for command in script::parse(arena, path, text(path, script.bytes)?, &mut include)? {
             match command {
                 Command::Input(named) | Command::Group(named) => {
                     named.iter().try_for_each(|input| self.add_named(input, path, state))?;
@@ -216,7 +223,7 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn enter(&mut self, script: Text) -> Result<()> {
+    fn enter(&mut self, script: Text<'a>) -> Result<()> {
         self.scripts += 1;
         let cause = if self.nesting.contains(&script) {
             format!(
@@ -234,7 +241,7 @@ impl Loader<'_> {
         Err(Error::bad_file(script, cause))
     }
 
-    fn add_named(&mut self, input: &InputFile, script: Text, state: InputState) -> Result<()> {
+    fn add_named(&mut self, input: &InputFile<'a>, script: Text<'a>, state: InputState) -> Result<()> {
         let name = in_sysroot(self.config, input.name);
         // The script's path counts as written: in a sandbox, it is a link that leads out of the sysroot.
         let sysroot = self.config.inputs.sysroot.filter(|sysroot| self.files.is_under(script, sysroot));
@@ -256,7 +263,7 @@ impl Loader<'_> {
     }
 }
 
-fn parse_defsym(assignment: Text) -> Result<Assignment> {
+fn parse_defsym<'a>(assignment: Text<'a>) -> Result<Assignment<'a>> {
     let (symbol, value) = assignment
         .split_once_str("=")
         .filter(|(symbol, _)| !matches!(trim(symbol).as_bytes(), b"" | b"."))

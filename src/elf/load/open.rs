@@ -5,24 +5,24 @@ use object::read::archive::ArchiveFile;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
-use crate::base::text::{self, BStr, BString, Text, as_path, join, of_path};
+use crate::base::text::{BStr, BString, Text, as_path, join, of_path};
 use crate::elf::options::Machine;
 use crate::input::thin::{self, ThinMember};
 use crate::input::{FileRead, Files, Format};
 use object::archive;
 
-pub struct Opened {
-    pub path: Text,
-    pub bytes: Bytes,
+pub struct Opened<'a> {
+    pub path: Text<'a>,
+    pub bytes: Bytes<'a>,
     /// The names and contents of an archive's members.
-    pub members: Vec<(Bytes, Bytes)>,
-    pub reads: Vec<FileRead>,
+    pub members: Vec<(Bytes<'a>, Bytes<'a>)>,
+    pub reads: Vec<FileRead<'a>>,
 }
 
-impl Opened {
-    pub fn new(files: &Files, path: &BStr, asked_by: &BStr, is_raw: bool) -> Result<Self> {
+impl<'a> Opened<'a> {
+    pub fn new(files: &Files<'a>, path: &BStr, asked_by: &BStr, is_raw: bool) -> Result<Self> {
         let read = files.open(path, asked_by)?;
-        let path = text::leak(path.to_vec());
+        let path = files.arena.text(path.to_vec());
         let mut opened = Self { path, bytes: read.bytes, members: Vec::new(), reads: vec![read] };
         if !is_raw && Format::of(opened.bytes) == Format::Archive {
             opened.list_members(files)?;
@@ -31,7 +31,7 @@ impl Opened {
     }
 
     /// The archive's index is not read: it may be stale or missing, and the members say the same.
-    fn list_members(&mut self, files: &Files) -> Result<()> {
+    fn list_members(&mut self, files: &Files<'a>) -> Result<()> {
         if self.bytes.starts_with(&archive::THIN_MAGIC) {
             return self.list_thin_members(files);
         }
@@ -40,7 +40,7 @@ impl Opened {
         Ok(())
     }
 
-    fn list_thin_members(&mut self, files: &Files) -> Result<()> {
+    fn list_thin_members(&mut self, files: &Files<'a>) -> Result<()> {
         let members = thin::members(self.bytes).map_err(|cause| damaged(self.path, cause))?;
         let mut nested: Map<Bytes, Vec<StoredMember>> = Map::default();
         for ThinMember { path, header_offset } in members {
@@ -64,7 +64,7 @@ impl Opened {
         Ok(())
     }
 
-    fn read_beside(&mut self, files: &Files, name: &[u8]) -> Result<Bytes> {
+    fn read_beside(&mut self, files: &Files<'a>, name: &[u8]) -> Result<Bytes<'a>> {
         let read = files.open(beside(self.path, name).as_ref(), self.path)?;
         let bytes = read.bytes;
         self.reads.push(read);
@@ -79,14 +79,14 @@ impl Opened {
     }
 }
 
-struct StoredMember {
-    name: Bytes,
+struct StoredMember<'a> {
+    name: Bytes<'a>,
     /// Of its bytes in the archive.
     offset: u64,
-    bytes: Bytes,
+    bytes: Bytes<'a>,
 }
 
-fn stored_members(path: &BStr, archive: Bytes) -> Result<Vec<StoredMember>> {
+fn stored_members<'a>(path: &BStr, archive: Bytes<'a>) -> Result<Vec<StoredMember<'a>>> {
     let damaged = |error| damaged(path, error);
     let mut members = Vec::new();
     for member in ArchiveFile::parse(archive).map_err(damaged)?.members() {
@@ -119,7 +119,13 @@ impl Search {
         self.folders.iter().flat_map(|folder| names.iter().map(move |name| join(folder, name))).collect()
     }
 
-    pub fn library(&self, files: &Files, name: &[u8], static_only: bool, asked_by: &BStr) -> Result<Opened> {
+    pub fn library<'a>(
+        &self,
+        files: &Files<'a>,
+        name: &[u8],
+        static_only: bool,
+        asked_by: &BStr,
+    ) -> Result<Opened<'a>> {
         let shared = join!("lib", name, ".so");
         let archive = join!("lib", name, ".a");
         let names = match name.strip_prefix(b":") {
@@ -130,13 +136,13 @@ impl Search {
         self.first_of(files, &self.in_folders(&names), join!("-l", name).as_ref(), asked_by)
     }
 
-    pub fn first_of(
+    pub fn first_of<'a>(
         &self,
-        files: &Files,
+        files: &Files<'a>,
         candidates: &[BString],
         wanted: &BStr,
         asked_by: &BStr,
-    ) -> Result<Opened> {
+    ) -> Result<Opened<'a>> {
         let mut passed_over = String::new();
         for path in files.existing(candidates) {
             let opened = Opened::new(files, path, asked_by, false)?;

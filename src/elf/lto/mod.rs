@@ -10,20 +10,21 @@ mod placeholder;
 mod session;
 mod verdict;
 
-use self::session::Session;
-use self::verdict::Judge;
 use super::diagnostics;
 use super::load::Inputs;
 use super::options::{Config, Source};
 use super::program::Program;
 use super::symbol::SymbolLists;
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::reporter::Reporter;
-use crate::base::sys::{self, Bytes};
-use crate::base::text::{self, BStr, Text, as_path};
+use crate::base::sys::Bytes;
+use crate::base::text::{BStr, Text, as_path};
 use crate::input::{Files, Input, InputId};
-use crate::lto::{Compiled, OutputKind, Plugin, Setup};
+use crate::lto::{Compiled, Plugin, Setup};
+use session::Session;
+use verdict::Judge;
 
 /// GCC defines it in each object that has nothing but intermediate code.
 const ONLY_INTERMEDIATE: &[u8] = b"__gnu_lto_slim";
@@ -33,7 +34,7 @@ pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
     config.inputs.plugin.is_some()
         && match first_try {
             Ok(Program { resolution, .. }) => {
-                let offloads = resolution.has_offload_code && !config.output.relocatable;
+                let offloads = resolution.has_offload_code && !config.kind.is_relocatable();
                 resolution.has_gcc_lto_code || offloads || resolution.names.find(ONLY_INTERMEDIATE).is_some()
             }
             Err(error) => matches!(error, Error::NeedsPlugin { .. }),
@@ -44,7 +45,7 @@ pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
 pub fn check_none_is_left(program: &Program) -> Result<()> {
     let Some(marker) = program.find(ONLY_INTERMEDIATE) else { return Ok(()) };
     let file = &program.files[program.file_of(marker)];
-    if !program.config.output.relocatable {
+    if !program.config.kind.is_relocatable() {
         return Err(file.needs_plugin("GCC", "gcc"));
     }
     match program.resolution.mixed_with {
@@ -58,25 +59,26 @@ pub fn check_none_is_left(program: &Program) -> Result<()> {
 }
 
 /// Gives the inputs with all their intermediate code compiled.
-pub fn compile(
-    config: &'static Config,
-    inputs: &'static Inputs,
-    lists: &mut SymbolLists,
+pub fn compile<'a>(
+    arena: &'a Arena,
+    config: &'a Config<'a>,
+    inputs: &'a Inputs<'a>,
+    lists: &mut SymbolLists<'a>,
     input_files: &mut Files,
     reporter: &Reporter,
-) -> Result<Vec<Input>> {
+) -> Result<Vec<Input<'a>>> {
     let path = config.inputs.plugin.unwrap_or_default();
     input_files.read(path, "-plugin")?;
-    let path = input_files.reads().last().map_or(path.into(), |read| read.path.clone());
+    let path = input_files.reads().last().map_or(path, |read| arena.text(read.path.clone()));
     let mut options = config.inputs.plugin_options.clone();
     if config.inputs.has_llvm_plugin() {
-        options.extend(&config.inputs.llvm_options);
+        options.extend(config.inputs.llvm_options.iter().map(BStr::new));
     }
     record_profiles(&options, input_files)?;
-    let plugin = Plugin::load(&setup(config, path.as_ref(), &options), reporter)?;
-    let mut session = Session::start(config, &inputs.list, input_files, &plugin)?;
+    let plugin = Plugin::load(&setup(config, path, &options), reporter)?;
+    let mut session = Session::start(arena, config, &inputs.list, input_files, &plugin)?;
     let program = loop {
-        let program = Program::resolve(config, &session.list, &inputs.commands, lists)?;
+        let program = Program::resolve(arena, config, &session.list, &inputs.commands, lists)?;
         session.note_linked(&program);
         let known = lists.libcalls.len();
         lists.libcalls.extend(session.missing_libcalls(&program));
@@ -93,11 +95,12 @@ pub fn compile(
         let verdicts: Vec<_> = claim.symbols.iter().map(|symbol| judge.verdict(id, symbol)).collect();
         if program.policy.excludes(&program.files[id]) {
             let winners = claim.symbols.iter().zip(&verdicts).filter(|(_, verdict)| verdict.prevails());
-            lists.excluded.extend(winners.map(|(symbol, _)| &*symbol.name.clone().leak()));
+            lists.excluded.extend(winners.map(|(symbol, _)| arena.keep(symbol.name.clone())));
         }
         plugin.admit(claim, verdicts);
     }
-    let objects = if session.has_work() { read_objects(config, plugin.compile()?)? } else { Vec::new() };
+    let objects =
+        if session.has_work() { read_objects(arena, config, plugin.compile()?)? } else { Vec::new() };
     Ok(session.replace(objects))
 }
 
@@ -114,36 +117,30 @@ fn record_profiles(options: &[Text], input_files: &mut Files) -> Result<()> {
 }
 
 fn setup<'a>(config: &'a Config, path: &'a BStr, options: &'a [Text]) -> Setup<'a> {
-    let output = &config.output;
     Setup {
         path,
         options,
         output_path: config.output_path(),
-        output_kind: match () {
-            () if output.relocatable => OutputKind::Relocatable,
-            () if output.shared => OutputKind::Shared,
-            () if output.pie => OutputKind::PositionIndependent,
-            () => OutputKind::Executable,
-        },
+        output_kind: config.kind,
         wrapped: &config.symbols.wrapped,
         style: config.reports.style,
     }
 }
 
 /// The objects are temporary files with random names. So they are not recorded, and go by numbers.
-fn read_objects(config: &Config, compiled: Compiled) -> Result<Vec<Input>> {
+fn read_objects<'a>(arena: &'a Arena, config: &Config<'a>, compiled: Compiled) -> Result<Vec<Input<'a>>> {
     // GCC names its runtime libraries again. There is no need: archives stay on offer to the end.
     let sources: par::Set<Source> = config.inputs.list.iter().map(|spec| spec.source).collect();
-    for name in compiled.libraries.into_iter().map(text::leak) {
-        if !sources.contains(&Source::Library(name)) && !config.output.relocatable {
+    for name in compiled.libraries.into_iter().map(|text| arena.text(text)) {
+        if !sources.contains(&Source::Library(name)) && !config.kind.is_relocatable() {
             return Err(Error::Usage(format!("the plugin asks for -l{name}: add it to the command line")));
         }
     }
-    let paths = compiled.files.into_iter().map(text::leak);
+    let paths = compiled.files.into_iter().map(|text| arena.text(text));
     let read = |(nth, path): (usize, &BStr)| {
         let bytes: Bytes =
-            sys::read(as_path(path)).map_err(Error::io("read", "an object that the plugin made"))?;
-        let id = InputId { path: text::leak(format!("<lto.{nth}>")), member: None };
+            arena.read(as_path(path)).map_err(Error::io("read", "an object that the plugin made"))?;
+        let id = InputId { path: arena.text(format!("<lto.{nth}>")), member: None };
         Ok(Input { id, bytes, ..Input::default() })
     };
     paths.filter(|path| !sources.contains(&Source::Path(path))).enumerate().map(read).collect()

@@ -4,11 +4,10 @@
 use object::elf;
 use object::write::elf::{FileHeader, Sym, Writer};
 
-use crate::base::sys::Bytes;
 use crate::lto::{Symbol, SymbolKind};
 
 /// Definitions with equal values would pass for one, so `place` must differ from file to file.
-pub fn make(machine: u16, place: usize, symbols: &[Symbol]) -> Bytes {
+pub fn make(machine: u16, place: usize, symbols: &[Symbol]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut writer = Writer::new(object::Endianness::Little, true, &mut bytes);
     writer.reserve_file_header();
@@ -42,7 +41,7 @@ pub fn make(machine: u16, place: usize, symbols: &[Symbol]) -> Bytes {
     writer.write_symtab_section_header(1);
     writer.write_strtab_section_header();
     writer.write_shstrtab_section_header();
-    bytes.leak()
+    bytes
 }
 
 fn entry(symbol: &Symbol, value: u64) -> Sym {

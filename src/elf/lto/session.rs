@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{gcc, libcalls, placeholder};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::sys::{self, Bytes};
@@ -26,12 +27,12 @@ enum Code {
     Claimed(Claim),
 }
 
-pub struct Session<'a> {
-    config: &'a Config,
-    plugin: &'a Plugin<'a>,
-    originals: &'a [Input],
+pub struct Session<'b, 'a> {
+    config: &'b Config<'a>,
+    plugin: &'b Plugin<'b, 'a>,
+    originals: &'b [Input<'a>],
     /// The same, with stand-ins.
-    pub list: Vec<Input>,
+    pub list: Vec<Input<'a>>,
     codes: Vec<Code>,
     /// For each input, its id if the last resolution linked it.
     linked: Vec<Option<FileId>>,
@@ -41,12 +42,13 @@ pub struct Session<'a> {
     paths: BTreeMap<usize, BString>,
 }
 
-impl<'a> Session<'a> {
+impl<'b, 'a> Session<'b, 'a> {
     pub fn start(
-        config: &'a Config,
-        originals: &'a [Input],
+        arena: &'a Arena,
+        config: &'b Config<'a>,
+        originals: &'b [Input<'a>],
         input_files: &Files,
-        plugin: &'a Plugin,
+        plugin: &'b Plugin<'b, 'a>,
     ) -> Result<Self> {
         let machine =
             config.inputs.machine.or_else(|| originals.iter().find_map(|input| machine_of(input.bytes)));
@@ -68,14 +70,14 @@ impl<'a> Session<'a> {
         });
         for (place, (input, symbols)) in originals.iter().zip(from_gcc).enumerate() {
             if let Some(symbols) = symbols {
-                session.list[place].bytes = placeholder::make(number, place, &symbols);
+                session.list[place].bytes = arena.keep(placeholder::make(number, place, &symbols));
                 session.codes[place] = Code::Waiting;
             } else if Format::of(input.bytes) == Format::Bitcode
                 && is_code(input)
                 && config.inputs.has_llvm_plugin()
                 && let Some(claim) = session.offer(place)?
             {
-                session.list[place].bytes = placeholder::make(number, place, &claim.symbols);
+                session.list[place].bytes = arena.keep(placeholder::make(number, place, &claim.symbols));
                 session.codes[place] = Code::Claimed(claim);
             }
         }
@@ -93,14 +95,14 @@ impl<'a> Session<'a> {
     }
 
     /// The files of `program` are the inputs, less repeated libraries.
-    pub fn note_linked(&mut self, program: &Program) {
+    pub fn note_linked(&mut self, program: &Program<'a>) {
         let mut files = program.files.entries().skip(1).peekable();
         let id_of = |input: &Input| {
             let (id, _) = files.next_if(|(_, file)| std::ptr::eq(file.input.bytes, input.bytes))?;
             program.resolution.loaded.contains(id).then_some(id)
         };
         self.linked = self.list.iter().map(id_of).collect();
-        if program.resolution.has_offload_code && !self.config.output.relocatable {
+        if program.resolution.has_offload_code && !self.config.kind.is_relocatable() {
             let offloads =
                 |&place: &usize| self.linked[place].is_some_and(|id| has_offload_code(&program.files[id]));
             self.offloading = (0..self.list.len()).filter(offloads).collect();
@@ -108,12 +110,12 @@ impl<'a> Session<'a> {
     }
 
     /// What a code generator may call, no linked file defines, and a member of intermediate code does.
-    pub fn missing_libcalls(&self, program: &Program) -> Vec<Bytes> {
+    pub fn missing_libcalls(&self, program: &Program<'a>) -> Vec<Bytes<'a>> {
         let is_intermediate = |place: &usize| matches!(self.codes[*place], Code::Waiting | Code::Claimed(_));
         let places = (0..self.list.len()).filter(is_intermediate);
         let (linked, members): (Vec<usize>, Vec<usize>) =
             places.partition(|&place| self.linked[place].is_some());
-        if linked.is_empty() || self.config.output.relocatable {
+        if linked.is_empty() || self.config.kind.is_relocatable() {
             return Vec::new();
         }
         let kept_copies: par::Set<usize> =
@@ -163,7 +165,7 @@ impl<'a> Session<'a> {
     /// hands intermediate code on unless it has seen a plain object.
     fn concerns_plugin(&self, place: usize) -> bool {
         let Input { state, bytes, .. } = self.list[place];
-        let is_joined = self.config.output.relocatable && !state.just_symbols && !bytes.is_empty();
+        let is_joined = self.config.kind.is_relocatable() && !state.just_symbols && !bytes.is_empty();
         self.config.inputs.has_gcc_plugin() && (is_joined || self.offloading.binary_search(&place).is_ok())
     }
 
@@ -182,7 +184,7 @@ impl<'a> Session<'a> {
     }
 
     /// `objects` go where the first of their sources was, so that their weak symbols still win.
-    pub fn replace(&self, mut objects: Vec<Input>) -> Vec<Input> {
+    pub fn replace(&self, mut objects: Vec<Input<'a>>) -> Vec<Input<'a>> {
         let has_claims = self.claims().next().is_some();
         let mut list = Vec::new();
         for (place, &(mut input)) in self.originals.iter().enumerate() {

@@ -11,16 +11,16 @@ use crate::elf::symbol::SymbolFlags;
 use crate::lto::{Symbol, SymbolKind, SymbolResolution};
 
 pub struct Judge<'a> {
-    program: &'a Program,
+    program: &'a Program<'a>,
     is_intermediate: Column<FileId, bool>,
     /// The slots of the names that machine code, flags or scripts mention.
     is_seen: SharedBits,
-    wrapped: Set<&'static [u8]>,
+    wrapped: Set<&'a [u8]>,
 }
 
 impl<'a> Judge<'a> {
     /// In `program`, the files of `intermediate` are stand-ins.
-    pub fn new(program: &'a Program, intermediate: impl Iterator<Item = FileId>) -> Self {
+    pub fn new(program: &'a Program<'a>, intermediate: impl Iterator<Item = FileId>) -> Self {
         let (names, options) = (&program.resolution.names, &program.config.symbols);
         let mut is_intermediate = Column::zeroed(program.files.len());
         intermediate.for_each(|id| is_intermediate[id] = true);
@@ -63,7 +63,7 @@ impl<'a> Judge<'a> {
             || is_wrapped
             || version.is_some()
             || libcalls::is_for_gcc(name)
-            || program.config.output.relocatable;
+            || program.config.kind.is_relocatable();
         match is_reference {
             true if is_wrapped => SymbolResolution::BoundToMachineCode,
             true if winner.has_any(SymbolFlags::UNDEFINED) => SymbolResolution::Undefined,

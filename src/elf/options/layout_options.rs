@@ -1,12 +1,13 @@
 //! Where sections and segments go.
 
-use super::{Orphans, Paging, Separation, SortSections, Stack};
+use super::Stack;
+use super::values::{Orphans, Paging, Separation, SortSections};
 use crate::base::text::Text;
 
 #[derive(Default)]
-pub struct LayoutOptions {
+pub struct LayoutOptions<'a> {
     pub image_base: Option<u64>,
-    pub section_starts: Vec<(Text, u64)>,
+    pub section_starts: Vec<(Text<'a>, u64)>,
     pub max_page_size: Option<u64>,
     pub common_page_size: Option<u64>,
     pub paging: Paging,
@@ -15,7 +16,7 @@ pub struct LayoutOptions {
     pub execute_only: bool,
     pub no_relro: bool,
     pub keep_text_prefixes: bool,
-    pub unique_patterns: Vec<Text>,
+    pub unique_patterns: Vec<Text<'a>>,
     pub orphans: Orphans,
     pub sort_sections: Option<SortSections>,
     pub no_check_sections: bool,

@@ -5,51 +5,67 @@ mod input_options;
 mod layout_options;
 mod parse;
 mod symbol_options;
-mod tokens;
+
 mod values;
 
 use std::num::NonZeroUsize;
+
+use crate::base::reporter::Style;
+use crate::base::text::{self, Text};
+use crate::base::trace;
+use crate::cli::OutputKind;
+use crate::cli::flag::Argument;
+use crate::output::BuildId;
 
 pub use input_options::InputOptions;
 pub use layout_options::LayoutOptions;
 pub use parse::parse;
 pub use symbol_options::SymbolOptions;
-pub use values::*;
 
-use crate::base::reporter::Style;
-use crate::base::text::{self, BString, Text};
-use crate::base::trace;
-use crate::output::BuildId;
+pub use values::{
+    CallGraphSort, Compression, Discard, HashStyle, Icf, InputSpec, Machine, Orphans, Paging, Purpose,
+    Separation, Severity, SortSections, Source, Stack, Symbolic,
+};
 
 /// All that the command line says. A field's default is what holds without its flag.
 #[derive(Default)]
-pub struct Config {
+pub struct Config<'a> {
     /// The arguments that bear on the output's bytes: expanded, and one for each flag.
-    pub arguments: Vec<BString>,
+    pub arguments: Vec<Argument>,
     /// Flags that were understood well enough to be passed over with a warning.
     pub warnings: Vec<String>,
-    pub request: Request,
+    pub purpose: Purpose,
     pub threads: Option<NonZeroUsize>,
-    pub inputs: InputOptions,
-    pub symbols: SymbolOptions,
-    pub passes: PassOptions,
-    pub layout: LayoutOptions,
-    pub dynamic: DynamicOptions,
-    pub output: OutputOptions,
-    pub reports: ReportOptions,
+    pub kind: OutputKind,
+    /// What `kind` is worked out from, once all flags are known.
+    kind_flags: KindFlags,
+    pub inputs: InputOptions<'a>,
+    pub symbols: SymbolOptions<'a>,
+    pub passes: PassOptions<'a>,
+    pub layout: LayoutOptions<'a>,
+    pub dynamic: DynamicOptions<'a>,
+    pub output: OutputOptions<'a>,
+    pub reports: ReportOptions<'a>,
 }
 
 #[derive(Default)]
-pub struct PassOptions {
+struct KindFlags {
+    shared: bool,
+    pie: bool,
+    relocatable: bool,
+}
+
+#[derive(Default)]
+pub struct PassOptions<'a> {
     pub gc: bool,
     pub keep_exported: bool,
     pub start_stop_gc: bool,
     pub icf: Icf,
     pub fold_data_freely: bool,
-    pub keep_unique: Vec<Text>,
+    pub keep_unique: Vec<Text<'a>>,
     pub call_graph_sort: CallGraphSort,
-    pub call_graph_file: Option<Text>,
-    pub symbol_order_file: Option<Text>,
+    pub call_graph_file: Option<Text<'a>>,
+    pub symbol_order_file: Option<Text<'a>>,
     pub no_relax: bool,
     pub errata: Errata,
 }
@@ -68,16 +84,16 @@ impl Errata {
 }
 
 #[derive(Default)]
-pub struct DynamicOptions {
-    pub interpreter: Option<Text>,
+pub struct DynamicOptions<'a> {
+    pub interpreter: Option<Text<'a>>,
     pub no_interpreter: bool,
-    pub soname: Option<Text>,
-    pub run_paths: Vec<Text>,
+    pub soname: Option<Text<'a>>,
+    pub run_paths: Vec<Text<'a>>,
     pub old_run_path_tag: bool,
-    pub filters: Vec<Text>,
-    pub auxiliaries: Vec<Text>,
-    pub audit: Vec<Text>,
-    pub dependency_audit: Vec<Text>,
+    pub filters: Vec<Text<'a>>,
+    pub auxiliaries: Vec<Text<'a>>,
+    pub audit: Vec<Text<'a>>,
+    pub dependency_audit: Vec<Text<'a>>,
     pub hash_style: HashStyle,
     pub bind_now: bool,
     /// `DF_1_*` bits.
@@ -94,11 +110,9 @@ pub struct DynamicOptions {
 }
 
 #[derive(Default)]
-pub struct OutputOptions {
-    pub path: Option<Text>,
-    pub shared: bool,
-    pub pie: bool,
-    pub relocatable: bool,
+pub struct OutputOptions<'a> {
+    pub path: Option<Text<'a>>,
+
     /// These three have `-r` do what it would leave to the final link.
     pub define_commons: bool,
     pub dissolve_groups: bool,
@@ -112,11 +126,11 @@ pub struct OutputOptions {
     pub strip_debug: bool,
     pub strip_symbols: bool,
     pub discard: Discard,
-    pub retained_symbols_file: Option<Text>,
+    pub retained_symbols_file: Option<Text<'a>>,
     pub gdb_index: bool,
     pub compress_debug: Option<Compression>,
     /// Empty for the default name.
-    pub separate_debug_file: Option<Text>,
+    pub separate_debug_file: Option<Text<'a>>,
     pub hardening: Hardening,
 }
 
@@ -134,28 +148,28 @@ pub struct Hardening {
 }
 
 #[derive(Default)]
-pub struct ReportOptions {
+pub struct ReportOptions<'a> {
     pub style: Style,
-    pub trace: trace::Options,
+    pub trace: trace::Options<'a>,
     pub no_demangle: bool,
     /// `-` means standard output, here and in the other paths.
-    pub map: Option<Text>,
+    pub map: Option<Text<'a>>,
     pub cross_references: bool,
-    pub manifest: Option<Text>,
-    pub dependency_file: Option<Text>,
+    pub manifest: Option<Text<'a>>,
+    pub dependency_file: Option<Text<'a>>,
     /// Empty for the default name.
-    pub repro: Option<Text>,
+    pub repro: Option<Text<'a>>,
     pub collected: bool,
     pub folded: bool,
-    pub symbol_order: Option<Text>,
+    pub symbol_order: Option<Text<'a>>,
     pub memory_usage: bool,
     pub loaded_files: bool,
-    pub traced_symbols: Vec<Text>,
-    pub why_live: Vec<Text>,
-    pub why_extract: Option<Text>,
+    pub traced_symbols: Vec<Text<'a>>,
+    pub why_live: Vec<Text<'a>>,
+    pub why_extract: Option<Text<'a>>,
     pub warn_common: bool,
     pub warn_backrefs: bool,
-    pub backrefs_excluded: Vec<Text>,
+    pub backrefs_excluded: Vec<Text<'a>>,
     pub warn_text_relocations: bool,
     pub quiet_ordering: bool,
     pub quiet_executable_stack: bool,
@@ -164,28 +178,19 @@ pub struct ReportOptions {
     pub rwx_segments_are_errors: bool,
 }
 
-impl Config {
-    pub fn is_shared(&self) -> bool {
-        self.output.shared
-    }
-
-    /// Whether the loader chooses the output's address.
-    pub fn is_position_independent(&self) -> bool {
-        self.output.shared || self.output.pie
-    }
-
+impl<'a> Config<'a> {
     /// The name of the version that `--default-symver` defines.
-    pub fn default_version_name(&self) -> Text {
+    pub fn default_version_name(&self) -> Text<'a> {
         self.dynamic.soname.unwrap_or(text::file_name(self.output_path()))
     }
 
     /// Unless a script's `OUTPUT` names it.
-    pub fn output_path(&self) -> Text {
+    pub fn output_path(&self) -> Text<'a> {
         self.output.path.unwrap_or("a.out".into())
     }
 
     pub fn keeps_relocations(&self) -> bool {
-        self.output.relocatable || self.output.emit_relocations
+        self.kind.is_relocatable() || self.output.emit_relocations
     }
 
     /// A symbol's name as messages show it.

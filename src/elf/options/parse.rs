@@ -1,45 +1,40 @@
-//! Expands response files and `held.toml`, then applies each flag in turn.
+//! Applies each flag in turn, and checks the result as a whole.
 
-use super::flags::{self, Bearing, Flag};
-use super::tokens::{Token, tokens};
-use super::{Config, Source};
+use super::flags::{Action, FLAGS, Flag};
+use super::values::Source;
+use super::{Config, KindFlags};
 use crate::base::diag::{Error, Result};
-use crate::base::text::{self, BString, ByteSlice, Text, join};
-use crate::cli::config_file::ConfigFile;
-use crate::cli::response::split_response;
+use crate::base::text::{BString, Text, join};
+use crate::cli::expand::expand;
+use crate::cli::flag::{Argument, Bearing, Token};
+use crate::cli::{OutputKind, gnu};
 use crate::input::{self, Files};
 use crate::output::BuildId;
 
-const DEEPEST_NESTING: usize = 64;
-/// Files that name each other twice over would otherwise expand without bound.
-const MOST_FILES: usize = 100_000;
-const MOST_ARGUMENTS: usize = 10_000_000;
-
-pub fn parse(args: &[BString], files: &mut Files) -> Result<Config> {
-    let mut expansion =
-        Expansion { files, defaults: Vec::new(), open: Vec::new(), files_read: 0, arguments: 0 };
-    let mut expanded = Vec::new();
-    expansion.expand(args.to_vec(), &mut expanded)?;
-    let args = [expansion.defaults, expanded].concat();
+pub fn parse<'a>(args: &[BString], files: &mut Files<'a>) -> Result<Config<'a>> {
+    let args = expand(&FLAGS, args, files)?;
 
     let mut config = Config::default();
     files.forget_rules();
     let mut mistakes = Vec::new();
-    for token in tokens(&args) {
-        if let Token::Flag(flag, value) = token {
-            files.apply_rule(flag.name(), value)?;
+    for token in FLAGS.tokens(&args) {
+        if let Token::Flag(flag, value) = token
+            && let Some(rule) = flag.rule()
+        {
+            files.apply_rule(rule, value)?;
         }
         let token = disambiguate(token, files);
         mistakes.extend(apply(&mut config, token).err().map(Error::Usage));
     }
     Error::any(mistakes)?;
     files.check_earlier_reads()?;
+    config.kind = output_kind(&config)?;
     check_conflicts(&config)?;
     config.output.strip_symbols |= config.output.no_section_table;
     config.output.strip_debug |= config.output.no_section_table;
     if config.symbols.default_version && config.dynamic.soname.is_none() {
         // Here alone the output's name bears on its bytes, so a manifest must have it.
-        config.arguments.push(join!("--output=", config.output_path()));
+        config.arguments.push(Argument::plain(join!("--output=", config.output_path())));
     }
     if files.is_hermetic() {
         check_hermetic(&config, files)?;
@@ -47,98 +42,33 @@ pub fn parse(args: &[BString], files: &mut Files) -> Result<Config> {
     Ok(config)
 }
 
-struct Expansion<'a> {
-    files: &'a mut Files,
-    /// From `--config`. They go first, so that the command line overrides them.
-    defaults: Vec<Text>,
-    open: Vec<Text>,
-    files_read: usize,
-    arguments: usize,
-}
-
-impl Expansion<'_> {
-    fn expand(&mut self, args: Vec<BString>, out: &mut Vec<Text>) -> Result<()> {
-        self.arguments += args.len();
-        if self.arguments > MOST_ARGUMENTS {
-            return Err(Error::Usage(format!("more than {MOST_ARGUMENTS} arguments")));
-        }
-        let args: Vec<Text> = args.into_iter().map(text::leak).collect();
-        // The rules come into force first, so that a forbidden response file is never opened.
-        for token in tokens(&args) {
-            match token {
-                Token::Flag(flag, path) if flag.name() == "config" => self.read_config(path)?,
-                Token::Flag(flag, value) => self.files.apply_rule(flag.name(), value)?,
-                _ => {}
-            }
-        }
-        for arg in args {
-            match arg.strip_prefix(b"@") {
-                Some(path) => self.read_response(path.into(), out)?,
-                None => out.push(arg),
-            }
-        }
-        Ok(())
-    }
-
-    fn read_response(&mut self, path: Text, out: &mut Vec<Text>) -> Result<()> {
-        let asked_by = self.enter(path)?;
-        let bytes = match asked_by {
-            Some(parent) => self.files.read(path, parent)?,
-            None => self.files.read_command_line(path)?,
-        };
-        self.expand(split_response(path, input::text(path, bytes)?)?, out)?;
-        self.open.pop();
-        Ok(())
-    }
-
-    fn read_config(&mut self, path: Text) -> Result<()> {
-        self.enter(path)?;
-        let text = input::utf8(path, self.files.read_rules(path, "--config")?)?;
-        let mut defaults = Vec::new();
-        self.expand(ConfigFile::parse(path, text)?.link_flags(path), &mut defaults)?;
-        self.defaults.extend(defaults);
-        self.open.pop();
-        Ok(())
-    }
-
-    /// Gives the file that names `path`, if the command line does not.
-    fn enter(&mut self, path: Text) -> Result<Option<Text>> {
-        self.files_read += 1;
-        let cause = if self.open.contains(&path) {
-            format!("it includes itself: {} -> {path}", bstr::join(" -> ", &self.open).as_bstr())
-        } else if self.open.len() >= DEEPEST_NESTING {
-            format!("response files are nested more than {DEEPEST_NESTING} deep")
-        } else if self.files_read > MOST_FILES {
-            format!("more than {MOST_FILES} response files")
-        } else {
-            let parent = self.open.last().copied();
-            self.open.push(path);
-            return Ok(parent);
-        };
-        Err(Error::bad_file(path, cause))
-    }
-}
-
 /// `-R` has two meanings, and a manifest records the one that held.
-fn disambiguate(token: Token, files: &Files) -> Token {
+fn disambiguate<'a>(token: Token<'a, Action>, files: &Files) -> Token<'a, Action> {
     match token {
-        Token::Flag(flag, path) if flag.name() == "R" => {
-            let name = if input::is_file(files, path) { "just-symbols" } else { "rpath" };
-            Token::Flag(flags::options().find(|flag| flag.name() == name).unwrap_or(flag), path)
+        Token::Flag(Flag { action: Action::ByPath { file, otherwise }, .. }, path) => {
+            Token::Flag(if input::is_file(files, path) { file } else { otherwise }, path)
         }
         _ => token,
     }
 }
 
-fn apply(config: &mut Config, token: Token) -> Result<(), String> {
+fn apply<'a>(config: &mut Config<'a>, token: Token<'a, Action>) -> Result<(), String> {
     match token {
         Token::Flag(flag, value) => {
-            flag.apply(config, value).map_err(|cause| format!("{}: {cause}", flag.spell(value)))?;
-            config.arguments.extend(bears_on_output(flag, value).then(|| flag.spell(value)));
+            flag.action
+                .apply(config, value)
+                .map_err(|cause| format!("{}: {cause}", gnu::spell(flag, value)))?;
+            if bears_on_output(flag, value) {
+                config.arguments.push(Argument {
+                    text: gnu::spell(flag, value),
+                    bearing: flag.bearing,
+                    rule: flag.rule(),
+                });
+            }
         }
         Token::Input(path) => {
             config.inputs.add(Source::Path(path));
-            config.arguments.push(path.into());
+            config.arguments.push(Argument::plain(path.into()));
         }
         Token::UnknownKeyword(keyword) => {
             config.warnings.push(format!("unknown keyword, not applied: -z {keyword}"))
@@ -151,16 +81,37 @@ fn apply(config: &mut Config, token: Token) -> Result<(), String> {
 fn bears_on_output(flag: &Flag, value: Text) -> bool {
     // gcc names a new temporary file on every run. The others only make ThinLTO faster.
     let incidental: [&[u8]; 4] = [b"-fresolution=", b"jobs=", b"cache-dir=", b"cache-policy="];
-    let is_incidental =
-        flag.name() == "plugin-opt" && incidental.iter().any(|start| value.starts_with(start));
-    flag.bearing == Bearing::Output && !is_incidental
+    match flag.bearing {
+        Bearing::Output => true,
+        Bearing::Plugin => !incidental.iter().any(|start| value.starts_with(start)),
+        Bearing::Incidental => false,
+    }
+}
+
+fn output_kind(config: &Config) -> Result<OutputKind> {
+    let KindFlags { shared, pie, relocatable } = config.kind_flags;
+    if relocatable && (shared || pie) {
+        let other = if shared { "-shared" } else { "-pie" };
+        return Err(Error::Usage(format!("-r and {other} cannot be used together")));
+    }
+    Ok(if relocatable {
+        OutputKind::Relocatable
+    } else if shared {
+        OutputKind::Shared
+    } else if pie && config.dynamic.no_interpreter {
+        OutputKind::StaticPie
+    } else if pie {
+        OutputKind::Pie
+    } else if config.inputs.starts_static() && config.dynamic.interpreter.is_none() {
+        OutputKind::Static
+    } else {
+        OutputKind::NoPie
+    })
 }
 
 fn check_conflicts(config: &Config) -> Result<()> {
-    let (output, is_relocatable) = (&config.output, config.output.relocatable);
+    let (output, is_relocatable) = (&config.output, config.kind.is_relocatable());
     let conflicts = [
-        (is_relocatable && output.shared, "-r and -shared"),
-        (is_relocatable && output.pie, "-r and -pie"),
         (is_relocatable && config.passes.icf != super::Icf::None, "-r and --icf"),
         (is_relocatable && output.gdb_index, "-r and --gdb-index"),
         (is_relocatable && output.flat_binary, "-r and --oformat=binary"),
@@ -179,7 +130,7 @@ fn check_conflicts(config: &Config) -> Result<()> {
     ];
     for (flag, names) in [("--auxiliary", &config.dynamic.auxiliaries), ("--filter", &config.dynamic.filters)]
     {
-        if !names.is_empty() && !output.shared {
+        if !names.is_empty() && !config.kind.is_shared() {
             return Err(Error::Usage(format!("{flag} may not be used without -shared")));
         }
     }

@@ -4,14 +4,14 @@ use super::Symbolic;
 use crate::base::text::Text;
 
 #[derive(Default)]
-pub struct SymbolOptions {
-    pub entry: Option<Text>,
-    pub init: Option<Text>,
-    pub fini: Option<Text>,
-    pub undefined: Vec<Text>,
-    pub undefined_globs: Vec<Text>,
-    pub required: Vec<Text>,
-    pub wrapped: Vec<Text>,
+pub struct SymbolOptions<'a> {
+    pub entry: Option<Text<'a>>,
+    pub init: Option<Text<'a>>,
+    pub fini: Option<Text<'a>>,
+    pub undefined: Vec<Text<'a>>,
+    pub undefined_globs: Vec<Text<'a>>,
+    pub required: Vec<Text<'a>>,
+    pub wrapped: Vec<Text<'a>>,
     pub allow_duplicates: bool,
     /// What to do about undefined symbols in objects, and in shared libraries.
     pub allow_undefined: Option<bool>,
@@ -21,24 +21,24 @@ pub struct SymbolOptions {
     pub dynamic_undefined_weak: Option<bool>,
     pub export_all: bool,
     pub export_data: bool,
-    pub export_patterns: Vec<Text>,
-    pub export_lists: Vec<Text>,
-    pub dynamic_lists: Vec<Text>,
-    pub version_scripts: Vec<Text>,
+    pub export_patterns: Vec<Text<'a>>,
+    pub export_lists: Vec<Text<'a>>,
+    pub dynamic_lists: Vec<Text<'a>>,
+    pub version_scripts: Vec<Text<'a>>,
     pub default_version: bool,
-    pub excluded_archives: Vec<Text>,
+    pub excluded_archives: Vec<Text<'a>>,
     pub symbolic: Symbolic,
     pub start_stop_visibility: Option<u8>,
     pub no_gnu_unique: bool,
 }
 
-impl SymbolOptions {
+impl<'a> SymbolOptions<'a> {
     /// The function that `DT_INIT` names.
-    pub fn init_function(&self) -> Text {
+    pub fn init_function(&self) -> Text<'a> {
         self.init.unwrap_or("_init".into())
     }
 
-    pub fn fini_function(&self) -> Text {
+    pub fn fini_function(&self) -> Text<'a> {
         self.fini.unwrap_or("_fini".into())
     }
 }

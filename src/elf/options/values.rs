@@ -4,7 +4,7 @@ use crate::base::text::Text;
 use crate::input::InputState;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Request {
+pub enum Purpose {
     #[default]
     Link,
     /// Prints the version, and links if there are inputs.
@@ -20,19 +20,19 @@ pub enum Machine {
 }
 
 #[derive(Clone, Copy)]
-pub struct InputSpec {
-    pub source: Source,
+pub struct InputSpec<'a> {
+    pub source: Source<'a>,
     pub state: InputState,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Source {
-    Path(Text),
+pub enum Source<'a> {
+    Path(Text<'a>),
     /// What follows `-l`.
-    Library(Text),
-    Script(Text),
+    Library(Text<'a>),
+    Script(Text<'a>),
     /// What follows `--defsym`. It keeps its place among the scripts.
-    Assignment(Text),
+    Assignment(Text<'a>),
 }
 
 /// Which definitions in a shared library bind to the library itself.

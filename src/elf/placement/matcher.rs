@@ -15,15 +15,15 @@ use crate::elf::script::ast::{
 use crate::elf::section::{SectionFlags, Sections};
 use crate::passes::graph::SectionId;
 
-pub struct Matcher<'a> {
-    config: &'a Config,
-    files: &'a FileList,
-    sections: &'a Sections,
-    rules: Vec<(&'static InputSections, &'static SectionPattern, DescriptionId)>,
+pub struct Matcher<'b, 'a> {
+    config: &'b Config<'a>,
+    files: &'b FileList<'a>,
+    sections: &'b Sections<'a>,
+    rules: Vec<(&'a InputSections<'a>, &'a SectionPattern, DescriptionId)>,
 }
 
-impl<'a> Matcher<'a> {
-    pub fn new(config: &'a Config, files: &'a FileList, sections: &'a Sections) -> Self {
+impl<'b, 'a> Matcher<'b, 'a> {
+    pub fn new(config: &'b Config<'a>, files: &'b FileList<'a>, sections: &'b Sections<'a>) -> Self {
         Self { config, files, sections, rules: Vec::new() }
     }
 
@@ -32,7 +32,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// Gives the output section that `script` makes, if it makes one.
-    pub fn add(&mut self, script: &'static OutputSection, placement: &mut Placement) -> Option<OutputId> {
+    pub fn add(&mut self, script: &'a OutputSection<'a>, placement: &mut Placement<'a>) -> Option<OutputId> {
         if script.name == "/DISCARD/" {
             self.rules
                 .extend(patterns(script).map(|(inputs, pattern)| (inputs, pattern, DescriptionId::DISCARD)));
@@ -56,7 +56,12 @@ impl<'a> Matcher<'a> {
         Some(output)
     }
 
-    fn add_patterns(&mut self, inputs: &'static InputSections, output: OutputId, placement: &mut Placement) {
+    fn add_patterns(
+        &mut self,
+        inputs: &'a InputSections<'a>,
+        output: OutputId,
+        placement: &mut Placement<'a>,
+    ) {
         // Patterns that are not sorted interleave, and priorities hold across `.ctors` and `.init_array`.
         let share_a_description = |a: &SectionPattern, b: &SectionPattern| {
             a.sort == b.sort && a.reverse == b.reverse && matches!(a.sort[..], [] | [Sort::InitPriority])
@@ -82,7 +87,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn takes_writable(&self, script: &'static OutputSection) -> bool {
+    fn takes_writable(&self, script: &'a OutputSection<'a>) -> bool {
         let takes = |at: usize| {
             let id = SectionId(at as u32);
             self.sections[id].has_all(SectionFlags::WRITABLE) && {
@@ -121,9 +126,9 @@ impl<'a> Matcher<'a> {
     }
 }
 
-fn patterns(
-    script: &'static OutputSection,
-) -> impl Iterator<Item = (&'static InputSections, &'static SectionPattern)> {
+fn patterns<'a>(
+    script: &'a OutputSection<'a>,
+) -> impl Iterator<Item = (&'a InputSections<'a>, &'a SectionPattern)> {
     let descriptions = script.contents.iter().filter_map(|content| match content {
         Content::Inputs(inputs) => Some(inputs),
         _ => None,

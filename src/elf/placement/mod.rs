@@ -37,38 +37,38 @@ impl DescriptionId {
 }
 
 #[derive(Default)]
-pub struct Placement {
-    pub outputs: Column<OutputId, Output>,
+pub struct Placement<'a> {
+    pub outputs: Column<OutputId, Output<'a>>,
     pub descriptions: Column<DescriptionId, Description>,
     pub description_of: Column<SectionId, DescriptionId>,
     /// The first output of each name.
-    pub by_name: Map<Bytes, OutputId>,
+    pub by_name: Map<Bytes<'a>, OutputId>,
     /// What the scripts say, in order. The outputs that it lacks are fitted in by `layout`.
-    pub steps: Vec<Step>,
-    pub inserts: Vec<(Insert, Location, Vec<Step>)>,
+    pub steps: Vec<Step<'a>>,
+    pub inserts: Vec<(Insert<'a>, Location<'a>, Vec<Step<'a>>)>,
     /// What `KEEP` names.
     pub kept: Vec<SectionId>,
     pub has_discards: bool,
 }
 
 #[derive(Clone, Copy)]
-pub enum Step {
-    Assign(&'static Assignment),
-    Assert(&'static Assertion),
+pub enum Step<'a> {
+    Assign(&'a Assignment<'a>),
+    Assert(&'a Assertion<'a>),
     Output(OutputId),
 }
 
-pub struct Output {
-    pub name: Bytes,
-    pub script: Option<&'static OutputSection>,
-    pub items: Vec<Item>,
+pub struct Output<'a> {
+    pub name: Bytes<'a>,
+    pub script: Option<&'a OutputSection<'a>>,
+    pub items: Vec<Item<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Item {
+pub enum Item<'a> {
     Description(DescriptionId),
     /// Anything but a description of input sections.
-    Script(&'static Content),
+    Script(&'a Content<'a>),
 }
 
 #[derive(Clone, Default)]
@@ -82,12 +82,17 @@ pub struct Description {
     pub is_scripted: bool,
 }
 
-pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Sections) -> Placement {
+pub fn place<'a>(
+    config: &Config<'a>,
+    scripts: &Scripts<'a>,
+    files: &FileList<'a>,
+    sections: &Sections<'a>,
+) -> Placement<'a> {
     let descriptions = vec![Description::default(); Class::PREFIXES.len() + 2].into();
     let mut placement = Placement { descriptions, ..Placement::default() };
     let mut matcher = matcher::Matcher::new(config, files, sections);
-    let mut steps_of = |lines: &[Line]| -> Vec<Step> {
-        let step = |line: &Line| match *line {
+    let mut steps_of = |lines: &[Line<'a>]| -> Vec<Step<'a>> {
+        let step = |line: &Line<'a>| match *line {
             Line::Assign(assignment) => Some(Step::Assign(assignment)),
             Line::Assert(assertion) => Some(Step::Assert(assertion)),
             Line::Section(section) => matcher.add(section, &mut placement).map(Step::Output),
@@ -99,7 +104,7 @@ pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Se
     placement.add_class_descriptions(config);
 
     let unique: Vec<Glob> = config.layout.unique_patterns.iter().map(Glob::new).collect();
-    if config.output.relocatable {
+    if config.kind.is_relocatable() {
         let (matcher, unique, has_layout) = (&matcher, &unique, scripts.has_layout);
         return relocatable::Partial { config, files, sections, matcher, unique, has_layout }
             .place(placement);
@@ -117,7 +122,7 @@ pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Se
     placement.description_of = runs.concat().into();
 
     let mut named = Map::default();
-    let mut place_by_name = |placement: &mut Placement, id: SectionId, name: Bytes| {
+    let mut place_by_name = |placement: &mut Placement<'a>, id: SectionId, name: Bytes<'a>| {
         placement.description_of[id] =
             *named.entry(name).or_insert_with(|| placement.add_description(name, Description::default()));
     };
@@ -139,7 +144,7 @@ pub fn place(config: &Config, scripts: &Scripts, files: &FileList, sections: &Se
 }
 
 /// A static program's relocations go by this name only so that scripts can find them.
-fn output_name(name: Bytes) -> Bytes {
+fn output_name<'a>(name: Bytes<'a>) -> Bytes<'a> {
     if name == b".rela.iplt" { b".rela.plt" } else { name }
 }
 
@@ -165,8 +170,8 @@ fn orphan_description(
     }
 }
 
-impl Placement {
-    fn add_class_descriptions(&mut self, config: &Config) {
+impl<'a> Placement<'a> {
+    fn add_class_descriptions(&mut self, config: &Config<'a>) {
         for (class, prefix) in Class::PREFIXES {
             let name = if class.is_text() && !config.layout.keep_text_prefixes { ".text" } else { prefix };
             let sort = match class {
@@ -180,14 +185,14 @@ impl Placement {
         }
     }
 
-    fn output_named(&mut self, name: Bytes) -> OutputId {
+    fn output_named(&mut self, name: Bytes<'a>) -> OutputId {
         *self
             .by_name
             .entry(name)
             .or_insert_with(|| self.outputs.push(Output { name, script: None, items: Vec::new() }))
     }
 
-    fn add_description(&mut self, name: Bytes, description: Description) -> DescriptionId {
+    fn add_description(&mut self, name: Bytes<'a>, description: Description) -> DescriptionId {
         let output = self.output_named(name);
         let description = self.descriptions.push(Description { output, ..description });
         self.outputs[output].items.push(Item::Description(description));
@@ -217,7 +222,7 @@ impl Placement {
     }
 }
 
-impl Output {
+impl<'a> Output<'a> {
     pub fn descriptions(&self) -> impl Iterator<Item = DescriptionId> {
         self.items.iter().filter_map(|item| {
             if let Item::Description(description) = item { Some(*description) } else { None }

@@ -23,17 +23,17 @@ enum Shape {
     Alone(SectionId),
 }
 
-pub struct Partial<'a> {
-    pub config: &'a Config,
-    pub files: &'a FileList,
-    pub sections: &'a Sections,
-    pub matcher: &'a Matcher<'a>,
-    pub unique: &'a [Glob],
+pub struct Partial<'b, 'a> {
+    pub config: &'b Config<'a>,
+    pub files: &'b FileList<'a>,
+    pub sections: &'b Sections<'a>,
+    pub matcher: &'b Matcher<'b, 'a>,
+    pub unique: &'b [Glob],
     pub has_layout: bool,
 }
 
-impl Partial<'_> {
-    pub fn place(&self, mut placement: Placement) -> Placement {
+impl<'a> Partial<'_, 'a> {
+    pub fn place(&self, mut placement: Placement<'a>) -> Placement<'a> {
         let sections = self.sections;
         placement.description_of =
             par::map_range(0..sections.all.len(), |at| self.find(SectionId(at as u32))).into();
@@ -110,8 +110,8 @@ impl Partial<'_> {
     }
 }
 
-impl Placement {
-    fn add_own_output(&mut self, name: Bytes) -> DescriptionId {
+impl<'a> Placement<'a> {
+    fn add_own_output(&mut self, name: Bytes<'a>) -> DescriptionId {
         let description = DescriptionId(self.descriptions.len() as u32);
         let output =
             self.outputs.push(Output { name, script: None, items: vec![Item::Description(description)] });

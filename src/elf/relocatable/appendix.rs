@@ -8,7 +8,9 @@ use super::symbols::SymbolTable;
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id};
 use crate::base::par::{self, SharedBits};
+use crate::elf::diagnostics;
 use crate::elf::layout::{OutputSection, Run};
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{
     FileHeader, LE, Rela, Relocation, SectionFields, SectionHeader, Strings, Sym, align_up, append,
 };
@@ -16,7 +18,6 @@ use crate::elf::options::Stack;
 use crate::elf::placement::OutputId;
 use crate::elf::section::Class;
 use crate::elf::write::{WriteError, headers};
-use crate::elf::{Linked, diagnostics};
 use crate::output::Part;
 
 /// The flags that layout has no use for, but a final link may.
@@ -31,11 +32,11 @@ pub struct Appendix<'a> {
 
 pub enum Item<'a> {
     Bytes(Vec<u8>),
-    Relocations(&'a Run),
+    Relocations(&'a Run<'a>),
 }
 
 /// The runs of an output section that have relocations, with how many.
-type Counts<'a> = Vec<(&'a Run, u64)>;
+type Counts<'a> = Vec<(&'a Run<'a>, u64)>;
 
 impl<'a> Appendix<'a> {
     pub fn plan(linked: Linked<'a>) -> Result<Self> {
@@ -52,7 +53,7 @@ impl<'a> Appendix<'a> {
         layout.written().for_each(|(id, output)| builder.add_output(id, output));
         layout.written().for_each(|(id, _)| builder.add_relocations(id, &counts[id]));
         builder.add_symbols(&mut symbols);
-        if program.config.output.relocatable {
+        if program.config.kind.is_relocatable() {
             builder.add_stack_note();
         }
         let (parts, file_size) = builder.finish();
@@ -176,10 +177,10 @@ impl<'a> Builder<'a> {
         self.add_table(".group", elf::SHT_GROUP, 4, (self.symbol_table, signature), bytes);
     }
 
-    fn add_output(&mut self, id: OutputId, output: &OutputSection) {
+    fn add_output(&mut self, id: OutputId, output: &OutputSection<'a>) {
         let Linked { program, layout, .. } = self.linked;
         let mut header = headers::with_links(self.linked, output);
-        if program.config.output.relocatable {
+        if program.config.kind.is_relocatable() {
             header.link += if header.link == 0 { 0 } else { self.group_count };
             header.flags |= self.group_flag(id);
             let members = program.placement.outputs[id]
@@ -263,7 +264,7 @@ impl<'a> Builder<'a> {
         if header.e_phnum.get(LE) == elf::PN_XNUM {
             self.headers[0].info = self.linked.layout.segments.len() as u32;
         }
-        if self.linked.program.config.output.relocatable {
+        if self.linked.program.config.kind.is_relocatable() {
             header.e_type.set(LE, elf::ET_REL);
             header.e_entry.set(LE, 0);
             header.e_phoff.set(LE, 0);

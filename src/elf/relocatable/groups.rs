@@ -5,8 +5,8 @@ use object::endian::U32;
 
 use crate::base::diag::Result;
 use crate::base::par;
-use crate::elf::Linked;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{LE, SectionHeader};
 use crate::elf::placement::OutputId;
 use crate::elf::section::NO_SECTION;
@@ -21,7 +21,7 @@ pub struct Group {
 
 pub fn gather(linked: Linked) -> Result<Vec<Group>> {
     let program = linked.program;
-    if !program.config.output.relocatable || program.config.output.dissolve_groups {
+    if !program.config.kind.is_relocatable() || program.config.output.dissolve_groups {
         return Ok(Vec::new());
     }
     let by_file = par::try_map(&Vec::from_iter(program.objects()), |&id| {

@@ -33,10 +33,10 @@ pub fn trim(program: &Program, present: &mut SectionSet) {
         | SyntheticSection::Strings
         | SyntheticSection::SectionNames => true,
         SyntheticSection::Properties | SyntheticSection::BuildId | SyntheticSection::Package => false,
-        _ => config.output.relocatable,
+        _ => config.kind.is_relocatable(),
     };
     SyntheticSection::ALL.into_iter().filter(is_left_out).for_each(|table| present.remove(table.section()));
-    if !config.output.relocatable {
+    if !config.kind.is_relocatable() {
         return;
     }
     if !config.output.define_commons {

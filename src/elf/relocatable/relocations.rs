@@ -1,8 +1,8 @@
 //! Restates the inputs' relocations in terms of the output's sections and symbols.
 
-use crate::elf::Linked;
 use crate::elf::arch::{Expression, RelocationError};
 use crate::elf::layout::{Filling, Member, Run};
+use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
 use crate::elf::route::Refusal;
 use crate::elf::section::{Class, SectionFlags};
@@ -92,7 +92,7 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
     let home = symbol.has_any(SymbolFlags::MERGED).then(piece).flatten().map_or(own, |(home, _)| home);
     let output = &layout.outputs[program.placement.output_of(home)];
     // `crtbeginT.o` names where its records start. The final link moves all but the first of them.
-    if program.config.output.relocatable && program.sections[own].class == Class::EhFrame {
+    if program.config.kind.is_relocatable() && program.sections[own].class == Class::EhFrame {
         return Ok(Some((Target::Output(output.index), relocation.addend)));
     }
     let addend = linked.location(symbol, relocation.addend).map(|at| at.wrapping_sub(output.header.address));

@@ -9,13 +9,14 @@ use crate::base::ids::{Column, Id};
 use crate::base::par::{self, Map, SharedBits};
 use crate::base::sys::Bytes;
 use crate::elf::file::SymbolPlace;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{SHN_X86_64_LCOMMON, Strings, Sym, SymbolFields, append};
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::program::Program;
 use crate::elf::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
 use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
-use crate::elf::{Linked, synthetic};
+use crate::elf::synthetic;
 
 pub struct SymbolTable {
     pub entries: Vec<u8>,
@@ -28,8 +29,8 @@ pub struct SymbolTable {
     indices: Column<SymbolId, u32>,
 }
 
-struct Entry {
-    name: Bytes,
+struct Entry<'a> {
+    name: Bytes<'a>,
     fields: SymbolFields,
     /// The index of its section's header. With zero, `fields` says where it is.
     section: u32,
@@ -132,7 +133,7 @@ impl SymbolTable {
 /// `.symver f, f@@V` leaves one definition under two names, and the final link needs both.
 fn is_second_name(program: &Program, id: SymbolId) -> bool {
     let definition = program.symbols[id].definition;
-    program.config.output.relocatable && definition != id && {
+    program.config.kind.is_relocatable() && definition != id && {
         let ((file, index), (winner, nth)) =
             (program.symbols.spans.locate(id), program.symbols.spans.locate(definition));
         let place =
@@ -144,11 +145,11 @@ fn is_second_name(program: &Program, id: SymbolId) -> bool {
 struct Describer<'a> {
     linked: Linked<'a>,
     shift: u32,
-    anchors: Map<Name, OutputId>,
+    anchors: Map<Name<'a>, OutputId>,
 }
 
-impl Describer<'_> {
-    fn describe(&self, id: SymbolId) -> Entry {
+impl<'a> Describer<'a> {
+    fn describe(&self, id: SymbolId) -> Entry<'a> {
         let program = self.linked.program;
         let (symbol, entry) = (&program.symbols[program.symbols[id].definition], program.entry_of(id));
         let name = program.symbols.full_name(&program.files, id);
@@ -157,7 +158,7 @@ impl Describer<'_> {
             fields.kind =
                 if symbol.has_any(SymbolFlags::THREAD_LOCAL) { elf::STT_TLS } else { elf::STT_NOTYPE };
         }
-        if program.config.output.relocatable {
+        if program.config.kind.is_relocatable() {
             self.leave_open(symbol, name, &mut fields, &mut index);
         }
         Entry { name, fields, section: if index == 0 { 0 } else { self.shift + index } }
@@ -193,7 +194,7 @@ impl Describer<'_> {
 }
 
 /// The section of each symbol that a script assigns. With `-r`, its value alone does not tell.
-fn anchors(linked: Linked) -> Map<Name, OutputId> {
+fn anchors<'a>(linked: Linked<'a>) -> Map<Name<'a>, OutputId> {
     let Linked { program, layout, .. } = linked;
     let placement = &program.placement;
     let (mut assignments, mut last): (Vec<(&Assignment, Option<OutputId>)>, _) = (Vec::new(), None);

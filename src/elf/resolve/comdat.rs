@@ -42,10 +42,10 @@ impl Role {
 }
 
 #[derive(Default)]
-pub struct SectionRoles {
+pub struct SectionRoles<'a> {
     pub roles: Vec<Role>,
     /// Only those that are kept.
-    pub groups: Vec<Group>,
+    pub groups: Vec<Group<'a>>,
     /// Discarded sections of debug info, each with the file and the header of the group that was kept.
     pub kept_copies: Vec<(u32, FileId, u32)>,
     pub address_table: Option<u32>,
@@ -55,13 +55,13 @@ pub struct SectionRoles {
     pub has_offload_code: bool,
     link_ordered: Vec<u32>,
     /// The signatures that are no global symbol's name.
-    local_signatures: Vec<Bytes>,
+    local_signatures: Vec<Bytes<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Group {
+pub struct Group<'a> {
     pub header: u32,
-    pub members: &'static [U32<LE>],
+    pub members: &'a [U32<LE>],
     signature: Signature,
 }
 
@@ -75,12 +75,12 @@ enum Signature {
     Local(u32),
 }
 
-pub fn section_roles(
-    config: &Config,
-    files: &FileList,
-    names: &Names,
+pub fn section_roles<'a>(
+    config: &Config<'a>,
+    files: &FileList<'a>,
+    names: &Names<'a>,
     loaded: &Loaded,
-) -> Result<Column<FileId, SectionRoles>> {
+) -> Result<Column<FileId, SectionRoles<'a>>> {
     let mut roles_by_file =
         files.try_par_map(|id, file| match loaded.contains(id) && !file.is_library() {
             true => SectionRoles::of(config, file, &names.by_file[id].key_ids, names),
@@ -144,14 +144,14 @@ pub fn unmix(files: &FileList, roles_by_file: &mut Column<FileId, SectionRoles>)
     Some(plain)
 }
 
-impl Group {
+impl Group<'_> {
     fn key(&self) -> Option<usize> {
         if let Signature::Key(key) = self.signature { Some(key as usize) } else { None }
     }
 }
 
-impl SectionRoles {
-    fn of(config: &Config, file: &File, key_ids: &[par::KeyId], names: &Names) -> Result<Self> {
+impl<'a> SectionRoles<'a> {
+    fn of(config: &Config<'a>, file: &File<'a>, key_ids: &[par::KeyId], names: &Names<'a>) -> Result<Self> {
         let _span = tracing::trace_span!("survey").entered();
         if file.headers.len() >= Role::UNALLOCATED as usize {
             return Err(file.error("more than 2^29 sections"));
@@ -178,13 +178,14 @@ impl SectionRoles {
     }
 
     #[inline]
-    fn add_section(&mut self, config: &Config, file: &File, index: u32, header: &SectionHeader) {
+    fn add_section(&mut self, config: &Config<'a>, file: &File<'a>, index: u32, header: &SectionHeader) {
         let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
         if has(elf::SHF_EXCLUDE) {
             self.has_gcc_lto_code |= file.section_name(header).starts_with(GCC_LTO_PREFIX);
             self.has_offload_code |= file.section_name(header).starts_with(OFFLOAD_PREFIX);
         }
-        if (has(elf::SHF_EXCLUDE) && !config.output.relocatable) || header.sh_type.get(LE) == elf::SHT_NULL {
+        if (has(elf::SHF_EXCLUDE) && !config.kind.is_relocatable()) || header.sh_type.get(LE) == elf::SHT_NULL
+        {
             return;
         }
         if !has(elf::SHF_ALLOC) {
@@ -203,7 +204,13 @@ impl SectionRoles {
         self.link_ordered.extend((has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0).then_some(index));
     }
 
-    fn add_group(&mut self, file: &File, index: u32, key_ids: &[par::KeyId], names: &Names) -> Result<()> {
+    fn add_group(
+        &mut self,
+        file: &File<'a>,
+        index: u32,
+        key_ids: &[par::KeyId],
+        names: &Names<'a>,
+    ) -> Result<()> {
         let header = &file.headers[index as usize];
         let (flags, members) =
             file.array::<U32<LE>>(header)?.split_first().ok_or_else(|| file.damaged("empty group"))?;
@@ -228,7 +235,7 @@ impl SectionRoles {
     }
 
     /// `beaten_by` gives the file and the header of the group that is kept in a group's stead.
-    fn discard(&mut self, file: &File, beaten_by: impl Fn(&Group) -> Option<(FileId, u32)>) {
+    fn discard(&mut self, file: &File<'a>, beaten_by: impl Fn(&Group<'a>) -> Option<(FileId, u32)>) {
         self.groups.retain(|group| {
             let Some((winner, header)) = beaten_by(group) else { return true };
             for member in group.members.iter().map(|member| member.get(LE)) {

@@ -105,9 +105,9 @@ fn wanted_definitions(file: &File, key_ids: &[KeyId], names: &Names) -> Vec<KeyI
 }
 
 /// The slot of each `name@version` that is wanted, by the slot of the bare name and the version.
-type WantedVersions = Map<(KeyId, Bytes), KeyId>;
+type WantedVersions<'a> = Map<(KeyId, Bytes<'a>), KeyId>;
 
-fn wanted_versions(files: &FileList, names: &Names) -> WantedVersions {
+fn wanted_versions<'a>(files: &FileList<'a>, names: &Names<'a>) -> WantedVersions<'a> {
     let mut wanted = Map::default();
     for (file, mentions) in files.iter().zip(names.by_file.iter()) {
         for &index in &mentions.versioned {
@@ -143,7 +143,7 @@ fn versioned_definitions(
 }
 
 struct Walk<'a> {
-    names: &'a Names,
+    names: &'a Names<'a>,
     offers: &'a Column<FileId, Vec<KeyId>>,
     states: Vec<u32>,
     loaded: Loaded,

@@ -16,8 +16,8 @@ use super::options::Config;
 use crate::base::diag::Result;
 use crate::base::ids::Column;
 
-pub struct Resolution {
-    pub names: Names,
+pub struct Resolution<'a> {
+    pub names: Names<'a>,
     pub loaded: Loaded,
     pub definitions: Definitions,
     /// In some linked object, perhaps beside machine code.
@@ -29,7 +29,10 @@ pub struct Resolution {
 }
 
 /// Also gives what becomes of each file's sections.
-pub fn resolve(config: &Config, files: &FileList) -> Result<(Resolution, Column<FileId, SectionRoles>)> {
+pub fn resolve<'a>(
+    config: &Config<'a>,
+    files: &FileList<'a>,
+) -> Result<(Resolution<'a>, Column<FileId, SectionRoles<'a>>)> {
     let names = info_span!("names").in_scope(|| Names::intern(config, files))?;
     let loaded = info_span!("extract").in_scope(|| extract::extract(files, &names));
     let mut members = loaded.extractions.iter().map(|extraction| &files[extraction.member]);
@@ -44,7 +47,7 @@ pub fn resolve(config: &Config, files: &FileList) -> Result<(Resolution, Column<
     let has_gcc_lto_code = roles_by_file.iter().any(|section_roles| section_roles.has_gcc_lto_code);
     let has_offload_code = roles_by_file.iter().any(|section_roles| section_roles.has_offload_code);
     let mut mixed_with = None;
-    if config.output.relocatable && has_gcc_lto_code {
+    if config.kind.is_relocatable() && has_gcc_lto_code {
         mixed_with = comdat::unmix(files, &mut roles_by_file);
     }
     Ok((

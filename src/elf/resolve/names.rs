@@ -17,10 +17,10 @@ use crate::elf::options::Config;
 /// Far enough ahead to hide a cache miss.
 const LOOKAHEAD: usize = 8;
 
-pub struct Names {
+pub struct Names<'a> {
     table: Interner,
     /// The string table of each file, side by side for the cache's sake.
-    strings: Vec<Bytes>,
+    strings: Vec<Bytes<'a>>,
     pub by_file: Column<FileId, Mentions>,
     /// The names for which some file, linked or not, would extract a member.
     pub wanted: SharedBits,
@@ -49,8 +49,8 @@ pub fn split_version(name: &[u8]) -> (&[u8], Option<(&[u8], bool)>) {
     (&name[..at], Some(version.strip_prefix(b"@").map_or((version, false), |version| (version, true))))
 }
 
-impl Names {
-    pub fn intern(config: &Config, files: &FileList) -> Result<Self> {
+impl<'a> Names<'a> {
+    pub fn intern(config: &Config<'a>, files: &FileList<'a>) -> Result<Self> {
         let strings: Vec<Bytes> = files.iter().map(|file| file.symbol_names).collect();
         let mentions = files.iter().map(|file| file.globals().len()).sum();
         let longest = strings.iter().map(|table| table.len()).max().unwrap_or(0);
@@ -124,7 +124,7 @@ impl Names {
         self.table.find(xxh3_64(key), |other| self.holds(other, key))
     }
 
-    pub fn spelling(&self, key_id: KeyId) -> Bytes {
+    pub fn spelling(&self, key_id: KeyId) -> Bytes<'a> {
         let (file, offset) = self.table.first(key_id);
         key_at(&self.strings[file as usize][offset as usize..]).map_or(b"", |(key, _)| key)
     }

@@ -7,15 +7,15 @@ use crate::base::diag::Error;
 use crate::base::glob::Glob;
 use crate::base::text::Text;
 
-pub type Name = Text;
+pub type Name<'a> = Text<'a>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Location {
-    pub file: Text,
+pub struct Location<'a> {
+    pub file: Text<'a>,
     pub line: usize,
 }
 
-impl Location {
+impl Location<'_> {
     pub fn error(self, cause: impl Display) -> Error {
         Error::bad_line(self.file, self.line, cause)
     }
@@ -23,137 +23,137 @@ impl Location {
 
 /// What may stand at the top of a script.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Command {
-    Input(Vec<InputFile>),
-    Group(Vec<InputFile>),
-    Startup(InputFile),
-    SearchDir(Name),
-    Output(Name),
+pub enum Command<'a> {
+    Input(Vec<InputFile<'a>>),
+    Group(Vec<InputFile<'a>>),
+    Startup(InputFile<'a>),
+    SearchDir(Name<'a>),
+    Output(Name<'a>),
     /// The default format, or the little-endian one if three are given.
-    OutputFormat(Name, Location),
-    OutputArch(Name, Location),
-    Target(Name, Location),
+    OutputFormat(Name<'a>, Location<'a>),
+    OutputArch(Name<'a>, Location<'a>),
+    Target(Name<'a>, Location<'a>),
     /// Also stands for an `ENTRY` inside `SECTIONS`.
-    Entry(Name),
-    Extern(Vec<Name>),
-    Version(Vec<VersionNode>),
-    Memory(Vec<Region>),
+    Entry(Name<'a>),
+    Extern(Vec<Name<'a>>),
+    Version(Vec<VersionNode<'a>>),
+    Memory(Vec<Region<'a>>),
     RegionAlias {
-        alias: Name,
-        region: Name,
-        at: Location,
+        alias: Name<'a>,
+        region: Name<'a>,
+        at: Location<'a>,
     },
-    Phdrs(Vec<ProgramHeader>),
-    Sections(Sections),
-    Assign(Assignment),
-    Assert(Assertion),
+    Phdrs(Vec<ProgramHeader<'a>>),
+    Sections(Sections<'a>),
+    Assign(Assignment<'a>),
+    Assert(Assertion<'a>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct InputFile {
+pub struct InputFile<'a> {
     /// A path, or what follows `-l`.
-    pub name: Name,
+    pub name: Name<'a>,
     pub is_library: bool,
     pub as_needed: bool,
-    pub at: Location,
+    pub at: Location<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Region {
-    pub name: Name,
+pub struct Region<'a> {
+    pub name: Name<'a>,
     /// Letters of `rwxail` in lower case, and `!`, which inverts those after it.
     pub attributes: String,
-    pub origin: Expr,
-    pub length: Expr,
-    pub at: Location,
+    pub origin: Expr<'a>,
+    pub length: Expr<'a>,
+    pub at: Location<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct ProgramHeader {
-    pub name: Name,
+pub struct ProgramHeader<'a> {
+    pub name: Name<'a>,
     /// A name such as `PT_LOAD`, or a number.
-    pub kind: Constant,
+    pub kind: Constant<'a>,
     pub has_file_header: bool,
     pub has_program_headers: bool,
-    pub load_address: Option<Expr>,
-    pub flags: Option<Expr>,
-    pub at: Location,
+    pub load_address: Option<Expr<'a>>,
+    pub flags: Option<Expr<'a>>,
+    pub at: Location<'a>,
 }
 
 /// A constant of the output format, whose names this module does not know.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Constant {
-    Named(Name),
+pub enum Constant<'a> {
+    Named(Name<'a>),
     Number(u64),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sections {
-    pub statements: Vec<Statement>,
-    pub insert: Option<Insert>,
-    pub at: Location,
+pub struct Sections<'a> {
+    pub statements: Vec<Statement<'a>>,
+    pub insert: Option<Insert<'a>>,
+    pub at: Location<'a>,
 }
 
 /// Where statements go in the default layout, by the name of an output section.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Insert {
-    After(Name),
-    Before(Name),
+pub enum Insert<'a> {
+    After(Name<'a>),
+    Before(Name<'a>),
 }
 
 /// What may stand in `SECTIONS`.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Statement {
-    Assign(Assignment),
-    Assert(Assertion),
-    Section(Box<OutputSection>),
+pub enum Statement<'a> {
+    Assign(Assignment<'a>),
+    Assert(Assertion<'a>),
+    Section(Box<OutputSection<'a>>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Assignment {
+pub struct Assignment<'a> {
     /// `.` is the location counter.
-    pub symbol: Name,
-    pub value: Expr,
+    pub symbol: Name<'a>,
+    pub value: Expr<'a>,
     /// Only if something refers to the symbol and nothing defines it.
     pub provide: bool,
     pub hidden: bool,
-    pub at: Location,
+    pub at: Location<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Assertion {
-    pub condition: Expr,
-    pub message: Name,
-    pub at: Location,
+pub struct Assertion<'a> {
+    pub condition: Expr<'a>,
+    pub message: Name<'a>,
+    pub at: Location<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct OutputSection {
+pub struct OutputSection<'a> {
     /// May be `/DISCARD/`.
-    pub name: Name,
-    pub address: Option<Expr>,
-    pub kind: Option<SectionKind>,
-    pub load_address: Option<Expr>,
-    pub align: Option<Expr>,
-    pub subalign: Option<Expr>,
+    pub name: Name<'a>,
+    pub address: Option<Expr<'a>>,
+    pub kind: Option<SectionKind<'a>>,
+    pub load_address: Option<Expr<'a>>,
+    pub align: Option<Expr<'a>>,
+    pub subalign: Option<Expr<'a>>,
     pub constraint: Option<Constraint>,
-    pub contents: Vec<Content>,
-    pub region: Option<Name>,
-    pub load_region: Option<Name>,
-    pub program_headers: Vec<Name>,
-    pub fill: Option<Fill>,
+    pub contents: Vec<Content<'a>>,
+    pub region: Option<Name<'a>>,
+    pub load_region: Option<Name<'a>>,
+    pub program_headers: Vec<Name<'a>>,
+    pub fill: Option<Fill<'a>>,
     /// It shares its addresses with its neighbours on purpose.
     pub in_overlay: bool,
-    pub at: Location,
+    pub at: Location<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SectionKind {
+pub enum SectionKind<'a> {
     NoLoad,
     /// `COPY`, `INFO`, `DSECT` or `OVERLAY`.
     NotAllocated,
     ReadOnly,
-    Type(Constant),
+    Type(Constant<'a>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -164,45 +164,45 @@ pub enum Constraint {
 
 /// What may stand in an output section.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Content {
-    Assign(Assignment),
-    Assert(Assertion),
-    Inputs(InputSections),
+pub enum Content<'a> {
+    Assign(Assignment<'a>),
+    Assert(Assertion<'a>),
+    Inputs(InputSections<'a>),
     /// `BYTE`, `SHORT`, `LONG`, `QUAD` or `SQUAD`.
     Data {
         size: u8,
-        value: Expr,
-        at: Location,
+        value: Expr<'a>,
+        at: Location<'a>,
     },
-    Fill(Fill, Location),
+    Fill(Fill<'a>, Location<'a>),
 }
 
 /// What goes in the gaps of an output section.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Fill {
+pub enum Fill<'a> {
     /// A bare hexadecimal number stands for as many bytes as it spells.
     Pattern(Vec<u8>),
     /// Four bytes, most significant first.
-    Value(Expr),
+    Value(Expr<'a>),
 }
 
-impl Fill {
-    pub fn expression(&self) -> Option<&Expr> {
+impl<'a> Fill<'a> {
+    pub fn expression(&self) -> Option<&Expr<'a>> {
         if let Self::Value(value) = self { Some(value) } else { None }
     }
 }
 
 /// An input section description, such as `KEEP(*(.init))`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct InputSections {
+pub struct InputSections<'a> {
     pub file: FilePattern,
     /// `SORT(*)(.text)`: files go by name.
     pub sort_files: bool,
     pub patterns: Vec<SectionPattern>,
     pub keep: bool,
-    pub with_flags: Vec<Constant>,
-    pub without_flags: Vec<Constant>,
-    pub at: Location,
+    pub with_flags: Vec<Constant<'a>>,
+    pub without_flags: Vec<Constant<'a>>,
+    pub at: Location<'a>,
 }
 
 /// A run of section names that share their exclusions and are sorted together.
@@ -250,23 +250,23 @@ impl FilePattern {
 
 /// The parser bounds the depth of an expression, so it is safe to walk by recursion.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Expr {
+pub enum Expr<'a> {
     Number(u64),
     /// The location counter.
     Dot,
-    Symbol(Name),
-    Unary(Unary, Box<Expr>),
-    Binary(Binary, Box<Expr>, Box<Expr>),
+    Symbol(Name<'a>),
+    Unary(Unary, Box<Expr<'a>>),
+    Binary(Binary, Box<Expr<'a>>, Box<Expr<'a>>),
     /// A condition, and the values if it holds and if not.
-    Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
+    Conditional(Box<Expr<'a>>, Box<Expr<'a>>, Box<Expr<'a>>),
     /// A question about a named section, region or symbol.
-    Query(Query, Name),
+    Query(Query, Name<'a>),
     SizeOfHeaders,
     MaxPageSize,
     CommonPageSize,
     /// `SEGMENT_START(segment, default)`.
-    SegmentStart(Name, Box<Expr>),
-    Assert(Box<Assertion>),
+    SegmentStart(Name<'a>, Box<Expr<'a>>),
+    Assert(Box<Assertion<'a>>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -328,13 +328,13 @@ impl Binary {
     }
 }
 
-impl Expr {
-    pub fn binary(operator: Binary, left: Expr, right: Expr) -> Expr {
+impl<'a> Expr<'a> {
+    pub fn binary(operator: Binary, left: Expr<'a>, right: Expr<'a>) -> Expr<'a> {
         Expr::Binary(operator, Box::new(left), Box::new(right))
     }
 
     /// Calls `visit` with each symbol whose value this may need.
-    pub fn each_symbol(&self, visit: &mut impl FnMut(Name)) {
+    pub fn each_symbol(&self, visit: &mut impl FnMut(Name<'a>)) {
         match self {
             Expr::Symbol(name) => visit(name),
             Expr::Unary(_, operand) | Expr::SegmentStart(_, operand) => operand.each_symbol(visit),

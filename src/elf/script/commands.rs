@@ -5,27 +5,24 @@ use super::expression::{constant, expression};
 use super::lexer::{Lexer, Word};
 use super::parser::{Include, Parser};
 use super::version::version_nodes;
+use crate::base::arena::Arena;
 use crate::base::diag::Result;
-use crate::base::text::{BStr, ByteSlice, Text};
+use crate::base::text::{ByteSlice, Text};
 
-/// Reads a linker script. `include` finds the file of an `INCLUDE`, and gives its path and text.
-pub fn parse(
-    path: Text,
-    text: Text,
-    include: &mut dyn FnMut(&BStr) -> Result<(Text, Text)>,
-) -> Result<Vec<Command>> {
-    parse_with_search(path, text, &mut |name, _| include(name))
-}
-
-/// As [`parse`], for an `include` that heeds the script's own `SEARCH_DIR`.
-pub fn parse_with_search(path: Text, text: Text, include: Include) -> Result<Vec<Command>> {
+/// Reads a linker script.
+pub fn parse<'a>(
+    arena: &'a Arena,
+    path: Text<'a>,
+    text: Text<'a>,
+    include: Include<'_, 'a>,
+) -> Result<Vec<Command<'a>>> {
     let mut commands = Vec::new();
-    Parser::new(Lexer::new(path, text), include).file(Parser::command, &mut commands)?;
+    Parser::new(arena, Lexer::new(path, text), include).file(Parser::command, &mut commands)?;
     Ok(commands)
 }
 
-impl Parser<'_> {
-    fn command(&mut self, commands: &mut Vec<Command>) -> Result<()> {
+impl<'a> Parser<'_, 'a> {
+    fn command(&mut self, commands: &mut Vec<Command<'a>>) -> Result<()> {
         let command = if let Some(assignment) = self.assignment()? {
             Command::Assign(assignment)
         } else if let Some(assertion) = self.assertion()? {
@@ -43,7 +40,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn keyword_command(&mut self) -> Result<Command> {
+    fn keyword_command(&mut self) -> Result<Command<'a>> {
         self.refuse_unsupported()?;
         let lexer = &mut self.lexer;
         let at = lexer.at;
@@ -85,7 +82,7 @@ impl Parser<'_> {
         })
     }
 
-    fn region(&mut self, regions: &mut Vec<Region>) -> Result<()> {
+    fn region(&mut self, regions: &mut Vec<Region<'a>>) -> Result<()> {
         let lexer = &mut self.lexer;
         let at = lexer.at;
         let name = lexer.name(Word::Label)?;
@@ -105,7 +102,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn program_header(&mut self, headers: &mut Vec<ProgramHeader>) -> Result<()> {
+    fn program_header(&mut self, headers: &mut Vec<ProgramHeader<'a>>) -> Result<()> {
         let lexer = &mut self.lexer;
         let mut header = ProgramHeader {
             at: lexer.at,
@@ -135,7 +132,7 @@ impl Parser<'_> {
 }
 
 /// `INSERT` applies to each `SECTIONS` since the last `INSERT`.
-fn insert(lexer: &mut Lexer, commands: &mut [Command]) -> Result<()> {
+fn insert<'a>(lexer: &mut Lexer<'a>, commands: &mut [Command<'a>]) -> Result<()> {
     let at = lexer.at;
     let place = if lexer.eat_keyword("AFTER") {
         Insert::After(lexer.name(Word::Label)?)
@@ -155,7 +152,7 @@ fn insert(lexer: &mut Lexer, commands: &mut [Command]) -> Result<()> {
     if placed { Ok(()) } else { Err(at.error("INSERT follows no SECTIONS")) }
 }
 
-fn region_field(lexer: &mut Lexer, spellings: [&str; 3]) -> Result<Expr> {
+fn region_field<'a>(lexer: &mut Lexer<'a>, spellings: [&str; 3]) -> Result<Expr<'a>> {
     if !spellings.iter().any(|keyword| lexer.eat_pair(keyword, "=")) {
         return Err(lexer.expected(format_args!("`{} =`", spellings[0])));
     }
@@ -163,7 +160,7 @@ fn region_field(lexer: &mut Lexer, spellings: [&str; 3]) -> Result<Expr> {
 }
 
 /// `(name...)`, with or without commas.
-fn names(lexer: &mut Lexer) -> Result<Vec<Name>> {
+fn names<'a>(lexer: &mut Lexer<'a>) -> Result<Vec<Name<'a>>> {
     let mut names = Vec::new();
     lexer.expect("(")?;
     while !lexer.eat(")") {
@@ -173,7 +170,7 @@ fn names(lexer: &mut Lexer) -> Result<Vec<Name>> {
     Ok(names)
 }
 
-fn input_files(lexer: &mut Lexer) -> Result<Vec<InputFile>> {
+fn input_files<'a>(lexer: &mut Lexer<'a>) -> Result<Vec<InputFile<'a>>> {
     let mut files = Vec::new();
     lexer.expect("(")?;
     let mut open = 1_usize;

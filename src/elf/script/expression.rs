@@ -35,35 +35,35 @@ const PREFIXES: [(&str, Option<Unary>); 4] =
     [("-", Some(Unary::Negate)), ("!", Some(Unary::Not)), ("~", Some(Unary::Complement)), ("+", None)];
 
 /// Reads all of `text` as one expression. Errors name `origin`, such as `--defsym`.
-pub fn parse_expression(origin: &'static str, text: Text) -> Result<Expr> {
+pub fn parse_expression<'a>(origin: &'static str, text: Text<'a>) -> Result<Expr<'a>> {
     let mut lexer = Lexer::new(origin.into(), text);
     let value = expression(&mut lexer)?;
     if lexer.is_done() { Ok(value) } else { Err(lexer.expected("an operator")) }
 }
 
-pub fn expression(lexer: &mut Lexer) -> Result<Expr> {
+pub fn expression<'a>(lexer: &mut Lexer<'a>) -> Result<Expr<'a>> {
     Reader::new(lexer).conditional()
 }
 
 /// An expression without bare binary operators, for where a `/DISCARD/` may follow.
-pub fn operand(lexer: &mut Lexer) -> Result<Expr> {
+pub fn operand<'a>(lexer: &mut Lexer<'a>) -> Result<Expr<'a>> {
     Reader::new(lexer).operand()
 }
 
 /// What follows `ASSERT(`.
-pub fn assertion(lexer: &mut Lexer) -> Result<Assertion> {
+pub fn assertion<'a>(lexer: &mut Lexer<'a>) -> Result<Assertion<'a>> {
     let assertion = Reader::new(lexer).assertion()?;
     lexer.expect(")")?;
     Ok(assertion)
 }
 
-pub fn constant(lexer: &mut Lexer) -> Result<Constant> {
+pub fn constant<'a>(lexer: &mut Lexer<'a>) -> Result<Constant<'a>> {
     let word = lexer.name(Word::Symbol)?;
     Ok(number(word).map_or(Constant::Named(word), Constant::Number))
 }
 
 /// Passes `(` or `function(`, and gives the function's name or "".
-fn opening(lexer: &mut Lexer) -> Option<&'static str> {
+fn opening<'a>(lexer: &mut Lexer<'a>) -> Option<&'a str> {
     let mut ahead = *lexer;
     let name = ahead.peek(Word::Symbol).to_str().ok()?;
     // In `.bss start (NOLOAD) :`, the parenthesis opens no call.
@@ -74,7 +74,7 @@ fn opening(lexer: &mut Lexer) -> Option<&'static str> {
     Some(name)
 }
 
-fn atom(lexer: &mut Lexer) -> Result<Expr> {
+fn atom<'a>(lexer: &mut Lexer<'a>) -> Result<Expr<'a>> {
     let (at, is_quoted) = (lexer.at, lexer.sees("\""));
     let word = lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("an expression"))?;
     match word.as_bytes() {
@@ -103,16 +103,16 @@ fn number(word: &[u8]) -> Option<u64> {
     u64::from_str_radix(digits, radix).ok()?.checked_mul(scale)
 }
 
-struct Reader<'a> {
-    lexer: &'a mut Lexer,
+struct Reader<'b, 'a> {
+    lexer: &'b mut Lexer<'a>,
     /// The levels above what is being read.
     depth: usize,
     /// The lowest level that the operands of the current operator reach.
     deepest: usize,
 }
 
-impl<'a> Reader<'a> {
-    fn new(lexer: &'a mut Lexer) -> Self {
+impl<'b, 'a> Reader<'b, 'a> {
+    fn new(lexer: &'b mut Lexer<'a>) -> Self {
         Self { lexer, depth: 0, deepest: 0 }
     }
 
@@ -127,7 +127,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<Expr>) -> Result<Box<Expr>> {
+    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<Expr<'a>>) -> Result<Box<Expr<'a>>> {
         self.depth += 1;
         self.reach(self.depth)?;
         let value = read(self)?;
@@ -135,11 +135,11 @@ impl<'a> Reader<'a> {
         Ok(Box::new(value))
     }
 
-    fn inner(&mut self) -> Result<Box<Expr>> {
+    fn inner(&mut self) -> Result<Box<Expr<'a>>> {
         self.nested(Self::conditional)
     }
 
-    fn conditional(&mut self) -> Result<Expr> {
+    fn conditional(&mut self) -> Result<Expr<'a>> {
         let outer = std::mem::replace(&mut self.deepest, self.depth);
         let mut value = self.chain(0)?;
         if self.lexer.eat("?") {
@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Operands joined by operators that bind tighter than `floor`.
-    fn chain(&mut self, floor: u8) -> Result<Expr> {
+    fn chain(&mut self, floor: u8) -> Result<Expr<'a>> {
         let outer = std::mem::replace(&mut self.deepest, self.depth);
         let mut left = self.operand()?;
         while let Some(&(sign, precedence, operator)) =
@@ -170,7 +170,7 @@ impl<'a> Reader<'a> {
     }
 
     // The functions that recurse are kept small, so that the limit fits any thread's stack.
-    fn operand(&mut self) -> Result<Expr> {
+    fn operand(&mut self) -> Result<Expr<'a>> {
         if let Some(&(_, operator)) = PREFIXES.iter().find(|(sign, _)| self.lexer.eat(sign)) {
             let value = self.nested(Self::operand)?;
             return Ok(if let Some(operator) = operator { Expr::Unary(operator, value) } else { *value });
@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
         self.lexer.expect(")").map(|()| value)
     }
 
-    fn call(&mut self, function: &str) -> Result<Expr> {
+    fn call(&mut self, function: &str) -> Result<Expr<'a>> {
         match function {
             "ABSOLUTE" => self.unary(Unary::Absolute),
             "LOG2CEIL" => self.unary(Unary::Log2Ceil),
@@ -209,34 +209,34 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn unary(&mut self, operator: Unary) -> Result<Expr> {
+    fn unary(&mut self, operator: Unary) -> Result<Expr<'a>> {
         Ok(Expr::Unary(operator, self.inner()?))
     }
 
-    fn binary(&mut self, operator: Binary) -> Result<Expr> {
+    fn binary(&mut self, operator: Binary) -> Result<Expr<'a>> {
         let left = self.inner()?;
         self.lexer.expect(",")?;
         Ok(Expr::Binary(operator, left, self.inner()?))
     }
 
-    fn query(&mut self, query: Query) -> Result<Expr> {
+    fn query(&mut self, query: Query) -> Result<Expr<'a>> {
         Ok(Expr::Query(query, self.lexer.name(Word::Label)?))
     }
 
-    fn align(&mut self) -> Result<Expr> {
+    fn align(&mut self) -> Result<Expr<'a>> {
         let first = self.inner()?;
         let (value, to) =
             if self.lexer.eat(",") { (first, self.inner()?) } else { (Box::new(Expr::Dot), first) };
         Ok(Expr::Binary(Binary::Align, value, to))
     }
 
-    fn segment_start(&mut self) -> Result<Expr> {
+    fn segment_start(&mut self) -> Result<Expr<'a>> {
         let segment = self.lexer.name(Word::Label)?;
         self.lexer.expect(",")?;
         Ok(Expr::SegmentStart(segment, self.inner()?))
     }
 
-    fn assertion(&mut self) -> Result<Assertion> {
+    fn assertion(&mut self) -> Result<Assertion<'a>> {
         let at = self.lexer.at;
         let condition = *self.inner()?;
         self.lexer.expect(",")?;

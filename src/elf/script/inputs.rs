@@ -15,7 +15,7 @@ const SORTS: [(&str, Sort); 5] = [
     ("SORT_NONE", Sort::Never),
 ];
 
-pub fn input_sections(lexer: &mut Lexer) -> Result<InputSections> {
+pub fn input_sections<'a>(lexer: &mut Lexer<'a>) -> Result<InputSections<'a>> {
     let at = lexer.at;
     let keep = lexer.eat_pair("KEEP", "(");
     let (mut with_flags, mut without_flags) = (Vec::new(), Vec::new());

@@ -43,13 +43,13 @@ impl Word {
 
 /// A position in a script, always at the start of a token. Copy it to look ahead.
 #[derive(Clone, Copy)]
-pub struct Lexer {
-    rest: &'static [u8],
-    pub at: Location,
+pub struct Lexer<'a> {
+    rest: &'a [u8],
+    pub at: Location<'a>,
 }
 
-impl Lexer {
-    pub fn new(path: Text, text: Text) -> Self {
+impl<'a> Lexer<'a> {
+    pub fn new(path: Text<'a>, text: Text<'a>) -> Self {
         let mut lexer = Self { rest: text, at: Location { file: path, line: 1 } };
         lexer.advance(0);
         lexer
@@ -99,7 +99,7 @@ impl Lexer {
     }
 
     /// The next word, which is empty if something else comes next.
-    pub fn peek(&self, kind: Word) -> Name {
+    pub fn peek(&self, kind: Word) -> Name<'a> {
         if self.in_open_comment() { Name::default() } else { self.rest[..kind.length(self.rest)].into() }
     }
 
@@ -118,7 +118,7 @@ impl Lexer {
     }
 
     /// A word, or any text in quotes. Unlike [`Self::name`], a miss is cheap.
-    pub fn try_name(&mut self, kind: Word) -> Option<Name> {
+    pub fn try_name(&mut self, kind: Word) -> Option<Name<'a>> {
         if let Some(quoted) = self.rest.strip_prefix(b"\"") {
             let (name, _) = quoted.split_once_str("\"")?;
             self.advance(name.len() + 2);
@@ -129,7 +129,7 @@ impl Lexer {
         Some(word)
     }
 
-    pub fn name(&mut self, kind: Word) -> Result<Name> {
+    pub fn name(&mut self, kind: Word) -> Result<Name<'a>> {
         self.try_name(kind).ok_or_else(|| self.expected("a name"))
     }
 
@@ -141,7 +141,7 @@ impl Lexer {
     }
 
     /// `(name)`.
-    pub fn argument(&mut self, kind: Word) -> Result<Name> {
+    pub fn argument(&mut self, kind: Word) -> Result<Name<'a>> {
         self.expect("(")?;
         self.closed(|lexer| lexer.name(kind))
     }

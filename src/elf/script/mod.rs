@@ -13,5 +13,5 @@ mod spelling;
 mod tests;
 pub mod version;
 
-pub use commands::{parse, parse_with_search};
+pub use commands::parse;
 pub use expression::parse_expression;

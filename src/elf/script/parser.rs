@@ -3,6 +3,7 @@
 use super::ast::{Assertion, Assignment, Binary, Expr, Name};
 use super::expression::{assertion, expression};
 use super::lexer::{Lexer, Word};
+use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::text::{BStr, Text};
 
@@ -47,25 +48,27 @@ const UNSUPPORTED: [&str; 18] = [
 ];
 
 /// Gives the path and the text of the file that an `INCLUDE` names, after the `SEARCH_DIR`s so far.
-pub type Include<'a> = &'a mut dyn FnMut(&BStr, &[Name]) -> Result<(Text, Text)>;
+pub type Include<'b, 'a> = &'b mut dyn FnMut(&BStr, &[Name<'a>]) -> Result<(Text<'a>, Text<'a>)>;
 
 /// Reads one item of a list, which may add any number of values.
-type Item<'a, T> = fn(&mut Parser<'a>, &mut Vec<T>) -> Result<()>;
+type Item<'b, 'a, T> = fn(&mut Parser<'b, 'a>, &mut Vec<T>) -> Result<()>;
 
-pub struct Parser<'a> {
-    pub lexer: Lexer,
+pub struct Parser<'b, 'a> {
+    pub arena: &'a Arena,
+    pub lexer: Lexer<'a>,
     /// Those of `ENTRY` commands inside `SECTIONS`.
-    pub entries: Vec<Name>,
-    pub search_folders: Vec<Name>,
-    include: Include<'a>,
-    includers: Vec<Lexer>,
+    pub entries: Vec<Name<'a>>,
+    pub search_folders: Vec<Name<'a>>,
+    include: Include<'b, 'a>,
+    includers: Vec<Lexer<'a>>,
     includes: usize,
     included_bytes: usize,
 }
 
-impl<'a> Parser<'a> {
-    pub fn new(lexer: Lexer, include: Include<'a>) -> Self {
+impl<'b, 'a> Parser<'b, 'a> {
+    pub fn new(arena: &'a Arena, lexer: Lexer<'a>, include: Include<'b, 'a>) -> Self {
         Self {
+            arena,
             lexer,
             entries: Vec::new(),
             search_folders: Vec::new(),
@@ -77,7 +80,7 @@ impl<'a> Parser<'a> {
     }
 
     /// `{ item... }`.
-    pub fn block<T>(&mut self, item: Item<'a, T>) -> Result<Vec<T>> {
+    pub fn block<T>(&mut self, item: Item<'b, 'a, T>) -> Result<Vec<T>> {
         let mut items = Vec::new();
         self.lexer.expect("{")?;
         while !self.lexer.eat("}") {
@@ -90,14 +93,14 @@ impl<'a> Parser<'a> {
     }
 
     /// Items up to the end of the current file.
-    pub fn file<T>(&mut self, item: Item<'a, T>, items: &mut Vec<T>) -> Result<()> {
+    pub fn file<T>(&mut self, item: Item<'b, 'a, T>, items: &mut Vec<T>) -> Result<()> {
         while !self.lexer.is_done() {
             self.step(item, items)?;
         }
         Ok(())
     }
 
-    fn step<T>(&mut self, item: Item<'a, T>, items: &mut Vec<T>) -> Result<()> {
+    fn step<T>(&mut self, item: Item<'b, 'a, T>, items: &mut Vec<T>) -> Result<()> {
         if self.lexer.eat(";") || self.lexer.eat(",") {
             Ok(())
         } else if self.lexer.peek(Word::Label) == "INCLUDE" {
@@ -107,7 +110,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn included<T>(&mut self, item: Item<'a, T>, items: &mut Vec<T>) -> Result<()> {
+    fn included<T>(&mut self, item: Item<'b, 'a, T>, items: &mut Vec<T>) -> Result<()> {
         let at = self.lexer.at;
         self.lexer.expect("INCLUDE")?;
         let (path, text) = (self.include)(self.lexer.name(Word::Pattern)?, &self.search_folders)?;
@@ -133,7 +136,7 @@ impl<'a> Parser<'a> {
     }
 
     /// An assignment in any of its forms, if one comes next.
-    pub fn assignment(&mut self) -> Result<Option<Assignment>> {
+    pub fn assignment(&mut self) -> Result<Option<Assignment<'a>>> {
         let wrappers = [("PROVIDE", true, false), ("HIDDEN", false, true), ("PROVIDE_HIDDEN", true, true)];
         for (keyword, provide, hidden) in wrappers {
             if self.lexer.eat_pair(keyword, "(") {
@@ -154,7 +157,7 @@ impl<'a> Parser<'a> {
         Ok(assignment)
     }
 
-    fn bare_assignment(&mut self) -> Result<Option<Assignment>> {
+    fn bare_assignment(&mut self) -> Result<Option<Assignment<'a>>> {
         let at = self.lexer.at;
         for kind in [Word::Symbol, Word::Label] {
             let mut ahead = self.lexer;
@@ -174,7 +177,7 @@ impl<'a> Parser<'a> {
         Ok(None)
     }
 
-    pub fn assertion(&mut self) -> Result<Option<Assertion>> {
+    pub fn assertion(&mut self) -> Result<Option<Assertion<'a>>> {
         self.lexer.eat_pair("ASSERT", "(").then(|| assertion(&mut self.lexer)).transpose()
     }
 

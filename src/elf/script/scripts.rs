@@ -10,32 +10,32 @@ use crate::base::text::ByteSlice;
 use crate::elf::options::Machine;
 
 #[derive(Default)]
-pub struct Scripts {
-    pub entry: Option<Name>,
-    pub output: Option<Name>,
+pub struct Scripts<'a> {
+    pub entry: Option<Name<'a>>,
+    pub output: Option<Name<'a>>,
     pub machine: Option<Machine>,
     pub flat_binary: bool,
-    pub externs: Vec<Name>,
-    pub versions: Vec<VersionNode>,
-    pub regions: Vec<&'static Region>,
-    pub region_aliases: Vec<(Name, Name)>,
-    pub program_headers: Option<&'static [ProgramHeader]>,
+    pub externs: Vec<Name<'a>>,
+    pub versions: Vec<VersionNode<'a>>,
+    pub regions: Vec<&'a Region<'a>>,
+    pub region_aliases: Vec<(Name<'a>, Name<'a>)>,
+    pub program_headers: Option<&'a [ProgramHeader<'a>]>,
     /// There is a `SECTIONS` that replaces the default layout.
     pub has_layout: bool,
     /// What that holds, among the assignments and assertions around it.
-    pub statements: Vec<Line>,
-    pub inserts: Vec<(Insert, Location, Vec<Line>)>,
+    pub statements: Vec<Line<'a>>,
+    pub inserts: Vec<(Insert<'a>, Location<'a>, Vec<Line<'a>>)>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Line {
-    Assign(&'static Assignment),
-    Assert(&'static Assertion),
-    Section(&'static OutputSection),
+pub enum Line<'a> {
+    Assign(&'a Assignment<'a>),
+    Assert(&'a Assertion<'a>),
+    Section(&'a OutputSection<'a>),
 }
 
-impl Scripts {
-    pub fn gather(commands: &'static [Command]) -> Result<Self> {
+impl<'a> Scripts<'a> {
+    pub fn gather(commands: &'a [Command<'a>]) -> Result<Self> {
         let mut scripts = Self::default();
         for command in commands {
             match command {
@@ -74,12 +74,12 @@ impl Scripts {
     }
 
     /// In the order in which they get to choose sections.
-    pub fn lines(&self) -> impl Iterator<Item = Line> {
+    pub fn lines(&self) -> impl Iterator<Item = Line<'a>> {
         self.inserts.iter().flat_map(|(_, _, lines)| lines).chain(&self.statements).copied()
     }
 
     /// Those to the location counter too.
-    pub fn assignments(&self) -> impl Iterator<Item = &'static Assignment> {
+    pub fn assignments(&self) -> impl Iterator<Item = &'a Assignment<'a>> {
         self.lines().flat_map(|line| match line {
             Line::Assign(assignment) => vec![assignment],
             Line::Assert(_) => Vec::new(),
@@ -92,7 +92,7 @@ impl Scripts {
     }
 
     /// The symbols that the scripts read, other than in a `PROVIDE`, which may come to nothing.
-    pub fn symbols_read(&self) -> Vec<Name> {
+    pub fn symbols_read(&self) -> Vec<Name<'a>> {
         let mut expressions: Vec<&Expr> = self
             .assignments()
             .filter(|assignment| !assignment.provide)

@@ -9,12 +9,12 @@ use super::inputs::input_sections;
 use super::lexer::{Lexer, Word};
 use super::parser::Parser;
 use crate::base::diag::Result;
-use crate::base::text::{self, ByteSlice, join};
+use crate::base::text::{ByteSlice, join};
 
 const DATA_SIZES: [(&str, u8); 5] = [("BYTE", 1), ("SHORT", 2), ("LONG", 4), ("QUAD", 8), ("SQUAD", 8)];
 
-impl Parser<'_> {
-    pub fn statement(&mut self, statements: &mut Vec<Statement>) -> Result<()> {
+impl<'a> Parser<'_, 'a> {
+    pub fn statement(&mut self, statements: &mut Vec<Statement<'a>>) -> Result<()> {
         if let Some(assignment) = self.assignment()? {
             statements.push(Statement::Assign(assignment));
         } else if let Some(assertion) = self.assertion()? {
@@ -35,7 +35,7 @@ impl Parser<'_> {
     }
 
     /// All between a section's name and its `{`.
-    fn section_head(&mut self, section: &mut OutputSection) -> Result<()> {
+    fn section_head(&mut self, section: &mut OutputSection<'a>) -> Result<()> {
         let lexer = &mut self.lexer;
         section.kind = section_kind(lexer)?;
         if section.kind.is_none() && !lexer.sees(":") {
@@ -63,7 +63,7 @@ impl Parser<'_> {
         }
     }
 
-    fn content(&mut self, contents: &mut Vec<Content>) -> Result<()> {
+    fn content(&mut self, contents: &mut Vec<Content<'a>>) -> Result<()> {
         let at = self.lexer.at;
         if let Some(assignment) = self.assignment()? {
             contents.push(Content::Assign(assignment));
@@ -84,7 +84,7 @@ impl Parser<'_> {
 
     /// Spells an overlay out as GNU ld's manual defines it: sections that start at one address and
     /// load one after another, symbols for their load addresses, and a `.` past the largest.
-    fn overlay(&mut self, statements: &mut Vec<Statement>) -> Result<()> {
+    fn overlay(&mut self, statements: &mut Vec<Statement<'a>>) -> Result<()> {
         let mut whole = blank_section(self.lexer.at, "OVERLAY".into());
         self.section_head(&mut whole)?;
         let members = self.block(Self::overlay_member)?;
@@ -117,14 +117,14 @@ impl Parser<'_> {
             load_address = whole.load_region.is_none().then(|| load_stop.clone());
             let stem =
                 Vec::from_iter(name.bytes().filter(|&byte| byte.is_ascii_alphanumeric() || byte == b'_'));
-            statements.push(assign(text::leak(join!("__load_start_", stem)), load_start, true));
-            statements.push(assign(text::leak(join!("__load_stop_", stem)), load_stop, true));
+            statements.push(assign(self.arena.text(join!("__load_start_", stem)), load_start, true));
+            statements.push(assign(self.arena.text(join!("__load_stop_", stem)), load_stop, true));
         }
         statements.push(assign(".".into(), Expr::binary(Binary::Add, start, largest_size(&names)), false));
         Ok(())
     }
 
-    fn overlay_member(&mut self, members: &mut Vec<OutputSection>) -> Result<()> {
+    fn overlay_member(&mut self, members: &mut Vec<OutputSection<'a>>) -> Result<()> {
         let mut member = blank_section(self.lexer.at, self.lexer.name(Word::Label)?);
         member.contents = self.block(Self::content)?;
         headers_and_fill(&mut self.lexer, &mut member)?;
@@ -134,14 +134,14 @@ impl Parser<'_> {
 }
 
 /// A balanced tree, to keep the expression shallow.
-fn largest_size(sections: &[Name]) -> Expr {
+fn largest_size<'a>(sections: &[Name<'a>]) -> Expr<'a> {
     match sections.split_at(sections.len() / 2) {
         ([], only) => Expr::Query(Query::Size, only[0]),
         (left, right) => Expr::binary(Binary::Max, largest_size(left), largest_size(right)),
     }
 }
 
-fn blank_section(at: Location, name: Name) -> OutputSection {
+fn blank_section<'a>(at: Location<'a>, name: Name<'a>) -> OutputSection<'a> {
     OutputSection {
         name,
         address: None,
@@ -161,7 +161,7 @@ fn blank_section(at: Location, name: Name) -> OutputSection {
 }
 
 /// `(NOLOAD)` or the like, if it comes next.
-pub fn section_kind(lexer: &mut Lexer) -> Result<Option<SectionKind>> {
+pub fn section_kind<'a>(lexer: &mut Lexer<'a>) -> Result<Option<SectionKind<'a>>> {
     let mut ahead = *lexer;
     if !ahead.eat("(") {
         return Ok(None);
@@ -182,7 +182,7 @@ pub fn section_kind(lexer: &mut Lexer) -> Result<Option<SectionKind>> {
 }
 
 /// All after a section's `}`.
-fn section_tail(lexer: &mut Lexer, section: &mut OutputSection) -> Result<()> {
+fn section_tail<'a>(lexer: &mut Lexer<'a>, section: &mut OutputSection<'a>) -> Result<()> {
     if lexer.eat(">") {
         section.region = Some(lexer.name(Word::Label)?);
     }
@@ -195,7 +195,7 @@ fn section_tail(lexer: &mut Lexer, section: &mut OutputSection) -> Result<()> {
     headers_and_fill(lexer, section)
 }
 
-fn headers_and_fill(lexer: &mut Lexer, section: &mut OutputSection) -> Result<()> {
+fn headers_and_fill<'a>(lexer: &mut Lexer<'a>, section: &mut OutputSection<'a>) -> Result<()> {
     while lexer.eat(":") {
         section.program_headers.push(lexer.name(Word::Label)?);
     }
@@ -209,7 +209,7 @@ fn headers_and_fill(lexer: &mut Lexer, section: &mut OutputSection) -> Result<()
 }
 
 /// What follows `FILL(`.
-fn fill_argument(lexer: &mut Lexer) -> Result<Fill> {
+fn fill_argument<'a>(lexer: &mut Lexer<'a>) -> Result<Fill<'a>> {
     let mut ahead = *lexer;
     if let Some(pattern) = fill_pattern(&mut ahead)
         && ahead.sees(")")
@@ -221,7 +221,7 @@ fn fill_argument(lexer: &mut Lexer) -> Result<Fill> {
 }
 
 /// Passes a hexadecimal number of any length, if one comes next.
-fn fill_pattern(lexer: &mut Lexer) -> Option<Fill> {
+fn fill_pattern<'a>(lexer: &mut Lexer<'a>) -> Option<Fill<'a>> {
     let word = lexer.peek(Word::Symbol);
     let digits = word.strip_prefix(b"0x").or(word.strip_prefix(b"0X"))?;
     let padding = &b"0"[..digits.len() % 2];

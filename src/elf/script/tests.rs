@@ -1,9 +1,12 @@
+use std::sync::LazyLock;
+
 use super::ast::*;
 use super::version::{Scope, VersionMatcher, parse_dynamic_list, parse_version_script};
 use super::{parse, parse_expression};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;
-use crate::base::text::leak;
+use crate::base::text::Text;
 
 const FIRMWARE: &str = r#"
     OUTPUT_FORMAT("elf64-x86-64", "big", "elf64-x86-64") OUTPUT_ARCH(i386:x86-64) ENTRY(reset)
@@ -24,11 +27,17 @@ const FIRMWARE: &str = r#"
     VERSION { V1 { global: a; local: *; }; }
 "#;
 
-fn parse_among(text: &'static str, files: &[(&str, &'static str)]) -> Result<Vec<Command>> {
-    parse("main.ld".into(), text.into(), &mut |name| {
+static ARENA: LazyLock<Arena> = LazyLock::new(Arena::default);
+
+fn kept(text: impl Into<Vec<u8>>) -> Text<'static> {
+    ARENA.text(text)
+}
+
+fn parse_among(text: &'static str, files: &[(&str, &'static str)]) -> Result<Vec<Command<'static>>> {
+    parse(&ARENA, "main.ld".into(), text.into(), &mut |name, _| {
         let file =
             files.iter().find(|file| file.0 == name).ok_or_else(|| Error::bad_file(name, "missing"))?;
-        Ok((leak(file.0), file.1.into()))
+        Ok((kept(file.0), file.1.into()))
     })
 }
 
@@ -47,7 +56,7 @@ fn output_sections(commands: Vec<Command>) -> Vec<OutputSection> {
     statements(commands).into_iter().filter_map(section).collect()
 }
 
-fn expr(text: &'static str) -> Expr {
+fn expr(text: &'static str) -> Expr<'static> {
     parse_expression("--defsym", text.into()).unwrap()
 }
 
@@ -62,7 +71,7 @@ fn library_scripts_list_their_files() {
         ("a b.so", false, true),
         ("=/x.a", false, false),
     ];
-    assert_eq!(files, expected.map(|(name, is_library, as_needed)| (leak(name), is_library, as_needed)));
+    assert_eq!(files, expected.map(|(name, is_library, as_needed)| (kept(name), is_library, as_needed)));
 }
 
 #[test]
@@ -77,25 +86,25 @@ fn output_sections_keep_every_attribute() {
     );
     assert_eq!(
         (text.region, &text.program_headers[..], text.at.line),
-        (Some(leak("rom")), &["text", "note"].map(leak)[..], 7)
+        (Some(kept("rom")), &["text", "note"].map(kept)[..], 7)
     );
     assert_eq!(discard.name, "/DISCARD/");
     assert_eq!(
         (&bss.address, bss.kind, bss.load_region),
-        (&Some(expr("end")), Some(SectionKind::NoLoad), Some(leak("rom")))
+        (&Some(expr("end")), Some(SectionKind::NoLoad), Some(kept("rom")))
     );
 
-    let [Content::Inputs(kept), Content::Assign(step), _, _, Content::Assign(etext), Content::Inputs(boot)] =
+    let [Content::Inputs(first), Content::Assign(step), _, _, Content::Assign(etext), Content::Inputs(boot)] =
         &text.contents[..]
     else {
         panic!("{:#?}", text.contents)
     };
-    assert!(kept.keep && etext.provide && etext.hidden);
-    assert_eq!(kept.patterns[0].sort, [Sort::Name, Sort::Alignment]);
-    assert_eq!(kept.patterns[1].names, [".b", ".c"].map(Glob::new));
-    assert!(kept.patterns[1].excluded_files[1].matches(Some(b"lib.a"), b"any.o"));
+    assert!(first.keep && etext.provide && etext.hidden);
+    assert_eq!(first.patterns[0].sort, [Sort::Name, Sort::Alignment]);
+    assert_eq!(first.patterns[1].names, [".b", ".c"].map(Glob::new));
+    assert!(first.patterns[1].excluded_files[1].matches(Some(b"lib.a"), b"any.o"));
     assert_eq!(step.value, expr(". + 4"));
-    assert_eq!(boot.without_flags, [Constant::Named(leak("SHF_WRITE"))]);
+    assert_eq!(boot.without_flags, [Constant::Named(kept("SHF_WRITE"))]);
 }
 
 #[test]
@@ -105,7 +114,7 @@ fn operators_bind_as_in_c() {
     assert_eq!(expr("a*b+c>>d>=e!=f"), expr("((((a*b)+c)>>d)>=e)!=f"));
     assert_eq!(expr("a?b:c?d:e"), expr("a ? b : (c ? d : e)"));
     assert_eq!(expr("ALIGN(8)"), expr("ALIGN(., 010)"));
-    assert_eq!(expr("\"a-b\""), Expr::Symbol(leak("a-b")));
+    assert_eq!(expr("\"a-b\""), Expr::Symbol(kept("a-b")));
 }
 
 #[test]
@@ -120,7 +129,7 @@ fn an_overlay_shares_addresses_and_loads_in_turn() {
     );
     assert_eq!(b.program_headers, ["all"]);
     let Some(Statement::Assign(end)) = statements(commands).pop() else { panic!("no assignment") };
-    assert_eq!((end.symbol, end.value), (leak("."), expr("ADDR(.a) + MAX(SIZEOF(.a), SIZEOF(.b))")));
+    assert_eq!((end.symbol, end.value), (kept("."), expr("ADDR(.a) + MAX(SIZEOF(.a), SIZEOF(.b))")));
 }
 
 #[test]
@@ -131,7 +140,7 @@ fn included_statements_know_their_file() {
         commands[..],
         [Command::Sections(Sections { insert: Some(Insert::After(name)), .. })] if name == ".text"
     ));
-    assert_eq!(output_sections(commands)[0].at, Location { file: leak("a.ld"), line: 2 });
+    assert_eq!(output_sections(commands)[0].at, Location { file: kept("a.ld"), line: 2 });
 }
 
 #[test]
@@ -150,17 +159,17 @@ fn every_kind_of_depth_has_a_limit() {
     for (before, after) in [("(", ")"), ("-", ""), ("", "+1"), ("1?1:", ""), ("MAX(1,", ")"), ("(", "+1+1)")]
     {
         let nest =
-            |depth| parse_expression("e", leak(format!("{}1{}", before.repeat(depth), after.repeat(depth))));
+            |depth| parse_expression("e", kept(format!("{}1{}", before.repeat(depth), after.repeat(depth))));
         assert!(nest(80).is_ok());
         assert!(nest(100_000).unwrap_err().to_string().contains("limit of 256"), "{before}{after}");
     }
     let chains_in_chains = format!("{}1{}", "(".repeat(100), format!("{})", "+1".repeat(100)).repeat(100));
-    assert!(parse_expression("e", leak(chains_in_chains)).is_err());
+    assert!(parse_expression("e", kept(chains_in_chains)).is_err());
 
     let mut count = 0;
-    let endless = parse(leak("main.ld"), leak("INCLUDE a"), &mut |_| {
+    let endless = parse(&ARENA, kept("main.ld"), kept("INCLUDE a"), &mut |_, _| {
         count += 1;
-        Ok((leak(count.to_string()), leak("INCLUDE a")))
+        Ok((kept(count.to_string()), kept("INCLUDE a")))
     });
     assert!(endless.unwrap_err().to_string().contains("limit of 64"));
 }
@@ -212,7 +221,7 @@ fn exact_names_beat_globs_which_beat_a_star() {
     let text = r#"
         V1 { global: exact; get_*; "odd*"; local: *; get_secret; };
         V2 { get_new*; ex*; extern "C++" { ns::*; "f(int, char)" }; local:ns_*; } V1;"#;
-    let matcher = VersionMatcher::new(&parse_version_script(leak("v"), leak(text)).unwrap());
+    let matcher = VersionMatcher::new(&parse_version_script(kept("v"), kept(text)).unwrap());
     let (v1, v2) = (Scope::Global(0), Scope::Global(1));
     for (name, scope) in [
         ("exact", v1),
@@ -245,7 +254,7 @@ fn cpp_patterns_use_the_spelling_of_binutils() {
         ("_ZNK2ns1A1fEPKcRi", "ns::A::f(char const*, int&) const"),
     ] {
         let list =
-            parse_dynamic_list(leak("d"), leak(format!("{{ extern \"C++\" {{ \"{spelled}\"; }}; }};")))
+            parse_dynamic_list(kept("d"), kept(format!("{{ extern \"C++\" {{ \"{spelled}\"; }}; }};")))
                 .unwrap();
         assert!(VersionMatcher::new(&list).find(mangled.as_bytes()).is_some(), "{spelled}");
     }
@@ -253,8 +262,8 @@ fn cpp_patterns_use_the_spelling_of_binutils() {
 
 #[test]
 fn a_dynamic_list_claims_only_what_it_names() {
-    let matcher = VersionMatcher::new(&parse_dynamic_list(leak("d"), leak("{ a; b* ; };")).unwrap());
+    let matcher = VersionMatcher::new(&parse_dynamic_list(kept("d"), kept("{ a; b* ; };")).unwrap());
     assert_eq!([matcher.find(b"bc"), matcher.find(b"c")], [Some(Scope::Global(0)), None]);
-    assert!(parse_dynamic_list(leak("d"), leak("{ local: a; };")).is_err());
-    assert!(parse_version_script(leak("v"), leak("{ a; }; V1 { b; };")).is_err());
+    assert!(parse_dynamic_list(kept("d"), kept("{ local: a; };")).is_err());
+    assert!(parse_version_script(kept("v"), kept("{ a; }; V1 { b; };")).is_err());
 }

@@ -10,13 +10,13 @@ use crate::base::text::{ByteSlice, Text};
 
 /// `NAME { global: ...; local: ...; } PARENT;`
 #[derive(Clone, Debug, PartialEq)]
-pub struct VersionNode {
+pub struct VersionNode<'a> {
     /// An anonymous node only says what is exported.
-    pub name: Option<Name>,
-    pub parents: Vec<Name>,
+    pub name: Option<Name<'a>>,
+    pub parents: Vec<Name<'a>>,
     pub globals: Vec<SymbolPattern>,
     pub locals: Vec<SymbolPattern>,
-    pub at: Location,
+    pub at: Location<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,9 +26,9 @@ pub struct SymbolPattern {
     pub is_cpp: bool,
 }
 
-impl VersionNode {
+impl<'a> VersionNode<'a> {
     /// An anonymous node that exports `patterns`, as `--export-dynamic-symbol` gives them.
-    pub fn exporting(patterns: impl IntoIterator<Item = Text>) -> Self {
+    pub fn exporting(patterns: impl IntoIterator<Item = Text<'a>>) -> Self {
         let globals = patterns.into_iter().map(|text| SymbolPattern { glob: Glob::new(text), is_cpp: false });
         Self {
             globals: globals.collect(),
@@ -36,19 +36,19 @@ impl VersionNode {
         }
     }
 
-    fn empty(at: Location) -> Self {
+    fn empty(at: Location<'a>) -> Self {
         Self { name: None, parents: Vec::new(), globals: Vec::new(), locals: Vec::new(), at }
     }
 }
 
-pub fn parse_version_script(path: Text, text: Text) -> Result<Vec<VersionNode>> {
+pub fn parse_version_script<'a>(path: Text<'a>, text: Text<'a>) -> Result<Vec<VersionNode<'a>>> {
     let mut lexer = Lexer::new(path, text);
     let nodes = version_nodes(&mut lexer)?;
     if lexer.is_done() && !nodes.is_empty() { Ok(nodes) } else { Err(lexer.expected("a version")) }
 }
 
 /// Gives anonymous nodes without locals.
-pub fn parse_dynamic_list(path: Text, text: Text) -> Result<Vec<VersionNode>> {
+pub fn parse_dynamic_list<'a>(path: Text<'a>, text: Text<'a>) -> Result<Vec<VersionNode<'a>>> {
     let mut lexer = Lexer::new(path, text);
     let mut nodes = Vec::new();
     while !lexer.is_done() {
@@ -63,7 +63,7 @@ pub fn parse_dynamic_list(path: Text, text: Text) -> Result<Vec<VersionNode>> {
 }
 
 /// Nodes, up to a `}` or the end.
-pub(super) fn version_nodes(lexer: &mut Lexer) -> Result<Vec<VersionNode>> {
+pub(super) fn version_nodes<'a>(lexer: &mut Lexer<'a>) -> Result<Vec<VersionNode<'a>>> {
     let mut nodes = Vec::new();
     while !lexer.is_done() && !lexer.sees("}") {
         let (at, name) = (lexer.at, lexer.try_name(Word::Label));
@@ -78,7 +78,7 @@ pub(super) fn version_nodes(lexer: &mut Lexer) -> Result<Vec<VersionNode>> {
     }
 }
 
-fn node_body(lexer: &mut Lexer) -> Result<VersionNode> {
+fn node_body<'a>(lexer: &mut Lexer<'a>) -> Result<VersionNode<'a>> {
     let mut node = VersionNode::empty(lexer.at);
     let mut is_local = false;
     // Whether each open `extern` block is for C++.

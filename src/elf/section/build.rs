@@ -4,6 +4,7 @@ use object::elf;
 
 use super::class::has_prefix;
 use super::{Class, FileSections, NO_SECTION, Section, SectionFlags, Sections, crel, is_c_identifier};
+use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id, Spans};
 use crate::base::par::{self, Map};
@@ -23,21 +24,22 @@ const SHT_LLVM_DEPENDENT_LIBRARIES: u32 = 0x6fff_4c04;
 const SHT_AARCH64_ATTRIBUTES: u32 = 0x7000_0003;
 
 /// `has_layout` says that a script places the sections, and so decides what `.ctors` means.
-pub fn build(
-    config: &Config,
-    files: &FileList,
-    resolution: &Resolution,
-    roles_by_file: &Column<FileId, SectionRoles>,
+pub fn build<'a>(
+    arena: &'a Arena,
+    config: &Config<'a>,
+    files: &FileList<'a>,
+    resolution: &Resolution<'a>,
+    roles_by_file: &Column<FileId, SectionRoles<'a>>,
     has_layout: bool,
-) -> Result<Sections> {
+) -> Result<Sections<'a>> {
     let spans: Spans<FileId, SectionId> =
         Spans::new("sections", roles_by_file.iter().map(|section_roles| section_roles.linked_count))?;
     let mut all = par::repeat(Section::default(), spans.total() + resolution.definitions.commons.len());
-    let converts_ctors = !has_layout && !config.output.relocatable;
+    let converts_ctors = !has_layout && !config.kind.is_relocatable();
     let by_file = par::map_slices(&mut all, spans.starts(), |index, records| {
         let (id, found) = (FileId::new(index), FileSections::default());
         let (file, section_roles, first) = (&files[id], &roles_by_file[id], spans.id(id, 0));
-        Builder { config, converts_ctors, id, file, section_roles, first, found }.fill(records)
+        Builder { arena, config, converts_ctors, id, file, section_roles, first, found }.fill(records)
     });
     let by_file: Column<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
 
@@ -58,18 +60,19 @@ pub fn build(
     Ok(sections)
 }
 
-struct Builder<'a> {
-    config: &'a Config,
+struct Builder<'b, 'a> {
+    arena: &'a Arena,
+    config: &'b Config<'a>,
     converts_ctors: bool,
     id: FileId,
-    file: &'a File,
-    section_roles: &'a SectionRoles,
+    file: &'b File<'a>,
+    section_roles: &'b SectionRoles<'a>,
     first: SectionId,
-    found: FileSections,
+    found: FileSections<'a>,
 }
 
-impl Builder<'_> {
-    fn fill(mut self, records: &mut [Section]) -> Result<FileSections> {
+impl<'a> Builder<'_, 'a> {
+    fn fill(mut self, records: &mut [Section<'a>]) -> Result<FileSections<'a>> {
         let _span = tracing::trace_span!("sections").entered();
         self.found.ids = vec![NO_SECTION; self.section_roles.roles.len()];
         let linked = self.section_roles.roles.iter().enumerate().filter(|(_, role)| role.is_linked());
@@ -86,19 +89,19 @@ impl Builder<'_> {
             && let Some(edges) = self.section_roles.roles[index as usize].relocations()
         {
             self.found.call_graph =
-                Some((index, crel::relocations(self.file, &self.file.headers[edges], true)?));
+                Some((index, crel::relocations(self.arena, self.file, &self.file.headers[edges], true)?));
         }
         Ok(self.found)
     }
 
     #[inline]
-    fn read(&mut self, id: SectionId, index: usize, relocations: Option<usize>) -> Result<Section> {
+    fn read(&mut self, id: SectionId, index: usize, relocations: Option<usize>) -> Result<Section<'a>> {
         let (file, header) = (self.file, &self.file.headers[index]);
         let (name, flags) = (file.section_name(header), flags_of(header));
         let mut section = Section {
             data: if flags.contains(SectionFlags::NOBITS) { &[] } else { file.contents(header)? },
             relocations: relocations
-                .map_or(Ok(&[][..]), |at| crel::relocations(file, &file.headers[at], false))?,
+                .map_or(Ok(&[][..]), |at| crel::relocations(self.arena, file, &file.headers[at], false))?,
             size: header.sh_size.get(LE),
             file: self.id,
             index: index as u32,
@@ -122,16 +125,21 @@ impl Builder<'_> {
     }
 
     #[cold]
-    fn decompress(&self, section: &mut Section, name: Bytes) -> Result<u64> {
+    fn decompress(&self, section: &mut Section<'a>, name: Bytes<'a>) -> Result<u64> {
         let damaged = |cause| self.file.damaged(format_args!("{}: {cause}", name.escape_ascii()));
-        let contents: Bytes = debug::decompress(section.data).map_err(damaged)?.leak();
+        let contents: Bytes = self.arena.keep(debug::decompress(section.data).map_err(damaged)?);
         let header = object::from_bytes::<elf::CompressionHeader64<LE>>(section.data);
         (section.data, section.size) = (contents, contents.len() as u64);
         Ok(header.map_or(1, |(header, _)| header.ch_addralign.get(LE)))
     }
 
     /// Acts on the names and types that mean something to a linker.
-    fn interpret_name(&mut self, section: &mut Section, name: Bytes, header: &SectionHeader) -> Result<()> {
+    fn interpret_name(
+        &mut self,
+        section: &mut Section<'a>,
+        name: Bytes<'a>,
+        header: &SectionHeader,
+    ) -> Result<()> {
         let (kind, output) = (header.sh_type.get(LE), &self.config.output);
         let is_list = has_prefix(name, ".ctors") || has_prefix(name, ".dtors");
         match name {
@@ -142,12 +150,12 @@ impl Builder<'_> {
                 self.found.properties.read(section.data).map_err(|error| self.file.damaged(error))?
             }
             b".note.gnu.build-id" if output.build_id.is_some() => {}
-            b".note.GNU-split-stack" if !output.relocatable => {
+            b".note.GNU-split-stack" if !self.config.kind.is_relocatable() => {
                 return Err(self.file.error("split stacks are not supported: compile without -fsplit-stack"));
             }
             b".sframe" => {
                 self.found.sframes.push((section.index, section.relocations));
-                if output.relocatable {
+                if self.config.kind.is_relocatable() {
                     return Ok(());
                 }
             }
@@ -168,7 +176,7 @@ impl Builder<'_> {
                     section.flags |= SectionFlags::RETAINED | SectionFlags::PINNED;
                 }
                 if is_list && self.converts_ctors && !self.is_list_terminator() {
-                    convert_to_array(section, name);
+                    convert_to_array(self.arena, section, name);
                 }
                 return Ok(());
             }
@@ -185,7 +193,13 @@ impl Builder<'_> {
 
     /// Adds the section to the lists that it belongs in.
     #[inline]
-    fn take_note(&mut self, id: SectionId, section: &mut Section, name: Bytes, header: &SectionHeader) {
+    fn take_note(
+        &mut self,
+        id: SectionId,
+        section: &mut Section<'a>,
+        name: Bytes<'a>,
+        header: &SectionHeader,
+    ) {
         match section.class {
             Class::Dropped => return,
             Class::Named => self.found.named.push((id, name)),
@@ -193,9 +207,9 @@ impl Builder<'_> {
             Class::InitArray | Class::FiniArray => {
                 section.flags |= SectionFlags::RETAINED | SectionFlags::PINNED | SectionFlags::WRITABLE
             }
-            Class::Lsda => sort_relocations(section),
+            Class::Lsda => sort_relocations(self.arena, section),
             Class::EhFrame => {
-                sort_relocations(section);
+                sort_relocations(self.arena, section);
                 self.found.frames.push(id);
                 // Padding between two of these would read as the end of the table.
                 (section.alignment_log2, section.flags) =
@@ -217,7 +231,7 @@ impl Builder<'_> {
         }
     }
 
-    fn join_groups(&mut self, records: &mut [Section]) {
+    fn join_groups(&mut self, records: &mut [Section<'a>]) {
         let (mut ring, mut followers) = (Vec::new(), Vec::new());
         for group in &self.section_roles.groups {
             let ids = group.members.iter().map(|member| self.found.ids[member.get(LE) as usize]);
@@ -240,7 +254,7 @@ impl Builder<'_> {
         self.found.roots.retain(|root| followers.binary_search(root).is_err());
     }
 
-    fn find_parents(&mut self, records: &mut [Section]) {
+    fn find_parents(&mut self, records: &mut [Section<'a>]) {
         for (parent, id) in &mut self.found.dependents {
             let index = records[id.index() - self.first.index()].index;
             *parent = self.found.ids[self.file.headers[index as usize].sh_link.get(LE) as usize];
@@ -296,21 +310,21 @@ fn can_merge(section: &Section, header: &SectionHeader) -> bool {
         && (!is_strings || section.data[size - unit..].iter().all(|&byte| byte == 0))
 }
 
-fn sort_relocations(section: &mut Section) {
+fn sort_relocations<'a>(arena: &'a Arena, section: &mut Section<'a>) {
     let offset = |rela: &Rela| rela.r_offset.get(LE);
     if !section.relocations.is_sorted_by_key(offset) {
-        let sorted = section.relocations.to_vec().leak();
+        let mut sorted = section.relocations.to_vec();
         sorted.sort_by_key(offset);
-        section.relocations = sorted;
+        section.relocations = arena.array(&sorted);
     }
 }
 
 /// `.ctors` runs from its end and `.init_array` from its start; `.dtors` and `.fini_array` likewise differ.
-fn convert_to_array(section: &mut Section, name: Bytes) {
+fn convert_to_array<'a>(arena: &'a Arena, section: &mut Section<'a>, name: Bytes<'a>) {
     section.class = if name.starts_with(b".ctors") { Class::InitArray } else { Class::FiniArray };
     let last = section.size.wrapping_sub(8);
     let mirror =
         |rela: &Rela| Relocation { offset: last.wrapping_sub(rela.r_offset.get(LE)), ..rela.into() }.into();
-    section.relocations = section.relocations.iter().rev().map(mirror).collect::<Vec<Rela>>().leak();
-    section.data = section.data.rchunks(8).collect::<Vec<_>>().concat().leak();
+    section.relocations = arena.array(&section.relocations.iter().rev().map(mirror).collect::<Vec<Rela>>());
+    section.data = arena.keep(section.data.rchunks(8).collect::<Vec<_>>().concat());
 }

@@ -23,9 +23,9 @@ pub const NO_SECTION: SectionId = SectionId(u32::MAX);
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub struct Section {
-    pub data: Bytes,
-    pub relocations: &'static [Rela],
+pub struct Section<'a> {
+    pub data: Bytes<'a>,
+    pub relocations: &'a [Rela],
     pub size: u64,
     pub file: FileId,
     /// Of its header. Zero for the space of a common symbol.
@@ -63,7 +63,7 @@ bitflags! {
     }
 }
 
-impl Section {
+impl Section<'_> {
     #[inline]
     pub fn has_all(&self, flags: SectionFlags) -> bool {
         self.flags.contains(flags)
@@ -74,11 +74,11 @@ impl Section {
     }
 }
 
-pub struct Sections {
-    pub all: Column<SectionId, Section>,
+pub struct Sections<'a> {
+    pub all: Column<SectionId, Section<'a>>,
     /// The space of common symbols comes after these.
     pub spans: Spans<FileId, SectionId>,
-    pub by_file: Column<FileId, FileSections>,
+    pub by_file: Column<FileId, FileSections<'a>>,
     pub merged: Vec<SectionId>,
     /// Pairs of a parent and a section that follows it, sorted.
     pub dependents: Vec<(SectionId, SectionId)>,
@@ -87,18 +87,18 @@ pub struct Sections {
 
 /// What later phases want to know of one file, so that they need not walk its sections.
 #[derive(Default)]
-pub struct FileSections {
+pub struct FileSections<'a> {
     /// By header index.
     pub ids: Vec<SectionId>,
     /// What garbage collection keeps unasked.
     pub roots: Vec<SectionId>,
     /// Those of [`Class::Named`].
-    pub named: Vec<(SectionId, Bytes)>,
+    pub named: Vec<(SectionId, Bytes<'a>)>,
     pub frames: Vec<SectionId>,
     /// The header indices of its `.sframe` sections, each with its relocations.
-    pub sframes: Vec<(u32, &'static [Rela])>,
+    pub sframes: Vec<(u32, &'a [Rela])>,
     pub address_table: Option<u32>,
-    pub call_graph: Option<(u32, &'static [Rela])>,
+    pub call_graph: Option<(u32, &'a [Rela])>,
     pub properties: Properties,
     pub wants_executable_stack: bool,
     pub allocated_size: u64,
@@ -106,13 +106,13 @@ pub struct FileSections {
     dependents: Vec<(SectionId, SectionId)>,
 }
 
-impl Sections {
-    pub fn header(&self, files: &FileList, id: SectionId) -> &'static SectionHeader {
+impl<'a> Sections<'a> {
+    pub fn header(&self, files: &FileList<'a>, id: SectionId) -> &'a SectionHeader {
         let section = &self.all[id];
         &files[section.file].headers[section.index as usize]
     }
 
-    pub fn name(&self, files: &FileList, id: SectionId) -> Bytes {
+    pub fn name(&self, files: &FileList<'a>, id: SectionId) -> Bytes<'a> {
         let section = &self.all[id];
         if section.index == 0 { b"COMMON" } else { files[section.file].section_name(self.header(files, id)) }
     }
@@ -141,11 +141,11 @@ impl Sections {
     }
 }
 
-impl std::ops::Index<SectionId> for Sections {
-    type Output = Section;
+impl<'a> std::ops::Index<SectionId> for Sections<'a> {
+    type Output = Section<'a>;
 
     #[inline]
-    fn index(&self, id: SectionId) -> &Section {
+    fn index(&self, id: SectionId) -> &Section<'a> {
         &self.all[id]
     }
 }

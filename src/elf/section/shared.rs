@@ -11,8 +11,8 @@ use crate::elf::model::format::{LE, SHN_X86_64_LCOMMON};
 use crate::elf::resolve::{Resolution, SectionRoles, Strength};
 use crate::passes::graph::SectionId;
 
-impl Sections {
-    pub(super) fn add_commons(&mut self, files: &FileList, resolution: &Resolution) -> Result<()> {
+impl<'a> Sections<'a> {
+    pub(super) fn add_commons(&mut self, files: &FileList<'a>, resolution: &Resolution<'a>) -> Result<()> {
         for (&key_id, &(size, alignment)) in &resolution.definitions.commons {
             let winner =
                 resolution.definitions.best(key_id).filter(|winner| winner.strength == Strength::Common);
@@ -46,8 +46,8 @@ impl Sections {
     /// `.debug_macro` refers into groups by local symbols, and means whichever copy was kept.
     pub(super) fn point_at_kept_copies(
         &mut self,
-        files: &FileList,
-        roles_by_file: &Column<FileId, SectionRoles>,
+        files: &FileList<'a>,
+        roles_by_file: &Column<FileId, SectionRoles<'a>>,
     ) -> Result<()> {
         let kept_copies = roles_by_file.try_par_map(|id, section_roles| {
             let find = |&(index, winner, group): &(u32, FileId, u32)| {

@@ -94,9 +94,9 @@ pub fn takes_own_address(program: &Program, section: &Section) -> bool {
 }
 
 pub struct Graph<'a> {
-    pub program: &'a Program,
+    pub program: &'a Program<'a>,
     pub frames: &'a EhFrames,
-    pub merged: &'a Merged,
+    pub merged: &'a Merged<'a>,
 }
 
 /// A section's shape and targets, in the making.

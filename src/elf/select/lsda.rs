@@ -29,9 +29,9 @@ pub fn read(program: &Program, table: RoutedRelocation) -> Option<HandlerMap<Cau
 }
 
 fn pointee<'a>(
-    program: &'a Program,
+    program: &'a Program<'a>,
     RoutedRelocation { symbol, relocation, .. }: RoutedRelocation,
-) -> Option<(&'a Section, u64)> {
+) -> Option<(&'a Section<'a>, u64)> {
     (!symbol.has_any(SymbolFlags::UNUSUAL))
         .then(|| (&program.sections[symbol.section], symbol.value.wrapping_add_signed(relocation.addend)))
 }

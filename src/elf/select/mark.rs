@@ -42,7 +42,7 @@ pub fn mark(program: &Program, frames: &EhFrames) -> (SectionSet, Needs) {
 }
 
 pub struct Graph<'a> {
-    program: &'a Program,
+    program: &'a Program<'a>,
     frames: &'a EhFrames,
     needs: Needs,
     /// The sections that each `__start_X` and `__stop_X` keeps.
@@ -109,7 +109,7 @@ impl Reach for Graph<'_> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(program: &'a Program, frames: &'a EhFrames) -> Self {
+    pub fn new(program: &'a Program<'a>, frames: &'a EhFrames) -> Self {
         let needs = Needs::new(program.symbols.all.len(), PieceMarks::new(program));
         Self { program, frames, needs, encapsulated: roots::encapsulated(program) }
     }
@@ -249,7 +249,7 @@ impl<'a> Graph<'a> {
         let config = self.program.config;
         symbol.has_any(SymbolFlags::IN_OBJECT)
             && !symbol.has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED)
-            && config.symbols.allow_undefined.unwrap_or(config.is_shared())
+            && config.symbols.allow_undefined.unwrap_or(config.kind.is_shared())
     }
 
     fn objection_to_copy(&self, symbol: &Symbol) -> Option<Cause> {

@@ -22,19 +22,19 @@ use crate::passes::graph::{SectionId, SectionSet};
 use crate::passes::merge::Merged;
 
 /// What is in the output.
-pub struct Selection {
+pub struct Selection<'a> {
     pub frames: EhFrames,
     pub live: SectionSet,
     pub needs: Needs,
-    pub merged: Merged,
+    pub merged: Merged<'a>,
     pub folding: Folding,
     /// The sections that come first among their neighbours.
     pub order: Vec<SectionId>,
     pub kept_frames: KeptEhFrames,
-    pub sframe: SFrame,
+    pub sframe: SFrame<'a>,
 }
 
-impl Selection {
+impl Selection<'_> {
     /// Whether the section is live and not folded.
     #[inline]
     pub fn is_present(&self, section: SectionId) -> bool {

@@ -42,7 +42,7 @@ pub fn order(
 }
 
 struct Finder<'a> {
-    program: &'a Program,
+    program: &'a Program<'a>,
     folding: &'a Folding,
     survivors: Map<SectionId, SectionId>,
     reporter: &'a Reporter,

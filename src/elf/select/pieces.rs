@@ -47,7 +47,7 @@ impl PieceMarks {
     }
 }
 
-pub fn merge(program: &Program, live: &SectionSet, needs: &Needs) -> Result<Merged> {
+pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, needs: &Needs) -> Result<Merged<'a>> {
     let Program { sections, files, .. } = program;
     let described = par::map(&sections.merged, |&id| {
         let (section, header) = (&sections[id], sections.header(files, id));
@@ -66,7 +66,7 @@ pub fn merge(program: &Program, live: &SectionSet, needs: &Needs) -> Result<Merg
         )
     });
     let mut pools = Set::default();
-    let with_pool = |(input, (description, flags)): (Input, (_, SectionFlags))| Input {
+    let with_pool = |(input, (description, flags)): (Input<'a>, (_, SectionFlags))| Input {
         pool: pools.insert_full((description, flags.bits(), input.unit, input.is_strings, input.alignment)).0
             as u32,
         ..input

@@ -17,19 +17,19 @@ use crate::elf::section::{Class, NO_SECTION, SectionFlags, Sections};
 
 /// All that symbols are made from.
 #[derive(Clone, Copy)]
-pub struct Sources<'a> {
-    pub config: &'a Config,
-    pub machine: &'a TargetInfo,
-    pub scripts: &'a Scripts,
-    pub files: &'a FileList,
-    pub resolution: &'a Resolution,
-    pub sections: &'a Sections,
-    pub placement: &'a Placement,
-    pub policy: &'a Policy,
+pub struct Sources<'b, 'a> {
+    pub config: &'b Config<'a>,
+    pub machine: &'b TargetInfo,
+    pub scripts: &'b Scripts<'a>,
+    pub files: &'b FileList<'a>,
+    pub resolution: &'b Resolution<'a>,
+    pub sections: &'b Sections<'a>,
+    pub placement: &'b Placement<'a>,
+    pub policy: &'b Policy<'a>,
 }
 
 /// Also gives the strong definitions that lost to another.
-pub fn build(sources: Sources) -> Result<(Symbols, Vec<SymbolId>)> {
+pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>)> {
     let Sources { files, resolution, .. } = sources;
     let count =
         |(id, file): (FileId, &File)| if resolution.loaded.contains(id) { file.symbols.len() } else { 0 };
@@ -65,7 +65,7 @@ pub fn build(sources: Sources) -> Result<(Symbols, Vec<SymbolId>)> {
 
 /// Copies each definition to the objects that mention it, so that a relocation need not leave its file's
 /// records. Here the cache misses overlap, and there they would not.
-fn spread_definitions(Symbols { all, spans, .. }: &mut Symbols, files: &FileList) {
+fn spread_definitions<'a>(Symbols { all, spans, .. }: &mut Symbols<'a>, files: &FileList<'a>) {
     // A round's copies are made before any is stored, and are few enough to stay in the cache.
     const FILES_IN_A_ROUND: usize = 512;
     for first in (0..files.len()).step_by(FILES_IN_A_ROUND) {
@@ -90,16 +90,16 @@ struct Found {
     duplicates: Vec<SymbolId>,
 }
 
-struct Builder<'a> {
-    sources: Sources<'a>,
-    spans: &'a Spans<FileId, SymbolId>,
+struct Builder<'b, 'a> {
+    sources: Sources<'b, 'a>,
+    spans: &'b Spans<FileId, SymbolId>,
     id: FileId,
-    file: &'a File,
+    file: &'b File<'a>,
     is_excluded: bool,
     found: Found,
 }
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     fn fill(mut self, records: &mut [Symbol]) -> Result<Found> {
         let _span = tracing::trace_span!("symbols").entered();
         if records.is_empty() {
@@ -160,7 +160,7 @@ impl Builder<'_> {
         }
         flags.set(
             SymbolFlags::AMONG_FRAMES,
-            sections[section].class == Class::EhFrame && !self.sources.config.output.relocatable,
+            sections[section].class == Class::EhFrame && !self.sources.config.kind.is_relocatable(),
         );
         flags.set(SymbolFlags::MERGED, sections[section].has_all(SectionFlags::MERGED));
         flags.set(SymbolFlags::THREAD_LOCAL, sections[section].has_all(SectionFlags::THREAD_LOCAL));

@@ -3,7 +3,7 @@
 use object::elf;
 
 use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols};
-use crate::base::par::Map;
+use crate::base::par::{Map, Set};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::OutputId;
 use crate::elf::script::ast::{Assignment, Binary, Expr, Name, Query, Unary};
@@ -36,23 +36,23 @@ pub enum Marker {
     ThreadBase,
 }
 
-pub fn define(symbols: &mut Symbols, sources: Sources) {
+pub fn define<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) {
     let mut definer = Definer { symbols, sources, offered: Set::default() };
     definer.assign_from_scripts();
-    if !sources.config.output.relocatable {
+    if !sources.config.kind.is_relocatable() {
         definer.mark_conventional_places();
         definer.mark_named_sections();
     }
 }
 
-struct Definer<'a> {
-    symbols: &'a mut Symbols,
-    sources: Sources<'a>,
+struct Definer<'b, 'a> {
+    symbols: &'b mut Symbols<'a>,
+    sources: Sources<'b, 'a>,
     /// What scripts `PROVIDE`. To be named there is not to be referred to.
     offered: Set<SymbolId>,
 }
 
-impl Definer<'_> {
+impl<'a> Definer<'_, 'a> {
     fn find(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
         self.symbols.find(self.sources.resolution, name.as_ref())
     }
@@ -106,7 +106,7 @@ impl Definer<'_> {
     }
 
     /// Relocations are scanned before layout, and must know by then whether a value is an address.
-    fn take_nature(&mut self, assignment: &Assignment) {
+    fn take_nature(&mut self, assignment: &Assignment<'a>) {
         let index = self.symbols.assigned[assignment.symbol];
         let (id, is_number) = (self.symbols.computed[index].symbol, !self.is_address(&assignment.value));
         let mut flags = self.symbols[id].flags;
@@ -149,7 +149,7 @@ impl Definer<'_> {
 
     fn mark_conventional_places(&mut self) {
         let Sources { config, machine, files, placement, .. } = self.sources;
-        let is_dynamic = config.is_position_independent() || files.iter().any(|file| file.is_library());
+        let is_dynamic = config.kind.is_position_independent() || files.iter().any(|file| file.is_library());
         let mut hidden = vec![
             ("__ehdr_start".to_owned(), Marker::FileHeader),
             ("__executable_start".into(), Marker::FileHeader),

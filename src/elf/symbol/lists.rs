@@ -9,23 +9,25 @@ use crate::elf::options::Config;
 use crate::elf::script::version::{VersionNode, parse_dynamic_list, parse_version_script};
 use crate::input::Files;
 
-pub struct SymbolLists {
-    pub version_nodes: Vec<VersionNode>,
+pub struct SymbolLists<'a> {
+    pub version_nodes: Vec<VersionNode<'a>>,
     /// From dynamic lists and `--export-dynamic-symbol`.
-    pub dynamic_lists: Vec<VersionNode>,
+    pub dynamic_lists: Vec<VersionNode<'a>>,
     /// What LTO compiled from members that `--exclude-libs` names.
-    pub excluded: Set<Bytes>,
+    pub excluded: Set<Bytes<'a>>,
     /// What LTO has to compile in case the code generator calls it.
-    pub libcalls: Set<Bytes>,
+    pub libcalls: Set<Bytes<'a>>,
 }
 
-impl SymbolLists {
-    pub fn read(config: &Config, files: &mut Files) -> Result<Self> {
+impl<'a> SymbolLists<'a> {
+    pub fn read(config: &Config<'a>, files: &mut Files<'a>) -> Result<Self> {
         let options = &config.symbols;
-        let mut read = |paths: &[Text], flag, parse: fn(Text, Text) -> Result<Vec<VersionNode>>| {
-            let each = paths.iter().map(|path| parse(path, load::read_script(config, files, path, flag)?));
-            each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
-        };
+        let mut read =
+            |paths: &[Text<'a>], flag, parse: fn(Text<'a>, Text<'a>) -> Result<Vec<VersionNode<'a>>>| {
+                let each =
+                    paths.iter().map(|path| parse(path, load::read_script(config, files, path, flag)?));
+                each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
+            };
         let version_nodes = read(&options.version_scripts, "--version-script", parse_version_script)?;
         let mut dynamic_lists = read(&options.dynamic_lists, "--dynamic-list", parse_dynamic_list)?;
         dynamic_lists.extend(read(

@@ -108,7 +108,7 @@ impl Symbol {
     }
 }
 
-pub struct Symbols {
+pub struct Symbols<'a> {
     pub all: Column<SymbolId, Symbol>,
     pub spans: Spans<FileId, SymbolId>,
     /// The definitions that go in the dynamic symbol table, with their version indices.
@@ -117,14 +117,14 @@ pub struct Symbols {
     pub externals: Vec<SymbolId>,
     pub computed: Vec<Computed>,
     /// The names that scripts give values, with their places in `computed`.
-    pub assigned: Map<Name, usize>,
+    pub assigned: Map<Name<'a>, usize>,
     /// The names whose `PROVIDE` takes effect.
-    pub provided: Set<Name>,
+    pub provided: Set<Name<'a>>,
     /// The versions that the output defines, with their parents. The first has index 2.
-    pub versions: Vec<(Name, Vec<Name>)>,
+    pub versions: Vec<(Name<'a>, Vec<Name<'a>>)>,
 }
 
-impl Symbols {
+impl<'a> Symbols<'a> {
     /// The records of one file, which its relocations index.
     #[inline]
     pub fn of(&self, file: FileId) -> &[Symbol] {
@@ -136,23 +136,23 @@ impl Symbols {
         Some(self.all[self.spans.id(winner.file, winner.symbol)].definition)
     }
 
-    pub fn entry(&self, files: &FileList, id: SymbolId) -> &'static Sym {
+    pub fn entry(&self, files: &FileList<'a>, id: SymbolId) -> &'a Sym {
         let (file, index) = self.spans.locate(id);
         &files[file].symbols[index]
     }
 
     /// With its version, if the object spells one.
-    pub fn full_name(&self, files: &FileList, id: SymbolId) -> Bytes {
+    pub fn full_name(&self, files: &FileList<'a>, id: SymbolId) -> Bytes<'a> {
         let (file, index) = self.spans.locate(id);
         files[file].symbol_name(index)
     }
 
-    pub fn name(&self, files: &FileList, id: SymbolId) -> Bytes {
+    pub fn name(&self, files: &FileList<'a>, id: SymbolId) -> Bytes<'a> {
         split_version(self.full_name(files, id)).0
     }
 }
 
-impl std::ops::Index<SymbolId> for Symbols {
+impl std::ops::Index<SymbolId> for Symbols<'_> {
     type Output = Symbol;
 
     #[inline]

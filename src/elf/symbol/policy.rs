@@ -15,27 +15,27 @@ use crate::elf::script::version::{Scope, VersionMatcher, VersionNode};
 
 const FIRST_VERSION: u16 = 2;
 
-pub struct Policy {
-    config: &'static Config,
+pub struct Policy<'a> {
+    config: &'a Config<'a>,
     is_dynamic: bool,
     /// Whether the loader could find a definition that the link does not.
     may_import: bool,
-    pub nodes: Vec<VersionNode>,
+    pub nodes: Vec<VersionNode<'a>>,
     pub matcher: Option<VersionMatcher>,
     /// From dynamic lists and `--export-dynamic-symbol`.
     listed: Option<VersionMatcher>,
     /// What LTO compiled from members that `--exclude-libs` names.
-    excluded: Set<Bytes>,
+    excluded: Set<Bytes<'a>>,
     /// In the order of their indices.
-    versions: Set<Name>,
+    versions: Set<Name<'a>>,
     default_version: u16,
 }
 
-impl Policy {
+impl<'a> Policy<'a> {
     pub fn new(
-        config: &'static Config,
-        scripts: &Scripts,
-        lists: &SymbolLists,
+        config: &'a Config<'a>,
+        scripts: &Scripts<'a>,
+        lists: &SymbolLists<'a>,
         has_libraries: bool,
     ) -> Result<Self> {
         let options = &config.symbols;
@@ -51,8 +51,8 @@ impl Policy {
         let matcher = |nodes: &[VersionNode]| (!nodes.is_empty()).then(|| VersionMatcher::new(nodes));
         Ok(Self {
             config,
-            is_dynamic: has_libraries || config.is_position_independent(),
-            may_import: has_libraries || config.is_shared(),
+            is_dynamic: has_libraries || config.kind.is_position_independent(),
+            may_import: has_libraries || config.kind.is_shared(),
             matcher: matcher(&nodes),
             listed: matcher(&lists.dynamic_lists),
             excluded: lists.excluded.clone(),
@@ -62,7 +62,7 @@ impl Policy {
         })
     }
 
-    pub fn versions(&self) -> Vec<(Name, Vec<Name>)> {
+    pub fn versions(&self) -> Vec<(Name<'a>, Vec<Name<'a>>)> {
         let mut versions: Vec<_> = self.versions.iter().map(|&name| (name, Vec::new())).collect();
         for node in &self.nodes {
             if let Some(index) = node.name.and_then(|name| self.versions.get_index_of(name)) {
@@ -87,7 +87,7 @@ impl Policy {
 
     /// The same for a definition that LTO has taken out of its archive.
     #[inline]
-    pub fn excludes_name(&self, name: impl Fn() -> Bytes) -> bool {
+    pub fn excludes_name<'n>(&self, name: impl Fn() -> Bytes<'n>) -> bool {
         !self.excluded.is_empty() && self.excluded.contains(name())
     }
 
@@ -112,13 +112,13 @@ impl Policy {
 
     /// What to add to the `flags` of a global definition, and its version. `info` is its `st_info`.
     #[inline]
-    pub fn for_definition(
+    pub fn for_definition<'n>(
         &self,
         flags: SymbolFlags,
         info: u8,
-        name: impl Fn() -> Bytes,
+        name: impl Fn() -> Bytes<'n>,
     ) -> (SymbolFlags, u16) {
-        if self.config.output.relocatable {
+        if self.config.kind.is_relocatable() {
             return (SymbolFlags::empty(), 0);
         }
         if flags.intersects(SymbolFlags::HIDDEN | SymbolFlags::LOCALIZED) || self.excludes_name(&name) {
@@ -134,8 +134,8 @@ impl Policy {
 
     /// What to add to the `flags` of a definition that stays global.
     #[inline]
-    pub fn for_global(&self, flags: SymbolFlags, info: u8, name: impl Fn() -> Bytes) -> SymbolFlags {
-        let (options, is_shared) = (&self.config.symbols, self.config.is_shared());
+    pub fn for_global<'n>(&self, flags: SymbolFlags, info: u8, name: impl Fn() -> Bytes<'n>) -> SymbolFlags {
+        let (options, is_shared) = (&self.config.symbols, self.config.kind.is_shared());
         let (is_function, is_weak) =
             (matches!(info & 0xf, elf::STT_FUNC | elf::STT_GNU_IFUNC), info >> 4 == elf::STB_WEAK);
         let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT)

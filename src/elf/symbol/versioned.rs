@@ -15,15 +15,15 @@ use crate::elf::section::NO_SECTION;
 const EXTERNAL: SymbolFlags = SymbolFlags::UNDEFINED.union(SymbolFlags::SHARED);
 
 /// A mention of `name@version` or `name@@version` in an object or a script.
-struct Mention {
+struct Mention<'a> {
     id: SymbolId,
-    name: Bytes,
-    version: Bytes,
+    name: Bytes<'a>,
+    version: Bytes<'a>,
     is_default: bool,
 }
 
 /// Gives the strong definitions that lose to another of the same name and version.
-pub fn bind(symbols: &mut Symbols, sources: Sources) -> Result<Vec<SymbolId>> {
+pub fn bind<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) -> Result<Vec<SymbolId>> {
     let mentions = mentions(symbols, sources);
     if mentions.is_empty() {
         return Ok(Vec::new());
@@ -31,7 +31,7 @@ pub fn bind(symbols: &mut Symbols, sources: Sources) -> Result<Vec<SymbolId>> {
     let exports = symbols.exports.iter().copied().collect();
     let mut binder = Binder { symbols, sources, exports, defaults: Map::default(), duplicates: Vec::new() };
     binder.assign_versions(&mentions)?;
-    if !sources.config.output.relocatable {
+    if !sources.config.kind.is_relocatable() {
         binder.combine_definitions(&mentions);
     }
     binder.bind_references(&mentions);
@@ -39,7 +39,10 @@ pub fn bind(symbols: &mut Symbols, sources: Sources) -> Result<Vec<SymbolId>> {
     Ok(binder.duplicates)
 }
 
-fn mentions(symbols: &Symbols, Sources { files, resolution, .. }: Sources) -> Vec<Mention> {
+fn mentions<'a>(
+    symbols: &Symbols<'a>,
+    Sources { files, resolution, .. }: Sources<'_, 'a>,
+) -> Vec<Mention<'a>> {
     let mut mentions = Vec::new();
     for &file in resolution.loaded.order.iter().filter(|&&file| !files[file].is_library()) {
         for &index in &resolution.names.by_file[file].versioned {
@@ -52,17 +55,17 @@ fn mentions(symbols: &Symbols, Sources { files, resolution, .. }: Sources) -> Ve
     mentions
 }
 
-struct Binder<'a> {
-    symbols: &'a mut Symbols,
-    sources: Sources<'a>,
+struct Binder<'b, 'a> {
+    symbols: &'b mut Symbols<'a>,
+    sources: Sources<'b, 'a>,
     /// Only those with [`SymbolFlags::EXPORTED`] count.
     exports: Map<SymbolId, u16>,
     /// The default version of each definition that spells one.
-    defaults: Map<SymbolId, Bytes>,
+    defaults: Map<SymbolId, Bytes<'a>>,
     duplicates: Vec<SymbolId>,
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'_, 'a> {
     fn definition(&self, mention: &Mention) -> SymbolId {
         self.symbols[mention.id].definition
     }
@@ -93,7 +96,7 @@ impl Binder<'_> {
     }
 
     /// A version in a name overrides whatever the version scripts say of the bare name.
-    fn assign_versions(&mut self, mentions: &[Mention]) -> Result<()> {
+    fn assign_versions(&mut self, mentions: &[Mention<'a>]) -> Result<()> {
         let Sources { config, files, policy, .. } = self.sources;
         let mut matchers: Map<Bytes, VersionMatcher> = Map::default();
         for mention in mentions {
@@ -105,7 +108,7 @@ impl Binder<'_> {
                 self.duplicates.push(mention.id);
                 continue;
             }
-            if config.output.relocatable {
+            if config.kind.is_relocatable() {
                 continue;
             }
             let file = &files[self.symbols.spans.locate(mention.id).0];
@@ -126,7 +129,7 @@ impl Binder<'_> {
                 continue;
             }
             let index = policy.version_index(mention.version);
-            if index.is_none() && config.is_shared() && !mention.version.is_empty() {
+            if index.is_none() && config.kind.is_shared() && !mention.version.is_empty() {
                 return Err(file.error(format_args!(
                     "symbol {} has undefined version {}: define it in a --version-script",
                     full_name.escape_ascii(),
@@ -150,7 +153,7 @@ impl Binder<'_> {
     }
 
     /// Leaves one export where `f@V` meets `f@@V`, or a plain `f` that means the same.
-    fn combine_definitions(&mut self, mentions: &[Mention]) {
+    fn combine_definitions(&mut self, mentions: &[Mention<'a>]) {
         let mut replacements: Map<SymbolId, SymbolId> = Map::default();
         for mention in mentions.iter().filter(|mention| !mention.is_default) {
             if self.definition(mention) != mention.id || !self.prevails(mention) {
@@ -215,7 +218,7 @@ impl Binder<'_> {
     }
 
     /// The first library's definition of each name and version that `references` ask for.
-    fn find_shared(&self, references: &[&Mention]) -> Map<(KeyId, Bytes), Option<SymbolId>> {
+    fn find_shared(&self, references: &[&Mention<'a>]) -> Map<(KeyId, Bytes<'a>), Option<SymbolId>> {
         let names = &self.sources.resolution.names;
         let keys = references.iter().filter_map(|mention| Some((names.find(mention.name)?, mention.version)));
         let mut found: Map<_, _> = keys.map(|key| (key, None)).collect();
@@ -233,7 +236,7 @@ impl Binder<'_> {
         found
     }
 
-    fn bind_references(&mut self, mentions: &[Mention]) {
+    fn bind_references(&mut self, mentions: &[Mention<'a>]) {
         let is_preemptible = |mention: &&Mention| {
             !mention.is_default
                 && !mention.version.is_empty()

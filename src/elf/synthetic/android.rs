@@ -3,7 +3,7 @@
 //! After the count and the first offset come groups. A group has its size, its flags, and what its
 //! relocations share. Then each has the rest. Offsets and addends count from those of the one before.
 
-use crate::elf::Linked;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation};
 
 const GROUPED_BY_INFO: i64 = 1;

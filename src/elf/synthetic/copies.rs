@@ -106,7 +106,7 @@ pub fn is_code(program: &Program, id: SymbolId) -> bool {
     }
 }
 
-fn section_of(file: &File, symbol: usize) -> Option<&'static SectionHeader> {
+fn section_of<'a>(file: &File<'a>, symbol: usize) -> Option<&'a SectionHeader> {
     if let SymbolPlace::Section(section) = file.home(symbol) { file.headers.get(section) } else { None }
 }
 

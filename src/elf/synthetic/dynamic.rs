@@ -8,8 +8,9 @@ use super::slots::Slots;
 use crate::base::par::Set;
 use crate::base::sys::Bytes;
 use crate::base::text::{ByteSlice, Text};
-use crate::elf::Linked;
+use crate::cli::OutputKind;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Strings, Sym, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Symbolic;
@@ -28,26 +29,26 @@ const DT_ANDROID_RELRSZ: u32 = 0x6fff_e001;
 const DT_ANDROID_RELRENT: u32 = 0x6fff_e003;
 
 #[derive(Clone, Copy)]
-enum Value {
+enum Value<'a> {
     Number(u64),
     SyntheticSection(SyntheticSection),
     TableSize(SyntheticSection),
     Output(OutputId),
     OutputSize(OutputId),
-    Symbol(Text),
+    Symbol(Text<'a>),
 }
 
 #[derive(Default)]
-pub struct Dynamic(Vec<(u32, Value)>);
+pub struct Dynamic<'a>(Vec<(u32, Value<'a>)>);
 
-impl Dynamic {
+impl<'a> Dynamic<'a> {
     pub fn plan(
-        program: &Program,
-        selection: &Selection,
+        program: &Program<'a>,
+        selection: &Selection<'a>,
         libraries: &Set<FileId>,
         slots: &Slots,
         relocations: &Relocations,
-        symbols: &mut DynamicSymbols,
+        symbols: &mut DynamicSymbols<'a>,
     ) -> Self {
         let mut dynamic = Self::default();
         if program.is_dynamic {
@@ -66,7 +67,13 @@ impl Dynamic {
     }
 
     /// Gives whether the table is there: a script may have discarded it.
-    fn table(&mut self, program: &Program, tag: u32, size_tag: Option<u32>, table: SyntheticSection) -> bool {
+    fn table(
+        &mut self,
+        program: &Program<'a>,
+        tag: u32,
+        size_tag: Option<u32>,
+        table: SyntheticSection,
+    ) -> bool {
         let is_there = !program.placement.is_discarded(table.section());
         let entries = [(tag, Value::SyntheticSection(table))]
             .into_iter()
@@ -75,7 +82,7 @@ impl Dynamic {
         is_there
     }
 
-    fn add_names(&mut self, program: &Program, libraries: &Set<FileId>, strings: &mut Strings) {
+    fn add_names(&mut self, program: &Program<'a>, libraries: &Set<FileId>, strings: &mut Strings) {
         let options = &program.config.dynamic;
         let libraries: Vec<_> =
             libraries.iter().filter_map(|&id| program.files[id].library.as_ref()).collect();
@@ -90,7 +97,8 @@ impl Dynamic {
             names.iter().for_each(|name| self.number(tag, strings.add(name)));
         }
         let run_path = if options.old_run_path_tag { DT_RPATH } else { DT_RUNPATH };
-        let bytes = |names: &[Text]| -> Set<Bytes> { names.iter().map(|name| name.as_bytes()).collect() };
+        let bytes =
+            |names: &[Text<'a>]| -> Set<Bytes<'a>> { names.iter().map(|name| name.as_bytes()).collect() };
         // A library's auditors work only if the executable names them.
         let mut inherited = bytes(&options.dependency_audit);
         inherited.extend(libraries.iter().flat_map(|library| &library.auditors).copied());
@@ -105,19 +113,19 @@ impl Dynamic {
         }
     }
 
-    fn add_flags(&mut self, program: &Program, slots: &Slots, relocations: &Relocations) {
+    fn add_flags(&mut self, program: &Program<'a>, slots: &Slots, relocations: &Relocations) {
         let (config, options) = (program.config, &program.config.dynamic);
         let bit = |holds: bool, bit: u32| if holds { bit } else { 0 };
         let flags = bit(options.bind_now, DF_BIND_NOW)
             | bit(options.flags_1 & DF_1_ORIGIN != 0, DF_ORIGIN)
-            | bit(config.is_shared() && config.symbols.symbolic == Symbolic::All, DF_SYMBOLIC)
+            | bit(config.kind.is_shared() && config.symbols.symbolic == Symbolic::All, DF_SYMBOLIC)
             | bit(relocations.writes_text, DF_TEXTREL)
             | bit(slots.uses_static_tls, DF_STATIC_TLS);
         let flags_1 = options.flags_1
             | bit(options.bind_now, DF_1_NOW)
-            | bit(config.output.pie && !config.is_shared(), DF_1_PIE);
+            | bit(matches!(config.kind, OutputKind::Pie | OutputKind::StaticPie), DF_1_PIE);
         // The loader stores a debugger's way in at DT_DEBUG.
-        let has_debug = !config.is_shared() && !options.read_only;
+        let has_debug = !config.kind.is_shared() && !options.read_only;
         let entries = [
             (flags != 0, DT_FLAGS, flags),
             (flags_1 != 0, DT_FLAGS_1, flags_1),
@@ -127,7 +135,7 @@ impl Dynamic {
         entries.into_iter().filter(|&(holds, ..)| holds).for_each(|(_, tag, value)| self.number(tag, value));
     }
 
-    fn add_relocations(&mut self, program: &Program, slots: &Slots, relocations: &Relocations) {
+    fn add_relocations(&mut self, program: &Program<'a>, slots: &Slots, relocations: &Relocations) {
         let options = &program.config.dynamic;
         let (table, size) = match options.pack_for_android {
             true => (DT_ANDROID_RELA, DT_ANDROID_RELASZ),
@@ -168,7 +176,7 @@ impl Dynamic {
         }
     }
 
-    fn add_symbols(&mut self, program: &Program, symbols: &DynamicSymbols) {
+    fn add_symbols(&mut self, program: &Program<'a>, symbols: &DynamicSymbols<'a>) {
         self.table(program, DT_SYMTAB, None, SyntheticSection::DynamicSymbols);
         self.number(DT_SYMENT, size_of::<Sym>() as u64);
         self.table(program, DT_STRTAB, Some(DT_STRSZ), SyntheticSection::DynamicStrings);
@@ -194,7 +202,7 @@ impl Dynamic {
         }
     }
 
-    fn add_initializers(&mut self, program: &Program, selection: &Selection) {
+    fn add_initializers(&mut self, program: &Program<'a>, selection: &Selection<'a>) {
         let Program { placement, config, .. } = program;
         let roots = program
             .sections

@@ -12,8 +12,8 @@ use crate::base::diag::{Error, Result};
 use crate::base::ids::Column;
 use crate::base::par::{self, Set};
 use crate::base::sys::{self, Bytes};
-use crate::elf::Linked;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{Strings, Sym, SymbolFields, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::HashStyle;
@@ -23,20 +23,20 @@ use crate::elf::select::Selection;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 
 #[derive(Clone, Copy)]
-pub struct DynamicSymbol {
+pub struct DynamicSymbol<'a> {
     pub id: SymbolId,
-    pub name: Bytes,
+    pub name: Bytes<'a>,
     /// Counts from the first of the symbols' names.
     name_offset: u32,
-    pub entry: &'static Sym,
+    pub entry: &'a Sym,
     pub hash: u32,
     pub version: u16,
 }
 
 #[derive(Default)]
-pub struct DynamicSymbols {
+pub struct DynamicSymbols<'a> {
     /// Without the null symbol.
-    list: Vec<DynamicSymbol>,
+    list: Vec<DynamicSymbol<'a>>,
     /// How many of them no other module can bind to.
     unhashed: usize,
     index_of: Column<SymbolId, u32>,
@@ -44,14 +44,14 @@ pub struct DynamicSymbols {
     /// The start of `.dynstr`.
     pub strings: Strings,
     /// The rest of it, in the order of the inputs, where the names lie close together.
-    names: Vec<Bytes>,
+    names: Vec<Bytes<'a>>,
     names_size: u64,
 }
 
-impl DynamicSymbols {
+impl<'a> DynamicSymbols<'a> {
     pub fn plan(
-        program: &Program,
-        selection: &Selection,
+        program: &Program<'a>,
+        selection: &Selection<'a>,
         slots: &Slots,
         libraries: &Set<FileId>,
         relocations: &Relocations,

@@ -2,7 +2,7 @@
 
 use object::elf;
 
-use crate::elf::Linked;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{LE, Sym, SymbolFields};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::select::Need;

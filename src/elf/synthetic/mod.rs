@@ -16,38 +16,39 @@ mod versions;
 
 use std::ops::Range;
 
+use super::arch::RelocationError;
+use super::linked::Linked;
+use super::model::format::append;
 use super::model::synthetic_section::SyntheticSection;
+use super::program::Program;
+use super::select::Selection;
+use super::unwind;
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::reporter::Reporter;
+use crate::input::Files;
+use dynamic::Dynamic;
+use dynamic_symbols::DynamicSymbols;
+use relocations::Relocations;
+use slots::Slots;
+use symbol_table::SymbolTable;
+
 pub use android::pack as pack_for_android;
 pub use entry::describe;
 pub use notes::Notes;
 pub use relocations::pack_relative;
 pub use symbol_table::FileScope;
 
-use self::dynamic::Dynamic;
-use self::dynamic_symbols::DynamicSymbols;
-use self::relocations::Relocations;
-use self::slots::Slots;
-use self::symbol_table::SymbolTable;
-use super::arch::RelocationError;
-use super::model::format::append;
-use super::program::Program;
-use super::select::Selection;
-use super::{Linked, unwind};
-use crate::base::diag::{Error, Result};
-use crate::base::par;
-use crate::base::reporter::Reporter;
-use crate::input::Files;
-
 /// Of the symbol tables and their names.
 const SHARD_SIZE: u64 = 256 << 10;
 
-pub struct SyntheticSections {
+pub struct SyntheticSections<'a> {
     pub notes: Notes,
     pub slots: Slots,
-    pub dynamic_symbols: DynamicSymbols,
+    pub dynamic_symbols: DynamicSymbols<'a>,
     pub relocations: Relocations,
     pub symbol_table: SymbolTable,
-    dynamic: Dynamic,
+    dynamic: Dynamic<'a>,
 }
 
 /// A run of a table's entries that one job writes.
@@ -56,10 +57,10 @@ pub struct Shard {
     pub size: u64,
 }
 
-impl SyntheticSections {
+impl<'a> SyntheticSections<'a> {
     pub fn plan(
-        program: &Program,
-        selection: &Selection,
+        program: &Program<'a>,
+        selection: &Selection<'a>,
         input_files: &mut Files,
         reporter: &Reporter,
     ) -> Result<Self> {
@@ -98,7 +99,7 @@ impl SyntheticSections {
     /// A script may discard a table that only describes the output, but none that its code relies on.
     fn check_none_is_discarded(&self, program: &Program, selection: &Selection) -> Result<()> {
         // The final link makes these tables.
-        if program.config.output.relocatable {
+        if program.config.kind.is_relocatable() {
             return Ok(());
         }
         let is_lost = |table: &SyntheticSection| {

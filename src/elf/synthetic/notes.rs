@@ -36,7 +36,8 @@ impl Notes {
         let is_x86 = program.arch.info().machine == elf::EM_X86_64;
         let branch_targets = features & BRANCH_TARGETS != 0 || (is_x86 && hardening.ibt_plt);
         // Like lld, and unlike GNU ld, held has no default: a compiler driver always names one.
-        let interpreter = config.dynamic.interpreter.filter(|_| program.is_dynamic && !config.is_shared());
+        let interpreter =
+            config.dynamic.interpreter.filter(|_| program.is_dynamic && !config.kind.is_shared());
         let text = |text: &[u8]| [text, b"\0"].concat();
         let build_id = config.output.build_id.as_ref().map(|style| vec![0; output::build_id_size(style)]);
         Ok(Self {

@@ -1,8 +1,8 @@
 //! The procedure linkage table, with its slots and their relocations.
 
 use super::slots::Value;
-use crate::elf::Linked;
 use crate::elf::arch::{self, PltEntry, PltSizes, Protection, RelocationError};
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::Shard;
 use super::slots::{DynamicRelocation, Slots};
 use crate::base::par;
-use crate::elf::Linked;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation, append};
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};

@@ -5,9 +5,9 @@ use super::plt::Plt;
 use crate::base::diag::Result;
 use crate::base::ids::Column;
 use crate::base::par::{Map, Set};
-use crate::elf::Linked;
 use crate::elf::arch::Protection;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
 use crate::elf::route::GotEntry;
@@ -154,18 +154,18 @@ impl Slots {
         match kind {
             GotEntry::Address if is_preemptible => add(zero, Some(kinds.got_slot)),
             GotEntry::Address => {
-                let moves = config.is_position_independent()
+                let moves = config.kind.is_position_independent()
                     && !symbol.has_any(SymbolFlags::ABSOLUTE | SymbolFlags::UNDEFINED);
                 add(Value::Address(id), moves.then_some(kinds.relative));
             }
-            GotEntry::GotTpOff if is_preemptible || config.is_shared() => {
+            GotEntry::GotTpOff if is_preemptible || config.kind.is_shared() => {
                 add(in_module, Some(kinds.thread_offset));
-                self.uses_static_tls |= config.is_shared();
+                self.uses_static_tls |= config.kind.is_shared();
             }
             GotEntry::GotTpOff => add(Value::ThreadOffset(id), None),
             GotEntry::TlsGd | GotEntry::TlsLd => {
                 // An executable is always module 1.
-                if is_preemptible || config.is_shared() {
+                if is_preemptible || config.kind.is_shared() {
                     add(zero, Some(kinds.tls_module))
                 } else {
                     add(Value::Number(1), None)

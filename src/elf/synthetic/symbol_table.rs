@@ -10,8 +10,8 @@ use crate::base::diag::{Error, Result};
 use crate::base::ids::Id;
 use crate::base::par::{self, Set};
 use crate::base::text::{self, BStr};
-use crate::elf::Linked;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{LE, Sym, SymbolFields, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Discard;
@@ -44,7 +44,7 @@ impl SymbolTable {
         slots: &Slots,
         retained: Option<&BStr>,
     ) -> Result<Self> {
-        if program.config.output.strip_symbols && !program.config.output.relocatable {
+        if program.config.output.strip_symbols && !program.config.kind.is_relocatable() {
             return Ok(Self::default());
         }
         let retained = retained.map(|text| text::lines(text).map(|line| &**text::trim(line)).collect());
@@ -157,8 +157,8 @@ impl FileScope {
 }
 
 struct Chooser<'a> {
-    program: &'a Program,
-    selection: &'a Selection,
+    program: &'a Program<'a>,
+    selection: &'a Selection<'a>,
     slots: &'a Slots,
     retained: Option<Set<&'a [u8]>>,
 }

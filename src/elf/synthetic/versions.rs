@@ -22,9 +22,9 @@ pub struct Versions {
 
 impl Versions {
     /// Gives each of `externals` the index of its version.
-    pub fn plan(
-        program: &Program,
-        externals: &mut [DynamicSymbol],
+    pub fn plan<'a>(
+        program: &Program<'a>,
+        externals: &mut [DynamicSymbol<'a>],
         libraries: &Set<FileId>,
         has_packed: bool,
         strings: &mut Strings,

@@ -49,11 +49,11 @@ pub struct Fde {
 }
 
 impl Record {
-    pub fn bytes(&self, section: &Section) -> Bytes {
+    pub fn bytes<'a>(&self, section: &Section<'a>) -> Bytes<'a> {
         &section.data[self.offset as usize..][..self.size as usize]
     }
 
-    pub fn relocations(&self, section: &Section) -> &'static [Rela] {
+    pub fn relocations<'a>(&self, section: &Section<'a>) -> &'a [Rela] {
         &section.relocations[self.relocations.start as usize..self.relocations.end as usize]
     }
 }

@@ -4,8 +4,8 @@ use gimli::constants::{DW_EH_PE_datarel, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_
 
 use super::KeptEhFrames;
 use crate::base::par;
-use crate::elf::Linked;
 use crate::elf::arch::RelocationError;
+use crate::elf::linked::Linked;
 use crate::elf::model::synthetic_section::SyntheticSection;
 
 const VERSION: u8 = 1;

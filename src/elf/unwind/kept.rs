@@ -32,7 +32,7 @@ pub struct KeptRecord<'a> {
 }
 
 /// Equal bytes that name the same personality, on their way to the same place.
-type CieKey = (DescriptionId, Bytes, Vec<(u64, u32, Option<SymbolId>, i64)>);
+type CieKey<'a> = (DescriptionId, Bytes<'a>, Vec<(u64, u32, Option<SymbolId>, i64)>);
 
 impl KeptEhFrames {
     pub fn choose(program: &Program, frames: &EhFrames, present: &SectionSet) -> Self {
@@ -69,7 +69,7 @@ impl KeptEhFrames {
             }
             kept.homes.push(homes);
         }
-        if !program.config.output.relocatable {
+        if !program.config.kind.is_relocatable() {
             last_in_description.values().for_each(|last| kept.sizes[last] += TERMINATOR_SIZE);
         }
         kept
@@ -112,7 +112,7 @@ pub fn offset_from_record(section: &[u8], offset: i64) -> i64 {
     std::iter::successors(Some(0), next).find(|&start| start >= offset).map_or(0, |start| offset - start)
 }
 
-fn key_of(program: &Program, id: SectionId, cie: &Record) -> CieKey {
+fn key_of<'a>(program: &Program<'a>, id: SectionId, cie: &Record) -> CieKey<'a> {
     let (section, symbols) = (&program.sections[id], program.symbols.of(program.sections[id].file));
     let target = |Relocation { offset, kind, symbol, addend }| {
         (

@@ -7,9 +7,9 @@ use crate::base::diag::Result;
 use crate::base::par::{self, Map};
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
-use crate::elf::Linked;
 use crate::elf::arch::RelocationError;
 use crate::elf::file::FileId;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation, read_u32};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
@@ -30,23 +30,23 @@ struct Format {
     abi: [u8; 3],
 }
 
-struct Function {
+struct Function<'a> {
     section: SectionId,
     start: u64,
-    fde: Bytes,
+    fde: Bytes<'a>,
     /// From version 3 on, they follow the function's attributes.
-    rows: Bytes,
+    rows: Bytes<'a>,
     row_count: u32,
 }
 
-struct Input {
+struct Input<'a> {
     format: Format,
     flags: u8,
-    functions: Vec<Function>,
+    functions: Vec<Function<'a>>,
 }
 
 #[derive(Default)]
-pub struct SFrame(Option<Input>);
+pub struct SFrame<'a>(Option<Input<'a>>);
 
 impl Format {
     /// The size of an FDE, and that of its first field, the function's start.
@@ -60,9 +60,9 @@ impl Format {
     }
 }
 
-impl SFrame {
-    pub fn merge(program: &Program, present: &SectionSet, reporter: &Reporter) -> Result<Self> {
-        if program.config.output.relocatable {
+impl<'a> SFrame<'a> {
+    pub fn merge(program: &Program<'a>, present: &SectionSet, reporter: &Reporter) -> Result<Self> {
+        if program.config.kind.is_relocatable() {
             return Ok(Self(None));
         }
         let by_file = program.sections.by_file.entries();
@@ -138,7 +138,12 @@ impl SFrame {
 }
 
 /// `None` if the table is damaged. One of an unknown version has no functions.
-fn read(program: &Program, file: FileId, bytes: Bytes, relocations: &[Rela]) -> Option<Input> {
+fn read<'a>(
+    program: &Program<'a>,
+    file: FileId,
+    bytes: Bytes<'a>,
+    relocations: &[Rela],
+) -> Option<Input<'a>> {
     let &[version, flags, abi @ .., extra_header] = bytes.strip_prefix(&MAGIC)?.first_chunk::<6>()?;
     let mut input = Input { format: Format { version, abi }, flags, functions: Vec::new() };
     let Some((fde_size, start_size)) = input.format.sizes() else { return Some(input) };

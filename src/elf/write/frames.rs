@@ -2,7 +2,7 @@
 
 use super::WriteError;
 use super::relocate::{apply, flaw, from_base};
-use crate::elf::Linked;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
 use crate::elf::route::RoutedRelocation;
 use crate::passes::graph::SectionId;
@@ -29,7 +29,7 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
                 .wrapping_add(CIE_FIELD as u64)
                 .wrapping_sub(linked.address(home).wrapping_add(cie.into()));
             bytes[CIE_FIELD..][..4].copy_from_slice(&(distance as u32).to_le_bytes());
-            if program.config.output.relocatable {
+            if program.config.kind.is_relocatable() {
                 continue;
             }
             // It describes the code that is here, even if the loader binds that code's name elsewhere.
@@ -44,7 +44,9 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
                 relocation_type.field.store(bytes, field, value).err().map(|fault| flaw(id, first, fault)),
             );
         }
-        for routed in program.route_all(section, relocations).filter(|_| !program.config.output.relocatable) {
+        for routed in
+            program.route_all(section, relocations).filter(|_| !program.config.kind.is_relocatable())
+        {
             let applied = apply(
                 &linked,
                 RoutedRelocation { relocation: in_record(routed.relocation), ..routed },

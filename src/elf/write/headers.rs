@@ -3,8 +3,8 @@
 use object::elf;
 use object::endian::{U16, U32, U64};
 
-use crate::elf::Linked;
 use crate::elf::layout::OutputSection;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{FileHeader, LE, ProgramHeader, SectionFields, SectionHeader, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
 
@@ -32,7 +32,7 @@ pub fn file_headers(linked: Linked, out: &mut Vec<u8>) {
             abi_version: 0,
             padding: [0; 7],
         },
-        e_type: half(if program.config.is_position_independent() { elf::ET_DYN } else { elf::ET_EXEC }),
+        e_type: half(if program.config.kind.is_position_independent() { elf::ET_DYN } else { elf::ET_EXEC }),
         e_machine: half(program.arch.info().machine),
         e_version: word(elf::EV_CURRENT.into()),
         e_entry: long(linked.entry_point().unwrap_or(0)),

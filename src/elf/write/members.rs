@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{WriteError, fill, frames, relocate, thunks, unallocated};
 use crate::base::sys::{self, Mappings, Trail};
-use crate::elf::Linked;
 use crate::elf::layout::{Member, Run};
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{LE, Rela};
 use crate::elf::section::{Class, Section, SectionFlags};
 use crate::passes::graph::SectionId;
@@ -67,7 +67,7 @@ fn write_one(
         return frames::write(linked, id, out, errors);
     }
     out.extend_from_slice(section.data);
-    if linked.program.config.output.relocatable {
+    if linked.program.config.kind.is_relocatable() {
         return;
     }
     if section.has_all(SectionFlags::ALLOCATED) {
@@ -83,7 +83,7 @@ pub fn can_slice(linked: Linked, section: &Section) -> bool {
     let is_plain = section.relocations.is_empty()
         && !section.flags.intersects(SectionFlags::EXECUTABLE | SectionFlags::NOBITS);
     let is_debug_info = !section.flags.intersects(SectionFlags::ALLOCATED | SectionFlags::NOBITS)
-        && !linked.program.config.output.relocatable;
+        && !linked.program.config.kind.is_relocatable();
     section.class != Class::EhFrame && (is_plain || is_debug_info)
 }
 

@@ -13,35 +13,22 @@ use std::ops::Range;
 use tracing::debug;
 
 use super::arch::RelocationError;
+use super::diagnostics;
 use super::layout::{Filling, Run};
+use super::linked::Linked;
 use super::model::synthetic_section::SyntheticSection;
 use super::relocatable::{Appendix, Item};
 use super::select::BadRelocation;
 use super::synthetic::{self, Notes};
-use super::{Linked, diagnostics};
 use crate::base::diag::Result;
-use crate::base::sys::{Mappings, Mode, NewFile};
-use crate::output::{self, CHUNK_SIZE, Part};
+use crate::base::sys::{Mappings, Mode};
+use crate::output::{self, CHUNK_SIZE, Destination, Outputs, Part};
 use crate::passes::graph::SectionId;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Destination {
-    /// The paths that the flags name.
-    Disk,
-    /// Only to be read back.
-    Memory,
-}
-
-/// Complete, but not yet published.
-pub struct Outputs {
-    pub main: NewFile,
-    pub debug_file: Option<NewFile>,
-}
 
 enum Source<'a> {
     FileHeaders,
     SectionHeaders,
-    Run(&'a Run),
+    Run(&'a Run<'a>),
     /// Some bytes of a large section.
     Slice(SectionId, Range<u64>),
     /// Some of a table's entries.
@@ -58,16 +45,9 @@ pub enum WriteError {
     Unsorted,
 }
 
-impl Destination {
-    fn create(self, path: &[u8], mode: Mode) -> Result<NewFile> {
-        let path = crate::base::text::as_path(path);
-        if self == Self::Disk { NewFile::create(path, mode) } else { NewFile::in_memory(path) }
-    }
-}
-
 pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
     let Linked { program, layout, .. } = linked;
-    let mode = if program.config.output.relocatable { Mode::Data } else { Mode::Executable };
+    let mode = if program.config.kind.is_relocatable() { Mode::Data } else { Mode::Executable };
     let options = rework::options(linked);
     let file = if options.is_some() { Destination::Memory } else { destination }
         .create(linked.output_path(), mode)?;
@@ -78,7 +58,7 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
     let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
     let appendix = program.config.keeps_relocations().then(|| Appendix::plan(linked)).transpose()?;
     let size = appendix.as_ref().map_or(layout.file_size, |appendix| appendix.file_size);
-    let mappings = Mappings::now();
+    let mappings = program.arena.mappings();
     let attempt = |may_slice| {
         let parts = parts(linked, appendix.as_ref(), may_slice);
         output::write(&file, size, parts, style, |part, out, errors| {

@@ -1,8 +1,8 @@
 //! Applies the relocations of an allocated section.
 
 use super::WriteError;
-use crate::elf::Linked;
 use crate::elf::arch::{Base, Relaxation, RelocationError, Site};
+use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
 use crate::elf::route::{GotEntry, Route, RoutedRelocation};
 use crate::elf::section::SectionFlags;

@@ -1,22 +1,20 @@
 //! Runs the steps that change debug info, which work on a finished image.
 
-use super::{Destination, Outputs};
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::sys::{Mode, NewFile};
-use crate::base::text::{Text, join};
-use crate::elf::Linked;
 use crate::elf::debug::{self, Options, Piece};
+use crate::elf::linked::Linked;
+use crate::output::{Destination, Outputs};
 
 /// `None` if there is nothing to do.
 pub fn options(linked: Linked) -> Option<Options> {
     let output = &linked.program.config.output;
-    let name =
-        |path: Text| if path.is_empty() { join!(linked.output_path(), ".dbg") } else { path.to_owned() };
+
     let options = Options {
         gdb_index: output.gdb_index,
         compress: output.compress_debug,
-        separate_file_name: output.separate_debug_file.map(name),
+        separate_file_name: linked.debug_file_path(),
     };
     let has_work = options.gdb_index || options.compress.is_some() || options.separate_file_name.is_some();
     (has_work && linked.layout.section_table_offset.is_some()).then_some(options)
@@ -29,7 +27,8 @@ pub fn rework(
     destination: Destination,
     mode: Mode,
 ) -> Result<Outputs> {
-    let reworked = tracing::info_span!("debug").in_scope(|| debug::rework(image.contents()?, options))?;
+    let image = image.contents()?;
+    let reworked = tracing::info_span!("debug").in_scope(|| debug::rework(&image, options))?;
     let assemble = |path: &[u8], mode, pieces: &[Piece]| {
         let file = destination.create(path, mode)?;
         file.allocate(pieces.last().map_or(0, |last| last.offset + last.bytes.len() as u64))?;

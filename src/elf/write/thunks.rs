@@ -1,9 +1,9 @@
 //! Writes thunks, landing pads, and the patches that take instructions away from an erratum.
 
 use super::relocate;
-use crate::elf::Linked;
 use crate::elf::arch::RelocationError;
 use crate::elf::layout::ThunkSection;
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{append, read_u32};
 use crate::elf::section::SectionFlags;
 use crate::passes::graph::SectionId;

@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 
 use super::WriteError;
 use super::relocate::from_base;
-use crate::elf::Linked;
 use crate::elf::arch::{Expression, RelocationType};
+use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation};
 use crate::elf::route::Refusal;
 use crate::elf::select::{BadRelocation, Cause};

@@ -16,8 +16,8 @@ use crate::base::sys::{self, Bytes};
 
 /// A section that is made of pieces. It is shorter than 4 GiB, and ends where a piece ends.
 #[derive(Clone, Copy, Default)]
-pub struct Input {
-    pub bytes: Bytes,
+pub struct Input<'a> {
+    pub bytes: Bytes<'a>,
     /// The size of a constant, or of one character of a string.
     pub unit: u32,
     pub is_strings: bool,
@@ -55,17 +55,17 @@ pub struct Pieces {
 }
 
 #[derive(Default)]
-pub struct Merged {
-    inputs: Vec<Input>,
+pub struct Merged<'a> {
+    inputs: Vec<Input<'a>>,
     pieces: Vec<Pieces>,
 }
 
 /// Merges the pieces for which `is_wanted(input, bytes)` holds. Fails with an input that would
 /// grow to 4 GiB through alignment.
-pub fn merge(
-    inputs: Vec<Input>,
+pub fn merge<'a>(
+    inputs: Vec<Input<'a>>,
     is_wanted: impl Fn(usize, Range<u32>) -> bool + Sync,
-) -> Result<Merged, usize> {
+) -> Result<Merged<'a>, usize> {
     let mut pieces =
         par::map(&inputs, |input| Pieces { boundaries: Boundaries::of(input), ..Pieces::default() });
     let pools = make_pools(&inputs, &pieces);
@@ -172,7 +172,7 @@ fn settle(
     }
 }
 
-impl Merged {
+impl<'a> Merged<'a> {
     /// What is left of an input.
     pub fn size(&self, input: u32) -> u64 {
         self.pieces[input as usize].size
@@ -193,7 +193,7 @@ impl Merged {
     }
 
     /// Appends `range` of what is left of an input. Gives the input's bytes that it passed over.
-    pub fn write(&self, input: u32, range: Range<u64>, out: &mut Vec<u8>) -> Bytes {
+    pub fn write(&self, input: u32, range: Range<u64>, out: &mut Vec<u8>) -> Bytes<'a> {
         let (bytes, kept) = (self.inputs[input as usize].bytes, &self.pieces[input as usize].kept);
         let (from, to, start) = (range.start as usize, range.end as usize, out.len());
         let kept = &kept[kept.partition_point(|(offset, old)| *offset as usize + old.len() <= from)..];

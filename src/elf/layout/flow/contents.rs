@@ -12,7 +12,7 @@ use crate::elf::script::ast::{Content, Fill, Location};
 use crate::elf::section::SectionFlags;
 use crate::output::CHUNK_SIZE;
 
-impl Flow<'_> {
+impl<'a> Flow<'_, 'a> {
     pub(super) fn place_contents(&mut self, id: OutputId) {
         let (program, section) = (self.given.program, &mut self.layout.outputs[id]);
         let (output, target) = (&program.placement.outputs[id], program.arch.info());
@@ -49,10 +49,12 @@ impl Flow<'_> {
         }
     }
 
-    fn set_fill(&mut self, fill: &'static Fill, at: Location) {
+    fn set_fill(&mut self, fill: &'a Fill<'a>, at: Location<'a>) {
         self.fill = match fill {
             Fill::Pattern(bytes) => bytes,
-            Fill::Value(value) => (self.evaluate(value, at) as u32).to_be_bytes().to_vec().leak(),
+            Fill::Value(value) => {
+                self.given.program.arena.keep((self.evaluate(value, at) as u32).to_be_bytes().to_vec())
+            }
         };
     }
 

@@ -14,11 +14,11 @@ use crate::elf::placement::{DescriptionId, OutputId, Step};
 use crate::elf::script::ast::{Assertion, Assignment, Expr, Location};
 
 /// A stretch of an output section that can be written without a look at any other.
-pub struct Run {
+pub struct Run<'a> {
     pub address: u64,
     pub size: u64,
     /// What goes in its gaps.
-    pub fill: &'static [u8],
+    pub fill: &'a [u8],
     pub filling: Filling,
 }
 
@@ -31,22 +31,26 @@ pub enum Filling {
     ThunkSection(usize),
 }
 
-struct Flow<'a> {
-    given: Given<'a>,
-    layout: &'a mut Layout,
+struct Flow<'b, 'a> {
+    given: Given<'b, 'a>,
+    layout: &'b mut Layout<'a>,
     dot: u64,
     /// It has passed the highest address, in this output section.
     has_wrapped: bool,
     /// The output section that `dot` is in.
     inside: Option<OutputId>,
-    fill: &'static [u8],
-    following: &'a [Step],
+    fill: &'a [u8],
+    following: &'b [Step<'a>],
     previous: start::Previous,
     errors: Vec<Error>,
 }
 
 /// Gives the mistakes that it met, and carries on past them.
-pub(super) fn assign_addresses(given: Given, steps: &[Step], layout: &mut Layout) -> Vec<Error> {
+pub(super) fn assign_addresses<'a>(
+    given: Given<'_, 'a>,
+    steps: &[Step<'a>],
+    layout: &mut Layout<'a>,
+) -> Vec<Error> {
     let program = given.program;
     layout.order.clear();
     layout.regions.clear();
@@ -83,8 +87,8 @@ pub(super) fn assign_addresses(given: Given, steps: &[Step], layout: &mut Layout
     flow.finish()
 }
 
-impl Flow<'_> {
-    fn evaluator(&self, at: Location) -> Evaluator<'_> {
+impl<'a> Flow<'_, 'a> {
+    fn evaluator(&self, at: Location<'a>) -> Evaluator<'_> {
         Evaluator { linked: self.given.with(self.layout), dot: self.dot, following: self.following, at }
     }
 
@@ -92,15 +96,15 @@ impl Flow<'_> {
         result.map_err(|error| self.errors.push(error)).unwrap_or_default()
     }
 
-    fn evaluate(&mut self, expression: &Expr, at: Location) -> u64 {
+    fn evaluate(&mut self, expression: &Expr<'a>, at: Location<'a>) -> u64 {
         self.or_note(self.evaluator(at).value(expression))
     }
 
-    fn check(&mut self, assertion: &Assertion) {
+    fn check(&mut self, assertion: &Assertion<'a>) {
         self.or_note(self.evaluator(assertion.at).check(assertion));
     }
 
-    fn assign(&mut self, assignment: &Assignment) {
+    fn assign(&mut self, assignment: &Assignment<'a>) {
         let symbols = &self.given.program.symbols;
         if assignment.symbol == "." {
             return self.move_dot(assignment);
@@ -112,7 +116,7 @@ impl Flow<'_> {
         }
     }
 
-    fn move_dot(&mut self, Assignment { value, at, .. }: &Assignment) {
+    fn move_dot(&mut self, Assignment { value, at, .. }: &Assignment<'a>) {
         let mut address = self.evaluate(value, *at);
         let Some(output) = self.inside else { return self.dot = address };
         if self.evaluator(*at).is_number(value) {

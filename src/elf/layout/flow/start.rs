@@ -48,7 +48,7 @@ impl Previous {
     }
 }
 
-impl Flow<'_> {
+impl<'a> Flow<'_, 'a> {
     pub(super) fn start_output(&mut self, id: OutputId) -> Start {
         let program = self.given.program;
         let script = program.placement.outputs[id].script;
@@ -57,7 +57,7 @@ impl Flow<'_> {
         script.into_iter().for_each(|script| self.apply_attributes(id, script));
 
         let mut start = Start { dot: self.dot, ..Start::default() };
-        if self.layout.outputs[id].is_allocated() && !program.config.output.relocatable {
+        if self.layout.outputs[id].is_allocated() && !program.config.kind.is_relocatable() {
             start.region = self.region_of(id, script, explicit.is_some());
             self.dot = explicit.unwrap_or_else(|| self.natural_address(id, start.region));
             if let Some(alignment) =
@@ -74,7 +74,7 @@ impl Flow<'_> {
         start
     }
 
-    fn apply_attributes(&mut self, id: OutputId, script: &ast::OutputSection) {
+    fn apply_attributes(&mut self, id: OutputId, script: &ast::OutputSection<'a>) {
         for expression in [&script.align, &script.subalign].into_iter().flatten() {
             let alignment = self.evaluate(expression, script.at).max(1);
             let header = &mut self.layout.outputs[id].header;
@@ -90,7 +90,7 @@ impl Flow<'_> {
         }
     }
 
-    fn region_named(&mut self, name: Name, at: Location) -> Option<usize> {
+    fn region_named(&mut self, name: Name<'a>, at: Location<'a>) -> Option<usize> {
         let found = regions::find(self.given.program, &self.layout.regions, name);
         self.errors
             .extend(found.is_none().then(|| at.error(format_args!("there is no memory region {name}"))));
@@ -100,7 +100,7 @@ impl Flow<'_> {
     fn region_of(
         &mut self,
         id: OutputId,
-        script: Option<&ast::OutputSection>,
+        script: Option<&ast::OutputSection<'a>>,
         has_address: bool,
     ) -> Option<usize> {
         let admitting =
@@ -155,7 +155,7 @@ impl Flow<'_> {
     fn choose_load_address(
         &mut self,
         id: OutputId,
-        script: Option<&ast::OutputSection>,
+        script: Option<&ast::OutputSection<'a>>,
         has_address: bool,
         start: &mut Start,
     ) {

@@ -1,8 +1,13 @@
 //! Flags that speak to the dynamic loader.
 
-use super::{Flag, Outcome, checked, choose, switch, value};
+use super::inputs::JUST_SYMBOLS;
+use super::{Action, Flag, Outcome, checked, choose, switch, value};
 use crate::base::text::Text;
+use crate::cli::flag::Takes;
 use crate::elf::options::{Config, HashStyle};
+
+const RPATH: Flag =
+    value(&["rpath"], "DIR", "Have the loader search DIR", |c, folder| c.dynamic.run_paths.push(folder));
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
@@ -12,11 +17,9 @@ pub const FLAGS: &[Flag] = &[
         |c| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (None, true)),
     value(&["soname", "h"], "NAME", "Set DT_SONAME",
         |c, name| c.dynamic.soname = Some(name)),
-    value(&["rpath"], "DIR", "Have the loader search DIR",
-        |c, folder| c.dynamic.run_paths.push(folder)),
-    // The parser puts one of those two in its place.
-    value(&["R"], "PATH", "As --just-symbols if PATH is a file, or else as --rpath",
-        |_, _| {}),
+    RPATH,
+    Flag::new(&["R"], Takes::Value("PATH"), "As --just-symbols if PATH is a file, or else as --rpath",
+        Action::ByPath { file: &JUST_SYMBOLS, otherwise: &RPATH }),
     switch(&["enable-new-dtags"], "Write --rpath as DT_RUNPATH (default)",
         |c| c.dynamic.old_run_path_tag = false),
     switch(&["disable-new-dtags"], "Write --rpath as DT_RPATH",
@@ -45,7 +48,7 @@ pub const FLAGS: &[Flag] = &[
         |c| c.dynamic.no_apply_relocations = true),
 ];
 
-fn set_packing(config: &mut Config, format: Text) -> Outcome {
+fn set_packing<'a>(config: &mut Config<'a>, format: Text<'a>) -> Outcome {
     let formats = [
         ("none", (false, false)),
         ("relr", (false, true)),

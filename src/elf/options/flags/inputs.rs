@@ -2,8 +2,17 @@
 
 use super::{Flag, Outcome, checked, choose, number, switch, value};
 use crate::base::text::{ByteSlice, Text};
-use crate::elf::options::{Config, InputOptions, InputSpec, Machine, Source};
-use crate::input::InputState;
+use crate::cli::flag::Takes;
+use crate::elf::options::values::{InputSpec, Source};
+use crate::elf::options::{Config, InputOptions, Machine};
+use crate::input::{InputState, Rule};
+
+pub const JUST_SYMBOLS: Flag = value(
+    &["just-symbols"],
+    "FILE",
+    "Take the addresses of FILE's symbols, and none of its contents",
+    |c, path| c.inputs.add_just_symbols(path),
+);
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
@@ -15,10 +24,9 @@ pub const FLAGS: &[Flag] = &[
         |c, path| c.inputs.add(Source::Script(path))),
     value(&["default-script", "dT"], "FILE", "Read a linker script after all other inputs, unless there is a -T",
         |c, path| c.inputs.default_script = Some(path)),
-    value(&["just-symbols"], "FILE", "Take the addresses of FILE's symbols, and none of its contents",
-        |c, path| c.inputs.add_just_symbols(path)),
+    JUST_SYMBOLS,
     value(&["sysroot"], "DIR", "Resolve the absolute paths in DIR's scripts within DIR",
-        |c, folder| c.inputs.sysroot = Some(folder).filter(|folder| !folder.is_empty())),
+        |c, folder| c.inputs.sysroot = Some(folder).filter(|folder| !folder.is_empty())).sets_rule(Rule::Sysroot),
     switch(&["nostdlib"], "Ignore SEARCH_DIR in scripts",
         |c| c.inputs.ignore_script_search_folders = true),
     checked(&["m"], "EMULATION", "Link for elf_x86_64 or aarch64linux (default: as the first input)",
@@ -51,21 +59,20 @@ pub const FLAGS: &[Flag] = &[
         |c| c.inputs.close_group()),
     switch(&["push-state"], "Save --as-needed, --whole-archive and -Bstatic",
         |c| c.inputs.pushed_states.push(c.inputs.state)),
-    Flag { takes: super::Takes::Nothing, ..checked(&["pop-state"], "", "Restore what --push-state saved",
+    Flag { takes: Takes::Nothing, ..checked(&["pop-state"], "", "Restore what --push-state saved",
         pop_state) },
-    // `input::Files` acts on these, as soon as they are seen.
     switch(&["hermetic"], "Read only under the working directory, the sysroot and each --allow-root",
-        |_| {}),
+        |_| {}).sets_rule(Rule::Hermetic),
     value(&["allow-root"], "DIR", "Let --hermetic read under DIR",
-        |_, _| {}),
+        |_, _| {}).sets_rule(Rule::AllowRoot),
     value(&["allow-file"], "FILE", "Let --hermetic or --declared-inputs read FILE",
-        |_, _| {}),
+        |_, _| {}).sets_rule(Rule::AllowFile),
     value(&["declared-inputs"], "FILE", "Read only the files that FILE lists, one a line; implies --hermetic",
-        |_, _| {}),
+        |_, _| {}).sets_rule(Rule::DeclaredInputs),
     value(&["chroot"], "DIR", "Look for every absolute path under DIR",
-        |_, _| {}),
+        |_, _| {}).sets_rule(Rule::Chroot),
     value(&["config"], "FILE", "Read roots, a sysroot and default flags from a held.toml",
-        |_, _| {}).incidental(),
+        |_, _| {}).names_config_file().incidental(),
     checked(&["threads", "thread-count"], "N", "Use N threads (default: all that affinity and cgroups allow)",
         set_threads).optional_number().incidental(),
     switch(&["no-threads"], "Use one thread",
@@ -74,7 +81,7 @@ pub const FLAGS: &[Flag] = &[
 
 const MOST_THREADS: u64 = 1024;
 
-fn set_threads(config: &mut Config, count: Text) -> Outcome {
+fn set_threads<'a>(config: &mut Config<'a>, count: Text<'a>) -> Outcome {
     config.threads = match count.as_bytes() {
         b"" => None,
         _ => Some((number(count)?.min(MOST_THREADS) as usize).try_into().map_err(|_| "expected at least 1")?),
@@ -82,7 +89,7 @@ fn set_threads(config: &mut Config, count: Text) -> Outcome {
     Ok(())
 }
 
-fn set_format(config: &mut Config, format: Text) -> Outcome {
+fn set_format<'a>(config: &mut Config<'a>, format: Text<'a>) -> Outcome {
     let format = if format.starts_with(b"elf64-") { "elf".into() } else { format };
     choose(
         &mut config.inputs.state.raw_binary,
@@ -91,20 +98,20 @@ fn set_format(config: &mut Config, format: Text) -> Outcome {
     )
 }
 
-fn pop_state(config: &mut Config, _: Text) -> Outcome {
+fn pop_state<'a>(config: &mut Config<'a>, _: Text<'a>) -> Outcome {
     let InputState { as_needed, whole_archive, static_only, .. } =
         config.inputs.pushed_states.pop().ok_or("there is no --push-state before it")?;
     config.inputs.state = InputState { as_needed, whole_archive, static_only, ..config.inputs.state };
     Ok(())
 }
 
-impl InputOptions {
-    pub fn add(&mut self, source: Source) {
+impl<'a> InputOptions<'a> {
+    pub fn add(&mut self, source: Source<'a>) {
         self.state.group += u32::from(self.open_groups == 0);
         self.list.push(InputSpec { source, state: self.state });
     }
 
-    fn add_just_symbols(&mut self, path: Text) {
+    fn add_just_symbols(&mut self, path: Text<'a>) {
         let state = InputState { just_symbols: true, group: self.state.group, ..InputState::default() };
         self.list.push(InputSpec { source: Source::Path(path), state });
     }

@@ -2,9 +2,11 @@
 
 use object::elf;
 
-use super::{Flag, Names, Outcome, checked, choose, number, switch};
+use super::{Flag, Outcome, checked, choose, number, switch};
 use crate::base::text::Text;
-use crate::elf::options::{Config, Separation, Severity, Stack};
+use crate::cli::flag::Names;
+use crate::elf::options::values::Separation;
+use crate::elf::options::{Config, Severity, Stack};
 
 const fn keyword(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag {
     switch(names, help, set).z()

@@ -1,17 +1,17 @@
 //! Flags for link-time optimisation. lld's own spellings become options of LLVM's plugin.
 
 use super::{Flag, Outcome, checked, number, switch, value};
-use crate::base::text::{self, Text, join};
+use crate::base::text::{Text, join};
 use crate::elf::options::Config;
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
     value(&["plugin"], "FILE", "Load a compiler's plugin if an input holds LTO code",
-        |c, path| c.inputs.plugin = Some(path)),
+        |c, path| c.inputs.plugin = Some(path)).for_plugin(),
     value(&["plugin-opt"], "OPTION", "Pass OPTION to the plugin",
-        |c, option| c.inputs.plugin_options.push(option)),
+        |c, option| c.inputs.plugin_options.push(option)).for_plugin(),
     value(&["mllvm"], "OPTION", "Pass OPTION to LLVM, through its plugin",
-        |c, option| c.inputs.llvm_options.push(option)),
+        |c, option| c.inputs.llvm_options.push(option.into())),
     switch(&["lto-O0"], "Have LLVM optimise at level 0",
         |c| pass(c, "O0", b"")),
     switch(&["lto-O1"], "The same, at level 1",
@@ -55,10 +55,10 @@ pub const FLAGS: &[Flag] = &[
 ];
 
 fn pass(config: &mut Config, option: &str, value: &[u8]) {
-    config.inputs.llvm_options.push(text::leak(join!(option, value)));
+    config.inputs.llvm_options.push(join!(option, value));
 }
 
-fn set_partitions(config: &mut Config, count: Text) -> Outcome {
+fn set_partitions<'a>(config: &mut Config<'a>, count: Text<'a>) -> Outcome {
     if number(count)? == 0 {
         return Err("expected at least 1".into());
     }

@@ -2,7 +2,8 @@
 
 use super::{Flag, Outcome, address, checked, choose, number, switch, value, without_hex_prefix};
 use crate::base::text::{ByteSlice, Text};
-use crate::elf::options::{Compression, Config, Discard, Orphans, Paging, Severity, SortSections};
+use crate::elf::options::values::{Compression, Orphans, Paging, SortSections};
+use crate::elf::options::{Config, Discard, Severity};
 use crate::output::BuildId;
 
 #[rustfmt::skip]
@@ -10,13 +11,13 @@ pub const FLAGS: &[Flag] = &[
     value(&["output", "o"], "FILE", "Write the output to FILE, or for - to standard output (default: a.out)",
         |c, path| c.output.path = Some(if path == "-" { "/dev/stdout".into() } else { path })).incidental(),
     switch(&["shared", "Bshareable"], "Make a shared library",
-        |c| c.output.shared = true),
+        |c| c.kind_flags.shared = true),
     switch(&["pie", "pic-executable"], "Make a position-independent executable",
-        |c| c.output.pie = true),
+        |c| c.kind_flags.pie = true),
     switch(&["no-pie", "no-pic-executable"], "Make an executable with a fixed address (default)",
-        |c| c.output.pie = false),
+        |c| c.kind_flags.pie = false),
     switch(&["relocatable", "r", "i"], "Make an object that can be linked again",
-        |c| c.output.relocatable = true),
+        |c| c.kind_flags.relocatable = true),
     switch(&["define-common", "d", "dc", "dp"], "Give common symbols space even with -r",
         |c| c.output.define_commons = true),
     switch(&["force-group-allocation"], "With -r, place the members of groups as a final link would",
@@ -102,11 +103,11 @@ pub const FLAGS: &[Flag] = &[
         ])),
 ];
 
-fn start(config: &mut Config, section: impl Into<Text>, at: &[u8]) -> Outcome {
+fn start<'a>(config: &mut Config<'a>, section: impl Into<Text<'a>>, at: &[u8]) -> Outcome {
     address(at).map(|at| config.layout.section_starts.push((section.into(), at)))
 }
 
-fn set_compression(config: &mut Config, how: Text) -> Outcome {
+fn set_compression<'a>(config: &mut Config<'a>, how: Text<'a>) -> Outcome {
     let Some((format, level)) = how.split_once_str(":") else {
         let formats = [
             ("none", None),
@@ -124,7 +125,7 @@ fn set_compression(config: &mut Config, how: Text) -> Outcome {
     Ok(())
 }
 
-fn set_build_id(config: &mut Config, style: Text) -> Outcome {
+fn set_build_id<'a>(config: &mut Config<'a>, style: Text<'a>) -> Outcome {
     if let Some(digits) = without_hex_prefix(style) {
         let bytes =
             hex::decode(digits.replace("-", "").replace(":", "")).ok().filter(|bytes| !bytes.is_empty());
@@ -146,7 +147,7 @@ fn set_build_id(config: &mut Config, style: Text) -> Outcome {
 }
 
 /// GNU ld also has names for the characters that a compiler driver or a shell would take for its own.
-fn set_package_metadata(config: &mut Config, json: Text) -> Outcome {
+fn set_package_metadata<'a>(config: &mut Config<'a>, json: Text<'a>) -> Outcome {
     let named = [("comma", "2C"), ("lbrace", "7B"), ("quot", "22"), ("rbrace", "7D"), ("space", "20")];
     let mut escaped = json.to_vec();
     for (name, code) in named {

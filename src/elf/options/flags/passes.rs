@@ -1,7 +1,7 @@
 //! Flags that make the output smaller or faster.
 
 use super::{Flag, checked, choose, switch, value};
-use crate::elf::options::{CallGraphSort, Icf};
+use crate::elf::options::values::{CallGraphSort, Icf};
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[

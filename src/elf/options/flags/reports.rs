@@ -1,25 +1,33 @@
 //! Flags that leave the output as it is.
 
-use super::{Flag, Names, checked, choose, number, switch, value};
+use super::{Flag, checked, choose, number, switch, value};
 use crate::base::text::Text;
-use crate::elf::options::{Config, Request};
+
+use crate::cli::flag::Names;
+use crate::elf::options::Config;
+use crate::elf::options::Purpose;
 
 const fn report(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag {
     switch(names, help, set).incidental()
 }
 
-const fn report_to(names: Names, what: &'static str, help: &'static str, set: fn(&mut Config, Text)) -> Flag {
+const fn report_to(
+    names: Names,
+    what: &'static str,
+    help: &'static str,
+    set: for<'a> fn(&mut Config<'a>, Text<'a>),
+) -> Flag {
     value(names, what, help, set).incidental()
 }
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
     report(&["help"], "Print this text",
-        |c| c.request = Request::Help),
+        |c| c.purpose = Purpose::Help),
     report(&["version"], "Print the version",
-        |c| c.request = Request::Version),
+        |c| c.purpose = Purpose::Version),
     report(&["v", "V"], "Print the version, then link",
-        |c| if c.request == Request::Link { c.request = Request::VersionAndLink }),
+        |c| if c.purpose == Purpose::Link { c.purpose = Purpose::VersionAndLink }),
     report_to(&["manifest"], "FILE", "Record the arguments, inputs and output, for held verify, diff and report",
         |c, path| c.reports.manifest = Some(path)),
     report_to(&["dependency-file"], "FILE", "Write a Make depfile",

@@ -2,7 +2,8 @@
 
 use super::{Flag, Outcome, checked, choose, switch, value};
 use crate::base::text::Text;
-use crate::elf::options::{Config, Source, Symbolic};
+use crate::elf::options::values::Source;
+use crate::elf::options::{Config, Symbolic};
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
@@ -76,7 +77,7 @@ pub const FLAGS: &[Flag] = &[
         |c| c.symbols.no_gnu_unique = true),
 ];
 
-fn set_unresolved(config: &mut Config, mode: Text) -> Outcome {
+fn set_unresolved<'a>(config: &mut Config<'a>, mode: Text<'a>) -> Outcome {
     let modes = [
         ("report-all", (false, false)),
         ("ignore-all", (true, true)),

@@ -1,0 +1,61 @@
+//! The bytes of a file, copied or mapped.
+
+use std::fs::File;
+use std::io;
+use std::ops::Deref;
+use std::path::Path;
+use std::ptr::NonNull;
+
+use rustix::mm::{self, MapFlags, ProtFlags};
+
+use super::truncation;
+
+pub enum Contents {
+    Copied(Vec<u8>),
+    Mapped(Mapping),
+}
+
+pub struct Mapping(NonNull<[u8]>);
+
+// SAFETY: the pages are read-only, and belong to no thread.
+unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
+
+impl Contents {
+    /// `size` is not zero. Messages call the file `path`.
+    pub(super) fn map(file: &File, size: usize, path: &Path) -> io::Result<Self> {
+        // SAFETY: a new read-only mapping aliases nothing. A file that shrinks under it raises SIGBUS,
+        // which `truncation` turns into an error.
+        let start =
+            unsafe { mm::mmap(std::ptr::null_mut(), size, ProtFlags::READ, MapFlags::PRIVATE, file, 0)? };
+        let start = NonNull::new(start.cast::<u8>()).ok_or(io::ErrorKind::AddrNotAvailable)?;
+        truncation::watch(start.addr().get()..start.addr().get() + size, path);
+        Ok(Self::Mapped(Mapping(NonNull::slice_from_raw_parts(start, size))))
+    }
+}
+
+impl From<Vec<u8>> for Contents {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Copied(bytes)
+    }
+}
+
+impl Deref for Contents {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Copied(bytes) => bytes,
+            // SAFETY: the pages stay mapped until `self` is dropped.
+            Self::Mapped(mapping) => unsafe { mapping.0.as_ref() },
+        }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: it is a whole mapping, and nothing borrows it any more.
+        _ = unsafe { mm::munmap(self.0.as_ptr().cast(), self.0.len()) };
+    }
+}

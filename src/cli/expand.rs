@@ -1,0 +1,116 @@
+//! Replaces each `@FILE` with the arguments in it, and puts those of each `held.toml` first.
+
+use super::config_file::ConfigFile;
+use super::flag::Early;
+use crate::base::diag::{Error, Result};
+use crate::base::par::Set;
+use crate::base::text::{BStr, BString, ByteSlice, Text};
+use crate::input::{self, Files};
+
+const DEEPEST_NESTING: usize = 64;
+/// Files that name each other twice over would otherwise expand without bound.
+const MOST_FILES: usize = 100_000;
+const MOST_ARGUMENTS: usize = 10_000_000;
+const MOST_REPEATED_BYTES: usize = 64 << 20;
+
+/// What expansion has to know of a command line's syntax.
+pub trait Syntax {
+    /// The arguments in the response file at `path`.
+    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>>;
+
+    fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)>;
+}
+
+pub fn expand<'a>(syntax: &dyn Syntax, args: &[BString], files: &mut Files<'a>) -> Result<Vec<Text<'a>>> {
+    let mut expansion = Expansion {
+        syntax,
+        files,
+        defaults: Vec::new(),
+        open: Vec::new(),
+        seen: Set::default(),
+        files_read: 0,
+        repeated_bytes: 0,
+        arguments: 0,
+    };
+    let mut expanded = Vec::new();
+    expansion.expand(args.to_vec(), &mut expanded)?;
+    Ok([expansion.defaults, expanded].concat())
+}
+
+struct Expansion<'b, 'a> {
+    syntax: &'b dyn Syntax,
+    files: &'b mut Files<'a>,
+    /// From `--config`. They go first, so that the command line overrides them.
+    defaults: Vec<Text<'a>>,
+    open: Vec<Text<'a>>,
+    seen: Set<Text<'a>>,
+    files_read: usize,
+    repeated_bytes: usize,
+    arguments: usize,
+}
+
+impl<'a> Expansion<'_, 'a> {
+    fn expand(&mut self, args: Vec<BString>, out: &mut Vec<Text<'a>>) -> Result<()> {
+        self.arguments += args.len();
+        if self.arguments > MOST_ARGUMENTS {
+            return Err(Error::Usage(format!("more than {MOST_ARGUMENTS} arguments")));
+        }
+        let args = self.files.arena.texts(&args);
+        // The rules come into force first, so that a forbidden response file is never opened.
+        for (early, value) in self.syntax.early_flags(&args) {
+            match early {
+                Early::ConfigFile => self.read_config(value)?,
+                Early::Rule(rule) => self.files.apply_rule(rule, value)?,
+            }
+        }
+        for arg in args {
+            match arg.strip_prefix(b"@") {
+                Some(path) => self.read_response(path.into(), out)?,
+                None => out.push(arg),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_response(&mut self, path: Text<'a>, out: &mut Vec<Text<'a>>) -> Result<()> {
+        let bytes = match self.enter(path)? {
+            Some(parent) => self.files.read(path, parent)?,
+            None => self.files.read_command_line(path)?,
+        };
+        if !self.seen.insert(path) {
+            self.repeated_bytes += bytes.len();
+        }
+        self.expand(self.syntax.split(path, bytes)?, out)?;
+        self.open.pop();
+        Ok(())
+    }
+
+    fn read_config(&mut self, path: Text<'a>) -> Result<()> {
+        self.enter(path)?;
+        let text = input::utf8(path, self.files.read_rules(path, "--config")?)?;
+        let mut defaults = Vec::new();
+        self.expand(ConfigFile::parse(path, text)?.link_flags(path), &mut defaults)?;
+        self.defaults.extend(defaults);
+        self.open.pop();
+        Ok(())
+    }
+
+    /// Gives the file that names `path`, if the command line does not.
+    fn enter(&mut self, path: Text<'a>) -> Result<Option<Text<'a>>> {
+        self.files_read += 1;
+        let cause = if self.open.contains(&path) {
+            format!("it includes itself: {} -> {path}", bstr::join(" -> ", &self.open).as_bstr())
+        } else if self.open.len() >= DEEPEST_NESTING {
+            format!("response files are nested more than {DEEPEST_NESTING} deep")
+        } else if self.files_read > MOST_FILES {
+            format!("more than {MOST_FILES} response files")
+        } else if self.repeated_bytes > MOST_REPEATED_BYTES {
+            format!("more than {} MiB of response files are read again", MOST_REPEATED_BYTES >> 20)
+        } else {
+            let parent = self.open.last().copied();
+            self.open.push(path);
+            return Ok(parent);
+        };
+        Err(Error::bad_file(path, cause))
+    }
+}

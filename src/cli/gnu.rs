@@ -1,0 +1,182 @@
+//! GNU ld's syntax: long flags with one dash or two, letters with joined values, and `-z` keywords.
+
+use super::expand::Syntax;
+use super::flag::{Early, Flag, Takes, Token};
+use super::response::split_response;
+use crate::base::diag::Result;
+use crate::base::text::{BStr, BString, ByteSlice, Text, join};
+
+const HELP_COLUMN: usize = 34;
+
+/// Some flags, under their heading in `--help`.
+pub type Topic<Action> = (&'static str, &'static [Flag<Action>]);
+
+pub struct Table<Action: 'static> {
+    /// The flags that start with a dash.
+    pub topics: &'static [Topic<Action>],
+    pub keywords: &'static [Flag<Action>],
+}
+
+/// A flag, and the value that was in the same argument.
+type Found<'a, Action> = (&'static Flag<Action>, Option<Text<'a>>);
+
+impl<Action> Table<Action> {
+    pub fn options(&self) -> impl Iterator<Item = &'static Flag<Action>> {
+        self.topics.iter().flat_map(|&(_, flags)| flags)
+    }
+
+    /// With the keywords as the last.
+    pub fn all_topics(&self) -> impl Iterator<Item = Topic<Action>> {
+        self.topics.iter().copied().chain([("Keywords", self.keywords)])
+    }
+
+    /// Pairs arguments with the flags that they name.
+    pub fn tokens<'a>(&self, args: &[Text<'a>]) -> impl Iterator<Item = Token<'a, Action>> {
+        let mut args = args.iter().copied().peekable();
+        std::iter::from_fn(move || {
+            let arg = args.next()?;
+            if !arg.starts_with(b"-") || arg == "-" {
+                return Some(Token::Input(arg));
+            }
+            let lacks_value = || Token::Mistake(format!("{arg} needs a value"));
+            if arg == "-z" {
+                return Some(args.next().map_or_else(lacks_value, |text| self.keyword(text)));
+            }
+            if let Some(joined) = arg.strip_prefix(b"-z") {
+                return Some(self.keyword(joined.into()));
+            }
+            let Some((flag, joined)) = self.option(arg) else {
+                return Some(Token::Mistake(self.unknown(arg)));
+            };
+            let value = match (joined, flag.takes) {
+                (Some(value), _) => Some(value),
+                (None, Takes::Value(_)) => args.next(),
+                (None, Takes::OptionalNumber(_)) => {
+                    Some(args.next_if(|next| is_number(next)).unwrap_or_default())
+                }
+                (None, _) => Some(Text::default()),
+            };
+            Some(value.map_or_else(lacks_value, |value| Token::Flag(flag, value)))
+        })
+    }
+
+    fn keyword<'a>(&self, text: Text<'a>) -> Token<'a, Action> {
+        match by_name(self.keywords.iter(), text) {
+            Some((flag, value)) => Token::Flag(flag, value.unwrap_or_default()),
+            None => Token::UnknownKeyword(text),
+        }
+    }
+
+    fn option<'a>(&self, arg: Text<'a>) -> Option<Found<'a, Action>> {
+        let has_two_dashes = arg.starts_with(b"--");
+        let text = without_dashes(arg);
+        // As in GNU ld, `-omagic` names an output file. And `-L=dir` keeps its `=`.
+        let may_be_long = (has_two_dashes || !text.starts_with(b"o")) && text.len() > 1 && text[1] != b'=';
+        if may_be_long && let Some(found) = by_name(self.options(), text) {
+            return Some(found);
+        }
+        if has_two_dashes {
+            return None;
+        }
+        let (letter, joined) = text.split_at_checked(1)?;
+        let (flag, _) = by_name(self.options(), letter)?;
+        match flag.takes {
+            _ if joined.is_empty() => Some((flag, None)),
+            Takes::Nothing => None,
+            _ => Some((flag, Some(joined.into()))),
+        }
+    }
+
+    fn unknown(&self, arg: Text) -> String {
+        let text = without_dashes(arg).to_str_lossy();
+        let name = text.split('=').next().unwrap_or(&text);
+        let known = self.options().flat_map(|flag| flag.names);
+        let candidates = known.filter(|known| known.len() > 3 && name.len() < 64);
+        match candidates.map(|known| (strsim::osa_distance(name, known), known)).min() {
+            Some((0, known)) => format!("--{known} takes no value: {arg}"),
+            Some((1..=2, known)) => format!("unknown option: {arg}; did you mean --{known}?"),
+            _ => format!("unknown option: {arg}"),
+        }
+    }
+
+    /// The part of `--help` that lists the flags.
+    pub fn help(&self) -> String {
+        let mut text = String::new();
+        for (heading, flags) in self.all_topics() {
+            text += &format!("\n{heading}:\n");
+            for flag in flags {
+                let synopsis = synopsis(flag);
+                text += &format!("  {synopsis:HELP_COLUMN$}");
+                if synopsis.len() >= HELP_COLUMN {
+                    text += &format!("\n  {:HELP_COLUMN$}", "");
+                }
+                text += &format!("{}\n", flag.help);
+            }
+        }
+        text
+    }
+}
+
+impl<Action> Syntax for Table<Action> {
+    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
+        split_response(path, crate::input::text(path, bytes)?)
+    }
+
+    fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
+        let early = |token| match token {
+            Token::Flag(flag, value) => Some((flag.early?, value)),
+            _ => None,
+        };
+        self.tokens(args).filter_map(early).collect()
+    }
+}
+
+fn without_dashes(arg: &[u8]) -> &[u8] {
+    arg.strip_prefix(b"--").unwrap_or(&arg[1..])
+}
+
+fn is_number(text: &[u8]) -> bool {
+    !text.is_empty() && text.iter().all(u8::is_ascii_digit)
+}
+
+fn by_name<Action>(
+    mut flags: impl Iterator<Item = &'static Flag<Action>>,
+    text: &[u8],
+) -> Option<Found<'_, Action>> {
+    let (name, value) = match text.split_once_str("=") {
+        Some((name, value)) => (name, Some(value.into())),
+        None => (text, None),
+    };
+    let is_named = |flag: &Flag<Action>| flag.names.iter().any(|known| known.as_bytes() == name);
+    let takes_it = |flag: &Flag<Action>| value.is_none() || !matches!(flag.takes, Takes::Nothing);
+    flags.find(|flag| is_named(flag) && takes_it(flag)).map(|flag| (flag, value))
+}
+
+/// The flag and its value as one argument.
+pub fn spell<Action>(flag: &Flag<Action>, value: &[u8]) -> BString {
+    let name = flag.name();
+    let needs_value = matches!(flag.takes, Takes::Value(_));
+    let (dashes, equals) = match name.len() {
+        _ if flag.is_keyword => ("-z", "="),
+        1 if !value.is_empty() || !needs_value => ("-", ""),
+        _ => ("--", "="),
+    };
+    if needs_value || !value.is_empty() { join!(dashes, name, equals, value) } else { join!(dashes, name) }
+}
+
+/// All its spellings, such as `--soname=NAME, -h NAME`.
+pub fn synopsis<Action>(flag: &Flag<Action>) -> String {
+    let spelling = |name: &&str| {
+        let (dashes, equals) = match name.len() {
+            _ if flag.is_keyword => ("-z ", "="),
+            1 => ("-", " "),
+            _ => ("--", "="),
+        };
+        match flag.takes {
+            Takes::Nothing => format!("{dashes}{name}"),
+            Takes::Value(what) => format!("{dashes}{name}{equals}{what}"),
+            Takes::OptionalValue(what) | Takes::OptionalNumber(what) => format!("{dashes}{name}[={what}]"),
+        }
+    };
+    flag.names.iter().map(spelling).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,184 @@
+//! Reads a finished ELF file back, whichever linker made it.
+
+use std::borrow::Cow;
+
+use object::read::elf::{ElfFile64, SectionHeader};
+use object::{
+    CompressedData, CompressionFormat, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable,
+    RelocationTarget, SectionFlags, SectionKind, SymbolKind, elf,
+};
+
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::sys::Bytes;
+use crate::elf::debug;
+use crate::elf::model::format::{LE, string_at};
+use crate::inspect::image::{Image, Role, Section, Symbol};
+use crate::provenance::OutputSection;
+
+/// 32-bit DWARF cannot address more.
+const LARGEST_COMPRESSED_SECTION: u64 = 4 << 30;
+const DERIVED_PREFIXES: &str = ".dyn .rela .relr .rel. .got .plt .iplt .hash .gnu.hash .gnu.version .eh_frame \
+                                .gcc_except_table .symtab .strtab .shstrtab";
+
+/// A flat binary has none.
+pub fn output_sections(bytes: Bytes<'_>) -> object::Result<Vec<OutputSection<'_>>> {
+    if !bytes.starts_with(&elf::ELFMAG) {
+        return Ok(Vec::new());
+    }
+    let table = *ElfFile64::<LE>::parse(bytes)?.elf_section_table();
+    let mut sections = Vec::new();
+    for header in table.iter().skip(1) {
+        let name = table.section_name(LE, header)?;
+        sections.push(OutputSection { name, size: header.sh_size(LE), bytes: header.data(LE, bytes)? });
+    }
+    Ok(sections)
+}
+
+pub fn image<'a>(path: &str, bytes: Bytes<'a>) -> Result<Image<'a>> {
+    let damaged = |error: object::Error| Error::bad_file(path, error);
+    let file = object::File::parse(bytes).map_err(damaged)?;
+    let mut sections = Vec::new();
+    let mut mapped = Vec::new();
+    for section in file.sections() {
+        let name = String::from_utf8_lossy(section.name_bytes().map_err(damaged)?).into_owned();
+        let data = uncompressed(section.compressed_data().map_err(damaged)?)
+            .map_err(|error| Error::bad_file(path, format!("cannot decompress {name}: {error}")))?;
+        if section.address() != 0 && section.size() != 0 && section.kind() != SectionKind::UninitializedTls {
+            mapped.push(sections.len());
+        }
+        sections.push(Section {
+            address: section.address(),
+            size: if data.is_empty() { section.size() } else { data.len() as u64 },
+            role: role_of(&name),
+            is_loaded: has_flag(&section, elf::SHF_ALLOC),
+            is_writable: has_flag(&section, elf::SHF_WRITE),
+            is_code: has_flag(&section, elf::SHF_EXECINSTR),
+            name,
+            data,
+        });
+    }
+    mapped.sort_by_key(|&index| sections[index].address);
+    let (symbols, sources) = symbols(&file, &sections).map_err(damaged)?;
+    let is_64_le = file.is_64() && file.is_little_endian();
+    Ok(Image {
+        bytes,
+        architecture: file.architecture(),
+        kind: file.kind(),
+        loader_settings: loader_settings(&sections, is_64_le),
+        sections,
+        mapped,
+        symbols,
+        sizeless: sizeless(&file),
+        sources,
+        slots: slots(&file),
+    })
+}
+
+fn has_flag(section: &object::Section, flag: u32) -> bool {
+    matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & u64::from(flag) != 0)
+}
+
+fn role_of(name: &str) -> Role {
+    match name {
+        ".symtab" => Role::SymbolTable,
+        ".note.gnu.build-id" => Role::BuildId,
+        ".gnu_debuglink" => Role::DebugLink,
+        _ if name.starts_with(".debug_") || name == ".gdb_index" => Role::DebugInfo,
+        _ if DERIVED_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix)) => Role::Derived,
+        _ => Role::Contents,
+    }
+}
+
+fn uncompressed(stored: CompressedData<'_>) -> Result<Cow<'_, [u8]>, String> {
+    let format = match stored.format {
+        CompressionFormat::None => return Ok(stored.data.into()),
+        _ if stored.uncompressed_size > LARGEST_COMPRESSED_SECTION => {
+            return Err("it claims more than 4 GiB".into());
+        }
+        CompressionFormat::Zstandard => elf::ELFCOMPRESS_ZSTD,
+        _ => elf::ELFCOMPRESS_ZLIB,
+    };
+    debug::decompress_stream(format, stored.data, stored.uncompressed_size).map(Cow::Owned)
+}
+
+fn loader_settings(sections: &[Section], is_64_le: bool) -> Vec<String> {
+    let contents =
+        |name: &str| sections.iter().find(|section| section.name == name).map(|section| &*section.data);
+    let mut settings = Vec::new();
+    if let Some(path) = contents(".interp") {
+        settings.push(format!("interpreter {}", String::from_utf8_lossy(string_at(path, 0))));
+    }
+    let names = contents(".dynstr").unwrap_or_default();
+    let words = contents(".dynamic").filter(|_| is_64_le).unwrap_or_default().as_chunks().0;
+    for entry in words.as_chunks().0 {
+        let [tag, value] = entry.map(u64::from_le_bytes);
+        let name = String::from_utf8_lossy(string_at(names, value as u32));
+        settings.push(match u32::try_from(tag) {
+            Ok(elf::DT_NEEDED) => format!("NEEDED {name}"),
+            Ok(elf::DT_SONAME) => format!("SONAME {name}"),
+            Ok(elf::DT_RPATH) => format!("RPATH {name}"),
+            Ok(elf::DT_RUNPATH) => format!("RUNPATH {name}"),
+            Ok(elf::DT_FLAGS) => format!("FLAGS {value:#x}"),
+            Ok(elf::DT_FLAGS_1) => format!("FLAGS_1 {value:#x}"),
+            _ => continue,
+        });
+    }
+    settings
+}
+
+fn symbols<'a>(
+    file: &object::File<'a>,
+    sections: &[Section],
+) -> object::Result<(Vec<Symbol<'a>>, Vec<Bytes<'a>>)> {
+    let (mut symbols, mut sources) = (Vec::new(), Vec::new());
+    let table = if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() };
+    let first_tls = file.sections().find(|section| has_flag(section, elf::SHF_TLS));
+    let tls_start = first_tls.map_or(0, |section| section.address());
+    for symbol in table {
+        let name = symbol.name_bytes()?;
+        if symbol.kind() == SymbolKind::File {
+            sources.extend((!name.is_empty()).then_some(name));
+        }
+        // `sections` lacks the null section.
+        let Some(section) = symbol.section_index().and_then(|index| index.0.checked_sub(1)) else { continue };
+        // These come and go as code moves.
+        let is_veneer = ["__CortexA53843419", "e843419@", "__AArch64"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix.as_bytes()));
+        let is_named_piece = (symbol.size() != 0 || symbol.kind() == SymbolKind::Text) && !is_veneer;
+        if is_named_piece && sections.get(section).is_some_and(|section| !section.is_derived()) {
+            symbols.push(Symbol {
+                name,
+                source: sources.last().copied().filter(|_| symbol.is_local()).unwrap_or_default(),
+                is_function: symbol.kind() == SymbolKind::Text,
+                section,
+                address: symbol.address().wrapping_add(if symbol.kind() == SymbolKind::Tls {
+                    tls_start
+                } else {
+                    0
+                }),
+                size: symbol.size(),
+            });
+        }
+    }
+    par::sort_by_key(&mut symbols, |symbol| (symbol.section, symbol.address, symbol.size));
+    Ok((symbols, sources))
+}
+
+fn sizeless<'a>(file: &object::File<'a>) -> par::Set<Bytes<'a>> {
+    let symbols = file.symbols().chain(file.dynamic_symbols());
+    let sizeless = symbols.filter(|symbol| symbol.size() == 0 && symbol.section_index().is_some());
+    sizeless.filter_map(|symbol| symbol.name_bytes().ok()).collect()
+}
+
+fn slots<'a>(file: &object::File<'a>) -> par::Map<u64, Bytes<'a>> {
+    let table = file.dynamic_symbol_table();
+    let named = |(address, relocation): (u64, object::Relocation)| match relocation.target() {
+        RelocationTarget::Symbol(index) => {
+            Some((address, table.as_ref()?.symbol_by_index(index).ok()?.name_bytes().ok()?))
+        }
+        _ => None,
+    };
+    file.dynamic_relocations().into_iter().flatten().filter_map(named).collect()
+}

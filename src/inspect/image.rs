@@ -1,0 +1,115 @@
+//! A file from any linker, as plain lists of sections and symbols.
+
+use std::borrow::Cow;
+
+use object::{Architecture, ObjectKind};
+
+use crate::base::par;
+use crate::base::sys::Bytes;
+
+pub struct Image<'a> {
+    pub bytes: Bytes<'a>,
+    pub architecture: Architecture,
+    pub kind: ObjectKind,
+
+    pub sections: Vec<Section<'a>>,
+    /// The sections that have addresses of their own, by address.
+    pub mapped: Vec<usize>,
+    /// Functions and variables, by section and address.
+    pub symbols: Vec<Symbol<'a>>,
+    /// The names of the defined symbols that give no size, as those of assembly code often do not.
+    pub sizeless: par::Set<Bytes<'a>>,
+    /// The source files that the symbol table names, in link order.
+    pub sources: Vec<Bytes<'a>>,
+    /// The symbol that the loader puts at each address.
+    pub slots: par::Map<u64, Bytes<'a>>,
+    /// What the loader is told, such as `NEEDED libc.so.6`.
+    pub loader_settings: Vec<String>,
+}
+
+pub struct Section<'a> {
+    pub name: String,
+    pub address: u64,
+    pub size: u64,
+    pub role: Role,
+    pub is_loaded: bool,
+    pub is_writable: bool,
+    pub is_code: bool,
+    /// Uncompressed; empty for `.bss`.
+    pub data: Cow<'a, [u8]>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Contents,
+    /// A table that only describes the code and data, so that it changes when they do.
+    Derived,
+    /// What stripping takes away.
+    SymbolTable,
+    BuildId,
+    DebugInfo,
+    /// It names a separate file of debug info.
+    DebugLink,
+}
+
+#[derive(Clone, Copy)]
+pub struct Symbol<'a> {
+    pub name: Bytes<'a>,
+    /// The source file of a local symbol.
+    pub source: Bytes<'a>,
+    pub is_function: bool,
+    pub section: usize,
+    pub address: u64,
+    pub size: u64,
+}
+
+impl Section<'_> {
+    pub fn is_derived(&self) -> bool {
+        matches!(self.role, Role::Derived | Role::SymbolTable | Role::BuildId)
+    }
+
+    pub fn is_debug(&self) -> bool {
+        self.role == Role::DebugInfo
+    }
+
+    /// From `address` to the section's end.
+    pub fn bytes_from(&self, address: u64) -> &[u8] {
+        self.data.get(address.wrapping_sub(self.address) as usize..).unwrap_or_default()
+    }
+}
+
+impl Image<'_> {
+    /// Empty if there is no section of that name.
+    pub fn data_of(&self, name: &str) -> &[u8] {
+        self.sections.iter().find(|section| section.name == name).map_or(&[], |section| &section.data)
+    }
+
+    pub fn has_symbol_table(&self) -> bool {
+        self.sections.iter().any(|section| section.role == Role::SymbolTable)
+    }
+
+    /// The section that holds `address` or ends there.
+    pub fn section_at(&self, address: u64) -> Option<usize> {
+        let after = self.mapped.partition_point(|&index| self.sections[index].address <= address);
+        let index = self.mapped[after.checked_sub(1)?];
+        (address - self.sections[index].address <= self.sections[index].size).then_some(index)
+    }
+
+    /// How many symbols begin at or before `address` of `section`.
+    pub fn symbols_up_to(&self, section: usize, address: u64) -> usize {
+        self.symbols.partition_point(|symbol| (symbol.section, symbol.address) <= (section, address))
+    }
+
+    pub fn symbol_at(&self, section: usize, address: u64) -> Option<usize> {
+        let index = self.symbols_up_to(section, address).checked_sub(1)?;
+        let symbol = &self.symbols[index];
+        (symbol.section == section && address - symbol.address < symbol.size).then_some(index)
+    }
+
+    pub fn bytes_of(&self, symbol: &Symbol) -> &[u8] {
+        self.sections[symbol.section]
+            .bytes_from(symbol.address)
+            .get(..symbol.size as usize)
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,5 @@
+//! What `held explain`, `held report` and `held diff` learn from a format, as plain data.
+
+pub mod image;
+pub mod sizes;
+pub mod story;

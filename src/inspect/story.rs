@@ -1,0 +1,128 @@
+//! All that became of one symbol. These structures are the JSON of `held explain`.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::Serialize;
+
+#[derive(Default, Serialize)]
+pub struct Story {
+    pub name: String,
+    pub mangled: String,
+    pub fate: Fate,
+    /// For an undefined symbol, the first to mention it.
+    pub file: String,
+    pub section: Option<String>,
+    pub source: Option<String>,
+    pub size: u64,
+    /// From its own file back to one that the command line names.
+    pub extractions: Vec<Pull>,
+    pub kept: Option<Chain>,
+    pub folding: Option<Folding>,
+    pub position: Option<Position>,
+    /// `None` if its exception table cannot be read.
+    pub landing_pads: Option<Vec<Pad>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Live,
+    Collected,
+    /// With its COMDAT group, or by a script.
+    Discarded,
+    /// A shared library defines it.
+    Imported,
+    /// An absolute symbol, or one that the linker or a script defines.
+    Sectionless,
+    Undefined,
+    /// A library or an archive offers it, and nothing asks for it.
+    #[default]
+    Unwanted,
+}
+
+/// Why an archive member was extracted.
+#[derive(Serialize)]
+pub struct Pull {
+    pub member: String,
+    pub symbol: String,
+    pub by: String,
+}
+
+#[derive(Serialize)]
+pub struct Position {
+    pub output_section: String,
+    pub address: u64,
+    /// The flag or profile that moved it forward, if any did.
+    pub ordered_by: Option<&'static str>,
+    /// Its place among the sections so moved, from 1, and their number.
+    pub rank: Option<(usize, usize)>,
+    pub after: Option<Spot>,
+    pub before: Option<Spot>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Folding {
+    Folded { into: Spot },
+    Survivor { twins: Vec<Spot> },
+    Apart { nearest: Spot, reasons: Vec<String> },
+    Unique,
+}
+
+/// Offsets count from the start of the function.
+#[derive(PartialEq, Serialize)]
+pub struct Pad {
+    pub offset: u64,
+    /// The code whose exceptions land here.
+    pub call_sites: Vec<Range<u64>>,
+    /// In the order in which they are tried.
+    pub handlers: Vec<Handler>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Handler {
+    Cleanup,
+    Catch {
+        r#type: String,
+    },
+    /// An exception specification.
+    Allow {
+        types: Vec<String>,
+    },
+}
+
+/// From a symbol back to a root.
+#[derive(Serialize)]
+pub struct Chain {
+    pub steps: Vec<Step>,
+    /// Why the last step, or else the symbol itself, is kept.
+    pub root: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct Step {
+    pub relation: &'static str,
+    #[serde(flatten)]
+    pub spot: Spot,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.relation, self.spot)
+    }
+}
+
+/// A symbol, or a section where no symbol will do.
+#[derive(Serialize)]
+pub struct Spot {
+    pub file: String,
+    pub name: String,
+}
+
+impl fmt::Display for Spot {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:({})", self.file, self.name)
+    }
+}

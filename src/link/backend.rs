@@ -1,0 +1,96 @@
+//! All that the driver and the subcommands know of an object format.
+//!
+//! A [`Backend`] turns arguments into a [`Job`], and the job into a [`Link`], in which every byte is decided
+//! and none is written. Publishing files, manifests, traces and wording are the same for every format.
+
+use std::num::NonZeroUsize;
+
+use crate::base::diag::{Error, Result};
+use crate::base::reporter::{Reporter, Style};
+use crate::base::text::{BStr, BString, Text};
+use crate::base::trace;
+use crate::cli::flag::Argument;
+use crate::input::Files;
+use crate::inspect::image::Image;
+use crate::inspect::sizes::Sizes;
+use crate::inspect::story::Story;
+use crate::output::{Destination, Outputs};
+use crate::provenance::OutputDigest;
+
+pub trait Backend: Sync {
+    /// Such as "an ELF file", for messages.
+    fn file_kind(&self) -> &'static str;
+
+    /// Whether a command line is meant for this format.
+    fn accepts(&self, arguments: &[BString]) -> bool;
+
+    /// Whether a file is of this format.
+    fn owns(&self, bytes: &[u8]) -> bool;
+
+    fn configure<'a>(&self, arguments: &[BString], files: &mut Files<'a>) -> Result<Request<'a>>;
+
+    /// What a manifest records of a finished output.
+    fn digest(&self, path: &BStr, output: &[u8]) -> Result<OutputDigest>;
+
+    /// What `held diff` compares.
+    fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>>;
+
+    /// A file that dependents can link against in place of the shared `library` at `path`.
+    fn interface_library(&self, path: &BStr, library: &[u8]) -> Result<Vec<u8>>;
+}
+
+/// A command line, understood.
+pub struct Request<'a> {
+    pub options: Options<'a>,
+    pub job: Box<dyn Job<'a> + 'a>,
+}
+
+/// The part of a command line that is the driver's business. An empty path stands for the default name.
+pub struct Options<'a> {
+    /// The help or the version.
+    pub text_to_print: Option<String>,
+    /// `false` if that text is all that was asked for.
+    pub wants_link: bool,
+    pub arguments: Vec<Argument>,
+    pub warnings: Vec<String>,
+    pub threads: Option<NonZeroUsize>,
+    pub style: Style,
+    pub trace: trace::Options<'a>,
+    /// An input may yet name another: see [`Link::output_path`].
+    pub output_path: Text<'a>,
+    pub output_holds_its_name: bool,
+    pub manifest: Option<Text<'a>>,
+    pub dependency_file: Option<Text<'a>>,
+    pub repro: Option<Text<'a>>,
+    pub plugin: Option<Text<'a>>,
+    /// GCC's does, so no manifest can tell all that it was told.
+    pub plugin_reads_environment: bool,
+}
+
+pub trait Job<'a>: Send {
+    /// For a replay: names the output, and asks for no warning or listing.
+    fn replay_as(&mut self, output_path: Text<'a>);
+
+    /// An error that leaves a layout to show in a map comes from [`Link::take_error`] instead.
+    fn link(&mut self, files: &mut Files<'a>, reporter: &Reporter) -> Result<Box<dyn Link + '_>>;
+}
+
+pub trait Link {
+    /// With an error, only [`Self::listings`] may be asked for.
+    fn take_error(&mut self) -> Option<Error>;
+
+    fn output_path(&self) -> &BStr;
+
+    fn debug_file_path(&self) -> Option<BString>;
+
+    fn write(&self, destination: Destination) -> Result<Outputs>;
+
+    /// The map and its like, each with the path that it goes to. `-` is standard output.
+    fn listings(&self) -> Vec<(BString, BString)>;
+
+    /// The first `most` symbols that match, and the number of all that do.
+    fn stories(&self, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)>;
+
+    /// `output` is what [`Self::write`] made.
+    fn sizes(&self, output: &[u8]) -> Sizes<'_>;
+}

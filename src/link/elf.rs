@@ -1,0 +1,118 @@
+//! ELF as a [`Backend`].
+
+use super::backend::{Backend, Job, Link, Options, Request};
+use crate::base::diag::{Error, Result};
+use crate::base::reporter::{Reporter, Style};
+use crate::base::text::{BStr, BString, Text};
+use crate::elf::options::{self, Config, Purpose, ReportOptions, flags};
+use crate::elf::{self, inspect, interface, listing};
+use crate::input::{Files, Format};
+use crate::inspect::image::Image;
+use crate::inspect::sizes::Sizes;
+use crate::inspect::story::Story;
+use crate::output::{Destination, Outputs};
+use crate::provenance::OutputDigest;
+
+pub struct Elf;
+
+impl Backend for Elf {
+    fn file_kind(&self) -> &'static str {
+        "an ELF file"
+    }
+
+    /// GNU ld's command line needs no flag to say what it is.
+    fn accepts(&self, _: &[BString]) -> bool {
+        true
+    }
+
+    fn owns(&self, bytes: &[u8]) -> bool {
+        Format::of(bytes) == Format::Elf
+    }
+
+    fn configure<'a>(&self, arguments: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
+        let mut config = options::parse(arguments, files)?;
+        let options = driver_options(&mut config);
+        Ok(Request { options, job: Box::new(elf::Job::new(config)) })
+    }
+
+    fn digest(&self, path: &BStr, output: &[u8]) -> Result<OutputDigest> {
+        let sections = inspect::output_sections(output).map_err(|error| Error::bad_file(path, error))?;
+        OutputDigest::new(path, output, &sections)
+    }
+
+    fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>> {
+        inspect::image(path, bytes)
+    }
+
+    fn interface_library(&self, path: &BStr, library: &[u8]) -> Result<Vec<u8>> {
+        interface::stub(path, library)
+    }
+}
+
+fn driver_options<'a>(config: &mut Config<'a>) -> Options<'a> {
+    let (text_to_print, wants_link) = match config.purpose {
+        Purpose::Help => (Some(flags::help()), false),
+        Purpose::Version => (Some(flags::VERSION.into()), false),
+        Purpose::VersionAndLink => (Some(flags::VERSION.into()), !config.inputs.list.is_empty()),
+        Purpose::Link => (None, true),
+    };
+    let names_version = config.symbols.default_version && config.dynamic.soname.is_none();
+    let names_debug_file = config.output.separate_debug_file.is_some_and(|path| path.is_empty());
+    Options {
+        text_to_print,
+        wants_link,
+        arguments: std::mem::take(&mut config.arguments),
+        warnings: std::mem::take(&mut config.warnings),
+        threads: config.threads,
+        style: config.reports.style,
+        trace: config.reports.trace,
+        output_path: config.output_path(),
+        output_holds_its_name: names_version || names_debug_file,
+        manifest: config.reports.manifest,
+        dependency_file: config.reports.dependency_file,
+        repro: config.reports.repro,
+        plugin: config.inputs.plugin,
+        plugin_reads_environment: config.inputs.has_gcc_plugin(),
+    }
+}
+
+impl<'a> Job<'a> for elf::Job<'a> {
+    fn replay_as(&mut self, output_path: Text<'a>) {
+        self.config.output.path = Some(output_path);
+        self.config.reports = ReportOptions { style: Style::silent(), ..ReportOptions::default() };
+    }
+
+    fn link(&mut self, files: &mut Files<'a>, reporter: &Reporter) -> Result<Box<dyn Link + '_>> {
+        Ok(Box::new(elf::link(self, files, reporter)?))
+    }
+}
+
+impl Link for elf::Link<'_> {
+    fn take_error(&mut self) -> Option<Error> {
+        self.error.take()
+    }
+
+    fn output_path(&self) -> &BStr {
+        self.linked().output_path()
+    }
+
+    fn debug_file_path(&self) -> Option<BString> {
+        self.linked().debug_file_path()
+    }
+
+    fn write(&self, destination: Destination) -> Result<Outputs> {
+        elf::write(self, destination)
+    }
+
+    fn listings(&self) -> Vec<(BString, BString)> {
+        listing::listings(self.linked())
+    }
+
+    fn stories(&self, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
+        inspect::stories(self.linked(), pattern, most)
+    }
+
+    fn sizes(&self, output: &[u8]) -> Sizes<'_> {
+        inspect::sizes(self.linked(), output)
+    }
+}

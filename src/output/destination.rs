@@ -1,0 +1,26 @@
+//! Where a link's files go.
+
+use crate::base::diag::Result;
+use crate::base::sys::{Mode, NewFile};
+use crate::base::text::as_path;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    /// The paths that the flags name.
+    Disk,
+    /// Only to be read back.
+    Memory,
+}
+
+/// Complete, but not yet published.
+pub struct Outputs {
+    pub main: NewFile,
+    pub debug_file: Option<NewFile>,
+}
+
+impl Destination {
+    pub fn create(self, path: &[u8], mode: Mode) -> Result<NewFile> {
+        let path = as_path(path);
+        if self == Self::Disk { NewFile::create(path, mode) } else { NewFile::in_memory(path) }
+    }
+}

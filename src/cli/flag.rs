@@ -18,6 +18,16 @@ pub struct Flag<Action> {
     pub action: Action,
 }
 
+/// A row without its action, which is all that a manual needs.
+pub struct FlagHelp {
+    pub names: Names,
+    pub takes: Takes,
+    pub help: &'static str,
+    pub is_keyword: bool,
+    /// As it is written, such as `--entry=SYMBOL`.
+    pub synopsis: String,
+}
+
 /// What follows a flag, with the name that `--help` gives it.
 #[derive(Clone, Copy)]
 pub enum Takes {

@@ -1,7 +1,7 @@
 //! GNU ld's syntax: long flags with one dash or two, letters with joined values, and `-z` keywords.
 
 use super::expand::Syntax;
-use super::flag::{Early, Flag, Takes, Token};
+use super::flag::{Early, Flag, FlagHelp, Takes, Token};
 use super::response::split_response;
 use crate::base::diag::Result;
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
@@ -28,6 +28,17 @@ impl<Action> Table<Action> {
     /// With the keywords as the last.
     pub fn all_topics(&self) -> impl Iterator<Item = Topic<Action>> {
         self.topics.iter().copied().chain([("Keywords", self.keywords)])
+    }
+
+    pub fn manual(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
+        let describe = |flag: &Flag<Action>| FlagHelp {
+            names: flag.names,
+            takes: flag.takes,
+            help: flag.help,
+            is_keyword: flag.is_keyword,
+            synopsis: synopsis(flag),
+        };
+        self.all_topics().map(|(heading, flags)| (heading, flags.iter().map(describe).collect())).collect()
     }
 
     /// Pairs arguments with the flags that they name.

@@ -9,16 +9,17 @@ use roff::{Roff, bold, roman};
 use super::Command;
 use crate::base::diag::Result;
 use crate::base::{par, sys};
-use crate::cli::flag::Takes;
-use crate::cli::gnu;
-use crate::elf::options::flags::{FLAGS, Flag};
+use crate::cli::flag::{FlagHelp, Takes};
+use crate::link::default_backend;
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
     let mut taken = par::Set::default();
-    let names = FLAGS.options().flat_map(|flag| flag.names.iter().map(move |name| (*name, flag)));
+    let flags = default_backend().flags().into_iter().flat_map(|(_, flags)| flags);
+    let (keywords, options): (Vec<_>, Vec<_>) = flags.partition(|flag| flag.is_keyword);
+    let names = options.iter().flat_map(|flag| flag.names.iter().map(move |name| (*name, flag)));
     // No shell takes `-(` as a word.
     let names = names.filter(|(name, _)| name.starts_with(char::is_alphanumeric) && taken.insert(*name));
-    let keywords = FLAGS.keywords.iter().flat_map(|keyword| keyword.names.iter().copied());
+    let keywords = keywords.iter().flat_map(|keyword| keyword.names.iter().copied());
     let mut command = Command::command()
         .disable_help_flag(true)
         .args(names.map(|(name, flag)| argument(name, flag)))
@@ -30,7 +31,7 @@ pub fn completions(shell: Shell) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn argument(name: &'static str, flag: &Flag) -> Arg {
+fn argument(name: &'static str, flag: &FlagHelp) -> Arg {
     let argument = Arg::new(name).help(flag.help);
     let argument = match name.parse::<char>() {
         Ok(letter) => argument.short(letter),
@@ -59,9 +60,11 @@ pub fn man() -> Result<ExitCode> {
     page.control("SH", ["DESCRIPTION"]).text([roman(
         "held takes GNU ld's arguments. Long options take one dash or two, and @FILE reads arguments from FILE.",
     )]);
-    for (heading, flags) in FLAGS.all_topics() {
+    for (heading, flags) in default_backend().flags() {
         page.control("SH", [&*heading.to_uppercase()]);
-        flags.iter().for_each(|flag| entry(&mut page, gnu::synopsis(flag), flag.help.into()));
+        for flag in flags {
+            entry(&mut page, flag.synopsis, flag.help.into());
+        }
     }
     page.control("SH", ["COMMANDS"]);
     for subcommand in command.get_subcommands() {

@@ -7,24 +7,29 @@ use super::model::format::{SectionFields, SymbolFields};
 use super::model::synthetic_section::SyntheticSection;
 use super::options::Config;
 use super::script::scripts::Scripts;
-use super::symbol::SymbolLists;
 use crate::base::arena::Arena;
+use crate::base::par::Set;
+use crate::base::sys::Bytes;
 use crate::base::text::Text;
 use crate::input::{Input, InputId};
 
-pub const NAME: &str = "<internal>";
+const SHT_ANDROID_RELA: u32 = 0x6000_0002;
+
+const SHT_ANDROID_RELR: u32 = 0x6fff_ff00;
+
+const NAME: &str = "<internal>";
 const COMMENT: &str = concat!("Linker: held ", env!("CARGO_PKG_VERSION"), "\0");
 
 pub fn make<'a>(
     arena: &'a Arena,
     config: &Config<'a>,
     scripts: &Scripts<'a>,
-    lists: &SymbolLists<'a>,
+    libcalls: &Set<Bytes<'a>>,
     is_dynamic: bool,
 ) -> File<'a> {
     let mut builder = ObjectBuilder::default();
     for table in SyntheticSection::ALL {
-        let (name, fields) = table.header(config, is_dynamic);
+        let (name, fields) = header(table, config, is_dynamic);
         builder.section(name, fields);
     }
     let (flags, size) = ((elf::SHF_MERGE | elf::SHF_STRINGS).into(), COMMENT.len() as u64);
@@ -33,7 +38,7 @@ pub fn make<'a>(
 
     let mut refer = |name, binding| builder.symbol(name, SymbolFields { binding, ..Default::default() });
     demanded(config, scripts).for_each(|name| refer(name, elf::STB_GLOBAL));
-    for &name in &lists.libcalls {
+    for &name in libcalls {
         refer(name.into(), elf::STB_GLOBAL);
     }
     // These need a place in the symbol table, but must pull nothing in.
@@ -43,6 +48,23 @@ pub fn make<'a>(
     }
     let id = InputId { path: NAME.into(), member: None };
     builder.finish(arena, Input { id, bytes: COMMENT.as_bytes(), ..Input::default() })
+}
+
+fn header(table: SyntheticSection, config: &Config, is_dynamic: bool) -> (&'static str, SectionFields) {
+    let (mut name, mut fields) = table.usual_header();
+    match table {
+        SyntheticSection::PltRelocations if !is_dynamic => name = ".rela.iplt",
+        SyntheticSection::Relocations if config.dynamic.pack_for_android => {
+            fields.kind = SHT_ANDROID_RELA;
+            fields.entry_size = 1;
+        }
+        SyntheticSection::PackedRelocations if config.dynamic.android_relr_tags => {
+            fields.kind = SHT_ANDROID_RELR
+        }
+        SyntheticSection::Dynamic if config.dynamic.read_only => fields.flags = elf::SHF_ALLOC.into(),
+        _ => {}
+    }
+    (name, fields)
 }
 
 /// The entry point as written: a symbol, or else an address.

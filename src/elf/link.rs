@@ -1,21 +1,29 @@
-//! The phases of a link. Each borrows the results of those before it, and returns a new one.
+//! The phases of a link, in order. Each reads the results of those before it, and returns a new one.
+//!
+//! The name of each phase's span is its name in `--time-trace`.
 
 use tracing::info_span;
 
-use super::layout::{self, Layout};
-use super::linked::Linked;
+use super::linked::{Layout, Linked};
 use super::load::{self, Inputs};
 use super::options::Config;
 use super::program::Program;
-use super::select::{self, Cause, Selection};
-use super::symbol::SymbolLists;
-use super::synthetic::SyntheticSections;
+use super::route::Router;
+use super::scan::Cause;
+use super::script::ast::Command;
+use super::script::scripts::Scripts;
+use super::select::{self, Selection};
+use super::slots::Slots;
+use super::symbol::{self, Policy, Sources, SymbolLists};
+use super::synthetic::{Notes, SyntheticSections};
 use super::unwind::{EhFrames, KeptEhFrames, SFrame};
-use super::{diagnostics, lto, relax, relocatable};
+use super::{arch, diagnostics, file, internal, layout, lto, placement, relax, resolve, section};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
-use crate::base::reporter::{Reporter, Style};
-use crate::input::Files;
+use crate::base::reporter::Reporter;
+use crate::input::{Files, Input};
 use crate::output::{Destination, Outputs};
+use crate::passes::graph::FileId;
 
 /// What a link starts from, and goes on borrowing.
 pub struct Job<'a> {
@@ -44,60 +52,91 @@ impl Link<'_> {
         Linked {
             program: &self.program,
             selection: &self.selection,
-            tables: &self.tables,
+            slots: &self.tables.slots,
             layout: &self.layout,
         }
     }
 }
 
 /// Decides every byte of the output, and writes none.
-pub fn link<'j, 'a>(job: &'j mut Job<'a>, files: &mut Files<'a>, reporter: &Reporter) -> Result<Link<'j>> {
-    job.inputs = info_span!("load").in_scope(|| load::load(&job.config, files))?;
+pub fn link<'j, 'a>(
+    job: &'j mut Job<'a>,
+    input_files: &mut Files<'a>,
+    reporter: &Reporter,
+) -> Result<Link<'j>> {
+    job.inputs = info_span!("load").in_scope(|| load::load(&job.config, input_files))?;
     let Job { config, inputs } = &*job;
-    let mut lists = SymbolLists::read(config, files)?;
-    let mut program = Program::resolve(files.arena, config, &inputs.list, &inputs.commands, &lists);
+    let mut lists = SymbolLists::read(config, input_files)?;
+    let arena = input_files.arena;
+    let resolve =
+        |list: &[Input<'j>], lists: &SymbolLists<'j>| resolve(arena, config, list, &inputs.commands, lists);
+    let mut program = resolve(&inputs.list, &lists);
     if lto::is_wanted(config, &program) {
         let compiled = info_span!("lto")
-            .in_scope(|| lto::compile(files.arena, config, inputs, &mut lists, files, reporter))?;
-        program = Program::resolve(files.arena, config, &compiled, &inputs.commands, &lists);
+            .in_scope(|| lto::compile(config, &inputs.list, &mut lists, resolve, input_files, reporter))?;
+        program = resolve(&compiled, &lists);
     }
-    let program = program?;
+    let mut program = program?;
     lto::check_none_is_left(&program)?;
     info_span!("check").in_scope(|| diagnostics::check_resolution(&program, reporter))?;
+
     let mut errors = Vec::new();
-    let mut selection = select(&program, files, reporter, &mut errors)?;
-    let (tables, mut layout) = lay_out(&program, &mut selection, files, reporter)?;
+    let mut selection = select(&program, input_files, reporter, &mut errors)?;
+    let (tables, mut layout) = lay_out(&mut program, &mut selection, input_files, reporter)?;
     errors.append(&mut layout.errors);
     let mut link = Link { program, selection, tables, layout, error: None };
     link.error = Error::any(errors).and_then(|()| diagnostics::check_layout(link.linked(), reporter)).err();
     Ok(link)
 }
 
-pub fn write(link: &Link, destination: Destination) -> Result<Outputs> {
-    info_span!("write").in_scope(|| super::write::write(link.linked(), destination))
-}
-
-/// Starts over whenever a symbol turns out too far away for a relaxed instruction, and needs a GOT slot.
-fn lay_out<'a>(
-    program: &Program<'a>,
-    selection: &mut Selection<'a>,
-    input_files: &mut Files,
-    reporter: &Reporter,
-) -> Result<(SyntheticSections<'a>, Layout<'a>)> {
-    let silent = Reporter::new(Style { silence_warnings: true, ..Style::default() });
-    let mut reporter = reporter;
-    loop {
-        let tables = info_span!("tables")
-            .in_scope(|| SyntheticSections::plan(program, selection, input_files, reporter))?;
-        let layout = info_span!("layout").in_scope(|| layout::lay_out(program, selection, &tables))?;
-        let mut far = relax::out_of_reach(Linked { program, selection, tables: &tables, layout: &layout });
-        far.retain(|&symbol| program.router.keep_in_got(symbol));
-        if far.is_empty() {
-            return Ok((tables, layout));
-        }
-        selection.needs.add_got_slots(&far);
-        reporter = &silent;
-    }
+/// Decides which files are linked, what each name means, and where each section belongs.
+fn resolve<'a>(
+    arena: &'a Arena,
+    config: &'a Config<'a>,
+    inputs: &[Input<'a>],
+    commands: &'a [Command<'a>],
+    lists: &SymbolLists<'a>,
+) -> Result<Program<'a>> {
+    let scripts = Scripts::gather(commands)?;
+    let (mut files, machine) =
+        info_span!("parse").in_scope(|| file::parse_all(arena, config, inputs, scripts.machine))?;
+    let arch = arch::of(machine);
+    let has_libraries = files.iter().any(|file| file.is_library());
+    let is_dynamic = has_libraries || config.kind.is_position_independent();
+    files[FileId::INTERNAL] = internal::make(arena, config, &scripts, &lists.libcalls, is_dynamic);
+    let policy = Policy::new(config, &scripts, lists, has_libraries)?;
+    let (resolution, mut roles) = info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
+    let sections = info_span!("sections")
+        .in_scope(|| section::build(arena, config, &files, &resolution, &roles, scripts.has_layout))?;
+    info_span!("release").in_scope(|| resolve::release_unneeded(arena, &files, &resolution, &mut roles));
+    let placement = info_span!("place").in_scope(|| placement::place(config, &scripts, &files, &sections));
+    let sources = Sources {
+        config,
+        machine: arch.info(),
+        scripts: &scripts,
+        files: &files,
+        resolution: &resolution,
+        sections: &sections,
+        placement: &placement,
+        policy: &policy,
+    };
+    let (symbols, duplicates) = info_span!("symbols").in_scope(|| symbol::build(sources))?;
+    let router = Router::new(config, arch, &files, &sections, &symbols);
+    Ok(Program {
+        arena,
+        config,
+        arch,
+        router,
+        scripts,
+        files,
+        resolution,
+        sections,
+        placement,
+        policy,
+        symbols,
+        duplicates,
+        is_dynamic,
+    })
 }
 
 /// Decides which sections, pieces and unwind records are in the output, and which come first. `errors`
@@ -108,30 +147,60 @@ fn select<'a>(
     reporter: &Reporter,
     errors: &mut Vec<Error>,
 ) -> Result<Selection<'a>> {
-    relax::keep_split_loads(program);
     let frames = info_span!("frames").in_scope(|| EhFrames::parse(program))?;
-    let (live, mut needs) = info_span!("gc").in_scope(|| select::mark(program, &frames));
-    if program.config.kind.is_relocatable() {
-        relocatable::excuse_references(&mut needs);
-    }
+    // Garbage collection and relocation scanning share one walk.
+    let (live, needs) = info_span!("gc").in_scope(|| select::mark(program, &frames));
     diagnostics::warn_of_uses(program, &live, &needs, reporter);
     if let Err(error) = diagnostics::check_references(program, &needs, reporter) {
-        let are_all_undefined =
-            needs.results.bad_relocations.iter().all(|problem| problem.cause == Cause::Undefined);
+        let are_all_undefined = needs.results.bad_relocations.iter().all(|bad| bad.cause == Cause::Undefined);
         if program.config.reports.map.is_none() || !are_all_undefined {
             return Err(error);
         }
         errors.push(error);
     }
-    let merged = info_span!("merge").in_scope(|| select::merge(program, &live, &needs))?;
-    let mut folding =
-        info_span!("icf").in_scope(|| select::fold(program, &frames, &live, &merged, reporter))?;
-    if program.config.keeps_relocations() {
-        relocatable::trim(program, &mut folding.present);
+    let merged = info_span!("merge").in_scope(|| select::merge(program, &live, &needs.pieces))?;
+    let folding = info_span!("icf").in_scope(|| select::fold(program, &frames, &live, &merged, reporter))?;
+    let present = select::present(program.config, &program.files, &program.sections, &live, &folding);
+    let order =
+        info_span!("order").in_scope(|| select::order(program, &folding, &present, input_files, reporter))?;
+    let kept_frames = info_span!("unwind").in_scope(|| KeptEhFrames::choose(program, &frames, &present));
+    let sframe = SFrame::merge(program, &present, reporter)?;
+    let libraries = select::needed_libraries(program, &needs);
+    Ok(Selection { frames, live, needs, merged, folding, present, order, kept_frames, sframe, libraries })
+}
+
+/// Plans the synthetic sections, and gives everything an address. It starts over whenever a symbol turns out
+/// too far away for a relaxed instruction, and so needs a GOT slot after all.
+fn lay_out<'a>(
+    program: &mut Program<'a>,
+    selection: &mut Selection<'a>,
+    input_files: &mut Files,
+    reporter: &Reporter,
+) -> Result<(SyntheticSections<'a>, Layout<'a>)> {
+    let notes = Notes::new(program, reporter)?;
+    diagnostics::check_library_names(&program.files, &selection.libraries, input_files)?;
+    let retained = program.config.output.retained_symbols_file;
+    let retained = retained.map(|path| input_files.read_text(path, "--retain-symbols-file")).transpose()?;
+    loop {
+        let slots = info_span!("slots").in_scope(|| Slots::assign(program, selection, notes.protection))?;
+        let tables = info_span!("tables")
+            .in_scope(|| SyntheticSections::plan(program, selection, slots, notes.clone(), retained))?;
+        let layout = info_span!("layout").in_scope(|| layout::lay_out(program, selection, &tables))?;
+        let mut far =
+            relax::out_of_reach(Linked { program, selection, slots: &tables.slots, layout: &layout });
+        far.retain(|&symbol| program.router.keep_in_got(symbol));
+        if far.is_empty() {
+            if tables.relocations.writes_text && program.config.reports.warn_text_relocations {
+                reporter
+                    .warn("the loader must relocate a read-only section (DT_TEXTREL); compile with -fPIC");
+            }
+            return Ok((tables, layout));
+        }
+        selection.needs.add_got_slots(&far);
     }
-    let order = info_span!("order").in_scope(|| select::order(program, &folding, input_files, reporter))?;
-    let kept_frames =
-        info_span!("unwind").in_scope(|| KeptEhFrames::choose(program, &frames, &folding.present));
-    let sframe = SFrame::merge(program, &folding.present, reporter)?;
-    Ok(Selection { frames, live, needs, merged, folding, order, kept_frames, sframe })
+}
+
+/// Makes the bytes that [`link`] has decided.
+pub fn write(link: &Link, destination: Destination) -> Result<Outputs> {
+    info_span!("write").in_scope(|| super::write::write(link.linked(), &link.tables, destination))
 }

@@ -1,8 +1,7 @@
 //! Finds the symbols whose loads from the GOT must not be relaxed, which takes a look at all their uses.
 
 use super::arch::Relaxation;
-use super::linked::Linked;
-use super::program::Program;
+use super::linked::{Layout, Linked};
 use super::route::Route;
 use super::section::SectionFlags;
 use super::symbol::SymbolId;
@@ -12,40 +11,19 @@ use crate::passes::graph::SectionId;
 /// How far a relaxed instruction reaches, less the instruction itself.
 const REACH: u64 = (1 << 31) - 16;
 
-/// Before any relocation is routed: the symbols that some code loads with instructions far apart.
-pub fn keep_split_loads(program: &Program) {
-    if !program.arch.info().relaxes_pairs {
-        return;
-    }
-    program.files.par_map(|file, _| {
-        let symbols = program.symbols.of(file);
-        let mut keep = |index: u32| {
-            if let Some(symbol) = symbols.get(index as usize) {
-                program.router.keep_in_got(symbol.definition);
-            }
-        };
-        for id in program.sections.spans.ids(file) {
-            let section = &program.sections[id];
-            if section.has_all(SectionFlags::EXECUTABLE) {
-                program.arch.find_split_got_loads(section.data, section.relocations, &mut keep);
-            }
-        }
-    });
-}
-
 /// After layout: the symbols that a relaxed instruction does not reach.
 pub fn out_of_reach(linked: Linked) -> Vec<SymbolId> {
-    if span(linked) < REACH {
+    if span(linked.layout) < REACH {
         return Vec::new();
     }
     let Linked { program, selection, .. } = linked;
     let is_loaded = |id: &SectionId| program.sections[*id].has_all(SectionFlags::ALLOCATED);
-    let sections: Vec<SectionId> = selection.folding.present.iter().filter(is_loaded).collect();
+    let sections: Vec<SectionId> = selection.present.iter().filter(is_loaded).collect();
     let by_section = par::map(&sections, |&id| {
         let section = &program.sections[id];
         let mut far = Vec::new();
         for routed in program.route_all(section, section.relocations) {
-            let place = linked.address(id).wrapping_add(routed.relocation.offset);
+            let place = linked.address(id).at(routed.relocation.offset);
             if routed.route == Route::Relaxed(Relaxation::GotToDirect)
                 && let Some(target) = linked.target(routed.symbol, routed.relocation.addend)
                 && i32::try_from(target.wrapping_sub(place) as i64).is_err()
@@ -59,7 +37,7 @@ pub fn out_of_reach(linked: Linked) -> Vec<SymbolId> {
 }
 
 /// The distance from the lowest address in the output to the highest.
-fn span(Linked { layout, .. }: Linked) -> u64 {
+fn span(layout: &Layout) -> u64 {
     let outputs = layout.written().filter(|(_, output)| output.is_allocated());
     let bounds = outputs.flat_map(|(_, output)| [output.header.address, output.end()]);
     let addresses = bounds.chain(layout.computed.iter().map(|placed| placed.value));

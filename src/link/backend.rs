@@ -5,11 +5,12 @@
 
 use std::num::NonZeroUsize;
 
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::text::{BStr, BString, Text};
 use crate::base::trace;
-use crate::cli::flag::Argument;
+use crate::cli::flag::{Argument, FlagHelp};
 use crate::input::Files;
 use crate::inspect::image::Image;
 use crate::inspect::sizes::Sizes;
@@ -27,6 +28,9 @@ pub trait Backend: Sync {
     /// Whether a file is of this format.
     fn owns(&self, bytes: &[u8]) -> bool;
 
+    /// What the man page and the completions list, by heading.
+    fn flags(&self) -> Vec<(&'static str, Vec<FlagHelp>)>;
+
     fn configure<'a>(&self, arguments: &[BString], files: &mut Files<'a>) -> Result<Request<'a>>;
 
     /// What a manifest records of a finished output.
@@ -35,8 +39,23 @@ pub trait Backend: Sync {
     /// What `held diff` compares.
     fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>>;
 
+    /// The files that a text names when it stands in for a library, as `libc.so` does.
+    fn files_named_in<'a>(
+        &self,
+        arena: &'a Arena,
+        path: Text<'a>,
+        bytes: &'a [u8],
+    ) -> Result<Vec<NamedFile<'a>>>;
+
     /// A file that dependents can link against in place of the shared `library` at `path`.
     fn interface_library(&self, path: &BStr, library: &[u8]) -> Result<Vec<u8>>;
+}
+
+pub struct NamedFile<'a> {
+    /// A path, or what follows `-l`.
+    pub name: Text<'a>,
+    pub is_library: bool,
+    pub line: usize,
 }
 
 /// A command line, understood.

@@ -1,12 +1,15 @@
 //! ELF as a [`Backend`].
 
-use super::backend::{Backend, Job, Link, Options, Request};
+use super::backend::{Backend, Job, Link, NamedFile, Options, Request};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::text::{BStr, BString, Text};
+use crate::cli::flag::FlagHelp;
 use crate::elf::options::{self, Config, Purpose, ReportOptions, flags};
-use crate::elf::{self, inspect, interface, listing};
-use crate::input::{Files, Format};
+use crate::elf::script::ast::Command;
+use crate::elf::{self, inspect, interface, listing, script};
+use crate::input::{self, Files, Format};
 use crate::inspect::image::Image;
 use crate::inspect::sizes::Sizes;
 use crate::inspect::story::Story;
@@ -29,6 +32,10 @@ impl Backend for Elf {
         Format::of(bytes) == Format::Elf
     }
 
+    fn flags(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
+        flags::FLAGS.manual()
+    }
+
     fn configure<'a>(&self, arguments: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
         let mut config = options::parse(arguments, files)?;
         let options = driver_options(&mut config);
@@ -42,6 +49,28 @@ impl Backend for Elf {
 
     fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>> {
         inspect::image(path, bytes)
+    }
+
+    fn files_named_in<'a>(
+        &self,
+        arena: &'a Arena,
+        path: Text<'a>,
+        bytes: &'a [u8],
+    ) -> Result<Vec<NamedFile<'a>>> {
+        let mut refuse = |_: &BStr, _: &[_]| {
+            Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"))
+        };
+        let mut named = Vec::new();
+        for command in script::parse(arena, path, input::text(path, bytes)?, &mut refuse)? {
+            if let Command::Input(files) | Command::Group(files) = command {
+                named.extend(files.iter().map(|file| NamedFile {
+                    name: file.name,
+                    is_library: file.is_library,
+                    line: file.at.line,
+                }));
+            }
+        }
+        Ok(named)
     }
 
     fn interface_library(&self, path: &BStr, library: &[u8]) -> Result<Vec<u8>> {

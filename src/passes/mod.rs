@@ -1,5 +1,6 @@
 //! The algorithms that know no object format. A format shows them its sections through `graph`.
 
+pub mod extract;
 pub mod gc;
 pub mod graph;
 pub mod icf;

@@ -14,11 +14,9 @@ use super::link_line::LinkLine;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Bytes};
-use crate::base::text::{BStr, ByteSlice};
+use crate::base::text::ByteSlice;
 use crate::cli::compiler::SYSROOT;
-use crate::elf::script;
-use crate::elf::script::ast::{Command, InputFile};
-use crate::input;
+use crate::link::{self, NamedFile};
 
 pub const LIBRARY_DIR: &str = "lib";
 
@@ -118,11 +116,20 @@ impl<'a> Contents<'a> {
         if is_binary || source.ends_with(".syms") {
             return Ok(());
         }
-        script_inputs(self.arena, source, bytes)?.iter().try_for_each(|file| self.add_from_script(file))
+        for file in link::default_backend().files_named_in(self.arena, self.arena.text(source), bytes)? {
+            self.add_from_script(source, file)?;
+        }
+        Ok(())
     }
 
-    fn add_from_script(&mut self, &InputFile { name, is_library, at, .. }: &InputFile<'a>) -> Result<()> {
-        let name = name.to_str().map_err(|_| at.error("a sysroot's files must have UTF-8 names"))?;
+    fn add_from_script(
+        &mut self,
+        script: &str,
+        NamedFile { name, is_library, line }: NamedFile,
+    ) -> Result<()> {
+        let name = name
+            .to_str()
+            .map_err(|_| Error::bad_line(script, line, "a sysroot's files must have UTF-8 names"))?;
         if is_library {
             return self.add_library(name);
         }
@@ -148,20 +155,4 @@ impl<'a> Contents<'a> {
         let cause = format!("it is in none of {}", self.compiler.library_dirs.join(", "));
         Error::io("find", name)(std::io::Error::new(ErrorKind::NotFound, cause))
     }
-}
-
-/// The files that a script names when it stands in for a library.
-fn script_inputs<'a>(arena: &'a Arena, path: &str, bytes: Bytes<'a>) -> Result<Vec<InputFile<'a>>> {
-    let mut refuse = |_: &BStr, _: &[_]| {
-        Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"))
-    };
-    let files = |command| match command {
-        Command::Input(files) | Command::Group(files) => files,
-        _ => Vec::new(),
-    };
-    let path = arena.text(path);
-    Ok(script::parse(arena, path, input::text(path, bytes)?, &mut refuse)?
-        .into_iter()
-        .flat_map(files)
-        .collect())
 }

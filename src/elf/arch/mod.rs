@@ -6,11 +6,14 @@ mod x86_64;
 
 use std::ops::Range;
 
-pub use relocation::{Base, Expression, Field, RelocationError, RelocationType, RelocationTypes};
-
 use super::model::format::{Rela, Relocation};
+use super::model::section_address::SectionAddress;
 use super::model::synthetic_section::SyntheticSection;
 use super::options::{Errata, Machine};
+
+pub use relocation::{
+    Base, Expression, Field, RelocationError, RelocationRow, RelocationType, RelocationTypes, Tls,
+};
 
 pub fn of(machine: Machine) -> &'static dyn Arch {
     match machine {
@@ -23,7 +26,7 @@ pub trait Arch: Sync {
     fn info(&self) -> &'static TargetInfo;
 
     /// The relocations that an object may use.
-    fn relocation_types(&self) -> &'static [(u32, RelocationType)];
+    fn relocation_types(&self) -> &'static [RelocationRow];
 
     /// Whether the relocation in `code` is the operand of a call or a jump, and so leaks no address.
     fn is_branch(&self, code: &[u8], relocation: Relocation) -> bool;
@@ -46,7 +49,7 @@ pub trait Arch: Sync {
     fn relax_pairs(
         &self,
         _code: &mut [u8],
-        _address: u64,
+        _address: SectionAddress,
         _: &[Rela],
         _target: &dyn Fn(Relocation) -> Option<u64>,
     ) {
@@ -56,8 +59,13 @@ pub trait Arch: Sync {
     fn thread_pointer(&self, segment: Range<u64>, alignment: u64) -> u64;
 
     fn plt_sizes(&self, protection: Protection) -> PltSizes;
-    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError>;
-    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError>;
+    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &PltBase) -> Result<(), RelocationError>;
+    fn write_plt_entry(
+        &self,
+        out: &mut Vec<u8>,
+        plt: &PltBase,
+        entry: PltEntry,
+    ) -> Result<(), RelocationError>;
 
     /// For a machine whose [`PltSizes::second_entry`] is not zero.
     fn write_second_plt_entry(&self, _out: &mut Vec<u8>, _entry: PltEntry) -> Result<(), RelocationError> {
@@ -65,7 +73,7 @@ pub trait Arch: Sync {
     }
 
     /// What a GOT slot holds until the loader binds it.
-    fn unbound_slot(&self, plt: &Plt, entry: PltEntry) -> u64;
+    fn unbound_slot(&self, plt: &PltBase, entry: PltEntry) -> u64;
 
     /// Dynamic tags that describe the PLT. `marks` is the OR of its symbols' `st_other`.
     fn plt_tags(&self, _: Protection, _marks: u8) -> Vec<u32> {
@@ -152,7 +160,7 @@ pub struct Site<'a> {
     pub code: &'a mut [u8],
     pub relocation: Relocation,
     pub place: u64,
-    /// What the shortcut asks for, with the addend.
+    /// What the relaxation asks for, with the addend.
     pub value: u64,
 }
 
@@ -171,7 +179,7 @@ pub struct PltSizes {
     pub second_entry: u64,
 }
 
-pub struct Plt {
+pub struct PltBase {
     pub address: u64,
     /// Of `.got.plt`.
     pub slots: u64,

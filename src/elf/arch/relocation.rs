@@ -1,4 +1,25 @@
-//! A relocation as data: what it refers to, what it counts from, and how it is stored.
+//! A relocation type as data: what it refers to, what it counts from, and how it is stored.
+//!
+//! Each machine's table gives a type's formula, in the letters of the psABIs, and this module reads it.
+//!
+//! | Term             | Means                                                              |
+//! |------------------|--------------------------------------------------------------------|
+//! | `S`, `Z`         | the symbol's address, and its size                                 |
+//! | `A`              | the addend                                                         |
+//! | `P`              | the place: the address of the field that is relocated              |
+//! | `L`              | the symbol's PLT entry, or `S` if it needs none                    |
+//! | `GOT`            | the address of the global offset table                             |
+//! | `G`              | the offset of the symbol's GOT slot from `GOT`                     |
+//! | `G(X)`           | the address of the GOT slots that hold `X`                         |
+//! | `Page(X)`        | `X` rounded down to 4 KiB                                          |
+//! | `GDAT`           | a symbol's address                                                 |
+//! | `GTLSIDX`        | a thread-local variable's module and offset                        |
+//! | `GLDM`           | this module, and the offset zero                                   |
+//! | `GTLSDESC`       | a thread-local variable's descriptor                               |
+//! | `TPREL, GTPREL`  | its offset from the thread pointer                                 |
+//! | `DTPREL`         | its offset in its module's block                                   |
+//!
+//! The x86-64 psABI gives no formulas for TLS, so that table borrows the operators of AArch64's.
 
 #[derive(Clone, Copy)]
 pub struct RelocationType {
@@ -26,13 +47,19 @@ pub enum Expression {
     GotSlot,
     /// The address of the GOT, whatever the symbol.
     GotBase,
+    Tls(Tls),
+}
+
+/// The part that a relocation plays in an access to a thread-local variable: see `route/tls.rs`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tls {
     GeneralDynamic,
     LocalDynamic,
     Descriptor,
     InitialExec,
     LocalExec,
-    /// An offset in the module's thread-local block.
-    ModuleOffset,
+    /// An offset in the module's block, which the local-dynamic model adds.
+    DtpOffset,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +147,7 @@ impl Field {
     }
 }
 
-/// A machine's rules, by relocation type.
+/// A machine's relocation types, by their numbers.
 pub struct RelocationTypes(Vec<RelocationType>);
 
 const UNKNOWN: RelocationType = RelocationType {
@@ -132,10 +159,13 @@ const UNKNOWN: RelocationType = RelocationType {
 };
 
 impl RelocationTypes {
-    pub fn new(known: &[(u32, RelocationType)]) -> Self {
-        let mut relocation_types =
-            vec![UNKNOWN; known.iter().map(|&(kind, _)| kind as usize + 1).max().unwrap_or(0)];
-        known.iter().for_each(|&(kind, relocation_type)| relocation_types[kind as usize] = relocation_type);
+    pub fn new(rows: &[RelocationRow]) -> Self {
+        let count = rows.iter().map(|row| row.kind as usize + 1).max().unwrap_or(0);
+        let mut relocation_types = vec![UNKNOWN; count];
+        for &RelocationRow { kind, name, formula, field, relaxable } in rows {
+            let (expression, base) = read_formula(formula, field);
+            relocation_types[kind as usize] = RelocationType { name, expression, base, field, relaxable };
+        }
         Self(relocation_types)
     }
 
@@ -145,16 +175,56 @@ impl RelocationTypes {
     }
 }
 
-/// A table of rules. Each line is `NAME: Expression from Base, field`, then `relaxable` if it does.
+fn read_formula(formula: &str, field: Field) -> (Expression, Base) {
+    let (term, base) = match formula.rsplit_once(" - ") {
+        None => (formula, Base::Zero),
+        Some((term, "P")) => (term, Base::Place),
+        Some((term, "Page(P)")) => (&term["Page(".len()..term.len() - 1], Base::Page),
+        Some((term, "GOT")) => (term, Base::Got),
+        Some((term, "Page(GOT)")) => (term, Base::GotPage),
+        Some(_) => unreachable!("a table has the unknown formula {formula}"),
+    };
+    let expression = match term {
+        "none" => Expression::Nothing,
+        "S + A" if base != Base::Zero => Expression::Relative,
+        "S + A" if matches!(field, Field::Word) => Expression::Word,
+        "S + A" => Expression::Narrow,
+        "(S + A) & 0xfff" => Expression::Relative,
+        "L + A" => Expression::Call,
+        "Z + A" => Expression::Size,
+        "GOT + A" => Expression::GotBase,
+        "G + A" => return (Expression::GotSlot, Base::Got),
+        "G + GOT + A" | "G(GDAT(S))" | "G(GDAT(S)) + A" => Expression::GotSlot,
+        "G(GTLSIDX(S))" | "G(GTLSIDX(S)) + A" => Expression::Tls(Tls::GeneralDynamic),
+        "G(GLDM(S))" | "G(GLDM(S)) + A" => Expression::Tls(Tls::LocalDynamic),
+        "G(GTLSDESC(S))" | "G(GTLSDESC(S)) + A" => Expression::Tls(Tls::Descriptor),
+        "G(GTPREL(S))" | "G(GTPREL(S)) + A" => Expression::Tls(Tls::InitialExec),
+        "TPREL(S + A)" => Expression::Tls(Tls::LocalExec),
+        "DTPREL(S + A)" => Expression::Tls(Tls::DtpOffset),
+        _ => unreachable!("a table has the unknown formula {formula}"),
+    };
+    (expression, base)
+}
+
+/// A line of a machine's table.
+pub struct RelocationRow {
+    pub kind: u32,
+    pub name: &'static str,
+    pub formula: &'static str,
+    pub field: Field,
+    pub relaxable: bool,
+}
+
+/// Each line is `NAME: "formula", field`, and then `relaxable` if its code can be rewritten.
 macro_rules! relocation_types {
-    ($($name:ident: $expression:ident from $base:ident, $field:expr $(, $relaxable:ident)?;)*) => {
-        &[$(($name, RelocationType {
+    ($($name:ident: $formula:literal, $field:expr $(, $relaxable:ident)?;)*) => {
+        &[$(RelocationRow {
+            kind: $name,
             name: stringify!($name),
-            expression: Expression::$expression,
-            base: Base::$base,
+            formula: $formula,
             field: $field,
             relaxable: !concat!($(stringify!($relaxable))?).is_empty(),
-        })),*]
+        }),*]
     };
 }
 pub(super) use relocation_types;

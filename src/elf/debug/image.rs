@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
-use object::{LittleEndian as LE, U32, U64, bytes_of, bytes_of_slice};
+use object::{LittleEndian as LE, U32, bytes_of};
+
+use crate::elf::model::format::SectionFields;
+use crate::elf::model::section_table::SectionTable;
 
 pub struct Piece<'a> {
     pub offset: u64,
@@ -101,19 +104,8 @@ impl<'a> Image<'a> {
     }
 
     pub fn add(&mut self, name: &'static str, contents: Vec<u8>) {
-        let (word, long) = (|value| U32::new(LE, value), |value| U64::new(LE, value));
-        let header = SectionHeader64 {
-            sh_name: word(0),
-            sh_type: word(elf::SHT_PROGBITS),
-            sh_flags: long(0),
-            sh_addr: long(0),
-            sh_offset: long(0),
-            sh_size: long(0),
-            sh_link: word(0),
-            sh_info: word(0),
-            sh_addralign: long(4),
-            sh_entsize: long(0),
-        };
+        let header =
+            SectionFields { kind: elf::SHT_PROGBITS, alignment: 4, ..SectionFields::default() }.into();
         self.sections.push(Section { name: name.as_bytes(), header, body: Some(vec![contents.into()]) });
     }
 
@@ -176,15 +168,9 @@ impl<'a> Image<'a> {
             table.push(header);
         }
 
-        // Numbers too large for the ELF header go into the first section header.
-        let small = |number: usize| u16::try_from(number).ok().filter(|&number| number < elf::SHN_LORESERVE);
-        let (count, names) = (table.len(), self.names);
-        self.header.e_shnum.set(LE, small(count).unwrap_or(0));
-        self.header.e_shstrndx.set(LE, small(names).unwrap_or(elf::SHN_XINDEX));
-        table[0].sh_size.set(LE, small(count).map_or(count as u64, |_| 0));
-        table[0].sh_link.set(LE, small(names).map_or(names as u32, |_| 0));
-        self.header.e_shoff.set(LE, file.align(8));
-        file.push(bytes_of_slice(&table).to_vec().into());
+        let table = SectionTable { offset: file.align(8), headers: table, names_index: self.names };
+        table.describe_in(&mut self.header);
+        file.push(table.into_bytes().into());
         file.pieces.insert(0, Piece { offset: 0, bytes: bytes_of(&self.header).to_vec().into() });
         file.pieces
     }

@@ -7,18 +7,21 @@ mod references;
 mod resolution;
 mod warnings;
 
-pub use references::{check_references, check_writing};
-pub use resolution::{check_duplicates, check_resolution};
-pub use warnings::warn_of_uses;
-
+use super::file::FileList;
 use super::internal;
 use super::linked::Linked;
 use super::options::{Orphans, Severity};
 use super::program::Program;
 use super::section::SectionFlags;
 use crate::base::diag::{Error, Result};
+use crate::base::par::Set;
 use crate::base::reporter::Reporter;
-use crate::passes::graph::SectionId;
+use crate::input::Files;
+use crate::passes::graph::{FileId, SectionId};
+
+pub use references::{WriteError, check_references, check_writing};
+pub use resolution::{check_duplicates, check_resolution};
+pub use warnings::warn_of_uses;
 
 pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
     let program = linked.program;
@@ -28,9 +31,9 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
         reporter
             .warn(format_args!("cannot find the entry symbol {entry}, so the output has no start address"));
     }
-    warnings::check_segments(linked, reporter)?;
+    warnings::check_segments(&program.config.reports, &linked.layout.segments, reporter)?;
     let Orphans::Report(severity) = program.config.layout.orphans else { return Ok(()) };
-    let orphans = linked.selection.folding.present.iter().filter(|&id| is_orphan(program, id));
+    let orphans = linked.selection.present.iter().filter(|&id| is_orphan(program, id));
     let describe =
         |id| Error::Unlinkable(format!("{} is an orphan: the script does not place it", program.label(id)));
     let orphans: Vec<Error> = orphans.map(describe).collect();
@@ -43,9 +46,17 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
 
 fn is_orphan(program: &Program, id: SectionId) -> bool {
     let (section, placement) = (&program.sections[id], &program.placement);
-    let is_from_input =
-        !section.has_all(SectionFlags::SYNTHETIC) && section.file != super::file::FileId::INTERNAL;
+    let is_from_input = !section.has_all(SectionFlags::SYNTHETIC) && section.file != FileId::INTERNAL;
     program.scripts.has_layout
         && is_from_input
         && !placement.descriptions[placement.description_of[id]].is_scripted
+}
+
+/// `DT_NEEDED` must not hold the working directory of a hermetic link.
+pub fn check_library_names(files: &FileList, needed: &Set<FileId>, input_files: &Files) -> Result<()> {
+    for library in needed.iter().filter_map(|&id| files[id].library.as_ref()) {
+        let cure = "give the library a -soname, or a relative path";
+        input_files.check_portable("the DT_NEEDED", library.name.into(), cure)?;
+    }
+    Ok(())
 }

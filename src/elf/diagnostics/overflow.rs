@@ -2,18 +2,17 @@
 
 use std::cmp::Reverse;
 
-use super::references::symbol_of;
 use crate::base::par::Map;
 use crate::elf::linked::Linked;
 use crate::elf::placement::OutputId;
+use crate::elf::scan::BadRelocation;
 use crate::elf::section::SectionFlags;
-use crate::elf::select::BadRelocation;
 
 const CONTRIBUTORS_SHOWN: usize = 5;
 
 pub fn advice(linked: Linked, problem: &BadRelocation) -> String {
     let program = linked.program;
-    let target = symbol_of(program, problem).and_then(|id| program.symbols[id].section());
+    let target = problem.symbol(program).and_then(|id| program.symbols[id].section());
     match target {
         Some(target) if !program.sections[target].has_all(SectionFlags::ALLOCATED) => {
             let cure =

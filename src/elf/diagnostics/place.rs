@@ -5,11 +5,11 @@ use object::elf;
 use crate::base::diag::Place;
 use crate::base::par::Map;
 use crate::elf::debug::SourceLines;
-use crate::elf::file::{File, FileId, SymbolPlace};
+use crate::elf::file::{File, FileList, SymbolPlace};
 use crate::elf::model::format::LE;
 use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
-use crate::passes::graph::SectionId;
+use crate::passes::graph::{FileId, SectionId};
 
 /// Reads each file once, however many messages are about it.
 pub struct Places<'a> {
@@ -41,7 +41,7 @@ impl<'a> Places<'a> {
             SymbolPlace::Section(section) if !file.is_library() => {
                 self.in_file(id, section, file.symbols[index].st_value.get(LE))
             }
-            _ => of_file(self.program, id),
+            _ => of_file(&self.program.files, id),
         }
     }
 
@@ -61,7 +61,7 @@ impl<'a> Places<'a> {
                 .map(|name| self.program.config.spell(name))
                 .or_else(|| file.headers.get(section).map(in_section)),
             source: lines.find(section, offset, name.unwrap_or_default()),
-            ..of_file(self.program, id)
+            ..of_file(&self.program.files, id)
         }
     }
 }
@@ -82,6 +82,6 @@ impl FileIndex {
     }
 }
 
-pub fn of_file(program: &Program, file: FileId) -> Place {
-    Place { file: program.files[file].input.id.to_string(), ..Place::default() }
+pub fn of_file(files: &FileList, file: FileId) -> Place {
+    Place { file: files[file].input.id.to_string(), ..Place::default() }
 }

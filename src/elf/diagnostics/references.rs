@@ -9,19 +9,27 @@ use crate::elf::arch::RelocationError;
 use crate::elf::linked::Linked;
 use crate::elf::program::Program;
 use crate::elf::route::Refusal;
-use crate::elf::select::{BadRelocation, Cause, Needs};
+use crate::elf::scan::{BadRelocation, Cause, Needs};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
-use crate::elf::write::WriteError;
 
 const REFERENCES_SHOWN: usize = 3;
 /// Each suggestion costs a look at every symbol or section.
 const SUGGESTIONS: usize = 5;
 
+/// Something that could not be written.
+pub enum WriteError {
+    Relocation(BadRelocation),
+    /// In a synthetic section or a thunk, which is named.
+    Synthetic(&'static str, RelocationError),
+    /// A slice's relocations are out of order, so the section must be written whole.
+    Unsorted,
+}
+
 pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -> Result<()> {
     // Each undefined symbol is one error, however often it is used.
     let mut groups: Map<Result<SymbolId, usize>, Vec<&BadRelocation>> = Map::default();
     for (nth, problem) in needs.results.bad_relocations.iter().enumerate() {
-        let symbol = symbol_of(program, problem).filter(|_| problem.cause == Cause::Undefined);
+        let symbol = problem.symbol(program).filter(|_| problem.cause == Cause::Undefined);
         groups.entry(symbol.ok_or(nth)).or_default().push(problem);
     }
     let is_warning = |key: &Result<SymbolId, usize>| {
@@ -54,22 +62,12 @@ pub fn check_writing(linked: Linked, errors: &[WriteError]) -> Result<()> {
             explain(linked.program, &mut places, problem, advice.unwrap_or_default())
         }
         WriteError::Unsorted => Error::Unlinkable("an input has changed during the link".into()),
-        WriteError::Own(what, fault) => Error::Unlinkable(format!(
+        WriteError::Synthetic(what, fault) => Error::Unlinkable(format!(
             "an offset in {what} {}\n>>> {}",
             describe_fault(*fault),
             overflow::contributors(linked, None)
         )),
     })
-}
-
-pub(super) fn symbol_of(program: &Program, problem: &BadRelocation) -> Option<SymbolId> {
-    Some(
-        program
-            .symbols
-            .of(program.sections[problem.section].file)
-            .get(problem.relocation.symbol as usize)?
-            .definition,
-    )
 }
 
 fn undefined(
@@ -91,7 +89,7 @@ fn undefined(
 }
 
 fn explain(program: &Program, places: &mut Places, problem: &BadRelocation, advice: String) -> Error {
-    let symbol = symbol_of(program, problem);
+    let symbol = problem.symbol(program);
     let name = symbol.map(|id| program.spell(id)).unwrap_or_default();
     let kind = match program.router.types.get(problem.relocation.kind).name {
         "" => format!("type {}", problem.relocation.kind),

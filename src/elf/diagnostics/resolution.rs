@@ -11,12 +11,14 @@ use crate::base::par::{self, Map, Set};
 use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::text::ByteSlice;
-use crate::elf::file::{FileId, SymbolPlace};
+use crate::elf::file::SymbolPlace;
 use crate::elf::listing::{decisions, symbols};
 use crate::elf::options::Stack;
 use crate::elf::program::Program;
-use crate::elf::resolve::{Extraction, split_version};
+use crate::elf::resolve::split_version;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::passes::extract::Extraction;
+use crate::passes::graph::FileId;
 
 pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     let (config, reports) = (program.config, &program.config.reports);
@@ -158,7 +160,7 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
     });
     let describe = |&(library, symbol): &(FileId, SymbolId)| Error::Undefined {
         symbol: program.spell(symbol),
-        references: vec![place::of_file(program, library)],
+        references: vec![place::of_file(&program.files, library)],
         more: 0,
         hint: match program.symbols[symbol].has_any(SymbolFlags::LOCALIZED) {
             true => format!(

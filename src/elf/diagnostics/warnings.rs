@@ -7,14 +7,14 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map};
 use crate::base::reporter::Reporter;
 use crate::base::text::{BStr, ByteSlice};
-use crate::elf::file::FileId;
-use crate::elf::linked::Linked;
+use crate::elf::linked::Segment;
 use crate::elf::model::format::Relocation;
+use crate::elf::options::ReportOptions;
 use crate::elf::program::Program;
+use crate::elf::scan::{Need, Needs};
 use crate::elf::section::SectionFlags;
-use crate::elf::select::{Need, Needs};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
-use crate::passes::graph::{SectionId, SectionSet};
+use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 const PREFIX: &[u8] = b".gnu.warning";
 
@@ -90,11 +90,10 @@ fn first_uses(
     uses
 }
 
-pub fn check_segments(Linked { program, layout, .. }: Linked, reporter: &Reporter) -> Result<()> {
-    let options = &program.config.reports;
+pub fn check_segments(options: &ReportOptions, segments: &[Segment], reporter: &Reporter) -> Result<()> {
     let both = elf::PF_W | elf::PF_X;
     for segment in
-        layout.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD && segment.flags & both == both)
+        segments.iter().filter(|segment| segment.kind == elf::PT_LOAD && segment.flags & both == both)
     {
         let message = format!("the segment at {:#x} is both writable and executable", segment.address);
         if options.rwx_segments_are_errors {

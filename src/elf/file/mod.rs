@@ -11,34 +11,26 @@ use object::elf;
 use object::endian::U32;
 use object::read::elf::FileHeader as _;
 
+use super::arch;
 use super::model::format::{
-    FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at,
+    self, FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at,
 };
 use super::options::{Config, Machine};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
-use crate::base::ids::{Column, define_id};
+use crate::base::ids::Column;
 use crate::base::par::{self, Set};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
 use crate::input::{Format, Input};
+use crate::passes::graph::FileId;
 
 pub use library::Library;
 pub use made::ObjectBuilder;
 
-define_id! {
-    /// An input file. Ids follow the command line, after the linker's own file.
-    FileId
-}
-
-impl FileId {
-    /// It holds the linker's tables, and the symbols that flags and scripts mention.
-    pub const INTERNAL: Self = Self(0);
-}
-
 pub type FileList<'a> = Column<FileId, File<'a>>;
 
-/// The most that `resolve` can pack into a claim.
+/// The most that `resolve/definitions.rs` can pack into a word.
 pub const MOST_FILES: usize = 1 << 24;
 pub const MOST_SYMBOLS_IN_A_FILE: usize = 1 << 28;
 
@@ -97,6 +89,12 @@ pub fn parse_all<'a>(
         }
         files.push(file);
     }
+    if named.is_some_and(|named| named != machine) {
+        let name = arch::of(machine).info().name;
+        return Err(Error::Unlinkable(format!(
+            "a script names another machine, but the inputs are for {name}"
+        )));
+    }
     Ok((files.into(), machine))
 }
 
@@ -128,7 +126,7 @@ impl<'a> File<'a> {
             return Err(file.damaged("the ELF header is cut short"));
         }
         if machine_of(input.bytes) != Some(machine) {
-            let name = super::arch::of(machine).info().name;
+            let name = arch::of(machine).info().name;
             return Err(file.error(format_args!("incompatible: it is not a 64-bit ELF file for {name}")));
         }
         let header = FileHeader::parse(input.bytes).map_err(|error| file.damaged(error))?;
@@ -269,6 +267,15 @@ impl<'a> File<'a> {
                 self.extended_indices.get(index).map_or(usize::MAX, |at| at.get(LE) as usize),
             ),
         }
+    }
+
+    pub fn section_of(&self, symbol: usize) -> Option<&'a SectionHeader> {
+        let SymbolPlace::Section(section) = self.home(symbol) else { return None };
+        self.headers.get(section)
+    }
+
+    pub fn is_code(&self, symbol: usize) -> bool {
+        format::is_code(self.symbols[symbol].st_type(), self.section_of(symbol))
     }
 
     /// The indices of the symbols that are not local.

@@ -6,10 +6,11 @@ use crate::base::diag::demangle;
 use crate::base::glob::Glob;
 use crate::base::par;
 use crate::base::text::BStr;
-use crate::elf::file::{FileId, SymbolPlace};
+use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::program::Program;
-use crate::elf::resolve::split_version;
+use crate::elf::resolve::{Resolution, split_version};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::passes::graph::FileId;
 
 /// Names or globs, mangled or not.
 pub struct Pattern<'a> {
@@ -63,9 +64,9 @@ impl<'a> Pattern<'a> {
     }
 
     /// The definitions that match in libraries, and in the archive members that were not extracted.
-    pub fn offered_symbols(&self, program: &Program) -> Vec<(FileId, usize)> {
-        let offered = program.files.par_map(|id, file| {
-            let is_on_offer = file.is_library() || !program.resolution.loaded.contains(id);
+    pub fn offered_symbols(&self, files: &FileList, resolution: &Resolution) -> Vec<(FileId, usize)> {
+        let offered = files.par_map(|id, file| {
+            let is_on_offer = file.is_library() || !resolution.loaded.contains(id);
             let defined =
                 file.globals().filter(|&index| is_on_offer && file.home(index) != SymbolPlace::Undefined);
             defined

@@ -8,15 +8,15 @@ use super::symbol_map::SymbolMap;
 use super::why_live::{LiveReason, WhyLive};
 use crate::base::ids::{Column, Id};
 use crate::base::par::{Map, Set};
-use crate::elf::file::FileId;
-use crate::elf::layout::Filling;
-use crate::elf::linked::Linked;
+use crate::elf::linked::{Filling, Linked};
 use crate::elf::model::format::LE;
 use crate::elf::placement::OutputId;
+use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags};
+use crate::elf::select::Selection;
 use crate::elf::symbol::SymbolFlags;
 use crate::inspect::sizes::{Piece, Sizes, Source, SourceKind};
-use crate::passes::graph::{SectionId, SectionSet};
+use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 /// `image` is the output, whose debug sections may have changed since layout.
 pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
@@ -32,7 +32,11 @@ pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
     let counted: u64 = tally.pieces.iter().map(|piece| piece.size).sum();
     tally.sections.push("(no section)".into());
     tally.add_own("headers and padding", (image.len() as u64).saturating_sub(counted));
-    Sizes { sections: tally.sections, sources: sources(linked), pieces: tally.pieces }
+    Sizes {
+        sections: tally.sections,
+        sources: sources(linked.program, linked.selection),
+        pieces: tally.pieces,
+    }
 }
 
 struct Tally<'a> {
@@ -92,7 +96,8 @@ impl Tally<'_> {
     /// Splits each live section among its symbols, and then ties each piece to what keeps it.
     fn divide_inputs(&mut self) {
         let Linked { program, selection, .. } = self.linked;
-        let (symbol_map, why_live) = (SymbolMap::new(program), WhyLive::find(self.linked));
+        let (symbol_map, why_live) =
+            (SymbolMap::new(program), WhyLive::find(self.linked.program, self.linked.selection));
         let mut is_keeper = SectionSet::new(program.sections.all.len());
         for live_reason in why_live.sections.iter() {
             if let Some(LiveReason::Section(from, _)) = live_reason {
@@ -150,7 +155,7 @@ fn written_sizes(image: &[u8]) -> Option<Map<&[u8], VecDeque<u64>>> {
 }
 
 /// One for each file but the linker's own, in order.
-fn sources(Linked { program, selection, .. }: Linked) -> Vec<Source> {
+fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
     let imports =
         selection.needs.results.needy.iter().filter(|&&id| program.symbols[id].has_any(SymbolFlags::SHARED));
     let libraries: Set<FileId> = imports.map(|&id| program.file_of(id)).collect();

@@ -8,14 +8,15 @@ use super::why_live::WhyLive;
 use crate::base::diag::Result;
 use crate::base::par::{self, Map};
 use crate::elf::debug;
-use crate::elf::file::FileId;
+use crate::elf::file::FileList;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::LE;
-use crate::elf::resolve::Extraction;
+use crate::elf::options::Config;
 use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::inspect::story::{Fate, Position, Pull, Story};
-use crate::passes::graph::SectionId;
+use crate::passes::extract::Extraction;
+use crate::passes::graph::{FileId, SectionId};
 
 struct Teller<'a> {
     linked: Linked<'a>,
@@ -31,13 +32,18 @@ pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>
     let pattern = Pattern::new(&texts);
     let found = pattern.linked_symbols(program);
     if found.is_empty() {
-        let offered = pattern.offered_symbols(program);
+        let offered = pattern.offered_symbols(&program.files, &program.resolution);
         return Ok((
-            offered.iter().take(most).map(|&(file, index)| outline(linked, file, index)).collect(),
+            offered
+                .iter()
+                .take(most)
+                .map(|&(file, index)| outline(program.config, &program.files, file, index))
+                .collect(),
             offered.len(),
         ));
     }
-    let (symbol_map, why_live) = par::join(|| SymbolMap::new(program), || WhyLive::find(linked));
+    let (symbol_map, why_live) =
+        par::join(|| SymbolMap::new(program), || WhyLive::find(linked.program, linked.selection));
     let extractions = program.resolution.loaded.extractions.iter().map(|&pull| (pull.member, pull)).collect();
     let teller = Teller {
         linked,
@@ -50,10 +56,10 @@ pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>
 }
 
 /// What a file's own symbol table says.
-fn outline(Linked { program, .. }: Linked, file: FileId, index: usize) -> Story {
-    let file = &program.files[file];
+fn outline(config: &Config, files: &FileList, file: FileId, index: usize) -> Story {
+    let file = &files[file];
     Story {
-        name: program.config.spell(file.symbol_name(index)),
+        name: config.spell(file.symbol_name(index)),
         mangled: String::from_utf8_lossy(file.symbol_name(index)).into_owned(),
         file: file.input.id.to_string(),
         size: file.symbols[index].st_size.get(LE),
@@ -70,7 +76,7 @@ impl Teller<'_> {
             fate: self.fate(id),
             extractions: self.pulls(file),
             kept: self.why_live.chain(symbol_map, id),
-            ..outline(self.linked, file, index)
+            ..outline(program.config, &program.files, file, index)
         };
         let Some(section) = symbol.section() else { return story };
         let (input, is_live) = (&program.sections[section], story.fate == Fate::Live);

@@ -3,12 +3,11 @@
 use object::elf;
 
 use crate::base::par;
-use crate::elf::file::FileId;
 use crate::elf::model::format::LE;
 use crate::elf::program::Program;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::inspect::story::Spot;
-use crate::passes::graph::SectionId;
+use crate::passes::graph::{FileId, SectionId};
 
 pub struct SymbolMap<'a> {
     pub program: &'a Program<'a>,

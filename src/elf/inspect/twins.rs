@@ -38,7 +38,7 @@ impl<'a> Twins<'a> {
             )?,
         };
         let mut by_size = Map::<_, Vec<_>>::default();
-        for id in selection.folding.present.iter() {
+        for id in selection.present.iter() {
             let section = &program.sections[id];
             let is_plain = !section.has_all(SectionFlags::MERGED) && section.class != Class::EhFrame;
             if section.has_all(SectionFlags::ALLOCATED) && is_plain && !section.data.is_empty() {
@@ -122,14 +122,16 @@ impl<'a> Twins<'a> {
         reasons.extend(self.difference(id, twin));
         for (id, whose) in [(id, "its"), (twin, "the twin's")] {
             let section = &program.sections[id];
-            if !fold::is_foldable(program, id) {
+            if !fold::is_foldable(&program.sections, id) {
                 let cause = if section.has_all(SectionFlags::WRITABLE) {
                     "writable"
                 } else {
                     "found by its name or place"
                 };
                 reasons.push(format!("{whose} section is {cause}"));
-            } else if self.significant.contains(id) || fold::takes_own_address(program, section) {
+            } else if self.significant.contains(id)
+                || fold::takes_own_address(program.config, program.arch, section)
+            {
                 let mut named =
                     program.config.passes.keep_unique.iter().filter_map(|name| program.find(name));
                 reasons.push(match named.any(|symbol| program.symbols[symbol].section() == Some(id)) {

@@ -10,8 +10,9 @@ use crate::base::par::{self, Map};
 use crate::elf::internal;
 use crate::elf::linked::Linked;
 use crate::elf::program::Program;
-use crate::elf::section::{Class, SectionFlags};
-use crate::elf::select::{ScanResults, mark, roots};
+use crate::elf::scan::ScanResults;
+use crate::elf::section::{Class, SectionFlags, Sections};
+use crate::elf::select::{Selection, mark, roots};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::inspect::story::{Chain, Spot, Step};
 use crate::passes::graph::{Reach, SectionId};
@@ -31,7 +32,7 @@ pub enum LiveReason {
 }
 
 impl WhyLive {
-    pub fn find(Linked { program, selection, .. }: Linked) -> Self {
+    pub fn find(program: &Program, selection: &Selection) -> Self {
         let graph = mark::Graph::new(program, &selection.frames);
         let mut why_live =
             Self { sections: vec![None; graph.section_count()].into(), others: Map::default() };
@@ -44,7 +45,7 @@ impl WhyLive {
                 () => "named by a flag or a script, or as the init or fini function",
             };
             let root = LiveReason::Root(reason, Some(id));
-            graph.keep(&program.symbols[id], 0, true, &mut results, &mut |kept| {
+            graph.scanner.keep(&program.symbols[id], 0, true, &mut results, &mut |kept| {
                 why_live.add(kept, root, &mut queue)
             });
             why_live.add_others(&mut results, root);
@@ -117,7 +118,8 @@ impl WhyLive {
             };
             symbol =
                 site.map_or(symbol_map.only_symbol(from), |(offset, _)| symbol_map.symbol_at(from, offset));
-            let relation = if site.is_some() { "referenced by" } else { relation(program, section, from) };
+            let relation =
+                if site.is_some() { "referenced by" } else { relation(&program.sections, section, from) };
             steps.push(Step { relation, spot: symbol_map.spot(from, symbol) });
             section = Some(from);
         }
@@ -145,9 +147,9 @@ fn why_root(program: &Program, id: SectionId) -> &'static str {
 }
 
 /// How `from` keeps what none of its own relocations names.
-fn relation(program: &Program, kept: Option<SectionId>, from: SectionId) -> &'static str {
+fn relation(sections: &Sections, kept: Option<SectionId>, from: SectionId) -> &'static str {
     let Some(kept) = kept else { return "in the unwind info of" };
-    let (section, live_reason) = (&program.sections[kept], &program.sections[from]);
+    let (section, live_reason) = (&sections[kept], &sections[from]);
     match () {
         () if section.has_all(SectionFlags::LINK_ORDER) => "attached to",
         () if live_reason.next_in_group == kept => "in a group with",
@@ -159,7 +161,7 @@ fn relation(program: &Program, kept: Option<SectionId>, from: SectionId) -> &'st
 /// `--why-live`, in lld's form.
 pub fn why_live(linked: Linked) -> String {
     let (program, why_live, symbol_map) =
-        (linked.program, WhyLive::find(linked), SymbolMap::new(linked.program));
+        (linked.program, WhyLive::find(linked.program, linked.selection), SymbolMap::new(linked.program));
     let pattern = Pattern::new(&program.config.reports.why_live);
     let describe = |&id: &SymbolId| {
         let spot = Spot { file: symbol_map.file_name(program.file_of(id)), name: program.spell(id) };

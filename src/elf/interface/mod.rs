@@ -13,6 +13,11 @@ use self::layout::Layout;
 use self::versions::Versions;
 use crate::base::diag::{Error, Result};
 use crate::base::text::{self, BStr};
+use object::LittleEndian as LE;
+use object::elf::FileHeader64;
+use object::read::elf::SectionTable;
+
+type Sections<'a> = SectionTable<'a, FileHeader64<LE>>;
 
 struct Interface<'a> {
     machine: u16,

@@ -3,12 +3,11 @@
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
 use object::read::Result;
-use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
+use object::read::elf::{Dyn, FileHeader, SectionHeader, Sym};
 
 use super::versions::Versions;
-use super::{Area, Definition, Interface, Symbol};
-
-pub type Sections<'a> = SectionTable<'a, FileHeader64<LE>>;
+use super::{Area, Definition, Interface, Sections, Symbol};
+use crate::elf::model::format::{is_code, is_function, is_read_only};
 
 /// GNU ld follows the run paths to a library's own dependencies.
 const NAME_TAGS: [u32; 8] = [
@@ -72,10 +71,9 @@ fn symbols<'a>(
     let versions = sections.gnu_versym(LE, bytes)?.map_or(&[][..], |(versions, _)| versions);
     let mut symbols = Vec::new();
     for (index, symbol) in table.enumerate().filter(|(_, symbol)| !symbol.is_local()) {
-        let is_function = matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC);
         let definition = match table.symbol_section(LE, symbol, index)? {
             None => Definition::Sectionless { index: symbol.st_shndx(LE), value: symbol.st_value(LE) },
-            Some(_) if is_function => Definition::Function,
+            Some(_) if is_function(symbol.st_type()) => Definition::Function,
             Some(section) => data(symbol, section.0, sections.section(section)?, segments),
         };
         symbols.push(Symbol {
@@ -83,7 +81,7 @@ fn symbols<'a>(
             version: versions.get(index.0).map_or(elf::VER_NDX_GLOBAL, |version| version.0.get(LE)),
             info: symbol.st_info(),
             other: symbol.st_other(),
-            size: if is_function { 0 } else { symbol.st_size(LE) },
+            size: if is_function(symbol.st_type()) { 0 } else { symbol.st_size(LE) },
             definition,
         });
     }
@@ -102,16 +100,10 @@ fn data(
         // Nothing copies it, so its alignment is of no use.
         return Definition::Data { area: Area::ThreadLocal, place, alignment: 1 };
     }
-    let protects = |segment: &ProgramHeader64<LE>| {
-        matches!(segment.p_type(LE), elf::PT_LOAD | elf::PT_GNU_RELRO)
-            && segment.p_flags(LE) & elf::PF_W == 0
-            && address.wrapping_sub(segment.p_vaddr(LE)) < segment.p_memsz(LE)
-    };
-    let is_in_code = section.sh_flags(LE) & u64::from(elf::SHF_EXECINSTR) != 0;
     // A label in code gets a PLT entry, as a function does.
-    let area = if is_in_code && symbol.st_type() == elf::STT_NOTYPE {
+    let area = if is_code(symbol.st_type(), Some(section)) {
         Area::Code
-    } else if segments.iter().any(protects) {
+    } else if is_read_only(segments, address) {
         Area::ReadOnly
     } else {
         Area::Writable

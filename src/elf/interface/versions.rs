@@ -4,7 +4,7 @@ use object::read::Result;
 use object::write::elf::{Verdef, Vernaux, Verneed, Writer};
 use object::{LittleEndian as LE, elf};
 
-use super::read::Sections;
+use super::Sections;
 
 pub struct Versions<'a> {
     pub defined: Vec<Version<'a>>,

@@ -1,9 +1,9 @@
 //! The values of a script's expressions. What comes later in the script has its value of the pass before.
 
-use super::{OutputSection, regions};
+use super::regions;
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
-use crate::elf::linked::Linked;
+use crate::elf::linked::{Linked, OutputSection};
 use crate::elf::placement::Step;
 use crate::elf::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
 use crate::elf::symbol::SymbolFlags;

@@ -2,12 +2,13 @@
 
 use object::elf::*;
 
+use super::Given;
 use super::evaluate::Evaluator;
+use super::extents::{loaded, of_headers, spanning};
 use super::loads::{self, Load};
-use super::segments::{loaded, of_headers, spanning};
-use super::{Given, Layout, Segment};
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
+use crate::elf::linked::{Layout, Segment};
 use crate::elf::script::ast::{self, Constant};
 
 pub(super) fn segments<'a>(
@@ -47,7 +48,7 @@ pub(super) fn segments<'a>(
             .filter(|&&index| output.takes_memory() || (kinds[index] == PT_TLS && output.is_tbss()))
         {
             all[index].outputs.push(id);
-            all[index].permissions |= output.permissions(program);
+            all[index].permissions |= output.permissions(program.config);
         }
     }
     let with_headers =
@@ -102,7 +103,7 @@ fn kind_of(header: &ast::ProgramHeader) -> Result<u32> {
         b"PT_PHDR" => PT_PHDR,
         b"PT_TLS" => PT_TLS,
         b"PT_GNU_EH_FRAME" => PT_GNU_EH_FRAME,
-        b"PT_GNU_SFRAME" => super::segments::PT_GNU_SFRAME,
+        b"PT_GNU_SFRAME" => PT_GNU_SFRAME,
         b"PT_GNU_STACK" => PT_GNU_STACK,
         b"PT_GNU_RELRO" => PT_GNU_RELRO,
         b"PT_GNU_PROPERTY" => PT_GNU_PROPERTY,

@@ -2,12 +2,12 @@
 
 use object::elf;
 
-use super::{Layout, OutputSection, Segment};
 use crate::base::diag::{Error, Result};
 use crate::base::ids::Column;
+use crate::elf::linked::{Layout, OutputSection, Segment};
 use crate::elf::model::format::{SectionHeader, align_up};
 use crate::elf::options::Paging;
-use crate::elf::placement::OutputId;
+use crate::elf::placement::{OutputId, Placement};
 use crate::elf::program::Program;
 
 const LARGEST_FILE: u64 = 1 << 40;
@@ -69,12 +69,12 @@ pub(super) fn infer(program: &Program, layout: &Layout) -> Vec<Load> {
     let mut previous = layout.header_address.map(|_| &headers);
     loads.extend(previous.map(|_| Load {
         has_headers: true,
-        permissions: headers.permissions(program),
+        permissions: headers.permissions(program.config),
         ..Load::default()
     }));
 
     for (id, output) in layout.written().filter(|(_, output)| output.takes_memory()) {
-        let (start, permissions) = (output.header.address, output.permissions(program));
+        let (start, permissions) = (output.header.address, output.permissions(program.config));
         let displacement = |output: &OutputSection| output.load_address.wrapping_sub(output.header.address);
         let joins = previous.zip(loads.last()).is_some_and(|(previous, load)| {
             // Two mappings of one page cannot differ, so then the sections must share their permissions.
@@ -147,8 +147,9 @@ pub(super) fn assign_offsets<'a>(
                 let offset = last_anchor
                     .and_then(from)
                     .filter(|&offset| offset >= end || !output.is_in_file() || output.header.size == 0);
-                offset
-                    .ok_or_else(|| unplaceable(program, id, "overlaps an earlier section of its segment"))?
+                offset.ok_or_else(|| {
+                    unplaceable(&program.placement, id, "overlaps an earlier section of its segment")
+                })?
             }
             // At `end`, `strip` would take it to be loaded where the zeros start.
             None if output.is_allocated()
@@ -172,7 +173,7 @@ pub(super) fn assign_offsets<'a>(
             end = end.max(output.header.offset.saturating_add(output.header.size));
         }
         if end > LARGEST_FILE {
-            return Err(unplaceable(program, id, "takes the output past the limit of 1 TiB"));
+            return Err(unplaceable(&program.placement, id, "takes the output past the limit of 1 TiB"));
         }
     }
     layout.section_table_offset = (!program.config.output.no_section_table).then_some(align_up(end, 8));
@@ -196,7 +197,7 @@ pub(super) fn spell_out_leading_zeros(layout: &mut Layout) {
 }
 
 /// `--oformat=binary`: only the loaded bytes, from the lowest load address on.
-pub(super) fn assign_flat_offsets<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<()> {
+pub(super) fn assign_flat_offsets<'a>(placement: &Placement<'a>, layout: &mut Layout<'a>) -> Result<()> {
     let is_loaded = |output: &OutputSection| output.takes_memory() && output.is_in_file();
     let lowest = layout
         .written()
@@ -214,12 +215,12 @@ pub(super) fn assign_flat_offsets<'a>(program: &Program<'a>, layout: &mut Layout
         output.header.offset = output.load_address - lowest;
         layout.file_size = layout.file_size.max(output.header.offset.saturating_add(output.header.size));
         if layout.file_size > LARGEST_FILE {
-            return Err(unplaceable(program, id, "takes the output past the limit of 1 TiB"));
+            return Err(unplaceable(placement, id, "takes the output past the limit of 1 TiB"));
         }
     }
     Ok(())
 }
 
-pub(super) fn unplaceable(program: &Program, output: OutputId, cause: &str) -> Error {
-    Error::Unlinkable(format!("section {} {cause}", program.placement.outputs[output].name.escape_ascii()))
+pub(super) fn unplaceable(placement: &Placement, output: OutputId, cause: &str) -> Error {
+    Error::Unlinkable(format!("section {} {cause}", placement.outputs[output].name.escape_ascii()))
 }

@@ -2,22 +2,13 @@
 
 use object::elf;
 
-use super::{Layout, OutputSection};
+use crate::elf::linked::{Layout, OutputSection, Placed};
 use crate::elf::model::format::SHF_X86_64_LARGE;
+use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::OutputId;
 use crate::elf::program::Program;
 use crate::elf::symbol::Marker;
-
-/// The value of a computed symbol.
-#[derive(Clone, Copy, Default)]
-pub struct Placed {
-    pub value: u64,
-    /// The section in which it was given that value.
-    pub output: Option<OutputId>,
-    /// This pass has come to a script's assignment.
-    pub is_assigned: bool,
-}
 
 pub(super) fn place<'a>(program: &Program<'a>, layout: &mut Layout<'a>) {
     let first = layout
@@ -27,8 +18,8 @@ pub(super) fn place<'a>(program: &Program<'a>, layout: &mut Layout<'a>) {
     let base = layout.header_address.unwrap_or(first);
     // Code may count from a table that has turned out empty.
     for table in SyntheticSection::ALL.into_iter().filter(|&table| table != SyntheticSection::RelroPadding) {
-        if layout.home_of(program, table).is_none() {
-            layout.addresses[table.section()] = base;
+        if layout.home_of(&program.placement, table).is_none() {
+            layout.addresses[table.section()] = SectionAddress::new(base);
         }
     }
     for (index, computed) in program.symbols.computed.iter().enumerate() {
@@ -60,9 +51,9 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
         Marker::FileHeader => None,
         Marker::Start(id) => written(id).map(|output| (output.header.address, Some(id))),
         Marker::Stop(id) => written(id).map(|output| (output.end(), Some(id))),
-        Marker::TableStart(table) => Some((layout.addresses[table.section()], None)),
+        Marker::TableStart(table) => Some((layout.addresses[table.section()].start(), None)),
         Marker::TableEnd(table) => {
-            Some((layout.addresses[table.section()].wrapping_add(layout.table_size(table)), None))
+            Some((layout.addresses[table.section()].at(layout.table_size(table)), None))
         }
         Marker::TextEnd => end_of_last(&|output| output.has(elf::SHF_EXECINSTR) && is_small(output)),
         Marker::DataEnd => end_of_last(&|output| output.is_in_file() && is_small(output)),
@@ -85,21 +76,5 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
             Some((layout.thread.pointer, None))
         }
         Marker::ThreadBase => Some((layout.thread.start, None)),
-    }
-}
-
-impl Layout<'_> {
-    /// The index of the section to which a computed address belongs.
-    pub fn index_of_computed(&self, computed: usize) -> u32 {
-        let Placed { value, output, .. } = self.computed[computed];
-        let allocated = self.written().map(|(_, output)| output).filter(|output| output.is_allocated());
-        let nearest = || {
-            allocated
-                .clone()
-                .filter(|output| output.takes_memory() && output.header.address <= value)
-                .max_by_key(|output| output.header.address)
-        };
-        let own = output.map(|id| &self.outputs[id]).filter(|own| own.index != 0);
-        own.or_else(nearest).or_else(|| allocated.clone().next()).map_or(0, |output| output.index)
     }
 }

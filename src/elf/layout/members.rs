@@ -4,53 +4,17 @@ use std::cmp::{Ordering, Reverse};
 
 use object::elf;
 
-use super::{Given, Layout};
+use super::Given;
 use crate::base::ids::{Column, Id};
 use crate::base::par::{self, Map};
+use crate::elf::linked::{Layout, Member, Members};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Icf, Paging};
 use crate::elf::placement::{Description, DescriptionId};
 use crate::elf::program::Program;
 use crate::elf::script::ast::Sort;
-use crate::elf::section::{Class, SectionFlags, init_priority};
+use crate::elf::section::{Class, SectionFlags, Sections, init_priority};
 use crate::passes::graph::{SectionId, SectionSet};
-
-/// All that assigning addresses needs of a section, so that it need not touch the section's record.
-#[derive(Clone, Copy)]
-pub struct Member {
-    pub id: SectionId,
-    pub flags: SectionFlags,
-    pub alignment_log2: u8,
-    pub size: u64,
-}
-
-#[derive(Clone, Default)]
-pub struct Members {
-    pub list: Vec<Member>,
-    /// The flags that any member has, and those that any lacks.
-    pub any: SectionFlags,
-    pub lacking: SectionFlags,
-    pub alignment_log2: u8,
-    pub is_sized: bool,
-}
-
-impl Members {
-    #[inline]
-    fn push(&mut self, member: Member) {
-        self.list.push(member);
-        self.any |= member.flags;
-        self.lacking |= !member.flags;
-        self.alignment_log2 = self.alignment_log2.max(member.alignment_log2);
-        self.is_sized |= member.size > 0;
-    }
-
-    fn append(&mut self, other: &Self) {
-        self.list.extend_from_slice(&other.list);
-        (self.any, self.lacking) = (self.any | other.any, self.lacking | other.lacking);
-        self.alignment_log2 = self.alignment_log2.max(other.alignment_log2);
-        self.is_sized |= other.is_sized;
-    }
-}
 
 pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<DescriptionId, Members> {
     let Given { program, selection, .. } = given;
@@ -89,7 +53,7 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<DescriptionId,
             members.list[ordered_count..].sort_by_key(|member| Reverse(member.alignment_log2));
         }
         sort(program, &placement.descriptions[id], &mut members.list);
-        align_frames(program, &mut members);
+        align_frames(&program.sections, &mut members);
         members
     })
 }
@@ -132,9 +96,9 @@ fn measure(given: Given, table_sizes: &[u64], id: SectionId) -> Option<Member> {
 }
 
 /// Only the first of a run is aligned, since a gap among the records would read as their end.
-fn align_frames(program: &Program, members: &mut Members) {
+fn align_frames(sections: &Sections, members: &mut Members) {
     if let Some(first) = members.list.first_mut()
-        && program.sections[first.id].class == Class::EhFrame
+        && sections[first.id].class == Class::EhFrame
     {
         first.alignment_log2 = first.alignment_log2.max(2);
         members.alignment_log2 = members.alignment_log2.max(3);

@@ -2,18 +2,18 @@
 
 use object::elf;
 
-use super::members::{Member, Members};
-use super::{Given, Run};
+use super::Given;
 use crate::base::ids::Column;
 use crate::base::text::ByteSlice;
+use crate::elf::file::FileList;
+use crate::elf::linked::{Member, Members, OutputSection};
 use crate::elf::model::format::{LE, SHF_X86_64_LARGE, SectionFields};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Paging;
-use crate::elf::placement::{DescriptionId, Item, Output, OutputId};
+use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement};
 use crate::elf::program::Program;
 use crate::elf::script::ast::{Constant, Content, SectionKind};
-use crate::elf::section::{Class, SectionFlags};
-use crate::passes::graph::SectionId;
+use crate::elf::section::{Class, SectionFlags, Sections};
 
 /// Only the loader writes to these, so it can protect them afterwards.
 const RELRO_NAMES: [&str; 12] = [
@@ -30,61 +30,6 @@ const RELRO_NAMES: [&str; 12] = [
     ".fini_array",
     ".preinit_array",
 ];
-
-#[derive(Default)]
-pub struct OutputSection<'a> {
-    pub header: SectionFields,
-    pub load_address: u64,
-    /// Of its header. Zero if it is not written.
-    pub index: u32,
-    pub has_members: bool,
-    /// It is known to take no space.
-    pub is_empty: bool,
-    pub is_relro: bool,
-    /// The member with the lowest id among the first of each bin.
-    pub first: Option<SectionId>,
-    pub runs: Vec<Run<'a>>,
-}
-
-impl OutputSection<'_> {
-    pub fn has(&self, flag: u32) -> bool {
-        self.header.flags & u64::from(flag) != 0
-    }
-
-    pub fn is_allocated(&self) -> bool {
-        self.has(elf::SHF_ALLOC)
-    }
-
-    pub fn is_in_file(&self) -> bool {
-        self.header.kind != elf::SHT_NOBITS
-    }
-
-    /// `.tbss` has addresses, but only each thread's copy takes up memory.
-    pub fn is_tbss(&self) -> bool {
-        self.has(elf::SHF_TLS) && !self.is_in_file()
-    }
-
-    pub fn takes_memory(&self) -> bool {
-        self.is_allocated() && self.header.size > 0 && !self.is_tbss()
-    }
-
-    pub fn end(&self) -> u64 {
-        self.header.address.wrapping_add(self.header.size)
-    }
-
-    /// The flags of a segment that holds it.
-    pub fn permissions(&self, program: &Program) -> u32 {
-        let options = &program.config.layout;
-        match (self.has(elf::SHF_WRITE), self.has(elf::SHF_EXECINSTR)) {
-            _ if options.paging == Paging::NoneAndWritable => elf::PF_R | elf::PF_W | elf::PF_X,
-            (true, true) => elf::PF_R | elf::PF_W | elf::PF_X,
-            (true, false) => elf::PF_R | elf::PF_W,
-            (false, true) if options.execute_only => elf::PF_X,
-            (false, false) if !options.no_read_only_segment => elf::PF_R,
-            (false, _) => elf::PF_R | elf::PF_X,
-        }
-    }
-}
 
 pub(super) fn describe<'a>(
     given: Given<'_, 'a>,
@@ -107,17 +52,17 @@ pub(super) fn describe<'a>(
         outputs.iter_mut().filter(|output| output.has(elf::SHF_TLS) && output.is_in_file() == has_data);
     firsts.for_each(|output| output.header.alignment = alignment);
 
-    drop_idle_padding(program, &mut outputs);
+    drop_idle_padding(&program.placement, &mut outputs);
     outputs
 }
 
 /// `.relro_padding` is left out unless there is something to protect.
-fn drop_idle_padding(program: &Program, outputs: &mut Column<OutputId, OutputSection>) {
+fn drop_idle_padding(placement: &Placement, outputs: &mut Column<OutputId, OutputSection>) {
     let section = SyntheticSection::RelroPadding.section();
-    if program.placement.is_discarded(section) {
+    if placement.is_discarded(section) {
         return;
     }
-    let padding = program.placement.output_of(section);
+    let padding = placement.output_of(section);
     let is_protected = |output: &OutputSection| output.is_relro && !output.is_empty && !output.is_tbss();
     if !outputs.entries().any(|(id, output)| id != padding && is_protected(output)) {
         let header = SectionFields { alignment: 1, ..SectionFields::default() };
@@ -144,7 +89,7 @@ fn describe_one<'a>(
             (any | description.any, lacking | description.lacking)
         });
     let mut header = SectionFields {
-        kind: kind_of(program, descriptions, has_data),
+        kind: kind_of(&program.files, &program.sections, descriptions, has_data),
         flags: match descriptions {
             [] if has_data => elf::SHF_ALLOC.into(),
             [] => (elf::SHF_ALLOC | elf::SHF_WRITE).into(),
@@ -159,7 +104,7 @@ fn describe_one<'a>(
     }
     let is_table = !matches!(header.kind, elf::SHT_PROGBITS | elf::SHT_NOBITS);
     if is_table || !contents().any(adds_bytes) {
-        copy_entry_size(program, descriptions, lacking, &mut header);
+        copy_entry_size(&program.files, &program.sections, descriptions, lacking, &mut header);
     }
     if program.config.layout.paging == Paging::NoneAndWritable && any.contains(SectionFlags::EXECUTABLE) {
         header.flags |= u64::from(elf::SHF_WRITE);
@@ -190,12 +135,12 @@ fn adds_bytes(content: &Content) -> bool {
     }
 }
 
-fn kind_of(program: &Program, descriptions: &[&Members], has_data: bool) -> u32 {
-    let own_kind = |member: &Member| match program.sections[member.id].class {
+fn kind_of(files: &FileList, sections: &Sections, descriptions: &[&Members], has_data: bool) -> u32 {
+    let own_kind = |member: &Member| match sections[member.id].class {
         Class::InitArray => elf::SHT_INIT_ARRAY,
         Class::FiniArray => elf::SHT_FINI_ARRAY,
         Class::EhFrame => elf::SHT_PROGBITS,
-        _ => program.sections.header(&program.files, member.id).sh_type.get(LE),
+        _ => sections.header(files, member.id).sh_type.get(LE),
     };
     let mut kinds = descriptions
         .iter()
@@ -224,13 +169,14 @@ fn flags_of(any: SectionFlags, lacking: SectionFlags) -> u64 {
 
 /// An output is a table of entries, or of pieces, only if all of its members agree on that.
 fn copy_entry_size(
-    program: &Program,
+    files: &FileList,
+    sections: &Sections,
     descriptions: &[&Members],
     lacking: SectionFlags,
     header: &mut SectionFields,
 ) {
     let mut shapes = descriptions.iter().flat_map(|description| &description.list).map(|member| {
-        let own = program.sections.header(&program.files, member.id);
+        let own = sections.header(files, member.id);
         (own.sh_entsize.get(LE), own.sh_flags.get(LE) & u64::from(elf::SHF_MERGE | elf::SHF_STRINGS))
     });
     if let Some(first @ (1.., _)) = shapes.next()

@@ -2,35 +2,35 @@
 
 use object::elf;
 
-use super::Layout;
 use super::loads::unplaceable;
 use crate::base::diag::{Error, Result};
-use crate::elf::placement::OutputId;
-use crate::elf::program::Program;
+use crate::elf::linked::Layout;
+use crate::elf::options::Config;
+use crate::elf::placement::{OutputId, Placement};
 
-pub(super) fn check(program: &Program, layout: &Layout) -> Result<()> {
-    if program.config.kind.is_relocatable() {
+pub(super) fn check(config: &Config, placement: &Placement, layout: &Layout) -> Result<()> {
+    if config.kind.is_relocatable() {
         return Ok(());
     }
-    if !program.config.layout.no_check_sections {
+    if !config.layout.no_check_sections {
         let mut addresses = Vec::new();
         let mut load_addresses = Vec::new();
         for (id, output) in layout.written().filter(|(_, output)| output.takes_memory()) {
-            if !program.placement.outputs[id].script.is_some_and(|script| script.in_overlay) {
+            if !placement.outputs[id].script.is_some_and(|script| script.in_overlay) {
                 addresses.push((output.header.address, id));
             }
             if output.is_in_file() {
                 load_addresses.push((output.load_address, id));
             }
         }
-        check_apart(program, layout, "address", addresses)?;
-        check_apart(program, layout, "load address", load_addresses)?;
+        check_apart(placement, layout, "address", addresses)?;
+        check_apart(placement, layout, "load address", load_addresses)?;
     }
     check_thread_locals(layout)
 }
 
 fn check_apart(
-    program: &Program,
+    placement: &Placement,
     layout: &Layout,
     what: &str,
     mut starts: Vec<(u64, OutputId)>,
@@ -38,8 +38,12 @@ fn check_apart(
     starts.sort_unstable();
     for &[(first_start, first), (start, second)] in starts.array_windows() {
         if start - first_start < layout.outputs[first].header.size {
-            let first = program.placement.outputs[first].name.escape_ascii();
-            return Err(unplaceable(program, second, &format!("overlaps {first} at the {what} {start:#x}")));
+            let first = placement.outputs[first].name.escape_ascii();
+            return Err(unplaceable(
+                placement,
+                second,
+                &format!("overlaps {first} at the {what} {start:#x}"),
+            ));
         }
     }
     Ok(())

@@ -2,44 +2,9 @@
 
 use object::elf;
 
-use super::OutputSection;
-use crate::elf::placement::OutputId;
+use crate::elf::linked::{OutputSection, RegionUse};
 use crate::elf::program::Program;
-use crate::elf::script::ast::{Name, Region};
-
-pub struct RegionUse<'a> {
-    pub region: &'a Region<'a>,
-    pub origin: u64,
-    pub length: u64,
-    /// The next free address.
-    pub next: u64,
-    pub first_to_overflow: Option<OutputId>,
-}
-
-impl RegionUse<'_> {
-    pub fn used(&self) -> u64 {
-        self.next.wrapping_sub(self.origin)
-    }
-
-    /// Whether a section that names no region may go here.
-    pub(super) fn admits(&self, output: &OutputSection) -> bool {
-        let has = |attribute| match attribute {
-            'r' => !output.has(elf::SHF_WRITE),
-            'w' => output.has(elf::SHF_WRITE),
-            'x' => output.has(elf::SHF_EXECINSTR),
-            'a' => output.is_allocated(),
-            _ => output.is_in_file(),
-        };
-        let mut lists = self.region.attributes.split('!').enumerate();
-        let has_any = |is_negated: bool| {
-            lists.clone().any(|(nth, list)| (nth % 2 == 1) == is_negated && list.chars().any(has))
-        };
-        let (is_wanted, is_barred) = (has_any(false), has_any(true));
-        !is_barred
-            && (is_wanted
-                || lists.next().is_some_and(|(_, first)| first.is_empty()) && lists.next().is_some())
-    }
-}
+use crate::elf::script::ast::Name;
 
 pub(super) fn find(program: &Program, regions: &[RegionUse], name: Name) -> Option<usize> {
     let name = program
@@ -49,4 +14,22 @@ pub(super) fn find(program: &Program, regions: &[RegionUse], name: Name) -> Opti
         .find(|&&(alias, _)| alias == name)
         .map_or(name, |&(_, region)| region);
     regions.iter().position(|used| used.region.name == name)
+}
+
+/// Whether a section that names no region may go here.
+pub(super) fn admits(used: &RegionUse, output: &OutputSection) -> bool {
+    let has = |attribute| match attribute {
+        'r' => !output.has(elf::SHF_WRITE),
+        'w' => output.has(elf::SHF_WRITE),
+        'x' => output.has(elf::SHF_EXECINSTR),
+        'a' => output.is_allocated(),
+        _ => output.is_in_file(),
+    };
+    let mut lists = used.region.attributes.split('!').enumerate();
+    let has_any = |is_negated: bool| {
+        lists.clone().any(|(nth, list)| (nth % 2 == 1) == is_negated && list.chars().any(has))
+    };
+    let (is_wanted, is_barred) = (has_any(false), has_any(true));
+    !is_barred
+        && (is_wanted || lists.next().is_some_and(|(_, first)| first.is_empty()) && lists.next().is_some())
 }

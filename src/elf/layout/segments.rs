@@ -2,28 +2,14 @@
 
 use object::elf::*;
 
-use super::loads::{self, Load};
-use super::{Given, Layout, OutputSection, ThreadBlock, listed};
+use super::extents::{loaded, of_headers, spanning};
+use super::{Given, listed, loads};
 use crate::base::diag::Result;
+use crate::elf::linked::{Layout, OutputSection, Segment, ThreadBlock};
 use crate::elf::model::format::{self, align_up};
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::placement::Step;
+use crate::elf::placement::{Placement, Step};
 use crate::elf::program::Program;
-
-pub(super) const PT_GNU_SFRAME: u32 = 0x6474_e554;
-const HEADER_SIZE: u64 = size_of::<format::FileHeader>() as u64;
-
-#[derive(Clone, Copy, Default)]
-pub struct Segment {
-    pub kind: u32,
-    pub flags: u32,
-    pub offset: u64,
-    pub address: u64,
-    pub load_address: u64,
-    pub file_size: u64,
-    pub memory_size: u64,
-    pub alignment: u64,
-}
 
 /// Seldom too low, so that one pass is enough. A script's addresses may depend on the exact count.
 pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step]) -> usize {
@@ -38,9 +24,13 @@ pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step])
     let runs_of = |key: &dyn Fn(&OutputSection) -> Option<u64>| {
         outputs.chunk_by(|a, b| key(a) == key(b)).filter(|run| key(run[0]).is_some()).count()
     };
-    let tables = TABLE_SEGMENTS.iter().filter(|(_, table)| layout.home_of(program, *table).is_some()).count();
-    let loads =
-        runs_of(&|output| Some(u64::from(output.permissions(program)) << 1 | u64::from(output.is_relro)));
+    let tables = TABLE_SEGMENTS
+        .iter()
+        .filter(|(_, table)| layout.home_of(&program.placement, *table).is_some())
+        .count();
+    let loads = runs_of(&|output| {
+        Some(u64::from(output.permissions(program.config)) << 1 | u64::from(output.is_relro))
+    });
     let notes = runs_of(&|output| (output.header.kind == SHT_NOTE).then_some(output.header.alignment));
     // PT_PHDR and PT_GNU_STACK are always there.
     2 + tables
@@ -72,7 +62,7 @@ pub(super) fn build<'a>(given: Given<'_, 'a>, layout: &mut Layout<'a>) -> Result
         layout.thread = ThreadBlock { start: block.address, pointer };
     }
     if program.is_flat_binary() {
-        return loads::assign_flat_offsets(program, layout);
+        return loads::assign_flat_offsets(&program.placement, layout);
     }
     layout.segments = match program.scripts.program_headers {
         Some(headers) => listed::segments(given, layout, headers)?,
@@ -89,7 +79,7 @@ fn reads_own_header(program: &Program) -> bool {
 
 fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<Segment>> {
     // A kernel is linked as a library, but discards `.dynamic` and relocates itself.
-    let has_loader = layout.home_of(program, SyntheticSection::Dynamic).is_some();
+    let has_loader = layout.home_of(&program.placement, SyntheticSection::Dynamic).is_some();
     let needs_headers = has_loader || reads_own_header(program);
     layout.header_address = loads::header_address(program, layout, needs_headers);
     let mut loads = loads::infer(program, layout);
@@ -99,7 +89,7 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
 
     let allocated = || layout.written().map(|(_, output)| output).filter(|output| output.is_allocated());
     let [interpreter, others @ ..] =
-        TABLE_SEGMENTS.map(|(kind, table)| of_table(program, layout, kind, table));
+        TABLE_SEGMENTS.map(|(kind, table)| of_table(&program.placement, layout, kind, table));
     // A library that can also be run, as libc.so.6 can, brings its own interpreter.
     let interpreter = interpreter.or_else(|| {
         let (_, output) =
@@ -145,75 +135,9 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
     Ok(segments)
 }
 
-/// The segment from the first of `outputs` to the end of the last.
-pub(super) fn spanning<'a>(
-    kind: u32,
-    outputs: impl Iterator<Item = &'a OutputSection<'a>>,
-) -> Option<Segment> {
-    let mut outputs = outputs.peekable();
-    let first = outputs.peek()?;
-    let start = Segment {
-        kind,
-        flags: PF_R,
-        offset: first.header.offset,
-        address: first.header.address,
-        load_address: first.load_address,
-        ..Segment::default()
-    };
-    Some(outputs.fold(start, extend))
-}
-
-fn extend(mut segment: Segment, output: &OutputSection) -> Segment {
-    if segment.kind == PT_TLS || !output.is_tbss() {
-        segment.memory_size = output.end().wrapping_sub(segment.address);
-    }
-    if output.is_in_file() {
-        segment.file_size = output.end().wrapping_sub(segment.address);
-    }
-    segment.flags |=
-        if output.has(SHF_WRITE) { PF_W } else { 0 } | if output.has(SHF_EXECINSTR) { PF_X } else { 0 };
-    Segment { alignment: segment.alignment.max(output.header.alignment), ..segment }
-}
-
-pub(super) fn loaded(layout: &Layout, load: &Load) -> Segment {
-    let outputs = || load.outputs.iter().map(|&id| &layout.outputs[id]);
-    let segment = match layout.header_address.filter(|_| load.has_headers) {
-        Some(address) => {
-            let displacement =
-                outputs().next().map_or(0, |first| first.load_address.wrapping_sub(first.header.address));
-            let (file_size, memory_size) = (layout.headers_size(), layout.headers_size());
-            let headers = Segment {
-                address,
-                load_address: address.wrapping_add(displacement),
-                file_size,
-                memory_size,
-                ..Segment::default()
-            };
-            outputs().fold(headers, extend)
-        }
-        None => spanning(PT_LOAD, outputs()).unwrap_or_default(),
-    };
-    Segment { kind: PT_LOAD, flags: load.permissions, alignment: load.alignment, ..segment }
-}
-
-pub(super) fn of_headers(layout: &Layout) -> Segment {
-    let (address, size) =
-        (layout.header_address.unwrap_or(0).wrapping_add(HEADER_SIZE), layout.headers_size() - HEADER_SIZE);
-    Segment {
-        kind: PT_PHDR,
-        flags: PF_R,
-        offset: HEADER_SIZE,
-        address,
-        load_address: address,
-        file_size: size,
-        memory_size: size,
-        alignment: 8,
-    }
-}
-
-fn of_table(program: &Program, layout: &Layout, kind: u32, table: SyntheticSection) -> Option<Segment> {
-    let whole = spanning(kind, layout.home_of(program, table).into_iter())?;
-    let (address, size) = (layout.addresses[table.section()], layout.table_size(table));
+fn of_table(placement: &Placement, layout: &Layout, kind: u32, table: SyntheticSection) -> Option<Segment> {
+    let whole = spanning(kind, layout.home_of(placement, table).into_iter())?;
+    let (address, size) = (layout.addresses[table.section()].start(), layout.table_size(table));
     let within = address.wrapping_sub(whole.address);
     let (offset, load_address) = (whole.offset.wrapping_add(within), whole.load_address.wrapping_add(within));
     Some(Segment { offset, address, load_address, file_size: size, memory_size: size, ..whole })

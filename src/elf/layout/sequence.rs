@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 
 use object::elf;
 
-use super::{Layout, OutputSection};
 use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::text::ByteSlice;
+use crate::elf::linked::{Layout, OutputSection};
 use crate::elf::model::format::SHF_X86_64_LARGE;
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::placement::{OutputId, Step};
+use crate::elf::options::Config;
+use crate::elf::placement::{OutputId, Placement, Step};
 use crate::elf::program::Program;
 use crate::elf::script::ast::Insert;
 
@@ -46,7 +47,8 @@ fn group_of(output: &OutputSection) -> Group {
 }
 
 fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + use<> {
-    let start = start_by_flag(program, id).filter(|_| !program.scripts.has_layout && output.is_allocated());
+    let start = start_by_flag(program.config, &program.placement, id)
+        .filter(|_| !program.scripts.has_layout && output.is_allocated());
     let table = output.first.and_then(SyntheticSection::of);
     // A core dump keeps only a file's first page, so the notes go there.
     let is_note = output.header.kind == elf::SHT_NOTE && output.is_allocated();
@@ -54,15 +56,22 @@ fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + u
         (table != Some(SyntheticSection::Interpreter), Reverse(is_note.then_some(output.header.alignment)));
     let is_large = output.has(SHF_X86_64_LARGE as u32);
     let trails = (!output.is_in_file(), is_large, table.is_some_and(SyntheticSection::is_beyond_scripts));
-    (start.is_none(), start, group_of(output), output.permissions(program), trails, leads, output.first, id)
+    (
+        start.is_none(),
+        start,
+        group_of(output),
+        output.permissions(program.config),
+        trails,
+        leads,
+        output.first,
+        id,
+    )
 }
 
 /// The address that `--section-start` or `-Ttext` gives.
-pub(super) fn start_by_flag(program: &Program, output: OutputId) -> Option<u64> {
-    let mut starts = program.config.layout.section_starts.iter();
-    starts
-        .rfind(|(name, _)| name.as_bytes() == program.placement.outputs[output].name)
-        .map(|&(_, address)| address)
+pub(super) fn start_by_flag(config: &Config, placement: &Placement, output: OutputId) -> Option<u64> {
+    let mut starts = config.layout.section_starts.iter();
+    starts.rfind(|(name, _)| name.as_bytes() == placement.outputs[output].name).map(|&(_, address)| address)
 }
 
 pub(super) fn steps<'a>(program: &Program<'a>, layout: &Layout<'a>) -> Result<Vec<Step<'a>>> {

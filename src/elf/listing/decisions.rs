@@ -4,11 +4,14 @@ use tracing::{Level, enabled, info};
 
 use super::symbols;
 use crate::base::text::BString;
-use crate::elf::file::FileId;
-use crate::elf::linked::Linked;
+use crate::elf::file::FileList;
+use crate::elf::placement::Placement;
 use crate::elf::program::Program;
-use crate::elf::resolve::Extraction;
-use crate::passes::graph::SectionId;
+use crate::elf::section::Sections;
+use crate::elf::select::Selection;
+use crate::elf::symbol::Symbols;
+use crate::passes::extract::Extraction;
+use crate::passes::graph::{FileId, SectionId};
 
 /// The file that wanted a symbol, the member that was extracted for it, and its name.
 fn extractions(program: &Program) -> impl Iterator<Item = [String; 3]> {
@@ -18,12 +21,12 @@ fn extractions(program: &Program) -> impl Iterator<Item = [String; 3]> {
     })
 }
 
-fn dead_sections(Linked { program, selection, .. }: Linked) -> impl Iterator<Item = SectionId> {
-    program
-        .sections
-        .all
-        .ids()
-        .filter(|&id| !selection.live.contains(id) && !program.placement.is_discarded(id))
+fn dead_sections(
+    sections: &Sections,
+    placement: &Placement,
+    selection: &Selection,
+) -> impl Iterator<Item = SectionId> {
+    sections.all.ids().filter(|&id| !selection.live.contains(id) && !placement.is_discarded(id))
 }
 
 pub fn log_extractions(program: &Program) {
@@ -32,13 +35,12 @@ pub fn log_extractions(program: &Program) {
     }
 }
 
-pub fn log(linked: Linked) {
-    let program = linked.program;
+pub fn log(program: &Program, selection: &Selection) {
     if enabled!(kind: tracing::metadata::Kind::EVENT, Level::INFO) {
-        dead_sections(linked).for_each(|id| {
+        dead_sections(&program.sections, &program.placement, selection).for_each(|id| {
             info!(event = "collected", section = program.label(id), size = program.sections[id].size)
         });
-        for fold in &linked.selection.folding.folded {
+        for fold in &selection.folding.folded {
             let size = program.sections[fold.section].size;
             info!(
                 event = "folded",
@@ -55,13 +57,13 @@ pub fn extracted(program: &Program) -> String {
         + &extractions(program).map(|fields| fields.join("\t") + "\n").collect::<String>()
 }
 
-pub fn collected(linked: Linked) -> String {
-    dead_sections(linked)
-        .map(|id| format!("removing unused section {}\n", linked.program.label(id)))
+pub fn collected(program: &Program, selection: &Selection) -> String {
+    dead_sections(&program.sections, &program.placement, selection)
+        .map(|id| format!("removing unused section {}\n", program.label(id)))
         .collect()
 }
 
-pub fn folded(Linked { program, selection, .. }: Linked) -> String {
+pub fn folded(program: &Program, selection: &Selection) -> String {
     let mut text = String::new();
     for class in selection.folding.folded.chunk_by(|a, b| a.survivor == b.survivor) {
         text += &format!("selected section {}\n", program.label(class[0].survivor));
@@ -75,10 +77,10 @@ pub fn folded(Linked { program, selection, .. }: Linked) -> String {
 }
 
 /// In the form that `--symbol-ordering-file` reads.
-pub fn symbol_order(Linked { program, selection, .. }: Linked) -> BString {
-    let defined = symbols::by_section(program);
+pub fn symbol_order(files: &FileList, symbols: &Symbols, selection: &Selection) -> BString {
+    let defined = symbols::by_section(symbols);
     let ordered = selection.order.iter().flat_map(|&section| symbols::in_section(&defined, section));
-    let names = ordered.map(|id| program.symbols.full_name(&program.files, id));
+    let names = ordered.map(|id| symbols.full_name(files, id));
     // Every section has mapping symbols of the same names.
     names.filter(|name| !name.starts_with(b"$")).flat_map(|name| [name, b"\n"]).collect()
 }

@@ -3,8 +3,7 @@
 use super::symbols;
 use crate::base::par;
 use crate::elf::debug;
-use crate::elf::layout::Member;
-use crate::elf::linked::Linked;
+use crate::elf::linked::{Linked, Member, RegionUse};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::Item;
 use crate::elf::script::ast::Content;
@@ -19,7 +18,7 @@ fn row(address: u64, load_address: u64, size: u64, alignment: u64, depth: usize,
 
 pub fn map(linked: Linked) -> String {
     let Linked { program, layout, selection, .. } = linked;
-    let defined = symbols::by_section(program);
+    let defined = symbols::by_section(&program.symbols);
     let mut text =
         format!("{:>16} {:>16} {:>8} {:>5} Out     In      Symbol\n", "VMA", "LMA", "Size", "Align");
     for (id, output) in layout.written() {
@@ -36,7 +35,7 @@ pub fn map(linked: Linked) -> String {
         let rows_of = |member: &Member| {
             let size = SyntheticSection::of(member.id).map_or(member.size, |table| layout.table_size(table));
             let mut rows = row(
-                linked.address(member.id),
+                linked.address(member.id).start(),
                 size,
                 1 << member.alignment_log2,
                 1,
@@ -76,7 +75,7 @@ pub fn map(linked: Linked) -> String {
     text
 }
 
-pub fn memory_usage(linked: Linked) -> String {
+pub fn memory_usage(regions: &[RegionUse]) -> String {
     let size = |bytes: u64| {
         let units = [(30, "GB"), (20, "MB"), (10, "KB")];
         let (shift, unit) = units
@@ -86,7 +85,7 @@ pub fn memory_usage(linked: Linked) -> String {
         format!("{} {unit}", bytes >> shift)
     };
     let mut text = "Memory region         Used Size  Region Size  %age Used\n".to_owned();
-    for used in &linked.layout.regions {
+    for used in regions {
         let share = 100.0 * used.used() as f64 / used.length.max(1) as f64;
         text += &format!(
             "{:>16}: {:>13} {:>12} {share:9.2}%\n",

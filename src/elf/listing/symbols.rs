@@ -2,10 +2,10 @@
 
 use crate::base::par::{self, KeyId, Map, Set};
 use crate::base::text::ByteSlice;
-use crate::elf::file::{FileId, SymbolPlace};
+use crate::elf::file::SymbolPlace;
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolFlags, SymbolId};
-use crate::passes::graph::SectionId;
+use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
+use crate::passes::graph::{FileId, SectionId};
 
 const NAME_COLUMN: usize = 50;
 
@@ -62,9 +62,8 @@ pub fn cross_references(program: &Program) -> String {
 }
 
 /// The named definitions in sections, sorted by section and offset.
-pub fn by_section(program: &Program) -> Vec<(SectionId, u64, SymbolId)> {
-    let named = program
-        .symbols
+pub fn by_section(symbols: &Symbols) -> Vec<(SectionId, u64, SymbolId)> {
+    let named = symbols
         .all
         .entries()
         .filter(|(id, symbol)| *id == { symbol.definition } && !symbol.has_any(SymbolFlags::SECTION));

@@ -11,7 +11,6 @@ mod session;
 mod verdict;
 
 use super::diagnostics;
-use super::load::Inputs;
 use super::options::{Config, Source};
 use super::program::Program;
 use super::symbol::SymbolLists;
@@ -59,14 +58,15 @@ pub fn check_none_is_left(program: &Program) -> Result<()> {
 }
 
 /// Gives the inputs with all their intermediate code compiled.
-pub fn compile<'a>(
-    arena: &'a Arena,
+pub fn compile<'a, 'f: 'a>(
     config: &'a Config<'a>,
-    inputs: &'a Inputs<'a>,
+    inputs: &[Input<'a>],
     lists: &mut SymbolLists<'a>,
-    input_files: &mut Files,
+    resolve: impl Fn(&[Input<'a>], &SymbolLists<'a>) -> Result<Program<'a>>,
+    input_files: &mut Files<'f>,
     reporter: &Reporter,
 ) -> Result<Vec<Input<'a>>> {
+    let arena = input_files.arena;
     let path = config.inputs.plugin.unwrap_or_default();
     input_files.read(path, "-plugin")?;
     let path = input_files.reads().last().map_or(path, |read| arena.text(read.path.clone()));
@@ -76,9 +76,9 @@ pub fn compile<'a>(
     }
     record_profiles(&options, input_files)?;
     let plugin = Plugin::load(&setup(config, path, &options), reporter)?;
-    let mut session = Session::start(arena, config, &inputs.list, input_files, &plugin)?;
+    let mut session = Session::start(arena, config, inputs, input_files, &plugin)?;
     let program = loop {
-        let program = Program::resolve(arena, config, &session.list, &inputs.commands, lists)?;
+        let program = resolve(&session.list, lists)?;
         session.note_linked(&program);
         let known = lists.libcalls.len();
         lists.libcalls.extend(session.missing_libcalls(&program));

@@ -9,13 +9,14 @@ use crate::base::par;
 use crate::base::sys::{self, Bytes};
 use crate::base::text::{BString, as_path};
 use crate::elf::arch;
-use crate::elf::file::{File, FileId, SymbolPlace, machine_of};
+use crate::elf::file::{File, SymbolPlace, machine_of};
 use crate::elf::options::{Config, Machine};
 use crate::elf::program::Program;
 use crate::elf::resolve::OFFLOAD_PREFIX;
 use crate::elf::symbol::SymbolFlags;
 use crate::input::{Files, Format, Input};
 use crate::lto::{Claim, Plugin};
+use crate::passes::graph::FileId;
 
 /// What has become of an input.
 enum Code {

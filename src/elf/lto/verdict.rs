@@ -4,11 +4,11 @@ use super::libcalls;
 use crate::base::ids::Column;
 use crate::base::par::{Set, SharedBits};
 use crate::base::text::ByteSlice;
-use crate::elf::file::FileId;
 use crate::elf::program::Program;
 use crate::elf::resolve::split_version;
 use crate::elf::symbol::SymbolFlags;
 use crate::lto::{Symbol, SymbolKind, SymbolResolution};
+use crate::passes::graph::FileId;
 
 pub struct Judge<'a> {
     program: &'a Program<'a>,

@@ -16,7 +16,6 @@ pub const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
 pub const SHT_LLVM_CALL_GRAPH_PROFILE: u32 = 0x6fff_4c09;
 pub const SHF_X86_64_LARGE: u64 = 0x1000_0000;
 pub const SHN_X86_64_LCOMMON: u16 = 0xff02;
-pub const SHT_RELR: u32 = 19;
 
 /// A relocation, decoded.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -146,4 +145,25 @@ impl Strings {
 #[inline]
 pub fn align_up(value: u64, alignment: u64) -> u64 {
     value.wrapping_add(alignment - 1) & !(alignment - 1)
+}
+
+/// Whether a library's symbol of this type is code, which gets a PLT entry where data gets a copy.
+/// Assembly often leaves a label without a type, and then its section decides.
+pub fn is_code(kind: u8, section: Option<&SectionHeader>) -> bool {
+    let is_executable = |header: &SectionHeader| header.sh_flags.get(LE) & u64::from(elf::SHF_EXECINSTR) != 0;
+    is_function(kind) || (kind == elf::STT_NOTYPE && section.is_some_and(is_executable))
+}
+
+#[inline]
+pub fn is_function(kind: u8) -> bool {
+    matches!(kind, elf::STT_FUNC | elf::STT_GNU_IFUNC)
+}
+
+/// Whether a library with these segments cannot write to `address` once it is loaded.
+pub fn is_read_only(segments: &[ProgramHeader], address: u64) -> bool {
+    segments.iter().any(|segment| {
+        matches!(segment.p_type.get(LE), elf::PT_LOAD | elf::PT_GNU_RELRO)
+            && segment.p_flags.get(LE) & elf::PF_W == 0
+            && address.wrapping_sub(segment.p_vaddr.get(LE)) < segment.p_memsz.get(LE)
+    })
 }

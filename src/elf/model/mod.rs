@@ -1,4 +1,6 @@
 //! Data that every phase may read, and that depends on none.
 
 pub mod format;
+pub mod section_address;
+pub mod section_table;
 pub mod synthetic_section;

@@ -3,9 +3,8 @@
 
 use object::elf;
 
-use super::format::{SHT_RELR, SectionFields};
+use super::format::SectionFields;
 use crate::base::ids::Id;
-use crate::elf::options::Config;
 use crate::passes::graph::SectionId;
 
 macro_rules! tables {
@@ -18,7 +17,7 @@ macro_rules! tables {
         impl SyntheticSection {
             pub const ALL: [Self; [$($name),*].len()] = [$(Self::$table),*];
 
-            fn usual_header(self) -> (&'static str, SectionFields) {
+            pub fn usual_header(self) -> (&'static str, SectionFields) {
                 let (name, kind, flags, alignment, entry_size): (_, _, u32, _, _) = match self {
                     $(Self::$table => ($name, $kind, $flags, $alignment, $entry_size)),*
                 };
@@ -27,9 +26,6 @@ macro_rules! tables {
         }
     };
 }
-
-const SHT_ANDROID_RELA: u32 = 0x6000_0002;
-const SHT_ANDROID_RELR: u32 = 0x6fff_ff00;
 
 const READ: u32 = elf::SHF_ALLOC;
 const WRITE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
@@ -49,7 +45,7 @@ tables! {
     SysvHash: ".hash", elf::SHT_HASH, READ, 4, 4;
     DynamicStrings: ".dynstr", elf::SHT_STRTAB, READ, 1, 0;
     Relocations: ".rela.dyn", elf::SHT_RELA, READ, 8, 24;
-    PackedRelocations: ".relr.dyn", SHT_RELR, READ, 8, 8;
+    PackedRelocations: ".relr.dyn", elf::SHT_RELR, READ, 8, 8;
     PltRelocations: ".rela.plt", elf::SHT_RELA, READ, 8, 24;
     EhFrameHdr: ".eh_frame_hdr", elf::SHT_PROGBITS, READ, 4, 0;
     SFrame: ".sframe", elf::SHT_PROGBITS, READ, 8, 0;
@@ -70,23 +66,6 @@ tables! {
 }
 
 impl SyntheticSection {
-    pub fn header(self, config: &Config, is_dynamic: bool) -> (&'static str, SectionFields) {
-        let (name, fields) = self.usual_header();
-        match self {
-            Self::PltRelocations if !is_dynamic => (".rela.iplt", fields),
-            Self::Relocations if config.dynamic.pack_for_android => {
-                (name, SectionFields { kind: SHT_ANDROID_RELA, entry_size: 1, ..fields })
-            }
-            Self::PackedRelocations if config.dynamic.android_relr_tags => {
-                (name, SectionFields { kind: SHT_ANDROID_RELR, ..fields })
-            }
-            Self::Dynamic if config.dynamic.read_only => {
-                (name, SectionFields { flags: READ.into(), ..fields })
-            }
-            _ => (name, fields),
-        }
-    }
-
     pub fn name(self) -> &'static str {
         self.usual_header().0
     }

@@ -48,7 +48,6 @@ pub struct Placement<'a> {
     pub inserts: Vec<(Insert<'a>, Location<'a>, Vec<Step<'a>>)>,
     /// What `KEEP` names.
     pub kept: Vec<SectionId>,
-    pub has_discards: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -136,7 +135,7 @@ pub fn place<'a>(
             DescriptionId::UNPLACED => {
                 place_by_name(&mut placement, id, output_name(sections.name(files, id)))
             }
-            DescriptionId::DISCARD => placement.has_discards = true,
+            DescriptionId::DISCARD => {}
             description => placement.kept.extend(placement.descriptions[description].keep.then_some(id)),
         }
     }
@@ -157,7 +156,7 @@ fn orphan_description(
     id: SectionId,
 ) -> DescriptionId {
     let section = &sections[id];
-    let is_linkers = section.has_all(SectionFlags::SYNTHETIC) || section.index == 0;
+    let is_linkers = section.has_all(SectionFlags::SYNTHETIC) || section.is_common();
     let is_gathered = matches!(section.class, Class::InitArray | Class::FiniArray | Class::EhFrame);
     if scripts.has_layout && config.layout.orphans == Orphans::Discard && !is_linkers {
         DescriptionId::DISCARD

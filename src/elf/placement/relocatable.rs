@@ -65,7 +65,7 @@ impl<'a> Partial<'_, 'a> {
 
     fn find(&self, id: SectionId) -> DescriptionId {
         let (section, options) = (&self.sections[id], &self.config.output);
-        let is_common = section.index == 0;
+        let is_common = section.is_common();
         match SyntheticSection::of(id) {
             Some(SyntheticSection::Properties | SyntheticSection::BuildId | SyntheticSection::Package)
             | None => {}

@@ -8,16 +8,15 @@ use super::symbols::SymbolTable;
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id};
 use crate::base::par::{self, SharedBits};
-use crate::elf::diagnostics;
-use crate::elf::layout::{OutputSection, Run};
-use crate::elf::linked::Linked;
-use crate::elf::model::format::{
-    FileHeader, LE, Rela, Relocation, SectionFields, SectionHeader, Strings, Sym, align_up, append,
-};
+use crate::elf::diagnostics::{self, WriteError};
+use crate::elf::headers;
+use crate::elf::linked::{Linked, Run};
+use crate::elf::model::format::{LE, Rela, Relocation, SectionFields, Strings, Sym, align_up, append};
+use crate::elf::model::section_table::SectionTable;
 use crate::elf::options::Stack;
 use crate::elf::placement::OutputId;
 use crate::elf::section::Class;
-use crate::elf::write::{WriteError, headers};
+use crate::elf::synthetic::SyntheticSections;
 use crate::output::Part;
 
 /// The flags that layout has no use for, but a final link may.
@@ -39,18 +38,21 @@ pub enum Item<'a> {
 type Counts<'a> = Vec<(&'a Run<'a>, u64)>;
 
 impl<'a> Appendix<'a> {
-    pub fn plan(linked: Linked<'a>) -> Result<Self> {
+    pub fn plan(linked: Linked<'a>, tables: &SyntheticSections) -> Result<Self> {
         let Linked { program, layout, .. } = linked;
         let (groups, wanted) = (groups::gather(linked)?, SharedBits::new(program.symbols.all.len()));
         let counts = count_relocations(linked, &wanted)?;
-        let mut symbols = SymbolTable::build(linked, &wanted, &groups)?;
+        let mut symbols =
+            SymbolTable::build(linked, tables.symbol_table.listed(&program.symbols), &wanted, &groups)?;
 
         let mut builder = Builder::new(linked, &groups, &counts);
         groups
             .iter()
             .zip(&symbols.signatures)
             .for_each(|(group, &signature)| builder.add_group(group, signature));
-        layout.written().for_each(|(id, output)| builder.add_output(id, output));
+        layout
+            .written()
+            .for_each(|(id, output)| builder.add_output(id, headers::with_links(linked, tables, output)));
         layout.written().for_each(|(id, _)| builder.add_relocations(id, &counts[id]));
         builder.add_symbols(&mut symbols);
         if program.config.kind.is_relocatable() {
@@ -131,7 +133,7 @@ impl<'a> Builder<'a> {
             relocations,
             is_grouped,
             symbol_table: next,
-            headers: vec![SectionFields::default()],
+            headers: vec![headers::null_section(layout)],
             names: layout.section_names.clone(),
             parts: Vec::new(),
             end: layout.section_table_offset.unwrap_or(layout.file_size),
@@ -177,9 +179,9 @@ impl<'a> Builder<'a> {
         self.add_table(".group", elf::SHT_GROUP, 4, (self.symbol_table, signature), bytes);
     }
 
-    fn add_output(&mut self, id: OutputId, output: &OutputSection<'a>) {
+    fn add_output(&mut self, id: OutputId, mut header: SectionFields) {
         let Linked { program, layout, .. } = self.linked;
-        let mut header = headers::with_links(self.linked, output);
+
         if program.config.kind.is_relocatable() {
             header.link += if header.link == 0 { 0 } else { self.group_count };
             header.flags |= self.group_flag(id);
@@ -250,28 +252,13 @@ impl<'a> Builder<'a> {
         let fields = SectionFields { name, kind: elf::SHT_STRTAB, alignment: 1, ..Default::default() };
         self.add(fields, [(names.len() as u64, Item::Bytes(names))]);
 
-        let (offset, count, mut front) = (align_up(self.end, 8), self.headers.len(), Vec::new());
-        headers::file_headers(self.linked, &mut front);
-        let (header, _) =
-            object::from_bytes_mut::<FileHeader>(&mut front).expect("it starts with the header");
-        // Numbers too large for the ELF header go into the first section header.
-        let small = |number: usize| u16::try_from(number).ok().filter(|&number| number < elf::SHN_LORESERVE);
-        header.e_shoff.set(LE, offset);
-        header.e_shnum.set(LE, small(count).unwrap_or(0));
-        header.e_shstrndx.set(LE, small(count - 1).unwrap_or(elf::SHN_XINDEX));
-        self.headers[0].size = small(count).map_or(count as u64, |_| 0);
-        self.headers[0].link = small(count - 1).map_or(count as u32 - 1, |_| 0);
-        if header.e_phnum.get(LE) == elf::PN_XNUM {
-            self.headers[0].info = self.linked.layout.segments.len() as u32;
-        }
-        if self.linked.program.config.kind.is_relocatable() {
-            header.e_type.set(LE, elf::ET_REL);
-            header.e_entry.set(LE, 0);
-            header.e_phoff.set(LE, 0);
-            header.e_phentsize.set(LE, 0);
-        }
-        let mut table = Vec::new();
-        self.headers.into_iter().for_each(|fields| append(&mut table, SectionHeader::from(fields)));
+        let offset = align_up(self.end, 8);
+        let names_index = self.headers.len() - 1;
+        let table =
+            SectionTable { offset, headers: self.headers.into_iter().map(Into::into).collect(), names_index };
+        let mut front = Vec::new();
+        headers::file_headers(self.linked, Some(&table), &mut front);
+        let table = table.into_bytes();
         let file_size = offset + table.len() as u64;
         let part = |(offset, bytes): (u64, Vec<u8>)| Part {
             offset,

@@ -5,12 +5,12 @@ use object::endian::U32;
 
 use crate::base::diag::Result;
 use crate::base::par;
-use crate::elf::file::FileId;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{LE, SectionHeader};
 use crate::elf::placement::OutputId;
 use crate::elf::section::NO_SECTION;
 use crate::elf::symbol::SymbolId;
+use crate::passes::graph::FileId;
 
 pub struct Group {
     pub flags: u32,

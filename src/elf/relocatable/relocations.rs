@@ -1,12 +1,11 @@
 //! Restates the inputs' relocations in terms of the output's sections and symbols.
 
-use crate::elf::arch::{Expression, RelocationError};
-use crate::elf::layout::{Filling, Member, Run};
-use crate::elf::linked::Linked;
+use crate::elf::arch::{Expression, RelocationError, Tls};
+use crate::elf::linked::{Filling, Linked, Member, Run};
 use crate::elf::model::format::Relocation;
 use crate::elf::route::Refusal;
+use crate::elf::scan::{BadRelocation, Cause};
 use crate::elf::section::{Class, SectionFlags};
-use crate::elf::select::{BadRelocation, Cause};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
@@ -26,7 +25,7 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
         let section = &program.sections[id];
         let mut restate_all = |relocations: &[_], shift: u64| {
             for relocation in relocations.iter().map(Relocation::from) {
-                let offset = linked.address(id).wrapping_add(shift).wrapping_add(relocation.offset);
+                let offset = linked.address(id).at(shift.wrapping_add(relocation.offset));
                 match restate(linked, id, relocation) {
                     Ok(Some((target, addend))) => {
                         sink(Ok((Relocation { offset, addend, ..relocation }, target)));
@@ -44,7 +43,7 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
             restate_all(section.relocations, 0);
             continue;
         }
-        let present = &selection.folding.present;
+        let present = &selection.present;
         for kept in selection.kept_frames.records(&selection.frames, present, section.file, id) {
             let shift = u64::from(kept.offset).wrapping_sub(kept.record.offset.into());
             restate_all(kept.record.relocations(section), shift);
@@ -73,19 +72,26 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
             piece => piece.is_none(),
         },
         // Code may call a folded function, but debug info describes only the survivor.
-        Some(home) if is_loaded || program.sections[home].index == 0 => !selection.live.contains(home),
+        Some(home) if is_loaded || program.sections[home].is_common() => !selection.live.contains(home),
         Some(home) => !selection.is_present(home),
     };
     if is_gone {
         // A pair of zeros would end these lists. Any other value serves, but GNU ld wants a symbol.
         let is_list = matches!(program.section_name(id), b".debug_loc" | b".debug_ranges");
-        let own = Target::Output(layout.index_of(program, id));
+        let own = Target::Output(layout.index_of(&program.placement, id));
         return Ok((is_list && expression == Expression::Word).then_some((own, 1)));
     }
-    use Expression::*;
+
     // With the other kinds, the addend does not count from the symbol, so it cannot make up for a move.
-    let may_rebase =
-        matches!(expression, Nothing | Relative | Call | Word | Narrow | LocalExec | ModuleOffset);
+    let may_rebase = matches!(
+        expression,
+        Expression::Nothing
+            | Expression::Relative
+            | Expression::Call
+            | Expression::Word
+            | Expression::Narrow
+            | Expression::Tls(Tls::LocalExec | Tls::DtpOffset)
+    );
     let Some(own) = symbol.section().filter(|_| symbol.has_any(SymbolFlags::SECTION) && may_rebase) else {
         return Ok(Some((Target::Symbol(symbol.definition), relocation.addend)));
     };

@@ -37,11 +37,17 @@ struct Entry<'a> {
 }
 
 impl SymbolTable {
-    /// `wanted` has the symbols that relocations name. The groups' headers come before all others.
-    pub fn build(linked: Linked, wanted: &SharedBits, groups: &[Group]) -> Result<Self> {
-        let Linked { program, layout, tables, .. } = linked;
+    /// `listed` are the symbols of an ordinary link, and `wanted` those that relocations name.
+    /// The groups' headers come before all others.
+    pub fn build(
+        linked: Linked,
+        listed: impl Iterator<Item = SymbolId>,
+        wanted: &SharedBits,
+        groups: &[Group],
+    ) -> Result<Self> {
+        let Linked { program, layout, .. } = linked;
         let (symbols, is_stripped) = (&program.symbols, program.config.output.strip_symbols);
-        for id in tables.symbol_table.listed(program) {
+        for id in listed {
             if !is_stripped || program.entry_of(id).st_bind() != elf::STB_LOCAL {
                 wanted.insert(id.index());
             }
@@ -184,7 +190,7 @@ impl<'a> Describer<'a> {
             fields.section = elf::SHN_ABS;
         } else if let Some(id) = symbol.section().filter(|&id| !selection.is_present(id))
             && let common = &program.sections[id]
-            && common.index == 0
+            && common.is_common()
         {
             fields.section =
                 if common.has_all(SectionFlags::LARGE) { SHN_X86_64_LCOMMON } else { elf::SHN_COMMON };

@@ -5,14 +5,16 @@ use object::elf;
 use object::endian::U32;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Loaded, Names};
+use super::Names;
 use crate::base::diag::Result;
 use crate::base::ids::Column;
 use crate::base::par::{self, Interner, SharedWords};
 use crate::base::sys::Bytes;
-use crate::elf::file::{File, FileId, FileList};
+use crate::elf::file::{File, FileList};
 use crate::elf::model::format::{LE, SHT_LLVM_ADDRSIG, SHT_LLVM_CALL_GRAPH_PROFILE, SectionHeader};
 use crate::elf::options::Config;
+use crate::passes::extract::Loaded;
+use crate::passes::graph::FileId;
 
 const GCC_LTO_PREFIX: &[u8] = b".gnu.lto_";
 pub const OFFLOAD_PREFIX: &[u8] = b".gnu.offload_lto_";
@@ -83,7 +85,7 @@ pub fn section_roles<'a>(
 ) -> Result<Column<FileId, SectionRoles<'a>>> {
     let mut roles_by_file =
         files.try_par_map(|id, file| match loaded.contains(id) && !file.is_library() {
-            true => SectionRoles::of(config, file, &names.by_file[id].key_ids, names),
+            true => SectionRoles::of(config, id, file, names),
             false => Ok(SectionRoles::default()),
         })?;
     let signatures: Vec<Vec<Bytes>> =
@@ -151,8 +153,9 @@ impl Group<'_> {
 }
 
 impl<'a> SectionRoles<'a> {
-    fn of(config: &Config<'a>, file: &File<'a>, key_ids: &[par::KeyId], names: &Names<'a>) -> Result<Self> {
-        let _span = tracing::trace_span!("survey").entered();
+    fn of(config: &Config<'a>, id: FileId, file: &File<'a>, names: &Names<'a>) -> Result<Self> {
+        let key_ids = &names.by_file[id].key_ids;
+        let _span = tracing::trace_span!("comdat").entered();
         if file.headers.len() >= Role::UNALLOCATED as usize {
             return Err(file.error("more than 2^29 sections"));
         }
@@ -171,14 +174,21 @@ impl<'a> SectionRoles<'a> {
                     section_roles.address_table = (header.sh_link.get(LE) != 0).then_some(index)
                 }
                 SHT_LLVM_CALL_GRAPH_PROFILE => section_roles.call_graph = Some(index),
-                _ => section_roles.add_section(config, file, index, header),
+                _ => section_roles.add_section(config, id, file, index, header),
             }
         }
         Ok(section_roles)
     }
 
     #[inline]
-    fn add_section(&mut self, config: &Config<'a>, file: &File<'a>, index: u32, header: &SectionHeader) {
+    fn add_section(
+        &mut self,
+        config: &Config<'a>,
+        id: FileId,
+        file: &File<'a>,
+        index: u32,
+        header: &SectionHeader,
+    ) {
         let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
         if has(elf::SHF_EXCLUDE) {
             self.has_gcc_lto_code |= file.section_name(header).starts_with(GCC_LTO_PREFIX);
@@ -194,7 +204,7 @@ impl<'a> SectionRoles<'a> {
             let name = file.section_name(header);
             let is_debug =
                 [&b".debug"[..], b".zdebug", b".stab"].iter().any(|prefix| name.starts_with(prefix));
-            let is_internal = file.input.id.path == crate::elf::internal::NAME;
+            let is_internal = id == FileId::INTERNAL;
             if (is_table && !is_debug && !is_internal) || (is_debug && config.output.strip_debug) {
                 return;
             }

@@ -4,13 +4,15 @@
 use bitflags::bitflags;
 use object::elf;
 
-use super::{Loaded, Names, SectionRoles};
+use super::{Names, SectionRoles};
 use crate::base::diag::Result;
 use crate::base::ids::Column;
 use crate::base::par::{KeyId, Map, SharedWords};
 use crate::base::sys;
-use crate::elf::file::{File, FileId, FileList, MOST_FILES, MOST_SYMBOLS_IN_A_FILE, SymbolPlace};
+use crate::elf::file::{File, FileList, MOST_FILES, MOST_SYMBOLS_IN_A_FILE, SymbolPlace};
 use crate::elf::model::format::LE;
+use crate::passes::extract::Loaded;
+use crate::passes::graph::FileId;
 
 /// The kinds of mention, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,8 +90,7 @@ impl Definitions {
             let Some(library) = &file.library else { continue };
             for (index, key_id) in file.globals().zip(&names.by_file[id].key_ids) {
                 let symbol = &file.symbols[index];
-                let is_code = matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC);
-                if !is_code
+                if !file.is_code(index)
                     && file.home(index) != SymbolPlace::Undefined
                     && library.is_default(index)
                     && let Some((size, _)) = self.commons.get_mut(key_id)
@@ -109,7 +110,7 @@ impl Definitions {
         key_ids: &[KeyId],
         section_roles: &SectionRoles,
     ) -> Result<Vec<(KeyId, u64, u64)>> {
-        let _span = tracing::trace_span!("claim").entered();
+        let _span = tracing::trace_span!("definitions").entered();
         let mut commons = Vec::new();
         for (index, key_id) in file.globals().zip(self.prefetching(key_ids)) {
             let Some((strength, mention_flags)) = weigh(id, file, index, section_roles) else { continue };

@@ -4,17 +4,21 @@ mod comdat;
 mod definitions;
 mod extract;
 mod names;
+mod release;
 
-pub use comdat::{OFFLOAD_PREFIX, SectionRoles};
-pub use definitions::{Definitions, MentionFlags, Strength, Winner};
-pub use extract::{Extraction, Loaded};
-pub use names::{Names, split_version};
 use tracing::info_span;
 
-use super::file::{FileId, FileList};
+use super::file::FileList;
 use super::options::Config;
 use crate::base::diag::Result;
 use crate::base::ids::Column;
+use crate::passes::extract::Loaded;
+use crate::passes::graph::FileId;
+
+pub use comdat::{OFFLOAD_PREFIX, SectionRoles};
+pub use definitions::{Definitions, MentionFlags, Strength, Winner};
+pub use names::{Names, split_version};
+pub use release::release_unneeded;
 
 pub struct Resolution<'a> {
     pub names: Names<'a>,
@@ -42,8 +46,8 @@ pub fn resolve<'a>(
     }
     let mut roles_by_file =
         info_span!("groups").in_scope(|| comdat::section_roles(config, files, &names, &loaded))?;
-    let definitions =
-        info_span!("claims").in_scope(|| Definitions::resolve(files, &names, &loaded, &roles_by_file))?;
+    let definitions = info_span!("definitions")
+        .in_scope(|| Definitions::resolve(files, &names, &loaded, &roles_by_file))?;
     let has_gcc_lto_code = roles_by_file.iter().any(|section_roles| section_roles.has_gcc_lto_code);
     let has_offload_code = roles_by_file.iter().any(|section_roles| section_roles.has_offload_code);
     let mut mixed_with = None;

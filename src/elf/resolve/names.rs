@@ -10,9 +10,10 @@ use crate::base::glob::Glob;
 use crate::base::ids::Column;
 use crate::base::par::{Interner, KeyId, SharedBits};
 use crate::base::sys::{self, Bytes};
-use crate::elf::file::{File, FileId, FileList};
+use crate::elf::file::{File, FileList};
 use crate::elf::model::format::LE;
 use crate::elf::options::Config;
+use crate::passes::graph::FileId;
 
 /// Far enough ahead to hide a cache miss.
 const LOOKAHEAD: usize = 8;

@@ -1,8 +1,7 @@
 //! Expressions, with C's operators and precedence.
 
-use super::ast::{Assertion, Binary, Constant, Expr, Query, Unary};
+use super::ast::{Assertion, Binary, Constant, Expr, Query, SectionKind, Unary};
 use super::lexer::{Lexer, Word};
-use super::sections::section_kind;
 use crate::base::diag::Result;
 use crate::base::text::{ByteSlice, Text};
 
@@ -60,6 +59,27 @@ pub fn assertion<'a>(lexer: &mut Lexer<'a>) -> Result<Assertion<'a>> {
 pub fn constant<'a>(lexer: &mut Lexer<'a>) -> Result<Constant<'a>> {
     let word = lexer.name(Word::Symbol)?;
     Ok(number(word).map_or(Constant::Named(word), Constant::Number))
+}
+
+/// `(NOLOAD)` or the like, if it comes next.
+pub fn section_kind<'a>(lexer: &mut Lexer<'a>) -> Result<Option<SectionKind<'a>>> {
+    let mut ahead = *lexer;
+    if !ahead.eat("(") {
+        return Ok(None);
+    }
+    let kind = match ahead.try_name(Word::Symbol).and_then(|word| word.to_str().ok()) {
+        Some("NOLOAD") => SectionKind::NoLoad,
+        Some("COPY" | "INFO" | "DSECT" | "OVERLAY") => SectionKind::NotAllocated,
+        Some("READONLY") if ahead.sees("(") => {
+            return Err(ahead.at.error("READONLY with TYPE is not supported"));
+        }
+        Some("READONLY") => SectionKind::ReadOnly,
+        Some("TYPE") if ahead.eat("=") => SectionKind::Type(constant(&mut ahead)?),
+        _ => return Ok(None),
+    };
+    ahead.expect(")")?;
+    *lexer = ahead;
+    Ok(Some(kind))
 }
 
 /// Passes `(` or `function(`, and gives the function's name or "".

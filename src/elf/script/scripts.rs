@@ -2,9 +2,8 @@
 
 use super::ast::{
     Assertion, Assignment, Command, Content, Expr, Fill, Insert, Location, Name, OutputSection,
-    ProgramHeader, Region, Statement,
+    ProgramHeader, Region, Statement, VersionNode,
 };
-use super::version::VersionNode;
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::options::Machine;

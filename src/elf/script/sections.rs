@@ -1,10 +1,9 @@
 //! The inside of `SECTIONS`.
 
 use super::ast::{
-    Assignment, Binary, Constraint, Content, Expr, Fill, Location, Name, OutputSection, Query, SectionKind,
-    Statement,
+    Assignment, Binary, Constraint, Content, Expr, Fill, Location, Name, OutputSection, Query, Statement,
 };
-use super::expression::{constant, expression, operand};
+use super::expression::{expression, operand, section_kind};
 use super::inputs::input_sections;
 use super::lexer::{Lexer, Word};
 use super::parser::Parser;
@@ -158,27 +157,6 @@ fn blank_section<'a>(at: Location<'a>, name: Name<'a>) -> OutputSection<'a> {
         in_overlay: false,
         at,
     }
-}
-
-/// `(NOLOAD)` or the like, if it comes next.
-pub fn section_kind<'a>(lexer: &mut Lexer<'a>) -> Result<Option<SectionKind<'a>>> {
-    let mut ahead = *lexer;
-    if !ahead.eat("(") {
-        return Ok(None);
-    }
-    let kind = match ahead.try_name(Word::Symbol).and_then(|word| word.to_str().ok()) {
-        Some("NOLOAD") => SectionKind::NoLoad,
-        Some("COPY" | "INFO" | "DSECT" | "OVERLAY") => SectionKind::NotAllocated,
-        Some("READONLY") if ahead.sees("(") => {
-            return Err(ahead.at.error("READONLY with TYPE is not supported"));
-        }
-        Some("READONLY") => SectionKind::ReadOnly,
-        Some("TYPE") if ahead.eat("=") => SectionKind::Type(constant(&mut ahead)?),
-        _ => return Ok(None),
-    };
-    ahead.expect(")")?;
-    *lexer = ahead;
-    Ok(Some(kind))
 }
 
 /// All after a section's `}`.

@@ -1,30 +1,12 @@
 //! Version scripts and dynamic lists, and which of their patterns claims a symbol.
 
-use super::ast::{Location, Name};
+use super::ast::{Location, SymbolPattern, VersionNode};
 use super::lexer::{Lexer, Word};
 use super::spelling::spellings;
 use crate::base::diag::Result;
 use crate::base::glob::Glob;
 use crate::base::par::Map;
 use crate::base::text::{ByteSlice, Text};
-
-/// `NAME { global: ...; local: ...; } PARENT;`
-#[derive(Clone, Debug, PartialEq)]
-pub struct VersionNode<'a> {
-    /// An anonymous node only says what is exported.
-    pub name: Option<Name<'a>>,
-    pub parents: Vec<Name<'a>>,
-    pub globals: Vec<SymbolPattern>,
-    pub locals: Vec<SymbolPattern>,
-    pub at: Location<'a>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct SymbolPattern {
-    pub glob: Glob,
-    /// It is for demangled names.
-    pub is_cpp: bool,
-}
 
 impl<'a> VersionNode<'a> {
     /// An anonymous node that exports `patterns`, as `--export-dynamic-symbol` gives them.

@@ -1,9 +1,13 @@
 //! Makes a record of each section that survived the choice of files and groups.
 
 use object::elf;
+use tracing::debug;
 
 use super::class::has_prefix;
-use super::{Class, FileSections, NO_SECTION, Section, SectionFlags, Sections, crel, is_c_identifier};
+use super::{
+    Class, FileSections, NO_SECTION, Section, SectionFlags, Sections, checked_alignment, crel,
+    is_c_identifier,
+};
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id, Spans};
@@ -11,17 +15,12 @@ use crate::base::par::{self, Map};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
 use crate::elf::debug;
-use crate::elf::file::{File, FileId, FileList};
+use crate::elf::file::{File, FileList};
 use crate::elf::model::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SectionHeader};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Config;
 use crate::elf::resolve::{Resolution, SectionRoles};
-use crate::passes::graph::SectionId;
-
-const LARGEST_SIZE: u64 = 1 << 40;
-const LARGEST_ALIGNMENT: u64 = 1 << 30;
-const SHT_LLVM_DEPENDENT_LIBRARIES: u32 = 0x6fff_4c04;
-const SHT_AARCH64_ATTRIBUTES: u32 = 0x7000_0003;
+use crate::passes::graph::{FileId, SectionId};
 
 /// `has_layout` says that a script places the sections, and so decides what `.ctors` means.
 pub fn build<'a>(
@@ -57,6 +56,7 @@ pub fn build<'a>(
         Sections { all: all.into(), spans, by_file, merged, dependents, commons: Map::default() };
     sections.add_commons(files, resolution)?;
     sections.point_at_kept_copies(files, roles_by_file)?;
+    debug!(target: "stats", files = resolution.loaded.order.len() - 1, sections = sections.all.len());
     Ok(sections)
 }
 
@@ -160,7 +160,7 @@ impl<'a> Builder<'_, 'a> {
                 }
             }
             // One is a table for one object, and two side by side would mislead their readers.
-            _ if matches!(kind, SHT_LLVM_DEPENDENT_LIBRARIES | SHT_AARCH64_ATTRIBUTES) => {}
+            _ if matches!(kind, elf::SHT_LLVM_DEPENDENT_LIBRARIES | elf::SHT_AARCH64_ATTRIBUTES) => {}
             _ if name.starts_with(b".zdebug") => {
                 return Err(self.file.error(".zdebug sections are not supported: compile with -gz=zlib"));
             }
@@ -279,17 +279,6 @@ fn flags_of(header: &SectionHeader) -> SectionFlags {
     flags.set(SectionFlags::LINK_ORDER, has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0);
     flags.set(SectionFlags::NOBITS, header.sh_type.get(LE) == elf::SHT_NOBITS);
     flags
-}
-
-#[inline]
-pub(super) fn checked_alignment(file: &File, name: Bytes, size: u64, alignment: u64) -> Result<u8> {
-    let cause = match alignment.max(1) {
-        _ if size > LARGEST_SIZE => "a size above the limit of 1 TiB",
-        alignment if !alignment.is_power_of_two() => "an alignment that is not a power of two",
-        alignment if alignment > LARGEST_ALIGNMENT => "an alignment above the limit of 1 GiB",
-        alignment => return Ok(alignment.ilog2() as u8),
-    };
-    Err(file.error(format_args!("{} claims {cause}", name.escape_ascii())))
 }
 
 /// A section that fails this is copied whole, which is always right.

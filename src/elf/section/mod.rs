@@ -7,16 +7,18 @@ mod property;
 mod shared;
 
 use bitflags::bitflags;
-pub use build::build;
-pub use class::{Class, init_priority, is_c_identifier};
-pub use property::Properties;
 
-use super::file::{FileId, FileList};
+use super::file::{File, FileList};
 use super::model::format::{LE, Rela, SectionHeader};
+use crate::base::diag::Result;
 use crate::base::ids::{Column, Spans};
 use crate::base::par::{KeyId, Map};
 use crate::base::sys::Bytes;
-use crate::passes::graph::SectionId;
+use crate::passes::graph::{FileId, SectionId};
+
+pub use build::build;
+pub use class::{Class, init_priority, is_c_identifier};
+pub use property::Properties;
 
 /// In place of a section that is not linked.
 pub const NO_SECTION: SectionId = SectionId(u32::MAX);
@@ -28,7 +30,7 @@ pub struct Section<'a> {
     pub relocations: &'a [Rela],
     pub size: u64,
     pub file: FileId,
-    /// Of its header. Zero for the space of a common symbol.
+    /// Of its header. Zero, the null section's, if it [`is_common`](Self::is_common).
     pub index: u32,
     /// The members of a group form a ring. Any other section names itself.
     pub next_in_group: SectionId,
@@ -38,6 +40,9 @@ pub struct Section<'a> {
     pub class: Class,
     pub alignment_log2: u8,
 }
+
+// Marking reads one record for each live section, in no useful order: that must be one cache miss.
+const _: () = assert!(size_of::<Section>() == 64);
 
 bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -67,6 +72,11 @@ impl Section<'_> {
     #[inline]
     pub fn has_all(&self, flags: SectionFlags) -> bool {
         self.flags.contains(flags)
+    }
+
+    /// Whether it is the space that the link makes for a common symbol.
+    pub fn is_common(&self) -> bool {
+        self.index == 0
     }
 
     pub fn alignment(&self) -> u64 {
@@ -114,7 +124,7 @@ impl<'a> Sections<'a> {
 
     pub fn name(&self, files: &FileList<'a>, id: SectionId) -> Bytes<'a> {
         let section = &self.all[id];
-        if section.index == 0 { b"COMMON" } else { files[section.file].section_name(self.header(files, id)) }
+        if section.is_common() { b"COMMON" } else { files[section.file].section_name(self.header(files, id)) }
     }
 
     /// Whether it belongs to a group, and is not `.eh_frame`, whose records follow their functions.
@@ -148,4 +158,19 @@ impl<'a> std::ops::Index<SectionId> for Sections<'a> {
     fn index(&self, id: SectionId) -> &Section<'a> {
         &self.all[id]
     }
+}
+
+const LARGEST_SIZE: u64 = 1 << 40;
+
+const LARGEST_ALIGNMENT: u64 = 1 << 30;
+
+#[inline]
+fn checked_alignment(file: &File, name: Bytes, size: u64, alignment: u64) -> Result<u8> {
+    let cause = match alignment.max(1) {
+        _ if size > LARGEST_SIZE => "a size above the limit of 1 TiB",
+        alignment if !alignment.is_power_of_two() => "an alignment that is not a power of two",
+        alignment if alignment > LARGEST_ALIGNMENT => "an alignment above the limit of 1 GiB",
+        alignment => return Ok(alignment.ilog2() as u8),
+    };
+    Err(file.error(format_args!("{} claims {cause}", name.escape_ascii())))
 }

@@ -2,14 +2,13 @@
 
 use object::elf;
 
-use super::build::checked_alignment;
-use super::{Class, NO_SECTION, Section, SectionFlags, Sections};
+use super::{Class, NO_SECTION, Section, SectionFlags, Sections, checked_alignment};
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id};
-use crate::elf::file::{FileId, FileList, SymbolPlace};
+use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::model::format::{LE, SHN_X86_64_LCOMMON};
 use crate::elf::resolve::{Resolution, SectionRoles, Strength};
-use crate::passes::graph::SectionId;
+use crate::passes::graph::{FileId, SectionId};
 
 impl<'a> Sections<'a> {
     pub(super) fn add_commons(&mut self, files: &FileList<'a>, resolution: &Resolution<'a>) -> Result<()> {

@@ -6,11 +6,11 @@ use super::{lsda, pieces, significance};
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::reporter::Reporter;
-use crate::elf::arch::Relaxation;
-use crate::elf::options::Icf;
+use crate::elf::arch::{Arch, Relaxation};
+use crate::elf::options::{Config, Icf};
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
-use crate::elf::section::{Class, Section, SectionFlags};
+use crate::elf::section::{Class, Section, SectionFlags, Sections};
 use crate::elf::symbol::SymbolFlags;
 use crate::elf::unwind::{EhFrames, Fde, Record};
 use crate::passes::graph::{Fold, SectionId, SectionSet};
@@ -20,8 +20,7 @@ use crate::passes::merge::Merged;
 pub struct Folding {
     /// Sorted by survivor.
     pub folded: Vec<Folded>,
-    /// The live sections that were not folded.
-    pub present: SectionSet,
+
     pub survivors: SectionSet,
 }
 
@@ -40,39 +39,31 @@ pub fn fold(
     merged: &Merged,
     reporter: &Reporter,
 ) -> Result<Folding> {
-    let mut present = live.clone();
     if program.config.passes.icf == Icf::None {
-        return Ok(Folding { folded: Vec::new(), present, survivors: SectionSet::default() });
+        return Ok(Folding { folded: Vec::new(), survivors: SectionSet::default() });
     }
     let significant = significance::significant(program, live, reporter)?;
-    let is_candidate =
-        |&id: &SectionId| live.contains(id) && !significant.contains(id) && is_foldable(program, id);
+    let is_candidate = |&id: &SectionId| {
+        live.contains(id) && !significant.contains(id) && is_foldable(&program.sections, id)
+    };
     let ids = |run: std::ops::Range<usize>| run.map(|at| SectionId(at as u32));
     let candidates = par::map_runs(program.sections.all.len(), 1 << 13, |run| {
         ids(run).filter(is_candidate).collect::<Vec<_>>()
     });
     let folded = icf::fold(&Graph { program, frames, merged }, &candidates.concat());
     let mut survivors = SectionSet::new(program.sections.all.len());
-    for &Folded { section, survivor } in &folded {
-        survivors.insert(survivor);
-        present.remove(section);
-        if !program.sections.dependents.is_empty() {
-            program.sections.dependents_of(section).for_each(|dependent| present.remove(dependent));
-        }
+    for fold in &folded {
+        survivors.insert(fold.survivor);
     }
     let saved = || folded.iter().map(|fold| program.sections[fold.section].size).sum::<u64>();
     debug!(target: "stats", folded = folded.len(), saved_bytes = saved());
-    Ok(Folding { folded, present, survivors })
+    Ok(Folding { folded, survivors })
 }
 
-pub fn is_foldable(program: &Program, id: SectionId) -> bool {
-    let section = &program.sections[id];
-    let is_described = || {
-        program
-            .sections
-            .dependents_of(id)
-            .any(|dependent| program.sections[dependent].has_all(SectionFlags::ALLOCATED))
-    };
+pub fn is_foldable(sections: &Sections, id: SectionId) -> bool {
+    let section = &sections[id];
+    let is_described =
+        || sections.dependents_of(id).any(|dependent| sections[dependent].has_all(SectionFlags::ALLOCATED));
     section.has_all(SectionFlags::ALLOCATED)
         && section.size > 0
         && (!section.has_all(SectionFlags::WRITABLE) || section.class == Class::DataRelRo)
@@ -87,10 +78,10 @@ pub fn is_foldable(program: &Program, id: SectionId) -> bool {
 }
 
 /// Under `--icf=safe`: no relocation and no table may tell of this, so it takes a look at the code.
-pub fn takes_own_address(program: &Program, section: &Section) -> bool {
-    program.config.passes.icf == Icf::Safe
+pub fn takes_own_address(config: &Config, arch: &dyn Arch, section: &Section) -> bool {
+    config.passes.icf == Icf::Safe
         && section.has_all(SectionFlags::EXECUTABLE)
-        && program.arch.takes_own_address(section.data, section.relocations)
+        && arch.takes_own_address(section.data, section.relocations)
 }
 
 pub struct Graph<'a> {
@@ -135,7 +126,7 @@ impl Fold for Graph<'_> {
 
     fn describe(&self, id: SectionId, shape: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
         let (section, mut out) = (&self.program.sections[id], Shape { shape, targets });
-        if takes_own_address(self.program, section) {
+        if takes_own_address(self.program.config, self.program.arch, section) {
             return None;
         }
         let flags = section.flags & (SectionFlags::WRITABLE | SectionFlags::EXECUTABLE | SectionFlags::LARGE);

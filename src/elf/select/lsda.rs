@@ -5,7 +5,7 @@ use gimli::DwEhPe;
 use crate::elf::model::format::{LE, read_u32};
 use crate::elf::program::Program;
 use crate::elf::route::RoutedRelocation;
-use crate::elf::section::{Class, Section};
+use crate::elf::section::{Class, Section, Sections};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::elf::unwind::lsda::HandlerMap;
 
@@ -14,14 +14,15 @@ pub type Caught = Option<(SymbolId, i64)>;
 
 /// `table` is an FDE's reference to it. Gives `None` if the table cannot be read.
 pub fn read(program: &Program, table: RoutedRelocation) -> Option<HandlerMap<Caught>> {
-    let (section, start) = pointee(program, table).filter(|(section, _)| section.class == Class::Lsda)?;
+    let (section, start) =
+        pointee(&program.sections, table).filter(|(section, _)| section.class == Class::Lsda)?;
     HandlerMap::read(section.data, start as usize, |offset, encoding| {
         let Some(mut entry) = use_at(program, section, offset as u64) else {
             return (read_u32(section.data, offset)? == 0).then_some(None);
         };
         // Clang's cells are private to each file, so only what they hold can be compared.
         if DwEhPe(encoding).is_indirect() {
-            let (cells, cell) = pointee(program, entry)?;
+            let (cells, cell) = pointee(&program.sections, entry)?;
             entry = use_at(program, cells, cell)?;
         }
         Some(Some((entry.symbol.definition, entry.relocation.addend)))
@@ -29,11 +30,11 @@ pub fn read(program: &Program, table: RoutedRelocation) -> Option<HandlerMap<Cau
 }
 
 fn pointee<'a>(
-    program: &'a Program<'a>,
+    sections: &'a Sections<'a>,
     RoutedRelocation { symbol, relocation, .. }: RoutedRelocation,
 ) -> Option<(&'a Section<'a>, u64)> {
     (!symbol.has_any(SymbolFlags::UNUSUAL))
-        .then(|| (&program.sections[symbol.section], symbol.value.wrapping_add_signed(relocation.addend)))
+        .then(|| (&sections[symbol.section], symbol.value.wrapping_add_signed(relocation.addend)))
 }
 
 /// Where relocations are not sorted this may miss one, which only keeps a function from folding.

@@ -1,25 +1,30 @@
 //! Shows an ELF program to the passes that know no format, and gathers what they decide.
 
 pub mod fold;
+mod libraries;
 pub mod lsda;
 pub mod mark;
-mod needs;
 mod order;
 mod pieces;
+mod present;
 pub mod roots;
 pub mod significance;
 
-pub use fold::{Folding, fold};
-pub use mark::mark;
-pub use needs::{BadRelocation, Cause, Need, Needs, RelativeRelocations, ScanResults, SymbolicRelocation};
-pub use order::order;
-pub use pieces::merge;
-
 use super::program::Program;
+use super::scan::Needs;
+use super::section::Sections;
 use super::symbol::Symbol;
 use super::unwind::{EhFrames, KeptEhFrames, SFrame};
-use crate::passes::graph::{SectionId, SectionSet};
+use crate::base::par::Set;
+use crate::passes::graph::{FileId, SectionId, SectionSet};
 use crate::passes::merge::Merged;
+
+pub use fold::{Folding, fold};
+pub use libraries::needed_libraries;
+pub use mark::mark;
+pub use order::order;
+pub use pieces::merge;
+pub use present::present;
 
 /// What is in the output.
 pub struct Selection<'a> {
@@ -28,22 +33,26 @@ pub struct Selection<'a> {
     pub needs: Needs,
     pub merged: Merged<'a>,
     pub folding: Folding,
+    /// The live sections that have bytes of their own in the output.
+    pub present: SectionSet,
     /// The sections that come first among their neighbours.
     pub order: Vec<SectionId>,
     pub kept_frames: KeptEhFrames,
     pub sframe: SFrame<'a>,
+    /// Those that `DT_NEEDED` names, by rising id.
+    pub libraries: Set<FileId>,
 }
 
 impl Selection<'_> {
     /// Whether the section is live and not folded.
     #[inline]
     pub fn is_present(&self, section: SectionId) -> bool {
-        self.folding.present.contains(section)
+        self.present.contains(section)
     }
 
     #[inline]
-    pub fn prefetch_piece(&self, program: &Program, symbol: &Symbol, addend: i64) {
-        self.merged.prefetch(program.sections[symbol.section].merge_index, symbol.split_addend(addend).0);
+    pub fn prefetch_piece(&self, sections: &Sections, symbol: &Symbol, addend: i64) {
+        self.merged.prefetch(sections[symbol.section].merge_index, symbol.split_addend(addend).0);
     }
 
     /// Where a symbol among pieces, plus `addend`, has gone.

@@ -14,12 +14,13 @@ use crate::elf::program::Program;
 use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{Symbol, SymbolFlags};
 use crate::input::Files;
-use crate::passes::graph::SectionId;
+use crate::passes::graph::{SectionId, SectionSet};
 use crate::passes::order::{self, Call, files};
 
 pub fn order(
     program: &Program,
     folding: &Folding,
+    present: &SectionSet,
     input_files: &mut Files,
     reporter: &Reporter,
 ) -> Result<Vec<SectionId>> {
@@ -30,7 +31,7 @@ pub fn order(
         return Ok(Vec::new());
     }
     let survivors = folding.folded.iter().map(|fold| (fold.section, fold.survivor)).collect();
-    let finder = Finder { program, folding, survivors, reporter };
+    let finder = Finder { program, present, survivors, reporter };
     let order = match (passes.symbol_order_file, passes.call_graph_file) {
         (Some(path), _) => finder.listed(path, input_files.read_text(path, "--symbol-ordering-file")?),
         (_, Some(path)) => finder
@@ -43,7 +44,7 @@ pub fn order(
 
 struct Finder<'a> {
     program: &'a Program<'a>,
-    folding: &'a Folding,
+    present: &'a SectionSet,
     survivors: Map<SectionId, SectionId>,
     reporter: &'a Reporter,
 }
@@ -59,7 +60,7 @@ impl Finder<'_> {
     fn section_of(&self, symbol: &Symbol) -> Option<SectionId> {
         let own = symbol.section()?;
         let id = *self.survivors.get(&own).unwrap_or(&own);
-        (self.folding.present.contains(id)
+        (self.present.contains(id)
             && !self.program.sections[id].has_all(SectionFlags::RETAINED | SectionFlags::PINNED))
         .then_some(id)
     }

@@ -5,8 +5,9 @@ use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::elf::internal;
 use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::placement::Placement;
 use crate::elf::program::Program;
-use crate::elf::section::is_c_identifier;
+use crate::elf::section::{Sections, is_c_identifier};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
@@ -76,9 +77,9 @@ pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
     let mut kept: Map<SymbolId, Vec<SectionId>> = Map::default();
     if !bounds.is_empty() && program.config.passes.gc {
         let named = program.sections.by_file.iter().flat_map(|own| &own.named);
-        for &(section, name) in
-            named.filter(|&&(section, name)| is_c_identifier(name) && may_keep(program, section))
-        {
+        for &(section, name) in named.filter(|&&(section, name)| {
+            is_c_identifier(name) && may_keep(&program.sections, &program.placement, section)
+        }) {
             bounds
                 .get(name)
                 .into_iter()
@@ -90,7 +91,7 @@ pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
 }
 
 /// A link-order section follows its parent, and only its parent.
-fn may_keep(program: &Program, section: SectionId) -> bool {
-    !program.placement.is_discarded(section)
-        && !program.sections[section].has_all(crate::elf::section::SectionFlags::LINK_ORDER)
+fn may_keep(sections: &Sections, placement: &Placement, section: SectionId) -> bool {
+    !placement.is_discarded(section)
+        && !sections[section].has_all(crate::elf::section::SectionFlags::LINK_ORDER)
 }

@@ -7,13 +7,13 @@ use crate::base::ids::Id;
 use crate::base::par::{self, SharedBits};
 use crate::base::reporter::Reporter;
 use crate::elf::arch::Expression;
-use crate::elf::file::FileId;
+use crate::elf::file::FileList;
 use crate::elf::model::format::Relocation;
 use crate::elf::options::Icf;
 use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags};
-use crate::elf::symbol::Symbol;
-use crate::passes::graph::SectionSet;
+use crate::elf::symbol::{Symbol, Symbols};
+use crate::passes::graph::{FileId, SectionSet};
 
 pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) -> Result<SectionSet> {
     let Program { config, sections, symbols, .. } = program;
@@ -34,7 +34,7 @@ pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) ->
         read.into_iter().filter_map(|name| program.find(name)).for_each(|id| take_address(&symbols[id]));
         par::try_map(&program.objects().collect::<Vec<_>>(), |&file| {
             match sections.by_file[file].address_table {
-                Some(table) => by_table(program, file, table, take_address),
+                Some(table) => by_table(&program.files, &program.symbols, file, table, take_address),
                 None => {
                     by_relocations(program, live, file, take_address);
                     Ok(())
@@ -52,8 +52,14 @@ pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) ->
 }
 
 /// Clang lists the symbols whose addresses matter in `.llvm_addrsig`.
-fn by_table(program: &Program, id: FileId, table: u32, take_address: impl Fn(&Symbol)) -> Result<()> {
-    let (file, own) = (&program.files[id], program.symbols.of(id));
+fn by_table(
+    files: &FileList,
+    symbols: &Symbols,
+    id: FileId,
+    table: u32,
+    take_address: impl Fn(&Symbol),
+) -> Result<()> {
+    let (file, own) = (&files[id], symbols.of(id));
     let mut indices = EndianSlice::new(file.contents(file.header(table)?)?, LittleEndian);
     while !indices.is_empty() {
         let mention = indices.read_uleb128().ok().and_then(|index| own.get(index as usize));

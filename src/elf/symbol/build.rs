@@ -2,31 +2,15 @@
 
 use object::elf;
 
-use super::{Policy, Symbol, SymbolFlags, SymbolId, Symbols, computed, versioned};
+use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols, computed, versioned};
 use crate::base::diag::Result;
 use crate::base::ids::{Column, Id, Spans};
 use crate::base::par::{self, KeyId};
-use crate::elf::arch::TargetInfo;
-use crate::elf::file::{File, FileId, FileList, SymbolPlace};
+use crate::elf::file::{File, FileList, SymbolPlace};
 use crate::elf::model::format::LE;
-use crate::elf::options::Config;
-use crate::elf::placement::Placement;
 use crate::elf::resolve::{MentionFlags, Resolution, Strength, Winner};
-use crate::elf::script::scripts::Scripts;
-use crate::elf::section::{Class, NO_SECTION, SectionFlags, Sections};
-
-/// All that symbols are made from.
-#[derive(Clone, Copy)]
-pub struct Sources<'b, 'a> {
-    pub config: &'b Config<'a>,
-    pub machine: &'b TargetInfo,
-    pub scripts: &'b Scripts<'a>,
-    pub files: &'b FileList<'a>,
-    pub resolution: &'b Resolution<'a>,
-    pub sections: &'b Sections<'a>,
-    pub placement: &'b Placement<'a>,
-    pub policy: &'b Policy<'a>,
-}
+use crate::elf::section::{Class, NO_SECTION, SectionFlags};
+use crate::passes::graph::FileId;
 
 /// Also gives the strong definitions that lost to another.
 pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>)> {
@@ -175,7 +159,7 @@ impl Builder<'_, '_> {
             Strength::Weak | Strength::Strong => self.locate(index)?,
             Strength::Common => self.common(index, key_id),
             Strength::Shared if !known.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) => {
-                self.nowhere(index, shared_flags(entry.st_type()))
+                self.nowhere(index, SymbolFlags::of_shared(entry.st_type()))
             }
             // The group that was kept lacks a symbol which this copy defines.
             Strength::Reference
@@ -231,12 +215,6 @@ impl Builder<'_, '_> {
                 }
             }
     }
-}
-
-pub(super) fn shared_flags(kind: u8) -> SymbolFlags {
-    SymbolFlags::SHARED
-        | SymbolFlags::PREEMPTIBLE
-        | if kind == elf::STT_TLS { SymbolFlags::THREAD_LOCAL } else { SymbolFlags::empty() }
 }
 
 #[inline]

@@ -118,7 +118,7 @@ impl<'a> Definer<'_, 'a> {
             flags |= symbol.flags & (SymbolFlags::THREAD_LOCAL | SymbolFlags::IFUNC);
             let (kind, size) = match symbol
                 .has_any(SymbolFlags::COMPUTED)
-                .then(|| &self.symbols.computed[symbol.value as usize])
+                .then(|| &self.symbols.computed[symbol.computed_index()])
             {
                 Some(computed) => (computed.kind, computed.size),
                 None => (entry.st_type(), entry.st_size.get(object::LittleEndian)),

@@ -6,7 +6,8 @@ use crate::base::sys::Bytes;
 use crate::base::text::Text;
 use crate::elf::load;
 use crate::elf::options::Config;
-use crate::elf::script::version::{VersionNode, parse_dynamic_list, parse_version_script};
+use crate::elf::script::ast::VersionNode;
+use crate::elf::script::version::{parse_dynamic_list, parse_version_script};
 use crate::input::Files;
 
 pub struct SymbolLists<'a> {

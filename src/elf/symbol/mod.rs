@@ -7,19 +7,26 @@ mod policy;
 mod versioned;
 
 use bitflags::bitflags;
-pub use build::{Sources, build};
-pub use computed::{Computed, Marker};
-pub use lists::SymbolLists;
-pub use policy::Policy;
+use object::elf;
 
-use super::file::{FileId, FileList};
+use super::arch::TargetInfo;
+use super::file::FileList;
 use super::model::format::Sym;
+use super::options::Config;
+use super::placement::Placement;
 use super::resolve::{Resolution, split_version};
 use super::script::ast::Name;
+use super::script::scripts::Scripts;
+use super::section::Sections;
 use crate::base::ids::{Column, Spans, define_id};
 use crate::base::par::{Map, Set};
 use crate::base::sys::Bytes;
-use crate::passes::graph::SectionId;
+use crate::passes::graph::{FileId, SectionId};
+
+pub use build::build;
+pub use computed::{Computed, Marker};
+pub use lists::SymbolLists;
+pub use policy::Policy;
 
 define_id! {
     /// An entry of some file's symbol table.
@@ -33,11 +40,15 @@ pub struct Symbol {
     /// For a name that nothing defines, its first mention.
     pub definition: SymbolId,
     pub flags: SymbolFlags,
-    /// Unless the traits say that it is in none.
+    /// Means nothing if `flags` has any of [`SymbolFlags::NO_SECTION`].
     pub section: SectionId,
-    /// The offset in the section; or an absolute value; or its place in [`Symbols::computed`].
+    /// With [`SymbolFlags::COMPUTED`], an index into [`Symbols::computed`]: see [`Self::computed_index`]. Else
+    /// with [`SymbolFlags::ABSOLUTE`], the value itself. Else the offset in `section`, or zero without one.
     pub value: u64,
 }
+
+// Each relocation reads one of these records, and a large link has millions.
+const _: () = assert!(size_of::<Symbol>() == 20);
 
 bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq, bytemuck::Zeroable)]
@@ -82,6 +93,15 @@ bitflags! {
     }
 }
 
+impl SymbolFlags {
+    /// Those of a library's definition whose `st_type` is `kind`.
+    fn of_shared(kind: u8) -> Self {
+        let mut flags = Self::SHARED | Self::PREEMPTIBLE;
+        flags.set(Self::THREAD_LOCAL, kind == elf::STT_TLS);
+        flags
+    }
+}
+
 impl Symbol {
     pub const NONE: Self =
         Self { definition: SymbolId(0), flags: SymbolFlags::ABSOLUTE, section: SectionId(0), value: 0 };
@@ -95,6 +115,11 @@ impl Symbol {
     #[inline]
     pub fn section(&self) -> Option<SectionId> {
         (!self.has_any(SymbolFlags::NO_SECTION)).then_some(self.section)
+    }
+
+    pub fn computed_index(&self) -> usize {
+        debug_assert!(self.has_any(SymbolFlags::COMPUTED));
+        self.value as usize
     }
 
     /// For a symbol among pieces: the offset that picks the piece, and what is added afterwards.
@@ -159,4 +184,17 @@ impl std::ops::Index<SymbolId> for Symbols<'_> {
     fn index(&self, id: SymbolId) -> &Symbol {
         &self.all[id]
     }
+}
+
+/// All that symbols are made from.
+#[derive(Clone, Copy)]
+pub struct Sources<'b, 'a> {
+    pub config: &'b Config<'a>,
+    pub machine: &'b TargetInfo,
+    pub scripts: &'b Scripts<'a>,
+    pub files: &'b FileList<'a>,
+    pub resolution: &'b Resolution<'a>,
+    pub sections: &'b Sections<'a>,
+    pub placement: &'b Placement<'a>,
+    pub policy: &'b Policy<'a>,
 }

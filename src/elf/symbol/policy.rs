@@ -8,10 +8,11 @@ use crate::base::par::Set;
 use crate::base::sys::Bytes;
 use crate::base::text::{BStr, Text};
 use crate::elf::file::File;
+use crate::elf::model::format;
 use crate::elf::options::{Config, Symbolic};
-use crate::elf::script::ast::Name;
+use crate::elf::script::ast::{Name, VersionNode};
 use crate::elf::script::scripts::Scripts;
-use crate::elf::script::version::{Scope, VersionMatcher, VersionNode};
+use crate::elf::script::version::{Scope, VersionMatcher};
 
 const FIRST_VERSION: u16 = 2;
 
@@ -136,8 +137,7 @@ impl<'a> Policy<'a> {
     #[inline]
     pub fn for_global<'n>(&self, flags: SymbolFlags, info: u8, name: impl Fn() -> Bytes<'n>) -> SymbolFlags {
         let (options, is_shared) = (&self.config.symbols, self.config.kind.is_shared());
-        let (is_function, is_weak) =
-            (matches!(info & 0xf, elf::STT_FUNC | elf::STT_GNU_IFUNC), info >> 4 == elf::STB_WEAK);
+        let (is_function, is_weak) = (format::is_function(info & 0xf), info >> 4 == elf::STB_WEAK);
         let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT)
             || self.listed.as_ref().is_some_and(|listed| listed.find(name()).is_some());
         if !(self.is_dynamic

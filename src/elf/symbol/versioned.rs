@@ -2,15 +2,15 @@
 
 use object::elf;
 
-use super::build::shared_flags;
 use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::base::diag::Result;
 use crate::base::par::{KeyId, Map};
 use crate::base::sys::Bytes;
-use crate::elf::file::{FileId, SymbolPlace};
+use crate::elf::file::SymbolPlace;
 use crate::elf::resolve::split_version;
 use crate::elf::script::version::VersionMatcher;
 use crate::elf::section::NO_SECTION;
+use crate::passes::graph::FileId;
 
 const EXTERNAL: SymbolFlags = SymbolFlags::UNDEFINED.union(SymbolFlags::SHARED);
 
@@ -274,7 +274,7 @@ impl<'a> Binder<'_, 'a> {
     fn import(&mut self, definition: SymbolId) {
         let record = self.symbols[definition];
         if { record.definition } != definition || !record.has_any(SymbolFlags::SHARED) {
-            let flags = shared_flags(self.symbols.entry(self.sources.files, definition).st_type());
+            let flags = SymbolFlags::of_shared(self.symbols.entry(self.sources.files, definition).st_type());
             self.symbols.all[definition] = Symbol { definition, flags, section: NO_SECTION, value: 0 };
         }
         if !self.symbols[definition].has_any(SymbolFlags::IN_OBJECT) {

@@ -3,7 +3,6 @@
 //! After the count and the first offset come groups. A group has its size, its flags, and what its
 //! relocations share. Then each has the rest. Offsets and addends count from those of the one before.
 
-use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation};
 
 const GROUPED_BY_INFO: i64 = 1;
@@ -12,11 +11,7 @@ const GROUP_HAS_ADDEND: i64 = 8;
 /// A shorter run of one stride does not pay for the header of its own group.
 const SHORTEST_RUN: usize = 8;
 
-/// All of `.rela.dyn`, in its usual order.
-pub fn pack(linked: Linked) -> Vec<u8> {
-    let mut table = Vec::new();
-    linked.tables.relocations.write(linked, 0..usize::MAX, &mut table);
-    let relocations: &[Rela] = object::slice_from_all_bytes(&table).expect("it holds whole entries");
+pub fn pack(relocations: &[Rela]) -> Vec<u8> {
     encode(&relocations.iter().map(Relocation::from).collect::<Vec<_>>())
 }
 

@@ -4,20 +4,21 @@ use object::elf::*;
 
 use super::dynamic_symbols::DynamicSymbols;
 use super::relocations::Relocations;
-use super::slots::Slots;
 use crate::base::par::Set;
 use crate::base::sys::Bytes;
 use crate::base::text::{ByteSlice, Text};
 use crate::cli::OutputKind;
-use crate::elf::file::FileId;
+use crate::elf::file::FileList;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Strings, Sym, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::options::Symbolic;
-use crate::elf::placement::OutputId;
+use crate::elf::options::{Config, Symbolic};
+use crate::elf::placement::{OutputId, Placement};
 use crate::elf::program::Program;
 use crate::elf::select::Selection;
+use crate::elf::slots::Slots;
 use crate::elf::symbol::SymbolFlags;
+use crate::passes::graph::FileId;
 
 const DT_RELRSZ: u32 = 35;
 const DT_RELR: u32 = 36;
@@ -45,14 +46,13 @@ impl<'a> Dynamic<'a> {
     pub fn plan(
         program: &Program<'a>,
         selection: &Selection<'a>,
-        libraries: &Set<FileId>,
         slots: &Slots,
         relocations: &Relocations,
         symbols: &mut DynamicSymbols<'a>,
     ) -> Self {
         let mut dynamic = Self::default();
         if program.is_dynamic {
-            dynamic.add_names(program, libraries, &mut symbols.strings);
+            dynamic.add_names(program.config, &program.files, &selection.libraries, &mut symbols.strings);
             dynamic.add_flags(program, slots, relocations);
             dynamic.add_relocations(program, slots, relocations);
             dynamic.add_symbols(program, symbols);
@@ -69,12 +69,12 @@ impl<'a> Dynamic<'a> {
     /// Gives whether the table is there: a script may have discarded it.
     fn table(
         &mut self,
-        program: &Program<'a>,
+        placement: &Placement<'a>,
         tag: u32,
         size_tag: Option<u32>,
         table: SyntheticSection,
     ) -> bool {
-        let is_there = !program.placement.is_discarded(table.section());
+        let is_there = !placement.is_discarded(table.section());
         let entries = [(tag, Value::SyntheticSection(table))]
             .into_iter()
             .chain(size_tag.map(|tag| (tag, Value::TableSize(table))));
@@ -82,10 +82,15 @@ impl<'a> Dynamic<'a> {
         is_there
     }
 
-    fn add_names(&mut self, program: &Program<'a>, libraries: &Set<FileId>, strings: &mut Strings) {
-        let options = &program.config.dynamic;
-        let libraries: Vec<_> =
-            libraries.iter().filter_map(|&id| program.files[id].library.as_ref()).collect();
+    fn add_names(
+        &mut self,
+        config: &Config<'a>,
+        files: &FileList<'a>,
+        libraries: &Set<FileId>,
+        strings: &mut Strings,
+    ) {
+        let options = &config.dynamic;
+        let libraries: Vec<_> = libraries.iter().filter_map(|&id| files[id].library.as_ref()).collect();
         for library in &libraries {
             self.number(DT_NEEDED, strings.add(library.name));
         }
@@ -141,7 +146,9 @@ impl<'a> Dynamic<'a> {
             true => (DT_ANDROID_RELA, DT_ANDROID_RELASZ),
             false => (DT_RELA, DT_RELASZ),
         };
-        if relocations.size() > 0 && self.table(program, table, Some(size), SyntheticSection::Relocations) {
+        if relocations.size() > 0
+            && self.table(&program.placement, table, Some(size), SyntheticSection::Relocations)
+        {
             self.number(DT_RELAENT, size_of::<Rela>() as u64);
             if let count @ 1.. = relocations.relative_count()
                 && !options.pack_for_android
@@ -154,14 +161,14 @@ impl<'a> Dynamic<'a> {
             false => (DT_RELR, DT_RELRSZ, DT_RELRENT),
         };
         if relocations.has_packed()
-            && self.table(program, table, Some(size), SyntheticSection::PackedRelocations)
+            && self.table(&program.placement, table, Some(size), SyntheticSection::PackedRelocations)
         {
             self.number(entry_size, 8_u32);
         }
         if !slots.plt.symbols.is_empty()
-            && self.table(program, DT_JMPREL, Some(DT_PLTRELSZ), SyntheticSection::PltRelocations)
+            && self.table(&program.placement, DT_JMPREL, Some(DT_PLTRELSZ), SyntheticSection::PltRelocations)
         {
-            self.table(program, DT_PLTGOT, None, SyntheticSection::GotPlt);
+            self.table(&program.placement, DT_PLTGOT, None, SyntheticSection::GotPlt);
             self.number(DT_PLTREL, DT_RELA);
             let marks = slots
                 .plt
@@ -177,9 +184,9 @@ impl<'a> Dynamic<'a> {
     }
 
     fn add_symbols(&mut self, program: &Program<'a>, symbols: &DynamicSymbols<'a>) {
-        self.table(program, DT_SYMTAB, None, SyntheticSection::DynamicSymbols);
+        self.table(&program.placement, DT_SYMTAB, None, SyntheticSection::DynamicSymbols);
         self.number(DT_SYMENT, size_of::<Sym>() as u64);
-        self.table(program, DT_STRTAB, Some(DT_STRSZ), SyntheticSection::DynamicStrings);
+        self.table(&program.placement, DT_STRTAB, Some(DT_STRSZ), SyntheticSection::DynamicStrings);
         let optional = [
             (DT_GNU_HASH, SyntheticSection::GnuHash, None),
             (DT_HASH, SyntheticSection::SysvHash, None),
@@ -196,7 +203,7 @@ impl<'a> Dynamic<'a> {
             ),
         ];
         for (tag, table, count) in optional {
-            if symbols.size(program, table) > 0 && self.table(program, tag, None, table) {
+            if symbols.size(program, table) > 0 && self.table(&program.placement, tag, None, table) {
                 count.into_iter().for_each(|(tag, count)| self.number(tag, count));
             }
         }
@@ -243,7 +250,7 @@ impl<'a> Dynamic<'a> {
         for &(tag, value) in &self.0 {
             let value = match value {
                 Value::Number(number) => number,
-                Value::SyntheticSection(table) => linked.table_address(table),
+                Value::SyntheticSection(table) => linked.table_address(table).start(),
                 Value::TableSize(table) => linked.layout.table_size(table),
                 Value::Output(output) => linked.layout.outputs[output].header.address,
                 Value::OutputSize(output) => linked.layout.outputs[output].header.size,

@@ -4,15 +4,13 @@ use std::ops::Range;
 
 use object::elf;
 
-use super::relocations::Relocations;
-use super::slots::Slots;
+use super::entry::{self, DynamicSymbol};
 use super::versions::Versions;
-use super::{SHARD_SIZE, Shard, entry, hash};
+use super::{SHARD_SIZE, Shard, hash};
 use crate::base::diag::{Error, Result};
 use crate::base::ids::Column;
-use crate::base::par::{self, Set};
+use crate::base::par;
 use crate::base::sys::{self, Bytes};
-use crate::elf::file::FileId;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{Strings, Sym, SymbolFields, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -20,18 +18,8 @@ use crate::elf::options::HashStyle;
 use crate::elf::program::Program;
 use crate::elf::resolve::split_version;
 use crate::elf::select::Selection;
+use crate::elf::slots::Slots;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
-
-#[derive(Clone, Copy)]
-pub struct DynamicSymbol<'a> {
-    pub id: SymbolId,
-    pub name: Bytes<'a>,
-    /// Counts from the first of the symbols' names.
-    name_offset: u32,
-    pub entry: &'a Sym,
-    pub hash: u32,
-    pub version: u16,
-}
 
 #[derive(Default)]
 pub struct DynamicSymbols<'a> {
@@ -53,8 +41,8 @@ impl<'a> DynamicSymbols<'a> {
         program: &Program<'a>,
         selection: &Selection<'a>,
         slots: &Slots,
-        libraries: &Set<FileId>,
-        relocations: &Relocations,
+
+        has_packed_relocations: bool,
     ) -> Result<Self> {
         if !program.is_dynamic {
             return Ok(Self::default());
@@ -88,8 +76,8 @@ impl<'a> DynamicSymbols<'a> {
         let versions = Versions::plan(
             program,
             &mut list[..external_count],
-            libraries,
-            relocations.has_packed(),
+            &selection.libraries,
+            has_packed_relocations,
             &mut strings,
         )?;
 

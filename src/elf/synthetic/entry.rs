@@ -2,11 +2,24 @@
 
 use object::elf;
 
+use crate::base::sys::Bytes;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{LE, Sym, SymbolFields};
+use crate::elf::model::section_table::in_16_bits;
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::select::Need;
-use crate::elf::symbol::{Symbol, SymbolFlags};
+use crate::elf::scan::Need;
+use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
+
+#[derive(Clone, Copy)]
+pub struct DynamicSymbol<'a> {
+    pub id: SymbolId,
+    pub name: Bytes<'a>,
+    /// Counts from the first of the symbols' names.
+    pub name_offset: u32,
+    pub entry: &'a Sym,
+    pub hash: u32,
+    pub version: u16,
+}
 
 /// Gives all but the name, and the section's index in full. `entry` is the input's.
 #[inline]
@@ -22,18 +35,18 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
     };
     let mut index = 0;
     if let Some(section) = symbol.section() {
-        index = layout.index_of(program, section);
+        index = layout.index_of(&program.placement, section);
         if entry.st_shndx.get(LE) >= elf::SHN_LORESERVE {
             fields.size = linked.size_of(symbol);
         }
     } else if symbol.has_any(SymbolFlags::COMPUTED) {
-        let computed = &program.symbols.computed[symbol.value as usize];
+        let computed = &program.symbols.computed[symbol.computed_index()];
         (fields.binding, fields.kind, fields.size, fields.other) =
             (elf::STB_GLOBAL, computed.kind, computed.size, 0);
         index = if symbol.has_any(SymbolFlags::ABSOLUTE) {
             0
         } else {
-            layout.index_of_computed(symbol.value as usize)
+            layout.index_of_computed(symbol.computed_index())
         };
     } else if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) {
         return describe_external(linked, symbol, fields);
@@ -57,14 +70,14 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
 }
 
 fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (SymbolFields, u32) {
-    let slots = &linked.tables.slots;
+    let slots = linked.slots;
     let fields = SymbolFields {
-        value: slots.canonical_address(&linked, symbol).unwrap_or(0),
+        value: linked.canonical_address(symbol).unwrap_or(0),
         other: fields.other & !3,
         ..fields
     };
     if let Some((table, _)) = slots.copies.of(symbol.definition) {
-        let index = linked.layout.index_of(linked.program, table.section());
+        let index = linked.layout.index_of(&linked.program.placement, table.section());
         // The copy prevails by coming first, and the loader need not record it as unique.
         let binding = if fields.binding == elf::STB_GNU_UNIQUE { elf::STB_GLOBAL } else { fields.binding };
         return (SymbolFields { binding, section: short_index(index), ..fields }, index);
@@ -78,11 +91,12 @@ fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (
 /// For `.dynsym`, which has no table of extended indices, and must show an IFUNC's one address.
 pub fn describe_dynamic(linked: Linked, symbol: &Symbol, entry: &Sym) -> SymbolFields {
     let (mut fields, _) = describe(linked, symbol, entry);
-    fields.other |= linked.tables.slots.marks_of(symbol.definition);
+    fields.other |= linked.slots.marks_of(symbol.definition);
     if symbol.has_any(SymbolFlags::IFUNC)
-        && let Some(value) = linked.tables.slots.canonical_address(&linked, symbol)
+        && let Some(value) = linked.canonical_address(symbol)
     {
-        let section = short_index(linked.layout.index_of(linked.program, SyntheticSection::Plt.section()));
+        let section =
+            short_index(linked.layout.index_of(&linked.program.placement, SyntheticSection::Plt.section()));
         fields = SymbolFields { kind: elf::STT_FUNC, value, size: 0, section, ..fields };
     }
     // A loader asks only whether a symbol is undefined or absolute.
@@ -90,5 +104,5 @@ pub fn describe_dynamic(linked: Linked, symbol: &Symbol, entry: &Sym) -> SymbolF
 }
 
 fn short_index(index: u32) -> u16 {
-    u16::try_from(index).ok().filter(|&index| index < elf::SHN_LORESERVE).unwrap_or(elf::SHN_XINDEX)
+    in_16_bits(index as usize).unwrap_or(elf::SHN_XINDEX)
 }

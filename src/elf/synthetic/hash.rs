@@ -2,7 +2,7 @@
 
 use object::elf;
 
-use super::dynamic_symbols::DynamicSymbol;
+use super::entry::DynamicSymbol;
 
 const BLOOM_BITS_PER_SYMBOL: usize = 12;
 const BLOOM_SHIFT: u32 = 26;

@@ -1,16 +1,14 @@
 //! The linker's tables. Each is planned before layout, which needs its size, and is written after.
 
 mod android;
-mod copies;
 mod dynamic;
 mod dynamic_symbols;
+mod eh_frame_hdr;
 mod entry;
 mod hash;
-mod needed;
 mod notes;
 mod plt;
 mod relocations;
-mod slots;
 mod symbol_table;
 mod versions;
 
@@ -22,21 +20,17 @@ use super::model::format::append;
 use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
 use super::select::Selection;
-use super::unwind;
+use super::slots::Slots;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
-use crate::base::reporter::Reporter;
-use crate::input::Files;
+use crate::base::text::BStr;
 use dynamic::Dynamic;
 use dynamic_symbols::DynamicSymbols;
 use relocations::Relocations;
-use slots::Slots;
 use symbol_table::SymbolTable;
 
-pub use android::pack as pack_for_android;
 pub use entry::describe;
 pub use notes::Notes;
-pub use relocations::pack_relative;
 pub use symbol_table::FileScope;
 
 /// Of the symbol tables and their names.
@@ -58,40 +52,26 @@ pub struct Shard {
 }
 
 impl<'a> SyntheticSections<'a> {
+    /// `retained` is the text of `--retain-symbols-file`.
     pub fn plan(
         program: &Program<'a>,
         selection: &Selection<'a>,
-        input_files: &mut Files,
-        reporter: &Reporter,
+        slots: Slots,
+        notes: Notes,
+        retained: Option<&BStr>,
     ) -> Result<Self> {
-        let notes = Notes::new(program, reporter)?;
-        let libraries = needed::libraries(program, &selection.needs);
-        for library in libraries.iter().filter_map(|&id| program.files[id].library.as_ref()) {
-            let cure = "give the library a -soname, or a relative path";
-            input_files.check_portable("the DT_NEEDED", library.name.into(), cure)?;
-        }
-        let retained = program
-            .config
-            .output
-            .retained_symbols_file
-            .map(|path| input_files.read_text(path, "--retain-symbols-file"));
-        let retained = retained.transpose()?;
-        let slots = Slots::assign(program, selection, &libraries, notes.protection)?;
         let (symbol_table, (relocations, dynamic_symbols)) = par::join(
             || SymbolTable::plan(program, selection, &slots, retained),
             || {
                 let relocations = Relocations::plan(program, selection, &slots);
                 let dynamic_symbols =
-                    DynamicSymbols::plan(program, selection, &slots, &libraries, &relocations);
+                    DynamicSymbols::plan(program, selection, &slots, relocations.has_packed());
                 (relocations, dynamic_symbols)
             },
         );
         let (symbol_table, mut dynamic_symbols) = (symbol_table?, dynamic_symbols?);
-        let dynamic =
-            Dynamic::plan(program, selection, &libraries, &slots, &relocations, &mut dynamic_symbols);
-        if relocations.writes_text && program.config.reports.warn_text_relocations {
-            reporter.warn("the loader must relocate a read-only section (DT_TEXTREL); compile with -fPIC");
-        }
+        let dynamic = Dynamic::plan(program, selection, &slots, &relocations, &mut dynamic_symbols);
+
         let tables = Self { notes, slots, dynamic_symbols, relocations, symbol_table, dynamic };
         tables.check_none_is_discarded(program, selection).map(|()| tables)
     }
@@ -128,7 +108,7 @@ impl<'a> SyntheticSections<'a> {
             // Layout packs them, and needs to know only whether there are any.
             Relocations if program.config.dynamic.pack_for_android => self.relocations.size().min(1),
             Relocations => self.relocations.size(),
-            EhFrameHdr if program.config.output.eh_frame_header => unwind::index_size(&selection.kept_frames),
+            EhFrameHdr if program.config.output.eh_frame_header => eh_frame_hdr::size(&selection.kept_frames),
             PltRelocations | Plt | PltSec | GotPlt => self.slots.plt.size(table),
             SFrame => selection.sframe.size(),
             Dynamic => self.dynamic.size(),
@@ -163,38 +143,46 @@ impl<'a> SyntheticSections<'a> {
             _ => 0,
         }
     }
-}
 
-/// Appends a table, or the shard of it that has `entries`.
-pub fn write(
-    linked: Linked,
-    table: SyntheticSection,
-    entries: Range<usize>,
-    out: &mut Vec<u8>,
-) -> Result<(), RelocationError> {
-    use SyntheticSection::*;
-    let Linked { tables, layout, .. } = linked;
-    match table {
-        Interpreter | Properties | BuildId | Package => out.extend_from_slice(tables.notes.bytes(table)),
-        DynamicSymbols | SymbolVersions | DefinedVersions | NeededVersions | GnuHash | SysvHash
-        | DynamicStrings => {
-            tables.dynamic_symbols.write(linked, table, entries, out);
+    /// Appends a table, or the shard of it that has `entries`.
+    pub fn write(
+        &self,
+        linked: Linked,
+        table: SyntheticSection,
+        entries: Range<usize>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RelocationError> {
+        use SyntheticSection::*;
+        let layout = linked.layout;
+        match table {
+            Interpreter | Properties | BuildId | Package => out.extend_from_slice(self.notes.bytes(table)),
+            DynamicSymbols | SymbolVersions | DefinedVersions | NeededVersions | GnuHash | SysvHash
+            | DynamicStrings => {
+                self.dynamic_symbols.write(linked, table, entries, out);
+            }
+            Relocations if self.relocations.is_for_android => out.extend(&layout.android_relocations),
+            Relocations => self.relocations.write(linked, &self.dynamic_symbols, entries, out),
+            PackedRelocations => {
+                layout.packed_relocations.iter().for_each(|word| append(out, word.to_le_bytes()))
+            }
+            EhFrameHdr => eh_frame_hdr::write(linked, out)?,
+            PltRelocations | Plt | PltSec | GotPlt => plt::write(linked, &self.dynamic_symbols, table, out)?,
+            SFrame => linked.selection.sframe.write(&layout.addresses, out)?,
+            Dynamic => self.dynamic.write(linked, out),
+            Got => self.slots.got.iter().for_each(|value| append(out, linked.value_of(*value).to_le_bytes())),
+            Symbols | SymbolSections | Strings => self.symbol_table.write(linked, table, entries, out),
+            SectionNames => out.extend_from_slice(&layout.section_names.0),
+            Copies | ReadOnlyCopies | RelroPadding => {}
         }
-        Relocations if tables.relocations.is_for_android => out.extend(&layout.android_relocations),
-        Relocations => tables.relocations.write(linked, entries, out),
-        PackedRelocations => {
-            layout.packed_relocations.iter().for_each(|word| append(out, word.to_le_bytes()))
-        }
-        EhFrameHdr => unwind::write_index(linked, out)?,
-        PltRelocations | Plt | PltSec | GotPlt => tables.slots.plt.write(linked, table, out)?,
-        SFrame => linked.selection.sframe.write(linked, out)?,
-        Dynamic => tables.dynamic.write(linked, out),
-        Got => tables.slots.got.iter().for_each(|value| append(out, value.resolve(linked).to_le_bytes())),
-        Symbols | SymbolSections | Strings => tables.symbol_table.write(linked, table, entries, out),
-        SectionNames => out.extend_from_slice(&layout.section_names.0),
-        Copies | ReadOnlyCopies | RelroPadding => {}
+        Ok(())
     }
-    Ok(())
+
+    /// All of `.rela.dyn`, in its usual order, in Android's format.
+    pub fn pack_for_android(&self, linked: Linked) -> Vec<u8> {
+        let mut entries = Vec::new();
+        self.relocations.write(linked, &self.dynamic_symbols, 0..usize::MAX, &mut entries);
+        android::pack(object::slice_from_all_bytes(&entries).expect("it holds whole entries"))
+    }
 }
 
 impl Shard {

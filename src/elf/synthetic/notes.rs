@@ -17,6 +17,7 @@ const BRANCH_TARGETS: u32 = 1;
 const RETURN_ADDRESSES: u32 = 2;
 const NT_FDO_PACKAGING_METADATA: u32 = 0xcafe_1a7e;
 
+#[derive(Clone)]
 pub struct Notes {
     pub protection: Protection,
     interpreter: Vec<u8>,

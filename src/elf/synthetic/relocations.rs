@@ -7,14 +7,16 @@
 use std::ops::Range;
 
 use super::Shard;
-use super::slots::{DynamicRelocation, Slots};
+use super::dynamic_symbols::DynamicSymbols;
 use crate::base::par;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation, append};
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
+use crate::elf::scan::{RelativeRelocations, SymbolicRelocation};
 use crate::elf::section::SectionFlags;
-use crate::elf::select::{RelativeRelocations, Selection, SymbolicRelocation};
+use crate::elf::select::Selection;
+use crate::elf::slots::{DynamicRelocation, Slots};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
@@ -128,8 +130,14 @@ impl Relocations {
         )
     }
 
-    pub fn write(&self, linked: Linked, mut entries: Range<usize>, out: &mut Vec<u8>) {
-        let (kinds, dynamic_symbols) = (&linked.program.arch.info().dynamic, &linked.tables.dynamic_symbols);
+    pub fn write(
+        &self,
+        linked: Linked,
+        dynamic_symbols: &DynamicSymbols,
+        mut entries: Range<usize>,
+        out: &mut Vec<u8>,
+    ) {
+        let kinds = &linked.program.arch.info().dynamic;
         let mut add = |offset, kind, symbol, addend| {
             append(out, Rela::from(Relocation { offset, kind, symbol, addend }))
         };
@@ -139,7 +147,7 @@ impl Relocations {
                 place_of(linked, dynamic_relocation),
                 dynamic_relocation.kind,
                 symbol,
-                dynamic_relocation.addend.resolve(linked) as i64,
+                linked.value_of(dynamic_relocation.addend) as i64,
             )
         };
         for (offset, kind, symbol, addend) in take(&self.relative_fixups, &mut entries).iter().map(of_fixup) {
@@ -158,10 +166,26 @@ impl Relocations {
                 add(offset, kind, symbol, addend);
             }
             for import in take(imports, &mut entries) {
-                let place = linked.address(import.section).wrapping_add(import.offset);
+                let place = linked.address(import.section).at(import.offset);
                 add(place, import.kind, dynamic_symbols.index_of(import.symbol), import.addend);
             }
         }
+    }
+
+    /// The words of `.relr.dyn`. `None` if a script has taken a section's alignment away.
+    pub fn pack_relative(&self, linked: Linked) -> Option<Vec<u64>> {
+        let Relocations { packed, packed_fixups, .. } = self;
+        let places_in = |relative_relocations: &RelativeRelocations| {
+            relative_places(linked, relative_relocations.section, true).map(|(place, _)| place)
+        };
+        let mut places = par::map_runs(packed.len(), 1 << 10, |run| {
+            packed[run].iter().flat_map(places_in).collect::<Vec<_>>()
+        })
+        .concat();
+        places.extend(packed_fixups.iter().map(|dynamic_relocation| place_of(linked, dynamic_relocation)));
+        par::sort(&mut places);
+        places.dedup();
+        places.iter().all(|place| place % 8 == 0).then(|| encode(&places))
     }
 }
 
@@ -173,7 +197,7 @@ fn take<'a, T>(list: &'a [T], entries: &mut Range<usize>) -> &'a [T] {
 }
 
 fn place_of(linked: Linked, dynamic_relocation: &DynamicRelocation) -> u64 {
-    linked.table_address(dynamic_relocation.table).wrapping_add(dynamic_relocation.offset)
+    linked.table_address(dynamic_relocation.table).at(dynamic_relocation.offset)
 }
 
 #[inline]
@@ -189,23 +213,7 @@ fn relative_places<'a>(
             && is_packed == (packs && RelativeRelocations::is_aligned(section, routed.relocation))
     };
     let uses = linked.program.route_all(section, section.relocations).filter(is_wanted);
-    uses.map(move |routed| (address.wrapping_add(routed.relocation.offset), routed))
-}
-
-/// The words of `.relr.dyn`. `None` if a script has taken a section's alignment away.
-pub fn pack_relative(linked: Linked) -> Option<Vec<u64>> {
-    let Relocations { packed, packed_fixups, .. } = &linked.tables.relocations;
-    let places_in = |relative_relocations: &RelativeRelocations| {
-        relative_places(linked, relative_relocations.section, true).map(|(place, _)| place)
-    };
-    let mut places = par::map_runs(packed.len(), 1 << 10, |run| {
-        packed[run].iter().flat_map(places_in).collect::<Vec<_>>()
-    })
-    .concat();
-    places.extend(packed_fixups.iter().map(|dynamic_relocation| place_of(linked, dynamic_relocation)));
-    par::sort(&mut places);
-    places.dedup();
-    places.iter().all(|place| place % 8 == 0).then(|| encode(&places))
+    uses.map(move |routed| (address.at(routed.relocation.offset), routed))
 }
 
 /// An even word is an address. Each odd word after it has a bit for each of the next 63 words.

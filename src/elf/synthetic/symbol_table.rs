@@ -4,20 +4,20 @@ use std::ops::Range;
 
 use object::elf;
 
-use super::slots::Slots;
 use super::{SHARD_SIZE, Shard, entry};
 use crate::base::diag::{Error, Result};
 use crate::base::ids::Id;
 use crate::base::par::{self, Set};
 use crate::base::text::{self, BStr};
-use crate::elf::file::FileId;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{LE, Sym, SymbolFields, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Discard;
 use crate::elf::program::Program;
 use crate::elf::select::Selection;
-use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
+use crate::elf::slots::Slots;
+use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId, Symbols};
+use crate::passes::graph::FileId;
 
 #[derive(Default)]
 pub struct SymbolTable {
@@ -64,8 +64,8 @@ impl SymbolTable {
         Ok(Self { runs, has_extended_indices: program.placement.outputs.len() >= elf::SHN_LORESERVE.into() })
     }
 
-    pub fn listed(&self, program: &Program) -> impl Iterator<Item = SymbolId> {
-        let (runs, spans) = (self.runs.iter().skip(1), &program.symbols.spans);
+    pub fn listed(&self, symbols: &Symbols) -> impl Iterator<Item = SymbolId> {
+        let (runs, spans) = (self.runs.iter().skip(1), &symbols.spans);
         runs.flat_map(|run| {
             run.symbols
                 .iter()

@@ -3,14 +3,16 @@
 use object::elf::{self, Verdaux, Verdef, Vernaux, Verneed};
 use object::endian::{U16, U32};
 
-use super::dynamic_symbols::DynamicSymbol;
+use super::entry::DynamicSymbol;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{Map, Set};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
-use crate::elf::file::FileId;
 use crate::elf::model::format::{LE, Strings, append};
+use crate::elf::options::Config;
 use crate::elf::program::Program;
+use crate::elf::symbol::Symbols;
+use crate::passes::graph::FileId;
 
 #[derive(Default)]
 pub struct Versions {
@@ -30,7 +32,7 @@ impl Versions {
         strings: &mut Strings,
     ) -> Result<Self> {
         let mut versions = Self::default();
-        versions.define(program, strings);
+        versions.define(program.config, &program.symbols, strings);
 
         let mut last = versions.defined_count.max(1) as usize;
         let mut needed: Map<FileId, Map<Bytes, usize>> = Map::default();
@@ -68,14 +70,14 @@ impl Versions {
         Ok(versions)
     }
 
-    fn define(&mut self, program: &Program, strings: &mut Strings) {
-        if program.symbols.versions.is_empty() {
+    fn define(&mut self, config: &Config, symbols: &Symbols, strings: &mut Strings) {
+        if symbols.versions.is_empty() {
             return;
         }
         // The first entry names the file. Its path is no input of the link, so cannot serve.
-        let base = (program.config.dynamic.soname.unwrap_or("a.out".into()), Vec::new());
-        self.defined_count = 1 + program.symbols.versions.len() as u32;
-        for (index, (name, parents)) in (1..).zip([&base].into_iter().chain(&program.symbols.versions)) {
+        let base = (config.dynamic.soname.unwrap_or("a.out".into()), Vec::new());
+        self.defined_count = 1 + symbols.versions.len() as u32;
+        for (index, (name, parents)) in (1..).zip([&base].into_iter().chain(&symbols.versions)) {
             let count = 1 + parents.len();
             let size = size_of::<Verdef<LE>>() + count * size_of::<Verdaux<LE>>();
             let definition = Verdef {

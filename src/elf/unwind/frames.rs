@@ -7,11 +7,12 @@ use crate::base::ids::{Column, Id};
 use crate::base::par;
 use crate::base::sys::Bytes;
 use crate::elf::arch::Field;
-use crate::elf::file::FileId;
 use crate::elf::model::format::{LE, Rela, Relocation, read_u32};
 use crate::elf::program::Program;
-use crate::elf::section::{Section, SectionFlags};
-use crate::passes::graph::SectionId;
+use crate::elf::route::Router;
+use crate::elf::section::{Section, SectionFlags, Sections};
+use crate::elf::symbol::Symbols;
+use crate::passes::graph::{FileId, SectionId};
 
 /// Where an FDE names its function, after its length and its CIE.
 const START_FIELD: u64 = 8;
@@ -120,7 +121,14 @@ impl FileEhFrames {
                     let cie = self.cies[first_cie..]
                         .binary_search_by_key(&cie_offset, |(_, cie)| cie.offset)
                         .ok()?;
-                    self.add_fde(program, section, record, (first_cie + cie) as u32)?;
+                    self.add_fde(
+                        &program.router,
+                        &program.sections,
+                        &program.symbols,
+                        section,
+                        record,
+                        (first_cie + cie) as u32,
+                    )?;
                 }
             }
         }
@@ -129,17 +137,24 @@ impl FileEhFrames {
 
     /// Leaves out an FDE whose function is not linked, or is empty and so would hide its neighbour's.
     #[inline]
-    fn add_fde(&mut self, program: &Program, section: &Section, record: Record, cie: u32) -> Option<()> {
+    fn add_fde(
+        &mut self,
+        router: &Router,
+        sections: &Sections,
+        symbols: &Symbols,
+        section: &Section,
+        record: Record,
+        cie: u32,
+    ) -> Option<()> {
         let Some(first) = record.relocations(section).first().map(Relocation::from) else { return Some(()) };
-        let symbol = program.symbols.of(section.file).get(first.symbol as usize)?;
-        let is_own =
-            |function: &SectionId| program.sections.spans.range(section.file).contains(&function.index());
+        let symbol = symbols.of(section.file).get(first.symbol as usize)?;
+        let is_own = |function: &SectionId| sections.spans.range(section.file).contains(&function.index());
         let Some(function) = symbol.section().filter(is_own) else { return Some(()) };
-        let is_empty = matches!(program.router.types.get(first.kind).field, Field::Signed32)
+        let is_empty = matches!(router.types.get(first.kind).field, Field::Signed32)
             && read_u32(record.bytes(section), START_FIELD as usize + 4)? == 0;
         if first.offset == u64::from(record.offset) + START_FIELD
             && !is_empty
-            && program.sections[function].has_all(SectionFlags::ALLOCATED)
+            && sections[function].has_all(SectionFlags::ALLOCATED)
         {
             self.has_edges |= record.relocations.len() > 1;
             let start = u32::try_from(symbol.value.wrapping_add_signed(first.addend)).ok()?;

@@ -5,12 +5,11 @@ use super::{EhFrames, Record};
 use crate::base::ids::Column;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
-use crate::elf::file::FileId;
 use crate::elf::model::format::{Relocation, read_u32};
 use crate::elf::placement::DescriptionId;
 use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
-use crate::passes::graph::{SectionId, SectionSet};
+use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 const TERMINATOR_SIZE: u64 = 4;
 

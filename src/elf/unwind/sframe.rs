@@ -4,16 +4,16 @@
 //! functions that are in the output, copies their rows, and sorts the FDEs by address.
 
 use crate::base::diag::Result;
+use crate::base::ids::Column;
 use crate::base::par::{self, Map};
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
 use crate::elf::arch::RelocationError;
-use crate::elf::file::FileId;
-use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation, read_u32};
+use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
-use crate::passes::graph::{SectionId, SectionSet};
+use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 const MAGIC: [u8; 2] = [0xe2, 0xde];
 const HEADER_SIZE: usize = 28;
@@ -96,10 +96,14 @@ impl<'a> SFrame<'a> {
             as u64
     }
 
-    pub fn write(&self, linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
+    pub fn write(
+        &self,
+        addresses: &Column<SectionId, SectionAddress>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), RelocationError> {
         let Some(Input { format, flags, functions }) = &self.0 else { return Ok(()) };
         let Some((fde_size, start_size)) = format.sizes() else { return Ok(()) };
-        let address_of = |function: &Function| linked.address(function.section).wrapping_add(function.start);
+        let address_of = |function: &Function| addresses[function.section].at(function.start);
         let mut sorted: Vec<&Function> = functions.iter().collect();
         sorted.sort_by_key(|function| address_of(function));
 
@@ -115,7 +119,7 @@ impl<'a> SFrame<'a> {
         let counts = [functions.len() as u32, row_count, rows_size as u32, 0, fdes_size as u32];
         out.extend(counts.into_iter().flat_map(u32::to_le_bytes));
 
-        let table = linked.table_address(SyntheticSection::SFrame);
+        let table = addresses[SyntheticSection::SFrame.section()].start();
         let mut rows_offset = 0_u32;
         for (nth, function) in sorted.iter().enumerate() {
             let field = if flags & F_FDE_FUNC_START_PCREL != 0 { HEADER_SIZE + nth * fde_size } else { 0 };

@@ -1,7 +1,7 @@
 //! Writes the records that one `.eh_frame` keeps.
 
-use super::WriteError;
 use super::relocate::{apply, flaw, from_base};
+use crate::elf::diagnostics::WriteError;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
 use crate::elf::route::RoutedRelocation;
@@ -13,9 +13,9 @@ const CIE_FIELD: usize = 4;
 pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<WriteError>) {
     let Linked { program, selection, .. } = linked;
     let section = &program.sections[id];
-    for kept in selection.kept_frames.records(&selection.frames, &selection.folding.present, section.file, id)
-    {
-        let (start, address) = (out.len(), linked.address(id).wrapping_add(kept.offset.into()));
+    for kept in selection.kept_frames.records(&selection.frames, &selection.present, section.file, id) {
+        let start = out.len();
+        let in_output = |offset: u64| linked.address(id).at(u64::from(kept.offset).wrapping_add(offset));
         out.extend_from_slice(kept.record.bytes(section));
         let (bytes, mut relocations) = (&mut out[start..], kept.record.relocations(section));
         let in_record = |relocation: Relocation| Relocation {
@@ -25,9 +25,7 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
         if let Some(((function, offset), (home, cie))) = kept.fde
             && let Some(first) = relocations.split_off_first().map(Relocation::from)
         {
-            let distance = address
-                .wrapping_add(CIE_FIELD as u64)
-                .wrapping_sub(linked.address(home).wrapping_add(cie.into()));
+            let distance = in_output(CIE_FIELD as u64).wrapping_sub(linked.address(home).at(cie.into()));
             bytes[CIE_FIELD..][..4].copy_from_slice(&(distance as u32).to_le_bytes());
             if program.config.kind.is_relocatable() {
                 continue;
@@ -37,8 +35,8 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
             let value = from_base(
                 &linked,
                 relocation_type.base,
-                linked.address(function).wrapping_add(offset.into()),
-                address.wrapping_add(field),
+                linked.address(function).at(offset.into()),
+                in_output(field),
             );
             errors.extend(
                 relocation_type.field.store(bytes, field, value).err().map(|fault| flaw(id, first, fault)),
@@ -47,11 +45,12 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
         for routed in
             program.route_all(section, relocations).filter(|_| !program.config.kind.is_relocatable())
         {
+            let relocation = in_record(routed.relocation);
             let applied = apply(
                 &linked,
-                RoutedRelocation { relocation: in_record(routed.relocation), ..routed },
+                RoutedRelocation { relocation, ..routed },
                 bytes,
-                address,
+                in_output(relocation.offset),
             );
             errors.extend(applied.err().map(|fault| flaw(id, routed.relocation, fault)));
         }

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::{WriteError, fill, frames, relocate, thunks, unallocated};
+use super::{fill, frames, relocate, thunks, unallocated};
 use crate::base::sys::{self, Mappings, Trail};
-use crate::elf::layout::{Member, Run};
-use crate::elf::linked::Linked;
+use crate::cli::OutputKind;
+use crate::elf::diagnostics::WriteError;
+use crate::elf::linked::{Linked, Member, Run};
 use crate::elf::model::format::{LE, Rela};
-use crate::elf::section::{Class, Section, SectionFlags};
+use crate::elf::section::{Class, Section, SectionFlags, Sections};
 use crate::passes::graph::SectionId;
 
 /// No relocation changes more bytes than this in a section that is not allocated.
@@ -23,9 +24,9 @@ pub fn write(
 ) {
     let (start, mut contents, mut relocations) = (out.len(), Trail::new(mappings), Trail::new(mappings));
     for (position, &Member { id, size, .. }) in members.iter().enumerate() {
-        prefetch(linked, &members[position..]);
+        prefetch(&linked.program.sections, &members[position..]);
         let (section, offset) =
-            (&linked.program.sections[id], start + (linked.address(id) - run.address) as usize);
+            (&linked.program.sections[id], start + (linked.address(id).start() - run.address) as usize);
         fill(out, offset - out.len(), run.fill);
         write_one(linked, id, section, out, errors);
         out.resize(offset + size as usize, 0);
@@ -41,8 +42,8 @@ pub fn write(
 
 /// Each step reads what the one before it asked for a few members ago.
 #[inline]
-fn prefetch(linked: Linked, coming: &[Member]) {
-    let section = |ahead: usize| Some(&linked.program.sections[coming.get(ahead)?.id]);
+fn prefetch(sections: &Sections, coming: &[Member]) {
+    let section = |ahead: usize| Some(&sections[coming.get(ahead)?.id]);
     section(8).into_iter().for_each(sys::prefetch);
     if let Some(section) = section(3) {
         sys::prefetch_start(section.data, 8);
@@ -79,11 +80,11 @@ fn write_one(
 }
 
 /// Whether any range of the section can be written without the rest, if its relocations are sorted.
-pub fn can_slice(linked: Linked, section: &Section) -> bool {
+pub fn can_slice(kind: OutputKind, section: &Section) -> bool {
     let is_plain = section.relocations.is_empty()
         && !section.flags.intersects(SectionFlags::EXECUTABLE | SectionFlags::NOBITS);
-    let is_debug_info = !section.flags.intersects(SectionFlags::ALLOCATED | SectionFlags::NOBITS)
-        && !linked.program.config.kind.is_relocatable();
+    let is_debug_info =
+        !section.flags.intersects(SectionFlags::ALLOCATED | SectionFlags::NOBITS) && !kind.is_relocatable();
     section.class != Class::EhFrame && (is_plain || is_debug_info)
 }
 

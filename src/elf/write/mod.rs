@@ -1,7 +1,7 @@
 //! Makes the output's bytes. Any part can be made from the finished layout alone.
 
 mod frames;
-pub(super) mod headers;
+
 mod members;
 mod relocate;
 mod rework;
@@ -12,14 +12,12 @@ use std::ops::Range;
 
 use tracing::debug;
 
-use super::arch::RelocationError;
-use super::diagnostics;
-use super::layout::{Filling, Run};
-use super::linked::Linked;
+use super::diagnostics::{self, WriteError};
+use super::headers;
+use super::linked::{Filling, Linked, Run};
 use super::model::synthetic_section::SyntheticSection;
 use super::relocatable::{Appendix, Item};
-use super::select::BadRelocation;
-use super::synthetic::{self, Notes};
+use super::synthetic::{Notes, SyntheticSections};
 use crate::base::diag::Result;
 use crate::base::sys::{Mappings, Mode};
 use crate::output::{self, CHUNK_SIZE, Destination, Outputs, Part};
@@ -36,16 +34,7 @@ enum Source<'a> {
     Appended(&'a Appendix<'a>, &'a Item<'a>),
 }
 
-/// Something that could not be written.
-pub enum WriteError {
-    Relocation(BadRelocation),
-    /// Of the linker's own code or table.
-    Own(&'static str, RelocationError),
-    /// A slice's relocations are out of order, so the section must be written whole.
-    Unsorted,
-}
-
-pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
+pub fn write(linked: Linked, tables: &SyntheticSections, destination: Destination) -> Result<Outputs> {
     let Linked { program, layout, .. } = linked;
     let mode = if program.config.kind.is_relocatable() { Mode::Data } else { Mode::Executable };
     let options = rework::options(linked);
@@ -53,16 +42,16 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
         .create(linked.output_path(), mode)?;
 
     let note = layout
-        .home_of(program, SyntheticSection::BuildId)
+        .home_of(&program.placement, SyntheticSection::BuildId)
         .filter(|home| !home.runs.is_empty() && home.is_in_file());
     let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
-    let appendix = program.config.keeps_relocations().then(|| Appendix::plan(linked)).transpose()?;
+    let appendix = program.config.keeps_relocations().then(|| Appendix::plan(linked, tables)).transpose()?;
     let size = appendix.as_ref().map_or(layout.file_size, |appendix| appendix.file_size);
     let mappings = program.arena.mappings();
     let attempt = |may_slice| {
-        let parts = parts(linked, appendix.as_ref(), may_slice);
+        let parts = parts(linked, tables, appendix.as_ref(), may_slice);
         output::write(&file, size, parts, style, |part, out, errors| {
-            make(linked, &mappings, part, out, errors)
+            make(linked, tables, &mappings, part, out, errors)
         })
     };
     let mut written = attempt(true)?;
@@ -72,8 +61,8 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
     }
     diagnostics::check_writing(linked, &written.problems)?;
     if let Some(home) = note {
-        let note_offset =
-            home.header.offset + (linked.table_address(SyntheticSection::BuildId) - home.header.address);
+        let note_offset = home.header.offset
+            + (linked.table_address(SyntheticSection::BuildId).start() - home.header.address);
         file.write_at(note_offset + Notes::BUILD_ID_OFFSET, &written.build_id)?;
     }
     debug!(target: "stats", bytes = size);
@@ -85,10 +74,11 @@ pub fn write(linked: Linked, destination: Destination) -> Result<Outputs> {
 
 fn parts<'a>(
     linked: Linked<'a>,
+    tables: &SyntheticSections,
     appendix: Option<&'a Appendix<'a>>,
     may_slice: bool,
 ) -> Vec<Part<Source<'a>>> {
-    let Linked { program, layout, tables, .. } = linked;
+    let Linked { program, layout, .. } = linked;
     let mut parts = Vec::new();
     parts.extend((!program.is_flat_binary()).then(|| Part {
         offset: 0,
@@ -117,7 +107,7 @@ fn parts<'a>(
                 // Only a single section makes a run this long.
                 Filling::Members(description, ref members) if may_slice && run.size > CHUNK_SIZE => {
                     let id = layout.members[description].list[members.start].id;
-                    match members::can_slice(linked, &program.sections[id]) {
+                    match members::can_slice(program.config.kind, &program.sections[id]) {
                         true => {
                             slices.for_each(|slice| add(slice.end - slice.start, Source::Slice(id, slice)))
                         }
@@ -146,21 +136,29 @@ fn parts<'a>(
 
 fn make(
     linked: Linked,
+    tables: &SyntheticSections,
     mappings: &Mappings,
     part: &Part<Source>,
     out: &mut Vec<u8>,
     errors: &mut Vec<WriteError>,
 ) {
     match &part.source {
-        Source::FileHeaders => headers::file_headers(linked, out),
-        Source::SectionHeaders => headers::section_headers(linked, out),
+        Source::FileHeaders => {
+            headers::file_headers(linked, headers::section_table(linked, tables).as_ref(), out)
+        }
+        Source::SectionHeaders => {
+            if let Some(section_table) = headers::section_table(linked, tables) {
+                out.extend(section_table.into_bytes());
+            }
+        }
         Source::Appended(appendix, item) => appendix.write(item, out),
         Source::Slice(id, range) => members::write_slice(linked, mappings, *id, range.clone(), out, errors),
         Source::Shard(table, entries) => {
             errors.extend(
-                synthetic::write(linked, *table, entries.clone(), out)
+                tables
+                    .write(linked, *table, entries.clone(), out)
                     .err()
-                    .map(|fault| WriteError::Own(table.name(), fault)),
+                    .map(|fault| WriteError::Synthetic(table.name(), fault)),
             );
         }
         Source::Run(run) => match &run.filling {
@@ -178,7 +176,7 @@ fn make(
                 errors.extend(
                     thunks::write(linked, thunk_section, out)
                         .err()
-                        .map(|fault| WriteError::Own("a range thunk", fault)),
+                        .map(|fault| WriteError::Synthetic("a range thunk", fault)),
                 );
             }
             Filling::Gap | Filling::SyntheticSection(_) => fill(out, part.size as usize, run.fill),

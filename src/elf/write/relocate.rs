@@ -1,12 +1,13 @@
 //! Applies the relocations of an allocated section.
 
-use super::WriteError;
 use crate::elf::arch::{Base, Relaxation, RelocationError, Site};
+use crate::elf::diagnostics::WriteError;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
+use crate::elf::program::Program;
 use crate::elf::route::{GotEntry, Route, RoutedRelocation};
+use crate::elf::scan::{BadRelocation, Cause, RelativeRelocations};
 use crate::elf::section::SectionFlags;
-use crate::elf::select::{BadRelocation, Cause, RelativeRelocations};
 use crate::elf::symbol::SymbolFlags;
 use crate::passes::graph::SectionId;
 
@@ -17,12 +18,12 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec
     let program = linked.program;
     let (section, address) = (&program.sections[id], linked.address(id));
     for routed in program.route_all(section, section.relocations) {
-        if let Err(fault) = apply(&linked, routed, bytes, address) {
+        if let Err(fault) = apply(&linked, routed, bytes, address.at(routed.relocation.offset)) {
             errors.push(flaw(id, routed.relocation, fault));
         }
     }
     if program.config.dynamic.no_apply_relocations {
-        clear_dynamic_places(linked, id, bytes);
+        clear_dynamic_places(program, id, bytes);
     }
     if program.arch.info().relaxes_pairs
         && section.has_all(SectionFlags::EXECUTABLE)
@@ -38,7 +39,7 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec
 
 /// `--no-apply-dynamic-relocs`. RELR has no addends but those in place, so they stay.
 #[cold]
-fn clear_dynamic_places(Linked { program, .. }: Linked, id: SectionId, bytes: &mut [u8]) {
+fn clear_dynamic_places(program: &Program, id: SectionId, bytes: &mut [u8]) {
     let section = &program.sections[id];
     for RoutedRelocation { relocation, relocation_type, route, .. } in
         program.route_all(section, section.relocations)
@@ -57,23 +58,22 @@ pub fn flaw(section: SectionId, relocation: Relocation, fault: RelocationError) 
     WriteError::Relocation(BadRelocation { section, relocation, cause: Cause::RelocationError(fault) })
 }
 
-/// `bytes` will lie at `address`, and the relocation's offset counts from there.
+/// The relocation's offset counts in `bytes`, and `place` is the address of its field: `P` in the psABIs.
 #[inline(always)]
 pub fn apply(
     linked: &Linked,
     routed: RoutedRelocation,
     bytes: &mut [u8],
-    address: u64,
+    place: u64,
 ) -> Result<(), RelocationError> {
     let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
-    let place = address.wrapping_add(relocation.offset);
     let target = match route {
         Route::Direct | Route::DynamicRelative if !symbol.has_any(SymbolFlags::UNUSUAL) => {
-            linked.address(symbol.section).wrapping_add(symbol.value)
+            linked.address(symbol.section).at(symbol.value)
         }
         _ if symbol.has_any(SymbolFlags::DISCARDED) => return apply_unusual(linked, routed, bytes, place),
-        Route::Plt => linked.tables.slots.plt_address(linked, symbol),
-        Route::Got(kind) => linked.tables.slots.slot_address(linked, symbol, kind),
+        Route::Plt => linked.plt_address(symbol),
+        Route::Got(kind) => linked.slot_address(symbol, kind),
         _ => return apply_unusual(linked, routed, bytes, place),
     };
     let target = target.wrapping_add_signed(relocation.addend);
@@ -105,7 +105,7 @@ fn apply_unusual(
     place: u64,
 ) -> Result<(), RelocationError> {
     let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
-    let (slots, thread, addend) = (&linked.tables.slots, linked.layout.thread, relocation.addend);
+    let (thread, addend) = (linked.layout.thread, relocation.addend);
     let plus_addend = |value: u64| Some(value.wrapping_add_signed(addend));
     let value = match route {
         Route::Nothing | Route::Refused(_) => return Ok(()),
@@ -123,7 +123,7 @@ fn apply_unusual(
             plus_addend(0)
         }
         Route::Relaxed(Relaxation::ToInitialExec) => {
-            plus_addend(slots.slot_address(linked, symbol, GotEntry::GotTpOff))
+            plus_addend(linked.slot_address(symbol, GotEntry::GotTpOff))
         }
         Route::GotBase => plus_addend(linked.got_base()),
         Route::Size => plus_addend(linked.size_of(symbol)),

@@ -2,8 +2,7 @@
 
 use super::relocate;
 use crate::elf::arch::RelocationError;
-use crate::elf::layout::ThunkSection;
-use crate::elf::linked::Linked;
+use crate::elf::linked::{Linked, ThunkSection};
 use crate::elf::model::format::{append, read_u32};
 use crate::elf::section::SectionFlags;
 use crate::passes::graph::SectionId;
@@ -46,7 +45,7 @@ pub fn write(linked: Linked, thunk_section: &ThunkSection, out: &mut Vec<u8>) ->
         stub(
             thunk_section.patch_address(range_thunks, nth),
             instruction,
-            linked.address(section).wrapping_add(offset + 4),
+            linked.address(section).at(offset + 4),
         )?;
     }
     Ok(())
@@ -60,8 +59,10 @@ pub fn branch_to_patches(linked: Linked, id: SectionId, code: &mut [u8]) {
         && section.has_all(SectionFlags::EXECUTABLE)
         && let Some(range_thunks) = linked.program.arch.range_thunks()
     {
-        for offset in range_thunks.find_errata(section.data, address, linked.program.config.passes.errata) {
-            let place = address.wrapping_add(offset);
+        for offset in
+            range_thunks.find_errata(section.data, address.start(), linked.program.config.passes.errata)
+        {
+            let place = address.at(offset);
             let is_errant = read_u32(code, offset as usize)
                 .is_some_and(|instruction| range_thunks.is_errant(instruction));
             let patch =

@@ -2,13 +2,13 @@
 
 use std::cell::LazyCell;
 
-use super::WriteError;
 use super::relocate::from_base;
-use crate::elf::arch::{Expression, RelocationType};
+use crate::elf::arch::{Expression, RelocationType, Tls};
+use crate::elf::diagnostics::WriteError;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{Rela, Relocation};
 use crate::elf::route::Refusal;
-use crate::elf::select::{BadRelocation, Cause};
+use crate::elf::scan::{BadRelocation, Cause};
 use crate::elf::symbol::{Symbol, SymbolFlags};
 use crate::passes::graph::SectionId;
 
@@ -41,7 +41,7 @@ pub fn relocate(
             let is_address = matches!(relocation_type.expression, Expression::Word | Expression::Narrow);
             let value = match own.get(relocation.symbol as usize) {
                 Some(symbol) if is_address && symbol.has_any(SymbolFlags::MERGED) => {
-                    linked.selection.prefetch_piece(program, symbol, relocation.addend);
+                    linked.selection.prefetch_piece(&program.sections, symbol, relocation.addend);
                     among_pieces.push((relocation, symbol, 0));
                     continue;
                 }
@@ -50,10 +50,7 @@ pub fn relocate(
                         && !symbol.has_any(SymbolFlags::UNUSUAL | SymbolFlags::THREAD_LOCAL)
                         && linked.selection.is_present(symbol.section) =>
                 {
-                    Ok(linked
-                        .address(symbol.section)
-                        .wrapping_add(symbol.value)
-                        .wrapping_add_signed(relocation.addend))
+                    Ok(linked.address(symbol.section).at(symbol.value).wrapping_add_signed(relocation.addend))
                 }
                 Some(symbol) => unusual_value(&linked, id, *name, relocation_type, symbol, relocation)
                     .ok_or(Refusal::UnknownKind),
@@ -68,7 +65,7 @@ pub fn relocate(
         // Each of these misses the cache. In a loop with no other branch, the misses overlap.
         for (relocation, symbol, value) in &mut among_pieces {
             let piece = linked.selection.piece(program, symbol, relocation.addend);
-            *value = piece.map_or(0, |(home, offset)| linked.address(home).wrapping_add(offset));
+            *value = piece.map_or(0, |(home, offset)| linked.address(home).at(offset));
         }
         for (relocation, _, value) in among_pieces.drain(..) {
             if let Err(cause) = store(relocation, program.router.types.get(relocation.kind), value) {
@@ -113,7 +110,7 @@ fn unusual_value(
             linked.location(symbol, relocation.addend)
         }
         Expression::GotBase => Some(linked.got_base().wrapping_add_signed(relocation.addend)),
-        Expression::ModuleOffset => linked.offset_from(layout.thread.start, symbol, relocation.addend),
+        Expression::Tls(Tls::DtpOffset) => linked.offset_from(layout.thread.start, symbol, relocation.addend),
         Expression::Size => Some(linked.size_of(symbol).wrapping_add_signed(relocation.addend)),
         _ => return None,
     };
@@ -121,6 +118,6 @@ fn unusual_value(
         linked,
         relocation_type.base,
         value.unwrap_or(0),
-        linked.address(id).wrapping_add(relocation.offset),
+        linked.address(id).at(relocation.offset),
     ))
 }

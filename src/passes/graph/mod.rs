@@ -11,6 +11,16 @@ define_id! {
     SectionId
 }
 
+define_id! {
+    /// An input file. Ids follow the command line, after the linker's own file.
+    FileId
+}
+
+impl FileId {
+    /// It holds the synthetic sections, and the symbols that flags and scripts mention.
+    pub const INTERNAL: Self = Self(0);
+}
+
 /// A program as the garbage collector sees it.
 pub trait Reach: Sync {
     /// What a worker learns on its way. Which worker learns what depends on timing.

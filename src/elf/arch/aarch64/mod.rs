@@ -10,12 +10,14 @@ use std::ops::Range;
 
 use object::elf::*;
 
+use super::relocation::RelocationRow;
 use super::{
-    Arch, DynamicKinds, Plt, PltEntry, PltSizes, Protection, RangeThunks, Relaxation, RelocationError,
-    RelocationType, Site, TargetInfo,
+    Arch, DynamicKinds, PltBase, PltEntry, PltSizes, Protection, RangeThunks, Relaxation, RelocationError,
+    Site, TargetInfo,
 };
 use crate::base::par::Set;
 use crate::elf::model::format::{Rela, Relocation, align_up};
+use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 
 pub struct AArch64;
@@ -57,7 +59,7 @@ impl Arch for AArch64 {
         &TARGET_INFO
     }
 
-    fn relocation_types(&self) -> &'static [(u32, RelocationType)] {
+    fn relocation_types(&self) -> &'static [RelocationRow] {
         relocations::TYPES
     }
 
@@ -94,7 +96,7 @@ impl Arch for AArch64 {
     fn relax_pairs(
         &self,
         code: &mut [u8],
-        address: u64,
+        address: SectionAddress,
         relocations: &[Rela],
         target: &dyn Fn(Relocation) -> Option<u64>,
     ) {
@@ -110,15 +112,20 @@ impl Arch for AArch64 {
         PltSizes { header: plt::HEADER_SIZE, entry: plt::entry_size(protection), second_entry: 0 }
     }
 
-    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError> {
+    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &PltBase) -> Result<(), RelocationError> {
         plt::header(out, plt)
     }
 
-    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError> {
+    fn write_plt_entry(
+        &self,
+        out: &mut Vec<u8>,
+        plt: &PltBase,
+        entry: PltEntry,
+    ) -> Result<(), RelocationError> {
         plt::entry(out, plt, entry)
     }
 
-    fn unbound_slot(&self, plt: &Plt, _: PltEntry) -> u64 {
+    fn unbound_slot(&self, plt: &PltBase, _: PltEntry) -> u64 {
         plt.address
     }
 

@@ -1,7 +1,7 @@
 //! The procedure linkage table.
 
 use super::encode::*;
-use crate::elf::arch::{Plt, PltEntry, Protection, RelocationError};
+use crate::elf::arch::{PltBase, PltEntry, Protection, RelocationError};
 
 pub const HEADER_SIZE: u64 = 32;
 /// `stp x16, x30, [sp, #-16]!`
@@ -12,12 +12,12 @@ pub fn entry_size(protection: Protection) -> u64 {
     if protection.branch_targets || protection.signed_pointers { 24 } else { 16 }
 }
 
-pub fn header(out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError> {
+pub fn header(out: &mut Vec<u8>, plt: &PltBase) -> Result<(), RelocationError> {
     let start = plt.protection.branch_targets.then_some(BTI_C).into_iter().chain([SAVE_REGISTERS]);
     jump_through(out, start.collect(), plt.address, plt.slots.wrapping_add(16), false, HEADER_SIZE)
 }
 
-pub fn entry(out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError> {
+pub fn entry(out: &mut Vec<u8>, plt: &PltBase, entry: PltEntry) -> Result<(), RelocationError> {
     let start = plt.protection.branch_targets.then_some(BTI_C).into_iter().collect();
     jump_through(
         out,

@@ -6,6 +6,7 @@ use super::encode::*;
 use super::relocations::R_AARCH64_PLT32;
 use crate::elf::arch::{Field, Relaxation, RelocationError, Site};
 use crate::elf::model::format::{Rela, Relocation, read_u32};
+use crate::elf::model::section_address::SectionAddress;
 
 pub fn relax(
     relaxation: Relaxation,
@@ -73,14 +74,14 @@ pub fn find_split_got_loads(code: &[u8], relocations: &[Rela], sink: &mut dyn Fn
 /// other loads into `adrp; add`.
 pub fn join_pairs(
     code: &mut [u8],
-    address: u64,
+    address: SectionAddress,
     relocations: &[Rela],
     target: &dyn Fn(Relocation) -> Option<u64>,
 ) {
     for index in 0..relocations.len() {
         let Some((first, register)) = pair_at(code, relocations, index) else { continue };
         let Some(target) = target(first) else { continue };
-        let place = address.wrapping_add(first.offset);
+        let place = address.at(first.offset);
         let near =
             adr(ADR | register, target.wrapping_sub(place).wrapping_sub(4) as i64).map(|adr| [NOP, adr]);
         let far = || {

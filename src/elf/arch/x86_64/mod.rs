@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use object::elf::*;
 
+use super::relocation::RelocationRow;
 use super::{
-    Arch, DynamicKinds, Plt, PltEntry, PltSizes, Protection, Relaxation, RelocationError, RelocationType,
-    Site, TargetInfo,
+    Arch, DynamicKinds, PltBase, PltEntry, PltSizes, Protection, Relaxation, RelocationError, Site,
+    TargetInfo,
 };
 use crate::elf::model::format::{LE, Rela, Relocation, align_up, read_u32};
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -48,7 +49,7 @@ impl Arch for X86_64 {
         &TARGET_INFO
     }
 
-    fn relocation_types(&self) -> &'static [(u32, RelocationType)] {
+    fn relocation_types(&self) -> &'static [RelocationRow] {
         relocations::TYPES
     }
 
@@ -96,11 +97,16 @@ impl Arch for X86_64 {
         PltSizes { header: 16, entry: 16, second_entry: if protection.branch_targets { 16 } else { 0 } }
     }
 
-    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError> {
+    fn write_plt_header(&self, out: &mut Vec<u8>, plt: &PltBase) -> Result<(), RelocationError> {
         plt::header(out, plt)
     }
 
-    fn write_plt_entry(&self, out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError> {
+    fn write_plt_entry(
+        &self,
+        out: &mut Vec<u8>,
+        plt: &PltBase,
+        entry: PltEntry,
+    ) -> Result<(), RelocationError> {
         plt::entry(out, plt, entry)
     }
 
@@ -108,7 +114,7 @@ impl Arch for X86_64 {
         plt::second_entry(out, entry)
     }
 
-    fn unbound_slot(&self, plt: &Plt, entry: PltEntry) -> u64 {
+    fn unbound_slot(&self, plt: &PltBase, entry: PltEntry) -> u64 {
         entry.address.wrapping_add(if plt.protection.branch_targets { 0 } else { plt::JUMP_SIZE })
     }
 }

@@ -1,6 +1,6 @@
 //! The procedure linkage table. With IBT, calls go to `.plt.sec`, and `.plt` only binds lazily.
 
-use crate::elf::arch::{Plt, PltEntry, RelocationError};
+use crate::elf::arch::{PltBase, PltEntry, RelocationError};
 
 pub const JUMP_SIZE: u64 = 6;
 const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
@@ -37,12 +37,12 @@ impl<'a> Stub<'a> {
     }
 }
 
-pub fn header(out: &mut Vec<u8>, plt: &Plt) -> Result<(), RelocationError> {
+pub fn header(out: &mut Vec<u8>, plt: &PltBase) -> Result<(), RelocationError> {
     let stub = Stub::at(out, plt.address).relative(&PUSH_FROM, plt.slots.wrapping_add(8))?;
     stub.relative(&JUMP_THROUGH, plt.slots.wrapping_add(16)).map(Stub::finish)
 }
 
-pub fn entry(out: &mut Vec<u8>, plt: &Plt, entry: PltEntry) -> Result<(), RelocationError> {
+pub fn entry(out: &mut Vec<u8>, plt: &PltBase, entry: PltEntry) -> Result<(), RelocationError> {
     let stub = Stub::at(out, entry.address);
     let stub = if plt.protection.branch_targets {
         stub.bytes(&ENDBR64)

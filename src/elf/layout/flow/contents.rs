@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use object::elf;
 
-use super::{Filling, Flow, Run};
+use super::Flow;
+use crate::elf::linked::{Filling, Run};
 use crate::elf::model::format::align_up;
+use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, Item, OutputId};
 use crate::elf::script::ast::{Content, Fill, Location};
@@ -98,7 +100,7 @@ impl<'a> Flow<'_, 'a> {
         while !rest.is_empty() {
             let first = self.layout.members[description].list[rest.start];
             self.align(subalign.unwrap_or(1 << first.alignment_log2));
-            self.layout.addresses[first.id] = self.dot;
+            self.layout.addresses[first.id] = SectionAddress::new(self.dot);
             if let Some(table) = SyntheticSection::of(first.id) {
                 if table == SyntheticSection::RelroPadding {
                     let size =
@@ -135,7 +137,7 @@ impl<'a> Flow<'_, 'a> {
             if end > CHUNK_SIZE || member.flags.contains(SectionFlags::SYNTHETIC) {
                 return (count, size);
             }
-            self.layout.addresses[member.id] = address;
+            self.layout.addresses[member.id] = SectionAddress::new(address);
             size = end;
         }
         (members.len(), size)

@@ -3,33 +3,12 @@
 mod contents;
 mod start;
 
-use std::ops::Range;
-
+use super::Given;
 use super::evaluate::Evaluator;
-use super::markers::Placed;
-use super::{Given, Layout, RegionUse};
 use crate::base::diag::{Error, Result};
-use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::placement::{DescriptionId, OutputId, Step};
+use crate::elf::linked::{Filling, Layout, Placed, RegionUse};
+use crate::elf::placement::{OutputId, Step};
 use crate::elf::script::ast::{Assertion, Assignment, Expr, Location};
-
-/// A stretch of an output section that can be written without a look at any other.
-pub struct Run<'a> {
-    pub address: u64,
-    pub size: u64,
-    /// What goes in its gaps.
-    pub fill: &'a [u8],
-    pub filling: Filling,
-}
-
-#[derive(Clone)]
-pub enum Filling {
-    Gap,
-    Data(u64),
-    Members(DescriptionId, Range<usize>),
-    SyntheticSection(SyntheticSection),
-    ThunkSection(usize),
-}
 
 struct Flow<'b, 'a> {
     given: Given<'b, 'a>,
@@ -59,7 +38,7 @@ pub(super) fn assign_addresses<'a>(
         true => program.config.layout.image_base.unwrap_or(0),
         false => super::loads::image_base(program).wrapping_add(layout.headers_size()),
     };
-    let previous = start::Previous::at_start(program);
+    let previous = start::Previous::at_start(program.config);
     let mut flow = Flow {
         given,
         layout,

@@ -3,11 +3,11 @@
 use object::elf;
 
 use super::Flow;
-use crate::elf::layout::{OutputSection, outputs, regions, sequence};
+use crate::elf::layout::{outputs, regions, sequence};
+use crate::elf::linked::OutputSection;
 use crate::elf::model::format::align_up;
-use crate::elf::options::{Paging, Separation};
+use crate::elf::options::{Config, Paging, Separation};
 use crate::elf::placement::OutputId;
-use crate::elf::program::Program;
 use crate::elf::script::ast::{self, Location, Name, SectionKind};
 
 /// What a section inherits from the allocated one before it.
@@ -35,8 +35,8 @@ pub(super) struct Start {
 
 impl Previous {
     /// The headers come first.
-    pub fn at_start(program: &Program) -> Self {
-        let permissions = OutputSection::default().permissions(program);
+    pub fn at_start(config: &Config) -> Self {
+        let permissions = OutputSection::default().permissions(config);
         Self {
             permissions,
             is_relro: false,
@@ -53,7 +53,7 @@ impl<'a> Flow<'_, 'a> {
         let program = self.given.program;
         let script = program.placement.outputs[id].script;
         let by_script = script.and_then(|script| Some(self.evaluate(script.address.as_ref()?, script.at)));
-        let explicit = sequence::start_by_flag(program, id).or(by_script);
+        let explicit = sequence::start_by_flag(program.config, &program.placement, id).or(by_script);
         script.into_iter().for_each(|script| self.apply_attributes(id, script));
 
         let mut start = Start { dot: self.dot, ..Start::default() };
@@ -103,8 +103,9 @@ impl<'a> Flow<'_, 'a> {
         script: Option<&ast::OutputSection<'a>>,
         has_address: bool,
     ) -> Option<usize> {
-        let admitting =
-            || self.layout.regions.iter().position(|region| region.admits(&self.layout.outputs[id]));
+        let admitting = || {
+            self.layout.regions.iter().position(|region| regions::admits(region, &self.layout.outputs[id]))
+        };
         match script {
             Some(&ast::OutputSection { region: Some(name), at, .. }) => self.region_named(name, at),
             _ if has_address => None,
@@ -135,7 +136,7 @@ impl<'a> Flow<'_, 'a> {
     fn after_page_break(&self, output: &OutputSection) -> u64 {
         let (program, previous) = (self.given.program, &self.previous);
         let (options, page, permissions) =
-            (&program.config.layout, program.max_page_size(), output.permissions(program));
+            (&program.config.layout, program.max_page_size(), output.permissions(program.config));
         let follows_zeros = output.is_in_file() && !previous.is_in_file;
         let is_break =
             (permissions, output.is_relro) != (previous.permissions, previous.is_relro) || follows_zeros;
@@ -183,7 +184,7 @@ impl<'a> Flow<'_, 'a> {
             return;
         }
         self.previous = Previous {
-            permissions: output.permissions(program),
+            permissions: output.permissions(program.config),
             is_relro: output.is_relro,
             is_in_file: output.is_in_file() || output.is_tbss(),
             file_end: output.is_in_file().then_some(self.dot).or(self.previous.file_end),

@@ -1,18 +1,21 @@
 //! Gives symbols their GOT slots, PLT entries and copies, by walking their ids.
 
-use super::copies::{self, Copies};
-use super::plt::Plt;
+mod copies;
+mod plt;
+
+use super::arch::Protection;
+use super::model::synthetic_section::SyntheticSection;
+use super::program::Program;
+use super::route::GotEntry;
+use super::scan::Need;
+use super::select::Selection;
+use super::symbol::{Marker, Symbol, SymbolFlags, SymbolId};
 use crate::base::diag::Result;
 use crate::base::ids::Column;
 use crate::base::par::{Map, Set};
-use crate::elf::arch::Protection;
-use crate::elf::file::FileId;
-use crate::elf::linked::Linked;
-use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::program::Program;
-use crate::elf::route::GotEntry;
-use crate::elf::select::{Need, Selection};
-use crate::elf::symbol::{Marker, Symbol, SymbolFlags, SymbolId};
+use copies::Copies;
+
+pub use plt::Plt;
 
 /// A word that is known only after layout.
 #[derive(Clone, Copy)]
@@ -54,12 +57,7 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn assign(
-        program: &Program,
-        selection: &Selection,
-        libraries: &Set<FileId>,
-        protection: Protection,
-    ) -> Result<Self> {
+    pub fn assign(program: &Program, selection: &Selection, protection: Protection) -> Result<Self> {
         let (needs, got_base) = (&selection.needs, program.arch.info().got_base);
         let is_base_named = program
             .symbols
@@ -95,9 +93,10 @@ impl Slots {
             }
             // A weak symbol of a library that is not needed is as good as undefined.
             if need.contains(Need::COPY_OR_CANONICAL_PLT)
-                && (!symbol.has_any(SymbolFlags::SHARED) || libraries.contains(&program.file_of(id)))
+                && (!symbol.has_any(SymbolFlags::SHARED)
+                    || selection.libraries.contains(&program.file_of(id)))
             {
-                match !symbol.has_any(SymbolFlags::SHARED) || copies::is_code(program, id) {
+                match !symbol.has_any(SymbolFlags::SHARED) || program.is_code(id) {
                     true => _ = slots.canonical.insert(id),
                     false => copied.push(id),
                 }
@@ -180,33 +179,33 @@ impl Slots {
         first as u32
     }
 
+    /// In `.got`.
     #[inline]
-    pub fn slot_address(&self, linked: &Linked, symbol: &Symbol, kind: GotEntry) -> u64 {
+    pub fn got_offset(&self, symbol: &Symbol, kind: GotEntry) -> u64 {
         let index = match kind {
             GotEntry::Address => self.address_slot_of[symbol.definition],
             GotEntry::TlsLd => self.tlsld_slot,
             _ => self.thread_slots[&(symbol.definition, kind)],
         };
-        linked.table_address(SyntheticSection::Got).wrapping_add(8 * u64::from(index))
+        8 * u64::from(index)
     }
 
     #[inline]
-    pub fn plt_address(&self, linked: &Linked, symbol: &Symbol) -> u64 {
-        self.plt.call_address(linked, self.plt_entry_of[symbol.definition])
+    pub fn plt_entry(&self, symbol: &Symbol) -> (SyntheticSection, u64) {
+        self.plt.call_target(self.plt_entry_of[symbol.definition])
     }
 
     pub fn is_canonical(&self, symbol: &Symbol) -> bool {
         self.canonical.contains(&{ symbol.definition })
     }
 
-    /// The address of the PLT entry or the copy that stands for a symbol, if one does.
-    pub fn canonical_address(&self, linked: &Linked, symbol: &Symbol) -> Option<u64> {
+    /// The canonical PLT entry or the copy that gives a symbol its address, if one does.
+    pub fn canonical_place(&self, symbol: &Symbol) -> Option<(SyntheticSection, u64)> {
         if self.is_canonical(symbol) {
-            return Some(self.plt_address(linked, symbol));
+            Some(self.plt_entry(symbol))
+        } else {
+            self.copies.of(symbol.definition)
         }
-        self.copies
-            .of(symbol.definition)
-            .map(|(table, offset)| linked.table_address(table).wrapping_add(offset))
     }
 
     pub fn marks_of(&self, symbol: SymbolId) -> u8 {
@@ -236,20 +235,4 @@ fn gather_marks(program: &Program) -> Map<SymbolId, u8> {
         }
     }
     marks
-}
-
-impl Value {
-    pub fn resolve(self, linked: Linked) -> u64 {
-        let (symbols, thread) = (&linked.program.symbols, linked.layout.thread);
-        let value = match self {
-            Self::Number(number) => Some(number as u64),
-            Self::Address(id) => linked.target(&symbols[id], 0),
-            Self::ModuleOffset(id) => linked.offset_from(thread.start, &symbols[id], 0),
-            Self::ThreadOffset(id) => linked.offset_from(thread.pointer, &symbols[id], 0),
-            Self::DynamicTable => {
-                linked.program.is_dynamic.then(|| linked.table_address(SyntheticSection::Dynamic))
-            }
-        };
-        value.unwrap_or(0)
-    }
 }

@@ -4,14 +4,15 @@ use object::elf;
 
 use crate::base::par::Set;
 use crate::base::sys::Bytes;
-use crate::elf::file::{FileId, SymbolPlace};
+use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::program::Program;
-use crate::elf::select::{Need, Needs};
+use crate::elf::scan::{Need, Needs};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::passes::graph::FileId;
 
 /// An `--as-needed` library is needed for a live reference that is not weak. It is also needed if a
 /// needed library uses it and the loader would not bring it in otherwise.
-pub fn libraries(program: &Program, needs: &Needs) -> Set<FileId> {
+pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
     let provider =
         |id: SymbolId| program.symbols[id].has_any(SymbolFlags::SHARED).then(|| program.file_of(id));
     let libraries = program.files.entries().filter(|(_, file)| file.is_library());
@@ -32,7 +33,7 @@ pub fn libraries(program: &Program, needs: &Needs) -> Set<FileId> {
                 && is_unversioned(index)
                 && let Some(used) = provider(program.symbols.of(user)[index].definition)
                 && !needed.contains(&used)
-                && !is_dependency(program, &needed, used)
+                && !is_dependency(&program.files, &needed, used)
             {
                 needed.insert(used);
             }
@@ -43,8 +44,8 @@ pub fn libraries(program: &Program, needs: &Needs) -> Set<FileId> {
 }
 
 /// Whether one of `libraries` names `candidate` in its own `DT_NEEDED`.
-fn is_dependency(program: &Program, libraries: &Set<FileId>, candidate: FileId) -> bool {
-    let library = |id: FileId| program.files[id].library.as_deref();
+fn is_dependency(files: &FileList, libraries: &Set<FileId>, candidate: FileId) -> bool {
+    let library = |id: FileId| files[id].library.as_deref();
     let name: Bytes = library(candidate).map_or(b"", |library| library.name);
     libraries.iter().filter_map(|&id| library(id)).any(|library| library.needed.contains(&name))
 }

@@ -1,8 +1,11 @@
 //! A linker script as written, with `INCLUDE`, `OVERLAY` and compound assignments spelled out.
 
+mod expr;
+
+pub use expr::{Binary, Expr, Query, Unary};
+
 use std::fmt::Display;
 
-use super::version::VersionNode;
 use crate::base::diag::Error;
 use crate::base::glob::Glob;
 use crate::base::text::Text;
@@ -47,6 +50,24 @@ pub enum Command<'a> {
     Sections(Sections<'a>),
     Assign(Assignment<'a>),
     Assert(Assertion<'a>),
+}
+
+/// `NAME { global: ...; local: ...; } PARENT;`
+#[derive(Clone, Debug, PartialEq)]
+pub struct VersionNode<'a> {
+    /// An anonymous node only says what is exported.
+    pub name: Option<Name<'a>>,
+    pub parents: Vec<Name<'a>>,
+    pub globals: Vec<SymbolPattern>,
+    pub locals: Vec<SymbolPattern>,
+    pub at: Location<'a>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SymbolPattern {
+    pub glob: Glob,
+    /// It is for demangled names.
+    pub is_cpp: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -244,107 +265,6 @@ impl FilePattern {
                 archive.is_some_and(|path| glob.matches(path)) && member.matches(name)
             }
             Self::Loose(glob) => archive.is_none() && glob.matches(name),
-        }
-    }
-}
-
-/// The parser bounds the depth of an expression, so it is safe to walk by recursion.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Expr<'a> {
-    Number(u64),
-    /// The location counter.
-    Dot,
-    Symbol(Name<'a>),
-    Unary(Unary, Box<Expr<'a>>),
-    Binary(Binary, Box<Expr<'a>>, Box<Expr<'a>>),
-    /// A condition, and the values if it holds and if not.
-    Conditional(Box<Expr<'a>>, Box<Expr<'a>>, Box<Expr<'a>>),
-    /// A question about a named section, region or symbol.
-    Query(Query, Name<'a>),
-    SizeOfHeaders,
-    MaxPageSize,
-    CommonPageSize,
-    /// `SEGMENT_START(segment, default)`.
-    SegmentStart(Name<'a>, Box<Expr<'a>>),
-    Assert(Box<Assertion<'a>>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Unary {
-    Negate,
-    Not,
-    Complement,
-    Absolute,
-    Log2Ceil,
-    DataSegmentEnd,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Binary {
-    Multiply,
-    Divide,
-    Remainder,
-    Add,
-    Subtract,
-    ShiftLeft,
-    ShiftRight,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Equal,
-    NotEqual,
-    BitAnd,
-    BitXor,
-    BitOr,
-    And,
-    Or,
-    Min,
-    Max,
-    /// `ALIGN(value, alignment)`. `ALIGN(n)`, `BLOCK(n)` and `NEXT(n)` align `.`.
-    Align,
-    /// `DATA_SEGMENT_ALIGN(max_page_size, common_page_size)`.
-    DataSegmentAlign,
-    /// `DATA_SEGMENT_RELRO_END(offset, value)`.
-    DataSegmentRelroEnd,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Query {
-    Address,
-    LoadAddress,
-    Size,
-    Alignment,
-    Origin,
-    Length,
-    Defined,
-}
-
-impl Binary {
-    /// Whether the result is 0 or 1.
-    pub fn gives_truth(self) -> bool {
-        use Binary::*;
-        matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual | And | Or)
-    }
-}
-
-impl<'a> Expr<'a> {
-    pub fn binary(operator: Binary, left: Expr<'a>, right: Expr<'a>) -> Expr<'a> {
-        Expr::Binary(operator, Box::new(left), Box::new(right))
-    }
-
-    /// Calls `visit` with each symbol whose value this may need.
-    pub fn each_symbol(&self, visit: &mut impl FnMut(Name<'a>)) {
-        match self {
-            Expr::Symbol(name) => visit(name),
-            Expr::Unary(_, operand) | Expr::SegmentStart(_, operand) => operand.each_symbol(visit),
-            Expr::Binary(_, left, right) => [left, right].iter().for_each(|side| side.each_symbol(visit)),
-            Expr::Conditional(test, yes, no) => {
-                [test, yes, no].iter().for_each(|part| part.each_symbol(visit))
-            }
-            Expr::Assert(assertion) => assertion.condition.each_symbol(visit),
-            Expr::Number(_) | Expr::Dot | Expr::Query(..) => {}
-            Expr::SizeOfHeaders | Expr::MaxPageSize | Expr::CommonPageSize => {}
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use bitflags::bitflags;
 
-use super::pieces::PieceMarks;
+use super::piece_marks::PieceMarks;
 use crate::base::ids::Id;
 use crate::base::par::{self, SharedFlags};
 use crate::elf::arch::RelocationError;
 use crate::elf::model::format::Relocation;
+use crate::elf::program::Program;
 use crate::elf::route::Refusal;
 use crate::elf::section::Section;
 use crate::elf::symbol::SymbolId;
@@ -63,6 +64,14 @@ pub struct BadRelocation {
     pub cause: Cause,
 }
 
+impl BadRelocation {
+    /// The definition that it refers to. `None` if the file has no such symbol.
+    pub fn symbol(&self, program: &Program) -> Option<SymbolId> {
+        let symbols = program.symbols.of(program.sections[self.section].file);
+        Some(symbols.get(self.relocation.symbol as usize)?.definition)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
     Undefined,
@@ -88,11 +97,11 @@ pub struct Needs {
     flags: SharedFlags,
     /// Each list is sorted.
     pub results: ScanResults,
-    pub(super) pieces: PieceMarks,
+    pub pieces: PieceMarks,
 }
 
 impl Needs {
-    pub(super) fn new(symbol_count: usize, pieces: PieceMarks) -> Self {
+    pub fn new(symbol_count: usize, pieces: PieceMarks) -> Self {
         Self { flags: SharedFlags::new(symbol_count), results: ScanResults::default(), pieces }
     }
 
@@ -103,7 +112,7 @@ impl Needs {
 
     /// Gives the needs that the symbol had before. Of the callers that raise a need, one finds it missing.
     #[inline]
-    pub(super) fn raise(&self, symbol: SymbolId, need: Need, results: &mut ScanResults) -> Need {
+    pub fn raise(&self, symbol: SymbolId, need: Need, results: &mut ScanResults) -> Need {
         let before = Need::from_bits_retain(self.flags.raise(symbol.index(), need.bits()));
         if before.is_empty() && !need.is_empty() {
             results.needy.push(symbol);
@@ -121,7 +130,7 @@ impl Needs {
     }
 
     /// Takes the workers' notes, and forgets who found what.
-    pub(super) fn gather(&mut self, all: Vec<ScanResults>) {
+    pub fn gather(&mut self, all: Vec<ScanResults>) {
         let ScanResults { needy, relative_relocations, imports, bad_relocations, needs_tlsld } =
             &mut self.results;
         for results in all {

@@ -1,23 +1,34 @@
 //! A link in which everything has an address.
 
-use super::layout::Layout;
+mod layout;
+mod output_section;
+mod segment;
+mod slot_addresses;
+mod thunk_section;
+
 use super::model::format::LE;
+use super::model::section_address::SectionAddress;
 use super::model::synthetic_section::SyntheticSection;
+use super::options::flags;
 use super::program::Program;
 use super::select::Selection;
+use super::slots::Slots;
 use super::symbol::{Symbol, SymbolFlags};
-use super::synthetic::SyntheticSections;
-use super::unwind;
-use crate::base::text::Text;
-use crate::base::text::{BString, join};
+use super::{internal, unwind};
+use crate::base::text::{BString, Text, join};
 use crate::passes::graph::SectionId;
+
+pub use layout::{Layout, Placed, RegionUse, ThreadBlock};
+pub use output_section::{Filling, Member, Members, OutputSection, Run};
+pub use segment::Segment;
+pub use thunk_section::{Callee, ThunkSection, ThunkSections};
 
 #[derive(Clone, Copy)]
 pub struct Linked<'a> {
-    pub(super) program: &'a Program<'a>,
-    pub(super) selection: &'a Selection<'a>,
-    pub(super) tables: &'a SyntheticSections<'a>,
-    pub(super) layout: &'a Layout<'a>,
+    pub program: &'a Program<'a>,
+    pub selection: &'a Selection<'a>,
+    pub slots: &'a Slots,
+    pub layout: &'a Layout<'a>,
 }
 
 impl<'a> Linked<'a> {
@@ -37,51 +48,44 @@ impl<'a> Linked<'a> {
 
     /// A folded section has the address of its survivor.
     #[inline(always)]
-    pub(super) fn address(&self, section: SectionId) -> u64 {
+    pub fn address(&self, section: SectionId) -> SectionAddress {
         self.layout.addresses[section]
     }
 
-    pub(super) fn table_address(&self, table: SyntheticSection) -> u64 {
+    pub fn table_address(&self, table: SyntheticSection) -> SectionAddress {
         self.address(table.section())
-    }
-
-    /// What `_GLOBAL_OFFSET_TABLE_` names.
-    pub(super) fn got_base(&self) -> u64 {
-        self.table_address(self.program.arch.info().got_base)
     }
 
     /// The address that the program knows a symbol by, plus `addend`. `None` if that is in no piece.
     #[inline(always)]
-    pub(super) fn target(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
+    pub fn target(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
         if !symbol.has_any(SymbolFlags::UNUSUAL) {
-            return Some(self.address(symbol.section).wrapping_add(symbol.value).wrapping_add_signed(addend));
+            return Some(self.address(symbol.section).at(symbol.value).wrapping_add_signed(addend));
         }
-        match symbol
-            .has_any(SymbolFlags::SHARED | SymbolFlags::IFUNC)
-            .then(|| self.tables.slots.canonical_address(self, symbol))
-            .flatten()
+        if symbol.has_any(SymbolFlags::SHARED | SymbolFlags::IFUNC)
+            && let Some(address) = self.canonical_address(symbol)
         {
-            Some(canonical_address) => Some(canonical_address.wrapping_add_signed(addend)),
-            None => self.location(symbol, addend),
+            return Some(address.wrapping_add_signed(addend));
         }
+        self.location(symbol, addend)
     }
 
     /// As [`Self::target`], for the definition itself, and never a PLT entry or a copy.
     #[inline]
-    pub(super) fn location(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
+    pub fn location(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
         if symbol.has_any(SymbolFlags::MERGED) {
             let (section, offset) = self.selection.piece(self.program, symbol, addend)?;
-            return Some(self.address(section).wrapping_add(offset));
+            return Some(self.address(section).at(offset));
         }
         if symbol.has_any(SymbolFlags::AMONG_FRAMES) {
             let offset = symbol.value.wrapping_add_signed(addend) as i64;
             let bias = unwind::offset_from_record(self.program.sections[symbol.section].data, offset);
-            return Some(self.address(symbol.section).wrapping_add_signed(bias));
+            return Some(self.address(symbol.section).start().wrapping_add_signed(bias));
         }
         let base = match symbol.section() {
-            Some(section) => self.address(section).wrapping_add(symbol.value),
+            Some(section) => self.address(section).at(symbol.value),
             None if symbol.has_any(SymbolFlags::COMPUTED) => {
-                self.layout.computed[symbol.value as usize].value
+                self.layout.computed[symbol.computed_index()].value
             }
             None => symbol.value,
         };
@@ -89,7 +93,7 @@ impl<'a> Linked<'a> {
     }
 
     /// The offset of a thread-local symbol from `base`. One that nothing defines is at the base.
-    pub(super) fn offset_from(&self, base: u64, symbol: &Symbol, addend: i64) -> Option<u64> {
+    pub fn offset_from(&self, base: u64, symbol: &Symbol, addend: i64) -> Option<u64> {
         let base = if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::DISCARDED | SymbolFlags::SHARED) {
             0
         } else {
@@ -98,14 +102,14 @@ impl<'a> Linked<'a> {
         Some(self.location(symbol, addend)?.wrapping_sub(base))
     }
 
-    pub(super) fn size_of(&self, symbol: &Symbol) -> u64 {
+    pub fn size_of(&self, symbol: &Symbol) -> u64 {
         match symbol.section() {
             _ if symbol.has_any(SymbolFlags::COMPUTED) => {
-                self.program.symbols.computed[symbol.value as usize].size
+                self.program.symbols.computed[symbol.computed_index()].size
             }
             // A common symbol is as large as the largest of its name.
             Some(section)
-                if symbol.has_any(SymbolFlags::SECTION) || self.program.sections[section].index == 0 =>
+                if symbol.has_any(SymbolFlags::SECTION) || self.program.sections[section].is_common() =>
             {
                 self.program.sections[section].size
             }
@@ -114,7 +118,7 @@ impl<'a> Linked<'a> {
     }
 
     /// The address of the symbol of that name, if the output defines it.
-    pub(super) fn address_named(&self, name: &[u8]) -> Option<u64> {
+    pub fn address_named(&self, name: &[u8]) -> Option<u64> {
         let symbol = &self.program.symbols[self.program.find(name)?];
         self.location(symbol, 0).filter(|_| {
             !symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED)
@@ -122,10 +126,10 @@ impl<'a> Linked<'a> {
     }
 
     /// `None` if the entry point is neither a defined symbol nor a number.
-    pub(super) fn entry_point(&self) -> Option<u64> {
-        let Some(entry) = super::internal::entry(self.program.config, &self.program.scripts) else {
+    pub fn entry_point(&self) -> Option<u64> {
+        let Some(entry) = internal::entry(self.program.config, &self.program.scripts) else {
             return Some(0);
         };
-        self.address_named(entry).or_else(|| crate::elf::options::flags::number(entry).ok())
+        self.address_named(entry).or_else(|| flags::number(entry).ok())
     }
 }

@@ -1,6 +1,10 @@
 //! How a relocation reaches its symbol. Scanning and writing both ask here, so they cannot disagree.
 
-use super::arch::{Arch, Base, Expression, Relaxation, RelocationType, RelocationTypes};
+mod split_loads;
+mod tls;
+
+use super::arch::{Arch, Base, Expression, Relaxation, RelocationType, RelocationTypes, Tls};
+use super::file::FileList;
 use super::model::format::{Rela, Relocation};
 use super::options::Config;
 use super::section::{Class, Section, SectionFlags, Sections};
@@ -9,6 +13,9 @@ use crate::base::ids::Id;
 use crate::base::par::SharedBits;
 use crate::base::sys;
 use crate::cli::OutputKind;
+
+/// A relaxed instruction reaches 2 GiB. This leaves 128 MiB of that for padding and synthetic sections.
+const LARGEST_RELAXED_PROGRAM: u64 = (2 << 30) - (128 << 20);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -81,26 +88,32 @@ pub struct Router {
 }
 
 impl Router {
-    pub fn new(config: &Config, arch: &'static dyn Arch, sections: &Sections, symbols: &Symbols) -> Self {
+    pub fn new(
+        config: &Config,
+        arch: &'static dyn Arch,
+        files: &FileList,
+        sections: &Sections,
+        symbols: &Symbols,
+    ) -> Self {
         let size = sections.by_file.iter().fold(0, |total, own| own.allocated_size.saturating_add(total));
         // A static PIE calls through the GOT before it has relocated itself.
         let must_relax_got = config.kind == OutputKind::StaticPie;
         Self {
             types: RelocationTypes::new(arch.relocation_types()),
             arch,
-            stays_in_got: SharedBits::new(symbols.all.len()),
+            stays_in_got: split_loads::find(arch, files, sections, symbols),
             adds_to_got_slot: arch.info().adds_to_got_slot,
             // What -r makes may end up in a library, so it keeps all that one needs.
             is_shared: config.kind.is_shared() || config.kind.is_relocatable(),
             is_position_independent: config.kind.is_position_independent(),
             may_write_text: config.dynamic.allow_text_relocations,
             // In a larger program, a direct address might be out of reach where its slot is not.
-            may_relax_got: must_relax_got || (!config.passes.no_relax && size < 15 << 27),
+            may_relax_got: must_relax_got || (!config.passes.no_relax && size < LARGEST_RELAXED_PROGRAM),
         }
     }
 
     /// Gives whether that is news.
-    pub fn keep_in_got(&self, symbol: SymbolId) -> bool {
+    pub fn keep_in_got(&mut self, symbol: SymbolId) -> bool {
         self.stays_in_got.insert(symbol.index())
     }
 
@@ -172,12 +185,7 @@ impl Router {
         section: &Section,
         relocation: Relocation,
     ) -> Route {
-        let is_relaxed = || {
-            relocation_type.relaxable
-                && !self.stays_in_got.contains(symbol.definition.index())
-                && self.arch.can_relax(section.data, relocation)
-        };
-        let (is_preemptible, in_program) = (symbol.has_any(SymbolFlags::PREEMPTIBLE), !self.is_shared);
+        let is_preemptible = symbol.has_any(SymbolFlags::PREEMPTIBLE);
         let route = match relocation_type.expression {
             Expression::Unknown => Route::Refused(Refusal::UnknownKind),
             Expression::Nothing => Route::Nothing,
@@ -198,45 +206,14 @@ impl Router {
                     route => route,
                 }
             }
-            Expression::GotSlot if self.may_hold_address(symbol) && is_relaxed() => {
+            Expression::GotSlot
+                if self.may_hold_address(symbol)
+                    && self.can_relax(relocation_type, symbol, section, relocation) =>
+            {
                 Route::Relaxed(Relaxation::GotToDirect)
             }
             Expression::GotSlot => Route::Got(GotEntry::Address),
-            Expression::LocalDynamic if in_program && relocation_type.relaxable => {
-                Route::Relaxed(Relaxation::LocalDynamicToLocalExec)
-            }
-            Expression::LocalDynamic => Route::Got(GotEntry::TlsLd),
-            _ if !symbol
-                .has_any(SymbolFlags::THREAD_LOCAL | SymbolFlags::UNDEFINED | SymbolFlags::DISCARDED) =>
-            {
-                Route::Refused(Refusal::NotThreadLocal)
-            }
-            Expression::GeneralDynamic if !self.arch.can_relax(section.data, relocation) => {
-                Route::Got(GotEntry::TlsGd)
-            }
-            Expression::GeneralDynamic | Expression::Descriptor
-                if in_program && relocation_type.relaxable =>
-            {
-                Route::Relaxed(if is_preemptible {
-                    Relaxation::ToInitialExec
-                } else {
-                    Relaxation::ToLocalExec
-                })
-            }
-            Expression::GeneralDynamic => Route::Got(GotEntry::TlsGd),
-            Expression::Descriptor => Route::Got(GotEntry::TlsDesc),
-            Expression::InitialExec if in_program && !is_preemptible && is_relaxed() => {
-                Route::Relaxed(Relaxation::ToLocalExec)
-            }
-            Expression::InitialExec => Route::Got(GotEntry::GotTpOff),
-            Expression::LocalExec if self.is_shared || symbol.has_any(SymbolFlags::SHARED) => {
-                Route::Refused(Refusal::LocalExecOutside)
-            }
-            Expression::LocalExec => Route::TpOffset,
-            Expression::ModuleOffset if in_program && self.arch.info().relaxes_local_dynamic => {
-                Route::TpOffset
-            }
-            Expression::ModuleOffset => Route::DtpOffset,
+            Expression::Tls(model) => self.route_tls(model, relocation_type, symbol, section, relocation),
         };
         let is_slot = matches!(route, Route::Got(_) | Route::Relaxed(Relaxation::ToInitialExec));
         if is_slot
@@ -247,6 +224,19 @@ impl Router {
             return Route::Refused(Refusal::GotAddend);
         }
         route
+    }
+
+    /// Whether this load from the GOT can be rewritten, as far as its instructions go.
+    fn can_relax(
+        &self,
+        relocation_type: &RelocationType,
+        symbol: &Symbol,
+        section: &Section,
+        relocation: Relocation,
+    ) -> bool {
+        relocation_type.relaxable
+            && !self.stays_in_got.contains(symbol.definition.index())
+            && self.arch.can_relax(section.data, relocation)
     }
 
     /// Whether code may compute the symbol's address from its own, instead of loading it from the GOT.
@@ -306,10 +296,10 @@ impl Router {
 }
 
 impl Route {
-    /// A shortened dynamic TLS access no longer has the call that the next relocation is for.
+    /// A relaxed dynamic TLS access no longer has the call that the next relocation is for.
     #[inline(always)]
     fn swallows_next(self, relocation_type: &RelocationType) -> bool {
         matches!(self, Self::Relaxed(_))
-            && matches!(relocation_type.expression, Expression::GeneralDynamic | Expression::LocalDynamic)
+            && matches!(relocation_type.expression, Expression::Tls(Tls::GeneralDynamic | Tls::LocalDynamic))
     }
 }

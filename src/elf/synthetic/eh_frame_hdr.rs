@@ -2,33 +2,31 @@
 
 use gimli::constants::{DW_EH_PE_datarel, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4};
 
-use super::KeptEhFrames;
 use crate::base::par;
 use crate::elf::arch::RelocationError;
 use crate::elf::linked::Linked;
 use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::unwind::KeptEhFrames;
 
 const VERSION: u8 = 1;
 
-pub fn index_size(kept: &KeptEhFrames) -> u64 {
+pub fn size(kept: &KeptEhFrames) -> u64 {
     kept.first_section.map_or(0, |_| 12 + 8 * kept.fde_count as u64)
 }
 
-pub fn write_index(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
-    let (selection, base) = (linked.selection, linked.table_address(SyntheticSection::EhFrameHdr));
+pub fn write(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
+    let (selection, base) = (linked.selection, linked.table_address(SyntheticSection::EhFrameHdr).start());
     let distance = |address: u64| {
         RelocationError::check_signed(address.wrapping_sub(base) as i64, 32).map(|distance| distance as i32)
     };
     let by_file = linked.program.sections.by_file.par_map(|file, own| {
         let mut entries = Vec::new();
         for &section in own.frames.iter().filter(|&&section| selection.is_present(section)) {
-            for kept in
-                selection.kept_frames.records(&selection.frames, &selection.folding.present, file, section)
-            {
+            for kept in selection.kept_frames.records(&selection.frames, &selection.present, file, section) {
                 let Some(((function, start), _)) = kept.fde else { continue };
                 let (code, fde) = (
-                    linked.address(function).wrapping_add(start.into()),
-                    linked.address(section).wrapping_add(kept.offset.into()),
+                    linked.address(function).at(start.into()),
+                    linked.address(section).at(kept.offset.into()),
                 );
                 entries.push(i64::from(distance(code)?) << 32 | i64::from(distance(fde)? as u32));
             }
@@ -39,7 +37,7 @@ pub fn write_index(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationEr
     // They come in long rising runs, which a merge sort turns to account.
     par::sort_by_key(&mut entries, |&entry| entry);
 
-    let frames = selection.kept_frames.first_section.map_or(base, |section| linked.address(section));
+    let frames = selection.kept_frames.first_section.map_or(base, |section| linked.address(section).start());
     out.extend([
         VERSION,
         DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0,

@@ -3,15 +3,18 @@
 use object::elf;
 use object::endian::{U16, U32, U64};
 
-use crate::elf::layout::OutputSection;
-use crate::elf::linked::Linked;
-use crate::elf::model::format::{FileHeader, LE, ProgramHeader, SectionFields, SectionHeader, append};
-use crate::elf::model::synthetic_section::SyntheticSection;
+use super::linked::{Layout, Linked, OutputSection};
+use super::model::format::{FileHeader, LE, ProgramHeader, SectionFields, append};
+use super::model::section_table::SectionTable;
+use super::model::synthetic_section::SyntheticSection;
+use super::synthetic::SyntheticSections;
+use crate::cli::OutputKind;
 
 /// Where `e_ident` says which system's extensions the file uses.
 const OS_ABI: usize = 7;
 
-pub fn file_headers(linked: Linked, out: &mut Vec<u8>) {
+/// The ELF header, and the program headers that follow it.
+pub fn file_headers(linked: Linked, section_table: Option<&SectionTable>, out: &mut Vec<u8>) {
     let Linked { program, layout, .. } = linked;
     let (half, word, long) =
         (|value| U16::new(LE, value), |value| U32::new(LE, value), |value| U64::new(LE, value));
@@ -20,9 +23,7 @@ pub fn file_headers(linked: Linked, out: &mut Vec<u8>) {
             && !program.files[id].input.state.raw_binary
     });
     let os_abi = if is_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
-    let [segments, sections, names] =
-        counts(linked).map(|(count, marker)| half(marker.unwrap_or(count as u16)));
-    let header = FileHeader {
+    let mut header = FileHeader {
         e_ident: elf::Ident {
             magic: elf::ELFMAG,
             class: elf::ELFCLASS64,
@@ -32,20 +33,28 @@ pub fn file_headers(linked: Linked, out: &mut Vec<u8>) {
             abi_version: 0,
             padding: [0; 7],
         },
-        e_type: half(if program.config.kind.is_position_independent() { elf::ET_DYN } else { elf::ET_EXEC }),
+        e_type: half(file_type(program.config.kind)),
         e_machine: half(program.arch.info().machine),
         e_version: word(elf::EV_CURRENT.into()),
         e_entry: long(linked.entry_point().unwrap_or(0)),
         e_phoff: long(size_of::<FileHeader>() as u64),
-        e_shoff: long(layout.section_table_offset.unwrap_or(0)),
+        e_shoff: long(0),
         e_flags: word(0),
         e_ehsize: half(size_of::<FileHeader>() as u16),
         e_phentsize: half(size_of::<ProgramHeader>() as u16),
-        e_phnum: segments,
-        e_shentsize: half(layout.section_table_offset.map_or(0, |_| size_of::<SectionHeader>() as u16)),
-        e_shnum: sections,
-        e_shstrndx: names,
+        e_phnum: half(u16::try_from(layout.segments.len()).unwrap_or(elf::PN_XNUM)),
+        e_shentsize: half(0),
+        e_shnum: half(0),
+        e_shstrndx: half(0),
     };
+    if let Some(section_table) = section_table {
+        section_table.describe_in(&mut header);
+    }
+    if program.config.kind.is_relocatable() {
+        header.e_entry.set(LE, 0);
+        header.e_phoff.set(LE, 0);
+        header.e_phentsize.set(LE, 0);
+    }
     append(out, header);
     for segment in &layout.segments {
         let header = ProgramHeader {
@@ -62,39 +71,42 @@ pub fn file_headers(linked: Linked, out: &mut Vec<u8>) {
     }
 }
 
-/// The numbers of segments and sections, and the index of `.shstrtab`. One that is too large for the
-/// ELF header comes with what stands there instead, and goes into the first section header.
-fn counts(linked: Linked) -> [(u32, Option<u16>); 3] {
-    let sections = linked.layout.section_table_offset.map_or(0, |_| 1 + linked.layout.order.len() as u32);
-    let (segments, names) =
-        (linked.layout.segments.len() as u32, index_of(linked, SyntheticSection::SectionNames));
-    let with = |count: u32, limit: u16, marker: u16| (count, (count >= limit.into()).then_some(marker));
-    [
-        with(segments, elf::PN_XNUM, elf::PN_XNUM),
-        with(sections, elf::SHN_LORESERVE, 0),
-        with(names, elf::SHN_LORESERVE, elf::SHN_XINDEX),
-    ]
+fn file_type(kind: OutputKind) -> u16 {
+    match kind {
+        OutputKind::Relocatable => elf::ET_REL,
+        OutputKind::NoPie | OutputKind::Static => elf::ET_EXEC,
+        OutputKind::Pie | OutputKind::StaticPie | OutputKind::Shared => elf::ET_DYN,
+    }
+}
+
+/// It holds the number of segments, if that is too large for the ELF header.
+pub fn null_section(layout: &Layout) -> SectionFields {
+    let count = layout.segments.len() as u32;
+    SectionFields { info: if count >= elf::PN_XNUM.into() { count } else { 0 }, ..SectionFields::default() }
 }
 
 fn index_of(linked: Linked, table: SyntheticSection) -> u32 {
-    linked.layout.home_of(linked.program, table).map_or(0, |home| home.index)
+    linked.layout.home_of(&linked.program.placement, table).map_or(0, |home| home.index)
 }
 
-pub fn section_headers(linked: Linked, out: &mut Vec<u8>) {
-    let [info, size, link] = counts(linked).map(|(count, marker)| marker.map_or(0, |_| count));
-    append(
-        out,
-        SectionHeader::from(SectionFields { info, size: size.into(), link, ..SectionFields::default() }),
-    );
-    linked
-        .layout
-        .written()
-        .for_each(|(_, output)| append(out, SectionHeader::from(with_links(linked, output))));
+/// `None` under `-z nosectionheader`.
+pub fn section_table(linked: Linked, tables: &SyntheticSections) -> Option<SectionTable> {
+    let offset = linked.layout.section_table_offset?;
+    let mut headers = vec![null_section(linked.layout).into()];
+    for (_, output) in linked.layout.written() {
+        headers.push(with_links(linked, tables, output).into());
+    }
+    Some(SectionTable {
+        offset,
+        headers,
+        names_index: index_of(linked, SyntheticSection::SectionNames) as usize,
+    })
 }
 
-pub fn with_links(linked: Linked, output: &OutputSection) -> SectionFields {
-    let Linked { program, layout, tables, .. } = linked;
-    let (mut header, Some(first)) = (output.header, output.first) else { return output.header };
+pub fn with_links(linked: Linked, tables: &SyntheticSections, output: &OutputSection) -> SectionFields {
+    let Linked { program, layout, .. } = linked;
+    let mut header = output.header;
+    let Some(first) = output.first else { return header };
     match SyntheticSection::of(first).filter(|_| header.kind != elf::SHT_PROGBITS) {
         Some(table) => {
             (header.link, header.info) =
@@ -108,7 +120,7 @@ pub fn with_links(linked: Linked, output: &OutputSection) -> SectionFields {
         }
         None if output.has(elf::SHF_LINK_ORDER) => {
             let parent = program.sections.parent(&program.files, first);
-            header.link = layout.index_of(program, parent);
+            header.link = layout.index_of(&program.placement, parent);
         }
         None => {}
     }

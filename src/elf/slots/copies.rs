@@ -1,16 +1,16 @@
 //! Space in an executable for the libraries' data that its code addresses directly.
 
-use object::elf;
 use object::read::elf::FileHeader as _;
 
-use super::slots::{DynamicRelocation, Value};
+use super::{DynamicRelocation, Value};
 use crate::base::diag::Result;
 use crate::base::par::Map;
-use crate::elf::file::{File, FileId, SymbolPlace};
-use crate::elf::model::format::{FileHeader, LE, SectionHeader, Sym};
+use crate::elf::file::{File, FileList};
+use crate::elf::model::format::{self, FileHeader, LE, Sym};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
+use crate::passes::graph::FileId;
 
 const LARGEST_SIZE: u64 = 1 << 40;
 const LARGEST_ALIGNMENT_LOG2: u32 = 30;
@@ -42,7 +42,9 @@ impl Copies {
             }
             let (library, index) = program.symbols.spans.locate(id);
             let (file, address) = (&program.files[library], program.entry_of(id).st_value.get(LE));
-            let aliases = &by_library.entry(library).or_insert_with(|| by_address(program, library))
+            let aliases = &by_library
+                .entry(library)
+                .or_insert_with(|| by_address(&program.files, &program.symbols, library))
                 [&place_of(&file.symbols[index])];
             let size_of = |id: &SymbolId| program.entry_of(*id).st_size.get(LE);
             // The loader copies as many bytes as the relocation's symbol has.
@@ -54,7 +56,7 @@ impl Copies {
                 )));
             }
             let section_alignment =
-                section_of(file, index).map_or(1, |header| header.sh_addralign.get(LE).max(1));
+                file.section_of(index).map_or(1, |header| header.sh_addralign.get(LE).max(1));
             let alignment_log2 =
                 (address | section_alignment).trailing_zeros().min(LARGEST_ALIGNMENT_LOG2) as u8;
 
@@ -95,31 +97,16 @@ impl Copies {
     }
 }
 
-/// Whether a library's symbol gets a PLT entry, and not a copy, for its address.
-pub fn is_code(program: &Program, id: SymbolId) -> bool {
-    let (library, index) = program.symbols.spans.locate(id);
-    let file = &program.files[library];
-    match file.symbols[index].st_type() {
-        elf::STT_NOTYPE => section_of(file, index)
-            .is_some_and(|header| header.sh_flags.get(LE) & u64::from(elf::SHF_EXECINSTR) != 0),
-        kind => matches!(kind, elf::STT_FUNC | elf::STT_GNU_IFUNC),
-    }
-}
-
-fn section_of<'a>(file: &File<'a>, symbol: usize) -> Option<&'a SectionHeader> {
-    if let SymbolPlace::Section(section) = file.home(symbol) { file.headers.get(section) } else { None }
-}
-
 /// A marker such as `__bss_start` shares an object's address by chance, and has no type.
 fn place_of(entry: &Sym) -> (u64, u16, u8) {
     (entry.st_value.get(LE), entry.st_shndx.get(LE), entry.st_type())
 }
 
 /// The definitions that the link takes from a library.
-fn by_address(program: &Program, library: FileId) -> Map<(u64, u16, u8), Vec<SymbolId>> {
+fn by_address(files: &FileList, symbols: &Symbols, library: FileId) -> Map<(u64, u16, u8), Vec<SymbolId>> {
     let mut found: Map<_, Vec<_>> = Map::default();
-    for (id, entry) in program.symbols.spans.ids(library).zip(program.files[library].symbols) {
-        if program.symbols[id].has_any(SymbolFlags::SHARED) {
+    for (id, entry) in symbols.spans.ids(library).zip(files[library].symbols) {
+        if symbols[id].has_any(SymbolFlags::SHARED) {
             found.entry(place_of(entry)).or_default().push(id);
         }
     }
@@ -129,9 +116,5 @@ fn by_address(program: &Program, library: FileId) -> Map<(u64, u16, u8), Vec<Sym
 fn is_read_only(file: &File, address: u64) -> bool {
     let segments =
         FileHeader::parse(file.input.bytes).and_then(|header| header.program_headers(LE, file.input.bytes));
-    segments.unwrap_or_default().iter().any(|segment| {
-        matches!(segment.p_type.get(LE), elf::PT_LOAD | elf::PT_GNU_RELRO)
-            && segment.p_flags.get(LE) & elf::PF_W == 0
-            && address.wrapping_sub(segment.p_vaddr.get(LE)) < segment.p_memsz.get(LE)
-    })
+    format::is_read_only(segments.unwrap_or_default(), address)
 }

@@ -1,0 +1,75 @@
+//! The range of memory and of the file that a segment covers.
+
+use object::elf::*;
+
+use super::loads::Load;
+use crate::elf::linked::{Layout, OutputSection, Segment};
+use crate::elf::model::format;
+
+const HEADER_SIZE: u64 = size_of::<format::FileHeader>() as u64;
+
+/// The segment from the first of `outputs` to the end of the last.
+pub(super) fn spanning<'a>(
+    kind: u32,
+    outputs: impl Iterator<Item = &'a OutputSection<'a>>,
+) -> Option<Segment> {
+    let mut outputs = outputs.peekable();
+    let first = outputs.peek()?;
+    let start = Segment {
+        kind,
+        flags: PF_R,
+        offset: first.header.offset,
+        address: first.header.address,
+        load_address: first.load_address,
+        ..Segment::default()
+    };
+    Some(outputs.fold(start, extend))
+}
+
+fn extend(mut segment: Segment, output: &OutputSection) -> Segment {
+    if segment.kind == PT_TLS || !output.is_tbss() {
+        segment.memory_size = output.end().wrapping_sub(segment.address);
+    }
+    if output.is_in_file() {
+        segment.file_size = output.end().wrapping_sub(segment.address);
+    }
+    segment.flags |=
+        if output.has(SHF_WRITE) { PF_W } else { 0 } | if output.has(SHF_EXECINSTR) { PF_X } else { 0 };
+    Segment { alignment: segment.alignment.max(output.header.alignment), ..segment }
+}
+
+pub(super) fn loaded(layout: &Layout, load: &Load) -> Segment {
+    let outputs = || load.outputs.iter().map(|&id| &layout.outputs[id]);
+    let segment = match layout.header_address.filter(|_| load.has_headers) {
+        Some(address) => {
+            let displacement =
+                outputs().next().map_or(0, |first| first.load_address.wrapping_sub(first.header.address));
+            let (file_size, memory_size) = (layout.headers_size(), layout.headers_size());
+            let headers = Segment {
+                address,
+                load_address: address.wrapping_add(displacement),
+                file_size,
+                memory_size,
+                ..Segment::default()
+            };
+            outputs().fold(headers, extend)
+        }
+        None => spanning(PT_LOAD, outputs()).unwrap_or_default(),
+    };
+    Segment { kind: PT_LOAD, flags: load.permissions, alignment: load.alignment, ..segment }
+}
+
+pub(super) fn of_headers(layout: &Layout) -> Segment {
+    let (address, size) =
+        (layout.header_address.unwrap_or(0).wrapping_add(HEADER_SIZE), layout.headers_size() - HEADER_SIZE);
+    Segment {
+        kind: PT_PHDR,
+        flags: PF_R,
+        offset: HEADER_SIZE,
+        address,
+        load_address: address,
+        file_size: size,
+        memory_size: size,
+        alignment: 8,
+    }
+}

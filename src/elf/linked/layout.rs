@@ -1,0 +1,112 @@
+//! What the layout phase decides: every address, and every offset in the file.
+
+use super::output_section::{Members, OutputSection};
+use super::segment::Segment;
+use super::thunk_section::ThunkSections;
+use crate::base::diag::Error;
+use crate::base::ids::Column;
+use crate::elf::model::format::{FileHeader, ProgramHeader, Strings};
+use crate::elf::model::section_address::SectionAddress;
+use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::placement::{DescriptionId, OutputId, Placement};
+use crate::elf::script::ast::Region;
+use crate::passes::graph::SectionId;
+
+#[derive(Default)]
+pub struct Layout<'a> {
+    pub outputs: Column<OutputId, OutputSection<'a>>,
+    /// The outputs that are written, in the order of their headers.
+    pub order: Vec<OutputId>,
+    pub members: Column<DescriptionId, Members>,
+    /// For a section that is not allocated, this counts from the start of its output section.
+    pub addresses: Column<SectionId, SectionAddress>,
+    pub computed: Vec<Placed>,
+    pub thunk_sections: ThunkSections,
+    pub regions: Vec<RegionUse<'a>>,
+    pub segments: Vec<Segment>,
+    /// Room is kept for this many program headers.
+    pub segment_room: usize,
+    /// Of the ELF header, if it is loaded.
+    pub header_address: Option<u64>,
+    pub thread: ThreadBlock,
+    pub android_relocations: Vec<u8>,
+    pub packed_relocations: Vec<u64>,
+    pub section_names: Strings,
+    pub table_sizes: [u64; SyntheticSection::ALL.len()],
+    pub section_table_offset: Option<u64>,
+    pub file_size: u64,
+    /// With any of these, the layout can be shown in a map, but must not be written.
+    pub errors: Vec<Error>,
+}
+
+/// The initial image of the thread-local variables, as if it were a thread's own.
+#[derive(Clone, Copy, Default)]
+pub struct ThreadBlock {
+    pub start: u64,
+    pub pointer: u64,
+}
+
+/// The value of a computed symbol.
+#[derive(Clone, Copy, Default)]
+pub struct Placed {
+    pub value: u64,
+    /// The section in which it was given that value.
+    pub output: Option<OutputId>,
+    /// This pass has come to a script's assignment.
+    pub is_assigned: bool,
+}
+
+pub struct RegionUse<'a> {
+    pub region: &'a Region<'a>,
+    pub origin: u64,
+    pub length: u64,
+    /// The next free address.
+    pub next: u64,
+    pub first_to_overflow: Option<OutputId>,
+}
+
+impl RegionUse<'_> {
+    pub fn used(&self) -> u64 {
+        self.next.wrapping_sub(self.origin)
+    }
+}
+impl<'a> Layout<'a> {
+    pub fn headers_size(&self) -> u64 {
+        (size_of::<FileHeader>() + self.segment_room * size_of::<ProgramHeader>()) as u64
+    }
+
+    pub fn table_size(&self, table: SyntheticSection) -> u64 {
+        self.table_sizes[table as usize]
+    }
+
+    /// The outputs that are written.
+    pub fn written(&self) -> impl DoubleEndedIterator<Item = (OutputId, &OutputSection<'a>)> + Clone {
+        self.order.iter().map(|&id| (id, &self.outputs[id]))
+    }
+
+    /// The index of the header of a section's output.
+    #[inline]
+    pub fn index_of(&self, placement: &Placement, section: SectionId) -> u32 {
+        self.outputs[placement.output_of(section)].index
+    }
+
+    /// The output that holds a table, if it is written.
+    pub fn home_of(&self, placement: &Placement<'a>, table: SyntheticSection) -> Option<&OutputSection<'a>> {
+        let is_there = self.table_size(table) > 0 && !placement.is_discarded(table.section());
+        is_there.then(|| &self.outputs[placement.output_of(table.section())])
+    }
+
+    /// The index of the section to which a computed address belongs.
+    pub fn index_of_computed(&self, computed: usize) -> u32 {
+        let Placed { value, output, .. } = self.computed[computed];
+        let allocated = self.written().map(|(_, output)| output).filter(|output| output.is_allocated());
+        let nearest = || {
+            allocated
+                .clone()
+                .filter(|output| output.takes_memory() && output.header.address <= value)
+                .max_by_key(|output| output.header.address)
+        };
+        let own = output.map(|id| &self.outputs[id]).filter(|own| own.index != 0);
+        own.or_else(nearest).or_else(|| allocated.clone().next()).map_or(0, |output| output.index)
+    }
+}

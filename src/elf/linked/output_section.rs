@@ -1,0 +1,122 @@
+//! An output section, and the input sections that are its members.
+
+use std::ops::Range;
+
+use object::elf;
+
+use crate::elf::model::format::SectionFields;
+use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::options::{Config, Paging};
+use crate::elf::placement::DescriptionId;
+use crate::elf::section::SectionFlags;
+use crate::passes::graph::SectionId;
+
+#[derive(Default)]
+pub struct OutputSection<'a> {
+    pub header: SectionFields,
+    pub load_address: u64,
+    /// Of its header. Zero if it is not written.
+    pub index: u32,
+    pub has_members: bool,
+    /// It is known to take no space.
+    pub is_empty: bool,
+    pub is_relro: bool,
+    /// The member with the lowest id among the first of each bin.
+    pub first: Option<SectionId>,
+    pub runs: Vec<Run<'a>>,
+}
+
+impl OutputSection<'_> {
+    pub fn has(&self, flag: u32) -> bool {
+        self.header.flags & u64::from(flag) != 0
+    }
+
+    pub fn is_allocated(&self) -> bool {
+        self.has(elf::SHF_ALLOC)
+    }
+
+    pub fn is_in_file(&self) -> bool {
+        self.header.kind != elf::SHT_NOBITS
+    }
+
+    /// `.tbss` has addresses, but only each thread's copy takes up memory.
+    pub fn is_tbss(&self) -> bool {
+        self.has(elf::SHF_TLS) && !self.is_in_file()
+    }
+
+    pub fn takes_memory(&self) -> bool {
+        self.is_allocated() && self.header.size > 0 && !self.is_tbss()
+    }
+
+    pub fn end(&self) -> u64 {
+        self.header.address.wrapping_add(self.header.size)
+    }
+
+    /// The flags of a segment that holds it.
+    pub fn permissions(&self, config: &Config) -> u32 {
+        let options = &config.layout;
+        match (self.has(elf::SHF_WRITE), self.has(elf::SHF_EXECINSTR)) {
+            _ if options.paging == Paging::NoneAndWritable => elf::PF_R | elf::PF_W | elf::PF_X,
+            (true, true) => elf::PF_R | elf::PF_W | elf::PF_X,
+            (true, false) => elf::PF_R | elf::PF_W,
+            (false, true) if options.execute_only => elf::PF_X,
+            (false, false) if !options.no_read_only_segment => elf::PF_R,
+            (false, _) => elf::PF_R | elf::PF_X,
+        }
+    }
+}
+
+/// A stretch of an output section that can be written without a look at any other.
+pub struct Run<'a> {
+    pub address: u64,
+    pub size: u64,
+    /// What goes in its gaps.
+    pub fill: &'a [u8],
+    pub filling: Filling,
+}
+
+#[derive(Clone)]
+pub enum Filling {
+    Gap,
+    Data(u64),
+    Members(DescriptionId, Range<usize>),
+    SyntheticSection(SyntheticSection),
+    ThunkSection(usize),
+}
+
+/// All that assigning addresses needs of a section, so that it need not touch the section's record.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub id: SectionId,
+    pub flags: SectionFlags,
+    pub alignment_log2: u8,
+    pub size: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct Members {
+    pub list: Vec<Member>,
+    /// The flags that any member has, and those that any lacks.
+    pub any: SectionFlags,
+    pub lacking: SectionFlags,
+    pub alignment_log2: u8,
+    pub is_sized: bool,
+}
+
+impl Members {
+    #[inline]
+    pub fn push(&mut self, member: Member) {
+        self.list.push(member);
+        self.any |= member.flags;
+        self.lacking |= !member.flags;
+        self.alignment_log2 = self.alignment_log2.max(member.alignment_log2);
+        self.is_sized |= member.size > 0;
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        self.list.extend_from_slice(&other.list);
+        (self.any, self.lacking) = (self.any | other.any, self.lacking | other.lacking);
+        self.alignment_log2 = self.alignment_log2.max(other.alignment_log2);
+        self.is_sized |= other.is_sized;
+    }
+}

@@ -1,0 +1,39 @@
+//! The table of section headers, and the fields of the ELF header that describe it.
+//!
+//! Those fields have 16 bits. The gABI puts a number that is too large for them into the null section's
+//! header, and a marker in its place.
+
+use object::elf;
+
+use super::format::{FileHeader, LE, SectionHeader};
+
+pub struct SectionTable {
+    pub offset: u64,
+    /// The null section's comes first.
+    pub headers: Vec<SectionHeader>,
+    /// The index of `.shstrtab`.
+    pub names_index: usize,
+}
+
+impl SectionTable {
+    pub fn describe_in(&self, header: &mut FileHeader) {
+        header.e_shoff.set(LE, self.offset);
+        header.e_shentsize.set(LE, size_of::<SectionHeader>() as u16);
+        header.e_shnum.set(LE, in_16_bits(self.headers.len()).unwrap_or(0));
+        header.e_shstrndx.set(LE, in_16_bits(self.names_index).unwrap_or(elf::SHN_XINDEX));
+    }
+
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        let overflow = |number: usize| in_16_bits(number).map_or(number, |_| 0);
+        let count = overflow(self.headers.len());
+        self.headers[0].sh_size.set(LE, count as u64);
+        self.headers[0].sh_link.set(LE, overflow(self.names_index) as u32);
+        object::bytes_of_slice(&self.headers).to_vec()
+    }
+}
+
+/// `None` for a section index that would read as one of the reserved values.
+#[inline]
+pub fn in_16_bits(index: usize) -> Option<u16> {
+    u16::try_from(index).ok().filter(|&index| index < elf::SHN_LORESERVE)
+}

@@ -1,0 +1,29 @@
+//! Gives back the pages of the inputs that no later phase reads.
+
+use super::Resolution;
+use super::comdat::SectionRoles;
+use crate::base::arena::Arena;
+use crate::base::ids::Id;
+use crate::base::par;
+use crate::base::sys::Trail;
+use crate::elf::file::FileList;
+use crate::passes::graph::FileId;
+
+/// Once sections have records, little reads their headers, and nothing the members that are not linked.
+pub fn release_unneeded<'a>(
+    arena: &Arena,
+    files: &FileList<'a>,
+    resolution: &Resolution<'a>,
+    roles_by_file: &mut [SectionRoles<'a>],
+) {
+    let mappings = arena.mappings();
+    par::map_mut(roles_by_file, |index, section_roles| {
+        let (id, mut trail) = (FileId::new(index), Trail::new(&mappings));
+        if resolution.loaded.contains(id) {
+            trail.pass(files[id].headers)
+        } else {
+            trail.pass(files[id].input.bytes)
+        }
+        *section_roles = SectionRoles::default();
+    });
+}

@@ -1,0 +1,68 @@
+//! Which symbols have entries in the procedure linkage table, and where those lie.
+
+use crate::elf::arch::{PltSizes, Protection};
+use crate::elf::model::format::Rela;
+use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::program::Program;
+use crate::elf::symbol::SymbolId;
+
+/// The address of `.dynamic`, and two words for the loader.
+const RESERVED_SLOTS: u64 = 3;
+
+#[derive(Default)]
+pub struct Plt {
+    /// Those that the loader binds, and then the IFUNCs, whose resolvers may call the others.
+    pub symbols: Vec<SymbolId>,
+    pub bound_count: usize,
+    pub protection: Protection,
+    sizes: PltSizes,
+    has_slots: bool,
+}
+
+impl Plt {
+    pub fn new(
+        program: &Program,
+        protection: Protection,
+        bound: Vec<SymbolId>,
+        indirect: Vec<SymbolId>,
+        is_named: bool,
+    ) -> Self {
+        let sizes = program.arch.plt_sizes(protection);
+        // The header only serves lazy binding.
+        let sizes = PltSizes { header: if bound.is_empty() { 0 } else { sizes.header }, ..sizes };
+        let (bound_count, symbols) = (bound.len(), [bound, indirect].concat());
+        Self { has_slots: is_named || !symbols.is_empty(), symbols, bound_count, protection, sizes }
+    }
+
+    pub fn size(&self, table: SyntheticSection) -> u64 {
+        let count = self.symbols.len() as u64;
+        match table {
+            SyntheticSection::Plt => self.sizes.header + count * self.sizes.entry,
+            SyntheticSection::PltSec => count * self.sizes.second_entry,
+            SyntheticSection::GotPlt if self.has_slots => 8 * (RESERVED_SLOTS + count),
+            SyntheticSection::PltRelocations => count * size_of::<Rela>() as u64,
+            _ => 0,
+        }
+    }
+
+    /// Where a call to the `index`th symbol goes.
+    #[inline]
+    pub fn call_target(&self, index: u32) -> (SyntheticSection, u64) {
+        if self.sizes.second_entry == 0 {
+            (SyntheticSection::Plt, self.entry_offset(index))
+        } else {
+            (SyntheticSection::PltSec, u64::from(index) * self.sizes.second_entry)
+        }
+    }
+
+    /// In `.plt`.
+    #[inline]
+    pub fn entry_offset(&self, index: u32) -> u64 {
+        self.sizes.header + u64::from(index) * self.sizes.entry
+    }
+
+    /// In `.got.plt`.
+    pub fn slot_offset(index: u32) -> u64 {
+        8 * (RESERVED_SLOTS + u64::from(index))
+    }
+}

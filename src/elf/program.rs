@@ -51,7 +51,7 @@ impl<'a> Program<'a> {
     /// The linked objects, by rising id, without the linker's own.
     pub fn objects(&self) -> impl Iterator<Item = FileId> {
         self.files
-            .ids()
+            .indices()
             .skip(1)
             .filter(|&id| self.resolution.loaded.contains(id) && !self.files[id].is_library())
     }

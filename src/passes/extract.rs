@@ -3,8 +3,9 @@
 //! Files are taken in order. A member offers its definitions for the rest of the link, and is extracted,
 //! depth first, as soon as a name is both wanted and on offer. That is serial by nature.
 
+use index_vec::IndexVec;
+
 use super::graph::FileId;
-use crate::base::ids::Column;
 use crate::base::par::KeyId;
 
 /// A file, as far as extraction cares.
@@ -21,7 +22,7 @@ pub struct Loaded {
     /// The linked files, in the order in which they came in. Earlier ones win ties.
     pub order: Vec<FileId>,
     /// Each file's place in `order`, plus one. Zero if it is not linked.
-    turns: Column<FileId, u32>,
+    turns: IndexVec<FileId, u32>,
     pub extractions: Vec<Extraction>,
 }
 
@@ -74,7 +75,7 @@ impl State {
 }
 
 pub struct Extractor<'a> {
-    files: Column<FileId, Candidate<'a>>,
+    files: IndexVec<FileId, Candidate<'a>>,
     /// A packed [`State`] for each name.
     states: Vec<u32>,
     loaded: Loaded,
@@ -83,7 +84,7 @@ pub struct Extractor<'a> {
 impl<'a> Extractor<'a> {
     /// `name_count` is above every [`KeyId`].
     pub fn new(name_count: usize) -> Self {
-        Self { files: Column::default(), states: vec![0; name_count], loaded: Loaded::default() }
+        Self { files: IndexVec::default(), states: vec![0; name_count], loaded: Loaded::default() }
     }
 
     /// Files must come in the order of their ids. A format whose objects name further libraries can go on

@@ -1,4 +1,7 @@
-//! The source line of a spot in a relocatable object, for error messages.
+//! The source line of a place in a relocatable object, for error messages.
+//!
+//! The `addr2line` crate would not do: it knows no variables, and it puts the compiler's working directory
+//! into each path, so that one message would differ between machines.
 
 use std::borrow::Cow;
 

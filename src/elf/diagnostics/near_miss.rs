@@ -1,6 +1,7 @@
 //! Guesses what was meant by a symbol that nothing defines.
 
 use crate::base::diag::demangle;
+use crate::base::ids::ParMap;
 use crate::elf::file::{File, SymbolPlace};
 use crate::elf::program::Program;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
@@ -130,6 +131,7 @@ fn compare(wanted: &[u8], spelled: &str, found: &[u8]) -> Option<Miss> {
 }
 
 /// Whether two names that differ in their first bytes differ by one byte changed, added or swapped.
+/// This sees every symbol of the link, as bytes. `strsim` takes text, and quadratic time for each pair.
 fn is_one_slip(a: &[u8], b: &[u8]) -> bool {
     let is_swap = matches!((a, b), ([a0, a1, a @ ..], [b0, b1, b @ ..]) if (a0, a1, a) == (b1, b0, b));
     is_swap || a.get(1..) == b.get(1..) || a.get(1..) == Some(b) || b.get(1..) == Some(a)

@@ -7,6 +7,7 @@ use crate::elf::linked::Linked;
 use crate::elf::placement::OutputId;
 use crate::elf::scan::BadRelocation;
 use crate::elf::section::SectionFlags;
+use crate::passes::graph::FileId;
 
 const CONTRIBUTORS_SHOWN: usize = 5;
 
@@ -45,7 +46,7 @@ pub fn contributors(linked: Linked, output: Option<OutputId>) -> String {
         }
     }
     sizes.sort_by_key(|_, size| Reverse(*size));
-    let line = |(&(file, output), size): (&(_, OutputId), &u64)| {
+    let line = |(&(file, output), size): (&(FileId, OutputId), &u64)| {
         format!(
             "\n  {size} bytes of {} from {}",
             program.placement.outputs[output].name.escape_ascii(),

@@ -125,7 +125,8 @@ fn check_static(program: &Program) -> Result<()> {
 
 /// The loader searches the dependencies of all libraries, so none can be judged unless all are in the link.
 fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
-    let libraries: Vec<FileId> = program.files.ids().filter(|&id| program.files[id].is_library()).collect();
+    let libraries: Vec<FileId> =
+        program.files.indices().filter(|&id| program.files[id].is_library()).collect();
     let names: Set<&[u8]> =
         program.files.iter().filter_map(|file| Some(file.library.as_ref()?.name)).collect();
     let mut dependencies =

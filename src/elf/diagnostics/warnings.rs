@@ -25,7 +25,7 @@ pub fn warn_of_uses(program: &Program, live: &SectionSet, needs: &Needs, reporte
         return;
     }
     let mut warnings: Map<SymbolId, &BStr> = Map::default();
-    for (id, file) in program.files.entries() {
+    for (id, file) in program.files.iter_enumerated() {
         let named = program.sections.by_file[id].named.iter().filter(|(_, name)| name.starts_with(PREFIX));
         let of_object = named.map(|&(section, _)| program.sections.header(&program.files, section));
         for header in of_object.chain(file.headers.iter().take_while(|_| file.is_library())) {

@@ -7,6 +7,7 @@ mod wrap;
 
 use std::fmt::Display;
 
+use index_vec::IndexVec;
 use object::elf;
 use object::endian::U32;
 use object::read::elf::FileHeader as _;
@@ -18,7 +19,6 @@ use super::model::format::{
 use super::options::{Config, Machine};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
-use crate::base::ids::Column;
 use crate::base::par::{self, Set};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
@@ -28,7 +28,7 @@ use crate::passes::graph::FileId;
 pub use library::Library;
 pub use made::ObjectBuilder;
 
-pub type FileList<'a> = Column<FileId, File<'a>>;
+pub type FileList<'a> = IndexVec<FileId, File<'a>>;
 
 /// The most that `resolve/definitions.rs` can pack into a word.
 pub const MOST_FILES: usize = 1 << 24;

@@ -4,6 +4,7 @@ use object::elf;
 
 use crate::base::diag::demangle;
 use crate::base::glob::Glob;
+use crate::base::ids::ParMap;
 use crate::base::par;
 use crate::base::text::BStr;
 use crate::elf::file::{FileList, SymbolPlace};
@@ -59,7 +60,7 @@ impl<'a> Pattern<'a> {
                 .collect::<Vec<_>>()
         };
         let files: Vec<_> =
-            program.files.ids().filter(|&id| program.resolution.loaded.contains(id)).collect();
+            program.files.indices().filter(|&id| program.resolution.loaded.contains(id)).collect();
         par::map(&files, |&file| in_file(file)).concat()
     }
 
@@ -74,6 +75,6 @@ impl<'a> Pattern<'a> {
                 .map(|index| (id, index))
                 .collect::<Vec<_>>()
         });
-        offered.concat()
+        offered.raw.concat()
     }
 }

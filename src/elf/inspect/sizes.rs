@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 
+use index_vec::IndexVec;
 use object::read::elf::{ElfFile64, SectionHeader as _};
 
 use super::symbol_map::SymbolMap;
 use super::why_live::{LiveReason, WhyLive};
-use crate::base::ids::{Column, Id};
+use crate::base::ids::{self, ParMap};
 use crate::base::par::{Map, Set};
 use crate::elf::linked::{Filling, Linked};
 use crate::elf::model::format::LE;
@@ -24,7 +25,7 @@ pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
         linked,
         sections: Vec::new(),
         places: Map::default(),
-        bytes: Column::zeroed(linked.program.sections.all.len()),
+        bytes: ids::zeroed(linked.program.sections.all.len()),
         pieces: Vec::new(),
     };
     tally.measure_outputs(image);
@@ -44,7 +45,7 @@ struct Tally<'a> {
     sections: Vec<String>,
     places: Map<OutputId, usize>,
     /// What each input section takes of the file.
-    bytes: Column<SectionId, u64>,
+    bytes: IndexVec<SectionId, u64>,
     pieces: Vec<Piece<'a>>,
 }
 
@@ -171,7 +172,8 @@ fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
         collected: 0,
         folded: 0,
     });
-    for (id, section) in program.sections.all.entries().filter(|&(id, _)| !program.placement.is_discarded(id))
+    for (id, section) in
+        program.sections.all.iter_enumerated().filter(|&(id, _)| !program.placement.is_discarded(id))
     {
         let (source, size) =
             (&mut sources[section.file], section.size * u64::from(!section.has_all(SectionFlags::NOBITS)));

@@ -139,8 +139,11 @@ impl Teller<'_> {
             (_, Some(_)) => "--call-graph-ordering-file",
             _ => "the objects' call-graph profile",
         };
-        let descriptions =
-            program.placement.descriptions.entries().filter(|(_, description)| description.output == output);
+        let descriptions = program
+            .placement
+            .descriptions
+            .iter_enumerated()
+            .filter(|(_, description)| description.output == output);
         let members = descriptions
             .flat_map(|(description, _)| &layout.members[description].list)
             .filter(|member| member.size > 0);

@@ -3,9 +3,10 @@
 
 use std::collections::VecDeque;
 
+use index_vec::IndexVec;
+
 use super::search::Pattern;
 use super::symbol_map::SymbolMap;
-use crate::base::ids::Column;
 use crate::base::par::{self, Map};
 use crate::elf::internal;
 use crate::elf::linked::Linked;
@@ -18,7 +19,7 @@ use crate::inspect::story::{Chain, Spot, Step};
 use crate::passes::graph::{Reach, SectionId};
 
 pub struct WhyLive {
-    pub sections: Column<SectionId, Option<LiveReason>>,
+    pub sections: IndexVec<SectionId, Option<LiveReason>>,
     /// For the symbols that are roots, or in no section of the link.
     others: Map<SymbolId, LiveReason>,
 }

@@ -1,9 +1,9 @@
 //! Gathers output sections into loadable segments, and gives them their offsets in the file.
 
+use index_vec::IndexVec;
 use object::elf;
 
 use crate::base::diag::{Error, Result};
-use crate::base::ids::Column;
 use crate::elf::linked::{Layout, OutputSection, Segment};
 use crate::elf::model::format::{SectionHeader, align_up};
 use crate::elf::options::Paging;
@@ -110,7 +110,7 @@ pub(super) fn assign_offsets<'a>(
     loads: &mut [Load],
 ) -> Result<()> {
     let page = if program.config.layout.paging == Paging::Demand { program.max_page_size() } else { 1 };
-    let mut load_of: Column<OutputId, Option<usize>> = vec![None; layout.outputs.len()].into();
+    let mut load_of: IndexVec<OutputId, Option<usize>> = vec![None; layout.outputs.len()].into();
     for (index, load) in loads.iter_mut().enumerate() {
         // A loader that chooses the address honours only the segment's alignment.
         let alignments = load.outputs.iter().map(|&id| layout.outputs[id].header.alignment);

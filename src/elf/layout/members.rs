@@ -2,10 +2,11 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use index_vec::IndexVec;
 use object::elf;
 
 use super::Given;
-use crate::base::ids::{Column, Id};
+use crate::base::ids::ParMap;
 use crate::base::par::{self, Map};
 use crate::elf::linked::{Layout, Member, Members};
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -16,7 +17,7 @@ use crate::elf::script::ast::Sort;
 use crate::elf::section::{Class, SectionFlags, Sections, init_priority};
 use crate::passes::graph::{SectionId, SectionSet};
 
-pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<DescriptionId, Members> {
+pub(super) fn gather(given: Given, table_sizes: &[u64]) -> IndexVec<DescriptionId, Members> {
     let Given { program, selection, .. } = given;
     let Program { sections, placement, .. } = program;
     let mut is_ordered = SectionSet::new(sections.all.len());
@@ -31,7 +32,7 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> Column<DescriptionId,
         });
         by_description
     });
-    let mut parts: Column<DescriptionId, Vec<&Members>> =
+    let mut parts: IndexVec<DescriptionId, Vec<&Members>> =
         vec![Vec::new(); placement.descriptions.len()].into();
     runs.iter().flatten().for_each(|(&description, members)| parts[description].push(members));
     let mut ordered: Map<DescriptionId, Members> = Map::default();

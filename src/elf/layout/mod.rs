@@ -25,7 +25,7 @@ use super::program::Program;
 use super::select::Selection;
 use super::synthetic::SyntheticSections;
 use crate::base::diag::{Error, Result};
-use crate::base::ids::Column;
+use crate::base::ids;
 
 const MOST_PASSES: usize = 64;
 
@@ -81,7 +81,7 @@ fn prepare<'a>(given: Given<'_, 'a>) -> Layout<'a> {
         outputs: outputs::describe(given, &members),
         thunk_sections: thunks::reserve(program, &members),
         members,
-        addresses: Column::zeroed(program.sections.all.len()),
+        addresses: ids::zeroed(program.sections.all.len()),
         computed: vec![Placed::default(); program.symbols.computed.len()],
         table_sizes,
         ..Layout::default()

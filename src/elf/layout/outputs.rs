@@ -1,9 +1,10 @@
 //! The type, flags and alignment of each output section, from those of its members.
 
+use index_vec::IndexVec;
 use object::elf;
 
 use super::Given;
-use crate::base::ids::Column;
+use crate::base::ids::ParMap;
 use crate::base::text::ByteSlice;
 use crate::elf::file::FileList;
 use crate::elf::linked::{Member, Members, OutputSection};
@@ -33,8 +34,8 @@ const RELRO_NAMES: [&str; 12] = [
 
 pub(super) fn describe<'a>(
     given: Given<'_, 'a>,
-    members: &Column<DescriptionId, Members>,
-) -> Column<OutputId, OutputSection<'a>> {
+    members: &IndexVec<DescriptionId, Members>,
+) -> IndexVec<OutputId, OutputSection<'a>> {
     let program = given.program;
     let mut outputs = program.placement.outputs.par_map(|_, output| {
         let descriptions: Vec<&Members> = output
@@ -57,14 +58,14 @@ pub(super) fn describe<'a>(
 }
 
 /// `.relro_padding` is left out unless there is something to protect.
-fn drop_idle_padding(placement: &Placement, outputs: &mut Column<OutputId, OutputSection>) {
+fn drop_idle_padding(placement: &Placement, outputs: &mut IndexVec<OutputId, OutputSection>) {
     let section = SyntheticSection::RelroPadding.section();
     if placement.is_discarded(section) {
         return;
     }
     let padding = placement.output_of(section);
     let is_protected = |output: &OutputSection| output.is_relro && !output.is_empty && !output.is_tbss();
-    if !outputs.entries().any(|(id, output)| id != padding && is_protected(output)) {
+    if !outputs.iter_enumerated().any(|(id, output)| id != padding && is_protected(output)) {
         let header = SectionFields { alignment: 1, ..SectionFields::default() };
         outputs[padding] = OutputSection { header, ..OutputSection::default() };
     }

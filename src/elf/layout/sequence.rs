@@ -77,7 +77,7 @@ pub(super) fn start_by_flag(config: &Config, placement: &Placement, output: Outp
 pub(super) fn steps<'a>(program: &Program<'a>, layout: &Layout<'a>) -> Result<Vec<Step<'a>>> {
     let placement = &program.placement;
     let is_orphan = |&id: &OutputId| layout.outputs[id].has_members && placement.outputs[id].script.is_none();
-    let mut orphans: Vec<OutputId> = layout.outputs.ids().filter(is_orphan).collect();
+    let mut orphans: Vec<OutputId> = layout.outputs.indices().filter(is_orphan).collect();
     orphans.sort_by_cached_key(|&id| rank(program, id, &layout.outputs[id]));
     let mut steps = match program.scripts.has_layout {
         true => adopt(layout, &placement.steps, orphans),

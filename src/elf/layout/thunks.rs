@@ -3,7 +3,8 @@
 //! The places of islands are fixed before any address is, so that every section is near one. They
 //! start empty and only grow, and a call goes through a thunk only if it must.
 
-use crate::base::ids::Column;
+use index_vec::IndexVec;
+
 use crate::base::par;
 use crate::elf::arch::{Expression, RangeThunks};
 use crate::elf::linked::{Callee, Linked, Members, ThunkSection, ThunkSections};
@@ -22,11 +23,11 @@ enum Request {
     Patch(SectionId, u64),
 }
 
-pub(super) fn reserve(program: &Program, members: &Column<DescriptionId, Members>) -> ThunkSections {
+pub(super) fn reserve(program: &Program, members: &IndexVec<DescriptionId, Members>) -> ThunkSections {
     let range_thunks = program.arch.range_thunks().filter(|_| !program.config.kind.is_relocatable());
     let (mut list, Some(range_thunks)) = (Vec::new(), range_thunks) else { return ThunkSections::default() };
     for (description, members) in
-        members.entries().filter(|(_, members)| members.any.contains(SectionFlags::EXECUTABLE))
+        members.iter_enumerated().filter(|(_, members)| members.any.contains(SectionFlags::EXECUTABLE))
     {
         let mut distance = 0;
         for (members_before, member) in members.list.iter().enumerate() {

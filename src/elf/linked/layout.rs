@@ -1,10 +1,11 @@
 //! What the layout phase decides: every address, and every offset in the file.
 
+use index_vec::IndexVec;
+
 use super::output_section::{Members, OutputSection};
 use super::segment::Segment;
 use super::thunk_section::ThunkSections;
 use crate::base::diag::Error;
-use crate::base::ids::Column;
 use crate::elf::model::format::{FileHeader, ProgramHeader, Strings};
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -14,12 +15,12 @@ use crate::passes::graph::SectionId;
 
 #[derive(Default)]
 pub struct Layout<'a> {
-    pub outputs: Column<OutputId, OutputSection<'a>>,
+    pub outputs: IndexVec<OutputId, OutputSection<'a>>,
     /// The outputs that are written, in the order of their headers.
     pub order: Vec<OutputId>,
-    pub members: Column<DescriptionId, Members>,
+    pub members: IndexVec<DescriptionId, Members>,
     /// For a section that is not allocated, this counts from the start of its output section.
-    pub addresses: Column<SectionId, SectionAddress>,
+    pub addresses: IndexVec<SectionId, SectionAddress>,
     pub computed: Vec<Placed>,
     pub thunk_sections: ThunkSections,
     pub regions: Vec<RegionUse<'a>>,

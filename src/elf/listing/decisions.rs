@@ -26,7 +26,7 @@ fn dead_sections(
     placement: &Placement,
     selection: &Selection,
 ) -> impl Iterator<Item = SectionId> {
-    sections.all.ids().filter(|&id| !selection.live.contains(id) && !placement.is_discarded(id))
+    sections.all.indices().filter(|&id| !selection.live.contains(id) && !placement.is_discarded(id))
 }
 
 pub fn log_extractions(program: &Program) {

@@ -14,7 +14,7 @@ pub fn trace(program: &Program) -> String {
     let traced: Set<KeyId> =
         options.traced_symbols.iter().filter_map(|name| names.find(name.as_bytes())).collect();
     let mut text = String::new();
-    for (id, file) in program.files.entries().skip(1) {
+    for (id, file) in program.files.iter_enumerated().skip(1) {
         let (origin, is_loaded) = (file.input.id, program.resolution.loaded.contains(id));
         if options.loaded_files && is_loaded {
             text += &format!("{origin}\n");
@@ -65,7 +65,7 @@ pub fn cross_references(program: &Program) -> String {
 pub fn by_section(symbols: &Symbols) -> Vec<(SectionId, u64, SymbolId)> {
     let named = symbols
         .all
-        .entries()
+        .iter_enumerated()
         .filter(|(id, symbol)| *id == { symbol.definition } && !symbol.has_any(SymbolFlags::SECTION));
     let mut all: Vec<_> =
         named.filter_map(|(id, symbol)| Some((symbol.section()?, symbol.value, id))).collect();

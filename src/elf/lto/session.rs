@@ -97,7 +97,7 @@ impl<'b, 'a> Session<'b, 'a> {
 
     /// The files of `program` are the inputs, less repeated libraries.
     pub fn note_linked(&mut self, program: &Program<'a>) {
-        let mut files = program.files.entries().skip(1).peekable();
+        let mut files = program.files.iter_enumerated().skip(1).peekable();
         let id_of = |input: &Input| {
             let (id, _) = files.next_if(|(_, file)| std::ptr::eq(file.input.bytes, input.bytes))?;
             program.resolution.loaded.contains(id).then_some(id)

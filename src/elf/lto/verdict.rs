@@ -1,7 +1,9 @@
 //! Tells, for each symbol of intermediate code, which definition won and who else can see it.
 
+use index_vec::IndexVec;
+
 use super::libcalls;
-use crate::base::ids::Column;
+use crate::base::ids;
 use crate::base::par::{Set, SharedBits};
 use crate::base::text::ByteSlice;
 use crate::elf::program::Program;
@@ -12,7 +14,7 @@ use crate::passes::graph::FileId;
 
 pub struct Judge<'a> {
     program: &'a Program<'a>,
-    is_intermediate: Column<FileId, bool>,
+    is_intermediate: IndexVec<FileId, bool>,
     /// The slots of the names that machine code, flags or scripts mention.
     is_seen: SharedBits,
     wrapped: Set<&'a [u8]>,
@@ -22,7 +24,7 @@ impl<'a> Judge<'a> {
     /// In `program`, the files of `intermediate` are stand-ins.
     pub fn new(program: &'a Program<'a>, intermediate: impl Iterator<Item = FileId>) -> Self {
         let (names, options) = (&program.resolution.names, &program.config.symbols);
-        let mut is_intermediate = Column::zeroed(program.files.len());
+        let mut is_intermediate = ids::zeroed(program.files.len());
         intermediate.for_each(|id| is_intermediate[id] = true);
         let is_seen = SharedBits::new(names.id_count());
         for id in program.objects().chain([FileId::INTERNAL]) {

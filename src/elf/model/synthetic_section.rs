@@ -4,7 +4,6 @@
 use object::elf;
 
 use super::format::SectionFields;
-use crate::base::ids::Id;
 use crate::passes::graph::SectionId;
 
 macro_rules! tables {

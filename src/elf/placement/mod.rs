@@ -6,13 +6,15 @@
 mod matcher;
 mod relocatable;
 
+use index_vec::IndexVec;
+
 use super::file::FileList;
 use super::options::{Config, Orphans};
 use super::script::ast::{Assertion, Assignment, Content, Insert, Location, OutputSection, Sort};
 use super::script::scripts::{Line, Scripts};
 use super::section::{Class, SectionFlags, Sections};
 use crate::base::glob::Glob;
-use crate::base::ids::{Column, define_id};
+use crate::base::ids::define_id;
 use crate::base::par::{self, Map};
 use crate::base::sys::Bytes;
 use crate::passes::graph::SectionId;
@@ -38,9 +40,9 @@ impl DescriptionId {
 
 #[derive(Default)]
 pub struct Placement<'a> {
-    pub outputs: Column<OutputId, Output<'a>>,
-    pub descriptions: Column<DescriptionId, Description>,
-    pub description_of: Column<SectionId, DescriptionId>,
+    pub outputs: IndexVec<OutputId, Output<'a>>,
+    pub descriptions: IndexVec<DescriptionId, Description>,
+    pub description_of: IndexVec<SectionId, DescriptionId>,
     /// The first output of each name.
     pub by_name: Map<Bytes<'a>, OutputId>,
     /// What the scripts say, in order. The outputs that it lacks are fitted in by `layout`.
@@ -130,7 +132,7 @@ pub fn place<'a>(
         all.for_each(|&(id, name)| place_by_name(&mut placement, id, output_name(name)));
         return placement;
     }
-    for id in sections.all.ids() {
+    for id in sections.all.indices() {
         match placement.description_of[id] {
             DescriptionId::UNPLACED => {
                 place_by_name(&mut placement, id, output_name(sections.name(files, id)))

@@ -39,7 +39,7 @@ impl<'a> Partial<'_, 'a> {
             par::map_range(0..sections.all.len(), |at| self.find(SectionId(at as u32))).into();
         let (mut descriptions, mut names) = (Map::default(), Set::default());
         let (dependents, others): (Vec<_>, Vec<_>) =
-            sections.all.ids().partition(|&id| sections[id].has_all(SectionFlags::LINK_ORDER));
+            sections.all.indices().partition(|&id| sections[id].has_all(SectionFlags::LINK_ORDER));
         for id in others.into_iter().chain(dependents) {
             match placement.description_of[id] {
                 DescriptionId::UNPLACED => {

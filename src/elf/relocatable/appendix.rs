@@ -1,12 +1,13 @@
 //! The end of the file, from where the layout would have put its section table, and the ELF header.
 
+use index_vec::IndexVec;
 use object::elf;
 
 use super::groups::{self, Group};
 use super::relocations::{self, Target};
 use super::symbols::SymbolTable;
 use crate::base::diag::Result;
-use crate::base::ids::{Column, Id};
+use crate::base::ids;
 use crate::base::par::{self, SharedBits};
 use crate::elf::diagnostics::{self, WriteError};
 use crate::elf::headers;
@@ -78,7 +79,7 @@ impl<'a> Appendix<'a> {
 }
 
 /// Also adds the symbols that they name to `wanted`.
-fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Column<OutputId, Counts<'a>>> {
+fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<IndexVec<OutputId, Counts<'a>>> {
     let in_file = linked.layout.written().filter(|(_, output)| output.is_in_file());
     let runs: Vec<_> =
         in_file.flat_map(|(id, output)| output.runs.iter().map(move |run| (id, run))).collect();
@@ -96,7 +97,7 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Colu
         (count, errors)
     });
     let (mut counts, mut errors) =
-        (Column::from(vec![Counts::new(); linked.layout.outputs.len()]), Vec::new());
+        (IndexVec::from(vec![Counts::new(); linked.layout.outputs.len()]), Vec::new());
     for ((id, run), (count, own)) in runs.into_iter().zip(found) {
         counts[id].extend((count > 0).then_some((run, count)));
         errors.extend(own);
@@ -109,8 +110,8 @@ struct Builder<'a> {
     linked: Linked<'a>,
     group_count: u32,
     /// The index of each output's relocation section, or zero.
-    relocations: Column<OutputId, u32>,
-    is_grouped: Column<OutputId, bool>,
+    relocations: IndexVec<OutputId, u32>,
+    is_grouped: IndexVec<OutputId, bool>,
     symbol_table: u32,
     headers: Vec<SectionFields>,
     names: Strings,
@@ -119,9 +120,9 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(linked: Linked<'a>, groups: &[Group], counts: &Column<OutputId, Counts>) -> Self {
+    fn new(linked: Linked<'a>, groups: &[Group], counts: &IndexVec<OutputId, Counts>) -> Self {
         let layout = linked.layout;
-        let (mut relocations, mut is_grouped) = (Column::zeroed(counts.len()), Column::zeroed(counts.len()));
+        let (mut relocations, mut is_grouped) = (ids::zeroed(counts.len()), ids::zeroed(counts.len()));
         groups.iter().flat_map(|group| &group.members).for_each(|&id| is_grouped[id] = true);
         let mut next = (1 + groups.len() + layout.order.len()) as u32;
         for &id in layout.order.iter().filter(|&&id| !counts[id].is_empty()) {

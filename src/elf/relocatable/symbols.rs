@@ -1,11 +1,12 @@
 //! A symbol table that also has a symbol for each section, and all that relocations and groups name.
 
+use index_vec::IndexVec;
 use object::elf;
 
 use super::groups::Group;
 use super::relocations::Target;
 use crate::base::diag::{Error, Result};
-use crate::base::ids::{Column, Id};
+use crate::base::ids;
 use crate::base::par::{self, Map, SharedBits};
 use crate::base::sys::Bytes;
 use crate::elf::file::SymbolPlace;
@@ -26,7 +27,7 @@ pub struct SymbolTable {
     pub local_count: u32,
     /// For each group.
     pub signatures: Vec<u32>,
-    indices: Column<SymbolId, u32>,
+    indices: IndexVec<SymbolId, u32>,
 }
 
 struct Entry<'a> {
@@ -69,7 +70,7 @@ impl SymbolTable {
             names: Strings::default(),
             local_count: 0,
             signatures: vec![0; groups.len()],
-            indices: Column::zeroed(symbols.all.len()),
+            indices: ids::zeroed(symbols.all.len()),
         };
         table.push(&Entry { name: b"", fields: SymbolFields::default(), section: 0 });
         for (_, output) in layout.written() {

@@ -1,13 +1,14 @@
 //! One pass over each object's section headers, which finds the sections to link and their
 //! relocations, and then drops all but the first copy of each COMDAT group.
 
+use index_vec::IndexVec;
 use object::elf;
 use object::endian::U32;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Names;
 use crate::base::diag::Result;
-use crate::base::ids::Column;
+use crate::base::ids::ParMap;
 use crate::base::par::{self, Interner, SharedWords};
 use crate::base::sys::Bytes;
 use crate::elf::file::{File, FileList};
@@ -82,7 +83,7 @@ pub fn section_roles<'a>(
     files: &FileList<'a>,
     names: &Names<'a>,
     loaded: &Loaded,
-) -> Result<Column<FileId, SectionRoles<'a>>> {
+) -> Result<IndexVec<FileId, SectionRoles<'a>>> {
     let mut roles_by_file =
         files.try_par_map(|id, file| match loaded.contains(id) && !file.is_library() {
             true => SectionRoles::of(config, id, file, names),
@@ -98,7 +99,7 @@ pub fn section_roles<'a>(
     let bid = |file: usize, group: &Group| {
         !(u64::from(loaded.turn(FileId(file as u32)).unwrap_or(0)) << 32 | u64::from(group.header))
     };
-    par::map_mut(&mut roles_by_file, |file, own| {
+    par::map_mut(&mut roles_by_file.raw, |file, own| {
         for group in &mut own.groups {
             if let Signature::Local(nth) = group.signature {
                 let name = signatures[file][nth as usize];
@@ -112,7 +113,7 @@ pub fn section_roles<'a>(
             group.key().into_iter().for_each(|key| owners.raise_to(key, bid(file, group)));
         }
     });
-    par::map_mut(&mut roles_by_file, |file, own| {
+    par::map_mut(&mut roles_by_file.raw, |file, own| {
         own.groups.iter().filter_map(Group::key).for_each(|key| owners.prefetch(key));
         own.discard(&files[FileId(file as u32)], |group| {
             let best = group.key().map(|key| owners.get(key)).filter(|&best| best != bid(file, group))?;
@@ -124,14 +125,14 @@ pub fn section_roles<'a>(
 
 /// GCC's plugin replaces all of an object that has intermediate code, so `-r` must not put another object's
 /// machine code beside any. If there is such an object, this gives it and drops the intermediate code.
-pub fn unmix(files: &FileList, roles_by_file: &mut Column<FileId, SectionRoles>) -> Option<FileId> {
+pub fn unmix(files: &FileList, roles_by_file: &mut IndexVec<FileId, SectionRoles>) -> Option<FileId> {
     let is_content = |(header, role): (&SectionHeader, &Role)| {
         role.is_linked()
             && header.sh_flags.get(LE) & u64::from(elf::SHF_ALLOC) != 0
             && header.sh_type.get(LE) != elf::SHT_NOTE
             && header.sh_size.get(LE) != 0
     };
-    let plain = files.ids().skip(1).find(|&id| {
+    let plain = files.indices().skip(1).find(|&id| {
         !roles_by_file[id].has_gcc_lto_code
             && files[id].headers.iter().zip(&roles_by_file[id].roles).any(is_content)
     })?;

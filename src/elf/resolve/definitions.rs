@@ -2,11 +2,12 @@
 //! greatest, and workers keep the maximum for each name.
 
 use bitflags::bitflags;
+use index_vec::IndexVec;
 use object::elf;
 
 use super::{Names, SectionRoles};
 use crate::base::diag::Result;
-use crate::base::ids::Column;
+use crate::base::ids::ParMap;
 use crate::base::par::{KeyId, Map, SharedWords};
 use crate::base::sys;
 use crate::elf::file::{File, FileList, MOST_FILES, MOST_SYMBOLS_IN_A_FILE, SymbolPlace};
@@ -64,7 +65,7 @@ impl Definitions {
         files: &FileList,
         names: &Names,
         loaded: &Loaded,
-        roles_by_file: &Column<FileId, SectionRoles>,
+        roles_by_file: &IndexVec<FileId, SectionRoles>,
     ) -> Result<Self> {
         let (words, order) = (SharedWords::new(names.id_count()), loaded.order.clone());
         let mut definitions = Self { words, order, commons: Map::default() };
@@ -86,7 +87,7 @@ impl Definitions {
 
     /// A library's code uses the common symbol that preempts its variable, at the size that it knows.
     fn grow_commons(&mut self, files: &FileList, names: &Names) {
-        for (id, file) in files.entries() {
+        for (id, file) in files.iter_enumerated() {
             let Some(library) = &file.library else { continue };
             for (index, key_id) in file.globals().zip(&names.by_file[id].key_ids) {
                 let symbol = &file.symbols[index];

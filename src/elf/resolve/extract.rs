@@ -4,6 +4,7 @@
 
 use super::names::Mentions;
 use super::{Names, split_version};
+use crate::base::ids::ParMap;
 use crate::base::par::{KeyId, Map};
 use crate::base::sys::Bytes;
 use crate::elf::file::{File, FileList, SymbolPlace};
@@ -19,11 +20,11 @@ pub fn extract(files: &FileList, names: &Names) -> Loaded {
         offers
     });
     let mut extractor = Extractor::new(names.id_count());
-    for (id, file) in files.entries() {
+    for (id, file) in files.iter_enumerated() {
         extractor
             .add(Candidate { offers: &offers[id], wants: &names.by_file[id].wants }, file.input.state.lazy);
     }
-    for (member, mentions) in names.by_file.entries() {
+    for (member, mentions) in names.by_file.iter_enumerated() {
         for &symbol in &mentions.demanded {
             extractor.demand(member, mentions.key_ids[symbol as usize - files[member].first_global]);
         }

@@ -6,12 +6,12 @@ mod extract;
 mod names;
 mod release;
 
+use index_vec::IndexVec;
 use tracing::info_span;
 
 use super::file::FileList;
 use super::options::Config;
 use crate::base::diag::Result;
-use crate::base::ids::Column;
 use crate::passes::extract::Loaded;
 use crate::passes::graph::FileId;
 
@@ -36,7 +36,7 @@ pub struct Resolution<'a> {
 pub fn resolve<'a>(
     config: &Config<'a>,
     files: &FileList<'a>,
-) -> Result<(Resolution<'a>, Column<FileId, SectionRoles<'a>>)> {
+) -> Result<(Resolution<'a>, IndexVec<FileId, SectionRoles<'a>>)> {
     let names = info_span!("names").in_scope(|| Names::intern(config, files))?;
     let loaded = info_span!("extract").in_scope(|| extract::extract(files, &names));
     let mut members = loaded.extractions.iter().map(|extraction| &files[extraction.member]);

@@ -2,12 +2,13 @@
 //!
 //! `name@@VERSION` is the default version of `name`, and shares its slot. `name@VERSION` does not.
 
+use index_vec::IndexVec;
 use object::elf;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::diag::Result;
 use crate::base::glob::Glob;
-use crate::base::ids::Column;
+use crate::base::ids::ParMap;
 use crate::base::par::{Interner, KeyId, SharedBits};
 use crate::base::sys::{self, Bytes};
 use crate::elf::file::{File, FileList};
@@ -22,7 +23,7 @@ pub struct Names<'a> {
     table: Interner,
     /// The string table of each file, side by side for the cache's sake.
     strings: Vec<Bytes<'a>>,
-    pub by_file: Column<FileId, Mentions>,
+    pub by_file: IndexVec<FileId, Mentions>,
     /// The names for which some file, linked or not, would extract a member.
     pub wanted: SharedBits,
     /// The names that some file needs to be defined in the output itself.
@@ -58,7 +59,7 @@ impl<'a> Names<'a> {
         let table = Interner::new(mentions, files.len(), longest);
         let [wanted, wanted_locally] = [(); 2].map(|()| SharedBits::new(table.id_count()));
         let globs: Vec<Glob> = config.symbols.undefined_globs.iter().map(Glob::new).collect();
-        let (by_file, has_demands) = (Column::default(), !globs.is_empty());
+        let (by_file, has_demands) = (IndexVec::default(), !globs.is_empty());
         let mut names = Self { table, strings, by_file, wanted, wanted_locally, has_demands };
         names.by_file = files.try_par_map(|id, file| names.intern_file(id, file, &globs))?;
         Ok(names)

@@ -1,9 +1,10 @@
 //! Gives back the pages of the inputs that no later phase reads.
 
+use index_vec::IndexVec;
+
 use super::Resolution;
 use super::comdat::SectionRoles;
 use crate::base::arena::Arena;
-use crate::base::ids::Id;
 use crate::base::par;
 use crate::base::sys::Trail;
 use crate::elf::file::FileList;
@@ -14,10 +15,10 @@ pub fn release_unneeded<'a>(
     arena: &Arena,
     files: &FileList<'a>,
     resolution: &Resolution<'a>,
-    roles_by_file: &mut [SectionRoles<'a>],
+    roles_by_file: &mut IndexVec<FileId, SectionRoles<'a>>,
 ) {
     let mappings = arena.mappings();
-    par::map_mut(roles_by_file, |index, section_roles| {
+    par::map_mut(&mut roles_by_file.raw, |index, section_roles| {
         let (id, mut trail) = (FileId::new(index), Trail::new(&mappings));
         if resolution.loaded.contains(id) {
             trail.pass(files[id].headers)

@@ -9,7 +9,6 @@ use super::model::format::{Rela, Relocation};
 use super::options::Config;
 use super::section::{Class, Section, SectionFlags, Sections};
 use super::symbol::{Symbol, SymbolFlags, SymbolId, Symbols};
-use crate::base::ids::Id;
 use crate::base::par::SharedBits;
 use crate::base::sys;
 use crate::cli::OutputKind;

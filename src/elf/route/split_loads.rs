@@ -3,7 +3,7 @@
 //! On AArch64 a load is a pair of instructions. A compiler may let one first half serve several second halves,
 //! so if any use of a symbol is split, none of its pairs may be relaxed.
 
-use crate::base::ids::Id;
+use crate::base::ids::ParMap;
 use crate::base::par::SharedBits;
 use crate::elf::arch::Arch;
 use crate::elf::file::FileList;

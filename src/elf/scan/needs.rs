@@ -3,7 +3,6 @@
 use bitflags::bitflags;
 
 use super::piece_marks::PieceMarks;
-use crate::base::ids::Id;
 use crate::base::par::{self, SharedFlags};
 use crate::elf::arch::RelocationError;
 use crate::elf::model::format::Relocation;

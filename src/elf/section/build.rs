@@ -1,5 +1,6 @@
 //! Makes a record of each section that survived the choice of files and groups.
 
+use index_vec::IndexVec;
 use object::elf;
 use tracing::debug;
 
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
-use crate::base::ids::{Column, Id, Spans};
+use crate::base::ids::Spans;
 use crate::base::par::{self, Map};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
@@ -28,7 +29,7 @@ pub fn build<'a>(
     config: &Config<'a>,
     files: &FileList<'a>,
     resolution: &Resolution<'a>,
-    roles_by_file: &Column<FileId, SectionRoles<'a>>,
+    roles_by_file: &IndexVec<FileId, SectionRoles<'a>>,
     has_layout: bool,
 ) -> Result<Sections<'a>> {
     let spans: Spans<FileId, SectionId> =
@@ -40,7 +41,7 @@ pub fn build<'a>(
         let (file, section_roles, first) = (&files[id], &roles_by_file[id], spans.id(id, 0));
         Builder { arena, config, converts_ctors, id, file, section_roles, first, found }.fill(records)
     });
-    let by_file: Column<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
+    let by_file: IndexVec<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
 
     let merged: Vec<SectionId> = by_file.iter().flat_map(|own| &own.merged).copied().collect();
     par::map_slices(&mut all, spans.starts(), |index, records| {

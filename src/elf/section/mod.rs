@@ -7,11 +7,12 @@ mod property;
 mod shared;
 
 use bitflags::bitflags;
+use index_vec::IndexVec;
 
 use super::file::{File, FileList};
 use super::model::format::{LE, Rela, SectionHeader};
 use crate::base::diag::Result;
-use crate::base::ids::{Column, Spans};
+use crate::base::ids::Spans;
 use crate::base::par::{KeyId, Map};
 use crate::base::sys::Bytes;
 use crate::passes::graph::{FileId, SectionId};
@@ -85,10 +86,10 @@ impl Section<'_> {
 }
 
 pub struct Sections<'a> {
-    pub all: Column<SectionId, Section<'a>>,
+    pub all: IndexVec<SectionId, Section<'a>>,
     /// The space of common symbols comes after these.
     pub spans: Spans<FileId, SectionId>,
-    pub by_file: Column<FileId, FileSections<'a>>,
+    pub by_file: IndexVec<FileId, FileSections<'a>>,
     pub merged: Vec<SectionId>,
     /// Pairs of a parent and a section that follows it, sorted.
     pub dependents: Vec<(SectionId, SectionId)>,

@@ -1,10 +1,11 @@
 //! Sections that several files have a say in: the space of common symbols, and kept copies of groups.
 
+use index_vec::IndexVec;
 use object::elf;
 
 use super::{Class, NO_SECTION, Section, SectionFlags, Sections, checked_alignment};
 use crate::base::diag::Result;
-use crate::base::ids::{Column, Id};
+use crate::base::ids::ParMap;
 use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::model::format::{LE, SHN_X86_64_LCOMMON};
 use crate::elf::resolve::{Resolution, SectionRoles, Strength};
@@ -46,7 +47,7 @@ impl<'a> Sections<'a> {
     pub(super) fn point_at_kept_copies(
         &mut self,
         files: &FileList<'a>,
-        roles_by_file: &Column<FileId, SectionRoles<'a>>,
+        roles_by_file: &IndexVec<FileId, SectionRoles<'a>>,
     ) -> Result<()> {
         let kept_copies = roles_by_file.try_par_map(|id, section_roles| {
             let find = |&(index, winner, group): &(u32, FileId, u32)| {

@@ -15,7 +15,7 @@ use crate::passes::graph::FileId;
 pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
     let provider =
         |id: SymbolId| program.symbols[id].has_any(SymbolFlags::SHARED).then(|| program.file_of(id));
-    let libraries = program.files.entries().filter(|(_, file)| file.is_library());
+    let libraries = program.files.iter_enumerated().filter(|(_, file)| file.is_library());
     let mut needed: Set<FileId> =
         libraries.filter(|(_, file)| !file.input.state.as_needed).map(|(id, _)| id).collect();
     let required = needs.results.needy.iter().filter(|&&id| needs.of(id).contains(Need::REQUIRED));

@@ -31,8 +31,9 @@ pub fn mark(program: &Program, frames: &EhFrames) -> (SectionSet, Needs) {
     all_results.push(results);
     let mut needs = graph.scanner.needs;
     needs.gather(all_results);
-    let dead =
-        || program.sections.all.ids().filter(|&id| !live.contains(id) && !program.placement.is_discarded(id));
+    let dead = || {
+        program.sections.all.indices().filter(|&id| !live.contains(id) && !program.placement.is_discarded(id))
+    };
     debug!(target: "stats", collected = dead().count(), saved_bytes = dead().map(|id| program.sections[id].size).sum::<u64>());
     (live, needs)
 }

@@ -35,7 +35,7 @@ pub fn present(
             present.remove(common);
         }
     }
-    for id in sections.all.ids().filter(|&id| sections[id].has_all(SectionFlags::LINK_ORDER)) {
+    for id in sections.all.indices().filter(|&id| sections[id].has_all(SectionFlags::LINK_ORDER)) {
         if !present.contains(sections.parent(files, id)) {
             present.remove(id);
         }

@@ -1,6 +1,5 @@
 //! What is kept although nothing may refer to it.
 
-use crate::base::ids::Id;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::elf::internal;
@@ -22,7 +21,7 @@ pub fn sections(program: &Program) -> Vec<SectionId> {
             .collect()
     } else {
         // A link-order section comes with its parent, which a script may have discarded.
-        let mut all: Vec<SectionId> = sections.all.ids().collect();
+        let mut all: Vec<SectionId> = sections.all.indices().collect();
         sections.dependents.iter().for_each(|&(parent, dependent)| all[dependent.index()] = parent);
         all
     };

@@ -3,7 +3,6 @@
 use gimli::{EndianSlice, LittleEndian, Reader};
 
 use crate::base::diag::Result;
-use crate::base::ids::Id;
 use crate::base::par::{self, SharedBits};
 use crate::base::reporter::Reporter;
 use crate::elf::arch::Expression;

@@ -3,6 +3,8 @@
 mod copies;
 mod plt;
 
+use index_vec::IndexVec;
+
 use super::arch::Protection;
 use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
@@ -11,7 +13,7 @@ use super::scan::Need;
 use super::select::Selection;
 use super::symbol::{Marker, Symbol, SymbolFlags, SymbolId};
 use crate::base::diag::Result;
-use crate::base::ids::Column;
+use crate::base::ids;
 use crate::base::par::{Map, Set};
 use copies::Copies;
 
@@ -40,8 +42,8 @@ pub struct DynamicRelocation {
 #[derive(Default)]
 pub struct Slots {
     /// Indices into the GOT and the PLT, for the symbols that have a place there.
-    address_slot_of: Column<SymbolId, u32>,
-    plt_entry_of: Column<SymbolId, u32>,
+    address_slot_of: IndexVec<SymbolId, u32>,
+    plt_entry_of: IndexVec<SymbolId, u32>,
     thread_slots: Map<(SymbolId, GotEntry), u32>,
     /// The symbols whose PLT entries are their addresses.
     canonical: Set<SymbolId>,
@@ -65,8 +67,8 @@ impl Slots {
             .iter()
             .any(|computed| computed.marker == Some(Marker::TableStart(got_base)));
         let mut slots = Self {
-            address_slot_of: Column::zeroed(program.symbols.all.len()),
-            plt_entry_of: Column::zeroed(program.symbols.all.len()),
+            address_slot_of: ids::zeroed(program.symbols.all.len()),
+            plt_entry_of: ids::zeroed(program.symbols.all.len()),
             got: if got_base == SyntheticSection::Got { vec![Value::DynamicTable] } else { Vec::new() },
             ..Self::default()
         };

@@ -4,7 +4,7 @@ use object::elf;
 
 use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols, computed, versioned};
 use crate::base::diag::Result;
-use crate::base::ids::{Column, Id, Spans};
+use crate::base::ids::{self, Spans};
 use crate::base::par::{self, KeyId};
 use crate::elf::file::{File, FileList, SymbolPlace};
 use crate::elf::model::format::LE;
@@ -17,9 +17,9 @@ pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>
     let Sources { files, resolution, .. } = sources;
     let count =
         |(id, file): (FileId, &File)| if resolution.loaded.contains(id) { file.symbols.len() } else { 0 };
-    let spans = Spans::new("symbols", files.entries().map(count))?;
-    let mut all = Column::zeroed(spans.total());
-    let found = par::map_slices(&mut all, spans.starts(), |index, records| {
+    let spans = Spans::new("symbols", files.iter_enumerated().map(count))?;
+    let mut all = ids::zeroed(spans.total());
+    let found = par::map_slices(&mut all.raw, spans.starts(), |index, records| {
         let (id, file) = (FileId::new(index), &files[FileId::new(index)]);
         let is_excluded = sources.policy.excludes(file);
         Builder { sources, spans: &spans, id, file, is_excluded, found: Found::default() }.fill(records)
@@ -55,12 +55,12 @@ fn spread_definitions<'a>(Symbols { all, spans, .. }: &mut Symbols<'a>, files: &
     for first in (0..files.len()).step_by(FILES_IN_A_ROUND) {
         let round = first..files.len().min(first + FILES_IN_A_ROUND);
         let copies = par::map_range(round.clone(), |index| {
-            let (file, own) = (&files[FileId::new(index)], &(**all)[spans.range(FileId::new(index))]);
+            let (file, own) = (&files[FileId::new(index)], &all.raw[spans.range(FileId::new(index))]);
             let globals = own.get(file.first_global..).filter(|_| !file.is_library()).unwrap_or_default();
             globals.iter().map(|mention| all[mention.definition]).collect::<Vec<_>>()
         });
         let starts = &spans.starts()[round.start..=round.end];
-        par::map_slices(&mut (**all)[starts[0] as usize..], starts, |nth, own| {
+        par::map_slices(&mut all.raw[starts[0] as usize..], starts, |nth, own| {
             let locals = own.len() - copies[nth].len();
             own[locals..].copy_from_slice(&copies[nth]);
         });

@@ -7,6 +7,7 @@ mod policy;
 mod versioned;
 
 use bitflags::bitflags;
+use index_vec::IndexVec;
 use object::elf;
 
 use super::arch::TargetInfo;
@@ -18,7 +19,7 @@ use super::resolve::{Resolution, split_version};
 use super::script::ast::Name;
 use super::script::scripts::Scripts;
 use super::section::Sections;
-use crate::base::ids::{Column, Spans, define_id};
+use crate::base::ids::{Spans, define_id};
 use crate::base::par::{Map, Set};
 use crate::base::sys::Bytes;
 use crate::passes::graph::{FileId, SectionId};
@@ -134,7 +135,7 @@ impl Symbol {
 }
 
 pub struct Symbols<'a> {
-    pub all: Column<SymbolId, Symbol>,
+    pub all: IndexVec<SymbolId, Symbol>,
     pub spans: Spans<FileId, SymbolId>,
     /// The definitions that go in the dynamic symbol table, with their version indices.
     pub exports: Vec<(SymbolId, u16)>,
@@ -153,7 +154,7 @@ impl<'a> Symbols<'a> {
     /// The records of one file, which its relocations index.
     #[inline]
     pub fn of(&self, file: FileId) -> &[Symbol] {
-        &(*self.all)[self.spans.range(file)]
+        &self.all.raw[self.spans.range(file)]
     }
 
     pub fn find(&self, resolution: &Resolution, name: &[u8]) -> Option<SymbolId> {

@@ -222,7 +222,7 @@ impl<'a> Binder<'_, 'a> {
         let names = &self.sources.resolution.names;
         let keys = references.iter().filter_map(|mention| Some((names.find(mention.name)?, mention.version)));
         let mut found: Map<_, _> = keys.map(|key| (key, None)).collect();
-        for (id, file) in self.sources.files.entries() {
+        for (id, file) in self.sources.files.iter_enumerated() {
             let Some(library) = &file.library else { continue };
             for (index, &key_id) in file.globals().zip(&names.by_file[id].key_ids) {
                 if file.home(index) != SymbolPlace::Undefined

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
+use index_vec::IndexVec;
 use object::elf;
 
 use super::entry::{self, DynamicSymbol};
 use super::versions::Versions;
 use super::{SHARD_SIZE, Shard, hash};
 use crate::base::diag::{Error, Result};
-use crate::base::ids::Column;
-use crate::base::par;
 use crate::base::sys::{self, Bytes};
+use crate::base::{ids, par};
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{Strings, Sym, SymbolFields, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -27,7 +27,7 @@ pub struct DynamicSymbols<'a> {
     list: Vec<DynamicSymbol<'a>>,
     /// How many of them no other module can bind to.
     unhashed: usize,
-    index_of: Column<SymbolId, u32>,
+    index_of: IndexVec<SymbolId, u32>,
     pub versions: Versions,
     /// The start of `.dynstr`.
     pub strings: Strings,
@@ -91,7 +91,7 @@ impl<'a> DynamicSymbols<'a> {
         }
         let (unhashed, buckets) = (unhashed.len(), hash::bucket_count(list.len() - unhashed.len()));
         par::sort_by_key(&mut list[unhashed..], |symbol| symbol.hash % buckets);
-        let mut index_of = Column::zeroed(symbols.all.len());
+        let mut index_of = ids::zeroed(symbols.all.len());
         (1..).zip(&list).for_each(|(index, symbol)| index_of[symbol.id] = index);
         Ok(Self { list, unhashed, index_of, versions, strings, names, names_size })
     }

@@ -2,6 +2,7 @@
 
 use gimli::constants::{DW_EH_PE_datarel, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4};
 
+use crate::base::ids::ParMap;
 use crate::base::par;
 use crate::elf::arch::RelocationError;
 use crate::elf::linked::Linked;

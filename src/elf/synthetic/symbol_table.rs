@@ -6,7 +6,6 @@ use object::elf;
 
 use super::{SHARD_SIZE, Shard, entry};
 use crate::base::diag::{Error, Result};
-use crate::base::ids::Id;
 use crate::base::par::{self, Set};
 use crate::base::text::{self, BStr};
 use crate::elf::linked::Linked;

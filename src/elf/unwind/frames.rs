@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use index_vec::IndexVec;
+
 use crate::base::diag::Result;
-use crate::base::ids::{Column, Id};
-use crate::base::par;
 use crate::base::sys::Bytes;
+use crate::base::{ids, par};
 use crate::elf::arch::Field;
 use crate::elf::model::format::{LE, Rela, Relocation, read_u32};
 use crate::elf::program::Program;
@@ -18,9 +19,9 @@ use crate::passes::graph::{FileId, SectionId};
 const START_FIELD: u64 = 8;
 
 pub struct EhFrames {
-    pub by_file: Column<FileId, FileEhFrames>,
+    pub by_file: IndexVec<FileId, FileEhFrames>,
     /// For each function, one more than the place of an FDE of its among its file's.
-    first: Column<SectionId, u32>,
+    first: IndexVec<SectionId, u32>,
 }
 
 /// Both lists go by section, then by offset.
@@ -61,8 +62,8 @@ impl Record {
 
 impl EhFrames {
     pub fn parse(program: &Program) -> Result<Self> {
-        let mut first = Column::zeroed(program.sections.all.len());
-        let by_file = par::map_slices(&mut first, program.sections.spans.starts(), |file, first| {
+        let mut first = ids::zeroed(program.sections.all.len());
+        let by_file = par::map_slices(&mut first.raw, program.sections.spans.starts(), |file, first| {
             let (file, mut frames) = (FileId::new(file), FileEhFrames::default());
             for &id in program.sections.by_file[file]
                 .frames

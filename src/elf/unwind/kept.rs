@@ -1,8 +1,10 @@
 //! What is left of each `.eh_frame`: the CIEs that no earlier one has, then the FDEs of the code that
 //! is in the output. So the sections only shrink, and are laid out like any others.
 
+use index_vec::IndexVec;
+
 use super::{EhFrames, Record};
-use crate::base::ids::Column;
+use crate::base::ids::ParMap;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::elf::model::format::{Relocation, read_u32};
@@ -16,7 +18,7 @@ const TERMINATOR_SIZE: u64 = 4;
 #[derive(Default)]
 pub struct KeptEhFrames {
     /// For each CIE that is in use, the section and the offset of the copy that is kept.
-    homes: Column<FileId, Vec<Option<(SectionId, u32)>>>,
+    homes: IndexVec<FileId, Vec<Option<(SectionId, u32)>>>,
     sizes: Map<SectionId, u64>,
     pub fde_count: usize,
     pub first_section: Option<SectionId>,
@@ -50,7 +52,7 @@ impl KeptEhFrames {
         });
         let (mut kept, mut firsts, mut last_in_description) =
             (Self::default(), Map::default(), Map::default());
-        for ((file, own), mut uses) in frames.by_file.entries().zip(uses) {
+        for ((file, own), mut uses) in frames.by_file.iter_enumerated().zip(uses) {
             let mut homes = vec![None; own.cies.len()];
             for &section in program.sections.by_file[file].frames.iter().filter(|&&id| present.contains(id)) {
                 kept.first_section.get_or_insert(section);

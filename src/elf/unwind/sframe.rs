@@ -3,8 +3,9 @@
 //! A table is a header, an FDE for each function, and each function's rows (FREs). Merging keeps the
 //! functions that are in the output, copies their rows, and sorts the FDEs by address.
 
+use index_vec::IndexVec;
+
 use crate::base::diag::Result;
-use crate::base::ids::Column;
 use crate::base::par::{self, Map};
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
@@ -65,7 +66,7 @@ impl<'a> SFrame<'a> {
         if program.config.kind.is_relocatable() {
             return Ok(Self(None));
         }
-        let by_file = program.sections.by_file.entries();
+        let by_file = program.sections.by_file.iter_enumerated();
         let tables: Vec<_> =
             by_file.flat_map(|(id, own)| own.sframes.iter().map(move |table| (id, table))).collect();
         let inputs = par::try_map(&tables, |&(id, &(index, relocations))| {
@@ -98,7 +99,7 @@ impl<'a> SFrame<'a> {
 
     pub fn write(
         &self,
-        addresses: &Column<SectionId, SectionAddress>,
+        addresses: &IndexVec<SectionId, SectionAddress>,
         out: &mut Vec<u8>,
     ) -> Result<(), RelocationError> {
         let Some(Input { format, flags, functions }) = &self.0 else { return Ok(()) };

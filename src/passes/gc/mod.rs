@@ -5,7 +5,6 @@
 //! Scheduling decides who visits a section, and in which round, but not the set.
 
 use super::graph::{Reach, SectionId, SectionSet};
-use crate::base::ids::Id;
 use crate::base::par::{self, SharedBits};
 
 /// Sections in one job.

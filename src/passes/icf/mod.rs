@@ -119,7 +119,6 @@ impl Batch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::ids::Id;
 
     struct Program(Vec<([u8; 1], Vec<SectionId>)>);
 

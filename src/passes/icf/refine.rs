@@ -6,8 +6,10 @@
 
 use std::ops::Range;
 
+use index_vec::IndexVec;
+
 use super::{Folded, with_company};
-use crate::base::ids::Column;
+use crate::base::ids;
 use crate::passes::graph::SectionId;
 
 /// A section that still has company, numbered from zero by rising id.
@@ -29,7 +31,7 @@ pub fn refine<'a>(
 ) -> Vec<Folded> {
     let nodes: Vec<usize> = with_company(first_alike).collect();
     // One more than the node, so that zero means a section that is alone.
-    let mut node_of: Column<SectionId, u32> = Column::zeroed(section_count);
+    let mut node_of: IndexVec<SectionId, u32> = ids::zeroed(section_count);
     nodes.iter().zip(1..).for_each(|(&at, number)| node_of[sections[at]] = number);
 
     // A target that is alone stays alone, so all that name one can be told apart at the start.

@@ -120,7 +120,8 @@ impl ByteSet {
     /// Reads what follows a `[`, and gives what follows the `]`.
     fn parse(text: &[u8]) -> Option<(Self, &[u8])> {
         let inverted = matches!(text, [b'!' | b'^', ..]);
-        let (mut text, mut set) = (&text[usize::from(inverted)..], Self([0; 4]));
+        let mut text = &text[usize::from(inverted)..];
+        let mut set = Self([0; 4]);
         let member = |text: &mut &[u8]| match text.split_off_first()? {
             b'\\' => text.split_off_first().copied(),
             &byte => Some(byte),
@@ -130,7 +131,9 @@ impl ByteSet {
             let first = member(&mut text)?;
             let is_range = matches!(text, [b'-', last, ..] if *last != b']');
             text = &text[usize::from(is_range)..];
-            (first..=if is_range { member(&mut text)? } else { first }).for_each(|byte| set.insert(byte));
+            for byte in first..=if is_range { member(&mut text)? } else { first } {
+                set.insert(byte);
+            }
             if let Some(after) = text.strip_prefix(b"]") {
                 return Some((if inverted { Self(set.0.map(|word| !word)) } else { set }, after));
             }

@@ -81,7 +81,8 @@ impl<Owner: Idx, Item: Idx> Spans<Owner, Item> {
     const MOST: usize = 1 << 31;
 
     pub fn new(what: &str, lengths: impl Iterator<Item = usize>) -> Result<Self> {
-        let (mut starts, mut total) = (vec![0], 0);
+        let mut starts = vec![0];
+        let mut total = 0;
         for length in lengths {
             total += length;
             if total > Self::MOST {

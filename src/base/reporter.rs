@@ -80,7 +80,9 @@ impl Reporter {
             return self.print("error", "1;31", &message);
         };
         let shown = self.style.shown(errors.len());
-        errors.iter().take(shown).for_each(|error| self.error(error));
+        for error in errors.iter().take(shown) {
+            self.error(error);
+        }
         if let rest @ 1.. = errors.len() - shown + omitted {
             self.error(&Error::Usage(format!("{rest} more errors; --error-limit=0 shows them all")));
         }

@@ -80,7 +80,9 @@ fn tell(f: &mut Formatter, story: &Story) -> fmt::Result {
     ];
     for (topic, lines) in topics {
         let mut headings = std::iter::once(topic);
-        lines.iter().try_for_each(|line| writeln!(f, "  {:9}{line}", headings.next().unwrap_or("")))?;
+        for line in lines.iter() {
+            writeln!(f, "  {:9}{line}", headings.next().unwrap_or(""))?;
+        }
     }
     Ok(())
 }

@@ -68,7 +68,9 @@ impl Replay<'_> {
     pub fn altered_inputs(&self) -> Result<Vec<FileState>> {
         let mut states = states_of(&self.manifest.inputs)?;
         let gone = states.iter_mut().take(self.argument_files()).filter(|file| file.state == State::Missing);
-        gone.for_each(|file| file.state = State::Unneeded);
+        for file in gone {
+            file.state = State::Unneeded;
+        }
         states.retain(|file| file.state != State::Same);
         Ok(states)
     }

@@ -16,8 +16,9 @@ const OS_ABI: usize = 7;
 /// The ELF header, and the program headers that follow it.
 pub fn file_headers(linked: Linked, section_table: Option<&SectionTable>, out: &mut Vec<u8>) {
     let Linked { program, layout, .. } = linked;
-    let (half, word, long) =
-        (|value| U16::new(LE, value), |value| U32::new(LE, value), |value| U64::new(LE, value));
+    let half = |value| U16::new(LE, value);
+    let word = |value| U32::new(LE, value);
+    let long = |value| U64::new(LE, value);
     let is_gnu = program.objects().any(|id| {
         program.files[id].input.bytes.get(OS_ABI) == Some(&elf::ELFOSABI_GNU)
             && !program.files[id].input.state.raw_binary
@@ -109,13 +110,11 @@ pub fn with_links(linked: Linked, tables: &SyntheticSections, output: &OutputSec
     let Some(first) = output.first else { return header };
     match SyntheticSection::of(first).filter(|_| header.kind != elf::SHT_PROGBITS) {
         Some(table) => {
-            (header.link, header.info) =
-                (table.link().map_or(0, |link| index_of(linked, link)), tables.info(table));
+            header.link = table.link().map_or(0, |link| index_of(linked, link));
+            header.info = tables.info(table);
             if table == SyntheticSection::PltRelocations {
-                (header.flags, header.info) = (
-                    header.flags | u64::from(elf::SHF_INFO_LINK),
-                    index_of(linked, SyntheticSection::GotPlt),
-                );
+                header.flags |= u64::from(elf::SHF_INFO_LINK);
+                header.info = index_of(linked, SyntheticSection::GotPlt);
             }
         }
         None if output.has(elf::SHF_LINK_ORDER) => {

@@ -32,12 +32,15 @@ pub fn make<'a>(
         let (name, fields) = header(table, config, is_dynamic);
         builder.section(name, fields);
     }
-    let (flags, size) = ((elf::SHF_MERGE | elf::SHF_STRINGS).into(), COMMENT.len() as u64);
+    let flags = (elf::SHF_MERGE | elf::SHF_STRINGS).into();
+    let size = COMMENT.len() as u64;
     let comment = SectionFields { kind: elf::SHT_PROGBITS, flags, size, entry_size: 1, ..Default::default() };
     builder.section(".comment", comment);
 
     let mut refer = |name, binding| builder.symbol(name, SymbolFields { binding, ..Default::default() });
-    demanded(config, scripts).for_each(|name| refer(name, elf::STB_GLOBAL));
+    for name in demanded(config, scripts) {
+        refer(name, elf::STB_GLOBAL);
+    }
     for &name in libcalls {
         refer(name.into(), elf::STB_GLOBAL);
     }

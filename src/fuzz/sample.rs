@@ -25,9 +25,10 @@ pub fn object(frames: &[u8], handlers: &[u8]) -> Vec<u8> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     let mut define = |section: &str, kind, name: &str, symbol_kind, bytes: &[u8]| {
         let section = object.add_section(Vec::new(), section.into(), kind);
-        match kind.is_bss() {
-            true => object.append_section_bss(section, bytes.len() as u64, 8),
-            false => object.append_section_data(section, bytes, 8),
+        if kind.is_bss() {
+            object.append_section_bss(section, bytes.len() as u64, 8)
+        } else {
+            object.append_section_data(section, bytes, 8)
         };
         let symbol = Symbol {
             size: bytes.len() as u64,
@@ -42,7 +43,8 @@ pub fn object(frames: &[u8], handlers: &[u8]) -> Vec<u8> {
     let functions = ["f", "g"]
         .map(|name| define(&format!(".text.{name}"), SectionKind::Text, name, SymbolKind::Text, &code));
     let tables = ["f", "g"].map(|name| {
-        let (section, label) = (format!(".gcc_except_table.{name}"), format!(".L{name}"));
+        let section = format!(".gcc_except_table.{name}");
+        let label = format!(".L{name}");
         define(&section, SectionKind::ReadOnlyData, &label, SymbolKind::Data, handlers).1
     });
     let (data, _) = define(".data", SectionKind::Data, "_ZN1n4dataE", SymbolKind::Data, &[0; 16]);
@@ -58,10 +60,13 @@ pub fn object(frames: &[u8], handlers: &[u8]) -> Vec<u8> {
             Relocation { offset: offset as u64, symbol, addend: 0, flags: RelocationFlags::Elf { r_type } };
         object.add_relocation(section, relocation).expect("ELF takes any relocation");
     };
-    functions.iter().for_each(|&(section, _)| relocate(section, 1, elf::R_X86_64_PLT32, puts));
+    for &(section, _) in functions.iter() {
+        relocate(section, 1, elf::R_X86_64_PLT32, puts);
+    }
     relocate(data, 0, elf::R_X86_64_64, functions[0].1);
     relocate(data, 8, elf::R_X86_64_64, environ);
-    let (mut offset, mut nth) = (0, 0);
+    let mut offset = 0;
+    let mut nth = 0;
     while let Some(&[a, b, c, d, cie @ ..]) = frames.get(offset..).and_then(<[u8]>::first_chunk::<8>) {
         let size = 4 + u32::from_le_bytes([a, b, c, d]) as usize;
         if cie != [0; 4] {

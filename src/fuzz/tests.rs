@@ -14,13 +14,18 @@ macro_rules! seed {
 fn damage(sound: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
     let mut bytes = sound.to_vec();
     for _ in 0..random.usize(1..4) {
-        let (at, from) = (random.usize(..bytes.len()), random.usize(..sound.len()));
+        let at = random.usize(..bytes.len());
+        let from = random.usize(..sound.len());
         let piece = &sound[from..sound.len().min(from + random.usize(1..12))];
         // Moving bytes would spoil every offset of an ELF file, and so test only its header.
         match random.u8(if sound.starts_with(b"\x7fELF") { 0..3 } else { 0..5 }) {
             0 => bytes[at] = [0, 1, 0x7f, 0x80, 0xff][random.usize(..5)],
             1 => bytes[at] ^= 1 << random.u8(..8),
-            2 => bytes.iter_mut().skip(at).zip(piece).for_each(|(byte, &new)| *byte = new),
+            2 => {
+                for (byte, &new) in bytes.iter_mut().skip(at).zip(piece) {
+                    *byte = new;
+                }
+            }
             3 => drop(bytes.splice(at..at, piece.iter().copied())),
             _ => drop(bytes.drain(at..(bytes.len() - 1).min(at + piece.len()))),
         }
@@ -30,13 +35,17 @@ fn damage(sound: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
 
 fn shake(target: fn(&[u8]), sound: &[u8]) {
     let mut random = fastrand::Rng::with_seed(1);
-    (0..ROUNDS).for_each(|_| target(&damage(sound, &mut random)));
+    for _ in 0..ROUNDS {
+        target(&damage(sound, &mut random));
+    }
 }
 
 /// For the targets whose last byte picks a mode.
 fn shake_in_each_mode(target: fn(&[u8]), sound: &[u8]) {
     let mut random = fastrand::Rng::with_seed(1);
-    (0..ROUNDS).for_each(|round| target(&[damage(sound, &mut random), vec![round as u8]].concat()));
+    for round in 0..ROUNDS {
+        target(&[damage(sound, &mut random), vec![round as u8]].concat());
+    }
 }
 
 #[test]

@@ -160,11 +160,13 @@ impl<'a> Files<'a> {
 
     /// Fails if a file has been written to since it was read: the link may have seen parts of both versions.
     pub fn check_unchanged(&self) -> Result<()> {
-        let check =
-            |read: &FileRead| match read.stamp.is_some_and(|stamp| stamp.is_stale(as_path(&read.path))) {
-                true => Err(Error::bad_file(&read.path, "the file was changed during the link")),
-                false => Ok(()),
-            };
+        let check = |read: &FileRead| {
+            if read.stamp.is_some_and(|stamp| stamp.is_stale(as_path(&read.path))) {
+                Err(Error::bad_file(&read.path, "the file was changed during the link"))
+            } else {
+                Ok(())
+            }
+        };
         par::try_map(&self.reads, check).map(drop)
     }
 

@@ -99,9 +99,9 @@ pub extern "C" fn at_exit() {
 }
 
 pub fn clean_up() {
-    let hook = state().cleanup.take();
+    let Some(hook) = state().cleanup.take() else { return };
     // SAFETY: the plugin registered it for this, and it is called once.
-    hook.into_iter().for_each(|hook| _ = unsafe { hook() });
+    unsafe { hook() };
 }
 
 /// # Safety
@@ -174,7 +174,8 @@ unsafe extern "C" fn get_symbols(handle: usize, count: c_int, symbols: *mut RawS
 
 impl Offered {
     pub fn describe(&self, handle: usize, descriptor: c_int) -> InputFile {
-        let (offset, size) = (self.offset as i64, self.view.0.len() as i64);
+        let offset = self.offset as i64;
+        let size = self.view.0.len() as i64;
         InputFile { name: self.path.as_ptr(), descriptor, offset, size, handle }
     }
 }

@@ -137,7 +137,8 @@ impl<'b, 'a> Plugin<'b, 'a> {
             symbols: Vec::new(),
             verdicts: None,
         };
-        let (place, mut is_claimed) = (state().files.len(), 0);
+        let place = state().files.len();
+        let mut is_claimed = 0;
         let described = offered.describe(place + 1, file.as_ref().map_or(-1, File::as_raw_fd));
         state().files.push(offered);
         state().subject = Some(name.clone());

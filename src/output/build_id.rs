@@ -43,7 +43,8 @@ pub(super) fn finish(style: &BuildId, digests: &[u8]) -> Result<Vec<u8>> {
         BuildId::Uuid => {
             let mut id = sys::random_bytes().map_err(Error::io("make", "a random build ID"))?;
             // Version 4, of RFC 9562's variant.
-            (id[6], id[8]) = (id[6] & 0x0f | 0x40, id[8] & 0x3f | 0x80);
+            id[6] = id[6] & 0x0f | 0x40;
+            id[8] = id[8] & 0x3f | 0x80;
             Ok(id.to_vec())
         }
         _ => Ok(digest(style, digests)),

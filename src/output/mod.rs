@@ -44,10 +44,11 @@ pub fn write<T: Sync, P: Send>(
     parts.sort_by_key(|part| part.offset);
     let results = par::try_map(&chunks(&parts), |chunk| {
         let _span = tracing::trace_span!("chunk").entered();
-        let (start, last) = (chunk[0].offset, &chunk[chunk.len() - 1]);
+        let start = chunk[0].offset;
+        let last = &chunk[chunk.len() - 1];
         // Buffers of one size come back from the allocator, and are still in the cache.
-        let (mut bytes, mut problems) =
-            (Vec::with_capacity((last.offset + last.size - start).max(CHUNK_SIZE) as usize), Vec::new());
+        let mut bytes = Vec::with_capacity((last.offset + last.size - start).max(CHUNK_SIZE) as usize);
+        let mut problems = Vec::new();
         for part in *chunk {
             bytes.resize((part.offset - start) as usize, 0);
             make(part, &mut bytes, &mut problems);

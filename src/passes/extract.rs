@@ -133,7 +133,8 @@ impl<'a> Extractor<'a> {
         self.define(file);
         let mut stack = vec![(file, self.files[file].wants.iter())];
         while let Some((by, wants)) = stack.last_mut() {
-            let (by, Some(&key_id)) = (*by, wants.next()) else {
+            let by = *by;
+            let Some(&key_id) = wants.next() else {
                 stack.pop();
                 continue;
             };

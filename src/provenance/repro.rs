@@ -27,7 +27,8 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
         let paths = reads.iter().filter(|read| read.path.starts_with(b"/") == absolute);
         [vec![name], vec![NEST; paths.map(|read| climb(&read.path)).max().unwrap_or(0)]].concat()
     };
-    let (root, work) = (start("root", true), start("work", false));
+    let root = start("root", true);
+    let work = start("work", false);
     let to_top = "../".repeat(work.len());
 
     let output = join!(to_top, output_name.map_or("a.out".into(), |name| join!("output/", name)));

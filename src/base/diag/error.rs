@@ -72,7 +72,9 @@ pub struct Place {
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.file)?;
-        self.within.iter().try_for_each(|within| write!(f, ":({within})"))?;
+        if let Some(within) = &self.within {
+            write!(f, ":({within})")?;
+        }
         self.source.iter().try_for_each(|source| write!(f, " at {source}"))
     }
 }

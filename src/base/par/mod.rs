@@ -39,7 +39,8 @@ pub fn map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Syn
 
 /// `work` on every index, with the results in order.
 pub fn map_range<R: Send>(indices: Range<usize>, work: impl Fn(usize) -> R + Sync) -> Vec<R> {
-    let (longest, _span) = (longest_run(indices.len()), parallel_span());
+    let longest = longest_run(indices.len());
+    let _span = parallel_span();
     indices.into_par_iter().with_max_len(longest).map(&work).collect()
 }
 
@@ -68,7 +69,8 @@ pub fn map_runs<R: Send>(len: usize, size: usize, work: impl Fn(Range<usize>) ->
 
 /// `work` on every item, which it may change, and on its index.
 pub fn map_mut<T: Send, R: Send>(items: &mut [T], work: impl Fn(usize, &mut T) -> R + Sync) -> Vec<R> {
-    let (longest, _span) = (longest_run(items.len()), parallel_span());
+    let longest = longest_run(items.len());
+    let _span = parallel_span();
     items.par_iter_mut().with_max_len(longest).enumerate().map(|(index, item)| work(index, item)).collect()
 }
 

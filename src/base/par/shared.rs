@@ -18,7 +18,8 @@ impl SharedBits {
     /// True for exactly one of the callers that insert `index`.
     #[inline]
     pub fn insert(&self, index: usize) -> bool {
-        let (word, bit) = (&self.0[index / 64], 1 << (index % 64));
+        let word = &self.0[index / 64];
+        let bit = 1 << (index % 64);
         word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0
     }
 
@@ -30,7 +31,8 @@ impl SharedBits {
     /// Whether any of `range`, which is not empty, is in the set.
     #[inline]
     pub fn meets(&self, range: std::ops::Range<usize>) -> bool {
-        let (first, last) = (range.start, range.end - 1);
+        let first = range.start;
+        let last = range.end - 1;
         (first / 64..=last / 64).any(|word| {
             let from = if word == first / 64 { !0 << (first % 64) } else { !0 };
             let to = if word == last / 64 { !0 >> (63 - last % 64) } else { !0 };

@@ -46,7 +46,8 @@ fn class_of(layout: Layout) -> (usize, usize) {
 
 /// Fresh zeroed memory. The kernel aligns a mapping to huge pages when its length is so aligned.
 fn map(size: usize, small_start: usize) -> *mut u8 {
-    let (protection, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::NORESERVE);
+    let protection = ProtFlags::READ | ProtFlags::WRITE;
+    let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
     // SAFETY: a new anonymous mapping aliases nothing, and the advice stays inside it.
     unsafe {
         let start = granted(mm::mmap_anonymous(null_mut(), size, protection, flags));

@@ -18,16 +18,22 @@ pub fn prefetch<T>(value: &T) {
 /// The same for the first few cache lines of `items`. The processor follows on from there.
 #[inline(always)]
 pub fn prefetch_start<T>(items: &[T], lines: usize) {
-    items.iter().step_by(64 / size_of::<T>()).take(lines).for_each(prefetch);
+    for item in items.iter().step_by(64 / size_of::<T>()).take(lines) {
+        prefetch(item);
+    }
 }
 
 /// Gives `items`, and shows each to `prefetch` early enough to hide a cache miss.
 #[inline(always)]
 pub fn prefetching<T>(items: &[T], prefetch: impl Fn(&T)) -> impl Iterator<Item = &T> {
     const LOOKAHEAD: usize = 24;
-    items.iter().take(LOOKAHEAD).for_each(&prefetch);
+    for item in items.iter().take(LOOKAHEAD) {
+        prefetch(item);
+    }
     items.iter().enumerate().map(move |(nth, item)| {
-        items.get(nth + LOOKAHEAD).into_iter().for_each(&prefetch);
+        if let Some(item) = items.get(nth + LOOKAHEAD) {
+            prefetch(item);
+        }
         item
     })
 }

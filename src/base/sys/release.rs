@@ -59,7 +59,8 @@ impl<'a> Mappings<'a> {
         }
         let after = self.by_address.partition_point(|bytes| bytes.as_ptr().addr() <= addresses.start);
         let file = self.by_address[..after].last()?;
-        let (base, page) = (file.as_ptr().addr(), rustix::param::page_size());
+        let base = file.as_ptr().addr();
+        let page = rustix::param::page_size();
         let end = (addresses.end - base).min(file.len()) / page * page;
         file.get((addresses.start - base).next_multiple_of(page)..end).filter(|pages| !pages.is_empty())
     }
@@ -67,7 +68,8 @@ impl<'a> Mappings<'a> {
 
 impl Drop for Batch<'_> {
     fn drop(&mut self) {
-        let (runs, count) = (self.runs.as_ptr(), self.runs.len());
+        let runs = self.runs.as_ptr();
+        let count = self.runs.len();
         // SAFETY: the files are mapped read-only, so the pages keep their contents. An `IoSlice` is an `iovec`.
         unsafe {
             if count > 1

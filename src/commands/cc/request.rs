@@ -214,7 +214,10 @@ impl Request {
             "-static-pie" => self.static_pie = true,
             "-pie" => self.pie = Some(true),
             "-no-pie" | "-nopie" => self.pie = Some(false),
-            "-nostdlib" => (self.no_start_files, self.no_default_libraries) = (true, true),
+            "-nostdlib" => {
+                self.no_start_files = true;
+                self.no_default_libraries = true;
+            }
             "-nostartfiles" => self.no_start_files = true,
             "-nodefaultlibs" => self.no_default_libraries = true,
             "-nolibc" => self.no_libc = true,

@@ -120,7 +120,9 @@ impl Runtimes {
                 words.push(flag.into());
             }
         }
-        words.extend(self.shared_sanitizers.then(|| "-shared-libsan".into()));
+        if self.shared_sanitizers {
+            words.push("-shared-libsan".into());
+        }
         Some(words.join(" "))
     }
 }

@@ -35,7 +35,8 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
 /// What the dynamic loader is told.
 fn loader(a: &Image, b: &Image) -> Vec<Cause> {
     let [old, new] = [a, b].map(|image| Vec::from_iter(image.loader_settings.iter().map(String::as_str)));
-    let (only_old, only_new) = (lacking(&old, &new), lacking(&new, &old));
+    let only_old = lacking(&old, &new);
+    let only_new = lacking(&new, &old);
     if only_old.is_empty() && only_new.is_empty() {
         let order = |(first, second)| format!("{first} comes before {second} in A, and after it in B");
         return Vec::from_iter(swapped(&old, &new).map(|pair| Cause::new("dynamic", order(pair))));
@@ -47,7 +48,8 @@ fn loader(a: &Image, b: &Image) -> Vec<Cause> {
 
 fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
     let [old, new] = [a, b].map(|image| Vec::from_iter(image.sections.iter().map(|section| &*section.name)));
-    let (only_old, only_new) = (lacking(&old, &new), lacking(&new, &old));
+    let only_old = lacking(&old, &new);
+    let only_new = lacking(&new, &old);
     let cause = Cause::new("section", contrast(&only_old, &only_new));
     let by_strip = only_old.iter().chain(&only_new).any(|name| [".symtab", ".debug_info"].contains(name));
     let cause = if by_strip { cause.cure("build both with the same -g and -s") } else { cause };
@@ -57,7 +59,9 @@ fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
 fn changed_sections<'a>(a: &'a Image<'a>, b: &'a Image<'a>) -> Vec<[&'a Section<'a>; 2]> {
     // Sections may share a name, and then their order pairs them.
     let mut waiting = par::Map::<&str, Vec<&Section>>::default();
-    b.sections.iter().rev().for_each(|section| waiting.entry(&section.name).or_default().push(section));
+    for section in b.sections.iter().rev() {
+        waiting.entry(&section.name).or_default().push(section);
+    }
     let pairs = a.sections.iter().filter_map(|old| Some([old, waiting.get_mut(&*old.name)?.pop()?]));
     pairs.filter(|[old, new]| old.size != new.size || old.data != new.data).collect()
 }
@@ -76,9 +80,10 @@ fn last_resort<'a>(a: &Image<'a>, b: &Image<'a>, changed: &mut Vec<[&Section<'a>
     };
     let [old, new] = changed.remove(index);
     let name = &old.name;
-    let how = match old.size == new.size {
-        true => format!("{name} differs at offset {:#x}", first_difference(&old.data, &new.data)),
-        false => format!("{name} has {} in A and {} in B", show::count(old.size, "byte"), new.size),
+    let how = if old.size == new.size {
+        format!("{name} differs at offset {:#x}", first_difference(&old.data, &new.data))
+    } else {
+        format!("{name} has {} in A and {} in B", show::count(old.size, "byte"), new.size)
     };
     if old.role == Role::BuildId {
         Cause::new("build-id", "only the build ID differs".into()).cure(

@@ -32,7 +32,8 @@ fn arguments(a: &Manifest, b: &Manifest) -> Option<Cause> {
     // An input that only one link has is reported as an input.
     let paths: par::Set<&str> = a.inputs.iter().chain(&b.inputs).map(|input| input.path.as_str()).collect();
     let [a, b] = [a, b].map(|manifest| Vec::from_iter(manifest.arguments.iter().map(String::as_str)));
-    let (mut only_a, mut only_b) = (lacking(&a, &b), lacking(&b, &a));
+    let mut only_a = lacking(&a, &b);
+    let mut only_b = lacking(&b, &a);
     let same_words = only_a.is_empty() && only_b.is_empty();
     only_a.retain(|argument| !paths.contains(argument));
     only_b.retain(|argument| !paths.contains(argument));
@@ -54,9 +55,13 @@ fn inputs(a: &Manifest, b: &Manifest) -> Vec<Cause> {
     });
     let new = || b.inputs.iter().filter(|input| !in_a.contains_key(input.path.as_str()));
     let mut unmatched: par::Map<&str, Vec<&InputDigest>> = par::Map::default();
-    new().rev().for_each(|input| unmatched.entry(&input.sha256).or_default().push(input));
+    for input in new().rev() {
+        unmatched.entry(&input.sha256).or_default().push(input);
+    }
 
-    let (mut changed, mut moved, mut lone) = (Vec::new(), Vec::new(), Vec::new());
+    let mut changed = Vec::new();
+    let mut moved = Vec::new();
+    let mut lone = Vec::new();
     let only = |side, input: &InputDigest| {
         Cause::new("input", format!("only {side} read {}, asked for by {}", input.path, input.asked_by))
     };

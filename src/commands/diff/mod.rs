@@ -77,8 +77,10 @@ impl Cause {
 }
 
 pub fn run(Arguments { a, b, json }: &Arguments) -> Result<ExitCode> {
-    let (a_bytes, b_bytes) = (super::read(a)?, super::read(b)?);
-    let (a, b) = (&*a.to_string_lossy(), &*b.to_string_lossy());
+    let a_bytes = super::read(a)?;
+    let b_bytes = super::read(b)?;
+    let a = &*a.to_string_lossy();
+    let b = &*b.to_string_lossy();
     let findings = compare(a, &a_bytes, b, &b_bytes)?;
     let same = findings.causes.is_empty();
     show::print(&Comparison { a, b, same, findings }, *json)?;
@@ -147,7 +149,9 @@ impl fmt::Display for Comparison<'_> {
             if causes.len() > MOST_OF_A_KIND {
                 writeln!(f, "  and {} more, which --json lists", causes.len() - MOST_OF_A_KIND)?;
             }
-            causes[0].cure.iter().try_for_each(|cure| writeln!(f, "  cure: {cure}"))?;
+            if let Some(cure) = &causes[0].cure {
+                writeln!(f, "  cure: {cure}")?;
+            }
         }
         if !self.findings.effects.is_empty() {
             writeln!(f, "as a result: {}", self.findings.effects.join("; "))?;

@@ -27,7 +27,8 @@ impl<'a> Moves<'a> {
 
     /// The offset of the first difference that no moved address explains, in two symbols of one size.
     pub fn first_real_difference(&self, a: &Symbol, b: &Symbol) -> Option<usize> {
-        let (old, new) = (self.a.bytes_of(a), self.b.bytes_of(b));
+        let old = self.a.bytes_of(a);
+        let new = self.b.bytes_of(b);
         if old == new {
             return None;
         }
@@ -86,7 +87,8 @@ impl<'a> Moves<'a> {
             // An undefined weak function is at 0 wherever its caller goes.
             return old == new;
         };
-        let (a, b) = (&self.a.sections[in_a], &self.b.sections[in_b]);
+        let a = &self.a.sections[in_a];
+        let b = &self.b.sections[in_b];
         if a.is_derived() && b.is_derived() {
             let is_slots = [".got", ".plt", ".iplt"].iter().any(|name| a.name.starts_with(name));
             let keeps_offset = old - a.address == new - b.address
@@ -116,7 +118,8 @@ impl<'a> Moves<'a> {
         {
             return false;
         }
-        let (old, new) = (old - a.address, new - b.address);
+        let old = old - a.address;
+        let new = new - b.address;
         old == new || (!self.unchanged[in_a] && may_be_same_nameless_data(a, old, b, new))
     }
 }

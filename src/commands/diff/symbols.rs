@@ -30,10 +30,9 @@ impl<'a> Symbols<'a> {
         ];
         for key in keys {
             let mut waiting = par::Map::<_, Vec<usize>>::default();
-            only_in_b
-                .iter()
-                .rev()
-                .for_each(|&index| waiting.entry(key(&b.symbols[index])).or_default().push(index));
+            for &index in only_in_b.iter().rev() {
+                waiting.entry(key(&b.symbols[index])).or_default().push(index);
+            }
             for (symbol, partner) in
                 a.symbols.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none())
             {

@@ -9,9 +9,11 @@ pub fn is_profile(text: &str) -> bool {
 }
 
 pub fn read<'a>(path: &str, text: &'a str, calls: &mut Calls<'a>) -> Result<()> {
-    let (mut binaries, mut functions) = (Names::default(), Names::default());
+    let mut binaries = Names::default();
+    let mut functions = Names::default();
     let mut caller = Function::default();
-    let (mut callee_binary, mut callee) = (None, "");
+    let mut callee_binary = None;
+    let mut callee = "";
     for (index, line) in text.lines().enumerate() {
         let Some((key, value)) = line.trim().split_once('=') else { continue };
         let bad = |cause: &str| Error::bad_line(path, index + 1, cause);

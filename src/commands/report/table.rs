@@ -20,7 +20,9 @@ impl fmt::Display for Report {
         let mut unused = self.targets.iter().filter(|target| target.unused).peekable();
         if unused.peek().is_some() {
             writeln!(f, "\ngave nothing to the binary:")?;
-            unused.try_for_each(|target| writeln!(f, "  {}", target.name))?;
+            for target in unused {
+                writeln!(f, "  {}", target.name)?;
+            }
         }
         if let Some(growth) = &self.growth {
             writeln!(f, "\nsince the base: {:+} bytes", i128::from(*size) - i128::from(growth.base_size))?;
@@ -40,7 +42,9 @@ impl Report {
     ) -> fmt::Result {
         // Every file has a `(.debug_info)`, and they make one row.
         let mut totals = par::Map::<&str, u64>::default();
-        items.filter(|(_, size)| *size > 0).for_each(|(name, size)| *totals.entry(name).or_default() += size);
+        for (name, size) in items.filter(|(_, size)| *size > 0) {
+            *totals.entry(name).or_default() += size;
+        }
         let mut items = Vec::from_iter(totals);
         items.sort_by_key(|(_, size)| Reverse(*size));
         let (shown, rest) = items.split_at(items.len().min(MOST_ROWS));
@@ -74,7 +78,7 @@ fn shorten(name: &str) -> String {
     if name.len() <= LONGEST_NAME {
         return name.into();
     }
-    let (head, tail) =
-        (name.floor_char_boundary(LONGEST_NAME / 2), name.ceil_char_boundary(name.len() - LONGEST_NAME / 2));
+    let head = name.floor_char_boundary(LONGEST_NAME / 2);
+    let tail = name.ceil_char_boundary(name.len() - LONGEST_NAME / 2);
     format!("{}...{}", &name[..head], &name[tail..])
 }

@@ -80,7 +80,8 @@ impl<'a> Contents<'a> {
         if let Some(file) = name.strip_prefix(':') {
             return self.add_found(file);
         }
-        let (shared, archive) = (format!("lib{name}.so"), format!("lib{name}.a"));
+        let shared = format!("lib{name}.so");
+        let archive = format!("lib{name}.a");
         let preferred =
             self.search(&[&shared, &archive]).ok_or_else(|| self.missing(&format!("-l{name}")))?;
         if preferred.ends_with(".so") {

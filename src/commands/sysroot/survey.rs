@@ -82,8 +82,8 @@ fn recipe(probe: &Probe, kind: OutputKind, contents: &mut Contents) -> Result<Re
         variant.retain(|arg| !is_object(arg));
         Ok(contents.adopt_if_present(&variant)?.filter(|variant| *variant != libraries))
     };
-    let (static_libgcc_libraries, shared_libgcc_libraries) =
-        (variant("-static-libgcc")?, variant("-shared-libgcc")?);
+    let static_libgcc_libraries = variant("-static-libgcc")?;
+    let shared_libgcc_libraries = variant("-shared-libgcc")?;
     Ok(Recipe { flags, start_files, libraries, static_libgcc_libraries, shared_libgcc_libraries, end_files })
 }
 

@@ -132,7 +132,8 @@ impl Field {
                 *instruction = encode(u32::from_le_bytes(*instruction), signed)?.to_le_bytes();
             }
             Self::Short(size, may_be_unsigned) => {
-                let (size, bits) = (usize::from(size), 8 * size);
+                let bits = 8 * size;
+                let size = usize::from(size);
                 RelocationError::check(
                     signed,
                     -1 << (bits - 1),

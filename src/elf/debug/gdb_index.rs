@@ -62,21 +62,22 @@ impl<'a> Tables<'a> {
     fn read(image: &'a Image) -> gimli::Result<Self> {
         let section = |name: &str| Bytes::new(image.contents(name), LittleEndian);
         let dwarf = Dwarf::load(|id| gimli::Result::Ok(section(id.name())))?;
-        let (mut units, mut headers, mut type_units) = (Vec::new(), Vec::new(), Vec::new());
+        let mut units = Vec::new();
+        let mut headers = Vec::new();
+        let mut type_units = Vec::new();
         // gdb looks for type units in one section only, and in DWARF 4's if there is one.
         let has_old_type_units = !section(".debug_types").is_empty();
-        let (mut info, mut types) = (dwarf.units(), dwarf.type_units());
+        let mut info = dwarf.units();
+        let mut types = dwarf.type_units();
         while let Some(header) = info.next()?.map_or_else(|| types.next(), |header| Ok(Some(header)))? {
             let (offset, is_old) = match header.offset() {
                 UnitSectionOffset::DebugInfoOffset(offset) => (offset.0 as u64, false),
                 UnitSectionOffset::DebugTypesOffset(offset) => (offset.0 as u64, true),
             };
             if let UnitType::Type { type_signature, type_offset } = header.type_() {
-                type_units.extend((is_old == has_old_type_units).then_some([
-                    offset,
-                    type_offset.0 as u64,
-                    type_signature.0,
-                ]));
+                if is_old == has_old_type_units {
+                    type_units.push([offset, type_offset.0 as u64, type_signature.0]);
+                }
             } else {
                 units.push([offset, header.length_including_self() as u64]);
                 headers.push(header);
@@ -86,7 +87,9 @@ impl<'a> Tables<'a> {
         let code = code_ranges(image);
         let addresses = par::try_map(&headers, |&header| unit_addresses(&dwarf, header, &code))?;
         let mut sets = Vec::new();
-        NAME_SECTIONS.iter().try_for_each(|name| split_sets(section(name), &mut sets))?;
+        for name in NAME_SECTIONS.iter() {
+            split_sets(section(name), &mut sets)?;
+        }
         let names = par::try_map(&sets, |&(set, format)| read_set(set, format, &units))?;
         let mut names: Vec<Name> = names.into_iter().flatten().collect();
         par::sort_by_key(&mut names, |name| (name.hash, name.text, name.entry.rotate_right(UNIT_BITS)));
@@ -115,7 +118,9 @@ impl<'a> Tables<'a> {
             index.extend((offset as u32).to_le_bytes());
             offset += area.len();
         }
-        areas.iter().for_each(|area| index.extend(area));
+        for area in areas.iter() {
+            index.extend(area);
+        }
         (u32::try_from(offset).is_ok() && self.units.len() >> UNIT_BITS == 0).then_some(index)
     }
 
@@ -125,10 +130,12 @@ impl<'a> Tables<'a> {
         let mut slots = vec![[0_u32; 2]; (groups.len() * 4 / 3 + 1).next_power_of_two()];
         let mask = slots.len() - 1;
         let lists_size = 4 * (groups.len() + self.names.len());
-        let (mut pool, mut texts) = (Vec::with_capacity(lists_size), Vec::new());
+        let mut pool = Vec::with_capacity(lists_size);
+        let mut texts = Vec::new();
         for group in groups {
             let Name { hash, text, .. } = group[0];
-            let (mut slot, step) = (hash as usize & mask, hash.wrapping_mul(17) as usize & mask | 1);
+            let mut slot = hash as usize & mask;
+            let step = hash.wrapping_mul(17) as usize & mask | 1;
             while slots[slot] != [0, 0] {
                 slot = (slot + step) & mask;
             }
@@ -185,15 +192,17 @@ fn read_set<'a>(
     format: gimli::Format,
     units: &[[u64; 2]],
 ) -> gimli::Result<Vec<Name<'a>>> {
-    let (_version, unit_offset, _unit_size) =
-        (set.read_u16()?, set.read_offset(format)?, set.read_length(format)?);
+    let _version = set.read_u16()?;
+    let unit_offset = set.read_offset(format)?;
+    let _unit_size = set.read_length(format)?;
     let Ok(unit) = units.binary_search_by_key(&(unit_offset as u64), |&[offset, _]| offset) else {
         return Err(gimli::Error::NoEntryAtGivenOffset);
     };
     let mut names = Vec::new();
     // Clang gives the offset 0 to types that are in type units, so only the last 0 ends the set.
     while set.len() > format.word_size().into() {
-        let (_offset, kind) = (set.read_offset(format)?, set.read_u8()?);
+        let _offset = set.read_offset(format)?;
+        let kind = set.read_u8()?;
         let text = set.read_null_terminated_slice()?.slice();
         names.push(Name { hash: hash(text), text, entry: u32::from(kind) << UNIT_BITS | unit as u32 });
     }

@@ -61,9 +61,11 @@ impl<'a> Section<'a> {
 impl<'a> Image<'a> {
     pub fn parse(bytes: &'a [u8]) -> object::Result<Self> {
         let header = FileHeader64::<LE>::parse(bytes)?;
-        let (table, segments) = (header.sections(LE, bytes)?, header.program_headers(LE, bytes)?);
+        let table = header.sections(LE, bytes)?;
+        let segments = header.program_headers(LE, bytes)?;
         let mut front_end = HEADER_SIZE.max(header.e_phoff(LE) as usize + size_of_val(segments));
-        let (mut sections, mut last_pinned) = (Vec::new(), 0);
+        let mut sections = Vec::new();
+        let mut last_pinned = 0;
         for (index, &header) in table.iter().enumerate() {
             let mut section = Section { name: table.section_name(LE, &header)?, header, body: None };
             let contents = header.data(LE, bytes)?;
@@ -85,7 +87,8 @@ impl<'a> Image<'a> {
             last_pinned =
                 last_pinned.max(symbols.symbol_section(LE, symbol, index)?.map_or(0, |section| section.0));
         }
-        let (front, names) = (bytes[HEADER_SIZE..front_end].into(), header.shstrndx(LE, bytes)? as usize);
+        let front = bytes[HEADER_SIZE..front_end].into();
+        let names = header.shstrndx(LE, bytes)? as usize;
         Ok(Self { header: *header, segments, front, sections, original: bytes, names, last_pinned })
     }
 
@@ -122,7 +125,8 @@ impl<'a> Image<'a> {
             })
             .collect();
 
-        let (mut kept, mut numbers) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut numbers = Vec::new();
         for (index, mut section) in std::mem::take(&mut self.sections).into_iter().enumerate() {
             numbers.push(if doomed[index] { 0 } else { kept.len() as u32 });
             if doomed[index] {
@@ -132,7 +136,8 @@ impl<'a> Image<'a> {
                 let SectionHeader64 { sh_type, sh_flags, sh_link, sh_info, .. } = &mut section.header;
                 [*sh_type, *sh_link, *sh_info] = [elf::SHT_PROGBITS, 0, 0].map(|value| U32::new(LE, value));
                 sh_flags.set(LE, 0);
-                (section.name, section.body) = (b"", Some(Vec::new()));
+                section.name = b"";
+                section.body = Some(Vec::new());
             }
             kept.push(section);
         }
@@ -144,7 +149,8 @@ impl<'a> Image<'a> {
                 renumber(&mut section.header.sh_info);
             }
         }
-        (self.sections, self.names) = (kept, numbers[self.names] as usize);
+        self.sections = kept;
+        self.names = numbers[self.names] as usize;
     }
 
     pub fn into_pieces(mut self) -> Vec<Piece<'a>> {
@@ -161,7 +167,9 @@ impl<'a> Image<'a> {
         for Section { mut header, body, .. } in self.sections {
             if let Some(parts) = body {
                 let start = file.align(header.sh_addralign(LE));
-                parts.into_iter().for_each(|part| file.push(part));
+                for part in parts {
+                    file.push(part);
+                }
                 header.sh_offset.set(LE, start);
                 header.sh_size.set(LE, file.size - start);
             }

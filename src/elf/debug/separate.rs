@@ -57,6 +57,8 @@ fn checksum(file: &[Piece]) -> u32 {
         sum
     });
     let mut total = Crc::new();
-    sums.iter().for_each(|sum| total.combine(sum));
+    for sum in sums.iter() {
+        total.combine(sum);
+    }
     total.sum()
 }

@@ -55,9 +55,12 @@ impl SourceLines {
     fn add_object(&mut self, object: &[u8]) -> Option<()> {
         let file = File::parse(object).ok()?;
         let stems = [".debug_info", ".debug_abbrev", ".debug_line", ".debug_str", ".debug_addr"];
-        let load = |id: gimli::SectionId| match stems.iter().any(|stem| id.name().starts_with(stem)) {
-            true => relocated(&file, id.name()).ok_or(()),
-            false => Ok(Cow::default()),
+        let load = |id: gimli::SectionId| {
+            if stems.iter().any(|stem| id.name().starts_with(stem)) {
+                relocated(&file, id.name()).ok_or(())
+            } else {
+                Ok(Cow::default())
+            }
         };
         let sections = DwarfSections::load(load).ok()?;
         let dwarf = sections.borrow(|bytes| Bytes::new(bytes, LittleEndian));

@@ -39,13 +39,18 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
     let orphans: Vec<Error> = orphans.map(describe).collect();
     match severity {
         Severity::Error => Error::any(orphans)?,
-        Severity::Warning => orphans.iter().for_each(|orphan| reporter.warn(orphan)),
+        Severity::Warning => {
+            for orphan in orphans.iter() {
+                reporter.warn(orphan);
+            }
+        }
     }
     Ok(())
 }
 
 fn is_orphan(program: &Program, id: SectionId) -> bool {
-    let (section, placement) = (&program.sections[id], &program.placement);
+    let section = &program.sections[id];
+    let placement = &program.placement;
     let is_from_input = !section.has_all(SectionFlags::SYNTHETIC) && section.file != FileId::INTERNAL;
     program.scripts.has_layout
         && is_from_input

@@ -69,20 +69,21 @@ pub fn hint(program: &Program, symbol: SymbolId) -> String {
     match (misses.into_iter().flatten().min(), library) {
         (Some((Miss::Unavailable, id, index)), _) => {
             let file = &program.files[id];
-            let reason = match () {
-                () if index < file.first_global => "only as a local symbol: is it static?",
-                () if program.symbols[symbol].has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) => {
-                    "but a hidden or protected symbol must be in the output itself"
-                }
-                () if file.is_library() => "but not under the version that is asked for",
-                () => "but in a group of which another file's copy is kept",
+            let reason = if index < file.first_global {
+                "only as a local symbol: is it static?"
+            } else if program.symbols[symbol].has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) {
+                "but a hidden or protected symbol must be in the output itself"
+            } else if file.is_library() {
+                "but not under the version that is asked for"
+            } else {
+                "but in a group of which another file's copy is kept"
             };
             format!("{} defines it, {reason}", file.input.id)
         }
         (_, Some(library)) => format!("it is in {library}"),
         (Some((miss, id, index)), None) => {
-            let (file, meant) =
-                (&program.files[id], program.config.spell(program.files[id].symbol_name(index)));
+            let file = &program.files[id];
+            let meant = program.config.spell(program.files[id].symbol_name(index));
             let suggestion = match miss {
                 Miss::MissingExternC => format!("did you mean: extern \"C\" {meant}"),
                 Miss::NeedlessExternC => format!("did you mean to declare {meant} as extern \"C\"?"),

@@ -46,7 +46,9 @@ pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -
             Err(_) => explain(program, &mut places, bad_relocations[0], String::new()),
         }
     };
-    warnings.iter().for_each(|warning| reporter.warn(describe(warning)));
+    for warning in warnings.iter() {
+        reporter.warn(describe(warning));
+    }
     program.config.reports.style.fail_on(&errors, describe)
 }
 

@@ -21,7 +21,8 @@ use crate::passes::extract::Extraction;
 use crate::passes::graph::FileId;
 
 pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
-    let (config, reports) = (program.config, &program.config.reports);
+    let config = program.config;
+    let reports = &program.config.reports;
     // These help to find the cause of an error, so they do not wait for success.
     decisions::log_extractions(program);
     if reports.loaded_files || !reports.traced_symbols.is_empty() {
@@ -62,10 +63,9 @@ fn is_defined(program: &Program, name: &[u8]) -> bool {
 
 pub fn check_duplicates(program: &Program) -> Result<()> {
     let mut losers: Map<SymbolId, Vec<SymbolId>> = Map::default();
-    program
-        .duplicates
-        .iter()
-        .for_each(|&loser| losers.entry(program.symbols[loser].definition).or_default().push(loser));
+    for &loser in &program.duplicates {
+        losers.entry(program.symbols[loser].definition).or_default().push(loser);
+    }
     let mut places = place::Places::new(program);
     program.config.reports.style.fail_on(&Vec::from_iter(losers), |(winner, losers)| Error::Duplicate {
         symbol: program.spell(*winner),
@@ -84,7 +84,9 @@ fn check_required(program: &Program, reporter: &Reporter) -> Result<()> {
         .map(|name| Error::Unlinkable(format!("--require-defined: undefined symbol: {name}")))
         .collect();
     if options.undefined_is_warning {
-        errors.drain(..).for_each(|error| reporter.warn(error));
+        for error in errors.drain(..) {
+            reporter.warn(error);
+        }
     }
     if let Some(matcher) = program.policy.matcher.as_ref().filter(|_| !options.allow_undefined_version) {
         let mentions = program.objects().flat_map(|id| {
@@ -145,7 +147,8 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
             .collect()
     });
     let unmet = par::map(&libraries, |&id| {
-        let (file, own) = (&program.files[id], program.symbols.of(id));
+        let file = &program.files[id];
+        let own = program.symbols.of(id);
         let Some(library) = &file.library else {
             return Vec::new();
         };
@@ -163,18 +166,18 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
         symbol: program.spell(symbol),
         references: vec![place::of_file(&program.files, library)],
         more: 0,
-        hint: match program.symbols[symbol].has_any(SymbolFlags::LOCALIZED) {
-            true => format!(
-                "{} defines it, but does not export it",
-                program.files[program.file_of(symbol)].input.id
-            ),
-            false => "--allow-shlib-undefined leaves it to the loader".into(),
+        hint: if program.symbols[symbol].has_any(SymbolFlags::LOCALIZED) {
+            format!("{} defines it, but does not export it", program.files[program.file_of(symbol)].input.id)
+        } else {
+            "--allow-shlib-undefined leaves it to the loader".into()
         },
     };
     if !program.config.symbols.undefined_is_warning {
         return program.config.reports.style.fail_on(&unmet.concat(), describe);
     }
-    unmet.iter().flatten().for_each(|reference| reporter.warn(describe(reference)));
+    for reference in unmet.iter().flatten() {
+        reporter.warn(describe(reference));
+    }
     Ok(())
 }
 
@@ -184,7 +187,8 @@ fn warn_of_commons(program: &Program, reporter: &Reporter) {
         for index in file.globals().filter(|&index| file.home(index) == SymbolPlace::Common) {
             let winner = program.symbols.of(id)[index].definition;
             let (other, nth) = program.symbols.spans.locate(winner);
-            let (name, origin) = (program.spell(winner), program.files[other].input.id);
+            let name = program.spell(winner);
+            let origin = program.files[other].input.id;
             match program.files[other].home(nth) {
                 _ if (other, nth) == (id, index) => {}
                 SymbolPlace::Common => reporter
@@ -199,7 +203,8 @@ fn warn_of_commons(program: &Program, reporter: &Reporter) {
 fn warn_of_backward_references(program: &Program, reporter: &Reporter) {
     let excluded: Vec<Glob> = program.config.reports.backrefs_excluded.iter().map(Glob::new).collect();
     for &Extraction { member, by, name } in &program.resolution.loaded.extractions {
-        let (member, user) = (&program.files[member].input, &program.files[by].input);
+        let member = &program.files[member].input;
+        let user = &program.files[by].input;
         let is_excluded = excluded.iter().any(|glob| {
             glob.matches(member.id.path.as_bytes()) || glob.matches(member.id.to_string().as_bytes())
         });

@@ -16,8 +16,8 @@ pub struct ObjectBuilder {
 
 impl Default for ObjectBuilder {
     fn default() -> Self {
-        let (headers, symbols) =
-            (vec![SectionFields::default().into()], vec![SymbolFields::default().into()]);
+        let headers = vec![SectionFields::default().into()];
+        let symbols = vec![SymbolFields::default().into()];
         Self { headers, symbols, names: Strings::default() }
     }
 }
@@ -51,7 +51,8 @@ impl ObjectBuilder {
 
 /// `-b binary`: the file as one section, between `_binary_NAME_start` and `_binary_NAME_end`.
 pub fn from_raw_data<'a>(arena: &'a Arena, input: &Input<'a>) -> File<'a> {
-    let (mut builder, size) = (ObjectBuilder::default(), input.bytes.len() as u64);
+    let mut builder = ObjectBuilder::default();
+    let size = input.bytes.len() as u64;
     let flags = (elf::SHF_ALLOC | elf::SHF_WRITE).into();
     let data = SectionFields { kind: elf::SHT_PROGBITS, flags, size, alignment: 8, ..Default::default() };
     let data = builder.section(".data", data);
@@ -59,7 +60,8 @@ pub fn from_raw_data<'a>(arena: &'a Arena, input: &Input<'a>) -> File<'a> {
         input.id.path.iter().map(|&byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' }),
     );
     for (suffix, section, value) in [("start", data, 0), ("end", data, size), ("size", elf::SHN_ABS, size)] {
-        let (binding, kind) = (elf::STB_GLOBAL, elf::STT_OBJECT);
+        let binding = elf::STB_GLOBAL;
+        let kind = elf::STT_OBJECT;
         let fields = SymbolFields { binding, kind, section, value, ..Default::default() };
         builder.symbol(format!("_binary_{stem}_{suffix}"), fields);
     }

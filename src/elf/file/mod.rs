@@ -173,12 +173,12 @@ impl<'a> File<'a> {
     }
 
     fn check_library_is_welcome(&self, config: &Config) -> Result<()> {
-        match () {
-            () if config.kind.is_relocatable() => Err(self.error("-r cannot link a shared library")),
-            () if self.input.state.static_only => {
-                Err(self.error("a shared library, but -static is in force"))
-            }
-            () => Ok(()),
+        if config.kind.is_relocatable() {
+            Err(self.error("-r cannot link a shared library"))
+        } else if self.input.state.static_only {
+            Err(self.error("a shared library, but -static is in force"))
+        } else {
+            Ok(())
         }
     }
 
@@ -204,7 +204,8 @@ impl<'a> File<'a> {
 
     #[inline]
     pub fn contents(&self, header: &SectionHeader) -> Result<Bytes<'a>> {
-        let (offset, size) = (header.sh_offset.get(LE) as usize, header.sh_size.get(LE) as usize);
+        let offset = header.sh_offset.get(LE) as usize;
+        let size = header.sh_size.get(LE) as usize;
         let contents = self.input.bytes.get(offset..).and_then(|rest| rest.get(..size));
         contents.ok_or_else(|| self.damaged("a section lies outside the file"))
     }

@@ -22,7 +22,8 @@ pub fn redirect<'a>(arena: &'a Arena, file: File<'a>, wrapped: &Wrapped<'a>) -> 
         return file;
     }
 
-    let (mut symbols, mut names) = (file.symbols.to_vec(), Strings(file.symbol_names.to_vec()));
+    let mut symbols = file.symbols.to_vec();
+    let mut names = Strings(file.symbol_names.to_vec());
     let mut extended = file.extended_indices.to_vec();
     for (index, name) in renames {
         let name = names.add(name);

@@ -131,14 +131,15 @@ fn symbols<'a>(
     file: &object::File<'a>,
     sections: &[Section],
 ) -> object::Result<(Vec<Symbol<'a>>, Vec<Bytes<'a>>)> {
-    let (mut symbols, mut sources) = (Vec::new(), Vec::new());
+    let mut symbols = Vec::new();
+    let mut sources = Vec::new();
     let table = if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() };
     let first_tls = file.sections().find(|section| has_flag(section, elf::SHF_TLS));
     let tls_start = first_tls.map_or(0, |section| section.address());
     for symbol in table {
         let name = symbol.name_bytes()?;
-        if symbol.kind() == SymbolKind::File {
-            sources.extend((!name.is_empty()).then_some(name));
+        if symbol.kind() == SymbolKind::File && !name.is_empty() {
+            sources.push(name);
         }
         // `sections` lacks the null section.
         let Some(section) = symbol.section_index().and_then(|index| index.0.checked_sub(1)) else { continue };

@@ -18,7 +18,8 @@ pub fn pads(
     section: SectionId,
     range: Range<u64>,
 ) -> Option<Vec<Pad>> {
-    let (program, file) = (symbol_map.program, symbol_map.program.sections[section].file);
+    let program = symbol_map.program;
+    let file = symbol_map.program.sections[section].file;
     let mut pads = Map::<_, Vec<_>>::default();
     for fde in frames.of(file, section).filter(|fde| range.contains(&fde.start.into())) {
         let home = &program.sections[frames.by_file[file].cie_of(fde).0];

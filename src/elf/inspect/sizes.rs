@@ -52,15 +52,19 @@ struct Tally<'a> {
 impl Tally<'_> {
     /// Adds the linker's own bytes to the last section.
     fn add_own(&mut self, name: &str, size: u64) {
-        let (name, section) = (format!("({name})").into_bytes().into(), self.sections.len() - 1);
-        self.pieces.extend((size > 0).then(|| Piece { name, section, size, ..Piece::default() }));
+        let name = format!("({name})").into_bytes().into();
+        let section = self.sections.len() - 1;
+        if size > 0 {
+            self.pieces.push(Piece { name, section, size, ..Piece::default() });
+        }
     }
 
     fn measure_outputs(&mut self, image: &[u8]) {
         let Linked { program, layout, .. } = self.linked;
         let mut written = written_sizes(image).filter(|_| !program.is_flat_binary());
         for (id, output) in layout.written() {
-            let (name, planned) = (program.placement.outputs[id].name, output.header.size);
+            let name = program.placement.outputs[id].name;
+            let planned = output.header.size;
             let size = match &mut written {
                 Some(sizes) => sizes.get_mut(name).and_then(VecDeque::pop_front).unwrap_or(0),
                 None => planned * u64::from(output.is_in_file() && !output.runs.is_empty()),
@@ -77,9 +81,11 @@ impl Tally<'_> {
             };
             for run in &output.runs {
                 match &run.filling {
-                    Filling::Members(description, range) => layout.members[*description].list[range.clone()]
-                        .iter()
-                        .for_each(|member| self.bytes[member.id] = share(member.size)),
+                    Filling::Members(description, range) => {
+                        for member in layout.members[*description].list[range.clone()].iter() {
+                            self.bytes[member.id] = share(member.size);
+                        }
+                    }
                     Filling::SyntheticSection(table) => self.add_own(table.name(), share(run.size)),
                     Filling::ThunkSection(_) => self.add_own("range thunks", share(run.size)),
                     Filling::Data(_) => self.add_own("a script's data", share(run.size)),
@@ -97,8 +103,8 @@ impl Tally<'_> {
     /// Splits each live section among its symbols, and then ties each piece to what keeps it.
     fn divide_inputs(&mut self) {
         let Linked { program, selection, .. } = self.linked;
-        let (symbol_map, why_live) =
-            (SymbolMap::new(program), WhyLive::find(self.linked.program, self.linked.selection));
+        let symbol_map = SymbolMap::new(program);
+        let why_live = WhyLive::find(self.linked.program, self.linked.selection);
         let mut is_keeper = SectionSet::new(program.sections.all.len());
         for live_reason in why_live.sections.iter() {
             if let Some(LiveReason::Section(from, _)) = live_reason {
@@ -107,7 +113,8 @@ impl Tally<'_> {
         }
         let mut ranges = Map::default();
         for id in selection.live.iter() {
-            let (input, first) = (&program.sections[id], self.pieces.len());
+            let input = &program.sections[id];
+            let first = self.pieces.len();
             let place = self.places.get(&program.placement.output_of(id));
             let section = *place.unwrap_or(&self.sections.len());
             let source = input.file.index().checked_sub(1);
@@ -133,13 +140,17 @@ impl Tally<'_> {
                 }
                 None => (None, None),
             };
-            self.pieces[range.clone()]
-                .iter_mut()
-                .for_each(|piece| (piece.kept_by, piece.root) = (kept_by, root));
+            for piece in self.pieces[range.clone()].iter_mut() {
+                piece.kept_by = kept_by;
+                piece.root = root;
+            }
         }
         for fold in &selection.folding.folded {
-            let (pieces, into) = (ranges[&fold.section].clone(), ranges[&fold.survivor].start);
-            self.pieces[pieces].iter_mut().for_each(|piece| piece.folded_into = Some(into));
+            let pieces = ranges[&fold.section].clone();
+            let into = ranges[&fold.survivor].start;
+            for piece in &mut self.pieces[pieces] {
+                piece.folded_into = Some(into);
+            }
         }
     }
 }
@@ -175,8 +186,8 @@ fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
     for (id, section) in
         program.sections.all.iter_enumerated().filter(|&(id, _)| !program.placement.is_discarded(id))
     {
-        let (source, size) =
-            (&mut sources[section.file], section.size * u64::from(!section.has_all(SectionFlags::NOBITS)));
+        let source = &mut sources[section.file];
+        let size = section.size * u64::from(!section.has_all(SectionFlags::NOBITS));
         if selection.live.contains(id) {
             source.is_used |= section.has_all(SectionFlags::ALLOCATED)
                 && section.class != Class::EhFrame

@@ -28,7 +28,8 @@ struct Teller<'a> {
 
 /// The first `most` symbols that match, and the number of all that do.
 pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
-    let (program, texts) = (linked.program, [pattern.into()]);
+    let program = linked.program;
+    let texts = [pattern.into()];
     let pattern = Pattern::new(&texts);
     let found = pattern.linked_symbols(program);
     if found.is_empty() {
@@ -71,7 +72,8 @@ fn outline(config: &Config, files: &FileList, file: FileId, index: usize) -> Sto
 impl Teller<'_> {
     fn story(&self, id: SymbolId) -> Story {
         let Self { linked: Linked { program, selection, .. }, symbol_map, .. } = *self;
-        let (symbol, (file, index)) = (&program.symbols[id], program.symbols.spans.locate(id));
+        let symbol = &program.symbols[id];
+        let (file, index) = program.symbols.spans.locate(id);
         let story = Story {
             fate: self.fate(id),
             extractions: self.pulls(file),
@@ -79,7 +81,8 @@ impl Teller<'_> {
             ..outline(program.config, &program.files, file, index)
         };
         let Some(section) = symbol.section() else { return story };
-        let (input, is_live) = (&program.sections[section], story.fate == Fate::Live);
+        let input = &program.sections[section];
+        let is_live = story.fate == Fate::Live;
         let extent = symbol.value..story.size.max(1).saturating_add(symbol.value);
         Story {
             section: Some(symbol_map.section_name(section)),
@@ -132,7 +135,8 @@ impl Teller<'_> {
     /// `section` holds the symbol's bytes.
     fn position(&self, id: SymbolId, section: SectionId) -> Option<Position> {
         let Linked { program, selection, layout, .. } = self.linked;
-        let (passes, output) = (&program.config.passes, program.placement.output_of(section));
+        let passes = &program.config.passes;
+        let output = program.placement.output_of(section);
         let rank = selection.order.iter().position(|&ordered| ordered == section);
         let ordered_by = match (passes.symbol_order_file, passes.call_graph_file) {
             (Some(_), _) => "--symbol-ordering-file",

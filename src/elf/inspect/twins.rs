@@ -98,7 +98,8 @@ impl<'a> Twins<'a> {
         a: SectionId,
         b: SectionId,
     ) -> impl Iterator<Item = (RoutedRelocation<'a>, RoutedRelocation<'a>)> {
-        let (linked, program) = (self.linked, self.linked.program);
+        let linked = self.linked;
+        let program = self.linked.program;
         let meaning = move |own: SectionId, RoutedRelocation { relocation, symbol, .. }: RoutedRelocation| {
             let target = match symbol.section() {
                 Some(section) if section == own => {
@@ -134,9 +135,10 @@ impl<'a> Twins<'a> {
             {
                 let mut named =
                     program.config.passes.keep_unique.iter().filter_map(|name| program.find(name));
-                reasons.push(match named.any(|symbol| program.symbols[symbol].section() == Some(id)) {
-                    true => format!("{whose} section is named by --keep-unique"),
-                    false => format!("{whose} address is taken or exported, and so may be compared"),
+                reasons.push(if named.any(|symbol| program.symbols[symbol].section() == Some(id)) {
+                    format!("{whose} section is named by --keep-unique")
+                } else {
+                    format!("{whose} address is taken or exported, and so may be compared")
                 });
             }
         }
@@ -149,8 +151,8 @@ impl<'a> Twins<'a> {
             return Some(format!("their bytes differ, first at +{at:#x}"));
         }
         if let Some((own, other)) = self.unlike_uses(id, twin).next() {
-            let ([own_target, other_target], at) =
-                ([own, other].map(|routed| self.target(routed)), own.relocation.offset);
+            let [own_target, other_target] = [own, other].map(|routed| self.target(routed));
+            let at = own.relocation.offset;
             return Some(format!("at +{at:#x} it refers to {own_target}, and the twin to {other_target}"));
         }
         if program.placement.neighbourhood(id) != program.placement.neighbourhood(twin) {

@@ -37,13 +37,16 @@ impl WhyLive {
         let graph = mark::Graph::new(program, &selection.frames);
         let mut why_live =
             Self { sections: vec![None; graph.section_count()].into(), others: Map::default() };
-        let (mut queue, mut results) = (VecDeque::new(), ScanResults::default());
+        let mut queue = VecDeque::new();
+        let mut results = ScanResults::default();
         let entry = internal::entry(program.config, &program.scripts).and_then(|name| program.find(name));
         for id in entry.into_iter().chain(roots::symbols(program)) {
-            let reason = match () {
-                () if Some(id) == entry => "entry point",
-                () if program.symbols[id].has_any(SymbolFlags::EXPORTED) => "exported",
-                () => "named by a flag or a script, or as the init or fini function",
+            let reason = if Some(id) == entry {
+                "entry point"
+            } else if program.symbols[id].has_any(SymbolFlags::EXPORTED) {
+                "exported"
+            } else {
+                "named by a flag or a script, or as the init or fini function"
             };
             let root = LiveReason::Root(reason, Some(id));
             graph.scanner.keep(&program.symbols[id], 0, true, &mut results, &mut |kept| {
@@ -56,7 +59,8 @@ impl WhyLive {
             why_live.add(id, LiveReason::Root(why_root(program, id), None), &mut queue);
         }
         while let Some(id) = queue.pop_front() {
-            let (live_reason, before) = (LiveReason::Section(id, None), queue.len() + why_live.others.len());
+            let live_reason = LiveReason::Section(id, None);
+            let before = queue.len() + why_live.others.len();
             graph.visit(id, &mut results, &mut |kept| why_live.add(kept, live_reason, &mut queue));
             why_live.add_others(&mut results, live_reason);
             if queue.len() + why_live.others.len() > before
@@ -99,7 +103,9 @@ impl WhyLive {
     /// `None` if nothing keeps the symbol.
     pub fn chain(&self, symbol_map: &SymbolMap, id: SymbolId) -> Option<Chain> {
         let program = symbol_map.program;
-        let (mut symbol, mut section, mut steps) = (Some(id), program.symbols[id].section(), Vec::new());
+        let mut symbol = Some(id);
+        let mut section = program.symbols[id].section();
+        let mut steps = Vec::new();
         loop {
             let own = symbol.and_then(|symbol| self.others.get(&symbol).copied());
             let live_reason = own.or_else(|| self.sections[section?])?;
@@ -139,30 +145,38 @@ fn means(symbol_map: &SymbolMap, named: SymbolId, symbol: SymbolId) -> bool {
 
 fn why_root(program: &Program, id: SectionId) -> &'static str {
     let Program { config, sections, placement, .. } = program;
-    match () {
-        () if !sections[id].has_all(SectionFlags::ALLOCATED) => "not allocated",
-        () if !config.passes.gc => "there is no --gc-sections",
-        () if placement.descriptions[placement.description_of[id]].keep => "KEEP in a script",
-        () => "retained for its name, type or flags",
+    if !sections[id].has_all(SectionFlags::ALLOCATED) {
+        "not allocated"
+    } else if !config.passes.gc {
+        "there is no --gc-sections"
+    } else if placement.descriptions[placement.description_of[id]].keep {
+        "KEEP in a script"
+    } else {
+        "retained for its name, type or flags"
     }
 }
 
 /// How `from` keeps what none of its own relocations names.
 fn relation(sections: &Sections, kept: Option<SectionId>, from: SectionId) -> &'static str {
     let Some(kept) = kept else { return "in the unwind info of" };
-    let (section, live_reason) = (&sections[kept], &sections[from]);
-    match () {
-        () if section.has_all(SectionFlags::LINK_ORDER) => "attached to",
-        () if live_reason.next_in_group == kept => "in a group with",
-        () if section.class == Class::Named => "between bounds used by",
-        () => "in the unwind info of",
+    let section = &sections[kept];
+    let live_reason = &sections[from];
+    if section.has_all(SectionFlags::LINK_ORDER) {
+        "attached to"
+    } else if live_reason.next_in_group == kept {
+        "in a group with"
+    } else if section.class == Class::Named {
+        "between bounds used by"
+    } else {
+        "in the unwind info of"
     }
 }
 
 /// `--why-live`, in lld's form.
 pub fn why_live(linked: Linked) -> String {
-    let (program, why_live, symbol_map) =
-        (linked.program, WhyLive::find(linked.program, linked.selection), SymbolMap::new(linked.program));
+    let program = linked.program;
+    let why_live = WhyLive::find(linked.program, linked.selection);
+    let symbol_map = SymbolMap::new(linked.program);
     let pattern = Pattern::new(&program.config.reports.why_live);
     let describe = |&id: &SymbolId| {
         let spot = Spot { file: symbol_map.file_name(program.file_of(id)), name: program.spell(id) };

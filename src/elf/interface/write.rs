@@ -98,7 +98,8 @@ impl<'a> Stub<'a> {
     }
 
     fn reserve_room(&mut self) {
-        let (interface, out) = (self.interface, &mut self.out);
+        let interface = self.interface;
+        let out = &mut self.out;
         let note_segments = if interface.properties.is_some() { 2 } else { 0 };
         out.reserve_file_header();
         out.reserve_program_headers(2 + AREAS.len() as u32 + note_segments);
@@ -165,7 +166,8 @@ impl<'a> Stub<'a> {
     }
 
     fn write_contents(&mut self) {
-        let (interface, out) = (self.interface, &mut self.out);
+        let interface = self.interface;
+        let out = &mut self.out;
         out.write_null_dynamic_symbol();
         for symbol in &interface.symbols {
             let (area, st_value) = self.layout.place(symbol.definition);

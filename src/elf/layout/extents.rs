@@ -44,7 +44,8 @@ pub(super) fn loaded(layout: &Layout, load: &Load) -> Segment {
         Some(address) => {
             let displacement =
                 outputs().next().map_or(0, |first| first.load_address.wrapping_sub(first.header.address));
-            let (file_size, memory_size) = (layout.headers_size(), layout.headers_size());
+            let file_size = layout.headers_size();
+            let memory_size = layout.headers_size();
             let headers = Segment {
                 address,
                 load_address: address.wrapping_add(displacement),
@@ -60,8 +61,8 @@ pub(super) fn loaded(layout: &Layout, load: &Load) -> Segment {
 }
 
 pub(super) fn of_headers(layout: &Layout) -> Segment {
-    let (address, size) =
-        (layout.header_address.unwrap_or(0).wrapping_add(HEADER_SIZE), layout.headers_size() - HEADER_SIZE);
+    let address = layout.header_address.unwrap_or(0).wrapping_add(HEADER_SIZE);
+    let size = layout.headers_size() - HEADER_SIZE;
     Segment {
         kind: PT_PHDR,
         flags: PF_R,

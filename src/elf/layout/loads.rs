@@ -36,7 +36,8 @@ pub(super) fn image_base(program: &Program) -> u64 {
 /// Where the ELF header is loaded. Under a script it is loaded only if that costs no page, or if
 /// `is_wanted`.
 pub(super) fn header_address(program: &Program, layout: &Layout, is_wanted: bool) -> Option<u64> {
-    let (options, page) = (&program.config.layout, program.max_page_size());
+    let options = &program.config.layout;
+    let page = program.max_page_size();
     let lowest = layout
         .written()
         .filter(|(_, output)| output.takes_memory())
@@ -63,8 +64,8 @@ pub(super) fn header_address(program: &Program, layout: &Layout, is_wanted: bool
 pub(super) fn infer(program: &Program, layout: &Layout) -> Vec<Load> {
     let page = program.max_page_size();
     let mut headers = OutputSection::default();
-    (headers.header.address, headers.header.size) =
-        (layout.header_address.unwrap_or(0), layout.headers_size());
+    headers.header.address = layout.header_address.unwrap_or(0);
+    headers.header.size = layout.headers_size();
     let mut loads = Vec::new();
     let mut previous = layout.header_address.map(|_| &headers);
     loads.extend(previous.map(|_| Load {
@@ -74,7 +75,8 @@ pub(super) fn infer(program: &Program, layout: &Layout) -> Vec<Load> {
     }));
 
     for (id, output) in layout.written().filter(|(_, output)| output.takes_memory()) {
-        let (start, permissions) = (output.header.address, output.permissions(program.config));
+        let start = output.header.address;
+        let permissions = output.permissions(program.config);
         let displacement = |output: &OutputSection| output.load_address.wrapping_sub(output.header.address);
         let joins = previous.zip(loads.last()).is_some_and(|(previous, load)| {
             // Two mappings of one page cannot differ, so then the sections must share their permissions.
@@ -119,12 +121,15 @@ pub(super) fn assign_offsets<'a>(
         } else {
             page
         };
-        load.outputs.iter().for_each(|&id| _ = load_of[id].get_or_insert(index));
+        for &id in &load.outputs {
+            load_of[id].get_or_insert(index);
+        }
     }
     // The address and the offset at which each segment starts.
     let mut anchors: Vec<Option<(u64, u64)>> =
         loads.iter().map(|load| layout.header_address.filter(|_| load.has_headers).zip(Some(0))).collect();
-    let (mut end, mut last_anchor) = (layout.headers_size(), None);
+    let mut end = layout.headers_size();
+    let mut last_anchor = None;
     // The address up to which the last segment has bytes in the file.
     let mut backed_end = 0;
     let mut zeros_end = None;

@@ -21,20 +21,24 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> IndexVec<DescriptionI
     let Given { program, selection, .. } = given;
     let Program { sections, placement, .. } = program;
     let mut is_ordered = SectionSet::new(sections.all.len());
-    selection.order.iter().for_each(|&id| is_ordered.insert(id));
+    for &id in &selection.order {
+        is_ordered.insert(id);
+    }
     let member = |id: SectionId| measure(given, table_sizes, id);
 
     let runs = par::map_runs(sections.all.len(), 1 << 13, |run| {
         let mut by_description: Map<DescriptionId, Members> = Map::default();
         let ids = run.map(SectionId::new).filter(|&id| selection.is_present(id) && !is_ordered.contains(id));
-        ids.filter_map(member).for_each(|member| {
-            by_description.entry(placement.description_of[member.id]).or_default().push(member)
-        });
+        for member in ids.filter_map(member) {
+            by_description.entry(placement.description_of[member.id]).or_default().push(member);
+        }
         by_description
     });
     let mut parts: IndexVec<DescriptionId, Vec<&Members>> =
         vec![Vec::new(); placement.descriptions.len()].into();
-    runs.iter().flatten().for_each(|(&description, members)| parts[description].push(members));
+    for (&description, members) in runs.iter().flatten() {
+        parts[description].push(members);
+    }
     let mut ordered: Map<DescriptionId, Members> = Map::default();
     for member in selection.order.iter().copied().filter_map(member) {
         ordered.entry(placement.neighbourhood(member.id)).or_default().push(member);
@@ -42,7 +46,9 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> IndexVec<DescriptionI
     parts.par_map(|id, parts| {
         let mut members = ordered.get(&id).cloned().unwrap_or_default();
         members.list.reserve_exact(parts.iter().map(|part| part.list.len()).sum());
-        parts.iter().for_each(|part| members.append(part));
+        for part in parts.iter() {
+            members.append(part);
+        }
         if members.any.contains(SectionFlags::MERGED | SectionFlags::ALLOCATED)
             && !placement.descriptions[id].is_scripted
         {
@@ -134,7 +140,9 @@ fn sort(program: &Program, description: &Description, members: &mut [Member]) {
             };
             description.sort.iter().map(by_key).fold(file_a.cmp(file_b), Ordering::then)
         });
-        members.iter_mut().zip(keyed).for_each(|(place, (.., member))| *place = member);
+        for (place, (.., member)) in members.iter_mut().zip(keyed) {
+            *place = member;
+        }
     }
     if description.reverse {
         members.reverse();

@@ -117,7 +117,8 @@ fn make_room<'a>(layout: &mut Layout<'a>, given: Given<'_, 'a>, pass: usize) -> 
         layout.android_relocations = bytes;
     }
     if let Some(thunk_sections) = thunks::grown(given.with(layout), pass) {
-        (layout.thunk_sections, has_grown) = (thunk_sections, true);
+        layout.thunk_sections = thunk_sections;
+        has_grown = true;
     }
     Ok(has_grown | members::follow_parents(given.program, layout))
 }

@@ -51,7 +51,9 @@ pub(super) fn describe<'a>(
     let has_data = thread_locals().any(OutputSection::is_in_file);
     let firsts =
         outputs.iter_mut().filter(|output| output.has(elf::SHF_TLS) && output.is_in_file() == has_data);
-    firsts.for_each(|output| output.header.alignment = alignment);
+    for output in firsts {
+        output.header.alignment = alignment;
+    }
 
     drop_idle_padding(&program.placement, &mut outputs);
     outputs

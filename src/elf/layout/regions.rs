@@ -29,7 +29,8 @@ pub(super) fn admits(used: &RegionUse, output: &OutputSection) -> bool {
     let has_any = |is_negated: bool| {
         lists.clone().any(|(nth, list)| (nth % 2 == 1) == is_negated && list.chars().any(has))
     };
-    let (is_wanted, is_barred) = (has_any(false), has_any(true));
+    let is_wanted = has_any(false);
+    let is_barred = has_any(true);
     !is_barred
         && (is_wanted || lists.next().is_some_and(|(_, first)| first.is_empty()) && lists.next().is_some())
 }

@@ -137,9 +137,11 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
 
 fn of_table(placement: &Placement, layout: &Layout, kind: u32, table: SyntheticSection) -> Option<Segment> {
     let whole = spanning(kind, layout.home_of(placement, table).into_iter())?;
-    let (address, size) = (layout.addresses[table.section()].start(), layout.table_size(table));
+    let address = layout.addresses[table.section()].start();
+    let size = layout.table_size(table);
     let within = address.wrapping_sub(whole.address);
-    let (offset, load_address) = (whole.offset.wrapping_add(within), whole.load_address.wrapping_add(within));
+    let offset = whole.offset.wrapping_add(within);
+    let load_address = whole.load_address.wrapping_add(within);
     Some(Segment { offset, address, load_address, file_size: size, memory_size: size, ..whole })
 }
 
@@ -148,7 +150,8 @@ fn of_table(placement: &Placement, layout: &Layout, kind: u32, table: SyntheticS
 fn relro(program: &Program, layout: &Layout) -> Option<Segment> {
     let outputs: Vec<&OutputSection> =
         layout.written().map(|(_, output)| output).filter(|output| output.takes_memory()).collect();
-    let (page, first) = (program.max_page_size(), outputs.iter().position(|output| output.is_relro)?);
+    let page = program.max_page_size();
+    let first = outputs.iter().position(|output| output.is_relro)?;
     let is_next = |[a, b]: &&[&OutputSection; 2]| {
         b.is_relro && b.header.address.wrapping_sub(align_up(a.end(), b.header.alignment)) < page
     };

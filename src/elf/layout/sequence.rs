@@ -79,9 +79,10 @@ pub(super) fn steps<'a>(program: &Program<'a>, layout: &Layout<'a>) -> Result<Ve
     let is_orphan = |&id: &OutputId| layout.outputs[id].has_members && placement.outputs[id].script.is_none();
     let mut orphans: Vec<OutputId> = layout.outputs.indices().filter(is_orphan).collect();
     orphans.sort_by_cached_key(|&id| rank(program, id, &layout.outputs[id]));
-    let mut steps = match program.scripts.has_layout {
-        true => adopt(layout, &placement.steps, orphans),
-        false => orphans.into_iter().map(Step::Output).chain(placement.steps.iter().copied()).collect(),
+    let mut steps = if program.scripts.has_layout {
+        adopt(layout, &placement.steps, orphans)
+    } else {
+        orphans.into_iter().map(Step::Output).chain(placement.steps.iter().copied()).collect()
     };
     for (insert, at, inserted) in &placement.inserts {
         let (Insert::After(name) | Insert::Before(name)) = *insert;

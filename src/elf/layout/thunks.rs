@@ -25,7 +25,8 @@ enum Request {
 
 pub(super) fn reserve(program: &Program, members: &IndexVec<DescriptionId, Members>) -> ThunkSections {
     let range_thunks = program.arch.range_thunks().filter(|_| !program.config.kind.is_relocatable());
-    let (mut list, Some(range_thunks)) = (Vec::new(), range_thunks) else { return ThunkSections::default() };
+    let Some(range_thunks) = range_thunks else { return ThunkSections::default() };
+    let mut list = Vec::new();
     for (description, members) in
         members.iter_enumerated().filter(|(_, members)| members.any.contains(SectionFlags::EXECUTABLE))
     {
@@ -116,10 +117,12 @@ fn requests(linked: Linked, range_thunks: &dyn RangeThunks) -> Vec<(u64, Request
         .filter(|member| member.flags.contains(SectionFlags::EXECUTABLE | SectionFlags::ALLOCATED));
     let code: Vec<SectionId> = code.map(|member| member.id).collect();
     let in_section = |id: SectionId| {
-        let (section, address) = (&program.sections[id], linked.address(id));
+        let section = &program.sections[id];
+        let address = linked.address(id);
         let calls = program.route_all(section, section.relocations).filter_map(
             move |RoutedRelocation { relocation, relocation_type, symbol, route }| {
-                let (place, callee) = (address.at(relocation.offset), (symbol.definition, relocation.addend));
+                let place = address.at(relocation.offset);
+                let callee = (symbol.definition, relocation.addend);
                 let is_call = relocation_type.expression == Expression::Call
                     && matches!(route, Route::Direct | Route::Plt)
                     && range_thunks.may_use_thunk(relocation.kind);
@@ -151,7 +154,8 @@ fn requests(linked: Linked, range_thunks: &dyn RangeThunks) -> Vec<(u64, Request
 /// Mapping symbols say where code and data start in a section: `$x` and `$d`.
 fn mapping_symbols(program: &Program, section: SectionId) -> Vec<(u64, u8)> {
     let id = program.sections[section].file;
-    let (file, own) = (&program.files[id], program.symbols.of(id));
+    let file = &program.files[id];
+    let own = program.symbols.of(id);
     let inside = (0..file.first_global).filter(|&index| own[index].section() == Some(section));
     let marks = inside.filter_map(|index| match file.symbol_name(index) {
         [b'$', kind @ (b'x' | b'd')] | [b'$', kind @ (b'x' | b'd'), b'.', ..] => {

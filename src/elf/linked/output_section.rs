@@ -115,7 +115,8 @@ impl Members {
 
     pub fn append(&mut self, other: &Self) {
         self.list.extend_from_slice(&other.list);
-        (self.any, self.lacking) = (self.any | other.any, self.lacking | other.lacking);
+        self.any |= other.any;
+        self.lacking |= other.lacking;
         self.alignment_log2 = self.alignment_log2.max(other.alignment_log2);
         self.is_sized |= other.is_sized;
     }

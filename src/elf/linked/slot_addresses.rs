@@ -35,9 +35,10 @@ impl Linked<'_> {
 
     pub fn callee_address(&self, (id, addend): Callee) -> u64 {
         let symbol = &self.program.symbols[id];
-        match symbol.has_any(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC) {
-            true => self.plt_address(symbol).wrapping_add_signed(addend),
-            false => self.target(symbol, addend).unwrap_or(0),
+        if symbol.has_any(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC) {
+            self.plt_address(symbol).wrapping_add_signed(addend)
+        } else {
+            self.target(symbol, addend).unwrap_or(0)
         }
     }
 

@@ -31,15 +31,17 @@ fn dead_sections(
 
 pub fn log_extractions(program: &Program) {
     if enabled!(kind: tracing::metadata::Kind::EVENT, Level::INFO) {
-        extractions(program).for_each(|[by, member, symbol]| info!(event = "extracted", member, symbol, by));
+        for [by, member, symbol] in extractions(program) {
+            info!(event = "extracted", member, symbol, by);
+        }
     }
 }
 
 pub fn log(program: &Program, selection: &Selection) {
     if enabled!(kind: tracing::metadata::Kind::EVENT, Level::INFO) {
-        dead_sections(&program.sections, &program.placement, selection).for_each(|id| {
-            info!(event = "collected", section = program.label(id), size = program.sections[id].size)
-        });
+        for id in dead_sections(&program.sections, &program.placement, selection) {
+            info!(event = "collected", section = program.label(id), size = program.sections[id].size);
+        }
         for fold in &selection.folding.folded {
             let size = program.sections[fold.section].size;
             info!(

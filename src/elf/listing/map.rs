@@ -22,7 +22,8 @@ pub fn map(linked: Linked) -> String {
     let mut text =
         format!("{:>16} {:>16} {:>8} {:>5} Out     In      Symbol\n", "VMA", "LMA", "Size", "Align");
     for (id, output) in layout.written() {
-        let (header, placed) = (&output.header, &program.placement.outputs[id]);
+        let header = &output.header;
+        let placed = &program.placement.outputs[id];
         // The index comes after layout, and changes these.
         let is_replaced = debug::is_replaced_by_index(placed.name) || placed.name == b".shstrtab";
         if program.config.output.gdb_index && is_replaced {

@@ -10,12 +10,14 @@ use crate::passes::graph::{FileId, SectionId};
 const NAME_COLUMN: usize = 50;
 
 pub fn trace(program: &Program) -> String {
-    let (options, names) = (&program.config.reports, &program.resolution.names);
+    let options = &program.config.reports;
+    let names = &program.resolution.names;
     let traced: Set<KeyId> =
         options.traced_symbols.iter().filter_map(|name| names.find(name.as_bytes())).collect();
     let mut text = String::new();
     for (id, file) in program.files.iter_enumerated().skip(1) {
-        let (origin, is_loaded) = (file.input.id, program.resolution.loaded.contains(id));
+        let origin = file.input.id;
+        let is_loaded = program.resolution.loaded.contains(id);
         if options.loaded_files && is_loaded {
             text += &format!("{origin}\n");
         }
@@ -40,9 +42,9 @@ pub fn trace(program: &Program) -> String {
 pub fn cross_references(program: &Program) -> String {
     let mut users: Map<SymbolId, Vec<FileId>> = Map::default();
     for id in program.objects() {
-        program.files[id]
-            .globals()
-            .for_each(|index| users.entry(program.symbols.of(id)[index].definition).or_default().push(id));
+        for index in program.files[id].globals() {
+            users.entry(program.symbols.of(id)[index].definition).or_default().push(id);
+        }
     }
     let mut text = format!("\nCross Reference Table\n\n{:NAME_COLUMN$}File\n", "Symbol");
     for (symbol, users) in users {

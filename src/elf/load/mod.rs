@@ -29,7 +29,8 @@ pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>
     if config.inputs.list.is_empty() {
         return Err(Error::Usage("no input files".into()));
     }
-    let (options, search) = (&config.inputs, search(config));
+    let options = &config.inputs;
+    let search = search(config);
     let requests: Set<Request> = options.list.iter().map(Request::of).collect();
     let early = par::map_range(0..requests.len(), |index| requests[index].open(config, files, &search).ok());
 
@@ -147,7 +148,9 @@ impl<'a> Loader<'_, 'a> {
     }
 
     fn add(&mut self, opened: &mut Opened<'a>, state: InputState, was_searched: bool) -> Result<()> {
-        opened.reads.drain(..).for_each(|read| _ = self.files.record(read));
+        for read in opened.reads.drain(..) {
+            self.files.record(read);
+        }
         let id = InputId { path: opened.path, member: None };
         let input = Input { id, bytes: opened.bytes, state, last_group: state.group, was_searched };
         match Format::of(opened.bytes) {
@@ -160,10 +163,13 @@ impl<'a> Loader<'_, 'a> {
     }
 
     fn add_archive(&mut self, archive: &Opened<'a>, whole: Input<'a>) {
-        let (list, lazy) = (&mut self.inputs.list, !whole.state.whole_archive);
+        let list = &mut self.inputs.list;
+        let lazy = !whole.state.whole_archive;
         // Members stay on offer to the end of the link, so a repeat adds nothing.
         if let Some(members) = self.archives.get(archive.path).filter(|_| lazy) {
-            list[members.clone()].iter_mut().for_each(|member| member.last_group = whole.last_group);
+            for member in list[members.clone()].iter_mut() {
+                member.last_group = whole.last_group;
+            }
             return;
         }
         let start = list.len();
@@ -194,13 +200,17 @@ impl<'a> Loader<'_, 'a> {
             }
             let candidates = [vec![name.into()], search.in_folders(&[name]), vec![beside(path, name)]];
             let mut included = self.search.first_of(self.files, &candidates.concat(), name, path)?;
-            included.reads.drain(..).for_each(|read| _ = self.files.record(read));
+            for read in included.reads.drain(..) {
+                self.files.record(read);
+            }
             Ok((included.path, text(included.path, included.bytes)?))
         };
         for command in script::parse(arena, path, text(path, script.bytes)?, &mut include)? {
             match command {
                 Command::Input(named) | Command::Group(named) => {
-                    named.iter().try_for_each(|input| self.add_named(input, path, state))?;
+                    for input in named.iter() {
+                        self.add_named(input, path, state)?;
+                    }
                 }
                 Command::Startup(first) => {
                     let before = self.inputs.list.len();
@@ -268,7 +278,7 @@ fn parse_defsym<'a>(assignment: Text<'a>) -> Result<Assignment<'a>> {
         .split_once_str("=")
         .filter(|(symbol, _)| !matches!(trim(symbol).as_bytes(), b"" | b"."))
         .ok_or_else(|| Error::Usage(format!("--defsym={assignment}: expected SYMBOL=EXPRESSION")))?;
-    let (value, at) =
-        (script::parse_expression("--defsym", value.into())?, Location { file: "--defsym".into(), line: 1 });
+    let value = script::parse_expression("--defsym", value.into())?;
+    let at = Location { file: "--defsym".into(), line: 1 };
     Ok(Assignment { symbol: trim(symbol), value, provide: false, hidden: false, at })
 }

@@ -12,7 +12,9 @@ pub fn make(machine: u16, place: usize, symbols: &[Symbol]) -> Vec<u8> {
     let mut writer = Writer::new(object::Endianness::Little, true, &mut bytes);
     writer.reserve_file_header();
     writer.reserve_null_symbol_index();
-    symbols.iter().for_each(|_| _ = writer.reserve_symbol_index(None));
+    for _ in symbols.iter() {
+        writer.reserve_symbol_index(None);
+    }
     let names: Vec<_> = symbols.iter().map(|symbol| writer.add_string(&symbol.name)).collect();
     writer.reserve_symtab_section_index();
     writer.reserve_symtab();

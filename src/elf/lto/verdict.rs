@@ -23,15 +23,21 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     /// In `program`, the files of `intermediate` are stand-ins.
     pub fn new(program: &'a Program<'a>, intermediate: impl Iterator<Item = FileId>) -> Self {
-        let (names, options) = (&program.resolution.names, &program.config.symbols);
+        let names = &program.resolution.names;
+        let options = &program.config.symbols;
         let mut is_intermediate = ids::zeroed(program.files.len());
-        intermediate.for_each(|id| is_intermediate[id] = true);
+        for id in intermediate {
+            is_intermediate[id] = true;
+        }
         let is_seen = SharedBits::new(names.id_count());
         for id in program.objects().chain([FileId::INTERNAL]) {
-            let (mentions, first) = (&names.by_file[id], program.files[id].first_global);
+            let mentions = &names.by_file[id];
+            let first = program.files[id].first_global;
             let demanded = mentions.demanded.iter().map(|&index| &mentions.key_ids[index as usize - first]);
             let own = mentions.key_ids.iter().filter(|_| !is_intermediate[id]);
-            own.chain(demanded).for_each(|key_id| _ = is_seen.insert(key_id.index()));
+            for key_id in own.chain(demanded) {
+                is_seen.insert(key_id.index());
+            }
         }
         // A version is given to a symbol by its name, once it has been compiled.
         let versioned = program.objects().flat_map(|id| {
@@ -47,7 +53,8 @@ impl<'a> Judge<'a> {
     }
 
     pub fn verdict(&self, file: FileId, symbol: &Symbol) -> SymbolResolution {
-        let (program, (bare, version)) = (self.program, split_version(&symbol.name));
+        let program = self.program;
+        let (bare, version) = split_version(&symbol.name);
         let name = if matches!(version, Some((_, false))) { &symbol.name } else { bare };
         let unwrapped = name.strip_prefix(b"__wrap_").or(name.strip_prefix(b"__real_")).unwrap_or(name);
         let is_wrapped = self.wrapped.contains(unwrapped);
@@ -59,7 +66,8 @@ impl<'a> Judge<'a> {
                 SymbolResolution::Undefined
             };
         };
-        let (winner, home) = (&program.symbols[id], program.file_of(id));
+        let winner = &program.symbols[id];
+        let home = program.file_of(id);
         let is_intermediate = self.is_intermediate[home] && !winner.has_any(SymbolFlags::COMPUTED);
         let is_seen = self.is_seen.contains(key_id.index())
             || is_wrapped

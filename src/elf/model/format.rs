@@ -29,7 +29,9 @@ pub struct Relocation {
 impl From<&Rela> for Relocation {
     #[inline(always)]
     fn from(rela: &Rela) -> Self {
-        let (offset, info, addend) = (rela.r_offset.get(LE), rela.r_info.get(LE), rela.r_addend.get(LE));
+        let offset = rela.r_offset.get(LE);
+        let info = rela.r_info.get(LE);
+        let addend = rela.r_addend.get(LE);
         Self { offset, kind: info as u32, symbol: (info >> 32) as u32, addend }
     }
 }
@@ -119,7 +121,9 @@ pub fn string_at(table: &[u8], offset: u32) -> &[u8] {
 
 #[inline]
 pub fn prefetch_string(table: &[u8], offset: u32) {
-    [0, 64].into_iter().filter_map(|line| table.get(offset as usize + line)).for_each(sys::prefetch);
+    for item in [0, 64].into_iter().filter_map(|line| table.get(offset as usize + line)) {
+        sys::prefetch(item);
+    }
 }
 
 /// A string table in the making. It starts with the empty string.

@@ -110,7 +110,8 @@ fn output_kind(config: &Config) -> Result<OutputKind> {
 }
 
 fn check_conflicts(config: &Config) -> Result<()> {
-    let (output, is_relocatable) = (&config.output, config.kind.is_relocatable());
+    let output = &config.output;
+    let is_relocatable = config.kind.is_relocatable();
     let conflicts = [
         (is_relocatable && config.passes.icf != super::Icf::None, "-r and --icf"),
         (is_relocatable && output.gdb_index, "-r and --gdb-index"),

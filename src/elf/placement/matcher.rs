@@ -71,7 +71,9 @@ impl<'b, 'a> Matcher<'b, 'a> {
                 SortSections::Name => Sort::Name,
                 SortSections::Alignment => Sort::Alignment,
             });
-            let (keep, by_file_name, reverse) = (inputs.keep, inputs.sort_files, run[0].reverse);
+            let keep = inputs.keep;
+            let by_file_name = inputs.sort_files;
+            let reverse = run[0].reverse;
             let sort =
                 run[0].sort.iter().copied().chain(by_flag).take_while(|&key| key != Sort::Never).collect();
             let description = placement.descriptions.push(Description {

@@ -101,12 +101,15 @@ pub fn place<'a>(
         lines.iter().filter_map(step).collect()
     };
     let inserts = scripts.inserts.iter().map(|(insert, at, lines)| (*insert, *at, steps_of(lines))).collect();
-    (placement.steps, placement.inserts) = (steps_of(&scripts.statements), inserts);
+    placement.steps = steps_of(&scripts.statements);
+    placement.inserts = inserts;
     placement.add_class_descriptions(config);
 
     let unique: Vec<Glob> = config.layout.unique_patterns.iter().map(Glob::new).collect();
     if config.kind.is_relocatable() {
-        let (matcher, unique, has_layout) = (&matcher, &unique, scripts.has_layout);
+        let matcher = &matcher;
+        let unique = &unique;
+        let has_layout = scripts.has_layout;
         return relocatable::Partial { config, files, sections, matcher, unique, has_layout }
             .place(placement);
     }
@@ -129,7 +132,9 @@ pub fn place<'a>(
     };
     if is_plain {
         let all = sections.by_file.iter().flat_map(|own| &own.named);
-        all.for_each(|&(id, name)| place_by_name(&mut placement, id, output_name(name)));
+        for &(id, name) in all {
+            place_by_name(&mut placement, id, output_name(name));
+        }
         return placement;
     }
     for id in sections.all.indices() {
@@ -138,7 +143,11 @@ pub fn place<'a>(
                 place_by_name(&mut placement, id, output_name(sections.name(files, id)))
             }
             DescriptionId::DISCARD => {}
-            description => placement.kept.extend(placement.descriptions[description].keep.then_some(id)),
+            description => {
+                if placement.descriptions[description].keep {
+                    placement.kept.push(id);
+                }
+            }
         }
     }
     placement

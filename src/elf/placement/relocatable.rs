@@ -37,23 +37,30 @@ impl<'a> Partial<'_, 'a> {
         let sections = self.sections;
         placement.description_of =
             par::map_range(0..sections.all.len(), |at| self.find(SectionId(at as u32))).into();
-        let (mut descriptions, mut names) = (Map::default(), Set::default());
+        let mut descriptions = Map::default();
+        let mut names = Set::default();
         let (dependents, others): (Vec<_>, Vec<_>) =
             sections.all.indices().partition(|&id| sections[id].has_all(SectionFlags::LINK_ORDER));
         for id in others.into_iter().chain(dependents) {
             match placement.description_of[id] {
                 DescriptionId::UNPLACED => {
-                    let (name, shape) = (sections.name(self.files, id), self.shape(&placement, id));
+                    let name = sections.name(self.files, id);
+                    let shape = self.shape(&placement, id);
                     placement.description_of[id] = *descriptions.entry((name, shape)).or_insert_with(|| {
                         // The first of a name may join the output that a script gives that name.
-                        match matches!(shape, Shape::Plain(..)) && names.insert(name) {
-                            true => placement.add_description(name, Description::default()),
-                            false => placement.add_own_output(name),
+                        if matches!(shape, Shape::Plain(..)) && names.insert(name) {
+                            placement.add_description(name, Description::default())
+                        } else {
+                            placement.add_own_output(name)
                         }
                     });
                 }
                 DescriptionId::DISCARD => {}
-                description => placement.kept.extend(placement.descriptions[description].keep.then_some(id)),
+                description => {
+                    if placement.descriptions[description].keep {
+                        placement.kept.push(id);
+                    }
+                }
             }
         }
         placement
@@ -64,7 +71,8 @@ impl<'a> Partial<'_, 'a> {
     }
 
     fn find(&self, id: SectionId) -> DescriptionId {
-        let (section, options) = (&self.sections[id], &self.config.output);
+        let section = &self.sections[id];
+        let options = &self.config.output;
         let is_common = section.is_common();
         match SyntheticSection::of(id) {
             Some(SyntheticSection::Properties | SyntheticSection::BuildId | SyntheticSection::Package)
@@ -92,8 +100,10 @@ impl<'a> Partial<'_, 'a> {
     }
 
     fn shape(&self, placement: &Placement, id: SectionId) -> Shape {
-        let (section, header) = (&self.sections[id], self.sections.header(self.files, id));
-        let (name, flags) = (self.sections.name(self.files, id), header.sh_flags.get(LE));
+        let section = &self.sections[id];
+        let header = self.sections.header(self.files, id);
+        let name = self.sections.name(self.files, id);
+        let flags = header.sh_flags.get(LE);
         let is_unique = section.class != Class::EhFrame && self.unique.iter().any(|glob| glob.matches(name));
         // `.sframe` is one table for one object.
         if self.is_grouped(id) || is_unique || name == b".sframe" {

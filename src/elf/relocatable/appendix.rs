@@ -41,20 +41,22 @@ type Counts<'a> = Vec<(&'a Run<'a>, u64)>;
 impl<'a> Appendix<'a> {
     pub fn plan(linked: Linked<'a>, tables: &SyntheticSections) -> Result<Self> {
         let Linked { program, layout, .. } = linked;
-        let (groups, wanted) = (groups::gather(linked)?, SharedBits::new(program.symbols.all.len()));
+        let groups = groups::gather(linked)?;
+        let wanted = SharedBits::new(program.symbols.all.len());
         let counts = count_relocations(linked, &wanted)?;
         let mut symbols =
             SymbolTable::build(linked, tables.symbol_table.listed(&program.symbols), &wanted, &groups)?;
 
         let mut builder = Builder::new(linked, &groups, &counts);
-        groups
-            .iter()
-            .zip(&symbols.signatures)
-            .for_each(|(group, &signature)| builder.add_group(group, signature));
-        layout
-            .written()
-            .for_each(|(id, output)| builder.add_output(id, headers::with_links(linked, tables, output)));
-        layout.written().for_each(|(id, _)| builder.add_relocations(id, &counts[id]));
+        for (group, &signature) in groups.iter().zip(&symbols.signatures) {
+            builder.add_group(group, signature);
+        }
+        for (id, output) in layout.written() {
+            builder.add_output(id, headers::with_links(linked, tables, output));
+        }
+        for (id, _) in layout.written() {
+            builder.add_relocations(id, &counts[id]);
+        }
         builder.add_symbols(&mut symbols);
         if program.config.kind.is_relocatable() {
             builder.add_stack_note();
@@ -84,7 +86,8 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Inde
     let runs: Vec<_> =
         in_file.flat_map(|(id, output)| output.runs.iter().map(move |run| (id, run))).collect();
     let found = par::map(&runs, |(_, run)| {
-        let (mut count, mut errors) = (0, Vec::new());
+        let mut count = 0;
+        let mut errors = Vec::new();
         relocations::each_in(linked, run, |restated| match restated {
             Ok((_, target)) => {
                 count += 1;
@@ -96,10 +99,12 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Inde
         });
         (count, errors)
     });
-    let (mut counts, mut errors) =
-        (IndexVec::from(vec![Counts::new(); linked.layout.outputs.len()]), Vec::new());
+    let mut counts = IndexVec::from(vec![Counts::new(); linked.layout.outputs.len()]);
+    let mut errors = Vec::new();
     for ((id, run), (count, own)) in runs.into_iter().zip(found) {
-        counts[id].extend((count > 0).then_some((run, count)));
+        if count > 0 {
+            counts[id].push((run, count));
+        }
         errors.extend(own);
     }
     diagnostics::check_writing(linked, &errors).map(|()| counts)
@@ -122,11 +127,15 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn new(linked: Linked<'a>, groups: &[Group], counts: &IndexVec<OutputId, Counts>) -> Self {
         let layout = linked.layout;
-        let (mut relocations, mut is_grouped) = (ids::zeroed(counts.len()), ids::zeroed(counts.len()));
-        groups.iter().flat_map(|group| &group.members).for_each(|&id| is_grouped[id] = true);
+        let mut relocations = ids::zeroed(counts.len());
+        let mut is_grouped = ids::zeroed(counts.len());
+        for &id in groups.iter().flat_map(|group| &group.members) {
+            is_grouped[id] = true;
+        }
         let mut next = (1 + groups.len() + layout.order.len()) as u32;
         for &id in layout.order.iter().filter(|&&id| !counts[id].is_empty()) {
-            (relocations[id], next) = (next, next + 1);
+            relocations[id] = next;
+            next += 1;
         }
         Self {
             linked,
@@ -168,7 +177,8 @@ impl<'a> Builder<'a> {
         (link, info): (u32, u32),
         bytes: Vec<u8>,
     ) {
-        let (name, alignment) = (self.names.add(name), entry_size.clamp(1, 8));
+        let name = self.names.add(name);
+        let alignment = entry_size.clamp(1, 8);
         let fields = SectionFields { name, kind, link, info, alignment, entry_size, ..Default::default() };
         self.add(fields, [(bytes.len() as u64, Item::Bytes(bytes))]);
     }
@@ -221,7 +231,8 @@ impl<'a> Builder<'a> {
 
     fn add_symbols(&mut self, symbols: &mut SymbolTable) {
         use std::mem::take;
-        let (own, entry_size) = (self.symbol_table, size_of::<Sym>() as u64);
+        let own = self.symbol_table;
+        let entry_size = size_of::<Sym>() as u64;
         let links = (own + 1, symbols.local_count);
         self.add_table(".symtab", elf::SHT_SYMTAB, entry_size, links, take(&mut symbols.entries));
         self.add_table(".strtab", elf::SHT_STRTAB, 0, (0, 0), take(&mut symbols.names.0));

@@ -54,7 +54,8 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
 /// The new target and addend. `None` if the old target is gone, so that the field is to stay zero.
 fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Option<(Target, i64)>, Cause> {
     let Linked { program, selection, layout, .. } = linked;
-    let (section, expression) = (&program.sections[id], program.router.types.get(relocation.kind).expression);
+    let section = &program.sections[id];
+    let expression = program.router.types.get(relocation.kind).expression;
     let own = program.symbols.of(section.file);
     let symbol = own.get(relocation.symbol as usize).ok_or(Cause::Refused(Refusal::UnknownSymbol))?;
     if relocation.offset >= section.size && expression != Expression::Nothing {
@@ -63,8 +64,8 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
     if relocation.symbol == 0 {
         return Ok(Some((Target::Nothing, relocation.addend)));
     }
-    let (is_loaded, piece) =
-        (section.has_all(SectionFlags::ALLOCATED), || selection.piece(program, symbol, relocation.addend));
+    let is_loaded = section.has_all(SectionFlags::ALLOCATED);
+    let piece = || selection.piece(program, symbol, relocation.addend);
     let is_gone = match symbol.section() {
         None => symbol.has_any(SymbolFlags::DISCARDED),
         Some(_) if symbol.has_any(SymbolFlags::MERGED) => match piece() {

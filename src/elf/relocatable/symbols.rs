@@ -47,7 +47,8 @@ impl SymbolTable {
         groups: &[Group],
     ) -> Result<Self> {
         let Linked { program, layout, .. } = linked;
-        let (symbols, is_stripped) = (&program.symbols, program.config.output.strip_symbols);
+        let symbols = &program.symbols;
+        let is_stripped = program.config.output.strip_symbols;
         for id in listed {
             if !is_stripped || program.entry_of(id).st_bind() != elf::STB_LOCAL {
                 wanted.insert(id.index());
@@ -141,8 +142,8 @@ impl SymbolTable {
 fn is_second_name(program: &Program, id: SymbolId) -> bool {
     let definition = program.symbols[id].definition;
     program.config.kind.is_relocatable() && definition != id && {
-        let ((file, index), (winner, nth)) =
-            (program.symbols.spans.locate(id), program.symbols.spans.locate(definition));
+        let (file, index) = program.symbols.spans.locate(id);
+        let (winner, nth) = program.symbols.spans.locate(definition);
         let place =
             |index: usize| (program.files[file].home(index), program.files[file].symbols[index].st_value);
         file == winner && matches!(place(index).0, SymbolPlace::Section(_)) && place(index) == place(nth)
@@ -158,7 +159,8 @@ struct Describer<'a> {
 impl<'a> Describer<'a> {
     fn describe(&self, id: SymbolId) -> Entry<'a> {
         let program = self.linked.program;
-        let (symbol, entry) = (&program.symbols[program.symbols[id].definition], program.entry_of(id));
+        let symbol = &program.symbols[program.symbols[id].definition];
+        let entry = program.entry_of(id);
         let name = program.symbols.full_name(&program.files, id);
         let (mut fields, mut index) = synthetic::describe(self.linked, symbol, entry);
         if fields.kind == elf::STT_SECTION {
@@ -195,7 +197,9 @@ impl<'a> Describer<'a> {
         {
             fields.section =
                 if common.has_all(SectionFlags::LARGE) { SHN_X86_64_LCOMMON } else { elf::SHN_COMMON };
-            (fields.value, fields.size, *index) = (common.alignment(), common.size, 0);
+            fields.value = common.alignment();
+            fields.size = common.size;
+            *index = 0;
         }
     }
 }
@@ -204,7 +208,8 @@ impl<'a> Describer<'a> {
 fn anchors<'a>(linked: Linked<'a>) -> Map<Name<'a>, OutputId> {
     let Linked { program, layout, .. } = linked;
     let placement = &program.placement;
-    let (mut assignments, mut last): (Vec<(&Assignment, Option<OutputId>)>, _) = (Vec::new(), None);
+    let mut assignments: Vec<(&Assignment, Option<OutputId>)> = Vec::new();
+    let mut last = None;
     for step in placement.inserts.iter().flat_map(|(.., steps)| steps).chain(&placement.steps) {
         match *step {
             Step::Assign(assignment) => assignments.push((assignment, last)),

@@ -84,11 +84,13 @@ pub fn section_roles<'a>(
     names: &Names<'a>,
     loaded: &Loaded,
 ) -> Result<IndexVec<FileId, SectionRoles<'a>>> {
-    let mut roles_by_file =
-        files.try_par_map(|id, file| match loaded.contains(id) && !file.is_library() {
-            true => SectionRoles::of(config, id, file, names),
-            false => Ok(SectionRoles::default()),
-        })?;
+    let mut roles_by_file = files.try_par_map(|id, file| {
+        if loaded.contains(id) && !file.is_library() {
+            SectionRoles::of(config, id, file, names)
+        } else {
+            Ok(SectionRoles::default())
+        }
+    })?;
     let signatures: Vec<Vec<Bytes>> =
         roles_by_file.iter_mut().map(|own| std::mem::take(&mut own.local_signatures)).collect();
     let longest = signatures.iter().map(Vec::len).max().unwrap_or(0);
@@ -107,14 +109,20 @@ pub fn section_roles<'a>(
                 let key_id = locals.intern(xxh3_64(name), (file as u32, nth), is_same);
                 group.signature = Signature::Key((names.id_count() + key_id.index()) as u32);
             }
-            group.key().into_iter().for_each(|key| owners.prefetch(key));
+            if let Some(key) = group.key() {
+                owners.prefetch(key);
+            }
         }
         for group in &own.groups {
-            group.key().into_iter().for_each(|key| owners.raise_to(key, bid(file, group)));
+            if let Some(key) = group.key() {
+                owners.raise_to(key, bid(file, group));
+            }
         }
     });
     par::map_mut(&mut roles_by_file.raw, |file, own| {
-        own.groups.iter().filter_map(Group::key).for_each(|key| owners.prefetch(key));
+        for key in own.groups.iter().filter_map(Group::key) {
+            owners.prefetch(key);
+        }
         own.discard(&files[FileId(file as u32)], |group| {
             let best = group.key().map(|key| owners.get(key)).filter(|&best| best != bid(file, group))?;
             Some((loaded.order[(!best >> 32) as usize], !best as u32))
@@ -212,7 +220,9 @@ impl<'a> SectionRoles<'a> {
         }
         self.roles[index as usize].0 |=
             Role::LINKED | if has(elf::SHF_ALLOC) { 0 } else { Role::UNALLOCATED };
-        self.link_ordered.extend((has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0).then_some(index));
+        if has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0 {
+            self.link_ordered.push(index);
+        }
     }
 
     fn add_group(
@@ -252,8 +262,9 @@ impl<'a> SectionRoles<'a> {
             for member in group.members.iter().map(|member| member.get(LE)) {
                 let role = &mut self.roles[member as usize];
                 role.0 |= Role::DISCARDED;
-                self.kept_copies
-                    .extend((role.0 & Role::UNALLOCATED != 0).then_some((member, winner, header)));
+                if role.0 & Role::UNALLOCATED != 0 {
+                    self.kept_copies.push((member, winner, header));
+                }
             }
             false
         });

@@ -67,7 +67,8 @@ impl Definitions {
         loaded: &Loaded,
         roles_by_file: &IndexVec<FileId, SectionRoles>,
     ) -> Result<Self> {
-        let (words, order) = (SharedWords::new(names.id_count()), loaded.order.clone());
+        let words = SharedWords::new(names.id_count());
+        let order = loaded.order.clone();
         let mut definitions = Self { words, order, commons: Map::default() };
         let commons = files.try_par_map(|id, file| match loaded.turn(id) {
             Some(turn) => {
@@ -155,7 +156,8 @@ fn weigh(
     index: usize,
     section_roles: &SectionRoles,
 ) -> Option<(Strength, MentionFlags)> {
-    let (symbol, home) = (&file.symbols[index], file.home(index));
+    let symbol = &file.symbols[index];
+    let home = file.home(index);
     if let Some(library) = &file.library {
         return match home {
             SymbolPlace::Undefined => Some((Strength::Passing, MentionFlags::IN_LIBRARY)),

@@ -59,7 +59,8 @@ impl<'a> Names<'a> {
         let table = Interner::new(mentions, files.len(), longest);
         let [wanted, wanted_locally] = [(); 2].map(|()| SharedBits::new(table.id_count()));
         let globs: Vec<Glob> = config.symbols.undefined_globs.iter().map(Glob::new).collect();
-        let (by_file, has_demands) = (IndexVec::default(), !globs.is_empty());
+        let by_file = IndexVec::default();
+        let has_demands = !globs.is_empty();
         let mut names = Self { table, strings, by_file, wanted, wanted_locally, has_demands };
         names.by_file = files.try_par_map(|id, file| names.intern_file(id, file, &globs))?;
         Ok(names)
@@ -75,13 +76,18 @@ impl<'a> Names<'a> {
             let start = file.symbols[index].st_name.get(LE) as usize;
             let (key, is_versioned) = (file.symbol_names.get(start..).and_then(key_at))
                 .ok_or_else(|| file.damaged("a symbol's name lies outside the string table"))?;
-            mentions.versioned.extend(is_versioned.then_some(index as u32));
+            if is_versioned {
+                mentions.versioned.push(index as u32);
+            }
             keys.push((xxh3_64(key), key));
         }
-        keys.iter().take(2 * LOOKAHEAD).for_each(|&(hash, _)| self.table.prefetch(hash));
+        for &(hash, _) in keys.iter().take(2 * LOOKAHEAD) {
+            self.table.prefetch(hash);
+        }
         for (nth, index) in file.globals().enumerate() {
             self.prefetch(&keys[nth..]);
-            let (symbol, (hash, key)) = (&file.symbols[index], keys[nth]);
+            let symbol = &file.symbols[index];
+            let (hash, key) = keys[nth];
             let key_id =
                 self.table.intern(hash, (id.0, symbol.st_name.get(LE)), |other| self.holds(other, key));
             mentions.key_ids.push(key_id);

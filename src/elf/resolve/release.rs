@@ -19,7 +19,8 @@ pub fn release_unneeded<'a>(
 ) {
     let mappings = arena.mappings();
     par::map_mut(&mut roles_by_file.raw, |index, section_roles| {
-        let (id, mut trail) = (FileId::new(index), Trail::new(&mappings));
+        let id = FileId::new(index);
+        let mut trail = Trail::new(&mappings);
         if resolution.loaded.contains(id) {
             trail.pass(files[id].headers)
         } else {

@@ -124,10 +124,13 @@ impl Router {
         section: &'a Section,
         relocations: &'a [Rela],
     ) -> impl Iterator<Item = RoutedRelocation<'a>> {
-        let (own, mut rest) = (symbols.of(section.file), relocations.iter());
+        let own = symbols.of(section.file);
+        let mut rest = relocations.iter();
         // In a loop with no branch to mispredict, the cache misses overlap.
         for relocation in relocations.iter().take(256).map(Relocation::from) {
-            own.get(relocation.symbol as usize).into_iter().for_each(sys::prefetch);
+            if let Some(item) = own.get(relocation.symbol as usize) {
+                sys::prefetch(item);
+            }
         }
         std::iter::from_fn(
             #[inline(always)]

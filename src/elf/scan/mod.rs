@@ -54,7 +54,9 @@ impl<'a> Scanner<'a> {
                 !routed.symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::PREEMPTIBLE - SymbolFlags::MERGED);
             match routed.route {
                 Route::Direct | Route::DynamicRelative if is_plain => {}
-                Route::Plt if is_plain => _ = self.needs.raise(routed.symbol.definition, Need::PLT, results),
+                Route::Plt if is_plain => {
+                    self.needs.raise(routed.symbol.definition, Need::PLT, results);
+                }
                 Route::Got(GotEntry::Address) if is_plain => {
                     _ = self.needs.raise(routed.symbol.definition, Need::GOT, results)
                 }
@@ -160,7 +162,9 @@ impl<'a> Scanner<'a> {
         } else if symbol.has_any(SymbolFlags::COMPUTED)
             && !self.needs.raise(symbol.definition, Need::USED, results).contains(Need::USED)
         {
-            self.encapsulated.get(&{ symbol.definition }).into_iter().flatten().copied().for_each(&mut *sink);
+            for item in self.encapsulated.get(&{ symbol.definition }).into_iter().flatten().copied() {
+                sink(item);
+            }
             if let Some(overridden) = &self.program.symbols.computed[symbol.computed_index()].overridden {
                 self.keep(overridden, 0, is_strong, results, sink);
             }

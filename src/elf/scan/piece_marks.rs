@@ -24,7 +24,8 @@ impl PieceMarks {
                 || !sections[id].has_all(SectionFlags::ALLOCATED)
                 || sections[id].flags.intersects(SectionFlags::RETAINED | SectionFlags::PINNED)
                 || placement.descriptions[placement.description_of[id]].keep;
-            let (start, count) = (total, if is_whole { 0 } else { sections[id].size as u32 });
+            let start = total;
+            let count = if is_whole { 0 } else { sections[id].size as u32 };
             total += count as usize;
             (start, count)
         };

@@ -145,7 +145,10 @@ fn insert<'a>(lexer: &mut Lexer<'a>, commands: &mut [Command<'a>]) -> Result<()>
     for command in commands.iter_mut().rev() {
         match command {
             Command::Sections(Sections { insert: Some(_), .. }) => break,
-            Command::Sections(sections) => (sections.insert, placed) = (Some(place), true),
+            Command::Sections(sections) => {
+                sections.insert = Some(place);
+                placed = true;
+            }
             _ => {}
         }
     }

@@ -95,7 +95,8 @@ fn opening<'a>(lexer: &mut Lexer<'a>) -> Option<&'a str> {
 }
 
 fn atom<'a>(lexer: &mut Lexer<'a>) -> Result<Expr<'a>> {
-    let (at, is_quoted) = (lexer.at, lexer.sees("\""));
+    let at = lexer.at;
+    let is_quoted = lexer.sees("\"");
     let word = lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("an expression"))?;
     match word.as_bytes() {
         _ if is_quoted => Ok(Expr::Symbol(word)),

@@ -18,7 +18,8 @@ const SORTS: [(&str, Sort); 5] = [
 pub fn input_sections<'a>(lexer: &mut Lexer<'a>) -> Result<InputSections<'a>> {
     let at = lexer.at;
     let keep = lexer.eat_pair("KEEP", "(");
-    let (mut with_flags, mut without_flags) = (Vec::new(), Vec::new());
+    let mut with_flags = Vec::new();
+    let mut without_flags = Vec::new();
     if lexer.eat_pair("INPUT_SECTION_FLAGS", "(") {
         loop {
             let flags = if lexer.eat("!") { &mut without_flags } else { &mut with_flags };
@@ -44,7 +45,9 @@ pub fn input_sections<'a>(lexer: &mut Lexer<'a>) -> Result<InputSections<'a>> {
     } else {
         vec![SectionPattern { names: vec![Glob::new("*")], ..SectionPattern::default() }]
     };
-    patterns.iter_mut().for_each(|pattern| pattern.excluded_files.extend_from_slice(&excluded));
+    for pattern in patterns.iter_mut() {
+        pattern.excluded_files.extend_from_slice(&excluded);
+    }
     if keep {
         lexer.expect(")")?;
     }
@@ -89,7 +92,9 @@ fn section_pattern(lexer: &mut Lexer) -> Result<SectionPattern> {
         pattern.names.push(glob(lexer)?);
         lexer.eat(",");
     }
-    (0..open).try_for_each(|_| lexer.expect(")"))?;
+    for _ in 0..open {
+        lexer.expect(")")?;
+    }
     lexer.eat(",");
     Ok(pattern)
 }

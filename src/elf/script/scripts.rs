@@ -116,7 +116,9 @@ impl<'a> Scripts<'a> {
         }
         expressions.extend(self.regions.iter().flat_map(|region| [&region.origin, &region.length]));
         let mut names = Vec::new();
-        expressions.iter().for_each(|expression| expression.each_symbol(&mut |name| names.push(name)));
+        for expression in expressions.iter() {
+            expression.each_symbol(&mut |name| names.push(name));
+        }
         names
     }
 }

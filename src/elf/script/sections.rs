@@ -96,7 +96,8 @@ impl<'a> Parser<'_, 'a> {
         let assign = |symbol, value, provide| {
             Statement::Assign(Assignment { symbol, value, provide, hidden: false, at: whole.at })
         };
-        let (mut address, mut load_address) = (whole.address.clone(), whole.load_address.clone());
+        let mut address = whole.address.clone();
+        let mut load_address = whole.load_address.clone();
         for member in members {
             let name = member.name;
             let own_headers = Some(member.program_headers).filter(|headers| !headers.is_empty());

@@ -222,7 +222,8 @@ fn exact_names_beat_globs_which_beat_a_star() {
         V1 { global: exact; get_*; "odd*"; local: *; get_secret; };
         V2 { get_new*; ex*; extern "C++" { ns::*; "f(int, char)" }; local:ns_*; } V1;"#;
     let matcher = VersionMatcher::new(&parse_version_script(kept("v"), kept(text)).unwrap());
-    let (v1, v2) = (Scope::Global(0), Scope::Global(1));
+    let v1 = Scope::Global(0);
+    let v2 = Scope::Global(1);
     for (name, scope) in [
         ("exact", v1),
         ("extra", v2),

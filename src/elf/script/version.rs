@@ -48,7 +48,8 @@ pub fn parse_dynamic_list<'a>(path: Text<'a>, text: Text<'a>) -> Result<Vec<Vers
 pub(super) fn version_nodes<'a>(lexer: &mut Lexer<'a>) -> Result<Vec<VersionNode<'a>>> {
     let mut nodes = Vec::new();
     while !lexer.is_done() && !lexer.sees("}") {
-        let (at, name) = (lexer.at, lexer.try_name(Word::Label));
+        let at = lexer.at;
+        let name = lexer.try_name(Word::Label);
         let mut node = VersionNode { name, at, ..node_body(lexer)? };
         node.parents.extend(std::iter::from_fn(|| lexer.try_name(Word::Label)));
         lexer.expect(";")?;
@@ -67,7 +68,8 @@ fn node_body<'a>(lexer: &mut Lexer<'a>) -> Result<VersionNode<'a>> {
     let mut blocks = Vec::new();
     lexer.expect("{")?;
     loop {
-        let (at, is_quoted) = (lexer.at, lexer.sees("\""));
+        let at = lexer.at;
+        let is_quoted = lexer.sees("\"");
         if lexer.eat("}") {
             if blocks.pop().is_none() {
                 return Ok(node);

@@ -37,8 +37,11 @@ pub fn build<'a>(
     let mut all = par::repeat(Section::default(), spans.total() + resolution.definitions.commons.len());
     let converts_ctors = !has_layout && !config.kind.is_relocatable();
     let by_file = par::map_slices(&mut all, spans.starts(), |index, records| {
-        let (id, found) = (FileId::new(index), FileSections::default());
-        let (file, section_roles, first) = (&files[id], &roles_by_file[id], spans.id(id, 0));
+        let id = FileId::new(index);
+        let found = FileSections::default();
+        let file = &files[id];
+        let section_roles = &roles_by_file[id];
+        let first = spans.id(id, 0);
         Builder { arena, config, converts_ctors, id, file, section_roles, first, found }.fill(records)
     });
     let by_file: IndexVec<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
@@ -97,8 +100,10 @@ impl<'a> Builder<'_, 'a> {
 
     #[inline]
     fn read(&mut self, id: SectionId, index: usize, relocations: Option<usize>) -> Result<Section<'a>> {
-        let (file, header) = (self.file, &self.file.headers[index]);
-        let (name, flags) = (file.section_name(header), flags_of(header));
+        let file = self.file;
+        let header = &self.file.headers[index];
+        let name = file.section_name(header);
+        let flags = flags_of(header);
         let mut section = Section {
             data: if flags.contains(SectionFlags::NOBITS) { &[] } else { file.contents(header)? },
             relocations: relocations
@@ -130,7 +135,8 @@ impl<'a> Builder<'_, 'a> {
         let damaged = |cause| self.file.damaged(format_args!("{}: {cause}", name.escape_ascii()));
         let contents: Bytes = self.arena.keep(debug::decompress(section.data).map_err(damaged)?);
         let header = object::from_bytes::<elf::CompressionHeader64<LE>>(section.data);
-        (section.data, section.size) = (contents, contents.len() as u64);
+        section.data = contents;
+        section.size = contents.len() as u64;
         Ok(header.map_or(1, |(header, _)| header.ch_addralign.get(LE)))
     }
 
@@ -141,7 +147,8 @@ impl<'a> Builder<'_, 'a> {
         name: Bytes<'a>,
         header: &SectionHeader,
     ) -> Result<()> {
-        let (kind, output) = (header.sh_type.get(LE), &self.config.output);
+        let kind = header.sh_type.get(LE);
+        let output = &self.config.output;
         let is_list = has_prefix(name, ".ctors") || has_prefix(name, ".dtors");
         match name {
             b".note.GNU-stack" => {
@@ -213,8 +220,8 @@ impl<'a> Builder<'_, 'a> {
                 sort_relocations(self.arena, section);
                 self.found.frames.push(id);
                 // Padding between two of these would read as the end of the table.
-                (section.alignment_log2, section.flags) =
-                    (0, SectionFlags::ALLOCATED | SectionFlags::PINNED | SectionFlags::RETAINED);
+                section.alignment_log2 = 0;
+                section.flags = SectionFlags::ALLOCATED | SectionFlags::PINNED | SectionFlags::RETAINED;
             }
             _ => {}
         }
@@ -233,7 +240,8 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn join_groups(&mut self, records: &mut [Section<'a>]) {
-        let (mut ring, mut followers) = (Vec::new(), Vec::new());
+        let mut ring = Vec::new();
+        let mut followers = Vec::new();
         for group in &self.section_roles.groups {
             let ids = group.members.iter().map(|member| self.found.ids[member.get(LE) as usize]);
             ring.clear();
@@ -248,7 +256,9 @@ impl<'a> Builder<'_, 'a> {
                 records[at].next_in_group = SectionId::new(self.first.index() + next);
                 let is_follower = !records[at].has_all(SectionFlags::ALLOCATED)
                     && !records[at].has_all(SectionFlags::RETAINED);
-                followers.extend(is_follower.then(|| SectionId::new(self.first.index() + at)));
+                if is_follower {
+                    followers.push(SectionId::new(self.first.index() + at));
+                }
             }
         }
         followers.sort_unstable();
@@ -284,7 +294,8 @@ fn flags_of(header: &SectionHeader) -> SectionFlags {
 
 /// A section that fails this is copied whole, which is always right.
 fn can_merge(section: &Section, header: &SectionHeader) -> bool {
-    let (unit, size) = (header.sh_entsize.get(LE) as usize, section.data.len());
+    let unit = header.sh_entsize.get(LE) as usize;
+    let size = section.data.len();
     let is_strings = header.sh_flags.get(LE) & u64::from(elf::SHF_STRINGS) != 0;
     (1..=size).contains(&unit)
         && size.is_multiple_of(unit)

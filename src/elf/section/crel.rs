@@ -34,7 +34,10 @@ fn expand(compact: &[u8]) -> object::Result<Vec<Rela>> {
     let mut expanded = Vec::new();
     for entry in CrelIterator::new(compact)? {
         let entry = entry?;
-        let (offset, kind, symbol, addend) = (entry.r_offset, entry.r_type, entry.r_sym, entry.r_addend);
+        let offset = entry.r_offset;
+        let kind = entry.r_type;
+        let symbol = entry.r_sym;
+        let addend = entry.r_addend;
         expanded.push(Relocation { offset, kind, symbol, addend }.into());
     }
     Ok(expanded)

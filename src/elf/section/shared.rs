@@ -21,7 +21,8 @@ impl<'a> Sections<'a> {
             else {
                 continue;
             };
-            let (file, symbol) = (&files[winner.file], &files[winner.file].symbols[winner.symbol]);
+            let file = &files[winner.file];
+            let symbol = &files[winner.file].symbols[winner.symbol];
             let (class, extra) = match symbol.st_shndx.get(LE) {
                 _ if symbol.st_type() == elf::STT_TLS => (Class::Tbss, SectionFlags::THREAD_LOCAL),
                 SHN_X86_64_LCOMMON => (Class::LargeBss, SectionFlags::LARGE),
@@ -51,7 +52,8 @@ impl<'a> Sections<'a> {
     ) -> Result<()> {
         let kept_copies = roles_by_file.try_par_map(|id, section_roles| {
             let find = |&(index, winner, group): &(u32, FileId, u32)| {
-                let (own, other) = (&files[id].headers[index as usize], &files[winner]);
+                let own = &files[id].headers[index as usize];
+                let other = &files[winner];
                 let members: &[object::U32<LE>] = other.array(other.header(group)?)?;
                 let kept = members[1..].iter().map(|member| member.get(LE) as usize).find(|&member| {
                     let theirs = &other.headers[member];
@@ -62,7 +64,9 @@ impl<'a> Sections<'a> {
             section_roles.kept_copies.iter().map(find).collect::<Result<Vec<_>>>()
         })?;
         for (own, kept_copies) in self.by_file.iter_mut().zip(kept_copies) {
-            kept_copies.into_iter().for_each(|(index, kept)| own.ids[index] = kept);
+            for (index, kept) in kept_copies {
+                own.ids[index] = kept;
+            }
         }
         Ok(())
     }

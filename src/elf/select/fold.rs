@@ -125,16 +125,17 @@ impl Fold for Graph<'_> {
     }
 
     fn describe(&self, id: SectionId, shape: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
-        let (section, mut out) = (&self.program.sections[id], Shape { shape, targets });
+        let section = &self.program.sections[id];
+        let mut out = Shape { shape, targets };
         if takes_own_address(self.program.config, self.program.arch, section) {
             return None;
         }
         let flags = section.flags & (SectionFlags::WRITABLE | SectionFlags::EXECUTABLE | SectionFlags::LARGE);
         let place = u64::from(self.program.placement.neighbourhood(id).0) << 16 | u64::from(flags.bits());
         out.add([place, section.relocations.len() as u64]);
-        self.program
-            .route_all(section, section.relocations)
-            .try_for_each(|routed| self.describe_use(routed, 0, &mut out))?;
+        for routed in self.program.route_all(section, section.relocations) {
+            self.describe_use(routed, 0, &mut out)?;
+        }
         self.frames.of(section.file, id).try_for_each(|fde| self.describe_unwinding(section, fde, &mut out))
     }
 }
@@ -176,9 +177,9 @@ impl Graph<'_> {
         // What comes before is the record's length, and the distance to its CIE.
         out.add_record(cie.bytes(home).get(8..)?);
         out.add_record(fde.record.bytes(home).get(8..)?);
-        self.program
-            .route_all(home, relocations(cie))
-            .try_for_each(|personality| self.describe_use(personality, cie.offset, out))?;
+        for personality in self.program.route_all(home, relocations(cie)) {
+            self.describe_use(personality, cie.offset, out)?;
+        }
         for table in self.program.route_all(home, &relocations(&fde.record)[1..]) {
             out.add([table.relocation.offset - u64::from(fde.record.offset)]);
             lsda::read(self.program, table)?.write_canonical(out.shape, |caught, shape| {

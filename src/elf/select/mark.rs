@@ -16,7 +16,8 @@ use crate::passes::graph::{Reach, SectionId, SectionSet};
 /// Without `--gc-sections`, every section is a root.
 pub fn mark(program: &Program, frames: &EhFrames) -> (SectionSet, Needs) {
     let graph = Graph::new(program, frames);
-    let (mut roots, mut results) = (roots::sections(program), ScanResults::default());
+    let mut roots = roots::sections(program);
+    let mut results = ScanResults::default();
     for symbol in roots::symbols(program) {
         graph
             .scanner
@@ -68,9 +69,11 @@ impl Reach for Graph<'_> {
                 .then(|| sections.dependents_of(id))
                 .into_iter()
                 .flatten();
-            next.into_iter()
-                .chain(dependents.filter(|&dependent| !placement.is_discarded(dependent)))
-                .for_each(&mut *sink);
+            for item in
+                next.into_iter().chain(dependents.filter(|&dependent| !placement.is_discarded(dependent)))
+            {
+                sink(item);
+            }
         }
         if !section.has_all(SectionFlags::ALLOCATED) || section.class == Class::EhFrame {
             return;

@@ -69,7 +69,8 @@ impl Finder<'_> {
     fn sections_named(&self, names: &Set<&BStr>) -> Vec<Vec<SectionId>> {
         let program = self.program;
         let locals = par::map(&program.objects().collect::<Vec<_>>(), |&id| {
-            let (file, own) = (&program.files[id], program.symbols.of(id));
+            let file = &program.files[id];
+            let own = program.symbols.of(id);
             let named =
                 |index: usize| Some((names.get_index_of(BStr::new(file.symbol_name(index)))?, own[index]));
             (0..file.first_global)
@@ -93,7 +94,9 @@ impl Finder<'_> {
         let found = self.sections_named(&names);
         if let Some(first) = found.iter().position(Vec::is_empty) {
             let matched = found.iter().filter(|sections| !sections.is_empty()).count();
-            let (share, total, missing) = (100 * matched / names.len(), names.len(), names[first]);
+            let share = 100 * matched / names.len();
+            let total = names.len();
+            let missing = names[first];
             self.warn_stale(format_args!(
                 "{path} is stale: {share}% of its symbols matched ({matched} of {total}), but not {missing}"
             ));
@@ -125,7 +128,8 @@ impl Finder<'_> {
         let mut calls = Vec::new();
         for &id in &self.program.resolution.loaded.order {
             let Some((index, ends)) = self.program.sections.by_file[id].call_graph else { continue };
-            let (file, own) = (&self.program.files[id], self.program.symbols.of(id));
+            let file = &self.program.files[id];
+            let own = self.program.symbols.of(id);
             let weights: &[U64<LE>] = file.array(file.header(index)?)?;
             if ends.len() != 2 * weights.len() {
                 return Err(file.damaged("its call graph does not have two relocations for each weight"));
@@ -142,7 +146,8 @@ impl Finder<'_> {
     fn cluster(&self, mut calls: Vec<Call>) -> Vec<SectionId> {
         let Program { sections, placement, .. } = self.program;
         calls.retain(|call| {
-            let (from, to) = (SectionId(call.from), SectionId(call.to));
+            let from = SectionId(call.from);
+            let to = SectionId(call.to);
             placement.neighbourhood(from) == placement.neighbourhood(to)
                 && !sections[from].class.is_cold()
                 && !sections[to].class.is_cold()

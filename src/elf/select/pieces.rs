@@ -16,9 +16,11 @@ use crate::passes::merge::{self, Input, Merged};
 pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, marks: &PieceMarks) -> Result<Merged<'a>> {
     let Program { sections, files, .. } = program;
     let described = par::map(&sections.merged, |&id| {
-        let (section, header) = (&sections[id], sections.header(files, id));
+        let section = &sections[id];
+        let header = sections.header(files, id);
         let is_strings = header.sh_flags.get(LE) & u64::from(elf::SHF_STRINGS) != 0;
-        let (unit, alignment) = (header.sh_entsize.get(LE) as u32, section.alignment() as u32);
+        let unit = header.sh_entsize.get(LE) as u32;
+        let alignment = section.alignment() as u32;
         let company = (program.placement.neighbourhood(id), section.flags & SectionFlags::ALLOCATED);
         (
             Input {

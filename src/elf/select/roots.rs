@@ -22,7 +22,9 @@ pub fn sections(program: &Program) -> Vec<SectionId> {
     } else {
         // A link-order section comes with its parent, which a script may have discarded.
         let mut all: Vec<SectionId> = sections.all.indices().collect();
-        sections.dependents.iter().for_each(|&(parent, dependent)| all[dependent.index()] = parent);
+        for &(parent, dependent) in &sections.dependents {
+            all[dependent.index()] = parent;
+        }
         all
     };
     roots.retain(|&root| !placement.is_discarded(root));
@@ -79,11 +81,9 @@ pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
         for &(section, name) in named.filter(|&&(section, name)| {
             is_c_identifier(name) && may_keep(&program.sections, &program.placement, section)
         }) {
-            bounds
-                .get(name)
-                .into_iter()
-                .flatten()
-                .for_each(|&bound| kept.entry(bound).or_default().push(section));
+            for &bound in bounds.get(name).into_iter().flatten() {
+                kept.entry(bound).or_default().push(section);
+            }
         }
     }
     kept

@@ -16,7 +16,8 @@ use crate::passes::graph::{FileId, SectionSet};
 
 pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) -> Result<SectionSet> {
     let Program { config, sections, symbols, .. } = program;
-    let (frees_code, frees_data) = (config.passes.icf == Icf::All, config.passes.fold_data_freely);
+    let frees_code = config.passes.icf == Icf::All;
+    let frees_data = config.passes.fold_data_freely;
     let significant = SharedBits::new(sections.all.len());
     let take_address = |symbol: &Symbol| {
         if let Some(section) = symbol.section().filter(|section| !significant.contains(section.index()))
@@ -26,11 +27,17 @@ pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) ->
         }
     };
     if !(frees_code && frees_data) {
-        symbols.exports.iter().for_each(|&(id, _)| take_address(&symbols[id]));
+        for &(id, _) in &symbols.exports {
+            take_address(&symbols[id]);
+        }
         // A script may give a function a second name, and so let its address out.
         let mut read = program.scripts.symbols_read();
-        program.scripts.assignments().for_each(|line| line.value.each_symbol(&mut |name| read.push(name)));
-        read.into_iter().filter_map(|name| program.find(name)).for_each(|id| take_address(&symbols[id]));
+        for line in program.scripts.assignments() {
+            line.value.each_symbol(&mut |name| read.push(name));
+        }
+        for id in read.into_iter().filter_map(|name| program.find(name)) {
+            take_address(&symbols[id]);
+        }
         par::try_map(&program.objects().collect::<Vec<_>>(), |&file| {
             match sections.by_file[file].address_table {
                 Some(table) => by_table(&program.files, &program.symbols, file, table, take_address),
@@ -43,7 +50,9 @@ pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) ->
     }
     for name in &config.passes.keep_unique {
         match program.find(name).and_then(|id| symbols[id].section()) {
-            Some(section) => _ = significant.insert(section.index()),
+            Some(section) => {
+                significant.insert(section.index());
+            }
             None => reporter.warn(format_args!("--keep-unique: no object defines {name}")),
         }
     }
@@ -58,7 +67,8 @@ fn by_table(
     table: u32,
     take_address: impl Fn(&Symbol),
 ) -> Result<()> {
-    let (file, own) = (&files[id], symbols.of(id));
+    let file = &files[id];
+    let own = symbols.of(id);
     let mut indices = EndianSlice::new(file.contents(file.header(table)?)?, LittleEndian);
     while !indices.is_empty() {
         let mention = indices.read_uleb128().ok().and_then(|index| own.get(index as usize));

@@ -35,13 +35,15 @@ impl Copies {
         wanted: &[SymbolId],
         dynamic_relocations: &mut Vec<DynamicRelocation>,
     ) -> Result<Self> {
-        let (mut copies, mut by_library) = (Self::default(), Map::default());
+        let mut copies = Self::default();
+        let mut by_library = Map::default();
         for &id in wanted {
             if copies.places.contains_key(&id) {
                 continue;
             }
             let (library, index) = program.symbols.spans.locate(id);
-            let (file, address) = (&program.files[library], program.entry_of(id).st_value.get(LE));
+            let file = &program.files[library];
+            let address = program.entry_of(id).st_value.get(LE);
             let aliases = &by_library
                 .entry(library)
                 .or_insert_with(|| by_address(&program.files, &program.symbols, library))

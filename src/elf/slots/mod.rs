@@ -60,7 +60,8 @@ pub struct Slots {
 
 impl Slots {
     pub fn assign(program: &Program, selection: &Selection, protection: Protection) -> Result<Self> {
-        let (needs, got_base) = (&selection.needs, program.arch.info().got_base);
+        let needs = &selection.needs;
+        let got_base = program.arch.info().got_base;
         let is_base_named = program
             .symbols
             .computed
@@ -76,11 +77,14 @@ impl Slots {
         if needs.results.needs_tlsld {
             slots.tlsld_slot = slots.add_slots(program, &Symbol::NONE, GotEntry::TlsLd);
         }
-        let (mut bound, mut indirect, mut copied) = (Vec::new(), Vec::new(), Vec::new());
+        let mut bound = Vec::new();
+        let mut indirect = Vec::new();
+        let mut copied = Vec::new();
         for &id in
             needs.results.needy.iter().filter(|&&id| !(Need::USED | Need::REQUIRED).contains(needs.of(id)))
         {
-            let (symbol, need) = (&program.symbols[id], needs.of(id));
+            let symbol = &program.symbols[id];
+            let need = needs.of(id);
             if need.contains(Need::GOT) {
                 slots.address_slot_of[id] = slots.add_slots(program, symbol, GotEntry::Address);
             }
@@ -98,9 +102,10 @@ impl Slots {
                 && (!symbol.has_any(SymbolFlags::SHARED)
                     || selection.libraries.contains(&program.file_of(id)))
             {
-                match !symbol.has_any(SymbolFlags::SHARED) || program.is_code(id) {
-                    true => _ = slots.canonical.insert(id),
-                    false => copied.push(id),
+                if !symbol.has_any(SymbolFlags::SHARED) || program.is_code(id) {
+                    _ = slots.canonical.insert(id)
+                } else {
+                    copied.push(id)
                 }
             }
             if need.contains(Need::PLT) || slots.is_canonical(symbol) {
@@ -132,15 +137,19 @@ impl Slots {
 
     /// Gives the index of the first.
     fn add_slots(&mut self, program: &Program, symbol: &Symbol, kind: GotEntry) -> u32 {
-        let (kinds, config, id, first) =
-            (&program.arch.info().dynamic, program.config, symbol.definition, self.got.len());
-        let (is_preemptible, zero) = (symbol.has_any(SymbolFlags::PREEMPTIBLE), Value::Number(0));
+        let kinds = &program.arch.info().dynamic;
+        let config = program.config;
+        let id = symbol.definition;
+        let first = self.got.len();
+        let is_preemptible = symbol.has_any(SymbolFlags::PREEMPTIBLE);
+        let zero = Value::Number(0);
         let in_module =
             if is_preemptible || kind == GotEntry::TlsLd { zero } else { Value::ModuleOffset(id) };
         // A word for the link to fill, or for the loader if it has a relocation.
         let mut add = |value: Value, relocation: Option<u32>| {
-            let (table, offset, symbol) =
-                (SyntheticSection::Got, 8 * self.got.len() as u64, is_preemptible.then_some(id));
+            let table = SyntheticSection::Got;
+            let offset = 8 * self.got.len() as u64;
+            let symbol = is_preemptible.then_some(id);
             self.dynamic_relocations.extend(relocation.map(|kind| DynamicRelocation {
                 kind,
                 table,

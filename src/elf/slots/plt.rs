@@ -30,7 +30,8 @@ impl Plt {
         let sizes = program.arch.plt_sizes(protection);
         // The header only serves lazy binding.
         let sizes = PltSizes { header: if bound.is_empty() { 0 } else { sizes.header }, ..sizes };
-        let (bound_count, symbols) = (bound.len(), [bound, indirect].concat());
+        let bound_count = bound.len();
+        let symbols = [bound, indirect].concat();
         Self { has_slots: is_named || !symbols.is_empty(), symbols, bound_count, protection, sizes }
     }
 

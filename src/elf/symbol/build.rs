@@ -20,7 +20,8 @@ pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>
     let spans = Spans::new("symbols", files.iter_enumerated().map(count))?;
     let mut all = ids::zeroed(spans.total());
     let found = par::map_slices(&mut all.raw, spans.starts(), |index, records| {
-        let (id, file) = (FileId::new(index), &files[FileId::new(index)]);
+        let id = FileId::new(index);
+        let file = &files[FileId::new(index)];
         let is_excluded = sources.policy.excludes(file);
         Builder { sources, spans: &spans, id, file, is_excluded, found: Found::default() }.fill(records)
     });
@@ -55,7 +56,8 @@ fn spread_definitions<'a>(Symbols { all, spans, .. }: &mut Symbols<'a>, files: &
     for first in (0..files.len()).step_by(FILES_IN_A_ROUND) {
         let round = first..files.len().min(first + FILES_IN_A_ROUND);
         let copies = par::map_range(round.clone(), |index| {
-            let (file, own) = (&files[FileId::new(index)], &all.raw[spans.range(FileId::new(index))]);
+            let file = &files[FileId::new(index)];
+            let own = &all.raw[spans.range(FileId::new(index))];
             let globals = own.get(file.first_global..).filter(|_| !file.is_library()).unwrap_or_default();
             globals.iter().map(|mention| all[mention.definition]).collect::<Vec<_>>()
         });
@@ -122,7 +124,8 @@ impl Builder<'_, '_> {
     /// The record that an object's entry describes, apart from what other files say of its name.
     #[inline]
     fn locate(&self, index: usize) -> Result<Symbol> {
-        let (entry, Sources { sections, placement, .. }) = (&self.file.symbols[index], self.sources);
+        let entry = &self.file.symbols[index];
+        let Sources { sections, placement, .. } = self.sources;
         let value = entry.st_value.get(LE);
         let section = match self.file.home(index) {
             SymbolPlace::Section(section) => sections.by_file[self.id].ids.get(section).copied(),
@@ -153,8 +156,9 @@ impl Builder<'_, '_> {
 
     #[inline]
     fn define(&mut self, index: usize, key_id: KeyId, claim: Winner) -> Result<Symbol> {
-        let (entry, policy, known) =
-            (&self.file.symbols[index], self.sources.policy, flags_of_mention(claim.mention_flags));
+        let entry = &self.file.symbols[index];
+        let policy = self.sources.policy;
+        let known = flags_of_mention(claim.mention_flags);
         let mut symbol = match claim.strength {
             Strength::Weak | Strength::Strong => self.locate(index)?,
             Strength::Common => self.common(index, key_id),
@@ -172,15 +176,17 @@ impl Builder<'_, '_> {
         };
         symbol.flags |= known;
         if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) {
-            self.found.externals.extend(known.contains(SymbolFlags::IN_OBJECT).then_some(symbol.definition));
+            if known.contains(SymbolFlags::IN_OBJECT) {
+                self.found.externals.push(symbol.definition);
+            }
         } else if !symbol.has_any(SymbolFlags::DISCARDED) {
             let known = if self.is_excluded { known | SymbolFlags::LOCALIZED } else { known };
             let (flags, version) =
                 policy.for_definition(known, entry.st_info, || self.file.symbol_name(index));
             symbol.flags |= flags;
-            self.found
-                .exports
-                .extend(symbol.has_any(SymbolFlags::EXPORTED).then_some((symbol.definition, version)));
+            if symbol.has_any(SymbolFlags::EXPORTED) {
+                self.found.exports.push((symbol.definition, version));
+            }
         }
         Ok(symbol)
     }
@@ -198,7 +204,8 @@ impl Builder<'_, '_> {
 
     #[inline]
     fn is_duplicate(&self, index: usize, winner: Winner) -> bool {
-        let (entry, other) = (&self.file.symbols[index], &self.sources.files[winner.file]);
+        let entry = &self.file.symbols[index];
+        let other = &self.sources.files[winner.file];
         let is_same_place = || {
             other.symbols[winner.symbol].st_value == entry.st_value
                 && other.home(winner.symbol) == self.file.home(index)

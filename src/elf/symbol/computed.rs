@@ -69,9 +69,9 @@ impl<'a> Definer<'_, 'a> {
         for assignment in all.iter().filter(|assignment| assignment.provide) {
             offers.entry(assignment.symbol).or_insert(assignment);
         }
-        all.iter()
-            .filter(|assignment| !assignment.provide)
-            .for_each(|plain| _ = offers.swap_remove(plain.symbol));
+        for plain in all.iter().filter(|assignment| !assignment.provide) {
+            offers.swap_remove(plain.symbol);
+        }
 
         self.offered = offers.keys().filter_map(|name| self.find(name)).collect();
         let is_mentioned = |id: SymbolId| {
@@ -102,19 +102,23 @@ impl<'a> Definer<'_, 'a> {
             }
         }
         // The second round sees the symbols that are assigned after they are read.
-        active.iter().chain(&active).for_each(|assignment| self.take_nature(assignment));
+        for assignment in active.iter().chain(&active) {
+            self.take_nature(assignment);
+        }
     }
 
     /// Relocations are scanned before layout, and must know by then whether a value is an address.
     fn take_nature(&mut self, assignment: &Assignment<'a>) {
         let index = self.symbols.assigned[assignment.symbol];
-        let (id, is_number) = (self.symbols.computed[index].symbol, !self.is_address(&assignment.value));
+        let id = self.symbols.computed[index].symbol;
+        let is_number = !self.is_address(&assignment.value);
         let mut flags = self.symbols[id].flags;
         flags.set(SymbolFlags::ABSOLUTE, is_number);
         if let Expr::Symbol(name) = assignment.value
             && let Some(original) = self.find(name)
         {
-            let (symbol, entry) = (self.symbols[original], self.symbols.entry(self.sources.files, original));
+            let symbol = self.symbols[original];
+            let entry = self.symbols.entry(self.sources.files, original);
             flags |= symbol.flags & (SymbolFlags::THREAD_LOCAL | SymbolFlags::IFUNC);
             let (kind, size) = match symbol
                 .has_any(SymbolFlags::COMPUTED)
@@ -123,7 +127,8 @@ impl<'a> Definer<'_, 'a> {
                 Some(computed) => (computed.kind, computed.size),
                 None => (entry.st_type(), entry.st_size.get(object::LittleEndian)),
             };
-            (self.symbols.computed[index].kind, self.symbols.computed[index].size) = (kind, size);
+            self.symbols.computed[index].kind = kind;
+            self.symbols.computed[index].size = size;
         }
         self.symbols.all[id].flags = flags;
     }
@@ -158,13 +163,12 @@ impl<'a> Definer<'_, 'a> {
             ("_PROCEDURE_LINKAGE_TABLE_".into(), Marker::TableStart(SyntheticSection::Plt)),
             ("_TLS_MODULE_BASE_".into(), Marker::ThreadBase),
         ];
-        hidden.extend(is_dynamic.then(|| ("_DYNAMIC".into(), Marker::TableStart(SyntheticSection::Dynamic))));
-        hidden.extend(
-            config
-                .output
-                .eh_frame_header
-                .then(|| ("__GNU_EH_FRAME_HDR".into(), Marker::TableStart(SyntheticSection::EhFrameHdr))),
-        );
+        if is_dynamic {
+            hidden.push(("_DYNAMIC".into(), Marker::TableStart(SyntheticSection::Dynamic)));
+        }
+        if config.output.eh_frame_header {
+            hidden.push(("__GNU_EH_FRAME_HDR".into(), Marker::TableStart(SyntheticSection::EhFrameHdr)));
+        }
         // With a dynamic section, start-up code applies these relocations with the others, and must not twice.
         let iplt = [
             Marker::TableStart(SyntheticSection::PltRelocations),
@@ -182,7 +186,9 @@ impl<'a> Definer<'_, 'a> {
             let [start, end] = bounds.unwrap_or([Marker::FileHeader; 2]);
             hidden.extend([(format!("{stem}_start"), start), (format!("{stem}_end"), end)]);
         }
-        hidden.into_iter().for_each(|(name, marker)| self.mark(name, marker, elf::STV_HIDDEN));
+        for (name, marker) in hidden {
+            self.mark(name, marker, elf::STV_HIDDEN);
+        }
 
         let ends =
             [(Marker::TextEnd, &["etext", "_etext", "__etext"][..]), (Marker::DataEnd, &["edata", "_edata"])];
@@ -190,7 +196,9 @@ impl<'a> Definer<'_, 'a> {
             .into_iter()
             .chain([(Marker::ZeroStart, &["__bss_start"][..]), (Marker::End, &["end", "_end"])])
         {
-            names.iter().for_each(|name| self.mark(name, marker, elf::STV_DEFAULT));
+            for name in names.iter() {
+                self.mark(name, marker, elf::STV_DEFAULT);
+            }
         }
     }
 

@@ -79,7 +79,8 @@ impl<'a> Policy<'a> {
 
     /// Whether `--exclude-libs` names the archive of `file`.
     pub fn excludes(&self, file: &File) -> bool {
-        let (origin, name) = (file.input.id, file.input.id.file_name());
+        let origin = file.input.id;
+        let name = file.input.id.file_name();
         let is_it = |&excluded: &Text| {
             excluded == "ALL" || excluded == name || Some(&**excluded) == name.strip_suffix(b".a")
         };
@@ -136,8 +137,10 @@ impl<'a> Policy<'a> {
     /// What to add to the `flags` of a definition that stays global.
     #[inline]
     pub fn for_global<'n>(&self, flags: SymbolFlags, info: u8, name: impl Fn() -> Bytes<'n>) -> SymbolFlags {
-        let (options, is_shared) = (&self.config.symbols, self.config.kind.is_shared());
-        let (is_function, is_weak) = (format::is_function(info & 0xf), info >> 4 == elf::STB_WEAK);
+        let options = &self.config.symbols;
+        let is_shared = self.config.kind.is_shared();
+        let is_function = format::is_function(info & 0xf);
+        let is_weak = info >> 4 == elf::STB_WEAK;
         let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT)
             || self.listed.as_ref().is_some_and(|listed| listed.find(name()).is_some());
         if !(self.is_dynamic

@@ -99,7 +99,9 @@ impl<'a> Dynamic<'a> {
             (DT_FILTER, &options.filters),
             (DT_AUXILIARY, &options.auxiliaries),
         ] {
-            names.iter().for_each(|name| self.number(tag, strings.add(name)));
+            for name in names.iter() {
+                self.number(tag, strings.add(name));
+            }
         }
         let run_path = if options.old_run_path_tag { DT_RPATH } else { DT_RUNPATH };
         let bytes =
@@ -119,7 +121,8 @@ impl<'a> Dynamic<'a> {
     }
 
     fn add_flags(&mut self, program: &Program<'a>, slots: &Slots, relocations: &Relocations) {
-        let (config, options) = (program.config, &program.config.dynamic);
+        let config = program.config;
+        let options = &program.config.dynamic;
         let bit = |holds: bool, bit: u32| if holds { bit } else { 0 };
         let flags = bit(options.bind_now, DF_BIND_NOW)
             | bit(options.flags_1 & DF_1_ORIGIN != 0, DF_ORIGIN)
@@ -137,14 +140,17 @@ impl<'a> Dynamic<'a> {
             (has_debug, DT_DEBUG, 0),
             (relocations.writes_text, DT_TEXTREL, 0),
         ];
-        entries.into_iter().filter(|&(holds, ..)| holds).for_each(|(_, tag, value)| self.number(tag, value));
+        for (_, tag, value) in entries.into_iter().filter(|&(holds, ..)| holds) {
+            self.number(tag, value);
+        }
     }
 
     fn add_relocations(&mut self, program: &Program<'a>, slots: &Slots, relocations: &Relocations) {
         let options = &program.config.dynamic;
-        let (table, size) = match options.pack_for_android {
-            true => (DT_ANDROID_RELA, DT_ANDROID_RELASZ),
-            false => (DT_RELA, DT_RELASZ),
+        let (table, size) = if options.pack_for_android {
+            (DT_ANDROID_RELA, DT_ANDROID_RELASZ)
+        } else {
+            (DT_RELA, DT_RELASZ)
         };
         if relocations.size() > 0
             && self.table(&program.placement, table, Some(size), SyntheticSection::Relocations)
@@ -156,9 +162,10 @@ impl<'a> Dynamic<'a> {
                 self.number(DT_RELACOUNT, count);
             }
         }
-        let (table, size, entry_size) = match options.android_relr_tags {
-            true => (DT_ANDROID_RELR, DT_ANDROID_RELRSZ, DT_ANDROID_RELRENT),
-            false => (DT_RELR, DT_RELRSZ, DT_RELRENT),
+        let (table, size, entry_size) = if options.android_relr_tags {
+            (DT_ANDROID_RELR, DT_ANDROID_RELRSZ, DT_ANDROID_RELRENT)
+        } else {
+            (DT_RELR, DT_RELRSZ, DT_RELRENT)
         };
         if relocations.has_packed()
             && self.table(&program.placement, table, Some(size), SyntheticSection::PackedRelocations)
@@ -175,11 +182,9 @@ impl<'a> Dynamic<'a> {
                 .symbols
                 .iter()
                 .fold(0, |marks, &id| marks | program.entry_of(id).st_other | slots.marks_of(id));
-            program
-                .arch
-                .plt_tags(slots.plt.protection, marks)
-                .into_iter()
-                .for_each(|tag| self.number(tag, 0_u32));
+            for tag in program.arch.plt_tags(slots.plt.protection, marks) {
+                self.number(tag, 0_u32);
+            }
         }
     }
 
@@ -204,7 +209,9 @@ impl<'a> Dynamic<'a> {
         ];
         for (tag, table, count) in optional {
             if symbols.size(program, table) > 0 && self.table(&program.placement, tag, None, table) {
-                count.into_iter().for_each(|(tag, count)| self.number(tag, count));
+                if let Some((tag, count)) = count {
+                    self.number(tag, count);
+                }
             }
         }
     }

@@ -81,7 +81,8 @@ impl<'a> DynamicSymbols<'a> {
             &mut strings,
         )?;
 
-        let (names, mut names_size) = (list.iter().map(|symbol| symbol.name).collect(), 0);
+        let names = list.iter().map(|symbol| symbol.name).collect();
+        let mut names_size = 0;
         for symbol in &mut list {
             symbol.name_offset = names_size as u32;
             names_size += symbol.name.len() as u64 + 1;
@@ -89,10 +90,13 @@ impl<'a> DynamicSymbols<'a> {
         if names_size > i32::MAX as u64 {
             return Err(Error::Unlinkable("the names of the dynamic symbols exceed 2 GiB".into()));
         }
-        let (unhashed, buckets) = (unhashed.len(), hash::bucket_count(list.len() - unhashed.len()));
+        let buckets = hash::bucket_count(list.len() - unhashed.len());
+        let unhashed = unhashed.len();
         par::sort_by_key(&mut list[unhashed..], |symbol| symbol.hash % buckets);
         let mut index_of = ids::zeroed(symbols.all.len());
-        (1..).zip(&list).for_each(|(index, symbol)| index_of[symbol.id] = index);
+        for (index, symbol) in (1..).zip(&list) {
+            index_of[symbol.id] = index;
+        }
         Ok(Self { list, unhashed, index_of, versions, strings, names, names_size })
     }
 
@@ -102,7 +106,8 @@ impl<'a> DynamicSymbols<'a> {
     }
 
     pub fn size(&self, program: &Program, table: SyntheticSection) -> u64 {
-        let (count, style) = (1 + self.list.len(), program.config.dynamic.hash_style);
+        let count = 1 + self.list.len();
+        let style = program.config.dynamic.hash_style;
         let size = match table {
             _ if !program.is_dynamic => 0,
             SyntheticSection::DynamicSymbols => count * size_of::<Sym>(),
@@ -134,8 +139,8 @@ impl<'a> DynamicSymbols<'a> {
     }
 
     pub fn write(&self, linked: Linked, table: SyntheticSection, entries: Range<usize>, out: &mut Vec<u8>) {
-        let (is_first, listed) =
-            (entries.start == 0, entries.start.saturating_sub(1)..entries.end.saturating_sub(1));
+        let is_first = entries.start == 0;
+        let listed = entries.start.saturating_sub(1)..entries.end.saturating_sub(1);
         match table {
             SyntheticSection::DynamicSymbols => {
                 if is_first {
@@ -163,10 +168,9 @@ impl<'a> DynamicSymbols<'a> {
             }
             SyntheticSection::SymbolVersions => {
                 let versions = self.list.iter().map(|symbol| symbol.version);
-                [elf::VER_NDX_LOCAL]
-                    .into_iter()
-                    .chain(versions)
-                    .for_each(|version| append(out, version.to_le_bytes()));
+                for version in [elf::VER_NDX_LOCAL].into_iter().chain(versions) {
+                    append(out, version.to_le_bytes());
+                }
             }
             SyntheticSection::DefinedVersions => out.extend_from_slice(&self.versions.defined),
             SyntheticSection::NeededVersions => out.extend_from_slice(&self.versions.needed),

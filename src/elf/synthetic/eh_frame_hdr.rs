@@ -16,7 +16,8 @@ pub fn size(kept: &KeptEhFrames) -> u64 {
 }
 
 pub fn write(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
-    let (selection, base) = (linked.selection, linked.table_address(SyntheticSection::EhFrameHdr).start());
+    let selection = linked.selection;
+    let base = linked.table_address(SyntheticSection::EhFrameHdr).start();
     let distance = |address: u64| {
         RelocationError::check_signed(address.wrapping_sub(base) as i64, 32).map(|distance| distance as i32)
     };
@@ -25,10 +26,8 @@ pub fn write(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
         for &section in own.frames.iter().filter(|&&section| selection.is_present(section)) {
             for kept in selection.kept_frames.records(&selection.frames, &selection.present, file, section) {
                 let Some(((function, start), _)) = kept.fde else { continue };
-                let (code, fde) = (
-                    linked.address(function).at(start.into()),
-                    linked.address(section).at(kept.offset.into()),
-                );
+                let code = linked.address(function).at(start.into());
+                let fde = linked.address(section).at(kept.offset.into());
                 entries.push(i64::from(distance(code)?) << 32 | i64::from(distance(fde)? as u32));
             }
         }
@@ -47,6 +46,8 @@ pub fn write(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
     ]);
     out.extend(distance(frames.wrapping_sub(4))?.to_le_bytes());
     out.extend((entries.len() as u32).to_le_bytes());
-    entries.iter().for_each(|entry| out.extend_from_slice(&entry.rotate_left(32).to_le_bytes()));
+    for entry in entries.iter() {
+        out.extend_from_slice(&entry.rotate_left(32).to_le_bytes());
+    }
     Ok(())
 }

@@ -41,8 +41,10 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
         }
     } else if symbol.has_any(SymbolFlags::COMPUTED) {
         let computed = &program.symbols.computed[symbol.computed_index()];
-        (fields.binding, fields.kind, fields.size, fields.other) =
-            (elf::STB_GLOBAL, computed.kind, computed.size, 0);
+        fields.binding = elf::STB_GLOBAL;
+        fields.kind = computed.kind;
+        fields.size = computed.size;
+        fields.other = 0;
         index = if symbol.has_any(SymbolFlags::ABSOLUTE) {
             0
         } else {

@@ -22,8 +22,8 @@ pub fn gnu_size(symbols: usize) -> usize {
 /// `symbols` are sorted by bucket, and have the indices from `first` on.
 pub fn write_gnu(symbols: &[DynamicSymbol], first: u32, out: &mut Vec<u8>) {
     let bucket_of = |symbol: &DynamicSymbol| (symbol.hash % bucket_count(symbols.len())) as usize;
-    let (mut bloom, mut buckets) =
-        (vec![0_u64; bloom_words(symbols.len())], vec![0; bucket_count(symbols.len()) as usize]);
+    let mut bloom = vec![0_u64; bloom_words(symbols.len())];
+    let mut buckets = vec![0; bucket_count(symbols.len()) as usize];
     let mut chains: Vec<u32> = Vec::with_capacity(symbols.len());
     for chain in symbols.chunk_by(|a, b| bucket_of(a) == bucket_of(b)) {
         buckets[bucket_of(&chain[0])] = first + chains.len() as u32;
@@ -47,7 +47,8 @@ pub fn sysv_size(symbols: usize) -> usize {
 
 pub fn write_sysv(symbols: &[DynamicSymbol], out: &mut Vec<u8>) {
     let count = symbols.len() + 1;
-    let (mut buckets, mut chains) = (vec![0; count], vec![0; count]);
+    let mut buckets = vec![0; count];
+    let mut chains = vec![0; count];
     for (index, symbol) in (1..).zip(symbols) {
         chains[index as usize] =
             std::mem::replace(&mut buckets[elf::hash(symbol.name) as usize % count], index);

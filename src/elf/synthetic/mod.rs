@@ -69,7 +69,8 @@ impl<'a> SyntheticSections<'a> {
                 (relocations, dynamic_symbols)
             },
         );
-        let (symbol_table, mut dynamic_symbols) = (symbol_table?, dynamic_symbols?);
+        let symbol_table = symbol_table?;
+        let mut dynamic_symbols = dynamic_symbols?;
         let dynamic = Dynamic::plan(program, selection, &slots, &relocations, &mut dynamic_symbols);
 
         let tables = Self { notes, slots, dynamic_symbols, relocations, symbol_table, dynamic };
@@ -163,13 +164,19 @@ impl<'a> SyntheticSections<'a> {
             Relocations if self.relocations.is_for_android => out.extend(&layout.android_relocations),
             Relocations => self.relocations.write(linked, &self.dynamic_symbols, entries, out),
             PackedRelocations => {
-                layout.packed_relocations.iter().for_each(|word| append(out, word.to_le_bytes()))
+                for word in &layout.packed_relocations {
+                    append(out, word.to_le_bytes());
+                }
             }
             EhFrameHdr => eh_frame_hdr::write(linked, out)?,
             PltRelocations | Plt | PltSec | GotPlt => plt::write(linked, &self.dynamic_symbols, table, out)?,
             SFrame => linked.selection.sframe.write(&layout.addresses, out)?,
             Dynamic => self.dynamic.write(linked, out),
-            Got => self.slots.got.iter().for_each(|value| append(out, linked.value_of(*value).to_le_bytes())),
+            Got => {
+                for value in &self.slots.got {
+                    append(out, linked.value_of(*value).to_le_bytes());
+                }
+            }
             Symbols | SymbolSections | Strings => self.symbol_table.write(linked, table, entries, out),
             SectionNames => out.extend_from_slice(&layout.section_names.0),
             Copies | ReadOnlyCopies | RelroPadding => {}
@@ -191,7 +198,10 @@ impl Shard {
         let mut shards: Vec<Self> = Vec::new();
         for (index, size) in sizes.enumerate() {
             match shards.last_mut().filter(|last| last.size < least) {
-                Some(last) => (last.entries.end, last.size) = (index + 1, last.size + size),
+                Some(last) => {
+                    last.entries.end = index + 1;
+                    last.size += size;
+                }
                 None => shards.push(Self { entries: index..index + 1, size }),
             }
         }

@@ -32,7 +32,8 @@ impl Notes {
     pub const BUILD_ID_OFFSET: u64 = 16;
 
     pub fn new(program: &Program, reporter: &Reporter) -> Result<Self> {
-        let (config, hardening) = (program.config, &program.config.output.hardening);
+        let config = program.config;
+        let hardening = &program.config.output.hardening;
         let features = features(program, hardening, reporter)?;
         let is_x86 = program.arch.info().machine == elf::EM_X86_64;
         let branch_targets = features & BRANCH_TARGETS != 0 || (is_x86 && hardening.ibt_plt);
@@ -85,7 +86,8 @@ fn features(program: &Program, hardening: &Hardening, reporter: &Reporter) -> Re
         ],
         _ => &[(BRANCH_TARGETS, "GNU_PROPERTY_AARCH64_FEATURE_1_BTI")],
     };
-    let (mut common, mut lacks) = (None, Vec::new());
+    let mut common = None;
+    let mut lacks = Vec::new();
     for id in program.objects().filter(|&id| !program.files[id].input.state.raw_binary) {
         let own = program.sections.by_file[id].properties.get(target.features);
         common = Some(common.unwrap_or(own) & own);
@@ -96,7 +98,11 @@ fn features(program: &Program, hardening: &Hardening, reporter: &Reporter) -> Re
     }
     match hardening.report {
         Some(Severity::Error) => Error::any(lacks)?,
-        _ => lacks.iter().for_each(|lack| reporter.warn(lack)),
+        _ => {
+            for lack in lacks.iter() {
+                reporter.warn(lack);
+            }
+        }
     }
     let forced = [
         (hardening.force_ibt, "ibt", elf::EM_X86_64, BRANCH_TARGETS),

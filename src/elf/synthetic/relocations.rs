@@ -42,7 +42,8 @@ struct Symbolic {
 
 impl Relocations {
     pub fn plan(program: &Program, selection: &Selection, slots: &Slots) -> Self {
-        let (results, packs) = (&selection.needs.results, program.config.dynamic.pack_relative);
+        let results = &selection.needs.results;
+        let packs = program.config.dynamic.pack_relative;
         let relative_relocations = results
             .relative_relocations
             .iter()
@@ -206,7 +207,8 @@ fn relative_places<'a>(
     id: SectionId,
     is_packed: bool,
 ) -> impl Iterator<Item = (u64, RoutedRelocation<'a>)> {
-    let (section, address) = (&linked.program.sections[id], linked.address(id));
+    let section = &linked.program.sections[id];
+    let address = linked.address(id);
     let packs = linked.program.config.dynamic.pack_relative;
     let is_wanted = move |routed: &RoutedRelocation| {
         routed.route == Route::DynamicRelative
@@ -227,7 +229,8 @@ fn encode(mut places: &[u64]) -> Vec<u64> {
             words.push(
                 places[..count].iter().fold(1, |bits, place| bits | 2 << (place.wrapping_sub(base) / 8)),
             );
-            (places, base) = (&places[count..], base.wrapping_add(63 * 8));
+            places = &places[count..];
+            base = base.wrapping_add(63 * 8);
         }
     }
     words
@@ -245,7 +248,8 @@ mod tests {
                 next
             };
             let places: Vec<u64> = (0..300).map(step).collect();
-            let (mut found, mut base) = (Vec::new(), 0);
+            let mut found = Vec::new();
+            let mut base = 0;
             for word in super::encode(&places) {
                 if word % 2 == 0 {
                     found.push(word);

@@ -64,7 +64,8 @@ impl SymbolTable {
     }
 
     pub fn listed(&self, symbols: &Symbols) -> impl Iterator<Item = SymbolId> {
-        let (runs, spans) = (self.runs.iter().skip(1), &symbols.spans);
+        let runs = self.runs.iter().skip(1);
+        let spans = &symbols.spans;
         runs.flat_map(|run| {
             run.symbols
                 .iter()
@@ -95,7 +96,8 @@ impl SymbolTable {
 
     pub fn write(&self, linked: Linked, table: SyntheticSection, runs: Range<usize>, out: &mut Vec<u8>) {
         for (nth, run) in runs.clone().zip(&self.runs[runs]) {
-            let (file, own) = (&linked.program.files[run.file], linked.program.symbols.of(run.file));
+            let file = &linked.program.files[run.file];
+            let own = linked.program.symbols.of(run.file);
             let mut name = run.names_start as u32;
             for &(index, length) in &run.symbols {
                 let entry = &file.symbols[index as usize];
@@ -166,7 +168,8 @@ impl Chooser<'_> {
     /// Gives the file's local and its global symbols.
     fn choose(&self, id: FileId) -> (Run, Run) {
         let _span = tracing::trace_span!("symtab").entered();
-        let (file, first) = (&self.program.files[id], self.program.symbols.spans.range(id).start);
+        let file = &self.program.files[id];
+        let first = self.program.symbols.spans.range(id).start;
         let mut runs = [(); 2].map(|()| Run { file: id, ..Run::default() });
         let start = if file.is_library() || self.program.config.output.discard == Discard::All {
             file.first_global
@@ -179,7 +182,8 @@ impl Chooser<'_> {
                 continue;
             }
             file.prefetch_names_after(index);
-            let (name, is_local) = (file.symbol_name(index), index < file.first_global);
+            let name = file.symbol_name(index);
+            let is_local = index < file.first_global;
             let is_sound = (file.symbols[index].st_name.get(LE) as usize) < file.symbol_names.len();
             let is_retained = symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
                 || self.retained.as_ref().is_none_or(|names| names.contains(name));

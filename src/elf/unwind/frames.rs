@@ -64,7 +64,8 @@ impl EhFrames {
     pub fn parse(program: &Program) -> Result<Self> {
         let mut first = ids::zeroed(program.sections.all.len());
         let by_file = par::map_slices(&mut first.raw, program.sections.spans.starts(), |file, first| {
-            let (file, mut frames) = (FileId::new(file), FileEhFrames::default());
+            let file = FileId::new(file);
+            let mut frames = FileEhFrames::default();
             for &id in program.sections.by_file[file]
                 .frames
                 .iter()
@@ -95,8 +96,10 @@ impl FileEhFrames {
     fn add(&mut self, program: &Program, id: SectionId) -> Option<()> {
         let _span = tracing::trace_span!("frames").entered();
         let section = &program.sections[id];
-        let (end, first_cie) = (u32::try_from(section.data.len()).ok()?, self.cies.len());
-        let (mut offset, mut next_relocation) = (0, 0);
+        let end = u32::try_from(section.data.len()).ok()?;
+        let first_cie = self.cies.len();
+        let mut offset = 0;
+        let mut next_relocation = 0;
         self.fdes.reserve(section.relocations.len());
         while offset < end {
             let size = read_u32(section.data, offset as usize)?
@@ -107,7 +110,8 @@ impl FileEhFrames {
                 rest.iter().take_while(|rela| rela.r_offset.get(LE) < u64::from(offset + size)).count()
                     as u32;
             let record = Record { offset, size, relocations: next_relocation..next_relocation + count };
-            (offset, next_relocation) = (offset + size, next_relocation + count);
+            offset += size;
+            next_relocation += count;
             // A terminator may stand in the middle, after `ld -r`.
             if size == 4 {
                 continue;

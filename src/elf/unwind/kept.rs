@@ -41,7 +41,8 @@ impl KeptEhFrames {
             let mut uses = vec![(0, 0); own.cies.len()];
             for fde in own.fdes.iter().filter(|fde| present.contains(fde.function)) {
                 let (count, size) = &mut uses[fde.cie as usize];
-                (*count, *size) = (*count + 1, *size + u64::from(fde.record.size));
+                *count += 1;
+                *size += u64::from(fde.record.size);
             }
             let key = |(section, cie): &(SectionId, Record)| key_of(program, *section, cie);
             own.cies
@@ -50,20 +51,23 @@ impl KeptEhFrames {
                 .map(|(cie, (count, size))| (count > 0).then(|| (key(cie), count, size)))
                 .collect::<Vec<_>>()
         });
-        let (mut kept, mut firsts, mut last_in_description) =
-            (Self::default(), Map::default(), Map::default());
+        let mut kept = Self::default();
+        let mut firsts = Map::default();
+        let mut last_in_description = Map::default();
         for ((file, own), mut uses) in frames.by_file.iter_enumerated().zip(uses) {
             let mut homes = vec![None; own.cies.len()];
             for &section in program.sections.by_file[file].frames.iter().filter(|&&id| present.contains(id)) {
                 kept.first_section.get_or_insert(section);
-                let (mut cie_size, mut fde_size) = (0, 0);
+                let mut cie_size = 0;
+                let mut fde_size = 0;
                 for index in own.cies_in(section) {
                     let Some((key, count, size)) = uses[index].take() else { continue };
                     homes[index] = Some(*firsts.entry(key).or_insert_with(|| {
                         cie_size += own.cies[index].1.size;
                         (section, cie_size - own.cies[index].1.size)
                     }));
-                    (kept.fde_count, fde_size) = (kept.fde_count + count, fde_size + size);
+                    kept.fde_count += count;
+                    fde_size += size;
                 }
                 kept.sizes.insert(section, u64::from(cie_size) + fde_size);
                 last_in_description.insert(program.placement.description_of[section], section);
@@ -71,7 +75,9 @@ impl KeptEhFrames {
             kept.homes.push(homes);
         }
         if !program.config.kind.is_relocatable() {
-            last_in_description.values().for_each(|last| kept.sizes[last] += TERMINATOR_SIZE);
+            for last in last_in_description.values() {
+                kept.sizes[last] += TERMINATOR_SIZE;
+            }
         }
         kept
     }
@@ -88,7 +94,8 @@ impl KeptEhFrames {
         file: FileId,
         section: SectionId,
     ) -> impl Iterator<Item = KeptRecord<'a>> {
-        let (own, homes) = (&frames.by_file[file], &self.homes[file]);
+        let own = &frames.by_file[file];
+        let homes = &self.homes[file];
         let mut end = 0;
         let cies = own.cies_in(section).map(move |index| (&own.cies[index].1, homes[index], None));
         let fdes = own.fdes_in(section).iter().filter(|fde| present.contains(fde.function));
@@ -114,7 +121,8 @@ pub fn offset_from_record(section: &[u8], offset: i64) -> i64 {
 }
 
 fn key_of<'a>(program: &Program<'a>, id: SectionId, cie: &Record) -> CieKey<'a> {
-    let (section, symbols) = (&program.sections[id], program.symbols.of(program.sections[id].file));
+    let section = &program.sections[id];
+    let symbols = program.symbols.of(program.sections[id].file);
     let target = |Relocation { offset, kind, symbol, addend }| {
         (
             offset - u64::from(cie.offset),

@@ -88,7 +88,9 @@ impl<T> HandlerMap<T> {
         let mut site_table = header.split(sites_size).ok()?;
         let actions_start = position(header);
 
-        let (mut sites, mut handlers, mut allowed) = (Vec::new(), Lists::default(), Lists::default());
+        let mut sites = Vec::new();
+        let mut handlers = Lists::default();
+        let mut allowed = Lists::default();
         while !site_table.is_empty() {
             let [start, length, pad] = std::array::from_fn(|_| read_offset(&mut site_table, site_encoding));
             let first_handler = match read_size(&mut site_table)?.checked_sub(1) {
@@ -100,7 +102,8 @@ impl<T> HandlerMap<T> {
             sites.push(CallSite { start: start?, length: length?, pad: pad?, first_handler });
         }
 
-        let (handlers, allowed) = (handlers.links, allowed.links);
+        let handlers = handlers.links;
+        let allowed = allowed.links;
         let caught = handlers.iter().filter_map(|link| match link.value {
             Handler::Catch { selector } => Some(selector),
             _ => None,
@@ -156,8 +159,12 @@ impl<T> HandlerMap<T> {
             }
             write(&[index(*next)]);
         }
-        self.allowed.iter().for_each(|link| write(&[link.value, index(link.next)]));
-        self.types().for_each(|name| write_type(name, out));
+        for link in &self.allowed {
+            write(&[link.value, index(link.next)]);
+        }
+        for name in self.types() {
+            write_type(name, out);
+        }
     }
 }
 
@@ -336,7 +343,9 @@ mod tests {
         let sound = table(&[[0, 5, 20, 3], [5, 5, 30, 5]], &[0, 0, 1, 0x7d, 0x7f, 0x7b], b"il", &[2, 1, 0]);
         for _ in 0..20_000 {
             let mut bytes = sound.clone();
-            (0..random.usize(1..4)).for_each(|_| bytes[random.usize(..sound.len())] = random.u8(..));
+            for _ in 0..random.usize(1..4) {
+                bytes[random.usize(..sound.len())] = random.u8(..);
+            }
             assert!(read(&bytes).is_none_or(|map| map.handlers.len().max(map.allowed.len()) <= bytes.len()));
         }
     }

@@ -17,7 +17,8 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
         let start = out.len();
         let in_output = |offset: u64| linked.address(id).at(u64::from(kept.offset).wrapping_add(offset));
         out.extend_from_slice(kept.record.bytes(section));
-        let (bytes, mut relocations) = (&mut out[start..], kept.record.relocations(section));
+        let bytes = &mut out[start..];
+        let mut relocations = kept.record.relocations(section);
         let in_record = |relocation: Relocation| Relocation {
             offset: relocation.offset - u64::from(kept.record.offset),
             ..relocation
@@ -31,7 +32,8 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
                 continue;
             }
             // It describes the code that is here, even if the loader binds that code's name elsewhere.
-            let (relocation_type, field) = (program.router.types.get(first.kind), in_record(first).offset);
+            let relocation_type = program.router.types.get(first.kind);
+            let field = in_record(first).offset;
             let value = from_base(
                 &linked,
                 relocation_type.base,

@@ -22,11 +22,13 @@ pub fn write(
     out: &mut Vec<u8>,
     errors: &mut Vec<WriteError>,
 ) {
-    let (start, mut contents, mut relocations) = (out.len(), Trail::new(mappings), Trail::new(mappings));
+    let start = out.len();
+    let mut contents = Trail::new(mappings);
+    let mut relocations = Trail::new(mappings);
     for (position, &Member { id, size, .. }) in members.iter().enumerate() {
         prefetch(&linked.program.sections, &members[position..]);
-        let (section, offset) =
-            (&linked.program.sections[id], start + (linked.address(id).start() - run.address) as usize);
+        let section = &linked.program.sections[id];
+        let offset = start + (linked.address(id).start() - run.address) as usize;
         fill(out, offset - out.len(), run.fill);
         write_one(linked, id, section, out, errors);
         out.resize(offset + size as usize, 0);
@@ -44,7 +46,9 @@ pub fn write(
 #[inline]
 fn prefetch(sections: &Sections, coming: &[Member]) {
     let section = |ahead: usize| Some(&sections[coming.get(ahead)?.id]);
-    section(8).into_iter().for_each(sys::prefetch);
+    if let Some(item) = section(8) {
+        sys::prefetch(item);
+    }
     if let Some(section) = section(3) {
         sys::prefetch_start(section.data, 8);
         sys::prefetch_start(section.relocations, 8);
@@ -59,7 +63,8 @@ fn write_one(
     out: &mut Vec<u8>,
     errors: &mut Vec<WriteError>,
 ) {
-    let (merged, start) = (&linked.selection.merged, out.len());
+    let merged = &linked.selection.merged;
+    let start = out.len();
     if section.has_all(SectionFlags::MERGED) {
         merged.write(section.merge_index, 0..merged.size(section.merge_index), out);
         return;
@@ -105,15 +110,14 @@ pub fn write_slice(
     let wide = range.start.saturating_sub(WIDEST_FIELD)..section.size.min(range.end + WIDEST_FIELD);
     let offset = |rela: &Rela| rela.r_offset.get(LE);
     let index_at = |at: u64| section.relocations.partition_point(|rela| offset(rela) < at);
-    let (first, end) = (
-        index_at(wide.start),
-        if range.end == section.size { section.relocations.len() } else { index_at(range.end) },
-    );
+    let first = index_at(wide.start);
+    let end = if range.end == section.size { section.relocations.len() } else { index_at(range.end) };
     // Each slice checks its own and one more, so together they check all.
     if !section.relocations[first.saturating_sub(1)..end].is_sorted_by_key(offset) {
         return errors.push(WriteError::Unsorted);
     }
-    let (start, margin) = (out.len(), (range.start - wide.start) as usize);
+    let start = out.len();
+    let margin = (range.start - wide.start) as usize;
     let contents = &section.data[wide.start as usize..wide.end as usize];
     out.extend_from_slice(contents);
     unallocated::relocate(

@@ -80,11 +80,9 @@ fn parts<'a>(
 ) -> Vec<Part<Source<'a>>> {
     let Linked { program, layout, .. } = linked;
     let mut parts = Vec::new();
-    parts.extend((!program.is_flat_binary()).then(|| Part {
-        offset: 0,
-        size: layout.headers_size(),
-        source: Source::FileHeaders,
-    }));
+    if !program.is_flat_binary() {
+        parts.push(Part { offset: 0, size: layout.headers_size(), source: Source::FileHeaders });
+    }
     for (_, output) in layout.written().filter(|(_, output)| output.is_in_file()) {
         for run in &output.runs {
             let mut offset = output.header.offset + (run.address - output.header.address);
@@ -99,19 +97,25 @@ fn parts<'a>(
             };
             let slices = (0..run.size).step_by(step as usize).map(|start| start..run.size.min(start + step));
             match run.filling {
-                Filling::SyntheticSection(table) => tables
-                    .shards(table, run.size)
-                    .into_iter()
-                    .for_each(|shard| add(shard.size, Source::Shard(table, shard.entries))),
-                Filling::Gap => slices.for_each(|slice| add(slice.end - slice.start, Source::Run(run))),
+                Filling::SyntheticSection(table) => {
+                    for shard in tables.shards(table, run.size) {
+                        add(shard.size, Source::Shard(table, shard.entries));
+                    }
+                }
+                Filling::Gap => {
+                    for slice in slices {
+                        add(slice.end - slice.start, Source::Run(run));
+                    }
+                }
                 // Only a single section makes a run this long.
                 Filling::Members(description, ref members) if may_slice && run.size > CHUNK_SIZE => {
                     let id = layout.members[description].list[members.start].id;
-                    match members::can_slice(program.config.kind, &program.sections[id]) {
-                        true => {
-                            slices.for_each(|slice| add(slice.end - slice.start, Source::Slice(id, slice)))
+                    if members::can_slice(program.config.kind, &program.sections[id]) {
+                        for slice in slices {
+                            add(slice.end - slice.start, Source::Slice(id, slice));
                         }
-                        false => add(run.size, Source::Run(run)),
+                    } else {
+                        add(run.size, Source::Run(run))
                     }
                 }
                 _ => add(run.size, Source::Run(run)),

@@ -16,7 +16,8 @@ const PAGE_MASK: u64 = !0xfff;
 #[inline]
 pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec<WriteError>) {
     let program = linked.program;
-    let (section, address) = (&program.sections[id], linked.address(id));
+    let section = &program.sections[id];
+    let address = linked.address(id);
     for routed in program.route_all(section, section.relocations) {
         if let Err(fault) = apply(&linked, routed, bytes, address.at(routed.relocation.offset)) {
             errors.push(flaw(id, routed.relocation, fault));
@@ -105,7 +106,8 @@ fn apply_unusual(
     place: u64,
 ) -> Result<(), RelocationError> {
     let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
-    let (thread, addend) = (linked.layout.thread, relocation.addend);
+    let thread = linked.layout.thread;
+    let addend = relocation.addend;
     let plus_addend = |value: u64| Some(value.wrapping_add_signed(addend));
     let value = match route {
         Route::Nothing | Route::Refused(_) => return Ok(()),

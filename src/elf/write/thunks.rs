@@ -8,11 +8,8 @@ use crate::elf::section::SectionFlags;
 use crate::passes::graph::SectionId;
 
 pub fn write(linked: Linked, thunk_section: &ThunkSection, out: &mut Vec<u8>) -> Result<(), RelocationError> {
-    let (thunk_sections, Some(range_thunks)) =
-        (&linked.layout.thunk_sections, linked.program.arch.range_thunks())
-    else {
-        return Ok(());
-    };
+    let Some(range_thunks) = linked.program.arch.range_thunks() else { return Ok(()) };
+    let thunk_sections = &linked.layout.thunk_sections;
     for (nth, &callee) in (0..).zip(&thunk_section.thunks) {
         let target = linked.callee_address(callee);
         let address = thunk_section.address.wrapping_add(nth * range_thunks.thunk_size());
@@ -34,7 +31,8 @@ pub fn write(linked: Linked, thunk_section: &ThunkSection, out: &mut Vec<u8>) ->
             linked.callee_address(callee),
         )?;
     }
-    let (mut relocated, mut code) = (None, Vec::new());
+    let mut relocated = None;
+    let mut code = Vec::new();
     for (nth, &(section, offset)) in thunk_section.patches.iter().enumerate() {
         if relocated.replace(section) != Some(section) {
             code = linked.program.sections[section].data.to_vec();
@@ -54,7 +52,8 @@ pub fn write(linked: Linked, thunk_section: &ThunkSection, out: &mut Vec<u8>) ->
 /// Replaces each instruction that has a patch with a branch to it. `code` is relocated.
 #[inline]
 pub fn branch_to_patches(linked: Linked, id: SectionId, code: &mut [u8]) {
-    let (section, address) = (&linked.program.sections[id], linked.address(id));
+    let section = &linked.program.sections[id];
+    let address = linked.address(id);
     if linked.program.config.passes.errata.any()
         && section.has_all(SectionFlags::EXECUTABLE)
         && let Some(range_thunks) = linked.program.arch.range_thunks()

@@ -23,9 +23,10 @@ pub fn relocate(
     bytes: &mut [u8],
     errors: &mut Vec<WriteError>,
 ) {
-    let (program, mut among_pieces) = (linked.program, Vec::new());
-    let (own, name) =
-        (program.symbols.of(program.sections[id].file), LazyCell::new(|| program.section_name(id)));
+    let program = linked.program;
+    let mut among_pieces = Vec::new();
+    let own = program.symbols.of(program.sections[id].file);
+    let name = LazyCell::new(|| program.section_name(id));
     let mut store = |relocation: Relocation, relocation_type: &RelocationType, value| {
         relocation_type
             .field

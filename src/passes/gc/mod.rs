@@ -19,7 +19,8 @@ const LOOKAHEAD: usize = 4;
 pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<G::Findings>) {
     let live = SharedBits::new(graph.section_count());
     roots.retain(|root| live.insert(root.index()));
-    let (mut frontier, mut all_notes) = (roots, Vec::new());
+    let mut frontier = roots;
+    let mut all_notes = Vec::new();
     while !frontier.is_empty() {
         par::sort(&mut frontier);
         let results = par::map_runs(frontier.len(), RUN, |run| explore(graph, &live, &frontier[run]));
@@ -35,11 +36,17 @@ pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<
 /// Visits `sections` and what is near them. Gives the other sections that it marked.
 fn explore<G: Reach>(graph: &G, live: &SharedBits, sections: &[SectionId]) -> (Vec<SectionId>, G::Findings) {
     let _span = tracing::trace_span!("mark").entered();
-    let (mut queue, mut far, mut findings) = (sections.to_vec(), Vec::new(), G::Findings::default());
+    let mut queue = sections.to_vec();
+    let mut far = Vec::new();
+    let mut findings = G::Findings::default();
     let mut position = 0;
     while let Some(&section) = queue.get(position) {
-        queue.get(position + 2 * LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_section(coming));
-        queue.get(position + LOOKAHEAD).into_iter().for_each(|&coming| graph.prefetch_edges(coming));
+        if let Some(&coming) = queue.get(position + 2 * LOOKAHEAD) {
+            graph.prefetch_section(coming);
+        }
+        if let Some(&coming) = queue.get(position + LOOKAHEAD) {
+            graph.prefetch_edges(coming);
+        }
         graph.visit(section, &mut findings, &mut |target| {
             if live.insert(target.index()) {
                 let is_near = target.0.abs_diff(section.0) < NEAR && queue.len() < LONGEST_QUEUE;
@@ -66,7 +73,9 @@ mod tests {
 
         fn visit(&self, section: SectionId, visited: &mut Self::Findings, sink: &mut impl FnMut(SectionId)) {
             visited.push(section);
-            self.0[section.index()].iter().copied().for_each(sink);
+            for item in self.0[section.index()].iter().copied() {
+                sink(item);
+            }
         }
     }
 
@@ -77,7 +86,8 @@ mod tests {
             let mut some = |most| (0..random.usize(..most)).map(|_| SectionId(random.u32(..3000))).collect();
             let graph = Edges((0..3000).map(|_| some(4)).collect());
             let roots: Vec<_> = some(20);
-            let (mut expected, mut stack) = (SectionSet::new(3000), roots.clone());
+            let mut expected = SectionSet::new(3000);
+            let mut stack = roots.clone();
             while let Some(section) = stack.pop() {
                 if !expected.contains(section) {
                     expected.insert(section);

@@ -38,12 +38,15 @@ pub fn fold(graph: &impl Fold, candidates: &[SectionId]) -> Vec<Folded> {
     let suspects: Vec<SectionId> = with_company(&first_by_key).map(|at| candidates[at]).collect();
 
     let mut is_suspect = SectionSet::new(graph.section_count());
-    suspects.iter().for_each(|&section| is_suspect.insert(section));
+    for &section in suspects.iter() {
+        is_suspect.insert(section);
+    }
     let batches =
         par::map_runs(suspects.len(), RUN, |run| Batch::describe(graph, &suspects[run], &is_suspect));
     let entry = |at: usize| (&batches[at / RUN], &batches[at / RUN].entries[at % RUN]);
     let is_same = |a: usize, b: usize| {
-        let ((batch_a, entry_a), (batch_b, entry_b)) = (entry(a), entry(b));
+        let (batch_a, entry_a) = entry(a);
+        let (batch_b, entry_b) = entry(b);
         entry_a.hash == entry_b.hash
             && batch_a.shapes[entry_a.shape.clone()] == batch_b.shapes[entry_b.shape.clone()]
             && graph.contents(suspects[a]) == graph.contents(suspects[b])
@@ -96,20 +99,25 @@ struct Entry {
 impl Batch {
     fn describe(graph: &impl Fold, sections: &[SectionId], is_suspect: &SectionSet) -> Self {
         let _span = tracing::trace_span!("describe").entered();
-        let (mut batch, mut targets) = (Self::default(), Vec::new());
+        let mut batch = Self::default();
+        let mut targets = Vec::new();
         for &section in sections {
-            let (shape_start, targets_start) = (batch.shapes.len(), batch.targets.len());
+            let shape_start = batch.shapes.len();
+            let targets_start = batch.targets.len();
             targets.clear();
             let may_fold = graph.describe(section, &mut batch.shapes, &mut targets).is_some();
             for &target in &targets {
                 let is_open = is_suspect.contains(target);
                 batch.shapes.extend(if is_open { u32::MAX } else { target.0 }.to_le_bytes());
-                batch.targets.extend(is_open.then_some(target));
+                if is_open {
+                    batch.targets.push(target);
+                }
             }
             batch.shapes.extend((targets.len() as u32).to_le_bytes());
             batch.shapes.extend(if may_fold { u32::MAX } else { section.0 }.to_le_bytes());
             let hash = xxh3_64_with_seed(&batch.shapes[shape_start..], xxh3_64(graph.contents(section)));
-            let (shape, targets) = (shape_start..batch.shapes.len(), targets_start..batch.targets.len());
+            let shape = shape_start..batch.shapes.len();
+            let targets = targets_start..batch.targets.len();
             batch.entries.push(Entry { hash, shape, targets });
         }
         batch
@@ -150,7 +158,8 @@ mod tests {
         loop {
             let before = equal.clone();
             equal.retain(|&(a, b)| {
-                let ((bytes_a, from_a), (bytes_b, from_b)) = (&program.0[a.index()], &program.0[b.index()]);
+                let (bytes_a, from_a) = &program.0[a.index()];
+                let (bytes_b, from_b) = &program.0[b.index()];
                 (bytes_a, from_a.len()) == (bytes_b, from_b.len())
                     && from_a.iter().zip(from_b).all(|(&x, &y)| before.contains(&(x, y)))
             });
@@ -170,7 +179,8 @@ mod tests {
         let mut total = 0;
         for seed in 0..400 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (count, most_targets) = (random.u32(1..40), random.usize(1..4));
+            let count = random.u32(1..40);
+            let most_targets = random.usize(1..4);
             let section = |_| {
                 let targets =
                     (0..random.usize(..=most_targets)).map(|_| SectionId(random.u32(..count))).collect();

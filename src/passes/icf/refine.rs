@@ -32,7 +32,9 @@ pub fn refine<'a>(
     let nodes: Vec<usize> = with_company(first_alike).collect();
     // One more than the node, so that zero means a section that is alone.
     let mut node_of: IndexVec<SectionId, u32> = ids::zeroed(section_count);
-    nodes.iter().zip(1..).for_each(|(&at, number)| node_of[sections[at]] = number);
+    for (&at, number) in nodes.iter().zip(1..) {
+        node_of[sections[at]] = number;
+    }
 
     // A target that is alone stays alone, so all that name one can be told apart at the start.
     let lone_targets = |at| targets_of(at).iter().map(|&target| (node_of[target] == 0).then_some(target));
@@ -75,8 +77,12 @@ pub fn refine<'a>(
 /// A counting sort. Gives where each key's values start, and the values.
 fn group_by_key<T: Copy + Default>(keys: usize, pairs: Vec<(u32, T)>) -> (Vec<u32>, Vec<T>) {
     let mut starts = vec![0; keys + 1];
-    pairs.iter().for_each(|&(key, _)| starts[key as usize] += 1);
-    (1..=keys).for_each(|key| starts[key] += starts[key - 1]);
+    for &(key, _) in pairs.iter() {
+        starts[key as usize] += 1;
+    }
+    for key in 1..=keys {
+        starts[key] += starts[key - 1];
+    }
     let mut values = vec![T::default(); pairs.len()];
     for (key, value) in pairs.into_iter().rev() {
         starts[key as usize] -= 1;
@@ -105,11 +111,13 @@ impl Partition {
         let (starts, members) = group_by_key(firsts.len(), firsts.iter().copied().zip(0..).collect());
         let runs = starts.windows(2).map(|pair| pair[0]..pair[1]).filter(|run| !run.is_empty());
         let classes: Vec<Class> = runs.map(|members| Class { members, marked: 0 }).collect();
-        let (mut place_of, mut class_of) = (vec![0; firsts.len()], firsts);
+        let mut place_of = vec![0; firsts.len()];
+        let mut class_of = firsts;
         for (class, number) in classes.iter().zip(0..) {
             for place in class.members.clone() {
                 let node = members[place as usize] as usize;
-                (place_of[node], class_of[node]) = (place, number);
+                place_of[node] = place;
+                class_of[node] = number;
             }
         }
         Self { members, place_of, class_of, classes }
@@ -120,7 +128,8 @@ impl Partition {
     }
 
     fn split_to_fixed_point<'a>(&mut self, incoming: impl Fn(Node) -> &'a [Edge]) {
-        let (mut edges, mut touched) = (Vec::new(), Vec::new());
+        let mut edges = Vec::new();
+        let mut touched = Vec::new();
         // A split appends its smaller half, so the classes yet to be used are the tail of the list.
         let mut splitter = 0;
         while let Some(class) = self.classes.get(splitter) {
@@ -130,7 +139,9 @@ impl Partition {
             edges.sort_unstable_by_key(|edge| edge.position);
             for same_position in edges.chunk_by(|a, b| a.position == b.position) {
                 touched.extend(same_position.iter().filter_map(|edge| self.mark(edge.from)));
-                touched.drain(..).for_each(|class| self.split(class));
+                for class in touched.drain(..) {
+                    self.split(class);
+                }
             }
             splitter += 1;
         }
@@ -140,7 +151,8 @@ impl Partition {
     fn mark(&mut self, node: Node) -> Option<u32> {
         let number = self.class_of[node as usize];
         let class = &mut self.classes[number as usize];
-        let (from, to) = (self.place_of[node as usize], class.members.start + class.marked);
+        let from = self.place_of[node as usize];
+        let to = class.members.start + class.marked;
         self.place_of.swap(node as usize, self.members[to as usize] as usize);
         self.members.swap(from as usize, to as usize);
         class.marked += 1;
@@ -156,9 +168,9 @@ impl Partition {
         let [smaller, larger] = halves;
         if !smaller.is_empty() {
             class.members = larger;
-            smaller
-                .clone()
-                .for_each(|place| self.class_of[self.members[place as usize] as usize] = new_number);
+            for place in smaller.clone() {
+                self.class_of[self.members[place as usize] as usize] = new_number;
+            }
             self.classes.push(Class { members: smaller, marked: 0 });
         }
     }

@@ -29,7 +29,9 @@ impl Boundaries {
             let (whole, rest) = input.bytes.as_chunks();
             blocks.extend(whole.iter().map(|bytes| block(sys::zero_bytes(bytes))));
             let zeros_in_rest = rest.iter().rev().fold(0, |bits, &byte| bits << 1 | u64::from(byte == 0));
-            blocks.extend((!rest.is_empty()).then(|| block(zeros_in_rest)));
+            if !rest.is_empty() {
+                blocks.push(block(zeros_in_rest));
+            }
         } else {
             blocks.resize(input.bytes.len().div_ceil(64), block(0));
             for (index, unit) in input.bytes.chunks(input.unit as usize).enumerate() {
@@ -52,7 +54,9 @@ impl Boundaries {
 
     #[inline]
     pub fn prefetch(&self, offset: u64) {
-        self.blocks.get(offset as usize / 64).into_iter().for_each(sys::prefetch);
+        if let Some(item) = self.blocks.get(offset as usize / 64) {
+            sys::prefetch(item);
+        }
     }
 
     /// The offset just past the section counts as part of its last piece.
@@ -66,7 +70,9 @@ impl Boundaries {
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = Range<u32>> {
-        let (mut start, mut next_block, mut ends) = (0, 0, 0u64);
+        let mut start = 0;
+        let mut next_block = 0;
+        let mut ends = 0u64;
         (0..self.count).map(move |_| {
             while ends == 0 {
                 ends = self.blocks[next_block as usize].ends;

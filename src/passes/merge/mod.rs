@@ -103,7 +103,8 @@ impl Pieces {
         let _span = tracing::trace_span!("merge").entered();
         let piece = |range: &Range<u32>| &inputs[own].bytes[range.start as usize..range.end as usize];
         let from = |(input, offset): (u32, u32)| &inputs[input as usize].bytes[offset as usize..];
-        let (count, mut ranges) = (self.boundaries.count(), self.boundaries.ranges());
+        let count = self.boundaries.count();
+        let mut ranges = self.boundaries.ranges();
         let mut batch = Vec::with_capacity(BATCH.min(count));
         self.homes.reserve_exact(count);
         while self.homes.len() < count {
@@ -133,8 +134,8 @@ impl Pieces {
             if !pool.is_first(key_id, (own, range.start)) {
                 return Home { input: REPEATED, shift: key_id.0 };
             }
-            let (start, offset) =
-                (range.start, (*size + u64::from(alignment - 1)) & !u64::from(alignment - 1));
+            let start = range.start;
+            let offset = (*size + u64::from(alignment - 1)) & !u64::from(alignment - 1);
             let follows = std::mem::replace(size, offset + range.len() as u64) == offset;
             match kept.last_mut() {
                 Some((_, last)) if follows && last.end == start => last.end = range.end,
@@ -194,8 +195,11 @@ impl<'a> Merged<'a> {
 
     /// Appends `range` of what is left of an input. Gives the input's bytes that it passed over.
     pub fn write(&self, input: u32, range: Range<u64>, out: &mut Vec<u8>) -> Bytes<'a> {
-        let (bytes, kept) = (self.inputs[input as usize].bytes, &self.pieces[input as usize].kept);
-        let (from, to, start) = (range.start as usize, range.end as usize, out.len());
+        let bytes = self.inputs[input as usize].bytes;
+        let kept = &self.pieces[input as usize].kept;
+        let from = range.start as usize;
+        let to = range.end as usize;
+        let start = out.len();
         let kept = &kept[kept.partition_point(|(offset, old)| *offset as usize + old.len() <= from)..];
         let mut passed: Option<Range<usize>> = None;
         for (offset, old) in
@@ -220,7 +224,9 @@ mod tests {
     fn every_piece_is_found_at_its_new_place_and_stored_once() {
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (unit, is_strings, alignment) = (1 << random.u32(..3), random.bool(), 1 << random.u32(..4));
+            let unit = 1 << random.u32(..3);
+            let is_strings = random.bool();
+            let alignment = 1 << random.u32(..4);
             let mut piece = || -> Vec<u8> {
                 let length = if is_strings { random.usize(..4) } else { 1 };
                 let units = (0..length).map(|_| random.u8(1..4)).chain(is_strings.then_some(0));
@@ -242,7 +248,8 @@ mod tests {
                 for piece in pieces {
                     let (home, at) = merged.locate(input as u32, offset).unwrap();
                     let mut out = Vec::new();
-                    let (size, middle) = (merged.size(home), random.u64(..=merged.size(home)));
+                    let size = merged.size(home);
+                    let middle = random.u64(..=merged.size(home));
                     merged.write(home, 0..middle, &mut out);
                     merged.write(home, middle..size, &mut out);
                     assert_eq!(out.len() as u64, size);

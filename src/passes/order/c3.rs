@@ -35,7 +35,8 @@ pub fn c3(calls: &[Call], size: impl Fn(u32) -> u64, mut on_merge: impl FnMut(u3
     let mut clusters = Clusters::new(sections.len());
     for call in likely_calls {
         // A node leads its cluster until its own turn, which is now.
-        let (into, from) = (clusters.leader(call.from), call.to);
+        let into = clusters.leader(call.from);
+        let from = call.to;
         if into != from && may_join(loads[into], loads[from]) {
             loads[into] = loads[into].plus(loads[from]);
             loads[from].size = 0;

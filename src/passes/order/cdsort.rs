@@ -101,15 +101,16 @@ impl Chains {
         let called = chains.iter().map(|chain| chain.load).filter(|load| load.weight > 0);
         let total = called.fold(Load { weight: 0, size: 0 }, Load::plus);
         // A section that makes calls has run, even if the profile does not say who called it.
-        chains
-            .iter_mut()
-            .zip(outgoing)
-            .for_each(|(chain, made)| chain.load.weight = chain.load.weight.max(made));
+        for (chain, made) in chains.iter_mut().zip(outgoing) {
+            chain.load.weight = chain.load.weight.max(made);
+        }
 
         let nodes =
             sizes.into_iter().enumerate().map(|(chain, size)| Node { size, chain, offset: 0 }).collect();
         let mut this = Self { nodes, chains, links, queue: BinaryHeap::new(), total };
-        (0..this.links.len()).for_each(|link| this.enqueue(link));
+        for link in 0..this.links.len() {
+            this.enqueue(link);
+        }
         this
     }
 
@@ -149,8 +150,10 @@ impl Chains {
             let gain = self.nearness_gained(calls, front) + MISS_SCALE * misses_saved;
             Join { front, back, gain: gain / a.load.size.min(b.load.size) as f64 }
         };
-        let (low, high) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
-        let (straight, swapped) = (join(low, high), join(high, low));
+        let low = ends[0].min(ends[1]);
+        let high = ends[0].max(ends[1]);
+        let straight = join(low, high);
+        let swapped = join(high, low);
         let best = if swapped.gain > straight.gain + MIN_GAIN { swapped } else { straight };
         (best.gain > MIN_GAIN).then_some(best)
     }
@@ -170,7 +173,8 @@ impl Chains {
         };
         let apart = nearness(self.total.size);
         let gain = |call: &Edge| {
-            let (caller, callee) = (&self.nodes[call.from], &self.nodes[call.to]);
+            let caller = &self.nodes[call.from];
+            let callee = &self.nodes[call.to];
             // A profile does not say where in the caller a call is: take the middle.
             let site = address(caller).saturating_add(caller.size.div_ceil(2));
             call.weight as f64 * (nearness(site.abs_diff(address(callee))) - apart)
@@ -183,11 +187,14 @@ impl Chains {
         let front_lives = self.chains[front].links.len() >= self.chains[back].links.len();
         let (kept, gone) = if front_lives { (front, back) } else { (back, front) };
 
-        let (mut nodes, tail) = (take(&mut self.chains[front].nodes), take(&mut self.chains[back].nodes));
+        let mut nodes = take(&mut self.chains[front].nodes);
+        let tail = take(&mut self.chains[back].nodes);
         for &node in &tail {
             self.nodes[node].offset = self.nodes[node].offset.saturating_add(self.chains[front].load.size);
         }
-        (if front_lives { &tail } else { &nodes }).iter().for_each(|&node| self.nodes[node].chain = kept);
+        for &node in (if front_lives { &tail } else { &nodes }).iter() {
+            self.nodes[node].chain = kept;
+        }
         nodes.extend(tail);
         self.chains[kept].nodes = nodes;
         self.chains[kept].load = self.chains[front].load.plus(self.chains[back].load);
@@ -196,7 +203,9 @@ impl Chains {
         if self.chains[kept].links.len() <= HUB_DEGREE {
             changed = self.chains[kept].links.values().copied().collect();
         }
-        changed.into_iter().for_each(|link| self.enqueue(link));
+        for link in changed {
+            self.enqueue(link);
+        }
     }
 
     /// Gives the links of `kept` that are new or have more calls.

@@ -41,7 +41,9 @@ fn jump_through(
     code.push(adrp(ADRP | 16, page_distance(address.wrapping_add(4 * code.len() as u64), slot))?);
     code.push(low::<3>(LDR | 16 << 5 | 17, slot as i64)?);
     code.push(low::<0>(ADD | 16 << 5 | 16, slot as i64)?);
-    code.extend(is_signed.then_some(AUTIA1716));
+    if is_signed {
+        code.push(AUTIA1716);
+    }
     code.push(BR | 17 << 5);
     code.resize(size as usize / 4, NOP);
     out.extend(code.into_iter().flat_map(u32::to_le_bytes));

@@ -14,7 +14,8 @@ pub fn relax(
 ) -> Result<(), RelocationError> {
     let register =
         destination(read_u32(code, relocation.offset as usize).ok_or(RelocationError::OutsideSection)?);
-    let (signed, to_slot) = (value as i64, relaxation == Relaxation::ToInitialExec);
+    let signed = value as i64;
+    let to_slot = relaxation == Relaxation::ToInitialExec;
     // A descriptor's result is in x0, whichever registers led up to the call.
     let instruction = match relocation.kind {
         R_AARCH64_PLT32 => value.wrapping_sub(place) as u32,

@@ -45,7 +45,8 @@ pub fn relax(
     relaxation: Relaxation,
     Site { code, relocation, place, value }: Site,
 ) -> Result<(), RelocationError> {
-    let (offset, distance) = (relocation.offset, value.wrapping_sub(place));
+    let offset = relocation.offset;
+    let distance = value.wrapping_sub(place);
     // The addend made up for the distance to the next instruction, which an immediate does not count from.
     let immediate = value.wrapping_add(4);
     let (before, after) =

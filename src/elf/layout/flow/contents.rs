@@ -16,8 +16,10 @@ use crate::output::CHUNK_SIZE;
 
 impl<'a> Flow<'_, 'a> {
     pub(super) fn place_contents(&mut self, id: OutputId) {
-        let (program, section) = (self.given.program, &mut self.layout.outputs[id]);
-        let (output, target) = (&program.placement.outputs[id], program.arch.info());
+        let program = self.given.program;
+        let section = &mut self.layout.outputs[id];
+        let output = &program.placement.outputs[id];
+        let target = program.arch.info();
         section.runs.clear();
         self.fill = match output.name {
             _ if !section.has(elf::SHF_EXECINSTR) => &[0],
@@ -71,7 +73,8 @@ impl<'a> Flow<'_, 'a> {
 
     fn advance(&mut self, size: u64) {
         let (dot, has_wrapped) = self.dot.overflowing_add(size);
-        (self.dot, self.has_wrapped) = (dot, self.has_wrapped | has_wrapped);
+        self.dot = dot;
+        self.has_wrapped |= has_wrapped;
     }
 
     fn align(&mut self, alignment: u64) {
@@ -81,10 +84,8 @@ impl<'a> Flow<'_, 'a> {
     fn place_description(&mut self, description: DescriptionId, subalign: Option<u64>) {
         let mut next = 0;
         for index in self.layout.thunk_sections.in_description(description) {
-            let (before, size) = (
-                self.layout.thunk_sections.list[index].members_before,
-                self.layout.thunk_sections.list[index].size,
-            );
+            let before = self.layout.thunk_sections.list[index].members_before;
+            let size = self.layout.thunk_sections.list[index].size;
             self.place_members(description, next..before, subalign);
             if size > 0 {
                 self.align(4);

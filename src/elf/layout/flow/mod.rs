@@ -33,10 +33,13 @@ pub(super) fn assign_addresses<'a>(
     let program = given.program;
     layout.order.clear();
     layout.regions.clear();
-    layout.computed.iter_mut().for_each(|placed| placed.is_assigned = false);
-    let dot = match program.scripts.has_layout {
-        true => program.config.layout.image_base.unwrap_or(0),
-        false => super::loads::image_base(program).wrapping_add(layout.headers_size()),
+    for placed in &mut layout.computed {
+        placed.is_assigned = false;
+    }
+    let dot = if program.scripts.has_layout {
+        program.config.layout.image_base.unwrap_or(0)
+    } else {
+        super::loads::image_base(program).wrapping_add(layout.headers_size())
     };
     let previous = start::Previous::at_start(program.config);
     let mut flow = Flow {
@@ -51,8 +54,8 @@ pub(super) fn assign_addresses<'a>(
         errors: Vec::new(),
     };
     for &region in &program.scripts.regions {
-        let (origin, length) =
-            (flow.evaluate(&region.origin, region.at), flow.evaluate(&region.length, region.at));
+        let origin = flow.evaluate(&region.origin, region.at);
+        let length = flow.evaluate(&region.length, region.at);
         flow.layout.regions.push(RegionUse { region, origin, length, next: origin, first_to_overflow: None });
     }
     for (index, &step) in steps.iter().enumerate() {
@@ -125,7 +128,9 @@ impl<'a> Flow<'_, 'a> {
         let output = &mut self.layout.outputs[id];
         let is_written = output.has_members || output.header.size > 0;
         output.index = if is_written { self.layout.order.len() as u32 + 1 } else { 0 };
-        self.layout.order.extend(is_written.then_some(id));
+        if is_written {
+            self.layout.order.push(id);
+        }
         // As in GNU ld, a section with nothing in it moves the counter only if it defines symbols.
         if !output.is_allocated() || (!is_written && output.is_empty) {
             self.dot = outer_dot;
@@ -140,11 +145,12 @@ impl<'a> Flow<'_, 'a> {
 
     fn finish(mut self) -> Vec<Error> {
         let folded = &self.given.selection.folding.folded;
-        folded
-            .iter()
-            .for_each(|fold| self.layout.addresses[fold.section] = self.layout.addresses[fold.survivor]);
+        for fold in folded.iter() {
+            self.layout.addresses[fold.section] = self.layout.addresses[fold.survivor];
+        }
         for used in self.layout.regions.iter().filter(|used| used.used() > used.length) {
-            let (name, excess) = (used.region.name, used.used() - used.length);
+            let name = used.region.name;
+            let excess = used.used() - used.length;
             let section = used.first_to_overflow.map(|id| self.name(id)).unwrap_or_default();
             self.errors.push(used.region.at.error(format_args!(
                 "{section} does not fit in region {name}, which overflows by {excess} bytes"

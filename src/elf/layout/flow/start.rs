@@ -54,7 +54,9 @@ impl<'a> Flow<'_, 'a> {
         let script = program.placement.outputs[id].script;
         let by_script = script.and_then(|script| Some(self.evaluate(script.address.as_ref()?, script.at)));
         let explicit = sequence::start_by_flag(program.config, &program.placement, id).or(by_script);
-        script.into_iter().for_each(|script| self.apply_attributes(id, script));
+        if let Some(script) = script {
+            self.apply_attributes(id, script);
+        }
 
         let mut start = Start { dot: self.dot, ..Start::default() };
         if self.layout.outputs[id].is_allocated() && !program.config.kind.is_relocatable() {
@@ -70,7 +72,8 @@ impl<'a> Flow<'_, 'a> {
             self.dot = 0;
         }
         let output = &mut self.layout.outputs[id];
-        (output.header.address, output.load_address) = (self.dot, self.dot.wrapping_add(start.displacement));
+        output.header.address = self.dot;
+        output.load_address = self.dot.wrapping_add(start.displacement);
         start
     }
 
@@ -78,11 +81,11 @@ impl<'a> Flow<'_, 'a> {
         for expression in [&script.align, &script.subalign].into_iter().flatten() {
             let alignment = self.evaluate(expression, script.at).max(1);
             let header = &mut self.layout.outputs[id].header;
-            match alignment.is_power_of_two() {
-                true => header.alignment = header.alignment.max(alignment),
-                false => self
-                    .errors
-                    .push(script.at.error(format_args!("the alignment {alignment} is not a power of two"))),
+            if alignment.is_power_of_two() {
+                header.alignment = header.alignment.max(alignment)
+            } else {
+                self.errors
+                    .push(script.at.error(format_args!("the alignment {alignment} is not a power of two")))
             }
         }
         if matches!(script.kind, Some(SectionKind::Type(kind)) if outputs::section_kind(kind).is_none()) {
@@ -92,8 +95,9 @@ impl<'a> Flow<'_, 'a> {
 
     fn region_named(&mut self, name: Name<'a>, at: Location<'a>) -> Option<usize> {
         let found = regions::find(self.given.program, &self.layout.regions, name);
-        self.errors
-            .extend(found.is_none().then(|| at.error(format_args!("there is no memory region {name}"))));
+        if found.is_none() {
+            self.errors.push(at.error(format_args!("there is no memory region {name}")));
+        }
         found
     }
 
@@ -115,7 +119,8 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn natural_address(&self, id: OutputId, region: Option<usize>) -> u64 {
-        let (program, output) = (self.given.program, &self.layout.outputs[id]);
+        let program = self.given.program;
+        let output = &self.layout.outputs[id];
         let next = match (self.previous.tbss_end, region) {
             (Some(end), _) if output.is_tbss() => end,
             (_, Some(region)) => self.layout.regions[region].next,
@@ -134,9 +139,11 @@ impl<'a> Flow<'_, 'a> {
 
     /// A new segment starts on a new page of memory, but need not waste the rest of a page of the file.
     fn after_page_break(&self, output: &OutputSection) -> u64 {
-        let (program, previous) = (self.given.program, &self.previous);
-        let (options, page, permissions) =
-            (&program.config.layout, program.max_page_size(), output.permissions(program.config));
+        let program = self.given.program;
+        let previous = &self.previous;
+        let options = &program.config.layout;
+        let page = program.max_page_size();
+        let permissions = output.permissions(program.config);
         let follows_zeros = output.is_in_file() && !previous.is_in_file;
         let is_break =
             (permissions, output.is_relro) != (previous.permissions, previous.is_relro) || follows_zeros;
@@ -145,10 +152,12 @@ impl<'a> Flow<'_, 'a> {
             Separation::Code => (permissions ^ previous.permissions) & elf::PF_X != 0,
             Separation::All => true,
         };
-        match () {
-            () if !is_break || options.paging != Paging::Demand => self.dot,
-            () if is_separate => align_up(self.dot, page),
-            () => align_up(self.dot, page).wrapping_add(previous.file_end.unwrap_or(self.dot) % page),
+        if !is_break || options.paging != Paging::Demand {
+            self.dot
+        } else if is_separate {
+            align_up(self.dot, page)
+        } else {
+            align_up(self.dot, page).wrapping_add(previous.file_end.unwrap_or(self.dot) % page)
         }
     }
 
@@ -169,7 +178,10 @@ impl<'a> Flow<'_, 'a> {
                 start.load_region = self.region_named(name, at)
             }
             _ if has_address || start.region != previous.region => {}
-            _ => (start.load_region, start.displacement) = (previous.load_region, previous.displacement),
+            _ => {
+                start.load_region = previous.load_region;
+                start.displacement = previous.displacement;
+            }
         }
         if let Some(region) = start.load_region.filter(|&region| Some(region) != start.region) {
             let address =
@@ -179,7 +191,8 @@ impl<'a> Flow<'_, 'a> {
     }
 
     pub(super) fn end_output(&mut self, id: OutputId, start: Start) {
-        let (program, output) = (self.given.program, &self.layout.outputs[id]);
+        let program = self.given.program;
+        let output = &self.layout.outputs[id];
         if self.is_passed_over(output) && !program.scripts.has_layout {
             return;
         }

@@ -86,7 +86,7 @@ fn set_unresolved<'a>(config: &mut Config<'a>, mode: Text<'a>) -> Outcome {
     ];
     let mut allowed = (false, false);
     choose(&mut allowed, mode, &modes)?;
-    (config.symbols.allow_undefined, config.symbols.allow_library_undefined) =
-        (Some(allowed.0), Some(allowed.1));
+    config.symbols.allow_undefined = Some(allowed.0);
+    config.symbols.allow_library_undefined = Some(allowed.1);
     Ok(())
 }

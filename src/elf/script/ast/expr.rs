@@ -92,9 +92,15 @@ impl<'a> Expr<'a> {
         match self {
             Expr::Symbol(name) => visit(name),
             Expr::Unary(_, operand) | Expr::SegmentStart(_, operand) => operand.each_symbol(visit),
-            Expr::Binary(_, left, right) => [left, right].iter().for_each(|side| side.each_symbol(visit)),
+            Expr::Binary(_, left, right) => {
+                for side in [left, right].iter() {
+                    side.each_symbol(visit);
+                }
+            }
             Expr::Conditional(test, yes, no) => {
-                [test, yes, no].iter().for_each(|part| part.each_symbol(visit))
+                for part in [test, yes, no].iter() {
+                    part.each_symbol(visit);
+                }
             }
             Expr::Assert(assertion) => assertion.condition.each_symbol(visit),
             Expr::Number(_) | Expr::Dot | Expr::Query(..) => {}

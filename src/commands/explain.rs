@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::progress::Progress;
 use super::{replay, show};
 use crate::base::diag::Result;
-use crate::inspect::story::{Chain, Fate, Folding, Handler, Pad, Position, Story};
+use crate::inspect::story::{Chain, Fate, FoldOutcome, Handler, Pad, Position, Story};
 
 /// Members are extracted depth first, so their chains are long and say little.
 const MOST_EXTRACTIONS: usize = 3;
@@ -96,10 +96,11 @@ fn definition(Story { fate, file, section, source, size, extractions, .. }: &Sto
     place.extend(section.iter().map(|section| format!(" of {section}")));
     place.extend(source.iter().map(|source| format!(", at {source}")));
     let (near, far) = extractions.split_at(extractions.len().min(MOST_EXTRACTIONS));
-    let pulls =
-        near.iter().map(|pull| format!("{} was extracted for {}, by {}", pull.member, pull.symbol, pull.by));
+    let extractions = near.iter().map(|extraction| {
+        format!("{} was extracted for {}, by {}", extraction.member, extraction.symbol, extraction.by)
+    });
     let rest = far.last().map(|last| format!("and so on back to {}, as --json lists", last.by));
-    [place].into_iter().chain(pulls).chain(rest).collect()
+    [place].into_iter().chain(extractions).chain(rest).collect()
 }
 
 fn liveness(story: &Story) -> Vec<String> {
@@ -120,19 +121,19 @@ fn liveness(story: &Story) -> Vec<String> {
     vec![why_not.into()]
 }
 
-fn folding(folding: &Folding) -> Vec<String> {
+fn folding(folding: &FoldOutcome) -> Vec<String> {
     match folding {
-        Folding::Folded { into } => vec![format!("folded into {into}")],
-        Folding::Survivor { twins } => {
+        FoldOutcome::Folded { into } => vec![format!("folded into {into}")],
+        FoldOutcome::Survivor { twins } => {
             vec![format!(
                 "stands in for {}",
                 show::list(&Vec::from_iter(twins.iter().map(ToString::to_string)))
             )]
         }
-        Folding::Apart { nearest, reasons } => {
+        FoldOutcome::Apart { nearest, reasons } => {
             [vec![format!("not folded with its nearest twin, {nearest}:")], reasons.clone()].concat()
         }
-        Folding::Unique => vec!["no other section is like it".into()],
+        FoldOutcome::Unique => vec!["no other section is like it".into()],
     }
 }
 

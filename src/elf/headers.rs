@@ -86,16 +86,16 @@ pub fn null_section(layout: &Layout) -> SectionFields {
     SectionFields { info: if count >= elf::PN_XNUM.into() { count } else { 0 }, ..SectionFields::default() }
 }
 
-fn index_of(linked: Linked, table: SyntheticSection) -> u32 {
-    linked.layout.home_of(&linked.program.placement, table).map_or(0, |home| home.index)
+fn index_of(linked: Linked, synthetic: SyntheticSection) -> u32 {
+    linked.layout.output_holding(&linked.program.placement, synthetic).map_or(0, |output| output.index)
 }
 
 /// `None` under `-z nosectionheader`.
-pub fn section_table(linked: Linked, tables: &SyntheticSections) -> Option<SectionTable> {
+pub fn section_table(linked: Linked, synthetic_sections: &SyntheticSections) -> Option<SectionTable> {
     let offset = linked.layout.section_table_offset?;
     let mut headers = vec![null_section(linked.layout).into()];
     for (_, output) in linked.layout.written() {
-        headers.push(with_links(linked, tables, output).into());
+        headers.push(with_links(linked, synthetic_sections, output).into());
     }
     Some(SectionTable {
         offset,
@@ -104,15 +104,19 @@ pub fn section_table(linked: Linked, tables: &SyntheticSections) -> Option<Secti
     })
 }
 
-pub fn with_links(linked: Linked, tables: &SyntheticSections, output: &OutputSection) -> SectionFields {
+pub fn with_links(
+    linked: Linked,
+    synthetic_sections: &SyntheticSections,
+    output: &OutputSection,
+) -> SectionFields {
     let Linked { program, layout, .. } = linked;
     let mut header = output.header;
     let Some(first) = output.first else { return header };
     match SyntheticSection::of(first).filter(|_| header.kind != elf::SHT_PROGBITS) {
-        Some(table) => {
-            header.link = table.link().map_or(0, |link| index_of(linked, link));
-            header.info = tables.info(table);
-            if table == SyntheticSection::PltRelocations {
+        Some(synthetic) => {
+            header.link = synthetic.link().map_or(0, |link| index_of(linked, link));
+            header.info = synthetic_sections.info(synthetic);
+            if synthetic == SyntheticSection::PltRelocations {
                 header.flags |= u64::from(elf::SHF_INFO_LINK);
                 header.info = index_of(linked, SyntheticSection::GotPlt);
             }

@@ -1,4 +1,4 @@
-//! The linker's own object: its tables as sections, and the symbols that flags and scripts mention.
+//! The linker's own object: the synthetic sections, and the symbols that flags and scripts mention.
 
 use object::elf;
 
@@ -28,8 +28,8 @@ pub fn make<'a>(
     is_dynamic: bool,
 ) -> File<'a> {
     let mut builder = ObjectBuilder::default();
-    for table in SyntheticSection::ALL {
-        let (name, fields) = header(table, config, is_dynamic);
+    for synthetic in SyntheticSection::ALL {
+        let (name, fields) = header(synthetic, config, is_dynamic);
         builder.section(name, fields);
     }
     let flags = (elf::SHF_MERGE | elf::SHF_STRINGS).into();
@@ -53,9 +53,9 @@ pub fn make<'a>(
     builder.finish(arena, Input { id, bytes: COMMENT.as_bytes(), ..Input::default() })
 }
 
-fn header(table: SyntheticSection, config: &Config, is_dynamic: bool) -> (&'static str, SectionFields) {
-    let (mut name, mut fields) = table.usual_header();
-    match table {
+fn header(synthetic: SyntheticSection, config: &Config, is_dynamic: bool) -> (&'static str, SectionFields) {
+    let (mut name, mut fields) = synthetic.usual_header();
+    match synthetic {
         SyntheticSection::PltRelocations if !is_dynamic => name = ".rela.iplt",
         SyntheticSection::Relocations if config.dynamic.pack_for_android => {
             fields.kind = SHT_ANDROID_RELA;

@@ -41,7 +41,7 @@ impl<'a> Job<'a> {
 pub struct Link<'a> {
     program: Program<'a>,
     selection: Selection<'a>,
-    tables: SyntheticSections<'a>,
+    synthetic_sections: SyntheticSections<'a>,
     layout: Layout<'a>,
     /// With one, the layout can be shown in a map, but must not be written.
     pub error: Option<Error>,
@@ -52,7 +52,7 @@ impl Link<'_> {
         Linked {
             program: &self.program,
             selection: &self.selection,
-            slots: &self.tables.slots,
+            slots: &self.synthetic_sections.slots,
             layout: &self.layout,
         }
     }
@@ -82,9 +82,9 @@ pub fn link<'j, 'a>(
 
     let mut errors = Vec::new();
     let mut selection = select(&program, input_files, reporter, &mut errors)?;
-    let (tables, mut layout) = lay_out(&mut program, &mut selection, input_files, reporter)?;
+    let (synthetic_sections, mut layout) = lay_out(&mut program, &mut selection, input_files, reporter)?;
     errors.append(&mut layout.errors);
-    let mut link = Link { program, selection, tables, layout, error: None };
+    let mut link = Link { program, selection, synthetic_sections, layout, error: None };
     link.error = Error::any(errors).and_then(|()| diagnostics::check_layout(link.linked(), reporter)).err();
     Ok(link)
 }
@@ -183,18 +183,23 @@ fn lay_out<'a>(
     let retained = retained.map(|path| input_files.read_text(path, "--retain-symbols-file")).transpose()?;
     loop {
         let slots = info_span!("slots").in_scope(|| Slots::assign(program, selection, notes.protection))?;
-        let tables = info_span!("tables")
+        let synthetic_sections = info_span!("tables")
             .in_scope(|| SyntheticSections::plan(program, selection, slots, notes.clone(), retained))?;
-        let layout = info_span!("layout").in_scope(|| layout::lay_out(program, selection, &tables))?;
-        let mut far =
-            relax::out_of_reach(Linked { program, selection, slots: &tables.slots, layout: &layout });
+        let layout =
+            info_span!("layout").in_scope(|| layout::lay_out(program, selection, &synthetic_sections))?;
+        let mut far = relax::out_of_reach(Linked {
+            program,
+            selection,
+            slots: &synthetic_sections.slots,
+            layout: &layout,
+        });
         far.retain(|&symbol| program.router.keep_in_got(symbol));
         if far.is_empty() {
-            if tables.relocations.writes_text && program.config.reports.warn_text_relocations {
+            if synthetic_sections.relocations.writes_text && program.config.reports.warn_text_relocations {
                 reporter
                     .warn("the loader must relocate a read-only section (DT_TEXTREL); compile with -fPIC");
             }
-            return Ok((tables, layout));
+            return Ok((synthetic_sections, layout));
         }
         selection.needs.add_got_slots(&far);
     }
@@ -202,5 +207,5 @@ fn lay_out<'a>(
 
 /// Makes the bytes that [`link`] has decided.
 pub fn write(link: &Link, destination: Destination) -> Result<Outputs> {
-    info_span!("write").in_scope(|| super::write::write(link.linked(), &link.tables, destination))
+    info_span!("write").in_scope(|| super::write::write(link.linked(), &link.synthetic_sections, destination))
 }

@@ -80,12 +80,13 @@ impl<'a> Program<'a> {
 
     /// A section as messages show it: `file:(name)`.
     pub fn label(&self, section: SectionId) -> String {
-        let origin = self.files[self.sections[section].file].input.id;
-        format!("{origin}:({})", String::from_utf8_lossy(self.section_name(section)))
+        let input_id = self.files[self.sections[section].file].input.id;
+        format!("{input_id}:({})", String::from_utf8_lossy(self.section_name(section)))
     }
 
     pub fn has_executable_stack(&self) -> bool {
-        let is_asked = || self.sections.by_file.iter().any(|own| own.wants_executable_stack);
+        let is_asked =
+            || self.sections.by_file.iter().any(|file_sections| file_sections.wants_executable_stack);
         self.config.layout.stack == Stack::Executable
             || (self.config.layout.stack == Stack::AsObjectsAsk && is_asked())
     }

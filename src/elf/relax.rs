@@ -1,4 +1,19 @@
-//! Finds the symbols whose loads from the GOT must not be relaxed, which takes a look at all their uses.
+//! Relaxation: rewriting an instruction into a cheaper one, once the linker knows what the compiler did not.
+//!
+//! A compiler that cannot tell where `x` is defined loads its address from the GOT. If `x` turns out to be in the
+//! output, and the loader cannot preempt it, the address can be computed, and needs no slot:
+//!
+//! ```text
+//! mov x@GOTPCREL(%rip), %rax   ->   lea x(%rip), %rax
+//! call *f@GOTPCREL(%rip)       ->   addr32 call f
+//! ```
+//!
+//! The psABI lists the rewrites, and the relocation's type says that one is allowed. Each keeps the length of the
+//! code, so nothing moves. Accesses to thread-local variables are relaxed too: see `route/tls.rs`.
+//!
+//! `route` decides whether to relax, and `arch/*/relax.rs` rewrites the bytes. The decision comes before layout,
+//! because it sets the size of the GOT. But a relaxed instruction reaches only 2 GiB. So this module looks again
+//! after layout, and the link gives each symbol that is too far its slot back, and lays out once more.
 
 use super::arch::Relaxation;
 use super::linked::{Layout, Linked};
@@ -40,6 +55,6 @@ pub fn out_of_reach(linked: Linked) -> Vec<SymbolId> {
 fn span(layout: &Layout) -> u64 {
     let outputs = layout.written().filter(|(_, output)| output.is_allocated());
     let bounds = outputs.flat_map(|(_, output)| [output.header.address, output.end()]);
-    let addresses = bounds.chain(layout.computed.iter().map(|placed| placed.value));
+    let addresses = bounds.chain(layout.computed.iter().map(|computed| computed.value));
     addresses.clone().max().unwrap_or(0) - addresses.min().unwrap_or(0)
 }

@@ -7,7 +7,7 @@ pub struct Sizes<'a> {
     pub sections: Vec<String>,
     pub sources: Vec<Source>,
     /// Their sizes add up to the file's.
-    pub pieces: Vec<Piece<'a>>,
+    pub contributions: Vec<Contribution<'a>>,
 }
 
 /// An input file, or a member of one.
@@ -15,7 +15,7 @@ pub struct Source {
     pub path: String,
     /// With the member's name.
     pub name: String,
-    pub origin: SourceKind,
+    pub kind: SourceKind,
     /// It gave the program code or data, or as a library, a symbol.
     pub is_used: bool,
     pub collected: u64,
@@ -30,7 +30,7 @@ pub enum SourceKind {
 
 /// A symbol, or in parentheses what no symbol covers. The numbers are places in the lists of [`Sizes`].
 #[derive(Default)]
-pub struct Piece<'a> {
+pub struct Contribution<'a> {
     pub name: Cow<'a, [u8]>,
     /// `None` for the linker.
     pub source: Option<usize>,

@@ -16,9 +16,9 @@ pub struct Story {
     pub source: Option<String>,
     pub size: u64,
     /// From its own file back to one that the command line names.
-    pub extractions: Vec<Pull>,
+    pub extractions: Vec<ExtractedMember>,
     pub kept: Option<Chain>,
-    pub folding: Option<Folding>,
+    pub folding: Option<FoldOutcome>,
     pub position: Option<Position>,
     /// `None` if its exception table cannot be read.
     pub landing_pads: Option<Vec<Pad>>,
@@ -43,7 +43,7 @@ pub enum Fate {
 
 /// Why an archive member was extracted.
 #[derive(Serialize)]
-pub struct Pull {
+pub struct ExtractedMember {
     pub member: String,
     pub symbol: String,
     pub by: String,
@@ -63,7 +63,7 @@ pub struct Position {
 
 #[derive(Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
-pub enum Folding {
+pub enum FoldOutcome {
     Folded { into: Spot },
     Survivor { twins: Vec<Spot> },
     Apart { nearest: Spot, reasons: Vec<String> },

@@ -30,7 +30,7 @@ pub struct Offered {
     pub view: View,
     pub symbols: Vec<Symbol>,
     /// `None` if the file is not linked.
-    pub verdicts: Option<Vec<SymbolResolution>>,
+    pub resolutions: Option<Vec<SymbolResolution>>,
 }
 
 /// A slice that only the plugin reads.
@@ -163,10 +163,10 @@ unsafe extern "C" fn add_symbols(handle: usize, count: c_int, symbols: *const Ra
 
 unsafe extern "C" fn get_symbols(handle: usize, count: c_int, symbols: *mut RawSymbol) -> Status {
     with_file(handle, |file| {
-        let Some(verdicts) = &file.verdicts else { return NO_SYMBOLS };
-        for (nth, &verdict) in verdicts.iter().enumerate().take(count.max(0) as usize) {
+        let Some(resolutions) = &file.resolutions else { return NO_SYMBOLS };
+        for (nth, &resolution) in resolutions.iter().enumerate().take(count.max(0) as usize) {
             // SAFETY: the plugin passes `count` symbols.
-            unsafe { (*symbols.add(nth)).resolution = verdict as c_int };
+            unsafe { (*symbols.add(nth)).resolution = resolution as c_int };
         }
         OK
     })

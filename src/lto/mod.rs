@@ -135,7 +135,7 @@ impl<'b, 'a> Plugin<'b, 'a> {
             offset,
             view: View(bytes),
             symbols: Vec::new(),
-            verdicts: None,
+            resolutions: None,
         };
         let place = state().files.len();
         let mut is_claimed = 0;
@@ -151,8 +151,8 @@ impl<'b, 'a> Plugin<'b, 'a> {
     }
 
     /// Puts a claimed file into the link, with a verdict for each of its symbols.
-    pub fn admit(&self, claim: &Claim, verdicts: Vec<SymbolResolution>) {
-        state().files[claim.place].verdicts = Some(verdicts);
+    pub fn admit(&self, claim: &Claim, resolutions: Vec<SymbolResolution>) {
+        state().files[claim.place].resolutions = Some(resolutions);
     }
 
     pub fn compile(&self) -> Result<Compiled> {

@@ -11,7 +11,9 @@ fn the_man_page_has_every_flag_and_command() {
         let flags = help.lines().filter(|line| line.starts_with("  -"));
         let names: Vec<_> = flags.filter_map(|line| line.split_whitespace().next()).collect();
         assert!(names.len() > 100);
-        names.iter().for_each(|name| _ = page.says(name));
+        for name in names {
+            page.says(name);
+        }
         page.says("held explain").says("--allow-plugin");
     });
 }

@@ -1,8 +1,8 @@
 //! Finds equal keys from all threads at once, while each key is still in its reader's cache.
 //!
 //! The table holds no keys. A key is known by its location, a number from which the caller can get
-//! at its bytes, and a slot is one word: part of the hash, and the lowest location that has claimed
-//! it. Which slot a key lands in depends on timing, so a [`KeyId`] has no order and serves only as an
+//! at its bytes, and a bucket is one word: part of the hash, and the lowest location that has reached
+//! it. Which bucket a key lands in depends on timing, so a [`KeyId`] has no order and serves only as an
 //! index; the lowest location does not.
 
 use std::sync::atomic::AtomicU64;
@@ -23,7 +23,7 @@ impl KeyId {
 /// An input and an offset in it. Lower inputs come first.
 pub type Location = (u32, u32);
 
-/// Set in a slot's word from its first claim until it is forwarded.
+/// Set in a bucket's word from its first use until it is forwarded.
 const CLAIMED: u64 = 1 << 63;
 
 pub struct Interner {
@@ -45,11 +45,11 @@ impl Interner {
     }
 
     #[inline]
-    fn home(&self, hash: u64) -> usize {
+    fn first_probe(&self, hash: u64) -> usize {
         ((u64::from(hash as u32) * self.words.len() as u64) >> 32) as usize
     }
 
-    /// Never zero, which marks an empty slot.
+    /// Never zero, which marks an empty bucket.
     #[inline]
     fn tag(&self, hash: u64) -> u64 {
         (hash | CLAIMED) & !self.location_mask
@@ -63,7 +63,7 @@ impl Interner {
 
     #[inline]
     pub fn prefetch(&self, hash: u64) {
-        sys::prefetch(&self.words[self.home(hash)]);
+        sys::prefetch(&self.words[self.first_probe(hash)]);
     }
 
     #[inline]
@@ -74,16 +74,16 @@ impl Interner {
     /// A location that probably holds the key with this hash. It is fit only for prefetching.
     #[inline]
     pub fn guess(&self, hash: u64) -> Option<Location> {
-        let word = self.words[self.home(hash)].load(Relaxed);
+        let word = self.words[self.first_probe(hash)].load(Relaxed);
         (word & !self.location_mask == self.tag(hash)).then(|| self.location(word))
     }
 
-    /// The slot of the key at `location`. `is_same` says whether another location holds that key.
+    /// The bucket of the key at `location`. `is_same` says whether another location holds that key.
     #[inline]
     pub fn intern(&self, hash: u64, location: Location, is_same: impl Fn(Location) -> bool) -> KeyId {
         let tag = self.tag(hash);
         let ours = tag | u64::from(location.0) << self.offset_bits | u64::from(location.1);
-        let mut index = self.home(hash);
+        let mut index = self.first_probe(hash);
         loop {
             let slot = &self.words[index];
             let mut word = slot.load(Relaxed);
@@ -103,31 +103,31 @@ impl Interner {
         }
     }
 
-    /// The slot of a key, once all claims are in.
+    /// The bucket of a key, once all keys are in.
     pub fn find(&self, hash: u64, is_same: impl Fn(Location) -> bool) -> Option<KeyId> {
-        let home = self.home(hash);
-        (home..self.words.len())
-            .chain(0..home)
+        let first_probe = self.first_probe(hash);
+        (first_probe..self.words.len())
+            .chain(0..first_probe)
             .map(|index| (KeyId(index as u32), self.words[index].load(Relaxed)))
             .take_while(|&(_, word)| word != 0)
             .find(|&(_, word)| word & !self.location_mask == self.tag(hash) && is_same(self.location(word)))
             .map(|(slot, _)| slot)
     }
 
-    /// The lowest location of a slot's key, once all claims are in.
+    /// The lowest location of a bucket's key, once all keys are in.
     #[inline]
     pub fn first(&self, slot: KeyId) -> Location {
         self.location(self.words[slot.index()].load(Relaxed))
     }
 
-    /// Until all claims are in, only `false` is final.
+    /// Until all keys are in, only `false` is final.
     #[inline]
     pub fn is_first(&self, slot: KeyId, location: Location) -> bool {
         let word = self.words[slot.index()].load(Relaxed);
         word & CLAIMED != 0 && self.location(word) == location
     }
 
-    /// For the owner of the first location, once all claims are in: says where its key has gone.
+    /// For the owner of the first location, once all keys are in: says where its key has gone.
     #[inline]
     pub fn forward(&self, slot: KeyId, (input, offset): Location) {
         self.words[slot.index()].store(u64::from(input) << 32 | u64::from(offset), Relaxed);

@@ -1,4 +1,4 @@
-//! Parallelism whose results do not depend on timing: the only use of rayon and atomics.
+//! Parallelism whose results do not depend on timing: the only use of rayon, and of atomics outside `sys`.
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod interner;

@@ -1,4 +1,4 @@
-//! The operating system: the only I/O and the only `unsafe` in held.
+//! The operating system: all of held's I/O, and all `unsafe` code but that which talks to an LTO plugin.
 #![allow(unsafe_code, clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod allocator;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::target::{self, Kind};
 use crate::base::diag::{Error, Result, demangle};
 use crate::base::par;
-use crate::inspect::sizes::Piece;
+use crate::inspect::sizes::Contribution;
 use crate::inspect::sizes::{Sizes, SourceKind};
 
 const FORMAT: u32 = 1;
@@ -101,7 +101,7 @@ impl Report {
         };
         let mut files = Vec::new();
         for source in &sizes.sources {
-            let kind = match source.origin {
+            let kind = match source.kind {
                 SourceKind::Object => Kind::Object,
                 SourceKind::Archive => Kind::Archive,
                 SourceKind::SharedLibrary => Kind::SharedLibrary,
@@ -116,14 +116,14 @@ impl Report {
             size: 0,
         });
 
-        let symbols = par::map(&sizes.pieces, |piece: &Piece| Symbol {
-            name: demangle(&piece.name),
-            file: piece.source.unwrap_or(files.len() - 1),
-            section: piece.section,
-            size: piece.size,
-            kept_by: piece.kept_by,
-            root: piece.root.map(String::from),
-            folded_into: piece.folded_into,
+        let symbols = par::map(&sizes.contributions, |contribution: &Contribution| Symbol {
+            name: demangle(&contribution.name),
+            file: contribution.source.unwrap_or(files.len() - 1),
+            section: contribution.section,
+            size: contribution.size,
+            kept_by: contribution.kept_by,
+            root: contribution.root.map(String::from),
+            folded_into: contribution.folded_into,
         });
         let mut targets: Vec<Target> = targets.into_values().collect();
         let mut sections: Vec<_> = sizes.sections.into_iter().map(|name| Section { name, size: 0 }).collect();

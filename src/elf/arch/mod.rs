@@ -131,15 +131,24 @@ pub struct TargetInfo {
 
 /// The relocations that the loader applies.
 pub struct DynamicKinds {
+    /// `B + A`, where `B` is the address at which the loader has put the module.
     pub relative: u32,
-    pub got_slot: u32,
-    pub plt_slot: u32,
+    /// `S`, into a GOT entry.
+    pub glob_dat: u32,
+    /// `S`, into an entry of `.got.plt`. The loader may put this off until the first call.
+    pub jump_slot: u32,
+    /// The bytes of a library's variable, into the executable.
     pub copy: u32,
-    pub indirect: u32,
-    pub tls_module: u32,
-    pub tls_offset: u32,
-    pub thread_offset: u32,
-    pub tls_descriptor: u32,
+    /// What the function at `B + A` returns.
+    pub irelative: u32,
+    /// The number of the module that defines a thread-local variable.
+    pub dtpmod: u32,
+    /// The variable's offset in its module's block.
+    pub dtpoff: u32,
+    /// The variable's offset from the thread pointer.
+    pub tpoff: u32,
+    /// A function that gives that offset, and its argument.
+    pub tlsdesc: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use object::{LittleEndian as LE, U32, bytes_of};
 use crate::elf::model::format::SectionFields;
 use crate::elf::model::section_table::SectionTable;
 
-pub struct Piece<'a> {
+pub struct Fragment<'a> {
     pub offset: u64,
     pub bytes: Cow<'a, [u8]>,
 }
@@ -153,7 +153,7 @@ impl<'a> Image<'a> {
         self.names = numbers[self.names] as usize;
     }
 
-    pub fn into_pieces(mut self) -> Vec<Piece<'a>> {
+    pub fn into_pieces(mut self) -> Vec<Fragment<'a>> {
         let mut names = vec![0];
         for section in self.sections.iter_mut().skip(1) {
             section.header.sh_name.set(LE, names.len() as u32);
@@ -161,7 +161,7 @@ impl<'a> Image<'a> {
         }
         self.sections[self.names].body = Some(vec![names.into()]);
 
-        let mut file = File { pieces: Vec::new(), size: HEADER_SIZE as u64 };
+        let mut file = File { fragments: Vec::new(), size: HEADER_SIZE as u64 };
         file.push(self.front);
         let mut table = Vec::new();
         for Section { mut header, body, .. } in self.sections {
@@ -179,13 +179,13 @@ impl<'a> Image<'a> {
         let table = SectionTable { offset: file.align(8), headers: table, names_index: self.names };
         table.describe_in(&mut self.header);
         file.push(table.into_bytes().into());
-        file.pieces.insert(0, Piece { offset: 0, bytes: bytes_of(&self.header).to_vec().into() });
-        file.pieces
+        file.fragments.insert(0, Fragment { offset: 0, bytes: bytes_of(&self.header).to_vec().into() });
+        file.fragments
     }
 }
 
 struct File<'a> {
-    pieces: Vec<Piece<'a>>,
+    fragments: Vec<Fragment<'a>>,
     size: u64,
 }
 
@@ -194,7 +194,7 @@ impl<'a> File<'a> {
         let offset = self.size;
         self.size += bytes.len() as u64;
         if !bytes.is_empty() {
-            self.pieces.push(Piece { offset, bytes });
+            self.fragments.push(Fragment { offset, bytes });
         }
     }
 

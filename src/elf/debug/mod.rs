@@ -13,7 +13,7 @@ use image::Image;
 
 pub use compress::{decompress, decompress_stream};
 pub use gdb_index::is_replaced_by_index;
-pub use image::Piece;
+pub use image::Fragment;
 pub use source_line::SourceLines;
 
 #[derive(Default)]
@@ -24,10 +24,10 @@ pub struct Options {
     pub separate_file_name: Option<BString>,
 }
 
-/// The pieces of a file follow one another from offset 0, without gaps.
+/// The fragments of a file follow one another from offset 0, without gaps.
 pub struct Reworked<'a> {
-    pub main: Vec<Piece<'a>>,
-    pub debug_file: Option<Vec<Piece<'a>>>,
+    pub main: Vec<Fragment<'a>>,
+    pub debug_file: Option<Vec<Fragment<'a>>>,
 }
 
 /// Allocated sections keep their bytes and offsets. The others must come after them in `image`.

@@ -3,13 +3,13 @@
 use flate2::Crc;
 use object::{LittleEndian as LE, elf};
 
-use super::image::{Image, Piece, Section};
+use super::image::{Fragment, Image, Section};
 use crate::base::par;
 
 const CHECKSUM_SHARD: usize = 4 << 20;
 
 /// Gives the debug file, and leaves the rest in `image`.
-pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Piece<'a>> {
+pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Fragment<'a>> {
     let debug_file = without_code(image).into_pieces();
 
     let mut link = crate::base::text::file_name(path).to_vec();
@@ -49,8 +49,8 @@ fn without_code<'a>(image: &Image<'a>) -> Image<'a> {
     copy
 }
 
-fn checksum(file: &[Piece]) -> u32 {
-    let shards: Vec<&[u8]> = file.iter().flat_map(|piece| piece.bytes.chunks(CHECKSUM_SHARD)).collect();
+fn checksum(file: &[Fragment]) -> u32 {
+    let shards: Vec<&[u8]> = file.iter().flat_map(|fragment| fragment.bytes.chunks(CHECKSUM_SHARD)).collect();
     let sums = par::map(&shards, |shard| {
         let mut sum = Crc::new();
         sum.update(shard);

@@ -142,9 +142,9 @@ fn relocated<'a>(file: &File<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
             continue;
         };
         let symbol = file.symbol_by_index(symbol).ok()?;
-        let home = symbol.section_index().and_then(|index| file.section_by_index(index).ok());
-        let loaded = home.filter(|home| has_flag(home, elf::SHF_ALLOC));
-        let base = loaded.map_or(0, |home| SECTION_SPAN.wrapping_mul(home.index().0 as u64));
+        let target = symbol.section_index().and_then(|index| file.section_by_index(index).ok());
+        let loaded = target.filter(|target| has_flag(target, elf::SHF_ALLOC));
+        let base = loaded.map_or(0, |target| SECTION_SPAN.wrapping_mul(target.index().0 as u64));
         let value =
             base.wrapping_add(symbol.address()).wrapping_add_signed(relocation.addend()).to_le_bytes();
         let value = value.get(..usize::from(relocation.size() / 8))?;

@@ -52,7 +52,8 @@ pub fn hint(program: &Program, symbol: SymbolId) -> String {
     let name = program.symbols.name(&program.files, symbol);
     let spelled = demangle(name);
     let best_in = |file: &File| {
-        let defined = (1..file.symbols.len()).filter(|&index| file.home(index) != SymbolPlace::Undefined);
+        let defined =
+            (1..file.symbols.len()).filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined);
         let candidates =
             defined.filter(|&index| index >= file.first_global || file.symbol_name(index) == name);
         candidates.filter_map(|index| Some((compare(name, &spelled, file.symbol_name(index))?, index))).min()

@@ -37,7 +37,7 @@ impl<'a> Places<'a> {
     pub fn of_symbol(&mut self, symbol: SymbolId) -> Place {
         let (id, index) = self.program.symbols.spans.locate(symbol);
         let file = &self.program.files[id];
-        match file.home(index) {
+        match file.symbol_place(index) {
             SymbolPlace::Section(section) if !file.is_library() => {
                 self.in_file(id, section, file.symbols[index].st_value.get(LE))
             }
@@ -49,9 +49,9 @@ impl<'a> Places<'a> {
         let file = &self.program.files[id];
         let FileIndex { symbols, lines } = self.files.entry(id).or_insert_with(|| FileIndex::new(file));
         let before =
-            &symbols[..symbols.partition_point(|&(home, start, _)| (home, start) <= (section, offset))];
-        let enclosing = before.last().filter(|&&(home, start, index)| {
-            home == section && offset - start < file.symbols[index].st_size.get(LE)
+            &symbols[..symbols.partition_point(|&(holder, start, _)| (holder, start) <= (section, offset))];
+        let enclosing = before.last().filter(|&&(holder, start, index)| {
+            holder == section && offset - start < file.symbols[index].st_size.get(LE)
         });
         let name = enclosing.map(|&(.., index)| file.symbol_name(index));
         let in_section =
@@ -72,7 +72,7 @@ impl FileIndex {
         for (index, symbol) in file.symbols.iter().enumerate() {
             if matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_OBJECT | elf::STT_TLS | elf::STT_GNU_IFUNC)
                 && symbol.st_size.get(LE) > 0
-                && let SymbolPlace::Section(section) = file.home(index)
+                && let SymbolPlace::Section(section) = file.symbol_place(index)
             {
                 symbols.push((section, symbol.st_value.get(LE), index));
             }

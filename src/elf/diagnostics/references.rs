@@ -28,9 +28,9 @@ pub enum WriteError {
 pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -> Result<()> {
     // Each undefined symbol is one error, however often it is used.
     let mut groups: Map<Result<SymbolId, usize>, Vec<&BadRelocation>> = Map::default();
-    for (nth, problem) in needs.results.bad_relocations.iter().enumerate() {
-        let symbol = problem.symbol(program).filter(|_| problem.cause == Cause::Undefined);
-        groups.entry(symbol.ok_or(nth)).or_default().push(problem);
+    for (nth, bad_relocation) in needs.results.bad_relocations.iter().enumerate() {
+        let symbol = bad_relocation.symbol(program).filter(|_| bad_relocation.cause == Cause::Undefined);
+        groups.entry(symbol.ok_or(nth)).or_default().push(bad_relocation);
     }
     let is_warning = |key: &Result<SymbolId, usize>| {
         program.config.symbols.undefined_is_warning
@@ -55,18 +55,19 @@ pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -
 pub fn check_writing(linked: Linked, errors: &[WriteError]) -> Result<()> {
     let mut places = Places::new(linked.program);
     let mut advised = 0;
-    linked.program.config.reports.style.fail_on(errors, |flaw| match flaw {
-        WriteError::Relocation(problem) => {
+    linked.program.config.reports.style.fail_on(errors, |error| match error {
+        WriteError::Relocation(bad_relocation) => {
             let is_overflow =
-                matches!(problem.cause, Cause::RelocationError(RelocationError::OutOfRange { .. }));
+                matches!(bad_relocation.cause, Cause::RelocationError(RelocationError::OutOfRange { .. }));
             advised += usize::from(is_overflow);
-            let advice = (is_overflow && advised <= SUGGESTIONS).then(|| overflow::advice(linked, problem));
-            explain(linked.program, &mut places, problem, advice.unwrap_or_default())
+            let advice =
+                (is_overflow && advised <= SUGGESTIONS).then(|| overflow::advice(linked, bad_relocation));
+            explain(linked.program, &mut places, bad_relocation, advice.unwrap_or_default())
         }
         WriteError::Unsorted => Error::Unlinkable("an input has changed during the link".into()),
-        WriteError::Synthetic(what, fault) => Error::Unlinkable(format!(
+        WriteError::Synthetic(what, cause) => Error::Unlinkable(format!(
             "an offset in {what} {}\n>>> {}",
-            describe_fault(*fault),
+            describe_cause(*cause),
             overflow::contributors(linked, None)
         )),
     })
@@ -83,28 +84,28 @@ fn undefined(
     Error::Undefined {
         symbol: program.spell(symbol),
         references: shown
-            .map(|problem| places.of_offset(problem.section, problem.relocation.offset))
+            .map(|bad_relocation| places.of_offset(bad_relocation.section, bad_relocation.relocation.offset))
             .collect(),
         more: bad_relocations.len().saturating_sub(REFERENCES_SHOWN),
         hint: if may_suggest { near_miss::hint(program, symbol) } else { String::new() },
     }
 }
 
-fn explain(program: &Program, places: &mut Places, problem: &BadRelocation, advice: String) -> Error {
-    let symbol = problem.symbol(program);
+fn explain(program: &Program, places: &mut Places, bad_relocation: &BadRelocation, advice: String) -> Error {
+    let symbol = bad_relocation.symbol(program);
     let name = symbol.map(|id| program.spell(id)).unwrap_or_default();
-    let kind = match program.router.types.get(problem.relocation.kind).name {
-        "" => format!("type {}", problem.relocation.kind),
+    let kind = match program.router.types.get(bad_relocation.relocation.kind).name {
+        "" => format!("type {}", bad_relocation.relocation.kind),
         known => known.to_owned(),
     };
     let flag = if program.config.kind.is_shared() { "-fPIC" } else { "-fPIC or -fPIE" };
-    let (cause, hint) = match problem.cause {
-        Cause::RelocationError(fault) => (describe_fault(fault), advice),
+    let (cause, hint) = match bad_relocation.cause {
+        Cause::RelocationError(cause) => (describe_cause(cause), advice),
         Cause::Undefined => ("is undefined".into(), advice),
         Cause::Discarded => {
-            let home =
+            let hint =
                 symbol.map(|id| format!("it is defined in {}", places.of_symbol(id))).unwrap_or_default();
-            ("refers to a discarded section".into(), home)
+            ("refers to a discarded section".into(), hint)
         }
         Cause::Protected => {
             ("cannot take the address of a library's protected symbol".into(), "recompile with -fPIC".into())
@@ -143,13 +144,13 @@ fn explain(program: &Program, places: &mut Places, problem: &BadRelocation, advi
             (cause.into(), hint)
         }
     };
-    let place = Box::new(places.of_offset(problem.section, problem.relocation.offset));
+    let place = Box::new(places.of_offset(bad_relocation.section, bad_relocation.relocation.offset));
     let against = if name.is_empty() { name } else { format!(" against {name}") };
     Error::Relocation { cause: format!("relocation {kind}{against} {cause}"), place, hint }
 }
 
-fn describe_fault(fault: RelocationError) -> String {
-    match fault {
+fn describe_cause(cause: RelocationError) -> String {
+    match cause {
         RelocationError::OutOfRange { value, min, max } => {
             format!("out of range: {value} is not in [{min}, {max}]")
         }

@@ -141,26 +141,26 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
         files
             .flat_map(|file| {
                 file.globals()
-                    .filter(|&index| file.home(index) != SymbolPlace::Undefined)
+                    .filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined)
                     .map(|index| file.symbol_name(index))
             })
             .collect()
     });
     let unmet = par::map(&libraries, |&id| {
         let file = &program.files[id];
-        let own = program.symbols.of(id);
+        let file_symbols = program.symbols.of(id);
         let Some(library) = &file.library else {
             return Vec::new();
         };
         let is_unmet = |&index: &usize| {
-            file.home(index) == SymbolPlace::Undefined
+            file.symbol_place(index) == SymbolPlace::Undefined
                 && file.symbols[index].st_bind() != elf::STB_WEAK
                 && !library.asks_for_version(index)
-                && program.symbols[own[index].definition]
+                && program.symbols[file_symbols[index].definition]
                     .has_any(SymbolFlags::UNDEFINED | SymbolFlags::LOCALIZED)
                 && !definitions.contains(file.symbol_name(index))
         };
-        file.globals().filter(is_unmet).map(|index| (id, own[index].definition)).collect()
+        file.globals().filter(is_unmet).map(|index| (id, file_symbols[index].definition)).collect()
     });
     let describe = |&(library, symbol): &(FileId, SymbolId)| Error::Undefined {
         symbol: program.spell(symbol),
@@ -184,17 +184,18 @@ fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
 fn warn_of_commons(program: &Program, reporter: &Reporter) {
     for id in program.objects() {
         let file = &program.files[id];
-        for index in file.globals().filter(|&index| file.home(index) == SymbolPlace::Common) {
+        for index in file.globals().filter(|&index| file.symbol_place(index) == SymbolPlace::Common) {
             let winner = program.symbols.of(id)[index].definition;
             let (other, nth) = program.symbols.spans.locate(winner);
             let name = program.spell(winner);
-            let origin = program.files[other].input.id;
-            match program.files[other].home(nth) {
+            let input_id = program.files[other].input.id;
+            match program.files[other].symbol_place(nth) {
                 _ if (other, nth) == (id, index) => {}
-                SymbolPlace::Common => reporter
-                    .warn(file.error(format_args!("multiple common symbols {name}: another is in {origin}"))),
+                SymbolPlace::Common => reporter.warn(
+                    file.error(format_args!("multiple common symbols {name}: another is in {input_id}")),
+                ),
                 _ => reporter
-                    .warn(file.error(format_args!("the common symbol {name} is overridden by {origin}"))),
+                    .warn(file.error(format_args!("the common symbol {name} is overridden by {input_id}"))),
             }
         }
     }

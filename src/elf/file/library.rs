@@ -23,8 +23,8 @@ pub struct Library<'a> {
 
 impl<'a> Library<'a> {
     pub(super) fn parse(file: &File<'a>) -> Result<Self> {
-        let origin = file.input.id;
-        let name = if file.input.was_searched { origin.file_name() } else { origin.path };
+        let input_id = file.input.id;
+        let name = if file.input.was_searched { input_id.file_name() } else { input_id.path };
         let mut library = Self { name: name.as_bytes(), ..Self::default() };
         for header in file.headers {
             match header.sh_type.get(LE) {

@@ -77,7 +77,7 @@ pub fn from_symbols<'a>(arena: &'a Arena, file: &File<'a>) -> Result<File<'a>> {
     for index in file.globals() {
         let symbol = &file.symbols[index];
         // The value of the others is not the address that a reference means.
-        if matches!(file.home(index), SymbolPlace::Section(_) | SymbolPlace::Absolute)
+        if matches!(file.symbol_place(index), SymbolPlace::Section(_) | SymbolPlace::Absolute)
             && !matches!(symbol.st_type(), elf::STT_TLS | elf::STT_GNU_IFUNC)
         {
             let fields = SymbolFields {

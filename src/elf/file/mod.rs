@@ -249,7 +249,7 @@ impl<'a> File<'a> {
     pub fn symbol_name(&self, index: usize) -> Bytes<'a> {
         let symbol = &self.symbols[index];
         if symbol.st_type() == elf::STT_SECTION
-            && let SymbolPlace::Section(section) = self.home(index)
+            && let SymbolPlace::Section(section) = self.symbol_place(index)
             && let Some(header) = self.headers.get(section)
         {
             return self.section_name(header);
@@ -258,7 +258,7 @@ impl<'a> File<'a> {
     }
 
     #[inline]
-    pub fn home(&self, index: usize) -> SymbolPlace {
+    pub fn symbol_place(&self, index: usize) -> SymbolPlace {
         match self.symbols[index].st_shndx.get(LE) {
             elf::SHN_UNDEF => SymbolPlace::Undefined,
             section @ ..elf::SHN_LORESERVE => SymbolPlace::Section(section.into()),
@@ -271,7 +271,7 @@ impl<'a> File<'a> {
     }
 
     pub fn section_of(&self, symbol: usize) -> Option<&'a SectionHeader> {
-        let SymbolPlace::Section(section) = self.home(symbol) else { return None };
+        let SymbolPlace::Section(section) = self.symbol_place(symbol) else { return None };
         self.headers.get(section)
     }
 

@@ -14,7 +14,7 @@ pub fn redirect<'a>(arena: &'a Arena, file: File<'a>, wrapped: &Wrapped<'a>) -> 
     }
     let new_name = |index: usize| match file.symbol_name(index) {
         name if wrapped.contains(name) => Some([b"__wrap_", name].concat()),
-        _ if file.home(index) != SymbolPlace::Undefined => None,
+        _ if file.symbol_place(index) != SymbolPlace::Undefined => None,
         name => name.strip_prefix(b"__real_").filter(|real| wrapped.contains(real)).map(<[u8]>::to_vec),
     };
     let renames: Vec<_> = file.globals().filter_map(|index| Some((index, new_name(index)?))).collect();
@@ -27,7 +27,7 @@ pub fn redirect<'a>(arena: &'a Arena, file: File<'a>, wrapped: &Wrapped<'a>) -> 
     let mut extended = file.extended_indices.to_vec();
     for (index, name) in renames {
         let name = names.add(name);
-        if file.home(index) == SymbolPlace::Undefined {
+        if file.symbol_place(index) == SymbolPlace::Undefined {
             symbols[index].st_name.set(LE, name);
             continue;
         }

@@ -22,9 +22,9 @@ pub fn pads(
     let file = symbol_map.program.sections[section].file;
     let mut pads = Map::<_, Vec<_>>::default();
     for fde in frames.of(file, section).filter(|fde| range.contains(&fde.start.into())) {
-        let home = &program.sections[frames.by_file[file].cie_of(fde).0];
+        let eh_frame = &program.sections[frames.by_file[file].cie_of(fde).0];
         let from_start = |offset: u64| offset.saturating_add(u64::from(fde.start) - range.start);
-        for table in program.route_all(home, &fde.record.relocations(home)[1..]) {
+        for table in program.route_all(eh_frame, &fde.record.relocations(eh_frame)[1..]) {
             for (site, pad, actions) in lsda::read(program, table)?.landings() {
                 let handlers: Vec<_> =
                     actions.into_iter().map(|action| handler(symbol_map, action)).collect();
@@ -49,7 +49,7 @@ fn handler(symbol_map: &SymbolMap, action: Action<&Caught>) -> Handler {
         let section = symbol.section().filter(|_| symbol.has_any(SymbolFlags::SECTION));
         let name = symbol_map
             .program
-            .spell(section.and_then(|own| symbol_map.symbol_at(own, addend as u64)).unwrap_or(id));
+            .spell(section.and_then(|section| symbol_map.symbol_at(section, addend as u64)).unwrap_or(id));
         name.strip_prefix("typeinfo for ").unwrap_or(&name).to_owned()
     };
     match action {

@@ -42,13 +42,13 @@ impl<'a> Pattern<'a> {
     /// The definitions that match, by rising id. A library's count only if an object mentions them.
     pub fn linked_symbols(&self, program: &Program) -> Vec<SymbolId> {
         let in_file = |file: FileId| {
-            let own = &program.files[file];
+            let object = &program.files[file];
             let is_wanted = |&(index, id): &(usize, SymbolId)| {
                 let symbol = &program.symbols[id];
                 id == { symbol.definition }
-                    && !matches!(own.symbols[index].st_type(), elf::STT_SECTION | elf::STT_FILE)
-                    && (!own.is_library() || symbol.has_any(SymbolFlags::IN_OBJECT))
-                    && self.matches(own.symbol_name(index))
+                    && !matches!(object.symbols[index].st_type(), elf::STT_SECTION | elf::STT_FILE)
+                    && (!object.is_library() || symbol.has_any(SymbolFlags::IN_OBJECT))
+                    && self.matches(object.symbol_name(index))
             };
             program
                 .symbols
@@ -68,8 +68,9 @@ impl<'a> Pattern<'a> {
     pub fn offered_symbols(&self, files: &FileList, resolution: &Resolution) -> Vec<(FileId, usize)> {
         let offered = files.par_map(|id, file| {
             let is_on_offer = file.is_library() || !resolution.loaded.contains(id);
-            let defined =
-                file.globals().filter(|&index| is_on_offer && file.home(index) != SymbolPlace::Undefined);
+            let defined = file
+                .globals()
+                .filter(|&index| is_on_offer && file.symbol_place(index) != SymbolPlace::Undefined);
             defined
                 .filter(|&index| self.matches(file.symbol_name(index)))
                 .map(|index| (id, index))

@@ -16,7 +16,7 @@ use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::Selection;
 use crate::elf::symbol::SymbolFlags;
-use crate::inspect::sizes::{Piece, Sizes, Source, SourceKind};
+use crate::inspect::sizes::{Contribution, Sizes, Source, SourceKind};
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 /// `image` is the output, whose debug sections may have changed since layout.
@@ -26,17 +26,17 @@ pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
         sections: Vec::new(),
         places: Map::default(),
         bytes: ids::zeroed(linked.program.sections.all.len()),
-        pieces: Vec::new(),
+        contributions: Vec::new(),
     };
     tally.measure_outputs(image);
     tally.divide_inputs();
-    let counted: u64 = tally.pieces.iter().map(|piece| piece.size).sum();
+    let counted: u64 = tally.contributions.iter().map(|contribution| contribution.size).sum();
     tally.sections.push("(no section)".into());
     tally.add_own("headers and padding", (image.len() as u64).saturating_sub(counted));
     Sizes {
         sections: tally.sections,
         sources: sources(linked.program, linked.selection),
-        pieces: tally.pieces,
+        contributions: tally.contributions,
     }
 }
 
@@ -46,7 +46,7 @@ struct Tally<'a> {
     places: Map<OutputId, usize>,
     /// What each input section takes of the file.
     bytes: IndexVec<SectionId, u64>,
-    pieces: Vec<Piece<'a>>,
+    contributions: Vec<Contribution<'a>>,
 }
 
 impl Tally<'_> {
@@ -55,7 +55,7 @@ impl Tally<'_> {
         let name = format!("({name})").into_bytes().into();
         let section = self.sections.len() - 1;
         if size > 0 {
-            self.pieces.push(Piece { name, section, size, ..Piece::default() });
+            self.contributions.push(Contribution { name, section, size, ..Contribution::default() });
         }
     }
 
@@ -86,7 +86,7 @@ impl Tally<'_> {
                             self.bytes[member.id] = share(member.size);
                         }
                     }
-                    Filling::SyntheticSection(table) => self.add_own(table.name(), share(run.size)),
+                    Filling::SyntheticSection(synthetic) => self.add_own(synthetic.name(), share(run.size)),
                     Filling::ThunkSection(_) => self.add_own("range thunks", share(run.size)),
                     Filling::Data(_) => self.add_own("a script's data", share(run.size)),
                     Filling::Gap => {}
@@ -100,7 +100,7 @@ impl Tally<'_> {
         }
     }
 
-    /// Splits each live section among its symbols, and then ties each piece to what keeps it.
+    /// Splits each live section among its symbols, and then ties each contribution to what keeps it.
     fn divide_inputs(&mut self) {
         let Linked { program, selection, .. } = self.linked;
         let symbol_map = SymbolMap::new(program);
@@ -114,22 +114,25 @@ impl Tally<'_> {
         let mut ranges = Map::default();
         for id in selection.live.iter() {
             let input = &program.sections[id];
-            let first = self.pieces.len();
+            let first = self.contributions.len();
             let place = self.places.get(&program.placement.output_of(id));
             let section = *place.unwrap_or(&self.sections.len());
             let source = input.file.index().checked_sub(1);
-            let piece = |name, size| Piece { name, source, section, size, ..Piece::default() };
+            let contribution =
+                |name, size| Contribution { name, source, section, size, ..Contribution::default() };
             let mut left = self.bytes[id];
             for span in symbol_map.spans(id) {
                 let size = span.size().min(left);
                 left -= size;
-                self.pieces.push(piece(program.symbols.full_name(&program.files, span.symbol).into(), size));
+                self.contributions
+                    .push(contribution(program.symbols.full_name(&program.files, span.symbol).into(), size));
             }
             let is_named_by_others = is_keeper.contains(id) || selection.folding.survivors.contains(id);
-            if left > 0 || is_named_by_others && first == self.pieces.len() {
-                self.pieces.push(piece([b"(", program.section_name(id), b")"].concat().into(), left));
+            if left > 0 || is_named_by_others && first == self.contributions.len() {
+                self.contributions
+                    .push(contribution([b"(", program.section_name(id), b")"].concat().into(), left));
             }
-            ranges.insert(id, first..self.pieces.len());
+            ranges.insert(id, first..self.contributions.len());
         }
         for (&id, range) in &ranges {
             let (kept_by, root) = match why_live.sections[id] {
@@ -140,16 +143,16 @@ impl Tally<'_> {
                 }
                 None => (None, None),
             };
-            for piece in self.pieces[range.clone()].iter_mut() {
-                piece.kept_by = kept_by;
-                piece.root = root;
+            for contribution in self.contributions[range.clone()].iter_mut() {
+                contribution.kept_by = kept_by;
+                contribution.root = root;
             }
         }
         for fold in &selection.folding.folded {
-            let pieces = ranges[&fold.section].clone();
+            let contributions = ranges[&fold.section].clone();
             let into = ranges[&fold.survivor].start;
-            for piece in &mut self.pieces[pieces] {
-                piece.folded_into = Some(into);
+            for contribution in &mut self.contributions[contributions] {
+                contribution.folded_into = Some(into);
             }
         }
     }
@@ -174,7 +177,7 @@ fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
     let mut sources = program.files.par_map(|id, file| Source {
         path: file.input.id.path.to_string(),
         name: file.input.id.to_string(),
-        origin: match file.input.id.member {
+        kind: match file.input.id.member {
             _ if file.is_library() => SourceKind::SharedLibrary,
             Some(_) => SourceKind::Archive,
             None => SourceKind::Object,

@@ -14,11 +14,11 @@ use crate::elf::model::format::LE;
 use crate::elf::options::Config;
 use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
-use crate::inspect::story::{Fate, Position, Pull, Story};
+use crate::inspect::story::{ExtractedMember, Fate, Position, Story};
 use crate::passes::extract::Extraction;
 use crate::passes::graph::{FileId, SectionId};
 
-struct Teller<'a> {
+struct StoryBuilder<'a> {
     linked: Linked<'a>,
     symbol_map: &'a SymbolMap<'a>,
     why_live: WhyLive,
@@ -45,15 +45,21 @@ pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>
     }
     let (symbol_map, why_live) =
         par::join(|| SymbolMap::new(program), || WhyLive::find(linked.program, linked.selection));
-    let extractions = program.resolution.loaded.extractions.iter().map(|&pull| (pull.member, pull)).collect();
-    let teller = Teller {
+    let extractions = program
+        .resolution
+        .loaded
+        .extractions
+        .iter()
+        .map(|&extraction| (extraction.member, extraction))
+        .collect();
+    let builder = StoryBuilder {
         linked,
         symbol_map: &symbol_map,
         why_live,
         twins: Twins::new(linked, &symbol_map)?,
         extractions,
     };
-    Ok((par::map(&found[..found.len().min(most)], |&id| teller.story(id)), found.len()))
+    Ok((par::map(&found[..found.len().min(most)], |&id| builder.story(id)), found.len()))
 }
 
 /// What a file's own symbol table says.
@@ -69,14 +75,14 @@ fn outline(config: &Config, files: &FileList, file: FileId, index: usize) -> Sto
     }
 }
 
-impl Teller<'_> {
+impl StoryBuilder<'_> {
     fn story(&self, id: SymbolId) -> Story {
         let Self { linked: Linked { program, selection, .. }, symbol_map, .. } = *self;
         let symbol = &program.symbols[id];
         let (file, index) = program.symbols.spans.locate(id);
         let story = Story {
             fate: self.fate(id),
-            extractions: self.pulls(file),
+            extractions: self.extractions(file),
             kept: self.why_live.chain(symbol_map, id),
             ..outline(program.config, &program.files, file, index)
         };
@@ -117,10 +123,12 @@ impl Teller<'_> {
         }
     }
 
-    fn pulls(&self, file: FileId) -> Vec<Pull> {
+    fn extractions(&self, file: FileId) -> Vec<ExtractedMember> {
         let program = self.linked.program;
-        let pulls = std::iter::successors(self.extractions.get(&file), |pull| self.extractions.get(&pull.by));
-        let describe = |&Extraction { member, by, name }| Pull {
+        let extractions = std::iter::successors(self.extractions.get(&file), |extraction| {
+            self.extractions.get(&extraction.by)
+        });
+        let describe = |&Extraction { member, by, name }| ExtractedMember {
             member: self.symbol_map.file_name(member),
             symbol: program.config.spell(program.resolution.names.spelling(name)),
             by: if by == FileId::INTERNAL {
@@ -129,7 +137,7 @@ impl Teller<'_> {
                 self.symbol_map.file_name(by)
             },
         };
-        pulls.map(describe).collect()
+        extractions.map(describe).collect()
     }
 
     /// `section` holds the symbol's bytes.

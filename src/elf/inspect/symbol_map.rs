@@ -12,11 +12,11 @@ use crate::passes::graph::{FileId, SectionId};
 pub struct SymbolMap<'a> {
     pub program: &'a Program<'a>,
     /// Sorted, and without overlaps: of several names for the same bytes, a global one is chosen.
-    spans: Vec<Span>,
+    spans: Vec<SymbolRange>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Span {
+pub struct SymbolRange {
     section: SectionId,
     start: u64,
     is_local: bool,
@@ -24,7 +24,7 @@ pub struct Span {
     end: u64,
 }
 
-impl Span {
+impl SymbolRange {
     pub fn size(&self) -> u64 {
         self.end - self.start
     }
@@ -40,7 +40,7 @@ impl<'a> SymbolMap<'a> {
         Self { program, spans }
     }
 
-    pub fn spans(&self, section: SectionId) -> &[Span] {
+    pub fn spans(&self, section: SectionId) -> &[SymbolRange] {
         let rest = &self.spans[self.spans.partition_point(|span| span.section < section)..];
         &rest[..rest.partition_point(|span| span.section == section)]
     }
@@ -78,7 +78,7 @@ impl<'a> SymbolMap<'a> {
     }
 }
 
-fn spans_of(program: &Program, file: FileId) -> Vec<Span> {
+fn spans_of(program: &Program, file: FileId) -> Vec<SymbolRange> {
     let entries = program.symbols.spans.ids(file).zip(program.files[file].symbols);
     let span = |(id, entry): (SymbolId, &elf::Sym64<LE>)| {
         let symbol = &program.symbols[id];
@@ -88,7 +88,13 @@ fn spans_of(program: &Program, file: FileId) -> Vec<Span> {
         let section = symbol.section().filter(|_| is_named)?;
         let end = entry.st_size.get(LE).saturating_add(symbol.value).min(program.sections[section].size);
         let is_local = entry.st_bind() == elf::STB_LOCAL;
-        (symbol.value < end).then_some(Span { section, start: symbol.value, is_local, symbol: id, end })
+        (symbol.value < end).then_some(SymbolRange {
+            section,
+            start: symbol.value,
+            is_local,
+            symbol: id,
+            end,
+        })
     };
     entries.filter_map(span).collect()
 }

@@ -11,7 +11,7 @@ use crate::elf::route::RoutedRelocation;
 use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::{fold, significance};
 use crate::elf::symbol::SymbolFlags;
-use crate::inspect::story::Folding;
+use crate::inspect::story::FoldOutcome;
 use crate::passes::graph::{Fold, SectionId, SectionSet};
 
 /// Sections in which more than one byte in this many differs are no twins.
@@ -57,31 +57,31 @@ impl<'a> Twins<'a> {
         *self.survivors.get(&id).unwrap_or(&id)
     }
 
-    pub fn folding(&self, id: SectionId) -> Folding {
+    pub fn folding(&self, id: SectionId) -> FoldOutcome {
         let twins = self.linked.selection.folding.twins_of(id);
         if self.survivor(id) != id {
-            Folding::Folded { into: self.symbol_map.whole(self.survivor(id)) }
+            FoldOutcome::Folded { into: self.symbol_map.whole(self.survivor(id)) }
         } else if !twins.is_empty() {
-            Folding::Survivor {
+            FoldOutcome::Survivor {
                 twins: twins.iter().map(|fold| self.symbol_map.whole(fold.section)).collect(),
             }
         } else if let Some(twin) = self.nearest(id) {
-            Folding::Apart { nearest: self.symbol_map.whole(twin), reasons: self.reasons(id, twin) }
+            FoldOutcome::Apart { nearest: self.symbol_map.whole(twin), reasons: self.reasons(id, twin) }
         } else {
-            Folding::Unique
+            FoldOutcome::Unique
         }
     }
 
     fn nearest(&self, id: SectionId) -> Option<SectionId> {
         let sections = &self.linked.program.sections;
-        let own = &sections[id];
-        let peers = self.by_size.get(&(own.data.len(), own.has_all(SectionFlags::EXECUTABLE)))?;
+        let this = &sections[id];
+        let peers = self.by_size.get(&(this.data.len(), this.has_all(SectionFlags::EXECUTABLE)))?;
         peers.binary_search(&id).ok()?;
         let distance = |&peer: &SectionId| {
             let bytes = self.unlike_bytes(id, peer).count();
             let is_near = peer != id
-                && bytes <= own.data.len().div_ceil(LIKENESS)
-                && sections[peer].relocations.len() == own.relocations.len();
+                && bytes <= this.data.len().div_ceil(LIKENESS)
+                && sections[peer].relocations.len() == this.relocations.len();
             is_near.then(|| (bytes, self.unlike_uses(id, peer).count(), peer))
         };
         peers.iter().filter_map(distance).min().map(|(.., peer)| peer)
@@ -100,20 +100,21 @@ impl<'a> Twins<'a> {
     ) -> impl Iterator<Item = (RoutedRelocation<'a>, RoutedRelocation<'a>)> {
         let linked = self.linked;
         let program = self.linked.program;
-        let meaning = move |own: SectionId, RoutedRelocation { relocation, symbol, .. }: RoutedRelocation| {
-            let target = match symbol.section() {
-                Some(section) if section == own => {
-                    (0, Some(symbol.value.wrapping_add_signed(relocation.addend)))
-                }
-                Some(_) if !symbol.has_any(SymbolFlags::PREEMPTIBLE) => {
-                    (1, linked.location(symbol, relocation.addend))
-                }
-                _ => (2 + u64::from(symbol.definition.0), Some(relocation.addend as u64)),
+        let meaning =
+            move |this: SectionId, RoutedRelocation { relocation, symbol, .. }: RoutedRelocation| {
+                let target = match symbol.section() {
+                    Some(section) if section == this => {
+                        (0, Some(symbol.value.wrapping_add_signed(relocation.addend)))
+                    }
+                    Some(_) if !symbol.has_any(SymbolFlags::PREEMPTIBLE) => {
+                        (1, linked.location(symbol, relocation.addend))
+                    }
+                    _ => (2 + u64::from(symbol.definition.0), Some(relocation.addend as u64)),
+                };
+                (relocation.offset, relocation.kind, target)
             };
-            (relocation.offset, relocation.kind, target)
-        };
         let uses = |id| program.route_all(&program.sections[id], program.sections[id].relocations);
-        uses(a).zip(uses(b)).filter(move |&(own, other)| meaning(a, own) != meaning(b, other))
+        uses(a).zip(uses(b)).filter(move |&(this, other)| meaning(a, this) != meaning(b, other))
     }
 
     fn reasons(&self, id: SectionId, twin: SectionId) -> Vec<String> {
@@ -150,19 +151,19 @@ impl<'a> Twins<'a> {
         if let Some(at) = self.unlike_bytes(id, twin).next() {
             return Some(format!("their bytes differ, first at +{at:#x}"));
         }
-        if let Some((own, other)) = self.unlike_uses(id, twin).next() {
-            let [own_target, other_target] = [own, other].map(|routed| self.target(routed));
-            let at = own.relocation.offset;
+        if let Some((this, other)) = self.unlike_uses(id, twin).next() {
+            let [own_target, other_target] = [this, other].map(|routed| self.target(routed));
+            let at = this.relocation.offset;
             return Some(format!("at +{at:#x} it refers to {own_target}, and the twin to {other_target}"));
         }
-        if program.placement.neighbourhood(id) != program.placement.neighbourhood(twin) {
+        if program.placement.reorder_scope(id) != program.placement.reorder_scope(twin) {
             return Some("they go to different parts of the output".into());
         }
-        let [own, other] = [id, twin].map(|id| pads(self.symbol_map, &selection.frames, id, 0..u64::MAX));
-        if own.is_none() || other.is_none() {
+        let [this, other] = [id, twin].map(|id| pads(self.symbol_map, &selection.frames, id, 0..u64::MAX));
+        if this.is_none() || other.is_none() {
             return Some("an exception table cannot be read".into());
         }
-        if own != other {
+        if this != other {
             return Some("their landing pads differ".into());
         }
         let graph = fold::Graph { program, frames: &selection.frames, merged: &selection.merged };
@@ -172,7 +173,7 @@ impl<'a> Twins<'a> {
         };
         shape(id)
             .zip(shape(twin))
-            .is_some_and(|(own, other)| own != other)
+            .is_some_and(|(this, other)| this != other)
             .then(|| "their unwind info, or the GOT slots that they use, differ".into())
     }
 

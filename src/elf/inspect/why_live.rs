@@ -107,8 +107,8 @@ impl WhyLive {
         let mut section = program.symbols[id].section();
         let mut steps = Vec::new();
         loop {
-            let own = symbol.and_then(|symbol| self.others.get(&symbol).copied());
-            let live_reason = own.or_else(|| self.sections[section?])?;
+            let of_symbol = symbol.and_then(|symbol| self.others.get(&symbol).copied());
+            let live_reason = of_symbol.or_else(|| self.sections[section?])?;
             let named = match live_reason {
                 LiveReason::Root(_, named) => named,
                 LiveReason::Section(_, site) => site.map(|(_, named)| named),
@@ -135,11 +135,11 @@ impl WhyLive {
 
 /// Whether a reference to `named` is one to `symbol`, which is in the same section.
 fn means(symbol_map: &SymbolMap, named: SymbolId, symbol: SymbolId) -> bool {
-    let [named, own] = [named, symbol].map(|id| symbol_map.program.symbols[id]);
+    let [named, symbol] = [named, symbol].map(|id| symbol_map.program.symbols[id]);
     if named.has_any(SymbolFlags::SECTION) {
-        symbol_map.spans(own.section).len() == 1
+        symbol_map.spans(symbol.section).len() == 1
     } else {
-        named.value == own.value
+        named.value == symbol.value
     }
 }
 

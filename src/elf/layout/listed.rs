@@ -2,7 +2,7 @@
 
 use object::elf::*;
 
-use super::Given;
+use super::LayoutInputs;
 use super::evaluate::Evaluator;
 use super::extents::{loaded, of_headers, spanning};
 use super::loads::{self, Load};
@@ -12,11 +12,11 @@ use crate::elf::linked::{Layout, Segment};
 use crate::elf::script::ast::{self, Constant};
 
 pub(super) fn segments<'a>(
-    given: Given<'_, 'a>,
+    inputs: LayoutInputs<'_, 'a>,
     layout: &mut Layout<'a>,
     listed: &[ast::ProgramHeader<'a>],
 ) -> Result<Vec<Segment>> {
-    let program = given.program;
+    let program = inputs.program;
     let kinds: Vec<u32> = listed.iter().map(kind_of).collect::<Result<_>>()?;
     let has_headers = |header: &ast::ProgramHeader| header.has_file_header || header.has_program_headers;
     let mut all: Vec<Load> =
@@ -76,7 +76,7 @@ pub(super) fn segments<'a>(
             flags: if kind == PT_GNU_STACK { PF_R | PF_W } else { PF_R },
             ..Segment::default()
         });
-        let evaluator = Evaluator { linked: given.with(layout), dot: 0, following: &[], at: header.at };
+        let evaluator = Evaluator { linked: inputs.with(layout), dot: 0, following: &[], at: header.at };
         segment.flags =
             header.flags.as_ref().map_or(Ok(segment.flags.into()), |flags| evaluator.value(flags))? as u32;
         segment.load_address = header

@@ -182,8 +182,8 @@ pub(super) fn assign_offsets<'a>(
         }
     }
     layout.section_table_offset = (!program.config.output.no_section_table).then_some(align_up(end, 8));
-    let table_size = ((1 + layout.order.len()) * size_of::<SectionHeader>()) as u64;
-    layout.file_size = layout.section_table_offset.map_or(end, |offset| offset + table_size);
+    let headers_size = ((1 + layout.order.len()) * size_of::<SectionHeader>()) as u64;
+    layout.file_size = layout.section_table_offset.map_or(end, |offset| offset + headers_size);
     Ok(())
 }
 

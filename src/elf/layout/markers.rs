@@ -2,7 +2,7 @@
 
 use object::elf;
 
-use crate::elf::linked::{Layout, OutputSection, Placed};
+use crate::elf::linked::{ComputedValue, Layout, OutputSection};
 use crate::elf::model::format::SHF_X86_64_LARGE;
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -16,16 +16,18 @@ pub(super) fn place<'a>(program: &Program<'a>, layout: &mut Layout<'a>) {
         .find(|(_, output)| output.takes_memory())
         .map_or(0, |(_, output)| output.header.address);
     let base = layout.header_address.unwrap_or(first);
-    // Code may count from a table that has turned out empty.
-    for table in SyntheticSection::ALL.into_iter().filter(|&table| table != SyntheticSection::RelroPadding) {
-        if layout.home_of(&program.placement, table).is_none() {
-            layout.addresses[table.section()] = SectionAddress::new(base);
+    // Code may count from a synthetic section that has turned out empty.
+    for synthetic in
+        SyntheticSection::ALL.into_iter().filter(|&synthetic| synthetic != SyntheticSection::RelroPadding)
+    {
+        if layout.output_holding(&program.placement, synthetic).is_none() {
+            layout.addresses[synthetic.section()] = SectionAddress::new(base);
         }
     }
     for (index, computed) in program.symbols.computed.iter().enumerate() {
         if let Some(marker) = computed.marker {
             let (value, output) = locate(program, layout, marker).unwrap_or((base, None));
-            layout.computed[index] = Placed { value, output, is_assigned: true };
+            layout.computed[index] = ComputedValue { value, output, is_assigned: true };
         }
         if computed.kind == elf::STT_TLS {
             layout.computed[index].output = thread_local_output(layout, layout.computed[index].value);
@@ -51,9 +53,9 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
         Marker::FileHeader => None,
         Marker::Start(id) => written(id).map(|output| (output.header.address, Some(id))),
         Marker::Stop(id) => written(id).map(|output| (output.end(), Some(id))),
-        Marker::TableStart(table) => Some((layout.addresses[table.section()].start(), None)),
-        Marker::TableEnd(table) => {
-            Some((layout.addresses[table.section()].at(layout.table_size(table)), None))
+        Marker::SyntheticStart(synthetic) => Some((layout.addresses[synthetic.section()].start(), None)),
+        Marker::SyntheticEnd(synthetic) => {
+            Some((layout.addresses[synthetic.section()].at(layout.synthetic_size(synthetic)), None))
         }
         Marker::TextEnd => end_of_last(&|output| output.has(elf::SHF_EXECINSTR) && is_small(output)),
         Marker::DataEnd => end_of_last(&|output| output.is_in_file() && is_small(output)),

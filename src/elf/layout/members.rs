@@ -1,11 +1,11 @@
-//! The list of input sections in each bin, in their final order.
+//! The list of input sections in each description, in their final order.
 
 use std::cmp::{Ordering, Reverse};
 
 use index_vec::IndexVec;
 use object::elf;
 
-use super::Given;
+use super::LayoutInputs;
 use crate::base::ids::ParMap;
 use crate::base::par::{self, Map};
 use crate::elf::linked::{Layout, Member, Members};
@@ -17,14 +17,14 @@ use crate::elf::script::ast::Sort;
 use crate::elf::section::{Class, SectionFlags, Sections, init_priority};
 use crate::passes::graph::{SectionId, SectionSet};
 
-pub(super) fn gather(given: Given, table_sizes: &[u64]) -> IndexVec<DescriptionId, Members> {
-    let Given { program, selection, .. } = given;
+pub(super) fn gather(inputs: LayoutInputs, synthetic_sizes: &[u64]) -> IndexVec<DescriptionId, Members> {
+    let LayoutInputs { program, selection, .. } = inputs;
     let Program { sections, placement, .. } = program;
     let mut is_ordered = SectionSet::new(sections.all.len());
     for &id in &selection.order {
         is_ordered.insert(id);
     }
-    let member = |id: SectionId| measure(given, table_sizes, id);
+    let member = |id: SectionId| measure(inputs, synthetic_sizes, id);
 
     let runs = par::map_runs(sections.all.len(), 1 << 13, |run| {
         let mut by_description: Map<DescriptionId, Members> = Map::default();
@@ -41,7 +41,7 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> IndexVec<DescriptionI
     }
     let mut ordered: Map<DescriptionId, Members> = Map::default();
     for member in selection.order.iter().copied().filter_map(member) {
-        ordered.entry(placement.neighbourhood(member.id)).or_default().push(member);
+        ordered.entry(placement.reorder_scope(member.id)).or_default().push(member);
     }
     parts.par_map(|id, parts| {
         let mut members = ordered.get(&id).cloned().unwrap_or_default();
@@ -65,26 +65,26 @@ pub(super) fn gather(given: Given, table_sizes: &[u64]) -> IndexVec<DescriptionI
     })
 }
 
-/// `None` for a table that is left out.
+/// `None` for a synthetic section that is left out.
 #[inline]
-fn measure(given: Given, table_sizes: &[u64], id: SectionId) -> Option<Member> {
-    let Given { program, selection, tables } = given;
+fn measure(inputs: LayoutInputs, synthetic_sizes: &[u64], id: SectionId) -> Option<Member> {
+    let LayoutInputs { program, selection, synthetic_sections } = inputs;
     let section = &program.sections[id];
     let mut member =
         Member { id, flags: section.flags, alignment_log2: section.alignment_log2, size: section.size };
-    if let Some(table) = SyntheticSection::of(id) {
+    if let Some(synthetic) = SyntheticSection::of(id) {
         let layout = &program.config.layout;
-        member.size = table_sizes[id.index()];
-        let is_there = match table {
-            SyntheticSection::PackedRelocations => tables.relocations.has_packed(),
+        member.size = synthetic_sizes[id.index()];
+        let is_there = match synthetic {
+            SyntheticSection::PackedRelocations => synthetic_sections.relocations.has_packed(),
             SyntheticSection::RelroPadding => {
                 !layout.no_relro && layout.paging == Paging::Demand && !program.scripts.has_layout
             }
             SyntheticSection::SectionNames => !program.config.output.no_section_table,
             _ => member.size > 0,
         };
-        if let SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies = table {
-            member.alignment_log2 = tables.slots.copies.space(table).alignment_log2;
+        if let SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies = synthetic {
+            member.alignment_log2 = synthetic_sections.slots.copies.space(synthetic).alignment_log2;
         }
         // Layout sizes some of these, and they must not count as empty until then.
         return is_there.then_some(Member { size: member.size.max(1), ..member });
@@ -123,9 +123,9 @@ fn pack_pieces(members: &mut Vec<Member>) {
 fn sort(program: &Program, description: &Description, members: &mut [Member]) {
     if !description.sort.is_empty() || description.by_file_name {
         let keyed = |member: &Member| {
-            let origin = program.files[program.sections[member.id].file].input.id;
+            let input_id = program.files[program.sections[member.id].file].input.id;
             (
-                description.by_file_name.then_some((origin.path, origin.member)),
+                description.by_file_name.then_some((input_id.path, input_id.member)),
                 program.section_name(member.id),
                 *member,
             )

@@ -19,7 +19,7 @@ mod thunks;
 
 use tracing::debug;
 
-use super::linked::{Layout, Linked, Placed};
+use super::linked::{ComputedValue, Layout, Linked};
 use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
 use super::select::Selection;
@@ -31,34 +31,39 @@ const MOST_PASSES: usize = 64;
 
 /// What layout is made from.
 #[derive(Clone, Copy)]
-struct Given<'b, 'a> {
+struct LayoutInputs<'b, 'a> {
     program: &'b Program<'a>,
     selection: &'b Selection<'a>,
-    tables: &'b SyntheticSections<'a>,
+    synthetic_sections: &'b SyntheticSections<'a>,
 }
 
-impl<'b> Given<'b, '_> {
+impl<'b> LayoutInputs<'b, '_> {
     fn with(self, layout: &'b Layout) -> Linked<'b> {
-        Linked { program: self.program, selection: self.selection, slots: &self.tables.slots, layout }
+        Linked {
+            program: self.program,
+            selection: self.selection,
+            slots: &self.synthetic_sections.slots,
+            layout,
+        }
     }
 }
 
 pub fn lay_out<'a>(
     program: &Program<'a>,
     selection: &Selection<'a>,
-    tables: &SyntheticSections<'a>,
+    synthetic_sections: &SyntheticSections<'a>,
 ) -> Result<Layout<'a>> {
-    let given = Given { program, selection, tables };
-    let mut layout = prepare(given);
+    let inputs = LayoutInputs { program, selection, synthetic_sections };
+    let mut layout = prepare(inputs);
     let steps = sequence::steps(program, &layout)?;
     layout.segment_room = segments::estimate_count(program, &layout, &steps);
     for pass in 1..=MOST_PASSES {
         let before = program.scripts.lines().next().map(|_| visible_to_scripts(&layout));
-        let mut errors = flow::assign_addresses(given, &steps, &mut layout);
+        let mut errors = flow::assign_addresses(inputs, &steps, &mut layout);
         errors.extend(overlaps::check(program.config, &program.placement, &layout).err());
-        errors.extend(segments::build(given, &mut layout).err());
+        errors.extend(segments::build(inputs, &mut layout).err());
         markers::place(program, &mut layout);
-        let has_changed = make_room(&mut layout, given, pass)?
+        let has_changed = make_room(&mut layout, inputs, pass)?
             | before.is_some_and(|before| before != visible_to_scripts(&layout));
         // An error of an earlier pass may come from a value that was not yet known.
         if !has_changed || (pass == MOST_PASSES && !errors.is_empty()) {
@@ -73,17 +78,18 @@ pub fn lay_out<'a>(
     )))
 }
 
-fn prepare<'a>(given: Given<'_, 'a>) -> Layout<'a> {
-    let Given { program, selection, tables } = given;
-    let table_sizes = SyntheticSection::ALL.map(|table| tables.size(program, selection, table));
-    let members = members::gather(given, &table_sizes);
+fn prepare<'a>(inputs: LayoutInputs<'_, 'a>) -> Layout<'a> {
+    let LayoutInputs { program, selection, synthetic_sections } = inputs;
+    let synthetic_sizes =
+        SyntheticSection::ALL.map(|synthetic| synthetic_sections.size(program, selection, synthetic));
+    let members = members::gather(inputs, &synthetic_sizes);
     let mut layout = Layout {
-        outputs: outputs::describe(given, &members),
+        outputs: outputs::describe(inputs, &members),
         thunk_sections: thunks::reserve(program, &members),
         members,
         addresses: ids::zeroed(program.sections.all.len()),
-        computed: vec![Placed::default(); program.symbols.computed.len()],
-        table_sizes,
+        computed: vec![ComputedValue::default(); program.symbols.computed.len()],
+        synthetic_sizes,
         ..Layout::default()
     };
     for (output, placed) in layout.outputs.iter_mut().zip(program.placement.outputs.iter()) {
@@ -91,36 +97,42 @@ fn prepare<'a>(given: Given<'_, 'a>) -> Layout<'a> {
             output.header.name = layout.section_names.add(placed.name);
         }
     }
-    layout.table_sizes[SyntheticSection::SectionNames as usize] = layout.section_names.0.len() as u64;
+    layout.synthetic_sizes[SyntheticSection::SectionNames as usize] = layout.section_names.0.len() as u64;
     layout
 }
 
 /// Grows what has turned out too small. Nothing shrinks, or passes could go round in a circle.
-fn make_room<'a>(layout: &mut Layout<'a>, given: Given<'_, 'a>, pass: usize) -> Result<bool> {
+fn make_room<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>, pass: usize) -> Result<bool> {
     let mut has_grown = layout.segments.len() > layout.segment_room;
     layout.segment_room = layout.segment_room.max(layout.segments.len());
-    if given.tables.relocations.has_packed() {
+    if inputs.synthetic_sections.relocations.has_packed() {
         let misaligned = || Error::Unlinkable("a script misaligns pointers, so RELR cannot name them".into());
-        let mut words = given.tables.relocations.pack_relative(given.with(layout)).ok_or_else(misaligned)?;
+        let mut words = inputs
+            .synthetic_sections
+            .relocations
+            .pack_relative(inputs.with(layout))
+            .ok_or_else(misaligned)?;
         has_grown |= words.len() > layout.packed_relocations.len();
         // A bitmap with no bits does nothing.
         words.resize(words.len().max(layout.packed_relocations.len()), 1);
-        layout.table_sizes[SyntheticSection::PackedRelocations as usize] = 8 * words.len() as u64;
+        layout.synthetic_sizes[SyntheticSection::PackedRelocations as usize] = 8 * words.len() as u64;
         layout.packed_relocations = words;
     }
-    if given.tables.relocations.is_for_android && layout.table_size(SyntheticSection::Relocations) > 0 {
-        let mut bytes = given.tables.pack_for_android(given.with(layout));
+    if inputs.synthetic_sections.relocations.is_for_android
+        && layout.synthetic_size(SyntheticSection::Relocations) > 0
+    {
+        let mut bytes = inputs.synthetic_sections.pack_for_android(inputs.with(layout));
         has_grown |= bytes.len() > layout.android_relocations.len();
         // The loader stops at the count that the table gives.
         bytes.resize(bytes.len().max(layout.android_relocations.len()), 0);
-        layout.table_sizes[SyntheticSection::Relocations as usize] = bytes.len() as u64;
+        layout.synthetic_sizes[SyntheticSection::Relocations as usize] = bytes.len() as u64;
         layout.android_relocations = bytes;
     }
-    if let Some(thunk_sections) = thunks::grown(given.with(layout), pass) {
+    if let Some(thunk_sections) = thunks::grown(inputs.with(layout), pass) {
         layout.thunk_sections = thunk_sections;
         has_grown = true;
     }
-    Ok(has_grown | members::follow_parents(given.program, layout))
+    Ok(has_grown | members::follow_parents(inputs.program, layout))
 }
 
 fn visible_to_scripts(layout: &Layout) -> Vec<u64> {

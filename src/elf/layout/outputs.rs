@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 use object::elf;
 
-use super::Given;
+use super::LayoutInputs;
 use crate::base::ids::ParMap;
 use crate::base::text::ByteSlice;
 use crate::elf::file::FileList;
@@ -33,10 +33,10 @@ const RELRO_NAMES: [&str; 12] = [
 ];
 
 pub(super) fn describe<'a>(
-    given: Given<'_, 'a>,
+    inputs: LayoutInputs<'_, 'a>,
     members: &IndexVec<DescriptionId, Members>,
 ) -> IndexVec<OutputId, OutputSection<'a>> {
-    let program = given.program;
+    let program = inputs.program;
     let mut outputs = program.placement.outputs.par_map(|_, output| {
         let descriptions: Vec<&Members> = output
             .descriptions()
@@ -179,8 +179,11 @@ fn copy_entry_size(
     header: &mut SectionFields,
 ) {
     let mut shapes = descriptions.iter().flat_map(|description| &description.list).map(|member| {
-        let own = sections.header(files, member.id);
-        (own.sh_entsize.get(LE), own.sh_flags.get(LE) & u64::from(elf::SHF_MERGE | elf::SHF_STRINGS))
+        let input_header = sections.header(files, member.id);
+        (
+            input_header.sh_entsize.get(LE),
+            input_header.sh_flags.get(LE) & u64::from(elf::SHF_MERGE | elf::SHF_STRINGS),
+        )
     });
     if let Some(first @ (1.., _)) = shapes.next()
         && shapes.all(|shape| shape == first)

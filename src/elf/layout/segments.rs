@@ -3,9 +3,9 @@
 use object::elf::*;
 
 use super::extents::{loaded, of_headers, spanning};
-use super::{Given, listed, loads};
+use super::{LayoutInputs, listed, loads};
 use crate::base::diag::Result;
-use crate::elf::linked::{Layout, OutputSection, Segment, ThreadBlock};
+use crate::elf::linked::{Layout, OutputSection, Segment, TlsBlock};
 use crate::elf::model::format::{self, align_up};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{Placement, Step};
@@ -24,23 +24,23 @@ pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step])
     let runs_of = |key: &dyn Fn(&OutputSection) -> Option<u64>| {
         outputs.chunk_by(|a, b| key(a) == key(b)).filter(|run| key(run[0]).is_some()).count()
     };
-    let tables = TABLE_SEGMENTS
+    let of_synthetic_sections = SYNTHETIC_SEGMENTS
         .iter()
-        .filter(|(_, table)| layout.home_of(&program.placement, *table).is_some())
+        .filter(|(_, synthetic)| layout.output_holding(&program.placement, *synthetic).is_some())
         .count();
     let loads = runs_of(&|output| {
         Some(u64::from(output.permissions(program.config)) << 1 | u64::from(output.is_relro))
     });
     let notes = runs_of(&|output| (output.header.kind == SHT_NOTE).then_some(output.header.alignment));
     // PT_PHDR and PT_GNU_STACK are always there.
-    2 + tables
+    2 + of_synthetic_sections
         + loads
         + notes
         + runs_of(&|output| output.has(SHF_TLS).then_some(0))
         + runs_of(&|output| output.is_relro.then_some(0))
 }
 
-const TABLE_SEGMENTS: [(u32, SyntheticSection); 5] = [
+const SYNTHETIC_SEGMENTS: [(u32, SyntheticSection); 5] = [
     (PT_INTERP, SyntheticSection::Interpreter),
     (PT_DYNAMIC, SyntheticSection::Dynamic),
     (PT_GNU_EH_FRAME, SyntheticSection::EhFrameHdr),
@@ -48,8 +48,8 @@ const TABLE_SEGMENTS: [(u32, SyntheticSection); 5] = [
     (PT_GNU_SFRAME, SyntheticSection::SFrame),
 ];
 
-pub(super) fn build<'a>(given: Given<'_, 'a>, layout: &mut Layout<'a>) -> Result<()> {
-    let program = given.program;
+pub(super) fn build<'a>(inputs: LayoutInputs<'_, 'a>, layout: &mut Layout<'a>) -> Result<()> {
+    let program = inputs.program;
     if program.config.kind.is_relocatable() {
         return loads::assign_offsets(program, layout, &mut []);
     }
@@ -59,13 +59,13 @@ pub(super) fn build<'a>(given: Given<'_, 'a>, layout: &mut Layout<'a>) -> Result
         let pointer = program
             .arch
             .thread_pointer(block.address..block.address.wrapping_add(block.memory_size), block.alignment);
-        layout.thread = ThreadBlock { start: block.address, pointer };
+        layout.thread = TlsBlock { start: block.address, pointer };
     }
     if program.is_flat_binary() {
         return loads::assign_flat_offsets(&program.placement, layout);
     }
     layout.segments = match program.scripts.program_headers {
-        Some(headers) => listed::segments(given, layout, headers)?,
+        Some(headers) => listed::segments(inputs, layout, headers)?,
         None => as_needed(program, layout)?,
     };
     Ok(())
@@ -79,7 +79,7 @@ fn reads_own_header(program: &Program) -> bool {
 
 fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<Segment>> {
     // A kernel is linked as a library, but discards `.dynamic` and relocates itself.
-    let has_loader = layout.home_of(&program.placement, SyntheticSection::Dynamic).is_some();
+    let has_loader = layout.output_holding(&program.placement, SyntheticSection::Dynamic).is_some();
     let needs_headers = has_loader || reads_own_header(program);
     layout.header_address = loads::header_address(program, layout, needs_headers);
     let mut loads = loads::infer(program, layout);
@@ -89,7 +89,7 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
 
     let allocated = || layout.written().map(|(_, output)| output).filter(|output| output.is_allocated());
     let [interpreter, others @ ..] =
-        TABLE_SEGMENTS.map(|(kind, table)| of_table(&program.placement, layout, kind, table));
+        SYNTHETIC_SEGMENTS.map(|(kind, synthetic)| of_synthetic(&program.placement, layout, kind, synthetic));
     // A library that can also be run, as libc.so.6 can, brings its own interpreter.
     let interpreter = interpreter.or_else(|| {
         let (_, output) =
@@ -128,17 +128,22 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
 
     // There may be room for more headers than there are.
     let size = (segments.len() * size_of::<format::ProgramHeader>()) as u64;
-    if let Some(table) = segments.first_mut().filter(|first| first.kind == PT_PHDR) {
-        table.file_size = size;
-        table.memory_size = size;
+    if let Some(phdr) = segments.first_mut().filter(|first| first.kind == PT_PHDR) {
+        phdr.file_size = size;
+        phdr.memory_size = size;
     }
     Ok(segments)
 }
 
-fn of_table(placement: &Placement, layout: &Layout, kind: u32, table: SyntheticSection) -> Option<Segment> {
-    let whole = spanning(kind, layout.home_of(placement, table).into_iter())?;
-    let address = layout.addresses[table.section()].start();
-    let size = layout.table_size(table);
+fn of_synthetic(
+    placement: &Placement,
+    layout: &Layout,
+    kind: u32,
+    synthetic: SyntheticSection,
+) -> Option<Segment> {
+    let whole = spanning(kind, layout.output_holding(placement, synthetic).into_iter())?;
+    let address = layout.addresses[synthetic.section()].start();
+    let size = layout.synthetic_size(synthetic);
     let within = address.wrapping_sub(whole.address);
     let offset = whole.offset.wrapping_add(within);
     let load_address = whole.load_address.wrapping_add(within);

@@ -49,13 +49,15 @@ fn group_of(output: &OutputSection) -> Group {
 fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + use<> {
     let start = start_by_flag(program.config, &program.placement, id)
         .filter(|_| !program.scripts.has_layout && output.is_allocated());
-    let table = output.first.and_then(SyntheticSection::of);
+    let synthetic = output.first.and_then(SyntheticSection::of);
     // A core dump keeps only a file's first page, so the notes go there.
     let is_note = output.header.kind == elf::SHT_NOTE && output.is_allocated();
-    let leads =
-        (table != Some(SyntheticSection::Interpreter), Reverse(is_note.then_some(output.header.alignment)));
+    let leads = (
+        synthetic != Some(SyntheticSection::Interpreter),
+        Reverse(is_note.then_some(output.header.alignment)),
+    );
     let is_large = output.has(SHF_X86_64_LARGE as u32);
-    let trails = (!output.is_in_file(), is_large, table.is_some_and(SyntheticSection::is_beyond_scripts));
+    let trails = (!output.is_in_file(), is_large, synthetic.is_some_and(SyntheticSection::is_beyond_scripts));
     (
         start.is_none(),
         start,

@@ -1,7 +1,19 @@
-//! Islands of generated code between sections, for a machine whose branches do not reach everywhere.
+//! Range thunks, for a machine whose branches do not reach everywhere.
 //!
-//! The places of islands are fixed before any address is, so that every section is near one. They
-//! start empty and only grow, and a call goes through a thunk only if it must.
+//! An AArch64 `bl` reaches 128 MiB each way, and a compiler uses it for every call. Where the callee is further,
+//! the linker points the call at a *thunk* (Arm says "veneer"): a few instructions within reach, which form the
+//! whole address in a register that the ABI sets aside, and jump to it.
+//!
+//! ```text
+//! bl f   ->   thunk: adrp x16, f;  add x16, x16, :lo12:f;  br x16   ->   f
+//! ```
+//!
+//! A thunk takes room, which moves code, which may put other calls out of reach. So layout repeats until no thunk
+//! is added. Thunks lie in *thunk sections* between the input sections, at places that are fixed before any
+//! address is, so that every call is near one. These start empty and only grow, which makes the repetition end.
+//!
+//! Thunk sections also hold BTI landing pads, for callees that do not expect an indirect branch, and the patches
+//! for the Cortex-A53's errata. The source is "ELF for the Arm 64-bit Architecture".
 
 use index_vec::IndexVec;
 
@@ -15,7 +27,7 @@ use crate::elf::section::SectionFlags;
 use crate::elf::symbol::SymbolFlags;
 use crate::passes::graph::SectionId;
 
-/// After this many passes, islands grow by whole pages, so that they move no code within its page.
+/// After this many passes, thunk sections grow by whole pages, so that they move no code within its page.
 const PATIENCE: usize = 8;
 
 enum Request {
@@ -47,7 +59,7 @@ pub(super) fn reserve(program: &Program, members: &IndexVec<DescriptionId, Membe
     ThunkSections { list, by_address: Vec::new() }
 }
 
-/// The islands with all that the present addresses call for. `None` if they have it already.
+/// The thunk sections with all that the present addresses call for. `None` if they have it already.
 pub(super) fn grown(linked: Linked, pass: usize) -> Option<ThunkSections> {
     let range_thunks =
         linked.program.arch.range_thunks().filter(|_| !linked.layout.thunk_sections.list.is_empty())?;
@@ -69,7 +81,7 @@ pub(super) fn grown(linked: Linked, pass: usize) -> Option<ThunkSections> {
     has_changed.then_some(thunk_sections)
 }
 
-/// Gives `None` if it added nothing. A request that no island is near becomes an error when written.
+/// Gives `None` if it added nothing. A request that no thunk section is near becomes an error when written.
 fn grant(
     thunk_sections: &mut ThunkSections,
     linked: Linked,
@@ -155,11 +167,11 @@ fn requests(linked: Linked, range_thunks: &dyn RangeThunks) -> Vec<(u64, Request
 fn mapping_symbols(program: &Program, section: SectionId) -> Vec<(u64, u8)> {
     let id = program.sections[section].file;
     let file = &program.files[id];
-    let own = program.symbols.of(id);
-    let inside = (0..file.first_global).filter(|&index| own[index].section() == Some(section));
+    let file_symbols = program.symbols.of(id);
+    let inside = (0..file.first_global).filter(|&index| file_symbols[index].section() == Some(section));
     let marks = inside.filter_map(|index| match file.symbol_name(index) {
         [b'$', kind @ (b'x' | b'd')] | [b'$', kind @ (b'x' | b'd'), b'.', ..] => {
-            Some((own[index].value, *kind))
+            Some((file_symbols[index].value, *kind))
         }
         _ => None,
     });

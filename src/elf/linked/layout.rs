@@ -21,7 +21,7 @@ pub struct Layout<'a> {
     pub members: IndexVec<DescriptionId, Members>,
     /// For a section that is not allocated, this counts from the start of its output section.
     pub addresses: IndexVec<SectionId, SectionAddress>,
-    pub computed: Vec<Placed>,
+    pub computed: Vec<ComputedValue>,
     pub thunk_sections: ThunkSections,
     pub regions: Vec<RegionUse<'a>>,
     pub segments: Vec<Segment>,
@@ -29,11 +29,11 @@ pub struct Layout<'a> {
     pub segment_room: usize,
     /// Of the ELF header, if it is loaded.
     pub header_address: Option<u64>,
-    pub thread: ThreadBlock,
+    pub thread: TlsBlock,
     pub android_relocations: Vec<u8>,
     pub packed_relocations: Vec<u64>,
     pub section_names: Strings,
-    pub table_sizes: [u64; SyntheticSection::ALL.len()],
+    pub synthetic_sizes: [u64; SyntheticSection::ALL.len()],
     pub section_table_offset: Option<u64>,
     pub file_size: u64,
     /// With any of these, the layout can be shown in a map, but must not be written.
@@ -42,14 +42,14 @@ pub struct Layout<'a> {
 
 /// The initial image of the thread-local variables, as if it were a thread's own.
 #[derive(Clone, Copy, Default)]
-pub struct ThreadBlock {
+pub struct TlsBlock {
     pub start: u64,
     pub pointer: u64,
 }
 
 /// The value of a computed symbol.
 #[derive(Clone, Copy, Default)]
-pub struct Placed {
+pub struct ComputedValue {
     pub value: u64,
     /// The section in which it was given that value.
     pub output: Option<OutputId>,
@@ -76,8 +76,8 @@ impl<'a> Layout<'a> {
         (size_of::<FileHeader>() + self.segment_room * size_of::<ProgramHeader>()) as u64
     }
 
-    pub fn table_size(&self, table: SyntheticSection) -> u64 {
-        self.table_sizes[table as usize]
+    pub fn synthetic_size(&self, synthetic: SyntheticSection) -> u64 {
+        self.synthetic_sizes[synthetic as usize]
     }
 
     /// The outputs that are written.
@@ -91,15 +91,19 @@ impl<'a> Layout<'a> {
         self.outputs[placement.output_of(section)].index
     }
 
-    /// The output that holds a table, if it is written.
-    pub fn home_of(&self, placement: &Placement<'a>, table: SyntheticSection) -> Option<&OutputSection<'a>> {
-        let is_there = self.table_size(table) > 0 && !placement.is_discarded(table.section());
-        is_there.then(|| &self.outputs[placement.output_of(table.section())])
+    /// The output that holds a synthetic section, if it is written.
+    pub fn output_holding(
+        &self,
+        placement: &Placement<'a>,
+        synthetic: SyntheticSection,
+    ) -> Option<&OutputSection<'a>> {
+        let is_there = self.synthetic_size(synthetic) > 0 && !placement.is_discarded(synthetic.section());
+        is_there.then(|| &self.outputs[placement.output_of(synthetic.section())])
     }
 
     /// The index of the section to which a computed address belongs.
     pub fn index_of_computed(&self, computed: usize) -> u32 {
-        let Placed { value, output, .. } = self.computed[computed];
+        let ComputedValue { value, output, .. } = self.computed[computed];
         let allocated = self.written().map(|(_, output)| output).filter(|output| output.is_allocated());
         let nearest = || {
             allocated
@@ -107,7 +111,7 @@ impl<'a> Layout<'a> {
                 .filter(|output| output.takes_memory() && output.header.address <= value)
                 .max_by_key(|output| output.header.address)
         };
-        let own = output.map(|id| &self.outputs[id]).filter(|own| own.index != 0);
-        own.or_else(nearest).or_else(|| allocated.clone().next()).map_or(0, |output| output.index)
+        let assigned_in = output.map(|id| &self.outputs[id]).filter(|assigned_in| assigned_in.index != 0);
+        assigned_in.or_else(nearest).or_else(|| allocated.clone().next()).map_or(0, |output| output.index)
     }
 }

@@ -18,7 +18,7 @@ use super::{internal, unwind};
 use crate::base::text::{BString, Text, join};
 use crate::passes::graph::SectionId;
 
-pub use layout::{Layout, Placed, RegionUse, ThreadBlock};
+pub use layout::{ComputedValue, Layout, RegionUse, TlsBlock};
 pub use output_section::{Filling, Member, Members, OutputSection, Run};
 pub use segment::Segment;
 pub use thunk_section::{Callee, ThunkSection, ThunkSections};
@@ -52,8 +52,8 @@ impl<'a> Linked<'a> {
         self.layout.addresses[section]
     }
 
-    pub fn table_address(&self, table: SyntheticSection) -> SectionAddress {
-        self.address(table.section())
+    pub fn synthetic_address(&self, synthetic: SyntheticSection) -> SectionAddress {
+        self.address(synthetic.section())
     }
 
     /// The address that the program knows a symbol by, plus `addend`. `None` if that is in no piece.
@@ -77,7 +77,7 @@ impl<'a> Linked<'a> {
             let (section, offset) = self.selection.piece(self.program, symbol, addend)?;
             return Some(self.address(section).at(offset));
         }
-        if symbol.has_any(SymbolFlags::AMONG_FRAMES) {
+        if symbol.has_any(SymbolFlags::IN_EH_FRAME) {
             let offset = symbol.value.wrapping_add_signed(addend) as i64;
             let bias = unwind::offset_from_record(self.program.sections[symbol.section].data, offset);
             return Some(self.address(symbol.section).start().wrapping_add_signed(bias));

@@ -21,7 +21,7 @@ pub struct OutputSection<'a> {
     /// It is known to take no space.
     pub is_empty: bool,
     pub is_relro: bool,
-    /// The member with the lowest id among the first of each bin.
+    /// The member with the lowest id among the first of each description.
     pub first: Option<SectionId>,
     pub runs: Vec<Run<'a>>,
 }

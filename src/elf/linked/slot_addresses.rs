@@ -9,18 +9,18 @@ use crate::elf::symbol::{Symbol, SymbolFlags};
 
 impl Linked<'_> {
     #[inline]
-    pub fn address_in(&self, (table, offset): (SyntheticSection, u64)) -> u64 {
-        self.table_address(table).at(offset)
+    pub fn address_in(&self, (synthetic, offset): (SyntheticSection, u64)) -> u64 {
+        self.synthetic_address(synthetic).at(offset)
     }
 
     /// What `_GLOBAL_OFFSET_TABLE_` names: `GOT` in the psABIs.
     pub fn got_base(&self) -> u64 {
-        self.table_address(self.program.arch.info().got_base).start()
+        self.synthetic_address(self.program.arch.info().got_base).start()
     }
 
     #[inline]
     pub fn slot_address(&self, symbol: &Symbol, kind: GotEntry) -> u64 {
-        self.table_address(SyntheticSection::Got).at(self.slots.got_offset(symbol, kind))
+        self.synthetic_address(SyntheticSection::Got).at(self.slots.got_offset(symbol, kind))
     }
 
     #[inline]
@@ -51,7 +51,7 @@ impl Linked<'_> {
             Value::ModuleOffset(id) => self.offset_from(thread.start, &symbols[id], 0),
             Value::ThreadOffset(id) => self.offset_from(thread.pointer, &symbols[id], 0),
             Value::DynamicTable => {
-                self.program.is_dynamic.then(|| self.table_address(SyntheticSection::Dynamic).start())
+                self.program.is_dynamic.then(|| self.synthetic_address(SyntheticSection::Dynamic).start())
             }
         };
         word.unwrap_or(0)

@@ -51,7 +51,7 @@ impl ThunkSections {
             ..self.list.partition_point(|thunk_section| thunk_section.description <= description)
     }
 
-    /// The islands on both sides of `place` that it can branch to, with room for them to grow.
+    /// The thunk sections on both sides of `place` that it can branch to, with room for them to grow.
     pub fn near(&self, range_thunks: &dyn RangeThunks, place: u64) -> impl Iterator<Item = usize> {
         let next = self.by_address.partition_point(|&index| self.list[index].address <= place);
         let sides =

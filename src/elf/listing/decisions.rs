@@ -16,8 +16,8 @@ use crate::passes::graph::{FileId, SectionId};
 /// The file that wanted a symbol, the member that was extracted for it, and its name.
 fn extractions(program: &Program) -> impl Iterator<Item = [String; 3]> {
     program.resolution.loaded.extractions.iter().map(|&Extraction { member, by, name }| {
-        let origin = |file: FileId| program.files[file].input.id.to_string();
-        [origin(by), origin(member), program.config.spell(program.resolution.names.spelling(name))]
+        let file_name = |file: FileId| program.files[file].input.id.to_string();
+        [file_name(by), file_name(member), program.config.spell(program.resolution.names.spelling(name))]
     })
 }
 

@@ -34,7 +34,8 @@ pub fn map(linked: Linked) -> String {
             row(address, address.wrapping_add(displacement), size, alignment, depth, text)
         };
         let rows_of = |member: &Member| {
-            let size = SyntheticSection::of(member.id).map_or(member.size, |table| layout.table_size(table));
+            let size = SyntheticSection::of(member.id)
+                .map_or(member.size, |synthetic| layout.synthetic_size(synthetic));
             let mut rows = row(
                 linked.address(member.id).start(),
                 size,

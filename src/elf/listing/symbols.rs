@@ -16,15 +16,15 @@ pub fn trace(program: &Program) -> String {
         options.traced_symbols.iter().filter_map(|name| names.find(name.as_bytes())).collect();
     let mut text = String::new();
     for (id, file) in program.files.iter_enumerated().skip(1) {
-        let origin = file.input.id;
+        let input_id = file.input.id;
         let is_loaded = program.resolution.loaded.contains(id);
         if options.loaded_files && is_loaded {
-            text += &format!("{origin}\n");
+            text += &format!("{input_id}\n");
         }
         for (index, _) in
             file.globals().zip(&names.by_file[id].key_ids).filter(|(_, key_id)| traced.contains(*key_id))
         {
-            let mention = match file.home(index) {
+            let mention = match file.symbol_place(index) {
                 SymbolPlace::Undefined if !is_loaded => continue,
                 SymbolPlace::Undefined => "reference to",
                 _ if !is_loaded => "lazy definition of",
@@ -32,7 +32,7 @@ pub fn trace(program: &Program) -> String {
                 SymbolPlace::Common => "common definition of",
                 _ => "definition of",
             };
-            text += &format!("{origin}: {mention} {}\n", String::from_utf8_lossy(file.symbol_name(index)));
+            text += &format!("{input_id}: {mention} {}\n", String::from_utf8_lossy(file.symbol_name(index)));
         }
     }
     text
@@ -76,8 +76,8 @@ pub fn by_section(symbols: &Symbols) -> Vec<(SectionId, u64, SymbolId)> {
 }
 
 pub fn in_section(all: &[(SectionId, u64, SymbolId)], section: SectionId) -> impl Iterator<Item = SymbolId> {
-    all[all.partition_point(|&(home, ..)| home < section)..]
+    all[all.partition_point(|&(holder, ..)| holder < section)..]
         .iter()
-        .take_while(move |&&(home, ..)| home == section)
+        .take_while(move |&&(holder, ..)| holder == section)
         .map(|&(.., id)| id)
 }

@@ -1,14 +1,14 @@
 //! Link-time optimisation, through a compiler's plugin.
 //!
 //! A link comes here only once resolution has stumbled on intermediate code. It is resolved again with
-//! a stand-in for each such file, the plugin hears the result and compiles, and the link starts over
+//! a placeholder for each such file, the plugin hears the result and compiles, and the link starts over
 //! with the plugin's objects in place of those files.
 
 mod gcc;
 mod libcalls;
 mod placeholder;
+mod resolution;
 mod session;
-mod verdict;
 
 use super::diagnostics;
 use super::options::{Config, Source};
@@ -22,8 +22,8 @@ use crate::base::sys::Bytes;
 use crate::base::text::{BStr, Text, as_path};
 use crate::input::{Files, Input, InputId};
 use crate::lto::{Compiled, Plugin, Setup};
+use resolution::Resolver;
 use session::Session;
-use verdict::Judge;
 
 /// GCC defines it in each object that has nothing but intermediate code.
 const ONLY_INTERMEDIATE: &[u8] = b"__gnu_lto_slim";
@@ -90,14 +90,16 @@ pub fn compile<'a, 'f: 'a>(
     if !config.symbols.allow_duplicates {
         diagnostics::check_duplicates(&program)?;
     }
-    let judge = Judge::new(&program, session.claims().map(|(id, _)| id));
+    let resolver = Resolver::new(&program, session.claims().map(|(id, _)| id));
     for (id, claim) in session.claims() {
-        let verdicts: Vec<_> = claim.symbols.iter().map(|symbol| judge.verdict(id, symbol)).collect();
+        let resolutions: Vec<_> =
+            claim.symbols.iter().map(|symbol| resolver.resolution(id, symbol)).collect();
         if program.policy.excludes(&program.files[id]) {
-            let winners = claim.symbols.iter().zip(&verdicts).filter(|(_, verdict)| verdict.prevails());
+            let winners =
+                claim.symbols.iter().zip(&resolutions).filter(|(_, resolution)| resolution.prevails());
             lists.excluded.extend(winners.map(|(symbol, _)| arena.keep(symbol.name.clone())));
         }
-        plugin.admit(claim, verdicts);
+        plugin.admit(claim, resolutions);
     }
     let objects =
         if session.has_work() { read_objects(arena, config, plugin.compile()?)? } else { Vec::new() };

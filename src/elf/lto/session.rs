@@ -21,7 +21,7 @@ use crate::passes::graph::FileId;
 /// What has become of an input.
 enum Code {
     Machine,
-    /// GCC's. It has a stand-in, but the plugin sees it only if it is linked.
+    /// GCC's. It has a placeholder, but the plugin sees it only if it is linked.
     Waiting,
     /// The plugin has seen it, and left it to the linker.
     Declined,
@@ -32,7 +32,7 @@ pub struct Session<'b, 'a> {
     config: &'b Config<'a>,
     plugin: &'b Plugin<'b, 'a>,
     originals: &'b [Input<'a>],
-    /// The same, with stand-ins.
+    /// The same, with placeholders.
     pub list: Vec<Input<'a>>,
     codes: Vec<Code>,
     /// For each input, its id if the last resolution linked it.
@@ -129,14 +129,15 @@ impl<'b, 'a> Session<'b, 'a> {
         for file in
             program.files.iter().filter(|file| kept_copies.contains(&file.input.bytes.as_ptr().addr()))
         {
-            let definitions = file.globals().filter(|&index| file.home(index) != SymbolPlace::Undefined);
+            let definitions =
+                file.globals().filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined);
             let names = definitions.map(|index| file.symbol_name(index));
             missing.extend(names.filter(|&name| is_libcall(name) && is_missing(name)));
         }
         missing
     }
 
-    /// Gives whether the plugin took all the linked files with stand-ins. The others count as machine code.
+    /// Gives whether the plugin took all the linked files with placeholders. The others count as machine code.
     pub fn offer_linked(&mut self) -> Result<bool> {
         let mut took_all = true;
         for place in 0..self.list.len() {

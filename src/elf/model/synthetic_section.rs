@@ -6,19 +6,19 @@ use object::elf;
 use super::format::SectionFields;
 use crate::passes::graph::SectionId;
 
-macro_rules! tables {
-    ($($(#[$doc:meta])* $table:ident: $name:literal, $kind:expr, $flags:expr, $alignment:literal, $entry_size:literal;)*) => {
+macro_rules! synthetic_sections {
+    ($($(#[$doc:meta])* $synthetic:ident: $name:literal, $kind:expr, $flags:expr, $alignment:literal, $entry_size:literal;)*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
         pub enum SyntheticSection {
-            $($(#[$doc])* $table),*
+            $($(#[$doc])* $synthetic),*
         }
 
         impl SyntheticSection {
-            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$table),*];
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$synthetic),*];
 
             pub fn usual_header(self) -> (&'static str, SectionFields) {
                 let (name, kind, flags, alignment, entry_size): (_, _, u32, _, _) = match self {
-                    $(Self::$table => ($name, $kind, $flags, $alignment, $entry_size)),*
+                    $(Self::$synthetic => ($name, $kind, $flags, $alignment, $entry_size)),*
                 };
                 (name, SectionFields { kind, flags: flags.into(), alignment, entry_size, ..Default::default() })
             }
@@ -31,7 +31,7 @@ const WRITE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
 const EXECUTE: u32 = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
 
 // Name, type, flags, alignment and entry size.
-tables! {
+synthetic_sections! {
     Interpreter: ".interp", elf::SHT_PROGBITS, READ, 1, 0;
     Properties: ".note.gnu.property", elf::SHT_NOTE, READ, 8, 0;
     BuildId: ".note.gnu.build-id", elf::SHT_NOTE, READ, 4, 0;
@@ -87,7 +87,7 @@ impl SyntheticSection {
         )
     }
 
-    /// The table that this one's `sh_link` names.
+    /// The synthetic section that this one's `sh_link` names.
     pub fn link(self) -> Option<Self> {
         use SyntheticSection::*;
         match self {

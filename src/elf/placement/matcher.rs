@@ -115,10 +115,10 @@ impl<'b, 'a> Matcher<'b, 'a> {
         if !pattern.names.iter().any(|glob| glob.matches(name)) {
             return false;
         }
-        let origin = self.files[self.sections[id].file].input.id;
-        let (archive, file) = origin
+        let input_id = self.files[self.sections[id].file].input.id;
+        let (archive, file) = input_id
             .member
-            .map_or((None, origin.path.as_bytes()), |member| (Some(origin.path.as_bytes()), member));
+            .map_or((None, input_id.path.as_bytes()), |member| (Some(input_id.path.as_bytes()), member));
         let has =
             |flag: &Constant| self.sections.header(self.files, id).sh_flags.get(LE) & flag_bits(*flag) != 0;
         inputs.file.matches(archive, file)

@@ -1,7 +1,7 @@
 //! Decides which output section each input section belongs to, before anything is known to be live.
 //!
-//! An output section is a list of items, and the item that holds input sections is a bin. A script
-//! makes a bin of each of its descriptions. Each class has one too, for what no script takes.
+//! An output section is a list of items, and the item that holds input sections is an input section description. A script
+//! makes a description of each of its descriptions. Each class has one too, for what no script takes.
 
 mod matcher;
 mod relocatable;
@@ -25,7 +25,7 @@ define_id! {
 }
 
 define_id! {
-    /// A run of input sections in an output section. The first bins are those of the classes.
+    /// A run of input sections in an output section. The first descriptions are those of the classes.
     DescriptionId
 }
 
@@ -110,7 +110,7 @@ pub fn place<'a>(
         let matcher = &matcher;
         let unique = &unique;
         let has_layout = scripts.has_layout;
-        return relocatable::Partial { config, files, sections, matcher, unique, has_layout }
+        return relocatable::RelocatablePlacer { config, files, sections, matcher, unique, has_layout }
             .place(placement);
     }
     let is_plain = matcher.is_empty() && unique.is_empty() && !scripts.has_layout;
@@ -131,7 +131,7 @@ pub fn place<'a>(
             *named.entry(name).or_insert_with(|| placement.add_description(name, Description::default()));
     };
     if is_plain {
-        let all = sections.by_file.iter().flat_map(|own| &own.named);
+        let all = sections.by_file.iter().flat_map(|file_sections| &file_sections.named);
         for &(id, name) in all {
             place_by_name(&mut placement, id, output_name(name));
         }
@@ -219,16 +219,16 @@ impl<'a> Placement<'a> {
         self.descriptions[self.description_of[section]].output
     }
 
-    /// The bin within which a section may be moved or replaced: a script's own, else its output's first.
-    pub fn neighbourhood(&self, section: SectionId) -> DescriptionId {
-        let own = self.description_of[section];
-        if self.descriptions[own].is_scripted {
-            return own;
+    /// The description within which a section may be moved or replaced: a script's own, else its output's first.
+    pub fn reorder_scope(&self, section: SectionId) -> DescriptionId {
+        let first_choice = self.description_of[section];
+        if self.descriptions[first_choice].is_scripted {
+            return first_choice;
         }
-        self.outputs[self.descriptions[own].output]
+        self.outputs[self.descriptions[first_choice].output]
             .descriptions()
             .find(|&description| !self.descriptions[description].is_scripted)
-            .unwrap_or(own)
+            .unwrap_or(first_choice)
     }
 }
 

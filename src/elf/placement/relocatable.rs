@@ -23,7 +23,7 @@ enum Shape {
     Alone(SectionId),
 }
 
-pub struct Partial<'b, 'a> {
+pub struct RelocatablePlacer<'b, 'a> {
     pub config: &'b Config<'a>,
     pub files: &'b FileList<'a>,
     pub sections: &'b Sections<'a>,
@@ -32,7 +32,7 @@ pub struct Partial<'b, 'a> {
     pub has_layout: bool,
 }
 
-impl<'a> Partial<'_, 'a> {
+impl<'a> RelocatablePlacer<'_, 'a> {
     pub fn place(&self, mut placement: Placement<'a>) -> Placement<'a> {
         let sections = self.sections;
         placement.description_of =

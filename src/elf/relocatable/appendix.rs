@@ -39,20 +39,24 @@ pub enum Item<'a> {
 type Counts<'a> = Vec<(&'a Run<'a>, u64)>;
 
 impl<'a> Appendix<'a> {
-    pub fn plan(linked: Linked<'a>, tables: &SyntheticSections) -> Result<Self> {
+    pub fn plan(linked: Linked<'a>, synthetic_sections: &SyntheticSections) -> Result<Self> {
         let Linked { program, layout, .. } = linked;
         let groups = groups::gather(linked)?;
         let wanted = SharedBits::new(program.symbols.all.len());
         let counts = count_relocations(linked, &wanted)?;
-        let mut symbols =
-            SymbolTable::build(linked, tables.symbol_table.listed(&program.symbols), &wanted, &groups)?;
+        let mut symbols = SymbolTable::build(
+            linked,
+            synthetic_sections.symbol_table.listed(&program.symbols),
+            &wanted,
+            &groups,
+        )?;
 
         let mut builder = Builder::new(linked, &groups, &counts);
         for (group, &signature) in groups.iter().zip(&symbols.signatures) {
             builder.add_group(group, signature);
         }
         for (id, output) in layout.written() {
-            builder.add_output(id, headers::with_links(linked, tables, output));
+            builder.add_output(id, headers::with_links(linked, synthetic_sections, output));
         }
         for (id, _) in layout.written() {
             builder.add_relocations(id, &counts[id]);
@@ -95,17 +99,17 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Inde
                     wanted.insert(id.index());
                 }
             }
-            Err(problem) => errors.push(WriteError::Relocation(problem)),
+            Err(bad_relocation) => errors.push(WriteError::Relocation(bad_relocation)),
         });
         (count, errors)
     });
     let mut counts = IndexVec::from(vec![Counts::new(); linked.layout.outputs.len()]);
     let mut errors = Vec::new();
-    for ((id, run), (count, own)) in runs.into_iter().zip(found) {
+    for ((id, run), (count, run_errors)) in runs.into_iter().zip(found) {
         if count > 0 {
             counts[id].push((run, count));
         }
-        errors.extend(own);
+        errors.extend(run_errors);
     }
     diagnostics::check_writing(linked, &errors).map(|()| counts)
 }
@@ -231,20 +235,21 @@ impl<'a> Builder<'a> {
 
     fn add_symbols(&mut self, symbols: &mut SymbolTable) {
         use std::mem::take;
-        let own = self.symbol_table;
+        let symtab = self.symbol_table;
         let entry_size = size_of::<Sym>() as u64;
-        let links = (own + 1, symbols.local_count);
+        let links = (symtab + 1, symbols.local_count);
         self.add_table(".symtab", elf::SHT_SYMTAB, entry_size, links, take(&mut symbols.entries));
         self.add_table(".strtab", elf::SHT_STRTAB, 0, (0, 0), take(&mut symbols.names.0));
         if symbols.extended_indices.iter().any(|&byte| byte != 0) {
             let indices = take(&mut symbols.extended_indices);
-            self.add_table(".symtab_shndx", elf::SHT_SYMTAB_SHNDX, 4, (own, 0), indices);
+            self.add_table(".symtab_shndx", elf::SHT_SYMTAB_SHNDX, 4, (symtab, 0), indices);
         }
     }
 
     fn add_stack_note(&mut self) {
         let program = self.linked.program;
-        let by_inputs = || program.sections.by_file.iter().any(|own| own.wants_executable_stack);
+        let by_inputs =
+            || program.sections.by_file.iter().any(|file_sections| file_sections.wants_executable_stack);
         let is_executable = match program.config.layout.stack {
             Stack::Unspecified => by_inputs(),
             _ => program.has_executable_stack(),

@@ -56,8 +56,11 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
     let Linked { program, selection, layout, .. } = linked;
     let section = &program.sections[id];
     let expression = program.router.types.get(relocation.kind).expression;
-    let own = program.symbols.of(section.file);
-    let symbol = own.get(relocation.symbol as usize).ok_or(Cause::Refused(Refusal::UnknownSymbol))?;
+    let symbol = program
+        .symbols
+        .of(section.file)
+        .get(relocation.symbol as usize)
+        .ok_or(Cause::Refused(Refusal::UnknownSymbol))?;
     if relocation.offset >= section.size && expression != Expression::Nothing {
         return Err(Cause::RelocationError(RelocationError::OutsideSection));
     }
@@ -73,14 +76,14 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
             piece => piece.is_none(),
         },
         // Code may call a folded function, but debug info describes only the survivor.
-        Some(home) if is_loaded || program.sections[home].is_common() => !selection.live.contains(home),
-        Some(home) => !selection.is_present(home),
+        Some(target) if is_loaded || program.sections[target].is_common() => !selection.live.contains(target),
+        Some(target) => !selection.is_present(target),
     };
     if is_gone {
         // A pair of zeros would end these lists. Any other value serves, but GNU ld wants a symbol.
         let is_list = matches!(program.section_name(id), b".debug_loc" | b".debug_ranges");
-        let own = Target::Output(layout.index_of(&program.placement, id));
-        return Ok((is_list && expression == Expression::Word).then_some((own, 1)));
+        let itself = Target::Output(layout.index_of(&program.placement, id));
+        return Ok((is_list && expression == Expression::Word).then_some((itself, 1)));
     }
 
     // With the other kinds, the addend does not count from the symbol, so it cannot make up for a move.
@@ -93,13 +96,14 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
             | Expression::Narrow
             | Expression::Tls(Tls::LocalExec | Tls::DtpOffset)
     );
-    let Some(own) = symbol.section().filter(|_| symbol.has_any(SymbolFlags::SECTION) && may_rebase) else {
+    let Some(named) = symbol.section().filter(|_| symbol.has_any(SymbolFlags::SECTION) && may_rebase) else {
         return Ok(Some((Target::Symbol(symbol.definition), relocation.addend)));
     };
-    let home = symbol.has_any(SymbolFlags::MERGED).then(piece).flatten().map_or(own, |(home, _)| home);
-    let output = &layout.outputs[program.placement.output_of(home)];
+    let target =
+        symbol.has_any(SymbolFlags::MERGED).then(piece).flatten().map_or(named, |(target, _)| target);
+    let output = &layout.outputs[program.placement.output_of(target)];
     // `crtbeginT.o` names where its records start. The final link moves all but the first of them.
-    if program.config.kind.is_relocatable() && program.sections[own].class == Class::EhFrame {
+    if program.config.kind.is_relocatable() && program.sections[named].class == Class::EhFrame {
         return Ok(Some((Target::Output(output.index), relocation.addend)));
     }
     let addend = linked.location(symbol, relocation.addend).map(|at| at.wrapping_sub(output.header.address));

@@ -144,8 +144,9 @@ fn is_second_name(program: &Program, id: SymbolId) -> bool {
     program.config.kind.is_relocatable() && definition != id && {
         let (file, index) = program.symbols.spans.locate(id);
         let (winner, nth) = program.symbols.spans.locate(definition);
-        let place =
-            |index: usize| (program.files[file].home(index), program.files[file].symbols[index].st_value);
+        let place = |index: usize| {
+            (program.files[file].symbol_place(index), program.files[file].symbols[index].st_value)
+        };
         file == winner && matches!(place(index).0, SymbolPlace::Section(_)) && place(index) == place(nth)
     }
 }
@@ -215,8 +216,8 @@ fn anchors<'a>(linked: Linked<'a>) -> Map<Name<'a>, OutputId> {
             Step::Assign(assignment) => assignments.push((assignment, last)),
             Step::Assert(_) => {}
             Step::Output(id) => {
-                let own = placement.outputs[id].script.into_iter().flat_map(|script| &script.contents);
-                assignments.extend(own.filter_map(|content| match content {
+                let contents = placement.outputs[id].script.into_iter().flat_map(|script| &script.contents);
+                assignments.extend(contents.filter_map(|content| match content {
                     Content::Assign(assignment) => Some((assignment, Some(id))),
                     _ => None,
                 }));

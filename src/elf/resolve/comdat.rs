@@ -1,5 +1,15 @@
-//! One pass over each object's section headers, which finds the sections to link and their
-//! relocations, and then drops all but the first copy of each COMDAT group.
+//! COMDAT groups, and the one pass over each object's section headers that finds them.
+//!
+//! A compiler emits an inline function or a template instance in every object that uses it, since it cannot know
+//! whether another has it. It puts the code, with its relocations and exception table, into a *section group*
+//! (`SHT_GROUP`), which it names by a *signature* symbol. Of all the groups that have the flag `GRP_COMDAT` and
+//! one signature, the linker keeps the first and discards the others whole. It never compares their bytes: the
+//! language's one-definition rule says that they mean the same.
+//!
+//! A global symbol in a discarded group counts as a reference, and so reaches the copy that is kept. A local one
+//! has no other copy. Code that refers to it is an error, and debug info that does gets a *tombstone* value.
+//!
+//! The same pass pairs each section with its relocations. The source is the gABI's "Section Groups".
 
 use index_vec::IndexVec;
 use object::elf;
@@ -91,8 +101,10 @@ pub fn section_roles<'a>(
             Ok(SectionRoles::default())
         }
     })?;
-    let signatures: Vec<Vec<Bytes>> =
-        roles_by_file.iter_mut().map(|own| std::mem::take(&mut own.local_signatures)).collect();
+    let signatures: Vec<Vec<Bytes>> = roles_by_file
+        .iter_mut()
+        .map(|section_roles| std::mem::take(&mut section_roles.local_signatures))
+        .collect();
     let longest = signatures.iter().map(Vec::len).max().unwrap_or(0);
     let locals = Interner::new(signatures.iter().map(Vec::len).sum(), files.len(), longest);
     let owners = SharedWords::new(names.id_count() + locals.id_count());
@@ -101,8 +113,8 @@ pub fn section_roles<'a>(
     let bid = |file: usize, group: &Group| {
         !(u64::from(loaded.turn(FileId(file as u32)).unwrap_or(0)) << 32 | u64::from(group.header))
     };
-    par::map_mut(&mut roles_by_file.raw, |file, own| {
-        for group in &mut own.groups {
+    par::map_mut(&mut roles_by_file.raw, |file, section_roles| {
+        for group in &mut section_roles.groups {
             if let Signature::Local(nth) = group.signature {
                 let name = signatures[file][nth as usize];
                 let is_same = |(file, nth): (u32, u32)| signatures[file as usize][nth as usize] == name;
@@ -113,17 +125,17 @@ pub fn section_roles<'a>(
                 owners.prefetch(key);
             }
         }
-        for group in &own.groups {
+        for group in &section_roles.groups {
             if let Some(key) = group.key() {
                 owners.raise_to(key, bid(file, group));
             }
         }
     });
-    par::map_mut(&mut roles_by_file.raw, |file, own| {
-        for key in own.groups.iter().filter_map(Group::key) {
+    par::map_mut(&mut roles_by_file.raw, |file, section_roles| {
+        for key in section_roles.groups.iter().filter_map(Group::key) {
             owners.prefetch(key);
         }
-        own.discard(&files[FileId(file as u32)], |group| {
+        section_roles.discard(&files[FileId(file as u32)], |group| {
             let best = group.key().map(|key| owners.get(key)).filter(|&best| best != bid(file, group))?;
             Some((loaded.order[(!best >> 32) as usize], !best as u32))
         });

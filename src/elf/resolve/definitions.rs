@@ -49,9 +49,13 @@ pub struct Winner {
     pub mention_flags: MentionFlags,
 }
 
+// A mention's word holds, from the top: its strength, its file's turn, its index in that file, and the flags.
+// The turn and the index are inverted, so that the earliest of the strongest is the greatest.
 const SYMBOL_SHIFT: u32 = MentionFlags::all().bits().ilog2() + 1;
 const TURN_SHIFT: u32 = SYMBOL_SHIFT + MOST_SYMBOLS_IN_A_FILE.ilog2();
 const STRENGTH_SHIFT: u32 = TURN_SHIFT + MOST_FILES.ilog2();
+
+const _: () = assert!(STRENGTH_SHIFT + (Strength::Strong as u32).ilog2() < u64::BITS);
 
 pub struct Definitions {
     words: SharedWords,
@@ -93,7 +97,7 @@ impl Definitions {
             for (index, key_id) in file.globals().zip(&names.by_file[id].key_ids) {
                 let symbol = &file.symbols[index];
                 if !file.is_code(index)
-                    && file.home(index) != SymbolPlace::Undefined
+                    && file.symbol_place(index) != SymbolPlace::Undefined
                     && library.is_default(index)
                     && let Some((size, _)) = self.commons.get_mut(key_id)
                 {
@@ -157,9 +161,9 @@ fn weigh(
     section_roles: &SectionRoles,
 ) -> Option<(Strength, MentionFlags)> {
     let symbol = &file.symbols[index];
-    let home = file.home(index);
+    let place = file.symbol_place(index);
     if let Some(library) = &file.library {
-        return match home {
+        return match place {
             SymbolPlace::Undefined => Some((Strength::Passing, MentionFlags::IN_LIBRARY)),
             _ => library.is_default(index).then_some((Strength::Shared, MentionFlags::IN_LIBRARY)),
         };
@@ -172,7 +176,7 @@ fn weigh(
     };
     let is_discarded =
         |section: usize| section_roles.roles.get(section).is_some_and(|role| role.is_discarded());
-    Some(match home {
+    Some(match place {
         SymbolPlace::Undefined if is_weak && id == FileId::INTERNAL => {
             (Strength::Passing, MentionFlags::empty())
         }

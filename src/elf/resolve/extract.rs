@@ -35,7 +35,7 @@ pub fn extract(files: &FileList, names: &Names) -> Loaded {
 fn wanted_definitions(file: &File, key_ids: &[KeyId], names: &Names) -> Vec<KeyId> {
     let is_offer = |&(index, key_id): &(usize, &KeyId)| {
         (names.has_demands || names.wanted.contains(key_id.index()))
-            && file.home(index) != SymbolPlace::Undefined
+            && file.symbol_place(index) != SymbolPlace::Undefined
             && (file.library.as_ref()).is_none_or(|library| {
                 library.is_default(index) && !names.wanted_locally.contains(key_id.index())
             })
@@ -43,7 +43,7 @@ fn wanted_definitions(file: &File, key_ids: &[KeyId], names: &Names) -> Vec<KeyI
     file.globals().zip(key_ids).filter(is_offer).map(|(_, &key_id)| key_id).collect()
 }
 
-/// The slot of each `name@version` that is wanted, by the slot of the bare name and the version.
+/// The id of each `name@version` that is wanted, by the id of the bare name and the version.
 type WantedVersions<'a> = Map<(KeyId, Bytes<'a>), KeyId>;
 
 fn wanted_versions<'a>(files: &FileList<'a>, names: &Names<'a>) -> WantedVersions<'a> {
@@ -71,7 +71,7 @@ fn versioned_definitions(
 ) -> Vec<KeyId> {
     let offer = |index: usize, version: Bytes| {
         let key_id = wanted.get(&(mentions.key_ids[index - file.first_global], version))?;
-        (file.home(index) != SymbolPlace::Undefined).then_some(*key_id)
+        (file.symbol_place(index) != SymbolPlace::Undefined).then_some(*key_id)
     };
     if let Some(library) = &file.library {
         let offers = file.globals().filter_map(|index| offer(index, library.version(index)?));

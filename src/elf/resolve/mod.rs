@@ -1,4 +1,24 @@
-//! Decides which files are linked, which COMDAT groups are kept, and who defines each name.
+//! Symbol resolution: which files are linked, and which definition each name means.
+//!
+//! An object's symbol table *defines* some names and *refers* to others. A local symbol is private to its object.
+//! All the global symbols of one name become one symbol, and the strongest of them decides what that is:
+//!
+//! | Strongest first   | Comes from                          | Two of this kind              |
+//! |-------------------|-------------------------------------|-------------------------------|
+//! | strong definition | an ordinary function or variable    | are an error                  |
+//! | common symbol     | `int x;` with `-fcommon`            | share the larger one's space  |
+//! | weak definition   | inline functions, `weak` attributes | the first wins                |
+//! | shared definition | a shared library                    | the first wins                |
+//! | reference         | a use                               | leave the name undefined      |
+//!
+//! An undefined name is an error once live code uses it, unless the use is weak (its address is then zero) or
+//! the output is a shared library (the loader then looks for it).
+//!
+//! An *archive* is a list of objects, its *members*, that are linked only on demand. A member is *extracted* when
+//! it defines a name that is still undefined and that something refers to, not weakly. Its own references may
+//! extract more. GNU ld searches an archive only at its place on the command line. held, like lld, remembers
+//! what every member offers, so an archive also serves the files after it. `--start-lib` makes members of plain
+//! objects. The source is the gABI's "Symbol Table".
 
 mod comdat;
 mod definitions;

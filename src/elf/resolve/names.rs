@@ -1,6 +1,6 @@
-//! Gives each global name a slot, hashing every mention once. After this, no phase compares names.
+//! Gives each global name an id, hashing every mention once. After this, no phase compares names.
 //!
-//! `name@@VERSION` is the default version of `name`, and shares its slot. `name@VERSION` does not.
+//! `name@@VERSION` is the default version of `name`, and shares its id. `name@VERSION` does not.
 
 use index_vec::IndexVec;
 use object::elf;
@@ -142,7 +142,7 @@ impl<'a> Names<'a> {
     }
 }
 
-/// The part of the name at the start of `text` that picks its slot, and whether it has a version.
+/// The part of the name at the start of `text` that picks its id, and whether it has a version.
 #[inline]
 fn key_at(text: &[u8]) -> Option<(&[u8], bool)> {
     let end = sys::find_either(text, 0, b'@')?;

@@ -94,7 +94,10 @@ impl Router {
         sections: &Sections,
         symbols: &Symbols,
     ) -> Self {
-        let size = sections.by_file.iter().fold(0, |total, own| own.allocated_size.saturating_add(total));
+        let size = sections
+            .by_file
+            .iter()
+            .fold(0, |total, file_sections| file_sections.allocated_size.saturating_add(total));
         // A static PIE calls through the GOT before it has relocated itself.
         let must_relax_got = config.kind == OutputKind::StaticPie;
         Self {
@@ -124,11 +127,11 @@ impl Router {
         section: &'a Section,
         relocations: &'a [Rela],
     ) -> impl Iterator<Item = RoutedRelocation<'a>> {
-        let own = symbols.of(section.file);
+        let file_symbols = symbols.of(section.file);
         let mut rest = relocations.iter();
         // In a loop with no branch to mispredict, the cache misses overlap.
         for relocation in relocations.iter().take(256).map(Relocation::from) {
-            if let Some(item) = own.get(relocation.symbol as usize) {
+            if let Some(item) = file_symbols.get(relocation.symbol as usize) {
                 sys::prefetch(item);
             }
         }
@@ -137,7 +140,7 @@ impl Router {
             move || {
                 let relocation = Relocation::from(rest.next()?);
                 let relocation_type = self.types.get(relocation.kind);
-                let Some(symbol) = own.get(relocation.symbol as usize) else {
+                let Some(symbol) = file_symbols.get(relocation.symbol as usize) else {
                     return Some(RoutedRelocation {
                         relocation,
                         relocation_type,

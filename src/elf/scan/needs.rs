@@ -1,4 +1,4 @@
-//! What the live relocations ask of the linker's tables.
+//! What the live relocations ask of the synthetic sections.
 
 use bitflags::bitflags;
 
@@ -76,7 +76,7 @@ pub enum Cause {
     Undefined,
     Discarded,
     Refused(Refusal),
-    /// The library binds to its own definition, so a stand-in would be a second address.
+    /// The library binds to its own definition, so a copy or a canonical PLT entry would be a second address.
     Protected,
     CopyForbidden,
     RelocationError(RelocationError),
@@ -140,9 +140,9 @@ impl Needs {
             *needs_tlsld |= results.needs_tlsld;
         }
         par::join(|| par::sort(relative_relocations), || (par::sort(needy), par::sort(imports)));
-        let key = |problem: &BadRelocation| (problem.section, problem.relocation);
+        let key = |bad_relocation: &BadRelocation| (bad_relocation.section, bad_relocation.relocation);
         bad_relocations.sort_by_key(key);
         // A CIE is scanned once for each of its functions.
-        bad_relocations.dedup_by_key(|problem| key(problem));
+        bad_relocations.dedup_by_key(|bad_relocation| key(bad_relocation));
     }
 }

@@ -33,9 +33,9 @@ const OPERATORS: [(&str, u8, Binary); 18] = [
 const PREFIXES: [(&str, Option<Unary>); 4] =
     [("-", Some(Unary::Negate)), ("!", Some(Unary::Not)), ("~", Some(Unary::Complement)), ("+", None)];
 
-/// Reads all of `text` as one expression. Errors name `origin`, such as `--defsym`.
-pub fn parse_expression<'a>(origin: &'static str, text: Text<'a>) -> Result<Expr<'a>> {
-    let mut lexer = Lexer::new(origin.into(), text);
+/// Reads all of `text` as one expression. Errors name `flag`, such as `--defsym`.
+pub fn parse_expression<'a>(flag: &'static str, text: Text<'a>) -> Result<Expr<'a>> {
+    let mut lexer = Lexer::new(flag.into(), text);
     let value = expression(&mut lexer)?;
     if lexer.is_done() { Ok(value) } else { Err(lexer.expected("an operator")) }
 }

@@ -1,4 +1,4 @@
-//! Version scripts and dynamic lists, and which of their patterns claims a symbol.
+//! Version scripts and dynamic lists, and which of their patterns applies to a symbol.
 
 use super::ast::{Location, SymbolPattern, VersionNode};
 use super::lexer::{Lexer, Word};

@@ -46,7 +46,8 @@ pub fn build<'a>(
     });
     let by_file: IndexVec<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
 
-    let merged: Vec<SectionId> = by_file.iter().flat_map(|own| &own.merged).copied().collect();
+    let merged: Vec<SectionId> =
+        by_file.iter().flat_map(|file_sections| &file_sections.merged).copied().collect();
     par::map_slices(&mut all, spans.starts(), |index, records| {
         let first = spans.id(FileId::new(index), 0);
         let before = merged.partition_point(|&id| id < first);
@@ -54,7 +55,7 @@ pub fn build<'a>(
             records[id.index() - first.index()].merge_index = (before + nth) as u32;
         }
     });
-    let dependents = by_file.iter().flat_map(|own| &own.dependents).copied().collect();
+    let dependents = by_file.iter().flat_map(|file_sections| &file_sections.dependents).copied().collect();
     all.truncate(spans.total());
     let mut sections =
         Sections { all: all.into(), spans, by_file, merged, dependents, commons: Map::default() };

@@ -17,7 +17,7 @@ impl<'a> Sections<'a> {
             let winner =
                 resolution.definitions.best(key_id).filter(|winner| winner.strength == Strength::Common);
             let Some(winner) =
-                winner.filter(|winner| files[winner.file].home(winner.symbol) == SymbolPlace::Common)
+                winner.filter(|winner| files[winner.file].symbol_place(winner.symbol) == SymbolPlace::Common)
             else {
                 continue;
             };
@@ -52,20 +52,21 @@ impl<'a> Sections<'a> {
     ) -> Result<()> {
         let kept_copies = roles_by_file.try_par_map(|id, section_roles| {
             let find = |&(index, winner, group): &(u32, FileId, u32)| {
-                let own = &files[id].headers[index as usize];
+                let discarded = &files[id].headers[index as usize];
                 let other = &files[winner];
                 let members: &[object::U32<LE>] = other.array(other.header(group)?)?;
                 let kept = members[1..].iter().map(|member| member.get(LE) as usize).find(|&member| {
                     let theirs = &other.headers[member];
-                    theirs.sh_size == own.sh_size && other.section_name(theirs) == files[id].section_name(own)
+                    theirs.sh_size == discarded.sh_size
+                        && other.section_name(theirs) == files[id].section_name(discarded)
                 });
                 Ok((index as usize, kept.map_or(NO_SECTION, |member| self.by_file[winner].ids[member])))
             };
             section_roles.kept_copies.iter().map(find).collect::<Result<Vec<_>>>()
         })?;
-        for (own, kept_copies) in self.by_file.iter_mut().zip(kept_copies) {
+        for (file_sections, kept_copies) in self.by_file.iter_mut().zip(kept_copies) {
             for (index, kept) in kept_copies {
-                own.ids[index] = kept;
+                file_sections.ids[index] = kept;
             }
         }
         Ok(())

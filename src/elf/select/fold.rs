@@ -131,7 +131,7 @@ impl Fold for Graph<'_> {
             return None;
         }
         let flags = section.flags & (SectionFlags::WRITABLE | SectionFlags::EXECUTABLE | SectionFlags::LARGE);
-        let place = u64::from(self.program.placement.neighbourhood(id).0) << 16 | u64::from(flags.bits());
+        let place = u64::from(self.program.placement.reorder_scope(id).0) << 16 | u64::from(flags.bits());
         out.add([place, section.relocations.len() as u64]);
         for routed in self.program.route_all(section, section.relocations) {
             self.describe_use(routed, 0, &mut out)?;
@@ -157,8 +157,8 @@ impl Graph<'_> {
         if has_slot || symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::MERGED) {
             out.add([site, symbol.definition.0.into(), relocation.addend as u64]);
         } else if symbol.has_any(SymbolFlags::MERGED) {
-            let (home, offset) = pieces::locate(self.program, self.merged, symbol, relocation.addend)?;
-            out.add([site | 1, home.0.into(), offset]);
+            let (holder, offset) = pieces::locate(self.program, self.merged, symbol, relocation.addend)?;
+            out.add([site | 1, holder.0.into(), offset]);
         } else {
             out.add([site | 2, symbol.value.wrapping_add_signed(relocation.addend)]);
             out.targets.push(symbol.section);
@@ -167,20 +167,20 @@ impl Graph<'_> {
     }
 
     fn describe_unwinding(&self, function: &Section, fde: &Fde, out: &mut Shape) -> Option<()> {
-        let (home, cie) = self.frames.by_file[function.file].cie_of(fde);
-        let home = &self.program.sections[home];
-        let relocations = |record: &Record| record.relocations(home);
+        let (eh_frame, cie) = self.frames.by_file[function.file].cie_of(fde);
+        let eh_frame = &self.program.sections[eh_frame];
+        let relocations = |record: &Record| record.relocations(eh_frame);
         out.add([
             fde.start.into(),
             (relocations(cie).len() as u64) << 32 | relocations(&fde.record).len() as u64,
         ]);
         // What comes before is the record's length, and the distance to its CIE.
-        out.add_record(cie.bytes(home).get(8..)?);
-        out.add_record(fde.record.bytes(home).get(8..)?);
-        for personality in self.program.route_all(home, relocations(cie)) {
+        out.add_record(cie.bytes(eh_frame).get(8..)?);
+        out.add_record(fde.record.bytes(eh_frame).get(8..)?);
+        for personality in self.program.route_all(eh_frame, relocations(cie)) {
             self.describe_use(personality, cie.offset, out)?;
         }
-        for table in self.program.route_all(home, &relocations(&fde.record)[1..]) {
+        for table in self.program.route_all(eh_frame, &relocations(&fde.record)[1..]) {
             out.add([table.relocation.offset - u64::from(fde.record.offset)]);
             lsda::read(self.program, table)?.write_canonical(out.shape, |caught, shape| {
                 let (symbol, addend) =

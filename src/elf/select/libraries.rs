@@ -28,7 +28,7 @@ pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
         let is_unversioned =
             |index| file.library.as_ref().is_some_and(|library| !library.asks_for_version(index));
         for index in file.globals() {
-            if file.home(index) == SymbolPlace::Undefined
+            if file.symbol_place(index) == SymbolPlace::Undefined
                 && file.symbols[index].st_bind() != elf::STB_WEAK
                 && is_unversioned(index)
                 && let Some(used) = provider(program.symbols.of(user)[index].definition)

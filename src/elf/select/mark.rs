@@ -1,5 +1,5 @@
-//! The edges that garbage collection follows. The same walk notes what each relocation needs, so
-//! dead code asks for no slot, no library and no definition.
+//! The edges that garbage collection follows. The same walk scans the relocations of each section that it
+//! reaches, so dead code asks for no GOT slot, no library and no definition.
 
 use tracing::debug;
 
@@ -79,15 +79,21 @@ impl Reach for Graph<'_> {
             return;
         }
         self.scanner.scan(id, section, section.relocations, results, sink);
-        let own = &self.frames.by_file[section.file];
-        if own.has_edges {
+        let file_frames = &self.frames.by_file[section.file];
+        if file_frames.has_edges {
             for fde in self.frames.of(section.file, id) {
-                let (home, cie) = own.cie_of(fde);
-                self.scanner.scan(home, &sections[home], cie.relocations(&sections[home]), results, sink);
+                let (eh_frame, cie) = file_frames.cie_of(fde);
                 self.scanner.scan(
-                    home,
-                    &sections[home],
-                    &fde.record.relocations(&sections[home])[1..],
+                    eh_frame,
+                    &sections[eh_frame],
+                    cie.relocations(&sections[eh_frame]),
+                    results,
+                    sink,
+                );
+                self.scanner.scan(
+                    eh_frame,
+                    &sections[eh_frame],
+                    &fde.record.relocations(&sections[eh_frame])[1..],
                     results,
                     sink,
                 );

@@ -26,7 +26,7 @@ pub fn order(
 ) -> Result<Vec<SectionId>> {
     let passes = &program.config.passes;
     let has_profile = passes.call_graph_file.is_some()
-        || program.sections.by_file.iter().any(|own| own.call_graph.is_some());
+        || program.sections.by_file.iter().any(|file_sections| file_sections.call_graph.is_some());
     if passes.symbol_order_file.is_none() && (!has_profile || passes.call_graph_sort == CallGraphSort::None) {
         return Ok(Vec::new());
     }
@@ -58,8 +58,8 @@ impl Finder<'_> {
 
     /// The section that holds the symbol after folding, if it may be moved.
     fn section_of(&self, symbol: &Symbol) -> Option<SectionId> {
-        let own = symbol.section()?;
-        let id = *self.survivors.get(&own).unwrap_or(&own);
+        let section = symbol.section()?;
+        let id = *self.survivors.get(&section).unwrap_or(&section);
         (self.present.contains(id)
             && !self.program.sections[id].has_all(SectionFlags::RETAINED | SectionFlags::PINNED))
         .then_some(id)
@@ -70,11 +70,12 @@ impl Finder<'_> {
         let program = self.program;
         let locals = par::map(&program.objects().collect::<Vec<_>>(), |&id| {
             let file = &program.files[id];
-            let own = program.symbols.of(id);
-            let named =
-                |index: usize| Some((names.get_index_of(BStr::new(file.symbol_name(index)))?, own[index]));
+            let file_symbols = program.symbols.of(id);
+            let named = |index: usize| {
+                Some((names.get_index_of(BStr::new(file.symbol_name(index)))?, file_symbols[index]))
+            };
             (0..file.first_global)
-                .filter(|&index| !own[index].has_any(SymbolFlags::NO_SECTION | SymbolFlags::SECTION))
+                .filter(|&index| !file_symbols[index].has_any(SymbolFlags::NO_SECTION | SymbolFlags::SECTION))
                 .filter_map(named)
                 .collect::<Vec<_>>()
         });
@@ -129,12 +130,13 @@ impl Finder<'_> {
         for &id in &self.program.resolution.loaded.order {
             let Some((index, ends)) = self.program.sections.by_file[id].call_graph else { continue };
             let file = &self.program.files[id];
-            let own = self.program.symbols.of(id);
+            let file_symbols = self.program.symbols.of(id);
             let weights: &[U64<LE>] = file.array(file.header(index)?)?;
             if ends.len() != 2 * weights.len() {
                 return Err(file.damaged("its call graph does not have two relocations for each weight"));
             }
-            let section = |end| Some(self.section_of(own.get(Relocation::from(end).symbol as usize)?)?.0);
+            let section =
+                |end| Some(self.section_of(file_symbols.get(Relocation::from(end).symbol as usize)?)?.0);
             let edges = ends.as_chunks().0.iter().zip(weights);
             calls.extend(edges.filter_map(|([from, to], weight)| {
                 Some(Call { from: section(from)?, to: section(to)?, weight: weight.get(LE) })
@@ -148,7 +150,7 @@ impl Finder<'_> {
         calls.retain(|call| {
             let from = SectionId(call.from);
             let to = SectionId(call.to);
-            placement.neighbourhood(from) == placement.neighbourhood(to)
+            placement.reorder_scope(from) == placement.reorder_scope(to)
                 && !sections[from].class.is_cold()
                 && !sections[to].class.is_cold()
         });

@@ -21,7 +21,7 @@ pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, marks: &PieceMarks) -
         let is_strings = header.sh_flags.get(LE) & u64::from(elf::SHF_STRINGS) != 0;
         let unit = header.sh_entsize.get(LE) as u32;
         let alignment = section.alignment() as u32;
-        let company = (program.placement.neighbourhood(id), section.flags & SectionFlags::ALLOCATED);
+        let company = (program.placement.reorder_scope(id), section.flags & SectionFlags::ALLOCATED);
         (
             Input {
                 bytes: if live.contains(id) { section.data } else { &[] },
@@ -54,6 +54,6 @@ pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, marks: &PieceMarks) -
 #[inline]
 pub fn locate(program: &Program, merged: &Merged, symbol: &Symbol, addend: i64) -> Option<(SectionId, u64)> {
     let (offset, rest) = symbol.split_addend(addend);
-    let (home, offset) = merged.locate(program.sections[symbol.section].merge_index, offset)?;
-    Some((program.sections.merged[home as usize], u64::from(offset).wrapping_add_signed(rest)))
+    let (holder, offset) = merged.locate(program.sections[symbol.section].merge_index, offset)?;
+    Some((program.sections.merged[holder as usize], u64::from(offset).wrapping_add_signed(rest)))
 }

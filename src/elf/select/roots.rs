@@ -13,7 +13,7 @@ use crate::passes::graph::SectionId;
 pub fn sections(program: &Program) -> Vec<SectionId> {
     let Program { sections, placement, .. } = program;
     let mut roots: Vec<SectionId> = if program.config.passes.gc {
-        let by_files = sections.by_file.iter().flat_map(|own| &own.roots);
+        let by_files = sections.by_file.iter().flat_map(|file_sections| &file_sections.roots);
         by_files
             .chain(&placement.kept)
             .copied()
@@ -77,7 +77,7 @@ pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
     }
     let mut kept: Map<SymbolId, Vec<SectionId>> = Map::default();
     if !bounds.is_empty() && program.config.passes.gc {
-        let named = program.sections.by_file.iter().flat_map(|own| &own.named);
+        let named = program.sections.by_file.iter().flat_map(|file_sections| &file_sections.named);
         for &(section, name) in named.filter(|&&(section, name)| {
             is_c_identifier(name) && may_keep(&program.sections, &program.placement, section)
         }) {

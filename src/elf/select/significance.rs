@@ -68,10 +68,10 @@ fn by_table(
     take_address: impl Fn(&Symbol),
 ) -> Result<()> {
     let file = &files[id];
-    let own = symbols.of(id);
+    let file_symbols = symbols.of(id);
     let mut indices = EndianSlice::new(file.contents(file.header(table)?)?, LittleEndian);
     while !indices.is_empty() {
-        let mention = indices.read_uleb128().ok().and_then(|index| own.get(index as usize));
+        let mention = indices.read_uleb128().ok().and_then(|index| file_symbols.get(index as usize));
         let mention =
             mention.ok_or_else(|| file.damaged(".llvm_addrsig names a symbol that does not exist"))?;
         take_address(mention);
@@ -82,7 +82,7 @@ fn by_table(
 /// Without that table, every reference counts but for calls, jumps and those of unwind and debug tables.
 fn by_relocations(program: &Program, live: &SectionSet, file: FileId, take_address: impl Fn(&Symbol)) {
     let _span = tracing::trace_span!("significance").entered();
-    let own = program.symbols.of(file);
+    let file_symbols = program.symbols.of(file);
     let sections =
         program.sections.spans.ids(file).filter(|&id| live.contains(id)).map(|id| &program.sections[id]);
     for section in
@@ -93,7 +93,7 @@ fn by_relocations(program: &Program, live: &SectionSet, file: FileId, take_addre
                 || (section.has_all(SectionFlags::EXECUTABLE)
                     && program.arch.is_branch(section.data, relocation));
             if !is_harmless {
-                take_address(&own[relocation.symbol as usize]);
+                take_address(&file_symbols[relocation.symbol as usize]);
             }
         }
     }

@@ -1,4 +1,18 @@
-//! Space in an executable for the libraries' data that its code addresses directly.
+//! Copy relocations: space in an executable for the libraries' data that its code addresses directly.
+//!
+//! Code that is compiled for an executable may assume that every variable lies at a fixed distance from it. If
+//! `stdout` then turns out to be in a shared library, no instruction can be patched to reach it. So the variable
+//! moves. The linker reserves its space in the executable and exports it from there, and a `COPY` relocation has
+//! the loader copy the initial bytes from the library. The library reaches its own variable through its GOT, and
+//! the loader searches the executable first, so both use the copy.
+//!
+//! - The variable's size becomes part of the executable, and the library must not grow it.
+//! - Its aliases, such as `environ` and `__environ`, must move with it.
+//! - A read-only variable's copy goes where the loader makes it read-only again (RELRO).
+//! - A protected variable cannot be copied, because its library would go on using the original.
+//!
+//! A function cannot be copied. If code takes its address directly, its PLT entry becomes its address for every
+//! module, so that pointers to it compare equal. That is a *canonical PLT entry*.
 
 use object::read::elf::FileHeader as _;
 
@@ -62,22 +76,22 @@ impl Copies {
             let alignment_log2 =
                 (address | section_alignment).trailing_zeros().min(LARGEST_ALIGNMENT_LOG2) as u8;
 
-            let table = if is_read_only(file, address) {
+            let synthetic = if is_read_only(file, address) {
                 SyntheticSection::ReadOnlyCopies
             } else {
                 SyntheticSection::Copies
             };
-            let space = &mut copies.spaces[usize::from(table == SyntheticSection::ReadOnlyCopies)];
+            let space = &mut copies.spaces[usize::from(synthetic == SyntheticSection::ReadOnlyCopies)];
             let offset = space.size.next_multiple_of(1 << alignment_log2);
             *space = Space {
                 size: offset + size_of(&largest).max(1),
                 alignment_log2: alignment_log2.max(space.alignment_log2),
             };
-            copies.places.extend(aliases.iter().map(|&alias| (alias, (table, offset))));
+            copies.places.extend(aliases.iter().map(|&alias| (alias, (synthetic, offset))));
             let kind = program.arch.info().dynamic.copy;
             dynamic_relocations.push(DynamicRelocation {
                 kind,
-                table,
+                synthetic,
                 offset,
                 symbol: Some(largest),
                 addend: Value::Number(0),
@@ -94,8 +108,8 @@ impl Copies {
         self.places.keys().copied()
     }
 
-    pub fn space(&self, table: SyntheticSection) -> Space {
-        self.spaces[usize::from(table == SyntheticSection::ReadOnlyCopies)]
+    pub fn space(&self, synthetic: SyntheticSection) -> Space {
+        self.spaces[usize::from(synthetic == SyntheticSection::ReadOnlyCopies)]
     }
 }
 

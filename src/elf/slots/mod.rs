@@ -1,4 +1,24 @@
-//! Gives symbols their GOT slots, PLT entries and copies, by walking their ids.
+//! The global offset table (GOT) and the procedure linkage table (PLT).
+//!
+//! Some addresses are known only when a program is loaded: those in shared libraries, and those of *preemptible*
+//! symbols, for which the loader may pick another module's definition. Code is read-only and shared between
+//! processes, so the loader cannot patch such an address into it.
+//!
+//! Code therefore loads the address from a *slot*, a word of `.got`, which lies at a fixed distance. A dynamic
+//! relocation (`GLOB_DAT`) has the loader fill the slot. A call goes to a few instructions in `.plt` instead,
+//! which jump through a slot of `.got.plt` (`JUMP_SLOT`):
+//!
+//! ```text
+//! mov stdout@GOTPCREL(%rip), %rax  ->  .got: [address of stdout]
+//! call puts@PLT  ->  .plt: jmp *slot  ->  .got.plt: [address of puts]
+//! ```
+//!
+//! With *lazy binding* that slot first leads to the loader, which looks the symbol up at the first call. An
+//! *IFUNC* is a function whose *resolver* picks an implementation at load time. It is called through the PLT too,
+//! even in a static program, and its slot gets what the resolver returns (`IRELATIVE`).
+//!
+//! Scanning has noted what each symbol needs. This module hands out the slots and entries, in the order of the
+//! symbols' ids. The source is the x86-64 psABI's "Dynamic Linking".
 
 mod copies;
 mod plt;
@@ -29,11 +49,11 @@ pub enum Value {
     DynamicTable,
 }
 
-/// A relocation of a table.
+/// A relocation of a synthetic section.
 #[derive(Clone, Copy)]
 pub struct DynamicRelocation {
     pub kind: u32,
-    pub table: SyntheticSection,
+    pub synthetic: SyntheticSection,
     pub offset: u64,
     pub symbol: Option<SymbolId>,
     pub addend: Value,
@@ -66,7 +86,7 @@ impl Slots {
             .symbols
             .computed
             .iter()
-            .any(|computed| computed.marker == Some(Marker::TableStart(got_base)));
+            .any(|computed| computed.marker == Some(Marker::SyntheticStart(got_base)));
         let mut slots = Self {
             address_slot_of: ids::zeroed(program.symbols.all.len()),
             plt_entry_of: ids::zeroed(program.symbols.all.len()),
@@ -78,7 +98,7 @@ impl Slots {
             slots.tlsld_slot = slots.add_slots(program, &Symbol::NONE, GotEntry::TlsLd);
         }
         let mut bound = Vec::new();
-        let mut indirect = Vec::new();
+        let mut ifuncs = Vec::new();
         let mut copied = Vec::new();
         for &id in
             needs.results.needy.iter().filter(|&&id| !(Need::USED | Need::REQUIRED).contains(needs.of(id)))
@@ -103,13 +123,13 @@ impl Slots {
                     || selection.libraries.contains(&program.file_of(id)))
             {
                 if !symbol.has_any(SymbolFlags::SHARED) || program.is_code(id) {
-                    _ = slots.canonical.insert(id)
+                    slots.canonical.insert(id);
                 } else {
-                    copied.push(id)
+                    copied.push(id);
                 }
             }
             if need.contains(Need::PLT) || slots.is_canonical(symbol) {
-                if symbol.has_any(SymbolFlags::PREEMPTIBLE) { bound.push(id) } else { indirect.push(id) }
+                if symbol.has_any(SymbolFlags::PREEMPTIBLE) { bound.push(id) } else { ifuncs.push(id) }
             }
         }
         slots.is_got_used = slots.got.len() > reserved;
@@ -125,7 +145,7 @@ impl Slots {
             program,
             protection,
             bound,
-            indirect,
+            ifuncs,
             is_base_named && got_base == SyntheticSection::GotPlt,
         );
         for (index, &id) in slots.plt.symbols.iter().enumerate() {
@@ -147,12 +167,12 @@ impl Slots {
             if is_preemptible || kind == GotEntry::TlsLd { zero } else { Value::ModuleOffset(id) };
         // A word for the link to fill, or for the loader if it has a relocation.
         let mut add = |value: Value, relocation: Option<u32>| {
-            let table = SyntheticSection::Got;
+            let synthetic = SyntheticSection::Got;
             let offset = 8 * self.got.len() as u64;
             let symbol = is_preemptible.then_some(id);
             self.dynamic_relocations.extend(relocation.map(|kind| DynamicRelocation {
                 kind,
-                table,
+                synthetic,
                 offset,
                 symbol,
                 addend: value,
@@ -162,28 +182,28 @@ impl Slots {
             self.got.push(if is_left_out { zero } else { value });
         };
         match kind {
-            GotEntry::Address if is_preemptible => add(zero, Some(kinds.got_slot)),
+            GotEntry::Address if is_preemptible => add(zero, Some(kinds.glob_dat)),
             GotEntry::Address => {
                 let moves = config.kind.is_position_independent()
                     && !symbol.has_any(SymbolFlags::ABSOLUTE | SymbolFlags::UNDEFINED);
                 add(Value::Address(id), moves.then_some(kinds.relative));
             }
             GotEntry::GotTpOff if is_preemptible || config.kind.is_shared() => {
-                add(in_module, Some(kinds.thread_offset));
+                add(in_module, Some(kinds.tpoff));
                 self.uses_static_tls |= config.kind.is_shared();
             }
             GotEntry::GotTpOff => add(Value::ThreadOffset(id), None),
             GotEntry::TlsGd | GotEntry::TlsLd => {
                 // An executable is always module 1.
                 if is_preemptible || config.kind.is_shared() {
-                    add(zero, Some(kinds.tls_module))
+                    add(zero, Some(kinds.dtpmod))
                 } else {
                     add(Value::Number(1), None)
                 }
-                add(in_module, is_preemptible.then_some(kinds.tls_offset));
+                add(in_module, is_preemptible.then_some(kinds.dtpoff));
             }
             GotEntry::TlsDesc => {
-                add(in_module, Some(kinds.tls_descriptor));
+                add(in_module, Some(kinds.tlsdesc));
                 add(zero, None);
             }
         }
@@ -223,14 +243,14 @@ impl Slots {
         self.marks.get(&symbol).copied().unwrap_or(0)
     }
 
-    /// Whether code refers to the table.
-    pub fn is_relied_on(&self, table: SyntheticSection) -> bool {
-        match table {
+    /// Whether code refers to the section.
+    pub fn is_relied_on(&self, synthetic: SyntheticSection) -> bool {
+        match synthetic {
             SyntheticSection::Got => self.is_got_used,
             SyntheticSection::Plt | SyntheticSection::PltSec | SyntheticSection::GotPlt => {
                 !self.plt.symbols.is_empty()
             }
-            _ => matches!(table, SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies),
+            _ => matches!(synthetic, SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies),
         }
     }
 }

@@ -24,20 +24,20 @@ impl Plt {
         program: &Program,
         protection: Protection,
         bound: Vec<SymbolId>,
-        indirect: Vec<SymbolId>,
+        ifuncs: Vec<SymbolId>,
         is_named: bool,
     ) -> Self {
         let sizes = program.arch.plt_sizes(protection);
         // The header only serves lazy binding.
         let sizes = PltSizes { header: if bound.is_empty() { 0 } else { sizes.header }, ..sizes };
         let bound_count = bound.len();
-        let symbols = [bound, indirect].concat();
+        let symbols = [bound, ifuncs].concat();
         Self { has_slots: is_named || !symbols.is_empty(), symbols, bound_count, protection, sizes }
     }
 
-    pub fn size(&self, table: SyntheticSection) -> u64 {
+    pub fn size(&self, synthetic: SyntheticSection) -> u64 {
         let count = self.symbols.len() as u64;
-        match table {
+        match synthetic {
             SyntheticSection::Plt => self.sizes.header + count * self.sizes.entry,
             SyntheticSection::PltSec => count * self.sizes.second_entry,
             SyntheticSection::GotPlt if self.has_slots => 8 * (RESERVED_SLOTS + count),

@@ -1,4 +1,4 @@
-//! Fills in each file's symbols from the claims.
+//! Fills in each file's symbols from the definitions that won.
 
 use object::elf;
 
@@ -57,14 +57,15 @@ fn spread_definitions<'a>(Symbols { all, spans, .. }: &mut Symbols<'a>, files: &
         let round = first..files.len().min(first + FILES_IN_A_ROUND);
         let copies = par::map_range(round.clone(), |index| {
             let file = &files[FileId::new(index)];
-            let own = &all.raw[spans.range(FileId::new(index))];
-            let globals = own.get(file.first_global..).filter(|_| !file.is_library()).unwrap_or_default();
+            let file_symbols = &all.raw[spans.range(FileId::new(index))];
+            let globals =
+                file_symbols.get(file.first_global..).filter(|_| !file.is_library()).unwrap_or_default();
             globals.iter().map(|mention| all[mention.definition]).collect::<Vec<_>>()
         });
         let starts = &spans.starts()[round.start..=round.end];
-        par::map_slices(&mut all.raw[starts[0] as usize..], starts, |nth, own| {
-            let locals = own.len() - copies[nth].len();
-            own[locals..].copy_from_slice(&copies[nth]);
+        par::map_slices(&mut all.raw[starts[0] as usize..], starts, |nth, file_symbols| {
+            let locals = file_symbols.len() - copies[nth].len();
+            file_symbols[locals..].copy_from_slice(&copies[nth]);
         });
     }
 }
@@ -102,12 +103,12 @@ impl Builder<'_, '_> {
         }
         for (index, key_id) in self.file.globals().zip(definitions.prefetching(key_ids)) {
             match definitions.best(key_id) {
-                Some(claim) if (claim.file, claim.symbol) == (self.id, index) => {
-                    records[index] = self.define(index, key_id, claim)?;
+                Some(winner) if (winner.file, winner.symbol) == (self.id, index) => {
+                    records[index] = self.define(index, key_id, winner)?;
                 }
-                Some(claim) => {
-                    records[index].definition = self.spans.id(claim.file, claim.symbol);
-                    if claim.strength == Strength::Strong && self.is_duplicate(index, claim) {
+                Some(winner) => {
+                    records[index].definition = self.spans.id(winner.file, winner.symbol);
+                    if winner.strength == Strength::Strong && self.is_duplicate(index, winner) {
                         self.found.duplicates.push(self.spans.id(self.id, index));
                     }
                 }
@@ -127,7 +128,7 @@ impl Builder<'_, '_> {
         let entry = &self.file.symbols[index];
         let Sources { sections, placement, .. } = self.sources;
         let value = entry.st_value.get(LE);
-        let section = match self.file.home(index) {
+        let section = match self.file.symbol_place(index) {
             SymbolPlace::Section(section) => sections.by_file[self.id].ids.get(section).copied(),
             SymbolPlace::Undefined if index != 0 => return Ok(self.nowhere(index, SymbolFlags::UNDEFINED)),
             SymbolPlace::Undefined | SymbolPlace::Absolute => {
@@ -146,7 +147,7 @@ impl Builder<'_, '_> {
             return Ok(self.nowhere(index, SymbolFlags::DISCARDED | (flags & SymbolFlags::SECTION)));
         }
         flags.set(
-            SymbolFlags::AMONG_FRAMES,
+            SymbolFlags::IN_EH_FRAME,
             sections[section].class == Class::EhFrame && !self.sources.config.kind.is_relocatable(),
         );
         flags.set(SymbolFlags::MERGED, sections[section].has_all(SectionFlags::MERGED));
@@ -155,11 +156,11 @@ impl Builder<'_, '_> {
     }
 
     #[inline]
-    fn define(&mut self, index: usize, key_id: KeyId, claim: Winner) -> Result<Symbol> {
+    fn define(&mut self, index: usize, key_id: KeyId, winner: Winner) -> Result<Symbol> {
         let entry = &self.file.symbols[index];
         let policy = self.sources.policy;
-        let known = flags_of_mention(claim.mention_flags);
-        let mut symbol = match claim.strength {
+        let known = flags_of_mention(winner.mention_flags);
+        let mut symbol = match winner.strength {
             Strength::Weak | Strength::Strong => self.locate(index)?,
             Strength::Common => self.common(index, key_id),
             Strength::Shared if !known.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) => {
@@ -167,7 +168,7 @@ impl Builder<'_, '_> {
             }
             // The group that was kept lacks a symbol which this copy defines.
             Strength::Reference
-                if self.file.home(index) != SymbolPlace::Undefined
+                if self.file.symbol_place(index) != SymbolPlace::Undefined
                     && !known.contains(SymbolFlags::REQUIRED) =>
             {
                 self.nowhere(index, SymbolFlags::DISCARDED)
@@ -208,11 +209,11 @@ impl Builder<'_, '_> {
         let other = &self.sources.files[winner.file];
         let is_same_place = || {
             other.symbols[winner.symbol].st_value == entry.st_value
-                && other.home(winner.symbol) == self.file.home(index)
+                && other.symbol_place(winner.symbol) == self.file.symbol_place(index)
         };
         entry.st_bind() == elf::STB_GLOBAL
             && !self.file.is_library()
-            && match self.file.home(index) {
+            && match self.file.symbol_place(index) {
                 SymbolPlace::Undefined | SymbolPlace::Common => false,
                 SymbolPlace::Absolute => !is_same_place(),
                 // `.symver f, f@@V` leaves one definition under both names.

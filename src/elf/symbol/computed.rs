@@ -27,8 +27,8 @@ pub enum Marker {
     /// These two keep the output's sections alive, unless `-z start-stop-gc`.
     Start(OutputId),
     Stop(OutputId),
-    TableStart(SyntheticSection),
-    TableEnd(SyntheticSection),
+    SyntheticStart(SyntheticSection),
+    SyntheticEnd(SyntheticSection),
     TextEnd,
     DataEnd,
     ZeroStart,
@@ -159,20 +159,20 @@ impl<'a> Definer<'_, 'a> {
             ("__ehdr_start".to_owned(), Marker::FileHeader),
             ("__executable_start".into(), Marker::FileHeader),
             ("__dso_handle".into(), Marker::FileHeader),
-            ("_GLOBAL_OFFSET_TABLE_".into(), Marker::TableStart(machine.got_base)),
-            ("_PROCEDURE_LINKAGE_TABLE_".into(), Marker::TableStart(SyntheticSection::Plt)),
+            ("_GLOBAL_OFFSET_TABLE_".into(), Marker::SyntheticStart(machine.got_base)),
+            ("_PROCEDURE_LINKAGE_TABLE_".into(), Marker::SyntheticStart(SyntheticSection::Plt)),
             ("_TLS_MODULE_BASE_".into(), Marker::ThreadBase),
         ];
         if is_dynamic {
-            hidden.push(("_DYNAMIC".into(), Marker::TableStart(SyntheticSection::Dynamic)));
+            hidden.push(("_DYNAMIC".into(), Marker::SyntheticStart(SyntheticSection::Dynamic)));
         }
         if config.output.eh_frame_header {
-            hidden.push(("__GNU_EH_FRAME_HDR".into(), Marker::TableStart(SyntheticSection::EhFrameHdr)));
+            hidden.push(("__GNU_EH_FRAME_HDR".into(), Marker::SyntheticStart(SyntheticSection::EhFrameHdr)));
         }
         // With a dynamic section, start-up code applies these relocations with the others, and must not twice.
         let iplt = [
-            Marker::TableStart(SyntheticSection::PltRelocations),
-            Marker::TableEnd(SyntheticSection::PltRelocations),
+            Marker::SyntheticStart(SyntheticSection::PltRelocations),
+            Marker::SyntheticEnd(SyntheticSection::PltRelocations),
         ];
         let mut ranges = vec![("__rela_iplt".to_owned(), (!is_dynamic).then_some(iplt))];
         for array in ["preinit_array", "init_array", "fini_array"] {

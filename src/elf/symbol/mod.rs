@@ -82,7 +82,7 @@ bitflags! {
         /// An object refers to it, and not weakly.
         const REQUIRED = 1 << 16;
         /// It is in an `.eh_frame`, whose records are rearranged.
-        const AMONG_FRAMES = 1 << 17;
+        const IN_EH_FRAME = 1 << 17;
         /// It asks for a version that no input has. An import must name the library with the version.
         const UNKNOWN_VERSION = 1 << 18;
 
@@ -90,7 +90,7 @@ bitflags! {
             | Self::COMPUTED.bits() | Self::DISCARDED.bits();
         /// Without these, a symbol's address is its section's plus its value.
         const UNUSUAL = Self::NO_SECTION.bits() | Self::MERGED.bits() | Self::IFUNC.bits() | Self::PREEMPTIBLE.bits()
-            | Self::AMONG_FRAMES.bits();
+            | Self::IN_EH_FRAME.bits();
     }
 }
 

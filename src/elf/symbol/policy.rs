@@ -79,12 +79,12 @@ impl<'a> Policy<'a> {
 
     /// Whether `--exclude-libs` names the archive of `file`.
     pub fn excludes(&self, file: &File) -> bool {
-        let origin = file.input.id;
+        let input_id = file.input.id;
         let name = file.input.id.file_name();
         let is_it = |&excluded: &Text| {
             excluded == "ALL" || excluded == name || Some(&**excluded) == name.strip_suffix(b".a")
         };
-        origin.member.is_some() && self.config.symbols.excluded_archives.iter().any(is_it)
+        input_id.member.is_some() && self.config.symbols.excluded_archives.iter().any(is_it)
     }
 
     /// The same for a definition that LTO has taken out of its archive.

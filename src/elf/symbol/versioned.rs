@@ -1,4 +1,19 @@
-//! The few symbols whose names spell a version, as `.symver` and scripts make them.
+//! Symbol versions, and the few symbols whose names spell one.
+//!
+//! A shared library can keep an old definition for old programs beside a new one for new programs, under one
+//! name. Each has a *version*. `memcpy@@GLIBC_2.14` is the *default* version, which a plain reference to `memcpy`
+//! binds to. `memcpy@GLIBC_2.2.5` is a *hidden* one, which only a reference that spells it can reach. A link
+//! records the version that it bound to, and the loader then insists on that one.
+//!
+//! | Section          | Holds                                               |
+//! |------------------|-----------------------------------------------------|
+//! | `.gnu.version`   | a version index for each symbol of `.dynsym`        |
+//! | `.gnu.version_d` | the versions that this module defines               |
+//! | `.gnu.version_r` | the versions that it needs, by library              |
+//!
+//! Most definitions get their versions from a *version script*, which `policy.rs` applies. An object has no
+//! version sections, so the assembler's `.symver` writes the version into the symbol's name. This module handles
+//! those names. `synthetic/versions.rs` writes the three sections.
 
 use object::elf;
 
@@ -80,7 +95,7 @@ impl<'a> Binder<'_, 'a> {
         let place = |id| {
             let (file, index) = self.symbols.spans.locate(id);
             let object = &self.sources.files[file];
-            (file, object.home(index), object.symbols[index].st_value)
+            (file, object.symbol_place(index), object.symbols[index].st_value)
         };
         a == b || (place(a) == place(b) && place(a).1 != SymbolPlace::Undefined)
     }
@@ -225,7 +240,7 @@ impl<'a> Binder<'_, 'a> {
         for (id, file) in self.sources.files.iter_enumerated() {
             let Some(library) = &file.library else { continue };
             for (index, &key_id) in file.globals().zip(&names.by_file[id].key_ids) {
-                if file.home(index) != SymbolPlace::Undefined
+                if file.symbol_place(index) != SymbolPlace::Undefined
                     && let Some(version) = library.version(index)
                     && let Some(target @ None) = found.get_mut(&(key_id, version))
                 {
@@ -252,8 +267,8 @@ impl<'a> Binder<'_, 'a> {
             let flags = self.symbols[undefined].flags;
             let key_id = self.sources.resolution.names.find(mention.name);
             let may_be_shared = !flags.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED);
-            let target = if let Some(own) = self.find_own(mention) {
-                own
+            let target = if let Some(definition) = self.find_own(mention) {
+                definition
             } else if may_be_shared
                 && let Some(import) = key_id.and_then(|key_id| shared[&(key_id, mention.version)])
             {

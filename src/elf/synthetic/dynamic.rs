@@ -33,7 +33,7 @@ const DT_ANDROID_RELRENT: u32 = 0x6fff_e003;
 enum Value<'a> {
     Number(u64),
     SyntheticSection(SyntheticSection),
-    TableSize(SyntheticSection),
+    SyntheticSize(SyntheticSection),
     Output(OutputId),
     OutputSize(OutputId),
     Symbol(Text<'a>),
@@ -66,18 +66,18 @@ impl<'a> Dynamic<'a> {
         self.0.push((tag, Value::Number(number.into())));
     }
 
-    /// Gives whether the table is there: a script may have discarded it.
-    fn table(
+    /// Gives whether the section is there: a script may have discarded it.
+    fn add_section(
         &mut self,
         placement: &Placement<'a>,
         tag: u32,
         size_tag: Option<u32>,
-        table: SyntheticSection,
+        synthetic: SyntheticSection,
     ) -> bool {
-        let is_there = !placement.is_discarded(table.section());
-        let entries = [(tag, Value::SyntheticSection(table))]
+        let is_there = !placement.is_discarded(synthetic.section());
+        let entries = [(tag, Value::SyntheticSection(synthetic))]
             .into_iter()
-            .chain(size_tag.map(|tag| (tag, Value::TableSize(table))));
+            .chain(size_tag.map(|tag| (tag, Value::SyntheticSize(synthetic))));
         self.0.extend(entries.filter(|_| is_there));
         is_there
     }
@@ -147,13 +147,13 @@ impl<'a> Dynamic<'a> {
 
     fn add_relocations(&mut self, program: &Program<'a>, slots: &Slots, relocations: &Relocations) {
         let options = &program.config.dynamic;
-        let (table, size) = if options.pack_for_android {
+        let (tag, size) = if options.pack_for_android {
             (DT_ANDROID_RELA, DT_ANDROID_RELASZ)
         } else {
             (DT_RELA, DT_RELASZ)
         };
         if relocations.size() > 0
-            && self.table(&program.placement, table, Some(size), SyntheticSection::Relocations)
+            && self.add_section(&program.placement, tag, Some(size), SyntheticSection::Relocations)
         {
             self.number(DT_RELAENT, size_of::<Rela>() as u64);
             if let count @ 1.. = relocations.relative_count()
@@ -162,20 +162,25 @@ impl<'a> Dynamic<'a> {
                 self.number(DT_RELACOUNT, count);
             }
         }
-        let (table, size, entry_size) = if options.android_relr_tags {
+        let (tag, size, entry_size) = if options.android_relr_tags {
             (DT_ANDROID_RELR, DT_ANDROID_RELRSZ, DT_ANDROID_RELRENT)
         } else {
             (DT_RELR, DT_RELRSZ, DT_RELRENT)
         };
         if relocations.has_packed()
-            && self.table(&program.placement, table, Some(size), SyntheticSection::PackedRelocations)
+            && self.add_section(&program.placement, tag, Some(size), SyntheticSection::PackedRelocations)
         {
             self.number(entry_size, 8_u32);
         }
         if !slots.plt.symbols.is_empty()
-            && self.table(&program.placement, DT_JMPREL, Some(DT_PLTRELSZ), SyntheticSection::PltRelocations)
+            && self.add_section(
+                &program.placement,
+                DT_JMPREL,
+                Some(DT_PLTRELSZ),
+                SyntheticSection::PltRelocations,
+            )
         {
-            self.table(&program.placement, DT_PLTGOT, None, SyntheticSection::GotPlt);
+            self.add_section(&program.placement, DT_PLTGOT, None, SyntheticSection::GotPlt);
             self.number(DT_PLTREL, DT_RELA);
             let marks = slots
                 .plt
@@ -189,9 +194,9 @@ impl<'a> Dynamic<'a> {
     }
 
     fn add_symbols(&mut self, program: &Program<'a>, symbols: &DynamicSymbols<'a>) {
-        self.table(&program.placement, DT_SYMTAB, None, SyntheticSection::DynamicSymbols);
+        self.add_section(&program.placement, DT_SYMTAB, None, SyntheticSection::DynamicSymbols);
         self.number(DT_SYMENT, size_of::<Sym>() as u64);
-        self.table(&program.placement, DT_STRTAB, Some(DT_STRSZ), SyntheticSection::DynamicStrings);
+        self.add_section(&program.placement, DT_STRTAB, Some(DT_STRSZ), SyntheticSection::DynamicStrings);
         let optional = [
             (DT_GNU_HASH, SyntheticSection::GnuHash, None),
             (DT_HASH, SyntheticSection::SysvHash, None),
@@ -207,11 +212,12 @@ impl<'a> Dynamic<'a> {
                 Some((DT_VERNEEDNUM, symbols.versions.needed_count)),
             ),
         ];
-        for (tag, table, count) in optional {
-            if symbols.size(program, table) > 0 && self.table(&program.placement, tag, None, table) {
-                if let Some((tag, count)) = count {
-                    self.number(tag, count);
-                }
+        for (tag, synthetic, count) in optional {
+            if symbols.size(program, synthetic) > 0
+                && self.add_section(&program.placement, tag, None, synthetic)
+                && let Some((tag, count)) = count
+            {
+                self.number(tag, count);
             }
         }
     }
@@ -222,7 +228,7 @@ impl<'a> Dynamic<'a> {
             .sections
             .by_file
             .iter()
-            .flat_map(|own| &own.roots)
+            .flat_map(|file_sections| &file_sections.roots)
             .filter(|&&id| selection.is_present(id));
         let filled: Set<OutputId> = roots.map(|&id| placement.output_of(id)).collect();
         let arrays = [
@@ -257,8 +263,8 @@ impl<'a> Dynamic<'a> {
         for &(tag, value) in &self.0 {
             let value = match value {
                 Value::Number(number) => number,
-                Value::SyntheticSection(table) => linked.table_address(table).start(),
-                Value::TableSize(table) => linked.layout.table_size(table),
+                Value::SyntheticSection(synthetic) => linked.synthetic_address(synthetic).start(),
+                Value::SyntheticSize(synthetic) => linked.layout.synthetic_size(synthetic),
                 Value::Output(output) => linked.layout.outputs[output].header.address,
                 Value::OutputSize(output) => linked.layout.outputs[output].header.size,
                 Value::Symbol(name) => linked.address_named(name).unwrap_or(0),

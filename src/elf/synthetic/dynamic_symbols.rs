@@ -105,10 +105,10 @@ impl<'a> DynamicSymbols<'a> {
         self.index_of[symbol]
     }
 
-    pub fn size(&self, program: &Program, table: SyntheticSection) -> u64 {
+    pub fn size(&self, program: &Program, synthetic: SyntheticSection) -> u64 {
         let count = 1 + self.list.len();
         let style = program.config.dynamic.hash_style;
-        let size = match table {
+        let size = match synthetic {
             _ if !program.is_dynamic => 0,
             SyntheticSection::DynamicSymbols => count * size_of::<Sym>(),
             SyntheticSection::DynamicStrings => self.strings.0.len() + self.names_size as usize,
@@ -129,8 +129,8 @@ impl<'a> DynamicSymbols<'a> {
     }
 
     /// For `.dynsym` or `.dynstr`. Entry zero is what comes before the first symbol's bytes.
-    pub fn shards(&self, table: SyntheticSection) -> Vec<Shard> {
-        let size = |entry: usize| match (table, entry.checked_sub(1)) {
+    pub fn shards(&self, synthetic: SyntheticSection) -> Vec<Shard> {
+        let size = |entry: usize| match (synthetic, entry.checked_sub(1)) {
             (SyntheticSection::DynamicSymbols, _) => size_of::<Sym>(),
             (_, None) => self.strings.0.len(),
             (_, Some(nth)) => self.names[nth].len() + 1,
@@ -138,10 +138,16 @@ impl<'a> DynamicSymbols<'a> {
         Shard::cut((0..=self.list.len()).map(|entry| size(entry) as u64), SHARD_SIZE)
     }
 
-    pub fn write(&self, linked: Linked, table: SyntheticSection, entries: Range<usize>, out: &mut Vec<u8>) {
+    pub fn write(
+        &self,
+        linked: Linked,
+        synthetic: SyntheticSection,
+        entries: Range<usize>,
+        out: &mut Vec<u8>,
+    ) {
         let is_first = entries.start == 0;
         let listed = entries.start.saturating_sub(1)..entries.end.saturating_sub(1);
-        match table {
+        match synthetic {
             SyntheticSection::DynamicSymbols => {
                 if is_first {
                     append(out, Sym::from(SymbolFields::default()));

@@ -17,13 +17,13 @@ pub fn size(kept: &KeptEhFrames) -> u64 {
 
 pub fn write(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
     let selection = linked.selection;
-    let base = linked.table_address(SyntheticSection::EhFrameHdr).start();
+    let base = linked.synthetic_address(SyntheticSection::EhFrameHdr).start();
     let distance = |address: u64| {
         RelocationError::check_signed(address.wrapping_sub(base) as i64, 32).map(|distance| distance as i32)
     };
-    let by_file = linked.program.sections.by_file.par_map(|file, own| {
+    let by_file = linked.program.sections.by_file.par_map(|file, file_sections| {
         let mut entries = Vec::new();
-        for &section in own.frames.iter().filter(|&&section| selection.is_present(section)) {
+        for &section in file_sections.frames.iter().filter(|&&section| selection.is_present(section)) {
             for kept in selection.kept_frames.records(&selection.frames, &selection.present, file, section) {
                 let Some(((function, start), _)) = kept.fde else { continue };
                 let code = linked.address(function).at(start.into());

@@ -78,8 +78,8 @@ fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (
         other: fields.other & !3,
         ..fields
     };
-    if let Some((table, _)) = slots.copies.of(symbol.definition) {
-        let index = linked.layout.index_of(&linked.program.placement, table.section());
+    if let Some((synthetic, _)) = slots.copies.of(symbol.definition) {
+        let index = linked.layout.index_of(&linked.program.placement, synthetic.section());
         // The copy prevails by coming first, and the loader need not record it as unique.
         let binding = if fields.binding == elf::STB_GNU_UNIQUE { elf::STB_GLOBAL } else { fields.binding };
         return (SymbolFields { binding, section: short_index(index), ..fields }, index);

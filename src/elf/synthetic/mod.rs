@@ -1,4 +1,5 @@
-//! The linker's tables. Each is planned before layout, which needs its size, and is written after.
+//! Synthetic sections: those whose bytes the linker makes, such as `.got`, `.dynamic` and `.symtab`. Each is
+//! planned before layout, which needs its size, and is written after.
 
 mod android;
 mod dynamic;
@@ -45,7 +46,7 @@ pub struct SyntheticSections<'a> {
     dynamic: Dynamic<'a>,
 }
 
-/// A run of a table's entries that one job writes.
+/// A run of a synthetic section's entries that one job writes.
 pub struct Shard {
     pub entries: Range<usize>,
     pub size: u64,
@@ -73,70 +74,70 @@ impl<'a> SyntheticSections<'a> {
         let mut dynamic_symbols = dynamic_symbols?;
         let dynamic = Dynamic::plan(program, selection, &slots, &relocations, &mut dynamic_symbols);
 
-        let tables = Self { notes, slots, dynamic_symbols, relocations, symbol_table, dynamic };
-        tables.check_none_is_discarded(program, selection).map(|()| tables)
+        let synthetic_sections = Self { notes, slots, dynamic_symbols, relocations, symbol_table, dynamic };
+        synthetic_sections.check_none_is_discarded(program, selection).map(|()| synthetic_sections)
     }
 
-    /// A script may discard a table that only describes the output, but none that its code relies on.
+    /// A script may discard a synthetic section that only describes the output, but none that its code relies on.
     fn check_none_is_discarded(&self, program: &Program, selection: &Selection) -> Result<()> {
-        // The final link makes these tables.
+        // The final link makes these sections.
         if program.config.kind.is_relocatable() {
             return Ok(());
         }
-        let is_lost = |table: &SyntheticSection| {
-            program.placement.is_discarded(table.section()) && self.slots.is_relied_on(*table)
+        let is_lost = |synthetic: &SyntheticSection| {
+            program.placement.is_discarded(synthetic.section()) && self.slots.is_relied_on(*synthetic)
         };
         match SyntheticSection::ALL
             .into_iter()
             .filter(is_lost)
-            .find(|&table| self.size(program, selection, table) > 0)
+            .find(|&synthetic| self.size(program, selection, synthetic) > 0)
         {
-            Some(table) => Err(Error::Unlinkable(format!(
+            Some(synthetic) => Err(Error::Unlinkable(format!(
                 "a script has discarded {}, which the code needs",
-                table.name()
+                synthetic.name()
             ))),
             None => Ok(()),
         }
     }
 
-    /// Zero for a table that is left out, and for those whose size only layout knows.
-    pub fn size(&self, program: &Program, selection: &Selection, table: SyntheticSection) -> u64 {
+    /// Zero for a synthetic section that is left out, and for those whose size only layout knows.
+    pub fn size(&self, program: &Program, selection: &Selection, synthetic: SyntheticSection) -> u64 {
         use SyntheticSection::*;
-        match table {
-            Interpreter | Properties | BuildId | Package => self.notes.bytes(table).len() as u64,
+        match synthetic {
+            Interpreter | Properties | BuildId | Package => self.notes.bytes(synthetic).len() as u64,
             DynamicSymbols | SymbolVersions | DefinedVersions | NeededVersions | GnuHash | SysvHash
-            | DynamicStrings => self.dynamic_symbols.size(program, table),
+            | DynamicStrings => self.dynamic_symbols.size(program, synthetic),
             // Layout packs them, and needs to know only whether there are any.
             Relocations if program.config.dynamic.pack_for_android => self.relocations.size().min(1),
             Relocations => self.relocations.size(),
             EhFrameHdr if program.config.output.eh_frame_header => eh_frame_hdr::size(&selection.kept_frames),
-            PltRelocations | Plt | PltSec | GotPlt => self.slots.plt.size(table),
+            PltRelocations | Plt | PltSec | GotPlt => self.slots.plt.size(synthetic),
             SFrame => selection.sframe.size(),
             Dynamic => self.dynamic.size(),
             Got => 8 * self.slots.got.len() as u64,
-            Copies | ReadOnlyCopies => self.slots.copies.space(table).size,
-            Symbols | SymbolSections | Strings => self.symbol_table.size(table),
+            Copies | ReadOnlyCopies => self.slots.copies.space(synthetic).size,
+            Symbols | SymbolSections | Strings => self.symbol_table.size(synthetic),
             EhFrameHdr | PackedRelocations | RelroPadding | SectionNames => 0,
         }
     }
 
-    /// The jobs that write a table of `size` bytes.
-    pub fn shards(&self, table: SyntheticSection, size: u64) -> Vec<Shard> {
-        match table {
+    /// The jobs that write a synthetic section of `size` bytes.
+    pub fn shards(&self, synthetic: SyntheticSection, size: u64) -> Vec<Shard> {
+        match synthetic {
             SyntheticSection::Relocations if !self.relocations.is_for_android => self.relocations.shards(),
             SyntheticSection::Symbols | SyntheticSection::SymbolSections | SyntheticSection::Strings => {
-                self.symbol_table.shards(table)
+                self.symbol_table.shards(synthetic)
             }
             SyntheticSection::DynamicSymbols | SyntheticSection::DynamicStrings => {
-                self.dynamic_symbols.shards(table)
+                self.dynamic_symbols.shards(synthetic)
             }
             _ => vec![Shard { entries: 0..0, size }],
         }
     }
 
-    /// The table's `sh_info`.
-    pub fn info(&self, table: SyntheticSection) -> u32 {
-        match table {
+    /// The synthetic section's `sh_info`.
+    pub fn info(&self, synthetic: SyntheticSection) -> u32 {
+        match synthetic {
             SyntheticSection::DynamicSymbols => 1,
             SyntheticSection::DefinedVersions => self.dynamic_symbols.versions.defined_count,
             SyntheticSection::NeededVersions => self.dynamic_symbols.versions.needed_count,
@@ -145,21 +146,23 @@ impl<'a> SyntheticSections<'a> {
         }
     }
 
-    /// Appends a table, or the shard of it that has `entries`.
+    /// Appends a synthetic section, or the shard of it that has `entries`.
     pub fn write(
         &self,
         linked: Linked,
-        table: SyntheticSection,
+        synthetic: SyntheticSection,
         entries: Range<usize>,
         out: &mut Vec<u8>,
     ) -> Result<(), RelocationError> {
         use SyntheticSection::*;
         let layout = linked.layout;
-        match table {
-            Interpreter | Properties | BuildId | Package => out.extend_from_slice(self.notes.bytes(table)),
+        match synthetic {
+            Interpreter | Properties | BuildId | Package => {
+                out.extend_from_slice(self.notes.bytes(synthetic))
+            }
             DynamicSymbols | SymbolVersions | DefinedVersions | NeededVersions | GnuHash | SysvHash
             | DynamicStrings => {
-                self.dynamic_symbols.write(linked, table, entries, out);
+                self.dynamic_symbols.write(linked, synthetic, entries, out);
             }
             Relocations if self.relocations.is_for_android => out.extend(&layout.android_relocations),
             Relocations => self.relocations.write(linked, &self.dynamic_symbols, entries, out),
@@ -169,7 +172,9 @@ impl<'a> SyntheticSections<'a> {
                 }
             }
             EhFrameHdr => eh_frame_hdr::write(linked, out)?,
-            PltRelocations | Plt | PltSec | GotPlt => plt::write(linked, &self.dynamic_symbols, table, out)?,
+            PltRelocations | Plt | PltSec | GotPlt => {
+                plt::write(linked, &self.dynamic_symbols, synthetic, out)?
+            }
             SFrame => linked.selection.sframe.write(&layout.addresses, out)?,
             Dynamic => self.dynamic.write(linked, out),
             Got => {
@@ -177,7 +182,7 @@ impl<'a> SyntheticSections<'a> {
                     append(out, linked.value_of(*value).to_le_bytes());
                 }
             }
-            Symbols | SymbolSections | Strings => self.symbol_table.write(linked, table, entries, out),
+            Symbols | SymbolSections | Strings => self.symbol_table.write(linked, synthetic, entries, out),
             SectionNames => out.extend_from_slice(&layout.section_names.0),
             Copies | ReadOnlyCopies | RelroPadding => {}
         }

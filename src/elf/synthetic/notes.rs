@@ -1,4 +1,4 @@
-//! The small tables whose bytes are known before layout: notes, and the interpreter's name.
+//! The small sections whose bytes are known before layout: notes, and the interpreter's name.
 
 use std::collections::BTreeMap;
 
@@ -55,8 +55,8 @@ impl Notes {
         })
     }
 
-    pub fn bytes(&self, table: SyntheticSection) -> &[u8] {
-        match table {
+    pub fn bytes(&self, synthetic: SyntheticSection) -> &[u8] {
+        match synthetic {
             SyntheticSection::Interpreter => &self.interpreter,
             SyntheticSection::Properties => &self.properties,
             SyntheticSection::BuildId => &self.build_id,
@@ -89,9 +89,9 @@ fn features(program: &Program, hardening: &Hardening, reporter: &Reporter) -> Re
     let mut common = None;
     let mut lacks = Vec::new();
     for id in program.objects().filter(|&id| !program.files[id].input.state.raw_binary) {
-        let own = program.sections.by_file[id].properties.get(target.features);
-        common = Some(common.unwrap_or(own) & own);
-        let missing = checked.iter().filter(|&&(bit, _)| own & bit == 0 && hardening.report.is_some());
+        let supported = program.sections.by_file[id].properties.get(target.features);
+        common = Some(common.unwrap_or(supported) & supported);
+        let missing = checked.iter().filter(|&&(bit, _)| supported & bit == 0 && hardening.report.is_some());
         lacks.extend(
             missing.map(|(_, name)| program.files[id].error(format_args!("it lacks the property {name}"))),
         );
@@ -133,15 +133,15 @@ fn properties(program: &Program, features: u32) -> Vec<u8> {
     if is_x86 {
         all.insert(elf::GNU_PROPERTY_X86_ISA_1_NEEDED, program.config.output.hardening.isa_needed);
     }
-    for &(property, bits) in objects.iter().flat_map(|own| &own.0) {
+    for &(property, bits) in objects.iter().flat_map(|object| &object.0) {
         *all.entry(property).or_default() |= bits;
     }
     // A property's number says how its bits are joined.
     for (&property, bits) in &mut all {
-        let is_in_all = || objects.iter().all(|own| own.0.iter().any(|&(other, _)| other == property));
+        let is_in_all = || objects.iter().all(|object| object.0.iter().any(|&(other, _)| other == property));
         match property {
             elf::GNU_PROPERTY_UINT32_AND_LO..=elf::GNU_PROPERTY_UINT32_AND_HI => {
-                *bits = objects.iter().fold(!0, |common, own| common & own.get(property));
+                *bits = objects.iter().fold(!0, |common, object| common & object.get(property));
             }
             elf::GNU_PROPERTY_UINT32_OR_LO..=elf::GNU_PROPERTY_UINT32_OR_HI => {}
             elf::GNU_PROPERTY_X86_UINT32_OR_LO..=elf::GNU_PROPERTY_X86_UINT32_OR_HI if is_x86 => {}

@@ -11,15 +11,15 @@ use crate::elf::symbol::SymbolId;
 pub fn write(
     linked: Linked,
     dynamic_symbols: &DynamicSymbols,
-    table: SyntheticSection,
+    synthetic: SyntheticSection,
     out: &mut Vec<u8>,
 ) -> Result<(), RelocationError> {
     let arch = linked.program.arch;
     let plt = &linked.slots.plt;
-    let entries = linked.table_address(SyntheticSection::Plt);
-    let slots = linked.table_address(SyntheticSection::GotPlt);
+    let entries = linked.synthetic_address(SyntheticSection::Plt);
+    let slots = linked.synthetic_address(SyntheticSection::GotPlt);
     let base = PltBase { address: entries.start(), slots: slots.start(), protection: plt.protection };
-    match table {
+    match synthetic {
         SyntheticSection::Plt if plt.bound_count > 0 => arch.write_plt_header(out, &base)?,
         SyntheticSection::GotPlt => {
             append(out, [linked.value_of(Value::DynamicTable), 0, 0].map(u64::to_le_bytes))
@@ -32,7 +32,7 @@ pub fn write(
             address: entries.at(plt.entry_offset(index)),
             slot: slots.at(Plt::slot_offset(index)),
         };
-        match table {
+        match synthetic {
             SyntheticSection::Plt => arch.write_plt_entry(out, &base, entry)?,
             SyntheticSection::PltSec => {
                 let address = linked.address_in(plt.call_target(index));
@@ -49,8 +49,8 @@ fn relocation(linked: Linked, dynamic_symbols: &DynamicSymbols, id: SymbolId, en
     let kinds = &linked.program.arch.info().dynamic;
     let offset = entry.slot;
     if (entry.index as usize) < linked.slots.plt.bound_count {
-        return Relocation { offset, kind: kinds.plt_slot, symbol: dynamic_symbols.index_of(id), addend: 0 };
+        return Relocation { offset, kind: kinds.jump_slot, symbol: dynamic_symbols.index_of(id), addend: 0 };
     }
     let resolver = linked.location(&linked.program.symbols[id], 0).unwrap_or(0);
-    Relocation { offset, kind: kinds.indirect, symbol: 0, addend: resolver as i64 }
+    Relocation { offset, kind: kinds.irelative, symbol: 0, addend: resolver as i64 }
 }

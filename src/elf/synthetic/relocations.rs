@@ -198,7 +198,7 @@ fn take<'a, T>(list: &'a [T], entries: &mut Range<usize>) -> &'a [T] {
 }
 
 fn place_of(linked: Linked, dynamic_relocation: &DynamicRelocation) -> u64 {
-    linked.table_address(dynamic_relocation.table).at(dynamic_relocation.offset)
+    linked.synthetic_address(dynamic_relocation.synthetic).at(dynamic_relocation.offset)
 }
 
 #[inline]

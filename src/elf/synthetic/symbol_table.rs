@@ -78,30 +78,30 @@ impl SymbolTable {
         self.runs[..self.runs.len().div_ceil(2)].iter().map(|run| run.symbols.len() as u32).sum()
     }
 
-    fn sizes(&self, table: SyntheticSection) -> impl Iterator<Item = u64> {
-        self.runs.iter().map(move |run| match table {
+    fn sizes(&self, synthetic: SyntheticSection) -> impl Iterator<Item = u64> {
+        self.runs.iter().map(move |run| match synthetic {
             SyntheticSection::Strings => run.names_size,
             SyntheticSection::Symbols => (run.symbols.len() * size_of::<Sym>()) as u64,
             _ => 4 * u64::from(self.has_extended_indices) * run.symbols.len() as u64,
         })
     }
 
-    pub fn size(&self, table: SyntheticSection) -> u64 {
-        self.sizes(table).sum()
+    pub fn size(&self, synthetic: SyntheticSection) -> u64 {
+        self.sizes(synthetic).sum()
     }
 
-    pub fn shards(&self, table: SyntheticSection) -> Vec<Shard> {
-        Shard::cut(self.sizes(table), SHARD_SIZE)
+    pub fn shards(&self, synthetic: SyntheticSection) -> Vec<Shard> {
+        Shard::cut(self.sizes(synthetic), SHARD_SIZE)
     }
 
-    pub fn write(&self, linked: Linked, table: SyntheticSection, runs: Range<usize>, out: &mut Vec<u8>) {
+    pub fn write(&self, linked: Linked, synthetic: SyntheticSection, runs: Range<usize>, out: &mut Vec<u8>) {
         for (nth, run) in runs.clone().zip(&self.runs[runs]) {
             let file = &linked.program.files[run.file];
-            let own = linked.program.symbols.of(run.file);
+            let file_symbols = linked.program.symbols.of(run.file);
             let mut name = run.names_start as u32;
             for &(index, length) in &run.symbols {
                 let entry = &file.symbols[index as usize];
-                if table == SyntheticSection::Strings {
+                if synthetic == SyntheticSection::Strings {
                     if index == 0 {
                         out.push(0);
                         continue;
@@ -118,9 +118,9 @@ impl SymbolTable {
                 } else if index == 0 {
                     (FileScope::nameless_file(), 0)
                 } else {
-                    entry::describe(linked, &own[index as usize], entry)
+                    entry::describe(linked, &file_symbols[index as usize], entry)
                 };
-                match table {
+                match synthetic {
                     SyntheticSection::Symbols => append(out, Sym::from(SymbolFields { name, ..fields })),
                     _ => append(
                         out,

@@ -76,8 +76,8 @@ impl EhFrames {
                     .ok_or_else(|| program.files[file].damaged("a record of .eh_frame is unsound"))?;
             }
             for (index, fde) in frames.fdes.iter_mut().enumerate().rev() {
-                let own = &mut first[fde.function.index() - program.sections.spans.range(file).start];
-                fde.next = std::mem::replace(own, index as u32 + 1);
+                let first_fde = &mut first[fde.function.index() - program.sections.spans.range(file).start];
+                fde.next = std::mem::replace(first_fde, index as u32 + 1);
             }
             Ok(frames)
         });
@@ -182,7 +182,7 @@ impl FileEhFrames {
     }
 
     pub fn cies_in(&self, section: SectionId) -> Range<usize> {
-        self.cies.partition_point(|&(home, _)| home < section)
-            ..self.cies.partition_point(|&(home, _)| home <= section)
+        self.cies.partition_point(|&(eh_frame, _)| eh_frame < section)
+            ..self.cies.partition_point(|&(eh_frame, _)| eh_frame <= section)
     }
 }

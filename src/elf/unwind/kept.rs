@@ -18,7 +18,7 @@ const TERMINATOR_SIZE: u64 = 4;
 #[derive(Default)]
 pub struct KeptEhFrames {
     /// For each CIE that is in use, the section and the offset of the copy that is kept.
-    homes: IndexVec<FileId, Vec<Option<(SectionId, u32)>>>,
+    cie_places: IndexVec<FileId, Vec<Option<(SectionId, u32)>>>,
     sizes: Map<SectionId, u64>,
     pub fde_count: usize,
     pub first_section: Option<SectionId>,
@@ -37,15 +37,16 @@ type CieKey<'a> = (DescriptionId, Bytes<'a>, Vec<(u64, u32, Option<SymbolId>, i6
 
 impl KeptEhFrames {
     pub fn choose(program: &Program, frames: &EhFrames, present: &SectionSet) -> Self {
-        let uses = frames.by_file.par_map(|_, own| {
-            let mut uses = vec![(0, 0); own.cies.len()];
-            for fde in own.fdes.iter().filter(|fde| present.contains(fde.function)) {
+        let uses = frames.by_file.par_map(|_, file_frames| {
+            let mut uses = vec![(0, 0); file_frames.cies.len()];
+            for fde in file_frames.fdes.iter().filter(|fde| present.contains(fde.function)) {
                 let (count, size) = &mut uses[fde.cie as usize];
                 *count += 1;
                 *size += u64::from(fde.record.size);
             }
             let key = |(section, cie): &(SectionId, Record)| key_of(program, *section, cie);
-            own.cies
+            file_frames
+                .cies
                 .iter()
                 .zip(uses)
                 .map(|(cie, (count, size))| (count > 0).then(|| (key(cie), count, size)))
@@ -54,17 +55,17 @@ impl KeptEhFrames {
         let mut kept = Self::default();
         let mut firsts = Map::default();
         let mut last_in_description = Map::default();
-        for ((file, own), mut uses) in frames.by_file.iter_enumerated().zip(uses) {
-            let mut homes = vec![None; own.cies.len()];
+        for ((file, file_frames), mut uses) in frames.by_file.iter_enumerated().zip(uses) {
+            let mut cie_places = vec![None; file_frames.cies.len()];
             for &section in program.sections.by_file[file].frames.iter().filter(|&&id| present.contains(id)) {
                 kept.first_section.get_or_insert(section);
                 let mut cie_size = 0;
                 let mut fde_size = 0;
-                for index in own.cies_in(section) {
+                for index in file_frames.cies_in(section) {
                     let Some((key, count, size)) = uses[index].take() else { continue };
-                    homes[index] = Some(*firsts.entry(key).or_insert_with(|| {
-                        cie_size += own.cies[index].1.size;
-                        (section, cie_size - own.cies[index].1.size)
+                    cie_places[index] = Some(*firsts.entry(key).or_insert_with(|| {
+                        cie_size += file_frames.cies[index].1.size;
+                        (section, cie_size - file_frames.cies[index].1.size)
                     }));
                     kept.fde_count += count;
                     fde_size += size;
@@ -72,7 +73,7 @@ impl KeptEhFrames {
                 kept.sizes.insert(section, u64::from(cie_size) + fde_size);
                 last_in_description.insert(program.placement.description_of[section], section);
             }
-            kept.homes.push(homes);
+            kept.cie_places.push(cie_places);
         }
         if !program.config.kind.is_relocatable() {
             for last in last_in_description.values() {
@@ -94,20 +95,23 @@ impl KeptEhFrames {
         file: FileId,
         section: SectionId,
     ) -> impl Iterator<Item = KeptRecord<'a>> {
-        let own = &frames.by_file[file];
-        let homes = &self.homes[file];
+        let file_frames = &frames.by_file[file];
+        let cie_places = &self.cie_places[file];
         let mut end = 0;
-        let cies = own.cies_in(section).map(move |index| (&own.cies[index].1, homes[index], None));
-        let fdes = own.fdes_in(section).iter().filter(|fde| present.contains(fde.function));
+        let cies = file_frames
+            .cies_in(section)
+            .map(move |index| (&file_frames.cies[index].1, cie_places[index], None));
+        let fdes = file_frames.fdes_in(section).iter().filter(|fde| present.contains(fde.function));
         let fdes =
-            fdes.map(move |fde| (&fde.record, homes[fde.cie as usize], Some((fde.function, fde.start))));
-        cies.chain(fdes).filter_map(move |(record, home, function)| {
-            let home = home.filter(|&home| function.is_some() || home == (section, end))?;
+            fdes.map(move |fde| (&fde.record, cie_places[fde.cie as usize], Some((fde.function, fde.start))));
+        cies.chain(fdes).filter_map(move |(record, cie_place, function)| {
+            let cie_place =
+                cie_place.filter(|&cie_place| function.is_some() || cie_place == (section, end))?;
             end += record.size;
             Some(KeptRecord {
                 record,
                 offset: end - record.size,
-                fde: function.map(|function| (function, home)),
+                fde: function.map(|function| (function, cie_place)),
             })
         })
     }

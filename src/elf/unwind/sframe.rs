@@ -67,8 +67,9 @@ impl<'a> SFrame<'a> {
             return Ok(Self(None));
         }
         let by_file = program.sections.by_file.iter_enumerated();
-        let tables: Vec<_> =
-            by_file.flat_map(|(id, own)| own.sframes.iter().map(move |table| (id, table))).collect();
+        let tables: Vec<_> = by_file
+            .flat_map(|(id, file_sections)| file_sections.sframes.iter().map(move |table| (id, table)))
+            .collect();
         let inputs = par::try_map(&tables, |&(id, &(index, relocations))| {
             let file = &program.files[id];
             let bytes = file.contents(file.header(index)?)?;

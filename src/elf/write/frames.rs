@@ -1,6 +1,6 @@
 //! Writes the records that one `.eh_frame` keeps.
 
-use super::relocate::{apply, flaw, from_base};
+use super::relocate::{apply, from_base, write_error};
 use crate::elf::diagnostics::WriteError;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
@@ -23,10 +23,11 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
             offset: relocation.offset - u64::from(kept.record.offset),
             ..relocation
         };
-        if let Some(((function, offset), (home, cie))) = kept.fde
+        if let Some(((function, offset), (cie_section, cie))) = kept.fde
             && let Some(first) = relocations.split_off_first().map(Relocation::from)
         {
-            let distance = in_output(CIE_FIELD as u64).wrapping_sub(linked.address(home).at(cie.into()));
+            let distance =
+                in_output(CIE_FIELD as u64).wrapping_sub(linked.address(cie_section).at(cie.into()));
             bytes[CIE_FIELD..][..4].copy_from_slice(&(distance as u32).to_le_bytes());
             if program.config.kind.is_relocatable() {
                 continue;
@@ -41,7 +42,11 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
                 in_output(field),
             );
             errors.extend(
-                relocation_type.field.store(bytes, field, value).err().map(|fault| flaw(id, first, fault)),
+                relocation_type
+                    .field
+                    .store(bytes, field, value)
+                    .err()
+                    .map(|cause| write_error(id, first, cause)),
             );
         }
         for routed in
@@ -54,7 +59,7 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
                 bytes,
                 in_output(relocation.offset),
             );
-            errors.extend(applied.err().map(|fault| flaw(id, routed.relocation, fault)));
+            errors.extend(applied.err().map(|cause| write_error(id, routed.relocation, cause)));
         }
     }
 }

@@ -29,12 +29,16 @@ enum Source<'a> {
     Run(&'a Run<'a>),
     /// Some bytes of a large section.
     Slice(SectionId, Range<u64>),
-    /// Some of a table's entries.
+    /// Some of a synthetic section's entries.
     Shard(SyntheticSection, Range<usize>),
     Appended(&'a Appendix<'a>, &'a Item<'a>),
 }
 
-pub fn write(linked: Linked, tables: &SyntheticSections, destination: Destination) -> Result<Outputs> {
+pub fn write(
+    linked: Linked,
+    synthetic_sections: &SyntheticSections,
+    destination: Destination,
+) -> Result<Outputs> {
     let Linked { program, layout, .. } = linked;
     let mode = if program.config.kind.is_relocatable() { Mode::Data } else { Mode::Executable };
     let options = rework::options(linked);
@@ -42,27 +46,28 @@ pub fn write(linked: Linked, tables: &SyntheticSections, destination: Destinatio
         .create(linked.output_path(), mode)?;
 
     let note = layout
-        .home_of(&program.placement, SyntheticSection::BuildId)
-        .filter(|home| !home.runs.is_empty() && home.is_in_file());
+        .output_holding(&program.placement, SyntheticSection::BuildId)
+        .filter(|output| !output.runs.is_empty() && output.is_in_file());
     let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
-    let appendix = program.config.keeps_relocations().then(|| Appendix::plan(linked, tables)).transpose()?;
+    let appendix =
+        program.config.keeps_relocations().then(|| Appendix::plan(linked, synthetic_sections)).transpose()?;
     let size = appendix.as_ref().map_or(layout.file_size, |appendix| appendix.file_size);
     let mappings = program.arena.mappings();
     let attempt = |may_slice| {
-        let parts = parts(linked, tables, appendix.as_ref(), may_slice);
+        let parts = parts(linked, synthetic_sections, appendix.as_ref(), may_slice);
         output::write(&file, size, parts, style, |part, out, errors| {
-            make(linked, tables, &mappings, part, out, errors)
+            make(linked, synthetic_sections, &mappings, part, out, errors)
         })
     };
     let mut written = attempt(true)?;
     // Compilers sort relocations, so it is cheaper to assume that than to read them all once more.
-    if written.problems.iter().any(|flaw| matches!(flaw, WriteError::Unsorted)) {
+    if written.problems.iter().any(|error| matches!(error, WriteError::Unsorted)) {
         written = attempt(false)?;
     }
     diagnostics::check_writing(linked, &written.problems)?;
-    if let Some(home) = note {
-        let note_offset = home.header.offset
-            + (linked.table_address(SyntheticSection::BuildId).start() - home.header.address);
+    if let Some(output) = note {
+        let note_offset = output.header.offset
+            + (linked.synthetic_address(SyntheticSection::BuildId).start() - output.header.address);
         file.write_at(note_offset + Notes::BUILD_ID_OFFSET, &written.build_id)?;
     }
     debug!(target: "stats", bytes = size);
@@ -74,7 +79,7 @@ pub fn write(linked: Linked, tables: &SyntheticSections, destination: Destinatio
 
 fn parts<'a>(
     linked: Linked<'a>,
-    tables: &SyntheticSections,
+    synthetic_sections: &SyntheticSections,
     appendix: Option<&'a Appendix<'a>>,
     may_slice: bool,
 ) -> Vec<Part<Source<'a>>> {
@@ -97,9 +102,9 @@ fn parts<'a>(
             };
             let slices = (0..run.size).step_by(step as usize).map(|start| start..run.size.min(start + step));
             match run.filling {
-                Filling::SyntheticSection(table) => {
-                    for shard in tables.shards(table, run.size) {
-                        add(shard.size, Source::Shard(table, shard.entries));
+                Filling::SyntheticSection(synthetic) => {
+                    for shard in synthetic_sections.shards(synthetic, run.size) {
+                        add(shard.size, Source::Shard(synthetic, shard.entries));
                     }
                 }
                 Filling::Gap => {
@@ -140,7 +145,7 @@ fn parts<'a>(
 
 fn make(
     linked: Linked,
-    tables: &SyntheticSections,
+    synthetic_sections: &SyntheticSections,
     mappings: &Mappings,
     part: &Part<Source>,
     out: &mut Vec<u8>,
@@ -148,21 +153,21 @@ fn make(
 ) {
     match &part.source {
         Source::FileHeaders => {
-            headers::file_headers(linked, headers::section_table(linked, tables).as_ref(), out)
+            headers::file_headers(linked, headers::section_table(linked, synthetic_sections).as_ref(), out)
         }
         Source::SectionHeaders => {
-            if let Some(section_table) = headers::section_table(linked, tables) {
+            if let Some(section_table) = headers::section_table(linked, synthetic_sections) {
                 out.extend(section_table.into_bytes());
             }
         }
         Source::Appended(appendix, item) => appendix.write(item, out),
         Source::Slice(id, range) => members::write_slice(linked, mappings, *id, range.clone(), out, errors),
-        Source::Shard(table, entries) => {
+        Source::Shard(synthetic, entries) => {
             errors.extend(
-                tables
-                    .write(linked, *table, entries.clone(), out)
+                synthetic_sections
+                    .write(linked, *synthetic, entries.clone(), out)
                     .err()
-                    .map(|fault| WriteError::Synthetic(table.name(), fault)),
+                    .map(|cause| WriteError::Synthetic(synthetic.name(), cause)),
             );
         }
         Source::Run(run) => match &run.filling {
@@ -180,7 +185,7 @@ fn make(
                 errors.extend(
                     thunks::write(linked, thunk_section, out)
                         .err()
-                        .map(|fault| WriteError::Synthetic("a range thunk", fault)),
+                        .map(|cause| WriteError::Synthetic("a range thunk", cause)),
                 );
             }
             Filling::Gap | Filling::SyntheticSection(_) => fill(out, part.size as usize, run.fill),

@@ -19,8 +19,8 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec
     let section = &program.sections[id];
     let address = linked.address(id);
     for routed in program.route_all(section, section.relocations) {
-        if let Err(fault) = apply(&linked, routed, bytes, address.at(routed.relocation.offset)) {
-            errors.push(flaw(id, routed.relocation, fault));
+        if let Err(cause) = apply(&linked, routed, bytes, address.at(routed.relocation.offset)) {
+            errors.push(write_error(id, routed.relocation, cause));
         }
     }
     if program.config.dynamic.no_apply_relocations {
@@ -30,9 +30,9 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec
         && section.has_all(SectionFlags::EXECUTABLE)
         && !program.config.passes.no_relax
     {
-        let own = program.symbols.of(section.file);
+        let file_symbols = program.symbols.of(section.file);
         program.arch.relax_pairs(bytes, address, section.relocations, &|relocation| {
-            let symbol = own.get(relocation.symbol as usize)?;
+            let symbol = file_symbols.get(relocation.symbol as usize)?;
             linked.target(symbol, relocation.addend).filter(|_| program.router.may_hold_address(symbol))
         });
     }
@@ -55,8 +55,8 @@ fn clear_dynamic_places(program: &Program, id: SectionId, bytes: &mut [u8]) {
 }
 
 #[cold]
-pub fn flaw(section: SectionId, relocation: Relocation, fault: RelocationError) -> WriteError {
-    WriteError::Relocation(BadRelocation { section, relocation, cause: Cause::RelocationError(fault) })
+pub fn write_error(section: SectionId, relocation: Relocation, cause: RelocationError) -> WriteError {
+    WriteError::Relocation(BadRelocation { section, relocation, cause: Cause::RelocationError(cause) })
 }
 
 /// The relocation's offset counts in `bytes`, and `place` is the address of its field: `P` in the psABIs.
@@ -83,7 +83,7 @@ pub fn apply(
         relocation.offset,
         from_base(linked, relocation_type.base, target, place),
     );
-    stored.or_else(|fault| through_thunk(linked, routed, bytes, place, fault))
+    stored.or_else(|cause| through_thunk(linked, routed, bytes, place, cause))
 }
 
 #[inline(always)]
@@ -143,7 +143,7 @@ fn apply_unusual(
         relocation.offset,
         from_base(linked, relocation_type.base, value, place),
     );
-    stored.or_else(|fault| through_thunk(linked, routed, bytes, place, fault))
+    stored.or_else(|cause| through_thunk(linked, routed, bytes, place, cause))
 }
 
 #[cold]
@@ -152,12 +152,12 @@ fn through_thunk(
     RoutedRelocation { relocation, relocation_type, symbol, .. }: RoutedRelocation,
     bytes: &mut [u8],
     place: u64,
-    fault: RelocationError,
+    cause: RelocationError,
 ) -> Result<(), RelocationError> {
     let range_thunks =
         linked.program.arch.range_thunks().filter(|range_thunks| range_thunks.may_use_thunk(relocation.kind));
     let thunk = range_thunks.and_then(|range_thunks| {
         linked.layout.thunk_sections.thunk(range_thunks, place, (symbol.definition, relocation.addend))
     });
-    relocation_type.field.store(bytes, relocation.offset, thunk.ok_or(fault)?.wrapping_sub(place))
+    relocation_type.field.store(bytes, relocation.offset, thunk.ok_or(cause)?.wrapping_sub(place))
 }

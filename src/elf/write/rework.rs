@@ -3,7 +3,7 @@
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::sys::{Mode, NewFile};
-use crate::elf::debug::{self, Options, Piece};
+use crate::elf::debug::{self, Fragment, Options};
 use crate::elf::linked::Linked;
 use crate::output::{Destination, Outputs};
 
@@ -29,12 +29,13 @@ pub fn rework(
 ) -> Result<Outputs> {
     let image = image.contents()?;
     let reworked = tracing::info_span!("debug").in_scope(|| debug::rework(&image, options))?;
-    let assemble = |path: &[u8], mode, pieces: &[Piece]| {
+    let assemble = |path: &[u8], mode, fragments: &[Fragment]| {
         let file = destination.create(path, mode)?;
-        file.allocate(pieces.last().map_or(0, |last| last.offset + last.bytes.len() as u64))?;
-        par::try_map(pieces, |piece| file.write_at(piece.offset, &piece.bytes)).map(|_| file)
+        file.allocate(fragments.last().map_or(0, |last| last.offset + last.bytes.len() as u64))?;
+        par::try_map(fragments, |fragment| file.write_at(fragment.offset, &fragment.bytes)).map(|_| file)
     };
     let debug_file = options.separate_file_name.as_deref().zip(reworked.debug_file);
-    let debug_file = debug_file.map(|(path, pieces)| assemble(path, Mode::Data, &pieces)).transpose()?;
+    let debug_file =
+        debug_file.map(|(path, fragments)| assemble(path, Mode::Data, &fragments)).transpose()?;
     Ok(Outputs { main: assemble(linked.output_path(), mode, &reworked.main)?, debug_file })
 }

@@ -25,7 +25,7 @@ pub fn relocate(
 ) {
     let program = linked.program;
     let mut among_pieces = Vec::new();
-    let own = program.symbols.of(program.sections[id].file);
+    let file_symbols = program.symbols.of(program.sections[id].file);
     let name = LazyCell::new(|| program.section_name(id));
     let mut store = |relocation: Relocation, relocation_type: &RelocationType, value| {
         relocation_type
@@ -40,7 +40,7 @@ pub fn relocate(
         for relocation in batch.iter().map(Relocation::from) {
             let relocation_type = program.router.types.get(relocation.kind);
             let is_address = matches!(relocation_type.expression, Expression::Word | Expression::Narrow);
-            let value = match own.get(relocation.symbol as usize) {
+            let value = match file_symbols.get(relocation.symbol as usize) {
                 Some(symbol) if is_address && symbol.has_any(SymbolFlags::MERGED) => {
                     linked.selection.prefetch_piece(&program.sections, symbol, relocation.addend);
                     among_pieces.push((relocation, symbol, 0));
@@ -66,7 +66,7 @@ pub fn relocate(
         // Each of these misses the cache. In a loop with no other branch, the misses overlap.
         for (relocation, symbol, value) in &mut among_pieces {
             let piece = linked.selection.piece(program, symbol, relocation.addend);
-            *value = piece.map_or(0, |(home, offset)| linked.address(home).at(offset));
+            *value = piece.map_or(0, |(holder, offset)| linked.address(holder).at(offset));
         }
         for (relocation, _, value) in among_pieces.drain(..) {
             if let Err(cause) = store(relocation, program.router.types.get(relocation.kind), value) {

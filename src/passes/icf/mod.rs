@@ -66,8 +66,8 @@ fn first_equal(
     is_same: impl Fn(usize, usize) -> bool + Sync,
 ) -> Vec<u32> {
     let table = Interner::new(count, 1, count);
-    let claim = |at: usize| table.intern(hash(at), (0, at as u32), |(_, other)| is_same(at, other as usize));
-    let key_ids = par::map_runs(count, RUN, |run| run.map(claim).collect::<Vec<_>>());
+    let intern = |at: usize| table.intern(hash(at), (0, at as u32), |(_, other)| is_same(at, other as usize));
+    let key_ids = par::map_runs(count, RUN, |run| run.map(intern).collect::<Vec<_>>());
     par::map(&key_ids, |key_ids| key_ids.iter().map(|&key_id| table.first(key_id).1).collect::<Vec<_>>())
         .concat()
 }

@@ -48,7 +48,7 @@ const BATCH: usize = 64;
 #[derive(Default)]
 pub struct Pieces {
     boundaries: Boundaries,
-    homes: Vec<Home>,
+    places: Vec<Home>,
     /// The byte ranges that stay in this input, each after its new offset.
     kept: Vec<(u32, Range<u32>)>,
     size: u64,
@@ -70,23 +70,23 @@ pub fn merge<'a>(
         par::map(&inputs, |input| Pieces { boundaries: Boundaries::of(input), ..Pieces::default() });
     let pools = make_pools(&inputs, &pieces);
     let pool_of = |input: usize| &pools[inputs[input].pool as usize];
-    par::map_mut(&mut pieces, |input, own| {
-        own.intern(&inputs, input, pool_of(input), |range| is_wanted(input, range))
+    par::map_mut(&mut pieces, |input, input_pieces| {
+        input_pieces.intern(&inputs, input, pool_of(input), |range| is_wanted(input, range))
     });
-    par::map_mut(&mut pieces, |input, own| {
-        own.keep_firsts(input as u32, inputs[input].alignment, pool_of(input))
+    par::map_mut(&mut pieces, |input, input_pieces| {
+        input_pieces.keep_firsts(input as u32, inputs[input].alignment, pool_of(input))
     });
-    if let Some(input) = pieces.iter().position(|own| own.size > u64::from(u32::MAX)) {
+    if let Some(input) = pieces.iter().position(|input_pieces| input_pieces.size > u64::from(u32::MAX)) {
         return Err(input);
     }
-    par::map_mut(&mut pieces, |input, own| own.follow_repeats(pool_of(input)));
+    par::map_mut(&mut pieces, |input, input_pieces| input_pieces.follow_repeats(pool_of(input)));
     Ok(Merged { inputs, pieces })
 }
 
 fn make_pools(inputs: &[Input], pieces: &[Pieces]) -> Vec<Interner> {
     let mut counts = vec![0; inputs.iter().map(|input| input.pool as usize + 1).max().unwrap_or(0)];
-    for (input, own) in inputs.iter().zip(pieces) {
-        counts[input.pool as usize] += own.boundaries.count();
+    for (input, input_pieces) in inputs.iter().zip(pieces) {
+        counts[input.pool as usize] += input_pieces.boundaries.count();
     }
     let longest = inputs.iter().map(|input| input.bytes.len()).max().unwrap_or(0);
     counts.into_iter().map(|count| Interner::new(count, inputs.len(), longest)).collect()
@@ -96,18 +96,18 @@ impl Pieces {
     fn intern(
         &mut self,
         inputs: &[Input],
-        own: usize,
+        input_index: usize,
         pool: &Interner,
         is_wanted: impl Fn(Range<u32>) -> bool,
     ) {
         let _span = tracing::trace_span!("merge").entered();
-        let piece = |range: &Range<u32>| &inputs[own].bytes[range.start as usize..range.end as usize];
+        let piece = |range: &Range<u32>| &inputs[input_index].bytes[range.start as usize..range.end as usize];
         let from = |(input, offset): (u32, u32)| &inputs[input as usize].bytes[offset as usize..];
         let count = self.boundaries.count();
         let mut ranges = self.boundaries.ranges();
         let mut batch = Vec::with_capacity(BATCH.min(count));
-        self.homes.reserve_exact(count);
-        while self.homes.len() < count {
+        self.places.reserve_exact(count);
+        while self.places.len() < count {
             for range in ranges.by_ref().take(BATCH) {
                 let hash = is_wanted(range.clone()).then(|| xxh3_64(piece(&range)));
                 batch.push((hash.inspect(|&hash| pool.prefetch(hash)), range));
@@ -115,9 +115,9 @@ impl Pieces {
             for twin in batch.iter().filter_map(|(hash, _)| pool.guess((*hash)?)) {
                 sys::prefetch_start(from(twin), 2);
             }
-            self.homes.extend(batch.drain(..).map(|(hash, range)| {
+            self.places.extend(batch.drain(..).map(|(hash, range)| {
                 let Some(hash) = hash else { return Home { input: NOWHERE, shift: 0 } };
-                let location = (own as u32, range.start);
+                let location = (input_index as u32, range.start);
                 // A piece includes its terminator, so a piece that starts with it is the same piece.
                 let key_id = pool.intern(hash, location, |other| from(other).starts_with(piece(&range)));
                 Home {
@@ -128,10 +128,10 @@ impl Pieces {
         }
     }
 
-    fn keep_firsts(&mut self, own: u32, alignment: u32, pool: &Interner) {
-        let Self { boundaries, homes, kept, size } = self;
-        settle(homes, boundaries, pool, LEADING, |range, key_id| {
-            if !pool.is_first(key_id, (own, range.start)) {
+    fn keep_firsts(&mut self, input_index: u32, alignment: u32, pool: &Interner) {
+        let Self { boundaries, places, kept, size } = self;
+        settle(places, boundaries, pool, LEADING, |range, key_id| {
+            if !pool.is_first(key_id, (input_index, range.start)) {
                 return Home { input: REPEATED, shift: key_id.0 };
             }
             let start = range.start;
@@ -141,34 +141,34 @@ impl Pieces {
                 Some((_, last)) if follows && last.end == start => last.end = range.end,
                 _ => kept.push((offset as u32, range)),
             }
-            pool.forward(key_id, (own, offset as u32));
-            Home { input: own, shift: (offset as u32).wrapping_sub(start) }
+            pool.forward(key_id, (input_index, offset as u32));
+            Home { input: input_index, shift: (offset as u32).wrapping_sub(start) }
         });
     }
 
     fn follow_repeats(&mut self, pool: &Interner) {
-        settle(&mut self.homes, &self.boundaries, pool, REPEATED, |range, key_id| {
+        settle(&mut self.places, &self.boundaries, pool, REPEATED, |range, key_id| {
             let (input, offset) = pool.forwarded(key_id);
             Home { input, shift: offset.wrapping_sub(range.start) }
         });
     }
 }
 
-/// Replaces each of `homes` that is in `state`, and has its slot in the cache by then.
+/// Replaces each of `places` that is in `state`, and has its slot in the cache by then.
 fn settle(
-    homes: &mut [Home],
+    places: &mut [Home],
     boundaries: &Boundaries,
     pool: &Interner,
     state: u32,
     mut decide: impl FnMut(Range<u32>, KeyId) -> Home,
 ) {
     for (index, range) in boundaries.ranges().enumerate() {
-        if let Some(coming) = homes.get(index + LOOKAHEAD) {
+        if let Some(coming) = places.get(index + LOOKAHEAD) {
             // A choice of address is cheaper than a branch that cannot be predicted.
             pool.prefetch_id(KeyId(if coming.input == state { coming.shift } else { 0 }));
         }
-        if homes[index].input == state {
-            homes[index] = decide(range, KeyId(homes[index].shift));
+        if places[index].input == state {
+            places[index] = decide(range, KeyId(places[index].shift));
         }
     }
 }
@@ -188,9 +188,9 @@ impl<'a> Merged<'a> {
     /// The input and the new offset at which an old offset's byte now lies.
     #[inline]
     pub fn locate(&self, input: u32, offset: u64) -> Option<(u32, u32)> {
-        let own = &self.pieces[input as usize];
-        let home = own.homes.get(own.boundaries.piece_at(offset)?)?;
-        (home.input != NOWHERE).then(|| (home.input, (offset as u32).wrapping_add(home.shift)))
+        let input_pieces = &self.pieces[input as usize];
+        let place = input_pieces.places.get(input_pieces.boundaries.piece_at(offset)?)?;
+        (place.input != NOWHERE).then(|| (place.input, (offset as u32).wrapping_add(place.shift)))
     }
 
     /// Appends `range` of what is left of an input. Gives the input's bytes that it passed over.
@@ -246,19 +246,19 @@ mod tests {
             for (input, pieces) in sections.iter().enumerate() {
                 let mut offset = 0;
                 for piece in pieces {
-                    let (home, at) = merged.locate(input as u32, offset).unwrap();
+                    let (place, at) = merged.locate(input as u32, offset).unwrap();
                     let mut out = Vec::new();
-                    let size = merged.size(home);
-                    let middle = random.u64(..=merged.size(home));
-                    merged.write(home, 0..middle, &mut out);
-                    merged.write(home, middle..size, &mut out);
+                    let size = merged.size(place);
+                    let middle = random.u64(..=merged.size(place));
+                    merged.write(place, 0..middle, &mut out);
+                    merged.write(place, middle..size, &mut out);
                     assert_eq!(out.len() as u64, size);
                     assert!(out[at as usize..].starts_with(piece) && at % alignment == 0);
-                    assert_eq!(*places.entry(piece).or_insert((home, at)), (home, at));
+                    assert_eq!(*places.entry(piece).or_insert((place, at)), (place, at));
                     offset += piece.len() as u64;
                     assert_eq!(
                         merged.locate(input as u32, offset - 1),
-                        Some((home, at + piece.len() as u32 - 1))
+                        Some((place, at + piece.len() as u32 - 1))
                     );
                 }
             }

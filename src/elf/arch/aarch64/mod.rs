@@ -43,14 +43,14 @@ const TARGET_INFO: TargetInfo = TargetInfo {
     features: GNU_PROPERTY_AARCH64_FEATURE_1_AND,
     dynamic: DynamicKinds {
         relative: R_AARCH64_RELATIVE,
-        got_slot: R_AARCH64_GLOB_DAT,
-        plt_slot: R_AARCH64_JUMP_SLOT,
+        glob_dat: R_AARCH64_GLOB_DAT,
+        jump_slot: R_AARCH64_JUMP_SLOT,
         copy: R_AARCH64_COPY,
-        indirect: R_AARCH64_IRELATIVE,
-        tls_module: R_AARCH64_TLS_DTPMOD,
-        tls_offset: R_AARCH64_TLS_DTPREL,
-        thread_offset: R_AARCH64_TLS_TPREL,
-        tls_descriptor: R_AARCH64_TLSDESC,
+        irelative: R_AARCH64_IRELATIVE,
+        dtpmod: R_AARCH64_TLS_DTPMOD,
+        dtpoff: R_AARCH64_TLS_DTPREL,
+        tpoff: R_AARCH64_TLS_TPREL,
+        tlsdesc: R_AARCH64_TLSDESC,
     },
 };
 
@@ -84,7 +84,7 @@ impl Arch for AArch64 {
         relax::find_split_got_loads(code, relocations, sink);
     }
 
-    /// Only the initial-exec pair is marked as one that shortens, and it is judged over all its uses.
+    /// Only the initial-exec pair is marked as relaxable, and it is judged over all its uses.
     fn can_relax(&self, _: &[u8], _: Relocation) -> bool {
         true
     }

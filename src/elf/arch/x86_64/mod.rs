@@ -33,14 +33,14 @@ const TARGET_INFO: TargetInfo = TargetInfo {
     features: GNU_PROPERTY_X86_FEATURE_1_AND,
     dynamic: DynamicKinds {
         relative: R_X86_64_RELATIVE,
-        got_slot: R_X86_64_GLOB_DAT,
-        plt_slot: R_X86_64_JUMP_SLOT,
+        glob_dat: R_X86_64_GLOB_DAT,
+        jump_slot: R_X86_64_JUMP_SLOT,
         copy: R_X86_64_COPY,
-        indirect: R_X86_64_IRELATIVE,
-        tls_module: R_X86_64_DTPMOD64,
-        tls_offset: R_X86_64_DTPOFF64,
-        thread_offset: R_X86_64_TPOFF64,
-        tls_descriptor: R_X86_64_TLSDESC,
+        irelative: R_X86_64_IRELATIVE,
+        dtpmod: R_X86_64_DTPMOD64,
+        dtpoff: R_X86_64_DTPOFF64,
+        tpoff: R_X86_64_TPOFF64,
+        tlsdesc: R_X86_64_TLSDESC,
     },
 };
 

@@ -16,7 +16,7 @@ use crate::output::CHUNK_SIZE;
 
 impl<'a> Flow<'_, 'a> {
     pub(super) fn place_contents(&mut self, id: OutputId) {
-        let program = self.given.program;
+        let program = self.inputs.program;
         let section = &mut self.layout.outputs[id];
         let output = &program.placement.outputs[id];
         let target = program.arch.info();
@@ -57,7 +57,7 @@ impl<'a> Flow<'_, 'a> {
         self.fill = match fill {
             Fill::Pattern(bytes) => bytes,
             Fill::Value(value) => {
-                self.given.program.arena.keep((self.evaluate(value, at) as u32).to_be_bytes().to_vec())
+                self.inputs.program.arena.keep((self.evaluate(value, at) as u32).to_be_bytes().to_vec())
             }
         };
     }
@@ -102,13 +102,13 @@ impl<'a> Flow<'_, 'a> {
             let first = self.layout.members[description].list[rest.start];
             self.align(subalign.unwrap_or(1 << first.alignment_log2));
             self.layout.addresses[first.id] = SectionAddress::new(self.dot);
-            if let Some(table) = SyntheticSection::of(first.id) {
-                if table == SyntheticSection::RelroPadding {
+            if let Some(synthetic) = SyntheticSection::of(first.id) {
+                if synthetic == SyntheticSection::RelroPadding {
                     let size =
-                        align_up(self.dot, self.given.program.common_page_size()).wrapping_sub(self.dot);
-                    self.layout.table_sizes[table as usize] = size;
+                        align_up(self.dot, self.inputs.program.common_page_size()).wrapping_sub(self.dot);
+                    self.layout.synthetic_sizes[synthetic as usize] = size;
                 }
-                self.add_run(self.layout.table_size(table), Filling::SyntheticSection(table));
+                self.add_run(self.layout.synthetic_size(synthetic), Filling::SyntheticSection(synthetic));
                 rest.start += 1;
             } else if first.flags.contains(SectionFlags::NOBITS) && first.size >= CHUNK_SIZE {
                 self.advance(first.size);

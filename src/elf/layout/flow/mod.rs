@@ -3,15 +3,15 @@
 mod contents;
 mod start;
 
-use super::Given;
+use super::LayoutInputs;
 use super::evaluate::Evaluator;
 use crate::base::diag::{Error, Result};
-use crate::elf::linked::{Filling, Layout, Placed, RegionUse};
+use crate::elf::linked::{ComputedValue, Filling, Layout, RegionUse};
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::script::ast::{Assertion, Assignment, Expr, Location};
 
 struct Flow<'b, 'a> {
-    given: Given<'b, 'a>,
+    inputs: LayoutInputs<'b, 'a>,
     layout: &'b mut Layout<'a>,
     dot: u64,
     /// It has passed the highest address, in this output section.
@@ -26,11 +26,11 @@ struct Flow<'b, 'a> {
 
 /// Gives the mistakes that it met, and carries on past them.
 pub(super) fn assign_addresses<'a>(
-    given: Given<'_, 'a>,
+    inputs: LayoutInputs<'_, 'a>,
     steps: &[Step<'a>],
     layout: &mut Layout<'a>,
 ) -> Vec<Error> {
-    let program = given.program;
+    let program = inputs.program;
     layout.order.clear();
     layout.regions.clear();
     for placed in &mut layout.computed {
@@ -43,7 +43,7 @@ pub(super) fn assign_addresses<'a>(
     };
     let previous = start::Previous::at_start(program.config);
     let mut flow = Flow {
-        given,
+        inputs,
         layout,
         dot,
         has_wrapped: false,
@@ -71,7 +71,7 @@ pub(super) fn assign_addresses<'a>(
 
 impl<'a> Flow<'_, 'a> {
     fn evaluator(&self, at: Location<'a>) -> Evaluator<'_> {
-        Evaluator { linked: self.given.with(self.layout), dot: self.dot, following: self.following, at }
+        Evaluator { linked: self.inputs.with(self.layout), dot: self.dot, following: self.following, at }
     }
 
     fn or_note<T: Default>(&mut self, result: Result<T>) -> T {
@@ -87,14 +87,14 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn assign(&mut self, assignment: &Assignment<'a>) {
-        let symbols = &self.given.program.symbols;
+        let symbols = &self.inputs.program.symbols;
         if assignment.symbol == "." {
             return self.move_dot(assignment);
         }
         let is_active = !assignment.provide || symbols.provided.contains(assignment.symbol);
         if let Some(&index) = symbols.assigned.get(assignment.symbol).filter(|_| is_active) {
             let value = self.evaluate(&assignment.value, assignment.at);
-            self.layout.computed[index] = Placed { value, output: self.inside, is_assigned: true };
+            self.layout.computed[index] = ComputedValue { value, output: self.inside, is_assigned: true };
         }
     }
 
@@ -140,11 +140,11 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn name(&self, output: OutputId) -> String {
-        String::from_utf8_lossy(self.given.program.placement.outputs[output].name).into_owned()
+        String::from_utf8_lossy(self.inputs.program.placement.outputs[output].name).into_owned()
     }
 
     fn finish(mut self) -> Vec<Error> {
-        let folded = &self.given.selection.folding.folded;
+        let folded = &self.inputs.selection.folding.folded;
         for fold in folded.iter() {
             self.layout.addresses[fold.section] = self.layout.addresses[fold.survivor];
         }

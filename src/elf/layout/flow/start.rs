@@ -50,7 +50,7 @@ impl Previous {
 
 impl<'a> Flow<'_, 'a> {
     pub(super) fn start_output(&mut self, id: OutputId) -> Start {
-        let program = self.given.program;
+        let program = self.inputs.program;
         let script = program.placement.outputs[id].script;
         let by_script = script.and_then(|script| Some(self.evaluate(script.address.as_ref()?, script.at)));
         let explicit = sequence::start_by_flag(program.config, &program.placement, id).or(by_script);
@@ -94,7 +94,7 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn region_named(&mut self, name: Name<'a>, at: Location<'a>) -> Option<usize> {
-        let found = regions::find(self.given.program, &self.layout.regions, name);
+        let found = regions::find(self.inputs.program, &self.layout.regions, name);
         if found.is_none() {
             self.errors.push(at.error(format_args!("there is no memory region {name}")));
         }
@@ -119,7 +119,7 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn natural_address(&self, id: OutputId, region: Option<usize>) -> u64 {
-        let program = self.given.program;
+        let program = self.inputs.program;
         let output = &self.layout.outputs[id];
         let next = match (self.previous.tbss_end, region) {
             (Some(end), _) if output.is_tbss() => end,
@@ -139,7 +139,7 @@ impl<'a> Flow<'_, 'a> {
 
     /// A new segment starts on a new page of memory, but need not waste the rest of a page of the file.
     fn after_page_break(&self, output: &OutputSection) -> u64 {
-        let program = self.given.program;
+        let program = self.inputs.program;
         let previous = &self.previous;
         let options = &program.config.layout;
         let page = program.max_page_size();
@@ -191,7 +191,7 @@ impl<'a> Flow<'_, 'a> {
     }
 
     pub(super) fn end_output(&mut self, id: OutputId, start: Start) {
-        let program = self.given.program;
+        let program = self.inputs.program;
         let output = &self.layout.outputs[id];
         if self.is_passed_over(output) && !program.scripts.has_layout {
             return;

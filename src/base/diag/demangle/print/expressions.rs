@@ -170,14 +170,17 @@ impl Printer<'_> {
     }
 
     fn binary(&mut self, operator: &Operator, left: Id, right: Id) {
-        let own = operator.precedence;
-        let is_assignment = own == Precedence::Assignment;
-        self.operand(left, |level| if is_assignment { level >= Precedence::LogicalOr } else { level > own });
+        let precedence = operator.precedence;
+        let is_assignment = precedence == Precedence::Assignment;
+        self.operand(
+            left,
+            |level| if is_assignment { level >= Precedence::LogicalOr } else { level > precedence },
+        );
         if operator.code == "ix" {
             return self.bracketed("[", "]", |printer| printer.node(right));
         }
         self.infix(operator);
-        self.operand(right, |level| if is_assignment { level > own } else { level >= own });
+        self.operand(right, |level| if is_assignment { level > precedence } else { level >= precedence });
     }
 
     fn infix(&mut self, operator: &Operator) {

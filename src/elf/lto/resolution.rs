@@ -12,7 +12,7 @@ use crate::elf::symbol::SymbolFlags;
 use crate::lto::{Symbol, SymbolKind, SymbolResolution};
 use crate::passes::graph::FileId;
 
-pub struct Judge<'a> {
+pub struct Resolver<'a> {
     program: &'a Program<'a>,
     is_intermediate: IndexVec<FileId, bool>,
     /// The slots of the names that machine code, flags or scripts mention.
@@ -20,8 +20,8 @@ pub struct Judge<'a> {
     wrapped: Set<&'a [u8]>,
 }
 
-impl<'a> Judge<'a> {
-    /// In `program`, the files of `intermediate` are stand-ins.
+impl<'a> Resolver<'a> {
+    /// In `program`, the files of `intermediate` are placeholders.
     pub fn new(program: &'a Program<'a>, intermediate: impl Iterator<Item = FileId>) -> Self {
         let names = &program.resolution.names;
         let options = &program.config.symbols;
@@ -34,8 +34,8 @@ impl<'a> Judge<'a> {
             let mentions = &names.by_file[id];
             let first = program.files[id].first_global;
             let demanded = mentions.demanded.iter().map(|&index| &mentions.key_ids[index as usize - first]);
-            let own = mentions.key_ids.iter().filter(|_| !is_intermediate[id]);
-            for key_id in own.chain(demanded) {
+            let mentioned = mentions.key_ids.iter().filter(|_| !is_intermediate[id]);
+            for key_id in mentioned.chain(demanded) {
                 is_seen.insert(key_id.index());
             }
         }
@@ -52,7 +52,7 @@ impl<'a> Judge<'a> {
         Self { program, is_intermediate, is_seen, wrapped }
     }
 
-    pub fn verdict(&self, file: FileId, symbol: &Symbol) -> SymbolResolution {
+    pub fn resolution(&self, file: FileId, symbol: &Symbol) -> SymbolResolution {
         let program = self.program;
         let (bare, version) = split_version(&symbol.name);
         let name = if matches!(version, Some((_, false))) { &symbol.name } else { bare };
@@ -67,8 +67,8 @@ impl<'a> Judge<'a> {
             };
         };
         let winner = &program.symbols[id];
-        let home = program.file_of(id);
-        let is_intermediate = self.is_intermediate[home] && !winner.has_any(SymbolFlags::COMPUTED);
+        let definer = program.file_of(id);
+        let is_intermediate = self.is_intermediate[definer] && !winner.has_any(SymbolFlags::COMPUTED);
         let is_seen = self.is_seen.contains(key_id.index())
             || is_wrapped
             || version.is_some()
@@ -80,8 +80,8 @@ impl<'a> Judge<'a> {
             true if winner.has_any(SymbolFlags::SHARED) => SymbolResolution::BoundToLibrary,
             true if is_intermediate => SymbolResolution::BoundToIntermediateCode,
             true => SymbolResolution::BoundToMachineCode,
-            false if home != file && is_intermediate => SymbolResolution::LosesToIntermediateCode,
-            false if home != file => SymbolResolution::LosesToMachineCode,
+            false if definer != file && is_intermediate => SymbolResolution::LosesToIntermediateCode,
+            false if definer != file => SymbolResolution::LosesToMachineCode,
             false if is_seen || winner.has_any(SymbolFlags::IN_LIBRARY) => SymbolResolution::Prevails,
             false if winner.has_any(SymbolFlags::EXPORTED) => SymbolResolution::PrevailsExported,
             false => SymbolResolution::PrevailsUnseen,

@@ -61,7 +61,7 @@ pub struct PassOptions<'a> {
     pub keep_exported: bool,
     pub start_stop_gc: bool,
     pub icf: Icf,
-    pub fold_data_freely: bool,
+    pub ignore_data_address_equality: bool,
     pub keep_unique: Vec<Text<'a>>,
     pub call_graph_sort: CallGraphSort,
     pub call_graph_file: Option<Text<'a>>,

@@ -16,17 +16,20 @@ use crate::passes::graph::{FileId, SectionSet};
 
 pub fn significant(program: &Program, live: &SectionSet, reporter: &Reporter) -> Result<SectionSet> {
     let Program { config, sections, symbols, .. } = program;
-    let frees_code = config.passes.icf == Icf::All;
-    let frees_data = config.passes.fold_data_freely;
+    let ignores_code_addresses = config.passes.icf == Icf::All;
+    let ignores_data_addresses = config.passes.ignore_data_address_equality;
     let significant = SharedBits::new(sections.all.len());
     let take_address = |symbol: &Symbol| {
-        if let Some(section) = symbol.section().filter(|section| !significant.contains(section.index()))
-            && !if sections[section].has_all(SectionFlags::EXECUTABLE) { frees_code } else { frees_data }
-        {
+        let Some(section) = symbol.section().filter(|section| !significant.contains(section.index())) else {
+            return;
+        };
+        let is_code = sections[section].has_all(SectionFlags::EXECUTABLE);
+        let is_ignored = if is_code { ignores_code_addresses } else { ignores_data_addresses };
+        if !is_ignored {
             significant.insert(section.index());
         }
     };
-    if !(frees_code && frees_data) {
+    if !(ignores_code_addresses && ignores_data_addresses) {
         for &(id, _) in &symbols.exports {
             take_address(&symbols[id]);
         }

@@ -76,6 +76,15 @@ pub fn relocate(
     }
 }
 
+/// What the section `name` holds in place of the address of something that is not in the output.
+fn tombstone(name: &[u8]) -> u64 {
+    match name {
+        // A pair of zeros would end these lists.
+        b".debug_loc" | b".debug_ranges" => 1,
+        _ => 0,
+    }
+}
+
 /// `None` for a relocation that means nothing in such a section, which is called `name`.
 #[inline(never)]
 fn unusual_value(
@@ -91,12 +100,10 @@ fn unusual_value(
         || symbol.section().is_some_and(|section| !selection.is_present(section))
     {
         let is_folded = symbol.section().is_some_and(|section| selection.live.contains(section));
-        match name {
-            // A breakpoint on a folded function's line should still be hit.
-            _ if is_folded && (name == b".debug_line" || !name.starts_with(b".debug")) => {}
-            // A pair of zeros would end these lists.
-            b".debug_loc" | b".debug_ranges" => return Some(1),
-            _ => return Some(0),
+        // A breakpoint on a folded function's line should still be hit.
+        let follows_folding = name == b".debug_line" || !name.starts_with(b".debug");
+        if !(is_folded && follows_folding) {
+            return Some(tombstone(name));
         }
     }
     let value = match relocation_type.expression {

@@ -16,7 +16,7 @@ pub const FLAGS: &[Flag] = &[
     switch(&["no-icf"], "As --icf=none",
         |c| c.passes.icf = Icf::None),
     switch(&["ignore-data-address-equality"], "Fold read-only data whose address is taken, too",
-        |c| c.passes.fold_data_freely = true),
+        |c| c.passes.ignore_data_address_equality = true),
     value(&["keep-unique"], "SYMBOL", "Do not fold SYMBOL's section",
         |c, name| c.passes.keep_unique.push(name)),
     value(&["call-graph-ordering-file"], "FILE", "Order sections by FILE's lines of: caller callee count",

@@ -1,4 +1,4 @@
-//! The man page and the shell completions.
+//! The man page, the shell completions, and the example in the architecture page.
 
 use crate::common::*;
 
@@ -54,5 +54,30 @@ fn help_is_a_command_and_a_slip_gets_a_suggestion() {
         // An input may have any name.
         t.start(&[]);
         t.sh("cp start.o help; cp start.o dif; $HELD help -o one; $HELD dif -o two; ./one; ./two");
+    });
+}
+
+#[test]
+fn the_small_program_links_as_the_architecture_page_says() {
+    let page = include_str!("../../docs/architecture.md");
+    let block = |language: &str| {
+        let (_, rest) = page.split_once(&format!("```{language}\n")).unwrap();
+        rest.split_once("```").unwrap().0
+    };
+    x86_64(|t| {
+        let (main, twice) = block("c").split_once("// twice.c").unwrap();
+        t.write("main.c", main);
+        t.write("twice.c", format!("//{twice}"));
+        t.sh(&block("sh").replace("~/.held", r#""${LD%/ld}""#));
+
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        words(&t.tool("objdump -dr main.o")).says(&words(block("text")));
+        let app = t.open("app");
+        app.disassemble("main").says("<twice>");
+        t.tool("objdump -d app").says("e8 05 00 00 00");
+        assert!(!app.defines("thrice"));
+        app.readelf("-r").says("R_X86_64_JUMP_SLOT").says("puts");
+        let outcome = t.run("app");
+        assert_eq!((outcome.code, outcome.stdout.as_str()), (Some(42), "twice\n"));
     });
 }

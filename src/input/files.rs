@@ -170,6 +170,11 @@ impl<'a> Files<'a> {
         par::try_map(&self.reads, check).map(drop)
     }
 
+    /// What to do about a library that is nowhere, if the build system is known. `name` is what follows `-l`.
+    pub fn cure_for_library(&self, name: &BStr) -> Option<String> {
+        self.rules.build_system().map(|build_system| build_system.cure_for_library(name))
+    }
+
     pub fn is_hermetic(&self) -> bool {
         self.rules.is_hermetic()
     }

@@ -1,5 +1,6 @@
 //! The files that a link may read, and the inputs in them.
 
+mod build_system;
 mod files;
 mod format;
 mod rules;

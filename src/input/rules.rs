@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::build_system::BuildSystem;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::sys;
@@ -18,6 +19,9 @@ pub enum Rule {
     Hermetic,
     AllowRoot,
     AllowFile,
+    AllowTempDir,
+    AllowSymlinkTargets,
+    BuildSystem,
     DeclaredInputs,
     Sysroot,
     Chroot,
@@ -28,9 +32,14 @@ pub struct HermeticRules<'a> {
     hermetic: bool,
     roots: Vec<PathBuf>,
     files: Set<PathBuf>,
+    /// Under `--allow-symlink-targets`. They are looked for only when a path lies under no root.
+    symlink_targets: Option<OnceLock<Set<PathBuf>>>,
+    build_system: Option<BuildSystem>,
     sysroot: Option<PathBuf>,
     /// The list's own path, and what it lists.
     declared: Option<(Text<'a>, Set<PathBuf>)>,
+    /// The lines of that list that end in a slash.
+    declared_folders: Set<PathBuf>,
     chroot: Text<'a>,
     working_directory: OnceLock<PathBuf>,
 }
@@ -42,6 +51,9 @@ impl<'a> HermeticRules<'a> {
             Rule::Hermetic | Rule::DeclaredInputs => self.make_hermetic()?,
             Rule::AllowRoot => self.roots.push(self.absolute(value)),
             Rule::AllowFile => self.files.extend([self.absolute(value)]),
+            Rule::AllowTempDir => self.roots.push(self.absolute(text::of_path(&sys::temporary_folder()))),
+            Rule::AllowSymlinkTargets => self.symlink_targets = Some(OnceLock::new()),
+            Rule::BuildSystem => self.build_system = Some(BuildSystem::named(value)?),
             Rule::Sysroot => self.sysroot = (!value.is_empty()).then(|| self.absolute(value)),
             Rule::Chroot => self.chroot = value.trim_end_with(|last| last == '/').into(),
         }
@@ -54,13 +66,20 @@ impl<'a> HermeticRules<'a> {
     }
 
     pub fn declare(&mut self, list: Text<'a>, text: &BStr) {
-        let lines = text::lines(text).map(text::trim).filter(|line| !line.is_empty());
-        let paths: Vec<PathBuf> = lines.chain([list]).map(|path| self.absolute(path)).collect();
+        let lines = || text::lines(text).map(text::trim).filter(|line| !line.is_empty());
+        let folders =
+            Vec::from_iter(lines().filter(|line| line.ends_with(b"/")).map(|line| self.absolute(line)));
+        self.declared_folders.extend(folders);
+        let paths: Vec<PathBuf> = lines().chain([list]).map(|path| self.absolute(path)).collect();
         self.declared.get_or_insert((list, Set::default())).1.extend(paths);
     }
 
     pub fn is_hermetic(&self) -> bool {
         self.hermetic
+    }
+
+    pub fn build_system(&self) -> Option<BuildSystem> {
+        self.build_system
     }
 
     fn working_directory(&self) -> &Path {
@@ -93,6 +112,13 @@ impl<'a> HermeticRules<'a> {
             || self.roots.iter().chain(&self.sysroot).any(|root| path.starts_with(root))
     }
 
+    /// rustc resolves the links of a sandbox, and names a declared file by its real path.
+    fn is_under_a_symlink_target(&self, path: &Path) -> bool {
+        let Some(targets) = &self.symlink_targets else { return false };
+        let targets = targets.get_or_init(|| sys::symlink_targets(self.working_directory()).collect());
+        path.ancestors().any(|ancestor| targets.contains(ancestor))
+    }
+
     /// Whether `path` is absolute and has nothing to do with this build's folders.
     pub fn is_foreign(&self, path: &BStr) -> bool {
         // A cross compiler may pass `--sysroot=/`, which makes no file the build's own.
@@ -111,8 +137,11 @@ impl<'a> HermeticRules<'a> {
         let path = self.absolute(&self.locate(path));
         match &self.declared {
             _ if self.files.contains(&path) => true,
-            Some((_, declared)) => declared.contains(&path),
-            None => self.is_under_a_root(&path),
+            Some((_, declared)) => {
+                declared.contains(&path)
+                    || path.ancestors().any(|folder| self.declared_folders.contains(folder))
+            }
+            None => self.is_under_a_root(&path) || self.is_under_a_symlink_target(&path),
         }
     }
 
@@ -121,9 +150,12 @@ impl<'a> HermeticRules<'a> {
             return Ok(());
         }
         let folder = as_path(path).parent().filter(|folder| !folder.as_os_str().is_empty());
-        let cure = match self.declared {
-            Some((list, _)) => format!("to allow it, list it in --declared-inputs={list}"),
-            None => format!("to allow it, pass --allow-root={}", folder.unwrap_or(as_path(path)).display()),
+        let cure = match (self.build_system, &self.declared) {
+            (Some(build_system), _) => build_system.cure_for_file(path),
+            (None, Some((list, _))) => format!("to allow it, list it in --declared-inputs={list}"),
+            (None, None) => {
+                format!("to allow it, pass --allow-root={}", folder.unwrap_or(as_path(path)).display())
+            }
         };
         Err(Error::Forbidden { path: path.to_string(), asked_by: asked_by.to_string(), cure })
     }

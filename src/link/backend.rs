@@ -80,6 +80,7 @@ pub struct Options<'a> {
     pub output_holds_its_name: bool,
     pub manifest: Option<Text<'a>>,
     pub dependency_file: Option<Text<'a>>,
+    pub interface_library: Option<Text<'a>>,
     pub repro: Option<Text<'a>>,
     pub plugin: Option<Text<'a>>,
     /// GCC's does, so no manifest can tell all that it was told.

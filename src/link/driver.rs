@@ -24,13 +24,7 @@ pub fn arena() -> ManuallyDrop<Arena> {
 }
 
 /// Links as `args` ask, and reports any error. `files` holds what was read to get at `args`.
-pub fn link(args: &[BString], files: Files) -> ExitCode {
-    link_with_interface(args, files, None)
-}
-
-/// Also writes an interface library. Neither it nor the output gets its name until both are complete, so a
-/// new library never stands beside an old stub.
-pub fn link_with_interface(args: &[BString], mut files: Files, interface_library: Option<&BStr>) -> ExitCode {
+pub fn link(args: &[BString], mut files: Files) -> ExitCode {
     let backend = backend_of_arguments(args);
     let Request { options, job } = match configure(backend, args, &mut files) {
         Ok(request) if request.options.wants_link => request,
@@ -48,7 +42,7 @@ pub fn link_with_interface(args: &[BString], mut files: Files, interface_library
     let session = trace::Session::start(trace_options);
     par::with_threads(options.threads, || {
         let reporter = Reporter::new(options.style);
-        let driver = Driver { backend, options: &options, interface_library, reporter: &reporter };
+        let driver = Driver { backend, options: &options, reporter: &reporter };
         let report = |error: Error| reporter.error(&error);
         let finished = driver.run(&mut **job, &mut files).map_err(report);
         // A trace of a link that fails is worth having too.
@@ -75,7 +69,6 @@ fn or_beside(path: Text, output: Text, suffix: &str) -> BString {
 struct Driver<'a> {
     backend: &'a dyn Backend,
     options: &'a Options<'a>,
-    interface_library: Option<&'a BStr>,
     reporter: &'a Reporter,
 }
 
@@ -141,7 +134,7 @@ impl Driver<'_> {
         if let Some(depfile) = self.options.dependency_file {
             finished.extend(stage(files, depfile, &provenance::depfile(path, files.reads())?)?);
         }
-        if let Some(stub_path) = self.interface_library {
+        if let Some(stub_path) = self.options.interface_library {
             check_is_another_file(stub_path, path)?;
             let stub = self.backend.interface_library(path, &outputs.main.contents()?)?;
             finished.extend(stage(files, stub_path, &stub)?);

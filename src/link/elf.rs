@@ -99,6 +99,7 @@ fn driver_options<'a>(config: &mut Config<'a>) -> Options<'a> {
         output_holds_its_name: names_version || names_debug_file,
         manifest: config.reports.manifest,
         dependency_file: config.reports.dependency_file,
+        interface_library: config.reports.interface_library,
         repro: config.reports.repro,
         plugin: config.inputs.plugin,
         plugin_reads_environment: config.inputs.has_gcc_plugin(),

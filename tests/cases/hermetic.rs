@@ -195,3 +195,66 @@ fn the_environment_changes_nothing() {
         t.text("work/errors").says("-lused");
     });
 }
+
+#[test]
+fn a_sandboxs_links_and_the_temporary_folder_can_be_allowed() {
+    x86_64(|t| {
+        prepare(t);
+        let [object, archive] =
+            ["used.o", "libused.a"].map(|name| t.path("outside").join(name).display().to_string());
+        let through_links = |file: &str| link(t, &format!("--hermetic --allow-symlink-targets {file}")).0;
+        through_links(&object).fails().says("forbids reading");
+        t.sh("mkdir -p work/a/b; ln -s ../../../outside/used.o work/a/b/declared");
+        through_links(&object).succeeds();
+        through_links(&archive).fails().says("forbids reading");
+        link(t, &format!("--hermetic {object}")).0.fails().says("forbids reading");
+        t.sh("ln -s ../outside work/repository");
+        through_links(&archive).succeeds();
+
+        let command = format!("$HELD --hermetic --allow-temp-dir start.o {archive}");
+        t.sh(&format!("cd work; TMPDIR=../outside {command}; ! TMPDIR=/elsewhere {command} 2>&1"))
+            .says("forbids");
+    });
+}
+
+#[test]
+fn cures_are_in_the_build_systems_terms() {
+    x86_64(|t| {
+        prepare(t);
+        for (arguments, cure) in [
+            ("bazel -lz", r#"add `libraries = ["z"]` to held.toolchain()"#),
+            ("bazel -L../outside -lused", r#"`libraries = ["used"]`"#),
+            ("bazel -l:libz.so.1", r#"`libraries = [":libz.so.1"]`"#),
+            ("bazel -T ../outside/script.ld", "additional_linker_inputs"),
+            ("buck2 ../outside/libshared.so", r#"`libraries = ["shared"]` to held_pinned_cxx_toolchain()"#),
+            ("buck2 ../outside/used.o", "$(location)"),
+            ("make", "--build-system takes bazel or buck2, not make"),
+        ] {
+            let message = link(t, &format!("--hermetic --build-system {arguments}")).0.fails();
+            assert!(!message.says(cure).contains("--allow-root"), "{message}");
+        }
+    });
+}
+
+#[test]
+fn a_final_slash_declares_a_whole_folder() {
+    x86_64(|t| {
+        prepare(t);
+        t.write("work/list", "start.o\n../outside\n../out/\n");
+        link(t, "--declared-inputs=list ../outside/used.o").0.fails().says("forbids reading");
+        t.write("work/list", "start.o\r\n../outside/ \r\n");
+        link(t, "--declared-inputs=list ../outside/used.o").0.succeeds();
+        link(t, "--declared-inputs=list used.o").0.fails().says("forbids reading");
+    });
+}
+
+#[test]
+fn an_rpath_that_the_build_rewrites_can_be_allowed() {
+    x86_64(|t| {
+        prepare(t);
+        let arguments = format!("--hermetic -pie used.o -rpath {}", t.path("work/lib").display());
+        link(t, &arguments).0.fails().says("refuses the rpath");
+        link(t, &format!("{arguments} --allow-absolute-rpath")).0.succeeds();
+        t.tool("readelf -d work/a.out").says("work/lib");
+    });
+}

@@ -31,13 +31,18 @@ Usage: held cc --config=HELD_TOML [FLAGS] FILES...
 
 Links as gcc or clang would with the same flags, and runs neither. `held sysroot` writes HELD_TOML.
 
-  --config=FILE             the compiler's start files and default libraries
+  --config=FILE             the compiler's start files and default libraries; or -Wl,--config=FILE
   --driver-mode=g++         link C++, as g++ and clang++ do
   --interface-library=FILE  also write a stub of the shared library, for dependents to link against
   --declared-inputs=FILE    read only what FILE lists and what this command names by a relative path
   -Wl,FLAG  -Xlinker FLAG   pass a flag to the linker
   -###                      print the linker's arguments and stop
 ";
+
+/// As `held-c++`, which takes no flag that only Clang's driver would know.
+pub fn run_for_cxx(args: &[BString]) -> ExitCode {
+    run(&[&["--driver-mode=g++".into()], args].concat())
+}
 
 pub fn run(args: &[BString]) -> ExitCode {
     link(args).unwrap_or_else(|error| super::fail(&error, ExitCode::FAILURE))
@@ -49,11 +54,13 @@ fn link(args: &[BString]) -> Result<ExitCode> {
     let args = crate::cli::expand::expand(&DriverSyntax, args, &mut files)?;
     let args: Vec<BString> = args.into_iter().map(BString::from).collect();
     match args.iter().map(|arg| arg.as_bytes()).collect::<Vec<_>>()[..] {
-        [] | [b"--help" | b"-h"] => {
+        [] | [b"--driver-mode=g++"] | [b"--help" | b"-h"] | [b"--driver-mode=g++", b"--help" | b"-h"] => {
             sys::print(HELP)?;
             return Ok(ExitCode::SUCCESS);
         }
-        [b"--version" | b"-v"] => return Ok(driver::link(&["--version".into()], files)),
+        [b"--version" | b"-v"] | [b"--driver-mode=g++", b"--version" | b"-v"] => {
+            return Ok(driver::link(&["--version".into()], files));
+        }
         _ => {}
     }
     let request = Request::parse(&args)?;
@@ -69,7 +76,7 @@ fn link(args: &[BString]) -> Result<ExitCode> {
     if request.dry_run {
         return Ok(ExitCode::SUCCESS);
     }
-    Ok(driver::link_with_interface(&link, files, request.interface_library.as_ref().map(BStr::new)))
+    Ok(driver::link(&link, files))
 }
 
 /// A compiler driver's command line. No flag of its own bears on which response files may be read.

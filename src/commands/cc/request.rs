@@ -10,6 +10,7 @@ use crate::cli::compiler::Language;
 const WITH_VALUE: &[&str] = &[
     "--config",
     "--entry",
+    "--for-linker",
     "--output",
     "--param",
     "--sysroot",
@@ -121,7 +122,6 @@ pub struct Request {
     pub sysroot: Option<BString>,
     pub language: Language,
     output: Option<BString>,
-    pub interface_library: Option<BString>,
     pub declared_inputs: Option<BString>,
     pub verbose: bool,
     pub dry_run: bool,
@@ -169,11 +169,11 @@ impl Request {
                 request.take_joined(arg)?;
             }
         }
+        if request.config.is_none() {
+            request.take_linkers_config();
+        }
         if request.inputs.is_empty() && request.scripts.is_empty() {
             return Err(Error::Usage("no input files".into()));
-        }
-        if request.interface_library.is_some() && !request.shared {
-            return Err(Error::Usage("--interface-library needs -shared".into()));
         }
         Ok(request)
     }
@@ -191,6 +191,14 @@ impl Request {
             Some(true) => OutputKind::Pie,
             Some(false) => OutputKind::NoPie,
             None => default,
+        }
+    }
+
+    /// As a flag for the linker, `--config=` is one that a real compiler accepts too.
+    fn take_linkers_config(&mut self) {
+        const FLAG: &[u8] = b"--config=";
+        if let Some(index) = self.inputs.iter().position(|arg| arg.starts_with(FLAG)) {
+            self.config = Some(self.inputs.remove(index)[FLAG.len()..].into());
         }
     }
 
@@ -246,6 +254,7 @@ impl Request {
             "--config",
             "--declared-inputs",
             "--entry",
+            "--for-linker",
             "--interface-library",
             "--output",
             "--stdlib",
@@ -284,7 +293,7 @@ impl Request {
             "--config" => self.config = Some(value),
             "--sysroot" => self.sysroot = Some(value),
             "--declared-inputs" => self.declared_inputs = Some(value),
-            "--interface-library" => self.interface_library = Some(value).filter(|path| !path.is_empty()),
+            "--interface-library" => self.inputs.push(join!("--interface-library=", value)),
             "-o" | "--output" => self.output = Some(value),
             "-stdlib" | "--stdlib" => {
                 self.cxx_library = value.to_str_lossy().strip_prefix("lib").map(String::from)
@@ -297,7 +306,7 @@ impl Request {
                 self.paired_libraries.extend(folder.map(|folder| join!(folder, "/lib", value, ".so")));
                 self.inputs.push(join!("-l", value));
             }
-            "-Xlinker" => self.inputs.push(value),
+            "-Xlinker" | "--for-linker" => self.inputs.push(value),
             "-T" => self.scripts.extend(["-T".into(), value]),
             _ => debug_assert!(NOT_FOR_THE_LINK.iter().any(|prefix| flag.starts_with(prefix))),
         }

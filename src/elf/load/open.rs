@@ -152,6 +152,8 @@ impl Search {
             passed_over += &format!("\n>>> {path} is incompatible: it is for another machine");
         }
         let by = if asked_by == wanted { String::new() } else { format!(", asked for by {asked_by}") };
-        Err(Error::Usage(format!("cannot find {wanted}{by}{passed_over}")))
+        let cure = wanted.strip_prefix(b"-l").and_then(|name| files.cure_for_library(name.into()));
+        let cure = cure.map(|cure| format!("\n>>> {cure}")).unwrap_or_default();
+        Err(Error::Usage(format!("cannot find {wanted}{by}{passed_over}{cure}")))
     }
 }

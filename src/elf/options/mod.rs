@@ -88,6 +88,7 @@ pub struct DynamicOptions<'a> {
     pub interpreter: Option<Text<'a>>,
     pub no_interpreter: bool,
     pub soname: Option<Text<'a>>,
+    pub allow_absolute_run_paths: bool,
     pub run_paths: Vec<Text<'a>>,
     pub old_run_path_tag: bool,
     pub filters: Vec<Text<'a>>,
@@ -157,6 +158,7 @@ pub struct ReportOptions<'a> {
     pub cross_references: bool,
     pub manifest: Option<Text<'a>>,
     pub dependency_file: Option<Text<'a>>,
+    pub interface_library: Option<Text<'a>>,
     /// Empty for the default name.
     pub repro: Option<Text<'a>>,
     pub collected: bool,

@@ -135,6 +135,9 @@ fn check_conflicts(config: &Config) -> Result<()> {
             return Err(Error::Usage(format!("{flag} may not be used without -shared")));
         }
     }
+    if config.reports.interface_library.is_some() && !config.kind.is_shared() {
+        return Err(Error::Usage("--interface-library needs -shared".into()));
+    }
     match conflicts.into_iter().find(|&(is_conflict, _)| is_conflict) {
         Some((_, flags)) => Err(Error::Usage(format!("{flags} cannot be used together"))),
         None => Ok(()),
@@ -148,8 +151,9 @@ fn check_hermetic(config: &Config, files: &Files) -> Result<()> {
         ));
     }
     let dynamic = &config.dynamic;
+    let run_paths = if dynamic.allow_absolute_run_paths { &[] } else { &dynamic.run_paths[..] };
     let texts = [
-        ("the rpath", &dynamic.run_paths[..], "use $ORIGIN"),
+        ("the rpath", run_paths, "use $ORIGIN"),
         ("the soname", dynamic.soname.as_slice(), "give only the file's name"),
         (
             "the interpreter",

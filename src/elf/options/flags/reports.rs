@@ -32,6 +32,8 @@ pub const FLAGS: &[Flag] = &[
         |c, path| c.reports.manifest = Some(path)),
     report_to(&["dependency-file"], "FILE", "Write a Make depfile",
         |c, path| c.reports.dependency_file = Some(path)),
+    report_to(&["interface-library"], "FILE", "With -shared, also write a stub for dependents to link against",
+        |c, path| c.reports.interface_library = Some(path).filter(|path| !path.is_empty())),
     report_to(&["repro", "reproduce"], "FILE", "Write a tar of the inputs (default: the output's name and .repro.tar)",
         |c, path| c.reports.repro = Some(path)).optional(),
     report_to(&["Map"], "FILE", "Write a map of the output; a folder gets OUTPUT.map, and % stands for the output",

@@ -5,10 +5,12 @@ mod diff;
 mod explain;
 mod manual;
 mod mistakes;
+mod pinned;
 mod profile;
 mod progress;
 mod replay;
 mod report;
+mod setup;
 mod show;
 mod sysroot;
 mod verify;
@@ -33,6 +35,9 @@ const TROUBLE: u8 = 2;
 #[derive(Parser)]
 #[command(name = "held", bin_name = "held", disable_help_subcommand = true)]
 enum Command {
+    Setup(setup::Arguments),
+    Lock(pinned::lock::Arguments),
+    Install(pinned::install::Arguments),
     Cc(cc::Arguments),
     Sysroot(sysroot::Arguments),
     Verify(verify::Arguments),
@@ -56,6 +61,11 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
         (b"ld" | b"ld.held" | b"real-ld", _) => link(rest),
         (b"held-cc", _) => cc::run(rest),
+        (b"held-c++", _) => cc::run_for_cxx(rest),
+        (name, _) if pinned::launcher::is_launcher(name) => {
+            let Err(error) = pinned::launcher::run(&name.to_str_lossy(), rest);
+            fail(&error, ExitCode::FAILURE)
+        }
         // This compares strings and builds no parser, so a link pays nothing for clap.
         (_, Some(first)) if first.to_str().is_ok_and(Command::has_subcommand) => subcommand(args),
         (_, Some(first)) if is_meant_as_a_command(first) => unknown_command(program, first, &rest[1..]),
@@ -98,6 +108,9 @@ fn subcommand(args: Vec<BString>) -> ExitCode {
         Command::Cc(arguments) => {
             Ok(cc::run(&Vec::from_iter(arguments.flags.into_iter().map(|arg| arg.into_vec().into()))))
         }
+        Command::Setup(arguments) => setup::run(&arguments),
+        Command::Lock(arguments) => pinned::lock::run(&arguments),
+        Command::Install(arguments) => pinned::install::run(&arguments),
         Command::Sysroot(arguments) => sysroot::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),

@@ -50,7 +50,8 @@ use report::Limit;
 
 /// The exit code for a wrong output. No linker uses it.
 const REJECTED: i32 = 99;
-const OTHER_SUBCOMMANDS: &str = "sysroot verify diff explain report profile completions man";
+const OTHER_SUBCOMMANDS: &str =
+    "setup lock install sysroot verify diff explain report profile completions man";
 
 static TOOLS: OnceLock<OsString> = OnceLock::new();
 

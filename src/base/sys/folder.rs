@@ -1,21 +1,79 @@
-//! Folders that appear whole or not at all.
+//! Folders, and the links in them.
 
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{self, Path};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{self, Path, PathBuf};
 
-/// Makes a folder of `files`, each with its relative path. Only an empty folder may be in the way.
-pub fn write_folder<'a>(path: &str, files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> io::Result<()> {
-    let path = path::absolute(path)?;
-    let parent = path.parent().unwrap_or(Path::new("/"));
-    fs::create_dir_all(parent)?;
-    let mut builder = tempfile::Builder::new();
-    let staging = builder.prefix(".held").permissions(Permissions::from_mode(0o777)).tempdir_in(parent)?;
+use tempfile::TempDir;
+
+/// A folder that appears whole or not at all. Only an empty folder may be in its way.
+pub struct NewFolder {
+    staging: TempDir,
+    path: PathBuf,
+}
+
+impl NewFolder {
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path::absolute(path)?;
+        let parent = path.parent().unwrap_or(Path::new("/"));
+        fs::create_dir_all(parent)?;
+        let mut builder = tempfile::Builder::new();
+        let staging =
+            builder.prefix(".held").permissions(Permissions::from_mode(0o777)).tempdir_in(parent)?;
+        Ok(Self { staging, path })
+    }
+
+    /// Where it lies until it is published.
+    pub fn path(&self) -> &Path {
+        self.staging.path()
+    }
+
+    pub fn publish(self) -> io::Result<()> {
+        fs::rename(self.staging.path(), self.path)
+    }
+}
+
+/// Makes a [`NewFolder`] of `files`, each with its relative path.
+pub fn write_folder<'a>(
+    path: impl AsRef<Path>,
+    files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
+) -> io::Result<()> {
+    let folder = NewFolder::create(path)?;
     for (name, bytes) in files {
-        let file = staging.path().join(name);
+        let file = folder.path().join(name);
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::write(file, bytes)?;
     }
-    fs::rename(staging.path(), path)
+    folder.publish()
+}
+
+/// It is removed when it is dropped.
+pub fn scratch_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("held").tempdir()
+}
+
+/// Gives `target` each of `names` in `folder`. A link of that name is replaced, and any other file is an error.
+pub fn symlink_as<'a>(
+    target: &Path,
+    folder: &Path,
+    names: impl IntoIterator<Item = &'a str>,
+) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    for name in names {
+        let link = folder.join(name);
+        if link.is_symlink() {
+            fs::remove_file(&link)?;
+        }
+        symlink(target, link)?;
+    }
+    Ok(())
+}
+
+pub fn create_folder(path: &str) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+pub fn home_folder() -> Option<PathBuf> {
+    std::env::home_dir()
 }

@@ -10,17 +10,19 @@ mod process;
 mod read;
 mod release;
 mod truncation;
+mod unpack;
 mod write;
 
 pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
 pub use contents::Contents;
-pub use folder::write_folder;
+pub use folder::{NewFolder, create_folder, home_folder, scratch_folder, symlink_as, write_folder};
 pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
-pub use process::ask;
+pub use process::{ask, become_program, own_executable, path_of_invocation};
 pub use read::{
     Bytes, Stamp, is_file, is_folder, is_same_file, read, read_stamped, size_of_regular_file,
-    working_directory,
+    symlink_targets, temporary_folder, working_directory,
 };
 pub use release::{Mappings, Trail};
+pub use unpack::unpack;
 pub use write::{Mode, NewFile, write_whole};

@@ -1,17 +1,40 @@
-//! Runs a compiler, to ask it how it links. A link itself runs nothing.
+//! Runs other programs, for the subcommands that set up a toolchain. A link itself runs nothing.
 
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use crate::base::text::as_path;
 
 pub struct Answer {
     pub succeeded: bool,
+    pub stdout: String,
     pub stderr: String,
 }
 
-pub fn ask(program: &str, args: &[&str]) -> io::Result<Answer> {
+pub fn ask(program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>]) -> io::Result<Answer> {
     let mut command = Command::new(program);
     // These would put one user's folders into an answer that a whole team shares.
     command.env("LC_ALL", "C").env_remove("LIBRARY_PATH").env_remove("COMPILER_PATH");
     let output = command.args(args).stdin(Stdio::null()).output()?;
-    Ok(Answer { succeeded: output.status.success(), stderr: String::from_utf8_lossy(&output.stderr).into() })
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into());
+    Ok(Answer { succeeded: output.status.success(), stdout, stderr })
+}
+
+/// Replaces this process with `command`, whose `PATH` is `folder` alone. It returns only if that fails.
+pub fn become_program(command: &[OsString], folder: &Path) -> io::Error {
+    Command::new(&command[0]).args(&command[1..]).env("PATH", folder).exec()
+}
+
+/// The path that was given to `execve`. Unlike the first argument, it has a folder after a search of `PATH`.
+pub fn path_of_invocation() -> &'static Path {
+    // SAFETY: Linux gives every process this string, which lasts as long as the process.
+    let path = unsafe { std::ffi::CStr::from_ptr(libc::getauxval(libc::AT_EXECFN) as *const libc::c_char) };
+    as_path(path.to_bytes())
+}
+
+pub fn own_executable() -> io::Result<PathBuf> {
+    std::env::current_exe()
 }

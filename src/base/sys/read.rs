@@ -112,3 +112,13 @@ pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {
 pub fn working_directory() -> io::Result<PathBuf> {
     std::env::current_dir()
 }
+
+pub fn temporary_folder() -> PathBuf {
+    std::env::temp_dir()
+}
+
+/// The real path of each symbolic link under `folder`, in no fixed order. No link is entered.
+pub fn symlink_targets(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    entries.filter(|entry| entry.path_is_symlink()).filter_map(|link| link.path().canonicalize().ok())
+}

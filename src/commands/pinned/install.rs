@@ -1,0 +1,175 @@
+//! `held install`: makes a toolchain that runs, from a lock file and its downloaded archives.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use object::Endianness;
+use object::elf::PT_INTERP;
+use object::read::elf::{ElfFile64, ProgramHeader};
+
+use super::launcher::{
+    LAUNCHERS_FOLDER, PACKAGES_FOLDER, PROGRAMS_FILE, Program, Programs, SUBPROGRAMS, TOOLS,
+};
+use super::lock_file::{Archive, LockFile};
+use crate::base::diag::{Error, Result};
+use crate::base::glob::Glob;
+use crate::base::sys::{self, Mode, NewFolder};
+use crate::base::text::of_path;
+use crate::commands::read;
+use crate::{input, provenance};
+
+/// Unpack the archives of a lock file into a toolchain that runs in any folder, as the Bazel toolchain does
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What `held lock` wrote
+    #[arg(long, value_name = "FILE")]
+    lock: PathBuf,
+    /// The folder that has each archive, with its SHA-256 for a name
+    #[arg(long, value_name = "DIR")]
+    archives: PathBuf,
+    /// The folder to make; it must be new or empty
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+pub fn run(args: &Arguments) -> Result<ExitCode> {
+    let lock_path = args.lock.display().to_string();
+    let lock = LockFile::parse(&lock_path, input::utf8(&lock_path, &read(&args.lock)?)?)?;
+    let folder = NewFolder::create(&args.folder).map_err(Error::io("create", args.folder.display()))?;
+    let installation = Installation { lock: &lock, lock_path: &lock_path, top: folder.path() };
+    for archive in &lock.archives {
+        installation.unpack(archive, &args.archives)?;
+    }
+    let (compiler_name, programs) = installation.find_programs()?;
+    installation.write_launchers(compiler_name, &programs)?;
+    folder.publish().map_err(Error::io("create", args.folder.display()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+struct Installation<'a> {
+    lock: &'a LockFile,
+    lock_path: &'a str,
+    top: &'a Path,
+}
+
+impl Installation<'_> {
+    fn packages(&self) -> PathBuf {
+        self.top.join(PACKAGES_FOLDER)
+    }
+
+    fn unpack(&self, archive: &Archive, downloads: &Path) -> Result<()> {
+        let path = downloads.join(&archive.sha256);
+        let bytes = read(&path)?;
+        if !provenance::sha256(&bytes).eq_ignore_ascii_case(&archive.sha256) {
+            return Err(Error::bad_file(
+                path.display(),
+                format!("its SHA-256 is not that of {}", archive.url),
+            ));
+        }
+        let excluded: Vec<Glob> = self.lock.exclude.iter().map(Glob::new).collect();
+        let is_wanted = |path: &Path| {
+            let path = Path::new(&archive.folder).join(path.strip_prefix(".").unwrap_or(path));
+            !excluded.iter().any(|pattern| pattern.matches(of_path(&path)))
+        };
+        sys::unpack(&archive.url, &bytes, &self.packages().join(&archive.folder), is_wanted)
+            .map_err(Error::io("unpack", &archive.url))
+    }
+
+    /// Also gives the name of the compiler's launcher.
+    fn find_programs(&self) -> Result<(&'static str, Programs)> {
+        let mut programs = Programs {
+            compiler_flags: self.lock.flags.clone(),
+            library_path: self.lock.library_path.clone(),
+            ..Programs::default()
+        };
+        for path in self.lock.loader.iter().chain([&self.lock.compiler]) {
+            if !sys::is_file(self.packages().join(path)) {
+                return Err(Error::bad_file(self.lock_path, format!("none of its archives has {path}")));
+            }
+        }
+        let compiler = self.program(&programs, self.lock.compiler.clone())?;
+        let command = programs.compiler_command(self.top, &compiler);
+        let is_clang = self.ask(&command, "--version")?.contains("clang");
+        let mut paths = Vec::from_iter(TOOLS.map(|tool| (tool, self.find_tool(tool, is_clang))));
+        for name in SUBPROGRAMS.into_iter().filter(|_| !is_clang) {
+            let answer = self.ask(&command, &format!("-print-prog-name={name}"))?;
+            let inside = Path::new(answer.trim()).strip_prefix(self.packages()).ok();
+            paths.push((name, inside.map(|path| path.display().to_string())));
+        }
+        for (name, path) in paths {
+            let program = path.map(|path| self.program(&programs, path)).transpose()?;
+            programs.by_name.extend(program.map(|program| (name.into(), program)));
+        }
+        let compiler_name = if is_clang { "clang" } else { "gcc" };
+        programs.by_name.insert(compiler_name.into(), compiler);
+        Ok((compiler_name, programs))
+    }
+
+    /// Beside the compiler. A cross compiler's tools have its prefix, and LLVM's serve any target.
+    fn find_tool(&self, name: &str, is_clang: bool) -> Option<String> {
+        let compiler = &self.lock.compiler;
+        let folder = &compiler[..compiler.rfind('/').map_or(0, |slash| slash + 1)];
+        let prefix = compiler.rfind("gcc").filter(|_| !is_clang).map_or(folder, |start| &compiler[..start]);
+        let mut paths = [format!("{prefix}{name}"), format!("{folder}llvm-{name}")];
+        if is_clang {
+            paths.reverse();
+        }
+        paths.into_iter().find(|path| sys::is_file(self.packages().join(path)))
+    }
+
+    fn program(&self, programs: &Programs, path: String) -> Result<Program> {
+        let is_dynamic = names_a_loader(&read(self.packages().join(&path))?);
+        let program = Program { path, loader: self.lock.loader.clone().filter(|_| is_dynamic) };
+        if program.loader.is_some() {
+            self.check_libraries(programs, &program)?;
+        }
+        Ok(program)
+    }
+
+    /// The loader falls back on the machine's own folders, which would go unnoticed until a remote build.
+    fn check_libraries(&self, programs: &Programs, program: &Program) -> Result<()> {
+        let mut command = programs.command(self.top, program);
+        command.insert(1, "--list".into());
+        let listing = self.output_of(&command)?;
+        let mut libraries = listing.lines().filter_map(|line| line.trim().split_once(" => "));
+        match libraries.find(|(_, found)| found.starts_with('/') && !Path::new(found).starts_with(self.top)) {
+            Some((name, _)) => Err(Error::bad_file(
+                self.lock_path,
+                format!("{} needs {name}, which is in no folder of `library-path`", program.path),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn ask(&self, compiler: &[OsString], question: &str) -> Result<String> {
+        self.output_of(&[compiler, &[question.into()]].concat())
+    }
+
+    fn output_of(&self, command: &[OsString]) -> Result<String> {
+        let answer = sys::ask(&command[0], &command[1..]).map_err(Error::io("run", command[0].display()))?;
+        if !answer.succeeded {
+            let cause = format!("one of its programs does not run: {}", answer.stderr.trim());
+            return Err(Error::bad_file(self.lock_path, cause));
+        }
+        Ok(answer.stdout)
+    }
+
+    /// A tool that no archive has gets a launcher too, which says so.
+    fn write_launchers(&self, compiler_name: &str, programs: &Programs) -> Result<()> {
+        let list = serde_json::to_string_pretty(programs).expect("the keys are strings");
+        sys::write_whole(self.top.join(PROGRAMS_FILE), list.as_bytes(), Mode::Data)?;
+        let folder = self.top.join(LAUNCHERS_FOLDER);
+        let subprograms = SUBPROGRAMS.into_iter().filter(|&name| programs.by_name.contains_key(name));
+        let names = TOOLS.into_iter().chain(subprograms).chain([compiler_name, "ld", "real-ld"]);
+        sys::symlink_as(Path::new("held"), &folder, names).map_err(Error::io("create", folder.display()))?;
+        let held = sys::own_executable().map_err(Error::io("find", "held's own file"))?;
+        sys::write_whole(folder.join("held"), &read(held)?, Mode::Executable)
+    }
+}
+
+fn names_a_loader(program: &[u8]) -> bool {
+    ElfFile64::<Endianness>::parse(program).is_ok_and(|file| {
+        file.elf_program_headers().iter().any(|segment| segment.p_type(file.endian()) == PT_INTERP)
+    })
+}

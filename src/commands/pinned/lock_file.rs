@@ -1,0 +1,97 @@
+//! The lock file. It is JSON, which Bazel and Buck2 can both read. `docs/pinned.md` is its reference.
+
+use std::path::{Component, Path};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::diag::{Error, Result};
+
+pub const FORMAT: u32 = 1;
+
+/// Stands in `flags` for the folder of the unpacked archives.
+pub const PACKAGES: &str = "$PACKAGES";
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+pub enum Cpu {
+    #[serde(rename = "x86_64")]
+    #[value(name = "x86_64")]
+    X86_64,
+    #[serde(rename = "aarch64")]
+    Aarch64,
+}
+
+/// Its paths start from the folder of the unpacked archives.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct LockFile {
+    pub format: u32,
+    /// Where the programs run.
+    pub host: Cpu,
+    pub target: Cpu,
+    pub compiler: String,
+    #[serde(default)]
+    pub flags: Vec<String>,
+    /// Without one, a dynamically linked program takes the machine's.
+    #[serde(default)]
+    pub loader: Option<String>,
+    /// Where the loader finds the programs' libraries.
+    #[serde(default)]
+    pub library_path: Vec<String>,
+    /// Patterns of the files that are not unpacked.
+    #[serde(default)]
+    pub exclude: Vec<String>,
+    pub archives: Vec<Archive>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Archive {
+    pub url: String,
+    pub sha256: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub folder: String,
+}
+
+/// Read first and alone, since a newer format's keys would otherwise be reported as mistakes.
+#[derive(Deserialize)]
+struct Version {
+    format: u32,
+}
+
+impl LockFile {
+    pub fn parse(path: &str, text: &str) -> Result<Self> {
+        let invalid = |error| Error::bad_file(path, format!("not a lock file: {error}"));
+        let Version { format } = serde_json::from_str(text).map_err(invalid)?;
+        if format != FORMAT {
+            let version = env!("CARGO_PKG_VERSION");
+            return Err(Error::bad_file(
+                path,
+                format!("has format {format}, but held {version} reads format {FORMAT}"),
+            ));
+        }
+        let lock: Self = serde_json::from_str(text).map_err(invalid)?;
+        lock.check().map_err(|cause| Error::bad_file(path, cause))?;
+        Ok(lock)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("the keys are strings") + "\n"
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let is_digest = |text: &str| hex::decode(text).is_ok_and(|bytes| bytes.len() == 32);
+        if let Some(archive) = self.archives.iter().find(|archive| !is_digest(&archive.sha256)) {
+            return Err(format!("the sha256 of {} is not 64 hexadecimal digits", archive.url));
+        }
+        let folders = self.archives.iter().map(|archive| &archive.folder);
+        let mut paths = folders.chain([&self.compiler]).chain(&self.loader).chain(&self.library_path);
+        match paths.find(|path| !stays_inside(path)) {
+            Some(path) => Err(format!("{path} must be a relative path without `..`")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn stays_inside(path: &str) -> bool {
+    Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}

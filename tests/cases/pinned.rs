@@ -1,0 +1,122 @@
+//! `held install` and its launchers, with archives of this machine's files. tests/bazel has conda-forge's.
+
+use serde_json::{Value, json};
+
+use crate::common::{Case, Outcome, Text, x86_64};
+
+/// A toolchain whose compiler is a script, and whose `nm` is a program with a loader of its own.
+fn prepare(t: &Case) {
+    t.write("tree/bin/my-gcc", "#!/bin/sh\necho \"$@\" \"PATH=$PATH\"");
+    t.write("tree/share/unwanted", "");
+    t.gcc("nm.c", r#"int main(int count, char **words) { printf("nm %s\n", words[1]); }"#);
+    t.cc("nm.o -o tree/bin/my-nm -Wl,--dynamic-linker=/no/loader");
+    t.sh(
+        "chmod +x tree/bin/my-gcc; mkdir -p tree/lib archives
+          cp /lib64/ld-linux-x86-64.so.2 /lib/x86_64-linux-gnu/libc.so.6 tree/lib; tar -cf all.tar -C tree .",
+    );
+}
+
+/// Puts the file where `held install` looks for it.
+fn archive(t: &Case, name: &str) -> Value {
+    let digest =
+        t.sh(&format!("digest=$(sha256sum <{name} | cut -c-64); cp {name} archives/$digest; echo $digest"));
+    json!({"url": format!("file:///somewhere/{name}"), "sha256": digest.trim()})
+}
+
+fn lock(archives: &[Value]) -> Value {
+    json!({
+        "format": 1, "host": "x86_64", "target": "x86_64", "compiler": "bin/my-gcc",
+        "flags": ["--sysroot=$PACKAGES/root"], "loader": "lib/ld-linux-x86-64.so.2", "library-path": ["lib"],
+        "exclude": ["share/*"], "archives": archives,
+    })
+}
+
+fn install(t: &Case, lock: &Value, folder: &str) -> Outcome {
+    t.write("lock.json", format!("\u{feff}{lock:#}\n").replace('\n', "\r\n"));
+    t.held(&format!("install --lock lock.json --archives archives {folder}"))
+}
+
+#[test]
+fn an_installation_runs_wherever_it_is_moved() {
+    x86_64(|t| {
+        prepare(t);
+        install(t, &lock(&[archive(t, "all.tar")]), "first").succeeds();
+        t.sh("mv first moved; test ! -e moved/packages/share");
+        t.sh("moved/bin/gcc -c a.c")
+            .says("-no-canonical-prefixes --sysroot=moved/packages/root -fdebug-prefix-map=/")
+            .says("=. -c a.c -Bmoved/bin/ PATH=moved/bin\n");
+        for command in ["moved/bin/nm", "PATH=$PWD/moved/bin nm", "cd moved; bin/nm", "cd moved/bin; ./nm"] {
+            assert_eq!(t.sh(&format!("{command} 'a b'")), "nm a b\n", "{command}");
+        }
+        t.run("moved/bin/dwp").fails().says("no archive of the toolchain's lock file has dwp");
+    });
+}
+
+#[test]
+fn each_format_is_unpacked_into_its_folder() {
+    x86_64(|t| {
+        prepare(t);
+        let mut archives = vec![archive(t, "all.tar")];
+        let endings = ["tar.gz", "tar.bz2", "tar.xz", "tar.zst", "conda"];
+        t.sh("echo here >file; for end in gz bz2 xz zst; do tar -caf pkg-a.tar.$end file; done
+              python3 -c 'import zipfile; zipfile.ZipFile(\"pkg-a.conda\", \"w\").write(\"pkg-a.tar.zst\")'");
+        for ending in endings {
+            archives.push(archive(t, &format!("pkg-a.{ending}")));
+            archives.last_mut().unwrap()["folder"] = ending.into();
+        }
+        install(t, &lock(&archives), "out").succeeds();
+        for ending in endings {
+            assert_eq!(t.text(&format!("out/packages/{ending}/file")), "here\n");
+        }
+    });
+}
+
+#[test]
+fn a_faulty_lock_is_named_and_leaves_no_folder() {
+    x86_64(|t| {
+        prepare(t);
+        t.sh("cp all.tar all.rar; echo damaged >bad.tar.xz; ln -s .. up; mkdir x; echo >x/escaped
+              tar -cf escapes.tar up x/escaped --transform s,^x,up,");
+        let good = archive(t, "all.tar");
+        let forged = "0".repeat(64);
+        t.write(&format!("archives/{forged}"), t.read("all.tar"));
+        for (key, value, cause) in [
+            ("format", json!(2), "lock.json: has format 2"),
+            ("compilr", json!(""), "unknown field `compilr`"),
+            ("target", json!("riscv64"), "unknown variant `riscv64`"),
+            ("compiler", json!("/usr/bin/gcc"), "/usr/bin/gcc must be a relative path"),
+            ("compiler", json!("bin/gcc"), "none of its archives has bin/gcc"),
+            ("library-path", json!(["bin"]), "bin/my-nm needs libc.so.6"),
+            ("archives", json!([{"url": "a.tar", "sha256": "../x"}]), "not 64 hexadecimal digits"),
+            ("archives", json!([{"url": "a.tar", "sha256": forged}]), "its SHA-256 is not that of a.tar"),
+            ("archives", json!([archive(t, "all.rar")]), "all.rar: its name must end in"),
+            ("archives", json!([archive(t, "bad.tar.xz")]), "cannot unpack file:///somewhere/bad.tar.xz"),
+            (
+                "archives",
+                json!([good, archive(t, "escapes.tar")]),
+                "cannot unpack file:///somewhere/escapes.tar",
+            ),
+        ] {
+            let mut lock = lock(std::slice::from_ref(&good));
+            lock[key] = value;
+            install(t, &lock, "place/out").fails().says(cause);
+            assert_eq!(t.sh("mkdir -p place; ls -A place"), "");
+        }
+    });
+}
+
+#[test]
+fn lock_says_what_it_lacks() {
+    x86_64(|t| {
+        t.sh("! PATH= $HELD lock 2>&1").says("cannot run micromamba");
+        t.write(
+            "bin/micromamba",
+            "#!/bin/sh\necho '{\"solver_problems\": [\"nothing provides it\"]}'; exit 1",
+        );
+        t.sh(
+            "chmod +x bin/*; ! PATH=bin $HELD lock --target aarch64 --compiler-version 99 --glibc 2.34 2>&1",
+        )
+        .says("gxx_impl_linux-aarch64=99 sysroot_linux-aarch64=2.34: nothing provides it");
+        assert!(!t.path("held.lock.json").exists());
+    });
+}

@@ -1,12 +1,13 @@
 """The `held` module extension. Only the root module's tags count, since it alone knows its machines."""
 
 load("//toolchain/private:linker_repository.bzl", "LINKER_ATTRS", "linker_repository")
+load("//toolchain/private:pinned.bzl", "read_lock")
 load("//toolchain/private:toolchain_repository.bzl", "CPUS", "TOOLCHAIN_ATTRS", "toolchain_repository")
 
 _TOOLCHAIN = """\
 toolchain(
     name = {name},
-    exec_compatible_with = ["@platforms//os:linux", "@platforms//cpu:{host_cpu}"],
+    exec_compatible_with = ["@platforms//os:linux", "@platforms//cpu:{exec_cpu}"],
     target_compatible_with = ["@platforms//os:linux", "@platforms//cpu:{cpu}"],
     target_settings = {settings},
     toolchain = {implementation},
@@ -44,17 +45,19 @@ def _held_impl(ctx):
     host_cpu = {"amd64": "x86_64", "arm64": "aarch64"}.get(ctx.os.arch, ctx.os.arch)
     entries = []
     for tag in toolchains:
-        cpu = _target_cpu(tag, host_cpu)
+        lock = read_lock(ctx, tag.lock) if tag.lock else None
+        cpu = lock["target"] if lock else _target_cpu(tag, host_cpu)
         repository = "held_cc_" + tag.name
         toolchain_repository(
             name = repository,
             held = "@held_dynamic//:held" if tag.link_with_compiler else "@held_static//:held",
+            static_held = "@held_static//:held" if lock else None,
             **(_values(tag, TOOLCHAIN_ATTRS) | {"cpu": cpu})
         )
         entries.append(_TOOLCHAIN.format(
             # Bazel tries them in the order of their names: those that wait for a setting go first.
             name = repr(("if_" if tag.target_settings else "otherwise_") + tag.name),
-            host_cpu = host_cpu,
+            exec_cpu = lock["host"] if lock else host_cpu,
             cpu = cpu,
             settings = repr([str(setting) for setting in tag.target_settings]),
             implementation = repr("@%s//:toolchain" % repository),

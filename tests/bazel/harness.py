@@ -1,6 +1,6 @@
 """Copies of the example project, a real Bazel for each, and a remote cache and executor on loopback.
 
-HELD_CARGO_PROFILE=release tests the held that users get, which takes far longer to build.
+HELD_CARGO_PROFILE=release tests the held that users get, which takes longer to build.
 HELD_TEST_STATIC=PATH spares the tests of the toolchain any build, and HELD_TEST_BAZEL=PATH runs them with
 another Bazel.
 """
@@ -15,6 +15,7 @@ import subprocess
 import tarfile
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,9 +24,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+TOOLS = Path(os.environ.get("HELD_TOOLS", Path.home() / ".cache/held-tools"))
+ARCHIVES = TOOLS / "archives"
+VENDOR = 'bazel_dep(name = "vendor")\nlocal_path_override(module_name = "vendor", path = "vendor")\n'
 SECONDS_BEFORE_A_HANG = 1500
 
-os.environ.setdefault("HELD_CARGO_PROFILE", "unoptimized")
+os.environ.setdefault("HELD_CARGO_PROFILE", "without-lto")
 
 
 def attempt(*command: str | Path, cwd: Path = ROOT) -> subprocess.CompletedProcess[str]:
@@ -79,6 +83,21 @@ def dynamic_held() -> Path:
     return Path(shutil.copy(TARGET / "debug/held", scratch()))
 
 
+@cache
+def pin(*arguments: str) -> Path:
+    """A new lock file. Its archives go where Bazel looks first, since this Bazel downloads nothing."""
+    lock = scratch() / "held.lock.json"
+    run(static_held(), "lock", f"--output={lock}", *arguments)
+    ARCHIVES.mkdir(parents=True, exist_ok=True)
+    for archive in json.loads(lock.read_text())["archives"]:
+        path = ARCHIVES / archive["url"].rpartition("/")[2]
+        if not path.exists():
+            partial = path.with_suffix(f".{os.getpid()}")
+            urllib.request.urlretrieve(archive["url"], partial)
+            partial.rename(path)
+    return lock
+
+
 @contextmanager
 def remote() -> Iterator[str]:
     """The address of a new, empty server. It runs each action in a root that holds only its inputs."""
@@ -126,6 +145,14 @@ class Build:
         return [action for action in self.actions if action.mnemonic == "CppLink"]
 
     @property
+    def outputs(self) -> dict[str, str]:
+        return {path: digest for action in self.actions for path, digest in action.outputs.items()}
+
+    @property
+    def runners(self) -> set[str]:
+        return {action.runner for action in self.actions}
+
+    @property
     def linked(self) -> dict[str, str]:
         return {path: digest for link in self.links for path, digest in link.outputs.items()}
 
@@ -142,17 +169,23 @@ def read_actions(log: str) -> Iterator[Action]:
 
 
 class Project:
-    """The example and the package `kinds`, in a new folder with an output base of its own."""
+    """The example and the tests' own packages, in a new folder with an output base of its own."""
+
+    # The words before Bazel's command, if it is to run in another root.
+    prefix: tuple[str, ...] = ()
 
     def __init__(self, override: str = f'local_path_override(module_name = "held", path = "{ROOT}")') -> None:
         self.home = scratch()
         self.folder = self.home / "project"
         shutil.copytree(ROOT / "toolchain/example", self.folder, ignore=shutil.ignore_patterns("bazel-*"))
-        shutil.copytree(ROOT / "tests/bazel/kinds", self.folder / "kinds")
+        for package in ["headers", "kinds", "rule_sets"]:
+            shutil.copytree(ROOT / "tests/bazel" / package, self.folder / package)
+        (self.folder / "headers/vendor").rename(self.folder / "vendor")
+        self.write(".bazelignore", "vendor\n")
         # The sandbox's own /tmp would hide a checkout or a Bazel that lies in the real one.
         self.write(".bazelrc", "build --sandbox_add_mount_pair=/tmp\n")
         before, _, rest = (self.folder / "MODULE.bazel").read_text().partition("local_path_override(")
-        self.module = before + override + rest.partition(")")[2]
+        self.module = before + override + rest.partition(")")[2] + VENDOR
         self.configure()
         atexit.register(self.stop)
 
@@ -164,6 +197,13 @@ class Project:
         shutil.copy(static_held(), self.folder / "held")
         self.module += 'held.linker(label = "//:held")\n'
         self.configure()
+        return self
+
+    def use_lock(self, lock: Path, arguments: str = "") -> "Project":
+        shutil.copy(lock, self.folder / "held.lock.json")
+        self.configure(toolchain=f'held.toolchain(lock = "//:held.lock.json", {arguments})')
+        with (self.folder / ".bazelrc").open("a") as settings:
+            settings.write(f"common --distdir={ARCHIVES}\n")
         return self
 
     def write(self, name: str, text: str) -> None:
@@ -182,7 +222,7 @@ class Project:
         bazel = os.environ.get("HELD_TEST_BAZEL") or installation() / "bazel"
         # These builds are too short to repay an optimising JIT.
         startup = [f"--output_base={self.home / 'out'}", "--host_jvm_args=-XX:TieredStopAtLevel=1"]
-        return attempt(bazel, *startup, *arguments, cwd=self.folder)
+        return attempt(*self.prefix, bazel, *startup, *arguments, cwd=self.folder)
 
     def bazel(self, command: str, *arguments: str) -> Build:
         """Runs a `build` or a `test` that has to succeed."""

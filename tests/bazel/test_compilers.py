@@ -1,18 +1,16 @@
 """Other compilers and sysroots, links through the compiler, and the add-on for other toolchains."""
 
 import shutil
-import unittest
 from pathlib import Path
 
-from harness import Project, attempt, dynamic_held, run
+from checks import ToolchainCase
+from harness import Project, attempt, dynamic_held, run, scratch
 
 PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
 ADDON = "--@bazel_tools//tools/cpp:link_extra_libs=@held//toolchain:addon"
 
 
-class Compilers(unittest.TestCase):
-    project: Project
-
+class Compilers(ToolchainCase):
     @classmethod
     def setUpClass(cls) -> None:
         cls.project = Project().use_static_held()
@@ -36,6 +34,40 @@ class Compilers(unittest.TestCase):
         self.assertIn("heap-buffer-overflow", result.stderr)
         self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn(b"called_a", self.project.output("kinds/twins.dwp").read_bytes())
+        self.assert_serves_other_rule_sets()
+        self.assert_checks_headers(is_clang=True)
+
+    def test_a_change_to_the_machines_compiler_compiles_again(self) -> None:
+        machine = scratch()
+        (machine / "include").mkdir()
+        (machine / "include/settings.h").write_text("")
+        for name, flags in [
+            ("gcc", f"-B{machine} -isystem {machine}/include -include settings.h"),
+            ("as", ""),
+        ]:
+            (machine / name).write_text(f'#!/bin/sh\nexec /usr/bin/{name} {flags} "$@"\n')
+            (machine / name).chmod(0o755)
+        self.use(f'compiler = "{machine}/gcc"')
+        build = ["build", f"--disk_cache={scratch()}", "//rule_sets:answer"]
+        self.project.bazel(*build)
+        for name in ["gcc", "as", "include/settings.h", "include/new.h"]:
+            with (machine / name).open("a") as file:
+                file.write("\n")
+            actions = self.project.bazel(*build).actions
+            runners = [action.runner for action in actions if action.mnemonic == "CppCompile"]
+            self.assertEqual(["sandbox" in runner for runner in runners], [True], name)
+
+    def test_a_sysroot_by_label_with_debians_gcc(self) -> None:
+        root = self.project.folder / "native"
+        run(self.project.folder / "held", "sysroot", "--cc=gcc", root)
+        headers = run("dpkg-query", "--listfiles", "libc6-dev", "linux-libc-dev").splitlines()
+        run("cp", "--parents", *[path for path in headers if path.endswith(".h")], root)
+        self.project.write("native/BUILD.bazel", PUBLIC + 'filegroup(name = "native", srcs = glob(["**"]))')
+        self.use('sysroot = "//native"')
+        self.project.bazel("test", "-c", "dbg", "//:greeting_test", "//kinds:twins")
+        program = self.project.output("kinds/twins").read_bytes()
+        self.assertIn(b"native/usr/include", program)
+        self.assertNotIn(b"\0/usr/include", program)
 
     def test_a_compiler_and_a_distributions_sysroot_by_label(self) -> None:
         # Debian's Arm libraries lie in one folder, but their scripts name it by its absolute path.

@@ -3,15 +3,13 @@
 import json
 import shutil
 import tomllib
-import unittest
 from pathlib import Path
 
-from harness import Project, attempt, run, sha256
+from checks import ToolchainCase
+from harness import Project, attempt, run, scratch, sha256
 
 
-class Features(unittest.TestCase):
-    project: Project
-
+class Features(ToolchainCase):
     @classmethod
     def setUpClass(cls) -> None:
         cls.project = Project().use_static_held()
@@ -77,13 +75,23 @@ class Features(unittest.TestCase):
             self.assertEqual([action.mnemonic for action in actions], ["CppLink"], name)
 
     def test_a_host_library_must_be_named(self) -> None:
-        self.assertIn(
-            "--hermetic forbids reading /usr/lib", self.project.fails("build", "//kinds:host_library")
+        messages = self.project.fails(
+            "build", "--keep_going", "//kinds:host_library", "//kinds:missing_library"
         )
+        self.assertIn("--hermetic forbids reading /usr/lib", messages)
+        for library in ["z", ":libz.so.1"]:
+            self.assertIn(f'add `libraries = ["{library}"]` to held.toolchain()', messages)
+        self.assertNotIn("--allow-root", messages)
         self.project.configure(toolchain='held.toolchain(libraries = [":libz.so.1"])')
         self.addCleanup(self.project.configure)
         self.project.bazel("build", "//kinds:host_library")
         self.assertIn("libz.so.1", run("readelf", "--dynamic", self.project.output("kinds/host_library")))
+
+    def test_other_rule_sets_link_by_held(self) -> None:
+        self.assert_serves_other_rule_sets()
+
+    def test_headers_are_checked(self) -> None:
+        self.assert_checks_headers(is_clang=False)
 
     def test_each_sanitizer_finds_its_fault(self) -> None:
         faults = {"asan": "heap-buffer-overflow", "tsan": "data race", "ubsan": "signed integer overflow"}
@@ -110,6 +118,13 @@ class Features(unittest.TestCase):
         stripped = self.project.output("kinds/twins.stripped")
         self.assertNotIn(".debug_", run("readelf", "--sections", stripped))
         self.assertIn("apart", run(stripped))
+
+    def test_gdb_reads_a_package_of_split_debug_info(self) -> None:
+        self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins", "//kinds:twins.dwp")
+        folder = scratch()
+        for name in ["twins", "twins.dwp"]:
+            shutil.copy(self.project.output(f"kinds/{name}"), folder)
+        self.assertIn("int (int)", run("gdb", "--batch", "-ex", "ptype called_b", "twins", cwd=folder))
 
     def test_a_profile_orders_the_binary(self) -> None:
         for first, second in [("_Z8greeting", "_Z8farewell"), ("_Z8farewell", "_Z8greeting")]:

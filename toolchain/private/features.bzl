@@ -1,32 +1,10 @@
 """The toolchain's flags. Bazel's built-in features supply inputs, outputs, includes and the user's flags."""
 
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
-load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature", "flag_group", "flag_set", "variable_with_value", "with_feature_set")
-
-_CXX_COMPILES = [
-    ACTION_NAMES.cpp_compile,
-    ACTION_NAMES.cpp_header_parsing,
-    ACTION_NAMES.cpp_module_codegen,
-    ACTION_NAMES.cpp_module_compile,
-    ACTION_NAMES.linkstamp_compile,
-]
-COMPILES = _CXX_COMPILES + [
-    ACTION_NAMES.assemble,
-    ACTION_NAMES.c_compile,
-    ACTION_NAMES.lto_backend,
-    ACTION_NAMES.preprocess_assemble,
-]
-_PREPROCESSES = _CXX_COMPILES + [ACTION_NAMES.c_compile, ACTION_NAMES.preprocess_assemble]
-_LTO_INDEXES = [
-    ACTION_NAMES.lto_index_for_dynamic_library,
-    ACTION_NAMES.lto_index_for_executable,
-    ACTION_NAMES.lto_index_for_nodeps_dynamic_library,
-]
-LINKS = _LTO_INDEXES + [
-    ACTION_NAMES.cpp_link_dynamic_library,
-    ACTION_NAMES.cpp_link_executable,
-    ACTION_NAMES.cpp_link_nodeps_dynamic_library,
-]
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature", "variable_with_value")
+load(":flags.bzl", "COMPILES", "CXX_COMPILES", "LINKS", "LTO_INDEXES", "PREPROCESSES", "flags_for", "for_held", "literal")
+load(":header_features.bzl", "header_features")
+load(":link_flags.bzl", "driver_flags", "library_features")
 
 _SECTIONS = ["-ffunction-sections", "-fdata-sections"]
 
@@ -42,11 +20,11 @@ _SWITCHES = {
     "fastbuild": _switch(),
     "opt": _switch(["-g0", "-O2", "-DNDEBUG"]),
     "gc_sections": _switch(_SECTIONS, ["-Wl,--gc-sections"], in_opt = True),
-    "icf_safe": _switch(_SECTIONS, ["-Wl,--icf=safe"], in_opt = True),
-    "icf_all": _switch(_SECTIONS, ["-Wl,--icf=all"]),
+    "icf_safe": _switch(_SECTIONS, for_held("--icf=safe"), in_opt = True),
+    "icf_all": _switch(_SECTIONS, for_held("--icf=all")),
     "trace_files": _switch(links = ["-Wl,--trace"]),
     "trace_gc": _switch(links = ["-Wl,--print-gc-sections"]),
-    "trace_icf": _switch(links = ["-Wl,--print-icf-sections"]),
+    "trace_icf": _switch(links = for_held("--print-icf-sections")),
     "trace_stats": _switch(links = ["-Wl,--stats"]),
     "asan": _sanitizer("address"),
     "tsan": _sanitizer("thread"),
@@ -54,43 +32,33 @@ _SWITCHES = {
     "treat_warnings_as_errors": _switch(["-Werror"], ["-Wl,--fatal-warnings"]),
 }
 
-def _flags(actions, flags, feature = None, **condition):
-    """A list with the flag set that gives `flags` to `actions`, or an empty one if there are no flags."""
-    needs = [with_feature_set(features = [feature])] if feature else []
-    group = [flag_group(flags = flags, **condition)] if flags else []
-    return [flag_set(actions = actions, flag_groups = group, with_features = needs)] if group else []
-
-def _literal(flags):
-    """Keeps a % from starting a variable."""
-    return [flag.replace("%", "%%") for flag in flags]
-
-def leading_link_flags(ctx, driver_flags):
+def leading_link_flags(ctx, compiler_flags):
     """The flags that start a link, and that a target's own can therefore override.
 
     Args:
       ctx: the context of the toolchain's configuration.
-      driver_flags: those that tell the link's tool about held, or about the compiler.
+      compiler_flags: those for every run of the compiler.
 
     Returns:
       Flag sets for an action_config.
     """
 
     # A dynamic dependency may be there for its constructors alone.
-    always = driver_flags + ["-Wl,--build-id,--no-as-needed,-z,relro,-z,now"] + ctx.attr.linkopts
-    switched = [found for name, switch in _SWITCHES.items() for found in _flags([], switch.links, name)]
-    return _flags([], _literal(always)) + switched
+    always = ["-Wl,--build-id,--no-as-needed,-z,relro,-z,now"] + ctx.attr.linkopts
+    switched = [found for name, switch in _SWITCHES.items() for found in flags_for([], switch.links, name)]
+    return driver_flags(ctx, compiler_flags) + flags_for([], literal(always)) + switched
 
 def _default_compile_flags(ctx, flags):
     always = flags + ["-Wall", "-fstack-protector", "-fno-omit-frame-pointer"]
-    switched = [found for name, switch in _SWITCHES.items() for found in _flags(COMPILES, switch.compiles, name)]
-    own = _flags(_PREPROCESSES, _literal(ctx.attr.copts)) + _flags(_CXX_COMPILES, _literal(ctx.attr.cxxopts))
-    return feature("default_compile_flags", enabled = True, flag_sets = _flags(COMPILES, _literal(always)) + switched + own)
+    switched = [found for name, switch in _SWITCHES.items() for found in flags_for(COMPILES, switch.compiles, name)]
+    own = flags_for(PREPROCESSES, literal(ctx.attr.copts)) + flags_for(CXX_COMPILES, literal(ctx.attr.cxxopts))
+    return feature("default_compile_flags", enabled = True, flag_sets = flags_for(COMPILES, literal(always)) + switched + own)
 
 def _reproducible_compiles(is_clang):
     # Bazel runs a compiler with PWD=/proc/self/cwd.
     paths = ["-ffile-compilation-dir=."] if is_clang else ["-fno-canonical-system-headers", "-ffile-prefix-map=/proc/self/cwd=."]
     dates = ["-Wno-builtin-macro-redefined"] + ['-D__%s__="redacted"' % name for name in ["DATE", "TIME", "TIMESTAMP"]]
-    flag_sets = _flags(COMPILES, ["-no-canonical-prefixes"] + paths) + _flags(_PREPROCESSES, dates)
+    flag_sets = flags_for(COMPILES, ["-no-canonical-prefixes"] + paths) + flags_for(PREPROCESSES, dates)
     return feature("unfiltered_compile_flags", enabled = True, flag_sets = flag_sets)
 
 def _thin_lto():
@@ -99,24 +67,24 @@ def _thin_lto():
 
     # Links get -flto too: for a cc_shared_library, Bazel leaves out the index and passes the bitcode.
     return feature("thin_lto", flag_sets = (
-        _flags([ACTION_NAMES.c_compile, ACTION_NAMES.cpp_compile] + LINKS, ["-flto=thin"]) +
-        _flags(
+        flags_for([ACTION_NAMES.c_compile, ACTION_NAMES.cpp_compile] + LINKS, ["-flto=thin"]) +
+        flags_for(
             [ACTION_NAMES.c_compile, ACTION_NAMES.cpp_compile],
             ["-fthin-link-bitcode=%{lto_indexing_bitcode_file}"],
             expand_if_available = "lto_indexing_bitcode_file",
         ) +
-        _flags(_LTO_INDEXES, [
+        flags_for(LTO_INDEXES, [
             plugin + "thinlto-index-only%{thinlto_optional_params_file}",
             plugin + "thinlto-emit-imports-files",
             plugin + "thinlto-prefix-replace=%{thinlto_prefix_replace}",
         ]) +
-        _flags(
-            _LTO_INDEXES,
+        flags_for(
+            LTO_INDEXES,
             [plugin + "thinlto-object-suffix-replace=%{thinlto_object_suffix_replace}"],
             expand_if_available = "thinlto_object_suffix_replace",
         ) +
-        _flags(_LTO_INDEXES, [plugin + "obj-path=%{thinlto_merged_object_file}"], expand_if_available = "thinlto_merged_object_file") +
-        _flags([ACTION_NAMES.lto_backend], [
+        flags_for(LTO_INDEXES, [plugin + "obj-path=%{thinlto_merged_object_file}"], expand_if_available = "thinlto_merged_object_file") +
+        flags_for([ACTION_NAMES.lto_backend], [
             "-c",
             "-fthinlto-index=%{thinlto_index}",
             "-o%{thinlto_output_object_file}",
@@ -126,9 +94,9 @@ def _thin_lto():
     ))
 
 def _interface_libraries():
-    return feature("supports_interface_shared_libraries", enabled = True, flag_sets = _flags(
+    return feature("supports_interface_shared_libraries", enabled = True, flag_sets = flags_for(
         [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_nodeps_dynamic_library],
-        ["--interface-library=%{interface_library_output_path}"],
+        for_held("--interface-library=%{interface_library_output_path}"),
         expand_if_equal = variable_with_value("generate_interface_library", "yes"),
     ))
 
@@ -146,8 +114,8 @@ def features(ctx, compiler_flags):
     is_opt = ctx.var["COMPILATION_MODE"] == "opt"
     abilities = ["gcc_quoting_for_param_files", "has_configured_linker_path", "supports_pic", "supports_start_end_lib"]
 
-    # Only GCC's driver has no flag that adds the C++ library. A C program should not come to need it.
-    libraries = ["-Wl,--as-needed"] + (["-lstdc++", "-lm"] if ctx.attr.link_with_compiler and not is_clang else [])
+    # binutils' dwp makes a package of DWARF 5 that gdb cannot read.
+    fission = ["-g", "-gsplit-dwarf", "-ggnu-pubnames"] + ([] if is_clang else ["-gdwarf-4"])
     return [feature(name, enabled = True) for name in abilities] + [
         # Enabled by default, and not implied by `opt`, so that a target can turn them off.
         feature(name, enabled = switch.in_opt and is_opt)
@@ -157,14 +125,13 @@ def features(ctx, compiler_flags):
         _default_compile_flags(ctx, compiler_flags),
         _reproducible_compiles(is_clang),
         _thin_lto(),
-        feature("per_object_debug_info", enabled = True, flag_sets = _flags(
+        feature("per_object_debug_info", enabled = True, flag_sets = flags_for(
             COMPILES,
-            ["-g", "-gsplit-dwarf", "-ggnu-pubnames"],
+            fission,
             expand_if_available = "per_object_debug_info_file",
         )),
-        feature("generate_linkmap", flag_sets = _flags(
+        feature("generate_linkmap", flag_sets = flags_for(
             [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_executable],
             ["-Xlinker", "-Map=%{output_execpath}.map"],
         )),
-        feature("default_link_libraries", enabled = True, flag_sets = _flags(LINKS, libraries)),
-    ] + ([] if ctx.attr.link_with_compiler else [_interface_libraries()])
+    ] + header_features(ctx) + library_features(ctx) + ([] if ctx.attr.link_with_compiler else [_interface_libraries()])

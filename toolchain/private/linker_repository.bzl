@@ -9,8 +9,8 @@ LINKER_ATTRS = {
     "urls": attr.string_list(doc = "Where to download an archive that toolchain/release made."),
 }
 
-# `held-cc` acts as a compiler driver. GCC prefers `real-ld` to whichever linker -fuse-ld names.
-_OTHER_NAMES = ["held-cc", "real-ld"]
+# The first two act as compiler drivers. Clang looks for `ld`, and GCC prefers `real-ld` to any other linker.
+_OTHER_NAMES = ["held-c++", "held-cc", "ld", "real-ld"]
 
 def _build(ctx):
     source = ctx.path(Label("//:Cargo.toml")).dirname

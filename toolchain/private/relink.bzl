@@ -24,7 +24,7 @@ def find_link(ctx):
         outputs = [file for file in files if file in action.outputs.to_list()]
         if action.mnemonic == "CppLink" and outputs:
             names = [file.basename for file in action.inputs.to_list()]
-            return struct(action = action, output = outputs[0], uses_held = "held-cc" in names or "real-ld" in names)
+            return struct(action = action, output = outputs[0], uses_held = "held-c++" in names or "real-ld" in names)
     fail("%s links no executable or shared library" % target.label)
 
 def relink(ctx, link, folder = "link", linker_flags = [], outputs = {}):
@@ -49,10 +49,8 @@ def relink(ctx, link, folder = "link", linker_flags = [], outputs = {}):
     tool = link.action.argv[0]
     arguments = ctx.actions.args().use_param_file("@%s")
     arguments.add_all(link.action.argv[1:]).add("-o", binary)
-    if tool.endswith("held-cc"):
-        arguments.add("--interface-library=")
     named = ["%s=%s" % (flag, file.path) for flag, file in outputs.items()]
-    arguments.add_all(linker_flags + named, before_each = "-Xlinker")
+    arguments.add_all(["--interface-library="] + linker_flags + named, before_each = "-Xlinker")
     ctx.actions.run(
         executable = tool,
         arguments = [arguments],

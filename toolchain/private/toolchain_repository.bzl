@@ -1,5 +1,10 @@
 """A repository with one cc_toolchain: it asks a compiler for its tools, headers and link-time files."""
 
+load(":compiler.bzl", "find_program", "include_directories", "subprograms")
+load(":fingerprint.bzl", "write_fingerprint")
+load(":flags.bzl", "folder_of")
+load(":headers.bzl", "files_under", "write_module_map")
+load(":pinned.bzl", "PINNED", "install")
 load(":run.bzl", "run")
 
 CPUS = ["aarch64", "x86_64"]
@@ -12,19 +17,18 @@ TOOLCHAIN_ATTRS = {
     "cpu": attr.string(values = [""] + CPUS, doc = "The target, if the compiler's name and flags hide it."),
     "cxxopts": attr.string_list(default = ["-std=c++17"], doc = "Flags for C++ compiles."),
     "flags": attr.string_list(doc = "Flags for every run of the compiler, such as --target=."),
-    "libraries": attr.string_list(doc = "Further host libraries to copy into the sysroot, named as for -l."),
+    "libraries": attr.string_list(doc = "Further libraries to copy into the sysroot, named as for -l."),
     "link_with_compiler": attr.bool(doc = "Let the compiler run held, as LTO needs. This is not hermetic."),
     "linkopts": attr.string_list(doc = "Flags for every link."),
+    "lock": attr.label(doc = "What `held lock` wrote: a compiler, binutils and a sysroot to download."),
     "sysroot": attr.label(doc = "The files of a sysroot, whose top is this label's package."),
 }
 
 _BUILD = """\
-load("@held//toolchain/private:config.bzl", "held_cc_toolchain")
+load("@held//toolchain/private:cc_toolchain.bzl", "held_cc_toolchain")
 
 held_cc_toolchain(
     name = "toolchain",
-    copied_files = glob(["sysroot/**"], allow_empty = True),
-    linked_tools = glob(["bin/*"], allow_empty = True),
 {}    visibility = ["//visibility:public"],
 )
 """
@@ -32,45 +36,57 @@ held_cc_toolchain(
 _BINUTILS = ["ar", "dwp", "nm", "objcopy", "objdump", "strip"]
 
 def _find_compiler(ctx):
-    if ctx.attr.compiler_label:
-        return ctx.path(ctx.attr.compiler_label)
-    name = ctx.attr.compiler
-    compiler = ctx.path(name) if name.startswith("/") else ctx.which(name)
+    attrs = ctx.attr
+    if attrs.lock:
+        if attrs.compiler != "gcc" or attrs.compiler_label or attrs.compiler_files or attrs.sysroot:
+            fail("held.toolchain(): `lock` names the compiler and the sysroot, so it takes no other")
+        return install(ctx)
+    if attrs.compiler_label:
+        compiler = ctx.path(attrs.compiler_label)
+    else:
+        compiler = ctx.path(attrs.compiler) if attrs.compiler.startswith("/") else ctx.which(attrs.compiler)
     if not compiler or not compiler.exists:
-        fail("held.toolchain(): cannot find the compiler %s" % name)
+        fail("held.toolchain(): cannot find the compiler %s" % (attrs.compiler_label or attrs.compiler))
+    ctx.watch(compiler)
     return compiler
 
-def _include_directories(ctx, command, language):
-    listing = run(ctx, command + ["-E", "-v", "-x", language, "/dev/null"], environment = {"LC_ALL": "C"}).stderr
-    listing = listing.partition("#include <...> search starts here:")[2].partition("End of search list.")[0]
-    written = [line.strip() for line in listing.strip().splitlines()]
-    return written + [str(ctx.path(folder).realpath) for folder in written]
+def _find_sysroot(ctx):
+    """What `held sysroot` made has a held.toml and no headers. A distribution's has the reverse."""
+    if not ctx.attr.sysroot:
+        return struct(has_config = False, has_headers = False)
+    path = ctx.path(ctx.attr.sysroot.same_package_label("held.toml")).dirname
+    sysroot = struct(
+        path = path,
+        has_config = path.get_child("held.toml").exists,
+        has_headers = path.get_child("usr", "include").exists,
+    )
+    if not sysroot.has_config and not sysroot.has_headers:
+        fail("held.toolchain(): the sysroot %s has neither held.toml nor usr/include" % path)
+    return sysroot
 
-def _find_tool(ctx, command, names):
-    """The first of `names` that the compiler knows or that is on PATH."""
-    for name in names:
-        answer = run(ctx, command + ["-print-prog-name=" + name]).stdout.strip()
-        found = ctx.path(answer) if answer.startswith("/") else ctx.which(answer)
-        if found and found.exists:
-            return found
-    return None
+def _pinned_tool_paths(compiler, is_clang):
+    names = {tool: tool for tool in _BINUTILS + ["ld", "llvm-cov", "llvm-profdata"]}
+    names |= {"cpp": compiler.basename, "gcc": compiler.basename, "gcov": "llvm-profdata" if is_clang else "gcov"}
+    return {tool: "%s/bin/%s" % (PINNED, name) for tool, name in names.items()}
 
 def _tool_paths(ctx, command, is_clang, triple):
     compiler = command[0]
     names = {tool: (["llvm-" + tool] if is_clang else []) + [triple + "-" + tool, tool] for tool in _BINUTILS}
     names |= {"gcov": ["llvm-profdata"] if is_clang else [triple + "-gcov", "gcov"], "llvm-cov": ["llvm-cov"]}
-    found = {tool: _find_tool(ctx, command, candidates) for tool, candidates in names.items()}
+    found = {tool: find_program(ctx, command, candidates) for tool, candidates in names.items()}
 
     # A path into a repository names this machine's output base, and would spoil every cache key.
-    installation = str(compiler.dirname.dirname) + "/" if ctx.attr.compiler_label else None
     paths = {}
     for tool, path in (found | {"cpp": compiler, "gcc": compiler, "ld": compiler}).items():
-        if path and installation and str(path).startswith(installation):
+        if path and ctx.attr.compiler_label and str(path).startswith(_installation(compiler)):
             paths[tool] = "bin/" + tool
             ctx.symlink(path, paths[tool])
         else:
             paths[tool] = str(path or "/bin/false")
     return paths
+
+def _installation(compiler):
+    return str(compiler.dirname.dirname) + "/"
 
 def _copy_sysroot(ctx, compiler, flags):
     ctx.report_progress("Copying the link-time files of %s" % compiler)
@@ -78,40 +94,76 @@ def _copy_sysroot(ctx, compiler, flags):
     ctx.watch(held)
     options = ["--cc-flag=" + flag for flag in flags] + ["--library=" + name for name in ctx.attr.libraries]
     sources = run(ctx, [held, "sysroot", "--verbose", "--cc=%s" % compiler] + options + ["sysroot"]).stdout
-    for source in sources.splitlines():
+    for source in [] if ctx.attr.lock else sources.splitlines():
         ctx.watch(source)
+
+def _folders_made_absolute(ctx, command, sysroot):
+    """Debian's GCC makes a relative --sysroot absolute, and Bazel refuses the headers that it then names."""
+    probe = command + ["--sysroot=" + sysroot.basename]
+    folders = include_directories(ctx, probe, "c", working_directory = str(sysroot.dirname))
+    top = "%s/" % sysroot.realpath
+    return [folder.removeprefix(top) for folder in folders if folder.startswith(top)]
+
+def _declared_folders(ctx, compiler, sysroot):
+    """The folders whose files are inputs already, each with its path from the execution root."""
+    folders = {}
+    if ctx.attr.lock:
+        folders["%s/" % ctx.path(".")] = "external/%s/" % ctx.name
+    if ctx.attr.compiler_label:
+        label = ctx.attr.compiler_label
+        relative = ("%s/%s" % (folder_of(label), label.name)).split("/")[:-2]
+        folders[_installation(compiler)] = "".join([part + "/" for part in relative])
+    if sysroot.has_headers:
+        folders["%s/" % sysroot.path] = "%s/" % folder_of(ctx.attr.sysroot)
+    return folders
+
+def _as_compiles_name_it(path, declared_folders):
+    for folder, relative in declared_folders.items():
+        if path.startswith(folder):
+            return relative + path.removeprefix(folder)
+    return path
 
 def _toolchain_repository_impl(ctx):
     attrs = ctx.attr
     compiler = _find_compiler(ctx)
-    ctx.watch(compiler)
-    sysroot = ctx.path(attrs.sysroot.same_package_label("held.toml")).dirname if attrs.sysroot else None
-
-    # What `held sysroot` made has a held.toml and no headers. A distribution's has the reverse.
-    has_config = sysroot != None and sysroot.get_child("held.toml").exists
-    has_headers = sysroot != None and sysroot.get_child("usr", "include").exists
-    if sysroot and not has_config and not has_headers:
-        fail("held.toolchain(): the sysroot %s has neither held.toml nor usr/include" % sysroot)
-    flags = attrs.flags + (["--sysroot=%s" % sysroot] if has_headers else [])
+    sysroot = _find_sysroot(ctx)
+    flags = attrs.flags + (["--sysroot=%s" % sysroot.path] if sysroot.has_headers else [])
     command = [compiler, "-no-canonical-prefixes"] + flags
 
     triple = run(ctx, command + ["-dumpmachine"]).stdout.strip()
     if triple.split("-")[0] != attrs.cpu:
         fail("held.toolchain(): %s compiles for %s, not %s; set `cpu` to one of %s" % (compiler, triple, attrs.cpu, CPUS))
     is_clang = "__clang__" in run(ctx, command + ["-E", "-dM", "-x", "c", "/dev/null"]).stdout
-    if not has_config and not attrs.link_with_compiler:
+    if not sysroot.has_config and not attrs.link_with_compiler:
         _copy_sysroot(ctx, compiler, flags)
+    tool_paths = _pinned_tool_paths(compiler, is_clang) if attrs.lock else _tool_paths(ctx, command, is_clang, triple)
 
     # Clang takes its sanitizers' ignore lists for headers.
     shared = [run(ctx, command + ["-print-resource-dir"]).stdout.strip() + "/share"] if is_clang else []
-    folders = _include_directories(ctx, command, "c") + _include_directories(ctx, command, "c++") + shared
+    folders = include_directories(ctx, command, "c") + include_directories(ctx, command, "c++") + shared
+    folders = [folder for folder in depset(folders).to_list() if ctx.path(folder).is_dir]
+    declared = _declared_folders(ctx, compiler, sysroot)
+    headers = [_as_compiles_name_it(path, declared) for path in files_under(ctx, folders)]
+    programs = [str(path) for path in [compiler] + subprograms(ctx, command)] + tool_paths.values()
+    of_host = lambda paths: [path for path in paths if _as_compiles_name_it(path, declared).startswith("/")]
+    if attrs.lock and of_host(headers):
+        fail("held.toolchain(): the compiler of %s finds %s on this machine; give it a --sysroot" % (attrs.lock, of_host(headers)[0]))
+    write_fingerprint(ctx, "fingerprint.txt", of_host(programs), of_host(headers), of_host(folders))
+    if is_clang:
+        write_module_map(ctx, "module.modulemap", headers)
+    ctx.file("empty.cc", executable = False)
+
     arguments = {name: getattr(attrs, name) for name in ["copts", "cpu", "cxxopts", "flags", "link_with_compiler", "linkopts"]}
+    written = [] if attrs.lock else folders + [str(ctx.path(folder).realpath) for folder in folders]
     arguments |= {
         "compiler": "clang" if is_clang else "gcc",
-        "include_directories": depset(folders).to_list(),
-        "linker": str(attrs.held.same_package_label("real-ld" if attrs.link_with_compiler else "held-cc")),
-        "sysroot_has_headers": has_headers,
-        "tool_paths": _tool_paths(ctx, command, is_clang, triple),
+        "cxx_library": "c++" if [folder for folder in folders if folder.endswith("/c++/v1")] else "stdc++",
+        "held": str(attrs.held),
+        "include_directories": depset(written).to_list(),
+        "is_pinned": bool(attrs.lock),
+        "sysroot_has_headers": sysroot.has_headers,
+        "sysroot_include_directories": _folders_made_absolute(ctx, command, sysroot.path) if sysroot.has_headers else [],
+        "tool_paths": tool_paths,
     }
     labels = {name: getattr(attrs, name) for name in ["compiler_files", "compiler_label", "sysroot"]}
     arguments |= {name: str(label) for name, label in labels.items() if label}
@@ -119,6 +171,9 @@ def _toolchain_repository_impl(ctx):
 
 toolchain_repository = repository_rule(
     _toolchain_repository_impl,
-    attrs = TOOLCHAIN_ATTRS | {"held": attr.label(mandatory = True)},
+    attrs = TOOLCHAIN_ATTRS | {
+        "held": attr.label(mandatory = True, doc = "The linker."),
+        "static_held": attr.label(doc = "For the launchers of a pinned toolchain."),
+    },
     configure = True,
 )

@@ -1,0 +1,5 @@
+#include <cstdio>
+
+#include "headers/inner.h"
+
+void print() { std::puts(inner().c_str()); }

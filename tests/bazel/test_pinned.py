@@ -1,0 +1,115 @@
+"""Toolchains from a lock file: they take nothing from the machine, so different machines share one cache."""
+
+import json
+import shutil
+import unittest
+
+import roots
+from checks import ToolchainCase
+from harness import Project, attempt, pin, remote, run, scratch, sha256
+
+GCC = ("--compiler-version=13", "--glibc=2.17")
+CLANG = ("--compiler=clang", "--compiler-version=19", "--glibc=2.17")
+
+# C and C++; archives, shared libraries and programs; a strip; debug info.
+BUILD = [
+    "-c",
+    "dbg",
+    "//:hello.stripped",
+    "//:greeting_test",
+    "//kinds:shared_library",
+    "//kinds:fully_static",
+    "//rule_sets:answer",
+]
+# From docs/pinned.md.
+SHARED_CACHE = ["--incompatible_strict_action_env"]
+
+
+class Fleet(unittest.TestCase):
+    def machine(self, system: list[str], path: str, checkout: str) -> Project:
+        project = Project().use_static_held().use_lock(pin(*GCC))
+        roots.enter(project, system, path, checkout)
+        self.addCleanup(project.stop)
+        return project
+
+    def test_two_machines_make_the_same_bytes_and_share_a_cache_and_a_bare_worker(self) -> None:
+        first = self.machine(roots.debian(), "/usr/bin", "/home/one/project")
+        second = self.machine(roots.without_compiler(), "/bin", "/srv/another/checkout")
+        self.assertEqual(attempt(*second.prefix, "bash", "-c", "type gcc cc as ld").stdout, "")
+        libraries = [
+            run(*machine.prefix, "sha256sum", "/lib64/ld-linux-x86-64.so.2") for machine in [first, second]
+        ]
+        self.assertNotEqual(*libraries)
+
+        with remote() as address:
+            built = first.bazel("build", *SHARED_CACHE, f"--remote_cache={address}", *BUILD)
+            cached = second.bazel("build", *SHARED_CACHE, f"--remote_cache={address}", *BUILD)
+            second.attempt("clean")
+            alone = second.bazel("build", *SHARED_CACHE, *BUILD)
+            second.attempt("clean")
+            on_the_worker = [
+                f"--remote_executor={address}",
+                "--noremote_accept_cached",
+                "--remote_download_all",
+            ]
+            executed = second.bazel("build", *SHARED_CACHE, *on_the_worker, *BUILD)
+        kinds = {action.mnemonic for action in built.actions}
+        self.assertEqual(kinds, {"CcStrip", "CppArchive", "CppCompile", "CppLink"})
+        self.assertEqual([runner for runner in built.runners | alone.runners if "remote" in runner], [])
+        self.assertEqual(cached.runners, {"remote cache hit"})
+        self.assertEqual(executed.runners, {"remote"})
+        for build in [cached, alone, executed]:
+            self.assertEqual(build.outputs.items() ^ built.outputs.items(), set(), build.runners)
+        for machine in [first, second]:
+            self.assertEqual(run(*machine.prefix, "bazel-bin/hello.stripped"), "Hello, held!\n")
+        self.assertNotRegex(
+            run("readelf", "--version-info", second.output("hello")), r"GLIBC_2\.(1[89]|[23]\d)"
+        )
+
+
+class Pinned(ToolchainCase):
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.project = Project().use_static_held()
+        cls.addClassCleanup(cls.project.stop)
+
+    def assert_finds_a_fault(self) -> None:
+        result = attempt("setarch", "--addr-no-randomize", self.project.output("kinds/asan"))
+        self.assertIn("heap-buffer-overflow", result.stderr)
+
+    def test_gcc(self) -> None:
+        self.project.use_lock(pin(*GCC))
+        self.project.bazel("test", "//:hello_reproduces", "//kinds:replaces_new", "//kinds:asan")
+        self.assert_finds_a_fault()
+        self.assert_serves_other_rule_sets()
+        messages = self.project.fails("build", "--fission=yes", "//kinds:twins.dwp")
+        self.assertIn("no archive of the toolchain's lock file has dwp", messages)
+
+    def test_musl_from_an_archive_of_the_users(self) -> None:
+        folder = scratch()
+        for source, name in [("/usr/include", "include"), ("/usr/lib", "lib")]:
+            shutil.copytree(f"{source}/x86_64-linux-musl", folder / "usr" / name)
+        archive = folder / "musl.tar.gz"
+        run("tar", "--create", "--auto-compress", "--file", archive, "usr", cwd=folder)
+        lock = json.loads(pin(*GCC).read_text())
+        lock["archives"].append({"url": archive.as_uri(), "sha256": sha256(archive), "folder": "musl"})
+        lock["flags"] = ["--sysroot=$PACKAGES/musl"]
+        (folder / "lock").write_text("\ufeff" + json.dumps(lock, indent=1), newline="\r\n")
+        self.project.use_lock(folder / "lock")
+        self.project.bazel("build", f"--distdir={folder}", "--features=fully_static_link", "//kinds:twins")
+        self.assertEqual(run(self.project.output("kinds/twins")), "8 8 apart redacted\n")
+        self.assertIn("__init_tp", run("nm", self.project.output("kinds/twins")))
+
+    def test_clang(self) -> None:
+        self.project.use_lock(pin(*CLANG))
+        self.project.bazel("test", "//:greeting_test", "//kinds:asan")
+        self.assert_finds_a_fault()
+        self.assert_serves_other_rule_sets()
+        self.assert_checks_headers(is_clang=True)
+        build = ["-c", "dbg", "--fission=yes", "//:hello.stripped", "//:hello.dwp"]
+        local = self.project.bazel("build", *build)
+        self.project.attempt("clean")
+        with remote() as address:
+            executed = self.project.bazel("build", f"--remote_executor={address}", *build)
+        self.assertEqual(executed.runners, {"remote"})
+        self.assertEqual(executed.outputs, local.outputs)

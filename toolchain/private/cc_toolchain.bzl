@@ -1,0 +1,60 @@
+"""The targets of a toolchain_repository: which files each kind of action gets."""
+
+load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
+load(":config.bzl", "toolchain_config")
+load(":pinned.bzl", "PINNED")
+
+def _glob(*include, exclude = []):
+    # No label can have a colon.
+    return native.glob(list(include), exclude = exclude + ["**/*:*"], allow_empty = True)
+
+def held_cc_toolchain(name, held, visibility, compiler_files = None, **settings):
+    """Declares the toolchain of a toolchain_repository.
+
+    Args:
+      name: of the cc_toolchain.
+      held: the linker, in a linker_repository.
+      visibility: of the cc_toolchain.
+      compiler_files: as in `held.toolchain()`.
+      **settings: the attributes of the configuration.
+    """
+    driver, ld, real_ld = [Label(held).same_package_label(program) for program in ["held-c++", "ld", "real-ld"]]
+    module_map = "module.modulemap" if settings["compiler"] == "clang" else None
+    by_label = [label for label in [settings.get("compiler_label"), compiler_files] if label]
+    sysroot = [settings["sysroot"]] if "sysroot" in settings else []
+    copied_sysroot = _glob("sysroot/**")
+    programs = _glob("bin/*", PINNED + "/**", exclude = [PINNED + "/**/include/**"])
+    headers = _glob(PINNED + "/**/include/**") + (sysroot if settings["sysroot_has_headers"] else [])
+    groups = {
+        "compile": [":tools", "empty.cc"] + headers,
+        # Other rule sets link through the compiler, which then runs held.
+        "everything": [":compile", ":link", ld, real_ld],
+        "link": [":tools", real_ld] + sysroot if settings["link_with_compiler"] else [driver] + (copied_sysroot or sysroot),
+        "tools": programs + by_label + ["fingerprint.txt"],
+    }
+    for group, files in groups.items():
+        native.filegroup(name = group, srcs = {file: None for file in files}.keys())
+    toolchain_config(
+        name = "config",
+        empty_source = "empty.cc",
+        is_sysroot_copied = bool(copied_sysroot),
+        linker = real_ld if settings["link_with_compiler"] else driver,
+        **settings
+    )
+    cc_toolchain(
+        name = name,
+        all_files = ":everything",
+        ar_files = ":tools",
+        as_files = ":compile",
+        compiler_files = ":compile",
+        coverage_files = ":tools",
+        dwp_files = ":tools",
+        linker_files = ":link",
+        module_map = module_map,
+        objcopy_files = ":tools",
+        strip_files = ":tools",
+        supports_header_parsing = True,
+        supports_param_files = True,
+        toolchain_config = ":config",
+        visibility = visibility,
+    )

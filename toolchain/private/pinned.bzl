@@ -1,0 +1,50 @@
+"""Downloads what a lock file names, and has held make a toolchain of it."""
+
+load(":run.bzl", "run")
+
+# The folder of the repository that `held install` makes.
+PINNED = "pinned"
+
+_FORMAT = 1
+_BYTE_ORDER_MARK = "\357\273\277"
+
+def read_lock(ctx, label):
+    """Reads as much of a lock file as Bazel needs. `held install` checks the rest.
+
+    Args:
+      ctx: the context of a repository rule or a module extension.
+      label: of the lock file.
+
+    Returns:
+      Its JSON object.
+    """
+    lock = json.decode(ctx.read(label).removeprefix(_BYTE_ORDER_MARK), default = None)
+    if type(lock) != "dict" or [key for key in ["archives", "format", "host", "target"] if key not in lock]:
+        fail("held.toolchain(): %s is not a lock file, such as `held lock` writes" % label)
+    if lock["format"] != _FORMAT:
+        fail("held.toolchain(): %s has format %s, but this held reads format %d" % (label, lock["format"], _FORMAT))
+    for archive in lock["archives"]:
+        if not archive.get("url") or not archive.get("sha256"):
+            fail("held.toolchain(): each archive of %s needs a url and a sha256" % label)
+    return lock
+
+def install(ctx):
+    """Installs the toolchain of `ctx.attr.lock`.
+
+    Args:
+      ctx: the context of a toolchain_repository.
+
+    Returns:
+      The compiler's path.
+    """
+    urls = {archive["sha256"]: archive["url"] for archive in read_lock(ctx, ctx.attr.lock)["archives"]}
+    downloads = [ctx.download(url, "archives/" + sha256, sha256, block = False) for sha256, url in urls.items()]
+    for download in downloads:
+        download.wait()
+    ctx.report_progress("Unpacking the toolchain")
+    held = ctx.path(ctx.attr.static_held)
+    ctx.watch(held)
+    run(ctx, [held, "install", "--lock", ctx.path(ctx.attr.lock), "--archives=archives", PINNED])
+    ctx.delete("archives")
+    clang = ctx.path(PINNED + "/bin/clang")
+    return clang if clang.exists else ctx.path(PINNED + "/bin/gcc")

@@ -1,3 +1,5 @@
 #include <iostream>
 
-int main() { std::cout << "Hello, held!\n"; }
+#include "greeting.h"
+
+int main() { std::cout << greeting("held") << "\n"; }

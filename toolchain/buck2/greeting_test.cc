@@ -1,0 +1,3 @@
+#include "greeting.h"
+
+int main() { return greeting("you") != "Hello, you!"; }

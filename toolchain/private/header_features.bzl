@@ -43,9 +43,21 @@ def _inputs(ctx):
         flags_for([ACTION_NAMES.cpp_header_parsing], parse, expand_if_available = "source_file")
     ))
 
+def _include_paths(ctx):
+    """Bazel names an external folder with -iquote too. Clang lets that win over -isystem, but drops a -I."""
+    if ctx.attr.compiler != "clang":
+        return []
+    each = lambda flag, paths, **when: flags_for(PREPROCESSES, [flag, "%%{%s}" % paths], iterate_over = paths, **when)
+    return [feature("include_paths", enabled = True, flag_sets = (
+        each("-iquote", "quote_include_paths", not_feature = "external_include_paths") +
+        each("-I", "quote_include_paths", feature = "external_include_paths") +
+        each("-I", "include_paths") +
+        each("-isystem", "system_include_paths")
+    ))]
+
 def header_features(ctx):
     """`layering_check`, `parse_headers` and `external_include_paths`, with the features that they rest on."""
-    return _layering_check(ctx) + [
+    return _layering_check(ctx) + _include_paths(ctx) + [
         feature("parse_headers"),
         feature("external_include_paths", flag_sets = flags_for(
             PREPROCESSES,

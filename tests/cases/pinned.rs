@@ -44,7 +44,8 @@ fn an_installation_runs_wherever_it_is_moved() {
         t.sh("mv first moved; test ! -e moved/packages/share");
         t.sh("moved/bin/gcc -c a.c")
             .says("-no-canonical-prefixes --sysroot=moved/packages/root -fdebug-prefix-map=/")
-            .says("=. -c a.c -Bmoved/bin/ PATH=moved/bin\n");
+            .says("=. -ffile-prefix-map=/")
+            .says("/= -c a.c -Bmoved/bin/ PATH=moved/bin\n");
         for command in ["moved/bin/nm", "PATH=$PWD/moved/bin nm", "cd moved; bin/nm", "cd moved/bin; ./nm"] {
             assert_eq!(t.sh(&format!("{command} 'a b'")), "nm a b\n", "{command}");
         }

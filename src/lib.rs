@@ -1,8 +1,9 @@
-//! held, a hermetic ELF linker. Its interface is its command line; `docs/architecture.md` is the
+//! held, a hermetic linker. Its interface is its command line; `docs/architecture.md` is the
 //! map of this crate.
 
 mod base;
 mod cli;
+mod coff;
 mod commands;
 mod elf;
 #[cfg(any(fuzzing, test))]

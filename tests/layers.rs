@@ -6,10 +6,11 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 
 /// A module may import only those after it.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "fuzz",
     "commands",
     "link",
+    "coff",
     "elf",
     "lto",
     "inspect",

@@ -121,6 +121,16 @@ impl<Action> Flag<Action> {
         self
     }
 
+    pub fn describe(&self, synopsis: String) -> FlagHelp {
+        FlagHelp {
+            names: self.names,
+            takes: self.takes,
+            help: self.help,
+            is_keyword: self.is_keyword,
+            synopsis,
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         self.names[0]
     }
@@ -131,4 +141,21 @@ impl<Action> Flag<Action> {
             Early::ConfigFile => None,
         }
     }
+}
+
+/// The part of `--help` that lists the flags.
+pub fn help(topics: &[(&str, Vec<FlagHelp>)]) -> String {
+    const COLUMN: usize = 34;
+    let mut text = String::new();
+    for (heading, flags) in topics {
+        text += &format!("\n{heading}:\n");
+        for FlagHelp { synopsis, help, .. } in flags {
+            text += &format!("  {synopsis:COLUMN$}");
+            if synopsis.len() >= COLUMN {
+                text += &format!("\n  {:COLUMN$}", "");
+            }
+            text += &format!("{help}\n");
+        }
+    }
+    text
 }

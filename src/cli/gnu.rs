@@ -6,8 +6,6 @@ use super::response::split_response;
 use crate::base::diag::Result;
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 
-const HELP_COLUMN: usize = 34;
-
 /// Some flags, under their heading in `--help`.
 pub type Topic<Action> = (&'static str, &'static [Flag<Action>]);
 
@@ -31,13 +29,7 @@ impl<Action> Table<Action> {
     }
 
     pub fn manual(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
-        let describe = |flag: &Flag<Action>| FlagHelp {
-            names: flag.names,
-            takes: flag.takes,
-            help: flag.help,
-            is_keyword: flag.is_keyword,
-            synopsis: synopsis(flag),
-        };
+        let describe = |flag: &Flag<Action>| flag.describe(synopsis(flag));
         self.all_topics().map(|(heading, flags)| (heading, flags.iter().map(describe).collect())).collect()
     }
 
@@ -108,23 +100,6 @@ impl<Action> Table<Action> {
             Some((1..=2, known)) => format!("unknown option: {arg}; did you mean --{known}?"),
             _ => format!("unknown option: {arg}"),
         }
-    }
-
-    /// The part of `--help` that lists the flags.
-    pub fn help(&self) -> String {
-        let mut text = String::new();
-        for (heading, flags) in self.all_topics() {
-            text += &format!("\n{heading}:\n");
-            for flag in flags {
-                let synopsis = synopsis(flag);
-                text += &format!("  {synopsis:HELP_COLUMN$}");
-                if synopsis.len() >= HELP_COLUMN {
-                    text += &format!("\n  {:HELP_COLUMN$}", "");
-                }
-                text += &format!("{}\n", flag.help);
-            }
-        }
-        text
     }
 }
 

@@ -155,7 +155,9 @@ fn pad(Pad { offset, call_sites, handlers }: &Pad) -> String {
         Handler::Cleanup => "cleanup".into(),
         Handler::Catch { r#type } => format!("catch ({type})"),
         Handler::Allow { types } => format!("throw ({})", types.join(", ")),
+        Handler::Except { filter } => format!("__except ({filter})"),
     };
     let handlers: Vec<String> = handlers.iter().map(describe).collect();
-    format!("+{offset:#x}, for {}: {}", show::list(&sites), handlers.join(", "))
+    let place = if *offset == 0 { "funclets".into() } else { format!("+{offset:#x}") };
+    format!("{place}, for {}: {}", show::list(&sites), handlers.join(", "))
 }

@@ -10,11 +10,11 @@ use super::Command;
 use crate::base::diag::Result;
 use crate::base::{par, sys};
 use crate::cli::flag::{FlagHelp, Takes};
-use crate::link::default_backend;
+use crate::link::{DEFAULT_BACKEND, WINDOWS_BACKENDS};
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
     let mut taken = par::Set::default();
-    let flags = default_backend().flags().into_iter().flat_map(|(_, flags)| flags);
+    let flags = DEFAULT_BACKEND.flags().into_iter().flat_map(|(_, flags)| flags);
     let (keywords, options): (Vec<_>, Vec<_>) = flags.partition(|flag| flag.is_keyword);
     let names = options.iter().flat_map(|flag| flag.names.iter().map(move |name| (*name, flag)));
     // No shell takes `-(` as a word.
@@ -54,13 +54,15 @@ pub fn man() -> Result<ExitCode> {
     command.build();
     let mut page = Roff::new();
     page.control("TH", ["HELD", "1", "\"\"", concat!("held ", env!("CARGO_PKG_VERSION"))]);
-    page.control("SH", ["NAME"]).text([roman("held - a hermetic, deterministic ELF linker")]);
+    page.control("SH", ["NAME"]).text([roman("held - a hermetic, deterministic linker")]);
     page.control("SH", ["SYNOPSIS"]).text([bold("held"), roman(" [options] file...")]);
     page.control("br", []).text([bold("held"), roman(" command [arguments]")]);
     page.control("SH", ["DESCRIPTION"]).text([roman(
         "held takes GNU ld's arguments. Long options take one dash or two, and @FILE reads arguments from FILE.",
     )]);
-    for (heading, flags) in default_backend().flags() {
+    for (heading, flags) in
+        [DEFAULT_BACKEND].iter().chain(&WINDOWS_BACKENDS).flat_map(|backend| backend.flags())
+    {
         page.control("SH", [&*heading.to_uppercase()]);
         for flag in flags {
             entry(&mut page, flag.synopsis, flag.help.into());

@@ -25,13 +25,14 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::base::diag::{Error, Result};
 use crate::base::text::{self, BString, ByteSlice};
 use crate::base::{reporter, sys};
+use crate::cli::microsoft::FLAVOR;
 use crate::input::Files;
 use crate::link::driver;
 
 /// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
 const TROUBLE: u8 = 2;
 
-/// A hermetic, deterministic ELF linker. Without a subcommand it takes GNU ld's arguments.
+/// A hermetic, deterministic linker. Without a subcommand it takes GNU ld's arguments, or after `-flavor link` link.exe's.
 #[derive(Parser)]
 #[command(name = "held", bin_name = "held", disable_help_subcommand = true)]
 enum Command {
@@ -60,8 +61,13 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     match (text::file_name(program).as_bytes(), rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
         (b"ld" | b"ld.held" | b"real-ld", _) => link(rest),
+        (b"held-link" | b"lld-link", _) if !is_flavored(rest) => {
+            link(&[&FLAVOR.map(BString::from), rest].concat())
+        }
         (b"held-cc", _) => cc::run(rest),
         (b"held-c++", _) => cc::run_for_cxx(rest),
+        // Debian's MinGW GCC takes no other program from a -B.
+        (b"collect2", _) if !pinned::launcher::is_installed() => link(rest),
         (name, _) if pinned::launcher::is_launcher(name) => {
             let Err(error) = pinned::launcher::run(&name.to_str_lossy(), rest);
             fail(&error, ExitCode::FAILURE)
@@ -71,6 +77,11 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         (_, Some(first)) if is_meant_as_a_command(first) => unknown_command(program, first, &rest[1..]),
         _ => link(rest),
     }
+}
+
+/// rustc passes these to a linker of any name.
+fn is_flavored(args: &[BString]) -> bool {
+    args.first_chunk::<2>().is_some_and(|first| *first == FLAVOR)
 }
 
 /// Whether the first argument is a plain word that names no file, so that a link could only fail.

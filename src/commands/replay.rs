@@ -17,7 +17,7 @@ use crate::base::reporter::{Reporter, Style};
 use crate::base::text::BString;
 use crate::base::{par, sys};
 use crate::input::{COMMAND_LINE, Files};
-use crate::link::{Link, Options, Request, backend_of_arguments};
+use crate::link::{self, DEFAULT_BACKEND, Link, Options, Request, backend_of_file};
 use crate::output::Destination;
 use crate::provenance::{self, InputDigest, Manifest, OutputDigest};
 
@@ -111,8 +111,7 @@ impl Replay<'_> {
         let arena = Arena::default();
         let mut files = Files::new(&arena);
         let arguments = self.link_arguments();
-        let Request { options, mut job } =
-            backend_of_arguments(&arguments).configure(&arguments, &mut files)?;
+        let Request { options, mut job, .. } = link::configure(&arguments, &mut files)?;
         self.check_plugin(&options)
             .map_err(|cause| Error::bad_file(self.arguments.manifest.display(), cause))?;
         job.replay_as(arena.text(self.manifest.output.path.clone()));
@@ -129,7 +128,10 @@ impl Replay<'_> {
     }
 
     fn digest(&self, output: &[u8]) -> Result<OutputDigest> {
-        backend_of_arguments(&self.link_arguments()).digest(self.manifest.output.path.as_str().into(), output)
+        // A flat binary is of no format.
+        backend_of_file(output)
+            .unwrap_or(DEFAULT_BACKEND)
+            .digest(self.manifest.output.path.as_str().into(), output)
     }
 
     fn check_plugin(&self, options: &Options) -> Result<(), String> {

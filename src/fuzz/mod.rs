@@ -4,6 +4,9 @@
 mod sample;
 #[cfg(test)]
 mod tests;
+mod windows;
+
+pub use windows::{coff, definitions};
 
 use crate::base::text::BString;
 use std::num::NonZeroUsize;
@@ -16,6 +19,7 @@ use crate::base::sys::Contents;
 use crate::cli::config_file::ConfigFile;
 use crate::elf::{self, options};
 use crate::input::{self, Files};
+use crate::link;
 use crate::output::Destination;
 use crate::passes::order;
 use crate::provenance::Manifest;
@@ -82,7 +86,11 @@ pub fn version_script(bytes: &[u8]) {
 
 /// A response file, with all the flags in it.
 pub fn response(bytes: &[u8]) {
-    settle(options::parse(&["@input".into()], &mut files(&Arena::default(), bytes, &[])));
+    settle(link::configure(&["@input".into()], &mut files(&Arena::default(), bytes, &[])));
+    settle(link::configure(
+        &["-flavor", "link", "@input"].map(Into::into),
+        &mut files(&Arena::default(), bytes, &[]),
+    ));
 }
 
 /// A call graph, and a list of symbols.
@@ -96,7 +104,7 @@ pub fn order(bytes: &[u8]) {
 /// A `held.toml`.
 pub fn config(bytes: &[u8]) {
     settle(input::utf8("input", bytes).and_then(|text| ConfigFile::parse("input".into(), text)));
-    settle(options::parse(&["--config=input".into()], &mut files(&Arena::default(), bytes, &[])));
+    settle(link::configure(&["--config=input".into()], &mut files(&Arena::default(), bytes, &[])));
 }
 
 /// A manifest, which must also survive being written and read again.
@@ -120,7 +128,8 @@ fn link(mode: u8, arguments: &str, input: &[u8], sample: &[u8]) -> bool {
 fn output_of(arguments: &[BString], input: &[u8], sample: &[u8]) -> Option<Contents> {
     let arena = Arena::default();
     let mut files = files(&arena, input, sample);
-    let mut job = elf::Job::new(options::parse(arguments, &mut files).expect("the flags are sound"));
+    let mut job =
+        elf::Job::new(options::parse(&arena.texts(arguments), &mut files).expect("the flags are sound"));
     let mut link = settle(elf::link(&mut job, &mut files, &Reporter::new(Style::silent())))?;
     elf::listing::listings(link.linked());
     settle(link.error.take().map_or(Ok(()), Err))?;

@@ -110,6 +110,20 @@ impl<'a> Files<'a> {
         allowed.chain(forbidden).filter(|path| self.is_file(&self.rules.locate(path)))
     }
 
+    /// The names in `folder`, for a search that ignores letter case.
+    pub fn list(&self, folder: &BStr) -> Vec<BString> {
+        #[cfg(any(fuzzing, test))]
+        if !self.in_memory.is_empty() {
+            return Vec::new();
+        }
+        let names = sys::list_folder(as_path(&self.rules.locate(folder)));
+        names.into_iter().map(|name| name.into_encoded_bytes().into()).collect()
+    }
+
+    pub fn allows(&self, path: &BStr) -> bool {
+        self.rules.allows(path)
+    }
+
     /// Reads a file that sets the rules, and is itself checked once they are all known.
     pub fn read_rules(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Bytes<'a>> {
         let read = self.open_unchecked(path, asked_by)?;

@@ -1,10 +1,11 @@
 //! The files that a link may read, and the inputs in them.
 
+pub mod archive;
 mod build_system;
 mod files;
 mod format;
 mod rules;
-pub mod thin;
+mod thin;
 
 use std::fmt;
 

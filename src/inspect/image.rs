@@ -25,6 +25,8 @@ pub struct Image<'a> {
     pub slots: par::Map<u64, Bytes<'a>>,
     /// What the loader is told, such as `NEEDED libc.so.6`.
     pub loader_settings: Vec<String>,
+    /// In a PE image's header.
+    pub timestamp: Option<u32>,
 }
 
 pub struct Section<'a> {

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use crate::passes::handlers::Action;
+
 #[derive(Default, Serialize)]
 pub struct Story {
     pub name: String,
@@ -73,6 +75,7 @@ pub enum FoldOutcome {
 /// Offsets count from the start of the function.
 #[derive(PartialEq, Serialize)]
 pub struct Pad {
+    /// 0 where the handlers are funclets.
     pub offset: u64,
     /// The code whose exceptions land here.
     pub call_sites: Vec<Range<u64>>,
@@ -91,6 +94,21 @@ pub enum Handler {
     Allow {
         types: Vec<String>,
     },
+    /// An `__except` block.
+    Except {
+        filter: String,
+    },
+}
+
+impl Handler {
+    pub fn new<T>(action: Action<T>, name: impl Fn(T) -> String) -> Self {
+        match action {
+            Action::Cleanup => Self::Cleanup,
+            Action::Catch(caught) => Self::Catch { r#type: name(caught) },
+            Action::Allow(types) => Self::Allow { types: types.into_iter().map(name).collect() },
+            Action::Except(filter) => Self::Except { filter: name(filter) },
+        }
+    }
 }
 
 /// From a symbol back to a root.

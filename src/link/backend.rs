@@ -5,9 +5,9 @@
 
 use std::num::NonZeroUsize;
 
-use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
+use crate::base::sys::NewFile;
 use crate::base::text::{BStr, BString, Text};
 use crate::base::trace;
 use crate::cli::flag::{Argument, FlagHelp};
@@ -22,44 +22,25 @@ pub trait Backend: Sync {
     /// Such as "an ELF file", for messages.
     fn file_kind(&self) -> &'static str;
 
-    /// Whether a command line is meant for this format.
-    fn accepts(&self, arguments: &[BString]) -> bool;
-
     /// Whether a file is of this format.
     fn owns(&self, bytes: &[u8]) -> bool;
 
     /// What the man page and the completions list, by heading.
     fn flags(&self) -> Vec<(&'static str, Vec<FlagHelp>)>;
 
-    fn configure<'a>(&self, arguments: &[BString], files: &mut Files<'a>) -> Result<Request<'a>>;
+    /// Response files have been expanded.
+    fn configure<'a>(&self, arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Request<'a>>;
 
     /// What a manifest records of a finished output.
     fn digest(&self, path: &BStr, output: &[u8]) -> Result<OutputDigest>;
 
     /// What `held diff` compares.
     fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>>;
-
-    /// The files that a text names when it stands in for a library, as `libc.so` does.
-    fn files_named_in<'a>(
-        &self,
-        arena: &'a Arena,
-        path: Text<'a>,
-        bytes: &'a [u8],
-    ) -> Result<Vec<NamedFile<'a>>>;
-
-    /// A file that dependents can link against in place of the shared `library` at `path`.
-    fn interface_library(&self, path: &BStr, library: &[u8]) -> Result<Vec<u8>>;
-}
-
-pub struct NamedFile<'a> {
-    /// A path, or what follows `-l`.
-    pub name: Text<'a>,
-    pub is_library: bool,
-    pub line: usize,
 }
 
 /// A command line, understood.
 pub struct Request<'a> {
+    pub backend: &'static dyn Backend,
     pub options: Options<'a>,
     pub job: Box<dyn Job<'a> + 'a>,
 }
@@ -80,7 +61,6 @@ pub struct Options<'a> {
     pub output_holds_its_name: bool,
     pub manifest: Option<Text<'a>>,
     pub dependency_file: Option<Text<'a>>,
-    pub interface_library: Option<Text<'a>>,
     pub repro: Option<Text<'a>>,
     pub plugin: Option<Text<'a>>,
     /// GCC's does, so no manifest can tell all that it was told.
@@ -104,6 +84,9 @@ pub trait Link {
     fn debug_file_path(&self) -> Option<BString>;
 
     fn write(&self, destination: Destination) -> Result<Outputs>;
+
+    /// Small files that appear together with the output, such as an import library, each with its path.
+    fn companions(&self, output: &NewFile) -> Result<Vec<(BString, Vec<u8>)>>;
 
     /// The map and its like, each with the path that it goes to. `-` is standard output.
     fn listings(&self) -> Vec<(BString, BString)>;

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use tracing::info_span;
 
 use super::backend::{Backend, Job, Link, Options, Request};
-use super::backend_of_arguments;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{self, Reporter};
@@ -25,8 +24,7 @@ pub fn arena() -> ManuallyDrop<Arena> {
 
 /// Links as `args` ask, and reports any error. `files` holds what was read to get at `args`.
 pub fn link(args: &[BString], mut files: Files) -> ExitCode {
-    let backend = backend_of_arguments(args);
-    let Request { options, job } = match configure(backend, args, &mut files) {
+    let Request { backend, options, job } = match configure(args, &mut files) {
         Ok(request) if request.options.wants_link => request,
         Ok(_) => return ExitCode::SUCCESS,
         Err(error) => {
@@ -53,8 +51,8 @@ pub fn link(args: &[BString], mut files: Files) -> ExitCode {
     })
 }
 
-fn configure<'a>(backend: &dyn Backend, args: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
-    let request = backend.configure(args, files)?;
+fn configure<'a>(args: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
+    let request = super::configure(args, files)?;
     if let Some(text) = &request.options.text_to_print {
         sys::print(text)?;
     }
@@ -134,10 +132,9 @@ impl Driver<'_> {
         if let Some(depfile) = self.options.dependency_file {
             finished.extend(stage(files, depfile, &provenance::depfile(path, files.reads())?)?);
         }
-        if let Some(stub_path) = self.options.interface_library {
-            check_is_another_file(stub_path, path)?;
-            let stub = self.backend.interface_library(path, &outputs.main.contents()?)?;
-            finished.extend(stage(files, stub_path, &stub)?);
+        for (companion, bytes) in link.companions(&outputs.main)? {
+            check_is_another_file(companion.as_ref(), path)?;
+            finished.extend(stage(files, companion.as_ref(), &bytes)?);
         }
         finished.extend(outputs.debug_file);
         finished.push(outputs.main);
@@ -145,11 +142,14 @@ impl Driver<'_> {
     }
 }
 
-fn check_is_another_file(interface_library: &BStr, output: &BStr) -> Result<()> {
-    let [a, b] = [interface_library, output].map(|path| as_path(path));
+fn check_is_another_file(companion: &BStr, output: &BStr) -> Result<()> {
+    let [a, b] = [companion, output].map(|path| as_path(path));
     // The output may not exist yet, and then only the names can be compared.
     if sys::is_same_file(a, b) || std::path::absolute(a).ok() == std::path::absolute(b).ok() {
-        return Err(Error::bad_file(interface_library, "the interface library is also the output"));
+        return Err(Error::bad_file(
+            companion,
+            "it is to be written beside the output, but is also the output",
+        ));
     }
     Ok(())
 }

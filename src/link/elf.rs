@@ -1,10 +1,13 @@
 //! ELF as a [`Backend`].
 
-use super::backend::{Backend, Job, Link, NamedFile, Options, Request};
+use super::backend::{Backend, Job, Link, Options, Request};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
+use crate::base::sys::NewFile;
 use crate::base::text::{BStr, BString, Text};
+use crate::cli::VERSION;
+use crate::cli::expand::expand;
 use crate::cli::flag::FlagHelp;
 use crate::elf::options::{self, Config, Purpose, ReportOptions, flags};
 use crate::elf::script::ast::Command;
@@ -18,14 +21,14 @@ use crate::provenance::OutputDigest;
 
 pub struct Elf;
 
+/// Both of GNU ld's formats have the same response files, and the same flags that bear on reading them.
+pub fn expand_gnu_arguments<'a>(arguments: &[BString], files: &mut Files<'a>) -> Result<Vec<Text<'a>>> {
+    expand(&flags::FLAGS, arguments, files)
+}
+
 impl Backend for Elf {
     fn file_kind(&self) -> &'static str {
         "an ELF file"
-    }
-
-    /// GNU ld's command line needs no flag to say what it is.
-    fn accepts(&self, _: &[BString]) -> bool {
-        true
     }
 
     fn owns(&self, bytes: &[u8]) -> bool {
@@ -36,10 +39,10 @@ impl Backend for Elf {
         flags::FLAGS.manual()
     }
 
-    fn configure<'a>(&self, arguments: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
+    fn configure<'a>(&self, arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Request<'a>> {
         let mut config = options::parse(arguments, files)?;
         let options = driver_options(&mut config);
-        Ok(Request { options, job: Box::new(elf::Job::new(config)) })
+        Ok(Request { backend: &Elf, options, job: Box::new(elf::Job::new(config)) })
     }
 
     fn digest(&self, path: &BStr, output: &[u8]) -> Result<OutputDigest> {
@@ -50,39 +53,38 @@ impl Backend for Elf {
     fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>> {
         inspect::image(path, bytes)
     }
+}
 
-    fn files_named_in<'a>(
-        &self,
-        arena: &'a Arena,
-        path: Text<'a>,
-        bytes: &'a [u8],
-    ) -> Result<Vec<NamedFile<'a>>> {
-        let mut refuse = |_: &BStr, _: &[_]| {
-            Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"))
-        };
-        let mut named = Vec::new();
-        for command in script::parse(arena, path, input::text(path, bytes)?, &mut refuse)? {
-            if let Command::Input(files) | Command::Group(files) = command {
-                named.extend(files.iter().map(|file| NamedFile {
-                    name: file.name,
-                    is_library: file.is_library,
-                    line: file.at.line,
-                }));
-            }
+pub struct NamedFile<'a> {
+    /// A path, or what follows `-l`.
+    pub name: Text<'a>,
+    pub is_library: bool,
+    pub line: usize,
+}
+
+/// The files that a script names when it stands in for a library, as `libc.so` does.
+pub fn files_named_in<'a>(arena: &'a Arena, path: Text<'a>, bytes: &'a [u8]) -> Result<Vec<NamedFile<'a>>> {
+    let mut refuse = |_: &BStr, _: &[_]| {
+        Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"))
+    };
+    let mut named = Vec::new();
+    for command in script::parse(arena, path, input::text(path, bytes)?, &mut refuse)? {
+        if let Command::Input(files) | Command::Group(files) = command {
+            named.extend(files.iter().map(|file| NamedFile {
+                name: file.name,
+                is_library: file.is_library,
+                line: file.at.line,
+            }));
         }
-        Ok(named)
     }
-
-    fn interface_library(&self, path: &BStr, library: &[u8]) -> Result<Vec<u8>> {
-        interface::stub(path, library)
-    }
+    Ok(named)
 }
 
 fn driver_options<'a>(config: &mut Config<'a>) -> Options<'a> {
     let (text_to_print, wants_link) = match config.purpose {
         Purpose::Help => (Some(flags::help()), false),
-        Purpose::Version => (Some(flags::VERSION.into()), false),
-        Purpose::VersionAndLink => (Some(flags::VERSION.into()), !config.inputs.list.is_empty()),
+        Purpose::Version => (Some(VERSION.into()), false),
+        Purpose::VersionAndLink => (Some(VERSION.into()), !config.inputs.list.is_empty()),
         Purpose::Link => (None, true),
     };
     let names_version = config.symbols.default_version && config.dynamic.soname.is_none();
@@ -99,7 +101,6 @@ fn driver_options<'a>(config: &mut Config<'a>) -> Options<'a> {
         output_holds_its_name: names_version || names_debug_file,
         manifest: config.reports.manifest,
         dependency_file: config.reports.dependency_file,
-        interface_library: config.reports.interface_library,
         repro: config.reports.repro,
         plugin: config.inputs.plugin,
         plugin_reads_environment: config.inputs.has_gcc_plugin(),
@@ -132,6 +133,13 @@ impl Link for elf::Link<'_> {
 
     fn write(&self, destination: Destination) -> Result<Outputs> {
         elf::write(self, destination)
+    }
+
+    fn companions(&self, output: &NewFile) -> Result<Vec<(BString, Vec<u8>)>> {
+        let Some(path) = self.linked().program.config.reports.interface_library else {
+            return Ok(Vec::new());
+        };
+        Ok(vec![(path.into(), interface::stub(self.output_path(), &output.contents()?)?)])
     }
 
     fn listings(&self) -> Vec<(BString, BString)> {

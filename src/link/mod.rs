@@ -1,25 +1,35 @@
 //! Runs a link in whichever format the command line asks for.
 
 mod backend;
+mod coff;
 pub mod driver;
 mod elf;
 
+use crate::base::diag::Result;
 use crate::base::text::BString;
+use crate::cli::microsoft::FLAVOR;
+use crate::input::Files;
 
-pub use backend::{Backend, Link, NamedFile, Options, Request};
-
-/// The first that accepts a command line gets it.
-const BACKENDS: [&dyn Backend; 1] = [&elf::Elf];
-
-pub fn backend_of_arguments(arguments: &[BString]) -> &'static dyn Backend {
-    BACKENDS.into_iter().find(|backend| backend.accepts(arguments)).expect("the last accepts any")
-}
+pub use backend::{Backend, Link, Options, Request};
+pub use elf::{NamedFile, files_named_in};
 
 /// The format of a command line that names none.
-pub fn default_backend() -> &'static dyn Backend {
-    backend_of_arguments(&[])
+pub const DEFAULT_BACKEND: &dyn Backend = &elf::Elf;
+pub const WINDOWS_BACKENDS: [&dyn Backend; 2] = [&coff::MINGW, &coff::MSVC];
+
+/// Understands a command line, in the syntax and for the format that it names.
+pub fn configure<'a>(arguments: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
+    if let Some((flavor, rest)) = arguments.split_first_chunk::<2>()
+        && *flavor == FLAVOR
+    {
+        let expanded = coff::expand_microsoft_arguments(rest, files)?;
+        return coff::MSVC.configure(&expanded, files);
+    }
+    let expanded = elf::expand_gnu_arguments(arguments, files)?;
+    let backend = if coff::is_for_mingw(&expanded) { &coff::MINGW } else { DEFAULT_BACKEND };
+    backend.configure(&expanded, files)
 }
 
 pub fn backend_of_file(bytes: &[u8]) -> Option<&'static dyn Backend> {
-    BACKENDS.into_iter().find(|backend| backend.owns(bytes))
+    [DEFAULT_BACKEND, &coff::MSVC].into_iter().find(|backend| backend.owns(bytes))
 }

@@ -3,6 +3,7 @@
 pub mod extract;
 pub mod gc;
 pub mod graph;
+pub mod handlers;
 pub mod icf;
 pub mod merge;
 pub mod order;

@@ -11,6 +11,7 @@ use tar::{Builder, EntryType, Header};
 use crate::base::diag::{Error, Result};
 use crate::base::text::{BString, ByteSlice, as_path, join};
 use crate::cli::flag::Argument;
+use crate::cli::microsoft::FLAVOR;
 use crate::input::{FileRead, Rule};
 
 const TOP: &str = "repro";
@@ -32,10 +33,17 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
     let to_top = "../".repeat(work.len());
 
     let output = join!(to_top, output_name.map_or("a.out".into(), |name| join!("output/", name)));
+    // These choose the syntax, so they cannot stand in the response file.
+    let is_microsoft = arguments.first().is_some_and(|first| first.text == FLAVOR[0]);
+    let (flavor, arguments) = if is_microsoft {
+        ("-flavor link --rsp-quoting=posix ", &arguments[FLAVOR.len()..])
+    } else {
+        ("", arguments)
+    };
     let response = response_file(arguments, &to_top, &root.join("/"), &output);
     let mut script = format!(
         "#!/bin/sh\n# Links again into a.out, beside this script. HELD is the linker's absolute path.\n\
-         set -e\ncd \"$(dirname \"$0\")/{}\"\n\"${{HELD:-held}}\" @{to_top}response.txt \"$@\"\n",
+         set -e\ncd \"$(dirname \"$0\")/{}\"\n\"${{HELD:-held}}\" {flavor}@{to_top}response.txt \"$@\"\n",
         work.join("/")
     )
     .into_bytes();

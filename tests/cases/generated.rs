@@ -14,7 +14,7 @@ use fastrand::Rng;
 
 /// The first `quick` seeds, unless others are asked for.
 #[allow(clippy::disallowed_methods)]
-fn seeds(quick: u64) -> Range<u64> {
+pub fn seeds(quick: u64) -> Range<u64> {
     let Ok(asked) = std::env::var("HELD_TEST_SEEDS") else { return 0..quick };
     let (first, end) = asked.split_once("..").unwrap_or(("0", &asked));
     first.parse().unwrap()..end.parse().unwrap()

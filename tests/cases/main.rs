@@ -43,4 +43,5 @@ mod symbols;
 mod tls;
 mod verify;
 mod warnings;
+mod windows;
 mod x86_64;

@@ -29,6 +29,7 @@ mod image;
 mod inputs;
 mod link;
 mod map;
+mod pe;
 mod peer;
 mod placement;
 mod rela;
@@ -119,6 +120,9 @@ fn end_like(status: ExitStatus) -> ! {
 }
 
 fn examine(linker: &OsStr, words: &[OsString], options: &Options) {
+    if let Some(link) = pe::Link::of(linker, words) {
+        return link.check(options.given.as_deref());
+    }
     let Some(arguments) = link_arguments(linker, words) else { return report::limit(Limit::NoOutput) };
     let path = options.given.clone().unwrap_or_else(|| arguments.output());
     // What went to a pipe or a device cannot be read back, and the second link's output stands for it.

@@ -134,7 +134,7 @@ impl Case {
     }
 
     #[track_caller]
-    fn execute(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Outcome {
+    pub(super) fn execute(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Outcome {
         self.finish(self.command(program).args(arguments.split_whitespace()))
     }
 

@@ -24,12 +24,14 @@ mod binary;
 mod case;
 mod checker;
 mod outcome;
+mod windows;
 
 pub use assembly::function;
 pub use binary::Binary;
 pub use case::{Case, Target};
 pub use checker::CHECKER;
 pub use outcome::Outcome;
+pub use windows::{Windows, windows};
 
 /// The program under test.
 pub const HELD: &str = env!("CARGO_BIN_EXE_held");

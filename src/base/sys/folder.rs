@@ -77,3 +77,17 @@ pub fn create_folder(path: &str) -> io::Result<()> {
 pub fn home_folder() -> Option<PathBuf> {
     std::env::home_dir()
 }
+
+/// The names in a folder, sorted. One that cannot be listed has none.
+pub fn list_folder(folder: &Path) -> Vec<std::ffi::OsString> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
+    names.sort();
+    names
+}
+
+/// The folders in `LIB`, between semicolons.
+pub fn microsoft_library_folders() -> Vec<Vec<u8>> {
+    let list = std::env::var_os("LIB").unwrap_or_default().into_encoded_bytes();
+    list.split(|&byte| byte == b';').filter(|folder| !folder.is_empty()).map(Vec::from).collect()
+}

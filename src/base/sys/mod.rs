@@ -16,7 +16,10 @@ mod write;
 pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
 pub use contents::Contents;
-pub use folder::{NewFolder, create_folder, home_folder, scratch_folder, symlink_as, write_folder};
+pub use folder::{
+    NewFolder, create_folder, home_folder, list_folder, microsoft_library_folders, scratch_folder,
+    symlink_as, write_folder,
+};
 pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
 pub use process::{ask, become_program, own_executable, path_of_invocation};
 pub use read::{

@@ -9,10 +9,11 @@ use std::process::ExitCode;
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
-use crate::base::text::{BStr, BString, ByteSlice, Text};
+use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 use crate::cli::config_file::ConfigFile;
 use crate::cli::expand::Syntax;
 use crate::cli::flag::Early;
+use crate::cli::microsoft::FLAVOR;
 use crate::cli::response::split_response;
 use crate::input::Files;
 use crate::link::driver;
@@ -28,8 +29,10 @@ pub struct Arguments {
 
 const HELP: &str = "\
 Usage: held cc --config=HELD_TOML [FLAGS] FILES...
+       held cc -flavor link [FLAGS] FILES...
 
 Links as gcc or clang would with the same flags, and runs neither. `held sysroot` writes HELD_TOML.
+With `-flavor link`, it takes link.exe's flags, and adds a /libpath for each folder in $LIB.
 
   --config=FILE             the compiler's start files and default libraries; or -Wl,--config=FILE
   --driver-mode=g++         link C++, as g++ and clang++ do
@@ -51,6 +54,10 @@ pub fn run(args: &[BString]) -> ExitCode {
 fn link(args: &[BString]) -> Result<ExitCode> {
     let arena = driver::arena();
     let mut files = Files::new(&arena);
+    if args.first_chunk::<2>().is_some_and(|first| *first == FLAVOR) {
+        let folders = sys::microsoft_library_folders().into_iter().map(|folder| join!("/libpath:", folder));
+        return Ok(driver::link(&Vec::from_iter(args.iter().cloned().chain(folders)), files));
+    }
     let args = crate::cli::expand::expand(&DriverSyntax, args, &mut files)?;
     let args: Vec<BString> = args.into_iter().map(BString::from).collect();
     match args.iter().map(|arg| arg.as_bytes()).collect::<Vec<_>>()[..] {

@@ -3,6 +3,7 @@
 use super::symbols::Symbols;
 use super::{Cause, Findings, contrast, lacking, strings, swapped};
 use crate::base::par;
+use crate::base::text::ByteSlice;
 use crate::commands::show;
 use crate::inspect::image::{Image, Role, Section};
 
@@ -26,10 +27,21 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
         causes.extend(symbols.changes(&explained));
     }
     let mut changed = changed_sections(a, b);
+    if causes.is_empty() && differ_in_timestamps(a, b, &changed) {
+        let cure = "link with held, with /Brepro or with --no-insert-timestamp";
+        causes.push(Cause::new("timestamp", "only the time stamps in the headers differ".into()).cure(cure));
+    }
     if causes.is_empty() {
         causes.push(last_resort(a, b, &mut changed));
     }
     Findings { causes, effects: effects(symbols.moved(), &changed) }
+}
+
+/// Whether the sections are the same but for copies of the headers' time stamps.
+fn differ_in_timestamps(a: &Image, b: &Image, changed: &[[&Section; 2]]) -> bool {
+    let Some((old_stamp, new_stamp)) = a.timestamp.zip(b.timestamp) else { return false };
+    let restamped = |old: &Section| old.data.replace(old_stamp.to_le_bytes(), new_stamp.to_le_bytes());
+    old_stamp != new_stamp && changed.iter().all(|[old, new]| restamped(old) == *new.data)
 }
 
 /// What the dynamic loader is told.

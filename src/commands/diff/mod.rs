@@ -26,11 +26,11 @@ use crate::provenance::Manifest;
 
 const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables give them in any order";
 
-/// Say why two ELF files, or two manifests, differ
+/// Say why two binaries, or two manifests, differ
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if they are the same, 1 if they differ, 2 on trouble.")]
 pub struct Arguments {
-    /// An ELF file from any linker, or a manifest
+    /// An ELF file or a PE image from any linker, or a manifest
     #[arg(value_hint = clap::ValueHint::FilePath)]
     a: PathBuf,
     /// Another of the same kind

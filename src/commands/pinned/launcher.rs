@@ -67,6 +67,11 @@ pub fn is_launcher(name: &[u8]) -> bool {
     COMPILERS.iter().chain(&TOOLS).chain(&SUBPROGRAMS).any(|known| known.as_bytes() == name)
 }
 
+/// Whether held was started from a folder that `held install` made.
+pub fn is_installed() -> bool {
+    sys::is_file(installation().join(PROGRAMS_FILE))
+}
+
 pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
     let top = installation();
     let list = top.join(PROGRAMS_FILE);

@@ -80,11 +80,11 @@ impl<'a> Contents<'a> {
         if let Some(file) = name.strip_prefix(':') {
             return self.add_found(file);
         }
-        let shared = format!("lib{name}.so");
+        let shared = format!("lib{name}.{}", if self.compiler.is_for_windows() { "dll.a" } else { "so" });
         let archive = format!("lib{name}.a");
         let preferred =
             self.search(&[&shared, &archive]).ok_or_else(|| self.missing(&format!("-l{name}")))?;
-        if preferred.ends_with(".so") {
+        if preferred.ends_with(&shared) {
             self.add_found(&shared)?;
         }
         if self.find(&archive).is_ok() { self.add_found(&archive) } else { Ok(()) }
@@ -114,10 +114,10 @@ impl<'a> Contents<'a> {
         if bytes.starts_with(&archive::THIN_MAGIC) {
             return Err(Error::bad_file(source, "a thin archive cannot be moved into a sysroot"));
         }
-        if is_binary || source.ends_with(".syms") {
+        if is_binary || self.compiler.is_for_windows() || source.ends_with(".syms") {
             return Ok(());
         }
-        for file in link::default_backend().files_named_in(self.arena, self.arena.text(source), bytes)? {
+        for file in link::files_named_in(self.arena, self.arena.text(source), bytes)? {
             self.add_from_script(source, file)?;
         }
         Ok(())

@@ -21,6 +21,12 @@ pub struct LinkLine {
     pub host_run_paths: Vec<String>,
 }
 
+impl LinkLine {
+    pub fn is_for_windows(&self) -> bool {
+        self.before_inputs.iter().any(|arg| arg == "i386pep")
+    }
+}
+
 impl Probe<'_> {
     pub fn link_line(&self, flags: &[&str]) -> Result<LinkLine> {
         let args: Vec<&str> = self

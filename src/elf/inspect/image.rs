@@ -72,6 +72,7 @@ pub fn image<'a>(path: &str, bytes: Bytes<'a>) -> Result<Image<'a>> {
         sizeless: sizeless(&file),
         sources,
         slots: slots(&file),
+        timestamp: None,
     })
 }
 

@@ -7,9 +7,9 @@ use crate::base::par::Map;
 use crate::elf::select::lsda::{self, Caught};
 use crate::elf::symbol::SymbolFlags;
 use crate::elf::unwind::EhFrames;
-use crate::elf::unwind::lsda::Action;
 use crate::inspect::story::{Handler, Pad};
 use crate::passes::graph::SectionId;
+use crate::passes::handlers::Action;
 
 /// Those of the functions that start in `range` of the section. `None` if a table cannot be read.
 pub fn pads(
@@ -52,9 +52,5 @@ fn handler(symbol_map: &SymbolMap, action: Action<&Caught>) -> Handler {
             .spell(section.and_then(|section| symbol_map.symbol_at(section, addend as u64)).unwrap_or(id));
         name.strip_prefix("typeinfo for ").unwrap_or(&name).to_owned()
     };
-    match action {
-        Action::Cleanup => Handler::Cleanup,
-        Action::Catch(caught) => Handler::Catch { r#type: name(caught) },
-        Action::Allow(types) => Handler::Allow { types: types.into_iter().map(name).collect() },
-    }
+    Handler::new(action, name)
 }

@@ -1,7 +1,7 @@
 //! Works out all that became of one symbol.
 
 use super::landing_pads::pads;
-use super::search::Pattern;
+use super::search;
 use super::symbol_map::SymbolMap;
 use super::twins::Twins;
 use super::why_live::WhyLive;
@@ -14,6 +14,7 @@ use crate::elf::model::format::LE;
 use crate::elf::options::Config;
 use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::inspect::pattern::Pattern;
 use crate::inspect::story::{ExtractedMember, Fate, Position, Story};
 use crate::passes::extract::Extraction;
 use crate::passes::graph::{FileId, SectionId};
@@ -31,9 +32,9 @@ pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>
     let program = linked.program;
     let texts = [pattern.into()];
     let pattern = Pattern::new(&texts);
-    let found = pattern.linked_symbols(program);
+    let found = search::linked_symbols(&pattern, program);
     if found.is_empty() {
-        let offered = pattern.offered_symbols(&program.files, &program.resolution);
+        let offered = search::offered_symbols(&pattern, &program.files, &program.resolution);
         return Ok((
             offered
                 .iter()

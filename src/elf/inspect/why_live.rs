@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use index_vec::IndexVec;
 
-use super::search::Pattern;
+use super::search;
 use super::symbol_map::SymbolMap;
 use crate::base::par::{self, Map};
 use crate::elf::internal;
@@ -15,6 +15,7 @@ use crate::elf::scan::ScanResults;
 use crate::elf::section::{Class, SectionFlags, Sections};
 use crate::elf::select::{Selection, mark, roots};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::inspect::pattern::Pattern;
 use crate::inspect::story::{Chain, Spot, Step};
 use crate::passes::graph::{Reach, SectionId};
 
@@ -184,5 +185,5 @@ pub fn why_live(linked: Linked) -> String {
         let steps: String = chain.steps.iter().map(|step| format!("\n>>> {step}")).collect();
         Some(format!("live symbol: {spot}{steps} ({})\n", chain.root))
     };
-    par::map(&pattern.linked_symbols(program), describe).into_iter().flatten().collect()
+    par::map(&search::linked_symbols(&pattern, program), describe).into_iter().flatten().collect()
 }

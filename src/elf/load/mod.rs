@@ -10,8 +10,9 @@ use super::script::ast::{Assignment, Command, InputFile, Location};
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
 use crate::base::text::{BStr, BString, ByteSlice, Text, join, trim};
+use crate::input::archive::beside;
 use crate::input::{COMMAND_LINE, Files, Format, Input, InputId, InputState, text};
-use open::{Opened, Search, beside};
+use open::{Opened, Search};
 
 const DEEPEST_NESTING: usize = 64;
 /// Scripts that name each other twice over would otherwise expand without bound.

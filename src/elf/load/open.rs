@@ -1,15 +1,10 @@
 //! Finds one input, reads it, and lists its members if it is an archive.
 
-use object::read::archive::ArchiveFile;
-
 use crate::base::diag::{Error, Result};
-use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::base::text::{BStr, BString, Text, as_path, join, of_path};
 use crate::elf::options::Machine;
-use crate::input::thin::{self, ThinMember};
-use crate::input::{FileRead, Files, Format};
-use object::archive;
+use crate::input::{FileRead, Files, Format, archive};
 
 pub struct Opened<'a> {
     pub path: Text<'a>,
@@ -25,50 +20,10 @@ impl<'a> Opened<'a> {
         let path = files.arena.text(path.to_vec());
         let mut opened = Self { path, bytes: read.bytes, members: Vec::new(), reads: vec![read] };
         if !is_raw && Format::of(opened.bytes) == Format::Archive {
-            opened.list_members(files)?;
+            // The index is not read: it may be stale or missing, and the members say the same.
+            opened.members = archive::members(files, path, opened.bytes, &mut opened.reads)?;
         }
         Ok(opened)
-    }
-
-    /// The archive's index is not read: it may be stale or missing, and the members say the same.
-    fn list_members(&mut self, files: &Files<'a>) -> Result<()> {
-        if self.bytes.starts_with(&archive::THIN_MAGIC) {
-            return self.list_thin_members(files);
-        }
-        let members = stored_members(self.path, self.bytes)?;
-        self.members = members.into_iter().map(|member| (member.name, member.bytes)).collect();
-        Ok(())
-    }
-
-    fn list_thin_members(&mut self, files: &Files<'a>) -> Result<()> {
-        let members = thin::members(self.bytes).map_err(|cause| damaged(self.path, cause))?;
-        let mut nested: Map<Bytes, Vec<StoredMember>> = Map::default();
-        for ThinMember { path, header_offset } in members {
-            let Some(header_offset) = header_offset else {
-                let bytes = self.read_beside(files, path)?;
-                self.members.push((path, bytes));
-                continue;
-            };
-            if !nested.contains_key(path) {
-                let bytes = self.read_beside(files, path)?;
-                nested.insert(path, stored_members(beside(self.path, path).as_ref(), bytes)?);
-            }
-            let stored = &nested[path];
-            let offset = header_offset.saturating_add(size_of::<archive::Header>() as u64);
-            let Ok(index) = stored.binary_search_by_key(&offset, |member| member.offset) else {
-                let cause = format!("{} has no member at offset {header_offset}", BStr::new(path));
-                return Err(damaged(self.path, cause));
-            };
-            self.members.push((stored[index].name, stored[index].bytes));
-        }
-        Ok(())
-    }
-
-    fn read_beside(&mut self, files: &Files<'a>, name: &[u8]) -> Result<Bytes<'a>> {
-        let read = files.open(beside(self.path, name).as_ref(), self.path)?;
-        let bytes = read.bytes;
-        self.reads.push(read);
-        Ok(bytes)
     }
 
     /// Whether it holds nothing for another machine, as a library in a multilib folder may.
@@ -77,33 +32,6 @@ impl<'a> Opened<'a> {
         let first_elf = contents.find(|bytes| Format::of(bytes) == Format::Elf);
         first_elf.is_none_or(|bytes| crate::elf::file::machine_of(bytes) == Some(machine))
     }
-}
-
-struct StoredMember<'a> {
-    name: Bytes<'a>,
-    /// Of its bytes in the archive.
-    offset: u64,
-    bytes: Bytes<'a>,
-}
-
-fn stored_members<'a>(path: &BStr, archive: Bytes<'a>) -> Result<Vec<StoredMember<'a>>> {
-    let damaged = |error| damaged(path, error);
-    let mut members = Vec::new();
-    for member in ArchiveFile::parse(archive).map_err(damaged)?.members() {
-        let member = member.map_err(damaged)?;
-        let bytes = member.data(archive).map_err(damaged)?;
-        members.push(StoredMember { name: member.name(), offset: member.file_range().0, bytes });
-    }
-    Ok(members)
-}
-
-fn damaged(archive: &BStr, cause: impl std::fmt::Display) -> Error {
-    Error::bad_file(archive, format_args!("damaged archive: {cause}"))
-}
-
-/// `name` as seen from the folder of `file`.
-pub fn beside(file: &[u8], name: &[u8]) -> BString {
-    of_path(&as_path(file).with_file_name(as_path(name))).into()
 }
 
 /// Where `-l` and scripts look.

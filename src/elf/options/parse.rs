@@ -4,20 +4,17 @@ use super::flags::{Action, FLAGS, Flag};
 use super::values::Source;
 use super::{Config, KindFlags};
 use crate::base::diag::{Error, Result};
-use crate::base::text::{BString, Text, join};
-use crate::cli::expand::expand;
+use crate::base::text::{Text, join};
 use crate::cli::flag::{Argument, Bearing, Token};
 use crate::cli::{OutputKind, gnu};
 use crate::input::{self, Files};
 use crate::output::BuildId;
 
-pub fn parse<'a>(args: &[BString], files: &mut Files<'a>) -> Result<Config<'a>> {
-    let args = expand(&FLAGS, args, files)?;
-
+pub fn parse<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
     let mut config = Config::default();
     files.forget_rules();
     let mut mistakes = Vec::new();
-    for token in FLAGS.tokens(&args) {
+    for token in FLAGS.tokens(args) {
         if let Token::Flag(flag, value) = token
             && let Some(rule) = flag.rule()
         {

@@ -1,17 +1,8 @@
 //! The choices that flags make.
 
 use crate::base::text::Text;
+pub use crate::cli::value::{CallGraphSort, Icf, Purpose};
 use crate::input::InputState;
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Purpose {
-    #[default]
-    Link,
-    /// Prints the version, and links if there are inputs.
-    VersionAndLink,
-    Version,
-    Help,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Machine {
@@ -44,22 +35,6 @@ pub enum Symbolic {
     Functions,
     NonWeak,
     All,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Icf {
-    #[default]
-    None,
-    Safe,
-    All,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum CallGraphSort {
-    None,
-    #[default]
-    C3,
-    CacheDirected,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use crate::elf::program::Program;
 use crate::elf::route::RoutedRelocation;
 use crate::elf::section::{Class, Section, Sections};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
-use crate::elf::unwind::lsda::HandlerMap;
+use crate::passes::handlers::HandlerMap;
 
 /// A symbol and an addend, or `None` for `catch (...)`.
 pub type Caught = Option<(SymbolId, i64)>;
@@ -16,7 +16,7 @@ pub type Caught = Option<(SymbolId, i64)>;
 pub fn read(program: &Program, table: RoutedRelocation) -> Option<HandlerMap<Caught>> {
     let (section, start) =
         pointee(&program.sections, table).filter(|(section, _)| section.class == Class::Lsda)?;
-    HandlerMap::read(section.data, start as usize, |offset, encoding| {
+    HandlerMap::read_lsda(section.data, start as usize, |offset, encoding| {
         let Some(mut entry) = use_at(program, section, offset as u64) else {
             return (read_u32(section.data, offset)? == 0).then_some(None);
         };

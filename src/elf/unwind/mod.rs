@@ -21,7 +21,6 @@
 mod frames;
 
 mod kept;
-pub mod lsda;
 mod sframe;
 
 pub use frames::{EhFrames, Fde, Record};

@@ -5,6 +5,8 @@ mod operators;
 mod parse;
 mod print;
 
+use msvc_demangler::DemangleFlags;
+
 /// Whose spelling of C++ to follow. They differ in spaces, lambdas and expressions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
@@ -21,7 +23,23 @@ pub fn demangle(name: &[u8]) -> String {
 
 pub fn demangle_as(name: &[u8], dialect: Dialect) -> String {
     let text = String::from_utf8_lossy(name);
-    rust(&text).or_else(|| cpp(&text, dialect)).unwrap_or_else(|| text.into_owned())
+    rust(&text)
+        .or_else(|| cpp(&text, dialect))
+        .or_else(|| microsoft(&text, DemangleFlags::llvm()))
+        .unwrap_or_else(|| text.into_owned())
+}
+
+/// For a name of Microsoft's ABI, whose full spelling starts with a type: the qualified name alone.
+pub fn demangle_name(name: &[u8]) -> Option<String> {
+    microsoft(str::from_utf8(name).ok()?, DemangleFlags::NAME_ONLY)
+}
+
+/// Microsoft's compiler hashes any name that would be longer, and the crate recurses as deep as a name is long.
+const LONGEST_MICROSOFT_NAME: usize = 4096;
+
+fn microsoft(name: &str, flags: DemangleFlags) -> Option<String> {
+    let is_mangled = name.starts_with('?') && name.len() <= LONGEST_MICROSOFT_NAME;
+    is_mangled.then(|| msvc_demangler::demangle(name, flags).ok())?
 }
 
 fn rust(name: &str) -> Option<String> {

@@ -1,8 +1,9 @@
 //! Flags that say what to read.
 
-use super::{Flag, Outcome, checked, choose, number, switch, value};
-use crate::base::text::{ByteSlice, Text};
+use super::{Flag, Outcome, checked, choose, switch, value};
+use crate::base::text::Text;
 use crate::cli::flag::Takes;
+use crate::cli::value::thread_count;
 use crate::elf::options::values::{InputSpec, Source};
 use crate::elf::options::{Config, InputOptions, Machine};
 use crate::input::{InputState, Rule};
@@ -82,20 +83,10 @@ pub const FLAGS: &[Flag] = &[
     value(&["config"], "FILE", "Read roots, a sysroot and default flags from a held.toml",
         |_, _| {}).names_config_file().incidental(),
     checked(&["threads", "thread-count"], "N", "Use N threads (default: all that affinity and cgroups allow)",
-        set_threads).optional_number().incidental(),
+        |c, count| thread_count(count).map(|count| c.threads = count)).optional_number().incidental(),
     switch(&["no-threads"], "Use one thread",
         |c| c.threads = std::num::NonZeroUsize::new(1)).incidental(),
 ];
-
-const MOST_THREADS: u64 = 1024;
-
-fn set_threads<'a>(config: &mut Config<'a>, count: Text<'a>) -> Outcome {
-    config.threads = match count.as_bytes() {
-        b"" => None,
-        _ => Some((number(count)?.min(MOST_THREADS) as usize).try_into().map_err(|_| "expected at least 1")?),
-    };
-    Ok(())
-}
 
 fn set_format<'a>(config: &mut Config<'a>, format: Text<'a>) -> Outcome {
     let format = if format.starts_with(b"elf64-") { "elf".into() } else { format };

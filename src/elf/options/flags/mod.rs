@@ -11,11 +11,13 @@ mod reports;
 mod symbols;
 
 use super::Config;
-use crate::base::text::{ByteSlice, Text};
+use crate::base::text::Text;
 use crate::cli::flag::{Names, Takes};
 use crate::cli::gnu;
+pub use crate::cli::value::number;
+use crate::cli::value::{Outcome, address, choose, without_hex_prefix};
 
-pub use help::{VERSION, help};
+pub use help::help;
 
 pub const FLAGS: gnu::Table<Action> = gnu::Table {
     topics: &[
@@ -32,9 +34,6 @@ pub const FLAGS: gnu::Table<Action> = gnu::Table {
 };
 
 pub type Flag = crate::cli::flag::Flag<Action>;
-
-/// The error is the reason why the value is refused.
-type Outcome<T = ()> = Result<T, String>;
 
 pub enum Action {
     Switch(fn(&mut Config)),
@@ -81,41 +80,10 @@ impl Action {
     }
 }
 
-/// Stores the choice that `text` names.
-fn choose<T: Clone>(field: &mut T, text: &[u8], choices: &[(&str, T)]) -> Outcome {
-    let Some((_, choice)) = choices.iter().find(|(name, _)| name.as_bytes() == text) else {
-        let names: Vec<&str> =
-            choices.iter().map(|&(name, _)| name).filter(|name| !name.is_empty()).collect();
-        return Err(format!("expected one of {}", names.join(", ")));
-    };
-    *field = choice.clone();
-    Ok(())
-}
-
-fn without_hex_prefix(text: &[u8]) -> Option<&[u8]> {
-    text.strip_prefix(b"0x").or(text.strip_prefix(b"0X"))
-}
-
-fn digits(text: &[u8], radix: u32) -> Option<u64> {
-    u64::from_str_radix(text.to_str().ok()?, radix).ok()
-}
-
-/// Decimal, or hexadecimal after `0x`.
-pub fn number(text: &[u8]) -> Outcome<u64> {
-    match without_hex_prefix(text) {
-        Some(_) => address(text),
-        None => digits(text, 10).ok_or("expected a number".into()),
-    }
-}
-
-/// Always hexadecimal, as GNU ld has it.
-fn address(text: &[u8]) -> Outcome<u64> {
-    digits(without_hex_prefix(text).unwrap_or(text), 16).ok_or("expected a hexadecimal number".into())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::text::ByteSlice;
     use crate::cli::flag::Token;
 
     #[test]

@@ -1,76 +1,25 @@
-//! A function's exception table (its LSDA), read into a map from call sites to handlers.
-//!
-//! Two tables that mean the same seldom have the same bytes and relocations: each file reaches its
-//! types through cells of its own, and padding differs. The map keeps only the meaning.
+//! Reads the exception table of the Itanium C++ ABI, the LSDA, which GCC and Clang also use under MinGW.
 //!
 //! The table is a header, the call sites, linked lists of actions that share their tails, the types
 //! (numbered backwards from their end), and the lists of types that exception specifications allow.
 
-use std::iter::successors;
-use std::ops::Range;
-
 use gimli::{DwEhPe, EndianSlice, LittleEndian, Reader, constants};
 
+use super::{CallSite, Handler, HandlerMap, Link};
 use crate::base::par::Map;
 
 type Cursor<'a> = EndianSlice<'a, LittleEndian>;
-
-/// `T` names a type that is caught.
-#[derive(Debug, PartialEq)]
-pub struct HandlerMap<T> {
-    sites: Vec<CallSite>,
-    handlers: Vec<Link<Handler>>,
-    /// The lists of filters, as type numbers.
-    allowed: Vec<Link<u64>>,
-    /// By type number, in the order of first use.
-    types: Map<u64, T>,
-}
-
-/// Code that may throw, in offsets from the function's start.
-#[derive(Debug, PartialEq)]
-struct CallSite {
-    start: u64,
-    length: u64,
-    /// 0 if exceptions pass through.
-    pad: u64,
-    /// A pad without handlers only cleans up.
-    first_handler: Option<usize>,
-}
-
-#[derive(Debug, PartialEq)]
-struct Link<V> {
-    value: V,
-    next: Option<usize>,
-}
-
-/// A pad's code gets the handler's selector and compares it with constants, so selectors are part
-/// of the meaning.
-#[derive(Debug, PartialEq)]
-enum Handler {
-    Cleanup,
-    /// The selector is also the type's number.
-    Catch {
-        selector: u64,
-    },
-    Filter {
-        selector: i64,
-        first_allowed: Option<usize>,
-    },
-}
-
-/// A handler, with its types looked up.
-pub enum Action<T> {
-    Cleanup,
-    Catch(T),
-    Allow(Vec<T>),
-}
 
 impl<T> HandlerMap<T> {
     /// Reads the table at `start`, or gives `None` if it is damaged or unusual.
     ///
     /// `type_at(offset, encoding)` names the type whose entry lies at that offset in `bytes`. It is
     /// asked once for each type in use, also for the null entry of `catch (...)`.
-    pub fn read(bytes: &[u8], start: usize, mut type_at: impl FnMut(usize, u8) -> Option<T>) -> Option<Self> {
+    pub fn read_lsda(
+        bytes: &[u8],
+        start: usize,
+        mut type_at: impl FnMut(usize, u8) -> Option<T>,
+    ) -> Option<Self> {
         let position = |cursor: Cursor| bytes.len() - cursor.len();
         let mut header = cursor_at(bytes, start)?;
         // Pads that count from some other place than the function are not the function's own.
@@ -116,60 +65,8 @@ impl<T> HandlerMap<T> {
                 types.insert(number, type_at(entry, type_encoding.0)?);
             }
         }
-        Some(Self { sites, handlers, allowed, types })
+        Some(Self { sites, handlers, allowed, references: types, details: Vec::new() })
     }
-
-    /// The types that the handlers name, in the order in which `write_canonical` writes them.
-    pub fn types(&self) -> impl Iterator<Item = &T> {
-        self.types.values()
-    }
-
-    /// Each call site that has a pad: its code, the pad, and what is tried there, in order.
-    pub fn landings(&self) -> impl Iterator<Item = (Range<u64>, u64, Vec<Action<&T>>)> {
-        let action = |handler: &Handler| match *handler {
-            Handler::Cleanup => Action::Cleanup,
-            Handler::Catch { selector } => Action::Catch(&self.types[&selector]),
-            Handler::Filter { first_allowed, .. } => Action::Allow(
-                follow(&self.allowed, first_allowed).map(|number| &self.types[number]).collect(),
-            ),
-        };
-        self.sites.iter().filter(|site| site.pad != 0).map(move |site| {
-            let cleanup = site.first_handler.is_none().then_some(Action::Cleanup);
-            let actions = follow(&self.handlers, site.first_handler).map(action).chain(cleanup);
-            (site.start..site.start.saturating_add(site.length), site.pad, actions.collect())
-        })
-    }
-
-    /// Appends bytes that are equal for two maps only if equal code behaves the same under both.
-    /// What `write_type` appends must tell where it ends.
-    pub fn write_canonical(&self, out: &mut Vec<u8>, mut write_type: impl FnMut(&T, &mut Vec<u8>)) {
-        let mut write = |numbers: &[u64]| out.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
-        let index = |link: Option<usize>| link.map_or(0, |link| link as u64 + 1);
-        write(&[self.sites.len(), self.handlers.len(), self.allowed.len()].map(|count| count as u64));
-        for site in &self.sites {
-            write(&[site.start, site.length, site.pad, index(site.first_handler)]);
-        }
-        for Link { value, next } in &self.handlers {
-            match *value {
-                Handler::Cleanup => write(&[0]),
-                Handler::Catch { selector } => write(&[selector]),
-                Handler::Filter { selector, first_allowed } => {
-                    write(&[selector as u64, index(first_allowed)])
-                }
-            }
-            write(&[index(*next)]);
-        }
-        for link in &self.allowed {
-            write(&[link.value, index(link.next)]);
-        }
-        for name in self.types() {
-            write_type(name, out);
-        }
-    }
-}
-
-fn follow<V>(links: &[Link<V>], first: Option<usize>) -> impl Iterator<Item = &V> {
-    successors(first, |&at| links[at].next).map(|at| &links[at].value)
 }
 
 /// A value, and the offset of the next one in its list.
@@ -285,7 +182,7 @@ mod tests {
     }
 
     fn read(bytes: &[u8]) -> Option<HandlerMap<u8>> {
-        HandlerMap::read(bytes, 0, |offset, _| Some(bytes[offset]))
+        HandlerMap::read_lsda(bytes, 0, |offset, _| Some(bytes[offset]))
     }
 
     fn canonical(bytes: &[u8]) -> Vec<u8> {
@@ -303,7 +200,7 @@ mod tests {
         let catch = |selector| Link { value: Handler::Catch { selector }, next: Some(1) };
         assert_eq!(map.handlers, [catch(1), Link { value: Handler::Cleanup, next: None }, catch(2)]);
         assert_eq!(map.sites.iter().map(|site| site.first_handler).collect::<Vec<_>>(), [0, 2, 0].map(Some));
-        assert!(map.types().eq(b"il"));
+        assert!(map.references().eq(b"il"));
     }
 
     #[test]

@@ -1,0 +1,203 @@
+//! link.exe's syntax: `/name:value` or `-name:value`, in any letter case, and response files as Windows writes them.
+//!
+//! held's own flags keep their two dashes, since link.exe gives `/manifest` another meaning.
+
+use std::borrow::Cow;
+
+use super::expand::Syntax;
+use super::flag::{Early, Flag, FlagHelp, Takes, Token};
+use super::gnu::{self, Topic};
+use super::response::split_response;
+use crate::base::diag::{Error, Result};
+use crate::base::text::{self, BStr, BString, ByteSlice, Text};
+use crate::input;
+
+/// As the first arguments, these choose the syntax.
+pub const FLAVOR: [&str; 2] = ["-flavor", "link"];
+
+pub struct Table<Action: 'static> {
+    pub topics: &'static [Topic<Action>],
+    pub own: gnu::Table<Action>,
+    /// Response files are quoted as GNU tools quote them.
+    pub is_posix_quoted: bool,
+}
+
+impl<Action> Table<Action> {
+    fn options(&self) -> impl Iterator<Item = &'static Flag<Action>> + Clone {
+        self.topics.iter().flat_map(|&(_, flags)| flags)
+    }
+
+    pub fn manual(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
+        let describe = |flag: &Flag<Action>| flag.describe(synopsis(flag));
+        self.topics.iter().map(|&(heading, flags)| (heading, flags.iter().map(describe).collect())).collect()
+    }
+
+    /// A slash also starts a path, so what follows one is an input unless it names a flag.
+    pub fn token<'a>(&self, arg: Text<'a>) -> Token<'a, Action> {
+        if arg.starts_with(b"--") {
+            return self.own.tokens(&[arg]).next().expect("one argument gives one token");
+        }
+        match find(self.options(), arg) {
+            Some(token) => token,
+            None if arg.starts_with(b"-") => Token::Mistake(self.unknown(arg)),
+            None => Token::Input(arg),
+        }
+    }
+
+    pub fn unknown(&self, arg: Text) -> String {
+        let name = name_and_value(&arg[1..]).0.to_str_lossy().to_ascii_lowercase();
+        let known =
+            self.options().flat_map(|flag| flag.names).filter(|known| known.len() > 3 && name.len() < 64);
+        match known.map(|known| (strsim::osa_distance(&name, known), known)).min() {
+            Some((1..=2, known)) => format!("unknown option: {arg}; did you mean /{known}?"),
+            _ => format!("unknown option: {arg}"),
+        }
+    }
+}
+
+/// `None` if `arg` names none of `flags`.
+pub fn find<'a, Action>(
+    mut flags: impl Iterator<Item = &'static Flag<Action>>,
+    arg: Text<'a>,
+) -> Option<Token<'a, Action>> {
+    let (name, value) = name_and_value(arg.strip_prefix(b"/").or(arg.strip_prefix(b"-"))?);
+    let flag =
+        flags.find(|flag| flag.names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))?;
+    Some(match (flag.takes, value) {
+        (Takes::Nothing, Some(_)) => Token::Mistake(format!("/{} takes no value: {arg}", flag.name())),
+        (Takes::Value(_), None | Some([])) => Token::Mistake(format!("{arg} needs a value")),
+        _ => Token::Flag(flag, value.unwrap_or_default().into()),
+    })
+}
+
+fn name_and_value(text: &[u8]) -> (&[u8], Option<&[u8]>) {
+    text.split_once_str(":").map_or((text, None), |(name, value)| (name, Some(value)))
+}
+
+fn synopsis<Action>(flag: &Flag<Action>) -> String {
+    let spelling = |name: &&str| match flag.takes {
+        Takes::Nothing => format!("/{name}"),
+        Takes::Value(what) => format!("/{name}:{what}"),
+        Takes::OptionalValue(what) | Takes::OptionalNumber(what) => format!("/{name}[:{what}]"),
+    };
+    flag.names.iter().map(spelling).collect::<Vec<_>>().join(", ")
+}
+
+impl<Action> Syntax for Table<Action> {
+    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
+        let text = decode(path, bytes)?;
+        if self.is_posix_quoted {
+            return split_response(path, &text);
+        }
+        let words = split(&text).map_err(|line| Error::bad_line(path, line, "a quote is left open"))?;
+        Ok(words.into_iter().map(|word| word.into_owned().into()).collect())
+    }
+
+    fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
+        let own = args.iter().filter(|arg| arg.starts_with(b"--"));
+        own.flat_map(|&arg| self.own.early_flags(&[arg])).collect()
+    }
+}
+
+/// Windows tools write UTF-16 too, and mark it as such.
+pub fn decode<'a>(path: &BStr, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
+        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
+        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
+        _ => return Ok(Cow::Borrowed(input::text(path, bytes)?)),
+    };
+    let (units, odd) = rest.as_chunks();
+    let text: Option<String> = char::decode_utf16(units.iter().copied().map(unit)).map(Result::ok).collect();
+    let text = text.filter(|text| odd.is_empty() && !text.contains('\0'));
+    text.map(|text| text.into_bytes().into()).ok_or_else(|| Error::bad_file(path, "damaged UTF-16 text"))
+}
+
+/// Splits at white space, as `CommandLineToArgvW` does. The error is the line of a quote that is left open.
+///
+/// Quotes join. Backslashes are plain, except before a quote: there each pair gives one, and an odd one escapes it.
+pub fn split(text: &[u8]) -> Result<Vec<Cow<'_, [u8]>>, usize> {
+    // A `.drectve` section may be padded with zeros.
+    let is_space = |byte: &u8| byte.is_ascii_whitespace() || *byte == 0;
+    let mut words = Vec::new();
+    let mut start = 0;
+    while let Some(skipped) = text[start..].iter().position(|byte| !is_space(byte)) {
+        start += skipped;
+        let rest = &text[start..];
+        let plain = rest.iter().position(|byte| is_space(byte) || *byte == b'"').unwrap_or(rest.len());
+        if rest.get(plain) != Some(&b'"') {
+            words.push(rest[..plain].into());
+            start += plain;
+            continue;
+        }
+        let (word, length) =
+            unquote(rest, is_space).ok_or_else(|| 1 + text::count_line_ends(&text[..start]))?;
+        words.push(word.into());
+        start += length;
+    }
+    Ok(words)
+}
+
+/// Gives the first word, and how much of `text` it takes.
+fn unquote(text: &[u8], is_space: impl Fn(&u8) -> bool) -> Option<(Vec<u8>, usize)> {
+    let mut word = Vec::new();
+    let mut is_quoted = false;
+    let mut backslashes = 0;
+    let mut position = 0;
+    while let Some(&byte) = text.get(position).filter(|&byte| is_quoted || !is_space(byte)) {
+        position += 1;
+        if byte != b'"' {
+            word.push(byte);
+            backslashes = if byte == b'\\' { backslashes + 1 } else { 0 };
+            continue;
+        }
+        word.truncate(word.len() - usize::div_ceil(backslashes, 2));
+        if backslashes % 2 == 1 {
+            word.push(b'"');
+        } else if is_quoted && text.get(position) == Some(&b'"') {
+            word.push(b'"');
+            position += 1;
+        } else {
+            is_quoted = !is_quoted;
+        }
+        backslashes = 0;
+    }
+    (!is_quoted).then_some((word, position))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(text: &str) -> Vec<String> {
+        split(text.as_bytes()).unwrap().iter().map(|word| word.to_str_lossy().into()).collect()
+    }
+
+    #[test]
+    fn the_examples_of_microsofts_manual_split_as_it_says() {
+        assert_eq!(words(r#""a b c" d e"#), ["a b c", "d", "e"]);
+        assert_eq!(words(r#""ab\"c" "\\" d"#), ["ab\"c", "\\", "d"]);
+        assert_eq!(words(r#"a\\\b d"e f"g h"#), [r"a\\\b", "de fg", "h"]);
+        assert_eq!(words(r#"a\\\"b c d"#), [r#"a\"b"#, "c", "d"]);
+        assert_eq!(words(r#"a\\\\"b c" d e"#), [r"a\\b c", "d", "e"]);
+        assert_eq!(split(b"a\r\n\r\n\"b"), Err(3));
+    }
+
+    #[test]
+    fn any_quoted_words_come_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut word = || {
+                String::from_iter(
+                    (0..random.usize(..6)).map(|_| random.choice([' ', '\\', '"', 'é']).unwrap()),
+                )
+            };
+            let plain = [word(), word(), word()];
+            let quote = |word: &String| {
+                let double_the_end =
+                    |part: &str| format!("{part}{}", &part[part.trim_end_matches('\\').len()..]);
+                format!("\"{}\"", Vec::from_iter(word.split('"').map(double_the_end)).join("\\\""))
+            };
+            assert_eq!(words(&plain.each_ref().map(quote).join("\r\n")), plain);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Errors about references, with the places that make them.
+
+use object::LittleEndian as LE;
+
+use super::program::Program;
+use super::section::Class;
+use super::symbol::{Definition, Location, SymbolId};
+use crate::base::diag::{Error, Place, Result};
+use crate::base::par::{self, Map};
+use crate::base::reporter::Reporter;
+use crate::base::text::join;
+use crate::passes::graph::{FileId, SectionId, SectionSet};
+
+const MOST_REFERENCES: usize = 3;
+
+pub fn report_undefined(program: &Program, live: &SectionSet, reporter: &Reporter) -> Result<()> {
+    let wanted_by = Map::from_iter(program.missing.iter().copied());
+    let uses = par::map_runs(program.sections.len(), 1024, |run| {
+        let mut uses = Vec::new();
+        for id in run.map(SectionId::new).filter(|&id| program.sections[id].class != Class::Dwarf) {
+            let section = &program.sections[id];
+            for relocation in section.relocations {
+                if let Definition::Undefined(symbol) = program.target_of(section, relocation)
+                    && (live.contains(id) || wanted_by.contains_key(&symbol))
+                {
+                    uses.push((symbol, Location { section: id, offset: relocation.virtual_address.get(LE) }));
+                }
+            }
+        }
+        uses
+    });
+    let mut by_symbol: Map<SymbolId, Vec<Location>> =
+        wanted_by.keys().map(|&symbol| (symbol, Vec::new())).collect();
+    for (symbol, location) in uses.into_iter().flatten() {
+        by_symbol.entry(symbol).or_default().push(location);
+    }
+    by_symbol.sort_keys();
+    let describe = |(symbol, uses): &(SymbolId, Vec<Location>)| {
+        let mut references =
+            Vec::from_iter(uses.iter().take(MOST_REFERENCES).map(|&location| place(program, location)));
+        if references.is_empty() {
+            let file = match wanted_by[symbol] {
+                FileId::INTERNAL if Some(*symbol) == program.entry => "the entry point".into(),
+                FileId::INTERNAL => "a flag, an export or a directive".into(),
+                file => program.files[file].object.id.to_string(),
+            };
+            references.push(Place { file, ..Place::default() });
+        }
+        let more = uses.len().saturating_sub(MOST_REFERENCES);
+        Error::Undefined {
+            symbol: spell_import(program, *symbol),
+            references,
+            more,
+            hint: hint(program, *symbol),
+        }
+    };
+    let undefined = Vec::from_iter(by_symbol);
+    if !program.config.symbols.allow_undefined {
+        return program.config.reports.style.fail_on(&undefined, describe);
+    }
+    for symbol in &undefined {
+        reporter.warn(describe(symbol));
+    }
+    Ok(())
+}
+
+fn spell_import(program: &Program, symbol: SymbolId) -> String {
+    match program.names.texts[symbol].strip_prefix(b"__imp_") {
+        Some(plain) => format!("__declspec(dllimport) {}", program.config.spell(plain)),
+        None => program.spell(symbol),
+    }
+}
+
+fn hint(program: &Program, symbol: SymbolId) -> String {
+    let is_imported = program.names.find(&join!("__imp_", program.names.texts[symbol])).is_some();
+    if is_imported {
+        "a DLL may have it as a variable, which needs __declspec(dllimport)".into()
+    } else {
+        String::new()
+    }
+}
+
+/// With the name of the function or variable that holds `location`.
+pub fn place(program: &Program, location: Location) -> Place {
+    let section = &program.sections[location.section];
+    let object = &program.files[section.file].object;
+    let symbols = object.symbols().map(|(_, symbol)| symbol);
+    let before =
+        symbols.filter(|symbol| symbol.section as u32 == section.number && symbol.value <= location.offset);
+    let named = before.filter(|symbol| symbol.is_external() || symbol.is_function());
+    let within = match named.max_by_key(|symbol| symbol.value) {
+        Some(symbol) => program.config.spell(object.symbol_name(symbol)),
+        None => format!("{}+{:#x}", section.name, location.offset),
+    };
+    Place { file: object.id.to_string(), within: Some(within), source: None }
+}

@@ -1,0 +1,75 @@
+//! What an image can import from a DLL.
+//!
+//! The loader stores the address of each import in a slot of the import address table (IAT). Code that was
+//! told of the import reads the slot, which is the symbol `__imp_NAME`. Other code calls `NAME`, a thunk that
+//! jumps through the slot.
+//!
+//! GNU's import libraries hold ordinary objects with pieces of these tables, and need nothing from here.
+
+use object::read::coff::{self, ImportFile, ImportType};
+use object::read::pe::{ExportTarget, PeFile64};
+use object::{LittleEndian as LE, pe};
+
+use super::object::check_machine;
+use crate::base::diag::{Error, Result};
+use crate::base::sys::Bytes;
+use crate::base::text::Text;
+use crate::input::InputId;
+
+#[derive(Clone, Copy)]
+pub struct Import<'a> {
+    pub source: InputId<'a>,
+    pub dll: Text<'a>,
+    /// Without `__imp_`.
+    pub symbol: Text<'a>,
+    pub name: ImportName<'a>,
+    pub kind: ImportType,
+}
+
+/// How the loader finds it in the DLL.
+#[derive(Clone, Copy)]
+pub enum ImportName<'a> {
+    Ordinal(u16),
+    /// With a guess at its place in the DLL's list of names.
+    Name(Text<'a>, u16),
+}
+
+impl<'a> Import<'a> {
+    pub fn parse(source: InputId<'a>, bytes: Bytes<'a>) -> Result<Self> {
+        let damaged = |error| Error::bad_file(source, format_args!("damaged import: {error}"));
+        let header = pe::ImportObjectHeader::parse(bytes, &mut 0).map_err(damaged)?;
+        check_machine(source, header.machine.get(LE))?;
+        let file = ImportFile::parse(bytes).map_err(damaged)?;
+        let name = match file.import() {
+            coff::ImportName::Ordinal(ordinal) => ImportName::Ordinal(ordinal),
+            coff::ImportName::Name(name) => ImportName::Name(name.into(), header.ordinal_or_hint.get(LE)),
+        };
+        Ok(Self {
+            source,
+            dll: file.dll().into(),
+            symbol: file.symbol().into(),
+            name,
+            kind: file.import_type(),
+        })
+    }
+}
+
+/// MinGW links against a DLL itself, where there is no import library.
+pub fn exports_of_dll<'a>(source: InputId<'a>, bytes: Bytes<'a>) -> Result<Vec<Import<'a>>> {
+    let damaged = |error| Error::bad_file(source, format_args!("not a DLL for x86-64: {error}"));
+    let file = PeFile64::parse(bytes).map_err(damaged)?;
+    check_machine(source, file.nt_headers().file_header.machine.get(LE))?;
+    let Some(table) = file.export_table().map_err(damaged)? else { return Ok(Vec::new()) };
+    let dll = table.name_from_pointer(table.directory().name.get(LE)).map_err(damaged)?.into();
+    let is_data = |address| {
+        let section = file.section_table().section_containing(address);
+        section.is_none_or(|section| section.characteristics.get(LE) & pe::IMAGE_SCN_MEM_EXECUTE == 0)
+    };
+    let import = |export: object::read::pe::Export<'a>| {
+        let symbol = export.name?.into();
+        let is_data = matches!(export.target, ExportTarget::Address(address) if is_data(address));
+        let kind = if is_data { ImportType::Data } else { ImportType::Code };
+        Some(Import { source, dll, symbol, name: ImportName::Name(symbol, 0), kind })
+    };
+    Ok(table.exports().map_err(damaged)?.into_iter().filter_map(import).collect())
+}

@@ -1,0 +1,44 @@
+//! The kinds of input, as views of their bytes.
+
+mod import;
+mod object;
+mod outline;
+
+pub use import::{Import, ImportName, exports_of_dll};
+pub use object::{Object, Relocation, Symbol};
+pub use outline::{Comdat, External, ExternalKind, Outline};
+
+use crate::input::Format;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    Object,
+    /// A short import: one export of a DLL, as an import library lists it.
+    Import,
+    Archive,
+    Resources,
+    Image,
+    /// Why it cannot be linked.
+    Refused(&'static str),
+}
+
+/// A `.res` file starts with an empty resource.
+const RESOURCES_MAGIC: [u8; 16] = [0, 0, 0, 0, 0x20, 0, 0, 0, 0xff, 0xff, 0, 0, 0xff, 0xff, 0, 0];
+
+impl FileKind {
+    pub fn of(bytes: &[u8]) -> Self {
+        let is_big_object = bytes.get(12..28) == Some(&::object::pe::ANON_OBJECT_HEADER_BIGOBJ_CLASS_ID.0);
+        match (Format::of(bytes), bytes) {
+            (Format::Archive, _) => Self::Archive,
+            (Format::Elf, _) => Self::Refused("an ELF file cannot be linked for Windows"),
+            (Format::Bitcode, _) => Self::Refused("LTO is not supported for Windows; compile without -flto"),
+            (_, [0, 0, 0xff, 0xff, 0, 0, ..]) => Self::Import,
+            (_, [0, 0, 0xff, 0xff, ..]) if !is_big_object => {
+                Self::Refused("code for link-time generation is not supported; compile without /GL")
+            }
+            (_, [b'M', b'Z', ..]) => Self::Image,
+            _ if bytes.starts_with(&RESOURCES_MAGIC) => Self::Resources,
+            _ => Self::Object,
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! A COFF object, of the ordinary kind or the big one, which has room for more than 65,279 sections.
+
+use std::fmt::Display;
+
+use object::LittleEndian as LE;
+use object::pe::{self, AnonObjectHeaderBigobj, ImageFileHeader, ImageSectionHeader};
+
+use crate::base::diag::{Error, Result};
+use crate::base::sys::Bytes;
+use crate::base::text::Text;
+use crate::input::InputId;
+
+pub use pe::ImageRelocation as Relocation;
+
+#[derive(Clone, Copy)]
+pub struct Object<'a> {
+    pub id: InputId<'a>,
+    pub bytes: Bytes<'a>,
+    /// Section numbers start at 1.
+    pub headers: &'a [ImageSectionHeader],
+    /// Symbols, each followed by its auxiliary records.
+    pub records: Bytes<'a>,
+    record_size: usize,
+    pub strings: Bytes<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Symbol<'a> {
+    name_field: &'a [u8; 8],
+    pub value: u32,
+    /// A section's number, or `IMAGE_SYM_UNDEFINED`, `_ABSOLUTE` or `_DEBUG`.
+    pub section: i32,
+    pub kind: u16,
+    pub class: u8,
+    pub auxiliary_count: u8,
+}
+
+impl Symbol<'_> {
+    pub fn is_external(&self) -> bool {
+        matches!(self.class, pe::IMAGE_SYM_CLASS_EXTERNAL | pe::IMAGE_SYM_CLASS_WEAK_EXTERNAL)
+    }
+
+    pub fn is_function(&self) -> bool {
+        self.kind >> pe::IMAGE_SYM_DTYPE_SHIFT == pe::IMAGE_SYM_DTYPE_FUNCTION
+    }
+
+    /// It stands for its section, and its auxiliary record describes that.
+    pub fn is_section_definition(&self) -> bool {
+        self.class == pe::IMAGE_SYM_CLASS_STATIC
+            && self.auxiliary_count > 0
+            && self.kind == 0
+            && self.section > 0
+    }
+}
+
+pub fn check_machine(id: InputId, machine: u16) -> Result<()> {
+    let name = match machine {
+        pe::IMAGE_FILE_MACHINE_AMD64 | pe::IMAGE_FILE_MACHINE_UNKNOWN => return Ok(()),
+        pe::IMAGE_FILE_MACHINE_I386 => "32-bit x86",
+        pe::IMAGE_FILE_MACHINE_ARMNT => "32-bit ARM",
+        pe::IMAGE_FILE_MACHINE_ARM64 | pe::IMAGE_FILE_MACHINE_ARM64EC | pe::IMAGE_FILE_MACHINE_ARM64X => {
+            "ARM64"
+        }
+        _ => return Err(Error::bad_file(id, "not a COFF object, an archive or a .res file")),
+    };
+    Err(Error::bad_file(id, format_args!("it is for {name}; for Windows, held links only x86-64")))
+}
+
+impl<'a> Object<'a> {
+    pub fn empty(id: InputId<'a>) -> Self {
+        Self {
+            id,
+            bytes: &[],
+            headers: &[],
+            records: &[],
+            record_size: pe::IMAGE_SIZEOF_SYMBOL,
+            strings: &[],
+        }
+    }
+
+    pub fn parse(id: InputId<'a>, bytes: Bytes<'a>) -> Result<Self> {
+        let cut_short = |what| Error::bad_file(id, format_args!("damaged object: its {what} is cut short"));
+        let mut object = Self { bytes, ..Self::empty(id) };
+        let (section_count, after_header, symbols_start, symbol_count);
+        if bytes.starts_with(&[0, 0, 0xff, 0xff]) {
+            let (header, rest) =
+                object::from_bytes::<AnonObjectHeaderBigobj>(bytes).map_err(|()| cut_short("header"))?;
+            check_machine(id, header.machine.get(LE))?;
+            object.record_size = pe::IMAGE_SIZEOF_SYMBOL_EX;
+            section_count = header.number_of_sections.get(LE) as usize;
+            after_header = rest;
+            symbols_start = header.pointer_to_symbol_table.get(LE) as usize;
+            symbol_count = header.number_of_symbols.get(LE) as usize;
+        } else {
+            let (header, rest) =
+                object::from_bytes::<ImageFileHeader>(bytes).map_err(|()| cut_short("header"))?;
+            check_machine(id, header.machine.get(LE))?;
+            section_count = header.number_of_sections.get(LE).into();
+            after_header = rest.get(header.size_of_optional_header.get(LE).into()..).unwrap_or_default();
+            symbols_start = header.pointer_to_symbol_table.get(LE) as usize;
+            symbol_count = header.number_of_symbols.get(LE) as usize;
+        }
+        object.headers =
+            object::slice_from_bytes(after_header, section_count).map_err(|()| cut_short("section table"))?.0;
+        if symbols_start != 0 {
+            let tables = bytes
+                .get(symbols_start..)
+                .and_then(|rest| rest.split_at_checked(symbol_count * object.record_size));
+            (object.records, object.strings) = tables.ok_or_else(|| cut_short("symbol table"))?;
+        }
+        Ok(object)
+    }
+
+    pub fn damaged(&self, cause: impl Display) -> Error {
+        Error::bad_file(self.id, format_args!("damaged object: {cause}"))
+    }
+
+    pub fn is_big(&self) -> bool {
+        self.record_size == pe::IMAGE_SIZEOF_SYMBOL_EX
+    }
+
+    pub fn record_count(&self) -> usize {
+        self.records.len() / self.record_size
+    }
+
+    #[inline]
+    pub fn record(&self, index: usize) -> Option<Bytes<'a>> {
+        self.records.get(index * self.record_size..(index + 1) * self.record_size)
+    }
+
+    #[inline]
+    pub fn symbol(&self, index: usize) -> Option<Symbol<'a>> {
+        let (name_field, rest) = self.record(index)?.split_first_chunk()?;
+        let (value, rest) = rest.split_first_chunk()?;
+        let (section, &[kind @ .., class, auxiliary_count]) = rest.split_last_chunk::<4>()?;
+        let section = match *section {
+            [low, 0xff] => i16::from_le_bytes([low, 0xff]).into(),
+            [low, high] => u16::from_le_bytes([low, high]).into(),
+            _ => i32::from_le_bytes(section.try_into().ok()?),
+        };
+        let value = u32::from_le_bytes(*value);
+        Some(Symbol { name_field, value, section, kind: u16::from_le_bytes(kind), class, auxiliary_count })
+    }
+
+    /// Each with its index, and without the auxiliary records.
+    pub fn symbols(&self) -> impl Iterator<Item = (usize, Symbol<'a>)> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let index = next;
+            let symbol = self.symbol(index)?;
+            next += 1 + usize::from(symbol.auxiliary_count);
+            Some((index, symbol))
+        })
+    }
+
+    #[inline]
+    pub fn symbol_name(&self, symbol: Symbol<'a>) -> Text<'a> {
+        match *symbol.name_field {
+            [0, 0, 0, 0, offset @ ..] => self.string(u32::from_le_bytes(offset)),
+            _ => until_zero(symbol.name_field),
+        }
+    }
+
+    fn string(&self, offset: u32) -> Text<'a> {
+        until_zero(self.strings.get(offset as usize..).filter(|_| offset >= 4).unwrap_or_default())
+    }
+
+    /// `number` is one that the object has.
+    #[inline]
+    pub fn header(&self, number: u32) -> &'a ImageSectionHeader {
+        &self.headers[number as usize - 1]
+    }
+
+    pub fn section_name(&self, number: u32) -> Text<'a> {
+        let header = self.header(number);
+        match header.name_offset() {
+            Ok(Some(offset)) => self.string(offset),
+            _ => header.raw_name().into(),
+        }
+    }
+
+    /// Empty for a section that is all zeros.
+    pub fn contents(&self, number: u32) -> Result<Bytes<'a>> {
+        let header = self.header(number);
+        if header.pointer_to_raw_data.get(LE) == 0 {
+            return Ok(&[]);
+        }
+        header.coff_data(self.bytes).map_err(|()| self.cut_short(number))
+    }
+
+    pub fn relocations(&self, number: u32) -> Result<&'a [Relocation]> {
+        let header = self.header(number);
+        if header.number_of_relocations.get(LE) == 0 {
+            return Ok(&[]);
+        }
+        header.coff_relocations(self.bytes).map_err(|_| self.cut_short(number))
+    }
+
+    fn cut_short(&self, number: u32) -> Error {
+        self.damaged(format_args!("section {} lies past its end", self.section_name(number)))
+    }
+}
+
+#[inline]
+fn until_zero(bytes: Bytes<'_>) -> Text<'_> {
+    bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())].into()
+}

@@ -1,0 +1,138 @@
+//! Reads a finished image back, whichever linker made it.
+
+use object::read::pe::{ImageNtHeaders, PeFile64};
+use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, SymbolKind, pe};
+
+use crate::base::diag::{Error, Result};
+use crate::base::par;
+use crate::base::sys::Bytes;
+use crate::base::text::ByteSlice;
+use crate::inspect::image::{Image, Role, Section, Symbol};
+use crate::provenance::OutputSection;
+
+pub fn output_sections(bytes: Bytes<'_>) -> object::Result<Vec<OutputSection<'_>>> {
+    let file = PeFile64::parse(bytes)?;
+    let strings = file.nt_headers().symbols(bytes)?.strings();
+    let headers = file.section_table().iter();
+    headers
+        .map(|header| {
+            Ok(OutputSection {
+                name: header.name(strings)?,
+                size: header.virtual_size.get(LE).into(),
+                bytes: header.pe_data(bytes)?,
+            })
+        })
+        .collect()
+}
+
+pub fn image<'a>(path: &str, bytes: Bytes<'a>) -> Result<Image<'a>> {
+    read(bytes).map_err(|error| Error::bad_file(path, error))
+}
+
+fn read(bytes: Bytes<'_>) -> object::Result<Image<'_>> {
+    let file = PeFile64::parse(bytes)?;
+    let mut sections = Vec::new();
+    for section in file.sections() {
+        let name = section.name_bytes()?.to_str_lossy().into_owned();
+        let has = |bit| section.pe_section().characteristics.get(LE) & bit != 0;
+        let role = match &*name {
+            ".pdata" | ".reloc" | ".idata" | ".edata" => Role::Derived,
+            _ if name.starts_with(".debug_") => Role::DebugInfo,
+            _ => Role::Contents,
+        };
+        sections.push(Section {
+            name,
+            address: section.address(),
+            size: section.size(),
+            role,
+            is_loaded: role != Role::DebugInfo,
+            is_writable: has(pe::IMAGE_SCN_MEM_WRITE),
+            is_code: has(pe::IMAGE_SCN_MEM_EXECUTE),
+            data: section.data()?.into(),
+        });
+    }
+    let mut mapped = Vec::from_iter((0..sections.len()).filter(|&index| sections[index].is_loaded));
+    mapped.sort_by_key(|&index| sections[index].address);
+    let symbols = symbols(&file, &sections)?;
+    if !symbols.is_empty() {
+        let (name, data) = (".symtab".into(), Default::default());
+        sections.push(Section {
+            name,
+            data,
+            address: 0,
+            size: 0,
+            role: Role::SymbolTable,
+            is_loaded: false,
+            is_writable: false,
+            is_code: false,
+        });
+    }
+    Ok(Image {
+        bytes,
+        architecture: file.architecture(),
+        kind: file.kind(),
+        sections,
+        mapped,
+        symbols,
+        sizeless: par::Set::default(),
+        sources: Vec::new(),
+        slots: par::Map::default(),
+        loader_settings: loader_settings(&file)?,
+        timestamp: Some(file.nt_headers().file_header.time_date_stamp.get(LE)),
+    })
+}
+
+/// Each reaches to the next, less the padding before that.
+fn symbols<'a>(file: &PeFile64<'a>, sections: &[Section]) -> object::Result<Vec<Symbol<'a>>> {
+    let mut symbols = Vec::new();
+    for symbol in file.symbols().filter(|symbol| matches!(symbol.kind(), SymbolKind::Text | SymbolKind::Data))
+    {
+        let section = symbol.section_index().and_then(|index| index.0.checked_sub(1));
+        if let Some(section) =
+            section.filter(|&index| sections.get(index).is_some_and(|section| section.role == Role::Contents))
+        {
+            let is_function = sections[section].is_code;
+            symbols.push(Symbol {
+                name: symbol.name_bytes()?,
+                source: &[],
+                is_function,
+                section,
+                address: symbol.address(),
+                size: 0,
+            });
+        }
+    }
+    par::sort_by_key(&mut symbols, |symbol| (symbol.section, symbol.address));
+    let mut next: Option<Symbol> = None;
+    for symbol in symbols.iter_mut().rev() {
+        let section = &sections[symbol.section];
+        let neighbour = next.filter(|next| next.section == symbol.section);
+        let room = neighbour
+            .map_or(section.address.saturating_add(section.size), |next| next.address)
+            .saturating_sub(symbol.address);
+        let bytes = section.bytes_from(symbol.address).get(..room as usize).unwrap_or_default();
+        let padding =
+            bytes.iter().rev().take_while(|&&byte| symbol.is_function && matches!(byte, 0xcc | 0x90)).count();
+        symbol.size = neighbour.filter(|_| room == 0).map_or(room - padding as u64, |alias| alias.size);
+        next = Some(*symbol);
+    }
+    Ok(symbols)
+}
+
+fn loader_settings(file: &PeFile64) -> object::Result<Vec<String>> {
+    let header = &file.nt_headers().optional_header;
+    let mut settings = vec![
+        format!("base {:#x}", header.image_base.get(LE)),
+        format!("subsystem {}", header.subsystem.get(LE)),
+        format!("DLL characteristics {:#x}", header.dll_characteristics.get(LE)),
+        format!("stack {:#x}", header.size_of_stack_reserve.get(LE)),
+    ];
+    settings.extend(
+        file.imports()?
+            .iter()
+            .map(|import| format!("import {} from {}", import.name().as_bstr(), import.library().as_bstr())),
+    );
+    settings.extend(file.exports()?.iter().map(|export| format!("export {}", export.name().as_bstr())));
+    settings.extend(file.pdb_info()?.map(|info| format!("PDB {}", info.path().as_bstr())));
+    Ok(settings)
+}

@@ -1,0 +1,12 @@
+//! What `held explain`, `held report` and `held diff` learn from a link or an image.
+
+mod image;
+mod landing_pads;
+mod sizes;
+mod story;
+mod symbol_map;
+mod why_live;
+
+pub use image::{image, output_sections};
+pub use sizes::sizes;
+pub use story::stories;

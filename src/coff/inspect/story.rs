@@ -1,0 +1,163 @@
+//! Works out all that became of one symbol.
+
+use super::landing_pads::pads;
+use super::symbol_map::SymbolMap;
+use super::why_live::WhyLive;
+use crate::base::diag::Result;
+use crate::base::par;
+use crate::cli::value::Icf;
+use crate::coff::linked::{Linked, NamedSymbol};
+use crate::coff::program::Program;
+use crate::coff::select::{fold, significant_sections};
+use crate::coff::symbol::{Definition, Location, SymbolId};
+use crate::inspect::pattern::Pattern;
+use crate::inspect::story::{ExtractedMember, Fate, FoldOutcome, Position, Story};
+use crate::passes::graph::{FileId, SectionId, SectionSet};
+
+/// The first `most` symbols that match, and the number of all that do.
+pub fn stories(linked: &Linked, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
+    let program = &linked.program;
+    let texts = [pattern.into()];
+    let pattern = Pattern::new(&texts);
+    let symbol_map = SymbolMap::new(linked);
+    let matches = par::map(&symbol_map.symbols, |symbol| pattern.matches(symbol.name));
+    let found = Vec::from_iter(
+        symbol_map.symbols.iter().zip(matches).filter_map(|(symbol, matches)| matches.then_some(symbol)),
+    );
+    if found.is_empty() {
+        let others = Vec::from_iter(
+            program.names.texts.indices().filter(|&id| pattern.matches(program.names.texts[id])),
+        );
+        return Ok((
+            others.iter().take(most).map(|&id| without_section(program, id)).collect(),
+            others.len(),
+        ));
+    }
+    let significant = significant_sections(program, &linked.selection.live)?;
+    let builder =
+        StoryBuilder { linked, symbol_map: &symbol_map, why_live: WhyLive::find(linked), significant };
+    Ok((par::map(&found[..found.len().min(most)], |symbol| builder.story(symbol)), found.len()))
+}
+
+fn outline(program: &Program, name: &[u8]) -> Story {
+    let mangled = String::from_utf8_lossy(name).into_owned();
+    Story { name: program.config.spell(name), mangled, landing_pads: Some(Vec::new()), ..Story::default() }
+}
+
+fn without_section(program: &Program, id: SymbolId) -> Story {
+    let (fate, file) = match program.definitions[id] {
+        Definition::ImportAddress(import) | Definition::ImportThunk(import) => {
+            (Fate::Imported, program.imports[import].dll.to_string())
+        }
+        Definition::AutoImport(_) => (Fate::Imported, "a DLL".into()),
+        Definition::Undefined(_) => (Fate::Unwanted, "a library".into()),
+        _ => (Fate::Sectionless, "an object or the linker".into()),
+    };
+    Story { fate, file, ..outline(program, program.names.texts[id]) }
+}
+
+struct StoryBuilder<'l, 'a> {
+    linked: &'l Linked<'a>,
+    symbol_map: &'l SymbolMap<'l, 'a>,
+    why_live: WhyLive,
+    significant: SectionSet,
+}
+
+impl StoryBuilder<'_, '_> {
+    fn story(&self, symbol: &NamedSymbol) -> Story {
+        let Linked { program, selection, .. } = self.linked;
+        let id = symbol.location.section;
+        let section = &program.sections[id];
+        let is_live = selection.live.contains(id) || selection.has(id);
+        let import = program.imports.iter().find(|import| {
+            section.file == FileId::INTERNAL
+                && symbol.name.strip_prefix(b"__imp_").unwrap_or(symbol.name) == import.symbol
+        });
+        let fate = if is_live { Fate::Live } else { Fate::Collected };
+        Story {
+            fate: if import.is_some() { Fate::Imported } else { fate },
+            file: import.map_or_else(|| self.symbol_map.file_name(id), |import| import.dll.to_string()),
+            section: Some(section.name.to_string()),
+            size: self.symbol_map.size_from(symbol.location).into(),
+            extractions: self.extractions(section.file),
+            kept: self.why_live.chain(self.symbol_map, id),
+            folding: selection.live.contains(id).then(|| self.folding(id)),
+            position: self.position(selection.survivors.locate(symbol.location)),
+            landing_pads: pads(self.symbol_map, symbol.location),
+            ..outline(program, symbol.name)
+        }
+    }
+
+    fn extractions(&self, file: FileId) -> Vec<ExtractedMember> {
+        let program = &self.linked.program;
+        // Two members may have one name, but not one place in memory.
+        let extraction_of = |file: FileId| {
+            let member = program.files[file].object.id.member?;
+            program.extractions.iter().find(|extraction| {
+                extraction.member.member.is_some_and(|other| std::ptr::eq(other, member))
+                    && extraction.by < file
+            })
+        };
+        let chain = std::iter::successors(extraction_of(file), |extraction| extraction_of(extraction.by));
+        Vec::from_iter(chain.map(|extraction| ExtractedMember {
+            member: extraction.member.to_string(),
+            symbol: program.spell(extraction.symbol),
+            by: if extraction.by == FileId::INTERNAL {
+                "a flag or a directive".into()
+            } else {
+                program.files[extraction.by].object.id.to_string()
+            },
+        }))
+    }
+
+    fn folding(&self, id: SectionId) -> FoldOutcome {
+        let Linked { program, selection, .. } = self.linked;
+        let survivor = selection.survivors.of(id);
+        let twins = Vec::from_iter(selection.twins_of(id).map(|twin| self.symbol_map.whole(twin)));
+        if survivor != id {
+            return FoldOutcome::Folded { into: self.symbol_map.whole(survivor) };
+        } else if !twins.is_empty() {
+            return FoldOutcome::Survivor { twins };
+        }
+        let section = &program.sections[id];
+        let is_alike = |&other: &SectionId| {
+            other != id && !section.data.is_empty() && program.sections[other].data == section.data
+        };
+        let Some(nearest) = selection.live.iter().find(is_alike) else { return FoldOutcome::Unique };
+        let handlers = |section| pads(self.symbol_map, Location { section, offset: 0 });
+        let reason = if program.config.passes.icf == Some(Icf::None) {
+            "folding is off".into()
+        } else if let Some(obstacle) = fold::obstacle(program, &self.significant, id) {
+            obstacle.into()
+        } else if let Some(obstacle) = fold::obstacle(program, &self.significant, nearest) {
+            format!("as for the twin, {obstacle}")
+        } else if handlers(id) != handlers(nearest) {
+            "their handlers differ".into()
+        } else {
+            "what they refer to, or their unwind info, differs".into()
+        };
+        FoldOutcome::Apart { nearest: self.symbol_map.whole(nearest), reasons: vec![reason] }
+    }
+
+    fn position(&self, location: Location) -> Option<Position> {
+        let Linked { program, selection, layout, .. } = self.linked;
+        let output = &layout.outputs[usize::from(layout.section_and_offset(location)?.0) - 1];
+        let (earlier, rest) =
+            output.members.split_at(output.members.iter().position(|&id| id == location.section)?);
+        let has_bytes = |id: &&SectionId| program.sections[**id].size > 0;
+        let rank = selection.order.iter().position(|&ordered| ordered == location.section);
+        let ordered_by = match (program.config.passes.order_file, program.config.passes.call_graph_file) {
+            (Some(_), _) => "the order file",
+            (_, Some(_)) => "--call-graph-ordering-file",
+            _ => "the objects' call-graph profile",
+        };
+        Some(Position {
+            output_section: output.name.to_string(),
+            address: program.config.image.base() + u64::from(layout.address(location)?),
+            ordered_by: rank.map(|_| ordered_by),
+            rank: rank.map(|rank| (rank + 1, selection.order.len())),
+            after: earlier.iter().rfind(has_bytes).map(|&id| self.symbol_map.whole(id)),
+            before: rest[1..].iter().find(has_bytes).map(|&id| self.symbol_map.whole(id)),
+        })
+    }
+}

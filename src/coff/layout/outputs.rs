@@ -1,0 +1,166 @@
+//! Groups the sections into the image's, and puts them in order.
+//!
+//! What follows a `$` in a section's name is dropped in the image, but sorts its contents. The C runtime builds its
+//! tables so: `.CRT$XCA` and `.CRT$XCZ` mark the ends of the list that each object adds to in `.CRT$XCU`.
+
+use object::pe;
+
+use crate::base::par::Map;
+use crate::base::text::Text;
+use crate::coff::options::merge_chain;
+use crate::coff::program::{Program, reserved};
+use crate::coff::section::{
+    BSS, CODE, IMAGE_CHARACTERISTICS, READ_ONLY, Retention, Section, WRITABLE, output_name,
+};
+use crate::coff::select::Selection;
+use crate::passes::graph::{FileId, SectionId};
+
+#[derive(Default)]
+pub struct OutputSection<'a> {
+    pub name: Text<'a>,
+    pub characteristics: u32,
+    pub members: Vec<SectionId>,
+    pub address: u32,
+    pub size: u32,
+    pub file_offset: u32,
+    /// Zeros at its end take no room in the file.
+    pub file_size: u32,
+}
+
+impl OutputSection<'_> {
+    pub fn is_discardable(&self) -> bool {
+        self.characteristics & pe::IMAGE_SCN_MEM_DISCARDABLE != 0
+    }
+}
+
+/// In the order of the image. Any others come between `.pdata` and `.rsrc`.
+const STANDARD: [(&str, u32); 4] =
+    [(".text", CODE), (".rdata", READ_ONLY), (".data", WRITABLE), (".pdata", READ_ONLY)];
+const MERGES: [(&str, &str); 6] = [
+    (".00cfg", ".rdata"),
+    (".bss", ".data"),
+    (".didat", ".rdata"),
+    (".edata", ".rdata"),
+    (".idata", ".rdata"),
+    (".xdata", ".rdata"),
+];
+const MINGW_MERGES: [(&str, &str); 3] = [(".CRT", ".rdata"), (".ctors", ".rdata"), (".dtors", ".rdata")];
+/// Each of these is one table, whatever characteristics its parts claim.
+const TABLES: [&str; 3] = [".CRT", ".idata", ".tls"];
+
+/// The sections with one name and one set of characteristics.
+type Groups<'a> = Map<(Text<'a>, u32), Vec<SectionId>>;
+
+/// `first` come before the other sections of their groups, in that order.
+pub fn group<'a>(
+    program: &Program<'a>,
+    selection: &Selection,
+    first: &[SectionId],
+) -> Vec<OutputSection<'a>> {
+    let mut groups = Groups::default();
+    let mut is_placed = vec![false; program.sections.len()];
+    let mut last = 0;
+    let rest = program.sections.indices().filter(|&id| selection.has(id));
+    for (nth, id) in first.iter().copied().chain(rest).enumerate() {
+        if std::mem::replace(&mut is_placed[id.index()], true) {
+            continue;
+        }
+        let key = group_key(program, &program.sections[id], nth < first.len());
+        if groups.get_index(last).is_none_or(|(known, _)| *known != key) {
+            let entry = groups.entry(key);
+            last = entry.index();
+            entry.or_default();
+        }
+        groups[last].push(id);
+    }
+    sort_import_parts(program, &mut groups);
+    let destinations = destinations(program);
+    let destination = |name| merge_chain(&destinations, name).last().unwrap_or(name);
+    // A section's own contents come before what is merged into it, and zeros come last.
+    groups.sort_by_cached_key(|&(name, characteristics), _| {
+        (
+            characteristics == BSS && output_name(name) == ".bss",
+            destination(output_name(name)) != output_name(name),
+            name,
+            characteristics,
+        )
+    });
+
+    let mut outputs: Map<(Text, u32), OutputSection> = Map::default();
+    for (name, characteristics) in STANDARD {
+        outputs.insert(
+            (name.into(), characteristics),
+            OutputSection { name: name.into(), characteristics, ..OutputSection::default() },
+        );
+    }
+    for ((name, _), members) in groups {
+        let own = members.iter().fold(0, |all, &id| all | program.sections[id].characteristics)
+            & IMAGE_CHARACTERISTICS;
+        let target = destination(output_name(name));
+        let is_merged = target != output_name(name);
+        let is_one = is_merged || program.config.is_mingw() || TABLES.iter().any(|table| target == table);
+        let known = outputs.keys().find(|key| is_one && key.0 == target).copied();
+        let output = outputs.entry(known.unwrap_or((target, own))).or_insert_with(|| OutputSection {
+            name: target,
+            characteristics: own,
+            ..OutputSection::default()
+        });
+        output.characteristics |= if is_merged { own & pe::IMAGE_SCN_CNT_CODE } else { own };
+        output.members.extend(members);
+    }
+    let mut outputs = Vec::from_iter(outputs.into_values().filter(|output| !output.members.is_empty()));
+    for output in &mut outputs {
+        if let Some(attributes) = program.config.image.section_attributes.get(output.name) {
+            output.characteristics = output.characteristics & !attributes.clear | attributes.set;
+        }
+    }
+    // `strip` can cut DWARF off the end, and `UpdateResource` can move nothing but discardable sections.
+    outputs.sort_by_key(|output| {
+        (output.name.starts_with(b".debug_"), output.is_discardable(), output.name == ".rsrc")
+    });
+    outputs
+}
+
+fn group_key<'a>(program: &Program, section: &Section<'a>, is_ordered: bool) -> (Text<'a>, u32) {
+    let output = output_name(section.name);
+    if !program.config.is_mingw() {
+        let is_table = TABLES.iter().any(|table| output == table);
+        return (section.name, if is_table { 0 } else { section.characteristics & IMAGE_CHARACTERISTICS });
+    }
+    // GCC's suffixes are the names of symbols, and ask for no order.
+    let is_for_symbol = is_ordered || section.is_comdat() || section.retention != Retention::Always;
+    let is_standard = [".text", ".rdata", ".data", ".bss", ".xdata"].iter().any(|name| output == name);
+    (if is_for_symbol && is_standard { output } else { section.name }, if output == ".bss" { BSS } else { 0 })
+}
+
+/// GNU's import libraries have a head, the imports and a tail for each DLL, in members whose names sort so.
+fn sort_import_parts(program: &Program, groups: &mut Groups) {
+    let mut archives = Map::default();
+    for (id, file) in program.files.iter_enumerated().filter(|&(id, _)| id != FileId::INTERNAL) {
+        archives.entry(file.object.id.path).or_insert(id);
+    }
+    for (_, members) in groups.iter_mut().filter(|((name, _), _)| name.starts_with(b".idata$")) {
+        members.sort_by_cached_key(|&id| {
+            let input = program.files[program.sections[id].file].object.id;
+            (archives.get(input.path).copied(), input.member)
+        });
+    }
+}
+
+/// Flags come first. A default that would then lead round in a circle is left out.
+fn destinations<'a>(program: &Program<'a>) -> Map<Text<'a>, Text<'a>> {
+    let config = program.config;
+    // The delay imports that dlltool writes keep their slots in `.idata`, and fill them as the program runs.
+    let writes_idata =
+        config.image.delay_loaded.is_empty() && program.location_of(reserved::DELAY_LOAD_HELPER).is_some();
+    let mut destinations = config.image.merges.clone();
+    for &(from, to) in MERGES.iter().chain(MINGW_MERGES.iter().filter(|_| config.is_mingw())) {
+        let [from, to] = [from, to].map(Text::from);
+        let is_circle = merge_chain(&destinations, to).any(|name| name == from);
+        let stays_writable = from == ".idata" && writes_idata;
+        if !is_circle && !stays_writable {
+            destinations.entry(from).or_insert(to);
+        }
+    }
+    destinations
+}

@@ -1,0 +1,28 @@
+//! The phases of a link, in order. The name of each phase's span is its name in `--time-trace`.
+
+use tracing::info_span;
+
+use super::linked::Linked;
+use super::options::Config;
+use super::{layout, listing, resolve, select, synthetic};
+use crate::base::diag::Result;
+use crate::base::reporter::Reporter;
+use crate::input::Files;
+
+/// Decides every byte of the image, and writes none. Directives and a `.def` file add to `config`.
+pub fn link<'j, 'a>(
+    config: &'j mut Config<'a>,
+    input_files: &mut Files<'a>,
+    reporter: &Reporter,
+) -> Result<Linked<'j>> {
+    for note in &config.notes {
+        reporter.note(note);
+    }
+    let mut program = resolve::resolve(config, input_files, reporter)?;
+    let selection = select::select(&program, input_files, reporter)?;
+    listing::log(&program, &selection);
+    let synthetic = info_span!("tables")
+        .in_scope(|| synthetic::synthesize(&mut program, &selection, input_files, reporter))?;
+    let layout = info_span!("layout").in_scope(|| layout::lay_out(&mut program, &selection, &synthetic))?;
+    Ok(Linked { program, selection, layout, debug_directory: synthetic.debug_directory })
+}

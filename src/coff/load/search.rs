@@ -1,0 +1,128 @@
+//! Finds an input by its name. Windows ignores letter case, and so the names in its projects and objects do.
+
+use crate::base::diag::{Error, Result};
+use crate::base::par::Map;
+use crate::base::sys;
+use crate::base::text::{self, BStr, BString, ByteSlice, as_path, join, of_path};
+use crate::coff::options::{Config, InputSpec};
+use crate::input::{self, Files};
+
+#[derive(Default)]
+pub struct Search {
+    /// For each folder that has been looked in, its files by their names in lower case.
+    listings: Map<BString, Map<Vec<u8>, Vec<BString>>>,
+    pub warnings: Vec<String>,
+}
+
+impl Search {
+    pub fn input(&mut self, config: &Config, files: &Files, spec: &InputSpec) -> Result<BString> {
+        let name = spec.name;
+        if !spec.is_library {
+            let is_library = name.to_ascii_lowercase().ends_with(b".lib");
+            if config.is_mingw() || (!is_library && files.allows(name) && input::is_file(files, name)) {
+                return Ok(name.into());
+            }
+            // If it is nowhere, opening it says so.
+            return Ok(self.find(config, files, &[name.into()], true)?.unwrap_or_else(|| name.into()));
+        }
+        let patterns: &[_] = match name.strip_prefix(b":") {
+            Some(_) => &[("", "")],
+            None if spec.state.static_only => &[("lib", ".a"), ("", ".lib")],
+            None => &[
+                ("lib", ".dll.a"),
+                ("", ".dll.a"),
+                ("lib", ".a"),
+                ("", ".lib"),
+                ("lib", ".lib"),
+                ("lib", ".dll"),
+                ("", ".dll"),
+            ],
+        };
+        let stem = name.strip_prefix(b":").unwrap_or(name);
+        let names = Vec::from_iter(patterns.iter().map(|(prefix, suffix)| join!(prefix, stem, suffix)));
+        self.find(config, files, &names, false)?.ok_or_else(|| {
+            let cure = files.cure_for_library(name).map(|cure| format!("\n>>> {cure}"));
+            Error::Usage(format!("cannot find -l{name}{}", cure.unwrap_or_default()))
+        })
+    }
+
+    /// `None` if `/nodefaultlib` leaves it out.
+    pub fn default_library(
+        &mut self,
+        config: &Config,
+        files: &Files,
+        name: &BStr,
+        asked_by: &BStr,
+    ) -> Result<Option<BString>> {
+        let with_extension = |name: &BStr| {
+            if text::file_name(name).contains(&b'.') { name.into() } else { join!(name, ".lib") }
+        };
+        let file = with_extension(name);
+        let is_it = |excluded: &&BStr| with_extension(excluded).eq_ignore_ascii_case(&file);
+        if config.inputs.no_default_libraries || config.inputs.excluded_libraries.iter().any(is_it) {
+            return Ok(None);
+        }
+        let mut names = vec![file.clone()];
+        if config.is_mingw() {
+            names.push(join!("lib", file.strip_suffix(b".lib").unwrap_or(&file), ".a"));
+        }
+        let cure = "name its folder with /libpath; only `held cc -flavor link` reads LIB";
+        let missing = || Error::Usage(format!("cannot find {file}, asked for by {asked_by}\n>>> {cure}"));
+        self.find(config, files, &names, true)?.ok_or_else(missing).map(Some)
+    }
+
+    /// As [`Files::existing`] does, this looks in a forbidden folder last, so that reading there fails with the reason.
+    fn find(
+        &mut self,
+        config: &Config,
+        files: &Files,
+        names: &[BString],
+        starts_here: bool,
+    ) -> Result<Option<BString>> {
+        let in_sysroot = |folder: &&BStr| match folder.strip_prefix(b"=") {
+            Some(rest) => join!(config.inputs.sysroot, rest),
+            None => BString::from(*folder),
+        };
+        let folders = starts_here
+            .then(BString::default)
+            .into_iter()
+            .chain(config.inputs.folders.iter().map(in_sysroot));
+        let in_folder = |folder: BString| {
+            names.iter().map(move |name| of_path(&as_path(&folder).join(as_path(name))).into())
+        };
+        let mut forbidden = None;
+        for candidate in folders.flat_map(in_folder) {
+            match self.in_any_case(files, candidate)? {
+                Some(path) if files.allows(path.as_ref()) => return Ok(Some(path)),
+                found => forbidden = forbidden.or(found),
+            }
+        }
+        Ok(forbidden)
+    }
+
+    fn in_any_case(&mut self, files: &Files, path: BString) -> Result<Option<BString>> {
+        let name = text::file_name(&path);
+        let folder = &path[..path.len() - name.len()];
+        let listing = self.listings.entry(folder.into()).or_insert_with(|| {
+            let mut by_lower_case = Map::<_, Vec<_>>::default();
+            for name in files.list(if folder.is_empty() { ".".into() } else { folder.as_bstr() }) {
+                by_lower_case.entry(name.to_ascii_lowercase()).or_default().push(name);
+            }
+            by_lower_case
+        });
+        let spellings = listing.get(&name.to_ascii_lowercase()).into_iter().flatten();
+        let mut found = Vec::from_iter(
+            spellings.map(|name| join!(folder, name)).filter(|path| input::is_file(files, path.as_ref())),
+        );
+        found.sort_by_key(|other| *other != path);
+        let Some((first, others)) = found.split_first() else { return Ok(None) };
+        if let Some(other) = others.iter().find(|other| !sys::is_same_file(as_path(first), as_path(other))) {
+            let clash = format!("{first} and {other} differ only in letter case");
+            if *first != path {
+                return Err(Error::Usage(format!("{clash}, so {name} could mean either")));
+            }
+            self.warnings.push(format!("{clash}; using the first"));
+        }
+        Ok(Some(first.clone()))
+    }
+}

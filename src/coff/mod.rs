@@ -1,0 +1,26 @@
+//! PE/COFF for x86-64: Windows programs and DLLs. `link.rs` has the phases, and `docs/windows.md` is the manual.
+//!
+//! COFF is the format of the objects, and PE that of the *image* which they are linked into. An address in
+//! an image is an RVA: an offset from wherever the loader puts it. Microsoft's "PE Format" describes both.
+
+mod diagnostics;
+mod file;
+pub mod inspect;
+mod layout;
+mod link;
+mod linked;
+pub mod listing;
+mod load;
+pub mod options;
+mod program;
+mod resolve;
+mod section;
+mod select;
+mod symbol;
+mod synthetic;
+mod unwind;
+mod write;
+
+pub use link::link;
+pub use linked::Linked;
+pub use write::{companions, write};

@@ -1,0 +1,330 @@
+//! The settings of one link.
+
+use std::num::NonZeroUsize;
+
+use object::pe;
+
+use crate::base::diag::demangle;
+use crate::base::par::{Map, Set};
+use crate::base::reporter::Style;
+use crate::base::text::Text;
+use crate::base::trace;
+use crate::cli::flag::Argument;
+use crate::cli::value::{CallGraphSort, Icf, Purpose};
+
+/// Whose conventions to follow.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Flavor {
+    /// GNU ld's.
+    MinGw,
+    /// link.exe's.
+    #[default]
+    Msvc,
+}
+
+#[derive(Default)]
+pub struct Config<'a> {
+    pub flavor: Flavor,
+    pub purpose: Purpose,
+    pub arguments: Vec<Argument>,
+    pub warnings: Vec<String>,
+    /// Unlike warnings, these do not fail a link with `/wx`, which rustc passes together with `/debug`.
+    pub notes: Vec<&'static str>,
+    pub threads: Option<NonZeroUsize>,
+    pub output_path: Option<Text<'a>>,
+    pub inputs: InputOptions<'a>,
+    pub symbols: SymbolOptions<'a>,
+    pub exports: ExportOptions<'a>,
+    pub image: ImageOptions<'a>,
+    pub passes: PassOptions<'a>,
+    pub debug: DebugOptions<'a>,
+    pub manifest: ManifestOptions<'a>,
+    pub reports: ReportOptions<'a>,
+}
+
+impl<'a> Config<'a> {
+    pub fn is_mingw(&self) -> bool {
+        self.flavor == Flavor::MinGw
+    }
+
+    pub fn output_path(&self) -> Text<'a> {
+        self.output_path.unwrap_or("a.exe".into())
+    }
+
+    pub fn spell(&self, name: &[u8]) -> String {
+        if self.reports.no_demangle { String::from_utf8_lossy(name).into() } else { demangle(name) }
+    }
+}
+
+#[derive(Default)]
+pub struct InputOptions<'a> {
+    pub list: Vec<InputSpec<'a>>,
+    pub state: InputState,
+    pub pushed_states: Vec<InputState>,
+    pub folders: Vec<Text<'a>>,
+    pub sysroot: Text<'a>,
+    pub def_file: Option<Text<'a>>,
+    pub default_libraries: Vec<Text<'a>>,
+    pub excluded_libraries: Vec<Text<'a>>,
+    pub no_default_libraries: bool,
+    pub all_archives_are_whole: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct InputSpec<'a> {
+    pub name: Text<'a>,
+    /// `name` is what follows `-l`.
+    pub is_library: bool,
+    pub state: InputState,
+}
+
+/// The flags that apply to the inputs after them.
+#[derive(Clone, Copy, Default)]
+pub struct InputState {
+    pub whole_archive: bool,
+    pub static_only: bool,
+    /// Between `--start-lib` and `--end-lib`.
+    pub lazy: bool,
+}
+
+impl<'a> InputOptions<'a> {
+    pub fn add(&mut self, name: Text<'a>, is_library: bool) {
+        self.list.push(InputSpec { name, is_library, state: self.state });
+    }
+}
+
+#[derive(Default)]
+pub struct SymbolOptions<'a> {
+    pub entry: Option<Text<'a>>,
+    pub no_entry: bool,
+    pub includes: Vec<Include<'a>>,
+    /// If nothing defines the key, it stands for the value.
+    pub alternate_names: Map<Text<'a>, Text<'a>>,
+    pub wrapped: Vec<Text<'a>>,
+    pub common_alignments: Map<Text<'a>, u32>,
+    /// The keys of `/failifmismatch`, each with its value.
+    pub agreements: Map<Text<'a>, Text<'a>>,
+    pub allow_duplicates: bool,
+    pub allow_undefined: bool,
+    pub auto_import: bool,
+    pub pseudo_relocations: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Include<'a> {
+    pub name: Text<'a>,
+    pub is_required: bool,
+}
+
+#[derive(Default)]
+pub struct ExportOptions<'a> {
+    pub list: Vec<Export<'a>>,
+    /// MinGW's rule, if `None`: a DLL that asks for no export gets all.
+    pub export_all: Option<bool>,
+    pub excluded_symbols: Vec<Text<'a>>,
+    pub excluded_libraries: Vec<Text<'a>>,
+    /// The name by which importers ask for the image, if not that of its file.
+    pub image_name: Option<Text<'a>>,
+    pub import_library: Option<Text<'a>>,
+    pub no_import_library: bool,
+    pub output_def: Option<Text<'a>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Export<'a> {
+    /// As importers' objects know it.
+    pub name: Text<'a>,
+    /// The symbol that it stands for, or `DLL.NAME` for a forwarder.
+    pub target: Text<'a>,
+    /// As the export table has it, if that differs.
+    pub exported_as: Option<Text<'a>>,
+    pub ordinal: Option<u16>,
+    pub has_no_name: bool,
+    pub is_data: bool,
+    pub is_constant: bool,
+    /// It stays out of the import library.
+    pub is_private: bool,
+    /// An object asks for it, and so any flag or `.def` file overrides it.
+    pub is_directive: bool,
+}
+
+impl<'a> Export<'a> {
+    pub fn new(name: Text<'a>) -> Self {
+        Self { name, target: name, ..Self::default() }
+    }
+
+    pub fn is_forwarder(&self) -> bool {
+        self.target != self.name && self.target.contains(&b'.')
+    }
+}
+
+pub type Version = (u16, u16);
+
+#[derive(Clone, Copy)]
+pub struct MemorySize {
+    pub reserve: u64,
+    pub commit: u64,
+}
+
+pub struct ImageOptions<'a> {
+    pub is_dll: bool,
+    pub base: Option<u64>,
+    pub subsystem: Option<u16>,
+    pub version: Version,
+    pub os_version: Option<Version>,
+    pub subsystem_version: Version,
+    pub stack: MemorySize,
+    pub heap: MemorySize,
+    pub section_alignment: u32,
+    pub file_alignment: u32,
+    /// `IMAGE_FILE_*`.
+    pub characteristics: u16,
+    /// `IMAGE_DLLCHARACTERISTICS_*`.
+    pub dll_characteristics: u16,
+    /// It has no base relocations.
+    pub is_fixed: bool,
+    pub is_cet_compatible: bool,
+    pub has_checksum: bool,
+    /// `None` stands for a hash of the image.
+    pub timestamp: Option<u32>,
+    pub dependent_load_flags: Option<u16>,
+    pub guard: Guard,
+    /// The sections that go into another.
+    pub merges: Map<Text<'a>, Text<'a>>,
+    pub section_attributes: Map<Text<'a>, SectionAttributes>,
+    /// In lower case.
+    pub delay_loaded: Set<Vec<u8>>,
+}
+
+/// `name`, the section that it is merged into, and so on. A merge into itself only turns a default off.
+pub fn merge_chain<'a>(merges: &Map<Text<'a>, Text<'a>>, name: Text<'a>) -> impl Iterator<Item = Text<'a>> {
+    std::iter::successors(Some(name), |&name| merges.get(name).copied().filter(|&next| next != name))
+}
+
+/// The tables of Control Flow Guard.
+#[derive(Clone, Copy, Default)]
+pub struct Guard {
+    pub calls: bool,
+    pub long_jumps: bool,
+    pub continuations: bool,
+}
+
+/// What `/section` changes, in `IMAGE_SCN_*` bits.
+#[derive(Clone, Copy, Default)]
+pub struct SectionAttributes {
+    pub clear: u32,
+    pub set: u32,
+}
+
+impl Default for ImageOptions<'_> {
+    fn default() -> Self {
+        let memory = MemorySize { reserve: 1 << 20, commit: 4096 };
+        Self {
+            is_dll: false,
+            base: None,
+            subsystem: None,
+            version: (0, 0),
+            os_version: None,
+            subsystem_version: (6, 0),
+            stack: memory,
+            heap: memory,
+            section_alignment: 4096,
+            file_alignment: 512,
+            characteristics: pe::IMAGE_FILE_EXECUTABLE_IMAGE | pe::IMAGE_FILE_LARGE_ADDRESS_AWARE,
+            dll_characteristics: pe::IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE
+                | pe::IMAGE_DLLCHARACTERISTICS_HIGH_ENTROPY_VA
+                | pe::IMAGE_DLLCHARACTERISTICS_NX_COMPAT
+                | pe::IMAGE_DLLCHARACTERISTICS_TERMINAL_SERVER_AWARE,
+            is_fixed: false,
+            is_cet_compatible: false,
+            has_checksum: false,
+            timestamp: None,
+            dependent_load_flags: None,
+            guard: Guard::default(),
+            merges: Map::default(),
+            section_attributes: Map::default(),
+            delay_loaded: Set::default(),
+        }
+    }
+}
+
+impl ImageOptions<'_> {
+    pub fn base(&self) -> u64 {
+        self.base.unwrap_or(if self.is_dll { 0x1_8000_0000 } else { 0x1_4000_0000 })
+    }
+
+    pub fn set_characteristic(&mut self, bit: u16, is_set: bool) {
+        self.characteristics = self.characteristics & !bit | if is_set { bit } else { 0 };
+    }
+
+    pub fn set_dll_characteristic(&mut self, bit: u16, is_set: bool) {
+        self.dll_characteristics = self.dll_characteristics & !bit | if is_set { bit } else { 0 };
+    }
+}
+
+#[derive(Default)]
+pub struct PassOptions<'a> {
+    /// `None` until the command line has been read whole: link.exe's defaults depend on `/debug`.
+    pub gc: Option<bool>,
+    pub icf: Option<Icf>,
+    pub order_file: Option<Text<'a>>,
+    pub call_graph_file: Option<Text<'a>>,
+    pub call_graph_sort: CallGraphSort,
+}
+
+#[derive(Default)]
+pub struct DebugOptions<'a> {
+    pub is_debug_build: bool,
+    pub keeps_dwarf: bool,
+    pub has_symbol_table: bool,
+    pub has_build_id: bool,
+    pub has_pdb: bool,
+    pub pdb_path: Option<Text<'a>>,
+    /// What the image calls its PDB.
+    pub pdb_alternate_path: Option<Text<'a>>,
+    /// The folder from which relative paths in the PDB start.
+    pub pdb_source_path: Option<Text<'a>>,
+    pub pdb_page_size: Option<u32>,
+    pub natvis_files: Vec<Text<'a>>,
+}
+
+/// The application manifest: XML that tells Windows what a program needs.
+#[derive(Default)]
+pub struct ManifestOptions<'a> {
+    pub place: Option<ManifestPlace>,
+    pub resource_id: Option<u16>,
+    pub path: Option<Text<'a>>,
+    pub inputs: Vec<Text<'a>>,
+    pub dependencies: Set<Text<'a>>,
+    pub no_uac: bool,
+    pub uac_level: Option<Text<'a>>,
+    pub ui_access: Option<Text<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ManifestPlace {
+    Nowhere,
+    Beside,
+    Embedded,
+}
+
+/// An empty path stands for the default name.
+#[derive(Default)]
+pub struct ReportOptions<'a> {
+    pub style: Style,
+    pub trace: trace::Options<'a>,
+    pub manifest: Option<Text<'a>>,
+    pub dependency_file: Option<Text<'a>>,
+    pub repro: Option<Text<'a>>,
+    /// In lld's columns.
+    pub map: Option<Text<'a>>,
+    pub microsoft_map: Option<Text<'a>>,
+    pub map_has_exports: bool,
+    pub symbol_order: Option<Text<'a>>,
+    pub loaded_files: bool,
+    pub collected: bool,
+    pub folded: bool,
+    pub no_demangle: bool,
+    /// link.exe's numbers of the warnings to leave out.
+    pub ignored_warnings: Vec<u64>,
+}

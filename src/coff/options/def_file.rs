@@ -1,0 +1,157 @@
+//! Module-definition (`.def`) files: a DLL's name and exports, and a few settings of its headers.
+//!
+//! ```text
+//! LIBRARY greeting
+//! EXPORTS
+//!   hello @1            ; a comment
+//!   count DATA
+//!   sleep = kernel32.Sleep
+//! ```
+
+use std::iter::Peekable;
+
+use super::config::{Config, Export, MemorySize};
+use super::values;
+use crate::base::diag::{Error, Result};
+use crate::base::text::{self, BStr, Text};
+use crate::cli::value::{Outcome, number};
+
+const STATEMENTS: [&str; 9] =
+    ["DESCRIPTION", "EXPORTS", "HEAPSIZE", "IMPORTS", "LIBRARY", "NAME", "SECTIONS", "STACKSIZE", "VERSION"];
+
+#[derive(Clone, Copy)]
+struct Token<'a> {
+    text: Text<'a>,
+    is_quoted: bool,
+    line: usize,
+}
+
+impl Token<'_> {
+    fn is(&self, word: &str) -> bool {
+        !self.is_quoted && self.text == word
+    }
+
+    fn is_name(&self) -> bool {
+        !["=", "==", ","].iter().chain(&STATEMENTS).any(|word| self.is(word))
+    }
+}
+
+/// Flags win over the file's name and base, as in lld.
+pub fn apply<'a>(config: &mut Config<'a>, path: &BStr, text: Text<'a>) -> Result<()> {
+    let mut parser = Parser { tokens: tokens(path, text)?.into_iter().peekable(), line: 1 };
+    while let Some(keyword) = parser.next_if(|_| true) {
+        parser.statement(config, keyword).map_err(|cause| Error::bad_line(path, parser.line, cause))?;
+    }
+    Ok(())
+}
+
+fn tokens<'a>(path: &BStr, text: Text<'a>) -> Result<Vec<Token<'a>>> {
+    let mut tokens = Vec::new();
+    for (line, mut rest) in (1..).zip(text::lines(text)) {
+        loop {
+            rest = text::trim(rest);
+            let (word, length) = match rest {
+                [] | [b';', ..] => break,
+                [b'"', after @ ..] => {
+                    let length = memchr::memchr(b'"', after);
+                    let length = length.ok_or_else(|| Error::bad_line(path, line, "a quote is left open"))?;
+                    (&after[..length], length + 2)
+                }
+                [b'=', b'=', ..] => (&rest[..2], 2),
+                [b'=' | b',', ..] => (&rest[..1], 1),
+                _ => {
+                    let ends_word = |byte: &u8| byte.is_ascii_whitespace() || b"=,;".contains(byte);
+                    let length = rest.iter().position(ends_word).unwrap_or(rest.len());
+                    (&rest[..length], length)
+                }
+            };
+            tokens.push(Token { text: word.into(), is_quoted: rest[0] == b'"', line });
+            rest = &rest[length..];
+        }
+    }
+    Ok(tokens)
+}
+
+struct Parser<'a> {
+    tokens: Peekable<std::vec::IntoIter<Token<'a>>>,
+    line: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn next_if(&mut self, is_wanted: impl FnOnce(&Token) -> bool) -> Option<Token<'a>> {
+        self.tokens.next_if(is_wanted).inspect(|token| self.line = token.line)
+    }
+
+    fn eat(&mut self, word: &str) -> bool {
+        self.next_if(|token| token.is(word)).is_some()
+    }
+
+    fn name(&mut self) -> Outcome<Text<'a>> {
+        let token = self.next_if(|token| token.is_name() && !token.text.is_empty());
+        token.map(|token| token.text).ok_or("expected a name or a number".into())
+    }
+
+    fn statement(&mut self, config: &mut Config<'a>, keyword: Token) -> Outcome {
+        match &**keyword.text {
+            b"EXPORTS" => {
+                while self.tokens.peek().is_some_and(Token::is_name) {
+                    config.exports.list.push(self.export()?);
+                }
+            }
+            b"LIBRARY" | b"NAME" => {
+                let name = self.next_if(|token| token.is_name() && !token.is("BASE"));
+                config.exports.image_name = name.map(|name| name.text);
+                if self.eat("BASE") && self.eat("=") {
+                    let base = self.name()?;
+                    if config.image.base.is_none() {
+                        values::base(config, base)?;
+                    }
+                }
+            }
+            b"HEAPSIZE" => self.memory_size(&mut config.image.heap)?,
+            b"STACKSIZE" => self.memory_size(&mut config.image.stack)?,
+            b"VERSION" => config.image.version = values::version(self.name()?)?,
+            // link.exe has long ignored it.
+            b"DESCRIPTION" => _ = self.name()?,
+            b"SECTIONS" | b"IMPORTS" => return Err(format!("{} is not supported", keyword.text)),
+            _ => return Err(format!("unknown statement: {}", keyword.text)),
+        }
+        Ok(())
+    }
+
+    fn memory_size(&mut self, size: &mut MemorySize) -> Outcome {
+        size.reserve = number(self.name()?)?;
+        if self.eat(",") {
+            size.commit = number(self.name()?)?;
+        }
+        Ok(())
+    }
+
+    fn export(&mut self) -> Outcome<Export<'a>> {
+        let is_ordinal = |token: &Token| {
+            let digits = token.text.strip_prefix(b"@").filter(|_| !token.is_quoted);
+            digits.is_some_and(|digits| digits.iter().all(u8::is_ascii_digit))
+        };
+        let mut export = Export::new(self.name()?);
+        if self.eat("=") {
+            export.target = self.name()?;
+        }
+        loop {
+            if let Some(token) = self.next_if(is_ordinal) {
+                let digits = if token.is("@") { self.name()? } else { &token.text[1..] };
+                export.ordinal = Some(values::ordinal(digits)?);
+                export.has_no_name = self.eat("NONAME");
+            } else if self.eat("DATA") {
+                export.is_data = true;
+            } else if self.eat("CONSTANT") {
+                export.is_constant = true;
+            } else if self.eat("PRIVATE") {
+                export.is_private = true;
+            } else if self.eat("==") || self.eat("EXPORTAS") {
+                export.exported_as = Some(self.name()?);
+            } else {
+                return Ok(export);
+            }
+        }
+    }
+}

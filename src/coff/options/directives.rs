@@ -1,0 +1,37 @@
+//! The flags that an object passes in its `.drectve` section.
+
+use super::config::Config;
+use super::flag;
+use super::link_flags::{IN_DIRECTIVES, TOPICS};
+use crate::base::text::Text;
+use crate::cli::flag::Token;
+use crate::cli::microsoft;
+use crate::cli::value::Outcome;
+
+pub fn apply<'a>(config: &mut Config<'a>, directive: Text<'a>) -> Outcome {
+    let known_exports = config.exports.list.len();
+    apply_token(config, microsoft::find(IN_DIRECTIVES.iter(), directive), "not allowed in .drectve")
+        .map_err(|cause| format!("{directive}: {cause}"))?;
+    for export in &mut config.exports.list[known_exports..] {
+        export.is_directive = true;
+    }
+    Ok(())
+}
+
+/// For MinGW's `-Xlink`.
+pub fn apply_link_flag<'a>(config: &mut Config<'a>, text: Text<'a>) -> Outcome {
+    let token = microsoft::find(TOPICS.iter().flat_map(|&(_, flags)| flags), text);
+    apply_token(config, token, "not one of link.exe's flags")
+}
+
+fn apply_token<'a>(
+    config: &mut Config<'a>,
+    token: Option<Token<'a, flag::Action>>,
+    if_unknown: &str,
+) -> Outcome {
+    match token {
+        Some(Token::Flag(flag, value)) => flag::apply(flag, config, value),
+        Some(Token::Mistake(mistake)) => Err(mistake),
+        _ => Err(if_unknown.into()),
+    }
+}

@@ -1,0 +1,229 @@
+//! The flags of link.exe and lld-link that held takes.
+
+use object::pe;
+
+use super::config::{Flavor, Include, InputSpec, InputState};
+use super::flag::{Flag, checked, refused, switch, toggle, value, without_effect};
+use super::{own_flags, values};
+use crate::cli::flag::Takes;
+use crate::cli::gnu::Topic;
+use crate::cli::value::{Purpose, choose, number, thread_count};
+
+use super::flag::Action;
+
+pub const TOPICS: &[Topic<Action>] = &[
+    ("link.exe: flags that objects may pass too", IN_DIRECTIVES),
+    ("link.exe: inputs and symbols", INPUTS),
+    ("link.exe: the image", IMAGE),
+    ("link.exe: debug info and reports", REPORTS),
+    ("link.exe: accepted for compatibility", WITHOUT_EFFECT),
+    ("link.exe: refused", REFUSED),
+];
+
+const ANY: Takes = Takes::OptionalValue("...");
+
+#[rustfmt::skip]
+pub const IN_DIRECTIVES: &[Flag] = &[
+    checked(&["export"], "NAME[=TARGET][,@N[,NONAME]][,DATA][,PRIVATE]", "Export a symbol, or forward to DLL.NAME",
+        |c, text| values::export(text).map(|export| c.exports.list.push(export))),
+    value(&["exclude-symbols"], "NAMES", "Leave these out of MinGW's automatic exports",
+        |c, names| c.exports.excluded_symbols.extend(values::list(names))),
+    value(&["include"], "SYMBOL", "Link and keep SYMBOL",
+        |c, name| c.symbols.includes.push(Include { name, is_required: true })),
+    value(&["defaultlib"], "NAME", "Search this library after those of the command line",
+        |c, name| c.inputs.default_libraries.push(name)),
+    value(&["nodefaultlib", "disallowlib"], "NAME", "Ignore one default library, or all",
+        |c, name| if name.is_empty() { c.inputs.no_default_libraries = true } else { c.inputs.excluded_libraries.push(name) }).optional(),
+    checked(&["failifmismatch"], "KEY=VALUE", "Fail if another input gives KEY another value", values::fail_if_mismatch),
+    checked(&["alternatename"], "NAME=OTHER", "Use OTHER if nothing defines NAME", values::alternate_name),
+    checked(&["aligncomm"], "NAME,LOG2", "Align a common symbol",
+        |c, text| {
+            let (name, log2) = values::pair(text, ",")?;
+            let alignment = Some(number(log2)?).filter(|&log2| log2 <= 13).ok_or("expected at most 13")?;
+            let known = c.symbols.common_alignments.entry(name).or_default();
+            *known = u32::max(*known, 1 << alignment);
+            Ok(())
+        }),
+    checked(&["merge"], "FROM=TO", "Put the section FROM into TO", values::merge),
+    checked(&["section"], "NAME,ATTRIBUTES", "Change a section's attributes: DEKPRSW, each perhaps after a !", values::section),
+    value(&["entry"], "SYMBOL", "Start at SYMBOL",
+        |c, name| c.symbols.entry = Some(name)),
+    checked(&["subsystem"], "NAME[,VERSION]", "Run under console, windows, native or an efi_ subsystem", values::subsystem),
+    checked(&["stack"], "RESERVE[,COMMIT]", "The stack's size",
+        |c, text| values::memory_size(&mut c.image.stack, text)),
+    checked(&["heap"], "RESERVE[,COMMIT]", "The heap's size",
+        |c, text| values::memory_size(&mut c.image.heap, text)),
+    switch(&["release"], "Set the header's checksum",
+        |c| c.image.has_checksum = true),
+    value(&["manifestdependency"], "ATTRIBUTES", "Name an assembly in the application manifest",
+        |c, text| _ = c.manifest.dependencies.insert(text)),
+    without_effect(&["editandcontinue", "guardsym", "throwingnew", "inferasanlibs"], ANY, "These are hints"),
+];
+
+#[rustfmt::skip]
+const INPUTS: &[Flag] = &[
+    value(&["libpath"], "DIR", "Look for inputs in DIR, after the working directory",
+        |c, folder| c.inputs.folders.push(folder)),
+    value(&["wholearchive"], "FILE", "Link every member of FILE, or of all archives",
+        |c, name| if name.is_empty() { c.inputs.all_archives_are_whole = true } else {
+            c.inputs.list.push(InputSpec { name, is_library: false, state: InputState { whole_archive: true, ..c.inputs.state } })
+        }).optional(),
+    switch(&["start-lib"], "Treat the objects that follow as members of an archive",
+        |c| c.inputs.state.lazy = true),
+    switch(&["end-lib"], "Stop that",
+        |c| c.inputs.state.lazy = false),
+    value(&["def"], "FILE", "Read exports from a module-definition file",
+        |c, path| c.inputs.def_file = Some(path)),
+    value(&["includeoptional"], "SYMBOL", "Link and keep SYMBOL, if anything defines it",
+        |c, name| c.symbols.includes.push(Include { name, is_required: false })),
+    value(&["wrap"], "SYMBOL", "Send references to __wrap_SYMBOL, and those to __real_SYMBOL to SYMBOL",
+        |c, name| c.symbols.wrapped.push(name)),
+    switch(&["noentry"], "Make a DLL with no entry point",
+        |c| c.symbols.no_entry = true),
+    checked(&["force"], "WHAT", "Only warn of multiple definitions, of unresolved symbols, or of both", values::force).optional(),
+    value(&["delayload"], "DLL", "Load DLL at the first call",
+        |c, name| _ = c.image.delay_loaded.insert(name.to_ascii_lowercase())),
+    checked(&["opt"], "LIST", "ref, noref, icf, safeicf or noicf (default: ref,icf, or neither with /debug)", values::optimizations),
+    checked(&["order"], "@FILE", "Put the sections of FILE's symbols first, in its order",
+        |c, text| text.strip_prefix(b"@").map(|path| c.passes.order_file = Some(path.into())).ok_or("expected @FILE".into())),
+    switch(&["lldmingw"], "Follow MinGW's conventions, as -m i386pep does",
+        |c| (c.flavor, c.symbols.auto_import, c.symbols.pseudo_relocations) = (Flavor::MinGw, true, true)),
+    own_flags::CALL_GRAPH_FILE,
+    own_flags::CALL_GRAPH_SORT,
+];
+
+#[rustfmt::skip]
+const IMAGE: &[Flag] = &[
+    value(&["out"], "FILE", "Write FILE (default: after the first input)",
+        |c, path| c.output_path = Some(path)).incidental(),
+    switch(&["dll"], "Make a DLL",
+        |c| c.image.is_dll = true),
+    checked(&["machine"], "x64", "The only machine",
+        |_, name| choose(&mut (), &name.to_ascii_lowercase(), &[("x64", ()), ("amd64", ())])),
+    value(&["implib"], "FILE", "Write the import library here (default: beside the output, if there are exports)",
+        |c, path| c.exports.import_library = Some(path)).incidental(),
+    switch(&["noimplib"], "Write none",
+        |c| c.exports.no_import_library = true).incidental(),
+    checked(&["base"], "ADDRESS", "The address at which the image needs no relocation", values::base),
+    toggle(&["fixed"], "Leave out the base relocations",
+        |c, on| c.image.is_fixed = on),
+    toggle(&["dynamicbase"], "Let the loader choose a random address (default)",
+        |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE, on)),
+    toggle(&["highentropyva"], "From all 64 bits (default)",
+        |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_HIGH_ENTROPY_VA, on)),
+    toggle(&["nxcompat"], "Data is not executable (default)",
+        |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_NX_COMPAT, on)),
+    toggle(&["tsaware"], "The program knows of Terminal Server (default)",
+        |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_TERMINAL_SERVER_AWARE, on)),
+    toggle(&["allowbind"], "Imports may be bound in advance (default)",
+        |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_NO_BIND, !on)),
+    toggle(&["allowisolation"], "The loader looks for a manifest (default)",
+        |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_NO_ISOLATION, !on)),
+    toggle(&["appcontainer"], "Run only in an app container",
+        |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_APPCONTAINER, on)),
+    toggle(&["integritycheck"], "The loader checks the signature",
+        |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_FORCE_INTEGRITY, on)),
+    toggle(&["largeaddressaware"], "Addresses may exceed 2 GiB (default)",
+        |c, on| c.image.set_characteristic(pe::IMAGE_FILE_LARGE_ADDRESS_AWARE, on)),
+    checked(&["swaprun"], "cd,net", "Run from the swap file when on such a drive",
+        |c, drives| values::list(drives).try_for_each(|drive| {
+            let mut bit = 0;
+            choose(&mut bit, &drive.to_ascii_lowercase(), &[("cd", pe::IMAGE_FILE_REMOVABLE_RUN_FROM_SWAP), ("net", pe::IMAGE_FILE_NET_RUN_FROM_SWAP)])
+                .map(|()| c.image.characteristics |= bit)
+        })),
+    toggle(&["cetcompat"], "The code works with a shadow stack",
+        |c, on| c.image.is_cet_compatible = on),
+    checked(&["guard"], "LIST", "Write Control Flow Guard's tables: cf, nolongjmp, ehcont or no", values::guard),
+    checked(&["dependentloadflag"], "FLAGS", "Where the loader looks for the imported DLLs",
+        |c, flags| values::small(flags).map(|flags| c.image.dependent_load_flags = Some(flags))),
+    checked(&["version"], "MAJOR[.MINOR]", "The image's version",
+        |c, text| values::version(text).map(|version| c.image.version = version)),
+    checked(&["osversion"], "MAJOR[.MINOR]", "The least version of Windows (default: the subsystem's)",
+        |c, text| values::version(text).map(|version| c.image.os_version = Some(version))),
+    checked(&["align"], "N", "Align sections in memory (default: 4096)",
+        |c, text| values::alignment(text).map(|alignment| c.image.section_alignment = alignment)),
+    checked(&["filealign"], "N", "Align sections in the file (default: 512)",
+        |c, text| values::alignment(text).map(|alignment| c.image.file_alignment = alignment)),
+    checked(&["timestamp"], "N", "Put N in the headers (default: a hash of the image)",
+        |c, text| values::small(text).map(|timestamp| c.image.timestamp = Some(timestamp))),
+    checked(&["manifest"], "no|embed[,id=N]", "Write an application manifest beside the image, or into it", values::manifest).optional(),
+    value(&["manifestfile"], "FILE", "Write it here",
+        |c, path| c.manifest.path = Some(path)).incidental(),
+    value(&["manifestinput"], "FILE", "Merge FILE into the embedded one",
+        |c, path| c.manifest.inputs.push(path)),
+    checked(&["manifestuac"], "no|SETTINGS", "Its level= and uiAccess=", values::manifest_uac).optional(),
+];
+
+#[rustfmt::skip]
+const REPORTS: &[Flag] = &[
+    checked(&["debug"], "LIST", "full (default) for a PDB; dwarf, nodwarf, symtab, nosymtab or none", values::debug).optional(),
+    value(&["pdb"], "FILE", "Write the PDB here (default: beside the output)",
+        |c, path| c.debug.pdb_path = Some(path)),
+    value(&["pdbaltpath"], "PATH", "What the image calls its PDB (default: %_PDB%, the file's name)",
+        |c, path| c.debug.pdb_alternate_path = Some(path)),
+    value(&["pdbsourcepath"], "DIR", "Let relative paths in the PDB start from DIR",
+        |c, folder| c.debug.pdb_source_path = Some(folder)),
+    checked(&["pdbpagesize"], "N", "4096 (default), 8192, 16384 or 32768, for a PDB of up to 4, 8, 16 or 32 GiB",
+        |c, size| choose(&mut c.debug.pdb_page_size, size, &[("4096", Some(4096)), ("8192", Some(8192)), ("16384", Some(16384)), ("32768", Some(32768))])),
+    value(&["natvis"], "FILE", "Put a debugger's visualizer into the PDB",
+        |c, path| c.debug.natvis_files.push(path)),
+    checked(&["debugtype"], "cv", "The only kind of debug info",
+        |_, kind| choose(&mut (), &kind.to_ascii_lowercase(), &[("cv", ())])).incidental(),
+    toggle(&["build-id"], "Put a hash of the image into its debug directory, with or without a PDB",
+        |c, on| c.debug.has_build_id = on),
+    value(&["map"], "FILE", "Write a map in link.exe's form",
+        |c, path| c.reports.microsoft_map = Some(path)).optional().incidental(),
+    checked(&["mapinfo"], "exports", "List the exports in it",
+        |c, what| choose(&mut c.reports.map_has_exports, &what.to_ascii_lowercase(), &[("exports", true)])).incidental(),
+    value(&["lldmap"], "FILE", "Write a map of the input sections",
+        |c, path| c.reports.map = Some(path)).optional().incidental(),
+    own_flags::PRINT_SYMBOL_ORDER,
+    value(&["reproduce"], "FILE", "Write a tar of the inputs",
+        |c, path| c.reports.repro = Some(path)).incidental(),
+    value(&["verbose"], "WHAT", "List the files that are linked, and the sections that are removed or folded",
+        |c, _| (c.reports.loaded_files, c.reports.collected, c.reports.folded) = (true, true, true)).optional().incidental(),
+    switch(&["time"], "Print each phase's time and counts",
+        |c| c.reports.trace.stats = true).incidental(),
+    toggle(&["wx"], "Fail on any warning",
+        |c, on| c.reports.style.fatal_warnings = on).incidental(),
+    checked(&["ignore"], "NUMBERS", "Leave out these warnings of link.exe's",
+        |c, list| values::list(list).try_for_each(|item| number(item).map(|item| c.reports.ignored_warnings.push(item)))).incidental(),
+    checked(&["errorlimit"], "N", "Print at most N errors, or all for 0",
+        |c, limit| number(limit).map(|limit| c.reports.style.error_limit = limit as usize)).incidental(),
+    toggle(&["demangle"], "Demangle symbols in messages (default)",
+        |c, on| c.reports.no_demangle = !on).incidental(),
+    checked(&["threads"], "N", "Use N threads",
+        |c, count| thread_count(count).map(|count| c.threads = count)).incidental(),
+    switch(&["help", "?"], "Print this text",
+        |c| c.purpose = Purpose::Help).incidental(),
+];
+
+const WITHOUT_EFFECT: &[Flag] = &[
+    without_effect(&["brepro", "lldignoreenv"], ANY, "held reads neither the clock nor the environment"),
+    without_effect(&["nologo", "errorreport"], ANY, "It prints no logo, and sends no report"),
+    without_effect(&["incremental", "ilk"], ANY, "Every link is a full one"),
+    without_effect(&["ltcg", "ltcgout", "cgthreads"], ANY, "Objects that need code generation are refused"),
+    without_effect(&["safeseh", "kill-at"], ANY, "These are for 32-bit x86"),
+    without_effect(&["noexp", "nocoffgrpinfo", "novcfeature"], ANY, "It writes none of these"),
+    without_effect(
+        &["tlbid", "ignoreidl", "fastfail", "pdbcompress"],
+        ANY,
+        "These tune what held does not have",
+    ),
+];
+
+const REFUSED: &[Flag] = &[
+    refused(&["driver", "kernel"], "held does not link drivers"),
+    refused(
+        &["functionpadmin", "hotpatchcompatible", "profile"],
+        "held leaves no room for patches or probes",
+    ),
+    refused(&["stub"], "The DOS stub is fixed"),
+    refused(&["delay"], "Delay-loaded DLLs can be neither bound nor unloaded"),
+    refused(&["lib"], "held is no archiver: use llvm-lib"),
+    refused(&["winsysroot", "vctoolsdir", "winsdkdir"], "Name each folder with /libpath"),
+    refused(&["linkrepro"], "Use /reproduce:FILE"),
+    refused(&["vfsoverlay"], "Libraries are found in any letter case without one"),
+    refused(&["summary"], "Use --stats"),
+    refused(&["pdbstripped", "pdbstream", "sourcelink"], "held writes one PDB, with the standard streams"),
+];

@@ -1,0 +1,14 @@
+//! What either command line asks for. Objects and `.def` files add to it while they are loaded.
+
+mod config;
+pub mod def_file;
+pub mod directives;
+mod flag;
+mod gnu_flags;
+mod link_flags;
+mod own_flags;
+mod parse;
+mod values;
+
+pub use config::*;
+pub use parse::{MINGW_FLAGS, MSVC_FLAGS, default_output_name, help, parse};

@@ -1,0 +1,179 @@
+//! Applies each flag in turn, and fills in the defaults that depend on others.
+
+use object::pe;
+
+use super::config::{Config, Flavor, ManifestPlace};
+use super::flag::{self, Action};
+use super::{gnu_flags, link_flags, own_flags};
+use crate::base::diag::{Error, Result};
+use crate::base::text::{self, BString, Text, as_path, join, of_path};
+use crate::cli::flag::{Argument, Bearing, Token};
+use crate::cli::value::{Icf, Purpose};
+use crate::cli::{self, gnu, microsoft};
+use crate::input::{self, Files};
+
+pub const MINGW_FLAGS: gnu::Table<Action> = gnu::Table { topics: gnu_flags::TOPICS, keywords: &[] };
+
+pub const MSVC_FLAGS: microsoft::Table<Action> = microsoft::Table {
+    topics: link_flags::TOPICS,
+    own: gnu::Table { topics: &[("held's own flags", own_flags::FLAGS)], keywords: &[] },
+    is_posix_quoted: false,
+};
+
+pub fn help(flavor: Flavor) -> String {
+    match flavor {
+        // libtool builds DLLs only if it finds the word `auto-import`, which is among the flags.
+        Flavor::MinGw => {
+            format!("Usage: held -m i386pep [options] file...\n{}", cli::flag::help(&MINGW_FLAGS.manual()))
+        }
+        Flavor::Msvc => format!(
+            "Usage: held -flavor link [options] file...\n\nFlags start with / or -, in any letter case.\n{}{}",
+            cli::flag::help(&MSVC_FLAGS.manual()),
+            cli::flag::help(&MSVC_FLAGS.own.manual()),
+        ),
+    }
+}
+
+pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
+    let mut config = defaults(flavor);
+    let tokens: Vec<(Token<Action>, Option<Text>)> = match flavor {
+        Flavor::MinGw => MINGW_FLAGS.tokens(args).map(|token| (token, None)).collect(),
+        Flavor::Msvc => args.iter().map(|&arg| (MSVC_FLAGS.token(arg), Some(arg))).collect(),
+    };
+    files.forget_rules();
+    let mut mistakes = Vec::new();
+    for (token, spelling) in tokens {
+        if let Token::Flag(flag, value) = token
+            && let Some(rule) = flag.rule()
+        {
+            files.apply_rule(rule, value)?;
+        }
+        mistakes.extend(apply(&mut config, token, spelling, files).err().map(Error::Usage));
+    }
+    Error::any(mistakes)?;
+    files.check_earlier_reads()?;
+    if config.purpose == Purpose::Link && config.inputs.list.is_empty() {
+        return Err(Error::Usage("no input files".into()));
+    }
+    check_conflicts(&config)?;
+    settle(&mut config, files);
+    if config.debug.has_pdb {
+        config.notes.push("no PDB is written: held cannot make one yet");
+    }
+    if let Some(path) = config.debug.pdb_alternate_path {
+        files.check_portable("/pdbaltpath", path, "use %_PDB%")?;
+    }
+    if let Some(folder) = config.debug.pdb_source_path {
+        files.check_portable("/pdbsourcepath", folder, "give a folder that is the same on every machine")?;
+    }
+    Ok(config)
+}
+
+fn defaults<'a>(flavor: Flavor) -> Config<'a> {
+    let mut config = Config { flavor, ..Config::default() };
+    if flavor == Flavor::Msvc {
+        config.arguments.extend(microsoft::FLAVOR.map(|word| Argument::plain(word.into())));
+        return config;
+    }
+    config.passes.gc = Some(false);
+    config.passes.icf = Some(Icf::None);
+    config.symbols.auto_import = true;
+    config.symbols.pseudo_relocations = true;
+    config.debug.keeps_dwarf = true;
+    config.debug.has_symbol_table = true;
+    // GNU ld's size, on which programs for MinGW may count.
+    config.image.stack.reserve = 2 << 20;
+    config
+}
+
+/// `spelling` is the whole argument, in link.exe's syntax.
+fn apply<'a>(
+    config: &mut Config<'a>,
+    token: Token<'a, Action>,
+    spelling: Option<Text>,
+    files: &Files,
+) -> Result<(), String> {
+    match token {
+        Token::Flag(flag, value) => {
+            let text = spelling.map_or_else(|| gnu::spell(flag, value), BString::from);
+            flag::apply(flag, config, value).map_err(|cause| format!("{text}: {cause}"))?;
+            if flag.bearing == Bearing::Output {
+                config.arguments.push(Argument { text, bearing: flag.bearing, rule: flag.rule() });
+            }
+        }
+        Token::Input(path)
+            if spelling.is_some() && looks_like_a_flag(path) && !input::is_file(files, path) =>
+        {
+            return Err(MSVC_FLAGS.unknown(path));
+        }
+        Token::Input(path) if path.is_empty() => {}
+        Token::Input(path) => {
+            if config.is_mingw() && path.to_ascii_lowercase().ends_with(b".def") {
+                config.inputs.def_file = Some(path);
+            } else {
+                config.inputs.add(path, false);
+            }
+            config.arguments.push(Argument::plain(path.into()));
+        }
+        Token::UnknownKeyword(keyword) => return Err(format!("-z {keyword} is for ELF")),
+        Token::Mistake(message) => return Err(message),
+    }
+    Ok(())
+}
+
+fn looks_like_a_flag(arg: Text) -> bool {
+    let Some(rest) = arg.strip_prefix(b"/") else { return false };
+    !rest.iter().take_while(|&&byte| byte != b':').any(|byte| b"/.".contains(byte))
+}
+
+fn check_conflicts(config: &Config) -> Result<()> {
+    let Config { image, passes, manifest, symbols, .. } = config;
+    let conflicts = [
+        (symbols.no_entry && !image.is_dll, "only a DLL can have no entry point"),
+        (
+            passes.order_file.is_some() && passes.call_graph_file.is_some(),
+            "an order file and a call graph cannot be used together",
+        ),
+        (
+            !manifest.inputs.is_empty() && manifest.place != Some(ManifestPlace::Embedded),
+            "/manifestinput needs /manifest:embed",
+        ),
+        (image.file_alignment > 1 << 16, "the file alignment may be at most 64 KiB"),
+    ];
+    conflicts
+        .into_iter()
+        .find(|&(is_conflict, _)| is_conflict)
+        .map_or(Ok(()), |(_, cause)| Err(Error::Usage(cause.into())))
+}
+
+fn settle<'a>(config: &mut Config<'a>, files: &Files<'a>) {
+    let optimizes = *config.passes.gc.get_or_insert(!config.debug.is_debug_build);
+    config.passes.icf.get_or_insert(if optimizes { Icf::All } else { Icf::None });
+    // As in lld, a PDB takes the place of MinGW's symbol table.
+    config.debug.has_symbol_table &= !(config.is_mingw() && config.debug.has_pdb);
+    let image = &mut config.image;
+    image.file_alignment = image.file_alignment.min(image.section_alignment);
+    if image.is_fixed {
+        image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE, false);
+    }
+    let extension = if image.is_dll { "dll" } else { "exe" };
+    let name = match (config.output_path, config.flavor) {
+        (Some(_), _) => None,
+        (None, Flavor::MinGw) => Some(join!("a.", extension)),
+        // A `.def` file may name the output, once it is read.
+        (None, Flavor::Msvc) if config.inputs.def_file.is_some() => None,
+        (None, Flavor::Msvc) => default_output_name(config),
+    };
+    config.output_path = config.output_path.or(name.map(|name| files.arena.text(name)));
+    if config.image.is_dll || config.debug.has_pdb {
+        // The image holds its own name, or its PDB's, so a manifest must have it.
+        let name = config.output_path.map(|path| join!("--output=", text::file_name(path)));
+        config.arguments.extend(name.map(Argument::plain));
+    }
+}
+
+/// link.exe names the output after its first input.
+pub fn default_output_name(config: &Config) -> Option<BString> {
+    let first = as_path(text::file_name(config.inputs.list.first()?.name));
+    Some(of_path(&first.with_extension(if config.image.is_dll { "dll" } else { "exe" })).into())
+}

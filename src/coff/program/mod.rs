@@ -1,0 +1,203 @@
+//! The result of resolution: the linked files, their sections, and what each name means.
+
+mod builder;
+pub mod reserved;
+
+use index_vec::IndexVec;
+use object::LittleEndian as LE;
+
+pub use builder::SectionBuilder;
+
+use super::file::{Import, Relocation};
+use super::options::{Config, Export};
+use super::section::{self, File, Retention, Section};
+use super::symbol::{Definition, ImportId, Location, Names, SymbolId};
+use crate::base::arena::Arena;
+use crate::base::diag::Result;
+use crate::base::sys::Bytes;
+use crate::base::text::{self, Text};
+use crate::input::InputId;
+use crate::passes::graph::{FileId, SectionId};
+
+pub struct Program<'a> {
+    pub arena: &'a Arena,
+    pub config: &'a Config<'a>,
+    pub files: IndexVec<FileId, File<'a>>,
+    /// The linker's own come last.
+    pub sections: IndexVec<SectionId, Section<'a>>,
+    pub names: Names<'a>,
+    pub definitions: IndexVec<SymbolId, Definition>,
+    pub imports: IndexVec<ImportId, Import<'a>>,
+    pub exports: Vec<ResolvedExport<'a>>,
+    /// The `.res` files.
+    pub resources: Vec<(InputId<'a>, Bytes<'a>)>,
+    pub entry: Option<SymbolId>,
+    pub subsystem: u16,
+    pub included: Vec<SymbolId>,
+    /// The undefined symbols that are errors even if no live code uses them, each with who wants it.
+    pub missing: Vec<(SymbolId, FileId)>,
+    pub extractions: Vec<Extraction<'a>>,
+}
+
+/// Why a member was linked.
+#[derive(Clone, Copy)]
+pub struct Extraction<'a> {
+    pub member: InputId<'a>,
+    pub symbol: SymbolId,
+    pub by: FileId,
+}
+
+pub struct ResolvedExport<'a> {
+    pub export: Export<'a>,
+    /// `None` for a forwarder.
+    pub symbol: Option<SymbolId>,
+    /// The C++ function that a plain name has matched.
+    pub decorated: Option<Text<'a>>,
+    pub ordinal: u16,
+}
+
+impl<'a> ResolvedExport<'a> {
+    pub fn table_name(&self) -> Text<'a> {
+        self.export.exported_as.unwrap_or(self.export.name)
+    }
+}
+
+impl<'a> Program<'a> {
+    pub fn new(arena: &'a Arena, config: &'a Config<'a>, files: IndexVec<FileId, File<'a>>) -> Self {
+        Self {
+            arena,
+            config,
+            files,
+            sections: IndexVec::default(),
+            names: Names::default(),
+            definitions: IndexVec::default(),
+            imports: IndexVec::default(),
+            exports: Vec::new(),
+            resources: Vec::new(),
+            entry: None,
+            subsystem: 0,
+            included: Vec::new(),
+            missing: Vec::new(),
+            extractions: Vec::new(),
+        }
+    }
+
+    pub fn build_sections(&mut self) -> Result<()> {
+        section::build(self.config, &mut self.files).map(|sections| self.sections = sections)
+    }
+
+    /// What the symbol with this index in `file` has come to mean.
+    #[inline]
+    pub fn target(&self, file: FileId, index: u32) -> Definition {
+        if file == FileId::INTERNAL {
+            return self.definitions[SymbolId(index)];
+        }
+        let file = &self.files[file];
+        match file.symbol_ids.get(index as usize) {
+            Some(&SymbolId::LOCAL) | None => file.own_definition(index).unwrap_or(Definition::Discarded),
+            Some(&id) => self.definitions[id],
+        }
+    }
+
+    #[inline]
+    pub fn target_of(&self, section: &Section, relocation: &Relocation) -> Definition {
+        self.target(section.file, relocation.symbol_table_index.get(LE))
+    }
+
+    /// The symbol's place plus the addend. GNU's assembler names a static function by its section and an addend.
+    pub fn destination(&self, section: &Section, relocation: &Relocation) -> Option<Location> {
+        let addend = section.data.get(relocation.virtual_address.get(LE) as usize..)?.first_chunk()?;
+        Some(self.target_of(section, relocation).location()?.plus(u32::from_le_bytes(*addend)))
+    }
+
+    pub fn target_name(&self, file: FileId, index: u32) -> Text<'a> {
+        if file == FileId::INTERNAL {
+            return self.names.texts[SymbolId(index)];
+        }
+        let object = &self.files[file].object;
+        object
+            .symbol(index as usize)
+            .map_or("a symbol that does not exist".into(), |symbol| object.symbol_name(symbol))
+    }
+
+    pub fn find_defined(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
+        self.names.find(name.as_ref()).filter(|&id| !matches!(self.definitions[id], Definition::Undefined(_)))
+    }
+
+    pub fn location_of(&self, name: &str) -> Option<Location> {
+        self.definitions[self.names.find(name.as_bytes())?].location()
+    }
+
+    /// Whether it is a slot of the IAT, from either kind of import library.
+    pub fn is_import_slot(&self, id: SymbolId) -> bool {
+        match self.definitions[id] {
+            Definition::Section(location) => self.sections[location.section].name == ".idata$5",
+            definition => matches!(definition, Definition::ImportAddress(_)),
+        }
+    }
+
+    /// The name by which importers ask for the image.
+    pub fn image_name(&self) -> Text<'a> {
+        self.config.exports.image_name.unwrap_or(text::file_name(self.config.output_path()))
+    }
+
+    pub fn spell(&self, id: SymbolId) -> String {
+        self.config.spell(self.names.texts[id])
+    }
+
+    pub fn label(&self, id: SectionId) -> String {
+        format!("{}:({})", self.files[self.sections[id].file].object.id, self.sections[id].name)
+    }
+
+    /// A symbol without a name, for the linker's own relocations.
+    pub fn add_symbol(&mut self, definition: Definition) -> SymbolId {
+        self.names.texts.push(Text::default());
+        self.definitions.push(definition)
+    }
+
+    pub fn begin_section(
+        &mut self,
+        name: &'static str,
+        characteristics: u32,
+        alignment: u32,
+    ) -> SectionBuilder {
+        let alignment_log2 = alignment.trailing_zeros() as u8;
+        let section = Section {
+            name: name.into(),
+            characteristics,
+            alignment_log2,
+            retention: Retention::Always,
+            ..Section::default()
+        };
+        let id = self.sections.push(section);
+        let start = self.add_symbol(Definition::Section(Location { section: id, offset: 0 }));
+        SectionBuilder { id, start, bytes: Vec::new(), relocations: Vec::new() }
+    }
+
+    pub fn finish_section(&mut self, builder: SectionBuilder) -> SectionId {
+        self.sections[builder.id].relocations = self.arena.array(&builder.relocations);
+        self.set_contents(builder.id, builder.bytes);
+        builder.id
+    }
+
+    /// A read-only section whose contents come after layout.
+    pub fn reserve_section(&mut self, name: &'static str, size: usize) -> SectionId {
+        let id = self.begin_section(name, section::READ_ONLY, 4).id;
+        self.set_contents(id, vec![0; size]);
+        id
+    }
+
+    /// Gives a reserved name its value, unless an object has defined it.
+    pub fn define_reserved(&mut self, name: &str, definition: Definition) {
+        if let Some(id) =
+            self.names.find(name.as_bytes()).filter(|&id| self.definitions[id] == Definition::Reserved(id))
+        {
+            self.definitions[id] = definition;
+        }
+    }
+
+    pub fn set_contents(&mut self, id: SectionId, bytes: Vec<u8>) {
+        self.sections[id].size = bytes.len() as u32;
+        self.sections[id].data = self.arena.keep(bytes);
+    }
+}

@@ -1,0 +1,167 @@
+//! The names that the link wants, whether or not an object refers to them.
+
+use object::pe;
+
+use super::loader::Loader;
+use super::table::Table;
+use crate::base::diag::{Error, Result};
+use crate::base::par::Map;
+use crate::base::text::{ByteSlice, Text, join};
+use crate::coff::options::Config;
+use crate::coff::program::reserved::{DELAY_LOAD_HELPER, LOAD_CONFIG, PSEUDO_RELOCATOR};
+use crate::coff::symbol::SymbolId;
+use crate::passes::graph::FileId;
+
+#[derive(Default)]
+pub struct Roots {
+    pub entry: Option<SymbolId>,
+    pub subsystem: Option<u16>,
+    /// Each with whether it must be defined.
+    pub included: Vec<(SymbolId, bool)>,
+    /// For each of the configuration's exports; `None` for a forwarder.
+    pub exported: Vec<Option<SymbolId>>,
+    /// What a name stands for if nothing defines it.
+    pub alternates: Map<SymbolId, SymbolId>,
+}
+
+/// What a program may define, the runtime's function that calls it, and the subsystem that it implies.
+const MAINS: [(&str, &str, u16); 4] = [
+    ("main", "mainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_CUI),
+    ("wmain", "wmainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_CUI),
+    ("WinMain", "WinMainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_GUI),
+    ("wWinMain", "wWinMainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_GUI),
+];
+
+fn want<'a>(table: &mut Table<'a>, name: Text<'a>) -> SymbolId {
+    let id = table.intern(name);
+    table.want(id, FileId::INTERNAL);
+    id
+}
+
+impl Roots {
+    /// Takes up the includes and exports that flags and directives have added since the last call.
+    pub fn want_named(&mut self, Loader { config, table, .. }: &mut Loader) {
+        for include in &config.symbols.includes[self.included.len()..] {
+            self.included.push((want(table, include.name), include.is_required));
+        }
+        for export in &config.exports.list[self.exported.len()..] {
+            self.exported.push((!export.is_forwarder()).then(|| want(table, export.target)));
+        }
+    }
+
+    /// For when nothing is left to load. Gives whether it has to be called again.
+    pub fn want_implied(&mut self, loader: &mut Loader) -> Result<bool> {
+        if self.subsystem.is_none() {
+            self.choose_entry(loader.config, &mut loader.table)?;
+            return Ok(true);
+        }
+        let known_alternates = self.alternates.len();
+        let table = &mut loader.table;
+        if table.is_available(LOAD_CONFIG.as_bytes()) {
+            want(table, LOAD_CONFIG.into());
+        }
+        let delay_loaded = &loader.config.image.delay_loaded;
+        if !delay_loaded.is_empty()
+            && loader.imports.iter().any(|import| delay_loaded.contains(&import.dll.to_ascii_lowercase()))
+        {
+            want(table, DELAY_LOAD_HELPER.into());
+        }
+        for (&from, &to) in &loader.config.symbols.alternate_names {
+            if let Some((from, entry)) = table.find(from)
+                && entry.wanted_by.is_some()
+                && entry.is_missing()
+            {
+                self.alternates.insert(from, want(table, to));
+            }
+        }
+        if table.due.is_empty() {
+            self.match_decorated_names(table);
+            want_through_imports(loader.config, table);
+        }
+        Ok(self.alternates.len() > known_alternates)
+    }
+
+    fn choose_entry<'a>(&mut self, config: &Config<'a>, table: &mut Table<'a>) -> Result<()> {
+        let has = |main: &str| {
+            table.is_available(main.as_bytes()) || decorated_names(table).contains_key(main.as_bytes())
+        };
+        let fits = |subsystem| config.image.subsystem.is_none_or(|chosen| chosen == subsystem);
+        let is_gui = config.image.subsystem == Some(pe::IMAGE_SUBSYSTEM_WINDOWS_GUI);
+        let (entry, subsystem) = if config.image.is_dll {
+            (
+                if config.is_mingw() { "DllMainCRTStartup" } else { "_DllMainCRTStartup" },
+                pe::IMAGE_SUBSYSTEM_WINDOWS_GUI,
+            )
+        } else {
+            let mut mains = MAINS
+                .iter()
+                .filter(|&&(main, _, subsystem)| !config.is_mingw() && fits(subsystem) && has(main));
+            let found = mains.next();
+            if found.is_none() && !config.is_mingw() && config.image.subsystem.is_none() {
+                return Err(Error::Unlinkable(
+                    "no input defines main, wmain, WinMain or wWinMain; give /subsystem and /entry, or /dll"
+                        .into(),
+                ));
+            }
+            let &(_, entry, subsystem) = found.unwrap_or(&MAINS[if is_gui { 2 } else { 0 }]);
+            (entry, subsystem)
+        };
+        self.subsystem = Some(config.image.subsystem.unwrap_or(subsystem));
+        self.entry =
+            (!config.symbols.no_entry).then(|| want(table, config.symbols.entry.unwrap_or(entry.into())));
+        Ok(())
+    }
+
+    /// A flag or a `.def` file may name a C++ function without its decoration.
+    fn match_decorated_names(&mut self, table: &mut Table) {
+        let named = self.entry.iter().chain(self.exported.iter().flatten());
+        let missing = Vec::from_iter(
+            named.filter(|&id| table.entries[*id].is_missing() && !self.alternates.contains_key(id)),
+        );
+        if missing.is_empty() {
+            return;
+        }
+        let decorated = decorated_names(table);
+        for &id in missing {
+            if let Some(&function) = decorated.get(&**table.names.texts[id]) {
+                table.want(function, FileId::INTERNAL);
+                self.alternates.insert(id, function);
+            }
+        }
+    }
+}
+
+/// The functions of the global namespace, such as `?f@@YAXXZ`, by their plain names.
+fn decorated_names<'a>(table: &Table<'a>) -> Map<&'a [u8], SymbolId> {
+    let mut functions = Map::default();
+    for (id, &name) in table.names.texts.iter_enumerated() {
+        let entry = &table.entries[id];
+        if let Some((plain, _)) = name.strip_prefix(b"?").and_then(|rest| rest.split_once_str("@@Y"))
+            && (!entry.is_missing() || entry.offer.is_some())
+        {
+            functions.entry(plain).or_insert(id);
+        }
+    }
+    functions
+}
+
+/// `__imp_NAME` can be made from `NAME`, and under MinGW `NAME` from `__imp_NAME`.
+fn want_through_imports(config: &Config, table: &mut Table) {
+    for id in table.entries.indices() {
+        let entry = table.entries[id];
+        let Some(by) = entry.wanted_by.filter(|_| entry.is_missing()) else { continue };
+        let name = table.names.texts[id];
+        let counterpart = match name.strip_prefix(b"__imp_") {
+            Some(plain) => table.names.find(plain),
+            None if config.symbols.auto_import => table.names.find(&join!("__imp_", name)),
+            None => None,
+        };
+        let Some(counterpart) = counterpart.filter(|&id| table.is_available(table.names.texts[id])) else {
+            continue;
+        };
+        table.want(counterpart, by);
+        if !name.starts_with(b"__imp_") && table.is_available(PSEUDO_RELOCATOR.as_bytes()) {
+            want(table, PSEUDO_RELOCATOR.into());
+        }
+    }
+}

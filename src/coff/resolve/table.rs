@@ -1,0 +1,240 @@
+//! What is known of each name so far, and the rules by which one definition wins over another.
+
+use index_vec::IndexVec;
+use object::{LittleEndian as LE, pe};
+
+use crate::base::text::Text;
+use crate::coff::file::{External, ExternalKind};
+use crate::coff::section::File;
+use crate::coff::symbol::{Definition, Names, SymbolId};
+use crate::passes::graph::FileId;
+
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    pub state: State,
+    /// The first member that would define it.
+    pub offer: Option<Offer>,
+    /// The first file with a reference that is not weak.
+    pub wanted_by: Option<FileId>,
+    pub weak_default: Option<WeakDefault>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum State {
+    #[default]
+    Undefined,
+    InSection {
+        file: FileId,
+        section: u32,
+        offset: u32,
+        is_leader: bool,
+    },
+    Absolute {
+        file: FileId,
+        value: u32,
+    },
+    Common {
+        file: FileId,
+        size: u32,
+    },
+    /// An import, or a name of the linker's own.
+    Known(Definition),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Offer {
+    pub library: u32,
+    pub key: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct WeakDefault {
+    pub file: FileId,
+    pub index: u32,
+    pub is_reference: bool,
+}
+
+/// Two definitions of which neither yields.
+pub struct Duplicate {
+    pub symbol: SymbolId,
+    pub first: State,
+    pub second: State,
+}
+
+#[derive(Default)]
+pub struct Table<'a> {
+    pub names: Names<'a>,
+    pub entries: IndexVec<SymbolId, Entry>,
+    /// The names that have come to be both wanted and on offer.
+    pub due: Vec<SymbolId>,
+    pub duplicates: Vec<Duplicate>,
+    pub is_mingw: bool,
+}
+
+impl Entry {
+    /// A weak definition keeps archives from being searched, as in lld.
+    pub fn is_missing(&self) -> bool {
+        self.state == State::Undefined && self.weak_default.is_none_or(|default| default.is_reference)
+    }
+}
+
+impl<'a> Table<'a> {
+    pub fn intern(&mut self, name: Text<'a>) -> SymbolId {
+        let id = self.names.intern(name);
+        self.cover_names();
+        id
+    }
+
+    pub fn cover_names(&mut self) {
+        self.entries.resize(self.names.texts.len(), Entry::default());
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<(SymbolId, &Entry)> {
+        self.names.find(name).map(|id| (id, &self.entries[id]))
+    }
+
+    /// Whether the name is defined, or could be.
+    pub fn is_available(&self, name: &[u8]) -> bool {
+        self.find(name).is_some_and(|(_, entry)| !entry.is_missing() || entry.offer.is_some())
+    }
+
+    pub fn want(&mut self, id: SymbolId, by: FileId) {
+        let entry = &mut self.entries[id];
+        if entry.wanted_by.is_none() {
+            entry.wanted_by = Some(by);
+            self.due.extend((entry.offer.is_some() && entry.is_missing()).then_some(id));
+        }
+    }
+
+    pub fn offer(&mut self, id: SymbolId, offer: Offer) {
+        let entry = &mut self.entries[id];
+        if entry.offer.is_none() {
+            entry.offer = Some(offer);
+            self.due.extend((entry.wanted_by.is_some() && entry.is_missing()).then_some(id));
+        }
+    }
+
+    /// An import yields to any object's definition, and to an earlier import.
+    pub fn define(&mut self, id: SymbolId, definition: Definition) {
+        if self.entries[id].state == State::Undefined {
+            self.entries[id].state = State::Known(definition);
+        }
+    }
+
+    /// Leaders go first, since the other symbols of a discarded section define nothing.
+    pub fn add_object(
+        &mut self,
+        files: &mut IndexVec<FileId, File>,
+        file: FileId,
+        externals: &[External],
+        ids: &[SymbolId],
+    ) {
+        let symbols = || externals.iter().copied().zip(ids.iter().copied());
+        for (leader, id) in symbols().filter(|(external, _)| external.kind == ExternalKind::Leader) {
+            self.add_leader(files, file, leader, id);
+        }
+        for (External { section, value, kind, .. }, id) in symbols() {
+            match kind {
+                ExternalKind::Leader => {}
+                ExternalKind::Undefined => self.want(id, file),
+                ExternalKind::Weak { is_reference } => {
+                    let default = &mut self.entries[id].weak_default;
+                    if default.is_none_or(|known| known.is_reference && !is_reference) {
+                        *default = Some(WeakDefault { file, index: value, is_reference });
+                    }
+                }
+                ExternalKind::Common => self.add_common(id, file, value),
+                ExternalKind::Absolute => self.add_definition(files, id, State::Absolute { file, value }),
+                ExternalKind::Defined if files[file].is_discarded(section) => {}
+                ExternalKind::Defined => {
+                    self.add_definition(
+                        files,
+                        id,
+                        State::InSection { file, section, offset: value, is_leader: false },
+                    );
+                }
+            }
+        }
+    }
+
+    fn add_common(&mut self, id: SymbolId, file: FileId, size: u32) {
+        let state = &mut self.entries[id].state;
+        if matches!(*state, State::Undefined)
+            || matches!(*state, State::Common { size: known, .. } if known < size)
+        {
+            *state = State::Common { file, size };
+        }
+    }
+
+    fn add_definition(&mut self, files: &IndexVec<FileId, File>, id: SymbolId, second: State) {
+        let is_in_comdat = |state| matches!(state, State::InSection { file, section, .. } if files[file].comdats[section as usize].selection > pe::IMAGE_COMDAT_SELECT_NODUPLICATES);
+        let first = self.entries[id].state;
+        match (first, second) {
+            (State::Undefined | State::Common { .. } | State::Known(_), _) => {}
+            (State::InSection { file, section, .. }, _) if files[file].is_discarded(section) => {}
+            (State::Absolute { value: a, .. }, State::Absolute { value: b, .. }) if a == b => return,
+            // Compilers disagree on which of a constructor's two names leads its section.
+            _ if is_in_comdat(first) && is_in_comdat(second) => return,
+            _ => return self.duplicates.push(Duplicate { symbol: id, first, second }),
+        }
+        self.entries[id].state = second;
+    }
+
+    fn add_leader(
+        &mut self,
+        files: &mut IndexVec<FileId, File>,
+        file: FileId,
+        leader: External,
+        id: SymbolId,
+    ) {
+        let second =
+            State::InSection { file, section: leader.section, offset: leader.value, is_leader: true };
+        let first = self.entries[id].state;
+        let State::InSection { file: first_file, section: first_section, is_leader: true, .. } = first else {
+            return self.add_definition(files, id, second);
+        };
+        let choice =
+            choose((&files[first_file], first_section), (&files[file], leader.section), self.is_mingw);
+        if choice == Choice::Second {
+            files[first_file].comdats[first_section as usize].is_discarded = true;
+            self.entries[id].state = second;
+            return;
+        }
+        files[file].comdats[leader.section as usize].is_discarded = true;
+        if choice == Choice::Neither {
+            self.duplicates.push(Duplicate { symbol: id, first, second });
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Choice {
+    First,
+    Second,
+    Neither,
+}
+
+/// Between two COMDAT sections with one leader.
+fn choose(first: (&File, u32), second: (&File, u32), is_mingw: bool) -> Choice {
+    use pe::{
+        IMAGE_COMDAT_SELECT_ANY as ANY, IMAGE_COMDAT_SELECT_EXACT_MATCH as EXACT_MATCH,
+        IMAGE_COMDAT_SELECT_LARGEST as LARGEST, IMAGE_COMDAT_SELECT_SAME_SIZE as SAME_SIZE,
+    };
+    let selection = |(file, section): (&File, u32)| file.comdats[section as usize].selection;
+    let size = |(file, section): (&File, u32)| file.object.header(section).size_of_raw_data.get(LE);
+    match (selection(first), selection(second)) {
+        (ANY, ANY) => Choice::First,
+        // A vftable is larger with RTTI, and only then asks for the largest.
+        (ANY | LARGEST, ANY | LARGEST) if size(second) > size(first) => Choice::Second,
+        (ANY | LARGEST, ANY | LARGEST) => Choice::First,
+        // GCC and Clang disagree on the selection, and pad their sections differently.
+        (ANY | SAME_SIZE, ANY | SAME_SIZE) if is_mingw => Choice::First,
+        (SAME_SIZE, SAME_SIZE) if size(first) == size(second) => Choice::First,
+        (EXACT_MATCH, EXACT_MATCH)
+            if first.0.object.contents(first.1).ok() == second.0.object.contents(second.1).ok() =>
+        {
+            Choice::First
+        }
+        _ => Choice::Neither,
+    }
+}

@@ -1,0 +1,80 @@
+//! Decides which sections are in the image, and which come first.
+
+pub mod fold;
+pub mod mark;
+mod order;
+mod significance;
+
+use tracing::{debug, info_span};
+
+use super::diagnostics;
+use super::program::Program;
+use super::section::NO_SECTION;
+use super::unwind::RuntimeFunctions;
+use crate::base::diag::Result;
+use crate::base::reporter::Reporter;
+use crate::input::Files;
+use crate::passes::graph::{SectionId, SectionSet};
+use crate::passes::icf::Folded;
+use mark::Marks;
+
+pub struct Selection {
+    pub functions: RuntimeFunctions,
+    /// Before folding.
+    pub live: SectionSet,
+    /// After folding, which also frees the tables and the funclets that only folded code used.
+    pub present: Marks,
+    pub folded: Vec<Folded>,
+    pub survivors: Survivors,
+    pub order: Vec<SectionId>,
+    /// The sections from this one on are made later, and only if they are needed.
+    pub first_synthetic: SectionId,
+}
+
+impl Selection {
+    /// The sections that were folded into `survivor`.
+    pub fn twins_of(&self, survivor: SectionId) -> impl Iterator<Item = SectionId> {
+        let rest = &self.folded[self.folded.partition_point(|fold| fold.survivor < survivor)..];
+        rest.iter().take_while(move |fold| fold.survivor == survivor).map(|fold| fold.section)
+    }
+
+    /// Whether the section itself is in the image.
+    #[inline]
+    pub fn has(&self, section: SectionId) -> bool {
+        section >= self.first_synthetic || self.present.sections.contains(section)
+    }
+}
+
+pub use mark::Survivors;
+pub use significance::{is_branch, significant_sections};
+
+pub fn select(program: &Program, input_files: &mut Files, reporter: &Reporter) -> Result<Selection> {
+    let functions = info_span!("frames").in_scope(|| RuntimeFunctions::read(program))?;
+    let mut present = info_span!("gc").in_scope(|| {
+        let marks = mark::mark(program, &functions, &Survivors::default());
+        debug!(target: "stats", sections = program.sections.len() - 1, live = marks.sections.iter().filter(|&id| id != NO_SECTION).count());
+        marks
+    });
+    if present.uses_undefined || !program.missing.is_empty() {
+        diagnostics::report_undefined(program, &present.sections, reporter)?;
+    }
+    let live = present.sections.clone();
+    let span = info_span!("icf").entered();
+    let folded = fold::fold(program, &functions, &live)?;
+    let survivors = Survivors::new(program.sections.len(), &folded);
+    if !folded.is_empty() {
+        present = mark::mark(program, &functions, &survivors);
+    }
+    drop(span);
+    let order = info_span!("order")
+        .in_scope(|| order::order(program, &present.sections, &survivors, input_files, reporter))?;
+    Ok(Selection {
+        functions,
+        live,
+        present,
+        folded,
+        survivors,
+        order,
+        first_synthetic: program.sections.next_idx(),
+    })
+}

@@ -1,0 +1,66 @@
+//! The export table: a directory, the addresses by ordinal, and the names in sorted order with their ordinals.
+
+use object::pe;
+
+use crate::base::diag::{Error, Result};
+use crate::coff::program::{Program, ResolvedExport};
+use crate::coff::section::{READ_ONLY, output_name};
+use crate::coff::symbol::Definition;
+
+pub fn add(program: &mut Program) -> Result<()> {
+    let ordinals = || program.exports.iter().map(|export| export.ordinal);
+    let Some((base, last)) = ordinals().min().zip(ordinals().max()) else { return Ok(()) };
+    if let Some(section) = program.sections.iter().find(|section| output_name(section.name) == ".edata") {
+        let cause = "it has an export table of its own, so the link can have no other exports";
+        return Err(Error::bad_file(program.files[section.file].object.id, cause));
+    }
+    let mut table = program.begin_section(".edata", READ_ONLY, 4);
+    let mut by_ordinal: Vec<Option<&ResolvedExport>> = vec![None; usize::from(last - base) + 1];
+    for export in &program.exports {
+        if export.symbol.is_some_and(|id| matches!(program.definitions[id], Definition::AutoImport(_))) {
+            return Err(Error::Unlinkable(format!(
+                "cannot export {}, which is another DLL's variable; forward it",
+                export.export.name
+            )));
+        }
+        by_ordinal[usize::from(export.ordinal - base)] = Some(export);
+    }
+    let named = Vec::from_iter(program.exports.iter().filter(|export| !export.export.has_no_name));
+    let addresses = size_of::<pe::ImageExportDirectory>() as u32;
+    let name_pointers = addresses + 4 * by_ordinal.len() as u32;
+    let name_ordinals = name_pointers + 4 * named.len() as u32;
+    let strings_start = name_ordinals + 2 * named.len() as u32;
+    let mut strings = Vec::new();
+    let mut add_string = |text: &[u8]| {
+        let offset = strings_start + strings.len() as u32;
+        strings.extend([text, b"\0"].concat());
+        offset
+    };
+
+    // No flags, time stamp or version.
+    table.put(&[0; 12]);
+    table.put_rva(table.start, add_string(program.image_name()));
+    for number in [base.into(), by_ordinal.len() as u32, named.len() as u32] {
+        table.put_u32(number);
+    }
+    for offset in [addresses, name_pointers, name_ordinals] {
+        table.put_rva(table.start, offset);
+    }
+    for export in by_ordinal {
+        match export {
+            Some(ResolvedExport { symbol: Some(symbol), .. }) => table.put_rva(*symbol, 0),
+            // The loader knows a forwarder by an address that lies within the table.
+            Some(forwarder) => table.put_rva(table.start, add_string(forwarder.export.target)),
+            None => table.put_u32(0),
+        }
+    }
+    for export in &named {
+        table.put_rva(table.start, add_string(export.table_name()));
+    }
+    for export in &named {
+        table.put_u16(export.ordinal - base);
+    }
+    table.put(&strings);
+    program.finish_section(table);
+    Ok(())
+}

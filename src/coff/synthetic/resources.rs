@@ -1,0 +1,148 @@
+//! `.rsrc`: every input's resources in one tree, by type, then name, then language.
+
+use std::collections::VecDeque;
+
+use object::pe;
+
+use super::app_manifest;
+use super::resource_inputs::{Key, Resource, read_object, read_res_file};
+use crate::base::diag::{Error, Result};
+use crate::coff::program::{Program, SectionBuilder};
+use crate::coff::section::{READ_ONLY, Table};
+use crate::input::Files;
+use crate::passes::graph::FileId;
+
+const NEUTRAL_LANGUAGE: Key = Key::Number(0);
+const US_ENGLISH: Key = Key::Number(0x409);
+
+pub fn add(program: &mut Program, input_files: &mut Files) -> Result<()> {
+    let mut resources = Vec::new();
+    for &(source, bytes) in &program.resources {
+        resources.extend(read_res_file(source, bytes)?);
+    }
+    for file in &program.files {
+        // cvtres puts the data in a second section.
+        for number in
+            file.tables(Table::Resources).filter(|&number| file.object.section_name(number) != ".rsrc$02")
+        {
+            resources.extend(read_object(&file.object, number)?);
+        }
+    }
+    if let Some(text) = app_manifest::embedded_manifest(program.config, input_files)? {
+        let id =
+            program.config.manifest.resource_id.unwrap_or(if program.config.image.is_dll { 2 } else { 1 });
+        let path = [Key::Number(pe::RT_MANIFEST), Key::Number(id), US_ENGLISH];
+        resources.push(Resource {
+            path,
+            data: program.arena.keep(text),
+            source: program.files[FileId::INTERNAL].object.id,
+        });
+    }
+    if resources.is_empty() {
+        return Ok(());
+    }
+    drop_default_manifest(&mut resources);
+    resources.sort_by(|a, b| a.path.cmp(&b.path));
+    check_distinct(&resources)?;
+    let mut section = program.begin_section(".rsrc", READ_ONLY, 8);
+    put_tree(&mut section, &resources)?;
+    program.finish_section(section);
+    Ok(())
+}
+
+/// Some builds of GCC add a manifest to every program, which yields to the program's own.
+fn drop_default_manifest(resources: &mut Vec<Resource>) {
+    let is_manifest =
+        |resource: &Resource| resource.path[..2] == [Key::Number(pe::RT_MANIFEST), Key::Number(1)];
+    let is_default = |resource: &Resource| {
+        is_manifest(resource)
+            && resource.path[2] == NEUTRAL_LANGUAGE
+            && resource.source.file_name() == "default-manifest.o"
+    };
+    if resources.iter().any(|resource| is_manifest(resource) && !is_default(resource)) {
+        resources.retain(|resource| !is_default(resource));
+    }
+}
+
+fn check_distinct(resources: &[Resource]) -> Result<()> {
+    let Some([first, second]) = resources.array_windows().find(|[a, b]| a.path == b.path) else {
+        return Ok(());
+    };
+    let [kind, name, language] = first.path.each_ref().map(|key| match key {
+        Key::Name(units) => String::from_utf16_lossy(units),
+        Key::Number(number) => number.to_string(),
+    });
+    let sources = format!("in {} and in {}", first.source, second.source);
+    Err(Error::Unlinkable(format!(
+        "duplicate resource: type {kind}, name {name}, language {language}, {sources}"
+    )))
+}
+
+/// The children of a directory at `depth` that holds `resources`.
+fn children<'r, 'a>(resources: &'r [Resource<'a>], depth: usize) -> impl Iterator<Item = &'r [Resource<'a>]> {
+    resources.chunk_by(move |a, b| a.path[..=depth] == b.path[..=depth])
+}
+
+/// The directories go breadth first. Then come the leaves, the names and the data.
+fn put_tree(section: &mut SectionBuilder, resources: &[Resource]) -> Result<()> {
+    const HEADER_SIZE: usize = size_of::<pe::ImageResourceDirectory>();
+    const ENTRY_SIZE: usize = size_of::<pe::ImageResourceDirectoryEntry>();
+    const LEAF_SIZE: usize = size_of::<pe::ImageResourceDataEntry>();
+    let directory_size = |resources, depth| HEADER_SIZE + ENTRY_SIZE * children(resources, depth).count();
+    let [types, names] = [0, 1].map(|depth| children(resources, depth).count());
+    let mut next_leaf = HEADER_SIZE * (1 + types + names) + ENTRY_SIZE * (types + names + resources.len());
+    let strings_start = next_leaf + LEAF_SIZE * resources.len();
+    let mut strings = Vec::new();
+    let mut next_directory = directory_size(resources, 0);
+    let mut queue = VecDeque::from([(resources, 0)]);
+    while let Some((directory, depth)) = queue.pop_front() {
+        section.put(&[0; HEADER_SIZE - 4]);
+        for is_name in [true, false] {
+            let count = children(directory, depth)
+                .filter(|child| matches!(child[0].path[depth], Key::Name(_)) == is_name)
+                .count();
+            section.put_u16(
+                count
+                    .try_into()
+                    .map_err(|_| Error::Unlinkable("more than 65535 resources have one type".into()))?,
+            );
+        }
+        for child in children(directory, depth) {
+            match &child[0].path[depth] {
+                Key::Number(number) => section.put_u32((*number).into()),
+                Key::Name(units) => {
+                    section
+                        .put_u32(pe::IMAGE_RESOURCE_NAME_IS_STRING | (strings_start + strings.len()) as u32);
+                    strings
+                        .extend([units.len() as u16].iter().chain(units).flat_map(|unit| unit.to_le_bytes()));
+                }
+            }
+            if depth == 2 {
+                section.put_u32(next_leaf as u32);
+                next_leaf += LEAF_SIZE;
+            } else {
+                section.put_u32(pe::IMAGE_RESOURCE_DATA_IS_DIRECTORY | next_directory as u32);
+                next_directory += directory_size(child, depth + 1);
+                queue.push_back((child, depth + 1));
+            }
+        }
+    }
+    let mut next_data = strings_start + strings.len();
+    for resource in resources {
+        next_data = next_data.next_multiple_of(8);
+        section.put_rva(section.start, next_data as u32);
+        section.put_u32(resource.data.len() as u32);
+        // No code page.
+        section.put_u64(0);
+        next_data += resource.data.len();
+    }
+    if next_data > i32::MAX as usize {
+        return Err(Error::Unlinkable("the resources take more than 2 GiB".into()));
+    }
+    section.put(&strings);
+    for resource in resources {
+        section.align(8);
+        section.put(resource.data);
+    }
+    Ok(())
+}

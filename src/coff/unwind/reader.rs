@@ -1,0 +1,98 @@
+//! Reads the tables in `.xdata` before they are relocated.
+
+use object::{LittleEndian as LE, pe};
+
+use crate::coff::file::Relocation;
+use crate::coff::program::Program;
+use crate::coff::section::{Class, Section};
+use crate::coff::symbol::{Definition, Location};
+
+/// What a field of a table holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reference {
+    Number(u32),
+    /// With an addend, which is 0 for a location.
+    To(Definition, u32),
+}
+
+impl Reference {
+    pub fn location(self) -> Option<Location> {
+        match self {
+            Self::To(definition, _) => definition.location(),
+            Self::Number(_) => None,
+        }
+    }
+}
+
+/// Each method gives `None` if the table is damaged or unusual.
+pub struct Reader<'p, 'a> {
+    program: &'p Program<'a>,
+    pub section: &'p Section<'a>,
+    pub offset: usize,
+}
+
+impl<'p, 'a> Reader<'p, 'a> {
+    pub fn at(program: &'p Program<'a>, location: Location) -> Option<Self> {
+        let section = &program.sections[location.section];
+        (section.class == Class::UnwindInfo).then_some(Self {
+            program,
+            section,
+            offset: location.offset as usize,
+        })
+    }
+
+    /// The table that a field names, if it is long enough for `count` entries of `size` bytes.
+    pub fn table(&self, field: Reference, count: u32, size: usize) -> Option<Self> {
+        if count == 0 {
+            return Some(Self { ..*self });
+        }
+        Self::at(self.program, field.location()?)
+            .filter(|table| table.offset + count as usize * size <= table.section.data.len())
+    }
+
+    pub fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
+        let bytes = self.section.data.get(self.offset..self.offset + count)?;
+        self.offset += count;
+        Some(bytes)
+    }
+
+    pub fn number(&mut self) -> Option<u32> {
+        match self.reference()? {
+            Reference::Number(number) => Some(number),
+            Reference::To(..) => None,
+        }
+    }
+
+    /// An RVA, or a number in place of one.
+    pub fn reference(&mut self) -> Option<Reference> {
+        let is_rva =
+            self.relocation().is_none_or(|relocation| relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_ADDR32NB);
+        let reference = reference_at(self.program, self.section, self.offset).filter(|_| is_rva);
+        self.offset += 4;
+        reference
+    }
+
+    pub fn relocation(&self) -> Option<&'a Relocation> {
+        relocation_at(self.section, self.offset)
+    }
+}
+
+/// Where relocations are not sorted, this may miss one.
+fn relocation_at<'a>(section: &Section<'a>, offset: usize) -> Option<&'a Relocation> {
+    let found = section
+        .relocations
+        .binary_search_by_key(&offset, |relocation| relocation.virtual_address.get(LE) as usize);
+    Some(&section.relocations[found.ok()?])
+}
+
+pub fn reference_at(program: &Program, section: &Section, offset: usize) -> Option<Reference> {
+    let stored = u32::from_le_bytes(*section.data.get(offset..)?.first_chunk()?);
+    let Some(relocation) = relocation_at(section, offset) else { return Some(Reference::Number(stored)) };
+    // REL32 counts from the end of its field, and DWARF's `pcrel` from the start.
+    let addend =
+        if relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_REL32 { stored.wrapping_sub(4) } else { stored };
+    Some(match program.target_of(section, relocation) {
+        Definition::Section(location) => Reference::To(Definition::Section(location.plus(addend)), 0),
+        definition => Reference::To(definition, addend),
+    })
+}

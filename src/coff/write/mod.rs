@@ -1,0 +1,176 @@
+//! Makes the image's bytes, in parts that are independent of each other.
+
+mod companions;
+mod headers;
+mod relocate;
+mod symbol_table;
+
+use std::mem::offset_of;
+
+use object::pe;
+use tracing::info_span;
+
+pub use companions::companions;
+
+use super::layout::OutputSection;
+use super::linked::Linked;
+use crate::base::diag::{Error, Result};
+use crate::base::sys::{Mappings, Mode, NewFile, Trail};
+use crate::output::{self, BuildId, CHUNK_SIZE, Destination, Outputs, Part};
+use crate::passes::graph::SectionId;
+use relocate::BadRelocation;
+use symbol_table::{Share, SymbolTable};
+
+/// `int3`, between functions.
+const TRAP: u8 = 0xcc;
+
+enum Source<'s, 'a> {
+    Bytes(&'s [u8]),
+    Members(&'s OutputSection<'a>, &'s [SectionId]),
+    Symbols(&'s Share<'a>),
+    Strings(&'s Share<'a>),
+}
+
+pub fn write(linked: &Linked, destination: Destination) -> Result<Outputs> {
+    let _span = info_span!("write").entered();
+    let config = linked.program.config;
+    let symbol_table = SymbolTable::plan(linked);
+    let size = u64::from(linked.layout.file_size) + symbol_table.size();
+    if size > u32::MAX.into() {
+        return Err(Error::Unlinkable(
+            "with its symbol table, the image would be larger than 4 GiB; link with -s".into(),
+        ));
+    }
+    let headers = headers::headers(linked, &symbol_table)?;
+    let file = destination.create(config.output_path(), Mode::Executable)?;
+    let mappings = linked.program.arena.mappings();
+    let parts = parts(linked, &headers, &symbol_table);
+    let written =
+        output::write(&file, size, parts, Some(&BuildId::Xxh3), |part, out, problems| match part.source {
+            Source::Bytes(bytes) => out.extend_from_slice(bytes),
+            Source::Members(output, members) => {
+                write_members(linked, &mappings, output, members, part.size, out, problems)
+            }
+            Source::Symbols(share) => share.write_records(linked, out),
+            Source::Strings(share) => share.write_strings(out),
+        })?;
+    config.reports.style.fail_on(&written.problems, |bad| relocate::describe(linked, bad))?;
+    let hash = written.build_id.try_into().expect("xxh3 gives 16 bytes");
+    stamp(linked, &file, hash)?;
+    Ok(Outputs { main: file, debug_file: None })
+}
+
+fn parts<'s, 'a>(
+    linked: &'s Linked<'a>,
+    headers: &'s [u8],
+    symbol_table: &'s SymbolTable<'a>,
+) -> Vec<Part<Source<'s, 'a>>> {
+    let Linked { program, layout, .. } = linked;
+    let mut parts = vec![Part { offset: 0, size: headers.len() as u64, source: Source::Bytes(headers) }];
+    for output in &layout.outputs {
+        let start = |id: &SectionId| u64::from(layout.addresses[*id] - output.address);
+        let end = |id: &SectionId| start(id) + u64::from(program.sections[*id].size);
+        let stored = output
+            .members
+            .iter()
+            .rposition(|&id| !program.sections[id].data.is_empty())
+            .map_or(0, |last| last + 1);
+        let mut members = &output.members[..stored];
+        while let Some(first) = members.first() {
+            let (run, rest) = members
+                .split_at(members.partition_point(|id| end(id) - start(first) <= CHUNK_SIZE - 64).max(1));
+            let size = rest.first().map_or_else(|| end(&run[run.len() - 1]), start) - start(first);
+            parts.push(Part {
+                offset: u64::from(output.file_offset) + start(first),
+                size,
+                source: Source::Members(output, run),
+            });
+            members = rest;
+        }
+    }
+    if symbol_table.size() > 0 {
+        let records = u64::from(layout.file_size);
+        let strings = records + symbol_table.records_size();
+        let head = &symbol_table.head_of_strings;
+        parts.push(Part { offset: strings, size: head.len() as u64, source: Source::Bytes(head) });
+        for share in &symbol_table.shares {
+            let [offset, size] = [share.first_index as usize, share.symbols.len()]
+                .map(|count| (count * pe::IMAGE_SIZEOF_SYMBOL) as u64);
+            parts.push(Part { offset: records + offset, size, source: Source::Symbols(share) });
+            parts.push(Part {
+                offset: strings + share.strings_start,
+                size: share.strings_size,
+                source: Source::Strings(share),
+            });
+        }
+    }
+    parts.retain(|part| part.size > 0);
+    parts
+}
+
+fn write_members(
+    linked: &Linked,
+    mappings: &Mappings,
+    output: &OutputSection,
+    members: &[SectionId],
+    size: u64,
+    out: &mut Vec<u8>,
+    problems: &mut Vec<BadRelocation>,
+) {
+    let Linked { program, layout, .. } = linked;
+    let padding = if output.characteristics & pe::IMAGE_SCN_CNT_CODE != 0 { TRAP } else { 0 };
+    let origin = out.len();
+    let mut data_trail = Trail::new(mappings);
+    let mut relocation_trail = Trail::new(mappings);
+    for &id in members {
+        let section = &program.sections[id];
+        let start = origin + (layout.addresses[id] - layout.addresses[members[0]]) as usize;
+        out.resize(start, padding);
+        out.extend_from_slice(section.data);
+        for relocation in section.relocations {
+            if let Err(cause) =
+                relocate::relocate(linked, section, layout.addresses[id], relocation, &mut out[start..])
+                && !relocate::is_harmless(linked, section, cause)
+            {
+                problems.push(BadRelocation { section: id, relocation: *relocation, cause });
+            }
+        }
+        out.resize(start + section.size as usize, 0);
+        data_trail.pass(section.data);
+        relocation_trail.pass(section.relocations);
+    }
+    out.resize(origin + size as usize, padding);
+}
+
+/// Fills in what depends on the image's hash. Symbol servers file an image by its time stamp and its size.
+fn stamp(
+    Linked { program, layout, debug_directory, .. }: &Linked,
+    file: &NewFile,
+    hash: [u8; 16],
+) -> Result<()> {
+    let image = &program.config.image;
+    let offset = |location| layout.file_offset(location).unwrap_or(0);
+    let put = |start: u32, field: usize, value: u32| {
+        file.write_at(u64::from(start) + field as u64, &value.to_le_bytes())
+    };
+    let timestamp = image.timestamp.unwrap_or(u128::from_le_bytes(hash) as u32);
+    put(0, headers::TIMESTAMP_OFFSET, timestamp)?;
+    for &(entry, record) in &debug_directory.entries {
+        put(offset(entry), offset_of!(pe::ImageDebugDirectory, time_date_stamp), timestamp)?;
+        if let Some(record) = record {
+            put(
+                offset(entry),
+                offset_of!(pe::ImageDebugDirectory, address_of_raw_data),
+                layout.address(record).unwrap_or(0),
+            )?;
+            put(offset(entry), offset_of!(pe::ImageDebugDirectory, pointer_to_raw_data), offset(record))?;
+        }
+    }
+    if let Some(guid) = debug_directory.guid {
+        file.write_at(offset(guid).into(), &hash)?;
+    }
+    if image.has_checksum {
+        put(0, headers::CHECKSUM_OFFSET, headers::checksum(&file.contents()?))?;
+    }
+    Ok(())
+}

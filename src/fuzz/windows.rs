@@ -1,0 +1,48 @@
+//! The entry points for PE/COFF.
+
+use crate::base::arena::Arena;
+use crate::base::reporter::{Reporter, Style};
+use crate::coff::{self, inspect, listing, options};
+use crate::input::Files;
+use crate::output::Destination;
+
+/// The last byte of an input picks one of these. All are lenient, so that links get to their end.
+const MODES: [&str; 4] = [
+    "--Xlink=/force --shared --entry= --export-all-symbols --icf=all --gc-sections --out-implib=lib --Map=map",
+    "--Xlink=/force --whole-archive --icf=safe --guard-cf --output-def=def --Xlink=/map",
+    "--Xlink=/force --whole-archive --delayload=sample.dll --build-id --print-icf-sections --icf=all",
+    "--Xlink=/force --Xlink=/release --Xlink=/manifest:embed -u f",
+];
+/// Larger images are laid out, but not written.
+const LARGEST_IMAGE: u32 = 16 << 20;
+/// An object with no sections.
+const EMPTY_OBJECT: [u8; 20] = [0x64, 0x86, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+
+/// An object, an archive, an import, a `.res` file or a DLL.
+pub fn coff(bytes: &[u8]) {
+    let Some((&mode, bytes)) = bytes.split_last() else { return };
+    link(&format!("{} input", MODES[usize::from(mode) % MODES.len()]), bytes);
+    let _ = inspect::image("input", bytes);
+}
+
+/// A `.def` file, and an application manifest.
+pub fn definitions(bytes: &[u8]) {
+    link(&format!("{} empty.o --Xlink=/def:input --output-def=def", MODES[0]), bytes);
+    link(&format!("{} empty.o --Xlink=/manifestinput:input", MODES[3]), bytes);
+}
+
+/// Gives `Some` if there is an image.
+pub(super) fn link(arguments: &str, input: &[u8]) -> Option<()> {
+    let arena = Arena::default();
+    let mut files = Files::in_memory(&arena, [("input", input), ("empty.o", &EMPTY_OBJECT)]);
+    let arguments = Vec::from_iter(arguments.split(' ').map(Into::into));
+    let mut config =
+        options::parse(options::Flavor::MinGw, &arguments, &mut files).expect("the flags are sound");
+    let linked = coff::link(&mut config, &mut files, &Reporter::new(Style::silent())).ok()?;
+    listing::listings(&linked);
+    coff::companions(&linked).ok()?;
+    (linked.layout.image_size <= LARGEST_IMAGE).then_some(())?;
+    let image = coff::write(&linked, Destination::Memory).ok()?.main.contents().ok()?;
+    inspect::sizes(&linked, &image);
+    inspect::stories(&linked, "*", 20).ok().map(drop)
+}

@@ -1,0 +1,132 @@
+//! PE/COFF as a [`Backend`], under either of its command lines.
+
+use super::backend::{Backend, Job, Link, Options, Request};
+use crate::base::diag::{Error, Result};
+use crate::base::reporter::{Reporter, Style};
+use crate::base::sys::NewFile;
+use crate::base::text::{BStr, BString, Text};
+use crate::cli::expand::expand;
+use crate::cli::flag::FlagHelp;
+use crate::cli::value::Purpose;
+use crate::cli::{VERSION, microsoft};
+use crate::coff::options::{self, Config, Flavor, MINGW_FLAGS, MSVC_FLAGS, ReportOptions};
+use crate::coff::{self, Linked, inspect, listing};
+use crate::input::Files;
+use crate::inspect::image::Image;
+use crate::inspect::sizes::Sizes;
+use crate::inspect::story::Story;
+use crate::output::{Destination, Outputs};
+use crate::provenance::OutputDigest;
+
+pub struct Coff(Flavor);
+
+pub const MINGW: Coff = Coff(Flavor::MinGw);
+pub const MSVC: Coff = Coff(Flavor::Msvc);
+
+pub fn expand_microsoft_arguments<'a>(arguments: &[BString], files: &mut Files<'a>) -> Result<Vec<Text<'a>>> {
+    let is_posix_quoted = arguments.iter().any(|argument| argument == "--rsp-quoting=posix");
+    expand(&microsoft::Table { is_posix_quoted, ..MSVC_FLAGS }, arguments, files)
+}
+
+pub fn is_for_mingw(arguments: &[Text]) -> bool {
+    arguments.iter().any(|&argument| argument == "-mi386pep")
+        || arguments.array_windows().any(|&[flag, value]| flag == "-m" && value == "i386pep")
+}
+
+impl Backend for Coff {
+    fn file_kind(&self) -> &'static str {
+        "a PE image"
+    }
+
+    fn owns(&self, bytes: &[u8]) -> bool {
+        bytes.starts_with(b"MZ")
+    }
+
+    fn flags(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
+        match self.0 {
+            Flavor::MinGw => MINGW_FLAGS.manual(),
+            Flavor::Msvc => MSVC_FLAGS.manual(),
+        }
+    }
+
+    fn configure<'a>(&self, arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Request<'a>> {
+        let mut config = options::parse(self.0, arguments, files)?;
+        let (text_to_print, wants_link) = match config.purpose {
+            Purpose::Help => (Some(options::help(self.0)), false),
+            Purpose::Version => (Some(VERSION.into()), false),
+            Purpose::VersionAndLink => (Some(VERSION.into()), !config.inputs.list.is_empty()),
+            Purpose::Link => (None, true),
+        };
+        let options = Options {
+            text_to_print,
+            wants_link,
+            arguments: std::mem::take(&mut config.arguments),
+            warnings: std::mem::take(&mut config.warnings),
+            threads: config.threads,
+            style: config.reports.style,
+            trace: config.reports.trace,
+            output_path: config.output_path(),
+            output_holds_its_name: true,
+            manifest: config.reports.manifest,
+            dependency_file: config.reports.dependency_file,
+            repro: config.reports.repro,
+            plugin: None,
+            plugin_reads_environment: false,
+        };
+        Ok(Request { backend: &MSVC, options, job: Box::new(config) })
+    }
+
+    fn digest(&self, path: &BStr, output: &[u8]) -> Result<OutputDigest> {
+        let sections = inspect::output_sections(output).map_err(|error| Error::bad_file(path, error))?;
+        OutputDigest::new(path, output, &sections)
+    }
+
+    fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>> {
+        inspect::image(path, bytes)
+    }
+}
+
+impl<'a> Job<'a> for Config<'a> {
+    fn replay_as(&mut self, output_path: Text<'a>) {
+        self.output_path = Some(output_path);
+        self.reports = ReportOptions { style: Style::silent(), ..ReportOptions::default() };
+    }
+
+    fn link(&mut self, files: &mut Files<'a>, reporter: &Reporter) -> Result<Box<dyn Link + '_>> {
+        Ok(Box::new(coff::link(self, files, reporter)?))
+    }
+}
+
+impl Link for Linked<'_> {
+    fn take_error(&mut self) -> Option<Error> {
+        None
+    }
+
+    fn output_path(&self) -> &BStr {
+        self.program.config.output_path()
+    }
+
+    fn debug_file_path(&self) -> Option<BString> {
+        None
+    }
+
+    fn write(&self, destination: Destination) -> Result<Outputs> {
+        coff::write(self, destination)
+    }
+
+    fn companions(&self, _: &NewFile) -> Result<Vec<(BString, Vec<u8>)>> {
+        coff::companions(self)
+    }
+
+    fn listings(&self) -> Vec<(BString, BString)> {
+        listing::listings(self)
+    }
+
+    fn stories(&self, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
+        inspect::stories(self, pattern, most)
+    }
+
+    fn sizes(&self, output: &[u8]) -> Sizes<'_> {
+        inspect::sizes(self, output)
+    }
+}

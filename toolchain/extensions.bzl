@@ -8,7 +8,7 @@ _TOOLCHAIN = """\
 toolchain(
     name = {name},
     exec_compatible_with = ["@platforms//os:linux", "@platforms//cpu:{exec_cpu}"],
-    target_compatible_with = ["@platforms//os:linux", "@platforms//cpu:{cpu}"],
+    target_compatible_with = ["@platforms//os:{os}", "@platforms//cpu:{cpu}"],
     target_settings = {settings},
     toolchain = {implementation},
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
@@ -27,6 +27,10 @@ def _target_cpu(tag, host_cpu):
     program = (tag.compiler_label.name if tag.compiler_label else tag.compiler).split("/")[-1]
     named = [name.split("-")[0] for name in [tag.cpu] + triples + [program]]
     return ([cpu for cpu in named if cpu in CPUS] + [host_cpu])[0]
+
+def _target_os(tag):
+    names = tag.flags + [tag.compiler_label.name if tag.compiler_label else tag.compiler]
+    return "windows" if [name for name in names if "-w64-" in name] else "linux"
 
 def _values(tag, attrs):
     return {name: getattr(tag, name) for name in attrs}
@@ -51,6 +55,7 @@ def _held_impl(ctx):
         toolchain_repository(
             name = repository,
             held = "@held_dynamic//:held" if tag.link_with_compiler else "@held_static//:held",
+            is_for_windows = _target_os(tag) == "windows",
             static_held = "@held_static//:held" if lock else None,
             **(_values(tag, TOOLCHAIN_ATTRS) | {"cpu": cpu})
         )
@@ -59,6 +64,7 @@ def _held_impl(ctx):
             name = repr(("if_" if tag.target_settings else "otherwise_") + tag.name),
             exec_cpu = lock["host"] if lock else host_cpu,
             cpu = cpu,
+            os = _target_os(tag),
             settings = repr([str(setting) for setting in tag.target_settings]),
             implementation = repr("@%s//:toolchain" % repository),
         ))

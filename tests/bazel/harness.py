@@ -178,7 +178,7 @@ class Project:
         self.home = scratch()
         self.folder = self.home / "project"
         shutil.copytree(ROOT / "toolchain/example", self.folder, ignore=shutil.ignore_patterns("bazel-*"))
-        for package in ["headers", "kinds", "rule_sets"]:
+        for package in ["headers", "kinds", "rule_sets", "windows"]:
             shutil.copytree(ROOT / "tests/bazel" / package, self.folder / package)
         (self.folder / "headers/vendor").rename(self.folder / "vendor")
         self.write(".bazelignore", "vendor\n")

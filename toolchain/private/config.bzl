@@ -1,6 +1,6 @@
 """The configuration of a cc_toolchain whose link action is one static program and a sysroot, both declared as inputs."""
 
-load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "action_config", "feature", "tool", "tool_path", "with_feature_set")
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "action_config", "artifact_name_pattern", "feature", "tool", "tool_path", "with_feature_set")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/toolchains:cc_toolchain_config_info.bzl", "CcToolchainConfigInfo")
 load(":features.bzl", "features", "leading_link_flags")
@@ -22,6 +22,12 @@ _IN_A_LINK = [
 
 # rules_go turns this feature off. Go's linker needs a real compiler, since it tries out flags on a C source.
 _NOT_FOR_GO = "rules_go_unsupported_feature"
+
+_WINDOWS_NAMES = [
+    artifact_name_pattern("dynamic_library", prefix = "", extension = ".dll"),
+    artifact_name_pattern("executable", prefix = "", extension = ".exe"),
+    artifact_name_pattern("interface_library", prefix = "", extension = ".if.lib"),
+]
 
 def _sysroot_flags(ctx):
     if not ctx.attr.sysroot_has_headers:
@@ -50,12 +56,13 @@ def _config_impl(ctx):
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         action_configs = compiles + links,
+        artifact_name_patterns = _WINDOWS_NAMES if attrs.is_for_windows else [],
         compiler = attrs.compiler,
         cxx_builtin_include_directories = attrs.include_directories,
         features = features(ctx, flags) + [feature(_NOT_FOR_GO, enabled = True)],
         target_cpu = {"x86_64": "k8"}.get(attrs.cpu, attrs.cpu),
-        target_libc = "glibc",
-        target_system_name = attrs.cpu + "-linux-gnu",
+        target_libc = "mingw" if attrs.is_for_windows else "glibc",
+        target_system_name = attrs.cpu + ("-w64-mingw32" if attrs.is_for_windows else "-linux-gnu"),
         tool_paths = [tool_path(name, path) for name, path in attrs.tool_paths.items()],
         toolchain_identifier = "held-%s-%s" % (attrs.compiler, attrs.cpu),
     )
@@ -72,6 +79,7 @@ toolchain_config = rule(
         "empty_source": attr.label(allow_single_file = True),
         "flags": attr.string_list(),
         "include_directories": attr.string_list(),
+        "is_for_windows": attr.bool(),
         "is_pinned": attr.bool(),
         "is_sysroot_copied": attr.bool(),
         "link_with_compiler": attr.bool(),

@@ -44,12 +44,17 @@ def leading_link_flags(ctx, compiler_flags):
     """
 
     # A dynamic dependency may be there for its constructors alone.
-    always = ["-Wl,--build-id,--no-as-needed,-z,relro,-z,now"] + ctx.attr.linkopts
+    always = ["-Wl,--build-id,--no-as-needed,-z,relro,-z,now"]
+    if ctx.attr.is_for_windows:
+        # Windows has none of MinGW's own DLLs.
+        always = ["-static"]
+    always += ctx.attr.linkopts
     switched = [found for name, switch in _SWITCHES.items() for found in flags_for([], switch.links, name)]
     return driver_flags(ctx, compiler_flags) + flags_for([], literal(always)) + switched
 
 def _default_compile_flags(ctx, flags):
-    always = flags + ["-Wall", "-fstack-protector", "-fno-omit-frame-pointer"]
+    # MinGW's stack protector needs a library of its own.
+    always = flags + ["-Wall"] + ([] if ctx.attr.is_for_windows else ["-fstack-protector", "-fno-omit-frame-pointer"])
     switched = [found for name, switch in _SWITCHES.items() for found in flags_for(COMPILES, switch.compiles, name)]
     own = flags_for(PREPROCESSES, literal(ctx.attr.copts)) + flags_for(CXX_COMPILES, literal(ctx.attr.cxxopts))
     return feature("default_compile_flags", enabled = True, flag_sets = flags_for(COMPILES, literal(always)) + switched + own)
@@ -93,10 +98,11 @@ def _thin_lto():
         ])
     ))
 
-def _interface_libraries():
+def _interface_libraries(ctx):
+    flag = "--out-implib" if ctx.attr.is_for_windows else "--interface-library"
     return feature("supports_interface_shared_libraries", enabled = True, flag_sets = flags_for(
         [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_nodeps_dynamic_library],
-        for_held("--interface-library=%{interface_library_output_path}"),
+        for_held(flag + "=%{interface_library_output_path}"),
         expand_if_equal = variable_with_value("generate_interface_library", "yes"),
     ))
 
@@ -112,7 +118,10 @@ def features(ctx, compiler_flags):
     """
     is_clang = ctx.attr.compiler == "clang"
     is_opt = ctx.var["COMPILATION_MODE"] == "opt"
-    abilities = ["gcc_quoting_for_param_files", "has_configured_linker_path", "supports_pic", "supports_start_end_lib"]
+    abilities = ["gcc_quoting_for_param_files", "has_configured_linker_path", "supports_start_end_lib"]
+
+    # A DLL can have no undefined symbols, so on Windows a cc_library does not make one.
+    abilities += ["copy_dynamic_libraries_to_binary", "targets_windows"] if ctx.attr.is_for_windows else ["supports_dynamic_linker", "supports_pic"]
 
     # binutils' dwp makes a package of DWARF 5 that gdb cannot read.
     fission = ["-g", "-gsplit-dwarf", "-ggnu-pubnames"] + ([] if is_clang else ["-gdwarf-4"])
@@ -121,7 +130,6 @@ def features(ctx, compiler_flags):
         feature(name, enabled = switch.in_opt and is_opt)
         for name, switch in _SWITCHES.items()
     ] + [
-        feature("supports_dynamic_linker", enabled = True),
         _default_compile_flags(ctx, compiler_flags),
         _reproducible_compiles(is_clang),
         _thin_lto(),
@@ -134,4 +142,4 @@ def features(ctx, compiler_flags):
             [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_executable],
             ["-Xlinker", "-Map=%{output_execpath}.map"],
         )),
-    ] + header_features(ctx) + library_features(ctx) + ([] if ctx.attr.link_with_compiler else [_interface_libraries()])
+    ] + header_features(ctx) + library_features(ctx) + ([] if ctx.attr.link_with_compiler else [_interface_libraries(ctx)])

@@ -133,6 +133,8 @@ def _toolchain_repository_impl(ctx):
     triple = run(ctx, command + ["-dumpmachine"]).stdout.strip()
     if triple.split("-")[0] != attrs.cpu:
         fail("held.toolchain(): %s compiles for %s, not %s; set `cpu` to one of %s" % (compiler, triple, attrs.cpu, CPUS))
+    if ("-w64-" in triple) != attrs.is_for_windows:
+        fail("held.toolchain(): %s compiles for %s, so its name or `flags` must say so" % (compiler, triple))
     is_clang = "__clang__" in run(ctx, command + ["-E", "-dM", "-x", "c", "/dev/null"]).stdout
     if not sysroot.has_config and not attrs.link_with_compiler:
         _copy_sysroot(ctx, compiler, flags)
@@ -153,7 +155,7 @@ def _toolchain_repository_impl(ctx):
         write_module_map(ctx, "module.modulemap", headers)
     ctx.file("empty.cc", executable = False)
 
-    arguments = {name: getattr(attrs, name) for name in ["copts", "cpu", "cxxopts", "flags", "link_with_compiler", "linkopts"]}
+    arguments = {name: getattr(attrs, name) for name in ["copts", "cpu", "cxxopts", "flags", "is_for_windows", "link_with_compiler", "linkopts"]}
     written = [] if attrs.lock else folders + [str(ctx.path(folder).realpath) for folder in folders]
     arguments |= {
         "compiler": "clang" if is_clang else "gcc",
@@ -173,6 +175,7 @@ toolchain_repository = repository_rule(
     _toolchain_repository_impl,
     attrs = TOOLCHAIN_ATTRS | {
         "held": attr.label(mandatory = True, doc = "The linker."),
+        "is_for_windows": attr.bool(),
         "static_held": attr.label(doc = "For the launchers of a pinned toolchain."),
     },
     configure = True,

@@ -1,0 +1,27 @@
+"""Cross-compiling for Windows with MinGW. The programs run under Wine."""
+
+import unittest
+
+from harness import ROOT, Project, remote, run
+
+WINE = ROOT / "tests/wine"
+TARGETS = ["--platforms=//windows", "-c", "opt", "//:hello", "//:greeting_test", "//windows:catcher"]
+
+
+class Windows(unittest.TestCase):
+    def test_a_program_a_dll_and_a_test_link_on_the_bare_worker(self) -> None:
+        project = Project().use_static_held()
+        self.addCleanup(project.stop)
+        project.configure('held.toolchain(name = "mingw", compiler = "x86_64-w64-mingw32-gcc-posix")')
+        local = project.bazel("build", *TARGETS)
+        self.assertEqual(run(WINE, project.output("hello.exe")), "Hello, held!\n")
+        self.assertEqual(run(WINE, project.output("windows/catcher.exe")), "42\n")
+        run(WINE, project.output("greeting_test.exe"))
+        self.assertIn("thrower_dll.dll", run("objdump", "-p", project.output("windows/catcher.exe")))
+
+        project.attempt("clean")
+        with remote() as address:
+            only_links = ["--spawn_strategy=linux-sandbox", "--strategy=CppLink=remote"]
+            executed = project.bazel("build", f"--remote_executor={address}", *only_links, *TARGETS)
+        self.assertEqual([link.runner for link in executed.links], ["remote"] * 4)
+        self.assertEqual(executed.linked, local.linked)

@@ -1,0 +1,1 @@
+__declspec(dllexport) void fail() { throw 42; }

@@ -37,6 +37,13 @@ pub struct Replay<'a> {
     pub manifest: Manifest,
 }
 
+pub struct Relinked {
+    pub output: OutputDigest,
+    pub debug_sha256: Option<String>,
+    /// The files that the link read and the manifest lacks.
+    pub unlisted: Vec<FileState>,
+}
+
 /// How a file compares with its record.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +53,7 @@ pub enum State {
     Missing,
     /// The new link read it, and the recorded one did not.
     Unlisted,
-    /// It is missing, but held only arguments, which the manifest has.
+    /// It is missing, but is a debug file, or held only arguments, which the manifest has.
     Unneeded,
 }
 
@@ -78,7 +85,8 @@ impl Replay<'_> {
     /// The manifest, and the files that it names.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let inputs = self.manifest.inputs.iter().map(|input| Path::new(&input.path));
-        inputs.chain([Path::new(&self.manifest.output.path), &self.arguments.manifest])
+        let outputs = std::iter::once(&self.manifest.output).chain(&self.manifest.debug_file);
+        inputs.chain(outputs.map(|output| Path::new(&output.path))).chain([&*self.arguments.manifest])
     }
 
     /// A plugin keeps state, so a process can link with it only once.
@@ -147,10 +155,14 @@ impl Replay<'_> {
         }
     }
 
-    pub fn link_on(&self, threads: usize) -> Result<(OutputDigest, Vec<FileState>)> {
-        par::with_threads(NonZeroUsize::new(threads), || {
-            self.link(|link, unlisted| Ok((self.digest(&output_of(link)?)?, unlisted)))
-        })
+    pub fn link_on(&self, threads: usize) -> Result<Relinked> {
+        let digest = |link: &dyn Link, unlisted| {
+            let outputs = link.write(Destination::Memory)?;
+            let debug_file = outputs.debug_file.map(|file| file.contents()).transpose()?;
+            let debug_sha256 = debug_file.map(|bytes| provenance::sha256(&bytes));
+            Ok(Relinked { output: self.digest(&outputs.main.contents()?)?, debug_sha256, unlisted })
+        };
+        par::with_threads(NonZeroUsize::new(threads), || self.link(digest))
     }
 
     /// Links the recorded inputs, and has `ask` look at the link and its output. An answer about any other
@@ -165,7 +177,7 @@ impl Replay<'_> {
         progress.step("replaying the link");
         self.link(|link, unlisted| {
             self.refuse(unlisted)?;
-            let output = output_of(link)?;
+            let output = link.write(Destination::Memory)?.main.contents()?;
             if let Some(doubt) = self.doubt(&output)? {
                 progress.clear();
                 Reporter::default()
@@ -210,10 +222,6 @@ impl Replay<'_> {
         }
         Ok((!doubts.is_empty()).then(|| doubts.join("; ")))
     }
-}
-
-fn output_of(link: &dyn Link) -> Result<sys::Contents> {
-    link.write(Destination::Memory)?.main.contents()
 }
 
 fn states_of(inputs: &[InputDigest]) -> Result<Vec<FileState>> {

@@ -10,6 +10,7 @@ use super::replay::{self, FileState, Replay, State};
 use super::show;
 use crate::base::diag::Result;
 use crate::base::par;
+use crate::provenance::OutputDigest;
 
 /// The same on every machine, and more than one even where there is one core.
 const THREADS: [usize; 2] = [1, 4];
@@ -36,6 +37,8 @@ struct Verdict<'a> {
     /// Empty if the inputs allow no link.
     links: Vec<Relink>,
     output: FileState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    debug_file: Option<FileState>,
 }
 
 #[derive(Serialize)]
@@ -59,6 +62,8 @@ fn verify<'a>(replay: &'a Replay) -> Result<Verdict<'a>> {
     progress.step("checking the files");
     let recorded = &replay.manifest.output;
     let output = FileState::of(&recorded.path, recorded.size, &recorded.sha256)?;
+    let recorded_debug_file = replay.manifest.debug_file.as_ref();
+    let debug_file = recorded_debug_file.map(state_of_debug_file).transpose()?;
     let mut inputs = replay.altered_inputs()?;
     let mut links = Vec::new();
     for &threads in counts {
@@ -66,19 +71,23 @@ fn verify<'a>(replay: &'a Replay) -> Result<Verdict<'a>> {
             break;
         }
         progress.step(&format!("linking on {}", show::count(threads, "thread")));
-        let (made, unlisted) = replay.link_on(threads)?;
-        inputs.extend(unlisted);
-
-        let sections = made.sections_unlike(recorded).into_iter().map(String::from).collect();
-        links.push(Relink {
-            threads,
-            state: if made == *recorded { State::Same } else { State::Changed },
-            sections,
-        });
+        let made = replay.link_on(threads)?;
+        inputs.extend(made.unlisted);
+        let is_same = made.output == *recorded
+            && recorded_debug_file.is_none_or(|file| made.debug_sha256.as_ref() == Some(&file.sha256));
+        let sections = made.output.sections_unlike(recorded).into_iter().map(String::from).collect();
+        links.push(Relink { threads, state: if is_same { State::Same } else { State::Changed }, sections });
     }
-    let states = inputs.iter().map(|input| input.state).chain(links.iter().map(|link| link.state));
-    let verified = states.chain([output.state]).all(|state| matches!(state, State::Same | State::Unneeded));
-    Ok(Verdict { verified, held: &replay.manifest.held, inputs, links, output })
+    let files = inputs.iter().chain([&output]).chain(&debug_file);
+    let states = files.map(|file| file.state).chain(links.iter().map(|link| link.state));
+    let verified = states.into_iter().all(|state| matches!(state, State::Same | State::Unneeded));
+    Ok(Verdict { verified, held: &replay.manifest.held, inputs, links, output, debug_file })
+}
+
+/// A build often moves it to a symbol server.
+fn state_of_debug_file(recorded: &OutputDigest) -> Result<FileState> {
+    let file = FileState::of(&recorded.path, recorded.size, &recorded.sha256)?;
+    Ok(if file.state == State::Missing { FileState { state: State::Unneeded, ..file } } else { file })
 }
 
 impl fmt::Display for Verdict<'_> {
@@ -94,6 +103,9 @@ impl fmt::Display for Verdict<'_> {
             let place =
                 if sections.is_empty() { String::new() } else { format!(" in {}", show::list(sections)) };
             writeln!(f, "link on {}: {state}{place}", show::count(threads, "thread"))?;
+        }
+        if let Some(FileState { path, state }) = &self.debug_file {
+            writeln!(f, "debug file {path}: {state}")?;
         }
         let FileState { path, state } = &self.output;
         writeln!(f, "output {path}: {state}")?;

@@ -15,7 +15,7 @@ use crate::base::{par, trace};
 use crate::cli::flag::Argument;
 use crate::input::Files;
 use crate::output::Destination;
-use crate::provenance::{self, Manifest};
+use crate::provenance::{self, Manifest, OutputDigest};
 
 /// The process ends soon after its link, and the kernel frees all at once.
 pub fn arena() -> ManuallyDrop<Arena> {
@@ -112,8 +112,10 @@ impl Driver<'_> {
         self.reporter.check()?;
         let path = link.output_path();
         files.check_is_no_input(path)?;
-        if let Some(debug_file) = link.debug_file_path() {
-            files.check_is_no_input(debug_file.as_ref())?;
+        let debug_path = link.debug_file_path();
+        if let Some(debug_path) = &debug_path {
+            files.check_is_no_input(debug_path.as_ref())?;
+            check_is_another_file(debug_path.as_ref(), path)?;
         }
         let write = || link.write(Destination::Disk);
         let (outputs, digests) = match self.options.manifest {
@@ -126,7 +128,9 @@ impl Driver<'_> {
             let _span = info_span!("manifest").entered();
             let inputs = digests?;
             let output = self.backend.digest(path, files.arena.keep(outputs.main.contents()?))?;
-            let manifest = Manifest::new(&self.arguments(files), inputs, output)?;
+            let debug_file = debug_path.as_ref().zip(outputs.debug_file.as_ref());
+            let debug_file = debug_file.map(|(path, file)| OutputDigest::new(path, &file.contents()?, &[]));
+            let manifest = Manifest::new(&self.arguments(files), inputs, output, debug_file.transpose()?)?;
             finished.extend(stage(files, manifest_path, manifest.to_toml().as_bytes())?);
         }
         if let Some(depfile) = self.options.dependency_file {

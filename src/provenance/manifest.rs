@@ -10,7 +10,8 @@ use crate::base::text::BStr;
 use crate::cli::flag::Argument;
 use crate::input::FileRead;
 
-const FORMAT: u32 = 1;
+/// Format 2 adds `debug_file`. A manifest without one says 1, so that older versions of held can read it.
+const LATEST_FORMAT: u32 = 2;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +21,7 @@ pub struct Manifest {
     pub held: String,
     pub arguments: Vec<String>,
     pub output: OutputDigest,
+    pub debug_file: Option<OutputDigest>,
     #[serde(default, rename = "input", skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<InputDigest>,
 }
@@ -83,9 +85,15 @@ pub fn digest_inputs(reads: &[FileRead]) -> Result<Vec<InputDigest>> {
 }
 
 impl Manifest {
-    pub fn new(arguments: &[&Argument], inputs: Vec<InputDigest>, output: OutputDigest) -> Result<Self> {
+    pub fn new(
+        arguments: &[&Argument],
+        inputs: Vec<InputDigest>,
+        output: OutputDigest,
+        debug_file: Option<OutputDigest>,
+    ) -> Result<Self> {
         let arguments = arguments.iter().map(|argument| as_utf8(&argument.text)).collect::<Result<_>>()?;
-        Ok(Self { format: FORMAT, held: env!("CARGO_PKG_VERSION").into(), arguments, output, inputs })
+        let format = if debug_file.is_some() { LATEST_FORMAT } else { 1 };
+        Ok(Self { format, held: env!("CARGO_PKG_VERSION").into(), arguments, output, debug_file, inputs })
     }
 
     pub fn to_toml(&self) -> String {
@@ -100,10 +108,10 @@ impl Manifest {
             format: u32,
         }
         let check_format = |format: u32| match format {
-            FORMAT => Ok(()),
+            1..=LATEST_FORMAT => Ok(()),
             _ => Err(Error::bad_file(
                 path,
-                format!("manifest format {format}; this held reads format {FORMAT}"),
+                format!("manifest format {format}; this held reads formats 1 to {LATEST_FORMAT}"),
             )),
         };
         let manifest: Self = toml::from_str(text).or_else(|error| {
@@ -144,7 +152,7 @@ mod tests {
     fn manifest_with(text: &str) -> Manifest {
         let inputs = digest_inputs(&[read_of(text, b"abc"), read_of(text, b"abc")]).unwrap();
         let output = OutputDigest::new(text.as_bytes(), b"flat", &[]).unwrap();
-        Manifest::new(&[&Argument::plain(text.into())], inputs, output).unwrap()
+        Manifest::new(&[&Argument::plain(text.into())], inputs, output, None).unwrap()
     }
 
     #[test]
@@ -168,8 +176,8 @@ mod tests {
 
     #[test]
     fn a_later_format_is_named_before_its_unknown_keys() {
-        let error = Manifest::parse("m", "format = 2\nnew = true\n").unwrap_err();
-        assert_eq!(error.to_string(), "m: manifest format 2; this held reads format 1");
+        let error = Manifest::parse("m", "format = 3\nnew = true\n").unwrap_err();
+        assert_eq!(error.to_string(), "m: manifest format 3; this held reads formats 1 to 2");
         let error = Manifest::parse("m", "format = 1\nnew = true\n").unwrap_err();
         assert!(error.to_string().starts_with("m:2: not a manifest: unknown field `new`"), "{error}");
     }

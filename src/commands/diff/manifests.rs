@@ -83,7 +83,7 @@ fn inputs(a: &Manifest, b: &Manifest) -> Vec<Cause> {
 }
 
 fn unexplained(a: &Manifest, b: &Manifest) -> Cause {
-    if a.output == b.output {
+    if (&a.output, &a.debug_file) == (&b.output, &b.debug_file) {
         return Cause::new("order", "the same inputs were read in another order or for other reasons".into());
     }
     if a.arguments.iter().any(|argument| argument == "--build-id=uuid") {

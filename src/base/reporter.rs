@@ -65,13 +65,6 @@ impl Reporter {
         self.print("warning", "1;35", &message);
     }
 
-    /// Says something that is never fatal.
-    pub fn note(&self, message: &str) {
-        if !self.style.silence_warnings {
-            self.print("note", "1;36", message);
-        }
-    }
-
     /// Fails if `--fatal-warnings` has met a warning.
     pub fn check(&self) -> Result<()> {
         if self.style.fatal_warnings && self.warned.get() {

@@ -4,7 +4,7 @@ use tracing::info_span;
 
 use super::linked::Linked;
 use super::options::Config;
-use super::{layout, listing, resolve, select, synthetic};
+use super::{layout, listing, pdb, resolve, select, synthetic};
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
 use crate::input::Files;
@@ -15,14 +15,16 @@ pub fn link<'j, 'a>(
     input_files: &mut Files<'a>,
     reporter: &Reporter,
 ) -> Result<Linked<'j>> {
-    for note in &config.notes {
-        reporter.note(note);
-    }
     let mut program = resolve::resolve(config, input_files, reporter)?;
     let selection = select::select(&program, input_files, reporter)?;
     listing::log(&program, &selection);
     let synthetic = info_span!("tables")
         .in_scope(|| synthetic::synthesize(&mut program, &selection, input_files, reporter))?;
     let layout = info_span!("layout").in_scope(|| layout::lay_out(&mut program, &selection, &synthetic))?;
-    Ok(Linked { program, selection, layout, debug_directory: synthetic.debug_directory })
+    let mut linked =
+        Linked { program, selection, layout, debug_directory: synthetic.debug_directory, pdb: None };
+    if linked.program.config.debug.has_pdb {
+        linked.pdb = Some(pdb::build(&linked, input_files, reporter)?);
+    }
+    Ok(linked)
 }

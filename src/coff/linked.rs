@@ -1,6 +1,7 @@
 //! The results of all phases: every byte of the image is decided, and none is written.
 
 use super::layout::Layout;
+use super::msf::Msf;
 use super::program::Program;
 use super::select::Selection;
 use super::symbol::{Definition, Location, SymbolId};
@@ -15,6 +16,7 @@ pub struct Linked<'a> {
     pub selection: Selection,
     pub layout: Layout<'a>,
     pub debug_directory: DebugDirectory,
+    pub pdb: Option<Msf>,
 }
 
 /// A function, a variable or a label that people may know by name.
@@ -37,6 +39,14 @@ impl<'a> Linked<'a> {
     /// The symbols that `file` defines in its linked sections, whether or not those are live. The linker's own
     /// file has the imports, the common symbols and the like.
     pub fn symbols_of(&self, id: FileId) -> Vec<NamedSymbol<'a>> {
+        self.find_symbols(id, true)
+    }
+
+    pub fn externals_of(&self, id: FileId) -> Vec<NamedSymbol<'a>> {
+        self.find_symbols(id, false)
+    }
+
+    fn find_symbols(&self, id: FileId, wants_statics: bool) -> Vec<NamedSymbol<'a>> {
         let program = &self.program;
         if id == FileId::INTERNAL {
             let named = |(symbol, definition): (SymbolId, &Definition)| {
@@ -75,7 +85,11 @@ impl<'a> Linked<'a> {
                 is_function,
             })
         };
-        file.object.symbols().filter_map(named).collect()
+        file.object
+            .symbols()
+            .filter(|(_, symbol)| wants_statics || symbol.is_external())
+            .filter_map(named)
+            .collect()
     }
 }
 

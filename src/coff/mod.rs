@@ -3,6 +3,7 @@
 //! COFF is the format of the objects, and PE that of the *image* which they are linked into. An address in
 //! an image is an RVA: an offset from wherever the loader puts it. Microsoft's "PE Format" describes both.
 
+mod codeview;
 mod diagnostics;
 mod file;
 pub mod inspect;
@@ -11,7 +12,9 @@ mod link;
 mod linked;
 pub mod listing;
 mod load;
+mod msf;
 pub mod options;
+mod pdb;
 mod program;
 mod resolve;
 mod section;
@@ -23,4 +26,5 @@ mod write;
 
 pub use link::link;
 pub use linked::Linked;
+pub use synthetic::pdb_path;
 pub use write::{companions, write};

@@ -6,7 +6,7 @@ mod sample;
 mod tests;
 mod windows;
 
-pub use windows::{coff, definitions};
+pub use windows::{codeview, coff, definitions};
 
 use crate::base::text::BString;
 use std::num::NonZeroUsize;

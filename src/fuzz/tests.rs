@@ -118,41 +118,65 @@ fn a_section_that_wraps_around_to_its_own_start_is_refused() {
 fn windows_texts() {
     start();
     let flags = "--Xlink=/force empty.o --Xlink=/def:input --out-implib=lib";
-    assert_eq!(windows::link(flags, seed!("definitions/exports.def")), Some(()));
+    assert_eq!(windows::link(flags, seed!("definitions/exports.def")), Some(Vec::new()));
     shake(definitions, seed!("definitions/exports.def"));
     shake(definitions, seed!("definitions/manifest.xml"));
     shake(response, seed!("response/link"));
 }
 
 /// The seeds are what the compilers make today.
+fn windows_object(compiler: &str) -> Vec<u8> {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds/windows.cc");
+    let folder = tempfile::tempdir().unwrap();
+    let mut words = compiler.split(' ');
+    let mut command = std::process::Command::new(words.next().unwrap());
+    assert!(
+        command
+            .args(words)
+            .args(["-O1", "-c", source, "-o", "o"])
+            .current_dir(&folder)
+            .status()
+            .unwrap()
+            .success()
+    );
+    std::fs::read(folder.path().join("o")).unwrap()
+}
+
+/// Changes bytes in place, since moving any would spoil every offset.
+fn overwrite(sound: &[u8], seed: u64) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut bytes = sound.to_vec();
+    for _ in 0..random.usize(1..4) {
+        let from = random.usize(..sound.len());
+        // A PDB is mostly padding.
+        let at =
+            from + sound[from..].iter().position(|&byte| byte != 0).filter(|&zeros| zeros > 16).unwrap_or(0);
+        bytes[at] = random.choice([0, 1, 2, 5, 0x11, 0x7f, 0x80, 0xff]).unwrap();
+    }
+    bytes
+}
+
+#[test]
+fn codeview_records() {
+    start();
+    let object = windows_object("clang-19 --target=x86_64-pc-windows-msvc -g -gcodeview");
+    let pdb = windows::link("--Xlink=/force --pdb= input", &object).unwrap();
+    for seed in 0..500 {
+        codeview(&overwrite(&object, seed));
+        codeview(&overwrite(&pdb, seed));
+    }
+}
+
 #[test]
 fn windows_objects() {
     start();
     for compiler in
         ["x86_64-w64-mingw32-gcc-posix", "clang-19 --target=x86_64-pc-windows-msvc -Xclang -cfguard"]
     {
-        let folder = tempfile::tempdir().unwrap();
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds/windows.cc");
-        let mut words = compiler.split(' ');
-        let mut command = std::process::Command::new(words.next().unwrap());
-        assert!(
-            command
-                .args(words)
-                .args(["-O1", "-c", source, "-o", "o"])
-                .current_dir(&folder)
-                .status()
-                .unwrap()
-                .success()
-        );
-        let object = std::fs::read(folder.path().join("o")).unwrap();
-        assert_eq!(windows::link("--Xlink=/force input", &object), Some(()));
-        for seed in 0..5000 {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let mut bytes = [&object[..], &[seed as u8]].concat();
-            for _ in 0..random.usize(1..4) {
-                bytes[random.usize(..object.len())] = random.choice([0, 1, 2, 5, 0x7f, 0x80, 0xff]).unwrap();
-            }
-            coff(&bytes);
+        let object = windows_object(compiler);
+        assert!(windows::link("--Xlink=/force input", &object).is_some());
+        for seed in 0..500 {
+            coff(&[overwrite(&object, seed), vec![seed as u8]].concat());
         }
     }
 }

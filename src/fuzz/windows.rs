@@ -25,14 +25,20 @@ pub fn coff(bytes: &[u8]) {
     let _ = inspect::image("input", bytes);
 }
 
+/// An object with CodeView, or a PDB.
+pub fn codeview(bytes: &[u8]) {
+    link("--Xlink=/force --pdb= --Xlink=/pdbsourcepath:X:/ --gc-sections --icf=all input", bytes);
+    let _ = inspect::debug_database("input", bytes);
+}
+
 /// A `.def` file, and an application manifest.
 pub fn definitions(bytes: &[u8]) {
     link(&format!("{} empty.o --Xlink=/def:input --output-def=def", MODES[0]), bytes);
     link(&format!("{} empty.o --Xlink=/manifestinput:input", MODES[3]), bytes);
 }
 
-/// Gives `Some` if there is an image.
-pub(super) fn link(arguments: &str, input: &[u8]) -> Option<()> {
+/// If there is an image, gives its PDB, which may be empty.
+pub(super) fn link(arguments: &str, input: &[u8]) -> Option<Vec<u8>> {
     let arena = Arena::default();
     let mut files = Files::in_memory(&arena, [("input", input), ("empty.o", &EMPTY_OBJECT)]);
     let arguments = Vec::from_iter(arguments.split(' ').map(Into::into));
@@ -42,7 +48,11 @@ pub(super) fn link(arguments: &str, input: &[u8]) -> Option<()> {
     listing::listings(&linked);
     coff::companions(&linked).ok()?;
     (linked.layout.image_size <= LARGEST_IMAGE).then_some(())?;
-    let image = coff::write(&linked, Destination::Memory).ok()?.main.contents().ok()?;
-    inspect::sizes(&linked, &image);
-    inspect::stories(&linked, "*", 20).ok().map(drop)
+    let outputs = coff::write(&linked, Destination::Memory).ok()?;
+    inspect::sizes(&linked, &outputs.main.contents().ok()?);
+    inspect::stories(&linked, "*", 20).ok()?;
+    let Some(pdb) = outputs.debug_file else { return Some(Vec::new()) };
+    let pdb = pdb.contents().ok()?;
+    inspect::debug_database("output", &pdb).expect("no input makes held write a damaged PDB");
+    Some(pdb.to_vec())
 }

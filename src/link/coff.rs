@@ -18,6 +18,8 @@ use crate::inspect::story::Story;
 use crate::output::{Destination, Outputs};
 use crate::provenance::OutputDigest;
 
+pub use inspect::{debug_database, is_pdb};
+
 pub struct Coff(Flavor);
 
 pub const MINGW: Coff = Coff(Flavor::MinGw);
@@ -107,7 +109,7 @@ impl Link for Linked<'_> {
     }
 
     fn debug_file_path(&self) -> Option<BString> {
-        None
+        self.pdb.is_some().then(|| coff::pdb_path(self.program.config))
     }
 
     fn write(&self, destination: Destination) -> Result<Outputs> {

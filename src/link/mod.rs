@@ -11,6 +11,7 @@ use crate::cli::microsoft::FLAVOR;
 use crate::input::Files;
 
 pub use backend::{Backend, Link, Options, Request};
+pub use coff::{debug_database, is_pdb};
 pub use elf::{NamedFile, files_named_in};
 
 /// The format of a command line that names none.

@@ -1,5 +1,6 @@
 //! What `held explain`, `held report` and `held diff` learn from a link or an image.
 
+mod debug_database;
 mod image;
 mod landing_pads;
 mod sizes;
@@ -7,6 +8,7 @@ mod story;
 mod symbol_map;
 mod why_live;
 
+pub use debug_database::{debug_database, is_pdb};
 pub use image::{image, output_sections};
 pub use sizes::sizes;
 pub use story::stories;

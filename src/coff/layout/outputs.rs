@@ -3,7 +3,7 @@
 //! What follows a `$` in a section's name is dropped in the image, but sorts its contents. The C runtime builds its
 //! tables so: `.CRT$XCA` and `.CRT$XCZ` mark the ends of the list that each object adds to in `.CRT$XCU`.
 
-use object::pe;
+use object::{LittleEndian as LE, U32, pe};
 
 use crate::base::par::Map;
 use crate::base::text::Text;
@@ -30,6 +30,18 @@ pub struct OutputSection<'a> {
 impl OutputSection<'_> {
     pub fn is_discardable(&self) -> bool {
         self.characteristics & pe::IMAGE_SCN_MEM_DISCARDABLE != 0
+    }
+
+    pub fn header(&self, name: [u8; 8]) -> pe::ImageSectionHeader {
+        pe::ImageSectionHeader {
+            name,
+            virtual_size: U32::new(LE, self.size),
+            virtual_address: U32::new(LE, self.address),
+            size_of_raw_data: U32::new(LE, self.file_size),
+            pointer_to_raw_data: U32::new(LE, self.file_offset),
+            characteristics: U32::new(LE, self.characteristics),
+            ..pe::ImageSectionHeader::default()
+        }
     }
 }
 

@@ -28,8 +28,6 @@ pub struct Config<'a> {
     pub purpose: Purpose,
     pub arguments: Vec<Argument>,
     pub warnings: Vec<String>,
-    /// Unlike warnings, these do not fail a link with `/wx`, which rustc passes together with `/debug`.
-    pub notes: Vec<&'static str>,
     pub threads: Option<NonZeroUsize>,
     pub output_path: Option<Text<'a>>,
     pub inputs: InputOptions<'a>,

@@ -57,9 +57,6 @@ pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Re
     }
     check_conflicts(&config)?;
     settle(&mut config, files);
-    if config.debug.has_pdb {
-        config.notes.push("no PDB is written: held cannot make one yet");
-    }
     if let Some(path) = config.debug.pdb_alternate_path {
         files.check_portable("/pdbaltpath", path, "use %_PDB%")?;
     }

@@ -13,7 +13,7 @@ mod resources;
 mod runtime;
 
 pub use app_manifest::side_by_side_manifest;
-pub use debug_directory::DebugDirectory;
+pub use debug_directory::{DebugDirectory, pdb_path};
 
 use super::program::Program;
 use super::select::Selection;

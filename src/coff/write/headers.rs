@@ -4,7 +4,7 @@ use object::{LittleEndian as LE, U16, U32, U64, bytes_of, pe};
 
 use super::symbol_table::SymbolTable;
 use crate::base::diag::Result;
-use crate::coff::layout::{OutputSection, PE_HEADER_OFFSET};
+use crate::coff::layout::PE_HEADER_OFFSET;
 use crate::coff::linked::Linked;
 use crate::coff::program::reserved;
 use crate::coff::section::output_name;
@@ -29,7 +29,7 @@ pub fn headers(linked: &Linked, symbol_table: &SymbolTable) -> Result<Vec<u8>> {
         directories(linked)?.iter().flat_map(|&(address, size)| [address, size]).flat_map(u32::to_le_bytes),
     );
     for (output, name) in linked.layout.outputs.iter().zip(&symbol_table.section_names) {
-        bytes.extend(bytes_of(&section_header(output, *name)));
+        bytes.extend(bytes_of(&output.header(*name)));
     }
     Ok(bytes)
 }
@@ -156,18 +156,6 @@ fn directories(linked: &Linked) -> Result<[(u32, u32); pe::IMAGE_NUMBEROF_DIRECT
         directories[pe::IMAGE_DIRECTORY_ENTRY_LOAD_CONFIG] = (address(location), size);
     }
     Ok(directories)
-}
-
-pub fn section_header(output: &OutputSection, name: [u8; 8]) -> pe::ImageSectionHeader {
-    pe::ImageSectionHeader {
-        name,
-        virtual_size: U32::new(LE, output.size),
-        virtual_address: U32::new(LE, output.address),
-        size_of_raw_data: U32::new(LE, output.file_size),
-        pointer_to_raw_data: U32::new(LE, output.file_offset),
-        characteristics: U32::new(LE, output.characteristics),
-        ..pe::ImageSectionHeader::default()
-    }
 }
 
 /// The sum of the file's 16-bit words, with the carries folded back in, plus its length.

@@ -9,11 +9,15 @@ use std::mem::offset_of;
 
 use object::pe;
 use tracing::info_span;
+use xxhash_rust::xxh3::xxh3_128;
 
 pub use companions::companions;
 
 use super::layout::OutputSection;
 use super::linked::Linked;
+use super::msf::Msf;
+use super::pdb;
+use super::synthetic::pdb_path;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{Mappings, Mode, NewFile, Trail};
 use crate::output::{self, BuildId, CHUNK_SIZE, Destination, Outputs, Part};
@@ -55,9 +59,22 @@ pub fn write(linked: &Linked, destination: Destination) -> Result<Outputs> {
             Source::Strings(share) => share.write_strings(out),
         })?;
     config.reports.style.fail_on(&written.problems, |bad| relocate::describe(linked, bad))?;
-    let hash = written.build_id.try_into().expect("xxh3 gives 16 bytes");
+    let mut hash = written.build_id.try_into().expect("xxh3 gives 16 bytes");
+    let debug_file = linked.pdb.as_ref().map(|pdb| write_pdb(pdb, &pdb_path(config), destination, &mut hash));
     stamp(linked, &file, hash)?;
-    Ok(Outputs { main: file, debug_file: None })
+    Ok(Outputs { main: file, debug_file: debug_file.transpose()? })
+}
+
+/// A debugger takes only a PDB that has the image's GUID. `hash` is the image's, and becomes that of both files.
+fn write_pdb(pdb: &Msf, path: &[u8], destination: Destination, hash: &mut [u8; 16]) -> Result<NewFile> {
+    let file = destination.create(path, Mode::Data)?;
+    let copy = |part: &Part<&[u8]>, out: &mut Vec<u8>, _: &mut Vec<()>| out.extend_from_slice(part.source);
+    let written = output::write(&file, pdb.size(), pdb.parts(), Some(&BuildId::Xxh3), copy)?;
+    *hash = xxh3_128(&[&hash[..], &written.build_id].concat()).to_le_bytes();
+    let info = pdb.offset_of(pdb::streams::INFO);
+    file.write_at(info + pdb::SIGNATURE_OFFSET, &hash[..4])?;
+    file.write_at(info + pdb::GUID_OFFSET, hash)?;
+    Ok(file)
 }
 
 fn parts<'s, 'a>(

@@ -5,7 +5,7 @@
 
 mod aarch64;
 mod binaries;
-
+mod debug_databases;
 mod manifests;
 mod moves;
 mod strings;
@@ -21,7 +21,7 @@ use super::progress::Progress;
 use super::show;
 use crate::base::diag::{Error, Result};
 use crate::base::{par, sys};
-use crate::link::{Backend, backend_of_file};
+use crate::link::{backend_of_file, debug_database, is_pdb};
 use crate::provenance::Manifest;
 
 const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables give them in any order";
@@ -30,7 +30,7 @@ const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if they are the same, 1 if they differ, 2 on trouble.")]
 pub struct Arguments {
-    /// An ELF file or a PE image from any linker, or a manifest
+    /// An ELF file, a PE image or a PDB from any linker, or a manifest
     #[arg(value_hint = clap::ValueHint::FilePath)]
     a: PathBuf,
     /// Another of the same kind
@@ -88,13 +88,21 @@ pub fn run(Arguments { a, b, json }: &Arguments) -> Result<ExitCode> {
 }
 
 fn compare(a: &str, a_bytes: sys::Bytes, b: &str, b_bytes: sys::Bytes) -> Result<Findings> {
-    let unlike = |path, other, backend: &dyn Backend| {
-        Err(Error::bad_file(path, format!("not {}, as {other} is", backend.file_kind())))
-    };
+    let unlike = |path, other, kind: &str| Err(Error::bad_file(path, format!("not {kind}, as {other} is")));
+    match (is_pdb(a_bytes), is_pdb(b_bytes)) {
+        (false, false) => {}
+        (false, true) => return unlike(a, b, "a PDB"),
+        (true, false) => return unlike(b, a, "a PDB"),
+        (true, true) if a_bytes == b_bytes => return Ok(Findings::default()),
+        (true, true) => {
+            let (a, b) = par::join(|| debug_database(a, a_bytes), || debug_database(b, b_bytes));
+            return Ok(debug_databases::compare(&a?, &b?));
+        }
+    }
     match (backend_of_file(a_bytes), backend_of_file(b_bytes)) {
         (None, None) => Ok(manifests::compare(&manifest(a, a_bytes)?, &manifest(b, b_bytes)?)),
-        (None, Some(backend)) => unlike(a, b, backend),
-        (Some(backend), _) if !backend.owns(b_bytes) => unlike(b, a, backend),
+        (None, Some(backend)) => unlike(a, b, backend.file_kind()),
+        (Some(backend), _) if !backend.owns(b_bytes) => unlike(b, a, backend.file_kind()),
         (Some(_), _) if a_bytes == b_bytes => Ok(Findings::default()),
         (Some(backend), _) => {
             let mut progress = Progress::new(2);

@@ -3,6 +3,7 @@
 mod contents;
 mod form;
 mod image;
+mod pdb;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -53,6 +54,15 @@ impl Link {
         after_flag.or(joined.map(|word| &word[5..])).unwrap_or("a.exe").into()
     }
 
+    fn pdb_name(&self) -> OsString {
+        let named = self.words.iter().rev().find_map(|word| word.strip_prefix("/pdb:"));
+        named
+            .map_or(self.output().with_extension("pdb"), PathBuf::from)
+            .file_name()
+            .unwrap_or_default()
+            .into()
+    }
+
     /// Links again into `folder`, with a map.
     fn relink(&self, linker: &OsStr, folder: &Path) -> Option<(Vec<u8>, String)> {
         std::fs::create_dir(folder).unwrap();
@@ -68,6 +78,7 @@ impl Link {
         };
         tool(linker)
             .args(self.words.iter().filter(is_kept))
+            .args(self.is_msvc.then(|| format!("/pdb:{}", folder.join(self.pdb_name()).display())))
             .args(more)
             .output()
             .unwrap()
@@ -84,7 +95,7 @@ impl Link {
         let scratch = tempfile::TempDir::with_prefix_in("held-checker-", "/tmp").unwrap();
         let (again, map) =
             self.relink(&self.linker, &scratch.path().join("again")).expect("the link fails the second time");
-        if given.is_none() && again != bytes && !self.words.iter().any(|word| word.starts_with("/pdb:")) {
+        if given.is_none() && again != bytes {
             complain!("a link into another folder gives other bytes");
         }
         let image = Image::read(&bytes, &map);
@@ -93,10 +104,13 @@ impl Link {
             return report::limit(Limit::NoPeer);
         };
         let has = |part: &str| self.words.iter().any(|word| word.to_ascii_lowercase().contains(part));
-        contents::check(
-            &image,
-            &Image::read(&peer, &peer_map),
-            has("icf=") || (self.is_msvc && !has("noicf")),
-        );
+        let may_fold = has("icf=") || (self.is_msvc && !has("noicf"));
+        contents::check(&image, &Image::read(&peer, &peer_map), may_fold);
+        let name = self.pdb_name();
+        let read = |folder: &str| std::fs::read(scratch.path().join(folder).join(&name)).ok();
+        if let Some(ours) = read("again") {
+            let is_alike = !has("icf=") && !has("opt:") && !has("gc-sections");
+            pdb::check(&again, &ours, read("lld").as_deref().filter(|_| is_alike));
+        }
     }
 }

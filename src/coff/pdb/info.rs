@@ -1,0 +1,98 @@
+//! The stream that identifies the PDB, and the streams that are found by name through it.
+
+use bytes::BufMut;
+
+use super::hash_table::{hash_bytes, hash_name, put_table};
+use super::streams;
+use super::string_table::StringTable;
+use crate::base::diag::{Error, Result};
+use crate::base::par::Map;
+use crate::base::sys::Bytes;
+use crate::base::text::{self, Text};
+use crate::coff::msf::Stream;
+use crate::input::Files;
+
+pub const SIGNATURE_OFFSET: u64 = 4;
+pub const GUID_OFFSET: u64 = 12;
+const VERSION: u32 = 20000404;
+/// It says that there is an IPI stream.
+const FEATURE_VC140: u32 = 20140508;
+const SOURCE_HEADER_VERSION: u32 = 19980827;
+const SOURCE_HEADER_SIZE: usize = 64;
+const SOURCE_ENTRY_SIZE: u32 = 40;
+const MOST_NATVIS_FILES: usize = 500;
+
+/// By their names in lower case. Only a file's own name goes into the PDB, so that its folder makes no difference.
+pub type NatvisFiles<'a> = Map<Vec<u8>, Bytes<'a>>;
+
+pub fn read_natvis_files<'a>(paths: &[Text], input_files: &mut Files<'a>) -> Result<NatvisFiles<'a>> {
+    if paths.len() > MOST_NATVIS_FILES {
+        return Err(Error::Usage(format!("/natvis may be given at most {MOST_NATVIS_FILES} times")));
+    }
+    let mut files = NatvisFiles::default();
+    for &path in paths {
+        let contents = input_files.read(path, "/natvis")?;
+        let mut name = text::file_name(path).to_ascii_lowercase();
+        while *files.entry(name.clone()).or_insert(contents) != contents {
+            name.insert(0, b'_');
+        }
+    }
+    Ok(files)
+}
+
+pub fn add_named_streams(streams: &mut Vec<Stream>, mut names: StringTable, natvis_files: NatvisFiles) {
+    let mut named = vec![(b"/LinkInfo".to_vec(), Vec::new())];
+    if !natvis_files.is_empty() {
+        named.push((b"/src/headerblock".into(), source_header(&mut names, &natvis_files)));
+    }
+    for (name, contents) in natvis_files {
+        named.push(([b"/src/files/", &name[..]].concat(), contents.into()));
+    }
+    named.push((b"/names".into(), names.finish()));
+
+    let mut strings = Vec::new();
+    let mut entries = Vec::new();
+    for (name, contents) in named {
+        let entry = [strings.len(), streams.len()].map(|field| (field as u32).to_le_bytes());
+        entries.push((hash_name(&name), entry.concat()));
+        strings.put_slice(&name);
+        strings.put_u8(0);
+        streams.push(vec![contents]);
+    }
+    let mut out = Vec::new();
+    out.put_u32_le(VERSION);
+    out.put_u32_le(0); // The signature.
+    out.put_u32_le(1); // The age.
+    out.put_u128(0); // The GUID.
+    out.put_u32_le(strings.len() as u32);
+    out.put_slice(&strings);
+    put_table(&mut out, entries);
+    out.put_u32_le(0);
+    out.put_u32_le(FEATURE_VC140);
+    streams[streams::INFO] = vec![out];
+}
+
+/// The list of the files whose contents the PDB holds.
+fn source_header(names: &mut StringTable, files: &NatvisFiles) -> Vec<u8> {
+    let entries = files.iter().map(|(name, contents)| {
+        let name = names.insert(name);
+        let mut entry = Vec::new();
+        entry.put_u32_le(name); // The key.
+        entry.put_u32_le(SOURCE_ENTRY_SIZE);
+        entry.put_u32_le(SOURCE_HEADER_VERSION);
+        entry.put_u32_le(hash_bytes(contents));
+        entry.put_u32_le(contents.len() as u32);
+        entry.put_u32_le(name);
+        entry.put_u32_le(0); // The object's name.
+        entry.put_u32_le(name); // The stream's name.
+        entry.resize(4 + SOURCE_ENTRY_SIZE as usize, 0);
+        (name, entry)
+    });
+    let mut table = Vec::new();
+    put_table(&mut table, entries.collect());
+    let mut out = Vec::new();
+    out.put_u32_le(SOURCE_HEADER_VERSION);
+    out.put_u32_le((SOURCE_HEADER_SIZE + table.len()) as u32);
+    out.resize(SOURCE_HEADER_SIZE, 0);
+    [out, table].concat()
+}

@@ -1,0 +1,165 @@
+//! The globals and the publics: one stream of records, and a table for each by which a debugger finds a name.
+
+use std::cmp::Ordering;
+
+use bytes::BufMut;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::hash_table::{hash_name, put_bitmap};
+use super::module::Module;
+use crate::base::ids::ParMap;
+use crate::base::par::{self, Interner};
+use crate::coff::codeview::symbol::{self, S_CONSTANT, S_PUB32, S_UDT};
+use crate::coff::codeview::{Record, records, u16_at, u32_at};
+use crate::coff::linked::Linked;
+use crate::coff::msf::{Stream, size_of};
+use crate::passes::graph::FileId;
+
+const BUCKET_COUNT: usize = 4096;
+const TABLE_VERSION: u32 = 0xeffe_0000 + 19990810;
+/// A bucket's start is an offset among entries of the size that they have in a 32-bit debugger's memory.
+const ENTRY_SIZE_IN_MEMORY: u32 = 12;
+const PUBLIC_IS_FUNCTION: u32 = 2;
+
+pub struct SymbolIndex {
+    pub records: Stream,
+    pub globals: Stream,
+    pub publics: Stream,
+}
+
+#[derive(Clone, Copy)]
+struct Entry<'r> {
+    name: &'r [u8],
+    /// Of its record, in the stream.
+    offset: u32,
+    bucket: u16,
+}
+
+pub fn build(linked: &Linked, modules: &[Module]) -> SymbolIndex {
+    let public_records = linked.program.files.par_map(|id, _| publics_of(linked, id)).raw;
+    let global_records = distinct_globals(modules);
+    let (globals, publics) = par::join(
+        || vec![name_table(&entries(&global_records, size_of(&public_records)))],
+        || publics_stream(&public_records),
+    );
+    SymbolIndex { records: public_records.into_iter().chain(global_records).collect(), globals, publics }
+}
+
+fn publics_of(linked: &Linked, file: FileId) -> Vec<u8> {
+    let mut out = Vec::new();
+    for public in linked.externals_of(file) {
+        // Coverage has one of each for every function, and they are of no use to a debugger.
+        let is_counter =
+            ["__profc_", "__profd_", "__covrec_"].iter().any(|it| public.name.starts_with(it.as_bytes()));
+        if let Some((section, offset)) =
+            linked.layout.section_and_offset(public.location).filter(|_| !is_counter)
+        {
+            let flags = if public.is_function { PUBLIC_IS_FUNCTION } else { 0 };
+            let fields = [&flags.to_le_bytes()[..], &offset.to_le_bytes(), &section.to_le_bytes()];
+            symbol::put(&mut out, S_PUB32, &fields, public.name);
+        }
+    }
+    out
+}
+
+/// Every object that includes a header has its typedefs and its constants. The first copy stays.
+fn distinct_globals(modules: &[Module]) -> Stream {
+    let is_shared = |record: Record| matches!(record.kind(), S_UDT | S_CONSTANT);
+    let counts =
+        par::map(modules, |module| records(&module.globals).filter(|&(_, it)| is_shared(it)).count());
+    let longest = modules.iter().map(|module| module.globals.len()).max().unwrap_or(0);
+    let table = Interner::new(counts.iter().sum(), modules.len(), longest);
+    let keys = par::map_range(0..modules.len(), |index| {
+        let intern = |(offset, record): (usize, Record)| {
+            let is_same = |(index, offset): (u32, u32)| {
+                modules[index as usize].globals[offset as usize..].starts_with(record.0)
+            };
+            is_shared(record).then(|| table.intern(xxh3_64(record.0), (index as u32, offset as u32), is_same))
+        };
+        Vec::from_iter(records(&modules[index].globals).map(intern))
+    });
+    par::map_range(0..modules.len(), |index| {
+        let mut out = Vec::new();
+        for ((offset, record), key) in records(&modules[index].globals).zip(&keys[index]) {
+            if key.is_none_or(|key| table.is_first(key, (index as u32, offset as u32))) {
+                out.put_slice(record.0);
+            }
+        }
+        out
+    })
+}
+
+/// `each` gets every record of `pieces`, and its offset, counted from `start`.
+fn map_records<'r, T: Send + Clone>(
+    pieces: &'r Stream,
+    mut start: usize,
+    each: impl Fn(u32, Record<'r>) -> T + Sync,
+) -> Vec<T> {
+    let starts = Vec::from_iter(pieces.iter().map(|piece| {
+        start += piece.len();
+        start - piece.len()
+    }));
+    let in_piece = |index: usize| {
+        Vec::from_iter(
+            records(&pieces[index]).map(|(offset, record)| each((starts[index] + offset) as u32, record)),
+        )
+    };
+    par::map_range(0..pieces.len(), in_piece).concat()
+}
+
+fn entries(pieces: &Stream, start: usize) -> Vec<Entry<'_>> {
+    map_records(pieces, start, |offset, record| {
+        let name = symbol::name(record).unwrap_or_default();
+        Entry { name, offset, bucket: (hash_name(name) as usize % BUCKET_COUNT) as u16 }
+    })
+}
+
+/// A debugger stops its search of a bucket at the first name that is longer, or as long and later in the alphabet.
+fn compare_names(a: &[u8], b: &[u8]) -> Ordering {
+    fn letters(name: &[u8]) -> impl Iterator<Item = u8> {
+        let ignores_case = name.is_ascii();
+        name.iter().map(move |&byte| if ignores_case { byte.to_ascii_lowercase() } else { byte })
+    }
+    a.len().cmp(&b.len()).then_with(|| letters(a).cmp(letters(b)))
+}
+
+fn name_table(entries: &[Entry]) -> Vec<u8> {
+    let mut buckets = vec![Vec::new(); BUCKET_COUNT];
+    for &entry in entries {
+        buckets[usize::from(entry.bucket)].push(entry);
+    }
+    par::map_mut(&mut buckets, |_, bucket| bucket.sort_by(|a, b| compare_names(a.name, b.name)));
+
+    let mut starts = Vec::new();
+    // The bitmap has one bit more than there are buckets.
+    put_bitmap(&mut starts, &Vec::from_iter(buckets.iter().map(|bucket| !bucket.is_empty()).chain([false])));
+    let mut start = 0;
+    for bucket in buckets.iter().filter(|bucket| !bucket.is_empty()) {
+        starts.put_u32_le(start);
+        start += bucket.len() as u32 * ENTRY_SIZE_IN_MEMORY;
+    }
+    let mut out = Vec::with_capacity(16 + 8 * entries.len() + starts.len());
+    out.put_i32_le(-1);
+    out.put_u32_le(TABLE_VERSION);
+    out.put_u32_le(8 * entries.len() as u32);
+    out.put_u32_le(starts.len() as u32);
+    for entry in buckets.iter().flatten() {
+        out.put_u32_le(entry.offset + 1);
+        out.put_u32_le(1); // A count of references.
+    }
+    out.put_slice(&starts);
+    out
+}
+
+fn publics_stream(pieces: &Stream) -> Stream {
+    let by_name = name_table(&entries(pieces, 0));
+    let mut by_address = map_records(pieces, 0, |offset, record| {
+        (u16_at(record.0, 12), u32_at(record.0, 8), symbol::name(record), offset)
+    });
+    par::sort(&mut by_address);
+    let mut header = Vec::new();
+    header.put_u32_le(by_name.len() as u32);
+    header.put_u32_le(4 * by_address.len() as u32);
+    header.put_bytes(0, 20); // About the thunks of incremental links.
+    vec![header, by_name, by_address.into_iter().flat_map(|(.., offset)| offset.to_le_bytes()).collect()]
+}

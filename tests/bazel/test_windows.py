@@ -6,6 +6,8 @@ from harness import ROOT, Project, remote, run
 
 WINE = ROOT / "tests/wine"
 TARGETS = ["--platforms=//windows", "-c", "opt", "//:hello", "//:greeting_test", "//windows:catcher"]
+ONLY_LINKS = ["--spawn_strategy=linux-sandbox", "--strategy=CppLink=remote"]
+CLANG = 'held.toolchain(name = "mingw", compiler = "clang-19", flags = ["--target=x86_64-w64-mingw32"])'
 
 
 class Windows(unittest.TestCase):
@@ -21,7 +23,21 @@ class Windows(unittest.TestCase):
 
         project.attempt("clean")
         with remote() as address:
-            only_links = ["--spawn_strategy=linux-sandbox", "--strategy=CppLink=remote"]
-            executed = project.bazel("build", f"--remote_executor={address}", *only_links, *TARGETS)
+            executed = project.bazel("build", f"--remote_executor={address}", *ONLY_LINKS, *TARGETS)
         self.assertEqual([link.runner for link in executed.links], ["remote"] * 4)
         self.assertEqual(executed.linked, local.linked)
+
+    def test_a_pdb_is_a_declared_output_and_the_same_on_the_bare_worker(self) -> None:
+        project = Project().use_static_held()
+        self.addCleanup(project.stop)
+        project.configure(CLANG)
+        flags = ["--platforms=//windows", "--features=generate_pdb_file", "--output_groups=pdb_file", "//:hello"]
+        project.bazel("build", *flags)
+        pdb = project.output("hello.pdb")
+        local = pdb.read_bytes()
+        self.assertIn("hello.cc", run("llvm-pdbutil-19", "dump", "--files", pdb))
+
+        project.attempt("clean")
+        with remote() as address:
+            project.bazel("build", f"--remote_executor={address}", *ONLY_LINKS, *flags)
+        self.assertEqual(pdb.read_bytes(), local)

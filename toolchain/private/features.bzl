@@ -106,6 +106,11 @@ def _interface_libraries(ctx):
         expand_if_equal = variable_with_value("generate_interface_library", "yes"),
     ))
 
+def _pdb(is_clang):
+    # Bazel declares NAME.pdb as an output if a feature of this name is on. GCC writes no CodeView.
+    codeview = flags_for(COMPILES, ["-g", "-gcodeview"]) if is_clang else []
+    return feature("generate_pdb_file", flag_sets = codeview + flags_for(LINKS, for_held("--pdb=")))
+
 def features(ctx, compiler_flags):
     """All the features of a toolchain.
 
@@ -142,4 +147,4 @@ def features(ctx, compiler_flags):
             [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_executable],
             ["-Xlinker", "-Map=%{output_execpath}.map"],
         )),
-    ] + header_features(ctx) + library_features(ctx) + ([] if ctx.attr.link_with_compiler else [_interface_libraries(ctx)])
+    ] + ([_pdb(is_clang)] if ctx.attr.is_for_windows else []) + header_features(ctx) + library_features(ctx) + ([] if ctx.attr.link_with_compiler else [_interface_libraries(ctx)])

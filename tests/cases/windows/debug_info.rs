@@ -69,10 +69,13 @@ fn a_debugger_finds_types_functions_and_lines_on_both_command_lines() {
                 .says("SC[.text]");
             assert_eq!(dump(t, "--globals").matches("`Alias`").count(), 1);
             dump(t, "--globals --global-name=main").says("S_PROCREF");
-            t.sh("lldb-19 -b a.exe -o 'image lookup -t Point' -o 'b measure' -o 'b main.cc:7' 2>&1")
-                .says("char tag[3]")
+            t.sh("lldb-19 -b a.exe -o 'b measure' -o 'b main.cc:7'")
                 .says("at measure.cc:")
                 .says("at main.cc:7");
+            // lldb finds no type by a name that is mangled for MinGW, in lld's PDB either.
+            if compiler == "cl" {
+                t.sh("lldb-19 -b a.exe -o 'image lookup -t Point'").says("char tag[3]");
+            }
         }
     });
 }

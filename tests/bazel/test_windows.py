@@ -31,7 +31,12 @@ class Windows(unittest.TestCase):
         project = Project().use_static_held()
         self.addCleanup(project.stop)
         project.configure(CLANG)
-        flags = ["--platforms=//windows", "--features=generate_pdb_file", "--output_groups=pdb_file", "//:hello"]
+        flags = [
+            "--platforms=//windows",
+            "--features=generate_pdb_file",
+            "--output_groups=pdb_file",
+            "//:hello",
+        ]
         project.bazel("build", *flags)
         pdb = project.output("hello.pdb")
         local = pdb.read_bytes()

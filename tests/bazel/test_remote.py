@@ -4,8 +4,8 @@ import unittest
 
 from harness import Project, remote, run
 
-# 12 tests, 2 binaries, 2 shared libraries, and one for each of the 6 libraries that are linked dynamically.
-LINKS = 22
+# 12 tests, 2 binaries, 2 shared libraries, and one for each of the 7 libraries that are linked dynamically.
+LINKS = 23
 ARM = ["--platforms=//:arm", "//:hello", "//kinds:fully_static"]
 
 

@@ -7,7 +7,10 @@ from harness import ROOT, Project, remote, run
 WINE = ROOT / "tests/wine"
 TARGETS = ["--platforms=//windows", "-c", "opt", "//:hello", "//:greeting_test", "//windows:catcher"]
 ONLY_LINKS = ["--spawn_strategy=linux-sandbox", "--strategy=CppLink=remote"]
-CLANG = 'held.toolchain(name = "mingw", compiler = "clang-19", flags = ["--target=x86_64-w64-mingw32"])'
+# Debian's libstdc++ for MinGW needs winpthreads, which only GCC links unasked.
+CLANG = """held.toolchain(
+    name = "mingw", compiler = "clang-19", flags = ["--target=x86_64-w64-mingw32"], linkopts = ["-lpthread"]
+)"""
 
 
 class Windows(unittest.TestCase):

@@ -7,3 +7,4 @@ pub mod handlers;
 pub mod icf;
 pub mod merge;
 pub mod order;
+pub mod slack;

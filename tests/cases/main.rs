@@ -39,6 +39,7 @@ mod report;
 mod scripts;
 mod setup;
 mod sframe;
+mod stable_layout;
 mod symbols;
 mod tls;
 mod verify;

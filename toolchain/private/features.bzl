@@ -22,6 +22,7 @@ _SWITCHES = {
     "gc_sections": _switch(_SECTIONS, ["-Wl,--gc-sections"], in_opt = True),
     "icf_safe": _switch(_SECTIONS, for_held("--icf=safe"), in_opt = True),
     "icf_all": _switch(_SECTIONS, for_held("--icf=all")),
+    "stable_layout": _switch(links = for_held("--stable-layout")),
     "trace_files": _switch(links = ["-Wl,--trace"]),
     "trace_gc": _switch(links = ["-Wl,--print-gc-sections"]),
     "trace_icf": _switch(links = for_held("--print-icf-sections")),

@@ -34,7 +34,7 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
     if causes.is_empty() {
         causes.push(last_resort(a, b, &mut changed));
     }
-    Findings { causes, effects: effects(symbols.moved(), &changed) }
+    Findings { causes, effects: effects(&symbols, &changed) }
 }
 
 /// Whether the sections are the same but for copies of the headers' time stamps.
@@ -117,12 +117,14 @@ fn first_difference(a: &[u8], b: &[u8]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
-fn effects(moved: usize, changed: &[[&Section; 2]]) -> Vec<String> {
+fn effects(symbols: &Symbols, changed: &[[&Section; 2]]) -> Vec<String> {
+    let moved = symbols.moved();
     let (build_id, others): (Vec<_>, Vec<_>) =
         changed.iter().map(|[old, _]| *old).partition(|old| old.role == Role::BuildId);
     let others = Vec::from_iter(others.iter().map(|section| &section.name));
     let effects = [
         (moved > 0).then(|| format!("{} moved", show::count(moved, "symbol"))),
+        symbols.largest_move(),
         (!others.is_empty()).then(|| format!("bytes changed in {}", show::list(&others))),
         (!build_id.is_empty()).then(|| "the build ID changed".into()),
     ];

@@ -5,6 +5,7 @@
 
 mod aarch64;
 mod binaries;
+mod chunks;
 mod debug_databases;
 mod manifests;
 mod moves;
@@ -48,6 +49,9 @@ struct Comparison<'a> {
     same: bool,
     #[serde(flatten)]
     findings: Findings,
+    /// For two binaries that differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chunks: Option<chunks::Chunks>,
 }
 
 #[derive(Default, Serialize)]
@@ -83,7 +87,9 @@ pub fn run(Arguments { a, b, json }: &Arguments) -> Result<ExitCode> {
     let b = &*b.to_string_lossy();
     let findings = compare(a, &a_bytes, b, &b_bytes)?;
     let same = findings.causes.is_empty();
-    show::print(&Comparison { a, b, same, findings }, *json)?;
+    let is_binary = is_pdb(&b_bytes) || backend_of_file(&b_bytes).is_some();
+    let chunks = (is_binary && !same).then(|| chunks::compare(&a_bytes, &b_bytes));
+    show::print(&Comparison { a, b, same, findings, chunks }, *json)?;
     Ok(super::answer(same))
 }
 
@@ -163,6 +169,9 @@ impl fmt::Display for Comparison<'_> {
         }
         if !self.findings.effects.is_empty() {
             writeln!(f, "as a result: {}", self.findings.effects.join("; "))?;
+        }
+        if let Some(chunks) = &self.chunks {
+            writeln!(f, "new to a cache that has A: {chunks}")?;
         }
         Ok(())
     }

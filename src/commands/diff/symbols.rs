@@ -55,6 +55,26 @@ impl<'a> Symbols<'a> {
         self.pairs().filter(|(_, a, b)| a.address != b.address).count()
     }
 
+    /// The longest row of symbols that have all moved, and what comes just before it.
+    pub fn largest_move(&self) -> Option<String> {
+        let pairs = Vec::from_iter(self.pairs().map(|(_, a, b)| (a, b)));
+        let distance = |(a, b): &(&Symbol, &Symbol)| b.address.wrapping_sub(a.address);
+        let mut before = None;
+        let rows = pairs.chunk_by(|one, next| (distance(one) == 0) == (distance(next) == 0));
+        let rows = rows.map(|row| (row, std::mem::replace(&mut before, row.last())));
+        let (row, before) =
+            rows.filter(|(row, _)| distance(&row[0]) != 0).max_by_key(|(row, _)| row.len())?;
+        let first = row[0].0;
+        let place = match before.filter(|(a, _)| a.section == first.section) {
+            Some((a, _)) => format!("after {}", demangle(a.name)),
+            None => format!("before {}", self.a.sections[first.section].name),
+        };
+        let growth = before.filter(|(a, b)| a.section == first.section && a.size != b.size);
+        let cause = growth
+            .map_or(format!("a change {place}"), |(a, _)| format!("the change in {}", demangle(a.name)));
+        Some(format!("{cause} moved the most, {}", show::count(row.len(), "symbol")))
+    }
+
     pub fn order(&self) -> Option<Cause> {
         let message = |first, second| format!("{first} comes before {second} in A, and after it in B");
         if let Some((first, second)) = swapped(&self.a.sources, &self.b.sources) {

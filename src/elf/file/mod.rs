@@ -11,6 +11,7 @@ use index_vec::IndexVec;
 use object::elf;
 use object::endian::U32;
 use object::read::elf::FileHeader as _;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::arch;
 use super::model::format::{
@@ -118,7 +119,7 @@ impl<'a> File<'a> {
             return Err(file.error("--just-symbols takes an ELF file, not an archive or bitcode"));
         }
         if file.is_bitcode() {
-            let may_be_passed_over = input.state.lazy && !config.inputs.has_llvm_plugin();
+            let may_be_passed_over = input.state.lazy && !config.inputs.wants_all_bitcode();
             let member = may_be_passed_over.then(|| bitcode::definitions(arena, input)).flatten();
             return member.ok_or_else(|| file.needs_plugin("LLVM", "clang"));
         }
@@ -282,6 +283,19 @@ impl<'a> File<'a> {
     /// The indices of the symbols that are not local.
     pub fn globals(&self) -> std::ops::Range<usize> {
         self.first_global..self.symbols.len()
+    }
+
+    /// Tells an object from others, and mostly outlasts an edit. Its path would not do, since that must not reach the
+    /// output. So this is the hash of its source file's name, or else of the first name that it defines.
+    pub fn name_hash(&self) -> u64 {
+        let source =
+            (1..self.first_global).take(1).find(|&index| self.symbols[index].st_type() == elf::STT_FILE);
+        let defined =
+            || self.globals().filter(|&index| self.symbols[index].st_shndx.get(LE) != elf::SHN_UNDEF);
+        let strong = || defined().find(|&index| self.symbols[index].st_bind() == elf::STB_GLOBAL);
+        xxh3_64(
+            source.or_else(strong).or_else(|| defined().next()).map_or(&[], |index| self.symbol_name(index)),
+        )
     }
 
     pub fn is_bitcode(&self) -> bool {

@@ -81,7 +81,7 @@ pub(super) fn infer(program: &Program, layout: &Layout) -> Vec<Load> {
         let joins = previous.zip(loads.last()).is_some_and(|(previous, load)| {
             // Two mappings of one page cannot differ, so then the sections must share their permissions.
             let shares_page = start / page == previous.end().wrapping_sub(1) / page;
-            let is_near = start.wrapping_sub(align_up(previous.end(), output.header.alignment)) < page;
+            let is_near = start.wrapping_sub(align_up(previous.end(), output.start_alignment())) < page;
             // As in lld, `.bss` does not continue the padding of RELRO: an empty `.data` may lie between.
             let continues_zeros = !output.is_in_file() && output.is_relro == previous.is_relro;
             let is_alike = permissions == load.permissions && (previous.is_in_file() || continues_zeros);

@@ -45,6 +45,7 @@ pub(super) fn gather(inputs: LayoutInputs, synthetic_sizes: &[u64]) -> IndexVec<
     }
     parts.par_map(|id, parts| {
         let mut members = ordered.get(&id).cloned().unwrap_or_default();
+        members.ordered_count = members.list.len();
         members.list.reserve_exact(parts.iter().map(|part| part.list.len()).sum());
         for part in parts.iter() {
             members.append(part);
@@ -56,8 +57,7 @@ pub(super) fn gather(inputs: LayoutInputs, synthetic_sizes: &[u64]) -> IndexVec<
         }
         // Whoever folds constants does not rely on their order, and wants the smallest output.
         if id == DescriptionId::of(Class::ReadOnly) && program.config.passes.icf != Icf::None {
-            let ordered_count = ordered.get(&id).map_or(0, |ordered| ordered.list.len());
-            members.list[ordered_count..].sort_by_key(|member| Reverse(member.alignment_log2));
+            members.list[members.ordered_count..].sort_by_key(|member| Reverse(member.alignment_log2));
         }
         sort(program, &placement.descriptions[id], &mut members.list);
         align_frames(&program.sections, &mut members);

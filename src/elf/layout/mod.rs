@@ -15,6 +15,7 @@ mod overlaps;
 mod regions;
 mod segments;
 mod sequence;
+mod slack;
 mod thunks;
 
 use tracing::debug;
@@ -98,6 +99,9 @@ fn prepare<'a>(inputs: LayoutInputs<'_, 'a>) -> Layout<'a> {
         }
     }
     layout.synthetic_sizes[SyntheticSection::SectionNames as usize] = layout.section_names.0.len() as u64;
+    if program.config.layout.is_stable {
+        slack::plan(program, &mut layout);
+    }
     layout
 }
 

@@ -3,6 +3,7 @@
 mod layout;
 mod output_section;
 mod segment;
+mod slack;
 mod slot_addresses;
 mod thunk_section;
 
@@ -21,6 +22,7 @@ use crate::passes::graph::SectionId;
 pub use layout::{ComputedValue, Layout, RegionUse, TlsBlock};
 pub use output_section::{Filling, Member, Members, OutputSection, Run};
 pub use segment::Segment;
+pub use slack::{Filler, Slack};
 pub use thunk_section::{Callee, ThunkSection, ThunkSections};
 
 #[derive(Clone, Copy)]

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use object::elf;
 
+use super::slack::Slack;
 use crate::elf::model::format::SectionFields;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, Paging};
@@ -21,12 +22,18 @@ pub struct OutputSection<'a> {
     /// It is known to take no space.
     pub is_empty: bool,
     pub is_relro: bool,
+    /// Unless it is zero, the section starts at a multiple of it. Unlike its alignment, nothing relies on that.
+    pub spacing: u64,
     /// The member with the lowest id among the first of each description.
     pub first: Option<SectionId>,
     pub runs: Vec<Run<'a>>,
 }
 
 impl OutputSection<'_> {
+    pub fn start_alignment(&self) -> u64 {
+        self.header.alignment.max(self.spacing)
+    }
+
     pub fn has(&self, flag: u32) -> bool {
         self.header.flags & u64::from(flag) != 0
     }
@@ -101,6 +108,9 @@ pub struct Members {
     pub lacking: SectionFlags,
     pub alignment_log2: u8,
     pub is_sized: bool,
+    /// How many of the first are there because a profile or a list asks for it.
+    pub ordered_count: usize,
+    pub slack: Vec<Slack>,
 }
 
 impl Members {

@@ -15,6 +15,7 @@ pub struct LayoutOptions<'a> {
     pub no_read_only_segment: bool,
     pub execute_only: bool,
     pub no_relro: bool,
+    pub is_stable: bool,
     pub keep_text_prefixes: bool,
     pub unique_patterns: Vec<Text<'a>>,
     pub orphans: Orphans,

@@ -111,6 +111,7 @@ fn check_conflicts(config: &Config) -> Result<()> {
     let is_relocatable = config.kind.is_relocatable();
     let conflicts = [
         (is_relocatable && config.passes.icf != super::Icf::None, "-r and --icf"),
+        (is_relocatable && config.layout.is_stable, "-r and --stable-layout"),
         (is_relocatable && output.gdb_index, "-r and --gdb-index"),
         (is_relocatable && output.flat_binary, "-r and --oformat=binary"),
         (is_relocatable && output.separate_debug_file.is_some(), "-r and --separate-debug-file"),

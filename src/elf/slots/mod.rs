@@ -24,6 +24,7 @@ mod copies;
 mod plt;
 
 use index_vec::IndexVec;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::arch::Protection;
 use super::model::synthetic_section::SyntheticSection;
@@ -34,7 +35,8 @@ use super::select::Selection;
 use super::symbol::{Marker, Symbol, SymbolFlags, SymbolId};
 use crate::base::diag::Result;
 use crate::base::ids;
-use crate::base::par::{Map, Set};
+use crate::base::par::{self, Map, Set};
+use crate::passes::slack;
 use copies::Copies;
 
 pub use plt::Plt;
@@ -97,6 +99,11 @@ impl Slots {
         if needs.results.needs_tlsld {
             slots.tlsld_slot = slots.add_slots(program, &Symbol::NONE, GotEntry::TlsLd);
         }
+        let is_stable = program.config.layout.is_stable;
+        if is_stable {
+            let ids = needs.results.needy.iter().copied().filter(|&id| needs.of(id).contains(Need::GOT));
+            slots.add_scattered_slots(program, ids);
+        }
         let mut bound = Vec::new();
         let mut ifuncs = Vec::new();
         let mut copied = Vec::new();
@@ -105,7 +112,7 @@ impl Slots {
         {
             let symbol = &program.symbols[id];
             let need = needs.of(id);
-            if need.contains(Need::GOT) {
+            if need.contains(Need::GOT) && !is_stable {
                 slots.address_slot_of[id] = slots.add_slots(program, symbol, GotEntry::Address);
             }
             let kinds = [
@@ -136,6 +143,9 @@ impl Slots {
         if !slots.is_got_used && !is_base_named {
             slots.got.clear();
         }
+        if is_stable {
+            bound = scattered_plt_entries(program, bound);
+        }
         // Binding one of the output's own IFUNCs runs its resolver, which may call the others.
         bound.sort_by_key(|&id| program.symbols[id].has_any(SymbolFlags::IFUNC));
         if program.is_dynamic && program.arch.info().machine == object::elf::EM_AARCH64 {
@@ -153,6 +163,18 @@ impl Slots {
         }
         slots.copies = Copies::reserve(program, &copied, &mut slots.dynamic_relocations)?;
         Ok(slots)
+    }
+
+    fn add_scattered_slots(&mut self, program: &Program, ids: impl Iterator<Item = SymbolId>) {
+        for place in scatter_by_name(program, ids) {
+            match place {
+                Some(id) => {
+                    self.address_slot_of[id] =
+                        self.add_slots(program, &program.symbols[id], GotEntry::Address)
+                }
+                None => self.got.push(Value::Number(0)),
+            }
+        }
     }
 
     /// Gives the index of the first.
@@ -253,6 +275,25 @@ impl Slots {
             _ => matches!(synthetic, SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies),
         }
     }
+}
+
+/// For a stable layout: much code refers to these tables, so a new symbol must not renumber the others.
+fn scatter_by_name(program: &Program, ids: impl Iterator<Item = SymbolId>) -> Vec<Option<SymbolId>> {
+    slack::scatter(par::map(&Vec::from_iter(ids), |&id| {
+        let (file, index) = program.symbols.spans.locate(id);
+        (xxh3_64(program.files[file].symbol_name(index)), id)
+    }))
+}
+
+/// Loaders and debuggers expect a relocation for every entry, so a vacant one repeats the next symbol.
+fn scattered_plt_entries(program: &Program, bound: Vec<SymbolId>) -> Vec<SymbolId> {
+    let mut entries = Vec::new();
+    for (index, place) in scatter_by_name(program, bound.into_iter()).into_iter().enumerate() {
+        if let Some(id) = place {
+            entries.resize(index + 1, id);
+        }
+    }
+    entries
 }
 
 fn gather_marks(program: &Program) -> Map<SymbolId, u8> {

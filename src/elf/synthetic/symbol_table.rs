@@ -17,6 +17,7 @@ use crate::elf::select::Selection;
 use crate::elf::slots::Slots;
 use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::passes::graph::FileId;
+use crate::passes::slack::Ruler;
 
 #[derive(Default)]
 pub struct SymbolTable {
@@ -32,6 +33,7 @@ struct Run {
     /// symbol in the first run, and in any other for a nameless `STT_FILE`.
     symbols: Vec<(u32, u32)>,
     names_start: u64,
+    /// With any slack after them.
     names_size: u64,
 }
 
@@ -52,6 +54,9 @@ impl SymbolTable {
         let (locals, globals): (Vec<Run>, Vec<Run>) = by_file.into_iter().unzip();
         let null = Run { symbols: vec![(0, 0)], names_size: 1, ..Run::default() };
         let mut runs: Vec<Run> = [null].into_iter().chain(locals).chain(globals).collect();
+        if program.config.layout.is_stable {
+            add_slack(program, &mut runs);
+        }
         let mut total = 0;
         for run in &mut runs {
             run.names_start = total;
@@ -99,6 +104,7 @@ impl SymbolTable {
             let file = &linked.program.files[run.file];
             let file_symbols = linked.program.symbols.of(run.file);
             let mut name = run.names_start as u32;
+            let start = out.len();
             for &(index, length) in &run.symbols {
                 let entry = &file.symbols[index as usize];
                 if synthetic == SyntheticSection::Strings {
@@ -129,7 +135,23 @@ impl SymbolTable {
                 }
                 name += length + 1;
             }
+            if synthetic == SyntheticSection::Strings {
+                out.resize(start + run.names_size as usize, 0);
+            }
         }
+    }
+}
+
+/// Without it, one new name changes `st_name` in all later symbols.
+fn add_slack(program: &Program, runs: &mut [Run]) {
+    const FRACTION: u64 = 32;
+    let mut runs = Vec::from_iter(runs.iter_mut().filter(|run| run.names_size > 0));
+    let hashes = par::map(&runs, |run| program.files[run.file].name_hash());
+    let ruler = Ruler::new(runs.iter().map(|run| run.names_size).sum::<u64>() / FRACTION, runs.len());
+    let mut end = 0;
+    for (run, &next_hash) in runs.iter_mut().zip(&hashes[1..]) {
+        run.names_size = (end + run.names_size).next_multiple_of(ruler.spacing_before(next_hash)) - end;
+        end += run.names_size;
     }
 }
 

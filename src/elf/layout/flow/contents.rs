@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::elf;
 
 use super::Flow;
-use crate::elf::linked::{Filling, Run};
+use crate::elf::linked::{Filler, Filling, Run};
 use crate::elf::model::format::align_up;
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -86,7 +86,7 @@ impl<'a> Flow<'_, 'a> {
         for index in self.layout.thunk_sections.in_description(description) {
             let before = self.layout.thunk_sections.list[index].members_before;
             let size = self.layout.thunk_sections.list[index].size;
-            self.place_members(description, next..before, subalign);
+            self.place_with_slack(description, next..before, subalign);
             if size > 0 {
                 self.align(4);
             }
@@ -94,7 +94,36 @@ impl<'a> Flow<'_, 'a> {
             self.add_run(size, Filling::ThunkSection(index));
             next = before;
         }
-        self.place_members(description, next..self.layout.members[description].list.len(), subalign);
+        self.place_with_slack(description, next..self.layout.members[description].list.len(), subalign);
+    }
+
+    fn place_with_slack(&mut self, description: DescriptionId, members: Range<usize>, subalign: Option<u64>) {
+        let slack = &self.layout.members[description].slack;
+        let up_to = |end: usize| slack.partition_point(|slack| slack.members_before <= end);
+        let mut next = members.start;
+        for index in up_to(members.start)..up_to(members.end) {
+            let slack = self.layout.members[description].slack[index];
+            self.place_members(description, next..slack.members_before, subalign);
+            next = slack.members_before;
+            // A record must reach to the next member, whatever alignment that has.
+            let following = self.layout.members[description].list.get(next);
+            let alignment = subalign.or(following.map(|member| 1 << member.alignment_log2)).unwrap_or(1);
+            self.add_slack(slack.filler, slack.spacing.max(alignment));
+        }
+        self.place_members(description, next..members.end, subalign);
+    }
+
+    fn add_slack(&mut self, filler: Filler, spacing: u64) {
+        let end = align_up(self.dot.wrapping_add(filler.least_size()), spacing);
+        for bytes in filler.header(end.wrapping_sub(self.dot)).as_chunks().0 {
+            self.add_run(8, Filling::Data(u64::from_le_bytes(*bytes)));
+        }
+        let fill = self.fill;
+        if filler != Filler::Gap {
+            self.fill = &[0];
+        }
+        self.add_run(end.wrapping_sub(self.dot), Filling::Gap);
+        self.fill = fill;
     }
 
     fn place_members(&mut self, description: DescriptionId, mut rest: Range<usize>, subalign: Option<u64>) {

@@ -127,7 +127,7 @@ impl<'a> Flow<'_, 'a> {
             _ if program.scripts.has_layout || self.is_passed_over(output) => self.dot,
             _ => self.after_page_break(output),
         };
-        align_up(next, output.header.alignment)
+        align_up(next, output.start_alignment())
     }
 
     /// An empty section starts no segment. But `strip` takes one with contents that touches the end of a

@@ -43,6 +43,8 @@ pub struct Link<'a> {
     selection: Selection<'a>,
     synthetic_sections: SyntheticSections<'a>,
     layout: Layout<'a>,
+    /// The inputs that LTO has replaced.
+    pub intermediate: Vec<Input<'a>>,
     /// With one, the layout can be shown in a map, but must not be written.
     pub error: Option<Error>,
 }
@@ -71,10 +73,12 @@ pub fn link<'j, 'a>(
     let resolve =
         |list: &[Input<'j>], lists: &SymbolLists<'j>| resolve(arena, config, list, &inputs.commands, lists);
     let mut program = resolve(&inputs.list, &lists);
+    let mut intermediate = Vec::new();
     if lto::is_wanted(config, &program) {
-        let compiled = info_span!("lto")
+        let optimized = info_span!("lto")
             .in_scope(|| lto::compile(config, &inputs.list, &mut lists, resolve, input_files, reporter))?;
-        program = resolve(&compiled, &lists);
+        program = resolve(&optimized.inputs, &lists);
+        intermediate = optimized.replaced;
     }
     let mut program = program?;
     lto::check_none_is_left(&program)?;
@@ -84,7 +88,7 @@ pub fn link<'j, 'a>(
     let mut selection = select(&program, input_files, reporter, &mut errors)?;
     let (synthetic_sections, mut layout) = lay_out(&mut program, &mut selection, input_files, reporter)?;
     errors.append(&mut layout.errors);
-    let mut link = Link { program, selection, synthetic_sections, layout, error: None };
+    let mut link = Link { program, selection, synthetic_sections, layout, intermediate, error: None };
     link.error = Error::any(errors).and_then(|()| diagnostics::check_layout(link.linked(), reporter)).err();
     Ok(link)
 }

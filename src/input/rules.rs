@@ -4,7 +4,7 @@
 //! path leads says nothing about whether it was declared.
 
 use std::borrow::Cow;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::build_system::BuildSystem;
@@ -88,14 +88,7 @@ impl<'a> HermeticRules<'a> {
 
     /// `path` from the root, with each `..` resolved as text.
     pub fn absolute(&self, path: &BStr) -> PathBuf {
-        let mut absolute = PathBuf::new();
-        for component in self.working_directory().join(as_path(path)).components() {
-            match component {
-                Component::ParentDir => drop(absolute.pop()),
-                _ => absolute.push(component),
-            }
-        }
-        absolute
+        text::without_dots(&self.working_directory().join(as_path(path)))
     }
 
     /// The path to open in place of `path`.

@@ -102,7 +102,7 @@ fn driver_options<'a>(config: &mut Config<'a>) -> Options<'a> {
         manifest: config.reports.manifest,
         dependency_file: config.reports.dependency_file,
         repro: config.reports.repro,
-        plugin: config.inputs.plugin,
+        plugin: config.inputs.optimizer(),
         plugin_reads_environment: config.inputs.has_gcc_plugin(),
     }
 }

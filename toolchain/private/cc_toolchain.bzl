@@ -8,7 +8,7 @@ def _glob(*include, exclude = []):
     # No label can have a colon.
     return native.glob(list(include), exclude = exclude + ["**/*:*"], allow_empty = True)
 
-def held_cc_toolchain(name, held, visibility, compiler_files = None, **settings):
+def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files = [], **settings):
     """Declares the toolchain of a toolchain_repository.
 
     Args:
@@ -16,6 +16,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, **settings)
       held: the linker, in a linker_repository.
       visibility: of the cc_toolchain.
       compiler_files: as in `held.toolchain()`.
+      lto_files: what `--lto-compiler` runs.
       **settings: the attributes of the configuration.
     """
     driver, ld, real_ld = [Label(held).same_package_label(program) for program in ["held-c++", "ld", "real-ld"]]
@@ -29,7 +30,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, **settings)
         "compile": [":tools", "empty.cc"] + headers,
         # Other rule sets link through the compiler, which then runs held.
         "everything": [":compile", ":link", ld, real_ld],
-        "link": [":tools", real_ld] + sysroot if settings["link_with_compiler"] else [driver] + (copied_sysroot or sysroot),
+        "link": [":tools", real_ld] + sysroot if settings["link_with_compiler"] else [driver] + (copied_sysroot or sysroot) + lto_files,
         "tools": programs + by_label + ["fingerprint.txt"],
     }
     for group, files in groups.items():
@@ -39,6 +40,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, **settings)
         empty_source = "empty.cc",
         is_sysroot_copied = bool(copied_sysroot),
         linker = real_ld if settings["link_with_compiler"] else driver,
+        lto_compiler = settings["tool_paths"]["gcc"] if lto_files else "",
         **settings
     )
     cc_toolchain(

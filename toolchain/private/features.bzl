@@ -23,6 +23,7 @@ _SWITCHES = {
     "icf_safe": _switch(_SECTIONS, for_held("--icf=safe"), in_opt = True),
     "icf_all": _switch(_SECTIONS, for_held("--icf=all")),
     "stable_layout": _switch(links = for_held("--stable-layout")),
+    "lto": _switch(["-flto"], ["-flto"]),
     "trace_files": _switch(links = ["-Wl,--trace"]),
     "trace_gc": _switch(links = ["-Wl,--print-gc-sections"]),
     "trace_icf": _switch(links = for_held("--print-icf-sections")),

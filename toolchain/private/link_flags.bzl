@@ -19,7 +19,7 @@ def _sysroot(ctx):
 
 def _through_compiler(ctx, compiler_flags):
     mode = ["--driver-mode=g++"] if ctx.attr.compiler == "clang" else []
-    return flags_for([], literal(compiler_flags + mode + [linker_choice(ctx.attr.compiler, ctx.file.linker)]))
+    return flags_for([], literal(compiler_flags + mode + [linker_choice(ctx.attr.compiler, ctx.file.linker)] + for_held("--build-system=bazel")))
 
 def _hermetic(ctx):
     sysroot = _sysroot(ctx)
@@ -44,7 +44,8 @@ def _hermetic(ctx):
         # rustc resolves the sandbox's links.
         "--allow-symlink-targets",
     )
-    return flags_for([], literal(always)) + flags_for([], literal(allowances), **_IN_OTHER_LINKS)
+    lto = for_held("--lto-compiler=%s/%s" % (folder_of(ctx.label), ctx.attr.lto_compiler)) if ctx.attr.lto_compiler else []
+    return flags_for([], literal(always + lto)) + flags_for([], literal(allowances), **_IN_OTHER_LINKS)
 
 def driver_flags(ctx, compiler_flags):
     """The flag sets that start every link."""

@@ -48,3 +48,7 @@ def install(ctx):
     ctx.delete("archives")
     clang = ctx.path(PINNED + "/bin/clang")
     return clang if clang.exists else ctx.path(PINNED + "/bin/gcc")
+
+def lto_files(ctx):
+    """The files of the installed toolchain that a link needs in order to compile LTO code."""
+    return [PINNED + "/" + path for path in ctx.read(PINNED + "/lto-files.txt").splitlines()]

@@ -4,7 +4,7 @@ load(":compiler.bzl", "find_program", "include_directories", "subprograms")
 load(":fingerprint.bzl", "write_fingerprint")
 load(":flags.bzl", "folder_of")
 load(":headers.bzl", "files_under", "write_module_map")
-load(":pinned.bzl", "PINNED", "install")
+load(":pinned.bzl", "PINNED", "install", "lto_files")
 load(":run.bzl", "run")
 
 CPUS = ["aarch64", "x86_64"]
@@ -18,7 +18,7 @@ TOOLCHAIN_ATTRS = {
     "cxxopts": attr.string_list(default = ["-std=c++17"], doc = "Flags for C++ compiles."),
     "flags": attr.string_list(doc = "Flags for every run of the compiler, such as --target=."),
     "libraries": attr.string_list(doc = "Further libraries to copy into the sysroot, named as for -l."),
-    "link_with_compiler": attr.bool(doc = "Let the compiler run held, as LTO needs. This is not hermetic."),
+    "link_with_compiler": attr.bool(doc = "Let the compiler run held, as LTO needs without a `lock`. This is not hermetic."),
     "linkopts": attr.string_list(doc = "Flags for every link."),
     "lock": attr.label(doc = "What `held lock` wrote: a compiler, binutils and a sysroot to download."),
     "sysroot": attr.label(doc = "The files of a sysroot, whose top is this label's package."),
@@ -163,6 +163,7 @@ def _toolchain_repository_impl(ctx):
         "held": str(attrs.held),
         "include_directories": depset(written).to_list(),
         "is_pinned": bool(attrs.lock),
+        "lto_files": lto_files(ctx) if attrs.lock and not attrs.link_with_compiler and not attrs.is_for_windows else [],
         "sysroot_has_headers": sysroot.has_headers,
         "sysroot_include_directories": _folders_made_absolute(ctx, command, sysroot.path) if sysroot.has_headers else [],
         "tool_paths": tool_paths,

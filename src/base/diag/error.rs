@@ -16,7 +16,8 @@ pub enum Error {
     #[error("{file}: {cause}")]
     BadFile { file: String, cause: String },
     #[error(
-        "{file}: {compiler}'s LTO code needs its plugin: link through {driver} -flto, which passes -plugin"
+        "{file}: {compiler}'s LTO code needs its plugin: link through {driver} -flto, which passes -plugin, \
+         or pass --lto-compiler with the path of {driver}"
     )]
     NeedsPlugin { file: String, compiler: &'static str, driver: &'static str },
     /// A mistake on one line of a text file.

@@ -41,16 +41,25 @@ pub fn write_folder<'a>(
 ) -> io::Result<()> {
     let folder = NewFolder::create(path)?;
     for (name, bytes) in files {
-        let file = folder.path().join(name);
-        file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::write(file, bytes)?;
+        write_with_folders(&folder.path().join(name), bytes)?;
     }
     folder.publish()
 }
 
+pub fn write_with_folders(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(file, bytes)
+}
+
+/// As far as it can.
+pub fn remove_folder(path: &Path) {
+    let _ = fs::remove_dir_all(path);
+}
+
 /// It is removed when it is dropped.
 pub fn scratch_folder() -> io::Result<TempDir> {
-    tempfile::Builder::new().prefix("held").tempdir()
+    // A remote worker's root may hold nothing but an action's inputs.
+    TempDir::with_prefix("held").or_else(|_| TempDir::with_prefix_in("held", std::env::current_dir()?))
 }
 
 /// Gives `target` each of `names` in `folder`. A link of that name is replaced, and any other file is an error.
@@ -70,7 +79,7 @@ pub fn symlink_as<'a>(
     Ok(())
 }
 
-pub fn create_folder(path: &str) -> io::Result<()> {
+pub fn create_folder(path: impl AsRef<Path>) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 

@@ -17,11 +17,13 @@ pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
 pub use contents::Contents;
 pub use folder::{
-    NewFolder, create_folder, home_folder, list_folder, microsoft_library_folders, scratch_folder,
-    symlink_as, write_folder,
+    NewFolder, create_folder, home_folder, list_folder, microsoft_library_folders, remove_folder,
+    scratch_folder, symlink_as, write_folder, write_with_folders,
 };
 pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
-pub use process::{ask, become_program, own_executable, path_of_invocation};
+pub use process::{
+    Answer, ask, become_program, exit_successfully, own_executable, path_of_invocation, run_isolated,
+};
 pub use read::{
     Bytes, Stamp, is_file, is_folder, is_same_file, read, read_stamped, size_of_regular_file,
     symlink_targets, temporary_folder, working_directory,

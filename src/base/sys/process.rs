@@ -1,4 +1,4 @@
-//! Runs other programs, for the subcommands that set up a toolchain. A link itself runs nothing.
+//! Runs other programs, to set up a toolchain or for `--lto-compiler`. No other link runs anything.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -18,7 +18,23 @@ pub fn ask(program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>]) -> io::Result
     let mut command = Command::new(program);
     // These would put one user's folders into an answer that a whole team shares.
     command.env("LC_ALL", "C").env_remove("LIBRARY_PATH").env_remove("COMPILER_PATH");
-    let output = command.args(args).stdin(Stdio::null()).output()?;
+    answer_of(command.args(args))
+}
+
+/// Runs `program` in `folder`, with no environment but `variables`.
+pub fn run_isolated(
+    folder: &Path,
+    program: &Path,
+    args: &[&Path],
+    variables: &[(&str, &OsStr)],
+) -> io::Result<Answer> {
+    answer_of(
+        Command::new(program).args(args).current_dir(folder).env_clear().envs(variables.iter().copied()),
+    )
+}
+
+fn answer_of(command: &mut Command) -> io::Result<Answer> {
+    let output = command.stdin(Stdio::null()).output()?;
     let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into());
     Ok(Answer { succeeded: output.status.success(), stdout, stderr })
 }
@@ -37,4 +53,8 @@ pub fn path_of_invocation() -> &'static Path {
 
 pub fn own_executable() -> io::Result<PathBuf> {
     std::env::current_exe()
+}
+
+pub fn exit_successfully() -> ! {
+    std::process::exit(0)
 }

@@ -12,6 +12,7 @@ const NAME_AN_INPUT: &[&str] = &[
     "call-graph-ordering-file",
     "dynamic-list",
     "export-dynamic-symbol-list",
+    "lto-compiler",
     "retain-symbols-file",
     "script",
     "symbol-ordering-file",

@@ -40,12 +40,14 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
     if kind == OutputKind::Shared && request.fully_static {
         flags.push("-static".into());
     }
+    let lto_flags = request.code_flags.iter().filter(|_| request.has_lto_compiler());
     Ok([
         config.link_flags(path),
         request.sysroot.iter().map(|sysroot| join!("--sysroot=", sysroot)).collect(),
         placed(&flags),
         vec!["-o".into(), request.output().into()],
         request.flags.clone(),
+        lto_flags.map(|flag| join!("--lto-compiler-flag=", flag)).collect(),
         start_files(&recipe.start_files),
         request.library_dirs.clone(),
         placed(&cc.library_dirs).iter().map(|dir| join!("-L", dir)).collect(),

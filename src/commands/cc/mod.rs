@@ -38,6 +38,7 @@ With `-flavor link`, it takes link.exe's flags, and adds a /libpath for each fol
   --driver-mode=g++         link C++, as g++ and clang++ do
   --interface-library=FILE  also write a stub of the shared library, for dependents to link against
   --declared-inputs=FILE    read only what FILE lists and what this command names by a relative path
+  -Wl,--lto-compiler=FILE   the GCC or Clang that compiles for -flto
   -Wl,FLAG  -Xlinker FLAG   pass a flag to the linker
   -###                      print the linker's arguments and stop
 ";

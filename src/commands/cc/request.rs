@@ -48,7 +48,6 @@ const NEED_THE_COMPILER: &[&str] = &[
     "--specs",
     "--unwindlib",
     "-fgnu-tm",
-    "-flto",
     "-fmemory-profile",
     "-fopenacc",
     "-fopenmp=",
@@ -114,6 +113,9 @@ const NOT_FOR_THE_LINK: &[&str] = &[
     "-target",
 ];
 
+/// Prefixes of the flags among those that steer a compiler during LTO too.
+const FOR_LTO: &[&str] = &["--param=", "--target=", "-O", "-f", "-g", "-m"];
+
 const SOURCE_EXTENSIONS: &[&str] = &["C", "S", "c", "c++", "cc", "cpp", "cxx", "i", "ii", "s"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -148,6 +150,8 @@ pub struct Request {
     pub libgcc: Option<Linkage>,
     pub pthread: bool,
     pub runtimes: Runtimes,
+    /// What the compiler would need for LTO.
+    pub code_flags: Vec<BString>,
 
     /// Linker flags whose place among the inputs does not matter.
     pub flags: Vec<BString>,
@@ -166,6 +170,10 @@ impl Request {
         while let Some(arg) = args.next() {
             // Only a flag's value may be other than UTF-8.
             let flag = arg.to_str_lossy();
+            let steers_code = FOR_LTO.iter().any(|prefix| flag.starts_with(prefix));
+            if steers_code && flag != "-mllvm" && !flag.starts_with("-fuse-ld") {
+                request.code_flags.push(arg.into());
+            }
             if WITH_VALUE.contains(&&*flag) {
                 let value = args.next().ok_or_else(|| Error::Usage(format!("{arg} needs a value")))?;
                 request.take_value(&flag, value);
@@ -181,7 +189,23 @@ impl Request {
         if request.inputs.is_empty() && request.scripts.is_empty() {
             return Err(Error::Usage("no input files".into()));
         }
+        if request.wants_lto() && !request.has_lto_compiler() {
+            return Err(Error::Usage(
+                "held cc cannot do -flto without -Wl,--lto-compiler=FILE, which Bazel's toolchain passes if it has a lock; \
+                 or link through the compiler, with held as its linker"
+                    .into(),
+            ));
+        }
         Ok(request)
+    }
+
+    fn wants_lto(&self) -> bool {
+        let last = self.code_flags.iter().rfind(|flag| flag.starts_with(b"-flto") || **flag == "-fno-lto");
+        last.is_some_and(|flag| flag != "-fno-lto")
+    }
+
+    pub fn has_lto_compiler(&self) -> bool {
+        self.inputs.iter().any(|arg| arg.starts_with(b"--lto-compiler="))
     }
 
     pub fn output(&self) -> &BStr {

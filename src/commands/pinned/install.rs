@@ -1,5 +1,6 @@
 //! `held install`: makes a toolchain that runs, from a lock file and its downloaded archives.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,13 +10,14 @@ use object::elf::PT_INTERP;
 use object::read::elf::{ElfFile64, ProgramHeader};
 
 use super::launcher::{
-    LAUNCHERS_FOLDER, PACKAGES_FOLDER, PROGRAMS_FILE, Program, Programs, SUBPROGRAMS, TOOLS,
+    FOR_LTO, LAUNCHERS_FOLDER, LTO_FILE, PACKAGES_FOLDER, PROGRAMS_FILE, Program, Programs, SUBPROGRAMS,
+    TOOLS,
 };
 use super::lock_file::{Archive, LockFile};
 use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;
 use crate::base::sys::{self, Mode, NewFolder};
-use crate::base::text::of_path;
+use crate::base::text::{of_path, without_dots};
 use crate::commands::read;
 use crate::{input, provenance};
 
@@ -43,6 +45,7 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     }
     let (compiler_name, programs) = installation.find_programs()?;
     installation.write_launchers(compiler_name, &programs)?;
+    installation.list_lto_files(&programs)?;
     folder.publish().map_err(Error::io("create", args.folder.display()))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -95,7 +98,7 @@ impl Installation<'_> {
         for name in SUBPROGRAMS.into_iter().filter(|_| !is_clang) {
             let answer = self.ask(&command, &format!("-print-prog-name={name}"))?;
             let inside = Path::new(answer.trim()).strip_prefix(self.packages()).ok();
-            paths.push((name, inside.map(|path| path.display().to_string())));
+            paths.push((name, inside.map(|path| without_dots(path).display().to_string())));
         }
         for (name, path) in paths {
             let program = path.map(|path| self.program(&programs, path)).transpose()?;
@@ -121,25 +124,52 @@ impl Installation<'_> {
     fn program(&self, programs: &Programs, path: String) -> Result<Program> {
         let is_dynamic = names_a_loader(&read(self.packages().join(&path))?);
         let program = Program { path, loader: self.lock.loader.clone().filter(|_| is_dynamic) };
-        if program.loader.is_some() {
-            self.check_libraries(programs, &program)?;
-        }
+        self.libraries(programs, &program)?;
         Ok(program)
     }
 
-    /// The loader falls back on the machine's own folders, which would go unnoticed until a remote build.
-    fn check_libraries(&self, programs: &Programs, program: &Program) -> Result<()> {
+    /// The shared libraries of `program`, from the top. The loader falls back on the machine's own folders, which would go
+    /// unnoticed until a remote build, so that is an error.
+    fn libraries(&self, programs: &Programs, program: &Program) -> Result<Vec<PathBuf>> {
+        if program.loader.is_none() {
+            return Ok(Vec::new());
+        }
         let mut command = programs.command(self.top, program);
         command.insert(1, "--list".into());
-        let listing = self.output_of(&command)?;
-        let mut libraries = listing.lines().filter_map(|line| line.trim().split_once(" => "));
-        match libraries.find(|(_, found)| found.starts_with('/') && !Path::new(found).starts_with(self.top)) {
-            Some((name, _)) => Err(Error::bad_file(
-                self.lock_path,
-                format!("{} needs {name}, which is in no folder of `library-path`", program.path),
-            )),
-            None => Ok(()),
+        let mut libraries = Vec::new();
+        for (name, found) in
+            self.output_of(&command)?.lines().filter_map(|line| line.trim().split_once(" => "))
+        {
+            let found = Path::new(found.rsplit_once(" (").map_or(found, |(path, _)| path));
+            match found.strip_prefix(self.top) {
+                Ok(inside) => libraries.push(inside.into()),
+                Err(_) if found.is_absolute() => {
+                    let cause =
+                        format!("{} needs {name}, which is in no folder of `library-path`", program.path);
+                    return Err(Error::bad_file(self.lock_path, cause));
+                }
+                Err(_) => {}
+            }
         }
+        Ok(libraries)
+    }
+
+    fn list_lto_files(&self, programs: &Programs) -> Result<()> {
+        let mut files = vec![PathBuf::from(PROGRAMS_FILE)];
+        for (name, program) in FOR_LTO.iter().filter_map(|&name| programs.by_name.get_key_value(name)) {
+            files.push(Path::new(LAUNCHERS_FOLDER).join(name));
+            files.extend(
+                program
+                    .loader
+                    .iter()
+                    .chain([&program.path])
+                    .map(|path| Path::new(PACKAGES_FOLDER).join(path)),
+            );
+            files.extend(self.libraries(programs, program)?);
+        }
+        let lines: BTreeSet<String> =
+            files.iter().map(|path| format!("{}\n", without_dots(path).display())).collect();
+        sys::write_whole(self.top.join(LTO_FILE), String::from_iter(lines).as_bytes(), Mode::Data)
     }
 
     fn ask(&self, compiler: &[OsString], question: &str) -> Result<String> {

@@ -13,15 +13,30 @@ use crate::base::sys;
 use crate::base::text::{BString, ByteSlice, as_path, join, of_path};
 
 pub const COMPILERS: [&str; 2] = ["clang", "gcc"];
-pub const TOOLS: [&str; 10] =
-    ["ar", "dwp", "gcov", "llvm-cov", "llvm-profdata", "nm", "objcopy", "objdump", "ranlib", "strip"];
+pub const TOOLS: [&str; 11] = [
+    "ar",
+    "dwp",
+    "gcov",
+    "llvm-cov",
+    "llvm-lto2",
+    "llvm-profdata",
+    "nm",
+    "objcopy",
+    "objdump",
+    "ranlib",
+    "strip",
+];
 /// What GCC's driver runs. It looks in the launchers' folder first.
-pub const SUBPROGRAMS: [&str; 4] = ["as", "cc1", "cc1plus", "collect2"];
+pub const SUBPROGRAMS: [&str; 6] = ["as", "cc1", "cc1plus", "collect2", "lto-wrapper", "lto1"];
+/// What `--lto-compiler` may run.
+pub const FOR_LTO: [&str; 6] = ["as", "clang", "gcc", "llvm-lto2", "lto-wrapper", "lto1"];
 
 /// The entries of an installation.
 pub const LAUNCHERS_FOLDER: &str = "bin";
 pub const PACKAGES_FOLDER: &str = "packages";
 pub const PROGRAMS_FILE: &str = "programs.json";
+/// Lists the files that LTO needs, so that a link need not declare the whole toolchain.
+pub const LTO_FILE: &str = "lto-files.txt";
 
 /// What `held install` found. Only the held that wrote it reads it. Paths start from the packages' folder.
 #[derive(Default, Serialize, Deserialize)]

@@ -1,17 +1,16 @@
-//! Link-time optimisation, through a compiler's plugin.
+//! Link-time optimisation, through a compiler or its plugin.
 //!
 //! A link comes here only once resolution has stumbled on intermediate code. It is resolved again with
-//! a placeholder for each such file, the plugin hears the result and compiles, and the link starts over
-//! with the plugin's objects in place of those files.
+//! a placeholder for each such file, the optimiser hears the result and compiles, and the link starts
+//! over with its objects in place of those files.
 
-mod gcc;
 mod libcalls;
 mod placeholder;
 mod resolution;
 mod session;
 
 use super::diagnostics;
-use super::options::{Config, Source};
+use super::options::{Config, InputOptions, Source};
 use super::program::Program;
 use super::symbol::SymbolLists;
 use crate::base::arena::Arena;
@@ -21,7 +20,7 @@ use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
 use crate::base::text::{BStr, Text, as_path};
 use crate::input::{Files, Input, InputId};
-use crate::lto::{Compiled, Plugin, Setup};
+use crate::lto::{Compiled, Compiler, Family, Optimizer, Plugin, Setup};
 use resolution::Resolver;
 use session::Session;
 
@@ -30,7 +29,7 @@ const ONLY_INTERMEDIATE: &[u8] = b"__gnu_lto_slim";
 
 /// Judges by a first resolution, so that a link without intermediate code need not look for any.
 pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
-    config.inputs.plugin.is_some()
+    config.inputs.optimizer().is_some()
         && match first_try {
             Ok(Program { resolution, .. }) => {
                 let offloads = resolution.has_offload_code && !config.kind.is_relocatable();
@@ -57,7 +56,13 @@ pub fn check_none_is_left(program: &Program) -> Result<()> {
     }
 }
 
-/// Gives the inputs with all their intermediate code compiled.
+pub struct Optimized<'a> {
+    /// With all their intermediate code compiled.
+    pub inputs: Vec<Input<'a>>,
+    /// The files of intermediate code that were linked.
+    pub replaced: Vec<Input<'a>>,
+}
+
 pub fn compile<'a, 'f: 'a>(
     config: &'a Config<'a>,
     inputs: &[Input<'a>],
@@ -65,18 +70,29 @@ pub fn compile<'a, 'f: 'a>(
     resolve: impl Fn(&[Input<'a>], &SymbolLists<'a>) -> Result<Program<'a>>,
     input_files: &mut Files<'f>,
     reporter: &Reporter,
-) -> Result<Vec<Input<'a>>> {
+) -> Result<Optimized<'a>> {
     let arena = input_files.arena;
-    let path = config.inputs.plugin.unwrap_or_default();
-    input_files.read(path, "-plugin")?;
+    let InputOptions { lto_compiler, lto_compiler_flags, .. } = &config.inputs;
+    let path = config.inputs.optimizer().unwrap_or_default();
+    input_files.read(path, if lto_compiler.is_some() { "--lto-compiler" } else { "-plugin" })?;
     let path = input_files.reads().last().map_or(path, |read| arena.text(read.path.clone()));
-    let mut options = config.inputs.plugin_options.clone();
-    if config.inputs.has_llvm_plugin() {
+    let (family, implied_options) = match lto_compiler {
+        Some(_) => Compiler::probe(path, lto_compiler_flags)?,
+        None if config.inputs.has_gcc_plugin() => (Family::Gcc, Vec::new()),
+        None => (Family::Llvm, Vec::new()),
+    };
+    let mut options = Vec::from_iter(implied_options.iter().map(BStr::new));
+    options.extend(&config.inputs.plugin_options);
+    if family == Family::Llvm {
         options.extend(config.inputs.llvm_options.iter().map(BStr::new));
     }
     record_profiles(&options, input_files)?;
-    let plugin = Plugin::load(&setup(config, path, &options), reporter)?;
-    let mut session = Session::start(arena, config, inputs, input_files, &plugin)?;
+    let setup = setup(config, path, family, &options);
+    let optimizer: Box<dyn Optimizer<'a>> = match lto_compiler {
+        Some(_) => Box::new(Compiler::start(&setup, lto_compiler_flags)?),
+        None => Box::new(Plugin::load(&setup, reporter)?),
+    };
+    let mut session = Session::start(arena, config, inputs, input_files, &*optimizer)?;
     let program = loop {
         let program = resolve(&session.list, lists)?;
         session.note_linked(&program);
@@ -99,11 +115,11 @@ pub fn compile<'a, 'f: 'a>(
                 claim.symbols.iter().zip(&resolutions).filter(|(_, resolution)| resolution.prevails());
             lists.excluded.extend(winners.map(|(symbol, _)| arena.keep(symbol.name.clone())));
         }
-        plugin.admit(claim, resolutions);
+        optimizer.admit(claim, resolutions);
     }
     let objects =
-        if session.has_work() { read_objects(arena, config, plugin.compile()?)? } else { Vec::new() };
-    Ok(session.replace(objects))
+        if session.has_work() { read_objects(arena, config, optimizer.compile()?)? } else { Vec::new() };
+    Ok(Optimized { inputs: session.replace(objects), replaced: session.replaced() })
 }
 
 /// LLVM opens these itself, but they are inputs of the link all the same.
@@ -118,9 +134,10 @@ fn record_profiles(options: &[Text], input_files: &mut Files) -> Result<()> {
     Ok(())
 }
 
-fn setup<'a>(config: &'a Config, path: &'a BStr, options: &'a [Text]) -> Setup<'a> {
+fn setup<'a>(config: &'a Config, path: &'a BStr, family: Family, options: &'a [Text]) -> Setup<'a> {
     Setup {
         path,
+        family,
         options,
         output_path: config.output_path(),
         output_kind: config.kind,

@@ -9,7 +9,7 @@ use crate::base::text::ByteSlice;
 use crate::elf::program::Program;
 use crate::elf::resolve::split_version;
 use crate::elf::symbol::SymbolFlags;
-use crate::lto::{Symbol, SymbolKind, SymbolResolution};
+use crate::lto::{Symbol, SymbolResolution};
 use crate::passes::graph::FileId;
 
 pub struct Resolver<'a> {
@@ -58,7 +58,7 @@ impl<'a> Resolver<'a> {
         let name = if matches!(version, Some((_, false))) { &symbol.name } else { bare };
         let unwrapped = name.strip_prefix(b"__wrap_").or(name.strip_prefix(b"__real_")).unwrap_or(name);
         let is_wrapped = self.wrapped.contains(unwrapped);
-        let is_reference = matches!(symbol.kind, SymbolKind::Undefined | SymbolKind::WeakUndefined);
+        let is_reference = symbol.kind.is_reference();
         let Some((key_id, id)) = program.resolution.names.find(name).zip(program.find(name)) else {
             return if is_wrapped {
                 SymbolResolution::BoundToMachineCode

@@ -1,13 +1,13 @@
-//! Shows the inputs to the plugin, and keeps track of those that it takes.
+//! Shows the inputs to the optimiser, and keeps track of those that it takes.
 
 use std::collections::BTreeMap;
 
-use super::{gcc, libcalls, placeholder};
+use super::{libcalls, placeholder};
 use crate::base::arena::Arena;
-use crate::base::diag::{Error, Result};
+use crate::base::diag::Result;
 use crate::base::par;
-use crate::base::sys::{self, Bytes};
-use crate::base::text::{BString, as_path};
+use crate::base::sys::Bytes;
+use crate::base::text::BString;
 use crate::elf::arch;
 use crate::elf::file::{File, SymbolPlace, machine_of};
 use crate::elf::options::{Config, Machine};
@@ -15,7 +15,7 @@ use crate::elf::program::Program;
 use crate::elf::resolve::OFFLOAD_PREFIX;
 use crate::elf::symbol::SymbolFlags;
 use crate::input::{Files, Format, Input};
-use crate::lto::{Claim, Plugin};
+use crate::lto::{Claim, Family, Optimizer, gcc_object};
 use crate::passes::graph::FileId;
 
 /// What has become of an input.
@@ -30,7 +30,7 @@ enum Code {
 
 pub struct Session<'b, 'a> {
     config: &'b Config<'a>,
-    plugin: &'b Plugin<'b, 'a>,
+    optimizer: &'b dyn Optimizer<'a>,
     originals: &'b [Input<'a>],
     /// The same, with placeholders.
     pub list: Vec<Input<'a>>,
@@ -49,7 +49,7 @@ impl<'b, 'a> Session<'b, 'a> {
         config: &'b Config<'a>,
         originals: &'b [Input<'a>],
         input_files: &Files,
-        plugin: &'b Plugin<'b, 'a>,
+        optimizer: &'b dyn Optimizer<'a>,
     ) -> Result<Self> {
         let machine =
             config.inputs.machine.or_else(|| originals.iter().find_map(|input| machine_of(input.bytes)));
@@ -57,7 +57,7 @@ impl<'b, 'a> Session<'b, 'a> {
         let reads = input_files.reads().iter().filter(|read| !read.bytes.is_empty());
         let mut session = Self {
             config,
-            plugin,
+            optimizer,
             originals,
             list: originals.to_vec(),
             codes: originals.iter().map(|_| Code::Machine).collect(),
@@ -67,7 +67,7 @@ impl<'b, 'a> Session<'b, 'a> {
         };
         let is_code = |input: &Input| !input.state.raw_binary && !input.state.just_symbols;
         let from_gcc = par::map(originals, |input| {
-            gcc::symbols(input.bytes).filter(|_| is_code(input) && machine_of(input.bytes) == machine)
+            gcc_object::symbols(input.bytes).filter(|_| is_code(input) && machine_of(input.bytes) == machine)
         });
         for (place, (input, symbols)) in originals.iter().zip(from_gcc).enumerate() {
             if let Some(symbols) = symbols {
@@ -75,7 +75,7 @@ impl<'b, 'a> Session<'b, 'a> {
                 session.codes[place] = Code::Waiting;
             } else if Format::of(input.bytes) == Format::Bitcode
                 && is_code(input)
-                && config.inputs.has_llvm_plugin()
+                && !session.is_for_gcc()
                 && let Some(claim) = session.offer(place)?
             {
                 session.list[place].bytes = arena.keep(placeholder::make(number, place, &claim.symbols));
@@ -85,14 +85,15 @@ impl<'b, 'a> Session<'b, 'a> {
         Ok(session)
     }
 
+    fn is_for_gcc(&self) -> bool {
+        self.optimizer.family() == Family::Gcc
+    }
+
     fn offer(&self, place: usize) -> Result<Option<Claim>> {
         let Input { id, bytes, .. } = self.originals[place];
         let address = bytes.as_ptr().addr();
         let (start, path) = self.paths.range(..=address).next_back().expect("each input lies in a file");
-        if self.config.inputs.has_gcc_plugin() && sys::size_of_regular_file(as_path(path)).is_none() {
-            return Err(Error::bad_file(id, "GCC's plugin reads its inputs again, so a pipe will not do"));
-        }
-        self.plugin.offer(id.to_string(), path.as_ref(), (address - start) as u64, bytes)
+        self.optimizer.offer(id.to_string(), path.as_ref(), (address - start) as u64, bytes)
     }
 
     /// The files of `program` are the inputs, less repeated libraries.
@@ -121,8 +122,7 @@ impl<'b, 'a> Session<'b, 'a> {
         }
         let kept_copies: par::Set<usize> =
             members.iter().map(|&place| self.list[place].bytes.as_ptr().addr()).collect();
-        let is_libcall =
-            if self.config.inputs.has_gcc_plugin() { libcalls::is_for_gcc } else { libcalls::is_for_llvm };
+        let is_libcall = if self.is_for_gcc() { libcalls::is_for_gcc } else { libcalls::is_for_llvm };
         let is_missing =
             |name| program.find(name).is_none_or(|id| program.symbols[id].has_any(SymbolFlags::UNDEFINED));
         let mut missing = Vec::new();
@@ -168,7 +168,7 @@ impl<'b, 'a> Session<'b, 'a> {
     fn concerns_plugin(&self, place: usize) -> bool {
         let Input { state, bytes, .. } = self.list[place];
         let is_joined = self.config.kind.is_relocatable() && !state.just_symbols && !bytes.is_empty();
-        self.config.inputs.has_gcc_plugin() && (is_joined || self.offloading.binary_search(&place).is_ok())
+        self.is_for_gcc() && (is_joined || self.offloading.binary_search(&place).is_ok())
     }
 
     /// The linked files that the plugin has taken.
@@ -179,9 +179,15 @@ impl<'b, 'a> Session<'b, 'a> {
         })
     }
 
+    pub fn replaced(&self) -> Vec<Input<'a>> {
+        let is_replaced =
+            |&place: &usize| matches!(self.codes[place], Code::Claimed(_)) && self.linked[place].is_some();
+        (0..self.list.len()).filter(is_replaced).map(|place| self.originals[place]).collect()
+    }
+
     /// LLVM's plugin has an index to write even for files that are not linked.
     pub fn has_work(&self) -> bool {
-        let offloads = self.config.inputs.has_gcc_plugin() && !self.offloading.is_empty();
+        let offloads = self.is_for_gcc() && !self.offloading.is_empty();
         offloads || self.codes.iter().any(|code| matches!(code, Code::Claimed(_)))
     }
 

@@ -4,10 +4,10 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::abi::*;
-use super::{Compiled, Symbol};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::sys;
+use crate::lto::optimizer::{Compiled, Symbol, SymbolKind, SymbolResolution};
 
 pub struct State {
     pub claim: Option<ClaimHook>,

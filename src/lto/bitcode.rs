@@ -1,0 +1,115 @@
+//! The symbol table that LLVM stores beside a module, so that a linker need not read the module itself.
+
+use super::optimizer::{Symbol, SymbolKind};
+
+const STRTAB_BLOCK: u32 = 23;
+const SYMTAB_BLOCK: u32 = 25;
+const WRAPPER_MAGIC: u32 = 0x0b17_c0de;
+const ENTER_SUBBLOCK: u32 = 1;
+
+/// The layout of `llvm::irsymtab::storage`. A string or a range is an offset and a length.
+const PRODUCER: usize = 4;
+const SYMBOLS_RANGE: usize = 28;
+const UNCOMMONS_RANGE: usize = 36;
+const SYMBOL_SIZE: usize = 24;
+const SYMBOL_COMDAT: usize = 16;
+const SYMBOL_FLAGS: usize = 20;
+const UNCOMMON_SIZE: usize = 24;
+const UNCOMMON_SECTION: usize = 16;
+
+const VISIBILITY: u32 = 3;
+const HAS_UNCOMMON: u32 = 1 << 2;
+const UNDEFINED: u32 = 1 << 3;
+const WEAK: u32 = 1 << 4;
+const COMMON: u32 = 1 << 5;
+const MAY_OMIT: u32 = 1 << 9;
+const GLOBAL: u32 = 1 << 10;
+const FORMAT_SPECIFIC: u32 = 1 << 11;
+
+pub struct Entry<'a> {
+    pub symbol: Symbol,
+    /// Empty unless the source names one.
+    pub section: &'a [u8],
+    /// Every user has a copy, and none compares its address, so it need not be exported.
+    pub may_omit: bool,
+}
+
+/// The symbols that take part in resolution. `None` if the bitcode has no table that can be read.
+pub fn entries(bitcode: &[u8]) -> Option<Vec<Entry<'_>>> {
+    let table = blob(bitcode, SYMTAB_BLOCK)?;
+    let strings = blob(bitcode, STRTAB_BLOCK)?;
+    let mut uncommons = range(table, table, UNCOMMONS_RANGE, UNCOMMON_SIZE)?.chunks(UNCOMMON_SIZE);
+    let mut entries = Vec::new();
+    for record in range(table, table, SYMBOLS_RANGE, SYMBOL_SIZE)?.chunks(SYMBOL_SIZE) {
+        let flags = word(record, SYMBOL_FLAGS)?;
+        let uncommon = if flags & HAS_UNCOMMON == 0 { &[0; UNCOMMON_SIZE] } else { uncommons.next()? };
+        if flags & (GLOBAL | FORMAT_SPECIFIC) != GLOBAL {
+            continue;
+        }
+        let symbol = Symbol {
+            name: range(strings, record, 0, 1)?.into(),
+            kind: kind(flags),
+            // LLVM's order is default, hidden, protected.
+            visibility: [0, 3, 1, 0][(flags & VISIBILITY) as usize],
+            size: word(uncommon, 0)?.into(),
+            is_in_group: word(record, SYMBOL_COMDAT)? != u32::MAX && flags & WEAK != 0,
+        };
+        let section = range(strings, uncommon, UNCOMMON_SECTION, 1)?;
+        entries.push(Entry { symbol, section, may_omit: flags & MAY_OMIT != 0 });
+    }
+    Some(entries)
+}
+
+/// The version of LLVM that wrote it.
+pub fn producer(bitcode: &[u8]) -> Option<&[u8]> {
+    range(blob(bitcode, STRTAB_BLOCK)?, blob(bitcode, SYMTAB_BLOCK)?, PRODUCER, 1)
+}
+
+fn kind(flags: u32) -> SymbolKind {
+    match (flags & UNDEFINED != 0, flags & WEAK != 0) {
+        (true, false) => SymbolKind::Undefined,
+        (true, true) => SymbolKind::WeakUndefined,
+        _ if flags & COMMON != 0 => SymbolKind::Common,
+        (false, false) => SymbolKind::Defined,
+        (false, true) => SymbolKind::WeakDefined,
+    }
+}
+
+/// The part of `pool` that the field at `offset` of `record` describes.
+fn range<'a>(pool: &'a [u8], record: &[u8], offset: usize, item_size: usize) -> Option<&'a [u8]> {
+    pool.get(word(record, offset)? as usize..)?.get(..word(record, offset + 4)? as usize * item_size)
+}
+
+fn word(bytes: &[u8], offset: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
+}
+
+/// The contents of the first outermost block of a kind that holds one blob.
+fn blob(bytes: &[u8], block: u32) -> Option<&[u8]> {
+    let start = if word(bytes, 0)? == WRAPPER_MAGIC { word(bytes, 8)? as usize } else { 0 };
+    let mut rest = bytes.get(start + 4..)?;
+    loop {
+        let header = word(rest, 0).filter(|header| header & 3 == ENTER_SUBBLOCK)?;
+        let size = 4 * word(rest, 4)? as usize;
+        let (contents, after) = rest[8..].split_at_checked(size)?;
+        if (header >> 2) & 0xff == block {
+            return only_record(contents);
+        }
+        rest = after;
+    }
+}
+
+/// An abbreviation and its use take 24 bits. The length follows as a VBR6, and the blob at the next word.
+fn only_record(block: &[u8]) -> Option<&[u8]> {
+    let bits = u64::from_le_bytes(*block.first_chunk()?);
+    let mut length = 0;
+    for nth in 0..6 {
+        let position = 24 + 6 * nth;
+        let chunk = (bits >> position) as usize;
+        length |= (chunk & 0x1f) << (5 * nth);
+        if chunk & 0x20 == 0 {
+            return block.get(4 * usize::div_ceil(position + 6, 32)..)?.get(..length);
+        }
+    }
+    None
+}

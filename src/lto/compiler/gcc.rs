@@ -1,0 +1,91 @@
+//! Runs `lto-wrapper`, which merges the options that the objects were compiled with, and has GCC compile them.
+
+use super::scratch::{self, Module, Scratch};
+use crate::base::diag::Result;
+use crate::base::par::Map;
+use crate::base::text::{BStr, BString, ByteSlice, as_path, join, of_path};
+use crate::cli::OutputKind;
+use crate::lto::gcc_object::{self, Entry};
+use crate::lto::optimizer::{Setup, SymbolKind, SymbolResolution};
+
+pub fn compile(
+    scratch: &Scratch,
+    setup: &Setup,
+    flags: &[&BStr],
+    modules: &[Module],
+) -> Result<Vec<BString>> {
+    let linked =
+        Vec::from_iter(modules.iter().filter_map(|module| Some((module, module.resolutions.as_ref()?))));
+    if linked.is_empty() {
+        return Ok(Vec::new());
+    }
+    let files = Vec::from_iter((0..linked.len()).map(scratch::numbered));
+    let mut resolution_file = BString::from(format!("{}\n", linked.len()));
+    for (file, (module, resolutions)) in files.iter().zip(&linked) {
+        scratch.write(file, module.bytes)?;
+        let entries = gcc_object::entries(module.bytes).expect("it was read when it was claimed");
+        resolution_file.extend(format!("{file} {}\n", entries.len()).bytes());
+        resolution_file.extend(resolution_lines(&entries, resolutions));
+    }
+    scratch.write(b"resolutions", &resolution_file)?;
+    let output = format!("-flinker-output={}", linker_output(setup.output_kind));
+    let arguments = [&["-fresolution=resolutions".into(), output.into()], &files[..]].concat();
+    scratch.write(b"arguments", &scratch::response_file(&arguments))?;
+
+    let prefix_map =
+        join!("-ffile-prefix-map=", of_path(&scratch.path(b"")).trim_end_with(|last| last == '/'), "=.");
+    let quoted = |flag: &BStr| join!("'", flag.replace("'", r"'\''"), "'");
+    let options = bstr::join(" ", flags.iter().copied().chain([prefix_map.as_ref()]).map(quoted));
+    let variables = [("COLLECT_GCC", &*scratch.compiler), ("COLLECT_GCC_OPTIONS", &options)];
+    let variables = variables.map(|(name, value)| (name, as_path(value).as_os_str()));
+    let names =
+        Vec::from_iter(files.iter().zip(&linked).map(|(file, (module, _))| (file.as_ref(), &*module.name)));
+    let objects = scratch.run("lto-wrapper", &["@arguments".into()], &variables, &names)?;
+    Ok(objects.lines().map(|object| of_path(&scratch.path(object.as_bytes())).into()).collect())
+}
+
+fn linker_output(kind: OutputKind) -> &'static str {
+    match kind {
+        OutputKind::Relocatable => "nolto-rel",
+        OutputKind::NoPie | OutputKind::Static => "exec",
+        OutputKind::Shared => "dyn",
+        OutputKind::Pie | OutputKind::StaticPie => "pie",
+    }
+}
+
+fn resolution_lines(entries: &[Entry], resolutions: &[SymbolResolution]) -> Vec<u8> {
+    // After `ld -r`, an object can define a name in several tables. Only one of them may prevail.
+    let mut winners = Map::default();
+    for is_weak in [false, true] {
+        let definitions = entries.iter().enumerate().filter(|(_, entry)| !entry.symbol.kind.is_reference());
+        for (index, entry) in
+            definitions.filter(|(_, entry)| (entry.symbol.kind != SymbolKind::Defined) == is_weak)
+        {
+            winners.entry(&entry.symbol.name).or_insert(index);
+        }
+    }
+    let mut lines = Vec::new();
+    for (index, (entry, &resolution)) in entries.iter().zip(resolutions).enumerate() {
+        let loses = resolution.prevails() && winners[&entry.symbol.name] != index;
+        let word = word_for(if loses { SymbolResolution::LosesToIntermediateCode } else { resolution });
+        lines.extend(
+            join!(entry.slot.to_string(), " ", entry.table_id, " ", word, " ", entry.symbol.name, "\n")
+                .iter(),
+        );
+    }
+    lines
+}
+
+fn word_for(resolution: SymbolResolution) -> &'static str {
+    match resolution {
+        SymbolResolution::Undefined => "UNDEF",
+        SymbolResolution::Prevails => "PREVAILING_DEF",
+        SymbolResolution::PrevailsUnseen => "PREVAILING_DEF_IRONLY",
+        SymbolResolution::PrevailsExported => "PREVAILING_DEF_IRONLY_EXP",
+        SymbolResolution::LosesToMachineCode => "PREEMPTED_REG",
+        SymbolResolution::LosesToIntermediateCode => "PREEMPTED_IR",
+        SymbolResolution::BoundToIntermediateCode => "RESOLVED_IR",
+        SymbolResolution::BoundToMachineCode => "RESOLVED_EXEC",
+        SymbolResolution::BoundToLibrary => "RESOLVED_DYN",
+    }
+}

@@ -1,0 +1,180 @@
+//! Runs `llvm-lto2`, which drives the same library as lld and LLVM's plugin do. conda-forge has no build of that plugin.
+
+use super::scratch::{self, Module, Scratch};
+use super::thin_index::ThinIndex;
+use crate::base::diag::{Error, Result};
+use crate::base::par::{Map, Set};
+use crate::base::sys;
+use crate::base::text::{BStr, BString, ByteSlice, join, of_path};
+use crate::cli::OutputKind;
+use crate::lto::bitcode::{self, Entry};
+use crate::lto::optimizer::{Setup, SymbolResolution};
+
+/// The objects are this, a dot and a number.
+const OUTPUT: &str = "object";
+
+/// What Clang would pass with `-plugin-opt=` to a link with `flags`.
+pub fn plugin_options(compiler: &BStr, flags: &[&BStr]) -> Result<Vec<BString>> {
+    let arguments = ["-flto", "-###", "-Wl,inputs"].map(BStr::new);
+    let arguments = Vec::from_iter(arguments.iter().chain(flags).map(|&flag| flag.into()));
+    let answer = scratch::ask(compiler, &arguments)?.stderr;
+    let words = answer.lines().last().and_then(|line| shell_words::split(line).ok()).unwrap_or_default();
+    Ok(words.iter().filter_map(|word| word.strip_prefix("-plugin-opt=")).map(BString::from).collect())
+}
+
+pub fn compile(scratch: &Scratch, setup: &Setup, modules: &[Module]) -> Result<Vec<BString>> {
+    let mut index = ThinIndex::default();
+    let mut arguments = default_arguments(setup.output_kind);
+    for option in setup.options {
+        if !index.take(option) {
+            translate(option, &mut arguments)?;
+        }
+    }
+    let mut arguments = Vec::from_iter(arguments.into_values().chain(index.arguments()?));
+
+    let linked = Vec::from_iter(modules.iter().filter(|module| module.resolutions.is_some()));
+    let entries =
+        linked.iter().map(|module| bitcode::entries(module.bytes).expect("it was read when it was claimed"));
+    let entries = Vec::from_iter(entries);
+    let resolver = Resolver::new(setup, &entries);
+    let mut files = Vec::new();
+    for (nth, (module, entries)) in linked.iter().zip(&entries).enumerate() {
+        let file = if index.is_wanted() { index.module_path(module)? } else { scratch::numbered(nth) };
+        scratch.write(&file, module.bytes)?;
+        for (entry, &resolution) in entries.iter().zip(module.resolutions.iter().flatten()) {
+            arguments.push(join!(
+                "-r=",
+                file,
+                ",",
+                entry.symbol.name,
+                ",",
+                resolver.letters(entry, resolution)
+            ));
+        }
+        files.push(file);
+    }
+    if !files.is_empty() {
+        arguments.extend(files.iter().cloned());
+        scratch.write(b"arguments", &scratch::response_file(&arguments))?;
+        let names =
+            Vec::from_iter(files.iter().zip(&linked).map(|(file, module)| (file.as_ref(), &*module.name)));
+        scratch.run("llvm-lto2", &["run".into(), "@arguments".into()], &[], &names)?;
+    }
+
+    let objects = objects_in(scratch);
+    if index.is_wanted() {
+        index.publish(scratch, modules, objects.first())?;
+        scratch.remove();
+        sys::exit_successfully();
+    }
+    Ok(objects)
+}
+
+fn objects_in(scratch: &Scratch) -> Vec<BString> {
+    let names = sys::list_folder(&scratch.path(b""));
+    let number = |name: &str| name.strip_prefix(OUTPUT)?.strip_prefix('.')?.parse::<u32>().ok();
+    let mut numbers = Vec::from_iter(names.iter().filter_map(|name| number(name.to_str()?)));
+    numbers.sort_unstable();
+    numbers
+        .iter()
+        .map(|number| of_path(&scratch.path(format!("{OUTPUT}.{number}").as_bytes())).into())
+        .collect()
+}
+
+/// Each argument by its name, since the last of a kind is to win.
+type Arguments = Map<BString, BString>;
+
+fn add(arguments: &mut Arguments, argument: BString) {
+    let name = argument.split_str("=").next().unwrap_or_default().trim_start_with(|first| first == '-');
+    arguments.insert(name.into(), argument);
+}
+
+/// As in lld, so that GC and ICF have sections to work on.
+fn default_arguments(kind: OutputKind) -> Arguments {
+    let mut arguments = Arguments::default();
+    let model = match kind {
+        OutputKind::Relocatable => None,
+        _ if kind.is_position_independent() => Some("-relocation-model=pic"),
+        _ => Some("-relocation-model=static"),
+    };
+    for argument in ["-function-sections", "-data-sections", "-addrsig"].into_iter().chain(model) {
+        add(&mut arguments, argument.into());
+    }
+    add(&mut arguments, join!("-o=", OUTPUT));
+    arguments
+}
+
+/// From the plugin's spelling of an option to that of `llvm-lto2`.
+fn translate(option: &BStr, arguments: &mut Arguments) -> Result<()> {
+    let (name, value) = option.split_once_str("=").unwrap_or((option, b""));
+    let argument = match name {
+        // The modules say whether they are thin.
+        b"thinlto" => return Ok(()),
+        [b'O', level @ b'0'..=b'3'] => {
+            arguments.insert("O".into(), join!("-", name));
+            join!("-cg-opt-level=", [*level])
+        }
+        b"mcpu" | b"debug-pass-manager" => join!("-", option),
+        b"jobs" => join!("-thinlto-threads=", value),
+        b"cache-dir" => join!("-cache-dir=", scratch::absolute(value)?),
+        b"sample-profile" => join!("-lto-sample-profile-file=", scratch::absolute(value)?),
+        b"cs-profile-generate" => "-lto-cspgo-gen".into(),
+        // A program that is being instrumented keeps this path, to write its profile to.
+        b"cs-profile-path" if arguments.contains_key(&b"lto-cspgo-gen"[..]) => {
+            join!("-lto-cspgo-profile-file=", value)
+        }
+        b"cs-profile-path" => join!("-lto-cspgo-profile-file=", scratch::absolute(value)?),
+        [b'-', ..] => option.into(),
+        _ => {
+            return Err(Error::Usage(format!(
+                "--lto-compiler cannot do LLVM's option {option}; link through clang, with its plugin"
+            )));
+        }
+    };
+    add(arguments, argument);
+    Ok(())
+}
+
+struct Resolver<'a> {
+    is_executable: bool,
+    wrapped: Set<&'a [u8]>,
+    /// Each of these holds if any module says so.
+    is_needed_if_exported: Set<&'a [u8]>,
+    is_not_preemptible: Set<&'a [u8]>,
+}
+
+impl<'a> Resolver<'a> {
+    fn new(setup: &'a Setup, entries: &'a [Vec<Entry>]) -> Self {
+        let names = |test: fn(&Entry) -> bool| {
+            entries.iter().flatten().filter(|entry| test(entry)).map(|entry| &*entry.symbol.name).collect()
+        };
+        Self {
+            is_executable: !matches!(setup.output_kind, OutputKind::Shared | OutputKind::Relocatable),
+            wrapped: setup.wrapped.iter().map(|name| name.as_bytes()).collect(),
+            is_needed_if_exported: names(|entry| !entry.may_omit),
+            is_not_preemptible: names(|entry| entry.symbol.visibility != 0),
+        }
+    }
+
+    /// `p` prevails, `l` is defined in this output for good, `x` is seen by other code, and `r` is redefined by the linker.
+    fn letters(&self, entry: &Entry, resolution: SymbolResolution) -> String {
+        use SymbolResolution::*;
+        let name = &*entry.symbol.name;
+        let unwrapped = name.strip_prefix(b"__wrap_").or(name.strip_prefix(b"__real_")).unwrap_or(name);
+        let is_wrapped = self.wrapped.contains(unwrapped);
+        // Machine code may define a name as an absolute symbol, which a relative reference cannot reach.
+        let is_defined_here =
+            resolution.prevails() || matches!(resolution, LosesToIntermediateCode | BoundToIntermediateCode);
+        // Code may find it between `__start_` and `__stop_` symbols.
+        let is_encapsulated = !entry.section.is_empty()
+            && entry.section.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_exported = resolution == PrevailsExported && self.is_needed_if_exported.contains(name);
+        let letters = [
+            ('p', resolution.prevails()),
+            ('l', is_defined_here && (self.is_executable || self.is_not_preemptible.contains(name))),
+            ('x', resolution == Prevails || is_exported || is_encapsulated || is_wrapped),
+            ('r', is_wrapped),
+        ];
+        letters.into_iter().filter(|&(_, applies)| applies).map(|(letter, _)| letter).collect()
+    }
+}

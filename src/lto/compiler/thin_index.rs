@@ -1,0 +1,102 @@
+//! `--thinlto-index-only`: for a distributed ThinLTO, such as Bazel's, the link stops after the analysis.
+//!
+//! It leaves an index for each module, and a list of the modules that this one imports from. The build system compiles
+//! each with those, and links the results.
+
+use std::path::Component;
+
+use super::scratch::{Module, Scratch};
+use crate::base::diag::{Error, Result};
+use crate::base::sys;
+use crate::base::text::{BStr, BString, ByteSlice, as_path, join};
+
+#[derive(Default)]
+pub struct ThinIndex<'a> {
+    /// Where to list the linked modules. It may be empty.
+    list_path: Option<&'a [u8]>,
+    has_imports_files: bool,
+    /// Each is the old and the new.
+    prefixes: (&'a [u8], &'a [u8]),
+    suffixes: (&'a [u8], &'a [u8]),
+    /// For the object of the modules that are not thin.
+    object_path: Option<&'a [u8]>,
+}
+
+impl<'a> ThinIndex<'a> {
+    /// Gives whether `option` is one of these.
+    pub fn take(&mut self, option: &'a BStr) -> bool {
+        let (name, value) = option.split_once_str("=").unwrap_or((option, b""));
+        let pair = value.split_once_str(";").unwrap_or((value, b""));
+        match name {
+            b"thinlto-index-only" => self.list_path = Some(value),
+            b"thinlto-emit-imports-files" => self.has_imports_files = true,
+            b"thinlto-prefix-replace" => self.prefixes = pair,
+            b"thinlto-object-suffix-replace" => self.suffixes = pair,
+            b"obj-path" => self.object_path = Some(value),
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.list_path.is_some()
+    }
+
+    pub fn arguments(&self) -> Result<Vec<BString>> {
+        if self.is_wanted() {
+            Ok(vec!["-thinlto-distributed-indexes".into(), "-thinlto-emit-imports".into()])
+        } else if self.object_path.is_some() || self.has_imports_files {
+            let flags = "--lto-obj-path and --thinlto-emit-imports-files";
+            Err(Error::Usage(format!("with --lto-compiler, {flags} need --thinlto-index-only")))
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    /// The path by which indices name a module, and so that of its copy.
+    pub fn module_path(&self, module: &Module) -> Result<BString> {
+        let stays_inside = |path: &&BString| {
+            as_path(path).components().all(|step| matches!(step, Component::Normal(_) | Component::CurDir))
+        };
+        let path = module.path.as_ref().filter(stays_inside).ok_or_else(|| {
+            let cause = "--thinlto-index-only needs each module as a file under the working directory, by a relative path";
+            Error::bad_file(&module.name, cause)
+        })?;
+        Ok(path
+            .strip_suffix(self.suffixes.0)
+            .map_or_else(|| path.clone(), |stem| join!(stem, self.suffixes.1)))
+    }
+
+    /// A module that is not linked or not thin gets empty files, since a build system expects them all.
+    pub fn publish(&self, scratch: &Scratch, modules: &[Module], object: Option<&BString>) -> Result<()> {
+        let mut list = Vec::new();
+        for module in modules {
+            let path = self.module_path(module)?;
+            let published = path
+                .strip_prefix(self.prefixes.0)
+                .map_or_else(|| path.clone(), |rest| join!(self.prefixes.1, rest));
+            let is_thin = sys::is_file(scratch.path(&join!(path, ".thinlto.bc")));
+            for suffix in [".thinlto.bc"].into_iter().chain(self.has_imports_files.then_some(".imports")) {
+                copy(is_thin.then(|| scratch.path(&join!(path, suffix))), &join!(published, suffix))?;
+            }
+            if is_thin {
+                list.extend(join!(published, "\n").iter());
+            }
+        }
+        if let Some(path) = self.object_path {
+            copy(object.map(|object| as_path(object).into()), path)?;
+        }
+        self.list_path.filter(|path| !path.is_empty()).map_or(Ok(()), |path| write(path, &list))
+    }
+}
+
+fn copy(from: Option<std::path::PathBuf>, to: &[u8]) -> Result<()> {
+    match from {
+        Some(from) => write(to, &sys::read(&from).map_err(Error::io("read", from.display()))?),
+        None => write(to, b""),
+    }
+}
+
+fn write(path: &[u8], bytes: &[u8]) -> Result<()> {
+    sys::write_with_folders(as_path(path), bytes).map_err(Error::io("write", BStr::new(path)))
+}

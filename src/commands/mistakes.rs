@@ -41,6 +41,9 @@ pub fn cure_for_missing(path: &str) -> &'static str {
         "rustc deletes what it links; build again with -Csave-temps"
     } else if is_a_compilers_temporary(file) && path.starts_with('/') {
         "a compiler deletes the objects that it compiles and links in one step; compile with -c first"
+    } else if path.starts_with("bazel-out/") {
+        "Bazel leaves the inputs of a cached link in its cache; build again with --remote_download_all, and run held \
+         in the folder that `bazel info execution_root` prints"
     } else if path.starts_with('/') {
         "restore it, or link again with --manifest"
     } else {

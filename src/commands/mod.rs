@@ -1,5 +1,6 @@
 //! The command line: a link by default, or a subcommand.
 
+mod attest;
 mod cc;
 mod diff;
 mod explain;
@@ -12,7 +13,9 @@ mod replay;
 mod report;
 mod setup;
 mod show;
+mod split;
 mod sysroot;
+mod target;
 mod verify;
 
 use std::ffi::OsString;
@@ -46,6 +49,8 @@ enum Command {
     Explain(explain::Arguments),
     Report(report::Arguments),
     Profile(profile::Arguments),
+    Attest(attest::Arguments),
+    Split(split::Arguments),
     /// Print a shell's completions for held
     Completions {
         shell: clap_complete::Shell,
@@ -128,6 +133,8 @@ fn subcommand(args: Vec<BString>) -> ExitCode {
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Profile(arguments) => profile::run(&arguments),
+        Command::Attest(arguments) => attest::run(&arguments),
+        Command::Split(arguments) => split::run(&arguments),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man(),
     };

@@ -26,8 +26,8 @@ use crate::provenance::{self, InputDigest, Manifest, OutputDigest};
 pub struct Arguments {
     /// What --manifest wrote; its paths are read from the current folder
     #[arg(value_hint = clap::ValueHint::FilePath)]
-    manifest: PathBuf,
-    /// Run the LTO plugin that the manifest names; only for a manifest that you trust
+    pub manifest: PathBuf,
+    /// Run the LTO plugin or compiler that the manifest names; only for a manifest that you trust
     #[arg(long)]
     allow_plugin: bool,
 }
@@ -65,7 +65,11 @@ pub struct FileState {
 
 impl Arguments {
     pub fn open(&self) -> Result<Replay<'_>> {
-        let manifest = mistakes::manifest(&self.manifest.to_string_lossy(), &super::read(&self.manifest)?)?;
+        self.parse(&super::read(&self.manifest)?)
+    }
+
+    pub fn parse(&self, bytes: &[u8]) -> Result<Replay<'_>> {
+        let manifest = mistakes::manifest(&self.manifest.to_string_lossy(), bytes)?;
         Ok(Replay { arguments: self, manifest })
     }
 }
@@ -148,9 +152,9 @@ impl Replay<'_> {
                 "a link with GCC's LTO cannot be replayed: its plugin takes options from gcc's environment"
                     .into(),
             ),
-            Some(plugin) if !self.arguments.allow_plugin => {
-                Err(format!("its link runs the plugin {plugin}; if you trust it, pass --allow-plugin"))
-            }
+            Some(plugin) if !self.arguments.allow_plugin => Err(format!(
+                "its link runs the plugin or compiler {plugin}; if you trust it, pass --allow-plugin"
+            )),
             _ => Ok(()),
         }
     }

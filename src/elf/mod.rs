@@ -1,7 +1,7 @@
 //! The ELF format. [`link`] is the list of phases, and the place to start reading.
 
 mod arch;
-mod debug;
+pub mod debug;
 mod diagnostics;
 mod file;
 mod headers;

@@ -33,6 +33,10 @@ impl BuildSystem {
         found.ok_or_else(|| Error::Usage(format!("--build-system takes bazel or buck2, not {name}")))
     }
 
+    pub fn is_bazel(self) -> bool {
+        self.name == "bazel"
+    }
+
     /// `name` is what follows `-l`.
     pub fn cure_for_library(self, name: &BStr) -> String {
         let Self { toolchain, library_rules, .. } = self;

@@ -1,5 +1,6 @@
 //! Every file that a link reads comes through here, so that `--hermetic` is one check.
 
+use super::build_system::BuildSystem;
 use super::rules::{HermeticRules, Rule};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
@@ -187,6 +188,11 @@ impl<'a> Files<'a> {
     /// What to do about a library that is nowhere, if the build system is known. `name` is what follows `-l`.
     pub fn cure_for_library(&self, name: &BStr) -> Option<String> {
         self.rules.build_system().map(|build_system| build_system.cure_for_library(name))
+    }
+
+    /// Whether Bazel itself has asked for `output`, and so keeps no other file that the link writes.
+    pub fn is_bazels_output(&self, output: &BStr) -> bool {
+        self.rules.build_system().is_some_and(BuildSystem::is_bazel) && output.starts_with(b"bazel-out/")
     }
 
     pub fn is_hermetic(&self) -> bool {

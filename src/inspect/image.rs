@@ -33,6 +33,8 @@ pub struct Section<'a> {
     pub name: String,
     pub address: u64,
     pub size: u64,
+    /// What it takes of the file.
+    pub stored_size: u64,
     pub role: Role,
     pub is_loaded: bool,
     pub is_writable: bool,

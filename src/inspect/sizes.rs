@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use crate::base::par::Map;
+use crate::provenance::{FileKind, Manifest};
+
 pub struct Sizes<'a> {
     /// The names of the output's sections, and last a name for what is in none.
     pub sections: Vec<String>,
@@ -15,17 +18,13 @@ pub struct Source {
     pub path: String,
     /// With the member's name.
     pub name: String,
-    pub kind: SourceKind,
+    pub kind: FileKind,
+    /// As they name themselves in the file.
+    pub compilers: Vec<String>,
     /// It gave the program code or data, or as a library, a symbol.
     pub is_used: bool,
     pub collected: u64,
     pub folded: u64,
-}
-
-pub enum SourceKind {
-    Object,
-    Archive,
-    SharedLibrary,
 }
 
 /// A symbol, or in parentheses what no symbol covers. The numbers are places in the lists of [`Sizes`].
@@ -38,6 +37,25 @@ pub struct Contribution<'a> {
     /// In the file: zero for what was folded, and for `.bss`.
     pub size: u64,
     pub kept_by: Option<usize>,
+    /// It is kept only because it lies in the section of `kept_by`.
+    pub shares_section: bool,
     pub root: Option<&'static str>,
     pub folded_into: Option<usize>,
+}
+
+/// Tells a manifest what its inputs gave, and who compiled them. A source that is no input came from LTO.
+pub fn describe_inputs(manifest: &mut Manifest, sources: Vec<Source>) {
+    let mut inputs = Map::from_iter(manifest.inputs.iter_mut().map(|input| (input.path.clone(), input)));
+    for source in sources.into_iter().filter(|source| source.is_used) {
+        let compilers = match inputs.get_mut(&source.path) {
+            Some(input) => {
+                input.linked_as = Some(source.kind);
+                &mut input.compilers
+            }
+            None => &mut manifest.lto_compilers,
+        };
+        compilers.extend(source.compilers);
+        compilers.sort();
+        compilers.dedup();
+    }
 }

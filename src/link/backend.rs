@@ -13,7 +13,7 @@ use crate::base::trace;
 use crate::cli::flag::{Argument, FlagHelp};
 use crate::input::Files;
 use crate::inspect::image::Image;
-use crate::inspect::sizes::Sizes;
+use crate::inspect::sizes::{Sizes, Source};
 use crate::inspect::story::Story;
 use crate::output::{Destination, Outputs};
 use crate::provenance::OutputDigest;
@@ -62,6 +62,7 @@ pub struct Options<'a> {
     pub manifest: Option<Text<'a>>,
     pub dependency_file: Option<Text<'a>>,
     pub repro: Option<Text<'a>>,
+    /// The plugin or the compiler that LTO would run.
     pub plugin: Option<Text<'a>>,
     /// GCC's does, so no manifest can tell all that it was told.
     pub plugin_reads_environment: bool,
@@ -93,6 +94,9 @@ pub trait Link {
 
     /// The first `most` symbols that match, and the number of all that do.
     fn stories(&self, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)>;
+
+    /// The input files, and their members.
+    fn sources(&self) -> Vec<Source>;
 
     /// `output` is what [`Self::write`] made.
     fn sizes(&self, output: &[u8]) -> Sizes<'_>;

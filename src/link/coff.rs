@@ -13,7 +13,7 @@ use crate::coff::options::{self, Config, Flavor, MINGW_FLAGS, MSVC_FLAGS, Report
 use crate::coff::{self, Linked, inspect, listing};
 use crate::input::Files;
 use crate::inspect::image::Image;
-use crate::inspect::sizes::Sizes;
+use crate::inspect::sizes::{Sizes, Source};
 use crate::inspect::story::Story;
 use crate::output::{Destination, Outputs};
 use crate::provenance::OutputDigest;
@@ -126,6 +126,10 @@ impl Link for Linked<'_> {
 
     fn stories(&self, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
         inspect::stories(self, pattern, most)
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        inspect::sources(self)
     }
 
     fn sizes(&self, output: &[u8]) -> Sizes<'_> {

@@ -14,6 +14,7 @@ use crate::base::text::{self, BStr, BString, Text, as_path, join};
 use crate::base::{par, trace};
 use crate::cli::flag::Argument;
 use crate::input::Files;
+use crate::inspect::sizes::describe_inputs;
 use crate::output::Destination;
 use crate::provenance::{self, Manifest, OutputDigest};
 
@@ -130,7 +131,9 @@ impl Driver<'_> {
             let output = self.backend.digest(path, files.arena.keep(outputs.main.contents()?))?;
             let debug_file = debug_path.as_ref().zip(outputs.debug_file.as_ref());
             let debug_file = debug_file.map(|(path, file)| OutputDigest::new(path, &file.contents()?, &[]));
-            let manifest = Manifest::new(&self.arguments(files), inputs, output, debug_file.transpose()?)?;
+            let mut manifest =
+                Manifest::new(&self.arguments(files), inputs, output, debug_file.transpose()?)?;
+            describe_inputs(&mut manifest, link.sources());
             finished.extend(stage(files, manifest_path, manifest.to_toml().as_bytes())?);
         }
         if let Some(depfile) = self.options.dependency_file {

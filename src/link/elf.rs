@@ -14,10 +14,12 @@ use crate::elf::script::ast::Command;
 use crate::elf::{self, inspect, interface, listing, script};
 use crate::input::{self, Files, Format};
 use crate::inspect::image::Image;
-use crate::inspect::sizes::Sizes;
+use crate::inspect::sizes::{Sizes, Source};
 use crate::inspect::story::Story;
 use crate::output::{Destination, Outputs};
 use crate::provenance::OutputDigest;
+
+pub use elf::debug::{Split, split as split_debug_file};
 
 pub struct Elf;
 
@@ -41,6 +43,10 @@ impl Backend for Elf {
 
     fn configure<'a>(&self, arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Request<'a>> {
         let mut config = options::parse(arguments, files)?;
+        if config.output.separate_debug_file.is_some() && files.is_bazels_output(config.output_path()) {
+            let cause = "Bazel would drop the file of --separate-debug-file, and the debug info with it";
+            return Err(Error::Usage(format!("{cause}; use the rule held_debug_files")));
+        }
         let options = driver_options(&mut config);
         Ok(Request { backend: &Elf, options, job: Box::new(elf::Job::new(config)) })
     }
@@ -148,6 +154,12 @@ impl Link for elf::Link<'_> {
 
     fn stories(&self, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
         inspect::stories(self.linked(), pattern, most)
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let mut sources = inspect::sources(self.linked().program, self.linked().selection);
+        sources.extend(self.intermediate.iter().map(inspect::intermediate_source));
+        sources
     }
 
     fn sizes(&self, output: &[u8]) -> Sizes<'_> {

@@ -1,17 +1,19 @@
 //! The manifest: all that an output is a function of, and what came out. `docs/hermetic.md` gives the
 //! format. A change to these structures is a change of format.
 
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object as _};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::base::diag::{Error, Result};
-use crate::base::par;
 use crate::base::text::BStr;
+use crate::base::{par, sys};
 use crate::cli::flag::Argument;
 use crate::input::FileRead;
 
-/// Format 2 adds `debug_file`. A manifest without one says 1, so that older versions of held can read it.
-const LATEST_FORMAT: u32 = 2;
+/// Format 2 added `debug_file`, and format 3 the builds of held and of the compilers, and `linked_as`.
+const LATEST_FORMAT: u32 = 3;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,7 +21,11 @@ pub struct Manifest {
     pub format: u32,
     /// The version of held that made the link.
     pub held: String,
+    /// The build ID of its executable.
+    pub held_build: Option<String>,
     pub arguments: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lto_compilers: Vec<String>,
     pub output: OutputDigest,
     pub debug_file: Option<OutputDigest>,
     #[serde(default, rename = "input", skip_serializing_if = "Vec::is_empty")]
@@ -33,6 +39,19 @@ pub struct InputDigest {
     pub size: u64,
     pub sha256: String,
     pub asked_by: String,
+    /// `None` unless it gave the output code or data, or as a shared library, a symbol.
+    pub linked_as: Option<FileKind>,
+    /// Those of its linked objects, as they name themselves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub compilers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    Object,
+    Archive,
+    SharedLibrary,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -80,8 +99,16 @@ pub fn digest_inputs(reads: &[FileRead]) -> Result<Vec<InputDigest>> {
             size: read.bytes.len() as u64,
             sha256: sha256(read.bytes),
             asked_by: as_utf8(&read.asked_by)?,
+            linked_as: None,
+            compilers: Vec::new(),
         })
     })
+}
+
+pub fn own_build_id() -> Option<String> {
+    let executable = sys::read(sys::path_of_invocation()).ok()?;
+    let file = ElfFile64::<Endianness>::parse(&*executable).ok()?;
+    Some(hex::encode(file.build_id().ok()??))
 }
 
 impl Manifest {
@@ -92,8 +119,21 @@ impl Manifest {
         debug_file: Option<OutputDigest>,
     ) -> Result<Self> {
         let arguments = arguments.iter().map(|argument| as_utf8(&argument.text)).collect::<Result<_>>()?;
-        let format = if debug_file.is_some() { LATEST_FORMAT } else { 1 };
-        Ok(Self { format, held: env!("CARGO_PKG_VERSION").into(), arguments, output, debug_file, inputs })
+        Ok(Self {
+            format: LATEST_FORMAT,
+            held: env!("CARGO_PKG_VERSION").into(),
+            held_build: own_build_id(),
+            arguments,
+            lto_compilers: Vec::new(),
+            output,
+            debug_file,
+            inputs,
+        })
+    }
+
+    /// Whether `linked_as` and `compilers` were recorded.
+    pub fn describes_inputs(&self) -> bool {
+        self.format >= 3
     }
 
     pub fn to_toml(&self) -> String {
@@ -176,8 +216,8 @@ mod tests {
 
     #[test]
     fn a_later_format_is_named_before_its_unknown_keys() {
-        let error = Manifest::parse("m", "format = 3\nnew = true\n").unwrap_err();
-        assert_eq!(error.to_string(), "m: manifest format 3; this held reads formats 1 to 2");
+        let error = Manifest::parse("m", "format = 4\nnew = true\n").unwrap_err();
+        assert_eq!(error.to_string(), "m: manifest format 4; this held reads formats 1 to 3");
         let error = Manifest::parse("m", "format = 1\nnew = true\n").unwrap_err();
         assert!(error.to_string().starts_with("m:2: not a manifest: unknown field `new`"), "{error}");
     }

@@ -2,7 +2,7 @@
 
 import unittest
 
-from harness import Project, run
+from harness import Project, run, scratch
 
 RULE_SETS = ["rules_foreign_cc", "rules_go", "rules_rust"]
 
@@ -21,6 +21,17 @@ class ToolchainCase(unittest.TestCase):
         messages = self.project.fails("build", "--keep_going", *refused)
         self.assertEqual(messages.count("--hermetic forbids reading /usr/lib"), len(RULE_SETS), messages)
         self.assertEqual(messages.count('>>> add `libraries = [":libz.so.1"]`'), len(RULE_SETS), messages)
+
+    def assert_gdb_debugs(self, rule: str, *flags: str) -> None:
+        """With nothing but what a held_debug_files gives."""
+        self.project.bazel("build", "-c", "dbg", *flags, f"//kinds:{rule}")
+        folder = scratch()
+        outputs = [self.project.output(f"kinds/{rule}{rest}") for rest in ["/twins", ".debug"]]
+        run("cp", "--recursive", "--dereference", *outputs, folder)
+        self.assertNotIn(".debug_", run("readelf", "--sections", folder / "twins"))
+        setting = f"--init-eval-command=set debug-file-directory {rule}.debug"
+        commands = [f"--eval-command={command}" for command in ["break called_b", "run", "print x"]]
+        self.assertIn("$1 = 1", run("gdb", "--batch", setting, *commands, "twins", cwd=folder))
 
     def assert_checks_headers(self, is_clang: bool) -> None:
         """Each faulty target builds without the feature, and fails with it."""

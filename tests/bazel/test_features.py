@@ -119,12 +119,19 @@ class Features(ToolchainCase):
         self.assertNotIn(".debug_", run("readelf", "--sections", stripped))
         self.assertIn("apart", run(stripped))
 
-    def test_gdb_reads_a_package_of_split_debug_info(self) -> None:
-        self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins", "//kinds:twins.dwp")
-        folder = scratch()
-        for name in ["twins", "twins.dwp"]:
-            shutil.copy(self.project.output(f"kinds/{name}"), folder)
-        self.assertIn("int (int)", run("gdb", "--batch", "-ex", "ptype called_b", "twins", cwd=folder))
+    def test_gdb_reads_the_debug_files_of_a_stripped_binary(self) -> None:
+        self.assert_gdb_debugs("twins_files")
+        self.assert_gdb_debugs("twins_fission_files", "--fission=yes")
+        messages = self.project.fails("build", "--linkopt=-Wl,--separate-debug-file", "//kinds:twins")
+        self.assertIn("use the rule held_debug_files", messages)
+
+    def test_attestations_name_the_file_that_ships(self) -> None:
+        self.project.bazel("build", "//kinds:twins_attestation", "//kinds:twins_files")
+        statement = json.loads(self.project.output("kinds/twins_attestation.intoto.json").read_text())
+        shipped = self.project.output("kinds/twins_files/twins")
+        name = "bazel-out/k8-fastbuild/bin/kinds/twins_files/twins"
+        self.assertEqual(statement["subject"], [{"name": name, "digest": {"sha256": sha256(shipped)}}])
+        self.assertIn("libc.so.6", self.project.output("kinds/twins_attestation.spdx.json").read_text())
 
     def test_a_profile_orders_the_binary(self) -> None:
         for first, second in [("_Z8greeting", "_Z8farewell"), ("_Z8farewell", "_Z8greeting")]:
@@ -159,8 +166,15 @@ class Features(ToolchainCase):
         )
         self.assertIn("hello reproduces", run(held, "verify", manifest, cwd=root))
         self.assertIn("collected", run(held, "explain", manifest, "farewell*", cwd=root))
+        self.project.write("ci.toml", manifest.read_text().replace("GCC: (", "Another GCC: ("))
+        answer = self.project.attempt("run", "-c", "opt", "//:hello_record", "--", "ci.toml")
+        self.assertIn("B used another compiler", answer.stdout, answer.stderr)
 
     def test_a_binary_over_budget_fails_with_its_sizes(self) -> None:
         messages = self.project.fails("test", "//kinds:over_budget")
         self.assertIn("its budget is 1024", messages)
         self.assertIn("libc.a", messages)
+
+    def test_a_gate_on_growth_takes_any_file(self) -> None:
+        self.project.bazel("test", "//kinds:stripped_is_no_larger")
+        self.assertIn("the limit is 5%", self.project.fails("test", "//kinds:has_grown"))

@@ -3,6 +3,7 @@
 import json
 import shutil
 import unittest
+from pathlib import Path
 
 import roots
 from checks import ToolchainCase
@@ -77,6 +78,29 @@ class Pinned(ToolchainCase):
         result = attempt("setarch", "--addr-no-randomize", self.project.output("kinds/asan"))
         self.assertIn("heap-buffer-overflow", result.stderr)
 
+    def assert_lto_runs_on_the_bare_worker(self, feature: str, *targets: str) -> None:
+        build = ["-c", "opt", f"--features={feature}", "//kinds:static", "//kinds:shared_library", *targets]
+        local = self.project.bazel("build", *build)
+        run(self.project.output("kinds/static"))
+        self.assertNotIn(" answer", run("nm", self.project.output("kinds/static")))
+        self.project.attempt("clean")
+        with remote() as address:
+            executed = self.project.bazel("build", f"--remote_executor={address}", *build)
+        self.assertEqual(executed.runners, {"remote"})
+        self.assertEqual({path: executed.outputs[path] for path in local.outputs}, local.outputs)
+
+    def assert_optimises_by_a_profile(self) -> None:
+        counts = scratch()
+        build = ["build", "-c", "opt", "--features=lto", "//kinds:twins"]
+        self.project.bazel(*build, f"--fdo_instrument={counts}")
+        run(self.project.output("kinds/twins"))
+        base = Path(self.project.attempt("info", "output_base").stdout.strip())
+        profdata = next(base.glob("external/*held_cc_host/pinned/bin/llvm-profdata"))
+        run(profdata, "merge", "-o", counts / "twins.profdata", *counts.glob("*.profraw"))
+        used = self.project.bazel(*build, f"--fdo_optimize={counts / 'twins.profdata'}", "--linkopt=-Wl,-M")
+        self.assertIn(".text.hot.", used.messages)
+        self.assertIn("apart", run(self.project.output("kinds/twins")))
+
     def test_gcc(self) -> None:
         self.project.use_lock(pin(*GCC))
         self.project.bazel("test", "//:hello_reproduces", "//kinds:replaces_new", "//kinds:asan")
@@ -84,6 +108,7 @@ class Pinned(ToolchainCase):
         self.assert_serves_other_rule_sets()
         messages = self.project.fails("build", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn("no archive of the toolchain's lock file has dwp", messages)
+        self.assert_lto_runs_on_the_bare_worker("lto")
 
     def test_musl_from_an_archive_of_the_users(self) -> None:
         folder = scratch()
@@ -113,3 +138,7 @@ class Pinned(ToolchainCase):
             executed = self.project.bazel("build", f"--remote_executor={address}", *build)
         self.assertEqual(executed.runners, {"remote"})
         self.assertEqual(executed.outputs, local.outputs)
+        self.assert_gdb_debugs("twins_fission_files", "--fission=yes")
+        self.assert_lto_runs_on_the_bare_worker("lto", "//:hello_report")
+        self.assert_lto_runs_on_the_bare_worker("thin_lto")
+        self.assert_optimises_by_a_profile()

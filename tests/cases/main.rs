@@ -4,9 +4,11 @@
 mod common;
 
 mod aarch64;
+mod attest;
 mod bytes;
 mod checker;
 mod debug;
+mod debug_files;
 mod demangling;
 mod diff;
 mod driver;

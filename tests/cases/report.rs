@@ -1,4 +1,6 @@
-//! `held report`: its data, its table, and its page in a browser.
+//! `held report`: its data and its table.
+
+mod page;
 
 use serde_json::Value;
 
@@ -110,59 +112,67 @@ fn progress_shows_on_a_terminal_only() {
     });
 }
 
-/// Opens the page in Chromium and runs `script` on it, which gives its findings to `say`.
-fn browse(t: &Case, script: &str) -> String {
-    let driver = format!(
-        r#"<script type="module">
-        const $ = (selector) => document.querySelector(selector);
-        const click = (selector, text) => [...document.querySelectorAll(selector)].find((it) => it.title.startsWith(text)).click();
-        const search = (text) => {{ $("input").value = text; $("input").dispatchEvent(new Event("input")); }};
-        const say = (text) => console.log("said: " + String(text).replaceAll(/\s+/g, " "));
-        while (!$(".box")) await new Promise((resume) => setTimeout(resume, 10));
-        {script}
-        say("done");
-        </script>"#
-    );
-    t.write("driven.html", t.text("r.html") + &driver);
-    let log = t.sh("chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
-                    --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=browser --window-size=1280,800 \
-                    --enable-logging=stderr --virtual-time-budget=600000 --dump-dom driven.html 2>&1 >/dev/null");
-    let console: String =
-        log.lines().filter(|line| line.contains("CONSOLE")).map(|line| format!("{line}\n")).collect();
-    console.says("said: done").omits("Uncaught").omits("Content Security Policy");
-    console
+#[test]
+fn a_gate_fails_on_growth_of_a_manifest_a_report_or_any_binary() {
+    x86_64(|t| {
+        link(t, 5000, SMALL);
+        t.sh("$HELD report m.toml --json -o old.json; strip a.out -o old");
+        link(t, 50000, SMALL);
+        t.sh("$HELD report m.toml --json -o new.json; strip a.out -o new");
+        for subject in ["m.toml --base old.json", "new.json --base old.json", "new --base old"] {
+            for (limit, code) in [("0", 1), ("40000", 1), ("60000", 0), ("50%", 1), ("2000.5%", 0)] {
+                let outcome = t.held(&format!("report {subject} --max-growth={limit}"));
+                outcome.stdout.says("+45000");
+                assert_eq!(
+                    (outcome.code, outcome.stderr.contains("the limit is")),
+                    (Some(code), code == 1),
+                    "{limit}"
+                );
+            }
+        }
+        t.held("report old --base new --max-growth=0").succeeds();
+        t.held("report new --base old --max-growth=much").fails().says("a number of bytes");
+        t.held("report new --max-growth=1").fails().says("--base");
+    });
 }
 
 #[test]
-fn the_page_zooms_searches_and_keeps_names_as_text() {
+fn a_neighbour_of_an_export_is_not_called_exported() {
     x86_64(|t| {
-        const MARKUP: &str = "</script><img src=x onerror=console.log(`said:injected`)>";
-        link(t, 5000, SMALL);
-        t.held("report m.toml --json -o old.json").succeeds();
-        t.gcc("odd.s", &format!(".section .odd,\"aR\"; \"{MARKUP}\": .fill 4000; .size \"{MARKUP}\",4000"));
-        link(t, 50000, &format!("{SMALL} odd.o"));
-        t.held("report m.toml --base old.json -o r.html").succeeds();
-        t.text("r.html").omits("http:").omits("https:");
-        browse(
-            t,
-            r##"say($("#totals").innerText); say($("footer").innerText);
-            click(".box", "//net:client"); click(".box", "table");
-            say("path " + $("#path").innerText); say($("#panel").innerText);
-            const area = (it) => it.offsetWidth * it.offsetHeight;
-            say("fills " + (area($(".box.chosen")) > 0.9 * area($("#map"))));
-            search("AGAIN"); click(".row", "again"); say($("#panel").innerText);
-            search("onerror"); say($("#panel").innerText); click(".row", "</scr");
-            say("images " + document.images.length);"##,
-        )
-        .says("Saved by GC 6.")
-        .says("What grew: symbols table +43.9 KiB")
-        .says("libidle.a archive")
-        .says(&format!("path a.out //net:client {LIBRARY}"))
-        .says("main main.o get //net:client table //net:client")
-        .says("fills true")
-        .says("Folded into get")
-        .says(&format!("1 match {MARKUP}"))
-        .says("images 0");
+        t.gcc(
+            "lib.c -fPIC",
+            r#"__attribute__((visibility("hidden"))) void neighbour() {} void api() {} void more() {}"#,
+        );
+        t.cc("-shared lib.o -Wl,--gc-sections,--manifest=m.toml");
+        let report = data(t, "");
+        let [neighbour, api, more] = ["neighbour", "api", "more"].map(|name| named(&report["symbols"], name));
+        assert_eq!([&api["root"], &more["root"]], ["exported", "exported"]);
+        assert_eq!((&neighbour["root"], &neighbour["shares_section"]), (&Value::Null, &true.into()));
+        assert_eq!(report["symbols"][neighbour["kept_by"].as_u64().unwrap() as usize]["root"], "exported");
+        t.held("explain m.toml neighbour")
+            .succeeds()
+            .says("in live section: lib.o:(.text)")
+            .says("which also holds: lib.o:(");
+    });
+}
+
+#[test]
+fn no_name_stays_mangled() {
+    let source = r#"struct A { virtual int f(int); }; struct B : virtual A { int f(int); };
+                    int A::f(int n) { switch (n) { case 0: throw 1; } return 0; }
+                    int B::f(int n) { try { return A::f(n); } catch (...) { return 1; } } int main() { return B().f(1); }"#;
+    x86_64(|t| {
+        t.gcc("main.cc -ffunction-sections -fdata-sections", source);
+        t.cxx("main.o -Wl,--manifest=m.toml");
+        let report = data(t, "");
+        let names = Vec::from_iter(
+            report["symbols"].as_array().unwrap().iter().map(|symbol| symbol["name"].as_str().unwrap()),
+        );
+        let names = names.join("\n");
+        names.omits("_Z").says("(.gcc_except_table of B::f(int))");
+        for spelled in t.sh("nm --defined-only main.o | grep -o '_ZT.*' | c++filt").lines() {
+            names.says(spelled);
+        }
     });
 }
 

@@ -15,7 +15,7 @@ use crate::report::{self, Limit};
 
 /// Flags that change nothing that is compared, and that a peer may not know.
 const NOT_FOR_PEERS: &str = "o output config hermetic allow-root allow-file declared-inputs build-id no-build-id \
-    gdb-index compress-debug-sections package-metadata fatal-warnings error-limit color-diagnostics \
+    gdb-index debug-names compress-debug-sections package-metadata fatal-warnings error-limit color-diagnostics \
     call-graph-ordering-file call-graph-profile-sort no-call-graph-profile-sort symbol-ordering-file \
     warn-symbol-ordering no-warn-symbol-ordering warn-backrefs warn-backrefs-exclude icf no-icf keep-unique \
     ignore-data-address-equality fuse-ld no-fork no-quick-exit no-detach hash-size";

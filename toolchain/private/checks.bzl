@@ -1,6 +1,6 @@
 """Test rules: that a binary reproduces, and that it keeps to a size."""
 
-load(":relink.bzl", "RELINK_ATTRS", "find_link", "relink")
+load(":relink.bzl", "RELINK_ATTRS", "binary_file", "find_link", "relink")
 
 def _script_test(ctx, files, values = {}):
     """A test that runs `_script`, with the paths of `files` and with `values` in its environment."""
@@ -25,26 +25,45 @@ held_reproducible_test = rule(
     test = True,
 )
 
-def _size_test_impl(ctx):
-    link = find_link(ctx)
+def _sizes(ctx, link):
+    """The JSON of `held report`, which knows targets and files, unlike a report of the binary itself."""
     record = relink(ctx, link)
-    table = ctx.actions.declare_file(ctx.label.name + ".txt")
+    sizes = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.run_shell(
-        # A link with LTO has no report, but still has a size. The table then says why.
-        command = '"$1" report "$2" >"$3" 2>&1 || true',
-        arguments = [ctx.file._held.path, record.manifest.path, table.path],
-        inputs = record.inputs,
+        # A link that loads a plugin cannot be replayed, but its output still has a size.
+        command = '"$1" report --allow-plugin "$2" --json -o "$4" 2>/dev/null || "$1" report "$3" --json -o "$4"',
+        arguments = [ctx.file._held.path, record.manifest.path, link.output.path, sizes.path],
+        inputs = depset([link.output], transitive = [record.inputs]),
         tools = [ctx.file._held],
-        outputs = [table],
+        outputs = [sizes],
         mnemonic = "HeldSizeTable",
     )
-    return _script_test(ctx, {"BINARY": link.output, "TABLE": table}, {"MAX_BYTES": str(ctx.attr.max_kib * 1024)})
+    return sizes
+
+def _size_test_impl(ctx):
+    attrs = ctx.attr
+    if bool(attrs.base) != bool(attrs.max_growth) or (attrs.max_kib < 0 and not attrs.base):
+        fail("held_size_test takes max_kib, or base with max_growth, or all three")
+    link = find_link(ctx, is_mandatory = False)
+    binary = link.output if link else binary_file(attrs.binary)
+    base = binary_file(attrs.base) if attrs.base else None
+
+    # A base that is a binary has no targets to compare with.
+    has_targets = link and link.uses_held and (not base or base.extension == "json")
+    files = {"BINARY": binary, "HELD": ctx.file._held, "SIZES": _sizes(ctx, link) if has_targets else binary}
+    values = {"MAX_BYTES": str(attrs.max_kib * 1024)} if attrs.max_kib >= 0 else {}
+    if base:
+        files["BASE"] = base
+        values["MAX_GROWTH"] = attrs.max_growth
+    return _script_test(ctx, files, values)
 
 held_size_test = rule(
     _size_test_impl,
-    doc = "Fails if the binary's file is larger than a budget, and then shows what takes the room.",
+    doc = "Fails if a binary of any rule set is larger than a budget or has grown too much, and shows what takes the room.",
     attrs = RELINK_ATTRS | {
-        "max_kib": attr.int(mandatory = True, doc = "The budget, in units of 1,024 bytes."),
+        "base": attr.label(allow_files = True, doc = "An earlier build of the binary, or the JSON of its held_report."),
+        "max_growth": attr.string(doc = "Since `base`: a number of bytes, or a percentage such as 2%."),
+        "max_kib": attr.int(default = -1, doc = "The budget, in units of 1,024 bytes."),
         "_script": attr.label(default = ":size_test.sh", allow_single_file = True),
     },
     test = True,

@@ -12,22 +12,31 @@ def _link_record_impl(ctx):
         "--time-trace": ctx.actions.declare_file(ctx.label.name + ".trace.json"),
     }
     relink(ctx, link, folder = "traced", outputs = traces)
+    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    ctx.actions.symlink(output = script, target_file = ctx.file._script, is_executable = True)
     return [
-        DefaultInfo(files = depset([record.manifest, record.map])),
+        DefaultInfo(
+            executable = script,
+            files = depset([record.manifest, record.map]),
+            runfiles = ctx.runfiles([ctx.file._held, record.manifest]),
+        ),
+        RunEnvironmentInfo({"HELD": ctx.file._held.short_path, "MANIFEST": record.manifest.short_path}),
         OutputGroupInfo(manifest = [record.manifest], map = [record.map], traces = traces.values()),
     ]
 
 held_link_record = rule(
     _link_record_impl,
-    doc = "The manifest and the map of a binary. The output group `traces` has its log and its time trace.",
-    attrs = RELINK_ATTRS,
+    doc = "The manifest and the map of a binary, and in the output group `traces` its log and its time trace. " +
+          "Run with another build's manifest, it says why the two differ.",
+    attrs = RELINK_ATTRS | {"_script": attr.label(default = ":compare.sh", allow_single_file = True)},
+    executable = True,
 )
 
 def _report_impl(ctx):
     record = relink(ctx, find_link(ctx))
     page, data = [ctx.actions.declare_file(ctx.label.name + suffix) for suffix in [".html", ".json"]]
     for output, flags in [(page, []), (data, ["--json"])]:
-        arguments = ctx.actions.args().add("report").add(record.manifest).add("-o", output).add_all(flags)
+        arguments = ctx.actions.args().add("report").add("--allow-plugin").add(record.manifest).add("-o", output).add_all(flags)
         ctx.actions.run(
             executable = ctx.file._held,
             arguments = [arguments.add_all(ctx.files.base, before_each = "--base")],

@@ -5,27 +5,38 @@ the same bytes, so its records describe the target's binary, and a build that as
 """
 
 RELINK_ATTRS = {
-    "binary": attr.label(mandatory = True, doc = "A cc_binary, cc_test or cc_shared_library."),
+    "binary": attr.label(allow_files = True, mandatory = True, doc = "A cc_binary, cc_test or cc_shared_library."),
     "_held": attr.label(default = "@held_static//:held", allow_single_file = True),
 }
 
-def find_link(ctx):
+def binary_file(target):
+    """The executable or library of a target of any rule set, or the file that the target is."""
+    files = target[DefaultInfo].files.to_list()
+    executable = target[DefaultInfo].files_to_run.executable
+    if not executable and len(files) != 1:
+        fail("%s gives %d files, and none is its executable" % (target.label, len(files)))
+    return executable or files[0]
+
+def find_link(ctx, is_mandatory = True):
     """Finds the action that links `ctx.attr.binary`.
 
     Args:
       ctx: the context of a rule with RELINK_ATTRS.
+      is_mandatory: if not, the result is None where there is no such action.
 
     Returns:
       The `action`, its `output`, and whether it `uses_held`.
     """
     target = ctx.attr.binary
     files = target[DefaultInfo].files.to_list()
-    for action in target.actions:
+    for action in getattr(target, "actions", []):
         outputs = [file for file in files if file in action.outputs.to_list()]
         if action.mnemonic == "CppLink" and outputs:
             names = [file.basename for file in action.inputs.to_list()]
             return struct(action = action, output = outputs[0], uses_held = "held-c++" in names or "real-ld" in names)
-    fail("%s links no executable or shared library" % target.label)
+    if is_mandatory:
+        fail("%s links no executable or shared library" % target.label)
+    return None
 
 def relink(ctx, link, folder = "link", linker_flags = [], outputs = {}):
     """Registers a copy of a link.

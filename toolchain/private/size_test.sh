@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
-# held_size_test. TABLE is what `held report` says of BINARY.
+# held_size_test. SIZES is BINARY, or what `held report --json` says of it.
 set -euo pipefail
-size=$(wc -c <"$BINARY")
-echo "$BINARY has $size bytes, and its budget is $MAX_BYTES"
-((size <= MAX_BYTES)) || { cat "$TABLE"; exit 1; }
+if [[ -v MAX_BYTES ]]; then
+  size=$(wc -c <"$BINARY")
+  echo "$BINARY has $size bytes, and its budget is $MAX_BYTES"
+  ((size <= MAX_BYTES)) || { "$HELD" report "$SIZES"; exit 1; }
+fi
+[[ ! -v BASE ]] || exec "$HELD" report "$SIZES" --base "$BASE" --max-growth "$MAX_GROWTH"

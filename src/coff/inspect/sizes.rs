@@ -1,11 +1,11 @@
 //! Gives every byte of the image to one input file and one symbol, or else to the linker.
 
+use super::sources::sources;
 use super::symbol_map::SymbolMap;
 use super::why_live::{LiveReason, WhyLive};
 use crate::base::par::Map;
 use crate::coff::linked::{Linked, in_section};
-use crate::coff::section::{Class, File, NO_SECTION};
-use crate::inspect::sizes::{Contribution, Sizes, Source, SourceKind};
+use crate::inspect::sizes::{Contribution, Sizes};
 use crate::passes::graph::SectionId;
 
 pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
@@ -68,29 +68,5 @@ pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
         });
     }
     sections.push("(no section)".into());
-    Sizes {
-        sections,
-        sources: program.files.iter().skip(1).map(|file| source(linked, file)).collect(),
-        contributions,
-    }
-}
-
-fn source(Linked { program, selection, .. }: &Linked, file: &File) -> Source {
-    let ids = || {
-        file.section_ids
-            .iter()
-            .copied()
-            .filter(|&id| id != NO_SECTION && program.sections[id].class != Class::Dwarf)
-    };
-    let total = |counts: &dyn Fn(SectionId) -> bool| {
-        ids().filter(|&id| counts(id)).map(|id| u64::from(program.sections[id].size)).sum()
-    };
-    Source {
-        path: file.object.id.path.to_string(),
-        name: file.object.id.to_string(),
-        kind: if file.object.id.member.is_some() { SourceKind::Archive } else { SourceKind::Object },
-        is_used: total(&|id| selection.live.contains(id)) > 0,
-        collected: total(&|id| !selection.live.contains(id)),
-        folded: total(&|id| selection.live.contains(id) && !selection.has(id)),
-    }
+    Sizes { sections, sources: sources(linked), contributions }
 }

@@ -13,16 +13,47 @@ pub fn compare(a: &Manifest, b: &Manifest) -> Findings {
     if a.held != b.held {
         let message = format!("A was linked by held {}, B by held {}", a.held, b.held);
         causes.push(Cause::new("toolchain", message).cure("pin one version of held"));
+    } else if let Some((a, b)) = a.held_build.as_ref().zip(b.held_build.as_ref()).filter(|(a, b)| a != b) {
+        let message = format!("A was linked by the build {a} of held, B by the build {b}");
+        causes.push(
+            Cause::new("toolchain", message).cure("share one executable of held, as a release archive has"),
+        );
     }
+    causes.extend(compilers(a, b));
     causes.extend(arguments(a, b));
     causes.extend(inputs(a, b));
     if a.output.path != b.output.path {
         causes.push(Cause::new("output", format!("A wrote {}, B wrote {}", a.output.path, b.output.path)));
     }
+    if causes.is_empty() && a.format != b.format && a.output == b.output {
+        return Findings::default();
+    }
     if causes.is_empty() {
         causes.push(unexplained(a, b));
     }
     Findings { causes, effects: vec![outputs(a, b)] }
+}
+
+/// One cause for each change of compiler, however many inputs it has touched.
+fn compilers(a: &Manifest, b: &Manifest) -> Vec<Cause> {
+    let in_b = par::Map::from_iter(b.inputs.iter().map(|input| (&input.path, &input.compilers)));
+    let pairs = a.inputs.iter().filter_map(|old| Some((&*old.path, &old.compilers, *in_b.get(&old.path)?)));
+    let mut changes = par::Map::<_, Vec<&str>>::default();
+    for (path, old, new) in pairs.chain([("LTO's code", &a.lto_compilers, &b.lto_compilers)]) {
+        if old != new && !old.is_empty() && !new.is_empty() {
+            changes.entry((old, new)).or_default().push(path);
+        }
+    }
+    let cause = |((old, new), paths): ((&Vec<String>, &Vec<String>), Vec<&str>)| {
+        let message = format!(
+            "B used another compiler for {}: A has {}, B has {}",
+            show::list(&paths),
+            show::list(old),
+            show::list(new)
+        );
+        Cause::new("toolchain", message).cure("pin the compiler with `held lock`")
+    };
+    changes.into_iter().map(cause).collect()
 }
 
 fn arguments(a: &Manifest, b: &Manifest) -> Option<Cause> {

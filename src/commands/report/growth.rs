@@ -8,6 +8,10 @@ pub fn since(base: &Report, report: &Report) -> Growth {
     let both = [base, report];
     Growth {
         base_size: base.size,
+        sections: changes(
+            both.map(|report| report.sections.iter().map(|section| (&*section.name, section.size))),
+        ),
+        files: changes(both.map(|report| report.files.iter().map(|file| (&*file.name, file.size)))),
         targets: changes(both.map(|report| report.targets.iter().map(|target| (&*target.name, target.size)))),
         symbols: changes(both.map(|report| report.symbols.iter().map(|symbol| (&*symbol.name, symbol.size)))),
     }

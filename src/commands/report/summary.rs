@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::target::{self, Kind};
-use crate::base::diag::{Error, Result, demangle};
+use super::contents::Contents;
+use super::names::readable;
+use crate::base::diag::{Error, Result};
 use crate::base::par;
-use crate::inspect::sizes::Contribution;
-use crate::inspect::sizes::{Sizes, SourceKind};
+use crate::commands::target::{self, Kind};
+use crate::inspect::image::Image;
+use crate::inspect::sizes::{Contribution, Sizes};
 
 const FORMAT: u32 = 1;
 const LINKER: &str = "(the linker)";
@@ -29,8 +31,10 @@ pub struct Report {
 
 #[derive(Serialize, Deserialize)]
 pub struct Section {
-    name: String,
-    size: u64,
+    pub name: String,
+    #[serde(default)]
+    pub contents: Contents,
+    pub size: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,11 +58,16 @@ pub struct File {
 #[derive(Serialize, Deserialize)]
 pub struct Symbol {
     pub name: String,
+    /// If that is not `name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mangled: Option<String>,
     file: usize,
     section: usize,
     pub size: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     kept_by: Option<usize>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    shares_section: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     root: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,7 +78,9 @@ pub struct Symbol {
 pub struct Growth {
     pub base_size: u64,
     /// Those whose size changed, from the greatest gain to the greatest loss.
+    pub sections: Vec<Change>,
     pub targets: Vec<Change>,
+    pub files: Vec<Change>,
     pub symbols: Vec<Change>,
 }
 
@@ -87,7 +98,8 @@ impl Change {
 }
 
 impl Report {
-    pub fn new(output: &str, size: u64, sizes: Sizes) -> Self {
+    /// `image` is `None` for a flat binary.
+    pub fn new(output: &str, size: u64, sizes: Sizes, image: Option<&Image>) -> Self {
         let mut targets = par::Map::default();
         let mut add = |(kind, name): (Kind, String), collected, folded, is_used: bool| {
             let entry = targets.entry((kind, name.clone()));
@@ -101,13 +113,12 @@ impl Report {
         };
         let mut files = Vec::new();
         for source in &sizes.sources {
-            let kind = match source.kind {
-                SourceKind::Object => Kind::Object,
-                SourceKind::Archive => Kind::Archive,
-                SourceKind::SharedLibrary => Kind::SharedLibrary,
-            };
-            let target =
-                add(target::owner(&source.path, kind), source.collected, source.folded, source.is_used);
+            let target = add(
+                target::owner(&source.path, source.kind.into()),
+                source.collected,
+                source.folded,
+                source.is_used,
+            );
             files.push(File { name: source.name.clone(), target, size: 0 });
         }
         files.push(File {
@@ -116,17 +127,27 @@ impl Report {
             size: 0,
         });
 
-        let symbols = par::map(&sizes.contributions, |contribution: &Contribution| Symbol {
-            name: demangle(&contribution.name),
-            file: contribution.source.unwrap_or(files.len() - 1),
-            section: contribution.section,
-            size: contribution.size,
-            kept_by: contribution.kept_by,
-            root: contribution.root.map(String::from),
-            folded_into: contribution.folded_into,
+        let symbols = par::map(&sizes.contributions, |contribution: &Contribution| {
+            let name = readable(&contribution.name);
+            let mangled = String::from_utf8_lossy(&contribution.name);
+            Symbol {
+                mangled: (mangled != name).then(|| mangled.into()),
+                name,
+                file: contribution.source.unwrap_or(files.len() - 1),
+                section: contribution.section,
+                size: contribution.size,
+                kept_by: contribution.kept_by,
+                shares_section: contribution.shares_section,
+                root: contribution.root.map(String::from),
+                folded_into: contribution.folded_into,
+            }
         });
         let mut targets: Vec<Target> = targets.into_values().collect();
-        let mut sections: Vec<_> = sizes.sections.into_iter().map(|name| Section { name, size: 0 }).collect();
+        let written = image.iter().flat_map(|image| &image.sections);
+        let contents = par::Map::from_iter(written.map(|section| (&section.name, Contents::of(section))));
+        let section =
+            |name| Section { contents: contents.get(&name).copied().unwrap_or_default(), name, size: 0 };
+        let mut sections = Vec::from_iter(sizes.sections.into_iter().map(section));
         for symbol in &symbols {
             sections[symbol.section].size += symbol.size;
             files[symbol.file].size += symbol.size;

@@ -14,6 +14,11 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self { output, size, collected, folded, .. } = self;
         writeln!(f, "{output}: {size} bytes; GC saved {collected}, ICF saved {folded}")?;
+        self.largest(
+            f,
+            "contents",
+            self.sections.iter().map(|section| (section.contents.name(), section.size)),
+        )?;
         self.largest(f, "target", self.targets.iter().map(|target| (&*target.name, target.size)))?;
         self.largest(f, "file", self.files.iter().map(|file| (&*file.name, file.size)))?;
         self.largest(f, "symbol", self.symbols.iter().map(|symbol| (&*symbol.name, symbol.size)))?;
@@ -26,6 +31,7 @@ impl fmt::Display for Report {
         }
         if let Some(growth) = &self.growth {
             writeln!(f, "\nsince the base: {:+} bytes", i128::from(*size) - i128::from(growth.base_size))?;
+            changes(f, "section", &growth.sections)?;
             changes(f, "target", &growth.targets)?;
             changes(f, "symbol", &growth.symbols)?;
         }
@@ -43,13 +49,15 @@ impl Report {
         // Every file has a `(.debug_info)`, and they make one row.
         let mut totals = par::Map::<&str, u64>::default();
         for (name, size) in items.filter(|(_, size)| *size > 0) {
-            *totals.entry(name).or_default() += size;
+            let total = totals.entry(name).or_default();
+            *total = total.saturating_add(size);
         }
         let mut items = Vec::from_iter(totals);
         items.sort_by_key(|(_, size)| Reverse(*size));
         let (shown, rest) = items.split_at(items.len().min(MOST_ROWS));
         let others = format!("({})", show::count(rest.len(), "other"));
-        let others = (!rest.is_empty()).then(|| (&*others, rest.iter().map(|(_, size)| size).sum()));
+        let others = (!rest.is_empty())
+            .then(|| (&*others, rest.iter().fold(0, |sum, &(_, size)| size.saturating_add(sum))));
         writeln!(f, "\n{:>12} {:>6}  {noun}", "bytes", "share")?;
         shown.iter().copied().chain(others).try_for_each(|(name, size)| {
             writeln!(f, "{size:>12} {:>5.1}%  {}", size as f64 * 100.0 / self.size as f64, shorten(name))

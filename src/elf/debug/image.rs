@@ -42,6 +42,10 @@ impl<'a> Section<'a> {
         self.header.sh_flags(LE) & u64::from(elf::SHF_ALLOC) != 0
     }
 
+    pub fn is_note(&self) -> bool {
+        self.header.sh_type(LE) == elf::SHT_NOTE
+    }
+
     pub fn is_dwarf(&self) -> bool {
         self.name.starts_with(b".debug_") && !self.is_allocated()
     }
@@ -63,7 +67,8 @@ impl<'a> Image<'a> {
         let header = FileHeader64::<LE>::parse(bytes)?;
         let table = header.sections(LE, bytes)?;
         let segments = header.program_headers(LE, bytes)?;
-        let mut front_end = HEADER_SIZE.max(header.e_phoff(LE) as usize + size_of_val(segments));
+        let mut front_end =
+            HEADER_SIZE.max((header.e_phoff(LE) as usize).saturating_add(size_of_val(segments)));
         let mut sections = Vec::new();
         let mut last_pinned = 0;
         for (index, &header) in table.iter().enumerate() {
@@ -79,7 +84,8 @@ impl<'a> Image<'a> {
             }
             sections.push(section);
         }
-        let segment_ends = segments.iter().map(|segment| segment.p_offset.get(LE) + segment.p_filesz.get(LE));
+        let segment_ends =
+            segments.iter().map(|segment| segment.p_offset.get(LE).saturating_add(segment.p_filesz.get(LE)));
         let front_end = segment_ends.fold(front_end, |last, end| last.max(end as usize)).min(bytes.len());
 
         let symbols = table.symbols(LE, bytes, elf::SHT_SYMTAB)?;

@@ -3,22 +3,24 @@
 mod compress;
 mod gdb_index;
 mod image;
+mod names;
 mod separate;
 mod source_line;
 
-use super::options::Compression;
+use super::options::{Compression, OutputOptions};
 use crate::base::diag::{Error, Result};
 use crate::base::text::BString;
 use image::Image;
 
 pub use compress::{decompress, decompress_stream};
-pub use gdb_index::is_replaced_by_index;
 pub use image::Fragment;
+pub use separate::{Split, split};
 pub use source_line::SourceLines;
 
 #[derive(Default)]
 pub struct Options {
     pub gdb_index: bool,
+    pub debug_names: bool,
     pub compress: Option<Compression>,
     /// The path of the debug file. Only its last part is recorded.
     pub separate_file_name: Option<BString>,
@@ -30,11 +32,20 @@ pub struct Reworked<'a> {
     pub debug_file: Option<Vec<Fragment<'a>>>,
 }
 
+/// Whether [`rework`] makes a section anew, so that the layout does not describe it.
+pub fn is_replaced(options: &OutputOptions, section: &[u8]) -> bool {
+    let is_for_gdb_index = gdb_index::is_replaced_by_index(section) || section == b".shstrtab";
+    (options.gdb_index && is_for_gdb_index) || (options.debug_names && section == names::SECTION.as_bytes())
+}
+
 /// Allocated sections keep their bytes and offsets. The others must come after them in `image`.
 pub fn rework<'a>(image: &'a [u8], options: &Options) -> Result<Reworked<'a>> {
     let mut image = Image::parse(image).map_err(|error| Error::bad_file("the output", error))?;
     if image.is_relocatable() && (options.gdb_index || options.separate_file_name.is_some()) {
         return Err(Error::Usage("-r cannot be used with --gdb-index or --separate-debug-file".into()));
+    }
+    if options.debug_names {
+        names::merge(&mut image)?;
     }
     if options.gdb_index {
         gdb_index::add(&mut image)?;

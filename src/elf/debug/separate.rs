@@ -1,12 +1,50 @@
-//! `--separate-debug-file`: DWARF and symbols move to a file that `.gnu_debuglink` names.
+//! `--separate-debug-file` and `held split`: DWARF and symbols move to a file that `.gnu_debuglink` names.
 
 use flate2::Crc;
-use object::{LittleEndian as LE, elf};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian as LE, Object as _, elf};
 
 use super::image::{Fragment, Image, Section};
+use crate::base::diag::{Error, Result};
 use crate::base::par;
 
 const CHECKSUM_SHARD: usize = 4 << 20;
+
+/// No section that is not loaded needs more.
+const LARGEST_ALIGNMENT: u64 = 1 << 16;
+
+pub struct Split {
+    pub stripped: Vec<u8>,
+    pub debug_file: Vec<u8>,
+    /// Where debuggers look for it, from the top of a folder of debug files.
+    pub debug_path: String,
+}
+
+/// Splits a finished program or shared library, of any linker.
+pub fn split(path: &str, bytes: &[u8]) -> Result<Split> {
+    let refuse = |cause: &dyn std::fmt::Display| Error::bad_file(path, cause);
+    let file = ElfFile64::<LE>::parse(bytes)
+        .map_err(|error| refuse(&format_args!("not a 64-bit ELF file: {error}")))?;
+    let Ok(Some([first, rest @ ..])) = file.build_id() else {
+        return Err(refuse(&"it has no build ID to name its debug file by; link with --build-id"));
+    };
+    let mut image = Image::parse(bytes).map_err(|error| refuse(&format_args!("damaged: {error}")))?;
+    let mut unloaded = image.sections.iter().filter(|section| section.body.is_some() || section.is_note());
+    if image.is_relocatable()
+        || unloaded.any(|section| section.header.sh_addralign.get(LE) > LARGEST_ALIGNMENT)
+    {
+        return Err(refuse(&"not a program or a shared library that held can split"));
+    }
+    if !image.contents(".gnu_debuglink").is_empty() {
+        return Err(refuse(&"it has a separate debug file already"));
+    }
+    let debug_path = format!(".build-id/{first:02x}/{}.debug", hex::encode(rest));
+    let joined = |fragments: Vec<Fragment>| {
+        Vec::from_iter(fragments.into_iter().map(|fragment| fragment.bytes)).concat()
+    };
+    let debug_file = joined(split_off(&mut image, debug_path.as_bytes()));
+    Ok(Split { stripped: joined(image.into_pieces()), debug_file, debug_path })
+}
 
 /// Gives the debug file, and leaves the rest in `image`.
 pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Fragment<'a>> {
@@ -27,7 +65,7 @@ pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Fragment<'a>> {
 fn without_code<'a>(image: &Image<'a>) -> Image<'a> {
     let hollow = |section: &Section<'a>| {
         let Section { mut header, name, mut body } = section.clone();
-        if section.is_allocated() && header.sh_type.get(LE) == elf::SHT_NOTE {
+        if section.is_allocated() && section.is_note() {
             let note =
                 &image.original[header.sh_offset.get(LE) as usize..][..header.sh_size.get(LE) as usize];
             body = Some(vec![note.into()]);

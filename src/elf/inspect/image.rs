@@ -50,6 +50,7 @@ pub fn image<'a>(path: &str, bytes: Bytes<'a>) -> Result<Image<'a>> {
         sections.push(Section {
             address: section.address(),
             size: if data.is_empty() { section.size() } else { data.len() as u64 },
+            stored_size: section.file_range().map_or(0, |(_, size)| size),
             role: role_of(&name),
             is_loaded: has_flag(&section, elf::SHF_ALLOC),
             is_writable: has_flag(&section, elf::SHF_WRITE),

@@ -7,6 +7,7 @@ mod image;
 mod landing_pads;
 mod search;
 mod sizes;
+mod sources;
 mod story;
 mod symbol_map;
 mod twins;
@@ -14,5 +15,6 @@ mod why_live;
 
 pub use image::{image, output_sections};
 pub use sizes::sizes;
+pub use sources::{intermediate_source, sources};
 pub use story::stories;
 pub use why_live::why_live;

@@ -5,19 +5,16 @@ use std::collections::VecDeque;
 use index_vec::IndexVec;
 use object::read::elf::{ElfFile64, SectionHeader as _};
 
+use super::sources::sources;
 use super::symbol_map::SymbolMap;
 use super::why_live::{LiveReason, WhyLive};
-use crate::base::ids::{self, ParMap};
-use crate::base::par::{Map, Set};
+use crate::base::ids;
+use crate::base::par::Map;
 use crate::elf::linked::{Filling, Linked};
 use crate::elf::model::format::LE;
 use crate::elf::placement::OutputId;
-use crate::elf::program::Program;
-use crate::elf::section::{Class, SectionFlags};
-use crate::elf::select::Selection;
-use crate::elf::symbol::SymbolFlags;
-use crate::inspect::sizes::{Contribution, Sizes, Source, SourceKind};
-use crate::passes::graph::{FileId, SectionId, SectionSet};
+use crate::inspect::sizes::{Contribution, Sizes};
+use crate::passes::graph::{SectionId, SectionSet};
 
 /// `image` is the output, whose debug sections may have changed since layout.
 pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
@@ -147,6 +144,18 @@ impl Tally<'_> {
                 contribution.kept_by = kept_by;
                 contribution.root = root;
             }
+            // A symbol that makes its section a root does not make its neighbours roots.
+            if let Some(LiveReason::Root(_, Some(root_symbol))) = why_live.sections[id] {
+                let holder = symbol_map.span_at(id, program.symbols[root_symbol].value);
+                let holder = holder.map_or(range.end.wrapping_sub(1), |span| range.start + span);
+                for index in range.clone().filter(|&index| index != holder) {
+                    let span = symbol_map.spans(id).get(index - range.start);
+                    let contribution = &mut self.contributions[index];
+                    contribution.root = span.and_then(|span| why_live.root_reason(span.symbol));
+                    contribution.shares_section = contribution.root.is_none();
+                    contribution.kept_by = contribution.shares_section.then_some(holder);
+                }
+            }
         }
         for fold in &selection.folding.folded {
             let contributions = ranges[&fold.section].clone();
@@ -167,40 +176,4 @@ fn written_sizes(image: &[u8]) -> Option<Map<&[u8], VecDeque<u64>>> {
         sizes.entry(table.section_name(LE, header).ok()?).or_default().push_back(size);
     }
     (!sizes.is_empty()).then_some(sizes)
-}
-
-/// One for each file but the linker's own, in order.
-fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
-    let imports =
-        selection.needs.results.needy.iter().filter(|&&id| program.symbols[id].has_any(SymbolFlags::SHARED));
-    let libraries: Set<FileId> = imports.map(|&id| program.file_of(id)).collect();
-    let mut sources = program.files.par_map(|id, file| Source {
-        path: file.input.id.path.to_string(),
-        name: file.input.id.to_string(),
-        kind: match file.input.id.member {
-            _ if file.is_library() => SourceKind::SharedLibrary,
-            Some(_) => SourceKind::Archive,
-            None => SourceKind::Object,
-        },
-        is_used: libraries.contains(&id),
-        collected: 0,
-        folded: 0,
-    });
-    for (id, section) in
-        program.sections.all.iter_enumerated().filter(|&(id, _)| !program.placement.is_discarded(id))
-    {
-        let source = &mut sources[section.file];
-        let size = section.size * u64::from(!section.has_all(SectionFlags::NOBITS));
-        if selection.live.contains(id) {
-            source.is_used |= section.has_all(SectionFlags::ALLOCATED)
-                && section.class != Class::EhFrame
-                && section.size > 0;
-        } else {
-            source.collected += size;
-        }
-    }
-    for section in selection.folding.folded.iter().map(|fold| &program.sections[fold.section]) {
-        sources[section.file].folded += section.size;
-    }
-    sources.into_iter().skip(1).collect()
 }

@@ -101,6 +101,11 @@ impl WhyLive {
         }
     }
 
+    /// Why the symbol is itself a root.
+    pub fn root_reason(&self, id: SymbolId) -> Option<&'static str> {
+        if let Some(&LiveReason::Root(reason, _)) = self.others.get(&id) { Some(reason) } else { None }
+    }
+
     /// `None` if nothing keeps the symbol.
     pub fn chain(&self, symbol_map: &SymbolMap, id: SymbolId) -> Option<Chain> {
         let program = symbol_map.program;
@@ -119,6 +124,20 @@ impl WhyLive {
                 && !named.is_some_and(|named| means(symbol_map, named, symbol))
             {
                 steps.push(Step { relation: "in live section", spot: symbol_map.spot(section, None) });
+                if let LiveReason::Root(_, Some(root_symbol)) = live_reason {
+                    steps.push(Step {
+                        relation: "which also holds",
+                        spot: symbol_map.spot(section, Some(root_symbol)),
+                    });
+                }
+            }
+            if let (LiveReason::Root(_, Some(root_symbol)), Some(section), None) =
+                (live_reason, section, symbol)
+            {
+                steps.push(Step {
+                    relation: "which also holds",
+                    spot: symbol_map.spot(section, Some(root_symbol)),
+                });
             }
             let (from, site) = match live_reason {
                 LiveReason::Root(root, _) => return Some(Chain { steps, root }),

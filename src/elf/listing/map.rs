@@ -24,9 +24,7 @@ pub fn map(linked: Linked) -> String {
     for (id, output) in layout.written() {
         let header = &output.header;
         let placed = &program.placement.outputs[id];
-        // The index comes after layout, and changes these.
-        let is_replaced = debug::is_replaced_by_index(placed.name) || placed.name == b".shstrtab";
-        if program.config.output.gdb_index && is_replaced {
+        if debug::is_replaced(&program.config.output, placed.name) {
             continue;
         }
         let displacement = output.load_address.wrapping_sub(header.address);

@@ -129,6 +129,7 @@ pub struct OutputOptions<'a> {
     pub discard: Discard,
     pub retained_symbols_file: Option<Text<'a>>,
     pub gdb_index: bool,
+    pub debug_names: bool,
     pub compress_debug: Option<Compression>,
     /// Empty for the default name.
     pub separate_debug_file: Option<Text<'a>>,

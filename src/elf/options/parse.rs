@@ -77,7 +77,8 @@ fn apply<'a>(config: &mut Config<'a>, token: Token<'a, Action>) -> Result<(), St
 
 fn bears_on_output(flag: &Flag, value: Text) -> bool {
     // gcc names a new temporary file on every run. The others only make ThinLTO faster.
-    let incidental: [&[u8]; 4] = [b"-fresolution=", b"jobs=", b"cache-dir=", b"cache-policy="];
+    let incidental: [&[u8]; 5] =
+        [b"-fresolution=", b"-flto-jobs=", b"jobs=", b"cache-dir=", b"cache-policy="];
     match flag.bearing {
         Bearing::Output => true,
         Bearing::Plugin => !incidental.iter().any(|start| value.starts_with(start)),
@@ -113,6 +114,7 @@ fn check_conflicts(config: &Config) -> Result<()> {
         (is_relocatable && config.passes.icf != super::Icf::None, "-r and --icf"),
         (is_relocatable && config.layout.is_stable, "-r and --stable-layout"),
         (is_relocatable && output.gdb_index, "-r and --gdb-index"),
+        (config.keeps_relocations() && output.debug_names, "-r or --emit-relocs and --debug-names"),
         (is_relocatable && output.flat_binary, "-r and --oformat=binary"),
         (is_relocatable && output.separate_debug_file.is_some(), "-r and --separate-debug-file"),
         (config.keeps_relocations() && output.no_section_table, "-r or --emit-relocs and -z nosectionheader"),

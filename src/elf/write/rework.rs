@@ -13,10 +13,14 @@ pub fn options(linked: Linked) -> Option<Options> {
 
     let options = Options {
         gdb_index: output.gdb_index,
+        debug_names: output.debug_names,
         compress: output.compress_debug,
         separate_file_name: linked.debug_file_path(),
     };
-    let has_work = options.gdb_index || options.compress.is_some() || options.separate_file_name.is_some();
+    let has_work = options.gdb_index
+        || options.debug_names
+        || options.compress.is_some()
+        || options.separate_file_name.is_some();
     (has_work && linked.layout.section_table_offset.is_some()).then_some(options)
 }
 

@@ -81,6 +81,8 @@ fn tombstone(name: &[u8]) -> u64 {
     match name {
         // A pair of zeros would end these lists.
         b".debug_loc" | b".debug_ranges" => 1,
+        // Zero is the offset of a unit.
+        b".debug_names" => u32::MAX.into(),
         _ => 0,
     }
 }

@@ -102,6 +102,7 @@ fn has_reason(link: &Link, id: SectionId, losers: &HashSet<SectionId>) -> bool {
         // Each FDE is looked for on its own.
         || section.name == ".eh_frame"
         || (is_debug && link.arguments.has("S strip-debug"))
+        || (section.name == ".debug_names" && link.arguments.has("debug-names"))
         || (matches!(section.name, ".debug_gnu_pubnames" | ".debug_gnu_pubtypes") && link.arguments.has("gdb-index"))
         // GCC's plugin would replace the plain object's code too.
         || (section.name.starts_with(".gnu.lto_") && link.inputs.objects.iter().any(is_plain_code))

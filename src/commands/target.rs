@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::provenance::FileKind;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -11,6 +13,16 @@ pub enum Kind {
     SharedLibrary,
     Object,
     Linker,
+}
+
+impl From<FileKind> for Kind {
+    fn from(kind: FileKind) -> Self {
+        match kind {
+            FileKind::Object => Self::Object,
+            FileKind::Archive => Self::Archive,
+            FileKind::SharedLibrary => Self::SharedLibrary,
+        }
+    }
 }
 
 /// `path` is that of the archive, for a member.

@@ -9,6 +9,19 @@ use flate2::write::GzEncoder;
 use super::summary::Report;
 use crate::commands::show;
 
+/// One module, in which each part uses only those before it.
+const SCRIPT: &str = concat!(
+    include_str!("treemap.js"),
+    include_str!("elements.js"),
+    include_str!("data.js"),
+    include_str!("address.js"),
+    include_str!("lists.js"),
+    include_str!("map.js"),
+    include_str!("search.js"),
+    include_str!("panel.js"),
+    include_str!("main.js"),
+);
+
 /// The data goes in as Base64 of gzipped JSON, which is a tenth of the size, and in which no name can
 /// be taken for markup.
 pub fn render(report: &Report) -> String {
@@ -16,6 +29,6 @@ pub fn render(report: &Report) -> String {
     let packed = gzip.write_all(show::json(report).as_bytes()).and_then(|()| gzip.finish());
     include_str!("page.html")
         .replacen("/* page.css */", include_str!("page.css"), 1)
-        .replacen("/* page.js */", concat!(include_str!("treemap.js"), include_str!("page.js")), 1)
+        .replacen("/* page.js */", SCRIPT, 1)
         .replacen("DATA", &BASE64_STANDARD.encode(packed.expect("writing to memory cannot fail")), 1)
 }

@@ -1,0 +1,50 @@
+// Search by words, by a glob or by a mangled name.
+
+/**
+ * Whether all of `text` matches a glob, given as its parts between stars. Unlike a regular expression, it never backtracks.
+ * @type {(parts: RegExp[], text: string) => boolean}
+ */
+function matchesInTurn(parts, text) {
+  let position = 0;
+  return parts.every((part) => {
+    part.lastIndex = position;
+    const isFound = part.test(text);
+    position = part.lastIndex;
+    return isFound;
+  });
+}
+
+/** @type {(text: string) => string} */
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/**
+ * The test of each rank of match, the best first. A C++ name may itself hold a star, so words are tried as well.
+ * @type {(query: string) => ((name: string) => boolean)[]}
+ */
+function ranks(query) {
+  const words = query.split(/\s+/).map((word) => new RegExp(escaped(word), "i"));
+  const parts = query.split("*").map((part) => escaped(part).replaceAll("\\?", "."));
+  const glob = parts.map((part, nth) => new RegExp(`${nth ? "" : "^"}${part}${nth < parts.length - 1 ? "" : "$"}`, "gi"));
+  const unqualified = new RegExp(`(^|::|[/(])${escaped(query)}($|[()<[])`);
+  return [
+    (name) => name === query || name.startsWith(`${query}(`),
+    (name) => unqualified.test(name),
+    (name) => words.every((word) => word.test(name)) || matchesInTurn(glob, name),
+  ];
+}
+
+/** @type {(query: string) => Item[]} */
+function find(query) {
+  const tests = ranks(query);
+  const found = tests.map(() => []);
+  // Any part of a mangled name would match too much, so one counts only if the query looks like one.
+  const isMangled = /^(_[ZR]|\?|\*)/.test(query);
+  for (const items of [report.targets, report.files, report.sections, report.symbols]) {
+    for (const item of items) {
+      const rank = tests.findIndex((test) => test(item.name) || (isMangled && item.mangled && test(item.mangled)));
+      found[rank]?.push(item);
+    }
+  }
+  return found.flatMap((items) => items.sort(largestFirst));
+}
+

@@ -1,0 +1,139 @@
+//! `held attest`, judged by the formats' own validators, and what a manifest says of compilers.
+
+use serde_json::Value;
+
+use crate::common::*;
+
+const VALIDATE_STATEMENT: &str = "
+import sys
+from google.protobuf import json_format
+from in_toto_attestation.predicates.provenance.v1 import provenance_pb2
+from in_toto_attestation.v1 import statement_pb2
+from in_toto_attestation.v1.resource_descriptor import ResourceDescriptor
+from in_toto_attestation.v1.statement import Statement
+message = json_format.Parse(open(sys.argv[1]).read(), statement_pb2.Statement())
+Statement.copy_from_pb(message).validate()
+provenance = json_format.ParseDict(json_format.MessageToDict(message.predicate), provenance_pb2.Provenance())
+for dependency in provenance.build_definition.resolved_dependencies:
+    ResourceDescriptor.copy_from_pb(dependency).validate()
+print(provenance.run_details.builder.id)";
+
+/// Of three libraries, one is never needed, and GC takes all that another gave.
+fn link(t: &Case) {
+    t.gcc(
+        "main.c -ffunction-sections",
+        "void used(), dead(); void idle() { dead(); } int main() { used(); }",
+    );
+    for (name, library) in
+        [("used", "libserde_json-5f2a.rlib"), ("dead", "libdead.a"), ("never", "libnever.a")]
+    {
+        t.gcc(&format!("{name}.c"), &format!("void {name}() {{}}"));
+        t.tool(&format!("ar rcs {library} {name}.o"));
+    }
+    t.cc("main.o libserde_json-5f2a.rlib libdead.a libnever.a -lm -Wl,--gc-sections,--build-id,--manifest=m.toml");
+}
+
+fn attest(t: &Case, flags: &str) -> Value {
+    let text = t.held(&format!("attest m.toml {flags}")).succeeds();
+    t.held(&format!("attest m.toml {flags} -o document.json")).succeeds();
+    assert_eq!(t.text("document.json"), text);
+    serde_json::from_str(&text).unwrap()
+}
+
+#[test]
+fn provenance_is_valid_and_names_every_input() {
+    x86_64(|t| {
+        link(t);
+        let statement = attest(t, "--builder-id=urn:example:ci");
+        t.write("validate.py", VALIDATE_STATEMENT);
+        t.sh("$HELD_TOOLS/validators/bin/python validate.py document.json").says("urn:example:ci");
+        let digest = |file: &str| t.sh(&format!("sha256sum {file}"))[..64].to_owned();
+        assert_eq!(
+            statement["subject"][0],
+            serde_json::json!({"name": "a.out", "digest": {"sha256": digest("a.out")}})
+        );
+        let dependencies = statement["predicate"]["buildDefinition"]["resolvedDependencies"].to_string();
+        dependencies.says(&digest("libnever.a")).says("GCC: (");
+    });
+}
+
+#[test]
+fn the_sbom_is_valid_and_lists_only_what_gave_bytes() {
+    x86_64(|t| {
+        link(t);
+        t.sh("rm *.o *.a *.rlib");
+        let sbom = attest(t, "--format=spdx");
+        t.sh("cp document.json sbom.spdx.json; $HELD_TOOLS/validators/bin/pyspdxtools -i sbom.spdx.json --version SPDX-2.3");
+        let links =
+            sbom["packages"].as_array().unwrap().iter().zip(sbom["relationships"].as_array().unwrap());
+        let links = Vec::from_iter(
+            links.map(|(package, link)| format!("{} {}", package["name"], link["relationshipType"])),
+        );
+        assert_eq!(
+            links,
+            [r#""a.out" "DESCRIBES""#, r#""serde_json" "STATIC_LINK""#, r#""libc.so.6" "DYNAMIC_LINK""#]
+        );
+        t.held("attest m.toml --format=spdx --created=yesterday").fails().says("a time in UTC");
+    });
+}
+
+#[test]
+fn the_subject_may_be_the_output_stripped_and_nothing_else() {
+    x86_64(|t| {
+        link(t);
+        t.sh("strip a.out -o by_strip; $HELD split a.out -o by_held --debug-dir debug");
+        for file in ["by_strip", "by_held"] {
+            let statement = attest(t, &format!("--subject {file}"));
+            assert_eq!(statement["subject"][0]["name"], file);
+            assert_eq!(statement["predicate"]["runDetails"]["byproducts"][0]["name"], "unstripped");
+        }
+        t.cc("main.o used.o dead.o -o other");
+        t.held("attest m.toml --subject other").fails().says("other: it is neither the manifest's output");
+    });
+}
+
+#[test]
+fn two_manifests_tell_that_another_compiler_was_used() {
+    x86_64(|t| {
+        for (compiler, manifest) in [("gcc", "local.toml"), ("clang", "ci.toml")] {
+            t.compile(compiler, "main.c", "int main() {}");
+            t.cc(&format!("main.o -Wl,--manifest={manifest}"));
+        }
+        t.sh("rm main.o a.out");
+        let answer = t.held("diff local.toml ci.toml").stdout;
+        answer
+            .says("toolchain: B used another compiler for main.o: A has GCC: (")
+            .says("B has Debian clang version 19");
+
+        t.sh("sed 's/^held_build = .*/held_build = \"00\"/' ci.toml >rebuilt.toml");
+        t.held("diff ci.toml rebuilt.toml").stdout.says("B by the build 00");
+    });
+}
+
+#[test]
+fn older_formats_of_manifest_still_open() {
+    x86_64(|t| {
+        link(t);
+        for format in [1, 2] {
+            let newer_keys = "/^(held_build|linked_as) = /d; /^compilers = .*]$/d";
+            t.sh(&format!("sed -E 's/^format = 3/format = {format}/; {newer_keys}' m.toml >old.toml"));
+            t.text("old.toml").omits("GCC");
+            t.held("verify old.toml").succeeds().says("reproduces");
+            t.held("diff old.toml m.toml").succeeds();
+            t.held("attest old.toml").succeeds().says("libnever.a");
+            t.held("attest old.toml --format=spdx").fails().says("does not record which inputs gave bytes");
+        }
+    });
+}
+
+#[test]
+fn an_input_left_in_bazels_cache_gets_the_flag_that_fetches_it() {
+    x86_64(|t| {
+        t.gcc("bazel-out/k8-opt/bin/main.c", "int main() {}");
+        t.cc("bazel-out/k8-opt/bin/main.o -Wl,--manifest=m.toml");
+        t.sh("rm -r bazel-out");
+        for command in ["verify m.toml", "explain m.toml main", "report m.toml"] {
+            t.held(command).messages().says("--remote_download_all");
+        }
+    });
+}

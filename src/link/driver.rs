@@ -15,7 +15,7 @@ use crate::base::{par, trace};
 use crate::cli::flag::Argument;
 use crate::input::Files;
 use crate::inspect::sizes::describe_inputs;
-use crate::output::Destination;
+use crate::output::{Destination, Outputs};
 use crate::provenance::{self, Manifest, OutputDigest};
 
 /// The process ends soon after its link, and the kernel frees all at once.
@@ -108,6 +108,26 @@ impl Driver<'_> {
         write_now(files, [(or_beside(path, output, ".repro.tar"), tar)])
     }
 
+    fn manifest(&self, link: &dyn Link, files: &Files, outputs: &Outputs) -> Result<Manifest> {
+        let backend = self.backend;
+        let path = link.output_path();
+        let debug_path = link.debug_file_path();
+        let reads = files.reads();
+        let main = files.arena.keep(outputs.main.contents()?);
+        let digest_debug_file = || {
+            let debug_file = debug_path.as_ref().zip(outputs.debug_file.as_ref());
+            debug_file.map(|(path, file)| OutputDigest::new(path, &file.contents()?, &[])).transpose()
+        };
+        // An output is one long job, so it starts first.
+        let (output, (debug_file, inputs)) = par::join(
+            || backend.digest(path, main),
+            || par::join(digest_debug_file, || provenance::digest_inputs(reads)),
+        );
+        let mut manifest = Manifest::new(&self.arguments(files), inputs?, output?, debug_file?)?;
+        describe_inputs(&mut manifest, link.sources());
+        Ok(manifest)
+    }
+
     /// The output is the last.
     fn write_files(&self, link: &dyn Link, files: &Files) -> Result<Vec<NewFile>> {
         self.reporter.check()?;
@@ -118,22 +138,10 @@ impl Driver<'_> {
             files.check_is_no_input(debug_path.as_ref())?;
             check_is_another_file(debug_path.as_ref(), path)?;
         }
-        let write = || link.write(Destination::Disk);
-        let (outputs, digests) = match self.options.manifest {
-            Some(_) => par::beside(write, || provenance::digest_inputs(files.reads())),
-            None => (write(), None),
-        };
-        let outputs = outputs?;
+        let outputs = link.write(Destination::Disk)?;
         let mut finished = Vec::new();
-        if let Some((manifest_path, digests)) = self.options.manifest.zip(digests) {
-            let _span = info_span!("manifest").entered();
-            let inputs = digests?;
-            let output = self.backend.digest(path, files.arena.keep(outputs.main.contents()?))?;
-            let debug_file = debug_path.as_ref().zip(outputs.debug_file.as_ref());
-            let debug_file = debug_file.map(|(path, file)| OutputDigest::new(path, &file.contents()?, &[]));
-            let mut manifest =
-                Manifest::new(&self.arguments(files), inputs, output, debug_file.transpose()?)?;
-            describe_inputs(&mut manifest, link.sources());
+        if let Some(manifest_path) = self.options.manifest {
+            let manifest = info_span!("manifest").in_scope(|| self.manifest(link, files, &outputs))?;
             finished.extend(stage(files, manifest_path, manifest.to_toml().as_bytes())?);
         }
         if let Some(depfile) = self.options.dependency_file {

@@ -1,6 +1,8 @@
 //! The manifest: all that an output is a function of, and what came out. `docs/hermetic.md` gives the
 //! format. A change to these structures is a change of format.
 
+use std::cmp::Reverse;
+
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object as _};
 use serde::{Deserialize, Serialize};
@@ -93,16 +95,37 @@ fn as_utf8(text: &[u8]) -> Result<String> {
 }
 
 pub fn digest_inputs(reads: &[FileRead]) -> Result<Vec<InputDigest>> {
-    par::try_map(&super::distinct(reads), |read| {
+    /// Small enough to share out evenly, and large enough to find each file a partner.
+    const JOB_SIZE: usize = 16 << 20;
+    let reads = super::distinct(reads);
+    let mut by_size = Vec::from_iter(0..reads.len());
+    by_size.sort_by_key(|&index| Reverse(reads[index].bytes.len()));
+    let mut jobs = vec![Vec::new()];
+    let mut job_size = 0;
+    for pair in by_size.chunks(2) {
+        if job_size >= JOB_SIZE {
+            jobs.push(Vec::new());
+            job_size = 0;
+        }
+        let files = pair.iter().map(|&index| reads[index].bytes);
+        job_size += files.clone().map(<[u8]>::len).sum::<usize>();
+        jobs.last_mut().expect("there is one from the start").extend(files);
+    }
+    let mut digests =
+        Vec::from_iter(by_size.into_iter().zip(par::map(&jobs, |job| sys::sha256_of_each(job)).concat()));
+    digests.sort_unstable();
+    let describe = |(index, digest): (usize, [u8; 32])| {
+        let read = reads[index];
         Ok(InputDigest {
             path: as_utf8(&read.path)?,
             size: read.bytes.len() as u64,
-            sha256: sha256(read.bytes),
+            sha256: hex::encode(digest),
             asked_by: as_utf8(&read.asked_by)?,
             linked_as: None,
             compilers: Vec::new(),
         })
-    })
+    };
+    digests.into_iter().map(describe).collect()
 }
 
 pub fn own_build_id() -> Option<String> {
@@ -167,12 +190,16 @@ impl Manifest {
 
 impl OutputDigest {
     pub fn new(path: &[u8], bytes: &[u8], sections: &[OutputSection]) -> Result<Self> {
-        let digest = |section: &OutputSection| SectionDigest {
+        let messages =
+            Vec::from_iter([bytes].into_iter().chain(sections.iter().map(|section| section.bytes)));
+        let digests = sys::sha256_of_each(&messages);
+        let describe = |(section, digest): (&OutputSection, _)| SectionDigest {
             name: String::from_utf8_lossy(section.name).into_owned(),
             size: section.size,
-            sha256: sha256(section.bytes),
+            sha256: hex::encode(digest),
         };
-        let (sha256, sections) = par::join(|| sha256(bytes), || par::map(sections, digest));
+        let sha256 = hex::encode(digests[0]);
+        let sections = sections.iter().zip(&digests[1..]).map(describe).collect();
         Ok(Self { path: as_utf8(path)?, size: bytes.len() as u64, sha256, sections })
     }
 

@@ -157,6 +157,15 @@ class Features(ToolchainCase):
         self.assertIn('"//:greeting"', report)
         self.assertIn("<title>held report", self.project.output("hello_report.html").read_text())
 
+    def test_a_link_that_writes_its_manifest_is_not_run_again(self) -> None:
+        build = self.project.bazel("build", "--features=generate_manifest", "//:hello_report")
+        self.assertEqual(
+            {action.mnemonic for action in build.actions} - {"CppCompile"}, {"CppLink", "HeldReport"}
+        )
+        manifest = tomllib.loads(self.project.output("hello.map").read_text())
+        self.assertEqual(manifest["output"]["path"], "bazel-out/k8-fastbuild/bin/hello")
+        self.assertIn("(RELR)", run("readelf", "--dynamic", self.project.output("hello")))
+
     def test_a_record_can_be_replayed_in_the_execution_root(self) -> None:
         self.project.bazel("build", "-c", "opt", "//:hello_record")
         root = Path(self.project.attempt("info", "execution_root").stdout.strip())

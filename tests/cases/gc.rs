@@ -232,3 +232,21 @@ fn an_exception_table_has_zero_for_the_got_slot_of_a_discarded_symbol() {
         assert!(!program.has_section(".got"));
     });
 }
+
+#[test]
+fn o2_shares_the_tails_of_strings() {
+    each_target(|t| {
+        t.clang(
+            "a.c -O1 -g",
+            r#"const char *whole(void) { return "a long string, and its tail"; } int foo_counter;"#,
+        );
+        let main =
+            r#"const char *whole(void); int counter; int main() { printf("%s|%s", whole(), "its tail"); }"#;
+        t.clang("main.c -O1 -g", main);
+        let [plain, shared] =
+            ["-O1", "-O2"].map(|level| t.cc(&format!("main.o a.o -Wl,--gc-sections,{level}")));
+        assert_eq!(shared.run(), "a long string, and its tail|its tail");
+        assert_eq!([plain.count("its tail"), shared.count("its tail")], [2, 1]);
+        assert!(shared.section(".debug_str").size < plain.section(".debug_str").size);
+    });
+}

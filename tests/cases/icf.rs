@@ -279,3 +279,20 @@ fn safe_folding_sees_an_address_that_no_relocation_tells_of() {
         }
     });
 }
+
+#[test]
+fn safe_icf_folds_virtual_functions_unless_code_takes_their_addresses() {
+    let source = r#"
+        struct A { virtual int f(int); virtual int g(int); virtual int h(int); };
+        int A::f(int n) { return 7 * n + 1; } int A::g(int n) { return 7 * n + 1; } int A::h(int n) { return 7 * n + 1; }
+        extern "C" void _ZN1A1hEi(); void (*volatile taken)() = _ZN1A1hEi;
+        int main() { A a, *volatile p = &a; printf("%d %d", p->g(1), &A::f == &A::g); }"#;
+    each_target(|t| {
+        t.gcc("main.cc -O1 -ffunction-sections -fdata-sections", source);
+        let program = t.cxx("main.o -Wl,--icf=safe");
+        assert_eq!(program.run(), "8 0");
+        assert!(
+            program.same_address("_ZN1A1fEi", "_ZN1A1gEi") && !program.same_address("_ZN1A1fEi", "_ZN1A1hEi")
+        );
+    });
+}

@@ -101,3 +101,17 @@ fn erratum_835769_moves_a_multiply_accumulate_away_from_a_load() {
             .says("madd");
     });
 }
+
+#[test]
+fn o2_relaxes_loads_that_the_assembler_has_not_marked() {
+    x86_64(|t| {
+        t.gcc("other.c", "int value = 40; int two(void) { return 2; }");
+        let main = r#"extern int value; int two(void); int main() { printf("%d", value + two()); }"#;
+        t.gcc("main.c -O2 -fPIC -fno-plt -Wa,-mrelax-relocations=no", main);
+        let [plain, relaxed] = ["-O1", "-O2"].map(|level| t.cc(&format!("main.o other.o -Wl,{level}")));
+        assert_eq!(relaxed.run(), "42");
+        relaxed.disassemble("main").says("<two>").says("<value>");
+        assert_eq!(plain.section(".got").size - relaxed.section(".got").size, 16);
+        t.cc("main.o other.o -Wl,-O2,--emit-relocs").run();
+    });
+}

@@ -1,6 +1,6 @@
 """Test rules: that a binary reproduces, and that it keeps to a size."""
 
-load(":relink.bzl", "RELINK_ATTRS", "binary_file", "find_link", "relink")
+load(":relink.bzl", "RELINK_ATTRS", "binary_file", "find_link", "own_record", "relink")
 
 def _script_test(ctx, files, values = {}):
     """A test that runs `_script`, with the paths of `files` and with `values` in its environment."""
@@ -27,7 +27,7 @@ held_reproducible_test = rule(
 
 def _sizes(ctx, link):
     """The JSON of `held report`, which knows targets and files, unlike a report of the binary itself."""
-    record = relink(ctx, link)
+    record = own_record(link) or relink(ctx, link)
     sizes = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.run_shell(
         # A link that loads a plugin cannot be replayed, but its output still has a size.

@@ -85,6 +85,7 @@ toolchain_config = rule(
         "link_with_compiler": attr.bool(),
         "linker": attr.label(allow_single_file = True),
         "linkopts": attr.string_list(),
+        "loader_reads_relr": attr.bool(),
         "lto_compiler": attr.string(),
         "sysroot": attr.label(allow_files = True),
         "sysroot_has_headers": attr.bool(),

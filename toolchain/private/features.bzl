@@ -24,6 +24,7 @@ _SWITCHES = {
     "icf_all": _switch(_SECTIONS, for_held("--icf=all")),
     "stable_layout": _switch(links = for_held("--stable-layout")),
     "lto": _switch(["-flto"], ["-flto"]),
+    "pack_relative_relocs": _switch(links = for_held("-zpack-relative-relocs")),
     "trace_files": _switch(links = ["-Wl,--trace"]),
     "trace_gc": _switch(links = ["-Wl,--print-gc-sections"]),
     "trace_icf": _switch(links = for_held("--print-icf-sections")),
@@ -134,7 +135,7 @@ def features(ctx, compiler_flags):
     fission = ["-g", "-gsplit-dwarf", "-ggnu-pubnames"] + ([] if is_clang else ["-gdwarf-4"])
     return [feature(name, enabled = True) for name in abilities] + [
         # Enabled by default, and not implied by `opt`, so that a target can turn them off.
-        feature(name, enabled = switch.in_opt and is_opt)
+        feature(name, enabled = (switch.in_opt and is_opt) or (name == "pack_relative_relocs" and ctx.attr.loader_reads_relr))
         for name, switch in _SWITCHES.items()
     ] + [
         _default_compile_flags(ctx, compiler_flags),
@@ -148,5 +149,12 @@ def features(ctx, compiler_flags):
         feature("generate_linkmap", flag_sets = flags_for(
             [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_executable],
             ["-Xlinker", "-Map=%{output_execpath}.map"],
+            not_feature = "generate_manifest",
+        )),
+        # The map is the only further output that Bazel declares for a link, so the manifest takes its place.
+        feature("generate_manifest", implies = ["generate_linkmap"], flag_sets = flags_for(
+            [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_executable],
+            for_held("--manifest=%{output_execpath}.map"),
+            expand_if_available = "output_execpath",
         )),
     ] + ([_pdb(is_clang)] if ctx.attr.is_for_windows else []) + header_features(ctx) + library_features(ctx) + ([] if ctx.attr.link_with_compiler else [_interface_libraries(ctx)])

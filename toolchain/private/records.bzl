@@ -1,10 +1,11 @@
 """Rules that describe a link: its manifest, map and traces, and the size report."""
 
-load(":relink.bzl", "RELINK_ATTRS", "find_link", "relink")
+load(":relink.bzl", "RELINK_ATTRS", "find_link", "own_record", "relink")
 
 def _link_record_impl(ctx):
     link = find_link(ctx)
     record = relink(ctx, link)
+    manifest = (own_record(link) or record).manifest
 
     # In an action of their own, since a time trace is never the same twice.
     traces = {
@@ -17,11 +18,11 @@ def _link_record_impl(ctx):
     return [
         DefaultInfo(
             executable = script,
-            files = depset([record.manifest, record.map]),
-            runfiles = ctx.runfiles([ctx.file._held, record.manifest]),
+            files = depset([manifest, record.map]),
+            runfiles = ctx.runfiles([ctx.file._held, manifest]),
         ),
-        RunEnvironmentInfo({"HELD": ctx.file._held.short_path, "MANIFEST": record.manifest.short_path}),
-        OutputGroupInfo(manifest = [record.manifest], map = [record.map], traces = traces.values()),
+        RunEnvironmentInfo({"HELD": ctx.file._held.short_path, "MANIFEST": manifest.short_path}),
+        OutputGroupInfo(manifest = [manifest], map = [record.map], traces = traces.values()),
     ]
 
 held_link_record = rule(
@@ -33,7 +34,8 @@ held_link_record = rule(
 )
 
 def _report_impl(ctx):
-    record = relink(ctx, find_link(ctx))
+    link = find_link(ctx)
+    record = own_record(link) or relink(ctx, link)
     page, data = [ctx.actions.declare_file(ctx.label.name + suffix) for suffix in [".html", ".json"]]
     for output, flags in [(page, []), (data, ["--json"])]:
         arguments = ctx.actions.args().add("report").add("--allow-plugin").add(record.manifest).add("-o", output).add_all(flags)

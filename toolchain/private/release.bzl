@@ -1,6 +1,6 @@
 """Rules for what ships: the stripped binary with its debug file, and its attestations."""
 
-load(":relink.bzl", "RELINK_ATTRS", "binary_file", "find_link", "relink")
+load(":relink.bzl", "RELINK_ATTRS", "binary_file", "find_link", "own_record", "relink")
 
 def _debug_files_impl(ctx):
     binary = binary_file(ctx.attr.binary)
@@ -36,7 +36,7 @@ held_debug_files = rule(
 
 def _attestation_impl(ctx):
     link = find_link(ctx)
-    manifest = relink(ctx, link).manifest
+    manifest = (own_record(link) or relink(ctx, link)).manifest
     subject = binary_file(ctx.attr.shipped) if ctx.attr.shipped else link.output
     outputs = {"slsa": ".intoto.json", "spdx": ".spdx.json"}
     outputs = {format: ctx.actions.declare_file(ctx.label.name + suffix) for format, suffix in outputs.items()}

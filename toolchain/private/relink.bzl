@@ -38,6 +38,20 @@ def find_link(ctx, is_mandatory = True):
         fail("%s links no executable or shared library" % target.label)
     return None
 
+def own_record(link):
+    """Finds what a link writes under the feature generate_manifest.
+
+    Args:
+      link: from `find_link`.
+
+    Returns:
+      The `manifest` and the `inputs` that a command needs to replay it, or None.
+    """
+    for file in link.action.outputs.to_list():
+        if "--for-linker=--manifest=" + file.path in link.action.argv:
+            return struct(manifest = file, inputs = depset([file], transitive = [link.action.inputs]))
+    return None
+
 def relink(ctx, link, folder = "link", linker_flags = [], outputs = {}):
     """Registers a copy of a link.
 

@@ -97,6 +97,12 @@ def _copy_sysroot(ctx, compiler, flags):
     for source in [] if ctx.attr.lock else sources.splitlines():
         ctx.watch(source)
 
+def _loader_reads_relr(ctx, sysroot):
+    """glibc defines this version since 2.36, whose loader reads packed relocations."""
+    top = sysroot.path if sysroot.has_config else ctx.path("sysroot")
+    libc = top.get_child("lib", "libc.so.6")
+    return libc.exists and "GLIBC_ABI_DT_RELR" in ctx.read(libc, watch = "auto" if sysroot.has_config else "no")
+
 def _folders_made_absolute(ctx, command, sysroot):
     """Debian's GCC makes a relative --sysroot absolute, and Bazel refuses the headers that it then names."""
     probe = command + ["--sysroot=" + sysroot.basename]
@@ -163,6 +169,7 @@ def _toolchain_repository_impl(ctx):
         "held": str(attrs.held),
         "include_directories": depset(written).to_list(),
         "is_pinned": bool(attrs.lock),
+        "loader_reads_relr": _loader_reads_relr(ctx, sysroot),
         "lto_files": lto_files(ctx) if attrs.lock and not attrs.link_with_compiler and not attrs.is_for_windows else [],
         "sysroot_has_headers": sysroot.has_headers,
         "sysroot_include_directories": _folders_made_absolute(ctx, command, sysroot.path) if sysroot.has_headers else [],

@@ -97,16 +97,6 @@ pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> 
     rayon::join(a, b)
 }
 
-/// Runs `side` on another thread, if one is free, while this one runs `main`.
-pub fn beside<A, B: Send>(main: impl FnOnce() -> A, side: impl FnOnce() -> B + Send) -> (A, Option<B>) {
-    let mut from_side = None;
-    let from_main = rayon::in_place_scope(|scope| {
-        scope.spawn(|_| from_side = Some(side()));
-        main()
-    });
-    (from_main, from_side)
-}
-
 /// A stable sort.
 pub fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
     let _span = parallel_span();

@@ -9,6 +9,7 @@ mod memory;
 mod process;
 mod read;
 mod release;
+mod sha256;
 mod truncation;
 mod unpack;
 mod write;
@@ -29,5 +30,6 @@ pub use read::{
     symlink_targets, temporary_folder, working_directory,
 };
 pub use release::{Mappings, Trail};
+pub use sha256::sha256_of_each;
 pub use unpack::unpack;
 pub use write::{Mode, NewFile, write_whole};

@@ -37,6 +37,11 @@ pub trait Arch: Sync {
     /// Whether [`Self::relax`] knows the instructions by which this relocation uses the GOT.
     fn can_relax(&self, code: &[u8], relocation: Relocation) -> bool;
 
+    /// The same for a relocation whose type promises nothing about its instruction.
+    fn can_relax_unmarked(&self, _code: &[u8], _relocation: Relocation) -> bool {
+        false
+    }
+
     /// Gives `sink` the symbols that `code` loads from the GOT in such a way that no other load of them
     /// may be rewritten either. For a machine that [`TargetInfo::relaxes_pairs`].
     fn find_split_got_loads(&self, _code: &[u8], _: &[Rela], _sink: &mut dyn FnMut(u32)) {}

@@ -67,6 +67,8 @@ pub struct PassOptions<'a> {
     pub call_graph_file: Option<Text<'a>>,
     pub symbol_order_file: Option<Text<'a>>,
     pub no_relax: bool,
+    /// `-O2`: spend time on a smaller output.
+    pub is_for_size: bool,
     pub errata: Errata,
 }
 

@@ -81,6 +81,7 @@ pub struct Router {
     is_position_independent: bool,
     may_write_text: bool,
     may_relax_got: bool,
+    relaxes_unmarked: bool,
     adds_to_got_slot: bool,
     /// The symbols that every use must load from the GOT, because one use must.
     stays_in_got: SharedBits,
@@ -104,6 +105,7 @@ impl Router {
             types: RelocationTypes::new(arch.relocation_types()),
             arch,
             stays_in_got: split_loads::find(arch, files, sections, symbols),
+            relaxes_unmarked: config.passes.is_for_size,
             adds_to_got_slot: arch.info().adds_to_got_slot,
             // What -r makes may end up in a library, so it keeps all that one needs.
             is_shared: config.kind.is_shared() || config.kind.is_relocatable(),
@@ -170,7 +172,9 @@ impl Router {
                 Expression::Relative | Expression::Call => return Route::Direct,
                 Expression::Word if !self.is_position_independent => return Route::Direct,
                 Expression::Word if section.has_all(SectionFlags::WRITABLE) => return Route::DynamicRelative,
-                Expression::GotSlot if !relocation_type.relaxable && self.adds_to_got_slot => {
+                Expression::GotSlot
+                    if !relocation_type.relaxable && !self.relaxes_unmarked && self.adds_to_got_slot =>
+                {
                     return Route::Got(GotEntry::Address);
                 }
                 _ => {}
@@ -239,9 +243,14 @@ impl Router {
         section: &Section,
         relocation: Relocation,
     ) -> bool {
-        relocation_type.relaxable
-            && !self.stays_in_got.contains(symbol.definition.index())
-            && self.arch.can_relax(section.data, relocation)
+        let is_known = if relocation_type.relaxable {
+            self.arch.can_relax(section.data, relocation)
+        } else {
+            self.relaxes_unmarked
+                && section.has_all(SectionFlags::EXECUTABLE)
+                && self.arch.can_relax_unmarked(section.data, relocation)
+        };
+        is_known && !self.stays_in_got.contains(symbol.definition.index())
     }
 
     /// Whether code may compute the symbol's address from its own, instead of loading it from the GOT.

@@ -5,6 +5,7 @@ use tracing::debug;
 
 use crate::base::diag::Result;
 use crate::base::par::{self, Set};
+use crate::base::sys::Trail;
 use crate::elf::model::format::LE;
 use crate::elf::program::Program;
 use crate::elf::scan::PieceMarks;
@@ -42,10 +43,18 @@ pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, marks: &PieceMarks) -
     let inputs: Vec<Input> = described.into_iter().map(with_pool).collect();
     let size_before: u64 = inputs.iter().map(|input| input.bytes.len() as u64).sum();
 
-    let merged = merge::merge(inputs, |input, piece| marks.is_live(input, piece));
+    let merged =
+        merge::merge(inputs, program.config.passes.is_for_size, |input, piece| marks.is_live(input, piece));
     let too_large =
         |input: usize| files[sections[sections.merged[input]].file].error("its aligned strings exceed 4 GiB");
     let merged = merged.map_err(too_large)?;
+    // Of the strings of debug info, only the first copies are read again, and not before the end.
+    let mappings = program.arena.mappings();
+    par::map(&sections.merged, |&id| {
+        if !sections[id].has_all(SectionFlags::ALLOCATED) {
+            Trail::new(&mappings).pass(sections[id].data);
+        }
+    });
     let size_after = || (0..sections.merged.len() as u32).map(|input| merged.size(input)).sum();
     debug!(target: "stats", sections = sections.merged.len(), saved_bytes = size_before.saturating_sub(size_after()));
     Ok(merged)

@@ -82,22 +82,52 @@ fn by_table(
     Ok(())
 }
 
-/// Without that table, every reference counts but for calls, jumps and those of unwind and debug tables.
+/// Without that table, every reference counts but for calls, jumps, virtual functions and those of unwind and debug tables.
 fn by_relocations(program: &Program, live: &SectionSet, file: FileId, take_address: impl Fn(&Symbol)) {
     let _span = tracing::trace_span!("significance").entered();
     let file_symbols = program.symbols.of(file);
-    let sections =
-        program.sections.spans.ids(file).filter(|&id| live.contains(id)).map(|id| &program.sections[id]);
-    for section in
-        sections.filter(|section| section.has_all(SectionFlags::ALLOCATED) && section.class != Class::EhFrame)
-    {
+    let sections = program
+        .sections
+        .spans
+        .ids(file)
+        .filter(|&id| live.contains(id))
+        .map(|id| (id, &program.sections[id]));
+    let is_safe = program.config.passes.icf == Icf::Safe;
+    for (id, section) in sections {
+        if !section.has_all(SectionFlags::ALLOCATED)
+            || section.class == Class::EhFrame
+            || section.relocations.is_empty()
+        {
+            continue;
+        }
+        let is_code = section.has_all(SectionFlags::EXECUTABLE);
+        let is_vtable = is_safe && !is_code && is_vtable(program.section_name(id));
         for relocation in section.relocations.iter().map(Relocation::from) {
-            let is_harmless = program.router.types.get(relocation.kind).expression == Expression::Nothing
-                || (section.has_all(SectionFlags::EXECUTABLE)
-                    && program.arch.is_branch(section.data, relocation));
+            let symbol = &file_symbols[relocation.symbol as usize];
+            let is_harmless = match program.router.types.get(relocation.kind).expression {
+                Expression::Nothing => true,
+                // Only the addresses of data matter then, which spares most looks at an instruction.
+                Expression::Call if !is_safe && is_code => true,
+                _ if is_code => program.arch.is_branch(section.data, relocation),
+                _ => {
+                    is_vtable
+                        && symbol
+                            .section()
+                            .is_some_and(|target| program.sections[target].has_all(SectionFlags::EXECUTABLE))
+                }
+            };
             if !is_harmless {
-                take_address(&file_symbols[relocation.symbol as usize]);
+                take_address(symbol);
             }
         }
     }
+}
+
+/// A pointer to a virtual function is an offset into its vtable, so C++ has no way to compare the addresses in there.
+fn is_vtable(section: &[u8]) -> bool {
+    let prefixes = [&b".data.rel.ro.local."[..], b".data.rel.ro.", b".rodata."];
+    prefixes
+        .iter()
+        .filter_map(|prefix| section.strip_prefix(*prefix))
+        .any(|symbol| symbol.starts_with(b"_ZTV") || symbol.starts_with(b"_ZTC"))
 }

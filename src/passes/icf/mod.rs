@@ -5,8 +5,9 @@
 //! are split until they are consistent. Each step runs on what the cheaper one before it left:
 //!
 //! 1. A key that needs no contents sets most large sections apart.
-//! 2. A hash of contents and shape groups the rest, and bytes confirm each group.
-//! 3. [`refine`] splits the groups by the classes of their targets.
+//! 2. A hash of the contents sets most others apart.
+//! 3. The shapes, which take the relocations to make, group the rest, and bytes confirm each group.
+//! 4. [`refine`] splits the groups by the classes of their targets.
 
 mod refine;
 
@@ -29,13 +30,9 @@ pub struct Folded {
 
 /// Folds `candidates`, which come by rising id. The result is sorted.
 pub fn fold(graph: &impl Fold, candidates: &[SectionId]) -> Vec<Folded> {
-    let keys = par::map_runs(candidates.len(), RUN, |run| {
-        candidates[run].iter().map(|&section| graph.key(section)).collect::<Vec<_>>()
-    });
-    let keys = keys.concat();
-    let first_by_key =
-        first_equal(keys.len(), |at| xxh3_64(&keys[at].to_le_bytes()), |a, b| keys[a] == keys[b]);
-    let suspects: Vec<SectionId> = with_company(&first_by_key).map(|at| candidates[at]).collect();
+    let suspects = sharing_a_key(candidates, |section| xxh3_64(&graph.key(section).to_le_bytes()));
+    let suspects =
+        sharing_a_key(&suspects, |section| xxh3_64_with_seed(graph.contents(section), graph.key(section)));
 
     let mut is_suspect = SectionSet::new(graph.section_count());
     for &section in suspects.iter() {
@@ -57,6 +54,16 @@ pub fn fold(graph: &impl Fold, candidates: &[SectionId]) -> Vec<Folded> {
     let mut folded = refine::refine(graph.section_count(), &suspects, &first_alike, targets_of);
     par::sort(&mut folded);
     folded
+}
+
+/// Those of `sections` whose hash another has too.
+fn sharing_a_key(sections: &[SectionId], hash: impl Fn(SectionId) -> u64 + Sync) -> Vec<SectionId> {
+    let hashes = par::map_runs(sections.len(), RUN, |run| {
+        Vec::from_iter(sections[run].iter().map(|&section| hash(section)))
+    });
+    let hashes = hashes.concat();
+    let firsts = first_equal(hashes.len(), |at| hashes[at], |a, b| hashes[a] == hashes[b]);
+    with_company(&firsts).map(|at| sections[at]).collect()
 }
 
 /// For each of `count` items, the lowest that is the same.

@@ -5,12 +5,14 @@
 //! to its first occurrence.
 
 mod boundaries;
+mod tails;
 
 use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::boundaries::Boundaries;
+use self::tails::Tail;
 use crate::base::par::{self, Interner, KeyId};
 use crate::base::sys::{self, Bytes};
 
@@ -64,6 +66,7 @@ pub struct Merged<'a> {
 /// grow to 4 GiB through alignment.
 pub fn merge<'a>(
     inputs: Vec<Input<'a>>,
+    shares_tails: bool,
     is_wanted: impl Fn(usize, Range<u32>) -> bool + Sync,
 ) -> Result<Merged<'a>, usize> {
     let mut pieces =
@@ -73,14 +76,56 @@ pub fn merge<'a>(
     par::map_mut(&mut pieces, |input, input_pieces| {
         input_pieces.intern(&inputs, input, pool_of(input), |range| is_wanted(input, range))
     });
+    let tails = if shares_tails { take_tails(&inputs, &mut pieces, &pools) } else { Vec::new() };
     par::map_mut(&mut pieces, |input, input_pieces| {
         input_pieces.keep_firsts(input as u32, inputs[input].alignment, pool_of(input))
     });
     if let Some(input) = pieces.iter().position(|input_pieces| input_pieces.size > u64::from(u32::MAX)) {
         return Err(input);
     }
+    for (pool, tail, host, offset) in tails {
+        let (input, start) = pool.forwarded(host);
+        pool.forward(tail, (input, start + offset));
+    }
     par::map_mut(&mut pieces, |input, input_pieces| input_pieces.follow_repeats(pool_of(input)));
     Ok(Merged { inputs, pieces })
+}
+
+/// Makes each string that ends another count as repeated. Gives its pool and key, and its host's key with the offset in that.
+fn take_tails<'p>(
+    inputs: &[Input],
+    pieces: &mut [Pieces],
+    pools: &'p [Interner],
+) -> Vec<(&'p Interner, KeyId, KeyId, u32)> {
+    let mut firsts = par::map_mut(pieces, |index, Pieces { boundaries, places, .. }| {
+        let Input { bytes, is_strings, pool, .. } = inputs[index];
+        let numbered = boundaries.ranges().zip(places.iter()).enumerate().take_while(|_| is_strings);
+        let firsts = numbered.filter(|(_, (range, place))| {
+            place.input == LEADING
+                && pools[pool as usize].is_first(KeyId(place.shift), (index as u32, range.start))
+        });
+        Vec::from_iter(
+            firsts.map(|(nth, (range, _))| (&bytes[range.start as usize..range.end as usize], (index, nth))),
+        )
+    });
+    let mut by_pool = par::Map::<_, (Vec<_>, Vec<_>)>::default();
+    for (input, strings) in inputs.iter().zip(&mut firsts) {
+        by_pool
+            .entry((input.pool, input.alignment.max(input.unit)))
+            .or_default()
+            .extend(std::mem::take(strings));
+    }
+    let mut taken = Vec::new();
+    for ((pool, alignment), (strings, owners)) in by_pool {
+        for Tail { index, host, offset } in tails::find(&strings, alignment) {
+            let [tail_key, host_key] =
+                [owners[index], owners[host]].map(|(input, nth)| KeyId(pieces[input].places[nth].shift));
+            let (input, nth) = owners[index];
+            pieces[input].places[nth].input = REPEATED;
+            taken.push((&pools[pool as usize], tail_key, host_key, offset));
+        }
+    }
+    taken
 }
 
 fn make_pools(inputs: &[Input], pieces: &[Pieces]) -> Vec<Interner> {
@@ -241,7 +286,7 @@ mod tests {
                 alignment,
                 pool: 0,
             };
-            let merged = merge(sections.iter().map(input).collect(), |_, _| true).unwrap();
+            let merged = merge(sections.iter().map(input).collect(), seed % 2 == 0, |_, _| true).unwrap();
             let mut places = par::Map::default();
             for (input, pieces) in sections.iter().enumerate() {
                 let mut offset = 0;

@@ -92,7 +92,7 @@ fn flags_for_compatibility_change_nothing() {
         assert!(plain.0.is_some());
         for flags in [
             "-O0",
-            "-O 2",
+            "-O 1",
             "-rpath-link=lib",
             "--no-copy-dt-needed-entries --no-add-needed",
             "--no-fork --no-quick-exit --no-detach",

@@ -36,7 +36,8 @@ fn it_optimises_across_objects_and_members_and_keeps_what_others_see() {
                           int main() { printf("%d", inlined(plain()) + wrapped() + *__start_table + shared_common); }"#;
             t.compile(compiler, &format!("main.c -O2 -fcommon {flag}"), main);
             t.sh("rm -f lib.a; ar rcS lib.a lib.o idle.o");
-            let program = t.cc(&format!("{} main.o plain.o lib.a -Wl,--wrap=wrapped,--gc-sections", flags(&path)));
+            let program =
+                t.cc(&format!("{} main.o plain.o lib.a -Wl,--wrap=wrapped,--gc-sections", flags(&path)));
             assert_eq!(
                 (program.run().as_str(), program.defines("inlined")),
                 ("42", false),

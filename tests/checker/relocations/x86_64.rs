@@ -50,6 +50,12 @@ pub fn check(site: &mut Site, number: usize, target: &Target) -> Checked {
             rewrites::got_load(site, rela, target)
         }
         R_X86_64_GOTPCREL
+            if link.arguments.value("O").is_some_and(|level| level >= "2")
+                && rewrites::is_changed(site, at) =>
+        {
+            rewrites::got_load(site, rela, target)
+        }
+        R_X86_64_GOTPCREL
         | R_X86_64_GOTPCRELX
         | R_X86_64_REX_GOTPCRELX
         | CODE_4_GOTPCRELX

@@ -84,6 +84,10 @@ impl Arch for X86_64 {
         relax::can_relax(code, relocation)
     }
 
+    fn can_relax_unmarked(&self, code: &[u8], relocation: Relocation) -> bool {
+        relax::can_relax_unmarked(code, relocation)
+    }
+
     fn relax(&self, relaxation: Relaxation, site: Site) -> Result<(), RelocationError> {
         relax::relax(relaxation, site)
     }

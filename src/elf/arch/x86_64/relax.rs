@@ -41,6 +41,17 @@ pub fn can_relax(code: &[u8], relocation: Relocation) -> bool {
     is_known && is_rip_relative(*modrm) && relocation.addend == -4
 }
 
+/// rustc marks no load as relaxable. In code, an opcode and ModRM always come just before such an operand, and only
+/// `call`, `jmp` and a 64-bit `mov` make sense of these bytes.
+pub fn can_relax_unmarked(code: &[u8], relocation: Relocation) -> bool {
+    let is_known = match code.get(..relocation.offset as usize) {
+        Some([.., 0xff, 0x15 | 0x25]) => true,
+        Some(&[.., 0x48 | 0x4c, MOV, modrm]) => is_rip_relative(modrm),
+        _ => false,
+    };
+    is_known && relocation.kind == R_X86_64_GOTPCREL && relocation.addend == -4
+}
+
 pub fn relax(
     relaxation: Relaxation,
     Site { code, relocation, place, value }: Site,

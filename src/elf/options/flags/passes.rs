@@ -1,6 +1,6 @@
 //! Flags that make the output smaller or faster.
 
-use super::{Flag, checked, choose, switch, value};
+use super::{Flag, checked, choose, number, switch, value};
 use crate::elf::options::values::{CallGraphSort, Icf};
 
 #[rustfmt::skip]
@@ -11,6 +11,8 @@ pub const FLAGS: &[Flag] = &[
         |c| c.passes.gc = false),
     switch(&["gc-keep-exported"], "Keep the global symbols that are not hidden, even if they are not exported",
         |c| c.passes.keep_exported = true),
+    checked(&["O"], "LEVEL", "From 2 on, share the tails of strings and relax more loads from the GOT",
+        |c, level| number(level).map(|level| c.passes.is_for_size = level >= 2)),
     checked(&["icf"], "MODE", "Fold identical sections: none (default), safe or all",
         |c, mode| choose(&mut c.passes.icf, mode, &[("none", Icf::None), ("safe", Icf::Safe), ("all", Icf::All)])),
     switch(&["no-icf"], "As --icf=none",

@@ -123,7 +123,6 @@ pub const FLAGS: &[Flag] = &[
 /// Each of these asks for what held does anyway, or tunes something that it does not have.
 #[rustfmt::skip]
 pub const WITHOUT_EFFECT: &[Flag] = &[
-    report_to(&["O"], "LEVEL", "Strings are merged at every level", |_, _| {}),
     report_to(&["rpath-link"], "DIR", "The dependencies of input libraries are never opened", |_, _| {}),
     report(&["no-copy-dt-needed-entries", "no-add-needed"], "Nor are they copied", |_| {}),
     report(&["no-fork", "no-quick-exit", "no-detach"], "All is done when held exits", |_| {}),

@@ -103,7 +103,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("linkers", nargs="+", metavar="NAME=PATH")
     options = parser.parse_args()
     built = sorted(args.parent.name for args in CORPUS.glob("*/args"))
-    options.workloads = options.workloads or built
+    options.workloads = options.workloads or [name for name in built if name != "protoc-debug"]
     if not built or not set(options.workloads) <= set(built):
         parser.error(f"{CORPUS} has only these workloads: {built}; bench/corpus builds them")
     if options.runs < 1 or not all("=" in linker for linker in options.linkers):

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Mode};
-use crate::link::{Split, split_debug_file};
+use crate::link::split_debug_file;
+use crate::output::Split;
 
 /// Split an ELF file into a stripped one and a debug file that is named by its build ID
 #[derive(clap::Args)]

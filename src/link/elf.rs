@@ -16,12 +16,14 @@ use crate::input::{self, Files, Format};
 use crate::inspect::image::Image;
 use crate::inspect::sizes::{Sizes, Source};
 use crate::inspect::story::Story;
-use crate::output::{Destination, Outputs};
+use crate::output::{Destination, Outputs, Split};
 use crate::provenance::OutputDigest;
 
-pub use elf::debug::{Split, split as split_debug_file};
-
 pub struct Elf;
+
+pub fn split_debug_file(path: &str, bytes: &[u8]) -> Result<Split> {
+    elf::debug::split(path, bytes)
+}
 
 /// Both of GNU ld's formats have the same response files, and the same flags that bear on reading them.
 pub fn expand_gnu_arguments<'a>(arguments: &[BString], files: &mut Files<'a>) -> Result<Vec<Text<'a>>> {

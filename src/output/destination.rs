@@ -24,3 +24,11 @@ impl Destination {
         if self == Self::Disk { NewFile::create(path, mode) } else { NewFile::in_memory(path) }
     }
 }
+
+/// A finished output, taken apart.
+pub struct Split {
+    pub stripped: Vec<u8>,
+    pub debug_file: Vec<u8>,
+    /// Where debuggers look for it, from the top of a folder of debug files.
+    pub debug_path: String,
+}

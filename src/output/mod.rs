@@ -8,7 +8,7 @@ mod build_id;
 mod destination;
 
 pub use build_id::{BuildId, build_id_size};
-pub use destination::{Destination, Outputs};
+pub use destination::{Destination, Outputs, Split};
 
 use crate::base::diag::Result;
 use crate::base::par;

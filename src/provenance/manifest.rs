@@ -3,8 +3,6 @@
 
 use std::cmp::Reverse;
 
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object as _};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -128,12 +126,6 @@ pub fn digest_inputs(reads: &[FileRead]) -> Result<Vec<InputDigest>> {
     digests.into_iter().map(describe).collect()
 }
 
-pub fn own_build_id() -> Option<String> {
-    let executable = sys::read(sys::path_of_invocation()).ok()?;
-    let file = ElfFile64::<Endianness>::parse(&*executable).ok()?;
-    Some(hex::encode(file.build_id().ok()??))
-}
-
 impl Manifest {
     pub fn new(
         arguments: &[&Argument],
@@ -145,7 +137,7 @@ impl Manifest {
         Ok(Self {
             format: LATEST_FORMAT,
             held: env!("CARGO_PKG_VERSION").into(),
-            held_build: own_build_id(),
+            held_build: sys::own_build_id().map(hex::encode),
             arguments,
             lto_compilers: Vec::new(),
             output,

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 from checks import ToolchainCase
-from harness import Project, attempt, run, scratch, sha256
+from harness import Project, attempt, run, sha256
 
 
 class Features(ToolchainCase):

@@ -87,7 +87,7 @@ class Pinned(ToolchainCase):
         with remote() as address:
             executed = self.project.bazel("build", f"--remote_executor={address}", *build)
         self.assertEqual(executed.runners, {"remote"})
-        self.assertEqual({path: executed.outputs[path] for path in local.outputs}, local.outputs)
+        self.assertEqual(executed.linked, local.linked)
 
     def assert_optimises_by_a_profile(self) -> None:
         counts = scratch()

@@ -8,7 +8,7 @@ const TWICE: &str = "int twice(int number) {\n return 2 * number; }";
 #[test]
 fn gdb_finds_the_debug_file_by_build_id_and_the_package_beside_it() {
     x86_64(|t| {
-        for (flags, package) in [("-g", ""), ("-g -gsplit-dwarf", "--dwp app.dwp")] {
+        for (flags, package) in [("-g", ""), ("-gdwarf-4 -gsplit-dwarf", "--dwp app.dwp")] {
             t.clang(&format!("main.c {flags}"), MAIN);
             t.clang(&format!("twice.c {flags}"), TWICE);
             for linker in [t.clone(), t.gnu_ld()] {

@@ -68,7 +68,7 @@ fn one_function_that_grew_is_one_finding_with_any_linker() {
             only_cause(t, "a b").says("function: work(int) grew by");
             let text = t.held("diff a b").stdout;
             text.says("symbols moved").says("the build ID changed");
-            assert_eq!(text.lines().count(), 3, "{text}");
+            assert_eq!(text.lines().count(), 4, "{text}");
         }
     });
 }

@@ -273,7 +273,7 @@ fn a_binary_is_not_taken_for_a_manifest() {
         t.tool("ar rc lib.a start.o");
         for (file, what) in [("a.out", "an ELF file"), ("lib.a", "an archive")] {
             for command in
-                [format!("explain {file} main"), format!("report {file}"), format!("verify {file}")]
+                [format!("explain {file} main"), format!("attest {file}"), format!("verify {file}")]
             {
                 t.held(&command)
                     .fails()

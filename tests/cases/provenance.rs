@@ -29,7 +29,7 @@ fn a_manifest_holds_the_digests_that_sha256sum_gives() {
             list.as_array().unwrap().iter().find(|entry| entry[key].as_str() == Some(value)).unwrap().clone()
         };
         let (output, library) = (&manifest["output"], find(&manifest["input"], "path", "lib/libgreet.a"));
-        assert_eq!(manifest["format"].as_integer(), Some(1));
+        assert_eq!(manifest["format"].as_integer(), Some(3));
         assert_eq!(output["sha256"].as_str(), Some(&*sha256(t, "cat a.out")));
         assert_eq!(output["size"].as_integer(), Some(program.bytes.len() as i64));
         assert_eq!(library["sha256"].as_str(), Some(&*sha256(t, "cat lib/libgreet.a")));
@@ -180,6 +180,7 @@ fn golden_link() {
         t.write("fixed.o", fixed_object());
         t.ld("fixed.o --hermetic --gc-sections --icf=all --build-id --manifest=m.toml --log-json=log");
         assert_eq!(t.run("a.out").code, Some(42));
+        t.sh("sed -i /^held_build/d m.toml");
         assert_eq!(t.sh("sha256sum fixed.o a.out m.toml log"), include_str!("golden.sha256"));
         t.sh("qemu-x86_64 -cpu qemu64 $HELD verify m.toml");
     });

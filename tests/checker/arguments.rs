@@ -107,6 +107,10 @@ impl Arguments {
     }
 
     /// Whether an input can be read only once.
+    pub fn optimizes_size(&self) -> bool {
+        self.value("O").is_some_and(|level| level >= "2")
+    }
+
     pub fn reads_a_pipe(&self) -> bool {
         let inputs = self.without(&format!("o output {}", crate::relink::REPORTS));
         inputs.iter().any(|argument| {

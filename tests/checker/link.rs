@@ -29,7 +29,7 @@ impl Link {
         let inputs = Inputs::read(&relink, &arguments);
         let mut link = Self {
             is_shared: output.kind == ET_DYN && arguments.is_on("shared Bshareable", "pie pic-executable"),
-            placement: Placement::new(&inputs.objects, &relink.map, &output)?,
+            placement: Placement::new(&inputs.objects, &relink.map, &output, arguments.optimizes_size())?,
             image: Image::new(&output, &relink.map),
             resolution: Resolution::default(),
             map: relink.map,

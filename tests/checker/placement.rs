@@ -28,6 +28,8 @@ pub struct Placement {
     headers: Vec<usize>,
     /// Where each string or constant lies in each output section.
     pieces: HashMap<(usize, Bytes), Vec<u64>>,
+    /// A string may lie at the end of another.
+    has_tails: bool,
 }
 
 impl Fate {
@@ -63,9 +65,10 @@ pub fn piece_at(section: &Section, data: Bytes, offset: usize) -> (usize, Bytes)
 }
 
 impl Placement {
-    pub fn new(objects: &[Object], map: &Map, output: &Elf) -> Option<Self> {
+    pub fn new(objects: &[Object], map: &Map, output: &Elf, has_tails: bool) -> Option<Self> {
         let fates = objects.iter().map(|object| vec![Fate::Absent; object.sections.len()]).collect();
-        let mut placement = Self { fates, headers: headers(map, output)?, pieces: HashMap::default() };
+        let mut placement =
+            Self { fates, headers: headers(map, output)?, pieces: HashMap::default(), has_tails };
         let mut unclaimed: HashMap<String, Vec<SectionId>> = HashMap::default();
         for (number, object) in objects.iter().enumerate() {
             for index in 1..object.sections.len() {
@@ -156,7 +159,11 @@ impl Placement {
         let mut offset = 0;
         while offset < bytes.len() {
             let (_, piece) = piece_at(section, bytes, offset);
-            self.pieces.entry((row.output, piece)).or_default().push(row.address + offset as u64);
+            let starts = if self.has_tails && section.has(SHF_STRINGS) { piece.len() } else { 1 };
+            for start in (0..starts).step_by(section.entry_size.max(1) as usize) {
+                let address = row.address + (offset + start) as u64;
+                self.pieces.entry((row.output, &piece[start..])).or_default().push(address);
+            }
             offset += piece.len();
         }
     }

@@ -2,7 +2,6 @@
 # `bazel run` of a held_link_record: compares its MANIFEST with the one that the first argument names.
 set -euo pipefail
 (($#)) || { echo "usage: bazel run RECORD -- OTHER_MANIFEST [--json]" >&2; exit 2; }
-held=$PWD/$HELD
-manifest=$PWD/$MANIFEST
+runfiles=$PWD
 cd "$BUILD_WORKING_DIRECTORY"
-exec "$held" diff "$manifest" "$@"
+exec "$runfiles/$HELD" diff "$runfiles/$MANIFEST" "$@"

@@ -131,8 +131,8 @@ def features(ctx, compiler_flags):
     # A DLL can have no undefined symbols, so on Windows a cc_library does not make one.
     abilities += ["copy_dynamic_libraries_to_binary", "targets_windows"] if ctx.attr.is_for_windows else ["supports_dynamic_linker", "supports_pic"]
 
-    # binutils' dwp makes a package of DWARF 5 that gdb cannot read.
-    fission = ["-g", "-gsplit-dwarf", "-ggnu-pubnames"] + ([] if is_clang else ["-gdwarf-4"])
+    # gdb 13 cannot read a package of DWARF 5, whichever dwp made it.
+    fission = ["-g", "-gsplit-dwarf", "-ggnu-pubnames", "-gdwarf-4"]
     return [feature(name, enabled = True) for name in abilities] + [
         # Enabled by default, and not implied by `opt`, so that a target can turn them off.
         feature(name, enabled = (switch.in_opt and is_opt) or (name == "pack_relative_relocs" and ctx.attr.loader_reads_relr))

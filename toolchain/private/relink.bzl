@@ -10,7 +10,14 @@ RELINK_ATTRS = {
 }
 
 def binary_file(target):
-    """The executable or library of a target of any rule set, or the file that the target is."""
+    """Finds the file that a target stands for.
+
+    Args:
+      target: a file, or a target of any rule set.
+
+    Returns:
+      Its executable, or else its only file.
+    """
     files = target[DefaultInfo].files.to_list()
     executable = target[DefaultInfo].files_to_run.executable
     if not executable and len(files) != 1:

@@ -98,10 +98,13 @@ def _copy_sysroot(ctx, compiler, flags):
         ctx.watch(source)
 
 def _loader_reads_relr(ctx, sysroot):
-    """glibc defines this version since 2.36, whose loader reads packed relocations."""
+    # Since 2.36, whose loader reads packed relocations, glibc defines a version to say so.
     top = sysroot.path if sysroot.has_config else ctx.path("sysroot")
-    libc = top.get_child("lib", "libc.so.6")
-    return libc.exists and "GLIBC_ABI_DT_RELR" in ctx.read(libc, watch = "auto" if sysroot.has_config else "no")
+    folders = [prefix + folder for prefix in ["", "usr/"] for folder in ["lib/%s-linux-gnu" % ctx.attr.cpu, "lib64", "lib"]]
+    for libc in [top.get_child(folder + "/libc.so.6") for folder in folders]:
+        if libc.exists:
+            return "GLIBC_ABI_DT_RELR" in ctx.read(libc, watch = "auto" if sysroot.has_config else "no")
+    return False
 
 def _folders_made_absolute(ctx, command, sysroot):
     """Debian's GCC makes a relative --sysroot absolute, and Bazel refuses the headers that it then names."""

@@ -23,7 +23,8 @@ pub use folder::{
 };
 pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
 pub use process::{
-    Answer, ask, become_program, exit_successfully, own_executable, path_of_invocation, run_isolated,
+    Answer, ask, become_program, exit_successfully, own_build_id, own_executable, path_of_invocation,
+    run_isolated,
 };
 pub use read::{
     Bytes, Stamp, is_file, is_folder, is_same_file, read, read_stamped, size_of_regular_file,

@@ -6,6 +6,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use object::read::elf::NoteIterator;
+use object::{NativeEndian, elf};
+
 use crate::base::text::as_path;
 
 pub struct Answer {
@@ -57,4 +60,29 @@ pub fn own_executable() -> io::Result<PathBuf> {
 
 pub fn exit_successfully() -> ! {
     std::process::exit(0)
+}
+
+/// From memory, since a link opens no file but its inputs.
+pub fn own_build_id() -> Option<&'static [u8]> {
+    // SAFETY: Linux tells every process where its program headers are, and they stay mapped.
+    let segments = unsafe {
+        let start = libc::getauxval(libc::AT_PHDR) as *const elf::ProgramHeader64<NativeEndian>;
+        std::slice::from_raw_parts(start, libc::getauxval(libc::AT_PHNUM) as usize)
+    };
+    let of_type = |kind| segments.iter().filter(move |segment| segment.p_type.get(NativeEndian) == kind);
+    // A static program has no PT_PHDR, but its headers are in its first page too.
+    let first_page = segments.as_ptr().addr() & !(rustix::param::page_size() - 1);
+    let base = first_page as u64 - of_type(elf::PT_LOAD).next()?.p_vaddr.get(NativeEndian);
+    of_type(elf::PT_NOTE).find_map(|segment| {
+        let start = (base + segment.p_vaddr.get(NativeEndian)) as *const u8;
+        // SAFETY: the loader has mapped the notes there, read-only.
+        let bytes = unsafe { std::slice::from_raw_parts(start, segment.p_memsz.get(NativeEndian) as usize) };
+        let alignment = segment.p_align.get(NativeEndian);
+        let notes =
+            NoteIterator::<elf::FileHeader64<NativeEndian>>::new(NativeEndian, alignment, bytes).ok()?;
+        let mut notes = notes.map_while(Result::ok);
+        notes
+            .find(|note| note.name() == b"GNU" && note.n_type(NativeEndian) == elf::NT_GNU_BUILD_ID)
+            .map(|note| note.desc())
+    })
 }

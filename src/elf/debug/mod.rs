@@ -14,7 +14,7 @@ use image::Image;
 
 pub use compress::{decompress, decompress_stream};
 pub use image::Fragment;
-pub use separate::{Split, split};
+pub use separate::split;
 pub use source_line::SourceLines;
 
 #[derive(Default)]

@@ -7,18 +7,12 @@ use object::{LittleEndian as LE, Object as _, elf};
 use super::image::{Fragment, Image, Section};
 use crate::base::diag::{Error, Result};
 use crate::base::par;
+use crate::output::Split;
 
 const CHECKSUM_SHARD: usize = 4 << 20;
 
 /// No section that is not loaded needs more.
 const LARGEST_ALIGNMENT: u64 = 1 << 16;
-
-pub struct Split {
-    pub stripped: Vec<u8>,
-    pub debug_file: Vec<u8>,
-    /// Where debuggers look for it, from the top of a folder of debug files.
-    pub debug_path: String,
-}
 
 /// Splits a finished program or shared library, of any linker.
 pub fn split(path: &str, bytes: &[u8]) -> Result<Split> {

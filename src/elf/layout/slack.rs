@@ -15,6 +15,8 @@ const OWN_FRACTION: u64 = 12;
 /// It may have this fraction of all that is loaded too: much refers to small sections, and their slack costs little.
 /// Sections start at a multiple of it.
 const COMMON_FRACTION: u64 = 1024;
+/// A gap between two segments takes no room in the file, so it can be far larger.
+const SEGMENT_FRACTION: u64 = 16;
 
 pub(super) fn plan(program: &Program, layout: &mut Layout) {
     let hashes = program.files.par_map(|_, file| file.name_hash());
@@ -53,6 +55,9 @@ pub(super) fn plan(program: &Program, layout: &mut Layout) {
 
     // A script has said where its sections start.
     if !program.scripts.has_layout {
+        if !program.is_flat_binary() {
+            layout.segment_spacing = power_of_two_below(loaded_size / SEGMENT_FRACTION);
+        }
         for (output, placed) in layout.outputs.iter_mut().zip(&program.placement.outputs) {
             // Tools look for these in the first page, and the sections of TLS are one block.
             let stays_close =

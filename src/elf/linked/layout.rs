@@ -15,6 +15,8 @@ use crate::passes::graph::SectionId;
 
 #[derive(Default)]
 pub struct Layout<'a> {
+    /// Under `--stable-layout`, each segment starts on a multiple of this.
+    pub segment_spacing: u64,
     pub outputs: IndexVec<OutputId, OutputSection<'a>>,
     /// The outputs that are written, in the order of their headers.
     pub order: Vec<OutputId>,

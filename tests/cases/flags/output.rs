@@ -30,6 +30,8 @@ fn defaults_undo_what_flags_add() {
         undoes(t, "a.o", "--build-id", "--no-build-id");
         undoes(t, "a.o", "--eh-frame-hdr", "--no-eh-frame-hdr");
         undoes(t, "a.o", "--gdb-index", "--no-gdb-index");
+        t.clang("named.c -g -gpubnames", "int named;");
+        undoes(t, "a.o named.o", "--debug-names", "--no-debug-names");
         undoes(t, "a.o", "-z nosectionheader", "-z sectionheader");
     });
 }

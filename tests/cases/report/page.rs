@@ -57,7 +57,7 @@ fn it_zooms_shows_growth_and_keeps_names_as_text() {
             .says("What grew: symbols table +43.9 KiB")
             .says("whole Code ")
             .says("Unwind tables")
-            .says("tile //net:client 4")
+            .says("tile client 4")
             .says("dead ends 0")
             .says("Data 48.8 KiB")
             .says("Taken by GC 6.8 KiB")

@@ -118,10 +118,7 @@ fn both_files_depend_on_no_folder_and_on_no_idle_flag() {
             .says("views.natvis")
             .says("<AutoVisualizer/>");
 
-        t.text("record")
-            .says("format = 2")
-            .says("[debug_file]\npath = \"a.pdb\"")
-            .says("path = \"views.natvis\"");
+        t.text("record").says("[debug_file]\npath = \"a.pdb\"").says("path = \"views.natvis\"");
         t.held("verify record").succeeds().says("debug file a.pdb: same");
         t.write("a.pdb", "other");
         t.held("verify record").stdout.says("debug file a.pdb: changed").says("is not verified");

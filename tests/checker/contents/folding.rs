@@ -81,9 +81,17 @@ fn significant(link: &Link) -> HashSet<SectionId> {
             if !section.has(SHF_ALLOC) || is_table || link.row((number, index)).is_none() {
                 continue;
             }
+            // A program cannot get at the addresses of the functions in a vtable.
+            let is_vtable = !section.has(SHF_EXECINSTR)
+                && ["._ZTV", "._ZTC"].iter().any(|mark| section.name.contains(mark));
+            let is_virtual = |rela: &Rela| {
+                let target = link.target(number, rela.symbol).definition;
+                is_vtable
+                    && matches!(target, Definition::Section(id, _) if link.section(id).has(SHF_EXECINSTR))
+            };
             for rela in object.relocations[index]
                 .iter()
-                .filter(|rela| rela.kind != 0 && !is_call(link, section, rela))
+                .filter(|rela| rela.kind != 0 && !is_call(link, section, rela) && !is_virtual(rela))
             {
                 add(number, rela.symbol);
             }

@@ -49,10 +49,7 @@ pub fn check(site: &mut Site, number: usize, target: &Target) -> Checked {
         R_X86_64_GOTPCRELX | R_X86_64_REX_GOTPCRELX | CODE_4_GOTPCRELX if rewrites::is_changed(site, at) => {
             rewrites::got_load(site, rela, target)
         }
-        R_X86_64_GOTPCREL
-            if link.arguments.value("O").is_some_and(|level| level >= "2")
-                && rewrites::is_changed(site, at) =>
-        {
+        R_X86_64_GOTPCREL if link.arguments.optimizes_size() && rewrites::is_changed(site, at) => {
             rewrites::got_load(site, rela, target)
         }
         R_X86_64_GOTPCREL

@@ -32,7 +32,10 @@ impl Instruction {
     fn decode(bytes: &[u8], rela: &Rela) -> Result<Self, String> {
         let before = &bytes[..rela.offset as usize];
         let (prefix, opcode, modrm) = match (rela.kind, before) {
-            (R_X86_64_GOTPCRELX, &[.., opcode, modrm]) => (0, opcode, modrm),
+            (R_X86_64_GOTPCREL, &[.., rex @ (0x48 | 0x4c), opcode @ (MOV | LEA), modrm]) => {
+                (rex & 15, opcode, modrm)
+            }
+            (R_X86_64_GOTPCRELX | R_X86_64_GOTPCREL, &[.., opcode, modrm]) => (0, opcode, modrm),
             // REX2's top bit selects the other opcode map.
             (
                 CODE_4_GOTPCRELX | CODE_4_GOTTPOFF | CODE_4_GOTPC32_TLSDESC,
@@ -68,7 +71,10 @@ impl Instruction {
 /// Decodes the instruction before and after.
 fn both(site: &mut Site, rela: &Rela) -> Result<(Instruction, Instruction), String> {
     let at = rela.offset as usize;
-    site.claim(at.saturating_sub(if rela.kind == R_X86_64_GOTPCRELX { 2 } else { 3 })..at + 4);
+    site.claim(
+        at.saturating_sub(if matches!(rela.kind, R_X86_64_GOTPCRELX | R_X86_64_GOTPCREL) { 2 } else { 3 })
+            ..at + 4,
+    );
     let old = Instruction::decode(site.input, rela)?;
     ensure(old.mode == 0 && old.rm & 7 == 5, "an operand that is not relative to %rip has been relaxed")?;
     Ok((old, Instruction::decode(&site.output, rela)?))

@@ -22,7 +22,7 @@ function drawSummary() {
   addTable("Sections", list(report.sections.toSorted(largestFirst), TABLE_ROWS));
   for (const [heading, key] of [["Saved by GC", "collected"], ["Saved by ICF", "folded"]]) {
     const savers = report.targets.filter((target) => target[key]).sort((a, b) => b[key] - a[key]);
-    addTable(heading, list(savers, TABLE_ROWS, (target) => row(target, bytes(target[key]))));
+    addTable(heading, list(savers, TABLE_ROWS, (target) => row({ ...target, gain: 0 }, bytes(target[key]))));
   }
   const unused = report.targets.filter((target) => target.unused);
   addTable("Gave nothing to the binary", list(unused, TABLE_ROWS, (target) => row(target, target.kind.replace("_", " "))));

@@ -3,10 +3,11 @@
 const HUES = [212, 28, 152, 332, 262, 48, 186, 6, 96, 292];
 
 /**
- * A tile is narrow, so a file goes without its folder or archive, and a symbol without its scope.
+ * A tile is narrow, so a target goes without its package, a file without its folder, and a symbol without its scope.
  * @type {(item: Item) => string}
  */
 function label(item) {
+  if (item.kind === "bazel") return item.name.replace(/^.*:/, "");
   return item.level === "symbol" ? item.name.replace(/^((\w+|\(anonymous namespace\))::)+/, "") : nameAndPlace(item)[0];
 }
 
@@ -32,8 +33,8 @@ function box(item, { x, y, width, height }, className) {
   made.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   colour(made, item);
   if (width > 44 && height > 18) made.append(element("span", {}, label(item)));
-  if (width > 150 && height > 18) made.append(element("small", {}, bytes(item.size)));
-  if (width > 110 && height > 18 && item.gain) made.append(gainMark(item.gain));
+  if (width > (item.gain ? 250 : 190) && height > 18) made.append(element("small", {}, bytes(item.size)));
+  if (width > 140 && height > 18 && item.gain) made.append(gainMark(item.gain));
   return made;
 }
 

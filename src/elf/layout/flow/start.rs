@@ -152,12 +152,13 @@ impl<'a> Flow<'_, 'a> {
             Separation::Code => (permissions ^ previous.permissions) & elf::PF_X != 0,
             Separation::All => true,
         };
+        let next_page = align_up(self.dot, page.max(self.layout.segment_spacing));
         if !is_break || options.paging != Paging::Demand {
             self.dot
         } else if is_separate {
-            align_up(self.dot, page)
+            next_page
         } else {
-            align_up(self.dot, page).wrapping_add(previous.file_end.unwrap_or(self.dot) % page)
+            next_page.wrapping_add(previous.file_end.unwrap_or(self.dot) % page)
         }
     }
 

@@ -114,6 +114,7 @@ impl Driver<'_> {
         let debug_path = link.debug_file_path();
         let reads = files.reads();
         let main = files.arena.keep(outputs.main.contents()?);
+        let mappings = files.arena.mappings();
         let digest_debug_file = || {
             let debug_file = debug_path.as_ref().zip(outputs.debug_file.as_ref());
             debug_file.map(|(path, file)| OutputDigest::new(path, &file.contents()?, &[])).transpose()
@@ -121,7 +122,7 @@ impl Driver<'_> {
         // An output is one long job, so it starts first.
         let (output, (debug_file, inputs)) = par::join(
             || backend.digest(path, main),
-            || par::join(digest_debug_file, || provenance::digest_inputs(reads)),
+            || par::join(digest_debug_file, || provenance::digest_inputs(reads, &mappings)),
         );
         let mut manifest = Manifest::new(&self.arguments(files), inputs?, output?, debug_file?)?;
         describe_inputs(&mut manifest, link.sources());

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::base::diag::{Error, Result};
+use crate::base::sys::{Mappings, Trail};
 use crate::base::text::BStr;
 use crate::base::{par, sys};
 use crate::cli::flag::Argument;
@@ -92,7 +93,8 @@ fn as_utf8(text: &[u8]) -> Result<String> {
     })
 }
 
-pub fn digest_inputs(reads: &[FileRead]) -> Result<Vec<InputDigest>> {
+/// Nothing reads the inputs after this, so it gives their pages back.
+pub fn digest_inputs(reads: &[FileRead], mappings: &Mappings) -> Result<Vec<InputDigest>> {
     /// Small enough to share out evenly, and large enough to find each file a partner.
     const JOB_SIZE: usize = 16 << 20;
     let reads = super::distinct(reads);
@@ -109,8 +111,14 @@ pub fn digest_inputs(reads: &[FileRead]) -> Result<Vec<InputDigest>> {
         job_size += files.clone().map(<[u8]>::len).sum::<usize>();
         jobs.last_mut().expect("there is one from the start").extend(files);
     }
-    let mut digests =
-        Vec::from_iter(by_size.into_iter().zip(par::map(&jobs, |job| sys::sha256_of_each(job)).concat()));
+    let hash = |job: &Vec<&[u8]>| {
+        let digests = sys::sha256_of_each(job);
+        for file in job {
+            Trail::new(mappings).pass(file);
+        }
+        digests
+    };
+    let mut digests = Vec::from_iter(by_size.into_iter().zip(par::map(&jobs, hash).concat()));
     digests.sort_unstable();
     let describe = |(index, digest): (usize, [u8; 32])| {
         let read = reads[index];
@@ -209,7 +217,9 @@ mod tests {
     use crate::provenance::read_of;
 
     fn manifest_with(text: &str) -> Manifest {
-        let inputs = digest_inputs(&[read_of(text, b"abc"), read_of(text, b"abc")]).unwrap();
+        let inputs =
+            digest_inputs(&[read_of(text, b"abc"), read_of(text, b"abc")], &Mappings::new([].iter()))
+                .unwrap();
         let output = OutputDigest::new(text.as_bytes(), b"flat", &[]).unwrap();
         Manifest::new(&[&Argument::plain(text.into())], inputs, output, None).unwrap()
     }

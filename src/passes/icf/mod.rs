@@ -127,6 +127,9 @@ impl Batch {
             let targets = targets_start..batch.targets.len();
             batch.entries.push(Entry { hash, shape, targets });
         }
+        // The next batch then grows in the same memory.
+        batch.shapes.shrink_to_fit();
+        batch.targets.shrink_to_fit();
         batch
     }
 }

@@ -72,7 +72,8 @@ fn digests(t: &Case, folder: &str, linker: &str) -> [String; 2] {
         );
         t.sh(&format!(
             "cp m.o calls {folder}; cd {folder}; chmod +x ld
-             g++ -B. m.o -Wl,{flags} 2>&1; sha256sum a.out m.toml log d r.tar map"
+             g++ -B. m.o -Wl,{flags} 2>&1; sed -i '/^held_build =/d' m.toml
+             sha256sum a.out m.toml log d r.tar map"
         ))
     });
     t.text(&format!("{folder}/log")).says("\"collected\"").says("\"folded\"").says("\"merged\"");

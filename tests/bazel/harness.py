@@ -79,7 +79,8 @@ def static_held() -> Path:
 
 @cache
 def dynamic_held() -> Path:
-    run("cargo", "build", "--locked")
+    # With the examples, the crates get the features that they have under `cargo test`, and that build serves.
+    run("cargo", "build", "--locked", "--bins", "--examples")
     return Path(shutil.copy(TARGET / "debug/held", scratch()))
 
 

@@ -97,8 +97,8 @@ class Pinned(ToolchainCase):
         base = Path(self.project.attempt("info", "output_base").stdout.strip())
         profdata = next(base.glob("external/*held_cc_host/pinned/bin/llvm-profdata"))
         run(profdata, "merge", "-o", counts / "twins.profdata", *counts.glob("*.profraw"))
-        used = self.project.bazel(*build, f"--fdo_optimize={counts / 'twins.profdata'}", "--linkopt=-Wl,-M")
-        self.assertIn(".text.hot.", used.messages)
+        self.project.bazel(*build, f"--fdo_optimize={counts / 'twins.profdata'}")
+        self.assertIn(".text.hot.", self.project.output("kinds/twins.map").read_text())
         self.assertIn("apart", run(self.project.output("kinds/twins")))
 
     def test_gcc(self) -> None:

@@ -28,6 +28,8 @@ TOOLS = Path(os.environ.get("HELD_TOOLS", Path.home() / ".cache/held-tools"))
 ARCHIVES = TOOLS / "archives"
 VENDOR = 'bazel_dep(name = "vendor")\nlocal_path_override(module_name = "vendor", path = "vendor")\n'
 SECONDS_BEFORE_A_HANG = 1500
+# These builds are too short to repay an optimising JIT, except in hashing the files of a toolchain.
+JVM_FLAGS = ["-XX:+UnlockDiagnosticVMOptions", f"-XX:CompilerDirectivesFile={ROOT}/tests/bazel/jit.json"]
 
 os.environ.setdefault("HELD_CARGO_PROFILE", "without-lto")
 
@@ -221,8 +223,7 @@ class Project:
 
     def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         bazel = os.environ.get("HELD_TEST_BAZEL") or installation() / "bazel"
-        # These builds are too short to repay an optimising JIT.
-        startup = [f"--output_base={self.home / 'out'}", "--host_jvm_args=-XX:TieredStopAtLevel=1"]
+        startup = [f"--output_base={self.home / 'out'}", *(f"--host_jvm_args={flag}" for flag in JVM_FLAGS)]
         return attempt(*self.prefix, bazel, *startup, *arguments, cwd=self.folder)
 
     def bazel(self, command: str, *arguments: str) -> Build:

@@ -15,6 +15,7 @@ pub fn sha256_of_each(messages: &[&[u8]]) -> Vec<[u8; 32]> {
 
 #[cfg(target_arch = "x86_64")]
 mod x86_64 {
+    use std::arch::asm;
     use std::arch::x86_64::*;
 
     type Block = [u8; 64];
@@ -134,6 +135,9 @@ mod x86_64 {
         let input = _mm_add_epi32(words, bytemuck::cast(ROUND_CONSTANTS.as_chunks::<4>().0[STEP]));
         *cdgh = _mm_sha256rnds2_epu32(*cdgh, *abef, input);
         *abef = _mm_sha256rnds2_epu32(*abef, *cdgh, _mm_shuffle_epi32::<0x0e>(input));
+        // SAFETY: this holds no instruction. Without it the compiler puts all of one message's rounds first, too far
+        // from the other's for the processor to overlap them.
+        unsafe { asm!("/* {} */", inout(xmm_reg) * abef, options(nomem, nostack, preserves_flags)) };
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, Mode};
+use crate::base::sys::{self, Mode, NewFile};
 use crate::link::split_debug_file;
 use crate::output::Split;
 
@@ -31,13 +31,18 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
     let package = dwp.as_ref().map(super::read).transpose()?;
     let debug_path = debug_dir.join(debug_path);
     let folder = debug_path.parent().expect("it is in .build-id");
-    sys::create_folder(folder).map_err(Error::io("create", folder.display()))?;
+    for folder in [output.parent(), Some(folder)].into_iter().flatten() {
+        sys::create_folder(folder).map_err(Error::io("create", folder.display()))?;
+    }
+    // It comes first, and gets its name last, so that there is never one file without the other.
+    let program = NewFile::create(output, Mode::Executable)?;
+    program.write_at(0, &stripped)?;
     sys::write_whole(&debug_path, &debug_file, Mode::Data)?;
     if let Some(package) = package {
         // gdb looks beside the debug file, by the name of the program.
         let name = output.file_name().unwrap_or_default();
         sys::write_whole(folder.join(name).with_added_extension("dwp"), &package, Mode::Data)?;
     }
-    sys::write_whole(output, &stripped, Mode::Executable)?;
+    program.publish()?;
     Ok(ExitCode::SUCCESS)
 }

@@ -13,7 +13,7 @@ fn gdb_finds_the_debug_file_by_build_id_and_the_package_beside_it() {
             t.clang(&format!("twice.c {flags}"), TWICE);
             for linker in [t.clone(), t.gnu_ld()] {
                 linker.cc("main.o twice.o -Wl,--build-id -o app");
-                t.sh("rm -rf ship debug; mkdir ship; [ ! -e main.dwo ] || llvm-dwp-19 main.dwo twice.dwo -o app.dwp");
+                t.sh("rm -rf ship debug; [ ! -e main.dwo ] || llvm-dwp-19 main.dwo twice.dwo -o app.dwp");
                 t.held(&format!("split app -o ship/app --debug-dir debug {package}")).succeeds();
                 let stripped = t.open("ship/app");
                 stripped.run();
@@ -37,6 +37,7 @@ fn what_cannot_be_split_is_named() {
         t.held("split main.c -o b --debug-dir debug").fails().says("main.c: not a 64-bit ELF file");
         t.held("split a.out -o a.out --debug-dir debug").fails().says("also an input");
         assert!(!t.path("b").exists() && !t.path("debug").exists());
+        t.cc_fails("main.o -o absent/app").says("cannot create absent/app: No such file or directory");
         t.cc_fails("main.o -Wl,--build-system=bazel,--separate-debug-file -o bazel-out/app")
             .says("held_debug_files");
     });

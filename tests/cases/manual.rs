@@ -15,6 +15,10 @@ fn the_man_page_has_every_flag_and_command() {
             page.says(name);
         }
         page.says("held explain").says("--allow-plugin");
+        let commands = t.sh(r"$HELD completions fish | sed -n 's/.*needs_command.* -a .\([a-z]*\). .*/\1/p'");
+        commands.says("split");
+        let listed = help.lines().find(|line| line.starts_with("  setup, ")).unwrap();
+        assert_eq!(Vec::from_iter(listed.trim().split(", ")), Vec::from_iter(commands.lines()));
     });
 }
 

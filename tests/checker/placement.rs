@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use object::elf::*;
 
 use crate::bytes::{Bytes, Name};
@@ -28,8 +28,15 @@ pub struct Placement {
     headers: Vec<usize>,
     /// Where each string or constant lies in each output section.
     pieces: HashMap<(usize, Bytes), Vec<u64>>,
-    /// A string may lie at the end of another.
-    has_tails: bool,
+    /// The outlines of the inputs' strings, if a string may lie at the end of another. Other tails are never asked for.
+    tails: HashSet<Outline>,
+}
+
+/// A string's length and first bytes.
+type Outline = (usize, Bytes);
+
+fn outline(string: Bytes) -> Outline {
+    (string.len(), &string[..string.len().min(16)])
 }
 
 impl Fate {
@@ -64,11 +71,29 @@ pub fn piece_at(section: &Section, data: Bytes, offset: usize) -> (usize, Bytes)
     (start, &data[start..end.min(data.len())])
 }
 
+/// Each string or constant of `data`, with its offset.
+fn pieces_of(section: &Section, data: Bytes) -> impl Iterator<Item = (usize, Bytes)> {
+    let at = move |offset: usize| (offset < data.len()).then(|| (offset, piece_at(section, data, offset).1));
+    std::iter::successors(at(0), move |&(offset, piece)| at(offset + piece.len()))
+}
+
+fn outlines_of_strings(objects: &[Object]) -> HashSet<Outline> {
+    let mut outlines = HashSet::default();
+    for object in objects {
+        for (index, section) in object.sections.iter().enumerate() {
+            if section.has(SHF_STRINGS) && is_mergeable(object, index) {
+                outlines.extend(pieces_of(section, section.data).map(|(_, piece)| outline(piece)));
+            }
+        }
+    }
+    outlines
+}
+
 impl Placement {
     pub fn new(objects: &[Object], map: &Map, output: &Elf, has_tails: bool) -> Option<Self> {
         let fates = objects.iter().map(|object| vec![Fate::Absent; object.sections.len()]).collect();
-        let mut placement =
-            Self { fates, headers: headers(map, output)?, pieces: HashMap::default(), has_tails };
+        let tails = if has_tails { outlines_of_strings(objects) } else { HashSet::default() };
+        let mut placement = Self { fates, headers: headers(map, output)?, pieces: HashMap::default(), tails };
         let mut unclaimed: HashMap<String, Vec<SectionId>> = HashMap::default();
         for (number, object) in objects.iter().enumerate() {
             for index in 1..object.sections.len() {
@@ -156,15 +181,15 @@ impl Placement {
     }
 
     fn add_pieces(&mut self, section: &Section, row: &InputRow, bytes: Bytes) {
-        let mut offset = 0;
-        while offset < bytes.len() {
-            let (_, piece) = piece_at(section, bytes, offset);
-            let starts = if self.has_tails && section.has(SHF_STRINGS) { piece.len() } else { 1 };
+        let has_tails = !self.tails.is_empty() && section.has(SHF_STRINGS);
+        for (offset, piece) in pieces_of(section, bytes) {
+            let starts = if has_tails { piece.len() } else { 1 };
             for start in (0..starts).step_by(section.entry_size.max(1) as usize) {
-                let address = row.address + (offset + start) as u64;
-                self.pieces.entry((row.output, &piece[start..])).or_default().push(address);
+                if start == 0 || self.tails.contains(&outline(&piece[start..])) {
+                    let address = row.address + (offset + start) as u64;
+                    self.pieces.entry((row.output, &piece[start..])).or_default().push(address);
+                }
             }
-            offset += piece.len();
         }
     }
 }

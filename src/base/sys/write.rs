@@ -118,11 +118,12 @@ fn stage(path: &Path, mode: Mode) -> io::Result<(File, Staging)> {
     }
     let mut unnamed = OpenOptions::new();
     unnamed.read(true).write(true).mode(mode as u32).custom_flags(libc::O_TMPFILE);
-    if let Ok(file) = unnamed.open(folder_of(path)) {
-        return Ok((file, Staging::Unnamed));
+    match unnamed.open(folder_of(path)) {
+        Ok(file) => Ok((file, Staging::Unnamed)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(error),
+        Err(_) => stage_named(path, fs::Permissions::from_mode(mode as u32))
+            .map(|(file, name)| (file, Staging::Named(name))),
     }
-    stage_named(path, fs::Permissions::from_mode(mode as u32))
-        .map(|(file, name)| (file, Staging::Named(name)))
 }
 
 fn stage_named(path: &Path, permissions: fs::Permissions) -> io::Result<(File, TempPath)> {

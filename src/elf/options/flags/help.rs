@@ -2,7 +2,10 @@
 
 const USAGE: &str = "\
 Usage: held [options] file...
-       held cc|sysroot|verify|diff|explain|report|profile|completions|man ... (each has --help)
+       held COMMAND ...
+
+Commands, each with its own --help:
+  setup, lock, install, cc, sysroot, verify, diff, explain, report, profile, attest, split, completions, man
 
 Long options take one dash or two. @FILE reads arguments from FILE.
 For Windows, see `held -m i386pep --help` and `held -flavor link /help`.

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use index_vec::IndexVec;
 
-use super::{Folded, with_company};
-use crate::base::ids;
+use super::{Folded, RUN, first_equal, with_company};
+use crate::base::{ids, par};
 use crate::passes::graph::SectionId;
 
 /// A section that still has company, numbered from zero by rising id.
@@ -27,7 +27,7 @@ pub fn refine<'a>(
     section_count: usize,
     sections: &[SectionId],
     first_alike: &[u32],
-    targets_of: impl Fn(usize) -> &'a [SectionId],
+    targets_of: impl Fn(usize) -> &'a [SectionId] + Sync,
 ) -> Vec<Folded> {
     let nodes: Vec<usize> = with_company(first_alike).collect();
     // One more than the node, so that zero means a section that is alone.
@@ -47,21 +47,19 @@ pub fn refine<'a>(
     let is_same = |a: usize, b: usize| {
         first_alike[nodes[a]] == first_alike[nodes[b]] && lone_targets(nodes[a]).eq(lone_targets(nodes[b]))
     };
-    let table = crate::base::par::Interner::new(nodes.len(), 1, nodes.len());
-    let first = |node| {
-        table.first(table.intern(hash(node), (0, node as u32), |(_, other)| is_same(node, other as usize))).1
-    };
-    let mut partition = Partition::new((0..nodes.len()).map(first).collect());
+    let mut partition = Partition::new(first_equal(nodes.len(), hash, is_same));
 
-    let open_nodes = (0..nodes.len()).filter(|&node| !partition.is_alone(node as Node));
-    let edges = open_nodes.flat_map(|node| {
-        let targets = targets_of(nodes[node]).iter().zip(0..);
-        let node_of = &node_of;
-        targets.filter_map(move |(&to, position)| {
-            Some((node_of[to].checked_sub(1)?, Edge { position, from: node as Node }))
-        })
+    let edges = par::map_runs(nodes.len(), RUN, |run| {
+        let mut edges = Vec::new();
+        for node in run.filter(|&node| !partition.is_alone(node as Node)) {
+            for (&target, position) in targets_of(nodes[node]).iter().zip(0..) {
+                let edge = Edge { position, from: node as Node };
+                edges.extend(node_of[target].checked_sub(1).map(|to| (to, edge)));
+            }
+        }
+        edges
     });
-    let (starts, incoming) = group_by_key(nodes.len(), edges.collect());
+    let (starts, incoming) = group_by_key(nodes.len(), edges.concat());
     partition.split_to_fixed_point(|node| {
         &incoming[starts[node as usize] as usize..starts[node as usize + 1] as usize]
     });

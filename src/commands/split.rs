@@ -34,9 +34,8 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
     for folder in [output.parent(), Some(folder)].into_iter().flatten() {
         sys::create_folder(folder).map_err(Error::io("create", folder.display()))?;
     }
-    // It comes first, and gets its name last, so that there is never one file without the other.
-    let program = NewFile::create(output, Mode::Executable)?;
-    program.write_at(0, &stripped)?;
+    // It is written first and named last, so that it never appears without its debug file.
+    let program = NewFile::with_bytes(output, &stripped, Mode::Executable)?;
     sys::write_whole(&debug_path, &debug_file, Mode::Data)?;
     if let Some(package) = package {
         // gdb looks beside the debug file, by the name of the program.

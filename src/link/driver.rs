@@ -114,6 +114,8 @@ impl Driver<'_> {
         let debug_path = link.debug_file_path();
         let reads = files.reads();
         let main = files.arena.keep(outputs.main.contents()?);
+        // This reads the inputs, so it comes before hashing gives their pages back.
+        let sources = link.sources();
         let mappings = files.arena.mappings();
         let digest_debug_file = || {
             let debug_file = debug_path.as_ref().zip(outputs.debug_file.as_ref());
@@ -125,7 +127,7 @@ impl Driver<'_> {
             || par::join(digest_debug_file, || provenance::digest_inputs(reads, &mappings)),
         );
         let mut manifest = Manifest::new(&self.arguments(files), inputs?, output?, debug_file?)?;
-        describe_inputs(&mut manifest, link.sources());
+        describe_inputs(&mut manifest, sources);
         Ok(manifest)
     }
 
@@ -176,9 +178,7 @@ fn stage(files: &Files, path: Text, bytes: &[u8]) -> Result<Option<NewFile>> {
         return sys::print(bytes).map(|()| None);
     }
     files.check_is_no_input(path)?;
-    let file = NewFile::create(as_path(path), Mode::Data)?;
-    file.write_at(0, bytes)?;
-    Ok(Some(file))
+    NewFile::with_bytes(as_path(path), bytes, Mode::Data).map(Some)
 }
 
 /// For the files that do not wait for the link to succeed.

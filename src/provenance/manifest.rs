@@ -93,7 +93,7 @@ fn as_utf8(text: &[u8]) -> Result<String> {
     })
 }
 
-/// Nothing reads the inputs after this, so it gives their pages back.
+/// Gives back each input's pages once it is hashed.
 pub fn digest_inputs(reads: &[FileRead], mappings: &Mappings) -> Result<Vec<InputDigest>> {
     /// Small enough to share out evenly, and large enough to find each file a partner.
     const JOB_SIZE: usize = 16 << 20;

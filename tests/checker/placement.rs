@@ -72,7 +72,7 @@ pub fn piece_at(section: &Section, data: Bytes, offset: usize) -> (usize, Bytes)
 }
 
 /// Each string or constant of `data`, with its offset.
-fn pieces_of(section: &Section, data: Bytes) -> impl Iterator<Item = (usize, Bytes)> {
+pub fn pieces_of(section: &Section, data: Bytes) -> impl Iterator<Item = (usize, Bytes)> {
     let at = move |offset: usize| (offset < data.len()).then(|| (offset, piece_at(section, data, offset).1));
     std::iter::successors(at(0), move |&(offset, piece)| at(offset + piece.len()))
 }

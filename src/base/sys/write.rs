@@ -44,6 +44,13 @@ impl NewFile {
         Ok(Self { file, path: path.to_owned(), staging })
     }
 
+    /// A complete file, which has yet to be published.
+    pub fn with_bytes(path: impl AsRef<Path>, bytes: &[u8], mode: Mode) -> Result<Self> {
+        let file = Self::create(path, mode)?;
+        file.write_at(0, bytes)?;
+        Ok(file)
+    }
+
     /// A file that is only to be read back. Messages call it `path`.
     pub fn in_memory(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
@@ -89,9 +96,7 @@ impl NewFile {
 
 /// Replaces the file at `path` with `bytes`, whole or not at all.
 pub fn write_whole(path: impl AsRef<Path>, bytes: &[u8], mode: Mode) -> Result<()> {
-    let file = NewFile::create(path, mode)?;
-    file.write_at(0, bytes)?;
-    file.publish()
+    NewFile::with_bytes(path, bytes, mode)?.publish()
 }
 
 fn memory_file() -> io::Result<File> {

@@ -11,7 +11,7 @@ use object::elf::*;
 
 use crate::link::Link;
 use crate::map::InputRow;
-use crate::placement::{Fate, SectionId, is_mergeable, piece_at};
+use crate::placement::{Fate, SectionId, is_mergeable, pieces_of};
 use crate::relocations::{Piece, Relocations};
 use crate::report;
 
@@ -129,9 +129,7 @@ fn pieces(link: &Link, id: SectionId, row: &InputRow) {
     let input = link.section(id);
     // A piece that live code refers to is missed where the reference is followed.
     let may_be_collected = input.has(SHF_ALLOC) && link.arguments.is_on("gc-sections", "no-gc-sections");
-    let mut offset = 0;
-    while offset < input.data.len() {
-        let (_, piece) = piece_at(input, input.data, offset);
+    for (offset, piece) in pieces_of(input, input.data) {
         let copies = link.placement.copies(row, piece);
         let align = 1 << (input.align.max(1) | offset as u64).trailing_zeros();
         let is_padding = input.has(SHF_STRINGS) && piece.iter().all(|&byte| byte == 0);
@@ -141,6 +139,5 @@ fn pieces(link: &Link, id: SectionId, row: &InputRow) {
             "{}+{offset:#x} is not in the output, aligned to {align}",
             link.label(id)
         );
-        offset += piece.len();
     }
 }

@@ -41,6 +41,7 @@ mod report;
 mod scripts;
 mod setup;
 mod sframe;
+mod signals;
 mod stable_layout;
 mod symbols;
 mod tls;

@@ -1,15 +1,15 @@
 //! Folders, and the links in them.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{self, Path, PathBuf};
 
-use tempfile::TempDir;
+use super::Temporary;
 
 /// A folder that appears whole or not at all. Only an empty folder may be in its way.
 pub struct NewFolder {
-    staging: TempDir,
+    staging: Temporary,
     path: PathBuf,
 }
 
@@ -18,9 +18,7 @@ impl NewFolder {
         let path = path::absolute(path)?;
         let parent = path.parent().unwrap_or(Path::new("/"));
         fs::create_dir_all(parent)?;
-        let mut builder = tempfile::Builder::new();
-        let staging =
-            builder.prefix(".held").permissions(Permissions::from_mode(0o777)).tempdir_in(parent)?;
+        let ((), staging) = Temporary::create(parent, ".held", |path| fs::create_dir(path))?;
         Ok(Self { staging, path })
     }
 
@@ -51,15 +49,22 @@ pub fn write_with_folders(file: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::write(file, bytes)
 }
 
-/// As far as it can.
-pub fn remove_folder(path: &Path) {
-    let _ = fs::remove_dir_all(path);
+pub fn scratch_folder() -> io::Result<Temporary> {
+    let create_in = |folder: PathBuf| {
+        Temporary::create(&folder, "held", |path| DirBuilder::new().mode(0o700).create(path))
+    };
+    // A remote worker's root may hold nothing but an action's inputs.
+    let ((), folder) =
+        create_in(super::temporary_folder()).or_else(|_| create_in(std::env::current_dir()?))?;
+    Ok(folder)
 }
 
-/// It is removed when it is dropped.
-pub fn scratch_folder() -> io::Result<TempDir> {
-    // A remote worker's root may hold nothing but an action's inputs.
-    TempDir::with_prefix("held").or_else(|_| TempDir::with_prefix_in("held", std::env::current_dir()?))
+/// A [`scratch_folder`] that becomes `TMPDIR`, where a plugin and the programs that it starts keep their own files.
+pub fn scratch_folder_for_plugin() -> io::Result<Temporary> {
+    let folder = scratch_folder()?;
+    // SAFETY: no plugin runs yet, and held's own threads read the environment only under the library's lock.
+    unsafe { std::env::set_var("TMPDIR", folder.path()) };
+    Ok(folder)
 }
 
 /// Gives `target` each of `names` in `folder`. A link of that name is replaced, and any other file is an error.

@@ -4,12 +4,14 @@
 mod allocator;
 mod console;
 mod contents;
+mod descendants;
 mod folder;
 mod memory;
 mod process;
 mod read;
 mod release;
 mod sha256;
+mod signals;
 mod truncation;
 mod unpack;
 mod write;
@@ -18,8 +20,8 @@ pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
 pub use contents::Contents;
 pub use folder::{
-    NewFolder, create_folder, home_folder, list_folder, microsoft_library_folders, remove_folder,
-    scratch_folder, symlink_as, write_folder, write_with_folders,
+    NewFolder, create_folder, home_folder, list_folder, microsoft_library_folders, scratch_folder,
+    scratch_folder_for_plugin, symlink_as, write_folder, write_with_folders,
 };
 pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
 pub use process::{
@@ -32,5 +34,6 @@ pub use read::{
 };
 pub use release::{Mappings, Trail};
 pub use sha256::sha256_of_each;
+pub use signals::{Temporary, end_if_signalled, remove_temporaries};
 pub use unpack::unpack;
 pub use write::{Mode, NewFile, write_whole};

@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use object::read::elf::NoteIterator;
 use object::{NativeEndian, elf};
 
+use super::signals::{self, Delay};
 use crate::base::text::as_path;
 
 pub struct Answer {
@@ -37,7 +38,11 @@ pub fn run_isolated(
 }
 
 fn answer_of(command: &mut Command) -> io::Result<Answer> {
-    let output = command.stdin(Stdio::null()).output()?;
+    let delay = Delay::start_watching()?;
+    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    drop(delay);
+    let output = child.wait_with_output()?;
+    signals::end_if_signalled();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into());
     Ok(Answer { succeeded: output.status.success(), stdout, stderr })
 }
@@ -59,6 +64,7 @@ pub fn own_executable() -> io::Result<PathBuf> {
 }
 
 pub fn exit_successfully() -> ! {
+    signals::remove_temporaries();
     std::process::exit(0)
 }
 

@@ -4,6 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Contents;
@@ -113,8 +114,10 @@ pub fn working_directory() -> io::Result<PathBuf> {
     std::env::current_dir()
 }
 
+/// The user's, also once `TMPDIR` has been changed for a plugin.
 pub fn temporary_folder() -> PathBuf {
-    std::env::temp_dir()
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(std::env::temp_dir).clone()
 }
 
 /// The real path of each symbolic link under `folder`, in no fixed order. No link is entered.

@@ -64,7 +64,6 @@ pub fn compile(scratch: &Scratch, setup: &Setup, modules: &[Module]) -> Result<V
     let objects = objects_in(scratch);
     if index.is_wanted() {
         index.publish(scratch, modules, objects.first())?;
-        scratch.remove();
         sys::exit_successfully();
     }
     Ok(objects)

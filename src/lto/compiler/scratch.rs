@@ -3,10 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, Answer, Bytes};
+use crate::base::sys::{self, Answer, Bytes, Temporary};
 use crate::base::text::{BStr, BString, as_path, of_path};
 use crate::lto::optimizer::SymbolResolution;
 
@@ -21,7 +19,7 @@ pub struct Module<'a> {
 }
 
 pub struct Scratch {
-    folder: TempDir,
+    folder: Temporary,
     pub compiler: BString,
 }
 
@@ -89,10 +87,6 @@ impl Scratch {
             .map_err(|error| Error::Unlinkable(renamed(error.to_string())))?;
         sys::eprint(&renamed(answer.stderr));
         Ok(answer.stdout)
-    }
-
-    pub fn remove(&self) {
-        sys::remove_folder(self.folder.path());
     }
 }
 

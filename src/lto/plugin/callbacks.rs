@@ -90,6 +90,8 @@ pub fn deliver_messages(reporter: &Reporter) -> Result<()> {
 
 /// A plugin may end the process, as ThinLTO's does once it has written its index.
 pub extern "C" fn at_exit() {
+    sys::end_if_signalled();
+    sys::remove_temporaries();
     let reporter = Reporter::new(state().style.unwrap_or_default());
     if let Err(error) = deliver_messages(&reporter).and_then(|()| reporter.check()) {
         reporter.error(&error);

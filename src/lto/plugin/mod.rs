@@ -14,7 +14,7 @@ use std::os::fd::AsRawFd;
 use super::optimizer::{Claim, Compiled, Family, Optimizer, Setup, SymbolResolution};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
-use crate::base::sys::Bytes;
+use crate::base::sys::{self, Bytes, Temporary};
 use crate::base::text::{BStr, as_path, join};
 use abi::{Offer, Onload, Status, Tag};
 use callbacks::{Offered, View, state};
@@ -23,6 +23,7 @@ pub struct Plugin<'b, 'a> {
     path: &'b BStr,
     family: Family,
     reporter: &'b Reporter,
+    _scratch: Temporary,
     /// Keeps `'a` from shrinking, since the plugin holds on to the bytes that it is offered.
     offered: PhantomData<Cell<Bytes<'a>>>,
 }
@@ -58,6 +59,7 @@ impl<'b, 'a> Plugin<'b, 'a> {
     pub fn load(setup: &Setup<'b>, reporter: &'b Reporter) -> Result<Self> {
         // The loader would search its own folders for a bare name.
         let path = if setup.path.contains(&b'/') { setup.path.into() } else { join!("./", setup.path) };
+        let scratch = sys::scratch_folder_for_plugin().map_err(Error::io("create", "a temporary folder"))?;
         let onload = open(c_string(path.as_ref())?).map_err(|cause| Error::bad_file(setup.path, cause))?;
         let text = |tag, text| c_string(text).map(|text| Offer(tag, text.as_ptr().cast()));
         let number = |tag, number| Offer(tag, std::ptr::without_provenance::<c_void>(number));
@@ -73,7 +75,13 @@ impl<'b, 'a> Plugin<'b, 'a> {
         state().wrapped = setup.wrapped.iter().map(|name| c_string(name)).collect::<Result<_>>()?;
         state().style = Some(setup.style);
 
-        let plugin = Self { path: setup.path, family: setup.family, reporter, offered: PhantomData };
+        let plugin = Self {
+            path: setup.path,
+            family: setup.family,
+            reporter,
+            _scratch: scratch,
+            offered: PhantomData,
+        };
         // SAFETY: the vector is complete, and each function in it has the type that its tag calls for.
         let status = unsafe {
             libc::atexit(callbacks::at_exit);
@@ -83,6 +91,7 @@ impl<'b, 'a> Plugin<'b, 'a> {
     }
 
     fn check(&self, status: Status, action: impl std::fmt::Display) -> Result<()> {
+        sys::end_if_signalled();
         callbacks::deliver_messages(self.reporter)?;
         match status {
             abi::OK => Ok(()),
@@ -98,11 +107,11 @@ impl<'a> Optimizer<'a> for Plugin<'_, 'a> {
 
     fn offer(&self, name: String, path: &BStr, offset: u64, bytes: Bytes<'a>) -> Result<Option<Claim>> {
         let Some(hook) = state().claim else { return Ok(None) };
-        if self.family == Family::Gcc && crate::base::sys::size_of_regular_file(as_path(path)).is_none() {
+        if self.family == Family::Gcc && sys::size_of_regular_file(as_path(path)).is_none() {
             return Err(Error::bad_file(name, "GCC's plugin reads its inputs again, so a pipe will not do"));
         }
         // A pipe has been drained, and to open it again might block. LLVM's plugin asks for a view instead.
-        let file = crate::base::sys::size_of_regular_file(as_path(path)).map(|_| File::open(as_path(path)));
+        let file = sys::size_of_regular_file(as_path(path)).map(|_| File::open(as_path(path)));
         let file = file.transpose().map_err(Error::io("read", path))?;
         let offered = Offered {
             path: c_string(path)?.into(),

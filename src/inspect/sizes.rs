@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::base::par::Map;
+use crate::base::sys::Bytes;
 use crate::provenance::{FileKind, Manifest};
 
 pub struct Sizes<'a> {
@@ -11,6 +12,10 @@ pub struct Sizes<'a> {
     pub sources: Vec<Source>,
     /// Their sizes add up to the file's.
     pub contributions: Vec<Contribution<'a>>,
+    /// Further names for the bytes of a contribution, each after the place of that.
+    pub aliases: Vec<(usize, Bytes<'a>)>,
+    /// The sizes of a source's add up to its `collected`.
+    pub collected: Vec<Collected<'a>>,
 }
 
 /// An input file, or a member of one.
@@ -41,6 +46,27 @@ pub struct Contribution<'a> {
     pub shares_section: bool,
     pub root: Option<&'static str>,
     pub folded_into: Option<usize>,
+    /// The bytes that ICF took from it.
+    pub folded: u64,
+    /// The output only refers to it.
+    pub is_imported: bool,
+}
+
+/// A symbol that GC took, or in parentheses what no symbol covers.
+pub struct Collected<'a> {
+    pub name: Cow<'a, [u8]>,
+    pub source: usize,
+    pub size: u64,
+}
+
+/// The name for the bytes of a section that no symbol covers.
+pub fn unnamed<'a>(section: &[u8]) -> Cow<'a, [u8]> {
+    [b"(", section, b")"].concat().into()
+}
+
+/// Whether it is a name that only the assembler knew: a local label, or one of Arm's marks for code and data.
+pub fn is_assembler_label(name: &[u8]) -> bool {
+    matches!(name, [] | [b'.', b'L', ..] | [b'$', b'x' | b'd'] | [b'$', b'x' | b'd', b'.', ..])
 }
 
 /// Tells a manifest what its inputs gave, and who compiled them. A source that is no input came from LTO.

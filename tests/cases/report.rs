@@ -103,6 +103,66 @@ fn a_base_shows_what_grew() {
     });
 }
 
+/// Has aliases, labels, symbols in mergeable sections, imports, and something for GC and for ICF.
+fn link_odd_names(t: &Case) -> Binary {
+    let source = r#"#include <stdio.h>
+        struct A { A(); ~A(); }; A::A() { puts("made"); } A::~A() { puts("gone"); }
+        extern "C" int first_name(int n) { return n + 1; }
+        extern "C" int second_name(int) __attribute__((alias("first_name")));
+        int one(int n) { return n * 77; } int twin(int n) { return n * 77; }
+        extern const char dead[7000] = {1}, text[], same_text[], label[];
+        int main(int n, char **) { A a; return one(n) + twin(n) + second_name(n) + text[n] + same_text[n] + label[n]; }"#;
+    t.gcc("main.cc -O1 -fno-inline -ffunction-sections -fdata-sections", source);
+    let assembly = r#".globl text, same_text, label, number; number = 5
+        .section .rodata.str1.1,"aMS",%progbits,1
+        text: .asciz "some text"; .size text, 10
+        same_text: .asciz "some text"; .size same_text, 10
+        .section .rodata.label,"a"; label: .byte 1, 2; inner: .byte 3"#;
+    t.gcc("odd.s", assembly);
+    t.cxx(&format!("main.o odd.o {SMALL} -Wl,--manifest=m.toml"))
+}
+
+#[test]
+fn every_name_is_in_the_data_and_what_was_taken_adds_up() {
+    each_target(|t| {
+        link_odd_names(t);
+        for subject in ["m.toml", "a.out"] {
+            let text = t.held(&format!("report {subject} --json")).succeeds();
+            for name in t.tool("nm -j a.out").lines() {
+                text.says(&format!("\"{}\"", name.split('@').next().unwrap()));
+            }
+        }
+        let report = data(t, "");
+        let file_of =
+            |name| &report["files"][named(&report["symbols"], name)["file"].as_u64().unwrap() as usize];
+        assert_eq!(["text", "same_text", "inner"].map(|name| &file_of(name)["name"]), ["odd.o"; 3]);
+        assert!(file_of("puts")["name"].as_str().unwrap().ends_with("libc.so.6"));
+        assert_eq!(["text", "same_text"].map(|name| &named(&report["symbols"], name)["size"]), [10, 0]);
+        let sum = |list: &str, key: &str| -> u64 {
+            report[list].as_array().unwrap().iter().filter_map(|item| item[key].as_u64()).sum()
+        };
+        assert_eq!(report["collected"], sum("collected_symbols", "size"));
+        assert_eq!(report["folded"], sum("symbols", "folded"));
+        assert_ne!(report["folded"], 0);
+    });
+}
+
+#[test]
+fn a_base_with_only_the_first_keys_of_its_format_opens_and_a_damaged_one_does_not() {
+    x86_64(|t| {
+        link(t, 5000, SMALL);
+        let base = r#"{"format": 1, "output": "a.out", "size": 10, "collected": 0, "folded": 0,
+            "sections": [{"name": ".rodata", "size": 10}],
+            "targets": [{"name": "x.o", "kind": "object", "size": 10, "collected": 0, "folded": 0, "unused": false}],
+            "files": [{"name": "x.o", "target": 0, "size": 10}],
+            "symbols": [{"name": "table", "file": 0, "section": 0, "size": 10}]}"#;
+        t.write("old.json", base);
+        assert_eq!(named(&data(t, "--base old.json")["symbols"], "table")["before"], 10);
+        t.write("old.json", base.replace(r#""file": 0"#, r#""file": 1"#));
+        t.held("report m.toml --base old.json").fails().says("old.json: damaged");
+    });
+}
+
 #[test]
 fn progress_shows_on_a_terminal_only() {
     x86_64(|t| {

@@ -6,6 +6,7 @@ use crate::coff::codeview::symbol::S_COMPILE3;
 use crate::coff::codeview::{self, SIGNATURE};
 use crate::coff::file::Object;
 use crate::coff::linked::Linked;
+use crate::coff::program::Program;
 use crate::coff::section::{Class, File, NO_SECTION};
 use crate::inspect::sizes::Source;
 use crate::passes::graph::SectionId;
@@ -16,15 +17,18 @@ pub fn sources(linked: &Linked) -> Vec<Source> {
     par::map(&linked.program.files.raw[1..], |file| source(linked, file))
 }
 
+/// The sections whose bytes count as saved if GC or ICF takes them.
+pub fn counted_sections(program: &Program, file: &File) -> impl Iterator<Item = SectionId> {
+    let ids = file.section_ids.iter().copied();
+    ids.filter(|&id| id != NO_SECTION && program.sections[id].class != Class::Dwarf)
+}
+
 fn source(Linked { program, selection, .. }: &Linked, file: &File) -> Source {
-    let ids = || {
-        file.section_ids
-            .iter()
-            .copied()
-            .filter(|&id| id != NO_SECTION && program.sections[id].class != Class::Dwarf)
-    };
     let total = |counts: &dyn Fn(SectionId) -> bool| {
-        ids().filter(|&id| counts(id)).map(|id| u64::from(program.sections[id].size)).sum()
+        counted_sections(program, file)
+            .filter(|&id| counts(id))
+            .map(|id| u64::from(program.sections[id].size))
+            .sum()
     };
     Source {
         path: file.object.id.path.to_string(),

@@ -1,31 +1,36 @@
 //! The sizes of a file of any linker, which has no manifest: all that it tells is its sections and symbols.
 
 use crate::inspect::image::Image;
-use crate::inspect::sizes::{Contribution, Sizes, Source};
+use crate::inspect::sizes::{Contribution, Sizes, Source, unnamed};
 use crate::provenance::FileKind;
+
+/// The only input file. It has one name for every build, so that a base can have another path.
+pub const BINARY: &str = "(the binary)";
 
 pub fn sizes<'a>(image: &Image<'a>) -> Sizes<'a> {
     // The sections of a damaged file may overlap.
     let mut left_in_file = image.bytes.len() as u64;
     let mut contributions = Vec::new();
+    let mut aliases = Vec::new();
     for (index, section) in image.sections.iter().enumerate() {
         let mut left = section.stored_size.min(left_in_file);
         left_in_file -= left;
         let whole = Contribution { source: Some(0), section: index, ..Contribution::default() };
         let start = image.symbols.partition_point(|symbol| symbol.section < index);
-        let mut end = 0;
+        let mut last = 0..0;
         for symbol in image.symbols[start..].iter().take_while(|symbol| symbol.section == index) {
-            // An alias has no bytes of its own.
-            if symbol.address >= end {
-                end = symbol.address.saturating_add(symbol.size);
+            let range = symbol.address..symbol.address.saturating_add(symbol.size);
+            if range == last && !range.is_empty() {
+                aliases.push((contributions.len() - 1, symbol.name));
+            } else if range.start >= last.end {
+                last = range;
                 let size = symbol.size.min(left);
                 left -= size;
                 contributions.push(Contribution { name: symbol.name.into(), size, ..whole });
             }
         }
         if left > 0 {
-            let name = format!("({})", section.name).into_bytes().into();
-            contributions.push(Contribution { name, size: left, ..whole });
+            contributions.push(Contribution { name: unnamed(section.name.as_bytes()), size: left, ..whole });
         }
     }
     let mut sections = Vec::from_iter(image.sections.iter().map(|section| section.name.clone()));
@@ -37,8 +42,7 @@ pub fn sizes<'a>(image: &Image<'a>) -> Sizes<'a> {
         ..Contribution::default()
     });
     sections.push("(no section)".into());
-    // One name for every build of it, so that a base can have another path.
-    let name = String::from("(the binary)");
+    let name = String::from(BINARY);
     let source = Source {
         path: name.clone(),
         name,
@@ -48,5 +52,5 @@ pub fn sizes<'a>(image: &Image<'a>) -> Sizes<'a> {
         collected: 0,
         folded: 0,
     };
-    Sizes { sections, sources: vec![source], contributions }
+    Sizes { sections, sources: vec![source], contributions, aliases, collected: Vec::new() }
 }

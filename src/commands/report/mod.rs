@@ -4,8 +4,10 @@ mod binary;
 mod contents;
 mod growth;
 mod limit;
+mod listed;
 mod names;
 mod page;
+mod pairing;
 mod summary;
 mod table;
 
@@ -47,7 +49,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut progress = Progress::new(4);
     let base = arguments.base.as_deref().map(|path| of_file(path, &super::read(path)?)).transpose()?;
     let mut report = subject(arguments, &mut progress)?;
-    report.growth = base.as_ref().map(|base| growth::since(base, &report));
+    if let Some(base) = &base {
+        growth::add_since(base, &mut report);
+    }
     progress.step("writing");
     let text = arguments
         .output
@@ -86,7 +90,9 @@ fn subject(arguments: &Arguments, progress: &mut Progress) -> Result<Report> {
         progress.step("adding up");
         let path = link.output_path().to_string();
         let image = backend_of_file(output).and_then(|backend| backend.image(&path, output).ok());
-        Ok(Report::new(&path, output.len() as u64, link.sizes(output), image.as_ref()))
+        let mut sizes = link.sizes(output);
+        listed::add_missing(&mut sizes, output, None);
+        Ok(Report::new(&path, output.len() as u64, sizes, image.as_ref()))
     })
 }
 
@@ -96,7 +102,9 @@ fn of_file(path: &Path, bytes: &[u8]) -> Result<Report> {
     match backend_of_file(bytes) {
         Some(backend) => {
             let image = backend.image(&name, bytes)?;
-            Ok(Report::new(&name, bytes.len() as u64, binary::sizes(&image), Some(&image)))
+            let mut sizes = binary::sizes(&image);
+            listed::add_missing(&mut sizes, bytes, Some(0));
+            Ok(Report::new(&name, bytes.len() as u64, sizes, Some(&image)))
         }
         None => Report::parse(&name, input::utf8(&*name, bytes)?),
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::contents::Contents;
-use super::names::readable;
+use super::names::{Name, number_repeats};
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::commands::target::{self, Kind};
@@ -25,6 +25,8 @@ pub struct Report {
     pub targets: Vec<Target>,
     pub files: Vec<File>,
     pub symbols: Vec<Symbol>,
+    #[serde(default)]
+    collected_symbols: Vec<Collected>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub growth: Option<Growth>,
 }
@@ -51,19 +53,22 @@ pub struct Target {
 #[derive(Serialize, Deserialize)]
 pub struct File {
     pub name: String,
-    target: usize,
+    pub target: usize,
     pub size: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Symbol {
-    pub name: String,
-    /// If that is not `name`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    mangled: Option<String>,
-    file: usize,
-    section: usize,
+    #[serde(flatten)]
+    pub spelling: Name,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<Name>,
+    pub file: usize,
+    pub section: usize,
     pub size: u64,
+    /// Its size in the base, if that was another.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub before: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     kept_by: Option<usize>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -72,6 +77,22 @@ pub struct Symbol {
     root: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     folded_into: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    folded: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    imported: bool,
+}
+
+fn is_zero(size: &u64) -> bool {
+    *size == 0
+}
+
+#[derive(Serialize, Deserialize)]
+struct Collected {
+    #[serde(flatten)]
+    spelling: Name,
+    file: usize,
+    size: u64,
 }
 
 #[derive(Serialize)]
@@ -81,7 +102,23 @@ pub struct Growth {
     pub sections: Vec<Change>,
     pub targets: Vec<Change>,
     pub files: Vec<Change>,
+    /// The symbols of one name count as one.
     pub symbols: Vec<Change>,
+    pub removed_symbols: Vec<Removed>,
+    /// The target of each file that only the base has, after the file's name.
+    pub removed_files: Vec<(String, String)>,
+    /// The base or the subject is a binary, which does not tell what came from which file.
+    pub estimated: bool,
+}
+
+/// A symbol that only the base has.
+#[derive(Serialize)]
+pub struct Removed {
+    #[serde(flatten)]
+    pub spelling: Name,
+    pub file: String,
+    pub section: String,
+    pub before: u64,
 }
 
 #[derive(Serialize)]
@@ -127,20 +164,27 @@ impl Report {
             size: 0,
         });
 
-        let symbols = par::map(&sizes.contributions, |contribution: &Contribution| {
-            let name = readable(&contribution.name);
-            let mangled = String::from_utf8_lossy(&contribution.name);
-            Symbol {
-                mangled: (mangled != name).then(|| mangled.into()),
-                name,
-                file: contribution.source.unwrap_or(files.len() - 1),
-                section: contribution.section,
-                size: contribution.size,
-                kept_by: contribution.kept_by,
-                shares_section: contribution.shares_section,
-                root: contribution.root.map(String::from),
-                folded_into: contribution.folded_into,
-            }
+        let mut symbols = par::map(&sizes.contributions, |contribution: &Contribution| Symbol {
+            spelling: Name::new(&contribution.name),
+            aliases: Vec::new(),
+            before: None,
+            folded: contribution.folded,
+            imported: contribution.is_imported,
+            file: contribution.source.unwrap_or(files.len() - 1),
+            section: contribution.section,
+            size: contribution.size,
+            kept_by: contribution.kept_by,
+            shares_section: contribution.shares_section,
+            root: contribution.root.map(String::from),
+            folded_into: contribution.folded_into,
+        });
+        for (index, alias) in par::map(&sizes.aliases, |&(index, alias)| (index, Name::new(alias))) {
+            symbols[index].aliases.push(alias);
+        }
+        let collected_symbols = par::map(&sizes.collected, |collected| Collected {
+            spelling: Name::new(&collected.name),
+            file: collected.source,
+            size: collected.size,
         });
         let mut targets: Vec<Target> = targets.into_values().collect();
         let written = image.iter().flat_map(|image| &image.sections);
@@ -153,7 +197,7 @@ impl Report {
             files[symbol.file].size += symbol.size;
             targets[files[symbol.file].target].size += symbol.size;
         }
-        Self {
+        let report = Self {
             format: FORMAT,
             output: output.into(),
             size,
@@ -163,8 +207,25 @@ impl Report {
             targets,
             files,
             symbols,
+            collected_symbols,
             growth: None,
-        }
+        };
+        report.with_distinct_names()
+    }
+
+    /// An archive may have two members of one name.
+    fn with_distinct_names(mut self) -> Self {
+        number_repeats(self.files.iter_mut().map(|file| &mut file.name));
+        number_repeats(self.targets.iter_mut().map(|target| &mut target.name));
+        self
+    }
+
+    fn has_sound_indices(&self) -> bool {
+        let is_placed =
+            |symbol: &Symbol| symbol.file < self.files.len() && symbol.section < self.sections.len();
+        self.files.iter().all(|file| file.target < self.targets.len())
+            && self.symbols.iter().all(is_placed)
+            && self.collected_symbols.iter().all(|symbol| symbol.file < self.files.len())
     }
 
     pub fn parse(path: &str, text: &str) -> Result<Self> {
@@ -172,7 +233,10 @@ impl Report {
             Error::bad_file(path, format!("not what `held report --json` writes: {error}"))
         })?;
         match report.format {
-            FORMAT => Ok(report),
+            FORMAT if report.has_sound_indices() => Ok(report.with_distinct_names()),
+            FORMAT => {
+                Err(Error::bad_file(path, "damaged: it refers to a target, file or section that it lacks"))
+            }
             other => {
                 Err(Error::bad_file(path, format!("report format {other}; this held reads format {FORMAT}")))
             }

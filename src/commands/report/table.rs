@@ -21,7 +21,7 @@ impl fmt::Display for Report {
         )?;
         self.largest(f, "target", self.targets.iter().map(|target| (&*target.name, target.size)))?;
         self.largest(f, "file", self.files.iter().map(|file| (&*file.name, file.size)))?;
-        self.largest(f, "symbol", self.symbols.iter().map(|symbol| (&*symbol.name, symbol.size)))?;
+        self.largest(f, "symbol", self.symbols.iter().map(|symbol| (&*symbol.spelling.name, symbol.size)))?;
         let mut unused = self.targets.iter().filter(|target| target.unused).peekable();
         if unused.peek().is_some() {
             writeln!(f, "\ngave nothing to the binary:")?;

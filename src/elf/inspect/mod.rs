@@ -5,6 +5,7 @@
 
 mod image;
 mod landing_pads;
+mod other_names;
 mod search;
 mod sizes;
 mod sources;

@@ -1,11 +1,13 @@
 //! Gives every byte of the output to one input file and one symbol, or else to the linker.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use index_vec::IndexVec;
 use object::read::elf::{ElfFile64, SectionHeader as _};
 
-use super::sources::sources;
+use super::other_names::add_other_names;
+use super::sources::{is_collected, sources};
 use super::symbol_map::SymbolMap;
 use super::why_live::{LiveReason, WhyLive};
 use crate::base::ids;
@@ -13,7 +15,7 @@ use crate::base::par::Map;
 use crate::elf::linked::{Filling, Linked};
 use crate::elf::model::format::LE;
 use crate::elf::placement::OutputId;
-use crate::inspect::sizes::{Contribution, Sizes};
+use crate::inspect::sizes::{Collected, Contribution, Sizes, unnamed};
 use crate::passes::graph::{SectionId, SectionSet};
 
 /// `image` is the output, whose debug sections may have changed since layout.
@@ -26,15 +28,42 @@ pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
         contributions: Vec::new(),
     };
     tally.measure_outputs(image);
-    tally.divide_inputs();
+    let symbol_map = SymbolMap::with_merged(linked.program, linked.selection);
+    let why_live = WhyLive::find(linked.program, linked.selection);
+    let parts = tally.divide_inputs(&symbol_map, &why_live);
     let counted: u64 = tally.contributions.iter().map(|contribution| contribution.size).sum();
     tally.sections.push("(no section)".into());
     tally.add_own("headers and padding", (image.len() as u64).saturating_sub(counted));
-    Sizes {
+    let mut sizes = Sizes {
         sections: tally.sections,
         sources: sources(linked.program, linked.selection),
         contributions: tally.contributions,
+        aliases: Vec::new(),
+        collected: collected(linked, &symbol_map),
+    };
+    add_other_names(&mut sizes, linked, &symbol_map, &why_live, &parts);
+    sizes
+}
+
+fn collected<'a>(linked: Linked<'a>, symbol_map: &SymbolMap) -> Vec<Collected<'a>> {
+    let Linked { program, selection, .. } = linked;
+    let mut collected = Vec::new();
+    for (id, section) in program.sections.all.iter_enumerated() {
+        let Some(source) = section.file.index().checked_sub(1) else { continue };
+        if !is_collected(program, selection, id) {
+            continue;
+        }
+        let mut left = section.size;
+        for span in symbol_map.spans(id) {
+            let name = program.symbols.full_name(&program.files, span.symbol).into();
+            collected.push(Collected { name, source, size: span.size() });
+            left -= span.size();
+        }
+        if left > 0 {
+            collected.push(Collected { name: unnamed(program.section_name(id)), source, size: left });
+        }
     }
+    collected
 }
 
 struct Tally<'a> {
@@ -98,10 +127,13 @@ impl Tally<'_> {
     }
 
     /// Splits each live section among its symbols, and then ties each contribution to what keeps it.
-    fn divide_inputs(&mut self) {
+    /// Gives the contributions of each section.
+    fn divide_inputs(&mut self, symbol_map: &SymbolMap, why_live: &WhyLive) -> Map<SectionId, Range<usize>> {
         let Linked { program, selection, .. } = self.linked;
-        let symbol_map = SymbolMap::new(program);
-        let why_live = WhyLive::find(self.linked.program, self.linked.selection);
+        let mut is_folded = SectionSet::new(program.sections.all.len());
+        for fold in &selection.folding.folded {
+            is_folded.insert(fold.section);
+        }
         let mut is_keeper = SectionSet::new(program.sections.all.len());
         for live_reason in why_live.sections.iter() {
             if let Some(LiveReason::Section(from, _)) = live_reason {
@@ -115,9 +147,11 @@ impl Tally<'_> {
             let place = self.places.get(&program.placement.output_of(id));
             let section = *place.unwrap_or(&self.sections.len());
             let source = input.file.index().checked_sub(1);
-            let contribution =
-                |name, size| Contribution { name, source, section, size, ..Contribution::default() };
-            let mut left = self.bytes[id];
+            let contribution = |name, bytes| {
+                let (size, folded) = if is_folded.contains(id) { (0, bytes) } else { (bytes, 0) };
+                Contribution { name, source, section, size, folded, ..Contribution::default() }
+            };
+            let mut left = if is_folded.contains(id) { input.size } else { self.bytes[id] };
             for span in symbol_map.spans(id) {
                 let size = span.size().min(left);
                 left -= size;
@@ -126,8 +160,7 @@ impl Tally<'_> {
             }
             let is_named_by_others = is_keeper.contains(id) || selection.folding.survivors.contains(id);
             if left > 0 || is_named_by_others && first == self.contributions.len() {
-                self.contributions
-                    .push(contribution([b"(", program.section_name(id), b")"].concat().into(), left));
+                self.contributions.push(contribution(unnamed(program.section_name(id)), left));
             }
             ranges.insert(id, first..self.contributions.len());
         }
@@ -164,6 +197,7 @@ impl Tally<'_> {
                 contribution.folded_into = Some(into);
             }
         }
+        ranges
     }
 }
 

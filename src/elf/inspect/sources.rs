@@ -41,7 +41,7 @@ pub fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
                 *is_used |= section.has_all(SectionFlags::ALLOCATED)
                     && section.class != Class::EhFrame
                     && section.size > 0;
-            } else if !section.has_all(SectionFlags::NOBITS) {
+            } else if is_collected(program, selection, id) {
                 *collected += section.size;
             }
         }
@@ -55,6 +55,13 @@ pub fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
         sources[section.file].folded += section.size;
     }
     sources.into_iter().skip(1).collect()
+}
+
+/// Whether GC spared the file the bytes of a section.
+pub fn is_collected(program: &Program, selection: &Selection, id: SectionId) -> bool {
+    !selection.live.contains(id)
+        && !program.placement.is_discarded(id)
+        && !program.sections[id].has_all(SectionFlags::NOBITS)
 }
 
 /// Nothing tells which bytes of LTO's objects are whose, so a file of intermediate code counts as used once it is linked.

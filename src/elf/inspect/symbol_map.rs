@@ -5,7 +5,9 @@ use object::elf;
 use crate::base::par;
 use crate::elf::model::format::LE;
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::elf::select::Selection;
+use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
+use crate::inspect::sizes::is_assembler_label;
 use crate::inspect::story::Spot;
 use crate::passes::graph::{FileId, SectionId};
 
@@ -18,7 +20,7 @@ pub struct SymbolMap<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SymbolRange {
     section: SectionId,
-    start: u64,
+    pub start: u64,
     is_local: bool,
     pub symbol: SymbolId,
     end: u64,
@@ -31,9 +33,23 @@ impl SymbolRange {
 }
 
 impl<'a> SymbolMap<'a> {
+    /// Leaves out the symbols of mergeable sections.
     pub fn new(program: &'a Program<'a>) -> Self {
-        let mut spans =
-            par::map(&program.objects().collect::<Vec<_>>(), |&file| spans_of(program, file)).concat();
+        Self::of(program, |_| false)
+    }
+
+    /// Also has each symbol of a mergeable section whose copy of the bytes is the one that stays.
+    pub fn with_merged(program: &'a Program<'a>, selection: &Selection) -> Self {
+        Self::of(program, |symbol| {
+            let section = symbol.section;
+            !selection.live.contains(section)
+                || selection.piece(program, symbol, 0).is_some_and(|(holder, _)| holder == section)
+        })
+    }
+
+    fn of(program: &'a Program<'a>, takes_merged: impl Fn(&Symbol) -> bool + Sync) -> Self {
+        let objects = Vec::from_iter(program.objects());
+        let mut spans = par::map(&objects, |&file| spans_of(program, file, &takes_merged)).concat();
         // The sections of common symbols come after those of all files.
         par::sort(&mut spans);
         spans.dedup_by(|next, last| next.section == last.section && next.start < last.end);
@@ -78,14 +94,20 @@ impl<'a> SymbolMap<'a> {
     }
 }
 
-fn spans_of(program: &Program, file: FileId) -> Vec<SymbolRange> {
+fn spans_of(program: &Program, file: FileId, takes_merged: impl Fn(&Symbol) -> bool) -> Vec<SymbolRange> {
     let entries = program.symbols.spans.ids(file).zip(program.files[file].symbols);
     let span = |(id, entry): (SymbolId, &elf::Sym64<LE>)| {
         let symbol = &program.symbols[id];
-        // The offsets of merged pieces mean nothing in the output.
-        let is_named =
-            id == { symbol.definition } && !symbol.has_any(SymbolFlags::SECTION | SymbolFlags::MERGED);
-        let section = symbol.section().filter(|_| is_named)?;
+        let section = symbol.section()?;
+        if id != { symbol.definition } || symbol.has_any(SymbolFlags::SECTION) {
+            return None;
+        }
+        if symbol.has_any(SymbolFlags::MERGED) {
+            let is_label = is_assembler_label(program.symbols.full_name(&program.files, id));
+            if is_label || !takes_merged(symbol) {
+                return None;
+            }
+        }
         let end = entry.st_size.get(LE).saturating_add(symbol.value).min(program.sections[section].size);
         let is_local = entry.st_bind() == elf::STB_LOCAL;
         (symbol.value < end).then_some(SymbolRange {

@@ -39,6 +39,12 @@ fn verify_explain_report_and_repro_follow_a_link() {
             let sizes =
                 report["symbols"].as_array().unwrap().iter().map(|symbol| symbol["size"].as_u64().unwrap());
             assert_eq!(sizes.sum::<u64>(), t.read("a.exe").len() as u64);
+            for (total, list, key) in
+                [("collected", "collected_symbols", "size"), ("folded", "symbols", "folded")]
+            {
+                let sizes = report[list].as_array().unwrap().iter().filter_map(|symbol| symbol[key].as_u64());
+                assert_eq!(report[total], sizes.sum::<u64>(), "{total}");
+            }
             t.sh("rm -rf repro; tar xf link.tar; sh repro/link.sh; cmp repro/a.out a.exe");
         }
     });

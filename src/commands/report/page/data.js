@@ -1,10 +1,11 @@
 // The report as a tree: the binary, its targets, their files and their symbols. Sections stand beside it.
 
 /**
- * `gain` is since the base. `bySort` has the bytes of each sort of contents.
+ * `gain` is since the base. `bySort` has the bytes of each sort of contents. What only the base has `isRemoved`, and has
+ * no size. A symbol that GC took is "collected", and is no child of its file. A "group" is made up for one view.
  * @typedef {{
- *   level: "binary" | "target" | "file" | "symbol" | "section", name: string, size: number,
- *   gain?: number, bySort?: Record<string, number>, parent?: Item, children?: Item[]
+ *   level: "binary" | "target" | "file" | "symbol" | "section" | "collected" | "group", name: string, size: number,
+ *   gain?: number, isRemoved?: boolean, bySort?: Record<string, number>, parent?: Item, children?: Item[]
  * }} Item
  */
 
@@ -39,29 +40,56 @@ function makeTree(report) {
       owner.bySort[symbol.contents] = (owner.bySort[symbol.contents] ?? 0) + symbol.size;
     }
   }
+  for (const file of report.files) file.collected_symbols = [];
+  for (const symbol of report.collected_symbols) {
+    Object.assign(symbol, { level: "collected", parent: report.files[symbol.file] });
+    symbol.parent.collected_symbols.push(symbol);
+  }
   return root;
 }
 
 /**
- * Growth is known by name, so items that share a name get none.
- * @type {(changes: object[], items: Item[]) => void}
+ * Gives each item its gain, and adds those that only the base has, so that a loss has a place too.
+ * @type {(report: object) => void}
  */
-function addGains(changes, items) {
-  const gains = new Map(changes.map(({ name, before, after }) => [name, after - before]));
-  for (const [name, namesakes] of Map.groupBy(items.filter((item) => gains.has(item.name)), (item) => item.name)) {
-    if (namesakes.length === 1) namesakes[0].gain = gains.get(name);
+function addGrowth(report) {
+  const { growth } = report;
+  const placesIn = (items) => new Map(items.map((item, index) => [item.name, index]));
+  for (const list of ["sections", "targets", "files"]) {
+    const places = placesIn(report[list]);
+    for (const { name, before, after } of growth[list]) {
+      if (places.has(name)) report[list][places.get(name)].gain = after - before;
+      else report[list].push({ name, size: 0, gain: -before, isRemoved: true });
+    }
   }
+  const [sections, targets, files] = [report.sections, report.targets, report.files].map(placesIn);
+  for (const [file, target] of growth.removed_files) report.files[files.get(file)].target = targets.get(target);
+  for (const symbol of report.symbols) symbol.gain = symbol.size - (symbol.before ?? symbol.size);
+  for (const { name, mangled, file, section, before } of growth.removed_symbols) {
+    const place = { file: files.get(file), section: sections.get(section) };
+    report.symbols.push({ name, mangled, ...place, size: 0, gain: -before, isRemoved: true });
+  }
+}
+
+/** An object may have many sections of one name, which people think of as one. @type {(report: object) => void} */
+function joinSections(report) {
+  const joined = new Map();
+  for (const { name, contents, size } of report.sections) {
+    if (!joined.has(name)) joined.set(name, { name, contents, size: 0, place: joined.size });
+    joined.get(name).size += size;
+  }
+  for (const symbol of report.symbols) symbol.section = joined.get(report.sections[symbol.section].name).place;
+  report.sections = [...joined.values()];
 }
 
 /** @type {() => Promise<{report: object, root: Item}>} */
 async function load() {
   try {
     const report = await unpack();
+    joinSections(report);
+    if (report.growth) addGrowth(report);
     const root = makeTree(report);
-    if (report.growth) {
-      root.gain = report.size - report.growth.base_size;
-      for (const list of ["sections", "targets", "files", "symbols"]) addGains(report.growth[list], report[list]);
-    }
+    if (report.growth) root.gain = report.size - report.growth.base_size;
     return { report, root };
   } catch (error) {
     byId("title").textContent = "This report is damaged";
@@ -79,4 +107,24 @@ const largestFirst = (a, b) => b.size - a.size;
 
 /** @type {(item: Item) => Item[]} */
 const ancestry = (item) => (item.parent ? [...ancestry(item.parent), item] : [item]);
+
+/** @type {(items: Item[], key: string) => number} */
+const sumOf = (items, key) => items.reduce((sum, item) => sum + (item[key] ?? 0), 0);
+
+/** @type {(item: Item) => Item[]} */
+function filesOf(item) {
+  if (item === root) return report.files;
+  return item.level === "target" ? item.children : [item];
+}
+
+/** @type {(item: Item) => Item[]} */
+function symbolsOf(item) {
+  if (item === root) return report.symbols;
+  return item.level === "symbol" ? [item] : item.children.flatMap(symbolsOf);
+}
+
+/** @type {(name: string, address: string, parent: Item, children: Item[]) => Item} */
+function groupOf(name, address, parent, children) {
+  return { level: "group", name, address, parent, children, size: sumOf(children, "size"), gain: sumOf(children, "gain") };
+}
 

@@ -22,6 +22,6 @@ const signedBytes = (gain) => (gain < 0 ? "−" : "+") + bytes(Math.abs(gain));
 /** @type {(gain: number) => HTMLElement} */
 const gainMark = (gain) => element("small", { className: gain < 0 ? "loss" : "gain" }, signedBytes(gain));
 
-/** @type {(pairs: [string, string][]) => HTMLElement[]} */
+/** @type {(pairs: [string, Node | string][]) => HTMLElement[]} */
 const figures = (pairs) => pairs.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
 

@@ -11,41 +11,63 @@ function drawSummary() {
     ...figures([
       ["Size", bytes(report.size)],
       ...(growth ? [["Since the base", signedBytes(root.gain)]] : []),
-      ["Saved by GC", bytes(report.collected)],
-      ["Saved by ICF", bytes(report.folded)],
+      ["Saved by GC", listingLink(root, "collected", report.collected)],
+      ["Saved by ICF", listingLink(root, "folded", report.folded)],
     ]),
   );
-  for (const level of growth ? ["target", "symbol"] : []) {
-    const changeRow = ({ name, before, after }) => row({ level, name, gain: after - before }, bytes(after));
-    addTable(`What grew: ${level}s`, list(growth[`${level}s`], TABLE_ROWS, changeRow));
-  }
+  if (growth) addGrowthTables();
   addTable("Sections", list(report.sections.toSorted(largestFirst), TABLE_ROWS));
   for (const [heading, key] of [["Saved by GC", "collected"], ["Saved by ICF", "folded"]]) {
     const savers = report.targets.filter((target) => target[key]).sort((a, b) => b[key] - a[key]);
-    addTable(heading, list(savers, TABLE_ROWS, (target) => row({ ...target, gain: 0 }, bytes(target[key]))));
+    const entryOf = (item) => ({ item, gain: 0, figure: bytes(item[key]), href: addressOf(item, { list: key }) });
+    addTable(heading, list(savers, TABLE_ROWS, entryOf));
   }
   const unused = report.targets.filter((target) => target.unused);
-  addTable("Gave nothing to the binary", list(unused, TABLE_ROWS, (target) => row(target, target.kind.replace("_", " "))));
+  addTable("Gave nothing to the binary", list(unused, TABLE_ROWS, (item) => ({ item, figure: item.kind.replace("_", " ") })));
 }
 
+function addGrowthTables() {
+  const byName = ({ name, before, after }) => ({ level: "group", name, address: addressOfName(name), size: after, gain: after - before });
+  const tables = { targets: report.targets, symbols: report.growth.symbols.map(byName) };
+  for (const [heading, sign] of [["What grew", 1], ["What shrank", -1]]) {
+    for (const [noun, items] of Object.entries(tables)) {
+      const changed = items.filter((item) => item.gain * sign > 0).sort((a, b) => (b.gain - a.gain) * sign);
+      if (changed.length) addTable(`${heading}: ${noun}`, list(changed, TABLE_ROWS));
+    }
+  }
+}
+
+/** Gives whether the view had been shown before. @type {() => boolean} */
 function show() {
+  notePlace();
   const view = currentView();
   byId("search").value = view.search;
   drawMap(view.item);
   drawPanel(view);
+  return returnToPlace();
 }
 
 byId("title").textContent = report.output;
 document.title = `${report.output}: held report`;
 if (report.growth) byId("colour").append(element("option", { value: "growth" }, "Colour by growth"));
 byId("search").addEventListener("input", () => {
+  notePlace();
   recordSearch(byId("search").value);
   drawPanel(currentView());
+  returnToPlace();
+});
+byId("search").addEventListener("keydown", (event) => {
+  if ((event.key !== "Enter" && event.key !== "ArrowDown") || event.isComposing) return;
+  // Otherwise the same stroke would open the row.
+  event.preventDefault();
+  const first = byId("panel").querySelector(".row");
+  if (first) makeCurrent(first);
+  first?.focus();
 });
 byId("colour").addEventListener("change", () => drawMap(currentView().item));
 addEventListener("resize", () => drawMap(currentView().item));
 addEventListener("hashchange", () => {
-  show();
+  if (show()) return;
   // In a narrow window, or after a click in a table, the answer would be out of sight.
   const heading = byId("panel").firstChild;
   heading.focus({ preventScroll: true });

@@ -4,38 +4,98 @@ const HUES = [212, 28, 152, 332, 262, 48, 186, 6, 96, 292];
 
 /**
  * A tile is narrow, so a target goes without its package, a file without its folder, and a symbol without its scope.
- * @type {(item: Item) => string}
+ * @type {(item: Item, isByName: boolean) => string}
  */
-function label(item) {
+function label(item, isByName) {
+  if (item.level === "group") return item.name;
+  // The symbols of one name differ by their files.
+  if (item.level === "symbol" && isByName) return nameAndPlace(item.parent)[0];
   if (item.kind === "bazel") return item.name.replace(/^.*:/, "");
   return item.level === "symbol" ? item.name.replace(/^((\w+|\(anonymous namespace\))::)+/, "") : nameAndPlace(item)[0];
+}
+
+const GROWTHS = {
+  new: "New",
+  "grew-much": "Grew by 10% or more",
+  grew: "Grew less",
+  same: "Same size",
+  shrank: "Shrank less",
+  "shrank-much": "Shrank by 10% or more",
+};
+
+/** One of `GROWTHS`. @type {(item: Item) => string} */
+function growthOf({ size, gain }) {
+  if (!gain) return "same";
+  if (gain === size) return "new";
+  const direction = gain > 0 ? "grew" : "shrank";
+  return Math.abs(gain) * 10 >= size - gain ? `${direction}-much` : direction;
+}
+
+/** @type {(item: Item) => Record<string, number>} */
+function bytesBySort(item) {
+  if (item.contents) return { [item.contents]: item.size };
+  if (item.bySort) return item.bySort;
+  const sums = {};
+  for (const [sort, size] of item.children.flatMap((child) => Object.entries(bytesBySort(child)))) {
+    sums[sort] = (sums[sort] ?? 0) + size;
+  }
+  return sums;
 }
 
 /** @type {(made: HTMLElement, item: Item) => void} */
 function colour(made, item) {
   const mode = byId("colour").value;
   if (mode === "contents") {
-    const largest = Object.entries(item.bySort ?? {}).sort(([, a], [, b]) => b - a)[0];
-    made.dataset.contents = item.contents ?? largest?.[0];
+    made.dataset.contents = Object.entries(bytesBySort(item)).sort(([, a], [, b]) => b - a)[0]?.[0];
   } else if (mode === "growth") {
-    made.dataset.growth = Math.sign(item.gain ?? 0);
+    made.dataset.growth = growthOf(item);
   } else {
-    const target = ancestry(item)[1];
-    made.classList.toggle("grey", target.kind === "linker");
-    made.style.setProperty("--hue", HUES[report.targets.indexOf(target) % HUES.length]);
+    const target = ancestry(item).find((owner) => owner.level === "target");
+    made.classList.toggle("grey", !target || target.kind === "linker");
+    made.style.setProperty("--hue", HUES[Math.max(0, report.targets.indexOf(target)) % HUES.length]);
   }
 }
 
-/** @type {(item: Item, area: Rectangle, className: string) => HTMLElement} */
-function box(item, { x, y, width, height }, className) {
+/** What the colours mean. What was removed has no area, so the key links to it. @type {(zoomed: Item) => void} */
+function drawKey(zoomed) {
+  const mode = byId("colour").value;
+  const entries = Object.entries({ contents: SORTS, growth: GROWTHS }[mode] ?? {}).map(([value, meaning]) => {
+    const entry = element("span", {}, meaning);
+    entry.dataset[mode] = value;
+    return entry;
+  });
+  if (mode === "growth") {
+    const whole = zoomed.whole ?? zoomed;
+    entries.push(element("div", {}, "Removed: ", listingLink(whole, "removed", listed(whole, "removed").total)));
+    if (report.growth.estimated) {
+      entries.push(element("p", {}, "A bare binary names no files, so the growth of files and of unnamed bytes is estimated."));
+    }
+  }
+  byId("key").replaceChildren(...entries);
+  byId("key").hidden = !entries.length;
+}
+
+/** @type {(item: Item, area: Rectangle, className: string, isByName: boolean) => HTMLElement} */
+function box(item, { x, y, width, height }, className, isByName) {
   // The list beside the map is the keyboard's way in.
-  const made = element("a", { className, href: addressOf(item), title: `${item.name}\n${bytes(item.size)}`, tabIndex: -1 });
+  const title = `${item.name}\n${bytes(item.size)}${item.gain ? `, ${signedBytes(item.gain)}` : ""}`;
+  const made = element("a", { className, href: addressOf(item), title, tabIndex: -1 });
   made.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   colour(made, item);
-  if (width > 44 && height > 18) made.append(element("span", {}, label(item)));
+  made.classList.toggle("rest", item.level === "group");
+  if (width > 44 && height > 18) made.append(element("span", {}, label(item, isByName)));
   if (width > (item.gain ? 250 : 190) && height > 18) made.append(element("small", {}, bytes(item.size)));
   if (width > 140 && height > 18 && item.gain) made.append(gainMark(item.gain));
   return made;
+}
+
+/** @type {(item: Item, area: Rectangle) => [Item, Rectangle][]} */
+function divide(item, area) {
+  const parts = item.children.filter((child) => child.size).sort(largestFirst);
+  const { placed, rest } = squarify(parts, item.size, area);
+  const left = parts.length - placed.length;
+  if (left) placed.push([left === 1 ? parts.at(-1) : smallerParts(item, placed.length), rest]);
+  return placed;
 }
 
 /** @type {(chosen: Item) => void} */
@@ -43,19 +103,24 @@ function drawMap(chosen) {
   const zoomed = chosen.children ? chosen : chosen.parent;
   const steps = ancestry(zoomed).map((item) => element("a", { href: addressOf(item) }, nameAndPlace(item)[0]));
   byId("path").replaceChildren(...steps);
+  drawKey(zoomed);
   const map = byId("map");
   const boxes = document.createDocumentFragment();
-  const add = (item, area, isInner) => boxes.append(box(item, area, `box${isInner ? " inner" : ""}${item === chosen ? " chosen" : ""}`));
-  const divide = (item, area) => squarify(item.children.sort(largestFirst), item.size, area);
+  const isByName = (zoomed.whole ?? zoomed).level === "group";
+  const add = (item, area, isInner) => {
+    boxes.append(box(item, area, `box${isInner ? " inner" : ""}${item === chosen ? " chosen" : ""}`, isByName));
+  };
   for (const [item, area] of divide(zoomed, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight })) {
-    add(item, area, !item.children);
-    if (item.children && area.width > 48 && area.height > 48) {
+    const isLeaf = !item.children || item.level === "group";
+    add(item, area, isLeaf);
+    if (!isLeaf && area.width > 48 && area.height > 48) {
       const inside = { x: area.x + 3, y: area.y + 20, width: area.width - 6, height: area.height - 23 };
       // A target of one file shows that file's symbols.
-      const holder = item.children.length === 1 && item.children[0].children ? item.children[0] : item;
+      const holder = item.children.find((child) => child.children && child.size === item.size) ?? item;
       for (const [child, part] of divide(holder, inside)) add(child, part, true);
     }
   }
+  if (!zoomed.size) boxes.append(element("p", {}, "It has no bytes in the file."));
   map.replaceChildren(boxes);
 }
 

@@ -16,6 +16,8 @@ const SCRIPT: &str = concat!(
     include_str!("data.js"),
     include_str!("address.js"),
     include_str!("lists.js"),
+    include_str!("places.js"),
+    include_str!("listings.js"),
     include_str!("map.js"),
     include_str!("search.js"),
     include_str!("panel.js"),

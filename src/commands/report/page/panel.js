@@ -5,14 +5,12 @@ const PANEL_ROWS = 100;
 /** @type {(text: string) => HTMLElement} */
 const subheading = (text) => element("h3", {}, text);
 
-/** @type {(symbol: Item) => HTMLElement} */
-const symbolRow = (symbol) => row(symbol, bytes(symbol.size), nameAndPlace(symbol.parent)[0]);
-
 /** @type {(item: Item) => HTMLElement} */
-const anyRow = (item) => (item.level === "symbol" ? symbolRow(item) : row(item, bytes(item.size)));
+const linkTo = (item) => element("a", { href: addressOf(item) }, item.name);
 
 /** @type {(item: Item) => HTMLElement[]} */
-function sortsOf({ bySort }) {
+function sortsOf(item) {
+  const bySort = bytesBySort(item);
   const bar = element("div", { className: "bar" });
   const legend = element("div", { className: "legend" });
   for (const [sort, name] of Object.entries(SORTS).filter(([sort]) => bySort[sort])) {
@@ -35,59 +33,102 @@ function chain(symbol) {
     if (link.root) return `a root (${link.root})`;
     return link.shares_section ? "shares a section with the one above" : "in a section that the one above uses";
   };
-  const linkRow = (link) => row(link, bytes(link.size), `${reason(link)}, from ${link.parent.parent.name}`);
-  return [subheading("What keeps it"), list(links, PANEL_ROWS, linkRow)];
+  const entryOf = (link) => ({ item: link, note: `${reason(link)}, from ${link.parent.parent.name}` });
+  return [subheading("What keeps it"), list(links, PANEL_ROWS, entryOf)];
+}
+
+/** @type {(symbol: Item) => (Node | string)[]} */
+function originOf(symbol) {
+  const file = linkTo(symbol.parent);
+  if (symbol.level === "collected") return ["Taken by GC, from ", file];
+  if (symbol.imported) return symbol.parent.parent.kind === "shared_library" ? ["Imported from ", file] : ["Not defined in this binary"];
+  const section = linkTo(report.sections[symbol.section]);
+  return [symbol.isRemoved ? "The base had it" : SORTS[symbol.contents], " in ", section, ", from ", file];
 }
 
 /** @type {(symbol: Item) => HTMLElement[]} */
 function aboutSymbol(symbol) {
-  const link = (item) => element("a", { href: addressOf(item) }, item.name);
-  const parts = [element("p", {}, `${SORTS[symbol.contents]} in `, link(report.sections[symbol.section]), ", from ", link(symbol.parent))];
+  const parts = [element("p", {}, ...originOf(symbol))];
   if (symbol.mangled && !symbol.name.startsWith("(")) parts.push(element("p", {}, symbol.mangled));
+  if (symbol.folded) parts.push(element("p", {}, `ICF took its ${bytes(symbol.folded)}.`));
+  if (symbol.aliases) parts.push(subheading("Other names"));
+  for (const { name, mangled } of symbol.aliases ?? []) {
+    parts.push(element("p", {}, mangled && name !== symbol.name ? `${name}: ${mangled}` : (mangled ?? name)));
+  }
   const survivor = report.symbols[symbol.folded_into];
-  if (survivor) parts.push(subheading("Folded into"), list([survivor], 1, symbolRow));
+  if (survivor) parts.push(subheading("Folded into"), list([survivor], 1, placedEntry));
   return [...parts, ...chain(symbol)];
 }
 
-/** @type {(target: Item) => HTMLElement[]} */
-function aboutTarget(target) {
-  const taken = figures([["Taken by GC", bytes(target.collected)], ["Taken by ICF", bytes(target.folded)]]);
-  return [element("dl", {}, ...taken), ...(target.unused ? [element("p", {}, "It gave the binary no code, data or symbol.")] : [])];
+/** @type {(item: Item) => HTMLElement[]} */
+function takenFrom(item) {
+  if (item.isRemoved || (item.level !== "target" && item.level !== "file")) return [];
+  const figure = (listing) => [LISTINGS[listing].heading, listingLink(item, listing, item[listing] ?? listed(item, listing).total)];
+  const unused = item.unused ? [element("p", {}, "It gave the binary no code, data or symbol.")] : [];
+  return [element("dl", {}, ...figures(["collected", "folded"].map(figure))), ...unused];
+}
+
+/** The greatest change comes first, be it a gain or a loss. @type {(item: Item, entryOf: Function) => HTMLElement[]} */
+function changesIn({ gain = 0, children }, entryOf) {
+  const changed = children.filter((child) => child.gain).sort((a, b) => Math.abs(b.gain) - Math.abs(a.gain));
+  const parts = changed.length ? [list(changed, 5, entryOf)] : [];
+  // A symbol is compared with itself wherever it was, and a file or a section with the one of its name.
+  const moved = gain - sumOf(changed, "gain");
+  if (moved) parts.push(element("p", { className: "moved" }, gainMark(moved), " by symbols that moved in or out"));
+  return parts.length ? [subheading("Changed since the base"), ...parts] : [];
 }
 
 /** @type {(item: Item) => HTMLElement[]} */
-function partsOf({ level, children }) {
-  const rowOf = level === "section" ? symbolRow : undefined;
-  const changed = children.filter((child) => child.gain).sort((a, b) => b.gain - a.gain);
-  const growth = changed.length ? [subheading("Changed since the base"), list(changed, 5, rowOf)] : [];
-  return [...growth, subheading("Largest parts"), list(children.filter((child) => child.size).sort(largestFirst), PANEL_ROWS, rowOf)];
+function partsOf(item) {
+  const entryOf = (item.whole ?? item).level === "file" ? plainEntry : placedEntry;
+  const isListed = (child) => !child.isRemoved && (child.size || child.level === "symbol");
+  const parts = item.children.filter(isListed).sort(largestFirst);
+  const largest = item.isRemoved ? [] : [subheading("Largest parts"), list(parts, PANEL_ROWS, entryOf)];
+  return [...changesIn(item, entryOf), ...largest];
 }
 
 /** @type {(item: Item) => [string, ...HTMLElement[]]} */
 function aboutItem(item) {
-  const share = `${item.size.toLocaleString("en")} bytes, ${((100 * item.size) / report.size).toFixed(2)}% of the file`;
-  const size = element("p", {}, share, ...(item.gain ? [", ", gainMark(item.gain), " since the base"] : []));
-  if (item.level === "symbol") return [item.name, size, ...aboutSymbol(item)];
-  return [item.name, size, ...sortsOf(item), ...(item.level === "target" ? aboutTarget(item) : []), ...partsOf(item)];
+  const size = element("p", {}, item.isRemoved ? "Removed" : `${item.size.toLocaleString("en")} bytes`);
+  if (item.size >= 1024) size.append(` (${bytes(item.size)})`);
+  if (item.size && item.level !== "collected") size.append(`, ${((100 * item.size) / report.size).toFixed(2)}% of the file`);
+  if (item.gain) size.append(", ", gainMark(item.gain), " since the base");
+  if (!item.children) return [item.name, size, ...aboutSymbol(item)];
+  return [item.name, size, ...sortsOf(item), ...takenFrom(item), ...partsOf(item)];
 }
 
 /** @type {(missing: {level: string, name: string}) => [string, HTMLElement]} */
 function aboutMissing({ level, name }) {
-  const change = report.growth?.[`${level}s`].find((change) => change.name === name);
-  const past = change ? ` It had ${bytes(change.before)} in the base.` : "";
-  return [name, element("p", {}, `This binary has no ${level} of that name.${past}`)];
+  const answer = level === "collected" ? "GC took no symbol" : `This binary has no ${level}`;
+  return [name, element("p", {}, `${answer} of that name.`)];
+}
+
+/** @type {(match: {item: Item, alias?: {name: string}}) => Entry} */
+function matchEntry({ item, alias }) {
+  const entry = placedEntry(item);
+  if (item.level === "collected") return { ...entry, note: `taken by GC from ${entry.note}` };
+  if (!alias || alias.name === item.name) return entry;
+  return { ...entry, name: alias.name, note: `another name for ${item.name}, ${entry.note}` };
 }
 
 /** @type {(query: string) => [string, HTMLElement]} */
 function aboutSearch(query) {
   const found = find(query);
-  return [`${found.length.toLocaleString("en")} ${found.length === 1 ? "match" : "matches"}`, list(found, PANEL_ROWS, anyRow)];
+  return [`${found.length.toLocaleString("en")} ${found.length === 1 ? "match" : "matches"}`, list(found, PANEL_ROWS, matchEntry)];
+}
+
+/** @type {(view: ReturnType<typeof currentView>) => [string, ...HTMLElement[]]} */
+function aboutView({ item, search, listing, missing }) {
+  if (search.trim()) return aboutSearch(search.trim());
+  if (missing) return aboutMissing(missing);
+  const hasFiles = ["binary", "target", "file"].includes(item.level);
+  const canList = listing === "collected" ? hasFiles : item.children && Object.hasOwn(LISTINGS, listing);
+  return canList ? aboutListing(item, listing, PANEL_ROWS) : aboutItem(item);
 }
 
 /** @type {(view: ReturnType<typeof currentView>) => void} */
-function drawPanel({ item, search, missing }) {
-  const query = search.trim();
-  const [heading, ...details] = query ? aboutSearch(query) : missing ? aboutMissing(missing) : aboutItem(item);
+function drawPanel(view) {
+  const [heading, ...details] = aboutView(view);
   byId("panel").replaceChildren(element("h2", { tabIndex: -1 }, heading), ...details);
   byId("panel").scrollTop = 0;
 }

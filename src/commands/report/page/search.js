@@ -33,18 +33,31 @@ function ranks(query) {
   ];
 }
 
-/** @type {(query: string) => Item[]} */
+/** `alias` is the name that matched, if the item's own did not. @type {(query: string) => {item: Item, alias?: object}[]} */
 function find(query) {
   const tests = ranks(query);
-  const found = tests.map(() => []);
+  // `nm` writes a version after the name.
+  const unversioned = query.match(/^([\w.$]+)@@?[\w.]+$/)?.[1] ?? query;
   // Any part of a mangled name would match too much, so one counts only if the query looks like one.
-  const isMangled = /^(_[ZR]|\?|\*)/.test(query);
-  for (const items of [report.targets, report.files, report.sections, report.symbols]) {
+  const isMangled = /^(_+[ZR]|\?|\*)/.test(query);
+  const rankOfName = ({ name, mangled }) => {
+    if ((mangled ?? name) === unversioned || mangled === query) return 0;
+    const rank = tests.findIndex((test) => test(name) || (isMangled && mangled && test(mangled)));
+    return rank < 0 ? tests.length : rank;
+  };
+  const found = tests.map(() => []);
+  for (const items of [report.targets, report.files, report.sections, report.symbols, report.collected_symbols]) {
     for (const item of items) {
-      const rank = tests.findIndex((test) => test(item.name) || (isMangled && item.mangled && test(item.mangled)));
-      found[rank]?.push(item);
+      let best = rankOfName(item);
+      let alias;
+      for (const other of item.aliases ?? []) {
+        const rank = rankOfName(other);
+        if (rank < best) [best, alias] = [rank, other];
+      }
+      found[best]?.push({ item, alias });
     }
   }
-  return found.flatMap((items) => items.sort(largestFirst));
+  const isAbsent = ({ item }) => Boolean(item.level === "collected" || item.isRemoved);
+  return found.flatMap((matches) => matches.sort((a, b) => isAbsent(a) - isAbsent(b) || largestFirst(a.item, b.item)));
 }
 

@@ -3,16 +3,16 @@
 /** @typedef {{x: number, y: number, width: number, height: number}} Rectangle */
 
 /**
- * Divides `area` among `items`, which come largest first. The tail that is too small to see is left
- * empty, so the work is bounded by the pixels and not by the items.
+ * Divides `area` among `items`, which come largest first. The tail that is too small to point at shares
+ * one rectangle, `rest`, so the work is bounded by the pixels and not by the items.
  * @template {{size: number}} Item
  * @param {Item[]} items
  * @param {number} total
  * @param {Rectangle} area
- * @returns {[Item, Rectangle][]}
+ * @returns {{placed: [Item, Rectangle][], rest: Rectangle}}
  */
 function squarify(items, total, { x, y, width, height }) {
-  const SMALLEST_AREA = 30;
+  const SMALLEST_AREA = 150;
   const scale = (width * height) / total;
   const placed = [];
   let next = 0;
@@ -22,6 +22,7 @@ function squarify(items, total, { x, y, width, height }) {
     let [end, sum, worst] = [next, 0, Infinity];
     for (; end < items.length; end++) {
       const area = items[end].size * scale;
+      if (area < SMALLEST_AREA) break;
       const squared = ((sum + area) / side) ** 2;
       const ratio = Math.max((items[next].size * scale) / squared, squared / area);
       if (ratio > worst) break;
@@ -42,6 +43,6 @@ function squarify(items, total, { x, y, width, height }) {
     if (isColumn) [x, width] = [x + thickness, width - thickness];
     else [y, height] = [y + thickness, height - thickness];
   }
-  return placed;
+  return { placed, rest: { x, y, width, height } };
 }
 

@@ -3,6 +3,7 @@
 mod attest;
 mod cc;
 mod diff;
+mod edit;
 mod explain;
 mod manual;
 mod mistakes;
@@ -26,11 +27,13 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::base::diag::{Error, Result};
+use crate::base::reporter;
+use crate::base::sys::{self, Mode, Transaction};
 use crate::base::text::{self, BString, ByteSlice};
-use crate::base::{reporter, sys};
 use crate::cli::microsoft::FLAVOR;
 use crate::input::Files;
 use crate::link::driver;
+use crate::provenance::Manifest;
 
 /// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
 const TROUBLE: u8 = 2;
@@ -63,7 +66,8 @@ enum Command {
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let args: Vec<BString> = args.into_iter().map(|arg| arg.into_vec().into()).collect();
     let Some((program, rest)) = args.split_first() else { return link(&[]) };
-    match (text::file_name(program).as_bytes(), rest.first()) {
+    let name = pinned::launcher::name_behind_links(text::file_name(program));
+    match (name.as_bytes(), rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
         (b"ld" | b"ld.held" | b"real-ld", _) => link(rest),
         (b"held-link" | b"lld-link", _) if !is_flavored(rest) => {
@@ -157,10 +161,31 @@ fn read(path: impl AsRef<Path>) -> Result<sys::Contents> {
     sys::read(path).map_err(Error::io("read", path.display()))
 }
 
-/// Fails if writing to `output` would destroy one of `inputs`.
-fn check_is_no_input(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
-    if inputs.into_iter().any(|input| sys::is_same_file(output, input.as_ref())) {
-        return Err(Error::bad_file(output.display(), "it is to be written, but is also an input"));
+/// What a file that is about to be written holds now.
+fn peek(path: &Path) -> Result<Option<sys::Contents>> {
+    sys::peek(path).map_err(Error::io("read", path.display()))
+}
+
+/// Writes a subcommand's `-o`. Text never replaces a binary, since that is a slip for which file to read.
+fn write_text(path: &Path, text: &str, mode: Mode) -> Result<()> {
+    /// Every format of program, library and debug file has a zero byte within these.
+    const START: usize = 4096;
+    let mut transaction = Transaction::default();
+    transaction.write(path, text.as_bytes(), mode)?;
+    if let Ok(Some(old)) = sys::peek(path)
+        && old[..old.len().min(START)].contains(&0)
+    {
+        let cause = "it is a binary file; remove it first if the text is to take its place";
+        return Err(Error::Usage(format!("cannot write {}: {cause}", path.display())));
     }
-    Ok(())
+    transaction.commit()
+}
+
+/// Keeps a subcommand from writing over the files that a manifest describes.
+fn protect_files_of(manifest: &Manifest) {
+    let inputs = manifest.inputs.iter().map(|input| &input.path);
+    let outputs = [&manifest.output].into_iter().chain(&manifest.debug_file).map(|output| &output.path);
+    for path in inputs.chain(outputs) {
+        sys::protect(path);
+    }
 }

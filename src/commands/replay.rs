@@ -5,7 +5,7 @@
 
 use std::fmt;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -84,13 +84,6 @@ impl Replay<'_> {
         }
         states.retain(|file| file.state != State::Same);
         Ok(states)
-    }
-
-    /// The manifest, and the files that it names.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        let inputs = self.manifest.inputs.iter().map(|input| Path::new(&input.path));
-        let outputs = std::iter::once(&self.manifest.output).chain(&self.manifest.debug_file);
-        inputs.chain(outputs.map(|output| Path::new(&output.path))).chain([&*self.arguments.manifest])
     }
 
     /// A plugin keeps state, so a process can link with it only once.

@@ -1,4 +1,7 @@
 //! `held setup`: has a compiler or a build tool link with held, and proves it by a trial link.
+//!
+//! The trial uses copies of the links and settings, in a temporary folder inside the real one. The real ones are
+//! written only once it has succeeded.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,13 +9,18 @@ use std::process::ExitCode;
 
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::read;
+use super::{edit, peek, read};
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, Mode};
+use crate::base::sys::{self, Mode, ScratchFolder, Transaction};
 use crate::base::text::ByteSlice;
-use crate::input;
+use crate::{input, provenance};
 
 const CARGO_CONFIG: &str = ".cargo/config.toml";
+/// If this is there, cargo does not read the other.
+const OLD_CARGO_CONFIG: &str = ".cargo/config";
+
+/// held writes it into every program, and so has it in its own file too.
+const SIGNATURE: &str = "Linker: held ";
 
 /// GCC prefers `real-ld` to whichever linker `-fuse-ld` names. Clang looks for `ld`.
 const LINKER_NAMES: [&str; 2] = ["ld", "real-ld"];
@@ -61,14 +69,20 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     }
     let folder = folder(args)?;
     let held = sys::own_executable().map_err(Error::io("find", "held's own file"))?;
-    sys::symlink_as(&held, folder.as_ref(), LINKER_NAMES)
-        .map_err(Error::io("put ld and real-ld in", &folder))?;
-
-    let scratch = sys::scratch_folder().map_err(Error::io("create", "a temporary folder"))?;
-    let project = scratch.path().join("trial");
-    sys::write_folder(&project, TRIAL_PROJECT.map(|(name, text)| (name, text.as_bytes())))
-        .map_err(Error::io("create", project.display()))?;
-    let setup = Setup { flag: format!("-B{folder}/"), folder, project };
+    let mut transaction = Transaction::default();
+    transaction.create_folder(folder.as_ref())?;
+    let trial_folder = ScratchFolder::inside(folder.as_ref())?;
+    for name in LINKER_NAMES {
+        let link = Path::new(&folder).join(name);
+        check_is_helds_link(&link)?;
+        transaction.symlink(&held, &link)?;
+        trial_folder.symlink(&held, name)?;
+    }
+    let project = ScratchFolder::new()?;
+    for (name, text) in TRIAL_PROJECT {
+        project.write(name, text.as_bytes(), Mode::Data)?;
+    }
+    let mut setup = Setup { folder, trial_folder, project, transaction };
     let compiler = |default| args.cc.as_deref().unwrap_or(default);
     let advice = match args.tool {
         Tool::Gcc => setup.compiler(compiler("gcc")),
@@ -77,6 +91,8 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
         Tool::Meson => setup.meson(),
         Tool::Cargo => setup.cargo(compiler("cc")),
     }?;
+    drop(setup.trial_folder);
+    setup.transaction.commit()?;
     sys::print(format!("A trial link used held. {advice}\n"))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -94,110 +110,190 @@ fn folder(args: &Arguments) -> Result<String> {
     })
 }
 
+/// A link that leads nowhere is taken for one to a held that has been moved.
+fn check_is_helds_link(link: &Path) -> Result<()> {
+    let Some(program) = peek(link)? else { return Ok(()) };
+    if link.is_symlink() && program.contains_str(SIGNATURE) {
+        return Ok(());
+    }
+    Err(Error::bad_file(link.display(), "it is there already, and is no link to held; pass another --folder"))
+}
+
+/// The flag by which a compiler finds its linker in `folder`.
+fn flag_for(folder: impl std::fmt::Display) -> String {
+    format!("-B{folder}/")
+}
+
 /// Each tool's method gives what the user has left to do.
 struct Setup {
     folder: String,
-    flag: String,
-    project: PathBuf,
+    trial_folder: ScratchFolder,
+    project: ScratchFolder,
+    /// After `trial_folder`, so that a new folder is empty again by the time that this removes it.
+    transaction: Transaction,
+}
+
+/// The paths of a tool's settings.
+struct Settings {
+    for_trial: String,
+    real: String,
 }
 
 impl Setup {
-    fn compiler(&self, compiler: &str) -> Result<String> {
-        let program = self.project.join("trial");
-        execute(
-            compiler,
-            &[(&self.flag).into(), self.project.join("main.c").into(), "-o".into(), (&program).into()],
-        )?;
-        check_is_by_held(compiler, &program)?;
-        Ok(format!("Add this flag to every link, as LDFLAGS does:\n\n    {}", shell_words::quote(&self.flag)))
+    fn in_project(&self, name: &str) -> PathBuf {
+        self.project.path().join(name)
     }
 
-    fn cmake(&self) -> Result<String> {
-        let file = self.write("held.cmake", &format!("add_link_options(\"{}\")\n", self.flag), Mode::Data)?;
-        let option = format!("-DCMAKE_TOOLCHAIN_FILE={file}");
-        let build = self.project.join("build");
+    fn compiler(&self, compiler: &str) -> Result<String> {
+        let program = self.in_project("trial");
+        let flag = flag_for(self.trial_folder.path().display());
+        execute(compiler, &[flag.into(), self.in_project("main.c").into(), "-o".into(), (&program).into()])?;
+        check_is_by_held(compiler, &program)?;
+        let flag = flag_for(&self.folder);
+        Ok(format!("Add this flag to every link, as LDFLAGS does:\n\n    {}", shell_words::quote(&flag)))
+    }
+
+    fn cmake(&mut self) -> Result<String> {
+        let file =
+            self.write("held", ".cmake", Mode::Data, |flag| format!("add_link_options(\"{flag}\")\n"))?;
+        let option = |file: &str| format!("-DCMAKE_TOOLCHAIN_FILE={file}");
+        let (project, build) = (self.project.path(), self.in_project("build"));
         execute(
             "cmake",
-            &[(&option).into(), "-S".into(), (&self.project).into(), "-B".into(), (&build).into()],
+            &[option(&file.for_trial).into(), "-S".into(), project.into(), "-B".into(), (&build).into()],
         )?;
         execute("cmake", &["--build".into(), (&build).into()])?;
         check_is_by_held("cmake", &build.join("trial"))?;
-        Ok(format!("Configure a new build folder with:\n\n    cmake {}", shell_words::quote(&option)))
+        Ok(format!(
+            "Configure a new build folder with:\n\n    cmake {}",
+            shell_words::quote(&option(&file.real))
+        ))
     }
 
-    fn meson(&self) -> Result<String> {
-        let settings =
-            format!("[built-in options]\nc_link_args = ['{0}']\ncpp_link_args = ['{0}']\n", self.flag);
-        let option = format!("--native-file={}", self.write("held.ini", &settings, Mode::Data)?);
-        let build = self.project.join("build");
-        execute("meson", &["setup".into(), (&option).into(), (&build).into(), (&self.project).into()])?;
+    fn meson(&mut self) -> Result<String> {
+        let file = self.write("held", ".ini", Mode::Data, |flag| {
+            format!("[built-in options]\nc_link_args = ['{flag}']\ncpp_link_args = ['{flag}']\n")
+        })?;
+        let option = |file: &str| format!("--native-file={file}");
+        let (project, build) = (self.project.path(), self.in_project("build"));
+        execute("meson", &["setup".into(), option(&file.for_trial).into(), (&build).into(), project.into()])?;
         execute("meson", &["compile".into(), "-C".into(), (&build).into()])?;
         check_is_by_held("meson", &build.join("trial"))?;
+        let option = option(&file.real);
         Ok(format!("Configure a new build folder with:\n\n    meson setup {}", shell_words::quote(&option)))
     }
 
     /// Sets `linker` and not `rustflags`, which a `RUSTFLAGS` in the environment would replace in silence.
-    fn cargo(&self, compiler: &str) -> Result<String> {
-        let script = format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::join([compiler, &self.flag]));
+    fn cargo(&mut self, compiler: &str) -> Result<String> {
+        // cargo runs its linker in the folder of each package.
+        let mut compiler = PathBuf::from(compiler);
+        if compiler.components().count() > 1 {
+            compiler = std::path::absolute(&compiler).map_err(Error::io("find", compiler.display()))?;
+        }
         // From the ending `-gcc`, rustc learns that it may not ask for its own lld.
-        let linker = self.write("cargo-gcc", &script, Mode::Executable)?;
+        let linker = self.write("cargo", "-gcc", Mode::Executable, |flag| {
+            format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::join([&*compiler.to_string_lossy(), flag]))
+        })?;
         let host = execute("rustc", &["--print".into(), "host-tuple".into()])?;
         let host = host.trim();
-        let config = with_linker(host, &linker)?;
+        let variable = format!("CARGO_TARGET_{}_LINKER", host.to_uppercase().replace(['-', '.'], "_"));
+        if sys::is_set(&variable) {
+            return Err(Error::Usage(format!("${variable} would choose another linker; unset it")));
+        }
+        let config = if sys::is_file(OLD_CARGO_CONFIG) { OLD_CARGO_CONFIG } else { CARGO_CONFIG };
+        let old = peek(config.as_ref())?;
+        let old = old.as_deref().unwrap_or_default();
+        let document = input::utf8(config, old)?.parse().map_err(|error| Error::bad_file(config, error))?;
+        let new =
+            self.with_linker(document, host, &linker.real).map_err(|cause| Error::bad_file(config, cause))?;
+        let new = edit::in_manner_of(old, &new);
 
-        let build = self.project.join("build");
-        let staged = self.project.join("config.toml");
-        sys::write_whole(&staged, set_linker(DocumentMut::new(), host, &linker)?.as_bytes(), Mode::Data)?;
-        let manifest = self.project.join("Cargo.toml");
-        let options = [("--config", &staged), ("--manifest-path", &manifest), ("--target-dir", &build)];
-        let mut args: Vec<OsString> =
-            vec!["build".into(), "--offline".into(), "--target".into(), host.into()];
-        args.extend(options.into_iter().flat_map(|(flag, path)| [flag.into(), path.into()]));
+        self.try_cargo(host, &linker.for_trial)?;
+        if new.as_bytes() != old {
+            self.transaction.create_folder(".cargo".as_ref())?;
+            self.transaction.write(config, new.as_bytes(), Mode::Settings)?;
+        }
+        Ok(format!("cargo now links with it under this folder, as {config} says."))
+    }
+
+    /// cargo reads the user's settings too, so the trial is for whichever target they name.
+    fn try_cargo(&self, host: &str, linker: &str) -> Result<()> {
+        let config = self.with_linker(DocumentMut::new(), host, linker).expect("it was empty");
+        self.project.write("config.toml", config.as_bytes(), Mode::Data)?;
+        let mut args: Vec<OsString> = vec!["build".into(), "--offline".into()];
+        for (flag, name) in
+            [("--config", "config.toml"), ("--manifest-path", "Cargo.toml"), ("--target-dir", "build")]
+        {
+            args.extend([flag.into(), self.in_project(name).into()]);
+        }
         execute("cargo", &args)?;
-        check_is_by_held("cargo", &build.join(host).join("debug/trial"))?;
-
-        sys::create_folder(".cargo").map_err(Error::io("create", ".cargo"))?;
-        sys::write_whole(CARGO_CONFIG, config.as_bytes(), Mode::Data)?;
-        Ok(format!("cargo now links with it under this folder, as {CARGO_CONFIG} says."))
-    }
-
-    /// Gives the file's path.
-    fn write(&self, name: &str, text: &str, mode: Mode) -> Result<String> {
-        let path = format!("{}/{name}", self.folder);
-        sys::write_whole(&path, text.as_bytes(), mode)?;
-        Ok(path)
-    }
-}
-
-/// cargo's configuration, with the user's settings and comments kept.
-fn with_linker(host: &str, linker: &str) -> Result<String> {
-    let mut config = DocumentMut::new();
-    if sys::is_file(CARGO_CONFIG) {
-        let bytes = read(CARGO_CONFIG)?;
-        config = input::utf8(CARGO_CONFIG, &bytes)?
-            .parse()
-            .map_err(|error| Error::bad_file(CARGO_CONFIG, error))?;
-    }
-    set_linker(config, host, linker)
-}
-
-fn set_linker(mut config: DocumentMut, host: &str, linker: &str) -> Result<String> {
-    let mut item = config.as_item_mut();
-    for key in ["target", host] {
-        let mut empty = Table::new();
-        empty.set_implicit(true);
-        item = item.as_table_like_mut().expect("it was checked").entry(key).or_insert(Item::Table(empty));
-        if !item.is_table_like() {
-            return Err(Error::bad_file(CARGO_CONFIG, format!("`{key}` is not a table")));
+        let programs = [self.in_project("build"), self.in_project("build").join(host)]
+            .map(|top| top.join("debug/trial"));
+        match programs.iter().find(|program| sys::is_file(program)) {
+            Some(program) => check_is_by_held("cargo", program),
+            None => Err(Error::Usage(format!(
+                "cargo's `build.target` is not {host}, the only target that `held setup` sets up"
+            ))),
         }
     }
-    if let Some(other) = item.get("linker").filter(|old| old.as_str() != Some(linker)) {
-        let cause =
-            format!("it sets the linker to{other}; remove that line, and name the compiler with --cc");
-        return Err(Error::bad_file(CARGO_CONFIG, cause));
+
+    fn with_linker(&self, mut config: DocumentMut, host: &str, linker: &str) -> Result<String, String> {
+        let mut item = config.as_item_mut();
+        for key in ["target", host] {
+            let mut empty = Table::new();
+            empty.set_implicit(true);
+            item = item.as_table_like_mut().expect("it was checked").entry(key).or_insert(Item::Table(empty));
+            if !item.is_table_like() {
+                return Err(format!("`{key}` is not a table"));
+            }
+        }
+        let mut new = toml_edit::Value::from(linker);
+        if let Some(old) = item.get("linker") {
+            let is_helds = |path: &str| path.starts_with(&format!("{}/cargo-", self.folder));
+            let Some(old) = old.as_value().filter(|old| old.as_str().is_some_and(is_helds)) else {
+                return Err(format!(
+                    "it sets the linker to{old}; remove that line, and name the compiler with --cc"
+                ));
+            };
+            // That holds the comment after it.
+            *new.decor_mut() = old.decor().clone();
+        }
+        item["linker"] = Item::Value(new);
+        Ok(config.to_string())
     }
-    item["linker"] = toml_edit::value(linker);
-    Ok(config.to_string())
+
+    /// Writes a tool's settings, which `text` makes from the compiler's flag.
+    ///
+    /// Other projects may rely on a file that is there, and its user may have added to it. So it is used as it is if it
+    /// has these settings, and otherwise they go under another name.
+    fn write(
+        &mut self,
+        stem: &str,
+        ending: &str,
+        mode: Mode,
+        text: impl Fn(&str) -> String,
+    ) -> Result<Settings> {
+        let name = format!("{stem}{ending}");
+        let trial_folder = self.trial_folder.path().display();
+        self.trial_folder.write(&name, text(&flag_for(&trial_folder)).as_bytes(), mode)?;
+        let for_trial = format!("{trial_folder}/{name}");
+
+        let text = text(&flag_for(&self.folder));
+        let other_name = format!("{stem}-{}{ending}", &provenance::sha256(text.as_bytes())[..8]);
+        for name in [&name, &other_name] {
+            let real = format!("{}/{name}", self.folder);
+            match peek(real.as_ref())? {
+                None => self.transaction.write(&real, text.as_bytes(), mode)?,
+                Some(old) if text.lines().all(|line| old.contains_str(line)) => {}
+                Some(_) => continue,
+            }
+            return Ok(Settings { for_trial, real });
+        }
+        Err(Error::bad_file(
+            format_args!("{}/{other_name}", self.folder),
+            "it holds other settings; remove it",
+        ))
+    }
 }
 
 fn execute(program: &str, args: &[OsString]) -> Result<String> {
@@ -210,7 +306,7 @@ fn execute(program: &str, args: &[OsString]) -> Result<String> {
 }
 
 fn check_is_by_held(tool: &str, program: &Path) -> Result<()> {
-    if read(program)?.contains_str("Linker: held ") {
+    if read(program)?.contains_str(SIGNATURE) {
         return Ok(());
     }
     let cure = "look for -fuse-ld or --ld-path in its settings and in the environment";

@@ -1,11 +1,12 @@
 //! `held split`: what ships, and what a debugger needs for it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use super::peek;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, Mode, NewFile};
-use crate::link::split_debug_file;
+use crate::base::sys::{self, Mode, Transaction};
+use crate::link::{is_debug_file, split_debug_file};
 use crate::output::Split;
 
 /// Split an ELF file into a stripped one and a debug file that is named by its build ID
@@ -25,23 +26,52 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<ExitCode> {
-    super::check_is_no_input(output, std::iter::once(binary).chain(dwp))?;
     let Split { stripped, debug_file, debug_path } =
         split_debug_file(&binary.to_string_lossy(), &super::read(binary)?)?;
     let package = dwp.as_ref().map(super::read).transpose()?;
-    let debug_path = debug_dir.join(debug_path);
-    let folder = debug_path.parent().expect("it is in .build-id");
-    for folder in [output.parent(), Some(folder)].into_iter().flatten() {
-        sys::create_folder(folder).map_err(Error::io("create", folder.display()))?;
+
+    let mut transaction = Transaction::default();
+    if let Some(folder) = output.parent() {
+        transaction.create_folder(folder)?;
     }
-    // It is written first and named last, so that it never appears without its debug file.
-    let program = NewFile::with_bytes(output, &stripped, Mode::Executable)?;
-    sys::write_whole(&debug_path, &debug_file, Mode::Data)?;
+    if peek(output).is_ok_and(|old| old.is_some_and(|old| is_debug_file(&old))) {
+        return Err(Error::Usage(format!("cannot write {}: it is a debug file", output.display())));
+    }
+    // It comes first, so that it never appears without its debug file.
+    transaction.write(output, &stripped, Mode::Executable)?;
+
+    let by_build_id = debug_dir.join(debug_path);
+    let mut debug_path = sys::link_chain(&by_build_id).pop().expect("it starts with the path itself");
     if let Some(package) = package {
-        // gdb looks beside the debug file, by the name of the program.
-        let name = output.file_name().unwrap_or_default();
-        sys::write_whole(folder.join(name).with_added_extension("dwp"), &package, Mode::Data)?;
+        // gdb looks beside the debug file's real path, by the name of the program.
+        let name = Path::new(output.file_name().unwrap_or_default()).with_added_extension("dwp");
+        let is_taken = peek(&debug_path.with_file_name(&name))?.is_some_and(|other| *other != *package);
+        if is_taken && !sys::is_file(&debug_path) {
+            // Another release's build ID starts with the same byte, so this one gets a folder of its own.
+            let file_name = Path::new(by_build_id.file_name().expect("it is named by the build ID"));
+            let own = file_name.with_extension("").join(file_name);
+            transaction.symlink(&own, &by_build_id)?;
+            debug_path = by_build_id.with_file_name(own);
+        }
+        store(&mut transaction, &debug_path.with_file_name(name), &package)?;
     }
-    program.publish()?;
+    store(&mut transaction, &debug_path, &debug_file)?;
+    transaction.commit()?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Adds a file to the folder of debug files. One that is there may be the only copy, so it is never replaced.
+fn store(transaction: &mut Transaction, path: &Path, bytes: &[u8]) -> Result<()> {
+    match peek(path)? {
+        Some(old) if *old == *bytes => transaction.keep(path),
+        Some(_) => {
+            let cure =
+                "if the binary has been stripped, split the original; to replace this file, remove it first";
+            Err(Error::bad_file(path.display(), format_args!("it holds other debug info\n>>> {cure}")))
+        }
+        None => {
+            transaction.create_folder(path.parent().expect("it is in .build-id"))?;
+            transaction.write(path, bytes, Mode::Data)
+        }
+    }
 }

@@ -73,7 +73,7 @@ fn verify<'a>(replay: &'a Replay) -> Result<Verdict<'a>> {
         progress.step(&format!("linking on {}", show::count(threads, "thread")));
         let made = replay.link_on(threads)?;
         inputs.extend(made.unlisted);
-        let is_same = made.output == *recorded
+        let is_same = made.output.agrees_with(recorded)
             && recorded_debug_file.is_none_or(|file| made.debug_sha256.as_ref() == Some(&file.sha256));
         let sections = made.output.sections_unlike(recorded).into_iter().map(String::from).collect();
         links.push(Relink { threads, state: if is_same { State::Same } else { State::Changed }, sections });

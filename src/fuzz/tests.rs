@@ -125,6 +125,7 @@ fn windows_texts() {
 }
 
 /// The seeds are what the compilers make today.
+#[expect(clippy::disallowed_methods)]
 fn windows_object(compiler: &str) -> Vec<u8> {
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds/windows.cc");
     let folder = tempfile::tempdir().unwrap();

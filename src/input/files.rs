@@ -164,15 +164,6 @@ impl<'a> Files<'a> {
         self.reads.iter().try_for_each(|read| self.rules.check(read.path.as_ref(), read.asked_by.as_ref()))
     }
 
-    /// Fails if writing to `path` would replace a file that the link reads.
-    pub fn check_is_no_input(&self, path: &BStr) -> Result<()> {
-        let Some(old) = Stamp::of_replaced(as_path(path)) else { return Ok(()) };
-        match self.reads.iter().find(|read| read.stamp.is_some_and(|stamp| stamp.is_same_file(old))) {
-            Some(read) => Err(Error::Usage(format!("cannot write {path}: it is the input {}", read.path))),
-            None => Ok(()),
-        }
-    }
-
     /// Fails if a file has been written to since it was read: the link may have seen parts of both versions.
     pub fn check_unchanged(&self) -> Result<()> {
         let check = |read: &FileRead| {

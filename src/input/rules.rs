@@ -35,13 +35,39 @@ pub struct HermeticRules<'a> {
     /// Under `--allow-symlink-targets`. They are looked for only when a path lies under no root.
     symlink_targets: Option<OnceLock<Set<PathBuf>>>,
     build_system: Option<BuildSystem>,
-    sysroot: Option<PathBuf>,
+    sysroot: Option<Sysroot>,
     /// The list's own path, and what it lists.
     declared: Option<(Text<'a>, Set<PathBuf>)>,
     /// The lines of that list that end in a slash.
     declared_folders: Set<PathBuf>,
     chroot: Text<'a>,
     working_directory: OnceLock<PathBuf>,
+}
+
+struct Sysroot {
+    /// As it was given, and from the root.
+    given: PathBuf,
+    path: PathBuf,
+    /// Its real path if it is too wide to be a root. That is looked up only when it matters.
+    too_wide: OnceLock<Option<PathBuf>>,
+}
+
+impl Sysroot {
+    /// A sysroot that holds the build also holds all that lies around it, as Debian's `--sysroot=/` does.
+    /// It then tells where libraries are, and allows nothing. This gives its real path in that case.
+    fn too_wide(&self, working_directory: &Path) -> Option<&Path> {
+        let judge = || {
+            let holds_build =
+                |folder: &Path| folder != working_directory && working_directory.starts_with(folder);
+            let real = sys::real_path(&self.given);
+            match real {
+                Some(real) if holds_build(&real) => Some(real),
+                _ if holds_build(&self.path) => Some(self.path.clone()),
+                _ => None,
+            }
+        };
+        self.too_wide.get_or_init(judge).as_deref()
+    }
 }
 
 impl<'a> HermeticRules<'a> {
@@ -54,7 +80,11 @@ impl<'a> HermeticRules<'a> {
             Rule::AllowTempDir => self.roots.push(self.absolute(text::of_path(&sys::temporary_folder()))),
             Rule::AllowSymlinkTargets => self.symlink_targets = Some(OnceLock::new()),
             Rule::BuildSystem => self.build_system = Some(BuildSystem::named(value)?),
-            Rule::Sysroot => self.sysroot = (!value.is_empty()).then(|| self.absolute(value)),
+            Rule::Sysroot if value.is_empty() => self.sysroot = None,
+            Rule::Sysroot => {
+                let (given, path) = (as_path(value).to_owned(), self.absolute(value));
+                self.sysroot = Some(Sysroot { given, path, too_wide: OnceLock::new() });
+            }
             Rule::Chroot => self.chroot = value.trim_end_with(|last| last == '/').into(),
         }
         Ok(())
@@ -101,8 +131,19 @@ impl<'a> HermeticRules<'a> {
     }
 
     fn is_under_a_root(&self, path: &Path) -> bool {
+        let is_under_an_allowed_root = |path: &Path| self.roots.iter().any(|root| path.starts_with(root));
+        if is_under_an_allowed_root(path) {
+            return true;
+        }
+        if let Some(sysroot) = &self.sysroot
+            && let Ok(inside) = path.strip_prefix(&sysroot.path)
+        {
+            let Some(real) = sysroot.too_wide(self.working_directory()) else { return true };
+            // A link to `/` brings no file into the build, even if it lies there itself.
+            let path = real.join(inside);
+            return path.starts_with(self.working_directory()) || is_under_an_allowed_root(&path);
+        }
         path.starts_with(self.working_directory())
-            || self.roots.iter().chain(&self.sysroot).any(|root| path.starts_with(root))
     }
 
     /// rustc resolves the links of a sandbox, and names a declared file by its real path.
@@ -114,13 +155,9 @@ impl<'a> HermeticRules<'a> {
 
     /// Whether `path` is absolute and has nothing to do with this build's folders.
     pub fn is_foreign(&self, path: &BStr) -> bool {
-        // A cross compiler may pass `--sysroot=/`, which makes no file the build's own.
-        let is_everything = self.sysroot.as_ref().is_some_and(|sysroot| sysroot.parent().is_none());
         let absolute = self.absolute(path);
         let is_allowed = self.is_under_a_root(&absolute) || (self.hermetic && self.allows(path));
-        path.starts_with(b"/")
-            && !absolute.starts_with(self.working_directory())
-            && (is_everything || !is_allowed)
+        path.starts_with(b"/") && !absolute.starts_with(self.working_directory()) && !is_allowed
     }
 
     pub fn allows(&self, path: &BStr) -> bool {

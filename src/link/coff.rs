@@ -80,7 +80,8 @@ impl Backend for Coff {
 
     fn digest(&self, path: &BStr, output: &[u8]) -> Result<OutputDigest> {
         let sections = inspect::output_sections(output).map_err(|error| Error::bad_file(path, error))?;
-        OutputDigest::new(path, output, &sections)
+        let loaded = inspect::loaded_image(output).map_err(|error| Error::bad_file(path, error))?;
+        Ok(OutputDigest::new(path, output, &sections)?.with_loaded(loaded))
     }
 
     fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>> {

@@ -9,8 +9,8 @@ use super::backend::{Backend, Job, Link, Options, Request};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{self, Reporter};
-use crate::base::sys::{self, Mode, NewFile, Trail};
-use crate::base::text::{self, BStr, BString, Text, as_path, join};
+use crate::base::sys::{self, Mode, Trail, Transaction};
+use crate::base::text::{self, BStr, BString, ByteSlice, Text, as_path, join};
 use crate::base::{par, trace};
 use crate::cli::flag::Argument;
 use crate::input::Files;
@@ -43,12 +43,17 @@ pub fn link(args: &[BString], mut files: Files) -> ExitCode {
         let reporter = Reporter::new(options.style);
         let driver = Driver { backend, options: &options, reporter: &reporter };
         let report = |error: Error| reporter.error(&error);
-        let finished = driver.run(&mut **job, &mut files).map_err(report);
+        let mut transaction = Transaction::default();
+        let finished = driver.run(&mut **job, &mut files, &mut transaction).map_err(report);
         // A trace of a link that fails is worth having too.
-        let traced = session.finish().and_then(|traces| write_now(&files, traces)).map_err(report);
-        let published =
-            traced.and(finished).and_then(|finished| publish(finished, files.arena).map_err(report));
-        if published.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        let traced =
+            session.finish().and_then(|traces| write_diagnostics(&mut transaction, traces)).map_err(report);
+        if finished.is_err() || traced.is_err() {
+            transaction.commit_diagnostics().unwrap_or_else(report);
+            return ExitCode::FAILURE;
+        }
+        let (committed, ()) = par::join(|| transaction.commit(), || release_inputs(files.arena));
+        if committed.map_err(report).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     })
 }
 
@@ -72,40 +77,74 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    /// Gives the files that must appear only if all goes well. They are complete, but have no names yet.
-    fn run<'a>(&self, job: &mut dyn Job<'a>, files: &mut Files<'a>) -> Result<Vec<NewFile>> {
+    /// Leaves the link's files in `transaction`, complete but without their names.
+    fn run<'a>(
+        &self,
+        job: &mut dyn Job<'a>,
+        files: &mut Files<'a>,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
         for warning in &self.options.warnings {
             self.reporter.warn(warning);
         }
-        let outcome = job.link(files, self.reporter);
+        let (finished, output) = match job.link(files, self.reporter) {
+            Ok(link) => {
+                let link = Box::leak(link);
+                (self.finish(link, files, transaction), link.output_path())
+            }
+            Err(error) => {
+                self.protect_unread_inputs();
+                self.reserve_outputs(self.options.output_path, None, transaction);
+                (Err(error), self.options.output_path)
+            }
+        };
         // A bug report is mostly about a link that fails.
-        self.write_repro(
-            files,
-            outcome.as_ref().map_or(self.options.output_path, |link| link.output_path()),
-        )?;
-        let finished = outcome.and_then(|link| self.finish(&mut **ManuallyDrop::new(link), files));
+        let reproducible = self.write_repro(files, output, transaction);
         let _span = info_span!("finish").entered();
         // An input that has changed may be the cause of any other error.
         files.check_unchanged()?;
-        finished
+        Error::any([finished.err(), reproducible.err()].into_iter().flatten().collect())
     }
 
-    fn finish(&self, link: &mut dyn Link, files: &Files) -> Result<Vec<NewFile>> {
-        let finished = link.take_error().map_or_else(|| self.write_files(link, files), Err);
+    fn finish(&self, link: &mut dyn Link, files: &Files, transaction: &mut Transaction) -> Result<()> {
+        let finished = link.take_error().map_or_else(|| self.write_files(link, files, transaction), Err);
+        if finished.is_err() {
+            self.reserve_outputs(link.output_path(), link.debug_file_path(), transaction);
+        }
         // The map is what shows why a layout has failed.
-        let listed = write_now(files, info_span!("reports").in_scope(|| link.listings()));
-        finished.and_then(|finished| listed.map(|()| finished))
+        let listed = write_diagnostics(transaction, info_span!("reports").in_scope(|| link.listings()));
+        finished.and(listed)
+    }
+
+    /// A link that has failed may not have got as far as every file that its arguments name.
+    fn protect_unread_inputs(&self) {
+        for argument in &self.options.arguments {
+            sys::protect(as_path(&argument.text));
+            if let Some((_, value)) = argument.text.split_once_str("=") {
+                sys::protect(as_path(value));
+            }
+        }
+    }
+
+    /// The diagnostics of a link that has failed must not take the place of an earlier link's files.
+    fn reserve_outputs(&self, output: Text, debug_file: Option<BString>, transaction: &mut Transaction) {
+        for path in [output].into_iter().chain(debug_file.as_ref().map(BStr::new)) {
+            transaction.reserve(as_path(path), Mode::Data);
+        }
+        for path in [self.options.manifest, self.options.dependency_file].into_iter().flatten() {
+            transaction.reserve(as_path(path), Mode::Document);
+        }
     }
 
     fn arguments(&self, files: &Files) -> Vec<&Argument> {
         provenance::arguments(&self.options.arguments, self.options.plugin, files.reads())
     }
 
-    fn write_repro(&self, files: &Files, output: Text) -> Result<()> {
+    fn write_repro(&self, files: &Files, output: Text, transaction: &mut Transaction) -> Result<()> {
         let Some(path) = self.options.repro else { return Ok(()) };
         let name = self.options.output_holds_its_name.then(|| &**text::file_name(output));
         let tar = provenance::repro_tar(&self.arguments(files), files.reads(), name)?;
-        write_now(files, [(or_beside(path, output, ".repro.tar"), tar)])
+        write_diagnostics(transaction, [(or_beside(path, output, ".repro.tar"), tar)])
     }
 
     fn manifest(&self, link: &dyn Link, files: &Files, outputs: &Outputs) -> Result<Manifest> {
@@ -131,71 +170,53 @@ impl Driver<'_> {
         Ok(manifest)
     }
 
-    /// The output is the last.
-    fn write_files(&self, link: &dyn Link, files: &Files) -> Result<Vec<NewFile>> {
+    fn write_files(&self, link: &dyn Link, files: &Files, transaction: &mut Transaction) -> Result<()> {
         self.reporter.check()?;
-        let path = link.output_path();
-        files.check_is_no_input(path)?;
-        let debug_path = link.debug_file_path();
-        if let Some(debug_path) = &debug_path {
-            files.check_is_no_input(debug_path.as_ref())?;
-            check_is_another_file(debug_path.as_ref(), path)?;
-        }
         let outputs = link.write(Destination::Disk)?;
-        let mut finished = Vec::new();
-        if let Some(manifest_path) = self.options.manifest {
+        let mut records = Vec::new();
+        if let Some(path) = self.options.manifest {
             let manifest = info_span!("manifest").in_scope(|| self.manifest(link, files, &outputs))?;
-            finished.extend(stage(files, manifest_path, manifest.to_toml().as_bytes())?);
+            records.push((path, BString::from(manifest.to_toml())));
         }
-        if let Some(depfile) = self.options.dependency_file {
-            finished.extend(stage(files, depfile, &provenance::depfile(path, files.reads())?)?);
+        if let Some(path) = self.options.dependency_file {
+            records.push((path, provenance::depfile(link.output_path(), files.reads())?));
         }
-        for (companion, bytes) in link.companions(&outputs.main)? {
-            check_is_another_file(companion.as_ref(), path)?;
-            finished.extend(stage(files, companion.as_ref(), &bytes)?);
+        let companions = link.companions(&outputs.main)?;
+
+        transaction.add(outputs.main)?;
+        if let Some(debug_file) = outputs.debug_file {
+            transaction.add(debug_file)?;
         }
-        finished.extend(outputs.debug_file);
-        finished.push(outputs.main);
-        Ok(finished)
+        for (path, bytes) in companions {
+            write(transaction, path.as_ref(), &bytes, Mode::Data)?;
+        }
+        for (path, text) in records {
+            write(transaction, path, &text, Mode::Document)?;
+        }
+        Ok(())
     }
 }
 
-fn check_is_another_file(companion: &BStr, output: &BStr) -> Result<()> {
-    let [a, b] = [companion, output].map(|path| as_path(path));
-    // The output may not exist yet, and then only the names can be compared.
-    if sys::is_same_file(a, b) || std::path::absolute(a).ok() == std::path::absolute(b).ok() {
-        return Err(Error::bad_file(
-            companion,
-            "it is to be written beside the output, but is also the output",
-        ));
-    }
-    Ok(())
+/// It is written at once.
+const STANDARD_OUTPUT: &str = "-";
+
+fn write(transaction: &mut Transaction, path: Text, bytes: &[u8], mode: Mode) -> Result<()> {
+    if path == STANDARD_OUTPUT { sys::print(bytes) } else { transaction.write(as_path(path), bytes, mode) }
 }
 
-/// `-` is standard output, which is written at once.
-fn stage(files: &Files, path: Text, bytes: &[u8]) -> Result<Option<NewFile>> {
-    if path == "-" {
-        return sys::print(bytes).map(|()| None);
-    }
-    files.check_is_no_input(path)?;
-    NewFile::with_bytes(as_path(path), bytes, Mode::Data).map(Some)
-}
-
-/// For the files that do not wait for the link to succeed.
-fn write_now(
-    files: &Files,
+/// For the files that are written even if the link fails.
+fn write_diagnostics(
+    transaction: &mut Transaction,
     texts: impl IntoIterator<Item = (impl AsRef<[u8]>, impl AsRef<[u8]>)>,
 ) -> Result<()> {
     for (path, bytes) in texts {
-        if let Some(file) = stage(files, BStr::new(&path), bytes.as_ref())? {
-            file.publish()?;
+        if path.as_ref() == STANDARD_OUTPUT.as_bytes() {
+            sys::print(bytes)?;
+        } else {
+            transaction.write_diagnostic(as_path(path.as_ref()), bytes.as_ref())?;
         }
     }
     Ok(())
-}
-
-fn publish(finished: Vec<NewFile>, arena: &Arena) -> Result<()> {
-    par::join(|| finished.into_iter().try_for_each(NewFile::publish), || release_inputs(arena)).0
 }
 
 fn release_inputs(arena: &Arena) {

@@ -25,6 +25,10 @@ pub fn split_debug_file(path: &str, bytes: &[u8]) -> Result<Split> {
     elf::debug::split(path, bytes)
 }
 
+pub fn is_debug_file(bytes: &[u8]) -> bool {
+    elf::debug::is_debug_file(bytes)
+}
+
 /// Both of GNU ld's formats have the same response files, and the same flags that bear on reading them.
 pub fn expand_gnu_arguments<'a>(arguments: &[BString], files: &mut Files<'a>) -> Result<Vec<Text<'a>>> {
     expand(&flags::FLAGS, arguments, files)
@@ -55,7 +59,8 @@ impl Backend for Elf {
 
     fn digest(&self, path: &BStr, output: &[u8]) -> Result<OutputDigest> {
         let sections = inspect::output_sections(output).map_err(|error| Error::bad_file(path, error))?;
-        OutputDigest::new(path, output, &sections)
+        let loaded = inspect::loaded_image(output).map_err(|error| Error::bad_file(path, error))?;
+        Ok(OutputDigest::new(path, output, &sections)?.with_loaded(loaded))
     }
 
     fn image<'a>(&self, path: &str, bytes: &'a [u8]) -> Result<Image<'a>> {

@@ -14,7 +14,8 @@ use crate::cli::flag::Argument;
 use crate::input::FileRead;
 
 /// Format 2 added `debug_file`, and format 3 the builds of held and of the compilers, and `linked_as`.
-const LATEST_FORMAT: u32 = 3;
+/// Format 4 added `loaded_sha256`.
+const LATEST_FORMAT: u32 = 4;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,6 +62,8 @@ pub struct OutputDigest {
     pub path: String,
     pub size: u64,
     pub sha256: String,
+    /// Of all that a loader sees, which stripping leaves as it is. Only a program or a shared library has one.
+    pub loaded_sha256: Option<String>,
     #[serde(default, rename = "section", skip_serializing_if = "Vec::is_empty")]
     pub sections: Vec<SectionDigest>,
 }
@@ -79,6 +82,14 @@ pub struct OutputSection<'a> {
     pub name: &'a [u8],
     pub size: u64,
     pub bytes: &'a [u8],
+}
+
+/// What a loader sees of a finished output.
+pub struct LoadedImage {
+    /// Spells out the headers, and whatever else is loaded and lies in no section.
+    pub description: Vec<u8>,
+    /// By their places among the [`OutputSection`]s.
+    pub sections: Vec<usize>,
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
@@ -159,6 +170,11 @@ impl Manifest {
         self.format >= 3
     }
 
+    /// Whether `loaded_sha256` was recorded.
+    pub fn describes_loading(&self) -> bool {
+        self.format >= 4
+    }
+
     pub fn to_toml(&self) -> String {
         toml::to_string_pretty(self).expect("TOML can hold any string and any size of file")
     }
@@ -200,7 +216,28 @@ impl OutputDigest {
         };
         let sha256 = hex::encode(digests[0]);
         let sections = sections.iter().zip(&digests[1..]).map(describe).collect();
-        Ok(Self { path: as_utf8(path)?, size: bytes.len() as u64, sha256, sections })
+        Ok(Self { path: as_utf8(path)?, size: bytes.len() as u64, sha256, loaded_sha256: None, sections })
+    }
+
+    /// Adds `loaded_sha256`. It uses the sections' digests, so no byte is hashed again.
+    pub fn with_loaded(mut self, image: Option<LoadedImage>) -> Self {
+        if let Some(LoadedImage { mut description, sections }) = image {
+            for index in sections {
+                description.extend(self.sections[index].sha256.bytes());
+            }
+            self.loaded_sha256 = Some(sha256(&description));
+        }
+        self
+    }
+
+    /// Whether both are the same, as far as the formats of their manifests tell.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let Self { path, size, sha256, loaded_sha256, sections } = self;
+        (path, size, sha256, sections) == (&other.path, &other.size, &other.sha256, &other.sections)
+            && loaded_sha256
+                .as_ref()
+                .zip(other.loaded_sha256.as_ref())
+                .is_none_or(|(one, other)| one == other)
     }
 
     /// The names of the sections that differ, or that only one of the two has.
@@ -245,8 +282,8 @@ mod tests {
 
     #[test]
     fn a_later_format_is_named_before_its_unknown_keys() {
-        let error = Manifest::parse("m", "format = 4\nnew = true\n").unwrap_err();
-        assert_eq!(error.to_string(), "m: manifest format 4; this held reads formats 1 to 3");
+        let error = Manifest::parse("m", "format = 5\nnew = true\n").unwrap_err();
+        assert_eq!(error.to_string(), "m: manifest format 5; this held reads formats 1 to 4");
         let error = Manifest::parse("m", "format = 1\nnew = true\n").unwrap_err();
         assert!(error.to_string().starts_with("m:2: not a manifest: unknown field `new`"), "{error}");
     }

@@ -10,7 +10,9 @@ use crate::cli::flag::{Argument, Bearing};
 use crate::input::FileRead;
 
 pub use depfile::depfile;
-pub use manifest::{FileKind, InputDigest, Manifest, OutputDigest, OutputSection, digest_inputs, sha256};
+pub use manifest::{
+    FileKind, InputDigest, LoadedImage, Manifest, OutputDigest, OutputSection, digest_inputs, sha256,
+};
 pub use repro::repro_tar;
 
 /// The arguments that bore on the output. gcc names its `plugin` in every link, by a path that differs

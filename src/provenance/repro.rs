@@ -143,6 +143,7 @@ mod tests {
     use crate::provenance::read_of;
 
     #[test]
+    #[expect(clippy::disallowed_methods)]
     fn every_path_finds_its_file_after_unpacking() {
         let paths = ["a.o", "../../b.o", "./x/y/../c.o", "/usr/lib/gcc/../d.o", "/lib/../../e.o"];
         let reads = paths.map(|path| read_of(path, path.as_bytes()));

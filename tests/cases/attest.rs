@@ -93,6 +93,81 @@ fn the_subject_may_be_the_output_stripped_and_nothing_else() {
 }
 
 #[test]
+fn every_kind_of_output_may_be_stripped_by_any_tool() {
+    each_target(|t| {
+        t.gcc(
+            "main.c -g -fPIC",
+            "__thread int one = 1, zero; int zeros[99]; int main() { return zeros[one] + zero; }",
+        );
+        for flags in
+            ["-pie -Wl,-z,now", "-static", "-shared -Wl,-z,separate-code", "-no-pie -Wl,--stable-layout"]
+        {
+            t.cc(&format!("main.o {flags} -Wl,--build-id,--manifest=m.toml"));
+            t.tool("strip a.out -o by_gnu");
+            t.tool("objcopy --strip-debug --add-gnu-debuglink=main.o a.out linked");
+            t.sh(
+                "llvm-strip-19 a.out -o by_llvm; rm -rf debug; $HELD split a.out -o by_held --debug-dir debug
+                  for file in by_* linked; do $HELD attest m.toml --subject $file; done",
+            );
+        }
+    });
+}
+
+#[test]
+fn no_loaded_byte_of_the_subject_can_change() {
+    x86_64(|t| {
+        link(t);
+        t.tool("strip a.out -o stripped");
+        let program = t.open("stripped");
+        let header = program.elf().elf_header();
+        let headers_end = 64 + 56 * usize::from(header.e_phnum.get(object::LittleEndian));
+        let is_refused = |at: usize| {
+            let mut bytes = program.bytes.clone();
+            bytes[at] ^= 4;
+            t.write("altered", bytes);
+            Outcome::of(t.command(HELD).args(["attest", "m.toml", "--subject=altered"])).code == Some(2)
+        };
+        // The OS's ABI, the type, the machine, the entry and the flags, and then each field of a segment.
+        for at in [7, 16, 18, 24, 48]
+            .into_iter()
+            .chain([0, 4, 8, 16, 24, 32, 40, 48].map(|field| 64 + 3 * 56 + field))
+        {
+            assert!(is_refused(at), "byte {at}");
+        }
+        let mut random = fastrand::Rng::with_seed(1);
+        for segment in object::Object::segments(&program.elf()) {
+            let (start, size) = object::ObjectSegment::file_range(&segment);
+            for _ in 0..20 {
+                let at = (start + random.u64(..size)) as usize;
+                assert!(at < headers_end || is_refused(at), "byte {at}");
+            }
+        }
+        t.tool("objcopy -R .eh_frame_hdr stripped less");
+        t.held("attest m.toml --subject less").fails().says("less: it is neither");
+    });
+}
+
+#[test]
+fn a_windows_subject_is_held_to_its_headers_too() {
+    windows(|t| {
+        t.write("main.c", "int main(void) { return 0; }");
+        t.sh("ln -s $HELD ld; x86_64-w64-mingw32-gcc -g -c main.c
+              clang-19 --target=x86_64-w64-mingw32 --ld-path=$PWD/ld main.o -o a.exe -Wl,--manifest=m.toml
+              x86_64-w64-mingw32-strip a.exe -o by_gnu.exe; llvm-strip-19 a.exe -o by_llvm.exe
+              for file in by_*; do $HELD attest m.toml --subject $file; done");
+        let bytes = t.read("by_gnu.exe");
+        let optional_header = usize::from(bytes[0x3c]) + 24;
+        // The entry, the DLL characteristics, the table of imports, and the first section's permissions.
+        for (field, bit) in [(16, 1), (70, 0x40), (120, 4), (240 + 39, 0x80)] {
+            let mut altered = bytes.clone();
+            altered[optional_header + field] ^= bit;
+            t.write("altered.exe", altered);
+            t.held("attest m.toml --subject altered.exe").fails().says("altered.exe: it is neither");
+        }
+    });
+}
+
+#[test]
 fn two_manifests_tell_that_another_compiler_was_used() {
     x86_64(|t| {
         for (compiler, manifest) in [("gcc", "local.toml"), ("clang", "ci.toml")] {
@@ -115,14 +190,22 @@ fn older_formats_of_manifest_still_open() {
     x86_64(|t| {
         link(t);
         for format in [1, 2] {
-            let newer_keys = "/^(held_build|linked_as) = /d; /^compilers = .*]$/d";
-            t.sh(&format!("sed -E 's/^format = 3/format = {format}/; {newer_keys}' m.toml >old.toml"));
+            let newer_keys = "/^(held_build|linked_as|loaded_sha256) = /d; /^compilers = .*]$/d";
+            t.sh(&format!("sed -E 's/^format = 4/format = {format}/; {newer_keys}' m.toml >old.toml"));
             t.text("old.toml").omits("GCC");
             t.held("verify old.toml").succeeds().says("reproduces");
             t.held("diff old.toml m.toml").succeeds();
             t.held("attest old.toml").succeeds().says("libnever.a");
             t.held("attest old.toml --format=spdx").fails().says("does not record which inputs gave bytes");
         }
+        t.sh(
+            "sed -E 's/^format = 4/format = 3/; /^loaded_sha256/d' m.toml >old.toml; strip a.out -o stripped",
+        );
+        t.held("verify old.toml").succeeds().says("reproduces");
+        t.held("diff old.toml m.toml").succeeds();
+        t.held("attest old.toml --subject stripped").succeeds();
+        t.sh("cp stripped a.out");
+        t.held("attest old.toml --subject stripped").fails().says("does not record headers");
     });
 }
 

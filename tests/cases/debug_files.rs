@@ -35,11 +35,69 @@ fn what_cannot_be_split_is_named() {
         t.cc("main.o -Wl,--build-id=none");
         t.held("split a.out -o b --debug-dir debug").fails().says("a.out: it has no build ID");
         t.held("split main.c -o b --debug-dir debug").fails().says("main.c: not a 64-bit ELF file");
-        t.held("split a.out -o a.out --debug-dir debug").fails().says("also an input");
+        t.cc("main.o -Wl,--build-id");
+        t.held("split a.out -o a.out --debug-dir debug").fails().says("it is the input");
         assert!(!t.path("b").exists() && !t.path("debug").exists());
         t.cc_fails("main.o -o absent/app").says("cannot create absent/app: No such file or directory");
         t.cc_fails("main.o -Wl,--build-system=bazel,--separate-debug-file -o bazel-out/app")
             .says("held_debug_files");
+    });
+}
+
+#[test]
+fn what_ships_has_no_debug_info_in_any_form_or_place() {
+    x86_64(|t| {
+        let padding = String::from_iter((0..200).map(|number| format!("int compressible_{number};")));
+        t.gcc("main.c -g", &format!("{padding} int main() {{ int secret_local = 0; return secret_local; }}"));
+        t.gcc("stabs.s", r#".stabs "secret_stab", 100, 0, 0, 0"#);
+        t.gnu_ld().cc("main.o stabs.o -Wl,--build-id,--compress-debug-sections=zlib-gnu -o compressed");
+        assert!(t.open("compressed").has_section(".zdebug_info"));
+        // As after patchelf, a segment ends after the debug info.
+        let mut patched = t.cc("main.o -Wl,--build-id").bytes;
+        let (last_segment, size) = (64 + 56 * (usize::from(patched[56]) - 1), patched.len() as u64);
+        patched[last_segment + 8..][..8].copy_from_slice(&size.to_le_bytes());
+        t.write("patched", patched);
+        for name in ["compressed", "patched"] {
+            t.held(&format!("split {name} -o ship/{name} --debug-dir debug")).succeeds();
+            t.open(&format!("ship/{name}")).readelf("-SW").omits("debug_").omits(".stab");
+            t.sh(&format!("! grep -a secret_ ship/{name}"));
+            t.run(&format!("ship/{name}")).succeeds();
+            t.sh(&format!(
+                "gdb -nx --batch -iex 'set debug-file-directory debug' -ex 'info scope main' ship/{name}"
+            ))
+            .says("secret_local");
+        }
+    });
+}
+
+#[test]
+fn a_folder_of_debug_files_loses_none_of_them() {
+    x86_64(|t| {
+        for release in ["1", "2", "3"] {
+            t.gcc("main.c -gdwarf-4 -gsplit-dwarf", &format!("int in_{release}; int main() {{}}"));
+            t.cc(&format!("main.o -Wl,--build-id=0xab0000000000000{release} -o app"));
+            t.sh(&format!(
+                "llvm-dwp-19 main.dwo -o app.dwp; rm main.dwo
+                 for _ in 1 2; do $HELD split app -o {release}/app --debug-dir debug --dwp app.dwp; done"
+            ));
+        }
+        let state = "find debug -printf '%p %i %s\\n' | sort";
+        let before = t.sh(state);
+        t.tool("strip app -o stripped");
+        t.held("split stripped -o new/app --debug-dir debug").fails().says("it holds other debug info");
+        for file in ["00000000000001.debug", "app.dwp"] {
+            t.held(&format!("split app -o debug/.build-id/ab/{file} --debug-dir debug"))
+                .fails()
+                .says("a debug file");
+        }
+        t.held("split debug/.build-id/ab/00000000000001.debug -o new/app --debug-dir other")
+            .fails()
+            .says("a debug file");
+        assert!(t.sh(state) == before && !t.path("new").exists());
+        for release in ["1", "2", "3"] {
+            t.sh(&format!("gdb -nx --batch -iex 'set debug-file-directory debug' -ex 'whatis in_{release}' {release}/app"))
+                .says("type = int");
+        }
     });
 }
 

@@ -258,3 +258,35 @@ fn an_rpath_that_the_build_rewrites_can_be_allowed() {
         t.tool("readelf -d work/a.out").says("work/lib");
     });
 }
+
+#[test]
+fn a_sysroot_that_holds_the_build_allows_nothing() {
+    x86_64(|t| {
+        prepare(t);
+        t.sh("ln -s / work/root; ln -s / top; ln -s .. outside/up; ln -s outside elsewhere");
+        let outside = t.path("outside").display().to_string();
+        for (sysroot, folder) in [
+            ("/", &*outside),
+            ("//.", &outside),
+            ("/usr/..", &outside),
+            ("/proc/self/root", &outside),
+            ("root", &outside),
+            ("../top", &outside),
+            ("..", "/outside"),
+            ("../outside/up", "/outside"),
+        ] {
+            let flags = format!("--hermetic --sysroot={sysroot} -L={folder} -lused");
+            let (outcome, opened) = link(t, &flags);
+            outcome.fails().says("--hermetic forbids reading");
+            assert_eq!(opened, ["start.o"], "{sysroot}");
+            link(t, &format!("{flags} --allow-root={outside}")).0.succeeds();
+            t.sh(&format!(
+                "cd work; ! $HELD -m i386pep --hermetic --sysroot={sysroot} {sysroot}{folder}/used.o 2>&1"
+            ))
+            .says("--hermetic forbids reading");
+        }
+        for sysroot in ["../outside", "../elsewhere"] {
+            link(t, &format!("--hermetic --sysroot={sysroot} -L=/ -lused")).0.succeeds();
+        }
+    });
+}

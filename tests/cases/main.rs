@@ -1,4 +1,6 @@
 //! The end-to-end cases, in one binary because each costs a link. `common` explains how to write one.
+// The rules of clippy.toml are for held itself.
+#![allow(clippy::disallowed_methods)]
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -48,4 +50,5 @@ mod tls;
 mod verify;
 mod warnings;
 mod windows;
+mod writing;
 mod x86_64;

@@ -49,6 +49,10 @@ fn an_installation_runs_wherever_it_is_moved() {
         for command in ["moved/bin/nm", "PATH=$PWD/moved/bin nm", "cd moved; bin/nm", "cd moved/bin; ./nm"] {
             assert_eq!(t.sh(&format!("{command} 'a b'")), "nm a b\n", "{command}");
         }
+        t.sh("mkdir -p far/bin; ln -s ../../moved/bin/nm far/bin; ln -s bin/nm far/my-nm; ln -s moved/bin tools");
+        for command in ["far/bin/nm", "far/my-nm", "tools/nm"] {
+            assert_eq!(t.sh(&format!("{command} 'a b'")), "nm a b\n", "{command}");
+        }
         t.run("moved/bin/dwp").fails().says("no archive of the toolchain's lock file has dwp");
     });
 }
@@ -101,7 +105,7 @@ fn a_faulty_lock_is_named_and_leaves_no_folder() {
             let mut lock = lock(std::slice::from_ref(&good));
             lock[key] = value;
             install(t, &lock, "place/out").fails().says(cause);
-            assert_eq!(t.sh("mkdir -p place; ls -A place"), "");
+            assert!(!t.path("place").exists());
         }
     });
 }
@@ -119,5 +123,77 @@ fn lock_says_what_it_lacks() {
         )
         .says("gxx_impl_linux-aarch64=99 sysroot_linux-aarch64=2.34: nothing provides it");
         assert!(!t.path("held.lock.json").exists());
+    });
+}
+
+#[test]
+fn links_in_archives_neither_lead_a_write_outside_nor_lose_a_file() {
+    x86_64(|t| {
+        prepare(t);
+        t.sh("mkdir -p outside a/share a/lib b; echo mine >outside/file; echo theirs >b/file; echo data >a/share/first
+              ln a/share/first a/lib/second; ln a/share/first a/lib/third
+              ln -s $PWD/outside a/away; ln -s lib a/lib64; ln -s $PWD/outside/file a/file
+              tar -cf a.tar -C a share lib away lib64 file; tar -cf b.tar -C b file");
+        for (folder, stays_inside) in [("away", false), ("away/deeper", false), ("lib64", true), (".", true)]
+        {
+            let mut last = archive(t, "b.tar");
+            last["folder"] = folder.into();
+            t.sh("rm -rf out");
+            let outcome = install(t, &lock(&[archive(t, "all.tar"), archive(t, "a.tar"), last]), "out");
+            assert_eq!(t.sh("ls outside; cat outside/file"), "file\nmine\n");
+            if stays_inside {
+                outcome.succeeds();
+                assert_eq!(
+                    t.sh(&format!("cd out/packages; cat {folder}/file lib/second lib/third")),
+                    "theirs\ndata\ndata\n"
+                );
+            } else {
+                outcome.fails().says("lies outside the folder");
+            }
+        }
+    });
+}
+
+#[test]
+fn an_empty_folder_is_filled_and_not_replaced() {
+    x86_64(|t| {
+        prepare(t);
+        let lock = lock(&[archive(t, "all.tar")]);
+        let before = t.sh("mkdir -m 700 real; ln -s real link; stat -c '%i %a' real");
+        install(t, &lock, "link").succeeds();
+        assert_eq!(t.sh("stat -c '%i %a' real"), before);
+        assert_eq!(t.sh("ls -A real"), "bin\nlto-files.txt\npackages\nprograms.json\n");
+        install(t, &lock, "link").fails().says("not empty");
+    });
+}
+
+/// It answers with a mirror's URLs, and its compiler's version is the glibc that it is told to assume.
+const MICROMAMBA: &str = r#"#!/bin/sh
+package() { echo "{\"name\": \"$2\", \"version\": \"$3\", \"sha256\": \"00\", \"url\": \"$MIRROR/$1/linux-64/$2-$3.conda\"}"; }
+echo "{\"actions\": {\"LINK\": [$(package conda-forge gxx "$CONDA_OVERRIDE_GLIBC"), $(package other tool 1),
+                                $(package conda-forge sysroot_linux-64 2.28)]}}""#;
+
+#[test]
+fn a_lock_owes_nothing_to_the_machine_or_its_mirror() {
+    x86_64(|t| {
+        t.write("bin/micromamba", MICROMAMBA);
+        t.write("shared/lock.json", "{}\r\n");
+        t.sh("chmod +x bin/*; chmod 640 shared/lock.json; ln -s shared/lock.json held.lock.json");
+        let lock = |mirror: &str, glibc: &str| {
+            t.sh(&format!(
+                "PATH=bin MIRROR='{mirror}' CONDA_OVERRIDE_GLIBC={glibc} $HELD lock --package other::tool"
+            ));
+            t.text("shared/lock.json")
+        };
+        let text = lock("http://user:*****@mirror.invalid", "2.40");
+        assert_eq!(lock("file:///t/token/cache", "2.17"), text);
+        text.says("/conda-forge/linux-64/gxx-2.28.conda")
+            .says("/other/linux-64/tool-1.conda")
+            .omits("mirror");
+        assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
+        assert_eq!(t.sh("stat -c %a shared/lock.json"), "640\n");
+        t.sh("! PATH=bin $HELD lock --package http://user:secret@mirror.invalid/other::tool 2>&1")
+            .says("no lock may hold")
+            .omits("secret");
     });
 }

@@ -243,10 +243,11 @@ fn a_report_is_not_written_over_what_it_describes() {
         t.ld("start.o --manifest=m.toml");
         for file in ["m.toml", "start.o", "a.out"] {
             let before = t.read(file);
-            t.held(&format!("report m.toml -o ./{file}")).fails().says("also an input");
+            t.held(&format!("report m.toml -o ./{file}")).fails().says("it is the input");
             assert!(t.read(file) == before);
         }
-        t.held("profile m.toml -o m.toml").fails().says("also an input");
+        t.write("calls", "# callgrind format\nevents: Ir\nfn=a\ncfn=b\ncalls=1 1\n1 1\n");
+        t.held("profile calls -o ./calls").fails().says("it is the input");
     });
 }
 

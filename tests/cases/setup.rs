@@ -64,7 +64,10 @@ fn cargo_keeps_its_settings_and_links_with_held_whatever_rustflags_says() {
         t.write(".cargo/config.toml", "\u{feff}# Mine.\r\n[build]\r\njobs = 1\r\n");
         // With the user's own HOME, which rustup needs.
         t.sh(&format!("for _ in 1 2; do $HELD setup cargo --folder '{SPACED}'; done"));
-        t.text(".cargo/config.toml").says("# Mine.").says("jobs = 1");
+        let config = t.text(".cargo/config.toml");
+        assert!(
+            config.starts_with("\u{feff}# Mine.\r\n[build]\r\njobs = 1\r\n") && config.ends_with("gcc\"\r\n")
+        );
         t.sh("RUSTFLAGS=-Copt-level=1 cargo build --offline --target-dir built");
         assert_is_by_held(t, "built/debug/mine");
     });
@@ -79,8 +82,13 @@ fn what_would_not_work_is_refused() {
         setup(t, &["gcc", "--cc=no-such-cc"]).fails().says("cannot run no-such-cc");
         setup(t, &["meson", "--folder", QUOTED]).fails().says(QUOTED).says("has none of");
         t.write("taken/ld", "the user's own");
-        setup(t, &["gcc", "--folder=taken"]).fails().says("taken: File exists");
+        setup(t, &["gcc", "--folder=taken"]).fails().says("taken/ld: it is there already");
         assert_eq!(t.text("taken/ld"), "the user's own");
+        t.sh("mkdir linked; ln -s /usr/bin/ld.bfd linked/ld");
+        setup(t, &["gcc", "--folder=linked"]).fails().says("linked/ld: it is there already");
+        t.sh("! CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc $HELD setup cargo --folder links 2>&1")
+            .says("unset it");
+        assert!(!t.path("home").exists() && !t.path("links").exists() && !t.path(".cargo").exists());
 
         for (config, cause) in [
             ("[target.x86_64-unknown-linux-gnu]\nlinker = 'clang'\n", "linker to 'clang'"),
@@ -90,5 +98,35 @@ fn what_would_not_work_is_refused() {
             t.sh("! $HELD setup cargo --folder links 2>&1").says(".cargo/config.toml").says(cause);
             assert_eq!(t.text(".cargo/config.toml"), config);
         }
+    });
+}
+
+#[test]
+fn cargos_own_choice_of_file_is_edited_and_keeps_its_links_and_permissions() {
+    x86_64(|t| {
+        write_project(t);
+        t.write("dotfiles/cargo", "[build]\njobs = 1");
+        t.write(".cargo/config.toml", "# Not read.\n");
+        t.sh("chmod 600 dotfiles/cargo; ln dotfiles/cargo backup; ln -s ../dotfiles/cargo .cargo/config
+              $HELD setup cargo --folder links; test -L .cargo/config; test backup -ef dotfiles/cargo
+              cargo build --offline --target-dir built");
+        assert_is_by_held(t, "built/debug/mine");
+        assert_eq!(t.sh("stat -c %a backup; cat .cargo/config.toml"), "600\n# Not read.\n");
+    });
+}
+
+#[test]
+fn a_second_setup_leaves_the_settings_of_the_first() {
+    x86_64(|t| {
+        t.write("two/cc", "#!/bin/sh\nexec gcc \"$@\"");
+        let state = "ls -Ai links; cat links/cargo-gcc one/.cargo/config.toml";
+        t.sh("chmod +x two/cc; mkdir one; cd one; $HELD setup cargo --folder ../links; echo '# Mine.' >>../links/cargo-gcc");
+        let before = t.sh(state);
+        t.sh("cd one; ! $HELD setup cargo --folder ../links --cc no-such-cc");
+        assert_eq!(t.sh(state), before);
+
+        t.sh("cd two; $HELD setup cargo --folder ../links --cc ./cc");
+        t.text("links/cargo-gcc").says("exec cc ").says("# Mine.");
+        t.sh("cat $(grep -o '/.*-gcc' two/.cargo/config.toml)").says("/two/cc ");
     });
 }

@@ -1,95 +1,192 @@
-//! Folders, and the links in them.
+//! Folders that appear whole or not at all, and temporary ones.
 
-use std::fs::{self, DirBuilder};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, symlink};
-use std::path::{self, Path, PathBuf};
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
+use std::path::{self, Component, Path, PathBuf};
 
-use super::Temporary;
+use rustix::io::Errno;
 
-/// A folder that appears whole or not at all. Only an empty folder may be in its way.
+use super::new_file::{close, fail_past_size_limit};
+use super::signals::{Cleanup, Delay, Temporary};
+use super::target::{Mode, folder_of};
+use crate::base::diag::{Error, Result};
+
+/// The folders that had to be made on the way to an output. Unless they are kept, each goes again if it is empty.
+#[derive(Default)]
+pub(super) struct NewParents(Vec<Temporary>);
+
+impl NewParents {
+    pub fn create(&mut self, folder: &Path) -> io::Result<()> {
+        let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.is_dir();
+        let missing: Vec<&Path> = folder.ancestors().take_while(is_missing).collect();
+        for folder in missing.into_iter().rev() {
+            match Temporary::parent_folder(folder) {
+                Ok(made) => self.0.push(made),
+                Err(_) if folder.is_dir() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn keep(&mut self) {
+        for folder in self.0.drain(..) {
+            folder.keep();
+        }
+    }
+}
+
+impl Drop for NewParents {
+    fn drop(&mut self) {
+        self.0.reverse();
+    }
+}
+
+/// A temporary folder. What is written through it stays inside it.
+pub struct ScratchFolder(Temporary);
+
+impl ScratchFolder {
+    pub fn new() -> Result<Self> {
+        let create_in = |folder: PathBuf| Self::create(&folder, 0o700);
+        // A remote worker's root may hold nothing but an action's inputs.
+        create_in(super::temporary_folder())
+            .or_else(|_| create_in(std::env::current_dir()?))
+            .map_err(Error::io("create", "a temporary folder"))
+    }
+
+    /// It becomes `TMPDIR`, where a plugin and the programs that it starts keep their own files.
+    pub fn for_plugin() -> Result<Self> {
+        let scratch = Self::new()?;
+        // SAFETY: no plugin runs yet, and held's own threads read the environment only under the library's lock.
+        unsafe { std::env::set_var("TMPDIR", scratch.path()) };
+        Ok(scratch)
+    }
+
+    pub fn inside(folder: &Path) -> Result<Self> {
+        Self::create(folder, 0o700).map_err(Error::io("write in", folder.display()))
+    }
+
+    fn create(parent: &Path, permissions: u32) -> io::Result<Self> {
+        fail_past_size_limit();
+        let create = |path: &Path| DirBuilder::new().mode(permissions).create(path);
+        Ok(Self(Temporary::create(&path::absolute(parent)?, Cleanup::OnSignal, create)?.1))
+    }
+
+    /// An absolute one.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, bytes: &[u8], mode: Mode) -> Result<()> {
+        let write = || {
+            let mut file = create_file(&make_room(self.path(), name.as_ref())?, mode.permissions())?;
+            file.write_all(bytes)?;
+            close(file)
+        };
+        write().map_err(Error::io("write", name.as_ref().display()))
+    }
+
+    pub fn symlink(&self, original: &Path, name: impl AsRef<Path>) -> Result<()> {
+        let link = make_room(self.path(), name.as_ref()).and_then(|path| symlink(original, path));
+        link.map_err(Error::io("write", name.as_ref().display()))
+    }
+}
+
+pub(super) fn create_file(path: &Path, permissions: u32) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(permissions).open(path)
+}
+
+/// Makes the folders for the file `name` under `top`, removes any older file of that name, and gives its path.
+pub(super) fn make_room(top: &Path, name: &Path) -> io::Result<PathBuf> {
+    let path = resolve_inside(top, name)?;
+    match fs::remove_file(&path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => Ok(path),
+    }
+}
+
+/// The path of `name` under `top`, whose folders it makes. Fails if a `..` or a symbolic link leads outside.
+pub(super) fn resolve_inside(top: &Path, name: &Path) -> io::Result<PathBuf> {
+    let outside = || io::Error::other(format!("{} lies outside the folder", name.display()));
+    let file_name = name.file_name().ok_or_else(outside)?;
+    let mut path = top.to_owned();
+    for step in folder_of(name).components() {
+        match step {
+            Component::Normal(step) => path.push(step),
+            Component::ParentDir if path != top && !path.is_symlink() => drop(path.pop()),
+            Component::CurDir => {}
+            _ => return Err(outside()),
+        }
+        match path.symlink_metadata() {
+            Ok(found) if found.is_symlink() && !path.canonicalize()?.starts_with(top.canonicalize()?) => {
+                return Err(outside());
+            }
+            Ok(_) => {}
+            Err(_) => fs::create_dir(&path)?,
+        }
+    }
+    Ok(path.join(file_name))
+}
+
+/// A folder that appears whole or not at all. If it is there already it must be empty, and is then filled, so that it
+/// keeps its owner, its permissions and the links that lead to it.
 pub struct NewFolder {
-    staging: Temporary,
+    /// What it is to hold.
+    pub staging: ScratchFolder,
     path: PathBuf,
+    was_there: bool,
+    /// After `staging`, which has to be dropped first.
+    parents: NewParents,
 }
 
 impl NewFolder {
-    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
-        let path = path::absolute(path)?;
-        let parent = path.parent().unwrap_or(Path::new("/"));
-        fs::create_dir_all(parent)?;
-        let ((), staging) = Temporary::create(parent, ".held", |path| fs::create_dir(path))?;
-        Ok(Self { staging, path })
+    pub fn create(path: &Path) -> Result<Self> {
+        let create = || {
+            let mut parents = NewParents::default();
+            let was_there = path.symlink_metadata().is_ok();
+            let absolute = path::absolute(path)?;
+            let home = if was_there { &absolute } else { folder_of(&absolute) };
+            if was_there && fs::read_dir(path)?.next().is_some() {
+                return Err(io::Error::from(Errno::NOTEMPTY));
+            }
+            parents.create(home)?;
+            Ok(Self {
+                staging: ScratchFolder::create(home, 0o777)?,
+                path: path.to_owned(),
+                was_there,
+                parents,
+            })
+        };
+        create().map_err(Error::io("create", path.display()))
     }
 
-    /// Where it lies until it is published.
-    pub fn path(&self) -> &Path {
-        self.staging.path()
+    pub fn publish(mut self) -> Result<()> {
+        let _delay = Delay::start();
+        let staging = self.staging.path();
+        let moved =
+            if self.was_there { move_entries(staging, &self.path) } else { fs::rename(staging, &self.path) };
+        moved.map_err(Error::io("create", self.path.display()))?;
+        self.parents.keep();
+        Ok(())
     }
+}
 
-    pub fn publish(self) -> io::Result<()> {
-        fs::rename(self.staging.path(), self.path)
+/// Moves all, or none.
+fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
+    if list_folder(to).len() > 1 {
+        return Err(Errno::NOTEMPTY.into());
     }
-}
-
-/// Makes a [`NewFolder`] of `files`, each with its relative path.
-pub fn write_folder<'a>(
-    path: impl AsRef<Path>,
-    files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
-) -> io::Result<()> {
-    let folder = NewFolder::create(path)?;
-    for (name, bytes) in files {
-        write_with_folders(&folder.path().join(name), bytes)?;
-    }
-    folder.publish()
-}
-
-pub fn write_with_folders(file: &Path, bytes: &[u8]) -> io::Result<()> {
-    file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(file, bytes)
-}
-
-pub fn scratch_folder() -> io::Result<Temporary> {
-    let create_in = |folder: PathBuf| {
-        Temporary::create(&folder, "held", |path| DirBuilder::new().mode(0o700).create(path))
-    };
-    // A remote worker's root may hold nothing but an action's inputs.
-    let ((), folder) =
-        create_in(super::temporary_folder()).or_else(|_| create_in(std::env::current_dir()?))?;
-    Ok(folder)
-}
-
-/// A [`scratch_folder`] that becomes `TMPDIR`, where a plugin and the programs that it starts keep their own files.
-pub fn scratch_folder_for_plugin() -> io::Result<Temporary> {
-    let folder = scratch_folder()?;
-    // SAFETY: no plugin runs yet, and held's own threads read the environment only under the library's lock.
-    unsafe { std::env::set_var("TMPDIR", folder.path()) };
-    Ok(folder)
-}
-
-/// Gives `target` each of `names` in `folder`. A link of that name is replaced, and any other file is an error.
-pub fn symlink_as<'a>(
-    target: &Path,
-    folder: &Path,
-    names: impl IntoIterator<Item = &'a str>,
-) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    for name in names {
-        let link = folder.join(name);
-        if link.is_symlink() {
-            fs::remove_file(&link)?;
+    let names = list_folder(from);
+    for (index, name) in names.iter().enumerate() {
+        if let Err(error) = fs::rename(from.join(name), to.join(name)) {
+            for moved in &names[..index] {
+                super::signals::remove(&to.join(moved));
+            }
+            return Err(error);
         }
-        symlink(target, link)?;
     }
     Ok(())
-}
-
-pub fn create_folder(path: impl AsRef<Path>) -> io::Result<()> {
-    fs::create_dir_all(path)
-}
-
-pub fn home_folder() -> Option<PathBuf> {
-    std::env::home_dir()
 }
 
 /// The names in a folder, sorted. One that cannot be listed has none.
@@ -98,6 +195,10 @@ pub fn list_folder(folder: &Path) -> Vec<std::ffi::OsString> {
     let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
     names.sort();
     names
+}
+
+pub fn home_folder() -> Option<PathBuf> {
+    std::env::home_dir()
 }
 
 /// The folders in `LIB`, between semicolons.

@@ -38,7 +38,7 @@ pub fn prefetching<T>(items: &[T], prefetch: impl Fn(&T)) -> impl Iterator<Item 
     })
 }
 
-/// For `--build-id=uuid`, the one output that is meant to vary.
+/// For temporary names, and for `--build-id=uuid`, the one output that is meant to vary.
 pub fn random_bytes() -> std::io::Result<[u8; 16]> {
     let mut bytes = [0; 16];
     rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty())?;

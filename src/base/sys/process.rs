@@ -19,10 +19,25 @@ pub struct Answer {
 }
 
 pub fn ask(program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>]) -> io::Result<Answer> {
+    ask_with(program, args, &[])
+}
+
+/// As [`ask`], with further `variables` in its environment.
+pub fn ask_with(
+    program: impl AsRef<OsStr>,
+    args: &[impl AsRef<OsStr>],
+    variables: &[(&str, &str)],
+) -> io::Result<Answer> {
     let mut command = Command::new(program);
+    command.envs(variables.iter().copied());
     // These would put one user's folders into an answer that a whole team shares.
     command.env("LC_ALL", "C").env_remove("LIBRARY_PATH").env_remove("COMPILER_PATH");
     answer_of(command.args(args))
+}
+
+/// Whether the programs that [`ask`] runs get this variable.
+pub fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some()
 }
 
 /// Runs `program` in `folder`, with no environment but `variables`.

@@ -1,11 +1,12 @@
-//! Brings files into memory.
+//! Brings files into memory, and remembers which they were, so that none of them is written over.
 
+use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::Contents;
 
@@ -21,10 +22,64 @@ const LONGEST_STREAM: u64 = 256 << 20;
 
 static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
 
+/// Tells a file from all others, whatever its names.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct FileId {
+    device: u64,
+    inode: u64,
+}
+
+impl FileId {
+    pub fn of(file: &Metadata) -> Self {
+        Self { device: file.dev(), inode: file.ino() }
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        Some(Self::of(&path.metadata().ok()?))
+    }
+}
+
+/// The regular files that the process has read, with the paths by which it did.
+fn inputs() -> MutexGuard<'static, BTreeSet<(FileId, PathBuf)>> {
+    static INPUTS: Mutex<BTreeSet<(FileId, PathBuf)>> = Mutex::new(BTreeSet::new());
+    INPUTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has a file count as an input, though it is not read.
+pub fn protect(path: impl AsRef<Path>) {
+    if let Some(id) = FileId::at(path.as_ref()) {
+        inputs().insert((id, path.as_ref().to_owned()));
+    }
+}
+
+/// The paths by which `file` has been read.
+pub(super) fn inputs_that_are(file: &Metadata) -> Vec<PathBuf> {
+    let id = FileId::of(file);
+    let inputs = inputs();
+    let paths =
+        inputs.range((id, PathBuf::new())..).take_while(|(other, _)| *other == id).map(|(_, path)| path);
+    // The number of a file that has been removed may have gone to another.
+    paths.filter(|path| FileId::at(path) == Some(id)).cloned().collect()
+}
+
+/// `path`, and for as long as that is a symbolic link, what it leads to.
+pub fn link_chain(path: &Path) -> Vec<PathBuf> {
+    /// As many as Linux follows.
+    const MOST_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(1 + MOST_LINKS).collect()
+}
+
+/// Whether `path` is the symbolic link `link`, or is followed through it.
+pub(super) fn leads_through(path: &Path, link: &Path) -> bool {
+    let id = |path: &Path| Some(FileId::of(&path.symlink_metadata().ok()?));
+    link_chain(path).iter().any(|step| id(step) == id(link))
+}
+
 /// Which regular file a path led to, and what would show that it has been written to since.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Stamp {
-    device_and_inode: (u64, u64),
+    id: FileId,
     size: u64,
     modified: (i64, i64),
 }
@@ -32,26 +87,17 @@ pub struct Stamp {
 impl Stamp {
     fn new(file: &Metadata) -> Option<Self> {
         file.is_file().then(|| Self {
-            device_and_inode: (file.dev(), file.ino()),
+            id: FileId::of(file),
             size: file.len(),
             modified: (file.mtime(), file.mtime_nsec()),
         })
-    }
-
-    /// Of the file that writing to `path` would replace. A symbolic link is replaced, and not followed.
-    pub fn of_replaced(path: &Path) -> Option<Self> {
-        Self::new(&path.symlink_metadata().ok()?)
-    }
-
-    pub fn is_same_file(self, other: Self) -> bool {
-        self.device_and_inode == other.device_and_inode
     }
 
     /// Whether the bytes that were read from `path` may have changed in memory. A small file was copied,
     /// and one that has been replaced or removed keeps its bytes.
     pub fn is_stale(self, path: &Path) -> bool {
         let now = || Self::new(&path.metadata().ok()?);
-        self.size > SMALL_FILE && now().is_some_and(|now| now.is_same_file(self) && now != self)
+        self.size > SMALL_FILE && now().is_some_and(|now| now.id == self.id && now != self)
     }
 }
 
@@ -65,10 +111,20 @@ pub fn read_stamped(path: &Path) -> io::Result<(Contents, Option<Stamp>)> {
     let file = File::open(path)?;
     let stamp = Stamp::new(&file.metadata()?);
     let bytes = match stamp {
-        Some(stamp) => read_regular(file, stamp.size, path)?,
+        Some(stamp) => {
+            let input = (stamp.id, path.to_owned());
+            inputs().insert(input);
+            read_regular(file, stamp.size, path)?
+        }
         None => read_stream(file)?,
     };
     Ok((bytes, stamp))
+}
+
+/// What a regular file that is about to be written holds now, if there is one. That does not make it an input.
+pub fn peek(path: &Path) -> io::Result<Option<Contents>> {
+    let Some(size) = size_of_regular_file(path) else { return Ok(None) };
+    read_regular(File::open(path)?, size, path).map(Some)
 }
 
 fn read_regular(file: File, size: u64, path: &Path) -> io::Result<Contents> {
@@ -101,13 +157,17 @@ pub fn is_folder(path: impl AsRef<Path>) -> bool {
 /// Whether both name one regular file. A device can be read and written at once.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     match (a.metadata(), b.metadata()) {
-        (Ok(a), Ok(b)) => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
+        (Ok(a), Ok(b)) => a.is_file() && FileId::of(&a) == FileId::of(&b),
         _ => false,
     }
 }
 
 pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {
     path.as_ref().metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
+}
+
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
 }
 
 pub fn working_directory() -> io::Result<PathBuf> {

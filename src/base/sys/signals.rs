@@ -1,9 +1,10 @@
 //! What happens between a signal that asks the process to end, and its end.
 //!
 //! A plain link has nothing to clean up, so it has no handler until it names its files. Whatever starts a program or
-//! makes a [`Temporary`] first starts a thread that waits for such a signal, since a handler itself may do next to
+//! makes a temporary file first starts a thread that waits for such a signal, since a handler itself may do next to
 //! nothing. That thread ends the programs and removes the files, and the process then dies of the same signal.
 
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fs;
 use std::io::{self, Read};
@@ -26,13 +27,14 @@ static WAKE_UP: AtomicI32 = AtomicI32::new(-1);
 
 /// The thread that cleans up keeps the lock until the process ends, which stops any other that would add to them.
 struct Leftovers {
-    paths: Vec<PathBuf>,
+    /// By the order in which they were made.
+    paths: BTreeMap<usize, Leftover>,
     /// `None` until the waiting thread has started.
     programs: Option<Descendants>,
 }
 
 fn leftovers() -> MutexGuard<'static, Leftovers> {
-    static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { paths: Vec::new(), programs: None });
+    static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { paths: BTreeMap::new(), programs: None });
     LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -92,16 +94,16 @@ fn end_if_caught(leftovers: MutexGuard<Leftovers>) {
     if let Some(programs) = &leftovers.programs {
         programs.end();
     }
-    for path in &leftovers.paths {
-        remove(path);
+    for leftover in leftovers.paths.values().rev() {
+        leftover.remove();
     }
     die_of(signal);
 }
 
 /// For an exit that runs no destructors.
 pub fn remove_temporaries() {
-    for path in leftovers().paths.drain(..) {
-        remove(&path);
+    for leftover in std::mem::take(&mut leftovers().paths).values().rev() {
+        leftover.remove();
     }
 }
 
@@ -145,7 +147,7 @@ fn die_of(signal: c_int) -> ! {
     }
 }
 
-fn remove(path: &Path) {
+pub(super) fn remove(path: &Path) {
     /// Another thread may still be adding files to a folder.
     const ATTEMPTS: usize = 100;
     for _ in 0..ATTEMPTS {
@@ -157,41 +159,79 @@ fn remove(path: &Path) {
     }
 }
 
+struct Leftover {
+    path: PathBuf,
+    /// For a folder in which others may have put files meanwhile.
+    only_if_empty: bool,
+}
+
+impl Leftover {
+    fn remove(&self) {
+        if self.only_if_empty {
+            let _ = fs::remove_dir(&self.path);
+        } else {
+            remove(&self.path);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cleanup {
+    OnSignal,
+    /// It lasts no longer than a [`Delay`] of the caller's, so it needs no waiting thread.
+    Delayed,
+}
+
 /// A file or a folder that is removed when this is dropped, or when a signal ends the process.
-pub struct Temporary(PathBuf);
+pub(super) struct Temporary {
+    key: usize,
+    path: PathBuf,
+}
 
 impl Temporary {
-    /// Has `make` create it in `folder`, under an unused name that starts with `prefix`.
-    pub(super) fn create<T>(
+    /// Has `make` create it in `folder`, under a random name.
+    pub fn create<T>(
         folder: &Path,
-        prefix: &str,
-        make: impl FnMut(&Path) -> io::Result<T>,
+        cleanup: Cleanup,
+        make: impl FnOnce(&Path) -> io::Result<T>,
     ) -> io::Result<(T, Self)> {
+        let _delay = if cleanup == Cleanup::OnSignal { Delay::start_watching()? } else { Delay::start() };
+        let path = folder.join(format!(".held{}", hex::encode(&super::random_bytes()?[..8])));
+        let made = make(&path)?;
+        Ok((made, Self::register(Leftover { path, only_if_empty: false })))
+    }
+
+    /// Makes the folder `path`, which is removed only if it is empty.
+    pub fn parent_folder(path: &Path) -> io::Result<Self> {
         let _delay = Delay::start_watching()?;
-        let (made, path) = create_under_unused_name(folder, prefix, make)?;
-        leftovers().paths.push(path.clone());
-        Ok((made, Self(path)))
+        fs::create_dir(path)?;
+        Ok(Self::register(Leftover { path: path.to_owned(), only_if_empty: true }))
+    }
+
+    fn register(leftover: Leftover) -> Self {
+        static NEXT_KEY: AtomicUsize = AtomicUsize::new(0);
+        let temporary = Self { key: NEXT_KEY.fetch_add(1, SeqCst), path: leftover.path.clone() };
+        leftovers().paths.insert(temporary.key, leftover);
+        temporary
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
+    }
+
+    /// Removes nothing, and gives the path.
+    pub fn keep(mut self) -> PathBuf {
+        leftovers().paths.remove(&self.key);
+        std::mem::take(&mut self.path)
     }
 }
 
 impl Drop for Temporary {
     fn drop(&mut self) {
         let _delay = Delay::start();
-        remove(&self.0);
-        leftovers().paths.retain(|path| *path != self.0);
+        let leftover = leftovers().paths.remove(&self.key);
+        if let Some(leftover) = leftover {
+            leftover.remove();
+        }
     }
-}
-
-pub(super) fn create_under_unused_name<T>(
-    folder: &Path,
-    prefix: &str,
-    make: impl FnMut(&Path) -> io::Result<T>,
-) -> io::Result<(T, PathBuf)> {
-    let made = tempfile::Builder::new().prefix(prefix).disable_cleanup(true).make_in(folder, make)?;
-    let (made, path) = made.into_parts();
-    Ok((made, path.to_path_buf()))
 }

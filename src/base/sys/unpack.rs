@@ -1,18 +1,76 @@
 //! Unpacks the archives that toolchains come in.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Cursor, Read};
-use std::path::Path;
+use std::os::unix::fs::symlink;
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-/// The ending of `name` tells the format. No entry is written outside `folder`.
-pub fn unpack(name: &str, bytes: &[u8], folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let untar = |tar: &mut dyn Read| {
+use super::folder::{create_file, make_room, resolve_inside};
+use super::new_file::close;
+
+type Entry<'a, 'r> = tar::Entry<'a, &'r mut dyn Read>;
+
+/// Unpacks into `folder` under `top`, and writes nothing outside `top`. The ending of `name` tells the format.
+/// `is_wanted` gets paths that start from `top`.
+pub fn unpack(
+    name: &str,
+    bytes: &[u8],
+    top: &Path,
+    folder: &Path,
+    is_wanted: impl Fn(&Path) -> bool,
+) -> io::Result<()> {
+    fs::create_dir_all(top)?;
+    // A tar has a file's bytes only under its first name. These are the wanted names of those whose first is not.
+    let mut later_names: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+    for_each_entry(name, bytes, |entry| {
+        let path = place(folder, &entry.path()?)?;
+        if !is_wanted(&path) {
+            return Ok(());
+        }
+        if !entry.header().entry_type().is_hard_link() {
+            return write_entry(entry, top, &path);
+        }
+        let first = place(folder, &link_name(entry)?)?;
+        if is_wanted(&first) {
+            return hard_link(top, &first, &path);
+        }
+        later_names.entry(first).or_default().push(path);
+        Ok(())
+    })?;
+    if later_names.is_empty() {
+        return Ok(());
+    }
+    for_each_entry(name, bytes, |entry| {
+        let Some(names) = later_names.remove(&place(folder, &entry.path()?)?) else { return Ok(()) };
+        write_entry(entry, top, &names[0])?;
+        for name in &names[1..] {
+            hard_link(top, &names[0], name)?;
+        }
+        Ok(())
+    })?;
+    match later_names.keys().next() {
+        Some(first) => {
+            Err(io::Error::other(format!("it has a hard link to {}, which it lacks", first.display())))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Leaves out folders. Each is made for its files, so that its own mode cannot forbid them.
+fn for_each_entry(
+    name: &str,
+    bytes: &[u8],
+    mut visit: impl FnMut(&mut Entry) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut untar = |tar: &mut dyn Read| {
         for entry in tar::Archive::new(tar).entries()? {
             let mut entry = entry?;
-            // A folder is made for its files, so that its own mode cannot forbid them.
-            if !entry.header().entry_type().is_dir() && is_wanted(&entry.path()?) {
-                entry.unpack_in(folder)?;
+            let kind = entry.header().entry_type();
+            let is_folder = kind.is_dir() || entry.path_bytes().ends_with(b"/");
+            if !is_folder && !kind.is_pax_global_extensions() {
+                visit(&mut entry)?;
             }
         }
         Ok(())
@@ -35,6 +93,51 @@ pub fn unpack(name: &str, bytes: &[u8], folder: &Path, is_wanted: impl Fn(&Path)
             Err(io::Error::other("its name must end in .conda, .tar, .tar.gz, .tar.bz2, .tar.xz or .tar.zst"))
         }
     }
+}
+
+/// As tar does, this drops a leading `/` and refuses a `..`.
+fn place(folder: &Path, name: &Path) -> io::Result<PathBuf> {
+    let mut path = PathBuf::new();
+    for step in folder.components().chain(name.components()) {
+        match step {
+            Component::Normal(step) => path.push(step),
+            Component::ParentDir => return Err(io::Error::other(format!("{} has a `..`", name.display()))),
+            _ => {}
+        }
+    }
+    Ok(path)
+}
+
+fn link_name(entry: &Entry) -> io::Result<PathBuf> {
+    Ok(entry.link_name()?.ok_or_else(|| io::Error::other("one of its links leads nowhere"))?.into_owned())
+}
+
+fn write_entry(entry: &mut Entry, top: &Path, name: &Path) -> io::Result<()> {
+    let kind = entry.header().entry_type();
+    if kind.is_hard_link() {
+        return Err(io::Error::other(format!("{} is a hard link to a hard link", name.display())));
+    }
+    let path = make_room(top, name)?;
+    if kind.is_symlink() {
+        return symlink(link_name(entry)?, path);
+    }
+    let mut file = create_file(&path, entry.header().mode()? & 0o777)?;
+    if io::copy(entry, &mut file)? < entry.size() {
+        return Err(io::Error::other(format!("it ends in the middle of {}", name.display())));
+    }
+    // Clang compares the times of headers with those that a precompiled one records.
+    if let Some(time) = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(entry.header().mtime()?)) {
+        file.set_modified(time)?;
+    }
+    close(file)
+}
+
+fn hard_link(top: &Path, first: &Path, name: &Path) -> io::Result<()> {
+    // GNU tar stores a file that is named twice as a link to itself.
+    if first == name {
+        return Ok(());
+    }
+    fs::hard_link(resolve_inside(top, first)?, make_room(top, name)?)
 }
 
 fn zstd_reader(compressed: impl Read) -> io::Result<impl Read> {

@@ -3,6 +3,7 @@
 mod debug_database;
 mod image;
 mod landing_pads;
+mod loaded;
 mod sizes;
 mod sources;
 mod story;
@@ -11,6 +12,7 @@ mod why_live;
 
 pub use debug_database::{debug_database, is_pdb};
 pub use image::{image, output_sections};
+pub use loaded::loaded_image;
 pub use sizes::sizes;
 pub use sources::sources;
 pub use story::stories;

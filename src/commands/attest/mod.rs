@@ -73,8 +73,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let text = format!("{document:#}\n");
     match &arguments.output {
         Some(output) => {
-            super::check_is_no_input(output, std::iter::once(&arguments.manifest).chain(&arguments.subject))?;
-            sys::write_whole(output, text.as_bytes(), Mode::Data)?
+            super::protect_files_of(&manifest);
+            super::write_text(output, &text, Mode::Document)?
         }
         None => sys::print(text)?,
     }

@@ -12,6 +12,7 @@ use crate::commands::show;
 
 /// The Remote Execution API's default for FastCDC 2020, whose chunks are from a quarter to four times that.
 const AVERAGE_SIZE: u32 = 512 << 10;
+const LARGEST_SIZE: u32 = 4 * AVERAGE_SIZE;
 
 #[derive(Serialize)]
 pub struct Chunks {
@@ -29,8 +30,12 @@ pub fn compare(a: &[u8], b: &[u8]) -> Chunks {
 }
 
 fn cut(bytes: &[u8]) -> Vec<&[u8]> {
+    // Bazel uploads a file whole if it could be one chunk.
+    if bytes.len() <= LARGEST_SIZE as usize {
+        return vec![bytes];
+    }
     let cuts =
-        FastCDC::with_level(bytes, AVERAGE_SIZE / 4, AVERAGE_SIZE, AVERAGE_SIZE * 4, Normalization::Level2);
+        FastCDC::with_level(bytes, AVERAGE_SIZE / 4, AVERAGE_SIZE, LARGEST_SIZE, Normalization::Level2);
     cuts.map(|chunk| &bytes[chunk.offset..][..chunk.length]).collect()
 }
 
@@ -43,5 +48,21 @@ impl fmt::Display for Chunks {
             "{new_count} of B's {}, {new_bytes} of its {bytes} bytes ({percent:.1}%)",
             show::count(count, "chunk")
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_file_larger_than_the_largest_chunk_is_cut() {
+        let mut bytes = vec![0; LARGEST_SIZE as usize + 1];
+        fastrand::Rng::with_seed(1).fill(&mut bytes);
+        let (small, large) = (&bytes[..LARGEST_SIZE as usize], &bytes[..]);
+        assert_eq!(compare(large, small).count, 1);
+        // The cache has the small one whole, and so none of the large one's chunks.
+        let chunks = compare(small, large);
+        assert!(chunks.count > 1 && chunks.new_bytes == large.len());
     }
 }

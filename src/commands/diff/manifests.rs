@@ -25,7 +25,7 @@ pub fn compare(a: &Manifest, b: &Manifest) -> Findings {
     if a.output.path != b.output.path {
         causes.push(Cause::new("output", format!("A wrote {}, B wrote {}", a.output.path, b.output.path)));
     }
-    if causes.is_empty() && a.format != b.format && a.output == b.output {
+    if causes.is_empty() && a.format != b.format && a.output.agrees_with(&b.output) {
         return Findings::default();
     }
     if causes.is_empty() {

@@ -16,7 +16,7 @@ use super::launcher::{
 use super::lock_file::{Archive, LockFile};
 use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;
-use crate::base::sys::{self, Mode, NewFolder};
+use crate::base::sys::{self, Mode, NewFolder, ScratchFolder};
 use crate::base::text::{of_path, without_dots};
 use crate::commands::read;
 use crate::{input, provenance};
@@ -38,21 +38,27 @@ pub struct Arguments {
 pub fn run(args: &Arguments) -> Result<ExitCode> {
     let lock_path = args.lock.display().to_string();
     let lock = LockFile::parse(&lock_path, input::utf8(&lock_path, &read(&args.lock)?)?)?;
-    let folder = NewFolder::create(&args.folder).map_err(Error::io("create", args.folder.display()))?;
-    let installation = Installation { lock: &lock, lock_path: &lock_path, top: folder.path() };
+    let folder = NewFolder::create(&args.folder)?;
+    let installation = Installation {
+        lock: &lock,
+        lock_path: &lock_path,
+        staging: &folder.staging,
+        top: folder.staging.path(),
+    };
     for archive in &lock.archives {
         installation.unpack(archive, &args.archives)?;
     }
     let (compiler_name, programs) = installation.find_programs()?;
     installation.write_launchers(compiler_name, &programs)?;
     installation.list_lto_files(&programs)?;
-    folder.publish().map_err(Error::io("create", args.folder.display()))?;
+    folder.publish()?;
     Ok(ExitCode::SUCCESS)
 }
 
 struct Installation<'a> {
     lock: &'a LockFile,
     lock_path: &'a str,
+    staging: &'a ScratchFolder,
     top: &'a Path,
 }
 
@@ -71,11 +77,8 @@ impl Installation<'_> {
             ));
         }
         let excluded: Vec<Glob> = self.lock.exclude.iter().map(Glob::new).collect();
-        let is_wanted = |path: &Path| {
-            let path = Path::new(&archive.folder).join(path.strip_prefix(".").unwrap_or(path));
-            !excluded.iter().any(|pattern| pattern.matches(of_path(&path)))
-        };
-        sys::unpack(&archive.url, &bytes, &self.packages().join(&archive.folder), is_wanted)
+        let is_wanted = |path: &Path| !excluded.iter().any(|pattern| pattern.matches(of_path(path)));
+        sys::unpack(&archive.url, &bytes, &self.packages(), archive.folder.as_ref(), is_wanted)
             .map_err(Error::io("unpack", &archive.url))
     }
 
@@ -169,7 +172,7 @@ impl Installation<'_> {
         }
         let lines: BTreeSet<String> =
             files.iter().map(|path| format!("{}\n", without_dots(path).display())).collect();
-        sys::write_whole(self.top.join(LTO_FILE), String::from_iter(lines).as_bytes(), Mode::Data)
+        self.staging.write(LTO_FILE, String::from_iter(lines).as_bytes(), Mode::Data)
     }
 
     fn ask(&self, compiler: &[OsString], question: &str) -> Result<String> {
@@ -188,13 +191,15 @@ impl Installation<'_> {
     /// A tool that no archive has gets a launcher too, which says so.
     fn write_launchers(&self, compiler_name: &str, programs: &Programs) -> Result<()> {
         let list = serde_json::to_string_pretty(programs).expect("the keys are strings");
-        sys::write_whole(self.top.join(PROGRAMS_FILE), list.as_bytes(), Mode::Data)?;
-        let folder = self.top.join(LAUNCHERS_FOLDER);
+        self.staging.write(PROGRAMS_FILE, list.as_bytes(), Mode::Data)?;
+        let folder = Path::new(LAUNCHERS_FOLDER);
         let subprograms = SUBPROGRAMS.into_iter().filter(|&name| programs.by_name.contains_key(name));
         let names = TOOLS.into_iter().chain(subprograms).chain([compiler_name, "ld", "real-ld"]);
-        sys::symlink_as(Path::new("held"), &folder, names).map_err(Error::io("create", folder.display()))?;
+        for name in names {
+            self.staging.symlink(Path::new("held"), folder.join(name))?;
+        }
         let held = sys::own_executable().map_err(Error::io("find", "held's own file"))?;
-        sys::write_whole(folder.join("held"), &read(held)?, Mode::Executable)
+        self.staging.write(folder.join("held"), &read(held)?, Mode::Executable)
     }
 }
 

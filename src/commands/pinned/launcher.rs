@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::lock_file::PACKAGES;
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
-use crate::base::text::{BString, ByteSlice, as_path, join, of_path};
+use crate::base::text::{self, BStr, BString, ByteSlice, as_path, join, of_path};
 
 pub const COMPILERS: [&str; 2] = ["clang", "gcc"];
 pub const TOOLS: [&str; 11] = [
@@ -84,11 +84,14 @@ pub fn is_launcher(name: &[u8]) -> bool {
 
 /// Whether held was started from a folder that `held install` made.
 pub fn is_installed() -> bool {
-    sys::is_file(installation().join(PROGRAMS_FILE))
+    installation().is_some()
 }
 
 pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
-    let top = installation();
+    let top = installation().ok_or_else(|| {
+        let place = format!("the {LAUNCHERS_FOLDER} of a folder that `held install` made");
+        Error::Usage(format!("held runs as {name} only from {place}, and finds no {PROGRAMS_FILE}"))
+    })?;
     let list = top.join(PROGRAMS_FILE);
     let programs: Programs = serde_json::from_slice(&crate::commands::read(&list)?)
         .map_err(|error| Error::bad_file(list.display(), error))?;
@@ -117,11 +120,34 @@ pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
     Err(Error::io("run", words[0].display())(sys::become_program(&words, &launchers)))
 }
 
-/// By the path that held was started with, and not the real one: in a sandbox that is a link to another place.
-fn installation() -> PathBuf {
-    let folder = sys::path_of_invocation().parent().unwrap_or(Path::new(""));
-    match folder.parent() {
-        Some(top) if folder.ends_with(LAUNCHERS_FOLDER) => top.into(),
-        _ => folder.join(".."),
+/// The name that held is to act under. A link of any name, such as `cc`, stands for the launcher that it leads to.
+pub fn name_behind_links(name: &BStr) -> BString {
+    // These are settled without a system call.
+    if name == "held" || name == "ld" || name == "real-ld" || is_launcher(name) {
+        return name.into();
     }
+    for step in sys::link_chain(sys::path_of_invocation()) {
+        let tool = text::file_name(of_path(&step));
+        if is_launcher(tool) && installation_of(&step).is_some() {
+            return tool.into();
+        }
+    }
+    name.into()
+}
+
+/// By the path that held was started with, and not the real one: in a sandbox that is a link to another place.
+/// Links are followed only until one lies in an installation.
+fn installation() -> Option<PathBuf> {
+    sys::link_chain(sys::path_of_invocation()).iter().find_map(|step| installation_of(step))
+}
+
+fn installation_of(launcher: &Path) -> Option<PathBuf> {
+    let folder = launcher.parent()?;
+    let mut candidates = Vec::new();
+    if folder.ends_with(LAUNCHERS_FOLDER) {
+        candidates.extend(folder.parent().map(PathBuf::from));
+    }
+    // The folder may be `.`, or itself a link.
+    candidates.push(folder.join(".."));
+    candidates.into_iter().find(|top| sys::is_file(top.join(PROGRAMS_FILE)))
 }

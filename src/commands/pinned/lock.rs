@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use serde::Deserialize;
-
 use super::lock_file::{Archive, Cpu, FORMAT, LockFile, PACKAGES};
-use crate::base::diag::{Error, Result};
+use super::solver;
+use crate::base::diag::Result;
 use crate::base::sys::{self, Mode};
+use crate::commands::{edit, peek, write_text};
 
 const HOST: Cpu = if cfg!(target_arch = "aarch64") { Cpu::Aarch64 } else { Cpu::X86_64 };
 
@@ -67,6 +67,7 @@ pub struct Arguments {
 /// conda-forge's names for a processor.
 struct Platform {
     name: &'static str,
+    processor: &'static str,
     triple: &'static str,
     loader: &'static str,
 }
@@ -74,11 +75,15 @@ struct Platform {
 impl Platform {
     fn of(cpu: Cpu) -> Self {
         match cpu {
-            Cpu::X86_64 => {
-                Self { name: "linux-64", triple: "x86_64-conda-linux-gnu", loader: "ld-linux-x86-64.so.2" }
-            }
+            Cpu::X86_64 => Self {
+                name: "linux-64",
+                processor: "x86_64",
+                triple: "x86_64-conda-linux-gnu",
+                loader: "ld-linux-x86-64.so.2",
+            },
             Cpu::Aarch64 => Self {
                 name: "linux-aarch64",
+                processor: "aarch64",
                 triple: "aarch64-conda-linux-gnu",
                 loader: "ld-linux-aarch64.so.1",
             },
@@ -95,7 +100,9 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     let mut archives = Vec::from_iter(packages.into_iter().map(|package| package.into_archive("")));
     archives.extend(host_glibc()?);
     let lock = lock_file(args.compiler, target, archives);
-    sys::write_whole(&args.output, lock.to_json().as_bytes(), Mode::Data)?;
+    let old = peek(&args.output)?;
+    let text = edit::in_manner_of(old.as_deref().unwrap_or_default(), &lock.to_json());
+    write_text(&args.output, &text, Mode::Settings)?;
     sys::print(format!("{summary}wrote {}\n", args.output.display()))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -154,50 +161,11 @@ fn lock_file(compiler: Compiler, target: Cpu, archives: Vec<Archive>) -> LockFil
     }
 }
 
-/// What `micromamba create --dry-run --json` prints.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Solution {
-    actions: Option<Actions>,
-    solver_problems: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Actions {
-    #[serde(rename = "LINK")]
-    packages: Vec<Package>,
-}
-
-#[derive(Deserialize)]
-struct Package {
-    name: String,
-    version: String,
-    url: String,
-    sha256: String,
-}
-
-impl Package {
-    fn into_archive(self, folder: &str) -> Archive {
-        Archive { url: self.url, sha256: self.sha256, folder: folder.into() }
-    }
-}
-
-fn solve(specs: &[String]) -> Result<Vec<Package>> {
-    let scratch = sys::scratch_folder().map_err(Error::io("create", "a temporary folder"))?;
-    let mut command = vec![format!("--prefix={}", scratch.path().join("unused").display())];
-    command.push(format!("--platform={}", Platform::of(HOST).name));
-    command.extend(specs.iter().cloned());
-    let fixed = ["create", "--dry-run", "--json", "--yes", "--override-channels", "--channel=conda-forge"];
-    let args: Vec<&str> = fixed.into_iter().chain(command.iter().map(String::as_str)).collect();
-    let answer =
-        sys::ask("micromamba", &args).map_err(Error::io("run", "micromamba, which `held lock` needs"))?;
-    let solution: Solution = serde_json::from_str(&answer.stdout).unwrap_or_default();
-    match solution.actions {
-        Some(actions) if answer.succeeded => Ok(actions.packages),
-        _ => Err(Error::Usage(format!(
-            "micromamba cannot provide {}: {}\n>>> `micromamba search -c conda-forge NAME` lists a package's versions",
-            specs.join(" "),
-            [solution.solver_problems.join("; "), answer.stderr].join("\n").trim(),
-        ))),
-    }
+/// Packages for this kind of processor that run with [`HOST_GLIBC`], whatever this machine has.
+fn solve(specs: &[String]) -> Result<Vec<solver::Package>> {
+    let host = Platform::of(HOST);
+    solver::solve(
+        specs,
+        &solver::Machine { platform: host.name, processor: host.processor, glibc: HOST_GLIBC },
+    )
 }

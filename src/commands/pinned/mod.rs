@@ -9,3 +9,4 @@ pub mod install;
 pub mod launcher;
 pub mod lock;
 mod lock_file;
+mod solver;

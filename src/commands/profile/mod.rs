@@ -52,9 +52,6 @@ impl<'a> Calls<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    if let Some(output) = &arguments.output {
-        super::check_is_no_input(output, &arguments.profiles)?;
-    }
     let mut progress = Progress::new(arguments.profiles.len());
     let arena = Arena::default();
     let mut calls = Calls::default();
@@ -67,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let graph = call_graph(&calls, arguments.binary.as_deref())
         .map_err(|cause| Error::bad_file(show::list(&names), cause))?;
     match &arguments.output {
-        Some(path) => sys::write_whole(path, graph.as_bytes(), Mode::Data)?,
+        Some(path) => super::write_text(path, &graph, Mode::Document)?,
         None => sys::print(&graph)?,
     }
     Ok(ExitCode::SUCCESS)

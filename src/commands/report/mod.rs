@@ -59,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         .map(|_| if arguments.json { show::json(&report) + "\n" } else { page::render(&report) });
     drop(progress);
     match arguments.output.as_ref().zip(text) {
-        Some((path, text)) => sys::write_whole(path, text.as_bytes(), Mode::Data)?,
+        Some((path, text)) => super::write_text(path, &text, Mode::Document)?,
         None => show::print(&report, arguments.json)?,
     }
     let gate = arguments.max_growth.zip(base).filter(|(limit, base)| limit.is_passed(base.size, report.size));
@@ -79,13 +79,10 @@ fn subject(arguments: &Arguments, progress: &mut Progress) -> Result<Report> {
     let bytes = super::read(path)?;
     let is_json = input::text(b"".into(), &bytes).is_ok_and(|text| text.trim_ascii_start().starts_with(b"{"));
     if is_json || backend_of_file(&bytes).is_some() {
-        arguments.output.iter().try_for_each(|output| super::check_is_no_input(output, [path]))?;
         return of_file(path, &bytes);
     }
     let replay = arguments.replay.parse(&bytes)?;
-    if let Some(output) = &arguments.output {
-        super::check_is_no_input(output, replay.files())?;
-    }
+    super::protect_files_of(&replay.manifest);
     replay.ask(progress, |link, output, progress| {
         progress.step("adding up");
         let path = link.output_path().to_string();

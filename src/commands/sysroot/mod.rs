@@ -7,9 +7,9 @@ mod survey;
 use std::process::ExitCode;
 
 use crate::base::arena::Arena;
-use crate::base::diag::{Error, Result};
+use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
-use crate::base::sys;
+use crate::base::sys::{self, Mode, NewFolder};
 use crate::cli::config_file::ConfigFile;
 use contents::Contents;
 use link_line::Probe;
@@ -57,8 +57,11 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
         contents.adopt(&[format!("-l{name}")])?;
     }
     let config = ConfigFile::for_sysroot(compiler);
-    let files = contents.files().chain([("held.toml", config.as_bytes())]);
-    sys::write_folder(&args.folder, files).map_err(Error::io("create", &args.folder))?;
+    let folder = NewFolder::create(args.folder.as_ref())?;
+    for (name, bytes) in contents.files().chain([("held.toml", config.as_bytes())]) {
+        folder.staging.write(name, bytes, Mode::Data)?;
+    }
+    folder.publish()?;
     if args.verbose {
         sys::print(contents.sources().map(|source| format!("{source}\n")).collect::<String>())?;
     }

@@ -7,6 +7,7 @@ use object::{LittleEndian as LE, Object as _, elf};
 use super::image::{Fragment, Image, Section};
 use crate::base::diag::{Error, Result};
 use crate::base::par;
+use crate::base::text::ByteSlice;
 use crate::output::Split;
 
 const CHECKSUM_SHARD: usize = 4 << 20;
@@ -32,12 +33,75 @@ pub fn split(path: &str, bytes: &[u8]) -> Result<Split> {
     if !image.contents(".gnu_debuglink").is_empty() {
         return Err(refuse(&"it has a separate debug file already"));
     }
+    if is_debug_file(bytes) {
+        return Err(refuse(&"it is a debug file"));
+    }
+    blank_debug_info_in_front(&mut image).map_err(|cause| refuse(&cause))?;
     let debug_path = format!(".build-id/{first:02x}/{}.debug", hex::encode(rest));
     let joined = |fragments: Vec<Fragment>| {
         Vec::from_iter(fragments.into_iter().map(|fragment| fragment.bytes)).concat()
     };
     let debug_file = joined(split_off(&mut image, debug_path.as_bytes()));
     Ok(Split { stripped: joined(image.into_pieces()), debug_file, debug_path })
+}
+
+/// Whether it is a separate debug file or a package of split DWARF: it describes code, and has none.
+pub fn is_debug_file(bytes: &[u8]) -> bool {
+    let Ok(image) = Image::parse(bytes) else { return false };
+    let has_bytes = |section: &Section| section.header.sh_type.get(LE) != elf::SHT_NOBITS;
+    let is_loaded = |section: &Section| section.is_allocated() && has_bytes(section) && !section.is_note();
+    image.sections.iter().any(is_for_debuggers) && !image.sections.iter().any(is_loaded)
+}
+
+/// DWARF, plain or compressed in GNU's old way or for GCC's LTO, and what stands in for it.
+fn has_debug_name(section: &Section) -> bool {
+    const PREFIXES: [&str; 6] =
+        [".debug_", ".zdebug_", ".gnu.debuglto_", ".gnu.linkonce.wi.", ".stab.", ".apple_"];
+    const NAMES: [&str; 7] =
+        [".debug", ".line", ".stab", ".stabstr", ".gdb_index", ".gnu_debugaltlink", ".gnu_debugdata"];
+    PREFIXES.iter().any(|prefix| section.name.starts_with(prefix.as_bytes()))
+        || NAMES.iter().any(|name| section.name == name.as_bytes())
+}
+
+fn is_for_debuggers(section: &Section) -> bool {
+    let is_symbol_table = matches!(section.name, b".symtab" | b".strtab");
+    !section.is_allocated() && (has_debug_name(section) || is_symbol_table)
+}
+
+/// A script or `patchelf` can put loaded sections after the debug info, which then lies in the part that is copied whole.
+fn blank_debug_info_in_front(image: &mut Image) -> Result<(), String> {
+    let front_start = size_of_val(&image.header) as u64;
+    let front_end = front_start + image.front.len() as u64;
+    for section in &image.sections {
+        let start = section.header.sh_offset.get(LE);
+        let end = start.saturating_add(section.header.sh_size.get(LE));
+        // `.debug_gdb_scripts` is meant to be loaded, and only names the scripts that gdb should run.
+        let is_loaded_dwarf = section.is_allocated()
+            && [&b".debug_"[..], b".zdebug_"].iter().any(|prefix| section.name.starts_with(prefix))
+            && section.name != b".debug_gdb_scripts";
+        if is_loaded_dwarf {
+            return Err(format!(
+                "its {} is loaded with the program, and cannot be taken out",
+                section.name.as_bstr()
+            ));
+        }
+        if !is_for_debuggers(section) || section.body.is_none() || start >= front_end || end <= front_start {
+            continue;
+        }
+        let overlaps = |other: &Section| {
+            let other_start = other.header.sh_offset.get(LE);
+            let other_end = other_start.saturating_add(other.header.sh_size.get(LE));
+            let has_bytes = other.header.sh_type.get(LE) != elf::SHT_NOBITS;
+            other.is_allocated() && has_bytes && start.max(other_start) < end.min(other_end)
+        };
+        if image.sections.iter().any(overlaps) {
+            return Err(format!("damaged: its {} overlaps a loaded section", section.name.as_bstr()));
+        }
+        let [from, to] =
+            [start, end].map(|offset| (offset.clamp(front_start, front_end) - front_start) as usize);
+        image.front.to_mut()[from..to].fill(0);
+    }
+    Ok(())
 }
 
 /// Gives the debug file, and leaves the rest in `image`.
@@ -47,9 +111,7 @@ pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Fragment<'a>> {
     let mut link = crate::base::text::file_name(path).to_vec();
     link.resize((link.len() + 1).next_multiple_of(4), 0);
     link.extend(checksum(&debug_file).to_le_bytes());
-    image.remove(|section| {
-        section.is_dwarf() || matches!(section.name, b".gdb_index" | b".symtab" | b".strtab")
-    });
+    image.remove(is_for_debuggers);
     image.add(".gnu_debuglink", link);
     debug_file
 }

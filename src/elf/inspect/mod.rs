@@ -5,6 +5,7 @@
 
 mod image;
 mod landing_pads;
+mod loaded;
 mod other_names;
 mod search;
 mod sizes;
@@ -15,6 +16,7 @@ mod twins;
 mod why_live;
 
 pub use image::{image, output_sections};
+pub use loaded::loaded_image;
 pub use sizes::sizes;
 pub use sources::{intermediate_source, sources};
 pub use story::stories;

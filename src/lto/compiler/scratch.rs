@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, Answer, Bytes, Temporary};
+use crate::base::sys::{self, Answer, Bytes, Mode, ScratchFolder};
 use crate::base::text::{BStr, BString, as_path, of_path};
 use crate::lto::optimizer::SymbolResolution;
 
@@ -19,7 +19,7 @@ pub struct Module<'a> {
 }
 
 pub struct Scratch {
-    folder: Temporary,
+    folder: ScratchFolder,
     pub compiler: BString,
 }
 
@@ -50,8 +50,7 @@ fn run_in(
 
 impl Scratch {
     pub fn new(compiler: &BStr) -> Result<Self> {
-        let folder = sys::scratch_folder().map_err(Error::io("create", "a temporary folder"))?;
-        Ok(Self { folder, compiler: absolute(compiler)? })
+        Ok(Self { folder: ScratchFolder::new()?, compiler: absolute(compiler)? })
     }
 
     pub fn path(&self, name: &[u8]) -> PathBuf {
@@ -59,8 +58,7 @@ impl Scratch {
     }
 
     pub fn write(&self, name: &[u8], bytes: &[u8]) -> Result<()> {
-        let path = self.path(name);
-        sys::write_with_folders(&path, bytes).map_err(Error::io("write", path.display()))
+        self.folder.write(as_path(name), bytes, Mode::Data)
     }
 
     /// Runs one of the compiler's programs here, and gives what it prints. Its messages call each module by the

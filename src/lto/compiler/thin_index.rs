@@ -7,7 +7,7 @@ use std::path::Component;
 
 use super::scratch::{Module, Scratch};
 use crate::base::diag::{Error, Result};
-use crate::base::sys;
+use crate::base::sys::{self, Mode, Transaction};
 use crate::base::text::{BStr, BString, ByteSlice, as_path, join};
 
 #[derive(Default)]
@@ -69,6 +69,7 @@ impl<'a> ThinIndex<'a> {
 
     /// A module that is not linked or not thin gets empty files, since a build system expects them all.
     pub fn publish(&self, scratch: &Scratch, modules: &[Module], object: Option<&BString>) -> Result<()> {
+        let mut transaction = Transaction::default();
         let mut list = Vec::new();
         for module in modules {
             let path = self.module_path(module)?;
@@ -77,26 +78,37 @@ impl<'a> ThinIndex<'a> {
                 .map_or_else(|| path.clone(), |rest| join!(self.prefixes.1, rest));
             let is_thin = sys::is_file(scratch.path(&join!(path, ".thinlto.bc")));
             for suffix in [".thinlto.bc"].into_iter().chain(self.has_imports_files.then_some(".imports")) {
-                copy(is_thin.then(|| scratch.path(&join!(path, suffix))), &join!(published, suffix))?;
+                copy(
+                    &mut transaction,
+                    is_thin.then(|| scratch.path(&join!(path, suffix))),
+                    &join!(published, suffix),
+                )?;
             }
             if is_thin {
                 list.extend(join!(published, "\n").iter());
             }
         }
         if let Some(path) = self.object_path {
-            copy(object.map(|object| as_path(object).into()), path)?;
+            copy(&mut transaction, object.map(|object| as_path(object).into()), path)?;
         }
-        self.list_path.filter(|path| !path.is_empty()).map_or(Ok(()), |path| write(path, &list))
+        if let Some(path) = self.list_path.filter(|path| !path.is_empty()) {
+            write(&mut transaction, path, &list)?;
+        }
+        transaction.commit()
     }
 }
 
-fn copy(from: Option<std::path::PathBuf>, to: &[u8]) -> Result<()> {
+fn copy(transaction: &mut Transaction, from: Option<std::path::PathBuf>, to: &[u8]) -> Result<()> {
     match from {
-        Some(from) => write(to, &sys::read(&from).map_err(Error::io("read", from.display()))?),
-        None => write(to, b""),
+        Some(from) => write(transaction, to, &sys::read(&from).map_err(Error::io("read", from.display()))?),
+        None => write(transaction, to, b""),
     }
 }
 
-fn write(path: &[u8], bytes: &[u8]) -> Result<()> {
-    sys::write_with_folders(as_path(path), bytes).map_err(Error::io("write", BStr::new(path)))
+fn write(transaction: &mut Transaction, path: &[u8], bytes: &[u8]) -> Result<()> {
+    let path = as_path(path);
+    if let Some(folder) = path.parent() {
+        transaction.create_folder(folder)?;
+    }
+    transaction.write(path, bytes, Mode::Data)
 }

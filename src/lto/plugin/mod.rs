@@ -14,7 +14,7 @@ use std::os::fd::AsRawFd;
 use super::optimizer::{Claim, Compiled, Family, Optimizer, Setup, SymbolResolution};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
-use crate::base::sys::{self, Bytes, Temporary};
+use crate::base::sys::{self, Bytes, ScratchFolder};
 use crate::base::text::{BStr, as_path, join};
 use abi::{Offer, Onload, Status, Tag};
 use callbacks::{Offered, View, state};
@@ -23,7 +23,7 @@ pub struct Plugin<'b, 'a> {
     path: &'b BStr,
     family: Family,
     reporter: &'b Reporter,
-    _scratch: Temporary,
+    _scratch: ScratchFolder,
     /// Keeps `'a` from shrinking, since the plugin holds on to the bytes that it is offered.
     offered: PhantomData<Cell<Bytes<'a>>>,
 }
@@ -59,7 +59,7 @@ impl<'b, 'a> Plugin<'b, 'a> {
     pub fn load(setup: &Setup<'b>, reporter: &'b Reporter) -> Result<Self> {
         // The loader would search its own folders for a bare name.
         let path = if setup.path.contains(&b'/') { setup.path.into() } else { join!("./", setup.path) };
-        let scratch = sys::scratch_folder_for_plugin().map_err(Error::io("create", "a temporary folder"))?;
+        let scratch = ScratchFolder::for_plugin()?;
         let onload = open(c_string(path.as_ref())?).map_err(|cause| Error::bad_file(setup.path, cause))?;
         let text = |tag, text| c_string(text).map(|text| Offer(tag, text.as_ptr().cast()));
         let number = |tag, number| Offer(tag, std::ptr::without_provenance::<c_void>(number));

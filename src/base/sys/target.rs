@@ -1,0 +1,165 @@
+//! What a path that is to be written leads to, and so how to write it.
+
+use std::ffi::OsString;
+use std::fs::{File, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::read::{FileId, link_chain};
+
+/// What kind of file it is, which decides what becomes of an older one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// Takes the place of the old name, be that a symbolic link. A running program or a cache keeps the old file.
+    Executable,
+    /// Likewise, but it cannot be run.
+    Data,
+    /// A listing or a record. As with a shell's `>`, symbolic links are followed, and the permissions stay.
+    Document,
+    /// A file that its user edits too. It also keeps its owner and its hard links.
+    Settings,
+}
+
+impl Mode {
+    /// For a new file, before the umask.
+    pub(super) fn permissions(self) -> u32 {
+        if self == Self::Executable { 0o777 } else { 0o666 }
+    }
+
+    pub(super) fn is_the_users(self) -> bool {
+        matches!(self, Self::Document | Self::Settings)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Way {
+    Rename,
+    /// The old file gets the new bytes.
+    Overwrite,
+    /// A device, a pipe, or the file behind a descriptor, such as `/dev/fd/3`. It is opened and written to.
+    Stream,
+    /// These are not opened again, which would empty a log that they are appended to.
+    StandardOutput,
+    StandardError,
+}
+
+/// Two outputs that share one of these would take each other's place.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    /// A name in a folder.
+    Entry(FileId, OsString),
+    File(FileId),
+}
+
+pub(super) struct Target {
+    /// The path as it was given, and each that it is followed to.
+    chain: Vec<PathBuf>,
+    pub way: Way,
+    /// The regular file that the path leads to.
+    pub old: Option<Metadata>,
+    /// Whether a symbolic link is to be replaced, which leaves `old` as it is.
+    pub replaces_link: bool,
+}
+
+impl Target {
+    pub fn find(path: &Path, mode: Mode) -> io::Result<Self> {
+        let mut chain = link_chain(path);
+        let found = match path.metadata() {
+            Ok(found) if found.is_dir() => return Err(ErrorKind::IsADirectory.into()),
+            Ok(found) => Some(found),
+            Err(error) if mode.is_the_users() && error.kind() != ErrorKind::NotFound => return Err(error),
+            Err(_) => None,
+        };
+        let is_link = chain.len() > 1;
+        let way = match &found {
+            _ if is_link && chain.iter().any(|step| is_descriptor(step)) => way_to_descriptor(found.as_ref()),
+            Some(found) if !found.is_file() => Way::Stream,
+            Some(found) if mode == Mode::Settings && found.nlink() > 1 => Way::Overwrite,
+            _ => Way::Rename,
+        };
+        let replaces_link = is_link && way == Way::Rename && !mode.is_the_users();
+        if replaces_link {
+            chain.truncate(1);
+        }
+        Ok(Self { chain, way, old: found.filter(Metadata::is_file), replaces_link })
+    }
+
+    /// For a symbolic link that is to be made.
+    pub fn of_link(path: &Path) -> Self {
+        Self { chain: vec![path.to_owned()], way: Way::Rename, old: None, replaces_link: true }
+    }
+
+    pub fn as_given(&self) -> &Path {
+        &self.chain[0]
+    }
+
+    /// The name that a rename replaces.
+    pub fn path(&self) -> &Path {
+        self.chain.last().expect("it starts with the path itself")
+    }
+
+    pub fn is_standard_stream(&self) -> bool {
+        matches!(self.way, Way::StandardOutput | Way::StandardError)
+    }
+
+    /// A device or a pipe has none, so several outputs may go to it.
+    pub fn places(&self) -> Vec<Place> {
+        let mut places = Vec::new();
+        if matches!(self.way, Way::Rename | Way::Overwrite) {
+            for step in &self.chain {
+                if let (Some(folder), Some(name)) = (FileId::at(folder_of(step)), step.file_name()) {
+                    places.push(Place::Entry(folder, name.to_owned()));
+                }
+            }
+        }
+        if let Some(old) = &self.old {
+            // A rename parts hard links, and each then gets its own file.
+            let is_parted = self.replaces_link || (self.way == Way::Rename && old.nlink() > 1);
+            if !is_parted {
+                places.push(Place::File(FileId::of(old)));
+            }
+        }
+        places
+    }
+
+    pub fn open_stream(&self) -> io::Result<File> {
+        match self.way {
+            Way::StandardOutput => duplicate(io::stdout()),
+            Way::StandardError => duplicate(io::stderr()),
+            _ => File::options().write(true).truncate(true).open(self.as_given()),
+        }
+    }
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    }
+}
+
+/// `/dev/stdout` is a link to one of these, also where there is no `/proc`.
+fn is_descriptor(path: &Path) -> bool {
+    path.starts_with("/proc/self/fd")
+        || rustix::fs::statfs(folder_of(path)).is_ok_and(|found| found.f_type == rustix::fs::PROC_SUPER_MAGIC)
+}
+
+fn way_to_descriptor(found: Option<&Metadata>) -> Way {
+    let Some(found) = found else { return Way::Stream };
+    let is_behind = |stream: io::Result<File>| {
+        stream.and_then(|file| file.metadata()).is_ok_and(|file| FileId::of(&file) == FileId::of(found))
+    };
+    if is_behind(duplicate(io::stdout())) {
+        Way::StandardOutput
+    } else if is_behind(duplicate(io::stderr())) {
+        Way::StandardError
+    } else {
+        Way::Stream
+    }
+}
+
+fn duplicate(stream: impl AsFd) -> io::Result<File> {
+    Ok(stream.as_fd().try_clone_to_owned()?.into())
+}

@@ -1,0 +1,122 @@
+//! Has micromamba choose packages, in a way that owes nothing to the machine or to its user's settings.
+//!
+//! Those settings still say where the channels' indices come from. But a lock is checked in, so it names each package
+//! by its channel's public address, and never by a mirror's, which may hold a user name, a password or a token.
+
+use serde::Deserialize;
+
+use super::lock_file::Archive;
+use crate::base::diag::{Error, Result};
+use crate::base::sys::{self, ScratchFolder};
+
+const CHANNELS: &str = "https://conda.anaconda.org";
+const CHANNEL: &str = "conda-forge";
+/// That of the distribution from which conda-forge's glibc 2.28 comes.
+const KERNEL: &str = "4.18";
+
+/// What the packages have to run on.
+pub struct Machine {
+    pub platform: &'static str,
+    pub processor: &'static str,
+    pub glibc: &'static str,
+}
+
+/// What `micromamba create --dry-run --json` prints.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Solution {
+    actions: Option<Actions>,
+    solver_problems: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Actions {
+    #[serde(rename = "LINK")]
+    packages: Vec<Package>,
+}
+
+#[derive(Deserialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    url: String,
+    sha256: String,
+}
+
+impl Package {
+    pub fn into_archive(self, folder: &str) -> Archive {
+        Archive { url: self.url, sha256: self.sha256, folder: folder.into() }
+    }
+}
+
+pub fn solve(specs: &[String], machine: &Machine) -> Result<Vec<Package>> {
+    if specs.iter().any(|spec| has_credentials(spec)) {
+        let cure = "give its address without them, or the name of its channel";
+        return Err(Error::Usage(format!(
+            "a --package has a user name or a token, which no lock may hold; {cure}"
+        )));
+    }
+    let scratch = ScratchFolder::new()?;
+    let mut args = Vec::from(
+        ["create", "--dry-run", "--json", "--yes", "--no-pin", "--override-channels"].map(String::from),
+    );
+    args.push(format!("--channel={CHANNEL}"));
+    args.push(format!("--prefix={}", scratch.path().join("unused").display()));
+    args.push(format!("--platform={}", machine.platform));
+    args.extend(specs.iter().cloned());
+    // The solver would otherwise look at the machine that it runs on.
+    let variables = [
+        ("CONDA_OVERRIDE_GLIBC", machine.glibc),
+        ("CONDA_OVERRIDE_LINUX", KERNEL),
+        ("CONDA_OVERRIDE_ARCHSPEC", machine.processor),
+        ("CONDA_OVERRIDE_CUDA", ""),
+    ];
+    let answer = sys::ask_with("micromamba", &args, &variables)
+        .map_err(Error::io("run", "micromamba, which `held lock` needs"))?;
+    let solution: Solution = serde_json::from_str(&answer.stdout).unwrap_or_default();
+    let (Some(Actions { mut packages }), true) = (solution.actions, answer.succeeded) else {
+        return Err(Error::Usage(format!(
+            "micromamba cannot provide {}: {}\n>>> `micromamba search -c conda-forge NAME` lists a package's versions",
+            specs.join(" "),
+            [solution.solver_problems.join("; "), answer.stderr].join("\n").trim(),
+        )));
+    };
+    for package in &mut packages {
+        package.url = public_url(&package.url, specs);
+    }
+    Ok(packages)
+}
+
+fn has_credentials(spec: &str) -> bool {
+    let Some((_, address)) = spec.split_once("://") else { return false };
+    let (host, path) = address.split_once('/').unwrap_or((address, ""));
+    host.contains('@') || path.starts_with("t/")
+}
+
+/// `found` ends in `CHANNEL/PLATFORM/FILE`. A spec may name another channel, as `CHANNEL::NAME`, or an archive's URL.
+fn public_url(found: &str, specs: &[String]) -> String {
+    let found = found.split(['?', '#']).next().unwrap_or(found);
+    let mut steps = found.rsplitn(3, '/');
+    let [file, platform, found_channel] = [(); 3].map(|()| steps.next().unwrap_or_default());
+    for spec in specs {
+        let Some((channel, _)) = spec.split_once("::") else {
+            let url = spec.split('#').next().unwrap_or(spec);
+            if url.contains("://") && url.ends_with(&format!("/{file}")) {
+                return url.into();
+            }
+            continue;
+        };
+        let channel = channel.trim_end_matches('/');
+        let channel = channel.strip_suffix(&format!("/{platform}")).unwrap_or(channel);
+        match channel.split_once("://") {
+            Some((_, address)) if found_channel.ends_with(address) => {
+                return format!("{channel}/{platform}/{file}");
+            }
+            None if found_channel.ends_with(&format!("/{channel}")) => {
+                return format!("{CHANNELS}/{channel}/{platform}/{file}");
+            }
+            _ => {}
+        }
+    }
+    format!("{CHANNELS}/{CHANNEL}/{platform}/{file}")
+}

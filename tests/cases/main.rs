@@ -47,6 +47,7 @@ mod signals;
 mod stable_layout;
 mod symbols;
 mod tls;
+mod transformations;
 mod verify;
 mod warnings;
 mod windows;

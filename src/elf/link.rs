@@ -12,7 +12,7 @@ use super::route::Router;
 use super::scan::Cause;
 use super::script::ast::Command;
 use super::script::scripts::Scripts;
-use super::select::{self, Selection};
+use super::select::{self, Anchors, Selection};
 use super::slots::Slots;
 use super::symbol::{self, Policy, Sources, SymbolLists};
 use super::synthetic::{Notes, SyntheticSections};
@@ -163,14 +163,28 @@ fn select<'a>(
         errors.push(error);
     }
     let merged = info_span!("merge").in_scope(|| select::merge(program, &live, &needs.pieces))?;
-    let folding = info_span!("icf").in_scope(|| select::fold(program, &frames, &live, &merged, reporter))?;
+    let anchors = info_span!("anchors").in_scope(|| Anchors::find(program, &live));
+    let folding =
+        info_span!("icf").in_scope(|| select::fold(program, &frames, &live, &anchors, &merged, reporter))?;
     let present = select::present(program.config, &program.files, &program.sections, &live, &folding);
     let order =
         info_span!("order").in_scope(|| select::order(program, &folding, &present, input_files, reporter))?;
     let kept_frames = info_span!("unwind").in_scope(|| KeptEhFrames::choose(program, &frames, &present));
     let sframe = SFrame::merge(program, &present, reporter)?;
     let libraries = select::needed_libraries(program, &needs);
-    Ok(Selection { frames, live, needs, merged, folding, present, order, kept_frames, sframe, libraries })
+    Ok(Selection {
+        frames,
+        live,
+        needs,
+        merged,
+        anchors,
+        folding,
+        present,
+        order,
+        kept_frames,
+        sframe,
+        libraries,
+    })
 }
 
 /// Plans the synthetic sections, and gives everything an address. It starts over whenever a symbol turns out

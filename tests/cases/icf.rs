@@ -296,3 +296,158 @@ fn safe_icf_folds_virtual_functions_unless_code_takes_their_addresses() {
         );
     });
 }
+
+/// What a program prints with safe folding, with full folding, and with neither, which must be the same.
+#[track_caller]
+fn run_folded(t: &Case, arguments: &str) -> String {
+    let plain = t.cc(arguments).run();
+    for mode in ["safe", "all"] {
+        assert_eq!(t.cc(&format!("{arguments} -Wl,--icf={mode}")).run(), plain, "{mode}: {arguments}");
+    }
+    plain
+}
+
+const SUM: &str = r#"
+    extern const int first[], last[];
+    int main() { const int *volatile p = first; int sum = 0; while (p != last) sum += *p++; printf("%d", sum); }"#;
+
+#[test]
+fn a_table_that_a_script_gathers_keeps_its_equal_rows() {
+    x86_64(|t| {
+        t.gcc("main.c", SUM);
+        for compiler in ["gcc", "clang"] {
+            t.compile(compiler, &format!("rows.c {SEPARATE}"), "const int row_a = 1, row_b = 1, row_c = 2;");
+            for rule in ["KEEP(*(.rodata.row_*))", "*(.rodata.row_?)", "rows.o(.rodata.*)"] {
+                let table = format!(".table : {{ first = .; {rule} last = .; }}");
+                t.write("script", format!("SECTIONS {{ {table} }} INSERT AFTER .text;"));
+                assert_eq!(run_folded(t, "main.o rows.o -Wl,-T,script"), "4");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_table_of_adjacent_sections_keeps_its_rows_and_their_order() {
+    x86_64(|t| {
+        t.gcc("main.c", SUM);
+        for (name, alignment) in [("first", 64), ("table", 4), ("other", 4), ("last", 4)] {
+            let place = format!(r#"__attribute__((section(".rodata.table"), aligned({alignment})))"#);
+            t.clang(&format!("{name}.c -O1"), &format!("{place} const int {name} = 1;"));
+        }
+        t.gcc("wide.c", "__attribute__((aligned(32))) const int wide = 100;");
+        assert_eq!(run_folded(t, "main.o first.o table.o other.o last.o wide.o"), "3");
+    });
+}
+
+#[test]
+fn code_that_runs_on_keeps_its_place_and_so_does_what_it_enters() {
+    each_target(|t| {
+        let set = |value: u32| t.pick(format!("mov ${value}, %eax"), format!("mov w0, {value}"));
+        let add = |value: u32| t.pick(format!("add ${value}, %eax"), format!("add w0, w0, {value}"));
+        let head = |name: &str, end: &str| function(name, &format!("{}; {end}", set(1))).replace("ret\n", "");
+        let jump = t.pick("jmp", "b");
+        let code = [
+            function("early", &add(2)),
+            head("a", ""),
+            function("rest_of_a", &add(2)),
+            head("b", ""),
+            function("rest_of_b", &add(3)),
+            // These two name the start of the next section by a label at the end of their own.
+            function("c", &format!("{}; {jump} .Lend", set(1))),
+            function("before", "nop") + ".Lend:\n",
+            function("after", &add(2)),
+            function("d", &format!("{}; {jump} end", set(1))),
+            function("before_again", "nop; nop") + ".globl end; end:\n",
+            function("after_again", &add(3)),
+            function("late", "nop"),
+        ];
+        t.gcc("code.s", &code.concat());
+        t.gcc("main.c", r#"int a(), b(), c(), d(); int main() { printf("%d%d%d%d", a(), b(), c(), d()); }"#);
+        assert_eq!(run_folded(t, "main.o code.o"), "3434");
+    });
+}
+
+#[test]
+fn what_is_retained_or_described_stays_apart() {
+    let marks = [
+        r#".pushsection .note.probes, "", %note; .long 0, 8, 1; .quad 1b; .popsection"#,
+        r#".pushsection .sites, ""; .quad 1b; .popsection"#,
+        r#".pushsection patch_sites, "awR"; .quad 1b; .popsection"#,
+        r#".pushsection .sizes, "o", %progbits, 1b; .byte 0; .popsection"#,
+    ];
+    x86_64(|t| {
+        t.gcc("main.c", "void a(), b(), c(), d(); int main() { a(); b(); c(); d(); }");
+        let plain = r#"void c() { asm("nop"); } void d() { asm("nop"); }"#;
+        let marked = marks.map(|mark| {
+            let text = format!("{:?}", format!("1: nop; {}", mark.replace(", 1b;", ", NAME;")));
+            ["a", "b"]
+                .map(|name| format!("void {name}() {{ asm({}); }}", text.replace("NAME", name)))
+                .concat()
+        });
+        let retained =
+            plain.replace("void c", "[[gnu::retain]] void a").replace("void d", "[[gnu::retain]] void b");
+        for source in marked.iter().chain([&retained]) {
+            for compiler in ["gcc", "clang"] {
+                t.compile(compiler, &format!("code.c -std=gnu2x {SEPARATE}"), &format!("{source} {plain}"));
+                let program = t.cc("main.o code.o -Wl,--gc-sections,--icf=safe");
+                assert!(
+                    !program.same_address("a", "b") && program.same_address("c", "d"),
+                    "{compiler}: {source}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn assembly_takes_addresses_that_clangs_table_does_not_list() {
+    x86_64(|t| {
+        let twins = "int f() { return 5; } int g() { return 5; } const int x = 6, y = 6;";
+        t.clang(&format!("twins.c {SEPARATE}"), twins);
+        t.clang(
+            &format!("main.c {SEPARATE}"),
+            r#"#define ADDRESS(name) ({ void *p; asm("lea " #name "(%%rip), %0" : "=r"(p)); p; })
+               int main() { printf("%d%d", ADDRESS(f) == ADDRESS(g), ADDRESS(x) == ADDRESS(y)); }"#,
+        );
+        assert_eq!(t.cc("main.o twins.o -Wl,--icf=safe").run(), "00");
+    });
+}
+
+#[test]
+fn clangs_table_lets_private_constants_and_jump_tables_fold() {
+    let source = |name: &str| {
+        let cases: String = (0..8).map(|case| format!("case {case}: return rand() + {case};")).collect();
+        format!(
+            "int rand(void); static const int {name}_data[] = {{3, 1, 4, 1, 5}};
+             int {name}(int n) {{ switch (n) {{ {cases} }} return {name}_data[n - 8]; }}"
+        )
+    };
+    x86_64(|t| {
+        t.clang(&format!("twins.c {SEPARATE} -O2"), &(source("a") + &source("b")));
+        t.gcc("main.c", r#"int a(int), b(int); int main() { a(1); b(2); printf("%d", a(10) + b(12)); }"#);
+        let program = t.cc("main.o twins.o -Wl,--icf=safe");
+        assert!(program.run() == "9" && program.same_address("a", "b"));
+    });
+}
+
+#[test]
+fn a_scripts_rule_for_all_code_still_folds() {
+    each_target(|t| {
+        t.write("script", "SECTIONS { .text 0x10000 : { *(.text .text.*) } }");
+        assert!(fold(t, &[("a", "nop"), ("b", "nop")], "-T script").same_address("a", "b"));
+    });
+}
+
+#[test]
+fn a_bad_symbol_in_a_call_that_is_relaxed_away_is_no_crash() {
+    x86_64(|t| {
+        t.gcc("a.c -O1 -fPIC", "__thread int v; int _start() { return v; } void __tls_get_addr() {}");
+        let object = t.open("a.o");
+        let relocations = object.section(".rela.text").bytes;
+        let mut bytes = object.bytes;
+        let call = memchr::memmem::find(&bytes, &relocations).unwrap() + 24;
+        bytes[call + 12..call + 16].fill(0x7f);
+        t.write("a.o", bytes);
+        t.sh("$HELD a.o --icf=safe");
+    });
+}

@@ -133,3 +133,85 @@ fn an_order_that_is_asked_for_wins() {
         program.run();
     });
 }
+
+/// What the readers of DWARF say beyond the dumps, without its numbers.
+fn complaints(t: &Case, program: &str) -> String {
+    t.sh(&format!(
+        r#"(readelf -w {program} 2>&1 >/dev/null
+            eu-readelf -w {program} 2>&1 | grep -iE 'eu-readelf|invalid|garbage|unknown' || true
+            llvm-dwarfdump-19 --debug-{{line,addr,str-offsets,ranges,rnglists,abbrev}} {program} 2>&1 >/dev/null
+           ) | sed -E 's/(0x)?\b[0-9a-f]+\b//g; s/0x[0-9a-f]+//g; s/ +/ /g' | sort -u"#
+    ))
+}
+
+#[test]
+fn binutils_and_elfutils_find_no_fault_with_the_slack() {
+    let unit = |n: usize| {
+        format!(
+            "static int step(int x) {{ if (x > {n}) printf(\"%d\", x); return x * 3; }}
+             int f{n}(int x) {{ int sum = 0; for (int i = 0; i < x; i++) sum += step(i); return sum; }}
+             int g{n}(int x) {{ return step(x) + 1; }}"
+        )
+    };
+    x86_64(|t| {
+        t.gcc("main.c", "const char large[1 << 22] = {1}; int main() {}");
+        for (compiler, version) in [("gcc", 4), ("gcc", 5), ("clang", 4), ("clang", 5)] {
+            for n in 0..3 {
+                t.compile(compiler, &format!("{n}.c -O2 -gdwarf-{version} -ffunction-sections"), &unit(n));
+            }
+            let plain = t.cc("main.o 0.o 1.o 2.o -o plain");
+            let stable = t.cc(&format!("main.o 0.o 1.o 2.o -o stable {STABLE}"));
+            let ranges = if version == 4 { ".debug_ranges" } else { ".debug_rnglists" };
+            assert!(stable.section(ranges).size > plain.section(ranges).size);
+            assert_eq!(complaints(t, "stable"), complaints(t, "plain"), "{compiler} {version}");
+            let found = |program: &Binary| {
+                t.sh(&format!("addr2line -fie {} {:x}", program.name, program.address("g1")))
+            };
+            assert_eq!(found(&stable), found(&plain));
+        }
+    });
+}
+
+#[test]
+fn sections_that_may_rely_on_their_neighbours_keep_them() {
+    let place = r#"__attribute__((section(".data.table")))"#;
+    let tables = [
+        (
+            "c",
+            [
+                format!("{place} int first = 1;"),
+                format!("{place} int table = 2;"),
+                format!("{place} int last = 9;"),
+            ],
+        ),
+        (
+            "s",
+            [".globl first; first: .long 1", ".long 2", ".globl last; last:"]
+                .map(|row| format!(".data; {row}")),
+        ),
+        (
+            "c",
+            [
+                r#"asm(".data; .globl first; first:");"#,
+                "int one = 1, two = 2;",
+                r#"asm(".data; .globl last; last:");"#,
+            ]
+            .map(String::from),
+        ),
+    ];
+    each_target(|t| {
+        t.gcc("head.s", &format!(".text; .globl three; three: {}", t.pick("mov $1, %eax", "mov w0, 1")));
+        t.gcc("rest.s", t.pick(".text; add $2, %eax; ret", ".text; add w0, w0, 2; ret"));
+        t.gcc(
+            "main.c",
+            r#"const char large[1 << 20] = {1}; extern int first[], last[], three(void);
+               int main() { int *volatile p = first; printf("%d %d", (int)(last - p), three()); }"#,
+        );
+        for (language, rows) in &tables {
+            for (n, row) in rows.iter().enumerate() {
+                t.gcc(&format!("{n}.{language}"), row);
+            }
+            assert_eq!(t.cc(&format!("main.o head.o rest.o 0.o 1.o 2.o {STABLE}")).run(), "2 3", "{rows:?}");
+        }
+    });
+}

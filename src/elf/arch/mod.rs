@@ -34,6 +34,9 @@ pub trait Arch: Sync {
     /// Whether `code` computes an address within itself, for which an assembler leaves no relocation.
     fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool;
 
+    /// What the last instruction of `code` does.
+    fn ending(&self, code: &[u8]) -> Ending;
+
     /// Whether [`Self::relax`] knows the instructions by which this relocation uses the GOT.
     fn can_relax(&self, code: &[u8], relocation: Relocation) -> bool;
 
@@ -91,6 +94,16 @@ pub trait Arch: Sync {
     }
 }
 
+/// Whether execution goes on after the end of some code.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Ending {
+    /// It ends in a jump, a return or a trap.
+    Stops,
+    /// It ends in a call, which may never return, or in bytes that can be read in two ways.
+    MayStop,
+    RunsOn,
+}
+
 /// Short pieces of code that the linker puts between sections.
 pub trait RangeThunks: Sync {
     /// How far a call or a jump reaches.
@@ -119,6 +132,8 @@ pub struct TargetInfo {
     /// What fills the gaps in code, and those that execution runs through.
     pub trap: [u8; 4],
     pub nop: [u8; 4],
+    /// A branch goes this far beyond its relocation's symbol and addend.
+    pub branch_bias: i64,
     /// The table that `_GLOBAL_OFFSET_TABLE_` names. It starts with the address of `.dynamic`.
     pub got_base: SyntheticSection,
     /// An addend counts from the GOT slot, and not from the symbol.

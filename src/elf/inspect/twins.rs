@@ -9,10 +9,12 @@ use crate::elf::linked::Linked;
 use crate::elf::options::Icf;
 use crate::elf::route::RoutedRelocation;
 use crate::elf::section::{Class, SectionFlags};
-use crate::elf::select::{fold, significance};
+use crate::elf::select::fold;
+use crate::elf::select::foldable::{Obstacle, Rules};
 use crate::elf::symbol::SymbolFlags;
 use crate::inspect::story::FoldOutcome;
-use crate::passes::graph::{Fold, SectionId, SectionSet};
+use crate::passes::graph::{Fold, SectionId};
+use crate::passes::icf::safety::Objection;
 
 /// Sections in which more than one byte in this many differs are no twins.
 const LIKENESS: usize = 8;
@@ -20,7 +22,7 @@ const LIKENESS: usize = 8;
 pub struct Twins<'a> {
     linked: Linked<'a>,
     symbol_map: &'a SymbolMap<'a>,
-    significant: SectionSet,
+    rules: Rules<'a>,
     survivors: Map<SectionId, SectionId>,
     /// The sections in the output that have bytes of their own, by size and by whether they are code.
     by_size: Map<(usize, bool), Vec<SectionId>>,
@@ -29,14 +31,8 @@ pub struct Twins<'a> {
 impl<'a> Twins<'a> {
     pub fn new(linked: Linked<'a>, symbol_map: &'a SymbolMap) -> Result<Self> {
         let Linked { program, selection, .. } = linked;
-        let significant = match program.config.passes.icf {
-            Icf::None => SectionSet::default(),
-            _ => significance::significant(
-                program,
-                &selection.live,
-                &Reporter::new(program.config.reports.style),
-            )?,
-        };
+        let reporter = Reporter::new(program.config.reports.style);
+        let rules = Rules::new(program, &selection.frames, &selection.live, &selection.anchors, &reporter)?;
         let mut by_size = Map::<_, Vec<_>>::default();
         for id in selection.present.iter() {
             let section = &program.sections[id];
@@ -49,7 +45,7 @@ impl<'a> Twins<'a> {
             }
         }
         let survivors = selection.folding.folded.iter().map(|fold| (fold.section, fold.survivor)).collect();
-        Ok(Self { linked, symbol_map, significant, survivors, by_size })
+        Ok(Self { linked, symbol_map, rules, survivors, by_size })
     }
 
     /// The section that holds the bytes of `id`.
@@ -119,31 +115,37 @@ impl<'a> Twins<'a> {
 
     fn reasons(&self, id: SectionId, twin: SectionId) -> Vec<String> {
         let program = self.linked.program;
-        let mut reasons =
-            Vec::from_iter((program.config.passes.icf == Icf::None).then(|| "there is no --icf".into()));
+        let mut reasons = Vec::new();
+        if program.config.passes.icf == Icf::None {
+            reasons.push("there is no --icf".into());
+        }
         reasons.extend(self.difference(id, twin));
         for (id, whose) in [(id, "its"), (twin, "the twin's")] {
-            let section = &program.sections[id];
-            if !fold::is_foldable(&program.sections, id) {
-                let cause = if section.has_all(SectionFlags::WRITABLE) {
-                    "writable"
-                } else {
-                    "found by its name or place"
-                };
-                reasons.push(format!("{whose} section is {cause}"));
-            } else if self.significant.contains(id)
-                || fold::takes_own_address(program.config, program.arch, section)
-            {
-                let mut named =
-                    program.config.passes.keep_unique.iter().filter_map(|name| program.find(name));
-                reasons.push(if named.any(|symbol| program.symbols[symbol].section() == Some(id)) {
-                    format!("{whose} section is named by --keep-unique")
-                } else {
-                    format!("{whose} address is taken or exported, and so may be compared")
-                });
+            if let Some(obstacle) = self.rules.obstacle(id).or_else(|| self.rules.obstacle_in_code(id)) {
+                reasons.push(format!("{whose} {}", self.explain(id, obstacle)));
             }
         }
         reasons
+    }
+
+    fn explain(&self, id: SectionId, obstacle: Obstacle) -> &'static str {
+        let program = self.linked.program;
+        let mut unique = program.config.passes.keep_unique.iter().filter_map(|name| program.find(name));
+        if unique.any(|symbol| program.symbols[symbol].section() == Some(id)) {
+            return "section is named by --keep-unique";
+        }
+        match obstacle {
+            Obstacle::Writable => "section is writable",
+            Obstacle::Anchored => "section is found by its name or place",
+            Obstacle::RunsOn => "code may run on into the next section, or be entered from the one before",
+            Obstacle::Referred(Objection::Identified) => "section is named by a note or a table",
+            Obstacle::Referred(Objection::AddressTaken) => {
+                "address is taken or exported, and so may be compared"
+            }
+            Obstacle::Referred(Objection::NotVouchedFor) => {
+                "section holds data, and no .llvm_addrsig says that its address is never compared"
+            }
+        }
     }
 
     fn difference(&self, id: SectionId, twin: SectionId) -> Option<String> {
@@ -166,7 +168,8 @@ impl<'a> Twins<'a> {
         if this != other {
             return Some("their landing pads differ".into());
         }
-        let graph = fold::Graph { program, frames: &selection.frames, merged: &selection.merged };
+        let graph =
+            fold::Graph { program, frames: &selection.frames, merged: &selection.merged, rules: &self.rules };
         let shape = |id| {
             let mut shape = Vec::new();
             graph.describe(id, &mut shape, &mut Vec::new()).map(|()| shape)

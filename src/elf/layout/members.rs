@@ -55,9 +55,11 @@ pub(super) fn gather(inputs: LayoutInputs, synthetic_sizes: &[u64]) -> IndexVec<
         {
             pack_pieces(&mut members.list);
         }
-        // Whoever folds constants does not rely on their order, and wants the smallest output.
+        // Whoever folds wants the smallest output. Anchored sections come first, and stay in their order.
         if id == DescriptionId::of(Class::ReadOnly) && program.config.passes.icf != Icf::None {
-            members.list[members.ordered_count..].sort_by_key(|member| Reverse(member.alignment_log2));
+            members.list[members.ordered_count..].sort_by_key(|member| {
+                Reverse(if selection.anchors.contains(member.id) { u8::MAX } else { member.alignment_log2 })
+            });
         }
         sort(program, &placement.descriptions[id], &mut members.list);
         align_frames(&program.sections, &mut members);

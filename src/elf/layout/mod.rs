@@ -100,7 +100,7 @@ fn prepare<'a>(inputs: LayoutInputs<'_, 'a>) -> Layout<'a> {
     }
     layout.synthetic_sizes[SyntheticSection::SectionNames as usize] = layout.section_names.0.len() as u64;
     if program.config.layout.is_stable {
-        slack::plan(program, &mut layout);
+        slack::plan(program, selection, &mut layout);
     }
     layout
 }

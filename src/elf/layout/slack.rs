@@ -4,10 +4,13 @@ use object::elf;
 
 use crate::base::ids::ParMap;
 use crate::base::par;
+use crate::elf::arch::Ending;
 use crate::elf::linked::{Filler, Layout, Members, OutputSection, Slack};
 use crate::elf::placement::DescriptionId;
 use crate::elf::program::Program;
 use crate::elf::section::SectionFlags;
+use crate::elf::select::Selection;
+use crate::passes::graph::FileId;
 use crate::passes::slack::{Ruler, power_of_two_below};
 
 /// A description's slack is up to this fraction of its size.
@@ -18,7 +21,7 @@ const COMMON_FRACTION: u64 = 1024;
 /// A gap between two segments takes no room in the file, so it can be far larger.
 const SEGMENT_FRACTION: u64 = 16;
 
-pub(super) fn plan(program: &Program, layout: &mut Layout) {
+pub(super) fn plan(program: &Program, selection: &Selection, layout: &mut Layout) {
     let hashes = program.files.par_map(|_, file| file.name_hash());
     let sizes = layout
         .members
@@ -34,12 +37,17 @@ pub(super) fn plan(program: &Program, layout: &mut Layout) {
         let description = &program.placement.descriptions[id];
         let output = &layout.outputs[description.output];
         let Some(filler) = filler(program, id, output, members) else { return };
-        let file_of = |position: usize| program.sections[members.list[position].id].file;
-        // A profile's functions stay close together.
-        let filled = (members.ordered_count.saturating_sub(1)..members.list.len())
-            .filter(|&at| members.list[at].size > 0);
-        let mut starts = Vec::from_iter(filled.map(|position| (position, file_of(position))));
-        starts.dedup_by_key(|&mut (_, file)| file);
+        let is_free = |position: usize| {
+            if output.is_allocated() && filler == Filler::Gap {
+                return may_part(program, selection, members, position);
+            }
+            members.list[..position].last().is_some_and(|previous| {
+                let section = &program.sections[previous.id];
+                filler.can_follow(section.data, section.relocations)
+            })
+        };
+        let starts = share_starts(program, members, is_free);
+        let is_end_free = is_free(members.list.len());
         let ruler = Ruler::new(sizes[id] / OWN_FRACTION + common_budget, starts.len());
         let before = |&(members_before, file): &(usize, _)| Slack {
             members_before,
@@ -47,7 +55,7 @@ pub(super) fn plan(program: &Program, layout: &mut Layout) {
             filler,
         };
         members.slack = starts.iter().skip(1).map(before).collect();
-        if output.is_allocated() && filler == Filler::Gap && !starts.is_empty() {
+        if output.is_allocated() && filler == Filler::Gap && !starts.is_empty() && is_end_free {
             let spacing = power_of_two_below(common_budget);
             members.slack.push(Slack { members_before: members.list.len(), spacing, filler });
         }
@@ -69,6 +77,43 @@ pub(super) fn plan(program: &Program, layout: &mut Layout) {
     }
 }
 
+/// For each object, the position of the first of its members before which there `is_free` room, and the object.
+fn share_starts(
+    program: &Program,
+    members: &Members,
+    is_free: impl Fn(usize) -> bool,
+) -> Vec<(usize, FileId)> {
+    let mut starts: Vec<(usize, FileId)> = Vec::new();
+    // A profile's functions stay close together.
+    for position in members.ordered_count.saturating_sub(1)..members.list.len() {
+        let member = &members.list[position];
+        let file = program.sections[member.id].file;
+        let is_new = starts.last().is_none_or(|&(_, last)| last != file);
+        if member.size > 0 && is_new && (starts.is_empty() || is_free(position)) {
+            starts.push((position, file));
+        }
+    }
+    starts
+}
+
+/// Whether nothing can rely on the member at `position` to follow those before it directly.
+fn may_part(program: &Program, selection: &Selection, members: &Members, position: usize) -> bool {
+    let Selection { anchors, frames, .. } = selection;
+    let (before, after) = members.list.split_at(position);
+    if after.first().is_some_and(|next| anchors.contains(next.id)) {
+        return false;
+    }
+    for previous in before.iter().rev() {
+        if anchors.contains(previous.id) || anchors.ending(program, frames, previous.id) != Ending::Stops {
+            return false;
+        }
+        if previous.size > 0 {
+            break;
+        }
+    }
+    true
+}
+
 /// `None` unless gaps are known to be harmless. A section of any other name may be a table that code walks.
 fn filler(program: &Program, id: DescriptionId, output: &OutputSection, members: &Members) -> Option<Filler> {
     let description = &program.placement.descriptions[id];
@@ -81,12 +126,12 @@ fn filler(program: &Program, id: DescriptionId, output: &OutputSection, members:
     match name {
         b".eh_frame" => Some(Filler::Cie),
         b".debug_line" => Some(Filler::LineTable),
-        b".debug_rnglists" | b".debug_loclists" | b".debug_addr" => Some(Filler::AddressTable),
-        b".debug_str_offsets" => Some(Filler::OffsetTable),
-        b".debug_str" | b".debug_line_str" | b".debug_abbrev" | b".debug_ranges" | b".debug_loc" => {
-            Some(Filler::Gap)
-        }
-        b".text" if description.is_scripted => (is_code && !description.keep).then_some(Filler::Gap),
+        // Location lists are not here, since readers warn of any byte in them that no variable uses.
+        b".debug_rnglists" => Some(Filler::RangeListTable),
+        b".debug_addr" | b".debug_str_offsets" => Some(Filler::TableEntries),
+        b".debug_ranges" => Some(Filler::RangeEntries),
+        b".debug_str" | b".debug_line_str" | b".debug_abbrev" => Some(Filler::Gap),
+        b".text" if description.is_scripted => (is_code && description.is_catch_all).then_some(Filler::Gap),
         _ if description.is_scripted => None,
         b".rodata" | b".gcc_except_table" | b".data.rel.ro" | b".data" | b".bss" => Some(Filler::Gap),
         b".ltext" | b".lrodata" | b".ldata" | b".lbss" => Some(Filler::Gap),

@@ -4,8 +4,10 @@ use index_vec::IndexVec;
 
 use super::output_section::{Members, OutputSection};
 use super::segment::Segment;
+use super::slack::Stretch;
 use super::thunk_section::ThunkSections;
 use crate::base::diag::Error;
+use crate::base::par::Map;
 use crate::elf::model::format::{FileHeader, ProgramHeader, Strings};
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -25,6 +27,8 @@ pub struct Layout<'a> {
     pub addresses: IndexVec<SectionId, SectionAddress>,
     pub computed: Vec<ComputedValue>,
     pub thunk_sections: ThunkSections,
+    /// The sections of debug info that take in the slack after them.
+    pub stretched: Map<SectionId, Stretch>,
     pub regions: Vec<RegionUse<'a>>,
     pub segments: Vec<Segment>,
     /// Room is kept for this many program headers.

@@ -22,7 +22,7 @@ use crate::passes::graph::SectionId;
 pub use layout::{ComputedValue, Layout, RegionUse, TlsBlock};
 pub use output_section::{Filling, Member, Members, OutputSection, Run};
 pub use segment::Segment;
-pub use slack::{Filler, Slack};
+pub use slack::{Filler, Slack, Stretch};
 pub use thunk_section::{Callee, ThunkSection, ThunkSections};
 
 #[derive(Clone, Copy)]

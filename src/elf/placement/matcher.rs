@@ -10,9 +10,9 @@ use crate::elf::model::format::{LE, SHF_X86_64_LARGE};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, SortSections};
 use crate::elf::script::ast::{
-    Constant, Constraint, Content, InputSections, OutputSection, SectionPattern, Sort,
+    Constant, Constraint, Content, FilePattern, InputSections, OutputSection, SectionPattern, Sort,
 };
-use crate::elf::section::{SectionFlags, Sections};
+use crate::elf::section::{Class, SectionFlags, Sections};
 use crate::passes::graph::SectionId;
 
 pub struct Matcher<'b, 'a> {
@@ -83,6 +83,7 @@ impl<'b, 'a> Matcher<'b, 'a> {
                 reverse,
                 keep,
                 is_scripted: true,
+                is_catch_all: is_catch_all(inputs, run),
             });
             placement.outputs[output].items.push(Item::Description(description));
             self.rules.extend(run.iter().map(|pattern| (inputs, pattern, description)));
@@ -126,6 +127,21 @@ impl<'b, 'a> Matcher<'b, 'a> {
             && inputs.with_flags.iter().all(has)
             && !inputs.without_flags.iter().any(has)
     }
+}
+
+/// Whether `patterns`, which share a description, take sections whatever their files and their functions are called.
+fn is_catch_all(inputs: &InputSections, patterns: &[SectionPattern]) -> bool {
+    let takes_all_files = matches!(&inputs.file, FilePattern::Any(glob) if glob.matches_all());
+    let goes_by_name = inputs.sort_files || patterns[0].sort.contains(&Sort::Name);
+    if inputs.keep || goes_by_name || !takes_all_files {
+        return false;
+    }
+    let globs = || patterns.iter().flat_map(|pattern| &pattern.names);
+    Class::PREFIXES.iter().any(|(_, prefix)| {
+        let any_name = format!("{prefix}._any_name_");
+        globs().any(|glob| glob.matches(any_name.as_bytes()))
+            || globs().all(|glob| glob.literal() == Some(prefix.as_bytes()))
+    })
 }
 
 fn patterns<'a>(

@@ -81,6 +81,8 @@ pub struct Description {
     pub reverse: bool,
     pub keep: bool,
     pub is_scripted: bool,
+    /// A script's description that takes a whole kind of section, as `*(.text .text.*)` does, and so makes no table.
+    pub is_catch_all: bool,
 }
 
 pub fn place<'a>(

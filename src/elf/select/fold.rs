@@ -2,15 +2,16 @@
 
 use tracing::debug;
 
-use super::{lsda, pieces, significance};
+use super::foldable::Rules;
+use super::{Anchors, lsda, pieces};
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::reporter::Reporter;
-use crate::elf::arch::{Arch, Relaxation};
-use crate::elf::options::{Config, Icf};
+use crate::elf::arch::Relaxation;
+use crate::elf::options::Icf;
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
-use crate::elf::section::{Class, Section, SectionFlags, Sections};
+use crate::elf::section::{Section, SectionFlags};
 use crate::elf::symbol::SymbolFlags;
 use crate::elf::unwind::{EhFrames, Fde, Record};
 use crate::passes::graph::{Fold, SectionId, SectionSet};
@@ -36,21 +37,20 @@ pub fn fold(
     program: &Program,
     frames: &EhFrames,
     live: &SectionSet,
+    anchors: &Anchors,
     merged: &Merged,
     reporter: &Reporter,
 ) -> Result<Folding> {
     if program.config.passes.icf == Icf::None {
         return Ok(Folding { folded: Vec::new(), survivors: SectionSet::default() });
     }
-    let significant = significance::significant(program, live, reporter)?;
-    let is_candidate = |&id: &SectionId| {
-        live.contains(id) && !significant.contains(id) && is_foldable(&program.sections, id)
-    };
+    let rules = Rules::new(program, frames, live, anchors, reporter)?;
+    let is_candidate = |&id: &SectionId| live.contains(id) && rules.obstacle(id).is_none();
     let ids = |run: std::ops::Range<usize>| run.map(|at| SectionId(at as u32));
     let candidates = par::map_runs(program.sections.all.len(), 1 << 13, |run| {
         ids(run).filter(is_candidate).collect::<Vec<_>>()
     });
-    let folded = icf::fold(&Graph { program, frames, merged }, &candidates.concat());
+    let folded = icf::fold(&Graph { program, frames, merged, rules: &rules }, &candidates.concat());
     let mut survivors = SectionSet::new(program.sections.all.len());
     for fold in &folded {
         survivors.insert(fold.survivor);
@@ -60,34 +60,11 @@ pub fn fold(
     Ok(Folding { folded, survivors })
 }
 
-pub fn is_foldable(sections: &Sections, id: SectionId) -> bool {
-    let section = &sections[id];
-    let is_described =
-        || sections.dependents_of(id).any(|dependent| sections[dependent].has_all(SectionFlags::ALLOCATED));
-    section.has_all(SectionFlags::ALLOCATED)
-        && section.size > 0
-        && (!section.has_all(SectionFlags::WRITABLE) || section.class == Class::DataRelRo)
-        && !section.flags.intersects(
-            SectionFlags::PINNED
-                | SectionFlags::MERGED
-                | SectionFlags::LINK_ORDER
-                | SectionFlags::NOBITS
-                | SectionFlags::THREAD_LOCAL,
-        )
-        && !(section.has_all(SectionFlags::HAS_DEPENDENTS) && is_described())
-}
-
-/// Under `--icf=safe`: no relocation and no table may tell of this, so it takes a look at the code.
-pub fn takes_own_address(config: &Config, arch: &dyn Arch, section: &Section) -> bool {
-    config.passes.icf == Icf::Safe
-        && section.has_all(SectionFlags::EXECUTABLE)
-        && arch.takes_own_address(section.data, section.relocations)
-}
-
 pub struct Graph<'a> {
     pub program: &'a Program<'a>,
     pub frames: &'a EhFrames,
     pub merged: &'a Merged<'a>,
+    pub rules: &'a Rules<'a>,
 }
 
 /// A section's shape and targets, in the making.
@@ -127,7 +104,7 @@ impl Fold for Graph<'_> {
     fn describe(&self, id: SectionId, shape: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
         let section = &self.program.sections[id];
         let mut out = Shape { shape, targets };
-        if takes_own_address(self.program.config, self.program.arch, section) {
+        if self.rules.obstacle_in_code(id).is_some() {
             return None;
         }
         let flags = section.flags & (SectionFlags::WRITABLE | SectionFlags::EXECUTABLE | SectionFlags::LARGE);

@@ -1,6 +1,8 @@
 //! Shows an ELF program to the passes that know no format, and gathers what they decide.
 
+mod anchors;
 pub mod fold;
+pub mod foldable;
 mod libraries;
 pub mod lsda;
 pub mod mark;
@@ -8,7 +10,7 @@ mod order;
 mod pieces;
 mod present;
 pub mod roots;
-pub mod significance;
+mod significance;
 
 use super::program::Program;
 use super::scan::Needs;
@@ -19,6 +21,7 @@ use crate::base::par::Set;
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 use crate::passes::merge::Merged;
 
+pub use anchors::Anchors;
 pub use fold::{Folding, fold};
 pub use libraries::needed_libraries;
 pub use mark::mark;
@@ -32,6 +35,7 @@ pub struct Selection<'a> {
     pub live: SectionSet,
     pub needs: Needs,
     pub merged: Merged<'a>,
+    pub anchors: Anchors,
     pub folding: Folding,
     /// The live sections that have bytes of their own in the output.
     pub present: SectionSet,

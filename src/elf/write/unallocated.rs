@@ -24,6 +24,9 @@ pub fn relocate(
     errors: &mut Vec<WriteError>,
 ) {
     let program = linked.program;
+    if let Some(stretch) = linked.layout.stretched.get(&id) {
+        stretch.apply(base, bytes);
+    }
     let mut among_pieces = Vec::new();
     let file_symbols = program.symbols.of(program.sections[id].file);
     let name = LazyCell::new(|| program.section_name(id));

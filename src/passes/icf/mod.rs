@@ -10,6 +10,7 @@
 //! 4. [`refine`] splits the groups by the classes of their targets.
 
 mod refine;
+pub mod safety;
 
 use std::ops::Range;
 

@@ -6,6 +6,7 @@ mod aarch64_rewrites;
 mod aarch64_types;
 pub mod restated;
 mod site;
+mod stretched;
 pub mod stubs;
 mod tls;
 mod x86_64;
@@ -84,6 +85,7 @@ impl<'a> Relocations<'a> {
         if !link.is_relocatable() {
             apply(&mut site, piece);
         }
+        stretched::expect(link, piece, &mut site.expected);
         if site.expected != site.output {
             let at = site.expected.iter().zip(site.output.iter()).position(|(a, b)| a != b).unwrap_or(0);
             complain!(

@@ -1,5 +1,6 @@
 //! x86-64, as its psABI has it.
 
+mod ending;
 mod plt;
 mod relax;
 mod relocations;
@@ -10,7 +11,7 @@ use object::elf::*;
 
 use super::relocation::RelocationRow;
 use super::{
-    Arch, DynamicKinds, PltBase, PltEntry, PltSizes, Protection, Relaxation, RelocationError, Site,
+    Arch, DynamicKinds, Ending, PltBase, PltEntry, PltSizes, Protection, Relaxation, RelocationError, Site,
     TargetInfo,
 };
 use crate::elf::model::format::{LE, Rela, Relocation, align_up, read_u32};
@@ -25,6 +26,7 @@ const TARGET_INFO: TargetInfo = TargetInfo {
     image_base: 0x20_0000,
     trap: [0xcc; 4],
     nop: [0x90; 4],
+    branch_bias: 4,
     got_base: SyntheticSection::GotPlt,
     adds_to_got_slot: true,
     relaxes_local_dynamic: true,
@@ -78,6 +80,10 @@ impl Arch for X86_64 {
             [0xe8, ..] => operand_at(opcode + 1) == Some(0),
             _ => false,
         })
+    }
+
+    fn ending(&self, code: &[u8]) -> Ending {
+        ending::of(code)
     }
 
     fn can_relax(&self, code: &[u8], relocation: Relocation) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::elf;
 
 use super::Flow;
-use crate::elf::linked::{Filler, Filling, Run};
+use crate::elf::linked::{Filler, Filling, Member, Run, Stretch};
 use crate::elf::model::format::align_up;
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -108,22 +108,36 @@ impl<'a> Flow<'_, 'a> {
             // A record must reach to the next member, whatever alignment that has.
             let following = self.layout.members[description].list.get(next);
             let alignment = subalign.or(following.map(|member| 1 << member.alignment_log2)).unwrap_or(1);
-            self.add_slack(slack.filler, slack.spacing.max(alignment));
+            let previous = self.layout.members[description].list[next - 1];
+            self.add_slack(previous, slack.filler, slack.spacing.max(alignment));
         }
         self.place_members(description, next..members.end, subalign);
     }
 
-    fn add_slack(&mut self, filler: Filler, spacing: u64) {
-        let end = align_up(self.dot.wrapping_add(filler.least_size()), spacing);
-        for bytes in filler.header(end.wrapping_sub(self.dot)).as_chunks().0 {
-            self.add_run(8, Filling::Data(u64::from_le_bytes(*bytes)));
+    fn add_slack(&mut self, previous: Member, filler: Filler, spacing: u64) {
+        let size = align_up(self.dot.wrapping_add(filler.least_size()), spacing).wrapping_sub(self.dot);
+        if filler == Filler::Gap {
+            return self.add_run(size, Filling::Gap);
         }
-        let fill = self.fill;
-        if filler != Filler::Gap {
-            self.fill = &[0];
+        self.layout.stretched.swap_remove(&previous.id);
+        if size == 0 {
+            return;
         }
-        self.add_run(end.wrapping_sub(self.dot), Filling::Gap);
+        let Some(bytes) = filler.bytes(size) else { return };
+        if filler.is_stretching() {
+            self.layout.stretched.insert(previous.id, Stretch::new(filler, previous.size, size));
+        }
+        self.add_words(&bytes.head);
+        let fill = std::mem::replace(&mut self.fill, bytes.pattern);
+        self.add_run(size - (bytes.head.len() + bytes.tail.len()) as u64, Filling::Gap);
         self.fill = fill;
+        self.add_words(bytes.tail);
+    }
+
+    fn add_words(&mut self, bytes: &[u8]) {
+        for &word in bytes.as_chunks().0 {
+            self.add_run(8, Filling::Data(u64::from_le_bytes(word)));
+        }
     }
 
     fn place_members(&mut self, description: DescriptionId, mut rest: Range<usize>, subalign: Option<u64>) {

@@ -1,0 +1,306 @@
+//! The sections whose places among their neighbours may matter.
+//!
+//! A compiler's function or variable may lie anywhere. But a programmer can build a table from the sections of many
+//! objects, which code walks from one end to the other, or let code run on from one section into the next. No relocation
+//! tells of either. So a section is *loose* only if its name, its flags and its place in any script are a compiler's
+//! ordinary ones. Every other is *anchored*: it is never folded, sorted away from its neighbours, or given slack.
+
+use index_vec::IndexVec;
+use object::elf;
+
+use crate::base::ids::ParMap;
+use crate::base::par::{self, Map, Set, SharedBits};
+use crate::base::sys::Bytes;
+use crate::elf::arch::Ending;
+use crate::elf::file::{File, SymbolPlace};
+use crate::elf::model::format::LE;
+use crate::elf::options::Icf;
+use crate::elf::program::Program;
+use crate::elf::section::{Class, NO_SECTION, Section, SectionFlags};
+use crate::elf::unwind::EhFrames;
+use crate::passes::graph::{FileId, SectionId, SectionSet};
+
+/// Empty in a link that neither folds nor leaves slack.
+#[derive(Default)]
+pub struct Anchors {
+    anchored: SectionSet,
+    is_compiled: IndexVec<FileId, bool>,
+}
+
+/// What one object shows.
+#[derive(Default)]
+struct Findings<'a> {
+    is_compiled: bool,
+    /// The names that are a programmer's choice.
+    chosen_names: Vec<Bytes<'a>>,
+    /// The sections that are loose unless another object shows their names to be such.
+    namesakes: Vec<(SectionId, Bytes<'a>)>,
+    /// The sections that hold nothing but a label, as those at the two ends of a table do.
+    markers: Vec<SectionId>,
+}
+
+impl Anchors {
+    pub fn find(program: &Program, live: &SectionSet) -> Self {
+        if program.config.passes.icf == Icf::None && !program.config.layout.is_stable {
+            return Self::default();
+        }
+        let anchored = SharedBits::new(program.sections.all.len());
+        let by_file = program.files.par_map(|file, _| {
+            let mut finder = Finder { program, live, file, anchored: &anchored, found: Findings::default() };
+            if !program.sections.spans.range(file).is_empty() {
+                finder.read_names();
+                finder.read_labels();
+            }
+            finder.found
+        });
+        let chosen: Set<Bytes> = by_file.iter().flat_map(|found| &found.chosen_names).copied().collect();
+        par::map(&by_file.raw, |found| {
+            for (id, name) in &found.namesakes {
+                if chosen.contains(name) {
+                    anchored.insert(id.index());
+                }
+            }
+        });
+        let markers = Vec::from_iter(by_file.iter().flat_map(|found| &found.markers).copied());
+        anchor_between(program, &markers, &anchored);
+        let is_compiled = by_file.iter().map(|found| found.is_compiled).collect();
+        Self { anchored: anchored.into(), is_compiled }
+    }
+
+    #[inline]
+    pub fn contains(&self, section: SectionId) -> bool {
+        self.anchored.contains(section)
+    }
+
+    /// Whether a compiler made the object, and no programmer wrote all of it in assembly.
+    pub fn is_compiled(&self, file: FileId) -> bool {
+        self.is_compiled[file]
+    }
+
+    /// Whether execution passes from the section's last instruction into whatever follows.
+    /// That takes a look at the code, so it is asked only of the few sections where it matters.
+    pub fn ending(&self, program: &Program, frames: &EhFrames, id: SectionId) -> Ending {
+        let section = &program.sections[id];
+        if !section.has_all(SectionFlags::EXECUTABLE) || section.data.is_empty() {
+            return Ending::Stops;
+        }
+        // A compiler's function never runs on, and its unwind record shows the section to be one.
+        let is_function = || self.is_compiled(section.file) && frames.of(section.file, id).next().is_some();
+        match program.arch.ending(section.data) {
+            Ending::MayStop if is_function() => Ending::Stops,
+            ending => ending,
+        }
+    }
+}
+
+/// The section with bytes that comes before `id` in a plain link, if that is live.
+pub fn predecessor(program: &Program, live: &SectionSet, id: SectionId) -> Option<SectionId> {
+    let earlier = (0..id.index()).rev().map(SectionId::new);
+    neighbour(program, id, earlier).filter(|&previous| live.contains(previous))
+}
+
+/// The section with bytes that comes after `id` in a plain link.
+pub fn successor(program: &Program, id: SectionId) -> Option<SectionId> {
+    neighbour(program, id, (id.index() + 1..program.sections.all.len()).map(SectionId::new))
+}
+
+fn neighbour(
+    program: &Program,
+    id: SectionId,
+    mut ids: impl Iterator<Item = SectionId>,
+) -> Option<SectionId> {
+    let class = program.sections[id].class;
+    ids.find(|&other| {
+        let section = &program.sections[other];
+        section.class == class && section.size > 0 && !section.has_all(SectionFlags::MERGED)
+    })
+}
+
+/// Anchors all from the first marker of a class to its last. `markers` come file by file.
+fn anchor_between(program: &Program, markers: &[SectionId], anchored: &SharedBits) {
+    let mut spans: Map<u8, (SectionId, SectionId)> = Map::default();
+    for &marker in markers {
+        let span = spans.entry(program.sections[marker].class as u8).or_insert((marker, marker));
+        *span = (span.0.min(marker), span.1.max(marker));
+    }
+    for (class, (first, last)) in spans {
+        for index in first.index()..=last.index() {
+            if program.sections.all.raw[index].class as u8 == class {
+                anchored.insert(index);
+            }
+        }
+    }
+}
+
+struct Finder<'b, 'a> {
+    program: &'b Program<'a>,
+    live: &'b SectionSet,
+    file: FileId,
+    anchored: &'b SharedBits,
+    found: Findings<'a>,
+}
+
+/// A section whose name may be that of its function or variable, or a programmer's choice.
+struct Claim<'a> {
+    name: Bytes<'a>,
+    owner: Bytes<'a>,
+    has_symbols: bool,
+    has_owner: bool,
+}
+
+impl<'a> Finder<'_, 'a> {
+    fn anchor(&self, section: SectionId) {
+        self.anchored.insert(section.index());
+    }
+
+    fn read_names(&mut self) {
+        let Program { sections, files, .. } = self.program;
+        let file = &files[self.file];
+        let file_sections = &sections.by_file[self.file];
+        // Compilers sign their objects, and assemblers do not.
+        self.found.is_compiled = file_sections.address_table.is_some()
+            || file_sections.named.iter().any(|&(_, name)| name == b".comment");
+        let mut claims = Map::default();
+        for id in sections.spans.ids(self.file).filter(|&id| self.live.contains(id)) {
+            let section = &sections[id];
+            // Strings and constants that merge have no places, in any link.
+            if !section.has_all(SectionFlags::ALLOCATED) || section.has_all(SectionFlags::MERGED) {
+                continue;
+            }
+            if !is_ordinary(self.program, id, section) {
+                self.anchor(id);
+                continue;
+            }
+            if section.class == Class::Lsda {
+                continue;
+            }
+            file.prefetch_section_names_after(section.index as usize);
+            match owner(section.class, start_of_name(file, section)) {
+                // Only a compiler mangles names, or calls things by the names of temporary labels.
+                [b'_', b'Z' | b'R', ..] | [b'.', b'L', ..] => {}
+                [] if self.found.is_compiled || section.has_all(SectionFlags::EXECUTABLE) => {}
+                [] => self.anchor(id),
+                _ => {
+                    let name = self.program.section_name(id);
+                    let owner = owner(section.class, name);
+                    claims.insert(id, Claim { name, owner, has_symbols: false, has_owner: false });
+                }
+            }
+        }
+        if !claims.is_empty() {
+            self.settle(claims);
+        }
+    }
+
+    fn settle(&mut self, mut claims: Map<SectionId, Claim<'a>>) {
+        let file = &self.program.files[self.file];
+        for index in 1..file.symbols.len() {
+            let Some(claim) = self.section_of(index).and_then(|id| claims.get_mut(&id)) else { continue };
+            if file.symbols[index].st_type() == elf::STT_SECTION {
+                continue;
+            }
+            let name = file.symbol_name(index);
+            if !is_assemblers(name) {
+                claim.has_symbols = true;
+                // The cold part of `f` is `f.cold`, in `.text.unlikely.f`.
+                let rest = name.strip_prefix(claim.owner);
+                claim.has_owner |= rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(b".cold"));
+            }
+        }
+        for (id, claim) in claims {
+            // A jump table has no symbol, and is named after its function.
+            if claim.has_owner || (!claim.has_symbols && self.found.is_compiled) {
+                self.found.namesakes.push((id, claim.name));
+            } else {
+                self.anchor(id);
+                self.found.chosen_names.push(claim.name);
+            }
+        }
+    }
+
+    /// A label at the end of a section also names the start of the next.
+    fn read_labels(&mut self) {
+        let file = &self.program.files[self.file];
+        for index in file.globals() {
+            let entry = &file.symbols[index];
+            if entry.st_size.get(LE) > 0 {
+                continue;
+            }
+            let Some(id) = self.section_of(index).filter(|&id| self.live.contains(id)) else { continue };
+            let section = &self.program.sections[id];
+            if entry.st_value.get(LE) < section.size || section.class == Class::Named {
+                continue;
+            }
+            // A compiler also gives no size to an empty array, and to a function that is never reached.
+            let is_alone = owner(section.class, self.program.section_name(id)) == file.symbol_name(index);
+            if is_alone && self.found.is_compiled {
+                continue;
+            }
+            self.anchor(id);
+            if let Some(next) = successor(self.program, id) {
+                self.anchor(next);
+            }
+            if section.size == 0 && entry.st_type() != elf::STT_FUNC {
+                self.found.markers.push(id);
+            }
+        }
+    }
+
+    /// The section in which this object's entry puts a symbol, even if another definition has won.
+    #[inline]
+    fn section_of(&self, symbol: usize) -> Option<SectionId> {
+        let SymbolPlace::Section(index) = self.program.files[self.file].symbol_place(symbol) else {
+            return None;
+        };
+        self.program.sections.by_file[self.file].ids.get(index).copied().filter(|&id| id != NO_SECTION)
+    }
+}
+
+/// Whether the section is of a kind that compilers make unasked, and no script picks it out.
+#[inline]
+fn is_ordinary(program: &Program, id: SectionId, section: &Section) -> bool {
+    use Class::*;
+    let is_known = section.class.is_text()
+        || matches!(section.class, ReadOnly | Lsda | DataRelRo | BssRelRo | Data | Bss)
+        || matches!(section.class, LargeText | LargeReadOnly | LargeData | LargeBss);
+    let description = &program.placement.descriptions[program.placement.description_of[id]];
+    is_known
+        && !section.flags.intersects(SectionFlags::RETAINED | SectionFlags::PINNED | SectionFlags::LINK_ORDER)
+        && (!description.is_scripted || description.is_catch_all)
+}
+
+/// As much of a section's name as shows how its [`owner`] starts. Mangled names are too long to read whole.
+#[inline]
+fn start_of_name<'a>(file: &File<'a>, section: &Section) -> Bytes<'a> {
+    const LONGEST: usize = ".data.rel.ro.local._Z".len();
+    let offset = file.headers[section.index as usize].sh_name.get(LE) as usize;
+    let rest = file.section_names.get(offset..).unwrap_or_default();
+    let start = &rest[..rest.len().min(LONGEST)];
+    &start[..memchr::memchr(0, start).unwrap_or(start.len())]
+}
+
+/// What `-ffunction-sections` or `-fdata-sections` has added to the name of a section of this class.
+#[inline]
+fn owner(class: Class, name: &[u8]) -> &[u8] {
+    let prefix = Class::PREFIXES.iter().find(|&&(of, _)| of == class).map_or("", |&(_, prefix)| prefix);
+    let mut rest = skip(name, prefix).or_else(|| skip(name, ".text")).unwrap_or(name);
+    // GCC sorts data by the relocations that it needs.
+    if class == Class::Data {
+        rest = skip(rest, ".rel").unwrap_or(rest);
+    }
+    if matches!(class, Class::Data | Class::DataRelRo) {
+        rest = skip(rest, ".local").unwrap_or(rest);
+    }
+    rest.strip_prefix(b".").unwrap_or(rest)
+}
+
+/// What follows `prefix`, if that ends at a dot or with the name.
+#[inline]
+fn skip<'n>(name: &'n [u8], prefix: &str) -> Option<&'n [u8]> {
+    name.strip_prefix(prefix.as_bytes()).filter(|rest| matches!(rest, [] | [b'.', ..]))
+}
+
+/// A temporary label, or one of the symbols that tell code from data on AArch64.
+fn is_assemblers(symbol: &[u8]) -> bool {
+    matches!(symbol, [] | [b'.', b'L', ..] | [b'$', b'x' | b'd'] | [b'$', b'x' | b'd', b'.', ..])
+}

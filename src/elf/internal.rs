@@ -8,7 +8,7 @@ use super::model::synthetic_section::SyntheticSection;
 use super::options::Config;
 use super::script::scripts::Scripts;
 use crate::base::arena::Arena;
-use crate::base::par::Set;
+use crate::base::par::{Map, Set};
 use crate::base::sys::Bytes;
 use crate::base::text::Text;
 use crate::input::{Input, InputId};
@@ -25,6 +25,7 @@ pub fn make<'a>(
     config: &Config<'a>,
     scripts: &Scripts<'a>,
     libcalls: &Set<Bytes<'a>>,
+    visibilities: &Map<Bytes<'a>, u8>,
     is_dynamic: bool,
 ) -> File<'a> {
     let mut builder = ObjectBuilder::default();
@@ -48,6 +49,9 @@ pub fn make<'a>(
     for assignment in scripts.assignments().filter(|assignment| assignment.symbol != ".") {
         refer(assignment.symbol, elf::STB_WEAK);
         assignment.value.each_symbol(&mut |name| refer(name, elf::STB_WEAK));
+    }
+    for (&name, &other) in visibilities {
+        builder.symbol(name, SymbolFields { binding: elf::STB_WEAK, other, ..Default::default() });
     }
     let id = InputId { path: NAME.into(), member: None };
     builder.finish(arena, Input { id, bytes: COMMENT.as_bytes(), ..Input::default() })

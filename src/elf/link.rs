@@ -75,8 +75,9 @@ pub fn link<'j, 'a>(
     let mut program = resolve(&inputs.list, &lists);
     let mut intermediate = Vec::new();
     if lto::is_wanted(config, &program) {
-        let optimized = info_span!("lto")
-            .in_scope(|| lto::compile(config, &inputs.list, &mut lists, resolve, input_files, reporter))?;
+        let optimized = info_span!("lto").in_scope(|| {
+            lto::compile(config, &inputs.list, &inputs.commands, &mut lists, resolve, input_files, reporter)
+        })?;
         program = resolve(&optimized.inputs, &lists);
         intermediate = optimized.replaced;
     }
@@ -107,7 +108,8 @@ fn resolve<'a>(
     let arch = arch::of(machine);
     let has_libraries = files.iter().any(|file| file.is_library());
     let is_dynamic = has_libraries || config.kind.is_position_independent();
-    files[FileId::INTERNAL] = internal::make(arena, config, &scripts, &lists.libcalls, is_dynamic);
+    files[FileId::INTERNAL] =
+        internal::make(arena, config, &scripts, &lists.libcalls, &lists.visibilities, is_dynamic);
     let policy = Policy::new(config, &scripts, lists, has_libraries)?;
     let (resolution, mut roles) = info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
     let sections = info_span!("sections")

@@ -65,4 +65,6 @@ pub struct InputState {
     pub just_symbols: bool,
     /// GNU ld could not refer back to an archive with a lower number.
     pub group: u32,
+    /// When the file came into the link before LTO, which decides ties after it too.
+    pub turn: Option<u32>,
 }

@@ -1,6 +1,8 @@
 //! The symbol table that LLVM stores beside a module, so that a linker need not read the module itself.
 
-use super::optimizer::{Symbol, SymbolKind};
+use super::optimizer::{Inlining, Symbol, SymbolKind};
+use crate::base::par::Map;
+use crate::input::Format;
 
 const STRTAB_BLOCK: u32 = 23;
 const SYMTAB_BLOCK: u32 = 25;
@@ -9,13 +11,20 @@ const ENTER_SUBBLOCK: u32 = 1;
 
 /// The layout of `llvm::irsymtab::storage`. A string or a range is an offset and a length.
 const PRODUCER: usize = 4;
+const COMDATS_RANGE: usize = 20;
 const SYMBOLS_RANGE: usize = 28;
 const UNCOMMONS_RANGE: usize = 36;
+const TRIPLE: usize = 44;
+const COMDAT_SIZE: usize = 12;
+const COMDAT_SELECTION: usize = 8;
 const SYMBOL_SIZE: usize = 24;
 const SYMBOL_COMDAT: usize = 16;
 const SYMBOL_FLAGS: usize = 20;
 const UNCOMMON_SIZE: usize = 24;
+const UNCOMMON_ALIGNMENT: usize = 4;
 const UNCOMMON_SECTION: usize = 16;
+
+const NO_DEDUPLICATE: u32 = 3;
 
 const VISIBILITY: u32 = 3;
 const HAS_UNCOMMON: u32 = 1 << 2;
@@ -39,6 +48,7 @@ pub fn entries(bitcode: &[u8]) -> Option<Vec<Entry<'_>>> {
     let table = blob(bitcode, SYMTAB_BLOCK)?;
     let strings = blob(bitcode, STRTAB_BLOCK)?;
     let mut uncommons = range(table, table, UNCOMMONS_RANGE, UNCOMMON_SIZE)?.chunks(UNCOMMON_SIZE);
+    let comdats = range(table, table, COMDATS_RANGE, COMDAT_SIZE)?;
     let mut entries = Vec::new();
     for record in range(table, table, SYMBOLS_RANGE, SYMBOL_SIZE)?.chunks(SYMBOL_SIZE) {
         let flags = word(record, SYMBOL_FLAGS)?;
@@ -46,18 +56,44 @@ pub fn entries(bitcode: &[u8]) -> Option<Vec<Entry<'_>>> {
         if flags & (GLOBAL | FORMAT_SPECIFIC) != GLOBAL {
             continue;
         }
+        let selection = word(comdats, word(record, SYMBOL_COMDAT)? as usize * COMDAT_SIZE + COMDAT_SELECTION);
         let symbol = Symbol {
             name: range(strings, record, 0, 1)?.into(),
             kind: kind(flags),
             // LLVM's order is default, hidden, protected.
             visibility: [0, 3, 1, 0][(flags & VISIBILITY) as usize],
             size: word(uncommon, 0)?.into(),
-            is_in_group: word(record, SYMBOL_COMDAT)? != u32::MAX && flags & WEAK != 0,
+            alignment: word(uncommon, UNCOMMON_ALIGNMENT)?.max(1).into(),
+            inlining: Inlining::NoRisk,
+            is_in_group: selection.is_some_and(|selection| selection != NO_DEDUPLICATE),
         };
         let section = range(strings, uncommon, UNCOMMON_SECTION, 1)?;
         entries.push(Entry { symbol, section, may_omit: flags & MAY_OMIT != 0 });
     }
     Some(entries)
+}
+
+/// LLVM's plugin tells neither the size nor the alignment of a common symbol.
+pub fn measure_commons(bitcode: &[u8], symbols: &mut [Symbol]) {
+    if !symbols.iter().any(|symbol| symbol.kind == SymbolKind::Common) {
+        return;
+    }
+    let entries = entries(bitcode).unwrap_or_default();
+    let by_name = Map::from_iter(entries.iter().map(|entry| (&entry.symbol.name, &entry.symbol)));
+    for symbol in symbols.iter_mut().filter(|symbol| symbol.kind == SymbolKind::Common) {
+        if let Some(measured) = by_name.get(&symbol.name) {
+            symbol.size = measured.size;
+            symbol.alignment = measured.alignment;
+        }
+    }
+}
+
+/// The target that it was compiled for. `None` if it is no bitcode.
+pub fn triple(bitcode: &[u8]) -> Option<&[u8]> {
+    if Format::of(bitcode) != Format::Bitcode {
+        return None;
+    }
+    range(blob(bitcode, STRTAB_BLOCK)?, blob(bitcode, SYMTAB_BLOCK)?, TRIPLE, 1)
 }
 
 /// The version of LLVM that wrote it.

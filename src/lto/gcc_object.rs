@@ -7,7 +7,14 @@ use object::LittleEndian as LE;
 use object::elf::{ET_REL, FileHeader64};
 use object::read::elf::{FileHeader as _, SectionHeader as _};
 
-use super::optimizer::{Symbol, SymbolKind};
+use super::optimizer::{Inlining, Symbol, SymbolKind};
+use crate::base::par::Set;
+use crate::base::text::ByteSlice;
+
+/// In `.gnu.lto_.ext_symtab`, which has a version and then a type and a kind of section for each symbol.
+const FUNCTION: u8 = 1;
+/// With any of these, GCC takes each definition that it sees for the final one.
+const FLAGS_AGAINST_INTERPOSITION: [&str; 3] = ["-fno-semantic-interposition", "-Ofast", "-fwhole-program"];
 
 pub(super) struct Entry<'a> {
     pub symbol: Symbol,
@@ -38,6 +45,28 @@ pub(super) fn entries(object: &[u8]) -> Option<Vec<Entry<'_>>> {
     found
 }
 
+/// Sets `inlining` for the functions among `symbols`, which are the object's. `link_flags` are those of GCC's driver.
+pub(super) fn note_inlining(object: &[u8], link_flags: &[u8], symbols: &mut [Symbol]) -> Option<()> {
+    let sections = FileHeader64::<LE>::parse(object).ok()?.sections(LE, object).ok()?;
+    let contents = |name: &[u8]| sections.section_by_name(LE, name)?.1.data(LE, object).ok();
+    let entries = entries(object)?;
+    let mut functions = Set::default();
+    for table in entries.chunk_by(|a, b| a.table_id == b.table_id) {
+        let types = contents(&[b".gnu.lto_.ext_symtab.", table[0].table_id].concat())?;
+        for (entry, &kind) in table.iter().zip(types.iter().skip(1).step_by(2)) {
+            if kind == FUNCTION && !entry.symbol.kind.is_reference() {
+                functions.insert(&entry.symbol.name);
+            }
+        }
+    }
+    let flags = [contents(b".gnu.lto_.opts").unwrap_or_default(), link_flags].concat();
+    let is_final = FLAGS_AGAINST_INTERPOSITION.iter().any(|flag| flags.contains_str(flag));
+    for symbol in symbols.iter_mut().filter(|symbol| functions.contains(&symbol.name)) {
+        symbol.inlining = if is_final { Inlining::Unavoidable } else { Inlining::Avoidable };
+    }
+    Some(())
+}
+
 /// A name, a group's name, a kind, a visibility, a size and a slot.
 fn take_entry<'a>(table: &mut &[u8], table_id: &'a [u8]) -> Option<Entry<'a>> {
     let mut fields = table.splitn(3, |&byte| byte == 0);
@@ -48,6 +77,14 @@ fn take_entry<'a>(table: &mut &[u8], table_id: &'a [u8]) -> Option<Entry<'a>> {
     *table = rest;
     let kind = SymbolKind::of(kind)?;
     let size = u64::from_le_bytes(size);
-    let symbol = Symbol { name: name.to_vec(), kind, visibility, size, is_in_group: !group.is_empty() };
+    let symbol = Symbol {
+        name: name.to_vec(),
+        kind,
+        visibility,
+        size,
+        alignment: 1,
+        inlining: Inlining::NoRisk,
+        is_in_group: !group.is_empty(),
+    };
     Some(Entry { symbol, table_id, slot: u32::from_le_bytes(slot) })
 }

@@ -5,11 +5,14 @@
 //! It is reached in one of two ways: as a [`Plugin`] in held's own process, or as a [`Compiler`] in another.
 
 pub mod bitcode;
+pub mod cache;
 mod compiler;
 pub mod gcc_object;
 mod optimizer;
 mod plugin;
 
 pub use compiler::Compiler;
-pub use optimizer::{Claim, Compiled, Family, Optimizer, Setup, Symbol, SymbolKind, SymbolResolution};
+pub use optimizer::{
+    Claim, Compiled, Family, Inlining, Optimizer, Setup, Symbol, SymbolKind, SymbolResolution,
+};
 pub use plugin::Plugin;

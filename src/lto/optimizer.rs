@@ -34,6 +34,8 @@ pub struct Setup<'a> {
     pub output_path: &'a BStr,
     pub output_kind: OutputKind,
     pub wrapped: &'a [&'a BStr],
+    /// The names that the link gives values of its own.
+    pub redefined: &'a [&'a BStr],
     pub style: Style,
 }
 
@@ -44,7 +46,22 @@ pub struct Symbol {
     /// In the API's order: default, protected, internal, hidden.
     pub visibility: u8,
     pub size: u64,
+    /// Of a common symbol in bitcode. GCC does not tell it, so there it is 1.
+    pub alignment: u64,
     pub is_in_group: bool,
+    pub inlining: Inlining,
+}
+
+/// Whether GCC would copy a function into its callers although the link has put another in its place.
+///
+/// It does so even when it is told that the definition has lost. But one that it is told is undefined, it compiles
+/// as it stands and calls by name, unless the function is hidden or a flag rules out interposition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Inlining {
+    /// A variable, a reference, or a symbol of LLVM's, which has its own way to forbid it.
+    NoRisk,
+    Avoidable,
+    Unavoidable,
 }
 
 /// A file that the optimiser has taken.

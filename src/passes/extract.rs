@@ -43,6 +43,14 @@ impl Loaded {
     pub fn contains(&self, file: FileId) -> bool {
         self.turn(file).is_some()
     }
+
+    /// Files with equal keys keep their order.
+    pub fn reorder<Key: Ord>(&mut self, key: impl Fn(FileId) -> Key) {
+        self.order.sort_by_key(|&file| key(file));
+        for (&file, turn) in self.order.iter().zip(1..) {
+            self.turns[file] = turn;
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

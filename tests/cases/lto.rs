@@ -1,5 +1,6 @@
 //! Link-time optimisation through the compilers' plugins.
 
+mod as_without;
 mod compiler;
 mod plugin;
 mod resolution;

@@ -3,6 +3,7 @@
 use object::elf::{SHF_EXECINSTR, STT_FUNC, STT_NOTYPE};
 
 use crate::arguments::Argument;
+use crate::elf::Symbol;
 use crate::link::Link;
 use crate::peer::{Aspect, Difference};
 
@@ -76,6 +77,17 @@ const FROM_PEERS: &[(&str, Applies)] = &[
         let definitions = link.resolution.shared.get(difference.name);
         link.inputs.has_lto && definitions.is_some_and(|all| all.iter().any(has_our_size))
     }),
+    (
+        "as without LTO, an export stays weak, and an inline function that a list names stays exported",
+        |difference| {
+            let link = difference.link;
+            let is_listed = link.arguments.has("version-script dynamic-list export-dynamic-symbol");
+            link.inputs.has_lto
+                && difference.aspect == Aspect::Export
+                && difference.ours.is_some_and(|ours| ours.contains("binding 2"))
+                && difference.theirs.map_or(is_listed, |theirs| theirs.contains("binding 1"))
+        },
+    ),
     ("releases of LLVM spell a decltype's expression differently, and held has that of 19", |difference| {
         difference.aspect == Aspect::Export
             && difference.theirs.is_none()
@@ -90,6 +102,28 @@ const FROM_PEERS: &[(&str, Applies)] = &[
             && difference.ours.is_some()
             && difference.theirs == Some("")
     }),
+    (
+        "a common symbol grows to the size that bitcode gives it, which LLVM's plugin hides from GNU ld",
+        |difference| {
+            let link = difference.link;
+            let size =
+                |text: Option<&str>| text?.trim_end_matches(" bytes").rsplit(' ').next()?.parse::<u64>().ok();
+            let is_zeroed = |symbol: &Symbol| {
+                symbol.name == difference.name
+                    && symbol.section.is_some_and(|index| link.output.sections[index].name == ".bss")
+            };
+            let is_llvms = |argument: &Argument| {
+                argument.is("plugin") && argument.value.to_string_lossy().ends_with("LLVMgold.so")
+            };
+            link.arguments.iter().any(is_llvms)
+                && difference.is_from_gnu_ld
+                && matches!(difference.aspect, Aspect::Size | Aspect::Export)
+                && link.output.symbols.iter().any(is_zeroed)
+                && size(difference.ours)
+                    .zip(size(difference.theirs))
+                    .is_some_and(|(ours, theirs)| ours > theirs)
+        },
+    ),
     ("a plugin's code depends on which of equal common symbols prevails", |difference| {
         let mut symbols = difference.link.output.symbols.iter();
         difference.aspect == Aspect::Size

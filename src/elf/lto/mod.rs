@@ -4,24 +4,30 @@
 //! a placeholder for each such file, the optimiser hears the result and compiles, and the link starts
 //! over with its objects in place of those files.
 
+mod amendments;
+mod inlining;
 mod libcalls;
 mod placeholder;
+mod redefined;
 mod resolution;
 mod session;
+mod verdicts;
 
 use super::diagnostics;
 use super::options::{Config, InputOptions, Source};
 use super::program::Program;
+use super::script::ast::Command;
+use super::script::scripts::Scripts;
 use super::symbol::SymbolLists;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
-use crate::base::text::{BStr, Text, as_path};
+use crate::base::text::{BStr, BString, Text, as_path};
 use crate::input::{Files, Input, InputId};
-use crate::lto::{Compiled, Compiler, Family, Optimizer, Plugin, Setup};
-use resolution::Resolver;
+use crate::lto::{Compiled, Compiler, Family, Optimizer, Plugin, Setup, bitcode, cache};
+use redefined::Redefined;
 use session::Session;
 
 /// GCC defines it in each object that has nothing but intermediate code.
@@ -66,6 +72,7 @@ pub struct Optimized<'a> {
 pub fn compile<'a, 'f: 'a>(
     config: &'a Config<'a>,
     inputs: &[Input<'a>],
+    commands: &'a [Command<'a>],
     lists: &mut SymbolLists<'a>,
     resolve: impl Fn(&[Input<'a>], &SymbolLists<'a>) -> Result<Program<'a>>,
     input_files: &mut Files<'f>,
@@ -74,20 +81,29 @@ pub fn compile<'a, 'f: 'a>(
     let arena = input_files.arena;
     let InputOptions { lto_compiler, lto_compiler_flags, .. } = &config.inputs;
     let path = config.inputs.optimizer().unwrap_or_default();
-    input_files.read(path, if lto_compiler.is_some() { "--lto-compiler" } else { "-plugin" })?;
+    let own_bytes =
+        input_files.read(path, if lto_compiler.is_some() { "--lto-compiler" } else { "-plugin" })?;
     let path = input_files.reads().last().map_or(path, |read| arena.text(read.path.clone()));
-    let (family, implied_options) = match lto_compiler {
-        Some(_) => Compiler::probe(path, lto_compiler_flags)?,
+    let (family, mut options) = match lto_compiler {
+        Some(_) => {
+            let triple = inputs.iter().find_map(|input| bitcode::triple(input.bytes));
+            Compiler::probe(path, triple, lto_compiler_flags)?
+        }
         None if config.inputs.has_gcc_plugin() => (Family::Gcc, Vec::new()),
-        None => (Family::Llvm, Vec::new()),
+        // As in lld, so that safe ICF knows which addresses matter.
+        None => (Family::Llvm, vec!["-addrsig".into()]),
     };
-    let mut options = Vec::from_iter(implied_options.iter().map(BStr::new));
-    options.extend(&config.inputs.plugin_options);
+    options.extend(config.inputs.plugin_options.iter().map(|&option| option.into()));
     if family == Family::Llvm {
-        options.extend(config.inputs.llvm_options.iter().map(BStr::new));
+        options.extend(config.inputs.llvm_options.iter().cloned());
+        let mut files = read_profiles(&options, input_files)?;
+        files.push(own_bytes);
+        cache::separate(&mut options, &files);
     }
-    record_profiles(&options, input_files)?;
-    let setup = setup(config, path, family, &options);
+    let options = Vec::from_iter(options.iter().map(BStr::new));
+    let redefined = Redefined::new(&Scripts::gather(commands)?);
+    let redefined_names = redefined.names();
+    let setup = setup(config, path, family, &options, &redefined_names);
     let optimizer: Box<dyn Optimizer<'a>> = match lto_compiler {
         Some(_) => Box::new(Compiler::start(&setup, lto_compiler_flags)?),
         None => Box::new(Plugin::load(&setup, reporter)?),
@@ -106,35 +122,34 @@ pub fn compile<'a, 'f: 'a>(
     if !config.symbols.allow_duplicates {
         diagnostics::check_duplicates(&program)?;
     }
-    let resolver = Resolver::new(&program, session.claims().map(|(id, _)| id));
-    for (id, claim) in session.claims() {
-        let resolutions: Vec<_> =
-            claim.symbols.iter().map(|symbol| resolver.resolution(id, symbol)).collect();
-        if program.policy.excludes(&program.files[id]) {
-            let winners =
-                claim.symbols.iter().zip(&resolutions).filter(|(_, resolution)| resolution.prevails());
-            lists.excluded.extend(winners.map(|(symbol, _)| arena.keep(symbol.name.clone())));
-        }
-        optimizer.admit(claim, resolutions);
-    }
-    let objects =
+    let claims = Vec::from_iter(session.claims());
+    let amendments = verdicts::deliver(&program, &*optimizer, &claims, &redefined, lists, reporter);
+    let mut objects =
         if session.has_work() { read_objects(arena, config, optimizer.compile()?)? } else { Vec::new() };
-    Ok(Optimized { inputs: session.replace(objects), replaced: session.replaced() })
+    amendments::apply(arena, &amendments, &mut objects);
+    Ok(Optimized { inputs: session.replace(&program, objects), replaced: session.replaced() })
 }
 
 /// LLVM opens these itself, but they are inputs of the link all the same.
-fn record_profiles(options: &[Text], input_files: &mut Files) -> Result<()> {
-    let generates = options.iter().any(|&option| option == "cs-profile-generate");
+fn read_profiles<'a>(options: &[BString], input_files: &mut Files<'a>) -> Result<Vec<Bytes<'a>>> {
+    let generates = options.iter().any(|option| option == "cs-profile-generate");
+    let mut profiles = Vec::new();
     for option in options {
-        let used = option.strip_prefix(b"cs-profile-path=").filter(|_| !generates);
+        let used = if generates { None } else { option.strip_prefix(b"cs-profile-path=") };
         if let Some(path) = used.or(option.strip_prefix(b"sample-profile=")) {
-            input_files.read(path.into(), "the plugin")?;
+            profiles.push(input_files.read(path.into(), "the plugin")?);
         }
     }
-    Ok(())
+    Ok(profiles)
 }
 
-fn setup<'a>(config: &'a Config, path: &'a BStr, family: Family, options: &'a [Text]) -> Setup<'a> {
+fn setup<'a>(
+    config: &'a Config,
+    path: &'a BStr,
+    family: Family,
+    options: &'a [Text],
+    redefined: &'a [Text],
+) -> Setup<'a> {
     Setup {
         path,
         family,
@@ -142,6 +157,7 @@ fn setup<'a>(config: &'a Config, path: &'a BStr, family: Family, options: &'a [T
         output_path: config.output_path(),
         output_kind: config.kind,
         wrapped: &config.symbols.wrapped,
+        redefined,
         style: config.reports.style,
     }
 }

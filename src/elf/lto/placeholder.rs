@@ -53,7 +53,7 @@ fn entry(symbol: &Symbol, value: u64) -> Sym {
         SymbolKind::Defined | SymbolKind::WeakDefined => (elf::STB_WEAK, elf::SHN_ABS, value),
         SymbolKind::Undefined => (elf::STB_GLOBAL, elf::SHN_UNDEF, 0),
         SymbolKind::WeakUndefined => (elf::STB_WEAK, elf::SHN_UNDEF, 0),
-        SymbolKind::Common => (elf::STB_GLOBAL, elf::SHN_COMMON, 1),
+        SymbolKind::Common => (elf::STB_GLOBAL, elf::SHN_COMMON, symbol.alignment),
     };
     let st_other = match symbol.visibility {
         0 => elf::STV_DEFAULT,

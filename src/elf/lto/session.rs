@@ -12,7 +12,7 @@ use crate::elf::arch;
 use crate::elf::file::{File, SymbolPlace, machine_of};
 use crate::elf::options::{Config, Machine};
 use crate::elf::program::Program;
-use crate::elf::resolve::OFFLOAD_PREFIX;
+use crate::elf::resolve::{MentionFlags, OFFLOAD_PREFIX, Strength, Winner};
 use crate::elf::symbol::SymbolFlags;
 use crate::input::{Files, Format, Input};
 use crate::lto::{Claim, Family, Optimizer, gcc_object};
@@ -35,6 +35,8 @@ pub struct Session<'b, 'a> {
     /// The same, with placeholders.
     pub list: Vec<Input<'a>>,
     codes: Vec<Code>,
+    /// For each input, its id in the last resolution. A repeated library has none.
+    ids: Vec<Option<FileId>>,
     /// For each input, its id if the last resolution linked it.
     linked: Vec<Option<FileId>>,
     /// The places of the linked objects that hold code for an accelerator, rising.
@@ -61,6 +63,7 @@ impl<'b, 'a> Session<'b, 'a> {
             originals,
             list: originals.to_vec(),
             codes: originals.iter().map(|_| Code::Machine).collect(),
+            ids: Vec::new(),
             linked: Vec::new(),
             offloading: Vec::new(),
             paths: reads.map(|read| (read.bytes.as_ptr().addr(), read.path.clone())).collect(),
@@ -99,11 +102,11 @@ impl<'b, 'a> Session<'b, 'a> {
     /// The files of `program` are the inputs, less repeated libraries.
     pub fn note_linked(&mut self, program: &Program<'a>) {
         let mut files = program.files.iter_enumerated().skip(1).peekable();
-        let id_of = |input: &Input| {
-            let (id, _) = files.next_if(|(_, file)| std::ptr::eq(file.input.bytes, input.bytes))?;
-            program.resolution.loaded.contains(id).then_some(id)
-        };
-        self.linked = self.list.iter().map(id_of).collect();
+        let id_of =
+            |input: &Input| Some(files.next_if(|(_, file)| std::ptr::eq(file.input.bytes, input.bytes))?.0);
+        self.ids = self.list.iter().map(id_of).collect();
+        self.linked =
+            self.ids.iter().map(|id| id.filter(|&id| program.resolution.loaded.contains(id))).collect();
         if program.resolution.has_offload_code && !self.config.kind.is_relocatable() {
             let offloads =
                 |&place: &usize| self.linked[place].is_some_and(|id| has_offload_code(&program.files[id]));
@@ -191,10 +194,15 @@ impl<'b, 'a> Session<'b, 'a> {
         offloads || self.codes.iter().any(|code| matches!(code, Code::Claimed(_)))
     }
 
-    /// `objects` go where the first of their sources was, so that their weak symbols still win.
-    pub fn replace(&self, mut objects: Vec<Input<'a>>) -> Vec<Input<'a>> {
-        let has_claims = self.claims().next().is_some();
+    /// `objects` go where the first of their sources was. Each file keeps its turn, so the same weak symbols win.
+    pub fn replace(&self, program: &Program, mut objects: Vec<Input<'a>>) -> Vec<Input<'a>> {
+        let loaded = &program.resolution.loaded;
+        let first_turn = self.claims().filter_map(|(id, _)| loaded.turn(id)).min();
+        for object in &mut objects {
+            object.state.turn = first_turn;
+        }
         let mut list = Vec::new();
+        let mut rivals = Vec::new();
         for (place, &(mut input)) in self.originals.iter().enumerate() {
             let is_linked = self.linked[place].is_some();
             if let Code::Claimed(_) = self.codes[place] {
@@ -206,13 +214,34 @@ impl<'b, 'a> Session<'b, 'a> {
             // A member stays in the link even if the code that wanted it is optimised away. The others stay
             // on offer to the new code, with any machine code that they have beside GCC's.
             input.state.lazy &= !is_linked;
-            list.push(input);
-            if !has_claims && self.offloading.last() == Some(&place) {
+            input.state.turn = self.linked[place].and_then(|id| loaded.turn(id));
+            // References now come earlier than they did, perhaps before the definitions that they were bound to.
+            if !is_linked && self.ids[place].is_some_and(|id| offers_settled_name(program, id)) {
+                rivals.push(input);
+            } else {
+                list.push(input);
+            }
+            if first_turn.is_none() && self.offloading.last() == Some(&place) {
                 list.append(&mut objects);
             }
         }
+        list.append(&mut rivals);
         list
     }
+}
+
+/// Whether a member that is not linked defines a name that the link has taken from another file.
+fn offers_settled_name(program: &Program, member: FileId) -> bool {
+    let file = &program.files[member];
+    let is_settled = |winner: Winner| match winner.strength {
+        Strength::Passing | Strength::Reference => false,
+        Strength::Shared => winner.mention_flags.contains(MentionFlags::REQUIRED),
+        Strength::Weak | Strength::Common | Strength::Strong => true,
+    };
+    file.globals().zip(&program.resolution.names.by_file[member].key_ids).any(|(index, &key_id)| {
+        file.symbol_place(index) != SymbolPlace::Undefined
+            && program.resolution.definitions.best(key_id).is_some_and(is_settled)
+    })
 }
 
 fn has_offload_code(file: &File) -> bool {

@@ -178,7 +178,7 @@ fn weigh(
         |section: usize| section_roles.roles.get(section).is_some_and(|role| role.is_discarded());
     Some(match place {
         SymbolPlace::Undefined if is_weak && id == FileId::INTERNAL => {
-            (Strength::Passing, MentionFlags::empty())
+            (Strength::Passing, mention_flags - MentionFlags::IN_OBJECT)
         }
         SymbolPlace::Undefined if is_weak => (Strength::Reference, mention_flags),
         SymbolPlace::Undefined => (Strength::Reference, mention_flags | MentionFlags::REQUIRED),

@@ -9,6 +9,7 @@ use crate::base::par::{KeyId, Map};
 use crate::base::sys::Bytes;
 use crate::elf::file::{File, FileList, SymbolPlace};
 use crate::passes::extract::{Candidate, Extractor, Loaded};
+use crate::passes::graph::FileId;
 
 pub fn extract(files: &FileList, names: &Names) -> Loaded {
     let versions = wanted_versions(files, names);
@@ -29,7 +30,11 @@ pub fn extract(files: &FileList, names: &Names) -> Loaded {
             extractor.demand(member, mentions.key_ids[symbol as usize - files[member].first_global]);
         }
     }
-    extractor.finish()
+    let mut loaded = extractor.finish();
+    if files.iter().any(|file| file.input.state.turn.is_some()) {
+        loaded.reorder(|id| (id != FileId::INTERNAL, files[id].input.state.turn.unwrap_or(u32::MAX)));
+    }
+    loaded
 }
 
 fn wanted_definitions(file: &File, key_ids: &[KeyId], names: &Names) -> Vec<KeyId> {

@@ -2,7 +2,7 @@
 
 use super::ast::{
     Assertion, Assignment, Command, Content, Expr, Fill, Insert, Location, Name, OutputSection,
-    ProgramHeader, Region, Statement, VersionNode,
+    ProgramHeader, Query, Region, Statement, VersionNode,
 };
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
@@ -92,6 +92,30 @@ impl<'a> Scripts<'a> {
 
     /// The symbols that the scripts read, other than in a `PROVIDE`, which may come to nothing.
     pub fn symbols_read(&self) -> Vec<Name<'a>> {
+        let mut names = Vec::new();
+        for expression in self.expressions() {
+            expression.each_symbol(&mut |name| names.push(name));
+        }
+        names
+    }
+
+    /// The symbols that `DEFINED` asks about.
+    pub fn symbols_tested(&self) -> Vec<Name<'a>> {
+        let mut names = Vec::new();
+        let provisions = self.assignments().filter(|assignment| assignment.provide);
+        for expression in self.expressions().into_iter().chain(provisions.map(|assignment| &assignment.value))
+        {
+            expression.walk(&mut |part| {
+                if let Expr::Query(Query::Defined, name) = *part {
+                    names.push(name);
+                }
+            });
+        }
+        names
+    }
+
+    /// All but those of `PROVIDE`.
+    fn expressions(&self) -> Vec<&'a Expr<'a>> {
         let mut expressions: Vec<&Expr> = self
             .assignments()
             .filter(|assignment| !assignment.provide)
@@ -115,11 +139,7 @@ impl<'a> Scripts<'a> {
             }
         }
         expressions.extend(self.regions.iter().flat_map(|region| [&region.origin, &region.length]));
-        let mut names = Vec::new();
-        for expression in expressions.iter() {
-            expression.each_symbol(&mut |name| names.push(name));
-        }
-        names
+        expressions
     }
 }
 

@@ -1,7 +1,7 @@
 //! The names that come from outside the objects. LTO resolves several times, and a pipe can be read once.
 
 use crate::base::diag::Result;
-use crate::base::par::Set;
+use crate::base::par::{Map, Set};
 use crate::base::sys::Bytes;
 use crate::base::text::Text;
 use crate::elf::load;
@@ -16,6 +16,8 @@ pub struct SymbolLists<'a> {
     pub dynamic_lists: Vec<VersionNode<'a>>,
     /// What LTO compiled from members that `--exclude-libs` names.
     pub excluded: Set<Bytes<'a>>,
+    /// The names that a mention in intermediate code made hidden or protected, with that `st_other`.
+    pub visibilities: Map<Bytes<'a>, u8>,
     /// What LTO has to compile in case the code generator calls it.
     pub libcalls: Set<Bytes<'a>>,
 }
@@ -39,6 +41,12 @@ impl<'a> SymbolLists<'a> {
         if !options.export_patterns.is_empty() {
             dynamic_lists.push(VersionNode::exporting(options.export_patterns.iter().copied()));
         }
-        Ok(Self { version_nodes, dynamic_lists, excluded: Set::default(), libcalls: Set::default() })
+        Ok(Self {
+            version_nodes,
+            dynamic_lists,
+            excluded: Set::default(),
+            visibilities: Map::default(),
+            libcalls: Set::default(),
+        })
     }
 }

@@ -8,6 +8,11 @@ use crate::cli::OutputKind;
 use crate::lto::gcc_object::{self, Entry};
 use crate::lto::optimizer::{Setup, SymbolKind, SymbolResolution};
 
+/// A name for the scratch folder that is the same in every link. GCC takes `PWD` for its working directory.
+const FIXED_FOLDER: &str = "/proc/self/cwd";
+/// From there to the root.
+const WAY_UP: &str = "../../..";
+
 pub fn compile(
     scratch: &Scratch,
     setup: &Setup,
@@ -19,7 +24,8 @@ pub fn compile(
     if linked.is_empty() {
         return Ok(Vec::new());
     }
-    let files = Vec::from_iter((0..linked.len()).map(scratch::numbered));
+    // No other name ends with one of these, so they can be replaced in messages.
+    let files = Vec::from_iter((0..linked.len()).map(|nth| BString::from(format!("module-{nth}.o"))));
     let mut resolution_file = BString::from(format!("{}\n", linked.len()));
     for (file, (module, resolutions)) in files.iter().zip(&linked) {
         scratch.write(file, module.bytes)?;
@@ -32,16 +38,35 @@ pub fn compile(
     let arguments = [&["-fresolution=resolutions".into(), output.into()], &files[..]].concat();
     scratch.write(b"arguments", &scratch::response_file(&arguments))?;
 
-    let prefix_map =
-        join!("-ffile-prefix-map=", of_path(&scratch.path(b"")).trim_end_with(|last| last == '/'), "=.");
     let quoted = |flag: &BStr| join!("'", flag.replace("'", r"'\''"), "'");
-    let options = bstr::join(" ", flags.iter().copied().chain([prefix_map.as_ref()]).map(quoted));
-    let variables = [("COLLECT_GCC", &*scratch.compiler), ("COLLECT_GCC_OPTIONS", &options)];
+    let maps = prefix_maps(scratch, flags);
+    let options = bstr::join(" ", flags.iter().copied().chain(maps.iter().map(BStr::new)).map(quoted));
+    let variables = [
+        ("COLLECT_GCC", &**scratch.compiler),
+        ("COLLECT_GCC_OPTIONS", &options),
+        ("PWD", FIXED_FOLDER.as_bytes()),
+    ];
     let variables = variables.map(|(name, value)| (name, as_path(value).as_os_str()));
     let names =
         Vec::from_iter(files.iter().zip(&linked).map(|(file, (module, _))| (file.as_ref(), &*module.name)));
     let objects = scratch.run("lto-wrapper", &["@arguments".into()], &variables, &names)?;
     Ok(objects.lines().map(|object| of_path(&scratch.path(object.as_bytes())).into()).collect())
+}
+
+/// An object has the folder in which it was compiled. GCC names each source in debug info by the way from its own
+/// folder to that one. These maps make the names absolute again, and then apply the user's. The last that fits wins.
+fn prefix_maps(scratch: &Scratch, flags: &[&BStr]) -> Vec<BString> {
+    let mut maps = vec![join!(WAY_UP, "/=/")];
+    for flag in flags {
+        let map = flag.strip_prefix(b"-ffile-prefix-map=").or(flag.strip_prefix(b"-fdebug-prefix-map="));
+        if let Some(map @ [b'/', ..]) = map {
+            maps.push(join!(WAY_UP, map));
+        }
+    }
+    maps.push(join!(FIXED_FOLDER, "=."));
+    // On a machine with no `/proc`, GCC finds out the true name.
+    maps.push(join!(of_path(&scratch.path(b"")).trim_end_with(|last| last == '/'), "=."));
+    maps.iter().map(|map| join!("-fdebug-prefix-map=", map)).collect()
 }
 
 fn linker_output(kind: OutputKind) -> &'static str {

@@ -1,5 +1,7 @@
 //! Runs `llvm-lto2`, which drives the same library as lld and LLVM's plugin do. conda-forge has no build of that plugin.
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::scratch::{self, Module, Scratch};
 use super::thin_index::ThinIndex;
 use crate::base::diag::{Error, Result};
@@ -14,9 +16,11 @@ use crate::lto::optimizer::{Setup, SymbolResolution};
 const OUTPUT: &str = "object";
 
 /// What Clang would pass with `-plugin-opt=` to a link with `flags`.
-pub fn plugin_options(compiler: &BStr, flags: &[&BStr]) -> Result<Vec<BString>> {
-    let arguments = ["-flto", "-###", "-Wl,inputs"].map(BStr::new);
-    let arguments = Vec::from_iter(arguments.iter().chain(flags).map(|&flag| flag.into()));
+pub fn plugin_options(compiler: &BStr, triple: Option<&[u8]>, flags: &[&BStr]) -> Result<Vec<BString>> {
+    let mut arguments = Vec::from(["-flto", "-###", "-Wl,inputs"].map(BString::from));
+    // One Clang serves every target, and would otherwise choose a processor of the host's kind.
+    arguments.extend(triple.map(|triple| join!("--target=", triple)));
+    arguments.extend(flags.iter().map(|&flag| flag.into()));
     let answer = scratch::ask(compiler, &arguments)?.stderr;
     let words = answer.lines().last().and_then(|line| shell_words::split(line).ok()).unwrap_or_default();
     Ok(words.iter().filter_map(|word| word.strip_prefix("-plugin-opt=")).map(BString::from).collect())
@@ -38,8 +42,13 @@ pub fn compile(scratch: &Scratch, setup: &Setup, modules: &[Module]) -> Result<V
     let entries = Vec::from_iter(entries);
     let resolver = Resolver::new(setup, &entries);
     let mut files = Vec::new();
-    for (nth, (module, entries)) in linked.iter().zip(&entries).enumerate() {
-        let file = if index.is_wanted() { index.module_path(module)? } else { scratch::numbered(nth) };
+    let mut copies = Map::default();
+    for (module, entries) in linked.iter().zip(&entries) {
+        let file = if index.is_wanted() {
+            index.module_path(module)?
+        } else {
+            name_by_contents(module, &mut copies)
+        };
         scratch.write(&file, module.bytes)?;
         for (entry, &resolution) in entries.iter().zip(module.resolutions.iter().flatten()) {
             arguments.push(join!(
@@ -67,6 +76,15 @@ pub fn compile(scratch: &Scratch, setup: &Setup, modules: &[Module]) -> Result<V
         sys::exit_successfully();
     }
     Ok(objects)
+}
+
+/// LLVM imports from modules in the order of their names, which the key of its cache leaves out.
+/// `copies` counts the modules that have had each digest.
+fn name_by_contents(module: &Module, copies: &mut Map<u64, usize>) -> BString {
+    let digest = xxh3_64(module.bytes);
+    let count = copies.entry(digest).or_default();
+    *count += 1;
+    format!("module-{digest:016x}-{count}.o").into()
 }
 
 fn objects_in(scratch: &Scratch) -> Vec<BString> {
@@ -137,6 +155,7 @@ fn translate(option: &BStr, arguments: &mut Arguments) -> Result<()> {
 struct Resolver<'a> {
     is_executable: bool,
     wrapped: Set<&'a [u8]>,
+    redefined: Set<&'a [u8]>,
     /// Each of these holds if any module says so.
     is_needed_if_exported: Set<&'a [u8]>,
     is_not_preemptible: Set<&'a [u8]>,
@@ -150,6 +169,7 @@ impl<'a> Resolver<'a> {
         Self {
             is_executable: !matches!(setup.output_kind, OutputKind::Shared | OutputKind::Relocatable),
             wrapped: setup.wrapped.iter().map(|name| name.as_bytes()).collect(),
+            redefined: setup.redefined.iter().map(|name| name.as_bytes()).collect(),
             is_needed_if_exported: names(|entry| !entry.may_omit),
             is_not_preemptible: names(|entry| entry.symbol.visibility != 0),
         }
@@ -161,6 +181,7 @@ impl<'a> Resolver<'a> {
         let name = &*entry.symbol.name;
         let unwrapped = name.strip_prefix(b"__wrap_").or(name.strip_prefix(b"__real_")).unwrap_or(name);
         let is_wrapped = self.wrapped.contains(unwrapped);
+        let is_redefined = is_wrapped || self.redefined.contains(name);
         // Machine code may define a name as an absolute symbol, which a relative reference cannot reach.
         let is_defined_here =
             resolution.prevails() || matches!(resolution, LosesToIntermediateCode | BoundToIntermediateCode);
@@ -170,9 +191,14 @@ impl<'a> Resolver<'a> {
         let is_exported = resolution == PrevailsExported && self.is_needed_if_exported.contains(name);
         let letters = [
             ('p', resolution.prevails()),
-            ('l', is_defined_here && (self.is_executable || self.is_not_preemptible.contains(name))),
-            ('x', resolution == Prevails || is_exported || is_encapsulated || is_wrapped),
-            ('r', is_wrapped),
+            (
+                'l',
+                is_defined_here
+                    && !is_redefined
+                    && (self.is_executable || self.is_not_preemptible.contains(name)),
+            ),
+            ('x', resolution == Prevails || is_exported || is_encapsulated || is_redefined),
+            ('r', is_redefined),
         ];
         letters.into_iter().filter(|&(_, applies)| applies).map(|(letter, _)| letter).collect()
     }

@@ -27,9 +27,10 @@ pub struct Compiler<'b, 'a> {
 
 impl<'b> Compiler<'b, '_> {
     /// Asks the compiler at `path` which it is, and what options it would give its plugin for `flags`.
-    pub fn probe(path: &BStr, flags: &[&BStr]) -> Result<(Family, Vec<BString>)> {
+    /// `triple` is the target of the link's bitcode.
+    pub fn probe(path: &BStr, triple: Option<&[u8]>, flags: &[&BStr]) -> Result<(Family, Vec<BString>)> {
         if scratch::ask(path, &["--version".into()])?.stdout.contains("clang") {
-            Ok((Family::Llvm, llvm::plugin_options(path, flags)?))
+            Ok((Family::Llvm, llvm::plugin_options(path, triple, flags)?))
         } else {
             Ok((Family::Gcc, Vec::new()))
         }
@@ -55,7 +56,10 @@ impl<'a> Optimizer<'a> for Compiler<'_, 'a> {
             }
             Family::Llvm => None,
         };
-        let Some(symbols) = symbols else { return Ok(None) };
+        let Some(mut symbols) = symbols else { return Ok(None) };
+        if self.family() == Family::Gcc {
+            gcc_object::note_inlining(bytes, &bstr::join(" ", self.flags), &mut symbols);
+        }
         let mut modules = self.modules.borrow_mut();
         modules.push(Module { name, path: (offset == 0).then(|| path.into()), bytes, resolutions: None });
         Ok(Some(Claim { place: modules.len() - 1, symbols }))

@@ -88,11 +88,6 @@ impl Scratch {
     }
 }
 
-/// The name of a linked module's copy. No other name ends with it, so it can be replaced in messages.
-pub fn numbered(index: usize) -> BString {
-    format!("module-{index}.o").into()
-}
-
 /// A response file as GCC and LLVM read it.
 pub fn response_file(arguments: &[BString]) -> Vec<u8> {
     let mut text = Vec::new();

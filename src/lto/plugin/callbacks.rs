@@ -7,7 +7,7 @@ use super::abi::*;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::sys;
-use crate::lto::optimizer::{Compiled, Symbol, SymbolKind, SymbolResolution};
+use crate::lto::optimizer::{Compiled, Inlining, Symbol, SymbolKind, SymbolResolution};
 
 pub struct State {
     pub claim: Option<ClaimHook>,
@@ -154,6 +154,8 @@ unsafe extern "C" fn add_symbols(handle: usize, count: c_int, symbols: *const Ra
             kind: SymbolKind::of(raw.kind as u8).unwrap_or(SymbolKind::Undefined),
             visibility: raw.visibility as u8,
             size: raw.size,
+            alignment: 1,
+            inlining: Inlining::NoRisk,
             is_in_group: !comdat.is_empty(),
         }
     };

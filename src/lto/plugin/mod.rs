@@ -12,6 +12,7 @@ use std::marker::PhantomData;
 use std::os::fd::AsRawFd;
 
 use super::optimizer::{Claim, Compiled, Family, Optimizer, Setup, SymbolResolution};
+use super::{bitcode, gcc_object};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::sys::{self, Bytes, ScratchFolder};
@@ -72,7 +73,9 @@ impl<'b, 'a> Plugin<'b, 'a> {
             offers.push(text(Tag::Option, option)?);
         }
         offers.push(number(Tag::End, 0));
-        state().wrapped = setup.wrapped.iter().map(|name| c_string(name)).collect::<Result<_>>()?;
+        // LLVM neither inlines nor drops what it is told is wrapped.
+        state().wrapped =
+            setup.wrapped.iter().chain(setup.redefined).map(|name| c_string(name)).collect::<Result<_>>()?;
         state().style = Some(setup.style);
 
         let plugin = Self {
@@ -129,8 +132,18 @@ impl<'a> Optimizer<'a> for Plugin<'_, 'a> {
         let status = unsafe { hook(&described, &mut is_claimed) };
         state().subject = None;
         self.check(status, format_args!("read {name}"))?;
-        Ok((is_claimed != 0)
-            .then(|| Claim { place, symbols: std::mem::take(&mut state().files[place].symbols) }))
+        if is_claimed == 0 {
+            return Ok(None);
+        }
+        let mut symbols = std::mem::take(&mut state().files[place].symbols);
+        match self.family {
+            Family::Llvm => bitcode::measure_commons(bytes, &mut symbols),
+            Family::Gcc => {
+                let flags = std::env::var_os("COLLECT_GCC_OPTIONS").unwrap_or_default();
+                gcc_object::note_inlining(bytes, flags.as_encoded_bytes(), &mut symbols);
+            }
+        }
+        Ok(Some(Claim { place, symbols }))
     }
 
     fn admit(&self, claim: &Claim, resolutions: Vec<SymbolResolution>) {

@@ -11,15 +11,8 @@ fn compilers(t: &Case) -> [(&'static str, &'static str, String); 3] {
 }
 
 /// GCC only names the start files and libraries.
-fn flags(t: &Case, compiler: &str) -> String {
-    let flags =
-        format!("-fno-use-linker-plugin -fno-lto -Wl,--lto-compiler={compiler},--lto-compiler-flag=-O2");
-    // One Clang serves every target, and would otherwise choose the host's processor.
-    if compiler == CLANG {
-        format!("{flags},--lto-compiler-flag=--target={}", t.target.triple())
-    } else {
-        flags
-    }
+fn flags(compiler: &str) -> String {
+    format!("-fno-use-linker-plugin -fno-lto -Wl,--lto-compiler={compiler},--lto-compiler-flag=-O2")
 }
 
 #[test]
@@ -44,7 +37,7 @@ fn it_optimises_across_objects_and_members_and_keeps_what_others_see() {
             t.compile(compiler, &format!("main.c -O2 -fcommon {flag}"), main);
             t.sh("rm -f lib.a; ar rcS lib.a lib.o idle.o");
             let program =
-                t.cc(&format!("{} main.o plain.o lib.a -Wl,--wrap=wrapped,--gc-sections", flags(t, &path)));
+                t.cc(&format!("{} main.o plain.o lib.a -Wl,--wrap=wrapped,--gc-sections", flags(&path)));
             assert_eq!(
                 (program.run().as_str(), program.defines("inlined")),
                 ("42", false),
@@ -62,7 +55,7 @@ fn a_shared_library_keeps_its_exports_preemptible_and_throws() {
         t.gcc("main.cc", r#"int hook() { return 40; } void fail(); int main() { try { fail(); } catch (int n) { printf("%d", n); } }"#);
         for (compiler, flag, path) in compilers(t) {
             t.compile(compiler, &format!("lib.cc -O2 -fPIC -fsemantic-interposition {flag}"), library);
-            t.cxx(&format!("{} -shared lib.o -o lib.so", flags(t, &path)));
+            t.cxx(&format!("{} -shared lib.o -o lib.so", flags(&path)));
             assert_eq!(t.cxx("main.o lib.so").run(), "42", "{compiler} {flag}");
         }
     });
@@ -83,7 +76,7 @@ fn the_link_is_the_same_anywhere_and_with_any_jobs_and_can_be_replayed() {
                 &format!("main.c {options}"),
                 "int one(int); int main(int n, char **v) { return one(n) - 3; }",
             );
-            let link = format!("{} main.o one.o -Wl,--manifest=m.toml,--gc-sections", flags(t, &path));
+            let link = format!("{} main.o one.o -Wl,--manifest=m.toml,--gc-sections", flags(&path));
             let program = t.cc(&format!("{link},--thinlto-jobs=1"));
             program.gdb(&["break one", "run", "print n"]).says("$1 = 1");
             assert!(t.cc(&format!("{link},--thinlto-jobs=3")).bytes == program.bytes, "{compiler} {flag}");
@@ -126,7 +119,7 @@ fn errors_name_the_real_files_and_leave_nothing_behind() {
         t.write("damaged.o", damaged);
         let link =
             format!("mkdir tmp; ! TMPDIR=tmp $HELD --lto-compiler={CLANG} damaged.o -e main 2>&1; ls -A tmp");
-        t.sh(&link).says("llvm-lto2: it failed").omits("module-0").omits("\nheld");
+        t.sh(&link).says("llvm-lto2: it failed").omits("module-").omits("\nheld");
         t.ld_fails("--lto-compiler=absent main.o").says("absent, asked for by --lto-compiler");
         t.ld_fails("--lto-compiler=/usr/bin/gcc main.o").says("LLVM's LTO code");
     });

@@ -100,7 +100,7 @@ fn thin_ltos_cache_and_jobs_stay_out_of_the_manifest() {
         let plain = t.text("manifest");
         t.link("clang", &format!("{link},--thinlto-jobs=2,--thinlto-cache-dir=cache"));
         assert_eq!(t.text("manifest"), plain);
-        t.sh("ls cache").says("llvmcache-");
+        t.sh("ls cache/*").says("llvmcache-");
         t.sh(&format!(
             "! clang-19 --ld-path=$LD {link},--thinlto-cache-dir=cache,--thinlto-cache-policy=odd=1 2>&1"
         ))

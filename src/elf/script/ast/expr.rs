@@ -89,21 +89,30 @@ impl<'a> Expr<'a> {
 
     /// Calls `visit` with each symbol whose value this may need.
     pub fn each_symbol(&self, visit: &mut impl FnMut(Name<'a>)) {
+        self.walk(&mut |part| {
+            if let Expr::Symbol(name) = part {
+                visit(name);
+            }
+        });
+    }
+
+    /// Calls `visit` with this expression and each one inside it.
+    pub fn walk(&self, visit: &mut impl FnMut(&Expr<'a>)) {
+        visit(self);
         match self {
-            Expr::Symbol(name) => visit(name),
-            Expr::Unary(_, operand) | Expr::SegmentStart(_, operand) => operand.each_symbol(visit),
+            Expr::Unary(_, operand) | Expr::SegmentStart(_, operand) => operand.walk(visit),
             Expr::Binary(_, left, right) => {
                 for side in [left, right].iter() {
-                    side.each_symbol(visit);
+                    side.walk(visit);
                 }
             }
             Expr::Conditional(test, yes, no) => {
                 for part in [test, yes, no].iter() {
-                    part.each_symbol(visit);
+                    part.walk(visit);
                 }
             }
-            Expr::Assert(assertion) => assertion.condition.each_symbol(visit),
-            Expr::Number(_) | Expr::Dot | Expr::Query(..) => {}
+            Expr::Assert(assertion) => assertion.condition.walk(visit),
+            Expr::Symbol(_) | Expr::Number(_) | Expr::Dot | Expr::Query(..) => {}
             Expr::SizeOfHeaders | Expr::MaxPageSize | Expr::CommonPageSize => {}
         }
     }

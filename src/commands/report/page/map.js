@@ -1,6 +1,8 @@
 // The treemap of one item: its parts, and theirs inside them.
 
 const HUES = [212, 28, 152, 332, 262, 48, 186, 6, 96, 292];
+/** In square pixels. */
+const SMALLEST_AREA = 120;
 
 /**
  * A tile is narrow, so a target goes without its package, a file without its folder, and a symbol without its scope.
@@ -82,20 +84,29 @@ function box(item, { x, y, width, height }, className, isByName) {
   const made = element("a", { className, href: addressOf(item), title, tabIndex: -1 });
   made.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   colour(made, item);
-  made.classList.toggle("rest", item.level === "group");
-  if (width > 44 && height > 18) made.append(element("span", {}, label(item, isByName)));
+  const isRest = item.level === "group";
+  made.classList.toggle("rest", isRest);
+  if (isRest && width < 150) {
+    const fits = width > 70 || (width > 36 && height > 36);
+    made.append(element("span", {}, fits ? `${item.children.length.toLocaleString("en")} more` : "…"));
+  } else if (width > 44 && height > 18) {
+    made.append(element("span", {}, label(item, isByName)));
+  }
   if (width > (item.gain ? 250 : 190) && height > 18) made.append(element("small", {}, bytes(item.size)));
   if (width > 140 && height > 18 && item.gain) made.append(gainMark(item.gain));
   return made;
 }
 
-/** @type {(item: Item, area: Rectangle) => [Item, Rectangle][]} */
+/**
+ * The parts that are too small to point at share one tile, so the page's size is bounded by its pixels.
+ * @type {(item: Item, area: Rectangle) => [Item, Rectangle][]}
+ */
 function divide(item, area) {
   const parts = item.children.filter((child) => child.size).sort(largestFirst);
-  const { placed, rest } = squarify(parts, item.size, area);
-  const left = parts.length - placed.length;
-  if (left) placed.push([left === 1 ? parts.at(-1) : smallerParts(item, placed.length), rest]);
-  return placed;
+  const least = (SMALLEST_AREA * item.size) / (area.width * area.height);
+  const large = parts.filter((part) => part.size >= least);
+  const tiles = parts.length - large.length > 1 ? [...large, smallerParts(item, large.length)] : parts;
+  return squarify(tiles.sort(largestFirst), item.size, area);
 }
 
 /** @type {(chosen: Item) => void} */

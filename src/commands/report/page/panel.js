@@ -107,6 +107,8 @@ function aboutMissing({ level, name }) {
 function matchEntry({ item, alias }) {
   const entry = placedEntry(item);
   if (item.level === "collected") return { ...entry, note: `taken by GC from ${entry.note}` };
+  if (item.folded) entry.note = `folded by ICF, ${entry.note}`;
+  if (item.imported) entry.note = `imported, ${entry.note}`;
   if (!alias || alias.name === item.name) return entry;
   return { ...entry, name: alias.name, note: `another name for ${item.name}, ${entry.note}` };
 }

@@ -3,26 +3,23 @@
 /** @typedef {{x: number, y: number, width: number, height: number}} Rectangle */
 
 /**
- * Divides `area` among `items`, which come largest first. The tail that is too small to point at shares
- * one rectangle, `rest`, so the work is bounded by the pixels and not by the items.
+ * Divides `area` among `items`, which come largest first.
  * @template {{size: number}} Item
  * @param {Item[]} items
  * @param {number} total
  * @param {Rectangle} area
- * @returns {{placed: [Item, Rectangle][], rest: Rectangle}}
+ * @returns {[Item, Rectangle][]}
  */
 function squarify(items, total, { x, y, width, height }) {
-  const SMALLEST_AREA = 150;
   const scale = (width * height) / total;
   const placed = [];
   let next = 0;
-  while (next < items.length && items[next].size * scale >= SMALLEST_AREA && width > 0 && height > 0) {
+  while (next < items.length && width > 0 && height > 0) {
     const side = Math.min(width, height);
     // A row grows for as long as that makes its worst rectangle squarer.
     let [end, sum, worst] = [next, 0, Infinity];
     for (; end < items.length; end++) {
       const area = items[end].size * scale;
-      if (area < SMALLEST_AREA) break;
       const squared = ((sum + area) / side) ** 2;
       const ratio = Math.max((items[next].size * scale) / squared, squared / area);
       if (ratio > worst) break;
@@ -43,6 +40,6 @@ function squarify(items, total, { x, y, width, height }) {
     if (isColumn) [x, width] = [x + thickness, width - thickness];
     else [y, height] = [y + thickness, height - thickness];
   }
-  return { placed, rest: { x, y, width, height } };
+  return placed;
 }
 

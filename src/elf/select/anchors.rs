@@ -13,7 +13,7 @@ use crate::base::par::{self, Map, Set, SharedBits};
 use crate::base::sys::Bytes;
 use crate::elf::arch::Ending;
 use crate::elf::file::{File, SymbolPlace};
-use crate::elf::model::format::LE;
+use crate::elf::model::format::{LE, SHT_LLVM_ADDRSIG};
 use crate::elf::options::Icf;
 use crate::elf::program::Program;
 use crate::elf::section::{Class, NO_SECTION, Section, SectionFlags};
@@ -24,6 +24,8 @@ use crate::passes::graph::{FileId, SectionId, SectionSet};
 #[derive(Default)]
 pub struct Anchors {
     anchored: SectionSet,
+    /// The sections whose names only a compiler would choose.
+    mangled: SectionSet,
     is_compiled: IndexVec<FileId, bool>,
 }
 
@@ -45,8 +47,16 @@ impl Anchors {
             return Self::default();
         }
         let anchored = SharedBits::new(program.sections.all.len());
+        let mangled = SharedBits::new(program.sections.all.len());
         let by_file = program.files.par_map(|file, _| {
-            let mut finder = Finder { program, live, file, anchored: &anchored, found: Findings::default() };
+            let mut finder = Finder {
+                program,
+                live,
+                file,
+                anchored: &anchored,
+                mangled: &mangled,
+                found: Findings::default(),
+            };
             if !program.sections.spans.range(file).is_empty() {
                 finder.read_names();
                 finder.read_labels();
@@ -64,7 +74,7 @@ impl Anchors {
         let markers = Vec::from_iter(by_file.iter().flat_map(|found| &found.markers).copied());
         anchor_between(program, &markers, &anchored);
         let is_compiled = by_file.iter().map(|found| found.is_compiled).collect();
-        Self { anchored: anchored.into(), is_compiled }
+        Self { anchored: anchored.into(), mangled: mangled.into(), is_compiled }
     }
 
     #[inline]
@@ -81,10 +91,11 @@ impl Anchors {
     /// That takes a look at the code, so it is asked only of the few sections where it matters.
     pub fn ending(&self, program: &Program, frames: &EhFrames, id: SectionId) -> Ending {
         let section = &program.sections[id];
-        if !section.has_all(SectionFlags::EXECUTABLE) || section.data.is_empty() {
+        // A compiler's function never runs on.
+        if self.mangled.contains(id) || !section.has_all(SectionFlags::EXECUTABLE) || section.data.is_empty()
+        {
             return Ending::Stops;
         }
-        // A compiler's function never runs on, and its unwind record shows the section to be one.
         let is_function = || self.is_compiled(section.file) && frames.of(section.file, id).next().is_some();
         match program.arch.ending(section.data) {
             Ending::MayStop if is_function() => Ending::Stops,
@@ -137,6 +148,7 @@ struct Finder<'b, 'a> {
     live: &'b SectionSet,
     file: FileId,
     anchored: &'b SharedBits,
+    mangled: &'b SharedBits,
     found: Findings<'a>,
 }
 
@@ -156,10 +168,7 @@ impl<'a> Finder<'_, 'a> {
     fn read_names(&mut self) {
         let Program { sections, files, .. } = self.program;
         let file = &files[self.file];
-        let file_sections = &sections.by_file[self.file];
-        // Compilers sign their objects, and assemblers do not.
-        self.found.is_compiled = file_sections.address_table.is_some()
-            || file_sections.named.iter().any(|&(_, name)| name == b".comment");
+        let mut bare_data = Vec::new();
         let mut claims = Map::default();
         for id in sections.spans.ids(self.file).filter(|&id| self.live.contains(id)) {
             let section = &sections[id];
@@ -177,9 +186,12 @@ impl<'a> Finder<'_, 'a> {
             file.prefetch_section_names_after(section.index as usize);
             match owner(section.class, start_of_name(file, section)) {
                 // Only a compiler mangles names, or calls things by the names of temporary labels.
-                [b'_', b'Z' | b'R', ..] | [b'.', b'L', ..] => {}
-                [] if self.found.is_compiled || section.has_all(SectionFlags::EXECUTABLE) => {}
-                [] => self.anchor(id),
+                [b'_', b'Z' | b'R', ..] | [b'.', b'L', ..] => {
+                    self.mangled.insert(id.index());
+                    self.found.is_compiled = true;
+                }
+                [] if section.has_all(SectionFlags::EXECUTABLE) => {}
+                [] => bare_data.push(id),
                 _ => {
                     let name = self.program.section_name(id);
                     let owner = owner(section.class, name);
@@ -187,9 +199,27 @@ impl<'a> Finder<'_, 'a> {
                 }
             }
         }
+        if !self.found.is_compiled {
+            self.found.is_compiled = self.is_signed_by_compiler();
+        }
+        if !self.found.is_compiled {
+            for id in bare_data {
+                self.anchor(id);
+            }
+        }
         if !claims.is_empty() {
             self.settle(claims);
         }
+    }
+
+    /// Compilers name themselves and their source files unasked, and assemblers do not.
+    fn is_signed_by_compiler(&self) -> bool {
+        let file = &self.program.files[self.file];
+        let names_source = file.symbols.get(1).is_some_and(|first| first.st_type() == elf::STT_FILE)
+            && ![&b".s"[..], b".S", b".asm"].iter().any(|suffix| file.symbol_name(1).ends_with(suffix));
+        names_source
+            || self.program.sections.by_file[self.file].named.iter().any(|&(_, name)| name == b".comment")
+            || file.headers.iter().any(|header| header.sh_type.get(LE) == SHT_LLVM_ADDRSIG)
     }
 
     fn settle(&mut self, mut claims: Map<SectionId, Claim<'a>>) {

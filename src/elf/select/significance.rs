@@ -49,10 +49,13 @@ pub fn judge_references(
             None => reporter.warn(format_args!("--keep-unique: no object defines {name}")),
         }
     }
+    let has_tables = sections.by_file.iter().any(|file_sections| file_sections.address_table.is_some());
+    let minds_addresses = !promises.code || (has_tables && !promises.constants);
     par::try_map(&program.objects().collect::<Vec<_>>(), |&file| {
         let has_table = sections.by_file[file].address_table.is_some();
         let symbols = symbols.of(file);
-        Judge { program, live, anchors, safety: &safety, promises, file, symbols, has_table }.read_object()
+        Judge { program, live, anchors, safety: &safety, promises, file, symbols, has_table, minds_addresses }
+            .read_object()
     })?;
     Ok(safety)
 }
@@ -67,6 +70,8 @@ struct Judge<'a> {
     file: FileId,
     symbols: &'a [Symbol],
     has_table: bool,
+    /// Whether a taken address can keep any code or constants from folding.
+    minds_addresses: bool,
 }
 
 impl Judge<'_> {
@@ -84,7 +89,7 @@ impl Judge<'_> {
                 continue;
             } else if section.has_all(SectionFlags::EXECUTABLE) {
                 self.read_code(id, section);
-            } else {
+            } else if self.minds_addresses || self.anchors.contains(id) {
                 self.read_data(id, section);
             }
         }
@@ -154,7 +159,12 @@ impl Judge<'_> {
         let bias = arch.info().branch_bias;
         // This spares most looks at an instruction.
         let trusts_calls = self.has_table || self.promises.code;
+        let first_global = self.program.files[self.file].first_global;
         for relocation in section.relocations.iter().map(Relocation::from) {
+            // A global label at the end of a section has anchored it already.
+            if !self.minds_addresses && relocation.symbol as usize >= first_global {
+                continue;
+            }
             let expression = self.expression(relocation);
             let is_call = expression == Expression::Call && trusts_calls;
             let offset = relocation.addend.wrapping_add(bias);

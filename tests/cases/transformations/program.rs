@@ -57,7 +57,7 @@ impl Program {
             number: 0,
         };
         // Slack is a share of the output's size.
-        program.native[0] += "const char ballast[1 << 18] = {1};\n";
+        program.units[0] += "const char ballast[1 << 20] = {1};\n";
         program.observe("extern const char ballast[];", "*(const char *)OPAQUE(ballast)");
         for observation in layout::OBSERVATIONS.iter().chain(symbols::OBSERVATIONS) {
             for _ in 0..program.random.usize(..3) {

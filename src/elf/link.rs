@@ -2,10 +2,12 @@
 //!
 //! The name of each phase's span is its name in `--time-trace`.
 
+use std::borrow::Cow;
+
 use tracing::info_span;
 
 use super::linked::{Layout, Linked};
-use super::load::{self, Inputs};
+use super::load::{self, DependentLibraries, Inputs};
 use super::options::Config;
 use super::program::Program;
 use super::route::Router;
@@ -72,13 +74,22 @@ pub fn link<'j, 'a>(
     let arena = input_files.arena;
     let resolve =
         |list: &[Input<'j>], lists: &SymbolLists<'j>| resolve(arena, config, list, &inputs.commands, lists);
-    let mut program = resolve(&inputs.list, &lists);
+    let mut libraries = DependentLibraries::new(config, inputs);
+    let mut list = Cow::from(&inputs.list);
+    let mut program = resolve_with(&mut libraries, &mut list, input_files, |list| resolve(list, &lists));
     let mut intermediate = Vec::new();
     if lto::is_wanted(config, &program) {
+        while libraries.are_wanted() {
+            let wishes = lto::dependent::wishes(arena, config, &list, |list| resolve(list, &lists))?;
+            if !libraries.add(wishes, &mut list, input_files)? {
+                break;
+            }
+        }
         let optimized = info_span!("lto").in_scope(|| {
-            lto::compile(config, &inputs.list, &inputs.commands, &mut lists, resolve, input_files, reporter)
+            lto::compile(config, &list, &inputs.commands, &mut lists, resolve, input_files, reporter)
         })?;
-        program = resolve(&optimized.inputs, &lists);
+        list = optimized.inputs.into();
+        program = resolve_with(&mut libraries, &mut list, input_files, |list| resolve(list, &lists));
         intermediate = optimized.replaced;
     }
     let mut program = program?;
@@ -92,6 +103,21 @@ pub fn link<'j, 'a>(
     let mut link = Link { program, selection, synthetic_sections, layout, intermediate, error: None };
     link.error = Error::any(errors).and_then(|()| diagnostics::check_layout(link.linked(), reporter)).err();
     Ok(link)
+}
+
+/// Resolves `list`, and again for as long as the linked objects add libraries to it.
+fn resolve_with<'a, 'f: 'a>(
+    libraries: &mut DependentLibraries<'a>,
+    list: &mut Cow<[Input<'a>]>,
+    input_files: &mut Files<'f>,
+    resolve: impl Fn(&[Input<'a>]) -> Result<Program<'a>>,
+) -> Result<Program<'a>> {
+    loop {
+        let program = resolve(list)?;
+        if !libraries.add(load::wishes(&program), list, input_files)? {
+            return Ok(program);
+        }
+    }
 }
 
 /// Decides which files are linked, what each name means, and where each section belongs.

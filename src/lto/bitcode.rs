@@ -17,6 +17,8 @@ const UNCOMMONS_RANGE: usize = 36;
 const TRIPLE: usize = 44;
 const COMDAT_SIZE: usize = 12;
 const COMDAT_SELECTION: usize = 8;
+const DEPENDENT_LIBRARIES_RANGE: usize = 68;
+const STRING_SIZE: usize = 8;
 const SYMBOL_SIZE: usize = 24;
 const SYMBOL_COMDAT: usize = 16;
 const SYMBOL_FLAGS: usize = 20;
@@ -94,6 +96,14 @@ pub fn triple(bitcode: &[u8]) -> Option<&[u8]> {
         return None;
     }
     range(blob(bitcode, STRTAB_BLOCK)?, blob(bitcode, SYMTAB_BLOCK)?, TRIPLE, 1)
+}
+
+/// The names that `#pragma comment(lib, ...)` gives.
+pub fn dependent_libraries(bitcode: &[u8]) -> Option<Vec<&[u8]>> {
+    let table = blob(bitcode, SYMTAB_BLOCK)?;
+    let strings = blob(bitcode, STRTAB_BLOCK)?;
+    let names = range(table, table, DEPENDENT_LIBRARIES_RANGE, STRING_SIZE)?;
+    names.chunks(STRING_SIZE).map(|name| range(strings, name, 0, 1)).collect()
 }
 
 /// The version of LLVM that wrote it.

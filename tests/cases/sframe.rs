@@ -3,6 +3,7 @@
 use crate::common::*;
 
 const PT_GNU_SFRAME: u32 = 0x6474_e554;
+const SHT_GNU_SFRAME: u32 = 0x6fff_fff4;
 
 fn compile(t: &Case) {
     let shared = "inline int shared(int n) { volatile char frame[300]; return frame[n] = n; }";
@@ -45,6 +46,7 @@ fn each_function_in_the_output_has_the_rows_that_gnu_ld_gives_it() {
         let starts: Vec<u64> = functions(&program).into_iter().map(|(start, _)| start).collect();
         assert!(starts.len() == names.len() && starts.is_sorted());
         assert_eq!(program.segments(PT_GNU_SFRAME)[0].address, program.section(".sframe").address);
+        assert_eq!(program.section(".sframe").kind, SHT_GNU_SFRAME);
         assert_eq!(rows_of(program), expected);
     });
 }
@@ -54,7 +56,15 @@ fn a_partial_link_changes_no_table() {
     each_target(|t| {
         compile(t);
         let direct = functions(&t.cxx("a.o main.o"));
-        t.ld("-r a.o main.o -o both.o");
+        let both = t.ld("-r a.o main.o -o both.o");
+        assert_eq!(both.section_names().iter().filter(|name| *name == ".sframe").count(), 1);
+        assert_eq!(both.section(".sframe").kind, SHT_GNU_SFRAME);
+        // The second copy of the inline function has no FDE.
+        assert_eq!(functions(&both).len(), direct.len());
+        let collected = t.ld("-r a.o main.o --gc-sections -u main -o less.o");
+        assert_eq!(functions(&collected).len(), direct.len() - 1);
+        let by_gnu_ld = t.gnu_ld().cxx("both.o -o by-gnu-ld");
+        assert!(functions(&by_gnu_ld).iter().any(|(start, _)| *start == by_gnu_ld.address("_Z1av")));
         let program = t.cxx("both.o");
         assert_eq!(functions(&program), direct);
         program.run();

@@ -206,7 +206,11 @@ const FROM_ELFLINT: &[(&[&str], &str)] = &[
     (&["DEPAUDIT value must point"], "it takes this offset of a string for an address"),
     (&["unknown program header entry type 0x6474e554"], "it does not know PT_GNU_SFRAME"),
     (&["symbol 65522 (): local COMMON"], "it takes the extended index 0xfff2 for SHN_COMMON"),
-    (&["'.rela.sframe': relocation"], "as in GNU ld, -r leaves a lost function a relocation of no type"),
+    (&["'.deplibs' has unsupported type 1879002116"], "it does not know SHT_LLVM_DEPENDENT_LIBRARIES"),
+    (
+        &["'.sframe' has unsupported type 1879048180", "'.rela.sframe': invalid destination section type"],
+        "it does not know SHT_GNU_SFRAME",
+    ),
     (&["unique symbol not of object type"], "GCC makes thread-local variables unique too"),
     (
         &[

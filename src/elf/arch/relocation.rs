@@ -186,6 +186,7 @@ fn read_formula(formula: &str, field: Field) -> (Expression, Base) {
         Some(_) => unreachable!("a table has the unknown formula {formula}"),
     };
     let expression = match term {
+        "unsupported" => Expression::Unknown,
         "none" => Expression::Nothing,
         "S + A" if base != Base::Zero => Expression::Relative,
         "S + A" if matches!(field, Field::Word) => Expression::Word,

@@ -1,5 +1,6 @@
 //! Walks the command line's inputs, and those that its scripts name.
 
+mod dependent;
 mod open;
 
 use std::ops::Range;
@@ -14,6 +15,8 @@ use crate::input::archive::beside;
 use crate::input::{COMMAND_LINE, Files, Format, Input, InputId, InputState, text};
 use open::{Opened, Search};
 
+pub use dependent::{DependentLibraries, Wish, wishes};
+
 const DEEPEST_NESTING: usize = 64;
 /// Scripts that name each other twice over would otherwise expand without bound.
 const MOST_SCRIPTS: usize = 100_000;
@@ -24,6 +27,8 @@ pub struct Inputs<'a> {
     pub list: Vec<Input<'a>>,
     /// What the scripts and `--defsym` say, apart from naming inputs.
     pub commands: Vec<Command<'a>>,
+    /// With the folders that scripts have added.
+    search: Search,
 }
 
 pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>> {
@@ -36,21 +41,12 @@ pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>
     let early = par::map_range(0..requests.len(), |index| requests[index].open(config, files, &search).ok());
 
     let opened = requests.into_iter().zip(early).filter_map(|(request, opened)| Some((request, opened?)));
-    let (inputs, archives) = Default::default();
-    let mut loader = Loader {
-        config,
-        files,
-        search,
-        opened: opened.collect(),
-        inputs,
-        archives,
-        nesting: Vec::new(),
-        scripts: 0,
-    };
+    let mut loader = Loader::new(config, files, search);
+    loader.opened = opened.collect();
     let default_script = default_script(config);
     let errors = options.list.iter().chain(&default_script).filter_map(|spec| loader.add_spec(spec).err());
     Error::any(errors.collect())?;
-    Ok(loader.inputs)
+    Ok(Inputs { search: loader.search, ..loader.inputs })
 }
 
 fn default_script<'a>(config: &Config<'a>) -> Option<InputSpec<'a>> {
@@ -90,7 +86,7 @@ impl<'a> Request<'a> {
         Self { source: spec.source, static_only: spec.state.static_only, is_raw: spec.state.raw_binary }
     }
 
-    fn open(self, config: &Config<'a>, files: &Files<'a>, search: &Search) -> Result<Opened<'a>> {
+    fn open(self, config: &Config, files: &Files<'a>, search: &Search) -> Result<Opened<'a>> {
         match self.source {
             Source::Path(path) => {
                 Opened::new(files, in_sysroot(config, path).as_ref(), COMMAND_LINE.into(), self.is_raw)
@@ -119,7 +115,7 @@ fn in_sysroot(config: &Config, path: &BStr) -> BString {
 }
 
 struct Loader<'b, 'a> {
-    config: &'b Config<'a>,
+    config: &'b Config<'b>,
     files: &'b mut Files<'a>,
     search: Search,
     /// Most are opened ahead, in parallel. Failures are not kept, since `SEARCH_DIR` may mend them.
@@ -131,7 +127,12 @@ struct Loader<'b, 'a> {
     scripts: usize,
 }
 
-impl<'a> Loader<'_, 'a> {
+impl<'b, 'a> Loader<'b, 'a> {
+    fn new(config: &'b Config<'b>, files: &'b mut Files<'a>, search: Search) -> Self {
+        let (opened, inputs, archives) = Default::default();
+        Self { config, files, search, opened, inputs, archives, nesting: Vec::new(), scripts: 0 }
+    }
+
     fn add_spec(&mut self, spec: &InputSpec<'a>) -> Result<()> {
         if let Source::Assignment(assignment) = spec.source {
             self.inputs.commands.push(Command::Assign(parse_defsym(assignment)?));

@@ -35,7 +35,7 @@ impl<'a> Opened<'a> {
 }
 
 /// Where `-l` and scripts look.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Search {
     pub folders: Vec<BString>,
     pub machine: Option<Machine>,

@@ -5,6 +5,7 @@
 //! over with its objects in place of those files.
 
 mod amendments;
+pub mod dependent;
 mod inlining;
 mod libcalls;
 mod placeholder;

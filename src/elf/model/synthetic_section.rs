@@ -3,7 +3,7 @@
 
 use object::elf;
 
-use super::format::SectionFields;
+use super::format::{SHT_GNU_SFRAME, SectionFields};
 use crate::passes::graph::SectionId;
 
 macro_rules! synthetic_sections {
@@ -47,7 +47,7 @@ synthetic_sections! {
     PackedRelocations: ".relr.dyn", elf::SHT_RELR, READ, 8, 8;
     PltRelocations: ".rela.plt", elf::SHT_RELA, READ, 8, 24;
     EhFrameHdr: ".eh_frame_hdr", elf::SHT_PROGBITS, READ, 4, 0;
-    SFrame: ".sframe", elf::SHT_PROGBITS, READ, 8, 0;
+    SFrame: ".sframe", SHT_GNU_SFRAME, READ, 8, 0;
     Plt: ".plt", elf::SHT_PROGBITS, EXECUTE, 16, 0;
     PltSec: ".plt.sec", elf::SHT_PROGBITS, EXECUTE, 16, 0;
     Dynamic: ".dynamic", elf::SHT_DYNAMIC, WRITE, 8, 16;
@@ -77,6 +77,11 @@ impl SyntheticSection {
     #[inline]
     pub fn of(section: SectionId) -> Option<Self> {
         Self::ALL.get(section.index()).copied()
+    }
+
+    /// Whether `-r` makes it too.
+    pub fn is_in_objects(self) -> bool {
+        matches!(self, Self::Properties | Self::BuildId | Self::Package | Self::SFrame)
     }
 
     /// Not even `/DISCARD/ : { *(*) }` takes these.

@@ -18,6 +18,7 @@ pub struct InputOptions<'a> {
     pub search_folders: Vec<Text<'a>>,
     pub sysroot: Option<Text<'a>>,
     pub ignore_script_search_folders: bool,
+    pub no_dependent_libraries: bool,
     /// It takes the place of any plugin.
     pub lto_compiler: Option<Text<'a>>,
     pub lto_compiler_flags: Vec<Text<'a>>,

@@ -138,6 +138,16 @@ pub struct OutputOptions<'a> {
     pub hardening: Hardening,
 }
 
+/// When the output claims to work with AArch64's guarded control stack.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Gcs {
+    /// It does if every object does.
+    #[default]
+    Implicit,
+    Always,
+    Never,
+}
+
 /// The processor features that the output is to claim, or its inputs are expected to.
 #[derive(Default)]
 pub struct Hardening {
@@ -146,7 +156,13 @@ pub struct Hardening {
     pub force_shadow_stack: bool,
     pub ibt_plt: bool,
     pub pac_plt: bool,
-    pub report: Option<Severity>,
+    pub gcs: Gcs,
+    pub cet_report: Option<Severity>,
+    pub pauth_report: Option<Severity>,
+    /// These three are `None` without their keywords, since their defaults depend on others.
+    pub bti_report: Option<Option<Severity>>,
+    pub gcs_report: Option<Option<Severity>>,
+    pub gcs_report_dynamic: Option<Option<Severity>>,
     /// `GNU_PROPERTY_X86_ISA_1_*` bits.
     pub isa_needed: u32,
 }

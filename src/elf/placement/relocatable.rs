@@ -74,10 +74,8 @@ impl<'a> RelocatablePlacer<'_, 'a> {
         let section = &self.sections[id];
         let options = &self.config.output;
         let is_common = section.is_common();
-        match SyntheticSection::of(id) {
-            Some(SyntheticSection::Properties | SyntheticSection::BuildId | SyntheticSection::Package)
-            | None => {}
-            Some(_) => return DescriptionId::DISCARD,
+        if SyntheticSection::of(id).is_some_and(|synthetic| !synthetic.is_in_objects()) {
+            return DescriptionId::DISCARD;
         }
         if section.class == Class::Dropped || (is_common && !options.define_commons) {
             return DescriptionId::of(section.class);
@@ -105,8 +103,7 @@ impl<'a> RelocatablePlacer<'_, 'a> {
         let name = self.sections.name(self.files, id);
         let flags = header.sh_flags.get(LE);
         let is_unique = section.class != Class::EhFrame && self.unique.iter().any(|glob| glob.matches(name));
-        // `.sframe` is one table for one object.
-        if self.is_grouped(id) || is_unique || name == b".sframe" {
+        if self.is_grouped(id) || is_unique {
             return Shape::Alone(id);
         }
         if section.has_all(SectionFlags::LINK_ORDER) {

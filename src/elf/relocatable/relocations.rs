@@ -3,6 +3,7 @@
 use crate::elf::arch::{Expression, RelocationError, Tls};
 use crate::elf::linked::{Filling, Linked, Member, Run};
 use crate::elf::model::format::Relocation;
+use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::route::Refusal;
 use crate::elf::scan::{BadRelocation, Cause};
 use crate::elf::section::{Class, SectionFlags};
@@ -20,6 +21,15 @@ pub enum Target {
 /// Gives `sink` each relocation of `run` that the output keeps. Its `symbol` is still the input's.
 pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocation, Target), BadRelocation>)) {
     let Linked { program, selection, layout, .. } = linked;
+    if matches!(run.filling, Filling::SyntheticSection(SyntheticSection::SFrame)) {
+        for (relocation, function) in selection.sframe.relocations() {
+            let output = &layout.outputs[program.placement.output_of(function)];
+            let start = linked.address(function).start().wrapping_sub(output.header.address);
+            let offset = run.address + relocation.offset;
+            let addend = relocation.addend.wrapping_add_unsigned(start);
+            sink(Ok((Relocation { offset, addend, ..relocation }, Target::Output(output.index))));
+        }
+    }
     let Filling::Members(description, members) = &run.filling else { return };
     for &Member { id, .. } in &layout.members[*description].list[members.clone()] {
         let section = &program.sections[id];
@@ -29,10 +39,6 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
                 match restate(linked, id, relocation) {
                     Ok(Some((target, addend))) => {
                         sink(Ok((Relocation { offset, addend, ..relocation }, target)));
-                    }
-                    // GNU ld expects a relocation for each function, if only one that does nothing.
-                    Ok(None) if program.sections.is_sframe(section.file, id) => {
-                        sink(Ok((Relocation { offset, kind: 0, symbol: 0, addend: 0 }, Target::Nothing)));
                     }
                     Ok(None) => {}
                     Err(cause) => sink(Err(BadRelocation { section: id, relocation, cause })),

@@ -126,8 +126,7 @@ impl<'a> Scanner<'a> {
         match route {
             // An old compiler's exception table may describe functions of many groups.
             _ if symbol.has_any(SymbolFlags::DISCARDED)
-                && !matches!(section.class, Class::EhFrame | Class::Lsda)
-                && !self.program.sections.is_sframe(section.file, id) =>
+                && !matches!(section.class, Class::EhFrame | Class::Lsda) =>
             {
                 Some(Cause::Discarded)
             }

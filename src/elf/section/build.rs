@@ -16,10 +16,10 @@ use crate::base::par::{self, Map};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
 use crate::elf::debug;
-use crate::elf::file::{File, FileList};
+use crate::elf::file::{File, FileList, machine_of};
 use crate::elf::model::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SectionHeader};
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::options::Config;
+use crate::elf::options::{Config, Machine};
 use crate::elf::resolve::{Resolution, SectionRoles};
 use crate::passes::graph::{FileId, SectionId};
 
@@ -156,20 +156,28 @@ impl<'a> Builder<'_, 'a> {
                 self.found.wants_executable_stack = section.has_all(SectionFlags::EXECUTABLE)
             }
             b".note.gnu.property" => {
-                self.found.properties.read(section.data).map_err(|error| self.file.damaged(error))?
+                self.found.properties.read_note(section.data).map_err(|error| self.file.damaged(error))?
             }
             b".note.gnu.build-id" if output.build_id.is_some() => {}
             b".note.GNU-split-stack" if !self.config.kind.is_relocatable() => {
                 return Err(self.file.error("split stacks are not supported: compile without -fsplit-stack"));
             }
-            b".sframe" => {
-                self.found.sframes.push((section.index, section.relocations));
+            b".sframe" => self.found.sframes.push((section.index, section.relocations)),
+            _ if kind == elf::SHT_AARCH64_ATTRIBUTES => {
+                if machine_of(self.file.input.bytes) == Some(Machine::AArch64) {
+                    self.found.properties.read_attributes(section.data);
+                }
+            }
+            _ if kind == elf::SHT_LLVM_DEPENDENT_LIBRARIES => {
+                if section.data.last().is_some_and(|&last| last != 0) {
+                    return Err(self.file.damaged("the name of a dependent library does not end"));
+                }
+                let names = section.data.split(|&byte| byte == 0);
+                self.found.dependent_libraries.extend(names.filter(|name| !name.is_empty()));
                 if self.config.kind.is_relocatable() {
                     return Ok(());
                 }
             }
-            // One is a table for one object, and two side by side would mislead their readers.
-            _ if matches!(kind, elf::SHT_LLVM_DEPENDENT_LIBRARIES | elf::SHT_AARCH64_ATTRIBUTES) => {}
             _ if name.starts_with(b".zdebug") => {
                 return Err(self.file.error(".zdebug sections are not supported: compile with -gz=zlib"));
             }
@@ -303,6 +311,7 @@ fn can_merge(section: &Section, header: &SectionHeader) -> bool {
         && u32::try_from(size).is_ok()
         && section.relocations.is_empty()
         && section.class != Class::EhFrame
+        && header.sh_type.get(LE) != elf::SHT_LLVM_DEPENDENT_LIBRARIES
         && !section.flags.intersects(
             SectionFlags::WRITABLE
                 | SectionFlags::EXECUTABLE

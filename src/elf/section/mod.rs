@@ -19,7 +19,7 @@ use crate::passes::graph::{FileId, SectionId};
 
 pub use build::build;
 pub use class::{Class, init_priority, is_c_identifier};
-pub use property::Properties;
+pub use property::{GNU_PROPERTY_AARCH64_FEATURE_PAUTH, PauthAbi, Properties};
 
 /// In place of a section that is not linked.
 pub const NO_SECTION: SectionId = SectionId(u32::MAX);
@@ -111,6 +111,8 @@ pub struct FileSections<'a> {
     pub address_table: Option<u32>,
     pub call_graph: Option<(u32, &'a [Rela])>,
     pub properties: Properties,
+    /// The names in its `.deplibs`.
+    pub dependent_libraries: Vec<Bytes<'a>>,
     pub wants_executable_stack: bool,
     pub allocated_size: u64,
     merged: Vec<SectionId>,
@@ -132,10 +134,6 @@ impl<'a> Sections<'a> {
     pub fn is_grouped(&self, files: &FileList, id: SectionId) -> bool {
         let flags = self.header(files, id).sh_flags.get(LE);
         flags & u64::from(object::elf::SHF_GROUP) != 0 && self.all[id].class != Class::EhFrame
-    }
-
-    pub fn is_sframe(&self, file: FileId, id: SectionId) -> bool {
-        self.by_file[file].sframes.binary_search_by_key(&self.all[id].index, |&(index, _)| index).is_ok()
     }
 
     /// The section that a dependent one follows.

@@ -48,7 +48,6 @@ fn is_left_out(config: &Config, table: SyntheticSection) -> bool {
     match table {
         // An output that keeps its relocations has these in its appendix.
         Symbols | SymbolSections | Strings | SectionNames => config.keeps_relocations(),
-        Properties | BuildId | Package => false,
-        _ => config.kind.is_relocatable(),
+        _ => config.kind.is_relocatable() && !table.is_in_objects(),
     }
 }

@@ -9,6 +9,7 @@ mod entry;
 mod hash;
 mod notes;
 mod plt;
+mod properties;
 mod relocations;
 mod symbol_table;
 mod versions;

@@ -1,7 +1,8 @@
 //! `.sframe`: the stack trace format that profilers read. A reader expects one table for the whole output.
 //!
 //! A table is a header, an FDE for each function, and each function's rows (FREs). Merging keeps the
-//! functions that are in the output, copies their rows, and sorts the FDEs by address.
+//! functions that are in the output, copies their rows, and sorts the FDEs by address. `-r` knows no addresses,
+//! so it leaves the FDEs in their order, each with a relocation.
 
 use index_vec::IndexVec;
 
@@ -34,6 +35,8 @@ struct Format {
 struct Function<'a> {
     section: SectionId,
     start: u64,
+    /// The type of the relocation that named it.
+    relocation_kind: u32,
     fde: Bytes<'a>,
     /// From version 3 on, they follow the function's attributes.
     rows: Bytes<'a>,
@@ -47,7 +50,10 @@ struct Input<'a> {
 }
 
 #[derive(Default)]
-pub struct SFrame<'a>(Option<Input<'a>>);
+pub struct SFrame<'a> {
+    table: Option<Input<'a>>,
+    is_relocatable: bool,
+}
 
 impl Format {
     /// The size of an FDE, and that of its first field, the function's start.
@@ -63,9 +69,6 @@ impl Format {
 
 impl<'a> SFrame<'a> {
     pub fn merge(program: &Program<'a>, present: &SectionSet, reporter: &Reporter) -> Result<Self> {
-        if program.config.kind.is_relocatable() {
-            return Ok(Self(None));
-        }
         let by_file = program.sections.by_file.iter_enumerated();
         let tables: Vec<_> = by_file
             .flat_map(|(id, file_sections)| file_sections.sframes.iter().map(move |table| (id, table)))
@@ -82,17 +85,34 @@ impl<'a> SFrame<'a> {
                 let cause =
                     "its .sframe has an unknown version, or another than the others, so the output has none";
                 reporter.warn(program.files[id].error(cause));
-                return Ok(Self(None));
+                return Ok(Self::default());
             }
             all.flags &= input.flags;
             all.functions
                 .extend(input.functions.into_iter().filter(|function| present.contains(function.section)));
         }
-        Ok(Self(merged.filter(|all| !all.functions.is_empty())))
+        let table = merged.filter(|all| !all.functions.is_empty());
+        Ok(Self { table, is_relocatable: program.config.kind.is_relocatable() })
+    }
+
+    /// Those that `-r` leaves, each with the section from whose start its addend counts.
+    pub fn relocations(&self) -> Vec<(Relocation, SectionId)> {
+        let mut relocations = Vec::new();
+        if self.is_relocatable
+            && let Some(table) = &self.table
+        {
+            for (nth, function) in table.functions.iter().enumerate() {
+                let offset = (HEADER_SIZE + nth * function.fde.len()) as u64;
+                let kind = function.relocation_kind;
+                let relocation = Relocation { offset, kind, symbol: 0, addend: function.start as i64 };
+                relocations.push((relocation, function.section));
+            }
+        }
+        relocations
     }
 
     pub fn size(&self) -> u64 {
-        let Some(Input { functions, .. }) = &self.0 else { return 0 };
+        let Some(Input { functions, .. }) = &self.table else { return 0 };
         (HEADER_SIZE
             + functions.iter().map(|function| function.fde.len() + function.rows.len()).sum::<usize>())
             as u64
@@ -103,11 +123,15 @@ impl<'a> SFrame<'a> {
         addresses: &IndexVec<SectionId, SectionAddress>,
         out: &mut Vec<u8>,
     ) -> Result<(), RelocationError> {
-        let Some(Input { format, flags, functions }) = &self.0 else { return Ok(()) };
+        let Some(Input { format, flags, functions }) = &self.table else { return Ok(()) };
         let Some((fde_size, start_size)) = format.sizes() else { return Ok(()) };
         let address_of = |function: &Function| addresses[function.section].at(function.start);
         let mut sorted: Vec<&Function> = functions.iter().collect();
-        sorted.sort_by_key(|function| address_of(function));
+        let mut kept_flags = flags & (F_FRAME_POINTER | F_FDE_FUNC_START_PCREL);
+        if !self.is_relocatable {
+            sorted.sort_by_key(|function| address_of(function));
+            kept_flags |= F_FDE_SORTED;
+        }
 
         let row_count =
             functions.iter().fold(0_u32, |count, function| count.wrapping_add(function.row_count));
@@ -115,7 +139,7 @@ impl<'a> SFrame<'a> {
         let rows_size =
             RelocationError::check_signed(self.size() as i64, 32)? as usize - HEADER_SIZE - fdes_size;
         out.extend(MAGIC);
-        out.extend([format.version, flags & (F_FRAME_POINTER | F_FDE_FUNC_START_PCREL) | F_FDE_SORTED]);
+        out.extend([format.version, kept_flags]);
         out.extend(format.abi);
         out.push(0);
         let counts = [functions.len() as u32, row_count, rows_size as u32, 0, fdes_size as u32];
@@ -125,7 +149,8 @@ impl<'a> SFrame<'a> {
         let mut rows_offset = 0_u32;
         for (nth, function) in sorted.iter().enumerate() {
             let field = if flags & F_FDE_FUNC_START_PCREL != 0 { HEADER_SIZE + nth * fde_size } else { 0 };
-            let start = address_of(function).wrapping_sub(table).wrapping_sub(field as u64) as i64;
+            let distance = address_of(function).wrapping_sub(table).wrapping_sub(field as u64) as i64;
+            let start = if self.is_relocatable { 0 } else { distance };
             if start_size == 4 {
                 RelocationError::check_signed(start, 32)?;
             }
@@ -170,12 +195,20 @@ fn read<'a>(
         };
         let size = attributes_size + size_of_rows(rows.get(attributes_size..)?, row_count, info)?;
         rows_left = rows_left.checked_sub(size)?;
-        // After `-r`, a function that was discarded has no relocation.
+        // After an older `-r`, a function that was discarded has no relocation.
         let Some(relocation) = relocations.get(&((fdes_start + nth * fde_size) as u64)) else { continue };
         let symbol = program.symbols.of(file).get(relocation.symbol as usize)?;
         if let Some(section) = symbol.section().filter(|&section| program.sections[section].file == file) {
             let start = symbol.value.wrapping_add_signed(relocation.addend);
-            input.functions.push(Function { section, start, fde, rows: rows.get(..size)?, row_count });
+            let rows = rows.get(..size)?;
+            input.functions.push(Function {
+                section,
+                start,
+                relocation_kind: relocation.kind,
+                fde,
+                rows,
+                row_count,
+            });
         }
     }
     Some(input)

@@ -103,7 +103,7 @@ fn flags_for_compatibility_change_nothing() {
             "--check-sections",
             "--warn-once",
             "--no-warn-rwx-segments --no-warn-mismatch --no-warn-search-mismatch",
-            "--no-fortran-common --no-dependent-libraries",
+            "--no-fortran-common",
             "--no-ld-generated-unwind-info",
             "-fuse-ld=held",
             "-g -Qy",

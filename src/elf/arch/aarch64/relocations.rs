@@ -12,6 +12,24 @@ use crate::elf::arch::relocation::relocation_types;
 
 pub const R_AARCH64_PLT32: u32 = 314;
 const R_AARCH64_GOTPCREL32: u32 = 315;
+const R_AARCH64_AUTH_ABS64: u32 = 580;
+const R_AARCH64_AUTH_MOVW_GOTOFF_G0: u32 = 581;
+const R_AARCH64_AUTH_MOVW_GOTOFF_G0_NC: u32 = 582;
+const R_AARCH64_AUTH_MOVW_GOTOFF_G1: u32 = 583;
+const R_AARCH64_AUTH_MOVW_GOTOFF_G1_NC: u32 = 584;
+const R_AARCH64_AUTH_MOVW_GOTOFF_G2: u32 = 585;
+const R_AARCH64_AUTH_MOVW_GOTOFF_G2_NC: u32 = 586;
+const R_AARCH64_AUTH_MOVW_GOTOFF_G3: u32 = 587;
+const R_AARCH64_AUTH_GOT_LD_PREL19: u32 = 588;
+const R_AARCH64_AUTH_LD64_GOTOFF_LO15: u32 = 589;
+const R_AARCH64_AUTH_ADR_GOT_PAGE: u32 = 590;
+const R_AARCH64_AUTH_LD64_GOT_LO12_NC: u32 = 591;
+const R_AARCH64_AUTH_LD64_GOTPAGE_LO15: u32 = 592;
+const R_AARCH64_AUTH_GOT_ADD_LO12_NC: u32 = 593;
+const R_AARCH64_AUTH_GOT_ADR_PREL_LO21: u32 = 594;
+const R_AARCH64_AUTH_TLSDESC_ADR_PAGE21: u32 = 595;
+const R_AARCH64_AUTH_TLSDESC_LD64_LO12: u32 = 596;
+const R_AARCH64_AUTH_TLSDESC_ADD_LO12: u32 = 597;
 
 pub const TYPES: &[RelocationRow] = relocation_types! {
     R_AARCH64_NONE: "none", Field::None;
@@ -104,4 +122,24 @@ pub const TYPES: &[RelocationRow] = relocation_types! {
     R_AARCH64_TLSLE_LDST32_TPREL_LO12_NC: "TPREL(S + A)", In(low::<2>);
     R_AARCH64_TLSLE_LDST64_TPREL_LO12_NC: "TPREL(S + A)", In(low::<3>);
     R_AARCH64_TLSLE_LDST128_TPREL_LO12_NC: "TPREL(S + A)", In(low::<4>);
+
+    // These have the loader sign pointers, for the PAuth ABI. They are here so that a refusal can name them.
+    R_AARCH64_AUTH_ABS64: "unsupported", Field::None;
+    R_AARCH64_AUTH_MOVW_GOTOFF_G0: "unsupported", Field::None;
+    R_AARCH64_AUTH_MOVW_GOTOFF_G0_NC: "unsupported", Field::None;
+    R_AARCH64_AUTH_MOVW_GOTOFF_G1: "unsupported", Field::None;
+    R_AARCH64_AUTH_MOVW_GOTOFF_G1_NC: "unsupported", Field::None;
+    R_AARCH64_AUTH_MOVW_GOTOFF_G2: "unsupported", Field::None;
+    R_AARCH64_AUTH_MOVW_GOTOFF_G2_NC: "unsupported", Field::None;
+    R_AARCH64_AUTH_MOVW_GOTOFF_G3: "unsupported", Field::None;
+    R_AARCH64_AUTH_GOT_LD_PREL19: "unsupported", Field::None;
+    R_AARCH64_AUTH_LD64_GOTOFF_LO15: "unsupported", Field::None;
+    R_AARCH64_AUTH_ADR_GOT_PAGE: "unsupported", Field::None;
+    R_AARCH64_AUTH_LD64_GOT_LO12_NC: "unsupported", Field::None;
+    R_AARCH64_AUTH_LD64_GOTPAGE_LO15: "unsupported", Field::None;
+    R_AARCH64_AUTH_GOT_ADD_LO12_NC: "unsupported", Field::None;
+    R_AARCH64_AUTH_GOT_ADR_PREL_LO21: "unsupported", Field::None;
+    R_AARCH64_AUTH_TLSDESC_ADR_PAGE21: "unsupported", Field::None;
+    R_AARCH64_AUTH_TLSDESC_LD64_LO12: "unsupported", Field::None;
+    R_AARCH64_AUTH_TLSDESC_ADD_LO12: "unsupported", Field::None;
 };

@@ -6,7 +6,7 @@ use super::{Flag, Outcome, checked, choose, number, switch};
 use crate::base::text::Text;
 use crate::cli::flag::Names;
 use crate::elf::options::values::Separation;
-use crate::elf::options::{Config, Severity, Stack};
+use crate::elf::options::{Config, Gcs, Severity, Stack};
 
 const fn keyword(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag {
     switch(names, help, set).z()
@@ -73,15 +73,32 @@ pub const KEYWORDS: &[Flag] = &[
     keyword(&["shstk"], "Claim a shadow stack even if an input does not", |c| c.output.hardening.force_shadow_stack = true),
     keyword(&["ibtplt"], "Start each PLT entry with a branch target", |c| c.output.hardening.ibt_plt = true),
     keyword(&["pac-plt"], "Authenticate pointers in the PLT", |c| c.output.hardening.pac_plt = true),
-    checked(&["cet-report", "bti-report"], "HOW", "For an input without IBT, SHSTK or BTI: none, warning or error",
-        |c, how| choose(&mut c.output.hardening.report, how, &[
-            ("none", None), ("warning", Some(Severity::Warning)), ("error", Some(Severity::Error)),
+    checked(&["gcs"], "WHEN", "Claim a guarded control stack: always, never, or implicit (default) if all objects do",
+        |c, when| choose(&mut c.output.hardening.gcs, when, &[
+            ("implicit", Gcs::Implicit), ("always", Gcs::Always), ("never", Gcs::Never),
         ])).z(),
+    checked(&["cet-report"], "HOW", "For an object without IBT or SHSTK: none, warning or error",
+        |c, how| severity(how).map(|how| c.output.hardening.cet_report = how)).z(),
+    checked(&["bti-report"], "HOW", "The same for an object without BTI",
+        |c, how| severity(how).map(|how| c.output.hardening.bti_report = Some(how))).z(),
+    checked(&["gcs-report"], "HOW", "The same for an object without GCS",
+        |c, how| severity(how).map(|how| c.output.hardening.gcs_report = Some(how))).z(),
+    checked(&["gcs-report-dynamic"], "HOW", "The same for a shared library without GCS, if the output claims it",
+        |c, how| severity(how).map(|how| c.output.hardening.gcs_report_dynamic = Some(how))).z(),
+    checked(&["pauth-report"], "HOW", "The same for an object without a PAuth ABI, if another has one",
+        |c, how| severity(how).map(|how| c.output.hardening.pauth_report = how)).z(),
     keyword(&["x86-64-baseline"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 1),
     keyword(&["x86-64-v2"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 2),
     keyword(&["x86-64-v3"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 4),
     keyword(&["x86-64-v4"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 8),
 ];
+
+fn severity(text: Text) -> Outcome<Option<Severity>> {
+    let choices = [("none", None), ("warning", Some(Severity::Warning)), ("error", Some(Severity::Error))];
+    let mut severity = None;
+    choose(&mut severity, text, &choices)?;
+    Ok(severity)
+}
 
 fn page_size(text: Text) -> Outcome<u64> {
     Some(number(text)?)

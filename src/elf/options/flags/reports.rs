@@ -133,7 +133,7 @@ pub const WITHOUT_EFFECT: &[Flag] = &[
     report_to(&["sort-common"], "ORDER", "As in lld, common symbols keep their order", |_, _| {}).optional(),
     report(&["warn-once"], "Each undefined symbol is reported once", |_| {}),
     report(&["no-warn-mismatch", "no-warn-search-mismatch"], "No such warnings", |_| {}),
-    report(&["no-fortran-common", "no-dependent-libraries"], "Neither pulls in an input", |_| {}),
+    report(&["no-fortran-common"], "A common symbol pulls in no member", |_| {}),
     report(&["no-ld-generated-unwind-info"], "The PLT gets no unwind info", |_| {}),
     report_to(&["fuse-ld"], "NAME", "It is meant for a compiler driver", |_, _| {}),
     report(&["g", "Qy"], "GNU ld ignores these too", |_| {}),

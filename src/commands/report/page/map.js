@@ -87,7 +87,7 @@ function box(item, { x, y, width, height }, className, isByName) {
   const isRest = item.level === "group";
   made.classList.toggle("rest", isRest);
   if (isRest && width < 150) {
-    const fits = width > 70 || (width > 36 && height > 36);
+    const fits = width > 70 || (width > 41 && height > 36);
     made.append(element("span", {}, fits ? `${item.children.length.toLocaleString("en")} more` : "…"));
   } else if (width > 44 && height > 18) {
     made.append(element("span", {}, label(item, isByName)));

@@ -3,6 +3,8 @@
 //! Before version 13, GCC's plugin compiles every file that it has been shown. So held reads these
 //! tables itself, to learn which members of archives to show it.
 
+use std::io::Read;
+
 use object::LittleEndian as LE;
 use object::elf::{ET_REL, FileHeader64};
 use object::read::elf::{FileHeader as _, SectionHeader as _};
@@ -13,6 +15,9 @@ use crate::base::text::ByteSlice;
 
 /// In `.gnu.lto_.ext_symtab`, which has a version and then a type and a kind of section for each symbol.
 const FUNCTION: u8 = 1;
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+/// A damaged stream could expand to any size.
+const MOST_DECLARATION_BYTES: u64 = 1 << 30;
 /// With any of these, GCC takes each definition that it sees for the final one.
 const FLAGS_AGAINST_INTERPOSITION: [&str; 3] = ["-fno-semantic-interposition", "-Ofast", "-fwhole-program"];
 
@@ -65,6 +70,34 @@ pub(super) fn note_inlining(object: &[u8], link_flags: &[u8], symbols: &mut [Sym
         symbol.inlining = if is_final { Inlining::Unavoidable } else { Inlining::Avoidable };
     }
     Some(())
+}
+
+/// The places of those `names` that the object's declarations spell, which is the only trace of a call to a built-in
+/// function. A member of a structure that has such a name counts too.
+pub fn mentions(object: &[u8], names: &[&[u8]]) -> Vec<usize> {
+    let declarations = declarations(object).unwrap_or_default();
+    // An identifier follows its length.
+    let is_spelled = |name: &[u8]| declarations.contains_str([&[name.len() as u8], name].concat());
+    (0..names.len()).filter(|&nth| is_spelled(names[nth])).collect()
+}
+
+/// `None` if they cannot be read, which GCC will report.
+fn declarations(object: &[u8]) -> Option<Vec<u8>> {
+    let sections = FileHeader64::<LE>::parse(object).ok()?.sections(LE, object).ok()?;
+    let mut declarations = Vec::new();
+    for section in sections.iter() {
+        if sections.section_name(LE, section).ok()?.starts_with(b".gnu.lto_.decls") {
+            let stream = section.data(LE, object).ok()?;
+            let decoder: Box<dyn Read> = if stream.starts_with(&ZSTD_MAGIC) {
+                Box::new(zstd::Decoder::with_buffer(stream).ok()?)
+            } else {
+                Box::new(flate2::bufread::ZlibDecoder::new(stream))
+            };
+            let room = MOST_DECLARATION_BYTES - declarations.len() as u64;
+            decoder.take(room).read_to_end(&mut declarations).ok()?;
+        }
+    }
+    Some(declarations)
 }
 
 /// A name, a group's name, a kind, a visibility, a size and a slot.

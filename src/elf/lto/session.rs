@@ -129,15 +129,35 @@ impl<'b, 'a> Session<'b, 'a> {
         let is_missing =
             |name| program.find(name).is_none_or(|id| program.symbols[id].has_any(SymbolFlags::UNDEFINED));
         let mut missing = Vec::new();
+        let mut built_in = Vec::new();
         for file in
             program.files.iter().filter(|file| kept_copies.contains(&file.input.bytes.as_ptr().addr()))
         {
-            let definitions =
-                file.globals().filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined);
-            let names = definitions.map(|index| file.symbol_name(index));
-            missing.extend(names.filter(|&name| is_libcall(name) && is_missing(name)));
+            for index in file.globals().filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined) {
+                let name = file.symbol_name(index);
+                let called = self.called_as(name);
+                if is_libcall(called) && is_missing(name) {
+                    missing.push(name);
+                } else if self.is_for_gcc() && libcalls::is_built_into_gcc(called) && is_open(program, name) {
+                    built_in.push(name);
+                }
+            }
+        }
+        if !built_in.is_empty() {
+            let called = Vec::from_iter(built_in.iter().map(|name| self.called_as(name)));
+            let mentions =
+                par::map(&linked, |&place| gcc_object::mentions(self.originals[place].bytes, &called));
+            missing.extend(mentions.into_iter().flatten().map(|nth| built_in[nth]));
         }
         missing
+    }
+
+    /// The name by which compiled code reaches a definition.
+    fn called_as<'n>(&self, name: &'n [u8]) -> &'n [u8] {
+        match name.strip_prefix(b"__wrap_") {
+            Some(bare) if self.config.symbols.wrapped.iter().any(|&wrapped| wrapped == bare) => bare,
+            _ => name,
+        }
     }
 
     /// Gives whether the plugin took all the linked files with placeholders. The others count as machine code.
@@ -228,6 +248,13 @@ impl<'b, 'a> Session<'b, 'a> {
         list.append(&mut rivals);
         list
     }
+}
+
+/// Whether no object defines the name or insists on it yet, so that a reference might extract a member.
+fn is_open(program: &Program, name: &[u8]) -> bool {
+    let Some(id) = program.find(name) else { return true };
+    let symbol = &program.symbols[id];
+    symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) && !symbol.has_any(SymbolFlags::REQUIRED)
 }
 
 /// Whether a member that is not linked defines a name that the link has taken from another file.

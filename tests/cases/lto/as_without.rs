@@ -129,6 +129,24 @@ fn the_same_weak_definitions_win_and_the_same_members_are_extracted() {
 }
 
 #[test]
+fn a_call_of_the_c_library_extracts_a_member_that_defines_or_wraps_the_function() {
+    let main = r#"char *strdup(const char *);
+                  int main() { printf("%s ", strdup("library")); puts("library"); }"#;
+    let sources = [
+        ("main.c", main),
+        ("own.c", r#"char *strdup(const char *text) { return "own"; }"#),
+        ("wrap.c", r#"int __wrap_puts(const char *text) { return printf("wrapped"); }"#),
+        ("idle.c", "void absent(void); void abort(void) { for (;;) absent(); }"),
+    ];
+    x86_64(|t| {
+        each_way(t, &sources, |way| {
+            t.sh("rm -f lib.a; ar rcS lib.a own.o wrap.o idle.o");
+            assert_eq!(way.link(t, "main.o lib.a -Wl,--wrap=puts").run(), "own wrapped", "{way:?}");
+        });
+    });
+}
+
+#[test]
 fn exports_keep_their_bindings_and_visibilities_and_those_that_are_named_stay() {
     let library = r#"template <class T> __attribute__((noinline)) T by_flag(T n) { return n + 1; }
         template <class T> __attribute__((noinline)) T by_script(T n) { return n + 2; }

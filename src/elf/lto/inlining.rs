@@ -53,7 +53,8 @@ impl<'a> InliningGuard<'a> {
         let program = self.program;
         let diverted = self.diverted.get(&*symbol.name);
         let has_lost = resolution == SymbolResolution::LosesToMachineCode;
-        if !has_lost && !(resolution.prevails() && diverted.is_some()) {
+        let is_diverted = resolution.prevails() && diverted.is_some();
+        if !has_lost && !is_diverted {
             return resolution;
         }
         let is_hidden =

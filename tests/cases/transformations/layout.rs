@@ -162,7 +162,8 @@ fn patch_sites(program: &mut Program) {
     program.observe(declarations, "a#() + b#() + (__start_sites#[0] == __start_sites#[1])");
 }
 
-/// Each has a priority of its own, since compilers choose the order of the others under LTO.
+/// Each has a priority of its own, since compilers choose the order of the others under LTO. The variable
+/// is volatile, or LLVM would run some constructors as it compiles, ahead of those in machine code.
 fn constructors(program: &mut Program) {
     let mut priorities = [1, 2, 3];
     program.random.shuffle(&mut priorities);
@@ -170,7 +171,7 @@ fn constructors(program: &mut Program) {
         let unit = program.random.usize(..UNITS - 2);
         let attribute = format!("__attribute__((constructor(20#{priority})))");
         let digit = row_value(program) + priority / 3;
-        program.define_in(unit, &format!("extern int trace#; {attribute} static void start#_{priority}(void) {{ trace# = trace# * 10 + {digit}; }}"));
+        program.define_in(unit, &format!("extern volatile int trace#; {attribute} static void start#_{priority}(void) {{ trace# = trace# * 10 + {digit}; }}"));
     }
-    program.observe("int trace#;", "trace#");
+    program.observe("volatile int trace#;", "trace#");
 }

@@ -153,7 +153,10 @@ fn library_variable(program: &mut Program) {
 fn callback(program: &mut Program) {
     let own = program.pick(&["int hook#(void);", "__attribute__((weak)) int hook#(void) { return 1; }"]);
     program.define_in_library(&format!("{own} int call#(void) {{ return hook#(); }}"));
-    program.export_from_library(&["call#", "hook#"]);
+    program.export_from_library(&["call#"]);
+    if own.contains("weak") {
+        program.export_from_library(&["hook#"]);
+    }
     let unit = program.random.usize(..UNITS - 2);
     program.define_in(unit, "int hook#(void) { return 2; }");
     program.observe("int call#(void);", "call#()");

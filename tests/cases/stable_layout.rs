@@ -175,7 +175,9 @@ fn binutils_and_elfutils_find_no_fault_with_the_slack() {
 #[test]
 fn sections_that_may_rely_on_their_neighbours_keep_them() {
     let place = r#"__attribute__((section(".data.table")))"#;
+    let named = |section: &str, row: &str| format!(r#"__attribute__((section("{section}"))) int {row};"#);
     let tables = [
+        ("c", [named(".rows.a", "first = 1"), named(".rows.b", "inner = 2"), named(".rows.z", "last = 9")]),
         (
             "c",
             [

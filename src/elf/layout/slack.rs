@@ -6,9 +6,10 @@ use crate::base::ids::ParMap;
 use crate::base::par;
 use crate::elf::arch::Ending;
 use crate::elf::linked::{Filler, Layout, Members, OutputSection, Slack};
-use crate::elf::placement::DescriptionId;
+use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::placement::{DescriptionId, Output};
 use crate::elf::program::Program;
-use crate::elf::section::SectionFlags;
+use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::Selection;
 use crate::passes::graph::FileId;
 use crate::passes::slack::{Ruler, power_of_two_below};
@@ -67,14 +68,25 @@ pub(super) fn plan(program: &Program, selection: &Selection, layout: &mut Layout
             layout.segment_spacing = power_of_two_below(loaded_size / SEGMENT_FRACTION);
         }
         for (output, placed) in layout.outputs.iter_mut().zip(&program.placement.outputs) {
-            // Tools look for these in the first page, and the sections of TLS are one block.
-            let stays_close =
-                placed.name == b".interp" || output.header.kind == elf::SHT_NOTE || output.has(elf::SHF_TLS);
-            if !stays_close && !output.is_empty && placed.name != b".relro_padding" {
+            if may_stand_apart(placed, output) {
                 output.spacing = power_of_two_below(common_budget);
             }
         }
     }
+}
+
+/// Whether an output section may start after a gap. Those with a programmer's names may form one table together.
+fn may_stand_apart(placed: &Output, output: &OutputSection) -> bool {
+    // Tools look for these in the first page, and the sections of TLS are one block.
+    let stays_close = matches!(placed.name, b".interp" | b".relro_padding")
+        || output.header.kind == elf::SHT_NOTE
+        || output.has(elf::SHF_TLS);
+    let is_called = |name: &str| placed.name == name.as_bytes();
+    let is_known = !output.is_allocated()
+        || Class::PREFIXES.iter().any(|(_, prefix)| is_called(prefix))
+        || SyntheticSection::ALL.iter().any(|synthetic| is_called(synthetic.name()))
+        || [".init", ".fini"].into_iter().any(is_called);
+    is_known && !stays_close && !output.is_empty && placed.script.is_none()
 }
 
 /// For each object, the position of the first of its members before which there `is_free` room, and the object.

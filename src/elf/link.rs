@@ -114,7 +114,7 @@ fn resolve_with<'a, 'f: 'a>(
 ) -> Result<Program<'a>> {
     loop {
         let program = resolve(list)?;
-        if !libraries.add(load::wishes(&program), list, input_files)? {
+        if !libraries.add(program.dependent_libraries(), list, input_files)? {
             return Ok(program);
         }
     }

@@ -12,6 +12,7 @@ use super::section::{Section, Sections};
 use super::symbol::{Policy, SymbolId, Symbols};
 use crate::base::arena::Arena;
 use crate::base::sys::Bytes;
+use crate::input::InputId;
 use crate::passes::graph::{FileId, SectionId};
 
 pub struct Program<'a> {
@@ -54,6 +55,17 @@ impl<'a> Program<'a> {
             .indices()
             .skip(1)
             .filter(|&id| self.resolution.loaded.contains(id) && !self.files[id].is_library())
+    }
+
+    /// The names in the `.deplibs` of the linked objects, each with its object, in the order in which those joined.
+    pub fn dependent_libraries(&self) -> Vec<(Bytes<'a>, InputId<'a>)> {
+        let mut libraries = Vec::new();
+        for &file in &self.resolution.loaded.order {
+            for &name in &self.sections.by_file[file].dependent_libraries {
+                libraries.push((name, self.files[file].input.id));
+            }
+        }
+        libraries
     }
 
     pub fn file_of(&self, symbol: SymbolId) -> FileId {

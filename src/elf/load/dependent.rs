@@ -11,23 +11,11 @@ use crate::base::par::Set;
 use crate::base::sys::Bytes;
 use crate::base::text::{BStr, BString, join};
 use crate::elf::options::Config;
-use crate::elf::program::Program;
 use crate::elf::script::ast::Command;
 use crate::input::{Files, Input, InputId, InputState};
 
 /// The name of a library, and the object that asks for it.
 pub type Wish<'a> = (Bytes<'a>, InputId<'a>);
-
-/// The wishes of the linked objects, in the order in which those joined the link.
-pub fn wishes<'a>(program: &Program<'a>) -> Vec<Wish<'a>> {
-    let mut wishes = Vec::new();
-    for &file in &program.resolution.loaded.order {
-        for &name in &program.sections.by_file[file].dependent_libraries {
-            wishes.push((name, program.files[file].input.id));
-        }
-    }
-    wishes
-}
 
 pub struct DependentLibraries<'a> {
     config: &'a Config<'a>,

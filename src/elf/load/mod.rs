@@ -15,7 +15,7 @@ use crate::input::archive::beside;
 use crate::input::{COMMAND_LINE, Files, Format, Input, InputId, InputState, text};
 use open::{Opened, Search};
 
-pub use dependent::{DependentLibraries, Wish, wishes};
+pub use dependent::{DependentLibraries, Wish};
 
 const DEEPEST_NESTING: usize = 64;
 /// Scripts that name each other twice over would otherwise expand without bound.

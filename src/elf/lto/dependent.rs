@@ -9,7 +9,7 @@ use crate::base::diag::Result;
 use crate::base::par::{self, Map};
 use crate::elf::arch;
 use crate::elf::file::machine_of;
-use crate::elf::load::{self, Wish};
+use crate::elf::load::Wish;
 use crate::elf::model::format::{FileHeader, LE};
 use crate::elf::options::{Config, Machine};
 use crate::elf::program::Program;
@@ -37,7 +37,7 @@ pub fn wishes<'a>(
         originals.insert(stand_in.as_ptr(), std::mem::replace(&mut input.bytes, stand_in));
     }
     let program = resolve(&list)?;
-    let mut wishes = load::wishes(&program);
+    let mut wishes = program.dependent_libraries();
     for &file in &program.resolution.loaded.order {
         let input = program.files[file].input;
         if let Some(original) = originals.get(&input.bytes.as_ptr()) {

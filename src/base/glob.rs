@@ -81,6 +81,20 @@ impl Glob {
         last.strip_from(&name[end..]).is_some()
             && middle.iter().try_fold(&name[..end], |name, run| run.skip_past(name)).is_some()
     }
+
+    /// Whether a name that is longer than `start`, and starts with it, matches. `None` if the rest decides.
+    pub fn matches_start(&self, start: &[u8]) -> Option<bool> {
+        let is_ruled_out = if start.len() < self.first.len() {
+            self.first.head.iter().zip(start).any(|(wanted, found)| wanted != found)
+        } else {
+            self.rest.is_empty() || self.first.strip_from(start).is_none()
+        };
+        if is_ruled_out {
+            return Some(false);
+        }
+        let ends_in_star = self.rest.last().is_some_and(|last| last.len() == 0);
+        (ends_in_star && self.matches(start)).then_some(true)
+    }
 }
 
 impl Run {

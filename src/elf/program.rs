@@ -103,6 +103,12 @@ impl<'a> Program<'a> {
             || (self.config.layout.stack == Stack::AsObjectsAsk && is_asked())
     }
 
+    /// A static glibc finds its program headers through `__ehdr_start`.
+    pub fn reads_own_header(&self) -> bool {
+        let Some(id) = self.find(b"__ehdr_start") else { return false };
+        self.symbols.computed.iter().any(|computed| computed.symbol == id && computed.marker.is_some())
+    }
+
     pub fn is_flat_binary(&self) -> bool {
         self.config.output.flat_binary || self.scripts.flat_binary
     }

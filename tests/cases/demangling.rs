@@ -141,21 +141,25 @@ fn messages_spell_names_as_the_source_does() {
     });
 }
 
-/// Defines `names`, and gives those that the C++ pattern `glob` exports.
-fn matched_by(t: &Case, glob: &str, names: &BTreeSet<String>) -> BTreeSet<String> {
+/// Defines `names`, and writes a version script that exports what the C++ pattern `glob` matches.
+fn define(t: &Case, glob: &str, names: &BTreeSet<String>) {
     let mut source = String::new();
     for name in names {
         source += &format!(".globl \"{name}\"\n\"{name}\":\n");
     }
     t.gcc("names.s", &(source + "nop"));
     t.write("v.map", format!("{{ global: extern \"C++\" {{ {glob}; }}; local: *; }};"));
+}
+
+fn matched_by(t: &Case, glob: &str, names: &BTreeSet<String>) -> BTreeSet<String> {
+    define(t, glob, names);
     // No peer can judge these names, which are damaged on purpose.
     t.sh("$HELD -shared names.o --version-script v.map");
     exports(t.open("a.out"))
 }
 
 #[test]
-fn a_name_too_deep_or_too_long_to_spell_stays_mangled() {
+fn a_name_too_deep_or_too_long_to_spell_decides_no_export() {
     const DIGITS: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
     let mut names = BTreeSet::new();
     for (start, level) in [
@@ -181,10 +185,17 @@ fn a_name_too_deep_or_too_long_to_spell_stays_mangled() {
         doubling += &format!("S_IS{digit}_S{digit}_E");
     }
     names.insert(doubling);
-    // The argument of a template parameter is that parameter.
-    names.insert("_Z1fIT_EvT_".into());
-    names.insert("_ZN1AcvT_IS0_EEv".into());
-    x86_64(|t| assert!(matched_by(t, "_Z*", &names) == names));
+    x86_64(|t| {
+        define(t, "*x", &names);
+        let errors = t.sh("! $HELD -shared names.o --version-script v.map 2>&1");
+        assert_eq!(errors.matches("cannot tell whether").count(), names.len());
+
+        let deep = BTreeSet::from([format!("_Z1f{}i{}", "1AI".repeat(1000), "E".repeat(1000))]);
+        assert!(matched_by(t, "f*int*", &deep) == deep);
+        // The argument of a template parameter is that parameter.
+        let endless = BTreeSet::from(["_Z1fIT_EvT_".to_owned(), "_ZN1AcvT_IS0_EEv".to_owned()]);
+        assert!(matched_by(t, "_Z*", &endless) == endless);
+    });
 }
 
 #[test]

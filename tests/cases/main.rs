@@ -42,6 +42,7 @@ mod records;
 mod relaxation;
 mod relocatable;
 mod report;
+mod resolution;
 mod scripts;
 mod setup;
 mod sframe;

@@ -2,7 +2,9 @@
 
 mod defaults;
 mod finding;
+mod loading;
 mod meaning;
+mod protection;
 mod segments;
 
 use object::elf::*;

@@ -193,9 +193,25 @@ impl Link {
         let name = match symbol.name.strip_prefix("__real_") {
             Some(real) if wrapped.contains(real) => real,
             _ if wrapped.contains(symbol.name) => format!("__wrap_{}", symbol.name).leak(),
-            _ => symbol.name,
+            _ => self.old_version_of(object, symbol).unwrap_or(symbol.name),
         };
         self.global(Symbol { name, ..symbol })
+    }
+
+    /// Where `f@@NEW` has taken the name, an object that says `.symver f, f@OLD` goes on meaning its own `f`.
+    fn old_version_of(&self, object: usize, plain: Symbol) -> Option<Name> {
+        let &(winner, index) = self.resolution.definitions.get(plain.name)?;
+        if plain.binding == STB_WEAK || !self.inputs.objects[winner].symbols[index].name.contains("@@") {
+            return None;
+        }
+        let old = self.inputs.objects[object].symbols.iter().find(|other| {
+            let is_old = other
+                .name
+                .split_once('@')
+                .is_some_and(|(base, rest)| base == plain.name && !rest.starts_with('@'));
+            is_old && other.is_defined() && (other.section, other.value) == (plain.section, plain.value)
+        })?;
+        Some(old.name)
     }
 
     pub fn global(&self, reference: Symbol) -> Target {

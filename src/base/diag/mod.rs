@@ -3,5 +3,5 @@
 mod demangle;
 mod error;
 
-pub use demangle::{Dialect, demangle, demangle_as, demangle_name};
+pub use demangle::{Dialect, Spelling, demangle, demangle_name, spell};
 pub use error::{Error, Place, Result};

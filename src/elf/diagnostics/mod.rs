@@ -1,10 +1,14 @@
 //! All that a link says to people: its errors and warnings, and the lists that flags ask for.
 
+mod cross_references;
+mod libraries;
 mod near_miss;
 mod overflow;
 mod place;
+mod protection;
 mod references;
 mod resolution;
+mod thread_locals;
 mod warnings;
 
 use super::file::FileList;
@@ -25,13 +29,16 @@ pub use warnings::warn_of_uses;
 
 pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
     let program = linked.program;
+    libraries::check_undefined(program, &linked.selection.libraries, reporter)?;
+    thread_locals::check_sections(linked)?;
+    cross_references::check(linked)?;
     if let Some(entry) =
         internal::required_entry(program.config, &program.scripts).filter(|_| linked.entry_point().is_none())
     {
         reporter
             .warn(format_args!("cannot find the entry symbol {entry}, so the output has no start address"));
     }
-    warnings::check_segments(&program.config.reports, &linked.layout.segments, reporter)?;
+    protection::check(linked, reporter)?;
     let Orphans::Report(severity) = program.config.layout.orphans else { return Ok(()) };
     let orphans = linked.selection.present.iter().filter(|&id| is_orphan(program, id));
     let describe =

@@ -1,13 +1,9 @@
 //! What can be wrong with the choice of files and definitions, before anything is known to be live.
 
-use std::sync::LazyLock;
-
-use object::elf;
-
-use super::place;
+use super::{place, thread_locals};
 use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;
-use crate::base::par::{self, Map, Set};
+use crate::base::par::{Map, Set};
 use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::text::ByteSlice;
@@ -51,10 +47,23 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     }
     check_required(program, reporter)?;
     check_static(program)?;
-    if !config.symbols.allow_library_undefined.unwrap_or(config.kind.is_shared()) {
-        check_libraries(program, reporter)?;
+    check_exports(program)?;
+    thread_locals::check_names(program)
+}
+
+fn check_exports(program: &Program) -> Result<()> {
+    if !program.policy.has_cpp_patterns() {
+        return Ok(());
     }
-    Ok(())
+    let mut undecided: Vec<SymbolId> = program.symbols.exports.iter().map(|&(id, _)| id).collect();
+    undecided.retain(|&id| program.symbols[id].has_any(SymbolFlags::UNDECIDED_EXPORT));
+    program.config.reports.style.fail_on(&undecided, |&id| {
+        program.files[program.file_of(id)].error(format_args!(
+            "cannot tell whether an extern \"C++\" pattern matches {}, whose spelling is past the limit of 1 MiB or \
+             8192 levels; list this mangled name in the same script",
+            program.symbols.name(&program.files, id).escape_ascii()
+        ))
+    })
 }
 
 fn is_defined(program: &Program, name: &[u8]) -> bool {
@@ -123,62 +132,6 @@ fn check_static(program: &Program) -> Result<()> {
         ))),
         None => Ok(()),
     }
-}
-
-/// The loader searches the dependencies of all libraries, so none can be judged unless all are in the link.
-fn check_libraries(program: &Program, reporter: &Reporter) -> Result<()> {
-    let libraries: Vec<FileId> =
-        program.files.indices().filter(|&id| program.files[id].is_library()).collect();
-    let names: Set<&[u8]> =
-        program.files.iter().filter_map(|file| Some(file.library.as_ref()?.name)).collect();
-    let mut dependencies =
-        program.files.iter().filter_map(|file| file.library.as_ref()).flat_map(|library| &library.needed);
-    if !dependencies.all(|name| names.contains(name)) {
-        return Ok(());
-    }
-    let definitions: LazyLock<Set<&[u8]>, _> = LazyLock::new(|| {
-        let files = libraries.iter().map(|&id| &program.files[id]);
-        files
-            .flat_map(|file| {
-                file.globals()
-                    .filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined)
-                    .map(|index| file.symbol_name(index))
-            })
-            .collect()
-    });
-    let unmet = par::map(&libraries, |&id| {
-        let file = &program.files[id];
-        let file_symbols = program.symbols.of(id);
-        let Some(library) = &file.library else {
-            return Vec::new();
-        };
-        let is_unmet = |&index: &usize| {
-            file.symbol_place(index) == SymbolPlace::Undefined
-                && file.symbols[index].st_bind() != elf::STB_WEAK
-                && !library.asks_for_version(index)
-                && program.symbols[file_symbols[index].definition]
-                    .has_any(SymbolFlags::UNDEFINED | SymbolFlags::LOCALIZED)
-                && !definitions.contains(file.symbol_name(index))
-        };
-        file.globals().filter(is_unmet).map(|index| (id, file_symbols[index].definition)).collect()
-    });
-    let describe = |&(library, symbol): &(FileId, SymbolId)| Error::Undefined {
-        symbol: program.spell(symbol),
-        references: vec![place::of_file(&program.files, library)],
-        more: 0,
-        hint: if program.symbols[symbol].has_any(SymbolFlags::LOCALIZED) {
-            format!("{} defines it, but does not export it", program.files[program.file_of(symbol)].input.id)
-        } else {
-            "--allow-shlib-undefined leaves it to the loader".into()
-        },
-    };
-    if !program.config.symbols.undefined_is_warning {
-        return program.config.reports.style.fail_on(&unmet.concat(), describe);
-    }
-    for reference in unmet.iter().flatten() {
-        reporter.warn(describe(reference));
-    }
-    Ok(())
 }
 
 fn warn_of_commons(program: &Program, reporter: &Reporter) {

@@ -1,15 +1,10 @@
 //! What a link warns of although it can go on: discouraged functions, and writable code.
 
-use object::elf;
-
 use super::place::Places;
-use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map};
 use crate::base::reporter::Reporter;
 use crate::base::text::{BStr, ByteSlice};
-use crate::elf::linked::Segment;
 use crate::elf::model::format::Relocation;
-use crate::elf::options::ReportOptions;
 use crate::elf::program::Program;
 use crate::elf::scan::{Need, Needs};
 use crate::elf::section::SectionFlags;
@@ -88,20 +83,4 @@ fn first_uses(
         }
     }
     uses
-}
-
-pub fn check_segments(options: &ReportOptions, segments: &[Segment], reporter: &Reporter) -> Result<()> {
-    let both = elf::PF_W | elf::PF_X;
-    for segment in
-        segments.iter().filter(|segment| segment.kind == elf::PT_LOAD && segment.flags & both == both)
-    {
-        let message = format!("the segment at {:#x} is both writable and executable", segment.address);
-        if options.rwx_segments_are_errors {
-            return Err(Error::Unlinkable(message));
-        }
-        if options.warn_rwx_segments {
-            reporter.warn(message);
-        }
-    }
-    Ok(())
 }

@@ -17,7 +17,7 @@ pub struct Library<'a> {
     pub needed: Vec<Bytes<'a>>,
     pub auditors: Vec<Bytes<'a>>,
     symbol_versions: &'a [U16<LE>],
-    /// By version index.
+    /// By version index: those that it defines, and those that it needs.
     version_names: Vec<Bytes<'a>>,
 }
 
@@ -33,6 +33,10 @@ impl<'a> Library<'a> {
                 elf::SHT_GNU_VERDEF => {
                     let names = file.strings(header.sh_link.get(LE))?;
                     library.read_versions(file, header, names).map_err(|error| file.damaged(error))?;
+                }
+                elf::SHT_GNU_VERNEED => {
+                    let names = file.strings(header.sh_link.get(LE))?;
+                    library.read_needs(file, header, names).map_err(|error| file.damaged(error))?;
                 }
                 _ => {}
             }
@@ -63,13 +67,33 @@ impl<'a> Library<'a> {
     ) -> object::Result<()> {
         let Some((mut definitions, _)) = header.gnu_verdef(LE, file.input.bytes)? else { return Ok(()) };
         while let Some((definition, mut auxiliaries)) = definitions.next()? {
-            let index = usize::from(definition.vd_ndx.get(LE) & elf::VERSYM_VERSION);
-            self.version_names.resize(self.version_names.len().max(index + 1), b"");
             if let Some(first) = auxiliaries.next()? {
-                self.version_names[index] = string_at(names, first.vda_name.get(LE));
+                self.name_version(definition.vd_ndx.get(LE), string_at(names, first.vda_name.get(LE)));
             }
         }
         Ok(())
+    }
+
+    fn read_needs(
+        &mut self,
+        file: &File<'a>,
+        header: &SectionHeader,
+        names: Bytes<'a>,
+    ) -> object::Result<()> {
+        let Some((needs, _)) = header.gnu_verneed(LE, file.input.bytes)? else { return Ok(()) };
+        for need in needs {
+            for version in need?.1 {
+                let version = version?;
+                self.name_version(version.vna_other.get(LE), string_at(names, version.vna_name.get(LE)));
+            }
+        }
+        Ok(())
+    }
+
+    fn name_version(&mut self, index: u16, name: Bytes<'a>) {
+        let index = usize::from(index & elf::VERSYM_VERSION);
+        self.version_names.resize(self.version_names.len().max(index + 1), b"");
+        self.version_names[index] = name;
     }
 
     fn raw_version(&self, symbol: usize) -> u16 {
@@ -82,12 +106,21 @@ impl<'a> Library<'a> {
         version != elf::VER_NDX_LOCAL && version & elf::VERSYM_HIDDEN == 0
     }
 
+    /// Whether the loader binds a reference to this definition. Without a version, it also takes the oldest.
+    pub fn meets(&self, symbol: usize, wanted: Option<Bytes>) -> bool {
+        const OLDEST: u16 = 2;
+        match wanted {
+            Some(_) => self.version(symbol).is_none() || self.version(symbol) == wanted,
+            None => self.is_default(symbol) || self.raw_version(symbol) & elf::VERSYM_VERSION == OLDEST,
+        }
+    }
+
     /// Whether this reference asks for a version, which only the library's own dependencies have.
     pub fn asks_for_version(&self, symbol: usize) -> bool {
         self.raw_version(symbol) & elf::VERSYM_VERSION > elf::VER_NDX_GLOBAL
     }
 
-    /// The version of a definition.
+    /// The version of a definition, or the one that a reference asks for.
     pub fn version(&self, symbol: usize) -> Option<Bytes<'a>> {
         let index = self.raw_version(symbol) & elf::VERSYM_VERSION;
         self.version_names.get(usize::from(index)).copied().filter(|_| index > elf::VER_NDX_GLOBAL)

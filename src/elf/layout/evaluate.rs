@@ -5,8 +5,8 @@ use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::linked::{Linked, OutputSection};
 use crate::elf::placement::Step;
-use crate::elf::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary};
-use crate::elf::symbol::SymbolFlags;
+use crate::elf::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary, round_up};
+use crate::elf::symbol::{Facts, Nature, SymbolFlags};
 
 pub(super) struct Evaluator<'a> {
     pub linked: Linked<'a>,
@@ -23,7 +23,7 @@ impl<'a> Evaluator<'a> {
             Expr::Number(number) => *number,
             Expr::Dot => self.dot,
             Expr::Symbol(name) => self.symbol(name)?,
-            Expr::Unary(operator, operand) => unary(*operator, self.value(operand)?),
+            Expr::Unary(operator, operand) => operator.apply(self.value(operand)?),
             Expr::Binary(Binary::And, left, right) => {
                 (self.value(left)? != 0 && self.value(right)? != 0).into()
             }
@@ -67,7 +67,10 @@ impl<'a> Evaluator<'a> {
             Expr::Unary(_, operand) => self.is_number(operand),
             Expr::Binary(Binary::Subtract, a, b) => self.is_number(a) == self.is_number(b),
             Expr::Binary(operator, ..) if operator.gives_truth() => true,
-            Expr::Binary(_, a, b) | Expr::Conditional(_, a, b) => self.is_number(a) && self.is_number(b),
+            Expr::Binary(_, a, b) => self.is_number(a) && self.is_number(b),
+            Expr::Conditional(test, yes, no) => {
+                self.is_number(if self.value_of(test) == Some(0) { no } else { yes })
+            }
             Expr::Number(_) | Expr::SizeOfHeaders | Expr::MaxPageSize | Expr::CommonPageSize => true,
         }
     }
@@ -135,45 +138,35 @@ impl<'a> Evaluator<'a> {
     }
 
     fn binary(&self, operator: Binary, left: u64, right: u64) -> Result<u64> {
-        let align = |value: u64, to: u64| value.wrapping_add((to.max(1) - value % to.max(1)) % to.max(1));
-        Ok(match operator {
-            Binary::Divide | Binary::Remainder if right == 0 => {
-                return Err(self.at.error("division by zero"));
-            }
-            Binary::Divide => left / right,
-            Binary::Remainder => left % right,
-            Binary::Multiply => left.wrapping_mul(right),
-            Binary::Add => left.wrapping_add(right),
-            Binary::Subtract => left.wrapping_sub(right),
-            Binary::ShiftLeft => left.wrapping_shl(right as u32),
-            Binary::ShiftRight => left.wrapping_shr(right as u32),
-            Binary::Less => (left < right).into(),
-            Binary::LessOrEqual => (left <= right).into(),
-            Binary::Greater => (left > right).into(),
-            Binary::GreaterOrEqual => (left >= right).into(),
-            Binary::Equal => (left == right).into(),
-            Binary::NotEqual => (left != right).into(),
-            Binary::And => (left != 0 && right != 0).into(),
-            Binary::Or => (left != 0 || right != 0).into(),
-            Binary::BitAnd => left & right,
-            Binary::BitXor => left ^ right,
-            Binary::BitOr => left | right,
-            Binary::Min => left.min(right),
-            Binary::Max => left.max(right),
-            Binary::Align => align(left, right),
-            Binary::DataSegmentAlign => align(self.dot, left).wrapping_add(self.dot % left.max(1)),
-            Binary::DataSegmentRelroEnd if self.linked.program.config.layout.no_relro => right,
-            Binary::DataSegmentRelroEnd => align(right, self.linked.program.common_page_size()),
-        })
+        let program = self.linked.program;
+        match operator {
+            Binary::DataSegmentAlign => Ok(round_up(self.dot, left).wrapping_add(self.dot % left.max(1))),
+            Binary::DataSegmentRelroEnd if program.config.layout.no_relro => Ok(right),
+            Binary::DataSegmentRelroEnd => Ok(round_up(right, program.common_page_size())),
+            _ => operator.apply(left, right).ok_or_else(|| self.at.error("division by zero")),
+        }
     }
 }
 
-fn unary(operator: Unary, operand: u64) -> u64 {
-    match operator {
-        Unary::Negate => operand.wrapping_neg(),
-        Unary::Not => (operand == 0).into(),
-        Unary::Complement => !operand,
-        Unary::Log2Ceil => operand.checked_next_power_of_two().map_or(64, |power| power.ilog2().into()),
-        Unary::Absolute | Unary::DataSegmentEnd => operand,
+impl Facts for Evaluator<'_> {
+    fn nature_of_symbol(&self, name: Name) -> Nature {
+        let Linked { program, layout, .. } = self.linked;
+        let mut symbol = program.find(name).map(|id| program.symbols[id]);
+        if let Some(&index) = program.symbols.assigned.get(name) {
+            let placed = &layout.computed[index];
+            match program.symbols.computed[index].overridden {
+                Some(original) if !placed.is_assigned => symbol = Some(original),
+                _ => return if placed.is_number { Nature::Number } else { Nature::Address },
+            }
+        }
+        if symbol.is_none_or(|symbol| symbol.has_any(SymbolFlags::ABSOLUTE)) {
+            Nature::Number
+        } else {
+            Nature::Address
+        }
+    }
+
+    fn value_of(&self, expression: &Expr) -> Option<u64> {
+        self.value(expression).ok()
     }
 }

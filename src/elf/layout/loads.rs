@@ -47,7 +47,14 @@ pub(super) fn header_address(program: &Program, layout: &Layout, is_wanted: bool
         return None;
     }
     // The header is at offset 0, so it can be mapped only at the start of a page.
-    let base = image_base(program) & !(page - 1);
+    let mut alignment = page;
+    if program.config.kind.is_position_independent() {
+        // A loader aligns only the start of the first segment, and all else has to be aligned with that.
+        for (_, output) in layout.written().filter(|(_, output)| output.is_allocated()) {
+            alignment = alignment.max(output.header.alignment);
+        }
+    }
+    let base = image_base(program) & !(alignment - 1);
     let follows_base = options.section_starts.is_empty() || options.image_base.is_some();
     let has_room = lowest.is_none_or(|lowest| lowest.saturating_sub(base) >= layout.headers_size());
     if !program.scripts.has_layout && follows_base && has_room {
@@ -56,7 +63,7 @@ pub(super) fn header_address(program: &Program, layout: &Layout, is_wanted: bool
     let fits = lowest? % page >= layout.headers_size();
     lowest?
         .checked_sub(layout.headers_size())
-        .map(|highest| highest & !(page - 1))
+        .map(|highest| highest & !(alignment - 1))
         .filter(|_| fits || is_wanted || !program.scripts.has_layout)
 }
 
@@ -90,8 +97,13 @@ pub(super) fn infer(program: &Program, layout: &Layout) -> Vec<Load> {
             } else {
                 displacement(output) == displacement(previous)
             };
+            // Zeros are loaded from nowhere, so among variables their load address counts only if it is spelled.
+            let script = program.placement.outputs[id].script;
+            let is_loaded = output.is_in_file()
+                || permissions != load.permissions
+                || script.is_some_and(|script| script.load_address.is_some());
             start >= previous.end()
-                && (is_displaced_alike || !output.is_in_file())
+                && (is_displaced_alike || !is_loaded)
                 && (shares_page || (is_near && is_alike))
         });
         if !joins {

@@ -27,7 +27,7 @@ pub(super) fn place<'a>(program: &Program<'a>, layout: &mut Layout<'a>) {
     for (index, computed) in program.symbols.computed.iter().enumerate() {
         if let Some(marker) = computed.marker {
             let (value, output) = locate(program, layout, marker).unwrap_or((base, None));
-            layout.computed[index] = ComputedValue { value, output, is_assigned: true };
+            layout.computed[index] = ComputedValue { value, output, is_assigned: true, is_number: false };
         }
         if computed.kind == elf::STT_TLS {
             layout.computed[index].output = thread_local_output(layout, layout.computed[index].value);
@@ -59,7 +59,7 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
         }
         Marker::TextEnd => end_of_last(&|output| output.has(elf::SHF_EXECINSTR) && is_small(output)),
         Marker::DataEnd => end_of_last(&|output| output.is_in_file() && is_small(output)),
-        Marker::End => end_of_last(&is_small),
+        Marker::End => end_of_last(&|_| true),
         Marker::ZeroStart => {
             let zeros = program
                 .placement

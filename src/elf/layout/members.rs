@@ -80,7 +80,7 @@ fn measure(inputs: LayoutInputs, synthetic_sizes: &[u64], id: SectionId) -> Opti
         let is_there = match synthetic {
             SyntheticSection::PackedRelocations => synthetic_sections.relocations.has_packed(),
             SyntheticSection::RelroPadding => {
-                !layout.no_relro && layout.paging == Paging::Demand && !program.scripts.has_layout
+                !layout.no_relro && layout.paging == Paging::Demand && super::orphans::pads_relro(program)
             }
             SyntheticSection::SectionNames => !program.config.output.no_section_table,
             _ => member.size > 0,

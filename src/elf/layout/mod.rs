@@ -6,10 +6,12 @@
 mod evaluate;
 mod extents;
 mod flow;
+mod group;
 mod listed;
 mod loads;
 mod markers;
 mod members;
+mod orphans;
 mod outputs;
 mod overlaps;
 mod regions;

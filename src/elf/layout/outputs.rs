@@ -11,9 +11,9 @@ use crate::elf::linked::{Member, Members, OutputSection};
 use crate::elf::model::format::{LE, SHF_X86_64_LARGE, SectionFields};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Paging;
-use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement};
+use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement, Step};
 use crate::elf::program::Program;
-use crate::elf::script::ast::{Constant, Content, SectionKind};
+use crate::elf::script::ast::{Binary, Constant, Content, Expr, SectionKind};
 use crate::elf::section::{Class, SectionFlags, Sections};
 
 /// Only the loader writes to these, so it can protect them afterwards.
@@ -45,6 +45,8 @@ pub(super) fn describe<'a>(
             .collect();
         describe_one(program, output, &descriptions)
     });
+    inherit_permissions(&program.placement, &mut outputs);
+    extend_relro(program, &mut outputs);
     // The loader aligns each thread's block only as a whole.
     let thread_locals = || outputs.iter().filter(|output| output.has(elf::SHF_TLS));
     let alignment = thread_locals().map(|output| output.header.alignment).max().unwrap_or(1);
@@ -57,6 +59,48 @@ pub(super) fn describe<'a>(
 
     drop_idle_padding(&program.placement, &mut outputs);
     outputs
+}
+
+/// A section that holds only what the script writes has no flags of its own. As in lld, it is writable if the one
+/// before it is. One that only reserves room, such as a stack, is of no use unless it is writable.
+fn inherit_permissions(placement: &Placement, outputs: &mut IndexVec<OutputId, OutputSection>) {
+    let mut is_writable = false;
+    for (output, placed) in outputs.iter_mut().zip(&placement.outputs) {
+        let Some(script) = placed.script else { continue };
+        if output.has_members {
+            is_writable = output.has(elf::SHF_WRITE);
+        } else if script.kind != Some(SectionKind::ReadOnly) {
+            let is_room =
+                !output.is_in_file() && script.kind.is_none() && script.contents.iter().any(reserves_room);
+            if is_writable || is_room {
+                output.header.flags |= u64::from(elf::SHF_WRITE);
+            }
+        }
+    }
+}
+
+fn reserves_room(content: &Content) -> bool {
+    let Content::Assign(assignment) = content else { return false };
+    assignment.symbol == "." && !matches!(assignment.value, Expr::Binary(Binary::Align, ..))
+}
+
+/// As in GNU ld, what a script lists between `DATA_SEGMENT_ALIGN` and `DATA_SEGMENT_RELRO_END` is RELRO by any name.
+fn extend_relro(program: &Program, outputs: &mut IndexVec<OutputId, OutputSection>) {
+    let steps = &program.placement.steps;
+    let find = |wanted: Binary| {
+        steps.iter().position(|step| {
+            matches!(step, Step::Assign(assignment)
+                if matches!(assignment.value, Expr::Binary(operator, ..) if operator == wanted))
+        })
+    };
+    let (Some(start), Some(end)) = (find(Binary::DataSegmentAlign), find(Binary::DataSegmentRelroEnd)) else {
+        return;
+    };
+    for step in steps.get(start..end).unwrap_or_default() {
+        if let Step::Output(id) = *step {
+            outputs[id].is_relro = may_be_relro(program, &program.placement.outputs[id], &outputs[id]);
+        }
+    }
 }
 
 /// `.relro_padding` is left out unless there is something to protect.
@@ -84,8 +128,11 @@ fn describe_one<'a>(
             .iter()
             .filter_map(|item| if let Item::Script(content) = item { Some(*content) } else { None })
     };
-    let has_data = contents().any(|content| matches!(content, Content::Data { .. } | Content::Fill(..)))
+    // A fill is for the gaps between bytes, so it gives none to a section of zeros.
+    let has_fill = contents().any(|content| matches!(content, Content::Fill(..)))
         || output.script.is_some_and(|script| script.fill.is_some());
+    let has_data = contents().any(|content| matches!(content, Content::Data { .. }))
+        || (has_fill && descriptions.is_empty());
     let (any, lacking) = descriptions
         .iter()
         .fold((SectionFlags::empty(), SectionFlags::empty()), |(any, lacking), description| {
@@ -94,8 +141,7 @@ fn describe_one<'a>(
     let mut header = SectionFields {
         kind: kind_of(&program.files, &program.sections, descriptions, has_data),
         flags: match descriptions {
-            [] if has_data => elf::SHF_ALLOC.into(),
-            [] => (elf::SHF_ALLOC | elf::SHF_WRITE).into(),
+            [] => elf::SHF_ALLOC.into(),
             _ => flags_of(any, lacking),
         },
         alignment: 1 << descriptions.iter().map(|description| description.alignment_log2).max().unwrap_or(0),
@@ -122,6 +168,7 @@ fn describe_one<'a>(
     let mut section = OutputSection {
         header,
         has_members: !descriptions.is_empty(),
+        has_only_zeros: !lacking.contains(SectionFlags::NOBITS),
         is_empty: !descriptions.iter().any(|description| description.is_sized) && contents().next().is_none(),
         first: descriptions.iter().map(|description| description.list[0].id).min(),
         ..OutputSection::default()
@@ -215,16 +262,19 @@ fn is_relro(program: &Program, output: &Output, section: &OutputSection) -> bool
     let is_constant = section.has(elf::SHF_TLS)
         || matches!(section.header.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
         || RELRO_NAMES.iter().any(|name| name.as_bytes() == output.name)
+        || (output.script.is_none() && matches!(Class::of(output.name), Class::DataRelRo | Class::BssRelRo))
         || (output.name == b".got.plt" && config.dynamic.bind_now);
+    is_constant && section.has_members && may_be_relro(program, output, section)
+}
+
+fn may_be_relro(program: &Program, output: &Output, section: &OutputSection) -> bool {
+    let config = program.config;
     // A script may put the PLT's slots into `.got`, and they are written for as long as the program runs.
     let slots = SyntheticSection::GotPlt.section();
     let binds_lazily = !config.dynamic.bind_now
         && output.descriptions().any(|description| description == program.placement.description_of[slots]);
     let is_on = !config.layout.no_relro && config.layout.paging == Paging::Demand;
-    is_on
-        && is_constant
-        && !binds_lazily
-        && section.has_members
-        && section.is_allocated()
-        && section.has(elf::SHF_WRITE)
+    // An overlay's pages hold other sections too.
+    let is_in_overlay = output.script.is_some_and(|script| script.in_overlay);
+    is_on && !binds_lazily && !is_in_overlay && section.is_allocated() && section.has(elf::SHF_WRITE)
 }

@@ -71,17 +71,8 @@ pub(super) fn build<'a>(inputs: LayoutInputs<'_, 'a>, layout: &mut Layout<'a>) -
     Ok(())
 }
 
-/// A static glibc finds its program headers through `__ehdr_start`.
-fn reads_own_header(program: &Program) -> bool {
-    let Some(id) = program.find(b"__ehdr_start") else { return false };
-    program.symbols.computed.iter().any(|computed| computed.symbol == id && computed.marker.is_some())
-}
-
 fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<Segment>> {
-    // A kernel is linked as a library, but discards `.dynamic` and relocates itself.
-    let has_loader = layout.output_holding(&program.placement, SyntheticSection::Dynamic).is_some();
-    let needs_headers = has_loader || reads_own_header(program);
-    layout.header_address = loads::header_address(program, layout, needs_headers);
+    layout.header_address = loads::header_address(program, layout, layout.is_relocated_at_start(program));
     let mut loads = loads::infer(program, layout);
     loads::assign_offsets(program, layout, &mut loads)?;
     let mut loads: Vec<Segment> = loads.iter().map(|load| loaded(layout, load)).collect();
@@ -150,28 +141,38 @@ fn of_synthetic(
     Some(Segment { offset, address, load_address, file_size: size, memory_size: size, ..whole })
 }
 
-/// The loader rounds both ends down to pages, so the range must not share its first page with code
-/// or variables.
+/// The loader protects one range, and rounds both of its ends down to pages. So where a script scatters the
+/// sections, this is their largest run, less a first page that it shares with code or variables.
 fn relro(program: &Program, layout: &Layout) -> Option<Segment> {
     let outputs: Vec<&OutputSection> =
         layout.written().map(|(_, output)| output).filter(|output| output.takes_memory()).collect();
     let page = program.max_page_size();
-    let first = outputs.iter().position(|output| output.is_relro)?;
-    let is_next = |[a, b]: &&[&OutputSection; 2]| {
-        b.is_relro && b.header.address.wrapping_sub(align_up(a.end(), b.header.alignment)) < page
-    };
-    let count = 1 + outputs[first..].array_windows().take_while(is_next).count();
-    let mut segment = spanning(PT_GNU_RELRO, outputs[first..][..count].iter().copied())?;
+    let runs = outputs.chunk_by(|a, b| {
+        a.is_relro
+            && b.is_relro
+            && b.header.address.wrapping_sub(align_up(a.end(), b.header.alignment)) < page
+    });
+    let candidates =
+        runs.filter(|run| run[0].is_relro).filter_map(|run| spanning(PT_GNU_RELRO, run.iter().copied()));
+    let mut segment = candidates.max_by_key(|candidate| candidate.memory_size)?;
 
-    let others = || outputs[..first].iter().chain(&outputs[first + count..]);
+    let others = || outputs.iter().filter(|output| !output.is_relro);
     let meets =
         |output: &OutputSection, start: u64, end: u64| output.header.address < end && start < output.end();
-    if others().any(|other| {
-        other.has(SHF_WRITE | SHF_EXECINSTR) && meets(other, segment.address & !(page - 1), segment.address)
-    }) {
-        return None;
-    }
     let end = segment.address.wrapping_add(segment.memory_size);
+    let first_page = segment.address & !(page - 1);
+    if others().any(|other| other.has(SHF_WRITE | SHF_EXECINSTR) && meets(other, first_page, segment.address))
+    {
+        let skipped = page - segment.address % page;
+        if skipped >= segment.file_size {
+            return None;
+        }
+        segment.address += skipped;
+        segment.load_address = segment.load_address.wrapping_add(skipped);
+        segment.offset += skipped;
+        segment.file_size -= skipped;
+        segment.memory_size -= skipped;
+    }
     let rounded = align_up(end, program.common_page_size());
     if !others().any(|other| meets(other, end, rounded)) {
         segment.memory_size = rounded.wrapping_sub(segment.address);

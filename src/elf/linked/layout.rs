@@ -12,6 +12,7 @@ use crate::elf::model::format::{FileHeader, ProgramHeader, Strings};
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, OutputId, Placement};
+use crate::elf::program::Program;
 use crate::elf::script::ast::Region;
 use crate::passes::graph::SectionId;
 
@@ -61,6 +62,7 @@ pub struct ComputedValue {
     pub output: Option<OutputId>,
     /// This pass has come to a script's assignment.
     pub is_assigned: bool,
+    pub is_number: bool,
 }
 
 pub struct RegionUse<'a> {
@@ -105,6 +107,13 @@ impl<'a> Layout<'a> {
     ) -> Option<&OutputSection<'a>> {
         let is_there = self.synthetic_size(synthetic) > 0 && !placement.is_discarded(synthetic.section());
         is_there.then(|| &self.outputs[placement.output_of(synthetic.section())])
+    }
+
+    /// Whether a loader, or a static glibc, reads the program headers and relocates the output. A kernel is linked
+    /// as a library, but discards `.dynamic`.
+    pub fn is_relocated_at_start(&self, program: &Program<'a>) -> bool {
+        self.output_holding(&program.placement, SyntheticSection::Dynamic).is_some()
+            || program.reads_own_header()
     }
 
     /// The index of the section to which a computed address belongs.

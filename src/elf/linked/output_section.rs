@@ -19,6 +19,8 @@ pub struct OutputSection<'a> {
     /// Of its header. Zero if it is not written.
     pub index: u32,
     pub has_members: bool,
+    /// None of its members has bytes in its file.
+    pub has_only_zeros: bool,
     /// It is known to take no space.
     pub is_empty: bool,
     pub is_relro: bool,

@@ -2,6 +2,7 @@
 
 mod dependent;
 mod open;
+mod wrap;
 
 use std::ops::Range;
 
@@ -46,6 +47,7 @@ pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>
     let default_script = default_script(config);
     let errors = options.list.iter().chain(&default_script).filter_map(|spec| loader.add_spec(spec).err());
     Error::any(errors.collect())?;
+    wrap::redirect(loader.files.arena, &config.symbols.wrapped, &mut loader.inputs.commands);
     Ok(Inputs { search: loader.search, ..loader.inputs })
 }
 

@@ -15,6 +15,8 @@ pub struct LayoutOptions<'a> {
     pub no_read_only_segment: bool,
     pub execute_only: bool,
     pub no_relro: bool,
+    /// There is a `-z relro`, though that is the default.
+    pub asks_for_relro: bool,
     pub is_stable: bool,
     pub keep_text_prefixes: bool,
     pub unique_patterns: Vec<Text<'a>>,

@@ -195,7 +195,8 @@ pub struct ReportOptions<'a> {
     pub quiet_ordering: bool,
     pub quiet_executable_stack: bool,
     pub executable_stack_is_error: bool,
-    pub warn_rwx_segments: bool,
+    /// Unless a flag says, only a segment that nothing asked to be so gets a warning.
+    pub warn_rwx_segments: Option<bool>,
     pub rwx_segments_are_errors: bool,
 }
 

@@ -5,7 +5,8 @@ use bitflags::bitflags;
 use index_vec::IndexVec;
 use object::elf;
 
-use super::{Names, SectionRoles};
+use super::names::Mentions;
+use super::{Names, SectionRoles, split_version};
 use crate::base::diag::Result;
 use crate::base::ids::ParMap;
 use crate::base::par::{KeyId, Map, SharedWords};
@@ -18,7 +19,7 @@ use crate::passes::graph::FileId;
 /// The kinds of mention, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
-    /// By a script or a library, which alone puts a name in no table.
+    /// By a flag, a script or a library, which alone puts a name in no table.
     Passing = 1,
     Reference,
     Shared,
@@ -26,6 +27,10 @@ pub enum Strength {
     Common,
     Strong,
 }
+
+/// A mention's rank is its strength, but for an ordinary strong definition. That outranks the plain `f` which
+/// `.symver f, f@V1` leaves behind, so that an `f@@V2` takes the name.
+const HIGHEST_RANK: u64 = Strength::Strong as u64 + 1;
 
 bitflags! {
     /// What any of a name's mentions says of it.
@@ -37,6 +42,10 @@ bitflags! {
         const REQUIRED = 1 << 2;
         const HIDDEN = 1 << 3;
         const PROTECTED = 1 << 4;
+        /// A flag or a script asks for it, as `-u` does. That imports nothing.
+        const DEMANDED = 1 << 5;
+        const THREAD_LOCAL = 1 << 6;
+        const NOT_THREAD_LOCAL = 1 << 7;
     }
 }
 
@@ -49,19 +58,47 @@ pub struct Winner {
     pub mention_flags: MentionFlags,
 }
 
-// A mention's word holds, from the top: its strength, its file's turn, its index in that file, and the flags.
+// A mention's word holds, from the top: its rank, its file's turn, its index in that file, and the flags.
 // The turn and the index are inverted, so that the earliest of the strongest is the greatest.
 const SYMBOL_SHIFT: u32 = MentionFlags::all().bits().ilog2() + 1;
 const TURN_SHIFT: u32 = SYMBOL_SHIFT + MOST_SYMBOLS_IN_A_FILE.ilog2();
 const STRENGTH_SHIFT: u32 = TURN_SHIFT + MOST_FILES.ilog2();
 
-const _: () = assert!(STRENGTH_SHIFT + (Strength::Strong as u32).ilog2() < u64::BITS);
+const _: () = assert!(STRENGTH_SHIFT + HIGHEST_RANK.ilog2() < u64::BITS);
 
 pub struct Definitions {
     words: SharedWords,
     order: Vec<FileId>,
     /// The largest size and alignment of each name that is common somewhere.
     pub commons: Map<KeyId, (u64, u64)>,
+}
+
+/// The plain names that an object defines in the same place as a `name@version`, with the index of that symbol.
+pub fn old_versions(file: &File, mentions: &Mentions) -> Map<usize, usize> {
+    let place = |index: usize| match file.symbol_place(index) {
+        SymbolPlace::Section(section) => Some((section, file.symbols[index].st_value.get(LE))),
+        _ => None,
+    };
+    let mut by_place = Map::default();
+    for index in mentions.versioned.iter().map(|&index| index as usize) {
+        if let (name, Some((_, false))) = split_version(file.symbol_name(index))
+            && let Some(place) = place(index)
+        {
+            by_place.insert((name, place), index);
+        }
+    }
+    let mut found = Map::default();
+    if by_place.is_empty() {
+        return found;
+    }
+    for index in file.globals() {
+        if let Some(place) = place(index)
+            && let Some(&versioned) = by_place.get(&(file.symbol_name(index), place))
+        {
+            found.insert(index, versioned);
+        }
+    }
+    found
 }
 
 impl Definitions {
@@ -75,9 +112,7 @@ impl Definitions {
         let order = loaded.order.clone();
         let mut definitions = Self { words, order, commons: Map::default() };
         let commons = files.try_par_map(|id, file| match loaded.turn(id) {
-            Some(turn) => {
-                definitions.rank_file(id, file, turn, &names.by_file[id].key_ids, &roles_by_file[id])
-            }
+            Some(turn) => definitions.rank_file(id, file, turn, &names.by_file[id], &roles_by_file[id]),
             None => Ok(Vec::new()),
         })?;
         for (key_id, size, alignment) in commons.into_iter().flatten() {
@@ -113,20 +148,30 @@ impl Definitions {
         id: FileId,
         file: &File,
         turn: u32,
-        key_ids: &[KeyId],
+        mentions: &Mentions,
         section_roles: &SectionRoles,
     ) -> Result<Vec<(KeyId, u64, u64)>> {
         let _span = tracing::trace_span!("definitions").entered();
         let mut commons = Vec::new();
-        for (index, key_id) in file.globals().zip(self.prefetching(key_ids)) {
-            let Some((strength, mention_flags)) = weigh(id, file, index, section_roles) else { continue };
+        let old_versions = old_versions(file, mentions);
+        for (index, key_id) in file.globals().zip(self.prefetching(&mentions.key_ids)) {
+            let Some((strength, mut mention_flags)) = weigh(id, file, index, section_roles) else { continue };
+            if file.symbols[index].st_type() == elf::STT_TLS {
+                mention_flags |= MentionFlags::THREAD_LOCAL;
+            } else if id != FileId::INTERNAL {
+                mention_flags |= MentionFlags::NOT_THREAD_LOCAL;
+            }
+            let mut rank = strength as u64;
+            if strength == Strength::Strong && !old_versions.contains_key(&index) {
+                rank = HIGHEST_RANK;
+            }
             if strength == Strength::Common {
                 let symbol = &file.symbols[index];
                 commons.push((key_id, symbol.st_size.get(LE), symbol.st_value.get(LE)));
             }
             let earliness = !(u64::from(turn) << TURN_SHIFT | (index as u64) << SYMBOL_SHIFT);
             let fields = earliness & ((1 << STRENGTH_SHIFT) - (1 << SYMBOL_SHIFT));
-            let word = (strength as u64) << STRENGTH_SHIFT | fields | u64::from(mention_flags.bits());
+            let word = rank << STRENGTH_SHIFT | fields | u64::from(mention_flags.bits());
             self.words.raise_and_flag(key_id.index(), word, MentionFlags::all().bits().into());
         }
         Ok(commons)
@@ -145,7 +190,7 @@ impl Definitions {
         let word = self.words.get(key_id.index());
         let rank = ((word >> STRENGTH_SHIFT) as usize).checked_sub(1)?;
         Some(Winner {
-            strength: [Passing, Reference, Shared, Weak, Common, Strong][rank],
+            strength: [Passing, Reference, Shared, Weak, Common, Strong, Strong][rank],
             file: self.order[(!word >> TURN_SHIFT) as usize % MOST_FILES],
             symbol: (!word >> SYMBOL_SHIFT) as usize % MOST_SYMBOLS_IN_A_FILE,
             mention_flags: MentionFlags::from_bits_truncate(word as u8),
@@ -180,11 +225,12 @@ fn weigh(
         SymbolPlace::Undefined if is_weak && id == FileId::INTERNAL => {
             (Strength::Passing, mention_flags - MentionFlags::IN_OBJECT)
         }
+        SymbolPlace::Undefined if id == FileId::INTERNAL => (Strength::Passing, MentionFlags::DEMANDED),
         SymbolPlace::Undefined if is_weak => (Strength::Reference, mention_flags),
         SymbolPlace::Undefined => (Strength::Reference, mention_flags | MentionFlags::REQUIRED),
         SymbolPlace::Section(section) if is_discarded(section) => (Strength::Reference, mention_flags),
         SymbolPlace::Common => (Strength::Common, mention_flags),
-        _ if symbol.st_bind() == elf::STB_GLOBAL => (Strength::Strong, mention_flags),
-        _ => (Strength::Weak, mention_flags),
+        _ if is_weak => (Strength::Weak, mention_flags),
+        _ => (Strength::Strong, mention_flags),
     })
 }

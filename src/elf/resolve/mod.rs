@@ -36,7 +36,7 @@ use crate::passes::extract::Loaded;
 use crate::passes::graph::FileId;
 
 pub use comdat::{OFFLOAD_PREFIX, SectionRoles};
-pub use definitions::{Definitions, MentionFlags, Strength, Winner};
+pub use definitions::{Definitions, MentionFlags, Strength, Winner, old_versions};
 pub use names::{Names, split_version};
 pub use release::release_unneeded;
 

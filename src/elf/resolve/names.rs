@@ -26,7 +26,7 @@ pub struct Names<'a> {
     pub by_file: IndexVec<FileId, Mentions>,
     /// The names for which some file, linked or not, would extract a member.
     pub wanted: SharedBits,
-    /// The names that some file needs to be defined in the output itself.
+    /// The names that some file, linked or not, needs to be defined in the output itself.
     pub wanted_locally: SharedBits,
     /// There is an `--undefined-glob`, so any name may be wanted.
     pub has_demands: bool,

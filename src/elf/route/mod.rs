@@ -283,6 +283,13 @@ impl Router {
             let may_copy = !(self.is_shared || (is_whole && self.is_position_independent));
             return match relocation_type.expression {
                 _ if symbol.has_any(SymbolFlags::THREAD_LOCAL) => Route::Refused(Refusal::ThreadLocal),
+                // In a program at a fixed address, code has an undefined weak symbol as zero, and data must agree.
+                _ if !self.is_position_independent
+                    && symbol.has_any(SymbolFlags::UNDEFINED)
+                    && !symbol.has_any(SymbolFlags::REQUIRED) =>
+                {
+                    Route::Direct
+                }
                 Expression::Word if section.has_all(SectionFlags::WRITABLE) => Route::DynamicSymbolic,
                 _ if may_copy && symbol.has_any(SymbolFlags::SHARED) => Route::CopyOrCanonicalPlt,
                 _ if !self.is_shared && symbol.has_any(SymbolFlags::UNDEFINED) => Route::Direct,

@@ -1,6 +1,8 @@
 //! The commands at the top of a linker script.
 
-use super::ast::{Command, Expr, InputFile, Insert, Name, ProgramHeader, Region, Sections};
+use super::ast::{
+    Command, Expr, InputFile, Insert, Name, NoCrossReferences, ProgramHeader, Region, Sections,
+};
 use super::expression::{constant, expression};
 use super::lexer::{Lexer, Word};
 use super::parser::{Include, Parser};
@@ -32,7 +34,7 @@ impl<'a> Parser<'_, 'a> {
         } else {
             self.keyword_command()?
         };
-        commands.extend(self.entries.drain(..).map(Command::Entry));
+        commands.append(&mut self.inner_commands);
         if let Command::SearchDir(folder) = command {
             self.search_folders.push(folder);
         }
@@ -67,6 +69,14 @@ impl<'a> Parser<'_, 'a> {
                 [alias, region] => Command::RegionAlias { alias, region, at },
                 _ => return Err(at.error("REGION_ALIAS takes an alias and a region")),
             },
+            keyword @ ("NOCROSSREFS" | "NOCROSSREFS_TO") => {
+                let sections = names(lexer)?;
+                if sections.is_empty() {
+                    return Err(at.error(format_args!("{keyword} takes the names of output sections")));
+                }
+                let guards_first_only = keyword == "NOCROSSREFS_TO";
+                Command::NoCrossReferences(NoCrossReferences { sections, guards_first_only })
+            }
             "VERSION" => {
                 lexer.expect("{")?;
                 let nodes = version_nodes(lexer)?;

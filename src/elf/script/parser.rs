@@ -1,6 +1,6 @@
 //! What all parts of a linker script share: blocks, `INCLUDE` and assignments.
 
-use super::ast::{Assertion, Assignment, Binary, Expr, Name};
+use super::ast::{Assertion, Assignment, Binary, Command, Expr, Name};
 use super::expression::{assertion, expression};
 use super::lexer::{Lexer, Word};
 use crate::base::arena::Arena;
@@ -26,8 +26,7 @@ const ASSIGNMENTS: [(&str, Option<Binary>); 10] = [
 ];
 
 /// Keywords of GNU ld and lld that held knows, but does not implement.
-const UNSUPPORTED: [&str; 18] = [
-    "ALIGN_WITH_INPUT",
+const UNSUPPORTED: [&str; 15] = [
     "ASCIZ",
     "CLASS",
     "CREATE_OBJECT_SYMBOLS",
@@ -39,8 +38,6 @@ const UNSUPPORTED: [&str; 18] = [
     "LD_FEATURE",
     "LIB",
     "MAP",
-    "NOCROSSREFS",
-    "NOCROSSREFS_TO",
     "NOFLOAT",
     "OVERWRITE_SECTIONS",
     "SPECIAL",
@@ -56,8 +53,8 @@ type Item<'b, 'a, T> = fn(&mut Parser<'b, 'a>, &mut Vec<T>) -> Result<()>;
 pub struct Parser<'b, 'a> {
     pub arena: &'a Arena,
     pub lexer: Lexer<'a>,
-    /// Those of `ENTRY` commands inside `SECTIONS`.
-    pub entries: Vec<Name<'a>>,
+    /// What stands inside `SECTIONS` and means the same as a command: `ENTRY`, and an overlay's `NOCROSSREFS`.
+    pub inner_commands: Vec<Command<'a>>,
     pub search_folders: Vec<Name<'a>>,
     include: Include<'b, 'a>,
     includers: Vec<Lexer<'a>>,
@@ -70,7 +67,7 @@ impl<'b, 'a> Parser<'b, 'a> {
         Self {
             arena,
             lexer,
-            entries: Vec::new(),
+            inner_commands: Vec::new(),
             search_folders: Vec::new(),
             include,
             includers: Vec::new(),

@@ -1,8 +1,8 @@
 //! The commands of all scripts, gathered by kind.
 
 use super::ast::{
-    Assertion, Assignment, Command, Content, Expr, Fill, Insert, Location, Name, OutputSection,
-    ProgramHeader, Query, Region, Statement, VersionNode,
+    Assertion, Assignment, Command, Content, Expr, Fill, Insert, Location, Name, NoCrossReferences,
+    OutputSection, ProgramHeader, Query, Region, Statement, VersionNode,
 };
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
@@ -18,6 +18,7 @@ pub struct Scripts<'a> {
     pub versions: Vec<VersionNode<'a>>,
     pub regions: Vec<&'a Region<'a>>,
     pub region_aliases: Vec<(Name<'a>, Name<'a>)>,
+    pub no_cross_references: Vec<&'a NoCrossReferences<'a>>,
     pub program_headers: Option<&'a [ProgramHeader<'a>]>,
     /// There is a `SECTIONS` that replaces the default layout.
     pub has_layout: bool,
@@ -50,6 +51,7 @@ impl<'a> Scripts<'a> {
                 Command::Version(nodes) => scripts.versions.extend_from_slice(nodes),
                 Command::Memory(regions) => scripts.regions.extend(regions),
                 Command::RegionAlias { alias, region, .. } => scripts.region_aliases.push((alias, region)),
+                Command::NoCrossReferences(rule) => scripts.no_cross_references.push(rule),
                 Command::Phdrs(headers) => scripts.program_headers = Some(headers),
                 Command::Assign(assignment) => scripts.statements.push(Line::Assign(assignment)),
                 Command::Assert(assertion) => scripts.statements.push(Line::Assert(assertion)),

@@ -1,7 +1,8 @@
 //! The inside of `SECTIONS`.
 
 use super::ast::{
-    Assignment, Binary, Constraint, Content, Expr, Fill, Location, Name, OutputSection, Query, Statement,
+    Assignment, Binary, Command, Constraint, Content, Expr, Fill, Location, Name, NoCrossReferences,
+    OutputSection, Query, Statement,
 };
 use super::expression::{expression, operand, section_kind};
 use super::inputs::input_sections;
@@ -19,13 +20,14 @@ impl<'a> Parser<'_, 'a> {
         } else if let Some(assertion) = self.assertion()? {
             statements.push(Statement::Assert(assertion));
         } else if self.lexer.eat_pair("ENTRY", "(") {
-            self.entries.push(self.lexer.closed(|lexer| lexer.name(Word::Pattern))?);
+            self.inner_commands.push(Command::Entry(self.lexer.closed(|lexer| lexer.name(Word::Pattern))?));
         } else if self.lexer.eat_keyword("OVERLAY") {
             self.overlay(statements)?;
         } else {
             self.refuse_unsupported()?;
             let mut section = blank_section(self.lexer.at, self.lexer.name(Word::Label)?);
             self.section_head(&mut section)?;
+            self.section_attributes(&mut section)?;
             section.contents = self.block(Self::content)?;
             section_tail(&mut self.lexer, &mut section)?;
             statements.push(Statement::Section(Box::new(section)));
@@ -33,7 +35,7 @@ impl<'a> Parser<'_, 'a> {
         Ok(())
     }
 
-    /// All between a section's name and its `{`.
+    /// All from a section's name up to its `:`.
     fn section_head(&mut self, section: &mut OutputSection<'a>) -> Result<()> {
         let lexer = &mut self.lexer;
         section.kind = section_kind(lexer)?;
@@ -44,12 +46,19 @@ impl<'a> Parser<'_, 'a> {
             section.address = Some(expression(lexer)?);
             section.kind = section_kind(lexer)?;
         }
-        lexer.expect(":")?;
+        lexer.expect(":")
+    }
+
+    /// All between a section's `:` and its `{`.
+    fn section_attributes(&mut self, section: &mut OutputSection<'a>) -> Result<()> {
+        let lexer = &mut self.lexer;
         loop {
             if lexer.eat_pair("AT", "(") {
                 section.load_address = Some(lexer.closed(expression)?);
             } else if lexer.eat_pair("ALIGN", "(") {
                 section.align = Some(lexer.closed(expression)?);
+            } else if lexer.eat_keyword("ALIGN_WITH_INPUT") {
+                section.aligns_with_input = true;
             } else if lexer.eat_pair("SUBALIGN", "(") {
                 section.subalign = Some(lexer.closed(expression)?);
             } else if lexer.eat_keyword("ONLY_IF_RO") {
@@ -86,6 +95,8 @@ impl<'a> Parser<'_, 'a> {
     fn overlay(&mut self, statements: &mut Vec<Statement<'a>>) -> Result<()> {
         let mut whole = blank_section(self.lexer.at, "OVERLAY".into());
         self.section_head(&mut whole)?;
+        let forbids_cross_references = self.lexer.eat_keyword("NOCROSSREFS");
+        self.section_attributes(&mut whole)?;
         let members = self.block(Self::overlay_member)?;
         section_tail(&mut self.lexer, &mut whole)?;
 
@@ -93,6 +104,10 @@ impl<'a> Parser<'_, 'a> {
         let Some(start) = names.first().map(|first| Expr::Query(Query::Address, first)) else {
             return Ok(());
         };
+        if forbids_cross_references {
+            let rule = NoCrossReferences { sections: names.clone(), guards_first_only: false };
+            self.inner_commands.push(Command::NoCrossReferences(rule));
+        }
         let assign = |symbol, value, provide| {
             Statement::Assign(Assignment { symbol, value, provide, hidden: false, at: whole.at })
         };
@@ -148,6 +163,7 @@ fn blank_section<'a>(at: Location<'a>, name: Name<'a>) -> OutputSection<'a> {
         kind: None,
         load_address: None,
         align: None,
+        aligns_with_input: false,
         subalign: None,
         constraint: None,
         contents: Vec::new(),

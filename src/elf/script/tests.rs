@@ -145,7 +145,7 @@ fn included_statements_know_their_file() {
 
 #[test]
 fn mistakes_are_named_with_their_line() {
-    assert_eq!(error("\nNOCROSSREFS(a b)"), "main.ld:2: NOCROSSREFS is not supported");
+    assert_eq!(error("\nLD_FEATURE(a)"), "main.ld:2: LD_FEATURE is not supported");
     assert_eq!(error("SECTIONS { .a : { ASCIZ \"x\" } }"), "main.ld:1: ASCIZ is not supported");
     assert_eq!(error("a = 1 /* b"), "main.ld:1: unclosed comment");
     assert_eq!(error("a = SQRT(4);"), "main.ld:1: unknown function SQRT");

@@ -3,7 +3,7 @@
 use super::ast::{Location, SymbolPattern, VersionNode};
 use super::lexer::{Lexer, Word};
 use super::spelling::spellings;
-use crate::base::diag::Result;
+use crate::base::diag::{Result, Spelling};
 use crate::base::glob::Glob;
 use crate::base::par::Map;
 use crate::base::text::{ByteSlice, Text};
@@ -105,6 +105,8 @@ pub enum Scope {
     Local,
     /// With the index of its node.
     Global(usize),
+    /// It depends on a part of the name's C++ spelling that is past the demangler's limits.
+    Unknown,
 }
 
 /// Finds the pattern that claims a symbol, by lld's precedence: the first exact name, else a glob of
@@ -156,31 +158,43 @@ impl VersionMatcher {
     }
 
     pub fn find(&self, name: &[u8]) -> Option<Scope> {
-        let cpp = self
-            .cpp
-            .iter()
-            .flat_map(|patterns| spellings(name).filter_map(|spelling| patterns.find(spelling.as_bytes())));
-        let matches = self.plain.find(name).into_iter().chain(cpp);
-        matches.min_by_key(|found| found.rank).map(|found| found.scope).or(self.everything_else)
+        let mut matches = Vec::new();
+        let mut undecided = Vec::new();
+        if let Some(patterns) = &self.cpp {
+            for spelling in spellings(name) {
+                match spelling {
+                    Spelling::Whole(text) => matches.extend(patterns.find(text.as_bytes())),
+                    Spelling::Start(text) => {
+                        patterns.sort_by_start(text.as_bytes(), &mut matches, &mut undecided)
+                    }
+                }
+            }
+        }
+        let best = self.plain.find(name).into_iter().chain(matches).min_by_key(|found| found.rank);
+        let scope = best.map(|found| found.scope).or(self.everything_else);
+        let would_matter =
+            |other: &Match| Some(other.scope) != scope && best.is_none_or(|best| other.rank < best.rank);
+        if undecided.iter().any(would_matter) { Some(Scope::Unknown) } else { scope }
     }
 
-    pub fn hides(&self, name: &[u8]) -> bool {
-        self.find(name) == Some(Scope::Local)
+    pub fn has_cpp_patterns(&self) -> bool {
+        self.cpp.is_some()
     }
 
-    /// Whether `name` is local, and not just by a glob.
-    pub fn hides_exactly(&self, name: &[u8]) -> bool {
+    /// Whether a pattern that is no glob matches `name`.
+    pub fn names_exactly(&self, name: &[u8]) -> bool {
         let is_in_cpp = |patterns: &Patterns| {
-            spellings(name).any(|spelling| patterns.exact.contains_key(spelling.as_bytes()))
+            spellings(name)
+                .any(|spelling| matches!(spelling, Spelling::Whole(text) if patterns.exact.contains_key(text.as_bytes())))
         };
-        self.hides(name) && (self.plain.exact.contains_key(name) || self.cpp.as_ref().is_some_and(is_in_cpp))
+        self.plain.exact.contains_key(name) || self.cpp.as_ref().is_some_and(is_in_cpp)
     }
 
     /// The names that are exported one by one outside `extern "C++"`, each with its node's index.
     pub fn exact_globals(&self) -> impl Iterator<Item = (&[u8], usize)> {
         self.plain.exact.iter().filter_map(|(name, found)| match found.scope {
             Scope::Global(node) => Some((&**name, node)),
-            Scope::Local => None,
+            Scope::Local | Scope::Unknown => None,
         })
     }
 }
@@ -196,6 +210,24 @@ impl Patterns {
         self.globs.entry(prefix.into()).or_default().push((glob.clone(), found));
         if let Err(place) = self.prefix_lengths.binary_search(&prefix.len()) {
             self.prefix_lengths.insert(place, prefix.len());
+        }
+    }
+
+    /// Finds the patterns that match a name of which only the start is known, and those that might.
+    fn sort_by_start(&self, start: &[u8], matches: &mut Vec<Match>, undecided: &mut Vec<Match>) {
+        for (glob, found) in self.globs.values().flatten() {
+            match glob.matches_start(start) {
+                Some(true) => matches.push(*found),
+                Some(false) => {}
+                None => undecided.push(*found),
+            }
+        }
+        // A name that is past a limit has a long spelling, also if little of it is known.
+        const SHORTEST_SPELLING: usize = 128;
+        for (text, found) in &self.exact {
+            if text.len() >= SHORTEST_SPELLING && text.starts_with(start) {
+                undecided.push(*found);
+            }
         }
     }
 

@@ -18,8 +18,14 @@ pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
     let libraries = program.files.iter_enumerated().filter(|(_, file)| file.is_library());
     let mut needed: Set<FileId> =
         libraries.filter(|(_, file)| !file.input.state.as_needed).map(|(id, _)| id).collect();
-    let required = needs.results.needy.iter().filter(|&&id| needs.of(id).contains(Need::REQUIRED));
-    needed.extend(required.filter_map(|&id| provider(id)));
+    for &id in &needs.results.needy {
+        // The output can ask for a version only of a library that it needs.
+        if needs.of(id).contains(Need::REQUIRED)
+            || program.symbols[id].has_any(SymbolFlags::VERSION_IS_SPELLED)
+        {
+            needed.extend(provider(id));
+        }
+    }
 
     let mut next = 0;
     while let Some(&user) = needed.get_index(next) {

@@ -47,6 +47,8 @@ pub fn symbols(program: &Program) -> Vec<SymbolId> {
     let entry = internal::entry(config, scripts).and_then(|name| program.find(name));
     let entry = entry.filter(|&id| symbols[id].section().is_some());
     let named = names.into_iter().filter_map(|name| program.find(name)).chain(entry);
+    // To ask for a name that the output does not define is not to import it.
+    let named = named.filter(|&id| !symbols[id].has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED));
     named.chain(by_globs).chain(exports).chain(visible_symbols(program)).collect()
 }
 

@@ -7,7 +7,7 @@
 //! the loader searches the executable first, so both use the copy.
 //!
 //! - The variable's size becomes part of the executable, and the library must not grow it.
-//! - Its aliases, such as `environ` and `__environ`, must move with it.
+//! - Its aliases, such as `environ` and `__environ`, must move with it, whatever their types.
 //! - A read-only variable's copy goes where the loader makes it read-only again (RELRO).
 //! - A protected variable cannot be copied, because its library would go on using the original.
 //!
@@ -58,13 +58,23 @@ impl Copies {
             let (library, index) = program.symbols.spans.locate(id);
             let file = &program.files[library];
             let address = program.entry_of(id).st_value.get(LE);
-            let aliases = &by_library
+            let neighbours = &by_library
                 .entry(library)
                 .or_insert_with(|| by_address(&program.files, &program.symbols, library))
                 [&place_of(&file.symbols[index])];
+            let is_alias =
+                |&other: &SymbolId| other == id || !is_marker(program.symbols.name(&program.files, other));
+            let aliases: Vec<SymbolId> = neighbours.iter().copied().filter(is_alias).collect();
             let size_of = |id: &SymbolId| program.entry_of(*id).st_size.get(LE);
             // The loader copies as many bytes as the relocation's symbol has.
             let largest = aliases.iter().copied().chain([id]).max_by_key(size_of).unwrap_or(id);
+            if size_of(&largest) == 0 {
+                return Err(file.error(format_args!(
+                    "{} has no size, so the program cannot have the copy that its code needs\n\
+                     >>> give it a .size, or compile the program with -fPIC",
+                    program.spell(id)
+                )));
+            }
             if size_of(&largest) > LARGEST_SIZE {
                 return Err(file.error(format_args!(
                     "{} claims a size above the limit of 1 TiB",
@@ -84,7 +94,7 @@ impl Copies {
             let space = &mut copies.spaces[usize::from(synthetic == SyntheticSection::ReadOnlyCopies)];
             let offset = space.size.next_multiple_of(1 << alignment_log2);
             *space = Space {
-                size: offset + size_of(&largest).max(1),
+                size: offset + size_of(&largest),
                 alignment_log2: alignment_log2.max(space.alignment_log2),
             };
             copies.places.extend(aliases.iter().map(|&alias| (alias, (synthetic, offset))));
@@ -113,13 +123,31 @@ impl Copies {
     }
 }
 
-/// A marker such as `__bss_start` shares an object's address by chance, and has no type.
-fn place_of(entry: &Sym) -> (u64, u16, u8) {
-    (entry.st_value.get(LE), entry.st_shndx.get(LE), entry.st_type())
+/// The linker's own labels share a variable's address by chance, and go on marking the library.
+fn is_marker(name: &[u8]) -> bool {
+    const MARKERS: [&str; 10] = [
+        "__bss_start",
+        "__bss_start__",
+        "__bss_end__",
+        "_bss_end__",
+        "__end__",
+        "_edata",
+        "edata",
+        "_end",
+        "end",
+        "_etext",
+    ];
+    MARKERS.iter().any(|marker| marker.as_bytes() == name)
+        || name.starts_with(b"__start_")
+        || name.starts_with(b"__stop_")
+}
+
+fn place_of(entry: &Sym) -> (u64, u16) {
+    (entry.st_value.get(LE), entry.st_shndx.get(LE))
 }
 
 /// The definitions that the link takes from a library.
-fn by_address(files: &FileList, symbols: &Symbols, library: FileId) -> Map<(u64, u16, u8), Vec<SymbolId>> {
+fn by_address(files: &FileList, symbols: &Symbols, library: FileId) -> Map<(u64, u16), Vec<SymbolId>> {
     let mut found: Map<_, Vec<_>> = Map::default();
     for (id, entry) in symbols.spans.ids(library).zip(files[library].symbols) {
         if symbols[id].has_any(SymbolFlags::SHARED) {

@@ -5,10 +5,10 @@ use object::elf;
 use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols, computed, versioned};
 use crate::base::diag::Result;
 use crate::base::ids::{self, Spans};
-use crate::base::par::{self, KeyId};
+use crate::base::par::{self, KeyId, Map, Set};
 use crate::elf::file::{File, FileList, SymbolPlace};
 use crate::elf::model::format::LE;
-use crate::elf::resolve::{MentionFlags, Resolution, Strength, Winner};
+use crate::elf::resolve::{MentionFlags, Resolution, Strength, Winner, old_versions, split_version};
 use crate::elf::section::{Class, NO_SECTION, SectionFlags};
 use crate::passes::graph::FileId;
 
@@ -19,11 +19,14 @@ pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>
         |(id, file): (FileId, &File)| if resolution.loaded.contains(id) { file.symbols.len() } else { 0 };
     let spans = Spans::new("symbols", files.iter_enumerated().map(count))?;
     let mut all = ids::zeroed(spans.total());
+    let names = sources.config.symbols.undefined.iter().chain(&sources.scripts.externs);
+    let named_by_u = &names.filter_map(|name| resolution.names.find(name)).collect();
     let found = par::map_slices(&mut all.raw, spans.starts(), |index, records| {
         let id = FileId::new(index);
         let file = &files[FileId::new(index)];
         let is_excluded = sources.policy.excludes(file);
-        Builder { sources, spans: &spans, id, file, is_excluded, found: Found::default() }.fill(records)
+        Builder { sources, spans: &spans, id, file, named_by_u, is_excluded, found: Found::default() }
+            .fill(records)
     });
     let found: Vec<Found> = found.into_iter().collect::<Result<_>>()?;
     let mut symbols = Symbols {
@@ -31,6 +34,7 @@ pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>
         spans,
         exports: found.iter().flat_map(|found| &found.exports).copied().collect(),
         externals: found.iter().flat_map(|found| &found.externals).copied().collect(),
+        partly_thread_local: found.iter().flat_map(|found| &found.partly_thread_local).copied().collect(),
         computed: Vec::new(),
         assigned: Default::default(),
         provided: Default::default(),
@@ -75,6 +79,7 @@ struct Found {
     exports: Vec<(SymbolId, u16)>,
     externals: Vec<SymbolId>,
     duplicates: Vec<SymbolId>,
+    partly_thread_local: Vec<SymbolId>,
 }
 
 struct Builder<'b, 'a> {
@@ -82,6 +87,7 @@ struct Builder<'b, 'a> {
     spans: &'b Spans<FileId, SymbolId>,
     id: FileId,
     file: &'b File<'a>,
+    named_by_u: &'b Set<KeyId>,
     is_excluded: bool,
     found: Found,
 }
@@ -101,6 +107,7 @@ impl Builder<'_, '_> {
                 self.locate(index)?
             };
         }
+        let mut suspects = Vec::new();
         for (index, key_id) in self.file.globals().zip(definitions.prefetching(key_ids)) {
             match definitions.best(key_id) {
                 Some(winner) if (winner.file, winner.symbol) == (self.id, index) => {
@@ -109,13 +116,34 @@ impl Builder<'_, '_> {
                 Some(winner) => {
                     records[index].definition = self.spans.id(winner.file, winner.symbol);
                     if winner.strength == Strength::Strong && self.is_duplicate(index, winner) {
-                        self.found.duplicates.push(self.spans.id(self.id, index));
+                        suspects.push((index, winner));
                     }
                 }
                 None => records[index] = self.nowhere(index, SymbolFlags::UNDEFINED),
             }
         }
+        if !suspects.is_empty() {
+            self.judge_duplicates(&suspects, &old_versions(self.file, &names.by_file[self.id]), records);
+        }
         Ok(self.found)
+    }
+
+    /// The plain name of an old version yields to a new default version, and its own object goes on using the old.
+    fn judge_duplicates(
+        &mut self,
+        suspects: &[(usize, Winner)],
+        old: &Map<usize, usize>,
+        records: &mut [Symbol],
+    ) {
+        for &(index, winner) in suspects {
+            let winners_name = self.sources.files[winner.file].symbol_name(winner.symbol);
+            match old.get(&index) {
+                Some(&versioned) if split_version(winners_name).1.is_some() => {
+                    records[index].definition = records[versioned].definition;
+                }
+                _ => self.found.duplicates.push(self.spans.id(self.id, index)),
+            }
+        }
     }
 
     fn nowhere(&self, index: usize, flags: SymbolFlags) -> Symbol {
@@ -159,7 +187,17 @@ impl Builder<'_, '_> {
     fn define(&mut self, index: usize, key_id: KeyId, winner: Winner) -> Result<Symbol> {
         let entry = &self.file.symbols[index];
         let policy = self.sources.policy;
-        let known = flags_of_mention(winner.mention_flags);
+        let mut known = flags_of_mention(winner.mention_flags);
+        // What `-r` makes keeps a demand as a reference, for the final link to meet.
+        if winner.mention_flags.contains(MentionFlags::DEMANDED) && self.sources.config.kind.is_relocatable()
+        {
+            known |= SymbolFlags::IN_OBJECT | SymbolFlags::REQUIRED;
+        }
+        // `-u` makes weak references strong. A script's expression, which may ask `DEFINED` first, does not.
+        if known.contains(SymbolFlags::DEMANDED | SymbolFlags::IN_OBJECT) && self.named_by_u.contains(&key_id)
+        {
+            known |= SymbolFlags::REQUIRED;
+        }
         let mut symbol = match winner.strength {
             Strength::Weak | Strength::Strong => self.locate(index)?,
             Strength::Common => self.common(index, key_id),
@@ -176,6 +214,9 @@ impl Builder<'_, '_> {
             _ => self.nowhere(index, policy.for_undefined(known)),
         };
         symbol.flags |= known;
+        if winner.mention_flags.contains(MentionFlags::THREAD_LOCAL | MentionFlags::NOT_THREAD_LOCAL) {
+            self.found.partly_thread_local.push(symbol.definition);
+        }
         if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) {
             if known.contains(SymbolFlags::IN_OBJECT) {
                 self.found.externals.push(symbol.definition);
@@ -211,7 +252,7 @@ impl Builder<'_, '_> {
             other.symbols[winner.symbol].st_value == entry.st_value
                 && other.symbol_place(winner.symbol) == self.file.symbol_place(index)
         };
-        entry.st_bind() == elf::STB_GLOBAL
+        entry.st_bind() != elf::STB_WEAK
             && !self.file.is_library()
             && match self.file.symbol_place(index) {
                 SymbolPlace::Undefined | SymbolPlace::Common => false,
@@ -230,6 +271,7 @@ fn flags_of_mention(mention_flags: MentionFlags) -> SymbolFlags {
     let mut flags = SymbolFlags::empty();
     flags.set(SymbolFlags::IN_OBJECT, mention_flags.contains(MentionFlags::IN_OBJECT));
     flags.set(SymbolFlags::IN_LIBRARY, mention_flags.contains(MentionFlags::IN_LIBRARY));
+    flags.set(SymbolFlags::DEMANDED, mention_flags.contains(MentionFlags::DEMANDED));
     flags.set(SymbolFlags::REQUIRED, mention_flags.contains(MentionFlags::REQUIRED));
     flags.set(SymbolFlags::HIDDEN, mention_flags.contains(MentionFlags::HIDDEN));
     flags.set(SymbolFlags::PROTECTED, mention_flags.contains(MentionFlags::PROTECTED));

@@ -2,17 +2,17 @@
 
 use object::elf;
 
-use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols};
+use super::{Facts, Marker, Nature, Sources, Symbol, SymbolFlags, SymbolId, Symbols, markers, nature_of};
 use crate::base::par::{Map, Set};
-use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::placement::OutputId;
-use crate::elf::script::ast::{Assignment, Binary, Expr, Name, Query, Unary};
-use crate::elf::section::{NO_SECTION, is_c_identifier};
+use crate::base::text::BString;
+use crate::elf::script::ast::{Assignment, Binary, Expr, Name, Query};
+use crate::elf::section::NO_SECTION;
 
 pub struct Computed {
     pub symbol: SymbolId,
     /// `None` if a script assigns it.
     pub marker: Option<Marker>,
+    pub nature: Nature,
     /// An alias has the type and size of what it names.
     pub kind: u8,
     pub size: u64,
@@ -20,28 +20,12 @@ pub struct Computed {
     pub overridden: Option<Symbol>,
 }
 
-/// A place in the output that has a conventional name.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Marker {
-    FileHeader,
-    /// These two keep the output's sections alive, unless `-z start-stop-gc`.
-    Start(OutputId),
-    Stop(OutputId),
-    SyntheticStart(SyntheticSection),
-    SyntheticEnd(SyntheticSection),
-    TextEnd,
-    DataEnd,
-    ZeroStart,
-    End,
-    ThreadBase,
-}
-
 pub fn define<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) {
-    let mut definer = Definer { symbols, sources, offered: Set::default() };
+    let markers = &markers::all(sources);
+    let mut definer = Definer { symbols, sources, markers, offered: Set::default(), so_far: Map::default() };
     definer.assign_from_scripts();
-    if !sources.config.kind.is_relocatable() {
-        definer.mark_conventional_places();
-        definer.mark_named_sections();
+    for (name, marker, visibility) in markers {
+        definer.mark(name, *marker, *visibility);
     }
 }
 
@@ -50,6 +34,9 @@ struct Definer<'b, 'a> {
     sources: Sources<'b, 'a>,
     /// What scripts `PROVIDE`. To be named there is not to be referred to.
     offered: Set<SymbolId>,
+    markers: &'b [(BString, Marker, u8)],
+    /// The symbols that the scripts have assigned up to here, with the values that are known.
+    so_far: Map<SymbolId, Option<u64>>,
 }
 
 impl<'a> Definer<'_, 'a> {
@@ -75,9 +62,7 @@ impl<'a> Definer<'_, 'a> {
 
         self.offered = offers.keys().filter_map(|name| self.find(name)).collect();
         let is_mentioned = |id: SymbolId| {
-            let symbol = &self.symbols[id];
-            symbol.has_any(SymbolFlags::IN_OBJECT)
-                || (symbol.has_any(SymbolFlags::IN_LIBRARY) && !symbol.has_any(SymbolFlags::SHARED))
+            self.symbols[id].has_any(SymbolFlags::IN_OBJECT | SymbolFlags::IN_LIBRARY | SymbolFlags::DEMANDED)
         };
         let mut wanted: Vec<Name> =
             offers.keys().copied().filter(|name| self.find(name).is_some_and(is_mentioned)).collect();
@@ -102,116 +87,115 @@ impl<'a> Definer<'_, 'a> {
             }
         }
         // The second round sees the symbols that are assigned after they are read.
-        for assignment in active.iter().chain(&active) {
-            self.take_nature(assignment);
+        for _ in 0..2 {
+            self.so_far.clear();
+            for assignment in &active {
+                self.take_nature(assignment);
+            }
         }
     }
 
-    /// Relocations are scanned before layout, and must know by then whether a value is an address.
     fn take_nature(&mut self, assignment: &Assignment<'a>) {
         let index = self.symbols.assigned[assignment.symbol];
         let id = self.symbols.computed[index].symbol;
-        let is_number = !self.is_address(&assignment.value);
+        let nature = nature_of(&assignment.value, self);
+        let value = self.value_of(&assignment.value);
         let mut flags = self.symbols[id].flags;
-        flags.set(SymbolFlags::ABSOLUTE, is_number);
-        if let Expr::Symbol(name) = assignment.value
-            && let Some(original) = self.find(name)
-        {
-            let symbol = self.symbols[original];
-            let entry = self.symbols.entry(self.sources.files, original);
+        flags.set(SymbolFlags::ABSOLUTE, nature == Nature::Number);
+        if let Some(original) = self.alias_target(&assignment.value) {
+            let symbol = self.record_so_far(original);
             flags |= symbol.flags & (SymbolFlags::THREAD_LOCAL | SymbolFlags::IFUNC);
-            let (kind, size) = match symbol
-                .has_any(SymbolFlags::COMPUTED)
-                .then(|| &self.symbols.computed[symbol.computed_index()])
-            {
-                Some(computed) => (computed.kind, computed.size),
-                None => (entry.st_type(), entry.st_size.get(object::LittleEndian)),
+            let (kind, size) = if symbol.has_any(SymbolFlags::COMPUTED) {
+                let computed = &self.symbols.computed[symbol.computed_index()];
+                (computed.kind, computed.size)
+            } else {
+                let entry = self.symbols.entry(self.sources.files, original);
+                (entry.st_type(), entry.st_size.get(object::LittleEndian))
             };
             self.symbols.computed[index].kind = kind;
             self.symbols.computed[index].size = size;
         }
+        self.symbols.computed[index].nature = nature;
         self.symbols.all[id].flags = flags;
+        self.so_far.insert(id, value);
     }
 
-    fn is_address(&self, expression: &Expr) -> bool {
+    /// The symbol for which an expression is only another name.
+    fn alias_target(&self, expression: &Expr) -> Option<SymbolId> {
         match expression {
-            Expr::Dot | Expr::Query(Query::Address, _) | Expr::SegmentStart(..) => true,
+            Expr::Symbol(name) => self.find(name),
+            Expr::Conditional(test, yes, no) => {
+                self.alias_target(if self.value_of(test)? != 0 { yes } else { no })
+            }
+            _ => None,
+        }
+    }
+
+    /// An object's definition holds until the script's assignment is reached.
+    fn record_so_far(&self, id: SymbolId) -> Symbol {
+        let symbol = self.symbols[id];
+        if symbol.has_any(SymbolFlags::COMPUTED) && !self.so_far.contains_key(&id) {
+            return self.symbols.computed[symbol.computed_index()].overridden.unwrap_or(symbol);
+        }
+        symbol
+    }
+
+    /// `None` for a name that the linker may yet define.
+    fn is_defined_so_far(&self, name: Name) -> Option<bool> {
+        let Some(id) = self.find(name) else { return Some(false) };
+        let symbol = self.record_so_far(id);
+        if symbol.has_any(SymbolFlags::COMPUTED) {
+            return Some(self.so_far.contains_key(&id));
+        }
+        let is_defined =
+            !symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED);
+        if !is_defined && self.markers.iter().any(|(marker_name, ..)| marker_name == name) {
+            return None;
+        }
+        Some(is_defined)
+    }
+}
+
+impl Facts for Definer<'_, '_> {
+    fn nature_of_symbol(&self, name: Name) -> Nature {
+        let Some(symbol) = self.find(name).map(|id| self.record_so_far(id)) else { return Nature::Number };
+        if symbol.has_any(SymbolFlags::COMPUTED) {
+            self.symbols.computed[symbol.computed_index()].nature
+        } else if symbol.has_any(SymbolFlags::ABSOLUTE) {
+            Nature::Number
+        } else {
+            Nature::Address
+        }
+    }
+
+    /// Only a value that owes nothing to layout.
+    fn value_of(&self, expression: &Expr) -> Option<u64> {
+        match expression {
+            Expr::Number(number) => Some(*number),
+            Expr::Query(Query::Defined, name) => self.is_defined_so_far(name).map(u64::from),
             Expr::Symbol(name) => {
-                self.find(name).is_some_and(|id| !self.symbols[id].has_any(SymbolFlags::ABSOLUTE))
+                let id = self.find(name)?;
+                let symbol = self.record_so_far(id);
+                if symbol.has_any(SymbolFlags::COMPUTED) {
+                    return *self.so_far.get(&id)?;
+                }
+                symbol.has_any(SymbolFlags::ABSOLUTE).then_some(symbol.value)
             }
-            Expr::Unary(Unary::DataSegmentEnd, operand) => self.is_address(operand),
-            Expr::Binary(Binary::Subtract, left, right) => self.is_address(left) && !self.is_address(right),
-            Expr::Binary(Binary::DataSegmentAlign | Binary::DataSegmentRelroEnd, ..) => true,
-            Expr::Binary(
-                Binary::Add | Binary::BitAnd | Binary::BitOr | Binary::Min | Binary::Max | Binary::Align,
-                a,
-                b,
-            )
-            | Expr::Conditional(_, a, b) => self.is_address(a) || self.is_address(b),
-            _ => false,
-        }
-    }
-
-    fn mark_conventional_places(&mut self) {
-        let Sources { config, machine, files, placement, .. } = self.sources;
-        let is_dynamic = config.kind.is_position_independent() || files.iter().any(|file| file.is_library());
-        let mut hidden = vec![
-            ("__ehdr_start".to_owned(), Marker::FileHeader),
-            ("__executable_start".into(), Marker::FileHeader),
-            ("__dso_handle".into(), Marker::FileHeader),
-            ("_GLOBAL_OFFSET_TABLE_".into(), Marker::SyntheticStart(machine.got_base)),
-            ("_PROCEDURE_LINKAGE_TABLE_".into(), Marker::SyntheticStart(SyntheticSection::Plt)),
-            ("_TLS_MODULE_BASE_".into(), Marker::ThreadBase),
-        ];
-        if is_dynamic {
-            hidden.push(("_DYNAMIC".into(), Marker::SyntheticStart(SyntheticSection::Dynamic)));
-        }
-        if config.output.eh_frame_header {
-            hidden.push(("__GNU_EH_FRAME_HDR".into(), Marker::SyntheticStart(SyntheticSection::EhFrameHdr)));
-        }
-        // With a dynamic section, start-up code applies these relocations with the others, and must not twice.
-        let iplt = [
-            Marker::SyntheticStart(SyntheticSection::PltRelocations),
-            Marker::SyntheticEnd(SyntheticSection::PltRelocations),
-        ];
-        let mut ranges = vec![("__rela_iplt".to_owned(), (!is_dynamic).then_some(iplt))];
-        for array in ["preinit_array", "init_array", "fini_array"] {
-            let output = placement.by_name.get(format!(".{array}").as_bytes());
-            ranges.push((
-                format!("__{array}"),
-                output.map(|&output| [Marker::Start(output), Marker::Stop(output)]),
-            ));
-        }
-        for (stem, bounds) in ranges {
-            let [start, end] = bounds.unwrap_or([Marker::FileHeader; 2]);
-            hidden.extend([(format!("{stem}_start"), start), (format!("{stem}_end"), end)]);
-        }
-        for (name, marker) in hidden {
-            self.mark(name, marker, elf::STV_HIDDEN);
-        }
-
-        let ends =
-            [(Marker::TextEnd, &["etext", "_etext", "__etext"][..]), (Marker::DataEnd, &["edata", "_edata"])];
-        for (marker, names) in ends
-            .into_iter()
-            .chain([(Marker::ZeroStart, &["__bss_start"][..]), (Marker::End, &["end", "_end"])])
-        {
-            for name in names.iter() {
-                self.mark(name, marker, elf::STV_DEFAULT);
+            Expr::Unary(operator, operand) => Some(operator.apply(self.value_of(operand)?)),
+            Expr::Binary(operator, left, right) => match (operator, self.value_of(left)?) {
+                (Binary::And, 0) => Some(0),
+                (Binary::Or, 1..) => Some(1),
+                (_, left) => operator.apply(left, self.value_of(right)?),
+            },
+            Expr::Conditional(test, yes, no) => {
+                self.value_of(if self.value_of(test)? != 0 { yes } else { no })
             }
+            _ => None,
         }
     }
+}
 
-    fn mark_named_sections(&mut self) {
-        let visibility = self.sources.config.symbols.start_stop_visibility.unwrap_or(elf::STV_PROTECTED);
-        for (&name, &output) in
-            self.sources.placement.by_name.iter().filter(|(name, _)| is_c_identifier(name))
-        {
-            self.mark([b"__start_", name].concat(), Marker::Start(output), visibility);
-            self.mark([b"__stop_", name].concat(), Marker::Stop(output), visibility);
-        }
-    }
-
+impl Definer<'_, '_> {
     fn mark(&mut self, name: impl AsRef<[u8]>, marker: Marker, visibility: u8) {
         // Many libraries export an `_end` of their own, which is no reason to define another.
         // But a library that looks for a section's bounds must find the program's before another's.
@@ -219,7 +203,7 @@ impl<'a> Definer<'_, 'a> {
         let is_wanted = |id: &SymbolId| {
             is_bound
                 || !self.symbols[*id].has_any(SymbolFlags::SHARED)
-                || self.symbols[*id].has_any(SymbolFlags::IN_OBJECT)
+                || self.symbols[*id].has_any(SymbolFlags::IN_OBJECT | SymbolFlags::DEMANDED)
         };
         if let Some(id) = self.find_open(name).filter(is_wanted).filter(|id| !self.offered.contains(id)) {
             self.convert(id, Some(marker), visibility);
@@ -248,6 +232,13 @@ impl<'a> Definer<'_, 'a> {
             .has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED))
         .then_some(old);
         let kind = if marker == Some(Marker::ThreadBase) { elf::STT_TLS } else { elf::STT_NOTYPE };
-        self.symbols.computed.push(Computed { symbol: id, marker, kind, size: 0, overridden });
+        self.symbols.computed.push(Computed {
+            symbol: id,
+            marker,
+            nature: Nature::Address,
+            kind,
+            size: 0,
+            overridden,
+        });
     }
 }

@@ -3,6 +3,8 @@
 mod build;
 mod computed;
 mod lists;
+mod markers;
+mod nature;
 mod policy;
 mod versioned;
 
@@ -25,8 +27,10 @@ use crate::base::sys::Bytes;
 use crate::passes::graph::{FileId, SectionId};
 
 pub use build::build;
-pub use computed::{Computed, Marker};
+pub use computed::Computed;
 pub use lists::SymbolLists;
+pub use markers::Marker;
+pub use nature::{Facts, Nature, nature_of};
 pub use policy::Policy;
 
 define_id! {
@@ -85,6 +89,12 @@ bitflags! {
         const IN_EH_FRAME = 1 << 17;
         /// It asks for a version that no input has. An import must name the library with the version.
         const UNKNOWN_VERSION = 1 << 18;
+        /// A flag or a script asks for it.
+        const DEMANDED = 1 << 19;
+        /// An object asks for this very version of a library's symbol.
+        const VERSION_IS_SPELLED = 1 << 20;
+        /// Its C++ spelling is past the demangler's limits, and a pattern might have matched that.
+        const UNDECIDED_EXPORT = 1 << 21;
 
         const NO_SECTION = Self::UNDEFINED.bits() | Self::SHARED.bits() | Self::ABSOLUTE.bits()
             | Self::COMPUTED.bits() | Self::DISCARDED.bits();
@@ -141,6 +151,8 @@ pub struct Symbols<'a> {
     pub exports: Vec<(SymbolId, u16)>,
     /// What objects mention and the output does not define.
     pub externals: Vec<SymbolId>,
+    /// The names that one file has as thread-local, and another not.
+    pub partly_thread_local: Vec<SymbolId>,
     pub computed: Vec<Computed>,
     /// The names that scripts give values, with their places in `computed`.
     pub assigned: Map<Name<'a>, usize>,

@@ -73,6 +73,10 @@ impl<'a> Policy<'a> {
         versions
     }
 
+    pub fn has_cpp_patterns(&self) -> bool {
+        self.matcher.iter().chain(&self.listed).any(VersionMatcher::has_cpp_patterns)
+    }
+
     pub fn version_index(&self, name: &[u8]) -> Option<u16> {
         Some(FIRST_VERSION + self.versions.get_index_of(BStr::new(name))? as u16)
     }
@@ -129,6 +133,11 @@ impl<'a> Policy<'a> {
         let version = match self.matcher.as_ref().and_then(|matcher| matcher.find(name())) {
             Some(Scope::Local) => return (SymbolFlags::LOCALIZED, 0),
             Some(Scope::Global(node)) => self.nodes[node].name.and_then(|name| self.version_index(name)),
+            Some(Scope::Unknown) => {
+                let mut more = self.for_global(flags, info, name);
+                more.set(SymbolFlags::UNDECIDED_EXPORT, more.contains(SymbolFlags::EXPORTED));
+                return (more, self.default_version);
+            }
             None => None,
         };
         (self.for_global(flags, info, name), version.unwrap_or(self.default_version))
@@ -141,8 +150,11 @@ impl<'a> Policy<'a> {
         let is_shared = self.config.kind.is_shared();
         let is_function = format::is_function(info & 0xf);
         let is_weak = info >> 4 == elf::STB_WEAK;
-        let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT)
-            || self.listed.as_ref().is_some_and(|listed| listed.find(name()).is_some());
+        let listing = self.listed.as_ref().and_then(|listed| listed.find(name()));
+        if self.is_dynamic && listing == Some(Scope::Unknown) {
+            return SymbolFlags::EXPORTED | SymbolFlags::UNDECIDED_EXPORT;
+        }
+        let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT) || listing.is_some();
         if !(self.is_dynamic
             && (is_shared || options.export_all || is_listed || flags.contains(SymbolFlags::IN_LIBRARY)))
         {

@@ -19,11 +19,11 @@ use object::elf;
 
 use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::base::diag::Result;
-use crate::base::par::{KeyId, Map};
+use crate::base::par::{KeyId, Map, Set};
 use crate::base::sys::Bytes;
 use crate::elf::file::SymbolPlace;
 use crate::elf::resolve::split_version;
-use crate::elf::script::version::VersionMatcher;
+use crate::elf::script::version::{Scope, VersionMatcher};
 use crate::elf::section::NO_SECTION;
 use crate::passes::graph::FileId;
 
@@ -110,12 +110,28 @@ impl<'a> Binder<'_, 'a> {
             && (is_assigned || self.is_same_place(definition, mention.id))
     }
 
+    /// A plain `f` that overrides a weak `f@@V` takes its place in that version.
+    fn lends_version(&self, mention: &Mention) -> bool {
+        let files = self.sources.files;
+        let definition = self.definition(mention);
+        let (file, index) = self.symbols.spans.locate(mention.id);
+        mention.is_default
+            && files[file].symbol_place(index) != SymbolPlace::Undefined
+            && !self.symbols[definition].has_any(SymbolFlags::NO_SECTION)
+            && self.symbols.full_name(files, definition) == mention.name
+            && self.info(definition) >> 4 != elf::STB_WEAK
+            && !self.defaults.contains_key(&definition)
+    }
+
     /// A version in a name overrides whatever the version scripts say of the bare name.
     fn assign_versions(&mut self, mentions: &[Mention<'a>]) -> Result<()> {
         let Sources { config, files, policy, .. } = self.sources;
         let mut matchers: Map<Bytes, VersionMatcher> = Map::default();
-        for mention in mentions {
-            if !self.prevails(mention) {
+        let in_libraries = self.mentioned_by_libraries(mentions);
+        let (prevailing, others): (Vec<_>, Vec<_>) =
+            mentions.iter().partition(|mention| self.prevails(mention));
+        for mention in prevailing.into_iter().chain(others) {
+            if !self.prevails(mention) && !self.lends_version(mention) {
                 continue;
             }
             let id = self.definition(mention);
@@ -129,14 +145,20 @@ impl<'a> Binder<'_, 'a> {
             let file = &files[self.symbols.spans.locate(mention.id).0];
             let matcher =
                 matchers.entry(mention.version).or_insert_with(|| policy.matcher_of(mention.version));
-            // As in lld, a glob hides no default version.
-            let is_local = if mention.is_default {
-                matcher.hides_exactly(mention.name)
-            } else {
-                matcher.hides(mention.name)
+            let scope = matcher.find(mention.name);
+            // As in lld, no glob hides a default version, but its exact name in any node does.
+            let is_local = match &policy.matcher {
+                Some(all) if mention.is_default => {
+                    all.names_exactly(mention.name) && all.find(mention.name) == Some(Scope::Local)
+                }
+                _ => scope == Some(Scope::Local),
             };
-            let flags = self.symbols[id].flags
+            let mut flags = self.symbols[id].flags
                 - (SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE | SymbolFlags::LOCALIZED);
+            flags.set(SymbolFlags::UNDECIDED_EXPORT, scope == Some(Scope::Unknown));
+            if in_libraries.contains(&(mention.name, mention.version)) {
+                flags |= SymbolFlags::IN_LIBRARY;
+            }
             let full_name = self.symbols.full_name(files, mention.id);
             let is_excluded = policy.excludes(file) || policy.excludes_name(|| full_name);
             if is_local || is_excluded || flags.contains(SymbolFlags::HIDDEN) {
@@ -156,6 +178,32 @@ impl<'a> Binder<'_, 'a> {
             self.exports.insert(id, index.unwrap_or(elf::VER_NDX_GLOBAL) | hidden);
         }
         Ok(())
+    }
+
+    /// The names and versions of `mentions` that a library defines or uses. A program exports its own such.
+    fn mentioned_by_libraries(&self, mentions: &[Mention<'a>]) -> Set<(Bytes<'a>, Bytes<'a>)> {
+        let Sources { config, files, resolution, .. } = self.sources;
+        let mut found = Set::default();
+        let mut names: Map<KeyId, Bytes> = Map::default();
+        for mention in mentions.iter().filter(|mention| self.prevails(mention)) {
+            if let Some(key_id) = resolution.names.find(mention.name) {
+                names.insert(key_id, mention.name);
+            }
+        }
+        if names.is_empty() || config.kind.is_shared() {
+            return found;
+        }
+        for (id, file) in files.iter_enumerated() {
+            let Some(library) = &file.library else { continue };
+            for (index, key_id) in file.globals().zip(&resolution.names.by_file[id].key_ids) {
+                if let Some(&name) = names.get(key_id)
+                    && let Some(version) = library.version(index)
+                {
+                    found.insert((name, version));
+                }
+            }
+        }
+        found
     }
 
     /// The `st_info` of a definition.
@@ -221,15 +269,7 @@ impl<'a> Binder<'_, 'a> {
     /// The output's own definition of what `mention` refers to.
     fn find_own(&self, mention: &Mention) -> Option<SymbolId> {
         let id = self.find_default(mention.name)?;
-        let has_version = match self.defaults.get(&id) {
-            Some(&version) => version == mention.version,
-            None => self
-                .sources
-                .policy
-                .version_index(mention.version)
-                .is_some_and(|index| self.exports.get(&id) == Some(&index)),
-        };
-        has_version.then_some(id)
+        (self.defaults.get(&id) == Some(&mention.version)).then_some(id)
     }
 
     /// The first library's definition of each name and version that `references` ask for.
@@ -270,6 +310,7 @@ impl<'a> Binder<'_, 'a> {
             let target = if let Some(definition) = self.find_own(mention) {
                 definition
             } else if may_be_shared
+                && flags.contains(SymbolFlags::IN_OBJECT)
                 && let Some(import) = key_id.and_then(|key_id| shared[&(key_id, mention.version)])
             {
                 self.import(import);
@@ -295,5 +336,6 @@ impl<'a> Binder<'_, 'a> {
         if !self.symbols[definition].has_any(SymbolFlags::IN_OBJECT) {
             self.symbols.externals.push(definition);
         }
+        self.symbols.all[definition].flags |= SymbolFlags::VERSION_IS_SPELLED;
     }
 }

@@ -16,17 +16,28 @@ pub enum Dialect {
     Llvm,
 }
 
-/// The C++ or Rust spelling of `name`, or `name` itself if it is not mangled.
-pub fn demangle(name: &[u8]) -> String {
-    demangle_as(name, Dialect::Gnu)
+#[derive(Debug, PartialEq)]
+pub enum Spelling {
+    Whole(String),
+    /// The name is too long or too deep to spell, but its spelling starts with this.
+    Start(String),
 }
 
-pub fn demangle_as(name: &[u8], dialect: Dialect) -> String {
+/// The C++ or Rust spelling of `name`, or `name` itself if it is not mangled or is past the limits.
+pub fn demangle(name: &[u8]) -> String {
+    match spell(name, Dialect::Gnu) {
+        Spelling::Whole(spelling) => spelling,
+        Spelling::Start(_) => String::from_utf8_lossy(name).into_owned(),
+    }
+}
+
+/// A name that is not mangled is its own spelling.
+pub fn spell(name: &[u8], dialect: Dialect) -> Spelling {
     let text = String::from_utf8_lossy(name);
-    rust(&text)
-        .or_else(|| cpp(&text, dialect))
-        .or_else(|| microsoft(&text, DemangleFlags::llvm()))
-        .unwrap_or_else(|| text.into_owned())
+    if let Some(spelling) = rust(&text).or_else(|| microsoft(&text, DemangleFlags::llvm())) {
+        return Spelling::Whole(spelling);
+    }
+    cpp(&text, dialect).unwrap_or_else(|| Spelling::Whole(text.into_owned()))
 }
 
 /// For a name of Microsoft's ABI, whose full spelling starts with a type: the qualified name alone.
@@ -58,7 +69,31 @@ fn is_legacy_rust(name: &str) -> bool {
 }
 
 /// Follows the Itanium C++ ABI's chapter on mangling.
-fn cpp(name: &str, dialect: Dialect) -> Option<String> {
-    let (nodes, root) = parse::parse(name.strip_prefix("_Z")?, dialect)?;
-    print::print(&nodes, root, dialect)
+fn cpp(name: &str, dialect: Dialect) -> Option<Spelling> {
+    let name = name.strip_prefix("_Z")?;
+    match cpp_within(name, dialect, USUAL_DEPTH) {
+        Some(Spelling::Start(start)) => std::thread::scope(|scope| {
+            let deep = std::thread::Builder::new().stack_size(DEEP_STACK_SIZE);
+            match deep.spawn_scoped(scope, || cpp_within(name, dialect, GREATEST_DEPTH)) {
+                Ok(thread) => thread.join().expect("demangling does not panic"),
+                Err(_) => Some(Spelling::Start(start)),
+            }
+        }),
+        spelling => spelling,
+    }
+}
+
+/// This many rules within each other fit in a worker's stack, even in an unoptimised build. The rare name that is
+/// deeper gets a thread of its own.
+const USUAL_DEPTH: usize = 256;
+const GREATEST_DEPTH: usize = 8192;
+const DEEP_STACK_SIZE: usize = 128 << 20;
+
+fn cpp_within(name: &str, dialect: Dialect, depth: usize) -> Option<Spelling> {
+    match parse::parse(name, dialect, depth) {
+        // Printing takes more steps for a level than parsing does.
+        Ok((nodes, root)) => print::print(&nodes, root, dialect, depth + depth / 2),
+        Err(parse::Failure::TooDeep) => Some(Spelling::Start(String::new())),
+        Err(parse::Failure::Malformed) => None,
+    }
 }

@@ -1,6 +1,7 @@
 //! One pass of the location counter over all output sections.
 
 mod contents;
+mod load_address;
 mod start;
 
 use super::LayoutInputs;
@@ -8,7 +9,9 @@ use super::evaluate::Evaluator;
 use crate::base::diag::{Error, Result};
 use crate::elf::linked::{ComputedValue, Filling, Layout, RegionUse};
 use crate::elf::placement::{OutputId, Step};
+use crate::elf::scan::Need;
 use crate::elf::script::ast::{Assertion, Assignment, Expr, Location};
+use crate::elf::symbol::{Nature, SymbolFlags, nature_of};
 
 struct Flow<'b, 'a> {
     inputs: LayoutInputs<'b, 'a>,
@@ -21,6 +24,8 @@ struct Flow<'b, 'a> {
     fill: &'a [u8],
     following: &'b [Step<'a>],
     previous: start::Previous,
+    /// The kernel or the loader maps the output by pages, so an orphan must not share one with its unlike.
+    parts_orphans: bool,
     errors: Vec<Error>,
 }
 
@@ -51,6 +56,7 @@ pub(super) fn assign_addresses<'a>(
         fill: &[0],
         following: steps,
         previous,
+        parts_orphans: super::orphans::get_own_pages(program),
         errors: Vec::new(),
     };
     for &region in &program.scripts.regions {
@@ -94,7 +100,28 @@ impl<'a> Flow<'_, 'a> {
         let is_active = !assignment.provide || symbols.provided.contains(assignment.symbol);
         if let Some(&index) = symbols.assigned.get(assignment.symbol).filter(|_| is_active) {
             let value = self.evaluate(&assignment.value, assignment.at);
-            self.layout.computed[index] = ComputedValue { value, output: self.inside, is_assigned: true };
+            let is_number = nature_of(&assignment.value, &self.evaluator(assignment.at)) == Nature::Number;
+            self.layout.computed[index] =
+                ComputedValue { value, output: self.inside, is_assigned: true, is_number };
+        }
+    }
+
+    /// Scanning took for an address whatever might be one. The loader must not move what has turned out a number.
+    fn check_natures(&mut self) {
+        let LayoutInputs { program, selection, .. } = self.inputs;
+        if !self.layout.is_relocated_at_start(program) || !program.config.kind.is_position_independent() {
+            return;
+        }
+        for (name, &index) in &program.symbols.assigned {
+            let computed = &program.symbols.computed[index];
+            let is_used = selection.needs.of(computed.symbol).contains(Need::USED)
+                && program.symbols[computed.symbol].has_any(SymbolFlags::REQUIRED | SymbolFlags::EXPORTED);
+            if computed.nature == Nature::Either && self.layout.computed[index].is_number && is_used {
+                self.errors.push(Error::Unlinkable(format!(
+                    "whether {name} is a number or an address depends on the layout, and a position-independent \
+                     output must know it before\n>>> put ABSOLUTE() around its value, or make every branch an address"
+                )));
+            }
         }
     }
 
@@ -144,6 +171,7 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn finish(mut self) -> Vec<Error> {
+        self.check_natures();
         let folded = &self.inputs.selection.folding.folded;
         for fold in folded.iter() {
             self.layout.addresses[fold.section] = self.layout.addresses[fold.survivor];

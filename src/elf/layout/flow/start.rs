@@ -1,4 +1,4 @@
-//! Where an output section starts, both in memory and where it is loaded.
+//! Where an output section starts in memory.
 
 use object::elf;
 
@@ -7,7 +7,7 @@ use crate::elf::layout::{outputs, regions, sequence};
 use crate::elf::linked::OutputSection;
 use crate::elf::model::format::align_up;
 use crate::elf::options::{Config, Paging, Separation};
-use crate::elf::placement::OutputId;
+use crate::elf::placement::{OutputId, Step};
 use crate::elf::script::ast::{self, Location, Name, SectionKind};
 
 /// What a section inherits from the allocated one before it.
@@ -20,17 +20,23 @@ pub(super) struct Previous {
     file_end: Option<u64>,
     /// The end of `.tbss`, if it was that.
     tbss_end: Option<u64>,
-    start: Start,
+    pub address: u64,
+    pub start: Start,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Start {
     /// Where the location counter stood.
     dot: u64,
-    region: Option<usize>,
-    load_region: Option<usize>,
+    pub region: Option<usize>,
+    /// The script names the region, for this section or for the one that an orphan follows.
+    pub is_region_named: bool,
+    pub has_address: bool,
+    /// How far alignment has moved the address.
+    pub padding: u64,
+    pub load_region: Option<usize>,
     /// The load address less the address.
-    displacement: u64,
+    pub displacement: u64,
 }
 
 impl Previous {
@@ -43,6 +49,7 @@ impl Previous {
             is_in_file: true,
             file_end: None,
             tbss_end: None,
+            address: 0,
             start: Start::default(),
         }
     }
@@ -52,22 +59,28 @@ impl<'a> Flow<'_, 'a> {
     pub(super) fn start_output(&mut self, id: OutputId) -> Start {
         let program = self.inputs.program;
         let script = program.placement.outputs[id].script;
-        let by_script = script.and_then(|script| Some(self.evaluate(script.address.as_ref()?, script.at)));
-        let explicit = sequence::start_by_flag(program.config, &program.placement, id).or(by_script);
+        let by_flag = sequence::start_by_flag(program.config, &program.placement, id);
         if let Some(script) = script {
             self.apply_attributes(id, script);
         }
 
-        let mut start = Start { dot: self.dot, ..Start::default() };
+        let has_address = by_flag.is_some() || script.is_some_and(|script| script.address.is_some());
+        let mut start = Start { dot: self.dot, has_address, ..Start::default() };
         if self.layout.outputs[id].is_allocated() && !program.config.kind.is_relocatable() {
-            start.region = self.region_of(id, script, explicit.is_some());
-            self.dot = explicit.unwrap_or_else(|| self.natural_address(id, start.region));
+            self.choose_region(id, script, &mut start);
+            if let Some(address) = by_flag.or_else(|| self.address_by_script(script?, start.region)) {
+                self.dot = address;
+            } else {
+                let next = self.next_free_address(id, start.region);
+                self.dot = align_up(next, self.layout.outputs[id].start_alignment());
+                start.padding = self.dot.wrapping_sub(next);
+            }
             if let Some(alignment) =
                 script.and_then(|script| Some(self.evaluate(script.align.as_ref()?, script.at)))
             {
                 self.dot = align_up(self.dot, alignment.max(1));
             }
-            self.choose_load_address(id, script, explicit.is_some(), &mut start);
+            self.choose_load_address(id, script, &mut start);
         } else {
             self.dot = 0;
         }
@@ -93,7 +106,7 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
-    fn region_named(&mut self, name: Name<'a>, at: Location<'a>) -> Option<usize> {
+    pub(super) fn region_named(&mut self, name: Name<'a>, at: Location<'a>) -> Option<usize> {
         let found = regions::find(self.inputs.program, &self.layout.regions, name);
         if found.is_none() {
             self.errors.push(at.error(format_args!("there is no memory region {name}")));
@@ -101,33 +114,80 @@ impl<'a> Flow<'_, 'a> {
         found
     }
 
-    fn region_of(
-        &mut self,
-        id: OutputId,
-        script: Option<&ast::OutputSection<'a>>,
-        has_address: bool,
-    ) -> Option<usize> {
-        let admitting = || {
-            self.layout.regions.iter().position(|region| regions::admits(region, &self.layout.outputs[id]))
-        };
-        match script {
-            Some(&ast::OutputSection { region: Some(name), at, .. }) => self.region_named(name, at),
-            _ if has_address => None,
-            Some(_) if self.layout.outputs[id].has_members => admitting().or(self.previous.start.region),
-            _ => self.previous.start.region.or_else(admitting),
+    fn choose_region(&mut self, id: OutputId, script: Option<&ast::OutputSection<'a>>, start: &mut Start) {
+        let previous = self.previous.start;
+        let output = &self.layout.outputs[id];
+        if let Some(&ast::OutputSection { region: Some(name), at, .. }) = script {
+            start.region = self.region_named(name, at);
+            start.is_region_named = true;
+        } else if start.has_address || self.layout.regions.is_empty() {
+            start.region = None;
+        } else if previous.is_region_named && (script.is_none() || !output.has_members) {
+            start.region = previous.region;
+            start.is_region_named = true;
+        } else {
+            start.region = self.layout.regions.iter().position(|region| regions::admits(region, output));
+            let needs_room = output.has_members && !output.is_empty && !output.is_tbss();
+            if start.region.is_some() {
+                return;
+            }
+            match script {
+                // As in GNU ld, a section that names only a load region also runs there.
+                Some(&ast::OutputSection { load_region: Some(name), at, .. }) => {
+                    start.region = self.region_named(name, at);
+                }
+                Some(script) if needs_room => self.errors.push(
+                    script
+                        .at
+                        .error(format_args!("{} names no memory region, and none admits it", script.name)),
+                ),
+                _ => start.region = previous.region,
+            }
         }
     }
 
-    fn natural_address(&self, id: OutputId, region: Option<usize>) -> u64 {
+    /// In the address of a section, as in lld, the location counter is that of the section's region.
+    fn address_by_script(&mut self, script: &ast::OutputSection<'a>, region: Option<usize>) -> Option<u64> {
+        let address = script.address.as_ref()?;
+        if let Some(used) = region.map(|region| &self.layout.regions[region]) {
+            // A script for GNU ld may have moved the counter within the region on purpose.
+            let is_in_free_part = self.dot >= used.next && self.dot - used.origin < used.length;
+            if !is_in_free_part {
+                self.dot = used.next;
+            }
+        }
+        Some(self.evaluate(address, script.at))
+    }
+
+    fn next_free_address(&self, id: OutputId, region: Option<usize>) -> u64 {
         let program = self.inputs.program;
         let output = &self.layout.outputs[id];
-        let next = match (self.previous.tbss_end, region) {
+        let is_orphan = program.placement.outputs[id].script.is_none();
+        match (self.previous.tbss_end, region) {
             (Some(end), _) if output.is_tbss() => end,
             (_, Some(region)) => self.layout.regions[region].next,
-            _ if program.scripts.has_layout || self.is_passed_over(output) => self.dot,
+            _ if self.is_passed_over(output) => self.dot,
+            _ if program.scripts.has_layout && !(is_orphan && self.parts_orphans) => self.dot,
             _ => self.after_page_break(output),
-        };
-        align_up(next, output.start_alignment())
+        }
+    }
+
+    /// After the last of a run of orphans, moves on to a new page if the script's next section is unlike it.
+    fn leave_orphans(&mut self) {
+        let program = self.inputs.program;
+        for step in self.following {
+            let Step::Output(id) = *step else { continue };
+            let next = &self.layout.outputs[id];
+            if !next.is_allocated() || next.is_empty {
+                continue;
+            }
+            let is_alike = (next.permissions(program.config), next.is_relro)
+                == (self.previous.permissions, self.previous.is_relro);
+            if program.placement.outputs[id].script.is_some() && !is_alike {
+                self.dot = align_up(self.dot, program.max_page_size());
+            }
+            return;
+        }
     }
 
     /// An empty section starts no segment. But `strip` takes one with contents that touches the end of a
@@ -162,39 +222,11 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
-    /// As in GNU ld, a section that says nothing is loaded after the one before it.
-    fn choose_load_address(
-        &mut self,
-        id: OutputId,
-        script: Option<&ast::OutputSection<'a>>,
-        has_address: bool,
-        start: &mut Start,
-    ) {
-        let previous = self.previous.start;
-        match script {
-            Some(ast::OutputSection { load_address: Some(address), at, .. }) => {
-                start.displacement = self.evaluate(address, *at).wrapping_sub(self.dot);
-            }
-            Some(&ast::OutputSection { load_region: Some(name), at, .. }) => {
-                start.load_region = self.region_named(name, at)
-            }
-            _ if has_address || start.region != previous.region => {}
-            _ => {
-                start.load_region = previous.load_region;
-                start.displacement = previous.displacement;
-            }
-        }
-        if let Some(region) = start.load_region.filter(|&region| Some(region) != start.region) {
-            let address =
-                align_up(self.layout.regions[region].next, self.layout.outputs[id].header.alignment);
-            start.displacement = address.wrapping_sub(self.dot);
-        }
-    }
-
     pub(super) fn end_output(&mut self, id: OutputId, start: Start) {
         let program = self.inputs.program;
         let output = &self.layout.outputs[id];
-        if self.is_passed_over(output) && !program.scripts.has_layout {
+        let is_placed_by_us = self.parts_orphans && program.placement.outputs[id].script.is_none();
+        if self.is_passed_over(output) && (is_placed_by_us || !program.scripts.has_layout) {
             return;
         }
         self.previous = Previous {
@@ -203,16 +235,28 @@ impl<'a> Flow<'_, 'a> {
             is_in_file: output.is_in_file() || output.is_tbss(),
             file_end: output.is_in_file().then_some(self.dot).or(self.previous.file_end),
             tbss_end: output.is_tbss().then_some(self.dot),
+            address: output.header.address,
             start,
         };
         if output.is_tbss() {
-            // Without a script the break must stay, since this section may have begun the segment.
-            self.dot = if program.scripts.has_layout { start.dot } else { output.header.address };
-            return;
+            // A page break or a change of region must stay, since this section may have begun the segment.
+            let has_moved = is_placed_by_us || !program.scripts.has_layout || start.region.is_some();
+            self.dot = if has_moved { output.header.address } else { start.dot };
+        } else {
+            self.fill_regions(id, start);
         }
+        if is_placed_by_us {
+            self.leave_orphans();
+        }
+    }
+
+    fn fill_regions(&mut self, id: OutputId, start: Start) {
+        let output = &self.layout.outputs[id];
+        let script = self.inputs.program.placement.outputs[id].script;
+        let is_stored = output.is_in_file() || script.is_some_and(|script| script.aligns_with_input);
         let load_end = start
             .load_region
-            .filter(|_| output.is_in_file())
+            .filter(|_| is_stored)
             .map(|region| (region, self.dot.wrapping_add(start.displacement)));
         for (region, end) in start.region.map(|region| (region, self.dot)).into_iter().chain(load_end) {
             let used = &mut self.layout.regions[region];

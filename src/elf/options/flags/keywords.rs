@@ -16,7 +16,8 @@ const fn keyword(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag
 pub const KEYWORDS: &[Flag] = &[
     keyword(&["now"], "Bind all symbols at load time", |c| c.dynamic.bind_now = true),
     keyword(&["lazy"], "Bind functions at their first call (default)", |c| c.dynamic.bind_now = false),
-    keyword(&["relro"], "Make relocated constants read-only (default)", |c| c.layout.no_relro = false),
+    keyword(&["relro"], "Make relocated constants read-only (default)",
+        |c| (c.layout.no_relro, c.layout.asks_for_relro) = (false, true)),
     keyword(&["norelro"], "Leave them writable", |c| c.layout.no_relro = true),
     keyword(&["defs"], "As --no-undefined", |c| c.symbols.allow_undefined = Some(false)),
     keyword(&["undefs"], "Allow undefined symbols in objects", |c| c.symbols.allow_undefined = Some(true)),

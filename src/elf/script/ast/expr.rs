@@ -74,7 +74,53 @@ pub enum Query {
     Defined,
 }
 
+impl Unary {
+    pub fn apply(self, operand: u64) -> u64 {
+        match self {
+            Self::Negate => operand.wrapping_neg(),
+            Self::Not => (operand == 0).into(),
+            Self::Complement => !operand,
+            Self::Log2Ceil => operand.checked_next_power_of_two().map_or(64, |power| power.ilog2().into()),
+            Self::Absolute | Self::DataSegmentEnd => operand,
+        }
+    }
+}
+
+/// Unlike a section's, a script's alignment need not be a power of two.
+pub fn round_up(value: u64, multiple: u64) -> u64 {
+    let multiple = multiple.max(1);
+    value.wrapping_add((multiple - value % multiple) % multiple)
+}
+
 impl Binary {
+    /// `None` for a division by zero, and where the result depends on more than the operands.
+    pub fn apply(self, left: u64, right: u64) -> Option<u64> {
+        Some(match self {
+            Self::Divide => left.checked_div(right)?,
+            Self::Remainder => left.checked_rem(right)?,
+            Self::Multiply => left.wrapping_mul(right),
+            Self::Add => left.wrapping_add(right),
+            Self::Subtract => left.wrapping_sub(right),
+            Self::ShiftLeft => left.wrapping_shl(right as u32),
+            Self::ShiftRight => left.wrapping_shr(right as u32),
+            Self::Less => (left < right).into(),
+            Self::LessOrEqual => (left <= right).into(),
+            Self::Greater => (left > right).into(),
+            Self::GreaterOrEqual => (left >= right).into(),
+            Self::Equal => (left == right).into(),
+            Self::NotEqual => (left != right).into(),
+            Self::And => (left != 0 && right != 0).into(),
+            Self::Or => (left != 0 || right != 0).into(),
+            Self::BitAnd => left & right,
+            Self::BitXor => left ^ right,
+            Self::BitOr => left | right,
+            Self::Min => left.min(right),
+            Self::Max => left.max(right),
+            Self::Align => round_up(left, right),
+            Self::DataSegmentAlign | Self::DataSegmentRelroEnd => return None,
+        })
+    }
+
     /// Whether the result is 0 or 1.
     pub fn gives_truth(self) -> bool {
         use Binary::*;

@@ -2,7 +2,7 @@
 
 mod expr;
 
-pub use expr::{Binary, Expr, Query, Unary};
+pub use expr::{Binary, Expr, Query, Unary, round_up};
 
 use std::fmt::Display;
 
@@ -46,10 +46,19 @@ pub enum Command<'a> {
         region: Name<'a>,
         at: Location<'a>,
     },
+    NoCrossReferences(NoCrossReferences<'a>),
     Phdrs(Vec<ProgramHeader<'a>>),
     Sections(Sections<'a>),
     Assign(Assignment<'a>),
     Assert(Assertion<'a>),
+}
+
+/// Output sections that must not refer to each other. There is at least one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NoCrossReferences<'a> {
+    pub sections: Vec<Name<'a>>,
+    /// `NOCROSSREFS_TO`: only references to the first are forbidden.
+    pub guards_first_only: bool,
 }
 
 /// `NAME { global: ...; local: ...; } PARENT;`
@@ -156,6 +165,8 @@ pub struct OutputSection<'a> {
     pub kind: Option<SectionKind<'a>>,
     pub load_address: Option<Expr<'a>>,
     pub align: Option<Expr<'a>>,
+    /// `ALIGN_WITH_INPUT`: the load address skips as many bytes as the address does for its alignment.
+    pub aligns_with_input: bool,
     pub subalign: Option<Expr<'a>>,
     pub constraint: Option<Constraint>,
     pub contents: Vec<Content<'a>>,

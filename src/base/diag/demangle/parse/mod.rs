@@ -9,19 +9,27 @@ mod types;
 use super::Dialect;
 use super::node::{Id, Node};
 
-/// Keeps the stack within that of a worker thread, even in an unoptimised build.
-const MAX_DEPTH: usize = 256;
+/// Bounds the searches that would otherwise make parsing quadratic.
+const LONGEST_SEARCH: usize = 256;
+
+pub enum Failure {
+    Malformed,
+    TooDeep,
+}
 
 /// Gives the nodes and the root of a name whose `_Z` is gone.
-pub fn parse(text: &str, dialect: Dialect) -> Option<(Vec<Node<'_>>, Id)> {
+pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<(Vec<Node<'_>>, Id), Failure> {
     // GCC mangles `A::x` as `sr1A1x` and the ABI as `sr1AE1x`. Only the rest of the name tells which it is.
     for has_qualifier_levels in [true, false] {
-        let mut parser = Parser::new(text, dialect, has_qualifier_levels);
+        let mut parser = Parser::new(text, dialect, has_qualifier_levels, depth);
         if let Some(root) = parser.mangled_name() {
-            return Some((parser.nodes, root));
+            return Ok((parser.nodes, root));
+        }
+        if parser.is_too_deep {
+            return Err(Failure::TooDeep);
         }
     }
-    None
+    Err(Failure::Malformed)
 }
 
 struct Parser<'a> {
@@ -41,11 +49,12 @@ struct Parser<'a> {
     /// Any template arguments that follow a template parameter are that operator's.
     leaves_arguments: bool,
     is_in_constraint: bool,
-    depth: usize,
+    levels_left: usize,
+    is_too_deep: bool,
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str, dialect: Dialect, has_qualifier_levels: bool) -> Self {
+    fn new(text: &'a str, dialect: Dialect, has_qualifier_levels: bool, levels_left: usize) -> Self {
         Self {
             rest: text,
             dialect,
@@ -58,7 +67,8 @@ impl<'a> Parser<'a> {
             is_in_conversion: false,
             leaves_arguments: false,
             is_in_constraint: false,
-            depth: 0,
+            levels_left,
+            is_too_deep: false,
         }
     }
 
@@ -82,12 +92,13 @@ impl<'a> Parser<'a> {
 
     /// Every cycle in the grammar passes through here.
     fn descend<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        if self.depth == MAX_DEPTH {
+        if self.levels_left == 0 {
+            self.is_too_deep = true;
             return None;
         }
-        self.depth += 1;
+        self.levels_left -= 1;
         let result = rule(self);
-        self.depth -= 1;
+        self.levels_left += 1;
         result
     }
 

@@ -200,7 +200,7 @@ impl<'a> Parser<'a> {
     }
 
     fn last_identifier(&self, mut name: Id) -> &'a str {
-        for _ in 0..super::MAX_DEPTH {
+        for _ in 0..super::LONGEST_SEARCH {
             name = match self.nodes[name] {
                 Node::Text(text) => return text,
                 Node::Abbreviation(class, _) => return class.template,

@@ -102,10 +102,11 @@ impl Parser<'_> {
             _ => return None,
         };
         // GNU numbers all parameters together, and LLVM each kind apart.
-        let latest = names.iter().rev().take(super::MAX_DEPTH).find_map(|&name| match self.nodes[name] {
-            Node::InventedName(other, number) if other == letter => Some(number + 1),
-            _ => None,
-        });
+        let latest =
+            names.iter().rev().take(super::LONGEST_SEARCH).find_map(|&name| match self.nodes[name] {
+                Node::InventedName(other, number) if other == letter => Some(number + 1),
+                _ => None,
+            });
         let number = self.pick(names.len(), latest.unwrap_or(0));
         let name = self.add(Node::InventedName(letter, number));
         names.push(name);

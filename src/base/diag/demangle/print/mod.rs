@@ -6,18 +6,16 @@ mod templates;
 mod types;
 
 use self::templates::{Context, Scope};
-use super::Dialect;
 use super::node::{Id, Node};
 use super::operators::Precedence;
+use super::{Dialect, Spelling};
 
-/// Keeps the stack within that of a worker thread, even in an unoptimised build.
-const MAX_DEPTH: usize = 400;
 /// Each substitution can double a spelling, so a short name may stand for more text than memory holds. This bounds
 /// the nodes visited plus the bytes written.
 const MAX_WORK: usize = 1 << 20;
 
-/// Gives nothing if the spelling is too long or too deep, or if a template parameter has no argument.
-pub fn print(nodes: &[Node], root: Id, dialect: Dialect) -> Option<String> {
+/// Gives nothing if a template parameter has no argument.
+pub fn print(nodes: &[Node], root: Id, dialect: Dialect, depth: usize) -> Option<Spelling> {
     let mut printer = Printer {
         nodes,
         is_gnu: dialect == Dialect::Gnu,
@@ -26,11 +24,19 @@ pub fn print(nodes: &[Node], root: Id, dialect: Dialect) -> Option<String> {
         scopes: Vec::new(),
         first_scopes: Vec::new(),
         trimmed_at: None,
-        depth: 0,
+        levels_left: depth,
         work: 0,
+        is_malformed: false,
     };
     printer.node(root);
-    (printer.work <= MAX_WORK).then_some(printer.text)
+    if printer.is_malformed {
+        return None;
+    }
+    if printer.work <= MAX_WORK {
+        return Some(Spelling::Whole(printer.text));
+    }
+    // A last comma may be one that an empty pack would have taken back.
+    Some(Spelling::Start(printer.text.trim_end_matches([',', ' ']).to_owned()))
 }
 
 struct Printer<'a> {
@@ -43,8 +49,9 @@ struct Printer<'a> {
     first_scopes: Vec<Option<usize>>,
     /// Where the text ended when a comma before an empty pack was last taken back.
     trimmed_at: Option<usize>,
-    depth: usize,
+    levels_left: usize,
     work: usize,
+    is_malformed: bool,
 }
 
 impl Printer<'_> {
@@ -61,16 +68,16 @@ impl Printer<'_> {
 
     /// Runs `step` one level down, and undoes its changes to the context. All recursion passes through here.
     fn descend<T: Default>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
-        if self.depth == MAX_DEPTH {
+        if self.levels_left == 0 {
             self.give_up();
         }
         if !self.spend(1) {
             return T::default();
         }
         let context = self.context;
-        self.depth += 1;
+        self.levels_left -= 1;
         let result = step(self);
-        self.depth -= 1;
+        self.levels_left += 1;
         self.context = context;
         result
     }

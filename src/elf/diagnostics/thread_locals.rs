@@ -1,0 +1,106 @@
+//! A thread-local variable and a plain one are reached by different code, so nothing can be both.
+
+use object::elf;
+
+use super::place::Places;
+use crate::base::diag::{Error, Result};
+use crate::base::par::{Map, Set};
+use crate::elf::arch::Expression;
+use crate::elf::file::SymbolPlace;
+use crate::elf::linked::Linked;
+use crate::elf::model::format::Relocation;
+use crate::elf::program::Program;
+use crate::elf::section::SectionFlags;
+use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::passes::graph::FileId;
+
+/// Refuses a name that is thread-local in one file and plain in another.
+pub fn check_names(program: &Program) -> Result<()> {
+    let Program { files, symbols, .. } = program;
+    if symbols.partly_thread_local.is_empty() {
+        return Ok(());
+    }
+    // For each suspect, its first plain mention and its first thread-local one.
+    let mut witnesses: Map<SymbolId, [Option<SymbolId>; 2]> =
+        symbols.partly_thread_local.iter().map(|&id| (id, [None; 2])).collect();
+    for &file_id in program.resolution.loaded.order.iter().filter(|&&id| id != FileId::INTERNAL) {
+        let file = &files[file_id];
+        let mut addressed = None;
+        for index in file.globals() {
+            let mention = symbols.spans.id(file_id, index);
+            let definition = symbols[mention].definition;
+            let Some(firsts) = witnesses.get_mut(&definition) else { continue };
+            let kind = file.symbols[index].st_type();
+            let is_untyped_use =
+                kind == elf::STT_NOTYPE && file.symbol_place(index) == SymbolPlace::Undefined;
+            let counts = if file.is_library() {
+                // Many a program has a thread-local `error` or `index` of its own, beside the C library's function.
+                let is_bound_to_ours = symbols[definition].has_any(SymbolFlags::EXPORTED)
+                    && file.symbol_place(index) == SymbolPlace::Undefined
+                    && file.library.as_ref().is_some_and(|library| !library.asks_for_version(index));
+                mention == definition || (is_bound_to_ours && !is_untyped_use)
+            } else if symbols[definition].has_any(SymbolFlags::COMPUTED) {
+                // A script's definition replaces those of the objects.
+                false
+            } else {
+                !is_untyped_use
+                    || addressed.get_or_insert_with(|| addressed_by(program, file_id)).contains(&index)
+            };
+            if counts {
+                firsts[usize::from(kind == elf::STT_TLS)].get_or_insert(mention);
+            }
+        }
+    }
+    let conflicts: Vec<(SymbolId, SymbolId)> =
+        witnesses.values().filter_map(|&[plain, thread_local]| plain.zip(thread_local)).collect();
+    let mut places = Places::new(program);
+    program.config.reports.style.fail_on(&conflicts, |&(plain, thread_local)| {
+        Error::Unlinkable(format!(
+            "{} is thread-local in one file and not in another\n>>> thread-local in {}\n>>> plain in {}",
+            program.spell(thread_local),
+            places.of_symbol(thread_local),
+            places.of_symbol(plain)
+        ))
+    })
+}
+
+/// The symbols of an object that its code and data take for plain ones.
+fn addressed_by(program: &Program, file: FileId) -> Set<usize> {
+    let mut addressed = Set::default();
+    for id in program.sections.spans.ids(file) {
+        let section = &program.sections[id];
+        if !section.has_all(SectionFlags::ALLOCATED) {
+            continue;
+        }
+        for relocation in section.relocations.iter().map(Relocation::from) {
+            let expression = program.router.types.get(relocation.kind).expression;
+            if !matches!(expression, Expression::Tls(_) | Expression::Nothing | Expression::Size) {
+                addressed.insert(relocation.symbol as usize);
+            }
+        }
+    }
+    addressed
+}
+
+/// Refuses an output section with members of both kinds.
+pub fn check_sections(Linked { program, layout, .. }: Linked) -> Result<()> {
+    for (id, _) in layout.written().filter(|(_, output)| output.has(elf::SHF_TLS)) {
+        let output = &program.placement.outputs[id];
+        let mut firsts = [None; 2];
+        for member in output.descriptions().flat_map(|description| &layout.members[description].list) {
+            let is_thread_local = member.flags.contains(SectionFlags::THREAD_LOCAL);
+            if is_thread_local || member.size > 0 {
+                firsts[usize::from(is_thread_local)].get_or_insert(member.id);
+            }
+        }
+        if let [Some(plain), Some(thread_local)] = firsts {
+            return Err(Error::Unlinkable(format!(
+                "section {} would hold both the thread-local {} and the plain {}",
+                output.name.escape_ascii(),
+                program.label(thread_local),
+                program.label(plain)
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! A script costs neither RELRO nor read-only code, or the link says so.
+
+use object::elf::*;
+
+use super::{bytes_in, link};
+use crate::common::*;
+
+/// Prints whether a relocated constant and a section of the name `.list` can be written to.
+const PROBE: &str = r#"
+    #include <fcntl.h>
+    #include <unistd.h>
+    const char *const constant = "";
+    __attribute__((section(".list"))) long entry = 1;
+    static const char *try(const void *place) { return read(open("/dev/zero", O_RDONLY), (void *)place, 1) < 0 ? "r" : "w"; }
+    int main() { printf("%s%s", try(&constant), try(&entry)); }"#;
+
+#[test]
+fn an_inserted_section_does_not_split_relro() {
+    x86_64(|t| {
+        t.gcc("main.c -fPIC", PROBE);
+        for place in ["AFTER .init_array", "BEFORE .data.rel.ro", "AFTER .data.rel.ro", "BEFORE .got"] {
+            t.write("list.ld", format!("SECTIONS {{ .list : {{ *(.list) }} }} INSERT {place};"));
+            assert_eq!(t.cc("main.o -Wl,-T,list.ld,--fatal-warnings").run(), "rw", "{place}");
+        }
+    });
+}
+
+#[test]
+fn orphans_of_an_ordinary_program_get_pages_of_their_own() {
+    each_target(|t| {
+        t.gcc("main.c -fPIC", PROBE);
+        for data in ["", ".data : { *(.data) }", ". = ALIGN(64K); .data : { *(.data) } .bss : { *(.bss) }"] {
+            t.write(
+                "script.ld",
+                format!("SECTIONS {{ . = SIZEOF_HEADERS; .text : {{ *(.text*) }} {data} }}"),
+            );
+            assert_eq!(t.cc("-pie main.o -Wl,-T,script.ld,--fatal-warnings").run(), "rw", "{data}");
+        }
+    });
+}
+
+#[test]
+fn all_before_the_end_of_relro_is_protected() {
+    x86_64(|t| {
+        t.gcc("main.c -fPIC", PROBE);
+        let printed = t.tool("ld.bfd -pie --verbose");
+        let script = printed.split("==================================================").nth(1).unwrap();
+        t.write("script.ld", script.replace(".jcr  ", ".list : { *(.list) } .jcr "));
+        for t in [t, &t.gnu_ld()] {
+            assert_eq!(t.cc("-pie main.o -Wl,-T,script.ld,--fatal-warnings").run(), "rr");
+        }
+    });
+}
+
+#[test]
+fn addresses_that_cost_a_protection_get_a_warning() {
+    x86_64(|t| {
+        t.start(&[]);
+        bytes_in(t, "a", &[(".data.rel.ro", 'r')]);
+        let script = "SECTIONS { . = 1M; .text : { *(.text*) } .data.rel.ro : { *(.data.rel.ro) } }";
+        let program = link(t, script, "start.o a.o -z relro");
+        program
+            .messages
+            .says("no page boundary parts .text from .data.rel.ro")
+            .says("RELRO cannot protect .data.rel.ro");
+        assert!(program.segments(PT_GNU_RELRO).is_empty());
+        program.run();
+        link(t, script, "start.o a.o --no-warn-rwx-segments --fatal-warnings");
+    });
+}

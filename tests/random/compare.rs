@@ -21,7 +21,9 @@ pub struct Difference<'a> {
     pub ours: Option<&'a str>,
     pub theirs: Option<&'a str>,
     pub our_facts: &'a Facts,
+    pub lld_facts: &'a Facts,
     pub our_messages: &'a str,
+    pub gnu_messages: &'a str,
     pub lld_messages: &'a str,
 }
 
@@ -43,7 +45,9 @@ pub fn search(title: &str, quick: u64, generate: fn(&mut Rng) -> Link) {
             Err(complaint) if failures < FOLDERS_KEPT => {
                 failures += 1;
                 std::fs::write(folder.path().join("arguments"), &link.arguments).unwrap();
-                std::fs::write(folder.path().join("mentions"), link.mentions.join("\n") + "\n").unwrap();
+                let lines: String =
+                    link.mentions.iter().map(|mention| format!("{}\n", mention.line)).collect();
+                std::fs::write(folder.path().join("mentions"), lines).unwrap();
                 println!("{}: {complaint}", folder.keep().display());
             }
             Err(_) => failures += 1,
@@ -97,8 +101,7 @@ fn judge(link: &Link, folder: &Path) -> Result<&'static str, String> {
 
     let keys: BTreeSet<&(Aspect, String)> = ours.keys().chain(gnu.keys()).chain(lld.keys()).collect();
     let first_dispute = keys.iter().find(|&&key| key.0.is_foundation() && gnu.get(key) != lld.get(key));
-    // Whether a layout fits depends on which of the peers' layouts it is.
-    if first_dispute.is_some() && held.output.is_none() && refusals::is_for_room(&held.messages) {
+    if first_dispute.is_some() && held.output.is_none() && refusals::follows_from_a_choice(&held.messages) {
         return Ok(DISPUTED);
     }
     let mut result = alike;
@@ -116,7 +119,9 @@ fn judge(link: &Link, folder: &Path) -> Result<&'static str, String> {
             ours: ours.get(key).map(String::as_str),
             theirs: lld.get(key).map(String::as_str),
             our_facts: &ours,
+            lld_facts: &lld,
             our_messages: &held.messages,
+            gnu_messages: &gnu_outcome.messages,
             lld_messages: &lld_outcome.messages,
         };
         result = differences::reason(&difference).ok_or_else(|| describe(&difference))?;
@@ -132,7 +137,7 @@ fn describe(difference: &Difference) -> String {
     let mut messages = difference.our_messages.lines().chain(difference.lld_messages.lines());
     let error = messages.find(|line| line.contains("error")).unwrap_or_default();
     format!(
-        "{aspect:?} {name}: held {:.70}, peers {:.70} {error}",
+        "{aspect:?} {name}: held {:.100}, peers {:.100} {error}",
         ours.unwrap_or("-"),
         theirs.unwrap_or("-")
     )

@@ -1,44 +1,60 @@
 //! Each way in which held differs on purpose from both GNU ld and lld, with its reason.
+//!
+//! A reason completes the sentence "In these links held chooses to …".
 
 use crate::compare::Difference;
 use crate::facts::Aspect;
+use crate::link::Mention;
 use crate::symbols::NAMES;
 
 type Applies = fn(&Difference) -> bool;
 
-const DIFFERENCES: &[(&str, Applies)] = &[
+const IN_RESOLUTION: &[(&str, Applies)] = &[
     ("give a script's alias the size of its symbol, which a copy relocation needs", |difference| {
         let without_size =
             |fact: &str| fact.split(", ").filter(|part| !part.ends_with(" bytes")).collect::<String>();
-        difference.is_assigned()
+        difference.is_assigned(difference.name)
             && difference.theirs.is_some_and(|theirs| theirs.contains(" 0 bytes"))
             && difference.ours.map(without_size) == difference.theirs.map(without_size)
     }),
-    (
-        "keep MAX or MIN of addresses an address, where the peers' number is wrong once the output moves",
-        |difference| {
-            let script = difference.link.text("script.ld");
-            let Some((ours, theirs)) = difference.ours.zip(difference.theirs) else { return false };
-            let is_only_nature = ours.replace("false", "true").replace("base + ", "") == theirs;
-            is_only_nature && (script.contains("MAX(") || script.contains("MIN("))
-        },
-    ),
+    ("take two names that are assigned each other for an address, where neither has a value", |difference| {
+        let is_in_circle = |other: &&str| {
+            let has = |name: &str, value: &str| {
+                difference.link.has(&format!("--defsym={name}={value}"))
+                    || difference.link.text("assign.ld").contains(&format!("({name} = {value})"))
+            };
+            NAMES.iter().any(|name| has(name, other) && has(other, name))
+        };
+        NAMES.iter().any(is_in_circle)
+    }),
     (
         "take a wrapped definition for a strong use of its wrapper, so that its own file's uses are never null",
         |difference| {
-            let is_wrapped = |words: &[&str]| difference.link.has(&format!("--wrap={}", words[3]));
-            let is_about_wrapper = difference.aspect == Aspect::Member
-                || difference.name.starts_with("__wrap_")
-                || difference.our_messages.contains("__wrap_");
-            is_about_wrapper && difference.has_mention(|words| words[2] != "Uses" && is_wrapped(words))
+            let is_about_wrapper = matches!(difference.aspect, Aspect::Member | Aspect::Needed)
+                || difference.name.contains("__wrap_")
+                || difference.held_says("__wrap_")
+                || difference.held_says("duplicate symbol");
+            is_about_wrapper
+                && difference.any(|mention| {
+                    mention.defines
+                        && !mention.is_in_library
+                        && difference.link.has(&format!("--wrap={}", mention.name))
+                })
         },
     ),
-    ("extract a member for a library's strong reference, even after an object's weak one", |difference| {
-        difference.aspect == Aspect::Member
-            && difference.ours.is_some()
-            && difference.drops_a_library()
-            && difference
-                .has_mention(|words| words[0] == "library" && words[2] == "Uses" && words[4] == "strong")
+    ("leave a library's __real_ reference as it is, since the loader does", |difference| {
+        difference
+            .any(|mention| mention.is_in_library && !mention.defines && mention.name.starts_with("__real_"))
+            && (difference.held_says("undefined symbol: __real_") || difference.aspect != Aspect::Verdict)
+    }),
+    ("extract a member for a library's strong reference, also after an object's weak one", |difference| {
+        let adds_a_member = (difference.aspect == Aspect::Member && difference.ours.is_some())
+            || difference.held_says("duplicate symbol");
+        let is_weak_in_object =
+            |name: &str| difference.any(|other| other.name == name && !other.is_in_library && other.is_weak);
+        adds_a_member
+            && difference.link.has("--as-needed")
+            && difference.any(|mention| mention.is_needed_by_library() && is_weak_in_object(&mention.name))
     }),
     (
         "need an --as-needed library that a later library uses without naming it, or that one would not load",
@@ -46,24 +62,12 @@ const DIFFERENCES: &[(&str, Applies)] = &[
             let needed = difference.ours.unwrap_or_default();
             difference.aspect == Aspect::Needed
                 && difference.theirs.is_some_and(|theirs| theirs.split(' ').all(|name| needed.contains(name)))
-                && difference
-                    .has_mention(|words| words[0] == "library" && words[2] == "Uses" && words[4] == "strong")
+                && difference.any(Mention::is_needed_by_library)
         },
     ),
-    (
-        "refuse a use of a thread-local name as plain, or the reverse, also where the peers make a broken program",
-        |difference| {
-            difference.our_messages.contains("is thread-local in one file and not in another")
-                && difference.has_mention(|words| words[2] == "Uses")
-        },
-    ),
-    (
-        "refuse a moving output's symbol that only the layout shows to be a number, where the peers guess",
-        |difference| difference.our_messages.contains("is a number or an address depends on the layout"),
-    ),
-    ("refuse thread-local code for a name that a script has made plain, which cannot work", |difference| {
-        difference.our_messages.contains("is for a thread-local variable, and the symbol is not one")
-            && (difference.link.has("--defsym") || difference.link.has("assign.ld"))
+    ("ask nothing of a library that --as-needed drops, since the loader never opens it", |difference| {
+        (difference.lld_says("referenced by DSO") || difference.lld_says("--no-allow-shlib-undefined"))
+            && difference.drops_a_library()
     }),
     (
         "let the loader set a weak pointer into a library that --as-needed drops, should another load it",
@@ -74,66 +78,148 @@ const DIFFERENCES: &[(&str, Applies)] = &[
                 && difference.drops_a_library()
         },
     ),
+    ("grow a common symbol to a library's size for it, whatever came between them", |difference| {
+        let is_zeros = |fact: Option<&str>| fact.is_some_and(|fact| fact.contains("zeros"));
+        is_zeros(difference.ours)
+            && is_zeros(difference.theirs)
+            && difference
+                .any(|mention| mention.name == difference.name && mention.is_in_library && mention.defines)
+    }),
+    (
+        "refuse a use of a thread-local name as plain, or the reverse, also where the peers make a broken program",
+        |difference| {
+            let is_by_script = difference.link.has("--defsym") || difference.link.has("assign.ld");
+            (difference.held_says("is thread-local in one file and not in another")
+                && difference.any(|mention| !mention.defines))
+                || (difference.held_says("for a thread-local variable, and the symbol is") && is_by_script)
+        },
+    ),
+    ("refuse to copy a library's absolute symbol, which has no bytes", |difference| {
+        difference.held_says("has no size")
+            && difference.any(|mention| mention.is_in_library && mention.is_absolute)
+    }),
+];
+
+const IN_VERSIONS: &[(&str, Applies)] = &[
+    ("take f@@V from a member only by extracting it, where lld lets any member rename f", |difference| {
+        let is_linked_by_lld = |mention: &Mention| {
+            difference.lld_facts.contains_key(&(Aspect::Member, format!("file_{}", mention.file)))
+        };
+        difference
+            .any(|mention| mention.is_in_member && mention.name.contains("@@") && !is_linked_by_lld(mention))
+    }),
     (
         "need an --as-needed library for a weak reference to its version, which the peers call undefined",
         |difference| {
-            difference.lld_messages.contains("undefined symbol: name_")
+            difference.lld_says("undefined symbol: name_")
                 && difference.link.has("--as-needed")
-                && difference
-                    .has_mention(|words| words[2] == "Uses" && words[3].contains('@') && words[4] == "weak")
+                && difference.any(Mention::is_weak_use_of_version)
         },
     ),
-    ("ask nothing of a library that --as-needed drops, since the loader never opens it", |difference| {
-        let is_for_library = ["referenced by DSO", "--no-allow-shlib-undefined"];
-        is_for_library.iter().any(|words| difference.lld_messages.contains(words))
-            && difference.drops_a_library()
+    ("make a weak reference to a version null where no library could define it", |difference| {
+        let is_local = difference.lld_says("undefined hidden symbol: name_");
+        (is_local || (difference.lld_says("undefined symbol: name_") && difference.link.libraries.is_empty()))
+            && difference.any(Mention::is_weak_use_of_version)
+    }),
+    ("let a library's reference without a version mean the oldest one, as the loader does", |difference| {
+        difference.lld_says("--no-allow-shlib-undefined")
+            && difference
+                .any(|mention| mention.is_in_library && mention.defines && mention.name.ends_with("@V1"))
+    }),
+    ("keep one of two default versions of a name, where the peers mix them", |difference| {
+        let is_default_in = |name: &str, version: &str| {
+            difference.any(|mention| !mention.is_in_library && mention.name == format!("{name}@@{version}"))
+        };
+        NAMES
+            .iter()
+            .any(|name| difference.is_about(name) && is_default_in(name, "V1") && is_default_in(name, "V2"))
     }),
     (
-        "collect a definition that is neither used nor exported, whatever a library or a version says",
+        "keep no definition that is neither used nor exported, and no second one of the same version",
         |difference| {
             let kept = difference.ours.unwrap_or_default();
             difference.aspect == Aspect::Definition
-                && difference.link.has("--gc-sections")
                 && difference.link.has("--version-script")
+                && (difference.link.has("--gc-sections") || difference.ours.is_some())
                 && difference
                     .theirs
                     .is_some_and(|theirs| kept.split_terminator("; ").all(|one| theirs.contains(one)))
         },
     ),
-    ("let a library's reference without a version mean the oldest one, as the loader does", |difference| {
-        difference.lld_messages.contains("--no-allow-shlib-undefined")
-            && difference.has_mention(|words| {
-                words[0] == "library" && words[2] == "Defines" && words[3].ends_with("@V1")
-            })
-    }),
+];
+
+const IN_SCRIPTS: &[(&str, Applies)] = &[
     (
-        "make a weak reference to a version null in a program without libraries, which can only lack it",
+        "keep MAX, MIN or ALIGN of addresses an address, where the peers' number is wrong once the output moves",
         |difference| {
-            difference.lld_messages.contains("undefined symbol: name_")
-                && difference.link.libraries.is_empty()
-                && difference
-                    .has_mention(|words| words[2] == "Uses" && words[3].contains('@') && words[4] == "weak")
+            let script = difference.link.text("script.ld");
+            let Some((ours, theirs)) = difference.ours.zip(difference.theirs) else { return false };
+            let is_only_nature = ours.replace("false", "true").replace("base + ", "") == theirs
+                || ours.strip_prefix("base + ").is_some_and(|address| theirs == address);
+            is_only_nature && ["MAX(", "MIN(", "ALIGN("].iter().any(|function| script.contains(function))
         },
     ),
-    ("keep one of two default versions of a name, where the peers mix them", |difference| {
-        let is_default_in = |name: &str, version: &str| {
-            difference.has_mention(|words| words[0] != "library" && words[3] == format!("{name}@@{version}"))
-        };
-        let is_about = |name: &str| difference.name.ends_with(name) || difference.our_messages.contains(name);
-        NAMES.iter().any(|name| is_about(name) && is_default_in(name, "V1") && is_default_in(name, "V2"))
+    (
+        "refuse a moving output's symbol that only the layout shows to be a number, where the peers guess",
+        |difference| difference.held_says("is a number or an address depends on the layout"),
+    ),
+    // `form.rs` holds that there is such a page, and that writable code gets a warning.
+    (
+        "give sections that share a page one segment, since a loader can map a page in only one way",
+        |difference| {
+            let Some((ours, theirs)) = difference.ours.zip(difference.theirs) else { return false };
+            difference.aspect == Aspect::Permissions
+                && !difference.link.text("script.ld").contains("PHDRS")
+                && theirs.chars().all(|letter| letter == '-' || ours.contains(letter))
+        },
+    ),
+    (
+        "give bytes to zeros that lie between the headers and other bytes, or strip would break the segment",
+        |difference| {
+            let is_zeros = difference.ours.is_some_and(|ours| ours.bytes().all(|digit| digit == b'0'));
+            difference.aspect == Aspect::Contents && is_zeros && difference.theirs == Some("none")
+        },
+    ),
+    ("ask no region of a section with an address, as GNU ld, nor of an orphan, as lld", |difference| {
+        difference.lld_says("no memory region specified")
+            && difference.gnu_says("no memory region specified")
+            && {
+                let section = |messages: &str| messages.split(['`', '\'']).nth(1).map(str::to_owned);
+                let script = difference.link.text("script.ld");
+                section(difference.gnu_messages).is_some_and(|name| !script.contains(&format!("*({name}")))
+            }
     }),
 ];
 
+pub fn reason(difference: &Difference) -> Option<&'static str> {
+    let mut all = IN_RESOLUTION.iter().chain(IN_VERSIONS).chain(IN_SCRIPTS);
+    all.find(|(_, applies)| applies(difference)).map(|entry| entry.0)
+}
+
 impl Difference<'_> {
-    fn is_assigned(&self) -> bool {
-        self.link.has(&format!("--defsym={}", self.name))
-            || self.link.text("assign.ld").contains(&format!("({} =", self.name))
+    fn held_says(&self, words: &str) -> bool {
+        self.our_messages.contains(words)
     }
 
-    /// A mention's words are the kind of file, its number, the role, the name, the binding and the visibility.
-    fn has_mention(&self, is_wanted: impl Fn(&[&str]) -> bool) -> bool {
-        let mut all = self.link.mentions.iter().map(|line| Vec::from_iter(line.split(' ')));
-        all.any(|words| words.len() > 5 && is_wanted(&words))
+    fn gnu_says(&self, words: &str) -> bool {
+        self.gnu_messages.contains(words)
+    }
+
+    fn lld_says(&self, words: &str) -> bool {
+        self.lld_messages.contains(words)
+    }
+
+    fn is_about(&self, name: &str) -> bool {
+        self.name.contains(name) || self.held_says(name) || self.lld_says(name)
+    }
+
+    fn is_assigned(&self, name: &str) -> bool {
+        self.link.has(&format!("--defsym={name}"))
+            || self.link.text("assign.ld").contains(&format!("({name} ="))
+    }
+
+    fn any(&self, is_wanted: impl Fn(&Mention) -> bool) -> bool {
+        self.link.mentions.iter().any(is_wanted)
     }
 
     fn drops_a_library(&self) -> bool {
@@ -142,6 +228,12 @@ impl Difference<'_> {
     }
 }
 
-pub fn reason(difference: &Difference) -> Option<&'static str> {
-    DIFFERENCES.iter().find(|(_, applies)| applies(difference)).map(|entry| entry.0)
+impl Mention {
+    fn is_needed_by_library(&self) -> bool {
+        self.is_in_library && !self.defines && !self.is_weak
+    }
+
+    fn is_weak_use_of_version(&self) -> bool {
+        !self.defines && self.is_weak && self.name.contains('@')
+    }
 }

@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
     fn address_of(&self, symbol: &Sym64<LE>) -> u64 {
         let mut segments = self.elf.elf_program_headers().iter();
         match segments.find(|segment| segment.p_type(LE) == PT_TLS) {
-            Some(block) if symbol.st_type() == STT_TLS => block.p_vaddr(LE) + symbol.st_value(LE),
+            Some(block) if symbol.st_type() == STT_TLS => block.p_vaddr(LE).wrapping_add(symbol.st_value(LE)),
             _ => symbol.st_value(LE),
         }
     }

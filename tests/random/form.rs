@@ -20,6 +20,9 @@ pub fn check(link: &Link, bytes: &[u8], messages: &str) -> Result<(), String> {
         if segment.p_filesz(LE) > segment.p_memsz(LE) || segment.data(LE, bytes).is_err() {
             return Err(format!("the segment at {address:#x} has more bytes than its memory or the file"));
         }
+        if !lists_segments && is_wider_than_it_must_be(&elf, segment) {
+            return Err(format!("the segment at {address:#x} joins sections that differ and share no page"));
+        }
         let is_writable_code = segment.p_flags(LE) & (PF_W | PF_X) == PF_W | PF_X;
         if is_writable_code
             && !lists_segments
@@ -42,6 +45,33 @@ pub fn check(link: &Link, bytes: &[u8], messages: &str) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+fn is_wider_than_it_must_be(elf: &Elf, segment: &ProgramHeader64<LE>) -> bool {
+    let mut members = Vec::new();
+    for section in elf.elf_section_table().iter().filter(|section| section.sh_size(LE) > 0) {
+        let within = section.sh_addr(LE).wrapping_sub(segment.p_vaddr(LE));
+        let flags = section.sh_flags(LE) as u32;
+        let is_in_file = section.sh_type(LE) != SHT_NOBITS;
+        let is_mapped = if is_in_file {
+            section.sh_offset(LE).wrapping_sub(segment.p_offset(LE)) == within
+        } else {
+            flags & SHF_TLS == 0
+        };
+        if flags & SHF_ALLOC != 0 && within < segment.p_memsz(LE) && is_mapped {
+            members.push((section.sh_addr(LE), section.sh_size(LE), flags & (SHF_WRITE | SHF_EXECINSTR)));
+        }
+    }
+    members.sort_unstable();
+    let page = segment.p_align(LE).max(1);
+    let mut so_far = 0;
+    for &[(start, size, flags), (next_start, _, next_flags)] in members.array_windows() {
+        so_far |= flags;
+        if next_flags != so_far && (start + size - 1) / page < next_start / page {
+            return true;
+        }
+    }
+    false
 }
 
 fn has_section(elf: &Elf, flags: u32) -> bool {

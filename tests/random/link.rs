@@ -20,8 +20,20 @@ pub struct Link {
     /// The shared libraries, with the command lines by which GNU ld makes them.
     pub libraries: Vec<(String, String)>,
     pub arguments: String,
-    /// A line for each symbol of each input, which `differences.rs` reads, and so does whoever studies a failure.
-    pub mentions: Vec<String>,
+    pub mentions: Vec<Mention>,
+}
+
+/// A symbol of an input.
+pub struct Mention {
+    pub file: usize,
+    pub is_in_library: bool,
+    pub is_in_member: bool,
+    pub name: String,
+    pub defines: bool,
+    pub is_absolute: bool,
+    pub is_weak: bool,
+    /// All about it, for whoever studies a failure.
+    pub line: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,19 +1,27 @@
 //! Why a linker refused. Peers that refuse one link for two different causes do not agree on either.
 
-const NO_ROOM: &[&str] =
-    &["not fit in region", "not within region", "overflow", "overlaps", "below its region"];
+const OUTSIDE: &[&str] = &["not within region", "below its region"];
+const OVERFLOW: &[&str] = &["not fit in region", "overflow"];
+const OVERLAP: &[&str] = &["overlaps"];
+const DUPLICATE: &[&str] = &["multiple definition", "duplicate symbol"];
 
 /// For each cause, the words by which any of the linkers names it.
-const CAUSES: [&[&str]; 9] = [
-    NO_ROOM,
+const CAUSES: [&[&str]; 15] = [
+    OUTSIDE,
+    OVERFLOW,
+    OVERLAP,
+    DUPLICATE,
+    &["version node not found", "undefined version"],
     &["undefined", "isn't defined", "symbol not found", "no symbol version section", "referenced by DSO"],
-    &["multiple definition", "duplicate symbol"],
     &["TLS"],
     &["-fPIC", "absolute symbol", "cannot preempt", "copy relocation", "protected symbol"],
-    &["version node not found", "undefined version"],
     &["no memory region specified"],
     &["backward"],
     &["cross reference"],
+    &["not contiguous with other relro"],
+    &["must be absolute"],
+    &["corrupt input file"],
+    &["can't be allocated in segment", "not enough room for program headers"],
 ];
 
 fn names(messages: &str, cause: &[&str]) -> bool {
@@ -31,6 +39,7 @@ pub fn have_one_cause(first: &str, second: &str) -> bool {
     first_cause(first).zip(first_cause(second)).is_none_or(|(first, second)| first == second)
 }
 
-pub fn is_for_room(messages: &str) -> bool {
-    names(messages, NO_ROOM)
+/// Whether the refusal follows from which members are linked, or from where the sections lie.
+pub fn follows_from_a_choice(messages: &str) -> bool {
+    [OUTSIDE, OVERFLOW, OVERLAP, DUPLICATE].iter().any(|cause| names(messages, cause))
 }

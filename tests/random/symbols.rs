@@ -4,7 +4,7 @@ use fastrand::Rng;
 use object::elf::*;
 use object::write::{SectionId, SymbolId, SymbolSection};
 
-use crate::link::Link;
+use crate::link::{Link, Mention};
 use crate::object_file::{self, Access, Attributes, Machine, ObjectFile};
 use crate::{one_in, pick};
 
@@ -21,14 +21,15 @@ pub enum Role {
     Declares,
 }
 
-pub struct Mention {
+/// What to write into a symbol table.
+pub struct Entry {
     pub name: String,
     pub role: Role,
     pub attributes: Attributes,
 }
 
 /// Chooses the symbols of a file. The second argument says whether that is a library.
-pub type Chooser = fn(&mut Builder, bool) -> Vec<Mention>;
+pub type Chooser = fn(&mut Builder, bool) -> Vec<Entry>;
 
 pub struct Builder<'a> {
     pub random: &'a mut Rng,
@@ -42,7 +43,7 @@ pub struct Builder<'a> {
 }
 
 pub fn generate(random: &mut Rng) -> Link {
-    let mut builder = Builder::new(random, choose_mentions);
+    let mut builder = Builder::new(random, choose_entries);
     builder.kinds =
         NAMES.map(|_| pick(builder.random, &[STT_OBJECT, STT_OBJECT, STT_FUNC, STT_FUNC, STT_TLS]));
     builder.add_output_kind(&["", "-pie", "-shared"]);
@@ -51,8 +52,8 @@ pub fn generate(random: &mut Rng) -> Link {
     builder.link
 }
 
-fn choose_mentions(builder: &mut Builder, is_library: bool) -> Vec<Mention> {
-    let mut mentions = Vec::new();
+fn choose_entries(builder: &mut Builder, is_library: bool) -> Vec<Entry> {
+    let mut entries = Vec::new();
     for (name, mut kind) in NAMES.into_iter().zip(builder.kinds) {
         let random = &mut *builder.random;
         if random.bool() {
@@ -84,10 +85,10 @@ fn choose_mentions(builder: &mut Builder, is_library: bool) -> Vec<Mention> {
         if role == Role::DefinesInGroup && kind != STT_FUNC && one_in(random, 4) {
             binding = STB_GNU_UNIQUE;
         }
-        mentions.push(Mention { name, role, attributes: Attributes { binding, kind, visibility } });
+        entries.push(Entry { name, role, attributes: Attributes { binding, kind, visibility } });
     }
-    builder.random.shuffle(&mut mentions);
-    mentions
+    builder.random.shuffle(&mut entries);
+    entries
 }
 
 impl<'a> Builder<'a> {
@@ -190,7 +191,6 @@ impl<'a> Builder<'a> {
         let mut line = format!("-shared -soname {name} {object} {flags}");
         if !self.libraries.is_empty() && self.random.bool() {
             let dependency = &self.libraries[self.random.usize(..self.libraries.len())];
-            self.link.mentions.push(format!("{name} needs {dependency}"));
             line += &format!(" {dependency}");
         }
         self.link.libraries.push((name.clone(), line));
@@ -212,32 +212,40 @@ impl<'a> Builder<'a> {
         file.mark_as_gnu();
         file.symbol(&format!("file_{number}"), Attributes::LOCAL, SymbolSection::Absolute, 0, 0);
         let is_library = what == "library";
-        for mention in (self.choose)(self, is_library) {
-            let how = self.add_mention(&mut file, text, &mention, is_library);
-            let Attributes { binding, kind, visibility } = mention.attributes;
+        for entry in (self.choose)(self, is_library) {
+            let how = self.add_entry(&mut file, text, &entry, is_library);
+            let Attributes { binding, kind, visibility } = entry.attributes;
             let binding = match binding {
                 STB_WEAK => "weak",
                 STB_GLOBAL => "strong",
                 _ => "unique",
             };
             let visibility = ["default", "internal", "hidden", "protected"][usize::from(visibility)];
-            let Mention { name, role, .. } = mention;
-            self.link
-                .mentions
-                .push(format!("{what} {number} {role:?} {name} {binding} {visibility} type {kind} {how}"));
+            let Entry { name, role, .. } = entry;
+            let line = format!("{what} {number} {role:?} {name} {binding} {visibility} type {kind} {how}");
+            self.link.mentions.push(Mention {
+                file: number,
+                is_in_library: is_library,
+                is_in_member: what == "member",
+                name,
+                defines: !matches!(role, Role::Uses | Role::Declares),
+                is_absolute: role == Role::Absolute,
+                is_weak: entry.attributes.binding == STB_WEAK,
+                line,
+            });
         }
         (format!("{number}.o"), file.finish())
     }
 
     /// Gives the details, for the list of mentions.
-    fn add_mention(
+    fn add_entry(
         &mut self,
         file: &mut ObjectFile,
         text: SectionId,
-        mention: &Mention,
+        entry: &Entry,
         is_library: bool,
     ) -> String {
-        let Mention { ref name, role, attributes } = *mention;
+        let Entry { ref name, role, attributes } = *entry;
         if matches!(role, Role::Uses | Role::Declares) {
             // As from a compiler, only a thread-local reference has a type.
             let kind = if attributes.kind == STT_TLS { STT_TLS } else { STT_NOTYPE };
@@ -245,7 +253,7 @@ impl<'a> Builder<'a> {
             if role == Role::Declares {
                 return String::new();
             }
-            return self.add_use(file, text, mention, symbol, is_library);
+            return self.add_use(file, text, entry, symbol, is_library);
         }
         self.definitions += 1;
         let tag = self.definitions;
@@ -274,7 +282,7 @@ impl<'a> Builder<'a> {
         };
         let mut how = format!("#{tag} size {size} ");
         if one_in(self.random, 4) && role != Role::Absolute {
-            how += &self.add_use(file, text, mention, symbol, is_library);
+            how += &self.add_use(file, text, entry, symbol, is_library);
         }
         how
     }
@@ -283,16 +291,15 @@ impl<'a> Builder<'a> {
         &mut self,
         file: &mut ObjectFile,
         text: SectionId,
-        mention: &Mention,
+        entry: &Entry,
         symbol: SymbolId,
         is_library: bool,
     ) -> String {
-        let may_be_direct =
-            !is_library && !self.link.has("-shared") && mention.attributes.binding != STB_WEAK;
-        let access = match mention.attributes.kind {
+        let may_be_direct = !is_library && !self.link.has("-shared") && entry.attributes.binding != STB_WEAK;
+        let access = match entry.attributes.kind {
             STT_TLS => Access::ThreadLocal,
             _ if self.random.bool() => {
-                let label = format!("word_{}_{}", self.files - 1, mention.name.replace('@', "."));
+                let label = format!("word_{}_{}", self.files - 1, entry.name.replace('@', "."));
                 let section =
                     file.section(&format!(".data.{label}"), SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, &[0; 8], 8);
                 let word = file.label(&label, Attributes::LOCAL, section);

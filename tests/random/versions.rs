@@ -5,11 +5,11 @@ use object::elf::*;
 
 use crate::link::Link;
 use crate::object_file::Attributes;
-use crate::symbols::{Builder, Mention, NAMES, Role};
+use crate::symbols::{Builder, Entry, NAMES, Role};
 use crate::{one_in, pick};
 
 pub fn generate(random: &mut Rng) -> Link {
-    let mut builder = Builder::new(random, choose_mentions);
+    let mut builder = Builder::new(random, choose_entries);
     builder.kinds = NAMES.map(|_| pick(builder.random, &[STT_FUNC, STT_FUNC, STT_OBJECT]));
     builder.add_output_kind(&["", "-pie", "-shared", "-shared"]);
     if !one_in(builder.random, 8) {
@@ -47,8 +47,8 @@ fn version_script(random: &mut Rng) -> String {
     script
 }
 
-fn choose_mentions(builder: &mut Builder, is_library: bool) -> Vec<Mention> {
-    let mut mentions = Vec::new();
+fn choose_entries(builder: &mut Builder, is_library: bool) -> Vec<Entry> {
+    let mut entries = Vec::new();
     for (name, kind) in NAMES.into_iter().zip(builder.kinds).take(2) {
         let random = &mut *builder.random;
         if one_in(random, 3) {
@@ -77,8 +77,8 @@ fn choose_mentions(builder: &mut Builder, is_library: bool) -> Vec<Mention> {
             let binding = if one_in(random, 4) { STB_WEAK } else { STB_GLOBAL };
             let visibility = if one_in(random, 20) && !is_library { STV_HIDDEN } else { STV_DEFAULT };
             let attributes = Attributes { binding, kind, visibility };
-            mentions.push(Mention { name: format!("{name}{suffix}"), role, attributes });
+            entries.push(Entry { name: format!("{name}{suffix}"), role, attributes });
         }
     }
-    mentions
+    entries
 }

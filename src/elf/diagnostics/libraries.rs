@@ -37,6 +37,11 @@ pub fn check_undefined(program: &Program, needed: &Set<FileId>, reporter: &Repor
                 continue;
             }
             let definition = program.symbols.of(id)[index].definition;
+            // As in other linkers, an object's own reference decides whether the name may stay undefined.
+            if { program.symbols[definition].flags }.contains(SymbolFlags::UNDEFINED | SymbolFlags::IN_OBJECT)
+            {
+                continue;
+            }
             let version = library.version(index);
             let meets = |&(other, index): &(&Library, usize)| other.meets(index, version);
             let is_met = surely_meets(program, definition, version)

@@ -39,9 +39,6 @@ pub fn check_names(program: &Program) -> Result<()> {
                     && file.symbol_place(index) == SymbolPlace::Undefined
                     && file.library.as_ref().is_some_and(|library| !library.asks_for_version(index));
                 mention == definition || (is_bound_to_ours && !is_untyped_use)
-            } else if symbols[definition].has_any(SymbolFlags::COMPUTED) {
-                // A script's definition replaces those of the objects.
-                false
             } else {
                 !is_untyped_use
                     || addressed.get_or_insert_with(|| addressed_by(program, file_id)).contains(&index)

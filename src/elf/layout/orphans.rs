@@ -108,20 +108,18 @@ impl Adopter<'_, '_> {
         {
             return tbss;
         }
-        for &wanted in groups {
-            let is_fit = |other: &OutputSection| group_as_anchor(other) == wanted;
-            let of_same_type =
-                self.last(|other| is_fit(other) && is_constants(other) == is_constants(orphan));
-            let anchor = match wanted {
-                Group::ReadOnly if is_constants(orphan) => of_same_type,
-                Group::ReadOnly if group == wanted => of_same_type.or(self.last(is_fit)),
-                _ => self.last(is_fit),
-            };
-            if let Some(anchor) = anchor {
-                return self.after(anchor);
-            }
+        let is_like = |other: &OutputSection| {
+            group_as_anchor(other) == group && is_constants(other) == is_constants(orphan)
+        };
+        let mut anchor = self.last(is_like);
+        if is_constants(orphan) {
+            anchor =
+                anchor.or(self.last(|other| group_of(other) == Group::Code && !other.has(elf::SHF_WRITE)));
         }
-        self.last_resort(orphan).map_or(self.steps.len(), |anchor| self.after(anchor))
+        for &wanted in groups {
+            anchor = anchor.or(self.last(|other| group_as_anchor(other) == wanted));
+        }
+        anchor.or(self.last_resort(orphan)).map_or(self.steps.len(), |anchor| self.after(anchor))
     }
 
     fn last_resort(&self, orphan: &OutputSection) -> Option<usize> {

@@ -8,7 +8,7 @@ use crate::base::ids::ParMap;
 use crate::base::text::ByteSlice;
 use crate::elf::file::FileList;
 use crate::elf::linked::{Member, Members, OutputSection};
-use crate::elf::model::format::{LE, SHF_X86_64_LARGE, SectionFields};
+use crate::elf::model::format::{LE, SHF_AARCH64_PURECODE, SHF_X86_64_LARGE, SectionFields};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Paging;
 use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement, Step};
@@ -212,6 +212,7 @@ fn flags_of(any: SectionFlags, lacking: SectionFlags) -> u64 {
         (any.contains(SectionFlags::EXECUTABLE), elf::SHF_EXECINSTR),
         (any.contains(SectionFlags::THREAD_LOCAL), elf::SHF_TLS),
         (!lacking.contains(SectionFlags::LARGE), SHF_X86_64_LARGE as u32),
+        (!lacking.contains(SectionFlags::EXECUTE_ONLY), SHF_AARCH64_PURECODE),
         (!lacking.contains(SectionFlags::LINK_ORDER), elf::SHF_LINK_ORDER),
     ];
     flags.into_iter().filter(|&(holds, _)| holds).fold(0, |all, (_, flag)| all | u64::from(flag))

@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::elf;
 
 use super::slack::Slack;
-use crate::elf::model::format::SectionFields;
+use crate::elf::model::format::{SHF_AARCH64_PURECODE, SectionFields};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, Paging};
 use crate::elf::placement::DescriptionId;
@@ -68,7 +68,7 @@ impl OutputSection<'_> {
             _ if options.paging == Paging::NoneAndWritable => elf::PF_R | elf::PF_W | elf::PF_X,
             (true, true) => elf::PF_R | elf::PF_W | elf::PF_X,
             (true, false) => elf::PF_R | elf::PF_W,
-            (false, true) if options.execute_only => elf::PF_X,
+            (false, true) if options.execute_only || self.has(SHF_AARCH64_PURECODE) => elf::PF_X,
             (false, false) if !options.no_read_only_segment => elf::PF_R,
             (false, _) => elf::PF_R | elf::PF_X,
         }

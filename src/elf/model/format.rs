@@ -16,6 +16,8 @@ pub const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
 pub const SHT_LLVM_CALL_GRAPH_PROFILE: u32 = 0x6fff_4c09;
 pub const SHT_GNU_SFRAME: u32 = 0x6fff_fff4;
 pub const SHF_X86_64_LARGE: u64 = 0x1000_0000;
+/// The code has no data in it, so it need not be readable.
+pub const SHF_AARCH64_PURECODE: u32 = 0x2000_0000;
 pub const SHN_X86_64_LCOMMON: u16 = 0xff02;
 
 /// A relocation, decoded.

@@ -27,7 +27,7 @@ pub fn extract(files: &FileList, names: &Names) -> Loaded {
     });
     let local_names = LocalNames::find(files, names, &offers);
     let wants = files.par_map(|id, file| local_names.wants_of(file, &names.by_file[id]));
-    local_names.add_offers(files, &mut offers);
+    local_names.adjust_offers(files, names, &mut offers);
     let mut extractor = Extractor::new(names.id_count() + local_names.list.len());
     for (id, file) in files.iter_enumerated() {
         extractor.add(Candidate { offers: &offers[id], wants: &wants[id] }, file.input.state.lazy);
@@ -89,12 +89,26 @@ impl LocalNames {
         mentions.wants.iter().map(|key_id| *local_ids.get(key_id).unwrap_or(key_id)).collect()
     }
 
-    fn add_offers(&self, files: &FileList, offers: &mut IndexVec<FileId, Vec<KeyId>>) {
+    fn adjust_offers(&self, files: &FileList, names: &Names, offers: &mut IndexVec<FileId, Vec<KeyId>>) {
         if self.list.is_empty() {
             return;
         }
+        // A file that is linked in any case, even with a weak reference, rules out the libraries for all references.
+        let mut ruled_out = Set::default();
+        for (file, mentions) in files.iter().zip(&names.by_file) {
+            if file.input.state.lazy || file.is_library() {
+                continue;
+            }
+            for (index, &key_id) in file.globals().zip(&mentions.key_ids) {
+                if file.symbols[index].st_visibility() != elf::STV_DEFAULT && self.list.contains(&key_id) {
+                    ruled_out.insert(key_id);
+                }
+            }
+        }
         for (file, offers) in files.iter().zip(offers) {
-            if !file.is_library() {
+            if file.is_library() {
+                offers.retain(|key_id| !ruled_out.contains(key_id));
+            } else {
                 let local_ids: Vec<KeyId> =
                     offers.iter().filter_map(|&key_id| self.local_id(key_id)).collect();
                 offers.extend(local_ids);

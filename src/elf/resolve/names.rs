@@ -95,14 +95,16 @@ impl<'a> Names<'a> {
                 if !file.is_library() && globs.iter().any(|glob| glob.matches(key)) {
                     mentions.demanded.push(index as u32);
                 }
-            } else if symbol.st_bind() != elf::STB_WEAK
+                continue;
+            }
+            if symbol.st_visibility() != elf::STV_DEFAULT {
+                self.wanted_locally.insert(key_id.index());
+            }
+            if symbol.st_bind() != elf::STB_WEAK
                 && !file.library.as_ref().is_some_and(|library| library.asks_for_version(index))
             {
                 mentions.wants.push(key_id);
                 self.wanted.insert(key_id.index());
-                if symbol.st_visibility() != elf::STV_DEFAULT {
-                    self.wanted_locally.insert(key_id.index());
-                }
             }
         }
         Ok(mentions)

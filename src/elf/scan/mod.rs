@@ -93,10 +93,11 @@ impl<'a> Scanner<'a> {
     ) -> Option<Cause> {
         let RoutedRelocation { symbol, relocation, route, .. } = routed;
         // An undefined name is weak only if all references are. A library is needed only for a live one that is not.
+        let is_required = symbol.has_any(SymbolFlags::REQUIRED)
+            && symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::DEMANDED);
+        let mention = || &self.program.files[section.file].symbols[relocation.symbol as usize];
         let is_strong = symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
-            && ({ symbol.flags }.contains(SymbolFlags::UNDEFINED | SymbolFlags::REQUIRED)
-                || self.program.files[section.file].symbols[relocation.symbol as usize].st_bind()
-                    != elf::STB_WEAK);
+            && (is_required || mention().st_bind() != elf::STB_WEAK);
         self.keep(symbol, relocation.addend, is_strong, results, sink);
         let mut need = match route {
             _ if symbol.has_any(SymbolFlags::DISCARDED) => Need::empty(),

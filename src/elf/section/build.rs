@@ -17,7 +17,9 @@ use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
 use crate::elf::debug;
 use crate::elf::file::{File, FileList, machine_of};
-use crate::elf::model::format::{LE, Rela, Relocation, SHF_X86_64_LARGE, SectionHeader};
+use crate::elf::model::format::{
+    LE, Rela, Relocation, SHF_AARCH64_PURECODE, SHF_X86_64_LARGE, SectionHeader,
+};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, Machine};
 use crate::elf::resolve::{Resolution, SectionRoles};
@@ -295,6 +297,7 @@ fn flags_of(header: &SectionHeader) -> SectionFlags {
     flags.set(SectionFlags::EXECUTABLE, has(elf::SHF_EXECINSTR));
     flags.set(SectionFlags::THREAD_LOCAL, has(elf::SHF_TLS));
     flags.set(SectionFlags::LARGE, has(SHF_X86_64_LARGE as u32));
+    flags.set(SectionFlags::EXECUTE_ONLY, has(SHF_AARCH64_PURECODE) && has(elf::SHF_EXECINSTR));
     flags.set(SectionFlags::RETAINED, has(elf::SHF_GNU_RETAIN));
     flags.set(SectionFlags::LINK_ORDER, has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0);
     flags.set(SectionFlags::NOBITS, header.sh_type.get(LE) == elf::SHT_NOBITS);

@@ -66,6 +66,7 @@ bitflags! {
         const PINNED = 1 << 10;
         /// It is kept whole, whatever refers to it.
         const RETAINED = 1 << 11;
+        const EXECUTE_ONLY = 1 << 12;
     }
 }
 

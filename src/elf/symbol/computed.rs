@@ -77,13 +77,18 @@ impl<'a> Definer<'_, 'a> {
             .into_iter()
             .filter(|line| !line.provide || self.symbols.provided.contains(line.symbol))
             .collect();
+        let hidden: Set<Name> = active.iter().filter(|line| line.hidden).map(|line| line.symbol).collect();
         for assignment in &active {
             if let Some(id) = self
                 .find(assignment.symbol)
                 .filter(|_| !self.symbols.assigned.contains_key(assignment.symbol))
             {
                 self.symbols.assigned.insert(assignment.symbol, self.symbols.computed.len());
-                self.convert(id, None, if assignment.hidden { elf::STV_HIDDEN } else { elf::STV_DEFAULT });
+                self.convert(
+                    id,
+                    None,
+                    if hidden.contains(assignment.symbol) { elf::STV_HIDDEN } else { elf::STV_DEFAULT },
+                );
             }
         }
         // The second round sees the symbols that are assigned after they are read.

@@ -28,6 +28,7 @@ use crate::elf::section::NO_SECTION;
 use crate::passes::graph::FileId;
 
 const EXTERNAL: SymbolFlags = SymbolFlags::UNDEFINED.union(SymbolFlags::SHARED);
+const RESTRICTED: SymbolFlags = SymbolFlags::HIDDEN.union(SymbolFlags::PROTECTED);
 
 /// A mention of `name@version` or `name@@version` in an object or a script.
 struct Mention<'a> {
@@ -110,7 +111,7 @@ impl<'a> Binder<'_, 'a> {
             && (is_assigned || self.is_same_place(definition, mention.id))
     }
 
-    /// A plain `f` that overrides a weak `f@@V` takes its place in that version.
+    /// A plain `f` that wins over a weak `f@@V` takes its place in that version.
     fn lends_version(&self, mention: &Mention) -> bool {
         let files = self.sources.files;
         let definition = self.definition(mention);
@@ -119,7 +120,6 @@ impl<'a> Binder<'_, 'a> {
             && files[file].symbol_place(index) != SymbolPlace::Undefined
             && !self.symbols[definition].has_any(SymbolFlags::NO_SECTION)
             && self.symbols.full_name(files, definition) == mention.name
-            && self.info(definition) >> 4 != elf::STB_WEAK
             && !self.defaults.contains_key(&definition)
     }
 
@@ -128,6 +128,12 @@ impl<'a> Binder<'_, 'a> {
         let Sources { config, files, policy, .. } = self.sources;
         let mut matchers: Map<Bytes, VersionMatcher> = Map::default();
         let in_libraries = self.mentioned_by_libraries(mentions);
+        // `f@V` and `f@@V` are one symbol, so what hides one hides the other.
+        let mut visibilities: Map<(Bytes, Bytes), SymbolFlags> = Map::default();
+        for mention in mentions.iter().filter(|mention| !mention.is_default) {
+            let flags = self.symbols[self.definition(mention)].flags & RESTRICTED;
+            visibilities.insert((mention.name, mention.version), flags);
+        }
         let (prevailing, others): (Vec<_>, Vec<_>) =
             mentions.iter().partition(|mention| self.prevails(mention));
         for mention in prevailing.into_iter().chain(others) {
@@ -156,6 +162,7 @@ impl<'a> Binder<'_, 'a> {
             let mut flags = self.symbols[id].flags
                 - (SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE | SymbolFlags::LOCALIZED);
             flags.set(SymbolFlags::UNDECIDED_EXPORT, scope == Some(Scope::Unknown));
+            flags |= visibilities.get(&(mention.name, mention.version)).copied().unwrap_or_default();
             if in_libraries.contains(&(mention.name, mention.version)) {
                 flags |= SymbolFlags::IN_LIBRARY;
             }
@@ -306,12 +313,14 @@ impl<'a> Binder<'_, 'a> {
             let undefined = self.definition(mention);
             let flags = self.symbols[undefined].flags;
             let key_id = self.sources.resolution.names.find(mention.name);
-            let may_be_shared = !flags.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED);
+            let may_be_shared = !flags.intersects(RESTRICTED);
             let target = if let Some(definition) = self.find_own(mention) {
                 definition
             } else if may_be_shared
                 && flags.contains(SymbolFlags::IN_OBJECT)
                 && let Some(import) = key_id.and_then(|key_id| shared[&(key_id, mention.version)])
+                // The record may be that of the bare name, which a hidden reference has made undefined.
+                && !self.symbols[import].has_any(RESTRICTED)
             {
                 self.import(import);
                 import

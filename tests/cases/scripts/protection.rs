@@ -68,3 +68,17 @@ fn addresses_that_cost_a_protection_get_a_warning() {
         link(t, script, "start.o a.o --no-warn-rwx-segments --fatal-warnings");
     });
 }
+
+#[test]
+fn code_is_unreadable_if_all_of_it_says_that_it_can_be() {
+    aarch64(|t| {
+        t.clang("pure.s", r#".section .pure,"0x20000006",%progbits; ret"#);
+        t.clang("plain.s", r#".section .pure,"ax",%progbits; ret"#);
+        // The checker's tools are older than the flag.
+        let permissions = |objects: &str| {
+            t.sh(&format!("$HELD -r {objects} -o joined.o; $HELD -e 0 joined.o"));
+            t.open("a.out").segments(PT_LOAD).last().unwrap().flags
+        };
+        assert_eq!([permissions("pure.o"), permissions("pure.o plain.o")], [PF_X, PF_R | PF_X]);
+    });
+}

@@ -158,3 +158,37 @@ fn a_name_too_long_to_spell_is_matched_by_its_start_or_refused() {
         t.ld_fails(link).says("a.o: cannot tell whether").says("_ZN3api4take");
     });
 }
+
+#[test]
+fn a_listed_name_of_a_symbolic_library_can_be_preempted() {
+    x86_64(|t| {
+        t.gcc(
+            "lib.c -fPIC",
+            "int a(void) { return 1; } int b(void) { return 1; } int both(void) { return 10 * a() + b(); }",
+        );
+        t.cc("-shared lib.o -Wl,-Bsymbolic,--export-dynamic-symbol=a -o libboth.so");
+        t.gcc("main.c", r#"int a(void) { return 2; } int b(void) { return 2; } int both(void); int main() { printf("%d", both()); }"#);
+        assert_eq!(t.cc("main.o libboth.so").run(), "21");
+    });
+}
+
+#[test]
+fn a_library_sees_the_end_of_the_program() {
+    x86_64(|t| {
+        t.gcc("lib.c -fPIC", "extern char _end[]; char *end_of_program(void) { return _end; }");
+        t.cc("-shared lib.o -o libend.so");
+        t.gcc("main.c", "char *end_of_program(void); int main() { return !end_of_program(); }");
+        assert!(t.cc("main.o libend.so").exports().contains(&"_end".to_owned()));
+    });
+}
+
+#[test]
+fn an_assignment_replaces_a_definition_also_for_earlier_lines() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.gcc("a.s", ".globl replaced, raised; replaced = 1; raised = 1");
+        t.write("more.ld", "early = replaced; replaced = 4; raised = raised + 1;");
+        let program = t.ld("start.o a.o more.ld");
+        assert_eq!(["early", "raised"].map(|name| program.address(name)), [4, 2]);
+    });
+}

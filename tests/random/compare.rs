@@ -21,6 +21,7 @@ pub struct Difference<'a> {
     pub ours: Option<&'a str>,
     pub theirs: Option<&'a str>,
     pub our_facts: &'a Facts,
+    pub gnu_facts: &'a Facts,
     pub lld_facts: &'a Facts,
     pub our_messages: &'a str,
     pub gnu_messages: &'a str,
@@ -62,13 +63,14 @@ pub fn search(title: &str, quick: u64, generate: fn(&mut Rng) -> Link) {
     assert!(count < 100 || counts[LINKS_ALIKE] > count / 4, "too few links of {title} succeed");
 }
 
+const NO_LIBRARY: &str = "have a library that GNU ld cannot make";
 const DISPUTED: &str = "are judged in part, since the peers disagree on what the rest follows from";
 const LINKS_ALIKE: &str = "link, and agree with the peers";
 
 /// Gives the heading under which the link is counted, or a complaint.
 fn judge(link: &Link, folder: &Path) -> Result<&'static str, String> {
     if !link.prepare(folder) {
-        return Ok("have a library that GNU ld cannot make");
+        return Ok(NO_LIBRARY);
     }
     let held = link.run_held(folder, 1);
     if held != link.run_held(folder, 2) {
@@ -91,8 +93,13 @@ fn judge(link: &Link, folder: &Path) -> Result<&'static str, String> {
         return Ok(alike);
     }
 
-    if gnu_outcome.messages == CRASH || lld_outcome.messages == CRASH {
-        return Ok("crash a peer");
+    if lld_outcome.messages.contains("corrupt input file") {
+        return Ok(NO_LIBRARY);
+    }
+    // GNU ld calls its own output broken in these words, and yet succeeds.
+    let is_broken = gnu_outcome.messages.contains("can't be allocated in segment");
+    if is_broken || gnu_outcome.messages == CRASH || lld_outcome.messages == CRASH {
+        return Ok("crash a peer, or break its output");
     }
     if lld_outcome.output.is_none() && !refusals::have_one_cause(&gnu_outcome.messages, &lld_outcome.messages)
     {
@@ -119,6 +126,7 @@ fn judge(link: &Link, folder: &Path) -> Result<&'static str, String> {
             ours: ours.get(key).map(String::as_str),
             theirs: lld.get(key).map(String::as_str),
             our_facts: &ours,
+            gnu_facts: &gnu,
             lld_facts: &lld,
             our_messages: &held.messages,
             gnu_messages: &gnu_outcome.messages,

@@ -47,15 +47,6 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
             .any(|mention| mention.is_in_library && !mention.defines && mention.name.starts_with("__real_"))
             && (difference.held_says("undefined symbol: __real_") || difference.aspect != Aspect::Verdict)
     }),
-    ("extract a member for a library's strong reference, also after an object's weak one", |difference| {
-        let adds_a_member = (difference.aspect == Aspect::Member && difference.ours.is_some())
-            || difference.held_says("duplicate symbol");
-        let is_weak_in_object =
-            |name: &str| difference.any(|other| other.name == name && !other.is_in_library && other.is_weak);
-        adds_a_member
-            && difference.link.has("--as-needed")
-            && difference.any(|mention| mention.is_needed_by_library() && is_weak_in_object(&mention.name))
-    }),
     (
         "need an --as-needed library that a later library uses without naming it, or that one would not load",
         |difference| {
@@ -97,6 +88,71 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
     ("refuse to copy a library's absolute symbol, which has no bytes", |difference| {
         difference.held_says("has no size")
             && difference.any(|mention| mention.is_in_library && mention.is_absolute)
+    }),
+    ("refuse to assign a library's symbol, whose address only the loader knows", |difference| {
+        let is_read = |name: &str| difference.held_says(&format!(":1: undefined symbol: {name}"));
+        difference.any(|mention| mention.is_in_library && mention.defines && is_read(&mention.name))
+    }),
+    (
+        "import nothing into a program without libraries, also if a list names a weak reference",
+        |difference| {
+            difference.link.libraries.is_empty()
+                && !difference.link.has("-shared")
+                && (difference.link.has("--dynamic-list") || difference.link.has("--export-dynamic-symbol"))
+                && difference
+                    .theirs
+                    .is_some_and(|theirs| theirs.ends_with("binding 2") || theirs.starts_with("looks up"))
+        },
+    ),
+    ("let the visibility of a wrapped reference go with it to the wrapper", |difference| {
+        let is_wrapped = |name: &&str| difference.link.has(&format!("--wrap={name}"));
+        let is_restricted = |name: &str| {
+            difference.lld_says(&format!("protected symbol: {name}"))
+                || difference.lld_says(&format!("hidden symbol: {name}"))
+        };
+        NAMES.into_iter().filter(is_wrapped).any(is_restricted)
+    }),
+    ("extract a member for a library's strong reference, also after a weak one", |difference| {
+        let is_contested = |name: &str| {
+            difference.any(|other| other.name == name && !other.defines && other.is_weak)
+                && difference.any(|other| {
+                    other.is_in_member && other.defines && other.name.split("@@").next() == Some(name)
+                })
+        };
+        difference.aspect <= Aspect::Member
+            && difference.any(|mention| mention.is_needed_by_library() && is_contested(&mention.name))
+    }),
+    ("extract a member for what an assignment reads as early as for -u", |difference| {
+        let is_read = |name: &str| {
+            difference.link.arguments.contains(&format!("={name} ")) && difference.link.has("--defsym")
+        };
+        let is_about_members =
+            difference.aspect == Aspect::Member || difference.held_says("duplicate symbol");
+        is_about_members
+            && difference.any(|mention| mention.is_in_member && mention.defines && is_read(&mention.name))
+    }),
+    (
+        "refuse a library's reference that only a hidden symbol and a dropped library could meet",
+        |difference| {
+            difference.held_says("does not export it")
+                && difference.link.has("--as-needed")
+                && difference.any(|mention| {
+                    mention.is_in_library && mention.defines && difference.held_says(&mention.name)
+                })
+        },
+    ),
+    ("import a weak __real_ name like any other weak name", |difference| {
+        matches!(difference.aspect, Aspect::Import | Aspect::Pointer)
+            && difference.any(|mention| {
+                mention.is_weak
+                    && mention.name.strip_prefix("__real_").is_some_and(|name| difference.is_about(name))
+            })
+    }),
+    ("make a library's symbol a weak import if only collected code refers to it strongly", |difference| {
+        difference.aspect == Aspect::Import
+            && difference.link.has("--gc-sections")
+            && difference.ours.map(|ours| ours.replace("binding 2", "binding 1")).as_deref()
+                == difference.theirs
     }),
 ];
 
@@ -176,8 +232,11 @@ const IN_SCRIPTS: &[(&str, Applies)] = &[
     (
         "give bytes to zeros that lie between the headers and other bytes, or strip would break the segment",
         |difference| {
-            let is_zeros = difference.ours.is_some_and(|ours| ours.bytes().all(|digit| digit == b'0'));
-            difference.aspect == Aspect::Contents && is_zeros && difference.theirs == Some("none")
+            let is_spelled_out = |contents: &String| contents.bytes().all(|digit| digit == b'0');
+            let key = (Aspect::Contents, difference.name.to_owned());
+            matches!(difference.aspect, Aspect::Contents | Aspect::LoadAddress)
+                && difference.our_facts.get(&key).is_some_and(is_spelled_out)
+                && difference.lld_facts.get(&key).is_some_and(|contents| contents == "none")
         },
     ),
     ("ask no region of a section with an address, as GNU ld, nor of an orphan, as lld", |difference| {
@@ -189,6 +248,66 @@ const IN_SCRIPTS: &[(&str, Applies)] = &[
                 section(difference.gnu_messages).is_some_and(|name| !script.contains(&format!("*({name}")))
             }
     }),
+    ("put no orphan before the script's first section, which may have to start the image", |difference| {
+        let is_before_text = |(key, address): (&(Aspect, String), &String)| {
+            let text = &difference.lld_facts[&(Aspect::Address, "at_text_0".to_owned())];
+            key.0 == Aspect::Address
+                && difference.is_orphan(&key.1)
+                && (address.len(), address) < (text.len(), text)
+        };
+        difference.aspect == Aspect::Address && difference.lld_facts.iter().any(is_before_text)
+    }),
+    ("put an orphan .tdata directly before .tbss, so that no thread's block has a gap", |difference| {
+        difference.aspect == Aspect::Address
+            && difference.is_orphan("at_tdata_0")
+            && difference.link.text("script.ld").contains("*(.tbss")
+    }),
+    (
+        "fill a load region as each peer does where the other breaks the program, so that what follows moves",
+        |difference| {
+            let is_disputed = |(key, address): (&(Aspect, String), &String)| {
+                key.0 == Aspect::LoadAddress && difference.gnu_facts.get(key) != Some(address)
+            };
+            difference.aspect == Aspect::Address
+                && difference.link.text("script.ld").contains("AT> ROM")
+                && difference.lld_facts.iter().any(is_disputed)
+        },
+    ),
+    ("take a number less an address for a number, which the loader cannot move", |difference| {
+        let Some((ours, theirs)) = difference.ours.zip(difference.theirs) else { return false };
+        theirs.replace("false", "true").replace("base + ", "") == ours
+            && difference.link.text("script.ld").contains(" - ")
+    }),
+    (
+        "refuse other sections between the thread-local ones, which would be copied into every thread",
+        |difference| difference.held_says("between the thread-local ones"),
+    ),
+    ("let zeros take no room in their load region", |difference| {
+        let is_loaded_zeros = |line: &str| {
+            line.contains("AT> ROM")
+                && ["*(.bss", "*(.heap", "*(.tbss", "(.bss)", "(.heap)", "NOLOAD"]
+                    .iter()
+                    .any(|zeros| line.contains(zeros))
+        };
+        difference.lld_says("will not fit in region 'ROM'")
+            && difference.link.text("script.ld").lines().any(is_loaded_zeros)
+    }),
+    ("put no orphan into an overlay, where it would overlap the next member", |difference| {
+        difference.aspect == Aspect::Address
+            && difference.link.text("script.ld").contains("OVERLAY")
+            && difference.has_orphans()
+    }),
+    (
+        "choose an orphan's anchor by all that it holds, where a script mixes kinds of section in one",
+        |difference| {
+            let is_mixed = |line: &str| {
+                line.matches("*(").count() > 1 && !line.contains(".dynsym") && !line.contains(".dynamic")
+            };
+            difference.aspect == Aspect::Address
+                && difference.link.text("script.ld").lines().any(is_mixed)
+                && difference.has_orphans()
+        },
+    ),
 ];
 
 pub fn reason(difference: &Difference) -> Option<&'static str> {
@@ -220,6 +339,19 @@ impl Difference<'_> {
 
     fn any(&self, is_wanted: impl Fn(&Mention) -> bool) -> bool {
         self.link.mentions.iter().any(is_wanted)
+    }
+
+    /// `label` marks an input section, as `at_data_0` does.
+    fn is_orphan(&self, label: &str) -> bool {
+        let name = &label["at_".len()..label.len() - "_0".len()];
+        let script = self.link.text("script.ld");
+        self.our_facts.contains_key(&(Aspect::Address, label.to_owned()))
+            && !script.contains(&format!("(.{name})"))
+            && !script.contains(&format!("(.{name} "))
+    }
+
+    fn has_orphans(&self) -> bool {
+        self.our_facts.keys().any(|key| key.0 == Aspect::Address && self.is_orphan(&key.1))
     }
 
     fn drops_a_library(&self) -> bool {

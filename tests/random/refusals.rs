@@ -6,7 +6,7 @@ const OVERLAP: &[&str] = &["overlaps"];
 const DUPLICATE: &[&str] = &["multiple definition", "duplicate symbol"];
 
 /// For each cause, the words by which any of the linkers names it.
-const CAUSES: [&[&str]; 15] = [
+const CAUSES: [&[&str]; 14] = [
     OUTSIDE,
     OVERFLOW,
     OVERLAP,
@@ -20,23 +20,30 @@ const CAUSES: [&[&str]; 15] = [
     &["cross reference"],
     &["not contiguous with other relro"],
     &["must be absolute"],
-    &["corrupt input file"],
-    &["can't be allocated in segment", "not enough room for program headers"],
+    &["not enough room for program headers"],
 ];
 
 fn names(messages: &str, cause: &[&str]) -> bool {
     cause.iter().any(|words| messages.contains(words))
 }
 
-/// Later errors often follow from the first.
-fn first_cause(messages: &str) -> Option<usize> {
-    let mut errors = messages.lines().filter(|line| !line.contains("warning: "));
-    errors.find_map(|line| CAUSES.iter().position(|cause| names(line, cause)))
+/// With the name that it is about. Later errors often follow from the first.
+fn first_cause(messages: &str) -> Option<(usize, Option<&str>)> {
+    for line in messages.lines().filter(|line| !line.contains("warning: ")) {
+        if let Some(cause) = CAUSES.iter().position(|cause| names(line, cause)) {
+            return Some((
+                cause,
+                line.rfind("name_").and_then(|start| line.get(start..start + "name_a".len())),
+            ));
+        }
+    }
+    None
 }
 
 /// A refusal whose cause is not listed counts as one for any cause.
 pub fn have_one_cause(first: &str, second: &str) -> bool {
-    first_cause(first).zip(first_cause(second)).is_none_or(|(first, second)| first == second)
+    let (Some(first), Some(second)) = (first_cause(first), first_cause(second)) else { return true };
+    first.0 == second.0 && first.1.zip(second.1).is_none_or(|(first, second)| first == second)
 }
 
 /// Whether the refusal follows from which members are linked, or from where the sections lie.

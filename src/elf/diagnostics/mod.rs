@@ -32,6 +32,7 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
     libraries::check_undefined(program, &linked.selection.libraries, reporter)?;
     thread_locals::check_sections(linked)?;
     cross_references::check(linked)?;
+    check_headers(linked)?;
     if let Some(entry) =
         internal::required_entry(program.config, &program.scripts).filter(|_| linked.entry_point().is_none())
     {
@@ -51,6 +52,20 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
                 reporter.warn(orphan);
             }
         }
+    }
+    Ok(())
+}
+
+/// The loader finds a program's libraries through its program headers, in memory.
+fn check_headers(Linked { program, layout, .. }: Linked) -> Result<()> {
+    let is_loaded = layout.segments.iter().any(|segment| segment.kind == object::elf::PT_INTERP)
+        && program.files.iter().any(|file| file.is_library());
+    if is_loaded && layout.header_address.is_none() && program.scripts.program_headers.is_none() {
+        return Err(Error::Unlinkable(
+            "there is no room for the program headers below the first section, so the program could not be loaded\n\
+             >>> start the script with `. = SIZEOF_HEADERS;`, or end it with INSERT to add to the default layout"
+                .into(),
+        ));
     }
     Ok(())
 }

@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
         let Linked { program, layout, .. } = self.linked;
         if let Some(&index) = program.symbols.assigned.get(name)
             && let Some(original) =
-                program.symbols.computed[index].overridden.filter(|_| !layout.computed[index].is_assigned)
+                program.symbols.computed[index].original().filter(|_| !layout.computed[index].is_assigned)
         {
             return Ok(self.linked.location(&original, 0).unwrap_or(0));
         }
@@ -142,7 +142,7 @@ impl<'a> Evaluator<'a> {
         match operator {
             Binary::DataSegmentAlign => Ok(round_up(self.dot, left).wrapping_add(self.dot % left.max(1))),
             Binary::DataSegmentRelroEnd if program.config.layout.no_relro => Ok(right),
-            Binary::DataSegmentRelroEnd => Ok(round_up(right, program.common_page_size())),
+            Binary::DataSegmentRelroEnd => Ok(round_up(right, program.max_page_size())),
             _ => operator.apply(left, right).ok_or_else(|| self.at.error("division by zero")),
         }
     }
@@ -154,7 +154,7 @@ impl Facts for Evaluator<'_> {
         let mut symbol = program.find(name).map(|id| program.symbols[id]);
         if let Some(&index) = program.symbols.assigned.get(name) {
             let placed = &layout.computed[index];
-            match program.symbols.computed[index].overridden {
+            match program.symbols.computed[index].original() {
                 Some(original) if !placed.is_assigned => symbol = Some(original),
                 _ => return if placed.is_number { Nature::Number } else { Nature::Address },
             }

@@ -55,7 +55,10 @@ pub(super) fn header_address(program: &Program, layout: &Layout, is_wanted: bool
         }
     }
     let base = image_base(program) & !(alignment - 1);
-    let follows_base = options.section_starts.is_empty() || options.image_base.is_some();
+    // A static PIE takes the address of its header for the distance by which it has moved.
+    let follows_base = options.section_starts.is_empty()
+        || options.image_base.is_some()
+        || program.config.kind.is_position_independent();
     let has_room = lowest.is_none_or(|lowest| lowest.saturating_sub(base) >= layout.headers_size());
     if !program.scripts.has_layout && follows_base && has_room {
         return Some(base);

@@ -7,6 +7,7 @@ mod evaluate;
 mod extents;
 mod flow;
 mod group;
+mod inserts;
 mod listed;
 mod loads;
 mod markers;
@@ -58,7 +59,7 @@ pub fn lay_out<'a>(
 ) -> Result<Layout<'a>> {
     let inputs = LayoutInputs { program, selection, synthetic_sections };
     let mut layout = prepare(inputs);
-    let steps = sequence::steps(program, &layout)?;
+    let steps = sequence::steps(program, &mut layout)?;
     layout.segment_room = segments::estimate_count(program, &layout, &steps);
     for pass in 1..=MOST_PASSES {
         let before = program.scripts.lines().next().map(|_| visible_to_scripts(&layout));

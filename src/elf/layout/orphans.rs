@@ -89,8 +89,10 @@ fn is_constants(output: &OutputSection) -> bool {
 impl Adopter<'_, '_> {
     /// The sections that can be anchors, with their places among the steps.
     fn anchors(&self) -> impl DoubleEndedIterator<Item = (usize, &OutputSection<'_>)> {
-        let outputs = self.steps.iter().enumerate().filter_map(|(index, step)| match *step {
-            Step::Output(id) => Some((index, &self.layout.outputs[id])),
+        let is_in_overlay =
+            |id: OutputId| self.program.placement.outputs[id].script.is_some_and(|script| script.in_overlay);
+        let outputs = self.steps.iter().enumerate().filter_map(move |(index, step)| match *step {
+            Step::Output(id) if !is_in_overlay(id) => Some((index, &self.layout.outputs[id])),
             _ => None,
         });
         outputs.filter(|(_, output)| output.has_members && output.is_allocated())
@@ -116,19 +118,28 @@ impl Adopter<'_, '_> {
             anchor =
                 anchor.or(self.last(|other| group_of(other) == Group::Code && !other.has(elf::SHF_WRITE)));
         }
+        if group == Group::Data
+            && !self.is_tied()
+            && self.last(|other| group_as_anchor(other) == Group::Bss).is_some()
+        {
+            anchor = anchor.or(self.last_resort(orphan));
+        }
         for &wanted in groups {
             anchor = anchor.or(self.last(|other| group_as_anchor(other) == wanted));
         }
         anchor.or(self.last_resort(orphan)).map_or(self.steps.len(), |anchor| self.after(anchor))
     }
 
+    /// An orphan takes on its anchor's region or segment.
+    fn is_tied(&self) -> bool {
+        !self.program.scripts.regions.is_empty() || self.program.scripts.program_headers.is_some()
+    }
+
     fn last_resort(&self, orphan: &OutputSection) -> Option<usize> {
-        let scripts = &self.program.scripts;
         // Bytes go before zeros, unless that would take variables into the region or the segment of code.
-        let is_tied = !scripts.regions.is_empty() || scripts.program_headers.is_some();
         let precedes_zeros = (orphan.is_in_file() || orphan.is_tbss()) && group_of(orphan) != Group::Large;
         let mut anchor = None;
-        if precedes_zeros && !is_tied {
+        if precedes_zeros && !self.is_tied() {
             anchor = self.last(|other| other.is_in_file() && !other.has_only_zeros);
         } else if orphan.has(elf::SHF_WRITE) {
             anchor = self.last(|other| other.has(elf::SHF_WRITE));

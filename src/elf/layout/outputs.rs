@@ -151,6 +151,10 @@ fn describe_one<'a>(
     if descriptions.is_empty() && has_data && output.name.starts_with(b".note") {
         header.kind = elf::SHT_NOTE;
     }
+    // It may hold only copies, and zeros there would end the segment in the middle of RELRO.
+    if output.name == b".data.rel.ro" && header.kind == elf::SHT_NOBITS && !descriptions.is_empty() {
+        header.kind = elf::SHT_PROGBITS;
+    }
     let is_table = !matches!(header.kind, elf::SHT_PROGBITS | elf::SHT_NOBITS);
     if is_table || !contents().any(adds_bytes) {
         copy_entry_size(&program.files, &program.sections, descriptions, lacking, &mut header);
@@ -165,11 +169,15 @@ fn describe_one<'a>(
         Some(SectionKind::Type(kind)) => header.kind = section_kind(kind).unwrap_or(header.kind),
         None => {}
     }
+    let is_idle = |content: &Content| {
+        matches!(content, Content::Assign(assignment)
+            if assignment.provide && !program.symbols.provided.contains(assignment.symbol))
+    };
     let mut section = OutputSection {
         header,
         has_members: !descriptions.is_empty(),
         has_only_zeros: !lacking.contains(SectionFlags::NOBITS),
-        is_empty: !descriptions.iter().any(|description| description.is_sized) && contents().next().is_none(),
+        is_empty: !descriptions.iter().any(|description| description.is_sized) && contents().all(is_idle),
         first: descriptions.iter().map(|description| description.list[0].id).min(),
         ..OutputSection::default()
     };
@@ -268,7 +276,7 @@ fn is_relro(program: &Program, output: &Output, section: &OutputSection) -> bool
     is_constant && section.has_members && may_be_relro(program, output, section)
 }
 
-fn may_be_relro(program: &Program, output: &Output, section: &OutputSection) -> bool {
+pub(super) fn may_be_relro(program: &Program, output: &Output, section: &OutputSection) -> bool {
     let config = program.config;
     // A script may put the PLT's slots into `.got`, and they are written for as long as the program runs.
     let slots = SyntheticSection::GotPlt.section();

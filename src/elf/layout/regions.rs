@@ -34,3 +34,8 @@ pub(super) fn admits(used: &RegionUse, output: &OutputSection) -> bool {
     !is_barred
         && (is_wanted || lists.next().is_some_and(|(_, first)| first.is_empty()) && lists.next().is_some())
 }
+
+/// Whether `address` lies in the part of the region that no section has taken.
+pub(super) fn is_free(used: &RegionUse, address: u64) -> bool {
+    address >= used.next && address.wrapping_sub(used.origin) < used.length
+}

@@ -77,6 +77,7 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
     loads::assign_offsets(program, layout, &mut loads)?;
     let mut loads: Vec<Segment> = loads.iter().map(|load| loaded(layout, load)).collect();
     loads.sort_by_key(|load| load.address);
+    let relro = relro(program, layout, &loads);
 
     let allocated = || layout.written().map(|(_, output)| output).filter(|output| output.is_allocated());
     let [interpreter, others @ ..] =
@@ -99,7 +100,7 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
         spanning(PT_TLS, allocated().filter(|output| output.has(SHF_TLS)))
             .map(|block| Segment { flags: PF_R, ..block }),
     );
-    segments.extend(others.into_iter().flatten().chain(relro(program, layout)));
+    segments.extend(others.into_iter().flatten().chain(relro));
     let options = &program.config.layout;
     let flags = PF_R | PF_W | if program.has_executable_stack() { PF_X } else { 0 };
     segments.push(Segment {
@@ -143,7 +144,7 @@ fn of_synthetic(
 
 /// The loader protects one range, and rounds both of its ends down to pages. So where a script scatters the
 /// sections, this is their largest run, less a first page that it shares with code or variables.
-fn relro(program: &Program, layout: &Layout) -> Option<Segment> {
+fn relro(program: &Program, layout: &Layout, loads: &[Segment]) -> Option<Segment> {
     let outputs: Vec<&OutputSection> =
         layout.written().map(|(_, output)| output).filter(|output| output.takes_memory()).collect();
     let page = program.max_page_size();
@@ -173,7 +174,13 @@ fn relro(program: &Program, layout: &Layout) -> Option<Segment> {
         segment.file_size -= skipped;
         segment.memory_size -= skipped;
     }
-    let rounded = align_up(end, program.common_page_size());
+    // It protects only whole pages, which are as large as the kernel likes. But it fails on pages that are not mapped.
+    let mut rounded = align_up(end, page);
+    let is_mapped =
+        loads.iter().any(|load| load.address < end && rounded.wrapping_sub(load.address) <= load.memory_size);
+    if !is_mapped || others().any(|other| meets(other, end, rounded)) {
+        rounded = align_up(end, program.common_page_size());
+    }
     if !others().any(|other| meets(other, end, rounded)) {
         segment.memory_size = rounded.wrapping_sub(segment.address);
     }

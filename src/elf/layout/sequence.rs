@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use object::elf;
 
 use super::group::group_of;
-use super::orphans;
+use super::{inserts, orphans};
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::linked::{Layout, OutputSection};
@@ -14,7 +14,6 @@ use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Config;
 use crate::elf::placement::{OutputId, Placement, Step};
 use crate::elf::program::Program;
-use crate::elf::script::ast::Insert;
 
 fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + use<> {
     let start = start_by_flag(program.config, &program.placement, id)
@@ -46,7 +45,7 @@ pub(super) fn start_by_flag(config: &Config, placement: &Placement, output: Outp
     starts.rfind(|(name, _)| name.as_bytes() == placement.outputs[output].name).map(|&(_, address)| address)
 }
 
-pub(super) fn steps<'a>(program: &Program<'a>, layout: &Layout<'a>) -> Result<Vec<Step<'a>>> {
+pub(super) fn steps<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<Step<'a>>> {
     let placement = &program.placement;
     let is_orphan = |&id: &OutputId| layout.outputs[id].has_members && placement.outputs[id].script.is_none();
     let mut orphans: Vec<OutputId> = layout.outputs.indices().filter(is_orphan).collect();
@@ -57,43 +56,7 @@ pub(super) fn steps<'a>(program: &Program<'a>, layout: &Layout<'a>) -> Result<Ve
         orphans.into_iter().map(Step::Output).chain(placement.steps.iter().copied()).collect()
     };
     for (insert, at, inserted) in &placement.inserts {
-        let (Insert::After(name) | Insert::Before(name)) = *insert;
-        let is_it =
-            |step: &Step| matches!(*step, Step::Output(id) if placement.outputs[id].name == name.as_bytes());
-        let missing = || at.error(format_args!("there is no output section {name} to INSERT beside"));
-        let mut place = steps.iter().position(is_it).ok_or_else(missing)?;
-        if matches!(insert, Insert::After(_)) {
-            place += 1;
-        }
-        place = past_relro(layout, &steps, place, inserted, *insert);
-        steps.splice(place..place, inserted.iter().copied());
+        inserts::splice(program, layout, &mut steps, (*insert, *at), inserted)?;
     }
     Ok(steps)
-}
-
-/// RELRO is one range. So what would split it goes to its end, or to its start if it must come before a section.
-fn past_relro(layout: &Layout, steps: &[Step], place: usize, inserted: &[Step], insert: Insert) -> usize {
-    let is_relro = |step: &Step| match *step {
-        Step::Output(id) if layout.outputs[id].is_allocated() && !layout.outputs[id].is_empty => {
-            Some(layout.outputs[id].is_relro)
-        }
-        _ => None,
-    };
-    let (before, after) = steps.split_at(place);
-    let is_inside =
-        before.iter().rev().find_map(is_relro) == Some(true) && after.iter().find_map(is_relro) == Some(true);
-    if !is_inside || !inserted.iter().any(|step| is_relro(step) == Some(false)) {
-        return place;
-    }
-    let is_in_run = |step: &&Step| is_relro(step) != Some(false);
-    match insert {
-        Insert::After(_) => {
-            let run = &after[..after.iter().take_while(is_in_run).count()];
-            place + run.iter().rposition(|step| is_relro(step).is_some()).map_or(0, |last| last + 1)
-        }
-        Insert::Before(_) => {
-            let start = place - before.iter().rev().take_while(is_in_run).count();
-            start + before[start..].iter().position(|step| is_relro(step).is_some()).unwrap_or(0)
-        }
-    }
 }

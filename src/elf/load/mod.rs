@@ -1,6 +1,7 @@
 //! Walks the command line's inputs, and those that its scripts name.
 
 mod dependent;
+mod implicit;
 mod open;
 mod wrap;
 
@@ -47,6 +48,9 @@ pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>
     let default_script = default_script(config);
     let errors = options.list.iter().chain(&default_script).filter_map(|spec| loader.add_spec(spec).err());
     Error::any(errors.collect())?;
+    if !loader.has_layout_by_flag && !config.kind.is_relocatable() {
+        implicit::add_to_default_layout(&mut loader.inputs.commands);
+    }
     wrap::redirect(loader.files.arena, &config.symbols.wrapped, &mut loader.inputs.commands);
     Ok(Inputs { search: loader.search, ..loader.inputs })
 }
@@ -127,12 +131,24 @@ struct Loader<'b, 'a> {
     archives: Map<Text<'a>, Range<usize>>,
     nesting: Vec<Text<'a>>,
     scripts: usize,
+    /// A `-T` script has a `SECTIONS` that replaces the default layout.
+    has_layout_by_flag: bool,
 }
 
 impl<'b, 'a> Loader<'b, 'a> {
     fn new(config: &'b Config<'b>, files: &'b mut Files<'a>, search: Search) -> Self {
         let (opened, inputs, archives) = Default::default();
-        Self { config, files, search, opened, inputs, archives, nesting: Vec::new(), scripts: 0 }
+        Self {
+            config,
+            files,
+            search,
+            opened,
+            inputs,
+            archives,
+            nesting: Vec::new(),
+            scripts: 0,
+            has_layout_by_flag: false,
+        }
     }
 
     fn add_spec(&mut self, spec: &InputSpec<'a>) -> Result<()> {
@@ -146,7 +162,12 @@ impl<'b, 'a> Loader<'b, 'a> {
         self.nesting.clear();
         let mut state = spec.state;
         state.raw_binary &= !matches!(spec.source, Source::Script(_));
+        let known_commands = self.inputs.commands.len();
         let result = self.add(&mut opened, state, matches!(spec.source, Source::Library(_)));
+        if matches!(spec.source, Source::Script(_)) {
+            let is_layout = |command: &Command| matches!(command, Command::Sections(sections) if sections.insert.is_none());
+            self.has_layout_by_flag |= self.inputs.commands[known_commands..].iter().any(is_layout);
+        }
         self.opened.insert(request, opened);
         result
     }

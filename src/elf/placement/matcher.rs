@@ -105,7 +105,24 @@ impl<'b, 'a> Matcher<'b, 'a> {
         if SyntheticSection::of(id).is_some_and(SyntheticSection::is_beyond_scripts) {
             return None;
         }
-        let name = self.sections.name(self.files, id);
+        // A script's `*(.bss.*)` would take these by their own name, and leave them writable.
+        if SyntheticSection::of(id) == Some(SyntheticSection::ReadOnlyCopies)
+            && let Some(description) = self.find_by_name(id, b".data.rel.ro")
+            && description != DescriptionId::DISCARD
+        {
+            return Some(description);
+        }
+        let found = self.find_by_name(id, self.sections.name(self.files, id));
+        if found.is_some() || SyntheticSection::of(id) != Some(SyntheticSection::Relocations) {
+            return found;
+        }
+        // GNU ld names dynamic relocations after the sections that they change, and scripts such as gnu-efi's rely on it.
+        let mut by_other_names =
+            [&b".rela.data"[..], b".rela.got"].into_iter().filter_map(|name| self.find_by_name(id, name));
+        by_other_names.find(|&description| description != DescriptionId::DISCARD)
+    }
+
+    fn find_by_name(&self, id: SectionId, name: &[u8]) -> Option<DescriptionId> {
         self.rules
             .iter()
             .find(|(inputs, pattern, _)| self.matches(inputs, pattern, id, name))

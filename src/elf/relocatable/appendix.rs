@@ -12,7 +12,9 @@ use crate::base::par::{self, SharedBits};
 use crate::elf::diagnostics::{self, WriteError};
 use crate::elf::headers;
 use crate::elf::linked::{Linked, Run};
-use crate::elf::model::format::{LE, Rela, Relocation, SectionFields, Strings, Sym, align_up, append};
+use crate::elf::model::format::{
+    LE, Rela, Relocation, SHF_AARCH64_PURECODE, SectionFields, Strings, Sym, align_up, append,
+};
 use crate::elf::model::section_table::SectionTable;
 use crate::elf::options::Stack;
 use crate::elf::placement::OutputId;
@@ -20,8 +22,9 @@ use crate::elf::section::Class;
 use crate::elf::synthetic::SyntheticSections;
 use crate::output::Part;
 
-/// The flags that layout has no use for, but a final link may.
-const INHERITED_FLAGS: u64 = (elf::SHF_MASKOS | elf::SHF_MASKPROC | elf::SHF_OS_NONCONFORMING) as u64;
+/// The flags that layout has no use for, but a final link may. Code is execute-only only if all of it is.
+const INHERITED_FLAGS: u64 = ((elf::SHF_MASKOS | elf::SHF_MASKPROC | elf::SHF_OS_NONCONFORMING) as u64)
+    & !(SHF_AARCH64_PURECODE as u64);
 
 pub struct Appendix<'a> {
     linked: Linked<'a>,

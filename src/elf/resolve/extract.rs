@@ -2,8 +2,6 @@
 //!
 //! The walk is serial, so it gets short lists, made here in parallel, of the only names that can matter.
 
-use std::borrow::Cow;
-
 use index_vec::IndexVec;
 use object::elf;
 
@@ -25,96 +23,77 @@ pub fn extract(files: &FileList, names: &Names) -> Loaded {
         }
         offers
     });
-    let local_names = LocalNames::find(files, names, &offers);
-    let wants = files.par_map(|id, file| local_names.wants_of(file, &names.by_file[id]));
-    local_names.adjust_offers(files, names, &mut offers);
-    let mut extractor = Extractor::new(names.id_count() + local_names.list.len());
+    // A hidden or protected mention needs a definition in the output itself, so libraries cannot offer that name.
+    // It counts only if its file is linked, which shows only afterwards. Nearly every link has no such name.
+    let mut contested = Set::default();
+    for (file, offers) in files.iter().zip(&offers) {
+        if file.is_library() {
+            contested.extend(offers.iter().filter(|key_id| names.wanted_locally.contains(key_id.index())));
+        }
+    }
+    let mut round = 0;
+    let mut loaded = loop {
+        let loaded = walk(files, names, &offers);
+        let mut ruled_out = mentioned_as_local(files, names, &loaded, &contested);
+        if ruled_out.is_empty() {
+            break loaded;
+        }
+        round += 1;
+        if round == MOST_ROUNDS {
+            ruled_out.clone_from(&contested);
+        }
+        contested.retain(|key_id| !ruled_out.contains(key_id));
+        for (file, offers) in files.iter().zip(&mut offers) {
+            if file.is_library() {
+                offers.retain(|key_id| !ruled_out.contains(key_id));
+            }
+        }
+    };
+    if files.iter().any(|file| file.input.state.turn.is_some()) {
+        loaded.reorder(|id| (id != FileId::INTERNAL, files[id].input.state.turn.unwrap_or(u32::MAX)));
+    }
+    loaded
+}
+
+/// Each round can extract a member that rules out a further name. After these, all that remain are ruled out at once.
+const MOST_ROUNDS: usize = 16;
+
+fn walk(files: &FileList, names: &Names, offers: &IndexVec<FileId, Vec<KeyId>>) -> Loaded {
+    let mut extractor = Extractor::new(names.id_count());
     for (id, file) in files.iter_enumerated() {
-        extractor.add(Candidate { offers: &offers[id], wants: &wants[id] }, file.input.state.lazy);
+        extractor
+            .add(Candidate { offers: &offers[id], wants: &names.by_file[id].wants }, file.input.state.lazy);
     }
     for (member, mentions) in names.by_file.iter_enumerated() {
         for &symbol in &mentions.demanded {
             extractor.demand(member, mentions.key_ids[symbol as usize - files[member].first_global]);
         }
     }
-    let mut loaded = extractor.finish();
-    if files.iter().any(|file| file.input.state.turn.is_some()) {
-        loaded.reorder(|id| (id != FileId::INTERNAL, files[id].input.state.turn.unwrap_or(u32::MAX)));
-    }
-    for extraction in &mut loaded.extractions {
-        extraction.name = local_names.plain_id(extraction.name);
-    }
-    loaded
+    extractor.finish()
 }
 
-/// A hidden or protected reference needs a definition in the output itself, where any other is content with a
-/// library's. So a name that has both such a reference and a library's definition gets a second id. Only objects
-/// offer that one, and only those references want it.
-struct LocalNames {
-    list: Set<KeyId>,
-    first_id: usize,
-}
-
-impl LocalNames {
-    fn find(files: &FileList, names: &Names, offers: &IndexVec<FileId, Vec<KeyId>>) -> Self {
-        let mut list = Set::default();
-        for (file, offers) in files.iter().zip(offers) {
-            if file.is_library() {
-                list.extend(offers.iter().filter(|key_id| names.wanted_locally.contains(key_id.index())));
-            }
-        }
-        Self { list, first_id: names.id_count() }
+/// Those of `candidates` that a linked object refers to as hidden or protected.
+fn mentioned_as_local(
+    files: &FileList,
+    names: &Names,
+    loaded: &Loaded,
+    candidates: &Set<KeyId>,
+) -> Set<KeyId> {
+    let mut found = Set::default();
+    if candidates.is_empty() {
+        return found;
     }
-
-    fn local_id(&self, key_id: KeyId) -> Option<KeyId> {
-        Some(KeyId((self.first_id + self.list.get_index_of(&key_id)?) as u32))
-    }
-
-    fn plain_id(&self, key_id: KeyId) -> KeyId {
-        key_id.index().checked_sub(self.first_id).map_or(key_id, |index| self.list[index])
-    }
-
-    fn wants_of<'m>(&self, file: &File, mentions: &'m Mentions) -> Cow<'m, [KeyId]> {
-        if self.list.is_empty() {
-            return Cow::Borrowed(&mentions.wants);
-        }
-        let mut local_ids = Map::default();
-        for (index, &key_id) in file.globals().zip(&mentions.key_ids) {
-            if file.symbols[index].st_visibility() != elf::STV_DEFAULT
-                && let Some(local_id) = self.local_id(key_id)
+    for &id in loaded.order.iter().filter(|&&id| !files[id].is_library()) {
+        for (index, key_id) in files[id].globals().zip(&names.by_file[id].key_ids) {
+            if files[id].symbols[index].st_visibility() != elf::STV_DEFAULT
+                && files[id].symbol_place(index) == SymbolPlace::Undefined
+                && candidates.contains(key_id)
             {
-                local_ids.insert(key_id, local_id);
-            }
-        }
-        mentions.wants.iter().map(|key_id| *local_ids.get(key_id).unwrap_or(key_id)).collect()
-    }
-
-    fn adjust_offers(&self, files: &FileList, names: &Names, offers: &mut IndexVec<FileId, Vec<KeyId>>) {
-        if self.list.is_empty() {
-            return;
-        }
-        // A file that is linked in any case, even with a weak reference, rules out the libraries for all references.
-        let mut ruled_out = Set::default();
-        for (file, mentions) in files.iter().zip(&names.by_file) {
-            if file.input.state.lazy || file.is_library() {
-                continue;
-            }
-            for (index, &key_id) in file.globals().zip(&mentions.key_ids) {
-                if file.symbols[index].st_visibility() != elf::STV_DEFAULT && self.list.contains(&key_id) {
-                    ruled_out.insert(key_id);
-                }
-            }
-        }
-        for (file, offers) in files.iter().zip(offers) {
-            if file.is_library() {
-                offers.retain(|key_id| !ruled_out.contains(key_id));
-            } else {
-                let local_ids: Vec<KeyId> =
-                    offers.iter().filter_map(|&key_id| self.local_id(key_id)).collect();
-                offers.extend(local_ids);
+                found.insert(*key_id);
             }
         }
     }
+    found
 }
 
 fn wanted_definitions(file: &File, key_ids: &[KeyId], names: &Names) -> Vec<KeyId> {

@@ -16,8 +16,17 @@ pub struct Computed {
     /// An alias has the type and size of what it names.
     pub kind: u8,
     pub size: u64,
-    /// An object's definition, which holds until the script's assignment is reached.
+    /// An object's definition, which the script replaces for the whole link.
     pub overridden: Option<Symbol>,
+    /// The script computes it from that definition, as in `f = f + 1`, which then holds up to the assignment.
+    pub reads_overridden: bool,
+}
+
+impl Computed {
+    /// What the name means in expressions before its first assignment, if not what it is assigned later.
+    pub fn original(&self) -> Option<Symbol> {
+        if self.reads_overridden { self.overridden } else { None }
+    }
 }
 
 pub fn define<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) {
@@ -62,7 +71,11 @@ impl<'a> Definer<'_, 'a> {
 
         self.offered = offers.keys().filter_map(|name| self.find(name)).collect();
         let is_mentioned = |id: SymbolId| {
-            self.symbols[id].has_any(SymbolFlags::IN_OBJECT | SymbolFlags::IN_LIBRARY | SymbolFlags::DEMANDED)
+            let symbol = &self.symbols[id];
+            let file = &self.sources.files[self.symbols.spans.locate(id).0];
+            let may_be_dropped = symbol.has_any(SymbolFlags::SHARED) && file.input.state.as_needed;
+            symbol.has_any(SymbolFlags::IN_OBJECT | SymbolFlags::DEMANDED)
+                || (symbol.has_any(SymbolFlags::IN_LIBRARY) && !may_be_dropped)
         };
         let mut wanted: Vec<Name> =
             offers.keys().copied().filter(|name| self.find(name).is_some_and(is_mentioned)).collect();
@@ -91,12 +104,34 @@ impl<'a> Definer<'_, 'a> {
                 );
             }
         }
+        self.find_self_references(&active);
         // The second round sees the symbols that are assigned after they are read.
         for _ in 0..2 {
             self.so_far.clear();
             for assignment in &active {
                 self.take_nature(assignment);
             }
+        }
+    }
+
+    fn find_self_references(&mut self, assignments: &[&Assignment<'a>]) {
+        let mut reads: Map<Name, Vec<Name>> = Map::default();
+        for assignment in assignments {
+            let list = reads.entry(assignment.symbol).or_default();
+            assignment.value.each_symbol(&mut |name| list.push(name));
+        }
+        for (&name, &index) in &self.symbols.assigned {
+            let computed = &mut self.symbols.computed[index];
+            if computed.overridden.is_none() {
+                continue;
+            }
+            let mut reached: Set<Name> = reads[name].iter().copied().collect();
+            let mut next = 0;
+            while let Some(&other) = reached.get_index(next) {
+                next += 1;
+                reached.extend(reads.get(other).into_iter().flatten());
+            }
+            computed.reads_overridden = reached.contains(name);
         }
     }
 
@@ -136,11 +171,10 @@ impl<'a> Definer<'_, 'a> {
         }
     }
 
-    /// An object's definition holds until the script's assignment is reached.
     fn record_so_far(&self, id: SymbolId) -> Symbol {
         let symbol = self.symbols[id];
         if symbol.has_any(SymbolFlags::COMPUTED) && !self.so_far.contains_key(&id) {
-            return self.symbols.computed[symbol.computed_index()].overridden.unwrap_or(symbol);
+            return self.symbols.computed[symbol.computed_index()].original().unwrap_or(symbol);
         }
         symbol
     }
@@ -150,7 +184,8 @@ impl<'a> Definer<'_, 'a> {
         let Some(id) = self.find(name) else { return Some(false) };
         let symbol = self.record_so_far(id);
         if symbol.has_any(SymbolFlags::COMPUTED) {
-            return Some(self.so_far.contains_key(&id));
+            let is_in_object = self.symbols.computed[symbol.computed_index()].overridden.is_some();
+            return Some(is_in_object || self.so_far.contains_key(&id));
         }
         let is_defined =
             !symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED);
@@ -202,11 +237,9 @@ impl Facts for Definer<'_, '_> {
 
 impl Definer<'_, '_> {
     fn mark(&mut self, name: impl AsRef<[u8]>, marker: Marker, visibility: u8) {
-        // Many libraries export an `_end` of their own, which is no reason to define another.
-        // But a library that looks for a section's bounds must find the program's before another's.
-        let is_bound = visibility != elf::STV_HIDDEN && matches!(marker, Marker::Start(_) | Marker::Stop(_));
+        // A library that looks for `_end`, or for a section's bounds, must find the program's before its own.
         let is_wanted = |id: &SymbolId| {
-            is_bound
+            visibility != elf::STV_HIDDEN
                 || !self.symbols[*id].has_any(SymbolFlags::SHARED)
                 || self.symbols[*id].has_any(SymbolFlags::IN_OBJECT | SymbolFlags::DEMANDED)
         };
@@ -243,6 +276,7 @@ impl Definer<'_, '_> {
             nature: Nature::Address,
             kind,
             size: 0,
+            reads_overridden: false,
             overridden,
         });
     }

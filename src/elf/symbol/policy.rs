@@ -73,6 +73,10 @@ impl<'a> Policy<'a> {
         versions
     }
 
+    pub fn has_dynamic_list(&self) -> bool {
+        self.listed.is_some()
+    }
+
     pub fn has_cpp_patterns(&self) -> bool {
         self.matcher.iter().chain(&self.listed).any(VersionMatcher::has_cpp_patterns)
     }

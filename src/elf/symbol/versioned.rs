@@ -163,7 +163,8 @@ impl<'a> Binder<'_, 'a> {
                 - (SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE | SymbolFlags::LOCALIZED);
             flags.set(SymbolFlags::UNDECIDED_EXPORT, scope == Some(Scope::Unknown));
             flags |= visibilities.get(&(mention.name, mention.version)).copied().unwrap_or_default();
-            if in_libraries.contains(&(mention.name, mention.version)) {
+            let index = policy.version_index(mention.version);
+            if index.is_some() && in_libraries.contains(&(mention.name, mention.version)) {
                 flags |= SymbolFlags::IN_LIBRARY;
             }
             let full_name = self.symbols.full_name(files, mention.id);
@@ -172,7 +173,6 @@ impl<'a> Binder<'_, 'a> {
                 self.symbols.all[id].flags = flags | SymbolFlags::LOCALIZED;
                 continue;
             }
-            let index = policy.version_index(mention.version);
             if index.is_none() && config.kind.is_shared() && !mention.version.is_empty() {
                 return Err(file.error(format_args!(
                     "symbol {} has undefined version {}: define it in a --version-script",

@@ -124,9 +124,13 @@ impl<'a> Dynamic<'a> {
         let config = program.config;
         let options = &program.config.dynamic;
         let bit = |holds: bool, bit: u32| if holds { bit } else { 0 };
+        // The flag has the loader bind all names to the library's own, also those that a list leaves preemptible.
+        let is_symbolic = config.kind.is_shared()
+            && config.symbols.symbolic == Symbolic::All
+            && !program.policy.has_dynamic_list();
         let flags = bit(options.bind_now, DF_BIND_NOW)
             | bit(options.flags_1 & DF_1_ORIGIN != 0, DF_ORIGIN)
-            | bit(config.kind.is_shared() && config.symbols.symbolic == Symbolic::All, DF_SYMBOLIC)
+            | bit(is_symbolic, DF_SYMBOLIC)
             | bit(relocations.writes_text, DF_TEXTREL)
             | bit(slots.uses_static_tls, DF_STATIC_TLS);
         let flags_1 = options.flags_1

@@ -104,3 +104,66 @@ fn a_moving_program_keeps_an_alignment_above_the_page_size() {
         assert_eq!(first.address % (1 << 17), 0);
     });
 }
+
+#[test]
+fn an_unused_provide_does_not_keep_an_empty_section() {
+    x86_64(|t| {
+        bytes_in(t, "a", &[(".a", 'a')]);
+        let script =
+            "SECTIONS { .a 0x1000 : { *(.a) } .none 0x8000 : { PROVIDE(idle = .); *(.none) } after = .; }";
+        assert_eq!(link(t, script, "-e 0 a.o").address("after"), 0x1001);
+    });
+}
+
+#[test]
+fn a_static_pie_runs_with_sections_at_given_addresses() {
+    x86_64(|t| {
+        t.gcc("main.c", r#"int main() { puts("ran"); }"#);
+        for flag in ["-Ttext=0x600000", "-Tdata=0x600000"] {
+            assert_eq!(t.cc(&format!("-static-pie main.o -Wl,{flag}")).run(), "ran\n");
+        }
+    });
+}
+
+#[test]
+fn a_partial_script_adds_to_the_layout_unless_it_is_named_by_t() {
+    x86_64(|t| {
+        t.gcc("main.c", r#"__attribute__((section(".list"))) char text[] = "listed"; extern char list[]; int main() { puts(list); }"#);
+        t.write("list.ld", "SECTIONS { .list : { list = .; KEEP(*(.list)) } }");
+        assert_eq!(t.cc("main.o list.ld").run(), "listed\n");
+        t.cc_fails("main.o -T list.ld").says("no room for the program headers");
+    });
+}
+
+#[test]
+fn a_script_can_insert_beside_a_usual_section_that_is_empty() {
+    x86_64(|t| {
+        t.start(&[]);
+        bytes_in(t, "a", &[(".list", 'l')]);
+        for place in ["AFTER .data.rel.ro", "BEFORE .bss", "AFTER .tdata"] {
+            let script = format!("SECTIONS {{ .list : {{ *(.list) }} }} INSERT {place};");
+            link(t, &script, "start.o a.o").run();
+        }
+        refuse(t, "SECTIONS { .list : { *(.list) } } INSERT AFTER .lost;", "start.o a.o").says(".lost");
+    });
+}
+
+#[test]
+fn dynamic_relocations_go_where_a_script_for_gnu_ld_expects_them() {
+    x86_64(|t| {
+        t.gcc("a.s", ".data; here: .quad here");
+        let script = "SECTIONS { . = 4K; .rela : { *(.rela.data*) } . = ALIGN(4K); .data : { *(.data) } }";
+        assert_eq!(link(t, script, "-shared a.o").section(".rela").size, 24);
+    });
+}
+
+#[test]
+fn a_section_that_is_not_loaded_keeps_its_address() {
+    x86_64(|t| {
+        t.gcc("a.s", r#".data; .quad message; .section .log,"a"; .byte 1; message: .string "text""#);
+        let script = "SECTIONS { .data 4K : { *(.data) } .log 0x70000000 (INFO) : { *(.log) } }";
+        let program = link(t, script, "-e 0 a.o");
+        assert_eq!(program.section(".data").bytes, 0x70000001_u64.to_le_bytes());
+        assert_eq!(program.section(".log").bytes, b"\x01text\0");
+    });
+}

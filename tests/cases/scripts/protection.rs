@@ -82,3 +82,46 @@ fn code_is_unreadable_if_all_of_it_says_that_it_can_be() {
         assert_eq!([permissions("pure.o"), permissions("pure.o plain.o")], [PF_X, PF_R | PF_X]);
     });
 }
+
+#[test]
+fn a_thread_local_of_large_alignment_does_not_split_relro() {
+    x86_64(|t| {
+        t.gcc("main.c -fPIC", PROBE);
+        t.gcc("tls.c", "__thread char set = 1; __thread _Alignas(16384) char zero;");
+        assert_eq!(t.cc("main.o tls.o -Wl,--fatal-warnings").run(), "rw");
+    });
+}
+
+#[test]
+fn relocated_constants_stay_protected_in_an_inserted_section() {
+    x86_64(|t| {
+        t.gcc("main.c -fPIC -fdata-sections", PROBE);
+        t.write("list.ld", "SECTIONS { .mine : { *(.data.rel.ro*.constant) } } INSERT AFTER .data.rel.ro;");
+        let program = t.cc("main.o -Wl,-T,list.ld,--fatal-warnings");
+        assert_eq!((program.section_of("constant"), program.run()), (".mine".into(), "rw".into()));
+    });
+}
+
+#[test]
+fn relro_ends_on_a_page_of_the_largest_size() {
+    aarch64(|t| {
+        t.gcc("main.c -fPIC", PROBE);
+        let relro = &t.cc("main.o").segments(PT_GNU_RELRO)[0];
+        assert_eq!((relro.address + relro.size) % 0x10000, 0);
+    });
+}
+
+#[test]
+fn the_copy_of_a_constant_goes_with_a_scripts_relocated_constants() {
+    x86_64(|t| {
+        t.gcc("lib.c -fPIC", "const int limit = 3;");
+        t.cc("-shared lib.o -o liblimit.so");
+        t.gcc("main.c", "extern const int limit; int main() { return limit - 3; }");
+        let script = "SECTIONS { . = SIZEOF_HEADERS; .text : { *(.text*) } . = ALIGN(4K);
+            .data.rel.ro : { *(.data.rel.ro*) } . = ALIGN(4K); .bss : { *(.bss .bss.*) } }";
+        t.write("script.ld", script);
+        let program = t.cc("main.o liblimit.so -T script.ld");
+        assert!(program.segments(PT_GNU_RELRO)[0].holds(program.address("limit")));
+        program.run();
+    });
+}

@@ -147,8 +147,7 @@ impl<'a> Flow<'_, 'a> {
             self.layout.addresses[first.id] = SectionAddress::new(self.dot);
             if let Some(synthetic) = SyntheticSection::of(first.id) {
                 if synthetic == SyntheticSection::RelroPadding {
-                    let size =
-                        align_up(self.dot, self.inputs.program.common_page_size()).wrapping_sub(self.dot);
+                    let size = align_up(self.dot, self.inputs.program.max_page_size()).wrapping_sub(self.dot);
                     self.layout.synthetic_sizes[synthetic as usize] = size;
                 }
                 self.add_run(self.layout.synthetic_size(synthetic), Filling::SyntheticSection(synthetic));

@@ -3,8 +3,9 @@
 use object::elf;
 
 use super::Flow;
+use crate::elf::layout::evaluate::Evaluator;
 use crate::elf::layout::{outputs, regions, sequence};
-use crate::elf::linked::OutputSection;
+use crate::elf::linked::{OutputSection, RegionUse};
 use crate::elf::model::format::align_up;
 use crate::elf::options::{Config, Paging, Separation};
 use crate::elf::placement::{OutputId, Step};
@@ -81,6 +82,12 @@ impl<'a> Flow<'_, 'a> {
                 self.dot = align_up(self.dot, alignment.max(1));
             }
             self.choose_load_address(id, script, &mut start);
+        } else if let Some(script) = script
+            && script.kind == Some(SectionKind::NotAllocated)
+            && !program.config.kind.is_relocatable()
+        {
+            // Such a section is not loaded, but a program may use its addresses, say to stand for its strings.
+            self.dot = self.address_by_script(script, None).unwrap_or(0);
         } else {
             self.dot = 0;
         }
@@ -91,6 +98,10 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn apply_attributes(&mut self, id: OutputId, script: &ast::OutputSection<'a>) {
+        // `SUBALIGN` replaces the alignment of the members, and so that of the whole.
+        if script.subalign.is_some() && !self.layout.outputs[id].has(elf::SHF_TLS) {
+            self.layout.outputs[id].header.alignment = 1;
+        }
         for expression in [&script.align, &script.subalign].into_iter().flatten() {
             let alignment = self.evaluate(expression, script.at).max(1);
             let header = &mut self.layout.outputs[id].header;
@@ -121,7 +132,7 @@ impl<'a> Flow<'_, 'a> {
             start.region = self.region_named(name, at);
             start.is_region_named = true;
         } else if start.has_address || self.layout.regions.is_empty() {
-            start.region = None;
+            start.region = script.and_then(|script| self.region_around(id, script));
         } else if previous.is_region_named && (script.is_none() || !output.has_members) {
             start.region = previous.region;
             start.is_region_named = true;
@@ -146,15 +157,28 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
-    /// In the address of a section, as in lld, the location counter is that of the section's region.
+    /// As in lld, a section with an address lies in the region that admits it, but only if the address does.
+    fn region_around(&self, id: OutputId, script: &ast::OutputSection<'a>) -> Option<usize> {
+        let index = self
+            .layout
+            .regions
+            .iter()
+            .position(|region| regions::admits(region, &self.layout.outputs[id]))?;
+        let used = &self.layout.regions[index];
+        let evaluator = Evaluator { dot: self.dot_in(used), ..self.evaluator(script.at) };
+        regions::is_free(used, evaluator.value(script.address.as_ref()?).ok()?).then_some(index)
+    }
+
+    /// In the address of a section, as in lld, the location counter is that of the section's region. But a script for
+    /// GNU ld may have moved the counter within the region on purpose.
+    fn dot_in(&self, region: &RegionUse) -> u64 {
+        if regions::is_free(region, self.dot) { self.dot } else { region.next }
+    }
+
     fn address_by_script(&mut self, script: &ast::OutputSection<'a>, region: Option<usize>) -> Option<u64> {
         let address = script.address.as_ref()?;
-        if let Some(used) = region.map(|region| &self.layout.regions[region]) {
-            // A script for GNU ld may have moved the counter within the region on purpose.
-            let is_in_free_part = self.dot >= used.next && self.dot - used.origin < used.length;
-            if !is_in_free_part {
-                self.dot = used.next;
-            }
+        if let Some(region) = region {
+            self.dot = self.dot_in(&self.layout.regions[region]);
         }
         Some(self.evaluate(address, script.at))
     }
@@ -240,7 +264,9 @@ impl<'a> Flow<'_, 'a> {
         };
         if output.is_tbss() {
             // A page break or a change of region must stay, since this section may have begun the segment.
-            let has_moved = is_placed_by_us || !program.scripts.has_layout || start.region.is_some();
+            let is_where_it_was = output.header.address.wrapping_sub(start.padding) == start.dot;
+            let has_moved = !is_where_it_was
+                && (is_placed_by_us || !program.scripts.has_layout || start.region.is_some());
             self.dot = if has_moved { output.header.address } else { start.dot };
         } else {
             self.fill_regions(id, start);

@@ -1,0 +1,113 @@
+//! `INSERT`: a script that adds its sections to a layout, beside a section that it names.
+
+use super::group::{Group, group_of};
+use crate::base::diag::Result;
+use crate::base::text::ByteSlice;
+use crate::elf::linked::Layout;
+use crate::elf::placement::{OutputId, Step};
+use crate::elf::program::Program;
+use crate::elf::script::ast::{Insert, Location};
+use crate::elf::section::{Class, SectionFlags};
+
+pub(super) fn splice<'a>(
+    program: &Program<'a>,
+    layout: &mut Layout<'a>,
+    steps: &mut Vec<Step<'a>>,
+    (insert, at): (Insert<'a>, Location<'a>),
+    inserted: &[Step<'a>],
+) -> Result<()> {
+    let (Insert::After(name) | Insert::Before(name)) = insert;
+    let is_it = |step: &Step| matches!(*step, Step::Output(id) if program.placement.outputs[id].name == name.as_bytes());
+    let place = match (steps.iter().position(is_it), usual_group(name)) {
+        (Some(index), _) if matches!(insert, Insert::After(_)) => index + 1,
+        (Some(index), _) => index,
+        // Whether a usual section has any members is not for a script to know.
+        (None, Some(group)) if !program.scripts.has_layout => {
+            let is_earlier =
+                |step: &Step| matches!(*step, Step::Output(id) if group_of(&layout.outputs[id]) <= group);
+            let end = steps.iter().rposition(is_earlier).map_or(0, |last| last + 1);
+            let is_padding = |step: &Step| matches!(*step, Step::Output(id) if group == Group::Relro && !layout.outputs[id].is_in_file());
+            end - steps[..end].iter().rev().take_while(|step| is_padding(step)).count()
+        }
+        (None, _) => return Err(at.error(format_args!("there is no output section {name} to INSERT beside"))),
+    };
+    if is_inside_relro(layout, steps, place) || usual_group(name) == Some(Group::Relro) {
+        for step in inserted {
+            if let Step::Output(id) = *step
+                && holds_relocated_constants(program, layout, id)
+            {
+                layout.outputs[id].is_relro = super::outputs::may_be_relro(
+                    program,
+                    &program.placement.outputs[id],
+                    &layout.outputs[id],
+                );
+            }
+        }
+    }
+    let place = past_relro(layout, steps, place, inserted, insert);
+    steps.splice(place..place, inserted.iter().copied());
+    Ok(())
+}
+
+/// Where the default layout has a section of this name, if it has one.
+fn usual_group(name: &[u8]) -> Option<Group> {
+    Some(match name {
+        b".interp" | b".rodata" | b".eh_frame" | b".eh_frame_hdr" | b".gcc_except_table" | b".rela.dyn"
+        | b".rela.plt" => Group::ReadOnly,
+        b".init" | b".plt" | b".text" | b".fini" => Group::Code,
+        b".tdata" => Group::Tdata,
+        b".tbss" => Group::Tbss,
+        b".preinit_array" | b".init_array" | b".fini_array" | b".data.rel.ro" | b".dynamic" | b".got" => {
+            Group::Relro
+        }
+        b".got.plt" | b".data" => Group::Data,
+        b".bss" => Group::Bss,
+        _ => return None,
+    })
+}
+
+fn holds_relocated_constants(program: &Program, layout: &Layout, id: OutputId) -> bool {
+    let descriptions = program.placement.outputs[id].descriptions();
+    let mut members = descriptions.flat_map(|description| &layout.members[description].list);
+    layout.outputs[id].has_members
+        && members.all(|member| {
+            !member.flags.contains(SectionFlags::WRITABLE)
+                || matches!(program.sections[member.id].class, Class::DataRelRo | Class::BssRelRo)
+        })
+}
+
+/// `None` for a step that takes no memory.
+fn is_relro(layout: &Layout, step: &Step) -> Option<bool> {
+    match *step {
+        Step::Output(id) if layout.outputs[id].is_allocated() && !layout.outputs[id].is_empty => {
+            Some(layout.outputs[id].is_relro)
+        }
+        _ => None,
+    }
+}
+
+fn is_inside_relro(layout: &Layout, steps: &[Step], place: usize) -> bool {
+    let (before, after) = steps.split_at(place);
+    before.iter().rev().find_map(|step| is_relro(layout, step)) == Some(true)
+        && after.iter().find_map(|step| is_relro(layout, step)) == Some(true)
+}
+
+/// RELRO is one range. So what would split it goes to its end, or to its start if it must come before a section.
+fn past_relro(layout: &Layout, steps: &[Step], place: usize, inserted: &[Step], insert: Insert) -> usize {
+    let is_relro = |step: &Step| is_relro(layout, step);
+    let (before, after) = steps.split_at(place);
+    if !is_inside_relro(layout, steps, place) || !inserted.iter().any(|step| is_relro(step) == Some(false)) {
+        return place;
+    }
+    let is_in_run = |step: &&Step| is_relro(step) != Some(false);
+    match insert {
+        Insert::After(_) => {
+            let run = &after[..after.iter().take_while(is_in_run).count()];
+            place + run.iter().rposition(|step| is_relro(step).is_some()).map_or(0, |last| last + 1)
+        }
+        Insert::Before(_) => {
+            let start = place - before.iter().rev().take_while(is_in_run).count();
+            start + before[start..].iter().position(|step| is_relro(step).is_some()).unwrap_or(0)
+        }
+    }
+}

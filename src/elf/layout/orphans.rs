@@ -140,7 +140,10 @@ impl Adopter<'_, '_> {
         let precedes_zeros = (orphan.is_in_file() || orphan.is_tbss()) && group_of(orphan) != Group::Large;
         let mut anchor = None;
         if precedes_zeros && !self.is_tied() {
-            anchor = self.last(|other| other.is_in_file() && !other.has_only_zeros);
+            // The zeros of the thread-locals and of RELRO must stay with the bytes before them.
+            anchor = self.last(|other| {
+                (other.is_in_file() && !other.has_only_zeros) || other.is_tbss() || other.is_relro
+            });
         } else if orphan.has(elf::SHF_WRITE) {
             anchor = self.last(|other| other.has(elf::SHF_WRITE));
         }

@@ -24,7 +24,7 @@ pub fn make<'a>(
     arena: &'a Arena,
     config: &Config<'a>,
     scripts: &Scripts<'a>,
-    libcalls: &Set<Bytes<'a>>,
+    demands: &Set<Bytes<'a>>,
     visibilities: &Map<Bytes<'a>, u8>,
     is_dynamic: bool,
 ) -> File<'a> {
@@ -42,7 +42,7 @@ pub fn make<'a>(
     for name in demanded(config, scripts) {
         refer(name, elf::STB_GLOBAL);
     }
-    for &name in libcalls {
+    for &name in demands {
         refer(name.into(), elf::STB_GLOBAL);
     }
     // These need a place in the symbol table, but must pull nothing in.

@@ -22,7 +22,9 @@ use super::unwind::{EhFrames, KeptEhFrames, SFrame};
 use super::{arch, diagnostics, file, internal, layout, lto, placement, relax, resolve, section};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
+use crate::base::par::Set;
 use crate::base::reporter::Reporter;
+use crate::base::sys::Bytes;
 use crate::input::{Files, Input};
 use crate::output::{Destination, Outputs};
 use crate::passes::graph::FileId;
@@ -128,6 +130,26 @@ fn resolve<'a>(
     commands: &'a [Command<'a>],
     lists: &SymbolLists<'a>,
 ) -> Result<Program<'a>> {
+    let mut demands = lists.libcalls.clone();
+    loop {
+        let program = resolve_once(arena, config, inputs, commands, lists, &demands)?;
+        // Only now is it known which `PROVIDE`s take effect. What they read may extract further members.
+        let known = demands.len();
+        demands.extend(program.lacking_for_provide());
+        if demands.len() == known {
+            return Ok(program);
+        }
+    }
+}
+
+fn resolve_once<'a>(
+    arena: &'a Arena,
+    config: &'a Config<'a>,
+    inputs: &[Input<'a>],
+    commands: &'a [Command<'a>],
+    lists: &SymbolLists<'a>,
+    demands: &Set<Bytes<'a>>,
+) -> Result<Program<'a>> {
     let scripts = Scripts::gather(commands)?;
     let (mut files, machine) =
         info_span!("parse").in_scope(|| file::parse_all(arena, config, inputs, scripts.machine))?;
@@ -135,7 +157,7 @@ fn resolve<'a>(
     let has_libraries = files.iter().any(|file| file.is_library());
     let is_dynamic = has_libraries || config.kind.is_position_independent();
     files[FileId::INTERNAL] =
-        internal::make(arena, config, &scripts, &lists.libcalls, &lists.visibilities, is_dynamic);
+        internal::make(arena, config, &scripts, demands, &lists.visibilities, is_dynamic);
     let policy = Policy::new(config, &scripts, lists, has_libraries)?;
     let (resolution, mut roles) = info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
     let sections = info_span!("sections")

@@ -9,7 +9,7 @@ use super::resolve::Resolution;
 use super::route::{RoutedRelocation, Router};
 use super::script::scripts::Scripts;
 use super::section::{Section, Sections};
-use super::symbol::{Policy, SymbolId, Symbols};
+use super::symbol::{Policy, SymbolFlags, SymbolId, Symbols};
 use crate::base::arena::Arena;
 use crate::base::sys::Bytes;
 use crate::input::InputId;
@@ -101,6 +101,20 @@ impl<'a> Program<'a> {
             || self.sections.by_file.iter().any(|file_sections| file_sections.wants_executable_stack);
         self.config.layout.stack == Stack::Executable
             || (self.config.layout.stack == Stack::AsObjectsAsk && is_asked())
+    }
+
+    /// The undefined names that the `PROVIDE`s in effect read.
+    pub fn lacking_for_provide(&self) -> Vec<Bytes<'a>> {
+        let mut lacking = Vec::new();
+        for assignment in self.scripts.assignments() {
+            if assignment.provide && self.symbols.provided.contains(assignment.symbol) {
+                assignment.value.each_symbol(&mut |name| lacking.push(&**name));
+            }
+        }
+        lacking.retain(|name| {
+            self.find(name).is_some_and(|id| self.symbols[id].has_any(SymbolFlags::UNDEFINED))
+        });
+        lacking
     }
 
     /// A static glibc finds its program headers through `__ehdr_start`.

@@ -192,3 +192,16 @@ fn an_assignment_replaces_a_definition_also_for_earlier_lines() {
         assert_eq!(["early", "raised"].map(|name| program.address(name)), [4, 2]);
     });
 }
+
+#[test]
+fn a_provide_that_takes_effect_extracts_what_it_reads() {
+    x86_64(|t| {
+        t.start(&["handler"]);
+        t.gcc("usual.s", &function("usual", ""));
+        t.gcc("spare.s", &function("spare", ""));
+        t.tool("ar rcs lib.a usual.o spare.o");
+        t.write("more.ld", "PROVIDE(handler = usual); PROVIDE(idle = spare);");
+        let program = t.ld("start.o more.ld lib.a");
+        assert!(program.same_address("handler", "usual") && !program.defines("spare"));
+    });
+}

@@ -42,11 +42,6 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
                 })
         },
     ),
-    ("leave a library's __real_ reference as it is, since the loader does", |difference| {
-        difference
-            .any(|mention| mention.is_in_library && !mention.defines && mention.name.starts_with("__real_"))
-            && (difference.held_says("undefined symbol: __real_") || difference.aspect != Aspect::Verdict)
-    }),
     (
         "need an --as-needed library that a later library uses without naming it, or that one would not load",
         |difference| {
@@ -154,6 +149,14 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
             && difference.ours.map(|ours| ours.replace("binding 2", "binding 1")).as_deref()
                 == difference.theirs
     }),
+    ("wrap no reference of a library, since the loader does not", |difference| {
+        let is_wrapped =
+            |name: &str| difference.link.has(&format!("--wrap={}", name.trim_start_matches("__real_")));
+        difference.any(|mention| mention.is_in_library && !mention.defines && is_wrapped(&mention.name))
+            && (difference.aspect != Aspect::Verdict
+                || difference.held_says("__real_")
+                || difference.lld_says("__wrap_"))
+    }),
 ];
 
 const IN_VERSIONS: &[(&str, Applies)] = &[
@@ -177,11 +180,6 @@ const IN_VERSIONS: &[(&str, Applies)] = &[
         (is_local || (difference.lld_says("undefined symbol: name_") && difference.link.libraries.is_empty()))
             && difference.any(Mention::is_weak_use_of_version)
     }),
-    ("let a library's reference without a version mean the oldest one, as the loader does", |difference| {
-        difference.lld_says("--no-allow-shlib-undefined")
-            && difference
-                .any(|mention| mention.is_in_library && mention.defines && mention.name.ends_with("@V1"))
-    }),
     ("keep one of two default versions of a name, where the peers mix them", |difference| {
         let is_default_in = |name: &str, version: &str| {
             difference.any(|mention| !mention.is_in_library && mention.name == format!("{name}@@{version}"))
@@ -200,6 +198,22 @@ const IN_VERSIONS: &[(&str, Applies)] = &[
                 && difference
                     .theirs
                     .is_some_and(|theirs| kept.split_terminator("; ").all(|one| theirs.contains(one)))
+        },
+    ),
+    ("let a library's reference without a version mean the oldest one, as the loader does", |difference| {
+        (difference.lld_says("--no-allow-shlib-undefined") || difference.lld_says("referenced by DSO"))
+            && difference
+                .any(|mention| mention.is_in_library && mention.defines && mention.name.ends_with("@V1"))
+    }),
+    (
+        "export a program's definition for a library that uses the name in any version, as interposing needs",
+        |difference| {
+            let prefix = format!("{}@", difference.name);
+            matches!(difference.aspect, Aspect::Export | Aspect::Definition)
+                && difference.theirs.is_none()
+                && difference.any(|mention| {
+                    mention.is_in_library && !mention.defines && mention.name.starts_with(&prefix)
+                })
         },
     ),
 ];
@@ -307,6 +321,26 @@ const IN_SCRIPTS: &[(&str, Applies)] = &[
                 && difference.link.text("script.ld").lines().any(is_mixed)
                 && difference.has_orphans()
         },
+    ),
+    ("keep the alignment of the thread-local block under SUBALIGN", |difference| {
+        let is_thread_local =
+            |line: &str| line.contains("SUBALIGN") && (line.contains(".tdata") || line.contains(".tbss"));
+        matches!(difference.aspect, Aspect::Address | Aspect::LoadAddress)
+            && difference.link.text("script.ld").lines().any(is_thread_local)
+    }),
+    (
+        "store the bytes that a script writes among zeros where their listed segment loads them",
+        |difference| {
+            let script = difference.link.text("script.ld");
+            difference.aspect == Aspect::LoadAddress
+                && difference.theirs.is_none()
+                && script.contains("PHDRS")
+                && script.contains("(0x5a)")
+        },
+    ),
+    (
+        "count `. = N` in a section from that section's start, which GNU ld does from a stale one",
+        |difference| difference.lld_says("backward to 0x5000") && difference.gnu_says("backwards"),
     ),
 ];
 

@@ -14,7 +14,7 @@ const CAUSES: [&[&str]; 14] = [
     &["version node not found", "undefined version"],
     &["undefined", "isn't defined", "symbol not found", "no symbol version section", "referenced by DSO"],
     &["TLS"],
-    &["-fPIC", "absolute symbol", "cannot preempt", "copy relocation", "protected symbol"],
+    &["-fPIC", "-fPIE", "absolute symbol", "cannot preempt", "copy relocation", "protected symbol"],
     &["no memory region specified"],
     &["backward"],
     &["cross reference"],

@@ -166,10 +166,18 @@ fn peek(path: &Path) -> Result<Option<sys::Contents>> {
     sys::peek(path).map_err(Error::io("read", path.display()))
 }
 
+/// For the value of `-o`.
+fn is_standard_output(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
 /// Writes a subcommand's `-o`. Text never replaces a binary, since that is a slip for which file to read.
 fn write_text(path: &Path, text: &str, mode: Mode) -> Result<()> {
     /// Every format of program, library and debug file has a zero byte within these.
     const START: usize = 4096;
+    if is_standard_output(path) {
+        return sys::print(text);
+    }
     let mut transaction = Transaction::default();
     transaction.write(path, text.as_bytes(), mode)?;
     if let Ok(Some(old)) = sys::peek(path)

@@ -16,7 +16,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::text::BString;
 use crate::base::{par, sys};
-use crate::input::{COMMAND_LINE, Files};
+use crate::input::{COMMAND_LINE, DECLARED_INPUTS, Files};
 use crate::link::{self, DEFAULT_BACKEND, Link, Options, Request, backend_of_file};
 use crate::output::Destination;
 use crate::provenance::{self, InputDigest, Manifest, OutputDigest};
@@ -78,9 +78,11 @@ impl Replay<'_> {
     /// The inputs that are not as recorded.
     pub fn altered_inputs(&self) -> Result<Vec<FileState>> {
         let mut states = states_of(&self.manifest.inputs)?;
-        let gone = states.iter_mut().take(self.argument_files()).filter(|file| file.state == State::Missing);
-        for file in gone {
-            file.state = State::Unneeded;
+        for (file, input) in states.iter_mut().zip(&self.manifest.inputs).take(self.argument_files()) {
+            // The list of declared inputs is read as early, but its lines are no arguments.
+            if file.state == State::Missing && input.asked_by != DECLARED_INPUTS {
+                file.state = State::Unneeded;
+            }
         }
         states.retain(|file| file.state != State::Same);
         Ok(states)
@@ -100,7 +102,7 @@ impl Replay<'_> {
         let is_argument = |path: &str| {
             paths.contains(path) || path.match_indices('/').any(|(at, _)| paths.contains(&path[at..]))
         };
-        let mut askers = par::Set::from_iter([COMMAND_LINE, "--config", "--declared-inputs"]);
+        let mut askers = par::Set::from_iter([COMMAND_LINE, "--config", DECLARED_INPUTS]);
         let leading = inputs.iter().take_while(|input| {
             askers.contains(&*input.asked_by) && !is_argument(&input.path) && askers.insert(&input.path)
         });
@@ -114,7 +116,8 @@ impl Replay<'_> {
     /// Links on the current threads. `then` also gets the files that the link read and the manifest lacks.
     fn link<T>(&self, then: impl FnOnce(&dyn Link, Vec<FileState>) -> Result<T>) -> Result<T> {
         let arena = Arena::default();
-        let mut files = Files::new(&arena);
+        let recorded = self.manifest.inputs.iter().map(|input| input.path.as_str().into());
+        let mut files = Files::for_replay(&arena, recorded.collect());
         let arguments = self.link_arguments();
         let Request { options, mut job, .. } = link::configure(&arguments, &mut files)?;
         self.check_plugin(&options)

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::peek;
+use super::{is_standard_output, peek};
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Mode, Transaction};
-use crate::link::{is_debug_file, split_debug_file};
+use crate::link::{check_package, is_debug_file, split_debug_file, supersedes};
 use crate::output::Split;
 
 /// Split an ELF file into a stripped one and a debug file that is named by its build ID
@@ -26,9 +26,18 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<ExitCode> {
-    let Split { stripped, debug_file, debug_path } =
-        split_debug_file(&binary.to_string_lossy(), &super::read(binary)?)?;
-    let package = dwp.as_ref().map(super::read).transpose()?;
+    let path = binary.to_string_lossy();
+    let program = super::read(binary)?;
+    let Split { stripped, debug_file, debug_path } = split_debug_file(&path, &program)?;
+    let mut package = None;
+    if let Some(dwp) = dwp {
+        let bytes = super::read(dwp)?;
+        if check_package((&path, &program), (&dwp.to_string_lossy(), &bytes))? {
+            package = Some(bytes);
+        }
+    }
+    let (output, shipped_as) =
+        if is_standard_output(output) { (Path::new("/dev/stdout"), binary) } else { (&**output, output) };
 
     let mut transaction = Transaction::default();
     if let Some(folder) = output.parent() {
@@ -44,7 +53,7 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
     let mut debug_path = sys::link_chain(&by_build_id).pop().expect("it starts with the path itself");
     if let Some(package) = package {
         // gdb looks beside the debug file's real path, by the name of the program.
-        let name = Path::new(output.file_name().unwrap_or_default()).with_added_extension("dwp");
+        let name = Path::new(shipped_as.file_name().unwrap_or_default()).with_added_extension("dwp");
         let is_taken = peek(&debug_path.with_file_name(&name))?.is_some_and(|other| *other != *package);
         if is_taken && !sys::is_file(&debug_path) {
             // Another release's build ID starts with the same byte, so this one gets a folder of its own.
@@ -60,10 +69,11 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
     Ok(ExitCode::SUCCESS)
 }
 
-/// Adds a file to the folder of debug files. One that is there may be the only copy, so it is never replaced.
+/// Adds a file to the folder of debug files. One that is there may be the only copy, so nothing of it may be lost.
 fn store(transaction: &mut Transaction, path: &Path, bytes: &[u8]) -> Result<()> {
     match peek(path)? {
         Some(old) if *old == *bytes => transaction.keep(path),
+        Some(old) if supersedes(bytes, &old) => transaction.write(path, bytes, Mode::Data),
         Some(_) => {
             let cure =
                 "if the binary has been stripped, split the original; to replace this file, remove it first";

@@ -17,7 +17,7 @@ pub struct FileRead<'a> {
 }
 
 pub const COMMAND_LINE: &str = "the command line";
-const DECLARED_INPUTS: &str = "--declared-inputs";
+pub const DECLARED_INPUTS: &str = "--declared-inputs";
 
 pub struct Files<'a> {
     pub arena: &'a Arena,
@@ -25,6 +25,8 @@ pub struct Files<'a> {
     reads: Vec<FileRead<'a>>,
     /// Response files that stood for the whole command line, by their place in `reads`.
     command_lines: Vec<usize>,
+    /// In a replay, what the first link read.
+    recorded: Option<Vec<BString>>,
     /// If there are any, they stand for the whole file system.
     #[cfg(any(fuzzing, test))]
     in_memory: Vec<(&'static str, Bytes<'a>)>,
@@ -37,9 +39,15 @@ impl<'a> Files<'a> {
             rules: HermeticRules::default(),
             reads: Vec::new(),
             command_lines: Vec::new(),
+            recorded: None,
             #[cfg(any(fuzzing, test))]
             in_memory: Vec::new(),
         }
+    }
+
+    /// For the replay of a link that read `recorded`.
+    pub fn for_replay(arena: &'a Arena, recorded: Vec<BString>) -> Self {
+        Self { recorded: Some(recorded), ..Self::new(arena) }
     }
 
     /// Reads `path`, which `asked_by` (a flag or another file) names.
@@ -144,6 +152,11 @@ impl<'a> Files<'a> {
             let known = self.reads.iter().find(is_it).map(|read| read.bytes);
             let bytes = known.map_or_else(|| self.read_rules(value, DECLARED_INPUTS), Ok)?;
             self.rules.declare(value, text(value, bytes)?);
+        }
+        if let (Rule::AllowTempDir, Some(recorded)) = (rule, &self.recorded) {
+            // The first link's `$TMPDIR` is not known, but what it gave is.
+            self.rules.allow_files(recorded.iter().map(BStr::new));
+            return Ok(());
         }
         self.rules.apply(rule, value)
     }

@@ -9,7 +9,7 @@ mod thin;
 
 use std::fmt;
 
-pub use files::{COMMAND_LINE, FileRead, Files, text, utf8};
+pub use files::{COMMAND_LINE, DECLARED_INPUTS, FileRead, Files, text, utf8};
 pub use format::Format;
 pub use rules::Rule;
 

@@ -1,7 +1,8 @@
 //! What `--hermetic` allows.
 //!
 //! Paths are judged as text. A sandbox is made of symbolic links to files outside it, so where a
-//! path leads says nothing about whether it was declared.
+//! path leads says nothing about whether it was declared. Only the working directory is known by all its names,
+//! since a shell's `$PWD` may lead to it through a symbolic link.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::sync::OnceLock;
 
 use super::build_system::BuildSystem;
 use crate::base::diag::{Error, Result};
-use crate::base::par::Set;
+use crate::base::par::{Map, Set};
 use crate::base::sys;
 use crate::base::text::{self, BStr, ByteSlice, Text, as_path, join};
 
@@ -76,7 +77,7 @@ impl<'a> HermeticRules<'a> {
         match rule {
             Rule::Hermetic | Rule::DeclaredInputs => self.make_hermetic()?,
             Rule::AllowRoot => self.roots.push(self.absolute(value)),
-            Rule::AllowFile => self.files.extend([self.absolute(value)]),
+            Rule::AllowFile => self.allow_files([value]),
             Rule::AllowTempDir => self.roots.push(self.absolute(text::of_path(&sys::temporary_folder()))),
             Rule::AllowSymlinkTargets => self.symlink_targets = Some(OnceLock::new()),
             Rule::BuildSystem => self.build_system = Some(BuildSystem::named(value)?),
@@ -90,6 +91,10 @@ impl<'a> HermeticRules<'a> {
         Ok(())
     }
 
+    pub fn allow_files<'p>(&mut self, paths: impl IntoIterator<Item = &'p BStr>) {
+        self.files.extend(self.spellings(paths));
+    }
+
     fn make_hermetic(&mut self) -> Result<()> {
         self.hermetic = true;
         sys::working_directory().map(drop).map_err(Error::io("find", "the working directory"))
@@ -97,10 +102,9 @@ impl<'a> HermeticRules<'a> {
 
     pub fn declare(&mut self, list: Text<'a>, text: &BStr) {
         let lines = || text::lines(text).map(text::trim).filter(|line| !line.is_empty());
-        let folders =
-            Vec::from_iter(lines().filter(|line| line.ends_with(b"/")).map(|line| self.absolute(line)));
+        let folders = self.spellings(lines().filter(|line| line.ends_with(b"/")));
         self.declared_folders.extend(folders);
-        let paths: Vec<PathBuf> = lines().chain([list]).map(|path| self.absolute(path)).collect();
+        let paths = self.spellings(lines().chain([list]));
         self.declared.get_or_insert((list, Set::default())).1.extend(paths);
     }
 
@@ -119,6 +123,40 @@ impl<'a> HermeticRules<'a> {
     /// `path` from the root, with each `..` resolved as text.
     pub fn absolute(&self, path: &BStr) -> PathBuf {
         text::without_dots(&self.working_directory().join(as_path(path)))
+    }
+
+    /// If the absolute `path` leads through another name of the working directory, the same path by its real name.
+    fn respelled(&self, path: &Path) -> Option<PathBuf> {
+        let working_directory = self.working_directory();
+        // `/proc/self/cwd` is the same on every machine, so it is no name of this one's.
+        if path.starts_with(working_directory) || path.starts_with("/proc") {
+            return None;
+        }
+        let name = path.ancestors().find(|folder| sys::is_same_folder(folder, working_directory))?;
+        Some(working_directory.join(path.strip_prefix(name).ok()?))
+    }
+
+    /// Each path from the root, and also [respelled](Self::respelled) where it can be.
+    fn spellings<'p>(&self, paths: impl IntoIterator<Item = &'p BStr>) -> Vec<PathBuf> {
+        let mut folders = Map::<PathBuf, Option<PathBuf>>::default();
+        let mut spellings = Vec::new();
+        for written in paths {
+            let path = self.absolute(written);
+            if written.ends_with(b"/") {
+                spellings.extend(self.respelled(&path));
+            } else if written.starts_with(b"/")
+                && let (Some(folder), Some(name)) = (path.parent(), path.file_name())
+                && let Some(real) = folders.entry(folder.into()).or_insert_with(|| self.respelled(folder))
+            {
+                spellings.push(real.join(name));
+            }
+            spellings.push(path);
+        }
+        spellings
+    }
+
+    fn is_in_working_directory(&self, absolute: &Path) -> bool {
+        absolute.starts_with(self.working_directory()) || self.respelled(absolute).is_some()
     }
 
     /// The path to open in place of `path`.
@@ -157,7 +195,7 @@ impl<'a> HermeticRules<'a> {
     pub fn is_foreign(&self, path: &BStr) -> bool {
         let absolute = self.absolute(path);
         let is_allowed = self.is_under_a_root(&absolute) || (self.hermetic && self.allows(path));
-        path.starts_with(b"/") && !absolute.starts_with(self.working_directory()) && !is_allowed
+        path.starts_with(b"/") && !is_allowed && !self.is_in_working_directory(&absolute)
     }
 
     pub fn allows(&self, path: &BStr) -> bool {
@@ -165,13 +203,18 @@ impl<'a> HermeticRules<'a> {
             return true;
         }
         let path = self.absolute(&self.locate(path));
+        self.allows_as_spelled(&path)
+            || self.respelled(&path).is_some_and(|path| self.allows_as_spelled(&path))
+    }
+
+    fn allows_as_spelled(&self, path: &Path) -> bool {
         match &self.declared {
-            _ if self.files.contains(&path) => true,
+            _ if self.files.contains(path) => true,
             Some((_, declared)) => {
-                declared.contains(&path)
+                declared.contains(path)
                     || path.ancestors().any(|folder| self.declared_folders.contains(folder))
             }
-            None => self.is_under_a_root(&path) || self.is_under_a_symlink_target(&path),
+            None => self.is_under_a_root(path) || self.is_under_a_symlink_target(path),
         }
     }
 
@@ -194,7 +237,7 @@ impl<'a> HermeticRules<'a> {
     pub fn names_working_directory(&self, list: &BStr) -> bool {
         // Every path is under `/`, which therefore says nothing about a machine.
         let is_inside =
-            |path: &BStr| path.starts_with(b"/") && self.absolute(path).starts_with(self.working_directory());
+            |path: &BStr| path.starts_with(b"/") && self.is_in_working_directory(&self.absolute(path));
         self.working_directory().parent().is_some() && list.split_str(":").map(BStr::new).any(is_inside)
     }
 }

@@ -25,6 +25,12 @@ pub struct Image<'a> {
     pub slots: par::Map<u64, Bytes<'a>>,
     /// What the loader is told, such as `NEEDED libc.so.6`.
     pub loader_settings: Vec<String>,
+    pub entry: u64,
+    /// The name and value of each field of the headers that does not follow from the code and data.
+    pub headers: Vec<(&'static str, String)>,
+    /// The names in an ELF file's table of dynamic symbols.
+    pub exports: Vec<Bytes<'a>>,
+    pub imports: Vec<Bytes<'a>>,
     /// In a PE image's header.
     pub timestamp: Option<u32>,
 }

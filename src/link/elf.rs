@@ -19,6 +19,9 @@ use crate::inspect::story::Story;
 use crate::output::{Destination, Outputs, Split};
 use crate::provenance::OutputDigest;
 
+pub use crate::elf::debug::supersedes;
+pub use crate::elf::inspect::check_package;
+
 pub struct Elf;
 
 pub fn split_debug_file(path: &str, bytes: &[u8]) -> Result<Split> {
@@ -127,7 +130,20 @@ impl<'a> Job<'a> for elf::Job<'a> {
     }
 
     fn link(&mut self, files: &mut Files<'a>, reporter: &Reporter) -> Result<Box<dyn Link + '_>> {
-        Ok(Box::new(elf::link(self, files, reporter)?))
+        let link = elf::link(self, files, reporter)?;
+        let program = link.linked().program;
+        if program.is_flat_binary() && link.debug_file_path().is_some() {
+            return Err(Error::Usage(
+                "a flat binary and --separate-debug-file cannot be used together".into(),
+            ));
+        }
+        if files.is_hermetic() {
+            for file in program.files.iter().filter(|file| file.input.state.raw_binary) {
+                let cure = "give a relative path, since the symbols are named by it";
+                files.check_portable("the -b binary input", BStr::new(&file.input.id.path), cure)?;
+            }
+        }
+        Ok(Box::new(link))
     }
 }
 

@@ -10,7 +10,8 @@ pub fn depfile(output: &[u8], reads: &[FileRead]) -> Result<BString> {
     // Make reads `=` in the first prerequisite as an assignment, and has no escape that Ninja shares.
     inputs.sort_by_key(|input| input.contains(&b'='));
     let mut text = join!(escape(output)?, ": ", bstr::join(" ", &inputs), "\n");
-    // An empty rule lets Make go on when an input has been deleted. With `=` or `%` it would be no rule.
+    // An empty rule lets Make go on when an input has been deleted. With `=` or `%` it would be no rule,
+    // and Ninja would take Make's escapes for another output, which is an error.
     for input in inputs.iter().filter(|input| input.find_byteset("=%").is_none()) {
         text.extend_from_slice(&join!("\n", input, ":\n"));
     }

@@ -43,12 +43,19 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
     let response = response_file(arguments, &to_top, &root.join("/"), &output);
     let mut script = format!(
         "#!/bin/sh\n# Links again into a.out, beside this script. HELD is the linker's absolute path.\n\
-         set -e\ncd \"$(dirname \"$0\")/{}\"\n\"${{HELD:-held}}\" {flavor}@{to_top}response.txt \"$@\"\n",
+         set -e\ncd \"$(dirname \"$0\")/{}\"\n",
         work.join("/")
     )
     .into_bytes();
+    if let Some(compiler) = reads.iter().find(|read| read.asked_by == "--lto-compiler") {
+        script.extend_from_slice(&use_installed_compiler(
+            &compiler.path,
+            &format!("{to_top}{}", root.join("/")),
+        ));
+    }
+    script.extend(format!("\"${{HELD:-held}}\" {flavor}@{to_top}response.txt \"$@\"\n").bytes());
     if output_name.is_some() {
-        script.extend_from_slice(&join!("cp '", output.replace("'", r"'\''"), "' ", to_top, "a.out\n"));
+        script.extend_from_slice(&join!("cp ", shell_word(&output), " ", to_top, "a.out\n"));
     }
     let mut tree = Tree::from([
         (work.join("/").into(), None),
@@ -61,6 +68,25 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
         place(&mut tree, if read.path.starts_with(b"/") { &root } else { &work }, read)?;
     }
     pack(&tree).map_err(Error::io("write", "the tar of --repro"))
+}
+
+/// Lines for `link.sh`. A compiler is many programs, and the tar has only the first, which cannot run alone.
+fn use_installed_compiler(path: &[u8], root: &str) -> BString {
+    let (default, place) =
+        if path.starts_with(b"/") { (path, join!(root, path)) } else { (&b""[..], path.into()) };
+    join!(
+        "# LTO_COMPILER is the absolute path of an installed compiler, of the same version.\n",
+        "compiler=${LTO_COMPILER:-",
+        shell_word(default),
+        "}\n[ -x \"$compiler\" ] || { echo 'set LTO_COMPILER to the compiler that does the LTO' >&2; exit 1; }\n",
+        "ln -sf -- \"$compiler\" ",
+        shell_word(&place),
+        "\n"
+    )
+}
+
+fn shell_word(text: &[u8]) -> BString {
+    join!("'", text.replace("'", r"'\''"), "'")
 }
 
 fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -220,3 +220,23 @@ fn an_input_left_in_bazels_cache_gets_the_flag_that_fetches_it() {
         }
     });
 }
+
+#[test]
+fn libraries_of_one_name_are_packages_of_their_own() {
+    x86_64(|t| {
+        let libraries = ["x/libutil.a", "y/libutil.a", "x/libsyn-1a.rlib", "x/libsyn-2b.rlib"];
+        t.start(&[]);
+        let mut line = String::from("start.o --manifest=m.toml");
+        for (number, library) in libraries.iter().enumerate() {
+            t.gcc("member.c", &format!("int v{number} = 1;"));
+            t.sh(&format!("mkdir -p x y; ar rc {library} member.o"));
+            line += &format!(" -u v{number} {library}");
+        }
+        t.ld(&line);
+        let sbom: Value =
+            serde_json::from_str(&t.held("attest m.toml --format=spdx -o -").succeeds()).unwrap();
+        let packages = &sbom["packages"].as_array().unwrap()[1..];
+        assert_eq!(Vec::from_iter(packages.iter().map(|package| &package["packageFileName"])), libraries);
+        assert!(!t.path("-").exists());
+    });
+}

@@ -84,6 +84,8 @@ fn a_folder_of_debug_files_loses_none_of_them() {
         let state = "find debug -printf '%p %i %s\\n' | sort";
         let before = t.sh(state);
         t.tool("strip app -o stripped");
+        t.held("split stripped -o new/app --debug-dir debug").fails().says("before it is stripped");
+        t.tool("strip -g app -o stripped");
         t.held("split stripped -o new/app --debug-dir debug").fails().says("it holds other debug info");
         for file in ["00000000000001.debug", "app.dwp"] {
             t.held(&format!("split app -o debug/.build-id/ab/{file} --debug-dir debug"))
@@ -146,5 +148,59 @@ fn debug_names_makes_one_index_that_agrees_with_llds() {
             t.sh("lldb-19 --batch -o 'breakpoint set -n other' a.out").says("other.cc:1");
         }
         t.cc_fails("-r main.o -Wl,--debug-names").says("--debug-names cannot be used together");
+    });
+}
+
+#[test]
+fn a_stripped_copy_never_stands_in_the_way_of_the_original() {
+    x86_64(|t| {
+        t.gcc("main.c -g", "int main() { int a_local = 0; return a_local; }");
+        t.cc("main.o -Wl,--build-id -o app");
+        t.sh("strip app -o bare; strip -g app -o named");
+        t.held("split bare -o ship --debug-dir debug").fails().says("bare: it has no debug info");
+        assert!(!t.path("debug").exists());
+        t.sh("$HELD split named -o ship --debug-dir debug; $HELD split app -o - --debug-dir debug >piped");
+        t.sh(
+            "grep -qr a_local debug; [ ! -e ./- ]; $HELD split app -o ship --debug-dir debug; cmp ship piped",
+        );
+    });
+}
+
+#[test]
+fn only_the_programs_own_package_is_filed() {
+    x86_64(|t| {
+        for version in ["4", "5"] {
+            let flags = format!("-gdwarf-{version} -gsplit-dwarf");
+            t.clang(&format!("main.c {flags}"), MAIN);
+            for (package, more) in [("stale", ""), ("fresh", "int more;")] {
+                t.clang(&format!("twice.c {flags}"), &format!("{TWICE} {more}"));
+                t.sh(&format!("llvm-dwp-19 main.dwo twice.dwo -o {package}"));
+            }
+            t.cc("main.o twice.o -Wl,--build-id,--compress-debug-sections=zlib");
+            let split =
+                |package: &str| t.held(&format!("split a.out -o ship --debug-dir {version} --dwp {package}"));
+            split("stale").fails().says("stale: it lacks 1 of the 2 units of a.out");
+            for other in ["main.c", "main.dwo"] {
+                split(other).fails().says("not a package");
+            }
+            assert!(!t.path(version).exists());
+            split("fresh").succeeds();
+        }
+    });
+}
+
+#[test]
+fn a_separate_debug_file_has_the_debug_info_or_is_refused() {
+    x86_64(|t| {
+        t.gcc("main.c -g", "int main() {}");
+        for strip in ["-s", "-S"] {
+            assert!(!t.cc(&format!("main.o -Wl,{strip},--separate-debug-file")).has_section(".symtab"));
+            assert!(t.open("a.out.dbg").has_section(".debug_info"));
+        }
+        t.start(&[]);
+        t.write("flat", "OUTPUT_FORMAT(binary)");
+        for flags in ["-z nosectionheader", "--oformat=binary", "flat", "-o -"] {
+            t.ld_fails(&format!("start.o --separate-debug-file {flags}")).says("--separate-debug-file");
+        }
     });
 }

@@ -272,3 +272,34 @@ fn a_symbol_without_a_size_has_neither_shrunk_nor_gone() {
         causes(t, "sized edited")[0].says("_start differs at byte 0");
     });
 }
+
+#[test]
+fn a_flag_that_moves_things_is_named_and_no_section_is_blamed() {
+    x86_64(|t| {
+        t.gcc("m.c -g", "int table[9] = {1}; int main(int count) { return puts(\"hello\") + table[count]; }");
+        t.cc("m.o -no-pie -Wl,--build-id -o a");
+        for (flag, cause) in [
+            ("-z,execstack", "header: the stack is not executable in A and executable in B"),
+            ("-z,stack-size=65536", "header: the stack size is 0 in A and 65536 in B"),
+            ("-e,main", "header: the entry point is _start in A and main in B"),
+            ("-z,max-page-size=65536", "header: the page size is 0x1000 in A and 0x10000 in B"),
+            ("--image-base=0x800000", "header: the image base is"),
+            ("--compress-debug-sections=zstd", "header: the compression of debug info is none in A and zstd"),
+            ("--export-dynamic-symbol=table", "dynamic: among the exports, only B has table"),
+            ("--build-id=0x1234", "build-id: .note.gnu.build-id has"),
+        ] {
+            t.cc(&format!("m.o -no-pie -Wl,--build-id,{flag} -o b"));
+            only_cause(t, "a b").says(cause);
+        }
+        t.cc("m.o -no-pie -Wl,--build-id,-x -o b");
+        causes(t, "a b").join("\n").says("has a name only in A").omits("is only in");
+        t.cc("m.o -s -o a");
+        t.cc("m.o -s -Wl,--export-dynamic-symbol=table -o b");
+        only_cause(t, "a b").says("table is exported only by B");
+        let mut padded = t.cc("m.o -no-pie -Wl,--build-id=0x1234 -o b").bytes;
+        padded[15] = 1;
+        t.write("padded", padded);
+        t.cc("m.o -no-pie -Wl,--build-id=0x5678 -o b");
+        only_cause(t, "b padded").says("layout: ").says("offset 0xf");
+    });
+}

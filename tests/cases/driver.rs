@@ -231,3 +231,13 @@ fn a_sysroot_leaves_out_the_compilers_run_paths_unless_they_are_asked_for() {
         run_paths.says("/two/lib").says("$ORIGIN/lib").omits("/one/lib").omits("/three/lib");
     });
 }
+
+#[test]
+fn flags_that_gcc_and_clang_read_differently_are_refused() {
+    x86_64(|t| {
+        for flags in ["-shared -pie", "-static-pie -no-pie", "-ffast-math -fno-unsafe-math-optimizations"] {
+            t.held(&format!("cc a.o {flags}")).fails().says("GCC and Clang link differently");
+        }
+        t.held("cc a.o -shared -pie -shared").fails().says("needs --config");
+    });
+}

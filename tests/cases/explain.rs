@@ -283,3 +283,23 @@ fn a_binary_is_not_taken_for_a_manifest() {
         }
     });
 }
+
+#[test]
+fn a_chain_through_the_got_is_one_of_references_and_has_an_end() {
+    x86_64(|t| {
+        let function = |name: &str, body: &str| {
+            format!(
+                ".section .text.{name}; .globl {name}; .type {name},@function; {name}: {body}; .size {name},.-{name};"
+            )
+        };
+        let code = [
+            function("_start", "call first"),
+            function("first", "pushq second@GOTPCREL(%rip)"),
+            function("second", "pushq first@GOTPCREL(%rip)"),
+        ];
+        t.gcc("a.s", &code.concat());
+        let chain = t.held("a.o -pie --gc-sections --why-live=second").succeeds();
+        assert_eq!(chain.matches("referenced by").count(), 2, "{chain}");
+        chain.omits("unwind");
+    });
+}

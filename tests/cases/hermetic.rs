@@ -290,3 +290,20 @@ fn a_sysroot_that_holds_the_build_allows_nothing() {
         }
     });
 }
+
+#[test]
+fn the_working_directory_is_known_by_any_name_and_stays_out_of_the_output() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.sh("mkdir real; ln -s real alias; cp start.o real; echo data >real/data");
+        let held = |line: &str| t.sh(&format!("cd alias; {line} 2>&1 && echo linked || true"));
+        held("$HELD --hermetic $PWD/start.o").says("linked");
+        held("echo $PWD/start.o >list; $HELD --declared-inputs=list start.o").says("linked");
+        held("echo start.o >list; $HELD --declared-inputs=list $PWD/start.o").says("linked");
+        held("$HELD --hermetic $PWD/../start.o").says("forbids");
+        held("$HELD --hermetic start.o -b binary data").says("linked");
+        for flags in ["-rpath $PWD/lib", "-b binary $PWD/data", "-b binary $(pwd -P)/data"] {
+            held(&format!("$HELD --hermetic start.o {flags}")).says("the working directory's absolute path");
+        }
+    });
+}

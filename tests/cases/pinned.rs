@@ -197,3 +197,15 @@ fn a_lock_owes_nothing_to_the_machine_or_its_mirror() {
             .omits("secret");
     });
 }
+
+#[test]
+fn a_file_with_holes_is_unpacked_whole_or_refused() {
+    x86_64(|t| {
+        prepare(t);
+        t.sh("truncate -s 1M tree/holes; echo end >>tree/holes
+              for format in gnu pax; do tar -cSf $format.tar --format=$format -C tree .; done");
+        install(t, &lock(&[archive(t, "gnu.tar")]), "gnu").succeeds();
+        t.sh("cmp tree/holes gnu/packages/holes");
+        install(t, &lock(&[archive(t, "pax.tar")]), "pax").fails().says("holes is a sparse file");
+    });
+}

@@ -213,3 +213,16 @@ fn a_repro_tar_links_again_without_the_original_files() {
         t.text("d").says("libc.so.6").omits(" /");
     });
 }
+
+#[test]
+fn a_repro_tar_does_its_lto_with_an_installed_compiler() {
+    x86_64(|t| {
+        for compiler in ["gcc", "clang-19"] {
+            t.write("a.c", "void _start() {}");
+            t.sh(&format!(
+                "{compiler} -flto -c a.c; $HELD a.o --lto-compiler=$(command -v {compiler}) --repro=r.tar
+                 rm -rf repro; tar xf r.tar; repro/link.sh; cmp a.out repro/a.out"
+            ));
+        }
+    });
+}

@@ -194,3 +194,17 @@ fn under_the_name_ld_a_commands_name_is_an_input() {
         assert!(t.open("a.out").defines("_start"));
     });
 }
+
+#[test]
+fn a_replay_needs_the_list_of_inputs_and_not_the_same_temporary_folder() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.sh("mkdir work scratch; cp start.o scratch; top=$PWD; cd work
+              TMPDIR=$top/scratch $HELD --hermetic --allow-temp-dir $top/scratch/start.o --manifest=m
+              TMPDIR=$top/work $HELD verify m");
+        t.sh("echo start.o >list; $HELD start.o --declared-inputs=list --manifest=m; rm list");
+        let outcome = t.held("verify m");
+        assert_eq!(outcome.code, Some(1));
+        outcome.stdout.says("input list: missing\n");
+    });
+}

@@ -29,8 +29,8 @@ pub use process::{
     path_of_invocation, run_isolated,
 };
 pub use read::{
-    Bytes, Stamp, is_file, is_folder, is_same_file, link_chain, peek, protect, read, read_stamped, real_path,
-    size_of_regular_file, symlink_targets, temporary_folder, working_directory,
+    Bytes, Stamp, is_file, is_folder, is_same_file, is_same_folder, link_chain, peek, protect, read,
+    read_stamped, real_path, size_of_regular_file, symlink_targets, temporary_folder, working_directory,
 };
 pub use release::{Mappings, Trail};
 pub use sha256::sha256_of_each;

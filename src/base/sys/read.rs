@@ -162,6 +162,10 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
     }
 }
 
+pub fn is_same_folder(a: &Path, b: &Path) -> bool {
+    FileId::at(a).is_some_and(|a| Some(a) == FileId::at(b))
+}
+
 pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {
     path.as_ref().metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
 }

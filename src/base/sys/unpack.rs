@@ -70,6 +70,7 @@ fn for_each_entry(
             let kind = entry.header().entry_type();
             let is_folder = kind.is_dir() || entry.path_bytes().ends_with(b"/");
             if !is_folder && !kind.is_pax_global_extensions() {
+                refuse_pax_sparse_file(&mut entry)?;
                 visit(&mut entry)?;
             }
         }
@@ -93,6 +94,17 @@ fn for_each_entry(
             Err(io::Error::other("its name must end in .conda, .tar, .tar.gz, .tar.bz2, .tar.xz or .tar.zst"))
         }
     }
+}
+
+/// The `tar` crate would give such a file another name, and a map of its holes in place of them.
+fn refuse_pax_sparse_file(entry: &mut Entry) -> io::Result<()> {
+    let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
+    if records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")) {
+        let name = entry.path()?.display().to_string();
+        let cure = "pack it with --format=gnu, or without holes";
+        return Err(io::Error::other(format!("{name} is a sparse file of the pax format; {cure}")));
+    }
+    Ok(())
 }
 
 /// As tar does, this drops a leading `/` and refuses a `..`.

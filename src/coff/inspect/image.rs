@@ -80,8 +80,36 @@ fn read(bytes: Bytes<'_>) -> object::Result<Image<'_>> {
         sources: Vec::new(),
         slots: par::Map::default(),
         loader_settings: loader_settings(&file)?,
+        entry: file.entry(),
+        headers: headers(&file),
+        exports: Vec::new(),
+        imports: Vec::new(),
         timestamp: Some(file.nt_headers().file_header.time_date_stamp.get(LE)),
     })
+}
+
+fn headers(file: &PeFile64) -> Vec<(&'static str, String)> {
+    let header = &file.nt_headers().optional_header;
+    let hex = |value: u64| format!("{value:#x}");
+    let version =
+        |major: object::U16<LE>, minor: object::U16<LE>| format!("{}.{}", major.get(LE), minor.get(LE));
+    vec![
+        (
+            "the set of file characteristics",
+            hex(file.nt_headers().file_header.characteristics.get(LE).into()),
+        ),
+        ("the section alignment", hex(header.section_alignment.get(LE).into())),
+        ("the file alignment", hex(header.file_alignment.get(LE).into())),
+        ("the committed stack", hex(header.size_of_stack_commit.get(LE))),
+        ("the reserved heap", hex(header.size_of_heap_reserve.get(LE))),
+        ("the committed heap", hex(header.size_of_heap_commit.get(LE))),
+        ("the image version", version(header.major_image_version, header.minor_image_version)),
+        (
+            "the OS version",
+            version(header.major_operating_system_version, header.minor_operating_system_version),
+        ),
+        ("the subsystem version", version(header.major_subsystem_version, header.minor_subsystem_version)),
+    ]
 }
 
 /// Each reaches to the next, less the padding before that.

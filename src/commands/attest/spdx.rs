@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::subject::Subject;
 use crate::base::par::Map;
 use crate::commands::target::{self, Kind};
-use crate::provenance::{self, InputDigest, Manifest};
+use crate::provenance::{self, FileKind, InputDigest, Manifest};
 
 const DOCUMENT: &str = "SPDXRef-DOCUMENT";
 const BINARY: &str = "SPDXRef-Binary";
@@ -15,15 +15,19 @@ pub fn document(manifest: &Manifest, subject: &Subject, created: &str) -> Value 
     for input in &manifest.inputs {
         let owner = input.linked_as.map(|kind| target::owner(&input.path, kind.into()));
         if let Some(owner) = owner.filter(|&(kind, _)| kind != Kind::Object) {
-            owners.entry(owner).or_default().push(input);
+            // Two libraries may share a name, as two versions of a crate do. Only loose objects make a package together.
+            let library = if input.linked_as == Some(FileKind::Object) { "" } else { &input.sha256 };
+            owners.entry((owner, library)).or_default().push(input);
         }
     }
     let name = subject.name.rsplit('/').next().unwrap_or_default();
     let mut packages = vec![package(BINARY, name, Some((&subject.name, &subject.sha256)))];
     let mut relationships = vec![relationship(DOCUMENT, "DESCRIBES", BINARY)];
-    for (((kind, name), inputs), number) in owners.iter().zip(1..) {
+    for ((((kind, name), _), inputs), number) in owners.iter().zip(1..) {
         let id = format!("SPDXRef-Package-{number}");
-        let file = if let [only] = inputs[..] { Some((&*only.path, &*only.sha256)) } else { None };
+        let first = inputs[0];
+        let is_one_file = inputs.iter().all(|input| input.sha256 == first.sha256);
+        let file = if is_one_file { Some((&*first.path, &*first.sha256)) } else { None };
         let mut library = package(&id, name, file);
         library["primaryPackagePurpose"] = "LIBRARY".into();
         packages.push(library);

@@ -139,6 +139,8 @@ pub struct Request {
     static_pie: bool,
     pub fully_static: bool,
     pie: Option<bool>,
+    /// The last of `-shared`, `-static-pie`, `-pie` and `-no-pie`, which is all that GCC heeds.
+    last_kind: Option<OutputKind>,
 
     pub no_start_files: bool,
     pub no_default_libraries: bool,
@@ -189,6 +191,11 @@ impl Request {
         if request.inputs.is_empty() && request.scripts.is_empty() {
             return Err(Error::Usage("no input files".into()));
         }
+        if let Some([first, second]) = request.disputed_flags() {
+            return Err(Error::Usage(format!(
+                "GCC and Clang link differently for {first} and then {second}; pass only one of them"
+            )));
+        }
         if request.wants_lto() && !request.has_lto_compiler() {
             return Err(Error::Usage(
                 "held cc cannot do -flto without -Wl,--lto-compiler=FILE, which Bazel's toolchain passes if it has a lock; \
@@ -197,6 +204,19 @@ impl Request {
             ));
         }
         Ok(request)
+    }
+
+    /// held.toml does not say which of the two compilers it describes.
+    fn disputed_flags(&self) -> Option<[&'static str; 2]> {
+        let first = if self.shared { "-shared" } else { "-static-pie" };
+        let is_pinned = self.shared || self.static_pie;
+        match self.last_kind {
+            _ if self.relocatable => None,
+            Some(OutputKind::Pie) if is_pinned => Some([first, "-pie"]),
+            Some(OutputKind::NoPie) if is_pinned => Some([first, "-no-pie"]),
+            Some(OutputKind::StaticPie) if self.shared => Some([first, "-static-pie"]),
+            _ => self.runtimes.disputed_flags(),
+        }
     }
 
     fn wants_lto(&self) -> bool {
@@ -245,6 +265,13 @@ impl Request {
     }
 
     fn take_switch(&mut self, flag: &str) -> bool {
+        self.last_kind = match flag {
+            "-shared" | "--shared" => Some(OutputKind::Shared),
+            "-static-pie" => Some(OutputKind::StaticPie),
+            "-pie" => Some(OutputKind::Pie),
+            "-no-pie" | "-nopie" => Some(OutputKind::NoPie),
+            _ => self.last_kind,
+        };
         match flag {
             "-r" => self.relocatable = true,
             "-shared" | "--shared" => self.shared = true,

@@ -47,7 +47,11 @@ pub struct Runtimes {
     profile: bool,
     instrumented_profile: bool,
     openmp: bool,
-    fast_math: Option<bool>,
+    profile_arcs: bool,
+    fast_math: bool,
+    unsafe_math: bool,
+    /// What the last flag about either said, which is all that Clang heeds.
+    last_math: bool,
     fastest: bool,
 }
 
@@ -70,30 +74,50 @@ impl Runtimes {
             _ if STATIC_SANITIZERS.iter().any(|&(_, known)| known == flag) => {
                 self.static_sanitizers.push(flag.into());
             }
-            "--coverage" | "-coverage" | "-fprofile-arcs" => self.coverage = true,
+            "--coverage" | "-coverage" => self.coverage = true,
+            "-fprofile-arcs" => self.profile_arcs = true,
             "-fprofile-generate" | "-fcs-profile-generate" => self.profile = true,
             "-fprofile-instr-generate" => self.instrumented_profile = true,
-            "-fno-profile-arcs" => self.coverage = false,
+            "-fno-profile-arcs" => self.profile_arcs = false,
             "-fno-profile-generate" => self.profile = false,
             "-fno-profile-instr-generate" => self.instrumented_profile = false,
             "-fopenmp" if name == flag => self.openmp = true,
             "-fno-openmp" => self.openmp = false,
-            "-ffast-math" | "-funsafe-math-optimizations" => self.fast_math = Some(true),
-            "-fno-fast-math" | "-fno-unsafe-math-optimizations" => self.fast_math = Some(false),
+            "-ffast-math" | "-fno-fast-math" => {
+                self.fast_math = name == "-ffast-math";
+                self.last_math = self.fast_math;
+            }
+            "-funsafe-math-optimizations" | "-fno-unsafe-math-optimizations" => {
+                self.unsafe_math = name == "-funsafe-math-optimizations";
+                self.last_math = self.unsafe_math;
+            }
             _ if flag.starts_with("-O") => self.fastest = flag == "-Ofast",
             _ => return false,
         }
         true
     }
 
+    /// Two flags after which GCC links `crtfastmath.o` and Clang does not.
+    pub fn disputed_flags(&self) -> Option<[&'static str; 2]> {
+        if self.fastest || self.last_math {
+            None
+        } else if self.fast_math {
+            Some(["-ffast-math", "-fno-unsafe-math-optimizations"])
+        } else if self.unsafe_math {
+            Some(["-funsafe-math-optimizations", "-fno-fast-math"])
+        } else {
+            None
+        }
+    }
+
     /// The `when` of each `[[cc.runtime]]` that the link needs.
     pub fn names(&self) -> Vec<String> {
         let others = [
-            (self.coverage, "--coverage"),
+            (self.coverage || self.profile_arcs, "--coverage"),
             (self.profile, "-fprofile-generate"),
             (self.instrumented_profile, "-fprofile-instr-generate"),
             (self.openmp, "-fopenmp"),
-            (self.fast_math.unwrap_or(self.fastest), "-ffast-math"),
+            (self.fastest || self.last_math, "-ffast-math"),
         ];
         let others = others.into_iter().filter(|&(wanted, _)| wanted).map(|(_, name)| name.to_owned());
         self.sanitizers().into_iter().chain(others).collect()
@@ -153,6 +177,10 @@ mod tests {
             ["-fsanitize=address -static-libasan"]
         );
         assert_eq!(names("-Ofast -fprofile-arcs"), ["--coverage", "-ffast-math"]);
+        assert_eq!(
+            names("-Ofast -fno-fast-math --coverage -fno-profile-arcs"),
+            ["--coverage", "-ffast-math"]
+        );
     }
 
     #[test]

@@ -1,11 +1,14 @@
 //! Why two linked files differ: each kind of cause, from the most to the least telling.
 
 use super::symbols::Symbols;
-use super::{Cause, Findings, contrast, lacking, strings, swapped};
+use super::{Cause, Findings, contrast, headers, lacking, strings, swapped};
+use crate::base::diag::demangle;
 use crate::base::par;
 use crate::base::text::ByteSlice;
 use crate::commands::show;
 use crate::inspect::image::{Image, Role, Section};
+
+const SAME_FLAGS: &str = "link both with the same linker and flags";
 
 /// The files' bytes are known to differ.
 pub fn compare(a: &Image, b: &Image) -> Findings {
@@ -23,13 +26,25 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
     causes.extend(lone_sections(a, b));
     causes.extend(plain_texts);
     // Against a stripped file, every symbol would seem to have gone.
-    if a.has_symbol_table() == b.has_symbol_table() {
-        causes.extend(symbols.changes(&explained));
+    let changes =
+        if a.has_symbol_table() == b.has_symbol_table() { symbols.changes(&explained) } else { Vec::new() };
+    // A function that comes or goes brings its export and its imports along.
+    if changes.is_empty() {
+        causes.extend(dynamic_names("exports", &a.exports, &b.exports));
+        causes.extend(dynamic_names("imports", &a.imports, &b.imports));
     }
-    let mut changed = changed_sections(a, b);
+    causes.extend(changes);
+    let pairs = paired_sections(a, b);
+    let mut changed = pairs.clone();
+    changed.retain(|[old, new]| old.size != new.size || old.data != new.data);
+    causes.extend(headers::entry(a, b, changed.iter().any(|[old, _]| old.is_code)));
+    causes.extend(headers::fields(a, b));
     if causes.is_empty() && differ_in_timestamps(a, b, &changed) {
         let cure = "link with held, with /Brepro or with --no-insert-timestamp";
         causes.push(Cause::new("timestamp", "only the time stamps in the headers differ".into()).cure(cure));
+    }
+    if causes.is_empty() {
+        causes.extend(first_move(&pairs, &mut changed));
     }
     if causes.is_empty() {
         causes.push(last_resort(a, b, &mut changed));
@@ -58,6 +73,15 @@ fn loader(a: &Image, b: &Image) -> Vec<Cause> {
     vec![if has_folder { cause.cure("make -rpath relative to $ORIGIN") } else { cause }]
 }
 
+fn dynamic_names(what: &str, old: &[&[u8]], new: &[&[u8]]) -> Option<Cause> {
+    let [only_old, only_new] =
+        [lacking(old, new), lacking(new, old)].map(|names| Vec::from_iter(names.into_iter().map(demangle)));
+    if only_old.is_empty() && only_new.is_empty() {
+        return None;
+    }
+    Some(Cause::new("dynamic", format!("among the {what}, {}", contrast(&only_old, &only_new))))
+}
+
 fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
     let [old, new] = [a, b].map(|image| Vec::from_iter(image.sections.iter().map(|section| &*section.name)));
     let only_old = lacking(&old, &new);
@@ -68,40 +92,55 @@ fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
     (!only_old.is_empty() || !only_new.is_empty()).then_some(cause)
 }
 
-fn changed_sections<'a>(a: &'a Image<'a>, b: &'a Image<'a>) -> Vec<[&'a Section<'a>; 2]> {
+fn paired_sections<'a>(a: &'a Image<'a>, b: &'a Image<'a>) -> Vec<[&'a Section<'a>; 2]> {
     // Sections may share a name, and then their order pairs them.
     let mut waiting = par::Map::<&str, Vec<&Section>>::default();
     for section in b.sections.iter().rev() {
         waiting.entry(&section.name).or_default().push(section);
     }
-    let pairs = a.sections.iter().filter_map(|old| Some([old, waiting.get_mut(&*old.name)?.pop()?]));
-    pairs.filter(|[old, new]| old.size != new.size || old.data != new.data).collect()
+    a.sections.iter().filter_map(|old| Some([old, waiting.get_mut(&*old.name)?.pop()?])).collect()
+}
+
+/// Once a section has moved, any section that holds an address changes. So none is blamed for its bytes alone.
+fn first_move(pairs: &[[&Section; 2]], changed: &mut Vec<[&Section; 2]>) -> Option<Cause> {
+    let is_resized = |[old, new]: &[&Section; 2]| old.is_loaded && old.size != new.size;
+    if changed.iter().any(|pair| is_resized(pair) && pair[0].role == Role::Contents) {
+        return None;
+    }
+    let moved = pairs.iter().filter(|[old, new]| old.is_loaded && old.address != new.address);
+    let [old, new] = moved.min_by_key(|[old, _]| old.address)?;
+    if let Some(index) = changed.iter().position(|pair| is_resized(pair) && pair[0].address < old.address) {
+        let [old, new] = changed.remove(index);
+        let kind = if old.role == Role::BuildId { "build-id" } else { "section" };
+        return Some(Cause::new(kind, how_they_differ(old, new)));
+    }
+    let message = format!("{} is at {:#x} in A and at {:#x} in B", old.name, old.address, new.address);
+    Some(Cause::new("layout", message).cure(SAME_FLAGS))
+}
+
+fn how_they_differ(old: &Section, new: &Section) -> String {
+    let name = &old.name;
+    if old.size == new.size {
+        format!("{name} differs at offset {:#x}", first_difference(&old.data, &new.data))
+    } else {
+        format!("{name} has {} in A and {} in B", show::count(old.size, "byte"), new.size)
+    }
 }
 
 /// With nothing better to say, blames the section that is least likely to be a mere effect.
 fn last_resort<'a>(a: &Image<'a>, b: &Image<'a>, changed: &mut Vec<[&Section<'a>; 2]>) -> Cause {
-    let rank = |[old, new]: &[&Section; 2]| {
-        (old.role == Role::BuildId, old.is_derived(), old.is_debug(), old.size == new.size)
-    };
-    let Some(index) = (0..changed.len()).min_by_key(|&index| rank(&changed[index])) else {
-        let at = first_difference(a.bytes, b.bytes);
-        let message = format!(
-            "the sections hold the same bytes; headers, padding or compression differ at offset {at:#x}"
-        );
-        return Cause::new("layout", message).cure("link both with the same linker and flags");
+    let rank = |[old, new]: &[&Section; 2]| (old.is_derived(), old.is_debug(), old.size == new.size);
+    // A build ID follows from all else, and the table of the sections' names from their order.
+    let suspects = (0..changed.len()).filter(|&index| {
+        let [old, _] = changed[index];
+        old.role != Role::BuildId && old.name != ".shstrtab"
+    });
+    let Some(index) = suspects.min_by_key(|&index| rank(&changed[index])) else {
+        return outside_the_sections(a, b, changed);
     };
     let [old, new] = changed.remove(index);
-    let name = &old.name;
-    let how = if old.size == new.size {
-        format!("{name} differs at offset {:#x}", first_difference(&old.data, &new.data))
-    } else {
-        format!("{name} has {} in A and {} in B", show::count(old.size, "byte"), new.size)
-    };
-    if old.role == Role::BuildId {
-        Cause::new("build-id", "only the build ID differs".into()).cure(
-            "replace --build-id=uuid with --build-id=sha1; if these are stripped, compare them unstripped",
-        )
-    } else if old.role == Role::DebugLink {
+    let how = how_they_differ(old, new);
+    if old.role == Role::DebugLink {
         Cause::new("debug-info", how).cure("compare the separate debug files")
     } else if old.is_debug() {
         Cause::new("debug-info", format!("the code is the same, but {how}"))
@@ -111,6 +150,32 @@ fn last_resort<'a>(a: &Image<'a>, b: &Image<'a>, changed: &mut Vec<[&Section<'a>
     } else {
         Cause::new("section", how)
     }
+}
+
+/// For files whose sections are the same, but perhaps for the build ID.
+fn outside_the_sections(a: &Image, b: &Image, changed: &mut Vec<[&Section; 2]>) -> Cause {
+    let mut with_new_id = a.bytes.to_vec();
+    if let Some(index) = changed.iter().position(|[old, _]| old.role == Role::BuildId) {
+        let [old, new] = changed[index];
+        if old.size != new.size {
+            changed.remove(index);
+            return Cause::new("build-id", how_they_differ(old, new)).cure(SAME_FLAGS);
+        }
+        with_new_id = a.bytes.replace(&old.data, &new.data);
+        if let Some((old, new)) = a.timestamp.zip(b.timestamp) {
+            with_new_id = with_new_id.replace(old.to_le_bytes(), new.to_le_bytes());
+        }
+        if with_new_id == b.bytes {
+            changed.remove(index);
+            return Cause::new("build-id", "only the build ID differs".into()).cure(
+                "replace --build-id=uuid with --build-id=sha1; if these are stripped, compare them unstripped",
+            );
+        }
+    }
+    let at = first_difference(&with_new_id, b.bytes);
+    let message =
+        format!("the code and data are the same; headers, padding or compression differ at offset {at:#x}");
+    Cause::new("layout", message).cure(SAME_FLAGS)
 }
 
 fn first_difference(a: &[u8], b: &[u8]) -> usize {

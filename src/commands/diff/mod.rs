@@ -7,6 +7,7 @@ mod aarch64;
 mod binaries;
 mod chunks;
 mod debug_databases;
+mod headers;
 mod manifests;
 mod moves;
 mod strings;

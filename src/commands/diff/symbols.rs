@@ -112,11 +112,11 @@ impl<'a> Symbols<'a> {
         let mut causes: Vec<_> = changed.into_iter().flatten().collect();
         for (symbol, partner) in self.a.symbols.iter().zip(&self.partners) {
             if partner.is_none() {
-                causes.push(unpaired(symbol, self.b, "A"));
+                causes.push(unpaired(symbol, self.a, self.b, "A"));
             }
         }
         for &index in &self.only_in_b {
-            causes.push(unpaired(&self.b.symbols[index], self.a, "B"));
+            causes.push(unpaired(&self.b.symbols[index], self.b, self.a, "B"));
         }
         causes.sort_by_key(|cause| cause.kind != "function");
         causes.extend(renamed);
@@ -142,15 +142,31 @@ fn change(moves: &Moves, a: &Symbol, b: &Symbol) -> Option<String> {
     Some(format!("{verb} by {}, from {} to {}", show::count(a.size.abs_diff(b.size), "byte"), a.size, b.size))
 }
 
-/// For a symbol of the image called `side` that has no partner in `other`.
-fn unpaired(symbol: &Symbol, other: &Image, side: &str) -> Cause {
+/// For a symbol of `own`, which is called `side`, that has no partner in `other`.
+fn unpaired(symbol: &Symbol, own: &Image, other: &Image, side: &str) -> Cause {
     if !other.sizeless.contains(symbol.name) {
-        cause(symbol, &format!("is only in {side}"))
+        if !own.has_symbol_table() {
+            // A stripped file shows only its exports.
+            cause(symbol, &format!("is exported only by {side}"))
+        } else if has_same_bytes_unnamed(symbol, own, other) {
+            cause(symbol, &format!("has a name only in {side}"))
+        } else {
+            cause(symbol, &format!("is only in {side}"))
+        }
     } else if symbol.size == 0 {
         cause(symbol, &format!("has a type only in {side}"))
     } else {
         cause(symbol, &format!("has a size only in {side}"))
     }
+}
+
+/// Whether `other` has the symbol's bytes at its address, in a section of the same size, and no name for them.
+fn has_same_bytes_unnamed(symbol: &Symbol, own: &Image, other: &Image) -> bool {
+    let Some(index) = other.section_at(symbol.address) else { return false };
+    let [here, there] = [&own.sections[symbol.section], &other.sections[index]];
+    (&here.name, here.address, here.size) == (&there.name, there.address, there.size)
+        && other.symbol_at(index, symbol.address).is_none()
+        && there.bytes_from(symbol.address).starts_with(own.bytes_of(symbol))
 }
 
 fn cause(symbol: &Symbol, how: &str) -> Cause {

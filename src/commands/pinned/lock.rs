@@ -7,7 +7,7 @@ use super::lock_file::{Archive, Cpu, FORMAT, LockFile, PACKAGES};
 use super::solver;
 use crate::base::diag::Result;
 use crate::base::sys::{self, Mode};
-use crate::commands::{edit, peek, write_text};
+use crate::commands::{edit, is_standard_output, peek, write_text};
 
 const HOST: Cpu = if cfg!(target_arch = "aarch64") { Cpu::Aarch64 } else { Cpu::X86_64 };
 
@@ -100,6 +100,11 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     let mut archives = Vec::from_iter(packages.into_iter().map(|package| package.into_archive("")));
     archives.extend(host_glibc()?);
     let lock = lock_file(args.compiler, target, archives);
+    if is_standard_output(&args.output) {
+        sys::print(lock.to_json())?;
+        sys::eprint(&summary);
+        return Ok(ExitCode::SUCCESS);
+    }
     let old = peek(&args.output)?;
     let text = edit::in_manner_of(old.as_deref().unwrap_or_default(), &lock.to_json());
     write_text(&args.output, &text, Mode::Settings)?;

@@ -14,7 +14,7 @@ use image::Image;
 
 pub use compress::{decompress, decompress_stream};
 pub use image::Fragment;
-pub use separate::{is_debug_file, split};
+pub use separate::{is_debug_file, split, supersedes};
 pub use source_line::SourceLines;
 
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use flate2::Crc;
 use object::read::elf::ElfFile64;
-use object::{LittleEndian as LE, Object as _, elf};
+use object::{LittleEndian as LE, Object as _, ObjectSymbol as _, elf};
 
 use super::image::{Fragment, Image, Section};
 use crate::base::diag::{Error, Result};
@@ -36,6 +36,9 @@ pub fn split(path: &str, bytes: &[u8]) -> Result<Split> {
     if is_debug_file(bytes) {
         return Err(refuse(&"it is a debug file"));
     }
+    if !has_debug_info(&image) && image.contents(".symtab").is_empty() {
+        return Err(refuse(&"it has no debug info and no symbol table; split it before it is stripped"));
+    }
     blank_debug_info_in_front(&mut image).map_err(|cause| refuse(&cause))?;
     let debug_path = format!(".build-id/{first:02x}/{}.debug", hex::encode(rest));
     let joined = |fragments: Vec<Fragment>| {
@@ -51,6 +54,25 @@ pub fn is_debug_file(bytes: &[u8]) -> bool {
     let has_bytes = |section: &Section| section.header.sh_type.get(LE) != elf::SHT_NOBITS;
     let is_loaded = |section: &Section| section.is_allocated() && has_bytes(section) && !section.is_note();
     image.sections.iter().any(is_for_debuggers) && !image.sections.iter().any(is_loaded)
+}
+
+/// Whether the debug file `new` has debug info, and `old` has nothing but some of its symbols.
+pub fn supersedes(new: &[u8], old: &[u8]) -> bool {
+    let (Ok(new_image), Ok(old_image)) = (Image::parse(new), Image::parse(old)) else { return false };
+    if !has_debug_info(&new_image) || old_image.sections.iter().any(has_debug_name) {
+        return false;
+    }
+    let (Ok(new), Ok(old)) = (ElfFile64::<LE>::parse(new), ElfFile64::<LE>::parse(old)) else { return false };
+    let known = par::Set::from_iter(new.symbols().map(|it| (it.name_bytes().ok(), it.address(), it.size())));
+    old.build_id() == new.build_id()
+        && old.symbols().all(|it| known.contains(&(it.name_bytes().ok(), it.address(), it.size())))
+}
+
+/// A distribution's stripped files keep the sections whose names start with `.gnu_debug`.
+fn has_debug_info(image: &Image) -> bool {
+    image.sections.iter().any(|section| {
+        !section.is_allocated() && has_debug_name(section) && !section.name.starts_with(b".gnu_debug")
+    })
 }
 
 /// DWARF, plain or compressed in GNU's old way or for GCC's LTO, and what stands in for it.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use object::read::elf::{ElfFile64, SectionHeader};
+use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 use object::{
     CompressedData, CompressionFormat, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable,
     RelocationTarget, SectionFlags, SectionKind, SymbolKind, elf,
@@ -73,8 +73,49 @@ pub fn image<'a>(path: &str, bytes: Bytes<'a>) -> Result<Image<'a>> {
         sizeless: sizeless(&file),
         sources,
         slots: slots(&file),
+        entry: file.entry(),
+        headers: headers(&file),
+        exports: dynamic_names(&file, |symbol| !symbol.is_undefined()),
+        imports: dynamic_names(&file, |symbol| symbol.is_undefined()),
         timestamp: None,
     })
+}
+
+fn dynamic_names<'a>(file: &object::File<'a>, is_wanted: fn(&object::Symbol) -> bool) -> Vec<Bytes<'a>> {
+    let symbols = file.dynamic_symbols().filter(|symbol| !symbol.is_local() && is_wanted(symbol));
+    symbols.filter_map(|symbol| symbol.name_bytes().ok()).collect()
+}
+
+fn headers(file: &object::File) -> Vec<(&'static str, String)> {
+    let object::File::Elf64(file) = file else { return Vec::new() };
+    let endian = file.endian();
+    let segments = |kind| file.elf_program_headers().iter().filter(move |it| it.p_type(endian) == kind);
+    let stack = segments(elf::PT_GNU_STACK).next();
+    let stack_kind = match stack {
+        Some(stack) if stack.p_flags(endian) & elf::PF_X != 0 => "executable",
+        Some(_) => "not executable",
+        None => "not described",
+    };
+    let base = segments(elf::PT_LOAD).map(|load| load.p_vaddr(endian)).min().unwrap_or(0);
+    let page_size = segments(elf::PT_LOAD).map(|load| load.p_align(endian)).min().unwrap_or(0);
+    let relro = if segments(elf::PT_GNU_RELRO).next().is_some() { "on" } else { "off" };
+    let mut headers = vec![
+        ("the stack", stack_kind.into()),
+        ("the stack size", stack.map_or(0, |stack| stack.p_memsz(endian)).to_string()),
+        ("the image base", format!("{base:#x}")),
+        ("the page size", format!("{page_size:#x}")),
+        ("RELRO", relro.into()),
+        ("the OS ABI", file.elf_header().e_ident().os_abi.to_string()),
+    ];
+    if let Some(Ok(stored)) = file.section_by_name(".debug_info").map(|section| section.compressed_data()) {
+        let format = match stored.format {
+            CompressionFormat::None => "none",
+            CompressionFormat::Zstandard => "zstd",
+            _ => "zlib",
+        };
+        headers.push(("the compression of debug info", format.into()));
+    }
+    headers
 }
 
 fn has_flag(section: &object::Section, flag: u32) -> bool {

@@ -7,6 +7,7 @@ mod image;
 mod landing_pads;
 mod loaded;
 mod other_names;
+mod package;
 mod search;
 mod sizes;
 mod sources;
@@ -17,6 +18,7 @@ mod why_live;
 
 pub use image::{image, output_sections};
 pub use loaded::loaded_image;
+pub use package::check_package;
 pub use sizes::sizes;
 pub use sources::{intermediate_source, sources};
 pub use story::stories;

@@ -82,7 +82,9 @@ impl WhyLive {
 
     /// A symbol is among the notes once, when something first needs it.
     fn add_others(&mut self, results: &mut ScanResults, live_reason: LiveReason) {
-        self.others.extend(std::mem::take(results).needy.into_iter().map(|symbol| (symbol, live_reason)));
+        for symbol in std::mem::take(results).needy {
+            self.others.entry(symbol).or_insert(live_reason);
+        }
     }
 
     fn note_relocations(&mut self, program: &Program, id: SectionId) {
@@ -114,7 +116,12 @@ impl WhyLive {
         let mut steps = Vec::new();
         loop {
             let of_symbol = symbol.and_then(|symbol| self.others.get(&symbol).copied());
-            let live_reason = of_symbol.or_else(|| self.sections[section?])?;
+            let of_section = section.and_then(|section| self.sections[section]);
+            // What first needs a slot for a symbol is not always what first reaches its section.
+            let live_reason = match of_symbol {
+                Some(root @ LiveReason::Root(..)) => root,
+                _ => of_section.or(of_symbol)?,
+            };
             let named = match live_reason {
                 LiveReason::Root(_, named) => named,
                 LiveReason::Section(_, site) => site.map(|(_, named)| named),

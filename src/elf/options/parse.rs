@@ -27,6 +27,11 @@ pub fn parse<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>>
     files.check_earlier_reads()?;
     config.kind = output_kind(&config)?;
     check_conflicts(&config)?;
+    if config.output.separate_debug_file.is_some() {
+        // The output loses its symbols and debug info anyway, and the debug file is there to keep them.
+        config.output.strip_symbols = false;
+        config.output.strip_debug = false;
+    }
     config.output.strip_symbols |= config.output.no_section_table;
     config.output.strip_debug |= config.output.no_section_table;
     if config.symbols.default_version && config.dynamic.soname.is_none() {
@@ -110,13 +115,15 @@ fn output_kind(config: &Config) -> Result<OutputKind> {
 fn check_conflicts(config: &Config) -> Result<()> {
     let output = &config.output;
     let is_relocatable = config.kind.is_relocatable();
+    let has_debug_file = output.separate_debug_file.is_some();
     let conflicts = [
         (is_relocatable && config.passes.icf != super::Icf::None, "-r and --icf"),
         (is_relocatable && config.layout.is_stable, "-r and --stable-layout"),
         (is_relocatable && output.gdb_index, "-r and --gdb-index"),
         (config.keeps_relocations() && output.debug_names, "-r or --emit-relocs and --debug-names"),
         (is_relocatable && output.flat_binary, "-r and --oformat=binary"),
-        (is_relocatable && output.separate_debug_file.is_some(), "-r and --separate-debug-file"),
+        (is_relocatable && has_debug_file, "-r and --separate-debug-file"),
+        (output.no_section_table && has_debug_file, "-z nosectionheader and --separate-debug-file"),
         (config.keeps_relocations() && output.no_section_table, "-r or --emit-relocs and -z nosectionheader"),
         (output.emit_relocations && output.flat_binary, "--emit-relocs and --oformat=binary"),
         (output.emit_relocations && output.strip_symbols, "--emit-relocs and --strip-all"),
@@ -134,6 +141,13 @@ fn check_conflicts(config: &Config) -> Result<()> {
         if !names.is_empty() && !config.kind.is_shared() {
             return Err(Error::Usage(format!("{flag} may not be used without -shared")));
         }
+    }
+    if let Some(path) = output.separate_debug_file
+        && (path == "-" || (path.is_empty() && config.output_path() == "/dev/stdout"))
+    {
+        return Err(Error::Usage(
+            "--separate-debug-file needs the name of a file, for the output records it".into(),
+        ));
     }
     if config.reports.interface_library.is_some() && !config.kind.is_shared() {
         return Err(Error::Usage("--interface-library needs -shared".into()));

@@ -70,6 +70,8 @@ fn descriptions_choose_and_sort_input_sections() {
             ("*(.x.[0-2]?)", "a"),
             ("*lib.a:two.o(.y) one.o(.y)", "dc"),
             ("*(EXCLUDE_FILE(*one.o) .x.*)", "e"),
+            ("*lib.a(.x.*) *(.y)", "cd"),
+            ("*(EXCLUDE_FILE(*lib.a) .x.* .y)", "abcd"),
             ("INPUT_SECTION_FLAGS(!SHF_WRITE) *(.x.*) INPUT_SECTION_FLAGS(SHF_WRITE) *(.y)", "cd"),
         ] {
             let script = format!("SECTIONS {{ .out : {{ {description} }} /DISCARD/ : {{ *(.x.* .y) }} }}");

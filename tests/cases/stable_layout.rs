@@ -217,3 +217,18 @@ fn sections_that_may_rely_on_their_neighbours_keep_them() {
         }
     });
 }
+
+#[test]
+fn a_function_has_one_slot_for_a_hook_to_find() {
+    each_target(|t| {
+        t.gcc("main.c", r#"char bulk[1 << 20] = {1}; int main() { puts("a"); fflush(0); return printf("%s", bulk) < 0; }"#);
+        for binding in ["lazy", "now"] {
+            let program = t.cc(&format!("main.o {STABLE} -Wl,-z,{binding}"));
+            let relocations = program.readelf("-r");
+            for name in ["puts@", "fflush@", "printf@"] {
+                assert_eq!(relocations.matches(name).count(), 1, "{relocations}");
+            }
+            program.run();
+        }
+    });
+}

@@ -140,7 +140,7 @@ impl<'b, 'a> Matcher<'b, 'a> {
         let has =
             |flag: &Constant| self.sections.header(self.files, id).sh_flags.get(LE) & flag_bits(*flag) != 0;
         inputs.file.matches(archive, file)
-            && !pattern.excluded_files.iter().any(|excluded| excluded.matches(archive, file))
+            && !pattern.excludes(archive, file, name)
             && inputs.with_flags.iter().all(has)
             && !inputs.without_flags.iter().any(has)
     }

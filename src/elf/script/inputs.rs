@@ -79,6 +79,7 @@ fn section_pattern(lexer: &mut Lexer) -> Result<SectionPattern> {
         }
         open += 1;
     }
+    pattern.inner_exclusions = pattern.excluded_files.len();
     if pattern.sort.len() > 2 {
         return Err(lexer.at.error("sorts nest at most two deep"));
     }

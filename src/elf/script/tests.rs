@@ -102,7 +102,7 @@ fn output_sections_keep_every_attribute() {
     assert!(first.keep && etext.provide && etext.hidden);
     assert_eq!(first.patterns[0].sort, [Sort::Name, Sort::Alignment]);
     assert_eq!(first.patterns[1].names, [".b", ".c"].map(Glob::new));
-    assert!(first.patterns[1].excluded_files[1].matches(Some(b"lib.a"), b"any.o"));
+    assert!(first.patterns[1].excludes(Some(b"lib.a"), b"any.o", first.patterns[1].names[0].prefix()));
     assert_eq!(step.value, expr(". + 4"));
     assert_eq!(boot.without_flags, [Constant::Named(kept("SHF_WRITE"))]);
 }

@@ -285,7 +285,7 @@ fn scatter_by_name(program: &Program, ids: impl Iterator<Item = SymbolId>) -> Ve
     }))
 }
 
-/// Loaders and debuggers expect a relocation for every entry, so a vacant one repeats the next symbol.
+/// Loaders and debuggers expect a relocation for every entry, so the vacant ones are listed too.
 fn scattered_plt_entries(program: &Program, bound: Vec<SymbolId>) -> Vec<SymbolId> {
     let mut entries = Vec::new();
     for (index, place) in scatter_by_name(program, bound.into_iter()).into_iter().enumerate() {

@@ -56,6 +56,11 @@ impl Plt {
         }
     }
 
+    /// `--stable-layout` leaves entries that nothing calls. Each repeats the next symbol.
+    pub fn is_vacant(&self, index: u32) -> bool {
+        self.symbols.get(index as usize + 1) == Some(&self.symbols[index as usize])
+    }
+
     /// In `.plt`.
     #[inline]
     pub fn entry_offset(&self, index: u32) -> u64 {

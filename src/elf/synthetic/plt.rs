@@ -49,7 +49,9 @@ fn relocation(linked: Linked, dynamic_symbols: &DynamicSymbols, id: SymbolId, en
     let kinds = &linked.program.arch.info().dynamic;
     let offset = entry.slot;
     if (entry.index as usize) < linked.slots.plt.bound_count {
-        return Relocation { offset, kind: kinds.jump_slot, symbol: dynamic_symbols.index_of(id), addend: 0 };
+        // A program that hooks a function takes the first slot of that name, so a vacant one has none.
+        let symbol = if linked.slots.plt.is_vacant(entry.index) { 0 } else { dynamic_symbols.index_of(id) };
+        return Relocation { offset, kind: kinds.jump_slot, symbol, addend: 0 };
     }
     let resolver = linked.location(&linked.program.symbols[id], 0).unwrap_or(0);
     Relocation { offset, kind: kinds.irelative, symbol: 0, addend: resolver as i64 }

@@ -165,5 +165,9 @@ fn a_section_that_is_not_loaded_keeps_its_address() {
         let program = link(t, script, "-e 0 a.o");
         assert_eq!(program.section(".data").bytes, 0x70000001_u64.to_le_bytes());
         assert_eq!(program.section(".log").bytes, b"\x01text\0");
+
+        let script = "MEMORY { ram : o = 0x8000, l = 4K }
+            SECTIONS { .data : { *(.data) } > ram  .heap (COPY) : { heap = .; *(.log) } > ram }";
+        assert_eq!(link(t, script, "-e 0 a.o").address("heap"), 0x8008);
     });
 }

@@ -86,8 +86,11 @@ impl<'a> Flow<'_, 'a> {
             && script.kind == Some(SectionKind::NotAllocated)
             && !program.config.kind.is_relocatable()
         {
-            // Such a section is not loaded, but a program may use its addresses, say to stand for its strings.
-            self.dot = self.address_by_script(script, None).unwrap_or(0);
+            // Such a section is not loaded, but a program may use its addresses: for a heap, or to stand for strings.
+            let region = script.region.and_then(|name| self.region_named(name, script.at));
+            let alignment = self.layout.outputs[id].header.alignment;
+            let in_region = region.map_or(0, |region| align_up(self.layout.regions[region].next, alignment));
+            self.dot = self.address_by_script(script, region).unwrap_or(in_region);
         } else {
             self.dot = 0;
         }

@@ -242,6 +242,8 @@ pub struct InputSections<'a> {
 pub struct SectionPattern {
     pub names: Vec<Glob>,
     pub excluded_files: Vec<FilePattern>,
+    /// GNU ld applies this many of the exclusions, those among the section names, only to the first name.
+    pub inner_exclusions: usize,
     /// At most two keys, the outer one first.
     pub sort: Vec<Sort>,
     pub reverse: bool,
@@ -259,7 +261,7 @@ pub enum Sort {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum FilePattern {
-    /// A file, a member, or every member of an archive.
+    /// A file or a member.
     Any(Glob),
     /// `archive:member`.
     Member { archive: Glob, member: Glob },
@@ -267,11 +269,26 @@ pub enum FilePattern {
     Loose(Glob),
 }
 
+impl SectionPattern {
+    /// As in GNU ld, an exclusion can also name a whole archive, but then only where GNU ld applies it.
+    pub fn excludes(&self, archive: Option<&[u8]>, file: &[u8], section: &[u8]) -> bool {
+        self.excluded_files.iter().enumerate().any(|(index, excluded)| {
+            let names_archive =
+                matches!((excluded, archive), (FilePattern::Any(glob), Some(path)) if glob.matches(path));
+            excluded.matches(archive, file)
+                || (names_archive && (index >= self.inner_exclusions || self.names[0].matches(section)))
+        })
+    }
+}
+
 impl FilePattern {
     /// `name` is a file's path, or a member's name if there is an `archive`.
     pub fn matches(&self, archive: Option<&[u8]>, name: &[u8]) -> bool {
         match self {
-            Self::Any(glob) => glob.matches(name) || archive.is_some_and(|path| glob.matches(path)),
+            // GNU ld knows a member by its own name, and lld as `archive:member`.
+            Self::Any(glob) => {
+                glob.matches(name) || archive.is_some_and(|path| glob.matches(&[path, b":", name].concat()))
+            }
             Self::Member { archive: glob, member } => {
                 archive.is_some_and(|path| glob.matches(path)) && member.matches(name)
             }

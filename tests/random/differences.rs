@@ -28,21 +28,6 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
         NAMES.iter().any(is_in_circle)
     }),
     (
-        "take a wrapped definition for a strong use of its wrapper, so that its own file's uses are never null",
-        |difference| {
-            let is_about_wrapper = matches!(difference.aspect, Aspect::Member | Aspect::Needed)
-                || difference.name.contains("__wrap_")
-                || difference.held_says("__wrap_")
-                || difference.held_says("duplicate symbol");
-            is_about_wrapper
-                && difference.any(|mention| {
-                    mention.defines
-                        && !mention.is_in_library
-                        && difference.link.has(&format!("--wrap={}", mention.name))
-                })
-        },
-    ),
-    (
         "need an --as-needed library that a later library uses without naming it, or that one would not load",
         |difference| {
             let needed = difference.ours.unwrap_or_default();
@@ -157,6 +142,26 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
                 || difference.held_says("__real_")
                 || difference.lld_says("__wrap_"))
     }),
+    (
+        "take a wrapped definition for a strong use of its wrapper, so that its own file's uses are never null",
+        |difference| {
+            let is_wrapped = |name: &str| difference.link.has(&format!("--wrap={name}"));
+            let is_about_wrapping = matches!(difference.aspect, Aspect::Member | Aspect::Needed)
+                || difference.name.contains("__wrap_")
+                || difference.held_says("__wrap_")
+                || difference.held_says("duplicate symbol")
+                || (is_wrapped(difference.name) && difference.any(|mention| mention.line.contains("Common")));
+            is_about_wrapping
+                && difference
+                    .any(|mention| mention.defines && !mention.is_in_library && is_wrapped(&mention.name))
+        },
+    ),
+    ("look back to an earlier archive for a hidden reference, as for any other", |difference| {
+        let is_refused = |name: &str| {
+            ["hidden", "protected"].iter().any(|kind| difference.lld_says(&format!("{kind} symbol: {name}")))
+        };
+        difference.any(|mention| mention.is_in_member && mention.defines && is_refused(&mention.name))
+    }),
 ];
 
 const IN_VERSIONS: &[(&str, Applies)] = &[
@@ -216,6 +221,22 @@ const IN_VERSIONS: &[(&str, Applies)] = &[
                 })
         },
     ),
+    ("let f@@V give the scope, and win among equals, where objects also define f@V", |difference| {
+        let is_defined = |name: String| {
+            difference.any(|mention| mention.defines && !mention.is_in_library && mention.name == name)
+        };
+        let is_twice = |name: &str| {
+            ["V1", "V2"].iter().any(|version| {
+                is_defined(format!("{name}@{version}")) && is_defined(format!("{name}@@{version}"))
+            })
+        };
+        difference.aspect > Aspect::Member
+            && NAMES.iter().any(|name| difference.is_about(name) && is_twice(name))
+    }),
+    ("need no definition of a version for a symbol that is not exported", |difference| {
+        difference.lld_says("has undefined version")
+            && difference.our_facts.keys().all(|key| key.0 != Aspect::Version)
+    }),
 ];
 
 const IN_SCRIPTS: &[(&str, Applies)] = &[
@@ -253,15 +274,6 @@ const IN_SCRIPTS: &[(&str, Applies)] = &[
                 && difference.lld_facts.get(&key).is_some_and(|contents| contents == "none")
         },
     ),
-    ("ask no region of a section with an address, as GNU ld, nor of an orphan, as lld", |difference| {
-        difference.lld_says("no memory region specified")
-            && difference.gnu_says("no memory region specified")
-            && {
-                let section = |messages: &str| messages.split(['`', '\'']).nth(1).map(str::to_owned);
-                let script = difference.link.text("script.ld");
-                section(difference.gnu_messages).is_some_and(|name| !script.contains(&format!("*({name}")))
-            }
-    }),
     ("put no orphan before the script's first section, which may have to start the image", |difference| {
         let is_before_text = |(key, address): (&(Aspect, String), &String)| {
             let text = &difference.lld_facts[&(Aspect::Address, "at_text_0".to_owned())];
@@ -296,16 +308,6 @@ const IN_SCRIPTS: &[(&str, Applies)] = &[
         "refuse other sections between the thread-local ones, which would be copied into every thread",
         |difference| difference.held_says("between the thread-local ones"),
     ),
-    ("let zeros take no room in their load region", |difference| {
-        let is_loaded_zeros = |line: &str| {
-            line.contains("AT> ROM")
-                && ["*(.bss", "*(.heap", "*(.tbss", "(.bss)", "(.heap)", "NOLOAD"]
-                    .iter()
-                    .any(|zeros| line.contains(zeros))
-        };
-        difference.lld_says("will not fit in region 'ROM'")
-            && difference.link.text("script.ld").lines().any(is_loaded_zeros)
-    }),
     ("put no orphan into an overlay, where it would overlap the next member", |difference| {
         difference.aspect == Aspect::Address
             && difference.link.text("script.ld").contains("OVERLAY")
@@ -341,6 +343,59 @@ const IN_SCRIPTS: &[(&str, Applies)] = &[
     (
         "count `. = N` in a section from that section's start, which GNU ld does from a stale one",
         |difference| difference.lld_says("backward to 0x5000") && difference.gnu_says("backwards"),
+    ),
+    ("let zeros take no room in their load region, and .tbss none in any", |difference| {
+        let is_zeros =
+            |line: &str| ["(.bss", "(.heap", "(.tbss", "NOLOAD"].iter().any(|zeros| line.contains(zeros));
+        let takes_no_room =
+            |line: &str| is_zeros(line) && (line.contains("AT> ROM") || line.contains("(.tbss"));
+        (difference.lld_says("will not fit in region 'ROM'")
+            || difference.lld_says("load address range overlaps"))
+            && difference.link.text("script.ld").lines().any(takes_no_room)
+    }),
+    ("ask no region of a section with an address, as GNU ld, nor of an orphan, as lld", |difference| {
+        let refused_by_gnu = difference.gnu_messages.split(['`', '\'']).nth(1).unwrap_or_default();
+        difference.lld_says("no memory region specified")
+            && difference.gnu_says("no memory region specified")
+            && difference.is_orphan(&format!("at_{}_0", refused_by_gnu.trim_start_matches('.')))
+    }),
+    (
+        "let an address such as ALIGN(8) go on from a counter that the script has moved within the region",
+        |difference| {
+            let script = difference.link.text("script.ld");
+            let has_relative_address = |line: &str| {
+                line.split(':').next().is_some_and(|head| head.contains(" ALIGN(") && !head.contains(". ="))
+            };
+            difference.aspect == Aspect::Address
+                && script.contains("MEMORY")
+                && script.contains("\n  . = ")
+                && script.lines().any(has_relative_address)
+        },
+    ),
+    (
+        "give LOADADDR the value that AT says, also where a listed segment cannot load the section there",
+        |difference| {
+            let script = difference.link.text("script.ld");
+            difference.aspect == Aspect::Value
+                && ["PHDRS", " AT(", "LOADADDR("].iter().all(|words| script.contains(words))
+        },
+    ),
+    (
+        "keep a writable orphan with the variables, where a script has them out of order, NOLOAD or at a flag's address",
+        |difference| {
+            let script = difference.link.text("script.ld");
+            let place = |names: &[&str]| {
+                names.iter().filter_map(|name| script.find(&format!("({name}"))).collect::<Vec<_>>()
+            };
+            let is_out_of_order = place(&[".bss", ".heap"]).iter().min()
+                < place(&[".text", ".rodata", ".table", ".tdata", ".data", ".state", ".init_array"])
+                    .iter()
+                    .max()
+                && !place(&[".bss", ".heap"]).is_empty();
+            difference.aspect == Aspect::Address
+                && difference.has_orphans()
+                && (is_out_of_order || script.contains("NOLOAD") || difference.link.has("--section-start"))
+        },
     ),
 ];
 

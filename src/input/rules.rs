@@ -222,6 +222,8 @@ impl<'a> HermeticRules<'a> {
         if self.allows(path) {
             return Ok(());
         }
+        // The rules judge the file that would be opened.
+        let path = &*self.locate(path);
         let folder = as_path(path).parent().filter(|folder| !folder.as_os_str().is_empty());
         let cure = match (self.build_system, &self.declared) {
             (Some(build_system), _) => build_system.cure_for_file(path),

@@ -21,18 +21,31 @@ pub struct Image<'a> {
     pub sizeless: par::Set<Bytes<'a>>,
     /// The source files that the symbol table names, in link order.
     pub sources: Vec<Bytes<'a>>,
-    /// The symbol that the loader puts at each address.
-    pub slots: par::Map<u64, Bytes<'a>>,
+    /// What the loader puts at each address.
+    pub pointers: par::Map<u64, Pointer<'a>>,
     /// What the loader is told, such as `NEEDED libc.so.6`.
     pub loader_settings: Vec<String>,
     pub entry: u64,
     /// The name and value of each field of the headers that does not follow from the code and data.
     pub headers: Vec<(&'static str, String)>,
     /// The names in an ELF file's table of dynamic symbols.
-    pub exports: Vec<Bytes<'a>>,
-    pub imports: Vec<Bytes<'a>>,
+    pub exports: Vec<DynamicSymbol<'a>>,
+    pub imports: Vec<DynamicSymbol<'a>>,
     /// In a PE image's header.
     pub timestamp: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Pointer<'a> {
+    /// Empty if the addend is an address in the file itself.
+    pub symbol: Bytes<'a>,
+    pub addend: u64,
+}
+
+pub struct DynamicSymbol<'a> {
+    pub name: Bytes<'a>,
+    /// Its binding, visibility, type and version, in words.
+    pub nature: String,
 }
 
 pub struct Section<'a> {
@@ -114,6 +127,15 @@ impl Image<'_> {
         let index = self.symbols_up_to(section, address).checked_sub(1)?;
         let symbol = &self.symbols[index];
         (symbol.section == section && address - symbol.address < symbol.size).then_some(index)
+    }
+
+    /// What the word at `address` holds once the file is loaded.
+    pub fn pointer_at(&self, address: u64) -> Option<Pointer<'_>> {
+        if let Some(pointer) = self.pointers.get(&address) {
+            return Some(*pointer);
+        }
+        let word = self.sections[self.section_at(address)?].bytes_from(address).first_chunk()?;
+        Some(Pointer { symbol: &[], addend: u64::from_le_bytes(*word) })
     }
 
     pub fn bytes_of(&self, symbol: &Symbol) -> &[u8] {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::image::Section;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::provenance::{FileKind, Manifest};
@@ -9,6 +10,8 @@ use crate::provenance::{FileKind, Manifest};
 pub struct Sizes<'a> {
     /// The names of the output's sections, and last a name for what is in none.
     pub sections: Vec<String>,
+    /// What an output without a table of sections would say in it. They have no data.
+    pub unlisted: Vec<Section<'a>>,
     pub sources: Vec<Source>,
     /// Their sizes add up to the file's.
     pub contributions: Vec<Contribution<'a>>,

@@ -5,6 +5,7 @@
 
 use std::num::NonZeroUsize;
 
+use super::standard_output::SideOutput;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::sys::NewFile;
@@ -62,6 +63,8 @@ pub struct Options<'a> {
     pub manifest: Option<Text<'a>>,
     pub dependency_file: Option<Text<'a>>,
     pub repro: Option<Text<'a>>,
+    /// Whatever else the format's own flags may send to standard output.
+    pub side_outputs: Vec<SideOutput<'a>>,
     /// The plugin or the compiler that LTO would run.
     pub plugin: Option<Text<'a>>,
     /// GCC's does, so no manifest can tell all that it was told.

@@ -1,6 +1,7 @@
 //! PE/COFF as a [`Backend`], under either of its command lines.
 
 use super::backend::{Backend, Job, Link, Options, Request};
+use super::standard_output::SideOutput;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::sys::NewFile;
@@ -69,6 +70,16 @@ impl Backend for Coff {
             trace: config.reports.trace,
             output_path: config.output_path(),
             output_holds_its_name: true,
+            side_outputs: vec![
+                SideOutput::text("the map", config.reports.map),
+                SideOutput::text("the map", config.reports.microsoft_map),
+                SideOutput::text("the order of symbols", config.reports.symbol_order),
+                SideOutput::printed("the list of files", config.reports.loaded_files),
+                SideOutput::printed(
+                    "the list of sections",
+                    config.reports.collected || config.reports.folded,
+                ),
+            ],
             manifest: config.reports.manifest,
             dependency_file: config.reports.dependency_file,
             repro: config.reports.repro,

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use tracing::info_span;
 
 use super::backend::{Backend, Job, Link, Options, Request};
+use super::standard_output;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{self, Reporter};
@@ -34,20 +35,16 @@ pub fn link(args: &[BString], mut files: Files) -> ExitCode {
         }
     };
     let mut job = ManuallyDrop::new(job);
-    let mut trace_options = options.trace;
-    if let Some(path) = &mut trace_options.time_trace {
-        *path = files.arena.text(or_beside(path, options.output_path, ".time-trace"));
-    }
-    let session = trace::Session::start(trace_options);
+    let session = trace::Session::start(options.trace);
     par::with_threads(options.threads, || {
         let reporter = Reporter::new(options.style);
         let driver = Driver { backend, options: &options, reporter: &reporter };
         let report = |error: Error| reporter.error(&error);
         let mut transaction = Transaction::default();
-        let finished = driver.run(&mut **job, &mut files, &mut transaction).map_err(report);
+        let (finished, output) = driver.run(&mut **job, &mut files, &mut transaction);
+        let finished = finished.map_err(report);
         // A trace of a link that fails is worth having too.
-        let traced =
-            session.finish().and_then(|traces| write_diagnostics(&mut transaction, traces)).map_err(report);
+        let traced = driver.write_traces(session, output.as_ref(), &mut transaction).map_err(report);
         if finished.is_err() || traced.is_err() {
             transaction.commit_diagnostics().unwrap_or_else(report);
             return ExitCode::FAILURE;
@@ -59,6 +56,9 @@ pub fn link(args: &[BString], mut files: Files) -> ExitCode {
 
 fn configure<'a>(args: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
     let request = super::configure(args, files)?;
+    if request.options.wants_link {
+        standard_output::check_unshared(&request.options, request.options.output_path)?;
+    }
     if let Some(text) = &request.options.text_to_print {
         sys::print(text)?;
     }
@@ -77,13 +77,13 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    /// Leaves the link's files in `transaction`, complete but without their names.
+    /// Leaves the link's files in `transaction`, complete but without their names. Also gives the output's path.
     fn run<'a>(
         &self,
         job: &mut dyn Job<'a>,
         files: &mut Files<'a>,
         transaction: &mut Transaction,
-    ) -> Result<()> {
+    ) -> (Result<()>, BString) {
         for warning in &self.options.warnings {
             self.reporter.warn(warning);
         }
@@ -102,8 +102,22 @@ impl Driver<'_> {
         let reproducible = self.write_repro(files, output, transaction);
         let _span = info_span!("finish").entered();
         // An input that has changed may be the cause of any other error.
-        files.check_unchanged()?;
-        Error::any([finished.err(), reproducible.err()].into_iter().flatten().collect())
+        let errors = [finished.err(), reproducible.err()].into_iter().flatten().collect();
+        (files.check_unchanged().and(Error::any(errors)), output.into())
+    }
+
+    fn write_traces(
+        &self,
+        session: trace::Session,
+        output: Text,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
+        for (path, text) in session.finish()? {
+            let is_time_trace = Some(path) == self.options.trace.time_trace;
+            let path = if is_time_trace { or_beside(path, output, ".time-trace") } else { path.into() };
+            write_diagnostics(transaction, [(path, text)])?;
+        }
+        Ok(())
     }
 
     fn finish(&self, link: &mut dyn Link, files: &Files, transaction: &mut Transaction) -> Result<()> {
@@ -172,6 +186,9 @@ impl Driver<'_> {
 
     fn write_files(&self, link: &dyn Link, files: &Files, transaction: &mut Transaction) -> Result<()> {
         self.reporter.check()?;
+        if link.output_path() != self.options.output_path {
+            standard_output::check_unshared(self.options, link.output_path())?;
+        }
         let outputs = link.write(Destination::Disk)?;
         let mut records = Vec::new();
         if let Some(path) = self.options.manifest {

@@ -1,6 +1,7 @@
 //! ELF as a [`Backend`].
 
 use super::backend::{Backend, Job, Link, Options, Request};
+use super::standard_output::SideOutput;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
@@ -118,9 +119,26 @@ fn driver_options<'a>(config: &mut Config<'a>) -> Options<'a> {
         manifest: config.reports.manifest,
         dependency_file: config.reports.dependency_file,
         repro: config.reports.repro,
+        side_outputs: side_outputs(&config.reports),
         plugin: config.inputs.optimizer(),
         plugin_reads_environment: config.inputs.has_gcc_plugin(),
     }
+}
+
+fn side_outputs<'a>(reports: &ReportOptions<'a>) -> Vec<SideOutput<'a>> {
+    vec![
+        SideOutput::binary("--interface-library", reports.interface_library),
+        SideOutput::text("-Map", reports.map),
+        SideOutput::text("--print-symbol-order", reports.symbol_order),
+        SideOutput::text("--why-extract", reports.why_extract),
+        SideOutput::printed("--cref", reports.cross_references && reports.map.is_none()),
+        SideOutput::printed("--print-gc-sections", reports.collected),
+        SideOutput::printed("--print-icf-sections", reports.folded),
+        SideOutput::printed("--print-memory-usage", reports.memory_usage),
+        SideOutput::printed("--trace", reports.loaded_files),
+        SideOutput::printed("--trace-symbol", !reports.traced_symbols.is_empty()),
+        SideOutput::printed("--why-live", !reports.why_live.is_empty()),
+    ]
 }
 
 impl<'a> Job<'a> for elf::Job<'a> {

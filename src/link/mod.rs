@@ -4,6 +4,7 @@ mod backend;
 mod coff;
 pub mod driver;
 mod elf;
+mod standard_output;
 
 use crate::base::diag::Result;
 use crate::base::text::BString;

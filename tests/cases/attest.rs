@@ -240,3 +240,15 @@ fn libraries_of_one_name_are_packages_of_their_own() {
         assert!(!t.path("-").exists());
     });
 }
+
+#[test]
+fn the_members_of_a_thin_archive_have_digests() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.gcc("member.c", "int v = 1;");
+        t.tool("ar rcT libthin.a member.o");
+        t.ld("start.o -u v libthin.a --manifest=m.toml");
+        attest(t, "--format=spdx").to_string().says(&t.sh("sha256sum member.o")[..64]).says("CONTAINS");
+        t.sh("cp document.json sbom.spdx.json; $HELD_TOOLS/validators/bin/pyspdxtools -i sbom.spdx.json");
+    });
+}

@@ -68,7 +68,7 @@ fn one_function_that_grew_is_one_finding_with_any_linker() {
             only_cause(t, "a b").says("function: work(int) grew by");
             let text = t.held("diff a b").stdout;
             text.says("symbols moved").says("the build ID changed");
-            assert_eq!(text.lines().count(), 4, "{text}");
+            assert_eq!(text.lines().count(), 5, "{text}");
         }
     });
 }
@@ -301,5 +301,54 @@ fn a_flag_that_moves_things_is_named_and_no_section_is_blamed() {
         t.write("padded", padded);
         t.cc("m.o -no-pie -Wl,--build-id=0x5678 -o b");
         only_cause(t, "b padded").says("layout: ").says("offset 0xf");
+    });
+}
+
+#[test]
+fn a_reference_that_leads_elsewhere_is_named_beside_another_cause() {
+    each_target(|t| {
+        let edits = [
+            (
+                "static int p() { return 1; } static int q() { return 2; } void *all[] = {p, q}, *v = ONE;",
+                "data: v ",
+            ),
+            ("int p(), q(); void *v = ONE; int f() { return p() + q(); }", "data: v "),
+            ("int p(), q(); int f() { int n = ONE(); return n - TWO(); }", "function: f "),
+            (
+                "#define p \"allowed\"\n#define q \"refused\"\nchar *f() { return ONE; } char *g() { return TWO; }",
+                "function: g ",
+            ),
+        ];
+        for (source, expected) in edits {
+            for (output, macros) in [("a", "-DONE=p -DTWO=q -DZ=1"), ("b", "-DONE=q -DTWO=p -DZ=2")] {
+                t.gcc(&format!("x.c -O1 -fPIC {macros}"), &format!("int z = Z;\n{source}"));
+                t.held(&format!("-shared x.o -o {output}")).succeeds();
+            }
+            causes(t, "a b").join("\n").says("data: z ").says(expected);
+        }
+    });
+}
+
+#[test]
+fn a_changed_export_or_order_of_flags_is_named_and_no_result_is_claimed() {
+    x86_64(|t| {
+        let sources = [
+            ("a", "int z = 1; int f() { return 0; } int g() { return 0; }"),
+            (
+                "b",
+                "int z = 2; __attribute__((weak)) int f() { return 0; } __attribute__((visibility(\"hidden\"))) int g() { return 0; }",
+            ),
+        ];
+        for (output, source) in sources {
+            t.gcc("x.c -O1 -fPIC", source);
+            t.held(&format!("-shared x.o -o {output}")).succeeds();
+        }
+        let text = t.held("diff a b").stdout;
+        text.says("the export f is global code in A, and weak code in B").says("exports, only A has g");
+        text.says("as a result or not: bytes changed in");
+
+        t.held("-shared x.o -z now -z lazy --manifest=a.toml").succeeds();
+        t.held("-shared x.o -z lazy -z now --manifest=b.toml").succeeds();
+        only_cause(t, "a.toml b.toml").says("flag: ");
     });
 }

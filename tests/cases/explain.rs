@@ -303,3 +303,16 @@ fn a_chain_through_the_got_is_one_of_references_and_has_an_end() {
         chain.omits("unwind");
     });
 }
+
+#[test]
+fn a_computed_symbol_is_not_defined_by_the_file_that_uses_it() {
+    x86_64(|t| {
+        t.gcc("a.s", ".globl _start; _start: ret; .data; .quad by_flag, by_script, _end");
+        t.write("more.ld", "\nPROVIDE(by_script = _start);");
+        t.held("a.o more.ld --defsym=by_flag=1 --manifest=m.toml").succeeds();
+        for (symbol, definer) in [("by_flag", "--defsym"), ("by_script", "more.ld:2"), ("_end", "the linker")]
+        {
+            assert_eq!(story(t, symbol)["file"], definer);
+        }
+    });
+}

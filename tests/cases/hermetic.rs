@@ -307,3 +307,13 @@ fn the_working_directory_is_known_by_any_name_and_stays_out_of_the_output() {
         }
     });
 }
+
+#[test]
+fn the_cure_under_chroot_names_the_real_folder() {
+    x86_64(|t| {
+        prepare(t);
+        let link = "$HELD --hermetic --chroot=.. start.o /outside/used.o";
+        t.sh(&format!("cd work; ! {link} 2>&1")).says("pass --allow-root=../outside");
+        t.sh(&format!("cd work; {link} --allow-root=../outside"));
+    });
+}

@@ -120,3 +120,29 @@ fn auditors_pass_to_the_executable_and_filters_need_a_library() {
         t.ld_fails("start.o --filter=liba.so").says("without -shared");
     });
 }
+
+#[test]
+fn no_text_joins_a_binary_on_standard_output() {
+    x86_64(|t| {
+        t.start(&[]);
+        for flags in ["-M", "-Map=/dev/stdout", "--stats", "-t", "-v", "--cref", "--manifest=-", "--repro=-"]
+        {
+            let outcome = t.held(&format!("start.o -o - {flags}"));
+            assert_eq!(outcome.stdout, "");
+            outcome.fails().says("also the output");
+        }
+        t.held("start.o --repro=- -M").fails().says("also the file of --repro");
+        t.held("start.o -o - --time-trace").fails().says("needs the name of a file");
+        t.sh("$HELD start.o -o /dev/null -M >/dev/null; $HELD start.o -o - -Map=map >piped");
+    });
+}
+
+#[test]
+fn a_trace_is_named_after_the_output_that_a_script_names() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.write("name.ld", "OUTPUT(named)");
+        t.held("name.ld start.o --time-trace").succeeds();
+        assert!(t.path("named.time-trace").exists() && !t.path("a.out.time-trace").exists());
+    });
+}

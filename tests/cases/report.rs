@@ -262,3 +262,16 @@ fn the_commands_own_files_may_have_any_bytes_in_their_names() {
         t.sh(script).says("reproduces").says("are the same");
     });
 }
+
+#[test]
+fn code_is_code_in_an_output_without_section_headers() {
+    x86_64(|t| {
+        t.gcc("a.c", "void _start() {}");
+        for flag in ["-znosectionheader", "--oformat=binary"] {
+            t.held(&format!("a.o {flag} -o out --manifest=m.toml")).succeeds();
+            let report = t.held("report m.toml").succeeds();
+            report.says("%  code");
+            assert_eq!(report.contains(".comment"), String::from_utf8_lossy(&t.read("out")).contains("GCC:"));
+        }
+    });
+}

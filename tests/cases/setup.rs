@@ -130,3 +130,28 @@ fn a_second_setup_leaves_the_settings_of_the_first() {
         t.sh("cat $(grep -o '/.*-gcc' two/.cargo/config.toml)").says("/two/cc ");
     });
 }
+
+#[test]
+fn the_trial_uses_the_settings_that_were_there() {
+    x86_64(|t| {
+        advice(t, &["cmake"]);
+        let settings = t.text("home/.held/held.cmake");
+        t.write("home/.held/held.cmake", format!("{settings}message(FATAL_ERROR broken)\n"));
+        setup(t, &["cmake"]).fails().says("broken").says("held.cmake was there already");
+        t.write("home/.held/held.cmake", format!("# {settings}"));
+        advice(t, &["cmake"]).says("/held-");
+    });
+}
+
+#[test]
+fn no_linker_of_cargos_is_replaced_in_silence() {
+    x86_64(|t| {
+        t.write(
+            "own/.cargo/config.toml",
+            "[target.'cfg(all(unix, not(target_os = \"none\")))']\nlinker = 'gcc'",
+        );
+        t.sh("cd own; ! $HELD setup cargo --folder ../links 2>&1").says("sets the linker to gcc for cfg(");
+        t.write("own/inner/.cargo/config.toml", "[target.'cfg(windows)']\nlinker = 'other'");
+        t.sh("cd own/inner; $HELD setup cargo --folder ../../links 2>&1").says("warning: the linker gcc");
+    });
+}

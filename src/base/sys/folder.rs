@@ -201,6 +201,10 @@ pub fn home_folder() -> Option<PathBuf> {
     std::env::home_dir()
 }
 
+pub fn cargo_home() -> Option<PathBuf> {
+    std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(home_folder()?.join(".cargo")))
+}
+
 /// The folders in `LIB`, between semicolons.
 pub fn microsoft_library_folders() -> Vec<Vec<u8>> {
     let list = std::env::var_os("LIB").unwrap_or_default().into_encoded_bytes();

@@ -21,7 +21,7 @@ mod unpack;
 pub use allocator::Allocator;
 pub use console::{eprint, print, stderr_is_terminal};
 pub use contents::Contents;
-pub use folder::{NewFolder, ScratchFolder, home_folder, list_folder, microsoft_library_folders};
+pub use folder::{NewFolder, ScratchFolder, cargo_home, home_folder, list_folder, microsoft_library_folders};
 pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_bytes, zero_bytes};
 pub use new_file::NewFile;
 pub use process::{
@@ -35,6 +35,6 @@ pub use read::{
 pub use release::{Mappings, Trail};
 pub use sha256::sha256_of_each;
 pub use signals::{end_if_signalled, remove_temporaries};
-pub use target::Mode;
+pub use target::{Mode, is_captured_standard_output};
 pub use transaction::Transaction;
 pub use unpack::unpack;

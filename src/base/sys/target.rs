@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::read::{FileId, link_chain};
@@ -158,6 +158,14 @@ fn way_to_descriptor(found: Option<&Metadata>) -> Way {
     } else {
         Way::Stream
     }
+}
+
+/// Whether `path` leads to standard output, and that is no device such as `/dev/null`, which keeps nothing.
+pub fn is_captured_standard_output(path: &Path) -> bool {
+    let Ok(stream) = duplicate(io::stdout()).and_then(|file| file.metadata()) else { return false };
+    let is_same = |found: Metadata| FileId::of(&found) == FileId::of(&stream);
+    !stream.file_type().is_char_device()
+        && (path.as_os_str() == "/dev/stdout" || path.metadata().is_ok_and(is_same))
 }
 
 fn duplicate(stream: impl AsFd) -> io::Result<File> {

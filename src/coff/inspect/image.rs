@@ -78,7 +78,7 @@ fn read(bytes: Bytes<'_>) -> object::Result<Image<'_>> {
         symbols,
         sizeless: par::Set::default(),
         sources: Vec::new(),
-        slots: par::Map::default(),
+        pointers: par::Map::default(),
         loader_settings: loader_settings(&file)?,
         entry: file.entry(),
         headers: headers(&file),

@@ -84,7 +84,7 @@ pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
         });
     }
     sections.push("(no section)".into());
-    Sizes { sections, sources: sources(linked), contributions, aliases, collected }
+    Sizes { sections, unlisted: Vec::new(), sources: sources(linked), contributions, aliases, collected }
 }
 
 struct Part<'s, 'a> {

@@ -17,13 +17,14 @@ pub fn document(manifest: &Manifest, subject: &Subject, created: &str) -> Value 
         if let Some(owner) = owner.filter(|&(kind, _)| kind != Kind::Object) {
             // Two libraries may share a name, as two versions of a crate do. Only loose objects make a package together.
             let library = if input.linked_as == Some(FileKind::Object) { "" } else { &input.sha256 };
-            owners.entry((owner, library)).or_default().push(input);
+            let members = Vec::from_iter(thin_members(manifest, input).map(|member| &member.sha256));
+            owners.entry((owner, library, members)).or_default().push(input);
         }
     }
     let name = subject.name.rsplit('/').next().unwrap_or_default();
     let mut packages = vec![package(BINARY, name, Some((&subject.name, &subject.sha256)))];
     let mut relationships = vec![relationship(DOCUMENT, "DESCRIBES", BINARY)];
-    for ((((kind, name), _), inputs), number) in owners.iter().zip(1..) {
+    for ((((kind, name), ..), inputs), number) in owners.iter().zip(1..) {
         let id = format!("SPDXRef-Package-{number}");
         let first = inputs[0];
         let is_one_file = inputs.iter().all(|input| input.sha256 == first.sha256);
@@ -33,6 +34,15 @@ pub fn document(manifest: &Manifest, subject: &Subject, created: &str) -> Value 
         packages.push(library);
         let link = if *kind == Kind::SharedLibrary { "DYNAMIC_LINK" } else { "STATIC_LINK" };
         relationships.push(relationship(BINARY, link, &id));
+        let members = inputs.iter().flat_map(|input| thin_members(manifest, input));
+        for (member, number) in members.zip(1..) {
+            let member_id = format!("{id}-Member-{number}");
+            let name = member.path.rsplit('/').next().unwrap_or_default();
+            let mut part = package(&member_id, name, Some((&member.path, &member.sha256)));
+            part["primaryPackagePurpose"] = "FILE".into();
+            packages.push(part);
+            relationships.push(relationship(&id, "CONTAINS", &member_id));
+        }
     }
     let mut document = json!({
         "spdxVersion": "SPDX-2.3",
@@ -47,6 +57,18 @@ pub fn document(manifest: &Manifest, subject: &Subject, created: &str) -> Value 
     let digest = provenance::sha256(document.to_string().as_bytes());
     document["documentNamespace"] = format!("urn:held:spdx:{digest}").into();
     document
+}
+
+/// A thin archive only names its members, so its own digest says nothing of their code.
+fn thin_members<'a>(
+    manifest: &'a Manifest,
+    archive: &'a InputDigest,
+) -> impl Iterator<Item = &'a InputDigest> {
+    let candidates = if archive.linked_as == Some(FileKind::Archive) { &manifest.inputs[..] } else { &[] };
+    // `--chroot` puts a folder before an absolute path.
+    let is_archive =
+        |path: &str| archive.path == path || (path.starts_with('/') && archive.path.ends_with(path));
+    candidates.iter().filter(move |input| is_archive(&input.asked_by))
 }
 
 /// `file` is a path and its SHA-256.

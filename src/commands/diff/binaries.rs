@@ -1,8 +1,7 @@
 //! Why two linked files differ: each kind of cause, from the most to the least telling.
 
 use super::symbols::Symbols;
-use super::{Cause, Findings, contrast, headers, lacking, strings, swapped};
-use crate::base::diag::demangle;
+use super::{Cause, Findings, contrast, dynamic_symbols, headers, lacking, strings, swapped};
 use crate::base::par;
 use crate::base::text::ByteSlice;
 use crate::commands::show;
@@ -16,7 +15,7 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
         let [old, new] = [a, b].map(|image| format!("type {:?} for {:?}", image.kind, image.architecture));
         let cause = Cause::new("header", contrast(&[old], &[new]))
             .cure("link both for one target, with or without -pie");
-        return Findings { causes: vec![cause], effects: Vec::new() };
+        return Findings { causes: vec![cause], ..Findings::default() };
     }
     let ((texts, explained), symbols) = par::join(|| strings::compare(a, b), || Symbols::pair(a, b));
     let (plain_texts, mut causes): (Vec<_>, Vec<_>) =
@@ -26,12 +25,18 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
     causes.extend(lone_sections(a, b));
     causes.extend(plain_texts);
     // Against a stripped file, every symbol would seem to have gone.
-    let changes =
-        if a.has_symbol_table() == b.has_symbol_table() { symbols.changes(&explained) } else { Vec::new() };
-    // A function that comes or goes brings its export and its imports along.
-    if changes.is_empty() {
-        causes.extend(dynamic_names("exports", &a.exports, &b.exports));
-        causes.extend(dynamic_names("imports", &a.imports, &b.imports));
+    let are_symbols_compared = a.has_symbol_table() == b.has_symbol_table();
+    let changes = if are_symbols_compared { symbols.changes(&explained) } else { Vec::new() };
+    let dynamic = |message| Cause::new("dynamic", message);
+    causes.extend(dynamic_symbols::lone_exports(a, b, are_symbols_compared).map(dynamic));
+    causes.extend(dynamic_symbols::changed("export", &a.exports, &b.exports));
+    causes.extend(dynamic_symbols::changed("import", &a.imports, &b.imports));
+    let mut untraced = Vec::new();
+    // A function that changes may well bring its imports along.
+    if changes.iter().any(|cause| cause.kind == "function") {
+        untraced.extend(dynamic_symbols::lone_imports(a, b));
+    } else {
+        causes.extend(dynamic_symbols::lone_imports(a, b).map(dynamic));
     }
     causes.extend(changes);
     let pairs = paired_sections(a, b);
@@ -49,7 +54,12 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
     if causes.is_empty() {
         causes.push(last_resort(a, b, &mut changed));
     }
-    Findings { causes, effects: effects(&symbols, &changed) }
+    let sections = changed.iter().filter(|[old, _]| old.role != Role::BuildId);
+    let names = Vec::from_iter(sections.map(|[old, _]| &old.name));
+    if !names.is_empty() {
+        untraced.push(format!("bytes changed in {}", show::list(&names)));
+    }
+    Findings { causes, effects: effects(&symbols, &changed), untraced }
 }
 
 /// Whether the sections are the same but for copies of the headers' time stamps.
@@ -71,15 +81,6 @@ fn loader(a: &Image, b: &Image) -> Vec<Cause> {
     let cause = Cause::new("dynamic", contrast(&only_old, &only_new));
     let has_folder = only_old.iter().chain(&only_new).any(|setting| setting.contains("PATH "));
     vec![if has_folder { cause.cure("make -rpath relative to $ORIGIN") } else { cause }]
-}
-
-fn dynamic_names(what: &str, old: &[&[u8]], new: &[&[u8]]) -> Option<Cause> {
-    let [only_old, only_new] =
-        [lacking(old, new), lacking(new, old)].map(|names| Vec::from_iter(names.into_iter().map(demangle)));
-    if only_old.is_empty() && only_new.is_empty() {
-        return None;
-    }
-    Some(Cause::new("dynamic", format!("among the {what}, {}", contrast(&only_old, &only_new))))
 }
 
 fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
@@ -184,14 +185,11 @@ fn first_difference(a: &[u8], b: &[u8]) -> usize {
 
 fn effects(symbols: &Symbols, changed: &[[&Section; 2]]) -> Vec<String> {
     let moved = symbols.moved();
-    let (build_id, others): (Vec<_>, Vec<_>) =
-        changed.iter().map(|[old, _]| *old).partition(|old| old.role == Role::BuildId);
-    let others = Vec::from_iter(others.iter().map(|section| &section.name));
+    let has_new_build_id = changed.iter().any(|[old, _]| old.role == Role::BuildId);
     let effects = [
         (moved > 0).then(|| format!("{} moved", show::count(moved, "symbol"))),
         symbols.largest_move(),
-        (!others.is_empty()).then(|| format!("bytes changed in {}", show::list(&others))),
-        (!build_id.is_empty()).then(|| "the build ID changed".into()),
+        has_new_build_id.then(|| "the build ID changed".into()),
     ];
     effects.into_iter().flatten().collect()
 }

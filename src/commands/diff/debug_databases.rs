@@ -42,7 +42,7 @@ pub fn compare(a: &DebugDatabase, b: &DebugDatabase) -> Findings {
     let names = Vec::from_iter(pairs.iter().map(|(module, _)| module.name.to_string()));
     let records = (!names.is_empty()).then(|| format!("records changed in {}", show::list(&names)));
     if !causes.is_empty() {
-        return Findings { causes, effects: records.into_iter().collect() };
+        return Findings { causes, effects: records.into_iter().collect(), untraced: Vec::new() };
     }
     let cause = records.map_or_else(
         || {
@@ -51,7 +51,7 @@ pub fn compare(a: &DebugDatabase, b: &DebugDatabase) -> Findings {
         },
         |records| Cause::new("module", records),
     );
-    Findings { causes: vec![cause], effects: Vec::new() }
+    Findings { causes: vec![cause], ..Findings::default() }
 }
 
 /// Says which items only one list has, if any.

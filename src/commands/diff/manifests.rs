@@ -31,7 +31,7 @@ pub fn compare(a: &Manifest, b: &Manifest) -> Findings {
     if causes.is_empty() {
         causes.push(unexplained(a, b));
     }
-    Findings { causes, effects: vec![outputs(a, b)] }
+    Findings { causes, effects: vec![outputs(a, b)], untraced: Vec::new() }
 }
 
 /// One cause for each change of compiler, however many inputs it has touched.
@@ -56,9 +56,9 @@ fn compilers(a: &Manifest, b: &Manifest) -> Vec<Cause> {
     changes.into_iter().map(cause).collect()
 }
 
-fn arguments(a: &Manifest, b: &Manifest) -> Option<Cause> {
+fn arguments(a: &Manifest, b: &Manifest) -> Vec<Cause> {
     if a.arguments == b.arguments {
-        return None;
+        return Vec::new();
     }
     // An input that only one link has is reported as an input.
     let paths: par::Set<&str> = a.inputs.iter().chain(&b.inputs).map(|input| input.path.as_str()).collect();
@@ -68,16 +68,28 @@ fn arguments(a: &Manifest, b: &Manifest) -> Option<Cause> {
     let same_words = only_a.is_empty() && only_b.is_empty();
     only_a.retain(|argument| !paths.contains(argument));
     only_b.retain(|argument| !paths.contains(argument));
+    let mut causes = Vec::new();
     if !only_a.is_empty() || !only_b.is_empty() {
-        return Some(Cause::new("flag", contrast(&only_a, &only_b)));
+        causes.push(Cause::new("flag", contrast(&only_a, &only_b)));
     }
-    if let Some((first, second)) = swapped(&a, &b) {
-        let message = format!("{first} comes before {second} in A, and after it in B");
-        return Some(Cause::new("order", message).cure(SORT_INPUTS));
+    let is_input =
+        |word: &&str| paths.contains(word) || word.starts_with("-l") || word.starts_with("--library=");
+    let [(inputs_a, flags_a), (inputs_b, flags_b)] =
+        [&a, &b].map(|words| words.iter().copied().partition::<Vec<_>, _>(is_input));
+    let order = |(first, second)| format!("{first} comes before {second} in A, and after it in B");
+    let mut swapped_flags = swapped(&flags_a, &flags_b);
+    match swapped(&inputs_a, &inputs_b) {
+        Some(pair) => causes.push(Cause::new("order", order(pair)).cure(SORT_INPUTS)),
+        // A flag such as `--whole-archive` may have moved past an input.
+        None => swapped_flags = swapped_flags.or(swapped(&a, &b)),
     }
-    let at = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
-    let [a, b] = [&a, &b].map(|arguments| arguments.get(at..=at).unwrap_or_default());
-    same_words.then(|| Cause::new("flag", format!("as argument {}, {}", at + 1, contrast(a, b))))
+    causes.extend(swapped_flags.map(|pair| Cause::new("flag", order(pair))));
+    if causes.is_empty() && same_words {
+        let at = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
+        let [a, b] = [&a, &b].map(|arguments| arguments.get(at..=at).unwrap_or_default());
+        causes.push(Cause::new("flag", format!("as argument {}, {}", at + 1, contrast(a, b))));
+    }
+    causes
 }
 
 fn inputs(a: &Manifest, b: &Manifest) -> Vec<Cause> {

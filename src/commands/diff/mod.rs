@@ -7,9 +7,11 @@ mod aarch64;
 mod binaries;
 mod chunks;
 mod debug_databases;
+mod dynamic_symbols;
 mod headers;
 mod manifests;
 mod moves;
+mod references;
 mod strings;
 mod symbols;
 
@@ -61,6 +63,8 @@ struct Findings {
     causes: Vec<Cause>,
     /// What differs only as a result.
     effects: Vec<String>,
+    /// What may follow from the causes, or may hide another.
+    untraced: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -170,6 +174,9 @@ impl fmt::Display for Comparison<'_> {
         }
         if !self.findings.effects.is_empty() {
             writeln!(f, "as a result: {}", self.findings.effects.join("; "))?;
+        }
+        if !self.findings.untraced.is_empty() {
+            writeln!(f, "also, as a result or not: {}", self.findings.untraced.join("; "))?;
         }
         if let Some(chunks) = &self.chunks {
             writeln!(f, "new to a cache that has A: {chunks}")?;

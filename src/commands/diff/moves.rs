@@ -82,7 +82,7 @@ impl<'a> Moves<'a> {
         (absolute || ((a.is_function || is_table) && origins.into_iter().any(relative))).then_some(4)
     }
 
-    fn same_place(&self, old: u64, new: u64) -> bool {
+    pub fn same_place(&self, old: u64, new: u64) -> bool {
         let (Some(in_a), Some(in_b)) = (self.a.section_at(old), self.b.section_at(new)) else {
             // An undefined weak function is at 0 wherever its caller goes.
             return old == new;
@@ -134,15 +134,17 @@ fn may_be_same_nameless_data(a: &Section, old: u64, b: &Section, new: u64) -> bo
     a.size - old == b.size - new || (is_alike && !a.is_code)
 }
 
-/// The symbol that a GOT slot, or an x86-64 PLT entry, stands for.
-fn import_at<'a>(image: &Image<'a>, section: usize, address: u64) -> Option<&'a [u8]> {
+/// The symbol that a GOT slot, or a PLT entry, stands for.
+pub fn import_at<'a>(image: &Image<'a>, section: usize, address: u64) -> Option<&'a [u8]> {
     let section = &image.sections[section];
     let mut slot = address;
-    if section.is_code {
+    if section.is_code && image.architecture == Architecture::Aarch64 {
+        slot = aarch64::slot_of_plt_entry(section.bytes_from(address), address)?;
+    } else if section.is_code {
         let entry = section.bytes_from(address);
         let jump = entry.windows(2).take(11).position(|opcode| opcode == [0xff, 0x25])?;
         let distance = i32::from_le_bytes(*entry[jump + 2..].first_chunk()?);
         slot = address.wrapping_add_signed(jump as i64 + 6 + i64::from(distance));
     }
-    image.slots.get(&slot).copied()
+    image.pointers.get(&slot).map(|pointer| pointer.symbol).filter(|name| !name.is_empty())
 }

@@ -9,7 +9,7 @@ use crate::base::par;
 use crate::inspect::image::{Image, Section};
 
 /// Shorter runs of printable bytes are as often part of a number.
-const SHORTEST: usize = 4;
+pub const SHORTEST: usize = 4;
 const LONGEST_SHOWN: usize = 200;
 
 /// In the order in which they are reported.

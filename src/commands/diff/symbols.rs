@@ -1,6 +1,7 @@
 //! Functions and variables that changed, came, went or swapped places.
 
 use super::moves::Moves;
+use super::references::References;
 use super::{Cause, SORT_INPUTS, swapped};
 use crate::base::diag::demangle;
 use crate::base::par;
@@ -99,6 +100,7 @@ impl<'a> Symbols<'a> {
     /// `explained` holds those of A's symbols whose change has been reported already.
     pub fn changes(&self, explained: &par::Set<usize>) -> Vec<Cause> {
         let moves = Moves::new(self.a, self.b, &self.partners);
+        let references = References::new(self.a, self.b, &self.partners, &moves);
         let mut pairs: Vec<_> = self.pairs().filter(|(index, ..)| !explained.contains(index)).collect();
         let renamed = pairs.iter().filter(|(_, a, b)| a.name != b.name).map(|(_, a, b)| {
             let [old, new] = [a.name, b.name].map(String::from_utf8_lossy);
@@ -108,7 +110,7 @@ impl<'a> Symbols<'a> {
         let renamed: Vec<_> = renamed.collect();
         // Aliases, such as a constructor's two names, are one finding.
         pairs.dedup_by_key(|(_, a, b)| (a.section, a.address, a.size, b.address, b.size));
-        let changed = par::map(&pairs, |(_, a, b)| Some(cause(a, &change(&moves, a, b)?)));
+        let changed = par::map(&pairs, |(_, a, b)| Some(cause(a, &change(&moves, &references, a, b)?)));
         let mut causes: Vec<_> = changed.into_iter().flatten().collect();
         for (symbol, partner) in self.a.symbols.iter().zip(&self.partners) {
             if partner.is_none() {
@@ -125,9 +127,12 @@ impl<'a> Symbols<'a> {
 }
 
 /// How a symbol of A differs from its partner, if it does.
-fn change(moves: &Moves, a: &Symbol, b: &Symbol) -> Option<String> {
+fn change(moves: &Moves, references: &References, a: &Symbol, b: &Symbol) -> Option<String> {
     if a.size == b.size {
-        return Some(format!("differs at byte {}", moves.first_real_difference(a, b)?));
+        return match moves.first_real_difference(a, b) {
+            Some(offset) => Some(format!("differs at byte {offset}")),
+            None => Some(format!("refers to something else at byte {}", references.first_redirected(a, b)?)),
+        };
     }
     if a.size == 0 || b.size == 0 {
         // Zero means that the size is not known, so the other's has to do for both.

@@ -52,5 +52,12 @@ pub fn sizes<'a>(image: &Image<'a>) -> Sizes<'a> {
         collected: 0,
         folded: 0,
     };
-    Sizes { sections, sources: vec![source], contributions, aliases, collected: Vec::new() }
+    Sizes {
+        sections,
+        unlisted: Vec::new(),
+        sources: vec![source],
+        contributions,
+        aliases,
+        collected: Vec::new(),
+    }
 }

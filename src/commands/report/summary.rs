@@ -187,7 +187,7 @@ impl Report {
             size: collected.size,
         });
         let mut targets: Vec<Target> = targets.into_values().collect();
-        let written = image.iter().flat_map(|image| &image.sections);
+        let written = image.iter().flat_map(|image| &image.sections).chain(&sizes.unlisted);
         let contents = par::Map::from_iter(written.map(|section| (&section.name, Contents::of(section))));
         let section =
             |name| Section { contents: contents.get(&name).copied().unwrap_or_default(), name, size: 0 };

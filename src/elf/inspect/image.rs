@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 use object::{
     CompressedData, CompressionFormat, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable,
-    RelocationTarget, SectionFlags, SectionKind, SymbolKind, elf,
+    RelocationFlags, RelocationTarget, SectionFlags, SectionKind, SymbolKind, elf,
 };
 
 use crate::base::diag::{Error, Result};
@@ -13,7 +13,7 @@ use crate::base::par;
 use crate::base::sys::Bytes;
 use crate::elf::debug;
 use crate::elf::model::format::{LE, string_at};
-use crate::inspect::image::{Image, Role, Section, Symbol};
+use crate::inspect::image::{DynamicSymbol, Image, Pointer, Role, Section, Symbol};
 use crate::provenance::OutputSection;
 
 /// 32-bit DWARF cannot address more.
@@ -72,18 +72,50 @@ pub fn image<'a>(path: &str, bytes: Bytes<'a>) -> Result<Image<'a>> {
         symbols,
         sizeless: sizeless(&file),
         sources,
-        slots: slots(&file),
+        pointers: pointers(&file),
         entry: file.entry(),
         headers: headers(&file),
-        exports: dynamic_names(&file, |symbol| !symbol.is_undefined()),
-        imports: dynamic_names(&file, |symbol| symbol.is_undefined()),
+        exports: dynamic_symbols(&file, true),
+        imports: dynamic_symbols(&file, false),
         timestamp: None,
     })
 }
 
-fn dynamic_names<'a>(file: &object::File<'a>, is_wanted: fn(&object::Symbol) -> bool) -> Vec<Bytes<'a>> {
-    let symbols = file.dynamic_symbols().filter(|symbol| !symbol.is_local() && is_wanted(symbol));
-    symbols.filter_map(|symbol| symbol.name_bytes().ok()).collect()
+fn dynamic_symbols<'a>(file: &object::File<'a>, are_defined: bool) -> Vec<DynamicSymbol<'a>> {
+    let object::File::Elf64(file) = file else { return Vec::new() };
+    let endian = file.endian();
+    let versions = file.elf_section_table().versions(endian, file.data()).ok().flatten().unwrap_or_default();
+    let mut symbols = Vec::new();
+    for symbol in file.dynamic_symbols() {
+        let Ok(name) = symbol.name_bytes() else { continue };
+        if symbol.is_local() || symbol.is_undefined() == are_defined {
+            continue;
+        }
+        let entry = symbol.elf_symbol();
+        let mut nature = String::from(match entry.st_bind() {
+            elf::STB_WEAK => "weak",
+            elf::STB_GNU_UNIQUE => "unique",
+            _ => "global",
+        });
+        if entry.st_visibility() == elf::STV_PROTECTED {
+            nature += ", protected";
+        }
+        nature += match entry.st_type() {
+            _ if !are_defined => "",
+            elf::STT_FUNC => " code",
+            elf::STT_GNU_IFUNC => " indirect code",
+            elf::STT_OBJECT => " data",
+            elf::STT_TLS => " thread-local data",
+            _ => "",
+        };
+        let index = versions.version_index(endian, symbol.index());
+        if let Ok(Some(version)) = versions.version(index) {
+            let kind = if index.is_hidden() { "hidden version" } else { "version" };
+            nature += &format!(" of {kind} {}", String::from_utf8_lossy(version.name()));
+        }
+        symbols.push(DynamicSymbol { name, nature });
+    }
+    symbols
 }
 
 fn headers(file: &object::File) -> Vec<(&'static str, String)> {
@@ -122,7 +154,7 @@ fn has_flag(section: &object::Section, flag: u32) -> bool {
     matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & u64::from(flag) != 0)
 }
 
-fn role_of(name: &str) -> Role {
+pub(super) fn role_of(name: &str) -> Role {
     match name {
         ".symtab" => Role::SymbolTable,
         ".note.gnu.build-id" => Role::BuildId,
@@ -216,13 +248,21 @@ fn sizeless<'a>(file: &object::File<'a>) -> par::Set<Bytes<'a>> {
     sizeless.filter_map(|symbol| symbol.name_bytes().ok()).collect()
 }
 
-fn slots<'a>(file: &object::File<'a>) -> par::Map<u64, Bytes<'a>> {
+fn pointers<'a>(file: &object::File<'a>) -> par::Map<u64, Pointer<'a>> {
+    const RELATIVE: [u32; 4] =
+        [elf::R_X86_64_RELATIVE, elf::R_X86_64_IRELATIVE, elf::R_AARCH64_RELATIVE, elf::R_AARCH64_IRELATIVE];
     let table = file.dynamic_symbol_table();
-    let named = |(address, relocation): (u64, object::Relocation)| match relocation.target() {
-        RelocationTarget::Symbol(index) => {
-            Some((address, table.as_ref()?.symbol_by_index(index).ok()?.name_bytes().ok()?))
-        }
-        _ => None,
+    let pointer = |(address, relocation): (u64, object::Relocation)| {
+        let symbol = match (relocation.target(), relocation.flags()) {
+            (RelocationTarget::Symbol(index), _) => {
+                table.as_ref()?.symbol_by_index(index).ok()?.name_bytes().ok()?
+            }
+            // An implicit addend is in the word itself.
+            _ if relocation.has_implicit_addend() => return None,
+            (_, RelocationFlags::Elf { r_type }) if RELATIVE.contains(&r_type) => &[],
+            _ => return None,
+        };
+        Some((address, Pointer { symbol, addend: relocation.addend() as u64 }))
     };
-    file.dynamic_relocations().into_iter().flatten().filter_map(named).collect()
+    file.dynamic_relocations().into_iter().flatten().filter_map(pointer).collect()
 }

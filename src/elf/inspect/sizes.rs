@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use index_vec::IndexVec;
+use object::elf;
 use object::read::elf::{ElfFile64, SectionHeader as _};
 
+use super::image::role_of;
 use super::other_names::add_other_names;
 use super::sources::{is_collected, sources};
 use super::symbol_map::SymbolMap;
@@ -15,6 +17,7 @@ use crate::base::par::Map;
 use crate::elf::linked::{Filling, Linked};
 use crate::elf::model::format::LE;
 use crate::elf::placement::OutputId;
+use crate::inspect::image::Section;
 use crate::inspect::sizes::{Collected, Contribution, Sizes, unnamed};
 use crate::passes::graph::{SectionId, SectionSet};
 
@@ -23,6 +26,7 @@ pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
     let mut tally = Tally {
         linked,
         sections: Vec::new(),
+        unlisted: Vec::new(),
         places: Map::default(),
         bytes: ids::zeroed(linked.program.sections.all.len()),
         contributions: Vec::new(),
@@ -36,6 +40,7 @@ pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
     tally.add_own("headers and padding", (image.len() as u64).saturating_sub(counted));
     let mut sizes = Sizes {
         sections: tally.sections,
+        unlisted: tally.unlisted,
         sources: sources(linked.program, linked.selection),
         contributions: tally.contributions,
         aliases: Vec::new(),
@@ -69,6 +74,7 @@ fn collected<'a>(linked: Linked<'a>, symbol_map: &SymbolMap) -> Vec<Collected<'a
 struct Tally<'a> {
     linked: Linked<'a>,
     sections: Vec<String>,
+    unlisted: Vec<Section<'a>>,
     places: Map<OutputId, usize>,
     /// What each input section takes of the file.
     bytes: IndexVec<SectionId, u64>,
@@ -93,8 +99,23 @@ impl Tally<'_> {
             let planned = output.header.size;
             let size = match &mut written {
                 Some(sizes) => sizes.get_mut(name).and_then(VecDeque::pop_front).unwrap_or(0),
+                None if program.is_flat_binary() && !output.is_allocated() => continue,
                 None => planned * u64::from(output.is_in_file() && !output.runs.is_empty()),
             };
+            if written.is_none() {
+                let name = String::from_utf8_lossy(name).into_owned();
+                self.unlisted.push(Section {
+                    role: role_of(&name),
+                    name,
+                    address: output.header.address,
+                    size: planned,
+                    stored_size: size,
+                    is_loaded: output.is_allocated(),
+                    is_writable: output.has(elf::SHF_WRITE),
+                    is_code: output.has(elf::SHF_EXECINSTR),
+                    data: Default::default(),
+                });
+            }
             self.places.insert(id, self.sections.len());
             self.sections.push(String::from_utf8_lossy(name).into_owned());
             // The members of a compressed section share its size in proportion.

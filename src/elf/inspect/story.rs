@@ -87,6 +87,10 @@ impl StoryBuilder<'_> {
             kept: self.why_live.chain(symbol_map, id),
             ..outline(program.config, &program.files, file, index)
         };
+        if symbol.has_any(SymbolFlags::COMPUTED) {
+            let file = self.definer(program.files[file].symbol_name(index));
+            return Story { file, size: 0, extractions: Vec::new(), ..story };
+        }
         let Some(section) = symbol.section() else { return story };
         let input = &program.sections[section];
         let is_live = story.fate == Fate::Live;
@@ -102,6 +106,19 @@ impl StoryBuilder<'_> {
             position: is_live.then(|| self.position(id, self.twins.survivor(section))).flatten(),
             landing_pads: pads(symbol_map, &selection.frames, section, extent),
             ..story
+        }
+    }
+
+    /// What gives a computed symbol its value. The file that has the symbol may only refer to it.
+    fn definer(&self, name: &[u8]) -> String {
+        let program = self.linked.program;
+        let assignments = program.scripts.assignments().filter(|line| {
+            line.symbol == name && (!line.provide || program.symbols.provided.contains(line.symbol))
+        });
+        match assignments.last() {
+            Some(line) if line.at.file == "--defsym" => "--defsym".into(),
+            Some(line) => format!("{}:{}", line.at.file, line.at.line),
+            None => "the linker".into(),
         }
     }
 

@@ -1,7 +1,9 @@
 //! `held setup`: has a compiler or a build tool link with held, and proves it by a trial link.
 //!
 //! The trial uses copies of the links and settings, in a temporary folder inside the real one. The real ones are
-//! written only once it has succeeded.
+//! written only once it has succeeded. Settings that are there already are tried with their user's edits.
+
+mod cargo_linkers;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -14,6 +16,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Mode, ScratchFolder, Transaction};
 use crate::base::text::ByteSlice;
 use crate::{input, provenance};
+use cargo_linkers::Host;
 
 const CARGO_CONFIG: &str = ".cargo/config.toml";
 /// If this is there, cargo does not read the other.
@@ -72,9 +75,11 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     let mut transaction = Transaction::default();
     transaction.create_folder(folder.as_ref())?;
     let trial_folder = ScratchFolder::inside(folder.as_ref())?;
+    let mut has_links = true;
     for name in LINKER_NAMES {
         let link = Path::new(&folder).join(name);
         check_is_helds_link(&link)?;
+        has_links &= sys::is_same_file(&link, &held);
         transaction.symlink(&held, &link)?;
         trial_folder.symlink(&held, name)?;
     }
@@ -82,7 +87,7 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     for (name, text) in TRIAL_PROJECT {
         project.write(name, text.as_bytes(), Mode::Data)?;
     }
-    let mut setup = Setup { folder, trial_folder, project, transaction };
+    let mut setup = Setup { folder, has_links, kept: None, trial_folder, project, transaction };
     let compiler = |default| args.cc.as_deref().unwrap_or(default);
     let advice = match args.tool {
         Tool::Gcc => setup.compiler(compiler("gcc")),
@@ -90,7 +95,11 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
         Tool::Cmake => setup.cmake(),
         Tool::Meson => setup.meson(),
         Tool::Cargo => setup.cargo(compiler("cc")),
-    }?;
+    };
+    if let (Err(_), Some(kept)) = (&advice, &setup.kept) {
+        sys::eprint(&format!("held: note: {kept} was there already, and is used as it is\n"));
+    }
+    let advice = advice?;
     drop(setup.trial_folder);
     setup.transaction.commit()?;
     sys::print(format!("A trial link used held. {advice}\n"))?;
@@ -127,6 +136,10 @@ fn flag_for(folder: impl std::fmt::Display) -> String {
 /// Each tool's method gives what the user has left to do.
 struct Setup {
     folder: String,
+    /// The links in `folder` lead to this held already.
+    has_links: bool,
+    /// The file of settings that was there, and that its user has edited.
+    kept: Option<String>,
     trial_folder: ScratchFolder,
     project: ScratchFolder,
     /// After `trial_folder`, so that a new folder is empty again by the time that this removes it.
@@ -203,17 +216,59 @@ impl Setup {
         let config = if sys::is_file(OLD_CARGO_CONFIG) { OLD_CARGO_CONFIG } else { CARGO_CONFIG };
         let old = peek(config.as_ref())?;
         let old = old.as_deref().unwrap_or_default();
-        let document = input::utf8(config, old)?.parse().map_err(|error| Error::bad_file(config, error))?;
+        let document: DocumentMut =
+            input::utf8(config, old)?.parse().map_err(|error| Error::bad_file(config, error))?;
+        let cfg = execute("rustc", &["--print".into(), "cfg".into()])?;
+        let warnings =
+            self.replaced_linkers(&Host { tuple: host, cfg: &cfg }, config, &document, &compiler)?;
         let new =
             self.with_linker(document, host, &linker.real).map_err(|cause| Error::bad_file(config, cause))?;
         let new = edit::in_manner_of(old, &new);
 
         self.try_cargo(host, &linker.for_trial)?;
+        sys::eprint(&warnings);
         if new.as_bytes() != old {
             self.transaction.create_folder(".cargo".as_ref())?;
             self.transaction.write(config, new.as_bytes(), Mode::Settings)?;
         }
         Ok(format!("cargo now links with it under this folder, as {config} says."))
+    }
+
+    /// Refuses a linker that the project sets under a `cfg`, and gives warnings for those set outside the project.
+    fn replaced_linkers(
+        &self,
+        host: &Host,
+        config: &str,
+        own: &DocumentMut,
+        compiler: &Path,
+    ) -> Result<String> {
+        let is_lost = |linker: &str| !self.is_own_linker(linker) && compiler != Path::new(linker);
+        for (key, linker) in host.linkers(own) {
+            if key != host.tuple && is_lost(linker) {
+                let cause = format!("it sets the linker to {linker} for {key}; name that compiler with --cc");
+                return Err(Error::bad_file(config, cause));
+            }
+        }
+        let mut warnings = String::new();
+        for path in cargo_linkers::outer_configs() {
+            let name = path.to_string_lossy();
+            let bytes = read(&path)?;
+            let outer =
+                input::utf8(&*name, &bytes)?.parse().map_err(|error| Error::bad_file(&*name, error))?;
+            for (_, linker) in host.linkers(&outer) {
+                if is_lost(linker) {
+                    warnings += &format!(
+                        "held: warning: the linker {linker}, which {name} sets, no longer applies here; \
+                         to link through it, name it with --cc\n"
+                    );
+                }
+            }
+        }
+        Ok(warnings)
+    }
+
+    fn is_own_linker(&self, path: &str) -> bool {
+        path.starts_with(&format!("{}/cargo-", self.folder))
     }
 
     /// cargo reads the user's settings too, so the trial is for whichever target they name.
@@ -249,7 +304,7 @@ impl Setup {
         }
         let mut new = toml_edit::Value::from(linker);
         if let Some(old) = item.get("linker") {
-            let is_helds = |path: &str| path.starts_with(&format!("{}/cargo-", self.folder));
+            let is_helds = |path: &str| self.is_own_linker(path);
             let Some(old) = old.as_value().filter(|old| old.as_str().is_some_and(is_helds)) else {
                 return Err(format!(
                     "it sets the linker to{old}; remove that line, and name the compiler with --cc"
@@ -274,19 +329,31 @@ impl Setup {
         text: impl Fn(&str) -> String,
     ) -> Result<Settings> {
         let name = format!("{stem}{ending}");
-        let trial_folder = self.trial_folder.path().display();
-        self.trial_folder.write(&name, text(&flag_for(&trial_folder)).as_bytes(), mode)?;
-        let for_trial = format!("{trial_folder}/{name}");
-
-        let text = text(&flag_for(&self.folder));
+        let flag = flag_for(&self.folder);
+        let trial_flag = flag_for(self.trial_folder.path().display());
+        let for_trial = format!("{}/{name}", self.trial_folder.path().display());
+        let mut trial_text = text(&trial_flag).into_bytes();
+        let text = text(&flag);
+        let has_settings = |old: &[u8]| {
+            text.lines().all(|line| old.lines().any(|kept| kept.trim_ascii().starts_with(line.as_bytes())))
+        };
         let other_name = format!("{stem}-{}{ending}", &provenance::sha256(text.as_bytes())[..8]);
-        for name in [&name, &other_name] {
-            let real = format!("{}/{name}", self.folder);
+        for real_name in [&name, &other_name] {
+            let real = format!("{}/{real_name}", self.folder);
             match peek(real.as_ref())? {
                 None => self.transaction.write(&real, text.as_bytes(), mode)?,
-                Some(old) if text.lines().all(|line| old.contains_str(line)) => {}
+                Some(old) if has_settings(&old) => {
+                    if *old != *text.as_bytes() {
+                        self.kept = Some(real.clone());
+                    }
+                    if self.has_links {
+                        return Ok(Settings { for_trial: real.clone(), real });
+                    }
+                    trial_text = old.replace(&flag, &trial_flag);
+                }
                 Some(_) => continue,
             }
+            self.trial_folder.write(&name, &trial_text, mode)?;
             return Ok(Settings { for_trial, real });
         }
         Err(Error::bad_file(

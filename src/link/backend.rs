@@ -5,7 +5,6 @@
 
 use std::num::NonZeroUsize;
 
-use super::standard_output::SideOutput;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::sys::NewFile;
@@ -69,6 +68,28 @@ pub struct Options<'a> {
     pub plugin: Option<Text<'a>>,
     /// GCC's does, so no manifest can tell all that it was told.
     pub plugin_reads_environment: bool,
+}
+
+/// A file that a flag asks for. `-` is standard output.
+#[derive(Clone, Copy)]
+pub struct SideOutput<'a> {
+    pub flag: &'static str,
+    pub path: Option<Text<'a>>,
+    pub is_binary: bool,
+}
+
+impl<'a> SideOutput<'a> {
+    pub fn text(flag: &'static str, path: Option<Text<'a>>) -> Self {
+        Self { flag, path, is_binary: false }
+    }
+
+    pub fn binary(flag: &'static str, path: Option<Text<'a>>) -> Self {
+        Self { flag, path, is_binary: true }
+    }
+
+    pub fn printed(flag: &'static str, is_wanted: bool) -> Self {
+        Self::text(flag, is_wanted.then_some("-".into()))
+    }
 }
 
 pub trait Job<'a>: Send {

@@ -1,7 +1,6 @@
 //! PE/COFF as a [`Backend`], under either of its command lines.
 
-use super::backend::{Backend, Job, Link, Options, Request};
-use super::standard_output::SideOutput;
+use super::backend::{Backend, Job, Link, Options, Request, SideOutput};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
 use crate::base::sys::NewFile;

@@ -1,7 +1,6 @@
 //! ELF as a [`Backend`].
 
-use super::backend::{Backend, Job, Link, Options, Request};
-use super::standard_output::SideOutput;
+use super::backend::{Backend, Job, Link, Options, Request, SideOutput};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};

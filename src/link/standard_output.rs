@@ -1,33 +1,11 @@
 //! Keeps text out of a binary file that goes to standard output.
 
-use super::backend::Options;
+use super::backend::{Options, SideOutput};
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
 use crate::base::text::{Text, as_path};
 
 const DEVICE: &str = "/dev/stdout";
-
-/// A file that a flag asks for. `-` is standard output.
-#[derive(Clone, Copy)]
-pub struct SideOutput<'a> {
-    flag: &'static str,
-    path: Option<Text<'a>>,
-    is_binary: bool,
-}
-
-impl<'a> SideOutput<'a> {
-    pub fn text(flag: &'static str, path: Option<Text<'a>>) -> Self {
-        Self { flag, path, is_binary: false }
-    }
-
-    pub fn binary(flag: &'static str, path: Option<Text<'a>>) -> Self {
-        Self { flag, path, is_binary: true }
-    }
-
-    pub fn printed(flag: &'static str, is_wanted: bool) -> Self {
-        Self::text(flag, is_wanted.then_some("-".into()))
-    }
-}
 
 pub fn check_unshared(options: &Options, output: Text) -> Result<()> {
     let common = [

@@ -451,3 +451,18 @@ fn a_bad_symbol_in_a_call_that_is_relaxed_away_is_no_crash() {
         t.sh("$HELD a.o --icf=safe");
     });
 }
+
+#[test]
+fn data_in_code_that_looks_like_a_call_takes_an_address() {
+    x86_64(|t| {
+        t.gcc(
+            "table.s",
+            ".text; .globl table; table: .byte 0xe8; .long first - .; .byte 0xe9; .long second - .",
+        );
+        t.gcc(
+            "main.c -O1 -ffunction-sections",
+            "int first(int x) { return 9 * x + 5; } int second(int x) { return 9 * x + 5; } int main() {}",
+        );
+        assert!(!t.cc("main.o table.o -Wl,--icf=safe").same_address("first", "second"));
+    });
+}

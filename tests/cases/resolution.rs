@@ -205,3 +205,15 @@ fn a_provide_that_takes_effect_extracts_what_it_reads() {
         assert!(program.same_address("handler", "usual") && !program.defines("spare"));
     });
 }
+
+#[test]
+fn an_empty_name_is_none() {
+    x86_64(|t| {
+        t.gcc("lib.c -fPIC", r#"int get(void) { return 0; } asm(".symver get, get@");"#);
+        // The checker asks for a map of its own.
+        t.sh("$HELD -shared lib.o -soname= -Map= -o libget.so");
+        assert_eq!(t.open("libget.so").exports(), ["get"]);
+        t.gcc("main.c", "int get(void); int main() { return get(); }");
+        assert_eq!(t.cc("main.o -L. -lget").dynamic_strings(DT_NEEDED)[0], "libget.so");
+    });
+}

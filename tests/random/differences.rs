@@ -149,6 +149,8 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
             let is_about_wrapping = matches!(difference.aspect, Aspect::Member | Aspect::Needed)
                 || difference.name.contains("__wrap_")
                 || difference.held_says("__wrap_")
+                || (difference.held_says("undefined symbol")
+                    && difference.any(|mention| mention.is_in_member && mention.name.starts_with("__wrap_")))
                 || difference.held_says("duplicate symbol")
                 || (is_wrapped(difference.name) && difference.any(|mention| mention.line.contains("Common")));
             is_about_wrapping
@@ -161,6 +163,13 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
             ["hidden", "protected"].iter().any(|kind| difference.lld_says(&format!("{kind} symbol: {name}")))
         };
         difference.any(|mention| mention.is_in_member && mention.defines && is_refused(&mention.name))
+    }),
+    ("import no protected name, which only the output itself could define", |difference| {
+        difference.aspect == Aspect::Import
+            && difference.ours.is_none()
+            && difference.any(|mention| {
+                mention.name == difference.name && !mention.defines && mention.line.contains("protected")
+            })
     }),
 ];
 

@@ -177,10 +177,11 @@ impl Judge<'_> {
             }
             let reference = if !is_call && !arch.is_branch(section.data, relocation) {
                 self.address(id, relocation, target)
-            } else if offset == 0
-                || symbol.value.wrapping_add_signed(offset) < self.program.sections[target].size
-            {
+            } else if offset == 0 {
                 Reference::Branch
+            } else if symbol.value.wrapping_add_signed(offset) < self.program.sections[target].size {
+                // A compiler branches to a function's name itself. Past it, these may be data that look like a branch.
+                if symbol.has_any(SymbolFlags::SECTION) { Reference::Branch } else { Reference::Address }
             } else {
                 // A branch to the end of a section is one to the start of the next.
                 if let Some(next) = anchors::successor(self.program, target) {

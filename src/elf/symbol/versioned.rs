@@ -230,6 +230,13 @@ impl<'a> Binder<'_, 'a> {
                 continue;
             }
             let Some(default) = self.find_default(mention.name) else { continue };
+            // `.symver f, f@` gives `f` the base version, which its plain name has anyway.
+            if mention.version.is_empty()
+                && self.is_same_place(default, mention.id)
+                && self.exports.get(&default) == Some(&elf::VER_NDX_GLOBAL)
+            {
+                replacements.insert(mention.id, default);
+            }
             let Some(index) = self.sources.policy.version_index(mention.version) else { continue };
             let is_same_place = self.is_same_place(default, mention.id);
             let Some(&spelled) = self.defaults.get(&default) else {

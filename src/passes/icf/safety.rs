@@ -21,7 +21,8 @@ pub enum Contents {
 pub enum Reference {
     /// A direct call or jump to a place within it.
     Branch,
-    /// A function's slot in a vtable. A pointer to a virtual function is an offset, so C++ cannot compare the slot.
+    /// A function's slot in a vtable. A pointer to a virtual function is an offset, so C++ cannot compare the slot,
+    /// and GCC and Clang merge such functions themselves.
     VirtualFunction,
     /// One that a compiler made, in an object whose table of significant addresses speaks for it.
     Vouched,

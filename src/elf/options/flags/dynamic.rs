@@ -1,6 +1,7 @@
 //! Flags that speak to the dynamic loader.
 
 use super::inputs::JUST_SYMBOLS;
+use super::unless_empty;
 use super::{Action, Flag, Outcome, checked, choose, switch, value};
 use crate::base::text::Text;
 use crate::cli::flag::Takes;
@@ -15,8 +16,8 @@ pub const FLAGS: &[Flag] = &[
         |c, path| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (Some(path), false)),
     switch(&["no-dynamic-linker"], "Name none, as a static PIE needs",
         |c| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (None, true)),
-    value(&["soname", "h"], "NAME", "Set DT_SONAME",
-        |c, name| c.dynamic.soname = Some(name)),
+    value(&["soname", "h"], "NAME", "Set DT_SONAME, unless NAME is empty",
+        |c, name| c.dynamic.soname = unless_empty(name)),
     RPATH,
     Flag::new(&["R"], Takes::Value("PATH"), "As --just-symbols if PATH is a file, or else as --rpath",
         Action::ByPath { file: &JUST_SYMBOLS, otherwise: &RPATH }),

@@ -100,3 +100,8 @@ mod tests {
         }
     }
 }
+
+/// A build passes an empty value where a variable is not set, and other linkers take that for none.
+fn unless_empty(value: Text) -> Option<Text> {
+    if value.is_empty() { None } else { Some(value) }
+}

@@ -1,5 +1,6 @@
 //! Flags that leave the output as it is.
 
+use super::unless_empty;
 use super::{Flag, checked, choose, number, switch, value};
 use crate::base::text::Text;
 
@@ -37,7 +38,7 @@ pub const FLAGS: &[Flag] = &[
     report_to(&["repro", "reproduce"], "FILE", "Write a tar of the inputs (default: the output's name and .repro.tar)",
         |c, path| c.reports.repro = Some(path)).optional(),
     report_to(&["Map"], "FILE", "Write a map of the output; a folder gets OUTPUT.map, and % stands for the output",
-        |c, path| c.reports.map = Some(path)),
+        |c, path| c.reports.map = unless_empty(path)),
     report(&["print-map", "M"], "Print the map",
         |c| c.reports.map = Some("-".into())),
     report(&["cref"], "List who defines and uses each symbol, after the map if there is one",

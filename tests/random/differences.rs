@@ -102,37 +102,12 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
         difference.aspect <= Aspect::Member
             && difference.any(|mention| mention.is_needed_by_library() && is_contested(&mention.name))
     }),
-    ("extract a member for what an assignment reads as early as for -u", |difference| {
-        let is_read = |name: &str| {
-            difference.link.arguments.contains(&format!("={name} ")) && difference.link.has("--defsym")
-        };
-        let is_about_members =
-            difference.aspect == Aspect::Member || difference.held_says("duplicate symbol");
-        is_about_members
-            && difference.any(|mention| mention.is_in_member && mention.defines && is_read(&mention.name))
-    }),
-    (
-        "refuse a library's reference that only a hidden symbol and a dropped library could meet",
-        |difference| {
-            difference.held_says("does not export it")
-                && difference.link.has("--as-needed")
-                && difference.any(|mention| {
-                    mention.is_in_library && mention.defines && difference.held_says(&mention.name)
-                })
-        },
-    ),
     ("import a weak __real_ name like any other weak name", |difference| {
         matches!(difference.aspect, Aspect::Import | Aspect::Pointer)
             && difference.any(|mention| {
                 mention.is_weak
                     && mention.name.strip_prefix("__real_").is_some_and(|name| difference.is_about(name))
             })
-    }),
-    ("make a library's symbol a weak import if only collected code refers to it strongly", |difference| {
-        difference.aspect == Aspect::Import
-            && difference.link.has("--gc-sections")
-            && difference.ours.map(|ours| ours.replace("binding 2", "binding 1")).as_deref()
-                == difference.theirs
     }),
     ("wrap no reference of a library, since the loader does not", |difference| {
         let is_wrapped =
@@ -171,6 +146,34 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
                 mention.name == difference.name && !mention.defines && mention.line.contains("protected")
             })
     }),
+    ("take a library's symbol as weak if only collected code refers to it strongly", |difference| {
+        let is_weak_import = difference.ours.map(|ours| ours.replace("binding 2", "binding 1")).as_deref()
+            == difference.theirs;
+        let has_weak_use =
+            difference.any(|mention| !mention.defines && mention.is_weak && !mention.is_in_library);
+        difference.link.has("--gc-sections")
+            && ((difference.aspect == Aspect::Import && is_weak_import)
+                || (difference.aspect == Aspect::Needed && has_weak_use && difference.drops_a_library()))
+    }),
+    ("extract a member for what an assignment reads as early as for -u", |difference| {
+        let is_read = |name: &str| {
+            NAMES.iter().any(|other| difference.link.has(&format!("--defsym={other}={name}")))
+                || difference.link.text("assign.ld").contains(&format!("= {name}"))
+        };
+        let is_about_members =
+            difference.aspect == Aspect::Member || difference.held_says("duplicate symbol");
+        is_about_members
+            && difference.any(|mention| mention.is_in_member && mention.defines && is_read(&mention.name))
+    }),
+    (
+        "refuse a library's reference that only a hidden symbol and a dropped library could meet",
+        |difference| {
+            let is_named = |mention: &Mention| difference.held_says(mention.name.split('@').next().unwrap());
+            difference.held_says("does not export it")
+                && difference.link.has("--as-needed")
+                && difference.any(|mention| mention.is_in_library && mention.defines && is_named(mention))
+        },
+    ),
 ];
 
 const IN_VERSIONS: &[(&str, Applies)] = &[

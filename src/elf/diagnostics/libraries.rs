@@ -37,8 +37,10 @@ pub fn check_undefined(program: &Program, needed: &Set<FileId>, reporter: &Repor
                 continue;
             }
             let definition = program.symbols.of(id)[index].definition;
-            // As in other linkers, an object's own reference decides whether the name may stay undefined.
-            if { program.symbols[definition].flags }.contains(SymbolFlags::UNDEFINED | SymbolFlags::IN_OBJECT)
+            // As in other linkers, an object's weak reference lets the name stay undefined.
+            let flags = program.symbols[definition].flags;
+            if flags.contains(SymbolFlags::UNDEFINED | SymbolFlags::IN_OBJECT)
+                && !flags.contains(SymbolFlags::REQUIRED)
             {
                 continue;
             }

@@ -33,6 +33,11 @@ impl<'a> Flow<'_, 'a> {
             let next = self.layout.regions[region].next;
             let address = if script.is_some_and(|script| script.aligns_with_input) {
                 next.wrapping_add(start.padding)
+            } else if start.has_address {
+                // The members' alignment has had no say in the address either.
+                let alignment =
+                    script.and_then(|script| Some(self.evaluate(script.align.as_ref()?, script.at)));
+                align_up(next, alignment.unwrap_or(1).max(1))
             } else {
                 align_up(next, self.layout.outputs[id].header.alignment)
             };

@@ -26,6 +26,7 @@ fn linked_objects_and_members_bring_their_libraries() {
         assert_eq!(t.cc("main.o -L.").run(), "42");
         t.cc_fails("main.o").says("cannot find the dependent library one, asked for by main.o");
         t.cc_fails("main.o -L. -Wl,--no-dependent-libraries").says("undefined symbol: one");
+        assert_eq!(t.cc("main.o -L. -Wl,--no-dependent-libraries,--dependent-libraries").run(), "42");
 
         t.ld("-r main.o one.o -O2 -o both.o");
         assert_eq!(t.cc("both.o -L.").run(), "42");

@@ -109,8 +109,10 @@ const FROM_PEERS: &[(&str, Applies)] = &[
             let size =
                 |text: Option<&str>| text?.trim_end_matches(" bytes").rsplit(' ').next()?.parse::<u64>().ok();
             let is_zeroed = |symbol: &Symbol| {
-                symbol.name == difference.name
-                    && symbol.section.is_some_and(|index| link.output.sections[index].name == ".bss")
+                let is_in_bss =
+                    symbol.section.is_some_and(|index| link.output.sections[index].name == ".bss");
+                // Under -r it stays common.
+                symbol.name == difference.name && (is_in_bss || symbol.is_common())
             };
             let is_llvms = |argument: &Argument| {
                 argument.is("plugin") && argument.value.to_string_lossy().ends_with("LLVMgold.so")

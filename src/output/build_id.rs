@@ -27,6 +27,14 @@ pub fn build_id_size(style: &BuildId) -> usize {
     }
 }
 
+/// The ID of a file that later steps, which `steps` describes, make from the one that has `id`.
+pub fn extend_build_id(style: &BuildId, id: Vec<u8>, steps: &[u8]) -> Vec<u8> {
+    if steps.is_empty() || matches!(style, BuildId::Uuid | BuildId::Given(_)) {
+        return id;
+    }
+    digest(style, &[&id, steps].concat())
+}
+
 pub(super) fn digest(style: &BuildId, bytes: &[u8]) -> Vec<u8> {
     match style {
         BuildId::Xxh3 => xxh3_128(bytes).to_le_bytes().to_vec(),

@@ -7,7 +7,7 @@
 mod build_id;
 mod destination;
 
-pub use build_id::{BuildId, build_id_size};
+pub use build_id::{BuildId, build_id_size, extend_build_id};
 pub use destination::{Destination, Outputs, Split};
 
 use crate::base::diag::Result;

@@ -6,6 +6,29 @@ const MAIN: &str = "int twice(int); int main() { return twice(21) - 42; }";
 const TWICE: &str = "int twice(int number) {\n return 2 * number; }";
 
 #[test]
+fn one_folder_holds_builds_that_differ_only_in_indexes_or_compression() {
+    x86_64(|t| {
+        t.clang("main.c -g -gpubnames", MAIN);
+        t.clang("twice.c -g -gpubnames", TWICE);
+        let variants = [
+            "--build-id",
+            "--gdb-index",
+            "--debug-names",
+            "--compress-debug-sections=zlib",
+            "--compress-debug-sections=zstd",
+        ];
+        for flag in variants {
+            t.cc(&format!("main.o twice.o -Wl,--build-id,{flag} -o app")).run();
+            t.held("split app -o ship/app --debug-dir debug").succeeds();
+        }
+        assert_eq!(t.sh("find debug -name '*.debug'").lines().count(), variants.len());
+
+        let given = t.cc("main.o twice.o -Wl,--build-id=0xabcdef01,--gdb-index");
+        given.readelf("--notes").says("Build ID: abcdef01");
+    });
+}
+
+#[test]
 fn gdb_finds_the_debug_file_by_build_id_and_the_package_beside_it() {
     x86_64(|t| {
         for (flags, package) in [("-g", ""), ("-gdwarf-4 -gsplit-dwarf", "--dwp app.dwp")] {

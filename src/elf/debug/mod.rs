@@ -26,6 +26,25 @@ pub struct Options {
     pub separate_file_name: Option<BString>,
 }
 
+impl Options {
+    /// The steps that change the debug info, for the build ID to cover. Moving it to another file is none of them.
+    pub fn changes(&self) -> String {
+        let mut changes = String::new();
+        if self.debug_names {
+            changes += "debug-names;";
+        }
+        if self.gdb_index {
+            changes += "gdb-index;";
+        }
+        match self.compress {
+            Some(Compression::Zlib(level)) => changes += &format!("zlib {level};"),
+            Some(Compression::Zstd(level)) => changes += &format!("zstd {level};"),
+            None => {}
+        }
+        changes
+    }
+}
+
 /// The fragments of a file follow one another from offset 0, without gaps.
 pub struct Reworked<'a> {
     pub main: Vec<Fragment<'a>>,

@@ -65,6 +65,9 @@ pub fn write(
         written = attempt(false)?;
     }
     diagnostics::check_writing(linked, &written.problems)?;
+    if let (Some(style), Some(options)) = (style, &options) {
+        written.build_id = output::extend_build_id(style, written.build_id, options.changes().as_bytes());
+    }
     if let Some(output) = note {
         let note_offset = output.header.offset
             + (linked.synthetic_address(SyntheticSection::BuildId).start() - output.header.address);

@@ -80,6 +80,11 @@ impl Action {
     }
 }
 
+/// A build passes an empty value where a variable is not set, and other linkers take that for none.
+fn unless_empty(value: Text) -> Option<Text> {
+    if value.is_empty() { None } else { Some(value) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -99,9 +104,4 @@ mod tests {
             );
         }
     }
-}
-
-/// A build passes an empty value where a variable is not set, and other linkers take that for none.
-fn unless_empty(value: Text) -> Option<Text> {
-    if value.is_empty() { None } else { Some(value) }
 }

@@ -65,6 +65,16 @@ const IN_RESOLUTION: &[(&str, Applies)] = &[
                 || (difference.held_says("for a thread-local variable, and the symbol is") && is_by_script)
         },
     ),
+    ("evaluate no PROVIDE for a name that a library defines and no object uses", |difference| {
+        let is_idle = |name: &str| {
+            let script = difference.link.text("assign.ld");
+            script.starts_with("PROVIDE")
+                && script.contains(&format!("({name} = "))
+                && difference.any(|mention| mention.name == name && mention.is_in_library && mention.defines)
+                && !difference.any(|mention| mention.name == name && !mention.is_in_library)
+        };
+        difference.lld_says("symbol not found") && NAMES.iter().any(|name| is_idle(name))
+    }),
     ("refuse to copy a library's absolute symbol, which has no bytes", |difference| {
         difference.held_says("has no size")
             && difference.any(|mention| mention.is_in_library && mention.is_absolute)
@@ -245,6 +255,30 @@ const IN_VERSIONS: &[(&str, Applies)] = &[
         difference.aspect > Aspect::Member
             && NAMES.iter().any(|name| difference.is_about(name) && is_twice(name))
     }),
+    (
+        "collect a program's f@V if no script defines V, since it cannot be exported in that version",
+        |difference| {
+            let prefix = format!("{}@V", difference.name);
+            difference.aspect == Aspect::Definition
+                && difference.ours.is_none()
+                && difference.link.has("--gc-sections")
+                && !difference.link.has("--version-script")
+                && difference.any(|mention| {
+                    mention.defines && !mention.is_in_library && mention.name.starts_with(&prefix)
+                })
+        },
+    ),
+    (
+        "let a hidden reference to f keep f@V from a library's f@@V too, since the two are one symbol",
+        |difference| {
+            difference.any(|mention| {
+                !mention.is_in_library
+                    && !mention.defines
+                    && mention.line.contains(" hidden ")
+                    && difference.held_says(&format!("undefined symbol: {}@V", mention.name))
+            })
+        },
+    ),
     ("need no definition of a version for a symbol that is not exported", |difference| {
         difference.lld_says("has undefined version")
             && difference.our_facts.keys().all(|key| key.0 != Aspect::Version)

@@ -56,3 +56,8 @@ macro_rules! join {
     };
 }
 pub(crate) use join;
+
+/// `text` in single quotes, as a shell reads it.
+pub fn shell_word(text: &[u8]) -> BString {
+    join!("'", text.replace("'", r"'\''"), "'")
+}

@@ -19,17 +19,13 @@ use crate::inspect::story::Story;
 use crate::output::{Destination, Outputs, Split};
 use crate::provenance::OutputDigest;
 
-pub use crate::elf::debug::supersedes;
+pub use crate::elf::debug::{is_debug_file, supersedes};
 pub use crate::elf::inspect::check_package;
 
 pub struct Elf;
 
 pub fn split_debug_file(path: &str, bytes: &[u8]) -> Result<Split> {
     elf::debug::split(path, bytes)
-}
-
-pub fn is_debug_file(bytes: &[u8]) -> bool {
-    elf::debug::is_debug_file(bytes)
 }
 
 /// Both of GNU ld's formats have the same response files, and the same flags that bear on reading them.

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use tar::{Builder, EntryType, Header};
 
 use crate::base::diag::{Error, Result};
-use crate::base::text::{BString, ByteSlice, as_path, join};
+use crate::base::text::{BString, ByteSlice, as_path, join, shell_word};
 use crate::cli::flag::Argument;
 use crate::cli::microsoft::FLAVOR;
 use crate::input::{FileRead, Rule};
@@ -83,10 +83,6 @@ fn use_installed_compiler(path: &[u8], root: &str) -> BString {
         shell_word(&place),
         "\n"
     )
-}
-
-fn shell_word(text: &[u8]) -> BString {
-    join!("'", text.replace("'", r"'\''"), "'")
 }
 
 fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -18,6 +18,7 @@ use crate::elf::options::Icf;
 use crate::elf::program::Program;
 use crate::elf::section::{Class, NO_SECTION, Section, SectionFlags};
 use crate::elf::unwind::EhFrames;
+use crate::inspect::sizes::is_assembler_label;
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 /// Empty in a link that neither folds nor leaves slack.
@@ -230,7 +231,7 @@ impl<'a> Finder<'_, 'a> {
                 continue;
             }
             let name = file.symbol_name(index);
-            if !is_assemblers(name) {
+            if !is_assembler_label(name) {
                 claim.has_symbols = true;
                 // The cold part of `f` is `f.cold`, in `.text.unlikely.f`.
                 let rest = name.strip_prefix(claim.owner);
@@ -328,9 +329,4 @@ fn owner(class: Class, name: &[u8]) -> &[u8] {
 #[inline]
 fn skip<'n>(name: &'n [u8], prefix: &str) -> Option<&'n [u8]> {
     name.strip_prefix(prefix.as_bytes()).filter(|rest| matches!(rest, [] | [b'.', ..]))
-}
-
-/// A temporary label, or one of the symbols that tell code from data on AArch64.
-fn is_assemblers(symbol: &[u8]) -> bool {
-    matches!(symbol, [] | [b'.', b'L', ..] | [b'$', b'x' | b'd'] | [b'$', b'x' | b'd', b'.', ..])
 }

@@ -3,7 +3,7 @@
 use super::scratch::{self, Module, Scratch};
 use crate::base::diag::Result;
 use crate::base::par::Map;
-use crate::base::text::{BStr, BString, ByteSlice, as_path, join, of_path};
+use crate::base::text::{BStr, BString, ByteSlice, as_path, join, of_path, shell_word};
 use crate::cli::OutputKind;
 use crate::lto::gcc_object::{self, Entry};
 use crate::lto::optimizer::{Setup, SymbolKind, SymbolResolution};
@@ -38,9 +38,9 @@ pub fn compile(
     let arguments = [&["-fresolution=resolutions".into(), output.into()], &files[..]].concat();
     scratch.write(b"arguments", &scratch::response_file(&arguments))?;
 
-    let quoted = |flag: &BStr| join!("'", flag.replace("'", r"'\''"), "'");
     let maps = prefix_maps(scratch, flags);
-    let options = bstr::join(" ", flags.iter().copied().chain(maps.iter().map(BStr::new)).map(quoted));
+    let options =
+        bstr::join(" ", flags.iter().copied().chain(maps.iter().map(BStr::new)).map(|flag| shell_word(flag)));
     let variables = [
         ("COLLECT_GCC", &**scratch.compiler),
         ("COLLECT_GCC_OPTIONS", &options),

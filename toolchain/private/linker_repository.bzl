@@ -1,8 +1,11 @@
 """A repository that holds held under each name by which it is run."""
 
+load("@bazel_tools//tools/build_defs/repo:cache.bzl", "get_default_canonical_id")
+load("@bazel_tools//tools/build_defs/repo:utils.bzl", "get_auth")
+load(":download.bzl", "AUTH_ATTRS")
 load(":run.bzl", "run")
 
-LINKER_ATTRS = {
+LINKER_ATTRS = AUTH_ATTRS | {
     "dynamic": attr.bool(doc = "This is the held that can load LTO plugins, for `link_with_compiler`."),
     "label": attr.label(doc = "A held that is already built. It must be a source file."),
     "sha256": attr.string(doc = "The digest of what `urls` give."),
@@ -28,7 +31,14 @@ def _build(ctx):
 def _download(ctx):
     if not ctx.attr.sha256:
         fail("held.linker(urls) needs a sha256")
-    ctx.download_and_extract(ctx.attr.urls, output = "scratch", sha256 = ctx.attr.sha256)
+    ctx.download_and_extract(
+        ctx.attr.urls,
+        output = "scratch",
+        sha256 = ctx.attr.sha256,
+        auth = get_auth(ctx, ctx.attr.urls),
+        # Otherwise a new address with the old digest would silently give the old held, from Bazel's cache.
+        canonical_id = get_default_canonical_id(ctx, ctx.attr.urls),
+    )
     programs = [folder.get_child("bin", "held") for folder in ctx.path("scratch").readdir()]
     if len(programs) != 1 or not programs[0].exists:
         fail("%s is not a release archive of held: it has no held-VERSION/bin/held" % ctx.attr.urls[0])

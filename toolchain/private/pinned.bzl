@@ -1,5 +1,6 @@
 """Downloads what a lock file names, and has held make a toolchain of it."""
 
+load("@bazel_tools//tools/build_defs/repo:utils.bzl", "get_auth")
 load(":run.bzl", "run")
 
 # The folder of the repository that `held install` makes.
@@ -38,7 +39,8 @@ def install(ctx):
       The compiler's path.
     """
     urls = {archive["sha256"]: archive["url"] for archive in read_lock(ctx, ctx.attr.lock)["archives"]}
-    downloads = [ctx.download(url, "archives/" + sha256, sha256, block = False) for sha256, url in urls.items()]
+    auth = get_auth(ctx, urls.values())
+    downloads = [ctx.download(url, "archives/" + sha256, sha256, auth = auth, block = False) for sha256, url in urls.items()]
     for download in downloads:
         download.wait()
     ctx.report_progress("Unpacking the toolchain")

@@ -3,6 +3,7 @@
 load("//toolchain/private:linker_repository.bzl", "LINKER_ATTRS", "linker_repository")
 load("//toolchain/private:pinned.bzl", "read_lock")
 load("//toolchain/private:toolchain_repository.bzl", "CPUS", "TOOLCHAIN_ATTRS", "toolchain_repository")
+load("//toolchain/private:tools.bzl", "tool_aliases")
 
 _TOOLCHAIN = """\
 toolchain(
@@ -68,6 +69,7 @@ def _held_impl(ctx):
             settings = repr([str(setting) for setting in tag.target_settings]),
             implementation = repr("@%s//:toolchain" % repository),
         ))
+    entries += tool_aliases({tag.name: read_lock(ctx, tag.lock) for tag in toolchains if tag.lock})
     _index(name = "held_toolchains", build = "\n".join(entries))
 
     # Keeps the host's architecture out of the lock file.

@@ -86,7 +86,7 @@ fn a_faulty_lock_is_named_and_leaves_no_folder() {
         let forged = "0".repeat(64);
         t.write(&format!("archives/{forged}"), t.read("all.tar"));
         for (key, value, cause) in [
-            ("format", json!(2), "lock.json: has format 2"),
+            ("format", json!(3), "lock.json: has format 3"),
             ("compilr", json!(""), "unknown field `compilr`"),
             ("target", json!("riscv64"), "unknown variant `riscv64`"),
             ("compiler", json!("/usr/bin/gcc"), "/usr/bin/gcc must be a relative path"),

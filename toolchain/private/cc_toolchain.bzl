@@ -3,6 +3,7 @@
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 load(":config.bzl", "toolchain_config")
 load(":pinned.bzl", "PINNED")
+load(":tools.bzl", "TOOL_FILES")
 
 def _glob(*include, exclude = []):
     # No label can have a colon.
@@ -24,7 +25,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
     by_label = [label for label in [settings.get("compiler_label"), compiler_files] if label]
     sysroot = [settings["sysroot"]] if "sysroot" in settings else []
     copied_sysroot = _glob("sysroot/**")
-    programs = _glob("bin/*", PINNED + "/**", exclude = [PINNED + "/**/include/**"])
+    programs = _glob("bin/*", PINNED + "/**", exclude = [PINNED + "/**/include/**"] + TOOL_FILES)
     headers = _glob(PINNED + "/**/include/**") + (sysroot if settings["sysroot_has_headers"] else [])
     groups = {
         "compile": [":tools", "empty.cc"] + headers,

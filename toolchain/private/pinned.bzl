@@ -6,7 +6,7 @@ load(":run.bzl", "run")
 # The folder of the repository that `held install` makes.
 PINNED = "pinned"
 
-_FORMAT = 1
+_FORMATS = [1, 2]
 _BYTE_ORDER_MARK = "\357\273\277"
 
 def read_lock(ctx, label):
@@ -22,8 +22,8 @@ def read_lock(ctx, label):
     lock = json.decode(ctx.read(label).removeprefix(_BYTE_ORDER_MARK), default = None)
     if type(lock) != "dict" or [key for key in ["archives", "format", "host", "target"] if key not in lock]:
         fail("held.toolchain(): %s is not a lock file, such as `held lock` writes" % label)
-    if lock["format"] != _FORMAT:
-        fail("held.toolchain(): %s has format %s, but this held reads format %d" % (label, lock["format"], _FORMAT))
+    if lock["format"] not in _FORMATS:
+        fail("held.toolchain(): %s has format %s, but this held reads formats 1 to %d" % (label, lock["format"], _FORMATS[-1]))
     for archive in lock["archives"]:
         if not archive.get("url") or not archive.get("sha256"):
             fail("held.toolchain(): each archive of %s needs a url and a sha256" % label)

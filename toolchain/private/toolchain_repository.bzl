@@ -6,6 +6,7 @@ load(":flags.bzl", "folder_of")
 load(":headers.bzl", "files_under", "write_module_map")
 load(":pinned.bzl", "PINNED", "install", "lto_files")
 load(":run.bzl", "run")
+load(":tools.bzl", "write_tools")
 
 CPUS = ["aarch64", "x86_64"]
 
@@ -162,6 +163,8 @@ def _toolchain_repository_impl(ctx):
     write_fingerprint(ctx, "fingerprint.txt", of_host(programs), of_host(headers), of_host(folders))
     if is_clang:
         write_module_map(ctx, "module.modulemap", headers)
+    if attrs.lock:
+        write_tools(ctx, is_clang)
     ctx.file("empty.cc", executable = False)
 
     arguments = {name: getattr(attrs, name) for name in ["copts", "cpu", "cxxopts", "flags", "is_for_windows", "link_with_compiler", "linkopts"]}

@@ -26,7 +26,7 @@ pub use memory::{find_either, prefetch, prefetch_start, prefetching, random_byte
 pub use new_file::NewFile;
 pub use process::{
     Answer, ask, ask_with, become_program, exit_successfully, is_set, own_build_id, own_executable,
-    path_of_invocation, run_isolated,
+    path_of_invocation, run_isolated, variable,
 };
 pub use read::{
     Bytes, Stamp, is_file, is_folder, is_same_file, is_same_folder, link_chain, peek, protect, read,

@@ -40,6 +40,11 @@ pub fn is_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some()
 }
 
+/// The value of a variable that a launcher may hand on to its program.
+pub fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name)
+}
+
 /// Runs `program` in `folder`, with no environment but `variables`.
 pub fn run_isolated(
     folder: &Path,
@@ -62,9 +67,9 @@ fn answer_of(command: &mut Command) -> io::Result<Answer> {
     Ok(Answer { succeeded: output.status.success(), stdout, stderr })
 }
 
-/// Replaces this process with `command`, whose `PATH` is `folder` alone. It returns only if that fails.
-pub fn become_program(command: &[OsString], folder: &Path) -> io::Error {
-    Command::new(&command[0]).args(&command[1..]).env("PATH", folder).exec()
+/// Replaces this process with `command`, which gets no environment but `variables`. It returns only if that fails.
+pub fn become_program(command: &[OsString], variables: Vec<(&str, OsString)>) -> io::Error {
+    Command::new(&command[0]).args(&command[1..]).env_clear().envs(variables).exec()
 }
 
 /// The path that was given to `execve`. Unlike the first argument, it has a folder after a search of `PATH`.

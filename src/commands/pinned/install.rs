@@ -9,17 +9,21 @@ use object::Endianness;
 use object::elf::PT_INTERP;
 use object::read::elf::{ElfFile64, ProgramHeader};
 
-use super::launcher::{
+use super::lock_file::{Archive, LockFile};
+use super::programs::{
     FOR_LTO, LAUNCHERS_FOLDER, LTO_FILE, PACKAGES_FOLDER, PROGRAMS_FILE, Program, Programs, SUBPROGRAMS,
     TOOLS,
 };
-use super::lock_file::{Archive, LockFile};
+use super::{clang_tools, libraries};
 use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;
 use crate::base::sys::{self, Mode, NewFolder, ScratchFolder};
 use crate::base::text::{of_path, without_dots};
 use crate::commands::read;
 use crate::{input, provenance};
+
+/// Clang then reads no configuration file but those of the archives.
+const NO_CONFIG_FOLDERS: [&str; 2] = ["--config-system-dir=", "--config-user-dir="];
 
 /// Unpack the archives of a lock file into a toolchain that runs in any folder, as the Bazel toolchain does
 #[derive(clap::Args)]
@@ -48,7 +52,10 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     for archive in &lock.archives {
         installation.unpack(archive, &args.archives)?;
     }
-    let (compiler_name, programs) = installation.find_programs()?;
+    let (compiler_name, mut programs) = installation.find_programs()?;
+    if let Some(folder) = &lock.libraries {
+        installation.add_libraries(folder, compiler_name == "clang", &mut programs)?;
+    }
     installation.write_launchers(compiler_name, &programs)?;
     installation.list_lto_files(&programs)?;
     folder.publish()?;
@@ -76,8 +83,12 @@ impl Installation<'_> {
                 format!("its SHA-256 is not that of {}", archive.url),
             ));
         }
-        let excluded: Vec<Glob> = self.lock.exclude.iter().map(Glob::new).collect();
-        let is_wanted = |path: &Path| !excluded.iter().any(|pattern| pattern.matches(of_path(path)));
+        let excluded = Vec::from_iter(self.lock.exclude.iter().map(Glob::new));
+        let included = Vec::from_iter(self.lock.include.iter().map(Glob::new));
+        let is_wanted = |path: &Path| {
+            let matches = |pattern: &Glob| pattern.matches(of_path(path));
+            !excluded.iter().any(matches) || included.iter().any(matches)
+        };
         sys::unpack(&archive.url, &bytes, &self.packages(), archive.folder.as_ref(), is_wanted)
             .map_err(Error::io("unpack", &archive.url))
     }
@@ -95,13 +106,18 @@ impl Installation<'_> {
             }
         }
         let compiler = self.program(&programs, self.lock.compiler.clone())?;
-        let command = programs.compiler_command(self.top, &compiler);
+        let command = [programs.command(self.top, &compiler), programs.flags(self.top)].concat();
         let is_clang = self.ask(&command, "--version")?.contains("clang");
         let mut paths = Vec::from_iter(TOOLS.map(|tool| (tool, self.find_tool(tool, is_clang))));
-        for name in SUBPROGRAMS.into_iter().filter(|_| !is_clang) {
-            let answer = self.ask(&command, &format!("-print-prog-name={name}"))?;
-            let inside = Path::new(answer.trim()).strip_prefix(self.packages()).ok();
-            paths.push((name, inside.map(|path| without_dots(path).display().to_string())));
+        if is_clang {
+            paths.extend(clang_tools::NAMES.map(|tool| (tool, self.find_tool(tool, is_clang))));
+            programs.resource_folder =
+                self.ask_for_path(&command, "-print-resource-dir")?.unwrap_or_default();
+            programs.compiler_flags.splice(..0, NO_CONFIG_FOLDERS.map(String::from));
+        } else {
+            for name in SUBPROGRAMS {
+                paths.push((name, self.ask_for_path(&command, &format!("-print-prog-name={name}"))?));
+            }
         }
         for (name, path) in paths {
             let program = path.map(|path| self.program(&programs, path)).transpose()?;
@@ -112,12 +128,25 @@ impl Installation<'_> {
         Ok((compiler_name, programs))
     }
 
+    fn add_libraries(&self, folder: &str, is_clang: bool, programs: &mut Programs) -> Result<()> {
+        if !sys::is_folder(self.packages().join(folder)) {
+            return Err(Error::bad_file(
+                self.lock_path,
+                format!("none of its archives has a file for {folder}"),
+            ));
+        }
+        programs.compiler_flags.extend(libraries::flags(folder, is_clang));
+        programs.libraries = libraries::names(&self.packages().join(folder));
+        libraries::complete_static_libcxx(self.staging, folder)
+    }
+
     /// Beside the compiler. A cross compiler's tools have its prefix, and LLVM's serve any target.
     fn find_tool(&self, name: &str, is_clang: bool) -> Option<String> {
         let compiler = &self.lock.compiler;
         let folder = &compiler[..compiler.rfind('/').map_or(0, |slash| slash + 1)];
         let prefix = compiler.rfind("gcc").filter(|_| !is_clang).map_or(folder, |start| &compiler[..start]);
-        let mut paths = [format!("{prefix}{name}"), format!("{folder}llvm-{name}")];
+        let llvm_name = name.replace("c++", "cxx");
+        let mut paths = [format!("{prefix}{name}"), format!("{folder}llvm-{llvm_name}")];
         if is_clang {
             paths.reverse();
         }
@@ -179,8 +208,17 @@ impl Installation<'_> {
         self.output_of(&[compiler, &[question.into()]].concat())
     }
 
+    /// The answer from the packages' folder on, if it lies there.
+    fn ask_for_path(&self, compiler: &[OsString], question: &str) -> Result<Option<String>> {
+        let answer = self.ask(compiler, question)?;
+        let inside = Path::new(answer.trim()).strip_prefix(self.packages()).ok();
+        Ok(inside.map(|path| without_dots(path).display().to_string()))
+    }
+
     fn output_of(&self, command: &[OsString]) -> Result<String> {
-        let answer = sys::ask(&command[0], &command[1..]).map_err(Error::io("run", command[0].display()))?;
+        let words = Vec::from_iter(command.iter().map(Path::new));
+        let answer = sys::run_isolated(self.top, words[0], &words[1..], &[])
+            .map_err(Error::io("run", words[0].display()))?;
         if !answer.succeeded {
             let cause = format!("one of its programs does not run: {}", answer.stderr.trim());
             return Err(Error::bad_file(self.lock_path, cause));
@@ -194,7 +232,18 @@ impl Installation<'_> {
         self.staging.write(PROGRAMS_FILE, list.as_bytes(), Mode::Data)?;
         let folder = Path::new(LAUNCHERS_FOLDER);
         let subprograms = SUBPROGRAMS.into_iter().filter(|&name| programs.by_name.contains_key(name));
-        let names = TOOLS.into_iter().chain(subprograms).chain([compiler_name, "ld", "real-ld"]);
+        let mut names = Vec::from_iter(TOOLS.into_iter().chain(subprograms));
+        names.extend([compiler_name, "ld", "real-ld"]);
+        if compiler_name == "clang" {
+            names.extend(clang_tools::NAMES);
+            for name in clang_tools::CONFIG_FILES {
+                self.staging.write(
+                    folder.join(name),
+                    clang_tools::config_file(programs).as_bytes(),
+                    Mode::Data,
+                )?;
+            }
+        }
         for name in names {
             self.staging.symlink(Path::new("held"), folder.join(name))?;
         }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::diag::{Error, Result};
 
-pub const FORMAT: u32 = 1;
+/// Format 2 added the keys `include` and `libraries`.
+pub const FORMAT: u32 = 2;
 
 /// Stands in `flags` for the folder of the unpacked archives.
 pub const PACKAGES: &str = "$PACKAGES";
@@ -37,9 +38,15 @@ pub struct LockFile {
     /// Where the loader finds the programs' libraries.
     #[serde(default)]
     pub library_path: Vec<String>,
+    /// A folder whose `include` and `lib` have further libraries for the target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub libraries: Option<String>,
     /// Patterns of the files that are not unpacked.
     #[serde(default)]
     pub exclude: Vec<String>,
+    /// Patterns of the files that are unpacked in spite of `exclude`.
+    #[serde(default)]
+    pub include: Vec<String>,
     pub archives: Vec<Archive>,
 }
 
@@ -62,11 +69,11 @@ impl LockFile {
     pub fn parse(path: &str, text: &str) -> Result<Self> {
         let invalid = |error| Error::bad_file(path, format!("not a lock file: {error}"));
         let Version { format } = serde_json::from_str(text).map_err(invalid)?;
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             let version = env!("CARGO_PKG_VERSION");
             return Err(Error::bad_file(
                 path,
-                format!("has format {format}, but held {version} reads format {FORMAT}"),
+                format!("has format {format}, but held {version} reads formats 1 to {FORMAT}"),
             ));
         }
         let lock: Self = serde_json::from_str(text).map_err(invalid)?;
@@ -84,7 +91,8 @@ impl LockFile {
             return Err(format!("the sha256 of {} is not 64 hexadecimal digits", archive.url));
         }
         let folders = self.archives.iter().map(|archive| &archive.folder);
-        let mut paths = folders.chain([&self.compiler]).chain(&self.loader).chain(&self.library_path);
+        let folders = folders.chain(&self.library_path).chain(&self.libraries);
+        let mut paths = folders.chain([&self.compiler]).chain(&self.loader);
         match paths.find(|path| !stays_inside(path)) {
             Some(path) => Err(format!("{path} must be a relative path without `..`")),
             None => Ok(()),

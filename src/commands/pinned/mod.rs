@@ -5,8 +5,13 @@
 //! program's name. It is static, and runs the program with a dynamic loader from the archives, so the
 //! toolchain works in any folder and on a machine that has no C library.
 
+mod clang_tools;
+mod environment;
 pub mod install;
 pub mod launcher;
+pub mod libraries;
 pub mod lock;
 mod lock_file;
+mod packages;
+mod programs;
 mod solver;

@@ -15,10 +15,10 @@ const CHANNEL: &str = "conda-forge";
 const KERNEL: &str = "4.18";
 
 /// What the packages have to run on.
-pub struct Machine {
-    pub platform: &'static str,
-    pub processor: &'static str,
-    pub glibc: &'static str,
+pub struct Machine<'a> {
+    pub platform: &'a str,
+    pub processor: &'a str,
+    pub glibc: &'a str,
 }
 
 /// What `micromamba create --dry-run --json` prints.
@@ -35,10 +35,29 @@ struct Actions {
     packages: Vec<Package>,
 }
 
+/// What `micromamba search --json` prints.
+#[derive(Deserialize)]
+struct Search {
+    result: Matches,
+}
+
+#[derive(Deserialize)]
+struct Matches {
+    pkgs: Vec<Match>,
+}
+
+#[derive(Deserialize)]
+struct Match {
+    version: String,
+}
+
 #[derive(Deserialize)]
 pub struct Package {
     pub name: String,
     pub version: String,
+    /// Specs.
+    #[serde(default)]
+    pub depends: Vec<String>,
     url: String,
     sha256: String,
 }
@@ -75,8 +94,11 @@ pub fn solve(specs: &[String], machine: &Machine) -> Result<Vec<Package>> {
         .map_err(Error::io("run", "micromamba, which `held lock` needs"))?;
     let solution: Solution = serde_json::from_str(&answer.stdout).unwrap_or_default();
     let (Some(Actions { mut packages }), true) = (solution.actions, answer.succeeded) else {
+        if let Some(absence) = specs.iter().find_map(|spec| describe_absence(spec, machine)) {
+            return Err(Error::Usage(absence));
+        }
         return Err(Error::Usage(format!(
-            "micromamba cannot provide {}: {}\n>>> `micromamba search -c conda-forge NAME` lists a package's versions",
+            "micromamba cannot provide {}: {}",
             specs.join(" "),
             [solution.solver_problems.join("; "), answer.stderr].join("\n").trim(),
         )));
@@ -85,6 +107,45 @@ pub fn solve(specs: &[String], machine: &Machine) -> Result<Vec<Package>> {
         package.url = public_url(&package.url, specs);
     }
     Ok(packages)
+}
+
+/// The versions that match `spec`, oldest first, or nothing if micromamba does not tell.
+pub fn versions(spec: &str, machine: &Machine) -> Option<Vec<String>> {
+    let channel = format!("--channel={CHANNEL}");
+    let platform = format!("--platform={}", machine.platform);
+    let args = ["search", "--json", "--override-channels", &channel, &platform, spec];
+    let search: Search = serde_json::from_str(&sys::ask("micromamba", &args).ok()?.stdout).ok()?;
+    let mut versions = Vec::from_iter(search.result.pkgs.into_iter().map(|found| found.version));
+    versions.sort_by_cached_key(|version| {
+        let numbers = Vec::from_iter(version.split('.').map(|part| part.parse::<u64>().ok()));
+        (numbers, version.clone())
+    });
+    versions.dedup();
+    Some(versions)
+}
+
+/// The package that a spec asks for, without its channel and its version.
+pub fn name_in(spec: &str) -> &str {
+    let spec = spec.rsplit("::").next().unwrap_or(spec).trim_start();
+    spec.split([' ', '=', '<', '>', '!', '~', '[']).next().unwrap_or(spec)
+}
+
+/// If no package of conda-forge matches `spec`, says which versions there are.
+fn describe_absence(spec: &str, machine: &Machine) -> Option<String> {
+    let is_from_elsewhere = spec.contains("::") || spec.contains('/');
+    if is_from_elsewhere || !versions(spec, machine)?.is_empty() {
+        return None;
+    }
+    let name = name_in(spec);
+    let platform = machine.platform;
+    let versions = versions(name, machine)?;
+    if versions.is_empty() {
+        return Some(format!("{CHANNEL} has no package {name} for {platform}"));
+    }
+    Some(format!(
+        "{CHANNEL} has no {spec} for {platform}\n>>> its versions of {name} are {}",
+        versions.join(", ")
+    ))
 }
 
 fn has_credentials(spec: &str) -> bool {

@@ -53,7 +53,7 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     for name in USUAL_LIBRARIES {
         contents.adopt_if_present(&[format!("-l{name}")])?;
     }
-    for name in &args.library {
+    for name in args.library.iter().chain(&super::pinned::libraries::of_compiler(args.cc.as_ref())?) {
         contents.adopt(&[format!("-l{name}")])?;
     }
     let config = ConfigFile::for_sysroot(compiler);

@@ -15,6 +15,7 @@ mod report;
 mod setup;
 mod show;
 mod split;
+mod symbol_check;
 mod sysroot;
 mod target;
 mod verify;
@@ -75,6 +76,10 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         }
         (b"held-cc", _) => cc::run(rest),
         (b"held-c++", _) => cc::run_for_cxx(rest),
+        (b"held-symbol-check", _) => match symbol_check::run(rest) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => fail(&error, ExitCode::FAILURE),
+        },
         // Debian's MinGW GCC takes no other program from a -B.
         (b"collect2", _) if !pinned::launcher::is_installed() => link(rest),
         (name, _) if pinned::launcher::is_launcher(name) => {

@@ -52,7 +52,7 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
         request.library_dirs.clone(),
         placed(&cc.library_dirs).iter().map(|dir| join!("-L", dir)).collect(),
         of_runtimes(|runtime| &runtime.before_inputs),
-        request.inputs.clone(),
+        inputs(request, cc),
         libraries(cxx_libraries(request, cc, kind)),
         of_runtimes(|runtime| &runtime.after_inputs),
         libraries(system_libraries(request, recipe)),
@@ -62,15 +62,31 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
     .concat())
 }
 
+/// Clang takes `-lstdc++` for whichever C++ library is in use, so that a process gets only one.
+fn inputs(request: &Request, cc: &Compiler) -> Vec<BString> {
+    let mut inputs = Vec::new();
+    for input in &request.inputs {
+        if input == "-lstdc++" && !cc.cxx_libraries.is_empty() {
+            inputs.extend(chosen_cxx_library(request, cc).into_iter().map(BString::from));
+        } else {
+            inputs.push(input.clone());
+        }
+    }
+    inputs
+}
+
+fn chosen_cxx_library(request: &Request, cc: &Compiler) -> Vec<String> {
+    match &request.cxx_library {
+        Some(name) => vec![format!("-l{name}")],
+        None => cc.cxx_libraries.clone(),
+    }
+}
+
 fn cxx_libraries(request: &Request, cc: &Compiler, kind: OutputKind) -> Vec<String> {
     if request.language == Language::C {
         return Vec::new();
     }
-    let mut libraries = match &request.cxx_library {
-        _ if request.no_cxx_library => Vec::new(),
-        Some(name) => vec![format!("-l{name}")],
-        None => cc.cxx_libraries.clone(),
-    };
+    let mut libraries = if request.no_cxx_library { Vec::new() } else { chosen_cxx_library(request, cc) };
     if request.static_cxx_library && !request.fully_static && kind != OutputKind::StaticPie {
         libraries.insert(0, "-Bstatic".into());
         libraries.push("-Bdynamic".into());

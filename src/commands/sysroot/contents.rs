@@ -11,6 +11,7 @@ use object::archive;
 use object::elf::ELFMAG;
 
 use super::link_line::LinkLine;
+use super::shared_runtime::{RUNTIME_DIR, library_names, travels_with_programs};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Bytes};
@@ -58,6 +59,36 @@ impl<'a> Contents<'a> {
                 result.map(Some)
             }
         }
+    }
+
+    /// Whether `-lNAME` finds a shared library among the files so far.
+    pub fn has_shared_library(&self, name: &str) -> bool {
+        self.files.contains_key(&format!("{LIBRARY_DIR}/lib{name}.so"))
+    }
+
+    /// Copies the shared libraries once more under the names by which they are loaded, with those that they need.
+    pub fn add_shared_runtime(&mut self) -> Result<()> {
+        let mut waiting: Vec<(String, Bytes)> = Vec::new();
+        for (path, &bytes) in &self.files {
+            waiting.push((path.rsplit('/').next().unwrap_or(path).into(), bytes));
+        }
+        while let Some((file_name, bytes)) = waiting.pop() {
+            let Some(names) = library_names(bytes) else { continue };
+            let soname = names.soname.unwrap_or(file_name);
+            let path = format!("{RUNTIME_DIR}/{soname}");
+            if !travels_with_programs(&soname) || self.files.contains_key(&path) {
+                continue;
+            }
+            self.files.insert(path, bytes);
+            for name in names.needed.into_iter().filter(|name| travels_with_programs(name)) {
+                // One that the compiler does not know is left to the machine.
+                if let Some(source) = self.search(&[&name]) {
+                    waiting.push((name, self.arena.read(&source).map_err(Error::io("read", &source))?));
+                    self.sources.insert(source);
+                }
+            }
+        }
+        Ok(())
     }
 
     fn adopt_one(&mut self, arg: &str) -> Result<String> {

@@ -2,6 +2,8 @@
 
 mod contents;
 mod link_line;
+mod shared_runtime;
+mod split_glibc;
 mod survey;
 
 use std::process::ExitCode;
@@ -15,8 +17,29 @@ use contents::Contents;
 use link_line::Probe;
 
 /// Parts of the C library and of the compiler's own that programs ask for by name.
-const USUAL_LIBRARIES: &[&str] =
-    &["anl", "atomic", "c++", "c++abi", "dl", "m", "pthread", "resolv", "rt", "stdc++", "stdc++fs", "util"];
+const USUAL_LIBRARIES: &[&str] = &[
+    "anl",
+    "atomic",
+    "c++",
+    "c++abi",
+    "c++experimental",
+    "crypt",
+    "dl",
+    "gcc_eh",
+    "gcov",
+    "gomp",
+    "m",
+    "mvec",
+    "pthread",
+    "quadmath",
+    "resolv",
+    "rt",
+    "stdc++",
+    "stdc++exp",
+    "stdc++fs",
+    "supc++",
+    "util",
+];
 
 /// Copy a compiler's link-time files into a relocatable sysroot, with a held.toml for `held cc`
 #[derive(clap::Args)]
@@ -49,13 +72,15 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     }
     let arena = Arena::default();
     let mut contents = Contents::new(&arena, &plain);
-    let compiler = survey::describe(&probe, &plain, &mut contents)?;
+    let mut compiler = survey::describe(&probe, &plain, &mut contents)?;
     for name in USUAL_LIBRARIES {
         contents.adopt_if_present(&[format!("-l{name}")])?;
     }
     for name in args.library.iter().chain(&super::pinned::libraries::of_compiler(args.cc.as_ref())?) {
         contents.adopt(&[format!("-l{name}")])?;
     }
+    split_glibc::link_all_parts(&mut compiler, &contents);
+    contents.add_shared_runtime()?;
     let config = ConfigFile::for_sysroot(compiler);
     let folder = NewFolder::create(args.folder.as_ref())?;
     for (name, bytes) in contents.files().chain([("held.toml", config.as_bytes())]) {

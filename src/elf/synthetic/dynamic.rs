@@ -4,9 +4,10 @@ use object::elf::*;
 
 use super::dynamic_symbols::DynamicSymbols;
 use super::relocations::Relocations;
+use super::runfiles;
 use crate::base::par::Set;
 use crate::base::sys::Bytes;
-use crate::base::text::{ByteSlice, Text};
+use crate::base::text::{BStr, ByteSlice, Text};
 use crate::cli::OutputKind;
 use crate::elf::file::FileList;
 use crate::elf::linked::Linked;
@@ -109,11 +110,13 @@ impl<'a> Dynamic<'a> {
         // A library's auditors work only if the executable names them.
         let mut inherited = bytes(&options.dependency_audit);
         inherited.extend(libraries.iter().flat_map(|library| &library.auditors).copied());
-        for (tag, names) in [
-            (run_path, bytes(&options.run_paths)),
-            (DT_AUDIT, bytes(&options.audit)),
-            (DT_DEPAUDIT, inherited),
-        ] {
+        let needed: Vec<&BStr> = libraries.iter().map(|library| BStr::new(library.name)).collect();
+        let for_runfiles = runfiles::run_paths(config, &needed);
+        let mut run_paths: Set<&[u8]> = bytes(&options.run_paths);
+        run_paths.extend(for_runfiles.iter().map(|path| path.as_bytes()));
+        for (tag, names) in
+            [(run_path, run_paths), (DT_AUDIT, bytes(&options.audit)), (DT_DEPAUDIT, inherited)]
+        {
             if !names.is_empty() {
                 self.number(tag, strings.add(Vec::from_iter(names).join(&b':')));
             }

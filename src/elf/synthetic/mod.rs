@@ -11,6 +11,7 @@ mod notes;
 mod plt;
 mod properties;
 mod relocations;
+mod runfiles;
 mod symbol_table;
 mod versions;
 

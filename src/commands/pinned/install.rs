@@ -14,7 +14,7 @@ use super::programs::{
     FOR_LTO, LAUNCHERS_FOLDER, LTO_FILE, PACKAGES_FOLDER, PROGRAMS_FILE, Program, Programs, SUBPROGRAMS,
     TOOLS,
 };
-use super::{clang_tools, libraries};
+use super::{clang_tools, distribution, libraries};
 use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;
 use crate::base::sys::{self, Mode, NewFolder, ScratchFolder};
@@ -55,6 +55,9 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     let (compiler_name, mut programs) = installation.find_programs()?;
     if let Some(folder) = &lock.libraries {
         installation.add_libraries(folder, compiler_name == "clang", &mut programs)?;
+    }
+    if let Some(clang) = programs.by_name.get("clang") {
+        installation.hide_the_distribution(&programs, clang)?;
     }
     installation.write_launchers(compiler_name, &programs)?;
     installation.list_lto_files(&programs)?;
@@ -138,6 +141,16 @@ impl Installation<'_> {
         programs.compiler_flags.extend(libraries::flags(folder, is_clang));
         programs.libraries = libraries::names(&self.packages().join(folder));
         libraries::complete_static_libcxx(self.staging, folder)
+    }
+
+    fn hide_the_distribution(&self, programs: &Programs, clang: &Program) -> Result<()> {
+        distribution::hide_from(self.staging, &Path::new(PACKAGES_FOLDER).join(&clang.path))?;
+        for library in self.libraries(programs, clang)? {
+            if library.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libclang")) {
+                distribution::hide_from(self.staging, &without_dots(&library))?;
+            }
+        }
+        Ok(())
     }
 
     /// Beside the compiler. A cross compiler's tools have its prefix, and LLVM's serve any target.

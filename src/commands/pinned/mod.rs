@@ -6,6 +6,7 @@
 //! toolchain works in any folder and on a machine that has no C library.
 
 mod clang_tools;
+mod distribution;
 mod environment;
 pub mod install;
 pub mod launcher;

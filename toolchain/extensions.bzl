@@ -1,5 +1,6 @@
 """The `held` module extension. Only the root module's tags count, since it alone knows its machines."""
 
+load("//toolchain/private:environment.bzl", "host_cpu")
 load("//toolchain/private:linker_repository.bzl", "LINKER_ATTRS", "linker_repository")
 load("//toolchain/private:pinned.bzl", "read_lock")
 load("//toolchain/private:toolchain_repository.bzl", "CPUS", "TOOLCHAIN_ATTRS", "toolchain_repository")
@@ -16,18 +17,29 @@ toolchain(
 )
 """
 
+# Bazel 9 has this type. Through it, rules_cc gives every C++ target the runfiles of a pinned toolchain.
+_RUNTIMES_TYPE = "cc_runtimes_toolchain_type"
+_RUNTIMES = """\
+toolchain(
+    name = "runtimes",
+    target_compatible_with = ["@platforms//os:linux"],
+    toolchain = "@held//toolchain:runtimes_toolchain",
+    toolchain_type = "@bazel_tools//tools/cpp:%s",
+)
+""" % _RUNTIMES_TYPE
+
 def _index_impl(ctx):
     ctx.file("BUILD.bazel", ctx.attr.build)
 
 # Apart from the toolchains themselves, so that Bazel fetches only those that it selects.
 _index = repository_rule(_index_impl, attrs = {"build": attr.string()})
 
-def _target_cpu(tag, host_cpu):
+def _target_cpu(tag, default):
     """Guesses without running the compiler. The toolchain's repository checks the guess."""
     triples = [flag.removeprefix("--target=") for flag in tag.flags if flag.startswith("--target=")]
     program = (tag.compiler_label.name if tag.compiler_label else tag.compiler).split("/")[-1]
     named = [name.split("-")[0] for name in [tag.cpu] + triples + [program]]
-    return ([cpu for cpu in named if cpu in CPUS] + [host_cpu])[0]
+    return ([cpu for cpu in named if cpu in CPUS] + [default])[0]
 
 def _target_os(tag):
     names = tag.flags + [tag.compiler_label.name if tag.compiler_label else tag.compiler]
@@ -47,11 +59,10 @@ def _held_impl(ctx):
             fail("held.linker(dynamic = %s) is given more than once" % dynamic)
         linker_repository(name = name, **(chosen[0] if chosen else {"dynamic": dynamic}))
 
-    host_cpu = {"amd64": "x86_64", "arm64": "aarch64"}.get(ctx.os.arch, ctx.os.arch)
     entries = []
     for tag in toolchains:
         lock = read_lock(ctx, tag.lock) if tag.lock else None
-        cpu = lock["target"] if lock else _target_cpu(tag, host_cpu)
+        cpu = lock["target"] if lock else _target_cpu(tag, host_cpu(ctx))
         repository = "held_cc_" + tag.name
         toolchain_repository(
             name = repository,
@@ -63,13 +74,15 @@ def _held_impl(ctx):
         entries.append(_TOOLCHAIN.format(
             # Bazel tries them in the order of their names: those that wait for a setting go first.
             name = repr(("if_" if tag.target_settings else "otherwise_") + tag.name),
-            exec_cpu = lock["host"] if lock else host_cpu,
+            exec_cpu = lock["host"] if lock else host_cpu(ctx),
             cpu = cpu,
             os = _target_os(tag),
             settings = repr([str(setting) for setting in tag.target_settings]),
             implementation = repr("@%s//:toolchain" % repository),
         ))
     entries += tool_aliases({tag.name: read_lock(ctx, tag.lock) for tag in toolchains if tag.lock})
+    if [tag for tag in toolchains if tag.lock] and _RUNTIMES_TYPE in ctx.read(Label("@bazel_tools//tools/cpp:BUILD")):
+        entries.append(_RUNTIMES)
     _index(name = "held_toolchains", build = "\n".join(entries))
 
     # Keeps the host's architecture out of the lock file.

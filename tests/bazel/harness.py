@@ -27,6 +27,7 @@ TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 TOOLS = Path(os.environ.get("HELD_TOOLS", Path.home() / ".cache/held-tools"))
 ARCHIVES = TOOLS / "archives"
 VENDOR = 'bazel_dep(name = "vendor")\nlocal_path_override(module_name = "vendor", path = "vendor")\n'
+PACKAGES = ["covered", "headers", "kinds", "modules", "rule_sets", "runtime", "windows"]
 SECONDS_BEFORE_A_HANG = 1500
 # These builds are too short to repay an optimising JIT, except in hashing the files of a toolchain.
 JVM_FLAGS = ["-XX:+UnlockDiagnosticVMOptions", f"-XX:CompilerDirectivesFile={ROOT}/tests/bazel/jit.json"]
@@ -181,7 +182,7 @@ class Project:
         self.home = scratch()
         self.folder = self.home / "project"
         shutil.copytree(ROOT / "toolchain/example", self.folder, ignore=shutil.ignore_patterns("bazel-*"))
-        for package in ["headers", "kinds", "rule_sets", "windows"]:
+        for package in PACKAGES:
             shutil.copytree(ROOT / "tests/bazel" / package, self.folder / package)
         (self.folder / "headers/vendor").rename(self.folder / "vendor")
         self.write(".bazelignore", "vendor\n")

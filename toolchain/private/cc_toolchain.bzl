@@ -2,7 +2,10 @@
 
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 load(":config.bzl", "toolchain_config")
+load(":link_libraries.bzl", "STATIC_FOLDER")
 load(":pinned.bzl", "PINNED")
+load(":runtime.bzl", "RUNTIME_FOLDER")
+load(":tool_paths.bzl", "LATE_TOOLS")
 load(":tools.bzl", "TOOL_FILES")
 
 def _glob(*include, exclude = []):
@@ -24,14 +27,20 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
     module_map = "module.modulemap" if settings["compiler"] == "clang" else None
     by_label = [label for label in [settings.get("compiler_label"), compiler_files] if label]
     sysroot = [settings["sysroot"]] if "sysroot" in settings else []
-    copied_sysroot = _glob("sysroot/**")
+    copied_sysroot = _glob("sysroot/**", exclude = [RUNTIME_FOLDER + "/*"])
     programs = _glob("bin/*", PINNED + "/**", exclude = [PINNED + "/**/include/**"] + TOOL_FILES)
     headers = _glob(PINNED + "/**/include/**") + (sysroot if settings["sysroot_has_headers"] else [])
+    if settings["link_with_compiler"]:
+        link = [":tools", real_ld] + sysroot
+    else:
+        link = [driver] + (copied_sysroot or sysroot) + lto_files
     groups = {
         "compile": [":tools", "empty.cc"] + headers,
+        "coverage": [":tools"] + _glob(LATE_TOOLS + "/gcov"),
         # Other rule sets link through the compiler, which then runs held.
-        "everything": [":compile", ":link", ld, real_ld],
-        "link": [":tools", real_ld] + sysroot if settings["link_with_compiler"] else [driver] + (copied_sysroot or sysroot) + lto_files,
+        "everything": [":compile", ":link", ":runtime", ld, real_ld] + _glob(LATE_TOOLS + "/*"),
+        "link": link + _glob(STATIC_FOLDER + "/*"),
+        "runtime": _glob(RUNTIME_FOLDER + "/*"),
         "tools": programs + by_label + ["fingerprint.txt"],
     }
     for group, files in groups.items():
@@ -42,6 +51,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
         is_sysroot_copied = bool(copied_sysroot),
         linker = real_ld if settings["link_with_compiler"] else driver,
         lto_compiler = settings["tool_paths"]["gcc"] if lto_files else "",
+        runtime = ":runtime",
         **settings
     )
     cc_toolchain(
@@ -50,7 +60,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
         ar_files = ":tools",
         as_files = ":compile",
         compiler_files = ":compile",
-        coverage_files = ":tools",
+        coverage_files = ":coverage",
         dwp_files = ":tools",
         linker_files = ":link",
         module_map = module_map,

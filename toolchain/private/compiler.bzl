@@ -2,7 +2,7 @@
 
 load(":run.bzl", "run")
 
-_ENGLISH = {"LC_ALL": "C"}
+ENGLISH = {"LC_ALL": "C"}
 
 def include_directories(ctx, command, language, working_directory = ""):
     """The folders that `#include <...>` searches.
@@ -14,10 +14,10 @@ def include_directories(ctx, command, language, working_directory = ""):
       working_directory: the compiler's, if not the repository.
 
     Returns:
-      The folders in order, as the compiler writes them.
+      The folders in order, as the compiler writes them. It does so before it misses a file that a flag names.
     """
     arguments = command + ["-E", "-v", "-x", language, "/dev/null"]
-    listing = run(ctx, arguments, environment = _ENGLISH, working_directory = working_directory).stderr
+    listing = ctx.execute(arguments, environment = ENGLISH, working_directory = working_directory).stderr
     listing = listing.partition("#include <...> search starts here:")[2].partition("End of search list.")[0]
     return [line.strip() for line in listing.strip().splitlines()]
 
@@ -38,22 +38,3 @@ def find_program(ctx, command, names):
         if found and found.exists:
             return found
     return None
-
-def subprograms(ctx, command):
-    """What the compiler runs to compile C and C++, even from behind a wrapper.
-
-    Args:
-      ctx: a repository rule's context.
-      command: the compiler with its flags.
-
-    Returns:
-      A list of paths.
-    """
-    found = []
-    for language in ["c", "c++"]:
-        for line in run(ctx, command + ["-###", "-c", "-x", language, "/dev/null"]).stderr.splitlines():
-            # Commands are indented, and Clang quotes every word.
-            if line.startswith(" "):
-                name = line.split('"')[1] if line.startswith(' "') else line.split(" ")[1]
-                found.append(ctx.path(name) if name.startswith("/") else ctx.which(name))
-    return [path for path in found if path]

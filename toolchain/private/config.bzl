@@ -1,13 +1,14 @@
 """The configuration of a cc_toolchain whose link action is one static program and a sysroot, both declared as inputs."""
 
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "action_config", "artifact_name_pattern", "feature", "tool", "tool_path", "with_feature_set")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/toolchains:cc_toolchain_config_info.bzl", "CcToolchainConfigInfo")
-load(":features.bzl", "features", "leading_link_flags")
-load(":flags.bzl", "COMPILES", "LINKS", "folder_of")
+load(":features.bzl", "features")
+load(":flags.bzl", "COMPILES", "LINKS", "MODULE_COMPILE", "MODULE_SCAN", "flags_for", "folder_of", "literal")
+load(":link_flags.bzl", "leading_link_flags")
 
 # Bazel's built-in features that an action gets only by asking.
-_IN_A_COMPILE = ["user_compile_flags", "compiler_input_flags", "compiler_output_flags"]
 _IN_A_LINK = [
     "fission_support",
     "libraries_to_link",
@@ -19,6 +20,17 @@ _IN_A_LINK = [
     "strip_debug_symbols",
     "user_link_flags",
 ]
+
+# A target cannot turn these off.
+_IN_A_COMPILE = ["user_compile_flags", "compiler_input_flags", "compiler_output_flags"]
+
+# Actions that other rules ask the toolchain for, each with its tool.
+_OTHER_ACTIONS = {
+    "llvm-cov": "llvm-cov",
+    "llvm-profdata": "llvm-profdata",
+    "objcopy_embed_data": "objcopy",
+    ACTION_NAMES.validate_static_library: "held-symbol-check",
+}
 
 # rules_go turns this feature off. Go's linker needs a real compiler, since it tries out flags on a C source.
 _NOT_FOR_GO = "rules_go_unsupported_feature"
@@ -38,11 +50,39 @@ def _sysroot_flags(ctx):
     # If the compiler would make the folders absolute, it gets them by name, and no headers from its sysroot.
     return ["--sysroot=" + sysroot] + (["-isysroot/nonexistent"] + folders if folders else [])
 
+def _compiler_path(ctx):
+    if ctx.attr.compiler_label:
+        return ctx.file.compiler_label.path
+    path = ctx.attr.tool_paths["gcc"]
+    return path if path.startswith("/") else "%s/%s" % (folder_of(ctx.label), path)
+
+def _compile_configs(ctx, compiler, flags):
+    configs = []
+    for action in COMPILES:
+        program = compiler
+        first = []
+        if action == MODULE_COMPILE:
+            first = ["-x", "c++-module"]
+        elif action == MODULE_SCAN and ctx.attr.compiler == "clang":
+            # The scanner takes the compiler's whole command.
+            program = tool(path = ctx.attr.tool_paths["clang-scan-deps"])
+            first = ["-format=p1689", "-o", "%{output_file}", "--"] + literal([_compiler_path(ctx)])
+        flag_sets = flags_for([], first + literal(ctx.attr.path_flags + flags))
+        configs.append(action_config(action, tools = [program], flag_sets = flag_sets, implies = _IN_A_COMPILE))
+    return configs
+
+def _other_configs(ctx, compiler, flags):
+    # This one gives a genrule its $(CC_FLAGS).
+    configs = [action_config(ACTION_NAMES.cc_flags_make_variable, tools = [compiler], flag_sets = flags_for([], literal(flags)))]
+    for action, name in _OTHER_ACTIONS.items():
+        if name in ctx.attr.tool_paths:
+            configs.append(action_config(action, tools = [tool(path = ctx.attr.tool_paths[name])]))
+    return configs
+
 def _config_impl(ctx):
     attrs = ctx.attr
     flags = attrs.flags + _sysroot_flags(ctx)
     compiler = tool(tool = ctx.file.compiler_label) if attrs.compiler_label else tool(path = attrs.tool_paths["gcc"])
-    compiles = [action_config(action, tools = [compiler], implies = _IN_A_COMPILE) for action in COMPILES]
     linker = tool(tool = ctx.file.linker, with_features = [with_feature_set(features = [_NOT_FOR_GO])])
     links = [
         action_config(
@@ -55,11 +95,11 @@ def _config_impl(ctx):
     ]
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
-        action_configs = compiles + links,
+        action_configs = _compile_configs(ctx, compiler, flags) + links + _other_configs(ctx, compiler, flags),
         artifact_name_patterns = _WINDOWS_NAMES if attrs.is_for_windows else [],
         compiler = attrs.compiler,
         cxx_builtin_include_directories = attrs.include_directories,
-        features = features(ctx, flags) + [feature(_NOT_FOR_GO, enabled = True)],
+        features = features(ctx) + [feature(_NOT_FOR_GO, enabled = True)],
         target_cpu = {"x86_64": "k8"}.get(attrs.cpu, attrs.cpu),
         target_libc = "mingw" if attrs.is_for_windows else "glibc",
         target_system_name = attrs.cpu + ("-w64-mingw32" if attrs.is_for_windows else "-linux-gnu"),
@@ -72,6 +112,7 @@ toolchain_config = rule(
     attrs = {
         "compiler": attr.string(values = ["clang", "gcc"]),
         "compiler_label": attr.label(allow_single_file = True),
+        "conlyopts": attr.string_list(),
         "copts": attr.string_list(),
         "cpu": attr.string(),
         "cxx_library": attr.string(),
@@ -82,11 +123,15 @@ toolchain_config = rule(
         "is_for_windows": attr.bool(),
         "is_pinned": attr.bool(),
         "is_sysroot_copied": attr.bool(),
+        "link_libraries": attr.string_list(),
         "link_with_compiler": attr.bool(),
         "linker": attr.label(allow_single_file = True),
         "linkopts": attr.string_list(),
         "loader_reads_relr": attr.bool(),
         "lto_compiler": attr.string(),
+        "missing_tools": attr.string_list(),
+        "path_flags": attr.string_list(),
+        "runtime": attr.label(allow_files = True),
         "sysroot": attr.label(allow_files = True),
         "sysroot_has_headers": attr.bool(),
         "sysroot_include_directories": attr.string_list(),

@@ -1,8 +1,8 @@
 """The fingerprint of a compiler that belongs to the machine.
 
 Bazel knows such a compiler by its path alone, so a cache would serve one machine the objects of another's
-compiler. The fingerprint is an input of every compile. It is the SHA-256 of each program, of the libraries
-that the programs load and of each header, so `diff` shows why two machines share nothing.
+compiler. The fingerprint is an input of every compile. It has the commands that the compiler's driver runs, and the
+SHA-256 of each program, library, configuration file and header, so `diff` shows why two machines share nothing.
 """
 
 load(":run.bzl", "run")
@@ -15,24 +15,31 @@ def _libraries(ctx, program):
     lines = ctx.execute(["ldd", program]).stdout.splitlines()
     return [line.partition(" => ")[2].rpartition(" (")[0] for line in lines if " => /" in line]
 
-def write_fingerprint(ctx, name, programs, headers, folders):
+def write_fingerprint(ctx, name, commands, programs, other_files, headers, folders):
     """Writes the fingerprint, and has Bazel write it again when one of its files changes.
 
     Args:
       ctx: a repository rule's context.
       name: of the file to write.
+      commands: lines of text.
       programs: their paths, as text.
+      other_files: their paths, as text.
       headers: their paths, as text.
       folders: those that hold the headers.
     """
-    libraries = [library for program in programs for library in _libraries(ctx, program)]
-    binaries = sorted(depset(programs + libraries).to_list())
-    files = binaries + headers
-    lines = []
+    named = programs + other_files
+    for program in programs:
+        named += _libraries(ctx, program)
+    real_paths = {}
+    for path in named:
+        ctx.watch(path)
+
+        # Shells reach one file by different paths, such as /bin and /usr/bin.
+        real_paths[str(ctx.path(path).dirname.realpath.get_child(ctx.path(path).basename))] = True
+    files = sorted(real_paths) + headers
+    lines = [command + "\n" for command in commands]
     for start in range(0, len(files), _FILES_AT_ONCE):
         lines.append(run(ctx, ["sha256sum"] + files[start:start + _FILES_AT_ONCE]).stdout)
-    for binary in binaries:
-        ctx.watch(binary)
     for folder in folders:
         ctx.watch_tree(folder)
     ctx.file(name, "".join(lines), executable = False)

@@ -3,12 +3,20 @@
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "flag_group", "flag_set", "with_feature_set")
 
+# Bazel 7 has no names for the actions of C++20 modules.
+MODULE_CODEGEN = "c++20-module-codegen"
+MODULE_COMPILE = "c++20-module-compile"
+MODULE_SCAN = "c++-module-deps-scanning"
+
 CXX_COMPILES = [
     ACTION_NAMES.cpp_compile,
     ACTION_NAMES.cpp_header_parsing,
     ACTION_NAMES.cpp_module_codegen,
     ACTION_NAMES.cpp_module_compile,
     ACTION_NAMES.linkstamp_compile,
+    MODULE_CODEGEN,
+    MODULE_COMPILE,
+    MODULE_SCAN,
 ]
 COMPILES = CXX_COMPILES + [
     ACTION_NAMES.assemble,
@@ -22,17 +30,27 @@ LTO_INDEXES = [
     ACTION_NAMES.lto_index_for_executable,
     ACTION_NAMES.lto_index_for_nodeps_dynamic_library,
 ]
-LINKS = LTO_INDEXES + [
-    ACTION_NAMES.cpp_link_dynamic_library,
-    ACTION_NAMES.cpp_link_executable,
-    ACTION_NAMES.cpp_link_nodeps_dynamic_library,
-]
+SHARED_LINKS = [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_nodeps_dynamic_library]
+FINAL_LINKS = SHARED_LINKS + [ACTION_NAMES.cpp_link_executable]
+LINKS = LTO_INDEXES + FINAL_LINKS
+
+# Another rule set asks for a link's flags without naming an output.
+IN_BAZELS_LINKS = {"expand_if_available": "output_execpath"}
+IN_OTHER_LINKS = {"expand_if_not_available": "output_execpath"}
 
 def flags_for(actions, flags, feature = None, not_feature = None, **condition):
     """A list with the flag set that gives `flags` to `actions`, or an empty one if there are no flags."""
     needs = with_feature_set(features = [feature] if feature else [], not_features = [not_feature] if not_feature else [])
     group = [flag_group(flags = flags, **condition)] if flags else []
     return [flag_set(actions = actions, flag_groups = group, with_features = [needs])] if group else []
+
+def flags_with(actions, flags, variable, **features):
+    """As `flags_for`, in the actions that have `variable`."""
+    return flags_for(actions, flags, expand_if_available = variable, **features)
+
+def flags_for_each(actions, flags, variable, **features):
+    """As `flags_for`, once for each item of `variable`."""
+    return flags_for(actions, flags, expand_if_available = variable, iterate_over = variable, **features)
 
 def literal(flags):
     """Keeps a % from starting a variable."""

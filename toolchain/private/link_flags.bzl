@@ -4,25 +4,17 @@ Bazel's own links run `held-c++`. rules_foreign_cc and rules_go give the same fl
 flag is one that GCC and Clang take, and with them both link by held, from held's sysroot.
 """
 
-load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
-load(":flags.bzl", "LINKS", "flags_for", "folder_of", "for_held", "literal")
+load(":flags.bzl", "IN_OTHER_LINKS", "flags_for", "folder_of", "for_held", "literal")
+load(":link_libraries.bzl", "static_library_choice", "sysroot_folder")
 load(":link_options.bzl", "linker_choice")
-
-STATIC_RUNTIMES = "static_runtime_libraries"
-
-# Another rule set asks for a link's flags without naming an output.
-_IN_BAZELS_LINKS = {"expand_if_available": "output_execpath"}
-_IN_OTHER_LINKS = {"expand_if_not_available": "output_execpath"}
-
-def _sysroot(ctx):
-    return folder_of(ctx.label) + "/sysroot" if ctx.attr.is_sysroot_copied else folder_of(ctx.attr.sysroot.label)
+load(":switches.bzl", "switched_link_flags")
 
 def _through_compiler(ctx, compiler_flags):
     mode = ["--driver-mode=g++"] if ctx.attr.compiler == "clang" else []
     return flags_for([], literal(compiler_flags + mode + [linker_choice(ctx.attr.compiler, ctx.file.linker)] + for_held("--build-system=bazel")))
 
 def _hermetic(ctx):
-    sysroot = _sysroot(ctx)
+    sysroot = sysroot_folder(ctx)
     always = [flag for flag in ctx.attr.flags if flag.startswith("--target=")] + [
         "-B%s/" % ctx.file.linker.dirname,
         "-B%s/lib/" % sysroot,
@@ -45,41 +37,26 @@ def _hermetic(ctx):
         "--allow-symlink-targets",
     )
     lto = for_held("--lto-compiler=%s/%s" % (folder_of(ctx.label), ctx.attr.lto_compiler)) if ctx.attr.lto_compiler else []
-    return flags_for([], literal(always + lto)) + flags_for([], literal(allowances), **_IN_OTHER_LINKS)
+    return flags_for([], literal(always + lto)) + flags_for([], literal(allowances), **IN_OTHER_LINKS)
 
-def driver_flags(ctx, compiler_flags):
-    """The flag sets that start every link."""
-    return _through_compiler(ctx, compiler_flags) if ctx.attr.link_with_compiler else _hermetic(ctx)
-
-def library_features(ctx):
-    """The features that end a link with the C++ library.
+def leading_link_flags(ctx, compiler_flags):
+    """The flags that start a link, and that a target's own can therefore override.
 
     Args:
       ctx: the context of the toolchain's configuration.
+      compiler_flags: those for every run of the compiler.
 
     Returns:
-      A list of features.
+      Flag sets for an action_config.
     """
-    attrs = ctx.attr
-    is_clang = attrs.compiler == "clang"
+    flag_sets = _through_compiler(ctx, compiler_flags) if ctx.attr.link_with_compiler else _hermetic(ctx)
+    if ctx.attr.is_for_windows:
+        # Windows has none of MinGW's own DLLs.
+        flag_sets += flags_for([], ["-static"])
+    else:
+        flag_sets += flags_for([], ["-Wl,--build-id"])
 
-    # A C program should not come to need the C++ library. Other rule sets put their inputs after these flags.
-    flag_sets = flags_for(LINKS, ["-Wl,--as-needed"], **_IN_BAZELS_LINKS)
-    flag_sets += flags_for(LINKS, ["-Wl,--push-state,--as-needed"], **_IN_OTHER_LINKS)
-    if is_clang and not attrs.link_with_compiler:
-        # Unlike GCC, Clang looks for no library in the folder of a -B.
-        flag_sets += flags_for(LINKS, literal(["-L%s/lib" % _sysroot(ctx)]))
-
-    # `held-c++` and Clang's C++ mode add the library by themselves, and a C compiler must be given it.
-    static = ["-static-libgcc"] + ([] if is_clang else ["-static-libasan", "-static-libtsan", "-static-libubsan"])
-    flag_sets += flags_for(LINKS, static, STATIC_RUNTIMES)
-    flag_sets += flags_for(LINKS, ["-static-libstdc++"], STATIC_RUNTIMES, **_IN_BAZELS_LINKS)
-    when = {} if attrs.link_with_compiler and not is_clang else _IN_OTHER_LINKS
-    flag_sets += flags_for(LINKS, ["-l:lib%s.a" % attrs.cxx_library, "-lm"], STATIC_RUNTIMES, **when)
-    flag_sets += flags_for(LINKS, ["-l" + attrs.cxx_library, "-lm"], not_feature = STATIC_RUNTIMES, **when)
-    flag_sets += flags_for(LINKS, ["-Wl,--pop-state"], **_IN_OTHER_LINKS)
-    return [
-        # The machine that runs a program may lack a pinned compiler's shared libraries.
-        feature(STATIC_RUNTIMES, enabled = attrs.is_pinned),
-        feature("default_link_libraries", enabled = True, flag_sets = flag_sets),
-    ]
+        # A dynamic dependency may be there for its constructors alone.
+        flag_sets += flags_for([], ["-Wl,--no-as-needed", "-Wl,-z,relro,-z,now"], "default_link_flags")
+        flag_sets += static_library_choice(ctx)
+    return flag_sets + flags_for([], literal(ctx.attr.linkopts)) + switched_link_flags()

@@ -1,17 +1,22 @@
 """A repository with one cc_toolchain: it asks a compiler for its tools, headers and link-time files."""
 
-load(":compiler.bzl", "find_program", "include_directories", "subprograms")
+load(":compile_probe.bzl", "assembler_flags", "probe_compile")
+load(":compiler.bzl", "include_directories")
+load(":environment.bzl", "compiler_name", "default_options")
 load(":fingerprint.bzl", "write_fingerprint")
 load(":flags.bzl", "folder_of")
 load(":headers.bzl", "files_under", "write_module_map")
-load(":pinned.bzl", "PINNED", "install", "lto_files")
+load(":link_libraries.bzl", "STATIC_FOLDER")
+load(":pinned.bzl", "install", "lto_files")
 load(":run.bzl", "run")
+load(":runtime.bzl", "RUNTIME_FOLDER")
+load(":tool_paths.bzl", "find_tools", "installation")
 load(":tools.bzl", "write_tools")
 
 CPUS = ["aarch64", "x86_64"]
 
 TOOLCHAIN_ATTRS = {
-    "compiler": attr.string(default = "gcc", doc = "GCC or Clang, by absolute path or by its name on PATH."),
+    "compiler": attr.string(doc = "GCC or Clang, by absolute path or by its name on PATH. The default is $CC, or else gcc."),
     "compiler_files": attr.label(doc = "All the files that `compiler_label` needs to run."),
     "compiler_label": attr.label(doc = "GCC or Clang as a source file, in place of `compiler`."),
     "copts": attr.string_list(doc = "Flags for every compile."),
@@ -34,20 +39,16 @@ held_cc_toolchain(
 )
 """
 
-_BINUTILS = ["ar", "dwp", "nm", "objcopy", "objdump", "strip"]
-
 def _find_compiler(ctx):
     attrs = ctx.attr
     if attrs.lock:
-        if attrs.compiler != "gcc" or attrs.compiler_label or attrs.compiler_files or attrs.sysroot:
+        if attrs.compiler not in ["", "gcc"] or attrs.compiler_label or attrs.compiler_files or attrs.sysroot:
             fail("held.toolchain(): `lock` names the compiler and the sysroot, so it takes no other")
         return install(ctx)
-    if attrs.compiler_label:
-        compiler = ctx.path(attrs.compiler_label)
-    else:
-        compiler = ctx.path(attrs.compiler) if attrs.compiler.startswith("/") else ctx.which(attrs.compiler)
+    name = attrs.compiler_label or compiler_name(ctx)
+    compiler = ctx.path(name) if attrs.compiler_label or name.startswith("/") else ctx.which(name)
     if not compiler or not compiler.exists:
-        fail("held.toolchain(): cannot find the compiler %s" % (attrs.compiler_label or attrs.compiler))
+        fail("held.toolchain(): cannot find the compiler %s" % name)
     ctx.watch(compiler)
     return compiler
 
@@ -65,38 +66,17 @@ def _find_sysroot(ctx):
         fail("held.toolchain(): the sysroot %s has neither held.toml nor usr/include" % path)
     return sysroot
 
-def _pinned_tool_paths(compiler, is_clang):
-    names = {tool: tool for tool in _BINUTILS + ["ld", "llvm-cov", "llvm-profdata"]}
-    names |= {"cpp": compiler.basename, "gcc": compiler.basename, "gcov": "llvm-profdata" if is_clang else "gcov"}
-    return {tool: "%s/bin/%s" % (PINNED, name) for tool, name in names.items()}
-
-def _tool_paths(ctx, command, is_clang, triple):
-    compiler = command[0]
-    names = {tool: (["llvm-" + tool] if is_clang else []) + [triple + "-" + tool, tool] for tool in _BINUTILS}
-    names |= {"gcov": ["llvm-profdata"] if is_clang else [triple + "-gcov", "gcov"], "llvm-cov": ["llvm-cov"]}
-    found = {tool: find_program(ctx, command, candidates) for tool, candidates in names.items()}
-
-    # A path into a repository names this machine's output base, and would spoil every cache key.
-    paths = {}
-    for tool, path in (found | {"cpp": compiler, "gcc": compiler, "ld": compiler}).items():
-        if path and ctx.attr.compiler_label and str(path).startswith(_installation(compiler)):
-            paths[tool] = "bin/" + tool
-            ctx.symlink(path, paths[tool])
-        else:
-            paths[tool] = str(path or "/bin/false")
-    return paths
-
-def _installation(compiler):
-    return str(compiler.dirname.dirname) + "/"
-
 def _copy_sysroot(ctx, compiler, flags):
     ctx.report_progress("Copying the link-time files of %s" % compiler)
     held = ctx.path(ctx.attr.held)
     ctx.watch(held)
     options = ["--cc-flag=" + flag for flag in flags] + ["--library=" + name for name in ctx.attr.libraries]
     sources = run(ctx, [held, "sysroot", "--verbose", "--cc=%s" % compiler] + options + ["sysroot"]).stdout
-    for source in [] if ctx.attr.lock else sources.splitlines():
-        ctx.watch(source)
+    if not ctx.attr.lock:
+        # Programs load the machine's own libraries.
+        ctx.delete(RUNTIME_FOLDER)
+        for source in sources.splitlines():
+            ctx.watch(source)
 
 def _loader_reads_relr(ctx, sysroot):
     # Since 2.36, whose loader reads packed relocations, glibc defines a version to say so.
@@ -122,7 +102,7 @@ def _declared_folders(ctx, compiler, sysroot):
     if ctx.attr.compiler_label:
         label = ctx.attr.compiler_label
         relative = ("%s/%s" % (folder_of(label), label.name)).split("/")[:-2]
-        folders[_installation(compiler)] = "".join([part + "/" for part in relative])
+        folders[installation(compiler)] = "".join([part + "/" for part in relative])
     if sysroot.has_headers:
         folders["%s/" % sysroot.path] = "%s/" % folder_of(ctx.attr.sysroot)
     return folders
@@ -133,53 +113,99 @@ def _as_compiles_name_it(path, declared_folders):
             return relative + path.removeprefix(folder)
     return path
 
+def _of_the_machine(paths, declared_folders):
+    return [path for path in paths if _as_compiles_name_it(path, declared_folders).startswith("/")]
+
+def _check_target(ctx, compiler, triple):
+    if triple.split("-")[0] != ctx.attr.cpu:
+        fail("held.toolchain(): %s compiles for %s, not %s; set `cpu` to one of %s" % (compiler, triple, ctx.attr.cpu, CPUS))
+    if ("-w64-" in triple) != ctx.attr.is_for_windows:
+        fail("held.toolchain(): %s compiles for %s, so its name or `flags` must say so" % (compiler, triple))
+
+def _path_flags(ctx, compiler, flags, is_clang):
+    """A declared compiler must name its headers by relative paths. The machine's GCC may need its real path to find cc1."""
+    if is_clang or ctx.attr.lock:
+        return ["-no-canonical-prefixes"]
+    if ctx.attr.compiler_label:
+        return ["-no-canonical-prefixes"] + assembler_flags(ctx, [compiler] + flags)
+    return assembler_flags(ctx, [compiler] + flags)
+
+def _header_folders(ctx, command, commands_by_language, is_clang):
+    folders = []
+    for language, with_options in commands_by_language.items():
+        folders += include_directories(ctx, with_options, language)
+    if is_clang:
+        # Clang takes its sanitizers' ignore lists for headers.
+        folders.append(run(ctx, command + ["-print-resource-dir"]).stdout.strip() + "/share")
+
+        # A target may choose the other C++ library.
+        if not ctx.attr.lock:
+            folders += include_directories(ctx, command + ["-stdlib=libc++"], "c++")
+    return [folder for folder in depset(folders).to_list() if folder.startswith("/") and ctx.path(folder).is_dir]
+
+def _write_fingerprint(ctx, commands_by_language, tools, declared, headers, folders):
+    commands = []
+    files = []
+    for language, command in ({} if ctx.attr.lock else commands_by_language).items():
+        probe = probe_compile(ctx, command, language)
+        commands += probe.commands
+        files += probe.files
+    for folder, relative in (declared | {str(ctx.path(".")): "."}).items():
+        commands = [command.replace(folder, relative) for command in commands]
+    programs = _of_the_machine([path for path in tools.values() if path], declared)
+    write_fingerprint(ctx, "fingerprint.txt", commands, programs, _of_the_machine(files, declared), headers, _of_the_machine(folders, declared))
+
+def _cxx_library(ctx, command):
+    is_llvms = [folder for folder in include_directories(ctx, command, "c++") if folder.endswith("/c++/v1")]
+    return "c++" if is_llvms else "stdc++"
+
 def _toolchain_repository_impl(ctx):
     attrs = ctx.attr
     compiler = _find_compiler(ctx)
     sysroot = _find_sysroot(ctx)
     flags = attrs.flags + (["--sysroot=%s" % sysroot.path] if sysroot.has_headers else [])
-    command = [compiler, "-no-canonical-prefixes"] + flags
-
-    triple = run(ctx, command + ["-dumpmachine"]).stdout.strip()
-    if triple.split("-")[0] != attrs.cpu:
-        fail("held.toolchain(): %s compiles for %s, not %s; set `cpu` to one of %s" % (compiler, triple, attrs.cpu, CPUS))
-    if ("-w64-" in triple) != attrs.is_for_windows:
-        fail("held.toolchain(): %s compiles for %s, so its name or `flags` must say so" % (compiler, triple))
-    is_clang = "__clang__" in run(ctx, command + ["-E", "-dM", "-x", "c", "/dev/null"]).stdout
-    if not sysroot.has_config and not attrs.link_with_compiler:
+    triple = run(ctx, [compiler] + flags + ["-dumpmachine"]).stdout.strip()
+    _check_target(ctx, compiler, triple)
+    is_clang = "__clang__" in run(ctx, [compiler] + flags + ["-E", "-dM", "-x", "c", "/dev/null"]).stdout
+    path_flags = _path_flags(ctx, compiler, flags, is_clang)
+    command = [compiler] + path_flags + flags
+    if attrs.lock or not (sysroot.has_config or attrs.link_with_compiler):
         _copy_sysroot(ctx, compiler, flags)
-    tool_paths = _pinned_tool_paths(compiler, is_clang) if attrs.lock else _tool_paths(ctx, command, is_clang, triple)
+    tools = find_tools(ctx, command, is_clang, triple)
 
-    # Clang takes its sanitizers' ignore lists for headers.
-    shared = [run(ctx, command + ["-print-resource-dir"]).stdout.strip() + "/share"] if is_clang else []
-    folders = include_directories(ctx, command, "c") + include_directories(ctx, command, "c++") + shared
-    folders = [folder for folder in depset(folders).to_list() if ctx.path(folder).is_dir]
+    options = default_options(ctx)
+    commands_by_language = {
+        "c": command + options["copts"] + options["conlyopts"],
+        "c++": command + options["copts"] + options["cxxopts"],
+    }
+    folders = _header_folders(ctx, command, commands_by_language, is_clang)
     declared = _declared_folders(ctx, compiler, sysroot)
     headers = [_as_compiles_name_it(path, declared) for path in files_under(ctx, folders)]
-    programs = [str(path) for path in [compiler] + subprograms(ctx, command)] + tool_paths.values()
-    of_host = lambda paths: [path for path in paths if _as_compiles_name_it(path, declared).startswith("/")]
-    if attrs.lock and of_host(headers):
-        fail("held.toolchain(): the compiler of %s finds %s on this machine; give it a --sysroot" % (attrs.lock, of_host(headers)[0]))
-    write_fingerprint(ctx, "fingerprint.txt", of_host(programs), of_host(headers), of_host(folders))
+    headers_of_machine = _of_the_machine(headers, declared)
+    if attrs.lock and headers_of_machine:
+        fail("held.toolchain(): the compiler of %s finds %s on this machine; give it a --sysroot" % (attrs.lock, headers_of_machine[0]))
+    _write_fingerprint(ctx, commands_by_language, tools, declared, headers_of_machine, folders)
     if is_clang:
         write_module_map(ctx, "module.modulemap", headers)
-    if attrs.lock:
-        write_tools(ctx, is_clang)
     ctx.file("empty.cc", executable = False)
+    cxx_library = _cxx_library(ctx, commands_by_language["c++"])
+    ctx.file("%s/lib%s.so" % (STATIC_FOLDER, cxx_library), "INPUT(-l:lib%s.a)\n" % cxx_library, executable = False)
 
-    arguments = {name: getattr(attrs, name) for name in ["copts", "cpu", "cxxopts", "flags", "is_for_windows", "link_with_compiler", "linkopts"]}
+    arguments = options | {name: getattr(attrs, name) for name in ["cpu", "flags", "is_for_windows", "link_with_compiler"]}
     written = [] if attrs.lock else folders + [str(ctx.path(folder).realpath) for folder in folders]
     arguments |= {
         "compiler": "clang" if is_clang else "gcc",
-        "cxx_library": "c++" if [folder for folder in folders if folder.endswith("/c++/v1")] else "stdc++",
+        "cxx_library": cxx_library,
         "held": str(attrs.held),
         "include_directories": depset(written).to_list(),
         "is_pinned": bool(attrs.lock),
         "loader_reads_relr": _loader_reads_relr(ctx, sysroot),
         "lto_files": lto_files(ctx) if attrs.lock and not attrs.link_with_compiler and not attrs.is_for_windows else [],
+        "missing_tools": [tool for tool, path in tools.items() if not path],
+        "path_flags": path_flags,
         "sysroot_has_headers": sysroot.has_headers,
         "sysroot_include_directories": _folders_made_absolute(ctx, command, sysroot.path) if sysroot.has_headers else [],
-        "tool_paths": tool_paths,
+        "tool_paths": {tool: path or "/bin/false" for tool, path in tools.items()},
     }
     labels = {name: getattr(attrs, name) for name in ["compiler_files", "compiler_label", "sysroot"]}
     arguments |= {name: str(label) for name, label in labels.items() if label}

@@ -1,0 +1,5 @@
+int sign(int number);
+
+inline int twice(int number) {
+  return 2 * number;
+}

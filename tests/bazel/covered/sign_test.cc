@@ -1,0 +1,3 @@
+#include "covered/sign.h"
+
+int main() { return sign(1) + sign(2) + sign(3) != 3; }

@@ -1,0 +1,3 @@
+export module words:letters;
+
+export int letters = LETTERS;

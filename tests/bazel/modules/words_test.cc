@@ -1,0 +1,3 @@
+import words;
+
+int main() { return length() != 4; }

@@ -1,0 +1,3 @@
+int check(void);
+
+int main(void) { return check(); }

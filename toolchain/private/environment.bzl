@@ -1,0 +1,50 @@
+"""The variables by which a team configures rules_cc's own toolchain. They go on working for the machine's compiler."""
+
+_LISTS = {
+    "conlyopts": "BAZEL_CONLYOPTS",
+    "copts": "BAZEL_COPTS",
+    "cxxopts": "BAZEL_CXXOPTS",
+    "link_libraries": "BAZEL_LINKLIBS",
+    "linkopts": "BAZEL_LINKOPTS",
+}
+
+def host_cpu(ctx):
+    """The machine's processor, as @platforms names it."""
+    return {"amd64": "x86_64", "arm64": "aarch64"}.get(ctx.os.arch, ctx.os.arch)
+
+def _is_native(ctx):
+    return not ctx.attr.lock and not ctx.attr.is_for_windows and ctx.attr.cpu == host_cpu(ctx)
+
+def compiler_name(ctx):
+    """The name or the path of a toolchain_repository's compiler."""
+    if ctx.attr.compiler:
+        return ctx.attr.compiler
+    return (ctx.getenv("CC", "").strip() if _is_native(ctx) else "") or "gcc"
+
+def _split(text):
+    """Colons part the flags, and a % makes the next character plain."""
+    flags = [""]
+    is_escaped = False
+    for character in text.elems():
+        if is_escaped or character not in "%:":
+            flags[-1] += character
+        elif character == ":":
+            flags.append("")
+        is_escaped = character == "%" and not is_escaped
+    return [flag for flag in flags if flag]
+
+def default_options(ctx):
+    """The flags for every target.
+
+    Args:
+      ctx: the context of a toolchain_repository.
+
+    Returns:
+      By the configuration's attribute, those of `held.toolchain()` and then those of the variables.
+    """
+    options = {}
+    for name, variable in _LISTS.items():
+        options[name] = list(getattr(ctx.attr, name, []))
+        if _is_native(ctx):
+            options[name] += _split(ctx.getenv(variable, ""))
+    return options

@@ -1,0 +1,95 @@
+"""The C++ library and the other run-time libraries of a link.
+
+A process must have one unwinder, or glibc's own copy aborts a thread that exits. So libgcc_s is always shared.
+It should have one C++ library too, which keeps the state of exceptions and streams, so that is shared by default.
+"""
+
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
+load(":flags.bzl", "FINAL_LINKS", "IN_BAZELS_LINKS", "IN_OTHER_LINKS", "LINKS", "flags_for", "folder_of", "for_held", "literal")
+
+# Its one file has the name of the shared C++ library, and stands for the archive.
+STATIC_FOLDER = "static"
+
+_STATIC_RUNTIMES = "static_runtime_libraries"
+_DEFAULT_LIBRARIES = "default_link_libs"
+_GCC_STATIC_SANITIZERS = ["-static-libasan", "-static-liblsan", "-static-libtsan", "-static-libubsan"]
+
+def sysroot_folder(ctx):
+    """The sysroot of links, from the execution root."""
+    return folder_of(ctx.label) + "/sysroot" if ctx.attr.is_sysroot_copied else folder_of(ctx.attr.sysroot.label)
+
+def static_library_choice(ctx):
+    """Makes every request for the C++ library find its archive, also one in a target's `linkopts`.
+
+    Args:
+      ctx: the context of the toolchain's configuration.
+
+    Returns:
+      Flag sets for the start of a link.
+    """
+    flags = literal(["-L%s/%s" % (folder_of(ctx.label), STATIC_FOLDER)])
+    if ctx.attr.compiler != "clang":
+        flags += _GCC_STATIC_SANITIZERS
+    flag_sets = flags_for([], flags, _STATIC_RUNTIMES)
+    if ctx.attr.is_pinned:
+        # Other rule sets give their programs no runfiles of the toolchain's, and run some while they build.
+        flag_sets += flags_for([], flags, not_feature = _STATIC_RUNTIMES, **IN_OTHER_LINKS)
+    return flag_sets
+
+def _run_paths(ctx):
+    if not ctx.files.runtime:
+        return []
+    flag_sets = flags_for(FINAL_LINKS, for_held("--runfiles-origin=%{output_execpath}"), **IN_BAZELS_LINKS)
+    for library in ctx.files.runtime:
+        flags = literal(for_held("--runfiles-library=" + library.short_path.removeprefix("../")))
+
+        # A program that is to run anywhere takes the machine's unwinder.
+        unless = _STATIC_RUNTIMES if library.basename.startswith("libgcc_s.") else None
+        flag_sets += flags_for(FINAL_LINKS, flags, not_feature = unless, **IN_BAZELS_LINKS)
+    return flag_sets
+
+def _default_libraries(ctx):
+    attrs = ctx.attr
+    libraries = literal(attrs.link_libraries) or ["-l" + attrs.cxx_library, "-lm"]
+
+    # `held-c++` and Clang's C++ mode add the C++ library by themselves, and a C compiler must be given it.
+    is_added_by_driver = attrs.compiler == "clang" or not attrs.link_with_compiler
+    if attrs.link_libraries or not is_added_by_driver:
+        flag_sets = flags_for(LINKS, libraries, _DEFAULT_LIBRARIES)
+    else:
+        flag_sets = flags_for(LINKS, libraries, _DEFAULT_LIBRARIES, **IN_OTHER_LINKS)
+    if is_added_by_driver:
+        unless = None if attrs.link_libraries else _DEFAULT_LIBRARIES
+        flag_sets += flags_for(LINKS, ["-nostdlib++"], not_feature = unless, **IN_BAZELS_LINKS)
+
+    # The machine's libgcc_s may lack a newer compiler's arithmetic. The archive has that, and no unwinder.
+    flag_sets += flags_for(LINKS, ["-lgcc"], _STATIC_RUNTIMES)
+    if attrs.is_pinned:
+        # `held-c++` adds these parts of an older glibc by itself.
+        when = {} if attrs.link_with_compiler else IN_OTHER_LINKS
+        flag_sets += flags_for(LINKS, ["-Wl,--push-state,--no-as-needed", "-lpthread", "-Wl,--pop-state", "-ldl", "-lrt"], **when)
+    return flag_sets
+
+def library_features(ctx):
+    """The features that end a link.
+
+    Args:
+      ctx: the context of the toolchain's configuration.
+
+    Returns:
+      A list of features.
+    """
+
+    # A C program should not come to need the C++ library. Other rule sets put their inputs after these flags.
+    flag_sets = flags_for(LINKS, ["-Wl,--as-needed"], **IN_BAZELS_LINKS)
+    flag_sets += flags_for(LINKS, ["-Wl,--push-state,--as-needed"], **IN_OTHER_LINKS)
+    if ctx.attr.compiler == "clang" and not ctx.attr.link_with_compiler:
+        # Unlike GCC, Clang looks for no library in the folder of a -B.
+        flag_sets += flags_for(LINKS, literal(["-L%s/lib" % sysroot_folder(ctx)]))
+    flag_sets += _default_libraries(ctx)
+    flag_sets += flags_for(LINKS, ["-Wl,--pop-state"], **IN_OTHER_LINKS)
+    return [
+        feature(_STATIC_RUNTIMES),
+        feature(_DEFAULT_LIBRARIES, enabled = True),
+        feature("toolchain_libraries", enabled = True, flag_sets = flag_sets + _run_paths(ctx)),
+    ]

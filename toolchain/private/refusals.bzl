@@ -1,0 +1,36 @@
+"""The features that a toolchain cannot offer. Bazel ignores a feature that it does not know, so each is made to fail.
+
+Two enabled features may not provide the same symbol, and Bazel's error quotes the symbol. Here the symbol is the reason.
+"""
+
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
+
+_NEED_CLANG = ["cfi", "cpp_modules", "msan", "serialized_diagnostics_file", "thin_lto"]
+
+def _reasons(attrs):
+    reasons = {
+        "libtool": "is for macOS",
+        "static_link_cpp_runtimes": "is called static_runtime_libraries here",
+    }
+    if attrs.compiler != "clang":
+        for name in _NEED_CLANG:
+            reasons[name] = "needs Clang, and this toolchain's compiler is GCC"
+    for tool, name in {"clang-scan-deps": "cpp_modules", "gcov": "coverage", "llvm-cov": "coverage", "llvm-profdata": "coverage"}.items():
+        if tool in attrs.missing_tools:
+            reasons[name] = "needs %s, which is not installed with the compiler" % tool
+    return reasons
+
+def with_refusals(ctx, features):
+    """Puts a refusal in the place of each feature that this toolchain lacks.
+
+    Args:
+      ctx: the context of the toolchain's configuration.
+      features: all that some toolchain has.
+
+    Returns:
+      A list of features.
+    """
+    messages = {name: "<the feature %s %s>" % (name, reason) for name, reason in _reasons(ctx.attr).items()}
+    kept = [found for found in features if found.name not in messages]
+    refused = [feature(name, provides = [message]) for name, message in messages.items()]
+    return kept + refused + [feature("held_refusals", enabled = True, provides = messages.values())]

@@ -33,16 +33,9 @@ def without_compiler() -> list[str]:
     """conda-forge's shell on the glibc of another distribution."""
     prefix = TOOLS / "small-system"
     if not (prefix / "bin/bash").exists():
-        run(
-            "micromamba",
-            "create",
-            "--quiet",
-            "--yes",
-            "--prefix",
-            prefix,
-            "--channel=conda-forge",
-            *SMALL_SYSTEM,
-        )
+        micromamba = run(ROOT / "toolchain/install-micromamba").strip()
+        channel = ["--override-channels", "--channel=conda-forge"]
+        run(micromamba, "create", "--quiet", "--yes", "--prefix", prefix, *channel, *SMALL_SYSTEM)
     settings = scratch()
     for name in ["passwd", "group", "hosts"]:
         shutil.copy(f"/etc/{name}", settings)

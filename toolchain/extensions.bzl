@@ -92,7 +92,7 @@ held = module_extension(
     _held_impl,
     arch_dependent = True,
     tag_classes = {
-        "linker": tag_class(LINKER_ATTRS, doc = "Where held comes from. Without this tag, cargo builds it."),
+        "linker": tag_class(LINKER_ATTRS, doc = "Where held comes from. Without this tag, a released module downloads it, and cargo builds a checkout's."),
         "toolchain": tag_class(TOOLCHAIN_ATTRS | {
             "name": attr.string(default = "host", doc = "Tells several toolchains apart."),
             "target_settings": attr.label_list(doc = "Use this toolchain only if these all match."),

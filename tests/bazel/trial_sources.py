@@ -27,6 +27,7 @@ class Sources(DistributionCase):
         commit = run("git", "rev-parse", "HEAD", cwd=repository()).strip()
         url = repository().as_uri()
         project = Project(f'git_override(module_name = "held", remote = "{url}", commit = "{commit}")')
+        self.addCleanup(project.stop)
         # Much of a build runs on one core.
         with ThreadPoolExecutor() as pool:
             released = pool.submit(static_held)

@@ -3,6 +3,7 @@
 load("@bazel_tools//tools/build_defs/repo:cache.bzl", "get_default_canonical_id")
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "get_auth")
 load(":download.bzl", "AUTH_ATTRS")
+load(":environment.bzl", "host_cpu")
 load(":run.bzl", "run")
 
 LINKER_ATTRS = AUTH_ATTRS | {
@@ -28,32 +29,45 @@ def _build(ctx):
     run(ctx, arguments, environment = environment, timeout = 3600)
     ctx.delete("scratch")
 
-def _download(ctx):
-    if not ctx.attr.sha256:
-        fail("held.linker(urls) needs a sha256")
+def _download(ctx, urls, sha256):
     ctx.download_and_extract(
-        ctx.attr.urls,
+        urls,
         output = "scratch",
-        sha256 = ctx.attr.sha256,
-        auth = get_auth(ctx, ctx.attr.urls),
+        sha256 = sha256,
+        auth = get_auth(ctx, urls),
         # Otherwise a new address with the old digest would silently give the old held, from Bazel's cache.
-        canonical_id = get_default_canonical_id(ctx, ctx.attr.urls),
+        canonical_id = get_default_canonical_id(ctx, urls),
     )
     programs = [folder.get_child("bin", "held") for folder in ctx.path("scratch").readdir()]
     if len(programs) != 1 or not programs[0].exists:
-        fail("%s is not a release archive of held: it has no held-VERSION/bin/held" % ctx.attr.urls[0])
+        fail("%s is not a release archive of held: it has no held-VERSION/bin/held" % urls[0])
     run(ctx, ["mv", programs[0], "held"])
     ctx.delete("scratch")
+
+def _download_or_build(ctx):
+    """A released module names an archive for each host. A checkout names none."""
+    archives = json.decode(ctx.read(Label(":host_archives.json")))
+    host = "%s-%s" % (host_cpu(ctx), ctx.os.name)
+    if host in archives and not ctx.attr.dynamic:
+        _download(ctx, [archives[host]["url"]], archives[host]["sha256"])
+    elif ctx.which("cargo"):
+        _build(ctx)
+    else:
+        wanted = "dynamic held, which link_with_compiler needs" if ctx.attr.dynamic else "held for " + host
+        fail("This module names no archive of a %s, and cargo is not on PATH to build one. " % wanted +
+             "Install Rust, or name a held with held.linker(): see docs/install.md.")
 
 def _linker_repository_impl(ctx):
     if ctx.attr.label and ctx.attr.urls:
         fail("held.linker() takes a label or urls, not both")
+    if bool(ctx.attr.urls) != bool(ctx.attr.sha256):
+        fail("held.linker(urls) needs a sha256, and a sha256 needs urls")
     if ctx.attr.label:
         ctx.symlink(ctx.attr.label, "held")
     elif ctx.attr.urls:
-        _download(ctx)
+        _download(ctx, ctx.attr.urls, ctx.attr.sha256)
     else:
-        _build(ctx)
+        _download_or_build(ctx)
     for name in _OTHER_NAMES:
         ctx.symlink("held", name)
     ctx.file("BUILD.bazel", "exports_files(%r)\n" % (["held"] + _OTHER_NAMES))

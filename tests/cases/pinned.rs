@@ -209,3 +209,62 @@ fn a_file_with_holes_is_unpacked_whole_or_refused() {
         install(t, &lock(&[archive(t, "pax.tar")]), "pax").fails().says("holes is a sparse file");
     });
 }
+
+#[test]
+fn a_launcher_hands_on_only_harmless_variables() {
+    x86_64(|t| {
+        prepare(t);
+        t.write("tree/bin/my-gcc", "#!/bin/sh\nexport");
+        t.sh("chmod +x tree/bin/my-gcc; tar -cf all.tar -C tree .");
+        install(t, &lock(&[archive(t, "all.tar")]), "out").succeeds();
+        let steering = "CPATH=mine COMPILER_PATH=mine LD_LIBRARY_PATH=mine NOT_YET_INVENTED=mine";
+        t.sh(&format!("{steering} TMPDIR=scratch out/bin/gcc")).says("scratch").omits("mine");
+    });
+}
+
+#[test]
+fn the_folder_of_libraries_is_searched_and_its_libcxx_is_completed() {
+    x86_64(|t| {
+        prepare(t);
+        t.sh("mkdir -p z/lib z/bin; echo library >z/lib/libc++.a; touch z/lib/libc++abi.a z/bin/tool
+              tar -cf z.tar -C z .");
+        let mut lock = lock(&[archive(t, "all.tar"), archive(t, "z.tar")]);
+        lock["format"] = 2.into();
+        lock["archives"][1]["folder"] = "more".into();
+        lock["libraries"] = "more".into();
+        lock["exclude"] = json!(["more/*"]);
+        install(t, &lock, "out").fails().says("none of its archives has a file for more");
+        lock["include"] = json!(["more/lib/*"]);
+        install(t, &lock, "out").succeeds();
+        t.sh("out/bin/gcc").says("-Lout/packages/more/lib -idirafterout/packages/more/include");
+        assert!(!t.path("out/packages/more/bin").exists());
+        t.text("out/packages/more/lib/libc++.a").says("libc++-without-abi.a libc++abi.a");
+        assert_eq!(t.text("out/packages/more/lib/libc++-without-abi.a"), "library\n");
+    });
+}
+
+/// It solves nothing, and has three versions of every package but zlob.
+const MICROMAMBA_WITH_FEW_VERSIONS: &str = r#"#!/bin/sh
+[ "$1" = search ] || exit 1
+case "$*" in
+  *=99 | *zlob) echo '{"result": {"pkgs": []}}' ;;
+  *) echo '{"result": {"pkgs": [{"version": "10.1"}, {"version": "9.5"}, {"version": "10.1"}, {"version": "2"}]}}' ;;
+esac"#;
+
+#[test]
+fn a_version_that_does_not_exist_gets_a_list_of_those_that_do() {
+    x86_64(|t| {
+        t.write("bin/micromamba", MICROMAMBA_WITH_FEW_VERSIONS);
+        t.sh("chmod +x bin/*");
+        for (flags, message) in [
+            ("--compiler-version 99", "versions of gxx_impl_linux-64 are 2, 9.5, 10.1\n"),
+            ("--compiler clang --compiler-version 99", "versions of clang are 2, 9.5, 10.1\n"),
+            ("--glibc 99", "versions of sysroot_linux-64 are 2, 9.5, 10.1\n"),
+            ("--package llvm-tools=99", "versions of llvm-tools are 2, 9.5, 10.1\n"),
+            ("--package llvm-tools-zlob", "has no package llvm-tools-zlob for linux-64"),
+            ("--stdlib libc++", "--stdlib libc++ needs --compiler clang"),
+        ] {
+            t.sh(&format!("! PATH=bin $HELD lock {flags} 2>&1")).says(message);
+        }
+    });
+}

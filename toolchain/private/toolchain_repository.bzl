@@ -187,6 +187,8 @@ def _toolchain_repository_impl(ctx):
     _write_fingerprint(ctx, commands_by_language, tools, declared, headers_of_machine, folders)
     if is_clang:
         write_module_map(ctx, "module.modulemap", headers)
+    if attrs.lock:
+        write_tools(ctx, is_clang)
     ctx.file("empty.cc", executable = False)
     cxx_library = _cxx_library(ctx, commands_by_language["c++"])
     ctx.file("%s/lib%s.so" % (STATIC_FOLDER, cxx_library), "INPUT(-l:lib%s.a)\n" % cxx_library, executable = False)

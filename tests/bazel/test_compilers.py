@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from checks import ToolchainCase
-from harness import Project, attempt, dynamic_held, run, scratch
+from checks import LLVM_COVERAGE, ToolchainCase
+from harness import Project, dynamic_held, run, scratch
 
 PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
 ADDON = "--@bazel_tools//tools/cpp:link_extra_libs=@held//toolchain:addon"
@@ -28,34 +28,16 @@ class Compilers(ToolchainCase):
 
     def test_clang_by_path(self) -> None:
         self.use(f'compiler = "{shutil.which("clang-19")}"')
-        self.project.bazel("test", "//kinds/...", "//kinds:asan", "//:greeting_test")
+        self.project.bazel("test", "//kinds/...", "//:greeting_test")
         self.assert_by("greeting_test", "clang version 19", "Linker: held")
-        result = attempt("setarch", "--addr-no-randomize", self.project.output("kinds/asan"))
-        self.assertIn("heap-buffer-overflow", result.stderr)
+        self.assert_sanitizers_fail("asan", "lsan", "msan", "ubsan")
+        self.assert_covers_lines()
+        self.assert_covers_lines(*LLVM_COVERAGE)
+        self.assert_builds_modules()
         self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn(b"called_a", self.project.output("kinds/twins.dwp").read_bytes())
         self.assert_serves_other_rule_sets()
         self.assert_checks_headers(is_clang=True)
-
-    def test_a_change_to_the_machines_compiler_compiles_again(self) -> None:
-        machine = scratch()
-        (machine / "include").mkdir()
-        (machine / "include/settings.h").write_text("")
-        for name, flags in [
-            ("gcc", f"-B{machine} -isystem {machine}/include -include settings.h"),
-            ("as", ""),
-        ]:
-            (machine / name).write_text(f'#!/bin/sh\nexec /usr/bin/{name} {flags} "$@"\n')
-            (machine / name).chmod(0o755)
-        self.use(f'compiler = "{machine}/gcc"')
-        build = ["build", f"--disk_cache={scratch()}", "//rule_sets:answer"]
-        self.project.bazel(*build)
-        for name in ["gcc", "as", "include/settings.h", "include/new.h"]:
-            with (machine / name).open("a") as file:
-                file.write("\n")
-            actions = self.project.bazel(*build).actions
-            runners = [action.runner for action in actions if action.mnemonic == "CppCompile"]
-            self.assertEqual(["sandbox" in runner for runner in runners], [True], name)
 
     def test_a_sysroot_by_label_with_debians_gcc(self) -> None:
         root = self.project.folder / "native"

@@ -1,12 +1,13 @@
 """The toolchain's features and rules, and what an edit does and does not rebuild."""
 
 import json
+import os
 import shutil
 import tomllib
 from pathlib import Path
 
 from checks import ToolchainCase
-from harness import Project, attempt, run, sha256
+from harness import Project, run, sha256
 
 
 class Features(ToolchainCase):
@@ -93,19 +94,41 @@ class Features(ToolchainCase):
     def test_headers_are_checked(self) -> None:
         self.assert_checks_headers(is_clang=False)
 
-    def test_each_sanitizer_finds_its_fault(self) -> None:
-        faults = {"asan": "heap-buffer-overflow", "tsan": "data race", "ubsan": "signed integer overflow"}
-        self.project.bazel("build", *[f"//kinds:{name}" for name in faults])
-        for name, fault in faults.items():
-            # GCC 12's runtimes cannot cope with as many random address bits as newer kernels use.
-            result = attempt("setarch", "--addr-no-randomize", self.project.output(f"kinds/{name}"))
-            self.assertIn(fault, result.stderr)
+    def test_each_sanitizer_fails_at_its_fault(self) -> None:
+        self.assert_sanitizers_fail("asan", "lsan", "tsan", "ubsan")
 
-    def test_coverage_counts_are_written(self) -> None:
-        self.project.bazel("build", "--collect_code_coverage", "--instrumentation_filter=//", "//kinds:twins")
-        counts = self.project.home / "counts"
-        run("env", f"GCOV_PREFIX={counts}", self.project.output("kinds/twins"))
-        self.assertEqual([path.name for path in counts.rglob("*.gcda")], ["twins.pic.gcda"])
+    def test_a_feature_that_gcc_lacks_is_refused_by_name(self) -> None:
+        self.assertIn("the feature msan needs Clang", self.project.fails("build", "//kinds:msan"))
+
+    def test_coverage_counts_each_line(self) -> None:
+        self.assert_covers_lines()
+
+    def test_a_process_has_one_runtime(self) -> None:
+        self.assert_has_one_runtime()
+
+    def test_a_genrule_gets_the_tools(self) -> None:
+        self.project.bazel("build", "//kinds:by_make_variables")
+        self.assertLess({"answer", "main"}, self.symbols("kinds/by_make_variables.o").keys())
+
+    def test_a_static_library_may_not_define_a_name_twice(self) -> None:
+        # Bazel 7 has the rule built in, and the stand-in for rules_cc lacks it.
+        load = 'load("@rules_cc//cc:cc_static_library.bzl", "cc_static_library")\n'
+        self.project.write(
+            "archives/BUILD.bazel",
+            (load if "HELD_TEST_BAZEL" in os.environ else "")
+            + 'cc_static_library(name = "once", deps = ["//kinds:answer", "//kinds:main"])\n'
+            + 'cc_static_library(name = "twice", deps = ["//kinds:answer", "//kinds:wrong"])\n',
+        )
+        flags = ["--experimental_cc_static_library", "--nocheck_visibility"]
+        self.project.bazel("build", *flags, "//archives:once")
+        self.assertIn(">>> answer is in ", self.project.fails("build", *flags, "//archives:twice"))
+
+    def test_the_variables_of_rules_cc_still_apply(self) -> None:
+        variables = ['BAZEL_CONLYOPTS=-O1:-DNAME="a%:b"', "BAZEL_LINKLIBS=-l%:libstdc++.a:-lm"]
+        flags = [f"--repo_env={variable}" for variable in variables]
+        self.assertIn('-DNAME="a:b"', self.project.attempt("aquery", *flags, "//kinds:answer").stdout)
+        self.project.bazel("test", *flags, "//:greeting_test", "--dynamic_mode=off")
+        self.assertNotIn("libstdc++", run("readelf", "--dynamic", self.project.output("greeting_test")))
 
     def test_fission_gives_an_index_and_no_absolute_path(self) -> None:
         self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins", "//kinds:twins.stripped")

@@ -1,7 +1,9 @@
 """Toolchains from a lock file: they take nothing from the machine, so different machines share one cache."""
 
 import json
+import os
 import shutil
+import signal
 import unittest
 from pathlib import Path
 
@@ -24,6 +26,10 @@ BUILD = [
 ]
 # From docs/pinned.md.
 SHARED_CACHE = ["--incompatible_strict_action_env"]
+# From docs/bazel.md. Bazel 9 needs no flag.
+RUNTIME_IN_RUNFILES = ["--@bazel_tools//tools/cpp:link_extra_libs=@held//toolchain:runtime"]
+if "HELD_TEST_BAZEL" in os.environ:
+    RUNTIME_IN_RUNFILES = []
 
 
 class Fleet(unittest.TestCase):
@@ -74,9 +80,16 @@ class Pinned(ToolchainCase):
         cls.project = Project().use_static_held()
         cls.addClassCleanup(cls.project.stop)
 
-    def assert_finds_a_fault(self) -> None:
-        result = attempt("setarch", "--addr-no-randomize", self.project.output("kinds/asan"))
-        self.assertIn("heap-buffer-overflow", result.stderr)
+    def assert_brings_its_runtime(self) -> None:
+        for path in self.assert_has_one_runtime():
+            self.assertIn("held_cc_host/sysroot/runtime/", path)
+        self.project.bazel("build", *RUNTIME_IN_RUNFILES, "//runtime:tool")
+        folder = scratch()
+        tool = self.project.output("runtime/tool")
+        run("cp", "--recursive", "--dereference", tool, f"{tool}.runfiles", folder)
+        for program in [folder / "tool", folder / "tool.runfiles/_main/runtime/tool"]:
+            self.assertRegex(run("ldd", program), f"libstdc...so.6 => {folder}")
+            self.assertEqual(run(program), "2 destroyed\n")
 
     def assert_lto_runs_on_the_bare_worker(self, feature: str, *targets: str) -> None:
         build = ["-c", "opt", f"--features={feature}", "//kinds:static", "//kinds:shared_library", *targets]
@@ -103,8 +116,10 @@ class Pinned(ToolchainCase):
 
     def test_gcc(self) -> None:
         self.project.use_lock(pin(*GCC))
-        self.project.bazel("test", "//:hello_reproduces", "//kinds:replaces_new", "//kinds:asan")
-        self.assert_finds_a_fault()
+        self.project.bazel("test", "//:hello_reproduces", "//kinds:replaces_new")
+        self.assert_brings_its_runtime()
+        self.assert_sanitizers_fail("asan", "ubsan")
+        self.assert_covers_lines()
         self.assert_serves_other_rule_sets()
         messages = self.project.fails("build", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn("no archive of the toolchain's lock file has dwp", messages)
@@ -127,8 +142,13 @@ class Pinned(ToolchainCase):
 
     def test_clang(self) -> None:
         self.project.use_lock(pin(*CLANG))
-        self.project.bazel("test", "//:greeting_test", "//kinds:asan")
-        self.assert_finds_a_fault()
+        self.assert_brings_its_runtime()
+        self.assert_sanitizers_fail("asan", "msan")
+        self.project.bazel("run", "--features=lto", "//kinds:wrong_type")
+        self.project.bazel("test", "--features=cfi", "//:greeting_test", "//kinds:wrong_type")
+        self.assertEqual(attempt(self.project.output("kinds/wrong_type")).returncode, -signal.SIGILL)
+        self.assert_covers_lines()
+        self.assert_builds_modules()
         self.assert_serves_other_rule_sets()
         self.assert_checks_headers(is_clang=True)
         build = ["-c", "dbg", "--fission=yes", "//:hello.stripped", "//:hello.dwp"]

@@ -1,7 +1,7 @@
 """The flags of a compile. Bazel's built-in features leave out the actions of C++20 modules, so these take their place."""
 
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
-load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature", "feature_set")
 load(":flags.bzl", "COMPILES", "CXX_COMPILES", "MODULE_CODEGEN", "MODULE_COMPILE", "MODULE_SCAN", "PREPROCESSES", "flags_for", "flags_for_each", "flags_with", "literal")
 
 _SECTIONS = ["-ffunction-sections", "-fdata-sections"]
@@ -39,12 +39,14 @@ def default_compile_flags(ctx):
     return _enabled("default_compile_flags", flag_sets)
 
 def _toolchain_compile_flags(ctx):
-    flag_sets = flags_for(PREPROCESSES, literal(ctx.attr.copts))
-    flag_sets += flags_for([ACTION_NAMES.c_compile], literal(ctx.attr.conlyopts))
-    flag_sets += flags_for(CXX_COMPILES, literal(ctx.attr.cxxopts), not_feature = "parse_headers_as_c")
+    """The `copts` of `held.toolchain()` come after the sanitizers' flags, so that they can adjust those."""
+    cxxopts = literal(ctx.attr.cxxopts)
     not_headers = [action for action in CXX_COMPILES if action != ACTION_NAMES.cpp_header_parsing]
-    flag_sets += flags_for(not_headers, literal(ctx.attr.cxxopts), "parse_headers_as_c")
-    return _enabled("toolchain_compile_flags", flag_sets)
+    flag_sets = flags_for(COMPILES, literal(ctx.attr.copts))
+    flag_sets += flags_for([ACTION_NAMES.c_compile], literal(ctx.attr.conlyopts))
+    flag_sets += flags_for(not_headers + [ACTION_NAMES.lto_backend], cxxopts)
+    flag_sets += flags_for([ACTION_NAMES.cpp_header_parsing], cxxopts, not_feature = "parse_headers_as_c")
+    return feature("toolchain_compile_flags", enabled = True, requires = [feature_set(["default_compile_flags"])], flag_sets = flag_sets)
 
 def _reproducible_compiles(ctx):
     # Bazel runs a compiler with PWD=/proc/self/cwd.
@@ -53,7 +55,7 @@ def _reproducible_compiles(ctx):
     else:
         paths = ["-fno-canonical-system-headers", "-ffile-prefix-map=/proc/self/cwd=."]
     dates = ["-Wno-builtin-macro-redefined"] + ['-D__%s__="redacted"' % name for name in ["DATE", "TIME", "TIMESTAMP"]]
-    return _enabled("unfiltered_compile_flags", flags_for(COMPILES, paths) + flags_for(PREPROCESSES, dates))
+    return _enabled("unfiltered_compile_flags", flags_for(COMPILES, paths + dates))
 
 def _outputs():
     flag_sets = flags_with(COMPILES, ["-S"], "output_assembly_file") + flags_with(COMPILES, ["-E"], "output_preprocess_file")

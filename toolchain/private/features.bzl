@@ -17,11 +17,13 @@ _SIGNALS = [
     "fastbuild",
     "no_dotd_file",
     "no_use_lto_indexing_bitcode_file",
-    "opt",
     "prefer_pic_for_opt_binaries",
     "skip_virtual_includes",
     "use_lto_native_object_directory",
 ]
+
+# Bazel's built-in features of these names pass arguments for a script of its own. held needs none to write a stub.
+_WITHOUT_EFFECT = ["build_interface_libraries", "dynamic_library_linker_tool"]
 
 def _abilities(ctx):
     names = ["archive_param_file", "default_link_flags", "gcc_quoting_for_param_files", "has_configured_linker_path", "supports_start_end_lib"]
@@ -77,7 +79,10 @@ def features(ctx):
     Returns:
       A list of features.
     """
-    found = _abilities(ctx) + [feature(name) for name in _SIGNALS]
+    found = _abilities(ctx) + [feature(name) for name in _SIGNALS + _WITHOUT_EFFECT]
+
+    # A target that asks for `opt` in another mode gets its collection of garbage too.
+    found.append(feature("opt", implies = [] if ctx.var["COMPILATION_MODE"] == "opt" else ["gc_sections"]))
     found.append(default_compile_flags(ctx))
     found += switches(ctx)
     found.append(thin_lto())

@@ -34,15 +34,24 @@ SHARED_LINKS = [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_nod
 FINAL_LINKS = SHARED_LINKS + [ACTION_NAMES.cpp_link_executable]
 LINKS = LTO_INDEXES + FINAL_LINKS
 
-# Another rule set asks for a link's flags without naming an output.
-IN_BAZELS_LINKS = {"expand_if_available": "output_execpath"}
-IN_OTHER_LINKS = {"expand_if_not_available": "output_execpath"}
+def _flag_sets(actions, groups, feature = None, not_feature = None):
+    needs = with_feature_set(features = [feature] if feature else [], not_features = [not_feature] if not_feature else [])
+    return [flag_set(actions = actions, flag_groups = groups, with_features = [needs])]
 
 def flags_for(actions, flags, feature = None, not_feature = None, **condition):
     """A list with the flag set that gives `flags` to `actions`, or an empty one if there are no flags."""
-    needs = with_feature_set(features = [feature] if feature else [], not_features = [not_feature] if not_feature else [])
-    group = [flag_group(flags = flags, **condition)] if flags else []
-    return [flag_set(actions = actions, flag_groups = group, with_features = [needs])] if group else []
+    if not flags:
+        return []
+    return _flag_sets(actions, [flag_group(flags = flags, **condition)], feature, not_feature)
+
+def in_other_links(actions, flags, **features):
+    """As `flags_for`, where another rule set asks for a link's flags. It names no output, and makes no ThinLTO index."""
+    unless_indexing = flag_group(flags = flags, expand_if_not_available = "thinlto_prefix_replace")
+    return _flag_sets(actions, [flag_group(flag_groups = [unless_indexing], expand_if_not_available = "output_execpath")], **features)
+
+def in_bazels_links(flags, **features):
+    """The opposite of `in_other_links`."""
+    return flags_with(FINAL_LINKS, flags, "output_execpath", **features) + flags_for(LTO_INDEXES, flags, **features)
 
 def flags_with(actions, flags, variable, **features):
     """As `flags_for`, in the actions that have `variable`."""

@@ -4,7 +4,7 @@ Bazel's own links run `held-c++`. rules_foreign_cc and rules_go give the same fl
 flag is one that GCC and Clang take, and with them both link by held, from held's sysroot.
 """
 
-load(":flags.bzl", "IN_OTHER_LINKS", "flags_for", "folder_of", "for_held", "literal")
+load(":flags.bzl", "flags_for", "folder_of", "for_held", "in_other_links", "literal")
 load(":link_libraries.bzl", "static_library_choice", "sysroot_folder")
 load(":link_options.bzl", "linker_choice")
 load(":switches.bzl", "switched_link_flags")
@@ -37,7 +37,7 @@ def _hermetic(ctx):
         "--allow-symlink-targets",
     )
     lto = for_held("--lto-compiler=%s/%s" % (folder_of(ctx.label), ctx.attr.lto_compiler)) if ctx.attr.lto_compiler else []
-    return flags_for([], literal(always + lto)) + flags_for([], literal(allowances), **IN_OTHER_LINKS)
+    return flags_for([], literal(always + lto)) + in_other_links([], literal(allowances))
 
 def leading_link_flags(ctx, compiler_flags):
     """The flags that start a link, and that a target's own can therefore override.

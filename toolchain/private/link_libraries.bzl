@@ -5,7 +5,7 @@ It should have one C++ library too, which keeps the state of exceptions and stre
 """
 
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
-load(":flags.bzl", "FINAL_LINKS", "IN_BAZELS_LINKS", "IN_OTHER_LINKS", "LINKS", "flags_for", "folder_of", "for_held", "literal")
+load(":flags.bzl", "FINAL_LINKS", "LINKS", "flags_for", "flags_with", "folder_of", "for_held", "in_bazels_links", "in_other_links", "literal")
 
 # Its one file has the name of the shared C++ library, and stands for the archive.
 STATIC_FOLDER = "static"
@@ -33,19 +33,19 @@ def static_library_choice(ctx):
     flag_sets = flags_for([], flags, _STATIC_RUNTIMES)
     if ctx.attr.is_pinned:
         # Other rule sets give their programs no runfiles of the toolchain's, and run some while they build.
-        flag_sets += flags_for([], flags, not_feature = _STATIC_RUNTIMES, **IN_OTHER_LINKS)
+        flag_sets += in_other_links([], flags, not_feature = _STATIC_RUNTIMES)
     return flag_sets
 
 def _run_paths(ctx):
     if not ctx.files.runtime:
         return []
-    flag_sets = flags_for(FINAL_LINKS, for_held("--runfiles-origin=%{output_execpath}"), **IN_BAZELS_LINKS)
+    flag_sets = flags_with(FINAL_LINKS, for_held("--runfiles-origin=%{output_execpath}"), "output_execpath")
     for library in ctx.files.runtime:
         flags = literal(for_held("--runfiles-library=" + library.short_path.removeprefix("../")))
 
         # A program that is to run anywhere takes the machine's unwinder.
         unless = _STATIC_RUNTIMES if library.basename.startswith("libgcc_s.") else None
-        flag_sets += flags_for(FINAL_LINKS, flags, not_feature = unless, **IN_BAZELS_LINKS)
+        flag_sets += flags_with(FINAL_LINKS, flags, "output_execpath", not_feature = unless)
     return flag_sets
 
 def _default_libraries(ctx):
@@ -57,17 +57,17 @@ def _default_libraries(ctx):
     if attrs.link_libraries or not is_added_by_driver:
         flag_sets = flags_for(LINKS, libraries, _DEFAULT_LIBRARIES)
     else:
-        flag_sets = flags_for(LINKS, libraries, _DEFAULT_LIBRARIES, **IN_OTHER_LINKS)
+        flag_sets = in_other_links(LINKS, libraries, feature = _DEFAULT_LIBRARIES)
     if is_added_by_driver:
         unless = None if attrs.link_libraries else _DEFAULT_LIBRARIES
-        flag_sets += flags_for(LINKS, ["-nostdlib++"], not_feature = unless, **IN_BAZELS_LINKS)
+        flag_sets += in_bazels_links(["-nostdlib++"], not_feature = unless)
 
     # The machine's libgcc_s may lack a newer compiler's arithmetic. The archive has that, and no unwinder.
     flag_sets += flags_for(LINKS, ["-lgcc"], _STATIC_RUNTIMES)
     if attrs.is_pinned:
         # `held-c++` adds these parts of an older glibc by itself.
-        when = {} if attrs.link_with_compiler else IN_OTHER_LINKS
-        flag_sets += flags_for(LINKS, ["-Wl,--push-state,--no-as-needed", "-lpthread", "-Wl,--pop-state", "-ldl", "-lrt"], **when)
+        parts = ["-Wl,--push-state,--no-as-needed", "-lpthread", "-Wl,--pop-state", "-ldl", "-lrt"]
+        flag_sets += flags_for(LINKS, parts) if attrs.link_with_compiler else in_other_links(LINKS, parts)
     return flag_sets
 
 def library_features(ctx):
@@ -81,13 +81,13 @@ def library_features(ctx):
     """
 
     # A C program should not come to need the C++ library. Other rule sets put their inputs after these flags.
-    flag_sets = flags_for(LINKS, ["-Wl,--as-needed"], **IN_BAZELS_LINKS)
-    flag_sets += flags_for(LINKS, ["-Wl,--push-state,--as-needed"], **IN_OTHER_LINKS)
+    flag_sets = in_bazels_links(["-Wl,--as-needed"])
+    flag_sets += in_other_links(LINKS, ["-Wl,--push-state,--as-needed"])
     if ctx.attr.compiler == "clang" and not ctx.attr.link_with_compiler:
         # Unlike GCC, Clang looks for no library in the folder of a -B.
         flag_sets += flags_for(LINKS, literal(["-L%s/lib" % sysroot_folder(ctx)]))
     flag_sets += _default_libraries(ctx)
-    flag_sets += flags_for(LINKS, ["-Wl,--pop-state"], **IN_OTHER_LINKS)
+    flag_sets += in_other_links(LINKS, ["-Wl,--pop-state"])
     return [
         feature(_STATIC_RUNTIMES),
         feature(_DEFAULT_LIBRARIES, enabled = True),

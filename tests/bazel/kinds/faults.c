@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 static volatile int shared = INT_MAX;
+static volatile char* volatile block;
 
 static void* race(void* unused) {
   shared = INT_MAX;
@@ -16,6 +17,8 @@ int main(int argc, char** argv) {
   race(NULL);
   pthread_join(thread, NULL);
   shared += argc;
-  volatile char* volatile block = malloc(1);
-  return block[argc] & 0;
+  for (int leaks = 0; leaks < 9; leaks++) block = malloc(1);
+  // MemorySanitizer minds a value only once it decides something.
+  if (block[0] + block[argc]) shared = 0;
+  return 0;
 }

@@ -62,7 +62,14 @@ def _outputs():
     return _enabled("compiler_output_flags", flag_sets + flags_with(COMPILES, ["-o", "%{output_file}"], "output_file"))
 
 def flags_before_the_users(ctx):
-    """The features whose flags a target's `copts` can override."""
+    """The features whose flags a target's `copts` can override.
+
+    Args:
+      ctx: the context of the toolchain's configuration.
+
+    Returns:
+      A list of features.
+    """
 
     # gdb 13 cannot read a package of DWARF 5, whichever dwp made it.
     fission = ["-g", "-gsplit-dwarf", "-ggnu-pubnames", "-gdwarf-4"]

@@ -34,7 +34,11 @@ _SWITCHES = {
 }
 
 def switched_link_flags():
-    """Flag sets for the start of a link, where a target's own flags can override them."""
+    """The features' flags for links.
+
+    Returns:
+      Flag sets for the start of a link, where a target's own flags can override them.
+    """
     flag_sets = []
     for name, switch in _SWITCHES.items():
         flag_sets += flags_for([], switch.links, name)

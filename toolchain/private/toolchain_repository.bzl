@@ -2,6 +2,7 @@
 
 load(":compile_probe.bzl", "assembler_flags", "probe_compile")
 load(":compiler.bzl", "include_directories")
+load(":download.bzl", "AUTH_ATTRS")
 load(":environment.bzl", "compiler_name", "default_options")
 load(":fingerprint.bzl", "write_fingerprint")
 load(":flags.bzl", "folder_of")
@@ -15,7 +16,7 @@ load(":tools.bzl", "write_tools")
 
 CPUS = ["aarch64", "x86_64"]
 
-TOOLCHAIN_ATTRS = {
+TOOLCHAIN_ATTRS = AUTH_ATTRS | {
     "compiler": attr.string(doc = "GCC or Clang, by absolute path or by its name on PATH. The default is $CC, or else gcc."),
     "compiler_files": attr.label(doc = "All the files that `compiler_label` needs to run."),
     "compiler_label": attr.label(doc = "GCC or Clang as a source file, in place of `compiler`."),

@@ -77,8 +77,11 @@ fn strong_in_object(bytes: &[u8]) -> object::Result<Vec<Vec<u8>>> {
     let mut names = Vec::new();
     for symbol in file.symbols() {
         let is_in_group = symbol.section_index().is_some_and(|section| in_groups.contains(&section));
-        if symbol.is_global() && !symbol.is_undefined() && !symbol.is_weak() && !is_in_group {
-            names.push(symbol.name_bytes()?.into());
+        let name = symbol.name_bytes()?;
+        // MinGW's assemblers give the body of a weak definition a global name of this form.
+        let is_weak = symbol.is_weak() || name.starts_with(b".weak.");
+        if symbol.is_global() && !symbol.is_undefined() && !is_weak && !is_in_group {
+            names.push(name.into());
         }
     }
     Ok(names)

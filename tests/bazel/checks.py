@@ -21,7 +21,7 @@ LLVM_COVERAGE = ["--experimental_use_llvm_covmap", "--experimental_generate_llvm
 
 def line_counts(report: str) -> dict[tuple[str, int], int]:
     """How often each line ran, from GCC's JSON, gcov's older text or lcov's."""
-    counts = {}
+    counts: dict[tuple[str, int], int] = {}
     source = ""
     decoder = json.JSONDecoder()
     while report.startswith("{"):

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from checks import LLVM_COVERAGE, ToolchainCase
-from harness import Project, dynamic_held, run, scratch
+from harness import Project, dynamic_held, run
 
 PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
 ADDON = "--@bazel_tools//tools/cpp:link_extra_libs=@held//toolchain:addon"

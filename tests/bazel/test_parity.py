@@ -16,6 +16,7 @@ MODES = [
     ["-c", "dbg", "--fission=yes"],
     ["-c", "opt"],
     ["-c", "opt", "--force_pic", "--fdo_instrument=/counts"],
+    ["-c", "opt", "--cs_fdo_instrument=/counts"],
     ["--collect_code_coverage", "--instrumentation_filter=//"],
 ]
 
@@ -134,6 +135,9 @@ class Parity(unittest.TestCase):
         configuration = next(base.glob("*local_config_cc/cc_toolchain_config.bzl")).read_text()
         targets = LOADS
         for name, rest in set(re.findall(r'feature\(\s*name = "(\w+)",?\s*(enabled = True)?', configuration)):
+            # Bazel 7 crashes if these are asked for by name, so MODES has their flags.
+            if name.endswith("fdo_instrument"):
+                continue
             request = "-" + name if rest else name
             targets += TARGETS.format(name=request, features=[request])
         self.project.write("features/BUILD.bazel", targets)

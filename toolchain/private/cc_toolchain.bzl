@@ -34,6 +34,9 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
         link = [":tools", real_ld] + sysroot
     else:
         link = [driver] + (copied_sysroot or sysroot) + lto_files
+
+        # With -fsanitize=cfi, Clang insists on its ignore list even when it is only asked how it links.
+        link += _glob(PINNED + "/**/share/cfi_*list.txt")
     groups = {
         "compile": [":tools", "empty.cc"] + headers,
         "coverage": [":tools"] + _glob(LATE_TOOLS + "/gcov"),

@@ -60,7 +60,7 @@ class LockCase(unittest.TestCase):
         (folder / "a.cc").write_text("#include <string>\nstd::string year = &__DATE__[7];")
         shell = [f"{name}={folder}/mine/" for name in ["CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX"]]
         shell += ["CCC_OVERRIDE_OPTIONS=+-O2", "DEPENDENCIES_OUTPUT=a.d", "LANG=C.UTF-8", "LD_DEBUG=libs"]
-        command = [compiler, "-Werror", "-g", "-c", "a.cc", "-o"]
+        command = [str(compiler), "-Werror", "-g", "-c", "a.cc", "-o"]
         run("env", "--ignore-environment", *command, "plain.o", cwd=folder)
         strace = ["strace", "--follow-forks", "--successful-only", "--trace=open,openat,execve", "-o", "log"]
         strace += [f"--env={setting}" for setting in [*shell, f"TMPDIR={folder}"]]
@@ -145,7 +145,7 @@ class Clang(LockCase):
         self.assertEqual(re.findall(r"packages/bin/clang(?:d|-tidy|-format)|printers\.py", inputs), [])
 
     def test_the_scanner_of_modules_sees_the_pinned_headers(self) -> None:
-        command = [self.launchers / "clang", "-c", self.project.folder / "zip/zip.cc", "-o", "zip.o"]
+        command = [f"{self.launchers}/clang", "-c", f"{self.project.folder}/zip/zip.cc", "-o", "zip.o"]
         words = run(self.launchers / "clang-scan-deps", "--", *command).split()
         headers = [Path(word) for word in words if word.endswith(".h")]
         self.assertLessEqual({"stddef.h", "zlib.h"}, {header.name for header in headers})

@@ -268,3 +268,23 @@ fn a_version_that_does_not_exist_gets_a_list_of_those_that_do() {
         }
     });
 }
+
+/// Its newest Clang has no tools yet. It solves nothing, and shows what it was asked for.
+const MICROMAMBA_IN_MID_RELEASE: &str = r#"#!/bin/sh
+case "$*" in
+  search*' clang') echo '{"result": {"pkgs": [{"version": "8"}, {"version": "9"}, {"version": "10"}]}}' ;;
+  search*' clang=10') echo '{"result": {"pkgs": [{"version": "10"}]}}' ;;
+  search*) echo '{"result": {"pkgs": [{"version": "8"}, {"version": "9"}]}}' ;;
+  *) exit 1 ;;
+esac"#;
+
+#[test]
+fn clang_is_the_newest_that_has_its_parts() {
+    x86_64(|t| {
+        t.write("bin/micromamba", MICROMAMBA_IN_MID_RELEASE);
+        t.sh("chmod +x bin/*; ! PATH=bin $HELD lock --compiler clang --target aarch64 2>&1")
+            .says("clang==9 clang-tools==9 compiler-rt==9 llvm-tools==9 compiler-rt_linux-aarch64==9");
+        t.sh("! PATH=bin $HELD lock --compiler clang --compiler-version 10 2>&1")
+            .says("warning: conda-forge has no clang-tools 10, so the lock lacks clangd");
+    });
+}

@@ -84,8 +84,10 @@ pub fn choose(args: &Arguments) -> Result<Packages> {
             packages.compiler = solve_for_host(&specs)?;
         }
         (Compiler::Clang, stdlib) => {
-            let version = solve_one(&versioned("clang"))?.version;
-            specs.extend(clang_specs(&version, &target));
+            let (version, parts) = clang_and_its_parts(&versioned("clang"), &target)?;
+            // The parts' own dependencies do not ask for Clang's exact version.
+            specs.extend(parts.iter().map(|name| format!("{name}=={version}")));
+            specs.push(format!("libgcc-devel_{}", target.name));
             if stdlib == CxxLibrary::Llvm {
                 // A libc++ may need a Clang that is as new as itself.
                 libraries.push(format!("libcxx-devel<={version}"));
@@ -110,25 +112,38 @@ fn belongs_to_the_compiler(spec: &str) -> bool {
     name.contains("_linux-") || TOOL_PACKAGES.iter().any(|start| name.starts_with(start))
 }
 
-/// Each part has Clang's exact version, which the parts' own dependencies do not ask for.
-fn clang_specs(version: &str, target: &Platform) -> Vec<String> {
-    let mut specs = Vec::from(["clang", "llvm-tools"].map(|name| format!("{name}=={version}")));
-    specs.push(format!("libgcc-devel_{}", target.name));
+/// A version that matches `spec`, and the names of its packages. conda-forge builds the parts of a release one after
+/// another, so this takes the newest version that lacks the fewest.
+fn clang_and_its_parts(spec: &str, target: &Platform) -> Result<(String, Vec<String>)> {
     let runtimes = format!("compiler-rt_{}", target.name);
-    for (name, contents) in [
-        ("clang-tools", "clangd, clang-format and clang-tidy"),
+    let parts = [
+        ("clang-tools", "clangd, clang-format, clang-scan-deps and clang-tidy"),
         ("compiler-rt", "the sanitizers' headers"),
+        ("llvm-tools", "ar, nm and LLVM's other tools"),
         (&runtimes, "the runtimes of sanitizers and profiles"),
-    ] {
-        let spec = format!("{name}=={version}");
-        if solver::versions(&spec, &host()).is_some_and(|versions| versions.is_empty()) {
+    ];
+    let versions_of_parts = parts.map(|(name, _)| solver::versions(name, &host()));
+    // If micromamba does not list a part's versions, the solver decides.
+    let has = |versions: &Option<Vec<String>>, version: &String| {
+        versions.as_ref().is_none_or(|versions| versions.contains(version))
+    };
+    let count_parts =
+        |version: &String| versions_of_parts.iter().filter(|versions| has(versions, version)).count();
+    let version =
+        match solver::versions(spec, &host()).unwrap_or_default().into_iter().max_by_key(count_parts) {
+            Some(version) => version,
+            None => solve_one(spec)?.version,
+        };
+    let mut names = vec!["clang".into()];
+    for ((name, contents), versions) in parts.into_iter().zip(&versions_of_parts) {
+        if has(versions, &version) {
+            names.push(name.into());
+        } else {
             Reporter::default()
                 .warn(format_args!("conda-forge has no {name} {version}, so the lock lacks {contents}"));
-        } else {
-            specs.push(spec);
         }
     }
-    specs
+    Ok((version, names))
 }
 
 /// The second part has the packages of `unneeded`, and those that are there only for their sake.

@@ -23,13 +23,14 @@ MODES = [
 # Each difference has a pattern of the flags that only their toolchain passes, and one of those that only held's does.
 DIFFERENCES = {
     "held is the link's tool, and reads only its sysroot": (
-        r"-fuse-ld=.*|-B/usr/bin|-pass-exit-codes",
+        r"-fuse-ld=.*|-B/usr/.*bin|-pass-exit-codes",
         r"-Wl,-(config|sysroot|build-system)=.*|-Wl,-hermetic|-[BL]external/.*",
     ),
     "held-c++ adds the C++ library by itself": (
         r"-l(stdc\+\+|m)|-Wl,-(push|pop)-state",
         r"-Wl,-as-needed|-nostdlib\+\+",
     ),
+    "C++17 is rules_cc's default, and C++14 was Bazel 7's": (r"-std=c\+\+14", r"-std=c\+\+17"),
     "every output has a build ID": ("", r"-Wl,-build-id"),
     "safe folding is on with -c opt": ("", r"-Wl,-icf=safe"),
     "the machine's loader reads packed relocations": ("", r"-Wl,-zpack-relative-relocs"),

@@ -3,52 +3,55 @@
 use crate::base::diag::{Error, Result};
 use crate::base::text::{self, BStr, ByteSlice};
 
-#[derive(Clone, Copy)]
-pub struct BuildSystem {
-    name: &'static str,
-    /// Where its user adds a library to the sysroot.
-    toolchain: &'static str,
-    library_rules: &'static str,
-    cure_for_other_files: &'static str,
+#[derive(Clone, Copy, PartialEq)]
+pub enum BuildSystem {
+    Bazel,
+    Buck2,
 }
-
-const KNOWN: [BuildSystem; 2] = [
-    BuildSystem {
-        name: "bazel",
-        toolchain: "held.toolchain() in MODULE.bazel",
-        library_rules: "cc_library or cc_import",
-        cure_for_other_files: "put the file in the workspace, and list it in `additional_linker_inputs`",
-    },
-    BuildSystem {
-        name: "buck2",
-        toolchain: "held_pinned_cxx_toolchain()",
-        library_rules: "cxx_library or prebuilt_cxx_library",
-        cure_for_other_files: "put the file in the project, and name it with $(location)",
-    },
-];
 
 impl BuildSystem {
     pub fn named(name: &BStr) -> Result<Self> {
-        let found = KNOWN.into_iter().find(|known| known.name == name);
-        found.ok_or_else(|| Error::Usage(format!("--build-system takes bazel or buck2, not {name}")))
+        match name.as_bytes() {
+            b"bazel" => Ok(Self::Bazel),
+            b"buck2" => Ok(Self::Buck2),
+            _ => Err(Error::Usage(format!("--build-system takes bazel or buck2, not {name}"))),
+        }
     }
 
     pub fn is_bazel(self) -> bool {
-        self.name == "bazel"
+        self == Self::Bazel
     }
 
-    /// `name` is what follows `-l`.
+    /// `name` is what follows `-l`. A link cannot tell whether its toolchain has a lock, so both cures are given.
     pub fn cure_for_library(self, name: &BStr) -> String {
-        let Self { toolchain, library_rules, .. } = self;
-        format!(
-            "add `libraries = [{name:?}]` to {toolchain}, or depend on a {library_rules} that has the library"
-        )
+        let with_lock = "with a lock, pin the library's package: `held lock --package PACKAGE`";
+        let (without_lock, rules) = match self {
+            Self::Bazel => (
+                format!("add `libraries = [{name:?}]` to held.toolchain() in MODULE.bazel"),
+                "cc_library or cc_import",
+            ),
+            Self::Buck2 => (
+                format!("make the sysroot again with `held sysroot -l {name}`"),
+                "cxx_library or prebuilt_cxx_library",
+            ),
+        };
+        format!("{without_lock}, or depend on a {rules} that has the library; {with_lock}")
     }
 
     pub fn cure_for_file(self, path: &BStr) -> String {
-        match library_name(text::file_name(path)) {
-            Some(name) => self.cure_for_library(name.as_bytes().into()),
-            None => self.cure_for_other_files.into(),
+        let is_of_the_machine = path.starts_with(b"/") || path.starts_with(b"../");
+        if is_of_the_machine && let Some(name) = library_name(text::file_name(path)) {
+            return self.cure_for_library(name.as_bytes().into());
+        }
+        match self {
+            Self::Bazel => "put the file in the workspace, and list it in `additional_linker_inputs`".into(),
+            Self::Buck2 => {
+                let name = text::file_name(path);
+                format!(
+                    "Buck2 may not notice a change to this file; put `export_file(name = {name:?})` \
+                     in the BUCK file beside it, and write `$(location :{name})` in the flag"
+                )
+            }
         }
     }
 }

@@ -3,13 +3,15 @@
 use crate::common::{Case, Outcome, Text, x86_64};
 use crate::driver::make_sysroot;
 
+const TOOLCHAIN: &str = "--config=root/held.toml --driver-mode=g++ --declared-inputs=buck-out/sysroot.txt";
+
 /// The prelude passes the linker one argument: a file of all the others, quoted as for a shell.
 fn link(t: &Case, arguments: &str) -> Outcome {
     t.write(
         "buck-out/x.cxx_link_argsfile",
         arguments.split_whitespace().map(|word| format!("'{word}'\n")).collect::<String>(),
     );
-    t.held("cc --config=root/held.toml --driver-mode=g++ --declared-inputs=buck-out/sysroot.txt @buck-out/x.cxx_link_argsfile")
+    t.held(&format!("cc {TOOLCHAIN} -Wl,--build-system=buck2 @buck-out/x.cxx_link_argsfile"))
 }
 
 fn prepare(t: &Case) {
@@ -23,9 +25,8 @@ fn prepare(t: &Case) {
 fn links_each_style() {
     x86_64(|t| {
         prepare(t);
-        t.write("versions", "{ global: *answer*; local: *; };");
-        let shared =
-            "-o buck-out/tree/libanswer.so -shared -Wl,-soname,libanswer.so -Wl,--version-script=versions";
+        t.write("buck-out/versions", "{ global: *answer*; local: *; };");
+        let shared = "-o buck-out/tree/libanswer.so -shared -Wl,-soname,libanswer.so -Wl,--version-script=buck-out/versions";
         link(t, &format!("{shared} buck-out/answer.o")).succeeds();
         for library in [
             "buck-out/libanswer.a",
@@ -52,5 +53,117 @@ fn refuses_what_is_not_declared() {
                 .says("forbids")
                 .says("answer");
         }
+    });
+}
+
+#[test]
+fn a_file_that_a_flag_names_has_to_be_a_built_one() {
+    x86_64(|t| {
+        prepare(t);
+        for (name, text) in [
+            ("list", "{ main; };"),
+            ("script", "EXTERN(main)"),
+            ("names", "main"),
+            ("calls", ""),
+            ("flags", "-s"),
+        ] {
+            t.write(&format!("t/{name}"), text);
+        }
+        t.gcc("t/other.c -fPIC", "int other;");
+        t.sh("cd t; ar rcs libother.a other.o; cp -r . ../buck-out/t");
+        for flags in [
+            "-Wl,--version-script=t/list",
+            "-Wl,-version-script,t/list",
+            "-Wl,--version-script t/list",
+            "-Xlinker --version-script -Xlinker t/list",
+            "--for-linker=--dynamic-list=t/list",
+            "-Wl,--export-dynamic-symbol-list=t/list",
+            "-Wl,--symbol-ordering-file=t/names",
+            "-Wl,--call-graph-ordering-file=t/calls",
+            "-Wl,--retain-symbols-file=t/names",
+            "-T t/script",
+            "-Tt/script",
+            "-Wl,-Tt/script",
+            "-Wl,--script=t/script",
+            "-Wl,--default-script=t/script",
+            "t/script",
+            "@t/flags",
+            "-Wl,@t/flags",
+            "t/other.o",
+            "t/libother.a",
+            "-Wl,--whole-archive,t/libother.a,--no-whole-archive",
+        ] {
+            let arguments =
+                |flags: &str| format!("-o buck-out/main {flags} buck-out/main.o buck-out/libanswer.a");
+            let message = link(t, &arguments(flags)).fails();
+            message.says("forbids reading t/").says("export_file(name = ").says("$(location :");
+            link(t, &arguments(&flags.replace("t/", "buck-out/../t/"))).fails().says("forbids reading");
+            link(t, &arguments(&flags.replace("t/", "buck-out/t/"))).succeeds();
+        }
+    });
+}
+
+#[test]
+fn another_build_system_declares_a_source_by_naming_it() {
+    x86_64(|t| {
+        prepare(t);
+        t.write("list", "{ main; };");
+        t.held(&format!("cc {TOOLCHAIN} -Wl,--dynamic-list=list buck-out/main.o buck-out/answer.o"))
+            .succeeds();
+    });
+}
+
+#[test]
+fn a_prebuilt_library_may_be_a_source() {
+    x86_64(|t| {
+        prepare(t);
+        t.sh("mkdir t; cp buck-out/libanswer.a t; cp buck-out/answer.o t");
+        link(t, "-o t/libanswer.so -shared buck-out/answer.o").succeeds();
+        for library in ["t/libanswer.a", "t/libanswer.so", "-Lt -lanswer"] {
+            link(t, &format!("-o buck-out/main buck-out/main.o {library}")).succeeds();
+            link(t, &format!("-o buck-out/main {library} buck-out/main.o")).fails().says("forbids");
+            let shared = "-o buck-out/libmain.so -shared buck-out/main.o";
+            link(t, &format!("{shared} --buck2-dependencies-follow {library}")).succeeds();
+            link(t, &format!("{shared} {library} --buck2-dependencies-follow")).fails().says("forbids");
+        }
+        for stray in ["t/answer.o", "-Wl,t/libanswer.a", "-Xlinker t/libanswer.a"] {
+            link(t, &format!("-o buck-out/main buck-out/main.o {stray}")).fails().says("forbids");
+        }
+    });
+}
+
+#[test]
+fn programs_and_libraries_find_the_runtime() {
+    x86_64(|t| {
+        prepare(t);
+        let tree = "__main__shared_libs_symlink_tree";
+        t.sh(&format!("mkdir -p buck-out/{tree} buck-out/a/b; cp -r root/runtime buck-out/{tree}"));
+        let runtime = "--buck2-runtime=root/runtime";
+        link(t, &format!("{runtime} -o buck-out/a/b/libanswer.so -shared buck-out/answer.o")).succeeds();
+        t.sh("ldd buck-out/a/b/libanswer.so").says("a/b/../../../root/runtime/libstdc++.so.6");
+        let inputs = "buck-out/main.o buck-out/answer.o";
+        link(t, &format!("{runtime} -o buck-out/main -Wl,-rpath,$ORIGIN/{tree} {inputs}")).succeeds();
+        t.sh("ldd buck-out/main").says(&format!("{tree}/runtime/libstdc++.so.6"));
+        link(t, &format!("{runtime} -o buck-out/main -static-pie -Wl,-rpath,$ORIGIN/{tree} {inputs}"))
+            .succeeds();
+        assert_eq!(t.run("buck-out/main").succeeds(), "42\n");
+    });
+}
+
+#[test]
+fn rustc_may_name_its_own_files_and_gets_the_cxx_library() {
+    x86_64(|t| {
+        prepare(t);
+        t.sh("mkdir -p rust/lib/rustlib/x/lib; cp buck-out/main.o buck-out/main.rcgu.o");
+        let crates = ["buck-out/libcrate.rlib", "rust/lib/rustlib/x/lib/libstd.rlib", "rust/libstray.rlib"];
+        let [built, standard, stray] = crates.map(|name| {
+            t.sh(&format!("cp buck-out/libanswer.a {name}"));
+            format!("-o buck-out/main buck-out/main.rcgu.o {} -lc -nodefaultlibs", t.path(name).display())
+        });
+        for arguments in [built.replace("-lc", "-static-pie -Wl,-Bdynamic"), built, standard] {
+            link(t, &arguments).succeeds();
+            assert_eq!(t.run("buck-out/main").succeeds(), "42\n");
+        }
+        link(t, &stray).fails().says("forbids reading").says("libstray.rlib");
     });
 }

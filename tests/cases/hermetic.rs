@@ -226,8 +226,9 @@ fn cures_are_in_the_build_systems_terms() {
             ("bazel -L../outside -lused", r#"`libraries = ["used"]`"#),
             ("bazel -l:libz.so.1", r#"`libraries = [":libz.so.1"]`"#),
             ("bazel -T ../outside/script.ld", "additional_linker_inputs"),
-            ("buck2 ../outside/libshared.so", r#"`libraries = ["shared"]` to held_pinned_cxx_toolchain()"#),
-            ("buck2 ../outside/used.o", "$(location)"),
+            ("buck2 ../outside/libshared.so", "`held sysroot -l shared`"),
+            ("buck2 -lz", "`held lock --package PACKAGE`"),
+            ("buck2 ../outside/used.o", "$(location :used.o)"),
             ("make", "--build-system takes bazel or buck2, not make"),
         ] {
             let message = link(t, &format!("--hermetic --build-system {arguments}")).0.fails();

@@ -3,16 +3,24 @@
 //! A toolchain can list its own files, but not each link's. Those are the ones on the command line,
 //! where a build system writes every input as a relative path. So what is left to refuse is a file of
 //! the host, and one that the linker would find by itself: by `-l`, in a script or in a thin archive.
+//!
+//! Buck2 also passes on a path that its user typed into a flag, and does not link again when that file changes.
+//! What it does track lies in `buck-out`, apart from prebuilt libraries.
 
+use super::buck2::Buck2Link;
 use super::request::Request;
 use crate::base::text::{BString, ByteSlice, join};
 use crate::input::Files;
 
 const NAME_AN_INPUT: &[&str] = &[
     "call-graph-ordering-file",
+    "default-script",
     "dynamic-list",
     "export-dynamic-symbol-list",
+    "just-symbols",
     "lto-compiler",
+    "lto-cs-profile-file",
+    "lto-sample-profile",
     "retain-symbols-file",
     "script",
     "symbol-ordering-file",
@@ -20,20 +28,54 @@ const NAME_AN_INPUT: &[&str] = &[
 ];
 
 /// The linker flags that declare the list, `files`, which are read already, and the request's inputs.
-pub fn flags(request: &Request, files: &Files) -> Vec<BString> {
+pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Vec<BString> {
     let Some(list) = &request.declared_inputs else { return Vec::new() };
     let mut named: Vec<BString> = files.reads().iter().map(|read| read.path.clone()).collect();
     named.extend(request.paired_libraries.iter().cloned());
-    named.extend(request.inputs.iter().chain(&request.scripts).filter_map(
-        |arg| match arg.strip_prefix(b"-") {
-            Some(flag) => {
-                let (name, value) = flag.trim_start_with(|first| first == '-').split_once_str("=")?;
-                NAME_AN_INPUT.contains(&name.to_str().ok()?).then(|| value.into())
-            }
-            None => Some(arg.trim_start_with(|first| first == '@').into()),
-        },
-    ));
-    let inside = named.iter().filter(|path| !path.starts_with(b"/") && !path.starts_with(b"../"));
-    let allowed = inside.map(|path| join!("--allow-file=", path));
+    named.extend(request.inputs.iter().chain(&request.scripts).filter_map(|arg| input_in(arg)));
+    match buck2 {
+        Some(link) => {
+            let is_from_rustc = link.is_from_rustc();
+            named.retain(|path| is_built(path) || (is_from_rustc && is_rustcs_own(path)));
+            named.extend(link.prebuilt_libraries().into_iter().filter(|path| is_in_sources(path)));
+        }
+        None => named.retain(|path| is_inside(path)),
+    }
+    let allowed = named.iter().map(|path| join!("--allow-file=", path));
     [join!("--declared-inputs=", list)].into_iter().chain(allowed).collect()
+}
+
+/// The file that one of the linker's arguments names.
+fn input_in(arg: &[u8]) -> Option<BString> {
+    let Some(flag) = arg.strip_prefix(b"-") else {
+        return Some(arg.strip_prefix(b"@").unwrap_or(arg).into());
+    };
+    if let Some((name, value)) = flag.strip_prefix(b"-").unwrap_or(flag).split_once_str("=")
+        && NAME_AN_INPUT.iter().any(|known| known.as_bytes() == name)
+    {
+        return Some(value.into());
+    }
+    match flag {
+        [b'T' | b'R', path @ ..] if !path.is_empty() => Some(path.into()),
+        _ => None,
+    }
+}
+
+fn is_inside(path: &[u8]) -> bool {
+    !path.starts_with(b"/") && !path.starts_with(b"../")
+}
+
+fn is_in_sources(path: &[u8]) -> bool {
+    is_inside(path) && !is_built(path)
+}
+
+fn is_built(path: &[u8]) -> bool {
+    let path = path.strip_prefix(b"./").unwrap_or(path);
+    path.starts_with(b"buck-out/") && !path.contains_str("/../")
+}
+
+/// rustc names crates and its temporary files by absolute paths. Its standard library is a part of the compiler.
+fn is_rustcs_own(path: &[u8]) -> bool {
+    let is_made_for_the_link = path.contains_str("/buck-out/") || path.contains_str("/rustdoctest");
+    (path.starts_with(b"/") && is_made_for_the_link) || path.contains_str("/lib/rustlib/")
 }

@@ -1,5 +1,6 @@
 //! `held cc`: a compiler driver that only links, so that a link needs no compiler.
 
+mod buck2;
 mod declared;
 mod expand;
 mod request;
@@ -17,6 +18,7 @@ use crate::cli::microsoft::FLAVOR;
 use crate::cli::response::split_response;
 use crate::input::Files;
 use crate::link::driver;
+use buck2::Buck2Link;
 use request::Request;
 
 /// Link as gcc or clang would, with neither
@@ -71,13 +73,17 @@ fn link(args: &[BString]) -> Result<ExitCode> {
         }
         _ => {}
     }
-    let request = Request::parse(&args)?;
+    let buck2 = Buck2Link::recognise(&args);
+    let request = match &buck2 {
+        Some(link) => Request::parse(&link.driver_arguments()?)?,
+        None => Request::parse(&args)?,
+    };
     let path = request.config.as_ref().map(BStr::new).ok_or_else(|| {
         Error::Usage("held cc needs --config=FILE; `held sysroot --cc=COMPILER DIR` writes one".into())
     })?;
     let config = ConfigFile::parse(path, crate::input::utf8(path, files.read(path, "--config")?)?)?;
     let mut link = expand::link_arguments(&request, &config, path)?;
-    link.extend(declared::flags(&request, &files));
+    link.extend(declared::flags(&request, &files, buck2.as_ref()));
     if request.verbose || request.dry_run {
         sys::eprint(&format!("held {}\n", shell_words::join(link.iter().map(|arg| arg.to_str_lossy()))));
     }

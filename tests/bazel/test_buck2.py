@@ -9,11 +9,22 @@ import unittest
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import ClassVar
 
 from harness import ARCHIVES, ROOT, attempt, pin, remote, run, scratch, sha256, static_held
 
 BUCK2 = os.environ.get("HELD_TEST_BUCK2", "")
-TARGETS = ["//:hello", "//:greeting_test", "//:greeting[shared]", "//:greeting[static]"]
+NO_BUCK2 = "HELD_TEST_BUCK2 names no Buck2"
+TARGETS = [
+    "//:hello",
+    "//:greeting_test",
+    "//:greeting[shared]",
+    "//:greeting[static]",
+    "//options:program_record[manifest]",
+    "//options:library_record[map]",
+]
+STYLES = ["static", "static_pic", "shared"]
+GCC = ("--compiler-version=13", "--glibc=2.17")
 
 STRAYS = """
 cxx_binary(name = "host_library", srcs = ["hello.cc"], deps = [":greeting"],
@@ -21,11 +32,28 @@ cxx_binary(name = "host_library", srcs = ["hello.cc"], deps = [":greeting"],
 cxx_binary(name = "stale_library", srcs = ["hello.cc"], deps = [":greeting"], linker_flags = ["-L.", "-lstale"])
 """
 
+ZLIB = """
+cxx_binary(name = "zlib", srcs = ["zlib.c"], linker_flags = ["-lz"])
+"""
+ZLIB_SOURCE = """
+unsigned long adler32(unsigned long, const unsigned char *, unsigned);
+int main(void) { return adler32(1, (const unsigned char *)"a", 1) != 0x620062; }
+"""
+
+RUST = """
+load("@prelude//toolchains:genrule.bzl", "system_genrule_toolchain")
+load("@prelude//toolchains:rust.bzl", "system_rust_toolchain")
+system_genrule_toolchain(name = "genrule", visibility = ["PUBLIC"])
+system_rust_toolchain(name = "rust", default_edition = "2021", visibility = ["PUBLIC"])
+"""
+PINNED = """
+held_pinned_cxx_toolchain(name = "cxx", held = "held", lock = lock, visibility = ["PUBLIC"], %s)
+"""
 MACHINES_COMPILER = """
 load("@prelude//toolchains:cxx.bzl", "system_cxx_toolchain")
 load(":held.bzl", "held_cxx_toolchain")
 system_cxx_toolchain(name = "gcc", compiler = "gcc", compiler_type = "gcc", cxx_compiler = "g++")
-held_cxx_toolchain(name = "cxx", base = ":gcc", held = "held", sysroot = "sysroot", visibility = ["PUBLIC"])
+held_cxx_toolchain(name = "cxx", base = ":gcc", held = "held", sysroot = "sysroot", visibility = ["PUBLIC"], %s)
 """
 
 # Buck2's output paths depend on the execution platform, so local and remote builds use the same one.
@@ -60,78 +88,311 @@ class Quiet(SimpleHTTPRequestHandler):
         pass
 
 
-@unittest.skipUnless(BUCK2, "HELD_TEST_BUCK2 names no Buck2")
-class Buck2(unittest.TestCase):
-    def setUp(self) -> None:
-        server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=str(ARCHIVES)))
-        threading.Thread(target=server.serve_forever).start()
-        self.addCleanup(server.server_close)
-        self.addCleanup(server.shutdown)
-        self.mirror = f"http://127.0.0.1:{server.server_port}"
+class Project:
+    """The example and the tests' own packages in a new folder, with a server on loopback for a lock's archives."""
 
-    def project(self, place: str, *lock_arguments: str) -> Path:
-        folder = scratch() / place
-        shutil.copytree(ROOT / "toolchain/buck2", folder, ignore=shutil.ignore_patterns("buck-out"))
-        shutil.copy(static_held(), folder / "toolchains/held")
-        lock = json.loads(pin(*lock_arguments or ["--compiler-version=13", "--glibc=2.17"]).read_text())
+    def __init__(self, place: str, lock_arguments: tuple[str, ...]) -> None:
+        self.folder = scratch() / place
+        shutil.copytree(ROOT / "toolchain/buck2", self.folder, ignore=shutil.ignore_patterns("buck-out"))
+        shutil.copytree(ROOT / "tests/bazel/buck2", self.folder, dirs_exist_ok=True)
+        shutil.copy(static_held(), self.folder / "toolchains/held")
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=str(ARCHIVES)))
+        threading.Thread(target=self.server.serve_forever, daemon=True).start()
+        self.use_lock(*lock_arguments)
+        self.example = (self.folder / "toolchains/BUCK").read_text()
+
+    def close(self) -> None:
+        self.attempt("kill")
+        self.server.shutdown()
+        self.server.server_close()
+
+    def use_lock(self, *arguments: str) -> None:
+        lock = json.loads(pin(*arguments).read_text())
         for archive in lock["archives"]:
-            archive["url"] = f"{self.mirror}/{archive['url'].rpartition('/')[2]}"
-        (folder / "toolchains/held.lock.json").write_text(json.dumps(lock))
-        self.addCleanup(self.attempt, folder, "kill")
-        return folder
+            archive["url"] = f"http://127.0.0.1:{self.server.server_port}/{archive['url'].rpartition('/')[2]}"
+        self.write("toolchains/held.lock.json", json.dumps(lock))
 
-    def attempt(self, folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-        return attempt(BUCK2, *arguments, cwd=folder)
+    def use_toolchain(self, toolchain: str) -> None:
+        before, _, rest = self.example.partition("held_pinned_cxx_toolchain(\n")
+        self.write("toolchains/BUCK", before + RUST + toolchain + rest.partition("\n)\n")[2])
 
-    def digests(self, folder: Path) -> dict[str, str]:
-        outputs = json.loads(run(BUCK2, "build", "--show-json-output", *TARGETS, cwd=folder))
-        self.assertEqual(len(outputs), len(TARGETS))
-        return {target: sha256(folder / path) for target, path in outputs.items()}
+    def write(self, name: str, text: str) -> None:
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).write_text(text)
 
-    def assert_runs_and_refuses_strays(self, folder: Path) -> None:
-        self.assertEqual(run(BUCK2, "run", "//:hello", cwd=folder), "Hello, held!\n")
-        self.assertIn("Pass: root//:greeting_test", self.attempt(folder, "test", "//:greeting_test").stderr)
-        program = run(BUCK2, "build", "--show-simple-output", "//:hello", cwd=folder).strip()
-        self.assertIn(b"Linker: held", (folder / program).read_bytes())
-        with (folder / "BUCK").open("a") as targets:
-            targets.write(STRAYS)
-        (folder / "libstale.a").write_text("!<arch>\n")
-        for target, file in [("host_library", "libz.so.1"), ("stale_library", "libstale.a")]:
-            self.assertRegex(
-                self.attempt(folder, "build", f"//:{target}").stderr, f"forbids reading .*{file}"
+    def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return attempt(BUCK2, *arguments, cwd=self.folder)
+
+    def buck2(self, *arguments: str | Path) -> str:
+        return run(BUCK2, *arguments, cwd=self.folder)
+
+    def build(self, target: str) -> Path:
+        return self.folder / self.buck2("build", "--show-simple-output", target).strip()
+
+    def failure(self, target: str) -> str:
+        result = self.attempt("build", target)
+        assert result.returncode != 0, f"{target} was built"
+        return result.stderr
+
+    def digests(self, targets: list[str]) -> dict[str, str]:
+        outputs = json.loads(self.buck2("build", "--show-json-output", *targets))
+        assert len(outputs) == len(targets)
+        return {target: sha256(self.folder / path) for target, path in outputs.items()}
+
+
+def symbols(binary: Path, *flags: str) -> dict[str, int]:
+    """The address of each symbol that is defined."""
+    rows = [line.split() for line in run("nm", "--defined-only", *flags, binary).splitlines()]
+    return {name: int(address, 16) for address, _, name in rows}
+
+
+class Checks(unittest.TestCase):
+    """What holds for each toolchain. Its checks share a project."""
+
+    lock: ClassVar[tuple[str, ...]] = GCC
+    toolchain: ClassVar[str] = PINNED
+    has_static_pie: ClassVar[bool] = False
+    runtime: ClassVar[list[str]] = ["libgcc_s", "libstdc++"]
+    project: ClassVar[Project]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.project = Project("here", cls.lock)
+        cls.addClassCleanup(cls.project.close)
+
+    def setUp(self) -> None:
+        self.configure("")
+
+    def configure(self, options: str) -> None:
+        self.project.use_toolchain(self.toolchain % options)
+
+    def provide_zlib(self) -> None:
+        self.project.use_lock(*self.lock, "--package=zlib")
+        self.addCleanup(self.project.use_lock, *self.lock)
+
+    def assert_one_runtime(self, loaded: str) -> None:
+        paths = set(loaded.splitlines())
+        self.assertEqual(sorted(Path(path).name.split(".")[0] for path in paths), self.runtime)
+        for path in paths:
+            self.assertEqual("/buck-out/" in path, self.toolchain == PINNED, path)
+
+    def assert_passes(self, targets: list[str]) -> None:
+        messages = self.project.attempt("test", *targets).stderr
+        self.assertEqual(messages.count("Pass: root//"), len(targets), messages)
+
+    def test_the_example(self) -> None:
+        self.assertEqual(self.project.buck2("run", "//:hello"), "Hello, held!\n")
+        self.assert_passes(["//:greeting_test"])
+        self.assertIn(b"Linker: held", self.project.build("//:hello").read_bytes())
+
+    def test_threads_and_plugins_share_one_runtime(self) -> None:
+        plugin = self.project.build("//runtime:plugin[shared]")
+        self.assert_one_runtime(self.project.buck2("run", "//runtime:c_host", "--", plugin))
+        self.assertNotIn("c++", run("readelf", "-d", self.project.build("//runtime:c_host")))
+        for style in STYLES:
+            self.assert_one_runtime(self.project.buck2("run", f"//runtime:host_{style}", "--", plugin))
+            self.assert_one_runtime(self.project.build(f"//runtime:tool_{style}").read_text())
+        self.assert_passes([f"//runtime:test_{style}" for style in STYLES])
+
+    def test_a_program_moves_with_its_tree(self) -> None:
+        program = self.project.build("//:greeting_test")
+        place = scratch()
+        shutil.copy(program, place)
+        tree = "__greeting_test__shared_libs_symlink_tree"
+        shutil.copytree(program.parent / tree, place / tree)
+        run(place / program.name)
+        is_taken_along = f"{tree}/runtime/libgcc_s" in run("ldd", place / program.name)
+        self.assertEqual(is_taken_along, self.toolchain == PINNED)
+
+    def test_a_wholly_static_program_runs(self) -> None:
+        self.assertEqual(self.project.buck2("run", "//runtime:static", "--", "a"), "a redacted redacted\n")
+        if self.has_static_pie:
+            self.assertEqual(
+                self.project.buck2("run", "//runtime:static-pie", "--", "a"), "a redacted redacted\n"
             )
+            self.assertEqual(self.project.buck2("run", "//rust:crt_static"), "true\n")
 
+    def test_a_small_library_stays_small(self) -> None:
+        library = self.project.build("//runtime:threads[shared]")
+        self.assertLess(library.stat().st_size, 30_000)
+        self.assertEqual(
+            set(symbols(library, "-D")) - {"_init", "_fini"}, {"_Z30destructors_run_by_two_threadsv"}
+        )
+        self.assertEqual("/runtime/libgcc_s" in run("ldd", library), self.toolchain == PINNED)
+
+    def test_a_static_cxx_library_keeps_the_shared_unwinder(self) -> None:
+        self.configure("static_cxx_library = True")
+        needed = run("readelf", "-d", self.project.build("//runtime:host_static_pic"))
+        self.assertIn("libgcc_s.so.1", needed)
+        self.assertNotIn("c++", needed)
+        self.assertEqual(self.project.buck2("run", "//:hello"), "Hello, held!\n")
+        # libc++ tells types apart by address, so one copy cannot catch what another throws.
+        if "libstdc++" in self.runtime:
+            self.assert_passes(["//runtime:test_static_pic"])
+
+    def test_hardening_and_dates(self) -> None:
+        self.assertEqual(self.project.buck2("run", "//runtime:overflow", "--", "a"), "a redacted redacted\n")
+        for target, complaint in [
+            ("overflow", "buffer overflow detected"),
+            ("unoptimised", "stack smashing detected"),
+            ("own_level", "stack smashing detected"),
+            ("sanitized", "AddressSanitizer: stack-buffer-overflow"),
+        ]:
+            self.assertIn(
+                complaint, self.project.attempt("run", f"//runtime:{target}", "--", "a" * 40).stderr
+            )
+        headers = run("readelf", "-dlW", self.project.build("//runtime:overflow"))
+        self.assertIn("GNU_RELRO", headers)
+        self.assertIn("BIND_NOW", headers)
+
+    def test_rust(self) -> None:
+        self.assertEqual(self.project.buck2("run", "//rust:alone"), "true\n")
+        self.assertIn(b"Linker: held", self.project.build("//rust:alone").read_bytes())
+        for style in STYLES:
+            self.assertEqual(self.project.buck2("run", f"//rust:main_{style}"), "42 0\n")
+            self.project.buck2("run", f"//rust:caller_{style}")
+        self.assert_passes(["//rust:binding"] + [f"//rust:test_{style}" for style in STYLES])
+        self.assertIn("forbids reading inputs/exports.map", self.project.failure("//rust:undeclared"))
+
+    def test_only_tracked_files_are_read(self) -> None:
+        project, inputs = self.project, self.project.folder / "inputs"
+        run("gcc", "-c", "-fPIC", "library.c", cwd=inputs)
+        run("gcc", "-shared", "library.o", "-o", "libvalue.so", cwd=inputs)
+        run("ar", "rcs", "libvalue.a", "library.o", cwd=inputs)
+        for target in ["with_archive", "with_shared"]:
+            self.assertEqual(project.buck2("run", f"//inputs:{target}"), "1\n")
+        for target, file in [
+            ("script[shared]", "exports.map"),
+            ("exported[shared]", "exports.map"),
+            ("archive[shared]", "libvalue.a"),
+            ("last[shared]", "libvalue.a"),
+            ("in_program", "libvalue.a"),
+        ]:
+            message = project.failure(f"//inputs:untracked_{target}")
+            self.assertIn(f"forbids reading inputs/{file}", message)
+            self.assertIn(f"$(location :{file})", message)
+        for name in ["first", "second"]:
+            project.write("inputs/exports.map", f"{{ global: {name}; local: *; }};")
+            self.assertEqual(list(symbols(project.build("//inputs:tracked[shared]"), "-D")), [name])
+
+        project.write("BUCK", (project.folder / "BUCK").read_text() + STRAYS)
+        project.write("libstale.a", "!<arch>\n")
+        for target, file in [("host_library", "libz.so.1"), ("stale_library", "libstale.a")]:
+            self.assertRegex(project.failure(f"//:{target}"), f"forbids reading .*{file}")
+
+    def test_the_cure_for_a_missing_library_works(self) -> None:
+        self.project.write("zlib/BUCK", ZLIB)
+        self.project.write("zlib/zlib.c", ZLIB_SOURCE)
+        message = self.project.failure("//zlib:zlib")
+        self.assertIn("held lock --package", message)
+        self.assertIn("held sysroot -l z", message)
+        self.provide_zlib()
+        self.project.write("zlib/zlib.c", "#include <zlib.h>\n" + ZLIB_SOURCE)
+        self.project.buck2("run", "//zlib:zlib")
+        is_pinned = "/runtime/libz.so.1" in run("ldd", self.project.build("//zlib:zlib"))
+        self.assertEqual(is_pinned, self.toolchain == PINNED)
+
+    def test_each_option_shows_in_the_program(self) -> None:
+        def built_with(options: str) -> dict[str, int]:
+            self.configure(options)
+            program = self.project.build("//options:program")
+            run(program)
+            return symbols(program)
+
+        plain = built_with("")
+        self.assertIn("unused", plain)
+        self.assertLess(plain["twin"], plain["other_twin"])
+        self.assertLess(plain["twin"], plain["hot"])
+        self.assertNotIn("unused", built_with("gc_sections = True"))
+        for mode in ["safe", "all"]:
+            folded = built_with(f'icf = "{mode}"')
+            self.assertEqual(folded["twin"], folded["other_twin"])
+        self.assertNotEqual(built_with("stable_layout = True")["_fini"], plain["_fini"])
+        for first, second in [("hot", "twin"), ("other_twin", "hot")]:
+            self.project.write("toolchains/order", f"{first}\nof_another_program\n{second}\n")
+            ordered = built_with('symbol_order = "order"')
+            self.assertLess(ordered[first], ordered[second])
+        self.project.write("toolchains/calls", "main hot 100\n")
+        clustered = built_with('call_graph = "calls"')
+        self.assertLess(clustered["main"], clustered["hot"])
+        self.assertLess(clustered["hot"], clustered["twin"])
+        self.configure('call_graph = "calls", symbol_order = "order"')
+        self.assertIn("can follow only one", self.project.failure("//options:program"))
+
+    def test_records_are_outputs(self) -> None:
+        self.configure("gc_sections = True, linker_map = True")
+        build = self.project.build
+        self.assertIn("other_twin", build("//options:program[linker-map]").read_text())
+        for record, target in [
+            ("program_record", "//options:program"),
+            ("library_record", "//options:library[shared]"),
+        ]:
+            manifest = build(f"//options:{record}[manifest]")
+            self.assertIn(sha256(build(target)), manifest.read_text())
+            run(static_held(), "verify", manifest, cwd=self.project.folder)
+        self.assertIn("other_twin", build("//options:program_record[map]").read_text())
+        self.assertIn(".text.unused", build("//options:program_record[log]").read_text())
+        self.assertTrue(json.loads(build("//options:program_record[trace]").read_text())["traceEvents"])
+
+
+@unittest.skipUnless(BUCK2, NO_BUCK2)
+class PinnedGcc(Checks):
+    pass
+
+
+@unittest.skipUnless(BUCK2, NO_BUCK2)
+class PinnedClang(Checks):
+    lock = ("--compiler=clang", "--compiler-version=19", "--glibc=2.28")
+    has_static_pie = True
+
+
+class PinnedLibcxx(PinnedClang):
+    lock = (*PinnedClang.lock, "--stdlib=libc++")
+    runtime: ClassVar[list[str]] = ["libc++", "libc++abi", "libgcc_s"]
+
+
+@unittest.skipUnless(BUCK2, NO_BUCK2)
+class MachinesGcc(Checks):
+    toolchain = MACHINES_COMPILER
+    has_static_pie = True
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        super().setUpClass()
+        cls.make_sysroot()
+
+    @classmethod
+    def make_sysroot(cls, *flags: str) -> None:
+        sysroot = cls.project.folder / "toolchains/sysroot"
+        shutil.rmtree(sysroot, ignore_errors=True)
+        run(static_held(), "sysroot", "--cc=gcc", *flags, sysroot)
+
+    def provide_zlib(self) -> None:
+        self.make_sysroot("-l", "z")
+
+
+# Only its subclasses are to be found and run.
+del Checks
+
+
+@unittest.skipUnless(BUCK2, NO_BUCK2)
+class Sharing(unittest.TestCase):
     def test_two_folders_and_a_bare_worker_make_the_same_bytes(self) -> None:
-        here, there = self.project("here"), self.project("another/place")
-        for folder in [here, there]:
-            (folder / "platform").mkdir()
-            (folder / "platform/platform.bzl").write_text(PLATFORM)
-            (folder / "platform/BUCK").write_text(PLATFORM_TARGET)
-            (folder / ".buckconfig.local").write_text(USE_PLATFORM)
-        expected = self.digests(here)
-        self.assertEqual(self.digests(there), expected)
-        self.assert_runs_and_refuses_strays(here)
+        here, there = Project("here", GCC), Project("another/place", GCC)
+        for project in [here, there]:
+            self.addCleanup(project.close)
+            project.write("platform/platform.bzl", PLATFORM)
+            project.write("platform/BUCK", PLATFORM_TARGET)
+            project.write(".buckconfig.local", USE_PLATFORM)
+        expected = here.digests(TARGETS)
+        self.assertEqual(there.digests(TARGETS), expected)
 
-        self.attempt(there, "clean")
+        there.attempt("clean")
         with remote() as address:
             addresses = "".join(f"{kind}_address = {address}\n" for kind in ["action_cache", "cas", "engine"])
-            (there / ".buckconfig.local").write_text(
-                f"{USE_PLATFORM}[buck2_re_client]\ntls = false\n{addresses}"
-            )
-            summary = self.attempt(there, "build", *TARGETS).stderr
-            self.assertEqual(self.digests(there), expected)
+            there.write(".buckconfig.local", f"{USE_PLATFORM}[buck2_re_client]\ntls = false\n{addresses}")
+            summary = there.attempt("build", *TARGETS).stderr
+            self.assertEqual(there.digests(TARGETS), expected)
+            self.assertEqual(there.buck2("run", "//:hello"), "Hello, held!\n")
         # Only `held install` and `held sysroot` run locally.
         self.assertRegex(summary, r"\(cached: 0, remote: [1-9]\d*, local: 2\)")
-
-    def test_a_pinned_clang(self) -> None:
-        self.assert_runs_and_refuses_strays(
-            self.project("here", "--compiler=clang", "--compiler-version=19", "--glibc=2.17")
-        )
-
-    def test_the_machines_compiler(self) -> None:
-        folder = self.project("here")
-        run(static_held(), "sysroot", "--cc=gcc", folder / "toolchains/sysroot")
-        toolchains = folder / "toolchains/BUCK"
-        before, _, pinned = toolchains.read_text().partition("held_pinned_cxx_toolchain(\n")
-        toolchains.write_text(before + MACHINES_COMPILER + pinned.partition("\n)\n")[2])
-        self.assert_runs_and_refuses_strays(folder)

@@ -1,7 +1,48 @@
 """Buck2 C++ toolchains that link with held. Copy this file into your `toolchains` cell."""
 
-load("@prelude//cxx:cxx_toolchain_types.bzl", "BinaryUtilitiesInfo", "CCompilerInfo", "CxxCompilerInfo", "CxxPlatformInfo", "CxxToolchainInfo", "DepTrackingMode", "LinkerInfo")
+load(
+    "@prelude//cxx:cxx_toolchain_types.bzl",
+    "BinaryUtilitiesInfo",
+    "CCompilerInfo",
+    "CxxCompilerInfo",
+    "CxxPlatformInfo",
+    "CxxToolchainInfo",
+    "DepTrackingMode",
+    "LinkerInfo",
+    "RuntimeDependencyHandling",
+)
 load("@prelude//toolchains:cxx.bzl", "system_cxx_toolchain")
+
+# The folder in which `held sysroot` puts the compiler's shared libraries.
+_RUNTIME = "runtime"
+
+# A toolchain does not see a target's -O, so the preprocessor decides. The checks would hide faults from a sanitizer.
+_FORTIFY = """\
+#pragma GCC system_header
+#if defined(__OPTIMIZE__) && !defined(_FORTIFY_SOURCE)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#elif !defined(__has_feature)
+#define _FORTIFY_SOURCE 1
+#elif !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer) && !__has_feature(memory_sanitizer)
+#define _FORTIFY_SOURCE 1
+#endif
+#endif
+"""
+
+_DATES = ["-Wno-builtin-macro-redefined"] + ['-D__%s__="redacted"' % macro for macro in ["DATE", "TIME", "TIMESTAMP"]]
+
+# What both toolchains take.
+_OPTIONS = {
+    "call_graph": attrs.option(attrs.source(), default = None, doc = "Orders each program's functions by what `held profile` wrote."),
+    "call_graph_sort": attrs.enum(["c3", "cdsort"], default = "c3", doc = "The algorithm for `call_graph`."),
+    "gc_sections": attrs.bool(default = False, doc = "Removes the functions and variables that nothing reaches."),
+    "icf": attrs.enum(["none", "safe", "all"], default = "none", doc = "Folds identical functions."),
+    "linker_flags": attrs.list(attrs.arg(), default = []),
+    "linker_map": attrs.bool(default = False, doc = "Gives each C++ link the sub-target [linker-map]."),
+    "stable_layout": attrs.bool(default = False, doc = "Leaves slack, so that an edit changes little of the output."),
+    "static_cxx_library": attrs.bool(default = False, doc = "Links a copy of the C++ library into each output."),
+    "symbol_order": attrs.option(attrs.source(), default = None, doc = "Lists the symbols that come first in each program."),
+}
 
 def _with(kind, original, **changes):
     """A copy of a provider. Unlike `cxx_toolchain_override`, this keeps the fields that it does not know."""
@@ -15,18 +56,78 @@ def _held_cc(ctx: AnalysisContext, config: Artifact, sysroot: list[Artifact], de
         cmd_args(config, format = "--config={}"),
         "--driver-mode=g++",
         cmd_args(ctx.actions.write("sysroot.txt", declared), format = "--declared-inputs={}"),
+        "-Wl,--build-system=buck2",
         hidden = sysroot,
     ))
 
-def _linker_info(base: CxxToolchainInfo, linker: RunInfo, flags: list, **changes) -> LinkerInfo:
-    return _with(
+def _compile_flags(ctx: AnalysisContext) -> list:
+    """They go first, so that the user's can override them."""
+    flags = ["-fstack-protector", "-fno-omit-frame-pointer", "-include", ctx.actions.write("fortify.h", _FORTIFY)] + _DATES
+    if ctx.attrs.gc_sections or ctx.attrs.icf != "none" or ctx.attrs.call_graph or ctx.attrs.symbol_order:
+        flags.extend(["-ffunction-sections", "-fdata-sections"])
+    return flags
+
+def _link_flags(ctx: AnalysisContext) -> list:
+    """They go first, so that the user's can override them."""
+
+    # A shared dependency may be there for its constructors alone.
+    flags = ["-Wl,--build-id,--no-as-needed,-z,relro,-z,now"]
+    if ctx.attrs.gc_sections:
+        flags.append("-Wl,--gc-sections")
+    if ctx.attrs.icf != "none":
+        flags.append("-Wl,--icf=" + ctx.attrs.icf)
+    if ctx.attrs.stable_layout:
+        flags.append("-Wl,--stable-layout")
+    if ctx.attrs.static_cxx_library:
+        # libgcc_s stays shared, since the C library loads it to end a thread, and a process can have one unwinder only.
+        flags.append("-static-libstdc++")
+    return flags
+
+def _ordering_flags(ctx: AnalysisContext) -> list:
+    if ctx.attrs.call_graph and ctx.attrs.symbol_order:
+        fail("%s has both `call_graph` and `symbol_order`; a link can follow only one" % ctx.label.raw_target())
+    source = ctx.attrs.call_graph or ctx.attrs.symbol_order
+    if not source:
+        return []
+
+    # held takes such a file only from buck-out, where it knows that Buck2 tracks it.
+    copy = ctx.actions.copy_file("order.txt", source)
+    flag = "--call-graph-ordering-file={}" if ctx.attrs.call_graph else "--symbol-ordering-file={}"
+    flags = ["-Xlinker", cmd_args(copy, format = flag)]
+    if ctx.attrs.call_graph:
+        flags.append("-Wl,--call-graph-profile-sort=" + ctx.attrs.call_graph_sort)
+
+    # The file serves every program, and each has only some of its symbols.
+    return flags + ["-Wl,--no-warn-symbol-ordering"]
+
+def _with_first_flags(kind, compiler_info, flags: list):
+    if compiler_info == None:
+        return None
+    return _with(kind, compiler_info, compiler_flags = [flags, compiler_info.compiler_flags or []])
+
+def _with_held(ctx: AnalysisContext, base: CxxToolchainInfo, linker: RunInfo, flags: list = []) -> CxxToolchainInfo:
+    """`base` with held for its linker, held's defaults, and the rule's _OPTIONS."""
+    compile_flags = _compile_flags(ctx)
+    linker_info = _with(
         LinkerInfo,
         base.linker_info,
+        binary_linker_flags = _ordering_flags(ctx) + base.linker_info.binary_linker_flags,
+        generate_linker_maps = ctx.attrs.linker_map or base.linker_info.generate_linker_maps,
         link_binaries_locally = False,
         link_libraries_locally = False,
         linker = linker,
-        linker_flags = flags,
-        **changes
+        linker_flags = _link_flags(ctx) + flags + ctx.attrs.linker_flags,
+        # The default libraries follow, and a C program should not come to need the C++ library.
+        post_linker_flags = [base.linker_info.post_linker_flags or [], "-Wl,--as-needed"],
+        shared_dep_runtime_ld_flags = ["--buck2-dependencies-follow"] + (base.linker_info.shared_dep_runtime_ld_flags or []),
+    )
+    return _with(
+        CxxToolchainInfo,
+        base,
+        as_compiler_info = _with_first_flags(CCompilerInfo, base.as_compiler_info, _DATES),
+        c_compiler_info = _with_first_flags(CCompilerInfo, base.c_compiler_info, compile_flags),
+        cxx_compiler_info = _with_first_flags(CxxCompilerInfo, base.cxx_compiler_info, compile_flags),
+        linker_info = linker_info,
     )
 
 def _held_cc_impl(ctx: AnalysisContext) -> list[Provider]:
@@ -43,16 +144,14 @@ held_cc = rule(
 )
 
 def _with_linker_impl(ctx: AnalysisContext) -> list[Provider]:
-    base = ctx.attrs.base[CxxToolchainInfo]
-    linker_info = _linker_info(base, ctx.attrs.linker[RunInfo], ctx.attrs.linker_flags)
-    return [DefaultInfo(), _with(CxxToolchainInfo, base, linker_info = linker_info), ctx.attrs.base[CxxPlatformInfo]]
+    toolchain = _with_held(ctx, ctx.attrs.base[CxxToolchainInfo], ctx.attrs.linker[RunInfo])
+    return [DefaultInfo(), toolchain, ctx.attrs.base[CxxPlatformInfo]]
 
 _with_linker = rule(
     impl = _with_linker_impl,
-    attrs = {
+    attrs = _OPTIONS | {
         "base": attrs.toolchain_dep(providers = [CxxToolchainInfo]),
         "linker": attrs.exec_dep(providers = [RunInfo]),
-        "linker_flags": attrs.list(attrs.arg()),
     },
     is_toolchain_rule = True,
 )
@@ -66,7 +165,7 @@ def held_cxx_toolchain(name: str, base: str, held: str, sysroot: str, linker_fla
       held: a static held, as a source file or a target.
       sysroot: the folder of this package that `held sysroot` made.
       linker_flags: for every link, in place of those of `base`.
-      **kwargs: such as `visibility`.
+      **kwargs: those of _OPTIONS, and such as `visibility`.
     """
     held_cc(
         name = name + "-linker",
@@ -86,6 +185,9 @@ def _install(ctx: AnalysisContext) -> Artifact:
     ctx.actions.run(command, category = "held_install", prefer_local = True)
     return pinned
 
+def _program(pinned: Artifact, name: str) -> RunInfo:
+    return RunInfo(args = cmd_args(pinned, format = "{}/bin/" + name))
+
 def _copy_sysroot(ctx: AnalysisContext, compiler: RunInfo) -> Artifact:
     sysroot = ctx.actions.declare_output("sysroot", dir = True)
     libraries = ["--library=" + name for name in ctx.attrs.libraries]
@@ -93,20 +195,31 @@ def _copy_sysroot(ctx: AnalysisContext, compiler: RunInfo) -> Artifact:
     ctx.actions.run(command, category = "held_sysroot", prefer_local = True)
     return sysroot
 
-def _pinned_impl(ctx: AnalysisContext) -> list[Provider]:
-    base = ctx.attrs.base[CxxToolchainInfo]
+def _pinned_files_impl(ctx: AnalysisContext) -> list[Provider]:
     pinned = _install(ctx)
+    sysroot = _copy_sysroot(ctx, _program(pinned, ctx.attrs.compiler))
+    folders = {"pinned": pinned, "sysroot": sysroot, _RUNTIME: sysroot.project(_RUNTIME)}
+    return [DefaultInfo(sub_targets = {name: [DefaultInfo(folder)] for name, folder in folders.items()})]
 
-    def program(name: str) -> RunInfo:
-        return RunInfo(args = cmd_args(pinned, format = "{}/bin/" + name))
+_pinned_files = rule(
+    impl = _pinned_files_impl,
+    attrs = {
+        "compiler": attrs.string(),
+        "held": attrs.source(),
+        "libraries": attrs.list(attrs.string()),
+        "lock": attrs.string(),
+    },
+)
 
-    compiler = program(base.c_compiler_info.compiler_type)
-    sysroot = _copy_sysroot(ctx, compiler)
-    linker = _held_cc(ctx, sysroot.project("held.toml"), [sysroot], cmd_args(sysroot, format = "{}/"))
+def _pinned_impl(ctx: AnalysisContext) -> list[Provider]:
+    pinned, sysroot = ctx.attrs.pinned, ctx.attrs.sysroot
+    held_cc = _held_cc(ctx, sysroot.project("held.toml"), [sysroot], cmd_args(sysroot, format = "{}/"))
+    linker = RunInfo(args = cmd_args(held_cc, cmd_args(sysroot, format = "--buck2-runtime={}/" + _RUNTIME)))
 
-    # The machine that runs a program may lack the compiler's shared libraries.
-    flags = ["-static-libstdc++", "-static-libgcc", "-Wl,--build-system=buck2"] + ctx.attrs.linker_flags
-    tools = {name: program(name) for name in ["dwp", "nm", "objcopy", "objdump", "ranlib", "strip"]}
+    # Unlike DT_RUNPATH, a program's DT_RPATH also serves its plugins, and the C library when that loads libgcc_s.
+    base = _with_held(ctx, ctx.attrs.base[CxxToolchainInfo], linker, ["-Wl,--disable-new-dtags"])
+    compiler = _program(pinned, base.c_compiler_info.compiler_type)
+    tools = {name: _program(pinned, name) for name in ["nm", "objcopy", "objdump", "ranlib", "strip"]}
     return [DefaultInfo(), ctx.attrs.base[CxxPlatformInfo], _with(
         CxxToolchainInfo,
         base,
@@ -117,19 +230,22 @@ def _pinned_impl(ctx: AnalysisContext) -> list[Provider]:
         # The prelude reads dependency files with the machine's Python.
         cpp_dep_tracking_mode = DepTrackingMode("none"),
         cxx_compiler_info = _with(CxxCompilerInfo, base.cxx_compiler_info, compiler = compiler),
-        linker_info = _linker_info(base, linker, flags, archive_objects_locally = False, archiver = program("ar")),
+        default_deps = [ctx.attrs.runtime],
+        linker_info = _with(LinkerInfo, base.linker_info, archive_objects_locally = False, archiver = _program(pinned, "ar")),
         llvm_link = None,
+        # A program gets its tree of shared libraries, which has the runtime, in every link style.
+        runtime_dependency_handling = RuntimeDependencyHandling("symlink"),
         use_dep_files = False,
     )]
 
 _pinned = rule(
     impl = _pinned_impl,
-    attrs = {
+    attrs = _OPTIONS | {
         "base": attrs.toolchain_dep(providers = [CxxToolchainInfo]),
         "held": attrs.source(),
-        "libraries": attrs.list(attrs.string()),
-        "linker_flags": attrs.list(attrs.arg()),
-        "lock": attrs.string(),
+        "pinned": attrs.source(),
+        "runtime": attrs.dep(),
+        "sysroot": attrs.source(),
     },
     is_toolchain_rule = True,
 )
@@ -152,26 +268,84 @@ def held_pinned_cxx_toolchain(
       c_flags: for C compiles.
       cxx_flags: for C++ compiles.
       linker_flags: for every link.
-      libraries: further libraries of the lock's sysroot that links may use, named as for -l.
-      **kwargs: such as `visibility`.
+      libraries: further libraries of the lock that links may use, named as for -l.
+      **kwargs: those of _OPTIONS, and such as `visibility`.
     """
-    is_clang = "clang" in lock["compiler"].split("/")[-1]
-    paths = ["-ffile-compilation-dir=."] if is_clang else ["-fno-canonical-system-headers"]
-    dates = ["-Wno-builtin-macro-redefined"] + ['-D__%s__="redacted"' % macro for macro in ["DATE", "TIME", "TIMESTAMP"]]
+    compiler = "clang" if "clang" in lock["compiler"].split("/")[-1] else "gcc"
+    paths = ["-ffile-compilation-dir=."] if compiler == "clang" else ["-fno-canonical-system-headers"]
 
     # It gives the prelude's defaults. None of its programs is run.
     system_cxx_toolchain(
         name = name + "-defaults",
-        c_flags = paths + dates + c_flags,
-        compiler_type = "clang" if is_clang else "gcc",
-        cxx_flags = paths + dates + cxx_flags,
+        c_flags = paths + c_flags,
+        compiler_type = compiler,
+        cxx_flags = paths + cxx_flags,
+    )
+    _pinned_files(name = name + "-files", compiler = compiler, held = held, libraries = libraries, lock = json.encode(lock))
+
+    # Every target depends on this. The sonames are not known before `held sysroot` runs, so the folder stands for one library.
+    native.prebuilt_cxx_library_group(
+        name = name + "-runtime",
+        shared_libs = {_RUNTIME: ":%s-files[%s]" % (name, _RUNTIME)},
+        shared_link = ["-shared-libgcc"],
+        _cxx_toolchain = ":%s-defaults" % name,
     )
     _pinned(
         name = name,
         base = ":%s-defaults" % name,
         held = held,
-        libraries = libraries,
         linker_flags = linker_flags,
-        lock = json.encode(lock),
+        pinned = ":%s-files[pinned]" % name,
+        runtime = ":%s-runtime" % name,
+        sysroot = ":%s-files[sysroot]" % name,
         **kwargs
     )
+
+def _find_link(binary: Dependency) -> (str, Artifact):
+    """The name of what a target links, and the file of the link's arguments, which brings the inputs with it."""
+    sub_targets = binary[DefaultInfo].sub_targets
+    if "shared" in sub_targets:
+        sub_targets = sub_targets["shared"][DefaultInfo].sub_targets
+    if "linker.argsfile" not in sub_targets:
+        fail("%s is no cxx_binary, cxx_test or cxx_library with a shared form" % binary.label.raw_target())
+    arguments = sub_targets["linker.argsfile"][DefaultInfo].default_outputs[0]
+    return arguments.basename.removesuffix(".cxx_link_argsfile"), arguments
+
+def _link_record_impl(ctx: AnalysisContext) -> list[Provider]:
+    name, arguments = _find_link(ctx.attrs.binary)
+    link = cmd_args(ctx.attrs.toolchain[CxxToolchainInfo].linker_info.linker, cmd_args(arguments, format = "@{}"))
+
+    def relink(folder: str, suffixes: dict[str, str]) -> (Artifact, list[Artifact]):
+        copy = ctx.actions.declare_output(folder, name)
+        command = cmd_args(link, "-o", copy.as_output())
+        records = []
+        for flag, suffix in suffixes.items():
+            record = ctx.actions.declare_output(folder, name + suffix)
+            command.add("-Xlinker", cmd_args(record.as_output(), format = flag + "={}"))
+            records.append(record)
+        ctx.actions.run(command, category = "held_relink", identifier = folder)
+        return copy, records
+
+    copy, (manifest, map) = relink("link", {"--manifest": ".manifest.toml", "-Map": ".map"})
+
+    # In an action of their own, since a time trace is never the same twice. The map must not go where the target's does.
+    _, (log, trace, _) = relink("traced", {"--log-json": ".log.jsonl", "--time-trace": ".trace.json", "-Map": ".map"})
+    return [DefaultInfo(
+        default_outputs = [manifest, map],
+        sub_targets = {
+            "log": [DefaultInfo(log)],
+            # `held verify` and `held report` read what the manifest names.
+            "manifest": [DefaultInfo(manifest, other_outputs = [copy, link])],
+            "map": [DefaultInfo(map)],
+            "trace": [DefaultInfo(trace)],
+        },
+    )]
+
+held_link_record = rule(
+    doc = "Repeats a C++ link, for its [manifest], [map], [log] and [trace].",
+    impl = _link_record_impl,
+    attrs = {
+        "binary": attrs.dep(doc = "A cxx_binary, a cxx_test, or a cxx_library, whose shared form is meant."),
+        "toolchain": attrs.toolchain_dep(providers = [CxxToolchainInfo], default = "toolchains//:cxx", doc = "The one that links `binary`."),
+    },
+)

@@ -1,0 +1,5 @@
+#include <stdio.h>
+
+int first(void);
+
+int main(void) { printf("%d\n", first()); }

@@ -342,7 +342,7 @@ class PinnedGcc(Checks):
 
 @unittest.skipUnless(BUCK2, NO_BUCK2)
 class PinnedClang(Checks):
-    lock = ("--compiler=clang", "--compiler-version=19", "--glibc=2.28")
+    lock: ClassVar[tuple[str, ...]] = ("--compiler=clang", "--compiler-version=19", "--glibc=2.28")
     has_static_pie = True
 
 

@@ -41,7 +41,8 @@ impl BuildSystem {
     pub fn cure_for_file(self, path: &BStr) -> String {
         let is_of_the_machine = path.starts_with(b"/") || path.starts_with(b"../");
         if is_of_the_machine && let Some(name) = library_name(text::file_name(path)) {
-            return self.cure_for_library(name.as_bytes().into());
+            let cure = self.cure_for_library(name.as_bytes().into());
+            return format!("{cure}\n>>> then name it as -l{name}, with no folder of the machine");
         }
         match self {
             Self::Bazel => "put the file in the workspace, and list it in `additional_linker_inputs`".into(),

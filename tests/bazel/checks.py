@@ -46,7 +46,7 @@ class ToolchainCase(unittest.TestCase):
             program = self.project.output(f"rule_sets/{name}")
             self.assertEqual(run(program), "42\n")
             self.assertIn(b"Linker: held", program.read_bytes())
-        self.assertNotIn("PATH", run("readelf", "--dynamic", self.project.output("rule_sets/rules_go")))
+        self.assertNotRegex(run("readelf", "--dynamic", self.project.output("rule_sets/rules_go")), r"[\[:]/")
         refused = [f"//rule_sets:{name}_with_host_library" for name in RULE_SETS]
         messages = self.project.fails("build", "--keep_going", *refused)
         self.assertEqual(messages.count("--hermetic forbids reading /usr/lib"), len(RULE_SETS), messages)
@@ -82,6 +82,10 @@ class ToolchainCase(unittest.TestCase):
             self.assertEqual(len(paths), 2, log)
             loaded += paths
         return loaded
+
+    def assert_optimises_across_files(self, *flags: str) -> None:
+        self.project.bazel("test", "-c", "opt", *flags, "//kinds:static", "//kinds:shared_library")
+        self.assertNotIn(" answer", run("nm", self.project.output("kinds/static")))
 
     def assert_builds_modules(self) -> None:
         with self.subTest("C++20 modules"):

@@ -34,6 +34,7 @@ class Compilers(ToolchainCase):
         self.assert_covers_lines()
         self.assert_covers_lines(*LLVM_COVERAGE)
         self.assert_builds_modules()
+        self.assert_optimises_across_files("--features=thin_lto")
         self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn(b"called_a", self.project.output("kinds/twins.dwp").read_bytes())
         self.assert_serves_other_rule_sets()

@@ -106,6 +106,12 @@ class Features(ToolchainCase):
     def test_a_process_has_one_runtime(self) -> None:
         self.assert_has_one_runtime()
 
+    def test_lto_needs_no_lock(self) -> None:
+        self.assert_optimises_across_files("--copt=-flto=auto", "--linkopt=-flto=auto")
+
+    def test_what_gnu_ld_allows_links_and_runs(self) -> None:
+        self.project.bazel("test", "//kinds:nested_function")
+
     def test_a_genrule_gets_the_tools(self) -> None:
         self.project.bazel("build", "//kinds:by_make_variables")
         self.assertLess({"answer", "main"}, self.symbols("kinds/by_make_variables.o").keys())

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 import roots
-from checks import ToolchainCase
+from checks import RULE_SETS, ToolchainCase
 from harness import Project, attempt, pin, remote, run, scratch, sha256
 
 GCC = ("--compiler-version=13", "--glibc=2.17")
@@ -83,6 +83,7 @@ class Pinned(ToolchainCase):
     def assert_brings_its_runtime(self) -> None:
         for path in self.assert_has_one_runtime():
             self.assertIn("held_cc_host/sysroot/runtime/", path)
+        self.project.bazel("test", "//kinds:parallel")
         self.project.bazel("build", *RUNTIME_IN_RUNFILES, "//runtime:tool")
         folder = scratch()
         tool = self.project.output("runtime/tool")
@@ -121,6 +122,10 @@ class Pinned(ToolchainCase):
         self.assert_sanitizers_fail("asan", "ubsan")
         self.assert_covers_lines()
         self.assert_serves_other_rule_sets()
+        for name in RULE_SETS:
+            self.assertIn(
+                "sysroot/runtime/libstdc++", run("ldd", self.project.output(f"rule_sets/{name}").resolve())
+            )
         messages = self.project.fails("build", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn("no archive of the toolchain's lock file has dwp", messages)
         self.assert_lto_runs_on_the_bare_worker("lto")

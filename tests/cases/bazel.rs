@@ -57,7 +57,19 @@ fn a_program_that_needs_no_runtime_gets_no_run_path() {
         t.gcc("main.c", "int main() {}");
         let program = t.cc(&format!("main.o {}", runtime_flags(t, "app")));
         assert!(program.dynamic_strings(elf::DT_RUNPATH).is_empty());
-        t.cc_fails("main.o -Wl,--runfiles-library=a/b.so").says("needs --runfiles-origin");
+    });
+}
+
+#[test]
+fn a_program_of_unknown_origin_finds_the_runtime_from_any_depth() {
+    x86_64(|t| {
+        t.gcc("main.c", r#"int answer(); int main() { printf("%d", answer()); }"#);
+        let flags = runtime_flags(t, "app").replace(",--runfiles-origin=bazel-out/k8-opt/bin/app", "");
+        t.cc(&format!("main.o {flags}"));
+        t.sh(&format!("mkdir -p far/pinned; cp -r {RUNTIME} far/pinned"));
+        for place in ["far/_main/app", &format!("{BIN}/a/b/c/d/e/f/g/h/app")] {
+            assert_eq!(t.sh(&format!("install -D {BIN}/app {place}; {place}")), "42");
+        }
     });
 }
 

@@ -256,3 +256,15 @@ fn an_output_may_pass_four_gib() {
         assert_eq!(t.run("a.out").succeeds(), "ok\n");
     });
 }
+
+/// rustc's links offer one after `-Bdynamic`.
+#[test]
+fn a_static_program_that_is_offered_a_shared_library_runs() {
+    each_target(|t| {
+        t.gcc("main.c -fPIE", r#"int main() { puts("hi"); }"#);
+        for kind in ["-static", "-static-pie"] {
+            let program = t.cc(&format!("{kind} main.o -Wl,-Bdynamic,--as-needed -lm -Wl,-Bstatic"));
+            assert_eq!(program.run(), "hi\n");
+        }
+    });
+}

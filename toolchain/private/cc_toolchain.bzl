@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 load(":config.bzl", "toolchain_config")
+load(":fingerprint.bzl", "FINGERPRINT")
 load(":link_libraries.bzl", "STATIC_FOLDER")
 load(":pinned.bzl", "PINNED")
 load(":runtime.bzl", "RUNTIME_FOLDER")
@@ -44,7 +45,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
         "everything": [":compile", ":link", ":runtime", ld, real_ld] + _glob(LATE_TOOLS + "/*"),
         "link": link + _glob(STATIC_FOLDER + "/*"),
         "runtime": _glob(RUNTIME_FOLDER + "/*"),
-        "tools": programs + by_label + ["fingerprint.txt"],
+        "tools": programs + by_label + [FINGERPRINT],
     }
     for group, files in groups.items():
         native.filegroup(name = group, srcs = {file: None for file in files}.keys())

@@ -7,6 +7,11 @@ SHA-256 of each program, library, configuration file and header, so `diff` shows
 
 load(":run.bzl", "run")
 
+FINGERPRINT = "fingerprint.txt"
+
+# The same without the headers. It is an input of links, which run the compiler for LTO.
+PROGRAMS_FINGERPRINT = "fingerprint-of-programs.txt"
+
 # Keeps a command line well within Linux's limit.
 _FILES_AT_ONCE = 1000
 
@@ -15,12 +20,17 @@ def _libraries(ctx, program):
     lines = ctx.execute(["ldd", program]).stdout.splitlines()
     return [line.partition(" => ")[2].rpartition(" (")[0] for line in lines if " => /" in line]
 
-def write_fingerprint(ctx, name, commands, programs, other_files, headers, folders):
+def _digests(ctx, files):
+    text = ""
+    for start in range(0, len(files), _FILES_AT_ONCE):
+        text += run(ctx, ["sha256sum"] + files[start:start + _FILES_AT_ONCE]).stdout
+    return text
+
+def write_fingerprint(ctx, commands, programs, other_files, headers, folders):
     """Writes the fingerprint, and has Bazel write it again when one of its files changes.
 
     Args:
       ctx: a repository rule's context.
-      name: of the file to write.
       commands: lines of text.
       programs: their paths, as text.
       other_files: their paths, as text.
@@ -36,10 +46,8 @@ def write_fingerprint(ctx, name, commands, programs, other_files, headers, folde
 
         # Shells reach one file by different paths, such as /bin and /usr/bin.
         real_paths[str(ctx.path(path).dirname.realpath.get_child(ctx.path(path).basename))] = True
-    files = sorted(real_paths) + headers
-    lines = [command + "\n" for command in commands]
-    for start in range(0, len(files), _FILES_AT_ONCE):
-        lines.append(run(ctx, ["sha256sum"] + files[start:start + _FILES_AT_ONCE]).stdout)
     for folder in folders:
         ctx.watch_tree(folder)
-    ctx.file(name, "".join(lines), executable = False)
+    of_programs = "".join([command + "\n" for command in commands]) + _digests(ctx, sorted(real_paths))
+    ctx.file(PROGRAMS_FINGERPRINT, of_programs, executable = False)
+    ctx.file(FINGERPRINT, of_programs + _digests(ctx, headers), executable = False)

@@ -13,6 +13,13 @@ def _through_compiler(ctx, compiler_flags):
     mode = ["--driver-mode=g++"] if ctx.attr.compiler == "clang" else []
     return flags_for([], literal(compiler_flags + mode + [linker_choice(ctx.attr.compiler, ctx.file.linker)] + for_held("--build-system=bazel")))
 
+def _lto_flags(ctx):
+    compiler = ctx.attr.lto_compiler
+    if compiler.startswith("/"):
+        # The fingerprint of the machine's programs stands for it among the link's inputs.
+        return for_held("--lto-compiler=" + compiler, "--allow-file=" + compiler)
+    return for_held("--lto-compiler=%s/%s" % (folder_of(ctx.label), compiler)) if compiler else []
+
 def _hermetic(ctx):
     sysroot = sysroot_folder(ctx)
     always = [flag for flag in ctx.attr.flags if flag.startswith("--target=")] + [
@@ -36,8 +43,7 @@ def _hermetic(ctx):
         # rustc resolves the sandbox's links.
         "--allow-symlink-targets",
     )
-    lto = for_held("--lto-compiler=%s/%s" % (folder_of(ctx.label), ctx.attr.lto_compiler)) if ctx.attr.lto_compiler else []
-    return flags_for([], literal(always + lto)) + in_other_links([], literal(allowances))
+    return flags_for([], literal(always + _lto_flags(ctx))) + in_other_links([], literal(allowances))
 
 def leading_link_flags(ctx, compiler_flags):
     """The flags that start a link, and that a target's own can therefore override.
@@ -55,6 +61,9 @@ def leading_link_flags(ctx, compiler_flags):
         flag_sets += flags_for([], ["-static"])
     else:
         flag_sets += flags_for([], ["-Wl,--build-id"])
+
+        # GNU ld and gold, which rules_cc's toolchain runs, let GCC's nested functions and spare names in version scripts pass.
+        flag_sets += flags_for([], for_held("-zexecstack-if-needed", "--undefined-version"))
 
         # A dynamic dependency may be there for its constructors alone.
         flag_sets += flags_for([], ["-Wl,--no-as-needed", "-Wl,-z,relro,-z,now"], "default_link_flags")

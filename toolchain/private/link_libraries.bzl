@@ -30,11 +30,7 @@ def static_library_choice(ctx):
     flags = literal(["-L%s/%s" % (folder_of(ctx.label), STATIC_FOLDER)])
     if ctx.attr.compiler != "clang":
         flags += _GCC_STATIC_SANITIZERS
-    flag_sets = flags_for([], flags, _STATIC_RUNTIMES)
-    if ctx.attr.is_pinned:
-        # Other rule sets give their programs no runfiles of the toolchain's, and run some while they build.
-        flag_sets += in_other_links([], flags, not_feature = _STATIC_RUNTIMES)
-    return flag_sets
+    return flags_for([], flags, _STATIC_RUNTIMES)
 
 def _run_paths(ctx):
     if not ctx.files.runtime:
@@ -42,10 +38,11 @@ def _run_paths(ctx):
     flag_sets = flags_with(FINAL_LINKS, for_held("--runfiles-origin=%{output_execpath}"), "output_execpath")
     for library in ctx.files.runtime:
         flags = literal(for_held("--runfiles-library=" + library.short_path.removeprefix("../")))
-
-        # A program that is to run anywhere takes the machine's unwinder.
-        unless = _STATIC_RUNTIMES if library.basename.startswith("libgcc_s.") else None
-        flag_sets += flags_with(FINAL_LINKS, flags, "output_execpath", not_feature = unless)
+        if library.basename.startswith("libgcc_s."):
+            # The machine's unwinder serves a program that needs nothing else, such as one in Rust.
+            flag_sets += flags_with(FINAL_LINKS, flags, "output_execpath", not_feature = _STATIC_RUNTIMES)
+        else:
+            flag_sets += flags_for(FINAL_LINKS, flags)
     return flag_sets
 
 def _default_libraries(ctx):
@@ -65,8 +62,8 @@ def _default_libraries(ctx):
     # The machine's libgcc_s may lack a newer compiler's arithmetic. The archive has that, and no unwinder.
     flag_sets += flags_for(LINKS, ["-lgcc"], _STATIC_RUNTIMES)
     if attrs.is_pinned:
-        # `held-c++` adds these parts of an older glibc by itself.
-        parts = ["-Wl,--push-state,--no-as-needed", "-lpthread", "-Wl,--pop-state", "-ldl", "-lrt"]
+        # `held-c++` adds the parts of an older glibc by itself.
+        parts = ["-lgcc", "-Wl,--push-state,--no-as-needed", "-lpthread", "-Wl,--pop-state", "-ldl", "-lrt"]
         flag_sets += flags_for(LINKS, parts) if attrs.link_with_compiler else in_other_links(LINKS, parts)
     return flag_sets
 

@@ -1,10 +1,10 @@
 """A repository with one cc_toolchain: it asks a compiler for its tools, headers and link-time files."""
 
 load(":compile_probe.bzl", "assembler_flags", "probe_compile")
-load(":compiler.bzl", "include_directories")
+load(":compiler.bzl", "find_program", "include_directories")
 load(":download.bzl", "AUTH_ATTRS")
 load(":environment.bzl", "compiler_name", "default_options")
-load(":fingerprint.bzl", "write_fingerprint")
+load(":fingerprint.bzl", "PROGRAMS_FINGERPRINT", "write_fingerprint")
 load(":flags.bzl", "folder_of")
 load(":headers.bzl", "files_under", "write_module_map")
 load(":link_libraries.bzl", "STATIC_FOLDER")
@@ -39,6 +39,8 @@ held_cc_toolchain(
 {}    visibility = ["//visibility:public"],
 )
 """
+
+_LTO_PROGRAMS = ["llvm-lto2", "lto-wrapper", "lto1"]
 
 def _find_compiler(ctx):
     attrs = ctx.attr
@@ -153,8 +155,15 @@ def _write_fingerprint(ctx, commands_by_language, tools, declared, headers, fold
         files += probe.files
     for folder, relative in (declared | {str(ctx.path(".")): "."}).items():
         commands = [command.replace(folder, relative) for command in commands]
-    programs = _of_the_machine([path for path in tools.values() if path], declared)
-    write_fingerprint(ctx, "fingerprint.txt", commands, programs, _of_the_machine(files, declared), headers, _of_the_machine(folders, declared))
+    programs = tools.values() + [find_program(ctx, commands_by_language["c"], [name]) for name in _LTO_PROGRAMS if not ctx.attr.lock]
+    programs = _of_the_machine([str(path) for path in programs if path], declared)
+    write_fingerprint(ctx, commands, programs, _of_the_machine(files, declared), headers, _of_the_machine(folders, declared))
+
+def _lto_inputs(ctx):
+    """What a link needs in order to run the compiler. One that is given by label would bring all its files into each link."""
+    if ctx.attr.link_with_compiler or ctx.attr.is_for_windows or ctx.attr.compiler_label:
+        return []
+    return lto_files(ctx) if ctx.attr.lock else [PROGRAMS_FINGERPRINT]
 
 def _cxx_library(ctx, command):
     is_llvms = [folder for folder in include_directories(ctx, command, "c++") if folder.endswith("/c++/v1")]
@@ -203,7 +212,7 @@ def _toolchain_repository_impl(ctx):
         "include_directories": depset(written).to_list(),
         "is_pinned": bool(attrs.lock),
         "loader_reads_relr": _loader_reads_relr(ctx, sysroot),
-        "lto_files": lto_files(ctx) if attrs.lock and not attrs.link_with_compiler and not attrs.is_for_windows else [],
+        "lto_files": _lto_inputs(ctx),
         "missing_tools": [tool for tool, path in tools.items() if not path],
         "path_flags": path_flags,
         "sysroot_has_headers": sysroot.has_headers,

@@ -12,7 +12,9 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
     let lacks = |what: String| Error::bad_file(path, format!("has no {what}"));
     let cc = config.cc.as_ref().ok_or_else(|| lacks("[cc] table; `held sysroot` writes one".into()))?;
     let kind = request.output_kind(cc.default_output);
-    let recipe = cc.outputs.get(&kind).ok_or_else(|| lacks(format!("[cc.output] for {}", kind.flag())))?;
+    let recipe = cc.outputs.get(&kind).ok_or_else(|| {
+        lacks(format!("[cc.output] for {}: the compiler or its C library cannot make one", kind.flag()))
+    })?;
     let runtime = |name: String| {
         cc.runtime(&name, kind, request.language).ok_or_else(|| {
             let cause = "the compiler refuses these flags together, or lacks the library";

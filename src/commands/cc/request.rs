@@ -198,7 +198,7 @@ impl Request {
         }
         if request.wants_lto() && !request.has_lto_compiler() {
             return Err(Error::Usage(
-                "held cc cannot do -flto without -Wl,--lto-compiler=FILE, which Bazel's toolchain passes if it has a lock; \
+                "held cc cannot do -flto without -Wl,--lto-compiler=FILE, which Bazel's toolchain passes unless it has a compiler_label; \
                  or link through the compiler, with held as its linker"
                     .into(),
             ));

@@ -56,6 +56,9 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     if let Some(folder) = &lock.libraries {
         installation.add_libraries(folder, compiler_name == "clang", &mut programs)?;
     }
+    if compiler_name == "clang" && lock.host == lock.target {
+        programs.compiler_flags.extend(libraries::expose_runtimes_to_clang(&folder.staging)?);
+    }
     if let Some(clang) = programs.by_name.get("clang") {
         installation.hide_the_distribution(&programs, clang)?;
     }

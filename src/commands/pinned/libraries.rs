@@ -59,3 +59,20 @@ pub(super) fn complete_static_libcxx(installation: &ScratchFolder, folder: &str)
     installation.write(lib.join("libc++-without-abi.a"), &read(library)?, Mode::Data)?;
     installation.write(lib.join("libc++.a"), b"GROUP(libc++-without-abi.a libc++abi.a)\n", Mode::Data)
 }
+
+/// conda-forge puts these among the compiler's own dependencies, where Clang does not look for them.
+const COMPILERS_RUNTIMES: [&str; 4] = ["libatomic.so", "libgomp.so", "libomp.so", "libquadmath.so"];
+
+/// Links those into a folder of their own, and gives the flags with which Clang finds it.
+pub(super) fn expose_runtimes_to_clang(installation: &ScratchFolder) -> Result<Vec<String>> {
+    const FOLDER: &str = "compilers-runtimes";
+    let packages = Path::new(PACKAGES_FOLDER);
+    let mut flags = Vec::new();
+    for name in COMPILERS_RUNTIMES {
+        if sys::is_file(installation.path().join(packages).join("lib").join(name)) {
+            installation.symlink(&Path::new("../lib").join(name), packages.join(FOLDER).join(name))?;
+            flags = never_unused(vec![format!("-L{PACKAGES}/{FOLDER}")]);
+        }
+    }
+    Ok(flags)
+}

@@ -1,8 +1,8 @@
 //! The files of a new sysroot.
 //!
 //! Libraries and start files all go into one folder, so that the result does not depend on where the
-//! compiler is installed. A script such as libc.so is copied as it is, and a file that it names by an
-//! absolute path goes to that path, where the linker looks for it in a sysroot.
+//! compiler is installed. A script such as libc.so loses the folders of the files that it names,
+//! so that it also works in a link that has lost its `--sysroot`, as libtool's have.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
@@ -15,7 +15,7 @@ use super::shared_runtime::{RUNTIME_DIR, library_names, travels_with_programs};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Bytes};
-use crate::base::text::ByteSlice;
+use crate::base::text::{self, ByteSlice};
 use crate::cli::compiler::SYSROOT;
 use crate::link::{self, NamedFile};
 
@@ -28,16 +28,26 @@ pub struct Contents<'a> {
     compiler: &'a LinkLine,
     /// By path in the sysroot.
     files: BTreeMap<String, Bytes<'a>>,
+    /// What to write in place of some of those.
+    rewritten_scripts: BTreeMap<String, Vec<u8>>,
     sources: BTreeSet<String>,
 }
 
 impl<'a> Contents<'a> {
     pub fn new(arena: &'a Arena, compiler: &'a LinkLine) -> Self {
-        Self { arena, compiler, files: BTreeMap::new(), sources: BTreeSet::new() }
+        Self {
+            arena,
+            compiler,
+            files: BTreeMap::new(),
+            rewritten_scripts: BTreeMap::new(),
+            sources: BTreeSet::new(),
+        }
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.files.iter().map(|(path, bytes)| (path.as_str(), *bytes))
+        self.files.iter().map(|(path, bytes)| {
+            (path.as_str(), self.rewritten_scripts.get(path).map_or(*bytes, Vec::as_slice))
+        })
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &String> {
@@ -148,9 +158,14 @@ impl<'a> Contents<'a> {
         if is_binary || self.compiler.is_for_windows() || source.ends_with(".syms") {
             return Ok(());
         }
+        let mut script = bytes.to_vec();
         for file in link::files_named_in(self.arena, self.arena.text(source), bytes)? {
+            if file.name.starts_with(b"/") {
+                script = script.replace(file.name, text::file_name(file.name));
+            }
             self.add_from_script(source, file)?;
         }
+        self.rewritten_scripts.insert(path, script);
         Ok(())
     }
 
@@ -170,7 +185,7 @@ impl<'a> Contents<'a> {
         }
         let in_compilers_sysroot = format!("{}{name}", self.compiler.sysroot.trim_end_matches('/'));
         let source = if sys::is_file(&in_compilers_sysroot) { &in_compilers_sysroot } else { name };
-        self.add(source, name.trim_start_matches('/').into())
+        self.add(source, format!("{LIBRARY_DIR}/{}", text::file_name(name.as_bytes())))
     }
 
     fn find(&self, name: &str) -> Result<String> {

@@ -30,6 +30,7 @@ const USUAL_LIBRARIES: &[&str] = &[
     "gomp",
     "m",
     "mvec",
+    "omp",
     "pthread",
     "quadmath",
     "resolv",

@@ -149,9 +149,6 @@ fn check_conflicts(config: &Config) -> Result<()> {
             "--separate-debug-file needs the name of a file, for the output records it".into(),
         ));
     }
-    if !config.dynamic.runfiles_libraries.is_empty() && config.dynamic.runfiles_origin.is_none() {
-        return Err(Error::Usage("--runfiles-library needs --runfiles-origin".into()));
-    }
     if config.reports.interface_library.is_some() && !config.kind.is_shared() {
         return Err(Error::Usage("--interface-library needs -shared".into()));
     }

@@ -8,6 +8,8 @@
 //! | a program with its runfiles beside it | `NAME.runfiles/REPOSITORY` |
 //! | among the runfiles of another | `REPOSITORY`, at their top |
 //! | in `bazel-out`, where a sandbox's symbolic links lead | `external/REPOSITORY` of the output base |
+//!
+//! Other rule sets link in a temporary folder and move the file later, so theirs gets a run path for every depth.
 
 use crate::base::text::{self, BStr, BString, ByteSlice, join};
 use crate::elf::options::Config;
@@ -18,21 +20,36 @@ const EXECUTION_ROOT_DEPTH: usize = 2;
 /// Dependents load a shared library through a link in `_solib_CPU`, or in a folder of that.
 const SOLIB_DEPTHS: [usize; 2] = [1, 2];
 
+/// Enough for a nested package of another repository, and for the folders of a CMake project below that.
+const DEEPEST: usize = 20;
+
 /// `needed` has the names of the libraries that the output loads.
 pub fn run_paths(config: &Config, needed: &[&BStr]) -> Vec<BString> {
-    let Some(origin) = config.dynamic.runfiles_origin else { return Vec::new() };
     let mut paths = Vec::new();
     for library in &config.dynamic.runfiles_libraries {
         if let Some((folder, name)) = library.rsplit_once_str("/")
             && needed.contains(&BStr::new(name))
         {
-            paths.extend(paths_to(folder, origin, config.kind.is_shared()));
+            paths.extend(match config.dynamic.runfiles_origin {
+                Some(origin) => paths_from(origin, folder, config.kind.is_shared()),
+                None => paths_from_anywhere(folder),
+            });
         }
     }
     paths
 }
 
-fn paths_to(folder: &[u8], origin: &BStr, is_shared: bool) -> Vec<BString> {
+fn paths_from_anywhere(folder: &[u8]) -> Vec<BString> {
+    let mut paths = Vec::new();
+    for depth in 1..=DEEPEST {
+        let above = join!("$ORIGIN/", "../".repeat(depth));
+        paths.push(join!(above, folder));
+        paths.push(join!(above, "external/", folder));
+    }
+    paths
+}
+
+fn paths_from(origin: &BStr, folder: &[u8], is_shared: bool) -> Vec<BString> {
     let mut from_top: Vec<&[u8]> = origin.split_str("/").collect();
     from_top.pop();
     // The root is `bazel-out/CONFIGURATION/bin`, and with sibling repositories `bazel-out/REPOSITORY/CONFIGURATION/bin`.

@@ -25,7 +25,6 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
-use crate::cli::OutputKind;
 use crate::input::{Files, Input};
 use crate::output::{Destination, Outputs};
 use crate::passes::graph::FileId;
@@ -155,9 +154,7 @@ fn resolve_once<'a>(
     let (mut files, machine) =
         info_span!("parse").in_scope(|| file::parse_all(arena, config, inputs, scripts.machine))?;
     let arch = arch::of(machine);
-    // No loader runs for a static program, so a library that it is offered must not make it dynamic.
-    let is_static = matches!(config.kind, OutputKind::Static | OutputKind::StaticPie);
-    let has_libraries = !is_static && files.iter().any(|file| file.is_library());
+    let has_libraries = file::can_load_libraries(config.kind, &files);
     let is_dynamic = has_libraries || config.kind.is_position_independent();
     files[FileId::INTERNAL] =
         internal::make(arena, config, &scripts, demands, &lists.visibilities, is_dynamic);

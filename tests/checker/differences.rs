@@ -52,6 +52,16 @@ const FROM_PEERS: &[(&str, Applies)] = &[
             && link.arguments.has("as-needed")
             && difference.name.split(" before ").any(is_unused)
     }),
+    ("a static program imports nothing, where lld's crashes if it was offered a library", |difference| {
+        let link = difference.link;
+        difference.aspect == Aspect::Import
+            && difference.ours.is_none()
+            && difference.theirs == Some("binding 2")
+            && !difference.is_from_gnu_ld
+            && !link.inputs.libraries.is_empty()
+            && link.arguments.has("static")
+            && !link.arguments.has("shared dynamic-linker")
+    }),
     ("as GNU ld's manual has it, -z nodynamic-undefined-weak holds beside libraries too", |difference| {
         difference.aspect == Aspect::Import
             && difference.ours.is_none()

@@ -23,6 +23,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
+use crate::cli::OutputKind;
 use crate::input::{Format, Input};
 use crate::passes::graph::FileId;
 
@@ -30,6 +31,11 @@ pub use library::Library;
 pub use made::ObjectBuilder;
 
 pub type FileList<'a> = IndexVec<FileId, File<'a>>;
+
+/// No loader runs for a static program, so a library that it is offered must not make it dynamic.
+pub fn can_load_libraries(kind: OutputKind, files: &FileList) -> bool {
+    !matches!(kind, OutputKind::Static | OutputKind::StaticPie) && files.iter().any(File::is_library)
+}
 
 /// The most that `resolve/definitions.rs` can pack into a word.
 pub const MOST_FILES: usize = 1 << 24;

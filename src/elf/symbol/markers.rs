@@ -4,6 +4,7 @@ use object::elf;
 
 use super::Sources;
 use crate::base::text::{BString, join};
+use crate::elf::file::can_load_libraries;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::OutputId;
 use crate::elf::section::is_c_identifier;
@@ -30,7 +31,7 @@ pub fn all(Sources { config, machine, files, placement, .. }: Sources) -> Vec<(B
     if config.kind.is_relocatable() {
         return all;
     }
-    let is_dynamic = config.kind.is_position_independent() || files.iter().any(|file| file.is_library());
+    let is_dynamic = config.kind.is_position_independent() || can_load_libraries(config.kind, files);
     let mut hide = |name: &str, marker| all.push((name.into(), marker, elf::STV_HIDDEN));
     for name in ["__ehdr_start", "__executable_start", "__dso_handle"] {
         hide(name, Marker::FileHeader);

@@ -159,9 +159,8 @@ impl<'a> Policy<'a> {
             return SymbolFlags::EXPORTED | SymbolFlags::UNDECIDED_EXPORT;
         }
         let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT) || listing.is_some();
-        if !(self.is_dynamic
-            && (is_shared || options.export_all || is_listed || flags.contains(SymbolFlags::IN_LIBRARY)))
-        {
+        let is_for_a_library = self.may_import && flags.contains(SymbolFlags::IN_LIBRARY);
+        if !(self.is_dynamic && (is_shared || options.export_all || is_listed || is_for_a_library)) {
             return SymbolFlags::empty();
         }
         let binds_locally = match options.symbolic {

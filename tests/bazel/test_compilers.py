@@ -31,10 +31,13 @@ class Compilers(ToolchainCase):
         self.project.bazel("test", "//kinds/...", "//:greeting_test")
         self.assert_by("greeting_test", "clang version 19", "Linker: held")
         self.assert_sanitizers_fail("asan", "lsan", "msan", "ubsan")
+        self.project.bazel(
+            "test", "//kinds:fuzzer_no_link", "//kinds:safe_stack", "//kinds:sanitizer_coverage"
+        )
         self.assert_covers_lines()
         self.assert_covers_lines(*LLVM_COVERAGE)
         self.assert_builds_modules()
-        self.assert_optimises_across_files("--features=thin_lto")
+        self.assert_optimises_across_files("--features=thin_lto", "--copt=-Werror")
         self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn(b"called_a", self.project.output("kinds/twins.dwp").read_bytes())
         self.assert_serves_other_rule_sets()

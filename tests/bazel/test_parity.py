@@ -33,6 +33,7 @@ DIFFERENCES = {
     "C++17 is rules_cc's default, and C++14 was Bazel 7's": (r"-std=c\+\+14", r"-std=c\+\+17"),
     "LTO runs the compiler from held": ("", r"-Wl,-(lto-compiler|allow-file)=.*"),
     "held is asked to allow what GNU ld does": ("", r"-Wl,-zexecstack-if-needed|-Wl,-undefined-version"),
+    "-Werror spares the flags that a later step has no use for": ("", r"-Qunused-arguments"),
     "every output has a build ID": ("", r"-Wl,-build-id"),
     "safe folding is on with -c opt": ("", r"-Wl,-icf=safe"),
     "the machine's loader reads packed relocations": ("", r"-Wl,-zpack-relative-relocs"),

@@ -165,5 +165,11 @@ fn rustc_may_name_its_own_files_and_gets_the_cxx_library() {
             assert_eq!(t.run("buck-out/main").succeeds(), "42\n");
         }
         link(t, &stray).fails().says("forbids reading").says("libstray.rlib");
+
+        t.sh("cp buck-out/libanswer.a prebuilt.lo; echo prebuilt.lo >buck-out/__main_linker_args.txt");
+        link(t, "-o buck-out/main buck-out/main.rcgu.o @buck-out/__main_linker_args.txt").succeeds();
+        link(t, "-o buck-out/main buck-out/main.rcgu.o prebuilt.lo")
+            .fails()
+            .says("forbids reading prebuilt.lo");
     });
 }

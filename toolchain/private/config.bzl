@@ -5,7 +5,7 @@ load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "action_config", "artifact_nam
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/toolchains:cc_toolchain_config_info.bzl", "CcToolchainConfigInfo")
 load(":features.bzl", "features")
-load(":flags.bzl", "COMPILES", "LINKS", "MODULE_COMPILE", "MODULE_SCAN", "flags_for", "folder_of", "literal")
+load(":flags.bzl", "COMPILES", "LINKS", "MODULE_CODEGEN", "MODULE_COMPILE", "MODULE_SCAN", "flags_for", "folder_of", "literal")
 load(":link_flags.bzl", "leading_link_flags")
 
 # Bazel's built-in features that an action gets only by asking.
@@ -23,6 +23,9 @@ _IN_A_LINK = [
 
 # A target cannot turn these off.
 _IN_A_COMPILE = ["user_compile_flags", "compiler_input_flags", "compiler_output_flags"]
+
+# These get the flags of the first compile again, and -Werror must not mind those that are of no use to them.
+_WITHOUT_PREPROCESSOR = [ACTION_NAMES.assemble, ACTION_NAMES.lto_backend, MODULE_CODEGEN]
 
 # Actions that other rules ask the toolchain for, each with its tool.
 _OTHER_ACTIONS = {
@@ -67,6 +70,8 @@ def _compile_configs(ctx, compiler, flags):
             # The scanner takes the compiler's whole command.
             program = tool(path = ctx.attr.tool_paths["clang-scan-deps"])
             first = ["-format=p1689", "-o", "%{output_file}", "--"] + literal([_compiler_path(ctx)])
+        if action in _WITHOUT_PREPROCESSOR and ctx.attr.compiler == "clang":
+            first.append("-Qunused-arguments")
         flag_sets = flags_for([], first + literal(ctx.attr.path_flags + flags))
         configs.append(action_config(action, tools = [program], flag_sets = flag_sets, implies = _IN_A_COMPILE))
     return configs

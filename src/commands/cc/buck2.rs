@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
 use crate::base::text::{self, BStr, BString, ByteSlice, as_path, join};
+use crate::cli::response::split_response;
+use crate::input::Files;
 
 /// Names the folder of the compiler's shared libraries. The toolchain also puts it into each program's tree of them.
 const RUNTIME: &str = "--buck2-runtime=";
@@ -60,8 +62,19 @@ impl<'a> Buck2Link<'a> {
     ///
     /// The prelude writes such a file just as it writes a flag that is a bare path. Only the place tells them apart:
     /// a target's flags come before its objects, and its dependencies after them.
-    pub fn prebuilt_libraries(&self) -> Vec<BString> {
-        let start = self.start_of_dependencies();
+    pub fn prebuilt_libraries(&self, files: &Files) -> Result<Vec<BString>> {
+        if !self.is_from_rustc() {
+            return Ok(self.libraries_from(self.start_of_dependencies()));
+        }
+        // rustc puts every flag after the objects, but the dependencies come in a response file of their own.
+        let mut args = Vec::new();
+        for read in files.reads().iter().filter(|read| read.path.ends_with(b"_linker_args.txt")) {
+            args.extend(split_response(read.path.as_ref(), BStr::new(read.bytes))?);
+        }
+        Ok(Buck2Link { args: &args }.libraries_from(0))
+    }
+
+    fn libraries_from(&self, start: usize) -> Vec<BString> {
         let mut libraries = Vec::new();
         for (index, arg) in self.plain_arguments() {
             if index >= start && is_library(arg) {
@@ -128,7 +141,8 @@ fn tree_in(arg: &[u8]) -> Option<&[u8]> {
 }
 
 fn is_library(path: &BStr) -> bool {
-    path.ends_with(b".a") || path.ends_with(b".so") || text::file_name(path).contains_str(".so.")
+    [".a", ".lib", ".lo", ".o", ".so"].iter().any(|suffix| path.ends_with_str(suffix))
+        || text::file_name(path).contains_str(".so.")
 }
 
 /// Both folders start from the project's root.

@@ -9,6 +9,7 @@
 
 use super::buck2::Buck2Link;
 use super::request::Request;
+use crate::base::diag::Result;
 use crate::base::text::{BString, ByteSlice, join};
 use crate::input::Files;
 
@@ -28,8 +29,8 @@ const NAME_AN_INPUT: &[&str] = &[
 ];
 
 /// The linker flags that declare the list, `files`, which are read already, and the request's inputs.
-pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Vec<BString> {
-    let Some(list) = &request.declared_inputs else { return Vec::new() };
+pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Result<Vec<BString>> {
+    let Some(list) = &request.declared_inputs else { return Ok(Vec::new()) };
     let mut named: Vec<BString> = files.reads().iter().map(|read| read.path.clone()).collect();
     named.extend(request.paired_libraries.iter().cloned());
     named.extend(request.inputs.iter().chain(&request.scripts).filter_map(|arg| input_in(arg)));
@@ -37,12 +38,12 @@ pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Vec
         Some(link) => {
             let is_from_rustc = link.is_from_rustc();
             named.retain(|path| is_built(path) || (is_from_rustc && is_rustcs_own(path)));
-            named.extend(link.prebuilt_libraries().into_iter().filter(|path| is_in_sources(path)));
+            named.extend(link.prebuilt_libraries(files)?.into_iter().filter(|path| is_in_sources(path)));
         }
         None => named.retain(|path| is_inside(path)),
     }
     let allowed = named.iter().map(|path| join!("--allow-file=", path));
-    [join!("--declared-inputs=", list)].into_iter().chain(allowed).collect()
+    Ok([join!("--declared-inputs=", list)].into_iter().chain(allowed).collect())
 }
 
 /// The file that one of the linker's arguments names.

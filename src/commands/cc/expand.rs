@@ -17,13 +17,17 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
     })?;
     let runtime = |name: String| {
         cc.runtime(&name, kind, request.language).ok_or_else(|| {
-            let cause = "the compiler refuses these flags together, or lacks the library";
+            let cause =
+                "the compiler lacks the library, or `held sysroot` does not know these flags together";
             lacks(format!("[[cc.runtime]] for `{name}` with {}: {cause}", kind.flag()))
         })
     };
     let is_final = kind != OutputKind::Relocatable;
     let runtimes = request.runtimes.names().into_iter().filter(|_| is_final).map(runtime);
-    let runtimes: Vec<&Runtime> = runtimes.collect::<Result<_>>()?;
+    let mut runtimes: Vec<&Runtime> = runtimes.collect::<Result<_>>()?;
+    if let Some(name) = request.runtimes.optional_name() {
+        runtimes.extend(cc.runtime(name, kind, request.language));
+    }
 
     let sysroot = request.sysroot.clone().or_else(|| config.sysroot(path)).unwrap_or_default();
     let placed = |args: &[String]| {

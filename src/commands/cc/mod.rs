@@ -83,7 +83,7 @@ fn link(args: &[BString]) -> Result<ExitCode> {
     })?;
     let config = ConfigFile::parse(path, crate::input::utf8(path, files.read(path, "--config")?)?)?;
     let mut link = expand::link_arguments(&request, &config, path)?;
-    link.extend(declared::flags(&request, &files, buck2.as_ref()));
+    link.extend(declared::flags(&request, &files, buck2.as_ref())?);
     if request.verbose || request.dry_run {
         sys::eprint(&format!("held {}\n", shell_words::join(link.iter().map(|arg| arg.to_str_lossy()))));
     }

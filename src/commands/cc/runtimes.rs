@@ -28,6 +28,8 @@ const CHECKS_WITHOUT_A_LIBRARY: &[&str] = &[
     "pointer-subtract",
     "shadow-call-stack",
 ];
+/// What Clang links for a coverage sanitizer when no other brings a library. GCC links nothing.
+const SANITIZER_COVERAGE: &str = "-fsanitize-coverage=trace-pc";
 const STATIC_SANITIZERS: [(&str, &str); 4] = [
     ("address", "-static-libasan"),
     ("leak", "-static-liblsan"),
@@ -43,6 +45,9 @@ pub struct Runtimes {
     static_sanitizers: Vec<String>,
     shared_sanitizers: bool,
     no_sanitizer_library: bool,
+    sanitizer_coverage: bool,
+    /// Unlike other checks, those of `cfi` trap unless they are told to report.
+    cfi_reports: bool,
     coverage: bool,
     profile: bool,
     instrumented_profile: bool,
@@ -60,13 +65,21 @@ impl Runtimes {
     pub fn take(&mut self, flag: &str) -> bool {
         let (name, value) = flag.split_once('=').unwrap_or((flag, "all"));
         let listed = value.split(',').map(String::from);
+        let names_cfi = value.split(',').any(|group| group == "all" || group.starts_with("cfi"));
         match name {
             "-fsanitize" => self.checks.extend(listed),
             "-fno-sanitize" => {
                 self.checks.retain(|check| !value.split(',').any(|group| covers(group, check)))
             }
-            "-fsanitize-trap" | "-fsanitize-undefined-trap-on-error" => self.traps.extend(listed),
-            "-fno-sanitize-trap" => self.traps.clear(),
+            "-fsanitize-trap" | "-fsanitize-undefined-trap-on-error" => {
+                self.cfi_reports &= !names_cfi;
+                self.traps.extend(listed);
+            }
+            "-fno-sanitize-trap" => {
+                self.cfi_reports |= names_cfi;
+                self.traps.clear();
+            }
+            "-fsanitize-coverage" => self.sanitizer_coverage = true,
             "-fsanitize-link-runtime" => self.no_sanitizer_library = false,
             "-fno-sanitize-link-runtime" => self.no_sanitizer_library = true,
             "-shared-libsan" | "-shared-libasan" => self.shared_sanitizers = true,
@@ -123,11 +136,18 @@ impl Runtimes {
         self.sanitizers().into_iter().chain(others).collect()
     }
 
+    /// The `when` of an entry that the link takes if there is one. Its user may define that library's functions instead.
+    pub fn optional_name(&self) -> Option<&'static str> {
+        let is_covered = self.sanitizer_coverage || self.checks.contains("fuzzer-no-link");
+        (is_covered && !self.no_sanitizer_library && self.sanitizers().is_none())
+            .then_some(SANITIZER_COVERAGE)
+    }
+
     /// One name for all the sanitizers, because the library of one may hold another's.
     fn sanitizers(&self) -> Option<String> {
         let needs_library = |check: &&String| {
             !CHECKS_WITHOUT_A_LIBRARY.contains(&check.as_str())
-                && !check.starts_with("cfi")
+                && (self.cfi_reports || !check.starts_with("cfi"))
                 && (library_of(check) != "undefined" || !self.traps.iter().any(|group| covers(group, check)))
         };
         let mut libraries: BTreeSet<&str> =
@@ -181,6 +201,12 @@ mod tests {
             names("-Ofast -fno-fast-math --coverage -fno-profile-arcs"),
             ["--coverage", "-ffast-math"]
         );
+    }
+
+    #[test]
+    fn cfi_needs_a_library_only_to_report() {
+        assert!(names("-fsanitize=cfi").is_empty());
+        assert_eq!(names("-fsanitize=cfi-icall -fno-sanitize-trap=cfi"), ["-fsanitize=undefined"]);
     }
 
     #[test]

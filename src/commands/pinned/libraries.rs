@@ -21,12 +21,8 @@ pub fn of_compiler(compiler: &Path) -> Result<Vec<String>> {
 
 /// The headers come last, so that they hide neither a project's own copy of a library nor a header of glibc.
 pub(super) fn flags(folder: &str, is_clang: bool) -> Vec<String> {
-    let mut flags = vec![format!("-L{PACKAGES}/{folder}/lib")];
-    if is_clang {
-        flags = never_unused(flags);
-    }
-    flags.push(format!("-idirafter{PACKAGES}/{folder}/include"));
-    flags
+    let flags = vec![format!("-L{PACKAGES}/{folder}/lib"), format!("-idirafter{PACKAGES}/{folder}/include")];
+    if is_clang { never_unused(flags) } else { flags }
 }
 
 /// Clang warns of a flag that one of its runs has no use for, unless it stands between these two.
@@ -61,7 +57,9 @@ pub(super) fn complete_static_libcxx(installation: &ScratchFolder, folder: &str)
 }
 
 /// conda-forge puts these among the compiler's own dependencies, where Clang does not look for them.
-const COMPILERS_RUNTIMES: [&str; 4] = ["libatomic.so", "libgomp.so", "libomp.so", "libquadmath.so"];
+/// Its compiler-rt needs libstdc++, also in a lock for libc++.
+const COMPILERS_RUNTIMES: [&str; 6] =
+    ["libatomic.so", "libgcc_s.so.1", "libgomp.so", "libomp.so", "libquadmath.so", "libstdc++.so.6"];
 
 /// Links those into a folder of their own, and gives the flags with which Clang finds it.
 pub(super) fn expose_runtimes_to_clang(installation: &ScratchFolder) -> Result<Vec<String>> {

@@ -16,6 +16,7 @@ const RUNTIMES: &[&str] = &[
     "-fopenmp",
     "-fprofile-generate",
     "-fprofile-instr-generate",
+    "-fsanitize-coverage=trace-pc",
     "-fsanitize=address",
     "-fsanitize=address -shared-libsan",
     "-fsanitize=address -static-libasan",
@@ -23,20 +24,27 @@ const RUNTIMES: &[&str] = &[
     "-fsanitize=address,fuzzer,undefined",
     "-fsanitize=address,undefined",
     "-fsanitize=address,undefined -static-libasan -static-libubsan",
+    "-fsanitize=address,undefined -shared-libsan",
+    "-fsanitize=dataflow",
     "-fsanitize=fuzzer",
     "-fsanitize=fuzzer,memory",
     "-fsanitize=fuzzer,undefined",
+    "-fsanitize=hwaddress",
     "-fsanitize=leak",
     "-fsanitize=leak -static-liblsan",
     "-fsanitize=leak,undefined",
     "-fsanitize=leak,undefined -static-liblsan -static-libubsan",
     "-fsanitize=memory",
     "-fsanitize=memory,undefined",
+    "-fsanitize=realtime",
+    "-fsanitize=safe-stack",
+    "-fsanitize=safe-stack,undefined",
     "-fsanitize=thread",
     "-fsanitize=thread -static-libtsan",
     "-fsanitize=thread,undefined",
     "-fsanitize=thread,undefined -static-libtsan -static-libubsan",
     "-fsanitize=undefined",
+    "-fsanitize=undefined -shared-libsan",
     "-fsanitize=undefined -static-libubsan",
 ];
 
@@ -68,6 +76,11 @@ pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Res
         }
     }
     for mut runtime in runtimes(probe, cxx.is_some()) {
+        if runtime.when.contains("fuzzer") && compiler.cxx_libraries.iter().any(|name| name == "-lc++") {
+            // libFuzzer may have been built with the other C++ library.
+            let other = ["--push-state", "--as-needed", "-l:libstdc++.so.6", "--pop-state"].map(String::from);
+            runtime.after_inputs.extend(contents.adopt_if_present(&other)?.unwrap_or_default());
+        }
         let before = contents.adopt_if_present(&runtime.before_inputs)?;
         let after = contents.adopt_if_present(&runtime.after_inputs)?;
         if let Some(adopted) = before.zip(after) {

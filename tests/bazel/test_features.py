@@ -134,7 +134,9 @@ class Features(ToolchainCase):
         flags = [f"--repo_env={variable}" for variable in variables]
         self.assertIn('-DNAME="a:b"', self.project.attempt("aquery", *flags, "//kinds:answer").stdout)
         self.project.bazel("test", *flags, "//:greeting_test", "--dynamic_mode=off")
-        self.assertNotIn("libstdc++", run("readelf", "--dynamic", self.project.output("greeting_test")))
+        needed = run("readelf", "--dynamic", self.project.output("greeting_test"))
+        self.assertNotIn("libstdc++", needed)
+        self.assertIn("libm.so", needed)
 
     def test_fission_gives_an_index_and_no_absolute_path(self) -> None:
         self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins", "//kinds:twins.stripped")

@@ -129,6 +129,9 @@ class Pinned(ToolchainCase):
         messages = self.project.fails("build", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn("no archive of the toolchain's lock file has dwp", messages)
         self.assert_lto_runs_on_the_bare_worker("lto")
+        self.project.bazel("build", "--features=lto", "//rule_sets:answer")
+        archive = self.project.output("rule_sets/libanswer.a")
+        self.assertIn("answer in answer", run("nm", "--print-armap", archive))
 
     def test_musl_from_an_archive_of_the_users(self) -> None:
         folder = scratch()

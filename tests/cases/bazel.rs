@@ -24,7 +24,8 @@ fn a_program_finds_the_runtime_wherever_bazel_puts_it() {
         t.gcc("main.c", r#"int answer(); int main() { printf("%d", answer()); }"#);
         for (output, in_runfiles) in [("app", "_main/app"), ("external/other/a/b/app", "other/a/b/app")] {
             t.cc(&format!("main.o {}", runtime_flags(t, output)));
-            assert_eq!(t.sh(&format!("{BIN}/{output}")), "42");
+            let copy = format!("{BIN}/{output}.copies/a/b/renamed");
+            assert_eq!(t.sh(&format!("{BIN}/{output}; install -D {BIN}/{output} {copy}; {copy}")), "4242");
             t.sh(&format!(
                 "rm -rf far; mkdir -p far/app.runfiles/pinned; cp -r {RUNTIME} far/app.runfiles/pinned
                  cp {BIN}/{output} far; install -D far/app far/app.runfiles/{in_runfiles}"

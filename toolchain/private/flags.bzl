@@ -45,7 +45,18 @@ def flags_for(actions, flags, feature = None, not_feature = None, **condition):
     return _flag_sets(actions, [flag_group(flags = flags, **condition)], feature, not_feature)
 
 def in_other_links(actions, flags, **features):
-    """As `flags_for`, where another rule set asks for a link's flags. It names no output, and makes no ThinLTO index."""
+    """As `flags_for`, where another rule set asks for a link's flags. It names no output, and makes no ThinLTO index.
+
+    Args:
+      actions: kinds of link.
+      flags: those to give them.
+      **features: `feature` and `not_feature`.
+
+    Returns:
+      A list of flag sets.
+    """
+    if not flags:
+        return []
     unless_indexing = flag_group(flags = flags, expand_if_not_available = "thinlto_prefix_replace")
     return _flag_sets(actions, [flag_group(flag_groups = [unless_indexing], expand_if_not_available = "output_execpath")], **features)
 

@@ -47,17 +47,16 @@ def _run_paths(ctx):
 
 def _default_libraries(ctx):
     attrs = ctx.attr
-    libraries = literal(attrs.link_libraries) or ["-l" + attrs.cxx_library, "-lm"]
+    libraries = [] if attrs.link_libraries else ["-l" + attrs.cxx_library, "-lm"]
 
     # `held-c++` and Clang's C++ mode add the C++ library by themselves, and a C compiler must be given it.
     is_added_by_driver = attrs.compiler == "clang" or not attrs.link_with_compiler
-    if attrs.link_libraries or not is_added_by_driver:
-        flag_sets = flags_for(LINKS, libraries, _DEFAULT_LIBRARIES)
-    else:
-        flag_sets = in_other_links(LINKS, libraries, feature = _DEFAULT_LIBRARIES)
     if is_added_by_driver:
+        flag_sets = in_other_links(LINKS, libraries, feature = _DEFAULT_LIBRARIES)
         unless = None if attrs.link_libraries else _DEFAULT_LIBRARIES
         flag_sets += in_bazels_links(["-nostdlib++"], not_feature = unless)
+    else:
+        flag_sets = flags_for(LINKS, libraries, _DEFAULT_LIBRARIES)
 
     # The machine's libgcc_s may lack a newer compiler's arithmetic. The archive has that, and no unwinder.
     flag_sets += flags_for(LINKS, ["-lgcc"], _STATIC_RUNTIMES)
@@ -77,8 +76,11 @@ def library_features(ctx):
       A list of features.
     """
 
+    # Those of BAZEL_LINKLIBS are linked whether or not they are needed.
+    flag_sets = flags_for(LINKS, literal(ctx.attr.link_libraries), _DEFAULT_LIBRARIES)
+
     # A C program should not come to need the C++ library. Other rule sets put their inputs after these flags.
-    flag_sets = in_bazels_links(["-Wl,--as-needed"])
+    flag_sets += in_bazels_links(["-Wl,--as-needed"])
     flag_sets += in_other_links(LINKS, ["-Wl,--push-state,--as-needed"])
     if ctx.attr.compiler == "clang" and not ctx.attr.link_with_compiler:
         # Unlike GCC, Clang looks for no library in the folder of a -B.

@@ -121,6 +121,7 @@ impl Installation<'_> {
                 self.ask_for_path(&command, "-print-resource-dir")?.unwrap_or_default();
             programs.compiler_flags.splice(..0, NO_CONFIG_FOLDERS.map(String::from));
         } else {
+            programs.lto_plugin = self.ask_for_path(&command, "-print-prog-name=liblto_plugin.so")?;
             for name in SUBPROGRAMS {
                 paths.push((name, self.ask_for_path(&command, &format!("-print-prog-name={name}"))?));
             }

@@ -4,7 +4,9 @@ use std::convert::Infallible;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::programs::{COMPILERS, LAUNCHERS_FOLDER, PROGRAMS_FILE, Programs, SUBPROGRAMS, TOOLS};
+use super::programs::{
+    COMPILERS, LAUNCHERS_FOLDER, PACKAGES_FOLDER, PROGRAMS_FILE, Programs, SUBPROGRAMS, TOOLS,
+};
 use super::{clang_tools, environment};
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
@@ -41,6 +43,13 @@ pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
         "clang-scan-deps" => words.extend(clang_tools::scanner_arguments(&programs, &top, args)),
         "clang-tidy" => words.extend(clang_tools::tidy_arguments(&programs, &top, args)?),
         "clangd" => words.extend(clang_tools::clangd_arguments(&programs, &top, args)?),
+        "ar" | "nm" | "ranlib" => {
+            // Without it, an archive's index would lack every name of an object that is compiled with -flto.
+            if let Some(plugin) = programs.lto_plugin.as_ref().filter(|_| !program.path.contains("llvm-")) {
+                words.extend(["--plugin".into(), top.join(PACKAGES_FOLDER).join(plugin).into()]);
+            }
+            words.extend(args);
+        }
         _ => words.extend(args),
     }
     let variables = environment::of(name, &top.join(LAUNCHERS_FOLDER));

@@ -49,6 +49,8 @@ pub struct Programs {
     pub libraries: Vec<String>,
     /// Where Clang has its own headers and runtimes.
     pub resource_folder: String,
+    /// GCC's plugin, with which binutils read the symbols of its intermediate code.
+    pub lto_plugin: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

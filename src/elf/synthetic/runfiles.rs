@@ -9,19 +9,17 @@
 //! | among the runfiles of another | `REPOSITORY`, at their top |
 //! | in `bazel-out`, where a sandbox's symbolic links lead | `external/REPOSITORY` of the output base |
 //!
-//! Other rule sets link in a temporary folder and move the file later, so theirs gets a run path for every depth.
+//! A shared library is also loaded through links in `_solib_CPU`, and rules copy and install what has been linked.
+//! So there are run paths for every depth, the nearest first.
 
 use crate::base::text::{self, BStr, BString, ByteSlice, join};
 use crate::elf::options::Config;
 
-/// `execroot/_main` lies between the output base and `bazel-out`.
-const EXECUTION_ROOT_DEPTH: usize = 2;
-
-/// Dependents load a shared library through a link in `_solib_CPU`, or in a folder of that.
-const SOLIB_DEPTHS: [usize; 2] = [1, 2];
+/// `execroot/_main` lies between the output base and `bazel-out`. The rest allows for a copy in a deeper folder.
+const FURTHER_DEPTH: usize = 2 + 4;
 
 /// Enough for a nested package of another repository, and for the folders of a CMake project below that.
-const DEEPEST: usize = 20;
+const DEPTH_WITHOUT_ORIGIN: usize = 20;
 
 /// `needed` has the names of the libraries that the output loads.
 pub fn run_paths(config: &Config, needed: &[&BStr]) -> Vec<BString> {
@@ -30,50 +28,25 @@ pub fn run_paths(config: &Config, needed: &[&BStr]) -> Vec<BString> {
         if let Some((folder, name)) = library.rsplit_once_str("/")
             && needed.contains(&BStr::new(name))
         {
-            paths.extend(match config.dynamic.runfiles_origin {
-                Some(origin) => paths_from(origin, folder, config.kind.is_shared()),
-                None => paths_from_anywhere(folder),
-            });
+            paths.extend(paths_to(folder, config));
         }
     }
     paths
 }
 
-fn paths_from_anywhere(folder: &[u8]) -> Vec<BString> {
+fn paths_to(folder: &[u8], config: &Config) -> Vec<BString> {
     let mut paths = Vec::new();
-    for depth in 1..=DEEPEST {
+    let mut deepest = DEPTH_WITHOUT_ORIGIN;
+    if let Some(origin) = config.dynamic.runfiles_origin {
+        deepest = origin.find_iter("/").count() + FURTHER_DEPTH;
+        if !config.kind.is_shared() {
+            paths.push(join!("$ORIGIN/", text::file_name(origin), ".runfiles/", folder));
+        }
+    }
+    for depth in 1..=deepest {
         let above = join!("$ORIGIN/", "../".repeat(depth));
         paths.push(join!(above, folder));
         paths.push(join!(above, "external/", folder));
-    }
-    paths
-}
-
-fn paths_from(origin: &BStr, folder: &[u8], is_shared: bool) -> Vec<BString> {
-    let mut from_top: Vec<&[u8]> = origin.split_str("/").collect();
-    from_top.pop();
-    // The root is `bazel-out/CONFIGURATION/bin`, and with sibling repositories `bazel-out/REPOSITORY/CONFIGURATION/bin`.
-    let root_depth = if matches!(from_top[..], [_, _, b"bin", ..]) { 3 } else { 4 };
-    let package = from_top.get(root_depth..).unwrap_or_default();
-    let own_depth_in_runfiles = match package {
-        [b"external", rest @ ..] => rest.len(),
-        _ => package.len() + 1,
-    };
-
-    let mut depths_in_runfiles = vec![own_depth_in_runfiles];
-    let mut depths_in_execution_root = vec![from_top.len()];
-    let mut paths = Vec::new();
-    if is_shared {
-        depths_in_runfiles.extend(SOLIB_DEPTHS.map(|depth| depth + 1));
-        depths_in_execution_root.extend(SOLIB_DEPTHS.map(|depth| depth + root_depth));
-    } else {
-        paths.push(join!("$ORIGIN/", text::file_name(origin), ".runfiles/", folder));
-    }
-    for depth in depths_in_runfiles {
-        paths.push(join!("$ORIGIN/", "../".repeat(depth), folder));
-    }
-    for depth in depths_in_execution_root {
-        paths.push(join!("$ORIGIN/", "../".repeat(depth + EXECUTION_ROOT_DEPTH), "external/", folder));
     }
     paths
 }

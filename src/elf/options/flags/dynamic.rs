@@ -23,7 +23,7 @@ pub const FLAGS: &[Flag] = &[
         Action::ByPath { file: &JUST_SYMBOLS, otherwise: &RPATH }),
     value(&["runfiles-library"], "PATH", "If the output needs this library of Bazel's runfiles, add run paths that lead to it",
         |c, path| c.dynamic.runfiles_libraries.push(path)),
-    value(&["runfiles-origin"], "PATH", "The output's path in bazel-out, from which those run paths start (default: any depth)",
+    value(&["runfiles-origin"], "PATH", "The output's path in bazel-out, which gives those run paths a name and a depth",
         |c, path| c.dynamic.runfiles_origin = Some(path)),
     switch(&["enable-new-dtags"], "Write --rpath as DT_RUNPATH (default)",
         |c| c.dynamic.old_run_path_tag = false),

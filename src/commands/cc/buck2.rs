@@ -141,7 +141,7 @@ fn tree_in(arg: &[u8]) -> Option<&[u8]> {
 }
 
 fn is_library(path: &BStr) -> bool {
-    [".a", ".lib", ".lo", ".o", ".so"].iter().any(|suffix| path.ends_with_str(suffix))
+    [".a", ".lib", ".lo", ".so"].iter().any(|suffix| path.ends_with_str(suffix))
         || text::file_name(path).contains_str(".so.")
 }
 

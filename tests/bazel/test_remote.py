@@ -6,6 +6,7 @@ from harness import Project, remote, run
 
 # 12 tests, 2 binaries, 2 shared libraries, and one for each of the 7 libraries that are linked dynamically.
 LINKS = 23
+TARGETS = [f"//{package}:all" for package in ["", "headers", "kinds", "rule_sets", "windows"]]
 ARM = ["--platforms=//:arm", "//:hello", "//kinds:fully_static"]
 
 
@@ -40,13 +41,13 @@ class Remote(unittest.TestCase):
         self.assertRegex(messages, "gcc.*(No such file|not found)")
 
     def test_every_link_is_the_same_remotely_and_hits_the_cache_from_elsewhere(self) -> None:
-        self.assert_same_remotely(LINKS, "test", "//...")
+        self.assert_same_remotely(LINKS, "test", *TARGETS)
         self.here.attempt("clean")
-        cached = self.here.bazel("build", f"--remote_cache={self.address}", "//...")
+        cached = self.here.bazel("build", f"--remote_cache={self.address}", *TARGETS)
         self.assertEqual([link.runner for link in cached.links], ["remote cache hit"] * LINKS)
 
     def test_optimized_links_are_the_same_remotely(self) -> None:
-        self.assert_same_remotely(LINKS, "test", "-c", "opt", "//...")
+        self.assert_same_remotely(LINKS, "test", "-c", "opt", *TARGETS)
 
     def test_links_for_arm_are_the_same_remotely(self) -> None:
         self.assert_same_remotely(2, "build", *ARM)

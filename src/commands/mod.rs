@@ -44,7 +44,7 @@ const TROUBLE: u8 = 2;
 #[command(name = "held", bin_name = "held", disable_help_subcommand = true)]
 enum Command {
     Setup(setup::Arguments),
-    Lock(pinned::lock::Arguments),
+    Lock(pinned::lock_arguments::Arguments),
     Install(pinned::install::Arguments),
     Cc(cc::Arguments),
     Sysroot(sysroot::Arguments),

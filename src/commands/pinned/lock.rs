@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::libraries::never_unused;
-use super::lock_file::{Archive, Cpu, FORMAT, LockFile, PACKAGES};
-use super::packages::{self, HOST, Platform};
+use super::lock_arguments::{Arguments, Compiler, CxxLibrary, HOST};
+use super::lock_file::{Archive, FORMAT, LockFile, PACKAGES};
+use super::packages::{self, Platform};
 use crate::base::diag::Result;
 use crate::base::sys::{self, Mode};
 use crate::commands::{edit, is_standard_output, peek, write_text};
@@ -48,51 +49,6 @@ const INCLUDED: &[&str] = &[
     // These are gdb's printers for libstdc++.
     "*share/gcc-*/python/*.py",
 ];
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Compiler {
-    Gcc,
-    Clang,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum CxxLibrary {
-    #[value(name = "libstdc++")]
-    Gnu,
-    #[value(name = "libc++")]
-    Llvm,
-}
-
-/// Pin a compiler, binutils and a sysroot from conda-forge in a lock file; needs micromamba
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[arg(long, value_enum, default_value = "gcc")]
-    pub(super) compiler: Compiler,
-    /// The compiler's version, such as 14 or 19.1 (default: the newest)
-    #[arg(long, value_name = "VERSION")]
-    pub(super) compiler_version: Option<String>,
-    /// The C++ library; libc++ needs Clang
-    #[arg(long, value_enum, default_value = "libstdc++")]
-    pub(super) stdlib: CxxLibrary,
-    /// The processor that the programs are for (default: this machine's)
-    #[arg(long, value_enum)]
-    target: Option<Cpu>,
-    /// The oldest glibc that the programs must run with
-    #[arg(long, value_name = "VERSION", default_value = "2.28")]
-    pub(super) glibc: String,
-    /// A library for the programs or a further tool, as micromamba takes it (repeatable)
-    #[arg(long, value_name = "SPEC")]
-    pub(super) package: Vec<String>,
-    /// The lock file to write
-    #[arg(short, long, value_name = "FILE", default_value = "held.lock.json")]
-    output: PathBuf,
-}
-
-impl Arguments {
-    pub(super) fn target(&self) -> Cpu {
-        self.target.unwrap_or(HOST)
-    }
-}
 
 pub fn run(args: &Arguments) -> Result<ExitCode> {
     let packages = packages::choose(args)?;

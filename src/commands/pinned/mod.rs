@@ -12,6 +12,7 @@ pub mod install;
 pub mod launcher;
 pub mod libraries;
 pub mod lock;
+pub mod lock_arguments;
 mod lock_file;
 mod packages;
 mod programs;

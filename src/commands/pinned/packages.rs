@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::lock::{Arguments, Compiler, CxxLibrary};
+use super::lock_arguments::{Arguments, Compiler, CxxLibrary, HOST};
 use super::lock_file::Cpu;
 use super::solver::{self, Machine, Package, name_in};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
-
-pub const HOST: Cpu = if cfg!(target_arch = "aarch64") { Cpu::Aarch64 } else { Cpu::X86_64 };
 
 /// The C library that the compiler itself runs with, whichever one it compiles for. Before 2.20, a loader
 /// that is run as a program calls a PIE's constructors twice.

@@ -150,13 +150,7 @@ class Pinned(ToolchainCase):
 
     def test_clang(self) -> None:
         self.project.use_lock(pin(*CLANG))
-        self.assert_brings_its_runtime()
-        self.assert_sanitizers_fail("asan", "msan")
-        self.project.bazel("run", "--features=lto", "//kinds:wrong_type")
-        self.project.bazel("test", "--features=cfi", "//:greeting_test", "//kinds:wrong_type")
-        self.assertEqual(attempt(self.project.output("kinds/wrong_type")).returncode, -signal.SIGILL)
-        self.assert_covers_lines()
-        self.assert_builds_modules()
+        self.assert_sanitizers_fail("asan")
         self.assert_serves_other_rule_sets()
         self.assert_checks_headers(is_clang=True)
         build = ["-c", "dbg", "--fission=yes", "//:hello.stripped", "//:hello.dwp"]
@@ -170,3 +164,14 @@ class Pinned(ToolchainCase):
         self.assert_lto_runs_on_the_bare_worker("lto", "//:hello_report")
         self.assert_lto_runs_on_the_bare_worker("thin_lto")
         self.assert_optimises_by_a_profile()
+
+    @unittest.skipUnless("HELD_TEST_BAZEL" in os.environ, "it is slow, and runs with HELD_TEST_BAZEL")
+    def test_clangs_runtime_checks_and_modules(self) -> None:
+        self.project.use_lock(pin(*CLANG))
+        self.assert_brings_its_runtime()
+        self.assert_sanitizers_fail("msan")
+        self.project.bazel("run", "--features=lto", "//kinds:wrong_type")
+        self.project.bazel("test", "--features=cfi", "//:greeting_test", "//kinds:wrong_type")
+        self.assertEqual(attempt(self.project.output("kinds/wrong_type")).returncode, -signal.SIGILL)
+        self.assert_covers_lines()
+        self.assert_builds_modules()

@@ -2,6 +2,7 @@
 
 use super::config_file::ConfigFile;
 use super::flag::Early;
+use super::response::split_response;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::text::{BStr, BString, ByteSlice, Text};
@@ -35,6 +36,23 @@ pub fn expand<'a>(syntax: &dyn Syntax, args: &[BString], files: &mut Files<'a>) 
     let mut expanded = Vec::new();
     expansion.expand(args.to_vec(), &mut expanded)?;
     Ok([expansion.defaults, expanded].concat())
+}
+
+/// For a command line that is to be rewritten before the linker reads it. No flag takes effect.
+pub fn expand_response_files(args: &[BString], files: &mut Files) -> Result<Vec<BString>> {
+    Ok(Vec::from_iter(expand(&WithoutFlags, args, files)?.into_iter().map(BString::from)))
+}
+
+struct WithoutFlags;
+
+impl Syntax for WithoutFlags {
+    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
+        split_response(path, input::text(path, bytes)?)
+    }
+
+    fn early_flags<'a>(&self, _: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
+        Vec::new()
+    }
 }
 
 struct Expansion<'b, 'a> {

@@ -29,6 +29,11 @@ impl OutputKind {
         self == Self::Shared
     }
 
+    /// Whether it runs with no loader.
+    pub fn is_static(self) -> bool {
+        matches!(self, Self::Static | Self::StaticPie)
+    }
+
     /// Whether its address is chosen when it is loaded.
     pub fn is_position_independent(self) -> bool {
         matches!(self, Self::Pie | Self::StaticPie | Self::Shared)

@@ -15,6 +15,7 @@ mod report;
 mod setup;
 mod show;
 mod split;
+mod split_glibc;
 mod symbol_check;
 mod sysroot;
 mod target;
@@ -70,6 +71,9 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let name = pinned::launcher::name_behind_links(text::file_name(program));
     match (name.as_bytes(), rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
+        (b"ld" | b"real-ld", _) if pinned::launcher::is_installed() => {
+            pinned::own_link::run(rest).unwrap_or_else(|error| fail(&error, ExitCode::FAILURE))
+        }
         (b"ld" | b"ld.held" | b"real-ld", _) => link(rest),
         (b"held-link" | b"lld-link", _) if !is_flavored(rest) => {
             link(&[&FLAVOR.map(BString::from), rest].concat())

@@ -154,11 +154,10 @@ fn resolve_once<'a>(
     let (mut files, machine) =
         info_span!("parse").in_scope(|| file::parse_all(arena, config, inputs, scripts.machine))?;
     let arch = arch::of(machine);
-    let has_libraries = file::can_load_libraries(config.kind, &files);
-    let is_dynamic = has_libraries || config.kind.is_position_independent();
+    let policy = Policy::new(config, &scripts, lists, file::can_load_libraries(config.kind, &files))?;
+    let is_dynamic = policy.is_dynamic;
     files[FileId::INTERNAL] =
         internal::make(arena, config, &scripts, demands, &lists.visibilities, is_dynamic);
-    let policy = Policy::new(config, &scripts, lists, has_libraries)?;
     let (resolution, mut roles) = info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
     let sections = info_span!("sections")
         .in_scope(|| section::build(arena, config, &files, &resolution, &roles, scripts.has_layout))?;

@@ -21,6 +21,7 @@ use crate::provenance::OutputDigest;
 
 pub use crate::elf::debug::{is_debug_file, supersedes};
 pub use crate::elf::inspect::check_package;
+pub use crate::elf::interface::library_names;
 
 pub struct Elf;
 

@@ -13,7 +13,9 @@ use crate::input::Files;
 
 pub use backend::{Backend, Link, Options, Request};
 pub use coff::{debug_database, is_pdb};
-pub use elf::{NamedFile, check_package, files_named_in, is_debug_file, split_debug_file, supersedes};
+pub use elf::{
+    NamedFile, check_package, files_named_in, is_debug_file, library_names, split_debug_file, supersedes,
+};
 
 /// The format of a command line that names none.
 pub const DEFAULT_BACKEND: &dyn Backend = &elf::Elf;

@@ -21,6 +21,7 @@ MODES = [
 ]
 
 # Each difference has a pattern of the flags that only their toolchain passes, and one of those that only held's does.
+# A flag with MNEMONIC: before it may differ in that kind of action only.
 DIFFERENCES = {
     "held is the link's tool, and reads only its sysroot": (
         r"-fuse-ld=.*|-B/usr/.*bin|-pass-exit-codes",
@@ -55,6 +56,7 @@ DIFFERENCES = {
         r"-include|-c|-xc|.*/empty\.cc",
     ),
     "modules are scanned with no wrapper": ("", r"-format=p1689|--|.*/clang-19"),
+    "a scan sees the macros that the compile will": ("", r"CppDepsScanning:-fPIC"),
     "with Clang, -iquote would undo external_include_paths": (r"-iquote", r"-I"),
     "ThinLTO's flags are one word each": (
         r"-Xclang|-Wl,-plugin-opt|-Wl,(thinlto-|obj-path=).*|-x|ir|-o|.*\.o",
@@ -102,8 +104,10 @@ def plain_flags(arguments: list[str]) -> set[str]:
     return flags
 
 
-def unexplained(flags: set[str], named: re.Pattern[str]) -> set[str]:
-    return {flag for flag in flags if not named.fullmatch(flag)}
+def unexplained(step: Step, flags: set[str], named: re.Pattern[str]) -> set[str]:
+    return {
+        flag for flag in flags if not (named.fullmatch(flag) or named.fullmatch(f"{step.mnemonic}:{flag}"))
+    }
 
 
 class Parity(unittest.TestCase):
@@ -166,9 +170,9 @@ class Parity(unittest.TestCase):
                 elif step not in found:
                     differences.setdefault(f"no {step.mnemonic} with {feature}", step)
                 else:
-                    for flag in unexplained(flags - found[step], ONLY_THEIRS):
+                    for flag in unexplained(step, flags - found[step], ONLY_THEIRS):
                         differences.setdefault(f"lost {flag}", step)
-                    for flag in unexplained(found[step] - flags, ONLY_OURS):
+                    for flag in unexplained(step, found[step] - flags, ONLY_OURS):
                         differences.setdefault(f"added {flag}", step)
         if differences:
             self.fail("\n".join(f"{what}: {step}" for what, step in differences.items()))

@@ -83,7 +83,17 @@ class Pinned(ToolchainCase):
     def assert_brings_its_runtime(self) -> None:
         for path in self.assert_has_one_runtime():
             self.assertIn("held_cc_host/sysroot/runtime/", path)
-        self.project.bazel("test", "//kinds:parallel")
+        in_bazel_out, at_the_top, far_away = self.project.output("runtime/loaded").read_text().splitlines()
+        self.assertIn("held_cc_host/sysroot/runtime/", in_bazel_out)
+        self.assertIn("held_cc_host/sysroot/runtime/", at_the_top)
+        self.assertEqual(far_away, "static")
+        self.assertIn(
+            "held_cc_host/sysroot/runtime/", run("ldd", self.project.output("runtime/made").resolve())
+        )
+        self.assertNotIn(
+            str(self.project.home).encode(), self.project.output("runtime/made_far_away").read_bytes()
+        )
+        self.project.bazel("test", "//kinds:parallel", "//kinds:parts_of_libc")
         self.project.bazel("build", *RUNTIME_IN_RUNFILES, "//runtime:tool")
         folder = scratch()
         tool = self.project.output("runtime/tool")

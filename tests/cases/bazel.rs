@@ -88,6 +88,8 @@ fn a_sysroot_has_the_shared_runtime_with_all_that_it_needs() {
         for name in ["ld-linux", "libc.so", "libm.so", "libresolv"] {
             names.omits(name);
         }
+        t.held(&format!("sysroot --cc={}-gcc --no-runtime bare", t.target.triple())).succeeds();
+        assert_eq!(t.sh("ls bare"), "held.toml\nlib\n");
     });
 }
 

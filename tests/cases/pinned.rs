@@ -171,7 +171,7 @@ fn an_empty_folder_is_filled_and_not_replaced() {
 const MICROMAMBA: &str = r#"#!/bin/sh
 package() { echo "{\"name\": \"$2\", \"version\": \"$3\", \"sha256\": \"00\", \"url\": \"$MIRROR/$1/linux-64/$2-$3.conda\"}"; }
 echo "{\"actions\": {\"LINK\": [$(package conda-forge gxx "$CONDA_OVERRIDE_GLIBC"), $(package other tool 1),
-                                $(package conda-forge sysroot_linux-64 2.28)]}}""#;
+                                $(package conda-forge sysroot_linux-64 2.28), $(package conda-forge libxcrypt 4)]}}""#;
 
 #[test]
 fn a_lock_owes_nothing_to_the_machine_or_its_mirror() {

@@ -2,6 +2,7 @@
 
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "get_auth")
 load(":run.bzl", "run")
+load(":runtime.bzl", "RUNTIME_FOLDER")
 
 # The folder of the repository that `held install` makes.
 PINNED = "pinned"
@@ -50,6 +51,17 @@ def install(ctx):
     ctx.delete("archives")
     clang = ctx.path(PINNED + "/bin/clang")
     return clang if clang.exists else ctx.path(PINNED + "/bin/gcc")
+
+def list_runfiles_libraries(ctx):
+    """Tells the compiler's own `ld` of the shared libraries, so that what a genrule links with $(CC) finds them.
+
+    Args:
+      ctx: the context of a toolchain_repository, which has its sysroot by now.
+    """
+    folder = ctx.path(RUNTIME_FOLDER)
+    libraries = folder.readdir(watch = "no") if folder.exists else []
+    lines = ["%s/%s/%s\n" % (ctx.name, RUNTIME_FOLDER, library.basename) for library in libraries]
+    ctx.file(PINNED + "/runfiles-libraries.txt", "".join(sorted(lines)), executable = False)
 
 def lto_files(ctx):
     """The files of the installed toolchain that a link needs in order to compile LTO code."""

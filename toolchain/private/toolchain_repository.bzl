@@ -8,9 +8,8 @@ load(":fingerprint.bzl", "PROGRAMS_FINGERPRINT", "write_fingerprint")
 load(":flags.bzl", "folder_of")
 load(":headers.bzl", "files_under", "write_module_map")
 load(":link_libraries.bzl", "STATIC_FOLDER")
-load(":pinned.bzl", "install", "lto_files")
+load(":pinned.bzl", "install", "list_runfiles_libraries", "lto_files")
 load(":run.bzl", "run")
-load(":runtime.bzl", "RUNTIME_FOLDER")
 load(":tool_paths.bzl", "find_tools", "installation")
 load(":tools.bzl", "write_tools")
 
@@ -74,10 +73,12 @@ def _copy_sysroot(ctx, compiler, flags):
     held = ctx.path(ctx.attr.held)
     ctx.watch(held)
     options = ["--cc-flag=" + flag for flag in flags] + ["--library=" + name for name in ctx.attr.libraries]
-    sources = run(ctx, [held, "sysroot", "--verbose", "--cc=%s" % compiler] + options + ["sysroot"]).stdout
     if not ctx.attr.lock:
-        # Programs load the machine's own libraries.
-        ctx.delete(RUNTIME_FOLDER)
+        options.append("--no-runtime")
+    sources = run(ctx, [held, "sysroot", "--verbose", "--cc=%s" % compiler] + options + ["sysroot"]).stdout
+    if ctx.attr.lock:
+        list_runfiles_libraries(ctx)
+    else:
         for source in sources.splitlines():
             ctx.watch(source)
 
@@ -133,10 +134,8 @@ def _path_flags(ctx, compiler, flags, is_clang):
         return ["-no-canonical-prefixes"] + assembler_flags(ctx, [compiler] + flags)
     return assembler_flags(ctx, [compiler] + flags)
 
-def _header_folders(ctx, command, commands_by_language, is_clang):
-    folders = []
-    for language, with_options in commands_by_language.items():
-        folders += include_directories(ctx, with_options, language)
+def _header_folders(ctx, command, folders_by_language, is_clang):
+    folders = folders_by_language["c"] + folders_by_language["c++"]
     if is_clang:
         # Clang takes its sanitizers' ignore lists for headers.
         folders.append(run(ctx, command + ["-print-resource-dir"]).stdout.strip() + "/share")
@@ -165,8 +164,8 @@ def _lto_inputs(ctx):
         return []
     return lto_files(ctx) if ctx.attr.lock else [PROGRAMS_FINGERPRINT]
 
-def _cxx_library(ctx, command):
-    is_llvms = [folder for folder in include_directories(ctx, command, "c++") if folder.endswith("/c++/v1")]
+def _cxx_library(cxx_folders):
+    is_llvms = [folder for folder in cxx_folders if folder.endswith("/c++/v1")]
     return "c++" if is_llvms else "stdc++"
 
 def _toolchain_repository_impl(ctx):
@@ -188,7 +187,8 @@ def _toolchain_repository_impl(ctx):
         "c": command + options["copts"] + options["conlyopts"],
         "c++": command + options["copts"] + options["cxxopts"],
     }
-    folders = _header_folders(ctx, command, commands_by_language, is_clang)
+    folders_by_language = {language: include_directories(ctx, words, language) for language, words in commands_by_language.items()}
+    folders = _header_folders(ctx, command, folders_by_language, is_clang)
     declared = _declared_folders(ctx, compiler, sysroot)
     headers = [_as_compiles_name_it(path, declared) for path in files_under(ctx, folders)]
     headers_of_machine = _of_the_machine(headers, declared)
@@ -200,7 +200,7 @@ def _toolchain_repository_impl(ctx):
     if attrs.lock:
         write_tools(ctx, is_clang)
     ctx.file("empty.cc", executable = False)
-    cxx_library = _cxx_library(ctx, commands_by_language["c++"])
+    cxx_library = _cxx_library(folders_by_language["c++"])
     ctx.file("%s/lib%s.so" % (STATIC_FOLDER, cxx_library), "INPUT(-l:lib%s.a)\n" % cxx_library, executable = False)
 
     arguments = options | {name: getattr(attrs, name) for name in ["cpu", "flags", "is_for_windows", "link_with_compiler"]}

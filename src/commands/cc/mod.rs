@@ -10,12 +10,10 @@ use std::process::ExitCode;
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
-use crate::base::text::{BStr, BString, ByteSlice, Text, join};
+use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::cli::config_file::ConfigFile;
-use crate::cli::expand::Syntax;
-use crate::cli::flag::Early;
+use crate::cli::expand::expand_response_files;
 use crate::cli::microsoft::FLAVOR;
-use crate::cli::response::split_response;
 use crate::input::Files;
 use crate::link::driver;
 use buck2::Buck2Link;
@@ -61,8 +59,7 @@ fn link(args: &[BString]) -> Result<ExitCode> {
         let folders = sys::microsoft_library_folders().into_iter().map(|folder| join!("/libpath:", folder));
         return Ok(driver::link(&Vec::from_iter(args.iter().cloned().chain(folders)), files));
     }
-    let args = crate::cli::expand::expand(&DriverSyntax, args, &mut files)?;
-    let args: Vec<BString> = args.into_iter().map(BString::from).collect();
+    let args = expand_response_files(args, &mut files)?;
     match args.iter().map(|arg| arg.as_bytes()).collect::<Vec<_>>()[..] {
         [] | [b"--driver-mode=g++"] | [b"--help" | b"-h"] | [b"--driver-mode=g++", b"--help" | b"-h"] => {
             sys::print(HELP)?;
@@ -91,17 +88,4 @@ fn link(args: &[BString]) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     Ok(driver::link(&link, files))
-}
-
-/// A compiler driver's command line. No flag of its own bears on which response files may be read.
-struct DriverSyntax;
-
-impl Syntax for DriverSyntax {
-    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
-        split_response(path, crate::input::text(path, bytes)?)
-    }
-
-    fn early_flags<'a>(&self, _: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
-        Vec::new()
-    }
 }

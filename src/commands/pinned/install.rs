@@ -19,7 +19,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;
 use crate::base::sys::{self, Mode, NewFolder, ScratchFolder};
 use crate::base::text::{of_path, without_dots};
-use crate::commands::read;
+use crate::commands::{read, split_glibc};
 use crate::{input, provenance};
 
 /// Clang then reads no configuration file but those of the archives.
@@ -114,6 +114,9 @@ impl Installation<'_> {
         let compiler = self.program(&programs, self.lock.compiler.clone())?;
         let command = [programs.command(self.top, &compiler), programs.flags(self.top)].concat();
         let is_clang = self.ask(&command, "--version")?.contains("clang");
+        programs.parts_of_glibc = split_glibc::parts(|name| {
+            matches!(self.ask_for_path(&command, &format!("-print-file-name=lib{name}.so")), Ok(Some(_)))
+        });
         let mut paths = Vec::from_iter(TOOLS.map(|tool| (tool, self.find_tool(tool, is_clang))));
         if is_clang {
             paths.extend(clang_tools::NAMES.map(|tool| (tool, self.find_tool(tool, is_clang))));

@@ -22,11 +22,16 @@ pub fn is_installed() -> bool {
     installation(sys::path_of_invocation()).is_some()
 }
 
-pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
-    let top = installation(sys::path_of_invocation()).ok_or_else(|| {
+/// The installation from which held was started as `name`.
+pub(super) fn own_installation(name: &str) -> Result<PathBuf> {
+    installation(sys::path_of_invocation()).ok_or_else(|| {
         let place = format!("the {LAUNCHERS_FOLDER} of a folder that `held install` made");
         Error::Usage(format!("held runs as {name} only from {place}, and finds no {PROGRAMS_FILE}"))
-    })?;
+    })
+}
+
+pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
+    let top = own_installation(name)?;
     let programs = Programs::read(&top)?;
     let program = programs.by_name.get(name).ok_or_else(|| {
         let cure = if clang_tools::NAMES.contains(&name) {

@@ -96,10 +96,6 @@ fn lock_file(args: &Arguments, archives: Vec<Archive>) -> LockFile {
         let headers = format!("-stdlib++-isystem{PACKAGES}/{LIBRARIES_FOLDER}/include/c++/v1");
         flags.extend(never_unused(vec!["-stdlib=libc++".into(), headers]));
     }
-    let mut libraries = None;
-    if archives.iter().any(|archive| archive.folder == LIBRARIES_FOLDER) {
-        libraries = Some(LIBRARIES_FOLDER.into());
-    }
     LockFile {
         format: FORMAT,
         host: HOST,
@@ -108,7 +104,7 @@ fn lock_file(args: &Arguments, archives: Vec<Archive>) -> LockFile {
         flags,
         loader: Some(format!("{host_libraries}/{}", host.loader)),
         library_path: vec![host_libraries, "lib".into()],
-        libraries,
+        libraries: Some(LIBRARIES_FOLDER.into()),
         exclude: EXCLUDED.iter().map(|&pattern| pattern.into()).collect(),
         include: INCLUDED.iter().map(|&pattern| pattern.into()).collect(),
         archives,

@@ -14,6 +14,7 @@ pub mod libraries;
 pub mod lock;
 pub mod lock_arguments;
 mod lock_file;
+pub mod own_link;
 mod packages;
 mod programs;
 mod solver;

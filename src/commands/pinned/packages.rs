@@ -18,6 +18,9 @@ const TOOL_PACKAGES: &[&str] = &["binutils", "clang-", "compiler-rt", "llvm-tool
 /// clang-tools needs it only for a program that is not unpacked, and it would bring a second LLVM.
 const LIBCLANG: &str = "libclang13";
 
+/// A machine with a compiler has libcrypt, which was a part of glibc. conda-forge's sysroots leave it to this package.
+const LIBCRYPT: &str = "libxcrypt";
+
 /// conda-forge's names for a processor.
 pub struct Platform {
     name: &'static str,
@@ -97,10 +100,15 @@ pub fn choose(args: &Arguments) -> Result<Packages> {
             packages.printers = others.into_iter().filter(|package| package.name == gxx).collect();
         }
     }
+    let machine = target.machine(&args.glibc);
     if !libraries.is_empty() {
-        packages.libraries = solver::solve(&libraries, &target.machine(&args.glibc))?;
+        packages.libraries = solver::solve(&libraries, &machine)?;
     }
-    packages.host.push(solve_one(&format!("sysroot_{}={HOST_GLIBC}", Platform::of(HOST).name))?);
+    if !packages.libraries.iter().any(|package| package.name == LIBCRYPT) {
+        // It needs only libc, so the newer libgcc_s that its package asks for stays out.
+        packages.libraries.push(solve_one(LIBCRYPT, &machine)?);
+    }
+    packages.host.push(solve_one(&format!("sysroot_{}={HOST_GLIBC}", Platform::of(HOST).name), &host())?);
     Ok(packages)
 }
 
@@ -130,7 +138,7 @@ fn clang_and_its_parts(spec: &str, target: &Platform) -> Result<(String, Vec<Str
     let version =
         match solver::versions(spec, &host()).unwrap_or_default().into_iter().max_by_key(count_parts) {
             Some(version) => version,
-            None => solve_one(spec)?.version,
+            None => solve_one(spec, &host())?.version,
         };
     let mut names = vec!["clang".into()];
     for ((name, contents), versions) in parts.into_iter().zip(&versions_of_parts) {
@@ -179,7 +187,8 @@ fn solve_for_host(specs: &[String]) -> Result<Vec<Package>> {
 }
 
 /// The package that `spec` names, without its dependencies.
-fn solve_one(spec: &str) -> Result<Package> {
-    let found = solve_for_host(&[spec.into()])?.into_iter().find(|package| package.name == name_in(spec));
+fn solve_one(spec: &str, machine: &Machine) -> Result<Package> {
+    let found =
+        solver::solve(&[spec.into()], machine)?.into_iter().find(|package| package.name == name_in(spec));
     found.ok_or_else(|| Error::Usage(format!("micromamba's answer for {spec} lacks that package")))
 }

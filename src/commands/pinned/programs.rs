@@ -47,6 +47,8 @@ pub struct Programs {
     pub library_path: Vec<String>,
     /// The lock's further libraries for the target, named as for `-l`.
     pub libraries: Vec<String>,
+    /// As `split_glibc::parts` gives them.
+    pub parts_of_glibc: Vec<String>,
     /// Where Clang has its own headers and runtimes.
     pub resource_folder: String,
     /// GCC's plugin, with which binutils read the symbols of its intermediate code.

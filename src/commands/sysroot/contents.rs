@@ -11,7 +11,7 @@ use object::archive;
 use object::elf::ELFMAG;
 
 use super::link_line::LinkLine;
-use super::shared_runtime::{RUNTIME_DIR, library_names, travels_with_programs};
+use super::shared_runtime::{RUNTIME_DIR, travels_with_programs};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Bytes};
@@ -28,26 +28,16 @@ pub struct Contents<'a> {
     compiler: &'a LinkLine,
     /// By path in the sysroot.
     files: BTreeMap<String, Bytes<'a>>,
-    /// What to write in place of some of those.
-    rewritten_scripts: BTreeMap<String, Vec<u8>>,
     sources: BTreeSet<String>,
 }
 
 impl<'a> Contents<'a> {
     pub fn new(arena: &'a Arena, compiler: &'a LinkLine) -> Self {
-        Self {
-            arena,
-            compiler,
-            files: BTreeMap::new(),
-            rewritten_scripts: BTreeMap::new(),
-            sources: BTreeSet::new(),
-        }
+        Self { arena, compiler, files: BTreeMap::new(), sources: BTreeSet::new() }
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.files.iter().map(|(path, bytes)| {
-            (path.as_str(), self.rewritten_scripts.get(path).map_or(*bytes, Vec::as_slice))
-        })
+        self.files.iter().map(|(path, bytes)| (path.as_str(), *bytes))
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &String> {
@@ -78,15 +68,11 @@ impl<'a> Contents<'a> {
 
     /// Copies the shared libraries once more under the names by which they are loaded, with those that they need.
     pub fn add_shared_runtime(&mut self) -> Result<()> {
-        let mut waiting: Vec<(String, Bytes)> = Vec::new();
-        for (path, &bytes) in &self.files {
-            waiting.push((path.rsplit('/').next().unwrap_or(path).into(), bytes));
-        }
-        while let Some((file_name, bytes)) = waiting.pop() {
-            let Some(names) = library_names(bytes) else { continue };
-            let soname = names.soname.unwrap_or(file_name);
-            let path = format!("{RUNTIME_DIR}/{soname}");
-            if !travels_with_programs(&soname) || self.files.contains_key(&path) {
+        let mut waiting = Vec::from_iter(self.files.clone());
+        while let Some((path, bytes)) = waiting.pop() {
+            let Some(names) = link::library_names(text::file_name(path.as_bytes()), bytes) else { continue };
+            let path = format!("{RUNTIME_DIR}/{}", names.soname);
+            if !travels_with_programs(&names.soname) || self.files.contains_key(&path) {
                 continue;
             }
             self.files.insert(path, bytes);
@@ -142,8 +128,15 @@ impl<'a> Contents<'a> {
         if self.sources.contains(source) && self.files.contains_key(&path) {
             return Ok(());
         }
-        let bytes = self.arena.read(source).map_err(Error::io("read", source))?;
+        let mut bytes = self.arena.read(source).map_err(Error::io("read", source))?;
         self.sources.insert(source.into());
+        if bytes.starts_with(&archive::THIN_MAGIC) {
+            return Err(Error::bad_file(source, "a thin archive cannot be moved into a sysroot"));
+        }
+        let named = self.files_named_in(source, bytes)?;
+        for file in named.iter().filter(|file| file.name.starts_with(b"/")) {
+            bytes = self.arena.keep(bytes.replace(file.name, text::file_name(file.name)));
+        }
         match self.files.insert(path.clone(), bytes) {
             Some(other) if other == bytes => return Ok(()),
             Some(_) => {
@@ -151,22 +144,19 @@ impl<'a> Contents<'a> {
             }
             None => {}
         }
-        let is_binary = [&ELFMAG[..], &archive::MAGIC].iter().any(|magic| bytes.starts_with(magic));
-        if bytes.starts_with(&archive::THIN_MAGIC) {
-            return Err(Error::bad_file(source, "a thin archive cannot be moved into a sysroot"));
-        }
-        if is_binary || self.compiler.is_for_windows() || source.ends_with(".syms") {
-            return Ok(());
-        }
-        let mut script = bytes.to_vec();
-        for file in link::files_named_in(self.arena, self.arena.text(source), bytes)? {
-            if file.name.starts_with(b"/") {
-                script = script.replace(file.name, text::file_name(file.name));
-            }
+        for file in named {
             self.add_from_script(source, file)?;
         }
-        self.rewritten_scripts.insert(path, script);
         Ok(())
+    }
+
+    /// There are none unless `source` is a script.
+    fn files_named_in(&self, source: &str, bytes: Bytes<'a>) -> Result<Vec<NamedFile<'a>>> {
+        let is_binary = bytes.starts_with(&ELFMAG) || bytes.starts_with(&archive::MAGIC);
+        if is_binary || self.compiler.is_for_windows() || source.ends_with(".syms") {
+            return Ok(Vec::new());
+        }
+        link::files_named_in(self.arena, self.arena.text(source), bytes)
     }
 
     fn add_from_script(

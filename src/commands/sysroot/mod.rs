@@ -3,15 +3,16 @@
 mod contents;
 mod link_line;
 mod shared_runtime;
-mod split_glibc;
 mod survey;
 
 use std::process::ExitCode;
 
+use super::split_glibc;
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
 use crate::base::sys::{self, Mode, NewFolder};
+use crate::cli::compiler::Compiler;
 use crate::cli::config_file::ConfigFile;
 use contents::Contents;
 use link_line::Probe;
@@ -54,6 +55,9 @@ pub struct Arguments {
     /// A further library to copy, named as for -l (repeatable)
     #[arg(short, long, value_name = "NAME")]
     library: Vec<String>,
+    /// Leave out the folder `runtime`, if programs are to load the machine's own shared libraries
+    #[arg(long)]
+    no_runtime: bool,
     /// Print the path of each file that was copied
     #[arg(short, long)]
     verbose: bool,
@@ -80,8 +84,10 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
     for name in args.library.iter().chain(&super::pinned::libraries::of_compiler(args.cc.as_ref())?) {
         contents.adopt(&[format!("-l{name}")])?;
     }
-    split_glibc::link_all_parts(&mut compiler, &contents);
-    contents.add_shared_runtime()?;
+    link_all_parts_of_glibc(&mut compiler, &contents);
+    if !args.no_runtime {
+        contents.add_shared_runtime()?;
+    }
     let config = ConfigFile::for_sysroot(compiler);
     let folder = NewFolder::create(args.folder.as_ref())?;
     for (name, bytes) in contents.files().chain([("held.toml", config.as_bytes())]) {
@@ -92,4 +98,14 @@ pub fn run(args: &Arguments) -> Result<ExitCode> {
         sys::print(contents.sources().map(|source| format!("{source}\n")).collect::<String>())?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn link_all_parts_of_glibc(compiler: &mut Compiler, contents: &Contents) {
+    let parts = split_glibc::parts(|name| contents.has_shared_library(name));
+    for (kind, recipe) in &mut compiler.outputs {
+        let variants = [&mut recipe.static_libgcc_libraries, &mut recipe.shared_libgcc_libraries];
+        for libraries in variants.into_iter().flatten().chain([&mut recipe.libraries]) {
+            split_glibc::link_with_libc(libraries, &parts, kind.is_static());
+        }
+    }
 }

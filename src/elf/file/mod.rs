@@ -34,7 +34,7 @@ pub type FileList<'a> = IndexVec<FileId, File<'a>>;
 
 /// No loader runs for a static program, so a library that it is offered must not make it dynamic.
 pub fn can_load_libraries(kind: OutputKind, files: &FileList) -> bool {
-    !matches!(kind, OutputKind::Static | OutputKind::StaticPie) && files.iter().any(File::is_library)
+    !kind.is_static() && files.iter().any(File::is_library)
 }
 
 /// The most that `resolve/definitions.rs` can pack into a word.

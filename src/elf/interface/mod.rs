@@ -14,7 +14,7 @@ use self::versions::Versions;
 use crate::base::diag::{Error, Result};
 use crate::base::text::{self, BStr};
 use object::LittleEndian as LE;
-use object::elf::FileHeader64;
+use object::elf::{DT_NEEDED, DT_SONAME, FileHeader64};
 use object::read::elf::SectionTable;
 
 type Sections<'a> = SectionTable<'a, FileHeader64<LE>>;
@@ -82,4 +82,24 @@ pub fn stub(library: &BStr, bytes: &[u8]) -> Result<Vec<u8>> {
     let layout =
         Layout::new(&interface.symbols).ok_or_else(|| refuse(&"its symbols claim more than 256 TiB"))?;
     write::stub(&interface, &layout).map_err(|error| refuse(&error))
+}
+
+/// The names by which a shared library is loaded, and loads others.
+#[derive(Default)]
+pub struct LibraryNames {
+    pub soname: String,
+    pub needed: Vec<String>,
+}
+
+/// `None` unless `bytes` are a shared library.
+pub fn library_names(file_name: &[u8], bytes: &[u8]) -> Option<LibraryNames> {
+    let mut names = LibraryNames::default();
+    for (tag, name) in read::interface(bytes, file_name).ok()??.names {
+        match tag {
+            DT_SONAME => names.soname = String::from_utf8_lossy(name).into(),
+            DT_NEEDED => names.needed.push(String::from_utf8_lossy(name).into()),
+            _ => {}
+        }
+    }
+    Some(names)
 }

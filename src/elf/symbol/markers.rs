@@ -4,7 +4,6 @@ use object::elf;
 
 use super::Sources;
 use crate::base::text::{BString, join};
-use crate::elf::file::can_load_libraries;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::OutputId;
 use crate::elf::section::is_c_identifier;
@@ -26,12 +25,12 @@ pub enum Marker {
 }
 
 /// Each name, with what it marks and its visibility.
-pub fn all(Sources { config, machine, files, placement, .. }: Sources) -> Vec<(BString, Marker, u8)> {
+pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<(BString, Marker, u8)> {
     let mut all = Vec::new();
     if config.kind.is_relocatable() {
         return all;
     }
-    let is_dynamic = config.kind.is_position_independent() || can_load_libraries(config.kind, files);
+    let is_dynamic = policy.is_dynamic;
     let mut hide = |name: &str, marker| all.push((name.into(), marker, elf::STV_HIDDEN));
     for name in ["__ehdr_start", "__executable_start", "__dso_handle"] {
         hide(name, Marker::FileHeader);

@@ -18,7 +18,8 @@ const FIRST_VERSION: u16 = 2;
 
 pub struct Policy<'a> {
     config: &'a Config<'a>,
-    is_dynamic: bool,
+    /// Whether the output has a `.dynamic`.
+    pub is_dynamic: bool,
     /// Whether the loader could find a definition that the link does not.
     may_import: bool,
     pub nodes: Vec<VersionNode<'a>>,

@@ -12,6 +12,7 @@
 //! A shared library is also loaded through links in `_solib_CPU`, and rules copy and install what has been linked.
 //! So there are run paths for every depth, the nearest first.
 
+use crate::base::par::Set;
 use crate::base::text::{self, BStr, BString, ByteSlice, join};
 use crate::elf::options::Config;
 
@@ -23,15 +24,15 @@ const DEPTH_WITHOUT_ORIGIN: usize = 20;
 
 /// `needed` has the names of the libraries that the output loads.
 pub fn run_paths(config: &Config, needed: &[&BStr]) -> Vec<BString> {
-    let mut paths = Vec::new();
+    let mut folders = Set::default();
     for library in &config.dynamic.runfiles_libraries {
         if let Some((folder, name)) = library.rsplit_once_str("/")
             && needed.contains(&BStr::new(name))
         {
-            paths.extend(paths_to(folder, config));
+            folders.insert(folder);
         }
     }
-    paths
+    Vec::from_iter(folders.into_iter().flat_map(|folder| paths_to(folder, config)))
 }
 
 fn paths_to(folder: &[u8], config: &Config) -> Vec<BString> {
@@ -42,6 +43,9 @@ fn paths_to(folder: &[u8], config: &Config) -> Vec<BString> {
         if !config.kind.is_shared() {
             paths.push(join!("$ORIGIN/", text::file_name(origin), ".runfiles/", folder));
         }
+    } else {
+        // A genrule may link a program at the top of the execution root, and run it there.
+        paths.push(join!("$ORIGIN/external/", folder));
     }
     for depth in 1..=deepest {
         let above = join!("$ORIGIN/", "../".repeat(depth));

@@ -39,8 +39,8 @@ pub struct HermeticRules<'a> {
     sysroot: Option<Sysroot>,
     /// The list's own path, and what it lists.
     declared: Option<(Text<'a>, Set<PathBuf>)>,
-    /// The lines of that list that end in a slash.
-    declared_folders: Set<PathBuf>,
+    /// The lines of that list, and the values of `--allow-file`, that end in a slash.
+    allowed_folders: Set<PathBuf>,
     chroot: Text<'a>,
     working_directory: OnceLock<PathBuf>,
 }
@@ -77,6 +77,7 @@ impl<'a> HermeticRules<'a> {
         match rule {
             Rule::Hermetic | Rule::DeclaredInputs => self.make_hermetic()?,
             Rule::AllowRoot => self.roots.push(self.absolute(value)),
+            Rule::AllowFile if value.ends_with(b"/") => self.allowed_folders.extend(self.spellings([value])),
             Rule::AllowFile => self.allow_files([value]),
             Rule::AllowTempDir => self.roots.push(self.absolute(text::of_path(&sys::temporary_folder()))),
             Rule::AllowSymlinkTargets => self.symlink_targets = Some(OnceLock::new()),
@@ -103,7 +104,7 @@ impl<'a> HermeticRules<'a> {
     pub fn declare(&mut self, list: Text<'a>, text: &BStr) {
         let lines = || text::lines(text).map(text::trim).filter(|line| !line.is_empty());
         let folders = self.spellings(lines().filter(|line| line.ends_with(b"/")));
-        self.declared_folders.extend(folders);
+        self.allowed_folders.extend(folders);
         let paths = self.spellings(lines().chain([list]));
         self.declared.get_or_insert((list, Set::default())).1.extend(paths);
     }
@@ -210,10 +211,8 @@ impl<'a> HermeticRules<'a> {
     fn allows_as_spelled(&self, path: &Path) -> bool {
         match &self.declared {
             _ if self.files.contains(path) => true,
-            Some((_, declared)) => {
-                declared.contains(path)
-                    || path.ancestors().any(|folder| self.declared_folders.contains(folder))
-            }
+            _ if path.ancestors().any(|folder| self.allowed_folders.contains(folder)) => true,
+            Some((_, declared)) => declared.contains(path),
             None => self.is_under_a_root(path) || self.is_under_a_symlink_target(path),
         }
     }

@@ -52,7 +52,7 @@ held_pinned_cxx_toolchain(name = "cxx", held = "held", lock = lock, visibility =
 MACHINES_COMPILER = """
 load("@prelude//toolchains:cxx.bzl", "system_cxx_toolchain")
 load(":held.bzl", "held_cxx_toolchain")
-system_cxx_toolchain(name = "gcc", compiler = "gcc", compiler_type = "gcc", cxx_compiler = "g++")
+system_cxx_toolchain(name = "gcc", compiler = "gcc", compiler_type = "gcc", cxx_compiler = "g++", link_flags = ["-Wl,-z,nodump"])
 held_cxx_toolchain(name = "cxx", base = ":gcc", held = "held", sysroot = "sysroot", visibility = ["PUBLIC"], %s)
 """
 
@@ -259,7 +259,7 @@ class Checks(unittest.TestCase):
         run("gcc", "-c", "-fPIC", "library.c", cwd=inputs)
         run("gcc", "-shared", "library.o", "-o", "libvalue.so", cwd=inputs)
         run("ar", "rcs", "libvalue.a", "library.o", cwd=inputs)
-        for target in ["with_archive", "with_shared"]:
+        for target in ["with_archive", "with_installed", "with_shared"]:
             self.assertEqual(project.buck2("run", f"//inputs:{target}"), "1\n")
         for target, file in [
             ("script[shared]", "exports.map"),
@@ -369,6 +369,9 @@ class MachinesGcc(Checks):
 
     def provide_zlib(self) -> None:
         self.make_sysroot("-l", "z")
+
+    def test_the_flags_of_the_base_still_apply(self) -> None:
+        self.assertIn("NODUMP", run("readelf", "--dynamic", self.project.build("//:hello")))
 
 
 # Only its subclasses are to be found and run.

@@ -85,10 +85,12 @@ const BOTH_COMPILERS: &[&str] = &[
     "-fsanitize=address,undefined",
     "-fsanitize=thread",
     "-fsanitize=undefined -no-pie",
+    "--force-link start -iwithprefix folder -x none --pedantic -H",
 ];
 
 /// held puts what these add in one place among the default libraries, where each compiler has its own.
-const PLACED_ELSEWHERE: &[&str] = &["--coverage", "-ffast-math", "-fopenmp", "-fprofile-instr-generate"];
+const PLACED_ELSEWHERE: &[&str] =
+    &["--coverage", "-fcreate-profile", "-ffast-math", "-ffp-model", "-fopenmp", "-fprofile-instr-generate"];
 
 fn assert_expands_as(t: &Case, c: &str, cxx: &str, more: &[&str]) {
     t.write("main.o", "");
@@ -116,14 +118,82 @@ fn assert_expands_as(t: &Case, c: &str, cxx: &str, more: &[&str]) {
 fn expands_as_gcc_does() {
     each_target(|t| {
         let triple = t.target.triple();
-        let more = ["-shared-libgcc", "-fsanitize=address -static-libasan", "-fopenmp"];
+        let more = ["-shared-libgcc", "-fsanitize=address -static-libasan", "-fopenmp", "--static-pie"];
         assert_expands_as(t, &format!("{triple}-gcc"), &format!("{triple}-g++"), &more);
     });
 }
 
 #[test]
 fn expands_as_clang_does() {
-    x86_64(|t| assert_expands_as(t, "clang-19", "clang++-19", &["-fprofile-instr-generate", "-nostdlib++"]));
+    let more = [
+        "-fprofile-instr-generate",
+        "-fcreate-profile",
+        "-nostdlib++",
+        "-ffp-model=fast",
+        "-ffast-math -ffp-model=precise",
+        "-ffast-math -mno-daz-ftz",
+        "-fsanitize=undefined -fsanitize-link-c++-runtime",
+        "-rpath /opt/lib --no-undefined -pthread -no-pthread -Rpass=inline -undef",
+    ];
+    x86_64(|t| assert_expands_as(t, "clang-19", "clang++-19", &more));
+}
+
+/// Clang 19 takes this flag for its opposite, so it is no measure here.
+#[test]
+fn a_sanitizers_cxx_library_can_be_left_out() {
+    x86_64(|t| {
+        t.held("sysroot --cc=clang-19 root").succeeds();
+        let link = "cc --config=root/held.toml --driver-mode=g++ -### main.o -fsanitize=address";
+        assert!(t.held(link).stderr.contains("asan_cxx"));
+        let without = t.held(&format!("{link} -fno-sanitize-link-c++-runtime")).stderr;
+        assert!(without.contains("rt.asan-") && !without.contains("asan_cxx"), "{without}");
+    });
+}
+
+/// Parts of the flags that change a compiler's command and no byte of the output. They choose a linker or its plugin,
+/// or have the linker print something.
+const WITHOUT_EFFECT: &[&str] = &["-fno-lto", "-fno-use-linker-plugin", "-fuse-ld", "help", "version"];
+
+/// Names each `-f` and `-m` flag that changes the link of `compiler` after `context`, and that held cc passes over.
+fn ignored_flags(t: &Case, compiler: &str, list: &str, context: &str) -> Vec<String> {
+    let expand = |program: &str, flag: &str| {
+        let line = format!("{program} -### main.o {context} {flag}");
+        let words = Vec::from_iter(line.split_whitespace());
+        let printed = Outcome::of(t.command(words[0]).args(&words[1..]));
+        let links = printed.stderr.contains("main.o") && printed.stderr.contains("-lc");
+        (links && !printed.stderr.contains("error:")).then(|| Expansion::of(&printed))
+    };
+    let held = format!("{HELD} cc --config={compiler}/held.toml");
+    let (theirs, ours) = (expand(compiler, "").unwrap(), expand(&held, "").unwrap());
+    let mut ignored = Vec::new();
+    for flag in list.lines().filter_map(|line| line.split_whitespace().next()) {
+        let is_a_candidate = flag.starts_with("-f") || flag.starts_with("-m");
+        if is_a_candidate
+            && !WITHOUT_EFFECT.iter().any(|part| flag.contains(part))
+            && expand(compiler, flag).is_some_and(|changed| changed != theirs)
+            && expand(&held, flag).is_some_and(|same| same == ours)
+        {
+            ignored.push(format!("{compiler} {context} {flag}"));
+        }
+    }
+    ignored
+}
+
+#[test]
+#[ignore = "asks each compiler about thousands of flags"]
+fn no_flag_that_changes_a_compilers_link_is_ignored() {
+    x86_64(|t| {
+        t.write("main.o", "");
+        let mut ignored = Vec::new();
+        for (compiler, question) in [("gcc", "--completion=-"), ("clang-19", "--autocomplete=-")] {
+            t.held(&format!("sysroot --cc={compiler} {compiler}")).succeeds();
+            let list = t.sh(&format!("{compiler} {question}"));
+            for context in ["", "-ffast-math -fsanitize=undefined --coverage"] {
+                ignored.extend(ignored_flags(t, compiler, &list, context));
+            }
+        }
+        assert_eq!(ignored, [""; 0]);
+    });
 }
 
 #[test]

@@ -28,12 +28,16 @@ fn links_each_style() {
         t.write("buck-out/versions", "{ global: *answer*; local: *; };");
         let shared = "-o buck-out/tree/libanswer.so -shared -Wl,-soname,libanswer.so -Wl,--version-script=buck-out/versions";
         link(t, &format!("{shared} buck-out/answer.o")).succeeds();
+        t.write("buck-out/installed/libscript.a", "INPUT(libanswer.a)");
+        t.sh("cp buck-out/libanswer.a buck-out/installed");
         for library in [
             "buck-out/libanswer.a",
             "-Wl,--whole-archive buck-out/libanswer.a -Wl,--no-whole-archive",
             "-Wl,--start-lib buck-out/answer.o -Wl,--end-lib -Xlinker -Map -Xlinker buck-out/main.map",
             "-Wl,-rpath,$ORIGIN/tree -Wl,--push-state -Wl,--no-as-needed buck-out/tree/libanswer.so -Wl,--pop-state",
             "-Wl,-rpath,$ORIGIN/tree -Lbuck-out/tree -lanswer",
+            "-Lbuck-out/installed -Lbuck-out/tree -lanswer",
+            "-l:libscript.a -Wl,-L,buck-out/installed/",
         ] {
             link(t, &format!("-o buck-out/main buck-out/main.o {library}")).succeeds();
             assert_eq!(t.run("buck-out/main").succeeds(), "42\n", "{library}");
@@ -47,7 +51,9 @@ fn refuses_what_is_not_declared() {
         prepare(t);
         t.write("buck-out/script", "INPUT(buck-out/answer.o)");
         let absolute = t.path("buck-out/answer.o");
-        for stray in ["-Lbuck-out -lanswer", "buck-out/script", absolute.to_str().unwrap()] {
+        for stray in
+            ["-L. -L buck-out/.. -l:buck-out/libanswer.a", "buck-out/script", absolute.to_str().unwrap()]
+        {
             link(t, &format!("-o buck-out/main buck-out/main.o {stray}"))
                 .fails()
                 .says("forbids")

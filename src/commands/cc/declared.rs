@@ -36,6 +36,7 @@ pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Res
     named.extend(request.inputs.iter().chain(&request.scripts).filter_map(|arg| input_in(arg)));
     match buck2 {
         Some(link) => {
+            named.extend(library_folders(request));
             let is_from_rustc = link.is_from_rustc();
             named.retain(|path| is_built(path) || (is_from_rustc && is_rustcs_own(path)));
             named.extend(link.prebuilt_libraries(files)?.into_iter().filter(|path| is_in_sources(path)));
@@ -44,6 +45,20 @@ pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Res
     }
     let allowed = named.iter().map(|path| join!("--allow-file=", path));
     Ok([join!("--declared-inputs=", list)].into_iter().chain(allowed).collect())
+}
+
+/// A folder that Buck2 has built is an input as a whole, so `-l` may find any file in it.
+fn library_folders(request: &Request) -> Vec<BString> {
+    let mut folders = Vec::new();
+    let mut args = request.library_dirs.iter().chain(&request.inputs);
+    while let Some(arg) = args.next() {
+        match arg.strip_prefix(b"-L") {
+            Some(b"") => folders.extend(args.next().map(|folder| join!(folder, "/"))),
+            Some(folder) => folders.push(join!(folder, "/")),
+            None => {}
+        }
+    }
+    folders
 }
 
 /// The file that one of the linker's arguments names.

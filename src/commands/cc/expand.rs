@@ -15,8 +15,9 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
     let recipe = cc.outputs.get(&kind).ok_or_else(|| {
         lacks(format!("[cc.output] for {}: the compiler or its C library cannot make one", kind.flag()))
     })?;
+    let language = request.runtimes.language.unwrap_or(request.language);
     let runtime = |name: String| {
-        cc.runtime(&name, kind, request.language).ok_or_else(|| {
+        cc.runtime(&name, kind, language).ok_or_else(|| {
             let cause =
                 "the compiler lacks the library, or `held sysroot` does not know these flags together";
             lacks(format!("[[cc.runtime]] for `{name}` with {}: {cause}", kind.flag()))
@@ -26,7 +27,7 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
     let runtimes = request.runtimes.names().into_iter().filter(|_| is_final).map(runtime);
     let mut runtimes: Vec<&Runtime> = runtimes.collect::<Result<_>>()?;
     if let Some(name) = request.runtimes.optional_name() {
-        runtimes.extend(cc.runtime(name, kind, request.language));
+        runtimes.extend(cc.runtime(name, kind, language));
     }
 
     let sysroot = request.sysroot.clone().or_else(|| config.sysroot(path)).unwrap_or_default();

@@ -3,6 +3,7 @@
 mod buck2;
 mod declared;
 mod expand;
+mod flags;
 mod request;
 mod runtimes;
 

@@ -1,120 +1,11 @@
 //! A compiler driver's command line, sorted by what each flag means for a link.
 
+use super::flags::{ALIASES, FOR_LTO, NEED_THE_COMPILER, NOT_FOR_THE_LINK, WITH_VALUE};
 use super::runtimes::Runtimes;
 use crate::base::diag::{Error, Result};
 use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::cli::OutputKind;
 use crate::cli::compiler::Language;
-
-/// Flags whose value may be the next argument.
-const WITH_VALUE: &[&str] = &[
-    "--config",
-    "--entry",
-    "--for-linker",
-    "--output",
-    "--param",
-    "--sysroot",
-    "-B",
-    "-D",
-    "-I",
-    "-L",
-    "-MF",
-    "-MQ",
-    "-MT",
-    "-T",
-    "-U",
-    "-Xassembler",
-    "-Xclang",
-    "-Xlinker",
-    "-Xpreprocessor",
-    "-e",
-    "-idirafter",
-    "-imacros",
-    "-include",
-    "-iquote",
-    "-isysroot",
-    "-isystem",
-    "-l",
-    "-mllvm",
-    "-o",
-    "-target",
-    "-u",
-    "-z",
-];
-
-/// Prefixes of flags that would change a link in a way that held.toml does not describe.
-const NEED_THE_COMPILER: &[&str] = &[
-    "--rtlib",
-    "--specs",
-    "--unwindlib",
-    "-fgnu-tm",
-    "-fmemory-profile",
-    "-fopenacc",
-    "-fopenmp=",
-    "-fsanitize-minimal-runtime",
-    "-fsanitize-stats",
-    "-fsplit-stack",
-    "-ftree-parallelize-loops",
-    "-fvtable-verify",
-    "-fxray-instrument",
-    "-m16",
-    "-m32",
-    "-mabi=ilp32",
-    "-mbig-endian",
-    "-mcrtdll",
-    "-mdaz-ftz",
-    "-mdll",
-    "-mguard=cf",
-    "-mpc32",
-    "-mpc64",
-    "-mpc80",
-    "-mthreads",
-    "-municode",
-    "-mwindows",
-    "-mx32",
-    "-pg",
-    "-rtlib",
-    "-specs",
-    "-unwindlib",
-];
-
-/// Prefixes of flags that only steer a compiler, or choose tools that held stands in for.
-const NOT_FOR_THE_LINK: &[&str] = &[
-    "--gcc-toolchain=",
-    "--ld-path=",
-    "--no-default-config",
-    "--param",
-    "--std=",
-    "--target=",
-    "-B",
-    "-D",
-    "-I",
-    "-M",
-    "-O",
-    "-Qunused-arguments",
-    "-U",
-    "-W",
-    "-Xassembler",
-    "-Xclang",
-    "-Xpreprocessor",
-    "-ansi",
-    "-canonical-prefixes",
-    "-f",
-    "-g",
-    "-i",
-    "-m",
-    "-no-canonical-prefixes",
-    "-nostdinc",
-    "-pass-exit-codes",
-    "-pedantic",
-    "-pipe",
-    "-save-temps",
-    "-std=",
-    "-target",
-];
-
-/// Prefixes of the flags among those that steer a compiler during LTO too.
-const FOR_LTO: &[&str] = &["--param=", "--target=", "-O", "-f", "-g", "-m"];
 
 const SOURCE_EXTENSIONS: &[&str] = &["C", "S", "c", "c++", "cc", "cpp", "cxx", "i", "ii", "s"];
 
@@ -171,12 +62,16 @@ impl Request {
         let mut args = args.iter().map(BStr::new);
         while let Some(arg) = args.next() {
             // Only a flag's value may be other than UTF-8.
-            let flag = arg.to_str_lossy();
+            let mut flag = arg.to_str_lossy();
+            if let Some(&(_, usual)) = ALIASES.iter().find(|(alias, _)| *alias == flag) {
+                flag = usual.into();
+            }
+            let takes_a_value = WITH_VALUE.contains(&&*flag);
             let steers_code = FOR_LTO.iter().any(|prefix| flag.starts_with(prefix));
-            if steers_code && flag != "-mllvm" && !flag.starts_with("-fuse-ld") {
+            if steers_code && !takes_a_value && !flag.starts_with("-fuse-ld") {
                 request.code_flags.push(arg.into());
             }
-            if WITH_VALUE.contains(&&*flag) {
+            if takes_a_value {
                 let value = args.next().ok_or_else(|| Error::Usage(format!("{arg} needs a value")))?;
                 request.take_value(&flag, value);
             } else if !arg.starts_with(b"-") {
@@ -220,7 +115,7 @@ impl Request {
     }
 
     fn wants_lto(&self) -> bool {
-        let last = self.code_flags.iter().rfind(|flag| flag.starts_with(b"-flto") || **flag == "-fno-lto");
+        let last = self.code_flags.iter().rfind(|flag| is_spelling_of("-flto", flag) || **flag == "-fno-lto");
         last.is_some_and(|flag| flag != "-fno-lto")
     }
 
@@ -266,19 +161,19 @@ impl Request {
 
     fn take_switch(&mut self, flag: &str) -> bool {
         self.last_kind = match flag {
-            "-shared" | "--shared" => Some(OutputKind::Shared),
+            "-shared" => Some(OutputKind::Shared),
             "-static-pie" => Some(OutputKind::StaticPie),
             "-pie" => Some(OutputKind::Pie),
-            "-no-pie" | "-nopie" => Some(OutputKind::NoPie),
+            "-no-pie" => Some(OutputKind::NoPie),
             _ => self.last_kind,
         };
         match flag {
             "-r" => self.relocatable = true,
-            "-shared" | "--shared" => self.shared = true,
-            "-static" | "--static" => self.fully_static = true,
+            "-shared" => self.shared = true,
+            "-static" => self.fully_static = true,
             "-static-pie" => self.static_pie = true,
             "-pie" => self.pie = Some(true),
-            "-no-pie" | "-nopie" => self.pie = Some(false),
+            "-no-pie" => self.pie = Some(false),
             "-nostdlib" => {
                 self.no_start_files = true;
                 self.no_default_libraries = true;
@@ -292,6 +187,7 @@ impl Request {
             // Both compilers let -static-libgcc win, whatever the order.
             "-shared-libgcc" => self.libgcc = self.libgcc.or(Some(Linkage::Shared)),
             "-pthread" => self.pthread = true,
+            "--no-undefined" => self.inputs.push(flag.into()),
             "--driver-mode=g++" => self.language = Language::Cxx,
             "--driver-mode=gcc" => self.language = Language::C,
             "-rdynamic" => self.flags.push("-export-dynamic".into()),
@@ -326,7 +222,7 @@ impl Request {
             && let Some(flag) = EQUALS.iter().find(|known| known.as_bytes() == flag)
         {
             self.take_value(flag, value);
-        } else if has_prefix(NEED_THE_COMPILER) {
+        } else if NEED_THE_COMPILER.iter().any(|flag| is_spelling_of(flag, arg)) {
             return Err(Error::Usage(format!(
                 "held cc cannot do {arg}; link through the compiler, with held as its linker"
             )));
@@ -334,9 +230,11 @@ impl Request {
             || arg == "-export-dynamic"
         {
             self.flags.push(arg.into());
+        } else if has_prefix(NOT_FOR_THE_LINK) {
+            // This comes first, since `-undef` is no `-u`.
         } else if has_prefix(&["-L", "-T", "-e", "-l", "-o", "-u", "-z"]) {
             self.take_value(&arg[..2].to_str_lossy(), &arg[2..]);
-        } else if !has_prefix(NOT_FOR_THE_LINK) {
+        } else {
             return Err(Error::Usage(format!(
                 "held cc only links, and does not know {arg}; a linker flag goes after -Wl,"
             )));
@@ -364,10 +262,16 @@ impl Request {
                 self.inputs.push(join!("-l", value));
             }
             "-Xlinker" | "--for-linker" => self.inputs.push(value),
+            "-rpath" => self.inputs.extend([flag.into(), value]),
             "-T" => self.scripts.extend(["-T".into(), value]),
             _ => debug_assert!(NOT_FOR_THE_LINK.iter().any(|prefix| flag.starts_with(prefix))),
         }
     }
+}
+
+/// Whether `arg` is `flag`, alone or with `=VALUE`.
+fn is_spelling_of(flag: &str, arg: &[u8]) -> bool {
+    arg.strip_prefix(flag.as_bytes()).is_some_and(|rest| rest.is_empty() || rest.starts_with(b"="))
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::cli::compiler::Language;
+
 /// Each has a library of its own. Every check that is in neither list belongs to `undefined`.
 const SANITIZERS: &[&str] = &[
     "address",
@@ -45,19 +47,25 @@ pub struct Runtimes {
     static_sanitizers: Vec<String>,
     shared_sanitizers: bool,
     no_sanitizer_library: bool,
+    /// The language whose libraries the sanitizers get, if it is not the link's own.
+    pub language: Option<Language>,
     sanitizer_coverage: bool,
     /// Unlike other checks, those of `cfi` trap unless they are told to report.
     cfi_reports: bool,
     coverage: bool,
     profile: bool,
     instrumented_profile: bool,
-    openmp: bool,
+    /// The flag that chose OpenMP's library.
+    openmp: Option<String>,
+    /// No later flag takes this back.
+    always_profiles: bool,
     profile_arcs: bool,
     fast_math: bool,
     unsafe_math: bool,
     /// What the last flag about either said, which is all that Clang heeds.
     last_math: bool,
     fastest: bool,
+    keeps_denormals: bool,
 }
 
 impl Runtimes {
@@ -82,6 +90,8 @@ impl Runtimes {
             "-fsanitize-coverage" => self.sanitizer_coverage = true,
             "-fsanitize-link-runtime" => self.no_sanitizer_library = false,
             "-fno-sanitize-link-runtime" => self.no_sanitizer_library = true,
+            "-fsanitize-link-c++-runtime" => self.language = Some(Language::Cxx),
+            "-fno-sanitize-link-c++-runtime" => self.language = Some(Language::C),
             "-shared-libsan" | "-shared-libasan" => self.shared_sanitizers = true,
             "-static-libsan" => self.shared_sanitizers = false,
             _ if STATIC_SANITIZERS.iter().any(|&(_, known)| known == flag) => {
@@ -94,8 +104,16 @@ impl Runtimes {
             "-fno-profile-arcs" => self.profile_arcs = false,
             "-fno-profile-generate" => self.profile = false,
             "-fno-profile-instr-generate" => self.instrumented_profile = false,
-            "-fopenmp" if name == flag => self.openmp = true,
-            "-fno-openmp" => self.openmp = false,
+            "-fcreate-profile" | "-forder-file-instrumentation" => self.always_profiles = true,
+            "-fopenmp" => self.openmp = Some(flag.into()),
+            "-fno-openmp" => self.openmp = None,
+            "-mno-daz-ftz" => self.keeps_denormals = true,
+            // Only Clang has it, so the earlier flags are no longer in dispute.
+            "-ffp-model" => {
+                self.last_math = value == "fast" || value == "aggressive";
+                self.fast_math = false;
+                self.unsafe_math = false;
+            }
             "-ffast-math" | "-fno-fast-math" => {
                 self.fast_math = name == "-ffast-math";
                 self.last_math = self.fast_math;
@@ -128,12 +146,11 @@ impl Runtimes {
         let others = [
             (self.coverage || self.profile_arcs, "--coverage"),
             (self.profile, "-fprofile-generate"),
-            (self.instrumented_profile, "-fprofile-instr-generate"),
-            (self.openmp, "-fopenmp"),
-            (self.fastest || self.last_math, "-ffast-math"),
+            (self.instrumented_profile || self.always_profiles, "-fprofile-instr-generate"),
+            ((self.fastest || self.last_math) && !self.keeps_denormals, "-ffast-math"),
         ];
         let others = others.into_iter().filter(|&(wanted, _)| wanted).map(|(_, name)| name.to_owned());
-        self.sanitizers().into_iter().chain(others).collect()
+        self.sanitizers().into_iter().chain(others).chain(self.openmp.clone()).collect()
     }
 
     /// The `when` of an entry that the link takes if there is one. Its user may define that library's functions instead.

@@ -14,6 +14,8 @@ const RUNTIMES: &[&str] = &[
     "--coverage",
     "-ffast-math",
     "-fopenmp",
+    "-fopenmp=libgomp",
+    "-fopenmp=libomp",
     "-fprofile-generate",
     "-fprofile-instr-generate",
     "-fsanitize-coverage=trace-pc",

@@ -116,7 +116,7 @@ def _with_held(ctx: AnalysisContext, base: CxxToolchainInfo, linker: RunInfo, fl
         link_binaries_locally = False,
         link_libraries_locally = False,
         linker = linker,
-        linker_flags = _link_flags(ctx) + flags + ctx.attrs.linker_flags,
+        linker_flags = _link_flags(ctx) + flags + [base.linker_info.linker_flags or []] + ctx.attrs.linker_flags,
         # The default libraries follow, and a C program should not come to need the C++ library.
         post_linker_flags = [base.linker_info.post_linker_flags or [], "-Wl,--as-needed"],
         shared_dep_runtime_ld_flags = ["--buck2-dependencies-follow"] + (base.linker_info.shared_dep_runtime_ld_flags or []),
@@ -164,7 +164,7 @@ def held_cxx_toolchain(name: str, base: str, held: str, sysroot: str, linker_fla
       base: a toolchain that compiles.
       held: a static held, as a source file or a target.
       sysroot: the folder of this package that `held sysroot` made.
-      linker_flags: for every link, in place of those of `base`.
+      linker_flags: for every link, after those of `base`.
       **kwargs: those of _OPTIONS, and such as `visibility`.
     """
     held_cc(

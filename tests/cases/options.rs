@@ -74,7 +74,10 @@ fn the_stack_is_executable_only_on_request() {
         let is_executable = |flags: &str| t.ld(flags).segments(PT_GNU_STACK)[0].flags & PF_X != 0;
         assert!(is_executable("start.o a.o -z execstack-if-needed"));
         assert!(!is_executable("start.o -z execstack-if-needed"));
-        t.ld_fails("start.o a.o --fatal-warnings").says("a.o: requires executable stack");
+        assert!(!is_executable("start.o a.o -z noexecstack"));
+        for flags in ["", "-shared", "--no-warn-execstack --no-error-execstack"] {
+            t.ld_fails(&format!("start.o a.o {flags}")).says("a.o: requires an executable stack");
+        }
     });
 }
 

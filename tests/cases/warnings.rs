@@ -23,10 +23,9 @@ fn executable_stacks_and_writable_code_can_be_errors() {
     x86_64(|t| {
         t.start(&[]);
         t.sh("echo '.section .note.GNU-stack,\"x\"' | as -o stack.o");
-        t.ld_fails("start.o stack.o --error-execstack").says("stack.o: requires executable stack");
-        t.ld("start.o stack.o --error-execstack --no-error-execstack --warn-execstack-objects")
-            .messages
-            .says("warning");
+        let fatal = "start.o stack.o -z execstack-if-needed --error-execstack";
+        t.ld_fails(fatal).says("stack.o: makes the stack executable");
+        t.ld(&format!("{fatal} --no-error-execstack --warn-execstack-objects")).messages.says("warning");
         t.gcc("writable.s", ".section .writable,\"awx\"; ret");
         t.ld("start.o writable.o --warn-rwx-segments").messages.says("both writable and executable");
         t.ld_fails("start.o writable.o --error-rwx-segments").says("both writable and executable");

@@ -30,17 +30,8 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     if reports.warn_backrefs {
         warn_of_backward_references(program, reporter);
     }
-    if config.layout.stack == Stack::Unspecified
-        && !reports.quiet_executable_stack
-        && !config.kind.is_relocatable()
-    {
-        for id in program.objects().filter(|&id| program.sections.by_file[id].wants_executable_stack) {
-            let error = program.files[id].error("requires executable stack, which only -z execstack gives");
-            if reports.executable_stack_is_error {
-                return Err(error);
-            }
-            reporter.warn(error);
-        }
+    if !config.kind.is_relocatable() {
+        check_stack(program, reporter)?;
     }
     if !config.symbols.allow_duplicates {
         check_duplicates(program)?;
@@ -49,6 +40,30 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     check_static(program)?;
     check_exports(program)?;
     thread_locals::check_names(program)
+}
+
+/// GCC's nested functions run code on the stack. To deny that would crash them, and to grant it would weaken the whole
+/// process, so the user has to choose.
+fn check_stack(program: &Program, reporter: &Reporter) -> Result<()> {
+    let reports = &program.config.reports;
+    for id in program.objects().filter(|&id| program.sections.by_file[id].wants_executable_stack) {
+        let file = &program.files[id];
+        match program.config.layout.stack {
+            Stack::Unspecified => {
+                return Err(file.error(
+                    "requires an executable stack; pass -z execstack, or -z noexecstack if it runs no code there",
+                ));
+            }
+            Stack::AsObjectsAsk if reports.executable_stack_is_error => {
+                return Err(file.error("makes the stack executable"));
+            }
+            Stack::AsObjectsAsk if reports.warn_executable_stack => {
+                reporter.warn(file.error("makes the stack executable"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn check_exports(program: &Program) -> Result<()> {

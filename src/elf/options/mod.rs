@@ -195,7 +195,7 @@ pub struct ReportOptions<'a> {
     pub backrefs_excluded: Vec<Text<'a>>,
     pub warn_text_relocations: bool,
     pub quiet_ordering: bool,
-    pub quiet_executable_stack: bool,
+    pub warn_executable_stack: bool,
     pub executable_stack_is_error: bool,
     /// Unless a flag says, only a segment that nothing asked to be so gets a warning.
     pub warn_rwx_segments: Option<bool>,

@@ -59,7 +59,7 @@ pub enum Separation {
 /// Whether code may run on the stack.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Stack {
-    /// It may not, and an object that asks for it is warned of.
+    /// It may not, and an object that asks for it is an error.
     #[default]
     Unspecified,
     Executable,

@@ -52,8 +52,9 @@ fn each_warning_can_be_turned_on_and_off() {
         undoes(t, stale, "--no-warn-symbol-ordering", "--warn-symbol-ordering");
 
         t.gcc("stack.s", r#".section .note.GNU-stack,"x""#);
-        assert_eq!(t.ld("start.o stack.o --no-warn-execstack").messages, "");
-        undoes(t, "start.o stack.o", "--no-warn-execstack", "--warn-execstack");
+        let granted = "start.o stack.o -z execstack-if-needed";
+        assert_eq!(t.ld(granted).messages, "");
+        undoes(t, granted, "--warn-execstack", "--no-warn-execstack");
 
         assert_eq!(t.ld(&format!("{stale} --no-warnings")).messages, "");
         undoes(t, stale, "--fatal-warnings", "--no-fatal-warnings");

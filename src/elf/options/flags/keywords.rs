@@ -44,7 +44,7 @@ pub const KEYWORDS: &[Flag] = &[
     keyword(&["nodynamic-undefined-weak"], "Make them zero", |c| c.symbols.dynamic_undefined_weak = Some(false)),
     keyword(&["execstack"], "Make the stack executable", |c| c.layout.stack = Stack::Executable),
     keyword(&["execstack-if-needed"], "Do so if an object asks, as GNU ld does", |c| c.layout.stack = Stack::AsObjectsAsk),
-    keyword(&["noexecstack"], "Do not (default)", |c| c.layout.stack = Stack::NotExecutable),
+    keyword(&["noexecstack"], "Do not, even if an object asks", |c| c.layout.stack = Stack::NotExecutable),
     checked(&["stack-size"], "N", "Ask for a stack of N bytes",
         |c, size| number(size).map(|size| c.layout.stack_size = size)).z(),
     checked(&["max-page-size"], "N", "Align segments to N bytes",

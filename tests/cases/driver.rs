@@ -118,7 +118,14 @@ fn assert_expands_as(t: &Case, c: &str, cxx: &str, more: &[&str]) {
 fn expands_as_gcc_does() {
     each_target(|t| {
         let triple = t.target.triple();
-        let more = ["-shared-libgcc", "-fsanitize=address -static-libasan", "-fopenmp", "--static-pie"];
+        let more = [
+            "-shared-libgcc",
+            "-fsanitize=address -static-libasan",
+            "-fsanitize=pointer-compare",
+            "-fsanitize=undefined -fsanitize-undefined-trap-on-error",
+            "-fopenmp",
+            "--static-pie",
+        ];
         assert_expands_as(t, &format!("{triple}-gcc"), &format!("{triple}-g++"), &more);
     });
 }
@@ -138,14 +145,16 @@ fn expands_as_clang_does() {
     x86_64(|t| assert_expands_as(t, "clang-19", "clang++-19", &more));
 }
 
-/// Clang 19 takes this flag for its opposite, so it is no measure here.
+/// Clang 19 takes this flag for its opposite, so it is no measure of it.
+const NO_CXX_SANITIZER: &str = "-fno-sanitize-link-c++-runtime";
+
 #[test]
 fn a_sanitizers_cxx_library_can_be_left_out() {
     x86_64(|t| {
         t.held("sysroot --cc=clang-19 root").succeeds();
         let link = "cc --config=root/held.toml --driver-mode=g++ -### main.o -fsanitize=address";
         assert!(t.held(link).stderr.contains("asan_cxx"));
-        let without = t.held(&format!("{link} -fno-sanitize-link-c++-runtime")).stderr;
+        let without = t.held(&format!("{link} {NO_CXX_SANITIZER}")).stderr;
         assert!(without.contains("rt.asan-") && !without.contains("asan_cxx"), "{without}");
     });
 }
@@ -169,6 +178,7 @@ fn ignored_flags(t: &Case, compiler: &str, list: &str, context: &str) -> Vec<Str
     for flag in list.lines().filter_map(|line| line.split_whitespace().next()) {
         let is_a_candidate = flag.starts_with("-f") || flag.starts_with("-m");
         if is_a_candidate
+            && flag != NO_CXX_SANITIZER
             && !WITHOUT_EFFECT.iter().any(|part| flag.contains(part))
             && expand(compiler, flag).is_some_and(|changed| changed != theirs)
             && expand(&held, flag).is_some_and(|same| same == ours)

@@ -26,7 +26,7 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
     let is_final = kind != OutputKind::Relocatable;
     let runtimes = request.runtimes.names().into_iter().filter(|_| is_final).map(runtime);
     let mut runtimes: Vec<&Runtime> = runtimes.collect::<Result<_>>()?;
-    if let Some(name) = request.runtimes.optional_name() {
+    for name in request.runtimes.optional_names() {
         runtimes.extend(cc.runtime(name, kind, language));
     }
 

@@ -32,6 +32,8 @@ const CHECKS_WITHOUT_A_LIBRARY: &[&str] = &[
 ];
 /// What Clang links for a coverage sanitizer when no other brings a library. GCC links nothing.
 const SANITIZER_COVERAGE: &str = "-fsanitize-coverage=trace-pc";
+/// Such a check can still change a link: Debian's GCC passes `--as-needed` only if no sanitizer is named.
+const ANY_CHECK_WITHOUT_A_LIBRARY: &str = "-fsanitize=kernel-address";
 const STATIC_SANITIZERS: [(&str, &str); 4] = [
     ("address", "-static-libasan"),
     ("leak", "-static-liblsan"),
@@ -153,11 +155,19 @@ impl Runtimes {
         self.sanitizers().into_iter().chain(others).chain(self.openmp.clone()).collect()
     }
 
-    /// The `when` of an entry that the link takes if there is one. Its user may define that library's functions instead.
-    pub fn optional_name(&self) -> Option<&'static str> {
-        let is_covered = self.sanitizer_coverage || self.checks.contains("fuzzer-no-link");
-        (is_covered && !self.no_sanitizer_library && self.sanitizers().is_none())
-            .then_some(SANITIZER_COVERAGE)
+    /// The `when` of each entry that the link takes if there is one, and can do without.
+    pub fn optional_names(&self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        if self.no_sanitizer_library || self.sanitizers().is_some() {
+            return names;
+        }
+        if self.sanitizer_coverage || self.checks.contains("fuzzer-no-link") {
+            names.push(SANITIZER_COVERAGE);
+        }
+        if !self.checks.is_empty() {
+            names.push(ANY_CHECK_WITHOUT_A_LIBRARY);
+        }
+        names
     }
 
     /// One name for all the sanitizers, because the library of one may hold another's.

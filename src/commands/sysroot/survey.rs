@@ -32,6 +32,7 @@ const RUNTIMES: &[&str] = &[
     "-fsanitize=fuzzer,memory",
     "-fsanitize=fuzzer,undefined",
     "-fsanitize=hwaddress",
+    "-fsanitize=kernel-address",
     "-fsanitize=leak",
     "-fsanitize=leak -static-liblsan",
     "-fsanitize=leak,undefined",

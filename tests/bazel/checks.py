@@ -76,7 +76,10 @@ class ToolchainCase(unittest.TestCase):
             "c++", run("readelf", "--dynamic", self.project.output("runtime/static_runtime_libraries"))
         )
         loaded = []
-        for name in ["dynamic", "named", "static"]:
+        self.assertIn(
+            "c++.so", run("readelf", "--dynamic", self.project.output("runtime/dynamic_despite_the_feature"))
+        )
+        for name in ["dynamic", "named", "static", "with_a_flag_of_gxx"]:
             log = (self.project.folder / f"bazel-testlogs/runtime/{name}/test.log").read_text()
             paths = re.findall("^loaded (.*)", log, re.MULTILINE)
             self.assertEqual(len(paths), 2, log)

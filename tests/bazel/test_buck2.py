@@ -272,7 +272,7 @@ class Checks(unittest.TestCase):
             self.assertIn(f"forbids reading inputs/{file}", message)
             self.assertIn(f"$(location :{file})", message)
         for name in ["first", "second"]:
-            project.write("inputs/exports.map", f"{{ global: {name}; local: *; }};")
+            project.write("inputs/exports.map", f"{{ global: {name}; absent; local: *; }};")
             self.assertEqual(list(symbols(project.build("//inputs:tracked[shared]"), "-D")), [name])
 
         project.write("BUCK", (project.folder / "BUCK").read_text() + STRAYS)

@@ -27,10 +27,8 @@ DIFFERENCES = {
         r"-fuse-ld=.*|-B/usr/.*bin|-pass-exit-codes",
         r"-Wl,-(config|sysroot|build-system)=.*|-Wl,-hermetic|-[BL]external/.*",
     ),
-    "held-c++ adds the C++ library by itself": (
-        r"-l(stdc\+\+|m)|-Wl,-(push|pop)-state",
-        r"-Wl,-as-needed|-nostdlib\+\+",
-    ),
+    "the default libraries end the link, as needed": (r"-Wl,-(push|pop)-state", r"-Wl,-as-needed"),
+    "held-c++ would add the C++ library a second time": ("", r"-nostdlib\+\+"),
     "C++17 is rules_cc's default, and C++14 was Bazel 7's": (r"-std=c\+\+14", r"-std=c\+\+17"),
     "LTO runs the compiler from held": ("", r"-Wl,-(lto-compiler|allow-file)=.*"),
     "held is asked to allow what GNU ld does": ("", r"-Wl,-zexecstack-if-needed|-Wl,-undefined-version"),

@@ -53,6 +53,31 @@ fn a_library_finds_the_runtime_through_bazels_links() {
 }
 
 #[test]
+fn a_prebuilt_library_gets_the_runtime_and_not_the_machines_copy() {
+    x86_64(|t| {
+        t.gcc("old.c -fPIC", "int answer() { return 1; }");
+        t.sh("mkdir machine");
+        t.cc("-shared old.o -Wl,-soname=libruntime.so.1 -o machine/libruntime.so.1");
+        t.gcc("vendor.c -fPIC", "int answer(); int vendor() { return answer(); }");
+        let machine = t.path("machine");
+        t.cc(&format!(
+            "-shared vendor.o machine/libruntime.so.1 -Wl,-rpath,{} -o vendor.so",
+            machine.display()
+        ));
+        t.gcc("main.c", r#"int vendor(); int main() { printf("%d", vendor()); }"#);
+        t.cc(&format!("main.o ./vendor.so {}", runtime_flags(t, "app")));
+        assert_eq!(t.sh(&format!("{BIN}/app")), "42");
+
+        let link =
+            format!("main.o ./vendor.so -Wl,--as-needed,-rpath,{RUNTIME} {RUNTIME}/libruntime.so.1 -o app");
+        for (flag, printed) in [("", "1"), ("-Wl,--need-if-loaded=libruntime.so.1", "42")] {
+            t.cc(&format!("{link} {flag}"));
+            assert_eq!(t.sh("./app"), printed);
+        }
+    });
+}
+
+#[test]
 fn a_program_that_needs_no_runtime_gets_no_run_path() {
     each_target(|t| {
         t.gcc("main.c", "int main() {}");

@@ -145,6 +145,17 @@ fn expands_as_clang_does() {
     x86_64(|t| assert_expands_as(t, "clang-19", "clang++-19", &more));
 }
 
+#[test]
+fn a_flag_for_a_cxx_library_that_is_named_instead_draws_a_warning() {
+    x86_64(|t| {
+        make_sysroot(t);
+        let link = "cc --config=root/held.toml --driver-mode=g++ -### main.o -static-libstdc++";
+        assert!(!t.held(link).stderr.contains("warning"));
+        let named = t.held(&format!("{link} -lstdc++ -nostdlib++")).stderr;
+        assert!(named.contains("-static-libstdc++ has no effect"), "{named}");
+    });
+}
+
 /// Clang 19 takes this flag for its opposite, so it is no measure of it.
 const NO_CXX_SANITIZER: &str = "-fno-sanitize-link-c++-runtime";
 

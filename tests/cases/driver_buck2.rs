@@ -150,6 +150,13 @@ fn programs_and_libraries_find_the_runtime() {
         let inputs = "buck-out/main.o buck-out/answer.o";
         link(t, &format!("{runtime} -o buck-out/main -Wl,-rpath,$ORIGIN/{tree} {inputs}")).succeeds();
         t.sh("ldd buck-out/main").says(&format!("{tree}/runtime/libstdc++.so.6"));
+        // Only the library needs the C++ library here, and its own search would end at the machine's.
+        link(t, "-o buck-out/libprebuilt.so -shared buck-out/answer.o").succeeds();
+        t.gcc("empty.c", "int main() {}");
+        t.sh("mv empty.o buck-out");
+        let prebuilt = "buck-out/empty.o -Wl,--no-as-needed buck-out/libprebuilt.so -Wl,--as-needed";
+        link(t, &format!("{runtime} -o buck-out/main -Wl,-rpath,$ORIGIN/{tree} {prebuilt}")).succeeds();
+        t.sh("ldd buck-out/main").says(&format!("{tree}/runtime/libstdc++.so.6"));
         link(t, &format!("{runtime} -o buck-out/main -static-pie -Wl,-rpath,$ORIGIN/{tree} {inputs}"))
             .succeeds();
         assert_eq!(t.run("buck-out/main").succeeds(), "42\n");

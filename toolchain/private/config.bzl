@@ -93,7 +93,7 @@ def _config_impl(ctx):
         action_config(
             action,
             tools = [compiler] if attrs.link_with_compiler else [linker, compiler],
-            flag_sets = leading_link_flags(ctx, flags),
+            flag_sets = leading_link_flags(ctx, action, flags),
             implies = _IN_A_LINK + ["force_pic_flags" if action.endswith("executable") else "shared_flag"],
         )
         for action in LINKS

@@ -1,10 +1,11 @@
-"""The toolchain's features, in the order of their flags. Bazel's built-in ones add a link's inputs, profiles and coverage."""
+"""The toolchain's features, in the order of their flags. Bazel's built-in ones add profiles and coverage."""
 
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature", "variable_with_value")
 load(":compile_features.bzl", "default_compile_flags", "flags_before_the_users", "the_users_flags_and_after")
 load(":flags.bzl", "COMPILES", "LINKS", "MODULE_CODEGEN", "MODULE_COMPILE", "SHARED_LINKS", "flags_for", "flags_with", "for_held")
 load(":header_features.bzl", "header_features", "input_feature")
+load(":link_inputs.bzl", "link_input_features")
 load(":link_libraries.bzl", "library_features")
 load(":refusals.bzl", "with_refusals")
 load(":switches.bzl", "switches")
@@ -80,6 +81,7 @@ def features(ctx):
       A list of features.
     """
     found = _abilities(ctx) + [feature(name) for name in _SIGNALS + _WITHOUT_EFFECT]
+    found += link_input_features()
 
     # A target that asks for `opt` in another mode gets its collection of garbage too.
     found.append(feature("opt", implies = [] if ctx.var["COMPILATION_MODE"] == "opt" else ["gc_sections"]))

@@ -31,6 +31,7 @@ LTO_INDEXES = [
     ACTION_NAMES.lto_index_for_nodeps_dynamic_library,
 ]
 SHARED_LINKS = [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_nodeps_dynamic_library]
+NODEPS_LINKS = [ACTION_NAMES.cpp_link_nodeps_dynamic_library, ACTION_NAMES.lto_index_for_nodeps_dynamic_library]
 FINAL_LINKS = SHARED_LINKS + [ACTION_NAMES.cpp_link_executable]
 LINKS = LTO_INDEXES + FINAL_LINKS
 

@@ -45,11 +45,12 @@ def _hermetic(ctx):
     )
     return flags_for([], literal(always + _lto_flags(ctx))) + in_other_links([], literal(allowances))
 
-def leading_link_flags(ctx, compiler_flags):
+def leading_link_flags(ctx, action, compiler_flags):
     """The flags that start a link, and that a target's own can therefore override.
 
     Args:
       ctx: the context of the toolchain's configuration.
+      action: the kind of link.
       compiler_flags: those for every run of the compiler.
 
     Returns:
@@ -67,5 +68,5 @@ def leading_link_flags(ctx, compiler_flags):
 
         # A dynamic dependency may be there for its constructors alone.
         flag_sets += flags_for([], ["-Wl,--no-as-needed", "-Wl,-z,relro,-z,now"], "default_link_flags")
-        flag_sets += static_library_choice(ctx)
+        flag_sets += static_library_choice(ctx, action)
     return flag_sets + flags_for([], literal(ctx.attr.linkopts)) + switched_link_flags()

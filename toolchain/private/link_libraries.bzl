@@ -5,32 +5,38 @@ It should have one C++ library too, which keeps the state of exceptions and stre
 """
 
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
-load(":flags.bzl", "FINAL_LINKS", "LINKS", "flags_for", "flags_with", "folder_of", "for_held", "in_bazels_links", "in_other_links", "literal")
+load(":flags.bzl", "FINAL_LINKS", "LINKS", "NODEPS_LINKS", "flags_for", "flags_with", "folder_of", "for_held", "in_bazels_links", "in_other_links", "literal")
 
 # Its one file has the name of the shared C++ library, and stands for the archive.
 STATIC_FOLDER = "static"
 
 _STATIC_RUNTIMES = "static_runtime_libraries"
 _DEFAULT_LIBRARIES = "default_link_libs"
+_LINKED_DYNAMICALLY = "dynamic_linking_mode"
 _GCC_STATIC_SANITIZERS = ["-static-libasan", "-static-liblsan", "-static-libtsan", "-static-libubsan"]
 
 def sysroot_folder(ctx):
     """The sysroot of links, from the execution root."""
     return folder_of(ctx.label) + "/sysroot" if ctx.attr.is_sysroot_copied else folder_of(ctx.attr.sysroot.label)
 
-def static_library_choice(ctx):
+def static_library_choice(ctx, action):
     """Makes every request for the C++ library find its archive, also one in a target's `linkopts`.
 
     Args:
       ctx: the context of the toolchain's configuration.
+      action: the kind of link.
 
     Returns:
       Flag sets for the start of a link.
     """
+
+    # A program that is linked dynamically shares one C++ library with the shared forms of its cc_library targets.
+    if action in NODEPS_LINKS:
+        return []
     flags = literal(["-L%s/%s" % (folder_of(ctx.label), STATIC_FOLDER)])
     if ctx.attr.compiler != "clang":
         flags += _GCC_STATIC_SANITIZERS
-    return flags_for([], flags, _STATIC_RUNTIMES)
+    return flags_for([], flags, _STATIC_RUNTIMES, not_feature = _LINKED_DYNAMICALLY)
 
 def _run_paths(ctx):
     if not ctx.files.runtime:
@@ -49,14 +55,16 @@ def _default_libraries(ctx):
     attrs = ctx.attr
     libraries = [] if attrs.link_libraries else ["-l" + attrs.cxx_library, "-lm"]
 
-    # `held-c++` and Clang's C++ mode add the C++ library by themselves, and a C compiler must be given it.
-    is_added_by_driver = attrs.compiler == "clang" or not attrs.link_with_compiler
-    if is_added_by_driver:
+    if attrs.compiler == "clang" and attrs.link_with_compiler:
+        # Its C++ mode adds the library by itself, and only then heeds a target's -stdlib.
         flag_sets = in_other_links(LINKS, libraries, feature = _DEFAULT_LIBRARIES)
         unless = None if attrs.link_libraries else _DEFAULT_LIBRARIES
         flag_sets += in_bazels_links(["-nostdlib++"], not_feature = unless)
     else:
+        # rules_cc names the library too, so that -static-libstdc++ and -nodefaultlibs have no effect on it.
         flag_sets = flags_for(LINKS, libraries, _DEFAULT_LIBRARIES)
+        if not attrs.link_with_compiler:
+            flag_sets += in_bazels_links(["-nostdlib++"])
 
     # The machine's libgcc_s may lack a newer compiler's arithmetic. The archive has that, and no unwinder.
     flag_sets += flags_for(LINKS, ["-lgcc"], _STATIC_RUNTIMES)
@@ -89,6 +97,7 @@ def library_features(ctx):
     flag_sets += in_other_links(LINKS, ["-Wl,--pop-state"])
     return [
         feature(_STATIC_RUNTIMES),
+        feature(_LINKED_DYNAMICALLY),
         feature(_DEFAULT_LIBRARIES, enabled = True),
         feature("toolchain_libraries", enabled = True, flag_sets = flag_sets + _run_paths(ctx)),
     ]

@@ -12,6 +12,8 @@ use crate::input::Files;
 const RUNTIME: &str = "--buck2-runtime=";
 /// The toolchain puts this between a shared library's own flags and those of its dependencies.
 const DEPENDENCIES_FOLLOW: &str = "--buck2-dependencies-follow";
+/// The libraries of the runtime that every link is offered, and that a prebuilt library may load as well.
+const DEFAULT_LIBRARIES: [&str; 4] = ["libc++.so.1", "libc++abi.so.1", "libgcc_s.so.1", "libstdc++.so.6"];
 
 /// A driver's arguments, with the response files expanded.
 pub struct Buck2Link<'a> {
@@ -34,6 +36,9 @@ impl<'a> Buck2Link<'a> {
         } else if let Some(runtime) = self.args.iter().find_map(|arg| arg.strip_prefix(RUNTIME.as_bytes())) {
             for flag in self.run_path_flags(runtime)? {
                 args.extend(["-Xlinker".into(), flag]);
+            }
+            for name in DEFAULT_LIBRARIES {
+                args.push(join!("-Wl,--need-if-loaded=", name));
             }
         }
         if self.is_from_rustc() {

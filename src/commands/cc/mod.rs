@@ -49,6 +49,11 @@ pub fn run_for_cxx(args: &[BString]) -> ExitCode {
     run(&[&["--driver-mode=g++".into()], args].concat())
 }
 
+const STATIC_CXX_LIBRARY_IS_UNUSED: &str = "\
+held: warning: -static-libstdc++ has no effect on a C++ library that -l names
+>>> under Bazel, the feature static_runtime_libraries links it statically
+";
+
 pub fn run(args: &[BString]) -> ExitCode {
     link(args).unwrap_or_else(|error| super::fail(&error, ExitCode::FAILURE))
 }
@@ -82,6 +87,9 @@ fn link(args: &[BString]) -> Result<ExitCode> {
     let config = ConfigFile::parse(path, crate::input::utf8(path, files.read(path, "--config")?)?)?;
     let mut link = expand::link_arguments(&request, &config, path)?;
     link.extend(declared::flags(&request, &files, buck2.as_ref())?);
+    if request.static_cxx_library && request.no_cxx_library && !request.fully_static {
+        sys::eprint(STATIC_CXX_LIBRARY_IS_UNUSED);
+    }
     if request.verbose || request.dry_run {
         sys::eprint(&format!("held {}\n", shell_words::join(link.iter().map(|arg| arg.to_str_lossy()))));
     }

@@ -92,6 +92,7 @@ pub struct DynamicOptions<'a> {
     pub soname: Option<Text<'a>>,
     pub allow_absolute_run_paths: bool,
     pub run_paths: Vec<Text<'a>>,
+    pub needed_if_loaded: Vec<Text<'a>>,
     pub runfiles_libraries: Vec<Text<'a>>,
     pub runfiles_origin: Option<Text<'a>>,
     pub old_run_path_tag: bool,

@@ -4,6 +4,7 @@ use object::elf;
 
 use crate::base::par::Set;
 use crate::base::sys::Bytes;
+use crate::base::text::{self, BStr};
 use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::program::Program;
 use crate::elf::scan::{Need, Needs};
@@ -45,8 +46,28 @@ pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
             }
         }
     }
+    add_those_that_are_loaded(program, &mut needed);
     needed.sort();
     needed
+}
+
+/// A process gets the first copy of a library that the loader finds, and a prebuilt library's search ends at the
+/// machine's. The output's own needs come first, and its run paths lead to the copy that it was linked with.
+fn add_those_that_are_loaded(program: &Program, needed: &mut Set<FileId>) {
+    let options = &program.config.dynamic;
+    let in_runfiles = options.runfiles_libraries.iter().map(|path| text::file_name(path));
+    let names: Vec<&BStr> = options.needed_if_loaded.iter().copied().chain(in_runfiles).collect();
+    if names.is_empty() {
+        return;
+    }
+    for (id, file) in program.files.iter_enumerated() {
+        if let Some(library) = &file.library
+            && names.contains(&BStr::new(library.name))
+            && is_dependency(&program.files, needed, id)
+        {
+            needed.insert(id);
+        }
+    }
 }
 
 /// Whether one of `libraries` names `candidate` in its own `DT_NEEDED`.

@@ -71,7 +71,10 @@ def _link_flags(ctx: AnalysisContext) -> list:
     """They go first, so that the user's can override them."""
 
     # A shared dependency may be there for its constructors alone.
-    flags = ["-Wl,--build-id,--no-as-needed,-z,relro,-z,now,-z,execstack-if-needed"]
+    flags = ["-Wl,--build-id,--no-as-needed,-z,relro,-z,now"]
+
+    # GNU ld lets GCC's nested functions and spare names in version scripts pass.
+    flags.append("-Wl,-z,execstack-if-needed,--undefined-version")
     if ctx.attrs.gc_sections:
         flags.append("-Wl,--gc-sections")
     if ctx.attrs.icf != "none":

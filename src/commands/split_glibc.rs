@@ -1,9 +1,9 @@
 //! Before 2.34, glibc had threads, `dlopen` and more in libraries of their own. Code that is written on a newer one
 //! names none of them, so a link with an older one gets them all.
 
-/// As for `-l`. Since 2.34 there are only empty archives of these names.
+/// As for `-l`. Since 2.34 there is only an empty archive of this name.
 const THREADS: &str = "pthread";
-const OTHER_PARTS: [&str; 4] = ["anl", "dl", "rt", "util"];
+const OTHER_PARTS: [&str; 5] = ["anl", "dl", "resolv", "rt", "util"];
 
 /// The parts that a C library has, named as for `-l`. There are none unless it is split.
 pub fn parts(has_shared_library: impl Fn(&str) -> bool) -> Vec<String> {

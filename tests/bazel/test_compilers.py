@@ -40,6 +40,10 @@ class Compilers(ToolchainCase):
         self.assert_optimises_across_files("--features=thin_lto", "--copt=-Werror")
         self.project.bazel("build", "-c", "dbg", "--fission=yes", "//kinds:twins.dwp")
         self.assertIn(b"called_a", self.project.output("kinds/twins.dwp").read_bytes())
+        messages = self.project.fails(
+            "build", "-c", "dbg", "--fission=yes", "--features=lto", "//kinds:twins"
+        )
+        self.assertIn("the feature lto does not go with --fission", messages)
         self.assert_serves_other_rule_sets()
         self.assert_checks_headers(is_clang=True)
 

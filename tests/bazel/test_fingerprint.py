@@ -89,6 +89,42 @@ class Fingerprint(unittest.TestCase):
         self.assert_each_change_compiles_again(changes | {machine / "specs": specs})
         self.assert_lists_all_that_a_compile_uses()
 
+    def test_a_new_file_that_is_found_first_takes_the_place_of_the_old_one(self) -> None:
+        machine = scratch()
+        flags = [f"-L{machine}/{name} -isystem {machine}/{name}/include" for name in ["first", "second"]]
+        write_script(machine / "gcc", f"gcc {' '.join(flags)}")
+        (machine / "first").mkdir()
+        self.project.configure(toolchain=f'held.toolchain(compiler = "{machine}/gcc", libraries = ["found"])')
+        self.project.write(
+            "found/main.c",
+            '#include <found.h>\n#include <stdio.h>\nextern int found;\nint main() { printf("%d %d", FOUND, found); }',
+        )
+        self.project.write(
+            "found/BUILD.bazel",
+            'load("@rules_cc//cc:defs.bzl", "cc_binary")\ncc_binary(name = "found", srcs = ["main.c"], linkopts = ["-lfound"])',
+        )
+
+        def add_header(folder: str, number: int) -> None:
+            (machine / folder / "include").mkdir(parents=True)
+            (machine / folder / "include/found.h").write_text(f"#define FOUND {number}\n")
+
+        def add_library(folder: str, number: int) -> None:
+            (machine / "found.c").write_text(f"int found = {number};")
+            run("gcc", "-c", "found.c", cwd=machine)
+            run("ar", "rc", f"{folder}/libfound.a", "found.o", cwd=machine)
+
+        def printed() -> str:
+            self.project.bazel("build", "//found")
+            return run(self.project.output("found/found"))
+
+        add_header("second", 1)
+        add_library("second", 1)
+        self.assertEqual(printed(), "1 1")
+        add_library("first", 2)
+        self.assertEqual(printed(), "1 2")
+        add_header("first", 2)
+        self.assertEqual(printed(), "2 2")
+
     def test_clang_with_configuration_files(self) -> None:
         machine = scratch()
         real = Path(shutil.which("clang-19") or "").resolve()

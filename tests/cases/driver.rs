@@ -150,7 +150,9 @@ fn a_flag_for_a_cxx_library_that_is_named_instead_draws_a_warning() {
     x86_64(|t| {
         make_sysroot(t);
         let link = "cc --config=root/held.toml --driver-mode=g++ -### main.o -static-libstdc++";
-        assert!(!t.held(link).stderr.contains("warning"));
+        for flags in ["", "-l:libstdc++.a -nostdlib++"] {
+            assert!(!t.held(&format!("{link} {flags}")).stderr.contains("warning"));
+        }
         let named = t.held(&format!("{link} -lstdc++ -nostdlib++")).stderr;
         assert!(named.contains("-static-libstdc++ has no effect"), "{named}");
     });

@@ -70,7 +70,7 @@ def _default_libraries(ctx):
     flag_sets += flags_for(LINKS, ["-lgcc"], _STATIC_RUNTIMES)
     if attrs.is_pinned:
         # `held-c++` adds the parts of an older glibc by itself.
-        parts = ["-lgcc", "-Wl,--push-state,--no-as-needed", "-lpthread", "-Wl,--pop-state", "-ldl", "-lrt", "-lutil"]
+        parts = ["-lgcc", "-Wl,--push-state,--no-as-needed", "-lpthread", "-Wl,--pop-state", "-ldl", "-lresolv", "-lrt", "-lutil"]
         flag_sets += flags_for(LINKS, parts) if attrs.link_with_compiler else in_other_links(LINKS, parts)
     return flag_sets
 

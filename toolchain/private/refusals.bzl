@@ -4,6 +4,7 @@ Two enabled features may not provide the same symbol, and Bazel's error quotes t
 """
 
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
+load(":flags.bzl", "COMPILES", "flags_with")
 
 _NEED_CLANG = ["cfi", "cpp_modules", "msan", "serialized_diagnostics_file", "thin_lto"]
 
@@ -20,6 +21,15 @@ def _reasons(attrs):
             reasons[name] = "needs %s, which is not installed with the compiler" % tool
     return reasons
 
+def _without_fission(attrs):
+    """Clang's full LTO writes no .dwo. Only a variable shows fission, and Bazel's error quotes a variable that it lacks."""
+    flag_sets = []
+    if attrs.compiler == "clang":
+        for name in ["cfi", "lto"]:
+            message = "%%{<the feature %s does not go with --fission>}" % name
+            flag_sets += flags_with(COMPILES, [message], "per_object_debug_info_file", feature = name)
+    return flag_sets
+
 def with_refusals(ctx, features):
     """Puts a refusal in the place of each feature that this toolchain lacks.
 
@@ -33,4 +43,5 @@ def with_refusals(ctx, features):
     messages = {name: "<the feature %s %s>" % (name, reason) for name, reason in _reasons(ctx.attr).items()}
     kept = [found for found in features if found.name not in messages]
     refused = [feature(name, provides = [message]) for name, message in messages.items()]
-    return kept + refused + [feature("held_refusals", enabled = True, provides = messages.values())]
+    conflicts = feature("held_refusals", enabled = True, provides = messages.values(), flag_sets = _without_fission(ctx.attr))
+    return kept + refused + [conflicts]

@@ -10,6 +10,7 @@ load(":headers.bzl", "files_under", "write_module_map")
 load(":link_libraries.bzl", "STATIC_FOLDER")
 load(":pinned.bzl", "install", "list_runfiles_libraries", "lto_files")
 load(":run.bzl", "run")
+load(":search_paths.bzl", "watch_search_paths")
 load(":tool_paths.bzl", "find_tools", "installation")
 load(":tools.bzl", "write_tools")
 
@@ -195,6 +196,8 @@ def _toolchain_repository_impl(ctx):
     if attrs.lock and headers_of_machine:
         fail("held.toolchain(): the compiler of %s finds %s on this machine; give it a --sysroot" % (attrs.lock, headers_of_machine[0]))
     _write_fingerprint(ctx, commands_by_language, tools, declared, headers_of_machine, folders)
+    if not attrs.lock and not attrs.compiler_label:
+        watch_search_paths(ctx, command, commands_by_language)
     if is_clang:
         write_module_map(ctx, "module.modulemap", headers)
     if attrs.lock:

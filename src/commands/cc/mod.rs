@@ -51,7 +51,7 @@ pub fn run_for_cxx(args: &[BString]) -> ExitCode {
 
 const STATIC_CXX_LIBRARY_IS_UNUSED: &str = "\
 held: warning: -static-libstdc++ has no effect on a C++ library that -l names
->>> under Bazel, the feature static_runtime_libraries links it statically
+>>> under Bazel, use the feature static_runtime_libraries in its place and in that of -static-libgcc
 ";
 
 pub fn run(args: &[BString]) -> ExitCode {
@@ -87,7 +87,7 @@ fn link(args: &[BString]) -> Result<ExitCode> {
     let config = ConfigFile::parse(path, crate::input::utf8(path, files.read(path, "--config")?)?)?;
     let mut link = expand::link_arguments(&request, &config, path)?;
     link.extend(declared::flags(&request, &files, buck2.as_ref())?);
-    if request.static_cxx_library && request.no_cxx_library && !request.fully_static {
+    if request.passes_over_static_cxx_library() {
         sys::eprint(STATIC_CXX_LIBRARY_IS_UNUSED);
     }
     if request.verbose || request.dry_run {

@@ -123,6 +123,12 @@ impl Request {
         self.inputs.iter().any(|arg| arg.starts_with(b"--lto-compiler="))
     }
 
+    /// `-static-libstdc++` is only for a C++ library that the driver adds by itself.
+    pub fn passes_over_static_cxx_library(&self) -> bool {
+        let names_it = self.inputs.iter().any(|input| input == "-lstdc++" || input == "-lc++");
+        self.static_cxx_library && self.no_cxx_library && names_it && !self.fully_static
+    }
+
     pub fn output(&self) -> &BStr {
         self.output.as_ref().map_or("a.out".into(), BStr::new)
     }

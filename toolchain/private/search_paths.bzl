@@ -1,0 +1,36 @@
+"""Has Bazel notice a new file that the machine's compiler would find before the one that it finds today."""
+
+load(":compiler.bzl", "ENGLISH")
+
+def _absent_include_folders(ctx, command, language):
+    answer = ctx.execute(command + ["-E", "-v", "-x", language, "/dev/null"], environment = ENGLISH).stderr
+    return [line.split('"')[1] for line in answer.splitlines() if line.startswith('ignoring nonexistent directory "')]
+
+def _program_and_library_folders(ctx, command):
+    folders = []
+    for line in ctx.execute(command + ["-print-search-dirs"], environment = ENGLISH).stdout.splitlines():
+        folders += line.partition(": =")[2].split(":")
+
+    # A wrapper's -L shows only in the link's command, where a word with a space is in quotes.
+    parts = ctx.execute(command + ["-###", "-lc"], environment = ENGLISH).stderr.split('"')
+    for index, part in enumerate(parts):
+        words = [part] if index % 2 else part.split(" ")
+        folders += [word.removeprefix("-L") for word in words if word.startswith("-L")]
+    return folders
+
+def watch_search_paths(ctx, command, commands_by_language):
+    """Watches the names in each folder that is searched, and whether there is such a folder.
+
+    Args:
+      ctx: a repository rule's context.
+      command: the compiler with its flags.
+      commands_by_language: the same with each language's options, by the name that -x takes.
+    """
+    folders = _program_and_library_folders(ctx, command)
+    for language, with_options in commands_by_language.items():
+        folders += _absent_include_folders(ctx, with_options, language)
+    for folder in depset(folders).to_list():
+        if folder.startswith("/"):
+            ctx.watch(folder)
+            if ctx.path(folder).is_dir:
+                ctx.path(folder).readdir(watch = "yes")

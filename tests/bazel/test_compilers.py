@@ -69,7 +69,7 @@ class Compilers(ToolchainCase):
         self.project.write("root/usr/include/only_here.h", "#define ANSWER 42\n")
         self.project.write("root/BUILD.bazel", PUBLIC + 'filegroup(name = "root", srcs = glob(["**"]))')
         self.project.write(
-            "tools/bin/cc", '#!/bin/sh\nexec aarch64-linux-gnu-gcc $(cat "${0%/*}/../flags") "$@"\n'
+            "tools/bin/cc", '#!/bin/sh\nexec /usr/bin/aarch64-linux-gnu-gcc $(cat "${0%/*}/../flags") "$@"\n'
         )
         (self.project.folder / "tools/bin/cc").chmod(0o755)
         self.project.write("tools/flags", "-DWRAPPED=ANSWER")
@@ -116,7 +116,9 @@ class Compilers(ToolchainCase):
 
     def test_the_addon_swaps_the_linker_of_bazels_own_toolchain(self) -> None:
         self.project.configure(toolchain="")
-        self.assertIn("was not linked by held", self.project.fails("test", "//kinds:bundle_reproduces"))
+        # That toolchain chooses the lld that is on PATH, which Bazel 9 would not pass on.
+        messages = self.project.fails("test", "--action_env=PATH", "//kinds:bundle_reproduces")
+        self.assertIn("was not linked by held", messages)
         self.project.bazel("test", ADDON, "//:hello_reproduces", "//:hello_report")
         with (self.project.folder / "held").open("ab") as file:
             file.write(bytes(8))

@@ -146,6 +146,14 @@ fn expands_as_clang_does() {
 }
 
 #[test]
+fn the_cxx_library_of_clang_for_mingw_is_one_name() {
+    x86_64(|t| {
+        t.held("sysroot --cc=clang-19 --cc-flag=--target=x86_64-w64-mingw32 root").succeeds();
+        t.sh("cat root/held.toml").says("cxx-libraries = [\"-lstdc++\"]\n");
+    });
+}
+
+#[test]
 fn a_flag_for_a_cxx_library_that_is_named_instead_draws_a_warning() {
     x86_64(|t| {
         make_sysroot(t);

@@ -59,7 +59,7 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
         request.library_dirs.clone(),
         placed(&cc.library_dirs).iter().map(|dir| join!("-L", dir)).collect(),
         of_runtimes(|runtime| &runtime.before_inputs),
-        inputs(request, cc),
+        inputs(request, &placed(&chosen_cxx_library(request, cc))),
         libraries(cxx_libraries(request, cc, kind)),
         of_runtimes(|runtime| &runtime.after_inputs),
         libraries(system_libraries(request, recipe)),
@@ -70,11 +70,11 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
 }
 
 /// Clang takes `-lstdc++` for whichever C++ library is in use, so that a process gets only one.
-fn inputs(request: &Request, cc: &Compiler) -> Vec<BString> {
+fn inputs(request: &Request, cxx_library: &[BString]) -> Vec<BString> {
     let mut inputs = Vec::new();
     for input in &request.inputs {
-        if input == "-lstdc++" && !cc.cxx_libraries.is_empty() {
-            inputs.extend(chosen_cxx_library(request, cc).into_iter().map(BString::from));
+        if input == "-lstdc++" && !cxx_library.is_empty() {
+            inputs.extend_from_slice(cxx_library);
         } else {
             inputs.push(input.clone());
         }

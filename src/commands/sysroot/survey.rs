@@ -60,8 +60,9 @@ const CXX_MODE: &str = "--driver-mode=g++";
 /// Also puts every file that the table names into `contents`.
 pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Result<Compiler> {
     let cxx = probe.link_line(&[CXX_MODE]).ok();
+    let is_only_for_cxx = |arg: &&String| *arg != "-lm" && !plain.after_inputs.contains(arg);
     let cxx_libraries = match &cxx {
-        Some(line) => line.after_inputs.iter().take_while(|arg| *arg != "-lm").cloned().collect(),
+        Some(line) => line.after_inputs.iter().take_while(is_only_for_cxx).cloned().collect(),
         None => vec!["-lstdc++".into()],
     };
     let mut compiler = Compiler {

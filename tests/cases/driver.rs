@@ -291,6 +291,24 @@ fn further_libraries_are_copied_by_name() {
 }
 
 #[test]
+fn a_sysroot_has_each_library_of_glibc_and_gcc() {
+    x86_64(|t| {
+        make_sysroot(t);
+        let listing = t.sh("dpkg-query --listfiles libc6-dev libgcc-12-dev libstdc++-12-dev");
+        let mut missing = Vec::new();
+        for name in listing.lines().filter_map(|path| path.rsplit('/').next()) {
+            // Only the loader and glibc itself load these.
+            let is_a_plugin = name.starts_with("libnss_") || name == "libc_malloc_debug.so";
+            let is_a_library = name.starts_with("lib") && (name.ends_with(".a") || name.ends_with(".so"));
+            if is_a_library && !is_a_plugin && !t.path(&format!("root/lib/{name}")).exists() {
+                missing.push(name);
+            }
+        }
+        assert_eq!(missing, [""; 0]);
+    });
+}
+
+#[test]
 fn mistakes_are_named() {
     x86_64(|t| {
         t.gcc("main.c", HELLO);

@@ -65,5 +65,5 @@ class Locks(LockCase):
         self.project.bazel("test", "//throws", "//zip")
         self.assertRegex(self.needed("throws/throws"), r"(?s)libc\+\+\.so\.1.*libgcc_s\.so\.1")
         self.assertNotRegex(self.needed("throws/throws"), r"libstdc|libunwind")
-        self.project.bazel("test", "--features=static_runtime_libraries", "//throws")
+        self.project.bazel("test", "--features=static_runtime_libraries", "--dynamic_mode=off", "//throws")
         self.assertNotRegex(self.needed("throws/throws"), r"libc\+\+|libstdc|libunwind")

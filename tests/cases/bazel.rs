@@ -68,6 +68,14 @@ fn a_prebuilt_library_gets_the_runtime_and_not_the_machines_copy() {
         t.cc(&format!("main.o ./vendor.so {}", runtime_flags(t, "app")));
         assert_eq!(t.sh(&format!("{BIN}/app")), "42");
 
+        t.gcc(
+            "host.c",
+            r#"#include <dlfcn.h>
+            int main() { printf("%d", ((int (*)())dlsym(dlopen("./vendor.so", RTLD_NOW), "vendor"))()); }"#,
+        );
+        t.cc(&format!("host.o {}", runtime_flags(t, "host")));
+        assert_eq!(t.sh(&format!("{BIN}/host")), "42");
+
         let link =
             format!("main.o ./vendor.so -Wl,--as-needed,-rpath,{RUNTIME} {RUNTIME}/libruntime.so.1 -o app");
         for (flag, printed) in [("", "1"), ("-Wl,--need-if-loaded=libruntime.so.1", "42")] {

@@ -24,6 +24,8 @@ pub struct SymbolOptions<'a> {
     pub export_patterns: Vec<Text<'a>>,
     pub export_lists: Vec<Text<'a>>,
     pub dynamic_lists: Vec<Text<'a>>,
+    /// A flag has put patterns into `export_patterns` that count as a `--dynamic-list`.
+    pub has_built_in_list: bool,
     pub version_scripts: Vec<Text<'a>>,
     pub default_version: bool,
     pub excluded_archives: Vec<Text<'a>>,
@@ -33,6 +35,11 @@ pub struct SymbolOptions<'a> {
 }
 
 impl<'a> SymbolOptions<'a> {
+    pub fn add_built_in_list(&mut self, patterns: &[&'static str]) {
+        self.export_patterns.extend(patterns.iter().map(|&pattern| Text::from(pattern)));
+        self.has_built_in_list = true;
+    }
+
     /// The function that `DT_INIT` names.
     pub fn init_function(&self) -> Text<'a> {
         self.init.unwrap_or("_init".into())

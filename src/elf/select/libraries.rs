@@ -60,10 +60,13 @@ fn add_those_that_are_loaded(program: &Program, needed: &mut Set<FileId>) {
     if names.is_empty() {
         return;
     }
+    // A plugin may load any of them.
+    let opens_plugins =
+        program.find("dlopen").is_some_and(|id| program.symbols[id].has_any(SymbolFlags::IN_OBJECT));
     for (id, file) in program.files.iter_enumerated() {
         if let Some(library) = &file.library
             && names.contains(&BStr::new(library.name))
-            && is_dependency(&program.files, needed, id)
+            && (opens_plugins || is_dependency(&program.files, needed, id))
         {
             needed.insert(id);
         }

@@ -167,7 +167,9 @@ impl<'a> Policy<'a> {
         let binds_locally = match options.symbolic {
             // Only the loader can make it one for the whole process.
             _ if info >> 4 == elf::STB_GNU_UNIQUE && !options.no_gnu_unique => false,
-            _ if options.export_data || !options.dynamic_lists.is_empty() => true,
+            _ if options.export_data || options.has_built_in_list || !options.dynamic_lists.is_empty() => {
+                true
+            }
             Symbolic::None => false,
             Symbolic::NonWeakFunctions => is_function && !is_weak,
             Symbolic::Functions => is_function,

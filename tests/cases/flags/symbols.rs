@@ -56,6 +56,31 @@ fn an_executable_exports_all_or_only_its_data() {
 }
 
 #[test]
+fn the_built_in_lists_for_cxx_leave_only_their_own_names_to_the_loader() {
+    each_target(|t| {
+        let definitions = ["_Znwm", "_ZdaPv", "_ZTI5Shape", "_ZTS5Shape", "_Z5otherv"];
+        let functions = definitions.map(|name| format!("void {name}() {{}}")).concat();
+        t.gcc(
+            "a.c -fPIC",
+            &format!("{functions} void _start() {{}} void *all[] = {{{}}};", definitions.join(",")),
+        );
+        for (flag, listed) in [
+            ("--dynamic-list-cpp-new", [true, true, false, false, false]),
+            ("--dynamic-list-cpp-typeinfo", [false, false, true, true, false]),
+        ] {
+            let exports = t.ld(&format!("-pie a.o {flag}")).exports();
+            assert_eq!(definitions.map(|name| exports.iter().any(|export| export == name)), listed);
+            t.ld(&format!("-shared a.o {flag} -o ours.so"));
+            t.sh(&format!("{}-ld -shared a.o {flag} -o gnu.so", t.target.triple()));
+            for library in ["ours.so", "gnu.so"] {
+                let relocations = t.sh(&format!("readelf --relocs --wide {library}"));
+                assert_eq!(definitions.map(|name| relocations.contains(name)), listed, "{library}");
+            }
+        }
+    });
+}
+
+#[test]
 fn each_kind_of_symbolic_binding_leaves_the_rest_to_the_loader() {
     each_target(|t| {
         let source = "int strong_data; __attribute__((weak)) int weak_data;

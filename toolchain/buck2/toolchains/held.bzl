@@ -16,19 +16,6 @@ load("@prelude//toolchains:cxx.bzl", "system_cxx_toolchain")
 # The folder in which `held sysroot` puts the compiler's shared libraries.
 _RUNTIME = "runtime"
 
-# A toolchain does not see a target's -O, so the preprocessor decides. The checks would hide faults from a sanitizer.
-_FORTIFY = """\
-#pragma GCC system_header
-#if defined(__OPTIMIZE__) && !defined(_FORTIFY_SOURCE)
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#elif !defined(__has_feature)
-#define _FORTIFY_SOURCE 1
-#elif !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer) && !__has_feature(memory_sanitizer)
-#define _FORTIFY_SOURCE 1
-#endif
-#endif
-"""
-
 _DATES = ["-Wno-builtin-macro-redefined"] + ['-D__%s__="redacted"' % macro for macro in ["DATE", "TIME", "TIMESTAMP"]]
 
 # What both toolchains take.
@@ -62,7 +49,10 @@ def _held_cc(ctx: AnalysisContext, config: Artifact, sysroot: list[Artifact], de
 
 def _compile_flags(ctx: AnalysisContext) -> list:
     """They go first, so that the user's can override them."""
-    flags = ["-fstack-protector", "-fno-omit-frame-pointer", "-include", ctx.actions.write("fortify.h", _FORTIFY)] + _DATES
+
+    # _FORTIFY_SOURCE is not among them. A toolchain does not see a target's -O, and any default would override either
+    # a target's -U or the level that a source sets.
+    flags = ["-fstack-protector", "-fno-omit-frame-pointer"] + _DATES
     if ctx.attrs.gc_sections or ctx.attrs.icf != "none" or ctx.attrs.call_graph or ctx.attrs.symbol_order:
         flags.extend(["-ffunction-sections", "-fdata-sections"])
     return flags

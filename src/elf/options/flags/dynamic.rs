@@ -21,7 +21,7 @@ pub const FLAGS: &[Flag] = &[
     RPATH,
     Flag::new(&["R"], Takes::Value("PATH"), "As --just-symbols if PATH is a file, or else as --rpath",
         Action::ByPath { file: &JUST_SYMBOLS, otherwise: &RPATH }),
-    value(&["need-if-loaded"], "NAME", "Keep the --as-needed library of this soname if a needed library loads it",
+    value(&["need-if-loaded"], "NAME", "Keep the --as-needed library of this soname if a needed library or a plugin may load it",
         |c, name| c.dynamic.needed_if_loaded.push(name)),
     value(&["runfiles-library"], "PATH", "If the output needs this library of Bazel's runfiles, add run paths that lead to it",
         |c, path| c.dynamic.runfiles_libraries.push(path)),

@@ -188,7 +188,9 @@ class Checks(unittest.TestCase):
     def test_threads_and_plugins_share_one_runtime(self) -> None:
         plugin = self.project.build("//runtime:plugin[shared]")
         self.assert_one_runtime(self.project.buck2("run", "//runtime:c_host", "--", plugin))
-        self.assertNotIn("c++", run("readelf", "-d", self.project.build("//runtime:c_host")))
+        # With a lock, the host chooses the C++ library for its plugins.
+        needed = run("readelf", "-d", self.project.build("//runtime:c_host"))
+        self.assertEqual("c++" in needed, self.toolchain == PINNED)
         for style in STYLES:
             self.assert_one_runtime(self.project.buck2("run", f"//runtime:host_{style}", "--", plugin))
             self.assert_one_runtime(self.project.build(f"//runtime:tool_{style}").read_text())

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 from checks import ToolchainCase
-from harness import Project, run, sha256
+from harness import Project, attempt, run, sha256
 
 
 class Features(ToolchainCase):
@@ -108,6 +108,11 @@ class Features(ToolchainCase):
 
     def test_lto_needs_no_lock(self) -> None:
         self.assert_optimises_across_files("--copt=-flto=auto", "--linkopt=-flto=auto")
+
+    def test_lto_keeps_the_checks(self) -> None:
+        self.project.bazel("build", "-c", "opt", "--features=lto", "//kinds:ubsan", "//kinds:buffer")
+        self.assertNotEqual(attempt(self.project.output("kinds/ubsan")).returncode, 0)
+        self.assertIn("__stack_chk_fail", run("nm", "--dynamic", self.project.output("kinds/buffer")))
 
     def test_what_gnu_ld_allows_links_and_runs(self) -> None:
         self.project.bazel("test", "//kinds:nested_function")

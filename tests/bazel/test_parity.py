@@ -33,6 +33,7 @@ DIFFERENCES = {
     "LTO runs the compiler from held": ("", r"-Wl,-(lto-compiler|allow-file)=.*"),
     "held is asked to allow what GNU ld does": ("", r"-Wl,-zexecstack-if-needed|-Wl,-undefined-version"),
     "-Werror spares the flags that a later step has no use for": ("", r"-Qunused-arguments"),
+    "a sanitizer's finding is fatal after LTO too": ("", r"CppLink:-fno-sanitize-recover=all"),
     "every output has a build ID": ("", r"-Wl,-build-id"),
     "safe folding is on with -c opt": ("", r"-Wl,-icf=safe"),
     "the machine's loader reads packed relocations": ("", r"-Wl,-zpack-relative-relocs"),

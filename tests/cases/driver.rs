@@ -284,6 +284,9 @@ fn further_libraries_are_copied_by_name() {
         t.write("host/libanswer.so", "/* a script */ INPUT(libanswer.so.1)");
         t.held("sysroot --cc=gcc --cc-flag=-Lhost -l answer root").succeeds();
         t.sh("mv host/libanswer.so.1 . && rm -r host");
+        let only_shared =
+            t.held("cc --config=root/held.toml main.o -Wl,-Bstatic -lanswer -Wl,-Bdynamic").fails();
+        only_shared.says("asks for libanswer.a, and there is only root/lib/libanswer.so");
         held_cc(t, "main.o -lanswer");
         assert!(t.open("a.out").dynamic_strings(elf::DT_NEEDED).contains(&"libanswer.so.1".into()));
         assert_eq!(t.run("a.out").succeeds(), "42\n");

@@ -36,6 +36,9 @@ def default_compile_flags(ctx):
     flag_sets = flags_for(COMPILES, always) + flags_for(COMPILES, ["-g"], "dbg") + flags_for(COMPILES, optimized, "opt")
     for name in ["gc_sections", "icf_all", "icf_safe"]:
         flag_sets += flags_for(COMPILES, _SECTIONS, name)
+    if ctx.attr.compiler != "clang" and not ctx.attr.is_for_windows:
+        # -fstack-protector guards arrays of char, which GCC no longer knows as such during LTO.
+        flag_sets += flags_for(COMPILES, ["-fstack-protector-strong"], "lto")
     return _enabled("default_compile_flags", flag_sets)
 
 def _toolchain_compile_flags(ctx):

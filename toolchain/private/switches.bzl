@@ -8,9 +8,9 @@ def _switch(compiles = [], links = []):
     return struct(compiles = compiles, links = links)
 
 def _sanitizer(name, compiles = [], links = []):
-    # A finding must fail the test, and not only be printed.
-    always = ["-fno-omit-frame-pointer", "-fno-sanitize-recover=all", "-fsanitize=" + name]
-    return _switch(always + compiles, ["-fsanitize=" + name] + links)
+    # A finding must fail the test, and not only be printed. With LTO, GCC decides that in the link.
+    always = ["-fno-sanitize-recover=all", "-fsanitize=" + name]
+    return _switch(["-fno-omit-frame-pointer"] + always + compiles, always + links)
 
 # Where two conflict, the later wins.
 _SWITCHES = {

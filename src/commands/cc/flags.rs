@@ -201,5 +201,9 @@ pub const NOT_FOR_THE_LINK: &[&str] = &[
     "-x",
 ];
 
-/// Prefixes of the flags among those that steer a compiler during LTO too.
-pub const FOR_LTO: &[&str] = &["--param=", "--target=", "-O", "-f", "-g", "-m"];
+/// Whether a flag steers a compiler during LTO too, when GCC also gives warnings that `-Werror` can make fatal.
+pub fn is_for_lto(flag: &str) -> bool {
+    let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
+    has_prefix(&["--param=", "--target=", "-O", "-W", "-f", "-g", "-m", "-w"])
+        && !has_prefix(&["-Wa,", "-Wl,", "-Wp,", "-fuse-ld"])
+}

@@ -1,6 +1,6 @@
 //! A compiler driver's command line, sorted by what each flag means for a link.
 
-use super::flags::{ALIASES, FOR_LTO, NEED_THE_COMPILER, NOT_FOR_THE_LINK, WITH_VALUE};
+use super::flags::{ALIASES, NEED_THE_COMPILER, NOT_FOR_THE_LINK, WITH_VALUE, is_for_lto};
 use super::runtimes::Runtimes;
 use crate::base::diag::{Error, Result};
 use crate::base::text::{BStr, BString, ByteSlice, join};
@@ -67,8 +67,7 @@ impl Request {
                 flag = usual.into();
             }
             let takes_a_value = WITH_VALUE.contains(&&*flag);
-            let steers_code = FOR_LTO.iter().any(|prefix| flag.starts_with(prefix));
-            if steers_code && !takes_a_value && !flag.starts_with("-fuse-ld") {
+            if is_for_lto(&flag) && !takes_a_value {
                 request.code_flags.push(arg.into());
             }
             if takes_a_value {
@@ -222,7 +221,9 @@ impl Request {
             "-stdlib",
         ];
         let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| arg.starts_with_str(prefix));
-        if let Some(list) = arg.strip_prefix(b"-Wl,") {
+        if self.is_bazels_soname(arg) {
+            self.inputs.push(arg["-Wl,".len()..].into());
+        } else if let Some(list) = arg.strip_prefix(b"-Wl,") {
             self.inputs.extend(list.split_str(",").filter(|flag| !flag.is_empty()).map(BString::from));
         } else if let Some((flag, value)) = arg.split_once_str("=")
             && let Some(flag) = EQUALS.iter().find(|known| known.as_bytes() == flag)
@@ -246,6 +247,14 @@ impl Request {
             )));
         }
         Ok(())
+    }
+
+    /// Bazel puts a target's name into this flag as it is, commas too, if the toolchain writes interface libraries.
+    fn is_bazels_soname(&self, arg: &BStr) -> bool {
+        arg.starts_with(b"-Wl,-soname=lib")
+            && arg.ends_with(b".so")
+            && !arg["-Wl,".len()..].contains_str(",-")
+            && self.inputs.iter().any(|input| input == "--build-system=bazel")
     }
 
     fn take_value(&mut self, flag: &str, value: &[u8]) {

@@ -61,7 +61,15 @@ impl Search {
             None if static_only => vec![&archive[..]],
             None => vec![&shared[..], &archive[..]],
         };
-        self.first_of(files, &self.in_folders(&names), join!("-l", name).as_ref(), asked_by)
+        let candidates = self.in_folders(&names);
+        if static_only
+            && files.existing(&candidates).next().is_none()
+            && let Some(found) = files.existing(&self.in_folders(&[&shared[..]])).next()
+        {
+            let cause = format!("-static or -Bstatic asks for {archive}, and there is only {found}");
+            return Err(Error::Usage(format!("cannot find -l{}\n>>> {cause}", BStr::new(name))));
+        }
+        self.first_of(files, &candidates, join!("-l", name).as_ref(), asked_by)
     }
 
     pub fn first_of<'a>(

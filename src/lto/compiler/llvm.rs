@@ -21,6 +21,8 @@ pub fn plugin_options(compiler: &BStr, triple: Option<&[u8]>, flags: &[&BStr]) -
     // One Clang serves every target, and would otherwise choose a processor of the host's kind.
     arguments.extend(triple.map(|triple| join!("--target=", triple)));
     arguments.extend(flags.iter().map(|&flag| flag.into()));
+    // With -Werror, a flag that this bare link has no use for would leave no command to read.
+    arguments.push("-w".into());
     let answer = scratch::ask(compiler, &arguments)?.stderr;
     let words = answer.lines().last().and_then(|line| shell_words::split(line).ok()).unwrap_or_default();
     Ok(words.iter().filter_map(|word| word.strip_prefix("-plugin-opt=")).map(BString::from).collect())

@@ -111,6 +111,21 @@ fn held_cc_takes_flto_with_a_compiler_that_the_rules_allow() {
 }
 
 #[test]
+fn held_cc_lets_werror_make_a_warning_of_lto_fatal() {
+    x86_64(|t| {
+        t.held("sysroot --cc gcc root").succeeds();
+        t.gcc("main.c -O2 -flto", "extern int number; int main() { return number; }");
+        t.gcc("number.c -O2 -flto", "double number;");
+        let link = "cc --config=root/held.toml -flto main.o number.o -Wl,--lto-compiler=/usr/bin/gcc";
+        assert!(t.held(link).stderr.contains("[-Wlto-type-mismatch]"));
+        assert_eq!(t.held(&format!("{link} -w")).stderr, "");
+        for flag in ["-Werror", "-Werror=lto-type-mismatch"] {
+            t.held(&format!("{link} {flag}")).fails().says("[-Werror=lto-type-mismatch]");
+        }
+    });
+}
+
+#[test]
 fn errors_name_the_real_files_and_leave_nothing_behind() {
     x86_64(|t| {
         t.clang("main.c -flto", "int main() {}");

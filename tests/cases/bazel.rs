@@ -68,6 +68,10 @@ fn a_prebuilt_library_gets_the_runtime_and_not_the_machines_copy() {
         t.cc(&format!("main.o ./vendor.so {}", runtime_flags(t, "app")));
         assert_eq!(t.sh(&format!("{BIN}/app")), "42");
 
+        t.gcc("direct.c", r#"int answer(); int main() { printf("%d", answer()); }"#);
+        t.cc(&format!("direct.o -Wl,-rpath,{} {}", machine.display(), runtime_flags(t, "direct")));
+        assert_eq!(t.sh(&format!("{BIN}/direct")), "42");
+
         t.gcc(
             "host.c",
             r#"#include <dlfcn.h>

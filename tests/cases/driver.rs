@@ -303,7 +303,7 @@ fn a_sysroot_has_each_library_of_glibc_and_gcc() {
             // Only the loader and glibc itself load these.
             let is_a_plugin = name.starts_with("libnss_") || name == "libc_malloc_debug.so";
             let is_a_library = name.starts_with("lib") && (name.ends_with(".a") || name.ends_with(".so"));
-            if is_a_library && !is_a_plugin && !t.path(&format!("root/lib/{name}")).exists() {
+            if is_a_library && !is_a_plugin && !t.path(format!("root/lib/{name}")).exists() {
                 missing.push(name);
             }
         }

@@ -111,9 +111,8 @@ impl<'a> Dynamic<'a> {
         let mut inherited = bytes(&options.dependency_audit);
         inherited.extend(libraries.iter().flat_map(|library| &library.auditors).copied());
         let needed: Vec<&BStr> = libraries.iter().map(|library| BStr::new(library.name)).collect();
-        let for_runfiles = runfiles::run_paths(config, &needed);
-        let mut run_paths: Set<&[u8]> = bytes(&options.run_paths);
-        run_paths.extend(for_runfiles.iter().map(|path| path.as_bytes()));
+        let all_run_paths = runfiles::all_run_paths(config, &needed);
+        let run_paths: Set<&[u8]> = all_run_paths.iter().map(|path| path.as_bytes()).collect();
         for (tag, names) in
             [(run_path, run_paths), (DT_AUDIT, bytes(&options.audit)), (DT_DEPAUDIT, inherited)]
         {

@@ -4,7 +4,7 @@ import unittest
 
 from harness import Project, remote, run
 
-# 12 tests, 2 binaries, 2 shared libraries, and one for each of the 7 libraries that are linked dynamically.
+# 13 tests, 2 binaries, 2 shared libraries, and one for each of the 8 libraries that are linked dynamically.
 LINKS = 25
 TARGETS = [f"//{package}:all" for package in ["", "headers", "kinds", "rule_sets", "windows"]]
 ARM = ["--platforms=//:arm", "//:hello", "//kinds:fully_static"]

@@ -4,6 +4,15 @@ load(":run.bzl", "run")
 
 ENGLISH = {"LC_ALL": "C"}
 
+def _include_listing(ctx, command, language, working_directory = ""):
+    arguments = command + ["-E", "-v", "-x", language, "/dev/null"]
+    return ctx.execute(arguments, environment = ENGLISH, working_directory = working_directory).stderr
+
+def absent_include_directories(ctx, command, language):
+    """The folders that `#include <...>` would search if they existed."""
+    lines = _include_listing(ctx, command, language).splitlines()
+    return [line.split('"')[1] for line in lines if line.startswith('ignoring nonexistent directory "')]
+
 def include_directories(ctx, command, language, working_directory = ""):
     """The folders that `#include <...>` searches.
 
@@ -16,8 +25,7 @@ def include_directories(ctx, command, language, working_directory = ""):
     Returns:
       The folders in order, as the compiler writes them. It does so before it misses a file that a flag names.
     """
-    arguments = command + ["-E", "-v", "-x", language, "/dev/null"]
-    listing = ctx.execute(arguments, environment = ENGLISH, working_directory = working_directory).stderr
+    listing = _include_listing(ctx, command, language, working_directory)
     listing = listing.partition("#include <...> search starts here:")[2].partition("End of search list.")[0]
     return [line.strip() for line in listing.strip().splitlines()]
 

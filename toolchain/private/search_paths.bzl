@@ -1,10 +1,6 @@
 """Has Bazel notice a new file that the machine's compiler would find before the one that it finds today."""
 
-load(":compiler.bzl", "ENGLISH")
-
-def _absent_include_folders(ctx, command, language):
-    answer = ctx.execute(command + ["-E", "-v", "-x", language, "/dev/null"], environment = ENGLISH).stderr
-    return [line.split('"')[1] for line in answer.splitlines() if line.startswith('ignoring nonexistent directory "')]
+load(":compiler.bzl", "ENGLISH", "absent_include_directories")
 
 def _program_and_library_folders(ctx, command):
     folders = []
@@ -28,7 +24,7 @@ def watch_search_paths(ctx, command, commands_by_language):
     """
     folders = _program_and_library_folders(ctx, command)
     for language, with_options in commands_by_language.items():
-        folders += _absent_include_folders(ctx, with_options, language)
+        folders += absent_include_directories(ctx, with_options, language)
     for folder in depset(folders).to_list():
         if folder.startswith("/"):
             ctx.watch(folder)

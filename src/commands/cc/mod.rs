@@ -10,6 +10,7 @@ mod runtimes;
 use std::process::ExitCode;
 
 use crate::base::diag::{Error, Result};
+use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::cli::config_file::ConfigFile;
@@ -50,9 +51,8 @@ pub fn run_for_cxx(args: &[BString]) -> ExitCode {
 }
 
 const STATIC_CXX_LIBRARY_IS_UNUSED: &str = "\
-held: warning: -static-libstdc++ has no effect on a C++ library that -l names
->>> under Bazel, use the feature static_runtime_libraries in its place and in that of -static-libgcc
-";
+-static-libstdc++ has no effect on a C++ library that -l names
+>>> under Bazel, use the feature static_runtime_libraries in its place and in that of -static-libgcc";
 
 pub fn run(args: &[BString]) -> ExitCode {
     link(args).unwrap_or_else(|error| super::fail(&error, ExitCode::FAILURE))
@@ -88,7 +88,7 @@ fn link(args: &[BString]) -> Result<ExitCode> {
     let mut link = expand::link_arguments(&request, &config, path)?;
     link.extend(declared::flags(&request, &files, buck2.as_ref())?);
     if request.passes_over_static_cxx_library() {
-        sys::eprint(STATIC_CXX_LIBRARY_IS_UNUSED);
+        Reporter::default().warn(STATIC_CXX_LIBRARY_IS_UNUSED);
     }
     if request.verbose || request.dry_run {
         sys::eprint(&format!("held {}\n", shell_words::join(link.iter().map(|arg| arg.to_str_lossy()))));

@@ -62,14 +62,16 @@ impl Search {
             None => vec![&shared[..], &archive[..]],
         };
         let candidates = self.in_folders(&names);
-        if static_only
+        let opened = self.first_of(files, &candidates, join!("-l", name).as_ref(), asked_by);
+        if opened.is_err()
+            && static_only
             && files.existing(&candidates).next().is_none()
             && let Some(found) = files.existing(&self.in_folders(&[&shared[..]])).next()
         {
             let cause = format!("-static or -Bstatic asks for {archive}, and there is only {found}");
             return Err(Error::Usage(format!("cannot find -l{}\n>>> {cause}", BStr::new(name))));
         }
-        self.first_of(files, &candidates, join!("-l", name).as_ref(), asked_by)
+        opened
     }
 
     pub fn first_of<'a>(

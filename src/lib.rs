@@ -10,11 +10,13 @@ mod elf;
 pub mod fuzz;
 mod input;
 mod inspect;
+mod isa;
 mod link;
 mod lto;
 mod output;
 mod passes;
 mod provenance;
+mod script;
 
 #[doc(hidden)]
 pub use base::sys::Allocator;

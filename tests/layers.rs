@@ -6,7 +6,7 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 
 /// A module may import only those after it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 15] = [
     "fuzz",
     "commands",
     "link",
@@ -17,6 +17,8 @@ const LAYERS: [&str; 13] = [
     "provenance",
     "output",
     "passes",
+    "isa",
+    "script",
     "cli",
     "input",
     "base",

@@ -6,7 +6,7 @@ use super::file::{File, ObjectBuilder};
 use super::model::format::{SectionFields, SymbolFields};
 use super::model::synthetic_section::SyntheticSection;
 use super::options::Config;
-use super::script::scripts::Scripts;
+use super::scripts::Scripts;
 use crate::base::arena::Arena;
 use crate::base::par::{Map, Set};
 use crate::base::sys::Bytes;

@@ -12,8 +12,7 @@ use super::options::Config;
 use super::program::Program;
 use super::route::Router;
 use super::scan::Cause;
-use super::script::ast::Command;
-use super::script::scripts::Scripts;
+use super::scripts::Scripts;
 use super::select::{self, Anchors, Selection};
 use super::slots::Slots;
 use super::symbol::{self, Policy, Sources, SymbolLists};
@@ -28,6 +27,7 @@ use crate::base::sys::Bytes;
 use crate::input::{Files, Input};
 use crate::output::{Destination, Outputs};
 use crate::passes::graph::FileId;
+use crate::script::ast::Command;
 
 /// What a link starts from, and goes on borrowing.
 pub struct Job<'a> {

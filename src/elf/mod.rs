@@ -23,7 +23,7 @@ mod relocatable;
 mod resolve;
 mod route;
 mod scan;
-pub mod script;
+mod scripts;
 mod section;
 mod select;
 mod slots;

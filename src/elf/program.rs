@@ -7,7 +7,7 @@ use super::options::{Config, Stack};
 use super::placement::Placement;
 use super::resolve::Resolution;
 use super::route::{RoutedRelocation, Router};
-use super::script::scripts::Scripts;
+use super::scripts::Scripts;
 use super::section::{Section, Sections};
 use super::symbol::{Policy, SymbolFlags, SymbolId, Symbols};
 use crate::base::arena::Arena;

@@ -39,6 +39,12 @@ impl<'a> InputId<'a> {
     pub fn file_name(&self) -> Text<'a> {
         crate::base::text::file_name(self.path)
     }
+
+    /// The name that `-b binary` gives to the file's `start`, `end` or `size`.
+    pub fn raw_data_symbol(&self, suffix: &str) -> String {
+        let letter = |&byte: &u8| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' };
+        format!("_binary_{}_{suffix}", String::from_iter(self.path.iter().map(letter)))
+    }
 }
 
 impl fmt::Display for InputId<'_> {

@@ -10,14 +10,15 @@ use crate::cli::VERSION;
 use crate::cli::expand::expand;
 use crate::cli::flag::FlagHelp;
 use crate::elf::options::{self, Config, Purpose, ReportOptions, flags};
-use crate::elf::script::ast::Command;
-use crate::elf::{self, inspect, interface, listing, script};
+use crate::elf::{self, inspect, interface, listing};
 use crate::input::{self, Files, Format};
 use crate::inspect::image::Image;
 use crate::inspect::sizes::{Sizes, Source};
 use crate::inspect::story::Story;
 use crate::output::{Destination, Outputs, Split};
 use crate::provenance::OutputDigest;
+use crate::script;
+use crate::script::ast::Command;
 
 pub use crate::elf::debug::{is_debug_file, supersedes};
 pub use crate::elf::inspect::check_package;

@@ -5,13 +5,16 @@
 //! It is reached in one of two ways: as a [`Plugin`] in held's own process, or as a [`Compiler`] in another.
 
 pub mod bitcode;
-pub mod cache;
+mod cache;
 mod compiler;
 pub mod gcc_object;
+pub mod libcalls;
+mod llvm_options;
 mod optimizer;
 mod plugin;
 
 pub use compiler::Compiler;
+pub use llvm_options::complete_llvm_options;
 pub use optimizer::{
     Claim, Compiled, Family, Inlining, Optimizer, Setup, Symbol, SymbolKind, SymbolResolution,
 };

@@ -7,6 +7,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
+use crate::base::text::ByteSlice;
+use crate::cli::value::{Outcome, choose, without_hex_prefix};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum BuildId {
@@ -16,6 +18,41 @@ pub enum BuildId {
     Sha256,
     Uuid,
     Given(Vec<u8>),
+}
+
+impl BuildId {
+    /// Reads the value of `--build-id`, which may also ask for none.
+    pub fn parse(style: &[u8]) -> Outcome<Option<Self>> {
+        if let Some(digits) = without_hex_prefix(style) {
+            return match hex::decode(digits.replace("-", "").replace(":", "")) {
+                Ok(bytes) if !bytes.is_empty() => Ok(Some(Self::Given(bytes))),
+                _ => Err("expected pairs of hexadecimal digits".into()),
+            };
+        }
+        let styles = [
+            ("", Some(Self::Xxh3)),
+            ("xxh3", Some(Self::Xxh3)),
+            ("fast", Some(Self::Xxh3)),
+            ("md5", Some(Self::Md5)),
+            ("sha1", Some(Self::Sha1)),
+            ("tree", Some(Self::Sha1)),
+            ("sha256", Some(Self::Sha256)),
+            ("uuid", Some(Self::Uuid)),
+            ("none", None),
+        ];
+        let mut chosen = None;
+        choose(&mut chosen, style, &styles)?;
+        Ok(chosen)
+    }
+
+    pub fn check_hermetic(&self) -> Result<()> {
+        if *self == Self::Uuid {
+            return Err(Error::Usage(
+                "--hermetic refuses --build-id=uuid, which is random; use --build-id".into(),
+            ));
+        }
+        Ok(())
+    }
 }
 
 pub fn build_id_size(style: &BuildId) -> usize {

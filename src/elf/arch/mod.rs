@@ -10,6 +10,7 @@ use super::model::format::{Rela, Relocation};
 use super::model::section_address::SectionAddress;
 use super::model::synthetic_section::SyntheticSection;
 use super::options::{Errata, Machine};
+use crate::isa::Ending;
 
 pub use relocation::{
     Base, Expression, Field, RelocationError, RelocationRow, RelocationType, RelocationTypes, Tls,
@@ -92,16 +93,6 @@ pub trait Arch: Sync {
     fn range_thunks(&self) -> Option<&'static dyn RangeThunks> {
         None
     }
-}
-
-/// Whether execution goes on after the end of some code.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Ending {
-    /// It ends in a jump, a return or a trap.
-    Stops,
-    /// It ends in a call, which may never return, or in bytes that can be read in two ways.
-    MayStop,
-    RunsOn,
 }
 
 /// Short pieces of code that the linker puts between sections.

@@ -56,14 +56,11 @@ pub fn from_raw_data<'a>(arena: &'a Arena, input: &Input<'a>) -> File<'a> {
     let flags = (elf::SHF_ALLOC | elf::SHF_WRITE).into();
     let data = SectionFields { kind: elf::SHT_PROGBITS, flags, size, alignment: 8, ..Default::default() };
     let data = builder.section(".data", data);
-    let stem = String::from_iter(
-        input.id.path.iter().map(|&byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' }),
-    );
     for (suffix, section, value) in [("start", data, 0), ("end", data, size), ("size", elf::SHN_ABS, size)] {
         let binding = elf::STB_GLOBAL;
         let kind = elf::STT_OBJECT;
         let fields = SymbolFields { binding, kind, section, value, ..Default::default() };
-        builder.symbol(format!("_binary_{stem}_{suffix}"), fields);
+        builder.symbol(input.id.raw_data_symbol(suffix), fields);
     }
     builder.finish(arena, *input)
 }

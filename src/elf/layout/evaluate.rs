@@ -5,8 +5,8 @@ use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::linked::{Linked, OutputSection};
 use crate::elf::placement::Step;
-use crate::elf::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary, round_up};
 use crate::elf::symbol::{Facts, Nature, SymbolFlags};
+use crate::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary, round_up};
 
 pub(super) struct Evaluator<'a> {
     pub linked: Linked<'a>,

@@ -6,8 +6,8 @@ use crate::base::text::ByteSlice;
 use crate::elf::linked::Layout;
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::program::Program;
-use crate::elf::script::ast::{Insert, Location};
 use crate::elf::section::{Class, SectionFlags};
+use crate::script::ast::{Insert, Location};
 
 pub(super) fn splice<'a>(
     program: &Program<'a>,

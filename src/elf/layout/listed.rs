@@ -9,7 +9,7 @@ use super::loads::{self, Load};
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::linked::{Layout, Segment};
-use crate::elf::script::ast::{self, Constant};
+use crate::script::ast::{self, Constant};
 
 pub(super) fn segments<'a>(
     inputs: LayoutInputs<'_, 'a>,

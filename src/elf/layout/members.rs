@@ -13,9 +13,9 @@ use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Icf, Paging};
 use crate::elf::placement::{Description, DescriptionId};
 use crate::elf::program::Program;
-use crate::elf::script::ast::Sort;
 use crate::elf::section::{Class, SectionFlags, Sections, init_priority};
 use crate::passes::graph::{SectionId, SectionSet};
+use crate::script::ast::Sort;
 
 pub(super) fn gather(inputs: LayoutInputs, synthetic_sizes: &[u64]) -> IndexVec<DescriptionId, Members> {
     let LayoutInputs { program, selection, .. } = inputs;

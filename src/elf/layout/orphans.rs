@@ -10,7 +10,7 @@ use crate::elf::linked::{Layout, OutputSection};
 use crate::elf::options::Paging;
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::program::Program;
-use crate::elf::script::ast::{Assignment, Binary, Expr};
+use crate::script::ast::{Assignment, Binary, Expr};
 
 /// Each group, with the groups that it would rather follow than the last section of any kind. An orphan that has
 /// its place is an anchor for later ones, so the order counts.

@@ -13,8 +13,8 @@ use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Paging;
 use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement, Step};
 use crate::elf::program::Program;
-use crate::elf::script::ast::{Binary, Constant, Content, Expr, SectionKind};
 use crate::elf::section::{Class, SectionFlags, Sections};
+use crate::script::ast::{Binary, Constant, Content, Expr, SectionKind};
 
 /// Only the loader writes to these, so it can protect them afterwards.
 const RELRO_NAMES: [&str; 12] = [

@@ -4,7 +4,7 @@ use object::elf;
 
 use crate::elf::linked::{OutputSection, RegionUse};
 use crate::elf::program::Program;
-use crate::elf::script::ast::Name;
+use crate::script::ast::Name;
 
 pub(super) fn find(program: &Program, regions: &[RegionUse], name: Name) -> Option<usize> {
     let name = program

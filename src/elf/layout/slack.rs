@@ -4,13 +4,13 @@ use object::elf;
 
 use crate::base::ids::ParMap;
 use crate::base::par;
-use crate::elf::arch::Ending;
 use crate::elf::linked::{Filler, Layout, Members, OutputSection, Slack};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, Output};
 use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::Selection;
+use crate::isa::Ending;
 use crate::passes::graph::FileId;
 use crate::passes::slack::{Ruler, power_of_two_below};
 

@@ -13,8 +13,8 @@ use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, OutputId, Placement};
 use crate::elf::program::Program;
-use crate::elf::script::ast::Region;
 use crate::passes::graph::SectionId;
+use crate::script::ast::Region;
 
 #[derive(Default)]
 pub struct Layout<'a> {

@@ -6,7 +6,7 @@ use crate::elf::debug;
 use crate::elf::linked::{Linked, Member, RegionUse};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::Item;
-use crate::elf::script::ast::Content;
+use crate::script::ast::Content;
 
 fn row(address: u64, load_address: u64, size: u64, alignment: u64, depth: usize, text: &str) -> String {
     format!(

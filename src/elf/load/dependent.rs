@@ -11,8 +11,8 @@ use crate::base::par::Set;
 use crate::base::sys::Bytes;
 use crate::base::text::{BStr, BString, join};
 use crate::elf::options::Config;
-use crate::elf::script::ast::Command;
 use crate::input::{Files, Input, InputId, InputState};
+use crate::script::ast::Command;
 
 /// The name of a library, and the object that asks for it.
 pub type Wish<'a> = (Bytes<'a>, InputId<'a>);

@@ -3,7 +3,7 @@
 //! GNU ld adds its `SECTIONS` to the default layout, and lld lets them replace it. Scripts are written for both, and
 //! one that places no code can only be meant as an addition.
 
-use crate::elf::script::ast::{Command, Content, Insert, Statement};
+use crate::script::ast::{Command, Content, Insert, Statement};
 
 /// All `SECTIONS` among `commands` are from implicit scripts, or have an `INSERT`.
 pub fn add_to_default_layout(commands: &mut [Command]) {

@@ -8,13 +8,13 @@ mod wrap;
 use std::ops::Range;
 
 use super::options::{Config, InputSpec, Source};
-use super::script;
-use super::script::ast::{Assignment, Command, InputFile, Location};
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
-use crate::base::text::{BStr, BString, ByteSlice, Text, join, trim};
+use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 use crate::input::archive::beside;
 use crate::input::{COMMAND_LINE, Files, Format, Input, InputId, InputState, text};
+use crate::script;
+use crate::script::ast::{Command, InputFile};
 use open::{Opened, Search};
 
 pub use dependent::{DependentLibraries, Wish};
@@ -153,7 +153,7 @@ impl<'b, 'a> Loader<'b, 'a> {
 
     fn add_spec(&mut self, spec: &InputSpec<'a>) -> Result<()> {
         if let Source::Assignment(assignment) = spec.source {
-            self.inputs.commands.push(Command::Assign(parse_defsym(assignment)?));
+            self.inputs.commands.push(Command::Assign(script::parse_defsym(assignment)?));
             return Ok(());
         }
         let request = Request::of(spec);
@@ -296,14 +296,4 @@ impl<'b, 'a> Loader<'b, 'a> {
             was_searched,
         )
     }
-}
-
-fn parse_defsym<'a>(assignment: Text<'a>) -> Result<Assignment<'a>> {
-    let (symbol, value) = assignment
-        .split_once_str("=")
-        .filter(|(symbol, _)| !matches!(trim(symbol).as_bytes(), b"" | b"."))
-        .ok_or_else(|| Error::Usage(format!("--defsym={assignment}: expected SYMBOL=EXPRESSION")))?;
-    let value = script::parse_expression("--defsym", value.into())?;
-    let at = Location { file: "--defsym".into(), line: 1 };
-    Ok(Assignment { symbol: trim(symbol), value, provide: false, hidden: false, at })
 }

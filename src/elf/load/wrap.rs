@@ -2,7 +2,7 @@
 
 use crate::base::arena::Arena;
 use crate::base::text::{Text, join};
-use crate::elf::script::ast::{Command, Content, Expr, Statement};
+use crate::script::ast::{Command, Content, Expr, Statement};
 
 pub fn redirect<'a>(arena: &'a Arena, wrapped: &[Text<'a>], commands: &mut [Command<'a>]) {
     let rename = |value: &mut Expr<'a>| rename(arena, wrapped, value);

@@ -7,7 +7,6 @@
 mod amendments;
 pub mod dependent;
 mod inlining;
-mod libcalls;
 mod placeholder;
 mod redefined;
 mod resolution;
@@ -17,17 +16,17 @@ mod verdicts;
 use super::diagnostics;
 use super::options::{Config, InputOptions, Source};
 use super::program::Program;
-use super::script::ast::Command;
-use super::script::scripts::Scripts;
+use super::scripts::Scripts;
 use super::symbol::SymbolLists;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
-use crate::base::text::{BStr, BString, Text, as_path};
+use crate::base::text::{BStr, Text, as_path};
 use crate::input::{Files, Input, InputId};
-use crate::lto::{Compiled, Compiler, Family, Optimizer, Plugin, Setup, bitcode, cache};
+use crate::lto::{Compiled, Compiler, Family, Optimizer, Plugin, Setup, bitcode, complete_llvm_options};
+use crate::script::ast::Command;
 use redefined::Redefined;
 use session::Session;
 
@@ -97,9 +96,7 @@ pub fn compile<'a, 'f: 'a>(
     options.extend(config.inputs.plugin_options.iter().map(|&option| option.into()));
     if family == Family::Llvm {
         options.extend(config.inputs.llvm_options.iter().cloned());
-        let mut files = read_profiles(&options, input_files)?;
-        files.push(own_bytes);
-        cache::separate(&mut options, &files);
+        complete_llvm_options(&mut options, own_bytes, input_files)?;
     }
     let options = Vec::from_iter(options.iter().map(BStr::new));
     let redefined = Redefined::new(&Scripts::gather(commands)?);
@@ -129,19 +126,6 @@ pub fn compile<'a, 'f: 'a>(
         if session.has_work() { read_objects(arena, config, optimizer.compile()?)? } else { Vec::new() };
     amendments::apply(arena, &amendments, &mut objects);
     Ok(Optimized { inputs: session.replace(&program, objects), replaced: session.replaced() })
-}
-
-/// LLVM opens these itself, but they are inputs of the link all the same.
-fn read_profiles<'a>(options: &[BString], input_files: &mut Files<'a>) -> Result<Vec<Bytes<'a>>> {
-    let generates = options.iter().any(|option| option == "cs-profile-generate");
-    let mut profiles = Vec::new();
-    for option in options {
-        let used = if generates { None } else { option.strip_prefix(b"cs-profile-path=") };
-        if let Some(path) = used.or(option.strip_prefix(b"sample-profile=")) {
-            profiles.push(input_files.read(path.into(), "the plugin")?);
-        }
-    }
-    Ok(profiles)
 }
 
 fn setup<'a>(

@@ -2,8 +2,8 @@
 
 use crate::base::par::{Map, Set};
 use crate::base::text::Text;
-use crate::elf::script::ast::{Assignment, Expr, Query};
-use crate::elf::script::scripts::Scripts;
+use crate::elf::scripts::Scripts;
+use crate::script::ast::{Assignment, Expr, Query};
 
 /// What becomes of an object's definition of such a name.
 #[derive(Clone, Copy, PartialEq)]

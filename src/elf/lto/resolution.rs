@@ -2,7 +2,6 @@
 
 use index_vec::IndexVec;
 
-use super::libcalls;
 use super::redefined::Redefined;
 use crate::base::ids;
 use crate::base::par::{KeyId, Map, Set, SharedBits};
@@ -10,11 +9,12 @@ use crate::base::text::ByteSlice;
 use crate::elf::internal;
 use crate::elf::program::Program;
 use crate::elf::resolve::{Strength, split_version};
-use crate::elf::script::ast::VersionNode;
-use crate::elf::script::version::{Scope, VersionMatcher};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::lto::libcalls;
 use crate::lto::{Claim, Family, Symbol, SymbolKind, SymbolResolution};
 use crate::passes::graph::FileId;
+use crate::script::ast::VersionNode;
+use crate::script::version::{Scope, VersionMatcher};
 
 /// GCC tells no alignment, and keeps only that of the common symbol that prevails. So where it meets ones of different
 /// sizes, they get an alignment that is enough for any likely use.

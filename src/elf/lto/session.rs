@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{libcalls, placeholder};
+use super::placeholder;
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::par;
@@ -15,7 +15,7 @@ use crate::elf::program::Program;
 use crate::elf::resolve::{MentionFlags, OFFLOAD_PREFIX, Strength, Winner};
 use crate::elf::symbol::SymbolFlags;
 use crate::input::{Files, Format, Input};
-use crate::lto::{Claim, Family, Optimizer, gcc_object};
+use crate::lto::{Claim, Family, Optimizer, gcc_object, libcalls};
 use crate::passes::graph::FileId;
 
 /// What has become of an input.

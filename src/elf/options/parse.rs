@@ -8,7 +8,6 @@ use crate::base::text::{Text, join};
 use crate::cli::flag::{Argument, Bearing, Token};
 use crate::cli::{OutputKind, gnu};
 use crate::input::{self, Files};
-use crate::output::BuildId;
 
 pub fn parse<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
     let mut config = Config::default();
@@ -159,10 +158,8 @@ fn check_conflicts(config: &Config) -> Result<()> {
 }
 
 fn check_hermetic(config: &Config, files: &Files) -> Result<()> {
-    if config.output.build_id == Some(BuildId::Uuid) {
-        return Err(Error::Usage(
-            "--hermetic refuses --build-id=uuid, which is random; use --build-id".into(),
-        ));
+    if let Some(style) = &config.output.build_id {
+        style.check_hermetic()?;
     }
     let dynamic = &config.dynamic;
     let run_paths = if dynamic.allow_absolute_run_paths { &[] } else { &dynamic.run_paths[..] };

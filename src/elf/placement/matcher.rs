@@ -9,11 +9,11 @@ use crate::elf::file::FileList;
 use crate::elf::model::format::{LE, SHF_X86_64_LARGE};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, SortSections};
-use crate::elf::script::ast::{
-    Constant, Constraint, Content, FilePattern, InputSections, OutputSection, SectionPattern, Sort,
-};
 use crate::elf::section::{Class, SectionFlags, Sections};
 use crate::passes::graph::SectionId;
+use crate::script::ast::{
+    Constant, Constraint, Content, FilePattern, InputSections, OutputSection, SectionPattern, Sort,
+};
 
 pub struct Matcher<'b, 'a> {
     config: &'b Config<'a>,

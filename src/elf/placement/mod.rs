@@ -10,14 +10,14 @@ use index_vec::IndexVec;
 
 use super::file::FileList;
 use super::options::{Config, Orphans};
-use super::script::ast::{Assertion, Assignment, Content, Insert, Location, OutputSection, Sort};
-use super::script::scripts::{Line, Scripts};
+use super::scripts::{Line, Scripts};
 use super::section::{Class, SectionFlags, Sections};
 use crate::base::glob::Glob;
 use crate::base::ids::define_id;
 use crate::base::par::{self, Map};
 use crate::base::sys::Bytes;
 use crate::passes::graph::SectionId;
+use crate::script::ast::{Assertion, Assignment, Content, Insert, Location, OutputSection, Sort};
 
 define_id! {
     /// An output section, which may yet turn out empty.

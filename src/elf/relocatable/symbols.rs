@@ -14,10 +14,10 @@ use crate::elf::linked::Linked;
 use crate::elf::model::format::{SHN_X86_64_LCOMMON, Strings, Sym, SymbolFields, append};
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::program::Program;
-use crate::elf::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
 use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
 use crate::elf::synthetic;
+use crate::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
 
 pub struct SymbolTable {
     pub entries: Vec<u8>,

@@ -11,7 +11,6 @@ use object::elf;
 use crate::base::ids::ParMap;
 use crate::base::par::{self, Map, Set, SharedBits};
 use crate::base::sys::Bytes;
-use crate::elf::arch::Ending;
 use crate::elf::file::{File, SymbolPlace};
 use crate::elf::model::format::{LE, SHT_LLVM_ADDRSIG};
 use crate::elf::options::Icf;
@@ -19,6 +18,7 @@ use crate::elf::program::Program;
 use crate::elf::section::{Class, NO_SECTION, Section, SectionFlags};
 use crate::elf::unwind::EhFrames;
 use crate::inspect::sizes::is_assembler_label;
+use crate::isa::Ending;
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 /// Empty in a link that neither folds nor leaves slack.

@@ -4,11 +4,11 @@ use super::anchors::{self, Anchors};
 use super::significance;
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
-use crate::elf::arch::Ending;
 use crate::elf::options::Icf;
 use crate::elf::program::Program;
 use crate::elf::section::{Class, Section, SectionFlags};
 use crate::elf::unwind::EhFrames;
+use crate::isa::Ending;
 use crate::passes::graph::{SectionId, SectionSet};
 use crate::passes::icf::safety::{Contents, Objection, Safety};
 

@@ -5,8 +5,8 @@ use object::elf;
 use super::{Facts, Marker, Nature, Sources, Symbol, SymbolFlags, SymbolId, Symbols, markers, nature_of};
 use crate::base::par::{Map, Set};
 use crate::base::text::BString;
-use crate::elf::script::ast::{Assignment, Binary, Expr, Name, Query};
 use crate::elf::section::NO_SECTION;
+use crate::script::ast::{Assignment, Binary, Expr, Name, Query};
 
 pub struct Computed {
     pub symbol: SymbolId,

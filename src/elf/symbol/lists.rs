@@ -6,9 +6,9 @@ use crate::base::sys::Bytes;
 use crate::base::text::Text;
 use crate::elf::load;
 use crate::elf::options::Config;
-use crate::elf::script::ast::VersionNode;
-use crate::elf::script::version::{parse_dynamic_list, parse_version_script};
 use crate::input::Files;
+use crate::script::ast::VersionNode;
+use crate::script::version::{parse_dynamic_list, parse_version_script};
 
 pub struct SymbolLists<'a> {
     pub version_nodes: Vec<VersionNode<'a>>,

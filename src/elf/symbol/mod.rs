@@ -18,13 +18,13 @@ use super::model::format::Sym;
 use super::options::Config;
 use super::placement::Placement;
 use super::resolve::{Resolution, split_version};
-use super::script::ast::Name;
-use super::script::scripts::Scripts;
+use super::scripts::Scripts;
 use super::section::Sections;
 use crate::base::ids::{Spans, define_id};
 use crate::base::par::{Map, Set};
 use crate::base::sys::Bytes;
 use crate::passes::graph::{FileId, SectionId};
+use crate::script::ast::Name;
 
 pub use build::build;
 pub use computed::Computed;

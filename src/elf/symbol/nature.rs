@@ -3,7 +3,7 @@
 //! The loader moves the addresses of a position-independent output, and leaves its numbers alone. Relocations are
 //! scanned before layout, so this has to be known before most values are.
 
-use crate::elf::script::ast::{Binary, Expr, Name, Query, Unary};
+use crate::script::ast::{Binary, Expr, Name, Query, Unary};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Nature {

@@ -10,9 +10,9 @@ use crate::base::text::{BStr, Text};
 use crate::elf::file::File;
 use crate::elf::model::format;
 use crate::elf::options::{Config, Symbolic};
-use crate::elf::script::ast::{Name, VersionNode};
-use crate::elf::script::scripts::Scripts;
-use crate::elf::script::version::{Scope, VersionMatcher};
+use crate::elf::scripts::Scripts;
+use crate::script::ast::{Name, VersionNode};
+use crate::script::version::{Scope, VersionMatcher};
 
 const FIRST_VERSION: u16 = 2;
 

@@ -23,9 +23,9 @@ use crate::base::par::{KeyId, Map, Set};
 use crate::base::sys::Bytes;
 use crate::elf::file::SymbolPlace;
 use crate::elf::resolve::split_version;
-use crate::elf::script::version::{Scope, VersionMatcher};
 use crate::elf::section::NO_SECTION;
 use crate::passes::graph::FileId;
+use crate::script::version::{Scope, VersionMatcher};
 
 const EXTERNAL: SymbolFlags = SymbolFlags::UNDEFINED.union(SymbolFlags::SHARED);
 const RESTRICTED: SymbolFlags = SymbolFlags::HIDDEN.union(SymbolFlags::PROTECTED);

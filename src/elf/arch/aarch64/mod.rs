@@ -12,13 +12,14 @@ use object::elf::*;
 
 use super::relocation::RelocationRow;
 use super::{
-    Arch, DynamicKinds, Ending, PltBase, PltEntry, PltSizes, Protection, RangeThunks, Relaxation,
-    RelocationError, Site, TargetInfo,
+    Arch, DynamicKinds, PltBase, PltEntry, PltSizes, Protection, RangeThunks, Relaxation, RelocationError,
+    Site, TargetInfo,
 };
 use crate::base::par::Set;
 use crate::elf::model::format::{Rela, Relocation, align_up};
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::isa::Ending;
 
 pub struct AArch64;
 

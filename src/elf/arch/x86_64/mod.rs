@@ -1,6 +1,5 @@
 //! x86-64, as its psABI has it.
 
-mod ending;
 mod plt;
 mod relax;
 mod relocations;
@@ -11,11 +10,12 @@ use object::elf::*;
 
 use super::relocation::RelocationRow;
 use super::{
-    Arch, DynamicKinds, Ending, PltBase, PltEntry, PltSizes, Protection, Relaxation, RelocationError, Site,
+    Arch, DynamicKinds, PltBase, PltEntry, PltSizes, Protection, Relaxation, RelocationError, Site,
     TargetInfo,
 };
-use crate::elf::model::format::{LE, Rela, Relocation, align_up, read_u32};
+use crate::elf::model::format::{LE, Rela, Relocation, align_up};
 use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::isa::{Ending, x86_64};
 
 pub struct X86_64;
 
@@ -55,35 +55,21 @@ impl Arch for X86_64 {
         relocations::TYPES
     }
 
-    /// An operand that is relative to `%rip` follows a ModRM byte, which is never one of these opcodes.
     fn is_branch(&self, code: &[u8], relocation: Relocation) -> bool {
         let before = code.get(..relocation.offset as usize).unwrap_or_default();
         match relocation.kind {
-            R_X86_64_PLT32 | R_X86_64_PC32 => matches!(before, [.., 0xe8 | 0xe9] | [.., 0x0f, 0x80..=0x8f]),
+            R_X86_64_PLT32 | R_X86_64_PC32 => x86_64::ends_in_branch_opcode(before),
             R_X86_64_GOTPCRELX | R_X86_64_GOTPCREL => matches!(before, [.., 0xff, 0x15 | 0x25]),
             _ => false,
         }
     }
 
-    /// By `lea disp(%rip)`, or by a call to the next instruction. Bytes that only look like these count too.
     fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool {
-        let mut relocated: Vec<u64> = relocations.iter().map(|rela| rela.r_offset.get(LE)).collect();
-        relocated.sort_unstable();
-        let operand_at = |at: usize| {
-            let displacement = read_u32(code, at)? as i32;
-            relocated.binary_search(&(at as u64)).is_err().then_some(displacement)
-        };
-        memchr::memchr2_iter(0x8d, 0xe8, code).any(|opcode| match code[opcode..] {
-            [0x8d, modrm, ..] if relax::is_rip_relative(modrm) => operand_at(opcode + 2)
-                .and_then(|displacement| (opcode + 6).checked_add_signed(displacement as isize))
-                .is_some_and(|target| target <= code.len()),
-            [0xe8, ..] => operand_at(opcode + 1) == Some(0),
-            _ => false,
-        })
+        x86_64::takes_own_address(code, relocations.iter().map(|rela| rela.r_offset.get(LE)).collect())
     }
 
     fn ending(&self, code: &[u8]) -> Ending {
-        ending::of(code)
+        x86_64::ending(code)
     }
 
     fn can_relax(&self, code: &[u8], relocation: Relocation) -> bool {

@@ -7,6 +7,7 @@ use object::elf::*;
 use super::relocations::{R_X86_64_CODE_4_GOTPC32_TLSDESC, R_X86_64_CODE_4_GOTPCRELX};
 use crate::elf::arch::{Field, Relaxation, RelocationError, Site};
 use crate::elf::model::format::Relocation;
+use crate::isa::x86_64::is_rip_relative;
 
 const MOV: u8 = 0x8b;
 const ADD: u8 = 0x03;
@@ -20,10 +21,6 @@ const LOAD_THREAD_POINTER: [u8; 9] = [0x64, 0x48, MOV, 0x04, 0x25, 0, 0, 0, 0];
 
 /// APX's prefix. The high bit of the byte after it is clear for the opcodes without an escape.
 const REX2: u8 = 0xd5;
-
-pub fn is_rip_relative(modrm: u8) -> bool {
-    modrm & 0xc7 == 0x05
-}
 
 pub fn can_relax(code: &[u8], relocation: Relocation) -> bool {
     if relocation.kind == R_X86_64_TLSGD {

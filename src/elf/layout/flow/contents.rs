@@ -10,9 +10,9 @@ use crate::elf::model::format::align_up;
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, Item, OutputId};
-use crate::elf::script::ast::{Content, Fill, Location};
 use crate::elf::section::SectionFlags;
 use crate::output::CHUNK_SIZE;
+use crate::script::ast::{Content, Fill, Location};
 
 impl<'a> Flow<'_, 'a> {
     pub(super) fn place_contents(&mut self, id: OutputId) {

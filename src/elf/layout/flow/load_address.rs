@@ -8,7 +8,7 @@ use super::Flow;
 use super::start::Start;
 use crate::elf::model::format::align_up;
 use crate::elf::placement::OutputId;
-use crate::elf::script::ast;
+use crate::script::ast;
 
 impl<'a> Flow<'_, 'a> {
     /// The location counter is at the section's address.

@@ -10,8 +10,8 @@ use crate::base::diag::{Error, Result};
 use crate::elf::linked::{ComputedValue, Filling, Layout, RegionUse};
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::scan::Need;
-use crate::elf::script::ast::{Assertion, Assignment, Expr, Location};
 use crate::elf::symbol::{Nature, SymbolFlags, nature_of};
+use crate::script::ast::{Assertion, Assignment, Expr, Location};
 
 struct Flow<'b, 'a> {
     inputs: LayoutInputs<'b, 'a>,

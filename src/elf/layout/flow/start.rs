@@ -9,7 +9,7 @@ use crate::elf::linked::{OutputSection, RegionUse};
 use crate::elf::model::format::align_up;
 use crate::elf::options::{Config, Paging, Separation};
 use crate::elf::placement::{OutputId, Step};
-use crate::elf::script::ast::{self, Location, Name, SectionKind};
+use crate::script::ast::{self, Location, Name, SectionKind};
 
 /// What a section inherits from the allocated one before it.
 #[derive(Clone, Copy)]

@@ -15,7 +15,7 @@ use crate::base::text::Text;
 use crate::cli::flag::{Names, Takes};
 use crate::cli::gnu;
 pub use crate::cli::value::number;
-use crate::cli::value::{Outcome, address, choose, without_hex_prefix};
+use crate::cli::value::{Outcome, address, choose};
 
 pub use help::help;
 

@@ -1,6 +1,6 @@
 //! Flags that shape the output file.
 
-use super::{Flag, Outcome, address, checked, choose, number, switch, value, without_hex_prefix};
+use super::{Flag, Outcome, address, checked, choose, number, switch, value};
 use crate::base::text::{ByteSlice, Text};
 use crate::elf::options::values::{Compression, Orphans, Paging, SortSections};
 use crate::elf::options::{Config, Discard, Severity};
@@ -31,7 +31,7 @@ pub const FLAGS: &[Flag] = &[
     switch(&["emit-relocs", "q"], "Keep relocations in the output, for tools such as BOLT",
         |c| c.output.emit_relocations = true),
     checked(&["build-id"], "STYLE", "Add a build ID: xxh3 (default), md5, sha1, sha256, uuid, 0xHEX or none",
-        set_build_id).optional(),
+        |c, style| BuildId::parse(style).map(|style| c.output.build_id = style)).optional(),
     switch(&["no-build-id"], "Add no build ID (default)",
         |c| c.output.build_id = None),
     switch(&["eh-frame-hdr"], "Add the index of .eh_frame that unwinders search",
@@ -131,27 +131,6 @@ fn set_compression<'a>(config: &mut Config<'a>, how: Text<'a>) -> Outcome {
         _ => return Err("expected zlib:0 to zlib:9, or zstd:1 to zstd:22".into()),
     });
     Ok(())
-}
-
-fn set_build_id<'a>(config: &mut Config<'a>, style: Text<'a>) -> Outcome {
-    if let Some(digits) = without_hex_prefix(style) {
-        let bytes =
-            hex::decode(digits.replace("-", "").replace(":", "")).ok().filter(|bytes| !bytes.is_empty());
-        config.output.build_id = Some(BuildId::Given(bytes.ok_or("expected pairs of hexadecimal digits")?));
-        return Ok(());
-    }
-    let styles = [
-        ("", Some(BuildId::Xxh3)),
-        ("xxh3", Some(BuildId::Xxh3)),
-        ("fast", Some(BuildId::Xxh3)),
-        ("md5", Some(BuildId::Md5)),
-        ("sha1", Some(BuildId::Sha1)),
-        ("tree", Some(BuildId::Sha1)),
-        ("sha256", Some(BuildId::Sha256)),
-        ("uuid", Some(BuildId::Uuid)),
-        ("none", None),
-    ];
-    choose(&mut config.output.build_id, style, &styles)
 }
 
 /// GNU ld also has names for the characters that a compiler driver or a shell would take for its own.

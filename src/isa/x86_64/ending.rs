@@ -3,9 +3,9 @@
 //! Instructions vary in length, so they cannot be read backwards with certainty: `ret` is `c3`, and `mov %eax, %ebx`
 //! is `89 c3`. Where the bytes before a jump could make it the tail of another instruction, the answer is in doubt.
 
-use crate::elf::arch::Ending;
+use crate::isa::Ending;
 
-pub fn of(code: &[u8]) -> Ending {
+pub fn ending(code: &[u8]) -> Ending {
     // No instruction is this long, so these are data.
     if code.ends_with(&[0; 16]) {
         return Ending::Stops;
@@ -86,8 +86,8 @@ mod tests {
             (&[0xb8, 1, 0, 0, 0], Ending::RunsOn),
             (&[0x90], Ending::RunsOn),
         ];
-        for (code, ending) in endings {
-            assert_eq!(of(code), ending, "{code:x?}");
+        for (code, expected) in endings {
+            assert_eq!(ending(code), expected, "{code:x?}");
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Expressions, with C's operators and precedence.
 
-use super::ast::{Assertion, Binary, Constant, Expr, Query, SectionKind, Unary};
+use super::ast::{Assertion, Assignment, Binary, Constant, Expr, Location, Query, SectionKind, Unary};
 use super::lexer::{Lexer, Word};
-use crate::base::diag::Result;
-use crate::base::text::{ByteSlice, Text};
+use crate::base::diag::{Error, Result};
+use crate::base::text::{ByteSlice, Text, trim};
 
 /// How deep an expression may be. Each parenthesis and each operator of a chain is one level.
 pub const MAX_DEPTH: usize = 256;
@@ -38,6 +38,17 @@ pub fn parse_expression<'a>(flag: &'static str, text: Text<'a>) -> Result<Expr<'
     let mut lexer = Lexer::new(flag.into(), text);
     let value = expression(&mut lexer)?;
     if lexer.is_done() { Ok(value) } else { Err(lexer.expected("an operator")) }
+}
+
+/// Reads what follows `--defsym`.
+pub fn parse_defsym<'a>(assignment: Text<'a>) -> Result<Assignment<'a>> {
+    let (symbol, value) = assignment
+        .split_once_str("=")
+        .filter(|(symbol, _)| !matches!(trim(symbol).as_bytes(), b"" | b"."))
+        .ok_or_else(|| Error::Usage(format!("--defsym={assignment}: expected SYMBOL=EXPRESSION")))?;
+    let value = parse_expression("--defsym", value.into())?;
+    let at = Location { file: "--defsym".into(), line: 1 };
+    Ok(Assignment { symbol: trim(symbol), value, provide: false, hidden: false, at })
 }
 
 pub fn expression<'a>(lexer: &mut Lexer<'a>) -> Result<Expr<'a>> {

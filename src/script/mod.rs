@@ -1,4 +1,4 @@
-//! GNU ld's script languages, read into plain data. Nothing here knows of ELF or of layout.
+//! GNU ld's script languages, read into plain data. Nothing here knows of a format or of layout.
 
 pub mod ast;
 mod commands;
@@ -6,7 +6,6 @@ mod expression;
 mod inputs;
 mod lexer;
 mod parser;
-pub mod scripts;
 mod sections;
 mod spelling;
 #[cfg(test)]
@@ -14,4 +13,4 @@ mod tests;
 pub mod version;
 
 pub use commands::parse;
-pub use expression::parse_expression;
+pub use expression::parse_defsym;

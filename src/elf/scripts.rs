@@ -1,12 +1,12 @@
 //! The commands of all scripts, gathered by kind.
 
-use super::ast::{
-    Assertion, Assignment, Command, Content, Expr, Fill, Insert, Location, Name, NoCrossReferences,
-    OutputSection, ProgramHeader, Query, Region, Statement, VersionNode,
-};
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::options::Machine;
+use crate::script::ast::{
+    Assertion, Assignment, Command, Content, Expr, Fill, Insert, Location, Name, NoCrossReferences,
+    OutputSection, ProgramHeader, Query, Region, Statement, VersionNode,
+};
 
 #[derive(Default)]
 pub struct Scripts<'a> {

@@ -1,8 +1,9 @@
 use std::sync::LazyLock;
 
 use super::ast::*;
+use super::expression::parse_expression;
+use super::parse;
 use super::version::{Scope, VersionMatcher, parse_dynamic_list, parse_version_script};
-use super::{parse, parse_expression};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;

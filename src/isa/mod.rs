@@ -1,0 +1,13 @@
+//! What is true of a machine's instructions in any object format.
+
+pub mod x86_64;
+
+/// Whether execution goes on after the end of some code.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Ending {
+    /// It ends in a jump, a return or a trap.
+    Stops,
+    /// It ends in a call, which may never return, or in bytes that can be read in two ways.
+    MayStop,
+    RunsOn,
+}

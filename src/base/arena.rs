@@ -3,6 +3,7 @@
 //! Inputs, names and scripts are all slices of these bytes, so `'a` means "as long as the arena" wherever
 //! it stands. Nothing is freed before the whole arena is.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
@@ -22,6 +23,14 @@ impl Arena {
 
     pub fn text(&self, bytes: impl Into<Vec<u8>>) -> Text<'_> {
         BStr::new(self.keep(bytes.into()))
+    }
+
+    /// Keeps `bytes` only if nothing else owns them.
+    pub fn lend<'a>(&'a self, bytes: Cow<'a, [u8]>) -> Text<'a> {
+        match bytes {
+            Cow::Borrowed(bytes) => bytes.into(),
+            Cow::Owned(bytes) => self.text(bytes),
+        }
     }
 
     /// In one allocation, since a command line may have thousands.

@@ -47,12 +47,12 @@ impl Style {
 #[derive(Default)]
 pub struct Reporter {
     style: Style,
-    warned: Cell<bool>,
+    has_fatal_warning: Cell<bool>,
 }
 
 impl Reporter {
     pub fn new(style: Style) -> Self {
-        Self { style, warned: Cell::new(false) }
+        Self { style, has_fatal_warning: Cell::new(false) }
     }
 
     pub fn warn(&self, message: impl Display) {
@@ -61,13 +61,21 @@ impl Reporter {
         }
         let message = message.to_string();
         tracing::info!(event = "warning", message);
-        self.warned.set(true);
+        if self.style.fatal_warnings {
+            self.has_fatal_warning.set(true);
+        }
         self.print("warning", "1;35", &message);
+    }
+
+    /// For a warning that the command line has singled out as fatal.
+    pub fn warn_fatally(&self, message: impl Display) {
+        self.warn(message);
+        self.has_fatal_warning.set(true);
     }
 
     /// Fails if `--fatal-warnings` has met a warning.
     pub fn check(&self) -> Result<()> {
-        if self.style.fatal_warnings && self.warned.get() {
+        if self.has_fatal_warning.get() {
             return Err(Error::Unlinkable("--fatal-warnings: stopping for the warnings above".into()));
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use object::LittleEndian as LE;
 
+use super::file::Symbol;
 use super::program::Program;
 use super::section::Class;
 use super::symbol::{Definition, Location, SymbolId};
@@ -35,9 +36,10 @@ pub fn report_undefined(program: &Program, live: &SectionSet, reporter: &Reporte
         by_symbol.entry(symbol).or_default().push(location);
     }
     by_symbol.sort_keys();
-    let describe = |(symbol, uses): &(SymbolId, Vec<Location>)| {
+    let mut places = Places::new(program);
+    let mut describe = |(symbol, uses): &(SymbolId, Vec<Location>)| {
         let mut references =
-            Vec::from_iter(uses.iter().take(MOST_REFERENCES).map(|&location| place(program, location)));
+            Vec::from_iter(uses.iter().take(MOST_REFERENCES).map(|&location| places.of(location)));
         if references.is_empty() {
             let file = match wanted_by[symbol] {
                 FileId::INTERNAL if Some(*symbol) == program.entry => "the entry point".into(),
@@ -80,17 +82,37 @@ fn hint(program: &Program, symbol: SymbolId) -> String {
     }
 }
 
-/// With the name of the function or variable that holds `location`.
-pub fn place(program: &Program, location: Location) -> Place {
-    let section = &program.sections[location.section];
-    let object = &program.files[section.file].object;
-    let symbols = object.symbols().map(|(_, symbol)| symbol);
-    let before =
-        symbols.filter(|symbol| symbol.section as u32 == section.number && symbol.value <= location.offset);
-    let named = before.filter(|symbol| symbol.is_external() || symbol.is_function());
-    let within = match named.max_by_key(|symbol| symbol.value) {
-        Some(symbol) => program.config.spell(object.symbol_name(symbol)),
-        None => format!("{}+{:#x}", section.name, location.offset),
-    };
-    Place { file: object.id.to_string(), within: Some(within), source: None }
+/// Names the function or variable that holds a location.
+pub struct Places<'p, 'a> {
+    program: &'p Program<'a>,
+    /// The symbols of each file that has been asked about, by section and offset.
+    sorted: Map<FileId, Vec<Symbol<'a>>>,
+}
+
+impl<'p, 'a> Places<'p, 'a> {
+    pub fn new(program: &'p Program<'a>) -> Self {
+        Self { program, sorted: Map::default() }
+    }
+
+    pub fn of(&mut self, location: Location) -> Place {
+        let program = self.program;
+        let section = &program.sections[location.section];
+        let object = &program.files[section.file].object;
+        let key = |symbol: &Symbol| (symbol.section as u32, symbol.value);
+        let symbols = self.sorted.entry(section.file).or_insert_with(|| {
+            let mut symbols = Vec::from_iter(object.symbols().map(|(_, symbol)| symbol));
+            symbols.retain(|symbol| symbol.is_external() || symbol.is_function());
+            symbols.sort_by_key(key);
+            symbols
+        });
+        let before =
+            &symbols[..symbols.partition_point(|symbol| key(symbol) <= (section.number, location.offset))];
+        let within = match before.last() {
+            Some(&symbol) if key(&symbol).0 == section.number => {
+                program.config.spell(object.symbol_name(symbol))
+            }
+            _ => format!("{}+{:#x}", section.name, location.offset),
+        };
+        Place { file: object.id.to_string(), within: Some(within), source: None }
+    }
 }

@@ -21,10 +21,19 @@ pub fn link<'j, 'a>(
     let synthetic = info_span!("tables")
         .in_scope(|| synthetic::synthesize(&mut program, &selection, input_files, reporter))?;
     let layout = info_span!("layout").in_scope(|| layout::lay_out(&mut program, &selection, &synthetic))?;
-    let mut linked =
-        Linked { program, selection, layout, debug_directory: synthetic.debug_directory, pdb: None };
+    let mut linked = Linked {
+        program,
+        selection,
+        layout,
+        debug_directory: synthetic.debug_directory,
+        pdb: None,
+        stripped_pdb: None,
+    };
     if linked.program.config.debug.has_pdb {
         linked.pdb = Some(pdb::build(&linked, input_files, reporter)?);
+        if linked.program.config.debug.stripped_pdb_path.is_some() {
+            linked.stripped_pdb = Some(pdb::build_stripped(&linked)?);
+        }
     }
     Ok(linked)
 }

@@ -17,6 +17,7 @@ pub struct Linked<'a> {
     pub layout: Layout<'a>,
     pub debug_directory: DebugDirectory,
     pub pdb: Option<Msf>,
+    pub stripped_pdb: Option<Msf>,
 }
 
 /// A function, a variable or a label that people may know by name.
@@ -53,7 +54,8 @@ impl<'a> Linked<'a> {
                 let location = definition.location()?;
                 let section = &program.sections[location.section];
                 let name = program.names.texts[symbol];
-                (section.file == id && !name.is_empty()).then(|| NamedSymbol {
+                let is_assigned = || program.config.symbols.assignments.contains_key(name);
+                ((section.file == id && !name.is_empty()) || is_assigned()).then(|| NamedSymbol {
                     name,
                     location,
                     is_external: true,

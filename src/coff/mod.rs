@@ -3,11 +3,15 @@
 //! COFF is the format of the objects, and PE that of the *image* which they are linked into. An address in
 //! an image is an RVA: an offset from wherever the loader puts it. Microsoft's "PE Format" describes both.
 
+mod archive;
 mod codeview;
+mod compilation;
 mod diagnostics;
 mod file;
+mod import_library;
 pub mod inspect;
 mod layout;
+pub mod librarian;
 mod link;
 mod linked;
 pub mod listing;
@@ -16,6 +20,7 @@ mod msf;
 pub mod options;
 mod pdb;
 mod program;
+mod relocate;
 mod resolve;
 mod section;
 mod select;

@@ -46,9 +46,9 @@ pub(super) fn link(arguments: &str, input: &[u8]) -> Option<Vec<u8>> {
         options::parse(options::Flavor::MinGw, &arguments, &mut files).expect("the flags are sound");
     let linked = coff::link(&mut config, &mut files, &Reporter::new(Style::silent())).ok()?;
     listing::listings(&linked);
-    coff::companions(&linked).ok()?;
     (linked.layout.image_size <= LARGEST_IMAGE).then_some(())?;
     let outputs = coff::write(&linked, Destination::Memory).ok()?;
+    coff::companions(&linked, &outputs.main).ok()?;
     inspect::sizes(&linked, &outputs.main.contents().ok()?);
     inspect::stories(&linked, "*", 20).ok()?;
     let Some(pdb) = outputs.debug_file else { return Some(Vec::new()) };

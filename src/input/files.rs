@@ -1,5 +1,7 @@
 //! Every file that a link reads comes through here, so that `--hermetic` is one check.
 
+use std::path::PathBuf;
+
 use super::build_system::BuildSystem;
 use super::rules::{HermeticRules, Rule};
 use crate::base::arena::Arena;
@@ -210,6 +212,11 @@ impl<'a> Files<'a> {
             return Err(Error::Usage(format!("--hermetic refuses {what} {text}, which {cause}; {cure}")));
         }
         Ok(())
+    }
+
+    /// With each `..` resolved as text.
+    pub fn absolute(&self, path: &BStr) -> PathBuf {
+        self.rules.absolute(path)
     }
 
     /// Whether `path`, as written, lies under `folder`.

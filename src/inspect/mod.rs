@@ -1,5 +1,6 @@
 //! What `held explain`, `held report` and `held diff` learn from a format, as plain data.
 
+pub mod cross_references;
 pub mod debug_database;
 pub mod image;
 pub mod pattern;

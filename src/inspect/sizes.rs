@@ -7,6 +7,7 @@ use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::provenance::{FileKind, Manifest};
 
+#[derive(Default)]
 pub struct Sizes<'a> {
     /// The names of the output's sections, and last a name for what is in none.
     pub sections: Vec<String>,

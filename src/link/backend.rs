@@ -122,6 +122,11 @@ pub trait Link {
     /// The input files, and their members.
     fn sources(&self) -> Vec<Source>;
 
+    /// The DLLs that the output imports from, each after the path of its import library.
+    fn imported_dlls(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
     /// `output` is what [`Self::write`] made.
     fn sizes(&self, output: &[u8]) -> Sizes<'_>;
 }

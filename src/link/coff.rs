@@ -35,6 +35,42 @@ pub fn is_for_mingw(arguments: &[Text]) -> bool {
         || arguments.array_windows().any(|&[flag, value]| flag == "-m" && value == "i386pep")
 }
 
+pub fn driver_options<'a>(config: &mut Config<'a>, help: impl FnOnce() -> String) -> Options<'a> {
+    let (text_to_print, wants_link) = match config.purpose {
+        Purpose::Help => (Some(help()), false),
+        Purpose::Version => (Some(VERSION.into()), false),
+        Purpose::VersionAndLink => (Some(VERSION.into()), !config.inputs.list.is_empty()),
+        Purpose::Link => (None, true),
+    };
+    Options {
+        text_to_print,
+        wants_link,
+        arguments: std::mem::take(&mut config.arguments),
+        warnings: std::mem::take(&mut config.warnings),
+        threads: config.threads,
+        style: config.reports.style,
+        trace: config.reports.trace,
+        output_path: config.output_path(),
+        output_holds_its_name: true,
+        side_outputs: vec![
+            SideOutput::text("the map", config.reports.map),
+            SideOutput::text("the map", config.reports.microsoft_map),
+            SideOutput::text("the order of symbols", config.reports.symbol_order),
+            SideOutput::printed("the list of files", config.reports.loaded_files),
+            SideOutput::printed("the list of sections", config.reports.collected || config.reports.folded),
+            SideOutput::printed(
+                "the cross references",
+                config.reports.cross_references && config.reports.map.is_none(),
+            ),
+        ],
+        manifest: config.reports.manifest,
+        dependency_file: config.reports.dependency_file,
+        repro: config.reports.repro,
+        plugin: config.lto.compiler,
+        plugin_reads_environment: false,
+    }
+}
+
 impl Backend for Coff {
     fn file_kind(&self) -> &'static str {
         "a PE image"
@@ -53,38 +89,7 @@ impl Backend for Coff {
 
     fn configure<'a>(&self, arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Request<'a>> {
         let mut config = options::parse(self.0, arguments, files)?;
-        let (text_to_print, wants_link) = match config.purpose {
-            Purpose::Help => (Some(options::help(self.0)), false),
-            Purpose::Version => (Some(VERSION.into()), false),
-            Purpose::VersionAndLink => (Some(VERSION.into()), !config.inputs.list.is_empty()),
-            Purpose::Link => (None, true),
-        };
-        let options = Options {
-            text_to_print,
-            wants_link,
-            arguments: std::mem::take(&mut config.arguments),
-            warnings: std::mem::take(&mut config.warnings),
-            threads: config.threads,
-            style: config.reports.style,
-            trace: config.reports.trace,
-            output_path: config.output_path(),
-            output_holds_its_name: true,
-            side_outputs: vec![
-                SideOutput::text("the map", config.reports.map),
-                SideOutput::text("the map", config.reports.microsoft_map),
-                SideOutput::text("the order of symbols", config.reports.symbol_order),
-                SideOutput::printed("the list of files", config.reports.loaded_files),
-                SideOutput::printed(
-                    "the list of sections",
-                    config.reports.collected || config.reports.folded,
-                ),
-            ],
-            manifest: config.reports.manifest,
-            dependency_file: config.reports.dependency_file,
-            repro: config.reports.repro,
-            plugin: None,
-            plugin_reads_environment: false,
-        };
+        let options = driver_options(&mut config, || options::help(self.0));
         Ok(Request { backend: &MSVC, options, job: Box::new(config) })
     }
 
@@ -127,8 +132,8 @@ impl Link for Linked<'_> {
         coff::write(self, destination)
     }
 
-    fn companions(&self, _: &NewFile) -> Result<Vec<(BString, Vec<u8>)>> {
-        coff::companions(self)
+    fn companions(&self, output: &NewFile) -> Result<Vec<(BString, Vec<u8>)>> {
+        coff::companions(self, output)
     }
 
     fn listings(&self) -> Vec<(BString, BString)> {
@@ -141,6 +146,10 @@ impl Link for Linked<'_> {
 
     fn sources(&self) -> Vec<Source> {
         inspect::sources(self)
+    }
+
+    fn imported_dlls(&self) -> Vec<(String, String)> {
+        inspect::imported_dlls(self)
     }
 
     fn sizes(&self, output: &[u8]) -> Sizes<'_> {

@@ -169,6 +169,7 @@ impl Driver<'_> {
         let main = files.arena.keep(outputs.main.contents()?);
         // This reads the inputs, so it comes before hashing gives their pages back.
         let sources = link.sources();
+        let dlls = link.imported_dlls();
         let mappings = files.arena.mappings();
         let digest_debug_file = || {
             let debug_file = debug_path.as_ref().zip(outputs.debug_file.as_ref());
@@ -181,6 +182,7 @@ impl Driver<'_> {
         );
         let mut manifest = Manifest::new(&self.arguments(files), inputs?, output?, debug_file?)?;
         describe_inputs(&mut manifest, sources);
+        manifest.add_dlls(dlls);
         Ok(manifest)
     }
 

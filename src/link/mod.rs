@@ -4,6 +4,7 @@ mod backend;
 mod coff;
 pub mod driver;
 mod elf;
+mod librarian;
 mod standard_output;
 
 use crate::base::diag::Result;
@@ -19,7 +20,7 @@ pub use elf::{
 
 /// The format of a command line that names none.
 pub const DEFAULT_BACKEND: &dyn Backend = &elf::Elf;
-pub const WINDOWS_BACKENDS: [&dyn Backend; 2] = [&coff::MINGW, &coff::MSVC];
+pub const WINDOWS_BACKENDS: [&dyn Backend; 3] = [&coff::MINGW, &coff::MSVC, &librarian::Librarian];
 
 /// Understands a command line, in the syntax and for the format that it names.
 pub fn configure<'a>(arguments: &[BString], files: &mut Files<'a>) -> Result<Request<'a>> {
@@ -27,7 +28,12 @@ pub fn configure<'a>(arguments: &[BString], files: &mut Files<'a>) -> Result<Req
         && *flavor == FLAVOR
     {
         let expanded = coff::expand_microsoft_arguments(rest, files)?;
-        return coff::MSVC.configure(&expanded, files);
+        return match expanded.split_first() {
+            Some((first, rest)) if librarian::is_asked_for(first) => {
+                librarian::Librarian.configure(rest, files)
+            }
+            _ => coff::MSVC.configure(&expanded, files),
+        };
     }
     let expanded = elf::expand_gnu_arguments(arguments, files)?;
     let backend = if coff::is_for_mingw(&expanded) { &coff::MINGW } else { DEFAULT_BACKEND };

@@ -17,6 +17,7 @@ const UNCOMMONS_RANGE: usize = 36;
 const TRIPLE: usize = 44;
 const COMDAT_SIZE: usize = 12;
 const COMDAT_SELECTION: usize = 8;
+const COFF_DIRECTIVES: usize = 60;
 const DEPENDENT_LIBRARIES_RANGE: usize = 68;
 const STRING_SIZE: usize = 8;
 const SYMBOL_SIZE: usize = 24;
@@ -39,10 +40,14 @@ const FORMAT_SPECIFIC: u32 = 1 << 11;
 
 pub struct Entry<'a> {
     pub symbol: Symbol,
+    /// The symbol's name, within the file.
+    pub name: &'a [u8],
     /// Empty unless the source names one.
     pub section: &'a [u8],
     /// Every user has a copy, and none compares its address, so it need not be exported.
     pub may_omit: bool,
+    /// The name of its COMDAT, if one copy of that is chosen.
+    pub comdat: Option<&'a [u8]>,
 }
 
 /// The symbols that take part in resolution. `None` if the bitcode has no table that can be read.
@@ -58,19 +63,24 @@ pub fn entries(bitcode: &[u8]) -> Option<Vec<Entry<'_>>> {
         if flags & (GLOBAL | FORMAT_SPECIFIC) != GLOBAL {
             continue;
         }
-        let selection = word(comdats, word(record, SYMBOL_COMDAT)? as usize * COMDAT_SIZE + COMDAT_SELECTION);
+        let start = word(record, SYMBOL_COMDAT)? as usize * COMDAT_SIZE;
+        let comdat = match word(comdats, start + COMDAT_SELECTION) {
+            None | Some(NO_DEDUPLICATE) => None,
+            Some(_) => Some(range(strings, comdats, start, 1)?),
+        };
+        let name = range(strings, record, 0, 1)?;
         let symbol = Symbol {
-            name: range(strings, record, 0, 1)?.into(),
+            name: name.into(),
             kind: kind(flags),
             // LLVM's order is default, hidden, protected.
             visibility: [0, 3, 1, 0][(flags & VISIBILITY) as usize],
             size: word(uncommon, 0)?.into(),
             alignment: word(uncommon, UNCOMMON_ALIGNMENT)?.max(1).into(),
             inlining: Inlining::NoRisk,
-            is_in_group: selection.is_some_and(|selection| selection != NO_DEDUPLICATE),
+            is_in_group: comdat.is_some(),
         };
         let section = range(strings, uncommon, UNCOMMON_SECTION, 1)?;
-        entries.push(Entry { symbol, section, may_omit: flags & MAY_OMIT != 0 });
+        entries.push(Entry { symbol, name, section, may_omit: flags & MAY_OMIT != 0, comdat });
     }
     Some(entries)
 }
@@ -104,6 +114,11 @@ pub fn dependent_libraries(bitcode: &[u8]) -> Option<Vec<&[u8]>> {
     let strings = blob(bitcode, STRTAB_BLOCK)?;
     let names = range(table, table, DEPENDENT_LIBRARIES_RANGE, STRING_SIZE)?;
     names.chunks(STRING_SIZE).map(|name| range(strings, name, 0, 1)).collect()
+}
+
+/// What an object for Windows would have in `.drectve`.
+pub fn directives(bitcode: &[u8]) -> Option<&[u8]> {
+    range(blob(bitcode, STRTAB_BLOCK)?, blob(bitcode, SYMTAB_BLOCK)?, COFF_DIRECTIVES, 1)
 }
 
 /// The version of LLVM that wrote it.

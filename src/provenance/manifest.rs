@@ -14,8 +14,8 @@ use crate::cli::flag::Argument;
 use crate::input::FileRead;
 
 /// Format 2 added `debug_file`, and format 3 the builds of held and of the compilers, and `linked_as`.
-/// Format 4 added `loaded_sha256`.
-const LATEST_FORMAT: u32 = 4;
+/// Format 4 added `loaded_sha256`, and format 5 `dlls`.
+const LATEST_FORMAT: u32 = 5;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,6 +46,9 @@ pub struct InputDigest {
     /// Those of its linked objects, as they name themselves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub compilers: Vec<String>,
+    /// Those that the output imports from, if this is their import library.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dlls: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,6 +143,7 @@ pub fn digest_inputs(reads: &[FileRead], mappings: &Mappings) -> Result<Vec<Inpu
             asked_by: as_utf8(&read.asked_by)?,
             linked_as: None,
             compilers: Vec::new(),
+            dlls: Vec::new(),
         })
     };
     digests.into_iter().map(describe).collect()
@@ -163,6 +167,16 @@ impl Manifest {
             debug_file,
             inputs,
         })
+    }
+
+    /// Each DLL comes after the path of an input.
+    pub fn add_dlls(&mut self, dlls: Vec<(String, String)>) {
+        let mut inputs = par::Map::from_iter(self.inputs.iter_mut().map(|input| (input.path.clone(), input)));
+        for (path, dll) in dlls {
+            if let Some(input) = inputs.get_mut(&path) {
+                input.dlls.push(dll);
+            }
+        }
     }
 
     /// Whether `linked_as` and `compilers` were recorded.

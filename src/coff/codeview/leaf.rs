@@ -49,6 +49,14 @@ pub fn is_id(kind: u16) -> bool {
     (LF_FUNC_ID..=LF_UDT_MOD_SRC_LINE).contains(&kind)
 }
 
+/// Whether the index at `offset` in an id of this kind is that of another id, and not of a type.
+pub fn names_id(kind: u16, offset: usize) -> bool {
+    matches!(
+        (kind, offset),
+        (LF_FUNC_ID, 4) | (LF_UDT_SRC_LINE, 8) | (LF_STRING_ID | LF_SUBSTR_LIST | LF_BUILDINFO, _)
+    )
+}
+
 /// Sets `offsets` to where the record holds type indices. `None` if it is not understood.
 pub fn find_indices(record: Record, offsets: &mut Vec<usize>) -> Option<()> {
     let bytes = Some(record.0).filter(|bytes| bytes.len() <= LONGEST_RECORD)?;

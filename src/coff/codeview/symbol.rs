@@ -87,6 +87,22 @@ pub fn find_indices(record: Record, offsets: &mut Vec<usize>) -> Option<()> {
     list(bytes, offset, 1, offsets)
 }
 
+/// Whether the indices in a record of this kind are those of ids, and not of types.
+#[inline]
+pub fn names_ids(kind: u16) -> bool {
+    matches!(
+        kind,
+        S_GPROC32_ID
+            | S_LPROC32_ID
+            | S_BUILDINFO
+            | S_INLINESITE
+            | S_INLINESITE2
+            | S_CALLEES
+            | S_CALLERS
+            | S_INLINEES
+    )
+}
+
 /// If a record of this kind opens a scope: the kind of the record that ends it.
 #[inline]
 pub fn end_of_scope(kind: u16) -> Option<u16> {

@@ -4,7 +4,8 @@
 //! told of the import reads the slot, which is the symbol `__imp_NAME`. Other code calls `NAME`, a thunk that
 //! jumps through the slot.
 //!
-//! GNU's import libraries hold ordinary objects with pieces of these tables, and need nothing from here.
+//! An import library has a member for each export of its DLL. Microsoft's are *short imports*, which only name it.
+//! For GNU's, see [`super::long_import`].
 
 use object::read::coff::{self, ImportFile, ImportType};
 use object::read::pe::{ExportTarget, PeFile64};

@@ -1,6 +1,9 @@
 //! The kinds of input, as views of their bytes.
 
+mod bitcode;
 mod import;
+pub mod long_import;
+pub mod made;
 mod object;
 mod outline;
 
@@ -8,11 +11,15 @@ pub use import::{Import, ImportName, exports_of_dll};
 pub use object::{Object, Relocation, Symbol};
 pub use outline::{Comdat, External, ExternalKind, Outline};
 
-use crate::input::Format;
+use crate::base::diag::Result;
+use crate::base::sys::Bytes;
+use crate::input::{Format, InputId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
     Object,
+    /// LLVM's intermediate code, for LTO.
+    Bitcode,
     /// A short import: one export of a DLL, as an import library lists it.
     Import,
     Archive,
@@ -31,7 +38,7 @@ impl FileKind {
         match (Format::of(bytes), bytes) {
             (Format::Archive, _) => Self::Archive,
             (Format::Elf, _) => Self::Refused("an ELF file cannot be linked for Windows"),
-            (Format::Bitcode, _) => Self::Refused("LTO is not supported for Windows; compile without -flto"),
+            (Format::Bitcode, _) => Self::Bitcode,
             (_, [0, 0, 0xff, 0xff, 0, 0, ..]) => Self::Import,
             (_, [0, 0, 0xff, 0xff, ..]) if !is_big_object => {
                 Self::Refused("code for link-time generation is not supported; compile without /GL")
@@ -41,4 +48,14 @@ impl FileKind {
             _ => Self::Object,
         }
     }
+}
+
+/// For an object or for bitcode.
+pub fn read_object<'a>(id: InputId<'a>, bytes: Bytes<'a>) -> Result<(Object<'a>, Outline<'a>)> {
+    if Format::of(bytes) == Format::Bitcode {
+        let object = Object { bytes, is_bitcode: true, ..Object::empty(id) };
+        return Ok((object, bitcode::outline(&object)?));
+    }
+    let object = Object::parse(id, bytes)?;
+    Ok((object, Outline::read(&object)?))
 }

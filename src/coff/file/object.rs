@@ -1,6 +1,7 @@
 //! A COFF object, of the ordinary kind or the big one, which has room for more than 65,279 sections.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use object::LittleEndian as LE;
 use object::pe::{self, AnonObjectHeaderBigobj, ImageFileHeader, ImageSectionHeader};
@@ -20,8 +21,10 @@ pub struct Object<'a> {
     pub headers: &'a [ImageSectionHeader],
     /// Symbols, each followed by its auxiliary records.
     pub records: Bytes<'a>,
-    record_size: usize,
+    pub(super) record_size: usize,
     pub strings: Bytes<'a>,
+    /// Then it has no sections and no records.
+    pub is_bitcode: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +78,7 @@ impl<'a> Object<'a> {
             records: &[],
             record_size: pe::IMAGE_SIZEOF_SYMBOL,
             strings: &[],
+            is_bitcode: false,
         }
     }
 
@@ -179,6 +183,20 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// The numbers of its sections.
+    pub fn section_numbers(&self) -> RangeInclusive<u32> {
+        1..=self.headers.len() as u32
+    }
+
+    pub fn find_section(&self, name: &str) -> Option<u32> {
+        self.section_numbers().find(|&number| self.section_name(number) == name)
+    }
+
+    /// `None` unless it is in a section that the object has.
+    pub fn section_of(&self, symbol: Symbol) -> Option<u32> {
+        u32::try_from(symbol.section).ok().filter(|number| self.section_numbers().contains(number))
+    }
+
     /// Empty for a section that is all zeros.
     pub fn contents(&self, number: u32) -> Result<Bytes<'a>> {
         let header = self.header(number);
@@ -202,6 +220,6 @@ impl<'a> Object<'a> {
 }
 
 #[inline]
-fn until_zero(bytes: Bytes<'_>) -> Text<'_> {
+pub(super) fn until_zero(bytes: Bytes<'_>) -> Text<'_> {
     bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())].into()
 }

@@ -62,6 +62,12 @@ pub struct Comdat {
     pub root: u32,
 }
 
+impl ExternalKind {
+    pub fn is_reference(self) -> bool {
+        matches!(self, Self::Undefined | Self::Weak { is_reference: true })
+    }
+}
+
 impl Comdat {
     pub fn is_associative(self) -> bool {
         self.selection == pe::IMAGE_COMDAT_SELECT_ASSOCIATIVE
@@ -121,7 +127,7 @@ impl<'a> Outline<'a> {
             if kind == ExternalKind::Common && name == "__gnu_lto_slim" {
                 return Err(Error::bad_file(
                     object.id,
-                    "LTO is not supported for Windows; compile without -flto",
+                    "GCC's LTO is not supported for Windows; compile without -flto, or with -ffat-lto-objects",
                 ));
             }
             self.externals.push(External {

@@ -14,5 +14,5 @@ pub use debug_database::{debug_database, is_pdb};
 pub use image::{image, output_sections};
 pub use loaded::loaded_image;
 pub use sizes::sizes;
-pub use sources::sources;
+pub use sources::{imported_dlls, sources};
 pub use story::stories;

@@ -1,9 +1,8 @@
 //! What each input file gave to the image, and which compiler made it.
 
-use crate::base::par;
-use crate::coff::codeview::subsection::{DEBUG_S_SYMBOLS, subsections};
-use crate::coff::codeview::symbol::S_COMPILE3;
-use crate::coff::codeview::{self, SIGNATURE};
+use crate::base::par::{self, Set};
+use crate::coff::codeview;
+use crate::coff::compilation::Compilation;
 use crate::coff::file::Object;
 use crate::coff::linked::Linked;
 use crate::coff::program::Program;
@@ -15,6 +14,26 @@ use crate::provenance::FileKind;
 /// One for each file but the linker's own, in order.
 pub fn sources(linked: &Linked) -> Vec<Source> {
     par::map(&linked.program.files.raw[1..], |file| source(linked, file))
+}
+
+/// The DLLs that the image imports from, each with the path of the input that has named it.
+pub fn imported_dlls(Linked { program, selection, .. }: &Linked) -> Vec<(String, String)> {
+    let mut dlls = Set::default();
+    for (id, import) in program.imports.iter_enumerated() {
+        if selection.present.uses_import(id) {
+            dlls.insert((import.source.path, import.dll));
+        }
+    }
+    // The members of `dlltool -y` are linked as objects, and their tail holds the DLL's name.
+    for section in selection.live.iter().map(|id| &program.sections[id]) {
+        if matches!(&**section.name, b".idata$7" | b".didat$7")
+            && section.relocations.is_empty()
+            && let Some(name) = codeview::string_at(section.data, 0)
+        {
+            dlls.insert((program.files[section.file].object.id.path, name.into()));
+        }
+    }
+    dlls.into_iter().map(|(path, dll)| (path.to_string(), dll.to_string())).collect()
 }
 
 /// The sections whose bytes count as saved if GC or ICF takes them.
@@ -35,7 +54,7 @@ fn source(Linked { program, selection, .. }: &Linked, file: &File) -> Source {
         name: file.object.id.to_string(),
         kind: if file.object.id.member.is_some() { FileKind::Archive } else { FileKind::Object },
         compilers: Vec::from_iter(compiler(&file.object)),
-        is_used: total(&|id| selection.live.contains(id)) > 0,
+        is_used: file.object.is_bitcode || total(&|id| selection.live.contains(id)) > 0,
         collected: total(&|id| !selection.live.contains(id)),
         folded: total(&|id| selection.live.contains(id) && !selection.has(id)),
     }
@@ -43,27 +62,10 @@ fn source(Linked { program, selection, .. }: &Linked, file: &File) -> Source {
 
 /// GCC names itself in a section of its own, and the others in their first CodeView symbols.
 fn compiler(object: &Object) -> Option<String> {
-    let contents = |name: &str| {
-        object
-            .contents((1..=object.headers.len() as u32).find(|&number| object.section_name(number) == name)?)
-            .ok()
-    };
-    match contents(".rdata$zzz") {
-        Some(text) => Some(String::from_utf8_lossy(codeview::string_at(text, 0)?).into_owned()),
-        None => codeview_compiler(contents(".debug$S")?),
+    match object.find_section(".rdata$zzz") {
+        Some(number) => {
+            Some(String::from_utf8_lossy(codeview::string_at(object.contents(number).ok()?, 0)?).into())
+        }
+        None => Compilation::of(object)?.compiler(),
     }
-}
-
-fn codeview_compiler(section: &[u8]) -> Option<String> {
-    /// In an `S_COMPILE3`, from its start.
-    const FRONT_END_VERSION: usize = 10;
-    const NAME: usize = 26;
-    let symbols = subsections(section, SIGNATURE.len())
-        .map_while(|found| found)
-        .filter(|(kind, _)| *kind == DEBUG_S_SYMBOLS);
-    let mut records = symbols.flat_map(|(_, range)| codeview::records(&section[range]));
-    let (_, record) = records.find(|(_, record)| record.kind() == S_COMPILE3)?;
-    let name = String::from_utf8_lossy(codeview::string_at(record.0, NAME)?);
-    let part = |nth: usize| codeview::u16_at(record.0, FRONT_END_VERSION + 2 * nth);
-    Some(format!("{name} ({}.{}.{})", part(0)?, part(1)?, part(2)?))
 }

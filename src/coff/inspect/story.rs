@@ -8,11 +8,11 @@ use crate::base::par;
 use crate::cli::value::Icf;
 use crate::coff::linked::{Linked, NamedSymbol};
 use crate::coff::program::Program;
-use crate::coff::select::{fold, significant_sections};
+use crate::coff::select::Rules;
 use crate::coff::symbol::{Definition, Location, SymbolId};
 use crate::inspect::pattern::Pattern;
 use crate::inspect::story::{ExtractedMember, Fate, FoldOutcome, Position, Story};
-use crate::passes::graph::{FileId, SectionId, SectionSet};
+use crate::passes::graph::{FileId, SectionId};
 
 /// The first `most` symbols that match, and the number of all that do.
 pub fn stories(linked: &Linked, pattern: &str, most: usize) -> Result<(Vec<Story>, usize)> {
@@ -33,9 +33,8 @@ pub fn stories(linked: &Linked, pattern: &str, most: usize) -> Result<(Vec<Story
             others.len(),
         ));
     }
-    let significant = significant_sections(program, &linked.selection.live)?;
-    let builder =
-        StoryBuilder { linked, symbol_map: &symbol_map, why_live: WhyLive::find(linked), significant };
+    let rules = Rules::new(program, &linked.selection.functions, &linked.selection.live)?;
+    let builder = StoryBuilder { linked, symbol_map: &symbol_map, why_live: WhyLive::find(linked), rules };
     Ok((par::map(&found[..found.len().min(most)], |symbol| builder.story(symbol)), found.len()))
 }
 
@@ -60,7 +59,7 @@ struct StoryBuilder<'l, 'a> {
     linked: &'l Linked<'a>,
     symbol_map: &'l SymbolMap<'l, 'a>,
     why_live: WhyLive,
-    significant: SectionSet,
+    rules: Rules<'l, 'a>,
 }
 
 impl StoryBuilder<'_, '_> {
@@ -125,12 +124,16 @@ impl StoryBuilder<'_, '_> {
         };
         let Some(nearest) = selection.live.iter().find(is_alike) else { return FoldOutcome::Unique };
         let handlers = |section| pads(self.symbol_map, Location { section, offset: 0 });
+        let obstacle =
+            |section| self.rules.obstacle(section).or_else(|| self.rules.obstacle_in_code(section));
         let reason = if program.config.passes.icf == Some(Icf::None) {
             "folding is off".into()
-        } else if let Some(obstacle) = fold::obstacle(program, &self.significant, id) {
+        } else if let Some(obstacle) = obstacle(id) {
             obstacle.into()
-        } else if let Some(obstacle) = fold::obstacle(program, &self.significant, nearest) {
+        } else if let Some(obstacle) = obstacle(nearest) {
             format!("as for the twin, {obstacle}")
+        } else if section.name != program.sections[nearest].name && !section.is_named_for_symbol {
+            "their sections' names put them in different places".into()
         } else if handlers(id) != handlers(nearest) {
             "their handlers differ".into()
         } else {

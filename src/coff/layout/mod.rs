@@ -1,6 +1,8 @@
 //! Gives each section an address and a place in the file, and fills the tables that are sorted by address.
 
 mod base_relocations;
+mod boundaries;
+mod merges;
 mod outputs;
 
 use index_vec::IndexVec;
@@ -8,14 +10,18 @@ use object::pe;
 
 pub use outputs::OutputSection;
 
+use super::compilation::Compilation;
 use super::program::Program;
 use super::section::READ_ONLY;
 use super::select::Selection;
 use super::symbol::Location;
 use super::synthetic::SyntheticSections;
 use crate::base::diag::{Error, Result};
-use crate::base::{ids, par};
-use crate::passes::graph::SectionId;
+use crate::base::{
+    ids,
+    par::{self, Set},
+};
+use crate::passes::graph::{FileId, SectionId};
 
 /// The DOS header and its program come before the PE signature.
 pub const PE_HEADER_OFFSET: usize = 0x78;
@@ -62,7 +68,9 @@ pub fn lay_out<'a>(
     synthetic: &SyntheticSections,
 ) -> Result<Layout<'a>> {
     let image = &program.config.image;
-    let mut outputs = outputs::group(program, selection, &[&synthetic.heads[..], &selection.order].concat());
+    let mut outputs = outputs::group(program, selection, &[&synthetic.heads[..], &selection.order].concat())?;
+    boundaries::define(program, &outputs);
+    let patchable = find_patchable(program);
     let base_relocations = program.begin_section(".reloc", READ_ONLY | pe::IMAGE_SCN_MEM_DISCARDABLE, 4).id;
     let discardable =
         outputs.split_off(outputs.partition_point(|output| !output.name.starts_with(b".debug_")));
@@ -84,7 +92,7 @@ pub fn lay_out<'a>(
         file_size: headers_size,
     };
     for output in outputs {
-        append(program, &mut layout, output)?;
+        append(program, &patchable, &mut layout, output)?;
     }
     if !image.is_fixed {
         program.set_contents(
@@ -98,10 +106,10 @@ pub fn lay_out<'a>(
             members: vec![base_relocations],
             ..OutputSection::default()
         };
-        append(program, &mut layout, output)?;
+        append(program, &patchable, &mut layout, output)?;
     }
     for output in discardable {
-        append(program, &mut layout, output)?;
+        append(program, &patchable, &mut layout, output)?;
     }
     for fold in &selection.folded {
         layout.addresses[fold.section] = layout.addresses[fold.survivor];
@@ -111,7 +119,25 @@ pub fn lay_out<'a>(
     Ok(layout)
 }
 
-fn append<'a>(program: &Program, layout: &mut Layout<'a>, mut output: OutputSection<'a>) -> Result<()> {
+/// The files whose functions are to have room for a patch before them.
+fn find_patchable(program: &Program) -> Set<FileId> {
+    let mut files = Set::default();
+    if program.config.image.function_padding > 0 {
+        for (id, file) in program.files.iter_enumerated() {
+            if Compilation::of(&file.object).is_some_and(|compilation| compilation.is_hot_patchable()) {
+                files.insert(id);
+            }
+        }
+    }
+    files
+}
+
+fn append<'a>(
+    program: &Program,
+    patchable: &Set<FileId>,
+    layout: &mut Layout<'a>,
+    mut output: OutputSection<'a>,
+) -> Result<()> {
     let image = &program.config.image;
     let start = u64::from(layout.image_size);
     let mut end = start;
@@ -120,6 +146,10 @@ fn append<'a>(program: &Program, layout: &mut Layout<'a>, mut output: OutputSect
     let number = if has_contents { layout.outputs.len() as u16 + 1 } else { 0 };
     for &id in &output.members {
         let section = &program.sections[id];
+        if !patchable.is_empty() && section.is_code() && section.size > 0 && patchable.contains(&section.file)
+        {
+            end += u64::from(image.function_padding);
+        }
         let address = if has_contents { end.next_multiple_of(1 << section.alignment_log2) } else { end };
         layout.addresses[id] = address as u32;
         layout.output_numbers[id] = number;

@@ -1,17 +1,13 @@
 //! Groups the sections into the image's, and puts them in order.
-//!
-//! What follows a `$` in a section's name is dropped in the image, but sorts its contents. The C runtime builds its
-//! tables so: `.CRT$XCA` and `.CRT$XCZ` mark the ends of the list that each object adds to in `.CRT$XCU`.
 
 use object::{LittleEndian as LE, U32, pe};
 
+use super::merges;
+use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::text::Text;
-use crate::coff::options::merge_chain;
-use crate::coff::program::{Program, reserved};
-use crate::coff::section::{
-    BSS, CODE, IMAGE_CHARACTERISTICS, READ_ONLY, Retention, Section, WRITABLE, output_name,
-};
+use crate::coff::program::Program;
+use crate::coff::section::{BSS, CODE, IMAGE_CHARACTERISTICS, READ_ONLY, Section, WRITABLE, output_name};
 use crate::coff::select::Selection;
 use crate::passes::graph::{FileId, SectionId};
 
@@ -48,17 +44,8 @@ impl OutputSection<'_> {
 /// In the order of the image. Any others come between `.pdata` and `.rsrc`.
 const STANDARD: [(&str, u32); 4] =
     [(".text", CODE), (".rdata", READ_ONLY), (".data", WRITABLE), (".pdata", READ_ONLY)];
-const MERGES: [(&str, &str); 6] = [
-    (".00cfg", ".rdata"),
-    (".bss", ".data"),
-    (".didat", ".rdata"),
-    (".edata", ".rdata"),
-    (".idata", ".rdata"),
-    (".xdata", ".rdata"),
-];
-const MINGW_MERGES: [(&str, &str); 3] = [(".CRT", ".rdata"), (".ctors", ".rdata"), (".dtors", ".rdata")];
 /// Each of these is one table, whatever characteristics its parts claim.
-const TABLES: [&str; 3] = [".CRT", ".idata", ".tls"];
+const TABLES: [&str; 4] = [".CRT", ".didat", ".idata", ".tls"];
 
 /// The sections with one name and one set of characteristics.
 type Groups<'a> = Map<(Text<'a>, u32), Vec<SectionId>>;
@@ -68,7 +55,7 @@ pub fn group<'a>(
     program: &Program<'a>,
     selection: &Selection,
     first: &[SectionId],
-) -> Vec<OutputSection<'a>> {
+) -> Result<Vec<OutputSection<'a>>> {
     let mut groups = Groups::default();
     let mut is_placed = vec![false; program.sections.len()];
     let mut last = 0;
@@ -85,9 +72,9 @@ pub fn group<'a>(
         }
         groups[last].push(id);
     }
-    sort_import_parts(program, &mut groups);
-    let destinations = destinations(program);
-    let destination = |name| merge_chain(&destinations, name).last().unwrap_or(name);
+    let import_parts = sort_import_parts(program, &mut groups);
+    let destinations = merges::destinations(program, &import_parts)?;
+    let destination = |name| *destinations.get(name).unwrap_or(&name);
     // A section's own contents come before what is merged into it, and zeros come last.
     groups.sort_by_cached_key(|&(name, characteristics), _| {
         (
@@ -99,7 +86,10 @@ pub fn group<'a>(
     });
 
     let mut outputs: Map<(Text, u32), OutputSection> = Map::default();
+    // The characteristics of the first output with each name.
+    let mut firsts = Map::default();
     for (name, characteristics) in STANDARD {
+        firsts.insert(Text::from(name), characteristics);
         outputs.insert(
             (name.into(), characteristics),
             OutputSection { name: name.into(), characteristics, ..OutputSection::default() },
@@ -111,11 +101,9 @@ pub fn group<'a>(
         let target = destination(output_name(name));
         let is_merged = target != output_name(name);
         let is_one = is_merged || program.config.is_mingw() || TABLES.iter().any(|table| target == table);
-        let known = outputs.keys().find(|key| is_one && key.0 == target).copied();
-        let output = outputs.entry(known.unwrap_or((target, own))).or_insert_with(|| OutputSection {
-            name: target,
-            characteristics: own,
-            ..OutputSection::default()
+        let first = *firsts.entry(target).or_insert(own);
+        let output = outputs.entry((target, if is_one { first } else { own })).or_insert_with(|| {
+            OutputSection { name: target, characteristics: own, ..OutputSection::default() }
         });
         output.characteristics |= if is_merged { own & pe::IMAGE_SCN_CNT_CODE } else { own };
         output.members.extend(members);
@@ -130,7 +118,7 @@ pub fn group<'a>(
     outputs.sort_by_key(|output| {
         (output.name.starts_with(b".debug_"), output.is_discardable(), output.name == ".rsrc")
     });
-    outputs
+    Ok(outputs)
 }
 
 fn group_key<'a>(program: &Program, section: &Section<'a>, is_ordered: bool) -> (Text<'a>, u32) {
@@ -139,40 +127,28 @@ fn group_key<'a>(program: &Program, section: &Section<'a>, is_ordered: bool) -> 
         let is_table = TABLES.iter().any(|table| output == table);
         return (section.name, if is_table { 0 } else { section.characteristics & IMAGE_CHARACTERISTICS });
     }
-    // GCC's suffixes are the names of symbols, and ask for no order.
-    let is_for_symbol = is_ordered || section.is_comdat() || section.retention != Retention::Always;
-    let is_standard = [".text", ".rdata", ".data", ".bss", ".xdata"].iter().any(|name| output == name);
-    (if is_for_symbol && is_standard { output } else { section.name }, if output == ".bss" { BSS } else { 0 })
+    // A function that is no COMDAT is sorted by its name too, since a programmer may have chosen both alike.
+    let is_unsorted =
+        output == ".xdata" || (section.is_named_for_symbol && (is_ordered || section.is_comdat()));
+    (if is_unsorted { output } else { section.name }, if output == ".bss" { BSS } else { 0 })
 }
 
 /// GNU's import libraries have a head, the imports and a tail for each DLL, in members whose names sort so.
-fn sort_import_parts(program: &Program, groups: &mut Groups) {
+/// Gives the sections of those.
+fn sort_import_parts<'p, 'a>(program: &'p Program<'a>, groups: &mut Groups) -> Vec<&'p Section<'a>> {
     let mut archives = Map::default();
-    for (id, file) in program.files.iter_enumerated().filter(|&(id, _)| id != FileId::INTERNAL) {
-        archives.entry(file.object.id.path).or_insert(id);
-    }
-    for (_, members) in groups.iter_mut().filter(|((name, _), _)| name.starts_with(b".idata$")) {
-        members.sort_by_cached_key(|&id| {
-            let input = program.files[program.sections[id].file].object.id;
-            (archives.get(input.path).copied(), input.member)
-        });
-    }
-}
-
-/// Flags come first. A default that would then lead round in a circle is left out.
-fn destinations<'a>(program: &Program<'a>) -> Map<Text<'a>, Text<'a>> {
-    let config = program.config;
-    // The delay imports that dlltool writes keep their slots in `.idata`, and fill them as the program runs.
-    let writes_idata =
-        config.image.delay_loaded.is_empty() && program.location_of(reserved::DELAY_LOAD_HELPER).is_some();
-    let mut destinations = config.image.merges.clone();
-    for &(from, to) in MERGES.iter().chain(MINGW_MERGES.iter().filter(|_| config.is_mingw())) {
-        let [from, to] = [from, to].map(Text::from);
-        let is_circle = merge_chain(&destinations, to).any(|name| name == from);
-        let stays_writable = from == ".idata" && writes_idata;
-        if !is_circle && !stays_writable {
-            destinations.entry(from).or_insert(to);
+    let mut parts = Vec::new();
+    for ((name, _), members) in groups {
+        if !name.starts_with(b".idata$") && !name.starts_with(b".didat") {
+            continue;
         }
+        members.sort_by_cached_key(|&id| {
+            let file = program.sections[id].file;
+            let input = program.files[file].object.id;
+            let count = archives.len();
+            (file == FileId::INTERNAL, *archives.entry(input.path).or_insert(count), input.member)
+        });
+        parts.extend(members.iter().map(|&id| &program.sections[id]));
     }
-    destinations
+    parts
 }

@@ -1,5 +1,6 @@
 //! What a link can say about itself: maps, lists of sections, and the events of the log.
 
+mod cross_references;
 mod map;
 mod microsoft_map;
 
@@ -36,8 +37,14 @@ pub fn listings(linked: &Linked) -> Vec<(BString, BString)> {
             format!("  removing identical section {}\n", label_with_symbol(program, fold.section))
         }));
     }
+    let mut cross_references = String::new();
+    if reports.cross_references {
+        let text = if reports.map.is_some() { &mut cross_references } else { &mut printed };
+        *text += &cross_references::cross_references(program);
+    }
     let mut listings = Vec::from_iter((!printed.is_empty()).then(|| ("-".into(), printed.into())));
-    listings.extend(reports.map.map(|path| (or_default(path), map::map(linked).into())));
+    listings
+        .extend(reports.map.map(|path| (or_default(path), (map::map(linked) + &cross_references).into())));
     listings.extend(reports.microsoft_map.map(|path| (or_default(path), microsoft_map::map(linked).into())));
     listings.extend(reports.symbol_order.map(|path| (path.into(), map::symbol_order(linked))));
     listings

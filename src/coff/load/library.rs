@@ -1,12 +1,15 @@
 //! Members that are linked only if a name that they define is wanted.
 
+use std::borrow::Cow;
+
 use object::read::archive::{ArchiveFile, ArchiveOffset};
 use object::read::coff::ImportType;
 
-use crate::base::diag::Result;
+use crate::base::diag::{Error, Result};
 use crate::base::sys::Bytes;
 use crate::base::text::{Text, join};
-use crate::coff::file::{ExternalKind, FileKind, Import, Object, Outline};
+use crate::coff::file::long_import::{self, Heads};
+use crate::coff::file::{FileKind, Import, Object, read_object};
 use crate::input::{Files, InputId, archive};
 
 #[derive(Clone, Copy)]
@@ -22,6 +25,7 @@ pub struct Library<'a> {
     /// For each name, what [`Self::member`] takes.
     pub keys: Vec<u64>,
     members: Members<'a>,
+    heads: Heads<'a>,
 }
 
 enum Members<'a> {
@@ -41,12 +45,17 @@ impl<'a> Library<'a> {
                 members.map(|(name, bytes)| Member::Bytes(InputId { path, member: Some(name) }, bytes)),
             );
         };
-        let mut library =
-            Self { names: Vec::new(), keys: Vec::new(), members: Members::Indexed(path, bytes, file) };
+        let members = Members::Indexed(path, bytes, file);
+        let mut library = Self { names: Vec::new(), keys: Vec::new(), members, heads: Heads::default() };
         for symbol in index {
             let symbol = symbol.map_err(damaged)?;
             library.names.push(symbol.name().into());
             library.keys.push(symbol.offset().0);
+            if long_import::names_an_end(symbol.name())
+                && let Some(object) = library.stored_member(symbol.offset().0)?.object()
+            {
+                library.heads.add(&object);
+            }
         }
         Ok(library)
     }
@@ -56,13 +65,19 @@ impl<'a> Library<'a> {
         let mut names = Vec::new();
         let mut keys = Vec::new();
         for (&member, key) in members.iter().zip(0..) {
-            names.extend(names_defined_by(files, member)?);
+            for name in member.defined_names()? {
+                names.push(files.arena.lend(name));
+            }
             keys.resize(names.len(), key);
         }
-        Ok(Self { names, keys, members: Members::Listed(members) })
+        Ok(Self { names, keys, heads: heads_among(&members), members: Members::Listed(members) })
     }
 
     pub fn member(&self, key: u64) -> Result<Member<'a>> {
+        Ok(self.stored_member(key)?.or_long_import(&self.heads))
+    }
+
+    fn stored_member(&self, key: u64) -> Result<Member<'a>> {
         match &self.members {
             Members::Listed(members) => Ok(members[key as usize]),
             Members::Indexed(path, bytes, file) => {
@@ -77,27 +92,59 @@ impl<'a> Library<'a> {
     }
 }
 
-fn names_defined_by<'a>(files: &Files<'a>, member: Member<'a>) -> Result<Vec<Text<'a>>> {
-    let import = match member {
-        Member::Import(import) => import,
-        Member::Bytes(id, bytes) => match FileKind::of(bytes) {
-            FileKind::Import => Import::parse(id, bytes)?,
-            FileKind::Resources => return Ok(Vec::new()),
-            FileKind::Refused(cause) => return Err(crate::base::diag::Error::bad_file(id, cause)),
-            _ => {
-                let outline = Outline::read(&Object::parse(id, bytes)?)?;
-                let is_reference = |kind| {
-                    matches!(kind, ExternalKind::Undefined | ExternalKind::Weak { is_reference: true })
-                };
-                let defined = outline
-                    .externals
-                    .iter()
-                    .zip(outline.names)
-                    .filter(|(external, _)| !is_reference(external.kind));
-                return Ok(defined.map(|(_, name)| name).collect());
+pub fn heads_among<'a>(members: &[Member<'a>]) -> Heads<'a> {
+    let mut heads = Heads::default();
+    for object in members.iter().filter_map(|member| member.object()) {
+        heads.add(&object);
+    }
+    heads
+}
+
+impl<'a> Member<'a> {
+    pub fn id(self) -> InputId<'a> {
+        match self {
+            Self::Bytes(id, _) => id,
+            Self::Import(import) => import.source,
+        }
+    }
+
+    /// `None` unless it is a sound object.
+    pub fn object(self) -> Option<Object<'a>> {
+        match self {
+            Self::Bytes(id, bytes) if FileKind::of(bytes) == FileKind::Object => {
+                Object::parse(id, bytes).ok()
             }
-        },
-    };
-    let slot = files.arena.text(join!("__imp_", import.symbol));
-    Ok(if import.kind == ImportType::Data { vec![slot] } else { vec![slot, import.symbol] })
+            _ => None,
+        }
+    }
+
+    pub fn or_long_import(self, heads: &Heads<'a>) -> Self {
+        if heads.is_empty() {
+            return self;
+        }
+        self.object().and_then(|object| heads.import(&object)).map_or(self, Self::Import)
+    }
+
+    /// What an archive's index lists for it.
+    pub fn defined_names(self) -> Result<Vec<Cow<'a, [u8]>>> {
+        let import = match self {
+            Self::Import(import) => import,
+            Self::Bytes(id, bytes) => match FileKind::of(bytes) {
+                FileKind::Import => Import::parse(id, bytes)?,
+                FileKind::Resources => return Ok(Vec::new()),
+                FileKind::Refused(cause) => return Err(Error::bad_file(id, cause)),
+                _ => {
+                    let (_, outline) = read_object(id, bytes)?;
+                    let externals = outline.externals.iter().zip(outline.names);
+                    let defined = externals.filter(|(external, _)| !external.kind.is_reference());
+                    return Ok(defined.map(|(_, name)| Cow::Borrowed(&**name)).collect());
+                }
+            },
+        };
+        let mut names = vec![Cow::Owned(join!("__imp_", import.symbol).into())];
+        if import.kind != ImportType::Data {
+            names.push(Cow::Borrowed(&**import.symbol));
+        }
+        Ok(names)
+    }
 }

@@ -1,24 +1,18 @@
 //! Finds inputs, reads them, and parses each as far as resolution needs.
 
 mod library;
+mod requests;
 mod search;
 
 pub use library::{Library, Member};
+pub use requests::{Request, Requests};
 pub use search::Search;
 
-use super::file::{FileKind, Import, Object, Outline, exports_of_dll};
+use super::file::{FileKind, Import, Object, Outline, exports_of_dll, long_import, made, read_object};
 use crate::base::diag::{Error, Result};
+use crate::base::par;
 use crate::base::sys::Bytes;
-use crate::base::text::{ByteSlice, Text};
 use crate::input::{FileRead, Files, InputId, archive};
-
-/// A file that a flag or a directive names.
-pub struct Request<'a> {
-    pub path: Text<'a>,
-    pub asked_by: Text<'a>,
-    pub is_whole_archive: bool,
-    pub is_lazy: bool,
-}
 
 /// What is to join the link.
 #[derive(Clone, Copy)]
@@ -27,15 +21,15 @@ pub enum Unparsed<'a> {
     /// Its members join only as they are wanted.
     Library(InputId<'a>, Bytes<'a>),
     /// A member of a thin archive, or an object after `--start-lib`.
-    Lazy(InputId<'a>, Bytes<'a>),
+    Lazy(Member<'a>),
 }
 
 impl Unparsed<'_> {
     /// Roughly how much of it parsing reads.
     pub fn size(&self) -> usize {
         match self {
-            Self::Member(Member::Bytes(_, bytes)) | Self::Lazy(_, bytes) => bytes.len(),
-            Self::Member(Member::Import(_)) | Self::Library(..) => 0,
+            Self::Member(Member::Bytes(_, bytes)) | Self::Lazy(Member::Bytes(_, bytes)) => bytes.len(),
+            _ => 0,
         }
     }
 }
@@ -57,30 +51,40 @@ pub fn open<'a>(
     let bytes = reads[0].bytes;
     let id = InputId { path: request.path, member: None };
     let contents = match FileKind::of(bytes) {
-        FileKind::Archive if request.is_whole_archive || bytes.starts_with(&object::archive::THIN_MAGIC) => {
-            let members = archive::members(files, request.path, bytes, &mut reads)?.into_iter();
-            let make = if request.is_whole_archive {
-                |id, bytes| Unparsed::Member(Member::Bytes(id, bytes))
-            } else {
-                Unparsed::Lazy
-            };
-            let linkable = members.filter(|&(name, bytes)| is_linkable(name, bytes));
-            linkable.map(|(name, bytes)| make(InputId { member: Some(name), ..id }, bytes)).collect()
+        _ if request.state.raw_binary => {
+            vec![Unparsed::Member(Member::Bytes(id, files.arena.keep(made::from_raw_data(id, bytes)?)))]
+        }
+        FileKind::Archive
+            if request.state.whole_archive || bytes.starts_with(&object::archive::THIN_MAGIC) =>
+        {
+            let mut members = Vec::new();
+            for (name, bytes) in archive::members(files, request.path, bytes, &mut reads)? {
+                // An rlib also holds its crate's metadata.
+                if !name.ends_with(b".rmeta") && !name.ends_with(b".rmeta-link") {
+                    members.push(Member::Bytes(InputId { member: Some(name), ..id }, bytes));
+                }
+            }
+            each_member(&members, request.state.whole_archive)
         }
         FileKind::Archive => vec![Unparsed::Library(id, bytes)],
         FileKind::Image if is_mingw => vec![Unparsed::Library(id, bytes)],
-        FileKind::Object if request.is_lazy => vec![Unparsed::Lazy(id, bytes)],
+        FileKind::Object | FileKind::Bitcode if request.state.lazy => {
+            vec![Unparsed::Lazy(Member::Bytes(id, bytes))]
+        }
         _ => vec![Unparsed::Member(Member::Bytes(id, bytes))],
     };
     Ok((contents, reads))
 }
 
-/// An import library also has the heads of a DLL's tables, which held makes itself. An rlib has metadata.
-fn is_linkable(name: &[u8], bytes: &[u8]) -> bool {
-    let name = name.to_ascii_lowercase();
-    let is_import_head =
-        [".dll", ".exe"].iter().any(|end| name.ends_with_str(end)) && FileKind::of(bytes) == FileKind::Object;
-    !is_import_head && !name.ends_with(b".rmeta")
+fn each_member<'a>(members: &[Member<'a>], is_whole_archive: bool) -> Vec<Unparsed<'a>> {
+    let heads = library::heads_among(members);
+    let unparsed = |&member: &Member<'a>| {
+        // held makes the ends of the import tables itself, unless an object asks for these.
+        let is_an_end = member.object().is_some_and(|object| long_import::is_an_end(&object));
+        let member = member.or_long_import(&heads);
+        if is_whole_archive && !is_an_end { Unparsed::Member(member) } else { Unparsed::Lazy(member) }
+    };
+    par::map(members, unparsed)
 }
 
 pub fn parse<'a>(files: &Files<'a>, unparsed: Unparsed<'a>) -> Result<Parsed<'a>> {
@@ -94,14 +98,12 @@ pub fn parse<'a>(files: &Files<'a>, unparsed: Unparsed<'a>) -> Result<Parsed<'a>
         Unparsed::Library(id, bytes) => {
             return Library::of_archive(files, id.path, bytes).map(Parsed::Library);
         }
-        Unparsed::Lazy(id, bytes) => {
-            return Library::of_members(files, [Member::Bytes(id, bytes)]).map(Parsed::Library);
-        }
+        Unparsed::Lazy(member) => return Library::of_members(files, [member]).map(Parsed::Library),
     };
     match FileKind::of(bytes) {
-        FileKind::Object => {
-            let object = Object::parse(id, bytes)?;
-            Ok(Parsed::Object(object, Outline::read(&object)?))
+        FileKind::Object | FileKind::Bitcode => {
+            let (object, outline) = read_object(id, bytes)?;
+            Ok(Parsed::Object(object, outline))
         }
         FileKind::Import => Import::parse(id, bytes).map(Parsed::Import),
         FileKind::Resources => Ok(Parsed::Resources(id, bytes)),

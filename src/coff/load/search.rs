@@ -4,7 +4,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys;
 use crate::base::text::{self, BStr, BString, ByteSlice, as_path, join, of_path};
-use crate::coff::options::{Config, InputSpec};
+use crate::coff::options::{Config, InputSpec, library_file};
 use crate::input::{self, Files};
 
 #[derive(Default)]
@@ -25,21 +25,17 @@ impl Search {
             // If it is nowhere, opening it says so.
             return Ok(self.find(config, files, &[name.into()], true)?.unwrap_or_else(|| name.into()));
         }
-        let patterns: &[_] = match name.strip_prefix(b":") {
-            Some(_) => &[("", "")],
-            None if spec.state.static_only => &[("lib", ".a"), ("", ".lib")],
-            None => &[
-                ("lib", ".dll.a"),
-                ("", ".dll.a"),
-                ("lib", ".a"),
-                ("", ".lib"),
-                ("lib", ".lib"),
-                ("lib", ".dll"),
-                ("", ".dll"),
-            ],
-        };
-        let stem = name.strip_prefix(b":").unwrap_or(name);
-        let names = Vec::from_iter(patterns.iter().map(|(prefix, suffix)| join!(prefix, stem, suffix)));
+        let mut names = Vec::new();
+        if let Some(file) = name.strip_prefix(b":") {
+            names.push(file.into());
+        } else if spec.state.static_only {
+            names.extend([join!("lib", name, ".a"), join!(name, ".lib")]);
+        } else {
+            names.extend([join!("lib", name, ".dll.a"), join!(name, ".dll.a"), join!("lib", name, ".a")]);
+            names.extend([join!(name, ".lib"), join!("lib", name, ".lib")]);
+            names.extend(config.inputs.dll_prefix.map(|prefix| join!(prefix, name, ".dll")));
+            names.extend([join!("lib", name, ".dll"), join!(name, ".dll")]);
+        }
         self.find(config, files, &names, false)?.ok_or_else(|| {
             let cure = files.cure_for_library(name).map(|cure| format!("\n>>> {cure}"));
             Error::Usage(format!("cannot find -l{name}{}", cure.unwrap_or_default()))
@@ -54,12 +50,9 @@ impl Search {
         name: &BStr,
         asked_by: &BStr,
     ) -> Result<Option<BString>> {
-        let with_extension = |name: &BStr| {
-            if text::file_name(name).contains(&b'.') { name.into() } else { join!(name, ".lib") }
-        };
-        let file = with_extension(name);
-        let is_it = |excluded: &&BStr| with_extension(excluded).eq_ignore_ascii_case(&file);
-        if config.inputs.no_default_libraries || config.inputs.excluded_libraries.iter().any(is_it) {
+        let file = library_file(name);
+        let inputs = &config.inputs;
+        if inputs.no_default_libraries || inputs.excluded_libraries.contains(&file.to_ascii_lowercase()) {
             return Ok(None);
         }
         let mut names = vec![file.clone()];
@@ -100,7 +93,8 @@ impl Search {
         Ok(forbidden)
     }
 
-    fn in_any_case(&mut self, files: &Files, path: BString) -> Result<Option<BString>> {
+    /// The file whose name is that of `path`, in any letter case.
+    pub fn in_any_case(&mut self, files: &Files, path: BString) -> Result<Option<BString>> {
         let name = text::file_name(&path);
         let folder = &path[..path.len() - name.len()];
         let listing = self.listings.entry(folder.into()).or_insert_with(|| {

@@ -1,16 +1,18 @@
 //! The settings of one link.
 
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 
 use object::pe;
 
 use crate::base::diag::demangle;
 use crate::base::par::{Map, Set};
-use crate::base::reporter::Style;
-use crate::base::text::Text;
+use crate::base::reporter::{Reporter, Style};
+use crate::base::text::{self, BString, Text, join};
 use crate::base::trace;
 use crate::cli::flag::Argument;
 use crate::cli::value::{CallGraphSort, Icf, Purpose};
+use crate::output::BuildId;
 
 /// Whose conventions to follow.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -31,6 +33,8 @@ pub struct Config<'a> {
     pub threads: Option<NonZeroUsize>,
     pub output_path: Option<Text<'a>>,
     pub inputs: InputOptions<'a>,
+    pub sdk: SdkOptions<'a>,
+    pub lto: LtoOptions<'a>,
     pub symbols: SymbolOptions<'a>,
     pub exports: ExportOptions<'a>,
     pub image: ImageOptions<'a>,
@@ -38,6 +42,7 @@ pub struct Config<'a> {
     pub debug: DebugOptions<'a>,
     pub manifest: ManifestOptions<'a>,
     pub reports: ReportOptions<'a>,
+    pub librarian: LibrarianOptions<'a>,
 }
 
 impl<'a> Config<'a> {
@@ -49,8 +54,23 @@ impl<'a> Config<'a> {
         self.output_path.unwrap_or("a.exe".into())
     }
 
+    /// Whether MinGW's automatic exports apply.
+    pub fn exports_all(&self) -> bool {
+        self.is_mingw()
+            && self.exports.export_all.unwrap_or(self.image.is_dll && self.exports.list.is_empty())
+    }
+
     pub fn spell(&self, name: &[u8]) -> String {
         if self.reports.no_demangle { String::from_utf8_lossy(name).into() } else { demangle(name) }
+    }
+
+    /// Gives one of the warnings that `/ignore` and `/wx` know by link.exe's number.
+    pub fn warn(&self, reporter: &Reporter, number: u64, message: impl Display) {
+        if self.reports.fatal_warnings.contains(&number) {
+            reporter.warn_fatally(message);
+        } else if !self.reports.ignored_warnings.contains(&number) {
+            reporter.warn(message);
+        }
     }
 }
 
@@ -61,11 +81,49 @@ pub struct InputOptions<'a> {
     pub pushed_states: Vec<InputState>,
     pub folders: Vec<Text<'a>>,
     pub sysroot: Text<'a>,
-    pub def_file: Option<Text<'a>>,
+    /// What `-l` puts before a DLL's name, if not `lib`.
+    pub dll_prefix: Option<Text<'a>>,
+    pub def_files: Vec<Text<'a>>,
     pub default_libraries: Vec<Text<'a>>,
-    pub excluded_libraries: Vec<Text<'a>>,
+    /// The names of their files, in lower case.
+    pub excluded_libraries: Set<Vec<u8>>,
     pub no_default_libraries: bool,
     pub all_archives_are_whole: bool,
+}
+
+/// The file that `/defaultlib` or `/nodefaultlib` means by `name`.
+pub fn library_file(name: Text) -> BString {
+    if text::file_name(name).contains(&b'.') { name.into() } else { join!(name, ".lib") }
+}
+
+/// Where Microsoft's libraries are. Without a version, the highest counts.
+#[derive(Default)]
+pub struct SdkOptions<'a> {
+    pub sysroot: Option<Text<'a>>,
+    pub tools: Option<Text<'a>>,
+    pub tools_version: Option<Text<'a>>,
+    pub sdk: Option<Text<'a>>,
+    pub sdk_version: Option<Text<'a>>,
+    pub dia_sdk: Option<Text<'a>>,
+}
+
+#[derive(Default)]
+pub struct LtoOptions<'a> {
+    pub compiler: Option<Text<'a>>,
+    pub compiler_flags: Vec<Text<'a>>,
+    /// The plugin that a compiler has named. held never loads it, but it tells whose the options are.
+    pub plugin: Text<'a>,
+    pub plugin_options: Vec<Text<'a>>,
+    /// As LLVM's plugin spells them.
+    pub llvm_options: Vec<BString>,
+}
+
+/// What only `/lib` takes.
+#[derive(Default)]
+pub struct LibrarianOptions<'a> {
+    pub makes_import_library: bool,
+    pub lists_members: bool,
+    pub removed_members: Vec<Text<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -83,6 +141,8 @@ pub struct InputState {
     pub static_only: bool,
     /// Between `--start-lib` and `--end-lib`.
     pub lazy: bool,
+    /// After `-b binary`.
+    pub raw_binary: bool,
 }
 
 impl<'a> InputOptions<'a> {
@@ -94,7 +154,10 @@ impl<'a> InputOptions<'a> {
 #[derive(Default)]
 pub struct SymbolOptions<'a> {
     pub entry: Option<Text<'a>>,
+    /// What an object asks for, which yields to a flag.
+    pub entry_in_directive: Option<Text<'a>>,
     pub no_entry: bool,
+    pub assignments: Map<Text<'a>, AssignedValue<'a>>,
     pub includes: Vec<Include<'a>>,
     /// If nothing defines the key, it stands for the value.
     pub alternate_names: Map<Text<'a>, Text<'a>>,
@@ -106,6 +169,13 @@ pub struct SymbolOptions<'a> {
     pub allow_undefined: bool,
     pub auto_import: bool,
     pub pseudo_relocations: bool,
+}
+
+/// What `--defsym` gives a name: a number, or a distance from another symbol.
+#[derive(Clone, Copy)]
+pub struct AssignedValue<'a> {
+    pub base: Option<Text<'a>>,
+    pub addend: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -121,6 +191,7 @@ pub struct ExportOptions<'a> {
     pub export_all: Option<bool>,
     pub excluded_symbols: Vec<Text<'a>>,
     pub excluded_libraries: Vec<Text<'a>>,
+    pub version_scripts: Vec<Text<'a>>,
     /// The name by which importers ask for the image, if not that of its file.
     pub image_name: Option<Text<'a>>,
     pub import_library: Option<Text<'a>>,
@@ -181,7 +252,13 @@ pub struct ImageOptions<'a> {
     pub dll_characteristics: u16,
     /// It has no base relocations.
     pub is_fixed: bool,
-    pub is_cet_compatible: bool,
+    /// `IMAGE_DLLCHARACTERISTICS_EX_*`.
+    pub extended_characteristics: u32,
+    /// The room for a patch before each function that was compiled for one.
+    pub function_padding: u32,
+    /// Whether names of more than 8 bytes are kept. By default those of discardable sections are.
+    pub long_section_names: Option<bool>,
+    pub allows_duplicate_resources: bool,
     pub has_checksum: bool,
     /// `None` stands for a hash of the image.
     pub timestamp: Option<u32>,
@@ -192,11 +269,7 @@ pub struct ImageOptions<'a> {
     pub section_attributes: Map<Text<'a>, SectionAttributes>,
     /// In lower case.
     pub delay_loaded: Set<Vec<u8>>,
-}
-
-/// `name`, the section that it is merged into, and so on. A merge into itself only turns a default off.
-pub fn merge_chain<'a>(merges: &Map<Text<'a>, Text<'a>>, name: Text<'a>) -> impl Iterator<Item = Text<'a>> {
-    std::iter::successors(Some(name), |&name| merges.get(name).copied().filter(|&next| next != name))
+    pub can_unload_delayed: bool,
 }
 
 /// The tables of Control Flow Guard.
@@ -234,7 +307,10 @@ impl Default for ImageOptions<'_> {
                 | pe::IMAGE_DLLCHARACTERISTICS_NX_COMPAT
                 | pe::IMAGE_DLLCHARACTERISTICS_TERMINAL_SERVER_AWARE,
             is_fixed: false,
-            is_cet_compatible: false,
+            extended_characteristics: 0,
+            function_padding: 0,
+            long_section_names: None,
+            allows_duplicate_resources: false,
             has_checksum: false,
             timestamp: None,
             dependent_load_flags: None,
@@ -242,6 +318,7 @@ impl Default for ImageOptions<'_> {
             merges: Map::default(),
             section_attributes: Map::default(),
             delay_loaded: Set::default(),
+            can_unload_delayed: false,
         }
     }
 }
@@ -258,6 +335,14 @@ impl ImageOptions<'_> {
     pub fn set_dll_characteristic(&mut self, bit: u16, is_set: bool) {
         self.dll_characteristics = self.dll_characteristics & !bit | if is_set { bit } else { 0 };
     }
+
+    pub fn set_extended_characteristic(&mut self, bit: u32, is_set: bool) {
+        self.extended_characteristics = self.extended_characteristics & !bit | if is_set { bit } else { 0 };
+    }
+
+    pub fn delays(&self, dll: Text) -> bool {
+        !self.delay_loaded.is_empty() && self.delay_loaded.contains(&dll.to_ascii_lowercase())
+    }
 }
 
 #[derive(Default)]
@@ -265,6 +350,8 @@ pub struct PassOptions<'a> {
     /// `None` until the command line has been read whole: link.exe's defaults depend on `/debug`.
     pub gc: Option<bool>,
     pub icf: Option<Icf>,
+    /// A profiler wants each function at an address of its own.
+    pub is_for_profiler: bool,
     pub order_file: Option<Text<'a>>,
     pub call_graph_file: Option<Text<'a>>,
     pub call_graph_sort: CallGraphSort,
@@ -275,7 +362,8 @@ pub struct DebugOptions<'a> {
     pub is_debug_build: bool,
     pub keeps_dwarf: bool,
     pub has_symbol_table: bool,
-    pub has_build_id: bool,
+    pub discards_locals: bool,
+    pub build_id: Option<BuildId>,
     pub has_pdb: bool,
     pub pdb_path: Option<Text<'a>>,
     /// What the image calls its PDB.
@@ -283,7 +371,14 @@ pub struct DebugOptions<'a> {
     /// The folder from which relative paths in the PDB start.
     pub pdb_source_path: Option<Text<'a>>,
     pub pdb_page_size: Option<u32>,
+    /// A second PDB, with only the public symbols.
+    pub stripped_pdb_path: Option<Text<'a>>,
+    pub pdb_has_fixups: bool,
+    pub pdb_has_unwind_tables: bool,
     pub natvis_files: Vec<Text<'a>>,
+    pub source_links: Vec<Text<'a>>,
+    /// The files that the PDB is to hold, by the names of their streams.
+    pub named_streams: Map<Text<'a>, Text<'a>>,
 }
 
 /// The application manifest: XML that tells Windows what a program needs.
@@ -319,10 +414,13 @@ pub struct ReportOptions<'a> {
     pub microsoft_map: Option<Text<'a>>,
     pub map_has_exports: bool,
     pub symbol_order: Option<Text<'a>>,
+    pub cross_references: bool,
     pub loaded_files: bool,
     pub collected: bool,
     pub folded: bool,
     pub no_demangle: bool,
     /// link.exe's numbers of the warnings to leave out.
     pub ignored_warnings: Vec<u64>,
+    /// And of those that are to fail the link.
+    pub fatal_warnings: Vec<u64>,
 }

@@ -13,8 +13,11 @@ use std::iter::Peekable;
 use super::config::{Config, Export, MemorySize};
 use super::values;
 use crate::base::diag::{Error, Result};
-use crate::base::text::{self, BStr, Text};
+use crate::base::par::Set;
+use crate::base::text::{self, BStr, Text, join};
+use crate::cli::microsoft;
 use crate::cli::value::{Outcome, number};
+use crate::input::Files;
 
 const STATEMENTS: [&str; 9] =
     ["DESCRIPTION", "EXPORTS", "HEAPSIZE", "IMPORTS", "LIBRARY", "NAME", "SECTIONS", "STACKSIZE", "VERSION"];
@@ -36,8 +39,23 @@ impl Token<'_> {
     }
 }
 
+/// Reads those that the command line names.
+pub fn read_all<'a>(config: &mut Config<'a>, input_files: &mut Files<'a>) -> Result<()> {
+    let arena = input_files.arena;
+    for path in Set::from_iter(config.inputs.def_files.iter().copied()) {
+        let text = microsoft::decode(path, input_files.read(path, "/def")?)?;
+        apply(config, path, arena.text(text.into_owned()))?;
+    }
+    if let Some(name) = config.exports.image_name.map(|name| text::file_name(name)) {
+        let extension = if config.image.is_dll { ".dll" } else { ".exe" };
+        config.exports.image_name =
+            Some(if name.contains(&b'.') { name } else { arena.text(join!(name, extension)) });
+    }
+    Ok(())
+}
+
 /// Flags win over the file's name and base, as in lld.
-pub fn apply<'a>(config: &mut Config<'a>, path: &BStr, text: Text<'a>) -> Result<()> {
+fn apply<'a>(config: &mut Config<'a>, path: &BStr, text: Text<'a>) -> Result<()> {
     let mut parser = Parser { tokens: tokens(path, text)?.into_iter().peekable(), line: 1 };
     while let Some(keyword) = parser.next_if(|_| true) {
         parser.statement(config, keyword).map_err(|cause| Error::bad_line(path, parser.line, cause))?;
@@ -86,6 +104,29 @@ impl<'a> Parser<'a> {
         self.next_if(|token| token.is(word)).is_some()
     }
 
+    /// GNU ld also takes an export's attributes in lower case. At the start of a line, such a word is a name.
+    fn eat_attribute(&mut self, word: &str) -> bool {
+        let line = self.line;
+        let lower_case = word.to_ascii_lowercase();
+        self.next_if(|token| token.is(word) || (token.line == line && token.is(&lower_case))).is_some()
+    }
+
+    fn section(&mut self, config: &mut Config<'a>) -> Outcome {
+        const ATTRIBUTES: [(&str, u8); 4] =
+            [("EXECUTE", b'e'), ("READ", b'r'), ("SHARED", b's'), ("WRITE", b'w')];
+        let name = self.name()?;
+        let mut letters = Vec::new();
+        while let Some(&(_, letter)) = ATTRIBUTES.iter().find(|(word, _)| self.eat_attribute(word)) {
+            letters.push(letter);
+            self.eat(",");
+        }
+        if letters.is_empty() {
+            return Err(format!("expected EXECUTE, READ, SHARED or WRITE after {name}"));
+        }
+        config.image.section_attributes.insert(name, values::section_attributes(&letters)?);
+        Ok(())
+    }
+
     fn name(&mut self) -> Outcome<Text<'a>> {
         let token = self.next_if(|token| token.is_name() && !token.text.is_empty());
         token.map(|token| token.text).ok_or("expected a name or a number".into())
@@ -100,7 +141,7 @@ impl<'a> Parser<'a> {
             }
             b"LIBRARY" | b"NAME" => {
                 let name = self.next_if(|token| token.is_name() && !token.is("BASE"));
-                config.exports.image_name = name.map(|name| name.text);
+                config.exports.image_name = config.exports.image_name.or(name.map(|name| name.text));
                 if self.eat("BASE") && self.eat("=") {
                     let base = self.name()?;
                     if config.image.base.is_none() {
@@ -113,7 +154,12 @@ impl<'a> Parser<'a> {
             b"VERSION" => config.image.version = values::version(self.name()?)?,
             // link.exe has long ignored it.
             b"DESCRIPTION" => _ = self.name()?,
-            b"SECTIONS" | b"IMPORTS" => return Err(format!("{} is not supported", keyword.text)),
+            b"SECTIONS" => {
+                while self.tokens.peek().is_some_and(Token::is_name) {
+                    self.section(config)?;
+                }
+            }
+            b"IMPORTS" => return Err("IMPORTS is not supported; make an import library".into()),
             _ => return Err(format!("unknown statement: {}", keyword.text)),
         }
         Ok(())
@@ -140,16 +186,17 @@ impl<'a> Parser<'a> {
             if let Some(token) = self.next_if(is_ordinal) {
                 let digits = if token.is("@") { self.name()? } else { &token.text[1..] };
                 export.ordinal = Some(values::ordinal(digits)?);
-                export.has_no_name = self.eat("NONAME");
-            } else if self.eat("DATA") {
+            } else if export.ordinal.is_some() && self.eat_attribute("NONAME") {
+                export.has_no_name = true;
+            } else if self.eat_attribute("DATA") {
                 export.is_data = true;
-            } else if self.eat("CONSTANT") {
+            } else if self.eat_attribute("CONSTANT") {
                 export.is_constant = true;
-            } else if self.eat("PRIVATE") {
+            } else if self.eat_attribute("PRIVATE") {
                 export.is_private = true;
             } else if self.eat("==") || self.eat("EXPORTAS") {
                 export.exported_as = Some(self.name()?);
-            } else {
+            } else if !self.eat(",") {
                 return Ok(export);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::config::Config;
 use super::flag;
-use super::link_flags::{IN_DIRECTIVES, TOPICS};
+use super::link_flags::{ENTRY_IN_DIRECTIVE, IN_DIRECTIVES, TOPICS};
 use crate::base::text::Text;
 use crate::cli::flag::Token;
 use crate::cli::microsoft;
@@ -10,8 +10,12 @@ use crate::cli::value::Outcome;
 
 pub fn apply<'a>(config: &mut Config<'a>, directive: Text<'a>) -> Outcome {
     let known_exports = config.exports.list.len();
-    apply_token(config, microsoft::find(IN_DIRECTIVES.iter(), directive), "not allowed in .drectve")
-        .map_err(|cause| format!("{directive}: {cause}"))?;
+    apply_token(
+        config,
+        microsoft::find(IN_DIRECTIVES.iter().chain([&ENTRY_IN_DIRECTIVE]), directive),
+        "not allowed in .drectve",
+    )
+    .map_err(|cause| format!("{directive}: {cause}"))?;
     for export in &mut config.exports.list[known_exports..] {
         export.is_directive = true;
     }

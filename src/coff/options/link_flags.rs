@@ -5,9 +5,11 @@ use object::pe;
 use super::config::{Flavor, Include, InputSpec, InputState};
 use super::flag::{Flag, checked, refused, switch, toggle, value, without_effect};
 use super::{own_flags, values};
+use crate::base::text::join;
 use crate::cli::flag::Takes;
 use crate::cli::gnu::Topic;
 use crate::cli::value::{Purpose, choose, number, thread_count};
+use crate::output::BuildId;
 
 use super::flag::Action;
 
@@ -20,7 +22,11 @@ pub const TOPICS: &[Topic<Action>] = &[
     ("link.exe: refused", REFUSED),
 ];
 
-const ANY: Takes = Takes::OptionalValue("...");
+/// `IMAGE_DLLCHARACTERISTICS_EX_*`
+const CET_COMPATIBLE: u32 = 0x01;
+const HOT_PATCH_COMPATIBLE: u32 = 0x80;
+
+pub const ANY: Takes = Takes::OptionalValue("...");
 
 #[rustfmt::skip]
 pub const IN_DIRECTIVES: &[Flag] = &[
@@ -32,8 +38,7 @@ pub const IN_DIRECTIVES: &[Flag] = &[
         |c, name| c.symbols.includes.push(Include { name, is_required: true })),
     value(&["defaultlib"], "NAME", "Search this library after those of the command line",
         |c, name| c.inputs.default_libraries.push(name)),
-    value(&["nodefaultlib", "disallowlib"], "NAME", "Ignore one default library, or all",
-        |c, name| if name.is_empty() { c.inputs.no_default_libraries = true } else { c.inputs.excluded_libraries.push(name) }).optional(),
+    value(&["nodefaultlib", "disallowlib"], "NAME", "Ignore one default library, or all", values::excluded_library).optional(),
     checked(&["failifmismatch"], "KEY=VALUE", "Fail if another input gives KEY another value", values::fail_if_mismatch),
     checked(&["alternatename"], "NAME=OTHER", "Use OTHER if nothing defines NAME", values::alternate_name),
     checked(&["aligncomm"], "NAME,LOG2", "Align a common symbol",
@@ -46,8 +51,6 @@ pub const IN_DIRECTIVES: &[Flag] = &[
         }),
     checked(&["merge"], "FROM=TO", "Put the section FROM into TO", values::merge),
     checked(&["section"], "NAME,ATTRIBUTES", "Change a section's attributes: DEKPRSW, each perhaps after a !", values::section),
-    value(&["entry"], "SYMBOL", "Start at SYMBOL",
-        |c, name| c.symbols.entry = Some(name)),
     checked(&["subsystem"], "NAME[,VERSION]", "Run under console, windows, native or an efi_ subsystem", values::subsystem),
     checked(&["stack"], "RESERVE[,COMMIT]", "The stack's size",
         |c, text| values::memory_size(&mut c.image.stack, text)),
@@ -60,10 +63,28 @@ pub const IN_DIRECTIVES: &[Flag] = &[
     without_effect(&["editandcontinue", "guardsym", "throwingnew", "inferasanlibs"], ANY, "These are hints"),
 ];
 
+/// An object's `/entry` yields to that of the command line. For any other setting the object wins, as in lld.
+pub const ENTRY_IN_DIRECTIVE: Flag =
+    value(&["entry"], "SYMBOL", "", |c, name| c.symbols.entry_in_directive = Some(name));
+
 #[rustfmt::skip]
 const INPUTS: &[Flag] = &[
+    value(&["entry"], "SYMBOL", "Start at SYMBOL",
+        |c, name| c.symbols.entry = Some(name)),
     value(&["libpath"], "DIR", "Look for inputs in DIR, after the working directory",
         |c, folder| c.inputs.folders.push(folder)),
+    value(&["winsysroot"], "DIR", "Then look in the newest tools and SDK of a Visual Studio that lies in DIR",
+        |c, folder| c.sdk.sysroot = Some(folder)),
+    value(&["vctoolsdir"], "DIR", "Take the tools' libraries from DIR",
+        |c, folder| c.sdk.tools = Some(folder)),
+    value(&["vctoolsversion"], "VERSION", "Take those of this version",
+        |c, version| c.sdk.tools_version = Some(version)),
+    value(&["winsdkdir"], "DIR", "Take the SDK's libraries from DIR",
+        |c, folder| c.sdk.sdk = Some(folder)),
+    value(&["winsdkversion"], "VERSION", "Take those of this version",
+        |c, version| c.sdk.sdk_version = Some(version)),
+    value(&["diasdkdir"], "DIR", "Take the DIA SDK's libraries from DIR",
+        |c, folder| c.sdk.dia_sdk = Some(folder)),
     value(&["wholearchive"], "FILE", "Link every member of FILE, or of all archives",
         |c, name| if name.is_empty() { c.inputs.all_archives_are_whole = true } else {
             c.inputs.list.push(InputSpec { name, is_library: false, state: InputState { whole_archive: true, ..c.inputs.state } })
@@ -72,22 +93,29 @@ const INPUTS: &[Flag] = &[
         |c| c.inputs.state.lazy = true),
     switch(&["end-lib"], "Stop that",
         |c| c.inputs.state.lazy = false),
-    value(&["def"], "FILE", "Read exports from a module-definition file",
-        |c, path| c.inputs.def_file = Some(path)),
+    value(&["def"], "FILE", "Read exports from a module-definition file", values::def_file),
     value(&["includeoptional"], "SYMBOL", "Link and keep SYMBOL, if anything defines it",
         |c, name| c.symbols.includes.push(Include { name, is_required: false })),
     value(&["wrap"], "SYMBOL", "Send references to __wrap_SYMBOL, and those to __real_SYMBOL to SYMBOL",
         |c, name| c.symbols.wrapped.push(name)),
     switch(&["noentry"], "Make a DLL with no entry point",
         |c| c.symbols.no_entry = true),
-    checked(&["force"], "WHAT", "Only warn of multiple definitions, of unresolved symbols, or of both", values::force).optional(),
+    checked(&["force"], "WHAT", "Only warn of multiple definitions, unresolved symbols (default: both) or multipleres", values::force).optional(),
     value(&["delayload"], "DLL", "Load DLL at the first call",
         |c, name| _ = c.image.delay_loaded.insert(name.to_ascii_lowercase())),
+    checked(&["delay"], "unload|nobind", "Let the program unload such DLLs again", values::delay),
+    switch(&["profile"], "Link for a profiler: by default /opt:ref,noicf",
+        |c| c.passes.is_for_profiler = true),
     checked(&["opt"], "LIST", "ref, noref, icf, safeicf or noicf (default: ref,icf, or neither with /debug)", values::optimizations),
     checked(&["order"], "@FILE", "Put the sections of FILE's symbols first, in its order",
         |c, text| text.strip_prefix(b"@").map(|path| c.passes.order_file = Some(path.into())).ok_or("expected @FILE".into())),
     switch(&["lldmingw"], "Follow MinGW's conventions, as -m i386pep does",
         |c| (c.flavor, c.symbols.auto_import, c.symbols.pseudo_relocations) = (Flavor::MinGw, true, true)),
+    value(&["lldltocache"], "DIR", "Cache ThinLTO's objects in DIR",
+        |c, folder| c.lto.llvm_options.push(join!("cache-dir=", folder))).incidental(),
+    value(&["lto-sample-profile"], "FILE", "Have LLVM optimise by a sample profile",
+        |c, path| c.lto.llvm_options.push(join!("sample-profile=", path))),
+    own_flags::LLVM_OPTION,
     own_flags::CALL_GRAPH_FILE,
     own_flags::CALL_GRAPH_SORT,
 ];
@@ -132,7 +160,11 @@ const IMAGE: &[Flag] = &[
                 .map(|()| c.image.characteristics |= bit)
         })),
     toggle(&["cetcompat"], "The code works with a shadow stack",
-        |c, on| c.image.is_cet_compatible = on),
+        |c, on| c.image.set_extended_characteristic(CET_COMPATIBLE, on)),
+    toggle(&["hotpatchcompatible"], "The image may be patched while it runs",
+        |c, on| c.image.set_extended_characteristic(HOT_PATCH_COMPATIBLE, on)),
+    checked(&["functionpadmin"], "N", "Leave N bytes (default: 6) before each function that was compiled for hot patching",
+        values::function_padding).optional(),
     checked(&["guard"], "LIST", "Write Control Flow Guard's tables: cf, nolongjmp, ehcont or no", values::guard),
     checked(&["dependentloadflag"], "FLAGS", "Where the loader looks for the imported DLLs",
         |c, flags| values::small(flags).map(|flags| c.image.dependent_load_flags = Some(flags))),
@@ -167,10 +199,15 @@ const REPORTS: &[Flag] = &[
         |c, size| choose(&mut c.debug.pdb_page_size, size, &[("4096", Some(4096)), ("8192", Some(8192)), ("16384", Some(16384)), ("32768", Some(32768))])),
     value(&["natvis"], "FILE", "Put a debugger's visualizer into the PDB",
         |c, path| c.debug.natvis_files.push(path)),
-    checked(&["debugtype"], "cv", "The only kind of debug info",
-        |_, kind| choose(&mut (), &kind.to_ascii_lowercase(), &[("cv", ())])).incidental(),
+    value(&["sourcelink"], "FILE", "Put a Source Link file, which maps sources to URLs, into the PDB",
+        |c, path| c.debug.source_links.push(path)),
+    checked(&["pdbstream"], "NAME=FILE", "Put FILE into the PDB as the stream NAME",
+        |c, text| values::pair(text, "=").map(|(name, path)| _ = c.debug.named_streams.insert(name, path))),
+    value(&["pdbstripped"], "FILE", "Write a second PDB, which has only the public symbols",
+        |c, path| c.debug.stripped_pdb_path = Some(path)).incidental(),
+    checked(&["debugtype"], "LIST", "cv (default); fixup adds the relocations to the PDB, and pdata the unwind tables", values::debug_types),
     toggle(&["build-id"], "Put a hash of the image into its debug directory, with or without a PDB",
-        |c, on| c.debug.has_build_id = on),
+        |c, on| c.debug.build_id = if on { Some(BuildId::Xxh3) } else { None }),
     value(&["map"], "FILE", "Write a map in link.exe's form",
         |c, path| c.reports.microsoft_map = Some(path)).optional().incidental(),
     checked(&["mapinfo"], "exports", "List the exports in it",
@@ -184,10 +221,9 @@ const REPORTS: &[Flag] = &[
         |c, _| (c.reports.loaded_files, c.reports.collected, c.reports.folded) = (true, true, true)).optional().incidental(),
     switch(&["time"], "Print each phase's time and counts",
         |c| c.reports.trace.stats = true).incidental(),
-    toggle(&["wx"], "Fail on any warning",
-        |c, on| c.reports.style.fatal_warnings = on).incidental(),
+    checked(&["wx"], "no|NUMBERS", "Fail on any warning, or on these of link.exe's", values::fatal_warnings).optional().incidental(),
     checked(&["ignore"], "NUMBERS", "Leave out these warnings of link.exe's",
-        |c, list| values::list(list).try_for_each(|item| number(item).map(|item| c.reports.ignored_warnings.push(item)))).incidental(),
+        |c, list| values::numbers(list).map(|numbers| c.reports.ignored_warnings.extend(numbers))).incidental(),
     checked(&["errorlimit"], "N", "Print at most N errors, or all for 0",
         |c, limit| number(limit).map(|limit| c.reports.style.error_limit = limit as usize)).incidental(),
     toggle(&["demangle"], "Demangle symbols in messages (default)",
@@ -198,32 +234,26 @@ const REPORTS: &[Flag] = &[
         |c| c.purpose = Purpose::Help).incidental(),
 ];
 
+#[rustfmt::skip]
 const WITHOUT_EFFECT: &[Flag] = &[
     without_effect(&["brepro", "lldignoreenv"], ANY, "held reads neither the clock nor the environment"),
-    without_effect(&["nologo", "errorreport"], ANY, "It prints no logo, and sends no report"),
-    without_effect(&["incremental", "ilk"], ANY, "Every link is a full one"),
-    without_effect(&["ltcg", "ltcgout", "cgthreads"], ANY, "Objects that need code generation are refused"),
+    without_effect(&["nologo", "logo", "errorreport", "link"], ANY, "It is a linker that prints no logo, and sends no report"),
+    without_effect(&["incremental", "ilk", "maxilksize"], ANY, "Every link is a full one"),
+    without_effect(&["ltcg", "ltcgout", "cgthreads", "pgd", "d2"], ANY, "These are for the objects of /GL, which are refused"),
     without_effect(&["safeseh", "kill-at"], ANY, "These are for 32-bit x86"),
     without_effect(&["noexp", "nocoffgrpinfo", "novcfeature"], ANY, "It writes none of these"),
-    without_effect(
-        &["tlbid", "ignoreidl", "fastfail", "pdbcompress"],
-        ANY,
-        "These tune what held does not have",
-    ),
+    without_effect(&["tlbid", "ignoreidl", "fastfail", "pdbcompress", "pdbtmcache", "lldltocachepolicy", "prefetch-inputs"], ANY,
+        "These tune what held does not have"),
+    checked(&["winmd", "emittoolversioninfo", "emitvolatilemetadata", "clrunmanagedcodecheck"], "no", "It writes none of these",
+        |_, text| choose(&mut (), &text.to_ascii_lowercase(), &[("no", ())])).incidental(),
 ];
 
 const REFUSED: &[Flag] = &[
     refused(&["driver", "kernel"], "held does not link drivers"),
-    refused(
-        &["functionpadmin", "hotpatchcompatible", "profile"],
-        "held leaves no room for patches or probes",
-    ),
     refused(&["stub"], "The DOS stub is fixed"),
-    refused(&["delay"], "Delay-loaded DLLs can be neither bound nor unloaded"),
-    refused(&["lib"], "held is no archiver: use llvm-lib"),
-    refused(&["winsysroot", "vctoolsdir", "winsdkdir"], "Name each folder with /libpath"),
+    refused(&["lib"], "/lib must be the first argument"),
     refused(&["linkrepro"], "Use /reproduce:FILE"),
     refused(&["vfsoverlay"], "Libraries are found in any letter case without one"),
     refused(&["summary"], "Use --stats"),
-    refused(&["pdbstripped", "pdbstream", "sourcelink"], "held writes one PDB, with the standard streams"),
+    refused(&["thinlto-index-only"], "For Windows, ThinLTO runs within the link"),
 ];

@@ -5,10 +5,14 @@ pub mod def_file;
 pub mod directives;
 mod flag;
 mod gnu_flags;
+mod lib_flags;
 mod link_flags;
 mod own_flags;
 mod parse;
+mod sdk;
 mod values;
 
 pub use config::*;
-pub use parse::{MINGW_FLAGS, MSVC_FLAGS, default_output_name, help, parse};
+pub use parse::{
+    LIB_FLAGS, MINGW_FLAGS, MSVC_FLAGS, default_output_name, help, librarian_help, parse, parse_for_librarian,
+};

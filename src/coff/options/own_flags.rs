@@ -35,6 +35,10 @@ pub const FLAGS: &[Flag] = &[
         |c, folder| c.inputs.sysroot = folder).sets_rule(Rule::Sysroot),
     value(&["config"], "FILE", "Read roots, a sysroot and default flags from a held.toml",
         |_, _| {}).names_config_file().incidental(),
+    value(&["lto-compiler"], "FILE", "If an input is LLVM bitcode, have this Clang compile it",
+        |c, path| c.lto.compiler = Some(path)).for_plugin(),
+    value(&["lto-compiler-flag"], "FLAG", "Give that compiler FLAG, as in a link through it",
+        |c, flag| c.lto.compiler_flags.push(flag)).for_plugin(),
     checked(&["icf"], "MODE", "Fold identical sections: none, safe or all",
         |c, mode| choose(&mut c.passes.icf, mode, &[("none", Some(Icf::None)), ("safe", Some(Icf::Safe)), ("all", Some(Icf::All))])),
     value(&["symbol-ordering-file"], "FILE", "Put the sections of FILE's symbols first, in its order",
@@ -71,6 +75,10 @@ pub const FLAGS: &[Flag] = &[
     without_effect(&["no-fork"], Takes::Nothing, "All is done when held exits"),
     without_effect(&["allow-absolute-rpath"], Takes::Nothing, "An image has no rpath"),
 ];
+
+pub const LLVM_OPTION: Flag = value(&["mllvm"], "OPTION", "Pass OPTION to LLVM, for LTO", |c, option| {
+    c.lto.llvm_options.push(option.into())
+});
 
 pub const CALL_GRAPH_FILE: Flag = value(
     &["call-graph-ordering-file"],

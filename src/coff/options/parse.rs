@@ -2,11 +2,12 @@
 
 use object::pe;
 
-use super::config::{Config, Flavor, ManifestPlace};
+use super::config::{Config, Flavor, ManifestPlace, SymbolOptions};
 use super::flag::{self, Action};
-use super::{gnu_flags, link_flags, own_flags};
+use super::{gnu_flags, lib_flags, link_flags, own_flags, sdk};
 use crate::base::diag::{Error, Result};
-use crate::base::text::{self, BString, Text, as_path, join, of_path};
+use crate::base::par::Set;
+use crate::base::text::{self, BString, ByteSlice, Text, as_path, join, of_path};
 use crate::cli::flag::{Argument, Bearing, Token};
 use crate::cli::value::{Icf, Purpose};
 use crate::cli::{self, gnu, microsoft};
@@ -19,6 +20,8 @@ pub const MSVC_FLAGS: microsoft::Table<Action> = microsoft::Table {
     own: gnu::Table { topics: &[("held's own flags", own_flags::FLAGS)], keywords: &[] },
     is_posix_quoted: false,
 };
+
+pub const LIB_FLAGS: microsoft::Table<Action> = microsoft::Table { topics: lib_flags::TOPICS, ..MSVC_FLAGS };
 
 pub fn help(flavor: Flavor) -> String {
     match flavor {
@@ -34,12 +37,36 @@ pub fn help(flavor: Flavor) -> String {
     }
 }
 
-pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
-    let mut config = defaults(flavor);
-    let tokens: Vec<(Token<Action>, Option<Text>)> = match flavor {
-        Flavor::MinGw => MINGW_FLAGS.tokens(args).map(|token| (token, None)).collect(),
-        Flavor::Msvc => args.iter().map(|&arg| (MSVC_FLAGS.token(arg), Some(arg))).collect(),
-    };
+pub fn librarian_help() -> String {
+    format!("Usage: held -flavor link /lib [options] file...\n{}", cli::flag::help(&LIB_FLAGS.manual()))
+}
+
+/// `args` are those after `/lib`.
+pub fn parse_for_librarian<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
+    let mut config = defaults(Flavor::Msvc);
+    config.arguments.push(Argument::plain("/lib".into()));
+    apply_all(&mut config, args.iter().map(|&arg| (LIB_FLAGS.token(arg), Some(arg))).collect(), files)?;
+    let first = config.inputs.def_files.first().copied().or(config.inputs.list.first().map(|spec| spec.name));
+    if let (None, Some(first)) = (config.output_path, first) {
+        let name = as_path(text::file_name(first)).with_extension("lib");
+        config.output_path = Some(files.arena.text(of_path(&name).to_vec()));
+    }
+    if config.purpose == Purpose::Link && config.output_path.is_none() {
+        return Err(Error::Usage("no input files".into()));
+    }
+    if config.librarian.makes_import_library {
+        // The DLL may be named after the output, so a manifest must have that name.
+        config.arguments.push(Argument::plain(join!("--output=", text::file_name(config.output_path()))));
+    }
+    Ok(config)
+}
+
+/// Each token comes with its whole argument, if that is in link.exe's syntax.
+fn apply_all<'a>(
+    config: &mut Config<'a>,
+    tokens: Vec<(Token<'a, Action>, Option<Text>)>,
+    files: &mut Files<'a>,
+) -> Result<()> {
     files.forget_rules();
     let mut mistakes = Vec::new();
     for (token, spelling) in tokens {
@@ -48,15 +75,35 @@ pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Re
         {
             files.apply_rule(rule, value)?;
         }
-        mistakes.extend(apply(&mut config, token, spelling, files).err().map(Error::Usage));
+        mistakes.extend(apply(config, token, spelling, files).err().map(Error::Usage));
     }
-    Error::any(mistakes)?;
-    files.check_earlier_reads()?;
+    // Meson asks for the version along with the flags of a compiler.
+    if config.purpose != Purpose::Version {
+        Error::any(mistakes)?;
+    }
+    files.check_earlier_reads()
+}
+
+pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
+    let mut config = defaults(flavor);
+    let tokens = match flavor {
+        Flavor::MinGw => MINGW_FLAGS.tokens(args).map(|token| (token, None)).collect(),
+        Flavor::Msvc => args.iter().map(|&arg| (MSVC_FLAGS.token(arg), Some(arg))).collect(),
+    };
+    apply_all(&mut config, tokens, files)?;
     if config.purpose == Purpose::Link && config.inputs.list.is_empty() {
         return Err(Error::Usage("no input files".into()));
     }
     check_conflicts(&config)?;
     settle(&mut config, files);
+    for folder in sdk::library_folders(&config.sdk, files)? {
+        config.inputs.folders.push(files.arena.text(folder));
+    }
+    if let Some(style) = &config.debug.build_id
+        && files.is_hermetic()
+    {
+        style.check_hermetic()?;
+    }
     if let Some(path) = config.debug.pdb_alternate_path {
         files.check_portable("/pdbaltpath", path, "use %_PDB%")?;
     }
@@ -94,7 +141,7 @@ fn apply<'a>(
         Token::Flag(flag, value) => {
             let text = spelling.map_or_else(|| gnu::spell(flag, value), BString::from);
             flag::apply(flag, config, value).map_err(|cause| format!("{text}: {cause}"))?;
-            if flag.bearing == Bearing::Output {
+            if flag.bearing != Bearing::Incidental {
                 config.arguments.push(Argument { text, bearing: flag.bearing, rule: flag.rule() });
             }
         }
@@ -105,8 +152,9 @@ fn apply<'a>(
         }
         Token::Input(path) if path.is_empty() => {}
         Token::Input(path) => {
-            if config.is_mingw() && path.to_ascii_lowercase().ends_with(b".def") {
-                config.inputs.def_file = Some(path);
+            let is_def_file = config.is_mingw() && path.to_ascii_lowercase().ends_with(b".def");
+            if is_def_file && !config.inputs.state.raw_binary {
+                config.inputs.def_files.push(path);
             } else {
                 config.inputs.add(path, false);
             }
@@ -144,10 +192,12 @@ fn check_conflicts(config: &Config) -> Result<()> {
 }
 
 fn settle<'a>(config: &mut Config<'a>, files: &Files<'a>) {
-    let optimizes = *config.passes.gc.get_or_insert(!config.debug.is_debug_build);
-    config.passes.icf.get_or_insert(if optimizes { Icf::All } else { Icf::None });
+    let passes = &mut config.passes;
+    let collects = *passes.gc.get_or_insert(passes.is_for_profiler || !config.debug.is_debug_build);
+    passes.icf.get_or_insert(if collects && !passes.is_for_profiler { Icf::All } else { Icf::None });
     // As in lld, a PDB takes the place of MinGW's symbol table.
     config.debug.has_symbol_table &= !(config.is_mingw() && config.debug.has_pdb);
+    wrap_assignments(&mut config.symbols, files);
     let image = &mut config.image;
     image.file_alignment = image.file_alignment.min(image.section_alignment);
     if image.is_fixed {
@@ -158,7 +208,7 @@ fn settle<'a>(config: &mut Config<'a>, files: &Files<'a>) {
         (Some(_), _) => None,
         (None, Flavor::MinGw) => Some(join!("a.", extension)),
         // A `.def` file may name the output, once it is read.
-        (None, Flavor::Msvc) if config.inputs.def_file.is_some() => None,
+        (None, Flavor::Msvc) if !config.inputs.def_files.is_empty() => None,
         (None, Flavor::Msvc) => default_output_name(config),
     };
     config.output_path = config.output_path.or(name.map(|name| files.arena.text(name)));
@@ -166,6 +216,18 @@ fn settle<'a>(config: &mut Config<'a>, files: &Files<'a>) {
         // The image holds its own name, or its PDB's, so a manifest must have it.
         let name = config.output_path.map(|path| join!("--output=", text::file_name(path)));
         config.arguments.extend(name.map(Argument::plain));
+    }
+}
+
+/// `--wrap` also applies to what an assignment reads, as in `--defsym=__wrap_open=__real_open`.
+fn wrap_assignments<'a>(symbols: &mut SymbolOptions<'a>, files: &Files<'a>) {
+    let wrapped = Set::from_iter(symbols.wrapped.iter().map(|name| name.as_bytes()));
+    for base in symbols.assignments.values_mut().filter_map(|value| value.base.as_mut()) {
+        if wrapped.contains(base.as_bytes()) {
+            *base = files.arena.text(join!("__wrap_", base));
+        } else if let Some(real) = base.strip_prefix(b"__real_").filter(|real| wrapped.contains(real)) {
+            *base = real.into();
+        }
     }
 }
 

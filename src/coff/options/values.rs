@@ -2,12 +2,27 @@
 
 use object::pe;
 
-use super::config::{Config, Export, ManifestPlace, MemorySize, SectionAttributes, Version, merge_chain};
-use crate::base::text::{BStr, ByteSlice, Text};
+use super::config::{
+    AssignedValue, Config, Export, ManifestPlace, MemorySize, SectionAttributes, Version, library_file,
+};
+use crate::base::text::{BStr, ByteSlice, Text, join};
 use crate::cli::value::{Icf, Outcome, choose, number};
+use crate::script::{
+    self,
+    ast::{Binary, Expr},
+};
 
 pub fn list<'a>(text: Text<'a>) -> impl Iterator<Item = Text<'a>> {
     text.split_str(",").filter(|item| !item.is_empty()).map(BStr::new)
+}
+
+/// As [`list`], but with colons too, since a compiler's `-Wl,` takes the commas.
+pub fn gnu_list<'a>(text: Text<'a>) -> impl Iterator<Item = Text<'a>> {
+    text.split(|byte| b",:".contains(byte)).filter(|item| !item.is_empty()).map(BStr::new)
+}
+
+pub fn numbers(text: Text) -> Outcome<Vec<u64>> {
+    list(text).map(|item| number(item)).collect()
 }
 
 fn split<'a>(text: Text<'a>, separator: &str) -> (Text<'a>, Option<Text<'a>>) {
@@ -127,19 +142,22 @@ pub fn merge<'a>(config: &mut Config<'a>, text: Text<'a>) -> Outcome {
         return Err(format!("{name} cannot be merged"));
     }
     let merges = &mut config.image.merges;
-    if from != to && merge_chain(merges, to).any(|name| name == from) {
-        return Err("the sections would be merged in a circle".into());
-    }
     if *merges.entry(from).or_insert(to) != to {
         config.warnings.push(format!("{from} is already merged into {}", merges[from]));
     }
     Ok(())
 }
 
-/// `NAME,[[!]{DEKPRSW}]...`. Any of E, R and W replaces all three.
+/// `NAME,[[!]{DEKPRSW}]...`
 pub fn section<'a>(config: &mut Config<'a>, text: Text<'a>) -> Outcome {
-    const ACCESS: u32 = pe::IMAGE_SCN_MEM_EXECUTE | pe::IMAGE_SCN_MEM_READ | pe::IMAGE_SCN_MEM_WRITE;
     let (name, letters) = pair(text, ",")?;
+    config.image.section_attributes.insert(name, section_attributes(letters)?);
+    Ok(())
+}
+
+/// Any of E, R and W replaces all three.
+pub fn section_attributes(letters: &[u8]) -> Outcome<SectionAttributes> {
+    const ACCESS: u32 = pe::IMAGE_SCN_MEM_EXECUTE | pe::IMAGE_SCN_MEM_READ | pe::IMAGE_SCN_MEM_WRITE;
     let mut attributes = SectionAttributes::default();
     let mut is_negated = false;
     for letter in letters.to_ascii_lowercase() {
@@ -165,21 +183,25 @@ pub fn section<'a>(config: &mut Config<'a>, text: Text<'a>) -> Outcome {
             attributes.clear |= bit;
         }
     }
-    config.image.section_attributes.insert(name, attributes);
-    Ok(())
+    Ok(attributes)
 }
 
 pub fn optimizations(config: &mut Config, text: Text) -> Outcome {
     for word in list(text) {
-        match &split(word, "=").0.to_ascii_lowercase()[..] {
+        let (name, value) = split(word, "=");
+        let value = value.unwrap_or_default();
+        match &name.to_ascii_lowercase()[..] {
             b"ref" => config.passes.gc = Some(true),
             b"noref" => config.passes.gc = Some(false),
             b"icf" => config.passes.icf = Some(Icf::All),
             b"safeicf" => config.passes.icf = Some(Icf::Safe),
             b"noicf" => config.passes.icf = Some(Icf::None),
-            // These are for ARM, and for LTO.
-            b"lbr" | b"nolbr" | b"lldlto" | b"lldltocgo" | b"lldltojobs" | b"lldltopartitions" => {}
-            b"nolldtailmerge" => {}
+            b"lldlto" => config.lto.llvm_options.push(join!("O", value)),
+            b"lldltocgo" => config.lto.llvm_options.push(join!("-cg-opt-level=", value)),
+            b"lldltojobs" => config.lto.llvm_options.push(join!("jobs=", value)),
+            b"lldltopartitions" => config.lto.llvm_options.push(join!("lto-partitions=", value)),
+            // The first two are for ARM. held merges no string into the end of another.
+            b"lbr" | b"nolbr" | b"nolldtailmerge" => {}
             _ => return Err(format!("`{word}` is not one of ref, noref, icf, safeicf and noicf")),
         }
     }
@@ -221,15 +243,115 @@ pub fn guard(config: &mut Config, text: Text) -> Outcome {
     Ok(())
 }
 
-pub fn force(config: &mut Config, text: Text) -> Outcome {
-    let symbols = &mut config.symbols;
-    match &text.to_ascii_lowercase()[..] {
-        b"" => (symbols.allow_duplicates, symbols.allow_undefined) = (true, true),
-        b"multiple" => symbols.allow_duplicates = true,
-        b"unresolved" => symbols.allow_undefined = true,
-        _ => return Err("expected multiple, unresolved or nothing".into()),
+pub fn debug_types(config: &mut Config, text: Text) -> Outcome {
+    for word in list(text) {
+        match &word.to_ascii_lowercase()[..] {
+            b"cv" => {}
+            b"fixup" => config.debug.pdb_has_fixups = true,
+            b"pdata" => config.debug.pdb_has_unwind_tables = true,
+            _ => return Err("expected cv, fixup or pdata".into()),
+        }
     }
     Ok(())
+}
+
+pub fn force(config: &mut Config, text: Text) -> Outcome {
+    for word in text.split_str(",") {
+        match &word.to_ascii_lowercase()[..] {
+            b"" => {
+                config.symbols.allow_duplicates = true;
+                config.symbols.allow_undefined = true;
+            }
+            b"multiple" => config.symbols.allow_duplicates = true,
+            b"unresolved" => config.symbols.allow_undefined = true,
+            b"multipleres" => config.image.allows_duplicate_resources = true,
+            _ => return Err("expected multiple, multipleres, unresolved or nothing".into()),
+        }
+    }
+    Ok(())
+}
+
+pub fn delay(config: &mut Config, text: Text) -> Outcome {
+    for word in list(text) {
+        match &word.to_ascii_lowercase()[..] {
+            b"unload" => config.image.can_unload_delayed = true,
+            // held never writes a table for binding.
+            b"nobind" => {}
+            _ => return Err("expected unload or nobind".into()),
+        }
+    }
+    Ok(())
+}
+
+/// Nothing, `no`, or the numbers of some warnings.
+pub fn fatal_warnings(config: &mut Config, text: Text) -> Outcome {
+    match &text.to_ascii_lowercase()[..] {
+        b"" | b"yes" => config.reports.style.fatal_warnings = true,
+        b"no" => config.reports.style.fatal_warnings = false,
+        _ => config.reports.fatal_warnings.extend(numbers(text)?),
+    }
+    Ok(())
+}
+
+pub fn function_padding(config: &mut Config, text: Text) -> Outcome {
+    /// It holds a jump through a pointer.
+    const DEFAULT: u16 = 6;
+    config.image.function_padding = if text.is_empty() { DEFAULT } else { small(text)? }.into();
+    Ok(())
+}
+
+pub fn excluded_library(config: &mut Config, name: Text) {
+    if name.is_empty() {
+        config.inputs.no_default_libraries = true;
+    } else {
+        config.inputs.excluded_libraries.insert(library_file(name).to_ascii_lowercase());
+    }
+}
+
+/// As in link.exe the last `/def` counts, so that a user's can replace the one that rustc passes.
+pub fn def_file<'a>(config: &mut Config<'a>, path: Text<'a>) {
+    if let Some(earlier) = config.inputs.def_files.pop()
+        && earlier != path
+    {
+        config.warnings.push(format!("/def:{path} takes the place of /def:{earlier}"));
+    }
+    config.inputs.def_files.push(path);
+}
+
+/// `SYMBOL=EXPRESSION`
+pub fn assignment<'a>(config: &mut Config<'a>, text: Text<'a>) -> Outcome {
+    let assignment = script::parse_defsym(text).map_err(|error| error.to_string())?;
+    let (base, value) =
+        base_and_addend(&assignment.value).ok_or("expected a number, or a symbol plus or minus a number")?;
+    let addend = match base {
+        Some(_) => i32::try_from(value as i64).map(|distance| distance as u32),
+        None => u32::try_from(value),
+    };
+    let addend = addend.map_err(|_| "a COFF symbol's value has only 32 bits")?;
+    config.symbols.assignments.insert(assignment.symbol, AssignedValue { base, addend });
+    Ok(())
+}
+
+fn base_and_addend<'a>(expression: &Expr<'a>) -> Option<(Option<Text<'a>>, u64)> {
+    match expression {
+        Expr::Number(value) => Some((None, *value)),
+        Expr::Symbol(name) => Some((Some(*name), 0)),
+        Expr::Unary(operator, operand) => match base_and_addend(operand)? {
+            (None, value) => Some((None, operator.apply(value))),
+            (Some(_), _) => None,
+        },
+        Expr::Binary(operator, left, right) => {
+            let (left_base, left) = base_and_addend(left)?;
+            let (right_base, right) = base_and_addend(right)?;
+            let base = match (operator, left_base, right_base) {
+                (_, None, None) => None,
+                (Binary::Add | Binary::Subtract, base, None) | (Binary::Add, None, base) => base,
+                _ => return None,
+            };
+            Some((base, operator.apply(left, right)?))
+        }
+        _ => None,
+    }
 }
 
 /// `[no|embed[,id=N]]`

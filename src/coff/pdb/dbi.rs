@@ -3,6 +3,7 @@
 use bytes::BufMut;
 use object::{bytes_of, pe};
 
+use super::image_tables::ImageTable;
 use super::module::{LINKER_MODULE, Module};
 use super::streams;
 use super::string_table::StringTable;
@@ -16,12 +17,19 @@ const VERSION: u32 = 19990903;
 /// 14.11, in the new form.
 const BUILD_NUMBER: u16 = 0x8000 | 14 << 8 | 11;
 const CONTRIBUTIONS_VERSION: u32 = 0xeffe_0000 + 19970605;
+const IS_STRIPPED: u16 = 2;
 const CONTRIBUTION_SIZE: usize = 28;
 /// The list of further streams has this many, and the section headers are the sixth.
 const OPTIONAL_STREAM_COUNT: usize = 11;
 const SECTION_HEADERS_POSITION: usize = 5;
 
-pub fn build(linked: &Linked, modules: &[Module], names: &StringTable) -> Stream {
+pub fn build(
+    linked: &Linked,
+    modules: &[Module],
+    names: &StringTable,
+    tables: &[ImageTable],
+    is_stripped: bool,
+) -> Stream {
     let members = Vec::from_iter(linked.layout.outputs.iter().flat_map(|output| output.members.chunks(4096)));
     let mut contributions = par::map(&members, |members| {
         let mut out = Vec::with_capacity(members.len() * CONTRIBUTION_SIZE);
@@ -37,6 +45,10 @@ pub fn build(linked: &Linked, modules: &[Module], names: &StringTable) -> Stream
     let edit_and_continue_names = StringTable::default().finish();
     let mut optional_streams = [streams::NONE; OPTIONAL_STREAM_COUNT];
     optional_streams[SECTION_HEADERS_POSITION] = streams::SECTION_HEADERS as u16;
+    let first_table = streams::FIRST_MODULE + modules.iter().filter(|module| module.has_stream()).count();
+    for (table, stream) in tables.iter().zip(first_table..) {
+        optional_streams[table.position] = stream as u16;
+    }
     let optional_streams = optional_streams.map(u16::to_le_bytes).concat();
 
     let mut header = Vec::new();
@@ -56,7 +68,7 @@ pub fn build(linked: &Linked, modules: &[Module], names: &StringTable) -> Stream
     header.put_u64_le(0); // About type servers.
     header.put_u32_le(optional_streams.len() as u32);
     header.put_u32_le(edit_and_continue_names.len() as u32);
-    header.put_u16_le(0); // Flags.
+    header.put_u16_le(if is_stripped { IS_STRIPPED } else { 0 });
     header.put_u16_le(pe::IMAGE_FILE_MACHINE_AMD64);
     header.put_u32_le(0);
     let rest = [section_map, source_files, edit_and_continue_names, optional_streams];

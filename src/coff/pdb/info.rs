@@ -8,11 +8,12 @@ use super::string_table::StringTable;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
-use crate::base::text::{self, Text};
-use crate::coff::msf::Stream;
+use crate::base::text::{self, ByteSlice, Text};
+use crate::coff::msf::{Msf, Stream};
+use crate::coff::options::DebugOptions;
 use crate::input::Files;
 
-pub const SIGNATURE_OFFSET: u64 = 4;
+const SIGNATURE_OFFSET: u64 = 4;
 pub const GUID_OFFSET: u64 = 12;
 const VERSION: u32 = 20000404;
 /// It says that there is an IPI stream.
@@ -21,11 +22,44 @@ const SOURCE_HEADER_VERSION: u32 = 19980827;
 const SOURCE_HEADER_SIZE: usize = 64;
 const SOURCE_ENTRY_SIZE: u32 = 40;
 const MOST_NATVIS_FILES: usize = 500;
+const MOST_OTHER_FILES: usize = 500;
 
 /// By their names in lower case. Only a file's own name goes into the PDB, so that its folder makes no difference.
-pub type NatvisFiles<'a> = Map<Vec<u8>, Bytes<'a>>;
+type NatvisFiles<'a> = Map<Vec<u8>, Bytes<'a>>;
 
-pub fn read_natvis_files<'a>(paths: &[Text], input_files: &mut Files<'a>) -> Result<NatvisFiles<'a>> {
+/// The files that flags put into the PDB.
+#[derive(Default)]
+pub struct EmbeddedFiles<'a> {
+    natvis: NatvisFiles<'a>,
+    /// Each after the name of its stream.
+    others: Vec<(Vec<u8>, Bytes<'a>)>,
+}
+
+impl<'a> EmbeddedFiles<'a> {
+    pub fn read(options: &DebugOptions, input_files: &mut Files<'a>) -> Result<Self> {
+        if options.source_links.len() + options.named_streams.len() > MOST_OTHER_FILES {
+            return Err(Error::Usage(format!(
+                "/sourcelink and /pdbstream may be given at most {MOST_OTHER_FILES} times"
+            )));
+        }
+        let mut others = Vec::new();
+        for (path, number) in options.source_links.iter().zip(1..) {
+            others.push((format!("sourcelink${number}").into(), input_files.read(path, "/sourcelink")?));
+        }
+        for (name, path) in &options.named_streams {
+            others.push((name.to_vec(), input_files.read(path, "/pdbstream")?));
+        }
+        Ok(Self { natvis: read_natvis_files(&options.natvis_files, input_files)?, others })
+    }
+}
+
+/// The bytes that tie a PDB to its image, each run with its offset in the file.
+pub fn identity<'g>(pdb: &Msf, guid: &'g [u8; 16]) -> [(u64, &'g [u8]); 2] {
+    let start = pdb.offset_of(streams::INFO);
+    [(start + SIGNATURE_OFFSET, &guid[..4]), (start + GUID_OFFSET, guid)]
+}
+
+fn read_natvis_files<'a>(paths: &[Text], input_files: &mut Files<'a>) -> Result<NatvisFiles<'a>> {
     if paths.len() > MOST_NATVIS_FILES {
         return Err(Error::Usage(format!("/natvis may be given at most {MOST_NATVIS_FILES} times")));
     }
@@ -40,7 +74,12 @@ pub fn read_natvis_files<'a>(paths: &[Text], input_files: &mut Files<'a>) -> Res
     Ok(files)
 }
 
-pub fn add_named_streams(streams: &mut Vec<Stream>, mut names: StringTable, natvis_files: NatvisFiles) {
+pub fn add_named_streams(
+    streams: &mut Vec<Stream>,
+    mut names: StringTable,
+    files: EmbeddedFiles,
+) -> Result<()> {
+    let natvis_files = files.natvis;
     let mut named = vec![(b"/LinkInfo".to_vec(), Vec::new())];
     if !natvis_files.is_empty() {
         named.push((b"/src/headerblock".into(), source_header(&mut names, &natvis_files)));
@@ -49,6 +88,15 @@ pub fn add_named_streams(streams: &mut Vec<Stream>, mut names: StringTable, natv
         named.push(([b"/src/files/", &name[..]].concat(), contents.into()));
     }
     named.push((b"/names".into(), names.finish()));
+    for (name, contents) in files.others {
+        if named.iter().any(|(known, _)| *known == name) {
+            return Err(Error::Usage(format!("/pdbstream: the PDB already has a stream {}", name.as_bstr())));
+        }
+        named.push((name, contents.into()));
+    }
+    if streams.len() + named.len() > usize::from(streams::NONE) {
+        return Err(Error::Unlinkable("the PDB would have more than 65535 streams".into()));
+    }
 
     let mut strings = Vec::new();
     let mut entries = Vec::new();
@@ -70,6 +118,7 @@ pub fn add_named_streams(streams: &mut Vec<Stream>, mut names: StringTable, natv
     out.put_u32_le(0);
     out.put_u32_le(FEATURE_VC140);
     streams[streams::INFO] = vec![out];
+    Ok(())
 }
 
 /// The list of the files whose contents the PDB holds.

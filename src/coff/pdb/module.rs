@@ -91,7 +91,7 @@ impl Module {
                 DEBUG_S_INLINEELINES => {
                     let start = subsection::put(&mut self.subsections, kind, contents);
                     for offset in inlinees(contents) {
-                        copier.map.translate(&mut self.subsections, start + offset);
+                        copier.map.translate_id(&mut self.subsections, start + offset);
                     }
                 }
                 DEBUG_S_FILECHKSMS => {

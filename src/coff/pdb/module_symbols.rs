@@ -29,7 +29,7 @@ impl<'t> SymbolCopier<'t> {
         symbols.put_slice(&SIGNATURE);
         Self {
             types,
-            map: &types.maps[module],
+            map: types.map_of(module),
             module_number: module as u16 + 1,
             symbols,
             globals: Vec::new(),
@@ -79,7 +79,11 @@ impl<'t> SymbolCopier<'t> {
         symbol::pad(&mut self.symbols, start);
         let copy = &mut self.symbols[start..];
         for &offset in &self.index_offsets {
-            self.map.translate(copy, offset);
+            if symbol::names_ids(record.kind()) {
+                self.map.translate_id(copy, offset);
+            } else {
+                self.map.translate_type(copy, offset);
+            }
         }
         let is_outermost = self.scopes.is_empty();
         if let Some(ender) = end_of_scope(record.kind()) {

@@ -19,7 +19,7 @@ const NO_KEY: KeyId = KeyId(u32::MAX);
 pub struct MergedTypes {
     pub tpi: TypeStream,
     pub ipi: TypeStream,
-    /// One for each file.
+    /// One for each file, and then for each type server.
     pub maps: Vec<TypeMap>,
     /// For each id of a function, the function's type.
     function_types: Vec<u32>,
@@ -29,25 +29,38 @@ pub struct MergedTypes {
 #[derive(Default)]
 pub struct TypeMap {
     indices: Vec<u32>,
+    /// The map of its type server serves in its place.
+    server: Option<usize>,
+    /// A type server counts its ids from here.
+    first_id: usize,
     pub losses: Losses,
 }
 
 impl TypeMap {
-    /// Translates the index at `offset`, which is within `bytes`. `known` counts the types that it may name.
     #[inline]
-    fn translate_among(&self, known: usize, bytes: &mut [u8], offset: usize) {
-        if let Some(position) = u32_at(bytes, offset).and_then(|index| index.checked_sub(FIRST_TYPE_INDEX)) {
-            set_u32(bytes, offset, *self.indices[..known].get(position as usize).unwrap_or(&NOT_TRANSLATED));
-        }
+    pub fn translate_type(&self, bytes: &mut [u8], offset: usize) {
+        translate(&self.indices, bytes, offset);
     }
 
     #[inline]
-    pub fn translate(&self, bytes: &mut [u8], offset: usize) {
-        self.translate_among(self.indices.len(), bytes, offset);
+    pub fn translate_id(&self, bytes: &mut [u8], offset: usize) {
+        translate(&self.indices[self.first_id..], bytes, offset);
+    }
+}
+
+/// Translates the index at `offset`, which is within `bytes`. `indices` has a new one for each that it may be.
+#[inline]
+fn translate(indices: &[u32], bytes: &mut [u8], offset: usize) {
+    if let Some(position) = u32_at(bytes, offset).and_then(|index| index.checked_sub(FIRST_TYPE_INDEX)) {
+        set_u32(bytes, offset, *indices.get(position as usize).unwrap_or(&NOT_TRANSLATED));
     }
 }
 
 impl MergedTypes {
+    pub fn map_of(&self, file: usize) -> &TypeMap {
+        &self.maps[self.maps[file].server.unwrap_or(file)]
+    }
+
     /// `id` is an index of the PDB's.
     #[inline]
     pub fn type_of_function(&self, id: u32) -> u32 {
@@ -91,7 +104,12 @@ pub fn merge(mut sources: Vec<TypeSource>) -> MergedTypes {
         let precompiled = source.precompiled.map_or(&[][..], |(header, count)| &keys[ranks[header]][..count]);
         let index = |&key: &KeyId| if key == NO_KEY { NOT_TRANSLATED } else { table.forwarded(key).1 };
         let indices = precompiled.iter().chain(&keys[ranks[file]]).map(index).collect();
-        TypeMap { indices, losses: std::mem::take(&mut source.losses) }
+        TypeMap {
+            indices,
+            server: source.server,
+            first_id: source.first_id,
+            losses: std::mem::take(&mut source.losses),
+        }
     });
     drop((table, keys));
 
@@ -144,7 +162,7 @@ fn copy(source: &TypeSource, map: &TypeMap, positions: &[u32]) -> Share {
         leaf::find_indices(record, &mut offsets);
         share.push(record, |bytes| {
             for &offset in &offsets {
-                map.translate_among(precompiled + position as usize, bytes, offset);
+                translate(&map.indices[..precompiled + position as usize], bytes, offset);
             }
         });
     }

@@ -33,6 +33,12 @@ pub struct TypeSource<'a> {
     pub bytes: Bytes<'a>,
     /// The file that has its first types, and their number.
     pub precompiled: Option<(usize, usize)>,
+    /// It has no types of its own, but names the PDB that has them.
+    pub server_record: Option<Record<'a>>,
+    /// The source that that PDB has become.
+    pub server: Option<usize>,
+    /// For a type server, where its ids start among its records.
+    pub first_id: usize,
     /// Of each of its own records in `bytes`, and then of their end.
     pub offsets: Vec<u32>,
     pub hashes: Vec<u128>,
@@ -80,10 +86,7 @@ impl<'a> TypeSource<'a> {
             };
         };
         match Record::at(bytes, 0) {
-            Some(first) if first.kind() == LF_TYPESERVER2 => {
-                let path = string_at(first.0, 24).unwrap_or_default().as_bstr();
-                lost(format!("they are in the type server {path}, which held does not read; compile with /Z7, not /Zi"))
-            }
+            Some(first) if first.kind() == LF_TYPESERVER2 => Self { server_record: Some(first), ..Self::default() },
             Some(first) if first.kind() == LF_PRECOMP => Self::after_header(bytes, first, headers).unwrap_or_else(|| {
                 let path = string_at(first.0, 16).unwrap_or_default().as_bstr();
                 lost(format!("they need the precompiled header in {path}; link that object, as it was when this was compiled"))
@@ -99,7 +102,7 @@ impl<'a> TypeSource<'a> {
         Some(Self { precompiled: Some((file, count)), ..own })
     }
 
-    fn hash(bytes: Bytes<'a>, precompiled: &[u128]) -> Self {
+    pub fn hash(bytes: Bytes<'a>, precompiled: &[u128]) -> Self {
         let mut source = Self { bytes, offsets: vec![0], ..Self::default() };
         source.offsets.extend(records(bytes).map(|(offset, record)| (offset + record.0.len()) as u32));
         source.hashes.reserve_exact(source.offsets.len());

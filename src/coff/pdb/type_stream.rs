@@ -14,6 +14,7 @@ const BUCKET_COUNT: u32 = 0x3ffff;
 /// A debugger walks to a record from a signpost, of which there is one for about this many bytes.
 const SIGNPOST_DISTANCE: usize = 8 << 10;
 
+#[derive(Default)]
 pub struct TypeStream {
     pub shares: Vec<Share>,
 }

@@ -3,12 +3,16 @@
 mod builder;
 pub mod reserved;
 
+use std::ops::Deref;
+
 use index_vec::IndexVec;
 use object::LittleEndian as LE;
+use object::read::coff::ImportType;
 
 pub use builder::SectionBuilder;
+use reserved::Boundary;
 
-use super::file::{Import, Relocation};
+use super::file::{Import, ImportName, Relocation};
 use super::options::{Config, Export};
 use super::section::{self, File, Retention, Section};
 use super::symbol::{Definition, ImportId, Location, Names, SymbolId};
@@ -23,12 +27,18 @@ pub struct Program<'a> {
     pub arena: &'a Arena,
     pub config: &'a Config<'a>,
     pub files: IndexVec<FileId, File<'a>>,
+    /// The files, as their sections follow each other in the image.
+    pub file_order: Vec<FileId>,
     /// The linker's own come last.
     pub sections: IndexVec<SectionId, Section<'a>>,
     pub names: Names<'a>,
     pub definitions: IndexVec<SymbolId, Definition>,
-    pub imports: IndexVec<ImportId, Import<'a>>,
+    pub imports: IndexVec<ImportId, LinkedImport<'a>>,
     pub exports: Vec<ResolvedExport<'a>>,
+    /// An object, such as an `.exp` file, has brought the export table. Then `exports` is empty.
+    pub has_given_export_table: bool,
+    /// The names that stand for the start or the end of a section.
+    pub boundaries: Vec<(SymbolId, Boundary<'a>)>,
     /// The `.res` files.
     pub resources: Vec<(InputId<'a>, Bytes<'a>)>,
     pub entry: Option<SymbolId>,
@@ -37,6 +47,23 @@ pub struct Program<'a> {
     /// The undefined symbols that are errors even if no live code uses them, each with who wants it.
     pub missing: Vec<(SymbolId, FileId)>,
     pub extractions: Vec<Extraction<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct LinkedImport<'a> {
+    pub import: Import<'a>,
+    /// Its library's place among the inputs.
+    pub mention: u32,
+    /// It is in the image even if no code uses it.
+    pub is_root: bool,
+}
+
+impl<'a> Deref for LinkedImport<'a> {
+    type Target = Import<'a>;
+
+    fn deref(&self) -> &Import<'a> {
+        &self.import
+    }
 }
 
 /// Why a member was linked.
@@ -60,6 +87,24 @@ impl<'a> ResolvedExport<'a> {
     pub fn table_name(&self) -> Text<'a> {
         self.export.exported_as.unwrap_or(self.export.name)
     }
+
+    /// As another image would import it from `dll`.
+    pub fn as_import(&self, dll: Text<'a>) -> Import<'a> {
+        let export = self.export;
+        let name = if export.has_no_name {
+            ImportName::Ordinal(self.ordinal)
+        } else {
+            ImportName::Name(self.table_name(), export.ordinal.unwrap_or(0))
+        };
+        let kind = if export.is_constant {
+            ImportType::Const
+        } else if export.is_data {
+            ImportType::Data
+        } else {
+            ImportType::Code
+        };
+        Import { source: InputId::default(), dll, symbol: self.decorated.unwrap_or(export.name), name, kind }
+    }
 }
 
 impl<'a> Program<'a> {
@@ -67,12 +112,15 @@ impl<'a> Program<'a> {
         Self {
             arena,
             config,
+            file_order: Vec::new(),
             files,
             sections: IndexVec::default(),
             names: Names::default(),
             definitions: IndexVec::default(),
             imports: IndexVec::default(),
             exports: Vec::new(),
+            has_given_export_table: false,
+            boundaries: Vec::new(),
             resources: Vec::new(),
             entry: None,
             subsystem: 0,
@@ -83,7 +131,12 @@ impl<'a> Program<'a> {
     }
 
     pub fn build_sections(&mut self) -> Result<()> {
-        section::build(self.config, &mut self.files).map(|sections| self.sections = sections)
+        self.file_order = self.files.indices().collect();
+        if self.config.is_mingw() {
+            self.file_order[1..].sort_by_key(|&id| self.files[id].rank);
+        }
+        self.sections = section::build(self.arena, self.config, &mut self.files, &self.file_order)?;
+        Ok(())
     }
 
     /// What the symbol with this index in `file` has come to mean.
@@ -114,10 +167,12 @@ impl<'a> Program<'a> {
         if file == FileId::INTERNAL {
             return self.names.texts[SymbolId(index)];
         }
-        let object = &self.files[file].object;
-        object
-            .symbol(index as usize)
-            .map_or("a symbol that does not exist".into(), |symbol| object.symbol_name(symbol))
+        let File { object, symbol_ids, .. } = &self.files[file];
+        match (object.symbol(index as usize), symbol_ids.get(index as usize)) {
+            (Some(symbol), _) => object.symbol_name(symbol),
+            (None, Some(&wrapper)) => self.names.texts[wrapper],
+            (None, None) => "a symbol that does not exist".into(),
+        }
     }
 
     pub fn find_defined(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
@@ -131,7 +186,9 @@ impl<'a> Program<'a> {
     /// Whether it is a slot of the IAT, from either kind of import library.
     pub fn is_import_slot(&self, id: SymbolId) -> bool {
         match self.definitions[id] {
-            Definition::Section(location) => self.sections[location.section].name == ".idata$5",
+            Definition::Section(location) => {
+                matches!(&**self.sections[location.section].name, b".idata$5" | b".didat$5")
+            }
             definition => matches!(definition, Definition::ImportAddress(_)),
         }
     }

@@ -1,8 +1,8 @@
 //! Turns the table's final state into a definition for each name.
 
-use index_vec::IndexVec;
-use object::pe;
+use object::{LittleEndian as LE, pe};
 
+use super::aliases;
 use super::roots::Roots;
 use super::table::{Duplicate, Entry, State, Table};
 use crate::base::diag::{Error, Place, Result};
@@ -17,6 +17,8 @@ use crate::passes::graph::FileId;
 
 /// link.exe's number for the warning that a symbol is imported though the image defines it.
 const LOCALLY_IMPORTED: u64 = 4217;
+/// And for the one that a second definition is ignored.
+const ALREADY_DEFINED: u64 = 4006;
 
 pub fn bind<'a>(
     program: &mut Program<'a>,
@@ -45,12 +47,17 @@ pub fn bind<'a>(
             _ => {}
         }
     }
-    follow_aliases(program, &entries, roots, &open);
+    if program.config.is_mingw() {
+        let undefined = Vec::from_iter(open.iter().copied().filter(|&id| entries[id].is_missing()));
+        aliases::find_boundaries(program, &undefined);
+    }
+    aliases::follow(program, &entries, roots, &open);
     for &id in &open {
         if program.definitions[id] == Definition::Undefined(id) {
             bind_through_import(program, id, entries[id], reporter);
         }
     }
+    aliases::assign(program)?;
     // An alias may stand for a name that has only now been bound.
     for &id in &open {
         if let Definition::Undefined(target) = program.definitions[id] {
@@ -97,7 +104,7 @@ fn report_duplicates(program: &Program, duplicates: &[Duplicate], reporter: &Rep
         return program.config.reports.style.fail_on(duplicates, describe);
     }
     for duplicate in duplicates {
-        reporter.warn(describe(duplicate));
+        program.config.warn(reporter, ALREADY_DEFINED, describe(duplicate));
     }
     Ok(())
 }
@@ -113,45 +120,13 @@ fn allocate_common(program: &mut Program, id: SymbolId, size: u32) {
     program.definitions[id] = Definition::Section(Location { section, offset: 0 });
 }
 
-/// A weak external or an alternate name stands for another symbol, which may be an alias in its turn.
-fn follow_aliases(
-    program: &mut Program,
-    entries: &IndexVec<SymbolId, Entry>,
-    roots: &Roots,
-    open: &[SymbolId],
-) {
-    let mut targets: Map<SymbolId, Definition> = Map::default();
-    for &id in open {
-        let weak = entries[id].weak_default.map(|default| program.target(default.file, default.index));
-        let alternate = roots.alternates.get(&id).map(|&to| program.definitions[to]);
-        targets.extend(
-            alternate.or(weak).filter(|&target| target != Definition::Discarded).map(|target| (id, target)),
-        );
-    }
-    let mut chain = Vec::new();
-    for &start in open {
-        let mut definition = program.definitions[start];
-        // Each alias is followed once, which also ends a circle.
-        while let Definition::Undefined(id) = definition {
-            let Some(target) = targets.swap_remove(&id) else {
-                definition = program.definitions[id];
-                break;
-            };
-            chain.push(id);
-            definition = target;
-        }
-        for id in chain.drain(..) {
-            program.definitions[id] = definition;
-        }
-    }
-}
-
 fn bind_through_import(program: &mut Program, id: SymbolId, entry: Entry, reporter: &Reporter) {
     let name = program.names.texts[id];
     let Some(plain) = name.strip_prefix(b"__imp_") else {
         let slot = program.find_defined(join!("__imp_", name)).filter(|_| program.config.symbols.auto_import);
         if let Some(slot) = slot.filter(|&slot| program.is_import_slot(slot)) {
             program.definitions[id] = Definition::AutoImport(slot);
+            let_slot_be_pointer(program, id, slot);
         }
         return;
     };
@@ -161,13 +136,31 @@ fn bind_through_import(program: &mut Program, id: SymbolId, entry: Entry, report
     let section = program.finish_section(pointer);
     program.sections[section].retention = Retention::OnDemand;
     program.definitions[id] = Definition::Section(Location { section, offset: 0 });
-    if let Some(by) =
-        entry.wanted_by.filter(|_| !program.config.reports.ignored_warnings.contains(&LOCALLY_IMPORTED))
+    // `--wrap` has made this reference, not a wrong declaration.
+    let bare = plain.strip_prefix(b"__wrap_").unwrap_or(plain);
+    let is_wrapped = program.config.symbols.wrapped.iter().any(|&wrapped| wrapped == bare);
+    if let Some(by) = entry.wanted_by
+        && !is_wrapped
     {
         let file = program.files[by].object.id;
-        reporter.warn(format_args!(
-            "{file}: locally defined symbol imported: {} [LNK{LOCALLY_IMPORTED}]",
-            program.spell(target)
-        ));
+        let name = program.spell(target);
+        let message = format_args!("{file}: locally defined symbol imported: {name} [LNK{LOCALLY_IMPORTED}]");
+        program.config.warn(reporter, LOCALLY_IMPORTED, message);
+    }
+}
+
+/// For MinGW, compilers reach a variable that may be in a DLL through the pointer `.refptr.NAME`. The import's slot
+/// holds the same address, and the loader fills that with no help from the runtime.
+fn let_slot_be_pointer(program: &mut Program, variable: SymbolId, slot: SymbolId) {
+    let Some(pointer) = program.names.find(&join!(".refptr.", program.names.texts[variable])) else { return };
+    let Some(Location { section: id, offset: 0 }) = program.definitions[pointer].location() else { return };
+    let section = &program.sections[id];
+    if let [relocation] = section.relocations
+        && section.data == [0; 8]
+        && relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_ADDR64
+        && program.target_of(section, relocation) == Definition::AutoImport(slot)
+    {
+        program.sections[id].retention = Retention::OnDemand;
+        program.definitions[pointer] = program.definitions[slot];
     }
 }

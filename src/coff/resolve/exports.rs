@@ -8,12 +8,22 @@ use crate::base::reporter::Reporter;
 use crate::coff::options::Export;
 use crate::coff::program::{Program, ResolvedExport};
 use crate::coff::symbol::SymbolId;
+use crate::input::Files;
+use crate::passes::graph::FileId;
 
 pub fn gather<'a>(
-    program: &Program<'a>,
+    program: &mut Program<'a>,
     roots: &Roots,
+    input_files: &mut Files,
     reporter: &Reporter,
-) -> Result<Vec<ResolvedExport<'a>>> {
+) -> Result<()> {
+    if let Some(table) =
+        program.sections.iter().find(|section| section.name.starts_with(b".edata") && section.size > 0)
+    {
+        warn_of_unlisted(program, table.file, reporter);
+        program.has_given_export_table = true;
+        return Ok(());
+    }
     let config = program.config;
     let mut asked = Vec::from_iter(config.exports.list.iter().copied().zip(roots.exported.iter().copied()));
     asked.sort_by_key(|(export, _)| export.is_directive);
@@ -26,8 +36,8 @@ pub fn gather<'a>(
         }
         first.is_data |= export.is_data && export.target == first.target;
     }
-    if config.is_mingw() && config.exports.export_all.unwrap_or(config.image.is_dll && by_name.is_empty()) {
-        for (export, symbol) in auto_export::exports(program) {
+    if config.exports_all() {
+        for (export, symbol) in auto_export::exports(program, input_files)? {
             by_name.entry(export.name).or_insert((export, Some(symbol)));
         }
     }
@@ -40,7 +50,24 @@ pub fn gather<'a>(
     let mut exports = Vec::from_iter(by_name.into_values().map(resolved));
     exports.sort_by_key(|export| export.table_name());
     assign_ordinals(&mut exports)?;
-    Ok(exports)
+    program.exports = exports;
+    Ok(())
+}
+
+/// An `.exp` file is made from the same objects and `.def` file, so it lacks an export only if it is stale.
+fn warn_of_unlisted(program: &Program, file: FileId, reporter: &Reporter) {
+    let sections = program.sections.iter().filter(|section| section.name.starts_with(b".edata"));
+    let strings = Set::from_iter(sections.flat_map(|section| section.data.split(|&byte| byte == 0)));
+    // The first name may follow the last ordinal with no zero between.
+    let is_listed =
+        |name: &[u8]| strings.contains(name) || strings.iter().any(|string| string.ends_with(name));
+    let is_unlisted =
+        |export: &&Export| !export.has_no_name && !is_listed(export.exported_as.unwrap_or(export.name));
+    if let Some(export) = program.config.exports.list.iter().find(is_unlisted) {
+        let file = program.files[file].object.id;
+        reporter
+            .warn(format_args!("{} is not exported, since {file} holds the whole export table", export.name));
+    }
 }
 
 fn assign_ordinals(exports: &mut [ResolvedExport]) -> Result<()> {

@@ -1,24 +1,23 @@
-//! Loads inputs in waves. Each wave is parsed in parallel, and then entered into the table in order. The
-//! members and the default libraries that it asks for make the next wave. Files get their ids in lld's order.
-
-use std::borrow::Cow;
+//! Loads inputs in waves. Each wave is parsed in parallel, and then entered into the table in order. The members
+//! that it asks for make the next wave, and default libraries come when none is left. Files get their ids in that order.
 
 use index_vec::IndexVec;
 use object::read::coff::ImportType;
 use tracing::trace_span;
 
-use super::table::{Offer, Table};
+use super::table::{Offer, State, Table};
+use super::wrap::Wraps;
 use crate::base::diag::{Error, Result};
-use crate::base::par::{self, Map, Set};
+use crate::base::par::{self, Set};
 use crate::base::sys::{Bytes, Mappings, Trail};
-use crate::base::text::{BString, Text, join};
-use crate::coff::file::{ExternalKind, Import, Object, Outline};
-use crate::coff::load::{self, Library, Member, Parsed, Request, Search, Unparsed};
+use crate::base::text::{Text, join};
+use crate::coff::file::{Import, Object, Outline};
+use crate::coff::load::{self, Library, Member, Parsed, Requests, Unparsed};
 use crate::coff::options::{Config, directives};
-use crate::coff::program::Extraction;
-use crate::coff::section::File;
+use crate::coff::program::{Extraction, LinkedImport};
+use crate::coff::section::{File, Rank};
 use crate::coff::symbol::{Definition, ImportId, SymbolId};
-use crate::input::{COMMAND_LINE, Files, InputId};
+use crate::input::{Files, InputId};
 use crate::passes::graph::FileId;
 
 /// A batch ends after this many bytes, if it has enough files to share out.
@@ -30,23 +29,30 @@ pub struct Loader<'r, 'a> {
     pub input_files: &'r mut Files<'a>,
     pub table: Table<'a>,
     pub files: IndexVec<FileId, File<'a>>,
-    pub imports: IndexVec<ImportId, Import<'a>>,
+    pub imports: IndexVec<ImportId, LinkedImport<'a>>,
     pub resources: Vec<(InputId<'a>, Bytes<'a>)>,
     pub extractions: Vec<Extraction<'a>>,
-    /// What `--wrap` turns a reference into.
-    pub renamed: Map<SymbolId, SymbolId>,
-    pub search: Search,
-    requests: Vec<Request<'a>>,
-    requested_paths: Set<BString>,
-    requested_defaults: Set<Text<'a>>,
-    libraries: Vec<Library<'a>>,
+    pub wraps: Wraps,
+    pub requests: Requests<'a>,
+    /// How many of the requests have been opened.
+    opened: usize,
+    libraries: Vec<(Library<'a>, Origin)>,
     extracted: Set<Offer>,
+}
+
+/// Where something that is loaded comes from.
+#[derive(Clone, Copy)]
+struct Origin {
+    /// An index among the requests.
+    request: usize,
+    rank: Rank,
 }
 
 impl<'r, 'a> Loader<'r, 'a> {
     pub fn new(config: &'r mut Config<'a>, input_files: &'r mut Files<'a>) -> Self {
         let mut table = Table { is_mingw: config.is_mingw(), ..Table::default() };
         table.cover_names();
+        let wraps = Wraps::new(input_files.arena, &config.symbols.wrapped, &mut table);
         Self {
             config,
             input_files,
@@ -55,75 +61,51 @@ impl<'r, 'a> Loader<'r, 'a> {
             imports: IndexVec::default(),
             resources: Vec::new(),
             extractions: Vec::new(),
-            renamed: Map::default(),
-            search: Search::default(),
-            requests: Vec::new(),
-            requested_paths: Set::default(),
-            requested_defaults: Set::default(),
+            wraps,
+            requests: Requests::default(),
+            opened: 0,
             libraries: Vec::new(),
             extracted: Set::default(),
         }
     }
 
-    /// A file that is named twice is read once, and whole if either mention says so.
     pub fn request_command_line(&mut self) -> Result<()> {
-        let inputs = &self.config.inputs;
-        let mut requests = Map::<BString, Request>::default();
-        for spec in &inputs.list {
-            let path = self.search.input(self.config, self.input_files, spec)?;
-            let asked_by = if spec.is_library {
-                self.input_files.arena.text(join!("-l", spec.name))
-            } else {
-                COMMAND_LINE.into()
-            };
-            let request = requests.entry(path).or_insert_with_key(|path| {
-                let path = self.input_files.arena.text(path.clone());
-                Request { path, asked_by, is_whole_archive: false, is_lazy: spec.state.lazy }
-            });
-            request.is_whole_archive |= spec.state.whole_archive || inputs.all_archives_are_whole;
-        }
-        (self.requested_paths, self.requests) = requests.into_iter().unzip();
-        self.request_default_libraries(|| "/defaultlib".into())
-    }
-
-    fn request_default_libraries(&mut self, asked_by: impl Fn() -> String) -> Result<()> {
-        for name in std::mem::take(&mut self.config.inputs.default_libraries) {
-            if !self.requested_defaults.insert(name) {
-                continue;
-            }
-            let asked_by = self.input_files.arena.text(asked_by());
-            if let Some(path) = self.search.default_library(self.config, self.input_files, name, asked_by)?
-                && self.requested_paths.insert(path.clone())
-            {
-                let path = self.input_files.arena.text(path);
-                self.requests.push(Request { path, asked_by, is_whole_archive: false, is_lazy: false });
-            }
-        }
+        self.requests.add_command_line(self.config, self.input_files)?;
+        self.requests.note_default_libraries(self.config, || "/defaultlib".into());
         Ok(())
     }
 
     pub fn has_work(&self) -> bool {
-        !self.requests.is_empty() || !self.table.due.is_empty()
+        self.opened < self.requests.all.len() || !self.table.due.is_empty() || self.requests.has_waiting()
     }
 
     pub fn load_wave(&mut self) -> Result<()> {
         let mut wave = self.due_members()?;
-        let requests = std::mem::take(&mut self.requests);
+        if wave.is_empty() && self.opened == self.requests.all.len() {
+            self.requests.add_default_libraries(self.config, self.input_files)?;
+        }
         let input_files = &*self.input_files;
         let is_mingw = self.config.is_mingw();
-        for (contents, reads) in
-            par::try_map(&requests, |request| load::open(input_files, request, is_mingw))?
+        let requests = &self.requests.all[self.opened..];
+        for (contents, reads) in par::try_map(requests, |request| load::open(input_files, request, is_mingw))?
         {
-            wave.extend(contents);
+            let mention = self.requests.all[self.opened].mentions[0];
+            for (unparsed, member) in contents.into_iter().zip(0..) {
+                wave.push((
+                    unparsed,
+                    Origin { request: self.opened, rank: Rank { mention, pass: 0, member } },
+                ));
+            }
             for read in reads {
                 self.input_files.record(read);
             }
+            self.opened += 1;
         }
         let mappings = self.input_files.arena.mappings();
         let mut rest = &wave[..];
         while !rest.is_empty() {
             let mut size = 0;
-            let is_full = |unparsed: &Unparsed| {
+            let is_full = |(unparsed, _): &(Unparsed, Origin)| {
                 size += unparsed.size();
                 size > BATCH_SIZE
             };
@@ -137,17 +119,17 @@ impl<'r, 'a> Loader<'r, 'a> {
     }
 
     /// Most names are known from earlier batches. Workers find those while the bytes are still in their caches.
-    fn load_batch(&mut self, batch: &[Unparsed<'a>], mappings: &Mappings) -> Result<()> {
+    fn load_batch(&mut self, batch: &[(Unparsed<'a>, Origin)], mappings: &Mappings) -> Result<()> {
         let input_files = &*self.input_files;
         let names = &self.table.names;
-        let parsed = par::try_map(batch, |&unparsed| {
+        let parsed = par::try_map(batch, |&(unparsed, _)| {
             let _span = trace_span!("parse").entered();
             let parsed = load::parse(input_files, unparsed)?;
             let lookups = Vec::from_iter(names_of(&parsed).iter().map(|name| names.look_up(name)));
             Ok::<_, Error>((parsed, lookups))
         })?;
         let mut strings = Vec::new();
-        for (parsed, lookups) in parsed {
+        for ((parsed, lookups), &(_, origin)) in parsed.into_iter().zip(batch) {
             let ids = Vec::from_iter(
                 names_of(&parsed)
                     .iter()
@@ -158,11 +140,11 @@ impl<'r, 'a> Loader<'r, 'a> {
             match parsed {
                 Parsed::Object(object, outline) => {
                     strings.push(object.strings);
-                    self.add_object(object, outline, ids)?;
+                    self.add_object(object, outline, ids, origin.rank)?;
                 }
-                Parsed::Import(import) => self.add_import(import),
+                Parsed::Import(import) => self.add_import(import, origin),
                 Parsed::Resources(id, bytes) => self.resources.push((id, bytes)),
-                Parsed::Library(library) => self.add_library(library, &ids),
+                Parsed::Library(library) => self.add_library(library, &ids, origin),
             }
         }
         // Names are half of a C++ object. Only MinGW's section names and symbol table need them again.
@@ -172,52 +154,88 @@ impl<'r, 'a> Loader<'r, 'a> {
         Ok(())
     }
 
-    fn due_members(&mut self) -> Result<Vec<Unparsed<'a>>> {
+    /// For the objects that LTO has made.
+    pub fn add_compiled(&mut self, object: Object<'a>, rank: Rank) -> Result<()> {
+        let outline = Outline::read(&object)?;
+        let ids = outline.names.iter().map(|name| self.table.intern(name)).collect();
+        self.add_object(object, outline, ids, rank)
+    }
+
+    pub fn offered_member(&self, offer: Offer) -> Result<Member<'a>> {
+        self.libraries[offer.library as usize].0.member(offer.key)
+    }
+
+    fn due_members(&mut self) -> Result<Vec<(Unparsed<'a>, Origin)>> {
         let mut members = Vec::new();
         for symbol in std::mem::take(&mut self.table.due) {
             let entry = self.table.entries[symbol];
             let Some((offer, by)) = entry.offer.zip(entry.wanted_by) else { continue };
             if entry.is_missing() && self.extracted.insert(offer) {
-                let member = self.libraries[offer.library as usize].member(offer.key)?;
-                let (Member::Bytes(id, _) | Member::Import(Import { source: id, .. })) = member;
-                self.extractions.push(Extraction { member: id, symbol, by });
-                members.push(Unparsed::Member(member));
+                let member = self.offered_member(offer)?;
+                self.extractions.push(Extraction { member: member.id(), symbol, by });
+                members.push((Unparsed::Member(member), self.origin_of(offer, self.files[by].rank)));
             }
         }
         Ok(members)
     }
 
-    fn add_object(&mut self, object: Object<'a>, outline: Outline<'a>, mut ids: Vec<SymbolId>) -> Result<()> {
-        let Outline { externals, comdats, directives, has_guard_tables, .. } = outline;
-        if !self.renamed.is_empty() {
-            for (_, id) in externals
-                .iter()
-                .zip(&mut ids)
-                .filter(|(external, _)| external.kind == ExternalKind::Undefined)
-            {
-                *id = *self.renamed.get(id).unwrap_or(id);
-            }
+    /// An archive that is named twice gives a member at its first mention after the file that wants it.
+    fn origin_of(&self, offer: Offer, wanter: Rank) -> Origin {
+        let Origin { request, rank } = self.libraries[offer.library as usize].1;
+        let mentions = &self.requests.all[request].mentions;
+        let next = mentions.partition_point(|&mention| mention < wanter.mention);
+        let mention = mentions[next.min(mentions.len() - 1)];
+        let member = rank.member + offer.key;
+        let mut pass = 0;
+        if mention == wanter.mention {
+            pass = wanter.pass + u32::from(member < wanter.member);
         }
-        let mut symbol_ids: Vec<SymbolId> = bytemuck::zeroed_vec(object.record_count());
+        Origin { request, rank: Rank { mention, pass, member } }
+    }
+
+    fn add_object(
+        &mut self,
+        object: Object<'a>,
+        outline: Outline<'a>,
+        mut ids: Vec<SymbolId>,
+        rank: Rank,
+    ) -> Result<()> {
+        let Outline { externals, comdats, directives, has_guard_tables, .. } = outline;
+        if !self.wraps.is_empty() {
+            self.wraps.rename_references(&externals, &mut ids);
+        }
+        let mut symbol_ids: Vec<SymbolId> = bytemuck::zeroed_vec(object.record_count().max(externals.len()));
         for (external, &id) in externals.iter().zip(&ids) {
             symbol_ids[external.index as usize] = id;
         }
         let file =
-            self.files.push(File { object, symbol_ids, comdats, has_guard_tables, ..File::internal() });
+            self.files.push(File { object, symbol_ids, comdats, has_guard_tables, rank, ..File::internal() });
         self.table.add_object(&mut self.files, file, &externals, &ids);
-        for directive in directives {
-            let directive = match directive {
-                Cow::Borrowed(bytes) => bytes.into(),
-                Cow::Owned(bytes) => self.input_files.arena.text(bytes),
-            };
-            directives::apply(self.config, directive).map_err(|cause| Error::bad_file(object.id, cause))?;
+        if !self.wraps.is_empty() {
+            for wrapper in self.wraps.redirect_definitions(&mut self.files[file], &externals)? {
+                self.table.want(wrapper, file);
+            }
         }
-        self.request_default_libraries(|| object.id.to_string())
+        let arena = self.input_files.arena;
+        for directive in directives {
+            directives::apply(self.config, arena.lend(directive))
+                .map_err(|cause| Error::bad_file(object.id, cause))?;
+        }
+        self.requests.note_default_libraries(self.config, || arena.text(object.id.to_string()));
+        Ok(())
     }
 
-    fn add_import(&mut self, import: Import<'a>) {
-        let id = self.imports.push(import);
+    fn add_import(&mut self, import: Import<'a>, origin: Origin) {
+        let request = &self.requests.all[origin.request];
+        // For MinGW, a whole import library is the way to load a DLL that nothing calls.
+        let is_whole = request.state.whole_archive && self.config.is_mingw();
+        let is_root =
+            (is_whole || self.config.passes.gc == Some(false)) && !self.config.image.delays(import.dll);
+        let id = self.imports.push(LinkedImport { import, mention: request.mentions[0], is_root });
         let slot = self.table.intern(self.input_files.arena.text(join!("__imp_", import.symbol)));
+        if self.table.entries[slot].state != State::Undefined {
+            self.imports[id].is_root = false;
+        }
         self.table.define(slot, Definition::ImportAddress(id));
         let definition = match import.kind {
             ImportType::Code => Definition::ImportThunk(id),
@@ -228,12 +246,12 @@ impl<'r, 'a> Loader<'r, 'a> {
         self.table.define(symbol, definition);
     }
 
-    fn add_library(&mut self, mut library: Library<'a>, ids: &[SymbolId]) {
+    fn add_library(&mut self, mut library: Library<'a>, ids: &[SymbolId], origin: Origin) {
         library.names = Vec::new();
         for (&id, key) in ids.iter().zip(std::mem::take(&mut library.keys)) {
             self.table.offer(id, Offer { library: self.libraries.len() as u32, key });
         }
-        self.libraries.push(library);
+        self.libraries.push((library, origin));
     }
 }
 

@@ -2,22 +2,23 @@
 //!
 //! Loading and resolution take turns, since an object's directives name further libraries, symbols and exports.
 
+mod aliases;
 mod auto_export;
 mod bind;
 mod exports;
 mod loader;
+mod lto;
 mod roots;
 mod table;
+mod wrap;
 
 use tracing::info_span;
 
 use super::options::{self, Config, def_file};
 use super::program::{Program, reserved};
 use super::symbol::Definition;
-use crate::base::diag::Result;
+use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
-use crate::base::text::{self, join};
-use crate::cli::microsoft;
 use crate::input::Files;
 use loader::Loader;
 use roots::Roots;
@@ -28,20 +29,23 @@ pub fn resolve<'j, 'a>(
     reporter: &Reporter,
 ) -> Result<Program<'j>> {
     let known_warnings = config.warnings.len();
-    read_def_file(config, input_files)?;
     let arena = input_files.arena;
+    def_file::read_all(config, input_files)?;
+    if config.output_path.is_none() {
+        let default_name = options::default_output_name(config).map(|name| arena.text(name));
+        config.output_path = config.exports.image_name.or(default_name);
+    }
     let mut loader = Loader::new(config, input_files);
-    for name in reserved::all(loader.config.is_mingw()) {
-        let id = loader.table.intern(name.into());
-        loader.table.define(id, Definition::Reserved(id));
+    define_own_names(&mut loader);
+    let mut roots = Roots::default();
+    info_span!("load").in_scope(|| {
+        loader.request_command_line()?;
+        load(&mut loader, &mut roots)
+    })?;
+    if loader.files.iter().any(|file| file.object.is_bitcode) {
+        info_span!("lto").in_scope(|| optimize(&mut loader, &mut roots))?;
     }
-    for &name in &loader.config.symbols.wrapped {
-        let [plain, wrapper, real] =
-            ["", "__wrap_", "__real_"].map(|prefix| loader.table.intern(arena.text(join!(prefix, name))));
-        loader.renamed.extend([(plain, wrapper), (real, plain)]);
-    }
-    let roots = info_span!("load").in_scope(|| load(&mut loader))?;
-    for warning in loader.config.warnings[known_warnings..].iter().chain(&loader.search.warnings) {
+    for warning in loader.config.warnings[known_warnings..].iter().chain(&loader.requests.search.warnings) {
         reporter.warn(warning);
     }
     let Loader { table, files, imports, resources, extractions, .. } = loader;
@@ -49,34 +53,48 @@ pub fn resolve<'j, 'a>(
     info_span!("sections").in_scope(|| program.build_sections())?;
     let _span = info_span!("symbols").entered();
     bind::bind(&mut program, table, &roots, reporter)?;
-    program.exports = exports::gather(&program, &roots, reporter)?;
+    exports::gather(&mut program, &roots, input_files, reporter)?;
     Ok(program)
 }
 
-fn read_def_file<'a>(config: &mut Config<'a>, input_files: &mut Files<'a>) -> Result<()> {
-    let Some(path) = config.inputs.def_file else { return Ok(()) };
-    let arena = input_files.arena;
-    let text = microsoft::decode(path, input_files.read(path, "/def")?)?;
-    def_file::apply(config, path, arena.text(text.into_owned()))?;
-    let extension = if config.image.is_dll { ".dll" } else { ".exe" };
-    let image_name = config.exports.image_name.map(|name| text::file_name(name));
-    config.exports.image_name =
-        image_name.map(|name| if name.contains(&b'.') { name } else { arena.text(join!(name, extension)) });
-    let default_name = options::default_output_name(config).map(|name| arena.text(name));
-    config.output_path = config.output_path.or(config.exports.image_name).or(default_name);
-    Ok(())
+/// No archive is searched for these.
+fn define_own_names(Loader { config, table, .. }: &mut Loader) {
+    for name in reserved::all(config) {
+        let id = table.intern(name.into());
+        table.define(id, Definition::Reserved(id));
+    }
+    for &name in config.symbols.assignments.keys() {
+        let id = table.intern(name);
+        table.define(id, Definition::Undefined(id));
+    }
+    for base in config.symbols.assignments.values().filter_map(|value| value.base) {
+        roots::want(table, base);
+    }
 }
 
-fn load<'a>(loader: &mut Loader<'_, 'a>) -> Result<Roots> {
-    let mut roots = Roots::default();
-    loader.request_command_line()?;
+fn load(loader: &mut Loader, roots: &mut Roots) -> Result<()> {
     loop {
-        while loader.has_work() {
+        roots.want_named(loader);
+        if loader.has_work() {
             loader.load_wave()?;
-            roots.want_named(loader);
+        } else if !roots.want_implied(loader)? && !loader.has_work() {
+            return Ok(());
         }
-        if !roots.want_implied(loader)? && !loader.has_work() {
-            return Ok(roots);
+    }
+}
+
+fn optimize(loader: &mut Loader, roots: &mut Roots) -> Result<()> {
+    lto::want_libcalls(loader)?;
+    load(loader, roots)?;
+    let modules = lto::bitcode_files(loader);
+    let first_new = loader.files.len();
+    lto::compile(loader, roots, &modules)?;
+    load(loader, roots)?;
+    match loader.files.raw[first_new..].iter().find(|file| file.object.is_bitcode) {
+        Some(late) => {
+            let cause = "it is bitcode that only the compiled code needs; compile it without -flto";
+            Err(Error::bad_file(late.object.id, cause))
         }
+        None => Ok(()),
     }
 }

@@ -22,6 +22,11 @@ pub struct Roots {
     pub exported: Vec<Option<SymbolId>>,
     /// What a name stands for if nothing defines it.
     pub alternates: Map<SymbolId, SymbolId>,
+    /// The names that are wanted, and may still lack a definition.
+    open: Vec<SymbolId>,
+    /// How many of the alternate names, and of the imports, have been looked at.
+    known_alternates: usize,
+    known_imports: usize,
 }
 
 /// What a program may define, the runtime's function that calls it, and the subsystem that it implies.
@@ -32,7 +37,7 @@ const MAINS: [(&str, &str, u16); 4] = [
     ("wWinMain", "wWinMainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_GUI),
 ];
 
-fn want<'a>(table: &mut Table<'a>, name: Text<'a>) -> SymbolId {
+pub fn want<'a>(table: &mut Table<'a>, name: Text<'a>) -> SymbolId {
     let id = table.intern(name);
     table.want(id, FileId::INTERNAL);
     id
@@ -55,30 +60,50 @@ impl Roots {
             self.choose_entry(loader.config, &mut loader.table)?;
             return Ok(true);
         }
-        let known_alternates = self.alternates.len();
-        let table = &mut loader.table;
+        let Loader { config, table, imports, .. } = loader;
         if table.is_available(LOAD_CONFIG.as_bytes()) {
             want(table, LOAD_CONFIG.into());
         }
-        let delay_loaded = &loader.config.image.delay_loaded;
-        if !delay_loaded.is_empty()
-            && loader.imports.iter().any(|import| delay_loaded.contains(&import.dll.to_ascii_lowercase()))
-        {
+        if imports.raw[self.known_imports..].iter().any(|import| config.image.delays(import.dll)) {
             want(table, DELAY_LOAD_HELPER.into());
         }
-        for (&from, &to) in &loader.config.symbols.alternate_names {
-            if let Some((from, entry)) = table.find(from)
-                && entry.wanted_by.is_some()
+        self.known_imports = imports.len();
+        if !table.due.is_empty() || self.want_alternates(config, table) || self.match_decorated_names(table) {
+            return Ok(true);
+        }
+        self.open.retain(|id| table.entries[*id].is_missing() && !self.alternates.contains_key(id));
+        for &id in &self.open {
+            want_through_import(config, table, id);
+        }
+        Ok(false)
+    }
+
+    /// Looks only at what is new since the last call, so that a long chain takes linear time. Gives whether it found any.
+    fn want_alternates<'a>(&mut self, config: &Config<'a>, table: &mut Table<'a>) -> bool {
+        let names = &config.symbols.alternate_names;
+        let mut candidates = std::mem::take(&mut table.newly_missing);
+        candidates.retain(|&id| table.entries[id].is_missing());
+        self.open.extend(&candidates);
+        candidates.extend(names[self.known_alternates..].keys().filter_map(|name| table.names.find(name)));
+        self.known_alternates = names.len();
+        let count = self.alternates.len();
+        for id in candidates {
+            let entry = table.entries[id];
+            if entry.wanted_by.is_some()
                 && entry.is_missing()
+                && let Some(&other) = names.get(table.names.texts[id])
             {
-                self.alternates.insert(from, want(table, to));
+                self.alternates.insert(id, want(table, other));
             }
         }
-        if table.due.is_empty() {
-            self.match_decorated_names(table);
-            want_through_imports(loader.config, table);
-        }
-        Ok(self.alternates.len() > known_alternates)
+        self.alternates.len() > count
+    }
+
+    /// All that the linker itself needs.
+    pub fn symbols(&self) -> impl Iterator<Item = SymbolId> {
+        let included = self.included.iter().map(|&(id, _)| id);
+        let exported = self.exported.iter().flatten().copied();
+        self.entry.into_iter().chain(included).chain(exported).chain(self.alternates.values().copied())
     }
 
     fn choose_entry<'a>(&mut self, config: &Config<'a>, table: &mut Table<'a>) -> Result<()> {
@@ -107,19 +132,22 @@ impl Roots {
             (entry, subsystem)
         };
         self.subsystem = Some(config.image.subsystem.unwrap_or(subsystem));
-        self.entry =
-            (!config.symbols.no_entry).then(|| want(table, config.symbols.entry.unwrap_or(entry.into())));
+        if !config.symbols.no_entry {
+            let named = config.symbols.entry.or(config.symbols.entry_in_directive);
+            self.entry = Some(want(table, named.unwrap_or(entry.into())));
+        }
         Ok(())
     }
 
-    /// A flag or a `.def` file may name a C++ function without its decoration.
-    fn match_decorated_names(&mut self, table: &mut Table) {
+    /// A flag or a `.def` file may name a C++ function without its decoration. Gives whether one does.
+    fn match_decorated_names(&mut self, table: &mut Table) -> bool {
+        let count = self.alternates.len();
         let named = self.entry.iter().chain(self.exported.iter().flatten());
         let missing = Vec::from_iter(
             named.filter(|&id| table.entries[*id].is_missing() && !self.alternates.contains_key(id)),
         );
         if missing.is_empty() {
-            return;
+            return false;
         }
         let decorated = decorated_names(table);
         for &id in missing {
@@ -128,6 +156,7 @@ impl Roots {
                 self.alternates.insert(id, function);
             }
         }
+        self.alternates.len() > count
     }
 }
 
@@ -146,22 +175,19 @@ fn decorated_names<'a>(table: &Table<'a>) -> Map<&'a [u8], SymbolId> {
 }
 
 /// `__imp_NAME` can be made from `NAME`, and under MinGW `NAME` from `__imp_NAME`.
-fn want_through_imports(config: &Config, table: &mut Table) {
-    for id in table.entries.indices() {
-        let entry = table.entries[id];
-        let Some(by) = entry.wanted_by.filter(|_| entry.is_missing()) else { continue };
-        let name = table.names.texts[id];
-        let counterpart = match name.strip_prefix(b"__imp_") {
-            Some(plain) => table.names.find(plain),
-            None if config.symbols.auto_import => table.names.find(&join!("__imp_", name)),
-            None => None,
-        };
-        let Some(counterpart) = counterpart.filter(|&id| table.is_available(table.names.texts[id])) else {
-            continue;
-        };
-        table.want(counterpart, by);
-        if !name.starts_with(b"__imp_") && table.is_available(PSEUDO_RELOCATOR.as_bytes()) {
-            want(table, PSEUDO_RELOCATOR.into());
-        }
+fn want_through_import(config: &Config, table: &mut Table, id: SymbolId) {
+    let Some(by) = table.entries[id].wanted_by else { return };
+    let name = table.names.texts[id];
+    let counterpart = match name.strip_prefix(b"__imp_") {
+        Some(plain) => table.names.find(plain),
+        None if config.symbols.auto_import => table.names.find(&join!("__imp_", name)),
+        None => None,
+    };
+    let Some(counterpart) = counterpart.filter(|&id| table.is_available(table.names.texts[id])) else {
+        return;
+    };
+    table.want(counterpart, by);
+    if !name.starts_with(b"__imp_") && table.is_available(PSEUDO_RELOCATOR.as_bytes()) {
+        want(table, PSEUDO_RELOCATOR.into());
     }
 }

@@ -67,6 +67,8 @@ pub struct Table<'a> {
     pub entries: IndexVec<SymbolId, Entry>,
     /// The names that have come to be both wanted and on offer.
     pub due: Vec<SymbolId>,
+    /// The names that had no definition when they came to be wanted.
+    pub newly_missing: Vec<SymbolId>,
     pub duplicates: Vec<Duplicate>,
     pub is_mingw: bool,
 }
@@ -100,9 +102,15 @@ impl<'a> Table<'a> {
 
     pub fn want(&mut self, id: SymbolId, by: FileId) {
         let entry = &mut self.entries[id];
-        if entry.wanted_by.is_none() {
-            entry.wanted_by = Some(by);
-            self.due.extend((entry.offer.is_some() && entry.is_missing()).then_some(id));
+        if entry.wanted_by.is_some() {
+            return;
+        }
+        entry.wanted_by = Some(by);
+        if entry.is_missing() {
+            self.newly_missing.push(id);
+            if entry.offer.is_some() {
+                self.due.push(id);
+            }
         }
     }
 
@@ -110,7 +118,9 @@ impl<'a> Table<'a> {
         let entry = &mut self.entries[id];
         if entry.offer.is_none() {
             entry.offer = Some(offer);
-            self.due.extend((entry.wanted_by.is_some() && entry.is_missing()).then_some(id));
+            if entry.wanted_by.is_some() && entry.is_missing() {
+                self.due.push(id);
+            }
         }
     }
 
@@ -137,6 +147,8 @@ impl<'a> Table<'a> {
             match kind {
                 ExternalKind::Leader => {}
                 ExternalKind::Undefined => self.want(id, file),
+                // The compiled code may no longer have the reference, and says so itself if it does.
+                ExternalKind::Weak { is_reference: true } if files[file].object.is_bitcode => {}
                 ExternalKind::Weak { is_reference } => {
                     let default = &mut self.entries[id].weak_default;
                     if default.is_none_or(|known| known.is_reference && !is_reference) {
@@ -224,6 +236,8 @@ fn choose(first: (&File, u32), second: (&File, u32), is_mingw: bool) -> Choice {
     let size = |(file, section): (&File, u32)| file.object.header(section).size_of_raw_data.get(LE);
     match (selection(first), selection(second)) {
         (ANY, ANY) => Choice::First,
+        // Bitcode has no size or bytes to compare.
+        _ if first.0.object.is_bitcode || second.0.object.is_bitcode => Choice::First,
         // A vftable is larger with RTTI, and only then asks for the largest.
         (ANY | LARGEST, ANY | LARGEST) if size(second) > size(first) => Choice::Second,
         (ANY | LARGEST, ANY | LARGEST) => Choice::First,

@@ -6,12 +6,12 @@
 use object::LittleEndian as LE;
 use tracing::{debug, trace_span};
 
-use super::significance;
+use super::foldable::Rules;
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::cli::value::Icf;
 use crate::coff::program::Program;
-use crate::coff::section::{Class, IMAGE_CHARACTERISTICS, NO_SECTION, Retention, Section, output_name};
+use crate::coff::section::{Class, IMAGE_CHARACTERISTICS, Section, output_name};
 use crate::coff::symbol::{Definition, Location};
 use crate::coff::unwind::{Reference, RuntimeFunction, RuntimeFunctions, UnwindInfo};
 use crate::passes::graph::{Fold, SectionId, SectionSet};
@@ -21,44 +21,20 @@ pub fn fold(program: &Program, functions: &RuntimeFunctions, live: &SectionSet) 
     if program.config.passes.icf == Some(Icf::None) {
         return Ok(Vec::new());
     }
-    let significant =
-        trace_span!("significance").in_scope(|| significance::significant_sections(program, live))?;
+    let rules = trace_span!("significance").in_scope(|| Rules::new(program, functions, live))?;
     let candidates = par::map_runs(program.sections.len(), 4096, |run| {
-        let is_candidate =
-            |&id: &SectionId| live.contains(id) && obstacle(program, &significant, id).is_none();
+        let is_candidate = |&id: &SectionId| live.contains(id) && rules.obstacle(id).is_none();
         Vec::from_iter(run.map(SectionId::new).filter(is_candidate))
     });
-    let folded = icf::fold(&Graph { program, functions }, &candidates.concat());
+    let folded = icf::fold(&Graph { program, functions, rules }, &candidates.concat());
     debug!(target: "stats", folded = folded.len(), saved_bytes = folded.iter().map(|fold| u64::from(program.sections[fold.section].size)).sum::<u64>());
     Ok(folded)
 }
 
-/// Why a section may not be folded, whatever it holds.
-pub fn obstacle(program: &Program, significant: &SectionSet, id: SectionId) -> Option<&'static str> {
-    let section = &program.sections[id];
-    let next = |&child: &SectionId| Some(program.sections[child].next_sibling);
-    let mut children =
-        std::iter::successors(Some(section.first_child), next).take_while(|&child| child != NO_SECTION);
-    if section.is_writable() || section.data.is_empty() || section.class == Class::Dwarf {
-        Some("it is writable, empty or debug info")
-    } else if section.class == Class::UnwindInfo {
-        None
-    } else if section.retention == Retention::Always {
-        Some("it is no COMDAT; compile with -ffunction-sections or /Gy")
-    } else if !section.is_code() && output_name(section.name) != ".rdata" {
-        Some("its section's name may make it an entry of a table")
-    } else if significant.contains(id) {
-        Some("its address is significant")
-    } else if children.any(|child| !program.sections[child].is_code()) {
-        Some("data is associated with it")
-    } else {
-        None
-    }
-}
-
-pub struct Graph<'p, 'a> {
-    pub program: &'p Program<'a>,
-    pub functions: &'p RuntimeFunctions,
+struct Graph<'p, 'a> {
+    program: &'p Program<'a>,
+    functions: &'p RuntimeFunctions,
+    rules: Rules<'p, 'a>,
 }
 
 struct Description<'d> {
@@ -161,7 +137,12 @@ impl Fold for Graph<'_, '_> {
 
     fn describe(&self, id: SectionId, shape: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
         let section = &self.program.sections[id];
-        shape.extend_from_slice(output_name(section.name));
+        if self.rules.obstacle_in_code(id).is_some() {
+            return None;
+        }
+        // A suffix that a programmer has chosen asks for a place, which a fold must not change.
+        let is_placed_freely = section.is_named_for_symbol || section.class == Class::UnwindInfo;
+        shape.extend_from_slice(if is_placed_freely { output_name(section.name) } else { section.name });
         shape.push(0);
         let mut description = Description { shape, targets };
         description.put(section.characteristics & IMAGE_CHARACTERISTICS);

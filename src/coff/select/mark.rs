@@ -71,6 +71,9 @@ pub fn mark(program: &Program, functions: &RuntimeFunctions, survivors: &Survivo
     for (id, _) in root_symbols(program) {
         graph.keep(program.definitions[id], &mut |section| roots.push(section));
     }
+    for (id, _) in program.imports.iter_enumerated().filter(|(_, import)| import.is_root) {
+        graph.keep(Definition::ImportAddress(id), &mut |_| {});
+    }
     let (sections, findings) = gc::mark(&graph, roots);
     let mut with_auto_imports =
         Vec::from_iter(findings.iter().flat_map(|found| found.with_auto_imports.iter().copied()));

@@ -1,6 +1,7 @@
 //! Decides which sections are in the image, and which come first.
 
-pub mod fold;
+mod fold;
+mod foldable;
 pub mod mark;
 mod order;
 mod significance;
@@ -45,8 +46,9 @@ impl Selection {
     }
 }
 
+pub use foldable::Rules;
 pub use mark::Survivors;
-pub use significance::{is_branch, significant_sections};
+pub use significance::is_branch;
 
 pub fn select(program: &Program, input_files: &mut Files, reporter: &Reporter) -> Result<Selection> {
     let functions = info_span!("frames").in_scope(|| RuntimeFunctions::read(program))?;

@@ -85,14 +85,10 @@ impl Finder<'_> {
             found[nth].extend(self.section_of(definition));
             missing.swap_remove(&nth);
         }
-        if let Some(&first) = missing
-            .iter()
-            .min()
-            .filter(|_| !program.config.reports.ignored_warnings.contains(&MISSING_SYMBOL))
-        {
+        if let Some(&first) = missing.iter().min() {
             let total = names.len();
             let matched = total - missing.len();
-            reporter.warn(format_args!(
+            program.config.warn(reporter, MISSING_SYMBOL, format_args!(
                 "{path} is stale: {matched} of its {total} symbols matched, but not {} [LNK{MISSING_SYMBOL}]",
                 names[first]
             ));

@@ -1,28 +1,31 @@
 //! The application manifest: XML that tells Windows which privileges and assemblies a program needs.
+//!
+//! Windows does not start a program whose manifest says a thing twice. So inputs are merged element by element.
 
-use xmltree::{Element, EmitterConfig, XMLNode};
+use xml::name::OwnedName;
 
+use super::xml::Element;
 use crate::base::diag::{Error, Result};
-use crate::base::text::{BStr, ByteSlice};
+use crate::base::text::BStr;
 use crate::coff::options::{Config, ManifestPlace};
 use crate::input::Files;
 
-const ROOT: &str = r#"<assembly xmlns="urn:schemas-microsoft-com:asm.v1" manifestVersion="1.0"/>"#;
-const TRUST_INFO: &str = r#"<trustInfo xmlns="urn:schemas-microsoft-com:asm.v3"><security><requestedPrivileges/></security></trustInfo>"#;
-/// A manifest has one of each of these, so two inputs' are merged. Any other element is appended.
-const SINGLE_ELEMENTS: [&str; 9] = [
+const ASSEMBLY_V1: &str = "urn:schemas-microsoft-com:asm.v1";
+const ASSEMBLY_V3: &str = "urn:schemas-microsoft-com:asm.v3";
+/// An element has at most one child of each of these names.
+const SINGLE_ELEMENTS: [&str; 11] = [
     "application",
     "assemblyIdentity",
     "compatibility",
+    "description",
     "noInherit",
+    "noInheritable",
     "requestedExecutionLevel",
     "requestedPrivileges",
     "security",
     "trustInfo",
     "windowsSettings",
 ];
-/// The parser recurses, and real manifests have a few dozen elements.
-const MOST_TAGS: usize = 2000;
 
 pub fn embedded_manifest(config: &Config, input_files: &mut Files) -> Result<Option<Vec<u8>>> {
     if config.manifest.place != Some(ManifestPlace::Embedded) {
@@ -30,7 +33,7 @@ pub fn embedded_manifest(config: &Config, input_files: &mut Files) -> Result<Opt
     }
     let mut manifest = from_flags(config)?;
     for &path in &config.manifest.inputs {
-        let input = parse(path, input_files.read(path, "/manifestinput")?)?;
+        let input = Element::parse(path, input_files.read(path, "/manifestinput")?)?;
         if input.name != manifest.name {
             return Err(Error::bad_file(
                 path,
@@ -39,75 +42,95 @@ pub fn embedded_manifest(config: &Config, input_files: &mut Files) -> Result<Opt
         }
         merge(&mut manifest, input).map_err(|cause| Error::bad_file(path, cause))?;
     }
-    print(&manifest).map(Some)
+    // The schema wants these first, and in this order.
+    manifest.children.sort_by_key(|child| match &*child.name {
+        "noInherit" | "noInheritable" => 0,
+        "assemblyIdentity" => 1,
+        _ => 2,
+    });
+    Ok(Some(manifest.to_document()))
 }
 
 /// As in lld, a dependency is reason enough to write one.
 pub fn side_by_side_manifest(config: &Config) -> Result<Option<Vec<u8>>> {
     let default =
         if config.manifest.dependencies.is_empty() { ManifestPlace::Nowhere } else { ManifestPlace::Beside };
-    let is_wanted = config.manifest.place.unwrap_or(default) == ManifestPlace::Beside;
-    is_wanted.then(|| print(&from_flags(config)?)).transpose()
-}
-
-fn parse(source: &BStr, text: &[u8]) -> Result<Element> {
-    if text.find_iter("<").count() > MOST_TAGS {
-        return Err(Error::bad_file(source, format_args!("a manifest may have at most {MOST_TAGS} tags")));
+    if config.manifest.place.unwrap_or(default) != ManifestPlace::Beside {
+        return Ok(None);
     }
-    Element::parse(text).map_err(|error| Error::bad_file(source, error))
-}
-
-fn print(manifest: &Element) -> Result<Vec<u8>> {
-    let mut text = Vec::new();
-    let written = manifest.write_with_config(&mut text, EmitterConfig::new().perform_indent(true));
-    written.map_err(|error| Error::Unlinkable(format!("cannot write the application manifest: {error}")))?;
-    Ok(text)
+    Ok(Some(from_flags(config)?.to_document()))
 }
 
 fn from_flags(config: &Config) -> Result<Element> {
     let options = &config.manifest;
-    let mut root = parse("held".into(), ROOT.as_bytes())?;
+    let mut root = Element::new(ASSEMBLY_V1, "assembly", []);
+    root.attributes.push((OwnedName::local("manifestVersion"), "1.0".into()));
     if !options.no_uac {
-        let mut level = Element::new("requestedExecutionLevel");
+        let mut element = Element::new(ASSEMBLY_V3, "requestedExecutionLevel", []);
         for (key, value, default) in
             [("level", options.uac_level, "asInvoker"), ("uiAccess", options.ui_access, "false")]
         {
-            level.attributes.insert(key.into(), value.map_or(default.into(), BStr::to_string));
+            element.attributes.push((OwnedName::local(key), value.map_or(default.into(), BStr::to_string)));
         }
-        let mut trust_info = parse("held".into(), TRUST_INFO.as_bytes())?;
-        let privileges = trust_info
-            .get_mut_child("security")
-            .and_then(|security| security.get_mut_child("requestedPrivileges"));
-        privileges.expect("TRUST_INFO has it").children.push(XMLNode::Element(level));
-        root.children.push(XMLNode::Element(trust_info));
+        for name in ["requestedPrivileges", "security", "trustInfo"] {
+            element = Element::new(ASSEMBLY_V3, name, [element]);
+        }
+        root.children.push(element);
     }
     for attributes in &options.dependencies {
-        // Parsed alone, so that the text can add nothing but attributes.
-        let mut element =
-            parse("/manifestdependency".into(), format!("<assemblyIdentity {attributes}/>").as_bytes())?;
-        element.children.clear();
+        // It is parsed alone, so that the text can add nothing but attributes.
+        let text = format!("<assemblyIdentity {attributes}/>");
+        let attributes = Element::parse("/manifestdependency".into(), text.as_bytes())?.attributes;
+        let mut element = Element { attributes, ..Element::new(ASSEMBLY_V1, "assemblyIdentity", []) };
         for name in ["dependentAssembly", "dependency"] {
-            element = Element { children: vec![XMLNode::Element(element)], ..Element::new(name) };
+            element = Element::new(ASSEMBLY_V1, name, [element]);
         }
-        root.children.push(XMLNode::Element(element));
+        if !root.children.iter().any(|known| known.is_like(&element)) {
+            root.children.push(element);
+        }
     }
     Ok(root)
 }
 
 fn merge(into: &mut Element, from: Element) -> Result<(), String> {
+    let name = &from.name;
     for (key, value) in from.attributes {
-        let known = into.attributes.entry(key.clone()).or_insert_with(|| value.clone());
-        if *known != value {
-            let cure = if into.name == "requestedExecutionLevel" { "; pass /manifestuac:no" } else { "" };
-            return Err(format!("<{}> has {key}=\"{value}\", but earlier \"{known}\"{cure}", into.name));
+        match into.attribute(&key) {
+            None => into.attributes.push((key, value)),
+            Some(known) if known == value => {}
+            Some(known) => {
+                let cure = if name == "requestedExecutionLevel" { "; pass /manifestuac:no" } else { "" };
+                return Err(format!(
+                    "<{name}> has {}=\"{value}\", but earlier \"{known}\"{cure}",
+                    key.local_name
+                ));
+            }
         }
     }
-    for node in from.children {
-        let XMLNode::Element(child) = node else { continue };
-        match into.get_mut_child(&*child.name).filter(|_| SINGLE_ELEMENTS.contains(&&*child.name)) {
+    let (known, text) = (into.text.trim(), from.text.trim());
+    if known.is_empty() {
+        into.text = text.into();
+    } else if !text.is_empty() && !text.eq_ignore_ascii_case(known) {
+        return Err(format!("<{name}> holds \"{text}\", but earlier \"{known}\""));
+    }
+    for child in from.children {
+        match into.children.iter_mut().find(|known| is_counterpart(name, known, &child)) {
             Some(known) => merge(known, child)?,
-            None => into.children.push(XMLNode::Element(child)),
+            None => into.children.push(child),
         }
     }
     Ok(())
+}
+
+/// Whether two children of a `parent` stand for one thing.
+fn is_counterpart(parent: &str, a: &Element, b: &Element) -> bool {
+    if a.name != b.name {
+        return false;
+    }
+    let file_name = OwnedName::local("name");
+    match &*a.name {
+        _ if parent == "windowsSettings" => a.namespace == b.namespace,
+        "file" => a.attribute(&file_name) == b.attribute(&file_name),
+        name => SINGLE_ELEMENTS.contains(&name) || a.is_like(b),
+    }
 }

@@ -4,14 +4,13 @@ use object::pe;
 
 use crate::base::text::{self, BString, ByteSlice, as_path, of_path};
 use crate::coff::options::Config;
-use crate::coff::program::Program;
+use crate::coff::program::{Program, reserved};
 use crate::coff::section::READ_ONLY;
-use crate::coff::symbol::Location;
+use crate::coff::symbol::{Definition, Location};
 
 const ENTRY_SIZE: usize = size_of::<pe::ImageDebugDirectory>();
-/// `IMAGE_DEBUG_TYPE_EX_DLLCHARACTERISTICS`, and its bit for shadow stacks.
+/// `IMAGE_DEBUG_TYPE_EX_DLLCHARACTERISTICS`
 const EXTENDED_CHARACTERISTICS: u32 = 20;
-const CET_COMPATIBLE: u32 = 1;
 
 /// The time stamps, the GUID and the offsets in the file are filled in last.
 #[derive(Default)]
@@ -45,7 +44,7 @@ fn pdb_name_in_image(config: &Config) -> Vec<u8> {
 pub fn add(program: &mut Program) -> DebugDirectory {
     let config = program.config;
     let mut records = Vec::new();
-    if config.debug.has_pdb || config.debug.has_build_id {
+    if config.debug.has_pdb || config.debug.build_id.is_some() {
         let name = if config.debug.has_pdb { pdb_name_in_image(config) } else { Vec::new() };
         // The GUID, and the PDB's age.
         records.push((
@@ -53,8 +52,8 @@ pub fn add(program: &mut Program) -> DebugDirectory {
             [&b"RSDS"[..], &[0; 16], &1_u32.to_le_bytes(), &name, b"\0"].concat(),
         ));
     }
-    if config.image.is_cet_compatible {
-        records.push((EXTENDED_CHARACTERISTICS, CET_COMPATIBLE.to_le_bytes().into()));
+    if config.image.extended_characteristics != 0 {
+        records.push((EXTENDED_CHARACTERISTICS, config.image.extended_characteristics.to_le_bytes().into()));
     }
     let mut directory = DebugDirectory::default();
     if records.is_empty() {
@@ -64,7 +63,9 @@ pub fn add(program: &mut Program) -> DebugDirectory {
         // It tells tools that the time stamps are no times.
         records.push((pe::IMAGE_DEBUG_TYPE_REPRO, Vec::new()));
     }
-    let mut section = program.begin_section(".rdata", READ_ONLY, 4);
+    // objcopy keeps the ID in a file of debug info only if it has this section to itself.
+    let name = if config.is_mingw() { ".buildid" } else { ".rdata" };
+    let mut section = program.begin_section(name, READ_ONLY, 4);
     let mut next_record = section.end().plus((records.len() * ENTRY_SIZE) as u32);
     for (kind, record) in &records {
         directory.entries.push((section.end(), Some(next_record).filter(|_| !record.is_empty())));
@@ -81,5 +82,8 @@ pub fn add(program: &mut Program) -> DebugDirectory {
         section.align(4);
     }
     program.finish_section(section);
+    if let Some(guid) = directory.guid {
+        program.define_reserved(reserved::BUILD_ID, Definition::Section(guid));
+    }
     directory
 }

@@ -31,6 +31,12 @@ pub fn add(
 ) -> Result<Vec<Location>> {
     let dlls = by_dll(program, marks, true);
     let mut stubs = Vec::new();
+    // Since binutils 2.45, `dlltool -y` puts its descriptors here too.
+    if !dlls.is_empty() || program.sections.iter().any(|section| section.name == ".didat$2") {
+        let mut end = program.begin_section(".didat$3", READ_ONLY, 4);
+        end.put(&[0; size_of::<pe::ImageDelayloadDescriptor>()]);
+        program.finish_section(end);
+    }
     let Some(helper) =
         program.names.find(reserved::DELAY_LOAD_HELPER.as_bytes()).filter(|_| !dlls.is_empty())
     else {
@@ -38,6 +44,9 @@ pub fn add(
     };
     let [mut descriptors, mut lookups, mut names, mut unwind_info] =
         [".didat$2", ".didat$4", ".didat$6", ".xdata"].map(|name| program.begin_section(name, READ_ONLY, 8));
+    // To unload a DLL, the runtime copies its slots' first values back from here.
+    let can_unload = program.config.image.can_unload_delayed;
+    let mut originals = program.begin_section(".didat$7", READ_ONLY, 8);
     let mut slots = program.begin_section(".data", WRITABLE, 8);
     let mut code = program.begin_section(".text", CODE, 16);
     for imports in dlls {
@@ -52,7 +61,14 @@ pub fn add(
         slots.put_u64(0);
         descriptors.put_rva(slots.start, slots.size());
         descriptors.put_rva(lookups.start, lookups.size());
-        descriptors.put(&[0; 12]);
+        // There is no table for binding, and so no time stamp.
+        descriptors.put_u32(0);
+        if can_unload {
+            descriptors.put_rva(originals.start, originals.size());
+        } else {
+            descriptors.put_u32(0);
+        }
+        descriptors.put_u32(0);
         for id in imports {
             let import = program.imports[id];
             if import.kind != ImportType::Code {
@@ -71,14 +87,19 @@ pub fn add(
             code.put_relative(&[0x48, 0x8d, 0x05], slots.start, slots.size()); // lea slot(%rip), %rax
             code.put_relative(&[0xe9], code.start, loader.offset); // jmp loader
             slots.relocated(pe::IMAGE_REL_AMD64_ADDR64, code.start, stub);
+            if can_unload {
+                originals.relocated(pe::IMAGE_REL_AMD64_ADDR64, code.start, stub);
+            }
             put_lookup(import.name, &mut [&mut lookups], &mut names);
         }
         slots.put_u64(0);
         lookups.put_u64(0);
+        if can_unload {
+            originals.put_u64(0);
+        }
     }
-    descriptors.put(&[0; size_of::<pe::ImageDelayloadDescriptor>()]);
     unwind_info.put(&UNWIND_INFO);
-    for builder in [descriptors, lookups, names, unwind_info, slots, code] {
+    for builder in [descriptors, lookups, names, originals, unwind_info, slots, code] {
         program.finish_section(builder);
     }
     Ok(stubs)

@@ -4,16 +4,12 @@ use object::pe;
 
 use crate::base::diag::{Error, Result};
 use crate::coff::program::{Program, ResolvedExport};
-use crate::coff::section::{READ_ONLY, output_name};
+use crate::coff::section::READ_ONLY;
 use crate::coff::symbol::Definition;
 
 pub fn add(program: &mut Program) -> Result<()> {
     let ordinals = || program.exports.iter().map(|export| export.ordinal);
     let Some((base, last)) = ordinals().min().zip(ordinals().max()) else { return Ok(()) };
-    if let Some(section) = program.sections.iter().find(|section| output_name(section.name) == ".edata") {
-        let cause = "it has an export table of its own, so the link can have no other exports";
-        return Err(Error::bad_file(program.files[section.file].object.id, cause));
-    }
     let mut table = program.begin_section(".edata", READ_ONLY, 4);
     let mut by_ordinal: Vec<Option<&ResolvedExport>> = vec![None; usize::from(last - base) + 1];
     for export in &program.exports {

@@ -1,15 +1,17 @@
 //! The tables of Control Flow Guard: the addresses at which an indirect call, a `longjmp` or a handler may go on.
 //! The loader finds them through the runtime's load configuration, which names them by reserved symbols.
 
+use object::{LittleEndian as LE, pe};
+
 use crate::base::diag::Result;
 use crate::base::ids::ParMap;
+use crate::base::par::Set;
 use crate::base::reporter::Reporter;
 use crate::coff::program::{Program, reserved};
 use crate::coff::section::{Class, NO_SECTION, Table};
 use crate::coff::select::{Selection, is_branch};
-use crate::coff::symbol::{Definition, Location};
-use crate::passes::graph::SectionId;
-use object::pe;
+use crate::coff::symbol::{Definition, Location, SymbolId};
+use crate::passes::graph::{FileId, SectionId};
 
 /// `IMAGE_GUARD_EH_CONTINUATION_TABLE_PRESENT`
 const CONTINUATION_TABLE_PRESENT: u32 = 0x40_0000;
@@ -99,19 +101,47 @@ fn listed(program: &Program, selection: &Selection, table: Table) -> Result<Vec<
     Ok(by_file.raw.concat())
 }
 
-/// An object that was compiled without the guard may call whatever it takes the address of.
+/// An object that was compiled without the guard may call any function that it takes the address of.
 fn unlisted_functions(program: &Program, selection: &Selection) -> Vec<Location> {
     let by_file = program.files.par_map(|_, file| {
-        let ids = file
-            .section_ids
-            .iter()
-            .filter(|&&id| !file.has_guard_tables && id != NO_SECTION && selection.has(id));
-        let sections = ids.map(|&id| &program.sections[id]).filter(|section| section.class != Class::Dwarf);
-        let targets = sections.flat_map(|section| {
-            let relocations = section.relocations.iter().filter(|relocation| !is_branch(section, relocation));
-            relocations.filter_map(|relocation| program.destination(section, relocation))
-        });
-        Vec::from_iter(targets)
+        let mut functions = Vec::new();
+        if file.has_guard_tables {
+            return functions;
+        }
+        // A jump table names its cases, and GNU's assembler a static function, by a section and an addend.
+        let symbols = file.object.symbols().map(|(_, symbol)| symbol);
+        let starts = symbols.filter(|symbol| symbol.is_function() || symbol.is_external());
+        let own_functions = Set::from_iter(
+            starts.filter_map(|symbol| file.locate(symbol.section as u32, symbol.value).location()),
+        );
+        for &id in file.section_ids.iter().filter(|&&id| id != NO_SECTION && selection.has(id)) {
+            let section = &program.sections[id];
+            if section.class == Class::Dwarf {
+                continue;
+            }
+            for relocation in section.relocations.iter().filter(|relocation| !is_branch(section, relocation))
+            {
+                let Some(destination) = program.destination(section, relocation) else { continue };
+                let is_external = file.symbol_ids.get(relocation.symbol_table_index.get(LE) as usize)
+                    != Some(&SymbolId::LOCAL);
+                let is_named =
+                    is_external && program.target_of(section, relocation).location() == Some(destination);
+                if is_named || own_functions.contains(&destination) {
+                    functions.push(destination);
+                }
+            }
+        }
+        functions
     });
-    by_file.raw.concat()
+    let mut functions = by_file.raw.concat();
+    // These are the slots that the linker has made for functions that are imported, but defined here.
+    for id in (1..selection.first_synthetic.index()).map(SectionId::new).filter(|&id| selection.has(id)) {
+        let section = &program.sections[id];
+        if section.file == FileId::INTERNAL {
+            functions.extend(
+                section.relocations.iter().filter_map(|relocation| program.destination(section, relocation)),
+            );
+        }
+    }
+    functions
 }

@@ -1,4 +1,4 @@
-//! The import tables. By convention each part has a numbered section, so that those of GNU's import libraries
+//! The import tables. By convention each part has a numbered section, so that those of objects
 //! fall into place beside these:
 //!
 //! | Section | Holds |
@@ -49,13 +49,14 @@ impl Bindings {
     }
 }
 
-/// The imports in use, by DLL. The DLLs come in the order of first use, which is the order in which they start.
+/// The imports in use, by DLL. The DLLs come in the order of their libraries, and the loader starts them in that.
 pub fn by_dll(program: &Program, marks: &Marks, is_delayed: bool) -> Vec<Vec<ImportId>> {
     let mut by_dll = Map::<_, Vec<_>>::default();
     for (id, import) in program.imports.iter_enumerated().filter(|&(id, _)| marks.uses_import(id)) {
         by_dll.entry(import.dll.to_ascii_lowercase()).or_default().push(id);
     }
     by_dll.retain(|dll, _| program.config.image.delay_loaded.contains(dll) == is_delayed);
+    by_dll.sort_by_cached_key(|_, imports| imports.iter().map(|&id| program.imports[id].mention).min());
     for imports in by_dll.values_mut() {
         imports.sort_by_key(|&id| program.imports[id].symbol);
     }

@@ -3,16 +3,19 @@
 use object::{LittleEndian as LE, pe};
 
 use crate::base::diag::{Error, Result};
-use crate::coff::diagnostics;
+use crate::base::par::Set;
+use crate::base::reporter::Reporter;
+use crate::coff::diagnostics::Places;
 use crate::coff::program::{Program, reserved};
 use crate::coff::section::READ_ONLY;
 use crate::coff::select::Selection;
-use crate::coff::symbol::{Definition, Location};
+use crate::coff::symbol::{Definition, Location, SymbolId};
 use crate::passes::graph::SectionId;
 
 /// Gives the heads of the lists of functions.
-pub fn add(program: &mut Program, selection: &Selection) -> Result<Vec<SectionId>> {
-    add_pseudo_relocations(program, selection)?;
+pub fn add(program: &mut Program, selection: &Selection, reporter: &Reporter) -> Result<Vec<SectionId>> {
+    let references = find_auto_imports(program, selection, reporter)?;
+    add_pseudo_relocations(program, &references);
     // The names of the ends sort after any priority.
     let lists =
         [(reserved::CONSTRUCTORS, ".ctors", ".ctors.~"), (reserved::DESTRUCTORS, ".dtors", ".dtors.~")];
@@ -28,48 +31,76 @@ pub fn add(program: &mut Program, selection: &Selection) -> Result<Vec<SectionId
     Ok(lists.map(add_list).into())
 }
 
+/// A field that refers to a DLL's variable as if that were the image's own.
+struct AutoImport {
+    field: Location,
+    slot: SymbolId,
+    bits: u32,
+}
+
+fn find_auto_imports(
+    program: &Program,
+    selection: &Selection,
+    reporter: &Reporter,
+) -> Result<Vec<AutoImport>> {
+    let has_relocator = program.find_defined(reserved::PSEUDO_RELOCATOR).is_some();
+    let mut references = Vec::new();
+    let mut places = Places::new(program);
+    let mut warned_of = Set::default();
+    for &id in &selection.present.with_auto_imports {
+        let section = &program.sections[id];
+        for relocation in section.relocations {
+            let Definition::AutoImport(slot) = program.target_of(section, relocation) else { continue };
+            let field = Location { section: id, offset: relocation.virtual_address.get(LE) };
+            let mut describe = |trouble: &str| {
+                let name = program.target_name(section.file, relocation.symbol_table_index.get(LE));
+                Error::Relocation {
+                    cause: format!("{} is in a DLL, and {trouble}", program.config.spell(name)),
+                    place: places.of(field).into(),
+                    hint: "declare it with __declspec(dllimport)".into(),
+                }
+            };
+            let bits = match relocation.typ.get(LE) {
+                pe::IMAGE_REL_AMD64_ADDR64 => 64,
+                pe::IMAGE_REL_AMD64_ADDR32 | pe::IMAGE_REL_AMD64_REL32..=pe::IMAGE_REL_AMD64_REL32_5 => 32,
+                _ => return Err(describe("the runtime cannot patch this reference to it")),
+            };
+            if !program.config.symbols.pseudo_relocations {
+                return Err(describe("the runtime may not patch this reference to it"));
+            }
+            if !has_relocator {
+                let relocator = reserved::PSEUDO_RELOCATOR;
+                return Err(describe(&format!(
+                    "nothing defines {relocator}, which would patch this reference to it"
+                )));
+            }
+            if bits == 32 && warned_of.insert(slot) {
+                reporter.warn(describe(
+                    "this reference has only 32 bits: the program cannot start if Windows loads the DLL over 2 GiB away",
+                ));
+            }
+            references.push(AutoImport { field, slot, bits });
+        }
+    }
+    Ok(references)
+}
+
 /// A reference to an automatic import is linked as one to its slot in the IAT. For each entry of this list, the
 /// runtime then adds the distance from the slot to the variable.
-fn add_pseudo_relocations(program: &mut Program, selection: &Selection) -> Result<()> {
+fn add_pseudo_relocations(program: &mut Program, references: &[AutoImport]) {
     const VERSION_2_HEADER: [u32; 3] = [0, 0, 1];
     let mut list = program.begin_section(".rdata", READ_ONLY, 4);
     let start = list.end();
-    for &id in &selection.present.with_auto_imports {
-        if list.bytes.is_empty() {
-            list.put(VERSION_2_HEADER.map(u32::to_le_bytes).as_flattened());
-        }
-        let section = program.sections[id];
-        let section_start = program.add_symbol(Definition::Section(Location { section: id, offset: 0 }));
-        for relocation in section.relocations {
-            let Definition::AutoImport(slot) = program.target_of(&section, relocation) else { continue };
-            let offset = relocation.virtual_address.get(LE);
-            let bits = match relocation.typ.get(LE) {
-                _ if !program.config.symbols.pseudo_relocations => None,
-                pe::IMAGE_REL_AMD64_ADDR64 => Some(64),
-                pe::IMAGE_REL_AMD64_ADDR32 | pe::IMAGE_REL_AMD64_REL32..=pe::IMAGE_REL_AMD64_REL32_5 => {
-                    Some(32)
-                }
-                _ => None,
-            };
-            let bits = bits.ok_or_else(|| {
-                let name = program.target_name(section.file, relocation.symbol_table_index.get(LE));
-                Error::Relocation {
-                    cause: format!(
-                        "{} is in a DLL, and the runtime cannot patch this reference to it",
-                        program.config.spell(name)
-                    ),
-                    place: diagnostics::place(program, Location { section: id, offset }).into(),
-                    hint: "declare it with __declspec(dllimport)".into(),
-                }
-            })?;
-            list.put_rva(slot, 0);
-            list.put_rva(section_start, offset);
-            list.put_u32(bits);
-        }
+    if !references.is_empty() {
+        list.put(VERSION_2_HEADER.map(u32::to_le_bytes).as_flattened());
+    }
+    for reference in references {
+        list.put_rva(reference.slot, 0);
+        list.put_rva(program.add_symbol(Definition::Section(reference.field)), 0);
+        list.put_u32(reference.bits);
     }
     for (name, location) in reserved::PSEUDO_RELOCATIONS.into_iter().zip([start, list.end()]) {
         program.define_reserved(name, Definition::Section(location));
     }
     program.finish_section(list);
-    Ok(())
 }

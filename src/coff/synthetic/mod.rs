@@ -11,13 +11,14 @@ mod mingw;
 mod resource_inputs;
 mod resources;
 mod runtime;
+mod xml;
 
 pub use app_manifest::side_by_side_manifest;
 pub use debug_directory::{DebugDirectory, pdb_path};
 
 use super::program::Program;
 use super::select::Selection;
-use super::symbol::{Definition, Location};
+use super::symbol::Location;
 use super::unwind::RuntimeFunction;
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
@@ -54,12 +55,12 @@ pub fn synthesize<'a>(
     bindings.apply(program);
     exports::add(program)?;
     let debug_directory = debug_directory::add(program);
-    resources::add(program, input_files)?;
-    let heads = if program.config.is_mingw() { mingw::add(program, selection)? } else { Vec::new() };
+    resources::add(program, input_files, reporter)?;
+    let heads =
+        if program.config.is_mingw() { mingw::add(program, selection, reporter)? } else { Vec::new() };
     let address_tables = guard::add(program, selection, &delay_thunks, reporter)?;
     runtime::complete_tls_directory(program, selection)?;
     runtime::complete_load_config(program, reporter)?;
-    bind_reserved_names(program);
 
     let exception_table = program.reserve_section(".pdata", functions.len() * RuntimeFunction::SIZE);
     Ok(SyntheticSections {
@@ -68,15 +69,4 @@ pub fn synthesize<'a>(
         address_tables,
         debug_directory,
     })
-}
-
-/// An alias follows the name that it stands for, and a name that nothing has set is zero.
-fn bind_reserved_names(program: &mut Program) {
-    for id in program.definitions.indices() {
-        if let Definition::Reserved(name) = program.definitions[id] {
-            let definition = program.definitions[name];
-            program.definitions[id] =
-                if definition == Definition::Reserved(name) { Definition::Absolute(0) } else { definition };
-        }
-    }
 }

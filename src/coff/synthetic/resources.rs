@@ -7,6 +7,7 @@ use object::pe;
 use super::app_manifest;
 use super::resource_inputs::{Key, Resource, read_object, read_res_file};
 use crate::base::diag::{Error, Result};
+use crate::base::reporter::Reporter;
 use crate::coff::program::{Program, SectionBuilder};
 use crate::coff::section::{READ_ONLY, Table};
 use crate::input::Files;
@@ -15,7 +16,7 @@ use crate::passes::graph::FileId;
 const NEUTRAL_LANGUAGE: Key = Key::Number(0);
 const US_ENGLISH: Key = Key::Number(0x409);
 
-pub fn add(program: &mut Program, input_files: &mut Files) -> Result<()> {
+pub fn add(program: &mut Program, input_files: &mut Files, reporter: &Reporter) -> Result<()> {
     let mut resources = Vec::new();
     for &(source, bytes) in &program.resources {
         resources.extend(read_res_file(source, bytes)?);
@@ -43,7 +44,7 @@ pub fn add(program: &mut Program, input_files: &mut Files) -> Result<()> {
     }
     drop_default_manifest(&mut resources);
     resources.sort_by(|a, b| a.path.cmp(&b.path));
-    check_distinct(&resources)?;
+    let resources = join_namesakes(program, resources, reporter)?;
     let mut section = program.begin_section(".rsrc", READ_ONLY, 8);
     put_tree(&mut section, &resources)?;
     program.finish_section(section);
@@ -64,18 +65,54 @@ fn drop_default_manifest(resources: &mut Vec<Resource>) {
     }
 }
 
-fn check_distinct(resources: &[Resource]) -> Result<()> {
-    let Some([first, second]) = resources.array_windows().find(|[a, b]| a.path == b.path) else {
-        return Ok(());
-    };
-    let [kind, name, language] = first.path.each_ref().map(|key| match key {
-        Key::Name(units) => String::from_utf16_lossy(units),
-        Key::Number(number) => number.to_string(),
-    });
-    let sources = format!("in {} and in {}", first.source, second.source);
-    Err(Error::Unlinkable(format!(
-        "duplicate resource: type {kind}, name {name}, language {language}, {sources}"
-    )))
+/// `sorted` may have several resources with one path.
+fn join_namesakes<'a>(
+    program: &Program<'a>,
+    sorted: Vec<Resource<'a>>,
+    reporter: &Reporter,
+) -> Result<Vec<Resource<'a>>> {
+    let mut distinct: Vec<Resource> = Vec::new();
+    for resource in sorted {
+        let Some(first) = distinct.last_mut().filter(|first| first.path == resource.path) else {
+            distinct.push(resource);
+            continue;
+        };
+        if first.path[0] == Key::Number(pe::RT_STRING)
+            && let Some(block) = join_string_blocks([first.data, resource.data])
+        {
+            first.data = program.arena.keep(block);
+            continue;
+        }
+        let [kind, name, language] = first.path.each_ref().map(|key| match key {
+            Key::Name(units) => String::from_utf16_lossy(units),
+            Key::Number(number) => number.to_string(),
+        });
+        let sources = format!("in {} and in {}", first.source, resource.source);
+        let message = format!("duplicate resource: type {kind}, name {name}, language {language}, {sources}");
+        if !program.config.image.allows_duplicate_resources {
+            return Err(Error::Unlinkable(message));
+        }
+        reporter.warn(message);
+    }
+    Ok(distinct)
+}
+
+/// One resource holds the strings of 16 ids, each after its length. `None` if the blocks disagree on one.
+fn join_string_blocks(mut blocks: [&[u8]; 2]) -> Option<Vec<u8>> {
+    const EMPTY: &[u8] = &[0, 0];
+    let mut joined = Vec::new();
+    for _ in 0..16 {
+        let [first, second] = blocks.each_mut().map(|block| {
+            let length = usize::from(u16::from_le_bytes(*block.first_chunk()?));
+            block.split_off(..2 + 2 * length)
+        });
+        match (first?, second?) {
+            (EMPTY, string) | (string, EMPTY) => joined.extend_from_slice(string),
+            (first, second) if first == second => joined.extend_from_slice(first),
+            _ => return None,
+        }
+    }
+    Some(joined)
 }
 
 /// The children of a directory at `depth` that holds `resources`.

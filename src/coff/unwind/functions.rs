@@ -39,8 +39,11 @@ impl RuntimeFunctions {
             Trail::new(&mappings).pass(file.object.headers);
             functions
         })?;
-        let mut all = by_file.raw.concat();
-        if !all.is_sorted_by_key(|function| function.start) {
+        let mut all = Vec::with_capacity(by_file.iter().map(Vec::len).sum());
+        for &id in &program.file_order {
+            all.extend_from_slice(&by_file[id]);
+        }
+        if !all.is_sorted_by_key(|function: &RuntimeFunction| function.start) {
             par::sort_by_key(&mut all, |function| function.start);
         }
         let mut starts = Vec::with_capacity(program.sections.len() + 1);

@@ -1,75 +1,79 @@
-//! The small files that appear beside an image: its import library, a `.def` file and an application manifest.
+//! The small files that appear beside an image: its import library, a `.def` file, an application manifest and a
+//! stripped PDB.
 
-use std::io::Cursor;
-
-use ar_archive_writer::{COFFShortExport, MachineTypes, write_import_library};
-
-use crate::base::diag::{Error, Result};
-use crate::base::text::{BStr, BString, ByteSlice, as_path, join, of_path};
+use crate::base::diag::Result;
+use crate::base::sys::NewFile;
+use crate::base::text::{BStr, BString, as_path, join, of_path};
+use crate::coff::file::exports_of_dll;
 use crate::coff::linked::Linked;
+use crate::coff::msf::Msf;
 use crate::coff::program::{Program, ResolvedExport};
 use crate::coff::synthetic::side_by_side_manifest;
+use crate::coff::{import_library, pdb};
+use crate::input::InputId;
 
-pub fn companions(Linked { program, .. }: &Linked) -> Result<Vec<(BString, Vec<u8>)>> {
+pub fn companions(linked: &Linked, image: &NewFile) -> Result<Vec<(BString, Vec<u8>)>> {
+    let program = &linked.program;
     let config = program.config;
-    let output = config.output_path();
     let mut files = Vec::new();
-    let has_default = !config.is_mingw() && (config.image.is_dll || !program.exports.is_empty());
-    let default = has_default.then(|| of_path(&as_path(output).with_extension("lib")).into());
-    if let Some(path) = config
-        .exports
-        .import_library
-        .map(BString::from)
-        .or(default)
-        .filter(|_| !config.exports.no_import_library)
-    {
-        files.push((path, import_library(program)?));
+    if let Some(path) = import_library_path(program) {
+        files.push((path, import_library(program, image)?));
     }
     files.extend(config.exports.output_def.map(|path| (path.into(), def_file(program))));
     if let Some(text) = side_by_side_manifest(config)? {
-        files.push((config.manifest.path.map_or_else(|| join!(output, ".manifest"), BString::from), text));
+        let default = || join!(config.output_path(), ".manifest");
+        files.push((config.manifest.path.map_or_else(default, BString::from), text));
+    }
+    if let Some((path, pdb)) = config.debug.stripped_pdb_path.zip(linked.stripped_pdb.as_ref()) {
+        files.push((path.into(), stripped_pdb(linked, pdb, &image.contents()?)));
     }
     Ok(files)
 }
 
-/// Its bytes depend on the exports and the image's name alone, so an edit to a function relinks no dependent.
-fn import_library(program: &Program) -> Result<Vec<u8>> {
-    let text = |name: &BStr| match name.to_str() {
-        Ok(text) if !text.contains('\0') => Ok(text.to_owned()),
-        _ => Err(Error::Unlinkable(format!("an import library cannot hold {name:?}, which is not UTF-8"))),
-    };
-    let describe = |resolved: &ResolvedExport| {
-        let export = resolved.export;
-        let is_renamed = resolved.decorated.is_some() || export.exported_as.is_some();
-        Ok(COFFShortExport {
-            name: text(resolved.decorated.unwrap_or(export.name))?,
-            ext_name: None,
-            symbol_name: None,
-            import_name: None,
-            export_as: (is_renamed && !export.has_no_name)
-                .then(|| text(resolved.table_name()))
-                .transpose()?,
-            ordinal: export.ordinal.unwrap_or(0),
-            noname: export.has_no_name,
-            data: export.is_data,
-            private: export.is_private,
-            constant: export.is_constant,
-        })
-    };
-    let exports: Vec<_> = program.exports.iter().map(describe).collect::<Result<_>>()?;
-    let mut archive = Cursor::new(Vec::new());
-    let name = text(program.image_name())?;
-    write_import_library(
-        &mut archive,
-        &name,
-        &exports,
-        MachineTypes::AMD64,
-        program.config.is_mingw(),
-        false,
-        &[],
-    )
-    .map_err(Error::io("make", "the import library"))?;
-    Ok(archive.into_inner())
+/// CMake names an import library for every program, and that may be the path of another target's library.
+fn import_library_path(program: &Program) -> Option<BString> {
+    let config = program.config;
+    let named = config.exports.import_library.map(BString::from);
+    // With link.exe's flags, an `.exp` file comes with an import library that is to stay.
+    if config.exports.no_import_library || (program.has_given_export_table && !config.is_mingw()) {
+        return None;
+    }
+    // A build system that has asked for a DLL's expects the file, even if nothing is exported.
+    let is_expected = config.image.is_dll && (named.is_some() || !config.inputs.def_files.is_empty());
+    if program.exports.is_empty() && !program.has_given_export_table && !is_expected {
+        return None;
+    }
+    if named.is_some() || config.is_mingw() {
+        return named;
+    }
+    Some(of_path(&as_path(config.output_path()).with_extension("lib")).into())
+}
+
+fn import_library(program: &Program, image: &NewFile) -> Result<Vec<u8>> {
+    let dll = program.image_name();
+    if !program.config.is_mingw() {
+        return import_library::with_short_imports(dll, &program.exports);
+    }
+    if program.has_given_export_table {
+        let image = image.contents()?;
+        let imports = exports_of_dll(InputId { path: program.config.output_path(), member: None }, &image)?;
+        return import_library::with_long_imports(imports.first().map_or(dll, |import| import.dll), &imports);
+    }
+    let public = program.exports.iter().filter(|resolved| !resolved.export.is_private);
+    import_library::with_long_imports(dll, &Vec::from_iter(public.map(|export| export.as_import(dll))))
+}
+
+/// It has the GUID of the full one, so a debugger takes either.
+fn stripped_pdb(linked: &Linked, pdb: &Msf, image: &[u8]) -> Vec<u8> {
+    let place = linked.debug_directory.guid.and_then(|guid| linked.layout.file_offset(guid));
+    let guid =
+        image[place.expect("an image with a PDB has a GUID") as usize..].first_chunk().expect("it is whole");
+    let mut bytes = vec![0; pdb.size() as usize];
+    let parts = pdb.parts().into_iter().map(|part| (part.offset, part.source));
+    for (offset, source) in parts.chain(pdb::identity(pdb, guid)) {
+        bytes[offset as usize..][..source.len()].copy_from_slice(source);
+    }
+    bytes
 }
 
 fn def_file(program: &Program) -> Vec<u8> {
@@ -87,6 +91,9 @@ fn def_file(program: &Program) -> Vec<u8> {
         text.extend(&*join!("    ", quoted(export.name)));
         if export.target != export.name {
             text.extend(&*join!(" = ", quoted(export.target)));
+        }
+        if let Some(name) = export.exported_as {
+            text.extend(&*join!(" == ", quoted(name)));
         }
         text.extend(format!(" @{ordinal}").bytes());
         let words = [

@@ -2,27 +2,25 @@
 
 mod companions;
 mod headers;
-mod relocate;
 mod symbol_table;
 
 use std::mem::offset_of;
 
 use object::pe;
 use tracing::info_span;
-use xxhash_rust::xxh3::xxh3_128;
 
 pub use companions::companions;
 
+use super::diagnostics::Places;
 use super::layout::OutputSection;
 use super::linked::Linked;
-use super::msf::Msf;
 use super::pdb;
+use super::relocate::{self, BadRelocation};
 use super::synthetic::pdb_path;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{Mappings, Mode, NewFile, Trail};
 use crate::output::{self, BuildId, CHUNK_SIZE, Destination, Outputs, Part};
 use crate::passes::graph::SectionId;
-use relocate::BadRelocation;
 use symbol_table::{Share, SymbolTable};
 
 /// `int3`, between functions.
@@ -49,32 +47,43 @@ pub fn write(linked: &Linked, destination: Destination) -> Result<Outputs> {
     let file = destination.create(config.output_path(), Mode::Executable)?;
     let mappings = linked.program.arena.mappings();
     let parts = parts(linked, &headers, &symbol_table);
-    let written =
-        output::write(&file, size, parts, Some(&BuildId::Xxh3), |part, out, problems| match part.source {
-            Source::Bytes(bytes) => out.extend_from_slice(bytes),
-            Source::Members(output, members) => {
-                write_members(linked, &mappings, output, members, part.size, out, problems)
-            }
-            Source::Symbols(share) => share.write_records(linked, out),
-            Source::Strings(share) => share.write_strings(out),
-        })?;
-    config.reports.style.fail_on(&written.problems, |bad| relocate::describe(linked, bad))?;
-    let mut hash = written.build_id.try_into().expect("xxh3 gives 16 bytes");
-    let debug_file = linked.pdb.as_ref().map(|pdb| write_pdb(pdb, &pdb_path(config), destination, &mut hash));
-    stamp(linked, &file, hash)?;
-    Ok(Outputs { main: file, debug_file: debug_file.transpose()? })
+    let style = config.debug.build_id.as_ref().unwrap_or(&BuildId::Xxh3);
+    let written = output::write(&file, size, parts, Some(style), |part, out, problems| match part.source {
+        Source::Bytes(bytes) => out.extend_from_slice(bytes),
+        Source::Members(output, members) => {
+            write_members(linked, &mappings, output, members, part.size, out, problems)
+        }
+        Source::Symbols(share) => share.write_records(linked, out),
+        Source::Strings(share) => share.write_strings(out),
+    })?;
+    let mut places = Places::new(&linked.program);
+    config.reports.style.fail_on(&written.problems, |bad| relocate::describe(linked, &mut places, bad))?;
+    let Some(pdb) = &linked.pdb else {
+        stamp(linked, &file, guid(style, &written.build_id))?;
+        return Ok(Outputs { main: file, debug_file: None });
+    };
+    let debug_file = destination.create(&pdb_path(config), Mode::Data)?;
+    let copy = |part: &Part<&[u8]>, out: &mut Vec<u8>, _: &mut Vec<()>| out.extend_from_slice(part.source);
+    let pdb_hash = output::write(&debug_file, pdb.size(), pdb.parts(), Some(&BuildId::Xxh3), copy)?.build_id;
+    // A debugger takes only a PDB that has the image's GUID, so that is a hash of both files.
+    let guid = guid(style, &output::extend_build_id(style, written.build_id, &pdb_hash));
+    for (offset, bytes) in pdb::identity(pdb, &guid) {
+        debug_file.write_at(offset, bytes)?;
+    }
+    stamp(linked, &file, guid)?;
+    Ok(Outputs { main: file, debug_file: Some(debug_file) })
 }
 
-/// A debugger takes only a PDB that has the image's GUID. `hash` is the image's, and becomes that of both files.
-fn write_pdb(pdb: &Msf, path: &[u8], destination: Destination, hash: &mut [u8; 16]) -> Result<NewFile> {
-    let file = destination.create(path, Mode::Data)?;
-    let copy = |part: &Part<&[u8]>, out: &mut Vec<u8>, _: &mut Vec<()>| out.extend_from_slice(part.source);
-    let written = output::write(&file, pdb.size(), pdb.parts(), Some(&BuildId::Xxh3), copy)?;
-    *hash = xxh3_128(&[&hash[..], &written.build_id].concat()).to_le_bytes();
-    let info = pdb.offset_of(pdb::streams::INFO);
-    file.write_at(info + pdb::SIGNATURE_OFFSET, &hash[..4])?;
-    file.write_at(info + pdb::GUID_OFFSET, hash)?;
-    Ok(file)
+/// An ID is cut or padded to 16 bytes.
+fn guid(style: &BuildId, id: &[u8]) -> [u8; 16] {
+    let mut guid: [u8; 16] = std::array::from_fn(|index| *id.get(index).unwrap_or(&0));
+    // Tools print the first three fields as little-endian numbers, and should print what was given.
+    if matches!(style, BuildId::Given(_) | BuildId::Uuid) {
+        for field in [0..4, 4..6, 6..8] {
+            guid[field].reverse();
+        }
+    }
+    guid
 }
 
 fn parts<'s, 'a>(

@@ -40,7 +40,9 @@ impl<'a> SymbolTable<'a> {
         let mut section_names = Vec::new();
         for output in &linked.layout.outputs {
             // The string table is not loaded, so a section that the program may look for has its name cut short.
-            if is_long(output.name) && output.is_discardable() {
+            if is_long(output.name)
+                && linked.program.config.image.long_section_names.unwrap_or(output.is_discardable())
+            {
                 section_names.push(short_name(format!("/{}", head_of_strings.len()).as_bytes()));
                 head_of_strings.extend([output.name, &b"\0"[..]].concat());
             } else {
@@ -48,8 +50,14 @@ impl<'a> SymbolTable<'a> {
             }
         }
         let mut shares = linked.program.files.par_map(|id, _| {
-            let mut symbols =
-                if linked.program.config.debug.has_symbol_table { linked.symbols_of(id) } else { Vec::new() };
+            let options = &linked.program.config.debug;
+            let mut symbols = if !options.has_symbol_table {
+                Vec::new()
+            } else if options.discards_locals {
+                linked.externals_of(id)
+            } else {
+                linked.symbols_of(id)
+            };
             symbols.retain(|symbol| linked.layout.output_numbers[symbol.location.section] != 0);
             let strings_size = symbols
                 .iter()

@@ -44,6 +44,18 @@ pub fn document(manifest: &Manifest, subject: &Subject, created: &str) -> Value 
             relationships.push(relationship(&id, "CONTAINS", &member_id));
         }
     }
+    // The link has read only their import libraries, so they have no digests.
+    let mut dlls = Map::default();
+    for dll in manifest.inputs.iter().flat_map(|input| &input.dlls) {
+        dlls.entry(dll.to_ascii_lowercase()).or_insert(dll);
+    }
+    for (dll, number) in dlls.into_values().zip(1..) {
+        let id = format!("SPDXRef-DLL-{number}");
+        let mut library = package(&id, dll, None);
+        library["primaryPackagePurpose"] = "LIBRARY".into();
+        packages.push(library);
+        relationships.push(relationship(BINARY, "DYNAMIC_LINK", &id));
+    }
     let mut document = json!({
         "spdxVersion": "SPDX-2.3",
         "dataLicense": "CC0-1.0",

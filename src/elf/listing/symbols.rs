@@ -5,9 +5,8 @@ use crate::base::text::ByteSlice;
 use crate::elf::file::SymbolPlace;
 use crate::elf::program::Program;
 use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
+use crate::inspect::cross_references::CrossReferences;
 use crate::passes::graph::{FileId, SectionId};
-
-const NAME_COLUMN: usize = 50;
 
 pub fn trace(program: &Program) -> String {
     let options = &program.config.reports;
@@ -46,21 +45,14 @@ pub fn cross_references(program: &Program) -> String {
             users.entry(program.symbols.of(id)[index].definition).or_default().push(id);
         }
     }
-    let mut text = format!("\nCross Reference Table\n\n{:NAME_COLUMN$}File\n", "Symbol");
+    let mut table = CrossReferences::default();
     for (symbol, users) in users {
         let definer = Some(program.file_of(symbol))
             .filter(|_| !program.symbols[symbol].has_any(SymbolFlags::UNDEFINED));
-        let mut name = program.spell(symbol);
-        for file in definer.into_iter().chain(users.into_iter().filter(|&user| Some(user) != definer)) {
-            text += &format!(
-                "{:width$} {}\n",
-                std::mem::take(&mut name),
-                program.files[file].input.id,
-                width = NAME_COLUMN - 1
-            );
-        }
+        let files = definer.into_iter().chain(users.into_iter().filter(|&user| Some(user) != definer));
+        table.add(program.spell(symbol), files.map(|file| program.files[file].input.id));
     }
-    text
+    table.into_text()
 }
 
 /// The named definitions in sections, sorted by section and offset.

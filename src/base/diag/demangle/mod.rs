@@ -1,5 +1,6 @@
 //! Symbol names as their programmers wrote them.
 
+mod microsoft_size;
 mod node;
 mod operators;
 mod parse;
@@ -47,10 +48,17 @@ pub fn demangle_name(name: &[u8]) -> Option<String> {
 
 /// Microsoft's compiler hashes any name that would be longer, and the crate recurses as deep as a name is long.
 const LONGEST_MICROSOFT_NAME: usize = 4096;
+/// The crate copies whatever a name refers back to, so its time and memory follow this size.
+const LARGEST_MICROSOFT_EXPANSION: usize = 64 << 10;
 
 fn microsoft(name: &str, flags: DemangleFlags) -> Option<String> {
-    let is_mangled = name.starts_with('?') && name.len() <= LONGEST_MICROSOFT_NAME;
-    is_mangled.then(|| msvc_demangler::demangle(name, flags).ok())?
+    if !name.starts_with('?') || name.len() > LONGEST_MICROSOFT_NAME {
+        return None;
+    }
+    if microsoft_size::expanded_size(name.as_bytes()) > LARGEST_MICROSOFT_EXPANSION {
+        return None;
+    }
+    msvc_demangler::demangle(name, flags).ok()
 }
 
 fn rust(name: &str) -> Option<String> {

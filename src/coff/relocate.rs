@@ -5,7 +5,7 @@
 use object::{LittleEndian as LE, pe};
 
 use crate::base::diag::Error;
-use crate::coff::diagnostics;
+use crate::coff::diagnostics::Places;
 use crate::coff::file::Relocation;
 use crate::coff::linked::Linked;
 use crate::coff::section::{Class, Section};
@@ -107,7 +107,7 @@ pub fn is_harmless(linked: &Linked, section: &Section, cause: Cause) -> bool {
     }
 }
 
-pub fn describe(linked: &Linked, bad: &BadRelocation) -> Error {
+pub fn describe(linked: &Linked, places: &mut Places, bad: &BadRelocation) -> Error {
     let program = &linked.program;
     let name =
         program.target_name(program.sections[bad.section].file, bad.relocation.symbol_table_index.get(LE));
@@ -124,5 +124,5 @@ pub fn describe(linked: &Linked, bad: &BadRelocation) -> Error {
     let hint =
         if is_address { "address it relative to %rip, or give the image a base below 4 GiB" } else { "" };
     let location = Location { section: bad.section, offset: bad.relocation.virtual_address.get(LE) };
-    Error::Relocation { cause, place: diagnostics::place(program, location).into(), hint: hint.into() }
+    Error::Relocation { cause, place: places.of(location).into(), hint: hint.into() }
 }

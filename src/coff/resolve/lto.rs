@@ -1,0 +1,214 @@
+//! Link-time optimisation of LLVM's bitcode, through `--lto-compiler`.
+//!
+//! Bitcode takes part in resolution like any object. The compiler then hears which of its definitions have won, and
+//! which of those other code can see. Its objects take the bitcode's place in the table, and resolution goes on.
+
+use index_vec::IndexVec;
+
+use super::loader::Loader;
+use super::roots::Roots;
+use super::table::{Entry, State};
+use crate::base::diag::{Error, Result};
+use crate::base::sys::Bytes;
+use crate::base::text::{BStr, BString, ByteSlice, as_path};
+use crate::cli::OutputKind;
+use crate::coff::file::{FileKind, Object};
+use crate::coff::load::Member;
+use crate::coff::program::reserved;
+use crate::coff::symbol::SymbolId;
+use crate::input::InputId;
+use crate::lto::{
+    Compiler, Family, Optimizer, Setup, Symbol, SymbolKind, SymbolResolution, complete_llvm_options, libcalls,
+};
+use crate::passes::graph::FileId;
+
+/// What compiled code for Windows may use although its bitcode does not.
+const RUNTIME_NAMES: [&str; 9] = [
+    "___chkstk_ms",
+    "__chkstk",
+    "__guard_check_icall_fptr",
+    "__guard_dispatch_icall_fptr",
+    "__main",
+    "__security_check_cookie",
+    "__security_cookie",
+    "_fltused",
+    "_tls_index",
+];
+/// With MinGW's target, Clang prints what it would tell its plugin. With Microsoft's, it refuses to.
+const PROBED_TARGET: &[u8] = b"x86_64-w64-windows-gnu";
+
+/// The linked files of bitcode, in the order of the image.
+pub fn bitcode_files(loader: &Loader) -> Vec<FileId> {
+    let mut ids = Vec::from_iter(loader.files.indices().filter(|&id| loader.files[id].object.is_bitcode));
+    if loader.config.is_mingw() {
+        ids.sort_by_key(|&id| loader.files[id].rank);
+    }
+    ids
+}
+
+fn may_be_called_by_new_code(name: &[u8]) -> bool {
+    libcalls::is_for_llvm(name) || RUNTIME_NAMES.iter().any(|known| known.as_bytes() == name)
+}
+
+/// A member of bitcode cannot join after the compiler has run, so one that the new code may call joins before.
+pub fn want_libcalls(loader: &mut Loader) -> Result<()> {
+    for id in loader.table.entries.indices() {
+        let entry = loader.table.entries[id];
+        if let Some(offer) = entry.offer
+            && entry.is_missing()
+            && may_be_called_by_new_code(loader.table.names.texts[id])
+            && let Member::Bytes(_, bytes) = loader.offered_member(offer)?
+            && FileKind::of(bytes) == FileKind::Bitcode
+        {
+            loader.table.want(id, FileId::INTERNAL);
+        }
+    }
+    Ok(())
+}
+
+pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result<()> {
+    let first = &loader.files[modules[0]];
+    let rank = first.rank;
+    let Some(path) = loader.config.lto.compiler else {
+        let cause =
+            "it is LLVM's bitcode; pass --lto-compiler with the path of clang, or compile without -flto";
+        return Err(Error::bad_file(first.object.id, cause));
+    };
+    let read = loader.input_files.open(path, "--lto-compiler")?;
+    // Under `--chroot`, this is another than the flag's.
+    let path = read.path.clone();
+    let own_bytes = loader.input_files.record(read);
+    let options = llvm_options(loader, path.as_ref(), own_bytes)?;
+    let is_seen = seen_by_machine_code(loader, roots);
+
+    let config = &*loader.config;
+    let setup = Setup {
+        path: path.as_ref(),
+        family: Family::Llvm,
+        options: &Vec::from_iter(options.iter().map(BStr::new)),
+        output_path: config.output_path(),
+        output_kind: if config.image.is_dll { OutputKind::Shared } else { OutputKind::Pie },
+        wrapped: &config.symbols.wrapped,
+        redefined: &Vec::from_iter(config.symbols.assignments.keys().copied()),
+        style: config.reports.style,
+    };
+    let compiler = Compiler::start(&setup, &config.lto.compiler_flags)?;
+    let exports_all = config.exports_all();
+    for &id in modules {
+        let file = &loader.files[id];
+        let claim = compiler.offer(file.object.id.to_string(), file.object.id.path, 0, file.object.bytes)?;
+        let claim = claim.expect("it is bitcode");
+        let mut resolutions = Vec::new();
+        for ((symbol, &name), index) in claim.symbols.iter().zip(&file.symbol_ids).zip(0..) {
+            resolutions.push(if symbol.kind.is_reference() {
+                SymbolResolution::Undefined
+            } else if !prevails(&loader.table.entries[name], id, index, symbol) {
+                SymbolResolution::LosesToMachineCode
+            } else if exports_all || is_seen[name] {
+                SymbolResolution::Prevails
+            } else {
+                SymbolResolution::PrevailsUnseen
+            });
+        }
+        compiler.admit(&claim, resolutions);
+    }
+    let arena = loader.input_files.arena;
+    let mut objects = Vec::new();
+    // The objects are temporary files with random names. So they are not recorded, and go by numbers.
+    for (nth, path) in compiler.compile()?.files.iter().enumerate() {
+        let bytes =
+            arena.read(as_path(path)).map_err(Error::io("read", "an object that the compiler made"))?;
+        objects
+            .push(Object::parse(InputId { path: arena.text(format!("<lto.{nth}>")), member: None }, bytes)?);
+    }
+    drop(compiler);
+
+    withdraw(loader, modules, &is_seen);
+    for object in objects {
+        loader.add_compiled(object, rank)?;
+    }
+    Ok(())
+}
+
+fn llvm_options<'a>(
+    loader: &mut Loader<'_, 'a>,
+    compiler: &BStr,
+    own_bytes: Bytes<'a>,
+) -> Result<Vec<BString>> {
+    let lto = &loader.config.lto;
+    let (family, mut options) = Compiler::probe(compiler, Some(PROBED_TARGET), &lto.compiler_flags)?;
+    if family != Family::Llvm {
+        return Err(Error::bad_file(compiler, "for Windows, --lto-compiler must be a Clang"));
+    }
+    if !lto.plugin.contains_str("liblto_plugin") {
+        options.extend(lto.plugin_options.iter().map(|&option| option.into()));
+    }
+    options.extend(lto.llvm_options.iter().cloned());
+    complete_llvm_options(&mut options, own_bytes, loader.input_files)?;
+    Ok(options)
+}
+
+/// Whether each name is used by an object or by the linker, so that the compiler must keep it as it is.
+fn seen_by_machine_code(loader: &Loader, roots: &Roots) -> IndexVec<SymbolId, bool> {
+    let names = &loader.table.names;
+    let symbols = &loader.config.symbols;
+    let mut is_seen: IndexVec<SymbolId, bool> =
+        names.texts.iter().map(|name| may_be_called_by_new_code(name)).collect();
+    let objects = loader.files.iter().filter(|file| !file.object.is_bitcode);
+    for id in objects
+        .flat_map(|file| file.symbol_ids.iter().copied())
+        .chain(roots.symbols())
+        .chain(loader.wraps.symbols())
+    {
+        is_seen[id] = true;
+    }
+    let for_the_loader = [
+        reserved::LOAD_CONFIG,
+        reserved::TLS_DIRECTORY,
+        reserved::DELAY_LOAD_HELPER,
+        reserved::PSEUDO_RELOCATOR,
+    ];
+    let mut seen_names = Vec::from(for_the_loader.map(BStr::new));
+    seen_names.extend(symbols.alternate_names.values());
+    seen_names.extend(symbols.assignments.values().filter_map(|value| value.base));
+    for (id, name) in names.texts.iter_enumerated() {
+        // The linker makes the slot of a symbol that is imported, but defined here.
+        if let Some(plain) = name.strip_prefix(b"__imp_")
+            && loader.table.entries[id].wanted_by.is_some()
+        {
+            seen_names.push(plain.as_bstr());
+        }
+    }
+    for id in seen_names.into_iter().filter_map(|name| names.find(name)) {
+        is_seen[id] = true;
+    }
+    is_seen
+}
+
+fn prevails(entry: &Entry, module: FileId, index: u32, symbol: &Symbol) -> bool {
+    match entry.state {
+        State::InSection { file, offset, .. } => (file, offset) == (module, index),
+        State::Common { file, .. } => file == module && symbol.kind == SymbolKind::Common,
+        State::Undefined => entry.weak_default.is_some_and(|weak| (weak.file, weak.index) == (module, index)),
+        State::Absolute { .. } | State::Known(_) => false,
+    }
+}
+
+/// Takes the bitcode's definitions and references out of the table.
+fn withdraw(loader: &mut Loader, modules: &[FileId], is_seen: &IndexVec<SymbolId, bool>) {
+    for &module in modules {
+        for id in std::mem::take(&mut loader.files[module].symbol_ids) {
+            let entry = &mut loader.table.entries[id];
+            if let State::InSection { file, .. } | State::Common { file, .. } = entry.state
+                && file == module
+            {
+                entry.state = State::Undefined;
+            }
+            entry.weak_default.take_if(|weak| weak.file == module);
+            // An undefined name is no error if the code that used it is optimised away.
+            if !is_seen[id] {
+                entry.wanted_by = None;
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Makes a record for each section that may reach the image.
+
+use index_vec::IndexVec;
+use object::{LittleEndian as LE, pe};
+
+use super::names::{Suffixes, is_left_out, lists_initializers, output_name, shared_name, table_named};
+use super::{Class, File, NO_SECTION, Retention, Section, Table};
+use crate::base::arena::Arena;
+use crate::base::diag::Result;
+use crate::base::ids::Spans;
+use crate::base::par;
+use crate::coff::file::Relocation;
+use crate::coff::options::Config;
+use crate::passes::graph::{FileId, SectionId};
+
+/// Ids follow `order`, which starts with the linker's own file. They are also the order of the image.
+pub fn build<'a>(
+    arena: &'a Arena,
+    config: &Config,
+    files: &mut IndexVec<FileId, File<'a>>,
+    order: &[FileId],
+) -> Result<IndexVec<SectionId, Section<'a>>> {
+    let mut counts = par::map_mut(&mut files.raw, |_, file| file.choose_sections(config));
+    counts[FileId::INTERNAL.index()] = NO_SECTION.index() + 1;
+    let spans = Spans::<FileId, SectionId>::new("sections", order.iter().map(|id| counts[id.index()]))?;
+    let starts = spans.starts();
+    let mut firsts = vec![0; files.len()];
+    for (id, &start) in order.iter().zip(starts) {
+        firsts[id.index()] = start;
+    }
+    par::map_mut(&mut files.raw, |index, file| {
+        for id in file.section_ids.iter_mut().filter(|id| **id != NO_SECTION) {
+            id.0 += firsts[index] - 1;
+        }
+    });
+    let mut sections = par::repeat(Section::default(), spans.total());
+    let filled = par::map_slices(&mut sections, starts, |nth, records| {
+        files[order[nth]].fill(arena, config, order[nth], starts[nth], records)
+    });
+    filled.into_iter().collect::<Result<()>>()?;
+    Ok(sections.into())
+}
+
+impl<'a> File<'a> {
+    /// Numbers the sections that get records from 1, and gives their count.
+    fn choose_sections(&mut self, config: &Config) -> usize {
+        self.section_ids = vec![NO_SECTION; self.comdats.len()];
+        if self.object.is_bitcode {
+            return 0;
+        }
+        let mut count = 0;
+        for number in 1..self.comdats.len() as u32 {
+            if self.is_discarded(number) {
+                continue;
+            }
+            let name = self.object.section_name(number);
+            let is_removed =
+                self.object.header(number).characteristics.get(LE) & pe::IMAGE_SCN_LNK_REMOVE != 0;
+            if let Some(table) = table_named(name) {
+                self.has_address_table |= table == Table::AddressSignificance;
+                self.tables.push((table, number));
+            } else if !is_removed && !is_left_out(config, name) {
+                count += 1;
+                self.section_ids[number as usize] = SectionId(count);
+            }
+        }
+        count as usize
+    }
+
+    fn fill(
+        &self,
+        arena: &'a Arena,
+        config: &Config,
+        file: FileId,
+        first: u32,
+        records: &mut [Section<'a>],
+    ) -> Result<()> {
+        let suffixes = Suffixes::of(&self.object);
+        let linked = || (0..).zip(&self.section_ids).filter(|&(_, &id)| id != NO_SECTION);
+        for (number, id) in linked() {
+            let mut section = self.record(config, &suffixes, file, number)?;
+            // Unwind and debug tables go on describing the wrapped function itself.
+            if !self.redirects.is_empty() && section.class == Class::Ordinary {
+                section.relocations = arena.array(&self.redirected(section.relocations));
+            }
+            records[(id.0 - first) as usize] = section;
+        }
+        for (number, &id) in linked() {
+            let parent = self.section_ids[self.comdats[number as usize].root as usize];
+            if records[(id.0 - first) as usize].retention == Retention::WithParent && parent != NO_SECTION {
+                let sibling = std::mem::replace(&mut records[(parent.0 - first) as usize].first_child, id);
+                records[(id.0 - first) as usize].next_sibling = sibling;
+            }
+        }
+        Ok(())
+    }
+
+    fn redirected(&self, relocations: &[Relocation]) -> Vec<Relocation> {
+        let mut relocations = relocations.to_vec();
+        for Relocation { symbol_table_index: index, .. } in &mut relocations {
+            if let Ok(found) = self.redirects.binary_search_by_key(&index.get(LE), |&(from, _)| from) {
+                index.set(LE, self.redirects[found].1);
+            }
+        }
+        relocations
+    }
+
+    fn record(&self, config: &Config, suffixes: &Suffixes, file: FileId, number: u32) -> Result<Section<'a>> {
+        let header = self.object.header(number);
+        let name = shared_name(self.object.section_name(number));
+        let characteristics = header.characteristics.get(LE);
+        let relocations = self.object.relocations(number)?;
+        let comdat = self.comdats[number as usize];
+        let is_unwind_info = output_name(name) == ".xdata";
+        let class = if is_unwind_info
+            && relocations.is_sorted_by_key(|relocation| relocation.virtual_address.get(LE))
+        {
+            Class::UnwindInfo
+        } else if name.starts_with(b".debug_") {
+            Class::Dwarf
+        } else {
+            Class::Ordinary
+        };
+        // GCC ties the parts of an inline function together by their names alone, so only a reference keeps one.
+        let is_loose_part = comdat.selection == pe::IMAGE_COMDAT_SELECT_ANY
+            && !comdat.has_external_leader
+            && config.is_mingw();
+        let is_named_for_symbol = config.is_mingw() && suffixes.names_a_symbol(name);
+        // GCC's `-ffunction-sections` makes no COMDATs.
+        let is_function_section = is_named_for_symbol && name.starts_with(b".text$");
+        let retention = if lists_initializers(name) {
+            // An initialiser has effects, even if nothing reads its variable.
+            Retention::Always
+        } else if is_unwind_info || is_loose_part {
+            Retention::OnDemand
+        } else if comdat.is_associative() {
+            Retention::WithParent
+        } else if comdat.selection != 0 && comdat.leader.is_none() {
+            Retention::OnDemand
+        } else if comdat.selection != 0 || is_function_section {
+            Retention::Collectable
+        } else {
+            Retention::Always
+        };
+        let alignment_log2 = match (characteristics & pe::IMAGE_SCN_ALIGN_MASK) >> 20 {
+            _ if characteristics & pe::IMAGE_SCN_TYPE_NO_PAD != 0 => 0,
+            0 => 4,
+            field => field as u8 - 1,
+        };
+        let data = self.object.contents(number)?;
+        let size = header.size_of_raw_data.get(LE);
+        Ok(Section {
+            name,
+            data,
+            relocations,
+            file,
+            number,
+            size,
+            characteristics,
+            alignment_log2,
+            class,
+            retention,
+            is_named_for_symbol,
+            ..Section::default()
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! The linked objects, and a record for each of their sections that may reach the image.
+
+mod build;
+mod names;
+
+use object::pe;
+
+pub use super::file::made::{CODE, READ_ONLY, WRITABLE};
+pub use build::build;
+pub use names::output_name;
+
+use super::file::{Comdat, Object, Relocation};
+use super::symbol::{Definition, Location, SymbolId};
+use crate::base::sys::Bytes;
+use crate::base::text::Text;
+use crate::input::InputId;
+use crate::passes::graph::{FileId, SectionId};
+
+pub const BSS: u32 = pe::IMAGE_SCN_CNT_UNINITIALIZED_DATA | pe::IMAGE_SCN_MEM_READ | pe::IMAGE_SCN_MEM_WRITE;
+/// The characteristics that an image keeps: the kind of contents, and what the loader does with them.
+pub const IMAGE_CHARACTERISTICS: u32 = 0xfe00_00e0;
+
+/// No section has this id.
+pub const NO_SECTION: SectionId = SectionId(0);
+
+pub struct File<'a> {
+    pub object: Object<'a>,
+    /// By symbol index.
+    pub symbol_ids: Vec<SymbolId>,
+    /// By section number.
+    pub comdats: Vec<Comdat>,
+    /// By section number.
+    pub section_ids: Vec<SectionId>,
+    /// The sections that the linker reads, and does not copy.
+    pub tables: Vec<(Table, u32)>,
+    pub has_guard_tables: bool,
+    /// It lists the symbols whose addresses matter.
+    pub has_address_table: bool,
+    /// For `--wrap`: from the index of a symbol that it defines to a further one in `symbol_ids`, which its own code uses.
+    pub redirects: Vec<(u32, u32)>,
+    pub rank: Rank,
+}
+
+/// Where GNU ld would come to a file. It takes the inputs in turn, and goes through an archive in passes until one
+/// extracts nothing. Constructors run in the reverse of this order, so a library's run before those of its users.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    /// Among the inputs.
+    pub mention: u32,
+    pub pass: u32,
+    /// It rises with a member's place in its archive.
+    pub member: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Table {
+    RuntimeFunctions,
+    Resources,
+    AddressSignificance,
+    CallGraph,
+    GuardedFunctions,
+    GuardedImports,
+    LongJumpTargets,
+    ContinuationTargets,
+    CodeViewSymbols,
+    CodeViewTypes,
+    PrecompiledTypes,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Section<'a> {
+    pub name: Text<'a>,
+    /// Empty if it is all zeros.
+    pub data: Bytes<'a>,
+    pub relocations: &'a [Relocation],
+    pub file: FileId,
+    /// In its object.
+    pub number: u32,
+    pub size: u32,
+    pub characteristics: u32,
+    /// The associative sections that it keeps form a list.
+    pub first_child: SectionId,
+    pub next_sibling: SectionId,
+    pub alignment_log2: u8,
+    pub class: Class,
+    pub retention: Retention,
+    /// What follows the `$` in its name is a symbol's name, and so asks for no order.
+    pub is_named_for_symbol: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Class {
+    #[default]
+    Ordinary,
+    /// `.xdata`, with its relocations in order.
+    UnwindInfo,
+    Dwarf,
+}
+
+/// When a section is linked even though nothing refers to it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Retention {
+    Always,
+    /// Unless garbage is collected.
+    Collectable,
+    WithParent,
+    #[default]
+    OnDemand,
+}
+
+impl Section<'_> {
+    pub fn is_code(&self) -> bool {
+        self.characteristics & pe::IMAGE_SCN_MEM_EXECUTE != 0
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.characteristics & pe::IMAGE_SCN_MEM_WRITE != 0
+    }
+
+    pub fn is_comdat(&self) -> bool {
+        self.characteristics & pe::IMAGE_SCN_LNK_COMDAT != 0
+    }
+}
+
+impl<'a> File<'a> {
+    /// The linker's own. Its relocations hold a [`SymbolId`] in place of an index.
+    pub fn internal() -> Self {
+        Self {
+            object: Object::empty(InputId { path: "<internal>".into(), member: None }),
+            symbol_ids: Vec::new(),
+            comdats: Vec::new(),
+            section_ids: Vec::new(),
+            tables: Vec::new(),
+            has_guard_tables: false,
+            has_address_table: false,
+            redirects: Vec::new(),
+            rank: Rank::default(),
+        }
+    }
+
+    pub fn is_discarded(&self, number: u32) -> bool {
+        self.comdats[self.comdats[number as usize].root as usize].is_discarded
+    }
+
+    #[inline]
+    pub fn locate(&self, number: u32, offset: u32) -> Definition {
+        match self.section_ids.get(number as usize) {
+            Some(&section) if section != NO_SECTION => Definition::Section(Location { section, offset }),
+            _ => Definition::Discarded,
+        }
+    }
+
+    /// What the object itself says of a symbol, whichever definition has won. `None` if it has none.
+    #[inline]
+    pub fn own_definition(&self, index: u32) -> Option<Definition> {
+        let symbol = self.object.symbol(index as usize)?;
+        match symbol.section {
+            pe::IMAGE_SYM_UNDEFINED => None,
+            pe::IMAGE_SYM_ABSOLUTE => Some(Definition::Absolute(symbol.value)),
+            number => Some(self.locate(number as u32, symbol.value)),
+        }
+    }
+
+    pub fn tables(&self, wanted: Table) -> impl Iterator<Item = u32> {
+        self.tables.iter().filter(move |&&(table, _)| table == wanted).map(|&(_, number)| number)
+    }
+}

@@ -191,7 +191,7 @@ fn older_formats_of_manifest_still_open() {
         link(t);
         for format in [1, 2] {
             let newer_keys = "/^(held_build|linked_as|loaded_sha256) = /d; /^compilers = .*]$/d";
-            t.sh(&format!("sed -E 's/^format = 4/format = {format}/; {newer_keys}' m.toml >old.toml"));
+            t.sh(&format!("sed -E 's/^format = 5/format = {format}/; {newer_keys}' m.toml >old.toml"));
             t.text("old.toml").omits("GCC");
             t.held("verify old.toml").succeeds().says("reproduces");
             t.held("diff old.toml m.toml").succeeds();
@@ -199,7 +199,7 @@ fn older_formats_of_manifest_still_open() {
             t.held("attest old.toml --format=spdx").fails().says("does not record which inputs gave bytes");
         }
         t.sh(
-            "sed -E 's/^format = 4/format = 3/; /^loaded_sha256/d' m.toml >old.toml; strip a.out -o stripped",
+            "sed -E 's/^format = 5/format = 3/; /^loaded_sha256/d' m.toml >old.toml; strip a.out -o stripped",
         );
         t.held("verify old.toml").succeeds().says("reproduces");
         t.held("diff old.toml m.toml").succeeds();

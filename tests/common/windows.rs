@@ -97,6 +97,20 @@ impl Windows {
         )
     }
 
+    /// Links with GNU ld's flags and no runtime, and gives the messages. The output is `a.exe`, unless there is a `-o`.
+    #[track_caller]
+    pub fn gnu(&self, arguments: &str) -> String {
+        let output = arguments.split(' ').skip_while(|&word| word != "-o").nth(1).unwrap_or("a.exe");
+        self.twice(output, |threads| {
+            self.execute(self.linker(), &format!("-m i386pep --threads={threads} {arguments}"))
+        })
+    }
+
+    #[track_caller]
+    pub fn gnu_fails(&self, arguments: &str) -> String {
+        self.execute(self.linker(), &format!("-m i386pep -o failed.exe {arguments}")).fails()
+    }
+
     /// Links with link.exe's flags, and gives the messages. The output is `a.exe`, unless there is a `/out:`.
     #[track_caller]
     pub fn link(&self, arguments: &str) -> String {
@@ -142,6 +156,14 @@ impl Windows {
     #[track_caller]
     pub fn readobj(&self, arguments: &str) -> String {
         self.execute("llvm-readobj-19", arguments).succeeds()
+    }
+
+    /// The values of one field in what `llvm-readobj` prints, such as the `Name` of each export.
+    #[track_caller]
+    pub fn fields(&self, arguments: &str, field: &str) -> String {
+        let text = self.readobj(arguments);
+        let values = text.lines().filter_map(|line| line.trim().strip_prefix(field)?.strip_prefix(": "));
+        Vec::from_iter(values.filter_map(|value| value.split(' ').next())).join(" ")
     }
 
     /// From a map that `--Map=map` or `/lldmap:map` wrote. `None` if the image does not have the symbol.

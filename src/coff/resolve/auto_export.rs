@@ -20,7 +20,12 @@ const ARTIFICIAL_PREFIXES: &str =
     ". __IMPORT_DESCRIPTOR_ __builtin_ __imp_ __nm_ __profc_ __profd_ __profvp_ __rtti_ _head_";
 const ARTIFICIAL_SUFFIXES: &str = "_NULL_THUNK_DATA _iname";
 
-pub fn exports<'a>(program: &Program<'a>, input_files: &mut Files) -> Result<Vec<(Export<'a>, SymbolId)>> {
+/// As in GNU ld and lld, `aliases` are left out, and so weak definitions are. They come by rising id.
+pub fn exports<'a>(
+    program: &Program<'a>,
+    aliases: &[SymbolId],
+    input_files: &mut Files,
+) -> Result<Vec<(Export<'a>, SymbolId)>> {
     let mut nodes = Vec::new();
     for &path in &program.config.exports.version_scripts {
         nodes.extend(parse_version_script(path, input_files.read_text(path, "--version-script")?)?);
@@ -36,6 +41,7 @@ pub fn exports<'a>(program: &Program<'a>, input_files: &mut Files) -> Result<Vec
         let section = &program.sections[location.section];
         let is_left_out = is_file_excluded[section.file.index()]
             || program.names.find(name) != Some(id)
+            || aliases.binary_search(&id).is_ok()
             || excluded.contains(name)
             || ARTIFICIAL_PREFIXES.split(' ').any(|prefix| name.starts_with_str(prefix))
             || ARTIFICIAL_SUFFIXES.split(' ').any(|suffix| name.ends_with_str(suffix))

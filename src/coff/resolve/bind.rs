@@ -20,12 +20,13 @@ const LOCALLY_IMPORTED: u64 = 4217;
 /// And for the one that a second definition is ignored.
 const ALREADY_DEFINED: u64 = 4006;
 
+/// Gives the names that no input defines as its own, such as weak externals.
 pub fn bind<'a>(
     program: &mut Program<'a>,
     table: Table<'a>,
     roots: &Roots,
     reporter: &Reporter,
-) -> Result<()> {
+) -> Result<Vec<SymbolId>> {
     let Table { names, entries, duplicates, .. } = table;
     program.names = names;
     report_duplicates(program, &duplicates, reporter)?;
@@ -84,7 +85,7 @@ pub fn bind<'a>(
         .into_iter()
         .filter(|&(id, _)| matches!(program.definitions[id], Definition::Undefined(_)))
         .collect();
-    Ok(())
+    Ok(open)
 }
 
 fn report_duplicates(program: &Program, duplicates: &[Duplicate], reporter: &Reporter) -> Result<()> {
@@ -156,7 +157,8 @@ fn let_slot_be_pointer(program: &mut Program, variable: SymbolId, slot: SymbolId
     let Some(Location { section: id, offset: 0 }) = program.definitions[pointer].location() else { return };
     let section = &program.sections[id];
     if let [relocation] = section.relocations
-        && section.data == [0; 8]
+        && section.data.starts_with(&[0; 8])
+        && relocation.virtual_address.get(LE) == 0
         && relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_ADDR64
         && program.target_of(section, relocation) == Definition::AutoImport(slot)
     {

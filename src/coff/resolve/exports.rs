@@ -14,6 +14,7 @@ use crate::passes::graph::FileId;
 pub fn gather<'a>(
     program: &mut Program<'a>,
     roots: &Roots,
+    aliases: &[SymbolId],
     input_files: &mut Files,
     reporter: &Reporter,
 ) -> Result<()> {
@@ -37,7 +38,7 @@ pub fn gather<'a>(
         first.is_data |= export.is_data && export.target == first.target;
     }
     if config.exports_all() {
-        for (export, symbol) in auto_export::exports(program, input_files)? {
+        for (export, symbol) in auto_export::exports(program, aliases, input_files)? {
             by_name.entry(export.name).or_insert((export, Some(symbol)));
         }
     }

@@ -5,7 +5,7 @@ use index_vec::IndexVec;
 use object::read::coff::ImportType;
 use tracing::trace_span;
 
-use super::table::{Offer, State, Table};
+use super::table::{Due, Offer, State, Table};
 use super::wrap::Wraps;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
@@ -167,10 +167,10 @@ impl<'r, 'a> Loader<'r, 'a> {
 
     fn due_members(&mut self) -> Result<Vec<(Unparsed<'a>, Origin)>> {
         let mut members = Vec::new();
-        for symbol in std::mem::take(&mut self.table.due) {
+        for Due { symbol, is_settled } in std::mem::take(&mut self.table.due) {
             let entry = self.table.entries[symbol];
             let Some((offer, by)) = entry.offer.zip(entry.wanted_by) else { continue };
-            if entry.is_missing() && self.extracted.insert(offer) {
+            if (is_settled || entry.state == State::Undefined) && self.extracted.insert(offer) {
                 let member = self.offered_member(offer)?;
                 self.extractions.push(Extraction { member: member.id(), symbol, by });
                 members.push((Unparsed::Member(member), self.origin_of(offer, self.files[by].rank)));

@@ -52,8 +52,8 @@ pub fn resolve<'j, 'a>(
     let mut program = Program { imports, resources, extractions, ..Program::new(arena, config, files) };
     info_span!("sections").in_scope(|| program.build_sections())?;
     let _span = info_span!("symbols").entered();
-    bind::bind(&mut program, table, &roots, reporter)?;
-    exports::gather(&mut program, &roots, input_files, reporter)?;
+    let aliases = bind::bind(&mut program, table, &roots, reporter)?;
+    exports::gather(&mut program, &roots, &aliases, input_files, reporter)?;
     Ok(program)
 }
 

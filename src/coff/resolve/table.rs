@@ -54,6 +54,14 @@ pub struct WeakDefault {
     pub is_reference: bool,
 }
 
+#[derive(Clone, Copy)]
+pub struct Due {
+    pub symbol: SymbolId,
+    /// Its member is linked even if a later object defines the name. GNU ld searches an archive as it comes to it,
+    /// while link.exe reads all the objects first.
+    pub is_settled: bool,
+}
+
 /// Two definitions of which neither yields.
 pub struct Duplicate {
     pub symbol: SymbolId,
@@ -66,7 +74,7 @@ pub struct Table<'a> {
     pub names: Names<'a>,
     pub entries: IndexVec<SymbolId, Entry>,
     /// The names that have come to be both wanted and on offer.
-    pub due: Vec<SymbolId>,
+    pub due: Vec<Due>,
     /// The names that had no definition when they came to be wanted.
     pub newly_missing: Vec<SymbolId>,
     pub duplicates: Vec<Duplicate>,
@@ -109,7 +117,7 @@ impl<'a> Table<'a> {
         if entry.is_missing() {
             self.newly_missing.push(id);
             if entry.offer.is_some() {
-                self.due.push(id);
+                self.due.push(Due { symbol: id, is_settled: false });
             }
         }
     }
@@ -119,7 +127,7 @@ impl<'a> Table<'a> {
         if entry.offer.is_none() {
             entry.offer = Some(offer);
             if entry.wanted_by.is_some() && entry.is_missing() {
-                self.due.push(id);
+                self.due.push(Due { symbol: id, is_settled: self.is_mingw });
             }
         }
     }

@@ -96,3 +96,51 @@ fn a_hermetic_link_reads_only_what_is_allowed() {
             .says("../runtime.lib");
     });
 }
+
+#[test]
+fn what_visual_studio_and_meson_pass_is_taken() {
+    windows(|t| {
+        hello(t);
+        t.sh("kit='root/Windows Kits/10/Lib'; mkdir -p root/VC/Tools/MSVC/14.40.1 \"$kit\"/10.0.{9,10}.0/um/x64
+              mv runtime.lib \"$kit/10.0.10.0/um/x64\"");
+        let flags = "/MANIFEST /LTCG:incremental /NXCOMPAT /DYNAMICBASE /DEBUG /MACHINE:X64 /OPT:REF /PGD:a.pgd /OPT:ICF \
+                     /ERRORREPORT:PROMPT /ILK:a.ilk /NOLOGO /TLBID:1 /WINMD:NO /DELAY:NOBIND /DEBUGTYPE:CV";
+        assert_eq!(t.link(&format!("main.o runtime.lib /winsysroot:root {flags}")), "");
+        assert_eq!(t.run("a.exe"), "hello");
+        t.link_fails("main.o runtime.lib /winsysroot:root /winsdkversion:10.0.9.0")
+            .says("cannot open runtime.lib");
+        t.held("-flavor link /logo --version -fuse-ld=lld-link").succeeds().says("LLD");
+    });
+}
+
+#[test]
+fn functions_for_hot_patching_get_room_before_them() {
+    windows(|t| {
+        t.compile(
+            "cl",
+            "main.c -O1 -fms-hotpatch -g -gcodeview",
+            "int first() { return 1; } int start() { return 0; }",
+        );
+        let distance = |flags: &str| {
+            t.link(&format!("main.o /entry:start /subsystem:console /include:first /lldmap:map {flags}"));
+            t.address("start").unwrap() - t.address("first").unwrap()
+        };
+        assert_eq!([distance("/nologo"), distance("/functionpadmin:12")], [16, 32]);
+        t.run("a.exe");
+    });
+}
+
+#[test]
+fn a_name_that_would_not_fit_in_memory_stays_mangled() {
+    windows(|t| {
+        let source = "template<class A, class B> struct p {};
+            template<int N> struct T { typedef p<typename T<N-1>::t, typename T<N-1>::t> t; };
+            template<> struct T<0> { typedef int t; };
+            void large(T<22>::t *), small(T<1>::t *);
+            int main() { large(0); small(0); }";
+        t.compile("cl", "main.cc", source);
+        t.link_fails("main.o /entry:main")
+            .says("undefined symbol: ?large@@")
+            .says("small(struct p<int, int> *)");
+    });
+}

@@ -207,7 +207,7 @@ fn a_record_that_is_not_understood_spares_its_neighbours() {
 }
 
 #[test]
-fn precompiled_types_are_read_and_a_type_server_is_named() {
+fn precompiled_types_are_read_from_their_object() {
     windows(|t| {
         assemble(
             t,
@@ -223,18 +223,93 @@ fn precompiled_types_are_read_and_a_type_server_is_named() {
             .says("0x1001 | LF_POINTER [size = 12]\n           referent = 0x1000")
             .says("original type = 0x1001\n");
         t.link("user.o /dll /noentry /debug").says("user.o: ").says("precompiled header in header.o");
+    });
+}
 
+/// Its types are a constant `int` and a function, and its ids are a string and a function in that scope.
+fn make_type_server(t: &Windows, path: &str, guid: &str) {
+    let text = format!(
+        "PdbStream: {{ Age: 1, Guid: '{{{guid}-0000-0000-0000-000000000000}}', Signature: 1, Features: [VC140], Version: VC70 }}
+TpiStream:
+  Version: VC80
+  Records:
+    - {{ Kind: LF_MODIFIER, Modifier: {{ ModifiedType: 116, Modifiers: [Const] }} }}
+    - {{ Kind: LF_ARGLIST, ArgList: {{ ArgIndices: [4096] }} }}
+    - {{ Kind: LF_PROCEDURE, Procedure: {{ ReturnType: 4096, CallConv: NearC, Options: [None], ParameterCount: 1, ArgumentList: 4097 }} }}
+IpiStream:
+  Version: VC80
+  Records:
+    - {{ Kind: LF_STRING_ID, StringId: {{ Id: 0, String: scope }} }}
+    - {{ Kind: LF_FUNC_ID, FuncId: {{ ParentScope: 4096, FunctionType: 4098, Name: served }} }}
+"
+    );
+    t.write("server.yaml", text);
+    t.sh(&format!("mkdir -p $(dirname {path}); llvm-pdbutil-19 yaml2pdb --pdb={path} server.yaml"));
+}
+
+#[test]
+fn a_type_server_is_read_as_a_declared_input() {
+    windows(|t| {
+        let server = r#"0x1515; .long 0x11111111; .zero 12; .long 1; .asciz "C:\\build\\VC140.pdb""#;
+        let function = r#"0x1147; .zero 24; .long 0x1001; .zero 7; .asciz "served""#;
         assemble(
             t,
-            "served",
+            "own",
             ".debug$T",
-            &["0x1515; .zero 20; .asciz \"vc140.pdb\""],
-            &[&typedef("name", 0x1000)],
+            &["0x1001; .long 0x70; .short 2", "0x1605; .long 0; .asciz \"own\""],
+            &[],
         );
-        t.link_fails("served.o /dll /noentry /debug /wx")
-            .says("served.o: ")
-            .says("type server vc140.pdb")
-            .says("/Z7");
-        assert_eq!(t.link("served.o /dll /noentry /debug /ignore:4099"), "");
+        assemble(t, "served", ".debug$T", &[server], &[&typedef("name", 0x1000), function, "0x114f"]);
+        t.sh("mkdir sdk; llvm-lib-19 /out:sdk/served.lib served.o");
+        let inputs = "own.o /wholearchive:sdk/served.lib /dll /noentry /debug";
+        t.link_fails(&format!("{inputs} /wx:4099"))
+            .says("served.o): ")
+            .says(r"type server C:\build\VC140.pdb");
+        make_type_server(t, "sdk/vc140.pdb", "22222222");
+        t.link_fails(&format!("{inputs} /wx"))
+            .says("sdk/vc140.pdb is damaged, or is from another compilation");
+        assert_eq!(t.link(&format!("{inputs} /ignore:4099")), "");
+
+        make_type_server(t, "sdk/vc140.pdb", "11111111");
+        assert_eq!(t.link(&format!("{inputs} --manifest=record")), "");
+        dump(t, "--globals --symbols --types --ids")
+            .says("`name`\n           original type = 0x1001\n")
+            .says("type = `0x1003 (const int (const int))`")
+            .says("name = served, type = 0x1003, parent scope = 0x1001");
+        t.text("record").says("path = \"sdk/vc140.pdb\"");
+        t.write("declared", "own.o\nsdk/served.lib\n");
+        t.link_fails(&format!("{inputs} --declared-inputs=declared")).says("forbids reading sdk/vc140.pdb");
+    });
+}
+
+#[test]
+fn flags_add_streams_and_a_stripped_pdb() {
+    windows(|t| {
+        t.build_runtime();
+        compile(t, "cl");
+        t.write("links.json", "{\"documents\": {}}");
+        t.write("index", "SRCSRV");
+        let flags = "/sourcelink:links.json /pdbstream:srcsrv=index /pdbstripped:public.pdb /debugtype:cv,fixup,pdata";
+        t.link(&format!("main.o measure.o runtime.lib /debug /profile /lldmap:map {flags}"));
+        assert_eq!(t.run("a.exe"), "6");
+        let export = |stream: &str| {
+            t.sh(&format!("llvm-pdbutil-19 export --stream='{stream}' --out=stream a.pdb"));
+            t.read("stream")
+        };
+        assert_eq!(export("sourcelink$1"), t.read("links.json"));
+        assert_eq!(export("srcsrv"), b"SRCSRV");
+        let streams = dump(t, "--streams");
+        let numbered = |name: &str| {
+            let line = streams.lines().find(|line| line.contains(name)).unwrap();
+            export(line.split_whitespace().nth(1).unwrap())
+        };
+        let main = t.address("main").unwrap().to_le_bytes();
+        assert!(numbered("[Fixup Data]").chunks(12).any(|fixup| fixup[8..] == main));
+        t.sh("llvm-objcopy-19 --dump-section=.pdata=pdata a.exe /dev/null");
+        assert!(t.read("pdata").starts_with(&numbered("[Pdata]")[32..]));
+
+        let public = t.sh("llvm-pdbutil-19 dump --summary --publics --globals --types --files public.pdb");
+        public.says("Is stripped: true").says("`main`").omits("LF_").omits("S_PROCREF").omits("point.h");
+        public.says(dump(t, "--summary").lines().find(|line| line.contains("GUID")).unwrap());
     });
 }

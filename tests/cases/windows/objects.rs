@@ -163,10 +163,8 @@ fn errors_name_the_file_the_function_and_the_cause() {
             .says("undefined symbol: int __cdecl shapes::area(double)\n>>> referenced by main.o:(main)");
         t.compile("cl", "arm.c --target=aarch64-pc-windows-msvc", "");
         t.link_fails("arm.o").says("arm.o: it is for ARM64");
-        t.compile("cl", "lto.c -flto", "");
-        t.link_fails("lto.o").says("lto.o: LTO is not supported for Windows");
         t.compile("gcc", "slim.c -flto", "int main() {}");
-        t.cxx_fails("slim.o -fno-lto").says("slim.o: LTO is not supported for Windows");
+        t.cxx_fails("slim.o -fno-lto").says("slim.o: GCC's LTO is not supported for Windows");
         t.write("whole.obj", [&[0, 0, 0xff, 0xff, 1, 0, 0x64, 0x86][..], &[7; 60]].concat());
         t.link_fails("whole.obj")
             .says("whole.obj: code for link-time generation is not supported; compile without /GL");

@@ -66,7 +66,9 @@ fn the_guard_lists_the_functions_whose_addresses_are_taken() {
                       _load_config_used: .long 148\n.fill 124\n.quad __guard_fids_table, __guard_fids_count\n.long __guard_flags\n\
                       __guard_dispatch_icall_fptr: .quad dispatch\n.text\ndispatch: jmp *%rax";
         t.compile("cl", "config.s", config);
-        let source = r#"int taken() { return 1; } int called() { return 2; } int (*pointer)() = taken; int main() { printf("%d", pointer() + called()); }"#;
+        let source = r#"volatile int sink; int taken() { return 1; }
+            int called() { switch (sink) { case 0: sink = 1; case 1: sink = 7; case 2: sink = 3; case 3: sink = 9; case 4: sink = 2; } return 2; }
+            int (*pointer)() = taken; int main() { printf("%d", pointer() + called()); }"#;
         for flags in ["-Xclang -cfguard", "-O0"] {
             t.compile("cl", &format!("main.c {flags}"), source);
             t.link("main.o config.o runtime.lib /guard:cf /lldmap:map");
@@ -78,6 +80,9 @@ fn the_guard_lists_the_functions_whose_addresses_are_taken() {
                 .says(&address("taken"))
                 .says(&address("mainCRTStartup"))
                 .omits(&address("called"));
+            // A jump table's labels are no functions, and every function here is aligned.
+            let listed = tables.split_once("GuardFidTable [").unwrap().1.split_once(']').unwrap().0;
+            assert!(listed.split_whitespace().all(|address| address.ends_with('0')), "{listed}");
         }
     });
 }

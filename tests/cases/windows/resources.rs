@@ -49,3 +49,53 @@ fn a_manifest_is_merged_and_embedded_or_written_beside() {
             .says("input.xml: <requestedExecutionLevel> has level=\"x\"");
     });
 }
+
+#[test]
+fn a_merged_manifest_says_each_thing_once() {
+    windows(|t| {
+        t.compile("cl", "main.c", "int start() { return 0; }");
+        let manifest = |more: &str, aware: &str| {
+            format!(
+                r#"<assembly xmlns="urn:schemas-microsoft-com:asm.v1" xmlns:v3="urn:schemas-microsoft-com:asm.v3" manifestVersion="1.0">
+                   {more}<dependency><dependentAssembly><assemblyIdentity name="x" type="win32"/></dependentAssembly></dependency>
+                   <v3:application><v3:windowsSettings><dpiAware xmlns="urn:settings">{aware}</dpiAware></v3:windowsSettings></v3:application>
+                   </assembly>"#
+            )
+        };
+        t.write("one.xml", manifest("", "true"));
+        t.write(
+            "two.xml",
+            manifest(
+                r#"<assemblyIdentity name="own"/><description xml:lang="de">a &amp; b</description>"#,
+                "true",
+            ),
+        );
+        let arguments = "main.o /entry:start /subsystem:console /manifest:embed /manifestinput:one.xml /manifestinput:two.xml";
+        t.link(arguments);
+        let image = String::from_utf8_lossy(&t.read("a.exe")).into_owned();
+        image
+            .says(r#"<description xml:lang="de">a &amp; b<"#)
+            .says("\"1.0\">\n  <assemblyIdentity name=\"own\"/>");
+        assert_eq!(["<dpiAware ", "<dependency>"].map(|tag| image.matches(tag).count()), [1, 1]);
+        t.write("two.xml", manifest("", "false"));
+        t.link_fails(arguments).says("two.xml: <dpiAware> holds \"false\", but earlier \"true\"");
+    });
+}
+
+#[test]
+fn string_tables_join_and_other_duplicates_need_force() {
+    windows(|t| {
+        t.compile("cl", "main.c", "int start() { return 0; }");
+        for (name, id) in [("one", 1), ("two", 2), ("other", 1)] {
+            t.write("text.rc", format!("STRINGTABLE {{ {id} \"{name}\" }}\n"));
+            t.sh(&format!("x86_64-w64-mingw32-windres --preprocessor=cat text.rc {name}.o"));
+        }
+        let strings = || t.sh("x86_64-w64-mingw32-windres a.exe -O rc");
+        t.gnu("main.o one.o two.o -e start");
+        strings().says("1, \"one\"").says("2, \"two\"");
+        let arguments = "main.o one.o other.o /entry:start /subsystem:console";
+        t.link_fails(arguments).says("duplicate resource: type 6");
+        t.link(&format!("{arguments} /force:multipleres")).says("warning: duplicate resource");
+        strings().says("one").omits("other");
+    });
+}

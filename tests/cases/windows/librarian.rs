@@ -1,0 +1,39 @@
+//! `/lib`.
+
+use crate::common::{Text, windows};
+
+#[test]
+fn a_library_has_the_same_bytes_wherever_it_is_made() {
+    windows(|t| {
+        t.build_runtime();
+        t.compile("cl", "one.c", "int one() { return 1; }");
+        t.compile("cl", "two.c", "__attribute__((weak)) int two() { return 2; }");
+        t.compile("cl", "main.c", r#"int one(), two(); int main() { printf("%d", one() + two()); }"#);
+        t.sh("$HELD -flavor link /lib /nologo /machine:x64 one.o two.o --manifest=record
+              mkdir there; cp one.o two.o there; touch -d 2001-01-01 there/*
+              $HELD -flavor link -LIB $PWD/there/one.o there/two.o /out:there/other.lib; cmp one.lib there/other.lib
+              $HELD -flavor link /lib one.lib runtime.lib main.o /remove:MAIN.o /out:all.lib");
+        t.held("verify record").succeeds();
+        assert_eq!(t.held("-flavor link /lib /list one.lib").succeeds(), "one.o\ntwo.o\n");
+        for linker in [&t.lld(), t] {
+            linker.link("main.o all.lib");
+            assert_eq!(t.run("a.exe"), "3");
+        }
+        t.write("notes.txt", "This is no object, however long it may be.");
+        t.held("-flavor link /lib one.o notes.txt /out:failed.lib")
+            .fails()
+            .says("notes.txt: not a COFF object");
+        assert!(!t.path("failed.lib").exists());
+    });
+}
+
+#[test]
+fn a_def_file_alone_makes_an_import_library() {
+    windows(|t| {
+        t.write("c.def", "LIBRARY msvcrt\nEXPORTS\nprintf\n");
+        t.held("-flavor link /lib /def:c.def /export:exit /machine:x64").succeeds();
+        t.compile("cl", "main.c", r#"void exit(int); void start() { printf("hello"); exit(0); }"#);
+        t.link("main.o c.lib /entry:start /subsystem:console");
+        assert_eq!(t.run("a.exe"), "hello");
+    });
+}

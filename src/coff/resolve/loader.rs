@@ -227,8 +227,8 @@ impl<'r, 'a> Loader<'r, 'a> {
 
     fn add_import(&mut self, import: Import<'a>, origin: Origin) {
         let request = &self.requests.all[origin.request];
-        // For MinGW, a whole import library is the way to load a DLL that nothing calls.
-        let is_whole = request.state.whole_archive && self.config.is_mingw();
+        // Naming an import library as whole is the way to load a DLL that nothing calls.
+        let is_whole = request.state.whole_archive && !self.config.inputs.all_archives_are_whole;
         let is_root =
             (is_whole || self.config.passes.gc == Some(false)) && !self.config.image.delays(import.dll);
         let id = self.imports.push(LinkedImport { import, mention: request.mentions[0], is_root });

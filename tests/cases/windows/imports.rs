@@ -57,7 +57,7 @@ fn a_whole_import_library_loads_its_dll_whatever_that_is_called() {
             import_library(t, kind, "plugin.lib", "plugin.ocx", "version");
             t.gnu("main.o --whole-archive plugin.lib -e start --gc-sections");
             assert_eq!(t.fields("--coff-imports a.exe", "Name"), "plugin.ocx");
-            t.link("main.o /wholearchive:plugin.lib /entry:start /subsystem:console /opt:noref");
+            t.link("main.o /wholearchive:plugin.lib /entry:start /subsystem:console");
             assert_eq!(t.fields("--coff-imports a.exe", "Name"), "plugin.ocx");
         }
     });

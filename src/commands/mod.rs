@@ -78,6 +78,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         (b"held-link" | b"lld-link", _) if !is_flavored(rest) => {
             link(&[&FLAVOR.map(BString::from), rest].concat())
         }
+        // Configure scripts ask a cross linker what it can do, and pass no `-m`.
+        (b"x86_64-w64-mingw32-ld", _) => link(&[&["-m", "i386pep"].map(BString::from), rest].concat()),
         (b"held-cc", _) => cc::run(rest),
         (b"held-c++", _) => cc::run_for_cxx(rest),
         (b"held-symbol-check", _) => match symbol_check::run(rest) {

@@ -61,7 +61,8 @@ fn local_symbols_can_be_discarded() {
 #[test]
 fn help_says_what_libtool_looks_for() {
     x86_64(|t| {
-        t.sh("$LD --help").says("--gc-sections").says("supported targets: elf");
+        t.sh("$LD --help").says("--gc-sections").says("supported targets: elf").says("auto-import");
+        t.sh("ln -s $HELD x86_64-w64-mingw32-ld; ./x86_64-w64-mingw32-ld --help").says("--out-implib");
         t.sh("$LD -v").says("GNU");
     });
 }

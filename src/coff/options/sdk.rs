@@ -1,12 +1,11 @@
 //! The folders of Microsoft's libraries, within a copy of Visual Studio and the Windows SDK.
 
 use super::config::SdkOptions;
-use crate::base::diag::{Error, Result};
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 use crate::input::Files;
 
-/// In the order of lld's search.
-pub fn library_folders(options: &SdkOptions, files: &Files) -> Result<Vec<BString>> {
+/// In the order of lld's search. As there, a part that is missing adds no folder.
+pub fn library_folders(options: &SdkOptions, files: &Files) -> Vec<BString> {
     let in_sysroot = |path: &str| options.sysroot.map(|root| join!(root, "/", path));
     let mut folders = Vec::new();
     if let Some(dia_sdk) = options.dia_sdk.map(BString::from).or(in_sysroot("DIA SDK")) {
@@ -14,25 +13,26 @@ pub fn library_folders(options: &SdkOptions, files: &Files) -> Result<Vec<BStrin
     }
     let tools = match (options.tools, in_sysroot("VC/Tools/MSVC")) {
         (Some(tools), _) => Some(tools.into()),
-        (None, Some(versions)) => Some(of_version(versions.as_ref(), options.tools_version, files)?),
+        (None, Some(versions)) => of_version(versions.as_ref(), options.tools_version, files),
         (None, None) => None,
     };
     if let Some(tools) = tools {
         folders.push(join!(tools, "/lib/x64"));
         folders.push(join!(tools, "/atlmfc/lib/x64"));
     }
-    if let Some(sdk) = options.sdk.map(BString::from).or(in_sysroot("Windows Kits/10")) {
-        let libraries = of_version(join!(sdk, "/Lib").as_ref(), options.sdk_version, files)?;
+    if let Some(sdk) = options.sdk.map(BString::from).or(in_sysroot("Windows Kits/10"))
+        && let Some(libraries) = of_version(join!(sdk, "/Lib").as_ref(), options.sdk_version, files)
+    {
         folders.push(join!(libraries, "/ucrt/x64"));
         folders.push(join!(libraries, "/um/x64"));
     }
-    Ok(folders)
+    folders
 }
 
 /// The folder in `parent` that is named after `version`, or else after the highest one.
-fn of_version(parent: &BStr, version: Option<Text>, files: &Files) -> Result<BString> {
+fn of_version(parent: &BStr, version: Option<Text>, files: &Files) -> Option<BString> {
     if let Some(version) = version {
-        return Ok(join!(parent, "/", version));
+        return Some(join!(parent, "/", version));
     }
     let mut versions = Vec::new();
     for name in files.list(parent) {
@@ -41,8 +41,6 @@ fn of_version(parent: &BStr, version: Option<Text>, files: &Files) -> Result<BSt
             versions.push((numbers, name));
         }
     }
-    match versions.into_iter().max() {
-        Some((_, name)) => Ok(join!(parent, "/", name)),
-        None => Err(Error::Usage(format!("cannot find a folder that is named after a version in {parent}"))),
-    }
+    let (_, name) = versions.into_iter().max()?;
+    Some(join!(parent, "/", name))
 }

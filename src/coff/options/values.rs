@@ -199,7 +199,8 @@ pub fn optimizations(config: &mut Config, text: Text) -> Outcome {
             b"lldlto" => config.lto.llvm_options.push(join!("O", value)),
             b"lldltocgo" => config.lto.llvm_options.push(join!("-cg-opt-level=", value)),
             b"lldltojobs" => config.lto.llvm_options.push(join!("jobs=", value)),
-            b"lldltopartitions" => config.lto.llvm_options.push(join!("lto-partitions=", value)),
+            // Full LTO always makes one object.
+            b"lldltopartitions" => {}
             // The first two are for ARM. held merges no string into the end of another.
             b"lbr" | b"nolbr" | b"nolldtailmerge" => {}
             _ => return Err(format!("`{word}` is not one of ref, noref, icf, safeicf and noicf")),

@@ -172,11 +172,11 @@ fn seen_by_machine_code(loader: &Loader, roots: &Roots) -> IndexVec<SymbolId, bo
     seen_names.extend(symbols.alternate_names.values());
     seen_names.extend(symbols.assignments.values().filter_map(|value| value.base));
     for (id, name) in names.texts.iter_enumerated() {
-        // The linker makes the slot of a symbol that is imported, but defined here.
+        // LLVM does not take a slot for what a `dllimport` uses. And the linker makes the slot of what is defined here.
         if let Some(plain) = name.strip_prefix(b"__imp_")
             && loader.table.entries[id].wanted_by.is_some()
         {
-            seen_names.push(plain.as_bstr());
+            seen_names.extend([*name, plain.as_bstr()]);
         }
     }
     for id in seen_names.into_iter().filter_map(|name| names.find(name)) {

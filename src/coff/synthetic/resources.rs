@@ -21,7 +21,7 @@ pub fn add(program: &mut Program, input_files: &mut Files, reporter: &Reporter) 
     for &(source, bytes) in &program.resources {
         resources.extend(read_res_file(source, bytes)?);
     }
-    for file in &program.files {
+    for file in program.file_order.iter().map(|&id| &program.files[id]) {
         // cvtres puts the data in a second section.
         for number in
             file.tables(Table::Resources).filter(|&number| file.object.section_name(number) != ".rsrc$02")
@@ -42,7 +42,9 @@ pub fn add(program: &mut Program, input_files: &mut Files, reporter: &Reporter) 
     if resources.is_empty() {
         return Ok(());
     }
-    drop_default_manifest(&mut resources);
+    if program.config.is_mingw() {
+        drop_default_manifests(&mut resources);
+    }
     resources.sort_by(|a, b| a.path.cmp(&b.path));
     let resources = join_namesakes(program, resources, reporter)?;
     let mut section = program.begin_section(".rsrc", READ_ONLY, 8);
@@ -51,18 +53,13 @@ pub fn add(program: &mut Program, input_files: &mut Files, reporter: &Reporter) 
     Ok(())
 }
 
-/// Some builds of GCC add a manifest to every program, which yields to the program's own.
-fn drop_default_manifest(resources: &mut Vec<Resource>) {
+/// Some builds of GCC add a manifest of no language to the end of every link, which yields to the program's own.
+fn drop_default_manifests(resources: &mut Vec<Resource>) {
     let is_manifest =
         |resource: &Resource| resource.path[..2] == [Key::Number(pe::RT_MANIFEST), Key::Number(1)];
-    let is_default = |resource: &Resource| {
-        is_manifest(resource)
-            && resource.path[2] == NEUTRAL_LANGUAGE
-            && resource.source.file_name() == "default-manifest.o"
-    };
-    if resources.iter().any(|resource| is_manifest(resource) && !is_default(resource)) {
-        resources.retain(|resource| !is_default(resource));
-    }
+    let is_default = |resource: &Resource| is_manifest(resource) && resource.path[2] == NEUTRAL_LANGUAGE;
+    let mut has_manifest = resources.iter().any(|resource| is_manifest(resource) && !is_default(resource));
+    resources.retain(|resource| !is_default(resource) || !std::mem::replace(&mut has_manifest, true));
 }
 
 /// `sorted` may have several resources with one path.

@@ -7,8 +7,11 @@
 //!   --complaints=FILE  append complaints to FILE, and end as the linker did
 //!   --seen=DIR         remember links in DIR, and check each distinct one once
 //!   --tools=PATH       look for the peers and binutils here, whatever the link's environment
+//!   --no-peers         for Windows, leave the comparison with the peers to the caller
 //!   --verbose          say how much was checked, and what could not be
 //! ```
+//!
+//! With `HELD_TEST_TALLY=FILE`, it appends a line to FILE for each link and for each check that it had to drop.
 
 // The rules that keep held's output deterministic do not bind a test.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
@@ -61,6 +64,7 @@ struct Options {
     given: Option<PathBuf>,
     complaints: Option<PathBuf>,
     seen: Option<PathBuf>,
+    has_no_peers: bool,
     is_verbose: bool,
 }
 
@@ -78,6 +82,8 @@ fn main() {
             options.seen = Some(path.into());
         } else if let Some(path) = value("--tools=") {
             TOOLS.get_or_init(|| path.into());
+        } else if word == "--no-peers" {
+            options.has_no_peers = true;
         } else if word == "--verbose" {
             options.is_verbose = true;
         } else if value("-").is_some() {
@@ -105,7 +111,7 @@ fn main() {
 
 fn usage() -> ! {
     eprintln!(
-        "usage: checker [--given=FILE] [--complaints=FILE] [--seen=DIR] [--tools=PATH] [--verbose] LINKER ARGUMENT..."
+        "usage: checker [--given=FILE] [--complaints=FILE] [--seen=DIR] [--tools=PATH] [--no-peers] [--verbose] LINKER ARGUMENT..."
     );
     std::process::exit(2)
 }
@@ -120,19 +126,22 @@ fn end_like(status: ExitStatus) -> ! {
 }
 
 fn examine(linker: &OsStr, words: &[OsString], options: &Options) {
-    if let Some(link) = pe::Link::of(linker, words) {
-        return link.check(options.given.as_deref());
+    if let Some(arguments) = pe::Arguments::parse(linker, words) {
+        return pe::check(linker, &arguments, options);
     }
     let Some(arguments) = link_arguments(linker, words) else { return report::limit(Limit::NoOutput) };
     let path = options.given.clone().unwrap_or_else(|| arguments.output());
     // What went to a pipe or a device cannot be read back, and the second link's output stands for it.
     let is_stream = path == Path::new("-") || path.starts_with("/dev") || path.starts_with("/proc");
     let written = if is_stream { None } else { bytes::read(&path) };
+    // GCC passes its plugin the name of a temporary file.
+    let command = arguments::join(&arguments.without(relink::THREADS).without("plugin-opt").words());
     if let (Some(folder), Some(written)) = (&options.seen, written)
-        && was_seen(folder, &arguments, written)
+        && was_seen(folder, &command, written)
     {
         return;
     }
+    report::tally("an ELF link is checked");
     // A case may point TMPDIR at a place that it watches, or at none.
     let scratch =
         tempfile::TempDir::with_prefix_in("held-checker-", "/tmp").expect("cannot make a scratch folder");
@@ -166,10 +175,9 @@ fn link_arguments(linker: &OsStr, words: &[OsString]) -> Option<Arguments> {
     link_arguments("ld".as_ref(), expansion.get(1..)?)
 }
 
-fn was_seen(folder: &Path, arguments: &Arguments, output: &[u8]) -> bool {
+fn was_seen(folder: &Path, command: &[u8], output: &[u8]) -> bool {
     let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-    // GCC passes its plugin the name of a temporary file.
-    hasher.update(&arguments::join(&arguments.without(relink::THREADS).without("plugin-opt").words()));
+    hasher.update(command);
     hasher.update(&output.len().to_le_bytes());
     hasher.update(&output[..output.len().min(check::HUGE)]);
     std::fs::create_dir_all(folder).expect("cannot make the folder for --seen");

@@ -91,7 +91,7 @@ pub fn flag(name: &str, path: &Path) -> OsString {
 }
 
 /// The paths of a depfile, each of which has a rule of its own after the first.
-fn prerequisites(depfile: &[u8]) -> Vec<PathBuf> {
+pub fn prerequisites(depfile: &[u8]) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for line in depfile.split(|&byte| byte == b'\n').skip(1) {
         let Some(mut rest) = line.strip_suffix(b":") else { continue };

@@ -19,6 +19,9 @@ pub enum Limit {
     Huge,
     Overlap,
     NoPeer,
+    NoLldLink,
+    OnlyGnuLd,
+    PdbAlone,
 }
 
 impl Limit {
@@ -41,6 +44,9 @@ impl Limit {
                 "strip and objcopy cannot rewrite the overlapping sections that --no-check-sections allows"
             }
             Self::NoPeer => "neither lld nor GNU ld takes these flags, scripts or relocations",
+            Self::NoLldLink => "lld-link refuses the link, so the image is held only against its inputs",
+            Self::OnlyGnuLd => "lld refuses the link, so the only peer is GNU ld",
+            Self::PdbAlone => "after GC or folding, or without lld's PDB, a PDB is read but not compared",
         }
     }
 }
@@ -104,7 +110,16 @@ pub fn note(text: &str) {
 }
 
 pub fn limit(limit: Limit) {
-    note(limit.reason());
+    tally(&format!("dropped: {}", limit.reason()));
+}
+
+/// Notes something that is worth counting over a run of the tests.
+pub fn tally(text: &str) {
+    note(text);
+    if let Some(path) = std::env::var_os("HELD_TEST_TALLY") {
+        let file = OpenOptions::new().create(true).append(true).open(path);
+        file.and_then(|mut file| file.write_all(format!("{text}\n").as_bytes())).expect("cannot write the tally");
+    }
 }
 
 pub fn count() -> usize {

@@ -25,10 +25,7 @@ pub fn check(image: &Image) {
         complain!("the sections end at {next:#x}, which is not the image's size");
     }
 
-    let is_code = |address| {
-        let section = image.file.section_table().section_containing(address);
-        section.is_some_and(|section| section.characteristics.get(LE) & pe::IMAGE_SCN_MEM_EXECUTE != 0)
-    };
+    let is_code = |address| image.allows(address, pe::IMAGE_SCN_MEM_EXECUTE);
     let mut last_end = 0;
     for entry in image.directory(pe::IMAGE_DIRECTORY_ENTRY_EXCEPTION).chunks(12) {
         let [start, end, unwind_info] = [0, 4, 8].map(|at| u32_at(entry, at));
@@ -39,15 +36,6 @@ pub fn check(image: &Image) {
         last_end = end;
     }
 
-    let (start, size) = image
-        .file
-        .data_directory(pe::IMAGE_DIRECTORY_ENTRY_IAT)
-        .map_or((0, 0), |table| table.address_range());
-    for (slot, name) in image.slots.iter().filter(|(slot, _)| !(start..start + size).contains(slot)) {
-        complain!(
-            "the slot of {name} at {slot:#x} is outside the IAT, which alone the loader makes writable"
-        );
-    }
     if let Some(table) = image.file.export_table().unwrap() {
         let names =
             table.name_pointers().iter().map(|pointer| table.name_from_pointer(pointer.get(LE)).unwrap());

@@ -1,0 +1,34 @@
+//! Each way in which held's images differ on purpose from those of its peers, with its reason.
+
+use super::peer::{Aspect, Difference};
+
+type Applies = fn(&Difference) -> bool;
+
+const FROM_PEERS: &[(&str, Applies)] = &[
+    ("an import that no linked code uses is left out", |difference| {
+        // Each import that code does use is checked through that code's relocations.
+        difference.aspect == Aspect::Import && difference.ours.is_none()
+    }),
+    ("each linker keeps its own choice of the sections that nothing reaches", |difference| {
+        difference.aspect == Aspect::Source && difference.theirs.is_none()
+    }),
+    ("the headers' defaults are lld's", |difference| {
+        let flags = match difference.name {
+            "Characteristics" | "DllCharacteristics" => "",
+            "ImageBase" => "image-base",
+            "Subsystem" => "subsystem",
+            "SubsystemVersion" => "major-subsystem-version",
+            _ => return false,
+        };
+        difference.is_from_gnu_ld && !difference.link.arguments.has(flags)
+    }),
+    ("as in lld, the ordinals that no one names follow the highest that someone does", |difference| {
+        let has_named_ordinal = difference.link.inputs.exports.iter().any(|export| export.ordinal.is_some());
+        let is_in_both = difference.ours.is_some() && difference.theirs.is_some();
+        difference.aspect == Aspect::Export && difference.is_from_gnu_ld && has_named_ordinal && is_in_both
+    }),
+];
+
+pub fn reason(difference: &Difference) -> Option<&'static str> {
+    FROM_PEERS.iter().find(|(_, applies)| applies(difference)).map(|entry| entry.0)
+}

@@ -12,6 +12,11 @@ const FROM_PEERS: &[(&str, Applies)] = &[
     ("each linker keeps its own choice of the sections that nothing reaches", |difference| {
         difference.aspect == Aspect::Source && difference.theirs.is_none()
     }),
+    ("as in GNU ld, a program for MinGW has 2 MiB of stack", |difference| {
+        let link = difference.link;
+        let is_default = link.is_mingw && link.values("stack").is_empty();
+        difference.name == "SizeOfStackReserve" && difference.ours == Some("0x200000") && is_default
+    }),
     ("the headers' defaults are lld's", |difference| {
         let flags = match difference.name {
             "Characteristics" | "DllCharacteristics" => "",

@@ -92,6 +92,8 @@ impl<'a> Link<'a> {
         let Some((_, suffix)) = section.name.split_once('$').filter(|_| self.is_mingw) else { return false };
         // Unwind data and jump tables have the name of their function, which lies in another section.
         let is_part = section.is_unwind_data() || (section.selection != 0 && section.symbols.is_empty());
+        // Libraries such as Debian's libstdc++ have lost their static symbols.
+        let is_stripped = section.symbols.is_empty() && (!section.functions.is_empty() || suffix.starts_with('_'));
         let root = &object.sections[object.root_of(id.1)];
         let is_suffix = |&index: &usize| {
             let name = object.symbols[index].name;
@@ -99,7 +101,7 @@ impl<'a> Link<'a> {
             let is_extended = name.strip_prefix(suffix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
             is_extended || suffix.strip_suffix(name).is_some_and(|rest| rest.ends_with('.')) || name.starts_with(".weak.")
         };
-        is_part || section.symbols.iter().chain(&root.symbols).any(is_suffix)
+        is_part || is_stripped || section.symbols.iter().chain(&root.symbols).any(is_suffix)
     }
 
     /// The name by which a section is sorted, and within which alone it may be folded.

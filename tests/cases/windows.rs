@@ -1,5 +1,6 @@
 //! PE/COFF, under both command lines. The programs run under Wine.
 
+mod checker;
 mod command_line;
 mod debug_info;
 mod dlls;

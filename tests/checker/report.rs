@@ -118,7 +118,8 @@ pub fn tally(text: &str) {
     note(text);
     if let Some(path) = std::env::var_os("HELD_TEST_TALLY") {
         let file = OpenOptions::new().create(true).append(true).open(path);
-        file.and_then(|mut file| file.write_all(format!("{text}\n").as_bytes())).expect("cannot write the tally");
+        file.and_then(|mut file| file.write_all(format!("{text}\n").as_bytes()))
+            .expect("cannot write the tally");
     }
 }
 

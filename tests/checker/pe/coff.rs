@@ -132,14 +132,20 @@ impl Object {
     /// `None` if it is some other kind of file.
     pub fn parse(bytes: Bytes, label: Name, file: usize) -> Option<Self> {
         let is_big = bytes.starts_with(&BIG_OBJECT);
-        let has_no_machine = bytes.starts_with(&[0, 0]) && bytes.len() >= 20 && u16_at(bytes, 2) % 0xffff != 0;
+        let has_no_machine =
+            bytes.starts_with(&[0, 0]) && bytes.len() >= 20 && u16_at(bytes, 2) % 0xffff != 0;
         if !is_big && !has_no_machine && !bytes.starts_with(&pe::IMAGE_FILE_MACHINE_AMD64.to_le_bytes()) {
             return None;
         }
         let (headers, section_count, table, symbol_count) = if is_big {
             (56, u32_at(bytes, 44), u32_at(bytes, 48), u32_at(bytes, 52))
         } else {
-            (20 + usize::from(u16_at(bytes, 16)), u16_at(bytes, 2).into(), u32_at(bytes, 8), u32_at(bytes, 12))
+            (
+                20 + usize::from(u16_at(bytes, 16)),
+                u16_at(bytes, 2).into(),
+                u32_at(bytes, 8),
+                u32_at(bytes, 12),
+            )
         };
         let record_size = if is_big { 20 } else { 18 };
         let (records, strings) = bytes[table as usize..].split_at(symbol_count as usize * record_size);
@@ -168,7 +174,11 @@ impl Object {
         let is_weak = storage_class == pe::IMAGE_SYM_CLASS_WEAK_EXTERNAL && auxiliary_count > 0;
         let has_long_name = u32_at(record, 0) == 0 && u32_at(record, 4) != 0;
         let symbol = Symbol {
-            name: if has_long_name { text(c_string(strings, u32_at(record, 4) as usize)) } else { short_name(record) },
+            name: if has_long_name {
+                text(c_string(strings, u32_at(record, 4) as usize))
+            } else {
+                short_name(record)
+            },
             value: u32_at(record, 8),
             section_number,
             storage_class,
@@ -177,7 +187,8 @@ impl Object {
         };
         if let Some(index) = symbol.section() {
             let section = &mut self.sections[index];
-            let is_own = storage_class == pe::IMAGE_SYM_CLASS_STATIC && auxiliary_count > 0 && !symbol.is_function;
+            let is_own =
+                storage_class == pe::IMAGE_SYM_CLASS_STATIC && auxiliary_count > 0 && !symbol.is_function;
             if !is_own {
                 section.symbols.push(self.symbols.len());
             } else if section.has(pe::IMAGE_SCN_LNK_COMDAT) && section.selection == 0 {
@@ -197,7 +208,8 @@ impl Object {
         for table in self.sections.iter().filter(|section| section.name.starts_with(".pdata")) {
             for fields in table.relocations.chunks_exact(3) {
                 let addend = |nth: usize| u32_at(table.data, fields[nth].offset as usize);
-                let [begin, end] = [0, 1].map(|nth| self.symbols[fields[nth].symbol].value.wrapping_add(addend(nth)));
+                let [begin, end] =
+                    [0, 1].map(|nth| self.symbols[fields[nth].symbol].value.wrapping_add(addend(nth)));
                 let function = RuntimeFunction { begin, end, unwind_info: (fields[2].symbol, addend(2)) };
                 found.extend(self.symbols[fields[0].symbol].section().map(|section| (section, function)));
             }
@@ -223,7 +235,8 @@ impl Object {
     pub fn leader_of(&self, section: usize) -> Option<usize> {
         let section = &self.sections[section];
         let first = *section.symbols.first()?;
-        (section.selection != 0 && section.parent.is_none() && self.symbols[first].is_external()).then_some(first)
+        (section.selection != 0 && section.parent.is_none() && self.symbols[first].is_external())
+            .then_some(first)
     }
 }
 
@@ -234,7 +247,8 @@ fn short_name(record: Bytes) -> Name {
 fn read_section(bytes: Bytes, header: Bytes, strings: Bytes) -> Section {
     let mut name = short_name(header);
     if let Some(offset) = name.strip_prefix('/') {
-        name = text(c_string(strings, offset.strip_prefix('/').map_or_else(|| offset.parse().unwrap(), base64)));
+        name =
+            text(c_string(strings, offset.strip_prefix('/').map_or_else(|| offset.parse().unwrap(), base64)));
     }
     let [size, start, table, characteristics] = [16, 20, 24, 36].map(|at| u32_at(header, at));
     let has_data = start != 0 && characteristics & pe::IMAGE_SCN_CNT_UNINITIALIZED_DATA == 0;

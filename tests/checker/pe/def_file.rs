@@ -67,7 +67,8 @@ impl DefFile {
         let mut words = words(contents).into_iter().peekable();
         while let Some(word) = words.next() {
             let name = word.trim_matches('"');
-            if is_among(word, "DESCRIPTION EXPORTS HEAPSIZE IMPORTS LIBRARY NAME SECTIONS STACKSIZE VERSION") {
+            if is_among(word, "DESCRIPTION EXPORTS HEAPSIZE IMPORTS LIBRARY NAME SECTIONS STACKSIZE VERSION")
+            {
                 statement = word;
             } else if statement == "LIBRARY" || statement == "NAME" {
                 let extension = if statement == "NAME" { ".exe" } else { ".dll" };
@@ -75,7 +76,8 @@ impl DefFile {
                 file.image_name = (word != "BASE").then(|| format!("{name}{extension}"));
                 statement = "";
             } else if statement == "EXPORTS" {
-                let mut export = AskedExport { name, exported_as: name, target: name, ..AskedExport::default() };
+                let mut export =
+                    AskedExport { name, exported_as: name, target: name, ..AskedExport::default() };
                 while let Some(&next) = words.peek() {
                     if !is_among(next, "= == EXPORTAS @") && !export.take_attribute(next) {
                         break;

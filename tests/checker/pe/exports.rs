@@ -32,7 +32,10 @@ pub fn follow(placement: &mut Placement) {
     if has_own_table(link) {
         let (address, _) = link.image.directory_range(pe::IMAGE_DIRECTORY_ENTRY_EXPORT);
         let row = link.map.row_at(address).map(|row| &link.map.rows[row]);
-        return require!(row.is_some_and(|row| row.section == ".edata"), "the export directory is not the inputs' .edata");
+        return require!(
+            row.is_some_and(|row| row.section == ".edata"),
+            "the export directory is not the inputs' .edata"
+        );
     }
     let exports = link.image.exports();
     let by_name = by_name(&exports);
@@ -44,7 +47,9 @@ pub fn follow(placement: &mut Placement) {
             by_name.get(asked.exported_as).copied()
         };
         explained.extend(found.map(|export| export.ordinal));
-        if let Err(cause) = found.ok_or("it is missing".into()).and_then(|export| compare(placement, &asked, export)) {
+        if let Err(cause) =
+            found.ok_or("it is missing".into()).and_then(|export| compare(placement, &asked, export))
+        {
             complain!("the export {} is wrong: {cause}", asked.name);
         }
     }
@@ -76,7 +81,11 @@ fn compare(placement: &mut Placement, asked: &AskedExport, export: &Export) -> V
     }
     match link.resolve_undecorated(asked.target) {
         // An RVA has only 32 bits.
-        super::resolution::Target::Absolute(value) if value.wrapping_sub(link.image.base) as u32 == export.address => Ok(()),
+        super::resolution::Target::Absolute(value)
+            if value.wrapping_sub(link.image.base) as u32 == export.address =>
+        {
+            Ok(())
+        }
         target => placement.leads_to(&target, link.image.base + u64::from(export.address)),
     }
 }
@@ -87,11 +96,18 @@ pub fn check_import_library(link: &Link, relink: &Relink) {
     if exports.is_empty() {
         // A build may have a static library of that name.
         let is_asked = arguments.has("implib out-implib") && !arguments.is_dll() && !arguments.has("def");
-        return require!(!is_asked || !relink.has_import_library, "a program without exports gets an import library");
+        return require!(
+            !is_asked || !relink.has_import_library,
+            "a program without exports gets an import library"
+        );
     }
     let default = (!link.is_mingw).then(|| output(arguments).with_extension("lib"));
     let path = arguments.value("implib out-implib").map(PathBuf::from).or(default);
-    let Some(path) = path.filter(|path| !arguments.has("noimplib") && !path.starts_with("/dev") && path != Path::new("-")) else { return };
+    let Some(path) =
+        path.filter(|path| !arguments.has("noimplib") && !path.starts_with("/dev") && path != Path::new("-"))
+    else {
+        return;
+    };
     if has_own_table(link) {
         return;
     }
@@ -100,15 +116,21 @@ pub fn check_import_library(link: &Link, relink: &Relink) {
     };
     let own_name = output(arguments).file_name().unwrap_or_default().to_string_lossy().into_owned();
     let dll = link.image.export_name().unwrap_or_default();
-    require!(dll == own_name || link.inputs.image_name.as_deref() == Some(dll), "the image calls itself {dll}");
+    require!(
+        dll == own_name || link.inputs.image_name.as_deref() == Some(dll),
+        "the image calls itself {dll}"
+    );
 
     let by_name = by_name(&exports);
-    let asked: HashMap<Name, AskedExport> = asked(link).into_iter().map(|export| (export.name, export)).collect();
+    let asked: HashMap<Name, AskedExport> =
+        asked(link).into_iter().map(|export| (export.name, export)).collect();
     let mut reached = HashSet::default();
     for name in library.names() {
         let wish = asked.get(name).copied();
         let expected = match wish {
-            Some(wish) if wish.has_no_name => exports.iter().find(|export| Some(export.ordinal) == wish.ordinal),
+            Some(wish) if wish.has_no_name => {
+                exports.iter().find(|export| Some(export.ordinal) == wish.ordinal)
+            }
             _ => by_name.get(wish.map_or(name, |wish| wish.exported_as)).copied(),
         };
         // A member that is no import is an alias of one.
@@ -126,15 +148,24 @@ pub fn check_import_library(link: &Link, relink: &Relink) {
             continue;
         };
         reached.insert(found.ordinal);
-        let is_code = found.forwarder.is_some() || link.image.allows(found.address, pe::IMAGE_SCN_MEM_EXECUTE);
+        let is_code =
+            found.forwarder.is_some() || link.image.allows(found.address, pe::IMAGE_SCN_MEM_EXECUTE);
         let has_thunk = import.kind == pe::IMPORT_OBJECT_CODE;
         let is_data = wish.map_or(!is_code, |wish| wish.is_data);
-        require!(!(is_data && has_thunk) || wish.is_none() && link.has_lto(), "the import library has a thunk for the variable {name}");
+        require!(
+            !(is_data && has_thunk) || wish.is_none() && link.has_lto(),
+            "the import library has a thunk for the variable {name}"
+        );
         require!(is_data || has_thunk || !is_code, "the import library has no thunk for the function {name}");
-        require!(!wish.is_some_and(|wish| wish.is_private), "the import library has the private export {name}");
+        require!(
+            !wish.is_some_and(|wish| wish.is_private),
+            "the import library has the private export {name}"
+        );
     }
     for export in exports.iter().filter(|export| !reached.contains(&export.ordinal)) {
-        let is_it = |wish: &&AskedExport| export.names.contains(&wish.exported_as) || wish.ordinal == Some(export.ordinal);
+        let is_it = |wish: &&AskedExport| {
+            export.names.contains(&wish.exported_as) || wish.ordinal == Some(export.ordinal)
+        };
         let is_private = asked.values().filter(is_it).any(|wish| wish.is_private);
         require!(is_private, "the import library lacks {:?} @{}", export.names, export.ordinal);
     }

@@ -22,7 +22,9 @@ pub fn check(placement: &Placement) {
         if taken.contains(&id) && !classes_with_identity.insert(survivor) {
             complain!("{} and a twin were folded, though both addresses are taken", link.label(id));
         }
-        if survivor != id && let Some(obstacle) = obstacle(link, id, survivor) {
+        if survivor != id
+            && let Some(obstacle) = obstacle(link, id, survivor)
+        {
             complain!("{} and {} were folded, though {obstacle}", link.label(id), link.label(survivor));
         }
     }

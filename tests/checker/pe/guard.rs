@@ -28,25 +28,35 @@ pub fn check(placement: &Placement) {
         return;
     }
     let flags = image.u32_at(config + GUARD_FLAGS);
-    require!(flags & pe::IMAGE_GUARD_CF_FUNCTION_TABLE_PRESENT != 0, "the guard's flags name no table of functions");
+    require!(
+        flags & pe::IMAGE_GUARD_CF_FUNCTION_TABLE_PRESENT != 0,
+        "the guard's flags name no table of functions"
+    );
     let table = read_table(placement, config + FUNCTION_TABLE, flags);
     let functions = functions(placement);
     let mut needed = listed(placement, ".gfids$y");
     needed.extend(unlisted(placement).intersection(&functions));
     needed.insert(image.header().address_of_entry_point.get(LE));
-    needed.extend(image.exports().iter().map(|export| export.address).filter(|address| functions.contains(address)));
+    needed.extend(
+        image.exports().iter().map(|export| export.address).filter(|address| functions.contains(address)),
+    );
     needed.retain(|&address| image.allows(address, pe::IMAGE_SCN_MEM_EXECUTE));
     for address in needed.difference(&table) {
         complain!("the guard does not allow a call to the function at {address:#x}");
     }
     for &address in table.difference(&needed).filter(|address| !functions.contains(address)) {
         let row = link.map.row_at(address).map(|row| &link.map.rows[row]);
-        let is_entry = row.is_some_and(|row| row.address == address || link.is_made_by_linker(row) || link.is_unread(row));
+        let is_entry = row
+            .is_some_and(|row| row.address == address || link.is_made_by_linker(row) || link.is_unread(row));
         let is_named = link.map.rows.iter().flat_map(|row| &row.symbols).any(|name| {
-            link.resolution.definitions.contains_key(name) && placement.address_of(&link.resolve(name)) == Some(address)
+            link.resolution.definitions.contains_key(name)
+                && placement.address_of(&link.resolve(name)) == Some(address)
         });
         let is_code = image.allows(address, pe::IMAGE_SCN_MEM_EXECUTE);
-        require!(is_code && (is_entry || is_named), "the guard allows a call to {address:#x}, which is no function");
+        require!(
+            is_code && (is_entry || is_named),
+            "the guard allows a call to {address:#x}, which is no function"
+        );
     }
     for (name, field, flag) in OTHER_TABLES {
         if flags & flag != 0 && size >= field + 16 {
@@ -60,7 +70,8 @@ pub fn check(placement: &Placement) {
 fn read_table(placement: &Placement, field: u32, flags: u32) -> BTreeSet<u32> {
     let image = &placement.link.image;
     let start = image.relative(image.u64_at(field)).unwrap_or(0);
-    let entries = image.bytes_at(start).chunks(4 + (flags >> 28) as usize).take(image.u64_at(field + 8) as usize);
+    let entries =
+        image.bytes_at(start).chunks(4 + (flags >> 28) as usize).take(image.u64_at(field + 8) as usize);
     let addresses = Vec::from_iter(entries.map(|entry| u32_at(entry, 0)));
     require!(addresses.is_sorted_by(|a, b| a < b), "a table of the guard is not sorted");
     addresses.into_iter().collect()
@@ -101,7 +112,11 @@ fn unlisted(placement: &Placement) -> BTreeSet<u32> {
     let link = placement.link;
     let mut addresses = BTreeSet::new();
     for (index, object) in link.inputs.objects.iter().enumerate() {
-        if object.symbols.iter().any(|symbol| symbol.name == "@feat.00" && symbol.value & HAS_GUARD_TABLES != 0) {
+        if object
+            .symbols
+            .iter()
+            .any(|symbol| symbol.name == "@feat.00" && symbol.value & HAS_GUARD_TABLES != 0)
+        {
             continue;
         }
         for (&id, _) in placement.addresses.range((index, 0)..(index + 1, 0)) {
@@ -109,7 +124,8 @@ fn unlisted(placement: &Placement) -> BTreeSet<u32> {
             if section.is_dwarf() || section.is_unwind_data() {
                 continue;
             }
-            for relocation in section.relocations.iter().filter(|relocation| !is_branch(section, relocation)) {
+            for relocation in section.relocations.iter().filter(|relocation| !is_branch(section, relocation))
+            {
                 // GCC names a static function by its section and an addend.
                 if let target @ Target::Section(..) = link.target(index, relocation.symbol)
                     && relocation.width() >= 4

@@ -142,7 +142,8 @@ impl Image {
         }
         let (mut descriptor, _) = self.directory_range(pe::IMAGE_DIRECTORY_ENTRY_DELAY_IMPORT);
         while self.u32_at(descriptor + 4) != 0 {
-            let [name, handle, address_table, lookup_table] = [4, 8, 12, 16].map(|at| self.u32_at(descriptor + at));
+            let [name, handle, address_table, lookup_table] =
+                [4, 8, 12, 16].map(|at| self.u32_at(descriptor + at));
             self.add_dll(name, lookup_table, address_table, Some(handle));
             descriptor += 32;
         }

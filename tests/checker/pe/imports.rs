@@ -10,7 +10,8 @@ use super::placement::Placement;
 pub fn check(placement: &mut Placement) {
     let link = placement.link;
     let image = &link.image;
-    let delayed = Vec::from_iter(link.arguments.values("delayload").iter().map(|name| name.to_ascii_lowercase()));
+    let delayed =
+        Vec::from_iter(link.arguments.values("delayload").iter().map(|name| name.to_ascii_lowercase()));
     let (start, size) = image.directory_range(pe::IMAGE_DIRECTORY_ENTRY_IAT);
     for dll in &image.dlls {
         // lld and GNU ld delay only what has a short import, so a DLL may be asked to be delayed and not be.
@@ -21,7 +22,9 @@ pub fn check(placement: &mut Placement) {
                 let is_ready = image.u64_at(handle) == 0 && image.allows(handle, pe::IMAGE_SCN_MEM_WRITE);
                 require!(is_ready, "the module handle of {} is not a writable zero", dll.name);
             }
-            None => require!(!is_asked || !link.inputs.import_parts.is_empty(), "{} is not delayed", dll.name),
+            None => {
+                require!(!is_asked || !link.inputs.import_parts.is_empty(), "{} is not delayed", dll.name)
+            }
         }
         if image.u64_at(dll.lookup_table) == 0 {
             require!(image.u64_at(dll.address_table) == 0, "the IAT of {} has no end", dll.name);
@@ -39,7 +42,10 @@ pub fn check(placement: &mut Placement) {
             "the slot of {lookup:?} is outside the IAT, which alone the loader makes writable"
         );
         let ends_alike = (image.u64_at(entry + 8) == 0) == (image.u64_at(slot + 8) == 0);
-        require!(image.u64_at(slot) == image.u64_at(entry) && ends_alike, "the IAT and the lookup table differ at {lookup:?}");
+        require!(
+            image.u64_at(slot) == image.u64_at(entry) && ends_alike,
+            "the IAT and the lookup table differ at {lookup:?}"
+        );
     }
     check_order(link);
 }
@@ -52,7 +58,8 @@ fn check_delayed_slot(placement: &mut Placement, slot: u32) {
     placement.base_relocations.insert((slot, pe::IMAGE_REL_BASED_DIR64));
     require!(image.allows(slot, pe::IMAGE_SCN_MEM_WRITE), "the delayed slot of {name} is not writable");
     let stub = image.relative(image.u64_at(slot)).unwrap_or(0);
-    let is_stub = image.allows(stub, pe::IMAGE_SCN_MEM_EXECUTE) && image.bytes_at(stub).starts_with(&LEA_TO_RAX);
+    let is_stub =
+        image.allows(stub, pe::IMAGE_SCN_MEM_EXECUTE) && image.bytes_at(stub).starts_with(&LEA_TO_RAX);
     let passed = (stub + 7).wrapping_add(image.u32_at(stub + 3));
     require!(is_stub && passed == slot, "the delayed slot of {name} does not lead to its own stub");
 }
@@ -61,8 +68,14 @@ fn check_delayed_slot(placement: &mut Placement, slot: u32) {
 fn check_order(link: &Link) {
     let mut libraries: BTreeMap<String, BTreeSet<usize>> = BTreeMap::new();
     let symbols = link.inputs.objects.iter().flat_map(|object| &object.symbols);
-    let undefined = symbols.filter(|symbol| symbol.is_external() && symbol.section_number == 0).map(|symbol| symbol.name);
-    let listed = link.map.rows.iter().filter(|row| link.is_made_by_linker(row)).flat_map(|row| row.symbols.iter().copied());
+    let undefined =
+        symbols.filter(|symbol| symbol.is_external() && symbol.section_number == 0).map(|symbol| symbol.name);
+    let listed = link
+        .map
+        .rows
+        .iter()
+        .filter(|row| link.is_made_by_linker(row))
+        .flat_map(|row| row.symbols.iter().copied());
     for name in undefined.chain(listed).filter(|name| !link.resolution.definitions.contains_key(name)) {
         let slot = format!("__imp_{}", name.strip_prefix("__imp_").unwrap_or(name));
         if let Some((file, import)) = link.inputs.import(&slot) {

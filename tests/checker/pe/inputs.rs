@@ -58,8 +58,11 @@ impl Inputs {
             imports: RefCell::default(),
         };
         for path in &relink.dependencies {
-            let file = File { path: path.clone(), bytes: read(path).unwrap_or_default(), library: OnceCell::new() };
-            if file.has_extension("def") || arguments.values("def").iter().any(|named| path == Path::new(named)) {
+            let file =
+                File { path: path.clone(), bytes: read(path).unwrap_or_default(), library: OnceCell::new() };
+            if file.has_extension("def")
+                || arguments.values("def").iter().any(|named| path == Path::new(named))
+            {
                 let def_file = DefFile::parse(file.bytes);
                 inputs.exports.extend(def_file.exports);
                 inputs.image_name = inputs.image_name.or(def_file.image_name);
@@ -79,8 +82,12 @@ impl Inputs {
     }
 
     fn read_objects(&mut self, trace: &[Name], map: &Map) {
-        let by_path: HashMap<String, usize> =
-            self.files.iter().enumerate().map(|(index, file)| (file.path.display().to_string(), index)).collect();
+        let by_path: HashMap<String, usize> = self
+            .files
+            .iter()
+            .enumerate()
+            .map(|(index, file)| (file.path.display().to_string(), index))
+            .collect();
         let mut archives: HashMap<usize, HashMap<Name, Vec<Bytes>>> = HashMap::default();
         for &label in trace {
             if let Some(&file) = by_path.get(label) {
@@ -90,7 +97,9 @@ impl Inputs {
             let mut splits = label.match_indices('(').map(|(at, _)| at);
             let Some(at) = splits.find(|&at| by_path.contains_key(&label[..at])) else { continue };
             let file = by_path[&label[..at]];
-            let members = archives.entry(file).or_insert_with(|| archive::members(&self.files[file].path).unwrap_or_default());
+            let members = archives
+                .entry(file)
+                .or_insert_with(|| archive::members(&self.files[file].path).unwrap_or_default());
             let Some(namesakes) = members.get_mut(&label[at + 1..label.len() - 1]) else { continue };
             if let Some(index) = linked_namesake(namesakes, label, map) {
                 self.objects.extend(Object::parse(namesakes.remove(index), label, file));
@@ -99,20 +108,25 @@ impl Inputs {
     }
 
     fn set_import_parts_aside(&mut self) {
-        let is_in_idata = |object: &Object| object.sections.iter().any(|section| section.name.starts_with(".idata$"));
+        let is_in_idata =
+            |object: &Object| object.sections.iter().any(|section| section.name.starts_with(".idata$"));
         for object in self.objects.iter().filter(|object| object.is_member && is_in_idata(object)) {
             let is_head = object.section_named(".idata$2").is_some();
-            let is_import = || self.files[object.file].library().is_some_and(|library| library.dll_of(object).is_some());
+            let is_import =
+                || self.files[object.file].library().is_some_and(|library| library.dll_of(object).is_some());
             if is_head || is_import() {
                 self.import_parts.insert(object.label);
             }
         }
         // What else such a library has in `.idata` ends its tables.
         let is_part = |object: &Object| self.import_parts.contains(object.label);
-        let libraries: HashSet<usize> = self.objects.iter().filter(|object| is_part(object)).map(|object| object.file).collect();
+        let libraries: HashSet<usize> =
+            self.objects.iter().filter(|object| is_part(object)).map(|object| object.file).collect();
         for object in self.objects.iter().filter(|object| libraries.contains(&object.file)) {
             let mut filled = object.sections.iter().filter(|section| section.size > 0);
-            if is_in_idata(object) && filled.all(|section| section.name.starts_with(".idata$") || section.name == ".debug$S") {
+            if is_in_idata(object)
+                && filled.all(|section| section.name.starts_with(".idata$") || section.name == ".debug$S")
+            {
                 self.import_parts.insert(object.label);
             }
         }
@@ -139,7 +153,9 @@ fn linked_namesake(namesakes: &[Bytes], label: Name, map: &Map) -> Option<usize>
     let mut first_object = None;
     for (index, bytes) in namesakes.iter().enumerate() {
         let Some(object) = Object::parse(bytes, label, 0) else { continue };
-        for symbol in object.symbols.iter().filter(|symbol| symbol.is_external() && symbol.section().is_some()) {
+        for symbol in
+            object.symbols.iter().filter(|symbol| symbol.is_external() && symbol.section().is_some())
+        {
             if map.listings(symbol.name).iter().any(|&(row, _)| map.rows[row].file == label) {
                 return Some(index);
             }

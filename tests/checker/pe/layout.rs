@@ -24,8 +24,13 @@ pub fn check(placement: &Placement) {
         let section = link.section(id);
         let Some(row) = link.map.row_at(address).filter(|_| section.size > 0) else { continue };
         let (stem, output) = (section.stem(), link.map.rows[row].output);
-        let alignment = section.alignment().min(link.image.header().section_alignment.get(object::LittleEndian));
-        require!(address % alignment == 0, "{} at {address:#x} is not aligned to {alignment}", link.label(id));
+        let alignment =
+            section.alignment().min(link.image.header().section_alignment.get(object::LittleEndian));
+        require!(
+            address % alignment == 0,
+            "{} at {address:#x} is not aligned to {alignment}",
+            link.label(id)
+        );
         let is_merged = merged.contains(&stem) || is_among(stem, MERGED);
         let has_own_name = output == stem || section.name.split('$').next() == Some(output);
         require!(has_own_name || is_merged, "{} is in {output}", link.label(id));
@@ -47,7 +52,8 @@ fn check_rows(link: &Link) {
     for row in link.map.rows.iter().filter(|row| row.size > 0) {
         require!(row.address >= end, "{} overlaps the section before it", row.label());
         end = row.address + row.size;
-        let is_inside = link.image.section_at(row.address).is_some_and(|output| end <= output.address + output.size);
+        let is_inside =
+            link.image.section_at(row.address).is_some_and(|output| end <= output.address + output.size);
         require!(is_inside, "{} lies outside the image's sections", row.label());
     }
 }
@@ -55,7 +61,8 @@ fn check_rows(link: &Link) {
 fn check_permissions(link: &Link, id: SectionId, address: u32) {
     let section = link.section(id);
     // A plain object's `.idata$5` has the slots of dlltool's delay imports, which the program itself fills.
-    let is_delay_slot = section.name == ".idata$5" && section.relocations.iter().any(|relocation| relocation.width() == 8);
+    let is_delay_slot =
+        section.name == ".idata$5" && section.relocations.iter().any(|relocation| relocation.width() == 8);
     let is_only_read = is_among(section.stem(), ONLY_READ) && !is_delay_slot;
     for (permission, word) in [
         (pe::IMAGE_SCN_MEM_READ, "readable"),
@@ -79,7 +86,9 @@ fn check_order(placement: &Placement) {
         let (object, section) = (link.object(id), link.section(id));
         let Some(output) = link.image.section_at(row.address).filter(|_| row.size > 0) else { continue };
         let is_list = is_among(section.stem(), ".ctors .dtors");
-        if link.is_named_after_symbol(id) && is_among(section.stem(), ".text .rdata .data .bss .xdata .ctors .dtors .tls") {
+        if link.is_named_after_symbol(id)
+            && is_among(section.stem(), ".text .rdata .data .bss .xdata .ctors .dtors .tls")
+        {
             continue;
         }
         let group = if is_list { section.name } else { link.group(id) };
@@ -87,7 +96,8 @@ fn check_order(placement: &Placement) {
             let before = last_groups.insert((output.address, section.stem()), group).unwrap_or(group);
             require!(before <= group, "{} comes after {before}", link.label(id));
         }
-        let is_table = !section.is_code() && !is_among(section.stem(), ".rdata .data .bss .xdata .idata .didat");
+        let is_table =
+            !section.is_code() && !is_among(section.stem(), ".rdata .data .bss .xdata .idata .didat");
         // link.exe takes members in the order in which they are needed.
         if is_table && !is_reordered && !section.is_dwarf() && (link.is_mingw || !object.is_member) {
             let key = (section.name, section.characteristics >> 28, object.is_member);
@@ -106,11 +116,14 @@ fn check_commons(placement: &Placement) {
     }
     for (&name, &size) in &link.resolution.commons {
         let target = link.resolve(name);
-        let Some(address) = placement.address_of(&target).filter(|_| target == Target::Common(name)) else { continue };
+        let Some(address) = placement.address_of(&target).filter(|_| target == Target::Common(name)) else {
+            continue;
+        };
         let row = link.map.row_at(address).map(|row| &link.map.rows[row]);
         let has_room = row.is_some_and(|row| address + size <= row.address + row.size);
         let is_zero = link.image.bytes_at(address).iter().take(size as usize).all(|&byte| byte == 0);
-        let is_writable = link.image.allows(address, pe::IMAGE_SCN_MEM_WRITE) || !link.values("merge section").is_empty();
+        let is_writable =
+            link.image.allows(address, pe::IMAGE_SCN_MEM_WRITE) || !link.values("merge section").is_empty();
         require!(has_room && is_zero && is_writable, "the common symbol {name} lacks {size} writable zeros");
         let natural = 1 << size.trailing_zeros().min(4);
         let alignment = alignments.get(name).copied().unwrap_or(natural);

@@ -43,7 +43,9 @@ impl Library {
     /// The names that have a slot, without `__imp_`.
     pub fn names(&self) -> Vec<Name> {
         match self {
-            Self::Archive(_, index) => index.keys().filter_map(|name| name.strip_prefix(b"__imp_")).map(text).collect(),
+            Self::Archive(_, index) => {
+                index.keys().filter_map(|name| name.strip_prefix(b"__imp_")).map(text).collect()
+            }
             Self::Imports(imports) => imports.keys().copied().collect(),
         }
     }
@@ -66,7 +68,11 @@ impl Library {
             Lookup::Name(text(c_string(object.section_named(".idata$6")?.data, 2)))
         };
         let has_thunk = object.sections.iter().any(|section| section.is_code() && section.size > 0);
-        Some(Import { dll, lookup, kind: if has_thunk { pe::IMPORT_OBJECT_CODE } else { pe::IMPORT_OBJECT_DATA } })
+        Some(Import {
+            dll,
+            lookup,
+            kind: if has_thunk { pe::IMPORT_OBJECT_CODE } else { pe::IMPORT_OBJECT_DATA },
+        })
     }
 
     /// A long import names its DLL's head, whose descriptor names the tail, which holds the DLL's name.
@@ -81,7 +87,8 @@ impl Library {
 
     fn member(&self, name: &str) -> Option<Bytes> {
         let Self::Archive(bytes, index) = self else { return None };
-        let member = ArchiveFile::parse(*bytes).ok()?.member(ArchiveOffset(*index.get(name.as_bytes())?)).ok()?;
+        let member =
+            ArchiveFile::parse(*bytes).ok()?.member(ArchiveOffset(*index.get(name.as_bytes())?)).ok()?;
         member.data(*bytes).ok()
     }
 }

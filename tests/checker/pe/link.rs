@@ -69,7 +69,8 @@ impl<'a> Link<'a> {
 
     /// Whether the row comes from LTO or from `-b binary`, so that there is no object to read.
     pub fn is_unread(&self, row: &Row) -> bool {
-        row.file.starts_with("<lto") || (self.arguments.has("b format") && row.symbols.iter().any(|name| name.starts_with("_binary_")))
+        row.file.starts_with("<lto")
+            || (self.arguments.has("b format") && row.symbols.iter().any(|name| name.starts_with("_binary_")))
     }
 
     pub fn has_lto(&self) -> bool {
@@ -79,8 +80,21 @@ impl<'a> Link<'a> {
     /// Whether the linker reads the section, or ignores it, and never copies it.
     pub fn is_consumed(&self, id: SectionId) -> bool {
         const STEMS: [&str; 15] = [
-            ".drectve", ".pdata", ".rsrc", ".debug", ".gfids", ".giats", ".gljmp", ".gehcont", ".voltbl", ".sxdata",
-            ".llvm", ".llvm_addrsig", ".llvmbc", ".llvmcmd", ".gnu",
+            ".drectve",
+            ".pdata",
+            ".rsrc",
+            ".debug",
+            ".gfids",
+            ".giats",
+            ".gljmp",
+            ".gehcont",
+            ".voltbl",
+            ".sxdata",
+            ".llvm",
+            ".llvm_addrsig",
+            ".llvmbc",
+            ".llvmcmd",
+            ".gnu",
         ];
         let section = self.section(id);
         section.has(pe::IMAGE_SCN_LNK_REMOVE) || STEMS.contains(&section.stem())
@@ -93,13 +107,17 @@ impl<'a> Link<'a> {
         // Unwind data and jump tables have the name of their function, which lies in another section.
         let is_part = section.is_unwind_data() || (section.selection != 0 && section.symbols.is_empty());
         // Libraries such as Debian's libstdc++ have lost their static symbols.
-        let is_stripped = section.symbols.is_empty() && (!section.functions.is_empty() || suffix.starts_with('_'));
+        let is_stripped =
+            section.symbols.is_empty() && (!section.functions.is_empty() || suffix.starts_with('_'));
         let root = &object.sections[object.root_of(id.1)];
         let is_suffix = |&index: &usize| {
             let name = object.symbols[index].name;
             // GCC adds `.cold` or a number to the symbol, and `unlikely.` or `startup.` to the section.
-            let is_extended = name.strip_prefix(suffix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-            is_extended || suffix.strip_suffix(name).is_some_and(|rest| rest.ends_with('.')) || name.starts_with(".weak.")
+            let is_extended =
+                name.strip_prefix(suffix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+            is_extended
+                || suffix.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'))
+                || name.starts_with(".weak.")
         };
         is_part || is_stripped || section.symbols.iter().chain(&root.symbols).any(is_suffix)
     }

@@ -24,7 +24,11 @@ pub fn check(placement: &Placement) {
         let bound = placement.link.image.relative(value).unwrap_or(0);
         for row in placement.link.map.rows.iter().filter(|row| row.size > 0 && stem(row.section) == section) {
             let is_inside = if is_start { bound <= row.address } else { row.address + row.size <= bound };
-            require!(is_inside || placement.link.is_made_by_linker(row), "{} lies beyond {name}", row.label());
+            require!(
+                is_inside || placement.link.is_made_by_linker(row),
+                "{} lies beyond {name}",
+                row.label()
+            );
         }
     }
 }

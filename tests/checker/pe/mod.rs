@@ -41,7 +41,8 @@ use placement::Placement;
 use relink::{Relink, relink};
 
 pub fn check(linker: &OsStr, arguments: &Arguments, options: &Options) {
-    let has_inputs = arguments.flags.iter().any(|flag| flag.name.is_empty() || flag.is("l library wholearchive"));
+    let has_inputs =
+        arguments.flags.iter().any(|flag| flag.name.is_empty() || flag.is("l library wholearchive"));
     let only_prints = arguments.has("help ?") || arguments.value("version") == Some("");
     let path = options.given.clone().unwrap_or_else(|| relink::output(arguments));
     let Some(bytes) = read(&path).filter(|_| has_inputs && !only_prints && !arguments.has("lib")) else {
@@ -60,13 +61,17 @@ pub fn check(linker: &OsStr, arguments: &Arguments, options: &Options) {
         return report::limit(Limit::Pipe);
     }
     report::part("map");
-    let scratch = tempfile::TempDir::with_prefix_in("held-checker-", "/tmp").expect("cannot make a scratch folder");
+    let scratch =
+        tempfile::TempDir::with_prefix_in("held-checker-", "/tmp").expect("cannot make a scratch folder");
     let again = match relink(linker, arguments, &scratch.path().join("again")) {
         Ok(again) => again,
         Err(messages) => return complain!("the link fails when it is made again: {messages}"),
     };
     let is_random = arguments.value("build-id") == Some("uuid");
-    require!(options.given.is_some() || is_random || again.image == bytes, "a link into another folder gives other bytes");
+    require!(
+        options.given.is_some() || is_random || again.image == bytes,
+        "a link into another folder gives other bytes"
+    );
     let link = Link::new(arguments, image, &again);
     if link.has_lto() {
         report::limit(Limit::Lto);
@@ -81,7 +86,11 @@ fn check_contents(link: &Link, again: &Relink) {
     startup::follow(&mut placement);
     exports::follow(&mut placement);
     placement.complete();
-    report::note(&format!("{} sections of {} objects are followed", placement.addresses.len(), link.inputs.objects.len()));
+    report::note(&format!(
+        "{} sections of {} objects are followed",
+        placement.addresses.len(),
+        link.inputs.objects.len()
+    ));
     report::part("layout");
     layout::check(&placement);
     report::part("folding");

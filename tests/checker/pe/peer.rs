@@ -54,9 +54,12 @@ pub fn check(link: &Link, scratch: &Path) -> Option<Relink> {
                 return by_lld.ok();
             }
         }
-        Err(messages) => report::note(&format!("lld refuses: {}", messages.lines().next().unwrap_or_default())),
+        Err(messages) => {
+            report::note(&format!("lld refuses: {}", messages.lines().next().unwrap_or_default()))
+        }
     }
-    let by_gnu_ld = (!link.arguments.has_link_syntax).then(|| relink(GNU_LD.as_ref(), link.arguments, &scratch.join("gnu")));
+    let by_gnu_ld = (!link.arguments.has_link_syntax)
+        .then(|| relink(GNU_LD.as_ref(), link.arguments, &scratch.join("gnu")));
     if let Some(Ok(peer)) = by_gnu_ld {
         let theirs = facts(&Image::read(peer.image), &our_sources, &sources_of_gnu_ld(peer.map));
         if by_lld.is_ok() {
@@ -83,7 +86,9 @@ fn compare(link: &Link, ours: &Facts, theirs: &Facts, is_from_gnu_ld: bool) -> F
             continue;
         }
         let (aspect, name) = (key.0, key.1.as_str());
-        if let Some(reason) = differences::reason(&Difference { link, aspect, name, ours, theirs, is_from_gnu_ld }) {
+        if let Some(reason) =
+            differences::reason(&Difference { link, aspect, name, ours, theirs, is_from_gnu_ld })
+        {
             reasons.insert(reason);
             continue;
         }
@@ -100,7 +105,9 @@ fn compare(link: &Link, ours: &Facts, theirs: &Facts, is_from_gnu_ld: bool) -> F
 fn facts(image: &Image, our_sources: &Sources, sources: &Sources) -> Facts {
     let mut facts = Facts::new();
     let header = image.header();
-    let version = |major: object::U16<LE>, minor: object::U16<LE>| u64::from(major.get(LE)) << 16 | u64::from(minor.get(LE));
+    let version = |major: object::U16<LE>, minor: object::U16<LE>| {
+        u64::from(major.get(LE)) << 16 | u64::from(minor.get(LE))
+    };
     for (name, value) in [
         ("Characteristics", image.file.nt_headers().file_header.characteristics.get(LE).into()),
         ("DllCharacteristics", header.dll_characteristics.get(LE).into()),
@@ -116,12 +123,18 @@ fn facts(image: &Image, our_sources: &Sources, sources: &Sources) -> Facts {
     ] {
         facts.insert((Aspect::Header, name.into()), format!("{value:#x}"));
     }
-    for (name, index) in [("TLS", pe::IMAGE_DIRECTORY_ENTRY_TLS), ("load configuration", pe::IMAGE_DIRECTORY_ENTRY_LOAD_CONFIG)] {
+    for (name, index) in [
+        ("TLS", pe::IMAGE_DIRECTORY_ENTRY_TLS),
+        ("load configuration", pe::IMAGE_DIRECTORY_ENTRY_LOAD_CONFIG),
+    ] {
         facts.insert((Aspect::Directory, name.into()), format!("{} bytes", image.directory_range(index).1));
     }
     for export in image.exports() {
         let name = export.names.first().map_or(format!("@{}", export.ordinal), |&name| name.into());
-        facts.insert((Aspect::Export, name), format!("@{}{}", export.ordinal, export.forwarder.map_or(String::new(), |to| format!(" = {to}"))));
+        facts.insert(
+            (Aspect::Export, name),
+            format!("@{}{}", export.ordinal, export.forwarder.map_or(String::new(), |to| format!(" = {to}"))),
+        );
     }
     for (&slot, &(dll, _)) in &image.slots {
         let when = if image.dlls[dll].module_handle.is_some() { "delayed" } else { "loaded at the start" };
@@ -176,7 +189,9 @@ fn sources_of_gnu_ld(map: Name) -> Sources {
     let mut file = "";
     for line in map.lines() {
         match Vec::from_iter(line.split_whitespace())[..] {
-            [.., size, path] if size.starts_with("0x") && line.matches(" 0x").count() == 2 => file = short_name(path),
+            [.., size, path] if size.starts_with("0x") && line.matches(" 0x").count() == 2 => {
+                file = short_name(path)
+            }
             [address, name] if address.starts_with("0x") => _ = sources.entry(name).or_default().insert(file),
             _ => {}
         }

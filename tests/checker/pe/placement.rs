@@ -46,7 +46,9 @@ impl<'a> Placement<'a> {
             base_relocations: BTreeSet::new(),
             pseudo_relocations: BTreeSet::new(),
             linker_values: BTreeMap::new(),
-            exception_table: entries.map(|entry| (u32_at(entry, 0), (u32_at(entry, 4), u32_at(entry, 8)))).collect(),
+            exception_table: entries
+                .map(|entry| (u32_at(entry, 0), (u32_at(entry, 4), u32_at(entry, 8))))
+                .collect(),
             compared_tables: HashSet::default(),
             unchecked: Vec::new(),
         };
@@ -74,7 +76,10 @@ impl<'a> Placement<'a> {
         let link = self.link;
         let mut candidates: HashMap<_, Vec<_>> = HashMap::default();
         for id in link.section_ids().filter(|&id| !link.is_discarded(id)) {
-            candidates.entry((link.object(id).label, link.section(id).name, link.section(id).size)).or_default().push(id);
+            candidates
+                .entry((link.object(id).label, link.section(id).name, link.section(id).size))
+                .or_default()
+                .push(id);
         }
         candidates
     }
@@ -91,14 +96,20 @@ impl<'a> Placement<'a> {
     pub fn place(&mut self, id: SectionId, address: u32) -> Verdict {
         let link = self.link;
         if let Some(&known) = self.addresses.get(&id) {
-            return if known == address { Ok(()) } else { Err(format!("{} lies at {known:#x}, not at {address:#x}", link.label(id))) };
+            return if known == address {
+                Ok(())
+            } else {
+                Err(format!("{} lies at {known:#x}, not at {address:#x}", link.label(id)))
+            };
         }
         let section = link.section(id);
         let rows = &link.map.rows;
         let first = rows.partition_point(|row| row.address < address);
         let mut here = (first..rows.len()).take_while(|&index| rows[index].address == address);
-        let is_own = |index: usize| rows[index].file == link.object(id).label && rows[index].section == section.name;
-        let found = here.find(|&index| rows[index].size == section.size && (section.size > 0 || is_own(index)));
+        let is_own =
+            |index: usize| rows[index].file == link.object(id).label && rows[index].section == section.name;
+        let found =
+            here.find(|&index| rows[index].size == section.size && (section.size > 0 || is_own(index)));
         // An output section that has no bytes is not in the map.
         if found.is_none() && section.size > 0 {
             return Err(format!("{} is not at {address:#x}", link.label(id)));
@@ -117,14 +128,20 @@ impl<'a> Placement<'a> {
         self.follow();
         self.place_listed_definitions();
         let candidates = self.candidates();
-        let occupants: HashMap<u32, SectionId> =
-            self.addresses.iter().filter(|(id, _)| link.section(**id).size > 0).map(|(&id, &address)| (address, id)).collect();
+        let occupants: HashMap<u32, SectionId> = self
+            .addresses
+            .iter()
+            .filter(|(id, _)| link.section(**id).size > 0)
+            .map(|(&id, &address)| (address, id))
+            .collect();
         for (index, row) in link.map.rows.iter().enumerate() {
             if self.owners[index].is_some() || link.is_made_by_linker(row) || link.is_unread(row) {
                 continue;
             }
             // The function of the unwind data that others are folded into may itself be folded away.
-            if let Some(&id) = occupants.get(&row.address).filter(|&&id| row.size > 0 && link.section(id).is_unwind_data()) {
+            if let Some(&id) =
+                occupants.get(&row.address).filter(|&&id| row.size > 0 && link.section(id).is_unwind_data())
+            {
                 self.owners[index] = Some(id);
                 continue;
             }
@@ -132,7 +149,11 @@ impl<'a> Placement<'a> {
             let free = ids.iter().copied().filter(|id| !self.addresses.contains_key(id));
             match free.min_by_key(|&id| self.misfit(id, row.address)) {
                 Some(id) => self.give(index, id),
-                None => complain!("{} of {} bytes is no section of an input, or has lost to another copy", row.label(), row.size),
+                None => complain!(
+                    "{} of {} bytes is no section of an input, or has lost to another copy",
+                    row.label(),
+                    row.size
+                ),
             }
             self.follow();
         }
@@ -205,7 +226,8 @@ impl<'a> Placement<'a> {
             return if is_zero { Ok(()) } else { Err("its bytes are not zero".into()) };
         }
         let mut actual = self.link.image.copy(start, range.len() as u32);
-        let holes = section.relocations.iter().map(|relocation| (relocation.offset as usize, relocation.width()));
+        let holes =
+            section.relocations.iter().map(|relocation| (relocation.offset as usize, relocation.width()));
         for (offset, width) in holes.chain(self.link.completed_field(id)) {
             if from <= offset && offset + width <= to {
                 actual[offset - from..][..width].copy_from_slice(&section.data[offset..][..width]);
@@ -232,7 +254,8 @@ impl<'a> Placement<'a> {
             Target::Section(id, offset) => Some(self.addresses.get(&id)?.wrapping_add(offset)),
             Target::Address(address) => Some(address),
             Target::Common(name) => {
-                let is_allocated = |&&(row, _): &&(usize, u32)| self.link.is_made_by_linker(&self.link.map.rows[row]);
+                let is_allocated =
+                    |&&(row, _): &&(usize, u32)| self.link.is_made_by_linker(&self.link.map.rows[row]);
                 self.link.map.listings(name).iter().find(is_allocated).map(|&(_, address)| address)
             }
             Target::DefinedByLinker(name) => match self.linker_values.get(name) {

@@ -15,7 +15,8 @@ const REPORTS: &str = "o output out Map map lldmap mapinfo M print-map cref out-
     no-demangle wx fatal-warnings";
 
 /// held's own flags, on which nothing depends that is compared with a peer.
-const UNKNOWN_TO_PEERS: &str = "lto-compiler symbol-ordering-file call-graph-ordering-file call-graph-profile-sort sysroot";
+const UNKNOWN_TO_PEERS: &str =
+    "lto-compiler symbol-ordering-file call-graph-ordering-file call-graph-profile-sort sysroot";
 
 pub const LLD: &str = "ld.lld";
 pub const GNU_LD: &str = "x86_64-w64-mingw32-ld";
@@ -69,7 +70,11 @@ pub fn relink(linker: &OsStr, arguments: &Arguments, folder: &Path) -> Result<Re
         }
     }
     let mut add = |link_flag: &str, gnu_flag: &str, path: &Path| {
-        words.push(format!("{}{}", if arguments.has_link_syntax { link_flag } else { gnu_flag }, path.display()));
+        words.push(format!(
+            "{}{}",
+            if arguments.has_link_syntax { link_flag } else { gnu_flag },
+            path.display()
+        ));
     };
     add("/out:", "-o", &image);
     add("/lldmap:", "-Map=", &map);
@@ -88,7 +93,8 @@ pub fn relink(linker: &OsStr, arguments: &Arguments, folder: &Path) -> Result<Re
     let (true, Some(image), Some(map)) = (ended.status.success(), read(&image), read(&map)) else {
         return Err(String::from_utf8_lossy(&ended.stderr).into_owned());
     };
-    let is_about_section = |line: &str| line.starts_with("selected section ") || line.trim().starts_with("removing ");
+    let is_about_section =
+        |line: &str| line.starts_with("selected section ") || line.trim().starts_with("removing ");
     Ok(Relink {
         image,
         map: text(map),

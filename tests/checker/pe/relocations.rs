@@ -27,7 +27,9 @@ impl Placement<'_> {
             IMAGE_REL_AMD64_ADDR32 => Some(added() & 0xffff_ffff),
             IMAGE_REL_AMD64_ADDR32NB => Some(base + (added() & 0xffff_ffff)),
             IMAGE_REL_AMD64_REL32..=IMAGE_REL_AMD64_REL32_5 => {
-                let end = start.wrapping_add(relocation.offset) + 4 + u32::from(relocation.kind - IMAGE_REL_AMD64_REL32);
+                let end = start.wrapping_add(relocation.offset)
+                    + 4
+                    + u32::from(relocation.kind - IMAGE_REL_AMD64_REL32);
                 Some((base + u64::from(end)).wrapping_add(added()))
             }
             _ => None,
@@ -53,7 +55,9 @@ impl Placement<'_> {
             // GCC leaves the jump tables and the cold parts of a discarded function in ordinary sections.
             Target::Discarded if link.is_mingw || link.section(id).name == ".eh_frame" => return Ok(()),
             // Code tests an undefined weak symbol before it uses the distance, which need not fit.
-            Target::Absolute(value) if relocation.width() == 4 && found as u32 == *value as u32 => return Ok(()),
+            Target::Absolute(value) if relocation.width() == 4 && found as u32 == *value as u32 => {
+                return Ok(());
+            }
             Target::AutoImport(slot) => {
                 let address = link.image.relative(found).unwrap_or(0);
                 if let Some(through) = link.image.slot_of_thunk(address).filter(|_| relocation.width() == 4) {
@@ -84,7 +88,9 @@ impl Placement<'_> {
     /// Whether `found`, a virtual address, is the target's.
     pub fn leads_to(&mut self, target: &Target, found: u64) -> Verdict {
         let image = &self.link.image;
-        let expect = |expected: u64| if found == expected { Ok(()) } else { Err(format!("it gives {found:#x}, not {expected:#x}")) };
+        let expect = |expected: u64| {
+            if found == expected { Ok(()) } else { Err(format!("it gives {found:#x}, not {expected:#x}")) }
+        };
         let address = image.relative(found).ok_or_else(|| format!("{found:#x} is outside the image"));
         match *target {
             Target::Absolute(value) => expect(value),
@@ -100,7 +106,9 @@ impl Placement<'_> {
                 }
             }
             Target::Slot(import) => self.is_slot_of(import, address?),
-            Target::Thunk(import) => self.is_slot_of(import, image.slot_of_thunk(address?).ok_or("there is no thunk")?),
+            Target::Thunk(import) => {
+                self.is_slot_of(import, image.slot_of_thunk(address?).ok_or("there is no thunk")?)
+            }
             Target::PointerTo(ref pointee) => {
                 let address = address?;
                 let pointer = image.u64_at(address);
@@ -120,7 +128,8 @@ impl Placement<'_> {
     /// A slot of the IAT holds the same address as the pointer through which code reaches an automatic import.
     fn slot_in_place_of(&self, id: SectionId) -> Option<Target> {
         let section = self.link.section(id);
-        let relocation = section.relocations.first().filter(|_| section.name.starts_with(".rdata$.refptr."))?;
+        let relocation =
+            section.relocations.first().filter(|_| section.name.starts_with(".rdata$.refptr."))?;
         match self.link.target(id.0, relocation.symbol) {
             Target::AutoImport(slot) => Some(*slot),
             _ => None,
@@ -152,11 +161,18 @@ impl Placement<'_> {
                 }
                 continue;
             };
-            let first_byte = if let Target::Section(target, _) = target { self.addresses[&target] } else { address };
-            let Some(index) = link.image.sections.iter().rposition(|section| section.address <= first_byte) else { continue };
+            let first_byte =
+                if let Target::Section(target, _) = target { self.addresses[&target] } else { address };
+            let Some(index) = link.image.sections.iter().rposition(|section| section.address <= first_byte)
+            else {
+                continue;
+            };
             let (found, expected) = match relocation.kind {
                 IMAGE_REL_AMD64_SECTION => (self.added(id, relocation, start), index as u64 + 1),
-                IMAGE_REL_AMD64_SECREL => (self.added(id, relocation, start), u64::from(address - link.image.sections[index].address)),
+                IMAGE_REL_AMD64_SECREL => (
+                    self.added(id, relocation, start),
+                    u64::from(address - link.image.sections[index].address),
+                ),
                 _ => (self.decode(id, relocation, start).unwrap_or(0), link.image.base + u64::from(address)),
             };
             if found != expected && (relocation.width() == 8 || found as u32 != expected as u32) {

@@ -51,7 +51,8 @@ pub struct Resolution {
 
 impl Resolution {
     pub fn new(arguments: &Arguments, inputs: &Inputs, map: &Map) -> Self {
-        let mut resolution = Self { wrapped: arguments.values("wrap").into_iter().collect(), ..Self::default() };
+        let mut resolution =
+            Self { wrapped: arguments.values("wrap").into_iter().collect(), ..Self::default() };
         for flag in arguments.flags.iter().chain(&inputs.directives) {
             match (flag.name, flag.value.split_once('=')) {
                 ("alternatename", Some((name, other))) => _ = resolution.alternates.insert(name, other),
@@ -66,7 +67,8 @@ impl Resolution {
             }
         }
         for (index, object) in inputs.objects.iter().enumerate() {
-            for (nth, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.is_external()) {
+            for (nth, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.is_external())
+            {
                 let is_discarded = |section| resolution.is_discarded(&inputs.objects, (index, section));
                 if symbol.tag_index.is_some() {
                     resolution.weak_externals.entry(symbol.name).or_default().push((index, nth));
@@ -87,11 +89,17 @@ impl Resolution {
         let first = *self.definitions.entry(name).or_insert(second);
         let section = |id: SymbolId| Some(&objects[id.0].sections[objects[id.0].symbols[id.1].section()?]);
         let (Some(old), Some(new)) = (section(first), section(second)) else { return };
-        let is_listed = |id: SymbolId| map.listings(name).iter().any(|&(row, _)| map.rows[row].file == objects[id.0].label);
-        let wins = if [old.selection, new.selection].contains(&pe::IMAGE_COMDAT_SELECT_LARGEST) && old.size != new.size {
+        let is_listed = |id: SymbolId| {
+            map.listings(name).iter().any(|&(row, _)| map.rows[row].file == objects[id.0].label)
+        };
+        let wins = if [old.selection, new.selection].contains(&pe::IMAGE_COMDAT_SELECT_LARGEST)
+            && old.size != new.size
+        {
             new.size > old.size
         } else {
-            (objects[first.0].is_member || objects[second.0].is_member) && is_listed(second) && !is_listed(first)
+            (objects[first.0].is_member || objects[second.0].is_member)
+                && is_listed(second)
+                && !is_listed(first)
         };
         if wins {
             self.definitions.insert(name, second);
@@ -197,8 +205,11 @@ impl Link<'_> {
     fn resolve_undefined(&self, name: Name, aliases: &mut Vec<Name>) -> Target {
         let weak_externals = self.resolution.weak_externals.get(name).map_or(&[][..], Vec::as_slice);
         // A weak external takes an import only if something else has brought that in.
-        let is_imported = self.map.listings(name).iter().any(|&(row, _)| self.is_made_by_linker(&self.map.rows[row]));
-        if (weak_externals.is_empty() || is_imported) && let Some(target) = self.import_named(name) {
+        let is_imported =
+            self.map.listings(name).iter().any(|&(row, _)| self.is_made_by_linker(&self.map.rows[row]));
+        if (weak_externals.is_empty() || is_imported)
+            && let Some(target) = self.import_named(name)
+        {
             return target;
         }
         let default = self.weak_default(name, weak_externals, aliases);
@@ -223,7 +234,9 @@ impl Link<'_> {
             return Target::DefinedByLinker(name);
         }
         match self.resolve_through(format!("__imp_{name}").leak(), aliases) {
-            slot @ (Target::Slot(_) | Target::Section(..)) if self.is_mingw => Target::AutoImport(slot.into()),
+            slot @ (Target::Slot(_) | Target::Section(..)) if self.is_mingw => {
+                Target::AutoImport(slot.into())
+            }
             _ => Target::Undefined,
         }
     }
@@ -247,9 +260,12 @@ impl Link<'_> {
         for &(index, symbol) in weak_externals {
             let object = &self.inputs.objects[index];
             has_member |= object.is_member;
-            let is_listed = self.map.listings(name).iter().any(|&(row, _)| self.map.rows[row].file == object.label);
-            let default = self.target_through(index, object.symbols[symbol].tag_index.unwrap_or(symbol), aliases);
-            let is_open = matches!(best, Target::Undefined | Target::Absolute(0)) || (has_member && is_listed);
+            let is_listed =
+                self.map.listings(name).iter().any(|&(row, _)| self.map.rows[row].file == object.label);
+            let default =
+                self.target_through(index, object.symbols[symbol].tag_index.unwrap_or(symbol), aliases);
+            let is_open =
+                matches!(best, Target::Undefined | Target::Absolute(0)) || (has_member && is_listed);
             if is_open && !matches!(default, Target::Undefined | Target::Discarded) {
                 best = default;
             }

@@ -26,8 +26,12 @@ pub fn check(link: &Link) {
     let has_manifest = actual.keys().any(|path| path.starts_with(MANIFEST));
     for (path, copies) in &expected {
         let is_right = match actual.get(path) {
-            Some(data) if path.starts_with(STRING_TABLE) && !link.arguments.has("force") => copies.iter().all(|copy| has_strings(data, copy)),
-            Some(data) => copies.contains(data) || (path.starts_with(MANIFEST) && link.arguments.has("manifest")),
+            Some(data) if path.starts_with(STRING_TABLE) && !link.arguments.has("force") => {
+                copies.iter().all(|copy| has_strings(data, copy))
+            }
+            Some(data) => {
+                copies.contains(data) || (path.starts_with(MANIFEST) && link.arguments.has("manifest"))
+            }
             None => path.starts_with(MANIFEST) && has_manifest,
         };
         require!(is_right, "the resource {path} is missing, or is not the input's");
@@ -70,7 +74,8 @@ fn of_inputs(link: &Link) -> Resources {
     for object in &link.inputs.objects {
         let Some(tree) = object.section_named(".rsrc$01").or(object.section_named(".rsrc")) else { continue };
         for (path, entry) in leaves(tree.data, 0, "") {
-            let symbol = &object.symbols[tree.relocation_at(entry as u32).expect("a resource has no data").symbol];
+            let symbol =
+                &object.symbols[tree.relocation_at(entry as u32).expect("a resource has no data").symbol];
             let section = &object.sections[symbol.section().expect("a resource has no data")];
             let start = (symbol.value + u32_at(tree.data, entry)) as usize;
             resources.push((path, &section.data[start..][..u32_at(tree.data, entry + 4) as usize]));

@@ -18,7 +18,9 @@ const DEPENDENT_LOAD_FLAGS: u32 = 78;
 impl Link<'_> {
     /// The offset and the width of a field that the linker fills without a relocation.
     pub fn completed_field(&self, id: SectionId) -> Option<(usize, usize)> {
-        for (name, field, width) in [(TLS_DIRECTORY, TLS_CHARACTERISTICS, 4), (LOAD_CONFIG, DEPENDENT_LOAD_FLAGS, 2)] {
+        for (name, field, width) in
+            [(TLS_DIRECTORY, TLS_CHARACTERISTICS, 4), (LOAD_CONFIG, DEPENDENT_LOAD_FLAGS, 2)]
+        {
             if let Some(&(object, index)) = self.resolution.definitions.get(name)
                 && let symbol = &self.inputs.objects[object].symbols[index]
                 && (object, symbol.section()) == (id.0, Some(id.1))
@@ -80,7 +82,11 @@ fn entry_name(link: &Link) -> Option<Name> {
     let is_gui = link.image.header().subsystem.get(LE) == pe::IMAGE_SUBSYSTEM_WINDOWS_GUI;
     let [narrow, wide] = if is_gui { ["WinMain", "wWinMain"] } else { ["main", "wmain"] };
     let has = |name| link.resolve_undecorated(name) != Target::Undefined;
-    let main = if !link.is_mingw && has(wide) && !link.resolution.definitions.contains_key(narrow) { wide } else { narrow };
+    let main = if !link.is_mingw && has(wide) && !link.resolution.definitions.contains_key(narrow) {
+        wide
+    } else {
+        narrow
+    };
     Some(format!("{main}CRTStartup").leak())
 }
 
@@ -88,7 +94,10 @@ pub fn check(placement: &Placement) {
     let link = placement.link;
     for name in link.values("include includeoptional u undefined require-defined") {
         if let Target::Section(id, _) = link.resolve(name) {
-            require!(placement.addresses.contains_key(&id), "{name} is lost, though a flag or a directive keeps it");
+            require!(
+                placement.addresses.contains_key(&id),
+                "{name} is lost, though a flag or a directive keeps it"
+            );
         }
     }
     let (directory, _) = link.image.directory_range(pe::IMAGE_DIRECTORY_ENTRY_TLS);
@@ -109,8 +118,12 @@ fn check_base_relocations(placement: &Placement) {
     require!(actual.len() == listed.len(), "a place has two base relocations");
     let characteristics = image.file.nt_headers().file_header.characteristics.get(LE);
     if characteristics & pe::IMAGE_FILE_RELOCS_STRIPPED != 0 {
-        let may_move = image.header().dll_characteristics.get(LE) & pe::IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE != 0;
-        return require!(actual.is_empty() && !may_move, "an image with a fixed base has base relocations, or may move");
+        let may_move =
+            image.header().dll_characteristics.get(LE) & pe::IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE != 0;
+        return require!(
+            actual.is_empty() && !may_move,
+            "an image with a fixed base has base relocations, or may move"
+        );
     }
     for (place, _) in placement.base_relocations.difference(&actual) {
         complain!("the address at {place:#x} has no base relocation");

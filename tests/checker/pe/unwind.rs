@@ -22,10 +22,19 @@ impl Placement<'_> {
         }
         let count = self.exception_table.range(start..start + section.size).count();
         let own = HashSet::from_iter(section.functions.iter().map(|function| function.begin)).len();
-        require!(count <= own, "{} has {count} runtime functions, where its object has {own}", link.label(id));
+        require!(
+            count <= own,
+            "{} has {count} runtime functions, where its object has {own}",
+            link.label(id)
+        );
         for function in section.functions.iter().filter(|function| function.begin < function.end) {
-            let verdict = match (self.exception_table.get(&(start + function.begin)), link.target(id.0, function.unwind_info.0)) {
-                (Some(&(end, _)), _) if end != start + function.end => Err("its runtime function has another end".into()),
+            let verdict = match (
+                self.exception_table.get(&(start + function.begin)),
+                link.target(id.0, function.unwind_info.0),
+            ) {
+                (Some(&(end, _)), _) if end != start + function.end => {
+                    Err("its runtime function has another end".into())
+                }
                 (Some(&(_, address)), Target::Section(table, offset)) => {
                     let offset = offset.wrapping_add(function.unwind_info.1);
                     if self.survivor(id) == Some(id) {
@@ -38,7 +47,11 @@ impl Placement<'_> {
                 (None, _) => Err("it has no runtime function".into()),
             };
             if let Err(cause) = verdict {
-                complain!("{}+{:#x} does not unwind as in its object: {cause}", link.label(id), function.begin);
+                complain!(
+                    "{}+{:#x} does not unwind as in its object: {cause}",
+                    link.label(id),
+                    function.begin
+                );
             }
         }
     }
@@ -78,7 +91,8 @@ impl Placement<'_> {
             }
         }
         let end = starts.into_iter().filter(|&start| start > offset).min().unwrap_or(section.size);
-        let padding = section.data[offset as usize..end as usize].iter().rev().take(3).take_while(|&&byte| byte == 0);
+        let padding =
+            section.data[offset as usize..end as usize].iter().rev().take(3).take_while(|&&byte| byte == 0);
         let last_field = section.relocations.iter().rfind(|relocation| relocation.offset < end);
         (end - padding.count() as u32).max(last_field.map_or(0, |relocation| relocation.offset + 4))
     }

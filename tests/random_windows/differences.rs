@@ -2,16 +2,88 @@
 //!
 //! A reason completes the sentence "In these links held chooses to …".
 
+use object::pe::IMAGE_COMDAT_SELECT_LARGEST;
+
 use crate::compare::Difference;
 use crate::facts::Aspect;
+use crate::link::{Mention, Role};
 
 type Applies = fn(&Difference) -> bool;
 
-const REASONS: &[(&str, Applies)] = &[("leave out a DLL that no linked code uses", |difference| {
-    difference.aspect == Aspect::Dll
-        && difference.ours.is_none()
-        && !difference.link.arguments.contains("whole")
-})];
+const REASONS: &[(&str, Applies)] = &[
+    ("take no member for a name that a later object defines, as link.exe does", |difference| {
+        let link = difference.link;
+        let is_overtaken = difference.has_two_definitions(|first, later| {
+            link.is_searched(&first.file) && !link.is_searched(&later.file)
+        });
+        difference.aspect.is_foundation() && is_overtaken
+    }),
+    ("search /defaultlib's libraries before those that objects name, as link.exe does", |difference| {
+        let is_default = |file: &str| {
+            file.get(..4)
+                .is_some_and(|stem| difference.link.arguments.contains(&format!("/defaultlib:{stem}")))
+        };
+        let has_rival = difference
+            .has_two_definitions(|first, later| is_default(&first.file) && later.file.starts_with("last"));
+        difference.aspect.is_foundation() && has_rival && difference.link.arguments.contains("asks.o")
+    }),
+    ("take the first default of several weak externals that is not null, as for MinGW", |difference| {
+        let is_weak = |mention: &Mention| matches!(mention.role, Role::Weak { .. });
+        let is_refused = |name: &str| difference.lld_messages.contains(&format!("duplicate symbol: {name}"));
+        difference
+            .has_two_definitions(|first, later| is_weak(first) && is_weak(later) && is_refused(&first.name))
+    }),
+    (
+        "search the archives for a name that one object needs, though another can do without it",
+        |difference| {
+            let is_null = |mention: &Mention| matches!(mention.role, Role::Weak { is_null: true, .. });
+            let is_offered = difference.has_two_definitions(|a, b| {
+                (is_null(a) && difference.link.is_searched(&b.file))
+                    || (is_null(b) && difference.link.is_searched(&a.file))
+            });
+            difference.aspect.is_foundation() && is_offered
+        },
+    ),
+    ("drop a COMDAT that a larger copy replaces, with its associative sections", |difference| {
+        let is_replaced = difference.has_two_definitions(|first, later| match (first.role, later.role) {
+            (Role::Comdat { selection: a, size: old }, Role::Comdat { selection: b, size: new }) => {
+                [a, b].contains(&IMAGE_COMDAT_SELECT_LARGEST) && old != new
+            }
+            _ => false,
+        });
+        matches!(difference.aspect, Aspect::Section | Aspect::Order)
+            && difference.ours.is_none()
+            && is_replaced
+    }),
+    ("keep the order of an object's sections, where lld puts its COMDATs last", |difference| {
+        let files = Vec::from_iter(difference.name.split(" and ").map(|entry| entry.split(' ').next()));
+        // The tag of an associative entry has a letter where that of a plain one has a digit.
+        let has_comdat = difference
+            .ours
+            .and_then(|first| first.split(' ').nth(1))
+            .is_some_and(|what| what.starts_with(char::is_alphabetic));
+        difference.aspect == Aspect::Order && files[0] == files[1] && has_comdat
+    }),
+    ("let an object's definition win over an import library's", |difference| {
+        let is_refused = |name: &str| difference.lld_messages.contains(&format!("duplicate symbol: {name}"));
+        difference.has_two_definitions(|first, later| {
+            first.role == Role::Defines && later.role == Role::Imports && is_refused(&first.name)
+        })
+    }),
+];
+
+impl Difference<'_> {
+    /// Whether some name has two definitions, in this order, for which `test` holds.
+    fn has_two_definitions(&self, test: impl Fn(&Mention, &Mention) -> bool) -> bool {
+        let definitions = Vec::from_iter(self.link.mentions.iter().filter(|mention| mention.is_definition()));
+        for (index, first) in definitions.iter().enumerate() {
+            if definitions[index + 1..].iter().any(|later| first.name == later.name && test(first, later)) {
+                return true;
+            }
+        }
+        false
+    }
+}
 
 pub fn reason(difference: &Difference) -> Option<&'static str> {
     REASONS.iter().find(|(_, applies)| applies(difference)).map(|entry| entry.0)

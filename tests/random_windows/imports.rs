@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::libraries::{self, Export};
-use crate::link::{Flavor, Link};
+use crate::link::{Flavor, Link, Role};
 use crate::object_file::{CODE, ObjectFile, WRITABLE};
 use crate::source::{Source, tag};
 use crate::{one_in, pick};
@@ -19,7 +19,7 @@ pub fn generate(random: &mut Rng, flavor: Flavor) -> Link {
     add_uses(random, &mut link, &mut main);
     if one_in(random, 6) {
         let (name, is_data) = pick(random, &NAMES);
-        link.mention("main", &format!("defines {name}"));
+        link.mention("main", Role::Defines, name);
         define(&mut main.object, name, is_data, "main");
     }
     if one_in(random, 3) {
@@ -65,7 +65,7 @@ fn add_uses(random: &mut Rng, link: &mut Link, source: &mut Source) {
         let odds = if is_data && !link.is_mingw() { 30 } else { 3 };
         for (name, odds) in [(name.to_owned(), odds), (format!("__imp_{name}"), 3)] {
             if one_in(random, odds) {
-                link.mention(&source.name, &format!("uses {name}"));
+                link.mention(&source.name, Role::Uses, &name);
                 source.refer_to(&name);
             }
         }
@@ -83,7 +83,9 @@ fn add_library(random: &mut Rng, link: &mut Link, stem: &str, exports: &[Export]
             &["short", "short", "long"]
         },
     );
-    link.mention(stem, &format!("has {kind} imports of {dll}: {exports:?}"));
+    for export in exports {
+        link.mention(&format!("{stem}({kind}, {dll})"), Role::Imports, export.name);
+    }
     match kind {
         "short" => link.add_file(&file, libraries::short_imports(dll, exports, link.is_mingw())),
         "long" => link.add_file(&file, libraries::long_imports(stem, dll, exports)),

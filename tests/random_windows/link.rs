@@ -32,7 +32,27 @@ pub struct Link {
 
 /// What an input has, for the reasons in `differences.rs` and for whoever studies a failure.
 pub struct Mention {
+    pub file: String,
+    pub role: Role,
+    pub name: String,
     pub line: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Role {
+    Uses,
+    Defines,
+    Comdat { selection: u8, size: usize },
+    Common,
+    Weak { search: u32, is_null: bool },
+    Imports,
+    Directive,
+}
+
+impl Mention {
+    pub fn is_definition(&self) -> bool {
+        !matches!(self.role, Role::Uses | Role::Directive)
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -90,8 +110,17 @@ impl Link {
         self.add_argument(&format!("{stem}.dll"));
     }
 
-    pub fn mention(&mut self, file: &str, text: &str) {
-        self.mentions.push(Mention { line: format!("{file} {text}") });
+    pub fn mention(&mut self, file: &str, role: Role, name: &str) {
+        let line = format!("{file} {role:?} {name}");
+        self.mentions.push(Mention { file: file.into(), role, name: name.into(), line });
+    }
+
+    /// Whether a member's archive is searched, and not linked whole. The member's name starts with the archive's.
+    pub fn is_searched(&self, file: &str) -> bool {
+        let Some(archive) = file.get(..4).filter(|_| file.starts_with('l')) else { return false };
+        ![format!("/wholearchive:{archive}"), format!("--whole-archive {archive}")]
+            .iter()
+            .any(|flag| self.arguments.contains(flag))
     }
 
     /// Writes the inputs. Gives `false` if a DLL cannot be made.

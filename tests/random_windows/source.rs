@@ -2,7 +2,7 @@
 
 use object::pe::*;
 
-use crate::link::Link;
+use crate::link::{Link, Role};
 use crate::object_file::{CODE, ObjectFile, WRITABLE};
 
 pub const TAG_SIZE: usize = 32;
@@ -59,7 +59,7 @@ impl Source {
     }
 
     pub fn add_directive(&mut self, link: &mut Link, directive: &str) {
-        link.mention(&self.name, directive);
+        link.mention(&self.name, Role::Directive, directive);
         self.directives += &format!(" {directive}");
     }
 

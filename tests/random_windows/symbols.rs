@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use object::pe::*;
 
-use crate::link::{Flavor, Link};
+use crate::link::{Flavor, Link, Role};
 use crate::object_file::{CODE, READ_ONLY, WRITABLE};
 use crate::source::{Source, tag};
 use crate::{libraries, one_in, pick};
@@ -43,13 +43,16 @@ pub fn generate(random: &mut Rng, flavor: Flavor) -> Link {
     let mut main = Source::main(&mut generator.link);
     generator.fill(&mut main, false);
     generator.link.add_object(main);
+    let mut odds = 2;
     for index in 0..generator.random.usize(1..4) {
-        if one_in(generator.random, 2) {
+        if one_in(generator.random, odds) {
             let mut source = Source::new(&format!("o{index}"));
             generator.fill(&mut source, false);
             generator.link.add_object(source);
         } else {
             generator.add_archive(&format!("lib{index}"));
+            // Few builds name an object after an archive.
+            odds = 6;
         }
     }
     generator.add_last_resort();
@@ -105,13 +108,15 @@ impl Generator<'_> {
         for (index, name) in NAMES.into_iter().enumerate() {
             let habit = if one_in(self.random, 6) { habit(self.random) } else { self.habits[index] };
             let is_single = matches!(habit, Habit::Plain | Habit::Comdat(IMAGE_COMDAT_SELECT_NODUPLICATES));
+            // lld-link refuses a second weak external too.
+            let is_single = is_single || (matches!(habit, Habit::Weak) && !self.link.is_mingw());
             let is_taken = is_single && self.has_plain_definition[index];
             if one_in(self.random, if is_taken { 12 } else { 2 }) {
                 self.has_plain_definition[index] |= is_single && !(is_member && one_in(self.random, 2));
                 self.define(source, name, habit);
             }
             if one_in(self.random, 2) {
-                self.link.mention(&source.name, &format!("uses {name}"));
+                self.link.mention(&source.name, Role::Uses, name);
                 source.refer_to(name);
             }
         }
@@ -129,16 +134,16 @@ impl Generator<'_> {
         let (stem, characteristics) =
             pick(self.random, &[(".text", CODE), (".rdata", READ_ONLY), (".data", WRITABLE)]);
         let alignment = pick(self.random, &[1, 8, 64]);
-        let what = match habit {
+        let role = match habit {
             Habit::Plain => {
                 let section = source.object.section(stem, characteristics, alignment, &own_tag);
                 source.object.define(name, section, 0);
-                "defines".into()
+                Role::Defines
             }
             Habit::Comdat(selection) => self.define_comdat(source, name, selection),
             Habit::Common => {
                 source.object.define(name, 0, pick(self.random, &[4, 16, 100]));
-                "has the common".into()
+                Role::Common
             }
             Habit::Weak => {
                 let default = format!(".weak.{name}.{}", source.name);
@@ -156,13 +161,13 @@ impl Generator<'_> {
                 if search == IMAGE_WEAK_EXTERN_SEARCH_ALIAS && !is_null {
                     source.object.offered.push(name.into());
                 }
-                format!("has, with the search {search}, the {}weak", if is_null { "null " } else { "" })
+                Role::Weak { search, is_null }
             }
         };
-        self.link.mention(&source.name, &format!("{what} {name}"));
+        self.link.mention(&source.name, role, name);
     }
 
-    fn define_comdat(&mut self, source: &mut Source, name: &str, selection: u8) -> String {
+    fn define_comdat(&mut self, source: &mut Source, name: &str, selection: u8) -> Role {
         let is_alike = selection == IMAGE_COMDAT_SELECT_EXACT_MATCH && !one_in(self.random, 6);
         let mut data = tag(&format!("{name} of {}", if is_alike { "all" } else { &source.name }));
         let may_grow = selection == IMAGE_COMDAT_SELECT_LARGEST || one_in(self.random, 6);
@@ -181,7 +186,7 @@ impl Generator<'_> {
             source.object.make_comdat(child, IMAGE_COMDAT_SELECT_ASSOCIATIVE, parent);
             parent = child;
         }
-        format!("has, with the selection {selection} and {} bytes, the COMDAT", data.len())
+        Role::Comdat { selection, size: data.len() }
     }
 
     fn directive(&mut self) -> String {
@@ -198,7 +203,7 @@ impl Generator<'_> {
             0 | 1 => format!("/alternatename:{name}={other}"),
             2 | 3 => format!("/include:{name}"),
             4 => format!("/export:{name},DATA"),
-            5 => format!("/EXPORT:other_{name}={name},@{}", self.random.u8(1..9)),
+            5 => format!("/EXPORT:other_{name}={name},@{}", name.as_bytes()[0] % 16),
             6 => format!("/merge:.list={}", pick(self.random, &[".data", ".other"])),
             _ => format!("/nodefaultlib:{}", pick(self.random, &["lib0", "lib1.lib", "LIB2"])),
         }

@@ -32,6 +32,7 @@ pub struct Inputs {
 pub struct File {
     pub path: PathBuf,
     pub bytes: Bytes,
+    is_whole_archive: bool,
     library: OnceCell<Option<Library>>,
 }
 
@@ -58,8 +59,12 @@ impl Inputs {
             imports: RefCell::default(),
         };
         for path in &relink.dependencies {
-            let file =
-                File { path: path.clone(), bytes: read(path).unwrap_or_default(), library: OnceCell::new() };
+            let file = File {
+                path: path.clone(),
+                bytes: read(path).unwrap_or_default(),
+                is_whole_archive: is_whole_archive(arguments, path),
+                library: OnceCell::new(),
+            };
             if file.has_extension("def")
                 || arguments.values("def").iter().any(|named| path == Path::new(named))
             {
@@ -138,11 +143,36 @@ impl Inputs {
         if let Some(known) = self.imports.borrow().get(slot) {
             return *known;
         }
-        let mut files = self.files.iter().enumerate();
-        let found = files.find_map(|(index, file)| Some((index, file.library()?.import(slot)?)));
+        // A whole archive's members count as objects, so nothing is left to look for elsewhere.
+        let files = self.files.iter().enumerate();
+        let found = files
+            .clone()
+            .filter(|(_, file)| file.is_whole_archive)
+            .chain(files)
+            .find_map(|(index, file)| Some((index, file.library()?.import(slot)?)));
         self.imports.borrow_mut().insert(slot.to_owned(), found);
         found
     }
+}
+
+fn is_whole_archive(arguments: &Arguments, path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut is_on = false;
+    for flag in &arguments.flags {
+        let is_named = || {
+            Path::new(flag.value.trim_start_matches(':'))
+                .file_name()
+                .is_some_and(|own| own.eq_ignore_ascii_case(&*name))
+        };
+        let is_found = || name.trim_start_matches("lib").starts_with(&format!("{}.", flag.value));
+        match flag.name {
+            "whole-archive" | "no-whole-archive" => is_on = flag.name == "whole-archive",
+            "wholearchive" if flag.value.is_empty() || is_named() => return true,
+            "" | "l" | "library" if is_on && (is_named() || is_found()) => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// An archive may have several members of one name, which only their symbols tell apart.

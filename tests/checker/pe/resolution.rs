@@ -60,10 +60,16 @@ impl Resolution {
                 _ => {}
             }
         }
-        // Leaders go first, since the other symbols of a discarded section define nothing.
+        // A COMDAT's other symbols come last, since they define nothing if it is discarded.
         for (index, object) in inputs.objects.iter().enumerate() {
-            for leader in (0..object.sections.len()).filter_map(|section| object.leader_of(section)) {
-                resolution.define(&inputs.objects, map, (index, leader));
+            for (nth, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.is_external())
+            {
+                let is_certain = |section: usize| {
+                    object.sections[section].selection == 0 || object.leader_of(section) == Some(nth)
+                };
+                if symbol.section().is_some_and(is_certain) {
+                    resolution.define(&inputs.objects, map, (index, nth));
+                }
             }
         }
         for (index, object) in inputs.objects.iter().enumerate() {
@@ -92,7 +98,9 @@ impl Resolution {
         let is_listed = |id: SymbolId| {
             map.listings(name).iter().any(|&(row, _)| map.rows[row].file == objects[id.0].label)
         };
-        let wins = if [old.selection, new.selection].contains(&pe::IMAGE_COMDAT_SELECT_LARGEST)
+        let are_comdats = old.selection != 0 && new.selection != 0;
+        let wins = if are_comdats
+            && [old.selection, new.selection].contains(&pe::IMAGE_COMDAT_SELECT_LARGEST)
             && old.size != new.size
         {
             new.size > old.size
@@ -109,8 +117,11 @@ impl Resolution {
     /// Whether another copy of its COMDAT has won.
     pub fn is_discarded(&self, objects: &[Object], (index, section): SectionId) -> bool {
         let object = &objects[index];
-        let leader = object.leader_of(object.root_of(section));
-        leader.is_some_and(|leader| self.definitions[object.symbols[leader].name] != (index, leader))
+        let Some(leader) = object.leader_of(object.root_of(section)) else { return false };
+        let winner = self.definitions[object.symbols[leader].name];
+        let its_section = objects[winner.0].symbols[winner.1].section();
+        winner != (index, leader)
+            && its_section.is_some_and(|section| objects[winner.0].sections[section].selection != 0)
     }
 }
 

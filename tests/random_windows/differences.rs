@@ -33,6 +33,27 @@ const REASONS: &[(&str, Applies)] = &[
         difference
             .has_two_definitions(|first, later| is_weak(first) && is_weak(later) && is_refused(&first.name))
     }),
+    ("let a weak definition win over an earlier weak reference, as ELF's linkers do", |difference| {
+        let has_both = difference.has_two_definitions(|first, later| {
+            let are_weak = matches!(
+                (first.role, later.role),
+                (Role::Weak { is_null: true, .. }, Role::Weak { is_null: false, .. })
+            );
+            are_weak && difference.name.ends_with(&first.name)
+        });
+        has_both && difference.theirs == Some("null")
+    }),
+    (
+        "keep a COMDAT whose name /force gives to a plain section, as any other duplicate stays",
+        |difference| {
+            let is_forced = difference.has_two_definitions(|first, later| {
+                first.role == Role::Defines && matches!(later.role, Role::Comdat { .. })
+            });
+            let is_kept =
+                matches!(difference.aspect, Aspect::Section | Aspect::Order) && difference.theirs.is_none();
+            is_kept && is_forced && difference.lld_messages.contains("warning: duplicate symbol")
+        },
+    ),
     (
         "search the archives for a name that one object needs, though another can do without it",
         |difference| {

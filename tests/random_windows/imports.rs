@@ -41,13 +41,15 @@ pub fn generate(random: &mut Rng, flavor: Flavor) -> Link {
                 exports.push(Export { name, is_data, ordinal: one_in(random, 5).then_some(ordinal) });
             }
         }
-        // GNU ld sorts the DLLs by the names of their libraries, so these follow the command line.
-        add_library(random, &mut link, &format!("i{index}"), &exports);
+        if !exports.is_empty() {
+            add_library(random, &mut link, &format!("i{index}"), &exports);
+        }
     }
     if one_in(random, 3) {
         link.add_flag("--gc-sections", "/opt:noref");
     }
-    if one_in(random, 6) {
+    // Without GNU ld, nothing would show that lld alone exports no name that a library has too.
+    if one_in(random, 6) && !link.arguments.contains("--delayload") {
         link.add_flag("--shared", "/dll");
     }
     link
@@ -97,15 +99,22 @@ fn add_library(random: &mut Rng, link: &mut Link, stem: &str, exports: &[Export]
             return link.add_dll(stem, object);
         }
     }
-    match random.u8(..8) {
-        0 => link.add_flag(
+    // The peers refuse a later library that is whole, for the names that an earlier one has too.
+    if stem == "i0" && one_in(random, 5) {
+        return link.add_flag(
             &format!("--whole-archive {file} --no-whole-archive"),
             &format!("/wholearchive:{file}"),
-        ),
-        1 => link.add_flag(&file, &format!("/defaultlib:{stem}")),
-        _ => link.add_argument(&file),
+        );
     }
-    if kind == "short" && one_in(random, if link.is_mingw() { 10 } else { 4 }) {
+    if one_in(random, 8) {
+        link.add_flag(&file, &format!("/defaultlib:{stem}"));
+    } else {
+        link.add_argument(&file);
+    }
+    if kind == "short"
+        && !link.arguments.contains("whole")
+        && one_in(random, if link.is_mingw() { 10 } else { 4 })
+    {
         link.add_flag(&format!("--delayload={dll}"), &format!("/delayload:{}", dll.to_uppercase()));
     }
 }

@@ -7,7 +7,7 @@ use object::pe::*;
 
 use crate::object_file::{CODE, ObjectFile, WRITABLE};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Export {
     pub name: &'static str,
     pub is_data: bool,

@@ -14,7 +14,6 @@ pub fn check(placement: &mut Placement) {
         Vec::from_iter(link.arguments.values("delayload").iter().map(|name| name.to_ascii_lowercase()));
     let (start, size) = image.directory_range(pe::IMAGE_DIRECTORY_ENTRY_IAT);
     for dll in &image.dlls {
-        // lld and GNU ld delay only what has a short import, so a DLL may be asked to be delayed and not be.
         let is_asked = delayed.contains(&dll.name);
         match dll.module_handle {
             Some(handle) => {
@@ -22,10 +21,14 @@ pub fn check(placement: &mut Placement) {
                 let is_ready = image.u64_at(handle) == 0 && image.allows(handle, pe::IMAGE_SCN_MEM_WRITE);
                 require!(is_ready, "the module handle of {} is not a writable zero", dll.name);
             }
+            // The tables of a GNU import library may be copied as they are.
             None => {
                 require!(!is_asked || !link.inputs.import_parts.is_empty(), "{} is not delayed", dll.name)
             }
         }
+        let has_tables =
+            [dll.lookup_table, dll.address_table].iter().all(|&table| image.section_at(table).is_some());
+        require!(has_tables, "the descriptor of {} has no lookup table or no IAT", dll.name);
         if image.u64_at(dll.lookup_table) == 0 {
             require!(image.u64_at(dll.address_table) == 0, "the IAT of {} has no end", dll.name);
         }
@@ -48,6 +51,22 @@ pub fn check(placement: &mut Placement) {
         );
     }
     check_order(link);
+    check_whole_libraries(link);
+}
+
+/// A program may want a DLL only for what that does as it starts.
+fn check_whole_libraries(link: &Link) {
+    for file in link.inputs.files.iter().filter(|file| file.is_whole_archive && file.bytes.starts_with(b"!<"))
+    {
+        let Some(library) = file.library() else { continue };
+        let imports = library.names().into_iter().filter_map(|name| library.import(&format!("__imp_{name}")));
+        for dll in BTreeSet::from_iter(imports.map(|import| import.dll.to_ascii_lowercase())) {
+            let is_delayed =
+                link.arguments.values("delayload").iter().any(|name| name.eq_ignore_ascii_case(&dll));
+            let is_imported = link.image.dlls.iter().any(|own| own.name == dll);
+            require!(is_imported || is_delayed, "{dll} is not imported, though its library is linked whole");
+        }
+    }
 }
 
 /// A slot starts as the address of a stub, which passes the slot's address to the code that calls the helper.

@@ -32,7 +32,7 @@ pub struct Inputs {
 pub struct File {
     pub path: PathBuf,
     pub bytes: Bytes,
-    is_whole_archive: bool,
+    pub is_whole_archive: bool,
     library: OnceCell<Option<Library>>,
 }
 

@@ -16,7 +16,9 @@ const REASONS: &[(&str, Applies)] = &[
         let is_overtaken = difference.has_two_definitions(|first, later| {
             link.is_searched(&first.file) && !link.is_searched(&later.file)
         });
-        difference.aspect.is_foundation() && is_overtaken
+        // With /force, the order in which the other members come decides between their duplicates.
+        let is_forced = difference.lld_messages.contains("warning: duplicate symbol");
+        (difference.aspect.is_foundation() || is_forced) && is_overtaken
     }),
     ("search /defaultlib's libraries before those that objects name, as link.exe does", |difference| {
         let is_default = |file: &str| {
@@ -54,6 +56,13 @@ const REASONS: &[(&str, Applies)] = &[
             is_kept && is_forced && difference.lld_messages.contains("warning: duplicate symbol")
         },
     ),
+    ("keep what -u names, as GNU ld does, with its associative sections, as lld would", |difference| {
+        let arguments = &difference.link.arguments;
+        let initial =
+            difference.name.split(' ').filter_map(|word| word.split_once('$')).map(|(what, _)| &what[..1]);
+        let is_named = initial.into_iter().any(|initial| arguments.contains(&format!("-u {initial}")));
+        is_named && arguments.contains("--gc-sections") && difference.theirs.is_none()
+    }),
     (
         "search the archives for a name that one object needs, though another can do without it",
         |difference| {

@@ -44,6 +44,8 @@ pub struct Resolution {
     /// With the largest size of each.
     pub commons: HashMap<Name, u32>,
     weak_externals: HashMap<Name, Vec<SymbolId>>,
+    /// The names that some object or flag needs, and not weakly.
+    needed: HashSet<Name>,
     alternates: HashMap<Name, Name>,
     assigned: HashMap<Name, Name>,
     wrapped: HashSet<Name>,
@@ -55,6 +57,7 @@ impl Resolution {
             Self { wrapped: arguments.values("wrap").into_iter().collect(), ..Self::default() };
         for flag in arguments.flags.iter().chain(&inputs.directives) {
             match (flag.name, flag.value.split_once('=')) {
+                ("include" | "u" | "undefined", _) => _ = resolution.needed.insert(flag.value),
                 ("alternatename", Some((name, other))) => _ = resolution.alternates.insert(name, other),
                 ("defsym", Some((name, value))) => _ = resolution.assigned.insert(name.trim(), value.trim()),
                 _ => {}
@@ -81,7 +84,9 @@ impl Resolution {
                 } else if symbol.is_common() {
                     let size = resolution.commons.entry(symbol.name).or_default();
                     *size = symbol.value.max(*size);
-                } else if symbol.section_number != 0 && !symbol.section().is_some_and(is_discarded) {
+                } else if symbol.section_number == 0 {
+                    resolution.needed.insert(symbol.name);
+                } else if !symbol.section().is_some_and(is_discarded) {
                     resolution.define(&inputs.objects, map, (index, nth));
                 }
             }
@@ -225,7 +230,8 @@ impl Link<'_> {
         }
         let default = self.weak_default(name, weak_externals, aliases);
         if let Some(other) = self.resolution.alternates.get(name)
-            && matches!(default, Target::Undefined | Target::Absolute(0))
+            && (default == Target::Undefined
+                || (default == Target::Absolute(0) && self.resolution.needed.contains(name)))
         {
             let alternate = self.resolve_through(other, aliases);
             if alternate != Target::Undefined {

@@ -94,6 +94,22 @@ const REASONS: &[(&str, Applies)] = &[
             .is_some_and(|what| what.starts_with(char::is_alphabetic));
         difference.aspect == Aspect::Order && files[0] == files[1] && has_comdat
     }),
+    ("delay a DLL whatever the kind of its import library", |difference| {
+        let is_delayed = difference.ours.is_some_and(|ours| ours.ends_with("delayed"))
+            || difference.name.ends_with("delayed");
+        let is_about_delay = is_delayed
+            || difference.aspect == Aspect::Dll
+            || difference.our_messages.contains("cannot delay-load");
+        let arguments = difference.link.arguments.to_lowercase();
+        let is_long_and_delayed = |mention: &Mention| {
+            let dll =
+                mention.file.split_once("(long, ").map(|(_, dll)| dll.trim_end_matches(')').to_lowercase());
+            dll.is_some_and(|dll| {
+                ["=", ":"].iter().any(|sign| arguments.contains(&format!("delayload{sign}{dll}")))
+            })
+        };
+        is_about_delay && difference.link.mentions.iter().any(is_long_and_delayed)
+    }),
     ("let an object's definition win over an import library's", |difference| {
         let is_refused = |name: &str| difference.lld_messages.contains(&format!("duplicate symbol: {name}"));
         difference.has_two_definitions(|first, later| {

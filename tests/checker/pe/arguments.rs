@@ -11,7 +11,8 @@ const WITH_VALUE: &str = "m o output l library L library-path e entry u undefine
     out-implib output-def exclude-symbols exclude-libs delayload subsystem image-base stack heap section-alignment \
     file-alignment major-image-version minor-image-version major-os-version minor-os-version major-subsystem-version \
     minor-subsystem-version pdb Xlink Map rpath rpath-link soname plugin plugin-opt O version-script sysroot icf manifest \
-    dependency-file allow-root allow-file log-json symbol-ordering-file call-graph-ordering-file lto-compiler mllvm";
+    dependency-file allow-root allow-file log-json symbol-ordering-file call-graph-ordering-file lto-compiler mllvm \
+    lto-compiler-flag dll-search-prefix thinlto-cache-dir thinlto-jobs dependent-load-flag oformat";
 
 #[derive(Clone)]
 pub struct Flag {
@@ -87,6 +88,10 @@ impl Arguments {
         self.has("dll shared Bshareable")
     }
 
+    pub fn allows_undefined(&self) -> bool {
+        self.has("force warn-unresolved-symbols")
+    }
+
     pub fn has(&self, names: &str) -> bool {
         self.value(names).is_some()
     }
@@ -117,7 +122,11 @@ impl Arguments {
                 }
             }
         }
-        let default = if collects && self.has_link_syntax { Folding::All } else { Folding::None };
+        let default = if collects && self.has_link_syntax && !self.has("profile") {
+            Folding::All
+        } else {
+            Folding::None
+        };
         (collects, folding.unwrap_or(default))
     }
 }
@@ -146,7 +155,9 @@ fn gnu_flags(words: Vec<Name>) -> Vec<Flag> {
         if let Some(rest) = word.strip_prefix('-') {
             let long = rest.trim_start_matches('-');
             (flag.name, flag.value) = long.split_once('=').unwrap_or((long, ""));
-            let is_joined = rest.starts_with(['l', 'L', 'o', 'm', 'e', 'u']) && !flag.name.contains("port-");
+            // A long flag may have one dash too.
+            let takes_path = rest.starts_with(['l', 'L', 'o']) && flag.name != "large-address-aware";
+            let is_joined = takes_path || (rest.starts_with(['m', 'e', 'u']) && !flag.name.contains('-'));
             if !is_among(flag.name, WITH_VALUE) && is_joined {
                 (flag.name, flag.value) = rest.split_at(1);
             } else if is_among(long, WITH_VALUE) {

@@ -17,6 +17,11 @@ const FROM_PEERS: &[(&str, Applies)] = &[
         let is_default = link.is_mingw && link.values("stack").is_empty();
         difference.name == "SizeOfStackReserve" && difference.ours == Some("0x200000") && is_default
     }),
+    ("--delayload applies to GNU's import libraries too", |difference| {
+        difference.aspect == Aspect::Import
+            && difference.ours == Some("delayed")
+            && difference.theirs.is_some()
+    }),
     ("the headers' defaults are lld's", |difference| {
         let flags = match difference.name {
             "Characteristics" | "DllCharacteristics" => "",

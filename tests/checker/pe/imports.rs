@@ -21,10 +21,7 @@ pub fn check(placement: &mut Placement) {
                 let is_ready = image.u64_at(handle) == 0 && image.allows(handle, pe::IMAGE_SCN_MEM_WRITE);
                 require!(is_ready, "the module handle of {} is not a writable zero", dll.name);
             }
-            // The tables of a GNU import library may be copied as they are.
-            None => {
-                require!(!is_asked || !link.inputs.import_parts.is_empty(), "{} is not delayed", dll.name)
-            }
+            None => require!(!is_asked, "{} is not delayed", dll.name),
         }
         let has_tables =
             [dll.lookup_table, dll.address_table].iter().all(|&table| image.section_at(table).is_some());

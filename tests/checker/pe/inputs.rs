@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::arguments::{Arguments, Flag, link_flag, split_as_windows};
 use super::coff::Object;
 use super::def_file::{AskedExport, DefFile};
-use super::library::{Import, Library};
+use super::library::{Import, Library, is_head};
 use super::map::Map;
 use super::relink::Relink;
 use crate::archive;
@@ -116,7 +116,7 @@ impl Inputs {
         let is_in_idata =
             |object: &Object| object.sections.iter().any(|section| section.name.starts_with(".idata$"));
         for object in self.objects.iter().filter(|object| object.is_member && is_in_idata(object)) {
-            let is_head = object.section_named(".idata$2").is_some();
+            let is_head = is_head(object);
             let is_import =
                 || self.files[object.file].library().is_some_and(|library| library.dll_of(object).is_some());
             if is_head || is_import() {

@@ -76,11 +76,10 @@ impl Library {
     }
 
     /// A long import names its DLL's head, whose descriptor names the tail, which holds the DLL's name.
-    /// The head of dlltool's delay imports has no descriptor in `.idata$2`, so those count as plain objects.
     pub fn dll_of(&self, import: &Object) -> Option<Name> {
         let to_head = import.section_named(".idata$7")?.relocations.first()?;
         let head = Object::parse(self.member(import.symbols[to_head.symbol].name)?, "", 0)?;
-        let to_name = head.section_named(".idata$2")?.relocation_at(12)?;
+        let to_name = head.section_named(".idata$2").filter(|_| is_head(&head))?.relocation_at(12)?;
         let tail = Object::parse(self.member(head.symbols[to_name.symbol].name)?, "", 0)?;
         Some(text(c_string(tail.section_named(".idata$7")?.data, 0)))
     }
@@ -91,6 +90,12 @@ impl Library {
             ArchiveFile::parse(*bytes).ok()?.member(ArchiveOffset(*index.get(name.as_bytes())?)).ok()?;
         member.data(*bytes).ok()
     }
+}
+
+/// The head of dlltool's delay imports has code, and those members count as plain objects.
+pub fn is_head(object: &Object) -> bool {
+    let has_code = object.sections.iter().any(|section| section.is_code() && section.size > 0);
+    object.section_named(".idata$2").is_some() && !has_code
 }
 
 fn short_import(bytes: Bytes) -> Import {

@@ -104,22 +104,17 @@ impl<'a> Link<'a> {
     pub fn is_named_after_symbol(&self, id: SectionId) -> bool {
         let (object, section) = (self.object(id), self.section(id));
         let Some((_, suffix)) = section.name.split_once('$').filter(|_| self.is_mingw) else { return false };
-        // Unwind data and jump tables have the name of their function, which lies in another section.
-        let is_part = section.is_unwind_data() || (section.selection != 0 && section.symbols.is_empty());
-        // Libraries such as Debian's libstdc++ have lost their static symbols.
-        let is_stripped =
-            section.symbols.is_empty() && (!section.functions.is_empty() || suffix.starts_with('_'));
-        let root = &object.sections[object.root_of(id.1)];
-        let is_suffix = |&index: &usize| {
-            let name = object.symbols[index].name;
-            // GCC adds `.cold` or a number to the symbol, and `unlikely.` or `startup.` to the section.
-            let is_extended =
-                name.strip_prefix(suffix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-            is_extended
-                || suffix.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'))
-                || name.starts_with(".weak.")
-        };
-        is_part || is_stripped || section.symbols.iter().chain(&root.symbols).any(is_suffix)
+        // Clang says how often the code runs. Libraries such as Debian's libstdc++ have lost their static symbols.
+        let suffix = suffix.trim_start_matches("unlikely$").trim_start_matches("hot$");
+        let is_mangled = ["_Z", "_R", "."].iter().any(|prefix| suffix.starts_with(prefix));
+        if is_mangled || section.is_unwind_data() {
+            return true;
+        }
+        let has_it =
+            |section: &Section| section.symbols.iter().any(|&index| object.symbols[index].name == suffix);
+        // A jump table has the name of its function, which lies in another section.
+        let mut namesakes = object.sections.iter().filter(|other| other.name.ends_with(suffix));
+        has_it(section) || (section.stem() != ".text" && namesakes.any(has_it))
     }
 
     /// The name by which a section is sorted, and within which alone it may be folded.

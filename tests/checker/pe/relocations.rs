@@ -47,8 +47,8 @@ impl Placement<'_> {
         let Some(found) = self.decode(id, relocation, start) else { return Ok(()) };
         let link = self.link;
         let place = start.wrapping_add(relocation.offset);
-        let mut target = link.target(id.0, relocation.symbol);
-        if target == Target::Undefined && link.arguments.has("force") {
+        let mut target = link.target_of(id, relocation);
+        if target == Target::Undefined && link.arguments.allows_undefined() {
             target = Target::Absolute(0);
         }
         match &target {

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use object::pe;
 
 use super::arguments::Arguments;
-use super::coff::Object;
+use super::coff::{Object, Relocation};
 use super::inputs::Inputs;
 use super::library::Import;
 use super::link::{Link, SectionId};
@@ -135,7 +135,17 @@ impl Link<'_> {
         self.resolution.is_discarded(&self.inputs.objects, id)
     }
 
-    /// What a relocation against this symbol of this object means.
+    /// As in lld, `--wrap` also turns the uses of a name in the object that defines it.
+    pub fn target_of(&self, id: SectionId, relocation: &Relocation) -> Target {
+        let symbol = &self.object(id).symbols[relocation.symbol];
+        let is_wrapped = self.resolution.wrapped.contains(symbol.name.trim_start_matches("__imp_"));
+        if is_wrapped && symbol.is_external() && !self.section(id).is_unwind_data() {
+            return self.resolve(self.after_wrapping(symbol.name));
+        }
+        self.target(id.0, relocation.symbol)
+    }
+
+    /// What this symbol of this object stands for.
     pub fn target(&self, object: usize, index: usize) -> Target {
         self.target_through(object, index, &mut Vec::new())
     }
@@ -201,6 +211,11 @@ impl Link<'_> {
             (Some(&id), _) if unread.is_none() || !is_listed_once => return self.own_definition(id),
             (_, Some(&(_, address))) => return Target::Address(address),
             _ => {}
+        }
+        if let Some(stem) = name.strip_suffix("_size").filter(|stem| stem.starts_with("_binary_"))
+            && let [(row, _)] = *self.map.listings(&format!("{stem}_start"))
+        {
+            return Target::Absolute(self.map.rows[row].size.into());
         }
         if resolution.commons.contains_key(name) {
             return Target::Common(name);

@@ -24,7 +24,7 @@ impl Link<'_> {
             if let Some(&(object, index)) = self.resolution.definitions.get(name)
                 && let symbol = &self.inputs.objects[object].symbols[index]
                 && (object, symbol.section()) == (id.0, Some(id.1))
-                && (name == TLS_DIRECTORY || self.arguments.has("dependentloadflag"))
+                && (name == TLS_DIRECTORY || self.arguments.has("dependentloadflag dependent-load-flag"))
             {
                 return Some(((symbol.value + field) as usize, width));
             }
@@ -58,7 +58,7 @@ pub fn follow(placement: &mut Placement) {
 fn follow_name(placement: &mut Placement, what: &str, name: Name, address: u32) {
     let link = placement.link;
     let target = link.resolve_undecorated(name);
-    if target == Target::Undefined && link.arguments.has("force") {
+    if target == Target::Undefined && link.arguments.allows_undefined() {
         return;
     }
     if let Err(cause) = placement.leads_to(&target, link.image.base + u64::from(address)) {

@@ -22,6 +22,14 @@ const FROM_PEERS: &[(&str, Applies)] = &[
             && difference.ours == Some("delayed")
             && difference.theirs.is_some()
     }),
+    ("`==` in a .def file renames the export on both command lines, as in GNU ld", |difference| {
+        let link = difference.link;
+        let has_def_file =
+            link.arguments.has("def") || link.inputs.files.iter().any(|file| file.has_extension("def"));
+        let renames =
+            has_def_file && link.inputs.exports.iter().any(|export| export.exported_as != export.name);
+        difference.aspect == Aspect::Export && renames && link.arguments.has_link_syntax
+    }),
     ("the headers' defaults are lld's", |difference| {
         let flags = match difference.name {
             "Characteristics" | "DllCharacteristics" => "",

@@ -48,7 +48,9 @@ pub fn check(placement: &mut Placement) {
         );
     }
     check_order(link);
-    check_whole_libraries(link);
+    if link.is_mingw || !link.collects {
+        check_whole_libraries(link);
+    }
 }
 
 /// A program may want a DLL only for what that does as it starts.

@@ -390,7 +390,8 @@ fn runtime_functions_that_are_swapped_cut_short_or_unsorted() {
 fn thread_local_storage_that_is_misplaced_or_misaligned() {
     windows(|t| {
         let source = function("start", "movl counter@SECREL32(%rax), %eax")
-            + ".section .tls$,\"dw\"; .p2align 6; .long 0; counter: .long 1; .section .rdata,\"dr\"; .globl _tls_used; _tls_used: .zero 40";
+            + ".section .tls$,\"dw\"; .p2align 6; .long 0; counter: .long 1; \
+               .section .rdata,\"dr\"; .globl _tls_used; _tls_used: .zero 40";
         let mut image = Damaged::link(t, &source, PROGRAM);
         image.write(image.address("start") + 2, 0).complaints().says("it gives 0x");
         image

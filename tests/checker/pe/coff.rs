@@ -132,8 +132,9 @@ impl Object {
     /// `None` if it is some other kind of file.
     pub fn parse(bytes: Bytes, label: Name, file: usize) -> Option<Self> {
         let is_big = bytes.starts_with(&BIG_OBJECT);
+        // An import starts with zeros too, and so does a `.res` file.
         let has_no_machine =
-            bytes.starts_with(&[0, 0]) && bytes.len() >= 20 && u16_at(bytes, 2) % 0xffff != 0;
+            bytes.starts_with(&[0, 0]) && bytes.len() >= 20 && !matches!(u16_at(bytes, 2), 0 | 0xffff);
         if !is_big && !has_no_machine && !bytes.starts_with(&pe::IMAGE_FILE_MACHINE_AMD64.to_le_bytes()) {
             return None;
         }

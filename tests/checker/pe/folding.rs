@@ -31,14 +31,17 @@ pub fn check(placement: &Placement) {
 }
 
 fn obstacle(link: &Link, id: SectionId, survivor: SectionId) -> Option<&'static str> {
-    let is_separate = |id: SectionId| link.section(id).selection != 0 || link.is_named_after_symbol(id);
+    let is_separate = |id: SectionId| {
+        let section = link.section(id);
+        section.selection != 0 || section.is_unwind_data() || link.is_named_after_symbol(id)
+    };
     if link.folding == Folding::None {
         Some("folding is off")
     } else if [id, survivor].iter().any(|&id| link.section(id).has(pe::IMAGE_SCN_MEM_WRITE)) {
         Some("they are writable")
     } else if link.group(id) != link.group(survivor) {
         Some("their names ask for different places")
-    } else if !link.section(id).is_unwind_data() && !(is_separate(id) && is_separate(survivor)) {
+    } else if !is_separate(id) || !is_separate(survivor) {
         Some("one is no COMDAT")
     } else {
         None

@@ -15,7 +15,8 @@ const REPORTS: &str = "o output out Map map lldmap mapinfo M print-map cref out-
     no-demangle wx fatal-warnings";
 
 /// held's own flags, on which nothing depends that is compared with a peer.
-const UNKNOWN_TO_PEERS: &str = "lto-compiler lto-compiler-flag symbol-ordering-file call-graph-ordering-file call-graph-profile-sort sysroot";
+const UNKNOWN_TO_PEERS: &str = "lto-compiler lto-compiler-flag symbol-ordering-file call-graph-ordering-file \
+    call-graph-profile-sort sysroot";
 
 pub const LLD: &str = "ld.lld";
 pub const GNU_LD: &str = "x86_64-w64-mingw32-ld";

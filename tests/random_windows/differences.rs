@@ -110,11 +110,6 @@ const REASONS: &[(&str, Applies)] = &[
         };
         is_about_delay && difference.link.mentions.iter().any(is_long_and_delayed)
     }),
-    ("let /opt:ref remove the unused imports of a whole library, and so its DLL", |difference| {
-        let arguments = &difference.link.arguments;
-        let is_collected = arguments.contains("/wholearchive") && !arguments.contains("/opt:noref");
-        difference.aspect == Aspect::Dll && difference.ours.is_none() && is_collected
-    }),
     ("let an object's definition win over an import library's", |difference| {
         let is_refused = |name: &str| difference.lld_messages.contains(&format!("duplicate symbol: {name}"));
         difference.has_two_definitions(|first, later| {

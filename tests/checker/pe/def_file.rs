@@ -4,6 +4,9 @@ use super::arguments::decode;
 use crate::arguments::is_among;
 use crate::bytes::Name;
 
+/// It ends an export's attributes, so that the next export may be called `data`.
+const END_OF_LINE: &str = "\n";
+
 #[derive(Clone, Copy, Default)]
 pub struct AskedExport {
     /// As the import library has it.
@@ -36,7 +39,7 @@ impl AskedExport {
             if word.eq_ignore_ascii_case("exportas") {
                 export.exported_as = words.next().unwrap_or_default();
             }
-            export.take_attribute(&word.to_ascii_uppercase());
+            export.take_attribute(word);
         }
         export
     }
@@ -47,7 +50,7 @@ impl AskedExport {
 
     /// Gives whether the word is an attribute.
     fn take_attribute(&mut self, word: &str) -> bool {
-        match word {
+        match word.to_ascii_uppercase().as_str() {
             "NONAME" => self.has_no_name = true,
             "DATA" | "CONSTANT" => self.is_data = true,
             "PRIVATE" => self.is_private = true,
@@ -67,6 +70,9 @@ impl DefFile {
         let mut words = words(contents).into_iter().peekable();
         while let Some(word) = words.next() {
             let name = word.trim_matches('"');
+            if word == END_OF_LINE {
+                continue;
+            }
             if is_among(word, "DESCRIPTION EXPORTS HEAPSIZE IMPORTS LIBRARY NAME SECTIONS STACKSIZE VERSION")
             {
                 statement = word;
@@ -115,6 +121,7 @@ fn words(contents: &[u8]) -> Vec<Name> {
             words.push(&rest[..length]);
             rest = rest[length..].trim_start();
         }
+        words.push(END_OF_LINE);
     }
     words.retain(|&word| word != ",");
     words

@@ -1,5 +1,6 @@
 //! Each way in which held's images differ on purpose from those of its peers, with its reason.
 
+use super::inputs::File;
 use super::peer::{Aspect, Difference};
 
 type Applies = fn(&Difference) -> bool;
@@ -30,6 +31,34 @@ const FROM_PEERS: &[(&str, Applies)] = &[
             has_def_file && link.inputs.exports.iter().any(|export| export.exported_as != export.name);
         difference.aspect == Aspect::Export && renames && link.arguments.has_link_syntax
     }),
+    ("a whole import library is imported whole, also under GC", |difference| {
+        let has_it = |file: &File| {
+            let Some(library) = file.library().filter(|_| file.is_whole_archive) else { return false };
+            library.imports().any(|import| import.to_string() == difference.name)
+        };
+        difference.aspect == Aspect::Import
+            && difference.theirs.is_none()
+            && difference.link.inputs.files.iter().any(has_it)
+    }),
+    (
+        "GNU import libraries of one name keep their own DLLs, where the peers join or lose their tables",
+        |difference| {
+            let files = &difference.link.inputs.files;
+            let has_namesake = |file: &File| {
+                files.iter().filter(|other| other.path.file_name() == file.path.file_name()).count() > 1
+            };
+            difference.aspect == Aspect::Import
+                && difference.theirs.is_none()
+                && files.iter().any(has_namesake)
+        },
+    ),
+    (
+        "the first word of a line of exports is a name, where GNU ld takes `data` for a keyword",
+        |difference| {
+            let is_keyword = ["data", "noname", "private", "constant"].contains(&difference.name);
+            difference.aspect == Aspect::Export && difference.is_from_gnu_ld && is_keyword
+        },
+    ),
     ("the headers' defaults are lld's", |difference| {
         let flags = match difference.name {
             "Characteristics" | "DllCharacteristics" => "",

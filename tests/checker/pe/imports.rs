@@ -48,7 +48,8 @@ pub fn check(placement: &mut Placement) {
         );
     }
     check_order(link);
-    if link.is_mingw || !link.collects {
+    // A bare `/wholearchive` also covers the system's libraries, whose DLLs nobody means to load.
+    if link.arguments.values("wholearchive").iter().all(|file| !file.is_empty()) {
         check_whole_libraries(link);
     }
 }
@@ -58,8 +59,7 @@ fn check_whole_libraries(link: &Link) {
     for file in link.inputs.files.iter().filter(|file| file.is_whole_archive && file.bytes.starts_with(b"!<"))
     {
         let Some(library) = file.library() else { continue };
-        let imports = library.names().into_iter().filter_map(|name| library.import(&format!("__imp_{name}")));
-        for dll in BTreeSet::from_iter(imports.map(|import| import.dll.to_ascii_lowercase())) {
+        for dll in BTreeSet::from_iter(library.imports().map(|import| import.dll.to_ascii_lowercase())) {
             let is_delayed =
                 link.arguments.values("delayload").iter().any(|name| name.eq_ignore_ascii_case(&dll));
             let is_imported = link.image.dlls.iter().any(|own| own.name == dll);

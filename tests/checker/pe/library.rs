@@ -1,5 +1,7 @@
 //! What an import library or a DLL offers: short imports, GNU's long ones, or the DLL's own exports.
 
+use std::fmt;
+
 use foldhash::HashMap;
 use object::pe;
 use object::read::archive::{ArchiveFile, ArchiveOffset};
@@ -16,6 +18,13 @@ pub struct Import {
     pub lookup: Lookup,
     /// `IMPORT_OBJECT_CODE`, `_DATA` or `_CONST`.
     pub kind: u16,
+}
+
+impl fmt::Display for Import {
+    /// As `Image::import_at` has it.
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} {:?}", self.dll.to_ascii_lowercase(), self.lookup)
+    }
 }
 
 pub enum Library {
@@ -48,6 +57,10 @@ impl Library {
             }
             Self::Imports(imports) => imports.keys().copied().collect(),
         }
+    }
+
+    pub fn imports(&self) -> impl Iterator<Item = Import> {
+        self.names().into_iter().filter_map(|name| self.import(&format!("__imp_{name}")))
     }
 
     /// `slot` starts with `__imp_`.

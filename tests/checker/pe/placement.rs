@@ -170,6 +170,7 @@ impl<'a> Placement<'a> {
                 && let Target::Section(id, offset) = link.resolve(name)
                 && let [(row, address)] = *link.map.listings(name)
                 && link.map.rows[row].size == link.section(id).size
+                && !link.is_made_by_linker(&link.map.rows[row])
                 && (link.map.rows[row].file == link.object(id).label || !self.addresses.contains_key(&id))
                 && let Err(cause) = self.place(id, address.wrapping_sub(offset))
             {

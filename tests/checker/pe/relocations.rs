@@ -137,7 +137,7 @@ impl Placement<'_> {
     }
 
     fn is_slot_of(&self, import: Import, address: u32) -> Verdict {
-        let expected = format!("{} {:?}", import.dll.to_ascii_lowercase(), import.lookup);
+        let expected = import.to_string();
         match self.link.image.import_at(address) {
             Some(actual) if actual == expected => Ok(()),
             Some(actual) => Err(format!("the slot gets {actual}, not {expected}")),

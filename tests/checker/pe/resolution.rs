@@ -307,10 +307,6 @@ impl Link<'_> {
 
     /// The value of a `--defsym`: a number, a symbol, or a symbol and a distance.
     fn evaluate(&self, expression: Name) -> Target {
-        let number = |text: &str| match text.trim().strip_prefix("0x") {
-            Some(digits) => u64::from_str_radix(digits, 16).ok(),
-            None => text.trim().parse().ok(),
-        };
         let (first, rest) = expression.split_at(expression.find(['+', '-']).unwrap_or(expression.len()));
         let distance = rest.get(1..).and_then(number).unwrap_or(0);
         let distance = if rest.starts_with('-') { distance.wrapping_neg() } else { distance };
@@ -321,4 +317,14 @@ impl Link<'_> {
             target => target,
         }
     }
+}
+
+/// A number, or a product of numbers.
+fn number(text: &str) -> Option<u64> {
+    let mut product: u64 = 1;
+    for factor in text.split('*').map(str::trim) {
+        let (digits, radix) = factor.strip_prefix("0x").map_or((factor, 10), |digits| (digits, 16));
+        product = product.wrapping_mul(u64::from_str_radix(digits, radix).ok()?);
+    }
+    Some(product)
 }

@@ -18,7 +18,7 @@ const REASONS: &[(&str, Applies)] = &[
         });
         // With /force, the order in which the other members come decides between their duplicates.
         let is_forced = difference.lld_messages.contains("warning: duplicate symbol");
-        (difference.aspect.is_foundation() || is_forced) && is_overtaken
+        (difference.aspect.is_foundation() || is_forced) && is_overtaken && !link.is_mingw()
     }),
     ("search /defaultlib's libraries before those that objects name, as link.exe does", |difference| {
         let is_default = |file: &str| {

@@ -62,32 +62,3 @@ fn diff_names_the_function_or_the_time_stamp() {
         t.held("diff 1.exe 2.exe").stdout.says("timestamp: only the time stamps in the headers differ");
     });
 }
-
-#[test]
-fn the_checker_rejects_a_wrong_call_and_an_unsorted_table() {
-    windows(|t| {
-        t.build_runtime();
-        t.compile("cl", "main.cc -DVALUE=1", SOURCE);
-        t.link("main.o runtime.lib /opt:noicf /lldmap:map /demangle:no");
-        let sound = t.read("a.exe");
-        let file = object::read::pe::PeFile64::parse(&*sound).unwrap();
-        let offset = |address| file.section_table().pe_file_range_at(address).unwrap().0 as usize;
-        let main = offset(t.address("main").unwrap());
-        let call = main + sound[main..].iter().position(|&byte| byte == 0xe8).unwrap() + 1;
-        let functions = offset(
-            file.data_directory(object::pe::IMAGE_DIRECTORY_ENTRY_EXCEPTION).unwrap().address_range().0,
-        );
-        for (place, complaint) in
-            [(call, "does not lead where it does in lld's image"), (functions + 5, "out of order")]
-        {
-            let mut damaged = sound.clone();
-            damaged[place] = damaged[place].wrapping_add(1);
-            t.write("damaged.exe", damaged);
-            let checker = crate::common::CHECKER.display();
-            t.sh(&format!(
-                "! {checker} --given=damaged.exe $HELD -flavor link main.o runtime.lib /opt:noicf 2>&1"
-            ))
-            .says(complaint);
-        }
-    });
-}

@@ -62,8 +62,8 @@ impl<'a> Job<'a> for LibraryJob<'a> {
         self.0.replay_as(output_path);
     }
 
-    fn link(&mut self, files: &mut Files<'a>, _: &Reporter) -> Result<Box<dyn Link + '_>> {
-        Ok(Box::new(librarian::make(&mut self.0, files)?))
+    fn link(&mut self, files: &mut Files<'a>, reporter: &Reporter) -> Result<Box<dyn Link + '_>> {
+        Ok(Box::new(librarian::make(&mut self.0, files, reporter)?))
     }
 }
 

@@ -30,7 +30,8 @@ pub use process::{
 };
 pub use read::{
     Bytes, Stamp, is_file, is_folder, is_same_file, is_same_folder, link_chain, peek, protect, read,
-    read_stamped, real_path, size_of_regular_file, symlink_targets, temporary_folder, working_directory,
+    read_stamped, real_path, size_of_regular_file, symlink_targets, temporary_folder, unprotect,
+    working_directory,
 };
 pub use release::{Mappings, Trail};
 pub use sha256::sha256_of_each;

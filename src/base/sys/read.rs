@@ -52,6 +52,12 @@ pub fn protect(path: impl AsRef<Path>) {
     }
 }
 
+/// Lets an input be written over, for a command whose job is to update that file.
+pub fn unprotect(path: &Path) {
+    let updated = FileId::at(path);
+    inputs().retain(|&(id, _)| Some(id) != updated);
+}
+
 /// The paths by which `file` has been read.
 pub(super) fn inputs_that_are(file: &Metadata) -> Vec<PathBuf> {
     let id = FileId::of(file);

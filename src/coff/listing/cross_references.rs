@@ -2,7 +2,7 @@
 
 use crate::base::par::Map;
 use crate::coff::program::Program;
-use crate::coff::symbol::{Definition, SymbolId};
+use crate::coff::symbol::SymbolId;
 use crate::inspect::cross_references::CrossReferences;
 use crate::passes::graph::FileId;
 
@@ -18,10 +18,7 @@ pub fn cross_references(program: &Program) -> String {
     let mut table = CrossReferences::default();
     for (symbol, mut files) in mentions {
         let name = program.names.texts[symbol];
-        let definer = match program.definitions[symbol] {
-            Definition::Section(location) => program.sections[location.section].file,
-            _ => FileId::INTERNAL,
-        };
+        let definer = program.definer(symbol);
         let first = match definer {
             FileId::INTERNAL => libraries.get(name.strip_prefix(b"__imp_").unwrap_or(name)).copied(),
             file => Some(program.files[file].object.id),

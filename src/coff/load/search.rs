@@ -83,19 +83,44 @@ impl Search {
         let in_folder = |folder: BString| {
             names.iter().map(move |name| of_path(&as_path(&folder).join(as_path(name))).into())
         };
+        let mut in_other_case = None;
         let mut forbidden = None;
         for candidate in folders.flat_map(in_folder) {
-            match self.in_any_case(files, candidate)? {
-                Some(path) if files.allows(path.as_ref()) => return Ok(Some(path)),
-                found => forbidden = forbidden.or(found),
+            let spellings = self.spellings(files, &candidate);
+            match spellings.first() {
+                Some(path) if !files.allows(path.as_ref()) => forbidden = forbidden.or(Some(candidate)),
+                Some(path) if *path == candidate => return self.in_any_case(files, candidate),
+                // Other linkers would pass it over, and may yet find the name as it is spelled.
+                Some(_) => in_other_case = in_other_case.or(Some(candidate)),
+                None => {}
             }
         }
-        Ok(forbidden)
+        match in_other_case.or(forbidden) {
+            Some(candidate) => self.in_any_case(files, candidate),
+            None => Ok(None),
+        }
     }
 
     /// The file whose name is that of `path`, in any letter case.
     pub fn in_any_case(&mut self, files: &Files, path: BString) -> Result<Option<BString>> {
-        let name = text::file_name(&path);
+        let found = self.spellings(files, &path);
+        let Some((first, others)) = found.split_first() else { return Ok(None) };
+        if let Some(other) = others.iter().find(|other| !sys::is_same_file(as_path(first), as_path(other))) {
+            let clash = format!("{first} and {other} differ only in letter case");
+            if *first != path {
+                return Err(Error::Usage(format!(
+                    "{clash}, so {} could mean either",
+                    text::file_name(&path)
+                )));
+            }
+            self.warnings.push(format!("{clash}; using the first"));
+        }
+        Ok(Some(first.clone()))
+    }
+
+    /// All such files, with `path` itself first.
+    fn spellings(&mut self, files: &Files, path: &BString) -> Vec<BString> {
+        let name = text::file_name(path);
         let folder = &path[..path.len() - name.len()];
         let listing = self.listings.entry(folder.into()).or_insert_with(|| {
             let mut by_lower_case = Map::<_, Vec<_>>::default();
@@ -108,15 +133,7 @@ impl Search {
         let mut found = Vec::from_iter(
             spellings.map(|name| join!(folder, name)).filter(|path| input::is_file(files, path.as_ref())),
         );
-        found.sort_by_key(|other| *other != path);
-        let Some((first, others)) = found.split_first() else { return Ok(None) };
-        if let Some(other) = others.iter().find(|other| !sys::is_same_file(as_path(first), as_path(other))) {
-            let clash = format!("{first} and {other} differ only in letter case");
-            if *first != path {
-                return Err(Error::Usage(format!("{clash}, so {name} could mean either")));
-            }
-            self.warnings.push(format!("{clash}; using the first"));
-        }
-        Ok(Some(first.clone()))
+        found.sort_by_key(|other| other != path);
+        found
     }
 }

@@ -14,6 +14,9 @@ use crate::cli::flag::Argument;
 use crate::cli::value::{CallGraphSort, Icf, Purpose};
 use crate::output::BuildId;
 
+/// link.exe's number for the warning that a second definition is ignored.
+pub const ALREADY_DEFINED: u64 = 4006;
+
 /// Whose conventions to follow.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Flavor {

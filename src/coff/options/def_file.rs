@@ -65,6 +65,8 @@ fn apply<'a>(config: &mut Config<'a>, path: &BStr, text: Text<'a>) -> Result<()>
 
 fn tokens<'a>(path: &BStr, text: Text<'a>) -> Result<Vec<Token<'a>>> {
     let mut tokens = Vec::new();
+    // Old editors end a file with Ctrl-Z.
+    let text = text.strip_suffix(b"\x1a").unwrap_or(text);
     for (line, mut rest) in (1..).zip(text::lines(text)) {
         loop {
             rest = text::trim(rest);
@@ -176,7 +178,7 @@ impl<'a> Parser<'a> {
     fn export(&mut self) -> Outcome<Export<'a>> {
         let is_ordinal = |token: &Token| {
             let digits = token.text.strip_prefix(b"@").filter(|_| !token.is_quoted);
-            digits.is_some_and(|digits| digits.iter().all(u8::is_ascii_digit))
+            digits.is_some_and(|digits| digits.is_empty() || number(digits).is_ok())
         };
         let mut export = Export::new(self.name()?);
         if self.eat("=") {

@@ -1,7 +1,7 @@
 //! The flags of lib.exe, which held takes after `/lib`.
 
 use super::flag::{Action, Flag, checked, refused, switch, value, without_effect};
-use super::link_flags::ANY;
+use super::link_flags::{self, ANY};
 use super::values;
 use crate::cli::gnu::Topic;
 use crate::cli::value::{Purpose, choose};
@@ -31,11 +31,12 @@ const FLAGS: &[Flag] = &[
         |c, text| values::export(text).map(|export| c.exports.list.push(export))),
     value(&["name"], "DLL", "The DLL that it imports from",
         |c, name| c.exports.image_name = Some(name)),
-    checked(&["wx"], "no", "Fail on any warning", values::fatal_warnings).optional().incidental(),
+    link_flags::FATAL_WARNINGS,
+    link_flags::IGNORED_WARNINGS,
     switch(&["help", "?"], "Print this text",
         |c| c.purpose = Purpose::Help).incidental(),
     without_effect(&["brepro"], ANY, "A library never holds a time"),
-    without_effect(&["nologo", "errorreport", "verbose", "ignore"], ANY, "It prints none of these"),
+    without_effect(&["nologo", "errorreport", "verbose"], ANY, "It prints none of these"),
     without_effect(&["ltcg", "nodefaultlib", "subsystem"], ANY, "Only a link has use for these"),
     refused(&["extract"], "Use ar x"),
     refused(&["llvmlibthin"], "held writes no thin archives"),

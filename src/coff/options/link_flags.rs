@@ -186,6 +186,17 @@ const IMAGE: &[Flag] = &[
     checked(&["manifestuac"], "no|SETTINGS", "Its level= and uiAccess=", values::manifest_uac).optional(),
 ];
 
+pub const FATAL_WARNINGS: Flag =
+    checked(&["wx"], "no|NUMBERS", "Fail on any warning, or on these of link.exe's", values::fatal_warnings)
+        .optional()
+        .incidental();
+
+pub const IGNORED_WARNINGS: Flag =
+    checked(&["ignore"], "NUMBERS", "Leave out these warnings of link.exe's", |c, list| {
+        values::numbers(list).map(|numbers| c.reports.ignored_warnings.extend(numbers))
+    })
+    .incidental();
+
 #[rustfmt::skip]
 const REPORTS: &[Flag] = &[
     checked(&["debug"], "LIST", "full (default) for a PDB; dwarf, nodwarf, symtab, nosymtab or none", values::debug).optional(),
@@ -221,9 +232,8 @@ const REPORTS: &[Flag] = &[
         |c, _| (c.reports.loaded_files, c.reports.collected, c.reports.folded) = (true, true, true)).optional().incidental(),
     switch(&["time"], "Print each phase's time and counts",
         |c| c.reports.trace.stats = true).incidental(),
-    checked(&["wx"], "no|NUMBERS", "Fail on any warning, or on these of link.exe's", values::fatal_warnings).optional().incidental(),
-    checked(&["ignore"], "NUMBERS", "Leave out these warnings of link.exe's",
-        |c, list| values::numbers(list).map(|numbers| c.reports.ignored_warnings.extend(numbers))).incidental(),
+    FATAL_WARNINGS,
+    IGNORED_WARNINGS,
     checked(&["errorlimit"], "N", "Print at most N errors, or all for 0",
         |c, limit| number(limit).map(|limit| c.reports.style.error_limit = limit as usize)).incidental(),
     toggle(&["demangle"], "Demangle symbols in messages (default)",
@@ -246,6 +256,7 @@ const WITHOUT_EFFECT: &[Flag] = &[
         "These tune what held does not have"),
     checked(&["winmd", "emittoolversioninfo", "emitvolatilemetadata", "clrunmanagedcodecheck"], "no", "It writes none of these",
         |_, text| choose(&mut (), &text.to_ascii_lowercase(), &[("no", ())])).incidental(),
+    without_effect(&["assemblydebug"], ANY, "It is for managed code"),
 ];
 
 const REFUSED: &[Flag] = &[

@@ -18,6 +18,7 @@ use super::section::{self, File, Retention, Section};
 use super::symbol::{Definition, ImportId, Location, Names, SymbolId};
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
+use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::base::text::{self, Text};
 use crate::input::InputId;
@@ -33,6 +34,8 @@ pub struct Program<'a> {
     pub sections: IndexVec<SectionId, Section<'a>>,
     pub names: Names<'a>,
     pub definitions: IndexVec<SymbolId, Definition>,
+    /// The inputs behind the common symbols and behind what LTO has compiled, whose sections are not theirs.
+    pub definers: Map<SymbolId, FileId>,
     pub imports: IndexVec<ImportId, LinkedImport<'a>>,
     pub exports: Vec<ResolvedExport<'a>>,
     /// An object, such as an `.exp` file, has brought the export table. Then `exports` is empty.
@@ -117,6 +120,7 @@ impl<'a> Program<'a> {
             sections: IndexVec::default(),
             names: Names::default(),
             definitions: IndexVec::default(),
+            definers: Map::default(),
             imports: IndexVec::default(),
             exports: Vec::new(),
             has_given_export_table: false,
@@ -177,6 +181,15 @@ impl<'a> Program<'a> {
 
     pub fn find_defined(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
         self.names.find(name.as_ref()).filter(|&id| !matches!(self.definitions[id], Definition::Undefined(_)))
+    }
+
+    /// The input that has defined a name, or else the linker's own file.
+    pub fn definer(&self, id: SymbolId) -> FileId {
+        match (self.definers.get(&id), self.definitions[id].location()) {
+            (Some(&file), _) => file,
+            (None, Some(location)) => self.sections[location.section].file,
+            (None, None) => FileId::INTERNAL,
+        }
     }
 
     pub fn location_of(&self, name: &str) -> Option<Location> {

@@ -39,9 +39,10 @@ pub fn exports<'a>(
     for (id, &name) in program.names.texts.iter_enumerated() {
         let Some(location) = program.definitions[id].location() else { continue };
         let section = &program.sections[location.section];
-        let is_left_out = is_file_excluded[section.file.index()]
+        let is_left_out = is_file_excluded[program.definer(id).index()]
             || program.names.find(name) != Some(id)
             || aliases.binary_search(&id).is_ok()
+            || program.config.symbols.assignments.contains_key(name)
             || excluded.contains(name)
             || ARTIFICIAL_PREFIXES.split(' ').any(|prefix| name.starts_with_str(prefix))
             || ARTIFICIAL_SUFFIXES.split(' ').any(|suffix| name.ends_with_str(suffix))

@@ -10,6 +10,7 @@ use crate::base::ids::ParMap;
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
 use crate::base::text::join;
+use crate::coff::options::ALREADY_DEFINED;
 use crate::coff::program::{Program, reserved};
 use crate::coff::section::{BSS, READ_ONLY, Retention};
 use crate::coff::symbol::{Definition, Location, SymbolId};
@@ -17,8 +18,6 @@ use crate::passes::graph::FileId;
 
 /// link.exe's number for the warning that a symbol is imported though the image defines it.
 const LOCALLY_IMPORTED: u64 = 4217;
-/// And for the one that a second definition is ignored.
-const ALREADY_DEFINED: u64 = 4006;
 
 /// Gives the names that no input defines as its own, such as weak externals.
 pub fn bind<'a>(
@@ -43,7 +42,10 @@ pub fn bind<'a>(
     let mut open = Vec::new();
     for (id, entry) in entries.iter_enumerated() {
         match entry.state {
-            State::Common { size, .. } => allocate_common(program, id, size),
+            State::Common { file, size } => {
+                allocate_common(program, id, size);
+                program.definers.entry(id).or_insert(file);
+            }
             State::Undefined if entry.wanted_by.is_some() || entry.weak_default.is_some() => open.push(id),
             _ => {}
         }

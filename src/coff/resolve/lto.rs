@@ -9,6 +9,7 @@ use super::loader::Loader;
 use super::roots::Roots;
 use super::table::{Entry, State};
 use crate::base::diag::{Error, Result};
+use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::base::text::{BStr, BString, ByteSlice, as_path};
 use crate::cli::OutputKind;
@@ -66,7 +67,8 @@ pub fn want_libcalls(loader: &mut Loader) -> Result<()> {
     Ok(())
 }
 
-pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result<()> {
+/// Gives the module of each definition that has won.
+pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result<Map<SymbolId, FileId>> {
     let first = &loader.files[modules[0]];
     let rank = first.rank;
     let Some(path) = loader.config.lto.compiler else {
@@ -94,13 +96,14 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
     };
     let compiler = Compiler::start(&setup, &config.lto.compiler_flags)?;
     let exports_all = config.exports_all();
+    let mut definers = Map::default();
     for &id in modules {
         let file = &loader.files[id];
         let claim = compiler.offer(file.object.id.to_string(), file.object.id.path, 0, file.object.bytes)?;
         let claim = claim.expect("it is bitcode");
         let mut resolutions = Vec::new();
         for ((symbol, &name), index) in claim.symbols.iter().zip(&file.symbol_ids).zip(0..) {
-            resolutions.push(if symbol.kind.is_reference() {
+            let resolution = if symbol.kind.is_reference() {
                 SymbolResolution::Undefined
             } else if !prevails(&loader.table.entries[name], id, index, symbol) {
                 SymbolResolution::LosesToMachineCode
@@ -108,7 +111,11 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
                 SymbolResolution::Prevails
             } else {
                 SymbolResolution::PrevailsUnseen
-            });
+            };
+            if resolution.prevails() {
+                definers.insert(name, id);
+            }
+            resolutions.push(resolution);
         }
         compiler.admit(&claim, resolutions);
     }
@@ -127,7 +134,7 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
     for object in objects {
         loader.add_compiled(object, rank)?;
     }
-    Ok(())
+    Ok(definers)
 }
 
 fn llvm_options<'a>(

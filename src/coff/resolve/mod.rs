@@ -16,10 +16,12 @@ use tracing::info_span;
 
 use super::options::{self, Config, def_file};
 use super::program::{Program, reserved};
-use super::symbol::Definition;
+use super::symbol::{Definition, SymbolId};
 use crate::base::diag::{Error, Result};
+use crate::base::par::Map;
 use crate::base::reporter::Reporter;
 use crate::input::Files;
+use crate::passes::graph::FileId;
 use loader::Loader;
 use roots::Roots;
 
@@ -42,14 +44,16 @@ pub fn resolve<'j, 'a>(
         loader.request_command_line()?;
         load(&mut loader, &mut roots)
     })?;
+    let mut definers = Map::default();
     if loader.files.iter().any(|file| file.object.is_bitcode) {
-        info_span!("lto").in_scope(|| optimize(&mut loader, &mut roots))?;
+        definers = info_span!("lto").in_scope(|| optimize(&mut loader, &mut roots))?;
     }
     for warning in loader.config.warnings[known_warnings..].iter().chain(&loader.requests.search.warnings) {
         reporter.warn(warning);
     }
     let Loader { table, files, imports, resources, extractions, .. } = loader;
-    let mut program = Program { imports, resources, extractions, ..Program::new(arena, config, files) };
+    let mut program =
+        Program { definers, imports, resources, extractions, ..Program::new(arena, config, files) };
     info_span!("sections").in_scope(|| program.build_sections())?;
     let _span = info_span!("symbols").entered();
     let aliases = bind::bind(&mut program, table, &roots, reporter)?;
@@ -83,18 +87,18 @@ fn load(loader: &mut Loader, roots: &mut Roots) -> Result<()> {
     }
 }
 
-fn optimize(loader: &mut Loader, roots: &mut Roots) -> Result<()> {
+fn optimize(loader: &mut Loader, roots: &mut Roots) -> Result<Map<SymbolId, FileId>> {
     lto::want_libcalls(loader)?;
     load(loader, roots)?;
     let modules = lto::bitcode_files(loader);
     let first_new = loader.files.len();
-    lto::compile(loader, roots, &modules)?;
+    let definers = lto::compile(loader, roots, &modules)?;
     load(loader, roots)?;
     match loader.files.raw[first_new..].iter().find(|file| file.object.is_bitcode) {
         Some(late) => {
             let cause = "it is bitcode that only the compiled code needs; compile it without -flto";
             Err(Error::bad_file(late.object.id, cause))
         }
-        None => Ok(()),
+        None => Ok(definers),
     }
 }

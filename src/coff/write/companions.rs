@@ -79,8 +79,9 @@ fn stripped_pdb(linked: &Linked, pdb: &Msf, image: &[u8]) -> Vec<u8> {
 fn def_file(program: &Program) -> Vec<u8> {
     let quoted = |name: &BStr| {
         let is_plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_?@$.".contains(byte));
-        // A word in capitals may be a keyword.
-        if is_plain && !name.iter().all(u8::is_ascii_uppercase) {
+        // Any word in capitals may be a keyword, and GNU ld reads the attributes in small letters too.
+        let is_attribute = ["constant", "data", "noname", "private"].iter().any(|&word| name == word);
+        if is_plain && !is_attribute && !name.iter().all(u8::is_ascii_uppercase) {
             name.into()
         } else {
             join!("\"", name, "\"")
@@ -92,17 +93,14 @@ fn def_file(program: &Program) -> Vec<u8> {
         if export.target != export.name {
             text.extend(&*join!(" = ", quoted(export.target)));
         }
+        text.extend(format!(" @{ordinal}").bytes());
+        let words =
+            [(export.has_no_name, " NONAME"), (export.is_data, " DATA"), (export.is_private, " PRIVATE")];
+        text.extend(words.into_iter().filter(|&(applies, _)| applies).flat_map(|(_, word)| word.bytes()));
         if let Some(name) = export.exported_as {
             text.extend(&*join!(" == ", quoted(name)));
         }
-        text.extend(format!(" @{ordinal}").bytes());
-        let words = [
-            (export.has_no_name, " NONAME"),
-            (export.is_data, " DATA"),
-            (export.is_private, " PRIVATE"),
-            (true, "\n"),
-        ];
-        text.extend(words.into_iter().filter(|&(applies, _)| applies).flat_map(|(_, word)| word.bytes()));
+        text.push(b'\n');
     }
     text
 }

@@ -54,6 +54,8 @@ fn libraries_that_differ_only_in_case_get_a_message() {
         t.link("main.o runtime.lib")
             .says("runtime.lib and Runtime.lib differ only in letter case; using the first");
         t.link_fails("main.o RUNTIME.lib").says("so RUNTIME.lib could mean either");
+        t.sh("mkdir first second; echo other >first/Parts.lib; mv runtime.lib second/parts.lib");
+        assert_eq!(t.link("main.o parts.lib /libpath:first /libpath:second"), "");
     });
 }
 

@@ -28,6 +28,31 @@ fn a_library_has_the_same_bytes_wherever_it_is_made() {
 }
 
 #[test]
+fn an_update_replaces_only_the_older_version_of_an_object() {
+    windows(|t| {
+        t.sh("mkdir x y");
+        t.compile("cl", "x/part.c", "int x() { return 1; }");
+        t.compile("cl", "y/part.c", "int y() { return 0; }");
+        t.compile("cl", "main.c", "int x(), y(); int start() { return x() + y(); }");
+        t.sh("llvm-lib-19 x/part.o y/part.o /out:parts.lib");
+        t.held("-flavor link /lib parts.lib /remove:part.o /out:less.lib")
+            .fails()
+            .says("2 members have that name");
+        t.held("-flavor link /lib parts.lib /remove:X/part.o /out:less.lib").succeeds();
+        assert_eq!(t.sh("llvm-ar-19 t less.lib"), "y/part.o\n");
+
+        t.compile("cl", "x/part.c", "int x() { return 0; }");
+        assert_eq!(t.held("-flavor link /lib parts.lib x/part.o").messages(), "");
+        t.link("main.o parts.lib /entry:start /subsystem:console");
+        t.run("a.exe");
+        t.sh("cp x/part.o other.o");
+        t.held("-flavor link /lib parts.lib other.o /wx:4006")
+            .fails()
+            .says("other.o: x is already defined in parts.lib(part.o)");
+    });
+}
+
+#[test]
 fn a_def_file_alone_makes_an_import_library() {
     windows(|t| {
         t.write("c.def", "LIBRARY msvcrt\nEXPORTS\nprintf\n");

@@ -72,7 +72,12 @@ fn exports_directives_and_the_runtime_may_be_bitcode() {
             "all.c -O2 -flto",
             r#"int one() { return 1; } __attribute__((visibility("hidden"))) int two;"#,
         );
-        t.gnu(&format!("--shared --entry= all.o -o a.dll {COMPILER}"));
+        t.compile("clang", "inner.c -O2 -flto -fcommon", "int common; int inner() { return common; }");
+        t.compile("gcc", "plain.c -fcommon", "int plain_common;");
+        t.sh("llvm-ar-19 rc libinner.a inner.o plain.o");
+        t.gnu(&format!(
+            "--shared --entry= all.o --whole-archive libinner.a --exclude-libs=ALL -o a.dll {COMPILER}"
+        ));
         assert_eq!(t.fields("--coff-exports a.dll", "Name"), "one");
     });
 }

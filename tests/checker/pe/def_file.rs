@@ -54,7 +54,7 @@ impl AskedExport {
             "NONAME" => self.has_no_name = true,
             "DATA" | "CONSTANT" => self.is_data = true,
             "PRIVATE" => self.is_private = true,
-            _ => match word.strip_prefix('@').and_then(|digits| digits.parse().ok()) {
+            _ => match word.strip_prefix('@').and_then(ordinal) {
                 Some(ordinal) => self.ordinal = Some(ordinal),
                 None => return false,
             },
@@ -93,7 +93,7 @@ impl DefFile {
                     match next {
                         "=" => export.target = operand(),
                         "==" | "EXPORTAS" => export.exported_as = operand(),
-                        "@" => export.ordinal = operand().parse().ok(),
+                        "@" => export.ordinal = ordinal(operand()),
                         _ => {}
                     }
                 }
@@ -104,11 +104,18 @@ impl DefFile {
     }
 }
 
+fn ordinal(digits: &str) -> Option<u32> {
+    match digits.strip_prefix("0x") {
+        Some(hexadecimal) => u32::from_str_radix(hexadecimal, 16).ok(),
+        None => digits.parse().ok(),
+    }
+}
+
 /// A quoted word keeps its quotes, so that it is never taken for a keyword.
 fn words(contents: &[u8]) -> Vec<Name> {
     let mut words = Vec::new();
     let text: Name = decode(contents).leak();
-    for line in text.lines() {
+    for line in text.trim_end_matches('\x1a').lines() {
         let mut rest = line.trim_start();
         while !rest.is_empty() && !rest.starts_with(';') {
             let length = if let Some(quoted) = rest.strip_prefix('"') {

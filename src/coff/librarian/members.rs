@@ -107,7 +107,7 @@ fn find(members: &[Member], name: Text) -> Result<usize> {
         let known = comparable(member.name());
         if known == wanted {
             exact.push(index);
-        } else if text::file_name(&known) == &wanted || &known == text::file_name(&wanted) {
+        } else if text::file_name(&known) == wanted || known == text::file_name(&wanted) {
             alike.push(index);
         }
     }

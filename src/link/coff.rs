@@ -36,10 +36,13 @@ pub fn is_for_mingw(arguments: &[Text]) -> bool {
 }
 
 pub fn driver_options<'a>(config: &mut Config<'a>, help: impl FnOnce() -> String) -> Options<'a> {
+    // Without these very words, Meson takes Clang's linker for lld-link.
+    let flavor = if config.is_mingw() { "for MinGW (compatible with GNU linkers)\n" } else { "" };
+    let version = format!("{VERSION}{flavor}");
     let (text_to_print, wants_link) = match config.purpose {
         Purpose::Help => (Some(help()), false),
-        Purpose::Version => (Some(VERSION.into()), false),
-        Purpose::VersionAndLink => (Some(VERSION.into()), !config.inputs.list.is_empty()),
+        Purpose::Version => (Some(version), false),
+        Purpose::VersionAndLink => (Some(version), !config.inputs.list.is_empty()),
         Purpose::Link => (None, true),
     };
     Options {

@@ -296,8 +296,8 @@ mod tests {
 
     #[test]
     fn a_later_format_is_named_before_its_unknown_keys() {
-        let error = Manifest::parse("m", "format = 5\nnew = true\n").unwrap_err();
-        assert_eq!(error.to_string(), "m: manifest format 5; this held reads formats 1 to 4");
+        let error = Manifest::parse("m", "format = 6\nnew = true\n").unwrap_err();
+        assert_eq!(error.to_string(), "m: manifest format 6; this held reads formats 1 to 5");
         let error = Manifest::parse("m", "format = 1\nnew = true\n").unwrap_err();
         assert!(error.to_string().starts_with("m:2: not a manifest: unknown field `new`"), "{error}");
     }

@@ -29,7 +29,7 @@ fn a_manifest_holds_the_digests_that_sha256sum_gives() {
             list.as_array().unwrap().iter().find(|entry| entry[key].as_str() == Some(value)).unwrap().clone()
         };
         let (output, library) = (&manifest["output"], find(&manifest["input"], "path", "lib/libgreet.a"));
-        assert_eq!(manifest["format"].as_integer(), Some(4));
+        assert_eq!(manifest["format"].as_integer(), Some(5));
         assert_eq!(output["sha256"].as_str(), Some(&*sha256(t, "cat a.out")));
         assert_eq!(output["size"].as_integer(), Some(program.bytes.len() as i64));
         assert_eq!(library["sha256"].as_str(), Some(&*sha256(t, "cat lib/libgreet.a")));

@@ -165,10 +165,10 @@ fn links_with_lto_are_replayed_where_the_plugin_allows() {
 #[test]
 fn trouble_is_exit_code_two() {
     x86_64(|t| {
-        t.write("later.toml", "format = 5");
+        t.write("later.toml", "format = 6");
         t.write("other.toml", "\n[package]");
         for (file, message) in
-            [("none", "cannot read none"), ("later.toml", "format 5"), ("other.toml", "other.toml:2")]
+            [("none", "cannot read none"), ("later.toml", "format 6"), ("other.toml", "other.toml:2")]
         {
             let outcome = t.held(&format!("verify {file}"));
             assert_eq!(outcome.code, Some(2));

@@ -11,19 +11,27 @@ use crate::coff::load::Requests;
 use crate::coff::options::Config;
 use crate::input::{Files, InputId, archive};
 
+pub struct Contents<'a> {
+    pub members: Vec<Member<'a>>,
+    /// The members that have the name of a new object, and may or may not be its older version.
+    pub doubtful: Vec<InputId<'a>>,
+}
+
 /// An object, bitcode, an import or a `.res` file.
 pub struct Member<'a> {
     pub id: InputId<'a>,
     pub bytes: Bytes<'a>,
     /// What it defines, and no other object of a link may.
     pub unique_names: Vec<Text<'a>>,
+    /// What it defines, and others may too.
+    shared_names: Vec<Text<'a>>,
 }
 
 impl<'a> Member<'a> {
     fn new(id: InputId<'a>, bytes: Bytes<'a>) -> Result<Self> {
-        let mut member = Self { id, bytes, unique_names: Vec::new() };
+        let mut member = Self { id, bytes, unique_names: Vec::new(), shared_names: Vec::new() };
         match FileKind::of(bytes) {
-            FileKind::Object | FileKind::Bitcode => member.unique_names = unique_names(id, bytes)?,
+            FileKind::Object | FileKind::Bitcode => member.read_names()?,
             FileKind::Import => _ = Import::parse(id, bytes)?,
             FileKind::Resources => {}
             FileKind::Archive => return Err(Error::bad_file(id, "an archive cannot hold another")),
@@ -38,27 +46,31 @@ impl<'a> Member<'a> {
         Ok(member)
     }
 
+    fn read_names(&mut self) -> Result<()> {
+        let (object, outline) = read_object(self.id, self.bytes)?;
+        // Every import library has one of these.
+        if long_import::is_an_end(&object) {
+            return Ok(());
+        }
+        for (external, &name) in outline.externals.iter().zip(&outline.names) {
+            match external.kind {
+                ExternalKind::Undefined | ExternalKind::Weak { is_reference: true } => {}
+                ExternalKind::Defined | ExternalKind::Leader
+                    if outline.comdats[external.section as usize].selection
+                        <= pe::IMAGE_COMDAT_SELECT_NODUPLICATES =>
+                {
+                    self.unique_names.push(name);
+                }
+                _ => self.shared_names.push(name),
+            }
+        }
+        Ok(())
+    }
+
     /// A new member loses its folder, so that a library is the same wherever it is made.
     pub fn name(&self) -> Text<'a> {
         self.id.member.map_or(self.id.file_name(), Text::from)
     }
-}
-
-fn unique_names<'a>(id: InputId<'a>, bytes: Bytes<'a>) -> Result<Vec<Text<'a>>> {
-    let (object, outline) = read_object(id, bytes)?;
-    let mut names = Vec::new();
-    // Every import library has one of these.
-    if long_import::is_an_end(&object) {
-        return Ok(names);
-    }
-    for (external, &name) in outline.externals.iter().zip(&outline.names) {
-        if matches!(external.kind, ExternalKind::Defined | ExternalKind::Leader)
-            && outline.comdats[external.section as usize].selection <= pe::IMAGE_COMDAT_SELECT_NODUPLICATES
-        {
-            names.push(name);
-        }
-    }
-    Ok(names)
 }
 
 /// As Windows compares paths.
@@ -71,7 +83,7 @@ fn comparable_file_name(path: &[u8]) -> Vec<u8> {
     text::file_name(&comparable(path)).to_vec()
 }
 
-pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Vec<Member<'a>>> {
+pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'a>> {
     let mut requests = Requests::default();
     requests.add_command_line(config, files)?;
     let mut inputs = Vec::new();
@@ -94,8 +106,8 @@ pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Vec<Member
     for &name in &config.librarian.removed_members {
         members.remove(find(&members, name)?);
     }
-    drop_replaced(&mut members);
-    Ok(members)
+    let doubtful = replace_old_versions(&mut members);
+    Ok(Contents { members, doubtful })
 }
 
 /// The one member that `/remove` means. Where one of the two has no folder, the file's name decides.
@@ -118,23 +130,60 @@ fn find(members: &[Member], name: Text) -> Result<usize> {
     }
 }
 
-/// An object takes the place of its older version in an input library. Two objects from different folders may have
-/// one name, so the two must also share a definition, or be the same.
-fn drop_replaced(members: &mut Vec<Member>) {
-    let mut new_names = Set::default();
-    let mut new_contents = Map::<_, Vec<_>>::default();
+/// An object takes the place of its older version in an input library. Objects from different folders may have one
+/// name, so a member that may be another's stays, and the object goes before it. Gives those members, unless another
+/// of their name was replaced.
+fn replace_old_versions<'a>(members: &mut Vec<Member<'a>>) -> Vec<InputId<'a>> {
+    let mut objects = Map::<_, Namesakes>::default();
     for member in members.iter().filter(|member| member.id.member.is_none()) {
-        let file_name = comparable_file_name(member.name());
-        new_names.extend(member.unique_names.iter().map(|&name| (file_name.clone(), name)));
-        new_contents.entry(file_name).or_default().push(member.bytes);
+        objects.entry(comparable_file_name(member.name())).or_default().add(member);
     }
-    members.retain(|member| {
+    let mut places = Map::default();
+    let mut placed = Vec::new();
+    let mut doubtful = Vec::new();
+    let mut replaced = Set::default();
+    for (index, member) in members.drain(..).enumerate() {
         let file_name = comparable_file_name(member.name());
-        let Some(contents) = new_contents.get(&file_name).filter(|_| member.id.member.is_some()) else {
-            return true;
-        };
-        let is_redefined =
-            member.unique_names.iter().any(|&name| new_names.contains(&(file_name.clone(), name)));
-        !is_redefined && !contents.contains(&member.bytes)
-    });
+        let is_old = member.id.member.is_some();
+        let mut place = index;
+        match objects.get(&file_name) {
+            Some(namesakes) if is_old => {
+                places.entry(file_name.clone()).or_insert(index);
+                if namesakes.replace(&member) {
+                    replaced.insert(file_name);
+                    continue;
+                }
+                doubtful.push((file_name, member.id));
+            }
+            _ => place = places.get(&file_name).copied().unwrap_or(index),
+        }
+        placed.push(((place, is_old), member));
+    }
+    placed.sort_by_key(|&(place, _)| place);
+    members.extend(placed.into_iter().map(|(_, member)| member));
+    doubtful.retain(|(file_name, _)| !replaced.contains(file_name));
+    doubtful.into_iter().map(|(_, id)| id).collect()
+}
+
+/// The objects on the command line that have one file name.
+#[derive(Default)]
+struct Namesakes<'a> {
+    contents: Vec<Bytes<'a>>,
+    names: Set<Text<'a>>,
+}
+
+impl<'a> Namesakes<'a> {
+    fn add(&mut self, object: &Member<'a>) {
+        self.contents.push(object.bytes);
+        self.names.extend(object.unique_names.iter().chain(&object.shared_names));
+    }
+
+    fn replace(&self, old: &Member) -> bool {
+        let is_redefined = |name: &Text| self.names.contains(name);
+        if !old.unique_names.is_empty() {
+            return old.unique_names.iter().any(is_redefined);
+        }
+        let has_nothing_else = !old.shared_names.is_empty() && old.shared_names.iter().all(is_redefined);
+        has_nothing_else || self.contents.contains(&old.bytes)
+    }
 }

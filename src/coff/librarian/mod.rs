@@ -14,7 +14,7 @@ use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::text::{self, BString, as_path, of_path};
 use crate::input::Files;
-use members::Member;
+use members::{Contents, Member};
 
 pub struct Library {
     pub path: BString,
@@ -22,7 +22,7 @@ pub struct Library {
 }
 
 pub fn make<'a>(config: &mut Config<'a>, files: &mut Files<'a>, reporter: &Reporter) -> Result<Library> {
-    let members = members::read(config, files)?;
+    let Contents { members, doubtful } = members::read(config, files)?;
     let path = config.output_path();
     if config.librarian.makes_import_library {
         return Ok(Library { path: path.into(), bytes: make_import_library(config, files, &members)? });
@@ -35,6 +35,11 @@ pub fn make<'a>(config: &mut Config<'a>, files: &mut Files<'a>, reporter: &Repor
     }) {
         sys::unprotect(as_path(path));
     }
+    for id in doubtful.into_iter().filter(|id| files.absolute(id.path) == output) {
+        reporter.warn(format_args!(
+            "{id} stays, behind the new object of that name, which defines other things; if it is an older version, /remove it before adding the object"
+        ));
+    }
     let bytes = archive::write(
         ArchiveKind::Coff,
         members.iter().map(|member| (member.name().to_string(), member.bytes)),
@@ -44,7 +49,7 @@ pub fn make<'a>(config: &mut Config<'a>, files: &mut Files<'a>, reporter: &Repor
 
 /// A line for each member.
 pub fn list<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<String> {
-    Ok(members::read(config, files)?.iter().map(|member| format!("{}\n", member.name())).collect())
+    Ok(members::read(config, files)?.members.iter().map(|member| format!("{}\n", member.name())).collect())
 }
 
 fn warn_of_duplicates(config: &Config, members: &[Member], reporter: &Reporter) {

@@ -58,6 +58,7 @@ impl Module {
 
         let mut module = Self::default();
         let mut copier = SymbolCopier::new(types, id.index(), size.min(file.object.bytes.len()));
+        copier.drops_object_name = file.is_made_by_lto;
         let mut section = RelocatedSection::default();
         for (contents, relocations) in sections {
             if !contents.starts_with(&SIGNATURE) {

@@ -14,6 +14,8 @@ pub struct SymbolCopier<'t> {
     pub map: &'t TypeMap,
     /// Counted from 1.
     module_number: u16,
+    /// For an object of LTO, whose name is that of a file in the cache.
+    pub drops_object_name: bool,
     pub symbols: Vec<u8>,
     pub globals: Vec<u8>,
     /// Where `symbols` holds offsets into the object's string table.
@@ -31,6 +33,7 @@ impl<'t> SymbolCopier<'t> {
             types,
             map: types.map_of(module),
             module_number: module as u16 + 1,
+            drops_object_name: false,
             symbols,
             globals: Vec::new(),
             string_fields: Vec::new(),
@@ -52,6 +55,9 @@ impl<'t> SymbolCopier<'t> {
                 } else if self.scopes.last().is_some_and(|&(_, ender)| ends(kind, ender)) {
                     self.end_scope();
                 }
+                continue;
+            }
+            if kind == S_OBJNAME && self.drops_object_name {
                 continue;
             }
             let is_understood = symbol::find_indices(record, &mut self.index_offsets).is_some();

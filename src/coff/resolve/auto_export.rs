@@ -26,9 +26,13 @@ pub fn exports<'a>(
     aliases: &[SymbolId],
     input_files: &mut Files,
 ) -> Result<Vec<(Export<'a>, SymbolId)>> {
+    // A script is an input, and has to be sound, even where it has nothing to limit.
     let mut nodes = Vec::new();
     for &path in &program.config.exports.version_scripts {
         nodes.extend(parse_version_script(path, input_files.read_text(path, "--version-script")?)?);
+    }
+    if !program.config.exports_all() {
+        return Ok(Vec::new());
     }
     let matcher = VersionMatcher::new(&nodes);
     let excluded_symbols = program.config.exports.excluded_symbols.iter().copied();

@@ -18,6 +18,7 @@ pub fn gather<'a>(
     input_files: &mut Files,
     reporter: &Reporter,
 ) -> Result<()> {
+    let automatic = auto_export::exports(program, aliases, input_files)?;
     if let Some(table) =
         program.sections.iter().find(|section| section.name.starts_with(b".edata") && section.size > 0)
     {
@@ -30,6 +31,12 @@ pub fn gather<'a>(
     asked.sort_by_key(|(export, _)| export.is_directive);
     let mut by_name = Map::default();
     for (export, symbol) in asked {
+        if export.name.contains(&0) || export.exported_as.is_some_and(|name| name.contains(&0)) {
+            return Err(Error::Unlinkable(format!(
+                "the name of the export {:?} has a zero byte",
+                export.name
+            )));
+        }
         let (first, _): &mut (Export, _) = by_name.entry(export.name).or_insert((export, symbol));
         if *first != export && first.is_directive == export.is_directive {
             reporter
@@ -37,10 +44,8 @@ pub fn gather<'a>(
         }
         first.is_data |= export.is_data && export.target == first.target;
     }
-    if config.exports_all() {
-        for (export, symbol) in auto_export::exports(program, aliases, input_files)? {
-            by_name.entry(export.name).or_insert((export, Some(symbol)));
-        }
+    for (export, symbol) in automatic {
+        by_name.entry(export.name).or_insert((export, Some(symbol)));
     }
     let resolved = |(export, symbol): (Export<'a>, Option<SymbolId>)| {
         let decorated =

@@ -158,7 +158,10 @@ impl<'r, 'a> Loader<'r, 'a> {
     pub fn add_compiled(&mut self, object: Object<'a>, rank: Rank) -> Result<()> {
         let outline = Outline::read(&object)?;
         let ids = outline.names.iter().map(|name| self.table.intern(name)).collect();
-        self.add_object(object, outline, ids, rank)
+        let id = self.files.next_idx();
+        self.add_object(object, outline, ids, rank)?;
+        self.files[id].is_made_by_lto = true;
+        Ok(())
     }
 
     pub fn offered_member(&self, offer: Offer) -> Result<Member<'a>> {

@@ -16,6 +16,7 @@ use crate::cli::OutputKind;
 use crate::coff::file::{FileKind, Object};
 use crate::coff::load::Member;
 use crate::coff::program::reserved;
+use crate::coff::section::Rank;
 use crate::coff::symbol::SymbolId;
 use crate::input::InputId;
 use crate::lto::{
@@ -131,10 +132,24 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
     drop(compiler);
 
     withdraw(loader, modules, &is_seen);
+    add_objects(loader, objects, rank)?;
+    Ok(definers)
+}
+
+/// The objects are one result, so their order decides nothing that was settled among the modules.
+fn add_objects<'a>(loader: &mut Loader<'_, 'a>, objects: Vec<Object<'a>>, rank: Rank) -> Result<()> {
+    let known_includes = loader.config.symbols.includes.len();
     for object in objects {
         loader.add_compiled(object, rank)?;
     }
-    Ok(definers)
+    // One may have used a name before a later one brought its weak definition back.
+    let table = &mut loader.table;
+    table.due.retain(|due| table.entries[due.symbol].is_missing());
+    // LLVM writes an `/include` for all that is marked as used, even in a COMDAT that it has dropped.
+    for include in &mut loader.config.symbols.includes[known_includes..] {
+        include.is_required = false;
+    }
+    Ok(())
 }
 
 fn llvm_options<'a>(

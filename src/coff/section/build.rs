@@ -6,7 +6,7 @@ use object::{LittleEndian as LE, pe};
 use super::names::{Suffixes, is_left_out, lists_initializers, output_name, shared_name, table_named};
 use super::{Class, File, NO_SECTION, Retention, Section, Table};
 use crate::base::arena::Arena;
-use crate::base::diag::Result;
+use crate::base::diag::{Error, Result};
 use crate::base::ids::Spans;
 use crate::base::par;
 use crate::coff::file::Relocation;
@@ -108,6 +108,10 @@ impl<'a> File<'a> {
     fn record(&self, config: &Config, suffixes: &Suffixes, file: FileId, number: u32) -> Result<Section<'a>> {
         let header = self.object.header(number);
         let name = shared_name(self.object.section_name(number));
+        if name.starts_with(b".zdebug_") {
+            let cause = "its debug info is compressed; compile without -gz, or link with --strip-debug";
+            return Err(Error::bad_file(self.object.id, cause));
+        }
         let characteristics = header.characteristics.get(LE);
         let relocations = self.object.relocations(number)?;
         let comdat = self.comdats[number as usize];

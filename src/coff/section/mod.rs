@@ -34,6 +34,7 @@ pub struct File<'a> {
     /// The sections that the linker reads, and does not copy.
     pub tables: Vec<(Table, u32)>,
     pub has_guard_tables: bool,
+    pub is_made_by_lto: bool,
     /// It lists the symbols whose addresses matter.
     pub has_address_table: bool,
     /// For `--wrap`: from the index of a symbol that it defines to a further one in `symbol_ids`, which its own code uses.
@@ -132,6 +133,7 @@ impl<'a> File<'a> {
             section_ids: Vec::new(),
             tables: Vec::new(),
             has_guard_tables: false,
+            is_made_by_lto: false,
             has_address_table: false,
             redirects: Vec::new(),
             rank: Rank::default(),

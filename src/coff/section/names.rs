@@ -98,5 +98,5 @@ pub fn is_left_out(config: &Config, name: Text) -> bool {
     // `.voltbl` only speeds up the emulation of x86-64, and `.sxdata` is for 32-bit x86.
     [".drectve", ".voltbl", ".sxdata", ".llvmbc", ".llvmcmd"].iter().any(|known| name == known)
         || [".debug$", ".gnu.lto_", ".gnu.debuglto_"].iter().any(|prefix| name.starts_with_str(prefix))
-        || (name.starts_with(b".debug_") && !config.debug.keeps_dwarf)
+        || ((name.starts_with(b".debug_") || name.starts_with(b".zdebug_")) && !config.debug.keeps_dwarf)
 }

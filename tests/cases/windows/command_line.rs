@@ -116,6 +116,19 @@ fn what_visual_studio_and_meson_pass_is_taken() {
 }
 
 #[test]
+fn meson_links_with_clang_for_mingw() {
+    windows(|t| {
+        t.write("meson.build", "project('p', 'c')\nexecutable('main', 'main.c')\n");
+        t.write("main.c", "int main() {}");
+        t.sh(r#"libraries=$(dirname "$(x86_64-w64-mingw32-gcc-posix -print-libgcc-file-name)")
+                printf '%s\n' [binaries] "c = ['clang-19', '--target=x86_64-w64-mingw32', '-L$libraries', '--ld-path=$HELD']" \
+                    [host_machine] "system = 'windows'" "cpu_family = 'x86_64'" "cpu = 'x86_64'" "endian = 'little'" >cross.ini
+                meson setup build --cross-file cross.ini; ninja -C build"#);
+        t.run("build/main.exe");
+    });
+}
+
+#[test]
 fn functions_for_hot_patching_get_room_before_them() {
     windows(|t| {
         t.compile(

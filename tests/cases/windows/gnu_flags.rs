@@ -94,3 +94,24 @@ fn flags_shape_the_symbol_table_and_the_listings() {
         t.fields("--sections a.exe", "Name").says("a_long_name");
     });
 }
+
+#[test]
+fn a_version_script_is_an_input_where_it_limits_nothing() {
+    windows(|t| {
+        t.compile("gcc", "named.c", "__declspec(dllexport) int named() { return 1; }");
+        t.gnu_fails("--shared --entry= named.o --version-script=script").says("script");
+        t.write("script", "{ global: *; };");
+        t.gnu_fails("--shared --entry= named.o --version-script=script -Map script");
+        assert_eq!(t.text("script"), "{ global: *; };");
+    });
+}
+
+#[test]
+fn compressed_debug_info_can_only_be_left_out() {
+    windows(|t| {
+        t.compile("gcc", "main.c -g -gz", "int start() { return 0; }");
+        t.gnu_fails("main.o -e start").says("main.o: its debug info is compressed");
+        t.sh("$HELD -m i386pep main.o -e start --strip-debug -o a.exe");
+        t.run("a.exe");
+    });
+}

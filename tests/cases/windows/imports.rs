@@ -27,6 +27,10 @@ fn dlls_start_in_the_order_of_their_libraries() {
         let bill = t.held("attest record --format=spdx").succeeds();
         bill.says("\"a.dll\"").says("\"c.dll\"");
         assert_eq!(bill.matches("DYNAMIC_LINK").count(), 3);
+        t.sh("sed -E 's/^format = 5/format = 4/; /^dlls/d' record >older");
+        t.held("verify older").succeeds().says("reproduces");
+        t.held("diff older record").succeeds();
+        t.held("attest older --format=spdx").succeeds().says("a.exe").omits("DYNAMIC_LINK");
     });
 }
 

@@ -53,6 +53,32 @@ fn an_update_replaces_only_the_older_version_of_an_object() {
 }
 
 #[test]
+fn an_update_gives_the_new_code_of_an_object_that_has_only_comdats() {
+    windows(|t| {
+        let compile = |value: u32, other_type: &str| {
+            let source = format!(
+                "template <class T> T f() {{ return {value}; }} template int f<int>(); template {other_type} f<{other_type}>();"
+            );
+            t.compile("cl", "part.cc", &source);
+        };
+        t.compile(
+            "cl",
+            "main.cc",
+            r#"template <class T> T f(); extern "C" int start() { return f<int>(); }"#,
+        );
+        compile(1, "char");
+        t.held("-flavor link /lib part.o").succeeds();
+        compile(2, "char");
+        assert_eq!(t.held("-flavor link /lib part.lib part.o").messages(), "");
+        assert_eq!(t.sh("llvm-ar-19 t part.lib"), "part.o\n");
+        compile(0, "short");
+        t.held("-flavor link /lib part.lib part.o").messages().says("part.lib(part.o) stays");
+        t.link("main.o part.lib /entry:start /subsystem:console");
+        t.run("a.exe");
+    });
+}
+
+#[test]
 fn a_def_file_alone_makes_an_import_library() {
     windows(|t| {
         t.write("c.def", "LIBRARY msvcrt\nEXPORTS\nprintf\n");

@@ -81,3 +81,34 @@ fn exports_directives_and_the_runtime_may_be_bitcode() {
         assert_eq!(t.fields("--coff-exports a.dll", "Name"), "one");
     });
 }
+
+#[test]
+fn the_order_of_the_compiled_objects_decides_nothing() {
+    windows(|t| {
+        t.build_runtime();
+        let shared = "int initial(), hook(); inline thread_local int value = initial();";
+        t.compile("cl", "plain.cc", "int hook() { return 100; }");
+        t.compile("cl", "tls.c", "void __dyn_tls_init() {}");
+        t.held("-flavor link /lib plain.o").succeeds();
+        let first =
+            format!(r#"{shared} int main() {{ printf("%d", hook()); }} int *first() {{ return &value; }}"#);
+        let second = format!("{shared} int initial() {{ return 1; }} int other() {{ return value; }}");
+        t.compile("cl", "first.cc -O2 -flto=thin", &first);
+        t.compile("cl", "second.cc -O2 -flto=thin", &second);
+        t.compile("cl", "weak.cc -O2 -flto=thin", "__attribute__((weak)) int hook() { return 4; }");
+        t.link(&format!("first.o second.o weak.o tls.o plain.lib runtime.lib {COMPILER}"));
+        assert_eq!(t.run("a.exe"), "4");
+    });
+}
+
+#[test]
+fn a_cache_changes_neither_the_image_nor_its_pdb() {
+    windows(|t| {
+        t.compile("cl", "main.c -O2 -flto=thin -g -gcodeview", "int start() { return 0; }");
+        t.sh(&format!(
+            "link() {{ $HELD -flavor link main.o /entry:start /subsystem:console /debug {COMPILER} $@; }}
+             mkdir plain; link /out:plain/a.exe
+             for state in cold warm; do link /out:a.exe /lldltocache:cache; cmp a.exe plain/a.exe; cmp a.pdb plain/a.pdb; done"
+        ));
+    });
+}

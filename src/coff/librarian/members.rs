@@ -13,7 +13,7 @@ use crate::input::{Files, InputId, archive};
 
 pub struct Contents<'a> {
     pub members: Vec<Member<'a>>,
-    /// The members that have the name of a new object, and may or may not be its older version.
+    /// In a library that is updated, the members that have the name of a new one, and may or may not be its older version.
     pub doubtful: Vec<InputId<'a>>,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Member<'a> {
         let mut member = Self { id, bytes, unique_names: Vec::new(), shared_names: Vec::new() };
         match FileKind::of(bytes) {
             FileKind::Object | FileKind::Bitcode => member.read_names()?,
-            FileKind::Import => _ = Import::parse(id, bytes)?,
+            FileKind::Import => member.unique_names.push(Import::parse(id, bytes)?.symbol),
             FileKind::Resources => {}
             FileKind::Archive => return Err(Error::bad_file(id, "an archive cannot hold another")),
             FileKind::Image => {
@@ -106,7 +106,11 @@ pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'
     for &name in &config.librarian.removed_members {
         members.remove(find(&members, name)?);
     }
-    let doubtful = replace_old_versions(&mut members);
+    let output = files.absolute(config.output_path());
+    let updated = requests.all.iter().map(|request| request.path).find(|path| files.absolute(path) == output);
+    let is_old = |id: InputId| id.member.is_some() && updated.is_none_or(|path| id.path == path);
+    let mut doubtful = replace_old_versions(&mut members, is_old);
+    doubtful.retain(|_| updated.is_some());
     Ok(Contents { members, doubtful })
 }
 
@@ -133,9 +137,12 @@ fn find(members: &[Member], name: Text) -> Result<usize> {
 /// An object takes the place of its older version in an input library. Objects from different folders may have one
 /// name, so a member that may be another's stays, and the object goes before it. Gives those members, unless another
 /// of their name was replaced.
-fn replace_old_versions<'a>(members: &mut Vec<Member<'a>>) -> Vec<InputId<'a>> {
+fn replace_old_versions<'a>(
+    members: &mut Vec<Member<'a>>,
+    is_old: impl Fn(InputId) -> bool,
+) -> Vec<InputId<'a>> {
     let mut objects = Map::<_, Namesakes>::default();
-    for member in members.iter().filter(|member| member.id.member.is_none()) {
+    for member in members.iter().filter(|member| !is_old(member.id)) {
         objects.entry(comparable_file_name(member.name())).or_default().add(member);
     }
     let mut places = Map::default();
@@ -144,7 +151,7 @@ fn replace_old_versions<'a>(members: &mut Vec<Member<'a>>) -> Vec<InputId<'a>> {
     let mut replaced = Set::default();
     for (index, member) in members.drain(..).enumerate() {
         let file_name = comparable_file_name(member.name());
-        let is_old = member.id.member.is_some();
+        let is_old = is_old(member.id);
         let mut place = index;
         match objects.get(&file_name) {
             Some(namesakes) if is_old => {
@@ -165,7 +172,7 @@ fn replace_old_versions<'a>(members: &mut Vec<Member<'a>>) -> Vec<InputId<'a>> {
     doubtful.into_iter().map(|(_, id)| id).collect()
 }
 
-/// The objects on the command line that have one file name.
+/// The new members that have one file name.
 #[derive(Default)]
 struct Namesakes<'a> {
     contents: Vec<Bytes<'a>>,

@@ -35,7 +35,7 @@ pub fn make<'a>(config: &mut Config<'a>, files: &mut Files<'a>, reporter: &Repor
     }) {
         sys::unprotect(as_path(path));
     }
-    for id in doubtful.into_iter().filter(|id| files.absolute(id.path) == output) {
+    for id in doubtful {
         reporter.warn(format_args!(
             "{id} stays, behind the new object of that name, which defines other things; if it is an older version, /remove it before adding the object"
         ));

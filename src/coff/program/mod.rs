@@ -81,7 +81,7 @@ pub struct ResolvedExport<'a> {
     pub export: Export<'a>,
     /// `None` for a forwarder.
     pub symbol: Option<SymbolId>,
-    /// The C++ function that a plain name has matched.
+    /// The name as C++ callers spell it, if a plain name has matched a C++ function.
     pub decorated: Option<Text<'a>>,
     pub ordinal: u16,
 }

@@ -77,7 +77,8 @@ fn is_excluded(program: &Program, id: InputId) -> bool {
         return START_FILES.split(' ').any(|known| name == known);
     }
     let stem = name.rsplit_once_str(".").map_or(&**name, |(stem, _)| stem);
-    let is_named = |excluded: &Text| *excluded == "ALL" || *excluded == name || *excluded == stem;
+    let is_named =
+        |excluded: &Text| excluded.eq_ignore_ascii_case(b"all") || *excluded == name || *excluded == stem;
     let is_runtime = RUNTIME_LIBRARIES.split_whitespace().any(|known| stem == known.as_bytes())
         || stem.starts_with(b"libclang_rt.");
     let is_it = |name: &[u8]| name == id.path || stem.strip_prefix(b"lib") == Some(name);

@@ -5,6 +5,7 @@ use super::roots::Roots;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{Map, Set};
 use crate::base::reporter::Reporter;
+use crate::base::text::{Text, join};
 use crate::coff::options::Export;
 use crate::coff::program::{Program, ResolvedExport};
 use crate::coff::symbol::SymbolId;
@@ -19,10 +20,8 @@ pub fn gather<'a>(
     reporter: &Reporter,
 ) -> Result<()> {
     let automatic = auto_export::exports(program, aliases, input_files)?;
-    if let Some(table) =
-        program.sections.iter().find(|section| section.name.starts_with(b".edata") && section.size > 0)
-    {
-        warn_of_unlisted(program, table.file, reporter);
+    if let Some(file) = program.files.position(|file| file.has_export_table) {
+        warn_of_unlisted(program, file, reporter);
         program.has_given_export_table = true;
         return Ok(());
     }
@@ -48,9 +47,8 @@ pub fn gather<'a>(
         by_name.entry(export.name).or_insert((export, Some(symbol)));
     }
     let resolved = |(export, symbol): (Export<'a>, Option<SymbolId>)| {
-        let decorated =
-            symbol.filter(|_| export.target == export.name).and_then(|id| roots.alternates.get(&id));
-        let decorated = decorated.map(|&id| program.names.texts[id]).filter(|name| name.starts_with(b"?"));
+        let matched = symbol.and_then(|id| roots.alternates.get(&id));
+        let decorated = matched.and_then(|&id| decorated_name(program, export, id));
         ResolvedExport { export, symbol, decorated, ordinal: export.ordinal.unwrap_or(0) }
     };
     let mut exports = Vec::from_iter(by_name.into_values().map(resolved));
@@ -58,6 +56,15 @@ pub fn gather<'a>(
     assign_ordinals(&mut exports)?;
     program.exports = exports;
     Ok(())
+}
+
+/// If the export's target has matched a C++ function, its callers expect that function's decoration on the export's name.
+fn decorated_name<'a>(program: &Program<'a>, export: Export, matched: SymbolId) -> Option<Text<'a>> {
+    let decoration = program.names.texts[matched].strip_prefix(b"?")?.strip_prefix(&**export.target)?;
+    if export.name.starts_with(b"?") || !decoration.starts_with(b"@@") {
+        return None;
+    }
+    Some(program.arena.text(join!("?", export.name, decoration)))
 }
 
 /// An `.exp` file is made from the same objects and `.def` file, so it lacks an export only if it is stale.

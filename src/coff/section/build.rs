@@ -54,12 +54,13 @@ impl<'a> File<'a> {
                 continue;
             }
             let name = self.object.section_name(number);
-            let is_removed =
-                self.object.header(number).characteristics.get(LE) & pe::IMAGE_SCN_LNK_REMOVE != 0;
+            let header = self.object.header(number);
+            let is_removed = header.characteristics.get(LE) & pe::IMAGE_SCN_LNK_REMOVE != 0;
             if let Some(table) = table_named(name) {
                 self.has_address_table |= table == Table::AddressSignificance;
                 self.tables.push((table, number));
             } else if !is_removed && !is_left_out(config, name) {
+                self.has_export_table |= name.starts_with(b".edata") && header.size_of_raw_data.get(LE) > 0;
                 count += 1;
                 self.section_ids[number as usize] = SectionId(count);
             }
@@ -75,7 +76,7 @@ impl<'a> File<'a> {
         first: u32,
         records: &mut [Section<'a>],
     ) -> Result<()> {
-        let suffixes = Suffixes::of(&self.object);
+        let suffixes = Suffixes::of(self);
         let linked = || (0..).zip(&self.section_ids).filter(|&(_, &id)| id != NO_SECTION);
         for (number, id) in linked() {
             let mut section = self.record(config, &suffixes, file, number)?;
@@ -115,7 +116,8 @@ impl<'a> File<'a> {
         let characteristics = header.characteristics.get(LE);
         let relocations = self.object.relocations(number)?;
         let comdat = self.comdats[number as usize];
-        let is_unwind_info = output_name(name) == ".xdata";
+        let output_name = output_name(name);
+        let is_unwind_info = output_name == ".xdata";
         let class = if is_unwind_info
             && relocations.is_sorted_by_key(|relocation| relocation.virtual_address.get(LE))
         {
@@ -132,7 +134,7 @@ impl<'a> File<'a> {
         let is_named_for_symbol = config.is_mingw() && suffixes.names_a_symbol(name);
         // GCC's `-ffunction-sections` makes no COMDATs.
         let is_function_section = is_named_for_symbol && name.starts_with(b".text$");
-        let retention = if lists_initializers(name) {
+        let retention = if lists_initializers(output_name) {
             // An initialiser has effects, even if nothing reads its variable.
             Retention::Always
         } else if is_unwind_info || is_loose_part {

@@ -34,6 +34,7 @@ pub struct File<'a> {
     /// The sections that the linker reads, and does not copy.
     pub tables: Vec<(Table, u32)>,
     pub has_guard_tables: bool,
+    pub has_export_table: bool,
     pub is_made_by_lto: bool,
     /// It lists the symbols whose addresses matter.
     pub has_address_table: bool,
@@ -133,6 +134,7 @@ impl<'a> File<'a> {
             section_ids: Vec::new(),
             tables: Vec::new(),
             has_guard_tables: false,
+            has_export_table: false,
             is_made_by_lto: false,
             has_address_table: false,
             redirects: Vec::new(),

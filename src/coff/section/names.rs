@@ -6,10 +6,9 @@
 
 use std::cell::OnceCell;
 
-use super::Table;
+use super::{File, Table};
 use crate::base::par::Set;
 use crate::base::text::{ByteSlice, Text};
-use crate::coff::file::Object;
 use crate::coff::options::Config;
 
 /// `.text$mn` goes into `.text`, and `.ctors.00100` into `.ctors`.
@@ -26,20 +25,20 @@ pub fn shared_name(name: Text<'_>) -> Text<'_> {
 }
 
 /// Whether it is a part of a list of functions that the runtime calls as a program or a thread starts or ends.
-pub fn lists_initializers(name: Text) -> bool {
-    matches!(&**output_name(name), b".ctors" | b".dtors" | b".CRT")
+pub fn lists_initializers(output_name: Text) -> bool {
+    matches!(&**output_name, b".ctors" | b".dtors" | b".CRT")
 }
 
 /// Tells the suffixes that a compiler has taken from symbols from those that a programmer has chosen.
 pub struct Suffixes<'o, 'a> {
-    object: &'o Object<'a>,
+    file: &'o File<'a>,
     /// The symbols that lie in a section which is named after them.
     owners: OnceCell<Set<&'a [u8]>>,
 }
 
 impl<'o, 'a> Suffixes<'o, 'a> {
-    pub fn of(object: &'o Object<'a>) -> Self {
-        Self { object, owners: OnceCell::new() }
+    pub fn of(file: &'o File<'a>) -> Self {
+        Self { file, owners: OnceCell::new() }
     }
 
     /// A function's jump table has no symbol, but the same suffix as the function.
@@ -54,11 +53,13 @@ impl<'o, 'a> Suffixes<'o, 'a> {
     }
 
     fn find_owners(&self) -> Set<&'a [u8]> {
+        let object = &self.file.object;
         let mut owners = Set::default();
-        for (_, symbol) in self.object.symbols().filter(|(_, symbol)| !symbol.is_section_definition()) {
-            if let Some(number) = self.object.section_of(symbol)
-                && let Some(owner) = owner(self.object.section_name(number))
-                && owner == self.object.symbol_name(symbol)
+        for (_, symbol) in object.symbols().filter(|(_, symbol)| !symbol.is_section_definition()) {
+            if let Some(number) = object.section_of(symbol)
+                && !self.file.is_discarded(number)
+                && let Some(owner) = owner(object.section_name(number))
+                && owner == object.symbol_name(symbol)
             {
                 owners.insert(owner);
             }
@@ -69,10 +70,9 @@ impl<'o, 'a> Suffixes<'o, 'a> {
 
 /// The part of `name` that may be a symbol's.
 fn owner(name: Text<'_>) -> Option<&[u8]> {
-    let (output, suffix) = name.split_once_str("$")?;
-    if !matches!(output, b".text" | b".rdata" | b".data" | b".bss") {
-        return None;
-    }
+    let suffix = [".text$", ".rdata$", ".data$", ".bss$"]
+        .iter()
+        .find_map(|start| name.strip_prefix(start.as_bytes()))?;
     // Clang says how often the code runs.
     Some(suffix.strip_prefix(b"unlikely$").or(suffix.strip_prefix(b"hot$")).unwrap_or(suffix))
 }

@@ -156,3 +156,18 @@ fn a_pseudo_relocation_that_may_fail_is_reported() {
             .says("warning: counter is in a DLL, and this reference has only 32 bits");
     });
 }
+
+#[test]
+fn a_renamed_export_keeps_its_cxx_decoration() {
+    windows(|t| {
+        t.compile("cl", "library.cc", "int inner(int x) { return x - 1; }");
+        t.link("library.o /dll /noentry /export:outer=inner /out:parts.dll");
+        t.compile(
+            "cl",
+            "main.cc",
+            r#"__declspec(dllimport) int outer(int); extern "C" int start() { return outer(1); }"#,
+        );
+        t.link("main.o parts.lib /entry:start /subsystem:console");
+        t.run("a.exe");
+    });
+}

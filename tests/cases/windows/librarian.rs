@@ -79,6 +79,21 @@ fn an_update_gives_the_new_code_of_an_object_that_has_only_comdats() {
 }
 
 #[test]
+fn an_update_takes_the_newer_imports_of_another_library() {
+    windows(|t| {
+        t.compile("cl", "main.c", "int f(); int start() { return f(); }");
+        t.sh("$HELD -flavor link /lib /def /export:f,@1,NONAME /out:parts.lib; cp parts.lib all.lib; cp parts.lib old.lib
+              $HELD -flavor link /lib /def /export:f,@2,NONAME /out:parts.lib");
+        assert_eq!(t.held("-flavor link /lib all.lib parts.lib").messages(), "");
+        t.link("main.o all.lib /entry:start /subsystem:console");
+        t.sh("llvm-readobj-19 --coff-imports a.exe").says("(2)");
+        t.held("-flavor link /lib old.lib parts.lib /out:both.lib")
+            .messages()
+            .says("f is already defined in old.lib");
+    });
+}
+
+#[test]
 fn a_def_file_alone_makes_an_import_library() {
     windows(|t| {
         t.write("c.def", "LIBRARY msvcrt\nEXPORTS\nprintf\n");

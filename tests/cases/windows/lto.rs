@@ -76,7 +76,7 @@ fn exports_directives_and_the_runtime_may_be_bitcode() {
         t.compile("gcc", "plain.c -fcommon", "int plain_common;");
         t.sh("llvm-ar-19 rc libinner.a inner.o plain.o");
         t.gnu(&format!(
-            "--shared --entry= all.o --whole-archive libinner.a --exclude-libs=ALL -o a.dll {COMPILER}"
+            "--shared --entry= all.o --whole-archive libinner.a --exclude-libs=all -o a.dll {COMPILER}"
         ));
         assert_eq!(t.fields("--coff-exports a.dll", "Name"), "one");
     });

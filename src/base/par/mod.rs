@@ -5,6 +5,7 @@ mod interner;
 mod journal;
 mod shared;
 
+use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
@@ -42,6 +43,20 @@ pub fn map_range<R: Send>(indices: Range<usize>, work: impl Fn(usize) -> R + Syn
     let longest = longest_run(indices.len());
     let _span = parallel_span();
     indices.into_par_iter().with_max_len(longest).map(&work).collect()
+}
+
+/// As [`map`], for jobs of which a few may outweigh all others. One of those that started late would end alone.
+pub fn map_largest_first<T: Send, R: Send>(
+    jobs: impl IntoIterator<Item = T>,
+    size: impl Fn(&T) -> usize,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let mut jobs = Vec::from_iter(jobs.into_iter().enumerate());
+    jobs.sort_by_cached_key(|(_, job)| Reverse(size(job)));
+    let _span = parallel_span();
+    let mut results: Vec<_> = jobs.into_iter().par_bridge().map(|(index, job)| (index, work(job))).collect();
+    results.sort_by_cached_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// In a time trace, all that lies outside these spans is serial.

@@ -19,8 +19,18 @@ use crate::cli::microsoft;
 use crate::cli::value::{Outcome, number};
 use crate::input::Files;
 
-const STATEMENTS: [&str; 9] =
-    ["DESCRIPTION", "EXPORTS", "HEAPSIZE", "IMPORTS", "LIBRARY", "NAME", "SECTIONS", "STACKSIZE", "VERSION"];
+const STATEMENTS: [&str; 10] = [
+    "DESCRIPTION",
+    "EXCLUDE_SYMBOLS",
+    "EXPORTS",
+    "HEAPSIZE",
+    "IMPORTS",
+    "LIBRARY",
+    "NAME",
+    "SECTIONS",
+    "STACKSIZE",
+    "VERSION",
+];
 
 #[derive(Clone, Copy)]
 struct Token<'a> {
@@ -72,8 +82,8 @@ fn tokens<'a>(path: &BStr, text: Text<'a>) -> Result<Vec<Token<'a>>> {
             rest = text::trim(rest);
             let (word, length) = match rest {
                 [] | [b';', ..] => break,
-                [b'"', after @ ..] => {
-                    let length = memchr::memchr(b'"', after);
+                [quote @ (b'"' | b'\''), after @ ..] => {
+                    let length = memchr::memchr(*quote, after);
                     let length = length.ok_or_else(|| Error::bad_line(path, line, "a quote is left open"))?;
                     (&after[..length], length + 2)
                 }
@@ -85,7 +95,7 @@ fn tokens<'a>(path: &BStr, text: Text<'a>) -> Result<Vec<Token<'a>>> {
                     (&rest[..length], length)
                 }
             };
-            tokens.push(Token { text: word.into(), is_quoted: rest[0] == b'"', line });
+            tokens.push(Token { text: word.into(), is_quoted: length > word.len(), line });
             rest = &rest[length..];
         }
     }
@@ -156,6 +166,17 @@ impl<'a> Parser<'a> {
             b"VERSION" => config.image.version = values::version(self.name()?)?,
             // link.exe has long ignored it.
             b"DESCRIPTION" => _ = self.name()?,
+            // These are from 16-bit Windows, and GNU ld passes over them.
+            b"CODE" | b"DATA" => {
+                let line = self.line;
+                while self.next_if(|token| token.line == line).is_some() {}
+            }
+            b"EXCLUDE_SYMBOLS" => {
+                while self.tokens.peek().is_some_and(Token::is_name) {
+                    config.exports.excluded_symbols.push(self.name()?);
+                    self.eat(",");
+                }
+            }
             b"SECTIONS" => {
                 while self.tokens.peek().is_some_and(Token::is_name) {
                     self.section(config)?;

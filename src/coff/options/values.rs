@@ -50,11 +50,21 @@ pub fn version(text: Text) -> Outcome<Version> {
     Ok((small(major)?, minor.map_or(Ok(0), |minor| small(minor))?))
 }
 
+/// A leading zero makes it octal.
+fn number_as_in_c(text: &[u8]) -> Outcome<u64> {
+    match text {
+        [b'0', b'0'..=b'9', ..] => {
+            u64::from_str_radix(&text.to_str_lossy(), 8).map_err(|_| "expected an octal number".into())
+        }
+        _ => number(text),
+    }
+}
+
 /// `RESERVE[,COMMIT]`
 pub fn memory_size(size: &mut MemorySize, text: Text) -> Outcome {
     let (reserve, commit) = split(text, ",");
-    size.reserve = number(reserve)?;
-    size.commit = commit.map_or(Ok(size.commit), |commit| number(commit))?;
+    size.reserve = number_as_in_c(reserve)?;
+    size.commit = commit.map_or(Ok(size.commit), |commit| number_as_in_c(commit))?;
     Ok(())
 }
 

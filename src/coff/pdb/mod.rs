@@ -64,8 +64,9 @@ pub fn build(linked: &Linked, input_files: &mut Files, reporter: &Reporter) -> R
 
     let span = info_span!("modules").entered();
     let mappings = program.arena.mappings();
-    let built = par::map_range(0..program.files.len(), |index| {
-        Module::build(linked, &mappings, FileId::new(index), &types)
+    let size = |&id: &FileId| program.files[id].object.bytes.len();
+    let built = par::map_largest_first(program.files.indices(), size, |id| {
+        Module::build(linked, &mappings, id, &types)
     });
     let mut modules = built.into_iter().collect::<Result<Vec<_>>>()?;
     let mut names = StringTable::default();

@@ -116,7 +116,9 @@ pub fn merge(mut sources: Vec<TypeSource>) -> MergedTypes {
     let _span = trace_span!("copy").entered();
     let [tpi, ipi] = [0, 1].map(|stream| {
         let share = |rank: usize| copy(&sources[order[rank]], &maps[order[rank]], &firsts[rank][stream]);
-        TypeStream { shares: par::map_range(0..order.len(), share) }
+        TypeStream {
+            shares: par::map_largest_first(0..order.len(), |&rank| firsts[rank][stream].len(), share),
+        }
     });
     let function_types = par::map(&ipi.shares, function_types).concat();
     MergedTypes { tpi, ipi, maps, function_types }

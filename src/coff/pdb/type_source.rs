@@ -63,7 +63,12 @@ pub fn read<'a>(program: &Program<'a>) -> Result<Vec<TypeSource<'a>>> {
             headers.entry(signature).or_insert((index, source));
         }
     }
-    let ordinary = par::try_map(files, |file| read_table(file, Table::CodeViewTypes, &headers))?;
+    let ordinary = par::map_largest_first(
+        files,
+        |file| file.object.bytes.len(),
+        |file| read_table(file, Table::CodeViewTypes, &headers),
+    );
+    let ordinary = ordinary.into_iter().collect::<Result<Vec<_>>>()?;
     Ok(precompiled
         .into_iter()
         .zip(ordinary)

@@ -20,7 +20,11 @@ pub fn build<'a>(
     files: &mut IndexVec<FileId, File<'a>>,
     order: &[FileId],
 ) -> Result<IndexVec<SectionId, Section<'a>>> {
-    let mut counts = par::map_mut(&mut files.raw, |_, file| file.choose_sections(config));
+    let mut counts = par::map_largest_first(
+        &mut files.raw,
+        |file| file.comdats.len(),
+        |file| file.choose_sections(config),
+    );
     counts[FileId::INTERNAL.index()] = NO_SECTION.index() + 1;
     let spans = Spans::<FileId, SectionId>::new("sections", order.iter().map(|id| counts[id.index()]))?;
     let starts = spans.starts();
@@ -34,9 +38,16 @@ pub fn build<'a>(
         }
     });
     let mut sections = par::repeat(Section::default(), spans.total());
-    let filled = par::map_slices(&mut sections, starts, |nth, records| {
-        files[order[nth]].fill(arena, config, order[nth], starts[nth], records)
-    });
+    let mut rest = &mut sections[..];
+    let mut jobs = Vec::new();
+    for &id in order {
+        jobs.push((id, rest.split_off_mut(..counts[id.index()]).expect("the counts make up the total")));
+    }
+    let filled = par::map_largest_first(
+        jobs,
+        |(_, records)| records.len(),
+        |(id, records)| files[id].fill(arena, config, id, firsts[id.index()], records),
+    );
     filled.into_iter().collect::<Result<()>>()?;
     Ok(sections.into())
 }

@@ -115,3 +115,22 @@ fn compressed_debug_info_can_only_be_left_out() {
         t.run("a.exe");
     });
 }
+
+#[test]
+fn a_def_file_may_exclude_symbols() {
+    windows(|t| {
+        t.compile("gcc", "all.c", "int one, two, three;");
+        t.write("less.def", "EXCLUDE_SYMBOLS one, three\n");
+        t.sh("$HELD -m i386pep --shared --entry= all.o less.def --export-all-symbols -o a.dll");
+        assert_eq!(t.fields("--coff-exports a.dll", "Name"), "two");
+    });
+}
+
+#[test]
+fn a_size_with_a_leading_zero_is_octal() {
+    windows(|t| {
+        t.compile("gcc", "main.c", "int start() { return 0; }");
+        t.sh("$HELD -m i386pep main.o -e start --stack 010000000 -o a.exe");
+        assert_eq!(t.fields("--file-headers a.exe", "SizeOfStackReserve"), "2097152");
+    });
+}

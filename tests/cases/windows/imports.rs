@@ -72,7 +72,10 @@ fn gnu_ld_reads_every_import_library_for_mingw() {
     windows(|t| {
         let library = "int inner() { return 1; } int numbered() { return 20; } int data = 300;";
         t.compile("gcc", "library.c", library);
-        t.write("one.def", "LIBRARY parts.pyd\nEXPORTS\ninner == outer\n");
+        t.write(
+            "one.def",
+            "LIBRARY 'parts.pyd'\nDESCRIPTION 'some parts'\nDATA READ WRITE\nEXPORTS\n'inner' == outer\n",
+        );
         t.write("two.def", "EXPORTS\nnumbered @0x7 noname\ndata data\n\x1a");
         t.gnu("--shared --entry= library.o one.def two.def -o parts.pyd --out-implib parts.a --output-def all.def");
         t.sh("x86_64-w64-mingw32-ld --shared -e inner library.o all.def -o gnu.dll");

@@ -6,6 +6,7 @@ use crate::bytes::Name;
 
 /// It ends an export's attributes, so that the next export may be called `data`.
 const END_OF_LINE: &str = "\n";
+const QUOTES: [char; 2] = ['"', '\''];
 
 #[derive(Clone, Copy, Default)]
 pub struct AskedExport {
@@ -69,7 +70,7 @@ impl DefFile {
         let mut statement = "";
         let mut words = words(contents).into_iter().peekable();
         while let Some(word) = words.next() {
-            let name = word.trim_matches('"');
+            let name = word.trim_matches(QUOTES);
             if word == END_OF_LINE {
                 continue;
             }
@@ -89,7 +90,7 @@ impl DefFile {
                         break;
                     }
                     words.next();
-                    let mut operand = || words.next().unwrap_or_default().trim_matches('"');
+                    let mut operand = || words.next().unwrap_or_default().trim_matches(QUOTES);
                     match next {
                         "=" => export.target = operand(),
                         "==" | "EXPORTAS" => export.exported_as = operand(),
@@ -118,8 +119,8 @@ fn words(contents: &[u8]) -> Vec<Name> {
     for line in text.trim_end_matches('\x1a').lines() {
         let mut rest = line.trim_start();
         while !rest.is_empty() && !rest.starts_with(';') {
-            let length = if let Some(quoted) = rest.strip_prefix('"') {
-                quoted.find('"').map_or(rest.len(), |length| length + 2)
+            let length = if let Some(quoted) = rest.strip_prefix(QUOTES) {
+                quoted.find(&rest[..1]).map_or(rest.len(), |length| length + 2)
             } else if rest.starts_with("==") {
                 2
             } else {

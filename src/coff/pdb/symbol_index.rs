@@ -7,7 +7,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::hash_table::{hash_name, put_bitmap};
 use super::module::Module;
-use crate::base::ids::ParMap;
 use crate::base::par::{self, Interner};
 use crate::coff::codeview::symbol::{self, S_CONSTANT, S_PUB32, S_UDT};
 use crate::coff::codeview::{Record, records, u16_at, u32_at};
@@ -36,7 +35,12 @@ struct Entry<'r> {
 }
 
 pub fn build(linked: &Linked, modules: &[Module]) -> SymbolIndex {
-    let public_records = linked.program.files.par_map(|id, _| publics_of(linked, id)).raw;
+    let files = &linked.program.files;
+    let public_records = par::map_largest_first(
+        files.indices(),
+        |&id| files[id].symbol_ids.len(),
+        |id| publics_of(linked, id),
+    );
     let global_records = distinct_globals(modules);
     let (globals, publics) = par::join(
         || vec![name_table(&entries(&global_records, size_of(&public_records)))],
@@ -69,7 +73,8 @@ fn distinct_globals(modules: &[Module]) -> Stream {
         par::map(modules, |module| records(&module.globals).filter(|&(_, it)| is_shared(it)).count());
     let longest = modules.iter().map(|module| module.globals.len()).max().unwrap_or(0);
     let table = Interner::new(counts.iter().sum(), modules.len(), longest);
-    let keys = par::map_range(0..modules.len(), |index| {
+    let size = |&index: &usize| modules[index].globals.len();
+    let keys = par::map_largest_first(0..modules.len(), size, |index| {
         let intern = |(offset, record): (usize, Record)| {
             let is_same = |(index, offset): (u32, u32)| {
                 modules[index as usize].globals[offset as usize..].starts_with(record.0)
@@ -78,7 +83,7 @@ fn distinct_globals(modules: &[Module]) -> Stream {
         };
         Vec::from_iter(records(&modules[index].globals).map(intern))
     });
-    par::map_range(0..modules.len(), |index| {
+    par::map_largest_first(0..modules.len(), size, |index| {
         let mut out = Vec::new();
         for ((offset, record), key) in records(&modules[index].globals).zip(&keys[index]) {
             if key.is_none_or(|key| table.is_first(key, (index as u32, offset as u32))) {
@@ -104,7 +109,7 @@ fn map_records<'r, T: Send + Clone>(
             records(&pieces[index]).map(|(offset, record)| each((starts[index] + offset) as u32, record)),
         )
     };
-    par::map_range(0..pieces.len(), in_piece).concat()
+    par::map_largest_first(0..pieces.len(), |&index| pieces[index].len(), in_piece).concat()
 }
 
 fn entries(pieces: &Stream, start: usize) -> Vec<Entry<'_>> {

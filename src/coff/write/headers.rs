@@ -124,7 +124,7 @@ fn directories(linked: &Linked) -> Result<[(u32, u32); pe::IMAGE_NUMBEROF_DIRECT
         let index = match &**section.name {
             b".idata$2" | b".idata$3" => pe::IMAGE_DIRECTORY_ENTRY_IMPORT,
             b".idata$5" => pe::IMAGE_DIRECTORY_ENTRY_IAT,
-            b".didat$2" => pe::IMAGE_DIRECTORY_ENTRY_DELAY_IMPORT,
+            b".didat$2" | b".didat$3" => pe::IMAGE_DIRECTORY_ENTRY_DELAY_IMPORT,
             b".pdata" => pe::IMAGE_DIRECTORY_ENTRY_EXCEPTION,
             b".rsrc" => pe::IMAGE_DIRECTORY_ENTRY_RESOURCE,
             b".reloc" => pe::IMAGE_DIRECTORY_ENTRY_BASERELOC,

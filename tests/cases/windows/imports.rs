@@ -134,6 +134,7 @@ fn both_kinds_of_delay_load_work_together_and_unload() {
         t.compile("gcc", "main.c", main);
         t.cxx("main.o late.a two.a -Wl,--delayload=two.dll,--Xlink=/delay:unload");
         assert_eq!(t.run("a.exe"), "0 3 3");
+        t.fields("--coff-imports a.exe", "Name").says("two.dll");
         assert_ne!(t.fields("--coff-imports a.exe", "UnloadDelayImportTable"), "0x0");
 
         let slot = ".section .didat$5,\"dw\"\nslot: .quad 0\n.text\n.globl start\nstart: movq $1, slot(%rip)\nxor %eax, %eax\nret";

@@ -140,8 +140,10 @@ impl Image {
             self.add_dll(name, lookup_table, address_table, None);
             descriptor += 20;
         }
-        let (mut descriptor, _) = self.directory_range(pe::IMAGE_DIRECTORY_ENTRY_DELAY_IMPORT);
-        while self.u32_at(descriptor + 4) != 0 {
+        // As LLVM's tools do, this takes the last entry within the directory's size for its end.
+        let (start, size) = self.directory_range(pe::IMAGE_DIRECTORY_ENTRY_DELAY_IMPORT);
+        let mut descriptor = start;
+        while descriptor + 32 < start + size && self.u32_at(descriptor + 4) != 0 {
             let [name, handle, address_table, lookup_table] =
                 [4, 8, 12, 16].map(|at| self.u32_at(descriptor + at));
             self.add_dll(name, lookup_table, address_table, Some(handle));

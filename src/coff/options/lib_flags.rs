@@ -38,6 +38,7 @@ const FLAGS: &[Flag] = &[
     without_effect(&["brepro"], ANY, "A library never holds a time"),
     without_effect(&["nologo", "errorreport", "verbose"], ANY, "It prints none of these"),
     without_effect(&["ltcg", "nodefaultlib", "subsystem"], ANY, "Only a link has use for these"),
+    without_effect(&["llvmlibempty"], ANY, "With /out, a library may have no members"),
     refused(&["extract"], "Use ar x"),
     refused(&["llvmlibthin"], "held writes no thin archives"),
 ];

@@ -193,6 +193,10 @@ pub const FATAL_WARNINGS: Flag =
 
 pub const IGNORED_WARNINGS: Flag =
     checked(&["ignore"], "NUMBERS", "Leave out these warnings of link.exe's", |c, list| {
+        // It names a warning of llvm-lib's, which held does not have.
+        if list == "emptyoutput" {
+            return Ok(());
+        }
         values::numbers(list).map(|numbers| c.reports.ignored_warnings.extend(numbers))
     })
     .incidental();

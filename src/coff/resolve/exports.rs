@@ -53,8 +53,28 @@ pub fn gather<'a>(
     };
     let mut exports = Vec::from_iter(by_name.into_values().map(resolved));
     exports.sort_by_key(|export| export.table_name());
+    check_table_names(program, &exports)?;
     assign_ordinals(&mut exports)?;
     program.exports = exports;
+    Ok(())
+}
+
+/// With `==`, two exports can get one name in the table. The loader would find either.
+fn check_table_names(program: &Program, sorted: &[ResolvedExport]) -> Result<()> {
+    let meaning = |resolved: &ResolvedExport| resolved.symbol.map(|id| program.definitions[id]);
+    let named = Vec::from_iter(sorted.iter().filter(|resolved| !resolved.export.has_no_name));
+    for &[first, second] in named.array_windows() {
+        let is_same = first.export.target == second.export.target
+            || (first.symbol.is_some() && meaning(first) == meaning(second));
+        if first.table_name() == second.table_name() && !is_same {
+            return Err(Error::Unlinkable(format!(
+                "{} and {} are both exported as {}",
+                first.export.target,
+                second.export.target,
+                first.table_name()
+            )));
+        }
+    }
     Ok(())
 }
 

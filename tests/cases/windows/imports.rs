@@ -175,3 +175,13 @@ fn a_renamed_export_keeps_its_cxx_decoration() {
         t.run("a.exe");
     });
 }
+
+#[test]
+fn two_functions_cannot_share_a_name_in_the_export_table() {
+    windows(|t| {
+        t.compile("cl", "library.c", "int f() { return 1; } int k() { return 2; }");
+        t.write("clash.def", "EXPORTS\nf\nk == f\n");
+        t.link_fails("library.o /dll /noentry /def:clash.def").says("f and k are both exported as f");
+        t.gnu_fails("--shared --entry= library.o clash.def").says("f and k are both exported as f");
+    });
+}

@@ -19,6 +19,8 @@ fn a_library_has_the_same_bytes_wherever_it_is_made() {
             linker.link("main.o all.lib");
             assert_eq!(t.run("a.exe"), "3");
         }
+        t.held("-flavor link /lib /llvmlibempty /ignore:emptyoutput /out:empty.lib").succeeds();
+        t.link("main.o empty.lib all.lib");
         t.write("notes.txt", "This is no object, however long it may be.");
         t.held("-flavor link /lib one.o notes.txt /out:failed.lib")
             .fails()

@@ -256,7 +256,7 @@ const WITHOUT_EFFECT: &[Flag] = &[
     without_effect(&["ltcg", "ltcgout", "cgthreads", "pgd", "d2"], ANY, "These are for the objects of /GL, which are refused"),
     without_effect(&["safeseh", "kill-at"], ANY, "These are for 32-bit x86"),
     without_effect(&["noexp", "nocoffgrpinfo", "novcfeature"], ANY, "It writes none of these"),
-    without_effect(&["tlbid", "ignoreidl", "fastfail", "pdbcompress", "pdbtmcache", "lldltocachepolicy", "prefetch-inputs"], ANY,
+    without_effect(&["tlbid", "ignoreidl", "emitpogophaseinfo", "fastfail", "pdbcompress", "pdbtmcache", "lldltocachepolicy", "prefetch-inputs"], ANY,
         "These tune what held does not have"),
     checked(&["winmd", "emittoolversioninfo", "emitvolatilemetadata", "clrunmanagedcodecheck"], "no", "It writes none of these",
         |_, text| choose(&mut (), &text.to_ascii_lowercase(), &[("no", ())])).incidental(),

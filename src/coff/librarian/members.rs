@@ -13,6 +13,8 @@ use crate::input::{Files, InputId, archive};
 
 pub struct Contents<'a> {
     pub members: Vec<Member<'a>>,
+    /// The output is one of the input libraries.
+    pub is_update: bool,
     /// In a library that is updated, the members that have the name of a new one, and may or may not be its older version.
     pub doubtful: Vec<InputId<'a>>,
 }
@@ -54,7 +56,7 @@ impl<'a> Member<'a> {
         }
         for (external, &name) in outline.externals.iter().zip(&outline.names) {
             match external.kind {
-                ExternalKind::Undefined | ExternalKind::Weak { is_reference: true } => {}
+                kind if kind.is_reference() => {}
                 ExternalKind::Defined | ExternalKind::Leader
                     if outline.comdats[external.section as usize].selection
                         <= pe::IMAGE_COMDAT_SELECT_NODUPLICATES =>
@@ -86,6 +88,8 @@ fn comparable_file_name(path: &[u8]) -> Vec<u8> {
 pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'a>> {
     let mut requests = Requests::default();
     requests.add_command_line(config, files)?;
+    let output = files.absolute(config.output_path());
+    let mut updated = None;
     let mut inputs = Vec::new();
     for request in &requests.all {
         let id = InputId { path: request.path, member: None };
@@ -93,6 +97,9 @@ pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'
         if FileKind::of(bytes) != FileKind::Archive {
             inputs.push((id, bytes));
             continue;
+        }
+        if updated.is_none() && files.absolute(request.path) == output {
+            updated = Some(request.path);
         }
         let mut reads = Vec::new();
         for (name, bytes) in archive::members(files, request.path, bytes, &mut reads)? {
@@ -106,12 +113,10 @@ pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'
     for &name in &config.librarian.removed_members {
         members.remove(find(&members, name)?);
     }
-    let output = files.absolute(config.output_path());
-    let updated = requests.all.iter().map(|request| request.path).find(|path| files.absolute(path) == output);
     let is_old = |id: InputId| id.member.is_some() && updated.is_none_or(|path| id.path == path);
     let mut doubtful = replace_old_versions(&mut members, is_old);
     doubtful.retain(|_| updated.is_some());
-    Ok(Contents { members, doubtful })
+    Ok(Contents { members, is_update: updated.is_some(), doubtful })
 }
 
 /// The one member that `/remove` means. Where one of the two has no folder, the file's name decides.

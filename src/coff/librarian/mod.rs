@@ -22,17 +22,14 @@ pub struct Library {
 }
 
 pub fn make<'a>(config: &mut Config<'a>, files: &mut Files<'a>, reporter: &Reporter) -> Result<Library> {
-    let Contents { members, doubtful } = members::read(config, files)?;
+    let Contents { members, is_update, doubtful } = members::read(config, files)?;
     let path = config.output_path();
     if config.librarian.makes_import_library {
         return Ok(Library { path: path.into(), bytes: make_import_library(config, files, &members)? });
     }
     warn_of_duplicates(config, &members, reporter);
     // Build systems add objects to a library in batches. Its members are all in the new one.
-    let output = files.absolute(path);
-    if files.reads().iter().any(|read| {
-        FileKind::of(read.bytes) == FileKind::Archive && files.absolute(read.path.as_ref()) == output
-    }) {
+    if is_update {
         sys::unprotect(as_path(path));
     }
     for id in doubtful {

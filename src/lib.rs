@@ -5,9 +5,8 @@ mod base;
 mod cli;
 mod coff;
 mod commands;
+mod demangle;
 mod elf;
-#[cfg(any(fuzzing, test))]
-pub mod fuzz;
 mod input;
 mod inspect;
 mod isa;
@@ -17,6 +16,7 @@ mod output;
 mod passes;
 mod provenance;
 mod script;
+mod toolchain;
 
 #[doc(hidden)]
 pub use base::sys::Allocator;

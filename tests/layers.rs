@@ -6,11 +6,12 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 
 /// A module may import only those after it.
-const LAYERS: [&str; 15] = [
-    "fuzz",
+const LAYERS: [&str; 17] = [
     "commands",
+    "toolchain",
     "link",
     "coff",
+    "pdb",
     "elf",
     "lto",
     "inspect",
@@ -21,6 +22,7 @@ const LAYERS: [&str; 15] = [
     "script",
     "cli",
     "input",
+    "demangle",
     "base",
 ];
 

@@ -6,6 +6,7 @@ pub mod glob;
 pub mod ids;
 pub mod par;
 pub mod reporter;
+pub mod sha256;
 pub mod sys;
 pub mod text;
 pub mod trace;

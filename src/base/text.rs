@@ -1,38 +1,9 @@
 //! Paths, arguments and names. The system and the ABIs treat them as bytes, so held decodes none.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
-
 pub use bstr::{BStr, BString, ByteSlice};
 
 /// Bytes that are usually text. A message shows what is not UTF-8 as U+FFFD.
 pub type Text<'a> = &'a BStr;
-
-pub fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
-}
-
-/// `path` with each `..` resolved as text.
-pub fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            _ => plain.push(component),
-        }
-    }
-    plain
-}
-
-pub fn of_path(path: &Path) -> &BStr {
-    BStr::new(path.as_os_str().as_bytes())
-}
-
-/// What follows the last `/`.
-pub fn file_name(path: &[u8]) -> &BStr {
-    BStr::new(path.rsplit_once_str("/").map_or(path, |(_, name)| name))
-}
 
 /// The lines of a text file. Each ends in LF, CRLF or a lone CR.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
 use crate::base::diag::{Error, Result};
-use crate::base::text::{BStr, BString, ByteSlice, join};
+use crate::base::sys::paths;
+use crate::base::text::{BStr, BString, join};
 
 const FORMAT: u32 = 1;
 
@@ -70,9 +71,9 @@ fn from_toml<T: DeserializeOwned>(path: &BStr, text: &str) -> Result<T> {
 /// Where `written` leads from the folder of the file at `path`. Only text is joined, because in a
 /// sandbox the file is a symlink to somewhere else.
 fn beside(path: &BStr, written: &str) -> BString {
-    match path.rsplit_once_str("/") {
-        Some((folder, _)) if written == "." && !folder.is_empty() => folder.into(),
-        Some((folder, _)) if !written.starts_with('/') => join!(folder, "/", written),
+    match paths::folder(path) {
+        Some(folder) if written == "." && !folder.is_empty() => folder.into(),
+        Some(folder) if !paths::is_absolute(written.as_bytes()) => paths::in_folder(folder, written),
         _ => written.into(),
     }
 }

@@ -47,7 +47,7 @@ struct WithoutFlags;
 
 impl Syntax for WithoutFlags {
     fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
-        split_response(path, input::text(path, bytes)?)
+        split_response(path, &input::text(path, bytes)?)
     }
 
     fn early_flags<'a>(&self, _: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {

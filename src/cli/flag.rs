@@ -1,13 +1,34 @@
 //! A row in a table of flags. The parser, `--help`, the man page and the completions all follow from the rows.
 
-use crate::base::text::{BString, Text};
+use super::argument::Bearing;
+use super::common::CommonOptions;
+use super::value::Outcome;
+use crate::base::text::Text;
 use crate::input::Rule;
+
+/// Names the configuration that a table's flags fill in.
+pub trait Format: 'static {
+    type Config<'a>: Configuration<'a>;
+}
+
+/// A format's settings, of which those that all formats have are one part.
+pub trait Configuration<'a> {
+    fn common(&mut self) -> &mut CommonOptions<'a>;
+
+    /// Takes an argument that is no flag.
+    fn add_input(&mut self, path: Text<'a>);
+
+    /// Takes a word after `-z` that is in no table.
+    fn add_unknown_keyword(&mut self, keyword: Text) -> Outcome;
+}
+
+/// Some flags, under their heading in `--help`.
+pub type Topic<F> = (&'static str, &'static [Flag<F>]);
 
 /// Without dashes. The first is the one that manifests use.
 pub type Names = &'static [&'static str];
 
-/// `Action` says what the flag does to a format's own configuration.
-pub struct Flag<Action> {
+pub struct Flag<F: Format> {
     pub names: Names,
     pub takes: Takes,
     pub help: &'static str,
@@ -15,7 +36,22 @@ pub struct Flag<Action> {
     /// It follows `-z`.
     pub is_keyword: bool,
     pub early: Option<Early>,
-    pub action: Action,
+    pub action: Action<F>,
+}
+
+/// What a flag does to the configuration.
+pub enum Action<F: Format> {
+    Switch(for<'a> fn(&mut F::Config<'a>)),
+    /// link.exe's switches are turned off by `:no`.
+    Toggle(for<'a> fn(&mut F::Config<'a>, bool)),
+    Store(for<'a> fn(&mut F::Config<'a>, Text<'a>)),
+    Check(for<'a> fn(&mut F::Config<'a>, Text<'a>) -> Outcome),
+    /// It stands for one of two flags, by whether its value names a file.
+    ByPath {
+        file: &'static Flag<F>,
+        otherwise: &'static Flag<F>,
+    },
+    Refuse,
 }
 
 /// A row without its action, which is all that a manual needs.
@@ -39,16 +75,6 @@ pub enum Takes {
     OptionalNumber(&'static str),
 }
 
-/// Whether a flag belongs in a manifest.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Bearing {
-    Output,
-    /// Only if the plugin runs.
-    Plugin,
-    /// It cannot change the output's bytes.
-    Incidental,
-}
-
 /// What has to take effect before any response file beside it is opened.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Early {
@@ -56,32 +82,65 @@ pub enum Early {
     ConfigFile,
 }
 
-pub enum Token<'a, Action: 'static> {
+pub enum Token<'a, F: Format> {
     /// The value is empty if there is none.
-    Flag(&'static Flag<Action>, Text<'a>),
+    Flag(&'static Flag<F>, Text<'a>),
     Input(Text<'a>),
     UnknownKeyword(Text<'a>),
     Mistake(String),
 }
 
-/// A flag with its value, or an input, as manifests and `--repro` record it.
-pub struct Argument {
-    pub text: BString,
-    pub bearing: Bearing,
-    pub rule: Option<Rule>,
-}
-
-impl Argument {
-    pub fn plain(text: BString) -> Self {
-        Self { text, bearing: Bearing::Output, rule: None }
-    }
-}
-
-impl<Action> Flag<Action> {
-    pub const fn new(names: Names, takes: Takes, help: &'static str, action: Action) -> Self {
+impl<F: Format> Flag<F> {
+    pub const fn new(names: Names, takes: Takes, help: &'static str, action: Action<F>) -> Self {
         Self { names, takes, help, bearing: Bearing::Output, is_keyword: false, early: None, action }
     }
 
+    /// A flag with no value.
+    pub const fn switch(names: Names, help: &'static str, set: for<'a> fn(&mut F::Config<'a>)) -> Self {
+        Self::new(names, Takes::Nothing, help, Action::Switch(set))
+    }
+
+    /// A switch of link.exe's, which `:no` turns off.
+    pub const fn toggle(names: Names, help: &'static str, set: for<'a> fn(&mut F::Config<'a>, bool)) -> Self {
+        Self::new(names, Takes::OptionalValue("no"), help, Action::Toggle(set))
+    }
+
+    /// A flag that takes any text. `--help` calls that `what`.
+    pub const fn value(
+        names: Names,
+        what: &'static str,
+        help: &'static str,
+        set: for<'a> fn(&mut F::Config<'a>, Text<'a>),
+    ) -> Self {
+        Self::new(names, Takes::Value(what), help, Action::Store(set))
+    }
+
+    /// A flag whose value may be refused.
+    pub const fn checked(
+        names: Names,
+        what: &'static str,
+        help: &'static str,
+        set: for<'a> fn(&mut F::Config<'a>, Text<'a>) -> Outcome,
+    ) -> Self {
+        Self::new(names, Takes::Value(what), help, Action::Check(set))
+    }
+
+    /// A flag that only changes which files may be read, or where they are.
+    pub const fn for_rule(names: Names, takes: Takes, help: &'static str, rule: Rule) -> Self {
+        Self::new(names, takes, help, Action::Store(|_, _| {})).sets_rule(rule)
+    }
+
+    /// A flag that asks for what held does anyway, or tunes something that it does not have.
+    pub const fn without_effect(names: Names, takes: Takes, why: &'static str) -> Self {
+        Self::new(names, takes, why, Action::Store(|_, _| {})).incidental()
+    }
+
+    /// A flag that would change the output in a way that held does not have.
+    pub const fn refused(names: Names, why: &'static str) -> Self {
+        Self::new(names, Takes::OptionalValue("..."), why, Action::Refuse)
+    }
+
+    /// The value may be left out, and is then empty.
     pub const fn optional(mut self) -> Self {
         if let Takes::Value(what) = self.takes {
             self.takes = Takes::OptionalValue(what);
@@ -89,6 +148,7 @@ impl<Action> Flag<Action> {
         self
     }
 
+    /// The value may be left out, or be the next argument if that is a number.
     pub const fn optional_number(mut self) -> Self {
         if let Takes::Value(what) = self.takes {
             self.takes = Takes::OptionalNumber(what);
@@ -96,16 +156,19 @@ impl<Action> Flag<Action> {
         self
     }
 
+    /// It cannot change the output, so manifests leave it out.
     pub const fn incidental(mut self) -> Self {
         self.bearing = Bearing::Incidental;
         self
     }
 
+    /// It can change the output only if LTO runs.
     pub const fn for_plugin(mut self) -> Self {
         self.bearing = Bearing::Plugin;
         self
     }
 
+    /// It follows `-z`.
     pub const fn z(mut self) -> Self {
         self.is_keyword = true;
         self
@@ -119,6 +182,22 @@ impl<Action> Flag<Action> {
     pub const fn names_config_file(mut self) -> Self {
         self.early = Some(Early::ConfigFile);
         self
+    }
+
+    pub fn apply<'a>(&self, config: &mut F::Config<'a>, value: Text<'a>) -> Outcome {
+        match self.action {
+            Action::Switch(set) => set(config),
+            Action::Toggle(set) if value.is_empty() || value.eq_ignore_ascii_case(b"yes") => {
+                set(config, true)
+            }
+            Action::Toggle(set) if value.eq_ignore_ascii_case(b"no") => set(config, false),
+            Action::Toggle(_) => return Err("expected :no, or nothing".into()),
+            Action::Store(set) => set(config, value),
+            Action::Check(set) => set(config, value)?,
+            Action::ByPath { otherwise, .. } => otherwise.apply(config, value)?,
+            Action::Refuse => return Err(format!("not supported. {}", self.help)),
+        }
+        Ok(())
     }
 
     pub fn describe(&self, synopsis: String) -> FlagHelp {

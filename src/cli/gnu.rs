@@ -1,40 +1,54 @@
 //! GNU ld's syntax: long flags with one dash or two, letters with joined values, and `-z` keywords.
 
+use super::common_flags;
 use super::expand::Syntax;
-use super::flag::{Early, Flag, FlagHelp, Takes, Token};
+use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic};
 use super::response::split_response;
 use crate::base::diag::Result;
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 
-/// Some flags, under their heading in `--help`.
-pub type Topic<Action> = (&'static str, &'static [Flag<Action>]);
-
-pub struct Table<Action: 'static> {
-    /// The flags that start with a dash.
-    pub topics: &'static [Topic<Action>],
-    pub keywords: &'static [Flag<Action>],
+pub struct Table<F: Format> {
+    /// The format's own flags that start with a dash. Every table also has those of `common_flags`.
+    pub topics: &'static [Topic<F>],
+    pub keywords: &'static [Flag<F>],
 }
 
 /// A flag, and the value that was in the same argument.
-type Found<'a, Action> = (&'static Flag<Action>, Option<Text<'a>>);
+type Found<'a, F> = (&'static Flag<F>, Option<Text<'a>>);
 
-impl<Action> Table<Action> {
-    pub fn options(&self) -> impl Iterator<Item = &'static Flag<Action>> {
-        self.topics.iter().flat_map(|&(_, flags)| flags)
+impl<F: Format> Table<F> {
+    fn dashed_topics(&self) -> impl Iterator<Item = &'static Topic<F>> {
+        common_flags::topics().iter().chain(self.topics)
     }
 
-    /// With the keywords as the last.
-    pub fn all_topics(&self) -> impl Iterator<Item = Topic<Action>> {
-        self.topics.iter().copied().chain([("Keywords", self.keywords)])
+    fn options(&self) -> impl Iterator<Item = &'static Flag<F>> {
+        self.dashed_topics().flat_map(|&(_, flags)| flags)
     }
 
     pub fn manual(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
-        let describe = |flag: &Flag<Action>| flag.describe(synopsis(flag));
-        self.all_topics().map(|(heading, flags)| (heading, flags.iter().map(describe).collect())).collect()
+        let mut topics = Vec::from_iter(self.dashed_topics().copied());
+        if !self.keywords.is_empty() {
+            topics.push(("Keywords", self.keywords));
+        }
+        let describe = |flag: &Flag<F>| flag.describe(synopsis(flag));
+        topics.into_iter().map(|(heading, flags)| (heading, flags.iter().map(describe).collect())).collect()
+    }
+
+    /// Fails if a flag is hidden by another of its name.
+    #[cfg(test)]
+    pub fn assert_each_flag_is_found(&self) {
+        for flag in self.options().chain(self.keywords) {
+            let value = if matches!(flag.takes, Takes::Nothing) { "" } else { "=a b" };
+            let spelled = spell(flag, value.as_bytes());
+            let parsed = Vec::from_iter(self.tokens(&[spelled.as_bstr()]));
+            let is_found =
+                matches!(parsed[..], [Token::Flag(found, text)] if found.help == flag.help && text == value);
+            assert!(is_found, "{spelled}");
+        }
     }
 
     /// Pairs arguments with the flags that they name.
-    pub fn tokens<'a>(&self, args: &[Text<'a>]) -> impl Iterator<Item = Token<'a, Action>> {
+    pub fn tokens<'a>(&self, args: &[Text<'a>]) -> impl Iterator<Item = Token<'a, F>> {
         let mut args = args.iter().copied().peekable();
         std::iter::from_fn(move || {
             let arg = args.next()?;
@@ -63,14 +77,14 @@ impl<Action> Table<Action> {
         })
     }
 
-    fn keyword<'a>(&self, text: Text<'a>) -> Token<'a, Action> {
+    fn keyword<'a>(&self, text: Text<'a>) -> Token<'a, F> {
         match by_name(self.keywords.iter(), text) {
             Some((flag, value)) => Token::Flag(flag, value.unwrap_or_default()),
             None => Token::UnknownKeyword(text),
         }
     }
 
-    fn option<'a>(&self, arg: Text<'a>) -> Option<Found<'a, Action>> {
+    fn option<'a>(&self, arg: Text<'a>) -> Option<Found<'a, F>> {
         let has_two_dashes = arg.starts_with(b"--");
         let text = without_dashes(arg);
         // As in GNU ld, `-omagic` names an output file. And `-L=dir` keeps its `=`.
@@ -103,9 +117,9 @@ impl<Action> Table<Action> {
     }
 }
 
-impl<Action> Syntax for Table<Action> {
+impl<F: Format> Syntax for Table<F> {
     fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
-        split_response(path, crate::input::text(path, bytes)?)
+        split_response(path, &crate::input::text(path, bytes)?)
     }
 
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
@@ -125,21 +139,21 @@ fn is_number(text: &[u8]) -> bool {
     !text.is_empty() && text.iter().all(u8::is_ascii_digit)
 }
 
-fn by_name<Action>(
-    mut flags: impl Iterator<Item = &'static Flag<Action>>,
+fn by_name<F: Format>(
+    mut flags: impl Iterator<Item = &'static Flag<F>>,
     text: &[u8],
-) -> Option<Found<'_, Action>> {
+) -> Option<Found<'_, F>> {
     let (name, value) = match text.split_once_str("=") {
         Some((name, value)) => (name, Some(value.into())),
         None => (text, None),
     };
-    let is_named = |flag: &Flag<Action>| flag.names.iter().any(|known| known.as_bytes() == name);
-    let takes_it = |flag: &Flag<Action>| value.is_none() || !matches!(flag.takes, Takes::Nothing);
+    let is_named = |flag: &Flag<F>| flag.names.iter().any(|known| known.as_bytes() == name);
+    let takes_it = |flag: &Flag<F>| value.is_none() || !matches!(flag.takes, Takes::Nothing);
     flags.find(|flag| is_named(flag) && takes_it(flag)).map(|flag| (flag, value))
 }
 
 /// The flag and its value as one argument.
-pub fn spell<Action>(flag: &Flag<Action>, value: &[u8]) -> BString {
+pub fn spell<F: Format>(flag: &Flag<F>, value: &[u8]) -> BString {
     let name = flag.name();
     let needs_value = matches!(flag.takes, Takes::Value(_));
     let (dashes, equals) = match name.len() {
@@ -151,7 +165,7 @@ pub fn spell<Action>(flag: &Flag<Action>, value: &[u8]) -> BString {
 }
 
 /// All its spellings, such as `--soname=NAME, -h NAME`.
-pub fn synopsis<Action>(flag: &Flag<Action>) -> String {
+pub fn synopsis<F: Format>(flag: &Flag<F>) -> String {
     let spelling = |name: &&str| {
         let (dashes, equals) = match name.len() {
             _ if flag.is_keyword => ("-z ", "="),

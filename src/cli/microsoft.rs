@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 
 use super::expand::Syntax;
-use super::flag::{Early, Flag, FlagHelp, Takes, Token};
-use super::gnu::{self, Topic};
+use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic};
+use super::gnu;
 use super::response::split_response;
 use crate::base::diag::{Error, Result};
 use crate::base::text::{self, BStr, BString, ByteSlice, Text};
@@ -15,25 +15,25 @@ use crate::input;
 /// As the first arguments, these choose the syntax.
 pub const FLAVOR: [&str; 2] = ["-flavor", "link"];
 
-pub struct Table<Action: 'static> {
-    pub topics: &'static [Topic<Action>],
-    pub own: gnu::Table<Action>,
+pub struct Table<F: Format> {
+    pub topics: &'static [Topic<F>],
+    pub own: gnu::Table<F>,
     /// Response files are quoted as GNU tools quote them.
     pub is_posix_quoted: bool,
 }
 
-impl<Action> Table<Action> {
-    fn options(&self) -> impl Iterator<Item = &'static Flag<Action>> + Clone {
+impl<F: Format> Table<F> {
+    fn options(&self) -> impl Iterator<Item = &'static Flag<F>> + Clone {
         self.topics.iter().flat_map(|&(_, flags)| flags)
     }
 
     pub fn manual(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
-        let describe = |flag: &Flag<Action>| flag.describe(synopsis(flag));
+        let describe = |flag: &Flag<F>| flag.describe(synopsis(flag));
         self.topics.iter().map(|&(heading, flags)| (heading, flags.iter().map(describe).collect())).collect()
     }
 
     /// A slash also starts a path, so what follows one is an input unless it names a flag.
-    pub fn token<'a>(&self, arg: Text<'a>) -> Token<'a, Action> {
+    pub fn token<'a>(&self, arg: Text<'a>) -> Token<'a, F> {
         if arg.starts_with(b"--") {
             return self.own.tokens(&[arg]).next().expect("one argument gives one token");
         }
@@ -56,10 +56,10 @@ impl<Action> Table<Action> {
 }
 
 /// `None` if `arg` names none of `flags`.
-pub fn find<'a, Action>(
-    mut flags: impl Iterator<Item = &'static Flag<Action>>,
+pub fn find<'a, F: Format>(
+    mut flags: impl Iterator<Item = &'static Flag<F>>,
     arg: Text<'a>,
-) -> Option<Token<'a, Action>> {
+) -> Option<Token<'a, F>> {
     let (name, value) = name_and_value(arg.strip_prefix(b"/").or(arg.strip_prefix(b"-"))?);
     let flag =
         flags.find(|flag| flag.names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))?;
@@ -74,7 +74,7 @@ fn name_and_value(text: &[u8]) -> (&[u8], Option<&[u8]>) {
     text.split_once_str(":").map_or((text, None), |(name, value)| (name, Some(value)))
 }
 
-fn synopsis<Action>(flag: &Flag<Action>) -> String {
+fn synopsis<F: Format>(flag: &Flag<F>) -> String {
     let spelling = |name: &&str| match flag.takes {
         Takes::Nothing => format!("/{name}"),
         Takes::Value(what) => format!("/{name}:{what}"),
@@ -83,9 +83,9 @@ fn synopsis<Action>(flag: &Flag<Action>) -> String {
     flag.names.iter().map(spelling).collect::<Vec<_>>().join(", ")
 }
 
-impl<Action> Syntax for Table<Action> {
+impl<F: Format> Syntax for Table<F> {
     fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
-        let text = decode(path, bytes)?;
+        let text = input::text(path, bytes)?;
         if self.is_posix_quoted {
             return split_response(path, &text);
         }
@@ -97,19 +97,6 @@ impl<Action> Syntax for Table<Action> {
         let own = args.iter().filter(|arg| arg.starts_with(b"--"));
         own.flat_map(|&arg| self.own.early_flags(&[arg])).collect()
     }
-}
-
-/// Windows tools write UTF-16 too, and mark it as such.
-pub fn decode<'a>(path: &BStr, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
-        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
-        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
-        _ => return Ok(Cow::Borrowed(input::text(path, bytes)?)),
-    };
-    let (units, odd) = rest.as_chunks();
-    let text: Option<String> = char::decode_utf16(units.iter().copied().map(unit)).map(Result::ok).collect();
-    let text = text.filter(|text| odd.is_empty() && !text.contains('\0'));
-    text.map(|text| text.into_bytes().into()).ok_or_else(|| Error::bad_file(path, "damaged UTF-16 text"))
 }
 
 /// Splits at white space, as `CommandLineToArgvW` does. The error is the line of a quote that is left open.

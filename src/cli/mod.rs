@@ -1,5 +1,9 @@
 //! Command lines, in any syntax: tables of flags, response files and `held.toml`.
 
+pub mod apply;
+pub mod argument;
+pub mod common;
+pub mod common_flags;
 pub mod compiler;
 pub mod config_file;
 pub mod expand;

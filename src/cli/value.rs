@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use crate::base::text::ByteSlice;
+use crate::base::text::{ByteSlice, Text};
 
 /// The error is the reason why the value is refused.
 pub type Outcome<T = ()> = Result<T, String>;
@@ -35,15 +35,24 @@ pub enum CallGraphSort {
 
 const MOST_THREADS: u64 = 1024;
 
-/// Stores the choice that `text` names.
+/// The one of `choices` that `text` names.
+pub fn choice<T: Clone>(text: &[u8], choices: &[(&str, T)]) -> Outcome<T> {
+    if let Some((_, choice)) = choices.iter().find(|(name, _)| name.as_bytes() == text) {
+        return Ok(choice.clone());
+    }
+    let names: Vec<&str> = choices.iter().map(|&(name, _)| name).filter(|name| !name.is_empty()).collect();
+    Err(format!("expected one of {}", names.join(", ")))
+}
+
+/// Stores that [`choice`] in `field`.
 pub fn choose<T: Clone>(field: &mut T, text: &[u8], choices: &[(&str, T)]) -> Outcome {
-    let Some((_, choice)) = choices.iter().find(|(name, _)| name.as_bytes() == text) else {
-        let names: Vec<&str> =
-            choices.iter().map(|&(name, _)| name).filter(|name| !name.is_empty()).collect();
-        return Err(format!("expected one of {}", names.join(", ")));
-    };
-    *field = choice.clone();
+    *field = choice(text, choices)?;
     Ok(())
+}
+
+/// A build passes an empty value where a variable is not set, and other linkers take that for none.
+pub fn unless_empty(value: Text) -> Option<Text> {
+    if value.is_empty() { None } else { Some(value) }
 }
 
 pub fn without_hex_prefix(text: &[u8]) -> Option<&[u8]> {

@@ -58,7 +58,7 @@ pub fn report_undefined(program: &Program, live: &SectionSet, reporter: &Reporte
     };
     let undefined = Vec::from_iter(by_symbol);
     if !program.config.symbols.allow_undefined {
-        return program.config.reports.style.fail_on(&undefined, describe);
+        return program.config.common.reports.style.fail_on(&undefined, describe);
     }
     for symbol in &undefined {
         reporter.warn(describe(symbol));

@@ -8,6 +8,7 @@ use super::{layout, listing, pdb, resolve, select, synthetic};
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
 use crate::input::Files;
+use crate::inspect::listings::log_extractions;
 
 /// Decides every byte of the image, and writes none. Directives and a `.def` file add to `config`.
 pub fn link<'j, 'a>(
@@ -16,8 +17,8 @@ pub fn link<'j, 'a>(
     reporter: &Reporter,
 ) -> Result<Linked<'j>> {
     let mut program = resolve::resolve(config, input_files, reporter)?;
+    log_extractions(|| listing::extractions(&program));
     let selection = select::select(&program, input_files, reporter)?;
-    listing::log(&program, &selection);
     let synthetic = info_span!("tables")
         .in_scope(|| synthetic::synthesize(&mut program, &selection, input_files, reporter))?;
     let layout = info_span!("layout").in_scope(|| layout::lay_out(&mut program, &selection, &synthetic))?;

@@ -60,9 +60,12 @@ pub fn man() -> Result<ExitCode> {
     page.control("SH", ["DESCRIPTION"]).text([roman(
         "held takes GNU ld's arguments. Long options take one dash or two, and @FILE reads arguments from FILE.",
     )]);
-    for (heading, flags) in
-        [DEFAULT_BACKEND].iter().chain(&WINDOWS_BACKENDS).flat_map(|backend| backend.flags())
-    {
+    // The flags that every format takes are in each one's list.
+    let mut topics = par::Map::default();
+    for backend in [DEFAULT_BACKEND].iter().chain(&WINDOWS_BACKENDS) {
+        topics.extend(backend.flags());
+    }
+    for (heading, flags) in topics {
         page.control("SH", [&*heading.to_uppercase()]);
         for flag in flags {
             entry(&mut page, flag.synopsis, flag.help.into());

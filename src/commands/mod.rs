@@ -22,7 +22,6 @@ mod target;
 mod verify;
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -30,8 +29,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::base::diag::{Error, Result};
 use crate::base::reporter;
+use crate::base::sys::paths;
 use crate::base::sys::{self, Mode, Transaction};
-use crate::base::text::{self, BString, ByteSlice};
+use crate::base::text::{BString, ByteSlice};
 use crate::cli::microsoft::FLAVOR;
 use crate::input::Files;
 use crate::link::driver;
@@ -66,9 +66,9 @@ enum Command {
 
 /// Runs held with a process's arguments, the program's name first.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let args: Vec<BString> = args.into_iter().map(|arg| arg.into_vec().into()).collect();
+    let args: Vec<BString> = args.into_iter().map(paths::of_os_string).collect();
     let Some((program, rest)) = args.split_first() else { return link(&[]) };
-    let name = pinned::launcher::name_behind_links(text::file_name(program));
+    let name = pinned::launcher::name_behind_links(paths::file_name(program));
     match (name.as_bytes(), rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
         (b"ld" | b"real-ld", _) if pinned::launcher::is_installed() => {
@@ -106,7 +106,7 @@ fn is_flavored(args: &[BString]) -> bool {
 
 /// Whether the first argument is a plain word that names no file, so that a link could only fail.
 fn is_meant_as_a_command(word: &BString) -> bool {
-    !word.is_empty() && word.iter().all(u8::is_ascii_alphabetic) && !text::as_path(word).exists()
+    !word.is_empty() && word.iter().all(u8::is_ascii_alphabetic) && !paths::as_path(word).exists()
 }
 
 fn unknown_command(program: &BString, word: &BString, rest: &[BString]) -> ExitCode {
@@ -135,9 +135,9 @@ fn link(args: &[BString]) -> ExitCode {
 }
 
 fn subcommand(args: Vec<BString>) -> ExitCode {
-    let answer = match Command::parse_from(args.into_iter().map(|arg| OsString::from_vec(arg.into()))) {
+    let answer = match Command::parse_from(args.iter().map(|arg| paths::as_path(arg))) {
         Command::Cc(arguments) => {
-            Ok(cc::run(&Vec::from_iter(arguments.flags.into_iter().map(|arg| arg.into_vec().into()))))
+            Ok(cc::run(&Vec::from_iter(arguments.flags.into_iter().map(paths::of_os_string))))
         }
         Command::Setup(arguments) => setup::run(&arguments),
         Command::Lock(arguments) => pinned::lock::run(&arguments),

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::{is_standard_output, peek};
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths;
 use crate::base::sys::{self, Mode, Transaction};
 use crate::link::{check_package, is_debug_file, split_debug_file, supersedes};
 use crate::output::Split;
@@ -36,8 +37,11 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
             package = Some(bytes);
         }
     }
-    let (output, shipped_as) =
-        if is_standard_output(output) { (Path::new("/dev/stdout"), binary) } else { (&**output, output) };
+    let (output, shipped_as) = if is_standard_output(output) {
+        (Path::new(paths::STANDARD_OUTPUT), binary)
+    } else {
+        (&**output, output)
+    };
 
     let mut transaction = Transaction::default();
     if let Some(folder) = output.parent() {

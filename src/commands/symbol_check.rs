@@ -5,10 +5,12 @@ use std::fmt::Write;
 
 use object::{Object, ObjectComdat, ObjectSymbol};
 
-use crate::base::diag::{Error, Result, demangle};
+use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
+use crate::base::sys::paths::as_path;
 use crate::base::sys::{Mode, Transaction};
-use crate::base::text::{BStr, BString, as_path};
+use crate::base::text::{BStr, BString};
+use crate::demangle::demangle;
 use crate::input::{Files, Format, archive};
 use crate::link::driver;
 use crate::lto::{Symbol, SymbolKind, bitcode, gcc_object};

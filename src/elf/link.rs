@@ -206,7 +206,7 @@ fn select<'a>(
     diagnostics::warn_of_uses(program, &live, &needs, reporter);
     if let Err(error) = diagnostics::check_references(program, &needs, reporter) {
         let are_all_undefined = needs.results.bad_relocations.iter().all(|bad| bad.cause == Cause::Undefined);
-        if program.config.reports.map.is_none() || !are_all_undefined {
+        if program.config.common.reports.map.is_none() || !are_all_undefined {
             return Err(error);
         }
         errors.push(error);

@@ -8,7 +8,8 @@ use super::thin::{self, ThinMember};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
-use crate::base::text::{BStr, BString, as_path, of_path};
+use crate::base::sys::paths::{as_path, of_path};
+use crate::base::text::{BStr, BString};
 
 /// A member's name and its contents.
 pub type Member<'a> = (Bytes<'a>, Bytes<'a>);

@@ -1,7 +1,8 @@
 //! `--build-system`: cures in the terms of the tool that runs the link, whose user never sees held's flags.
 
 use crate::base::diag::{Error, Result};
-use crate::base::text::{self, BStr, ByteSlice};
+use crate::base::sys::paths;
+use crate::base::text::{BStr, ByteSlice};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum BuildSystem {
@@ -39,15 +40,15 @@ impl BuildSystem {
     }
 
     pub fn cure_for_file(self, path: &BStr) -> String {
-        let is_of_the_machine = path.starts_with(b"/") || path.starts_with(b"../");
-        if is_of_the_machine && let Some(name) = library_name(text::file_name(path)) {
+        let is_of_the_machine = paths::is_absolute(path) || path.starts_with(b"../");
+        if is_of_the_machine && let Some(name) = library_name(paths::file_name(path)) {
             let cure = self.cure_for_library(name.as_bytes().into());
             return format!("{cure}\n>>> then name it as -l{name}, with no folder of the machine");
         }
         match self {
             Self::Bazel => "put the file in the workspace, and list it in `additional_linker_inputs`".into(),
             Self::Buck2 => {
-                let name = text::file_name(path);
+                let name = paths::file_name(path);
                 format!(
                     "Buck2 may not notice a change to this file; put `export_file(name = {name:?})` \
                      in the BUCK file beside it, and write `$(location :{name})` in the flag"

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use super::build_system::BuildSystem;
+use super::encoding::text;
 use super::rules::{HermeticRules, Rule};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
+use crate::base::sys::paths::{self, as_path};
 use crate::base::sys::{self, Bytes, Stamp};
-use crate::base::text::{BStr, BString, Text, as_path};
+use crate::base::text::{BStr, BString, Text};
 
 /// A file that the link read, and the flag or file that named it.
 pub struct FileRead<'a> {
@@ -29,9 +31,6 @@ pub struct Files<'a> {
     command_lines: Vec<usize>,
     /// In a replay, what the first link read.
     recorded: Option<Vec<BString>>,
-    /// If there are any, they stand for the whole file system.
-    #[cfg(any(fuzzing, test))]
-    in_memory: Vec<(&'static str, Bytes<'a>)>,
 }
 
 impl<'a> Files<'a> {
@@ -42,8 +41,6 @@ impl<'a> Files<'a> {
             reads: Vec::new(),
             command_lines: Vec::new(),
             recorded: None,
-            #[cfg(any(fuzzing, test))]
-            in_memory: Vec::new(),
         }
     }
 
@@ -59,7 +56,8 @@ impl<'a> Files<'a> {
     }
 
     pub fn read_text(&mut self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<Text<'a>> {
-        text(path, self.read(path, asked_by)?)
+        let bytes = self.read(path, asked_by)?;
+        Ok(self.arena.lend(text(path, bytes)?))
     }
 
     /// As [`Self::read`], for a worker. The caller records the result, in a fixed order.
@@ -71,34 +69,15 @@ impl<'a> Files<'a> {
     fn open_unchecked(&self, path: &BStr, asked_by: impl AsRef<[u8]>) -> Result<FileRead<'a>> {
         let path = self.rules.locate(path);
         let asked_by = BStr::new(&asked_by);
-        let (bytes, stamp) = self.contents(&path).map_err(|source| match asked_by {
-            _ if asked_by == COMMAND_LINE => Error::io("open", &path)(source),
-            _ => Error::io("open", format_args!("{path}, asked for by {asked_by}"))(source),
+        let (contents, stamp) = sys::read_stamped(as_path(&path)).map_err(|source| {
+            if asked_by == COMMAND_LINE {
+                Error::io("open", &path)(source)
+            } else {
+                Error::io("open", format_args!("{path}, asked for by {asked_by}"))(source)
+            }
         })?;
+        let bytes = self.arena.keep(contents);
         Ok(FileRead { path: path.into_owned(), bytes, asked_by: asked_by.into(), stamp })
-    }
-
-    #[cfg(any(fuzzing, test))]
-    pub fn in_memory(arena: &'a Arena, files: impl Into<Vec<(&'static str, Bytes<'a>)>>) -> Self {
-        Self { in_memory: files.into(), ..Self::new(arena) }
-    }
-
-    fn contents(&self, path: &BStr) -> std::io::Result<(Bytes<'a>, Option<Stamp>)> {
-        #[cfg(any(fuzzing, test))]
-        if !self.in_memory.is_empty() {
-            let found = self.in_memory.iter().find(|&&(name, _)| name == path);
-            return found.map(|&(_, bytes)| (bytes, None)).ok_or(std::io::ErrorKind::NotFound.into());
-        }
-        let (contents, stamp) = sys::read_stamped(as_path(path))?;
-        Ok((self.arena.keep(contents), stamp))
-    }
-
-    fn is_file(&self, path: &BStr) -> bool {
-        #[cfg(any(fuzzing, test))]
-        if !self.in_memory.is_empty() {
-            return self.contents(path).is_ok();
-        }
-        sys::is_file(as_path(path))
     }
 
     pub fn record(&mut self, read: FileRead<'a>) -> Bytes<'a> {
@@ -118,17 +97,13 @@ impl<'a> Files<'a> {
         let paths = candidates.iter().map(BStr::new);
         let allowed = paths.clone().filter(|path| self.rules.allows(path));
         let forbidden = paths.filter(|path| !self.rules.allows(path));
-        allowed.chain(forbidden).filter(|path| self.is_file(&self.rules.locate(path)))
+        allowed.chain(forbidden).filter(|path| sys::is_file(as_path(&self.rules.locate(path))))
     }
 
     /// The names in `folder`, for a search that ignores letter case.
     pub fn list(&self, folder: &BStr) -> Vec<BString> {
-        #[cfg(any(fuzzing, test))]
-        if !self.in_memory.is_empty() {
-            return Vec::new();
-        }
         let names = sys::list_folder(as_path(&self.rules.locate(folder)));
-        names.into_iter().map(|name| name.into_encoded_bytes().into()).collect()
+        names.into_iter().map(paths::of_os_string).collect()
     }
 
     pub fn allows(&self, path: &BStr) -> bool {
@@ -153,7 +128,7 @@ impl<'a> Files<'a> {
             let is_it = |read: &&FileRead| read.asked_by == DECLARED_INPUTS && read.path == value;
             let known = self.reads.iter().find(is_it).map(|read| read.bytes);
             let bytes = known.map_or_else(|| self.read_rules(value, DECLARED_INPUTS), Ok)?;
-            self.rules.declare(value, text(value, bytes)?);
+            self.rules.declare(value, &text(value, bytes)?);
         }
         if let (Rule::AllowTempDir, Some(recorded)) = (rule, &self.recorded) {
             // The first link's `$TMPDIR` is not known, but what it gave is.
@@ -223,19 +198,4 @@ impl<'a> Files<'a> {
     pub fn is_under(&self, path: &BStr, folder: &BStr) -> bool {
         self.rules.absolute(path).starts_with(self.rules.absolute(folder))
     }
-}
-
-/// The text in `bytes`, without a byte order mark.
-pub fn text<'a>(path: &BStr, bytes: &'a [u8]) -> Result<&'a BStr> {
-    if bytes.contains(&0) {
-        return Err(Error::bad_file(path, "not UTF-8 text: it holds a NUL byte; save it as UTF-8"));
-    }
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).into())
-}
-
-/// As [`text`], for a format that is defined as UTF-8, such as TOML.
-pub fn utf8(path: impl AsRef<[u8]>, bytes: &[u8]) -> Result<&str> {
-    let path = BStr::new(&path);
-    str::from_utf8(text(path, bytes)?)
-        .map_err(|error| Error::bad_file(path, format!("not UTF-8 text ({error}); save it as UTF-8")))
 }

@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod build_system;
+mod encoding;
 mod files;
 mod format;
 mod rules;
@@ -9,7 +10,8 @@ mod thin;
 
 use std::fmt;
 
-pub use files::{COMMAND_LINE, DECLARED_INPUTS, FileRead, Files, text, utf8};
+pub use encoding::{decode, text, utf8};
+pub use files::{COMMAND_LINE, DECLARED_INPUTS, FileRead, Files};
 pub use format::Format;
 pub use rules::Rule;
 
@@ -37,7 +39,7 @@ pub struct InputId<'a> {
 
 impl<'a> InputId<'a> {
     pub fn file_name(&self) -> Text<'a> {
-        crate::base::text::file_name(self.path)
+        crate::base::sys::paths::file_name(self.path)
     }
 
     /// The name that `-b binary` gives to the file's `start`, `end` or `size`.

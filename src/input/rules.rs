@@ -12,7 +12,8 @@ use super::build_system::BuildSystem;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{Map, Set};
 use crate::base::sys;
-use crate::base::text::{self, BStr, ByteSlice, Text, as_path, join};
+use crate::base::sys::paths::{self, as_path};
+use crate::base::text::{self, BStr, ByteSlice, Text, join};
 
 /// A flag that bears on which files may be read, or on where they are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,9 +78,11 @@ impl<'a> HermeticRules<'a> {
         match rule {
             Rule::Hermetic | Rule::DeclaredInputs => self.make_hermetic()?,
             Rule::AllowRoot => self.roots.push(self.absolute(value)),
-            Rule::AllowFile if value.ends_with(b"/") => self.allowed_folders.extend(self.spellings([value])),
+            Rule::AllowFile if paths::ends_in_separator(value) => {
+                self.allowed_folders.extend(self.spellings([value]))
+            }
             Rule::AllowFile => self.allow_files([value]),
-            Rule::AllowTempDir => self.roots.push(self.absolute(text::of_path(&sys::temporary_folder()))),
+            Rule::AllowTempDir => self.roots.push(self.absolute(paths::of_path(&sys::temporary_folder()))),
             Rule::AllowSymlinkTargets => self.symlink_targets = Some(OnceLock::new()),
             Rule::BuildSystem => self.build_system = Some(BuildSystem::named(value)?),
             Rule::Sysroot if value.is_empty() => self.sysroot = None,
@@ -87,7 +90,7 @@ impl<'a> HermeticRules<'a> {
                 let (given, path) = (as_path(value).to_owned(), self.absolute(value));
                 self.sysroot = Some(Sysroot { given, path, too_wide: OnceLock::new() });
             }
-            Rule::Chroot => self.chroot = value.trim_end_with(|last| last == '/').into(),
+            Rule::Chroot => self.chroot = paths::without_final_separators(value),
         }
         Ok(())
     }
@@ -101,9 +104,9 @@ impl<'a> HermeticRules<'a> {
         sys::working_directory().map(drop).map_err(Error::io("find", "the working directory"))
     }
 
-    pub fn declare(&mut self, list: Text<'a>, text: &BStr) {
+    pub fn declare(&mut self, list: Text<'a>, text: &[u8]) {
         let lines = || text::lines(text).map(text::trim).filter(|line| !line.is_empty());
-        let folders = self.spellings(lines().filter(|line| line.ends_with(b"/")));
+        let folders = self.spellings(lines().filter(|line| paths::ends_in_separator(line)));
         self.allowed_folders.extend(folders);
         let paths = self.spellings(lines().chain([list]));
         self.declared.get_or_insert((list, Set::default())).1.extend(paths);
@@ -123,14 +126,14 @@ impl<'a> HermeticRules<'a> {
 
     /// `path` from the root, with each `..` resolved as text.
     pub fn absolute(&self, path: &BStr) -> PathBuf {
-        text::without_dots(&self.working_directory().join(as_path(path)))
+        paths::without_dots(&self.working_directory().join(as_path(path)))
     }
 
     /// If the absolute `path` leads through another name of the working directory, the same path by its real name.
     fn respelled(&self, path: &Path) -> Option<PathBuf> {
         let working_directory = self.working_directory();
         // `/proc/self/cwd` is the same on every machine, so it is no name of this one's.
-        if path.starts_with(working_directory) || path.starts_with("/proc") {
+        if path.starts_with(working_directory) || paths::is_of_a_process(path) {
             return None;
         }
         let name = path.ancestors().find(|folder| sys::is_same_folder(folder, working_directory))?;
@@ -143,9 +146,9 @@ impl<'a> HermeticRules<'a> {
         let mut spellings = Vec::new();
         for written in paths {
             let path = self.absolute(written);
-            if written.ends_with(b"/") {
+            if paths::ends_in_separator(written) {
                 spellings.extend(self.respelled(&path));
-            } else if written.starts_with(b"/")
+            } else if paths::is_absolute(written)
                 && let (Some(folder), Some(name)) = (path.parent(), path.file_name())
                 && let Some(real) = folders.entry(folder.into()).or_insert_with(|| self.respelled(folder))
             {
@@ -162,7 +165,7 @@ impl<'a> HermeticRules<'a> {
 
     /// The path to open in place of `path`.
     pub fn locate<'r>(&self, path: &'r BStr) -> Cow<'r, BStr> {
-        if self.chroot.is_empty() || !path.starts_with(b"/") {
+        if self.chroot.is_empty() || !paths::is_absolute(path) {
             path.into()
         } else {
             join!(self.chroot, path).into()
@@ -196,7 +199,7 @@ impl<'a> HermeticRules<'a> {
     pub fn is_foreign(&self, path: &BStr) -> bool {
         let absolute = self.absolute(path);
         let is_allowed = self.is_under_a_root(&absolute) || (self.hermetic && self.allows(path));
-        path.starts_with(b"/") && !is_allowed && !self.is_in_working_directory(&absolute)
+        paths::is_absolute(path) && !is_allowed && !self.is_in_working_directory(&absolute)
     }
 
     pub fn allows(&self, path: &BStr) -> bool {
@@ -238,7 +241,7 @@ impl<'a> HermeticRules<'a> {
     pub fn names_working_directory(&self, list: &BStr) -> bool {
         // Every path is under `/`, which therefore says nothing about a machine.
         let is_inside =
-            |path: &BStr| path.starts_with(b"/") && self.is_in_working_directory(&self.absolute(path));
+            |path: &BStr| paths::is_absolute(path) && self.is_in_working_directory(&self.absolute(path));
         self.working_directory().parent().is_some() && list.split_str(":").map(BStr::new).any(is_inside)
     }
 }

@@ -3,6 +3,8 @@
 pub mod cross_references;
 pub mod debug_database;
 pub mod image;
+pub mod listings;
 pub mod pattern;
 pub mod sizes;
 pub mod story;
+pub mod why_live;

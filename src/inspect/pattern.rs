@@ -1,8 +1,8 @@
 //! Finds symbols by the names that people know them by.
 
-use crate::base::diag::{demangle, demangle_name};
 use crate::base::glob::Glob;
 use crate::base::text::BStr;
+use crate::demangle::{demangle, demangle_name};
 
 /// Names or globs, mangled or not.
 pub struct Pattern<'a> {

@@ -6,11 +6,13 @@
 use std::num::NonZeroUsize;
 
 use crate::base::diag::{Error, Result};
-use crate::base::reporter::{Reporter, Style};
+use crate::base::reporter::Reporter;
 use crate::base::sys::NewFile;
 use crate::base::text::{BStr, BString, Text};
-use crate::base::trace;
-use crate::cli::flag::{Argument, FlagHelp};
+use crate::cli::argument::Argument;
+use crate::cli::common::{CommonOptions, ReportOptions};
+use crate::cli::flag::FlagHelp;
+use crate::cli::value::Purpose;
 use crate::input::Files;
 use crate::inspect::image::Image;
 use crate::inspect::sizes::{Sizes, Source};
@@ -54,20 +56,49 @@ pub struct Options<'a> {
     pub arguments: Vec<Argument>,
     pub warnings: Vec<String>,
     pub threads: Option<NonZeroUsize>,
-    pub style: Style,
-    pub trace: trace::Options<'a>,
+    pub reports: ReportOptions<'a>,
     /// An input may yet name another: see [`Link::output_path`].
     pub output_path: Text<'a>,
     pub output_holds_its_name: bool,
-    pub manifest: Option<Text<'a>>,
-    pub dependency_file: Option<Text<'a>>,
-    pub repro: Option<Text<'a>>,
     /// Whatever else the format's own flags may send to standard output.
     pub side_outputs: Vec<SideOutput<'a>>,
     /// The plugin or the compiler that LTO would run.
     pub plugin: Option<Text<'a>>,
     /// GCC's does, so no manifest can tell all that it was told.
     pub plugin_reads_environment: bool,
+}
+
+impl<'a> Options<'a> {
+    /// What follows from the flags that every format has. A format then sets what is its own.
+    pub fn new(common: &mut CommonOptions<'a>, description: Description<'a, '_>) -> Self {
+        let (text_to_print, wants_link) = match common.purpose {
+            Purpose::Help => (Some((description.help)()), false),
+            Purpose::Version => (Some(description.version), false),
+            Purpose::VersionAndLink => (Some(description.version), description.has_inputs),
+            Purpose::Link => (None, true),
+        };
+        Self {
+            text_to_print,
+            wants_link,
+            arguments: std::mem::take(&mut common.arguments),
+            warnings: std::mem::take(&mut common.warnings),
+            threads: common.threads,
+            reports: common.reports.clone(),
+            output_path: description.output_path,
+            output_holds_its_name: false,
+            side_outputs: Vec::new(),
+            plugin: common.lto.compiler,
+            plugin_reads_environment: false,
+        }
+    }
+}
+
+/// What only a format can say of its command line.
+pub struct Description<'a, 'h> {
+    pub help: &'h dyn Fn() -> String,
+    pub version: String,
+    pub has_inputs: bool,
+    pub output_path: Text<'a>,
 }
 
 /// A file that a flag asks for. `-` is standard output.
@@ -88,7 +119,7 @@ impl<'a> SideOutput<'a> {
     }
 
     pub fn printed(flag: &'static str, is_wanted: bool) -> Self {
-        Self::text(flag, is_wanted.then_some("-".into()))
+        Self::text(flag, if is_wanted { Some("-".into()) } else { None })
     }
 }
 

@@ -1,13 +1,12 @@
 //! PE/COFF as a [`Backend`], under either of its command lines.
 
-use super::backend::{Backend, Job, Link, Options, Request, SideOutput};
+use super::backend::{Backend, Description, Job, Link, Options, Request, SideOutput};
 use crate::base::diag::{Error, Result};
-use crate::base::reporter::{Reporter, Style};
+use crate::base::reporter::Reporter;
 use crate::base::sys::NewFile;
 use crate::base::text::{BStr, BString, Text};
 use crate::cli::expand::expand;
 use crate::cli::flag::FlagHelp;
-use crate::cli::value::Purpose;
 use crate::cli::{VERSION, microsoft};
 use crate::coff::options::{self, Config, Flavor, MINGW_FLAGS, MSVC_FLAGS, ReportOptions};
 use crate::coff::{self, Linked, inspect, listing};
@@ -35,43 +34,19 @@ pub fn is_for_mingw(arguments: &[Text]) -> bool {
         || arguments.array_windows().any(|&[flag, value]| flag == "-m" && value == "i386pep")
 }
 
-pub fn driver_options<'a>(config: &mut Config<'a>, help: impl FnOnce() -> String) -> Options<'a> {
+pub fn driver_options<'a>(config: &mut Config<'a>, help: &dyn Fn() -> String) -> Options<'a> {
     // Without these very words, Meson takes Clang's linker for lld-link.
     let flavor = if config.is_mingw() { "for MinGW (compatible with GNU linkers)\n" } else { "" };
-    let version = format!("{VERSION}{flavor}");
-    let (text_to_print, wants_link) = match config.purpose {
-        Purpose::Help => (Some(help()), false),
-        Purpose::Version => (Some(version), false),
-        Purpose::VersionAndLink => (Some(version), !config.inputs.list.is_empty()),
-        Purpose::Link => (None, true),
-    };
-    Options {
-        text_to_print,
-        wants_link,
-        arguments: std::mem::take(&mut config.arguments),
-        warnings: std::mem::take(&mut config.warnings),
-        threads: config.threads,
-        style: config.reports.style,
-        trace: config.reports.trace,
+    let description = Description {
+        help,
+        version: format!("{VERSION}{flavor}"),
+        has_inputs: !config.inputs.list.is_empty(),
         output_path: config.output_path(),
-        output_holds_its_name: true,
-        side_outputs: vec![
-            SideOutput::text("the map", config.reports.map),
-            SideOutput::text("the map", config.reports.microsoft_map),
-            SideOutput::text("the order of symbols", config.reports.symbol_order),
-            SideOutput::printed("the list of files", config.reports.loaded_files),
-            SideOutput::printed("the list of sections", config.reports.collected || config.reports.folded),
-            SideOutput::printed(
-                "the cross references",
-                config.reports.cross_references && config.reports.map.is_none(),
-            ),
-        ],
-        manifest: config.reports.manifest,
-        dependency_file: config.reports.dependency_file,
-        repro: config.reports.repro,
-        plugin: config.lto.compiler,
-        plugin_reads_environment: false,
-    }
+    };
+    let mut options = Options::new(&mut config.common, description);
+    options.output_holds_its_name = true;
+    options.side_outputs = vec![SideOutput::text("/map", config.reports.microsoft_map)];
+    options
 }
 
 impl Backend for Coff {
@@ -92,7 +67,7 @@ impl Backend for Coff {
 
     fn configure<'a>(&self, arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Request<'a>> {
         let mut config = options::parse(self.0, arguments, files)?;
-        let options = driver_options(&mut config, || options::help(self.0));
+        let options = driver_options(&mut config, &|| options::help(self.0));
         Ok(Request { backend: &MSVC, options, job: Box::new(config) })
     }
 
@@ -109,8 +84,8 @@ impl Backend for Coff {
 
 impl<'a> Job<'a> for Config<'a> {
     fn replay_as(&mut self, output_path: Text<'a>) {
-        self.output_path = Some(output_path);
-        self.reports = ReportOptions { style: Style::silent(), ..ReportOptions::default() };
+        self.common.replay_as(output_path);
+        self.reports = ReportOptions::default();
     }
 
     fn link(&mut self, files: &mut Files<'a>, reporter: &Reporter) -> Result<Box<dyn Link + '_>> {

@@ -10,10 +10,11 @@ use super::standard_output;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{self, Reporter};
+use crate::base::sys::paths::{self, as_path};
 use crate::base::sys::{self, Mode, Trail, Transaction};
-use crate::base::text::{self, BStr, BString, ByteSlice, Text, as_path, join};
+use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 use crate::base::{par, trace};
-use crate::cli::flag::Argument;
+use crate::cli::argument::Argument;
 use crate::input::Files;
 use crate::inspect::sizes::describe_inputs;
 use crate::output::{Destination, Outputs};
@@ -35,9 +36,9 @@ pub fn link(args: &[BString], mut files: Files) -> ExitCode {
         }
     };
     let mut job = ManuallyDrop::new(job);
-    let session = trace::Session::start(options.trace);
+    let session = trace::Session::start(options.reports.trace);
     par::with_threads(options.threads, || {
-        let reporter = Reporter::new(options.style);
+        let reporter = Reporter::new(options.reports.style);
         let driver = Driver { backend, options: &options, reporter: &reporter };
         let report = |error: Error| reporter.error(&error);
         let mut transaction = Transaction::default();
@@ -113,7 +114,7 @@ impl Driver<'_> {
         transaction: &mut Transaction,
     ) -> Result<()> {
         for (path, text) in session.finish()? {
-            let is_time_trace = Some(path) == self.options.trace.time_trace;
+            let is_time_trace = Some(path) == self.options.reports.trace.time_trace;
             let path = if is_time_trace { or_beside(path, output, ".time-trace") } else { path.into() };
             write_diagnostics(transaction, [(path, text)])?;
         }
@@ -145,7 +146,9 @@ impl Driver<'_> {
         for path in [output].into_iter().chain(debug_file.as_ref().map(BStr::new)) {
             transaction.reserve(as_path(path), Mode::Data);
         }
-        for path in [self.options.manifest, self.options.dependency_file].into_iter().flatten() {
+        for path in
+            [self.options.reports.manifest, self.options.reports.dependency_file].into_iter().flatten()
+        {
             transaction.reserve(as_path(path), Mode::Document);
         }
     }
@@ -155,8 +158,8 @@ impl Driver<'_> {
     }
 
     fn write_repro(&self, files: &Files, output: Text, transaction: &mut Transaction) -> Result<()> {
-        let Some(path) = self.options.repro else { return Ok(()) };
-        let name = self.options.output_holds_its_name.then(|| &**text::file_name(output));
+        let Some(path) = self.options.reports.repro else { return Ok(()) };
+        let name = self.options.output_holds_its_name.then(|| &**paths::file_name(output));
         let tar = provenance::repro_tar(&self.arguments(files), files.reads(), name)?;
         write_diagnostics(transaction, [(or_beside(path, output, ".repro.tar"), tar)])
     }
@@ -193,11 +196,11 @@ impl Driver<'_> {
         }
         let outputs = link.write(Destination::Disk)?;
         let mut records = Vec::new();
-        if let Some(path) = self.options.manifest {
+        if let Some(path) = self.options.reports.manifest {
             let manifest = info_span!("manifest").in_scope(|| self.manifest(link, files, &outputs))?;
             records.push((path, BString::from(manifest.to_toml())));
         }
-        if let Some(path) = self.options.dependency_file {
+        if let Some(path) = self.options.reports.dependency_file {
             records.push((path, provenance::depfile(link.output_path(), files.reads())?));
         }
         let companions = link.companions(&outputs.main)?;

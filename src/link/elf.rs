@@ -1,15 +1,15 @@
 //! ELF as a [`Backend`].
 
-use super::backend::{Backend, Job, Link, Options, Request, SideOutput};
+use super::backend::{Backend, Description, Job, Link, Options, Request, SideOutput};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
-use crate::base::reporter::{Reporter, Style};
+use crate::base::reporter::Reporter;
 use crate::base::sys::NewFile;
 use crate::base::text::{BStr, BString, Text};
 use crate::cli::VERSION;
 use crate::cli::expand::expand;
 use crate::cli::flag::FlagHelp;
-use crate::elf::options::{self, Config, Purpose, ReportOptions, flags};
+use crate::elf::options::{self, Config, ReportOptions, flags};
 use crate::elf::{self, inspect, interface, listing};
 use crate::input::{self, Files, Format};
 use crate::inspect::image::Image;
@@ -82,7 +82,7 @@ pub fn files_named_in<'a>(arena: &'a Arena, path: Text<'a>, bytes: &'a [u8]) -> 
         Err(Error::bad_file(path, "a script with INCLUDE cannot be moved into a sysroot"))
     };
     let mut named = Vec::new();
-    for command in script::parse(arena, path, input::text(path, bytes)?, &mut refuse)? {
+    for command in script::parse(arena, path, arena.lend(input::text(path, bytes)?), &mut refuse)? {
         if let Command::Input(files) | Command::Group(files) = command {
             named.extend(files.iter().map(|file| NamedFile {
                 name: file.name,
@@ -95,53 +95,30 @@ pub fn files_named_in<'a>(arena: &'a Arena, path: Text<'a>, bytes: &'a [u8]) -> 
 }
 
 fn driver_options<'a>(config: &mut Config<'a>) -> Options<'a> {
-    let (text_to_print, wants_link) = match config.purpose {
-        Purpose::Help => (Some(flags::help()), false),
-        Purpose::Version => (Some(VERSION.into()), false),
-        Purpose::VersionAndLink => (Some(VERSION.into()), !config.inputs.list.is_empty()),
-        Purpose::Link => (None, true),
+    let description = Description {
+        help: &flags::help,
+        version: VERSION.into(),
+        has_inputs: !config.inputs.list.is_empty(),
+        output_path: config.output_path(),
     };
+    let mut options = Options::new(&mut config.common, description);
     let names_version = config.symbols.default_version && config.dynamic.soname.is_none();
     let names_debug_file = config.output.separate_debug_file.is_some_and(|path| path.is_empty());
-    Options {
-        text_to_print,
-        wants_link,
-        arguments: std::mem::take(&mut config.arguments),
-        warnings: std::mem::take(&mut config.warnings),
-        threads: config.threads,
-        style: config.reports.style,
-        trace: config.reports.trace,
-        output_path: config.output_path(),
-        output_holds_its_name: names_version || names_debug_file,
-        manifest: config.reports.manifest,
-        dependency_file: config.reports.dependency_file,
-        repro: config.reports.repro,
-        side_outputs: side_outputs(&config.reports),
-        plugin: config.inputs.optimizer(),
-        plugin_reads_environment: config.inputs.has_gcc_plugin(),
-    }
-}
-
-fn side_outputs<'a>(reports: &ReportOptions<'a>) -> Vec<SideOutput<'a>> {
-    vec![
-        SideOutput::binary("--interface-library", reports.interface_library),
-        SideOutput::text("-Map", reports.map),
-        SideOutput::text("--print-symbol-order", reports.symbol_order),
-        SideOutput::text("--why-extract", reports.why_extract),
-        SideOutput::printed("--cref", reports.cross_references && reports.map.is_none()),
-        SideOutput::printed("--print-gc-sections", reports.collected),
-        SideOutput::printed("--print-icf-sections", reports.folded),
-        SideOutput::printed("--print-memory-usage", reports.memory_usage),
-        SideOutput::printed("--trace", reports.loaded_files),
-        SideOutput::printed("--trace-symbol", !reports.traced_symbols.is_empty()),
-        SideOutput::printed("--why-live", !reports.why_live.is_empty()),
-    ]
+    options.output_holds_its_name = names_version || names_debug_file;
+    options.side_outputs = vec![
+        SideOutput::binary("--interface-library", config.reports.interface_library),
+        SideOutput::printed("--print-memory-usage", config.reports.memory_usage),
+        SideOutput::printed("--trace-symbol", !config.reports.traced_symbols.is_empty()),
+    ];
+    options.plugin = config.common.lto.optimizer();
+    options.plugin_reads_environment = config.common.lto.has_gcc_plugin();
+    options
 }
 
 impl<'a> Job<'a> for elf::Job<'a> {
     fn replay_as(&mut self, output_path: Text<'a>) {
-        self.config.output.path = Some(output_path);
-        self.config.reports = ReportOptions { style: Style::silent(), ..ReportOptions::default() };
+        self.config.common.replay_as(output_path);
+        self.config.reports = ReportOptions::default();
     }
 
     fn link(&mut self, files: &mut Files<'a>, reporter: &Reporter) -> Result<Box<dyn Link + '_>> {

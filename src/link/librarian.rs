@@ -38,7 +38,7 @@ impl Backend for Librarian {
 
     fn configure<'a>(&self, arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Request<'a>> {
         let mut config = options::parse_for_librarian(arguments, files)?;
-        let mut options = driver_options(&mut config, options::librarian_help);
+        let mut options = driver_options(&mut config, &options::librarian_help);
         if options.wants_link && config.librarian.lists_members {
             options.text_to_print = Some(librarian::list(&config, files)?);
             options.wants_link = false;

@@ -3,28 +3,40 @@
 use super::backend::{Options, SideOutput};
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
-use crate::base::text::{Text, as_path};
-
-const DEVICE: &str = "/dev/stdout";
+use crate::base::sys::paths::{self, as_path};
+use crate::base::text::Text;
 
 pub fn check_unshared(options: &Options, output: Text) -> Result<()> {
+    let reports = &options.reports;
     let common = [
-        SideOutput::binary("--repro", options.repro),
-        SideOutput::text("--time-trace", options.trace.time_trace),
-        SideOutput::text("--log-json", options.trace.log_json),
-        SideOutput::text("--manifest", options.manifest),
-        SideOutput::text("--dependency-file", options.dependency_file),
-        SideOutput::printed("--stats", options.trace.stats),
+        SideOutput::binary("--repro", reports.repro),
+        SideOutput::text("--time-trace", reports.trace.time_trace),
+        SideOutput::text("--log-json", reports.trace.log_json),
+        SideOutput::text("--manifest", reports.manifest),
+        SideOutput::text("--dependency-file", reports.dependency_file),
+        SideOutput::printed("--stats", reports.trace.stats),
         SideOutput::printed("-v", options.text_to_print.is_some()),
+        SideOutput::text("-Map", reports.map),
+        SideOutput::text("--print-symbol-order", reports.symbol_order),
+        SideOutput::text("--why-extract", reports.why_extract),
+        SideOutput::printed("--cref", reports.cross_references && reports.map.is_none()),
+        SideOutput::printed("--print-gc-sections", reports.collected),
+        SideOutput::printed("--print-icf-sections", reports.folded),
+        SideOutput::printed("--trace", reports.loaded_files),
+        SideOutput::printed("--why-live", !reports.why_live.is_empty()),
     ];
     let mut sharers = Vec::new();
     for side in common.iter().chain(&options.side_outputs) {
         let Some(path) = side.path else { continue };
-        if path.is_empty() && output == DEVICE {
+        if path.is_empty() && output == paths::STANDARD_OUTPUT {
             let flag = side.flag;
             return Err(Error::Usage(format!("{flag} needs the name of a file, for the output has none")));
         }
-        if sys::is_captured_standard_output(if path == "-" { DEVICE.as_ref() } else { as_path(path) }) {
+        if sys::is_captured_standard_output(if path == "-" {
+            paths::STANDARD_OUTPUT.as_ref()
+        } else {
+            as_path(path)
+        }) {
             sharers.push(side);
         }
     }

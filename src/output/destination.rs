@@ -1,8 +1,8 @@
 //! Where a link's files go.
 
 use crate::base::diag::Result;
+use crate::base::sys::paths::as_path;
 use crate::base::sys::{Mode, NewFile};
-use crate::base::text::as_path;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Destination {

@@ -6,5 +6,6 @@ pub mod graph;
 pub mod handlers;
 pub mod icf;
 pub mod merge;
+pub mod names;
 pub mod order;
 pub mod slack;

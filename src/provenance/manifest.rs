@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::base::diag::{Error, Result};
+use crate::base::sha256;
 use crate::base::sys::{Mappings, Trail};
 use crate::base::text::BStr;
 use crate::base::{par, sys};
-use crate::cli::flag::Argument;
+use crate::cli::argument::Argument;
 use crate::input::FileRead;
 
 /// Format 2 added `debug_file`, and format 3 the builds of held and of the compilers, and `linked_as`.
@@ -126,7 +127,7 @@ pub fn digest_inputs(reads: &[FileRead], mappings: &Mappings) -> Result<Vec<Inpu
         jobs.last_mut().expect("there is one from the start").extend(files);
     }
     let hash = |job: &Vec<&[u8]>| {
-        let digests = sys::sha256_of_each(job);
+        let digests = sha256::of_each(job);
         for file in job {
             Trail::new(mappings).pass(file);
         }
@@ -222,7 +223,7 @@ impl OutputDigest {
     pub fn new(path: &[u8], bytes: &[u8], sections: &[OutputSection]) -> Result<Self> {
         let messages =
             Vec::from_iter([bytes].into_iter().chain(sections.iter().map(|section| section.bytes)));
-        let digests = sys::sha256_of_each(&messages);
+        let digests = sha256::of_each(&messages);
         let describe = |(section, digest): (&OutputSection, _)| SectionDigest {
             name: String::from_utf8_lossy(section.name).into_owned(),
             size: section.size,

@@ -6,7 +6,7 @@ mod repro;
 
 use crate::base::par;
 use crate::base::text::BStr;
-use crate::cli::flag::{Argument, Bearing};
+use crate::cli::argument::{Argument, Bearing};
 use crate::input::FileRead;
 
 pub use depfile::depfile;

@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 use tar::{Builder, EntryType, Header};
 
 use crate::base::diag::{Error, Result};
-use crate::base::text::{BString, ByteSlice, as_path, join, shell_word};
-use crate::cli::flag::Argument;
+use crate::base::sys::paths::as_path;
+use crate::base::text::{BString, ByteSlice, join, shell_word};
+use crate::cli::argument::Argument;
 use crate::cli::microsoft::FLAVOR;
 use crate::input::{FileRead, Rule};
 

@@ -1,6 +1,6 @@
 //! C++ names as other linkers spell them, which is what `extern "C++"` patterns are written against.
 
-use crate::base::diag::{Dialect, Spelling, spell};
+use crate::demangle::{Dialect, Spelling, spell};
 
 /// GNU ld's spelling, and lld's if that is another: a script may have been written for either.
 pub fn spellings(name: &[u8]) -> impl Iterator<Item = Spelling> {

@@ -3,10 +3,11 @@
 use super::ast::{Location, SymbolPattern, VersionNode};
 use super::lexer::{Lexer, Word};
 use super::spelling::spellings;
-use crate::base::diag::{Result, Spelling};
+use crate::base::diag::Result;
 use crate::base::glob::Glob;
 use crate::base::par::Map;
 use crate::base::text::{ByteSlice, Text};
+use crate::demangle::Spelling;
 
 impl<'a> VersionNode<'a> {
     /// An anonymous node that exports `patterns`, as `--export-dynamic-symbol` gives them.

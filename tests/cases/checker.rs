@@ -41,9 +41,9 @@ impl<'a> Damaged<'a> {
     }
 
     /// Removes the last entry with this tag from `.dynamic`.
-    fn remove_tag(&mut self, tag: u32) {
+    fn remove_tag(&mut self, tag: i64) {
         let mut entries = self.right.section(".dynamic").bytes;
-        let index = entries.chunks(16).rposition(|entry| entry[..4] == tag.to_le_bytes()).unwrap();
+        let index = entries.chunks(16).rposition(|entry| entry[..8] == tag.to_le_bytes()).unwrap();
         entries.drain(16 * index..16 * (index + 1));
         self.write(".dynamic", 0, &entries);
     }
@@ -247,7 +247,7 @@ fn a_shadow_stack_that_no_input_claims() {
 #[test]
 fn a_variant_calling_convention_without_its_tag() {
     aarch64(|t| {
-        const DT_AARCH64_VARIANT_PCS: u32 = 0x7000_0005;
+        const DT_AARCH64_VARIANT_PCS: i64 = 0x7000_0005;
         t.gcc("a.s", ".variant_pcs f; b f");
         let mut output = Damaged::link(t, "-shared a.o");
         output.remove_tag(DT_AARCH64_VARIANT_PCS);

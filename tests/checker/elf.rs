@@ -18,7 +18,7 @@ pub struct Elf {
     pub segments: Vec<Segment>,
     pub symbols: Vec<Symbol>,
     pub dynamic_symbols: Vec<Symbol>,
-    pub dynamic: Vec<(u32, u64)>,
+    pub dynamic: Vec<(i64, u64)>,
     pub versions: Versions,
 }
 
@@ -175,7 +175,8 @@ impl Elf {
             sections,
         };
         if let Some(section) = elf.section_of_kind(SHT_DYNAMIC) {
-            let entries = section.data.chunks_exact(16).map(|entry| (u32_at(entry, 0), u64_at(entry, 8)));
+            let entries =
+                section.data.chunks_exact(16).map(|entry| (u64_at(entry, 0) as i64, u64_at(entry, 8)));
             elf.dynamic = entries.take_while(|&(tag, _)| tag != DT_NULL).collect();
         }
         Some(elf)
@@ -217,11 +218,11 @@ impl Elf {
         self.bytes.get(start as usize..(load.offset + load.file_size) as usize).unwrap_or_default()
     }
 
-    pub fn tag(&self, tag: u32) -> Option<u64> {
+    pub fn tag(&self, tag: i64) -> Option<u64> {
         self.dynamic.iter().find(|entry| entry.0 == tag).map(|entry| entry.1)
     }
 
-    pub fn tag_strings(&self, tag: u32) -> Vec<Name> {
+    pub fn tag_strings(&self, tag: i64) -> Vec<Name> {
         let Some(dynamic) = self.section_of_kind(SHT_DYNAMIC) else { return Vec::new() };
         let entries = self.dynamic.iter().filter(|entry| entry.0 == tag);
         entries.map(|entry| name_at(self.sections[dynamic.link].data, entry.1 as u32)).collect()

@@ -156,19 +156,15 @@ impl Binary {
 
     /// The values of a tag in `.dynamic`, such as `DT_FLAGS`.
     #[track_caller]
-    pub fn dynamic(&self, tag: u32) -> Vec<u64> {
+    pub fn dynamic(&self, tag: i64) -> Vec<u64> {
         let section = self.section(".dynamic");
         let entries: &[Dyn64<LE>] = object::pod::slice_from_all_bytes(&section.bytes).unwrap();
-        entries
-            .iter()
-            .filter(|entry| entry.d_tag.get(LE) == u64::from(tag))
-            .map(|entry| entry.d_val.get(LE))
-            .collect()
+        entries.iter().filter(|entry| entry.d_tag.get(LE) == tag).map(|entry| entry.d_val.get(LE)).collect()
     }
 
     /// The strings that a tag such as `DT_NEEDED` names.
     #[track_caller]
-    pub fn dynamic_strings(&self, tag: u32) -> Vec<String> {
+    pub fn dynamic_strings(&self, tag: i64) -> Vec<String> {
         let strings = self.section(".dynstr").bytes;
         let string = |at: u64| std::ffi::CStr::from_bytes_until_nul(&strings[at as usize..]).unwrap();
         self.dynamic(tag).into_iter().map(|at| string(at).to_str().unwrap().to_owned()).collect()

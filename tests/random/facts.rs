@@ -250,7 +250,7 @@ impl<'a> Reader<'a> {
         if let Some((entries, link)) = sections.dynamic(LE, bytes).unwrap() {
             let strings = sections.strings(LE, bytes, link).unwrap();
             let mut needed = Vec::new();
-            for entry in entries.iter().filter(|entry| entry.tag32(LE) == Some(DT_NEEDED)) {
+            for entry in entries.iter().filter(|entry| entry.tag(LE) == DT_NEEDED) {
                 needed.push(entry.string(LE, strings).unwrap().escape_ascii().to_string());
             }
             if !needed.is_empty() {

@@ -49,10 +49,21 @@ impl Interner {
         ((u64::from(hash as u32) * self.words.len() as u64) >> 32) as usize
     }
 
+    /// One bucket always stays empty, so every search ends.
+    #[inline]
+    fn next_probe(&self, index: usize) -> usize {
+        if index + 1 == self.words.len() { 0 } else { index + 1 }
+    }
+
     /// Never zero, which marks an empty bucket.
     #[inline]
     fn tag(&self, hash: u64) -> u64 {
         (hash | CLAIMED) & !self.location_mask
+    }
+
+    #[inline]
+    fn word(&self, hash: u64, (input, offset): Location) -> u64 {
+        self.tag(hash) | u64::from(input) << self.offset_bits | u64::from(offset)
     }
 
     #[inline]
@@ -82,7 +93,7 @@ impl Interner {
     #[inline]
     pub fn intern(&self, hash: u64, location: Location, is_same: impl Fn(Location) -> bool) -> KeyId {
         let tag = self.tag(hash);
-        let ours = tag | u64::from(location.0) << self.offset_bits | u64::from(location.1);
+        let ours = self.word(hash, location);
         let mut index = self.first_probe(hash);
         loop {
             let slot = &self.words[index];
@@ -99,19 +110,30 @@ impl Interner {
                 }
                 return KeyId(index as u32);
             }
-            index = if index + 1 == self.words.len() { 0 } else { index + 1 };
+            index = self.next_probe(index);
         }
     }
 
     /// The bucket of a key, once all keys are in.
+    #[inline]
     pub fn find(&self, hash: u64, is_same: impl Fn(Location) -> bool) -> Option<KeyId> {
-        let first_probe = self.first_probe(hash);
-        (first_probe..self.words.len())
-            .chain(0..first_probe)
-            .map(|index| (KeyId(index as u32), self.words[index].load(Relaxed)))
-            .take_while(|&(_, word)| word != 0)
-            .find(|&(_, word)| word & !self.location_mask == self.tag(hash) && is_same(self.location(word)))
-            .map(|(slot, _)| slot)
+        let mut index = self.first_probe(hash);
+        loop {
+            let word = self.words[index].load(Relaxed);
+            if word == 0 {
+                return None;
+            }
+            if word & !self.location_mask == self.tag(hash) && is_same(self.location(word)) {
+                return Some(KeyId(index as u32));
+            }
+            index = self.next_probe(index);
+        }
+    }
+
+    /// For the owner of the first location, once all keys are in: gives its key another, by which it can still be found.
+    #[inline]
+    pub fn move_key(&self, slot: KeyId, hash: u64, location: Location) {
+        self.words[slot.index()].store(self.word(hash, location), Relaxed);
     }
 
     /// The lowest location of a bucket's key, once all keys are in.

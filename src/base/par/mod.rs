@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
-pub use interner::{Interner, KeyId};
+pub use interner::{Interner, KeyId, Location};
 pub use journal::Journal;
 use rayon::prelude::*;
 pub use shared::{SharedBits, SharedFlags, SharedWords};

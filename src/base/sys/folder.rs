@@ -1,13 +1,14 @@
 //! Folders that appear whole or not at all, and temporary ones.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
-use std::path::{self, Component, Path, PathBuf};
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{self, Path, PathBuf};
 
 use rustix::io::Errno;
 
-use super::new_file::{close, fail_past_size_limit};
+use super::confined::ConfinedFolder;
+use super::new_file::fail_past_size_limit;
 use super::signals::{Cleanup, Delay, Temporary};
 use super::target::{Mode, folder_of};
 use crate::base::diag::{Error, Result};
@@ -79,54 +80,15 @@ impl ScratchFolder {
     }
 
     pub fn write(&self, name: impl AsRef<Path>, bytes: &[u8], mode: Mode) -> Result<()> {
-        let write = || {
-            let mut file = create_file(&make_room(self.path(), name.as_ref())?, mode.permissions())?;
-            file.write_all(bytes)?;
-            close(file)
-        };
-        write().map_err(Error::io("write", name.as_ref().display()))
+        let name = name.as_ref();
+        let written = ConfinedFolder(self.path()).write(name, bytes, mode.permissions(), None);
+        written.map(drop).map_err(Error::io("write", name.display()))
     }
 
     pub fn symlink(&self, original: &Path, name: impl AsRef<Path>) -> Result<()> {
-        let link = make_room(self.path(), name.as_ref()).and_then(|path| symlink(original, path));
-        link.map_err(Error::io("write", name.as_ref().display()))
+        let name = name.as_ref();
+        ConfinedFolder(self.path()).symlink(original, name).map_err(Error::io("write", name.display()))
     }
-}
-
-pub(super) fn create_file(path: &Path, permissions: u32) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(permissions).open(path)
-}
-
-/// Makes the folders for the file `name` under `top`, removes any older file of that name, and gives its path.
-pub(super) fn make_room(top: &Path, name: &Path) -> io::Result<PathBuf> {
-    let path = resolve_inside(top, name)?;
-    match fs::remove_file(&path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => Ok(path),
-    }
-}
-
-/// The path of `name` under `top`, whose folders it makes. Fails if a `..` or a symbolic link leads outside.
-pub(super) fn resolve_inside(top: &Path, name: &Path) -> io::Result<PathBuf> {
-    let outside = || io::Error::other(format!("{} lies outside the folder", name.display()));
-    let file_name = name.file_name().ok_or_else(outside)?;
-    let mut path = top.to_owned();
-    for step in folder_of(name).components() {
-        match step {
-            Component::Normal(step) => path.push(step),
-            Component::ParentDir if path != top && !path.is_symlink() => drop(path.pop()),
-            Component::CurDir => {}
-            _ => return Err(outside()),
-        }
-        match path.symlink_metadata() {
-            Ok(found) if found.is_symlink() && !path.canonicalize()?.starts_with(top.canonicalize()?) => {
-                return Err(outside());
-            }
-            Ok(_) => {}
-            Err(_) => fs::create_dir(&path)?,
-        }
-    }
-    Ok(path.join(file_name))
 }
 
 /// A folder that appears whole or not at all. If it is there already it must be empty, and is then filled, so that it

@@ -2,23 +2,24 @@
 #![allow(unsafe_code, clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod allocator;
+mod confined;
 mod console;
 mod contents;
 mod descendants;
 mod folder;
 mod memory;
 mod new_file;
+pub mod paths;
 mod process;
 mod read;
 mod release;
-mod sha256;
 mod signals;
 mod target;
 mod transaction;
 mod truncation;
-mod unpack;
 
 pub use allocator::Allocator;
+pub use confined::ConfinedFolder;
 pub use console::{eprint, print, stderr_is_terminal};
 pub use contents::Contents;
 pub use folder::{NewFolder, ScratchFolder, cargo_home, home_folder, list_folder, microsoft_library_folders};
@@ -34,8 +35,6 @@ pub use read::{
     working_directory,
 };
 pub use release::{Mappings, Trail};
-pub use sha256::sha256_of_each;
 pub use signals::{end_if_signalled, remove_temporaries};
 pub use target::{Mode, is_captured_standard_output};
 pub use transaction::Transaction;
-pub use unpack::unpack;

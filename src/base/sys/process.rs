@@ -10,7 +10,7 @@ use object::read::elf::NoteIterator;
 use object::{NativeEndian, elf};
 
 use super::signals::{self, Delay};
-use crate::base::text::as_path;
+use crate::base::sys::paths::as_path;
 
 pub struct Answer {
     pub succeeded: bool,

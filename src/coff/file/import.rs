@@ -7,6 +7,8 @@
 //! An import library has a member for each export of its DLL. Microsoft's are *short imports*, which only name it.
 //! For GNU's, see [`super::long_import`].
 
+use std::borrow::Cow;
+
 use object::read::coff::{self, ImportFile, ImportType};
 use object::read::pe::{ExportTarget, PeFile64};
 use object::{LittleEndian as LE, pe};
@@ -14,7 +16,7 @@ use object::{LittleEndian as LE, pe};
 use super::object::check_machine;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::Bytes;
-use crate::base::text::Text;
+use crate::base::text::{Text, join};
 use crate::input::InputId;
 
 #[derive(Clone, Copy)]
@@ -52,6 +54,15 @@ impl<'a> Import<'a> {
             name,
             kind: file.import_type(),
         })
+    }
+
+    /// The name of its slot and, unless it is for data, the plain name.
+    pub fn defined_names(&self) -> Vec<Cow<'a, [u8]>> {
+        let mut names = vec![Cow::Owned(join!("__imp_", self.symbol).into())];
+        if self.kind != ImportType::Data {
+            names.push(Cow::Borrowed(&**self.symbol));
+        }
+        names
     }
 }
 

@@ -14,6 +14,7 @@ use super::object::{Object, Symbol};
 use crate::base::diag::{Error, Result};
 use crate::base::text::Text;
 use crate::cli::microsoft;
+use crate::input;
 
 pub struct Outline<'a> {
     pub externals: Vec<External>,
@@ -192,8 +193,9 @@ fn define_section(object: &Object, number: u32, auxiliary: &[u8], comdat: &mut C
 fn directives<'a>(object: &Object<'a>) -> Result<Vec<Cow<'a, [u8]>>> {
     let mut words = Vec::new();
     for (_, number) in object.headers.iter().zip(1..).filter(|(header, _)| &header.name == b".drectve") {
-        let text = object.contents(number)?;
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let Some(Cow::Borrowed(text)) = input::decode(object.contents(number)?) else {
+            return Err(object.damaged(".drectve is not UTF-8"));
+        };
         words.extend(microsoft::split(text).map_err(|_| object.damaged("a quote in .drectve is left open"))?);
     }
     Ok(words)

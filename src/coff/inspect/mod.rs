@@ -16,3 +16,4 @@ pub use loaded::loaded_image;
 pub use sizes::sizes;
 pub use sources::{imported_dlls, sources};
 pub use story::stories;
+pub use why_live::live_symbols;

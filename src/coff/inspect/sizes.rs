@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use super::sources::{counted_sections, sources};
 use super::symbol_map::SymbolMap;
-use super::why_live::{LiveReason, WhyLive};
+use super::why_live::WhyLive;
 use crate::base::par::Map;
 use crate::coff::linked::{Linked, NamedSymbol, in_section};
 use crate::inspect::sizes::{Collected, Contribution, Sizes, unnamed};
+use crate::passes::gc::why_live::LiveReason;
 use crate::passes::graph::SectionId;
 
 pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
@@ -63,9 +64,9 @@ pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
     let ends = firsts.values().skip(1).copied().chain([contributions.len()]);
     for ((&id, &first), end) in firsts.iter().zip(ends) {
         for contribution in &mut contributions[first..end] {
-            match why_live.0[id] {
-                Some(LiveReason::Root(root)) => contribution.root = Some(root),
-                Some(LiveReason::Section(keeper)) => contribution.kept_by = firsts.get(&keeper).copied(),
+            match why_live.sections[id] {
+                Some(LiveReason::Root(root, _)) => contribution.root = Some(root),
+                Some(LiveReason::Section(keeper, _)) => contribution.kept_by = firsts.get(&keeper).copied(),
                 None => {}
             }
         }

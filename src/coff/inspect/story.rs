@@ -79,9 +79,9 @@ impl StoryBuilder<'_, '_> {
             section: Some(section.name.to_string()),
             size: self.symbol_map.size_from(symbol.location).into(),
             extractions: self.extractions(section.file),
-            kept: self.why_live.chain(self.symbol_map, id),
+            kept: self.why_live.chain(self.symbol_map, symbol.location),
             folding: selection.live.contains(id).then(|| self.folding(id)),
-            position: self.position(selection.survivors.locate(symbol.location)),
+            position: self.position(selection.after_folding(symbol.location)),
             landing_pads: pads(self.symbol_map, symbol.location),
             ..outline(program, symbol.name)
         }
@@ -126,7 +126,7 @@ impl StoryBuilder<'_, '_> {
         let handlers = |section| pads(self.symbol_map, Location { section, offset: 0 });
         let obstacle =
             |section| self.rules.obstacle(section).or_else(|| self.rules.obstacle_in_code(section));
-        let reason = if program.config.passes.icf == Some(Icf::None) {
+        let reason = if program.config.common.passes.icf() == Icf::None {
             "folding is off".into()
         } else if let Some(obstacle) = obstacle(id) {
             obstacle.into()
@@ -149,11 +149,12 @@ impl StoryBuilder<'_, '_> {
             output.members.split_at(output.members.iter().position(|&id| id == location.section)?);
         let has_bytes = |id: &&SectionId| program.sections[**id].size > 0;
         let rank = selection.order.iter().position(|&ordered| ordered == location.section);
-        let ordered_by = match (program.config.passes.order_file, program.config.passes.call_graph_file) {
-            (Some(_), _) => "the order file",
-            (_, Some(_)) => "--call-graph-ordering-file",
-            _ => "the objects' call-graph profile",
-        };
+        let ordered_by =
+            match (program.config.common.passes.order_file, program.config.common.passes.call_graph_file) {
+                (Some(_), _) => "the order file",
+                (_, Some(_)) => "--call-graph-ordering-file",
+                _ => "the objects' call-graph profile",
+            };
         Some(Position {
             output_section: output.name.to_string(),
             address: program.config.image.base() + u64::from(layout.address(location)?),

@@ -36,19 +36,19 @@ impl<'l, 'a> SymbolMap<'l, 'a> {
     }
 
     pub fn spot(&self, location: Location) -> Spot {
-        let program = &self.linked.program;
-        let name = self.symbol_at(location).map(|symbol| program.config.spell(symbol.name));
-        Spot {
-            file: self.file_name(location.section),
-            name: name.unwrap_or_else(|| program.sections[location.section].name.to_string()),
-        }
+        let Some(symbol) = self.symbol_at(location) else { return self.section_spot(location.section) };
+        Spot { file: self.file_name(location.section), name: self.linked.program.config.spell(symbol.name) }
     }
 
+    pub fn section_spot(&self, section: SectionId) -> Spot {
+        Spot { file: self.file_name(section), name: self.linked.program.sections[section].name.to_string() }
+    }
+
+    /// Names a section by its first symbol, if it has one.
     pub fn whole(&self, section: SectionId) -> Spot {
-        self.spot(
-            in_section(&self.symbols, section)
-                .first()
-                .map_or(Location { section, offset: 0 }, |symbol| symbol.location),
-        )
+        match in_section(&self.symbols, section).first() {
+            Some(first) => self.spot(first.location),
+            None => self.section_spot(section),
+        }
     }
 }

@@ -1,85 +1,131 @@
-//! Why each section is live. The search is breadth first and on one thread, so every chain is a shortest one.
-
-use std::collections::VecDeque;
+//! Shows a COFF program to the search for why each section is live. A symbol is known by its location.
 
 use index_vec::IndexVec;
 use object::LittleEndian as LE;
 
 use super::symbol_map::SymbolMap;
-use crate::coff::linked::Linked;
+use crate::base::par;
+use crate::coff::linked::{Linked, NamedSymbol, in_section};
+use crate::coff::program::Program;
 use crate::coff::section::{Class, Retention};
-use crate::coff::select::{Survivors, mark};
+use crate::coff::select::mark;
 use crate::coff::symbol::Location;
-use crate::inspect::story::{Chain, Step};
-use crate::passes::graph::{Reach, SectionId};
+use crate::inspect::pattern::Pattern;
+use crate::inspect::story::{Chain, Spot};
+use crate::inspect::why_live::{self, Reasons};
+use crate::passes::gc::why_live::{LiveReason, Search, Visit};
+use crate::passes::graph::SectionId;
+use crate::passes::icf::Survivors;
 
-#[derive(Clone, Copy)]
-pub enum LiveReason {
-    Root(&'static str),
-    Section(SectionId),
+type Reason = LiveReason<Location>;
+
+pub struct WhyLive {
+    pub sections: IndexVec<SectionId, Option<Reason>>,
 }
-
-pub struct WhyLive(pub IndexVec<SectionId, Option<LiveReason>>);
 
 impl WhyLive {
     pub fn find(Linked { program, selection, .. }: &Linked) -> Self {
         let unfolded = Survivors::default();
         let graph = mark::Graph::new(program, &selection.functions, &unfolded);
-        let mut reasons: IndexVec<SectionId, Option<LiveReason>> = vec![None; program.sections.len()].into();
-        let mut queue = VecDeque::new();
-        let mut add = |section: SectionId, reason, queue: &mut VecDeque<_>| {
-            if reasons[section].is_none() {
-                reasons[section] = Some(reason);
-                queue.push_back(section);
-            }
-        };
+        let mut search = Search::new(program.sections.len());
         for (id, why) in mark::root_symbols(program) {
-            graph.keep(program.definitions[id], &mut |section| {
-                add(section, LiveReason::Root(why), &mut queue)
+            let definition = program.definitions[id];
+            graph.keep(definition, &mut |kept| {
+                search.keep(kept, LiveReason::Root(why, definition.location()))
             });
         }
-        let mut other_roots = mark::root_sections(program);
-        loop {
-            // A chain from the entry point says more than one from a section that is merely kept.
-            while let Some(from) = queue.pop_front() {
-                graph.visit(from, &mut Default::default(), &mut |section| {
-                    add(section, LiveReason::Section(from), &mut queue)
-                });
-            }
-            let Some(root) = other_roots.next() else { return Self(reasons) };
+        // Most sections without a COMDAT are roots. A chain from the entry point says more, so those come last.
+        follow_references(program, &graph, &mut search);
+        for root in mark::root_sections(program) {
             let is_collectable = program.sections[root].retention == Retention::Collectable;
-            add(
-                root,
-                LiveReason::Root(if is_collectable { "garbage is not collected" } else { "it is no COMDAT" }),
-                &mut queue,
-            );
+            let why = if is_collectable { "garbage is not collected" } else { "it is no COMDAT" };
+            search.keep(root, LiveReason::Root(why, None));
+            follow_references(program, &graph, &mut search);
+        }
+        Self { sections: search.reasons }
+    }
+
+    /// `None` if nothing keeps the symbol.
+    pub fn chain(&self, symbol_map: &SymbolMap, symbol: Location) -> Option<Chain> {
+        why_live::chain(&NamedReasons { why_live: self, symbol_map }, symbol, Some(symbol.section))
+    }
+}
+
+fn follow_references(program: &Program, graph: &mark::Graph, search: &mut Search<Location>) {
+    while let Some(Visit { section: id, is_keeper }) = search.visit_next(graph, &mut Default::default()) {
+        if !is_keeper {
+            continue;
+        }
+        let section = &program.sections[id];
+        for relocation in section.relocations {
+            if let Some(target) = program.destination(section, relocation)
+                && let Some(reason) = &mut search.reasons[target.section]
+            {
+                reason.note_relocation(id, relocation.virtual_address.get(LE).into(), target);
+            }
+        }
+    }
+}
+
+struct NamedReasons<'l, 'a> {
+    why_live: &'l WhyLive,
+    symbol_map: &'l SymbolMap<'l, 'a>,
+}
+
+impl Reasons for NamedReasons<'_, '_> {
+    type Symbol = Location;
+
+    fn of_section(&self, section: SectionId) -> Option<Reason> {
+        self.why_live.sections[section]
+    }
+
+    fn of_symbol(&self, _: Location) -> Option<Reason> {
+        None
+    }
+
+    fn means(&self, named: Location, symbol: Location) -> bool {
+        self.only_symbol(symbol.section).is_some()
+            || self.symbol_at(named.section, named.offset.into()) == Some(symbol)
+    }
+
+    fn symbol_at(&self, section: SectionId, offset: u64) -> Option<Location> {
+        Some(self.symbol_map.symbol_at(Location { section, offset: offset as u32 })?.location)
+    }
+
+    fn only_symbol(&self, section: SectionId) -> Option<Location> {
+        let symbols = in_section(&self.symbol_map.symbols, section);
+        let first = symbols.first()?.location;
+        if symbols.last()?.location == first { Some(first) } else { None }
+    }
+
+    fn spot(&self, section: SectionId, symbol: Option<Location>) -> Spot {
+        match symbol {
+            Some(location) => self.symbol_map.spot(location),
+            None => self.symbol_map.section_spot(section),
         }
     }
 
-    /// `None` if nothing keeps the section.
-    pub fn chain(&self, symbol_map: &SymbolMap, mut section: SectionId) -> Option<Chain> {
-        let program = &symbol_map.linked.program;
-        let mut steps = Vec::new();
-        loop {
-            let from = match self.0[section]? {
-                LiveReason::Root(root) => return Some(Chain { steps, root }),
-                LiveReason::Section(from) => from,
-            };
-            let keeper = &program.sections[from];
-            let is_to_it = |relocation: &&_| {
-                program.target_of(keeper, relocation).location().is_some_and(|at| at.section == section)
-            };
-            steps.push(match keeper.relocations.iter().find(is_to_it) {
-                Some(site) => Step {
-                    relation: "referenced by",
-                    spot: symbol_map.spot(Location { section: from, offset: site.virtual_address.get(LE) }),
-                },
-                None if program.sections[section].class == Class::UnwindInfo => {
-                    Step { relation: "in the unwind info of", spot: symbol_map.whole(from) }
-                }
-                None => Step { relation: "associated with", spot: symbol_map.whole(from) },
-            });
-            section = from;
+    fn relation(&self, kept: Option<SectionId>, _: SectionId) -> &'static str {
+        let sections = &self.symbol_map.linked.program.sections;
+        if kept.is_some_and(|kept| sections[kept].class == Class::UnwindInfo) {
+            "in the unwind info of"
+        } else {
+            "associated with"
         }
     }
+}
+
+/// The live symbols that match, each with what keeps it.
+pub fn live_symbols(linked: &Linked, pattern: &Pattern) -> Vec<(Spot, Chain)> {
+    let why_live = WhyLive::find(linked);
+    let symbol_map = SymbolMap::new(linked);
+    let describe = |symbol: &NamedSymbol| {
+        if !pattern.matches(symbol.name) {
+            return None;
+        }
+        let file = symbol_map.file_name(symbol.location.section);
+        let spot = Spot { file, name: linked.program.config.spell(symbol.name) };
+        Some((spot, why_live.chain(&symbol_map, symbol.location)?))
+    };
+    par::map(&symbol_map.symbols, describe).into_iter().flatten().collect()
 }

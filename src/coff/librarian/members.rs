@@ -5,7 +5,8 @@ use object::pe;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
 use crate::base::sys::Bytes;
-use crate::base::text::{self, ByteSlice, Text};
+use crate::base::sys::paths;
+use crate::base::text::{ByteSlice, Text};
 use crate::coff::file::{ExternalKind, FileKind, Import, long_import, read_object};
 use crate::coff::load::Requests;
 use crate::coff::options::Config;
@@ -82,7 +83,7 @@ fn comparable(path: &[u8]) -> Vec<u8> {
 }
 
 fn comparable_file_name(path: &[u8]) -> Vec<u8> {
-    text::file_name(&comparable(path)).to_vec()
+    paths::file_name(&comparable(path)).to_vec()
 }
 
 pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'a>> {
@@ -128,7 +129,7 @@ fn find(members: &[Member], name: Text) -> Result<usize> {
         let known = comparable(member.name());
         if known == wanted {
             exact.push(index);
-        } else if text::file_name(&known) == wanted || known == text::file_name(&wanted) {
+        } else if paths::file_name(&known) == wanted || known == paths::file_name(&wanted) {
             alike.push(index);
         }
     }

@@ -12,7 +12,8 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
 use crate::base::sys;
-use crate::base::text::{self, BString, as_path, of_path};
+use crate::base::sys::paths::{self, as_path, of_path};
+use crate::base::text::BString;
 use crate::input::Files;
 use members::{Contents, Member};
 
@@ -93,7 +94,7 @@ fn make_import_library<'a>(
         });
     }
     exports.sort_keys();
-    let default = as_path(text::file_name(config.output_path())).with_extension("dll");
+    let default = as_path(paths::file_name(config.output_path())).with_extension("dll");
     let dll = config.exports.image_name.unwrap_or(of_path(&default));
     import_library::with_short_imports(dll, &Vec::from_iter(exports.into_values()))
 }

@@ -1,7 +1,6 @@
 //! `-Map` and `/lldmap`, in lld's columns: each input section with its symbols. Addresses are RVAs.
 
 use crate::base::par;
-use crate::base::text::BString;
 use crate::coff::linked::{Linked, in_section};
 
 fn row(address: u32, size: u32, alignment: u32, depth: usize, text: &str) -> String {
@@ -39,11 +38,4 @@ pub fn map(linked: &Linked) -> String {
         }));
     }
     text
-}
-
-/// In the form that `/order` reads.
-pub fn symbol_order(linked: &Linked) -> BString {
-    let symbols = linked.symbols();
-    let firsts = linked.selection.order.iter().filter_map(|&section| in_section(&symbols, section).first());
-    firsts.flat_map(|symbol| [&**symbol.name, b"\n"]).collect()
 }

@@ -1,6 +1,7 @@
 //! `/map`, in link.exe's form: the groups of sections, and then the symbols by address.
 
-use crate::base::text::{ByteSlice, as_path, of_path};
+use crate::base::sys::paths::{as_path, of_path};
+use crate::base::text::ByteSlice;
 use crate::coff::linked::{Linked, NamedSymbol};
 use crate::coff::symbol::Location;
 use crate::passes::graph::FileId;

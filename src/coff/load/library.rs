@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 
 use object::read::archive::{ArchiveFile, ArchiveOffset};
-use object::read::coff::ImportType;
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys::Bytes;
-use crate::base::text::{Text, join};
+use crate::base::text::Text;
 use crate::coff::file::long_import::{self, Heads};
 use crate::coff::file::{FileKind, Import, Object, read_object};
 use crate::input::{Files, InputId, archive};
@@ -127,24 +126,20 @@ impl<'a> Member<'a> {
 
     /// What an archive's index lists for it.
     pub fn defined_names(self) -> Result<Vec<Cow<'a, [u8]>>> {
-        let import = match self {
-            Self::Import(import) => import,
-            Self::Bytes(id, bytes) => match FileKind::of(bytes) {
-                FileKind::Import => Import::parse(id, bytes)?,
-                FileKind::Resources => return Ok(Vec::new()),
-                FileKind::Refused(cause) => return Err(Error::bad_file(id, cause)),
-                _ => {
-                    let (_, outline) = read_object(id, bytes)?;
-                    let externals = outline.externals.iter().zip(outline.names);
-                    let defined = externals.filter(|(external, _)| !external.kind.is_reference());
-                    return Ok(defined.map(|(_, name)| Cow::Borrowed(&**name)).collect());
-                }
-            },
+        let (id, bytes) = match self {
+            Self::Import(import) => return Ok(import.defined_names()),
+            Self::Bytes(id, bytes) => (id, bytes),
         };
-        let mut names = vec![Cow::Owned(join!("__imp_", import.symbol).into())];
-        if import.kind != ImportType::Data {
-            names.push(Cow::Borrowed(&**import.symbol));
+        match FileKind::of(bytes) {
+            FileKind::Import => Ok(Import::parse(id, bytes)?.defined_names()),
+            FileKind::Resources => Ok(Vec::new()),
+            FileKind::Refused(cause) => Err(Error::bad_file(id, cause)),
+            _ => {
+                let (_, outline) = read_object(id, bytes)?;
+                let externals = outline.externals.iter().zip(outline.names);
+                let defined = externals.filter(|(external, _)| !external.kind.is_reference());
+                Ok(defined.map(|(_, name)| Cow::Borrowed(&**name)).collect())
+            }
         }
-        Ok(names)
     }
 }

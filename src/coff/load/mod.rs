@@ -12,6 +12,7 @@ use super::file::{FileKind, Import, Object, Outline, exports_of_dll, long_import
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::sys::Bytes;
+use crate::base::text::Text;
 use crate::input::{FileRead, Files, InputId, archive};
 
 /// What is to join the link.
@@ -36,9 +37,26 @@ impl Unparsed<'_> {
 
 pub enum Parsed<'a> {
     Object(Object<'a>, Outline<'a>),
-    Import(Import<'a>),
+    /// With the names that it defines.
+    Import(Import<'a>, Vec<Text<'a>>),
     Resources(InputId<'a>, Bytes<'a>),
     Library(Library<'a>),
+}
+
+impl<'a> Parsed<'a> {
+    fn import(files: &Files<'a>, import: Import<'a>) -> Self {
+        Self::Import(import, import.defined_names().into_iter().map(|name| files.arena.lend(name)).collect())
+    }
+
+    /// The external names that it defines, offers or refers to.
+    pub fn names(&self) -> &[Text<'a>] {
+        match self {
+            Self::Object(_, outline) => &outline.names,
+            Self::Import(_, names) => names,
+            Self::Library(library) => &library.names,
+            Self::Resources(..) => &[],
+        }
+    }
 }
 
 /// Gives what the file holds, and all the files that were read for it.
@@ -90,7 +108,7 @@ fn each_member<'a>(members: &[Member<'a>], is_whole_archive: bool) -> Vec<Unpars
 pub fn parse<'a>(files: &Files<'a>, unparsed: Unparsed<'a>) -> Result<Parsed<'a>> {
     let (id, bytes) = match unparsed {
         Unparsed::Member(Member::Bytes(id, bytes)) => (id, bytes),
-        Unparsed::Member(Member::Import(import)) => return Ok(Parsed::Import(import)),
+        Unparsed::Member(Member::Import(import)) => return Ok(Parsed::import(files, import)),
         Unparsed::Library(id, bytes) if FileKind::of(bytes) == FileKind::Image => {
             return Library::of_members(files, exports_of_dll(id, bytes)?.into_iter().map(Member::Import))
                 .map(Parsed::Library);
@@ -105,7 +123,7 @@ pub fn parse<'a>(files: &Files<'a>, unparsed: Unparsed<'a>) -> Result<Parsed<'a>
             let (object, outline) = read_object(id, bytes)?;
             Ok(Parsed::Object(object, outline))
         }
-        FileKind::Import => Import::parse(id, bytes).map(Parsed::Import),
+        FileKind::Import => Ok(Parsed::import(files, Import::parse(id, bytes)?)),
         FileKind::Resources => Ok(Parsed::Resources(id, bytes)),
         FileKind::Archive => Err(Error::bad_file(id, "an archive cannot hold another")),
         FileKind::Image => Err(Error::bad_file(id, "a DLL cannot be linked; give its import library")),

@@ -6,7 +6,8 @@ use super::search::Search;
 use crate::base::diag::Result;
 use crate::base::par::{Map, Set};
 use crate::base::sys;
-use crate::base::text::{BString, Text, as_path, join};
+use crate::base::sys::paths::as_path;
+use crate::base::text::{BString, Text, join};
 use crate::coff::options::{Config, InputState};
 use crate::input::{COMMAND_LINE, Files};
 

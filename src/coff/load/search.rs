@@ -3,7 +3,8 @@
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys;
-use crate::base::text::{self, BStr, BString, ByteSlice, as_path, join, of_path};
+use crate::base::sys::paths::{self, as_path, of_path};
+use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::coff::options::{Config, InputSpec, library_file};
 use crate::input::{self, Files};
 
@@ -73,7 +74,7 @@ impl Search {
         starts_here: bool,
     ) -> Result<Option<BString>> {
         let in_sysroot = |folder: &&BStr| match folder.strip_prefix(b"=") {
-            Some(rest) => join!(config.inputs.sysroot, rest),
+            Some(rest) => join!(config.common.sysroot.unwrap_or_default(), rest),
             None => BString::from(*folder),
         };
         let folders = starts_here
@@ -110,7 +111,7 @@ impl Search {
             if *first != path {
                 return Err(Error::Usage(format!(
                     "{clash}, so {} could mean either",
-                    text::file_name(&path)
+                    paths::file_name(&path)
                 )));
             }
             self.warnings.push(format!("{clash}; using the first"));
@@ -120,7 +121,7 @@ impl Search {
 
     /// All such files, with `path` itself first.
     fn spellings(&mut self, files: &Files, path: &BString) -> Vec<BString> {
-        let name = text::file_name(path);
+        let name = paths::file_name(path);
         let folder = &path[..path.len() - name.len()];
         let listing = self.listings.entry(folder.into()).or_insert_with(|| {
             let mut by_lower_case = Map::<_, Vec<_>>::default();

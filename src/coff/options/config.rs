@@ -1,17 +1,16 @@
 //! The settings of one link.
 
 use std::fmt::Display;
-use std::num::NonZeroUsize;
 
 use object::pe;
 
-use crate::base::diag::demangle;
 use crate::base::par::{Map, Set};
-use crate::base::reporter::{Reporter, Style};
-use crate::base::text::{self, BString, Text, join};
-use crate::base::trace;
-use crate::cli::flag::Argument;
-use crate::cli::value::{CallGraphSort, Icf, Purpose};
+use crate::base::reporter::Reporter;
+use crate::base::sys::paths;
+use crate::base::text::{BString, Text, join};
+use crate::cli::common::CommonOptions;
+use crate::cli::flag::{Configuration, Format};
+use crate::cli::value::Outcome;
 use crate::output::BuildId;
 
 /// link.exe's number for the warning that a second definition is ignored.
@@ -30,18 +29,14 @@ pub enum Flavor {
 #[derive(Default)]
 pub struct Config<'a> {
     pub flavor: Flavor,
-    pub purpose: Purpose,
-    pub arguments: Vec<Argument>,
-    pub warnings: Vec<String>,
-    pub threads: Option<NonZeroUsize>,
-    pub output_path: Option<Text<'a>>,
+    pub common: CommonOptions<'a>,
     pub inputs: InputOptions<'a>,
     pub sdk: SdkOptions<'a>,
-    pub lto: LtoOptions<'a>,
     pub symbols: SymbolOptions<'a>,
     pub exports: ExportOptions<'a>,
     pub image: ImageOptions<'a>,
-    pub passes: PassOptions<'a>,
+    /// A profiler wants each function at an address of its own.
+    pub is_for_profiler: bool,
     pub debug: DebugOptions<'a>,
     pub manifest: ManifestOptions<'a>,
     pub reports: ReportOptions<'a>,
@@ -54,7 +49,7 @@ impl<'a> Config<'a> {
     }
 
     pub fn output_path(&self) -> Text<'a> {
-        self.output_path.unwrap_or("a.exe".into())
+        self.common.output_path.unwrap_or("a.exe".into())
     }
 
     /// Whether MinGW's automatic exports apply.
@@ -64,7 +59,7 @@ impl<'a> Config<'a> {
     }
 
     pub fn spell(&self, name: &[u8]) -> String {
-        if self.reports.no_demangle { String::from_utf8_lossy(name).into() } else { demangle(name) }
+        self.common.spell(name)
     }
 
     /// Gives one of the warnings that `/ignore` and `/wx` know by link.exe's number.
@@ -77,13 +72,39 @@ impl<'a> Config<'a> {
     }
 }
 
+impl<'a> Configuration<'a> for Config<'a> {
+    fn common(&mut self) -> &mut CommonOptions<'a> {
+        &mut self.common
+    }
+
+    fn add_input(&mut self, path: Text<'a>) {
+        let is_def_file = self.is_mingw() && path.to_ascii_lowercase().ends_with(b".def");
+        if is_def_file && !self.inputs.state.raw_binary {
+            self.inputs.def_files.push(path);
+        } else {
+            self.inputs.add(path, false);
+        }
+    }
+
+    fn add_unknown_keyword(&mut self, keyword: Text) -> Outcome {
+        Err(format!("-z {keyword} is for ELF"))
+    }
+}
+
+pub struct Coff;
+
+impl Format for Coff {
+    type Config<'a> = Config<'a>;
+}
+
+pub type Flag = crate::cli::flag::Flag<Coff>;
+
 #[derive(Default)]
 pub struct InputOptions<'a> {
     pub list: Vec<InputSpec<'a>>,
     pub state: InputState,
     pub pushed_states: Vec<InputState>,
     pub folders: Vec<Text<'a>>,
-    pub sysroot: Text<'a>,
     /// What `-l` puts before a DLL's name, if not `lib`.
     pub dll_prefix: Option<Text<'a>>,
     pub def_files: Vec<Text<'a>>,
@@ -96,7 +117,7 @@ pub struct InputOptions<'a> {
 
 /// The file that `/defaultlib` or `/nodefaultlib` means by `name`.
 pub fn library_file(name: Text) -> BString {
-    if text::file_name(name).contains(&b'.') { name.into() } else { join!(name, ".lib") }
+    if paths::file_name(name).contains(&b'.') { name.into() } else { join!(name, ".lib") }
 }
 
 /// Where Microsoft's libraries are. Without a version, the highest counts.
@@ -108,17 +129,6 @@ pub struct SdkOptions<'a> {
     pub sdk: Option<Text<'a>>,
     pub sdk_version: Option<Text<'a>>,
     pub dia_sdk: Option<Text<'a>>,
-}
-
-#[derive(Default)]
-pub struct LtoOptions<'a> {
-    pub compiler: Option<Text<'a>>,
-    pub compiler_flags: Vec<Text<'a>>,
-    /// The plugin that a compiler has named. held never loads it, but it tells whose the options are.
-    pub plugin: Text<'a>,
-    pub plugin_options: Vec<Text<'a>>,
-    /// As LLVM's plugin spells them.
-    pub llvm_options: Vec<BString>,
 }
 
 /// What only `/lib` takes.
@@ -349,18 +359,6 @@ impl ImageOptions<'_> {
 }
 
 #[derive(Default)]
-pub struct PassOptions<'a> {
-    /// `None` until the command line has been read whole: link.exe's defaults depend on `/debug`.
-    pub gc: Option<bool>,
-    pub icf: Option<Icf>,
-    /// A profiler wants each function at an address of its own.
-    pub is_for_profiler: bool,
-    pub order_file: Option<Text<'a>>,
-    pub call_graph_file: Option<Text<'a>>,
-    pub call_graph_sort: CallGraphSort,
-}
-
-#[derive(Default)]
 pub struct DebugOptions<'a> {
     pub is_debug_build: bool,
     pub keeps_dwarf: bool,
@@ -407,21 +405,8 @@ pub enum ManifestPlace {
 /// An empty path stands for the default name.
 #[derive(Default)]
 pub struct ReportOptions<'a> {
-    pub style: Style,
-    pub trace: trace::Options<'a>,
-    pub manifest: Option<Text<'a>>,
-    pub dependency_file: Option<Text<'a>>,
-    pub repro: Option<Text<'a>>,
-    /// In lld's columns.
-    pub map: Option<Text<'a>>,
     pub microsoft_map: Option<Text<'a>>,
     pub map_has_exports: bool,
-    pub symbol_order: Option<Text<'a>>,
-    pub cross_references: bool,
-    pub loaded_files: bool,
-    pub collected: bool,
-    pub folded: bool,
-    pub no_demangle: bool,
     /// link.exe's numbers of the warnings to leave out.
     pub ignored_warnings: Vec<u64>,
     /// And of those that are to fail the link.

@@ -14,8 +14,8 @@ use super::config::{Config, Export, MemorySize};
 use super::values;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
+use crate::base::sys::paths;
 use crate::base::text::{self, BStr, Text, join};
-use crate::cli::microsoft;
 use crate::cli::value::{Outcome, number};
 use crate::input::Files;
 
@@ -53,10 +53,10 @@ impl Token<'_> {
 pub fn read_all<'a>(config: &mut Config<'a>, input_files: &mut Files<'a>) -> Result<()> {
     let arena = input_files.arena;
     for path in Set::from_iter(config.inputs.def_files.iter().copied()) {
-        let text = microsoft::decode(path, input_files.read(path, "/def")?)?;
-        apply(config, path, arena.text(text.into_owned()))?;
+        let text = input_files.read_text(path, "/def")?;
+        apply(config, path, text)?;
     }
-    if let Some(name) = config.exports.image_name.map(|name| text::file_name(name)) {
+    if let Some(name) = config.exports.image_name.map(|name| paths::file_name(name)) {
         let extension = if config.image.is_dll { ".dll" } else { ".exe" };
         config.exports.image_name =
             Some(if name.contains(&b'.') { name } else { arena.text(join!(name, extension)) });

@@ -1,7 +1,6 @@
 //! The flags that an object passes in its `.drectve` section.
 
-use super::config::Config;
-use super::flag;
+use super::config::{Coff, Config};
 use super::link_flags::{ENTRY_IN_DIRECTIVE, IN_DIRECTIVES, TOPICS};
 use crate::base::text::Text;
 use crate::cli::flag::Token;
@@ -28,13 +27,9 @@ pub fn apply_link_flag<'a>(config: &mut Config<'a>, text: Text<'a>) -> Outcome {
     apply_token(config, token, "not one of link.exe's flags")
 }
 
-fn apply_token<'a>(
-    config: &mut Config<'a>,
-    token: Option<Token<'a, flag::Action>>,
-    if_unknown: &str,
-) -> Outcome {
+fn apply_token<'a>(config: &mut Config<'a>, token: Option<Token<'a, Coff>>, if_unknown: &str) -> Outcome {
     match token {
-        Some(Token::Flag(flag, value)) => flag::apply(flag, config, value),
+        Some(Token::Flag(flag, value)) => flag.apply(config, value),
         Some(Token::Mistake(mistake)) => Err(mistake),
         _ => Err(if_unknown.into()),
     }

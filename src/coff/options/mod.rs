@@ -3,11 +3,9 @@
 mod config;
 pub mod def_file;
 pub mod directives;
-mod flag;
 mod gnu_flags;
 mod lib_flags;
 mod link_flags;
-mod own_flags;
 mod parse;
 mod sdk;
 mod values;

@@ -2,26 +2,28 @@
 
 use object::pe;
 
-use super::config::{Config, Flavor, ManifestPlace, SymbolOptions};
-use super::flag::{self, Action};
-use super::{gnu_flags, lib_flags, link_flags, own_flags, sdk};
+use super::config::{Coff, Config, Flavor, ManifestPlace, SymbolOptions};
+use super::{gnu_flags, lib_flags, link_flags, sdk};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
-use crate::base::text::{self, BString, ByteSlice, Text, as_path, join, of_path};
-use crate::cli::flag::{Argument, Bearing, Token};
+use crate::base::sys::paths::{self, as_path, of_path};
+use crate::base::text::{BString, ByteSlice, Text, join};
+use crate::cli::apply::{Word, apply_all};
+use crate::cli::argument::Argument;
+use crate::cli::flag::Token;
 use crate::cli::value::{Icf, Purpose};
 use crate::cli::{self, gnu, microsoft};
 use crate::input::{self, Files};
 
-pub const MINGW_FLAGS: gnu::Table<Action> = gnu::Table { topics: gnu_flags::TOPICS, keywords: &[] };
+pub const MINGW_FLAGS: gnu::Table<Coff> = gnu::Table { topics: gnu_flags::TOPICS, keywords: &[] };
 
-pub const MSVC_FLAGS: microsoft::Table<Action> = microsoft::Table {
+pub const MSVC_FLAGS: microsoft::Table<Coff> = microsoft::Table {
     topics: link_flags::TOPICS,
-    own: gnu::Table { topics: &[("held's own flags", own_flags::FLAGS)], keywords: &[] },
+    own: gnu::Table { topics: &[("MinGW and link.exe", gnu_flags::WINDOWS)], keywords: &[] },
     is_posix_quoted: false,
 };
 
-pub const LIB_FLAGS: microsoft::Table<Action> = microsoft::Table { topics: lib_flags::TOPICS, ..MSVC_FLAGS };
+pub const LIB_FLAGS: microsoft::Table<Coff> = microsoft::Table { topics: lib_flags::TOPICS, ..MSVC_FLAGS };
 
 pub fn help(flavor: Flavor) -> String {
     match flavor {
@@ -44,41 +46,48 @@ pub fn librarian_help() -> String {
 /// `args` are those after `/lib`.
 pub fn parse_for_librarian<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
     let mut config = defaults(Flavor::Msvc);
-    config.arguments.push(Argument::plain("/lib".into()));
-    apply_all(&mut config, args.iter().map(|&arg| (LIB_FLAGS.token(arg), Some(arg))).collect(), files)?;
+    config.common.arguments.push(Argument::plain("/lib".into()));
+    apply(&mut config, microsoft_words(&LIB_FLAGS, args, files), files)?;
     let first = config.inputs.def_files.first().copied().or(config.inputs.list.first().map(|spec| spec.name));
-    if let (None, Some(first)) = (config.output_path, first) {
-        let name = as_path(text::file_name(first)).with_extension("lib");
-        config.output_path = Some(files.arena.text(of_path(&name).to_vec()));
+    if let (None, Some(first)) = (config.common.output_path, first) {
+        let name = as_path(paths::file_name(first)).with_extension("lib");
+        config.common.output_path = Some(files.arena.text(of_path(&name).to_vec()));
     }
-    if config.purpose == Purpose::Link && config.output_path.is_none() {
+    if config.common.purpose == Purpose::Link && config.common.output_path.is_none() {
         return Err(Error::Usage("no input files".into()));
     }
     if config.librarian.makes_import_library {
         // The DLL may be named after the output, so a manifest must have that name.
-        config.arguments.push(Argument::plain(join!("--output=", text::file_name(config.output_path()))));
+        config
+            .common
+            .arguments
+            .push(Argument::plain(join!("--output=", paths::file_name(config.output_path()))));
     }
     Ok(config)
 }
 
-/// Each token comes with its whole argument, if that is in link.exe's syntax.
-fn apply_all<'a>(
-    config: &mut Config<'a>,
-    tokens: Vec<(Token<'a, Action>, Option<Text>)>,
-    files: &mut Files<'a>,
-) -> Result<()> {
-    files.forget_rules();
-    let mut mistakes = Vec::new();
-    for (token, spelling) in tokens {
-        if let Token::Flag(flag, value) = token
-            && let Some(rule) = flag.rule()
-        {
-            files.apply_rule(rule, value)?;
+fn microsoft_words<'a>(
+    table: &microsoft::Table<Coff>,
+    args: &[Text<'a>],
+    files: &Files,
+) -> Vec<Word<'a, Coff>> {
+    let mut words = Vec::new();
+    for &arg in args {
+        let mut token = table.token(arg);
+        if matches!(token, Token::Input(_)) && looks_like_a_flag(arg) && !input::is_file(files, arg) {
+            token = Token::Mistake(table.unknown(arg));
         }
-        mistakes.extend(apply(config, token, spelling, files).err().map(Error::Usage));
+        words.push(Word { token, as_written: Some(arg) });
     }
+    words
+}
+
+fn apply<'a>(config: &mut Config<'a>, mut words: Vec<Word<'a, Coff>>, files: &mut Files<'a>) -> Result<()> {
+    // A build passes an empty argument where a variable is not set.
+    words.retain(|word| !matches!(word.token, Token::Input(path) if path.is_empty()));
+    let mistakes = apply_all(config, words, files)?;
     // Meson asks for the version along with the flags of a compiler.
-    if config.purpose != Purpose::Version {
+    if config.common.purpose != Purpose::Version {
         Error::any(mistakes)?;
     }
     files.check_earlier_reads()
@@ -86,12 +95,12 @@ fn apply_all<'a>(
 
 pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
     let mut config = defaults(flavor);
-    let tokens = match flavor {
-        Flavor::MinGw => MINGW_FLAGS.tokens(args).map(|token| (token, None)).collect(),
-        Flavor::Msvc => args.iter().map(|&arg| (MSVC_FLAGS.token(arg), Some(arg))).collect(),
+    let words = match flavor {
+        Flavor::MinGw => MINGW_FLAGS.tokens(args).map(Word::from).collect(),
+        Flavor::Msvc => microsoft_words(&MSVC_FLAGS, args, files),
     };
-    apply_all(&mut config, tokens, files)?;
-    if config.purpose == Purpose::Link && config.inputs.list.is_empty() {
+    apply(&mut config, words, files)?;
+    if config.common.purpose == Purpose::Link && config.inputs.list.is_empty() {
         return Err(Error::Usage("no input files".into()));
     }
     check_conflicts(&config)?;
@@ -116,11 +125,11 @@ pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Re
 fn defaults<'a>(flavor: Flavor) -> Config<'a> {
     let mut config = Config { flavor, ..Config::default() };
     if flavor == Flavor::Msvc {
-        config.arguments.extend(microsoft::FLAVOR.map(|word| Argument::plain(word.into())));
+        config.common.arguments.extend(microsoft::FLAVOR.map(|word| Argument::plain(word.into())));
         return config;
     }
-    config.passes.gc = Some(false);
-    config.passes.icf = Some(Icf::None);
+    config.common.passes.gc = Some(false);
+    config.common.passes.icf = Some(Icf::None);
     config.symbols.auto_import = true;
     config.symbols.pseudo_relocations = true;
     config.debug.keeps_dwarf = true;
@@ -130,49 +139,14 @@ fn defaults<'a>(flavor: Flavor) -> Config<'a> {
     config
 }
 
-/// `spelling` is the whole argument, in link.exe's syntax.
-fn apply<'a>(
-    config: &mut Config<'a>,
-    token: Token<'a, Action>,
-    spelling: Option<Text>,
-    files: &Files,
-) -> Result<(), String> {
-    match token {
-        Token::Flag(flag, value) => {
-            let text = spelling.map_or_else(|| gnu::spell(flag, value), BString::from);
-            flag::apply(flag, config, value).map_err(|cause| format!("{text}: {cause}"))?;
-            if flag.bearing != Bearing::Incidental {
-                config.arguments.push(Argument { text, bearing: flag.bearing, rule: flag.rule() });
-            }
-        }
-        Token::Input(path)
-            if spelling.is_some() && looks_like_a_flag(path) && !input::is_file(files, path) =>
-        {
-            return Err(MSVC_FLAGS.unknown(path));
-        }
-        Token::Input(path) if path.is_empty() => {}
-        Token::Input(path) => {
-            let is_def_file = config.is_mingw() && path.to_ascii_lowercase().ends_with(b".def");
-            if is_def_file && !config.inputs.state.raw_binary {
-                config.inputs.def_files.push(path);
-            } else {
-                config.inputs.add(path, false);
-            }
-            config.arguments.push(Argument::plain(path.into()));
-        }
-        Token::UnknownKeyword(keyword) => return Err(format!("-z {keyword} is for ELF")),
-        Token::Mistake(message) => return Err(message),
-    }
-    Ok(())
-}
-
 fn looks_like_a_flag(arg: Text) -> bool {
     let Some(rest) = arg.strip_prefix(b"/") else { return false };
     !rest.iter().take_while(|&&byte| byte != b':').any(|byte| b"/.".contains(byte))
 }
 
 fn check_conflicts(config: &Config) -> Result<()> {
-    let Config { image, passes, manifest, symbols, .. } = config;
+    let Config { image, manifest, symbols, .. } = config;
+    let passes = &config.common.passes;
     let conflicts = [
         (symbols.no_entry && !image.is_dll, "only a DLL can have no entry point"),
         (
@@ -192,9 +166,9 @@ fn check_conflicts(config: &Config) -> Result<()> {
 }
 
 fn settle<'a>(config: &mut Config<'a>, files: &Files<'a>) {
-    let passes = &mut config.passes;
-    let collects = *passes.gc.get_or_insert(passes.is_for_profiler || !config.debug.is_debug_build);
-    passes.icf.get_or_insert(if collects && !passes.is_for_profiler { Icf::All } else { Icf::None });
+    let passes = &mut config.common.passes;
+    let collects = *passes.gc.get_or_insert(config.is_for_profiler || !config.debug.is_debug_build);
+    passes.icf.get_or_insert(if collects && !config.is_for_profiler { Icf::All } else { Icf::None });
     // As in lld, a PDB takes the place of MinGW's symbol table.
     config.debug.has_symbol_table &= !(config.is_mingw() && config.debug.has_pdb);
     wrap_assignments(&mut config.symbols, files);
@@ -204,18 +178,18 @@ fn settle<'a>(config: &mut Config<'a>, files: &Files<'a>) {
         image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE, false);
     }
     let extension = if image.is_dll { "dll" } else { "exe" };
-    let name = match (config.output_path, config.flavor) {
+    let name = match (config.common.output_path, config.flavor) {
         (Some(_), _) => None,
         (None, Flavor::MinGw) => Some(join!("a.", extension)),
         // A `.def` file may name the output, once it is read.
         (None, Flavor::Msvc) if !config.inputs.def_files.is_empty() => None,
         (None, Flavor::Msvc) => default_output_name(config),
     };
-    config.output_path = config.output_path.or(name.map(|name| files.arena.text(name)));
+    config.common.output_path = config.common.output_path.or(name.map(|name| files.arena.text(name)));
     if config.image.is_dll || config.debug.has_pdb {
         // The image holds its own name, or its PDB's, so a manifest must have it.
-        let name = config.output_path.map(|path| join!("--output=", text::file_name(path)));
-        config.arguments.extend(name.map(Argument::plain));
+        let name = config.common.output_path.map(|path| join!("--output=", paths::file_name(path)));
+        config.common.arguments.extend(name.map(Argument::plain));
     }
 }
 
@@ -233,6 +207,14 @@ fn wrap_assignments<'a>(symbols: &mut SymbolOptions<'a>, files: &Files<'a>) {
 
 /// link.exe names the output after its first input.
 pub fn default_output_name(config: &Config) -> Option<BString> {
-    let first = as_path(text::file_name(config.inputs.list.first()?.name));
+    let first = as_path(paths::file_name(config.inputs.list.first()?.name));
     Some(of_path(&first.with_extension(if config.image.is_dll { "dll" } else { "exe" })).into())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_flag_parses_back_from_its_spelling() {
+        super::MINGW_FLAGS.assert_each_flag_is_found();
+    }
 }

@@ -1,12 +1,13 @@
 //! The folders of Microsoft's libraries, within a copy of Visual Studio and the Windows SDK.
 
 use super::config::SdkOptions;
+use crate::base::sys::paths;
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 use crate::input::Files;
 
 /// In the order of lld's search. As there, a part that is missing adds no folder.
 pub fn library_folders(options: &SdkOptions, files: &Files) -> Vec<BString> {
-    let in_sysroot = |path: &str| options.sysroot.map(|root| join!(root, "/", path));
+    let in_sysroot = |path: &str| options.sysroot.map(|root| paths::in_folder(root, path));
     let mut folders = Vec::new();
     if let Some(dia_sdk) = options.dia_sdk.map(BString::from).or(in_sysroot("DIA SDK")) {
         folders.push(join!(dia_sdk, "/lib/amd64"));
@@ -32,7 +33,7 @@ pub fn library_folders(options: &SdkOptions, files: &Files) -> Vec<BString> {
 /// The folder in `parent` that is named after `version`, or else after the highest one.
 fn of_version(parent: &BStr, version: Option<Text>, files: &Files) -> Option<BString> {
     if let Some(version) = version {
-        return Some(join!(parent, "/", version));
+        return Some(paths::in_folder(parent, version));
     }
     let mut versions = Vec::new();
     for name in files.list(parent) {
@@ -42,5 +43,5 @@ fn of_version(parent: &BStr, version: Option<Text>, files: &Files) -> Option<BSt
         }
     }
     let (_, name) = versions.into_iter().max()?;
-    Some(join!(parent, "/", name))
+    Some(paths::in_folder(parent, name))
 }

@@ -5,7 +5,7 @@ use object::pe;
 use super::config::{
     AssignedValue, Config, Export, ManifestPlace, MemorySize, SectionAttributes, Version, library_file,
 };
-use crate::base::text::{BStr, ByteSlice, Text, join};
+use crate::base::text::{BStr, ByteSlice, Text};
 use crate::cli::value::{Icf, Outcome, choose, number};
 use crate::script::{
     self,
@@ -153,7 +153,7 @@ pub fn merge<'a>(config: &mut Config<'a>, text: Text<'a>) -> Outcome {
     }
     let merges = &mut config.image.merges;
     if *merges.entry(from).or_insert(to) != to {
-        config.warnings.push(format!("{from} is already merged into {}", merges[from]));
+        config.common.warnings.push(format!("{from} is already merged into {}", merges[from]));
     }
     Ok(())
 }
@@ -201,14 +201,14 @@ pub fn optimizations(config: &mut Config, text: Text) -> Outcome {
         let (name, value) = split(word, "=");
         let value = value.unwrap_or_default();
         match &name.to_ascii_lowercase()[..] {
-            b"ref" => config.passes.gc = Some(true),
-            b"noref" => config.passes.gc = Some(false),
-            b"icf" => config.passes.icf = Some(Icf::All),
-            b"safeicf" => config.passes.icf = Some(Icf::Safe),
-            b"noicf" => config.passes.icf = Some(Icf::None),
-            b"lldlto" => config.lto.llvm_options.push(join!("O", value)),
-            b"lldltocgo" => config.lto.llvm_options.push(join!("-cg-opt-level=", value)),
-            b"lldltojobs" => config.lto.llvm_options.push(join!("jobs=", value)),
+            b"ref" => config.common.passes.gc = Some(true),
+            b"noref" => config.common.passes.gc = Some(false),
+            b"icf" => config.common.passes.icf = Some(Icf::All),
+            b"safeicf" => config.common.passes.icf = Some(Icf::Safe),
+            b"noicf" => config.common.passes.icf = Some(Icf::None),
+            b"lldlto" => config.common.lto.pass_to_llvm("O", value),
+            b"lldltocgo" => config.common.lto.pass_to_llvm("-cg-opt-level=", value),
+            b"lldltojobs" => config.common.lto.pass_to_llvm("jobs=", value),
             // Full LTO always makes one object.
             b"lldltopartitions" => {}
             // The first two are for ARM. held merges no string into the end of another.
@@ -297,8 +297,8 @@ pub fn delay(config: &mut Config, text: Text) -> Outcome {
 /// Nothing, `no`, or the numbers of some warnings.
 pub fn fatal_warnings(config: &mut Config, text: Text) -> Outcome {
     match &text.to_ascii_lowercase()[..] {
-        b"" | b"yes" => config.reports.style.fatal_warnings = true,
-        b"no" => config.reports.style.fatal_warnings = false,
+        b"" | b"yes" => config.common.reports.style.fatal_warnings = true,
+        b"no" => config.common.reports.style.fatal_warnings = false,
         _ => config.reports.fatal_warnings.extend(numbers(text)?),
     }
     Ok(())
@@ -324,7 +324,7 @@ pub fn def_file<'a>(config: &mut Config<'a>, path: Text<'a>) {
     if let Some(earlier) = config.inputs.def_files.pop()
         && earlier != path
     {
-        config.warnings.push(format!("/def:{path} takes the place of /def:{earlier}"));
+        config.common.warnings.push(format!("/def:{path} takes the place of /def:{earlier}"));
     }
     config.inputs.def_files.push(path);
 }

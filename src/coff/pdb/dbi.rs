@@ -8,7 +8,7 @@ use super::module::{LINKER_MODULE, Module};
 use super::streams;
 use super::string_table::StringTable;
 use crate::base::par;
-use crate::base::text;
+use crate::base::sys::paths;
 use crate::coff::linked::Linked;
 use crate::coff::msf::{Stream, size_of};
 use crate::passes::graph::{FileId, SectionId};
@@ -108,7 +108,7 @@ fn module_list(linked: &Linked, modules: &[Module]) -> Vec<u8> {
         out.put_u32_le(listed_files(module).len() as u32);
         out.put_bytes(0, 12); // For Edit and Continue.
         // Without their folders, which compilers often make up anew for each link.
-        let container = text::file_name(file.object.id.path);
+        let container = paths::file_name(file.object.id.path);
         let name = file.object.id.member.unwrap_or(container);
         for name in if id == FileId::INTERNAL { [LINKER_MODULE.as_bytes(), b""] } else { [name, container] } {
             out.extend(name.iter().take_while(|&&byte| byte != 0));

@@ -8,7 +8,8 @@ use super::string_table::StringTable;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
-use crate::base::text::{self, ByteSlice, Text};
+use crate::base::sys::paths;
+use crate::base::text::{ByteSlice, Text};
 use crate::coff::msf::{Msf, Stream};
 use crate::coff::options::DebugOptions;
 use crate::input::Files;
@@ -66,7 +67,7 @@ fn read_natvis_files<'a>(paths: &[Text], input_files: &mut Files<'a>) -> Result<
     let mut files = NatvisFiles::default();
     for &path in paths {
         let contents = input_files.read(path, "/natvis")?;
-        let mut name = text::file_name(path).to_ascii_lowercase();
+        let mut name = paths::file_name(path).to_ascii_lowercase();
         while *files.entry(name.clone()).or_insert(contents) != contents {
             name.insert(0, b'_');
         }

@@ -6,7 +6,8 @@ use super::streams;
 use super::type_source::TypeSource;
 use crate::base::diag::Result;
 use crate::base::par::Map;
-use crate::base::text::{self, BStr, BString, ByteSlice, Text, join};
+use crate::base::sys::paths;
+use crate::base::text::{BStr, BString, ByteSlice, Text};
 use crate::coff::codeview::{FIRST_TYPE_INDEX, Record, leaf, records, set_u32, string_at, u32_at};
 use crate::coff::load::Search;
 use crate::coff::msf;
@@ -65,9 +66,9 @@ pub fn add<'a>(
 /// The recorded path is that of the machine that compiled, so it comes last. `input` is the object, or its archive.
 fn candidates(program: &Program, input: Text, recorded: &BStr) -> Vec<BString> {
     let recorded = BString::from(recorded.replace("\\", "/"));
-    let name = text::file_name(&recorded);
+    let name = paths::file_name(&recorded);
     let mut paths = vec![archive::beside(input, name), name.into()];
-    paths.extend(program.config.inputs.folders.iter().map(|folder| join!(folder, "/", name)));
+    paths.extend(program.config.inputs.folders.iter().map(|folder| paths::in_folder(folder, name)));
     paths.push(recorded.clone());
     paths
 }

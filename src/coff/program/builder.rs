@@ -1,6 +1,6 @@
 //! The bytes and relocations of a section that the linker makes. Later phases treat it like any other.
 
-use object::{LittleEndian as LE, U16Bytes, U32Bytes, pe};
+use object::{LittleEndian as LE, U16, U32, pe};
 
 use crate::coff::file::Relocation;
 use crate::coff::symbol::{Location, SymbolId};
@@ -54,9 +54,9 @@ impl SectionBuilder {
     /// Appends a field that a relocation of this type fills.
     pub fn relocated(&mut self, kind: u16, symbol: SymbolId, addend: u32) {
         self.relocations.push(Relocation {
-            virtual_address: U32Bytes::new(LE, self.size()),
-            symbol_table_index: U32Bytes::new(LE, symbol.0),
-            typ: U16Bytes::new(LE, kind),
+            virtual_address: U32::new(LE, self.size()),
+            symbol_table_index: U32::new(LE, symbol.0),
+            typ: U16::new(LE, kind),
         });
         if kind == pe::IMAGE_REL_AMD64_ADDR64 { self.put_u64(addend.into()) } else { self.put_u32(addend) }
     }

@@ -20,7 +20,8 @@ use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
-use crate::base::text::{self, Text};
+use crate::base::sys::paths;
+use crate::base::text::Text;
 use crate::input::InputId;
 use crate::passes::graph::{FileId, SectionId};
 
@@ -163,8 +164,8 @@ impl<'a> Program<'a> {
 
     /// The symbol's place plus the addend. GNU's assembler names a static function by its section and an addend.
     pub fn destination(&self, section: &Section, relocation: &Relocation) -> Option<Location> {
-        let addend = section.data.get(relocation.virtual_address.get(LE) as usize..)?.first_chunk()?;
-        Some(self.target_of(section, relocation).location()?.plus(u32::from_le_bytes(*addend)))
+        let symbol = self.target_of(section, relocation).location()?;
+        Some(symbol.plus(section.addend(relocation)? as u32))
     }
 
     pub fn target_name(&self, file: FileId, index: u32) -> Text<'a> {
@@ -208,7 +209,7 @@ impl<'a> Program<'a> {
 
     /// The name by which importers ask for the image.
     pub fn image_name(&self) -> Text<'a> {
-        self.config.exports.image_name.unwrap_or(text::file_name(self.config.output_path()))
+        self.config.exports.image_name.unwrap_or(paths::file_name(self.config.output_path()))
     }
 
     pub fn spell(&self, id: SymbolId) -> String {
@@ -221,7 +222,7 @@ impl<'a> Program<'a> {
 
     /// A symbol without a name, for the linker's own relocations.
     pub fn add_symbol(&mut self, definition: Definition) -> SymbolId {
-        self.names.texts.push(Text::default());
+        self.names.add_nameless();
         self.definitions.push(definition)
     }
 

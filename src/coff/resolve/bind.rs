@@ -4,7 +4,7 @@ use object::{LittleEndian as LE, pe};
 
 use super::aliases;
 use super::roots::Roots;
-use super::table::{Duplicate, Entry, State, Table};
+use super::table::{Duplicate, State, Table};
 use crate::base::diag::{Error, Place, Result};
 use crate::base::ids::ParMap;
 use crate::base::par::Map;
@@ -26,7 +26,8 @@ pub fn bind<'a>(
     roots: &Roots,
     reporter: &Reporter,
 ) -> Result<Vec<SymbolId>> {
-    let Table { names, entries, duplicates, .. } = table;
+    let Table { names, entries, demands, duplicates, .. } = table;
+    let wanted_by = |id: SymbolId| demands.wanted_by(id.index());
     program.names = names;
     report_duplicates(program, &duplicates, reporter)?;
     program.definitions = entries.par_map(|id, entry| match entry.state {
@@ -46,7 +47,7 @@ pub fn bind<'a>(
                 allocate_common(program, id, size);
                 program.definers.entry(id).or_insert(file);
             }
-            State::Undefined if entry.wanted_by.is_some() || entry.weak_default.is_some() => open.push(id),
+            State::Undefined if wanted_by(id).is_some() || entry.weak_default.is_some() => open.push(id),
             _ => {}
         }
     }
@@ -57,7 +58,7 @@ pub fn bind<'a>(
     aliases::follow(program, &entries, roots, &open);
     for &id in &open {
         if program.definitions[id] == Definition::Undefined(id) {
-            bind_through_import(program, id, entries[id], reporter);
+            bind_through_import(program, id, wanted_by(id), reporter);
         }
     }
     aliases::assign(program)?;
@@ -72,14 +73,12 @@ pub fn bind<'a>(
     program.included = roots.included.iter().map(|&(id, _)| id).collect();
 
     let mut required: Map<SymbolId, FileId> =
-        open.iter().filter_map(|&id| Some((id, entries[id].wanted_by?))).collect();
+        open.iter().filter_map(|&id| Some((id, wanted_by(id)?))).collect();
     // GCC mentions symbols that it never uses, so under MinGW only a relocation makes one required.
     required.retain(|_, &mut by| by != FileId::INTERNAL && !program.config.is_mingw());
     let included = roots.included.iter().filter(|&&(_, is_required)| is_required).map(|&(id, _)| id);
-    let helper = program
-        .names
-        .find(reserved::DELAY_LOAD_HELPER.as_bytes())
-        .filter(|&id| entries[id].wanted_by.is_some());
+    let helper =
+        program.names.find(reserved::DELAY_LOAD_HELPER.as_bytes()).filter(|&id| wanted_by(id).is_some());
     for id in included.chain(roots.entry).chain(roots.exported.iter().flatten().copied()).chain(helper) {
         required.entry(id).or_insert(FileId::INTERNAL);
     }
@@ -104,7 +103,7 @@ fn report_duplicates(program: &Program, duplicates: &[Duplicate], reporter: &Rep
             .into(),
     };
     if !program.config.symbols.allow_duplicates {
-        return program.config.reports.style.fail_on(duplicates, describe);
+        return program.config.common.reports.style.fail_on(duplicates, describe);
     }
     for duplicate in duplicates {
         program.config.warn(reporter, ALREADY_DEFINED, describe(duplicate));
@@ -123,7 +122,7 @@ fn allocate_common(program: &mut Program, id: SymbolId, size: u32) {
     program.definitions[id] = Definition::Section(Location { section, offset: 0 });
 }
 
-fn bind_through_import(program: &mut Program, id: SymbolId, entry: Entry, reporter: &Reporter) {
+fn bind_through_import(program: &mut Program, id: SymbolId, wanted_by: Option<FileId>, reporter: &Reporter) {
     let name = program.names.texts[id];
     let Some(plain) = name.strip_prefix(b"__imp_") else {
         let slot = program.find_defined(join!("__imp_", name)).filter(|_| program.config.symbols.auto_import);
@@ -142,7 +141,7 @@ fn bind_through_import(program: &mut Program, id: SymbolId, entry: Entry, report
     // `--wrap` has made this reference, not a wrong declaration.
     let bare = plain.strip_prefix(b"__wrap_").unwrap_or(plain);
     let is_wrapped = program.config.symbols.wrapped.iter().any(|&wrapped| wrapped == bare);
-    if let Some(by) = entry.wanted_by
+    if let Some(by) = wanted_by
         && !is_wrapped
     {
         let file = program.files[by].object.id;

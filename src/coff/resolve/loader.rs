@@ -5,19 +5,19 @@ use index_vec::IndexVec;
 use object::read::coff::ImportType;
 use tracing::trace_span;
 
-use super::table::{Due, Offer, State, Table};
+use super::table::{DueName, OfferId, State, Table};
 use super::wrap::Wraps;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
 use crate::base::sys::{Bytes, Mappings, Trail};
-use crate::base::text::{Text, join};
 use crate::coff::file::{Import, Object, Outline};
 use crate::coff::load::{self, Library, Member, Parsed, Requests, Unparsed};
 use crate::coff::options::{Config, directives};
 use crate::coff::program::{Extraction, LinkedImport};
 use crate::coff::section::{File, Rank};
-use crate::coff::symbol::{Definition, ImportId, SymbolId};
+use crate::coff::symbol::{Definition, ImportId, Names, SymbolId};
 use crate::input::{Files, InputId};
+use crate::passes::extract::Due;
 use crate::passes::graph::FileId;
 
 /// A batch ends after this many bytes, if it has enough files to share out.
@@ -36,8 +36,16 @@ pub struct Loader<'r, 'a> {
     pub requests: Requests<'a>,
     /// How many of the requests have been opened.
     opened: usize,
-    libraries: Vec<(Library<'a>, Origin)>,
-    extracted: Set<Offer>,
+    libraries: Vec<LoadedLibrary<'a>>,
+    /// The members that have joined, by their libraries' indices and their keys.
+    extracted: Set<(usize, u64)>,
+}
+
+struct LoadedLibrary<'a> {
+    library: Library<'a>,
+    origin: Origin,
+    /// The ids of its names' offers run on from here.
+    first_offer: OfferId,
 }
 
 /// Where something that is loaded comes from.
@@ -50,8 +58,7 @@ struct Origin {
 
 impl<'r, 'a> Loader<'r, 'a> {
     pub fn new(config: &'r mut Config<'a>, input_files: &'r mut Files<'a>) -> Self {
-        let mut table = Table { is_mingw: config.is_mingw(), ..Table::default() };
-        table.cover_names();
+        let mut table = Table::new(config.is_mingw());
         let wraps = Wraps::new(input_files.arena, &config.symbols.wrapped, &mut table);
         Self {
             config,
@@ -104,45 +111,33 @@ impl<'r, 'a> Loader<'r, 'a> {
         let mappings = self.input_files.arena.mappings();
         let mut rest = &wave[..];
         while !rest.is_empty() {
-            let mut size = 0;
-            let is_full = |(unparsed, _): &(Unparsed, Origin)| {
-                size += unparsed.size();
-                size > BATCH_SIZE
-            };
-            let count = rest
-                .iter()
-                .position(is_full)
-                .map_or(rest.len(), |last| (last + 1).max(LEAST_BATCH).min(rest.len()));
-            self.load_batch(rest.split_off(..count).expect("it has that many"), &mappings)?;
+            let (batch, later) = rest.split_at(batch_length(rest));
+            self.load_batch(batch, &mappings)?;
+            rest = later;
         }
         Ok(())
     }
 
-    /// Most names are known from earlier batches. Workers find those while the bytes are still in their caches.
     fn load_batch(&mut self, batch: &[(Unparsed<'a>, Origin)], mappings: &Mappings) -> Result<()> {
         let input_files = &*self.input_files;
         let names = &self.table.names;
         let parsed = par::try_map(batch, |&(unparsed, _)| {
             let _span = trace_span!("parse").entered();
             let parsed = load::parse(input_files, unparsed)?;
-            let lookups = Vec::from_iter(names_of(&parsed).iter().map(|name| names.look_up(name)));
+            let lookups = names.look_up(parsed.names());
             Ok::<_, Error>((parsed, lookups))
         })?;
+        let (parsed, lookups): (Vec<_>, Vec<_>) = parsed.into_iter().unzip();
+        let ids_by_file = trace_span!("names").in_scope(|| self.table.names.enter_batch(lookups));
+        self.table.cover_names();
         let mut strings = Vec::new();
-        for ((parsed, lookups), &(_, origin)) in parsed.into_iter().zip(batch) {
-            let ids = Vec::from_iter(
-                names_of(&parsed)
-                    .iter()
-                    .zip(lookups)
-                    .map(|(name, lookup)| self.table.names.insert(name, lookup)),
-            );
-            self.table.cover_names();
+        for ((parsed, ids), &(_, origin)) in parsed.into_iter().zip(ids_by_file).zip(batch) {
             match parsed {
                 Parsed::Object(object, outline) => {
                     strings.push(object.strings);
                     self.add_object(object, outline, ids, origin.rank)?;
                 }
-                Parsed::Import(import) => self.add_import(import, origin),
+                Parsed::Import(import, _) => self.add_import(import, &ids, origin),
                 Parsed::Resources(id, bytes) => self.resources.push((id, bytes)),
                 Parsed::Library(library) => self.add_library(library, &ids, origin),
             }
@@ -164,16 +159,24 @@ impl<'r, 'a> Loader<'r, 'a> {
         Ok(())
     }
 
-    pub fn offered_member(&self, offer: Offer) -> Result<Member<'a>> {
-        self.libraries[offer.library as usize].0.member(offer.key)
+    /// The index of the library that has made an offer, and the key of its member.
+    fn locate(&self, offer: OfferId) -> (usize, u64) {
+        let index = self.libraries.partition_point(|loaded| loaded.first_offer <= offer) - 1;
+        let loaded = &self.libraries[index];
+        (index, loaded.library.keys[offer.index() - loaded.first_offer.index()])
+    }
+
+    pub fn offered_member(&self, offer: OfferId) -> Result<Member<'a>> {
+        let (index, key) = self.locate(offer);
+        self.libraries[index].library.member(key)
     }
 
     fn due_members(&mut self) -> Result<Vec<(Unparsed<'a>, Origin)>> {
         let mut members = Vec::new();
-        for Due { symbol, is_settled } in std::mem::take(&mut self.table.due) {
-            let entry = self.table.entries[symbol];
-            let Some((offer, by)) = entry.offer.zip(entry.wanted_by) else { continue };
-            if (is_settled || entry.state == State::Undefined) && self.extracted.insert(offer) {
+        for DueName { symbol, is_settled } in std::mem::take(&mut self.table.due) {
+            let Some(Due { offer, by }) = self.table.demands.due(symbol.index()) else { continue };
+            let is_still_needed = is_settled || self.table.entries[symbol].state == State::Undefined;
+            if is_still_needed && self.extracted.insert(self.locate(offer)) {
                 let member = self.offered_member(offer)?;
                 self.extractions.push(Extraction { member: member.id(), symbol, by });
                 members.push((Unparsed::Member(member), self.origin_of(offer, self.files[by].rank)));
@@ -183,12 +186,13 @@ impl<'r, 'a> Loader<'r, 'a> {
     }
 
     /// An archive that is named twice gives a member at its first mention after the file that wants it.
-    fn origin_of(&self, offer: Offer, wanter: Rank) -> Origin {
-        let Origin { request, rank } = self.libraries[offer.library as usize].1;
+    fn origin_of(&self, offer: OfferId, wanter: Rank) -> Origin {
+        let (index, key) = self.locate(offer);
+        let Origin { request, rank } = self.libraries[index].origin;
         let mentions = &self.requests.all[request].mentions;
         let next = mentions.partition_point(|&mention| mention < wanter.mention);
         let mention = mentions[next.min(mentions.len() - 1)];
-        let member = rank.member + offer.key;
+        let member = rank.member + key;
         let mut pass = 0;
         if mention == wanter.mention {
             pass = wanter.pass + u32::from(member < wanter.member);
@@ -228,40 +232,49 @@ impl<'r, 'a> Loader<'r, 'a> {
         Ok(())
     }
 
-    fn add_import(&mut self, import: Import<'a>, origin: Origin) {
+    /// `ids` are those of the slot and, unless it is for data, of the plain name.
+    fn add_import(&mut self, import: Import<'a>, ids: &[SymbolId], origin: Origin) {
         let request = &self.requests.all[origin.request];
         // Naming an import library as whole is the way to load a DLL that nothing calls.
         let is_whole = request.state.whole_archive && !self.config.inputs.all_archives_are_whole;
-        let is_root =
-            (is_whole || self.config.passes.gc == Some(false)) && !self.config.image.delays(import.dll);
+        let is_root = (is_whole || !self.config.common.passes.collects_garbage())
+            && !self.config.image.delays(import.dll);
         let id = self.imports.push(LinkedImport { import, mention: request.mentions[0], is_root });
-        let slot = self.table.intern(self.input_files.arena.text(join!("__imp_", import.symbol)));
+        let slot = ids[0];
         if self.table.entries[slot].state != State::Undefined {
             self.imports[id].is_root = false;
         }
         self.table.define(slot, Definition::ImportAddress(id));
-        let definition = match import.kind {
-            ImportType::Code => Definition::ImportThunk(id),
-            ImportType::Const => Definition::ImportAddress(id),
-            ImportType::Data => return,
-        };
-        let symbol = self.table.intern(import.symbol);
-        self.table.define(symbol, definition);
+        match import.kind {
+            ImportType::Code => self.table.define(ids[1], Definition::ImportThunk(id)),
+            ImportType::Const => self.table.define(ids[1], Definition::ImportAddress(id)),
+            ImportType::Data => {}
+        }
     }
 
     fn add_library(&mut self, mut library: Library<'a>, ids: &[SymbolId], origin: Origin) {
         library.names = Vec::new();
-        for (&id, key) in ids.iter().zip(std::mem::take(&mut library.keys)) {
-            self.table.offer(id, Offer { library: self.libraries.len() as u32, key });
+        let first_offer = match self.libraries.last() {
+            Some(last) => OfferId::new(last.first_offer.index() + last.library.keys.len()),
+            None => OfferId(0),
+        };
+        for (&id, offer) in ids.iter().zip(first_offer.0..) {
+            self.table.offer(id, OfferId(offer));
         }
-        self.libraries.push((library, origin));
+        self.libraries.push(LoadedLibrary { library, origin, first_offer });
     }
 }
 
-fn names_of<'p, 'a>(parsed: &'p Parsed<'a>) -> &'p [Text<'a>] {
-    match parsed {
-        Parsed::Object(_, outline) => &outline.names,
-        Parsed::Library(library) => &library.names,
-        Parsed::Import(_) | Parsed::Resources(..) => &[],
+/// How many of `waiting` to take together.
+fn batch_length(waiting: &[(Unparsed, Origin)]) -> usize {
+    let mut size = 0;
+    let mut length = 0;
+    for (unparsed, _) in waiting.iter().take(Names::LARGEST_BATCH) {
+        size += unparsed.size();
+        length += 1;
+        if size > BATCH_SIZE && length >= LEAST_BATCH {
+            break;
+        }
     }
+    length
 }

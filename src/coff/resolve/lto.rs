@@ -11,7 +11,8 @@ use super::table::{Entry, State};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
-use crate::base::text::{BStr, BString, ByteSlice, as_path};
+use crate::base::sys::paths::as_path;
+use crate::base::text::{BStr, BString, ByteSlice};
 use crate::cli::OutputKind;
 use crate::coff::file::{FileKind, Object};
 use crate::coff::load::Member;
@@ -56,7 +57,7 @@ fn may_be_called_by_new_code(name: &[u8]) -> bool {
 pub fn want_libcalls(loader: &mut Loader) -> Result<()> {
     for id in loader.table.entries.indices() {
         let entry = loader.table.entries[id];
-        if let Some(offer) = entry.offer
+        if let Some(offer) = loader.table.demands.offer_of(id.index())
             && entry.is_missing()
             && may_be_called_by_new_code(loader.table.names.texts[id])
             && let Member::Bytes(_, bytes) = loader.offered_member(offer)?
@@ -72,7 +73,7 @@ pub fn want_libcalls(loader: &mut Loader) -> Result<()> {
 pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result<Map<SymbolId, FileId>> {
     let first = &loader.files[modules[0]];
     let rank = first.rank;
-    let Some(path) = loader.config.lto.compiler else {
+    let Some(path) = loader.config.common.lto.compiler else {
         let cause =
             "it is LLVM's bitcode; pass --lto-compiler with the path of clang, or compile without -flto";
         return Err(Error::bad_file(first.object.id, cause));
@@ -93,9 +94,9 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
         output_kind: if config.image.is_dll { OutputKind::Shared } else { OutputKind::Pie },
         wrapped: &config.symbols.wrapped,
         redefined: &Vec::from_iter(config.symbols.assignments.keys().copied()),
-        style: config.reports.style,
+        style: config.common.reports.style,
     };
-    let compiler = Compiler::start(&setup, &config.lto.compiler_flags)?;
+    let compiler = Compiler::start(&setup, &config.common.lto.compiler_flags)?;
     let exports_all = config.exports_all();
     let mut definers = Map::default();
     for &id in modules {
@@ -157,12 +158,12 @@ fn llvm_options<'a>(
     compiler: &BStr,
     own_bytes: Bytes<'a>,
 ) -> Result<Vec<BString>> {
-    let lto = &loader.config.lto;
+    let lto = &loader.config.common.lto;
     let (family, mut options) = Compiler::probe(compiler, Some(PROBED_TARGET), &lto.compiler_flags)?;
     if family != Family::Llvm {
         return Err(Error::bad_file(compiler, "for Windows, --lto-compiler must be a Clang"));
     }
-    if !lto.plugin.contains_str("liblto_plugin") {
+    if !lto.plugin.unwrap_or_default().contains_str("liblto_plugin") {
         options.extend(lto.plugin_options.iter().map(|&option| option.into()));
     }
     options.extend(lto.llvm_options.iter().cloned());
@@ -196,7 +197,7 @@ fn seen_by_machine_code(loader: &Loader, roots: &Roots) -> IndexVec<SymbolId, bo
     for (id, name) in names.texts.iter_enumerated() {
         // LLVM does not take a slot for what a `dllimport` uses. And the linker makes the slot of what is defined here.
         if let Some(plain) = name.strip_prefix(b"__imp_")
-            && loader.table.entries[id].wanted_by.is_some()
+            && loader.table.wanted_by(id).is_some()
         {
             seen_names.extend([*name, plain.as_bstr()]);
         }
@@ -229,7 +230,7 @@ fn withdraw(loader: &mut Loader, modules: &[FileId], is_seen: &IndexVec<SymbolId
             entry.weak_default.take_if(|weak| weak.file == module);
             // An undefined name is no error if the code that used it is optimised away.
             if !is_seen[id] {
-                entry.wanted_by = None;
+                loader.table.demands.forget_want(id.index());
             }
         }
     }

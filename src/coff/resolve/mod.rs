@@ -30,12 +30,12 @@ pub fn resolve<'j, 'a>(
     input_files: &mut Files<'a>,
     reporter: &Reporter,
 ) -> Result<Program<'j>> {
-    let known_warnings = config.warnings.len();
+    let known_warnings = config.common.warnings.len();
     let arena = input_files.arena;
     def_file::read_all(config, input_files)?;
-    if config.output_path.is_none() {
+    if config.common.output_path.is_none() {
         let default_name = options::default_output_name(config).map(|name| arena.text(name));
-        config.output_path = config.exports.image_name.or(default_name);
+        config.common.output_path = config.exports.image_name.or(default_name);
     }
     let mut loader = Loader::new(config, input_files);
     define_own_names(&mut loader);
@@ -48,7 +48,9 @@ pub fn resolve<'j, 'a>(
     if loader.files.iter().any(|file| file.object.is_bitcode) {
         definers = info_span!("lto").in_scope(|| optimize(&mut loader, &mut roots))?;
     }
-    for warning in loader.config.warnings[known_warnings..].iter().chain(&loader.requests.search.warnings) {
+    for warning in
+        loader.config.common.warnings[known_warnings..].iter().chain(&loader.requests.search.warnings)
+    {
         reporter.warn(warning);
     }
     let Loader { table, files, imports, resources, extractions, .. } = loader;

@@ -61,7 +61,7 @@ impl Roots {
             return Ok(true);
         }
         let Loader { config, table, imports, .. } = loader;
-        if table.is_available(LOAD_CONFIG.as_bytes()) {
+        if table.has_available(LOAD_CONFIG) {
             want(table, LOAD_CONFIG.into());
         }
         if imports.raw[self.known_imports..].iter().any(|import| config.image.delays(import.dll)) {
@@ -88,9 +88,8 @@ impl Roots {
         self.known_alternates = names.len();
         let count = self.alternates.len();
         for id in candidates {
-            let entry = table.entries[id];
-            if entry.wanted_by.is_some()
-                && entry.is_missing()
+            if table.wanted_by(id).is_some()
+                && table.entries[id].is_missing()
                 && let Some(&other) = names.get(table.names.texts[id])
             {
                 self.alternates.insert(id, want(table, other));
@@ -107,9 +106,8 @@ impl Roots {
     }
 
     fn choose_entry<'a>(&mut self, config: &Config<'a>, table: &mut Table<'a>) -> Result<()> {
-        let has = |main: &str| {
-            table.is_available(main.as_bytes()) || decorated_names(table).contains_key(main.as_bytes())
-        };
+        let has =
+            |main: &str| table.has_available(main) || decorated_names(table).contains_key(main.as_bytes());
         let fits = |subsystem| config.image.subsystem.is_none_or(|chosen| chosen == subsystem);
         let is_gui = config.image.subsystem == Some(pe::IMAGE_SUBSYSTEM_WINDOWS_GUI);
         let (entry, subsystem) = if config.image.is_dll {
@@ -164,9 +162,8 @@ impl Roots {
 fn decorated_names<'a>(table: &Table<'a>) -> Map<&'a [u8], SymbolId> {
     let mut functions = Map::default();
     for (id, &name) in table.names.texts.iter_enumerated() {
-        let entry = &table.entries[id];
         if let Some((plain, _)) = name.strip_prefix(b"?").and_then(|rest| rest.split_once_str("@@Y"))
-            && (!entry.is_missing() || entry.offer.is_some())
+            && table.is_available(id)
         {
             functions.entry(plain).or_insert(id);
         }
@@ -176,18 +173,18 @@ fn decorated_names<'a>(table: &Table<'a>) -> Map<&'a [u8], SymbolId> {
 
 /// `__imp_NAME` can be made from `NAME`, and under MinGW `NAME` from `__imp_NAME`.
 fn want_through_import(config: &Config, table: &mut Table, id: SymbolId) {
-    let Some(by) = table.entries[id].wanted_by else { return };
+    let Some(by) = table.wanted_by(id) else { return };
     let name = table.names.texts[id];
     let counterpart = match name.strip_prefix(b"__imp_") {
         Some(plain) => table.names.find(plain),
         None if config.symbols.auto_import => table.names.find(&join!("__imp_", name)),
         None => None,
     };
-    let Some(counterpart) = counterpart.filter(|&id| table.is_available(table.names.texts[id])) else {
+    let Some(counterpart) = counterpart.filter(|&id| table.is_available(id)) else {
         return;
     };
     table.want(counterpart, by);
-    if !name.starts_with(b"__imp_") && table.is_available(PSEUDO_RELOCATOR.as_bytes()) {
+    if !name.starts_with(b"__imp_") && table.has_available(PSEUDO_RELOCATOR) {
         want(table, PSEUDO_RELOCATOR.into());
     }
 }

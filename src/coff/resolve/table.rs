@@ -3,19 +3,17 @@
 use index_vec::IndexVec;
 use object::{LittleEndian as LE, pe};
 
+use crate::base::ids::define_id;
 use crate::base::text::Text;
 use crate::coff::file::{External, ExternalKind};
 use crate::coff::section::File;
 use crate::coff::symbol::{Definition, Names, SymbolId};
+use crate::passes::extract::Demands;
 use crate::passes::graph::FileId;
 
 #[derive(Clone, Copy, Default)]
 pub struct Entry {
     pub state: State,
-    /// The first member that would define it.
-    pub offer: Option<Offer>,
-    /// The first file with a reference that is not weak.
-    pub wanted_by: Option<FileId>,
     pub weak_default: Option<WeakDefault>,
 }
 
@@ -41,10 +39,9 @@ pub enum State {
     Known(Definition),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Offer {
-    pub library: u32,
-    pub key: u64,
+define_id! {
+    /// An entry in the index of some library. Ids follow the order in which the libraries are loaded.
+    OfferId
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +52,7 @@ pub struct WeakDefault {
 }
 
 #[derive(Clone, Copy)]
-pub struct Due {
+pub struct DueName {
     pub symbol: SymbolId,
     /// Its member is linked even if a later object defines the name. GNU ld searches an archive as it comes to it,
     /// while link.exe reads all the objects first.
@@ -69,12 +66,12 @@ pub struct Duplicate {
     pub second: State,
 }
 
-#[derive(Default)]
 pub struct Table<'a> {
     pub names: Names<'a>,
     pub entries: IndexVec<SymbolId, Entry>,
+    pub demands: Demands<OfferId>,
     /// The names that have come to be both wanted and on offer.
-    pub due: Vec<Due>,
+    pub due: Vec<DueName>,
     /// The names that had no definition when they came to be wanted.
     pub newly_missing: Vec<SymbolId>,
     pub duplicates: Vec<Duplicate>,
@@ -89,46 +86,62 @@ impl Entry {
 }
 
 impl<'a> Table<'a> {
+    pub fn new(is_mingw: bool) -> Self {
+        let mut table = Self {
+            names: Names::default(),
+            entries: IndexVec::default(),
+            demands: Demands::new(0),
+            due: Vec::new(),
+            newly_missing: Vec::new(),
+            duplicates: Vec::new(),
+            is_mingw,
+        };
+        table.cover_names();
+        table
+    }
+
     pub fn intern(&mut self, name: Text<'a>) -> SymbolId {
         let id = self.names.intern(name);
         self.cover_names();
         id
     }
 
+    /// Gives the names that are new their entries.
     pub fn cover_names(&mut self) {
         self.entries.resize(self.names.texts.len(), Entry::default());
+        self.demands.grow_to(self.names.texts.len());
     }
 
-    pub fn find(&self, name: &[u8]) -> Option<(SymbolId, &Entry)> {
-        self.names.find(name).map(|id| (id, &self.entries[id]))
+    /// The first file with a reference that is not weak.
+    pub fn wanted_by(&self, id: SymbolId) -> Option<FileId> {
+        self.demands.wanted_by(id.index())
     }
 
     /// Whether the name is defined, or could be.
-    pub fn is_available(&self, name: &[u8]) -> bool {
-        self.find(name).is_some_and(|(_, entry)| !entry.is_missing() || entry.offer.is_some())
+    pub fn is_available(&self, id: SymbolId) -> bool {
+        !self.entries[id].is_missing() || self.demands.offer_of(id.index()).is_some()
+    }
+
+    pub fn has_available(&self, name: &str) -> bool {
+        self.names.find(name.as_bytes()).is_some_and(|id| self.is_available(id))
     }
 
     pub fn want(&mut self, id: SymbolId, by: FileId) {
-        let entry = &mut self.entries[id];
-        if entry.wanted_by.is_some() {
-            return;
-        }
-        entry.wanted_by = Some(by);
-        if entry.is_missing() {
+        if self.demands.want(id.index(), by) && self.entries[id].is_missing() {
             self.newly_missing.push(id);
-            if entry.offer.is_some() {
-                self.due.push(Due { symbol: id, is_settled: false });
-            }
+            self.queue_if_due(id, false);
         }
     }
 
-    pub fn offer(&mut self, id: SymbolId, offer: Offer) {
-        let entry = &mut self.entries[id];
-        if entry.offer.is_none() {
-            entry.offer = Some(offer);
-            if entry.wanted_by.is_some() && entry.is_missing() {
-                self.due.push(Due { symbol: id, is_settled: self.is_mingw });
-            }
+    pub fn offer(&mut self, id: SymbolId, offer: OfferId) {
+        if self.demands.offer(id.index(), offer) {
+            self.queue_if_due(id, self.is_mingw);
+        }
+    }
+
+    fn queue_if_due(&mut self, symbol: SymbolId, is_settled: bool) {
+        if self.demands.due(symbol.index()).is_some() && self.entries[symbol].is_missing() {
+            self.due.push(DueName { symbol, is_settled });
         }
     }
 

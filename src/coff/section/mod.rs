@@ -3,7 +3,7 @@
 mod build;
 mod names;
 
-use object::pe;
+use object::{LittleEndian as LE, pe};
 
 pub use super::file::made::{CODE, READ_ONLY, WRITABLE};
 pub use build::build;
@@ -117,6 +117,13 @@ impl Section<'_> {
 
     pub fn is_writable(&self) -> bool {
         self.characteristics & pe::IMAGE_SCN_MEM_WRITE != 0
+    }
+
+    /// COFF keeps a relocation's addend in the place that it fills. Of a wider field, this gives the low half.
+    #[inline]
+    pub fn addend(&self, relocation: &Relocation) -> Option<i32> {
+        let field = self.data.get(relocation.virtual_address.get(LE) as usize..)?;
+        Some(i32::from_le_bytes(*field.first_chunk()?))
     }
 
     pub fn is_comdat(&self) -> bool {

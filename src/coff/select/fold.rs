@@ -18,7 +18,7 @@ use crate::passes::graph::{Fold, SectionId, SectionSet};
 use crate::passes::icf::{self, Folded};
 
 pub fn fold(program: &Program, functions: &RuntimeFunctions, live: &SectionSet) -> Result<Vec<Folded>> {
-    if program.config.passes.icf == Some(Icf::None) {
+    if program.config.common.passes.icf() == Icf::None {
         return Ok(Vec::new());
     }
     let rules = trace_span!("significance").in_scope(|| Rules::new(program, functions, live))?;

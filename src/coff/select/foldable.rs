@@ -27,7 +27,7 @@ pub struct Rules<'p, 'a> {
 
 impl<'p, 'a> Rules<'p, 'a> {
     pub fn new(program: &'p Program<'a>, functions: &RuntimeFunctions, live: &SectionSet) -> Result<Self> {
-        let is_safe = program.config.passes.icf == Some(Icf::Safe);
+        let is_safe = program.config.common.passes.icf() == Icf::Safe;
         let vftables = significance::find_vftables(program);
         let safety = significance::judge_references(program, live, &vftables)?;
         let runs_on =

@@ -3,35 +3,11 @@
 use crate::base::par::SharedBits;
 use crate::coff::program::{Program, reserved};
 use crate::coff::section::{Class, NO_SECTION, Retention};
-use crate::coff::symbol::{Definition, ImportId, Location, SymbolId};
+use crate::coff::symbol::{Definition, ImportId, SymbolId};
 use crate::coff::unwind::RuntimeFunctions;
 use crate::passes::gc;
 use crate::passes::graph::{Reach, SectionId, SectionSet};
-use crate::passes::icf::Folded;
-
-/// For each folded section, the one that stands in for it.
-#[derive(Default)]
-pub struct Survivors(Vec<SectionId>);
-
-impl Survivors {
-    pub fn new(section_count: usize, folded: &[Folded]) -> Self {
-        let mut survivors: Vec<SectionId> =
-            bytemuck::zeroed_vec(if folded.is_empty() { 0 } else { section_count });
-        for fold in folded {
-            survivors[fold.section.index()] = fold.survivor;
-        }
-        Self(survivors)
-    }
-
-    #[inline]
-    pub fn of(&self, section: SectionId) -> SectionId {
-        self.0.get(section.index()).copied().filter(|&survivor| survivor != NO_SECTION).unwrap_or(section)
-    }
-
-    pub fn locate(&self, location: Location) -> Location {
-        Location { section: self.of(location.section), ..location }
-    }
-}
+use crate::passes::icf::Survivors;
 
 pub struct Marks {
     pub sections: SectionSet,
@@ -84,7 +60,7 @@ pub fn mark(program: &Program, functions: &RuntimeFunctions, survivors: &Survivo
 }
 
 pub fn root_sections(program: &Program) -> impl Iterator<Item = SectionId> {
-    let collects = program.config.passes.gc == Some(true);
+    let collects = program.config.common.passes.collects_garbage();
     let is_root =
         move |retention| retention == Retention::Always || (retention == Retention::Collectable && !collects);
     program

@@ -11,12 +11,13 @@ use tracing::{debug, info_span};
 use super::diagnostics;
 use super::program::Program;
 use super::section::NO_SECTION;
+use super::symbol::Location;
 use super::unwind::RuntimeFunctions;
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
 use crate::input::Files;
 use crate::passes::graph::{SectionId, SectionSet};
-use crate::passes::icf::Folded;
+use crate::passes::icf::{self, Folded, Survivors};
 use mark::Marks;
 
 pub struct Selection {
@@ -35,8 +36,12 @@ pub struct Selection {
 impl Selection {
     /// The sections that were folded into `survivor`.
     pub fn twins_of(&self, survivor: SectionId) -> impl Iterator<Item = SectionId> {
-        let rest = &self.folded[self.folded.partition_point(|fold| fold.survivor < survivor)..];
-        rest.iter().take_while(move |fold| fold.survivor == survivor).map(|fold| fold.section)
+        icf::twins_of(&self.folded, survivor).iter().map(|fold| fold.section)
+    }
+
+    /// Where a place has gone by folding.
+    pub fn after_folding(&self, location: Location) -> Location {
+        Location { section: self.survivors.of(location.section), ..location }
     }
 
     /// Whether the section itself is in the image.
@@ -47,7 +52,6 @@ impl Selection {
 }
 
 pub use foldable::Rules;
-pub use mark::Survivors;
 pub use significance::is_branch;
 
 pub fn select(program: &Program, input_files: &mut Files, reporter: &Reporter) -> Result<Selection> {

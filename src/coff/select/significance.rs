@@ -1,9 +1,5 @@
-//! Sorts a program's references into the kinds that `passes/icf/safety` knows.
-//!
-//! Clang lists the symbols whose addresses matter in `.llvm_addrsig`. But it knows nothing of what assembly refers to.
-//! So the table only excuses references that no one but the compiler can have made.
+//! Shows a COFF program's relocations to `passes/icf/significance`.
 
-use gimli::{EndianSlice, LittleEndian, Reader};
 use object::{LittleEndian as LE, pe};
 
 use crate::base::diag::Result;
@@ -12,11 +8,12 @@ use crate::base::par::{self, SharedBits};
 use crate::cli::value::Icf;
 use crate::coff::file::Relocation;
 use crate::coff::program::Program;
-use crate::coff::section::{Class, Section, Table};
-use crate::coff::symbol::{Definition, SymbolId};
+use crate::coff::section::{Class, NO_SECTION, Section, Table, output_name};
+use crate::coff::symbol::SymbolId;
 use crate::isa::x86_64;
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 use crate::passes::icf::safety::{Promises, Reference, Safety};
+use crate::passes::icf::significance::{Judge, Referents, Source, Target};
 
 pub fn find_vftables(program: &Program) -> SectionSet {
     const PREFIXES: [&[u8]; 3] = [b"??_7", b"_ZTV", b"_ZTC"];
@@ -36,103 +33,153 @@ pub fn find_vftables(program: &Program) -> SectionSet {
 }
 
 pub fn judge_references(program: &Program, live: &SectionSet, vftables: &SectionSet) -> Result<Safety> {
-    let promises = Promises { code: program.config.passes.icf == Some(Icf::All), constants: false };
+    let promises = Promises { code: program.config.common.passes.icf() == Icf::All, constants: false };
     let safety = Safety::new(program.sections.len(), promises);
-    // No constant is folded without a table, so then no reference can make a difference.
-    if promises.code && !program.files.iter().any(|file| file.has_address_table) {
-        return Ok(safety);
+    let referents = Sections { program, vftables };
+    // No constant is folded without a table, so without one only the addresses of code can matter.
+    let minds_addresses = !promises.code || program.files.iter().any(|file| file.has_address_table);
+    let reader = Reader {
+        program,
+        judge: Judge { referents: &referents, safety: &safety },
+        promises,
+        minds_addresses,
+    };
+    for id in named_from_outside(program) {
+        if let Some(location) = program.definitions[id].location() {
+            safety.add(location.section, Reference::Address);
+        }
     }
-    let judge = Judge { program, vftables, safety: &safety, promises };
-    let exported = program.exports.iter().filter_map(|export| export.symbol);
-    for id in exported.chain(program.included.iter().copied()) {
-        judge.take_address(program.definitions[id]);
-    }
-    program.files.try_par_map(|id, _| judge.read_table(id))?;
+    program.files.try_par_map(|id, _| reader.read_tables(id))?;
     par::map_runs(program.sections.len(), 1024, |run| {
         for id in run.map(SectionId::new) {
             if live.contains(id) && program.sections[id].class == Class::Ordinary {
-                judge.read_section(id);
+                reader.read_section(id);
             }
         }
     });
     Ok(safety)
 }
 
-struct Judge<'p, 'a> {
-    program: &'p Program<'a>,
-    vftables: &'p SectionSet,
-    safety: &'p Safety,
-    promises: Promises,
+/// An export or a flag lets the address of these out.
+fn named_from_outside(program: &Program) -> Vec<SymbolId> {
+    let mut symbols = program.included.clone();
+    symbols.extend(program.exports.iter().filter_map(|export| export.symbol));
+    symbols.extend(program.config.symbols.assignments.keys().filter_map(|name| program.find_defined(name)));
+    symbols
 }
 
-impl Judge<'_, '_> {
-    fn take_address(&self, definition: Definition) {
-        if let Some(location) = definition.location() {
-            self.safety.add(location.section, Reference::Address);
-        }
+struct Sections<'p, 'a> {
+    program: &'p Program<'a>,
+    vftables: &'p SectionSet,
+}
+
+impl Referents for Sections<'_, '_> {
+    fn is_code(&self, section: SectionId) -> bool {
+        self.program.sections[section].is_code()
     }
 
-    fn read_table(&self, id: FileId) -> Result<()> {
+    fn size(&self, section: SectionId) -> u64 {
+        self.program.sections[section].size.into()
+    }
+
+    fn is_vtable(&self, section: SectionId) -> bool {
+        self.vftables.contains(section)
+    }
+
+    /// A jump table is associated with its function.
+    fn is_jump_table(&self, table: SectionId, function: SectionId) -> bool {
+        let table = &self.program.sections[table];
+        let file = &self.program.files[table.file];
+        !table.is_code() && file.section_ids[file.comdats[table.number as usize].root as usize] == function
+    }
+
+    /// A COMDAT may lie anywhere, so nothing can count on what follows one.
+    fn successor(&self, id: SectionId) -> Option<SectionId> {
+        let sections = &self.program.sections;
+        if sections[id].is_comdat() {
+            return None;
+        }
+        let later =
+            self.program.files[sections[id].file].section_ids.get(sections[id].number as usize + 1..)?;
+        later
+            .iter()
+            .copied()
+            .find(|&next| next != NO_SECTION && sections[next].is_code() && sections[next].size > 0)
+    }
+}
+
+struct Reader<'p, 'a> {
+    program: &'p Program<'a>,
+    judge: Judge<'p, Sections<'p, 'a>>,
+    promises: Promises,
+    /// Whether a taken address can keep any code or constants from folding.
+    minds_addresses: bool,
+}
+
+impl Reader<'_, '_> {
+    fn read_tables(&self, id: FileId) -> Result<()> {
         let file = &self.program.files[id];
-        for table in file.tables(Table::AddressSignificance) {
-            let mut indices = EndianSlice::new(file.object.contents(table)?, LittleEndian);
-            while !indices.is_empty() {
-                let index =
-                    indices.read_uleb128().ok().filter(|&index| index < file.object.record_count() as u64);
-                let index = index
-                    .ok_or_else(|| file.object.damaged(".llvm_addrsig names a symbol that does not exist"))?;
-                self.take_address(self.program.target(id, index as u32));
-            }
+        let section_of = |index: usize| Some(self.program.target(id, index as u32).location()?.section);
+        for number in file.tables(Table::AddressSignificance) {
+            let table = file.object.contents(number)?;
+            let outcome = self.judge.read_table(table, file.object.record_count(), section_of);
+            outcome.map_err(|cause| file.object.damaged(cause))?;
         }
         Ok(())
     }
 
     fn read_section(&self, id: SectionId) {
-        let program = self.program;
-        let section = &program.sections[id];
-        let file = &program.files[section.file];
+        let section = &self.program.sections[id];
+        let file = &self.program.files[section.file];
+        let source = Source { id, has_table: file.has_address_table, is_anchored: is_anchored(section) };
+        // What a compiler has put into a COMDAT can at worst take an address.
+        let is_plain = section.is_comdat() && !source.is_anchored;
+        if is_plain && !self.minds_addresses {
+            return;
+        }
+        let is_vtable = self.judge.referents.is_vtable(id);
         for relocation in section.relocations {
-            let is_local =
-                file.symbol_ids.get(relocation.symbol_table_index.get(LE) as usize) == Some(&SymbolId::LOCAL);
-            // Only a reference to a constant can matter then, and a table speaks for those that are local.
-            if self.promises.code && ((is_local && file.has_address_table) || is_branch(section, relocation))
-            {
+            let index = relocation.symbol_table_index.get(LE) as usize;
+            let is_local = file.symbol_ids.get(index) == Some(&SymbolId::LOCAL);
+            let is_branch = is_branch(section, relocation);
+            // Only the address of a constant can matter then, and a table speaks for those that are local.
+            if is_plain && self.promises.code && (is_branch || (is_local && source.has_table)) {
                 continue;
             }
-            let Some(target) = program.target_of(section, relocation).location() else { continue };
-            let reference = if is_branch(section, relocation) {
-                self.branch(section, relocation)
-            } else if self.vftables.contains(id) && program.sections[target.section].is_code() {
-                Reference::VirtualFunction
-            } else if file.has_address_table && self.is_compilers(id, is_local, target.section) {
-                Reference::Vouched
+            let Some(target) = self.target(section, relocation, is_local) else { continue };
+            if is_branch {
+                self.judge.branch(target);
+            } else if section.is_code() {
+                self.judge.address(source, target);
             } else {
-                Reference::Address
-            };
-            self.safety.add(target.section, reference);
+                self.judge.pointer(source, is_vtable, target);
+            }
         }
     }
 
-    fn branch(&self, section: &Section, relocation: &Relocation) -> Reference {
-        match self.program.destination(section, relocation) {
-            Some(place) if place.offset < self.program.sections[place.section].size => Reference::Branch,
-            // A branch to the end of a section is one to whatever follows it.
-            _ => Reference::Identity,
-        }
+    #[inline]
+    fn target(&self, section: &Section, relocation: &Relocation, is_local: bool) -> Option<Target> {
+        let location = self.program.target_of(section, relocation).location()?;
+        let distance = section.addend(relocation).unwrap_or(0);
+        let index = relocation.symbol_table_index.get(LE) as usize;
+        let object = &self.program.files[section.file].object;
+        Some(Target {
+            section: location.section,
+            symbol_offset: location.offset.into(),
+            distance: distance.into(),
+            is_local,
+            is_section_symbol: is_local
+                && object.symbol(index).is_some_and(|symbol| symbol.is_section_definition()),
+        })
     }
+}
 
-    /// Whether only a compiler can have made a reference from `source` to `target`.
-    fn is_compilers(&self, source: SectionId, is_local: bool, target: SectionId) -> bool {
-        if !self.program.sections[target].is_code() {
-            return is_local || self.vftables.contains(target);
-        }
-        // A jump table is associated with its function.
-        let source = &self.program.sections[source];
-        let file = &self.program.files[source.file];
-        is_local
-            && !source.is_code()
-            && file.section_ids[file.comdats[source.number as usize].root as usize] == target
-    }
+/// Whether a programmer, and no compiler, has chosen its name.
+fn is_anchored(section: &Section) -> bool {
+    !matches!(
+        &**output_name(section.name),
+        b".text" | b".rdata" | b".data" | b".xdata" | b".tls" | b".ctors" | b".dtors" | b".eh_frame"
+    )
 }
 
 pub fn is_branch(section: &Section, relocation: &Relocation) -> bool {

@@ -2,7 +2,8 @@
 
 use object::pe;
 
-use crate::base::text::{self, BString, ByteSlice, as_path, of_path};
+use crate::base::sys::paths::{self, as_path, of_path};
+use crate::base::text::{BString, ByteSlice};
 use crate::coff::options::Config;
 use crate::coff::program::{Program, reserved};
 use crate::coff::section::READ_ONLY;
@@ -34,7 +35,7 @@ fn pdb_name_in_image(config: &Config) -> Vec<u8> {
     let pattern = config.debug.pdb_alternate_path.unwrap_or("%_PDB%".into());
     let expand = |(nth, part): (usize, &[u8])| match &part.to_ascii_uppercase()[..] {
         _ if nth % 2 == 0 => part.to_vec(),
-        b"_PDB" => text::file_name(&path).to_vec(),
+        b"_PDB" => paths::file_name(&path).to_vec(),
         b"_EXT" => extension.as_encoded_bytes().to_vec(),
         _ => [b"%", part, b"%"].concat(),
     };

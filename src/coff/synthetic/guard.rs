@@ -67,7 +67,7 @@ fn add_table(
     name: &str,
     locations: Vec<Location>,
 ) -> Option<(SectionId, Vec<Location>)> {
-    let folded = locations.into_iter().map(|location| selection.survivors.locate(location));
+    let folded = locations.into_iter().map(|location| selection.after_folding(location));
     let mut locations = Vec::from_iter(folded.filter(|location| selection.has(location.section)));
     locations.sort_unstable();
     locations.dedup();

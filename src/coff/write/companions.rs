@@ -3,7 +3,8 @@
 
 use crate::base::diag::Result;
 use crate::base::sys::NewFile;
-use crate::base::text::{BStr, BString, as_path, join, of_path};
+use crate::base::sys::paths::{as_path, of_path};
+use crate::base::text::{BStr, BString, join};
 use crate::coff::file::exports_of_dll;
 use crate::coff::linked::Linked;
 use crate::coff::msf::Msf;

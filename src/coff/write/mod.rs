@@ -57,7 +57,11 @@ pub fn write(linked: &Linked, destination: Destination) -> Result<Outputs> {
         Source::Strings(share) => share.write_strings(out),
     })?;
     let mut places = Places::new(&linked.program);
-    config.reports.style.fail_on(&written.problems, |bad| relocate::describe(linked, &mut places, bad))?;
+    config
+        .common
+        .reports
+        .style
+        .fail_on(&written.problems, |bad| relocate::describe(linked, &mut places, bad))?;
     let Some(pdb) = &linked.pdb else {
         stamp(linked, &file, guid(style, &written.build_id))?;
         return Ok(Outputs { main: file, debug_file: None });

@@ -1,7 +1,7 @@
 //! The COFF symbol table, and the string table after it. The loader reads neither, but GNU's tools do.
 
 use index_vec::IndexVec;
-use object::{LittleEndian as LE, U16Bytes, U32Bytes, bytes_of, pe};
+use object::{LittleEndian as LE, U16, U32, bytes_of, pe};
 
 use crate::base::ids::ParMap;
 use crate::coff::linked::{Linked, NamedSymbol};
@@ -105,9 +105,9 @@ impl Share<'_> {
             };
             out.extend(bytes_of(&pe::ImageSymbol {
                 name,
-                value: U32Bytes::new(LE, offset),
-                section_number: U16Bytes::new(LE, number),
-                typ: U16Bytes::new(LE, kind),
+                value: U32::new(LE, offset),
+                section_number: U16::new(LE, number),
+                typ: U16::new(LE, kind),
                 storage_class: if symbol.is_external {
                     pe::IMAGE_SYM_CLASS_EXTERNAL
                 } else {

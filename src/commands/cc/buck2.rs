@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
-use crate::base::text::{self, BStr, BString, ByteSlice, as_path, join};
+use crate::base::sys::paths::{self, as_path};
+use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::cli::response::split_response;
 use crate::input::Files;
 
@@ -56,7 +57,7 @@ impl<'a> Buck2Link<'a> {
     /// Whether this is rustc's link for a documentation test, which is made in a temporary folder and run at once.
     fn is_from_rustdoc(&self) -> bool {
         self.is_from_rustc()
-            && text::file_name(text::of_path(self.output_folder())).starts_with(b"rustdoctest")
+            && paths::file_name(paths::of_path(self.output_folder())).starts_with(b"rustdoctest")
     }
 
     pub fn is_from_rustc(&self) -> bool {
@@ -123,7 +124,7 @@ impl<'a> Buck2Link<'a> {
 
     /// The linker's flags that lead from the output to the compiler's shared libraries.
     fn run_path_flags(&self, runtime: &[u8]) -> Result<Vec<BString>> {
-        let name = text::file_name(runtime);
+        let name = paths::file_name(runtime);
         if self.has("-shared") {
             // A library is loaded from a program's tree, or from where it was built.
             let from_output = path_between(self.output_folder(), as_path(runtime));
@@ -132,7 +133,7 @@ impl<'a> Buck2Link<'a> {
         if self.is_from_rustdoc() {
             // The prelude gives such a test a tree in the shared style only.
             let project = sys::working_directory().map_err(Error::io("find", "the working directory"))?;
-            let run_path = join!("-rpath=", text::of_path(&project), "/", runtime);
+            let run_path = join!("-rpath=", paths::of_path(&project), "/", runtime);
             return Ok(vec!["--allow-absolute-rpath".into(), run_path]);
         }
         let trees = self.args.iter().filter_map(|arg| tree_in(arg));
@@ -147,7 +148,7 @@ fn tree_in(arg: &[u8]) -> Option<&[u8]> {
 
 fn is_library(path: &BStr) -> bool {
     [".a", ".lib", ".lo", ".so"].iter().any(|suffix| path.ends_with_str(suffix))
-        || text::file_name(path).contains_str(".so.")
+        || paths::file_name(path).contains_str(".so.")
 }
 
 /// Both folders start from the project's root.
@@ -155,5 +156,5 @@ fn path_between(from: &Path, to: &Path) -> BString {
     let shared = from.iter().zip(to).take_while(|(left, right)| left == right).count();
     let up = "../".repeat(from.iter().count() - shared);
     let down = PathBuf::from_iter(to.iter().skip(shared));
-    join!(up, text::of_path(&down))
+    join!(up, paths::of_path(&down))
 }

@@ -1,9 +1,9 @@
 //! Exports and imports that came, went or changed their nature.
 
 use super::{Cause, contrast, lacking};
-use crate::base::diag::demangle;
 use crate::base::par;
 use crate::commands::show;
+use crate::demangle::demangle;
 use crate::inspect::image::{DynamicSymbol, Image};
 
 /// The names that both files have, but with another binding, type, visibility or version.

@@ -1,7 +1,7 @@
 //! What differs in the headers of two linked files, other than by a move.
 
 use super::Cause;
-use crate::base::diag::demangle;
+use crate::demangle::demangle;
 use crate::inspect::image::Image;
 
 pub fn fields(a: &Image, b: &Image) -> Vec<Cause> {

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use super::{Cause, contrast};
-use crate::base::diag::demangle;
 use crate::base::par;
+use crate::demangle::demangle;
 use crate::inspect::image::{Image, Section};
 
 /// Shorter runs of printable bytes are as often part of a number.

@@ -3,9 +3,9 @@
 use super::moves::Moves;
 use super::references::References;
 use super::{Cause, SORT_INPUTS, swapped};
-use crate::base::diag::demangle;
 use crate::base::par;
 use crate::commands::show;
+use crate::demangle::demangle;
 use crate::inspect::image::{Image, Symbol};
 
 /// The symbols of two images, matched up.

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use super::lock_file::PACKAGES;
 use super::programs::{PACKAGES_FOLDER, Programs};
 use crate::base::diag::{Error, Result};
-use crate::base::text::{as_path, join, of_path};
+use crate::base::sys::paths::{as_path, of_path};
+use crate::base::text::join;
 
 pub const NAMES: [&str; 4] = ["clang-format", "clang-scan-deps", "clang-tidy", "clangd"];
 

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::programs::SUBPROGRAMS;
 use crate::base::sys;
+use crate::base::sys::paths;
 
 /// These choose where temporary files go and how messages look. `SOURCE_DATE_EPOCH` only replaces the clock.
 const HARMLESS: &[&str] = &["COLUMNS", "GCC_COLORS", "NO_COLOR", "SOURCE_DATE_EPOCH", "TERM", "TMPDIR"];
@@ -30,7 +31,7 @@ const FROM_THE_DRIVER: &[&str] = &[
 const FOR_EDITORS: &[&str] = &["CLANGD_FLAGS", "HOME", "USER", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"];
 
 /// Bazel's `PWD`, which keeps the real folder out of debug info. Any other would put the shell's name for it there.
-const HIDDEN_FOLDER: &str = "/proc/self/cwd";
+const HIDDEN_FOLDER: &str = paths::ANY_WORKING_DIRECTORY;
 
 pub fn of(program: &str, launchers: &Path) -> Vec<(&'static str, OsString)> {
     let mut kept = HARMLESS.to_vec();

@@ -17,10 +17,10 @@ use super::programs::{
 use super::{clang_tools, distribution, libraries};
 use crate::base::diag::{Error, Result};
 use crate::base::glob::Glob;
+use crate::base::sys::paths::{of_path, without_dots};
 use crate::base::sys::{self, Mode, NewFolder, ScratchFolder};
-use crate::base::text::{of_path, without_dots};
 use crate::commands::{read, split_glibc};
-use crate::{input, provenance};
+use crate::{input, provenance, toolchain};
 
 /// Clang then reads no configuration file but those of the archives.
 const NO_CONFIG_FOLDERS: [&str; 2] = ["--config-system-dir=", "--config-user-dir="];
@@ -95,7 +95,7 @@ impl Installation<'_> {
             let matches = |pattern: &Glob| pattern.matches(of_path(path));
             !excluded.iter().any(matches) || included.iter().any(matches)
         };
-        sys::unpack(&archive.url, &bytes, &self.packages(), archive.folder.as_ref(), is_wanted)
+        toolchain::unpack(&archive.url, &bytes, &self.packages(), archive.folder.as_ref(), is_wanted)
             .map_err(Error::io("unpack", &archive.url))
     }
 

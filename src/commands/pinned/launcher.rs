@@ -10,7 +10,8 @@ use super::programs::{
 use super::{clang_tools, environment};
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
-use crate::base::text::{self, BStr, BString, as_path, join, of_path};
+use crate::base::sys::paths::{self, as_path, of_path};
+use crate::base::text::{BStr, BString, join};
 
 pub fn is_launcher(name: &[u8]) -> bool {
     let mut known = COMPILERS.iter().chain(&TOOLS).chain(&SUBPROGRAMS).chain(&clang_tools::NAMES);
@@ -88,7 +89,7 @@ pub fn name_behind_links(name: &BStr) -> BString {
         return name.into();
     }
     for step in sys::link_chain(sys::path_of_invocation()) {
-        let tool = text::file_name(of_path(&step));
+        let tool = paths::file_name(of_path(&step));
         if is_launcher(tool) && installation_of(&step).is_some() {
             return tool.into();
         }

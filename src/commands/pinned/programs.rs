@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::lock_file::PACKAGES;
 use crate::base::diag::{Error, Result};
-use crate::base::text::{ByteSlice, as_path, of_path};
+use crate::base::sys::paths::{as_path, of_path};
+use crate::base::text::ByteSlice;
 
 pub const COMPILERS: [&str; 2] = ["clang", "gcc"];
 pub const TOOLS: [&str; 13] = [

@@ -11,6 +11,7 @@ use super::show;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
+use crate::base::sys::paths;
 use crate::base::sys::{self, Mode};
 use crate::input;
 
@@ -57,7 +58,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut calls = Calls::default();
     for path in &arguments.profiles {
         progress.step("reading a profile");
-        read(&arena, if path == "-" { Path::new("/dev/stdin") } else { path }, &mut calls)?;
+        read(&arena, if path == "-" { Path::new(paths::STANDARD_INPUT) } else { path }, &mut calls)?;
     }
     drop(progress);
     let names: Vec<_> = arguments.profiles.iter().map(|path| path.to_string_lossy()).collect();

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::diag::demangle;
 use crate::base::par;
 use crate::base::text::ByteSlice;
+use crate::demangle::demangle;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Name {

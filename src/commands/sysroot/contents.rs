@@ -14,8 +14,9 @@ use super::link_line::LinkLine;
 use super::shared_runtime::{RUNTIME_DIR, travels_with_programs};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths;
 use crate::base::sys::{self, Bytes};
-use crate::base::text::{self, ByteSlice};
+use crate::base::text::ByteSlice;
 use crate::cli::compiler::SYSROOT;
 use crate::link::{self, NamedFile};
 
@@ -70,7 +71,7 @@ impl<'a> Contents<'a> {
     pub fn add_shared_runtime(&mut self) -> Result<()> {
         let mut waiting = Vec::from_iter(self.files.clone());
         while let Some((path, bytes)) = waiting.pop() {
-            let Some(names) = link::library_names(text::file_name(path.as_bytes()), bytes) else { continue };
+            let Some(names) = link::library_names(paths::file_name(path.as_bytes()), bytes) else { continue };
             let path = format!("{RUNTIME_DIR}/{}", names.soname);
             if !travels_with_programs(&names.soname) || self.files.contains_key(&path) {
                 continue;
@@ -135,7 +136,7 @@ impl<'a> Contents<'a> {
         }
         let named = self.files_named_in(source, bytes)?;
         for file in named.iter().filter(|file| file.name.starts_with(b"/")) {
-            bytes = self.arena.keep(bytes.replace(file.name, text::file_name(file.name)));
+            bytes = self.arena.keep(bytes.replace(file.name, paths::file_name(file.name)));
         }
         match self.files.insert(path.clone(), bytes) {
             Some(other) if other == bytes => return Ok(()),
@@ -175,7 +176,7 @@ impl<'a> Contents<'a> {
         }
         let in_compilers_sysroot = format!("{}{name}", self.compiler.sysroot.trim_end_matches('/'));
         let source = if sys::is_file(&in_compilers_sysroot) { &in_compilers_sysroot } else { name };
-        self.add(source, format!("{LIBRARY_DIR}/{}", text::file_name(name.as_bytes())))
+        self.add(source, format!("{LIBRARY_DIR}/{}", paths::file_name(name.as_bytes())))
     }
 
     fn find(&self, name: &str) -> Result<String> {

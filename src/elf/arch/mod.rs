@@ -85,7 +85,7 @@ pub trait Arch: Sync {
     fn unbound_slot(&self, plt: &PltBase, entry: PltEntry) -> u64;
 
     /// Dynamic tags that describe the PLT. `marks` is the OR of its symbols' `st_other`.
-    fn plt_tags(&self, _: Protection, _marks: u8) -> Vec<u32> {
+    fn plt_tags(&self, _: Protection, _marks: u8) -> Vec<i64> {
         Vec::new()
     }
 

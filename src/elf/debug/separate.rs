@@ -130,7 +130,7 @@ fn blank_debug_info_in_front(image: &mut Image) -> Result<(), String> {
 pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Fragment<'a>> {
     let debug_file = without_code(image).into_pieces();
 
-    let mut link = crate::base::text::file_name(path).to_vec();
+    let mut link = crate::base::sys::paths::file_name(path).to_vec();
     link.resize((link.len() + 1).next_multiple_of(4), 0);
     link.extend(checksum(&debug_file).to_le_bytes());
     image.remove(is_for_debuggers);

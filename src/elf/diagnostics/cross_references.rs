@@ -32,7 +32,7 @@ pub fn check(linked: Linked) -> Result<()> {
         }
     }
     let mut places = Places::new(program);
-    program.config.reports.style.fail_on(&offences, |&(section, offset, symbol, from, to)| {
+    program.config.common.reports.style.fail_on(&offences, |&(section, offset, symbol, from, to)| {
         Error::Relocation {
             cause: format!(
                 "NOCROSSREFS forbids the reference from {} to {} in {}",

@@ -69,7 +69,7 @@ pub fn check_undefined(program: &Program, needed: &Set<FileId>, reporter: &Repor
         },
     };
     if !config.symbols.undefined_is_warning {
-        return config.reports.style.fail_on(&unmet.concat(), describe);
+        return config.common.reports.style.fail_on(&unmet.concat(), describe);
     }
     for reference in unmet.iter().flatten() {
         reporter.warn(describe(reference));

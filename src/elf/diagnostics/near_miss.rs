@@ -1,7 +1,7 @@
 //! Guesses what was meant by a symbol that nothing defines.
 
-use crate::base::diag::demangle;
 use crate::base::ids::ParMap;
+use crate::demangle::demangle;
 use crate::elf::file::{File, SymbolPlace};
 use crate::elf::program::Program;
 use crate::elf::symbol::{SymbolFlags, SymbolId};

@@ -49,13 +49,13 @@ pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -
     for warning in warnings.iter() {
         reporter.warn(describe(warning));
     }
-    program.config.reports.style.fail_on(&errors, describe)
+    program.config.common.reports.style.fail_on(&errors, describe)
 }
 
 pub fn check_writing(linked: Linked, errors: &[WriteError]) -> Result<()> {
     let mut places = Places::new(linked.program);
     let mut advised = 0;
-    linked.program.config.reports.style.fail_on(errors, |error| match error {
+    linked.program.config.common.reports.style.fail_on(errors, |error| match error {
         WriteError::Relocation(bad_relocation) => {
             let is_overflow =
                 matches!(bad_relocation.cause, Cause::RelocationError(RelocationError::OutOfRange { .. }));

@@ -13,15 +13,16 @@ use crate::elf::options::Stack;
 use crate::elf::program::Program;
 use crate::elf::resolve::split_version;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
-use crate::passes::extract::Extraction;
+use crate::inspect::listings;
+use crate::passes::extract::depth_first::Extraction;
 use crate::passes::graph::FileId;
 
 pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     let config = program.config;
     let reports = &program.config.reports;
     // These help to find the cause of an error, so they do not wait for success.
-    decisions::log_extractions(program);
-    if reports.loaded_files || !reports.traced_symbols.is_empty() {
+    listings::log_extractions(|| decisions::extractions(program));
+    if config.common.reports.loaded_files || !reports.traced_symbols.is_empty() {
         sys::print(symbols::trace(program))?;
     }
     if reports.warn_common {
@@ -72,7 +73,7 @@ fn check_exports(program: &Program) -> Result<()> {
     }
     let mut undecided: Vec<SymbolId> = program.symbols.exports.iter().map(|&(id, _)| id).collect();
     undecided.retain(|&id| program.symbols[id].has_any(SymbolFlags::UNDECIDED_EXPORT));
-    program.config.reports.style.fail_on(&undecided, |&id| {
+    program.config.common.reports.style.fail_on(&undecided, |&id| {
         program.files[program.file_of(id)].error(format_args!(
             "cannot tell whether an extern \"C++\" pattern matches {}, whose spelling is past the limit of 1 MiB or \
              8192 levels; list this mangled name in the same script",
@@ -91,13 +92,15 @@ pub fn check_duplicates(program: &Program) -> Result<()> {
         losers.entry(program.symbols[loser].definition).or_default().push(loser);
     }
     let mut places = place::Places::new(program);
-    program.config.reports.style.fail_on(&Vec::from_iter(losers), |(winner, losers)| Error::Duplicate {
-        symbol: program.spell(*winner),
-        definitions: [winner]
-            .into_iter()
-            .chain(losers.iter().take(3))
-            .map(|&id| places.of_symbol(id))
-            .collect(),
+    program.config.common.reports.style.fail_on(&Vec::from_iter(losers), |(winner, losers)| {
+        Error::Duplicate {
+            symbol: program.spell(*winner),
+            definitions: [winner]
+                .into_iter()
+                .chain(losers.iter().take(3))
+                .map(|&id| places.of_symbol(id))
+                .collect(),
+        }
     })
 }
 

@@ -51,7 +51,7 @@ pub fn check_names(program: &Program) -> Result<()> {
     let conflicts: Vec<(SymbolId, SymbolId)> =
         witnesses.values().filter_map(|&[plain, thread_local]| plain.zip(thread_local)).collect();
     let mut places = Places::new(program);
-    program.config.reports.style.fail_on(&conflicts, |&(plain, thread_local)| {
+    program.config.common.reports.style.fail_on(&conflicts, |&(plain, thread_local)| {
         Error::Unlinkable(format!(
             "{} is thread-local in one file and not in another\n>>> thread-local in {}\n>>> plain in {}",
             program.spell(thread_local),

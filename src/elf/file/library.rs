@@ -48,12 +48,12 @@ impl<'a> Library<'a> {
         let strings = file.strings(header.sh_link.get(LE))?;
         for entry in file.array::<Dyn64<LE>>(header)? {
             let value = entry.d_val.get(LE);
-            match u32::try_from(entry.d_tag.get(LE)) {
-                Ok(elf::DT_NULL) => break,
-                Ok(elf::DT_SONAME) if string_at(strings, value as u32).is_empty() => {}
-                Ok(elf::DT_SONAME) => self.name = string_at(strings, value as u32),
-                Ok(elf::DT_NEEDED) => self.needed.push(string_at(strings, value as u32)),
-                Ok(elf::DT_AUDIT) => self.auditors.push(string_at(strings, value as u32)),
+            match entry.d_tag.get(LE) {
+                elf::DT_NULL => break,
+                elf::DT_SONAME if string_at(strings, value as u32).is_empty() => {}
+                elf::DT_SONAME => self.name = string_at(strings, value as u32),
+                elf::DT_NEEDED => self.needed.push(string_at(strings, value as u32)),
+                elf::DT_AUDIT => self.auditors.push(string_at(strings, value as u32)),
                 _ => {}
             }
         }

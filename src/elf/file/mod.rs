@@ -125,7 +125,7 @@ impl<'a> File<'a> {
             return Err(file.error("--just-symbols takes an ELF file, not an archive or bitcode"));
         }
         if file.is_bitcode() {
-            let may_be_passed_over = input.state.lazy && !config.inputs.wants_all_bitcode();
+            let may_be_passed_over = input.state.lazy && !config.common.lto.wants_all_bitcode();
             let member = may_be_passed_over.then(|| bitcode::definitions(arena, input)).flatten();
             return member.ok_or_else(|| file.needs_plugin("LLVM", "clang"));
         }

@@ -189,13 +189,13 @@ fn loader_settings(sections: &[Section], is_64_le: bool) -> Vec<String> {
     for entry in words.as_chunks().0 {
         let [tag, value] = entry.map(u64::from_le_bytes);
         let name = String::from_utf8_lossy(string_at(names, value as u32));
-        settings.push(match u32::try_from(tag) {
-            Ok(elf::DT_NEEDED) => format!("NEEDED {name}"),
-            Ok(elf::DT_SONAME) => format!("SONAME {name}"),
-            Ok(elf::DT_RPATH) => format!("RPATH {name}"),
-            Ok(elf::DT_RUNPATH) => format!("RUNPATH {name}"),
-            Ok(elf::DT_FLAGS) => format!("FLAGS {value:#x}"),
-            Ok(elf::DT_FLAGS_1) => format!("FLAGS_1 {value:#x}"),
+        settings.push(match tag as i64 {
+            elf::DT_NEEDED => format!("NEEDED {name}"),
+            elf::DT_SONAME => format!("SONAME {name}"),
+            elf::DT_RPATH => format!("RPATH {name}"),
+            elf::DT_RUNPATH => format!("RUNPATH {name}"),
+            elf::DT_FLAGS => format!("FLAGS {value:#x}"),
+            elf::DT_FLAGS_1 => format!("FLAGS_1 {value:#x}"),
             _ => continue,
         });
     }

@@ -22,4 +22,4 @@ pub use package::check_package;
 pub use sizes::sizes;
 pub use sources::{intermediate_source, sources};
 pub use story::stories;
-pub use why_live::why_live;
+pub use why_live::live_symbols;

@@ -11,7 +11,7 @@ use super::image::role_of;
 use super::other_names::add_other_names;
 use super::sources::{is_collected, sources};
 use super::symbol_map::SymbolMap;
-use super::why_live::{LiveReason, WhyLive};
+use super::why_live::WhyLive;
 use crate::base::ids;
 use crate::base::par::Map;
 use crate::elf::linked::{Filling, Linked};
@@ -19,6 +19,7 @@ use crate::elf::model::format::LE;
 use crate::elf::placement::OutputId;
 use crate::inspect::image::Section;
 use crate::inspect::sizes::{Collected, Contribution, Sizes, unnamed};
+use crate::passes::gc::why_live::LiveReason;
 use crate::passes::graph::{SectionId, SectionSet};
 
 /// `image` is the output, whose debug sections may have changed since layout.

@@ -16,7 +16,7 @@ use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::inspect::pattern::Pattern;
 use crate::inspect::story::{ExtractedMember, Fate, Position, Story};
-use crate::passes::extract::Extraction;
+use crate::passes::extract::depth_first::Extraction;
 use crate::passes::graph::{FileId, SectionId};
 
 struct StoryBuilder<'a> {
@@ -161,10 +161,10 @@ impl StoryBuilder<'_> {
     /// `section` holds the symbol's bytes.
     fn position(&self, id: SymbolId, section: SectionId) -> Option<Position> {
         let Linked { program, selection, layout, .. } = self.linked;
-        let passes = &program.config.passes;
+        let passes = &program.config.common.passes;
         let output = program.placement.output_of(section);
         let rank = selection.order.iter().position(|&ordered| ordered == section);
-        let ordered_by = match (passes.symbol_order_file, passes.call_graph_file) {
+        let ordered_by = match (passes.order_file, passes.call_graph_file) {
             (Some(_), _) => "--symbol-ordering-file",
             (_, Some(_)) => "--call-graph-ordering-file",
             _ => "the objects' call-graph profile",

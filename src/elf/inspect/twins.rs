@@ -5,8 +5,8 @@ use super::symbol_map::SymbolMap;
 use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
+use crate::cli::value::Icf;
 use crate::elf::linked::Linked;
-use crate::elf::options::Icf;
 use crate::elf::route::RoutedRelocation;
 use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::fold;
@@ -14,6 +14,7 @@ use crate::elf::select::foldable::{Obstacle, Rules};
 use crate::elf::symbol::SymbolFlags;
 use crate::inspect::story::FoldOutcome;
 use crate::passes::graph::{Fold, SectionId};
+use crate::passes::icf::Survivors;
 use crate::passes::icf::safety::Objection;
 
 /// Sections in which more than one byte in this many differs are no twins.
@@ -23,7 +24,7 @@ pub struct Twins<'a> {
     linked: Linked<'a>,
     symbol_map: &'a SymbolMap<'a>,
     rules: Rules<'a>,
-    survivors: Map<SectionId, SectionId>,
+    survivors: Survivors,
     /// The sections in the output that have bytes of their own, by size and by whether they are code.
     by_size: Map<(usize, bool), Vec<SectionId>>,
 }
@@ -31,7 +32,7 @@ pub struct Twins<'a> {
 impl<'a> Twins<'a> {
     pub fn new(linked: Linked<'a>, symbol_map: &'a SymbolMap) -> Result<Self> {
         let Linked { program, selection, .. } = linked;
-        let reporter = Reporter::new(program.config.reports.style);
+        let reporter = Reporter::new(program.config.common.reports.style);
         let rules = Rules::new(program, &selection.frames, &selection.live, &selection.anchors, &reporter)?;
         let mut by_size = Map::<_, Vec<_>>::default();
         for id in selection.present.iter() {
@@ -44,13 +45,13 @@ impl<'a> Twins<'a> {
                     .push(id);
             }
         }
-        let survivors = selection.folding.folded.iter().map(|fold| (fold.section, fold.survivor)).collect();
+        let survivors = Survivors::new(program.sections.all.len(), &selection.folding.folded);
         Ok(Self { linked, symbol_map, rules, survivors, by_size })
     }
 
     /// The section that holds the bytes of `id`.
     pub fn survivor(&self, id: SectionId) -> SectionId {
-        *self.survivors.get(&id).unwrap_or(&id)
+        self.survivors.of(id)
     }
 
     pub fn folding(&self, id: SectionId) -> FoldOutcome {
@@ -116,7 +117,7 @@ impl<'a> Twins<'a> {
     fn reasons(&self, id: SectionId, twin: SectionId) -> Vec<String> {
         let program = self.linked.program;
         let mut reasons = Vec::new();
-        if program.config.passes.icf == Icf::None {
+        if program.config.common.passes.icf() == Icf::None {
             reasons.push("there is no --icf".into());
         }
         reasons.extend(self.difference(id, twin));

@@ -12,7 +12,8 @@ mod write;
 use self::layout::Layout;
 use self::versions::Versions;
 use crate::base::diag::{Error, Result};
-use crate::base::text::{self, BStr};
+use crate::base::sys::paths;
+use crate::base::text::BStr;
 use object::LittleEndian as LE;
 use object::elf::{DT_NEEDED, DT_SONAME, FileHeader64};
 use object::read::elf::SectionTable;
@@ -25,9 +26,9 @@ struct Interface<'a> {
     abi_version: u8,
     flags: u32,
     /// The entries of `.dynamic` that hold a name, with their tags.
-    names: Vec<(u32, &'a [u8])>,
+    names: Vec<(i64, &'a [u8])>,
     /// `DT_FLAGS` and `DT_FLAGS_1`.
-    dynamic_flags: Vec<(u32, u64)>,
+    dynamic_flags: Vec<(i64, u64)>,
     versions: Versions<'a>,
     /// In the library's order, which decides that of a dependent's tables and archive members.
     symbols: Vec<Symbol<'a>>,
@@ -77,7 +78,7 @@ pub fn stub(library: &BStr, bytes: &[u8]) -> Result<Vec<u8>> {
     let refuse = |cause: &dyn std::fmt::Display| {
         Error::bad_file(library, format_args!("cannot make an interface library of it: {cause}"))
     };
-    let interface = read::interface(bytes, text::file_name(library)).map_err(|error| refuse(&error))?;
+    let interface = read::interface(bytes, paths::file_name(library)).map_err(|error| refuse(&error))?;
     let interface = interface.ok_or_else(|| refuse(&"it has no section table, or no .dynamic"))?;
     let layout =
         Layout::new(&interface.symbols).ok_or_else(|| refuse(&"its symbols claim more than 256 TiB"))?;

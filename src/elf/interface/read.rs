@@ -10,7 +10,7 @@ use super::{Area, Definition, Interface, Sections, Symbol};
 use crate::elf::model::format::{is_code, is_function, is_read_only};
 
 /// GNU ld follows the run paths to a library's own dependencies.
-const NAME_TAGS: [u32; 8] = [
+const NAME_TAGS: [i64; 8] = [
     elf::DT_NEEDED,
     elf::DT_SONAME,
     elf::DT_RPATH,
@@ -40,12 +40,11 @@ pub fn interface<'a>(bytes: &'a [u8], file_name: &'a [u8]) -> Result<Option<Inte
         warnings: Vec::new(),
     };
     for entry in entries {
-        match entry.tag32(LE) {
-            Some(tag) if NAME_TAGS.contains(&tag) => interface.names.push((tag, entry.string(LE, strings)?)),
-            Some(tag @ (elf::DT_FLAGS | elf::DT_FLAGS_1)) => {
-                interface.dynamic_flags.push((tag, entry.d_val(LE)))
-            }
-            _ => {}
+        let tag = entry.tag(LE);
+        if NAME_TAGS.contains(&tag) {
+            interface.names.push((tag, entry.string(LE, strings)?));
+        } else if matches!(tag, elf::DT_FLAGS | elf::DT_FLAGS_1) {
+            interface.dynamic_flags.push((tag, entry.d_val(LE)));
         }
     }
     if !interface.names.iter().any(|&(tag, _)| tag == elf::DT_SONAME) {

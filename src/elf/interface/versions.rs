@@ -79,7 +79,7 @@ impl<'a> Versions<'a> {
     }
 
     /// Reserves room for the tables, and gives the entries of `.dynamic` that describe them.
-    pub fn reserve(&self, out: &mut Writer) -> Vec<(u32, u64)> {
+    pub fn reserve(&self, out: &mut Writer) -> Vec<(i64, u64)> {
         let mut entries = Vec::new();
         if !self.is_empty() {
             entries.push((elf::DT_VERSYM, out.reserve_gnu_versym() as u64));

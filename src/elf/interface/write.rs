@@ -36,7 +36,7 @@ struct Stub<'a> {
     areas: Vec<(StringId, SectionIndex)>,
     verbatim: Vec<Verbatim<'a>>,
     /// The entries of `.dynamic` that hold no name.
-    numbers: Vec<(u32, u64)>,
+    numbers: Vec<(i64, u64)>,
     dynamic: Range<u64>,
     /// Where the first segment ends.
     loaded_size: u64,
@@ -189,10 +189,11 @@ impl<'a> Stub<'a> {
 
         out.write_align_dynamic();
         for &(tag, name) in &interface.names {
-            out.write_dynamic_string(tag, out.get_dynamic_string(name));
+            out.write_dynamic_string(tag, out.get_dynamic_string(name))
+                .expect("a 64-bit entry holds any tag");
         }
         for &(tag, value) in &self.numbers {
-            out.write_dynamic(tag, value);
+            out.write_dynamic(tag, value).expect("a 64-bit entry holds any value");
         }
         for section in &self.verbatim {
             out.write_align(WORD);

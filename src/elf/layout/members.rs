@@ -8,9 +8,10 @@ use object::elf;
 use super::LayoutInputs;
 use crate::base::ids::ParMap;
 use crate::base::par::{self, Map};
+use crate::cli::value::Icf;
 use crate::elf::linked::{Layout, Member, Members};
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::options::{Icf, Paging};
+use crate::elf::options::Paging;
 use crate::elf::placement::{Description, DescriptionId};
 use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags, Sections, init_priority};
@@ -56,7 +57,7 @@ pub(super) fn gather(inputs: LayoutInputs, synthetic_sizes: &[u64]) -> IndexVec<
             pack_pieces(&mut members.list);
         }
         // Whoever folds wants the smallest output. Anchored sections come first, and stay in their order.
-        if id == DescriptionId::of(Class::ReadOnly) && program.config.passes.icf != Icf::None {
+        if id == DescriptionId::of(Class::ReadOnly) && program.config.common.passes.icf() != Icf::None {
             members.list[members.ordered_count..].sort_by_key(|member| {
                 Reverse(if selection.anchors.contains(member.id) { u8::MAX } else { member.alignment_log2 })
             });

@@ -10,13 +10,13 @@ mod thunk_section;
 use super::model::format::LE;
 use super::model::section_address::SectionAddress;
 use super::model::synthetic_section::SyntheticSection;
-use super::options::flags;
 use super::program::Program;
 use super::select::Selection;
 use super::slots::Slots;
 use super::symbol::{Symbol, SymbolFlags};
 use super::{internal, unwind};
 use crate::base::text::{BString, Text, join};
+use crate::cli::value;
 use crate::passes::graph::SectionId;
 
 pub use layout::{ComputedValue, Layout, RegionUse, TlsBlock};
@@ -35,17 +35,12 @@ pub struct Linked<'a> {
 
 impl<'a> Linked<'a> {
     pub fn output_path(&self) -> Text<'a> {
-        self.program.config.output.path.or(self.program.scripts.output).unwrap_or("a.out".into())
+        self.program.config.common.output_path.or(self.program.scripts.output).unwrap_or("a.out".into())
     }
 
     pub fn debug_file_path(&self) -> Option<BString> {
         let path = self.program.config.output.separate_debug_file?;
         Some(if path.is_empty() { join!(self.output_path(), ".dbg") } else { path.into() })
-    }
-
-    #[cfg(any(fuzzing, test))]
-    pub fn file_size(&self) -> u64 {
-        self.layout.file_size
     }
 
     /// A folded section has the address of its survivor.
@@ -132,6 +127,6 @@ impl<'a> Linked<'a> {
         let Some(entry) = internal::entry(self.program.config, &self.program.scripts) else {
             return Some(0);
         };
-        self.address_named(entry).or_else(|| flags::number(entry).ok())
+        self.address_named(entry).or_else(|| value::number(entry).ok())
     }
 }

@@ -1,88 +1,72 @@
-//! What was extracted, collected, folded and ordered: as text, and as events of the log.
+//! What was extracted, collected, folded and ordered, for the lists that every format has.
 
-use tracing::{Level, enabled, info};
-
-use super::symbols;
-use crate::base::text::BString;
-use crate::elf::file::FileList;
-use crate::elf::placement::Placement;
+use super::{map, symbols};
+use crate::elf::inspect;
+use crate::elf::linked::Linked;
 use crate::elf::program::Program;
-use crate::elf::section::Sections;
-use crate::elf::select::Selection;
-use crate::elf::symbol::Symbols;
-use crate::passes::extract::Extraction;
+use crate::inspect::listings::Decisions;
+use crate::inspect::pattern::Pattern;
+use crate::inspect::story::{Chain, ExtractedMember, Spot};
+use crate::passes::extract::depth_first::Extraction;
 use crate::passes::graph::{FileId, SectionId};
+use crate::passes::icf::Folded;
 
-/// The file that wanted a symbol, the member that was extracted for it, and its name.
-fn extractions(program: &Program) -> impl Iterator<Item = [String; 3]> {
-    program.resolution.loaded.extractions.iter().map(|&Extraction { member, by, name }| {
-        let file_name = |file: FileId| program.files[file].input.id.to_string();
-        [file_name(by), file_name(member), program.config.spell(program.resolution.names.spelling(name))]
-    })
+pub fn extractions(program: &Program) -> Vec<ExtractedMember> {
+    let file_name = |file: FileId| program.files[file].input.id.to_string();
+    let describe = |&Extraction { member, by, name }| ExtractedMember {
+        member: file_name(member),
+        symbol: program.config.spell(program.resolution.names.spelling(name)),
+        by: file_name(by),
+    };
+    program.resolution.loaded.extractions.iter().map(describe).collect()
 }
 
-fn dead_sections(
-    sections: &Sections,
-    placement: &Placement,
-    selection: &Selection,
-) -> impl Iterator<Item = SectionId> {
-    sections.all.indices().filter(|&id| !selection.live.contains(id) && !placement.is_discarded(id))
-}
-
-pub fn log_extractions(program: &Program) {
-    if enabled!(kind: tracing::metadata::Kind::EVENT, Level::INFO) {
-        for [by, member, symbol] in extractions(program) {
-            info!(event = "extracted", member, symbol, by);
-        }
+impl Decisions for Linked<'_> {
+    fn extractions(&self) -> Vec<ExtractedMember> {
+        extractions(self.program)
     }
-}
 
-pub fn log(program: &Program, selection: &Selection) {
-    if enabled!(kind: tracing::metadata::Kind::EVENT, Level::INFO) {
-        for id in dead_sections(&program.sections, &program.placement, selection) {
-            info!(event = "collected", section = program.label(id), size = program.sections[id].size);
-        }
-        for fold in &selection.folding.folded {
-            let size = program.sections[fold.section].size;
-            info!(
-                event = "folded",
-                section = program.label(fold.section),
-                into = program.label(fold.survivor),
-                size
-            );
-        }
+    fn collected(&self) -> Vec<SectionId> {
+        let is_collected =
+            |&id: &SectionId| !self.selection.live.contains(id) && !self.program.placement.is_discarded(id);
+        self.program.sections.all.indices().filter(is_collected).collect()
     }
-}
 
-pub fn extracted(program: &Program) -> String {
-    "reference\textracted\tsymbol\n".to_owned()
-        + &extractions(program).map(|fields| fields.join("\t") + "\n").collect::<String>()
-}
-
-pub fn collected(program: &Program, selection: &Selection) -> String {
-    dead_sections(&program.sections, &program.placement, selection)
-        .map(|id| format!("removing unused section {}\n", program.label(id)))
-        .collect()
-}
-
-pub fn folded(program: &Program, selection: &Selection) -> String {
-    let mut text = String::new();
-    for class in selection.folding.folded.chunk_by(|a, b| a.survivor == b.survivor) {
-        text += &format!("selected section {}\n", program.label(class[0].survivor));
-        text.extend(
-            class
-                .iter()
-                .map(|fold| format!("  removing identical section {}\n", program.label(fold.section))),
-        );
+    fn folded(&self) -> &[Folded] {
+        &self.selection.folding.folded
     }
-    text
-}
 
-/// In the form that `--symbol-ordering-file` reads.
-pub fn symbol_order(files: &FileList, symbols: &Symbols, selection: &Selection) -> BString {
-    let defined = symbols::by_section(symbols);
-    let ordered = selection.order.iter().flat_map(|&section| symbols::in_section(&defined, section));
-    let names = ordered.map(|id| symbols.full_name(files, id));
-    // Every section has mapping symbols of the same names.
-    names.filter(|name| !name.starts_with(b"$")).flat_map(|name| [name, b"\n"]).collect()
+    fn section_label(&self, section: SectionId) -> String {
+        self.program.label(section)
+    }
+
+    fn section_size(&self, section: SectionId) -> u64 {
+        self.program.sections[section].size
+    }
+
+    fn live_symbols(&self, pattern: &Pattern) -> Vec<(Spot, Chain)> {
+        inspect::live_symbols(self.program, self.selection, pattern)
+    }
+
+    fn ordered_symbols(&self) -> Vec<&[u8]> {
+        let program = self.program;
+        let defined = symbols::by_section(&program.symbols);
+        let mut names = Vec::new();
+        for &section in &self.selection.order {
+            for id in symbols::in_section(&defined, section) {
+                names.push(program.symbols.full_name(&program.files, id));
+            }
+        }
+        // Every section has mapping symbols of the same names.
+        names.retain(|name| !name.starts_with(b"$"));
+        names
+    }
+
+    fn map(&self) -> String {
+        map::map(*self)
+    }
+
+    fn cross_references(&self) -> String {
+        symbols::cross_references(self.program)
+    }
 }

@@ -17,7 +17,7 @@ pub fn trace(program: &Program) -> String {
     for (id, file) in program.files.iter_enumerated().skip(1) {
         let input_id = file.input.id;
         let is_loaded = program.resolution.loaded.contains(id);
-        if options.loaded_files && is_loaded {
+        if program.config.common.reports.loaded_files && is_loaded {
             text += &format!("{input_id}\n");
         }
         for (index, _) in

@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::options::{Config, InputSpec, Source};
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
+use crate::base::sys::paths;
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 use crate::input::archive::beside;
 use crate::input::{COMMAND_LINE, Files, Format, Input, InputId, InputState, text};
@@ -115,7 +116,7 @@ impl<'a> Request<'a> {
 /// Resolves a leading `=` or `$SYSROOT`.
 fn in_sysroot(config: &Config, path: &BStr) -> BString {
     match path.strip_prefix(b"=").or(path.strip_prefix(b"$SYSROOT")) {
-        Some(rest) => join!(config.inputs.sysroot.unwrap_or_default(), rest),
+        Some(rest) => join!(config.common.sysroot.unwrap_or_default(), rest),
         None => path.into(),
     }
 }
@@ -228,9 +229,9 @@ impl<'b, 'a> Loader<'b, 'a> {
             for read in included.reads.drain(..) {
                 self.files.record(read);
             }
-            Ok((included.path, text(included.path, included.bytes)?))
+            Ok((included.path, arena.lend(text(included.path, included.bytes)?)))
         };
-        for command in script::parse(arena, path, text(path, script.bytes)?, &mut include)? {
+        for command in script::parse(arena, path, arena.lend(text(path, script.bytes)?), &mut include)? {
             match command {
                 Command::Input(named) | Command::Group(named) => {
                     for input in named.iter() {
@@ -279,17 +280,17 @@ impl<'b, 'a> Loader<'b, 'a> {
     fn add_named(&mut self, input: &InputFile<'a>, script: Text<'a>, state: InputState) -> Result<()> {
         let name = in_sysroot(self.config, input.name);
         // The script's path counts as written: in a sandbox, it is a link that leads out of the sysroot.
-        let sysroot = self.config.inputs.sysroot.filter(|sysroot| self.files.is_under(script, sysroot));
+        let sysroot = self.config.common.sysroot.filter(|sysroot| self.files.is_under(script, sysroot));
         let mut opened = if input.is_library {
             self.search.library(self.files, &name, state.static_only, script)?
-        } else if input.name.starts_with(b"/") {
-            let path = join!(sysroot.unwrap_or_default().trim_end_with(|last| last == '/'), name);
+        } else if paths::is_absolute(input.name) {
+            let path = join!(paths::without_final_separators(sysroot.unwrap_or_default()), name);
             Opened::new(self.files, path.as_ref(), script, false)?
         } else {
             let candidates = [vec![beside(script, &name), name.clone()], self.search.in_folders(&[&name])];
             self.search.first_of(self.files, &candidates.concat(), name.as_ref(), script)?
         };
-        let was_searched = input.is_library || !name.contains(&b'/');
+        let was_searched = input.is_library || paths::folder(&name).is_none();
         self.add(
             &mut opened,
             InputState { as_needed: state.as_needed || input.as_needed, ..state },

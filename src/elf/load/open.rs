@@ -2,7 +2,8 @@
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys::Bytes;
-use crate::base::text::{BStr, BString, Text, as_path, join, of_path};
+use crate::base::sys::paths::{as_path, of_path};
+use crate::base::text::{BStr, BString, Text, join};
 use crate::elf::options::Machine;
 use crate::input::{FileRead, Files, Format, archive};
 

@@ -14,7 +14,7 @@ mod session;
 mod verdicts;
 
 use super::diagnostics;
-use super::options::{Config, InputOptions, Source};
+use super::options::{Config, Source};
 use super::program::Program;
 use super::scripts::Scripts;
 use super::symbol::SymbolLists;
@@ -23,7 +23,9 @@ use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
-use crate::base::text::{BStr, Text, as_path};
+use crate::base::sys::paths::as_path;
+use crate::base::text::{BStr, Text};
+use crate::cli::common::LtoOptions;
 use crate::input::{Files, Input, InputId};
 use crate::lto::{Compiled, Compiler, Family, Optimizer, Plugin, Setup, bitcode, complete_llvm_options};
 use crate::script::ast::Command;
@@ -35,7 +37,7 @@ const ONLY_INTERMEDIATE: &[u8] = b"__gnu_lto_slim";
 
 /// Judges by a first resolution, so that a link without intermediate code need not look for any.
 pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
-    config.inputs.optimizer().is_some()
+    config.common.lto.optimizer().is_some()
         && match first_try {
             Ok(Program { resolution, .. }) => {
                 let offloads = resolution.has_offload_code && !config.kind.is_relocatable();
@@ -79,8 +81,8 @@ pub fn compile<'a, 'f: 'a>(
     reporter: &Reporter,
 ) -> Result<Optimized<'a>> {
     let arena = input_files.arena;
-    let InputOptions { lto_compiler, lto_compiler_flags, .. } = &config.inputs;
-    let path = config.inputs.optimizer().unwrap_or_default();
+    let LtoOptions { compiler: lto_compiler, compiler_flags: lto_compiler_flags, .. } = &config.common.lto;
+    let path = config.common.lto.optimizer().unwrap_or_default();
     let own_bytes =
         input_files.read(path, if lto_compiler.is_some() { "--lto-compiler" } else { "-plugin" })?;
     let path = input_files.reads().last().map_or(path, |read| arena.text(read.path.clone()));
@@ -89,13 +91,13 @@ pub fn compile<'a, 'f: 'a>(
             let triple = inputs.iter().find_map(|input| bitcode::triple(input.bytes));
             Compiler::probe(path, triple, lto_compiler_flags)?
         }
-        None if config.inputs.has_gcc_plugin() => (Family::Gcc, Vec::new()),
+        None if config.common.lto.has_gcc_plugin() => (Family::Gcc, Vec::new()),
         // As in lld, so that safe ICF knows which addresses matter.
         None => (Family::Llvm, vec!["-addrsig".into()]),
     };
-    options.extend(config.inputs.plugin_options.iter().map(|&option| option.into()));
+    options.extend(config.common.lto.plugin_options.iter().map(|&option| option.into()));
     if family == Family::Llvm {
-        options.extend(config.inputs.llvm_options.iter().cloned());
+        options.extend(config.common.lto.llvm_options.iter().cloned());
         complete_llvm_options(&mut options, own_bytes, input_files)?;
     }
     let options = Vec::from_iter(options.iter().map(BStr::new));
@@ -143,7 +145,7 @@ fn setup<'a>(
         output_kind: config.kind,
         wrapped: &config.symbols.wrapped,
         redefined,
-        style: config.reports.style,
+        style: config.common.reports.style,
     }
 }
 

@@ -8,13 +8,12 @@ mod symbol_options;
 
 mod values;
 
-use std::num::NonZeroUsize;
-
-use crate::base::reporter::Style;
-use crate::base::text::{self, Text};
-use crate::base::trace;
+use crate::base::sys::paths;
+use crate::base::text::Text;
 use crate::cli::OutputKind;
-use crate::cli::flag::Argument;
+use crate::cli::common::CommonOptions;
+use crate::cli::flag::Configuration;
+use crate::cli::value::Outcome;
 use crate::output::BuildId;
 
 pub use input_options::InputOptions;
@@ -23,19 +22,14 @@ pub use parse::parse;
 pub use symbol_options::SymbolOptions;
 
 pub use values::{
-    CallGraphSort, Compression, Discard, HashStyle, Icf, InputSpec, Machine, Orphans, Paging, Purpose,
-    Separation, Severity, SortSections, Source, Stack, Symbolic,
+    Compression, Discard, HashStyle, InputSpec, Machine, Orphans, Paging, Separation, Severity, SortSections,
+    Source, Stack, Symbolic,
 };
 
 /// All that the command line says. A field's default is what holds without its flag.
 #[derive(Default)]
 pub struct Config<'a> {
-    /// The arguments that bear on the output's bytes: expanded, and one for each flag.
-    pub arguments: Vec<Argument>,
-    /// Flags that were understood well enough to be passed over with a warning.
-    pub warnings: Vec<String>,
-    pub purpose: Purpose,
-    pub threads: Option<NonZeroUsize>,
+    pub common: CommonOptions<'a>,
     pub kind: OutputKind,
     /// What `kind` is worked out from, once all flags are known.
     kind_flags: KindFlags,
@@ -57,15 +51,10 @@ struct KindFlags {
 
 #[derive(Default)]
 pub struct PassOptions<'a> {
-    pub gc: bool,
     pub keep_exported: bool,
     pub start_stop_gc: bool,
-    pub icf: Icf,
     pub ignore_data_address_equality: bool,
     pub keep_unique: Vec<Text<'a>>,
-    pub call_graph_sort: CallGraphSort,
-    pub call_graph_file: Option<Text<'a>>,
-    pub symbol_order_file: Option<Text<'a>>,
     pub no_relax: bool,
     /// `-O2`: spend time on a smaller output.
     pub is_for_size: bool,
@@ -117,8 +106,6 @@ pub struct DynamicOptions<'a> {
 
 #[derive(Default)]
 pub struct OutputOptions<'a> {
-    pub path: Option<Text<'a>>,
-
     /// These three have `-r` do what it would leave to the final link.
     pub define_commons: bool,
     pub dissolve_groups: bool,
@@ -172,30 +159,13 @@ pub struct Hardening {
 
 #[derive(Default)]
 pub struct ReportOptions<'a> {
-    pub style: Style,
-    pub trace: trace::Options<'a>,
-    pub no_demangle: bool,
-    /// `-` means standard output, here and in the other paths.
-    pub map: Option<Text<'a>>,
-    pub cross_references: bool,
-    pub manifest: Option<Text<'a>>,
-    pub dependency_file: Option<Text<'a>>,
     pub interface_library: Option<Text<'a>>,
-    /// Empty for the default name.
-    pub repro: Option<Text<'a>>,
-    pub collected: bool,
-    pub folded: bool,
-    pub symbol_order: Option<Text<'a>>,
     pub memory_usage: bool,
-    pub loaded_files: bool,
     pub traced_symbols: Vec<Text<'a>>,
-    pub why_live: Vec<Text<'a>>,
-    pub why_extract: Option<Text<'a>>,
     pub warn_common: bool,
     pub warn_backrefs: bool,
     pub backrefs_excluded: Vec<Text<'a>>,
     pub warn_text_relocations: bool,
-    pub quiet_ordering: bool,
     pub warn_executable_stack: bool,
     pub executable_stack_is_error: bool,
     /// Unless a flag says, only a segment that nothing asked to be so gets a warning.
@@ -206,12 +176,12 @@ pub struct ReportOptions<'a> {
 impl<'a> Config<'a> {
     /// The name of the version that `--default-symver` defines.
     pub fn default_version_name(&self) -> Text<'a> {
-        self.dynamic.soname.unwrap_or(text::file_name(self.output_path()))
+        self.dynamic.soname.unwrap_or(paths::file_name(self.output_path()))
     }
 
     /// Unless a script's `OUTPUT` names it.
     pub fn output_path(&self) -> Text<'a> {
-        self.output.path.unwrap_or("a.out".into())
+        self.common.output_path.unwrap_or("a.out".into())
     }
 
     pub fn keeps_relocations(&self) -> bool {
@@ -220,10 +190,22 @@ impl<'a> Config<'a> {
 
     /// A symbol's name as messages show it.
     pub fn spell(&self, name: &[u8]) -> String {
-        if self.reports.no_demangle {
-            String::from_utf8_lossy(name).into_owned()
-        } else {
-            crate::base::diag::demangle(name)
-        }
+        self.common.spell(name)
+    }
+}
+
+impl<'a> Configuration<'a> for Config<'a> {
+    fn common(&mut self) -> &mut CommonOptions<'a> {
+        &mut self.common
+    }
+
+    fn add_input(&mut self, path: Text<'a>) {
+        self.inputs.add(Source::Path(path));
+    }
+
+    /// GNU ld and lld pass over one too.
+    fn add_unknown_keyword(&mut self, keyword: Text) -> Outcome {
+        self.common.warnings.push(format!("unknown keyword, not applied: -z {keyword}"));
+        Ok(())
     }
 }

@@ -1,28 +1,20 @@
 //! Applies each flag in turn, and checks the result as a whole.
 
-use super::flags::{Action, FLAGS, Flag};
-use super::values::Source;
+use super::flags::FLAGS;
 use super::{Config, KindFlags};
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths;
 use crate::base::text::{Text, join};
-use crate::cli::flag::{Argument, Bearing, Token};
-use crate::cli::{OutputKind, gnu};
-use crate::input::{self, Files};
+use crate::cli::OutputKind;
+use crate::cli::apply::{Word, apply_all};
+use crate::cli::argument::Argument;
+use crate::cli::value::Icf;
+use crate::input::Files;
 
 pub fn parse<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
     let mut config = Config::default();
-    files.forget_rules();
-    let mut mistakes = Vec::new();
-    for token in FLAGS.tokens(args) {
-        if let Token::Flag(flag, value) = token
-            && let Some(rule) = flag.rule()
-        {
-            files.apply_rule(rule, value)?;
-        }
-        let token = disambiguate(token, files);
-        mistakes.extend(apply(&mut config, token).err().map(Error::Usage));
-    }
-    Error::any(mistakes)?;
+    let words = FLAGS.tokens(args).map(Word::from).collect();
+    Error::any(apply_all(&mut config, words, files)?)?;
     files.check_earlier_reads()?;
     config.kind = output_kind(&config)?;
     check_conflicts(&config)?;
@@ -35,59 +27,12 @@ pub fn parse<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>>
     config.output.strip_debug |= config.output.no_section_table;
     if config.symbols.default_version && config.dynamic.soname.is_none() {
         // Here alone the output's name bears on its bytes, so a manifest must have it.
-        config.arguments.push(Argument::plain(join!("--output=", config.output_path())));
+        config.common.arguments.push(Argument::plain(join!("--output=", config.output_path())));
     }
     if files.is_hermetic() {
         check_hermetic(&config, files)?;
     }
     Ok(config)
-}
-
-/// `-R` has two meanings, and a manifest records the one that held.
-fn disambiguate<'a>(token: Token<'a, Action>, files: &Files) -> Token<'a, Action> {
-    match token {
-        Token::Flag(Flag { action: Action::ByPath { file, otherwise }, .. }, path) => {
-            Token::Flag(if input::is_file(files, path) { file } else { otherwise }, path)
-        }
-        _ => token,
-    }
-}
-
-fn apply<'a>(config: &mut Config<'a>, token: Token<'a, Action>) -> Result<(), String> {
-    match token {
-        Token::Flag(flag, value) => {
-            flag.action
-                .apply(config, value)
-                .map_err(|cause| format!("{}: {cause}", gnu::spell(flag, value)))?;
-            if bears_on_output(flag, value) {
-                config.arguments.push(Argument {
-                    text: gnu::spell(flag, value),
-                    bearing: flag.bearing,
-                    rule: flag.rule(),
-                });
-            }
-        }
-        Token::Input(path) => {
-            config.inputs.add(Source::Path(path));
-            config.arguments.push(Argument::plain(path.into()));
-        }
-        Token::UnknownKeyword(keyword) => {
-            config.warnings.push(format!("unknown keyword, not applied: -z {keyword}"))
-        }
-        Token::Mistake(message) => return Err(message),
-    }
-    Ok(())
-}
-
-fn bears_on_output(flag: &Flag, value: Text) -> bool {
-    // gcc names a new temporary file on every run. The others only make ThinLTO faster.
-    let incidental: [&[u8]; 5] =
-        [b"-fresolution=", b"-flto-jobs=", b"jobs=", b"cache-dir=", b"cache-policy="];
-    match flag.bearing {
-        Bearing::Output => true,
-        Bearing::Plugin => !incidental.iter().any(|start| value.starts_with(start)),
-        Bearing::Incidental => false,
-    }
 }
 
 fn output_kind(config: &Config) -> Result<OutputKind> {
@@ -116,7 +61,7 @@ fn check_conflicts(config: &Config) -> Result<()> {
     let is_relocatable = config.kind.is_relocatable();
     let has_debug_file = output.separate_debug_file.is_some();
     let conflicts = [
-        (is_relocatable && config.passes.icf != super::Icf::None, "-r and --icf"),
+        (is_relocatable && config.common.passes.icf() != Icf::None, "-r and --icf"),
         (is_relocatable && config.layout.is_stable, "-r and --stable-layout"),
         (is_relocatable && output.gdb_index, "-r and --gdb-index"),
         (config.keeps_relocations() && output.debug_names, "-r or --emit-relocs and --debug-names"),
@@ -131,7 +76,7 @@ fn check_conflicts(config: &Config) -> Result<()> {
             "--execute-only and --no-rosegment",
         ),
         (
-            config.passes.call_graph_file.is_some() && config.passes.symbol_order_file.is_some(),
+            config.common.passes.call_graph_file.is_some() && config.common.passes.order_file.is_some(),
             "--call-graph-ordering-file and --symbol-ordering-file",
         ),
     ];
@@ -142,7 +87,7 @@ fn check_conflicts(config: &Config) -> Result<()> {
         }
     }
     if let Some(path) = output.separate_debug_file
-        && (path == "-" || (path.is_empty() && config.output_path() == "/dev/stdout"))
+        && (path == "-" || (path.is_empty() && config.output_path() == paths::STANDARD_OUTPUT))
     {
         return Err(Error::Usage(
             "--separate-debug-file needs the name of a file, for the output records it".into(),

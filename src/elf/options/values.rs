@@ -1,7 +1,6 @@
 //! The choices that flags make.
 
 use crate::base::text::Text;
-pub use crate::cli::value::{CallGraphSort, Icf, Purpose};
 use crate::input::InputState;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -24,7 +24,7 @@ use crate::base::sys::Bytes;
 use crate::elf::file::{File, FileList};
 use crate::elf::model::format::{LE, SHT_LLVM_ADDRSIG, SHT_LLVM_CALL_GRAPH_PROFILE, SectionHeader};
 use crate::elf::options::Config;
-use crate::passes::extract::Loaded;
+use crate::passes::extract::depth_first::Loaded;
 use crate::passes::graph::FileId;
 
 const GCC_LTO_PREFIX: &[u8] = b".gnu.lto_";

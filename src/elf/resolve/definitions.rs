@@ -13,7 +13,7 @@ use crate::base::par::{KeyId, Map, SharedWords};
 use crate::base::sys;
 use crate::elf::file::{File, FileList, MOST_FILES, MOST_SYMBOLS_IN_A_FILE, SymbolPlace};
 use crate::elf::model::format::LE;
-use crate::passes::extract::Loaded;
+use crate::passes::extract::depth_first::Loaded;
 use crate::passes::graph::FileId;
 
 /// The kinds of mention, weakest first.

@@ -11,7 +11,7 @@ use crate::base::ids::ParMap;
 use crate::base::par::{KeyId, Map, Set};
 use crate::base::sys::Bytes;
 use crate::elf::file::{File, FileList, SymbolPlace};
-use crate::passes::extract::{Candidate, Extractor, Loaded};
+use crate::passes::extract::depth_first::{Candidate, Extractor, Loaded};
 use crate::passes::graph::FileId;
 
 pub fn extract(files: &FileList, names: &Names) -> Loaded {

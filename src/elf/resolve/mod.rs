@@ -32,7 +32,7 @@ use tracing::info_span;
 use super::file::FileList;
 use super::options::Config;
 use crate::base::diag::Result;
-use crate::passes::extract::Loaded;
+use crate::passes::extract::depth_first::Loaded;
 use crate::passes::graph::FileId;
 
 pub use comdat::{OFFLOAD_PREFIX, SectionRoles};

@@ -1,23 +1,20 @@
-//! Gives each global name an id, hashing every mention once. After this, no phase compares names.
+//! Gives each global name an id, and notes which names each file wants.
 //!
 //! `name@@VERSION` is the default version of `name`, and shares its id. `name@VERSION` does not.
 
 use index_vec::IndexVec;
 use object::elf;
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::diag::Result;
 use crate::base::glob::Glob;
 use crate::base::ids::ParMap;
-use crate::base::par::{Interner, KeyId, SharedBits};
+use crate::base::par::{Interner, KeyId, Location, SharedBits};
 use crate::base::sys::{self, Bytes};
 use crate::elf::file::{File, FileList};
 use crate::elf::model::format::LE;
 use crate::elf::options::Config;
 use crate::passes::graph::FileId;
-
-/// Far enough ahead to hide a cache miss.
-const LOOKAHEAD: usize = 8;
+use crate::passes::names::{self, Mention, Spellings};
 
 pub struct Names<'a> {
     table: Interner,
@@ -68,8 +65,7 @@ impl<'a> Names<'a> {
 
     fn intern_file(&self, id: FileId, file: &File, globs: &[Glob]) -> Result<Mentions> {
         let _span = tracing::trace_span!("intern").entered();
-        let mut mentions =
-            Mentions { key_ids: Vec::with_capacity(file.globals().len()), ..Mentions::default() };
+        let mut mentions = Mentions::default();
         let mut keys = Vec::with_capacity(file.globals().len());
         for index in file.globals() {
             file.prefetch_names_after(index);
@@ -79,20 +75,14 @@ impl<'a> Names<'a> {
             if is_versioned {
                 mentions.versioned.push(index as u32);
             }
-            keys.push((xxh3_64(key), key));
+            keys.push(Mention::new(key, start as u32));
         }
-        for &(hash, _) in keys.iter().take(2 * LOOKAHEAD) {
-            self.table.prefetch(hash);
-        }
+        mentions.key_ids = names::enter(&self.table, self, id.0, &keys);
         for (nth, index) in file.globals().enumerate() {
-            self.prefetch(&keys[nth..]);
             let symbol = &file.symbols[index];
-            let (hash, key) = keys[nth];
-            let key_id =
-                self.table.intern(hash, (id.0, symbol.st_name.get(LE)), |other| self.holds(other, key));
-            mentions.key_ids.push(key_id);
+            let key_id = mentions.key_ids[nth];
             if symbol.st_shndx.get(LE) != elf::SHN_UNDEF {
-                if !file.is_library() && globs.iter().any(|glob| glob.matches(key)) {
+                if !file.is_library() && globs.iter().any(|glob| glob.matches(keys[nth].name())) {
                     mentions.demanded.push(index as u32);
                 }
                 continue;
@@ -110,28 +100,12 @@ impl<'a> Names<'a> {
         Ok(mentions)
     }
 
-    #[inline]
-    fn prefetch(&self, coming: &[(u64, Bytes)]) {
-        if let Some(&(hash, _)) = coming.get(2 * LOOKAHEAD) {
-            self.table.prefetch(hash);
-        }
-        if let Some((file, offset)) = coming.get(LOOKAHEAD).and_then(|&(hash, _)| self.table.guess(hash)) {
-            sys::prefetch_start(&self.strings[file as usize][offset as usize..], 2);
-        }
-    }
-
-    #[inline]
-    fn holds(&self, (file, offset): (u32, u32), key: &[u8]) -> bool {
-        let rest = self.strings[file as usize][offset as usize..].strip_prefix(key);
-        matches!(rest, Some([0, ..] | [b'@', b'@', ..]))
-    }
-
     pub fn find(&self, name: &[u8]) -> Option<KeyId> {
         let key = match split_version(name) {
             (bare, Some((_, true))) => bare,
             _ => name,
         };
-        self.table.find(xxh3_64(key), |other| self.holds(other, key))
+        names::find(&self.table, self, key)
     }
 
     pub fn spelling(&self, key_id: KeyId) -> Bytes<'a> {
@@ -141,6 +115,18 @@ impl<'a> Names<'a> {
 
     pub fn id_count(&self) -> usize {
         self.table.id_count()
+    }
+}
+
+impl Spellings for Names<'_> {
+    #[inline]
+    fn text_at(&self, (file, offset): Location) -> &[u8] {
+        &self.strings[file as usize][offset as usize..]
+    }
+
+    #[inline]
+    fn holds(&self, location: Location, key: &[u8]) -> bool {
+        matches!(self.text_at(location).strip_prefix(key), Some([0, ..] | [b'@', b'@', ..]))
     }
 }
 

@@ -20,7 +20,7 @@ impl PieceMarks {
         let Program { sections, placement, .. } = program;
         let mut total = 0;
         let span = |&id: &SectionId| {
-            let is_whole = !program.config.passes.gc
+            let is_whole = !program.config.common.passes.collects_garbage()
                 || !sections[id].has_all(SectionFlags::ALLOCATED)
                 || sections[id].flags.intersects(SectionFlags::RETAINED | SectionFlags::PINNED)
                 || placement.descriptions[placement.description_of[id]].keep;

@@ -11,9 +11,9 @@ use object::elf;
 use crate::base::ids::ParMap;
 use crate::base::par::{self, Map, Set, SharedBits};
 use crate::base::sys::Bytes;
+use crate::cli::value::Icf;
 use crate::elf::file::{File, SymbolPlace};
 use crate::elf::model::format::{LE, SHT_LLVM_ADDRSIG};
-use crate::elf::options::Icf;
 use crate::elf::program::Program;
 use crate::elf::section::{Class, NO_SECTION, Section, SectionFlags};
 use crate::elf::unwind::EhFrames;
@@ -44,7 +44,7 @@ struct Findings<'a> {
 
 impl Anchors {
     pub fn find(program: &Program, live: &SectionSet) -> Self {
-        if program.config.passes.icf == Icf::None && !program.config.layout.is_stable {
+        if program.config.common.passes.icf() == Icf::None && !program.config.layout.is_stable {
             return Self::default();
         }
         let anchored = SharedBits::new(program.sections.all.len());

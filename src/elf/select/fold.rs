@@ -7,8 +7,8 @@ use super::{Anchors, lsda, pieces};
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::reporter::Reporter;
+use crate::cli::value::Icf;
 use crate::elf::arch::Relaxation;
-use crate::elf::options::Icf;
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
 use crate::elf::section::{Section, SectionFlags};
@@ -28,8 +28,7 @@ pub struct Folding {
 impl Folding {
     /// The sections that were folded into `survivor`.
     pub fn twins_of(&self, survivor: SectionId) -> &[Folded] {
-        let rest = &self.folded[self.folded.partition_point(|fold| fold.survivor < survivor)..];
-        &rest[..rest.partition_point(|fold| fold.survivor == survivor)]
+        icf::twins_of(&self.folded, survivor)
     }
 }
 
@@ -41,7 +40,7 @@ pub fn fold(
     merged: &Merged,
     reporter: &Reporter,
 ) -> Result<Folding> {
-    if program.config.passes.icf == Icf::None {
+    if program.config.common.passes.icf() == Icf::None {
         return Ok(Folding { folded: Vec::new(), survivors: SectionSet::default() });
     }
     let rules = Rules::new(program, frames, live, anchors, reporter)?;

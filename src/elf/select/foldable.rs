@@ -4,7 +4,7 @@ use super::anchors::{self, Anchors};
 use super::significance;
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
-use crate::elf::options::Icf;
+use crate::cli::value::Icf;
 use crate::elf::program::Program;
 use crate::elf::section::{Class, Section, SectionFlags};
 use crate::elf::unwind::EhFrames;
@@ -40,7 +40,7 @@ impl<'a> Rules<'a> {
         anchors: &'a Anchors,
         reporter: &Reporter,
     ) -> Result<Self> {
-        let safety = match program.config.passes.icf {
+        let safety = match program.config.common.passes.icf() {
             Icf::None => None,
             _ => Some(significance::judge_references(program, live, anchors, reporter)?),
         };
@@ -71,13 +71,13 @@ impl<'a> Rules<'a> {
         }
         let may_run_on = |id| match self.anchors.ending(program, self.frames, id) {
             Ending::Stops => false,
-            Ending::MayStop => program.config.passes.icf == Icf::Safe,
+            Ending::MayStop => program.config.common.passes.icf() == Icf::Safe,
             Ending::RunsOn => true,
         };
         if may_run_on(id) || anchors::predecessor(program, self.live, id).is_some_and(may_run_on) {
             return Some(Obstacle::RunsOn);
         }
-        if program.config.passes.icf == Icf::All {
+        if program.config.common.passes.icf() == Icf::All {
             return None;
         }
         // The whole `.text` of an assembly file may be one row of a table of stubs.

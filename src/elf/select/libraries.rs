@@ -4,7 +4,8 @@ use object::elf;
 
 use crate::base::par::Set;
 use crate::base::sys::Bytes;
-use crate::base::text::{self, BStr};
+use crate::base::sys::paths;
+use crate::base::text::BStr;
 use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::program::Program;
 use crate::elf::scan::{Need, Needs};
@@ -55,7 +56,7 @@ pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
 /// machine's. The output's own needs come first, and its run paths lead to the copy that it was linked with.
 fn add_those_that_are_loaded(program: &Program, needed: &mut Set<FileId>) {
     let options = &program.config.dynamic;
-    let in_runfiles = options.runfiles_libraries.iter().map(|path| text::file_name(path));
+    let in_runfiles = options.runfiles_libraries.iter().map(|path| paths::file_name(path));
     let names: Vec<&BStr> = options.needed_if_loaded.iter().copied().chain(in_runfiles).collect();
     if names.is_empty() {
         return;

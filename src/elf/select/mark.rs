@@ -23,7 +23,7 @@ pub fn mark(program: &Program, frames: &EhFrames) -> (SectionSet, Needs) {
             .scanner
             .keep(&program.symbols[symbol], 0, true, &mut results, &mut |section| roots.push(section));
     }
-    if !program.config.passes.gc {
+    if !program.config.common.passes.collects_garbage() {
         for symbol in program.symbols.externals.iter().map(|&id| &program.symbols[id]) {
             graph.scanner.keep(symbol, 0, symbol.has_any(SymbolFlags::REQUIRED), &mut results, &mut drop);
         }

@@ -12,7 +12,7 @@ use crate::passes::graph::SectionId;
 
 pub fn sections(program: &Program) -> Vec<SectionId> {
     let Program { sections, placement, .. } = program;
-    let mut roots: Vec<SectionId> = if program.config.passes.gc {
+    let mut roots: Vec<SectionId> = if program.config.common.passes.collects_garbage() {
         let by_files = sections.by_file.iter().flat_map(|file_sections| &file_sections.roots);
         by_files
             .chain(&placement.kept)
@@ -78,7 +78,7 @@ pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
         }
     }
     let mut kept: Map<SymbolId, Vec<SectionId>> = Map::default();
-    if !bounds.is_empty() && program.config.passes.gc {
+    if !bounds.is_empty() && program.config.common.passes.collects_garbage() {
         let named = program.sections.by_file.iter().flat_map(|file_sections| &file_sections.named);
         for &(section, name) in named.filter(|&&(section, name)| {
             is_c_identifier(name) && may_keep(&program.sections, &program.placement, section)

@@ -1,24 +1,19 @@
-//! Sorts an ELF program's references into the kinds that `passes/icf/safety` knows.
-//!
-//! Clang lists the symbols whose addresses matter in `.llvm_addrsig`. But it knows nothing of what inline and top-level
-//! assembly refers to. So the table only excuses references that no one but the compiler can have made, and the
-//! relocations of every object are read.
-
-use gimli::{EndianSlice, LittleEndian, Reader};
+//! Shows an ELF program's relocations to `passes/icf/significance`.
 
 use super::anchors::{self, Anchors};
 use super::roots;
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::reporter::Reporter;
+use crate::cli::value::Icf;
 use crate::elf::arch::Expression;
 use crate::elf::model::format::Relocation;
-use crate::elf::options::Icf;
 use crate::elf::program::Program;
 use crate::elf::section::{Class, Section, SectionFlags};
 use crate::elf::symbol::{Symbol, SymbolFlags};
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 use crate::passes::icf::safety::{Promises, Reference, Safety};
+use crate::passes::icf::significance::{Judge, Referents, Source, Target};
 
 pub fn judge_references(
     program: &Program,
@@ -28,7 +23,7 @@ pub fn judge_references(
 ) -> Result<Safety> {
     let Program { config, sections, symbols, .. } = program;
     let promises = Promises {
-        code: config.passes.icf == Icf::All,
+        code: config.common.passes.icf() == Icf::All,
         constants: config.passes.ignore_data_address_equality,
     };
     let safety = Safety::new(sections.all.len(), promises);
@@ -54,18 +49,49 @@ pub fn judge_references(
     par::try_map(&program.objects().collect::<Vec<_>>(), |&file| {
         let has_table = sections.by_file[file].address_table.is_some();
         let symbols = symbols.of(file);
-        Judge { program, live, anchors, safety: &safety, promises, file, symbols, has_table, minds_addresses }
-            .read_object()
+        let judge = Judge { referents: program, safety: &safety };
+        ObjectReader { program, live, anchors, judge, promises, file, symbols, has_table, minds_addresses }
+            .read()
     })?;
     Ok(safety)
 }
 
+impl Referents for Program<'_> {
+    fn is_code(&self, section: SectionId) -> bool {
+        self.sections[section].has_all(SectionFlags::EXECUTABLE)
+    }
+
+    fn size(&self, section: SectionId) -> u64 {
+        self.sections[section].size
+    }
+
+    fn is_vtable(&self, section: SectionId) -> bool {
+        let name = self.section_name(section);
+        for prefix in [&b".data.rel.ro.local."[..], b".data.rel.ro.", b".rodata."] {
+            if let Some([b'_', b'Z', b'T', b'V' | b'C', ..]) = name.strip_prefix(prefix) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The jump tables of `.text.f` are in `.rodata.f`.
+    fn is_jump_table(&self, table: SectionId, function: SectionId) -> bool {
+        let suffix = self.section_name(table).strip_prefix(b".rodata").unwrap_or_default();
+        !suffix.is_empty() && self.section_name(function).ends_with(suffix)
+    }
+
+    fn successor(&self, section: SectionId) -> Option<SectionId> {
+        anchors::successor(self, section)
+    }
+}
+
 /// Reads the references of one object.
-struct Judge<'a> {
+struct ObjectReader<'a> {
     program: &'a Program<'a>,
     live: &'a SectionSet,
     anchors: &'a Anchors,
-    safety: &'a Safety,
+    judge: Judge<'a, Program<'a>>,
     promises: Promises,
     file: FileId,
     symbols: &'a [Symbol],
@@ -74,87 +100,83 @@ struct Judge<'a> {
     minds_addresses: bool,
 }
 
-impl Judge<'_> {
-    fn read_object(&self) -> Result<()> {
+impl ObjectReader<'_> {
+    fn read(&self) -> Result<()> {
         let _span = tracing::trace_span!("significance").entered();
         let sections = &self.program.sections;
         if let Some(table) = sections.by_file[self.file].address_table {
-            self.read_table(table)?;
+            let file = &self.program.files[self.file];
+            let table = file.contents(file.header(table)?)?;
+            let section_of = |index: usize| self.symbols[index].section();
+            self.judge
+                .read_table(table, self.symbols.len(), section_of)
+                .map_err(|cause| file.damaged(cause))?;
         }
         for id in sections.spans.ids(self.file).filter(|&id| self.live.contains(id)) {
             let section = &sections[id];
+            let source = Source { id, has_table: self.has_table, is_anchored: self.anchors.contains(id) };
             if section.has_all(SectionFlags::LINK_ORDER) || section.class == Class::Named {
-                self.read_metadata(id, section);
+                self.read_metadata(source, section);
             } else if section.relocations.is_empty() || section.class == Class::EhFrame {
                 continue;
             } else if section.has_all(SectionFlags::EXECUTABLE) {
-                self.read_code(id, section);
-            } else if self.minds_addresses || self.anchors.contains(id) {
-                self.read_data(id, section);
+                self.read_code(source, section);
+            } else if self.minds_addresses || source.is_anchored {
+                self.read_data(source, section);
             }
         }
         Ok(())
     }
 
-    fn read_table(&self, table: u32) -> Result<()> {
-        let file = &self.program.files[self.file];
-        let mut indices = EndianSlice::new(file.contents(file.header(table)?)?, LittleEndian);
-        while !indices.is_empty() {
-            let mention = indices.read_uleb128().ok().and_then(|index| self.symbols.get(index as usize));
-            let mention =
-                mention.ok_or_else(|| file.damaged(".llvm_addrsig names a symbol that does not exist"))?;
-            if let Some(section) = mention.section() {
-                self.safety.add(section, Reference::Address);
-            }
-        }
-        Ok(())
-    }
-
-    /// The symbol of a relocation that reaches a section which might be folded, and that section.
+    /// `None` unless the relocation reaches a section which might be folded.
     #[inline]
-    fn target(&self, relocation: Relocation) -> Option<(&Symbol, SectionId)> {
+    fn target(&self, relocation: Relocation, distance: i64) -> Option<Target> {
         let symbol = self.symbols.get(relocation.symbol as usize)?;
         if symbol.has_any(SymbolFlags::NO_SECTION | SymbolFlags::MERGED) {
             return None;
         }
-        Some((symbol, symbol.section))
+        Some(Target {
+            section: symbol.section,
+            symbol_offset: symbol.value,
+            distance,
+            is_local: (relocation.symbol as usize) < self.program.files[self.file].first_global,
+            is_section_symbol: symbol.has_any(SymbolFlags::SECTION),
+        })
     }
 
     fn expression(&self, relocation: Relocation) -> Expression {
         self.program.router.types.get(relocation.kind).expression
     }
 
-    fn is_code(&self, section: SectionId) -> bool {
-        self.program.sections[section].has_all(SectionFlags::EXECUTABLE)
-    }
-
     /// A section of an unknown kind may describe each place that it names, as a probe's note does.
-    fn read_metadata(&self, id: SectionId, section: &Section) {
+    fn read_metadata(&self, source: Source, section: &Section) {
         let Program { sections, files, .. } = self.program;
         let is_dependent = section.has_all(SectionFlags::LINK_ORDER);
         if section.relocations.is_empty() && !is_dependent {
             return;
         }
-        if !section.has_all(SectionFlags::ALLOCATED) && tolerates_folding(self.program.section_name(id)) {
+        if !section.has_all(SectionFlags::ALLOCATED)
+            && tolerates_folding(self.program.section_name(source.id))
+        {
             return;
         }
         if is_dependent {
-            let parent = sections.parent(files, id);
+            let parent = sections.parent(files, source.id);
             if self.live.contains(parent) {
-                self.safety.add(parent, Reference::Identity);
+                self.judge.safety.add(parent, Reference::Identity);
             }
         }
         if section.has_all(SectionFlags::EXECUTABLE) {
-            return self.read_code(id, section);
+            return self.read_code(source, section);
         }
         for relocation in section.relocations.iter().map(Relocation::from) {
-            if let Some((_, target)) = self.target(relocation) {
-                self.safety.add(target, Reference::Identity);
+            if let Some(target) = self.target(relocation, relocation.addend) {
+                self.judge.safety.add(target.section, Reference::Identity);
             }
         }
     }
 
-    fn read_code(&self, id: SectionId, section: &Section) {
+    fn read_code(&self, source: Source, section: &Section) {
         let arch = self.program.arch;
         let bias = arch.info().branch_bias;
         // This spares most looks at an instruction.
@@ -167,89 +189,35 @@ impl Judge<'_> {
             }
             let expression = self.expression(relocation);
             let is_call = expression == Expression::Call && trusts_calls;
-            let offset = relocation.addend.wrapping_add(bias);
-            if expression == Expression::Nothing || (is_call && offset == 0) {
+            let distance = relocation.addend.wrapping_add(bias);
+            if expression == Expression::Nothing || (is_call && distance == 0) {
                 continue;
             }
-            let Some((symbol, target)) = self.target(relocation) else { continue };
-            if offset == 0 && self.safety.is_address_taken(target) {
+            let Some(target) = self.target(relocation, distance) else { continue };
+            if distance == 0 && self.judge.safety.is_address_taken(target.section) {
                 continue;
             }
-            let reference = if !is_call && !arch.is_branch(section.data, relocation) {
-                self.address(id, relocation, target)
-            } else if offset == 0 {
-                Reference::Branch
-            } else if symbol.value.wrapping_add_signed(offset) < self.program.sections[target].size {
-                // A compiler branches to a function's name itself. Past it, these may be data that look like a branch.
-                if symbol.has_any(SymbolFlags::SECTION) { Reference::Branch } else { Reference::Address }
-            } else {
-                // A branch to the end of a section is one to the start of the next.
-                if let Some(next) = anchors::successor(self.program, target) {
-                    self.safety.add(next, Reference::Identity);
-                }
-                Reference::Identity
-            };
-            self.safety.add(target, reference);
+            if !is_call && !arch.is_branch(section.data, relocation) {
+                self.judge.address(source, target);
+            } else if distance != 0 {
+                self.judge.branch(target);
+            }
         }
     }
 
-    fn read_data(&self, id: SectionId, section: &Section) {
-        let is_vtable = is_vtable(self.program.section_name(id));
-        let is_anchored = self.anchors.contains(id);
+    fn read_data(&self, source: Source, section: &Section) {
+        let is_vtable = self.program.is_vtable(source.id);
         for relocation in section.relocations.iter().map(Relocation::from) {
-            let Some((symbol, target)) = self.target(relocation) else { continue };
-            let reference = if self.expression(relocation) == Expression::Nothing {
-                continue;
-            } else if is_vtable && self.is_code(target) {
-                Reference::VirtualFunction
-            } else if is_anchored && self.is_label_in_code(symbol, relocation) {
-                Reference::Identity
-            } else if self.safety.is_address_taken(target) {
-                continue;
-            } else {
-                self.address(id, relocation, target)
-            };
-            self.safety.add(target, reference);
+            if let Some(target) = self.target(relocation, relocation.addend)
+                && self.expression(relocation) != Expression::Nothing
+            {
+                self.judge.pointer(source, is_vtable, target);
+            }
         }
-    }
-
-    /// Whether the reference is to a place in the middle of a function.
-    fn is_label_in_code(&self, symbol: &Symbol, relocation: Relocation) -> bool {
-        symbol.has_any(SymbolFlags::SECTION) && relocation.addend != 0 && self.is_code(symbol.section)
-    }
-
-    /// Judges a relocation of `source` that yields the address of `target`.
-    fn address(&self, source: SectionId, relocation: Relocation, target: SectionId) -> Reference {
-        if !self.has_table || self.anchors.contains(source) || self.safety.is_address_taken(target) {
-            return Reference::Address;
-        }
-        let program = self.program;
-        // Assembly can name a local symbol only if that is marked as `used`, which puts it in the table.
-        let is_local = (relocation.symbol as usize) < program.files[self.file].first_global;
-        let is_compilers = if self.is_code(target) {
-            is_local && is_jump_table(program.section_name(source), program.section_name(target))
-        } else {
-            is_local || is_vtable(program.section_name(target))
-        };
-        if is_compilers { Reference::Vouched } else { Reference::Address }
     }
 }
 
 /// Whether a section that is not loaded stays right when the code that it describes is folded.
 fn tolerates_folding(name: &[u8]) -> bool {
     name.starts_with(b".debug_") || matches!(name, b".stack_sizes" | b".llvm_bb_addr_map")
-}
-
-/// The jump tables of `.text.f` are in `.rodata.f`.
-fn is_jump_table(table: &[u8], code: &[u8]) -> bool {
-    let function = table.strip_prefix(b".rodata").unwrap_or_default();
-    !function.is_empty() && code.ends_with(function)
-}
-
-fn is_vtable(section: &[u8]) -> bool {
-    let prefixes = [&b".data.rel.ro.local."[..], b".data.rel.ro.", b".rodata."];
-    prefixes
-        .iter()
-        .filter_map(|prefix| section.strip_prefix(*prefix))
-        .any(|symbol| symbol.starts_with(b"_ZTV") || symbol.starts_with(b"_ZTC"))
 }

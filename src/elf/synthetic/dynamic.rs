@@ -21,14 +21,14 @@ use crate::elf::slots::Slots;
 use crate::elf::symbol::SymbolFlags;
 use crate::passes::graph::FileId;
 
-const DT_RELRSZ: u32 = 35;
-const DT_RELR: u32 = 36;
-const DT_RELRENT: u32 = 37;
-const DT_ANDROID_RELA: u32 = 0x6000_0011;
-const DT_ANDROID_RELASZ: u32 = 0x6000_0012;
-const DT_ANDROID_RELR: u32 = 0x6fff_e000;
-const DT_ANDROID_RELRSZ: u32 = 0x6fff_e001;
-const DT_ANDROID_RELRENT: u32 = 0x6fff_e003;
+const DT_RELRSZ: i64 = 35;
+const DT_RELR: i64 = 36;
+const DT_RELRENT: i64 = 37;
+const DT_ANDROID_RELA: i64 = 0x6000_0011;
+const DT_ANDROID_RELASZ: i64 = 0x6000_0012;
+const DT_ANDROID_RELR: i64 = 0x6fff_e000;
+const DT_ANDROID_RELRSZ: i64 = 0x6fff_e001;
+const DT_ANDROID_RELRENT: i64 = 0x6fff_e003;
 
 #[derive(Clone, Copy)]
 enum Value<'a> {
@@ -41,7 +41,7 @@ enum Value<'a> {
 }
 
 #[derive(Default)]
-pub struct Dynamic<'a>(Vec<(u32, Value<'a>)>);
+pub struct Dynamic<'a>(Vec<(i64, Value<'a>)>);
 
 impl<'a> Dynamic<'a> {
     pub fn plan(
@@ -63,7 +63,7 @@ impl<'a> Dynamic<'a> {
         dynamic
     }
 
-    fn number(&mut self, tag: u32, number: impl Into<u64>) {
+    fn number(&mut self, tag: i64, number: impl Into<u64>) {
         self.0.push((tag, Value::Number(number.into())));
     }
 
@@ -71,8 +71,8 @@ impl<'a> Dynamic<'a> {
     fn add_section(
         &mut self,
         placement: &Placement<'a>,
-        tag: u32,
-        size_tag: Option<u32>,
+        tag: i64,
+        size_tag: Option<i64>,
         synthetic: SyntheticSection,
     ) -> bool {
         let is_there = !placement.is_discarded(synthetic.section());
@@ -187,7 +187,7 @@ impl<'a> Dynamic<'a> {
             )
         {
             self.add_section(&program.placement, DT_PLTGOT, None, SyntheticSection::GotPlt);
-            self.number(DT_PLTREL, DT_RELA);
+            self.number(DT_PLTREL, DT_RELA as u64);
             let marks = slots
                 .plt
                 .symbols
@@ -275,7 +275,7 @@ impl<'a> Dynamic<'a> {
                 Value::OutputSize(output) => linked.layout.outputs[output].header.size,
                 Value::Symbol(name) => linked.address_named(name).unwrap_or(0),
             };
-            append(out, [tag.into(), value].map(u64::to_le_bytes));
+            append(out, [tag as u64, value].map(u64::to_le_bytes));
         }
     }
 }

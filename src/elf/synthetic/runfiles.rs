@@ -13,7 +13,8 @@
 //! So there are run paths for every depth, the nearest first.
 
 use crate::base::par::Set;
-use crate::base::text::{self, BStr, BString, ByteSlice, join};
+use crate::base::sys::paths;
+use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::elf::options::Config;
 
 /// `execroot/_main` lies between the output base and `bazel-out`. The rest allows for a copy in a deeper folder.
@@ -51,7 +52,7 @@ fn paths_to(folder: &[u8], config: &Config) -> Vec<BString> {
     if let Some(origin) = config.dynamic.runfiles_origin {
         deepest = origin.find_iter("/").count() + FURTHER_DEPTH;
         if !config.kind.is_shared() {
-            paths.push(join!("$ORIGIN/", text::file_name(origin), ".runfiles/", folder));
+            paths.push(join!("$ORIGIN/", paths::file_name(origin), ".runfiles/", folder));
         }
     } else {
         // A genrule may link a program at the top of the execution root, and run it there.

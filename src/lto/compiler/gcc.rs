@@ -3,13 +3,14 @@
 use super::scratch::{self, Module, Scratch};
 use crate::base::diag::Result;
 use crate::base::par::Map;
-use crate::base::text::{BStr, BString, ByteSlice, as_path, join, of_path, shell_word};
+use crate::base::sys::paths::{self, as_path, of_path};
+use crate::base::text::{BStr, BString, ByteSlice, join, shell_word};
 use crate::cli::OutputKind;
 use crate::lto::gcc_object::{self, Entry};
 use crate::lto::optimizer::{Setup, SymbolKind, SymbolResolution};
 
 /// A name for the scratch folder that is the same in every link. GCC takes `PWD` for its working directory.
-const FIXED_FOLDER: &str = "/proc/self/cwd";
+const FIXED_FOLDER: &str = paths::ANY_WORKING_DIRECTORY;
 /// From there to the root.
 const WAY_UP: &str = "../../..";
 

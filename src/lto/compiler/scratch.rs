@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::{as_path, of_path};
 use crate::base::sys::{self, Answer, Bytes, Mode, ScratchFolder};
-use crate::base::text::{BStr, BString, as_path, of_path};
+use crate::base::text::{BStr, BString};
 use crate::lto::optimizer::SymbolResolution;
 
 /// A file of intermediate code.

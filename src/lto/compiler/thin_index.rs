@@ -7,8 +7,9 @@ use std::path::Component;
 
 use super::scratch::{Module, Scratch};
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::as_path;
 use crate::base::sys::{self, Mode, Transaction};
-use crate::base::text::{BStr, BString, ByteSlice, as_path, join};
+use crate::base::text::{BStr, BString, ByteSlice, join};
 
 #[derive(Default)]
 pub struct ThinIndex<'a> {

@@ -15,8 +15,9 @@ use super::optimizer::{Claim, Compiled, Family, Optimizer, Setup, SymbolResoluti
 use super::{bitcode, gcc_object};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
+use crate::base::sys::paths::as_path;
 use crate::base::sys::{self, Bytes, ScratchFolder};
-use crate::base::text::{BStr, as_path, join};
+use crate::base::text::{BStr, join};
 use abi::{Offer, Onload, Status, Tag};
 use callbacks::{Offered, View, state};
 

@@ -4,6 +4,8 @@
 //! bytes, so that workers read forward through memory instead of chasing edges across it.
 //! Scheduling decides who visits a section, and in which round, but not the set.
 
+pub mod why_live;
+
 use super::graph::{Reach, SectionId, SectionSet};
 use crate::base::par::{self, SharedBits};
 

@@ -11,10 +11,14 @@
 
 mod refine;
 pub mod safety;
+pub mod significance;
+mod survivors;
 
 use std::ops::Range;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+pub use survivors::Survivors;
 
 use super::graph::{Fold, SectionId, SectionSet};
 use crate::base::par::{self, Interner};
@@ -27,6 +31,12 @@ const RUN: usize = 512;
 pub struct Folded {
     pub survivor: SectionId,
     pub section: SectionId,
+}
+
+/// Those of `folded`, which is sorted, that went into `survivor`.
+pub fn twins_of(folded: &[Folded], survivor: SectionId) -> &[Folded] {
+    let rest = &folded[folded.partition_point(|fold| fold.survivor < survivor)..];
+    &rest[..rest.partition_point(|fold| fold.survivor == survivor)]
 }
 
 /// Folds `candidates`, which come by rising id. The result is sorted.

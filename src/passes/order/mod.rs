@@ -1,14 +1,14 @@
-//! Orders sections so that code that runs together lies together. Nothing here knows of ELF.
+//! Orders sections so that code that runs together lies together.
 
 mod c3;
 mod cdsort;
-pub mod files;
+mod files;
 mod graph;
+mod lookup;
 #[cfg(test)]
 mod tests;
 
-pub use c3::c3;
-pub use cdsort::cdsort;
+pub use lookup::{Match, Orderable, order};
 
 /// How often one section calls another. Ids may be sparse, and a pair may come more than once.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,5 +1,7 @@
+use super::Call;
+use super::c3::c3;
+use super::cdsort::cdsort;
 use super::files::{NamedCall, parse_call_graph, parse_symbol_order};
-use super::{Call, c3, cdsort};
 use crate::base::par::Set;
 
 fn calls(triples: &[(u32, u32, u64)]) -> Vec<Call> {

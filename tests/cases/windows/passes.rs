@@ -44,7 +44,7 @@ fn order_files_and_profiles_move_functions() {
         t.compile("cl", "main.c", source);
         t.write("order", "c\r\nb\r\ngone\r\n");
         t.link("main.o runtime.lib /lldmap:map /order:@order")
-            .says("order is stale: 2 of its 3 symbols matched, but not gone");
+            .says("order is stale: 66% of its symbols matched (2 of 3), but not gone");
         assert_eq!(order(), "c b a main");
         t.compile("cl", "profile.s", ".cg_profile main, c, 100");
         for sort in ["c3", "cdsort"] {

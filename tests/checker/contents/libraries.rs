@@ -8,7 +8,7 @@ use crate::resolution::Definition;
 use crate::versions;
 
 const STO_AARCH64_VARIANT_PCS: u8 = 0x80;
-const DT_AARCH64_VARIANT_PCS: u32 = 0x7000_0005;
+const DT_AARCH64_VARIANT_PCS: i64 = 0x7000_0005;
 
 pub fn check(link: &Link) {
     if link.is_relocatable() {

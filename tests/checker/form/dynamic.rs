@@ -7,16 +7,16 @@ use crate::elf::Elf;
 use crate::image::Word;
 use crate::rela::{self, SHT_ANDROID_RELA, SHT_ANDROID_RELR};
 
-const DT_RELRSZ: u32 = 35;
-const DT_RELR: u32 = 36;
-const DT_RELRENT: u32 = 37;
-const DT_ANDROID_RELA: u32 = 0x6000_0011;
-const DT_ANDROID_RELASZ: u32 = 0x6000_0012;
-const DT_ANDROID_RELR: u32 = 0x6fff_e000;
-const DT_ANDROID_RELRSZ: u32 = 0x6fff_e001;
+const DT_RELRSZ: i64 = 35;
+const DT_RELR: i64 = 36;
+const DT_RELRENT: i64 = 37;
+const DT_ANDROID_RELA: i64 = 0x6000_0011;
+const DT_ANDROID_RELASZ: i64 = 0x6000_0012;
+const DT_ANDROID_RELR: i64 = 0x6fff_e000;
+const DT_ANDROID_RELRSZ: i64 = 0x6fff_e001;
 
 /// A type of section, and the tags of its address and size.
-const TABLES: &[(u32, u32, Option<u32>)] = &[
+const TABLES: &[(u32, i64, Option<i64>)] = &[
     (SHT_DYNSYM, DT_SYMTAB, None),
     (SHT_STRTAB, DT_STRTAB, Some(DT_STRSZ)),
     (SHT_HASH, DT_HASH, None),

@@ -23,9 +23,9 @@ use crate::isa::Ending;
 
 pub struct AArch64;
 
-const DT_AARCH64_BTI_PLT: u32 = 0x7000_0001;
-const DT_AARCH64_PAC_PLT: u32 = 0x7000_0003;
-const DT_AARCH64_VARIANT_PCS: u32 = 0x7000_0005;
+const DT_AARCH64_BTI_PLT: i64 = 0x7000_0001;
+const DT_AARCH64_PAC_PLT: i64 = 0x7000_0003;
+const DT_AARCH64_VARIANT_PCS: i64 = 0x7000_0005;
 const STO_AARCH64_VARIANT_PCS: u8 = 0x80;
 
 const TARGET_INFO: TargetInfo = TargetInfo {
@@ -148,7 +148,7 @@ impl Arch for AArch64 {
         plt.address
     }
 
-    fn plt_tags(&self, protection: Protection, marks: u8) -> Vec<u32> {
+    fn plt_tags(&self, protection: Protection, marks: u8) -> Vec<i64> {
         let tags = [
             (protection.branch_targets, DT_AARCH64_BTI_PLT),
             (protection.signed_pointers, DT_AARCH64_PAC_PLT),

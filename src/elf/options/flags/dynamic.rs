@@ -1,57 +1,58 @@
 //! Flags that speak to the dynamic loader.
 
+use super::Flag;
 use super::inputs::JUST_SYMBOLS;
-use super::unless_empty;
-use super::{Action, Flag, Outcome, checked, choose, switch, value};
 use crate::base::text::Text;
-use crate::cli::flag::Takes;
+use crate::cli::flag::{Action, Takes};
+use crate::cli::value::{Outcome, choose, unless_empty};
 use crate::elf::options::{Config, HashStyle};
 
-const RPATH: Flag =
-    value(&["rpath"], "DIR", "Have the loader search DIR", |c, folder| c.dynamic.run_paths.push(folder));
+const RPATH: Flag = Flag::value(&["rpath"], "DIR", "Have the loader search DIR", |c, folder| {
+    c.dynamic.run_paths.push(folder)
+});
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
-    value(&["dynamic-linker", "I"], "PATH", "Name the program that loads the output",
+    Flag::value(&["dynamic-linker", "I"], "PATH", "Name the program that loads the output",
         |c, path| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (Some(path), false)),
-    switch(&["no-dynamic-linker"], "Name none, as a static PIE needs",
+    Flag::switch(&["no-dynamic-linker"], "Name none, as a static PIE needs",
         |c| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (None, true)),
-    value(&["soname", "h"], "NAME", "Set DT_SONAME, unless NAME is empty",
+    Flag::value(&["soname", "h"], "NAME", "Set DT_SONAME, unless NAME is empty",
         |c, name| c.dynamic.soname = unless_empty(name)),
     RPATH,
     Flag::new(&["R"], Takes::Value("PATH"), "As --just-symbols if PATH is a file, or else as --rpath",
         Action::ByPath { file: &JUST_SYMBOLS, otherwise: &RPATH }),
-    value(&["need-if-loaded"], "NAME", "Keep the --as-needed library of this soname if a needed library or a plugin may load it",
+    Flag::value(&["need-if-loaded"], "NAME", "Keep the --as-needed library of this soname if a needed library or a plugin may load it",
         |c, name| c.dynamic.needed_if_loaded.push(name)),
-    value(&["runfiles-library"], "PATH", "If the output needs this library of Bazel's runfiles, add run paths that lead to it",
+    Flag::value(&["runfiles-library"], "PATH", "If the output needs this library of Bazel's runfiles, add run paths that lead to it",
         |c, path| c.dynamic.runfiles_libraries.push(path)),
-    value(&["runfiles-origin"], "PATH", "The output's path in bazel-out, which gives those run paths a name and a depth",
+    Flag::value(&["runfiles-origin"], "PATH", "The output's path in bazel-out, which gives those run paths a name and a depth",
         |c, path| c.dynamic.runfiles_origin = Some(path)),
-    switch(&["enable-new-dtags"], "Write --rpath as DT_RUNPATH (default)",
+    Flag::switch(&["enable-new-dtags"], "Write --rpath as DT_RUNPATH (default)",
         |c| c.dynamic.old_run_path_tag = false),
-    switch(&["disable-new-dtags"], "Write --rpath as DT_RPATH",
+    Flag::switch(&["disable-new-dtags"], "Write --rpath as DT_RPATH",
         |c| c.dynamic.old_run_path_tag = true),
-    value(&["filter", "F"], "NAME", "Set DT_FILTER",
+    Flag::value(&["filter", "F"], "NAME", "Set DT_FILTER",
         |c, name| c.dynamic.filters.push(name)),
-    value(&["auxiliary", "f"], "NAME", "Set DT_AUXILIARY",
+    Flag::value(&["auxiliary", "f"], "NAME", "Set DT_AUXILIARY",
         |c, name| c.dynamic.auxiliaries.push(name)),
-    value(&["audit"], "NAME", "Set DT_AUDIT",
+    Flag::value(&["audit"], "NAME", "Set DT_AUDIT",
         |c, name| c.dynamic.audit.push(name)),
-    value(&["depaudit", "P"], "NAME", "Set DT_DEPAUDIT",
+    Flag::value(&["depaudit", "P"], "NAME", "Set DT_DEPAUDIT",
         |c, name| c.dynamic.dependency_audit.push(name)),
-    checked(&["hash-style"], "STYLE", "Index dynamic symbols as gnu, sysv or both (default)",
+    Flag::checked(&["hash-style"], "STYLE", "Index dynamic symbols as gnu, sysv or both (default)",
         |c, style| choose(&mut c.dynamic.hash_style, style, &[
             ("gnu", HashStyle::Gnu), ("sysv", HashStyle::Sysv), ("both", HashStyle::Both),
         ])),
-    checked(&["pack-dyn-relocs"], "FORMAT", "Pack dynamic relocations as relr, android, android+relr or none",
+    Flag::checked(&["pack-dyn-relocs"], "FORMAT", "Pack dynamic relocations as relr, android, android+relr or none",
         set_packing),
-    switch(&["use-android-relr-tags"], "Give RELR the numbers that Android used before it was standard",
+    Flag::switch(&["use-android-relr-tags"], "Give RELR the numbers that Android used before it was standard",
         |c| c.dynamic.android_relr_tags = true),
-    switch(&["no-use-android-relr-tags"], "Give it the standard ones (default)",
+    Flag::switch(&["no-use-android-relr-tags"], "Give it the standard ones (default)",
         |c| c.dynamic.android_relr_tags = false),
-    switch(&["apply-dynamic-relocs"], "Also write a dynamic relocation's addend in its place (default)",
+    Flag::switch(&["apply-dynamic-relocs"], "Also write a dynamic relocation's addend in its place (default)",
         |c| c.dynamic.no_apply_relocations = false),
-    switch(&["no-apply-dynamic-relocs"], "Leave that place zero",
+    Flag::switch(&["no-apply-dynamic-relocs"], "Leave that place zero",
         |c| c.dynamic.no_apply_relocations = true),
 ];
 

@@ -1,14 +1,14 @@
 //! Flags that say what to read.
 
-use super::{Flag, Outcome, checked, choose, switch, value};
+use super::Flag;
 use crate::base::text::Text;
-use crate::cli::flag::Takes;
-use crate::cli::value::thread_count;
+use crate::cli::flag::{Action, Takes};
+use crate::cli::value::{Outcome, choose};
 use crate::elf::options::values::{InputSpec, Source};
 use crate::elf::options::{Config, InputOptions, Machine};
-use crate::input::{InputState, Rule};
+use crate::input::InputState;
 
-pub const JUST_SYMBOLS: Flag = value(
+pub const JUST_SYMBOLS: Flag = Flag::value(
     &["just-symbols"],
     "FILE",
     "Take the addresses of FILE's symbols, and none of its contents",
@@ -17,79 +17,55 @@ pub const JUST_SYMBOLS: Flag = value(
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
-    value(&["l", "library"], "NAME", "Link libNAME.so or libNAME.a; with :FILE, that file",
+    Flag::value(&["l", "library"], "NAME", "Link libNAME.so or libNAME.a; with :FILE, that file",
         |c, name| c.inputs.add(Source::Library(name))),
-    value(&["L", "library-path"], "DIR", "Search DIR for libraries; a leading = means the sysroot",
+    Flag::value(&["L", "library-path"], "DIR", "Search DIR for libraries; a leading = means the sysroot",
         |c, folder| c.inputs.search_folders.push(folder)),
-    value(&["script", "T"], "FILE", "Read a linker script",
+    Flag::value(&["script", "T"], "FILE", "Read a linker script",
         |c, path| c.inputs.add(Source::Script(path))),
-    value(&["default-script", "dT"], "FILE", "Read a linker script after all other inputs, unless there is a -T",
+    Flag::value(&["default-script", "dT"], "FILE", "Read a linker script after all other inputs, unless there is a -T",
         |c, path| c.inputs.default_script = Some(path)),
     JUST_SYMBOLS,
-    value(&["sysroot"], "DIR", "Resolve the absolute paths in DIR's scripts within DIR",
-        |c, folder| c.inputs.sysroot = Some(folder).filter(|folder| !folder.is_empty())).sets_rule(Rule::Sysroot),
-    switch(&["nostdlib"], "Ignore SEARCH_DIR in scripts",
+    Flag::switch(&["nostdlib"], "Ignore SEARCH_DIR in scripts",
         |c| c.inputs.ignore_script_search_folders = true),
-    checked(&["m"], "EMULATION", "Link for elf_x86_64 or aarch64linux (default: as the first input)",
+    Flag::checked(&["m"], "EMULATION", "Link for elf_x86_64 or aarch64linux (default: as the first input)",
         |c, name| choose(&mut c.inputs.machine, name, &[
             ("elf_x86_64", Some(Machine::X86_64)),
             ("aarch64linux", Some(Machine::AArch64)),
             ("aarch64elf", Some(Machine::AArch64)),
         ])),
-    switch(&["as-needed"], "Depend on the shared libraries that follow only if they are used",
+    Flag::switch(&["as-needed"], "Depend on the shared libraries that follow only if they are used",
         |c| c.inputs.state.as_needed = true),
-    switch(&["no-as-needed"], "Depend on all shared libraries that follow (default)",
+    Flag::switch(&["no-as-needed"], "Depend on all shared libraries that follow (default)",
         |c| c.inputs.state.as_needed = false),
-    switch(&["whole-archive"], "Link every member of the archives that follow",
+    Flag::switch(&["whole-archive"], "Link every member of the archives that follow",
         |c| c.inputs.state.whole_archive = true),
-    switch(&["no-whole-archive"], "Link only the members that are needed (default)",
+    Flag::switch(&["no-whole-archive"], "Link only the members that are needed (default)",
         |c| c.inputs.state.whole_archive = false),
-    switch(&["Bstatic", "static", "dn", "non_shared"], "Link no shared libraries from here on",
+    Flag::switch(&["Bstatic", "static", "dn", "non_shared"], "Link no shared libraries from here on",
         |c| c.inputs.state.static_only = true),
-    switch(&["Bdynamic", "dy", "call_shared"], "Prefer shared libraries from here on (default)",
+    Flag::switch(&["Bdynamic", "dy", "call_shared"], "Prefer shared libraries from here on (default)",
         |c| c.inputs.state.static_only = false),
-    checked(&["format", "b"], "FORMAT", "Read the inputs that follow as elf or as binary data",
+    Flag::checked(&["format", "b"], "FORMAT", "Read the inputs that follow as elf or as binary data",
         set_format),
-    switch(&["start-lib"], "Treat the objects that follow as members of an archive",
+    Flag::switch(&["start-lib"], "Treat the objects that follow as members of an archive",
         |c| { c.inputs.state.lazy = true; c.inputs.open_group() }),
-    switch(&["end-lib"], "End --start-lib",
+    Flag::switch(&["end-lib"], "End --start-lib",
         |c| { c.inputs.state.lazy = false; c.inputs.close_group() }),
-    switch(&["start-group", "("], "Start a group; only --warn-backrefs needs one",
+    Flag::switch(&["start-group", "("], "Start a group; only --warn-backrefs needs one",
         |c| c.inputs.open_group()),
-    switch(&["end-group", ")"], "End a group",
+    Flag::switch(&["end-group", ")"], "End a group",
         |c| c.inputs.close_group()),
-    switch(&["push-state"], "Save --as-needed, --whole-archive and -Bstatic",
+    Flag::switch(&["push-state"], "Save --as-needed, --whole-archive and -Bstatic",
         |c| c.inputs.pushed_states.push(c.inputs.state)),
-    Flag { takes: Takes::Nothing, ..checked(&["pop-state"], "", "Restore what --push-state saved",
-        pop_state) },
-    switch(&["dependent-libraries"], "Link the libraries that objects name in .deplibs (default)",
+    Flag::new(&["pop-state"], Takes::Nothing, "Restore what --push-state saved",
+        Action::<super::Elf>::Check(|c, _| pop_state(c))),
+    Flag::switch(&["dependent-libraries"], "Link the libraries that objects name in .deplibs (default)",
         |c| c.inputs.no_dependent_libraries = false),
-    switch(&["no-dependent-libraries"], "Ignore .deplibs",
+    Flag::switch(&["no-dependent-libraries"], "Ignore .deplibs",
         |c| c.inputs.no_dependent_libraries = true),
-    switch(&["hermetic"], "Read only under the working directory, the sysroot and each --allow-root",
-        |_| {}).sets_rule(Rule::Hermetic),
-    value(&["allow-root"], "DIR", "Let --hermetic read under DIR",
-        |_, _| {}).sets_rule(Rule::AllowRoot),
-    value(&["allow-file"], "FILE", "Let --hermetic or --declared-inputs read FILE",
-        |_, _| {}).sets_rule(Rule::AllowFile),
-    switch(&["allow-temp-dir"], "Let --hermetic read under $TMPDIR, where compiler drivers put objects",
-        |_| {}).sets_rule(Rule::AllowTempDir),
-    switch(&["allow-symlink-targets"], "Let --hermetic read what symbolic links under the working directory lead to",
-        |_| {}).sets_rule(Rule::AllowSymlinkTargets),
-    switch(&["allow-absolute-rpath"], "Let --hermetic write the working directory into an rpath, as CMake's builds need",
+    Flag::switch(&["allow-absolute-rpath"], "Let --hermetic write the working directory into an rpath, as CMake's builds need",
         |c| c.dynamic.allow_absolute_run_paths = true),
-    value(&["build-system"], "bazel|buck2", "Word the cure for a missing or forbidden file for this build system",
-        |_, _| {}).sets_rule(Rule::BuildSystem).incidental(),
-    value(&["declared-inputs"], "FILE", "Read only the files and folders that FILE lists, one a line; implies --hermetic",
-        |_, _| {}).sets_rule(Rule::DeclaredInputs),
-    value(&["chroot"], "DIR", "Look for every absolute path under DIR",
-        |_, _| {}).sets_rule(Rule::Chroot),
-    value(&["config"], "FILE", "Read roots, a sysroot and default flags from a held.toml",
-        |_, _| {}).names_config_file().incidental(),
-    checked(&["threads", "thread-count"], "N", "Use N threads (default: all that affinity and cgroups allow)",
-        |c, count| thread_count(count).map(|count| c.threads = count)).optional_number().incidental(),
-    switch(&["no-threads"], "Use one thread",
-        |c| c.threads = std::num::NonZeroUsize::new(1)).incidental(),
 ];
 
 fn set_format<'a>(config: &mut Config<'a>, format: Text<'a>) -> Outcome {
@@ -101,7 +77,7 @@ fn set_format<'a>(config: &mut Config<'a>, format: Text<'a>) -> Outcome {
     )
 }
 
-fn pop_state<'a>(config: &mut Config<'a>, _: Text<'a>) -> Outcome {
+fn pop_state(config: &mut Config) -> Outcome {
     let InputState { as_needed, whole_archive, static_only, .. } =
         config.inputs.pushed_states.pop().ok_or("there is no --push-state before it")?;
     config.inputs.state = InputState { as_needed, whole_archive, static_only, ..config.inputs.state };

@@ -2,14 +2,15 @@
 
 use object::elf;
 
-use super::{Flag, Outcome, checked, choose, number, switch};
+use super::Flag;
 use crate::base::text::Text;
 use crate::cli::flag::Names;
+use crate::cli::value::{Outcome, choose, number};
 use crate::elf::options::values::Separation;
 use crate::elf::options::{Config, Gcs, Severity, Stack};
 
 const fn keyword(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag {
-    switch(names, help, set).z()
+    Flag::switch(names, help, set).z()
 }
 
 #[rustfmt::skip]
@@ -45,11 +46,11 @@ pub const KEYWORDS: &[Flag] = &[
     keyword(&["execstack"], "Make the stack executable", |c| c.layout.stack = Stack::Executable),
     keyword(&["execstack-if-needed"], "Do so if an object asks, as GNU ld does", |c| c.layout.stack = Stack::AsObjectsAsk),
     keyword(&["noexecstack"], "Do not, even if an object asks", |c| c.layout.stack = Stack::NotExecutable),
-    checked(&["stack-size"], "N", "Ask for a stack of N bytes",
+    Flag::checked(&["stack-size"], "N", "Ask for a stack of N bytes",
         |c, size| number(size).map(|size| c.layout.stack_size = size)).z(),
-    checked(&["max-page-size"], "N", "Align segments to N bytes",
+    Flag::checked(&["max-page-size"], "N", "Align segments to N bytes",
         |c, size| page_size(size).map(|size| c.layout.max_page_size = Some(size))).z(),
-    checked(&["common-page-size"], "N", "Set CONSTANT(COMMONPAGESIZE)",
+    Flag::checked(&["common-page-size"], "N", "Set CONSTANT(COMMONPAGESIZE)",
         |c, size| page_size(size).map(|size| c.layout.common_page_size = Some(size))).z(),
     keyword(&["separate-code"], "Give code its own pages of the file", |c| c.layout.separation = Separation::Code),
     keyword(&["separate-loadable-segments"], "Give every segment its own", |c| c.layout.separation = Separation::All),
@@ -59,7 +60,7 @@ pub const KEYWORDS: &[Flag] = &[
     keyword(&["nokeep-text-section-prefix"], "Group them within .text (default)", |c| c.layout.keep_text_prefixes = false),
     keyword(&["start-stop-gc"], "Do not let __start_X keep the sections named X", |c| c.passes.start_stop_gc = true),
     keyword(&["nostart-stop-gc"], "Let it (default)", |c| c.passes.start_stop_gc = false),
-    checked(&["start-stop-visibility"], "HOW", "Make __start_X hidden, protected (default) or default",
+    Flag::checked(&["start-stop-visibility"], "HOW", "Make __start_X hidden, protected (default) or default",
         |c, how| choose(&mut c.symbols.start_stop_visibility, how, &[
             ("default", Some(elf::STV_DEFAULT)),
             ("internal", Some(elf::STV_HIDDEN)),
@@ -74,19 +75,19 @@ pub const KEYWORDS: &[Flag] = &[
     keyword(&["shstk"], "Claim a shadow stack even if an input does not", |c| c.output.hardening.force_shadow_stack = true),
     keyword(&["ibtplt"], "Start each PLT entry with a branch target", |c| c.output.hardening.ibt_plt = true),
     keyword(&["pac-plt"], "Authenticate pointers in the PLT", |c| c.output.hardening.pac_plt = true),
-    checked(&["gcs"], "WHEN", "Claim a guarded control stack: always, never, or implicit (default) if all objects do",
+    Flag::checked(&["gcs"], "WHEN", "Claim a guarded control stack: always, never, or implicit (default) if all objects do",
         |c, when| choose(&mut c.output.hardening.gcs, when, &[
             ("implicit", Gcs::Implicit), ("always", Gcs::Always), ("never", Gcs::Never),
         ])).z(),
-    checked(&["cet-report"], "HOW", "For an object without IBT or SHSTK: none, warning or error",
+    Flag::checked(&["cet-report"], "HOW", "For an object without IBT or SHSTK: none, warning or error",
         |c, how| severity(how).map(|how| c.output.hardening.cet_report = how)).z(),
-    checked(&["bti-report"], "HOW", "The same for an object without BTI",
+    Flag::checked(&["bti-report"], "HOW", "The same for an object without BTI",
         |c, how| severity(how).map(|how| c.output.hardening.bti_report = Some(how))).z(),
-    checked(&["gcs-report"], "HOW", "The same for an object without GCS",
+    Flag::checked(&["gcs-report"], "HOW", "The same for an object without GCS",
         |c, how| severity(how).map(|how| c.output.hardening.gcs_report = Some(how))).z(),
-    checked(&["gcs-report-dynamic"], "HOW", "The same for a shared library without GCS, if the output claims it",
+    Flag::checked(&["gcs-report-dynamic"], "HOW", "The same for a shared library without GCS, if the output claims it",
         |c, how| severity(how).map(|how| c.output.hardening.gcs_report_dynamic = Some(how))).z(),
-    checked(&["pauth-report"], "HOW", "The same for an object without a PAuth ABI, if another has one",
+    Flag::checked(&["pauth-report"], "HOW", "The same for an object without a PAuth ABI, if another has one",
         |c, how| severity(how).map(|how| c.output.hardening.pauth_report = how)).z(),
     keyword(&["x86-64-baseline"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 1),
     keyword(&["x86-64-v2"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 2),

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::names::NameFacts;
-use crate::base::diag::demangle::node::{Function, Id, Node, Qualifiers, Reference};
+use crate::demangle::node::{Function, Id, Node, Qualifiers, Reference};
 
 impl Parser<'_> {
     pub(super) fn r#type(&mut self) -> Option<Id> {

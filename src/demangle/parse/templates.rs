@@ -2,8 +2,8 @@
 
 use super::Parser;
 use super::names::NameFacts;
-use crate::base::diag::demangle::Dialect;
-use crate::base::diag::demangle::node::{Closure, Id, Node};
+use crate::demangle::Dialect;
+use crate::demangle::node::{Closure, Id, Node};
 
 impl Parser<'_> {
     /// `template` with the arguments that follow.

@@ -1,9 +1,9 @@
 //! `<expression>`, which appears in template arguments, `decltype` and constraints.
 
 use super::Parser;
-use crate::base::diag::demangle::Dialect;
-use crate::base::diag::demangle::node::{Expression, Id, Node};
-use crate::base::diag::demangle::operators::{Form, Operator};
+use crate::demangle::Dialect;
+use crate::demangle::node::{Expression, Id, Node};
+use crate::demangle::operators::{Form, Operator};
 
 impl<'a> Parser<'a> {
     pub(super) fn expression(&mut self) -> Option<Id> {

@@ -1,7 +1,7 @@
 //! From template parameters to their arguments, and the expansion of packs.
 
 use super::Printer;
-use crate::base::diag::demangle::node::{Expression, Id, Node};
+use crate::demangle::node::{Expression, Id, Node};
 
 /// The arguments of a function template that is being spelled.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! Expressions. GNU puts nearly every operand in parentheses, and LLVM only those that precedence requires.
 
 use super::Printer;
-use crate::base::diag::demangle::node::{Expression, Id, Node};
-use crate::base::diag::demangle::operators::{Form, Operator, Precedence};
+use crate::demangle::node::{Expression, Id, Node};
+use crate::demangle::operators::{Form, Operator, Precedence};
 
 impl Printer<'_> {
     pub(super) fn expression(&mut self, expression: &Expression) {

@@ -1,9 +1,9 @@
 //! `<name>` and its parts.
 
 use super::Parser;
-use crate::base::diag::demangle::Dialect;
-use crate::base::diag::demangle::node::{Abbreviation, Id, Node, Qualifiers, Reference};
-use crate::base::diag::demangle::operators::Operator;
+use crate::demangle::Dialect;
+use crate::demangle::node::{Abbreviation, Id, Node, Qualifiers, Reference};
+use crate::demangle::operators::Operator;
 
 /// What a name says of the function that it may belong to.
 #[derive(Default)]

@@ -1,14 +1,11 @@
 //! Unpacks the archives that toolchains come in.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::{self, Cursor, Read};
-use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use super::folder::{create_file, make_room, resolve_inside};
-use super::new_file::close;
+use crate::base::sys::ConfinedFolder;
 
 type Entry<'a, 'r> = tar::Entry<'a, &'r mut dyn Read>;
 
@@ -21,7 +18,7 @@ pub fn unpack(
     folder: &Path,
     is_wanted: impl Fn(&Path) -> bool,
 ) -> io::Result<()> {
-    fs::create_dir_all(top)?;
+    let top = &ConfinedFolder::create(top)?;
     // A tar has a file's bytes only under its first name. These are the wanted names of those whose first is not.
     let mut later_names: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
     for_each_entry(name, bytes, |entry| {
@@ -124,32 +121,29 @@ fn link_name(entry: &Entry) -> io::Result<PathBuf> {
     Ok(entry.link_name()?.ok_or_else(|| io::Error::other("one of its links leads nowhere"))?.into_owned())
 }
 
-fn write_entry(entry: &mut Entry, top: &Path, name: &Path) -> io::Result<()> {
+fn write_entry(entry: &mut Entry, top: &ConfinedFolder, name: &Path) -> io::Result<()> {
     let kind = entry.header().entry_type();
     if kind.is_hard_link() {
         return Err(io::Error::other(format!("{} is a hard link to a hard link", name.display())));
     }
-    let path = make_room(top, name)?;
     if kind.is_symlink() {
-        return symlink(link_name(entry)?, path);
+        return top.symlink(&link_name(entry)?, name);
     }
-    let mut file = create_file(&path, entry.header().mode()? & 0o777)?;
-    if io::copy(entry, &mut file)? < entry.size() {
+    let permissions = entry.header().mode()? & 0o777;
+    // Clang compares the times of headers with those that a precompiled one records.
+    let modified = Duration::from_secs(entry.header().mtime()?);
+    if top.write(name, &mut *entry, permissions, Some(modified))? < entry.size() {
         return Err(io::Error::other(format!("it ends in the middle of {}", name.display())));
     }
-    // Clang compares the times of headers with those that a precompiled one records.
-    if let Some(time) = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(entry.header().mtime()?)) {
-        file.set_modified(time)?;
-    }
-    close(file)
+    Ok(())
 }
 
-fn hard_link(top: &Path, first: &Path, name: &Path) -> io::Result<()> {
+fn hard_link(top: &ConfinedFolder, first: &Path, name: &Path) -> io::Result<()> {
     // GNU tar stores a file that is named twice as a link to itself.
     if first == name {
         return Ok(());
     }
-    fs::hard_link(resolve_inside(top, first)?, make_room(top, name)?)
+    top.hard_link(first, name)
 }
 
 fn zstd_reader(compressed: impl Read) -> io::Result<impl Read> {

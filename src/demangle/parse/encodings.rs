@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::names::NameFacts;
-use crate::base::diag::demangle::node::{Function, Id, Node};
+use crate::demangle::node::{Function, Id, Node};
 
 impl Parser<'_> {
     pub(super) fn mangled_name(&mut self) -> Option<Id> {

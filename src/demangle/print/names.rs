@@ -1,7 +1,7 @@
 //! Names, and the other nodes that no declarator divides.
 
 use super::Printer;
-use crate::base::diag::demangle::node::{Abbreviation, Closure, Id, Node};
+use crate::demangle::node::{Abbreviation, Closure, Id, Node};
 
 impl Printer<'_> {
     pub(super) fn undivided(&mut self, id: Id) {

@@ -1,12 +1,13 @@
-//! Archive extraction: decides which members are linked, exactly as lld does.
+//! Extraction for files whose names are all known beforehand, exactly as lld does it for ELF.
 //!
-//! Files are taken in order. A member offers its definitions for the rest of the link, and is extracted,
-//! depth first, as soon as a name is both wanted and on offer. That is serial by nature.
+//! Files are taken in order. A member joins as soon as it is due, and what it wants comes before all else.
 
+use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
-use super::graph::FileId;
+use super::{Demands, Due};
 use crate::base::par::KeyId;
+use crate::passes::graph::FileId;
 
 /// A file, as far as extraction cares.
 #[derive(Clone, Copy)]
@@ -53,50 +54,25 @@ impl Loaded {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    Unseen,
-    Defined,
-    WantedBy(FileId),
-    OfferedBy(FileId),
-}
-
-/// A [`State`] in one word, of which zero is `Unseen`.
-impl State {
-    fn pack(self) -> u32 {
-        match self {
-            Self::Unseen => 0,
-            Self::Defined => 1,
-            Self::WantedBy(file) => file.0 << 2 | 2,
-            Self::OfferedBy(file) => file.0 << 2 | 3,
-        }
-    }
-
-    fn unpack(word: u32) -> Self {
-        match word & 3 {
-            0 => Self::Unseen,
-            1 => Self::Defined,
-            2 => Self::WantedBy(FileId(word >> 2)),
-            _ => Self::OfferedBy(FileId(word >> 2)),
-        }
-    }
-}
-
 pub struct Extractor<'a> {
     files: IndexVec<FileId, Candidate<'a>>,
-    /// A packed [`State`] for each name.
-    states: Vec<u32>,
+    demands: Demands<FileId>,
+    defined: FixedBitSet,
     loaded: Loaded,
 }
 
 impl<'a> Extractor<'a> {
     /// `name_count` is above every [`KeyId`].
     pub fn new(name_count: usize) -> Self {
-        Self { files: IndexVec::default(), states: vec![0; name_count], loaded: Loaded::default() }
+        Self {
+            files: IndexVec::default(),
+            demands: Demands::new(name_count),
+            defined: FixedBitSet::with_capacity(name_count),
+            loaded: Loaded::default(),
+        }
     }
 
-    /// Files must come in the order of their ids. A format whose objects name further libraries can go on
-    /// adding them for as long as it finds new ones.
+    /// Files must come in the order of their ids.
     pub fn add(&mut self, candidate: Candidate<'a>, is_lazy: bool) {
         let file = self.files.push(candidate);
         self.loaded.turns.push(0);
@@ -105,7 +81,7 @@ impl<'a> Extractor<'a> {
 
     /// Extracts `member` for `name`, unless that is defined already.
     pub fn demand(&mut self, member: FileId, name: KeyId) {
-        if !self.loaded.contains(member) && self.state(name) != State::Defined {
+        if !self.loaded.contains(member) && !self.defined.contains(name.index()) {
             self.loaded.extractions.push(Extraction { member, by: FileId::INTERNAL, name });
             self.load(member);
         }
@@ -115,23 +91,14 @@ impl<'a> Extractor<'a> {
         self.loaded
     }
 
-    fn state(&self, key_id: KeyId) -> State {
-        State::unpack(self.states[key_id.index()])
-    }
-
-    fn set(&mut self, key_id: KeyId, state: State) {
-        self.states[key_id.index()] = state.pack();
-    }
-
     fn offer(&mut self, member: FileId) {
-        for &key_id in self.files[member].offers {
-            match self.state(key_id) {
-                State::Unseen => self.set(key_id, State::OfferedBy(member)),
-                State::WantedBy(by) => {
-                    self.loaded.extractions.push(Extraction { member, by, name: key_id });
-                    return self.load(member);
-                }
-                State::Defined | State::OfferedBy(_) => {}
+        for &name in self.files[member].offers {
+            if self.defined.contains(name.index()) {
+                continue;
+            }
+            self.demands.offer(name.index(), member);
+            if let Some(member) = self.extract_if_due(name) {
+                return self.load(member);
             }
         }
     }
@@ -141,28 +108,32 @@ impl<'a> Extractor<'a> {
         self.define(file);
         let mut stack = vec![(file, self.files[file].wants.iter())];
         while let Some((by, wants)) = stack.last_mut() {
-            let by = *by;
-            let Some(&key_id) = wants.next() else {
+            let Some(&name) = wants.next() else {
                 stack.pop();
                 continue;
             };
-            match self.state(key_id) {
-                State::Unseen => self.set(key_id, State::WantedBy(by)),
-                State::OfferedBy(member) => {
-                    self.loaded.extractions.push(Extraction { member, by, name: key_id });
-                    self.define(member);
-                    stack.push((member, self.files[member].wants.iter()));
-                }
-                State::Defined | State::WantedBy(_) => {}
+            if self.defined.contains(name.index()) {
+                continue;
+            }
+            self.demands.want(name.index(), *by);
+            if let Some(member) = self.extract_if_due(name) {
+                self.define(member);
+                stack.push((member, self.files[member].wants.iter()));
             }
         }
+    }
+
+    fn extract_if_due(&mut self, name: KeyId) -> Option<FileId> {
+        let Due { offer: member, by } = self.demands.due(name.index())?;
+        self.loaded.extractions.push(Extraction { member, by, name });
+        Some(member)
     }
 
     fn define(&mut self, file: FileId) {
         self.loaded.order.push(file);
         self.loaded.turns[file] = self.loaded.order.len() as u32;
-        for &key_id in self.files[file].offers {
-            self.set(key_id, State::Defined);
+        for &name in self.files[file].offers {
+            self.defined.insert(name.index());
         }
     }
 }

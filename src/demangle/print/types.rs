@@ -1,7 +1,7 @@
 //! Types. C++ spells one around what it declares, as `void (*` and `)(int)` lie around `f`.
 
 use super::Printer;
-use crate::base::diag::demangle::node::{Function, Id, Node, Qualifiers, Reference};
+use crate::demangle::node::{Function, Id, Node, Qualifiers, Reference};
 
 /// The types that bind tighter than a pointer to them, which so needs parentheses.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,10 +1,11 @@
 //! SHA-256 of many messages, two at a time.
 //!
 //! Each round of the hash waits for the one before it, so one message leaves the processor's SHA unit half idle.
+#![allow(unsafe_code)]
 
 use sha2::{Digest, Sha256};
 
-pub fn sha256_of_each(messages: &[&[u8]]) -> Vec<[u8; 32]> {
+pub fn of_each(messages: &[&[u8]]) -> Vec<[u8; 32]> {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("sha") && is_x86_feature_detected!("sse4.1") {
         // SAFETY: the processor has these features.
@@ -153,7 +154,7 @@ mod tests {
             let messages = Vec::from_iter((0..random.usize(..6)).map(|_| &bytes[random.usize(..=400)..]));
             let expected =
                 Vec::from_iter(messages.iter().map(|message| <[u8; 32]>::from(Sha256::digest(message))));
-            assert_eq!(sha256_of_each(&messages), expected);
+            assert_eq!(of_each(&messages), expected);
         }
     }
 }

@@ -1,0 +1,92 @@
+//! Applies a command line's flags in turn, and records those that a manifest needs.
+
+use super::argument::{Argument, Bearing};
+use super::flag::{Action, Configuration, Flag, Format, Token};
+use super::gnu;
+use super::value::Outcome;
+use crate::base::diag::{Error, Result};
+use crate::base::text::{BString, Text};
+use crate::input::{self, Files};
+
+/// A flag with its value, or an input.
+pub struct Word<'a, F: Format> {
+    pub token: Token<'a, F>,
+    /// The whole argument, where manifests and messages are to show it as it was written. Otherwise they
+    /// show it in GNU ld's syntax, under the flag's first name.
+    pub as_written: Option<Text<'a>>,
+}
+
+impl<'a, F: Format> From<Token<'a, F>> for Word<'a, F> {
+    fn from(token: Token<'a, F>) -> Self {
+        Self { token, as_written: None }
+    }
+}
+
+/// Gives the mistakes, all of them, so that a user can mend them in one go.
+pub fn apply_all<'a, F: Format>(
+    config: &mut F::Config<'a>,
+    words: Vec<Word<'a, F>>,
+    files: &mut Files<'a>,
+) -> Result<Vec<Error>> {
+    // Expansion has applied the rules as it met them. Now they come in their final order.
+    files.forget_rules();
+    let mut mistakes = Vec::new();
+    for Word { token, as_written } in words {
+        let outcome = match token {
+            Token::Flag(flag, value) => {
+                if let Some(rule) = flag.rule() {
+                    files.apply_rule(rule, value)?;
+                }
+                apply_flag(config, disambiguate(flag, value, files), value, as_written)
+            }
+            Token::Input(path) => {
+                config.add_input(path);
+                config.common().arguments.push(Argument::plain(path.into()));
+                Ok(())
+            }
+            Token::UnknownKeyword(keyword) => config.add_unknown_keyword(keyword),
+            Token::Mistake(message) => Err(message),
+        };
+        if let Err(message) = outcome {
+            mistakes.push(Error::Usage(message));
+        }
+    }
+    Ok(mistakes)
+}
+
+/// A flag such as `-R` has two meanings, and a manifest records the one that held.
+fn disambiguate<F: Format>(flag: &'static Flag<F>, value: Text, files: &Files) -> &'static Flag<F> {
+    match flag.action {
+        Action::ByPath { file, .. } if input::is_file(files, value) => file,
+        Action::ByPath { otherwise, .. } => otherwise,
+        _ => flag,
+    }
+}
+
+fn apply_flag<'a, F: Format>(
+    config: &mut F::Config<'a>,
+    flag: &Flag<F>,
+    value: Text<'a>,
+    as_written: Option<Text>,
+) -> Outcome {
+    let text = match as_written {
+        Some(argument) => BString::from(argument),
+        None => gnu::spell(flag, value),
+    };
+    flag.apply(config, value).map_err(|cause| format!("{text}: {cause}"))?;
+    if bears_on_output(flag.bearing, value) {
+        config.common().arguments.push(Argument { text, bearing: flag.bearing, rule: flag.rule() });
+    }
+    Ok(())
+}
+
+fn bears_on_output(bearing: Bearing, value: Text) -> bool {
+    // GCC names a new temporary file on every run. The others only make ThinLTO faster.
+    let incidental: [&[u8]; 5] =
+        [b"-fresolution=", b"-flto-jobs=", b"jobs=", b"cache-dir=", b"cache-policy="];
+    match bearing {
+        Bearing::Output => true,
+        Bearing::Plugin => !incidental.iter().any(|start| value.starts_with(start)),
+        Bearing::Incidental => false,
+    }
+}

@@ -110,7 +110,7 @@ class Release(unittest.TestCase):
                 self.assertEqual(os.listdir(folder), [])
 
     def test_the_module_has_the_crates_version(self) -> None:
-        for file in ["MODULE.bazel", "toolchain/example/MODULE.bazel", "README.md"]:
+        for file in ["MODULE.bazel", "toolchain/example/MODULE.bazel", "README.md", "docs/tutorial.md"]:
             self.assertIn(f'version = "{VERSION}"', (ROOT / file).read_text())
 
 

@@ -3,6 +3,7 @@
 //! COFF is the format of the objects, and PE that of the *image* which they are linked into. An address in
 //! an image is an RVA: an offset from wherever the loader puts it. Microsoft's "PE Format" describes both.
 
+mod arch;
 mod archive;
 mod codeview;
 mod compilation;

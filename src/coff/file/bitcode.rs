@@ -8,6 +8,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::text::ByteSlice;
 use crate::cli::microsoft;
+use crate::coff::arch::Machine;
 use crate::lto::{SymbolKind, bitcode};
 
 /// It stands for all that is in no COMDAT. Each COMDAT gets a number after it.
@@ -16,7 +17,7 @@ const ORDINARY_SECTION: u32 = 1;
 pub fn outline<'a>(object: &Object<'a>) -> Result<Outline<'a>> {
     let damaged = || Error::bad_file(object.id, "damaged: its bitcode has no table of symbols");
     let triple = bitcode::triple(object.bytes).ok_or_else(damaged)?;
-    if !triple.starts_with(b"x86_64") || !triple.contains_str("-windows") {
+    if Machine::of_triple(triple).is_none() || !triple.contains_str("-windows") {
         let cause = format!("it is bitcode for {}, not for Windows on x86-64", triple.as_bstr());
         return Err(Error::bad_file(object.id, cause));
     }

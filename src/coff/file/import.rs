@@ -13,7 +13,7 @@ use object::read::coff::{self, ImportFile, ImportType};
 use object::read::pe::{ExportTarget, PeFile64};
 use object::{LittleEndian as LE, pe};
 
-use super::object::check_machine;
+use super::object::machine_of;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::Bytes;
 use crate::base::text::{Text, join};
@@ -41,7 +41,7 @@ impl<'a> Import<'a> {
     pub fn parse(source: InputId<'a>, bytes: Bytes<'a>) -> Result<Self> {
         let damaged = |error| Error::bad_file(source, format_args!("damaged import: {error}"));
         let header = pe::ImportObjectHeader::parse(bytes, &mut 0).map_err(damaged)?;
-        check_machine(source, header.machine.get(LE))?;
+        machine_of(source, header.machine.get(LE))?;
         let file = ImportFile::parse(bytes).map_err(damaged)?;
         let name = match file.import() {
             coff::ImportName::Ordinal(ordinal) => ImportName::Ordinal(ordinal),
@@ -70,7 +70,7 @@ impl<'a> Import<'a> {
 pub fn exports_of_dll<'a>(source: InputId<'a>, bytes: Bytes<'a>) -> Result<Vec<Import<'a>>> {
     let damaged = |error| Error::bad_file(source, format_args!("not a DLL for x86-64: {error}"));
     let file = PeFile64::parse(bytes).map_err(damaged)?;
-    check_machine(source, file.nt_headers().file_header.machine.get(LE))?;
+    machine_of(source, file.nt_headers().file_header.machine.get(LE))?;
     let Some(table) = file.export_table().map_err(damaged)? else { return Ok(Vec::new()) };
     let dll = table.name_from_pointer(table.directory().name.get(LE)).map_err(damaged)?.into();
     let is_data = |address| {

@@ -12,8 +12,6 @@ use super::object::{Object, Symbol, until_zero};
 use crate::base::par::Map;
 use crate::base::text::{ByteSlice, Text};
 
-/// `jmp *slot(%rip)`, and two `nop`s.
-pub const THUNK: [u8; 8] = [0xff, 0x25, 0, 0, 0, 0, 0x90, 0x90];
 pub const HEAD_PREFIX: &str = "_head_";
 pub const DLL_NAME_SUFFIX: &str = "_iname";
 /// Where a descriptor holds the RVA of its DLL's name.
@@ -120,7 +118,7 @@ impl<'a> Heads<'a> {
 fn is_usual(object: &Object, number: u32) -> bool {
     match &**object.section_name(number) {
         _ if object.header(number).size_of_raw_data.get(LE) == 0 => true,
-        b".text" => object.contents(number).is_ok_and(|code| code == THUNK),
+        b".text" => object.contents(number).is_ok_and(|code| code == object.machine.info().long_import_thunk),
         name => matches!(name, b".idata$4" | b".idata$5" | b".idata$6" | b".idata$7"),
     }
 }

@@ -9,6 +9,7 @@ use object::pe::{self, AnonObjectHeaderBigobj, ImageFileHeader, ImageSectionHead
 use crate::base::diag::{Error, Result};
 use crate::base::sys::Bytes;
 use crate::base::text::Text;
+use crate::coff::arch::Machine;
 use crate::input::InputId;
 
 pub use pe::ImageRelocation as Relocation;
@@ -17,6 +18,7 @@ pub use pe::ImageRelocation as Relocation;
 pub struct Object<'a> {
     pub id: InputId<'a>,
     pub bytes: Bytes<'a>,
+    pub machine: Machine,
     /// Section numbers start at 1.
     pub headers: &'a [ImageSectionHeader],
     /// Symbols, each followed by its auxiliary records.
@@ -56,17 +58,8 @@ impl Symbol<'_> {
     }
 }
 
-pub fn check_machine(id: InputId, machine: u16) -> Result<()> {
-    let name = match machine {
-        pe::IMAGE_FILE_MACHINE_AMD64 | pe::IMAGE_FILE_MACHINE_UNKNOWN => return Ok(()),
-        pe::IMAGE_FILE_MACHINE_I386 => "32-bit x86",
-        pe::IMAGE_FILE_MACHINE_ARMNT => "32-bit ARM",
-        pe::IMAGE_FILE_MACHINE_ARM64 | pe::IMAGE_FILE_MACHINE_ARM64EC | pe::IMAGE_FILE_MACHINE_ARM64X => {
-            "ARM64"
-        }
-        _ => return Err(Error::bad_file(id, "not a COFF object, an archive or a .res file")),
-    };
-    Err(Error::bad_file(id, format_args!("it is for {name}; for Windows, held links only x86-64")))
+pub fn machine_of(id: InputId, number: u16) -> Result<Machine> {
+    Machine::of_number(number).map_err(|cause| Error::bad_file(id, cause))
 }
 
 impl<'a> Object<'a> {
@@ -74,6 +67,7 @@ impl<'a> Object<'a> {
         Self {
             id,
             bytes: &[],
+            machine: Machine::default(),
             headers: &[],
             records: &[],
             record_size: pe::IMAGE_SIZEOF_SYMBOL,
@@ -89,7 +83,7 @@ impl<'a> Object<'a> {
         if bytes.starts_with(&[0, 0, 0xff, 0xff]) {
             let (header, rest) =
                 object::from_bytes::<AnonObjectHeaderBigobj>(bytes).map_err(|()| cut_short("header"))?;
-            check_machine(id, header.machine.get(LE))?;
+            object.machine = machine_of(id, header.machine.get(LE))?;
             object.record_size = pe::IMAGE_SIZEOF_SYMBOL_EX;
             section_count = header.number_of_sections.get(LE) as usize;
             after_header = rest;
@@ -98,7 +92,7 @@ impl<'a> Object<'a> {
         } else {
             let (header, rest) =
                 object::from_bytes::<ImageFileHeader>(bytes).map_err(|()| cut_short("header"))?;
-            check_machine(id, header.machine.get(LE))?;
+            object.machine = machine_of(id, header.machine.get(LE))?;
             section_count = header.number_of_sections.get(LE).into();
             after_header = rest.get(header.size_of_optional_header.get(LE).into()..).unwrap_or_default();
             symbols_start = header.pointer_to_symbol_table.get(LE) as usize;

@@ -7,6 +7,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
+use crate::coff::arch::Machine;
 use crate::inspect::image::{Image, Role, Section, Symbol};
 use crate::provenance::OutputSection;
 
@@ -133,6 +134,7 @@ fn symbols<'a>(file: &PeFile64<'a>, sections: &[Section]) -> object::Result<Vec<
         }
     }
     par::sort_by_key(&mut symbols, |symbol| (symbol.section, symbol.address));
+    let machine = Machine::of_number(file.nt_headers().file_header.machine.get(LE)).unwrap_or_default();
     let mut next: Option<Symbol> = None;
     for symbol in symbols.iter_mut().rev() {
         let section = &sections[symbol.section];
@@ -141,8 +143,7 @@ fn symbols<'a>(file: &PeFile64<'a>, sections: &[Section]) -> object::Result<Vec<
             .map_or(section.address.saturating_add(section.size), |next| next.address)
             .saturating_sub(symbol.address);
         let bytes = section.bytes_from(symbol.address).get(..room as usize).unwrap_or_default();
-        let padding =
-            bytes.iter().rev().take_while(|&&byte| symbol.is_function && matches!(byte, 0xcc | 0x90)).count();
+        let padding = if symbol.is_function { machine.padding_at_end(bytes) } else { 0 };
         symbol.size = neighbour.filter(|_| room == 0).map_or(room - padding as u64, |alias| alias.size);
         next = Some(*symbol);
     }

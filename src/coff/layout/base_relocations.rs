@@ -6,6 +6,7 @@ use object::{LittleEndian as LE, pe};
 
 use super::outputs::OutputSection;
 use crate::base::par;
+use crate::coff::arch::RelocationKind;
 use crate::coff::program::Program;
 use crate::coff::symbol::Definition;
 use crate::passes::graph::SectionId;
@@ -23,9 +24,9 @@ pub fn contents(
         for &id in *members {
             let section = &program.sections[id];
             for relocation in section.relocations {
-                let kind = match relocation.typ.get(LE) {
-                    pe::IMAGE_REL_AMD64_ADDR64 => pe::IMAGE_REL_BASED_DIR64,
-                    pe::IMAGE_REL_AMD64_ADDR32 => pe::IMAGE_REL_BASED_HIGHLOW,
+                let kind = match program.kind_of(relocation) {
+                    RelocationKind::Address64 => pe::IMAGE_REL_BASED_DIR64,
+                    RelocationKind::Address32 => pe::IMAGE_REL_BASED_HIGHLOW,
                     _ => continue,
                 };
                 if matches!(

@@ -1,10 +1,9 @@
 //! Which sections of the image go into others, by `/merge` and by default.
 
-use object::{LittleEndian as LE, pe};
-
 use crate::base::diag::{Error, Result};
 use crate::base::par::{Map, Set};
 use crate::base::text::Text;
+use crate::coff::arch::RelocationKind;
 use crate::coff::program::Program;
 use crate::coff::section::Section;
 
@@ -25,7 +24,10 @@ pub fn destinations<'a>(program: &Program<'a>, import_parts: &[&Section]) -> Res
     // The delay imports of `dlltool -y` fill their slots as the program runs.
     let mut writable = Vec::new();
     for section in import_parts {
-        let holds_address = section.relocations.iter().any(|it| it.typ.get(LE) == pe::IMAGE_REL_AMD64_ADDR64);
+        let holds_address = section
+            .relocations
+            .iter()
+            .any(|relocation| program.kind_of(relocation) == RelocationKind::Address64);
         if section.name.starts_with(b".didat") && section.is_writable() {
             writable.push(".didat");
         } else if section.name == ".idata$5" && holds_address {

@@ -8,8 +8,6 @@ mod outputs;
 use index_vec::IndexVec;
 use object::pe;
 
-pub use outputs::OutputSection;
-
 use super::compilation::Compilation;
 use super::program::Program;
 use super::section::READ_ONLY;
@@ -17,11 +15,11 @@ use super::select::Selection;
 use super::symbol::Location;
 use super::synthetic::SyntheticSections;
 use crate::base::diag::{Error, Result};
-use crate::base::{
-    ids,
-    par::{self, Set},
-};
+use crate::base::ids;
+use crate::base::par::{self, Set};
 use crate::passes::graph::{FileId, SectionId};
+
+pub use outputs::OutputSection;
 
 /// The DOS header and its program come before the PE signature.
 pub const PE_HEADER_OFFSET: usize = 0x78;
@@ -186,7 +184,7 @@ fn fill_sorted_tables(program: &mut Program, layout: &Layout, synthetic: &Synthe
     if !entries.is_sorted() {
         par::sort(&mut entries);
     }
-    program.set_contents(*section, entries.iter().flatten().flat_map(|word| word.to_le_bytes()).collect());
+    program.set_contents(*section, program.config.machine.exception_table(&entries));
     for (section, locations) in &synthetic.address_tables {
         let mut addresses = Vec::from_iter(locations.iter().copied().map(address));
         addresses.sort_unstable();

@@ -96,5 +96,5 @@ fn make_import_library<'a>(
     exports.sort_keys();
     let default = as_path(paths::file_name(config.output_path())).with_extension("dll");
     let dll = config.exports.image_name.unwrap_or(of_path(&default));
-    import_library::with_short_imports(dll, &Vec::from_iter(exports.into_values()))
+    import_library::with_short_imports(config.machine, dll, &Vec::from_iter(exports.into_values()))
 }

@@ -9,6 +9,7 @@ pub use requests::{Request, Requests};
 pub use search::Search;
 
 use super::file::{FileKind, Import, Object, Outline, exports_of_dll, long_import, made, read_object};
+use super::options::Config;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::sys::Bytes;
@@ -61,31 +62,24 @@ impl<'a> Parsed<'a> {
 
 /// Gives what the file holds, and all the files that were read for it.
 pub fn open<'a>(
+    config: &Config,
     files: &Files<'a>,
     request: &Request<'a>,
-    is_mingw: bool,
 ) -> Result<(Vec<Unparsed<'a>>, Vec<FileRead<'a>>)> {
     let mut reads = vec![files.open(request.path, request.asked_by)?];
     let bytes = reads[0].bytes;
     let id = InputId { path: request.path, member: None };
+    if request.state.raw_binary {
+        let object = files.arena.keep(made::from_raw_data(config.machine, id, bytes)?);
+        return Ok((vec![Unparsed::Member(Member::Bytes(id, object))], reads));
+    }
+    let is_thin = bytes.starts_with(&object::archive::THIN_MAGIC);
     let contents = match FileKind::of(bytes) {
-        _ if request.state.raw_binary => {
-            vec![Unparsed::Member(Member::Bytes(id, files.arena.keep(made::from_raw_data(id, bytes)?)))]
-        }
-        FileKind::Archive
-            if request.state.whole_archive || bytes.starts_with(&object::archive::THIN_MAGIC) =>
-        {
-            let mut members = Vec::new();
-            for (name, bytes) in archive::members(files, request.path, bytes, &mut reads)? {
-                // An rlib also holds its crate's metadata.
-                if !name.ends_with(b".rmeta") && !name.ends_with(b".rmeta-link") {
-                    members.push(Member::Bytes(InputId { member: Some(name), ..id }, bytes));
-                }
-            }
-            each_member(&members, request.state.whole_archive)
+        FileKind::Archive if request.state.whole_archive || is_thin => {
+            open_members(files, request, bytes, &mut reads)?
         }
         FileKind::Archive => vec![Unparsed::Library(id, bytes)],
-        FileKind::Image if is_mingw => vec![Unparsed::Library(id, bytes)],
+        FileKind::Image if config.is_mingw() => vec![Unparsed::Library(id, bytes)],
         FileKind::Object | FileKind::Bitcode if request.state.lazy => {
             vec![Unparsed::Lazy(Member::Bytes(id, bytes))]
         }
@@ -94,15 +88,31 @@ pub fn open<'a>(
     Ok((contents, reads))
 }
 
-fn each_member<'a>(members: &[Member<'a>], is_whole_archive: bool) -> Vec<Unparsed<'a>> {
-    let heads = library::heads_among(members);
-    let unparsed = |&member: &Member<'a>| {
+/// Takes an archive apart, so that each member is an input of its own.
+fn open_members<'a>(
+    files: &Files<'a>,
+    request: &Request<'a>,
+    archive: Bytes<'a>,
+    reads: &mut Vec<FileRead<'a>>,
+) -> Result<Vec<Unparsed<'a>>> {
+    let mut members = Vec::new();
+    for (name, bytes) in archive::members(files, request.path, archive, reads)? {
+        // An rlib also holds its crate's metadata.
+        if !name.ends_with(b".rmeta") && !name.ends_with(b".rmeta-link") {
+            members.push(Member::Bytes(InputId { path: request.path, member: Some(name) }, bytes));
+        }
+    }
+    let heads = library::heads_among(&members);
+    Ok(par::map(&members, |&member| {
         // held makes the ends of the import tables itself, unless an object asks for these.
         let is_an_end = member.object().is_some_and(|object| long_import::is_an_end(&object));
         let member = member.or_long_import(&heads);
-        if is_whole_archive && !is_an_end { Unparsed::Member(member) } else { Unparsed::Lazy(member) }
-    };
-    par::map(members, unparsed)
+        if request.state.whole_archive && !is_an_end {
+            Unparsed::Member(member)
+        } else {
+            Unparsed::Lazy(member)
+        }
+    }))
 }
 
 pub fn parse<'a>(files: &Files<'a>, unparsed: Unparsed<'a>) -> Result<Parsed<'a>> {

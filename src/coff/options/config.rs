@@ -11,6 +11,7 @@ use crate::base::text::{BString, Text, join};
 use crate::cli::common::CommonOptions;
 use crate::cli::flag::{Configuration, Format};
 use crate::cli::value::Outcome;
+use crate::coff::arch::Machine;
 use crate::output::BuildId;
 
 /// link.exe's number for the warning that a second definition is ignored.
@@ -29,6 +30,7 @@ pub enum Flavor {
 #[derive(Default)]
 pub struct Config<'a> {
     pub flavor: Flavor,
+    pub machine: Machine,
     pub common: CommonOptions<'a>,
     pub inputs: InputOptions<'a>,
     pub sdk: SdkOptions<'a>,

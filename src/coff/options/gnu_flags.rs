@@ -6,6 +6,7 @@ use super::config::{Coff, Flag, Include};
 use super::values;
 use crate::cli::flag::{Action, Takes, Topic};
 use crate::cli::value::{choice, choose};
+use crate::coff::arch::Machine;
 use crate::output::BuildId;
 
 pub const TOPICS: &[Topic<Coff>] = &[
@@ -19,7 +20,7 @@ pub const TOPICS: &[Topic<Coff>] = &[
 #[rustfmt::skip]
 const INPUTS: &[Flag] = &[
     Flag::checked(&["m"], "i386pep", "Link for Windows on x86-64",
-        |_, name| choice(name, &[("i386pep", ())])),
+        |c, name| choose(&mut c.machine, name, Machine::EMULATIONS)),
     Flag::value(&["library", "l"], "NAME", "Link libNAME.dll.a, NAME.dll.a, libNAME.a, NAME.lib or a DLL; or the file :NAME",
         |c, name| c.inputs.add(name, true)),
     Flag::value(&["library-path", "L"], "DIR", "Look for libraries in DIR",

@@ -4,7 +4,8 @@ use super::config::{Coff, Flag};
 use super::link_flags::{self, ANY};
 use super::values;
 use crate::cli::flag::Topic;
-use crate::cli::value::{Purpose, choice};
+use crate::cli::value::{Purpose, choose};
+use crate::coff::arch::Machine;
 
 pub const TOPICS: &[Topic<Coff>] = &[("lib.exe", FLAGS)];
 
@@ -15,7 +16,7 @@ const FLAGS: &[Flag] = &[
     Flag::value(&["libpath"], "DIR", "Look for inputs in DIR, after the working directory",
         |c, folder| c.inputs.folders.push(folder)),
     Flag::checked(&["machine"], "x64", "The only machine",
-        |_, name| choice(&name.to_ascii_lowercase(), &[("x64", ()), ("amd64", ())])),
+        |c, name| choose(&mut c.machine, &name.to_ascii_lowercase(), Machine::MICROSOFT_NAMES)),
     Flag::value(&["remove"], "MEMBER", "Leave this member out",
         |c, name| c.librarian.removed_members.push(name)),
     Flag::switch(&["list"], "Print the members' names, and write no library",

@@ -7,6 +7,7 @@ use super::values;
 use crate::cli::common_flags;
 use crate::cli::flag::{Takes, Topic};
 use crate::cli::value::{Purpose, choice, choose, number, thread_count};
+use crate::coff::arch::Machine;
 use crate::output::BuildId;
 
 pub const TOPICS: &[Topic<Coff>] = &[
@@ -123,7 +124,7 @@ const IMAGE: &[Flag] = &[
     Flag::switch(&["dll"], "Make a DLL",
         |c| c.image.is_dll = true),
     Flag::checked(&["machine"], "x64", "The only machine",
-        |_, name| choice(&name.to_ascii_lowercase(), &[("x64", ()), ("amd64", ())])),
+        |c, name| choose(&mut c.machine, &name.to_ascii_lowercase(), Machine::MICROSOFT_NAMES)),
     Flag::value(&["implib"], "FILE", "Write the import library here (default: beside the output, if there are exports)",
         |c, path| c.exports.import_library = Some(path)).incidental(),
     Flag::switch(&["noimplib"], "Write none",

@@ -105,7 +105,7 @@ pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Re
     }
     check_conflicts(&config)?;
     settle(&mut config, files);
-    for folder in sdk::library_folders(&config.sdk, files) {
+    for folder in sdk::library_folders(&config.sdk, config.machine, files) {
         config.inputs.folders.push(files.arena.text(folder));
     }
     if let Some(style) = &config.debug.build_id

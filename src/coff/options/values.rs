@@ -7,10 +7,8 @@ use super::config::{
 };
 use crate::base::text::{BStr, ByteSlice, Text};
 use crate::cli::value::{Icf, Outcome, choose, number};
-use crate::script::{
-    self,
-    ast::{Binary, Expr},
-};
+use crate::script;
+use crate::script::ast::{Binary, Expr};
 
 pub fn list<'a>(text: Text<'a>) -> impl Iterator<Item = Text<'a>> {
     text.split_str(",").filter(|item| !item.is_empty()).map(BStr::new)
@@ -305,9 +303,8 @@ pub fn fatal_warnings(config: &mut Config, text: Text) -> Outcome {
 }
 
 pub fn function_padding(config: &mut Config, text: Text) -> Outcome {
-    /// It holds a jump through a pointer.
-    const DEFAULT: u16 = 6;
-    config.image.function_padding = if text.is_empty() { DEFAULT } else { small(text)? }.into();
+    let size = if text.is_empty() { config.machine.info().hot_patch_size } else { small(text)? };
+    config.image.function_padding = size.into();
     Ok(())
 }
 

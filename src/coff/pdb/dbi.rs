@@ -69,7 +69,7 @@ pub fn build(
     header.put_u32_le(optional_streams.len() as u32);
     header.put_u32_le(edit_and_continue_names.len() as u32);
     header.put_u16_le(if is_stripped { IS_STRIPPED } else { 0 });
-    header.put_u16_le(pe::IMAGE_FILE_MACHINE_AMD64);
+    header.put_u16_le(linked.program.config.machine.info().number);
     header.put_u32_le(0);
     let rest = [section_map, source_files, edit_and_continue_names, optional_streams];
     [header, module_list].into_iter().chain(contributions).chain(rest).collect()

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use object::{LittleEndian as LE, pe};
+use object::LittleEndian as LE;
 
 use super::module_symbols::SymbolCopier;
 use super::string_table::StringTable;
@@ -12,6 +12,7 @@ use super::type_source::Losses;
 use crate::base::diag::Result;
 use crate::base::sys::{Mappings, Trail};
 use crate::base::text::{ByteSlice, Text};
+use crate::coff::arch::{RelocationKind, add_16, add_32};
 use crate::coff::codeview::subsection::{self, *};
 use crate::coff::codeview::symbol::{self, S_COMPILE3, S_OBJNAME, S_SECTION};
 use crate::coff::codeview::{SIGNATURE, set_u32, string_at, u32_at};
@@ -153,7 +154,8 @@ impl RelocatedSection {
             for relocation in same_target {
                 let offset = relocation.virtual_address.get(LE) as usize;
                 let hole = self.bytes.get_mut(offset..).unwrap_or_default();
-                if place.and_then(|place| relocate(hole, relocation.typ.get(LE), place)).is_none() {
+                if place.and_then(|place| relocate(hole, linked.program.kind_of(relocation), place)).is_none()
+                {
                     self.absent.push(offset);
                 }
             }
@@ -168,14 +170,10 @@ impl RelocatedSection {
     }
 }
 
-fn relocate(hole: &mut [u8], kind: u16, (section, offset): (u16, u32)) -> Option<()> {
+fn relocate(hole: &mut [u8], kind: RelocationKind, (section, offset): (u16, u32)) -> Option<()> {
     match kind {
-        pe::IMAGE_REL_AMD64_SECREL => hole
-            .first_chunk_mut()
-            .map(|hole| *hole = offset.wrapping_add(u32::from_le_bytes(*hole)).to_le_bytes()),
-        pe::IMAGE_REL_AMD64_SECTION => hole
-            .first_chunk_mut()
-            .map(|hole| *hole = section.wrapping_add(u16::from_le_bytes(*hole)).to_le_bytes()),
+        RelocationKind::SectionOffset => add_32(hole, offset.into()).ok().map(drop),
+        RelocationKind::SectionIndex => add_16(hole, section).ok(),
         _ => None,
     }
 }
@@ -200,7 +198,7 @@ fn in_folder<'p>(folder: Option<Text>, path: &'p [u8]) -> Cow<'p, [u8]> {
 /// Other linkers also record their own path, their arguments and the working directory here.
 fn linker_symbols(linked: &Linked) -> Vec<u8> {
     const LANGUAGE_LINK: u32 = 7;
-    const MACHINE_X64: u16 = 0xd0;
+
     /// WinDbg shows no local variables unless the linker's version is one of Microsoft's.
     const VERSIONS: [u16; 8] = [0, 0, 0, 0, 14, 10, 25019, 0];
     let mut out = SIGNATURE.to_vec();
@@ -209,7 +207,11 @@ fn linker_symbols(linked: &Linked) -> Vec<u8> {
     symbol::put(
         &mut out,
         S_COMPILE3,
-        &[&LANGUAGE_LINK.to_le_bytes(), &MACHINE_X64.to_le_bytes(), &versions],
+        &[
+            &LANGUAGE_LINK.to_le_bytes(),
+            &linked.program.config.machine.info().codeview_cpu.to_le_bytes(),
+            &versions,
+        ],
         b"held",
     );
     let alignment_log2 = linked.program.config.image.section_alignment.trailing_zeros() as u8;

@@ -9,9 +9,7 @@ use index_vec::IndexVec;
 use object::LittleEndian as LE;
 use object::read::coff::ImportType;
 
-pub use builder::SectionBuilder;
-use reserved::Boundary;
-
+use super::arch::RelocationKind;
 use super::file::{Import, ImportName, Relocation};
 use super::options::{Config, Export};
 use super::section::{self, File, Retention, Section};
@@ -19,11 +17,13 @@ use super::symbol::{Definition, ImportId, Location, Names, SymbolId};
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::par::Map;
-use crate::base::sys::Bytes;
-use crate::base::sys::paths;
+use crate::base::sys::{Bytes, paths};
 use crate::base::text::Text;
 use crate::input::InputId;
 use crate::passes::graph::{FileId, SectionId};
+use reserved::Boundary;
+
+pub use builder::SectionBuilder;
 
 pub struct Program<'a> {
     pub arena: &'a Arena,
@@ -168,6 +168,18 @@ impl<'a> Program<'a> {
         Some(symbol.plus(section.addend(relocation)? as u32))
     }
 
+    #[inline]
+    pub fn kind_of(&self, relocation: &Relocation) -> RelocationKind {
+        self.config.machine.relocation_kind(relocation.typ.get(LE))
+    }
+
+    /// Whether the relocation is that of a direct call or jump.
+    #[inline]
+    pub fn is_branch(&self, section: &Section, relocation: &Relocation) -> bool {
+        let offset = relocation.virtual_address.get(LE) as usize;
+        section.is_code() && self.config.machine.is_branch(relocation.typ.get(LE), section.data, offset)
+    }
+
     pub fn target_name(&self, file: FileId, index: u32) -> Text<'a> {
         if file == FileId::INTERNAL {
             return self.names.texts[SymbolId(index)];
@@ -242,7 +254,7 @@ impl<'a> Program<'a> {
         };
         let id = self.sections.push(section);
         let start = self.add_symbol(Definition::Section(Location { section: id, offset: 0 }));
-        SectionBuilder { id, start, bytes: Vec::new(), relocations: Vec::new() }
+        SectionBuilder { machine: self.config.machine, id, start, bytes: Vec::new(), relocations: Vec::new() }
     }
 
     pub fn finish_section(&mut self, builder: SectionBuilder) -> SectionId {

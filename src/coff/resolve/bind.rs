@@ -1,6 +1,6 @@
 //! Turns the table's final state into a definition for each name.
 
-use object::{LittleEndian as LE, pe};
+use object::LittleEndian as LE;
 
 use super::aliases;
 use super::roots::Roots;
@@ -10,6 +10,7 @@ use crate::base::ids::ParMap;
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
 use crate::base::text::join;
+use crate::coff::arch::RelocationKind;
 use crate::coff::options::ALREADY_DEFINED;
 use crate::coff::program::{Program, reserved};
 use crate::coff::section::{BSS, READ_ONLY, Retention};
@@ -134,7 +135,7 @@ fn bind_through_import(program: &mut Program, id: SymbolId, wanted_by: Option<Fi
     };
     let Some(target) = program.find_defined(plain) else { return };
     let mut pointer = program.begin_section(".rdata", READ_ONLY, 8);
-    pointer.relocated(pe::IMAGE_REL_AMD64_ADDR64, target, 0);
+    pointer.put_address(target.into());
     let section = program.finish_section(pointer);
     program.sections[section].retention = Retention::OnDemand;
     program.definitions[id] = Definition::Section(Location { section, offset: 0 });
@@ -160,7 +161,7 @@ fn let_slot_be_pointer(program: &mut Program, variable: SymbolId, slot: SymbolId
     if let [relocation] = section.relocations
         && section.data.starts_with(&[0; 8])
         && relocation.virtual_address.get(LE) == 0
-        && relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_ADDR64
+        && program.kind_of(relocation) == RelocationKind::Address64
         && program.target_of(section, relocation) == Definition::AutoImport(slot)
     {
         program.sections[id].retention = Retention::OnDemand;

@@ -92,10 +92,9 @@ impl<'r, 'a> Loader<'r, 'a> {
             self.requests.add_default_libraries(self.config, self.input_files)?;
         }
         let input_files = &*self.input_files;
-        let is_mingw = self.config.is_mingw();
+        let config = &*self.config;
         let requests = &self.requests.all[self.opened..];
-        for (contents, reads) in par::try_map(requests, |request| load::open(input_files, request, is_mingw))?
-        {
+        for (contents, reads) in par::try_map(requests, |request| load::open(config, input_files, request))? {
             let mention = self.requests.all[self.opened].mentions[0];
             for (unparsed, member) in contents.into_iter().zip(0..) {
                 wave.push((

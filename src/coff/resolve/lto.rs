@@ -37,8 +37,6 @@ const RUNTIME_NAMES: [&str; 9] = [
     "_fltused",
     "_tls_index",
 ];
-/// With MinGW's target, Clang prints what it would tell its plugin. With Microsoft's, it refuses to.
-const PROBED_TARGET: &[u8] = b"x86_64-w64-windows-gnu";
 
 /// The linked files of bitcode, in the order of the image.
 pub fn bitcode_files(loader: &Loader) -> Vec<FileId> {
@@ -159,7 +157,9 @@ fn llvm_options<'a>(
     own_bytes: Bytes<'a>,
 ) -> Result<Vec<BString>> {
     let lto = &loader.config.common.lto;
-    let (family, mut options) = Compiler::probe(compiler, Some(PROBED_TARGET), &lto.compiler_flags)?;
+    // With MinGW's target, Clang prints what it would tell its plugin. With Microsoft's, it refuses to.
+    let target = loader.config.machine.info().mingw_triple;
+    let (family, mut options) = Compiler::probe(compiler, Some(target), &lto.compiler_flags)?;
     if family != Family::Llvm {
         return Err(Error::bad_file(compiler, "for Windows, --lto-compiler must be a Clang"));
     }

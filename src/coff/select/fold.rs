@@ -10,10 +10,11 @@ use super::foldable::Rules;
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::cli::value::Icf;
+use crate::coff::arch::RuntimeFunction;
 use crate::coff::program::Program;
 use crate::coff::section::{Class, IMAGE_CHARACTERISTICS, Section, output_name};
 use crate::coff::symbol::{Definition, Location};
-use crate::coff::unwind::{Reference, RuntimeFunction, RuntimeFunctions, UnwindInfo};
+use crate::coff::unwind::{Reference, RuntimeFunctions, UnwindInfo};
 use crate::passes::graph::{Fold, SectionId, SectionSet};
 use crate::passes::icf::{self, Folded};
 

@@ -10,7 +10,7 @@ use crate::cli::value::Icf;
 use crate::coff::program::Program;
 use crate::coff::section::{Class, File, NO_SECTION, Retention, Section, output_name};
 use crate::coff::unwind::RuntimeFunctions;
-use crate::isa::{Ending, x86_64};
+use crate::isa::Ending;
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 use crate::passes::icf::safety::{Contents, Objection, Safety};
 
@@ -73,7 +73,7 @@ impl<'p, 'a> Rules<'p, 'a> {
         if self.is_safe && section.is_code() {
             let relocated =
                 section.relocations.iter().map(|relocation| relocation.virtual_address.get(LE).into());
-            if x86_64::takes_own_address(section.data, relocated.collect()) {
+            if self.program.config.machine.takes_own_address(section.data, relocated.collect()) {
                 return Some(ADDRESS_IS_SIGNIFICANT);
             }
         }
@@ -118,9 +118,7 @@ fn has_code_that_runs_on(
         {
             return false;
         }
-        // GNU's assembler pads a section with `nop`s.
-        let padding = section.data.iter().rev().take_while(|&&byte| byte == 0x90).count();
-        match x86_64::ending(&section.data[..section.data.len() - padding]) {
+        match program.config.machine.ending(section.data) {
             Ending::Stops => false,
             Ending::MayStop => is_safe,
             Ending::RunsOn => true,

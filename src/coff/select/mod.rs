@@ -52,7 +52,6 @@ impl Selection {
 }
 
 pub use foldable::Rules;
-pub use significance::is_branch;
 
 pub fn select(program: &Program, input_files: &mut Files, reporter: &Reporter) -> Result<Selection> {
     let functions = info_span!("frames").in_scope(|| RuntimeFunctions::read(program))?;

@@ -1,6 +1,6 @@
 //! Shows a COFF program's relocations to `passes/icf/significance`.
 
-use object::{LittleEndian as LE, pe};
+use object::LittleEndian as LE;
 
 use crate::base::diag::Result;
 use crate::base::ids::ParMap;
@@ -10,7 +10,6 @@ use crate::coff::file::Relocation;
 use crate::coff::program::Program;
 use crate::coff::section::{Class, NO_SECTION, Section, Table, output_name};
 use crate::coff::symbol::SymbolId;
-use crate::isa::x86_64;
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 use crate::passes::icf::safety::{Promises, Reference, Safety};
 use crate::passes::icf::significance::{Judge, Referents, Source, Target};
@@ -141,7 +140,7 @@ impl Reader<'_, '_> {
         for relocation in section.relocations {
             let index = relocation.symbol_table_index.get(LE) as usize;
             let is_local = file.symbol_ids.get(index) == Some(&SymbolId::LOCAL);
-            let is_branch = is_branch(section, relocation);
+            let is_branch = self.program.is_branch(section, relocation);
             // Only the address of a constant can matter then, and a table speaks for those that are local.
             if is_plain && self.promises.code && (is_branch || (is_local && source.has_table)) {
                 continue;
@@ -180,11 +179,4 @@ fn is_anchored(section: &Section) -> bool {
         &**output_name(section.name),
         b".text" | b".rdata" | b".data" | b".xdata" | b".tls" | b".ctors" | b".dtors" | b".eh_frame"
     )
-}
-
-pub fn is_branch(section: &Section, relocation: &Relocation) -> bool {
-    let before = section.data.get(..relocation.virtual_address.get(LE) as usize).unwrap_or_default();
-    section.is_code()
-        && relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_REL32
-        && x86_64::ends_in_branch_opcode(before)
 }

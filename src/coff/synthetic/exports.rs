@@ -35,23 +35,23 @@ pub fn add(program: &mut Program) -> Result<()> {
 
     // No flags, time stamp or version.
     table.put(&[0; 12]);
-    table.put_rva(table.start, add_string(program.image_name()));
+    table.put_rva(table.at(add_string(program.image_name())));
     for number in [base.into(), by_ordinal.len() as u32, named.len() as u32] {
         table.put_u32(number);
     }
     for offset in [addresses, name_pointers, name_ordinals] {
-        table.put_rva(table.start, offset);
+        table.put_rva(table.at(offset));
     }
     for export in by_ordinal {
         match export {
-            Some(ResolvedExport { symbol: Some(symbol), .. }) => table.put_rva(*symbol, 0),
+            Some(ResolvedExport { symbol: Some(symbol), .. }) => table.put_rva(*symbol),
             // The loader knows a forwarder by an address that lies within the table.
-            Some(forwarder) => table.put_rva(table.start, add_string(forwarder.export.target)),
+            Some(forwarder) => table.put_rva(table.at(add_string(forwarder.export.target))),
             None => table.put_u32(0),
         }
     }
     for export in &named {
-        table.put_rva(table.start, add_string(export.table_name()));
+        table.put_rva(table.at(add_string(export.table_name())));
     }
     for export in &named {
         table.put_u16(export.ordinal - base);

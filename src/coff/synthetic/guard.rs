@@ -9,7 +9,7 @@ use crate::base::par::Set;
 use crate::base::reporter::Reporter;
 use crate::coff::program::{Program, reserved};
 use crate::coff::section::{Class, NO_SECTION, Table};
-use crate::coff::select::{Selection, is_branch};
+use crate::coff::select::Selection;
 use crate::coff::symbol::{Definition, Location, SymbolId};
 use crate::passes::graph::{FileId, SectionId};
 
@@ -119,7 +119,8 @@ fn unlisted_functions(program: &Program, selection: &Selection) -> Vec<Location>
             if section.class == Class::Dwarf {
                 continue;
             }
-            for relocation in section.relocations.iter().filter(|relocation| !is_branch(section, relocation))
+            for relocation in
+                section.relocations.iter().filter(|relocation| !program.is_branch(section, relocation))
             {
                 let Some(destination) = program.destination(section, relocation) else { continue };
                 let is_external = file.symbol_ids.get(relocation.symbol_table_index.get(LE) as usize)

@@ -17,9 +17,6 @@ use crate::coff::section::{CODE, READ_ONLY};
 use crate::coff::select::mark::Marks;
 use crate::coff::symbol::{Definition, ImportId, Location};
 
-/// `jmp *slot(%rip)`
-const JUMP_THROUGH: [u8; 2] = [0xff, 0x25];
-
 /// Where the slots and thunks of the imports in use have gone.
 #[derive(Default)]
 pub struct Bindings {
@@ -33,7 +30,7 @@ impl Bindings {
         self.slots.insert(id, table.end());
         if marks.uses_thunk(id) {
             self.thunks.insert(id, thunks.end());
-            thunks.put_relative(&JUMP_THROUGH, table.start, table.size());
+            thunks.machine.put_import_thunk(thunks, table.here());
         }
     }
 
@@ -69,7 +66,7 @@ pub fn put_lookup(name: ImportName, tables: &mut [&mut SectionBuilder], names: &
         match name {
             ImportName::Ordinal(ordinal) => table.put_u64(pe::IMAGE_ORDINAL_FLAG64 | u64::from(ordinal)),
             ImportName::Name(..) => {
-                table.put_rva(names.start, names.size());
+                table.put_rva(names.here());
                 table.put_u32(0);
             }
         }
@@ -98,11 +95,11 @@ pub fn add(program: &mut Program, marks: &Marks) -> Bindings {
     .map(|(name, alignment)| program.begin_section(name, READ_ONLY, alignment));
     let mut thunks = program.begin_section(".text", CODE, 16);
     for imports in dlls {
-        descriptors.put_rva(lookups.start, lookups.size());
+        descriptors.put_rva(lookups.here());
         // The time stamp and the forwarder chain are for imports that are bound in advance.
         descriptors.put_u64(0);
-        descriptors.put_rva(dll_names.start, dll_names.put_string(program.imports[imports[0]].dll));
-        descriptors.put_rva(slots.start, slots.size());
+        descriptors.put_rva(dll_names.put_string(program.imports[imports[0]].dll));
+        descriptors.put_rva(slots.here());
         for id in imports {
             bindings.add(id, marks, &slots, &mut thunks);
             put_lookup(program.imports[id].name, &mut [&mut lookups, &mut slots], &mut names);

@@ -1,10 +1,11 @@
 //! The lists that MinGW's runtime walks at start: constructors, destructors and pseudo-relocations.
 
-use object::{LittleEndian as LE, pe};
+use object::LittleEndian as LE;
 
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::reporter::Reporter;
+use crate::coff::arch::RelocationKind;
 use crate::coff::diagnostics::Places;
 use crate::coff::program::{Program, reserved};
 use crate::coff::section::READ_ONLY;
@@ -60,9 +61,9 @@ fn find_auto_imports(
                     hint: "declare it with __declspec(dllimport)".into(),
                 }
             };
-            let bits = match relocation.typ.get(LE) {
-                pe::IMAGE_REL_AMD64_ADDR64 => 64,
-                pe::IMAGE_REL_AMD64_ADDR32 | pe::IMAGE_REL_AMD64_REL32..=pe::IMAGE_REL_AMD64_REL32_5 => 32,
+            let bits = match program.kind_of(relocation) {
+                RelocationKind::Address64 => 64,
+                RelocationKind::Address32 | RelocationKind::Relative => 32,
                 _ => return Err(describe("the runtime cannot patch this reference to it")),
             };
             if !program.config.symbols.pseudo_relocations {
@@ -95,8 +96,8 @@ fn add_pseudo_relocations(program: &mut Program, references: &[AutoImport]) {
         list.put(VERSION_2_HEADER.map(u32::to_le_bytes).as_flattened());
     }
     for reference in references {
-        list.put_rva(reference.slot, 0);
-        list.put_rva(program.add_symbol(Definition::Section(reference.field)), 0);
+        list.put_rva(reference.slot);
+        list.put_rva(program.add_symbol(Definition::Section(reference.field)));
         list.put_u32(reference.bits);
     }
     for (name, location) in reserved::PSEUDO_RELOCATIONS.into_iter().zip([start, list.end()]) {

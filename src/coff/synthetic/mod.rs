@@ -16,10 +16,10 @@ mod xml;
 pub use app_manifest::side_by_side_manifest;
 pub use debug_directory::{DebugDirectory, pdb_path};
 
+use super::arch::RuntimeFunction;
 use super::program::Program;
 use super::select::Selection;
 use super::symbol::Location;
-use super::unwind::RuntimeFunction;
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
 use crate::input::Files;
@@ -62,7 +62,8 @@ pub fn synthesize<'a>(
     runtime::complete_tls_directory(program, selection)?;
     runtime::complete_load_config(program, reporter)?;
 
-    let exception_table = program.reserve_section(".pdata", functions.len() * RuntimeFunction::SIZE);
+    let exception_table = program
+        .reserve_section(".pdata", functions.len() * program.config.machine.info().runtime_function_size);
     Ok(SyntheticSections {
         heads,
         exception_table: (exception_table, functions),

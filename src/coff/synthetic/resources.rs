@@ -164,7 +164,7 @@ fn put_tree(section: &mut SectionBuilder, resources: &[Resource]) -> Result<()> 
     let mut next_data = strings_start + strings.len();
     for resource in resources {
         next_data = next_data.next_multiple_of(8);
-        section.put_rva(section.start, next_data as u32);
+        section.put_rva(section.at(next_data as u32));
         section.put_u32(resource.data.len() as u32);
         // No code page.
         section.put_u64(0);

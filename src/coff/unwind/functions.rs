@@ -1,32 +1,21 @@
 //! The entries of `.pdata`, by the sections that they describe.
 
-use object::{LittleEndian as LE, pe};
+use object::LittleEndian as LE;
 
 use crate::base::diag::Result;
 use crate::base::ids::ParMap;
 use crate::base::par;
 use crate::base::sys::Trail;
+use crate::coff::arch::{FunctionEntry, RelocationKind, RuntimeFunction};
 use crate::coff::program::Program;
 use crate::coff::section::Table;
-use crate::coff::symbol::{Definition, Location};
+use crate::coff::symbol::Definition;
 use crate::passes::graph::{FileId, SectionId};
 
-#[derive(Clone, Copy)]
-pub struct RuntimeFunction {
-    pub start: Location,
-    /// In the same section.
-    pub end: u32,
-    pub unwind_info: Location,
-}
-
-impl RuntimeFunction {
-    pub const SIZE: usize = 12;
-}
-
 pub struct RuntimeFunctions {
-    /// By their starts.
+    /// Sorted by their starts.
     pub all: Vec<RuntimeFunction>,
-    /// Where each section's begin in `all`.
+    /// For each section, the index of its first function in `all`.
     starts: Vec<u32>,
 }
 
@@ -66,13 +55,16 @@ impl RuntimeFunctions {
 fn read_file(program: &Program, id: FileId) -> Result<Vec<RuntimeFunction>> {
     let file = &program.files[id];
     let mut functions = Vec::new();
+    let machine = program.config.machine;
+    let entry_size = machine.info().runtime_function_size;
+    // For each word of a section, where its relocation leads.
     let mut fields = Vec::new();
     for number in file.tables(Table::RuntimeFunctions) {
         let damaged = |cause| {
             file.object.damaged(format_args!("an entry of {} {cause}", file.object.section_name(number)))
         };
         let data = file.object.contents(number)?;
-        if !data.len().is_multiple_of(RuntimeFunction::SIZE) {
+        if !data.len().is_multiple_of(entry_size) {
             return Err(damaged("is cut short"));
         }
         let words = data.as_chunks::<4>().0;
@@ -80,29 +72,28 @@ fn read_file(program: &Program, id: FileId) -> Result<Vec<RuntimeFunction>> {
         fields.resize(words.len(), None);
         for relocation in file.object.relocations(number)? {
             let offset = relocation.virtual_address.get(LE) as usize;
-            let is_sound = relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_ADDR32NB && offset.is_multiple_of(4);
-            let field = fields
-                .get_mut(offset / 4)
-                .filter(|_| is_sound)
-                .ok_or_else(|| damaged("has a stray relocation"))?;
+            let word = offset / 4;
+            if program.kind_of(relocation) != RelocationKind::Rva
+                || !offset.is_multiple_of(4)
+                || word >= words.len()
+            {
+                return Err(damaged("has a stray relocation"));
+            }
             // An entry describes its own object's copy of a function, even if another copy is linked.
             let index = relocation.symbol_table_index.get(LE);
-            let target = file.own_definition(index).unwrap_or_else(|| program.target(id, index));
-            *field =
-                Some(target.location().map_or(target, |at| {
-                    Definition::Section(at.plus(u32::from_le_bytes(words[offset / 4])))
-                }));
+            let mut target = file.own_definition(index).unwrap_or_else(|| program.target(id, index));
+            if let Definition::Section(location) = &mut target {
+                *location = location.plus(u32::from_le_bytes(words[word]));
+            }
+            fields[word] = Some(target);
         }
-        for entry in fields.as_chunks::<3>().0 {
-            use Definition::{Discarded, Section};
-            match *entry {
-                [Some(Discarded), ..] => {}
-                [Some(Section(start)), Some(Section(end)), Some(Section(unwind_info))]
-                    if end.section == start.section =>
-                {
-                    functions.push(RuntimeFunction { start, end: end.offset, unwind_info });
+        for entry in fields.chunks_exact(entry_size / 4) {
+            match machine.read_runtime_function(entry) {
+                FunctionEntry::Linked(function) => functions.push(function),
+                FunctionEntry::Discarded => {}
+                FunctionEntry::Damaged => {
+                    return Err(damaged("does not name a function and its unwind info"));
                 }
-                _ => return Err(damaged("does not name a function and its unwind info")),
             }
         }
     }

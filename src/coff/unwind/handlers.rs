@@ -3,15 +3,10 @@
 use gimli::DwEhPe;
 use object::LittleEndian as LE;
 
-use super::functions::RuntimeFunction;
 use super::reader::{Reader, Reference, reference_at};
+use crate::coff::arch::{RuntimeFunction, UnwindHeader};
 use crate::coff::program::Program;
 use crate::passes::handlers::{Handler, HandlerMap};
-
-const EXCEPTION_HANDLER: u8 = 1 << 3;
-const TERMINATION_HANDLER: u8 = 2 << 3;
-/// The unwind info of another stretch of the same function applies after this.
-const CHAINED: u8 = 4 << 3;
 
 pub struct UnwindInfo<'a> {
     /// The header and the unwind codes.
@@ -29,15 +24,13 @@ impl<'a> UnwindInfo<'a> {
     /// `None` if it is chained or damaged, or its handler's table cannot be read.
     pub fn read(program: &Program<'a>, function: &RuntimeFunction) -> Option<Self> {
         let mut reader = Reader::at(program, function.unwind_info)?;
-        let &[flags, _, code_count] = reader.section.data.get(reader.offset..)?.first_chunk()?;
-        let codes = reader.bytes(4 + 2 * usize::from(code_count))?;
-        if flags & CHAINED != 0 {
-            return None;
-        }
-        if flags & (EXCEPTION_HANDLER | TERMINATION_HANDLER) == 0 {
+        let bytes = reader.section.data.get(reader.offset..)?;
+        let UnwindHeader { size, handler_offset } = program.config.machine.read_unwind_header(bytes)?;
+        let codes = &bytes[..size];
+        let Some(handler_offset) = handler_offset else {
             return Some(Self { codes, handlers: None });
-        }
-        reader.offset += 2 * usize::from(code_count % 2);
+        };
+        reader.offset += handler_offset;
         let name = program.target_name(reader.section.file, reader.relocation()?.symbol_table_index.get(LE));
         let personality = reader.reference()?;
         let map = match &**name {
@@ -93,7 +86,7 @@ fn scope_table(reader: &mut Reader, function: &RuntimeFunction) -> Option<Handle
     Some(map)
 }
 
-/// The last version of `FuncInfo`, which every compiler for x86-64 writes.
+/// The last version of `FuncInfo`, which every compiler for 64-bit Windows writes.
 const FUNCTION_INFO_MAGIC: u32 = 0x1993_0522;
 
 /// `FuncInfo`. Each point of the code is in a numbered *state*. A state may have a cleanup funclet, may start a

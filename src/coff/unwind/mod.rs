@@ -11,6 +11,6 @@ mod functions;
 mod handlers;
 mod reader;
 
-pub use functions::{RuntimeFunction, RuntimeFunctions};
+pub use functions::RuntimeFunctions;
 pub use handlers::UnwindInfo;
 pub use reader::Reference;

@@ -1,7 +1,8 @@
 //! Reads the tables in `.xdata` before they are relocated.
 
-use object::{LittleEndian as LE, pe};
+use object::LittleEndian as LE;
 
+use crate::coff::arch::RelocationKind;
 use crate::coff::file::Relocation;
 use crate::coff::program::Program;
 use crate::coff::section::{Class, Section};
@@ -50,12 +51,6 @@ impl<'p, 'a> Reader<'p, 'a> {
             .filter(|table| table.offset + count as usize * size <= table.section.data.len())
     }
 
-    pub fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
-        let bytes = self.section.data.get(self.offset..self.offset + count)?;
-        self.offset += count;
-        Some(bytes)
-    }
-
     pub fn number(&mut self) -> Option<u32> {
         match self.reference()? {
             Reference::Number(number) => Some(number),
@@ -63,13 +58,15 @@ impl<'p, 'a> Reader<'p, 'a> {
         }
     }
 
-    /// An RVA, or a number in place of one.
+    /// Reads an RVA, or a number in place of one.
     pub fn reference(&mut self) -> Option<Reference> {
-        let is_rva =
-            self.relocation().is_none_or(|relocation| relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_ADDR32NB);
-        let reference = reference_at(self.program, self.section, self.offset).filter(|_| is_rva);
+        if self.relocation().is_some_and(|relocation| self.program.kind_of(relocation) != RelocationKind::Rva)
+        {
+            return None;
+        }
+        let reference = reference_at(self.program, self.section, self.offset)?;
         self.offset += 4;
-        reference
+        Some(reference)
     }
 
     pub fn relocation(&self) -> Option<&'a Relocation> {
@@ -88,9 +85,9 @@ fn relocation_at<'a>(section: &Section<'a>, offset: usize) -> Option<&'a Relocat
 pub fn reference_at(program: &Program, section: &Section, offset: usize) -> Option<Reference> {
     let stored = u32::from_le_bytes(*section.data.get(offset..)?.first_chunk()?);
     let Some(relocation) = relocation_at(section, offset) else { return Some(Reference::Number(stored)) };
-    // REL32 counts from the end of its field, and DWARF's `pcrel` from the start.
-    let addend =
-        if relocation.typ.get(LE) == pe::IMAGE_REL_AMD64_REL32 { stored.wrapping_sub(4) } else { stored };
+    // COFF counts a distance from the end of its field, and DWARF's `pcrel` from the start.
+    let is_distance = relocation.typ.get(LE) == program.config.machine.info().distance_relocation;
+    let addend = if is_distance { stored.wrapping_sub(4) } else { stored };
     Some(match program.target_of(section, relocation) {
         Definition::Section(location) => Reference::To(Definition::Section(location.plus(addend)), 0),
         definition => Reference::To(definition, addend),

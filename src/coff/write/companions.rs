@@ -52,16 +52,25 @@ fn import_library_path(program: &Program) -> Option<BString> {
 
 fn import_library(program: &Program, image: &NewFile) -> Result<Vec<u8>> {
     let dll = program.image_name();
+    let machine = program.config.machine;
     if !program.config.is_mingw() {
-        return import_library::with_short_imports(dll, &program.exports);
+        return import_library::with_short_imports(machine, dll, &program.exports);
     }
     if program.has_given_export_table {
         let image = image.contents()?;
         let imports = exports_of_dll(InputId { path: program.config.output_path(), member: None }, &image)?;
-        return import_library::with_long_imports(imports.first().map_or(dll, |import| import.dll), &imports);
+        return import_library::with_long_imports(
+            machine,
+            imports.first().map_or(dll, |import| import.dll),
+            &imports,
+        );
     }
     let public = program.exports.iter().filter(|resolved| !resolved.export.is_private);
-    import_library::with_long_imports(dll, &Vec::from_iter(public.map(|export| export.as_import(dll))))
+    import_library::with_long_imports(
+        machine,
+        dll,
+        &Vec::from_iter(public.map(|export| export.as_import(dll))),
+    )
 }
 
 /// It has the GUID of the full one, so a debugger takes either.

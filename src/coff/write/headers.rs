@@ -56,7 +56,7 @@ fn file_header(Linked { program, layout, .. }: &Linked, symbol_table: &SymbolTab
     characteristics |= if image.is_fixed { pe::IMAGE_FILE_RELOCS_STRIPPED } else { 0 };
     let directories_size = pe::IMAGE_NUMBEROF_DIRECTORY_ENTRIES * size_of::<pe::ImageDataDirectory>();
     pe::ImageFileHeader {
-        machine: U16::new(LE, pe::IMAGE_FILE_MACHINE_AMD64),
+        machine: U16::new(LE, program.config.machine.info().number),
         number_of_sections: U16::new(LE, layout.outputs.len() as u16),
         time_date_stamp: U32::default(),
         pointer_to_symbol_table: U32::new(LE, if symbol_table.size() == 0 { 0 } else { layout.file_size }),

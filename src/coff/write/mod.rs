@@ -9,8 +9,6 @@ use std::mem::offset_of;
 use object::pe;
 use tracing::info_span;
 
-pub use companions::companions;
-
 use super::diagnostics::Places;
 use super::layout::OutputSection;
 use super::linked::Linked;
@@ -23,8 +21,7 @@ use crate::output::{self, BuildId, CHUNK_SIZE, Destination, Outputs, Part};
 use crate::passes::graph::SectionId;
 use symbol_table::{Share, SymbolTable};
 
-/// `int3`, between functions.
-const TRAP: u8 = 0xcc;
+pub use companions::companions;
 
 enum Source<'s, 'a> {
     Bytes(&'s [u8]),
@@ -148,7 +145,8 @@ fn write_members(
     problems: &mut Vec<BadRelocation>,
 ) {
     let Linked { program, layout, .. } = linked;
-    let padding = if output.characteristics & pe::IMAGE_SCN_CNT_CODE != 0 { TRAP } else { 0 };
+    let is_code = output.characteristics & pe::IMAGE_SCN_CNT_CODE != 0;
+    let padding = if is_code { program.config.machine.info().trap } else { 0 };
     let origin = out.len();
     let mut data_trail = Trail::new(mappings);
     let mut relocation_trail = Trail::new(mappings);

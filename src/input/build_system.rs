@@ -40,7 +40,7 @@ impl BuildSystem {
     }
 
     pub fn cure_for_file(self, path: &BStr) -> String {
-        let is_of_the_machine = paths::is_absolute(path) || path.starts_with(b"../");
+        let is_of_the_machine = paths::is_absolute(path) || paths::as_path(path).starts_with("..");
         if is_of_the_machine && let Some(name) = library_name(paths::file_name(path)) {
             let cure = self.cure_for_library(name.as_bytes().into());
             return format!("{cure}\n>>> then name it as -l{name}, with no folder of the machine");

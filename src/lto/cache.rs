@@ -3,7 +3,7 @@
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::base::sys::Bytes;
+use crate::base::sys::{Bytes, paths};
 use crate::base::text::BString;
 
 const FOLDER: &[u8] = b"cache-dir=";
@@ -23,6 +23,6 @@ pub fn separate(options: &mut [BString], files: &[Bytes]) {
         digest.update(part);
     }
     for option in options.iter_mut().filter(|option| names_folder(option)) {
-        option.extend(format!("/{:032x}", digest.digest128()).bytes());
+        *option = paths::in_folder(&*option, format!("{:032x}", digest.digest128()));
     }
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use tar::{Builder, EntryType, Header};
 
 use crate::base::diag::{Error, Result};
-use crate::base::sys::paths::as_path;
+use crate::base::sys::paths::{self, as_path};
 use crate::base::text::{BString, ByteSlice, join, shell_word};
 use crate::cli::argument::Argument;
 use crate::cli::microsoft::FLAVOR;
@@ -22,18 +22,52 @@ const NEST: &str = "held-nest";
 /// What lies at each path of the tar: a file's bytes, or `None` for a folder.
 type Tree<'a> = BTreeMap<Vec<u8>, Option<&'a [u8]>>;
 
+/// The folder of the tar from which one kind of path starts, as the names that lead to it.
+struct Start(Vec<&'static str>);
+
+impl Start {
+    /// Lies deep enough under `name` that none of `reads` climbs out of that.
+    fn new(name: &'static str, reads: &[&FileRead]) -> Self {
+        let depth = reads.iter().map(|read| climb(&read.path)).max().unwrap_or(0);
+        let mut steps = vec![name];
+        steps.resize(1 + depth, NEST);
+        Self(steps)
+    }
+
+    fn path(&self) -> String {
+        self.0.join("/")
+    }
+}
+
+/// The paths that the script and the response file use. All but `work` start from `work`.
+struct Layout {
+    work: String,
+    /// It ends in a slash.
+    top: String,
+    root: String,
+    output: BString,
+}
+
+impl Layout {
+    fn new(root: &Start, work: &Start, output_name: Option<&[u8]>) -> Self {
+        let top = "../".repeat(work.0.len());
+        let output = match output_name {
+            Some(name) => join!(top, "output/", name),
+            None => join!(top, "a.out"),
+        };
+        Self { work: work.path(), root: format!("{top}{}", root.path()), output, top }
+    }
+}
+
 /// `output_name` is the output's file name, if that reaches its bytes.
 pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Option<&[u8]>) -> Result<Vec<u8>> {
     let reads = super::distinct(reads);
-    let start = |name, absolute: bool| {
-        let paths = reads.iter().filter(|read| read.path.starts_with(b"/") == absolute);
-        [vec![name], vec![NEST; paths.map(|read| climb(&read.path)).max().unwrap_or(0)]].concat()
-    };
-    let root = start("root", true);
-    let work = start("work", false);
-    let to_top = "../".repeat(work.len());
+    let (absolute, relative): (Vec<_>, Vec<_>) =
+        reads.iter().partition(|read| paths::is_absolute(&read.path));
+    let root = Start::new("root", &absolute);
+    let work = Start::new("work", &relative);
+    let layout = Layout::new(&root, &work, output_name);
 
-    let output = join!(to_top, output_name.map_or("a.out".into(), |name| join!("output/", name)));
     // These choose the syntax, so they cannot stand in the response file.
     let is_microsoft = arguments.first().is_some_and(|first| first.text == FLAVOR[0]);
     let (flavor, arguments) = if is_microsoft {
@@ -41,40 +75,46 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
     } else {
         ("", arguments)
     };
-    let response = response_file(arguments, &to_top, &root.join("/"), &output);
-    let mut script = format!(
-        "#!/bin/sh\n# Links again into a.out, beside this script. HELD is the linker's absolute path.\n\
-         set -e\ncd \"$(dirname \"$0\")/{}\"\n",
-        work.join("/")
-    )
-    .into_bytes();
-    if let Some(compiler) = reads.iter().find(|read| read.asked_by == "--lto-compiler") {
-        script.extend_from_slice(&use_installed_compiler(
-            &compiler.path,
-            &format!("{to_top}{}", root.join("/")),
-        ));
-    }
-    script.extend(format!("\"${{HELD:-held}}\" {flavor}@{to_top}response.txt \"$@\"\n").bytes());
+    let response = response_file(arguments, &layout);
+    let mut script = link_script(&reads, flavor, &layout);
     if output_name.is_some() {
-        script.extend_from_slice(&join!("cp ", shell_word(&output), " ", to_top, "a.out\n"));
+        script.extend_from_slice(&join!("cp ", shell_word(&layout.output), " ", layout.top, "a.out\n"));
     }
+
     let mut tree = Tree::from([
-        (work.join("/").into(), None),
+        (work.path().into(), None),
         ("link.sh".into(), Some(script.as_bytes())),
         ("response.txt".into(), Some(response.as_bytes())),
         ("version.txt".into(), Some(concat!("held ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())),
     ]);
-    tree.extend(output_name.map(|_| ("output".into(), None)));
+    if output_name.is_some() {
+        tree.insert("output".into(), None);
+    }
     for read in reads {
-        place(&mut tree, if read.path.starts_with(b"/") { &root } else { &work }, read)?;
+        let start = if paths::is_absolute(&read.path) { &root } else { &work };
+        place(&mut tree, start, read)?;
     }
     pack(&tree).map_err(Error::io("write", "the tar of --repro"))
+}
+
+/// `link.sh`, as far as the line that links. `flavor` goes before the response file.
+fn link_script(reads: &[&FileRead], flavor: &str, Layout { work, top, root, .. }: &Layout) -> Vec<u8> {
+    let mut script = format!(
+        "#!/bin/sh\n# Links again into a.out, beside this script. HELD is the linker's absolute path.\n\
+         set -e\ncd \"$(dirname \"$0\")/{work}\"\n"
+    )
+    .into_bytes();
+    if let Some(compiler) = reads.iter().find(|read| read.asked_by == "--lto-compiler") {
+        script.extend_from_slice(&use_installed_compiler(&compiler.path, root));
+    }
+    script.extend(format!("\"${{HELD:-held}}\" {flavor}@{top}response.txt \"$@\"\n").bytes());
+    script
 }
 
 /// Lines for `link.sh`. A compiler is many programs, and the tar has only the first, which cannot run alone.
 fn use_installed_compiler(path: &[u8], root: &str) -> BString {
     let (default, place) =
-        if path.starts_with(b"/") { (path, join!(root, path)) } else { (&b""[..], path.into()) };
+        if paths::is_absolute(path) { (path, join!(root, path)) } else { (&b""[..], path.into()) };
     join!(
         "# LTO_COMPILER is the absolute path of an installed compiler, of the same version.\n",
         "compiler=${LTO_COMPILER:-",
@@ -86,58 +126,68 @@ fn use_installed_compiler(path: &[u8], root: &str) -> BString {
     )
 }
 
-fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    path.split_str("/").filter(|step| !matches!(*step, b"" | b"."))
-}
-
 /// How many folders above its start `path` reaches.
 fn climb(path: &[u8]) -> usize {
-    let heights = steps(path).scan(0_isize, |height, step| {
-        *height += if step == b".." { 1 } else { -1 };
-        Some(*height)
-    });
-    heights.max().unwrap_or(0).max(0).unsigned_abs()
+    let mut height = 0_isize;
+    let mut highest = 0;
+    for step in paths::steps(path) {
+        if step == b".." {
+            height += 1;
+        } else {
+            height -= 1;
+        }
+        highest = highest.max(height);
+    }
+    highest.unsigned_abs()
 }
 
-fn place<'a>(tree: &mut Tree<'a>, start: &[&'a str], read: &'a FileRead) -> Result<()> {
-    let mut put = |at: &[&[u8]], entry| {
-        if *tree.entry(bstr::join("/", at)).or_insert(entry) == entry {
+/// Adds a file to `tree`, with the folders that its path passes through.
+fn place<'a>(tree: &mut Tree<'a>, start: &Start, read: &'a FileRead) -> Result<()> {
+    let mut put = |steps: &[&[u8]], entry| {
+        if *tree.entry(bstr::join("/", steps)).or_insert(entry) == entry {
             return Ok(());
         }
         let cause = "--repro cannot store it: `..` after a symbolic link gives another input the same path";
         Err(Error::bad_file(&read.path, cause))
     };
-    let mut at = Vec::from_iter(start.iter().map(|step| step.as_bytes()));
-    for step in steps(&read.path) {
+    let mut steps = Vec::from_iter(start.0.iter().map(|step| step.as_bytes()));
+    for step in paths::steps(&read.path) {
         // A folder must exist even where the path only passes through it.
-        put(&at, None)?;
+        put(&steps, None)?;
         if step == b".." {
-            at.pop();
+            steps.pop();
         } else {
-            at.push(step);
+            steps.push(step);
         }
     }
-    put(&at, Some(read.bytes))
+    put(&steps, Some(read.bytes))
 }
 
-fn response_file(arguments: &[&Argument], to_top: &str, root: &str, output: &[u8]) -> Vec<u8> {
-    let given = arguments.iter().rfind(|argument| argument.rule == Some(Rule::Chroot));
-    let chroot = match given.and_then(|argument| Some(argument.text.split_once_str("=")?.1)) {
-        Some(relative) if !relative.starts_with(b"/") => relative.into(),
-        absolute => join!(to_top, root, absolute.unwrap_or_default()),
-    };
-    // The other rules only forbid, and they speak of the first machine's folders.
-    let kept = arguments.iter().filter(|argument| matches!(argument.rule, None | Some(Rule::Sysroot)));
-    let first = join!("--chroot=", chroot);
-    let last = join!("--output=", output);
-    let all = [&first].into_iter().chain(kept.map(|argument| &argument.text)).chain([&last]);
-    bstr::concat(all.map(|argument| join!(quote(argument), "\n")))
+fn response_file(arguments: &[&Argument], layout: &Layout) -> Vec<u8> {
+    let mut lines = vec![join!("--chroot=", chroot(arguments, layout))];
+    for argument in arguments {
+        // The other rules only forbid, and they speak of the first machine's folders.
+        if matches!(argument.rule, None | Some(Rule::Sysroot)) {
+            lines.push(argument.text.clone());
+        }
+    }
+    lines.push(join!("--output=", layout.output));
+    bstr::concat(lines.iter().map(|line| join!(quote(line), "\n")))
+}
+
+/// The folder of the tar that stands for the first link's root, or for its own `--chroot`.
+fn chroot(arguments: &[&Argument], layout: &Layout) -> BString {
+    if let Some(given) = arguments.iter().rfind(|argument| argument.rule == Some(Rule::Chroot))
+        && let Some((_, folder)) = given.text.split_once_str("=")
+    {
+        return if paths::is_absolute(folder) { join!(layout.root, folder) } else { folder.into() };
+    }
+    layout.root.as_str().into()
 }
 
 fn quote(argument: &BString) -> BString {
-    if argument.is_empty()
-        || argument.iter().any(|byte| byte.is_ascii_whitespace() || b"\"'\\".contains(byte))
-    {
+    let is_special = |byte: &u8| byte.is_ascii_whitespace() || b"\"'\\".contains(byte);
+    if argument.is_empty() || argument.iter().any(is_special) {
         join!("\"", argument.replace("\\", "\\\\").replace("\"", "\\\""), "\"")
     } else {
         argument.clone()

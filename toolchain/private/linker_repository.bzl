@@ -20,6 +20,7 @@ def _build(ctx):
     source = ctx.path(Label("//:Cargo.toml")).dirname
     ctx.watch(source.get_child("Cargo.toml"))
     ctx.watch(source.get_child("Cargo.lock"))
+    ctx.watch(source.get_child("build.rs"))
     ctx.watch_tree(source.get_child("src"))
     script = ctx.path(Label("//toolchain:build-held"))
     ctx.watch(script)

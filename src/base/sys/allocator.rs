@@ -6,12 +6,9 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
-use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
-
-use super::console;
+use super::{console, host};
 
 const HUGE_PAGE: usize = 2 << 20;
 const REGION: usize = 32 << 20;
@@ -44,21 +41,14 @@ fn class_of(layout: Layout) -> (usize, usize) {
     (4 * (shift - 4) + steps, (steps + 1) << shift)
 }
 
-/// Fresh zeroed memory. The kernel aligns a mapping to huge pages when its length is so aligned.
+/// Fresh zeroed memory, on huge pages but for the first `small_start` bytes.
 fn map(size: usize, small_start: usize) -> *mut u8 {
-    let protection = ProtFlags::READ | ProtFlags::WRITE;
-    let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
-    // SAFETY: a new anonymous mapping aliases nothing, and the advice stays inside it.
-    unsafe {
-        let start = granted(mm::mmap_anonymous(null_mut(), size, protection, flags));
-        let _ = mm::madvise(start.add(small_start).cast(), size - small_start, Advice::LinuxHugepage);
-        start
-    }
+    granted(host::memory::map_zeroed(size, small_start))
 }
 
 /// A null block would end in an abort and a core dump.
-fn granted(mapping: rustix::io::Result<*mut c_void>) -> *mut u8 {
-    mapping.unwrap_or_else(|_| console::die("held: error: out of memory\n")).cast()
+fn granted(mapping: Option<*mut u8>) -> *mut u8 {
+    mapping.unwrap_or_else(|| console::die("held: error: out of memory\n"))
 }
 
 impl Heap {
@@ -112,7 +102,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         if layout.size() >= LARGE {
             // SAFETY: the caller is done with the block, which is a whole mapping of this length.
-            let _ = unsafe { mm::munmap(block.cast(), layout.size().next_multiple_of(HUGE_PAGE)) };
+            unsafe { host::memory::unmap(block, layout.size().next_multiple_of(HUGE_PAGE)) };
             return;
         }
         let next = HEAP.with(|heap| heap.free[class_of(layout).0].replace(block));
@@ -125,8 +115,9 @@ unsafe impl GlobalAlloc for Allocator {
         unsafe {
             let new = Layout::from_size_align_unchecked(size, old.align());
             if old.size().min(size) >= LARGE {
-                let [from, to] = [old.size(), size].map(|size| size.next_multiple_of(HUGE_PAGE));
-                return granted(mm::mremap(block.cast(), from, to, MremapFlags::MAYMOVE));
+                let old_length = old.size().next_multiple_of(HUGE_PAGE);
+                let new_length = size.next_multiple_of(HUGE_PAGE);
+                return granted(host::memory::resize(block, old_length, new_length));
             }
             if old.size().max(size) < LARGE && class_of(old) == class_of(new) {
                 return block;

@@ -1,12 +1,11 @@
 //! Writes under one folder, where no name may lead outside: the names may come from a stranger's archive.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::new_file::close;
+use super::host::files::{close, options_with_permissions, symlink};
 use super::target::folder_of;
 
 /// Each file gets the folders that it needs, and replaces any older file of its name.
@@ -27,7 +26,7 @@ impl<'a> ConfinedFolder<'a> {
         modified: Option<Duration>,
     ) -> io::Result<u64> {
         let path = self.make_room(name)?;
-        let mut file = File::options().write(true).create_new(true).mode(permissions).open(path)?;
+        let mut file = options_with_permissions(permissions).write(true).create_new(true).open(path)?;
         let size = io::copy(&mut contents, &mut file)?;
         if let Some(modified) = modified
             && let Some(time) = SystemTime::UNIX_EPOCH.checked_add(modified)
@@ -39,7 +38,7 @@ impl<'a> ConfinedFolder<'a> {
     }
 
     pub fn symlink(&self, original: &Path, name: &Path) -> io::Result<()> {
-        symlink(original, self.make_room(name)?)
+        symlink(original, &self.make_room(name)?)
     }
 
     /// Both names lie in this folder.
@@ -65,7 +64,9 @@ impl<'a> ConfinedFolder<'a> {
         for step in folder_of(name).components() {
             match step {
                 Component::Normal(step) => path.push(step),
-                Component::ParentDir if path != top && !path.is_symlink() => drop(path.pop()),
+                Component::ParentDir if path != top && !path.is_symlink() => {
+                    path.pop();
+                }
                 Component::CurDir => {}
                 _ => return Err(outside()),
             }

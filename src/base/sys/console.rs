@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::host;
 use crate::base::diag::{Error, Result};
 
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
@@ -24,12 +25,10 @@ pub fn stderr_is_terminal() -> bool {
 /// Ends the process from where no error can be returned: the allocator, or a signal handler.
 pub(super) fn die(message: &str) -> ! {
     static REPORTED: AtomicBool = AtomicBool::new(false);
-    // SAFETY: `write` reads only `message`. No call here allocates, and each is allowed in a signal handler.
-    unsafe {
-        while REPORTED.swap(true, Ordering::Relaxed) {
-            libc::pause();
-        }
-        libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
-        libc::_exit(1)
+    if REPORTED.swap(true, Ordering::Relaxed) {
+        // Another thread is about to end the process, with a message of its own.
+        host::signals::wait_forever();
     }
+    host::signals::eprint_unbuffered(message);
+    host::process::fail_at_once()
 }

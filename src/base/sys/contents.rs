@@ -6,9 +6,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::ptr::NonNull;
 
-use rustix::mm::{self, MapFlags, ProtFlags};
-
-use super::truncation;
+use super::{host, truncation};
 
 pub enum Contents {
     Copied(Vec<u8>),
@@ -25,11 +23,7 @@ unsafe impl Sync for Mapping {}
 impl Contents {
     /// `size` is not zero. Messages call the file `path`.
     pub(super) fn map(file: &File, size: usize, path: &Path) -> io::Result<Self> {
-        // SAFETY: a new read-only mapping aliases nothing. A file that shrinks under it raises SIGBUS,
-        // which `truncation` turns into an error.
-        let start =
-            unsafe { mm::mmap(std::ptr::null_mut(), size, ProtFlags::READ, MapFlags::PRIVATE, file, 0)? };
-        let start = NonNull::new(start.cast::<u8>()).ok_or(io::ErrorKind::AddrNotAvailable)?;
+        let start = host::memory::map_file(file, size)?;
         truncation::watch(start.addr().get()..start.addr().get() + size, path);
         Ok(Self::Mapped(Mapping(NonNull::slice_from_raw_parts(start, size))))
     }
@@ -56,6 +50,6 @@ impl Deref for Contents {
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: it is a whole mapping, and nothing borrows it any more.
-        _ = unsafe { mm::munmap(self.0.as_ptr().cast(), self.0.len()) };
+        unsafe { host::memory::unmap(self.0.as_ptr().cast(), self.0.len()) };
     }
 }

@@ -1,17 +1,20 @@
 //! Folders that appear whole or not at all, and temporary ones.
 
-use std::fs::{self, DirBuilder};
+use std::ffi::OsString;
+use std::fs;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Path, PathBuf};
 
-use rustix::io::Errno;
-
 use super::confined::ConfinedFolder;
-use super::new_file::fail_past_size_limit;
-use super::signals::{Cleanup, Delay, Temporary};
+use super::host;
+use super::signals::{self, Cleanup, Delay, Temporary};
 use super::target::{Mode, folder_of};
 use crate::base::diag::{Error, Result};
+
+/// The permissions of a folder that only its owner may enter.
+const PRIVATE: u32 = 0o700;
+/// The permissions of an ordinary folder, before the umask.
+const ORDINARY: u32 = 0o777;
 
 /// The folders that had to be made on the way to an output. Unless they are kept, each goes again if it is empty.
 #[derive(Default)]
@@ -40,6 +43,7 @@ impl NewParents {
 
 impl Drop for NewParents {
     fn drop(&mut self) {
+        // The innermost folder has to go first.
         self.0.reverse();
     }
 }
@@ -49,32 +53,34 @@ pub struct ScratchFolder(Temporary);
 
 impl ScratchFolder {
     pub fn new() -> Result<Self> {
-        let create_in = |folder: PathBuf| Self::create(&folder, 0o700);
+        if let Ok(scratch) = Self::create(&super::temporary_folder(), PRIVATE) {
+            return Ok(scratch);
+        }
         // A remote worker's root may hold nothing but an action's inputs.
-        create_in(super::temporary_folder())
-            .or_else(|_| create_in(std::env::current_dir()?))
-            .map_err(Error::io("create", "a temporary folder"))
+        let in_working_directory = std::env::current_dir().and_then(|folder| Self::create(&folder, PRIVATE));
+        in_working_directory.map_err(Error::io("create", "a temporary folder"))
     }
 
-    /// It becomes `TMPDIR`, where a plugin and the programs that it starts keep their own files.
+    /// A folder in which a plugin, and the programs that it starts, are told to keep their own temporary files.
     pub fn for_plugin() -> Result<Self> {
         let scratch = Self::new()?;
         // SAFETY: no plugin runs yet, and held's own threads read the environment only under the library's lock.
-        unsafe { std::env::set_var("TMPDIR", scratch.path()) };
+        unsafe { std::env::set_var(host::process::TEMPORARY_FOLDER_VARIABLE, scratch.path()) };
         Ok(scratch)
     }
 
     pub fn inside(folder: &Path) -> Result<Self> {
-        Self::create(folder, 0o700).map_err(Error::io("write in", folder.display()))
+        Self::create(folder, PRIVATE).map_err(Error::io("write in", folder.display()))
     }
 
     fn create(parent: &Path, permissions: u32) -> io::Result<Self> {
-        fail_past_size_limit();
-        let create = |path: &Path| DirBuilder::new().mode(permissions).create(path);
-        Ok(Self(Temporary::create(&path::absolute(parent)?, Cleanup::OnSignal, create)?.1))
+        host::files::fail_past_size_limit();
+        let create = |path: &Path| host::files::create_folder(path, permissions);
+        let ((), folder) = Temporary::create(&path::absolute(parent)?, Cleanup::OnSignal, create)?;
+        Ok(Self(folder))
     }
 
-    /// An absolute one.
+    /// The path is absolute.
     pub fn path(&self) -> &Path {
         self.0.path()
     }
@@ -82,7 +88,8 @@ impl ScratchFolder {
     pub fn write(&self, name: impl AsRef<Path>, bytes: &[u8], mode: Mode) -> Result<()> {
         let name = name.as_ref();
         let written = ConfinedFolder(self.path()).write(name, bytes, mode.permissions(), None);
-        written.map(drop).map_err(Error::io("write", name.display()))
+        written.map_err(Error::io("write", name.display()))?;
+        Ok(())
     }
 
     pub fn symlink(&self, original: &Path, name: impl AsRef<Path>) -> Result<()> {
@@ -94,33 +101,30 @@ impl ScratchFolder {
 /// A folder that appears whole or not at all. If it is there already it must be empty, and is then filled, so that it
 /// keeps its owner, its permissions and the links that lead to it.
 pub struct NewFolder {
-    /// What it is to hold.
+    /// Gathers the files until [`Self::publish`] moves them into place.
     pub staging: ScratchFolder,
     path: PathBuf,
     was_there: bool,
-    /// After `staging`, which has to be dropped first.
+    /// This field follows `staging`, which has to be dropped first.
     parents: NewParents,
 }
 
 impl NewFolder {
     pub fn create(path: &Path) -> Result<Self> {
-        let create = || {
-            let mut parents = NewParents::default();
-            let was_there = path.symlink_metadata().is_ok();
-            let absolute = path::absolute(path)?;
-            let home = if was_there { &absolute } else { folder_of(&absolute) };
-            if was_there && fs::read_dir(path)?.next().is_some() {
-                return Err(io::Error::from(Errno::NOTEMPTY));
-            }
-            parents.create(home)?;
-            Ok(Self {
-                staging: ScratchFolder::create(home, 0o777)?,
-                path: path.to_owned(),
-                was_there,
-                parents,
-            })
-        };
-        create().map_err(Error::io("create", path.display()))
+        Self::stage(path).map_err(Error::io("create", path.display()))
+    }
+
+    fn stage(path: &Path) -> io::Result<Self> {
+        let was_there = path.symlink_metadata().is_ok();
+        let absolute = path::absolute(path)?;
+        if was_there && fs::read_dir(path)?.next().is_some() {
+            return Err(host::files::folder_not_empty());
+        }
+        let home = if was_there { &absolute } else { folder_of(&absolute) };
+        let mut parents = NewParents::default();
+        parents.create(home)?;
+        let staging = ScratchFolder::create(home, ORDINARY)?;
+        Ok(Self { staging, path: path.to_owned(), was_there, parents })
     }
 
     pub fn publish(mut self) -> Result<()> {
@@ -134,16 +138,16 @@ impl NewFolder {
     }
 }
 
-/// Moves all, or none.
+/// Moves all the entries of `from`, or none. `to` must hold nothing but `from` itself.
 fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
     if list_folder(to).len() > 1 {
-        return Err(Errno::NOTEMPTY.into());
+        return Err(host::files::folder_not_empty());
     }
     let names = list_folder(from);
     for (index, name) in names.iter().enumerate() {
         if let Err(error) = fs::rename(from.join(name), to.join(name)) {
             for moved in &names[..index] {
-                super::signals::remove(&to.join(moved));
+                signals::remove(&to.join(moved));
             }
             return Err(error);
         }
@@ -152,7 +156,7 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// The names in a folder, sorted. One that cannot be listed has none.
-pub fn list_folder(folder: &Path) -> Vec<std::ffi::OsString> {
+pub fn list_folder(folder: &Path) -> Vec<OsString> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
     names.sort();
@@ -164,7 +168,10 @@ pub fn home_folder() -> Option<PathBuf> {
 }
 
 pub fn cargo_home() -> Option<PathBuf> {
-    std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(home_folder()?.join(".cargo")))
+    match std::env::var_os("CARGO_HOME") {
+        Some(folder) => Some(folder.into()),
+        None => Some(home_folder()?.join(".cargo")),
+    }
 }
 
 /// The folders in `LIB`, between semicolons.

@@ -1,64 +1,51 @@
-//! How this host spells paths. held keeps a path as the bytes that it was given, and takes it apart only here.
+//! Paths on the host. held keeps a path as the bytes that it was given, and takes it apart only here.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 
-use crate::base::text::{BStr, BString, ByteSlice, join};
-
-pub const STANDARD_INPUT: &str = "/dev/stdin";
-pub const STANDARD_OUTPUT: &str = "/dev/stdout";
-/// A name for the working directory that is the same in every process, on every machine.
-pub const ANY_WORKING_DIRECTORY: &str = "/proc/self/cwd";
-
-pub fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
-}
-
-pub fn of_path(path: &Path) -> &BStr {
-    BStr::new(path.as_os_str().as_bytes())
-}
-
-/// The bytes of an argument or of a name in a folder.
-pub fn of_os_string(text: OsString) -> BString {
-    text.into_vec().into()
-}
-
-pub fn is_absolute(path: &[u8]) -> bool {
-    path.starts_with(b"/")
-}
-
-/// Whether `path` leads through the host's view of a process, as [`ANY_WORKING_DIRECTORY`] does.
-pub fn is_of_a_process(path: &Path) -> bool {
-    path.starts_with("/proc")
-}
+pub use super::host::paths::{
+    ANY_WORKING_DIRECTORY, STANDARD_INPUT, STANDARD_OUTPUT, as_path, is_absolute, is_of_a_process,
+    of_os_string, of_path,
+};
+use super::host::paths::{SEPARATOR, is_separator};
+use crate::base::text::{BStr, BString, join};
 
 /// A separator at the end says that a path is a folder's.
 pub fn ends_in_separator(path: &[u8]) -> bool {
-    path.ends_with(b"/")
+    path.last().is_some_and(|&last| is_separator(last))
 }
 
-pub fn without_final_separators(path: &[u8]) -> &BStr {
-    BStr::new(path.trim_end_with(|last| last == '/'))
+pub fn without_final_separators(mut path: &[u8]) -> &BStr {
+    while ends_in_separator(path) {
+        path = &path[..path.len() - 1];
+    }
+    BStr::new(path)
+}
+
+fn last_separator(path: &[u8]) -> Option<usize> {
+    path.iter().rposition(|&byte| is_separator(byte))
 }
 
 /// What comes before the last separator, if there is one.
 pub fn folder(path: &[u8]) -> Option<&BStr> {
-    let (folder, _) = path.rsplit_once_str("/")?;
-    Some(BStr::new(folder))
+    Some(BStr::new(&path[..last_separator(path)?]))
 }
 
 /// What follows the last separator.
 pub fn file_name(path: &[u8]) -> &BStr {
-    match path.rsplit_once_str("/") {
-        Some((_, name)) => BStr::new(name),
+    match last_separator(path) {
+        Some(separator) => BStr::new(&path[separator + 1..]),
         None => BStr::new(path),
     }
 }
 
+/// The names between the separators, without each `.`, which leads nowhere. A `..` is among them.
+pub fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    path.split(|&byte| is_separator(byte)).filter(|step| !matches!(*step, b"" | b"."))
+}
+
 /// The path of `name` in `folder`. Only text is joined, so it reads in a manifest as its parts did.
 pub fn in_folder(folder: impl AsRef<[u8]>, name: impl AsRef<[u8]>) -> BString {
-    join!(folder, "/", name)
+    join!(folder, SEPARATOR, name)
 }
 
 /// `path` with each `..` resolved as text.

@@ -2,22 +2,20 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use object::read::elf::NoteIterator;
-use object::{NativeEndian, elf};
-
+use super::host;
 use super::signals::{self, Delay};
-use crate::base::sys::paths::as_path;
 
+/// How a program ended, and what it printed.
 pub struct Answer {
     pub succeeded: bool,
     pub stdout: String,
     pub stderr: String,
 }
 
+/// Runs `program` to its end, with no input.
 pub fn ask(program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>]) -> io::Result<Answer> {
     ask_with(program, args, &[])
 }
@@ -52,9 +50,10 @@ pub fn run_isolated(
     args: &[&Path],
     variables: &[(&str, &OsStr)],
 ) -> io::Result<Answer> {
-    answer_of(
-        Command::new(program).args(args).current_dir(folder).env_clear().envs(variables.iter().copied()),
-    )
+    let mut command = Command::new(program);
+    command.args(args).current_dir(folder);
+    command.env_clear().envs(variables.iter().copied());
+    answer_of(&mut command)
 }
 
 fn answer_of(command: &mut Command) -> io::Result<Answer> {
@@ -63,20 +62,18 @@ fn answer_of(command: &mut Command) -> io::Result<Answer> {
     drop(delay);
     let output = child.wait_with_output()?;
     signals::end_if_signalled();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into());
-    Ok(Answer { succeeded: output.status.success(), stdout, stderr })
+    Ok(Answer {
+        succeeded: output.status.success(),
+        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    })
 }
 
 /// Replaces this process with `command`, which gets no environment but `variables`. It returns only if that fails.
 pub fn become_program(command: &[OsString], variables: Vec<(&str, OsString)>) -> io::Error {
-    Command::new(&command[0]).args(&command[1..]).env_clear().envs(variables).exec()
-}
-
-/// The path that was given to `execve`. Unlike the first argument, it has a folder after a search of `PATH`.
-pub fn path_of_invocation() -> &'static Path {
-    // SAFETY: Linux gives every process this string, which lasts as long as the process.
-    let path = unsafe { std::ffi::CStr::from_ptr(libc::getauxval(libc::AT_EXECFN) as *const libc::c_char) };
-    as_path(path.to_bytes())
+    let mut program = Command::new(&command[0]);
+    program.args(&command[1..]).env_clear().envs(variables);
+    host::process::replace_with(&mut program)
 }
 
 pub fn own_executable() -> io::Result<PathBuf> {
@@ -86,29 +83,4 @@ pub fn own_executable() -> io::Result<PathBuf> {
 pub fn exit_successfully() -> ! {
     signals::remove_temporaries();
     std::process::exit(0)
-}
-
-/// From memory, since a link opens no file but its inputs.
-pub fn own_build_id() -> Option<&'static [u8]> {
-    // SAFETY: Linux tells every process where its program headers are, and they stay mapped.
-    let segments = unsafe {
-        let start = libc::getauxval(libc::AT_PHDR) as *const elf::ProgramHeader64<NativeEndian>;
-        std::slice::from_raw_parts(start, libc::getauxval(libc::AT_PHNUM) as usize)
-    };
-    let of_type = |kind| segments.iter().filter(move |segment| segment.p_type.get(NativeEndian) == kind);
-    // A static program has no PT_PHDR, but its headers are in its first page too.
-    let first_page = segments.as_ptr().addr() & !(rustix::param::page_size() - 1);
-    let base = first_page as u64 - of_type(elf::PT_LOAD).next()?.p_vaddr.get(NativeEndian);
-    of_type(elf::PT_NOTE).find_map(|segment| {
-        let start = (base + segment.p_vaddr.get(NativeEndian)) as *const u8;
-        // SAFETY: the loader has mapped the notes there, read-only.
-        let bytes = unsafe { std::slice::from_raw_parts(start, segment.p_memsz.get(NativeEndian) as usize) };
-        let alignment = segment.p_align.get(NativeEndian);
-        let notes =
-            NoteIterator::<elf::FileHeader64<NativeEndian>>::new(NativeEndian, alignment, bytes).ok()?;
-        let mut notes = notes.map_while(Result::ok);
-        notes
-            .find(|note| note.name() == b"GNU" && note.n_type(NativeEndian) == elf::NT_GNU_BUILD_ID)
-            .map(|note| note.desc())
-    })
 }

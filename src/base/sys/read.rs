@@ -1,43 +1,28 @@
 //! Brings files into memory, and remembers which they were, so that none of them is written over.
 
 use std::collections::BTreeSet;
+use std::ffi::c_int;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 use super::Contents;
+use super::host::files::{self, FileId, MOST_SYMLINKS};
+use super::host::memory::MOST_MAPPED_FILES;
 
 /// Some bytes of an arena.
 pub type Bytes<'a> = &'a [u8];
 
 /// Below this size, copying a file costs less than mapping it, faulting it in and unmapping it.
 const SMALL_FILE: u64 = 16 << 10;
-/// Half of Linux's default `vm.max_map_count`. Further files are copied.
-const MOST_MAPPINGS: usize = 32_000;
 /// A pipe or a device has no size, and may have no end.
 const LONGEST_STREAM: u64 = 256 << 20;
 
+/// Past [`MOST_MAPPED_FILES`], further files are copied.
 static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
-
-/// Tells a file from all others, whatever its names.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct FileId {
-    device: u64,
-    inode: u64,
-}
-
-impl FileId {
-    pub fn of(file: &Metadata) -> Self {
-        Self { device: file.dev(), inode: file.ino() }
-    }
-
-    pub fn at(path: &Path) -> Option<Self> {
-        Some(Self::of(&path.metadata().ok()?))
-    }
-}
 
 /// The regular files that the process has read, with the paths by which it did.
 fn inputs() -> MutexGuard<'static, BTreeSet<(FileId, PathBuf)>> {
@@ -61,19 +46,23 @@ pub fn unprotect(path: &Path) {
 /// The paths by which `file` has been read.
 pub(super) fn inputs_that_are(file: &Metadata) -> Vec<PathBuf> {
     let id = FileId::of(file);
-    let inputs = inputs();
-    let paths =
-        inputs.range((id, PathBuf::new())..).take_while(|(other, _)| *other == id).map(|(_, path)| path);
-    // The number of a file that has been removed may have gone to another.
-    paths.filter(|path| FileId::at(path) == Some(id)).cloned().collect()
+    let mut paths = Vec::new();
+    for (input, path) in inputs().range((id, PathBuf::new())..) {
+        if *input != id {
+            break;
+        }
+        // The id of a file that has been removed may have gone to another.
+        if FileId::at(path) == Some(id) {
+            paths.push(path.clone());
+        }
+    }
+    paths
 }
 
 /// `path`, and for as long as that is a symbolic link, what it leads to.
 pub fn link_chain(path: &Path) -> Vec<PathBuf> {
-    /// As many as Linux follows.
-    const MOST_LINKS: usize = 40;
     let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).take(1 + MOST_LINKS).collect()
+    std::iter::successors(Some(path.to_owned()), follow).take(1 + MOST_SYMLINKS).collect()
 }
 
 /// Whether `path` is the symbolic link `link`, or is followed through it.
@@ -87,23 +76,25 @@ pub(super) fn leads_through(path: &Path, link: &Path) -> bool {
 pub struct Stamp {
     id: FileId,
     size: u64,
-    modified: (i64, i64),
+    modified: Option<SystemTime>,
 }
 
 impl Stamp {
     fn new(file: &Metadata) -> Option<Self> {
-        file.is_file().then(|| Self {
-            id: FileId::of(file),
-            size: file.len(),
-            modified: (file.mtime(), file.mtime_nsec()),
-        })
+        if !file.is_file() {
+            return None;
+        }
+        Some(Self { id: FileId::of(file), size: file.len(), modified: file.modified().ok() })
     }
 
     /// Whether the bytes that were read from `path` may have changed in memory. A small file was copied,
     /// and one that has been replaced or removed keeps its bytes.
     pub fn is_stale(self, path: &Path) -> bool {
-        let now = || Self::new(&path.metadata().ok()?);
-        self.size > SMALL_FILE && now().is_some_and(|now| now.id == self.id && now != self)
+        if self.size <= SMALL_FILE {
+            return false;
+        }
+        let Ok(file) = path.metadata() else { return false };
+        Self::new(&file).is_some_and(|now| now.id == self.id && now != self)
     }
 }
 
@@ -112,7 +103,7 @@ pub fn read(path: impl AsRef<Path>) -> io::Result<Contents> {
     read_stamped(path.as_ref()).map(|(bytes, _)| bytes)
 }
 
-/// A pipe or a device has no stamp.
+/// As [`read`], with the file's stamp. A pipe or a device has none.
 pub fn read_stamped(path: &Path) -> io::Result<(Contents, Option<Stamp>)> {
     let file = File::open(path)?;
     let stamp = Stamp::new(&file.metadata()?);
@@ -134,7 +125,7 @@ pub fn peek(path: &Path) -> io::Result<Option<Contents>> {
 }
 
 fn read_regular(file: File, size: u64, path: &Path) -> io::Result<Contents> {
-    if size > SMALL_FILE && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPINGS {
+    if size > SMALL_FILE && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPED_FILES {
         return Contents::map(&file, size as usize, path);
     }
     let mut bytes = Vec::with_capacity(size as usize);
@@ -152,6 +143,20 @@ fn read_stream(file: File) -> io::Result<Contents> {
     Ok(bytes.into())
 }
 
+/// A file that is held open for a C library in this process to read.
+pub struct OpenFile(File);
+
+impl OpenFile {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(File::open(path)?))
+    }
+
+    pub fn descriptor(&self) -> c_int {
+        files::descriptor(&self.0)
+    }
+}
+
+/// Whether `path` leads to anything but a folder.
 pub fn is_file(path: impl AsRef<Path>) -> bool {
     path.as_ref().metadata().is_ok_and(|metadata| !metadata.is_dir())
 }
@@ -173,7 +178,8 @@ pub fn is_same_folder(a: &Path, b: &Path) -> bool {
 }
 
 pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {
-    path.as_ref().metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
+    let file = path.as_ref().metadata().ok()?;
+    if file.is_file() { Some(file.len()) } else { None }
 }
 
 pub fn real_path(path: &Path) -> Option<PathBuf> {
@@ -184,7 +190,7 @@ pub fn working_directory() -> io::Result<PathBuf> {
     std::env::current_dir()
 }
 
-/// The user's, also once `TMPDIR` has been changed for a plugin.
+/// The user's folder for temporary files, also once a plugin has been told of another.
 pub fn temporary_folder() -> PathBuf {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     FOLDER.get_or_init(std::env::temp_dir).clone()

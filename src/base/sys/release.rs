@@ -6,16 +6,12 @@ use std::io::IoSlice;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use rustix::mm::{self, Advice};
-
-use super::{Bytes, Contents};
+use super::{Bytes, Contents, host};
 
 /// Releasing less than this saves less than it costs.
 const LEAST: usize = 32 << 10;
 /// Each system call interrupts the other threads to flush their TLBs, so this much is released at once.
 const BATCH: usize = 4 << 20;
-/// Stands for the calling thread, since Linux 6.15.
-const PIDFD_SELF: libc::c_int = -10000;
 
 /// The files that are mapped.
 pub struct Mappings<'a> {
@@ -48,11 +44,15 @@ impl<'a> Mappings<'a> {
         let Ok(mut spent) = self.spent.lock() else { return };
         spent.runs.push(IoSlice::new(pages));
         spent.size += pages.len();
-        let full = (spent.size >= BATCH).then(|| std::mem::take(&mut *spent));
-        // The lock goes first, so that no thread waits for the kernel.
-        drop((spent, full));
+        if spent.size >= BATCH {
+            let full = std::mem::take(&mut *spent);
+            // The lock goes first, so that no thread waits for the kernel.
+            drop(spent);
+            drop(full);
+        }
     }
 
+    /// The whole pages of a mapped file among `addresses`, if they are worth releasing.
     fn pages_within(&self, addresses: Range<usize>) -> Option<Bytes<'a>> {
         if addresses.len() < LEAST {
             return None;
@@ -60,28 +60,17 @@ impl<'a> Mappings<'a> {
         let after = self.by_address.partition_point(|bytes| bytes.as_ptr().addr() <= addresses.start);
         let file = self.by_address[..after].last()?;
         let base = file.as_ptr().addr();
-        let page = rustix::param::page_size();
+        let page = host::memory::page_size();
+        let start = (addresses.start - base).next_multiple_of(page);
         let end = (addresses.end - base).min(file.len()) / page * page;
-        file.get((addresses.start - base).next_multiple_of(page)..end).filter(|pages| !pages.is_empty())
+        if start < end { Some(&file[start..end]) } else { None }
     }
 }
 
 impl Drop for Batch<'_> {
     fn drop(&mut self) {
-        let runs = self.runs.as_ptr();
-        let count = self.runs.len();
-        // SAFETY: the files are mapped read-only, so the pages keep their contents. An `IoSlice` is an `iovec`.
-        unsafe {
-            if count > 1
-                && libc::syscall(libc::SYS_process_madvise, PIDFD_SELF, runs, count, libc::MADV_DONTNEED, 0)
-                    > 0
-            {
-                return;
-            }
-            for run in &self.runs {
-                let _ = mm::madvise(run.as_ptr().cast_mut().cast(), run.len(), Advice::LinuxDontNeed);
-            }
-        }
+        // SAFETY: `pages_within` gives only whole pages of mapped files.
+        unsafe { host::memory::release_pages(&self.runs) };
     }
 }
 
@@ -96,14 +85,18 @@ impl<'b, 'a> Trail<'b, 'a> {
         Self { mappings, run: 0..0 }
     }
 
+    /// Notes that the job is done with `items`.
     #[inline]
     pub fn pass<T>(&mut self, items: &[T]) {
         let Range { start, end } = items.as_ptr_range();
         if items.is_empty() {
             return;
         }
-        if start.addr().wrapping_sub(self.run.end) >= LEAST {
-            self.mappings.release(std::mem::replace(&mut self.run, start.addr()..start.addr()));
+        // Items that lie before the run's end wrap around to a huge gap.
+        let gap = start.addr().wrapping_sub(self.run.end);
+        if gap >= LEAST {
+            self.mappings.release(self.run.clone());
+            self.run.start = start.addr();
         }
         self.run.end = end.addr();
     }

@@ -5,26 +5,25 @@
 //! nothing. That thread ends the programs and removes the files, and the process then dies of the same signal.
 
 use std::collections::BTreeMap;
-use std::ffi::c_int;
 use std::fs;
-use std::io::{self, Read};
-use std::os::fd::IntoRawFd;
+use std::io::{self, ErrorKind, PipeWriter, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicUsize};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
-use super::descendants::Descendants;
-
-const ENDING_SIGNALS: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+use super::host;
+use super::host::descendants::Descendants;
 
 /// The signal that has arrived, or zero.
 static CAUGHT: AtomicI32 = AtomicI32::new(0);
 /// The number of [`Delay`]s.
 static DELAYS: AtomicUsize = AtomicUsize::new(0);
-/// The pipe that wakes the waiting thread, or -1 while there is none.
-static WAKE_UP: AtomicI32 = AtomicI32::new(-1);
+/// The pipe that wakes the waiting thread, once there is one.
+static WAKE_UP: OnceLock<PipeWriter> = OnceLock::new();
 
+/// What a signal must clean up.
+///
 /// The thread that cleans up keeps the lock until the process ends, which stops any other that would add to them.
 struct Leftovers {
     /// By the order in which they were made.
@@ -44,7 +43,7 @@ pub(super) struct Delay(());
 impl Delay {
     pub fn start() -> Self {
         static INSTALL: Once = Once::new();
-        INSTALL.call_once(install_handlers);
+        INSTALL.call_once(|| host::signals::catch_requests_to_end(on_signal));
         let leftovers = leftovers();
         if DELAYS.fetch_add(1, SeqCst) == 0 {
             end_if_caught(leftovers);
@@ -64,7 +63,7 @@ impl Delay {
                 }
             })?;
             leftovers.programs = Some(Descendants::from_now_on());
-            WAKE_UP.store(writer.into_raw_fd(), SeqCst);
+            WAKE_UP.get_or_init(|| writer);
         }
         Ok(delay)
     }
@@ -97,63 +96,40 @@ fn end_if_caught(leftovers: MutexGuard<Leftovers>) {
     for leftover in leftovers.paths.values().rev() {
         leftover.remove();
     }
-    die_of(signal);
+    host::signals::die_of(signal);
 }
 
-/// For an exit that runs no destructors.
+/// Removes every [`Temporary`], for an exit that runs no destructors.
 pub fn remove_temporaries() {
     for leftover in std::mem::take(&mut leftovers().paths).values().rev() {
         leftover.remove();
     }
 }
 
-fn install_handlers() {
-    for signal in ENDING_SIGNALS {
-        // SAFETY: all zeros is a valid `sigaction`, and the handler has the signature for one without SA_SIGINFO.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action);
-            // `nohup` and a shell's `&` ask that a signal be ignored.
-            if action.sa_sigaction != libc::SIG_IGN {
-                action.sa_sigaction = on_signal as *const () as usize;
-                action.sa_flags = libc::SA_RESTART;
-                libc::sigaction(signal, &action, std::ptr::null_mut());
-            }
-        }
-    }
-}
-
-extern "C" fn on_signal(signal: c_int) {
-    if CAUGHT.compare_exchange(0, signal, SeqCst, SeqCst).is_err() {
+/// Runs as a signal handler, so it may neither allocate nor lock.
+fn on_signal(signal: i32) {
+    let is_first = CAUGHT.compare_exchange(0, signal, SeqCst, SeqCst).is_ok();
+    if !is_first {
         return;
     }
-    let pipe = WAKE_UP.load(SeqCst);
-    if pipe >= 0 {
-        // SAFETY: the pipe is never closed, and `write` is allowed in a signal handler.
-        unsafe { libc::write(pipe, [0u8].as_ptr().cast(), 1) };
+    if let Some(pipe) = WAKE_UP.get() {
+        host::signals::wake(pipe);
     } else if DELAYS.load(SeqCst) == 0 {
-        die_of(signal);
+        host::signals::die_of(signal);
     }
 }
 
-fn die_of(signal: c_int) -> ! {
-    // SAFETY: all zeros is an empty set, and every call here is allowed in a signal handler.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
-        libc::raise(signal);
-        // The first process of a container does not die of its own signal.
-        libc::_exit(128 + signal)
-    }
-}
-
+/// Removes a file, or a folder with all that it holds, if it can.
 pub(super) fn remove(path: &Path) {
     /// Another thread may still be adding files to a folder.
     const ATTEMPTS: usize = 100;
     for _ in 0..ATTEMPTS {
         match fs::remove_dir_all(path).map_err(|error| error.kind()) {
-            Err(io::ErrorKind::DirectoryNotEmpty) => {}
-            Err(io::ErrorKind::NotADirectory) => return drop(fs::remove_file(path)),
+            Err(ErrorKind::DirectoryNotEmpty) => {}
+            Err(ErrorKind::NotADirectory) => {
+                let _ = fs::remove_file(path);
+                return;
+            }
             _ => return,
         }
     }
@@ -175,8 +151,10 @@ impl Leftover {
     }
 }
 
+/// How a [`Temporary`] is kept from outliving a signal.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cleanup {
+    /// The waiting thread removes it.
     OnSignal,
     /// It lasts no longer than a [`Delay`] of the caller's, so it needs no waiting thread.
     Delayed,
@@ -189,14 +167,14 @@ pub(super) struct Temporary {
 }
 
 impl Temporary {
-    /// Has `make` create it in `folder`, under a random name.
+    /// Has `make` create a file or a folder in `folder`, under a random name.
     pub fn create<T>(
         folder: &Path,
         cleanup: Cleanup,
         make: impl FnOnce(&Path) -> io::Result<T>,
     ) -> io::Result<(T, Self)> {
         let _delay = if cleanup == Cleanup::OnSignal { Delay::start_watching()? } else { Delay::start() };
-        let path = folder.join(format!(".held{}", hex::encode(&super::random_bytes()?[..8])));
+        let path = folder.join(format!(".held{}", hex::encode(&host::process::random_bytes()?[..8])));
         let made = make(&path)?;
         Ok((made, Self::register(Leftover { path, only_if_empty: false })))
     }

@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::fd::AsFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::read::{FileId, link_chain};
+use super::host::files::{self, FileId, duplicate};
+use super::paths::STANDARD_OUTPUT;
+use super::read::link_chain;
 
 /// What kind of file it is, which decides what becomes of an older one.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,22 +23,25 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// For a new file, before the umask.
+    /// Unix's bits for a new file, before the umask.
     pub(super) fn permissions(self) -> u32 {
         if self == Self::Executable { 0o777 } else { 0o666 }
     }
 
+    /// Whether the old file is the user's own, so that its links and its permissions are respected.
     pub(super) fn is_the_users(self) -> bool {
         matches!(self, Self::Document | Self::Settings)
     }
 }
 
+/// How the new bytes get to a target.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Way {
+    /// A new file takes the name.
     Rename,
     /// The old file gets the new bytes.
     Overwrite,
-    /// A device, a pipe, or the file behind a descriptor, such as `/dev/fd/3`. It is opened and written to.
+    /// A device, a pipe, or the file behind a descriptor. It is opened and written to.
     Stream,
     /// These are not opened again, which would empty a log that they are appended to.
     StandardOutput,
@@ -73,11 +76,14 @@ impl Target {
             Err(_) => None,
         };
         let is_link = chain.len() > 1;
-        let way = match &found {
-            _ if is_link && chain.iter().any(|step| is_descriptor(step)) => way_to_descriptor(found.as_ref()),
-            Some(found) if !found.is_file() => Way::Stream,
-            Some(found) if mode == Mode::Settings && found.nlink() > 1 => Way::Overwrite,
-            _ => Way::Rename,
+        let way = if is_link && chain.iter().any(|step| files::is_link_to_open_file(step, folder_of(step))) {
+            way_to_open_file(found.as_ref())
+        } else {
+            match &found {
+                Some(found) if !found.is_file() => Way::Stream,
+                Some(found) if mode == Mode::Settings && files::has_hard_links(found) => Way::Overwrite,
+                _ => Way::Rename,
+            }
         };
         let replaces_link = is_link && way == Way::Rename && !mode.is_the_users();
         if replaces_link {
@@ -104,7 +110,7 @@ impl Target {
         matches!(self.way, Way::StandardOutput | Way::StandardError)
     }
 
-    /// A device or a pipe has none, so several outputs may go to it.
+    /// The places that the output takes. A device or a pipe has none, so several outputs may go to it.
     pub fn places(&self) -> Vec<Place> {
         let mut places = Vec::new();
         if matches!(self.way, Way::Rename | Way::Overwrite) {
@@ -116,7 +122,7 @@ impl Target {
         }
         if let Some(old) = &self.old {
             // A rename parts hard links, and each then gets its own file.
-            let is_parted = self.replaces_link || (self.way == Way::Rename && old.nlink() > 1);
+            let is_parted = self.replaces_link || (self.way == Way::Rename && files::has_hard_links(old));
             if !is_parted {
                 places.push(Place::File(FileId::of(old)));
             }
@@ -140,13 +146,7 @@ pub(super) fn folder_of(path: &Path) -> &Path {
     }
 }
 
-/// `/dev/stdout` is a link to one of these, also where there is no `/proc`.
-fn is_descriptor(path: &Path) -> bool {
-    path.starts_with("/proc/self/fd")
-        || rustix::fs::statfs(folder_of(path)).is_ok_and(|found| found.f_type == rustix::fs::PROC_SUPER_MAGIC)
-}
-
-fn way_to_descriptor(found: Option<&Metadata>) -> Way {
+fn way_to_open_file(found: Option<&Metadata>) -> Way {
     let Some(found) = found else { return Way::Stream };
     let is_behind = |stream: io::Result<File>| {
         stream.and_then(|file| file.metadata()).is_ok_and(|file| FileId::of(&file) == FileId::of(found))
@@ -160,14 +160,11 @@ fn way_to_descriptor(found: Option<&Metadata>) -> Way {
     }
 }
 
-/// Whether `path` leads to standard output, and that is no device such as `/dev/null`, which keeps nothing.
+/// Whether `path` leads to standard output, and that is no device such as a terminal, which keeps nothing.
 pub fn is_captured_standard_output(path: &Path) -> bool {
     let Ok(stream) = duplicate(io::stdout()).and_then(|file| file.metadata()) else { return false };
-    let is_same = |found: Metadata| FileId::of(&found) == FileId::of(&stream);
-    !stream.file_type().is_char_device()
-        && (path.as_os_str() == "/dev/stdout" || path.metadata().is_ok_and(is_same))
-}
-
-fn duplicate(stream: impl AsFd) -> io::Result<File> {
-    Ok(stream.as_fd().try_clone_to_owned()?.into())
+    if files::is_character_device(&stream) {
+        return false;
+    }
+    path.as_os_str() == STANDARD_OUTPUT || FileId::at(path) == Some(FileId::of(&stream))
 }

@@ -9,14 +9,11 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{FileExt, symlink};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, RenameFlags};
-use rustix::io::Errno;
-
 use super::folder::NewParents;
-use super::new_file::{Body, NewFile, close};
+use super::host::files::{close, exchange, symlink, write_at};
+use super::new_file::{Body, NewFile};
 use super::read;
 use super::signals::{Cleanup, Delay, Temporary};
 use super::target::{Mode, Place, Target, Way, folder_of};
@@ -31,9 +28,10 @@ pub struct Transaction {
     /// The first is the main one, and gets its name last.
     files: Vec<Staged>,
     taken: BTreeMap<Place, Claim>,
-    /// After one, the command line cannot be trusted to name even the diagnostics.
+    /// Whether an output has been refused for being another file. The command line then
+    /// cannot be trusted to name even the diagnostics.
     has_clash: bool,
-    /// After `files`, which have to be dropped first.
+    /// This field follows `files`, which have to be dropped first.
     parents: NewParents,
 }
 
@@ -43,6 +41,7 @@ struct Staged {
     is_diagnostic: bool,
 }
 
+/// The output that has taken a [`Place`].
 struct Claim {
     path: PathBuf,
     /// Several outputs may follow each other there.
@@ -89,7 +88,7 @@ impl Transaction {
         self.parents.create(folder).map_err(Error::io("create", folder.display()))
     }
 
-    /// For an output that is there already, as it should be.
+    /// Keeps other outputs off one that is there already, as it should be.
     pub fn keep(&mut self, path: &Path) -> Result<()> {
         let target = Target::find(path, Mode::Document).map_err(Error::io("find", path.display()))?;
         let places = target.places();
@@ -120,7 +119,7 @@ impl Transaction {
         Some(format!("also the output {}", other.path.display()))
     }
 
-    /// Fails if `target` is another file.
+    /// Fails if there is an `other` file that `target` would write over.
     fn refuse(&mut self, target: &Target, other: Option<String>) -> Result<()> {
         let Some(other) = other else { return Ok(()) };
         self.has_clash = true;
@@ -128,7 +127,9 @@ impl Transaction {
     }
 
     fn take(&mut self, target: &Target, places: Vec<Place>) {
-        self.taken.extend(places.into_iter().map(|place| (place, Claim::of(target))));
+        for place in places {
+            self.taken.insert(place, Claim::of(target));
+        }
     }
 
     /// For a command that has failed: writes its diagnostics, and nothing else.
@@ -160,12 +161,17 @@ impl Transaction {
         let mut done = Vec::new();
         while let Some(Staged { target, body, .. }) = files.pop() {
             let mut old = Old::Untouched;
-            let outcome = publish(&target, body, !files.is_empty(), &mut old).map_err(cannot_write(&target));
+            let may_be_undone = !files.is_empty();
+            let outcome = publish(&target, body, may_be_undone, &mut old).map_err(cannot_write(&target));
             done.push((target, old));
             if let Err(error) = outcome {
-                let not_restored =
-                    done.into_iter().rev().filter_map(|(target, old)| old.restore(&target).err());
-                return Error::any([error].into_iter().chain(not_restored).collect());
+                let mut errors = vec![error];
+                for (target, old) in done.into_iter().rev() {
+                    if let Err(error) = old.restore(&target) {
+                        errors.push(error);
+                    }
+                }
+                return Error::any(errors);
             }
         }
         self.parents.keep();
@@ -192,6 +198,8 @@ fn cannot_write(target: &Target) -> impl FnOnce(io::Error) -> Error {
     Error::io("write", target.as_given().display())
 }
 
+/// The input that writing `target` would destroy.
+///
 /// A symbolic link to an input may be replaced, unless the input was read through it.
 fn input_lost_to(target: &Target) -> Option<PathBuf> {
     let mut inputs = read::inputs_that_are(target.old.as_ref()?).into_iter();
@@ -206,24 +214,24 @@ enum Old {
     Overwritten(Vec<u8>),
 }
 
-/// Notes in `old` how to undo what it has done, even if it then fails.
+/// Puts a file in its place. Notes in `old` how to undo what it has done, even if it then fails.
 fn publish(target: &Target, body: Body, may_be_undone: bool, old: &mut Old) -> io::Result<()> {
     let path = target.path();
     let Some(new) = body.name else {
         let mut bytes = Vec::new();
         body.file.expect("it has no name, so it is open").read_to_end(&mut bytes)?;
-        let (file, old_bytes) = (File::options().write(true).open(path)?, fs::read(path)?);
-        *old = Old::Overwritten(old_bytes);
+        let file = File::options().write(true).open(path)?;
+        *old = Old::Overwritten(fs::read(path)?);
         return overwrite(file, &bytes);
     };
     let mut is_first_of_its_name = false;
     if may_be_undone {
-        match rustix::fs::renameat_with(CWD, new.path(), CWD, path, RenameFlags::EXCHANGE) {
+        match exchange(new.path(), path) {
             Ok(()) => {
                 *old = Old::Aside(new);
                 return Ok(());
             }
-            Err(Errno::NOENT) => is_first_of_its_name = true,
+            Err(error) if error.kind() == ErrorKind::NotFound => is_first_of_its_name = true,
             // NFS, among others, cannot exchange.
             Err(_) if path.symlink_metadata().is_err() => is_first_of_its_name = true,
             Err(_) => *old = Old::Aside(move_aside(path)?),
@@ -245,7 +253,7 @@ fn move_aside(path: &Path) -> io::Result<Temporary> {
 
 /// The file is shortened last, so the old bytes still have their room if the disk is full.
 fn overwrite(file: File, bytes: &[u8]) -> io::Result<()> {
-    file.write_all_at(bytes, 0)?;
+    write_at(&file, 0, bytes)?;
     file.set_len(bytes.len() as u64)?;
     close(file)
 }

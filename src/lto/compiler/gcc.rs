@@ -4,7 +4,7 @@ use super::scratch::{self, Module, Scratch};
 use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::sys::paths::{self, as_path, of_path};
-use crate::base::text::{BStr, BString, ByteSlice, join, shell_word};
+use crate::base::text::{BStr, BString, join, shell_word};
 use crate::cli::OutputKind;
 use crate::lto::gcc_object::{self, Entry};
 use crate::lto::optimizer::{Setup, SymbolKind, SymbolResolution};
@@ -60,13 +60,15 @@ fn prefix_maps(scratch: &Scratch, flags: &[&BStr]) -> Vec<BString> {
     let mut maps = vec![join!(WAY_UP, "/=/")];
     for flag in flags {
         let map = flag.strip_prefix(b"-ffile-prefix-map=").or(flag.strip_prefix(b"-fdebug-prefix-map="));
-        if let Some(map @ [b'/', ..]) = map {
+        if let Some(map) = map
+            && paths::is_absolute(map)
+        {
             maps.push(join!(WAY_UP, map));
         }
     }
     maps.push(join!(FIXED_FOLDER, "=."));
-    // On a machine with no `/proc`, GCC finds out the true name.
-    maps.push(join!(of_path(&scratch.path(b"")).trim_end_with(|last| last == '/'), "=."));
+    // On a machine where that name leads nowhere, GCC finds out the true name.
+    maps.push(join!(of_path(scratch.folder()), "=."));
     maps.iter().map(|map| join!("-fdebug-prefix-map=", map)).collect()
 }
 

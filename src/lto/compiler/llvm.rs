@@ -91,7 +91,7 @@ fn name_by_contents(module: &Module, copies: &mut Map<u64, usize>) -> BString {
 }
 
 fn objects_in(scratch: &Scratch) -> Vec<BString> {
-    let names = sys::list_folder(&scratch.path(b""));
+    let names = sys::list_folder(scratch.folder());
     let number = |name: &str| name.strip_prefix(OUTPUT)?.strip_prefix('.')?.parse::<u32>().ok();
     let mut numbers = Vec::from_iter(names.iter().filter_map(|name| number(name.to_str()?)));
     numbers.sort_unstable();

@@ -54,6 +54,10 @@ impl Scratch {
         Ok(Self { folder: ScratchFolder::new()?, compiler: absolute(compiler)? })
     }
 
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     pub fn path(&self, name: &[u8]) -> PathBuf {
         self.folder.path().join(as_path(name))
     }
@@ -78,7 +82,7 @@ impl Scratch {
                 format_args!("LTO needs its {program}, which it cannot find"),
             ));
         }
-        let variables = [variables, &[("TMPDIR", ".".as_ref())]].concat();
+        let variables = [variables, &[(sys::TEMPORARY_FOLDER_VARIABLE, ".".as_ref())]].concat();
         let renamed = |text: String| {
             names.iter().fold(text, |text, (temporary, real)| text.replace(&temporary.to_string(), real))
         };

@@ -1,13 +1,17 @@
 //! The types and numbers of `plugin-api.h`.
 
+use std::ffi::{CStr, c_char, c_int, c_void};
+
 use crate::cli::OutputKind;
-use std::ffi::{c_char, c_int, c_void};
 
 pub type Status = c_int;
 pub const OK: Status = 0;
 pub const NO_SYMBOLS: Status = 1;
 pub const BAD_HANDLE: Status = 2;
 
+pub const NO_DESCRIPTOR: c_int = -1;
+
+/// The levels of a message.
 pub const INFO: c_int = 0;
 pub const WARNING: c_int = 1;
 pub const FATAL: c_int = 3;
@@ -19,6 +23,16 @@ pub type Hook = unsafe extern "C" fn() -> Status;
 /// An entry of the transfer vector: a number, a string or a function.
 #[repr(C)]
 pub struct Offer(pub Tag, pub *const c_void);
+
+impl Offer {
+    pub fn number(tag: Tag, number: usize) -> Self {
+        Self(tag, std::ptr::without_provenance(number))
+    }
+
+    pub fn text(tag: Tag, text: &'static CStr) -> Self {
+        Self(tag, text.as_ptr().cast())
+    }
+}
 
 #[repr(C)]
 pub enum Tag {

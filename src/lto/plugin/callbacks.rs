@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::abi::*;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::{Reporter, Style};
-use crate::base::sys;
+use crate::base::sys::{self, OpenFile};
 use crate::lto::optimizer::{Compiled, Inlining, Symbol, SymbolKind, SymbolResolution};
 
 pub struct State {
@@ -54,8 +54,19 @@ pub fn state() -> MutexGuard<'static, State> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn offers() -> [Offer; 13] {
+unsafe extern "C" {
+    /// From `message.c`: gives the variadic callback, which formats each message and hands it to `receiver`.
+    fn held_message_callback(receiver: unsafe extern "C" fn(c_int, *const c_char) -> Status)
+    -> *const c_void;
+}
+
+/// The functions that a plugin may call.
+pub fn offers() -> [Offer; 14] {
+    // SAFETY: no plugin runs yet, so nothing reads the receiver while it is set.
+    let message = unsafe { held_message_callback(receive_message) };
     [
+        // A plugin may report on the entries that follow, so this one comes first.
+        Offer(Tag::Message, message),
         Offer(Tag::RegisterClaimFile, register_claim as *const c_void),
         Offer(Tag::RegisterAllSymbolsRead, register_all_symbols_read as *const c_void),
         Offer(Tag::RegisterCleanup, register_cleanup as *const c_void),
@@ -95,8 +106,7 @@ pub extern "C" fn at_exit() {
     let reporter = Reporter::new(state().style.unwrap_or_default());
     if let Err(error) = deliver_messages(&reporter).and_then(|()| reporter.check()) {
         reporter.error(&error);
-        // SAFETY: it only ends the process, which an exit handler may not do through `exit`.
-        unsafe { libc::_exit(1) }
+        sys::fail_at_once();
     }
 }
 
@@ -113,9 +123,13 @@ unsafe fn bytes_of<'a>(text: *const c_char) -> &'a [u8] {
     if text.is_null() { b"" } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
 }
 
-pub fn message(level: c_int, text: &str) -> Status {
-    let subject = state().subject.as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default();
-    state().messages.push((level, subject + text.trim_end()));
+unsafe extern "C" fn receive_message(level: c_int, text: *const c_char) -> Status {
+    // SAFETY: `message.c` passes a C string.
+    let mut text = String::from_utf8_lossy(unsafe { bytes_of(text) }).trim_end().to_owned();
+    if let Some(subject) = &state().subject {
+        text = format!("{subject}: {text}");
+    }
+    state().messages.push((level, text));
     if level == FATAL {
         clean_up();
         at_exit();
@@ -177,7 +191,8 @@ unsafe extern "C" fn get_symbols(handle: usize, count: c_int, symbols: *mut RawS
 }
 
 impl Offered {
-    pub fn describe(&self, handle: usize, descriptor: c_int) -> InputFile {
+    pub fn describe(&self, handle: usize, file: Option<&OpenFile>) -> InputFile {
+        let descriptor = file.map_or(NO_DESCRIPTOR, OpenFile::descriptor);
         let offset = self.offset as i64;
         let size = self.view.0.len() as i64;
         InputFile { name: self.path.as_ptr(), descriptor, offset, size, handle }
@@ -188,7 +203,7 @@ impl Offered {
 unsafe extern "C" fn get_input_file(handle: usize, out: *mut InputFile) -> Status {
     with_file(handle, |file| {
         // SAFETY: the plugin passes room for one.
-        unsafe { out.write(file.describe(handle, -1)) };
+        unsafe { out.write(file.describe(handle, None)) };
         OK
     })
 }

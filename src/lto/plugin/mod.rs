@@ -3,21 +3,18 @@
 
 mod abi;
 mod callbacks;
-mod variadic;
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_void};
-use std::fs::File;
+use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
-use std::os::fd::AsRawFd;
 
 use super::optimizer::{Claim, Compiled, Family, Optimizer, Setup, SymbolResolution};
 use super::{bitcode, gcc_object};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
-use crate::base::sys::paths::as_path;
-use crate::base::sys::{self, Bytes, ScratchFolder};
-use crate::base::text::{BStr, join};
+use crate::base::sys::paths::{self, as_path};
+use crate::base::sys::{self, Bytes, OpenFile, ScratchFolder};
+use crate::base::text::BStr;
 use abi::{Offer, Onload, Status, Tag};
 use callbacks::{Offered, View, state};
 
@@ -48,32 +45,35 @@ fn open(_path: &CStr) -> Result<Onload, String> {
 fn open(path: &CStr) -> Result<Onload, String> {
     // SAFETY: the user asked for this code to run, and `onload` has this type in every plugin.
     unsafe {
-        let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
-        let onload = if library.is_null() { library } else { libc::dlsym(library, c"onload".as_ptr()) };
-        match std::mem::transmute::<*mut c_void, Option<Onload>>(onload) {
-            Some(onload) => Ok(onload),
-            None => Err(format!("cannot load it: {}", CStr::from_ptr(libc::dlerror()).to_string_lossy())),
-        }
+        let onload =
+            sys::load_function(path, c"onload").map_err(|cause| format!("cannot load it: {cause}"))?;
+        Ok(std::mem::transmute::<*mut std::ffi::c_void, Onload>(onload))
     }
+}
+
+/// The transfer vector: all that the linker tells a plugin as it starts, and the functions that it may call.
+fn transfer_vector(setup: &Setup) -> Result<Vec<Offer>> {
+    let mut offers = Vec::from(callbacks::offers());
+    offers.push(Offer::number(Tag::ApiVersion, 1));
+    offers.push(Offer::number(Tag::LinkerOutput, abi::output_file_type(setup.output_kind)));
+    offers.push(Offer::text(Tag::OutputName, c_string(setup.output_path)?));
+    for option in setup.options {
+        offers.push(Offer::text(Tag::Option, c_string(option)?));
+    }
+    offers.push(Offer::number(Tag::End, 0));
+    Ok(offers)
 }
 
 impl<'b, 'a> Plugin<'b, 'a> {
     pub fn load(setup: &Setup<'b>, reporter: &'b Reporter) -> Result<Self> {
         // The loader would search its own folders for a bare name.
-        let path = if setup.path.contains(&b'/') { setup.path.into() } else { join!("./", setup.path) };
+        let path = match paths::folder(setup.path) {
+            Some(_) => setup.path.into(),
+            None => paths::in_folder(".", setup.path),
+        };
         let scratch = ScratchFolder::for_plugin()?;
         let onload = open(c_string(path.as_ref())?).map_err(|cause| Error::bad_file(setup.path, cause))?;
-        let text = |tag, text| c_string(text).map(|text| Offer(tag, text.as_ptr().cast()));
-        let number = |tag, number| Offer(tag, std::ptr::without_provenance::<c_void>(number));
-        let mut offers = vec![Offer(Tag::Message, variadic::message as *const c_void)];
-        offers.extend(callbacks::offers());
-        offers.push(number(Tag::ApiVersion, 1));
-        offers.push(number(Tag::LinkerOutput, abi::output_file_type(setup.output_kind)));
-        offers.push(text(Tag::OutputName, setup.output_path)?);
-        for option in setup.options {
-            offers.push(text(Tag::Option, option)?);
-        }
-        offers.push(number(Tag::End, 0));
+        let offers = transfer_vector(setup)?;
         // LLVM neither inlines nor drops what it is told is wrapped.
         state().wrapped =
             setup.wrapped.iter().chain(setup.redefined).map(|name| c_string(name)).collect::<Result<_>>()?;
@@ -86,12 +86,11 @@ impl<'b, 'a> Plugin<'b, 'a> {
             _scratch: scratch,
             offered: PhantomData,
         };
+        sys::at_exit(callbacks::at_exit);
         // SAFETY: the vector is complete, and each function in it has the type that its tag calls for.
-        let status = unsafe {
-            libc::atexit(callbacks::at_exit);
-            onload(offers.as_ptr())
-        };
-        plugin.check(status, "start").map(|()| plugin)
+        let status = unsafe { onload(offers.as_ptr()) };
+        plugin.check(status, "start")?;
+        Ok(plugin)
     }
 
     fn check(&self, status: Status, action: impl std::fmt::Display) -> Result<()> {
@@ -111,12 +110,15 @@ impl<'a> Optimizer<'a> for Plugin<'_, 'a> {
 
     fn offer(&self, name: String, path: &BStr, offset: u64, bytes: Bytes<'a>) -> Result<Option<Claim>> {
         let Some(hook) = state().claim else { return Ok(None) };
-        if self.family == Family::Gcc && sys::size_of_regular_file(as_path(path)).is_none() {
+        let is_regular_file = sys::size_of_regular_file(as_path(path)).is_some();
+        if self.family == Family::Gcc && !is_regular_file {
             return Err(Error::bad_file(name, "GCC's plugin reads its inputs again, so a pipe will not do"));
         }
         // A pipe has been drained, and to open it again might block. LLVM's plugin asks for a view instead.
-        let file = sys::size_of_regular_file(as_path(path)).map(|_| File::open(as_path(path)));
-        let file = file.transpose().map_err(Error::io("read", path))?;
+        let mut file = None;
+        if is_regular_file {
+            file = Some(OpenFile::open(as_path(path)).map_err(Error::io("read", path))?);
+        }
         let offered = Offered {
             path: c_string(path)?.into(),
             offset,
@@ -126,7 +128,7 @@ impl<'a> Optimizer<'a> for Plugin<'_, 'a> {
         };
         let place = state().files.len();
         let mut is_claimed = 0;
-        let described = offered.describe(place + 1, file.as_ref().map_or(-1, File::as_raw_fd));
+        let described = offered.describe(place + 1, file.as_ref());
         state().files.push(offered);
         state().subject = Some(name.clone());
         // SAFETY: the plugin registered it for this, and the state keeps the path alive.
@@ -140,7 +142,7 @@ impl<'a> Optimizer<'a> for Plugin<'_, 'a> {
         match self.family {
             Family::Llvm => bitcode::measure_commons(bytes, &mut symbols),
             Family::Gcc => {
-                let flags = std::env::var_os("COLLECT_GCC_OPTIONS").unwrap_or_default();
+                let flags = sys::variable("COLLECT_GCC_OPTIONS").unwrap_or_default();
                 gcc_object::note_inlining(bytes, flags.as_encoded_bytes(), &mut symbols);
             }
         }
@@ -153,9 +155,13 @@ impl<'a> Optimizer<'a> for Plugin<'_, 'a> {
 
     fn compile(&self) -> Result<Compiled> {
         let hook = state().all_symbols_read;
-        // SAFETY: the plugin registered it for this.
-        let status = hook.map_or(abi::OK, |hook| unsafe { hook() });
-        self.check(status, "compile").map(|()| std::mem::take(&mut state().compiled))
+        let status = match hook {
+            // SAFETY: the plugin registered it for this.
+            Some(hook) => unsafe { hook() },
+            None => abi::OK,
+        };
+        self.check(status, "compile")?;
+        Ok(std::mem::take(&mut state().compiled))
     }
 }
 

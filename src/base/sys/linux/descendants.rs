@@ -17,22 +17,25 @@ const GRACE: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Descendants {
-    /// Those of a shell that became held by `exec`, such as the reader of `2> >(tee log)`.
+    /// The children of a shell that became held by `exec`, such as the reader of `2> >(tee log)`.
     inherited: BTreeSet<i32>,
 }
 
 impl Descendants {
+    /// Takes note of the children that are not held's to end.
     pub fn from_now_on() -> Self {
         // A process whose parent has ended then becomes a child of this one, and can still be found.
         let _ = process::set_child_subreaper(Some(process::getpid()));
         let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         let mut descendants = Self { inherited: BTreeSet::new() };
-        if process::waitid(WaitId::All, only_look).is_ok() {
+        let has_children = process::waitid(WaitId::All, only_look).is_ok();
+        if has_children {
             descendants.inherited.extend(descendants.running());
         }
         descendants
     }
 
+    /// Asks each to end, kills those that take too long, and waits for them.
     pub fn end(&self) {
         let start = Instant::now();
         let mut asked = BTreeSet::new();
@@ -52,20 +55,18 @@ impl Descendants {
         }
     }
 
-    /// A parent comes before its children.
+    /// The ids of the descendants that have not ended. A parent comes before its children.
     fn running(&self) -> Vec<i32> {
         let own = process::getpid().as_raw_nonzero().get();
         // The `/proc` of another PID namespace has other processes under the same numbers.
         if fs::read_link("/proc/self").ok() != Some(own.to_string().into()) {
             return Vec::new();
         }
-        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        let parents: Vec<(i32, i32)> = pids.filter_map(|pid| Some((pid, parent_if_running(pid)?))).collect();
+        let processes = running_processes();
         let mut family = vec![own];
         let mut next = 0;
         while let Some(&member) = family.get(next) {
-            for &(pid, parent) in &parents {
+            for &(pid, parent) in &processes {
                 if parent == member && !self.inherited.contains(&pid) && !family.contains(&pid) {
                     family.push(pid);
                 }
@@ -76,11 +77,27 @@ impl Descendants {
     }
 }
 
+/// The id of each process of the machine that has not ended, with the id of its parent.
+fn running_processes() -> Vec<(i32, i32)> {
+    let mut processes = Vec::new();
+    let Ok(entries) = fs::read_dir("/proc") else { return processes };
+    for entry in entries.flatten() {
+        if let Ok(pid) = entry.file_name().to_string_lossy().parse()
+            && let Some(parent) = parent_if_running(pid)
+        {
+            processes.push((pid, parent));
+        }
+    }
+    processes
+}
+
 fn parent_if_running(pid: i32) -> Option<i32> {
     // The line reads `PID (NAME) STATE PARENT ...`, and the name may hold any character.
     let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let mut fields = line.rsplit_once_str(")")?.1.to_str().ok()?.split_whitespace();
-    if fields.next()? == "Z" {
+    let (_, after_name) = line.rsplit_once_str(")")?;
+    let mut fields = after_name.to_str().ok()?.split_whitespace();
+    let is_zombie = fields.next()? == "Z";
+    if is_zombie {
         return None;
     }
     fields.next()?.parse().ok()

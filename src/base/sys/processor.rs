@@ -1,4 +1,6 @@
-//! Small services of the processor and the kernel.
+//! Small services of the processor: prefetching, and comparing sixteen bytes at once.
+
+const CACHE_LINE: usize = 64;
 
 /// Starts loading `value` into the cache.
 #[inline(always)]
@@ -15,10 +17,10 @@ pub fn prefetch<T>(value: &T) {
     }
 }
 
-/// The same for the first few cache lines of `items`. The processor follows on from there.
+/// Starts loading the first few cache lines of `items`. The processor follows on from there.
 #[inline(always)]
 pub fn prefetch_start<T>(items: &[T], lines: usize) {
-    for item in items.iter().step_by(64 / size_of::<T>()).take(lines) {
+    for item in items.iter().step_by(CACHE_LINE / size_of::<T>()).take(lines) {
         prefetch(item);
     }
 }
@@ -30,26 +32,23 @@ pub fn prefetching<T>(items: &[T], prefetch: impl Fn(&T)) -> impl Iterator<Item 
     for item in items.iter().take(LOOKAHEAD) {
         prefetch(item);
     }
-    items.iter().enumerate().map(move |(nth, item)| {
-        if let Some(item) = items.get(nth + LOOKAHEAD) {
-            prefetch(item);
+    items.iter().enumerate().map(move |(index, item)| {
+        if let Some(later) = items.get(index + LOOKAHEAD) {
+            prefetch(later);
         }
         item
     })
 }
 
-/// For temporary names, and for `--build-id=uuid`, the one output that is meant to vary.
-pub fn random_bytes() -> std::io::Result<[u8; 16]> {
-    let mut bytes = [0; 16];
-    rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty())?;
-    Ok(bytes)
-}
-
 /// Bit `i` of the result is set if `bytes[i]` is zero.
 #[inline]
 pub fn zero_bytes(bytes: &[u8; 64]) -> u64 {
-    let lanes = bytes.as_chunks::<16>().0.iter().rev();
-    lanes.fold(0, |bits, lane| bits << 16 | u64::from(matching_bytes(lane, 0)))
+    let (lanes, _) = bytes.as_chunks::<16>();
+    let mut bits = 0;
+    for lane in lanes.iter().rev() {
+        bits = bits << 16 | u64::from(matching_bytes(lane, 0));
+    }
+    bits
 }
 
 /// The index of the first byte that is `a` or `b`. For short strings, this beats a call to memchr.
@@ -65,19 +64,25 @@ pub fn find_either(bytes: &[u8], a: u8, b: u8) -> Option<usize> {
     Some(16 * lanes.len() + rest.iter().position(|&byte| byte == a || byte == b)?)
 }
 
+/// Bit `i` of the result is set if `lane[i]` is `byte`.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn matching_bytes(lane: &[u8; 16], byte: u8) -> u16 {
     use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_set1_epi8};
     // SAFETY: SSE2 is part of x86-64, and the load reads exactly `lane`.
     unsafe {
-        _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(lane.as_ptr().cast()), _mm_set1_epi8(byte as i8)))
-            as u16
+        let lane = _mm_loadu_si128(lane.as_ptr().cast());
+        let matches = _mm_cmpeq_epi8(lane, _mm_set1_epi8(byte as i8));
+        _mm_movemask_epi8(matches) as u16
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
 fn matching_bytes(lane: &[u8; 16], byte: u8) -> u16 {
-    lane.iter().enumerate().fold(0, |bits, (index, &found)| bits | u16::from(found == byte) << index)
+    let mut bits = 0;
+    for (index, &found) in lane.iter().enumerate() {
+        bits |= u16::from(found == byte) << index;
+    }
+    bits
 }

@@ -1,6 +1,7 @@
 //! held, a hermetic linker. Its interface is its command line; `docs/architecture.md` is the
 //! map of this crate.
 
+mod analysis;
 mod base;
 mod cli;
 mod coff;

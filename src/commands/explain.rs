@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use super::progress::Progress;
-use super::{replay, show};
+use super::{output, replay};
+use crate::analysis::wording;
 use crate::base::diag::Result;
 use crate::inspect::story::{Chain, Fate, FoldOutcome, Handler, Pad, Position, Story};
 
@@ -39,12 +40,12 @@ struct Explanation<'a> {
 
 pub fn run(Arguments { replay, symbol, limit, json }: &Arguments) -> Result<ExitCode> {
     let mut progress = Progress::new(3);
-    let (symbols, matches) = replay.open()?.ask(&mut progress, |link, _, progress| {
+    let (symbols, matches) = replay::ask(&replay.open()?, &mut progress, |link, _, progress| {
         progress.step("searching");
         link.stories(symbol, if *limit == 0 { usize::MAX } else { *limit })
     })?;
     drop(progress);
-    show::print(&Explanation { pattern: symbol, matches, symbols }, *json)?;
+    output::print(&Explanation { pattern: symbol, matches, symbols }, *json)?;
     Ok(super::answer(matches > 0))
 }
 
@@ -91,7 +92,7 @@ fn definition(Story { fate, file, section, source, size, extractions, .. }: &Sto
     let mut place = match fate {
         Fate::Undefined => format!("nowhere; {file} mentions it"),
         Fate::Sectionless => format!("in no section, by {file}"),
-        _ => format!("in {file}, {}", show::count(size, "byte")),
+        _ => format!("in {file}, {}", wording::count(size, "byte")),
     };
     place.extend(section.iter().map(|section| format!(" of {section}")));
     place.extend(source.iter().map(|source| format!(", at {source}")));
@@ -127,7 +128,7 @@ fn folding(folding: &FoldOutcome) -> Vec<String> {
         FoldOutcome::Survivor { twins } => {
             vec![format!(
                 "stands in for {}",
-                show::list(&Vec::from_iter(twins.iter().map(ToString::to_string)))
+                wording::list(&Vec::from_iter(twins.iter().map(ToString::to_string)))
             )]
         }
         FoldOutcome::Apart { nearest, reasons } => {
@@ -159,5 +160,5 @@ fn pad(Pad { offset, call_sites, handlers }: &Pad) -> String {
     };
     let handlers: Vec<String> = handlers.iter().map(describe).collect();
     let place = if *offset == 0 { "funclets".into() } else { format!("+{offset:#x}") };
-    format!("{place}, for {}: {}", show::list(&sites), handlers.join(", "))
+    format!("{place}, for {}: {}", wording::list(&sites), handlers.join(", "))
 }

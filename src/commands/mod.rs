@@ -3,26 +3,21 @@
 mod attest;
 mod cc;
 mod diff;
-mod edit;
 mod explain;
+mod install;
+mod lock;
 mod manual;
-mod mistakes;
-mod pinned;
+mod output;
 mod profile;
 mod progress;
 mod replay;
 mod report;
 mod setup;
-mod show;
 mod split;
-mod split_glibc;
-mod symbol_check;
 mod sysroot;
-mod target;
 mod verify;
 
 use std::ffi::OsString;
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -30,12 +25,12 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter;
 use crate::base::sys::paths;
-use crate::base::sys::{self, Mode, Transaction};
 use crate::base::text::{BString, ByteSlice};
 use crate::cli::microsoft::FLAVOR;
 use crate::input::Files;
 use crate::link::driver;
-use crate::provenance::Manifest;
+use crate::toolchain::pinned::{launcher, own_link};
+use crate::toolchain::symbol_check;
 
 /// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
 const TROUBLE: u8 = 2;
@@ -45,8 +40,8 @@ const TROUBLE: u8 = 2;
 #[command(name = "held", bin_name = "held", disable_help_subcommand = true)]
 enum Command {
     Setup(setup::Arguments),
-    Lock(pinned::lock_arguments::Arguments),
-    Install(pinned::install::Arguments),
+    Lock(lock::Arguments),
+    Install(install::Arguments),
     Cc(cc::Arguments),
     Sysroot(sysroot::Arguments),
     Verify(verify::Arguments),
@@ -68,18 +63,16 @@ enum Command {
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let args: Vec<BString> = args.into_iter().map(paths::of_os_string).collect();
     let Some((program, rest)) = args.split_first() else { return link(&[]) };
-    let name = pinned::launcher::name_behind_links(paths::file_name(program));
+    let name = launcher::name_behind_links(paths::file_name(program));
     match (name.as_bytes(), rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
-        (b"ld" | b"real-ld", _) if pinned::launcher::is_installed() => {
-            pinned::own_link::run(rest).unwrap_or_else(|error| fail(&error, ExitCode::FAILURE))
+        (b"ld" | b"real-ld", _) if launcher::is_installed() => {
+            link_for_pinned_compiler(rest).unwrap_or_else(|error| fail(&error, ExitCode::FAILURE))
         }
         (b"ld" | b"ld.held" | b"real-ld", _) => link(rest),
-        (b"held-link" | b"lld-link", _) if !is_flavored(rest) => {
-            link(&[&FLAVOR.map(BString::from), rest].concat())
-        }
+        (b"held-link" | b"lld-link", _) if !is_flavored(rest) => link_with_leading(&FLAVOR, rest),
         // Configure scripts ask a cross linker what it can do, and pass no `-m`.
-        (b"x86_64-w64-mingw32-ld", _) => link(&[&["-m", "i386pep"].map(BString::from), rest].concat()),
+        (b"x86_64-w64-mingw32-ld", _) => link_with_leading(&["-m", "i386pep"], rest),
         (b"held-cc", _) => cc::run(rest),
         (b"held-c++", _) => cc::run_for_cxx(rest),
         (b"held-symbol-check", _) => match symbol_check::run(rest) {
@@ -87,9 +80,9 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             Err(error) => fail(&error, ExitCode::FAILURE),
         },
         // Debian's MinGW GCC takes no other program from a -B.
-        (b"collect2", _) if !pinned::launcher::is_installed() => link(rest),
-        (name, _) if pinned::launcher::is_launcher(name) => {
-            let Err(error) = pinned::launcher::run(&name.to_str_lossy(), rest);
+        (b"collect2", _) if !launcher::is_installed() => link(rest),
+        (name, _) if launcher::is_launcher(name) => {
+            let Err(error) = launcher::run(&name.to_str_lossy(), rest);
             fail(&error, ExitCode::FAILURE)
         }
         // This compares strings and builds no parser, so a link pays nothing for clap.
@@ -99,7 +92,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     }
 }
 
-/// rustc passes these to a linker of any name.
+/// Whether the arguments start with `-flavor link`, which rustc passes to a linker of any name.
 fn is_flavored(args: &[BString]) -> bool {
     args.first_chunk::<2>().is_some_and(|first| *first == FLAVOR)
 }
@@ -121,7 +114,7 @@ fn unknown_command(program: &BString, word: &BString, rest: &[BString]) -> ExitC
     let parser = Command::command();
     let mut commands: Vec<&str> = parser.get_subcommands().map(clap::Command::get_name).collect();
     commands.push("help");
-    let cure = match mistakes::intended_command(&word.to_str_lossy(), &commands) {
+    let cure = match intended_command(&word.to_str_lossy(), &commands) {
         Some(command) => format!("did you mean `held {command}`?"),
         None if word == "version" => "did you mean `held --version`?".into(),
         None => "`held help` lists the commands".into(),
@@ -129,9 +122,31 @@ fn unknown_command(program: &BString, word: &BString, rest: &[BString]) -> ExitC
     fail(&Error::Usage(format!("{word} is neither a file nor a command; {cure}")), ExitCode::FAILURE)
 }
 
+/// The one of `commands` that `word` is a slip for.
+fn intended_command<'a>(word: &str, commands: &[&'a str]) -> Option<&'a str> {
+    let is_slip_for = |command: &str| {
+        let most_edits = if command.len() > 5 { 2 } else { 1 };
+        strsim::osa_distance(word, command) <= most_edits
+    };
+    commands.iter().copied().find(|command| is_slip_for(command))
+}
+
 fn link(args: &[BString]) -> ExitCode {
     let arena = driver::arena();
     driver::link(args, Files::new(&arena))
+}
+
+fn link_with_leading(flags: &[&str], args: &[BString]) -> ExitCode {
+    let mut all: Vec<BString> = flags.iter().map(|&flag| flag.into()).collect();
+    all.extend_from_slice(args);
+    link(&all)
+}
+
+fn link_for_pinned_compiler(args: &[BString]) -> Result<ExitCode> {
+    let arena = driver::arena();
+    let mut files = Files::new(&arena);
+    let args = own_link::arguments(args, &mut files)?;
+    Ok(driver::link(&args, files))
 }
 
 fn subcommand(args: Vec<BString>) -> ExitCode {
@@ -140,8 +155,8 @@ fn subcommand(args: Vec<BString>) -> ExitCode {
             Ok(cc::run(&Vec::from_iter(arguments.flags.into_iter().map(paths::of_os_string))))
         }
         Command::Setup(arguments) => setup::run(&arguments),
-        Command::Lock(arguments) => pinned::lock::run(&arguments),
-        Command::Install(arguments) => pinned::install::run(&arguments),
+        Command::Lock(arguments) => lock::run(&arguments),
+        Command::Install(arguments) => install::run(&arguments),
         Command::Sysroot(arguments) => sysroot::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
@@ -162,49 +177,6 @@ fn fail(error: &Error, code: ExitCode) -> ExitCode {
 }
 
 /// The exit code of a yes or a no.
-fn answer(yes: bool) -> ExitCode {
-    ExitCode::from(u8::from(!yes))
-}
-
-/// Reads a subcommand's own input, which is no part of a link.
-fn read(path: impl AsRef<Path>) -> Result<sys::Contents> {
-    let path = path.as_ref();
-    sys::read(path).map_err(Error::io("read", path.display()))
-}
-
-/// What a file that is about to be written holds now.
-fn peek(path: &Path) -> Result<Option<sys::Contents>> {
-    sys::peek(path).map_err(Error::io("read", path.display()))
-}
-
-/// For the value of `-o`.
-fn is_standard_output(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-/// Writes a subcommand's `-o`. Text never replaces a binary, since that is a slip for which file to read.
-fn write_text(path: &Path, text: &str, mode: Mode) -> Result<()> {
-    /// Every format of program, library and debug file has a zero byte within these.
-    const START: usize = 4096;
-    if is_standard_output(path) {
-        return sys::print(text);
-    }
-    let mut transaction = Transaction::default();
-    transaction.write(path, text.as_bytes(), mode)?;
-    if let Ok(Some(old)) = sys::peek(path)
-        && old[..old.len().min(START)].contains(&0)
-    {
-        let cause = "it is a binary file; remove it first if the text is to take its place";
-        return Err(Error::Usage(format!("cannot write {}: {cause}", path.display())));
-    }
-    transaction.commit()
-}
-
-/// Keeps a subcommand from writing over the files that a manifest describes.
-fn protect_files_of(manifest: &Manifest) {
-    let inputs = manifest.inputs.iter().map(|input| &input.path);
-    let outputs = [&manifest.output].into_iter().chain(&manifest.debug_file).map(|output| &output.path);
-    for path in inputs.chain(outputs) {
-        sys::protect(path);
-    }
+fn answer(is_yes: bool) -> ExitCode {
+    if is_yes { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

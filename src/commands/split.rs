@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::{is_standard_output, peek};
+use super::output::is_standard_output;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::paths;
-use crate::base::sys::{self, Mode, Transaction};
+use crate::base::sys::{self, Mode, Transaction, paths};
 use crate::link::{check_package, is_debug_file, split_debug_file, supersedes};
 use crate::output::Split;
+use crate::toolchain::files::{peek, read};
 
 /// Split an ELF file into a stripped one and a debug file that is named by its build ID
 #[derive(clap::Args)]
@@ -28,11 +28,11 @@ pub struct Arguments {
 
 pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<ExitCode> {
     let path = binary.to_string_lossy();
-    let program = super::read(binary)?;
+    let program = read(binary)?;
     let Split { stripped, debug_file, debug_path } = split_debug_file(&path, &program)?;
     let mut package = None;
     if let Some(dwp) = dwp {
-        let bytes = super::read(dwp)?;
+        let bytes = read(dwp)?;
         if check_package((&path, &program), (&dwp.to_string_lossy(), &bytes))? {
             package = Some(bytes);
         }
@@ -47,10 +47,12 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
     if let Some(folder) = output.parent() {
         transaction.create_folder(folder)?;
     }
-    if peek(output).is_ok_and(|old| old.is_some_and(|old| is_debug_file(&old))) {
+    if let Ok(Some(old)) = peek(output)
+        && is_debug_file(&old)
+    {
         return Err(Error::Usage(format!("cannot write {}: it is a debug file", output.display())));
     }
-    // It comes first, so that it never appears without its debug file.
+    // A transaction names its first file last, so the program never appears without its debug file.
     transaction.write(output, &stripped, Mode::Executable)?;
 
     let by_build_id = debug_dir.join(debug_path);
@@ -62,9 +64,9 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
         if is_taken && !sys::is_file(&debug_path) {
             // Another release's build ID starts with the same byte, so this one gets a folder of its own.
             let file_name = Path::new(by_build_id.file_name().expect("it is named by the build ID"));
-            let own = file_name.with_extension("").join(file_name);
-            transaction.symlink(&own, &by_build_id)?;
-            debug_path = by_build_id.with_file_name(own);
+            let in_own_folder = file_name.with_extension("").join(file_name);
+            transaction.symlink(&in_own_folder, &by_build_id)?;
+            debug_path = by_build_id.with_file_name(in_own_folder);
         }
         store(&mut transaction, &debug_path.with_file_name(name), &package)?;
     }

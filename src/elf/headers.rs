@@ -51,7 +51,7 @@ pub fn file_headers(linked: Linked, section_table: Option<&SectionTable>, out: &
     if let Some(section_table) = section_table {
         section_table.describe_in(&mut header);
     }
-    if program.config.kind.is_relocatable() {
+    if !program.config.duties().makes_image {
         header.e_entry.set(LE, 0);
         header.e_phoff.set(LE, 0);
         header.e_phentsize.set(LE, 0);

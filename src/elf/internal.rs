@@ -76,7 +76,11 @@ fn header(synthetic: SyntheticSection, config: &Config, is_dynamic: bool) -> (&'
 
 /// The entry point as written: a symbol, or else an address.
 pub fn entry<'a>(config: &Config<'a>, scripts: &Scripts<'a>) -> Option<Text<'a>> {
-    config.symbols.entry.or(scripts.entry).or((!config.kind.is_relocatable()).then_some("_start".into()))
+    let named = config.symbols.entry.or(scripts.entry);
+    if named.is_none() && config.duties().makes_image {
+        return Some("_start".into());
+    }
+    named
 }
 
 /// A shared library needs no entry point unless `-e` names one, but has one if it defines the symbol.

@@ -31,7 +31,7 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     if reports.warn_backrefs {
         warn_of_backward_references(program, reporter);
     }
-    if !config.kind.is_relocatable() {
+    if config.duties().obeys_directives {
         check_stack(program, reporter)?;
     }
     if !config.symbols.allow_duplicates {

@@ -16,7 +16,7 @@ const PREFIX: &[u8] = b".gnu.warning";
 /// `.gnu.warning.NAME` holds a warning for whoever uses its file's `NAME`, and `.gnu.warning` one for
 /// whoever links its object.
 pub fn warn_of_uses(program: &Program, live: &SectionSet, needs: &Needs, reporter: &Reporter) {
-    if program.config.kind.is_relocatable() {
+    if !program.config.duties().obeys_directives {
         return;
     }
     let mut warnings: Map<SymbolId, &BStr> = Map::default();

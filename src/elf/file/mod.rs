@@ -180,7 +180,7 @@ impl<'a> File<'a> {
     }
 
     fn check_library_is_welcome(&self, config: &Config) -> Result<()> {
-        if config.kind.is_relocatable() {
+        if !config.duties().links_libraries {
             Err(self.error("-r cannot link a shared library"))
         } else if self.input.state.static_only {
             Err(self.error("a shared library, but -static is in force"))

@@ -9,7 +9,7 @@ use crate::elf::options::Config;
 use crate::elf::placement::{OutputId, Placement};
 
 pub(super) fn check(config: &Config, placement: &Placement, layout: &Layout) -> Result<()> {
-    if config.kind.is_relocatable() {
+    if !config.duties().makes_image {
         return Ok(());
     }
     if !config.layout.no_check_sections {

@@ -13,7 +13,7 @@ use crate::elf::program::Program;
 
 /// Seldom too low, so that one pass is enough. A script's addresses may depend on the exact count.
 pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step]) -> usize {
-    if program.scripts.has_layout || program.config.kind.is_relocatable() {
+    if program.scripts.has_layout || !program.config.duties().makes_image {
         return 0;
     }
     let outputs = steps
@@ -50,7 +50,7 @@ const SYNTHETIC_SEGMENTS: [(u32, SyntheticSection); 5] = [
 
 pub(super) fn build<'a>(inputs: LayoutInputs<'_, 'a>, layout: &mut Layout<'a>) -> Result<()> {
     let program = inputs.program;
-    if program.config.kind.is_relocatable() {
+    if !program.config.duties().makes_image {
         return loads::assign_offsets(program, layout, &mut []);
     }
     if let Some(block) =

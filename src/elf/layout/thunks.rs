@@ -36,8 +36,10 @@ enum Request {
 }
 
 pub(super) fn reserve(program: &Program, members: &IndexVec<DescriptionId, Members>) -> ThunkSections {
-    let range_thunks = program.arch.range_thunks().filter(|_| !program.config.kind.is_relocatable());
-    let Some(range_thunks) = range_thunks else { return ThunkSections::default() };
+    if !program.config.duties().applies_relocations {
+        return ThunkSections::default();
+    }
+    let Some(range_thunks) = program.arch.range_thunks() else { return ThunkSections::default() };
     let mut list = Vec::new();
     for (description, members) in
         members.iter_enumerated().filter(|(_, members)| members.any.contains(SectionFlags::EXECUTABLE))

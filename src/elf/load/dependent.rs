@@ -31,7 +31,7 @@ impl<'a> DependentLibraries<'a> {
 
     /// `-r` hands the wishes on to the final link.
     pub fn are_wanted(&self) -> bool {
-        !self.config.inputs.no_dependent_libraries && !self.config.kind.is_relocatable()
+        !self.config.inputs.no_dependent_libraries && self.config.duties().obeys_directives
     }
 
     /// Appends the libraries to `list`. Gives whether any was new.

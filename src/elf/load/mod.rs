@@ -49,7 +49,7 @@ pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>
     let default_script = default_script(config);
     let errors = options.list.iter().chain(&default_script).filter_map(|spec| loader.add_spec(spec).err());
     Error::any(errors.collect())?;
-    if !loader.has_layout_by_flag && !config.kind.is_relocatable() {
+    if !loader.has_layout_by_flag && config.duties().makes_image {
         implicit::add_to_default_layout(&mut loader.inputs.commands);
     }
     wrap::redirect(loader.files.arena, &config.symbols.wrapped, &mut loader.inputs.commands);
@@ -99,7 +99,7 @@ impl<'a> Request<'a> {
                 Opened::new(files, in_sysroot(config, path).as_ref(), COMMAND_LINE.into(), self.is_raw)
             }
             Source::Library(name) => {
-                let static_only = self.static_only || config.kind.is_relocatable();
+                let static_only = self.static_only || !config.duties().links_libraries;
                 search.library(files, name, static_only, join!("-l", name).as_ref())
             }
             Source::Script(path) => search.first_of(

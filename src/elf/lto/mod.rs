@@ -40,7 +40,7 @@ pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
     config.common.lto.optimizer().is_some()
         && match first_try {
             Ok(Program { resolution, .. }) => {
-                let offloads = resolution.has_offload_code && !config.kind.is_relocatable();
+                let offloads = resolution.has_offload_code && config.duties().obeys_directives;
                 resolution.has_gcc_lto_code || offloads || resolution.names.find(ONLY_INTERMEDIATE).is_some()
             }
             Err(error) => matches!(error, Error::NeedsPlugin { .. }),
@@ -51,7 +51,7 @@ pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
 pub fn check_none_is_left(program: &Program) -> Result<()> {
     let Some(marker) = program.find(ONLY_INTERMEDIATE) else { return Ok(()) };
     let file = &program.files[program.file_of(marker)];
-    if !program.config.kind.is_relocatable() {
+    if !program.config.duties().keeps_intermediate_code {
         return Err(file.needs_plugin("GCC", "gcc"));
     }
     match program.resolution.mixed_with {
@@ -154,7 +154,7 @@ fn read_objects<'a>(arena: &'a Arena, config: &Config<'a>, compiled: Compiled) -
     // GCC names its runtime libraries again. There is no need: archives stay on offer to the end.
     let sources: par::Set<Source> = config.inputs.list.iter().map(|spec| spec.source).collect();
     for name in compiled.libraries.into_iter().map(|text| arena.text(text)) {
-        if !sources.contains(&Source::Library(name)) && !config.kind.is_relocatable() {
+        if !sources.contains(&Source::Library(name)) && config.duties().links_libraries {
             return Err(Error::Usage(format!("the plugin asks for -l{name}: add it to the command line")));
         }
     }

@@ -119,7 +119,7 @@ impl<'a> Resolver<'a> {
             || self.is_wrapped(name)
             || symbol.name.contains(&b'@')
             || libcalls::is_for_gcc(name)
-            || self.program.config.kind.is_relocatable()
+            || !self.program.config.duties().settles_symbols
             || self.must_grow(key_id, symbol);
         if is_seen {
             SymbolResolution::Prevails

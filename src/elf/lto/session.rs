@@ -107,7 +107,7 @@ impl<'b, 'a> Session<'b, 'a> {
         self.ids = self.list.iter().map(id_of).collect();
         self.linked =
             self.ids.iter().map(|id| id.filter(|&id| program.resolution.loaded.contains(id))).collect();
-        if program.resolution.has_offload_code && !self.config.kind.is_relocatable() {
+        if program.resolution.has_offload_code && self.config.duties().obeys_directives {
             let offloads =
                 |&place: &usize| self.linked[place].is_some_and(|id| has_offload_code(&program.files[id]));
             self.offloading = (0..self.list.len()).filter(offloads).collect();
@@ -120,7 +120,7 @@ impl<'b, 'a> Session<'b, 'a> {
         let places = (0..self.list.len()).filter(is_intermediate);
         let (linked, members): (Vec<usize>, Vec<usize>) =
             places.partition(|&place| self.linked[place].is_some());
-        if linked.is_empty() || self.config.kind.is_relocatable() {
+        if linked.is_empty() || !self.config.duties().links_libraries {
             return Vec::new();
         }
         let kept_copies: par::Set<usize> =
@@ -190,7 +190,8 @@ impl<'b, 'a> Session<'b, 'a> {
     /// hands intermediate code on unless it has seen a plain object.
     fn concerns_plugin(&self, place: usize) -> bool {
         let Input { state, bytes, .. } = self.list[place];
-        let is_joined = self.config.kind.is_relocatable() && !state.just_symbols && !bytes.is_empty();
+        let is_joined =
+            self.config.duties().keeps_intermediate_code && !state.just_symbols && !bytes.is_empty();
         self.is_for_gcc() && (is_joined || self.offloading.binary_search(&place).is_ok())
     }
 

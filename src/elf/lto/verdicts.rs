@@ -76,7 +76,8 @@ fn amendment(
         return None;
     }
     let (key_id, id) = resolver.find(symbol)?;
-    let is_shown = program.symbols[id].has_any(SymbolFlags::EXPORTED) || program.config.kind.is_relocatable();
+    let is_shown =
+        program.symbols[id].has_any(SymbolFlags::EXPORTED) || !program.config.duties().settles_symbols;
     let may_be_weakened = resolver.is_wrapped(&symbol.name) || redefined.contains(&symbol.name);
     match symbol.kind {
         SymbolKind::Common => {

@@ -1,5 +1,6 @@
 //! From arguments, response files and `held.toml` to a configuration.
 
+mod duties;
 pub mod flags;
 mod input_options;
 mod layout_options;
@@ -182,10 +183,6 @@ impl<'a> Config<'a> {
     /// Unless a script's `OUTPUT` names it.
     pub fn output_path(&self) -> Text<'a> {
         self.common.output_path.unwrap_or("a.out".into())
-    }
-
-    pub fn keeps_relocations(&self) -> bool {
-        self.kind.is_relocatable() || self.output.emit_relocations
     }
 
     /// A symbol's name as messages show it.

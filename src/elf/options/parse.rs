@@ -64,11 +64,14 @@ fn check_conflicts(config: &Config) -> Result<()> {
         (is_relocatable && config.common.passes.icf() != Icf::None, "-r and --icf"),
         (is_relocatable && config.layout.is_stable, "-r and --stable-layout"),
         (is_relocatable && output.gdb_index, "-r and --gdb-index"),
-        (config.keeps_relocations() && output.debug_names, "-r or --emit-relocs and --debug-names"),
+        (config.duties().keeps_relocations && output.debug_names, "-r or --emit-relocs and --debug-names"),
         (is_relocatable && output.flat_binary, "-r and --oformat=binary"),
         (is_relocatable && has_debug_file, "-r and --separate-debug-file"),
         (output.no_section_table && has_debug_file, "-z nosectionheader and --separate-debug-file"),
-        (config.keeps_relocations() && output.no_section_table, "-r or --emit-relocs and -z nosectionheader"),
+        (
+            config.duties().keeps_relocations && output.no_section_table,
+            "-r or --emit-relocs and -z nosectionheader",
+        ),
         (output.emit_relocations && output.flat_binary, "--emit-relocs and --oformat=binary"),
         (output.emit_relocations && output.strip_symbols, "--emit-relocs and --strip-all"),
         (

@@ -108,7 +108,7 @@ pub fn place<'a>(
     placement.add_class_descriptions(config);
 
     let unique: Vec<Glob> = config.layout.unique_patterns.iter().map(Glob::new).collect();
-    if config.kind.is_relocatable() {
+    if !config.duties().joins_sections {
         let matcher = &matcher;
         let unique = &unique;
         let has_layout = scripts.has_layout;

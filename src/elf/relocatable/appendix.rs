@@ -65,7 +65,7 @@ impl<'a> Appendix<'a> {
             builder.add_relocations(id, &counts[id]);
         }
         builder.add_symbols(&mut symbols);
-        if program.config.kind.is_relocatable() {
+        if !program.config.duties().obeys_directives {
             builder.add_stack_note();
         }
         let (parts, file_size) = builder.finish();
@@ -200,7 +200,7 @@ impl<'a> Builder<'a> {
     fn add_output(&mut self, id: OutputId, mut header: SectionFields) {
         let Linked { program, layout, .. } = self.linked;
 
-        if program.config.kind.is_relocatable() {
+        if !program.config.duties().joins_sections {
             header.link += if header.link == 0 { 0 } else { self.group_count };
             header.flags |= self.group_flag(id);
             let members = program.placement.outputs[id]

@@ -21,7 +21,7 @@ pub struct Group {
 
 pub fn gather(linked: Linked) -> Result<Vec<Group>> {
     let program = linked.program;
-    if !program.config.kind.is_relocatable() || program.config.output.dissolve_groups {
+    if !program.config.duties().keeps_groups {
         return Ok(Vec::new());
     }
     let by_file = par::try_map(&Vec::from_iter(program.objects()), |&id| {

@@ -109,7 +109,7 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
         symbol.has_any(SymbolFlags::MERGED).then(piece).flatten().map_or(named, |(target, _)| target);
     let output = &layout.outputs[program.placement.output_of(target)];
     // `crtbeginT.o` names where its records start. The final link moves all but the first of them.
-    if program.config.kind.is_relocatable() && program.sections[named].class == Class::EhFrame {
+    if !program.config.duties().finishes_unwind_tables && program.sections[named].class == Class::EhFrame {
         return Ok(Some((Target::Output(output.index), relocation.addend)));
     }
     let addend = linked.location(symbol, relocation.addend).map(|at| at.wrapping_sub(output.header.address));

@@ -141,7 +141,7 @@ impl SymbolTable {
 /// `.symver f, f@@V` leaves one definition under two names, and the final link needs both.
 fn is_second_name(program: &Program, id: SymbolId) -> bool {
     let definition = program.symbols[id].definition;
-    program.config.kind.is_relocatable() && definition != id && {
+    !program.config.duties().settles_symbols && definition != id && {
         let (file, index) = program.symbols.spans.locate(id);
         let (winner, nth) = program.symbols.spans.locate(definition);
         let place = |index: usize| {
@@ -168,7 +168,7 @@ impl<'a> Describer<'a> {
             fields.kind =
                 if symbol.has_any(SymbolFlags::THREAD_LOCAL) { elf::STT_TLS } else { elf::STT_NOTYPE };
         }
-        if program.config.kind.is_relocatable() {
+        if !program.config.duties().settles_symbols {
             self.leave_open(symbol, name, &mut fields, &mut index);
         }
         Entry { name, fields, section: if index == 0 { 0 } else { self.shift + index } }

@@ -215,7 +215,8 @@ impl<'a> SectionRoles<'a> {
             self.has_gcc_lto_code |= file.section_name(header).starts_with(GCC_LTO_PREFIX);
             self.has_offload_code |= file.section_name(header).starts_with(OFFLOAD_PREFIX);
         }
-        if (has(elf::SHF_EXCLUDE) && !config.kind.is_relocatable()) || header.sh_type.get(LE) == elf::SHT_NULL
+        if (has(elf::SHF_EXCLUDE) && config.duties().obeys_directives)
+            || header.sh_type.get(LE) == elf::SHT_NULL
         {
             return;
         }

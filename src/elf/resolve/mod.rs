@@ -71,7 +71,7 @@ pub fn resolve<'a>(
     let has_gcc_lto_code = roles_by_file.iter().any(|section_roles| section_roles.has_gcc_lto_code);
     let has_offload_code = roles_by_file.iter().any(|section_roles| section_roles.has_offload_code);
     let mut mixed_with = None;
-    if config.kind.is_relocatable() && has_gcc_lto_code {
+    if config.duties().keeps_intermediate_code && has_gcc_lto_code {
         mixed_with = comdat::unmix(files, &mut roles_by_file);
     }
     Ok((

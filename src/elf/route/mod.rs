@@ -108,7 +108,7 @@ impl Router {
             relaxes_unmarked: config.passes.is_for_size,
             adds_to_got_slot: arch.info().adds_to_got_slot,
             // What -r makes may end up in a library, so it keeps all that one needs.
-            is_shared: config.kind.is_shared() || config.kind.is_relocatable(),
+            is_shared: config.kind.is_shared() || !config.duties().settles_symbols,
             is_position_independent: config.kind.is_position_independent(),
             may_write_text: config.dynamic.allow_text_relocations,
             // In a larger program, a direct address might be out of reach where its slot is not.

@@ -191,7 +191,7 @@ impl<'a> Scanner<'a> {
 
     /// An object that `-r` makes may have any fault that a later link can mend.
     fn is_error(&self, cause: Cause) -> bool {
-        !self.program.config.kind.is_relocatable()
+        self.program.config.duties().applies_relocations
             || matches!(cause, Cause::Discarded | Cause::Refused(Refusal::UnknownSymbol))
     }
 }

@@ -37,7 +37,7 @@ pub fn build<'a>(
     let spans: Spans<FileId, SectionId> =
         Spans::new("sections", roles_by_file.iter().map(|section_roles| section_roles.linked_count))?;
     let mut all = par::repeat(Section::default(), spans.total() + resolution.definitions.commons.len());
-    let converts_ctors = !has_layout && !config.kind.is_relocatable();
+    let converts_ctors = !has_layout && config.duties().joins_sections;
     let by_file = par::map_slices(&mut all, spans.starts(), |index, records| {
         let id = FileId::new(index);
         let found = FileSections::default();
@@ -161,7 +161,7 @@ impl<'a> Builder<'_, 'a> {
                 self.found.properties.read_note(section.data).map_err(|error| self.file.damaged(error))?
             }
             b".note.gnu.build-id" if output.build_id.is_some() => {}
-            b".note.GNU-split-stack" if !self.config.kind.is_relocatable() => {
+            b".note.GNU-split-stack" if self.config.duties().obeys_directives => {
                 return Err(self.file.error("split stacks are not supported: compile without -fsplit-stack"));
             }
             b".sframe" => self.found.sframes.push((section.index, section.relocations)),
@@ -176,7 +176,7 @@ impl<'a> Builder<'_, 'a> {
                 }
                 let names = section.data.split(|&byte| byte == 0);
                 self.found.dependent_libraries.extend(names.filter(|name| !name.is_empty()));
-                if self.config.kind.is_relocatable() {
+                if !self.config.duties().obeys_directives {
                     return Ok(());
                 }
             }

@@ -27,14 +27,15 @@ pub fn present(
             present.remove(table.section());
         }
     }
-    if !config.kind.is_relocatable() {
-        return present;
-    }
-    if !config.output.define_commons {
+    if !config.duties().allocates_commons {
         for &common in sections.commons.values() {
             present.remove(common);
         }
     }
+    if config.duties().joins_sections {
+        return present;
+    }
+    // A later link must find the parent of each section that follows one.
     for id in sections.all.indices().filter(|&id| sections[id].has_all(SectionFlags::LINK_ORDER)) {
         if !present.contains(sections.parent(files, id)) {
             present.remove(id);
@@ -47,7 +48,7 @@ fn is_left_out(config: &Config, table: SyntheticSection) -> bool {
     use SyntheticSection::*;
     match table {
         // An output that keeps its relocations has these in its appendix.
-        Symbols | SymbolSections | Strings | SectionNames => config.keeps_relocations(),
-        _ => config.kind.is_relocatable() && !table.is_in_objects(),
+        Symbols | SymbolSections | Strings | SectionNames => config.duties().keeps_relocations,
+        _ => !config.duties().makes_image && !table.is_in_objects(),
     }
 }

@@ -176,7 +176,7 @@ impl Builder<'_, '_> {
         }
         flags.set(
             SymbolFlags::IN_EH_FRAME,
-            sections[section].class == Class::EhFrame && !self.sources.config.kind.is_relocatable(),
+            sections[section].class == Class::EhFrame && self.sources.config.duties().finishes_unwind_tables,
         );
         flags.set(SymbolFlags::MERGED, sections[section].has_all(SectionFlags::MERGED));
         flags.set(SymbolFlags::THREAD_LOCAL, sections[section].has_all(SectionFlags::THREAD_LOCAL));
@@ -189,7 +189,8 @@ impl Builder<'_, '_> {
         let policy = self.sources.policy;
         let mut known = flags_of_mention(winner.mention_flags);
         // What `-r` makes keeps a demand as a reference, for the final link to meet.
-        if winner.mention_flags.contains(MentionFlags::DEMANDED) && self.sources.config.kind.is_relocatable()
+        if winner.mention_flags.contains(MentionFlags::DEMANDED)
+            && !self.sources.config.duties().settles_symbols
         {
             known |= SymbolFlags::IN_OBJECT | SymbolFlags::REQUIRED;
         }

@@ -27,7 +27,7 @@ pub enum Marker {
 /// Each name, with what it marks and its visibility.
 pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<(BString, Marker, u8)> {
     let mut all = Vec::new();
-    if config.kind.is_relocatable() {
+    if !config.duties().settles_symbols {
         return all;
     }
     let is_dynamic = policy.is_dynamic;

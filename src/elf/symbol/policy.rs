@@ -129,7 +129,7 @@ impl<'a> Policy<'a> {
         info: u8,
         name: impl Fn() -> Bytes<'n>,
     ) -> (SymbolFlags, u16) {
-        if self.config.kind.is_relocatable() {
+        if !self.config.duties().settles_symbols {
             return (SymbolFlags::empty(), 0);
         }
         if flags.intersects(SymbolFlags::HIDDEN | SymbolFlags::LOCALIZED) || self.excludes_name(&name) {

@@ -47,7 +47,7 @@ pub fn bind<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) -> Result<V
     let exports = symbols.exports.iter().copied().collect();
     let mut binder = Binder { symbols, sources, exports, defaults: Map::default(), duplicates: Vec::new() };
     binder.assign_versions(&mentions)?;
-    if !sources.config.kind.is_relocatable() {
+    if sources.config.duties().settles_symbols {
         binder.combine_definitions(&mentions);
     }
     binder.bind_references(&mentions);
@@ -145,7 +145,7 @@ impl<'a> Binder<'_, 'a> {
                 self.duplicates.push(mention.id);
                 continue;
             }
-            if config.kind.is_relocatable() {
+            if !config.duties().settles_symbols {
                 continue;
             }
             let file = &files[self.symbols.spans.locate(mention.id).0];

@@ -83,7 +83,7 @@ impl<'a> SyntheticSections<'a> {
     /// A script may discard a synthetic section that only describes the output, but none that its code relies on.
     fn check_none_is_discarded(&self, program: &Program, selection: &Selection) -> Result<()> {
         // The final link makes these sections.
-        if program.config.kind.is_relocatable() {
+        if !program.config.duties().makes_image {
             return Ok(());
         }
         let is_lost = |synthetic: &SyntheticSection| {

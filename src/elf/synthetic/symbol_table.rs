@@ -45,7 +45,7 @@ impl SymbolTable {
         slots: &Slots,
         retained: Option<&BStr>,
     ) -> Result<Self> {
-        if program.config.output.strip_symbols && !program.config.kind.is_relocatable() {
+        if program.config.output.strip_symbols && program.config.duties().settles_symbols {
             return Ok(Self::default());
         }
         let retained = retained.map(|text| text::lines(text).map(|line| &**text::trim(line)).collect());

@@ -75,7 +75,7 @@ impl KeptEhFrames {
             }
             kept.cie_places.push(cie_places);
         }
-        if !program.config.kind.is_relocatable() {
+        if program.config.duties().finishes_unwind_tables {
             for last in last_in_description.values() {
                 kept.sizes[last] += TERMINATOR_SIZE;
             }

@@ -52,7 +52,8 @@ struct Input<'a> {
 #[derive(Default)]
 pub struct SFrame<'a> {
     table: Option<Input<'a>>,
-    is_relocatable: bool,
+    /// A later link will fill in the addresses of the functions, and sort them.
+    is_unfinished: bool,
 }
 
 impl Format {
@@ -92,13 +93,13 @@ impl<'a> SFrame<'a> {
                 .extend(input.functions.into_iter().filter(|function| present.contains(function.section)));
         }
         let table = merged.filter(|all| !all.functions.is_empty());
-        Ok(Self { table, is_relocatable: program.config.kind.is_relocatable() })
+        Ok(Self { table, is_unfinished: !program.config.duties().finishes_unwind_tables })
     }
 
     /// Those that `-r` leaves, each with the section from whose start its addend counts.
     pub fn relocations(&self) -> Vec<(Relocation, SectionId)> {
         let mut relocations = Vec::new();
-        if self.is_relocatable
+        if self.is_unfinished
             && let Some(table) = &self.table
         {
             for (nth, function) in table.functions.iter().enumerate() {
@@ -128,7 +129,7 @@ impl<'a> SFrame<'a> {
         let address_of = |function: &Function| addresses[function.section].at(function.start);
         let mut sorted: Vec<&Function> = functions.iter().collect();
         let mut kept_flags = flags & (F_FRAME_POINTER | F_FDE_FUNC_START_PCREL);
-        if !self.is_relocatable {
+        if !self.is_unfinished {
             sorted.sort_by_key(|function| address_of(function));
             kept_flags |= F_FDE_SORTED;
         }
@@ -150,7 +151,7 @@ impl<'a> SFrame<'a> {
         for (nth, function) in sorted.iter().enumerate() {
             let field = if flags & F_FDE_FUNC_START_PCREL != 0 { HEADER_SIZE + nth * fde_size } else { 0 };
             let distance = address_of(function).wrapping_sub(table).wrapping_sub(field as u64) as i64;
-            let start = if self.is_relocatable { 0 } else { distance };
+            let start = if self.is_unfinished { 0 } else { distance };
             if start_size == 4 {
                 RelocationError::check_signed(start, 32)?;
             }

@@ -29,7 +29,7 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
             let distance =
                 in_output(CIE_FIELD as u64).wrapping_sub(linked.address(cie_section).at(cie.into()));
             bytes[CIE_FIELD..][..4].copy_from_slice(&(distance as u32).to_le_bytes());
-            if program.config.kind.is_relocatable() {
+            if !program.config.duties().applies_relocations {
                 continue;
             }
             // It describes the code that is here, even if the loader binds that code's name elsewhere.
@@ -49,9 +49,10 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
                     .map(|cause| write_error(id, first, cause)),
             );
         }
-        for routed in
-            program.route_all(section, relocations).filter(|_| !program.config.kind.is_relocatable())
-        {
+        if !program.config.duties().applies_relocations {
+            continue;
+        }
+        for routed in program.route_all(section, relocations) {
             let relocation = in_record(routed.relocation);
             let applied = apply(
                 &linked,

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::{fill, frames, relocate, thunks, unallocated};
 use crate::base::sys::{self, Mappings, Trail};
-use crate::cli::OutputKind;
 use crate::elf::diagnostics::WriteError;
 use crate::elf::linked::{Linked, Member, Run};
 use crate::elf::model::format::{LE, Rela};
+use crate::elf::options::Config;
 use crate::elf::section::{Class, Section, SectionFlags, Sections};
 use crate::passes::graph::SectionId;
 
@@ -73,7 +73,7 @@ fn write_one(
         return frames::write(linked, id, out, errors);
     }
     out.extend_from_slice(section.data);
-    if linked.program.config.kind.is_relocatable() {
+    if !linked.program.config.duties().applies_relocations {
         return;
     }
     if section.has_all(SectionFlags::ALLOCATED) {
@@ -85,11 +85,11 @@ fn write_one(
 }
 
 /// Whether any range of the section can be written without the rest, if its relocations are sorted.
-pub fn can_slice(kind: OutputKind, section: &Section) -> bool {
+pub fn can_slice(config: &Config, section: &Section) -> bool {
     let is_plain = section.relocations.is_empty()
         && !section.flags.intersects(SectionFlags::EXECUTABLE | SectionFlags::NOBITS);
-    let is_debug_info =
-        !section.flags.intersects(SectionFlags::ALLOCATED | SectionFlags::NOBITS) && !kind.is_relocatable();
+    let is_debug_info = !section.flags.intersects(SectionFlags::ALLOCATED | SectionFlags::NOBITS)
+        && config.duties().applies_relocations;
     section.class != Class::EhFrame && (is_plain || is_debug_info)
 }
 

@@ -40,7 +40,7 @@ pub fn write(
     destination: Destination,
 ) -> Result<Outputs> {
     let Linked { program, layout, .. } = linked;
-    let mode = if program.config.kind.is_relocatable() { Mode::Data } else { Mode::Executable };
+    let mode = if program.config.duties().makes_image { Mode::Executable } else { Mode::Data };
     let options = rework::options(linked);
     let file = if options.is_some() { Destination::Memory } else { destination }
         .create(linked.output_path(), mode)?;
@@ -49,8 +49,12 @@ pub fn write(
         .output_holding(&program.placement, SyntheticSection::BuildId)
         .filter(|output| !output.runs.is_empty() && output.is_in_file());
     let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
-    let appendix =
-        program.config.keeps_relocations().then(|| Appendix::plan(linked, synthetic_sections)).transpose()?;
+    let appendix = program
+        .config
+        .duties()
+        .keeps_relocations
+        .then(|| Appendix::plan(linked, synthetic_sections))
+        .transpose()?;
     let size = appendix.as_ref().map_or(layout.file_size, |appendix| appendix.file_size);
     let mappings = program.arena.mappings();
     let attempt = |may_slice| {
@@ -118,7 +122,7 @@ fn parts<'a>(
                 // Only a single section makes a run this long.
                 Filling::Members(description, ref members) if may_slice && run.size > CHUNK_SIZE => {
                     let id = layout.members[description].list[members.start].id;
-                    if members::can_slice(program.config.kind, &program.sections[id]) {
+                    if members::can_slice(program.config, &program.sections[id]) {
                         for slice in slices {
                             add(slice.end - slice.start, Source::Slice(id, slice));
                         }

@@ -67,7 +67,7 @@ impl<'a> Flow<'_, 'a> {
 
         let has_address = by_flag.is_some() || script.is_some_and(|script| script.address.is_some());
         let mut start = Start { dot: self.dot, has_address, ..Start::default() };
-        if self.layout.outputs[id].is_allocated() && !program.config.kind.is_relocatable() {
+        if self.layout.outputs[id].is_allocated() && program.config.duties().makes_image {
             self.choose_region(id, script, &mut start);
             if let Some(address) = by_flag.or_else(|| self.address_by_script(script?, start.region)) {
                 self.dot = address;
@@ -84,7 +84,7 @@ impl<'a> Flow<'_, 'a> {
             self.choose_load_address(id, script, &mut start);
         } else if let Some(script) = script
             && script.kind == Some(SectionKind::NotAllocated)
-            && !program.config.kind.is_relocatable()
+            && program.config.duties().makes_image
         {
             // Such a section is not loaded, but a program may use its addresses: for a heap, or to stand for strings.
             let region = script.region.and_then(|name| self.region_named(name, script.at));

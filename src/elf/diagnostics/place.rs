@@ -6,7 +6,7 @@ use crate::base::diag::Place;
 use crate::base::par::Map;
 use crate::elf::debug::SourceLines;
 use crate::elf::file::{File, FileList, SymbolPlace};
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
 use crate::passes::graph::{FileId, SectionId};
@@ -39,7 +39,7 @@ impl<'a> Places<'a> {
         let file = &self.program.files[id];
         match file.symbol_place(index) {
             SymbolPlace::Section(section) if !file.is_library() => {
-                self.in_file(id, section, file.symbols[index].st_value.get(LE))
+                self.in_file(id, section, file.symbols[index].value())
             }
             _ => of_file(&self.program.files, id),
         }
@@ -51,7 +51,7 @@ impl<'a> Places<'a> {
         let before =
             &symbols[..symbols.partition_point(|&(holder, start, _)| (holder, start) <= (section, offset))];
         let enclosing = before.last().filter(|&&(holder, start, index)| {
-            holder == section && offset - start < file.symbols[index].st_size.get(LE)
+            holder == section && offset - start < file.symbols[index].size()
         });
         let name = enclosing.map(|&(.., index)| file.symbol_name(index));
         let in_section =
@@ -71,10 +71,10 @@ impl FileIndex {
         let mut symbols = Vec::new();
         for (index, symbol) in file.symbols.iter().enumerate() {
             if matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_OBJECT | elf::STT_TLS | elf::STT_GNU_IFUNC)
-                && symbol.st_size.get(LE) > 0
+                && symbol.size() > 0
                 && let SymbolPlace::Section(section) = file.symbol_place(index)
             {
-                symbols.push((section, symbol.st_value.get(LE), index));
+                symbols.push((section, symbol.value(), index));
             }
         }
         symbols.sort_unstable();

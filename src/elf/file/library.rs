@@ -9,6 +9,7 @@ use crate::base::diag::Result;
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
 use crate::elf::model::format::{LE, SectionHeader, string_at};
+use crate::elf::model::record::SectionRecord;
 
 #[derive(Clone, Default)]
 pub struct Library<'a> {
@@ -27,15 +28,15 @@ impl<'a> Library<'a> {
         let name = if file.input.was_searched { input_id.file_name() } else { input_id.path };
         let mut library = Self { name: name.as_bytes(), ..Self::default() };
         for header in file.headers {
-            match header.sh_type.get(LE) {
+            match header.kind() {
                 elf::SHT_DYNAMIC => library.read_dynamic(file, header)?,
                 elf::SHT_GNU_VERSYM => library.symbol_versions = file.array(header)?,
                 elf::SHT_GNU_VERDEF => {
-                    let names = file.strings(header.sh_link.get(LE))?;
+                    let names = file.strings(header.linked_index())?;
                     library.read_versions(file, header, names).map_err(|error| file.damaged(error))?;
                 }
                 elf::SHT_GNU_VERNEED => {
-                    let names = file.strings(header.sh_link.get(LE))?;
+                    let names = file.strings(header.linked_index())?;
                     library.read_needs(file, header, names).map_err(|error| file.damaged(error))?;
                 }
                 _ => {}
@@ -45,7 +46,7 @@ impl<'a> Library<'a> {
     }
 
     fn read_dynamic(&mut self, file: &File<'a>, header: &SectionHeader) -> Result<()> {
-        let strings = file.strings(header.sh_link.get(LE))?;
+        let strings = file.strings(header.linked_index())?;
         for entry in file.array::<Dyn64<LE>>(header)? {
             let value = entry.d_val.get(LE);
             match entry.d_tag.get(LE) {

@@ -5,7 +5,8 @@ use object::elf;
 use super::{File, SymbolPlace};
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
-use crate::elf::model::format::{LE, SectionFields, SectionHeader, Strings, Sym, SymbolFields};
+use crate::elf::model::format::{SectionFields, SectionHeader, Strings, Sym, SymbolFields};
+use crate::elf::model::record::SymbolRecord;
 use crate::input::Input;
 
 pub struct ObjectBuilder {
@@ -82,8 +83,8 @@ pub fn from_symbols<'a>(arena: &'a Arena, file: &File<'a>) -> Result<File<'a>> {
                 kind: symbol.st_type(),
                 other: symbol.st_other,
                 section: elf::SHN_ABS,
-                value: symbol.st_value.get(LE),
-                size: symbol.st_size.get(LE),
+                value: symbol.value(),
+                size: symbol.size(),
                 ..Default::default()
             };
             builder.symbol(file.symbol_name(index), fields);

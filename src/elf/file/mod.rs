@@ -17,6 +17,7 @@ use super::arch;
 use super::model::format::{
     self, FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at,
 };
+use super::model::record::{SectionRecord, SymbolRecord};
 use super::options::{Config, Machine};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
@@ -164,15 +165,15 @@ impl<'a> File<'a> {
 
     fn read_symbols(&mut self, kind: u32) -> Result<()> {
         // Assemblers put the table near the end, behind thousands of headers that need not be read.
-        let last_of = |kind| self.headers.iter().rfind(|header| header.sh_type.get(LE) == kind);
+        let last_of = |kind| self.headers.iter().rfind(|header| header.kind() == kind);
         let Some(table) = last_of(kind) else { return Ok(()) };
         if self.headers.len() >= elf::SHN_LORESERVE.into() {
             let extended = last_of(elf::SHT_SYMTAB_SHNDX).map(|header| self.array(header));
             self.extended_indices = extended.transpose()?.unwrap_or_default();
         }
         self.symbols = self.array(table)?;
-        self.symbol_names = self.strings(table.sh_link.get(LE))?;
-        self.first_global = (table.sh_info.get(LE) as usize).max(1).min(self.symbols.len());
+        self.symbol_names = self.strings(table.linked_index())?;
+        self.first_global = (table.info() as usize).max(1).min(self.symbols.len());
         if self.symbols.len() >= MOST_SYMBOLS_IN_A_FILE || u32::try_from(self.symbol_names.len()).is_err() {
             return Err(self.error("more than 2^28 symbols, or 4 GiB of their names"));
         }
@@ -211,8 +212,8 @@ impl<'a> File<'a> {
 
     #[inline]
     pub fn contents(&self, header: &SectionHeader) -> Result<Bytes<'a>> {
-        let offset = header.sh_offset.get(LE) as usize;
-        let size = header.sh_size.get(LE) as usize;
+        let offset = header.offset() as usize;
+        let size = header.size() as usize;
         let contents = self.input.bytes.get(offset..).and_then(|rest| rest.get(..size));
         contents.ok_or_else(|| self.damaged("a section lies outside the file"))
     }
@@ -232,14 +233,14 @@ impl<'a> File<'a> {
     }
 
     pub fn section_name(&self, header: &SectionHeader) -> Bytes<'a> {
-        string_at(self.section_names, header.sh_name.get(LE))
+        string_at(self.section_names, header.name_offset())
     }
 
     /// Says that a walk over the symbols has come to `index`. Names lie in no useful order.
     #[inline]
     pub fn prefetch_names_after(&self, index: usize) {
         if let Some(coming) = self.symbols.get(index + NAME_LOOKAHEAD) {
-            prefetch_string(self.symbol_names, coming.st_name.get(LE));
+            prefetch_string(self.symbol_names, coming.name_offset());
         }
     }
 
@@ -247,7 +248,7 @@ impl<'a> File<'a> {
     #[inline]
     pub fn prefetch_section_names_after(&self, index: usize) {
         if let Some(coming) = self.headers.get(index + 2 * NAME_LOOKAHEAD) {
-            prefetch_string(self.section_names, coming.sh_name.get(LE));
+            prefetch_string(self.section_names, coming.name_offset());
         }
     }
 
@@ -261,12 +262,12 @@ impl<'a> File<'a> {
         {
             return self.section_name(header);
         }
-        string_at(self.symbol_names, symbol.st_name.get(LE))
+        string_at(self.symbol_names, symbol.name_offset())
     }
 
     #[inline]
     pub fn symbol_place(&self, index: usize) -> SymbolPlace {
-        match self.symbols[index].st_shndx.get(LE) {
+        match self.symbols[index].section_index() {
             elf::SHN_UNDEF => SymbolPlace::Undefined,
             section @ ..elf::SHN_LORESERVE => SymbolPlace::Section(section.into()),
             elf::SHN_ABS => SymbolPlace::Absolute,
@@ -297,7 +298,7 @@ impl<'a> File<'a> {
         let source =
             (1..self.first_global).take(1).find(|&index| self.symbols[index].st_type() == elf::STT_FILE);
         let defined =
-            || self.globals().filter(|&index| self.symbols[index].st_shndx.get(LE) != elf::SHN_UNDEF);
+            || self.globals().filter(|&index| self.symbols[index].section_index() != elf::SHN_UNDEF);
         let strong = || defined().find(|&index| self.symbols[index].st_bind() == elf::STB_GLOBAL);
         xxh3_64(
             source.or_else(strong).or_else(|| defined().next()).map_or(&[], |index| self.symbol_name(index)),

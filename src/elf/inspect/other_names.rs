@@ -6,7 +6,7 @@ use super::symbol_map::SymbolMap;
 use super::why_live::WhyLive;
 use crate::base::par::Map;
 use crate::elf::linked::Linked;
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::inspect::sizes::{Contribution, Sizes, is_assembler_label};
 use crate::passes::graph::SectionId;
@@ -46,7 +46,7 @@ pub fn add_other_names<'a>(
             if span.symbol == id {
                 continue;
             }
-            let size = program.symbols.entry(&program.files, id).st_size.get(LE);
+            let size = program.symbols.entry(&program.files, id).size();
             if span.start == { symbol.value } && span.size() == size {
                 sizes.aliases.push((part.start + nth, name));
                 continue;

@@ -10,7 +10,7 @@ use crate::base::par::{self, Map};
 use crate::elf::debug;
 use crate::elf::file::FileList;
 use crate::elf::linked::Linked;
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::options::Config;
 use crate::elf::section::SectionFlags;
 use crate::elf::symbol::{SymbolFlags, SymbolId};
@@ -70,7 +70,7 @@ fn outline(config: &Config, files: &FileList, file: FileId, index: usize) -> Sto
         name: config.spell(file.symbol_name(index)),
         mangled: String::from_utf8_lossy(file.symbol_name(index)).into_owned(),
         file: file.input.id.to_string(),
-        size: file.symbols[index].st_size.get(LE),
+        size: file.symbols[index].size(),
         landing_pads: Some(Vec::new()),
         ..Story::default()
     }

@@ -3,7 +3,8 @@
 use object::elf;
 
 use crate::base::par;
-use crate::elf::model::format::LE;
+use crate::elf::model::format::Sym;
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::program::Program;
 use crate::elf::select::Selection;
 use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
@@ -96,7 +97,7 @@ impl<'a> SymbolMap<'a> {
 
 fn spans_of(program: &Program, file: FileId, takes_merged: impl Fn(&Symbol) -> bool) -> Vec<SymbolRange> {
     let entries = program.symbols.spans.ids(file).zip(program.files[file].symbols);
-    let span = |(id, entry): (SymbolId, &elf::Sym64<LE>)| {
+    let span = |(id, entry): (SymbolId, &Sym)| {
         let symbol = &program.symbols[id];
         let section = symbol.section()?;
         if id != { symbol.definition } || symbol.has_any(SymbolFlags::SECTION) {
@@ -108,7 +109,7 @@ fn spans_of(program: &Program, file: FileId, takes_merged: impl Fn(&Symbol) -> b
                 return None;
             }
         }
-        let end = entry.st_size.get(LE).saturating_add(symbol.value).min(program.sections[section].size);
+        let end = entry.size().saturating_add(symbol.value).min(program.sections[section].size);
         let is_local = entry.st_bind() == elf::STB_LOCAL;
         (symbol.value < end).then_some(SymbolRange {
             section,

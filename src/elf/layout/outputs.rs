@@ -8,7 +8,8 @@ use crate::base::ids::ParMap;
 use crate::base::text::ByteSlice;
 use crate::elf::file::FileList;
 use crate::elf::linked::{Member, Members, OutputSection};
-use crate::elf::model::format::{LE, SHF_AARCH64_PURECODE, SHF_X86_64_LARGE, SectionFields};
+use crate::elf::model::format::{SHF_AARCH64_PURECODE, SHF_X86_64_LARGE, SectionFields};
+use crate::elf::model::record::SectionRecord;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Paging;
 use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement, Step};
@@ -198,7 +199,7 @@ fn kind_of(files: &FileList, sections: &Sections, descriptions: &[&Members], has
         Class::InitArray => elf::SHT_INIT_ARRAY,
         Class::FiniArray => elf::SHT_FINI_ARRAY,
         Class::EhFrame => elf::SHT_PROGBITS,
-        _ => sections.header(files, member.id).sh_type.get(LE),
+        _ => sections.header(files, member.id).kind(),
     };
     let mut kinds = descriptions
         .iter()
@@ -236,10 +237,7 @@ fn copy_entry_size(
 ) {
     let mut shapes = descriptions.iter().flat_map(|description| &description.list).map(|member| {
         let input_header = sections.header(files, member.id);
-        (
-            input_header.sh_entsize.get(LE),
-            input_header.sh_flags.get(LE) & u64::from(elf::SHF_MERGE | elf::SHF_STRINGS),
-        )
+        (input_header.entry_size(), input_header.flags() & u64::from(elf::SHF_MERGE | elf::SHF_STRINGS))
     });
     if let Some(first @ (1.., _)) = shapes.next()
         && shapes.all(|shape| shape == first)

@@ -7,7 +7,7 @@ mod slack;
 mod slot_addresses;
 mod thunk_section;
 
-use super::model::format::LE;
+use super::model::record::SymbolRecord;
 use super::model::section_address::SectionAddress;
 use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
@@ -110,7 +110,7 @@ impl<'a> Linked<'a> {
             {
                 self.program.sections[section].size
             }
-            _ => self.program.entry_of(symbol.definition).st_size.get(LE),
+            _ => self.program.entry_of(symbol.definition).size(),
         }
     }
 

@@ -2,7 +2,8 @@
 
 use bytes::BufMut;
 
-use crate::elf::model::format::{LE, Rela, read_u32};
+use crate::elf::model::format::{Rela, read_u32};
+use crate::elf::model::record::RelocationRecord;
 
 /// An entry of a DWARF 4 range list that sets the base address to zero, and so adds no range.
 const BASE_ADDRESS_ENTRY: [u8; 16] = (u64::MAX as u128).to_le_bytes();
@@ -60,7 +61,7 @@ impl Filler {
                 is_one_table && data.get(4..6) == Some(&[5, 0])
             }
             Self::RangeEntries => {
-                let is_in_last_entry = |rela: &Rela| rela.r_offset.get(LE) >= data.len() as u64 - 16;
+                let is_in_last_entry = |rela: &Rela| rela.offset() >= data.len() as u64 - 16;
                 data.ends_with(&[0; 16]) && !relocations.iter().any(is_in_last_entry)
             }
             _ => true,

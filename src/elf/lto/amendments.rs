@@ -10,6 +10,7 @@ use crate::base::arena::Arena;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::elf::model::format::{FileHeader, LE, SHN_X86_64_LCOMMON, Sym};
+use crate::elf::model::record::SymbolRecord;
 use crate::input::Input;
 
 #[derive(Clone, Copy)]
@@ -64,7 +65,7 @@ pub fn apply<'a>(arena: &'a Arena, amendments: &Amendments, objects: &mut [Input
 
 fn amended(definition: &Definition, amendment: Amendment, is_only_one: bool) -> Sym {
     let mut entry = definition.entry;
-    let is_common = matches!(entry.st_shndx.get(LE), elf::SHN_COMMON | SHN_X86_64_LCOMMON);
+    let is_common = matches!(entry.section_index(), elf::SHN_COMMON | SHN_X86_64_LCOMMON);
     match amendment {
         Amendment::Binding(binding)
             if is_only_one && !is_common && entry.st_bind() != elf::STB_GNU_UNIQUE =>
@@ -72,8 +73,8 @@ fn amended(definition: &Definition, amendment: Amendment, is_only_one: bool) -> 
             entry.set_st_info(binding, entry.st_type());
         }
         Amendment::Common { size, alignment } if is_common => {
-            entry.st_size.set(LE, size.max(entry.st_size.get(LE)));
-            entry.st_value.set(LE, alignment.max(entry.st_value.get(LE)));
+            entry.st_size.set(LE, size.max(entry.size()));
+            entry.st_value.set(LE, alignment.max(entry.value()));
         }
         // The copies of a group are all alike, and this one may be the one that is kept.
         Amendment::Lost if !definition.is_in_group && !is_common => {
@@ -93,7 +94,7 @@ fn definitions<'a>(bytes: Bytes<'a>, amendments: &Amendments) -> object::Result<
     let mut definitions = Vec::new();
     for (index, entry) in table.enumerate() {
         let name = table.symbol_name(LE, entry)?;
-        let is_defined = entry.st_shndx.get(LE) != elf::SHN_UNDEF;
+        let is_defined = entry.section_index() != elf::SHN_UNDEF;
         if entry.st_bind() == elf::STB_LOCAL || !is_defined || !amendments.contains_key(name) {
             continue;
         }

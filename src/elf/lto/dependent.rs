@@ -11,6 +11,7 @@ use crate::elf::arch;
 use crate::elf::file::machine_of;
 use crate::elf::load::Wish;
 use crate::elf::model::format::{FileHeader, LE};
+use crate::elf::model::record::SectionRecord;
 use crate::elf::options::{Config, Machine};
 use crate::elf::program::Program;
 use crate::input::{Format, Input};
@@ -57,8 +58,5 @@ fn has_wishes(input: &Input) -> bool {
         return bitcode::dependent_libraries(input.bytes).is_some_and(|names| !names.is_empty());
     }
     let headers = FileHeader::parse(input.bytes).and_then(|header| header.section_headers(LE, input.bytes));
-    headers
-        .unwrap_or_default()
-        .iter()
-        .any(|header| header.sh_type.get(LE) == elf::SHT_LLVM_DEPENDENT_LIBRARIES)
+    headers.unwrap_or_default().iter().any(|header| header.kind() == elf::SHT_LLVM_DEPENDENT_LIBRARIES)
 }

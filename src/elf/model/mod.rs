@@ -1,6 +1,7 @@
 //! Data that every phase may read, and that depends on none.
 
 pub mod format;
+pub mod record;
 pub mod section_address;
 pub mod section_table;
 pub mod synthetic_section;

@@ -6,7 +6,8 @@ use super::{Description, DescriptionId, Item, Output, OutputId, Placement};
 use crate::base::par;
 use crate::base::text::ByteSlice;
 use crate::elf::file::FileList;
-use crate::elf::model::format::{LE, SHF_X86_64_LARGE};
+use crate::elf::model::format::SHF_X86_64_LARGE;
+use crate::elf::model::record::SectionRecord;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, SortSections};
 use crate::elf::section::{Class, SectionFlags, Sections};
@@ -137,8 +138,7 @@ impl<'b, 'a> Matcher<'b, 'a> {
         let (archive, file) = input_id
             .member
             .map_or((None, input_id.path.as_bytes()), |member| (Some(input_id.path.as_bytes()), member));
-        let has =
-            |flag: &Constant| self.sections.header(self.files, id).sh_flags.get(LE) & flag_bits(*flag) != 0;
+        let has = |flag: &Constant| self.sections.header(self.files, id).flags() & flag_bits(*flag) != 0;
         inputs.file.matches(archive, file)
             && !pattern.excludes(archive, file, name)
             && inputs.with_flags.iter().all(has)

@@ -8,7 +8,7 @@ use crate::base::glob::Glob;
 use crate::base::par::{self, Map, Set};
 use crate::base::sys::Bytes;
 use crate::elf::file::FileList;
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SectionRecord;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, Orphans};
 use crate::elf::section::{Class, SectionFlags, Sections};
@@ -67,7 +67,7 @@ impl<'a> RelocatablePlacer<'_, 'a> {
     }
 
     fn is_grouped(&self, id: SectionId) -> bool {
-        !self.config.output.dissolve_groups && self.sections.is_grouped(self.files, id)
+        self.config.duties().keeps_groups && self.sections.is_grouped(self.files, id)
     }
 
     fn find(&self, id: SectionId) -> DescriptionId {
@@ -77,7 +77,7 @@ impl<'a> RelocatablePlacer<'_, 'a> {
         if SyntheticSection::of(id).is_some_and(|synthetic| !synthetic.is_in_objects()) {
             return DescriptionId::DISCARD;
         }
-        if section.class == Class::Dropped || (is_common && !options.define_commons) {
+        if section.class == Class::Dropped || (is_common && !self.config.duties().allocates_commons) {
             return DescriptionId::of(section.class);
         }
         let is_ranked = matches!(section.class, Class::InitArray | Class::FiniArray);
@@ -101,7 +101,7 @@ impl<'a> RelocatablePlacer<'_, 'a> {
         let section = &self.sections[id];
         let header = self.sections.header(self.files, id);
         let name = self.sections.name(self.files, id);
-        let flags = header.sh_flags.get(LE);
+        let flags = header.flags();
         let is_unique = section.class != Class::EhFrame && self.unique.iter().any(|glob| glob.matches(name));
         if self.is_grouped(id) || is_unique {
             return Shape::Alone(id);
@@ -109,9 +109,8 @@ impl<'a> RelocatablePlacer<'_, 'a> {
         if section.has_all(SectionFlags::LINK_ORDER) {
             return Shape::Following(placement.output_of(self.sections.parent(self.files, id)));
         }
-        let pieces = section
-            .has_all(SectionFlags::MERGED)
-            .then(|| (header.sh_entsize.get(LE), section.alignment_log2));
+        let pieces =
+            section.has_all(SectionFlags::MERGED).then(|| (header.entry_size(), section.alignment_log2));
         let strings = pieces.map_or(0, |_| elf::SHF_STRINGS);
         Shape::Plain(flags & u64::from(elf::SHF_ALLOC | elf::SHF_TLS | elf::SHF_EXCLUDE | strings), pieces)
     }

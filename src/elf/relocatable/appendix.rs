@@ -13,8 +13,9 @@ use crate::elf::diagnostics::{self, WriteError};
 use crate::elf::headers;
 use crate::elf::linked::{Linked, Run};
 use crate::elf::model::format::{
-    LE, Rela, Relocation, SHF_AARCH64_PURECODE, SectionFields, Strings, Sym, align_up, append,
+    Rela, Relocation, SHF_AARCH64_PURECODE, SectionFields, Strings, Sym, align_up, append,
 };
+use crate::elf::model::record::SectionRecord;
 use crate::elf::model::section_table::SectionTable;
 use crate::elf::options::Stack;
 use crate::elf::placement::OutputId;
@@ -207,8 +208,7 @@ impl<'a> Builder<'a> {
                 .descriptions()
                 .flat_map(|description| &layout.members[description].list);
             for member in members {
-                header.flags |=
-                    program.sections.header(&program.files, member.id).sh_flags.get(LE) & INHERITED_FLAGS;
+                header.flags |= program.sections.header(&program.files, member.id).flags() & INHERITED_FLAGS;
                 // Records are multiples of four bytes, and padding after them would read as their end.
                 if program.sections[member.id].class == Class::EhFrame {
                     header.alignment = header.alignment.max(4);

@@ -7,6 +7,7 @@ use crate::base::diag::Result;
 use crate::base::par;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::{LE, SectionHeader};
+use crate::elf::model::record::SectionRecord;
 use crate::elf::placement::OutputId;
 use crate::elf::section::NO_SECTION;
 use crate::elf::symbol::SymbolId;
@@ -26,7 +27,7 @@ pub fn gather(linked: Linked) -> Result<Vec<Group>> {
     }
     let by_file = par::try_map(&Vec::from_iter(program.objects()), |&id| {
         let headers = program.files[id].headers.iter().skip(1);
-        let groups = headers.filter(|header| header.sh_type.get(LE) == elf::SHT_GROUP);
+        let groups = headers.filter(|header| header.kind() == elf::SHT_GROUP);
         groups.map(|header| read(linked, id, header)).collect::<Result<Vec<_>>>()
     })?;
     Ok(by_file.into_iter().flatten().filter(|group| !group.members.is_empty()).collect())
@@ -45,7 +46,7 @@ fn read(linked: Linked, file: FileId, header: &SectionHeader) -> Result<Group> {
     };
     Ok(Group {
         flags: words[0].get(LE),
-        signature: program.symbols.spans.id(file, header.sh_info.get(LE) as usize),
+        signature: program.symbols.spans.id(file, header.info() as usize),
         members: words[1..].iter().filter_map(output_of).collect(),
     })
 }

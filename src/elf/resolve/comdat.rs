@@ -23,6 +23,7 @@ use crate::base::par::{self, Interner, SharedWords};
 use crate::base::sys::Bytes;
 use crate::elf::file::{File, FileList};
 use crate::elf::model::format::{LE, SHT_LLVM_ADDRSIG, SHT_LLVM_CALL_GRAPH_PROFILE, SectionHeader};
+use crate::elf::model::record::SectionRecord;
 use crate::elf::options::Config;
 use crate::passes::extract::depth_first::Loaded;
 use crate::passes::graph::FileId;
@@ -148,9 +149,9 @@ pub fn section_roles<'a>(
 pub fn unmix(files: &FileList, roles_by_file: &mut IndexVec<FileId, SectionRoles>) -> Option<FileId> {
     let is_content = |(header, role): (&SectionHeader, &Role)| {
         role.is_linked()
-            && header.sh_flags.get(LE) & u64::from(elf::SHF_ALLOC) != 0
-            && header.sh_type.get(LE) != elf::SHT_NOTE
-            && header.sh_size.get(LE) != 0
+            && header.flags() & u64::from(elf::SHF_ALLOC) != 0
+            && header.kind() != elf::SHT_NOTE
+            && header.size() != 0
     };
     let plain = files.indices().skip(1).find(|&id| {
         !roles_by_file[id].has_gcc_lto_code
@@ -182,9 +183,9 @@ impl<'a> SectionRoles<'a> {
         }
         let mut section_roles = Self { roles: vec![Role::default(); file.headers.len()], ..Self::default() };
         for (index, header) in (0..).zip(file.headers).skip(1) {
-            match header.sh_type.get(LE) {
-                elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL if header.sh_info.get(LE) != 0 => {
-                    let target = section_roles.roles.get_mut(header.sh_info.get(LE) as usize);
+            match header.kind() {
+                elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL if header.info() != 0 => {
+                    let target = section_roles.roles.get_mut(header.info() as usize);
                     let target = target.filter(|role| role.relocations().is_none());
                     target.ok_or_else(|| file.damaged("relocations for no section, or a second set"))?.0 |=
                         index;
@@ -192,7 +193,7 @@ impl<'a> SectionRoles<'a> {
                 elf::SHT_GROUP => section_roles.add_group(file, index, key_ids, names)?,
                 // A tool that does not know this table renumbers the symbols, and clears the link.
                 SHT_LLVM_ADDRSIG => {
-                    section_roles.address_table = (header.sh_link.get(LE) != 0).then_some(index)
+                    section_roles.address_table = (header.linked_index() != 0).then_some(index)
                 }
                 SHT_LLVM_CALL_GRAPH_PROFILE => section_roles.call_graph = Some(index),
                 _ => section_roles.add_section(config, id, file, index, header),
@@ -210,19 +211,16 @@ impl<'a> SectionRoles<'a> {
         index: u32,
         header: &SectionHeader,
     ) {
-        let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
+        let has = |flag: u32| header.flags() & u64::from(flag) != 0;
         if has(elf::SHF_EXCLUDE) {
             self.has_gcc_lto_code |= file.section_name(header).starts_with(GCC_LTO_PREFIX);
             self.has_offload_code |= file.section_name(header).starts_with(OFFLOAD_PREFIX);
         }
-        if (has(elf::SHF_EXCLUDE) && config.duties().obeys_directives)
-            || header.sh_type.get(LE) == elf::SHT_NULL
-        {
+        if (has(elf::SHF_EXCLUDE) && config.duties().obeys_directives) || header.kind() == elf::SHT_NULL {
             return;
         }
         if !has(elf::SHF_ALLOC) {
-            let is_table =
-                matches!(header.sh_type.get(LE), elf::SHT_SYMTAB | elf::SHT_SYMTAB_SHNDX | elf::SHT_STRTAB);
+            let is_table = matches!(header.kind(), elf::SHT_SYMTAB | elf::SHT_SYMTAB_SHNDX | elf::SHT_STRTAB);
             let name = file.section_name(header);
             let is_debug =
                 [&b".debug"[..], b".zdebug", b".stab"].iter().any(|prefix| name.starts_with(prefix));
@@ -233,7 +231,7 @@ impl<'a> SectionRoles<'a> {
         }
         self.roles[index as usize].0 |=
             Role::LINKED | if has(elf::SHF_ALLOC) { 0 } else { Role::UNALLOCATED };
-        if has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0 {
+        if has(elf::SHF_LINK_ORDER) && header.linked_index() != 0 {
             self.link_ordered.push(index);
         }
     }
@@ -248,7 +246,7 @@ impl<'a> SectionRoles<'a> {
         let header = &file.headers[index as usize];
         let (flags, members) =
             file.array::<U32<LE>>(header)?.split_first().ok_or_else(|| file.damaged("empty group"))?;
-        let symbol = header.sh_info.get(LE) as usize;
+        let symbol = header.info() as usize;
         if symbol >= file.symbols.len()
             || members.iter().any(|member| member.get(LE) as usize >= file.headers.len())
         {
@@ -282,7 +280,7 @@ impl<'a> SectionRoles<'a> {
             false
         });
         for &index in &self.link_ordered {
-            let parent = self.roles.get(file.headers[index as usize].sh_link.get(LE) as usize);
+            let parent = self.roles.get(file.headers[index as usize].linked_index() as usize);
             if !parent.is_some_and(|parent| parent.is_linked()) {
                 self.roles[index as usize].0 |= Role::DISCARDED;
             }

@@ -12,7 +12,7 @@ use crate::base::ids::ParMap;
 use crate::base::par::{KeyId, Map, SharedWords};
 use crate::base::sys;
 use crate::elf::file::{File, FileList, MOST_FILES, MOST_SYMBOLS_IN_A_FILE, SymbolPlace};
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SymbolRecord;
 use crate::passes::extract::depth_first::Loaded;
 use crate::passes::graph::FileId;
 
@@ -76,7 +76,7 @@ pub struct Definitions {
 /// The plain names that an object defines in the same place as a `name@version`, with the index of that symbol.
 pub fn old_versions(file: &File, mentions: &Mentions) -> Map<usize, usize> {
     let place = |index: usize| match file.symbol_place(index) {
-        SymbolPlace::Section(section) => Some((section, file.symbols[index].st_value.get(LE))),
+        SymbolPlace::Section(section) => Some((section, file.symbols[index].value())),
         _ => None,
     };
     let mut by_place = Map::default();
@@ -136,7 +136,7 @@ impl Definitions {
                     && library.is_default(index)
                     && let Some((size, _)) = self.commons.get_mut(key_id)
                 {
-                    *size = symbol.st_size.get(LE).max(*size);
+                    *size = symbol.size().max(*size);
                 }
             }
         }
@@ -167,7 +167,7 @@ impl Definitions {
             }
             if strength == Strength::Common {
                 let symbol = &file.symbols[index];
-                commons.push((key_id, symbol.st_size.get(LE), symbol.st_value.get(LE)));
+                commons.push((key_id, symbol.size(), symbol.value()));
             }
             let earliness = !(u64::from(turn) << TURN_SHIFT | (index as u64) << SYMBOL_SHIFT);
             let fields = earliness & ((1 << STRENGTH_SHIFT) - (1 << SYMBOL_SHIFT));

@@ -11,7 +11,7 @@ use crate::base::ids::ParMap;
 use crate::base::par::{Interner, KeyId, Location, SharedBits};
 use crate::base::sys::{self, Bytes};
 use crate::elf::file::{File, FileList};
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::options::Config;
 use crate::passes::graph::FileId;
 use crate::passes::names::{self, Mention, Spellings};
@@ -69,7 +69,7 @@ impl<'a> Names<'a> {
         let mut keys = Vec::with_capacity(file.globals().len());
         for index in file.globals() {
             file.prefetch_names_after(index);
-            let start = file.symbols[index].st_name.get(LE) as usize;
+            let start = file.symbols[index].name_offset() as usize;
             let (key, is_versioned) = (file.symbol_names.get(start..).and_then(key_at))
                 .ok_or_else(|| file.damaged("a symbol's name lies outside the string table"))?;
             if is_versioned {
@@ -81,7 +81,7 @@ impl<'a> Names<'a> {
         for (nth, index) in file.globals().enumerate() {
             let symbol = &file.symbols[index];
             let key_id = mentions.key_ids[nth];
-            if symbol.st_shndx.get(LE) != elf::SHN_UNDEF {
+            if symbol.section_index() != elf::SHN_UNDEF {
                 if !file.is_library() && globs.iter().any(|glob| glob.matches(keys[nth].name())) {
                     mentions.demanded.push(index as u32);
                 }

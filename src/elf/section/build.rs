@@ -20,6 +20,7 @@ use crate::elf::file::{File, FileList, machine_of};
 use crate::elf::model::format::{
     LE, Rela, Relocation, SHF_AARCH64_PURECODE, SHF_X86_64_LARGE, SectionHeader,
 };
+use crate::elf::model::record::{RelocationRecord, SectionRecord};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, Machine};
 use crate::elf::resolve::{Resolution, SectionRoles};
@@ -111,7 +112,7 @@ impl<'a> Builder<'_, 'a> {
             data: if flags.contains(SectionFlags::NOBITS) { &[] } else { file.contents(header)? },
             relocations: relocations
                 .map_or(Ok(&[][..]), |at| crel::relocations(self.arena, file, &file.headers[at], false))?,
-            size: header.sh_size.get(LE),
+            size: header.size(),
             file: self.id,
             index: index as u32,
             next_in_group: id,
@@ -119,8 +120,8 @@ impl<'a> Builder<'_, 'a> {
             class: if flags.contains(SectionFlags::ALLOCATED) { Class::of(name) } else { Class::Named },
             ..Section::default()
         };
-        let mut alignment = header.sh_addralign.get(LE);
-        if header.sh_flags.get(LE) & u64::from(elf::SHF_COMPRESSED) != 0 {
+        let mut alignment = header.alignment();
+        if header.flags() & u64::from(elf::SHF_COMPRESSED) != 0 {
             alignment = self.decompress(&mut section, name)?;
         }
         section.alignment_log2 = checked_alignment(file, name, section.size, alignment)?;
@@ -150,7 +151,7 @@ impl<'a> Builder<'_, 'a> {
         name: Bytes<'a>,
         header: &SectionHeader,
     ) -> Result<()> {
-        let kind = header.sh_type.get(LE);
+        let kind = header.kind();
         let output = &self.config.output;
         let is_list = has_prefix(name, ".ctors") || has_prefix(name, ".dtors");
         match name {
@@ -184,8 +185,7 @@ impl<'a> Builder<'_, 'a> {
                 return Err(self.file.error(".zdebug sections are not supported: compile with -gz=zlib"));
             }
             _ => {
-                let is_note =
-                    kind == elf::SHT_NOTE && header.sh_flags.get(LE) & u64::from(elf::SHF_GROUP) == 0;
+                let is_note = kind == elf::SHT_NOTE && header.flags() & u64::from(elf::SHF_GROUP) == 0;
                 let is_array =
                     matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
                 let is_run =
@@ -236,7 +236,7 @@ impl<'a> Builder<'_, 'a> {
             }
             _ => {}
         }
-        if header.sh_flags.get(LE) & u64::from(elf::SHF_MERGE) != 0 && can_merge(section, header) {
+        if header.flags() & u64::from(elf::SHF_MERGE) != 0 && can_merge(section, header) {
             section.flags |= SectionFlags::MERGED;
             self.found.merged.push(id);
         }
@@ -279,7 +279,7 @@ impl<'a> Builder<'_, 'a> {
     fn find_parents(&mut self, records: &mut [Section<'a>]) {
         for (parent, id) in &mut self.found.dependents {
             let index = records[id.index() - self.first.index()].index;
-            *parent = self.found.ids[self.file.headers[index as usize].sh_link.get(LE) as usize];
+            *parent = self.found.ids[self.file.headers[index as usize].linked_index() as usize];
             if let Some(record) = records.get_mut(parent.index() - self.first.index()) {
                 record.flags |= SectionFlags::HAS_DEPENDENTS;
             }
@@ -290,7 +290,7 @@ impl<'a> Builder<'_, 'a> {
 
 #[inline]
 fn flags_of(header: &SectionHeader) -> SectionFlags {
-    let has = |flag: u32| header.sh_flags.get(LE) & u64::from(flag) != 0;
+    let has = |flag: u32| header.flags() & u64::from(flag) != 0;
     let mut flags = SectionFlags::empty();
     flags.set(SectionFlags::ALLOCATED, has(elf::SHF_ALLOC));
     flags.set(SectionFlags::WRITABLE, has(elf::SHF_WRITE));
@@ -299,22 +299,22 @@ fn flags_of(header: &SectionHeader) -> SectionFlags {
     flags.set(SectionFlags::LARGE, has(SHF_X86_64_LARGE as u32));
     flags.set(SectionFlags::EXECUTE_ONLY, has(SHF_AARCH64_PURECODE) && has(elf::SHF_EXECINSTR));
     flags.set(SectionFlags::RETAINED, has(elf::SHF_GNU_RETAIN));
-    flags.set(SectionFlags::LINK_ORDER, has(elf::SHF_LINK_ORDER) && header.sh_link.get(LE) != 0);
-    flags.set(SectionFlags::NOBITS, header.sh_type.get(LE) == elf::SHT_NOBITS);
+    flags.set(SectionFlags::LINK_ORDER, has(elf::SHF_LINK_ORDER) && header.linked_index() != 0);
+    flags.set(SectionFlags::NOBITS, header.kind() == elf::SHT_NOBITS);
     flags
 }
 
 /// A section that fails this is copied whole, which is always right.
 fn can_merge(section: &Section, header: &SectionHeader) -> bool {
-    let unit = header.sh_entsize.get(LE) as usize;
+    let unit = header.entry_size() as usize;
     let size = section.data.len();
-    let is_strings = header.sh_flags.get(LE) & u64::from(elf::SHF_STRINGS) != 0;
+    let is_strings = header.flags() & u64::from(elf::SHF_STRINGS) != 0;
     (1..=size).contains(&unit)
         && size.is_multiple_of(unit)
         && u32::try_from(size).is_ok()
         && section.relocations.is_empty()
         && section.class != Class::EhFrame
-        && header.sh_type.get(LE) != elf::SHT_LLVM_DEPENDENT_LIBRARIES
+        && header.kind() != elf::SHT_LLVM_DEPENDENT_LIBRARIES
         && !section.flags.intersects(
             SectionFlags::WRITABLE
                 | SectionFlags::EXECUTABLE
@@ -325,7 +325,7 @@ fn can_merge(section: &Section, header: &SectionHeader) -> bool {
 }
 
 fn sort_relocations<'a>(arena: &'a Arena, section: &mut Section<'a>) {
-    let offset = |rela: &Rela| rela.r_offset.get(LE);
+    let offset = |rela: &Rela| rela.offset();
     if !section.relocations.is_sorted_by_key(offset) {
         let mut sorted = section.relocations.to_vec();
         sorted.sort_by_key(offset);
@@ -337,8 +337,7 @@ fn sort_relocations<'a>(arena: &'a Arena, section: &mut Section<'a>) {
 fn convert_to_array<'a>(arena: &'a Arena, section: &mut Section<'a>, name: Bytes<'a>) {
     section.class = if name.starts_with(b".ctors") { Class::InitArray } else { Class::FiniArray };
     let last = section.size.wrapping_sub(8);
-    let mirror =
-        |rela: &Rela| Relocation { offset: last.wrapping_sub(rela.r_offset.get(LE)), ..rela.into() }.into();
+    let mirror = |rela: &Rela| Relocation { offset: last.wrapping_sub(rela.offset()), ..rela.into() }.into();
     section.relocations = arena.array(&section.relocations.iter().rev().map(mirror).collect::<Vec<Rela>>());
     section.data = arena.keep(section.data.rchunks(8).collect::<Vec<_>>().concat());
 }

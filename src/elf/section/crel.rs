@@ -7,6 +7,7 @@ use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::elf::file::File;
 use crate::elf::model::format::{LE, Rela, Relocation, SectionHeader};
+use crate::elf::model::record::SectionRecord;
 
 /// `REL` keeps its addends in the section, which only the call graph may do, since it has none.
 #[inline]
@@ -16,7 +17,7 @@ pub fn relocations<'a>(
     header: &SectionHeader,
     may_lack_addends: bool,
 ) -> Result<&'a [Rela]> {
-    match header.sh_type.get(LE) {
+    match header.kind() {
         elf::SHT_RELA => file.array(header),
         elf::SHT_CREL => expand(file.contents(header)?)
             .map(|expanded| arena.array(&expanded))

@@ -10,7 +10,8 @@ use bitflags::bitflags;
 use index_vec::IndexVec;
 
 use super::file::{File, FileList};
-use super::model::format::{LE, Rela, SectionHeader};
+use super::model::format::{Rela, SectionHeader};
+use super::model::record::SectionRecord;
 use crate::base::diag::Result;
 use crate::base::ids::Spans;
 use crate::base::par::{KeyId, Map};
@@ -133,13 +134,13 @@ impl<'a> Sections<'a> {
 
     /// Whether it belongs to a group, and is not `.eh_frame`, whose records follow their functions.
     pub fn is_grouped(&self, files: &FileList, id: SectionId) -> bool {
-        let flags = self.header(files, id).sh_flags.get(LE);
+        let flags = self.header(files, id).flags();
         flags & u64::from(object::elf::SHF_GROUP) != 0 && self.all[id].class != Class::EhFrame
     }
 
     /// The section that a dependent one follows.
     pub fn parent(&self, files: &FileList, id: SectionId) -> SectionId {
-        self.by_file[self.all[id].file].ids[self.header(files, id).sh_link.get(LE) as usize]
+        self.by_file[self.all[id].file].ids[self.header(files, id).linked_index() as usize]
     }
 
     pub fn dependents_of(&self, parent: SectionId) -> impl Iterator<Item = SectionId> {

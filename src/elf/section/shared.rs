@@ -8,6 +8,7 @@ use crate::base::diag::Result;
 use crate::base::ids::ParMap;
 use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::model::format::{LE, SHN_X86_64_LCOMMON};
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::resolve::{Resolution, SectionRoles, Strength};
 use crate::passes::graph::{FileId, SectionId};
 
@@ -23,7 +24,7 @@ impl<'a> Sections<'a> {
             };
             let file = &files[winner.file];
             let symbol = &files[winner.file].symbols[winner.symbol];
-            let (class, extra) = match symbol.st_shndx.get(LE) {
+            let (class, extra) = match symbol.section_index() {
                 _ if symbol.st_type() == elf::STT_TLS => (Class::Tbss, SectionFlags::THREAD_LOCAL),
                 SHN_X86_64_LCOMMON => (Class::LargeBss, SectionFlags::LARGE),
                 _ => (Class::Bss, SectionFlags::empty()),

@@ -13,7 +13,8 @@ use crate::base::par::{self, Map, Set, SharedBits};
 use crate::base::sys::Bytes;
 use crate::cli::value::Icf;
 use crate::elf::file::{File, SymbolPlace};
-use crate::elf::model::format::{LE, SHT_LLVM_ADDRSIG};
+use crate::elf::model::format::SHT_LLVM_ADDRSIG;
+use crate::elf::model::record::{SectionRecord, SymbolRecord};
 use crate::elf::program::Program;
 use crate::elf::section::{Class, NO_SECTION, Section, SectionFlags};
 use crate::elf::unwind::EhFrames;
@@ -220,7 +221,7 @@ impl<'a> Finder<'_, 'a> {
             && ![&b".s"[..], b".S", b".asm"].iter().any(|suffix| file.symbol_name(1).ends_with(suffix));
         names_source
             || self.program.sections.by_file[self.file].named.iter().any(|&(_, name)| name == b".comment")
-            || file.headers.iter().any(|header| header.sh_type.get(LE) == SHT_LLVM_ADDRSIG)
+            || file.headers.iter().any(|header| header.kind() == SHT_LLVM_ADDRSIG)
     }
 
     fn settle(&mut self, mut claims: Map<SectionId, Claim<'a>>) {
@@ -254,12 +255,12 @@ impl<'a> Finder<'_, 'a> {
         let file = &self.program.files[self.file];
         for index in file.globals() {
             let entry = &file.symbols[index];
-            if entry.st_size.get(LE) > 0 {
+            if entry.size() > 0 {
                 continue;
             }
             let Some(id) = self.section_of(index).filter(|&id| self.live.contains(id)) else { continue };
             let section = &self.program.sections[id];
-            if entry.st_value.get(LE) < section.size || section.class == Class::Named {
+            if entry.value() < section.size || section.class == Class::Named {
                 continue;
             }
             // A compiler also gives no size to an empty array, and to a function that is never reached.
@@ -304,7 +305,7 @@ fn is_ordinary(program: &Program, id: SectionId, section: &Section) -> bool {
 #[inline]
 fn start_of_name<'a>(file: &File<'a>, section: &Section) -> Bytes<'a> {
     const LONGEST: usize = ".data.rel.ro.local._Z".len();
-    let offset = file.headers[section.index as usize].sh_name.get(LE) as usize;
+    let offset = file.headers[section.index as usize].name_offset() as usize;
     let rest = file.section_names.get(offset..).unwrap_or_default();
     let start = &rest[..rest.len().min(LONGEST)];
     &start[..memchr::memchr(0, start).unwrap_or(start.len())]

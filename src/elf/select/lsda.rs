@@ -2,7 +2,8 @@
 
 use gimli::DwEhPe;
 
-use crate::elf::model::format::{LE, read_u32};
+use crate::elf::model::format::read_u32;
+use crate::elf::model::record::RelocationRecord;
 use crate::elf::program::Program;
 use crate::elf::route::RoutedRelocation;
 use crate::elf::section::{Class, Section, Sections};
@@ -39,6 +40,6 @@ fn pointee<'a>(
 
 /// Where relocations are not sorted this may miss one, which only keeps a function from folding.
 fn use_at<'a>(program: &'a Program, section: &'a Section, offset: u64) -> Option<RoutedRelocation<'a>> {
-    let index = section.relocations.binary_search_by_key(&offset, |rela| rela.r_offset.get(LE)).ok()?;
+    let index = section.relocations.binary_search_by_key(&offset, |rela| rela.offset()).ok()?;
     program.route_all(section, &section.relocations[index..]).next()
 }

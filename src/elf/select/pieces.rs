@@ -6,7 +6,7 @@ use tracing::debug;
 use crate::base::diag::Result;
 use crate::base::par::{self, Set};
 use crate::base::sys::Trail;
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SectionRecord;
 use crate::elf::program::Program;
 use crate::elf::scan::PieceMarks;
 use crate::elf::section::SectionFlags;
@@ -19,8 +19,8 @@ pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, marks: &PieceMarks) -
     let described = par::map(&sections.merged, |&id| {
         let section = &sections[id];
         let header = sections.header(files, id);
-        let is_strings = header.sh_flags.get(LE) & u64::from(elf::SHF_STRINGS) != 0;
-        let unit = header.sh_entsize.get(LE) as u32;
+        let is_strings = header.flags() & u64::from(elf::SHF_STRINGS) != 0;
+        let unit = header.entry_size() as u32;
         let alignment = section.alignment() as u32;
         let company = (program.placement.reorder_scope(id), section.flags & SectionFlags::ALLOCATED);
         (

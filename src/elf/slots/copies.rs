@@ -21,6 +21,7 @@ use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::elf::file::{File, FileList};
 use crate::elf::model::format::{self, FileHeader, LE, Sym};
+use crate::elf::model::record::{SectionRecord, SymbolRecord};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
 use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
@@ -57,7 +58,7 @@ impl Copies {
             }
             let (library, index) = program.symbols.spans.locate(id);
             let file = &program.files[library];
-            let address = program.entry_of(id).st_value.get(LE);
+            let address = program.entry_of(id).value();
             let neighbours = &by_library
                 .entry(library)
                 .or_insert_with(|| by_address(&program.files, &program.symbols, library))
@@ -65,7 +66,7 @@ impl Copies {
             let is_alias =
                 |&other: &SymbolId| other == id || !is_marker(program.symbols.name(&program.files, other));
             let aliases: Vec<SymbolId> = neighbours.iter().copied().filter(is_alias).collect();
-            let size_of = |id: &SymbolId| program.entry_of(*id).st_size.get(LE);
+            let size_of = |id: &SymbolId| program.entry_of(*id).size();
             // The loader copies as many bytes as the relocation's symbol has.
             let largest = aliases.iter().copied().chain([id]).max_by_key(size_of).unwrap_or(id);
             if size_of(&largest) == 0 {
@@ -81,8 +82,7 @@ impl Copies {
                     program.spell(largest)
                 )));
             }
-            let section_alignment =
-                file.section_of(index).map_or(1, |header| header.sh_addralign.get(LE).max(1));
+            let section_alignment = file.section_of(index).map_or(1, |header| header.alignment().max(1));
             let alignment_log2 =
                 (address | section_alignment).trailing_zeros().min(LARGEST_ALIGNMENT_LOG2) as u8;
 
@@ -143,7 +143,7 @@ fn is_marker(name: &[u8]) -> bool {
 }
 
 fn place_of(entry: &Sym) -> (u64, u16) {
-    (entry.st_value.get(LE), entry.st_shndx.get(LE))
+    (entry.value(), entry.section_index())
 }
 
 /// The definitions that the link takes from a library.

@@ -7,7 +7,7 @@ use crate::base::diag::Result;
 use crate::base::ids::{self, Spans};
 use crate::base::par::{self, KeyId, Map, Set};
 use crate::elf::file::{File, FileList, SymbolPlace};
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::resolve::{MentionFlags, Resolution, Strength, Winner, old_versions, split_version};
 use crate::elf::section::{Class, NO_SECTION, SectionFlags};
 use crate::passes::graph::FileId;
@@ -155,7 +155,7 @@ impl Builder<'_, '_> {
     fn locate(&self, index: usize) -> Result<Symbol> {
         let entry = &self.file.symbols[index];
         let Sources { sections, placement, .. } = self.sources;
-        let value = entry.st_value.get(LE);
+        let value = entry.value();
         let section = match self.file.symbol_place(index) {
             SymbolPlace::Section(section) => sections.by_file[self.id].ids.get(section).copied(),
             SymbolPlace::Undefined if index != 0 => return Ok(self.nowhere(index, SymbolFlags::UNDEFINED)),

@@ -4,7 +4,8 @@ use object::elf;
 
 use crate::base::sys::Bytes;
 use crate::elf::linked::Linked;
-use crate::elf::model::format::{LE, Sym, SymbolFields};
+use crate::elf::model::format::{Sym, SymbolFields};
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::model::section_table::in_16_bits;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::scan::Need;
@@ -30,13 +31,13 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
         kind: if entry.st_type() == elf::STT_COMMON { elf::STT_OBJECT } else { entry.st_type() },
         other: entry.st_other,
         value: linked.location(symbol, 0).unwrap_or(0),
-        size: entry.st_size.get(LE),
+        size: entry.size(),
         ..SymbolFields::default()
     };
     let mut index = 0;
     if let Some(section) = symbol.section() {
         index = layout.index_of(&program.placement, section);
-        if entry.st_shndx.get(LE) >= elf::SHN_LORESERVE {
+        if entry.section_index() >= elf::SHN_LORESERVE {
             fields.size = linked.size_of(symbol);
         }
     } else if symbol.has_any(SymbolFlags::COMPUTED) {

@@ -8,7 +8,7 @@ use object::elf;
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::elf::arch::Protection;
-use crate::elf::model::format::LE;
+use crate::elf::model::record::SectionRecord;
 use crate::elf::options::{Gcs, Hardening, Severity};
 use crate::elf::program::Program;
 use crate::elf::section::{GNU_PROPERTY_AARCH64_FEATURE_PAUTH, PauthAbi, Properties};
@@ -134,9 +134,7 @@ impl Joiner<'_> {
         for (id, file) in self.program.files.iter_enumerated().filter(|(_, file)| file.is_library()) {
             let mut properties = Properties::default();
             for header in file.headers {
-                if header.sh_type.get(LE) == elf::SHT_NOTE
-                    && file.section_name(header) == b".note.gnu.property"
-                {
+                if header.kind() == elf::SHT_NOTE && file.section_name(header) == b".note.gnu.property" {
                     properties.read_note(file.contents(header)?).map_err(|error| file.damaged(error))?;
                 }
             }

@@ -9,7 +9,8 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
 use crate::base::text::{self, BStr};
 use crate::elf::linked::Linked;
-use crate::elf::model::format::{LE, Sym, SymbolFields, append};
+use crate::elf::model::format::{Sym, SymbolFields, append};
+use crate::elf::model::record::SymbolRecord;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Discard;
 use crate::elf::program::Program;
@@ -115,7 +116,7 @@ impl SymbolTable {
                     file.prefetch_names_after(index as usize);
                     // Each name brings its terminator.
                     out.extend_from_slice(
-                        &file.symbol_names[entry.st_name.get(LE) as usize..][..=length as usize],
+                        &file.symbol_names[entry.name_offset() as usize..][..=length as usize],
                     );
                     continue;
                 }
@@ -206,7 +207,7 @@ impl Chooser<'_> {
             file.prefetch_names_after(index);
             let name = file.symbol_name(index);
             let is_local = index < file.first_global;
-            let is_sound = (file.symbols[index].st_name.get(LE) as usize) < file.symbol_names.len();
+            let is_sound = (file.symbols[index].name_offset() as usize) < file.symbol_names.len();
             let is_retained = symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
                 || self.retained.as_ref().is_none_or(|names| names.contains(name));
             if is_sound

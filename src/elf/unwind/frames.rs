@@ -8,7 +8,8 @@ use crate::base::diag::Result;
 use crate::base::sys::Bytes;
 use crate::base::{ids, par};
 use crate::elf::arch::Field;
-use crate::elf::model::format::{LE, Rela, Relocation, read_u32};
+use crate::elf::model::format::{Rela, Relocation, read_u32};
+use crate::elf::model::record::RelocationRecord;
 use crate::elf::program::Program;
 use crate::elf::route::Router;
 use crate::elf::section::{Section, SectionFlags, Sections};
@@ -107,8 +108,7 @@ impl FileEhFrames {
                 .filter(|&size| size <= end - offset)?;
             let rest = &section.relocations[next_relocation as usize..];
             let count =
-                rest.iter().take_while(|rela| rela.r_offset.get(LE) < u64::from(offset + size)).count()
-                    as u32;
+                rest.iter().take_while(|rela| rela.offset() < u64::from(offset + size)).count() as u32;
             let record = Record { offset, size, relocations: next_relocation..next_relocation + count };
             offset += size;
             next_relocation += count;

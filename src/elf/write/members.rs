@@ -6,7 +6,8 @@ use super::{fill, frames, relocate, thunks, unallocated};
 use crate::base::sys::{self, Mappings, Trail};
 use crate::elf::diagnostics::WriteError;
 use crate::elf::linked::{Linked, Member, Run};
-use crate::elf::model::format::{LE, Rela};
+use crate::elf::model::format::Rela;
+use crate::elf::model::record::RelocationRecord;
 use crate::elf::options::Config;
 use crate::elf::section::{Class, Section, SectionFlags, Sections};
 use crate::passes::graph::SectionId;
@@ -108,7 +109,7 @@ pub fn write_slice(
     }
     // A field may lie across either end, so a margin is relocated too.
     let wide = range.start.saturating_sub(WIDEST_FIELD)..section.size.min(range.end + WIDEST_FIELD);
-    let offset = |rela: &Rela| rela.r_offset.get(LE);
+    let offset = |rela: &Rela| rela.offset();
     let index_at = |at: u64| section.relocations.partition_point(|rela| offset(rela) < at);
     let first = index_at(wide.start);
     let end = if range.end == section.size { section.relocations.len() } else { index_at(range.end) };

@@ -13,7 +13,8 @@ use super::{
     Arch, DynamicKinds, PltBase, PltEntry, PltSizes, Protection, Relaxation, RelocationError, Site,
     TargetInfo,
 };
-use crate::elf::model::format::{LE, Rela, Relocation, align_up};
+use crate::elf::model::format::{Rela, Relocation, align_up};
+use crate::elf::model::record::RelocationRecord;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::isa::{Ending, x86_64};
 
@@ -65,7 +66,7 @@ impl Arch for X86_64 {
     }
 
     fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool {
-        x86_64::takes_own_address(code, relocations.iter().map(|rela| rela.r_offset.get(LE)).collect())
+        x86_64::takes_own_address(code, relocations.iter().map(|rela| rela.offset()).collect())
     }
 
     fn ending(&self, code: &[u8]) -> Ending {

@@ -4,7 +4,7 @@ use object::elf;
 use object::endian::{U16, U32, U64};
 
 use super::linked::{Layout, Linked, OutputSection};
-use super::model::format::{FileHeader, LE, ProgramHeader, SectionFields, append};
+use super::model::format::{FileHeader, LE, SectionFields};
 use super::model::section_table::SectionTable;
 use super::model::synthetic_section::SyntheticSection;
 use super::synthetic::SyntheticSections;
@@ -16,6 +16,7 @@ const OS_ABI: usize = 7;
 /// The ELF header, and the program headers that follow it.
 pub fn file_headers(linked: Linked, section_table: Option<&SectionTable>, out: &mut Vec<u8>) {
     let Linked { program, layout, .. } = linked;
+    let class = program.class;
     let half = |value| U16::new(LE, value);
     let word = |value| U32::new(LE, value);
     let long = |value| U64::new(LE, value);
@@ -27,7 +28,7 @@ pub fn file_headers(linked: Linked, section_table: Option<&SectionTable>, out: &
     let mut header = FileHeader {
         e_ident: elf::Ident {
             magic: elf::ELFMAG,
-            class: elf::ELFCLASS64,
+            class: class.identifier(),
             data: elf::ELFDATA2LSB,
             version: elf::EV_CURRENT,
             os_abi,
@@ -38,11 +39,11 @@ pub fn file_headers(linked: Linked, section_table: Option<&SectionTable>, out: &
         e_machine: half(program.arch.info().machine),
         e_version: word(elf::EV_CURRENT.into()),
         e_entry: long(linked.entry_point().unwrap_or(0)),
-        e_phoff: long(size_of::<FileHeader>() as u64),
+        e_phoff: long(class.file_header_size()),
         e_shoff: long(0),
         e_flags: word(0),
-        e_ehsize: half(size_of::<FileHeader>() as u16),
-        e_phentsize: half(size_of::<ProgramHeader>() as u16),
+        e_ehsize: half(class.file_header_size() as u16),
+        e_phentsize: half(class.program_header_size() as u16),
         e_phnum: half(u16::try_from(layout.segments.len()).unwrap_or(elf::PN_XNUM)),
         e_shentsize: half(0),
         e_shnum: half(0),
@@ -56,19 +57,9 @@ pub fn file_headers(linked: Linked, section_table: Option<&SectionTable>, out: &
         header.e_phoff.set(LE, 0);
         header.e_phentsize.set(LE, 0);
     }
-    append(out, header);
-    for segment in &layout.segments {
-        let header = ProgramHeader {
-            p_type: word(segment.kind),
-            p_flags: word(segment.flags),
-            p_offset: long(segment.offset),
-            p_vaddr: long(segment.address),
-            p_paddr: long(segment.load_address),
-            p_filesz: long(segment.file_size),
-            p_memsz: long(segment.memory_size),
-            p_align: long(segment.alignment),
-        };
-        append(out, header);
+    class.put_file_header(out, &header);
+    for &segment in &layout.segments {
+        class.put_program_header(out, &segment.into());
     }
 }
 
@@ -98,6 +89,7 @@ pub fn section_table(linked: Linked, synthetic_sections: &SyntheticSections) -> 
         headers.push(with_links(linked, synthetic_sections, output).into());
     }
     Some(SectionTable {
+        class: linked.program.class,
         offset,
         headers,
         names_index: index_of(linked, SyntheticSection::SectionNames) as usize,

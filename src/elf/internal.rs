@@ -3,6 +3,7 @@
 use object::elf;
 
 use super::file::{File, ObjectBuilder};
+use super::model::elf_class::ElfClass;
 use super::model::format::{SectionFields, SymbolFields};
 use super::model::synthetic_section::SyntheticSection;
 use super::options::Config;
@@ -13,8 +14,6 @@ use crate::base::sys::Bytes;
 use crate::base::text::Text;
 use crate::input::{Input, InputId};
 
-const SHT_ANDROID_RELA: u32 = 0x6000_0002;
-
 const SHT_ANDROID_RELR: u32 = 0x6fff_ff00;
 
 const NAME: &str = "<internal>";
@@ -23,6 +22,7 @@ const COMMENT: &str = concat!("Linker: held ", env!("CARGO_PKG_VERSION"), "\0");
 pub fn make<'a>(
     arena: &'a Arena,
     config: &Config<'a>,
+    class: ElfClass,
     scripts: &Scripts<'a>,
     demands: &Set<Bytes<'a>>,
     visibilities: &Map<Bytes<'a>, u8>,
@@ -30,7 +30,7 @@ pub fn make<'a>(
 ) -> File<'a> {
     let mut builder = ObjectBuilder::default();
     for synthetic in SyntheticSection::ALL {
-        let (name, fields) = header(synthetic, config, is_dynamic);
+        let (name, fields) = header(synthetic, config, class, is_dynamic);
         builder.section(name, fields);
     }
     let flags = (elf::SHF_MERGE | elf::SHF_STRINGS).into();
@@ -57,12 +57,17 @@ pub fn make<'a>(
     builder.finish(arena, Input { id, bytes: COMMENT.as_bytes(), ..Input::default() })
 }
 
-fn header(synthetic: SyntheticSection, config: &Config, is_dynamic: bool) -> (&'static str, SectionFields) {
-    let (mut name, mut fields) = synthetic.usual_header();
+fn header(
+    synthetic: SyntheticSection,
+    config: &Config,
+    class: ElfClass,
+    is_dynamic: bool,
+) -> (&'static str, SectionFields) {
+    let (mut name, mut fields) = synthetic.usual_header(class);
     match synthetic {
-        SyntheticSection::PltRelocations if !is_dynamic => name = ".rela.iplt",
+        SyntheticSection::PltRelocations if !is_dynamic => name = class.relocation_form().ifunc_name,
         SyntheticSection::Relocations if config.dynamic.pack_for_android => {
-            fields.kind = SHT_ANDROID_RELA;
+            fields.kind = class.relocation_form().android_section_kind;
             fields.entry_size = 1;
         }
         SyntheticSection::PackedRelocations if config.dynamic.android_relr_tags => {

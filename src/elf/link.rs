@@ -154,13 +154,14 @@ fn resolve_once<'a>(
     let (mut files, machine) =
         info_span!("parse").in_scope(|| file::parse_all(arena, config, inputs, scripts.machine))?;
     let arch = arch::of(machine);
+    let class = arch.info().class;
     let policy = Policy::new(config, &scripts, lists, file::can_load_libraries(config.kind, &files))?;
     let is_dynamic = policy.is_dynamic;
     files[FileId::INTERNAL] =
-        internal::make(arena, config, &scripts, demands, &lists.visibilities, is_dynamic);
+        internal::make(arena, config, class, &scripts, demands, &lists.visibilities, is_dynamic);
     let (resolution, mut roles) = info_span!("resolve").in_scope(|| resolve::resolve(config, &files))?;
     let sections = info_span!("sections")
-        .in_scope(|| section::build(arena, config, &files, &resolution, &roles, scripts.has_layout))?;
+        .in_scope(|| section::build(arena, config, arch, &files, &resolution, &roles, scripts.has_layout))?;
     info_span!("release").in_scope(|| resolve::release_unneeded(arena, &files, &resolution, &mut roles));
     let placement = info_span!("place").in_scope(|| placement::place(config, &scripts, &files, &sections));
     let sources = Sources {
@@ -179,6 +180,7 @@ fn resolve_once<'a>(
         arena,
         config,
         arch,
+        class,
         router,
         scripts,
         files,

@@ -2,6 +2,7 @@
 
 use super::arch::Arch;
 use super::file::FileList;
+use super::model::elf_class::ElfClass;
 use super::model::format::{Rela, Sym};
 use super::options::{Config, Stack};
 use super::placement::Placement;
@@ -19,6 +20,8 @@ pub struct Program<'a> {
     pub arena: &'a Arena,
     pub config: &'a Config<'a>,
     pub arch: &'static dyn Arch,
+    /// That of `arch`, where a loop can read it without a call.
+    pub class: ElfClass,
     pub router: Router,
     pub scripts: Scripts<'a>,
     pub files: FileList<'a>,
@@ -121,6 +124,11 @@ impl<'a> Program<'a> {
     pub fn reads_own_header(&self) -> bool {
         let Some(id) = self.find(b"__ehdr_start") else { return false };
         self.symbols.computed.iter().any(|computed| computed.symbol == id && computed.marker.is_some())
+    }
+
+    /// `--no-apply-dynamic-relocs`, which cannot be obeyed where the places hold the addends.
+    pub fn clears_dynamic_places(&self) -> bool {
+        self.config.dynamic.no_apply_relocations && self.class.has_addends()
     }
 
     pub fn is_flat_binary(&self) -> bool {

@@ -6,6 +6,7 @@ mod x86_64;
 
 use std::ops::Range;
 
+use super::model::elf_class::ElfClass;
 use super::model::format::{Rela, Relocation};
 use super::model::section_address::SectionAddress;
 use super::model::synthetic_section::SyntheticSection;
@@ -117,6 +118,7 @@ pub trait RangeThunks: Sync {
 pub struct TargetInfo {
     pub name: &'static str,
     pub machine: u16,
+    pub class: ElfClass,
     pub max_page_size: u64,
     /// Of an executable that is not position-independent.
     pub image_base: u64,

@@ -21,6 +21,8 @@
 //!
 //! The x86-64 psABI gives no formulas for TLS, so that table borrows the operators of AArch64's.
 
+use crate::elf::model::elf_class::ElfClass;
+
 #[derive(Clone, Copy)]
 pub struct RelocationType {
     pub name: &'static str,
@@ -75,7 +77,10 @@ pub enum Base {
 #[derive(Clone, Copy)]
 pub enum Field {
     None,
+    /// A whole address. [`RelocationTypes::new`] turns it into `Word32` for a machine of 32 bits.
     Word,
+    /// Any value fits, since addresses wrap at this width.
+    Word32,
     Signed32,
     Unsigned32,
     /// This many bytes, and whether an unsigned value may fill them.
@@ -115,6 +120,24 @@ fn bytes_at<const N: usize>(bytes: &mut [u8], offset: u64) -> Result<&mut [u8; N
 }
 
 impl Field {
+    /// The addend that a `REL` relocation has in this field. `None` if the field lies outside `bytes`, or is part of
+    /// an instruction, for which the table has only an encoder.
+    pub fn load(self, bytes: &[u8], offset: u64) -> Option<i64> {
+        let size = match self {
+            Self::None => return Some(0),
+            Self::Instruction(_) => return None,
+            Self::Word => size_of::<u64>(),
+            Self::Word32 | Self::Signed32 | Self::Unsigned32 => size_of::<u32>(),
+            Self::Short(size, _) => size.into(),
+        };
+        let field = bytes.get(offset as usize..)?.get(..size)?;
+        // The field goes to the top of a word, so that the shift extends its sign.
+        let mut word = [0; size_of::<i64>()];
+        let unused = word.len() - size;
+        word[unused..].copy_from_slice(field);
+        Some(i64::from_le_bytes(word) >> (unused as u32 * u8::BITS))
+    }
+
     #[inline(always)]
     pub fn store(self, bytes: &mut [u8], offset: u64, value: u64) -> Result<(), RelocationError> {
         let signed = value as i64;
@@ -123,6 +146,7 @@ impl Field {
                 *bytes_at(bytes, offset)? = (RelocationError::check_signed(signed, 32)? as u32).to_le_bytes()
             }
             Self::Word => *bytes_at(bytes, offset)? = value.to_le_bytes(),
+            Self::Word32 => *bytes_at(bytes, offset)? = (value as u32).to_le_bytes(),
             Self::Unsigned32 => {
                 *bytes_at(bytes, offset)? =
                     (RelocationError::check(signed, 0, u32::MAX.into())? as u32).to_le_bytes()
@@ -160,11 +184,15 @@ const UNKNOWN: RelocationType = RelocationType {
 };
 
 impl RelocationTypes {
-    pub fn new(rows: &[RelocationRow]) -> Self {
+    pub fn new(rows: &[RelocationRow], class: ElfClass) -> Self {
         let count = rows.iter().map(|row| row.kind as usize + 1).max().unwrap_or(0);
         let mut relocation_types = vec![UNKNOWN; count];
         for &RelocationRow { kind, name, formula, field, relaxable } in rows {
             let (expression, base) = read_formula(formula, field);
+            let field = match field {
+                Field::Word if !class.is_64() => Field::Word32,
+                other => other,
+            };
             relocation_types[kind as usize] = RelocationType { name, expression, base, field, relaxable };
         }
         Self(relocation_types)

@@ -8,12 +8,14 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use flate2::{Compress, FlushCompress};
-use object::elf::{self, CompressionHeader64};
-use object::{LittleEndian as LE, U32, U64};
+use object::elf;
 use zlib_rs::adler32::{adler32, adler32_combine};
 
 use super::image::{Image, Section};
 use crate::base::par;
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::{CompressionFields, LE};
+use crate::elf::model::widen;
 use crate::elf::options::Compression;
 
 const SHARD_SIZE: usize = 1 << 20;
@@ -30,10 +32,10 @@ const MAX_ZSTD_RATIO: u64 = 32768;
 const LIKELY_RATIO: u64 = 32;
 
 /// The contents of a compressed section, given with its header.
-pub fn decompress(section: &[u8]) -> Result<Vec<u8>, String> {
-    let (header, stream) = object::from_bytes::<CompressionHeader64<LE>>(section)
-        .map_err(|()| "the compression header is cut short")?;
-    decompress_stream(header.ch_type.get(LE), stream, header.ch_size.get(LE))
+pub fn decompress(class: ElfClass, section: &[u8]) -> Result<Vec<u8>, String> {
+    let (header, stream) =
+        widen::compression_header(class, section).ok_or("the compression header is cut short")?;
+    decompress_stream(header.format, stream, header.size)
 }
 
 /// `format` is an `ELFCOMPRESS_*`, and `size` what the stream claims to hold.
@@ -61,23 +63,24 @@ pub fn decompress_stream(format: u32, stream: &[u8], size: u64) -> Result<Vec<u8
 
 /// A section that would not shrink stays as it is.
 pub fn compress_debug_sections(image: &mut Image, format: Compression) {
+    let class = image.class;
     let bodies = par::map(&image.sections, |section: &Section| {
         let parts = section
             .is_dwarf()
-            .then(|| compress(section.bytes(), section.header.sh_addralign.get(LE), format));
+            .then(|| compress(class, section.bytes(), section.header.sh_addralign.get(LE), format));
         parts.filter(|parts| parts.iter().map(Vec::len).sum::<usize>() < section.bytes().len())
     });
     for (section, parts) in image.sections.iter_mut().zip(bodies) {
         if let Some(parts) = parts {
             let header = &mut section.header;
             header.sh_flags.set(LE, header.sh_flags.get(LE) | u64::from(elf::SHF_COMPRESSED));
-            header.sh_addralign.set(LE, 8);
+            header.sh_addralign.set(LE, class.word_size());
             section.body = Some(parts.into_iter().map(Cow::Owned).collect());
         }
     }
 }
 
-fn compress(contents: &[u8], alignment: u64, format: Compression) -> Vec<Vec<u8>> {
+fn compress(class: ElfClass, contents: &[u8], alignment: u64, format: Compression) -> Vec<Vec<u8>> {
     let shards: Vec<&[u8]> = contents.chunks(SHARD_SIZE).collect();
     let (kind, stream) = match format {
         Compression::Zlib(level) => (elf::ELFCOMPRESS_ZLIB, zlib_stream(&shards, level)),
@@ -85,13 +88,12 @@ fn compress(contents: &[u8], alignment: u64, format: Compression) -> Vec<Vec<u8>
             (elf::ELFCOMPRESS_ZSTD, par::map(&shards, |shard| zstd_frame(shard, level)))
         }
     };
-    let header = CompressionHeader64 {
-        ch_type: U32::new(LE, kind),
-        ch_reserved: U32::new(LE, 0),
-        ch_size: U64::new(LE, contents.len() as u64),
-        ch_addralign: U64::new(LE, alignment),
-    };
-    std::iter::once(object::bytes_of(&header).to_vec()).chain(stream).collect()
+    let mut header = Vec::new();
+    class.put_compression_header(
+        &mut header,
+        CompressionFields { format: kind, size: contents.len() as u64, alignment },
+    );
+    std::iter::once(header).chain(stream).collect()
 }
 
 fn zstd_frame(shard: &[u8], level: u8) -> Vec<u8> {
@@ -137,8 +139,8 @@ mod tests {
     fn shards_make_one_stream_with_the_same_bytes_on_every_machine() {
         let sample = sample();
         let digests = [Compression::ZLIB, Compression::ZSTD].map(|format| {
-            let section = compress(&sample, 1, format).concat();
-            assert!(decompress(&section).unwrap() == sample);
+            let section = compress(ElfClass::Elf64, &sample, 1, format).concat();
+            assert!(decompress(ElfClass::Elf64, &section).unwrap() == sample);
             xxhash_rust::xxh3::xxh3_64(&section)
         });
         assert_eq!(digests, [11189246364614451763, 8204934271997047056]);
@@ -151,8 +153,8 @@ mod tests {
         for format in (0..=9).map(Compression::Zlib).chain((1..=22).map(Compression::Zstd)) {
             // zstd tunes itself by the size, and once chose by the CPU between these two.
             for size in [10_000, 100_000] {
-                let section = compress(&sample[..size], 1, format).concat();
-                assert!(decompress(&section).unwrap() == sample[..size]);
+                let section = compress(ElfClass::Elf64, &sample[..size], 1, format).concat();
+                assert!(decompress(ElfClass::Elf64, &section).unwrap() == sample[..size]);
                 all.extend(section);
             }
         }
@@ -162,11 +164,15 @@ mod tests {
     #[test]
     fn false_claims_and_damage_are_refused() {
         for format in [Compression::ZLIB, Compression::ZSTD] {
-            let sound = compress(&[7; 1000], 1, format).concat();
-            let claiming = |size: u64| decompress(&[&sound[..8], &size.to_le_bytes(), &sound[16..]].concat());
+            let sound = compress(ElfClass::Elf64, &[7; 1000], 1, format).concat();
+            let claiming = |size: u64| {
+                decompress(ElfClass::Elf64, &[&sound[..8], &size.to_le_bytes(), &sound[16..]].concat())
+            };
             assert!(claiming(1 << 40).unwrap_err().contains("past the limit"));
             assert!(claiming(999).is_err() && claiming(1001).is_err());
-            assert!((0..sound.len() - 4).all(|length| decompress(&sound[..length]).is_err()));
+            assert!(
+                (0..sound.len() - 4).all(|length| decompress(ElfClass::Elf64, &sound[..length]).is_err())
+            );
         }
     }
 }

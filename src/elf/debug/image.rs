@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
-use object::read::elf::{FileHeader, SectionHeader};
-use object::{LittleEndian as LE, U32, bytes_of};
+use object::read::elf::SectionHeader as _;
+use object::{U32, elf};
 
-use crate::elf::model::format::SectionFields;
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::{FileHeader, LE, ProgramHeader, SectionFields, SectionHeader};
 use crate::elf::model::section_table::SectionTable;
+use crate::elf::model::widen;
 
 pub struct Fragment<'a> {
     pub offset: u64,
@@ -17,14 +18,15 @@ pub struct Fragment<'a> {
 #[derive(Clone)]
 pub struct Section<'a> {
     pub name: &'a [u8],
-    pub header: SectionHeader64<LE>,
+    pub header: SectionHeader,
     /// The contents, in parts, or `None` if they stay where the header says.
     pub body: Option<Vec<Cow<'a, [u8]>>>,
 }
 
 pub struct Image<'a> {
-    pub header: FileHeader64<LE>,
-    pub segments: &'a [ProgramHeader64<LE>],
+    pub class: ElfClass,
+    pub header: FileHeader,
+    pub segments: Cow<'a, [ProgramHeader]>,
     /// From the end of the ELF header to the end of the last allocated section.
     pub front: Cow<'a, [u8]>,
     pub sections: Vec<Section<'a>>,
@@ -34,8 +36,6 @@ pub struct Image<'a> {
     /// Sections up to this index keep their numbers, because symbols or the front hold them.
     last_pinned: usize,
 }
-
-const HEADER_SIZE: usize = size_of::<FileHeader64<LE>>();
 
 impl<'a> Section<'a> {
     pub fn is_allocated(&self) -> bool {
@@ -64,15 +64,26 @@ impl<'a> Section<'a> {
 
 impl<'a> Image<'a> {
     pub fn parse(bytes: &'a [u8]) -> object::Result<Self> {
-        let header = FileHeader64::<LE>::parse(bytes)?;
-        let table = header.sections(LE, bytes)?;
-        let segments = header.program_headers(LE, bytes)?;
-        let mut front_end =
-            HEADER_SIZE.max((header.e_phoff(LE) as usize).saturating_add(size_of_val(segments)));
+        if ElfClass::of_file(bytes).is_64() {
+            Self::parse_as::<elf::FileHeader64<LE>>(bytes)
+        } else {
+            Self::parse_as::<elf::FileHeader32<LE>>(bytes)
+        }
+    }
+
+    fn parse_as<Header: object::read::elf::FileHeader<Endian = LE>>(bytes: &'a [u8]) -> object::Result<Self> {
+        let class = ElfClass::of_file(bytes);
+        let header = widen::file_header(bytes)?;
+        let table = Header::parse(bytes)?.sections(LE, bytes)?;
+        let segments = widen::program_headers(bytes)?;
+        let header_size = class.file_header_size() as usize;
+        let segments_size = segments.len() * class.program_header_size() as usize;
+        let mut front_end = header_size.max((header.e_phoff.get(LE) as usize).saturating_add(segments_size));
         let mut sections = Vec::new();
         let mut last_pinned = 0;
-        for (index, &header) in table.iter().enumerate() {
-            let mut section = Section { name: table.section_name(LE, &header)?, header, body: None };
+        for (index, (stored, &header)) in table.iter().zip(widen::section_headers(bytes)?.iter()).enumerate()
+        {
+            let mut section = Section { name: table.section_name(LE, stored)?, header, body: None };
             let contents = header.data(LE, bytes)?;
             if section.is_allocated() {
                 last_pinned = index;
@@ -93,18 +104,18 @@ impl<'a> Image<'a> {
             last_pinned =
                 last_pinned.max(symbols.symbol_section(LE, symbol, index)?.map_or(0, |section| section.0));
         }
-        let front = bytes[HEADER_SIZE..front_end].into();
-        let names = header.shstrndx(LE, bytes)? as usize;
-        Ok(Self { header: *header, segments, front, sections, original: bytes, names, last_pinned })
+        let front = bytes[header_size..front_end].into();
+        let names = widen::section_names_index(bytes)? as usize;
+        Ok(Self { class, header, segments, front, sections, original: bytes, names, last_pinned })
     }
 
     pub fn is_relocatable(&self) -> bool {
-        self.header.e_type(LE) == elf::ET_REL
+        self.header.e_type.get(LE) == elf::ET_REL
     }
 
     /// A copy with other contents, and the same section numbers.
     pub fn with(&self, front: Vec<u8>, sections: Vec<Section<'a>>) -> Self {
-        Self { front: front.into(), sections, ..*self }
+        Self { segments: self.segments.clone(), front: front.into(), sections, ..*self }
     }
 
     /// Empty if there is no such section.
@@ -139,7 +150,7 @@ impl<'a> Image<'a> {
                 if index > self.last_pinned {
                     continue;
                 }
-                let SectionHeader64 { sh_type, sh_flags, sh_link, sh_info, .. } = &mut section.header;
+                let SectionHeader { sh_type, sh_flags, sh_link, sh_info, .. } = &mut section.header;
                 [*sh_type, *sh_link, *sh_info] = [elf::SHT_PROGBITS, 0, 0].map(|value| U32::new(LE, value));
                 sh_flags.set(LE, 0);
                 section.name = b"";
@@ -167,7 +178,7 @@ impl<'a> Image<'a> {
         }
         self.sections[self.names].body = Some(vec![names.into()]);
 
-        let mut file = File { fragments: Vec::new(), size: HEADER_SIZE as u64 };
+        let mut file = File { fragments: Vec::new(), size: self.class.file_header_size() };
         file.push(self.front);
         let mut table = Vec::new();
         for Section { mut header, body, .. } in self.sections {
@@ -182,10 +193,17 @@ impl<'a> Image<'a> {
             table.push(header);
         }
 
-        let table = SectionTable { offset: file.align(8), headers: table, names_index: self.names };
+        let table = SectionTable {
+            class: self.class,
+            offset: file.align(self.class.word_size()),
+            headers: table,
+            names_index: self.names,
+        };
         table.describe_in(&mut self.header);
         file.push(table.into_bytes().into());
-        file.fragments.insert(0, Fragment { offset: 0, bytes: bytes_of(&self.header).to_vec().into() });
+        let mut header = Vec::new();
+        self.class.put_file_header(&mut header, &self.header);
+        file.fragments.insert(0, Fragment { offset: 0, bytes: header.into() });
         file.fragments
     }
 }

@@ -51,6 +51,9 @@ pub fn split(path: &str, bytes: &[u8]) -> Result<Split> {
 /// Whether it is a separate debug file or a package of split DWARF: it describes code, and has none.
 pub fn is_debug_file(bytes: &[u8]) -> bool {
     let Ok(image) = Image::parse(bytes) else { return false };
+    if !image.class.is_64() {
+        return false;
+    }
     let has_bytes = |section: &Section| section.header.sh_type.get(LE) != elf::SHT_NOBITS;
     let is_loaded = |section: &Section| section.is_allocated() && has_bytes(section) && !section.is_note();
     image.sections.iter().any(is_for_debuggers) && !image.sections.iter().any(is_loaded)
@@ -92,7 +95,7 @@ fn is_for_debuggers(section: &Section) -> bool {
 
 /// A script or `patchelf` can put loaded sections after the debug info, which then lies in the part that is copied whole.
 fn blank_debug_info_in_front(image: &mut Image) -> Result<(), String> {
-    let front_start = size_of_val(&image.header) as u64;
+    let front_start = image.class.file_header_size();
     let front_end = front_start + image.front.len() as u64;
     for section in &image.sections {
         let start = section.header.sh_offset.get(LE);
@@ -154,13 +157,14 @@ fn without_code<'a>(image: &Image<'a>) -> Image<'a> {
     };
     let mut loads: Vec<_> =
         image.segments.iter().filter(|it| it.p_type.get(LE) == elf::PT_LOAD).copied().collect();
+    let mut front = Vec::new();
     for load in &mut loads {
         load.p_offset.set(LE, load.p_offset.get(LE) % load.p_align.get(LE).max(1));
         load.p_filesz.set(LE, 0);
+        image.class.put_program_header(&mut front, load);
     }
-    let mut copy =
-        image.with(object::bytes_of_slice(&loads).to_vec(), image.sections.iter().map(hollow).collect());
-    copy.header.e_phoff.set(LE, if loads.is_empty() { 0 } else { size_of_val(&image.header) as u64 });
+    let mut copy = image.with(front, image.sections.iter().map(hollow).collect());
+    copy.header.e_phoff.set(LE, if loads.is_empty() { 0 } else { image.class.file_header_size() });
     copy.header.e_phnum.set(LE, loads.len() as u16);
     copy
 }

@@ -11,6 +11,7 @@ use object::{Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarg
 
 use super::decompress;
 use crate::base::par::{Map, Set};
+use crate::elf::model::elf_class::ElfClass;
 use std::ops::Range;
 
 type File<'a> = ElfFile64<'a, object::LittleEndian>;
@@ -133,7 +134,7 @@ fn relocated<'a>(file: &File<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
     };
     let mut bytes = Cow::Borrowed(section.data().ok()?);
     if has_flag(&section, elf::SHF_COMPRESSED) {
-        bytes = decompress(&bytes).ok()?.into();
+        bytes = decompress(ElfClass::Elf64, &bytes).ok()?.into();
     }
     for (offset, relocation) in section.relocations() {
         let (RelocationKind::Absolute, RelocationTarget::Symbol(symbol)) =

@@ -1,14 +1,15 @@
 //! What a shared library says of itself.
 
-use object::elf::{self, Dyn64};
+use object::elf;
 use object::endian::U16;
 use object::read::elf::SectionHeader as _;
 
 use super::File;
+use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
-use crate::elf::model::format::{LE, SectionHeader, string_at};
+use crate::elf::model::format::{DynamicEntry, LE, SectionHeader, string_at};
 use crate::elf::model::record::SectionRecord;
 
 #[derive(Clone, Default)]
@@ -23,13 +24,13 @@ pub struct Library<'a> {
 }
 
 impl<'a> Library<'a> {
-    pub(super) fn parse(file: &File<'a>) -> Result<Self> {
+    pub(super) fn parse(arena: &'a Arena, file: &File<'a>) -> Result<Self> {
         let input_id = file.input.id;
         let name = if file.input.was_searched { input_id.file_name() } else { input_id.path };
         let mut library = Self { name: name.as_bytes(), ..Self::default() };
         for header in file.headers {
             match header.kind() {
-                elf::SHT_DYNAMIC => library.read_dynamic(file, header)?,
+                elf::SHT_DYNAMIC => library.read_dynamic(arena, file, header)?,
                 elf::SHT_GNU_VERSYM => library.symbol_versions = file.array(header)?,
                 elf::SHT_GNU_VERDEF => {
                     let names = file.strings(header.linked_index())?;
@@ -45,9 +46,9 @@ impl<'a> Library<'a> {
         Ok(library)
     }
 
-    fn read_dynamic(&mut self, file: &File<'a>, header: &SectionHeader) -> Result<()> {
+    fn read_dynamic(&mut self, arena: &'a Arena, file: &File<'a>, header: &SectionHeader) -> Result<()> {
         let strings = file.strings(header.linked_index())?;
-        for entry in file.array::<Dyn64<LE>>(header)? {
+        for entry in file.records::<DynamicEntry>(arena, header)? {
             let value = entry.d_val.get(LE);
             match entry.d_tag.get(LE) {
                 elf::DT_NULL => break,

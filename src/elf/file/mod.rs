@@ -1,23 +1,24 @@
-//! Input files, as views of their bytes. Nothing is copied, and only the tables' bounds are checked.
+//! Input files, as views of their bytes. Only the tables' bounds are checked, and only ELF32's tables are copied.
 
 mod bitcode;
 mod library;
 mod made;
 mod wrap;
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use index_vec::IndexVec;
 use object::elf;
 use object::endian::U32;
-use object::read::elf::FileHeader as _;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::arch;
-use super::model::format::{
-    self, FileHeader, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at,
-};
+use super::model::elf_class::ElfClass;
+use super::model::format::{self, LE, SHN_X86_64_LCOMMON, SectionHeader, Sym, prefetch_string, string_at};
 use super::model::record::{SectionRecord, SymbolRecord};
+use super::model::widen::{self, Widen};
 use super::options::{Config, Machine};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
@@ -47,6 +48,8 @@ const NAME_LOOKAHEAD: usize = 8;
 #[derive(Clone, Default)]
 pub struct File<'a> {
     pub input: Input<'a>,
+    /// How its records are encoded. Those below have been widened.
+    pub class: ElfClass,
     pub headers: &'a [SectionHeader],
     pub section_names: Bytes<'a>,
     /// The dynamic symbols, for a shared library.
@@ -108,12 +111,17 @@ pub fn parse_all<'a>(
 
 /// The machine of an ELF file, if it is one that held links for.
 pub fn machine_of(bytes: &[u8]) -> Option<Machine> {
-    let header = FileHeader::parse(bytes).ok().filter(|header| header.is_little_endian())?;
-    match header.e_machine(LE) {
-        elf::EM_X86_64 => Some(Machine::X86_64),
-        elf::EM_AARCH64 => Some(Machine::AArch64),
-        _ => None,
+    let header = widen::file_header(bytes).ok()?;
+    let machine = match header.e_machine.get(LE) {
+        elf::EM_X86_64 => Machine::X86_64,
+        elf::EM_AARCH64 => Machine::AArch64,
+        _ => return None,
+    };
+    let is_little_endian = header.e_ident.data == elf::ELFDATA2LSB;
+    if !is_little_endian || header.e_ident.class != arch::of(machine).info().class.identifier() {
+        return None;
     }
+    Some(machine)
 }
 
 impl<'a> File<'a> {
@@ -121,7 +129,7 @@ impl<'a> File<'a> {
         if input.state.raw_binary {
             return Ok(made::from_raw_data(arena, input));
         }
-        let mut file = Self { input: *input, ..Self::default() };
+        let file = Self { input: *input, ..Self::default() };
         if input.state.just_symbols && (input.id.member.is_some() || file.is_bitcode()) {
             return Err(file.error("--just-symbols takes an ELF file, not an archive or bitcode"));
         }
@@ -130,32 +138,28 @@ impl<'a> File<'a> {
             let member = may_be_passed_over.then(|| bitcode::definitions(arena, input)).flatten();
             return member.ok_or_else(|| file.needs_plugin("LLVM", "clang"));
         }
-        if input.bytes.len() < size_of::<FileHeader>() {
+        let arch::TargetInfo { name, class, .. } = arch::of(machine).info();
+        if (input.bytes.len() as u64) < class.file_header_size() {
             return Err(file.damaged("the ELF header is cut short"));
         }
         if machine_of(input.bytes) != Some(machine) {
-            let name = arch::of(machine).info().name;
-            return Err(file.error(format_args!("incompatible: it is not a 64-bit ELF file for {name}")));
+            let bits = class.word_bits();
+            return Err(file.error(format_args!("incompatible: it is not a {bits}-bit ELF file for {name}")));
         }
-        let header = FileHeader::parse(input.bytes).map_err(|error| file.damaged(error))?;
-        file.headers = header.section_headers(LE, input.bytes).map_err(|error| file.damaged(error))?;
-        if file.headers.is_empty() {
-            return Err(file.damaged("it has no section table"));
-        }
-        let names = header.shstrndx(LE, input.bytes).map_err(|error| file.damaged(error))?;
-        file.section_names = file.strings(names)?;
-        match header.e_type(LE) {
-            _ if input.state.just_symbols => {
-                file.read_symbols(elf::SHT_SYMTAB)?;
-                if file.symbols.is_empty() {
-                    file.read_symbols(elf::SHT_DYNSYM)?;
-                }
-                return made::from_symbols(arena, &file);
+        let header = widen::file_header(input.bytes).map_err(|error| file.damaged(error))?;
+        let mut file = Self::with_sections(arena, input)?;
+        if input.state.just_symbols {
+            file.read_symbols(arena, elf::SHT_SYMTAB)?;
+            if file.symbols.is_empty() {
+                file.read_symbols(arena, elf::SHT_DYNSYM)?;
             }
-            elf::ET_REL => file.read_symbols(elf::SHT_SYMTAB)?,
+            return made::from_symbols(arena, &file);
+        }
+        match header.e_type.get(LE) {
+            elf::ET_REL => file.read_symbols(arena, elf::SHT_SYMTAB)?,
             elf::ET_DYN => {
-                file.read_symbols(elf::SHT_DYNSYM)?;
-                file.library = Some(Box::new(Library::parse(&file)?));
+                file.read_symbols(arena, elf::SHT_DYNSYM)?;
+                file.library = Some(Box::new(Library::parse(arena, &file)?));
                 file.input.state.lazy = false;
             }
             _ => return Err(file.error("neither an object nor a shared library")),
@@ -163,7 +167,20 @@ impl<'a> File<'a> {
         Ok(file)
     }
 
-    fn read_symbols(&mut self, kind: u32) -> Result<()> {
+    /// An ELF file of either class, of which only the section table has been read.
+    pub fn with_sections(arena: &'a Arena, input: &Input<'a>) -> Result<Self> {
+        let mut file = Self { input: *input, class: ElfClass::of_file(input.bytes), ..Self::default() };
+        file.headers = keep(arena, widen::section_headers(input.bytes).map_err(|error| file.damaged(error))?);
+        if file.headers.is_empty() {
+            return Err(file.damaged("it has no section table"));
+        }
+        let names = widen::section_names_index(input.bytes).map_err(|error| file.damaged(error))?;
+        file.section_names = file.strings(names)?;
+        Ok(file)
+    }
+
+    /// `kind` is `SHT_SYMTAB` or `SHT_DYNSYM`.
+    pub fn read_symbols(&mut self, arena: &'a Arena, kind: u32) -> Result<()> {
         // Assemblers put the table near the end, behind thousands of headers that need not be read.
         let last_of = |kind| self.headers.iter().rfind(|header| header.kind() == kind);
         let Some(table) = last_of(kind) else { return Ok(()) };
@@ -171,7 +188,7 @@ impl<'a> File<'a> {
             let extended = last_of(elf::SHT_SYMTAB_SHNDX).map(|header| self.array(header));
             self.extended_indices = extended.transpose()?.unwrap_or_default();
         }
-        self.symbols = self.array(table)?;
+        self.symbols = self.records(arena, table)?;
         self.symbol_names = self.strings(table.linked_index())?;
         self.first_global = (table.info() as usize).max(1).min(self.symbols.len());
         if self.symbols.len() >= MOST_SYMBOLS_IN_A_FILE || u32::try_from(self.symbol_names.len()).is_err() {
@@ -220,8 +237,21 @@ impl<'a> File<'a> {
 
     #[inline]
     pub fn array<T: object::Pod>(&self, header: &SectionHeader) -> Result<&'a [T]> {
-        object::slice_from_all_bytes(self.contents(header)?)
-            .map_err(|()| self.damaged("a table ends in mid-entry"))
+        object::slice_from_all_bytes(self.contents(header)?).map_err(|()| self.ends_in_mid_entry())
+    }
+
+    /// As [`Self::array`], for records that differ between the classes.
+    #[inline]
+    pub fn records<T: Widen>(&self, arena: &'a Arena, header: &SectionHeader) -> Result<&'a [T]> {
+        match widen::table(self.class, self.contents(header)?) {
+            Some(records) => Ok(keep(arena, records)),
+            None => Err(self.ends_in_mid_entry()),
+        }
+    }
+
+    #[cold]
+    pub fn ends_in_mid_entry(&self) -> Error {
+        self.damaged("a table ends in mid-entry")
     }
 
     pub fn strings(&self, index: u32) -> Result<Bytes<'a>> {
@@ -311,6 +341,15 @@ impl<'a> File<'a> {
 
     pub fn is_library(&self) -> bool {
         self.library.is_some()
+    }
+}
+
+/// Moves a table that has been widened into the arena.
+#[inline]
+fn keep<'a, T: object::Pod>(arena: &'a Arena, table: Cow<'a, [T]>) -> &'a [T] {
+    match table {
+        Cow::Borrowed(in_file) => in_file,
+        Cow::Owned(widened) => arena.array(&widened),
     }
 }
 

@@ -134,7 +134,9 @@ impl Tally<'_> {
                             self.bytes[member.id] = share(member.size);
                         }
                     }
-                    Filling::SyntheticSection(synthetic) => self.add_own(synthetic.name(), share(run.size)),
+                    Filling::SyntheticSection(synthetic) => {
+                        self.add_own(synthetic.name(program.class), share(run.size))
+                    }
                     Filling::ThunkSection(_) => self.add_own("range thunks", share(run.size)),
                     Filling::Data(_) => self.add_own("a script's data", share(run.size)),
                     Filling::Gap => {}

@@ -4,9 +4,6 @@ use object::elf::*;
 
 use super::loads::Load;
 use crate::elf::linked::{Layout, OutputSection, Segment};
-use crate::elf::model::format;
-
-const HEADER_SIZE: u64 = size_of::<format::FileHeader>() as u64;
 
 /// The segment from the first of `outputs` to the end of the last.
 pub(super) fn spanning<'a>(
@@ -61,16 +58,17 @@ pub(super) fn loaded(layout: &Layout, load: &Load) -> Segment {
 }
 
 pub(super) fn of_headers(layout: &Layout) -> Segment {
-    let address = layout.header_address.unwrap_or(0).wrapping_add(HEADER_SIZE);
-    let size = layout.headers_size() - HEADER_SIZE;
+    let offset = layout.class.file_header_size();
+    let address = layout.header_address.unwrap_or(0).wrapping_add(offset);
+    let size = layout.headers_size() - offset;
     Segment {
         kind: PT_PHDR,
         flags: PF_R,
-        offset: HEADER_SIZE,
+        offset,
         address,
         load_address: address,
         file_size: size,
         memory_size: size,
-        alignment: 8,
+        alignment: layout.class.word_size(),
     }
 }

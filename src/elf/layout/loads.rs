@@ -5,7 +5,7 @@ use object::elf;
 
 use crate::base::diag::{Error, Result};
 use crate::elf::linked::{Layout, OutputSection, Segment};
-use crate::elf::model::format::{SectionHeader, align_up};
+use crate::elf::model::format::align_up;
 use crate::elf::options::Paging;
 use crate::elf::placement::{OutputId, Placement};
 use crate::elf::program::Program;
@@ -196,8 +196,9 @@ pub(super) fn assign_offsets<'a>(
             return Err(unplaceable(&program.placement, id, "takes the output past the limit of 1 TiB"));
         }
     }
-    layout.section_table_offset = (!program.config.output.no_section_table).then_some(align_up(end, 8));
-    let headers_size = ((1 + layout.order.len()) * size_of::<SectionHeader>()) as u64;
+    layout.section_table_offset =
+        (!program.config.output.no_section_table).then_some(align_up(end, layout.class.word_size()));
+    let headers_size = (1 + layout.order.len() as u64) * layout.class.section_header_size();
     layout.file_size = layout.section_table_offset.map_or(end, |offset| offset + headers_size);
     Ok(())
 }

@@ -10,6 +10,7 @@ use crate::base::ids::ParMap;
 use crate::base::par::{self, Map};
 use crate::cli::value::Icf;
 use crate::elf::linked::{Layout, Member, Members};
+use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Paging;
 use crate::elf::placement::{Description, DescriptionId};
@@ -63,7 +64,7 @@ pub(super) fn gather(inputs: LayoutInputs, synthetic_sizes: &[u64]) -> IndexVec<
             });
         }
         sort(program, &placement.descriptions[id], &mut members.list);
-        align_frames(&program.sections, &mut members);
+        align_frames(program.class, &program.sections, &mut members);
         members
     })
 }
@@ -106,12 +107,12 @@ fn measure(inputs: LayoutInputs, synthetic_sizes: &[u64], id: SectionId) -> Opti
 }
 
 /// Only the first of a run is aligned, since a gap among the records would read as their end.
-fn align_frames(sections: &Sections, members: &mut Members) {
+fn align_frames(class: ElfClass, sections: &Sections, members: &mut Members) {
     if let Some(first) = members.list.first_mut()
         && sections[first.id].class == Class::EhFrame
     {
         first.alignment_log2 = first.alignment_log2.max(2);
-        members.alignment_log2 = members.alignment_log2.max(3);
+        members.alignment_log2 = members.alignment_log2.max(class.word_size().ilog2() as u8);
     }
 }
 

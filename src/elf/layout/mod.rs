@@ -88,6 +88,7 @@ fn prepare<'a>(inputs: LayoutInputs<'_, 'a>) -> Layout<'a> {
         SyntheticSection::ALL.map(|synthetic| synthetic_sections.size(program, selection, synthetic));
     let members = members::gather(inputs, &synthetic_sizes);
     let mut layout = Layout {
+        class: program.class,
         outputs: outputs::describe(inputs, &members),
         thunk_sections: thunks::reserve(program, &members),
         members,
@@ -122,7 +123,8 @@ fn make_room<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>, pass: us
         has_grown |= words.len() > layout.packed_relocations.len();
         // A bitmap with no bits does nothing.
         words.resize(words.len().max(layout.packed_relocations.len()), 1);
-        layout.synthetic_sizes[SyntheticSection::PackedRelocations as usize] = 8 * words.len() as u64;
+        layout.synthetic_sizes[SyntheticSection::PackedRelocations as usize] =
+            layout.class.word_size() * words.len() as u64;
         layout.packed_relocations = words;
     }
     if inputs.synthetic_sections.relocations.is_for_android

@@ -6,7 +6,7 @@ use super::extents::{loaded, of_headers, spanning};
 use super::{LayoutInputs, listed, loads};
 use crate::base::diag::Result;
 use crate::elf::linked::{Layout, OutputSection, Segment, TlsBlock};
-use crate::elf::model::format::{self, align_up};
+use crate::elf::model::format::align_up;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{Placement, Step};
 use crate::elf::program::Program;
@@ -119,7 +119,7 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
     segments.extend(runs.filter_map(|run| spanning(PT_NOTE, run.iter().copied())));
 
     // There may be room for more headers than there are.
-    let size = (segments.len() * size_of::<format::ProgramHeader>()) as u64;
+    let size = segments.len() as u64 * layout.class.program_header_size();
     if let Some(phdr) = segments.first_mut().filter(|first| first.kind == PT_PHDR) {
         phdr.file_size = size;
         phdr.memory_size = size;

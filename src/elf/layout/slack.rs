@@ -5,6 +5,7 @@ use object::elf;
 use crate::base::ids::ParMap;
 use crate::base::par;
 use crate::elf::linked::{Filler, Layout, Members, OutputSection, Slack};
+use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, Output};
 use crate::elf::program::Program;
@@ -68,7 +69,7 @@ pub(super) fn plan(program: &Program, selection: &Selection, layout: &mut Layout
             layout.segment_spacing = power_of_two_below(loaded_size / SEGMENT_FRACTION);
         }
         for (output, placed) in layout.outputs.iter_mut().zip(&program.placement.outputs) {
-            if may_stand_apart(placed, output) {
+            if may_stand_apart(program.class, placed, output) {
                 output.spacing = power_of_two_below(common_budget);
             }
         }
@@ -76,7 +77,7 @@ pub(super) fn plan(program: &Program, selection: &Selection, layout: &mut Layout
 }
 
 /// Whether an output section may start after a gap. Those with a programmer's names may form one table together.
-fn may_stand_apart(placed: &Output, output: &OutputSection) -> bool {
+fn may_stand_apart(class: ElfClass, placed: &Output, output: &OutputSection) -> bool {
     // Tools look for these in the first page, and the sections of TLS are one block.
     let stays_close = matches!(placed.name, b".interp" | b".relro_padding")
         || output.header.kind == elf::SHT_NOTE
@@ -84,7 +85,7 @@ fn may_stand_apart(placed: &Output, output: &OutputSection) -> bool {
     let is_called = |name: &str| placed.name == name.as_bytes();
     let is_known = !output.is_allocated()
         || Class::PREFIXES.iter().any(|(_, prefix)| is_called(prefix))
-        || SyntheticSection::ALL.iter().any(|synthetic| is_called(synthetic.name()))
+        || SyntheticSection::ALL.iter().any(|synthetic| is_called(synthetic.name(class)))
         || [".init", ".fini"].into_iter().any(is_called);
     is_known && !stays_close && !output.is_empty && placed.script.is_none()
 }

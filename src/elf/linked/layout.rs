@@ -2,13 +2,14 @@
 
 use index_vec::IndexVec;
 
+use super::Segment;
 use super::output_section::{Members, OutputSection};
-use super::segment::Segment;
 use super::slack::Stretch;
 use super::thunk_section::ThunkSections;
 use crate::base::diag::Error;
 use crate::base::par::Map;
-use crate::elf::model::format::{FileHeader, ProgramHeader, Strings};
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::Strings;
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, OutputId, Placement};
@@ -18,6 +19,7 @@ use crate::script::ast::Region;
 
 #[derive(Default)]
 pub struct Layout<'a> {
+    pub class: ElfClass,
     /// Under `--stable-layout`, each segment starts on a multiple of this.
     pub segment_spacing: u64,
     pub outputs: IndexVec<OutputId, OutputSection<'a>>,
@@ -81,7 +83,7 @@ impl RegionUse<'_> {
 }
 impl<'a> Layout<'a> {
     pub fn headers_size(&self) -> u64 {
-        (size_of::<FileHeader>() + self.segment_room * size_of::<ProgramHeader>()) as u64
+        self.class.file_header_size() + self.segment_room as u64 * self.class.program_header_size()
     }
 
     pub fn synthetic_size(&self, synthetic: SyntheticSection) -> u64 {

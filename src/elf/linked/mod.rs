@@ -2,7 +2,7 @@
 
 mod layout;
 mod output_section;
-mod segment;
+
 mod slack;
 mod slot_addresses;
 mod thunk_section;
@@ -19,9 +19,9 @@ use crate::base::text::{BString, Text, join};
 use crate::cli::value;
 use crate::passes::graph::SectionId;
 
+pub use super::model::format::SegmentFields as Segment;
 pub use layout::{ComputedValue, Layout, RegionUse, TlsBlock};
 pub use output_section::{Filling, Member, Members, OutputSection, Run};
-pub use segment::Segment;
 pub use slack::{Filler, Slack, Stretch};
 pub use thunk_section::{Callee, ThunkSection, ThunkSections};
 

@@ -1,7 +1,6 @@
 //! The libraries that a link with bitcode asks for. The optimiser must hear of them before it drops what they use.
 
 use object::elf;
-use object::read::elf::FileHeader as _;
 
 use super::placeholder;
 use crate::base::arena::Arena;
@@ -10,8 +9,8 @@ use crate::base::par::{self, Map};
 use crate::elf::arch;
 use crate::elf::file::machine_of;
 use crate::elf::load::Wish;
-use crate::elf::model::format::{FileHeader, LE};
 use crate::elf::model::record::SectionRecord;
+use crate::elf::model::widen;
 use crate::elf::options::{Config, Machine};
 use crate::elf::program::Program;
 use crate::input::{Format, Input};
@@ -57,6 +56,6 @@ fn has_wishes(input: &Input) -> bool {
     if is_bitcode(input) {
         return bitcode::dependent_libraries(input.bytes).is_some_and(|names| !names.is_empty());
     }
-    let headers = FileHeader::parse(input.bytes).and_then(|header| header.section_headers(LE, input.bytes));
+    let headers = widen::section_headers(input.bytes);
     headers.unwrap_or_default().iter().any(|header| header.kind() == elf::SHT_LLVM_DEPENDENT_LIBRARIES)
 }

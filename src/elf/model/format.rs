@@ -1,4 +1,4 @@
-//! The one flavour of ELF that held knows: 64-bit and little-endian.
+//! The records of ELF as the linker handles them: 64-bit and little-endian. [`super::elf_class`] has ELF32's.
 
 pub use object::LittleEndian as LE;
 use object::elf;
@@ -11,6 +11,7 @@ pub type ProgramHeader = elf::ProgramHeader64<LE>;
 pub type SectionHeader = elf::SectionHeader64<LE>;
 pub type Sym = elf::Sym64<LE>;
 pub type Rela = elf::Rela64<LE>;
+pub type DynamicEntry = elf::Dyn64<LE>;
 
 pub const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
 pub const SHT_LLVM_CALL_GRAPH_PROFILE: u32 = 0x6fff_4c09;
@@ -103,6 +104,43 @@ impl From<SectionFields> for SectionHeader {
             sh_entsize: U64::new(LE, fields.entry_size),
         }
     }
+}
+
+/// A program header, to be encoded: a range of the file that the loader maps or consults.
+#[derive(Clone, Copy, Default)]
+pub struct SegmentFields {
+    pub kind: u32,
+    pub flags: u32,
+    pub offset: u64,
+    pub address: u64,
+    pub load_address: u64,
+    pub file_size: u64,
+    pub memory_size: u64,
+    pub alignment: u64,
+}
+
+impl From<SegmentFields> for ProgramHeader {
+    fn from(fields: SegmentFields) -> Self {
+        Self {
+            p_type: U32::new(LE, fields.kind),
+            p_flags: U32::new(LE, fields.flags),
+            p_offset: U64::new(LE, fields.offset),
+            p_vaddr: U64::new(LE, fields.address),
+            p_paddr: U64::new(LE, fields.load_address),
+            p_filesz: U64::new(LE, fields.file_size),
+            p_memsz: U64::new(LE, fields.memory_size),
+            p_align: U64::new(LE, fields.alignment),
+        }
+    }
+}
+
+/// The header of a compressed section, which describes the bytes as they were before.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct CompressionFields {
+    /// An `ELFCOMPRESS_*`.
+    pub format: u32,
+    pub size: u64,
+    pub alignment: u64,
 }
 
 #[inline]

@@ -29,6 +29,7 @@ accessors! {
         name_offset: sh_name -> u32;
         kind: sh_type -> u32;
         flags: sh_flags -> u64;
+        address: sh_addr -> u64;
         offset: sh_offset -> u64;
         size: sh_size -> u64;
         linked_index: sh_link -> u32;

@@ -5,9 +5,11 @@
 
 use object::elf;
 
+use super::elf_class::ElfClass;
 use super::format::{FileHeader, LE, SectionHeader};
 
 pub struct SectionTable {
+    pub class: ElfClass,
     pub offset: u64,
     /// The null section's comes first.
     pub headers: Vec<SectionHeader>,
@@ -18,7 +20,7 @@ pub struct SectionTable {
 impl SectionTable {
     pub fn describe_in(&self, header: &mut FileHeader) {
         header.e_shoff.set(LE, self.offset);
-        header.e_shentsize.set(LE, size_of::<SectionHeader>() as u16);
+        header.e_shentsize.set(LE, self.class.section_header_size() as u16);
         header.e_shnum.set(LE, in_16_bits(self.headers.len()).unwrap_or(0));
         header.e_shstrndx.set(LE, in_16_bits(self.names_index).unwrap_or(elf::SHN_XINDEX));
     }
@@ -28,7 +30,11 @@ impl SectionTable {
         let count = overflow(self.headers.len());
         self.headers[0].sh_size.set(LE, count as u64);
         self.headers[0].sh_link.set(LE, overflow(self.names_index) as u32);
-        object::bytes_of_slice(&self.headers).to_vec()
+        let mut bytes = Vec::with_capacity(self.headers.len() * self.class.section_header_size() as usize);
+        for header in &self.headers {
+            self.class.put_section_header(&mut bytes, header);
+        }
+        bytes
     }
 }
 

@@ -12,9 +12,8 @@ use crate::base::par::{self, SharedBits};
 use crate::elf::diagnostics::{self, WriteError};
 use crate::elf::headers;
 use crate::elf::linked::{Linked, Run};
-use crate::elf::model::format::{
-    Rela, Relocation, SHF_AARCH64_PURECODE, SectionFields, Strings, Sym, align_up, append,
-};
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::{Relocation, SHF_AARCH64_PURECODE, SectionFields, Strings, align_up};
 use crate::elf::model::record::SectionRecord;
 use crate::elf::model::section_table::SectionTable;
 use crate::elf::options::Stack;
@@ -78,10 +77,8 @@ impl<'a> Appendix<'a> {
             Item::Bytes(bytes) => out.extend_from_slice(bytes),
             Item::Relocations(run) => relocations::each_in(self.linked, run, |restated| {
                 if let Ok((relocation, target)) = restated {
-                    append(
-                        out,
-                        Rela::from(Relocation { symbol: self.symbols.index_of(target), ..relocation }),
-                    );
+                    let symbol = self.symbols.index_of(target);
+                    self.linked.program.class.put_relocation(out, Relocation { symbol, ..relocation });
                 }
             }),
         }
@@ -121,6 +118,7 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Inde
 /// Headers go in this order: groups, as the gABI demands; the layout's; relocations; tables.
 struct Builder<'a> {
     linked: Linked<'a>,
+    class: ElfClass,
     group_count: u32,
     /// The index of each output's relocation section, or zero.
     relocations: IndexVec<OutputId, u32>,
@@ -147,6 +145,7 @@ impl<'a> Builder<'a> {
         }
         Self {
             linked,
+            class: layout.class,
             group_count: groups.len() as u32,
             relocations,
             is_grouped,
@@ -186,7 +185,7 @@ impl<'a> Builder<'a> {
         bytes: Vec<u8>,
     ) {
         let name = self.names.add(name);
-        let alignment = entry_size.clamp(1, 8);
+        let alignment = entry_size.clamp(1, self.class.word_size());
         let fields = SectionFields { name, kind, link, info, alignment, entry_size, ..Default::default() };
         self.add(fields, [(bytes.len() as u64, Item::Bytes(bytes))]);
     }
@@ -222,14 +221,17 @@ impl<'a> Builder<'a> {
         if counts.is_empty() {
             return;
         }
-        let entry_size = size_of::<Rela>() as u64;
+        let entry_size = self.class.relocation_size();
+        let form = self.class.relocation_form();
         let fields = SectionFields {
-            name: self.names.add([b".rela", self.linked.program.placement.outputs[id].name].concat()),
-            kind: elf::SHT_RELA,
+            name: self
+                .names
+                .add([form.prefix.as_bytes(), self.linked.program.placement.outputs[id].name].concat()),
+            kind: form.section_kind,
             flags: u64::from(elf::SHF_INFO_LINK) | self.group_flag(id),
             link: self.symbol_table,
             info: self.index_of(id),
-            alignment: 8,
+            alignment: self.class.word_size(),
             entry_size,
             ..Default::default()
         };
@@ -239,7 +241,7 @@ impl<'a> Builder<'a> {
     fn add_symbols(&mut self, symbols: &mut SymbolTable) {
         use std::mem::take;
         let symtab = self.symbol_table;
-        let entry_size = size_of::<Sym>() as u64;
+        let entry_size = self.class.symbol_size();
         let links = (symtab + 1, symbols.local_count);
         self.add_table(".symtab", elf::SHT_SYMTAB, entry_size, links, take(&mut symbols.entries));
         self.add_table(".strtab", elf::SHT_STRTAB, 0, (0, 0), take(&mut symbols.names.0));
@@ -272,10 +274,14 @@ impl<'a> Builder<'a> {
         let fields = SectionFields { name, kind: elf::SHT_STRTAB, alignment: 1, ..Default::default() };
         self.add(fields, [(names.len() as u64, Item::Bytes(names))]);
 
-        let offset = align_up(self.end, 8);
+        let offset = align_up(self.end, self.class.word_size());
         let names_index = self.headers.len() - 1;
-        let table =
-            SectionTable { offset, headers: self.headers.into_iter().map(Into::into).collect(), names_index };
+        let table = SectionTable {
+            class: self.class,
+            offset,
+            headers: self.headers.into_iter().map(Into::into).collect(),
+            names_index,
+        };
         let mut front = Vec::new();
         headers::file_headers(self.linked, Some(&table), &mut front);
         let table = table.into_bytes();

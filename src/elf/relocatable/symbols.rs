@@ -11,7 +11,8 @@ use crate::base::par::{self, Map, SharedBits};
 use crate::base::sys::Bytes;
 use crate::elf::file::SymbolPlace;
 use crate::elf::linked::Linked;
-use crate::elf::model::format::{SHN_X86_64_LCOMMON, Strings, Sym, SymbolFields, append};
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::{SHN_X86_64_LCOMMON, Strings, SymbolFields, append};
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::program::Program;
 use crate::elf::section::SectionFlags;
@@ -20,6 +21,7 @@ use crate::elf::synthetic;
 use crate::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
 
 pub struct SymbolTable {
+    class: ElfClass,
     pub entries: Vec<u8>,
     /// Each symbol's section, if that is too high a number for its entry.
     pub extended_indices: Vec<u8>,
@@ -66,6 +68,7 @@ impl SymbolTable {
         let is_local = |(_, entry): &&(_, Entry)| entry.fields.binding == elf::STB_LOCAL;
 
         let mut table = Self {
+            class: program.class,
             entries: Vec::new(),
             extended_indices: Vec::new(),
             names: Strings::default(),
@@ -122,7 +125,7 @@ impl SymbolTable {
     }
 
     fn count(&self) -> u32 {
-        (self.entries.len() / size_of::<Sym>()) as u32
+        (self.entries.len() / self.class.symbol_size() as usize) as u32
     }
 
     fn push(&mut self, entry: &Entry) -> u32 {
@@ -132,7 +135,7 @@ impl SymbolTable {
             Ok(section @ ..elf::SHN_LORESERVE) => (section, 0),
             _ => (elf::SHN_XINDEX, entry.section),
         };
-        append(&mut self.entries, Sym::from(SymbolFields { name, section, ..entry.fields }));
+        self.class.put_symbol(&mut self.entries, SymbolFields { name, section, ..entry.fields });
         append(&mut self.extended_indices, extended.to_le_bytes());
         self.count() - 1
     }

@@ -102,7 +102,7 @@ impl Router {
         // A static PIE calls through the GOT before it has relocated itself.
         let must_relax_got = config.kind == OutputKind::StaticPie;
         Self {
-            types: RelocationTypes::new(arch.relocation_types()),
+            types: RelocationTypes::new(arch.relocation_types(), arch.info().class),
             arch,
             stays_in_got: split_loads::find(arch, files, sections, symbols),
             relaxes_unmarked: config.passes.is_for_size,

@@ -46,8 +46,11 @@ impl<'a> Scanner<'a> {
         for routed in self.program.route_all(section, relocations) {
             if routed.route == Route::DynamicRelative {
                 relative_relocations.count += 1;
-                relative_relocations.aligned +=
-                    u32::from(RelativeRelocations::is_aligned(section, routed.relocation));
+                relative_relocations.aligned += u32::from(RelativeRelocations::is_aligned(
+                    self.program.class,
+                    section,
+                    routed.relocation,
+                ));
             }
             // Nearly all relocations go by one of these routes to a place in a section.
             let is_plain =

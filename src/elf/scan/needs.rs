@@ -5,6 +5,7 @@ use bitflags::bitflags;
 use super::piece_marks::PieceMarks;
 use crate::base::par::{self, SharedFlags};
 use crate::elf::arch::RelocationError;
+use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::Relocation;
 use crate::elf::program::Program;
 use crate::elf::route::Refusal;
@@ -40,8 +41,9 @@ pub struct RelativeRelocations {
 
 impl RelativeRelocations {
     #[inline]
-    pub fn is_aligned(section: &Section, relocation: Relocation) -> bool {
-        section.alignment() >= 8 && relocation.offset.is_multiple_of(8)
+    pub fn is_aligned(class: ElfClass, section: &Section, relocation: Relocation) -> bool {
+        let word_size = class.word_size();
+        section.alignment() >= word_size && relocation.offset & (word_size - 1) == 0
     }
 }
 

@@ -5,9 +5,9 @@ use object::elf;
 use tracing::debug;
 
 use super::class::has_prefix;
+use super::relocations::{self, ImplicitAddends};
 use super::{
-    Class, FileSections, NO_SECTION, Section, SectionFlags, Sections, checked_alignment, crel,
-    is_c_identifier,
+    Class, FileSections, NO_SECTION, Section, SectionFlags, Sections, checked_alignment, is_c_identifier,
 };
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
@@ -15,13 +15,16 @@ use crate::base::ids::Spans;
 use crate::base::par::{self, Map};
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
+use crate::elf::arch::{Arch, RelocationTypes};
 use crate::elf::debug;
 use crate::elf::file::{File, FileList, machine_of};
+use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::{
     LE, Rela, Relocation, SHF_AARCH64_PURECODE, SHF_X86_64_LARGE, SectionHeader,
 };
 use crate::elf::model::record::{RelocationRecord, SectionRecord};
 use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::model::widen;
 use crate::elf::options::{Config, Machine};
 use crate::elf::resolve::{Resolution, SectionRoles};
 use crate::passes::graph::{FileId, SectionId};
@@ -30,6 +33,7 @@ use crate::passes::graph::{FileId, SectionId};
 pub fn build<'a>(
     arena: &'a Arena,
     config: &Config<'a>,
+    arch: &dyn Arch,
     files: &FileList<'a>,
     resolution: &Resolution<'a>,
     roles_by_file: &IndexVec<FileId, SectionRoles<'a>>,
@@ -39,13 +43,20 @@ pub fn build<'a>(
         Spans::new("sections", roles_by_file.iter().map(|section_roles| section_roles.linked_count))?;
     let mut all = par::repeat(Section::default(), spans.total() + resolution.definitions.commons.len());
     let converts_ctors = !has_layout && config.duties().joins_sections;
+    let class = arch.info().class;
+    let mut rel_types = None;
+    if !class.has_addends() {
+        rel_types = Some(RelocationTypes::new(arch.relocation_types(), class));
+    }
+    let rel_types = rel_types.as_ref();
     let by_file = par::map_slices(&mut all, spans.starts(), |index, records| {
         let id = FileId::new(index);
         let found = FileSections::default();
         let file = &files[id];
         let section_roles = &roles_by_file[id];
         let first = spans.id(id, 0);
-        Builder { arena, config, converts_ctors, id, file, section_roles, first, found }.fill(records)
+        Builder { arena, config, rel_types, converts_ctors, id, file, section_roles, first, found }
+            .fill(records)
     });
     let by_file: IndexVec<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
 
@@ -71,6 +82,8 @@ pub fn build<'a>(
 struct Builder<'b, 'a> {
     arena: &'a Arena,
     config: &'b Config<'a>,
+    /// The machine's relocation types, if its addends are in the relocated fields.
+    rel_types: Option<&'b RelocationTypes>,
     converts_ctors: bool,
     id: FileId,
     file: &'b File<'a>,
@@ -96,22 +109,22 @@ impl<'a> Builder<'_, 'a> {
         if let Some(index) = self.section_roles.call_graph
             && let Some(edges) = self.section_roles.roles[index as usize].relocations()
         {
-            self.found.call_graph =
-                Some((index, crel::relocations(self.arena, self.file, &self.file.headers[edges], true)?));
+            let edges =
+                relocations::read(self.arena, self.file, &self.file.headers[edges], ImplicitAddends::Zero)?;
+            self.found.call_graph = Some((index, edges));
         }
         Ok(self.found)
     }
 
     #[inline]
-    fn read(&mut self, id: SectionId, index: usize, relocations: Option<usize>) -> Result<Section<'a>> {
+    fn read(&mut self, id: SectionId, index: usize, relocations_index: Option<usize>) -> Result<Section<'a>> {
         let file = self.file;
         let header = &self.file.headers[index];
         let name = file.section_name(header);
         let flags = flags_of(header);
         let mut section = Section {
             data: if flags.contains(SectionFlags::NOBITS) { &[] } else { file.contents(header)? },
-            relocations: relocations
-                .map_or(Ok(&[][..]), |at| crel::relocations(self.arena, file, &file.headers[at], false))?,
+
             size: header.size(),
             file: self.id,
             index: index as u32,
@@ -123,6 +136,13 @@ impl<'a> Builder<'_, 'a> {
         let mut alignment = header.alignment();
         if header.flags() & u64::from(elf::SHF_COMPRESSED) != 0 {
             alignment = self.decompress(&mut section, name)?;
+        }
+        if let Some(index) = relocations_index {
+            let addends = match self.rel_types {
+                Some(types) => ImplicitAddends::InFields { types, contents: section.data },
+                None => ImplicitAddends::Refused,
+            };
+            section.relocations = relocations::read(self.arena, file, &file.headers[index], addends)?;
         }
         section.alignment_log2 = checked_alignment(file, name, section.size, alignment)?;
         if self.id == FileId::INTERNAL && id.index() < SyntheticSection::ALL.len() {
@@ -137,11 +157,12 @@ impl<'a> Builder<'_, 'a> {
     #[cold]
     fn decompress(&self, section: &mut Section<'a>, name: Bytes<'a>) -> Result<u64> {
         let damaged = |cause| self.file.damaged(format_args!("{}: {cause}", name.escape_ascii()));
-        let contents: Bytes = self.arena.keep(debug::decompress(section.data).map_err(damaged)?);
-        let header = object::from_bytes::<elf::CompressionHeader64<LE>>(section.data);
+        let class = self.file.class;
+        let contents: Bytes = self.arena.keep(debug::decompress(class, section.data).map_err(damaged)?);
+        let header = widen::compression_header(class, section.data);
         section.data = contents;
         section.size = contents.len() as u64;
-        Ok(header.map_or(1, |(header, _)| header.ch_addralign.get(LE)))
+        Ok(header.map_or(1, |(header, _)| header.alignment))
     }
 
     /// Acts on the names and types that mean something to a linker.
@@ -158,9 +179,11 @@ impl<'a> Builder<'_, 'a> {
             b".note.GNU-stack" => {
                 self.found.wants_executable_stack = section.has_all(SectionFlags::EXECUTABLE)
             }
-            b".note.gnu.property" => {
-                self.found.properties.read_note(section.data).map_err(|error| self.file.damaged(error))?
-            }
+            b".note.gnu.property" => self
+                .found
+                .properties
+                .read_note(self.file.class, section.data)
+                .map_err(|error| self.file.damaged(error))?,
             b".note.gnu.build-id" if output.build_id.is_some() => {}
             b".note.GNU-split-stack" if self.config.duties().obeys_directives => {
                 return Err(self.file.error("split stacks are not supported: compile without -fsplit-stack"));
@@ -195,7 +218,7 @@ impl<'a> Builder<'_, 'a> {
                     section.flags |= SectionFlags::RETAINED | SectionFlags::PINNED;
                 }
                 if is_list && self.converts_ctors && !self.is_list_terminator() {
-                    convert_to_array(self.arena, section, name);
+                    convert_to_array(self.arena, self.file.class, section, name);
                 }
                 return Ok(());
             }
@@ -334,10 +357,10 @@ fn sort_relocations<'a>(arena: &'a Arena, section: &mut Section<'a>) {
 }
 
 /// `.ctors` runs from its end and `.init_array` from its start; `.dtors` and `.fini_array` likewise differ.
-fn convert_to_array<'a>(arena: &'a Arena, section: &mut Section<'a>, name: Bytes<'a>) {
+fn convert_to_array<'a>(arena: &'a Arena, class: ElfClass, section: &mut Section<'a>, name: Bytes<'a>) {
     section.class = if name.starts_with(b".ctors") { Class::InitArray } else { Class::FiniArray };
-    let last = section.size.wrapping_sub(8);
+    let last = section.size.wrapping_sub(class.word_size());
     let mirror = |rela: &Rela| Relocation { offset: last.wrapping_sub(rela.offset()), ..rela.into() }.into();
     section.relocations = arena.array(&section.relocations.iter().rev().map(mirror).collect::<Vec<Rela>>());
-    section.data = arena.keep(section.data.rchunks(8).collect::<Vec<_>>().concat());
+    section.data = arena.keep(section.data.rchunks(class.word_size() as usize).collect::<Vec<_>>().concat());
 }

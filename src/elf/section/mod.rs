@@ -2,8 +2,8 @@
 
 mod build;
 mod class;
-mod crel;
 mod property;
+mod relocations;
 mod shared;
 
 use bitflags::bitflags;

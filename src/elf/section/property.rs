@@ -5,9 +5,10 @@
 
 use gimli::{EndianSlice, LittleEndian, Reader};
 use object::elf;
-use object::read::elf::NoteIterator;
+use object::read::elf::{FileHeader, NoteIterator};
 
-use crate::elf::model::format::{FileHeader, LE};
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::LE;
 
 pub const GNU_PROPERTY_AARCH64_FEATURE_PAUTH: u32 = 0xc000_0001;
 const TAG_PAUTH_PLATFORM: u64 = 1;
@@ -35,14 +36,29 @@ pub struct Properties {
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 impl Properties {
-    pub fn read_note(&mut self, section: &[u8]) -> object::Result<()> {
-        let mut notes = NoteIterator::<FileHeader>::new(LE, 8, section)?;
+    pub fn read_note(&mut self, class: ElfClass, section: &[u8]) -> object::Result<()> {
+        if class.is_64() {
+            self.read_note_as::<elf::FileHeader64<LE>>(section)
+        } else {
+            self.read_note_as::<elf::FileHeader32<LE>>(section)
+        }
+    }
+
+    /// Notes and properties are aligned to a word, and the size of the stack is one.
+    fn read_note_as<Header: FileHeader<Endian = LE, Word: From<u32>>>(
+        &mut self,
+        section: &[u8],
+    ) -> object::Result<()> {
+        let word_size = size_of::<Header::Word>();
+        let mut notes = NoteIterator::<Header>::new(LE, Header::Word::from(word_size as u32), section)?;
         while let Some(note) = notes.next()? {
             let Some(mut properties) = note.gnu_properties(LE) else { continue };
             while let Some(property) = properties.next()? {
                 let data = property.pr_data();
                 match (property.pr_type(), data.as_chunks()) {
-                    (elf::GNU_PROPERTY_STACK_SIZE, (&[size], [])) => {
+                    (elf::GNU_PROPERTY_STACK_SIZE, _) if data.len() == word_size => {
+                        let mut size = [0; size_of::<u64>()];
+                        size[..word_size].copy_from_slice(data);
                         self.stack_size = self.stack_size.max(Some(u64::from_le_bytes(size)));
                     }
                     (elf::GNU_PROPERTY_NO_COPY_ON_PROTECTED, _) => self.forbids_copies_of_protected = true,

@@ -14,15 +14,14 @@
 //! A function cannot be copied. If code takes its address directly, its PLT entry becomes its address for every
 //! module, so that pointers to it compare equal. That is a *canonical PLT entry*.
 
-use object::read::elf::FileHeader as _;
-
 use super::{DynamicRelocation, Value};
 use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::elf::file::{File, FileList};
-use crate::elf::model::format::{self, FileHeader, LE, Sym};
+use crate::elf::model::format::{self, Sym};
 use crate::elf::model::record::{SectionRecord, SymbolRecord};
 use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::model::widen;
 use crate::elf::program::Program;
 use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
 use crate::passes::graph::FileId;
@@ -158,7 +157,6 @@ fn by_address(files: &FileList, symbols: &Symbols, library: FileId) -> Map<(u64,
 }
 
 fn is_read_only(file: &File, address: u64) -> bool {
-    let segments =
-        FileHeader::parse(file.input.bytes).and_then(|header| header.program_headers(LE, file.input.bytes));
-    format::is_read_only(segments.unwrap_or_default(), address)
+    let segments = widen::program_headers(file.input.bytes).unwrap_or_default();
+    format::is_read_only(&segments, address)
 }

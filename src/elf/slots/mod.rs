@@ -27,6 +27,7 @@ use index_vec::IndexVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::arch::Protection;
+use super::model::elf_class::ElfClass;
 use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
 use super::route::GotEntry;
@@ -63,6 +64,7 @@ pub struct DynamicRelocation {
 
 #[derive(Default)]
 pub struct Slots {
+    class: ElfClass,
     /// Indices into the GOT and the PLT, for the symbols that have a place there.
     address_slot_of: IndexVec<SymbolId, u32>,
     plt_entry_of: IndexVec<SymbolId, u32>,
@@ -90,6 +92,7 @@ impl Slots {
             .iter()
             .any(|computed| computed.marker == Some(Marker::SyntheticStart(got_base)));
         let mut slots = Self {
+            class: program.class,
             address_slot_of: ids::zeroed(program.symbols.all.len()),
             plt_entry_of: ids::zeroed(program.symbols.all.len()),
             got: if got_base == SyntheticSection::Got { vec![Value::DynamicTable] } else { Vec::new() },
@@ -190,7 +193,7 @@ impl Slots {
         // A word for the link to fill, or for the loader if it has a relocation.
         let mut add = |value: Value, relocation: Option<u32>| {
             let synthetic = SyntheticSection::Got;
-            let offset = 8 * self.got.len() as u64;
+            let offset = self.class.word_size() * self.got.len() as u64;
             let symbol = is_preemptible.then_some(id);
             self.dynamic_relocations.extend(relocation.map(|kind| DynamicRelocation {
                 kind,
@@ -200,7 +203,7 @@ impl Slots {
                 addend: value,
             }));
             let is_packed = relocation == Some(kinds.relative) && config.dynamic.pack_relative;
-            let is_left_out = config.dynamic.no_apply_relocations && relocation.is_some() && !is_packed;
+            let is_left_out = program.clears_dynamic_places() && relocation.is_some() && !is_packed;
             self.got.push(if is_left_out { zero } else { value });
         };
         match kind {
@@ -240,7 +243,7 @@ impl Slots {
             GotEntry::TlsLd => self.tlsld_slot,
             _ => self.thread_slots[&(symbol.definition, kind)],
         };
-        8 * u64::from(index)
+        self.class.word_size() * u64::from(index)
     }
 
     #[inline]

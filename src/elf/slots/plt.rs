@@ -1,7 +1,7 @@
 //! Which symbols have entries in the procedure linkage table, and where those lie.
 
 use crate::elf::arch::{PltSizes, Protection};
-use crate::elf::model::format::Rela;
+use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
@@ -15,6 +15,7 @@ pub struct Plt {
     pub symbols: Vec<SymbolId>,
     pub bound_count: usize,
     pub protection: Protection,
+    class: ElfClass,
     sizes: PltSizes,
     has_slots: bool,
 }
@@ -32,7 +33,14 @@ impl Plt {
         let sizes = PltSizes { header: if bound.is_empty() { 0 } else { sizes.header }, ..sizes };
         let bound_count = bound.len();
         let symbols = [bound, ifuncs].concat();
-        Self { has_slots: is_named || !symbols.is_empty(), symbols, bound_count, protection, sizes }
+        Self {
+            has_slots: is_named || !symbols.is_empty(),
+            symbols,
+            bound_count,
+            protection,
+            class: program.arch.info().class,
+            sizes,
+        }
     }
 
     pub fn size(&self, synthetic: SyntheticSection) -> u64 {
@@ -40,8 +48,8 @@ impl Plt {
         match synthetic {
             SyntheticSection::Plt => self.sizes.header + count * self.sizes.entry,
             SyntheticSection::PltSec => count * self.sizes.second_entry,
-            SyntheticSection::GotPlt if self.has_slots => 8 * (RESERVED_SLOTS + count),
-            SyntheticSection::PltRelocations => count * size_of::<Rela>() as u64,
+            SyntheticSection::GotPlt if self.has_slots => self.class.word_size() * (RESERVED_SLOTS + count),
+            SyntheticSection::PltRelocations => count * self.class.relocation_size(),
             _ => 0,
         }
     }
@@ -68,7 +76,7 @@ impl Plt {
     }
 
     /// In `.got.plt`.
-    pub fn slot_offset(index: u32) -> u64 {
-        8 * (RESERVED_SLOTS + u64::from(index))
+    pub fn slot_offset(&self, index: u32) -> u64 {
+        self.class.word_size() * (RESERVED_SLOTS + u64::from(index))
     }
 }

@@ -44,13 +44,14 @@ pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<(
     if config.output.eh_frame_header {
         hide("__GNU_EH_FRAME_HDR", Marker::SyntheticStart(SyntheticSection::EhFrameHdr));
     }
+    let form = machine.class.relocation_form();
     if is_dynamic {
         // Start-up code then applies these relocations with the others, and must not twice.
-        hide("__rela_iplt_start", Marker::FileHeader);
-        hide("__rela_iplt_end", Marker::FileHeader);
+        hide(form.ifunc_start_symbol, Marker::FileHeader);
+        hide(form.ifunc_end_symbol, Marker::FileHeader);
     } else {
-        hide("__rela_iplt_start", Marker::SyntheticStart(SyntheticSection::PltRelocations));
-        hide("__rela_iplt_end", Marker::SyntheticEnd(SyntheticSection::PltRelocations));
+        hide(form.ifunc_start_symbol, Marker::SyntheticStart(SyntheticSection::PltRelocations));
+        hide(form.ifunc_end_symbol, Marker::SyntheticEnd(SyntheticSection::PltRelocations));
     }
     for array in ["preinit_array", "init_array", "fini_array"] {
         let output = placement.by_name.get(format!(".{array}").as_bytes()).copied();

@@ -3,17 +3,14 @@
 //! After the count and the first offset come groups. A group has its size, its flags, and what its
 //! relocations share. Then each has the rest. Offsets and addends count from those of the one before.
 
-use crate::elf::model::format::{Rela, Relocation};
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::Relocation;
 
 const GROUPED_BY_INFO: i64 = 1;
 const GROUPED_BY_OFFSET_DELTA: i64 = 2;
 const GROUP_HAS_ADDEND: i64 = 8;
 /// A shorter run of one stride does not pay for the header of its own group.
 const SHORTEST_RUN: usize = 8;
-
-pub fn pack(relocations: &[Rela]) -> Vec<u8> {
-    encode(&relocations.iter().map(Relocation::from).collect::<Vec<_>>())
-}
 
 /// A relocation, as it differs from the one before.
 struct Step {
@@ -24,13 +21,13 @@ struct Step {
     is_regular: bool,
 }
 
-fn encode(relocations: &[Relocation]) -> Vec<u8> {
+pub fn pack(class: ElfClass, relocations: &[Relocation]) -> Vec<u8> {
     let mut last = Relocation { offset: 0, kind: 0, symbol: 0, addend: 0 };
     let mut steps = Vec::new();
     for &relocation in relocations {
         steps.push(Step {
             stride: relocation.offset.wrapping_sub(last.offset) as i64,
-            info: i64::from(relocation.symbol) << 32 | i64::from(relocation.kind),
+            info: class.relocation_info(relocation) as i64,
             addend: relocation.addend.wrapping_sub(last.addend),
             is_regular: false,
         });
@@ -47,22 +44,25 @@ fn encode(relocations: &[Relocation]) -> Vec<u8> {
     let mut write = |number| _ = gimli::leb128::write::signed(&mut out, number);
     write(steps.len() as i64);
     write(0);
+    let addend_flag = if class.has_addends() { GROUP_HAS_ADDEND } else { 0 };
     let key = |step: &Step| (step.info, step.is_regular.then_some(step.stride));
     for group in steps.chunk_by(|a, b| key(a) == key(b)) {
         let first = &group[0];
         write(group.len() as i64);
         if first.is_regular {
-            write(GROUPED_BY_INFO | GROUP_HAS_ADDEND | GROUPED_BY_OFFSET_DELTA);
+            write(GROUPED_BY_INFO | addend_flag | GROUPED_BY_OFFSET_DELTA);
             write(first.stride);
         } else {
-            write(GROUPED_BY_INFO | GROUP_HAS_ADDEND);
+            write(GROUPED_BY_INFO | addend_flag);
         }
         write(first.info);
         for step in group {
             if !first.is_regular {
                 write(step.stride);
             }
-            write(step.addend);
+            if class.has_addends() {
+                write(step.addend);
+            }
         }
     }
     out

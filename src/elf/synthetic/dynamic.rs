@@ -11,7 +11,8 @@ use crate::base::text::{BStr, ByteSlice, Text};
 use crate::cli::OutputKind;
 use crate::elf::file::FileList;
 use crate::elf::linked::Linked;
-use crate::elf::model::format::{Rela, Strings, Sym, append};
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::Strings;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::{Config, Symbolic};
 use crate::elf::placement::{OutputId, Placement};
@@ -24,8 +25,6 @@ use crate::passes::graph::FileId;
 const DT_RELRSZ: i64 = 35;
 const DT_RELR: i64 = 36;
 const DT_RELRENT: i64 = 37;
-const DT_ANDROID_RELA: i64 = 0x6000_0011;
-const DT_ANDROID_RELASZ: i64 = 0x6000_0012;
 const DT_ANDROID_RELR: i64 = 0x6fff_e000;
 const DT_ANDROID_RELRSZ: i64 = 0x6fff_e001;
 const DT_ANDROID_RELRENT: i64 = 0x6fff_e003;
@@ -153,19 +152,21 @@ impl<'a> Dynamic<'a> {
 
     fn add_relocations(&mut self, program: &Program<'a>, slots: &Slots, relocations: &Relocations) {
         let options = &program.config.dynamic;
+        let class = program.class;
+        let form = class.relocation_form();
         let (tag, size) = if options.pack_for_android {
-            (DT_ANDROID_RELA, DT_ANDROID_RELASZ)
+            (form.android_table_tag, form.android_size_tag)
         } else {
-            (DT_RELA, DT_RELASZ)
+            (form.table_tag, form.size_tag)
         };
         if relocations.size() > 0
             && self.add_section(&program.placement, tag, Some(size), SyntheticSection::Relocations)
         {
-            self.number(DT_RELAENT, size_of::<Rela>() as u64);
+            self.number(form.entry_size_tag, class.relocation_size());
             if let count @ 1.. = relocations.relative_count()
                 && !options.pack_for_android
             {
-                self.number(DT_RELACOUNT, count);
+                self.number(form.relative_count_tag, count);
             }
         }
         let (tag, size, entry_size) = if options.android_relr_tags {
@@ -176,7 +177,7 @@ impl<'a> Dynamic<'a> {
         if relocations.has_packed()
             && self.add_section(&program.placement, tag, Some(size), SyntheticSection::PackedRelocations)
         {
-            self.number(entry_size, 8_u32);
+            self.number(entry_size, class.word_size());
         }
         if !slots.plt.symbols.is_empty()
             && self.add_section(
@@ -187,7 +188,7 @@ impl<'a> Dynamic<'a> {
             )
         {
             self.add_section(&program.placement, DT_PLTGOT, None, SyntheticSection::GotPlt);
-            self.number(DT_PLTREL, DT_RELA as u64);
+            self.number(DT_PLTREL, form.table_tag as u64);
             let marks = slots
                 .plt
                 .symbols
@@ -201,7 +202,7 @@ impl<'a> Dynamic<'a> {
 
     fn add_symbols(&mut self, program: &Program<'a>, symbols: &DynamicSymbols<'a>) {
         self.add_section(&program.placement, DT_SYMTAB, None, SyntheticSection::DynamicSymbols);
-        self.number(DT_SYMENT, size_of::<Sym>() as u64);
+        self.number(DT_SYMENT, program.class.symbol_size());
         self.add_section(&program.placement, DT_STRTAB, Some(DT_STRSZ), SyntheticSection::DynamicStrings);
         let optional = [
             (DT_GNU_HASH, SyntheticSection::GnuHash, None),
@@ -261,8 +262,8 @@ impl<'a> Dynamic<'a> {
         }
     }
 
-    pub fn size(&self) -> u64 {
-        16 * self.0.len() as u64
+    pub fn size(&self, class: ElfClass) -> u64 {
+        class.dynamic_entry_size() * self.0.len() as u64
     }
 
     pub fn write(&self, linked: Linked, out: &mut Vec<u8>) {
@@ -275,7 +276,7 @@ impl<'a> Dynamic<'a> {
                 Value::OutputSize(output) => linked.layout.outputs[output].header.size,
                 Value::Symbol(name) => linked.address_named(name).unwrap_or(0),
             };
-            append(out, [tag as u64, value].map(u64::to_le_bytes));
+            linked.program.class.put_dynamic_entry(out, tag, value);
         }
     }
 }

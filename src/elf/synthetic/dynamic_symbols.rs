@@ -12,7 +12,8 @@ use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, Bytes};
 use crate::base::{ids, par};
 use crate::elf::linked::Linked;
-use crate::elf::model::format::{Strings, Sym, SymbolFields, append};
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::{Strings, SymbolFields, append};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::HashStyle;
 use crate::elf::program::Program;
@@ -23,6 +24,7 @@ use crate::elf::symbol::{SymbolFlags, SymbolId};
 
 #[derive(Default)]
 pub struct DynamicSymbols<'a> {
+    class: ElfClass,
     /// Without the null symbol.
     list: Vec<DynamicSymbol<'a>>,
     /// How many of them no other module can bind to.
@@ -97,7 +99,7 @@ impl<'a> DynamicSymbols<'a> {
         for (index, symbol) in (1..).zip(&list) {
             index_of[symbol.id] = index;
         }
-        Ok(Self { list, unhashed, index_of, versions, strings, names, names_size })
+        Ok(Self { class: program.class, list, unhashed, index_of, versions, strings, names, names_size })
     }
 
     #[inline]
@@ -110,7 +112,7 @@ impl<'a> DynamicSymbols<'a> {
         let style = program.config.dynamic.hash_style;
         let size = match synthetic {
             _ if !program.is_dynamic => 0,
-            SyntheticSection::DynamicSymbols => count * size_of::<Sym>(),
+            SyntheticSection::DynamicSymbols => count * self.class.symbol_size() as usize,
             SyntheticSection::DynamicStrings => self.strings.0.len() + self.names_size as usize,
             SyntheticSection::SymbolVersions
                 if self.versions.defined_count + self.versions.needed_count > 0 =>
@@ -120,7 +122,7 @@ impl<'a> DynamicSymbols<'a> {
             SyntheticSection::DefinedVersions => self.versions.defined.len(),
             SyntheticSection::NeededVersions => self.versions.needed.len(),
             SyntheticSection::GnuHash if style != HashStyle::Sysv => {
-                hash::gnu_size(self.list.len() - self.unhashed)
+                hash::gnu_size(self.class, self.list.len() - self.unhashed)
             }
             SyntheticSection::SysvHash if style != HashStyle::Gnu => hash::sysv_size(self.list.len()),
             _ => 0,
@@ -131,7 +133,7 @@ impl<'a> DynamicSymbols<'a> {
     /// For `.dynsym` or `.dynstr`. Entry zero is what comes before the first symbol's bytes.
     pub fn shards(&self, synthetic: SyntheticSection) -> Vec<Shard> {
         let size = |entry: usize| match (synthetic, entry.checked_sub(1)) {
-            (SyntheticSection::DynamicSymbols, _) => size_of::<Sym>(),
+            (SyntheticSection::DynamicSymbols, _) => self.class.symbol_size() as usize,
             (_, None) => self.strings.0.len(),
             (_, Some(nth)) => self.names[nth].len() + 1,
         };
@@ -150,7 +152,7 @@ impl<'a> DynamicSymbols<'a> {
         match synthetic {
             SyntheticSection::DynamicSymbols => {
                 if is_first {
-                    append(out, Sym::from(SymbolFields::default()));
+                    self.class.put_symbol(out, SymbolFields::default());
                 }
                 let records = &linked.program.symbols;
                 let prefetch = |symbol: &DynamicSymbol| {
@@ -160,7 +162,7 @@ impl<'a> DynamicSymbols<'a> {
                 for symbol in sys::prefetching(&self.list[listed], prefetch) {
                     let fields = entry::describe_dynamic(linked, &records[symbol.id], symbol.entry);
                     let name = self.strings.0.len() as u32 + symbol.name_offset;
-                    append(out, Sym::from(SymbolFields { name, ..fields }));
+                    self.class.put_symbol(out, SymbolFields { name, ..fields });
                 }
             }
             SyntheticSection::DynamicStrings => {
@@ -181,7 +183,7 @@ impl<'a> DynamicSymbols<'a> {
             SyntheticSection::DefinedVersions => out.extend_from_slice(&self.versions.defined),
             SyntheticSection::NeededVersions => out.extend_from_slice(&self.versions.needed),
             SyntheticSection::GnuHash => {
-                hash::write_gnu(&self.list[self.unhashed..], 1 + self.unhashed as u32, out)
+                hash::write_gnu(self.class, &self.list[self.unhashed..], 1 + self.unhashed as u32, out)
             }
             _ => hash::write_sysv(&self.list, out),
         }

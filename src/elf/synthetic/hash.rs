@@ -3,40 +3,48 @@
 use object::elf;
 
 use super::entry::DynamicSymbol;
+use crate::elf::model::elf_class::ElfClass;
 
 const BLOOM_BITS_PER_SYMBOL: usize = 12;
 const BLOOM_SHIFT: u32 = 26;
+/// The header of `.gnu.hash` has four numbers of 32 bits in either class.
+const GNU_HEADER_SIZE: usize = 4 * size_of::<u32>();
 
 pub fn bucket_count(symbols: usize) -> u32 {
     (symbols / 4).max(1) as u32
 }
 
-fn bloom_words(symbols: usize) -> usize {
-    (symbols * BLOOM_BITS_PER_SYMBOL / 64).next_power_of_two()
+fn bloom_words(class: ElfClass, symbols: usize) -> usize {
+    (symbols * BLOOM_BITS_PER_SYMBOL / class.word_bits() as usize).next_power_of_two()
 }
 
-pub fn gnu_size(symbols: usize) -> usize {
-    16 + 8 * bloom_words(symbols) + 4 * (bucket_count(symbols) as usize + symbols)
+pub fn gnu_size(class: ElfClass, symbols: usize) -> usize {
+    let bloom_size = class.word_size() as usize * bloom_words(class, symbols);
+    GNU_HEADER_SIZE + bloom_size + size_of::<u32>() * (bucket_count(symbols) as usize + symbols)
 }
 
 /// `symbols` are sorted by bucket, and have the indices from `first` on.
-pub fn write_gnu(symbols: &[DynamicSymbol], first: u32, out: &mut Vec<u8>) {
+pub fn write_gnu(class: ElfClass, symbols: &[DynamicSymbol], first: u32, out: &mut Vec<u8>) {
     let bucket_of = |symbol: &DynamicSymbol| (symbol.hash % bucket_count(symbols.len())) as usize;
-    let mut bloom = vec![0_u64; bloom_words(symbols.len())];
+    let mut bloom = vec![0_u64; bloom_words(class, symbols.len())];
+    let word_bits_log2 = class.word_bits().ilog2();
+    let bit_mask = class.word_bits() as u32 - 1;
     let mut buckets = vec![0; bucket_count(symbols.len()) as usize];
     let mut chains: Vec<u32> = Vec::with_capacity(symbols.len());
     for chain in symbols.chunk_by(|a, b| bucket_of(a) == bucket_of(b)) {
         buckets[bucket_of(&chain[0])] = first + chains.len() as u32;
         for (nth, &DynamicSymbol { hash, .. }) in chain.iter().enumerate() {
-            let word = hash as usize / 64 % bloom.len();
-            bloom[word] |= 1 << (hash % 64) | 1 << ((hash >> BLOOM_SHIFT) % 64);
+            let word = (hash >> word_bits_log2) as usize % bloom.len();
+            bloom[word] |= 1 << (hash & bit_mask) | 1 << ((hash >> BLOOM_SHIFT) & bit_mask);
             chains.push(hash & !1 | u32::from(nth + 1 == chain.len()));
         }
     }
     out.extend(
         [buckets.len() as u32, first, bloom.len() as u32, BLOOM_SHIFT].into_iter().flat_map(u32::to_le_bytes),
     );
-    out.extend(bloom.into_iter().flat_map(u64::to_le_bytes));
+    for word in bloom {
+        class.put_word(out, word);
+    }
     out.extend(buckets.into_iter().chain(chains).flat_map(u32::to_le_bytes));
 }
 

@@ -19,7 +19,6 @@ use std::ops::Range;
 
 use super::arch::RelocationError;
 use super::linked::Linked;
-use super::model::format::append;
 use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
 use super::select::Selection;
@@ -96,7 +95,7 @@ impl<'a> SyntheticSections<'a> {
         {
             Some(synthetic) => Err(Error::Unlinkable(format!(
                 "a script has discarded {}, which the code needs",
-                synthetic.name()
+                synthetic.name(program.class)
             ))),
             None => Ok(()),
         }
@@ -115,8 +114,8 @@ impl<'a> SyntheticSections<'a> {
             EhFrameHdr if program.config.output.eh_frame_header => eh_frame_hdr::size(&selection.kept_frames),
             PltRelocations | Plt | PltSec | GotPlt => self.slots.plt.size(synthetic),
             SFrame => selection.sframe.size(),
-            Dynamic => self.dynamic.size(),
-            Got => 8 * self.slots.got.len() as u64,
+            Dynamic => self.dynamic.size(program.class),
+            Got => program.class.word_size() * self.slots.got.len() as u64,
             Copies | ReadOnlyCopies => self.slots.copies.space(synthetic).size,
             Symbols | SymbolSections | Strings => self.symbol_table.size(synthetic),
             EhFrameHdr | PackedRelocations | RelroPadding | SectionNames => 0,
@@ -158,6 +157,7 @@ impl<'a> SyntheticSections<'a> {
     ) -> Result<(), RelocationError> {
         use SyntheticSection::*;
         let layout = linked.layout;
+        let class = layout.class;
         match synthetic {
             Interpreter | Properties | BuildId | Package => {
                 out.extend_from_slice(self.notes.bytes(synthetic))
@@ -167,10 +167,14 @@ impl<'a> SyntheticSections<'a> {
                 self.dynamic_symbols.write(linked, synthetic, entries, out);
             }
             Relocations if self.relocations.is_for_android => out.extend(&layout.android_relocations),
-            Relocations => self.relocations.write(linked, &self.dynamic_symbols, entries, out),
+            Relocations => {
+                self.relocations.each(linked, &self.dynamic_symbols, entries, |relocation| {
+                    class.put_relocation(out, relocation)
+                });
+            }
             PackedRelocations => {
                 for word in &layout.packed_relocations {
-                    append(out, word.to_le_bytes());
+                    class.put_word(out, *word);
                 }
             }
             EhFrameHdr => eh_frame_hdr::write(linked, out)?,
@@ -181,7 +185,7 @@ impl<'a> SyntheticSections<'a> {
             Dynamic => self.dynamic.write(linked, out),
             Got => {
                 for value in &self.slots.got {
-                    append(out, linked.value_of(*value).to_le_bytes());
+                    class.put_word(out, linked.value_of(*value));
                 }
             }
             Symbols | SymbolSections | Strings => self.symbol_table.write(linked, synthetic, entries, out),
@@ -194,8 +198,9 @@ impl<'a> SyntheticSections<'a> {
     /// All of `.rela.dyn`, in its usual order, in Android's format.
     pub fn pack_for_android(&self, linked: Linked) -> Vec<u8> {
         let mut entries = Vec::new();
-        self.relocations.write(linked, &self.dynamic_symbols, 0..usize::MAX, &mut entries);
-        android::pack(object::slice_from_all_bytes(&entries).expect("it holds whole entries"))
+        self.relocations
+            .each(linked, &self.dynamic_symbols, 0..usize::MAX, |relocation| entries.push(relocation));
+        android::pack(linked.program.class, &entries)
     }
 }
 

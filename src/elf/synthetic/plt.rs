@@ -3,9 +3,9 @@
 use super::dynamic_symbols::DynamicSymbols;
 use crate::elf::arch::{PltBase, PltEntry, RelocationError};
 use crate::elf::linked::Linked;
-use crate::elf::model::format::{Rela, Relocation, append};
+use crate::elf::model::format::Relocation;
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::slots::{Plt, Value};
+use crate::elf::slots::Value;
 use crate::elf::symbol::SymbolId;
 
 pub fn write(
@@ -15,6 +15,7 @@ pub fn write(
     out: &mut Vec<u8>,
 ) -> Result<(), RelocationError> {
     let arch = linked.program.arch;
+    let class = linked.program.class;
     let plt = &linked.slots.plt;
     let entries = linked.synthetic_address(SyntheticSection::Plt);
     let slots = linked.synthetic_address(SyntheticSection::GotPlt);
@@ -22,7 +23,9 @@ pub fn write(
     match synthetic {
         SyntheticSection::Plt if plt.bound_count > 0 => arch.write_plt_header(out, &base)?,
         SyntheticSection::GotPlt => {
-            append(out, [linked.value_of(Value::DynamicTable), 0, 0].map(u64::to_le_bytes))
+            for word in [linked.value_of(Value::DynamicTable), 0, 0] {
+                class.put_word(out, word);
+            }
         }
         _ => {}
     }
@@ -30,7 +33,7 @@ pub fn write(
         let entry = PltEntry {
             index,
             address: entries.at(plt.entry_offset(index)),
-            slot: slots.at(Plt::slot_offset(index)),
+            slot: slots.at(plt.slot_offset(index)),
         };
         match synthetic {
             SyntheticSection::Plt => arch.write_plt_entry(out, &base, entry)?,
@@ -38,8 +41,12 @@ pub fn write(
                 let address = linked.address_in(plt.call_target(index));
                 arch.write_second_plt_entry(out, PltEntry { address, ..entry })?;
             }
-            SyntheticSection::GotPlt => append(out, arch.unbound_slot(&base, entry).to_le_bytes()),
-            _ => append(out, Rela::from(relocation(linked, dynamic_symbols, id, entry))),
+            // Without addends, an IFUNC's slot has to name the resolver.
+            SyntheticSection::GotPlt if !class.has_addends() && index as usize >= plt.bound_count => {
+                class.put_word(out, relocation(linked, dynamic_symbols, id, entry).addend as u64);
+            }
+            SyntheticSection::GotPlt => class.put_word(out, arch.unbound_slot(&base, entry)),
+            _ => class.put_relocation(out, relocation(linked, dynamic_symbols, id, entry)),
         }
     }
     Ok(())

@@ -135,7 +135,9 @@ impl Joiner<'_> {
             let mut properties = Properties::default();
             for header in file.headers {
                 if header.kind() == elf::SHT_NOTE && file.section_name(header) == b".note.gnu.property" {
-                    properties.read_note(file.contents(header)?).map_err(|error| file.damaged(error))?;
+                    properties
+                        .read_note(file.class, file.contents(header)?)
+                        .map_err(|error| file.damaged(error))?;
                 }
             }
             if properties.get(elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND) & GUARDED_CONTROL_STACK == 0 {
@@ -229,6 +231,7 @@ impl Joiner<'_> {
 
     /// Sorted by type, as readers expect.
     fn describe(&self, features: u32, pauth_abi: Option<PauthAbi>) -> Vec<u8> {
+        let class = self.program.class;
         let mut words = self.words();
         words.insert(self.program.arch.info().features, features);
         let mut all: BTreeMap<u32, Vec<u8>> = BTreeMap::new();
@@ -238,7 +241,9 @@ impl Joiner<'_> {
             }
         }
         if let Some(size) = self.objects.iter().filter_map(|(_, object)| object.stack_size).max() {
-            all.insert(elf::GNU_PROPERTY_STACK_SIZE, size.to_le_bytes().into());
+            let mut word = Vec::new();
+            class.put_word(&mut word, size);
+            all.insert(elf::GNU_PROPERTY_STACK_SIZE, word);
         }
         if self.objects.iter().any(|(_, object)| object.forbids_copies_of_protected) {
             all.insert(elf::GNU_PROPERTY_NO_COPY_ON_PROTECTED, Vec::new());
@@ -254,7 +259,7 @@ impl Joiner<'_> {
             description.extend(property.to_le_bytes());
             description.extend((data.len() as u32).to_le_bytes());
             description.extend(data);
-            description.resize(description.len().next_multiple_of(8), 0);
+            description.resize(description.len().next_multiple_of(class.word_size() as usize), 0);
         }
         description
     }

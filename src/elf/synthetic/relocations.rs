@@ -10,7 +10,8 @@ use super::Shard;
 use super::dynamic_symbols::DynamicSymbols;
 use crate::base::par;
 use crate::elf::linked::Linked;
-use crate::elf::model::format::{Rela, Relocation, append};
+use crate::elf::model::elf_class::ElfClass;
+use crate::elf::model::format::Relocation;
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
 use crate::elf::scan::{RelativeRelocations, SymbolicRelocation};
@@ -23,6 +24,7 @@ use crate::passes::graph::SectionId;
 const SHARD_RELOCATIONS: u64 = 10_000;
 
 pub struct Relocations {
+    class: ElfClass,
     /// The order of the table. Shards count entries through all the lists.
     relative_fixups: Vec<DynamicRelocation>,
     relative_relocations: Vec<RelativeRelocations>,
@@ -86,6 +88,7 @@ impl Relocations {
         };
         let symbolic = [Symbolic { dynamic_relocations, imports }, ifuncs];
         Self {
+            class: program.class,
             relative_fixups,
             relative_relocations,
             symbolic,
@@ -110,7 +113,7 @@ impl Relocations {
     }
 
     pub fn size(&self) -> u64 {
-        (self.relative_count() + self.symbolic_count() as u64) * size_of::<Rela>() as u64
+        (self.relative_count() + self.symbolic_count() as u64) * self.class.relocation_size()
     }
 
     pub fn has_packed(&self) -> bool {
@@ -126,22 +129,22 @@ impl Relocations {
         let counts =
             ones(self.relative_fixups.len()).chain(relative_relocations).chain(ones(self.symbolic_count()));
         Shard::cut(
-            counts.map(|count| count * size_of::<Rela>() as u64),
-            SHARD_RELOCATIONS * size_of::<Rela>() as u64,
+            counts.map(|count| count * self.class.relocation_size()),
+            SHARD_RELOCATIONS * self.class.relocation_size(),
         )
     }
 
-    pub fn write(
+    /// Gives `sink` the relocations that `entries` covers, in the order of the table.
+    #[inline]
+    pub fn each(
         &self,
         linked: Linked,
         dynamic_symbols: &DynamicSymbols,
         mut entries: Range<usize>,
-        out: &mut Vec<u8>,
+        mut sink: impl FnMut(Relocation),
     ) {
         let kinds = &linked.program.arch.info().dynamic;
-        let mut add = |offset, kind, symbol, addend| {
-            append(out, Rela::from(Relocation { offset, kind, symbol, addend }))
-        };
+        let mut add = |offset, kind, symbol, addend| sink(Relocation { offset, kind, symbol, addend });
         let of_fixup = |dynamic_relocation: &DynamicRelocation| {
             let symbol = dynamic_relocation.symbol.map_or(0, |id| dynamic_symbols.index_of(id));
             (
@@ -186,7 +189,11 @@ impl Relocations {
         places.extend(packed_fixups.iter().map(|dynamic_relocation| place_of(linked, dynamic_relocation)));
         par::sort(&mut places);
         places.dedup();
-        places.iter().all(|place| place % 8 == 0).then(|| encode(&places))
+        let misalignment = self.class.word_size() - 1;
+        if places.iter().any(|place| place & misalignment != 0) {
+            return None;
+        }
+        Some(encode(self.class, &places))
     }
 }
 
@@ -212,25 +219,34 @@ fn relative_places<'a>(
     let packs = linked.program.config.dynamic.pack_relative;
     let is_wanted = move |routed: &RoutedRelocation| {
         routed.route == Route::DynamicRelative
-            && is_packed == (packs && RelativeRelocations::is_aligned(section, routed.relocation))
+            && is_packed
+                == (packs
+                    && RelativeRelocations::is_aligned(linked.program.class, section, routed.relocation))
     };
     let uses = linked.program.route_all(section, section.relocations).filter(is_wanted);
     uses.map(move |routed| (address.at(routed.relocation.offset), routed))
 }
 
-/// An even word is an address. Each odd word after it has a bit for each of the next 63 words.
-fn encode(mut places: &[u64]) -> Vec<u64> {
+/// An even word is an address. Each odd word after it is a bitmap, whose other bits stand for the next words.
+fn encode(class: ElfClass, mut places: &[u64]) -> Vec<u64> {
+    let word_size_log2 = class.word_size().ilog2();
+    let bitmap_span = (class.word_bits() - 1) * class.word_size();
     let mut words = Vec::new();
     while let Some(&first) = places.split_off_first() {
         words.push(first);
-        let mut base = first.wrapping_add(8);
-        while let count @ 1.. = places.iter().take_while(|&&place| place.wrapping_sub(base) < 63 * 8).count()
-        {
-            words.push(
-                places[..count].iter().fold(1, |bits, place| bits | 2 << (place.wrapping_sub(base) / 8)),
-            );
+        let mut base = first.wrapping_add(class.word_size());
+        loop {
+            let count = places.iter().take_while(|&&place| place.wrapping_sub(base) < bitmap_span).count();
+            if count == 0 {
+                break;
+            }
+            let mut bitmap = 1;
+            for place in &places[..count] {
+                bitmap |= 2 << (place.wrapping_sub(base) >> word_size_log2);
+            }
+            words.push(bitmap);
             places = &places[count..];
-            base = base.wrapping_add(63 * 8);
+            base = base.wrapping_add(bitmap_span);
         }
     }
     words
@@ -238,25 +254,34 @@ fn encode(mut places: &[u64]) -> Vec<u64> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn packed_words_name_exactly_the_places() {
+        check_packing(ElfClass::Elf64, 8, 63);
+        check_packing(ElfClass::Elf32Rel, 4, 31);
+    }
+
+    fn check_packing(class: ElfClass, size: u64, bits: u64) {
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
             let mut next = 0;
             let step = |_| {
-                next += 8 * random.u64(1..=[2, 70, 200][seed as usize % 3]);
+                next += size * random.u64(1..=[2, 70, 200][seed as usize % 3]);
                 next
             };
             let places: Vec<u64> = (0..300).map(step).collect();
             let mut found = Vec::new();
             let mut base = 0;
-            for word in super::encode(&places) {
+            for word in encode(class, &places) {
                 if word % 2 == 0 {
                     found.push(word);
-                    base = word + 8;
+                    base = word + size;
                 } else {
-                    found.extend((0..63).filter(|bit| word >> (bit + 1) & 1 != 0).map(|bit| base + 8 * bit));
-                    base += 63 * 8;
+                    found.extend(
+                        (0..bits).filter(|bit| word >> (bit + 1) & 1 != 0).map(|bit| base + size * bit),
+                    );
+                    base += bits * size;
                 }
             }
             assert_eq!(found, places);

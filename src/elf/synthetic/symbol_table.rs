@@ -9,6 +9,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
 use crate::base::text::{self, BStr};
 use crate::elf::linked::Linked;
+use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::{Sym, SymbolFields, append};
 use crate::elf::model::record::SymbolRecord;
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -22,6 +23,7 @@ use crate::passes::slack::Ruler;
 
 #[derive(Default)]
 pub struct SymbolTable {
+    class: ElfClass,
     /// The first is for the null symbol, and then come two for each file.
     runs: Vec<Run>,
     has_extended_indices: bool,
@@ -66,7 +68,11 @@ impl SymbolTable {
         if total > u32::MAX.into() {
             return Err(Error::Unlinkable("the symbols' names exceed 4 GiB; link with -s or -x".into()));
         }
-        Ok(Self { runs, has_extended_indices: program.placement.outputs.len() >= elf::SHN_LORESERVE.into() })
+        Ok(Self {
+            class: program.class,
+            runs,
+            has_extended_indices: program.placement.outputs.len() >= elf::SHN_LORESERVE.into(),
+        })
     }
 
     pub fn listed(&self, symbols: &Symbols) -> impl Iterator<Item = SymbolId> {
@@ -87,7 +93,7 @@ impl SymbolTable {
     fn sizes(&self, synthetic: SyntheticSection) -> impl Iterator<Item = u64> {
         self.runs.iter().map(move |run| match synthetic {
             SyntheticSection::Strings => run.names_size,
-            SyntheticSection::Symbols => (run.symbols.len() * size_of::<Sym>()) as u64,
+            SyntheticSection::Symbols => run.symbols.len() as u64 * self.class.symbol_size(),
             _ => 4 * u64::from(self.has_extended_indices) * run.symbols.len() as u64,
         })
     }
@@ -128,7 +134,7 @@ impl SymbolTable {
                     entry::describe(linked, &file_symbols[index as usize], entry)
                 };
                 match synthetic {
-                    SyntheticSection::Symbols => append(out, Sym::from(SymbolFields { name, ..fields })),
+                    SyntheticSection::Symbols => self.class.put_symbol(out, SymbolFields { name, ..fields }),
                     _ => append(
                         out,
                         (if fields.section == elf::SHN_XINDEX { section } else { 0 }).to_le_bytes(),

@@ -174,7 +174,7 @@ fn make(
                 synthetic_sections
                     .write(linked, *synthetic, entries.clone(), out)
                     .err()
-                    .map(|cause| WriteError::Synthetic(synthetic.name(), cause)),
+                    .map(|cause| WriteError::Synthetic(synthetic.name(linked.program.class), cause)),
             );
         }
         Source::Run(run) => match &run.filling {

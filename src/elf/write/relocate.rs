@@ -23,7 +23,7 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec
             errors.push(write_error(id, routed.relocation, cause));
         }
     }
-    if program.config.dynamic.no_apply_relocations {
+    if program.clears_dynamic_places() {
         clear_dynamic_places(program, id, bytes);
     }
     if program.arch.info().relaxes_pairs
@@ -45,8 +45,8 @@ fn clear_dynamic_places(program: &Program, id: SectionId, bytes: &mut [u8]) {
     for RoutedRelocation { relocation, relocation_type, route, .. } in
         program.route_all(section, section.relocations)
     {
-        let is_packed =
-            program.config.dynamic.pack_relative && RelativeRelocations::is_aligned(section, relocation);
+        let is_packed = program.config.dynamic.pack_relative
+            && RelativeRelocations::is_aligned(program.class, section, relocation);
         if route == Route::DynamicSymbolic || (route == Route::DynamicRelative && !is_packed) {
             // A field outside the section has been reported.
             _ = relocation_type.field.store(bytes, relocation.offset, 0);

@@ -16,6 +16,7 @@ use super::{
     Site, TargetInfo,
 };
 use crate::base::par::Set;
+use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::{Rela, Relocation, align_up};
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -31,6 +32,7 @@ const STO_AARCH64_VARIANT_PCS: u8 = 0x80;
 const TARGET_INFO: TargetInfo = TargetInfo {
     name: "AArch64",
     machine: EM_AARCH64,
+    class: ElfClass::Elf64,
     max_page_size: 0x1_0000,
     image_base: 0x20_0000,
     // `udf #0`

@@ -13,6 +13,7 @@ use super::{
     Arch, DynamicKinds, PltBase, PltEntry, PltSizes, Protection, Relaxation, RelocationError, Site,
     TargetInfo,
 };
+use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::{Rela, Relocation, align_up};
 use crate::elf::model::record::RelocationRecord;
 use crate::elf::model::synthetic_section::SyntheticSection;
@@ -23,6 +24,7 @@ pub struct X86_64;
 const TARGET_INFO: TargetInfo = TargetInfo {
     name: "x86-64",
     machine: EM_X86_64,
+    class: ElfClass::Elf64,
     max_page_size: 0x1000,
     image_base: 0x20_0000,
     trap: [0xcc; 4],

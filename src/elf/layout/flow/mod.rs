@@ -148,7 +148,7 @@ impl<'a> Flow<'_, 'a> {
         self.inside = None;
         let output = &mut self.layout.outputs[id];
         output.header.size = self.dot.wrapping_sub(output.header.address);
-        if std::mem::take(&mut self.has_wrapped) {
+        if std::mem::take(&mut self.has_wrapped) || !self.layout.class.reaches(self.dot) {
             self.errors
                 .push(Error::Unlinkable(format!("{} runs past the end of the address space", self.name(id))));
         }

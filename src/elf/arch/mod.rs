@@ -90,10 +90,31 @@ pub trait Arch: Sync {
         Vec::new()
     }
 
+    /// For a machine whose relaxation makes code shorter.
+    fn shrinker(&self) -> Option<&'static dyn Shrinker> {
+        None
+    }
+
     /// For a machine whose branches may not reach, or whose code may need patches.
     fn range_thunks(&self) -> Option<&'static dyn RangeThunks> {
         None
     }
+}
+
+/// Relaxation that deletes bytes from code.
+pub trait Shrinker: Sync {
+    /// The ranges of `code` to delete, in order. `address` has the deletions of the pass before, and `target` gives
+    /// the address that a relocation means, or that of its PLT entry.
+    ///
+    /// Layout repeats until the answers stay the same, so they must settle. The section is relocated at its full
+    /// size, where [`Arch::relax`] rewrites the bytes that stay, and only then loses the others.
+    fn deletions(
+        &self,
+        code: &[u8],
+        relocations: &[Rela],
+        address: SectionAddress,
+        target: &dyn Fn(Relocation) -> Option<u64>,
+    ) -> Vec<Range<u64>>;
 }
 
 /// Short pieces of code that the linker puts between sections.

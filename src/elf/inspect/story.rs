@@ -177,10 +177,10 @@ impl StoryBuilder<'_> {
         let members = descriptions
             .flat_map(|(description, _)| &layout.members[description].list)
             .filter(|member| member.size > 0);
-        let others = members.map(|member| (self.linked.address(member.id), member.id));
+        let others = members.map(|member| (self.linked.address(member.id).start(), member.id));
         let (earlier, later): (Vec<_>, Vec<_>) = others
             .filter(|&(_, other)| other != section)
-            .partition(|&(address, _)| address < self.linked.address(section));
+            .partition(|&(address, _)| address < self.linked.address(section).start());
         Some(Position {
             output_section: String::from_utf8_lossy(program.placement.outputs[output].name).into_owned(),
             address: self.linked.location(&program.symbols[id], 0)?,

@@ -4,7 +4,6 @@ use object::elf;
 
 use crate::elf::linked::{ComputedValue, Layout, OutputSection};
 use crate::elf::model::format::SHF_X86_64_LARGE;
-use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::OutputId;
 use crate::elf::program::Program;
@@ -21,7 +20,7 @@ pub(super) fn place<'a>(program: &Program<'a>, layout: &mut Layout<'a>) {
         SyntheticSection::ALL.into_iter().filter(|&synthetic| synthetic != SyntheticSection::RelroPadding)
     {
         if layout.output_holding(&program.placement, synthetic).is_none() {
-            layout.addresses[synthetic.section()] = SectionAddress::new(base);
+            layout.starts[synthetic.section()] = base;
         }
     }
     for (index, computed) in program.symbols.computed.iter().enumerate() {
@@ -53,9 +52,9 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
         Marker::FileHeader => None,
         Marker::Start(id) => written(id).map(|output| (output.header.address, Some(id))),
         Marker::Stop(id) => written(id).map(|output| (output.end(), Some(id))),
-        Marker::SyntheticStart(synthetic) => Some((layout.addresses[synthetic.section()].start(), None)),
+        Marker::SyntheticStart(synthetic) => Some((layout.starts[synthetic.section()], None)),
         Marker::SyntheticEnd(synthetic) => {
-            Some((layout.addresses[synthetic.section()].at(layout.synthetic_size(synthetic)), None))
+            Some((layout.address(synthetic.section()).at(layout.synthetic_size(synthetic)), None))
         }
         Marker::TextEnd => end_of_last(&|output| output.has(elf::SHF_EXECINSTR) && is_small(output)),
         Marker::DataEnd => end_of_last(&|output| output.is_in_file() && is_small(output)),

@@ -165,7 +165,7 @@ pub(super) fn follow_parents<'a>(program: &Program<'a>, layout: &mut Layout<'a>)
             member
                 .flags
                 .contains(SectionFlags::LINK_ORDER)
-                .then(|| layout.addresses[program.sections.parent(&program.files, member.id)])
+                .then(|| layout.starts[program.sections.parent(&program.files, member.id)])
         };
         if members.any.contains(SectionFlags::LINK_ORDER) && !is_array && !members.list.is_sorted_by_key(key)
         {

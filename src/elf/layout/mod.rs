@@ -1,7 +1,7 @@
 //! Gives every section an address and a place in the file.
 //!
-//! Some sizes depend on addresses: the program headers, packed relocations, thunks, and whatever a
-//! script computes. So addresses are assigned again until nothing changes, which is usually at once.
+//! Some sizes depend on addresses: the program headers, packed relocations, thunks, code that shrinks, and
+//! whatever a script computes. So addresses are assigned again until nothing changes, which is usually at once.
 
 mod evaluate;
 mod extents;
@@ -18,6 +18,7 @@ mod overlaps;
 mod regions;
 mod segments;
 mod sequence;
+mod shrink;
 mod slack;
 mod thunks;
 
@@ -68,6 +69,7 @@ pub fn lay_out<'a>(
         errors.extend(segments::build(inputs, &mut layout).err());
         markers::place(program, &mut layout);
         let has_changed = make_room(&mut layout, inputs, pass)?
+            | shrink_code(&mut layout, inputs)
             | before.is_some_and(|before| before != visible_to_scripts(&layout));
         // An error of an earlier pass may come from a value that was not yet known.
         if !has_changed || (pass == MOST_PASSES && !errors.is_empty()) {
@@ -92,7 +94,7 @@ fn prepare<'a>(inputs: LayoutInputs<'_, 'a>) -> Layout<'a> {
         outputs: outputs::describe(inputs, &members),
         thunk_sections: thunks::reserve(program, &members),
         members,
-        addresses: ids::zeroed(program.sections.all.len()),
+        starts: ids::zeroed(program.sections.all.len()),
         computed: vec![ComputedValue::default(); program.symbols.computed.len()],
         synthetic_sizes,
         ..Layout::default()
@@ -142,6 +144,13 @@ fn make_room<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>, pass: us
         has_grown = true;
     }
     Ok(has_grown | members::follow_parents(inputs.program, layout))
+}
+
+/// Gives whether any section has changed its size.
+fn shrink_code<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>) -> bool {
+    let Some(maps) = shrink::new_maps(inputs.with(layout)) else { return false };
+    shrink::adopt(layout, &inputs.program.sections, maps);
+    true
 }
 
 fn visible_to_scripts(layout: &Layout) -> Vec<u64> {

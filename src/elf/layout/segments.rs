@@ -134,7 +134,7 @@ fn of_synthetic(
     synthetic: SyntheticSection,
 ) -> Option<Segment> {
     let whole = spanning(kind, layout.output_holding(placement, synthetic).into_iter())?;
-    let address = layout.addresses[synthetic.section()].start();
+    let address = layout.starts[synthetic.section()];
     let size = layout.synthetic_size(synthetic);
     let within = address.wrapping_sub(whole.address);
     let offset = whole.offset.wrapping_add(within);

@@ -10,6 +10,7 @@ use crate::base::diag::Error;
 use crate::base::par::Map;
 use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::Strings;
+use crate::elf::model::offset_map::OffsetMap;
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, OutputId, Placement};
@@ -26,8 +27,10 @@ pub struct Layout<'a> {
     /// The outputs that are written, in the order of their headers.
     pub order: Vec<OutputId>,
     pub members: IndexVec<DescriptionId, Members>,
-    /// For a section that is not allocated, this counts from the start of its output section.
-    pub addresses: IndexVec<SectionId, SectionAddress>,
+    /// Where each section starts. For one that is not allocated, this counts from the start of its output section.
+    pub starts: IndexVec<SectionId, u64>,
+    /// For the sections that have shrunk. On most machines there are none.
+    pub offset_maps: Map<SectionId, OffsetMap>,
     pub computed: Vec<ComputedValue>,
     pub thunk_sections: ThunkSections,
     /// The sections of debug info that take in the slack after them.
@@ -82,6 +85,18 @@ impl RegionUse<'_> {
     }
 }
 impl<'a> Layout<'a> {
+    #[inline(always)]
+    pub fn address(&self, section: SectionId) -> SectionAddress<'_> {
+        let map = if self.offset_maps.is_empty() { None } else { self.offset_map(section) };
+        SectionAddress::new(self.starts[section], map)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn offset_map(&self, section: SectionId) -> Option<&OffsetMap> {
+        self.offset_maps.get(&section)
+    }
+
     pub fn headers_size(&self) -> u64 {
         self.class.file_header_size() + self.segment_room as u64 * self.class.program_header_size()
     }

@@ -45,19 +45,30 @@ impl<'a> Linked<'a> {
 
     /// A folded section has the address of its survivor.
     #[inline(always)]
-    pub fn address(&self, section: SectionId) -> SectionAddress {
-        self.layout.addresses[section]
+    pub fn address(&self, section: SectionId) -> SectionAddress<'a> {
+        self.layout.address(section)
     }
 
-    pub fn synthetic_address(&self, synthetic: SyntheticSection) -> SectionAddress {
+    pub fn synthetic_address(&self, synthetic: SyntheticSection) -> SectionAddress<'a> {
         self.address(synthetic.section())
+    }
+
+    /// The address of a symbol in an ordinary section, plus `addend`.
+    #[inline(always)]
+    pub fn in_section(&self, symbol: &Symbol, addend: i64) -> u64 {
+        let address = self.address(symbol.section);
+        // With a section symbol, the addend is what names the byte, so it has to move with that byte.
+        if address.offset_map().is_some() && symbol.has_any(SymbolFlags::SECTION) {
+            return address.at(symbol.value.wrapping_add_signed(addend));
+        }
+        address.at(symbol.value).wrapping_add_signed(addend)
     }
 
     /// The address that the program knows a symbol by, plus `addend`. `None` if that is in no piece.
     #[inline(always)]
     pub fn target(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
         if !symbol.has_any(SymbolFlags::UNUSUAL) {
-            return Some(self.address(symbol.section).at(symbol.value).wrapping_add_signed(addend));
+            return Some(self.in_section(symbol, addend));
         }
         if symbol.has_any(SymbolFlags::SHARED | SymbolFlags::IFUNC)
             && let Some(address) = self.canonical_address(symbol)
@@ -80,7 +91,7 @@ impl<'a> Linked<'a> {
             return Some(self.address(symbol.section).start().wrapping_add_signed(bias));
         }
         let base = match symbol.section() {
-            Some(section) => self.address(section).at(symbol.value),
+            Some(_) => return Some(self.in_section(symbol, addend)),
             None if symbol.has_any(SymbolFlags::COMPUTED) => {
                 self.layout.computed[symbol.computed_index()].value
             }
@@ -108,9 +119,12 @@ impl<'a> Linked<'a> {
             Some(section)
                 if symbol.has_any(SymbolFlags::SECTION) || self.program.sections[section].is_common() =>
             {
-                self.program.sections[section].size
+                self.address(section).size_of(0, self.program.sections[section].size)
             }
-            _ => self.program.entry_of(symbol.definition).size(),
+            Some(section) => {
+                self.address(section).size_of(symbol.value, self.program.entry_of(symbol.definition).size())
+            }
+            None => self.program.entry_of(symbol.definition).size(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod elf_class;
 pub mod format;
+pub mod offset_map;
 pub mod record;
 pub mod section_address;
 pub mod section_table;

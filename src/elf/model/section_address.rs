@@ -1,26 +1,43 @@
 //! The one way from a section and an offset to an address.
-//!
-//! Today a section's bytes keep their distances in the output. A target whose relaxation deletes bytes
-//! would change [`SectionAddress::at`], and no caller.
+
+use super::offset_map::OffsetMap;
 
 /// Where layout has put an input section.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, bytemuck::Zeroable)]
-pub struct SectionAddress(u64);
+#[derive(Clone, Copy)]
+pub struct SectionAddress<'a> {
+    start: u64,
+    /// Only a section that has shrunk has one.
+    map: Option<&'a OffsetMap>,
+}
 
-impl SectionAddress {
-    #[inline]
-    pub fn new(start: u64) -> Self {
-        Self(start)
+impl<'a> SectionAddress<'a> {
+    #[inline(always)]
+    pub fn new(start: u64, map: Option<&'a OffsetMap>) -> Self {
+        Self { start, map }
+    }
+
+    #[inline(always)]
+    pub fn start(self) -> u64 {
+        self.start
+    }
+
+    #[inline(always)]
+    pub fn offset_map(self) -> Option<&'a OffsetMap> {
+        self.map
     }
 
     /// The address of the byte that has `offset` in the input section.
     #[inline(always)]
     pub fn at(self, offset: u64) -> u64 {
-        self.0.wrapping_add(offset)
+        match self.map {
+            None => self.start.wrapping_add(offset),
+            Some(map) => self.start.wrapping_add(map.output_offset(offset)),
+        }
     }
 
+    /// How many are left of the `size` bytes at `offset` in the input section.
     #[inline(always)]
-    pub fn start(self) -> u64 {
-        self.at(0)
+    pub fn size_of(self, offset: u64, size: u64) -> u64 {
+        self.at(offset.wrapping_add(size)).wrapping_sub(self.at(offset))
     }
 }

@@ -39,6 +39,8 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
         index = layout.index_of(&program.placement, section);
         if entry.section_index() >= elf::SHN_LORESERVE {
             fields.size = linked.size_of(symbol);
+        } else {
+            fields.size = linked.address(section).size_of(symbol.value, fields.size);
         }
     } else if symbol.has_any(SymbolFlags::COMPUTED) {
         let computed = &program.symbols.computed[symbol.computed_index()];

@@ -181,7 +181,7 @@ impl<'a> SyntheticSections<'a> {
             PltRelocations | Plt | PltSec | GotPlt => {
                 plt::write(linked, &self.dynamic_symbols, synthetic, out)?
             }
-            SFrame => linked.selection.sframe.write(&layout.addresses, out)?,
+            SFrame => linked.selection.sframe.write(|section| layout.address(section), out)?,
             Dynamic => self.dynamic.write(linked, out),
             Got => {
                 for value in &self.slots.got {

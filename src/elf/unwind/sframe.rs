@@ -4,8 +4,6 @@
 //! functions that are in the output, copies their rows, and sorts the FDEs by address. `-r` knows no addresses,
 //! so it leaves the FDEs in their order, each with a relocation.
 
-use index_vec::IndexVec;
-
 use crate::base::diag::Result;
 use crate::base::par::{self, Map};
 use crate::base::reporter::Reporter;
@@ -119,14 +117,15 @@ impl<'a> SFrame<'a> {
             as u64
     }
 
-    pub fn write(
+    /// `address` gives a section's place in the output.
+    pub fn write<'l>(
         &self,
-        addresses: &IndexVec<SectionId, SectionAddress>,
+        address: impl Fn(SectionId) -> SectionAddress<'l>,
         out: &mut Vec<u8>,
     ) -> Result<(), RelocationError> {
         let Some(Input { format, flags, functions }) = &self.table else { return Ok(()) };
         let Some((fde_size, start_size)) = format.sizes() else { return Ok(()) };
-        let address_of = |function: &Function| addresses[function.section].at(function.start);
+        let address_of = |function: &Function| address(function.section).at(function.start);
         let mut sorted: Vec<&Function> = functions.iter().collect();
         let mut kept_flags = flags & (F_FRAME_POINTER | F_FDE_FUNC_START_PCREL);
         if !self.is_unfinished {
@@ -146,7 +145,7 @@ impl<'a> SFrame<'a> {
         let counts = [functions.len() as u32, row_count, rows_size as u32, 0, fdes_size as u32];
         out.extend(counts.into_iter().flat_map(u32::to_le_bytes));
 
-        let table = addresses[SyntheticSection::SFrame.section()].start();
+        let table = address(SyntheticSection::SFrame.section()).start();
         let mut rows_offset = 0_u32;
         for (nth, function) in sorted.iter().enumerate() {
             let field = if flags & F_FDE_FUNC_START_PCREL != 0 { HEADER_SIZE + nth * fde_size } else { 0 };

@@ -1,9 +1,11 @@
 //! Writes the records that one `.eh_frame` keeps.
 
 use super::relocate::{apply, from_base, write_error};
+use crate::elf::arch::Field;
 use crate::elf::diagnostics::WriteError;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
+use crate::elf::model::section_address::SectionAddress;
 use crate::elf::route::RoutedRelocation;
 use crate::passes::graph::SectionId;
 
@@ -35,12 +37,11 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
             // It describes the code that is here, even if the loader binds that code's name elsewhere.
             let relocation_type = program.router.types.get(first.kind);
             let field = in_record(first).offset;
-            let value = from_base(
-                &linked,
-                relocation_type.base,
-                linked.address(function).at(offset.into()),
-                in_output(field),
-            );
+            let code = linked.address(function);
+            if code.offset_map().is_some() {
+                shorten_range(bytes, field as usize, relocation_type.field, code, offset);
+            }
+            let value = from_base(&linked, relocation_type.base, code.at(offset.into()), in_output(field));
             errors.extend(
                 relocation_type
                     .field
@@ -62,5 +63,17 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
             );
             errors.extend(applied.err().map(|cause| write_error(id, routed.relocation, cause)));
         }
+    }
+}
+
+/// An FDE has the size of its code after the code's start, which is at `start_field`, in a field of the same width.
+/// Where relocations compute that size, the field is zero here, and stays so.
+#[cold]
+fn shorten_range(fde: &mut [u8], start_field: usize, field: Field, code: SectionAddress, start: u32) {
+    let width = if matches!(field, Field::Word) { size_of::<u64>() } else { size_of::<u32>() };
+    // No section is so large that the high half of a wider field would count.
+    if let Some(size) = fde.get_mut(start_field + width..).and_then(<[u8]>::first_chunk_mut) {
+        let shortened = code.size_of(start.into(), u32::from_le_bytes(*size).into());
+        *size = (shortened as u32).to_le_bytes();
     }
 }

@@ -80,6 +80,10 @@ fn write_one(
     if section.has_all(SectionFlags::ALLOCATED) {
         relocate::section(linked, id, &mut out[start..], errors);
         thunks::branch_to_patches(linked, id, &mut out[start..]);
+        // Relocations have the input's offsets, so bytes are deleted last.
+        if let Some(map) = linked.address(id).offset_map() {
+            map.delete_from(out, start);
+        }
     } else {
         unallocated::relocate(linked, id, section.relocations, 0, &mut out[start..], errors);
     }

@@ -70,14 +70,14 @@ pub fn apply(
     let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
     let target = match route {
         Route::Direct | Route::DynamicRelative if !symbol.has_any(SymbolFlags::UNUSUAL) => {
-            linked.address(symbol.section).at(symbol.value)
+            linked.in_section(symbol, relocation.addend)
         }
         _ if symbol.has_any(SymbolFlags::DISCARDED) => return apply_unusual(linked, routed, bytes, place),
-        Route::Plt => linked.plt_address(symbol),
-        Route::Got(kind) => linked.slot_address(symbol, kind),
+        Route::Plt => linked.plt_address(symbol).wrapping_add_signed(relocation.addend),
+        Route::Got(kind) => linked.slot_address(symbol, kind).wrapping_add_signed(relocation.addend),
         _ => return apply_unusual(linked, routed, bytes, place),
     };
-    let target = target.wrapping_add_signed(relocation.addend);
+
     let stored = relocation_type.field.store(
         bytes,
         relocation.offset,

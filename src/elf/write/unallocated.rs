@@ -54,7 +54,7 @@ pub fn relocate(
                         && !symbol.has_any(SymbolFlags::UNUSUAL | SymbolFlags::THREAD_LOCAL)
                         && linked.selection.is_present(symbol.section) =>
                 {
-                    Ok(linked.address(symbol.section).at(symbol.value).wrapping_add_signed(relocation.addend))
+                    Ok(linked.in_section(symbol, relocation.addend))
                 }
                 Some(symbol) => unusual_value(&linked, id, *name, relocation_type, symbol, relocation)
                     .ok_or(Refusal::UnknownKind),

@@ -7,7 +7,6 @@ use object::elf;
 use super::Flow;
 use crate::elf::linked::{Filler, Filling, Member, Run, Stretch};
 use crate::elf::model::format::align_up;
-use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, Item, OutputId};
 use crate::elf::section::SectionFlags;
@@ -144,7 +143,7 @@ impl<'a> Flow<'_, 'a> {
         while !rest.is_empty() {
             let first = self.layout.members[description].list[rest.start];
             self.align(subalign.unwrap_or(1 << first.alignment_log2));
-            self.layout.addresses[first.id] = SectionAddress::new(self.dot);
+            self.layout.starts[first.id] = self.dot;
             if let Some(synthetic) = SyntheticSection::of(first.id) {
                 if synthetic == SyntheticSection::RelroPadding {
                     let size = align_up(self.dot, self.inputs.program.max_page_size()).wrapping_sub(self.dot);
@@ -180,7 +179,7 @@ impl<'a> Flow<'_, 'a> {
             if end > CHUNK_SIZE || member.flags.contains(SectionFlags::SYNTHETIC) {
                 return (count, size);
             }
-            self.layout.addresses[member.id] = SectionAddress::new(address);
+            self.layout.starts[member.id] = address;
             size = end;
         }
         (members.len(), size)

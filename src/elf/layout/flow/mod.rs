@@ -174,7 +174,7 @@ impl<'a> Flow<'_, 'a> {
         self.check_natures();
         let folded = &self.inputs.selection.folding.folded;
         for fold in folded.iter() {
-            self.layout.addresses[fold.section] = self.layout.addresses[fold.survivor];
+            self.layout.starts[fold.section] = self.layout.starts[fold.survivor];
         }
         for used in self.layout.regions.iter().filter(|used| used.used() > used.length) {
             let name = used.region.name;

@@ -15,7 +15,7 @@ use super::scan::Cause;
 use super::scripts::Scripts;
 use super::select::{self, Anchors, Selection};
 use super::slots::Slots;
-use super::symbol::{self, Policy, Sources, SymbolLists};
+use super::symbol::{self, Policy, Sources, SymbolId, SymbolLists};
 use super::synthetic::{Notes, SyntheticSections};
 use super::unwind::{EhFrames, KeptEhFrames, SFrame};
 use super::{arch, diagnostics, file, internal, layout, lto, placement, relax, resolve, section};
@@ -24,6 +24,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
+use crate::base::text::BStr;
 use crate::input::{Files, Input};
 use crate::output::{Destination, Outputs};
 use crate::passes::graph::FileId;
@@ -100,7 +101,20 @@ pub fn link<'j, 'a>(
 
     let mut errors = Vec::new();
     let mut selection = select(&program, input_files, reporter, &mut errors)?;
-    let (synthetic_sections, mut layout) = lay_out(&mut program, &mut selection, input_files, reporter)?;
+    let notes = Notes::new(&program, reporter)?;
+    diagnostics::check_library_names(&program.files, &selection.libraries, input_files)?;
+    let retained = read_retained_symbols(config, input_files)?;
+    let (synthetic_sections, mut layout) = loop {
+        let round = lay_out(&program, &selection, &notes, retained)?;
+        if round.far_symbols.is_empty() {
+            break (round.synthetic_sections, round.layout);
+        }
+        program.router.keep_in_got(&round.far_symbols);
+        selection.needs.add_got_slots(&round.far_symbols);
+    };
+    if synthetic_sections.relocations.writes_text && config.reports.warn_text_relocations {
+        reporter.warn("the loader must relocate a read-only section (DT_TEXTREL); compile with -fPIC");
+    }
     errors.append(&mut layout.errors);
     let mut link = Link { program, selection, synthetic_sections, layout, intermediate, error: None };
     link.error = Error::any(errors).and_then(|()| diagnostics::check_layout(link.linked(), reporter)).err();
@@ -238,40 +252,35 @@ fn select<'a>(
     })
 }
 
-/// Plans the synthetic sections, and gives everything an address. It starts over whenever a symbol turns out
-/// too far away for a relaxed instruction, and so needs a GOT slot after all.
+/// The text of `--retain-symbols-file`.
+fn read_retained_symbols<'a>(config: &Config, input_files: &mut Files<'a>) -> Result<Option<&'a BStr>> {
+    let Some(path) = config.output.retained_symbols_file else { return Ok(None) };
+    Ok(Some(input_files.read_text(path, "--retain-symbols-file")?))
+}
+
+/// What one round of layout decides.
+struct Round<'a> {
+    synthetic_sections: SyntheticSections<'a>,
+    layout: Layout<'a>,
+    /// These are too far away for a relaxed instruction. They need GOT slots after all, and so another round.
+    far_symbols: Vec<SymbolId>,
+}
+
+/// Plans the synthetic sections, and gives everything an address.
 fn lay_out<'a>(
-    program: &mut Program<'a>,
-    selection: &mut Selection<'a>,
-    input_files: &mut Files,
-    reporter: &Reporter,
-) -> Result<(SyntheticSections<'a>, Layout<'a>)> {
-    let notes = Notes::new(program, reporter)?;
-    diagnostics::check_library_names(&program.files, &selection.libraries, input_files)?;
-    let retained = program.config.output.retained_symbols_file;
-    let retained = retained.map(|path| input_files.read_text(path, "--retain-symbols-file")).transpose()?;
-    loop {
-        let slots = info_span!("slots").in_scope(|| Slots::assign(program, selection, notes.protection))?;
-        let synthetic_sections = info_span!("tables")
-            .in_scope(|| SyntheticSections::plan(program, selection, slots, notes.clone(), retained))?;
-        let layout =
-            info_span!("layout").in_scope(|| layout::lay_out(program, selection, &synthetic_sections))?;
-        let mut far = relax::out_of_reach(Linked {
-            program,
-            selection,
-            slots: &synthetic_sections.slots,
-            layout: &layout,
-        });
-        far.retain(|&symbol| program.router.keep_in_got(symbol));
-        if far.is_empty() {
-            if synthetic_sections.relocations.writes_text && program.config.reports.warn_text_relocations {
-                reporter
-                    .warn("the loader must relocate a read-only section (DT_TEXTREL); compile with -fPIC");
-            }
-            return Ok((synthetic_sections, layout));
-        }
-        selection.needs.add_got_slots(&far);
-    }
+    program: &Program<'a>,
+    selection: &Selection<'a>,
+    notes: &Notes,
+    retained: Option<&BStr>,
+) -> Result<Round<'a>> {
+    let slots = info_span!("slots").in_scope(|| Slots::assign(program, selection, notes.protection))?;
+    let synthetic_sections = info_span!("tables")
+        .in_scope(|| SyntheticSections::plan(program, selection, slots, notes.clone(), retained))?;
+    let layout =
+        info_span!("layout").in_scope(|| layout::lay_out(program, selection, &synthetic_sections))?;
+    let linked = Linked { program, selection, slots: &synthetic_sections.slots, layout: &layout };
+    let far_symbols = relax::out_of_reach(linked);
+    Ok(Round { synthetic_sections, layout, far_symbols })
 }
 
 /// Makes the bytes that [`link`] has decided.

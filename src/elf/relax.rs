@@ -26,7 +26,7 @@ use crate::passes::graph::SectionId;
 /// How far a relaxed instruction reaches, less the instruction itself.
 const REACH: u64 = (1 << 31) - 16;
 
-/// After layout: the symbols that a relaxed instruction does not reach.
+/// After layout: the symbols that a relaxed instruction does not reach, and that have not been sent to the GOT yet.
 pub fn out_of_reach(linked: Linked) -> Vec<SymbolId> {
     if span(linked.layout) < REACH {
         return Vec::new();
@@ -40,6 +40,7 @@ pub fn out_of_reach(linked: Linked) -> Vec<SymbolId> {
         for routed in program.route_all(section, section.relocations) {
             let place = linked.address(id).at(routed.relocation.offset);
             if routed.route == Route::Relaxed(Relaxation::GotToDirect)
+                && !program.router.stays_in_got(routed.symbol.definition)
                 && let Some(target) = linked.target(routed.symbol, routed.relocation.addend)
                 && i32::try_from(target.wrapping_sub(place) as i64).is_err()
             {

@@ -9,9 +9,10 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::{self, KeyId, Map, Set};
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
-use crate::elf::file::{Library, SymbolPlace};
+use crate::elf::file::{FileList, Library, SymbolPlace};
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::elf::resolve::Resolution;
+use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
 use crate::passes::graph::FileId;
 
 /// The libraries that define each name, with the index of the symbol.
@@ -24,8 +25,9 @@ pub fn check_undefined(program: &Program, needed: &Set<FileId>, reporter: &Repor
         return Ok(());
     }
     // The loader searches all of them for each symbol, so none can be judged unless all are in the link.
-    let Some(loaded) = with_dependencies(program, needed) else { return Ok(()) };
-    let definitions: LazyLock<Definitions, _> = LazyLock::new(|| definitions_of(program, &loaded));
+    let Some(loaded) = with_dependencies(&program.files, needed) else { return Ok(()) };
+    let definitions: LazyLock<Definitions, _> =
+        LazyLock::new(|| definitions_of(&program.files, &program.resolution, &loaded));
     let unmet = par::map(&loaded, |&id| {
         let file = &program.files[id];
         let mut unmet = Vec::new();
@@ -46,7 +48,7 @@ pub fn check_undefined(program: &Program, needed: &Set<FileId>, reporter: &Repor
             }
             let version = library.version(index);
             let meets = |&(other, index): &(&Library, usize)| other.meets(index, version);
-            let is_met = surely_meets(program, definition, version)
+            let is_met = surely_meets(&program.files, &program.symbols, definition, version)
                 || definitions.get(key_id).is_some_and(|all| all.iter().any(meets))
                 || version.is_some_and(|version| exports_version(program, file.symbol_name(index), version));
             if !is_met {
@@ -78,9 +80,9 @@ pub fn check_undefined(program: &Program, needed: &Set<FileId>, reporter: &Repor
 }
 
 /// The libraries that the loader will open. `None` if one of them is not in the link.
-fn with_dependencies(program: &Program, needed: &Set<FileId>) -> Option<Vec<FileId>> {
+fn with_dependencies(files: &FileList, needed: &Set<FileId>) -> Option<Vec<FileId>> {
     let mut by_name: Map<Bytes, FileId> = Map::default();
-    for (id, file) in program.files.iter_enumerated() {
+    for (id, file) in files.iter_enumerated() {
         if let Some(library) = &file.library {
             by_name.entry(library.name).or_insert(id);
         }
@@ -89,7 +91,7 @@ fn with_dependencies(program: &Program, needed: &Set<FileId>) -> Option<Vec<File
     let mut next = 0;
     while let Some(&id) = loaded.get_index(next) {
         next += 1;
-        for name in &program.files[id].library.as_ref()?.needed {
+        for name in &files[id].library.as_ref()?.needed {
             loaded.insert(*by_name.get(name)?);
         }
     }
@@ -98,12 +100,12 @@ fn with_dependencies(program: &Program, needed: &Set<FileId>) -> Option<Vec<File
 }
 
 /// Whether the definition that won the name will do, which nearly always spares a search of all libraries.
-fn surely_meets(program: &Program, definition: SymbolId, version: Option<Bytes>) -> bool {
-    if program.symbols[definition].has_any(SymbolFlags::UNDEFINED | SymbolFlags::LOCALIZED) {
+fn surely_meets(files: &FileList, symbols: &Symbols, definition: SymbolId, version: Option<Bytes>) -> bool {
+    if symbols[definition].has_any(SymbolFlags::UNDEFINED | SymbolFlags::LOCALIZED) {
         return false;
     }
-    let (file, index) = program.symbols.spans.locate(definition);
-    program.files[file].library.as_ref().is_none_or(|library| library.meets(index, version))
+    let (file, index) = symbols.spans.locate(definition);
+    files[file].library.as_ref().is_none_or(|library| library.meets(index, version))
 }
 
 fn exports_version(program: &Program, name: Bytes, version: Bytes) -> bool {
@@ -112,11 +114,15 @@ fn exports_version(program: &Program, name: Bytes, version: Bytes) -> bool {
 }
 
 /// Only for the names that some library uses.
-fn definitions_of<'a>(program: &'a Program<'a>, loaded: &[FileId]) -> Definitions<'a> {
-    let names = &program.resolution.names;
+fn definitions_of<'a>(
+    files: &'a FileList<'a>,
+    resolution: &'a Resolution<'a>,
+    loaded: &[FileId],
+) -> Definitions<'a> {
+    let names = &resolution.names;
     let mut definitions = Definitions::default();
     for &id in loaded {
-        let file = &program.files[id];
+        let file = &files[id];
         for (index, &key_id) in file.globals().zip(&names.by_file[id].key_ids) {
             if file.symbol_place(index) == SymbolPlace::Undefined {
                 definitions.entry(key_id).or_default();
@@ -124,7 +130,7 @@ fn definitions_of<'a>(program: &'a Program<'a>, loaded: &[FileId]) -> Definition
         }
     }
     for &id in loaded {
-        let file = &program.files[id];
+        let file = &files[id];
         for (index, key_id) in file.globals().zip(&names.by_file[id].key_ids) {
             if file.symbol_place(index) != SymbolPlace::Undefined
                 && let Some(all) = definitions.get_mut(key_id)

@@ -15,8 +15,9 @@ use super::file::FileList;
 use super::internal;
 use super::linked::Linked;
 use super::options::{Orphans, Severity};
-use super::program::Program;
-use super::section::SectionFlags;
+use super::placement::Placement;
+use super::scripts::Scripts;
+use super::section::{SectionFlags, Sections};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::reporter::Reporter;
@@ -41,7 +42,11 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
     }
     protection::check(linked, reporter)?;
     let Orphans::Report(severity) = program.config.layout.orphans else { return Ok(()) };
-    let orphans = linked.selection.present.iter().filter(|&id| is_orphan(program, id));
+    let orphans = linked
+        .selection
+        .present
+        .iter()
+        .filter(|&id| is_orphan(&program.sections, &program.placement, &program.scripts, id));
     let describe =
         |id| Error::Unlinkable(format!("{} is an orphan: the script does not place it", program.label(id)));
     let orphans: Vec<Error> = orphans.map(describe).collect();
@@ -70,13 +75,10 @@ fn check_headers(Linked { program, layout, .. }: Linked) -> Result<()> {
     Ok(())
 }
 
-fn is_orphan(program: &Program, id: SectionId) -> bool {
-    let section = &program.sections[id];
-    let placement = &program.placement;
+fn is_orphan(sections: &Sections, placement: &Placement, scripts: &Scripts, id: SectionId) -> bool {
+    let section = &sections[id];
     let is_from_input = !section.has_all(SectionFlags::SYNTHETIC) && section.file != FileId::INTERNAL;
-    program.scripts.has_layout
-        && is_from_input
-        && !placement.descriptions[placement.description_of[id]].is_scripted
+    scripts.has_layout && is_from_input && !placement.descriptions[placement.description_of[id]].is_scripted
 }
 
 /// `DT_NEEDED` must not hold the working directory of a hermetic link.

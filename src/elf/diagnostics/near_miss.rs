@@ -2,9 +2,9 @@
 
 use crate::base::ids::ParMap;
 use crate::demangle::demangle;
-use crate::elf::file::{File, SymbolPlace};
-use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::elf::file::{File, FileList, SymbolPlace};
+use crate::elf::options::Config;
+use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
 
 /// By the starts of their names, symbols that a common flag provides.
 const LIBRARIES: [(&[&str], &str); 5] = [
@@ -48,8 +48,8 @@ enum Miss {
     Spelling,
 }
 
-pub fn hint(program: &Program, symbol: SymbolId) -> String {
-    let name = program.symbols.name(&program.files, symbol);
+pub fn hint(config: &Config, files: &FileList, symbols: &Symbols, symbol: SymbolId) -> String {
+    let name = symbols.name(files, symbol);
     let spelled = demangle(name);
     let best_in = |file: &File| {
         let defined =
@@ -58,7 +58,7 @@ pub fn hint(program: &Program, symbol: SymbolId) -> String {
             defined.filter(|&index| index >= file.first_global || file.symbol_name(index) == name);
         candidates.filter_map(|index| Some((compare(name, &spelled, file.symbol_name(index))?, index))).min()
     };
-    let misses = program.files.par_map(|id, file| best_in(file).map(|(miss, index)| (miss, id, index)));
+    let misses = files.par_map(|id, file| best_in(file).map(|(miss, index)| (miss, id, index)));
     let text = String::from_utf8_lossy(name);
     let library = LIBRARIES
         .iter()
@@ -69,10 +69,10 @@ pub fn hint(program: &Program, symbol: SymbolId) -> String {
 
     match (misses.into_iter().flatten().min(), library) {
         (Some((Miss::Unavailable, id, index)), _) => {
-            let file = &program.files[id];
+            let file = &files[id];
             let reason = if index < file.first_global {
                 "only as a local symbol: is it static?"
-            } else if program.symbols[symbol].has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) {
+            } else if symbols[symbol].has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) {
                 "but a hidden or protected symbol must be in the output itself"
             } else if file.is_library() {
                 "but not under the version that is asked for"
@@ -83,8 +83,8 @@ pub fn hint(program: &Program, symbol: SymbolId) -> String {
         }
         (_, Some(library)) => format!("it is in {library}"),
         (Some((miss, id, index)), None) => {
-            let file = &program.files[id];
-            let meant = program.config.spell(program.files[id].symbol_name(index));
+            let file = &files[id];
+            let meant = config.spell(files[id].symbol_name(index));
             let suggestion = match miss {
                 Miss::MissingExternC => format!("did you mean: extern \"C\" {meant}"),
                 Miss::NeedlessExternC => format!("did you mean to declare {meant} as extern \"C\"?"),

@@ -13,7 +13,9 @@ const CONTRIBUTORS_SHOWN: usize = 5;
 
 pub fn advice(linked: Linked, bad_relocation: &BadRelocation) -> String {
     let program = linked.program;
-    let target = bad_relocation.symbol(program).and_then(|id| program.symbols[id].section());
+    let target = bad_relocation
+        .symbol(&program.sections, &program.symbols)
+        .and_then(|id| program.symbols[id].section());
     match target {
         Some(target) if !program.sections[target].has_all(SectionFlags::ALLOCATED) => {
             let cure =

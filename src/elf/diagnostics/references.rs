@@ -29,7 +29,9 @@ pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -
     // Each undefined symbol is one error, however often it is used.
     let mut groups: Map<Result<SymbolId, usize>, Vec<&BadRelocation>> = Map::default();
     for (nth, bad_relocation) in needs.results.bad_relocations.iter().enumerate() {
-        let symbol = bad_relocation.symbol(program).filter(|_| bad_relocation.cause == Cause::Undefined);
+        let symbol = bad_relocation
+            .symbol(&program.sections, &program.symbols)
+            .filter(|_| bad_relocation.cause == Cause::Undefined);
         groups.entry(symbol.ok_or(nth)).or_default().push(bad_relocation);
     }
     let is_warning = |key: &Result<SymbolId, usize>| {
@@ -87,12 +89,16 @@ fn undefined(
             .map(|bad_relocation| places.of_offset(bad_relocation.section, bad_relocation.relocation.offset))
             .collect(),
         more: bad_relocations.len().saturating_sub(REFERENCES_SHOWN),
-        hint: if may_suggest { near_miss::hint(program, symbol) } else { String::new() },
+        hint: if may_suggest {
+            near_miss::hint(program.config, &program.files, &program.symbols, symbol)
+        } else {
+            String::new()
+        },
     }
 }
 
 fn explain(program: &Program, places: &mut Places, bad_relocation: &BadRelocation, advice: String) -> Error {
-    let symbol = bad_relocation.symbol(program);
+    let symbol = bad_relocation.symbol(&program.sections, &program.symbols);
     let name = symbol.map(|id| program.spell(id)).unwrap_or_default();
     let kind = match program.router.types.get(bad_relocation.relocation.kind).name {
         "" => format!("type {}", bad_relocation.relocation.kind),

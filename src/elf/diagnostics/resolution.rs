@@ -7,11 +7,11 @@ use crate::base::par::{Map, Set};
 use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::text::ByteSlice;
-use crate::elf::file::SymbolPlace;
+use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::listing::{decisions, symbols};
-use crate::elf::options::Stack;
+use crate::elf::options::{Config, Stack};
 use crate::elf::program::Program;
-use crate::elf::resolve::split_version;
+use crate::elf::resolve::{Resolution, split_version};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::inspect::listings;
 use crate::passes::extract::depth_first::Extraction;
@@ -21,15 +21,15 @@ pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     let config = program.config;
     let reports = &program.config.reports;
     // These help to find the cause of an error, so they do not wait for success.
-    listings::log_extractions(|| decisions::extractions(program));
+    listings::log_extractions(|| decisions::extractions(program.config, &program.files, &program.resolution));
     if config.common.reports.loaded_files || !reports.traced_symbols.is_empty() {
-        sys::print(symbols::trace(program))?;
+        sys::print(symbols::trace(program.config, &program.files, &program.resolution))?;
     }
     if reports.warn_common {
         warn_of_commons(program, reporter);
     }
     if reports.warn_backrefs {
-        warn_of_backward_references(program, reporter);
+        warn_of_backward_references(program.config, &program.files, &program.resolution, reporter);
     }
     if config.duties().obeys_directives {
         check_stack(program, reporter)?;
@@ -172,16 +172,21 @@ fn warn_of_commons(program: &Program, reporter: &Reporter) {
     }
 }
 
-fn warn_of_backward_references(program: &Program, reporter: &Reporter) {
-    let excluded: Vec<Glob> = program.config.reports.backrefs_excluded.iter().map(Glob::new).collect();
-    for &Extraction { member, by, name } in &program.resolution.loaded.extractions {
-        let member = &program.files[member].input;
-        let user = &program.files[by].input;
+fn warn_of_backward_references(
+    config: &Config,
+    files: &FileList,
+    resolution: &Resolution,
+    reporter: &Reporter,
+) {
+    let excluded: Vec<Glob> = config.reports.backrefs_excluded.iter().map(Glob::new).collect();
+    for &Extraction { member, by, name } in &resolution.loaded.extractions {
+        let member = &files[member].input;
+        let user = &files[by].input;
         let is_excluded = excluded.iter().any(|glob| {
             glob.matches(member.id.path.as_bytes()) || glob.matches(member.id.to_string().as_bytes())
         });
         if by != FileId::INTERNAL && member.last_group < user.state.group && !is_excluded {
-            let name = program.config.spell(program.resolution.names.spelling(name));
+            let name = config.spell(resolution.names.spelling(name));
             reporter.warn(format_args!("backward reference: {name} in {} refers to {}", user.id, member.id));
         }
     }

@@ -10,7 +10,8 @@ use crate::elf::file::SymbolPlace;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
 use crate::elf::program::Program;
-use crate::elf::section::SectionFlags;
+use crate::elf::route::Router;
+use crate::elf::section::{SectionFlags, Sections};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::FileId;
 
@@ -41,7 +42,9 @@ pub fn check_names(program: &Program) -> Result<()> {
                 mention == definition || (is_bound_to_ours && !is_untyped_use)
             } else {
                 !is_untyped_use
-                    || addressed.get_or_insert_with(|| addressed_by(program, file_id)).contains(&index)
+                    || addressed
+                        .get_or_insert_with(|| addressed_by(&program.sections, &program.router, file_id))
+                        .contains(&index)
             };
             if counts {
                 firsts[usize::from(kind == elf::STT_TLS)].get_or_insert(mention);
@@ -62,15 +65,15 @@ pub fn check_names(program: &Program) -> Result<()> {
 }
 
 /// The symbols of an object that its code and data take for plain ones.
-fn addressed_by(program: &Program, file: FileId) -> Set<usize> {
+fn addressed_by(sections: &Sections, router: &Router, file: FileId) -> Set<usize> {
     let mut addressed = Set::default();
-    for id in program.sections.spans.ids(file) {
-        let section = &program.sections[id];
+    for id in sections.spans.ids(file) {
+        let section = &sections[id];
         if !section.has_all(SectionFlags::ALLOCATED) {
             continue;
         }
         for relocation in section.relocations.iter().map(Relocation::from) {
-            let expression = program.router.types.get(relocation.kind).expression;
+            let expression = router.types.get(relocation.kind).expression;
             if !matches!(expression, Expression::Tls(_) | Expression::Nothing | Expression::Size) {
                 addressed.insert(relocation.symbol as usize);
             }

@@ -36,7 +36,7 @@ pub fn add_other_names<'a>(
         let Some(part) = parts.get(&section) else { continue };
         let name = program.symbols.full_name(&program.files, id);
         let is_dead_piece =
-            symbol.has_any(SymbolFlags::MERGED) && selection.piece(program, symbol, 0).is_none();
+            symbol.has_any(SymbolFlags::MERGED) && selection.piece(&program.sections, symbol, 0).is_none();
         if is_assembler_label(name) || is_dead_piece {
             continue;
         }

@@ -5,27 +5,30 @@ use object::elf;
 use crate::base::ids::ParMap;
 use crate::base::par;
 use crate::elf::file::{FileList, SymbolPlace};
-use crate::elf::program::Program;
 use crate::elf::resolve::{Resolution, split_version};
-use crate::elf::symbol::{SymbolFlags, SymbolId};
+use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
 use crate::inspect::pattern::Pattern;
 use crate::passes::graph::FileId;
 
 /// The definitions that match, by rising id. A library's count only if an object mentions them.
-pub fn linked_symbols(pattern: &Pattern, program: &Program) -> Vec<SymbolId> {
+pub fn linked_symbols(
+    pattern: &Pattern,
+    files: &FileList,
+    resolution: &Resolution,
+    symbols: &Symbols,
+) -> Vec<SymbolId> {
     let in_file = |file: FileId| {
-        let object = &program.files[file];
+        let object = &files[file];
         let is_wanted = |&(index, id): &(usize, SymbolId)| {
-            let symbol = &program.symbols[id];
+            let symbol = &symbols[id];
             id == { symbol.definition }
                 && !matches!(object.symbols[index].st_type(), elf::STT_SECTION | elf::STT_FILE)
                 && (!object.is_library() || symbol.has_any(SymbolFlags::IN_OBJECT))
                 && pattern.matches(split_version(object.symbol_name(index)).0)
         };
-        program.symbols.spans.ids(file).enumerate().filter(is_wanted).map(|(_, id)| id).collect::<Vec<_>>()
+        symbols.spans.ids(file).enumerate().filter(is_wanted).map(|(_, id)| id).collect::<Vec<_>>()
     };
-    let files: Vec<_> =
-        program.files.indices().filter(|&id| program.resolution.loaded.contains(id)).collect();
+    let files: Vec<_> = files.indices().filter(|&id| resolution.loaded.contains(id)).collect();
     par::map(&files, |&file| in_file(file)).concat()
 }
 

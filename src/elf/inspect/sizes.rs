@@ -56,7 +56,7 @@ fn collected<'a>(linked: Linked<'a>, symbol_map: &SymbolMap) -> Vec<Collected<'a
     let mut collected = Vec::new();
     for (id, section) in program.sections.all.iter_enumerated() {
         let Some(source) = section.file.index().checked_sub(1) else { continue };
-        if !is_collected(program, selection, id) {
+        if !is_collected(&program.sections, &program.placement, selection, id) {
             continue;
         }
         let mut left = section.size;

@@ -6,8 +6,9 @@ use object::read::elf::{FileHeader as _, SectionHeader as _};
 use crate::base::ids::ParMap;
 use crate::base::par::{self, Set};
 use crate::elf::model::format::{FileHeader, LE};
+use crate::elf::placement::Placement;
 use crate::elf::program::Program;
-use crate::elf::section::{Class, SectionFlags};
+use crate::elf::section::{Class, SectionFlags, Sections};
 use crate::elf::select::Selection;
 use crate::elf::symbol::SymbolFlags;
 use crate::input::Input;
@@ -41,7 +42,7 @@ pub fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
                 *is_used |= section.has_all(SectionFlags::ALLOCATED)
                     && section.class != Class::EhFrame
                     && section.size > 0;
-            } else if is_collected(program, selection, id) {
+            } else if is_collected(&program.sections, &program.placement, selection, id) {
                 *collected += section.size;
             }
         }
@@ -58,10 +59,13 @@ pub fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
 }
 
 /// Whether GC spared the file the bytes of a section.
-pub fn is_collected(program: &Program, selection: &Selection, id: SectionId) -> bool {
-    !selection.live.contains(id)
-        && !program.placement.is_discarded(id)
-        && !program.sections[id].has_all(SectionFlags::NOBITS)
+pub fn is_collected(
+    sections: &Sections,
+    placement: &Placement,
+    selection: &Selection,
+    id: SectionId,
+) -> bool {
+    !selection.live.contains(id) && !placement.is_discarded(id) && !sections[id].has_all(SectionFlags::NOBITS)
 }
 
 /// Nothing tells which bytes of LTO's objects are whose, so a file of intermediate code counts as used once it is linked.

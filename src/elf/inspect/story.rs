@@ -32,7 +32,7 @@ pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>
     let program = linked.program;
     let texts = [pattern.into()];
     let pattern = Pattern::new(&texts);
-    let found = search::linked_symbols(&pattern, program);
+    let found = search::linked_symbols(&pattern, &program.files, &program.resolution, &program.symbols);
     if found.is_empty() {
         let offered = search::offered_symbols(&pattern, &program.files, &program.resolution);
         return Ok((

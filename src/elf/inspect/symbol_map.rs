@@ -3,11 +3,13 @@
 use object::elf;
 
 use crate::base::par;
+use crate::elf::file::FileList;
 use crate::elf::model::format::Sym;
 use crate::elf::model::record::SymbolRecord;
 use crate::elf::program::Program;
+use crate::elf::section::Sections;
 use crate::elf::select::Selection;
-use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
+use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::inspect::sizes::is_assembler_label;
 use crate::inspect::story::Spot;
 use crate::passes::graph::{FileId, SectionId};
@@ -44,13 +46,16 @@ impl<'a> SymbolMap<'a> {
         Self::of(program, |symbol| {
             let section = symbol.section;
             !selection.live.contains(section)
-                || selection.piece(program, symbol, 0).is_some_and(|(holder, _)| holder == section)
+                || selection.piece(&program.sections, symbol, 0).is_some_and(|(holder, _)| holder == section)
         })
     }
 
     fn of(program: &'a Program<'a>, takes_merged: impl Fn(&Symbol) -> bool + Sync) -> Self {
         let objects = Vec::from_iter(program.objects());
-        let mut spans = par::map(&objects, |&file| spans_of(program, file, &takes_merged)).concat();
+        let mut spans = par::map(&objects, |&file| {
+            spans_of(&program.files, &program.sections, &program.symbols, file, &takes_merged)
+        })
+        .concat();
         // The sections of common symbols come after those of all files.
         par::sort(&mut spans);
         spans.dedup_by(|next, last| next.section == last.section && next.start < last.end);
@@ -95,21 +100,27 @@ impl<'a> SymbolMap<'a> {
     }
 }
 
-fn spans_of(program: &Program, file: FileId, takes_merged: impl Fn(&Symbol) -> bool) -> Vec<SymbolRange> {
-    let entries = program.symbols.spans.ids(file).zip(program.files[file].symbols);
+fn spans_of(
+    files: &FileList,
+    sections: &Sections,
+    symbols: &Symbols,
+    file: FileId,
+    takes_merged: impl Fn(&Symbol) -> bool,
+) -> Vec<SymbolRange> {
+    let entries = symbols.spans.ids(file).zip(files[file].symbols);
     let span = |(id, entry): (SymbolId, &Sym)| {
-        let symbol = &program.symbols[id];
+        let symbol = &symbols[id];
         let section = symbol.section()?;
         if id != { symbol.definition } || symbol.has_any(SymbolFlags::SECTION) {
             return None;
         }
         if symbol.has_any(SymbolFlags::MERGED) {
-            let is_label = is_assembler_label(program.symbols.full_name(&program.files, id));
+            let is_label = is_assembler_label(symbols.full_name(files, id));
             if is_label || !takes_merged(symbol) {
                 return None;
             }
         }
-        let end = entry.size().saturating_add(symbol.value).min(program.sections[section].size);
+        let end = entry.size().saturating_add(symbol.value).min(sections[section].size);
         let is_local = entry.st_bind() == elf::STB_LOCAL;
         (symbol.value < end).then_some(SymbolRange {
             section,

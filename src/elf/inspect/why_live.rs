@@ -168,5 +168,6 @@ pub fn live_symbols(program: &Program, selection: &Selection, pattern: &Pattern)
         let spot = Spot { file: symbol_map.file_name(program.file_of(id)), name: program.spell(id) };
         Some((spot, why_live.chain(&symbol_map, id)?))
     };
-    par::map(&search::linked_symbols(pattern, program), describe).into_iter().flatten().collect()
+    let found = search::linked_symbols(pattern, &program.files, &program.resolution, &program.symbols);
+    par::map(&found, describe).into_iter().flatten().collect()
 }

@@ -117,7 +117,7 @@ impl<'a> Evaluator<'a> {
     fn query(&self, query: Query, name: Name) -> Result<u64> {
         let Linked { program, layout, .. } = self.linked;
         let region = || {
-            let found = regions::find(program, &layout.regions, name);
+            let found = regions::find(&program.scripts, &layout.regions, name);
             found
                 .map(|index| &layout.regions[index])
                 .ok_or_else(|| self.at.error(format_args!("there is no memory region {name}")))

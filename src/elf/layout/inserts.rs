@@ -4,9 +4,9 @@ use super::group::{Group, group_of};
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::linked::Layout;
-use crate::elf::placement::{OutputId, Step};
+use crate::elf::placement::{OutputId, Placement, Step};
 use crate::elf::program::Program;
-use crate::elf::section::{Class, SectionFlags};
+use crate::elf::section::{Class, SectionFlags, Sections};
 use crate::script::ast::{Insert, Location};
 
 pub(super) fn splice<'a>(
@@ -34,10 +34,11 @@ pub(super) fn splice<'a>(
     if is_inside_relro(layout, steps, place) || usual_group(name) == Some(Group::Relro) {
         for step in inserted {
             if let Step::Output(id) = *step
-                && holds_relocated_constants(program, layout, id)
+                && holds_relocated_constants(&program.sections, &program.placement, layout, id)
             {
                 layout.outputs[id].is_relro = super::outputs::may_be_relro(
-                    program,
+                    program.config,
+                    &program.placement,
                     &program.placement.outputs[id],
                     &layout.outputs[id],
                 );
@@ -66,13 +67,18 @@ fn usual_group(name: &[u8]) -> Option<Group> {
     })
 }
 
-fn holds_relocated_constants(program: &Program, layout: &Layout, id: OutputId) -> bool {
-    let descriptions = program.placement.outputs[id].descriptions();
+fn holds_relocated_constants(
+    sections: &Sections,
+    placement: &Placement,
+    layout: &Layout,
+    id: OutputId,
+) -> bool {
+    let descriptions = placement.outputs[id].descriptions();
     let mut members = descriptions.flat_map(|description| &layout.members[description].list);
     layout.outputs[id].has_members
         && members.all(|member| {
             !member.flags.contains(SectionFlags::WRITABLE)
-                || matches!(program.sections[member.id].class, Class::DataRelRo | Class::BssRelRo)
+                || matches!(sections[member.id].class, Class::DataRelRo | Class::BssRelRo)
         })
 }
 

@@ -9,11 +9,12 @@ use super::LayoutInputs;
 use crate::base::ids::ParMap;
 use crate::base::par::{self, Map};
 use crate::cli::value::Icf;
+use crate::elf::file::FileList;
 use crate::elf::linked::{Layout, Member, Members};
 use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Paging;
-use crate::elf::placement::{Description, DescriptionId};
+use crate::elf::placement::{Description, DescriptionId, Placement};
 use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags, Sections, init_priority};
 use crate::passes::graph::{SectionId, SectionSet};
@@ -154,9 +155,14 @@ fn sort(program: &Program, description: &Description, members: &mut [Member]) {
 }
 
 /// Puts link-order sections in the order of their parents' addresses. Gives whether any moved.
-pub(super) fn follow_parents<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> bool {
+pub(super) fn follow_parents<'a>(
+    files: &FileList<'a>,
+    sections: &Sections<'a>,
+    placement: &Placement<'a>,
+    layout: &mut Layout<'a>,
+) -> bool {
     let mut has_moved = false;
-    for (description, members) in program.placement.descriptions.iter().zip(layout.members.iter_mut()) {
+    for (description, members) in placement.descriptions.iter().zip(layout.members.iter_mut()) {
         let is_array = matches!(
             layout.outputs[description.output].header.kind,
             elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY
@@ -165,7 +171,7 @@ pub(super) fn follow_parents<'a>(program: &Program<'a>, layout: &mut Layout<'a>)
             member
                 .flags
                 .contains(SectionFlags::LINK_ORDER)
-                .then(|| layout.starts[program.sections.parent(&program.files, member.id)])
+                .then(|| layout.starts[sections.parent(files, member.id)])
         };
         if members.any.contains(SectionFlags::LINK_ORDER) && !is_array && !members.list.is_sorted_by_key(key)
         {

@@ -61,7 +61,8 @@ pub fn lay_out<'a>(
     let inputs = LayoutInputs { program, selection, synthetic_sections };
     let mut layout = prepare(inputs);
     let steps = sequence::steps(program, &mut layout)?;
-    layout.segment_room = segments::estimate_count(program, &layout, &steps);
+    layout.segment_room =
+        segments::estimate_count(program.config, &program.placement, &program.scripts, &layout, &steps);
     for pass in 1..=MOST_PASSES {
         let before = program.scripts.lines().next().map(|_| visible_to_scripts(&layout));
         let mut errors = flow::assign_addresses(inputs, &steps, &mut layout);
@@ -143,7 +144,13 @@ fn make_room<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>, pass: us
         layout.thunk_sections = thunk_sections;
         has_grown = true;
     }
-    Ok(has_grown | members::follow_parents(inputs.program, layout))
+    Ok(has_grown
+        | members::follow_parents(
+            &inputs.program.files,
+            &inputs.program.sections,
+            &inputs.program.placement,
+            layout,
+        ))
 }
 
 /// Gives whether any section has changed its size.

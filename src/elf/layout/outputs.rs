@@ -11,7 +11,7 @@ use crate::elf::linked::{Member, Members, OutputSection};
 use crate::elf::model::format::{SHF_AARCH64_PURECODE, SHF_X86_64_LARGE, SectionFields};
 use crate::elf::model::record::SectionRecord;
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::options::Paging;
+use crate::elf::options::{Config, Paging};
 use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement, Step};
 use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags, Sections};
@@ -47,7 +47,7 @@ pub(super) fn describe<'a>(
         describe_one(program, output, &descriptions)
     });
     inherit_permissions(&program.placement, &mut outputs);
-    extend_relro(program, &mut outputs);
+    extend_relro(program.config, &program.placement, &mut outputs);
     // The loader aligns each thread's block only as a whole.
     let thread_locals = || outputs.iter().filter(|output| output.has(elf::SHF_TLS));
     let alignment = thread_locals().map(|output| output.header.alignment).max().unwrap_or(1);
@@ -86,8 +86,8 @@ fn reserves_room(content: &Content) -> bool {
 }
 
 /// As in GNU ld, what a script lists between `DATA_SEGMENT_ALIGN` and `DATA_SEGMENT_RELRO_END` is RELRO by any name.
-fn extend_relro(program: &Program, outputs: &mut IndexVec<OutputId, OutputSection>) {
-    let steps = &program.placement.steps;
+fn extend_relro(config: &Config, placement: &Placement, outputs: &mut IndexVec<OutputId, OutputSection>) {
+    let steps = &placement.steps;
     let find = |wanted: Binary| {
         steps.iter().position(|step| {
             matches!(step, Step::Assign(assignment)
@@ -99,7 +99,7 @@ fn extend_relro(program: &Program, outputs: &mut IndexVec<OutputId, OutputSectio
     };
     for step in steps.get(start..end).unwrap_or_default() {
         if let Step::Output(id) = *step {
-            outputs[id].is_relro = may_be_relro(program, &program.placement.outputs[id], &outputs[id]);
+            outputs[id].is_relro = may_be_relro(config, placement, &placement.outputs[id], &outputs[id]);
         }
     }
 }
@@ -182,7 +182,7 @@ fn describe_one<'a>(
         first: descriptions.iter().map(|description| description.list[0].id).min(),
         ..OutputSection::default()
     };
-    section.is_relro = is_relro(program, output, &section);
+    section.is_relro = is_relro(program.config, &program.placement, output, &section);
     section
 }
 
@@ -264,22 +264,25 @@ pub(super) fn section_kind(kind: Constant) -> Option<u32> {
     }
 }
 
-fn is_relro(program: &Program, output: &Output, section: &OutputSection) -> bool {
-    let config = program.config;
+fn is_relro(config: &Config, placement: &Placement, output: &Output, section: &OutputSection) -> bool {
     let is_constant = section.has(elf::SHF_TLS)
         || matches!(section.header.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
         || RELRO_NAMES.iter().any(|name| name.as_bytes() == output.name)
         || (output.script.is_none() && matches!(Class::of(output.name), Class::DataRelRo | Class::BssRelRo))
         || (output.name == b".got.plt" && config.dynamic.bind_now);
-    is_constant && section.has_members && may_be_relro(program, output, section)
+    is_constant && section.has_members && may_be_relro(config, placement, output, section)
 }
 
-pub(super) fn may_be_relro(program: &Program, output: &Output, section: &OutputSection) -> bool {
-    let config = program.config;
+pub(super) fn may_be_relro(
+    config: &Config,
+    placement: &Placement,
+    output: &Output,
+    section: &OutputSection,
+) -> bool {
     // A script may put the PLT's slots into `.got`, and they are written for as long as the program runs.
     let slots = SyntheticSection::GotPlt.section();
     let binds_lazily = !config.dynamic.bind_now
-        && output.descriptions().any(|description| description == program.placement.description_of[slots]);
+        && output.descriptions().any(|description| description == placement.description_of[slots]);
     let is_on = !config.layout.no_relro && config.layout.paging == Paging::Demand;
     // An overlay's pages hold other sections too.
     let is_in_overlay = output.script.is_some_and(|script| script.in_overlay);

@@ -3,16 +3,12 @@
 use object::elf;
 
 use crate::elf::linked::{OutputSection, RegionUse};
-use crate::elf::program::Program;
+use crate::elf::scripts::Scripts;
 use crate::script::ast::Name;
 
-pub(super) fn find(program: &Program, regions: &[RegionUse], name: Name) -> Option<usize> {
-    let name = program
-        .scripts
-        .region_aliases
-        .iter()
-        .find(|&&(alias, _)| alias == name)
-        .map_or(name, |&(_, region)| region);
+pub(super) fn find(scripts: &Scripts, regions: &[RegionUse], name: Name) -> Option<usize> {
+    let name =
+        scripts.region_aliases.iter().find(|&&(alias, _)| alias == name).map_or(name, |&(_, region)| region);
     regions.iter().position(|used| used.region.name == name)
 }
 

@@ -8,12 +8,20 @@ use crate::base::diag::Result;
 use crate::elf::linked::{Layout, OutputSection, Segment, TlsBlock};
 use crate::elf::model::format::align_up;
 use crate::elf::model::synthetic_section::SyntheticSection;
+use crate::elf::options::Config;
 use crate::elf::placement::{Placement, Step};
 use crate::elf::program::Program;
+use crate::elf::scripts::Scripts;
 
 /// Seldom too low, so that one pass is enough. A script's addresses may depend on the exact count.
-pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step]) -> usize {
-    if program.scripts.has_layout || !program.config.duties().makes_image {
+pub(super) fn estimate_count(
+    config: &Config,
+    placement: &Placement,
+    scripts: &Scripts,
+    layout: &Layout,
+    steps: &[Step],
+) -> usize {
+    if scripts.has_layout || !config.duties().makes_image {
         return 0;
     }
     let outputs = steps
@@ -26,11 +34,10 @@ pub(super) fn estimate_count(program: &Program, layout: &Layout, steps: &[Step])
     };
     let of_synthetic_sections = SYNTHETIC_SEGMENTS
         .iter()
-        .filter(|(_, synthetic)| layout.output_holding(&program.placement, *synthetic).is_some())
+        .filter(|(_, synthetic)| layout.output_holding(placement, *synthetic).is_some())
         .count();
-    let loads = runs_of(&|output| {
-        Some(u64::from(output.permissions(program.config)) << 1 | u64::from(output.is_relro))
-    });
+    let loads =
+        runs_of(&|output| Some(u64::from(output.permissions(config)) << 1 | u64::from(output.is_relro)));
     let notes = runs_of(&|output| (output.header.kind == SHT_NOTE).then_some(output.header.alignment));
     // PT_PHDR and PT_GNU_STACK are always there.
     2 + of_synthetic_sections

@@ -14,10 +14,16 @@ use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Config;
 use crate::elf::placement::{OutputId, Placement, Step};
 use crate::elf::program::Program;
+use crate::elf::scripts::Scripts;
 
-fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + use<> {
-    let start = start_by_flag(program.config, &program.placement, id)
-        .filter(|_| !program.scripts.has_layout && output.is_allocated());
+fn rank(
+    config: &Config,
+    placement: &Placement,
+    scripts: &Scripts,
+    id: OutputId,
+    output: &OutputSection,
+) -> impl Ord + use<> {
+    let start = start_by_flag(config, placement, id).filter(|_| !scripts.has_layout && output.is_allocated());
     let synthetic = output.first.and_then(SyntheticSection::of);
     // A core dump keeps only a file's first page, so the notes go there.
     let is_note = output.header.kind == elf::SHT_NOTE && output.is_allocated();
@@ -27,16 +33,7 @@ fn rank(program: &Program, id: OutputId, output: &OutputSection) -> impl Ord + u
     );
     let is_large = output.has(SHF_X86_64_LARGE as u32);
     let trails = (!output.is_in_file(), is_large, synthetic.is_some_and(SyntheticSection::is_beyond_scripts));
-    (
-        start.is_none(),
-        start,
-        group_of(output),
-        output.permissions(program.config),
-        trails,
-        leads,
-        output.first,
-        id,
-    )
+    (start.is_none(), start, group_of(output), output.permissions(config), trails, leads, output.first, id)
 }
 
 /// The address that `--section-start` or `-Ttext` gives.
@@ -49,7 +46,9 @@ pub(super) fn steps<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Resul
     let placement = &program.placement;
     let is_orphan = |&id: &OutputId| layout.outputs[id].has_members && placement.outputs[id].script.is_none();
     let mut orphans: Vec<OutputId> = layout.outputs.indices().filter(is_orphan).collect();
-    orphans.sort_by_cached_key(|&id| rank(program, id, &layout.outputs[id]));
+    orphans.sort_by_cached_key(|&id| {
+        rank(program.config, &program.placement, &program.scripts, id, &layout.outputs[id])
+    });
     let mut steps = if program.scripts.has_layout {
         orphans::adopt(program, layout, &orphans)
     } else {

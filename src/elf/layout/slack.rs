@@ -4,12 +4,13 @@ use object::elf;
 
 use crate::base::ids::ParMap;
 use crate::base::par;
+use crate::elf::arch::Arch;
 use crate::elf::linked::{Filler, Layout, Members, OutputSection, Slack};
 use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::placement::{DescriptionId, Output};
+use crate::elf::placement::{DescriptionId, Output, Placement};
 use crate::elf::program::Program;
-use crate::elf::section::{Class, SectionFlags};
+use crate::elf::section::{Class, SectionFlags, Sections};
 use crate::elf::select::Selection;
 use crate::isa::Ending;
 use crate::passes::graph::FileId;
@@ -38,17 +39,17 @@ pub(super) fn plan(program: &Program, selection: &Selection, layout: &mut Layout
         let id = DescriptionId::new(index);
         let description = &program.placement.descriptions[id];
         let output = &layout.outputs[description.output];
-        let Some(filler) = filler(program, id, output, members) else { return };
+        let Some(filler) = filler(&program.placement, id, output, members) else { return };
         let is_free = |position: usize| {
             if output.is_allocated() && filler == Filler::Gap {
-                return may_part(program, selection, members, position);
+                return may_part(&program.sections, program.arch, selection, members, position);
             }
             members.list[..position].last().is_some_and(|previous| {
                 let section = &program.sections[previous.id];
                 filler.can_follow(section.data, section.relocations)
             })
         };
-        let starts = share_starts(program, members, is_free);
+        let starts = share_starts(&program.sections, members, is_free);
         let is_end_free = is_free(members.list.len());
         let ruler = Ruler::new(sizes[id] / OWN_FRACTION + common_budget, starts.len());
         let before = |&(members_before, file): &(usize, _)| Slack {
@@ -92,7 +93,7 @@ fn may_stand_apart(class: ElfClass, placed: &Output, output: &OutputSection) -> 
 
 /// For each object, the position of the first of its members before which there `is_free` room, and the object.
 fn share_starts(
-    program: &Program,
+    sections: &Sections,
     members: &Members,
     is_free: impl Fn(usize) -> bool,
 ) -> Vec<(usize, FileId)> {
@@ -100,7 +101,7 @@ fn share_starts(
     // A profile's functions stay close together.
     for position in members.ordered_count.saturating_sub(1)..members.list.len() {
         let member = &members.list[position];
-        let file = program.sections[member.id].file;
+        let file = sections[member.id].file;
         let is_new = starts.last().is_none_or(|&(_, last)| last != file);
         if member.size > 0 && is_new && (starts.is_empty() || is_free(position)) {
             starts.push((position, file));
@@ -110,14 +111,22 @@ fn share_starts(
 }
 
 /// Whether nothing can rely on the member at `position` to follow those before it directly.
-fn may_part(program: &Program, selection: &Selection, members: &Members, position: usize) -> bool {
+fn may_part(
+    sections: &Sections,
+    arch: &dyn Arch,
+    selection: &Selection,
+    members: &Members,
+    position: usize,
+) -> bool {
     let Selection { anchors, frames, .. } = selection;
     let (before, after) = members.list.split_at(position);
     if after.first().is_some_and(|next| anchors.contains(next.id)) {
         return false;
     }
     for previous in before.iter().rev() {
-        if anchors.contains(previous.id) || anchors.ending(program, frames, previous.id) != Ending::Stops {
+        if anchors.contains(previous.id)
+            || anchors.ending(sections, arch, frames, previous.id) != Ending::Stops
+        {
             return false;
         }
         if previous.size > 0 {
@@ -128,9 +137,14 @@ fn may_part(program: &Program, selection: &Selection, members: &Members, positio
 }
 
 /// `None` unless gaps are known to be harmless. A section of any other name may be a table that code walks.
-fn filler(program: &Program, id: DescriptionId, output: &OutputSection, members: &Members) -> Option<Filler> {
-    let description = &program.placement.descriptions[id];
-    let name = program.placement.outputs[description.output].name;
+fn filler(
+    placement: &Placement,
+    id: DescriptionId,
+    output: &OutputSection,
+    members: &Members,
+) -> Option<Filler> {
+    let description = &placement.descriptions[id];
+    let name = placement.outputs[description.output].name;
     let entry_size = output.header.entry_size;
     if members.any.contains(SectionFlags::LINK_ORDER) || (entry_size > 0 && !entry_size.is_power_of_two()) {
         return None;

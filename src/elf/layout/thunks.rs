@@ -19,12 +19,13 @@ use index_vec::IndexVec;
 
 use crate::base::par;
 use crate::elf::arch::{Expression, RangeThunks};
+use crate::elf::file::FileList;
 use crate::elf::linked::{Callee, Linked, Members, ThunkSection, ThunkSections};
 use crate::elf::placement::DescriptionId;
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
-use crate::elf::section::SectionFlags;
-use crate::elf::symbol::SymbolFlags;
+use crate::elf::section::{SectionFlags, Sections};
+use crate::elf::symbol::{SymbolFlags, Symbols};
 use crate::passes::graph::SectionId;
 
 /// After this many passes, thunk sections grow by whole pages, so that they move no code within its page.
@@ -150,7 +151,7 @@ fn requests(linked: Linked, range_thunks: &dyn RangeThunks) -> Vec<(u64, Request
         let mut errata =
             range_thunks.find_errata(section.data, address.start(), program.config.passes.errata);
         if !errata.is_empty() {
-            let marks = mapping_symbols(program, id);
+            let marks = mapping_symbols(&program.files, &program.sections, &program.symbols, id);
             errata.retain(|&offset| {
                 marks[..marks.partition_point(|&(at, _)| at <= offset)]
                     .last()
@@ -166,10 +167,15 @@ fn requests(linked: Linked, range_thunks: &dyn RangeThunks) -> Vec<(u64, Request
 }
 
 /// Mapping symbols say where code and data start in a section: `$x` and `$d`.
-fn mapping_symbols(program: &Program, section: SectionId) -> Vec<(u64, u8)> {
-    let id = program.sections[section].file;
-    let file = &program.files[id];
-    let file_symbols = program.symbols.of(id);
+fn mapping_symbols(
+    files: &FileList,
+    sections: &Sections,
+    symbols: &Symbols,
+    section: SectionId,
+) -> Vec<(u64, u8)> {
+    let id = sections[section].file;
+    let file = &files[id];
+    let file_symbols = symbols.of(id);
     let inside = (0..file.first_global).filter(|&index| file_symbols[index].section() == Some(section));
     let marks = inside.filter_map(|index| match file.symbol_name(index) {
         [b'$', kind @ (b'x' | b'd')] | [b'$', kind @ (b'x' | b'd'), b'.', ..] => {

@@ -82,7 +82,7 @@ impl<'a> Linked<'a> {
     #[inline]
     pub fn location(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
         if symbol.has_any(SymbolFlags::MERGED) {
-            let (section, offset) = self.selection.piece(self.program, symbol, addend)?;
+            let (section, offset) = self.selection.piece(&self.program.sections, symbol, addend)?;
             return Some(self.address(section).at(offset));
         }
         if symbol.has_any(SymbolFlags::IN_EH_FRAME) {

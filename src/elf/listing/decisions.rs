@@ -1,9 +1,11 @@
 //! What was extracted, collected, folded and ordered, for the lists that every format has.
 
 use super::{map, symbols};
+use crate::elf::file::FileList;
 use crate::elf::inspect;
 use crate::elf::linked::Linked;
-use crate::elf::program::Program;
+use crate::elf::options::Config;
+use crate::elf::resolve::Resolution;
 use crate::inspect::listings::Decisions;
 use crate::inspect::pattern::Pattern;
 use crate::inspect::story::{Chain, ExtractedMember, Spot};
@@ -11,19 +13,19 @@ use crate::passes::extract::depth_first::Extraction;
 use crate::passes::graph::{FileId, SectionId};
 use crate::passes::icf::Folded;
 
-pub fn extractions(program: &Program) -> Vec<ExtractedMember> {
-    let file_name = |file: FileId| program.files[file].input.id.to_string();
+pub fn extractions(config: &Config, files: &FileList, resolution: &Resolution) -> Vec<ExtractedMember> {
+    let file_name = |file: FileId| files[file].input.id.to_string();
     let describe = |&Extraction { member, by, name }| ExtractedMember {
         member: file_name(member),
-        symbol: program.config.spell(program.resolution.names.spelling(name)),
+        symbol: config.spell(resolution.names.spelling(name)),
         by: file_name(by),
     };
-    program.resolution.loaded.extractions.iter().map(describe).collect()
+    resolution.loaded.extractions.iter().map(describe).collect()
 }
 
 impl Decisions for Linked<'_> {
     fn extractions(&self) -> Vec<ExtractedMember> {
-        extractions(self.program)
+        extractions(self.program.config, &self.program.files, &self.program.resolution)
     }
 
     fn collected(&self) -> Vec<SectionId> {

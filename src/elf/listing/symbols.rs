@@ -2,22 +2,24 @@
 
 use crate::base::par::{self, KeyId, Map, Set};
 use crate::base::text::ByteSlice;
-use crate::elf::file::SymbolPlace;
+use crate::elf::file::{FileList, SymbolPlace};
+use crate::elf::options::Config;
 use crate::elf::program::Program;
+use crate::elf::resolve::Resolution;
 use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
 use crate::inspect::cross_references::CrossReferences;
 use crate::passes::graph::{FileId, SectionId};
 
-pub fn trace(program: &Program) -> String {
-    let options = &program.config.reports;
-    let names = &program.resolution.names;
+pub fn trace(config: &Config, files: &FileList, resolution: &Resolution) -> String {
+    let options = &config.reports;
+    let names = &resolution.names;
     let traced: Set<KeyId> =
         options.traced_symbols.iter().filter_map(|name| names.find(name.as_bytes())).collect();
     let mut text = String::new();
-    for (id, file) in program.files.iter_enumerated().skip(1) {
+    for (id, file) in files.iter_enumerated().skip(1) {
         let input_id = file.input.id;
-        let is_loaded = program.resolution.loaded.contains(id);
-        if program.config.common.reports.loaded_files && is_loaded {
+        let is_loaded = resolution.loaded.contains(id);
+        if config.common.reports.loaded_files && is_loaded {
             text += &format!("{input_id}\n");
         }
         for (index, _) in

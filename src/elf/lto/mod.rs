@@ -127,7 +127,10 @@ pub fn compile<'a, 'f: 'a>(
     let mut objects =
         if session.has_work() { read_objects(arena, config, optimizer.compile()?)? } else { Vec::new() };
     amendments::apply(arena, &amendments, &mut objects);
-    Ok(Optimized { inputs: session.replace(&program, objects), replaced: session.replaced() })
+    Ok(Optimized {
+        inputs: session.replace(&program.files, &program.resolution, objects),
+        replaced: session.replaced(),
+    })
 }
 
 fn setup<'a>(

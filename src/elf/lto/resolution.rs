@@ -8,7 +8,7 @@ use crate::base::par::{KeyId, Map, Set, SharedBits};
 use crate::base::text::ByteSlice;
 use crate::elf::internal;
 use crate::elf::program::Program;
-use crate::elf::resolve::{Strength, split_version};
+use crate::elf::resolve::{Resolution, Strength, split_version};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::lto::libcalls;
 use crate::lto::{Claim, Family, Symbol, SymbolKind, SymbolResolution};
@@ -66,7 +66,7 @@ impl<'a> Resolver<'a> {
             is_seen: seen_names(program, &is_intermediate),
             is_intermediate,
             wrapped: program.config.symbols.wrapped.iter().map(|name| name.as_bytes()).collect(),
-            largest_commons: largest_commons(program, claims),
+            largest_commons: largest_commons(&program.resolution, claims),
             export_lists: [dynamic_lists, &version_nodes].map(VersionMatcher::new),
         }
     }
@@ -200,8 +200,7 @@ fn seen_names(program: &Program, is_intermediate: &IndexVec<FileId, bool>) -> Sh
     is_seen
 }
 
-fn largest_commons(program: &Program, claims: &[(FileId, &Claim)]) -> Map<KeyId, LargestCommon> {
-    let resolution = &program.resolution;
+fn largest_commons(resolution: &Resolution, claims: &[(FileId, &Claim)]) -> Map<KeyId, LargestCommon> {
     let mut largest = Map::default();
     for &(file, claim) in claims {
         for symbol in claim.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Common) {

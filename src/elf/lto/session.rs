@@ -9,10 +9,10 @@ use crate::base::par;
 use crate::base::sys::Bytes;
 use crate::base::text::BString;
 use crate::elf::arch;
-use crate::elf::file::{File, SymbolPlace, machine_of};
+use crate::elf::file::{File, FileList, SymbolPlace, machine_of};
 use crate::elf::options::{Config, Machine};
 use crate::elf::program::Program;
-use crate::elf::resolve::{MentionFlags, OFFLOAD_PREFIX, Strength, Winner};
+use crate::elf::resolve::{MentionFlags, OFFLOAD_PREFIX, Resolution, Strength, Winner};
 use crate::elf::symbol::SymbolFlags;
 use crate::input::{Files, Format, Input};
 use crate::lto::{Claim, Family, Optimizer, gcc_object, libcalls};
@@ -216,8 +216,13 @@ impl<'b, 'a> Session<'b, 'a> {
     }
 
     /// `objects` go where the first of their sources was. Each file keeps its turn, so the same weak symbols win.
-    pub fn replace(&self, program: &Program, mut objects: Vec<Input<'a>>) -> Vec<Input<'a>> {
-        let loaded = &program.resolution.loaded;
+    pub fn replace(
+        &self,
+        files: &FileList,
+        resolution: &Resolution,
+        mut objects: Vec<Input<'a>>,
+    ) -> Vec<Input<'a>> {
+        let loaded = &resolution.loaded;
         let first_turn = self.claims().filter_map(|(id, _)| loaded.turn(id)).min();
         for object in &mut objects {
             object.state.turn = first_turn;
@@ -237,7 +242,7 @@ impl<'b, 'a> Session<'b, 'a> {
             input.state.lazy &= !is_linked;
             input.state.turn = self.linked[place].and_then(|id| loaded.turn(id));
             // References now come earlier than they did, perhaps before the definitions that they were bound to.
-            if !is_linked && self.ids[place].is_some_and(|id| offers_settled_name(program, id)) {
+            if !is_linked && self.ids[place].is_some_and(|id| offers_settled_name(files, resolution, id)) {
                 rivals.push(input);
             } else {
                 list.push(input);
@@ -259,16 +264,16 @@ fn is_open(program: &Program, name: &[u8]) -> bool {
 }
 
 /// Whether a member that is not linked defines a name that the link has taken from another file.
-fn offers_settled_name(program: &Program, member: FileId) -> bool {
-    let file = &program.files[member];
+fn offers_settled_name(files: &FileList, resolution: &Resolution, member: FileId) -> bool {
+    let file = &files[member];
     let is_settled = |winner: Winner| match winner.strength {
         Strength::Passing | Strength::Reference => false,
         Strength::Shared => winner.mention_flags.contains(MentionFlags::REQUIRED),
         Strength::Weak | Strength::Common | Strength::Strong => true,
     };
-    file.globals().zip(&program.resolution.names.by_file[member].key_ids).any(|(index, &key_id)| {
+    file.globals().zip(&resolution.names.by_file[member].key_ids).any(|(index, &key_id)| {
         file.symbol_place(index) != SymbolPlace::Undefined
-            && program.resolution.definitions.best(key_id).is_some_and(is_settled)
+            && resolution.definitions.best(key_id).is_some_and(is_settled)
     })
 }
 

@@ -7,8 +7,9 @@ use super::inlining::InliningGuard;
 use super::redefined::Redefined;
 use super::resolution::Resolver;
 use crate::base::reporter::Reporter;
+use crate::elf::options::Config;
 use crate::elf::program::Program;
-use crate::elf::symbol::{SymbolFlags, SymbolLists};
+use crate::elf::symbol::{SymbolFlags, SymbolLists, Symbols};
 use crate::lto::{Claim, Optimizer, Symbol, SymbolKind, SymbolResolution};
 use crate::passes::graph::FileId;
 
@@ -28,7 +29,9 @@ pub fn deliver<'a, 'c>(
         for symbol in &claim.symbols {
             let resolution = resolver.resolution(file, symbol);
             note_reach(program, &resolver, symbol, lists);
-            if let Some(amendment) = amendment(program, &resolver, redefined, symbol, resolution) {
+            if let Some(amendment) =
+                amendment(program.config, &program.symbols, &resolver, redefined, symbol, resolution)
+            {
                 amendments.insert(&symbol.name, amendment);
             }
             verdicts.push(guard.verdict(file, symbol, resolution, reporter));
@@ -60,7 +63,8 @@ fn note_reach<'a>(program: &Program<'a>, resolver: &Resolver, symbol: &Symbol, l
 }
 
 fn amendment(
-    program: &Program,
+    config: &Config,
+    symbols: &Symbols,
     resolver: &Resolver,
     redefined: &Redefined,
     symbol: &Symbol,
@@ -76,8 +80,7 @@ fn amendment(
         return None;
     }
     let (key_id, id) = resolver.find(symbol)?;
-    let is_shown =
-        program.symbols[id].has_any(SymbolFlags::EXPORTED) || !program.config.duties().settles_symbols;
+    let is_shown = symbols[id].has_any(SymbolFlags::EXPORTED) || !config.duties().settles_symbols;
     let may_be_weakened = resolver.is_wrapped(&symbol.name) || redefined.contains(&symbol.name);
     match symbol.kind {
         SymbolKind::Common => {

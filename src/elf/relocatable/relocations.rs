@@ -74,7 +74,7 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
         return Ok(Some((Target::Nothing, relocation.addend)));
     }
     let is_loaded = section.has_all(SectionFlags::ALLOCATED);
-    let piece = || selection.piece(program, symbol, relocation.addend);
+    let piece = || selection.piece(&program.sections, symbol, relocation.addend);
     let is_gone = match symbol.section() {
         None => symbol.has_any(SymbolFlags::DISCARDED),
         Some(_) if symbol.has_any(SymbolFlags::MERGED) => match piece() {

@@ -9,14 +9,15 @@ use crate::base::diag::{Error, Result};
 use crate::base::ids;
 use crate::base::par::{self, Map, SharedBits};
 use crate::base::sys::Bytes;
-use crate::elf::file::SymbolPlace;
+use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::linked::Linked;
 use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::{SHN_X86_64_LCOMMON, Strings, SymbolFields, append};
+use crate::elf::options::Config;
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::program::Program;
 use crate::elf::section::SectionFlags;
-use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
+use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::elf::synthetic;
 use crate::script::ast::{Assignment, Content, Expr, Name, Query, Unary};
 
@@ -60,7 +61,8 @@ impl SymbolTable {
         let runs = par::map_runs(symbols.all.len(), 1 << 13, |run| {
             let ids = run.map(SymbolId::new).filter(|&id| {
                 wanted.contains(id.index())
-                    || (is_second_name(program, id) && wanted.contains({ symbols[id].definition }.index()))
+                    || (is_second_name(program.config, &program.files, &program.symbols, id)
+                        && wanted.contains({ symbols[id].definition }.index()))
             });
             ids.map(|id| (id, describer.describe(id))).collect::<Vec<_>>()
         });
@@ -142,14 +144,12 @@ impl SymbolTable {
 }
 
 /// `.symver f, f@@V` leaves one definition under two names, and the final link needs both.
-fn is_second_name(program: &Program, id: SymbolId) -> bool {
-    let definition = program.symbols[id].definition;
-    !program.config.duties().settles_symbols && definition != id && {
-        let (file, index) = program.symbols.spans.locate(id);
-        let (winner, nth) = program.symbols.spans.locate(definition);
-        let place = |index: usize| {
-            (program.files[file].symbol_place(index), program.files[file].symbols[index].st_value)
-        };
+fn is_second_name(config: &Config, files: &FileList, symbols: &Symbols, id: SymbolId) -> bool {
+    let definition = symbols[id].definition;
+    !config.duties().settles_symbols && definition != id && {
+        let (file, index) = symbols.spans.locate(id);
+        let (winner, nth) = symbols.spans.locate(definition);
+        let place = |index: usize| (files[file].symbol_place(index), files[file].symbols[index].st_value);
         file == winner && matches!(place(index).0, SymbolPlace::Section(_)) && place(index) == place(nth)
     }
 }

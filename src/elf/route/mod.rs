@@ -116,9 +116,16 @@ impl Router {
         }
     }
 
-    /// Gives whether that is news.
-    pub fn keep_in_got(&mut self, symbol: SymbolId) -> bool {
-        self.stays_in_got.insert(symbol.index())
+    /// Whether every use of the symbol loads it from the GOT.
+    pub fn stays_in_got(&self, symbol: SymbolId) -> bool {
+        self.stays_in_got.contains(symbol.index())
+    }
+
+    /// For symbols that turn out to be too far away for a relaxed instruction.
+    pub fn keep_in_got(&mut self, symbols: &[SymbolId]) {
+        for symbol in symbols {
+            self.stays_in_got.insert(symbol.index());
+        }
     }
 
     /// Routes `relocations`, which are among those of the allocated `section`.

@@ -29,7 +29,14 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(program: &'a Program<'a>, encapsulated: Map<SymbolId, Vec<SectionId>>) -> Self {
-        Self { program, needs: Needs::new(program.symbols.all.len(), PieceMarks::new(program)), encapsulated }
+        Self {
+            program,
+            needs: Needs::new(
+                program.symbols.all.len(),
+                PieceMarks::new(program.config, &program.sections, &program.placement),
+            ),
+            encapsulated,
+        }
     }
 
     /// `relocations` are among those of `section`. `sink` gets each section that they keep alive.
@@ -76,7 +83,7 @@ impl<'a> Scanner<'a> {
                     continue;
                 }
             }
-            self.needs.pieces.mark(self.program, routed.symbol, routed.relocation.addend);
+            self.needs.pieces.mark(&self.program.sections, routed.symbol, routed.relocation.addend);
             sink(routed.symbol.section);
         }
         if relative_relocations.count > 0 {
@@ -156,7 +163,7 @@ impl<'a> Scanner<'a> {
         sink: &mut impl FnMut(SectionId),
     ) {
         if let Some(section) = symbol.section() {
-            self.needs.pieces.mark(self.program, symbol, addend);
+            self.needs.pieces.mark(&self.program.sections, symbol, addend);
             sink(section);
         } else if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) {
             self.needs.raise(

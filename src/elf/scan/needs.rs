@@ -7,10 +7,9 @@ use crate::base::par::{self, SharedFlags};
 use crate::elf::arch::RelocationError;
 use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::Relocation;
-use crate::elf::program::Program;
 use crate::elf::route::Refusal;
-use crate::elf::section::Section;
-use crate::elf::symbol::SymbolId;
+use crate::elf::section::{Section, Sections};
+use crate::elf::symbol::{SymbolId, Symbols};
 use crate::passes::graph::SectionId;
 
 bitflags! {
@@ -67,9 +66,9 @@ pub struct BadRelocation {
 
 impl BadRelocation {
     /// The definition that it refers to. `None` if the file has no such symbol.
-    pub fn symbol(&self, program: &Program) -> Option<SymbolId> {
-        let symbols = program.symbols.of(program.sections[self.section].file);
-        Some(symbols.get(self.relocation.symbol as usize)?.definition)
+    pub fn symbol(&self, sections: &Sections, symbols: &Symbols) -> Option<SymbolId> {
+        let file_symbols = symbols.of(sections[self.section].file);
+        Some(file_symbols.get(self.relocation.symbol as usize)?.definition)
     }
 }
 

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use crate::base::par::SharedBits;
-use crate::elf::program::Program;
-use crate::elf::section::SectionFlags;
+use crate::elf::options::Config;
+use crate::elf::placement::Placement;
+use crate::elf::section::{SectionFlags, Sections};
 use crate::elf::symbol::{Symbol, SymbolFlags};
 use crate::passes::graph::SectionId;
 
@@ -16,11 +17,10 @@ pub struct PieceMarks {
 }
 
 impl PieceMarks {
-    pub fn new(program: &Program) -> Self {
-        let Program { sections, placement, .. } = program;
+    pub fn new(config: &Config, sections: &Sections, placement: &Placement) -> Self {
         let mut total = 0;
         let span = |&id: &SectionId| {
-            let is_whole = !program.config.common.passes.collects_garbage()
+            let is_whole = !config.common.passes.collects_garbage()
                 || !sections[id].has_all(SectionFlags::ALLOCATED)
                 || sections[id].flags.intersects(SectionFlags::RETAINED | SectionFlags::PINNED)
                 || placement.descriptions[placement.description_of[id]].keep;
@@ -34,9 +34,9 @@ impl PieceMarks {
     }
 
     #[inline]
-    pub fn mark(&self, program: &Program, symbol: &Symbol, addend: i64) {
+    pub fn mark(&self, sections: &Sections, symbol: &Symbol, addend: i64) {
         if symbol.has_any(SymbolFlags::MERGED)
-            && let (start, count @ 1..) = self.spans[program.sections[symbol.section].merge_index as usize]
+            && let (start, count @ 1..) = self.spans[sections[symbol.section].merge_index as usize]
         {
             self.bits.insert(start + symbol.split_addend(addend).0.min(u64::from(count) - 1) as usize);
         }

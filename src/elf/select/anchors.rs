@@ -12,11 +12,13 @@ use crate::base::ids::ParMap;
 use crate::base::par::{self, Map, Set, SharedBits};
 use crate::base::sys::Bytes;
 use crate::cli::value::Icf;
+use crate::elf::arch::Arch;
 use crate::elf::file::{File, SymbolPlace};
 use crate::elf::model::format::SHT_LLVM_ADDRSIG;
 use crate::elf::model::record::{SectionRecord, SymbolRecord};
+use crate::elf::placement::Placement;
 use crate::elf::program::Program;
-use crate::elf::section::{Class, NO_SECTION, Section, SectionFlags};
+use crate::elf::section::{Class, NO_SECTION, Section, SectionFlags, Sections};
 use crate::elf::unwind::EhFrames;
 use crate::inspect::sizes::is_assembler_label;
 use crate::isa::Ending;
@@ -74,7 +76,7 @@ impl Anchors {
             }
         });
         let markers = Vec::from_iter(by_file.iter().flat_map(|found| &found.markers).copied());
-        anchor_between(program, &markers, &anchored);
+        anchor_between(&program.sections, &markers, &anchored);
         let is_compiled = by_file.iter().map(|found| found.is_compiled).collect();
         Self { anchored: anchored.into(), mangled: mangled.into(), is_compiled }
     }
@@ -91,15 +93,15 @@ impl Anchors {
 
     /// Whether execution passes from the section's last instruction into whatever follows.
     /// That takes a look at the code, so it is asked only of the few sections where it matters.
-    pub fn ending(&self, program: &Program, frames: &EhFrames, id: SectionId) -> Ending {
-        let section = &program.sections[id];
+    pub fn ending(&self, sections: &Sections, arch: &dyn Arch, frames: &EhFrames, id: SectionId) -> Ending {
+        let section = &sections[id];
         // A compiler's function never runs on.
         if self.mangled.contains(id) || !section.has_all(SectionFlags::EXECUTABLE) || section.data.is_empty()
         {
             return Ending::Stops;
         }
         let is_function = || self.is_compiled(section.file) && frames.of(section.file, id).next().is_some();
-        match program.arch.ending(section.data) {
+        match arch.ending(section.data) {
             Ending::MayStop if is_function() => Ending::Stops,
             ending => ending,
         }
@@ -107,38 +109,38 @@ impl Anchors {
 }
 
 /// The section with bytes that comes before `id` in a plain link, if that is live.
-pub fn predecessor(program: &Program, live: &SectionSet, id: SectionId) -> Option<SectionId> {
+pub fn predecessor(sections: &Sections, live: &SectionSet, id: SectionId) -> Option<SectionId> {
     let earlier = (0..id.index()).rev().map(SectionId::new);
-    neighbour(program, id, earlier).filter(|&previous| live.contains(previous))
+    neighbour(sections, id, earlier).filter(|&previous| live.contains(previous))
 }
 
 /// The section with bytes that comes after `id` in a plain link.
-pub fn successor(program: &Program, id: SectionId) -> Option<SectionId> {
-    neighbour(program, id, (id.index() + 1..program.sections.all.len()).map(SectionId::new))
+pub fn successor(sections: &Sections, id: SectionId) -> Option<SectionId> {
+    neighbour(sections, id, (id.index() + 1..sections.all.len()).map(SectionId::new))
 }
 
 fn neighbour(
-    program: &Program,
+    sections: &Sections,
     id: SectionId,
     mut ids: impl Iterator<Item = SectionId>,
 ) -> Option<SectionId> {
-    let class = program.sections[id].class;
+    let class = sections[id].class;
     ids.find(|&other| {
-        let section = &program.sections[other];
+        let section = &sections[other];
         section.class == class && section.size > 0 && !section.has_all(SectionFlags::MERGED)
     })
 }
 
 /// Anchors all from the first marker of a class to its last. `markers` come file by file.
-fn anchor_between(program: &Program, markers: &[SectionId], anchored: &SharedBits) {
+fn anchor_between(sections: &Sections, markers: &[SectionId], anchored: &SharedBits) {
     let mut spans: Map<u8, (SectionId, SectionId)> = Map::default();
     for &marker in markers {
-        let span = spans.entry(program.sections[marker].class as u8).or_insert((marker, marker));
+        let span = spans.entry(sections[marker].class as u8).or_insert((marker, marker));
         *span = (span.0.min(marker), span.1.max(marker));
     }
     for (class, (first, last)) in spans {
         for index in first.index()..=last.index() {
-            if program.sections.all.raw[index].class as u8 == class {
+            if sections.all.raw[index].class as u8 == class {
                 anchored.insert(index);
             }
         }
@@ -178,7 +180,7 @@ impl<'a> Finder<'_, 'a> {
             if !section.has_all(SectionFlags::ALLOCATED) || section.has_all(SectionFlags::MERGED) {
                 continue;
             }
-            if !is_ordinary(self.program, id, section) {
+            if !is_ordinary(&self.program.placement, id, section) {
                 self.anchor(id);
                 continue;
             }
@@ -269,7 +271,7 @@ impl<'a> Finder<'_, 'a> {
                 continue;
             }
             self.anchor(id);
-            if let Some(next) = successor(self.program, id) {
+            if let Some(next) = successor(&self.program.sections, id) {
                 self.anchor(next);
             }
             if section.size == 0 && entry.st_type() != elf::STT_FUNC {
@@ -290,12 +292,12 @@ impl<'a> Finder<'_, 'a> {
 
 /// Whether the section is of a kind that compilers make unasked, and no script picks it out.
 #[inline]
-fn is_ordinary(program: &Program, id: SectionId, section: &Section) -> bool {
+fn is_ordinary(placement: &Placement, id: SectionId, section: &Section) -> bool {
     use Class::*;
     let is_known = section.class.is_text()
         || matches!(section.class, ReadOnly | Lsda | DataRelRo | BssRelRo | Data | Bss)
         || matches!(section.class, LargeText | LargeReadOnly | LargeData | LargeBss);
-    let description = &program.placement.descriptions[program.placement.description_of[id]];
+    let description = &placement.descriptions[placement.description_of[id]];
     is_known
         && !section.flags.intersects(SectionFlags::RETAINED | SectionFlags::PINNED | SectionFlags::LINK_ORDER)
         && (!description.is_scripted || description.is_catch_all)

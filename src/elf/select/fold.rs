@@ -133,7 +133,8 @@ impl Graph<'_> {
         if has_slot || symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::MERGED) {
             out.add([site, symbol.definition.0.into(), relocation.addend as u64]);
         } else if symbol.has_any(SymbolFlags::MERGED) {
-            let (holder, offset) = pieces::locate(self.program, self.merged, symbol, relocation.addend)?;
+            let (holder, offset) =
+                pieces::locate(&self.program.sections, self.merged, symbol, relocation.addend)?;
             out.add([site | 1, holder.0.into(), offset]);
         } else {
             out.add([site | 2, symbol.value.wrapping_add_signed(relocation.addend)]);

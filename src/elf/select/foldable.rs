@@ -69,12 +69,12 @@ impl<'a> Rules<'a> {
         if self.safety.is_none() || !section.has_all(SectionFlags::EXECUTABLE) {
             return None;
         }
-        let may_run_on = |id| match self.anchors.ending(program, self.frames, id) {
+        let may_run_on = |id| match self.anchors.ending(&program.sections, program.arch, self.frames, id) {
             Ending::Stops => false,
             Ending::MayStop => program.config.common.passes.icf() == Icf::Safe,
             Ending::RunsOn => true,
         };
-        if may_run_on(id) || anchors::predecessor(program, self.live, id).is_some_and(may_run_on) {
+        if may_run_on(id) || anchors::predecessor(&program.sections, self.live, id).is_some_and(may_run_on) {
             return Some(Obstacle::RunsOn);
         }
         if program.config.common.passes.icf() == Icf::All {

@@ -12,7 +12,6 @@ mod present;
 pub mod roots;
 mod significance;
 
-use super::program::Program;
 use super::scan::Needs;
 use super::section::Sections;
 use super::symbol::Symbol;
@@ -61,7 +60,7 @@ impl Selection<'_> {
 
     /// Where a symbol among pieces, plus `addend`, has gone.
     #[inline]
-    pub fn piece(&self, program: &Program, symbol: &Symbol, addend: i64) -> Option<(SectionId, u64)> {
-        pieces::locate(program, &self.merged, symbol, addend)
+    pub fn piece(&self, sections: &Sections, symbol: &Symbol, addend: i64) -> Option<(SectionId, u64)> {
+        pieces::locate(sections, &self.merged, symbol, addend)
     }
 }

@@ -9,7 +9,7 @@ use crate::base::sys::Trail;
 use crate::elf::model::record::SectionRecord;
 use crate::elf::program::Program;
 use crate::elf::scan::PieceMarks;
-use crate::elf::section::SectionFlags;
+use crate::elf::section::{SectionFlags, Sections};
 use crate::elf::symbol::Symbol;
 use crate::passes::graph::{SectionId, SectionSet};
 use crate::passes::merge::{self, Input, Merged};
@@ -61,8 +61,13 @@ pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, marks: &PieceMarks) -
 }
 
 #[inline]
-pub fn locate(program: &Program, merged: &Merged, symbol: &Symbol, addend: i64) -> Option<(SectionId, u64)> {
+pub fn locate(
+    sections: &Sections,
+    merged: &Merged,
+    symbol: &Symbol,
+    addend: i64,
+) -> Option<(SectionId, u64)> {
     let (offset, rest) = symbol.split_addend(addend);
-    let (holder, offset) = merged.locate(program.sections[symbol.section].merge_index, offset)?;
-    Some((program.sections.merged[holder as usize], u64::from(offset).wrapping_add_signed(rest)))
+    let (holder, offset) = merged.locate(sections[symbol.section].merge_index, offset)?;
+    Some((sections.merged[holder as usize], u64::from(offset).wrapping_add_signed(rest)))
 }

@@ -82,7 +82,7 @@ impl Referents for Program<'_> {
     }
 
     fn successor(&self, section: SectionId) -> Option<SectionId> {
-        anchors::successor(self, section)
+        anchors::successor(&self.sections, section)
     }
 }
 

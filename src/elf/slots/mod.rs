@@ -27,13 +27,14 @@ use index_vec::IndexVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::arch::Protection;
+use super::file::FileList;
 use super::model::elf_class::ElfClass;
 use super::model::synthetic_section::SyntheticSection;
 use super::program::Program;
 use super::route::GotEntry;
 use super::scan::Need;
 use super::select::Selection;
-use super::symbol::{Marker, Symbol, SymbolFlags, SymbolId};
+use super::symbol::{Marker, Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::base::diag::Result;
 use crate::base::ids;
 use crate::base::par::{self, Map, Set};
@@ -147,7 +148,7 @@ impl Slots {
             slots.got.clear();
         }
         if is_stable {
-            bound = scattered_plt_entries(program, bound);
+            bound = scattered_plt_entries(&program.files, &program.symbols, bound);
         }
         // Binding one of the output's own IFUNCs runs its resolver, which may call the others.
         bound.sort_by_key(|&id| program.symbols[id].has_any(SymbolFlags::IFUNC));
@@ -155,7 +156,7 @@ impl Slots {
             slots.marks = gather_marks(program);
         }
         slots.plt = Plt::new(
-            program,
+            program.arch,
             protection,
             bound,
             ifuncs,
@@ -169,7 +170,7 @@ impl Slots {
     }
 
     fn add_scattered_slots(&mut self, program: &Program, ids: impl Iterator<Item = SymbolId>) {
-        for place in scatter_by_name(program, ids) {
+        for place in scatter_by_name(&program.files, &program.symbols, ids) {
             match place {
                 Some(id) => {
                     self.address_slot_of[id] =
@@ -281,17 +282,21 @@ impl Slots {
 }
 
 /// For a stable layout: much code refers to these tables, so a new symbol must not renumber the others.
-fn scatter_by_name(program: &Program, ids: impl Iterator<Item = SymbolId>) -> Vec<Option<SymbolId>> {
+fn scatter_by_name(
+    files: &FileList,
+    symbols: &Symbols,
+    ids: impl Iterator<Item = SymbolId>,
+) -> Vec<Option<SymbolId>> {
     slack::scatter(par::map(&Vec::from_iter(ids), |&id| {
-        let (file, index) = program.symbols.spans.locate(id);
-        (xxh3_64(program.files[file].symbol_name(index)), id)
+        let (file, index) = symbols.spans.locate(id);
+        (xxh3_64(files[file].symbol_name(index)), id)
     }))
 }
 
 /// Loaders and debuggers expect a relocation for every entry, so the vacant ones are listed too.
-fn scattered_plt_entries(program: &Program, bound: Vec<SymbolId>) -> Vec<SymbolId> {
+fn scattered_plt_entries(files: &FileList, symbols: &Symbols, bound: Vec<SymbolId>) -> Vec<SymbolId> {
     let mut entries = Vec::new();
-    for (index, place) in scatter_by_name(program, bound.into_iter()).into_iter().enumerate() {
+    for (index, place) in scatter_by_name(files, symbols, bound.into_iter()).into_iter().enumerate() {
         if let Some(id) = place {
             entries.resize(index + 1, id);
         }

@@ -1,9 +1,8 @@
 //! Which symbols have entries in the procedure linkage table, and where those lie.
 
-use crate::elf::arch::{PltSizes, Protection};
+use crate::elf::arch::{Arch, PltSizes, Protection};
 use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::program::Program;
 use crate::elf::symbol::SymbolId;
 
 /// The address of `.dynamic`, and two words for the loader.
@@ -22,13 +21,13 @@ pub struct Plt {
 
 impl Plt {
     pub fn new(
-        program: &Program,
+        arch: &dyn Arch,
         protection: Protection,
         bound: Vec<SymbolId>,
         ifuncs: Vec<SymbolId>,
         is_named: bool,
     ) -> Self {
-        let sizes = program.arch.plt_sizes(protection);
+        let sizes = arch.plt_sizes(protection);
         // The header only serves lazy binding.
         let sizes = PltSizes { header: if bound.is_empty() { 0 } else { sizes.header }, ..sizes };
         let bound_count = bound.len();
@@ -38,7 +37,7 @@ impl Plt {
             symbols,
             bound_count,
             protection,
-            class: program.arch.info().class,
+            class: arch.info().class,
             sizes,
         }
     }

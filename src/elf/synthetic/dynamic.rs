@@ -19,7 +19,7 @@ use crate::elf::placement::{OutputId, Placement};
 use crate::elf::program::Program;
 use crate::elf::select::Selection;
 use crate::elf::slots::Slots;
-use crate::elf::symbol::SymbolFlags;
+use crate::elf::symbol::{Policy, SymbolFlags};
 use crate::passes::graph::FileId;
 
 const DT_RELRSZ: i64 = 35;
@@ -53,7 +53,7 @@ impl<'a> Dynamic<'a> {
         let mut dynamic = Self::default();
         if program.is_dynamic {
             dynamic.add_names(program.config, &program.files, &selection.libraries, &mut symbols.strings);
-            dynamic.add_flags(program, slots, relocations);
+            dynamic.add_flags(program.config, &program.policy, slots, relocations);
             dynamic.add_relocations(program, slots, relocations);
             dynamic.add_symbols(program, symbols);
             dynamic.add_initializers(program, selection);
@@ -121,14 +121,18 @@ impl<'a> Dynamic<'a> {
         }
     }
 
-    fn add_flags(&mut self, program: &Program<'a>, slots: &Slots, relocations: &Relocations) {
-        let config = program.config;
-        let options = &program.config.dynamic;
+    fn add_flags(
+        &mut self,
+        config: &Config<'a>,
+        policy: &Policy<'a>,
+        slots: &Slots,
+        relocations: &Relocations,
+    ) {
+        let options = &config.dynamic;
         let bit = |holds: bool, bit: u32| if holds { bit } else { 0 };
         // The flag has the loader bind all names to the library's own, also those that a list leaves preemptible.
-        let is_symbolic = config.kind.is_shared()
-            && config.symbols.symbolic == Symbolic::All
-            && !program.policy.has_dynamic_list();
+        let is_symbolic =
+            config.kind.is_shared() && config.symbols.symbolic == Symbolic::All && !policy.has_dynamic_list();
         let flags = bit(options.bind_now, DF_BIND_NOW)
             | bit(options.flags_1 & DF_1_ORIGIN != 0, DF_ORIGIN)
             | bit(is_symbolic, DF_SYMBOLIC)

@@ -8,6 +8,7 @@ use super::{SHARD_SIZE, Shard, entry};
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
 use crate::base::text::{self, BStr};
+use crate::elf::file::FileList;
 use crate::elf::linked::Linked;
 use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::{Sym, SymbolFields, append};
@@ -58,7 +59,7 @@ impl SymbolTable {
         let null = Run { symbols: vec![(0, 0)], names_size: 1, ..Run::default() };
         let mut runs: Vec<Run> = [null].into_iter().chain(locals).chain(globals).collect();
         if program.config.layout.is_stable {
-            add_slack(program, &mut runs);
+            add_slack(&program.files, &mut runs);
         }
         let mut total = 0;
         for run in &mut runs {
@@ -150,10 +151,10 @@ impl SymbolTable {
 }
 
 /// Without it, one new name changes `st_name` in all later symbols.
-fn add_slack(program: &Program, runs: &mut [Run]) {
+fn add_slack(files: &FileList, runs: &mut [Run]) {
     const FRACTION: u64 = 32;
     let mut runs = Vec::from_iter(runs.iter_mut().filter(|run| run.names_size > 0));
-    let hashes = par::map(&runs, |run| program.files[run.file].name_hash());
+    let hashes = par::map(&runs, |run| files[run.file].name_hash());
     let ruler = Ruler::new(runs.iter().map(|run| run.names_size).sum::<u64>() / FRACTION, runs.len());
     let mut end = 0;
     for (run, &next_hash) in runs.iter_mut().zip(&hashes[1..]) {
@@ -243,7 +244,7 @@ impl Chooser<'_> {
         match symbol.section() {
             _ if symbol.has_any(SymbolFlags::SECTION | SymbolFlags::DISCARDED) => false,
             Some(_) if symbol.has_any(SymbolFlags::MERGED) => {
-                self.selection.piece(self.program, symbol, 0).is_some()
+                self.selection.piece(&self.program.sections, symbol, 0).is_some()
             }
             Some(section) => self.selection.live.contains(section),
             None if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) => {

@@ -73,7 +73,7 @@ impl EhFrames {
                 .filter(|&&id| !program.placement.is_discarded(id))
             {
                 frames
-                    .add(program, id)
+                    .add(&program.sections, &program.symbols, &program.router, id)
                     .ok_or_else(|| program.files[file].damaged("a record of .eh_frame is unsound"))?;
             }
             for (index, fde) in frames.fdes.iter_mut().enumerate().rev() {
@@ -94,9 +94,9 @@ impl EhFrames {
 
 impl FileEhFrames {
     /// One pass over the records and their relocations, which are sorted.
-    fn add(&mut self, program: &Program, id: SectionId) -> Option<()> {
+    fn add(&mut self, sections: &Sections, symbols: &Symbols, router: &Router, id: SectionId) -> Option<()> {
         let _span = tracing::trace_span!("frames").entered();
-        let section = &program.sections[id];
+        let section = &sections[id];
         let end = u32::try_from(section.data.len()).ok()?;
         let first_cie = self.cies.len();
         let mut offset = 0;
@@ -126,14 +126,7 @@ impl FileEhFrames {
                     let cie = self.cies[first_cie..]
                         .binary_search_by_key(&cie_offset, |(_, cie)| cie.offset)
                         .ok()?;
-                    self.add_fde(
-                        &program.router,
-                        &program.sections,
-                        &program.symbols,
-                        section,
-                        record,
-                        (first_cie + cie) as u32,
-                    )?;
+                    self.add_fde(router, sections, symbols, section, record, (first_cie + cie) as u32)?;
                 }
             }
         }

@@ -8,9 +8,10 @@ use crate::base::ids::ParMap;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
 use crate::elf::model::format::{Relocation, read_u32};
-use crate::elf::placement::DescriptionId;
+use crate::elf::placement::{DescriptionId, Placement};
 use crate::elf::program::Program;
-use crate::elf::symbol::SymbolId;
+use crate::elf::section::Sections;
+use crate::elf::symbol::{SymbolId, Symbols};
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 const TERMINATOR_SIZE: u64 = 4;
@@ -44,7 +45,9 @@ impl KeptEhFrames {
                 *count += 1;
                 *size += u64::from(fde.record.size);
             }
-            let key = |(section, cie): &(SectionId, Record)| key_of(program, *section, cie);
+            let key = |(section, cie): &(SectionId, Record)| {
+                key_of(&program.sections, &program.symbols, &program.placement, *section, cie)
+            };
             file_frames
                 .cies
                 .iter()
@@ -124,17 +127,23 @@ pub fn offset_from_record(section: &[u8], offset: i64) -> i64 {
     std::iter::successors(Some(0), next).find(|&start| start >= offset).map_or(0, |start| offset - start)
 }
 
-fn key_of<'a>(program: &Program<'a>, id: SectionId, cie: &Record) -> CieKey<'a> {
-    let section = &program.sections[id];
-    let symbols = program.symbols.of(program.sections[id].file);
+fn key_of<'a>(
+    sections: &Sections<'a>,
+    symbols: &Symbols<'a>,
+    placement: &Placement<'a>,
+    id: SectionId,
+    cie: &Record,
+) -> CieKey<'a> {
+    let section = &sections[id];
+    let file_symbols = symbols.of(sections[id].file);
     let target = |Relocation { offset, kind, symbol, addend }| {
         (
             offset - u64::from(cie.offset),
             kind,
-            symbols.get(symbol as usize).map(|symbol| symbol.definition),
+            file_symbols.get(symbol as usize).map(|symbol| symbol.definition),
             addend,
         )
     };
     let targets = cie.relocations(section).iter().map(Relocation::from).map(target).collect();
-    (program.placement.description_of[id], cie.bytes(section), targets)
+    (placement.description_of[id], cie.bytes(section), targets)
 }

@@ -13,6 +13,8 @@ use crate::elf::model::format::{Rela, Relocation, read_u32};
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::program::Program;
+use crate::elf::section::Sections;
+use crate::elf::symbol::Symbols;
 use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 const MAGIC: [u8; 2] = [0xe2, 0xde];
@@ -75,7 +77,8 @@ impl<'a> SFrame<'a> {
         let inputs = par::try_map(&tables, |&(id, &(index, relocations))| {
             let file = &program.files[id];
             let bytes = file.contents(file.header(index)?)?;
-            read(program, id, bytes, relocations).ok_or_else(|| file.damaged("its .sframe is unsound"))
+            read(&program.sections, &program.symbols, id, bytes, relocations)
+                .ok_or_else(|| file.damaged("its .sframe is unsound"))
         })?;
         let mut merged: Option<Input> = None;
         for (input, (id, _)) in inputs.into_iter().zip(tables) {
@@ -170,7 +173,8 @@ impl<'a> SFrame<'a> {
 
 /// `None` if the table is damaged. One of an unknown version has no functions.
 fn read<'a>(
-    program: &Program<'a>,
+    sections: &Sections<'a>,
+    symbols: &Symbols<'a>,
     file: FileId,
     bytes: Bytes<'a>,
     relocations: &[Rela],
@@ -197,8 +201,8 @@ fn read<'a>(
         rows_left = rows_left.checked_sub(size)?;
         // After an older `-r`, a function that was discarded has no relocation.
         let Some(relocation) = relocations.get(&((fdes_start + nth * fde_size) as u64)) else { continue };
-        let symbol = program.symbols.of(file).get(relocation.symbol as usize)?;
-        if let Some(section) = symbol.section().filter(|&section| program.sections[section].file == file) {
+        let symbol = symbols.of(file).get(relocation.symbol as usize)?;
+        if let Some(section) = symbol.section().filter(|&section| sections[section].file == file) {
             let start = symbol.value.wrapping_add_signed(relocation.addend);
             let rows = rows.get(..size)?;
             input.functions.push(Function {

@@ -68,7 +68,7 @@ pub fn relocate(
         }
         // Each of these misses the cache. In a loop with no other branch, the misses overlap.
         for (relocation, symbol, value) in &mut among_pieces {
-            let piece = linked.selection.piece(program, symbol, relocation.addend);
+            let piece = linked.selection.piece(&program.sections, symbol, relocation.addend);
             *value = piece.map_or(0, |(holder, offset)| linked.address(holder).at(offset));
         }
         for (relocation, _, value) in among_pieces.drain(..) {

@@ -121,7 +121,7 @@ impl<'a> Flow<'_, 'a> {
     }
 
     pub(super) fn region_named(&mut self, name: Name<'a>, at: Location<'a>) -> Option<usize> {
-        let found = regions::find(self.inputs.program, &self.layout.regions, name);
+        let found = regions::find(&self.inputs.program.scripts, &self.layout.regions, name);
         if found.is_none() {
             self.errors.push(at.error(format_args!("there is no memory region {name}")));
         }

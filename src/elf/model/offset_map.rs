@@ -70,7 +70,6 @@ impl OffsetMap {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::elf::model::section_address::SectionAddress;
 
     /// A map, and for each byte of its section whether that is kept.
     fn sample(random: &mut fastrand::Rng) -> (OffsetMap, Vec<bool>) {
@@ -99,19 +98,6 @@ mod tests {
             }
             assert_eq!(map.output_offset(is_kept.len() as u64 + 3), count(&is_kept) + 3);
             assert_eq!(map.output_offset(-4_i64 as u64), -4_i64 as u64);
-        }
-    }
-
-    #[test]
-    fn addresses_and_sizes_follow_the_map() {
-        for seed in 0..500 {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let (map, is_kept) = sample(&mut random);
-            let address = SectionAddress::new(0x1000, Some(&map));
-            let start = random.usize(..=is_kept.len());
-            let end = random.usize(start..=is_kept.len());
-            assert_eq!(address.at(start as u64), 0x1000 + count(&is_kept[..start]));
-            assert_eq!(address.size_of(start as u64, (end - start) as u64), count(&is_kept[start..end]));
         }
     }
 

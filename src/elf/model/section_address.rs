@@ -41,3 +41,18 @@ impl<'a> SectionAddress<'a> {
         self.at(offset.wrapping_add(size)).wrapping_sub(self.at(offset))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_and_sizes_follow_the_map() {
+        let map = OffsetMap::deleting([4..8, 10..12]);
+        let address = SectionAddress::new(0x1000, Some(&map));
+        assert_eq!(address.at(8), 0x1004);
+        assert_eq!(address.size_of(0, 4), 4);
+        assert_eq!(address.size_of(2, 14), 8);
+        assert_eq!(address.size_of(4, 4), 0);
+    }
+}

@@ -198,3 +198,156 @@ impl Widen for Rela {
         })
     }
 }
+
+/// Each record that [`ElfClass`] encodes is read back through the structs of the `object` crate.
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use object::bytes_of;
+
+    use super::*;
+
+    fn for_each_case(check: impl Fn(ElfClass, &mut Rng)) {
+        for class in [ElfClass::Elf64, ElfClass::Elf32Rela, ElfClass::Elf32Rel] {
+            for seed in 0..100 {
+                check(class, &mut Rng::with_seed(seed));
+            }
+        }
+    }
+
+    fn word(class: ElfClass, random: &mut Rng) -> u64 {
+        random.u64(..) >> (64 - class.word_bits())
+    }
+
+    fn whole<T: Pod>(bytes: &[u8]) -> &T {
+        let (record, rest) = object::from_bytes(bytes).unwrap();
+        assert!(rest.is_empty());
+        record
+    }
+
+    fn assert_holds<T: Widen>(class: ElfClass, bytes: &[u8], size: u64, expected: T) {
+        assert_eq!(bytes.len() as u64, size);
+        let found = if class.is_64() { *whole::<T>(bytes) } else { T::widen(whole(bytes)) };
+        assert_eq!(bytes_of(&found), bytes_of(&expected));
+    }
+
+    #[test]
+    fn file_headers_read_back() {
+        for_each_case(|class, random| {
+            let noise: Vec<u8> = (0..size_of::<FileHeader>()).map(|_| random.u8(..)).collect();
+            let mut header = *whole::<FileHeader>(&noise);
+            header.e_entry.set(LE, word(class, random));
+            header.e_phoff.set(LE, word(class, random));
+            header.e_shoff.set(LE, word(class, random));
+            let mut bytes = Vec::new();
+            class.put_file_header(&mut bytes, &header);
+            assert_holds(class, &bytes, class.file_header_size(), header);
+        });
+    }
+
+    #[test]
+    fn program_headers_read_back() {
+        for_each_case(|class, random| {
+            let header = ProgramHeader::from(SegmentFields {
+                kind: random.u32(..),
+                flags: random.u32(..),
+                offset: word(class, random),
+                address: word(class, random),
+                load_address: word(class, random),
+                file_size: word(class, random),
+                memory_size: word(class, random),
+                alignment: word(class, random),
+            });
+            let mut bytes = Vec::new();
+            class.put_program_header(&mut bytes, &header);
+            assert_holds(class, &bytes, class.program_header_size(), header);
+        });
+    }
+
+    #[test]
+    fn section_headers_read_back() {
+        for_each_case(|class, random| {
+            let header = SectionHeader::from(SectionFields {
+                name: random.u32(..),
+                kind: random.u32(..),
+                flags: word(class, random),
+                address: word(class, random),
+                offset: word(class, random),
+                size: word(class, random),
+                link: random.u32(..),
+                info: random.u32(..),
+                alignment: word(class, random),
+                entry_size: word(class, random),
+            });
+            let mut bytes = Vec::new();
+            class.put_section_header(&mut bytes, &header);
+            assert_holds(class, &bytes, class.section_header_size(), header);
+        });
+    }
+
+    #[test]
+    fn symbols_read_back() {
+        for_each_case(|class, random| {
+            let fields = SymbolFields {
+                name: random.u32(..),
+                binding: random.u8(..16),
+                kind: random.u8(..16),
+                other: random.u8(..),
+                section: random.u16(..),
+                value: word(class, random),
+                size: word(class, random),
+            };
+            let mut bytes = Vec::new();
+            class.put_symbol(&mut bytes, fields);
+            assert_holds(class, &bytes, class.symbol_size(), Sym::from(fields));
+        });
+    }
+
+    #[test]
+    fn dynamic_entries_read_back() {
+        for_each_case(|class, random| {
+            let tag = random.i32(0..).into();
+            let value = word(class, random);
+            let mut bytes = Vec::new();
+            class.put_dynamic_entry(&mut bytes, tag, value);
+            let entry = DynamicEntry { d_tag: I64::new(LE, tag), d_val: U64::new(LE, value) };
+            assert_holds(class, &bytes, class.dynamic_entry_size(), entry);
+        });
+    }
+
+    #[test]
+    fn relocations_read_back() {
+        for_each_case(|class, random| {
+            let relocation = Relocation {
+                offset: word(class, random),
+                kind: random.u8(..).into(),
+                symbol: random.u32(..1 << 24),
+                addend: random.i32(..).into(),
+            };
+            let mut bytes = Vec::new();
+            class.put_relocation(&mut bytes, relocation);
+            if class.has_addends() {
+                assert_holds(class, &bytes, class.relocation_size(), Rela::from(relocation));
+            } else {
+                assert_eq!(bytes.len() as u64, class.relocation_size());
+                let found = without_addends(class, &bytes).unwrap();
+                assert!(found == [Relocation { addend: 0, ..relocation }]);
+            }
+        });
+    }
+
+    #[test]
+    fn compression_headers_read_back() {
+        for_each_case(|class, random| {
+            let fields = CompressionFields {
+                format: random.u32(..),
+                size: word(class, random),
+                alignment: word(class, random),
+            };
+            let mut bytes = Vec::new();
+            class.put_compression_header(&mut bytes, fields);
+            bytes.extend(b"stream");
+            assert_eq!(compression_header(class, &bytes), Some((fields, &b"stream"[..])));
+        });
+    }
+}

@@ -8,7 +8,8 @@ const keyOf = (symbol) => symbol.mangled ?? symbol.name;
 function rankOf(symbol) {
   if (!symbol.rank) {
     const counts = new Map();
-    for (const sibling of symbol.level === "symbol" ? symbol.parent.children : symbol.parent.collected_symbols) {
+    const siblings = symbol.level === "symbol" ? symbol.parent.children : symbol.parent.collected_symbols;
+    for (const sibling of siblings) {
       sibling.rank = (counts.get(keyOf(sibling)) ?? 0) + 1;
       counts.set(keyOf(sibling), sibling.rank);
     }
@@ -37,14 +38,16 @@ const addressOfName = (name) => `#${new URLSearchParams({ symbol: name })}`;
 function lookUp(level, fields) {
   const name = fields.get(level);
   if (level !== "symbol" && level !== "collected") return report[`${level}s`].find((item) => item.name === name);
+
   const symbols = level === "symbol" ? report.symbols : report.collected_symbols;
   const hasName = (item) => item.name === name || item.mangled === name;
   let namesakes = symbols.filter(hasName);
   if (!namesakes.length) namesakes = symbols.filter((symbol) => symbol.aliases?.some(hasName));
   const inFile = namesakes.filter((symbol) => symbol.parent.name === fields.get("file") && keyOf(symbol) === name);
   const exact = inFile[(fields.get("nth") ?? 1) - 1];
+  if (exact) return exact;
   // An inline function may come from another file after a relink.
-  if (exact || namesakes.length < 2 || level === "collected") return exact ?? namesakes[0];
+  if (namesakes.length < 2 || level === "collected") return namesakes[0];
   return groupOf(name, addressOfName(name), root, namesakes);
 }
 
@@ -74,8 +77,9 @@ function currentView() {
 /** Typing makes one entry in the history, however long the text. @type {(text: string) => void} */
 function recordSearch(text) {
   const fields = new URLSearchParams(location.hash.slice(1));
-  const method = fields.has("search") ? "replaceState" : "pushState";
+  const isSearching = fields.has("search");
   fields.set("search", text);
-  history[method](null, "", `#${fields}`);
+  if (isSearching) history.replaceState(null, "", `#${fields}`);
+  else history.pushState(null, "", `#${fields}`);
 }
 

@@ -16,7 +16,8 @@ function unpack() {
   const text = atob(byId("data").textContent);
   const packed = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) packed[index] = text.charCodeAt(index);
-  return new Response(new Response(packed).body.pipeThrough(new DecompressionStream("gzip"))).json();
+  const unpacked = new Response(packed).body.pipeThrough(new DecompressionStream("gzip"));
+  return new Response(unpacked).json();
 }
 
 /** @type {(report: object) => Item} */
@@ -54,15 +55,17 @@ function makeTree(report) {
  */
 function addGrowth(report) {
   const { growth } = report;
-  const placesIn = (items) => new Map(items.map((item, index) => [item.name, index]));
+  const indexByName = (items) => new Map(items.map((item, index) => [item.name, index]));
   for (const list of ["sections", "targets", "files"]) {
-    const places = placesIn(report[list]);
+    const indices = indexByName(report[list]);
     for (const { name, before, after } of growth[list]) {
-      if (places.has(name)) report[list][places.get(name)].gain = after - before;
+      if (indices.has(name)) report[list][indices.get(name)].gain = after - before;
       else report[list].push({ name, size: 0, gain: -before, isRemoved: true });
     }
   }
-  const [sections, targets, files] = [report.sections, report.targets, report.files].map(placesIn);
+  const sections = indexByName(report.sections);
+  const targets = indexByName(report.targets);
+  const files = indexByName(report.files);
   for (const [file, target] of growth.removed_files) report.files[files.get(file)].target = targets.get(target);
   for (const symbol of report.symbols) symbol.gain = symbol.size - (symbol.before ?? symbol.size);
   for (const { name, mangled, file, section, before } of growth.removed_symbols) {
@@ -78,7 +81,10 @@ function joinSections(report) {
     if (!joined.has(name)) joined.set(name, { name, contents, size: 0, place: joined.size });
     joined.get(name).size += size;
   }
-  for (const symbol of report.symbols) symbol.section = joined.get(report.sections[symbol.section].name).place;
+  for (const symbol of report.symbols) {
+    const { name } = report.sections[symbol.section];
+    symbol.section = joined.get(name).place;
+  }
   report.sections = [...joined.values()];
 }
 
@@ -95,7 +101,7 @@ async function load() {
     byId("title").textContent = "This report is damaged";
     const cure = `Its data cannot be read (${error.message}). Download it again, or make it anew with held report.`;
     document.querySelector("main").replaceChildren(element("p", { role: "alert" }, cure));
-    // Nothing else can be shown.
+    // Nothing else can be shown, so the rest of the script waits for ever.
     return new Promise(() => {});
   }
 }

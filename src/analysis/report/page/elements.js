@@ -12,8 +12,10 @@ function element(tag, properties, ...children) {
 
 /** @type {(size: number) => string} */
 function bytes(size) {
-  const power = Math.min(3, Math.floor(Math.log2(Math.max(1, size)) / 10));
-  return power ? `${(size / 1024 ** power).toFixed(1)} ${["", "KiB", "MiB", "GiB"][power]}` : `${size} B`;
+  if (size < 2 ** 10) return `${size} B`;
+  if (size < 2 ** 20) return `${(size / 2 ** 10).toFixed(1)} KiB`;
+  if (size < 2 ** 30) return `${(size / 2 ** 20).toFixed(1)} MiB`;
+  return `${(size / 2 ** 30).toFixed(1)} GiB`;
 }
 
 /** @type {(gain: number) => string} */
@@ -23,5 +25,7 @@ const signedBytes = (gain) => (gain < 0 ? "−" : "+") + bytes(Math.abs(gain));
 const gainMark = (gain) => element("small", { className: gain < 0 ? "loss" : "gain" }, signedBytes(gain));
 
 /** @type {(pairs: [string, Node | string][]) => HTMLElement[]} */
-const figures = (pairs) => pairs.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
+function figures(pairs) {
+  return pairs.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
+}
 

@@ -8,7 +8,7 @@ const LISTINGS = {
     weigh: (symbol) => symbol.size,
   },
   folded: { heading: "Taken by ICF", symbolsOf, weigh: (symbol) => symbol.folded },
-  removed: { heading: "Removed since the base", symbolsOf, weigh: (symbol) => symbol.isRemoved && -symbol.gain },
+  removed: { heading: "Removed since the base", symbolsOf, weigh: (symbol) => (symbol.isRemoved ? -symbol.gain : 0) },
 };
 
 /** @type {(item: Item, listing: string) => {symbols: Item[], total: number}} */

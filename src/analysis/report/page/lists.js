@@ -4,14 +4,20 @@ const MORE_ROWS = 200;
 /** A longer name, which only a template has, is cut to pieces of this length. */
 const LONGEST_NAME = 200;
 const PIECE = 70;
+/** How many characters are marked where a long name differs from its neighbours. */
+const MARKED = 20;
 
 /**
  * A file's own name comes first, since the files of a library share their folder.
  * @type {(item: Item) => [string, string]}
  */
 function nameAndPlace({ level, name }) {
-  const parts = level === "file" && (name.match(/^(.+)\((.+)\)( #\d+)?$/) ?? name.match(/^(.+)\/(.+)$/));
-  return parts ? [parts[2] + (parts[3] ?? ""), parts[1]] : [name, ""];
+  if (level !== "file") return [name, ""];
+  const asMember = name.match(/^(?<archive>.+)\((?<member>.+)\)(?<repeat> #\d+)?$/)?.groups;
+  if (asMember) return [asMember.member + (asMember.repeat ?? ""), asMember.archive];
+  const asPath = name.match(/^(?<folder>.+)\/(?<file>.+)$/)?.groups;
+  if (asPath) return [asPath.file, asPath.folder];
+  return [name, ""];
 }
 
 /**
@@ -22,7 +28,7 @@ function nameAndPlace({ level, name }) {
 /** @type {(item: Item) => Entry} */
 const plainEntry = (item) => ({ item });
 
-/** With a symbol's file. @type {(item: Item) => Entry} */
+/** An entry that also names a symbol's file. @type {(item: Item) => Entry} */
 function placedEntry(item) {
   const isSymbol = item.level === "symbol" || item.level === "collected";
   return isSymbol ? { item, note: nameAndPlace(item.parent)[0] } : { item };
@@ -36,6 +42,21 @@ function firstDifference(name, others) {
     while (furthest < name.length && name[furthest] === other[furthest]) furthest++;
   }
   return furthest;
+}
+
+/** A whole name, marked at `at` unless that is near its start. @type {(name: string, at: number) => (Node | string)[]} */
+function unfolded(name, at) {
+  if (at < PIECE) return [name];
+  return [name.slice(0, at), element("mark", {}, name.slice(at, at + MARKED)), name.slice(at + MARKED)];
+}
+
+/** The start of a name, and the part around `at`. @type {(name: string, at: number) => (Node | string)[]} */
+function abridged(name, at) {
+  if (at < PIECE) return [`${name.slice(0, 2 * PIECE)} … ${name.slice(-PIECE / 2)}`];
+  const start = at < 2 * PIECE ? name.slice(0, at) : `${name.slice(0, PIECE)} … ${name.slice(at - PIECE / 2, at)}`;
+  const marked = element("mark", {}, name.slice(at, at + MARKED));
+  const ellipsis = at + PIECE < name.length ? " …" : "";
+  return [start, marked, name.slice(at + MARKED, at + PIECE), ellipsis];
 }
 
 /**
@@ -52,16 +73,8 @@ function nameIn(name, neighbours) {
       event.preventDefault();
       draw(!isWhole);
     };
-    const marked = element("mark", {}, name.slice(at, at + 20));
-    if (isWhole) {
-      made.replaceChildren(...(at < PIECE ? [name] : [name.slice(0, at), marked, name.slice(at + 20)]));
-    } else if (at < PIECE) {
-      made.replaceChildren(`${name.slice(0, 2 * PIECE)} … ${name.slice(-PIECE / 2)}`);
-    } else {
-      const start = at < 2 * PIECE ? name.slice(0, at) : `${name.slice(0, PIECE)} … ${name.slice(at - PIECE / 2, at)}`;
-      made.replaceChildren(start, marked, name.slice(at + 20, at + PIECE), at + PIECE < name.length ? " …" : "");
-    }
-    made.append(" ", toggle);
+    const parts = isWhole ? unfolded(name, at) : abridged(name, at);
+    made.replaceChildren(...parts, " ", toggle);
   };
   made.unfold = () => draw(true);
   draw(false);

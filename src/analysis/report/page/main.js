@@ -1,20 +1,22 @@
 // The totals and the tables below the map, and what the page does when.
 
 const TABLE_ROWS = 10;
+/** How many pixels of the panel must be in sight below its heading. */
+const ROOM_BELOW_HEADING = 120;
 
 /** @type {(heading: string, contents: HTMLElement) => void} */
-const addTable = (heading, contents) => byId("tables").append(element("section", {}, element("h2", {}, heading), contents));
+function addTable(heading, contents) {
+  byId("tables").append(element("section", {}, element("h2", {}, heading), contents));
+}
 
 function drawSummary() {
   const { growth } = report;
-  byId("totals").append(
-    ...figures([
-      ["Size", bytes(report.size)],
-      ...(growth ? [["Since the base", signedBytes(root.gain)]] : []),
-      ["Saved by GC", listingLink(root, "collected", report.collected)],
-      ["Saved by ICF", listingLink(root, "folded", report.folded)],
-    ]),
-  );
+  const totals = [["Size", bytes(report.size)]];
+  if (growth) totals.push(["Since the base", signedBytes(root.gain)]);
+  totals.push(["Saved by GC", listingLink(root, "collected", report.collected)]);
+  totals.push(["Saved by ICF", listingLink(root, "folded", report.folded)]);
+  byId("totals").append(...figures(totals));
+
   if (growth) addGrowthTables();
   addTable("Sections", list(report.sections.toSorted(largestFirst), TABLE_ROWS));
   for (const [heading, key] of [["Saved by GC", "collected"], ["Saved by ICF", "folded"]]) {
@@ -23,11 +25,18 @@ function drawSummary() {
     addTable(heading, list(savers, TABLE_ROWS, entryOf));
   }
   const unused = report.targets.filter((target) => target.unused);
-  addTable("Gave nothing to the binary", list(unused, TABLE_ROWS, (item) => ({ item, figure: item.kind.replace("_", " ") })));
+  const withKind = (item) => ({ item, figure: item.kind.replace("_", " ") });
+  addTable("Gave nothing to the binary", list(unused, TABLE_ROWS, withKind));
 }
 
 function addGrowthTables() {
-  const byName = ({ name, before, after }) => ({ level: "group", name, address: addressOfName(name), size: after, gain: after - before });
+  const byName = ({ name, before, after }) => ({
+    level: "group",
+    name,
+    address: addressOfName(name),
+    size: after,
+    gain: after - before,
+  });
   const tables = { targets: report.targets, symbols: report.growth.symbols.map(byName) };
   for (const [heading, sign] of [["What grew", 1], ["What shrank", -1]]) {
     for (const [noun, items] of Object.entries(tables)) {
@@ -37,7 +46,7 @@ function addGrowthTables() {
   }
 }
 
-/** Gives whether the view had been shown before. @type {() => boolean} */
+/** Draws the view that the address names. Returns whether it had been shown before. @type {() => boolean} */
 function show() {
   notePlace();
   const view = currentView();
@@ -61,18 +70,20 @@ byId("search").addEventListener("keydown", (event) => {
   // Otherwise the same stroke would open the row.
   event.preventDefault();
   const first = byId("panel").querySelector(".row");
-  if (first) makeCurrent(first);
-  first?.focus();
+  if (!first) return;
+  makeCurrent(first);
+  first.focus();
 });
 byId("colour").addEventListener("change", () => drawMap(currentView().item));
 addEventListener("resize", () => drawMap(currentView().item));
 addEventListener("hashchange", () => {
-  if (show()) return;
+  const wasShownBefore = show();
+  if (wasShownBefore) return;
   // In a narrow window, or after a click in a table, the answer would be out of sight.
   const heading = byId("panel").firstChild;
   heading.focus({ preventScroll: true });
   const { top, bottom } = heading.getBoundingClientRect();
-  if (top < 0 || bottom + 120 > innerHeight) byId("search").scrollIntoView();
+  if (top < 0 || bottom + ROOM_BELOW_HEADING > innerHeight) byId("search").scrollIntoView();
 });
 drawSummary();
 show();

@@ -3,6 +3,10 @@
 const HUES = [212, 28, 152, 332, 262, 48, 186, 6, 96, 292];
 /** In square pixels. */
 const SMALLEST_AREA = 120;
+/** In pixels: what a tile leaves around the tiles inside it, and the side that it needs in order to have any. */
+const BORDER = 3;
+const HEADER = 20;
+const SMALLEST_DIVIDED_SIDE = 48;
 
 /**
  * A tile is narrow, so a target goes without its package, a file without its folder, and a symbol without its scope.
@@ -13,7 +17,8 @@ function label(item, isByName) {
   // The symbols of one name differ by their files.
   if (item.level === "symbol" && isByName) return nameAndPlace(item.parent)[0];
   if (item.kind === "bazel") return item.name.replace(/^.*:/, "");
-  return item.level === "symbol" ? item.name.replace(/^((\w+|\(anonymous namespace\))::)+/, "") : nameAndPlace(item)[0];
+  if (item.level === "symbol") return item.name.replace(/^((\w+|\(anonymous namespace\))::)+/, "");
+  return nameAndPlace(item)[0];
 }
 
 const GROWTHS = {
@@ -30,7 +35,8 @@ function growthOf({ size, gain }) {
   if (!gain) return "same";
   if (gain === size) return "new";
   const direction = gain > 0 ? "grew" : "shrank";
-  return Math.abs(gain) * 10 >= size - gain ? `${direction}-much` : direction;
+  const before = size - gain;
+  return Math.abs(gain) * 10 >= before ? `${direction}-much` : direction;
 }
 
 /** @type {(item: Item) => Record<string, number>} */
@@ -38,8 +44,8 @@ function bytesBySort(item) {
   if (item.contents) return { [item.contents]: item.size };
   if (item.bySort) return item.bySort;
   const sums = {};
-  for (const [sort, size] of item.children.flatMap((child) => Object.entries(bytesBySort(child)))) {
-    sums[sort] = (sums[sort] ?? 0) + size;
+  for (const child of item.children) {
+    for (const [sort, size] of Object.entries(bytesBySort(child))) sums[sort] = (sums[sort] ?? 0) + size;
   }
   return sums;
 }
@@ -48,7 +54,9 @@ function bytesBySort(item) {
 function colour(made, item) {
   const mode = byId("colour").value;
   if (mode === "contents") {
-    made.dataset.contents = Object.entries(bytesBySort(item)).sort(([, a], [, b]) => b - a)[0]?.[0];
+    const sizes = bytesBySort(item);
+    const [largestSort] = Object.keys(sizes).sort((a, b) => sizes[b] - sizes[a]);
+    made.dataset.contents = largestSort;
   } else if (mode === "growth") {
     made.dataset.growth = growthOf(item);
   } else {
@@ -61,7 +69,8 @@ function colour(made, item) {
 /** What the colours mean. What was removed has no area, so the key links to it. @type {(zoomed: Item) => void} */
 function drawKey(zoomed) {
   const mode = byId("colour").value;
-  const entries = Object.entries({ contents: SORTS, growth: GROWTHS }[mode] ?? {}).map(([value, meaning]) => {
+  const meanings = { contents: SORTS, growth: GROWTHS }[mode] ?? {};
+  const entries = Object.entries(meanings).map(([value, meaning]) => {
     const entry = element("span", {}, meaning);
     entry.dataset[mode] = value;
     return entry;
@@ -79,13 +88,15 @@ function drawKey(zoomed) {
 
 /** @type {(item: Item, area: Rectangle, className: string, isByName: boolean) => HTMLElement} */
 function box(item, { x, y, width, height }, className, isByName) {
-  // The list beside the map is the keyboard's way in.
-  const title = `${item.name}\n${bytes(item.size)}${item.gain ? `, ${signedBytes(item.gain)}` : ""}`;
+  let title = `${item.name}\n${bytes(item.size)}`;
+  if (item.gain) title += `, ${signedBytes(item.gain)}`;
+  // Tab skips the tiles, since the list beside the map is the keyboard's way in.
   const made = element("a", { className, href: addressOf(item), title, tabIndex: -1 });
   made.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   colour(made, item);
   const isRest = item.level === "group";
   made.classList.toggle("rest", isRest);
+  // The numbers below are the pixels that each piece of text needs.
   if (isRest && width < 150) {
     const fits = width > 70 || (width > 41 && height > 36);
     made.append(element("span", {}, fits ? `${item.children.length.toLocaleString("en")} more` : "…"));
@@ -119,13 +130,21 @@ function drawMap(chosen) {
   const boxes = document.createDocumentFragment();
   const isByName = (zoomed.whole ?? zoomed).level === "group";
   const add = (item, area, isInner) => {
-    boxes.append(box(item, area, `box${isInner ? " inner" : ""}${item === chosen ? " chosen" : ""}`, isByName));
+    let className = "box";
+    if (isInner) className += " inner";
+    if (item === chosen) className += " chosen";
+    boxes.append(box(item, area, className, isByName));
   };
   for (const [item, area] of divide(zoomed, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight })) {
     const isLeaf = !item.children || item.level === "group";
     add(item, area, isLeaf);
-    if (!isLeaf && area.width > 48 && area.height > 48) {
-      const inside = { x: area.x + 3, y: area.y + 20, width: area.width - 6, height: area.height - 23 };
+    if (!isLeaf && area.width > SMALLEST_DIVIDED_SIDE && area.height > SMALLEST_DIVIDED_SIDE) {
+      const inside = {
+        x: area.x + BORDER,
+        y: area.y + HEADER,
+        width: area.width - 2 * BORDER,
+        height: area.height - (HEADER + BORDER),
+      };
       // A target of one file shows that file's symbols.
       const holder = item.children.find((child) => child.children && child.size === item.size) ?? item;
       for (const [child, part] of divide(holder, inside)) add(child, part, true);

@@ -1,6 +1,7 @@
 // What the panel beside the map says of an item or of a search.
 
 const PANEL_ROWS = 100;
+const CHANGE_ROWS = 5;
 
 /** @type {(text: string) => HTMLElement} */
 const subheading = (text) => element("h3", {}, text);
@@ -13,17 +14,19 @@ function sortsOf(item) {
   const bySort = bytesBySort(item);
   const bar = element("div", { className: "bar" });
   const legend = element("div", { className: "legend" });
-  for (const [sort, name] of Object.entries(SORTS).filter(([sort]) => bySort[sort])) {
+  for (const [sort, name] of Object.entries(SORTS)) {
+    if (!bySort[sort]) continue;
     const part = element("span", { style: `flex:${bySort[sort]}` });
     const entry = element("span", {}, `${name} ${bytes(bySort[sort])}`);
-    part.dataset.contents = entry.dataset.contents = sort;
+    part.dataset.contents = sort;
+    entry.dataset.contents = sort;
     bar.append(part);
     legend.append(entry);
   }
   return legend.childElementCount ? [bar, legend] : [];
 }
 
-/** @type {(symbol: Item) => HTMLElement[]} */
+/** The references that lead from a root to `symbol`. @type {(symbol: Item) => HTMLElement[]} */
 function chain(symbol) {
   const seen = new Set();
   for (let link = symbol; link && !seen.has(link); link = report.symbols[link.kept_by]) seen.add(link);
@@ -41,7 +44,10 @@ function chain(symbol) {
 function originOf(symbol) {
   const file = linkTo(symbol.parent);
   if (symbol.level === "collected") return ["Taken by GC, from ", file];
-  if (symbol.imported) return symbol.parent.parent.kind === "shared_library" ? ["Imported from ", file] : ["Not defined in this binary"];
+  if (symbol.imported) {
+    const target = symbol.parent.parent;
+    return target.kind === "shared_library" ? ["Imported from ", file] : ["Not defined in this binary"];
+  }
   const section = linkTo(report.sections[symbol.section]);
   return [symbol.isRemoved ? "The base had it" : SORTS[symbol.contents], " in ", section, ", from ", file];
 }
@@ -53,7 +59,8 @@ function aboutSymbol(symbol) {
   if (symbol.folded) parts.push(element("p", {}, `ICF took its ${bytes(symbol.folded)}.`));
   if (symbol.aliases) parts.push(subheading("Other names"));
   for (const { name, mangled } of symbol.aliases ?? []) {
-    parts.push(element("p", {}, mangled && name !== symbol.name ? `${name}: ${mangled}` : (mangled ?? name)));
+    const showsBoth = mangled && name !== symbol.name;
+    parts.push(element("p", {}, showsBoth ? `${name}: ${mangled}` : (mangled ?? name)));
   }
   const survivor = report.symbols[symbol.folded_into];
   if (survivor) parts.push(subheading("Folded into"), list([survivor], 1, placedEntry));
@@ -63,15 +70,20 @@ function aboutSymbol(symbol) {
 /** @type {(item: Item) => HTMLElement[]} */
 function takenFrom(item) {
   if (item.isRemoved || (item.level !== "target" && item.level !== "file")) return [];
-  const figure = (listing) => [LISTINGS[listing].heading, listingLink(item, listing, item[listing] ?? listed(item, listing).total)];
-  const unused = item.unused ? [element("p", {}, "It gave the binary no code, data or symbol.")] : [];
-  return [element("dl", {}, ...figures(["collected", "folded"].map(figure))), ...unused];
+  const figure = (listing) => {
+    // The report has the totals of a target, and not those of a file.
+    const total = item[listing] ?? listed(item, listing).total;
+    return [LISTINGS[listing].heading, listingLink(item, listing, total)];
+  };
+  const parts = [element("dl", {}, ...figures([figure("collected"), figure("folded")]))];
+  if (item.unused) parts.push(element("p", {}, "It gave the binary no code, data or symbol."));
+  return parts;
 }
 
 /** The greatest change comes first, be it a gain or a loss. @type {(item: Item, entryOf: Function) => HTMLElement[]} */
 function changesIn({ gain = 0, children }, entryOf) {
   const changed = children.filter((child) => child.gain).sort((a, b) => Math.abs(b.gain) - Math.abs(a.gain));
-  const parts = changed.length ? [list(changed, 5, entryOf)] : [];
+  const parts = changed.length ? [list(changed, CHANGE_ROWS, entryOf)] : [];
   // A symbol is compared with itself wherever it was, and a file or a section with the one of its name.
   const moved = gain - sumOf(changed, "gain");
   if (moved) parts.push(element("p", { className: "moved" }, gainMark(moved), " by symbols that moved in or out"));
@@ -91,7 +103,10 @@ function partsOf(item) {
 function aboutItem(item) {
   const size = element("p", {}, item.isRemoved ? "Removed" : `${item.size.toLocaleString("en")} bytes`);
   if (item.size >= 1024) size.append(` (${bytes(item.size)})`);
-  if (item.size && item.level !== "collected") size.append(`, ${((100 * item.size) / report.size).toFixed(2)}% of the file`);
+  if (item.size && item.level !== "collected") {
+    const percent = (100 * item.size) / report.size;
+    size.append(`, ${percent.toFixed(2)}% of the file`);
+  }
   if (item.gain) size.append(", ", gainMark(item.gain), " since the base");
   if (!item.children) return [item.name, size, ...aboutSymbol(item)];
   return [item.name, size, ...sortsOf(item), ...takenFrom(item), ...partsOf(item)];
@@ -116,7 +131,8 @@ function matchEntry({ item, alias }) {
 /** @type {(query: string) => [string, HTMLElement]} */
 function aboutSearch(query) {
   const found = find(query);
-  return [`${found.length.toLocaleString("en")} ${found.length === 1 ? "match" : "matches"}`, list(found, PANEL_ROWS, matchEntry)];
+  const noun = found.length === 1 ? "match" : "matches";
+  return [`${found.length.toLocaleString("en")} ${noun}`, list(found, PANEL_ROWS, matchEntry)];
 }
 
 /** @type {(view: ReturnType<typeof currentView>) => [string, ...HTMLElement[]]} */

@@ -1,6 +1,6 @@
 // Remembers the place in the panel's lists for each entry of the history, so that Back and Forward return to it.
 
-/** @type {Map<number, {counts: number[], scrollTop: number, chosen?: [number, number]}>} */
+/** @type {Map<number, {counts: number[], scrollTop: number, chosen?: {list: number, row: number}}>} */
 const places = new Map();
 /** The entry that the panel shows. */
 let shownEntry;
@@ -15,22 +15,24 @@ function notePlace() {
   const lists = allLists();
   const place = { counts: lists.map((rows) => rows.childElementCount), scrollTop: byId("panel").scrollTop };
   if (chosenRow?.isConnected) {
-    place.chosen = [lists.indexOf(chosenRow.parentNode), [...chosenRow.parentNode.children].indexOf(chosenRow)];
+    const rows = chosenRow.parentNode;
+    place.chosen = { list: lists.indexOf(rows), row: [...rows.children].indexOf(chosenRow) };
   }
   places.set(shownEntry, place);
 }
 
-/** Call it once the panel is drawn. Gives whether this entry had been shown before. @type {() => boolean} */
+/** Call it once the panel is drawn. Returns whether this entry had been shown before. @type {() => boolean} */
 function returnToPlace() {
+  // A random number tells each entry of the history from the others.
   if (!history.state) history.replaceState(Math.random(), "");
   shownEntry = history.state;
   chosenRow = undefined;
   const place = places.get(shownEntry);
   if (!place) return false;
   const lists = allLists();
-  lists.forEach((rows, nth) => rows.extend(place.counts[nth] ?? 0));
+  for (const [index, rows] of lists.entries()) rows.extend(place.counts[index] ?? 0);
   byId("panel").scrollTop = place.scrollTop;
-  chosenRow = lists[place.chosen?.[0]]?.children[place.chosen[1]];
+  if (place.chosen) chosenRow = lists[place.chosen.list]?.children[place.chosen.row];
   if (chosenRow) {
     makeCurrent(chosenRow);
     chosenRow.focus({ preventScroll: true });

@@ -6,16 +6,24 @@
  */
 function matchesInTurn(parts, text) {
   let position = 0;
-  return parts.every((part) => {
+  for (const part of parts) {
     part.lastIndex = position;
-    const isFound = part.test(text);
+    if (!part.test(text)) return false;
     position = part.lastIndex;
-    return isFound;
-  });
+  }
+  return true;
 }
 
 /** @type {(text: string) => string} */
 const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** The parts between a glob's stars, of which the first and the last are anchored. @type {(glob: string) => RegExp[]} */
+function globParts(glob) {
+  const patterns = glob.split("*").map((part) => escaped(part).replaceAll("\\?", "."));
+  patterns[0] = `^${patterns[0]}`;
+  patterns[patterns.length - 1] += "$";
+  return patterns.map((pattern) => new RegExp(pattern, "gi"));
+}
 
 /**
  * The test of each rank of match, the best first. A C++ name may itself hold a star, so words are tried as well.
@@ -23,8 +31,7 @@ const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
  */
 function ranks(query) {
   const words = query.split(/\s+/).map((word) => new RegExp(escaped(word), "i"));
-  const parts = query.split("*").map((part) => escaped(part).replaceAll("\\?", "."));
-  const glob = parts.map((part, nth) => new RegExp(`${nth ? "" : "^"}${part}${nth < parts.length - 1 ? "" : "$"}`, "gi"));
+  const glob = globParts(query);
   const unqualified = new RegExp(`(^|::|[/(])${escaped(query)}($|[()<[])`);
   return [
     (name) => name === query || name.startsWith(`${query}(`),
@@ -52,12 +59,16 @@ function find(query) {
       let alias;
       for (const other of item.aliases ?? []) {
         const rank = rankOfName(other);
-        if (rank < best) [best, alias] = [rank, other];
+        if (rank < best) {
+          best = rank;
+          alias = other;
+        }
       }
-      found[best]?.push({ item, alias });
+      if (best < tests.length) found[best].push({ item, alias });
     }
   }
   const isAbsent = ({ item }) => Boolean(item.level === "collected" || item.isRemoved);
-  return found.flatMap((matches) => matches.sort((a, b) => isAbsent(a) - isAbsent(b) || largestFirst(a.item, b.item)));
+  const presentThenLargestFirst = (a, b) => isAbsent(a) - isAbsent(b) || largestFirst(a.item, b.item);
+  return found.flatMap((matches) => matches.sort(presentThenLargestFirst));
 }
 

@@ -17,13 +17,16 @@ function squarify(items, total, { x, y, width, height }) {
   while (next < items.length && width > 0 && height > 0) {
     const side = Math.min(width, height);
     // A row grows for as long as that makes its worst rectangle squarer.
-    let [end, sum, worst] = [next, 0, Infinity];
+    let end = next;
+    let sum = 0;
+    let worst = Infinity;
     for (; end < items.length; end++) {
       const area = items[end].size * scale;
       const squared = ((sum + area) / side) ** 2;
       const ratio = Math.max((items[next].size * scale) / squared, squared / area);
       if (ratio > worst) break;
-      [sum, worst] = [sum + area, ratio];
+      sum += area;
+      worst = ratio;
     }
     const thickness = sum / side;
     const isColumn = width >= height;
@@ -37,8 +40,13 @@ function squarify(items, total, { x, y, width, height }) {
       ]);
       along += length;
     }
-    if (isColumn) [x, width] = [x + thickness, width - thickness];
-    else [y, height] = [y + thickness, height - thickness];
+    if (isColumn) {
+      x += thickness;
+      width -= thickness;
+    } else {
+      y += thickness;
+      height -= thickness;
+    }
   }
   return placed;
 }

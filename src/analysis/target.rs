@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::sys::paths;
 use crate::provenance::FileKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,25 +26,28 @@ impl From<FileKind> for Kind {
     }
 }
 
-/// `path` is that of the archive, for a member.
-pub fn owner(path: &str, otherwise: Kind) -> (Kind, String) {
-    let file = path.rsplit('/').next().unwrap_or(path);
-    if let Some(name) = crate_name(file) {
-        (Kind::Crate, name.into())
-    } else if let Some(label) = bazel_label(path).filter(|_| otherwise != Kind::SharedLibrary) {
-        (Kind::Bazel, label)
-    } else {
-        (otherwise, file.into())
+/// The kind and the name of the owner. For a member, `path` is that of its archive. A file that belongs to no crate or
+/// Bazel target owns itself, and is of `own_kind`.
+pub fn owner(path: &str, own_kind: Kind) -> (Kind, String) {
+    let file = paths::file_name(path.as_bytes()).to_string();
+    if let Some(name) = crate_name(&file) {
+        return (Kind::Crate, name.into());
     }
+    if own_kind != Kind::SharedLibrary
+        && let Some(label) = bazel_label(path)
+    {
+        return (Kind::Bazel, label);
+    }
+    (own_kind, file)
 }
 
-/// From `libNAME-HASH.rlib` or `NAME-HASH.UNIT.rcgu.o`.
+/// The crate of a file named `libNAME-HASH.rlib` or `NAME-HASH.UNIT.rcgu.o`.
 fn crate_name(file: &str) -> Option<&str> {
     let stem = file.strip_suffix(".rlib").and_then(|stem| stem.strip_prefix("lib"));
     stem.or(file.strip_suffix(".rcgu.o"))?.split(['-', '.']).next()
 }
 
-/// From `bazel-out/CONFIG/bin/[external/REPO/]PACKAGE/` and then `_objs/NAME/FILE` or `libNAME.a`.
+/// The label for a path of the form `bazel-out/CONFIG/bin/[external/REPO/]PACKAGE/` and then `_objs/NAME/FILE` or `libNAME.a`.
 fn bazel_label(path: &str) -> Option<String> {
     let steps: Vec<_> = path.split('/').skip_while(|step| *step != "bazel-out").collect();
     let (repository, steps) = match &steps[..] {

@@ -39,10 +39,11 @@ struct Explanation<'a> {
 }
 
 pub fn run(Arguments { replay, symbol, limit, json }: &Arguments) -> Result<ExitCode> {
+    let limit = if *limit == 0 { usize::MAX } else { *limit };
     let mut progress = Progress::new(3);
     let (symbols, matches) = replay::ask(&replay.open()?, &mut progress, |link, _, progress| {
         progress.step("searching");
-        link.stories(symbol, if *limit == 0 { usize::MAX } else { *limit })
+        link.stories(symbol, limit)
     })?;
     drop(progress);
     output::print(&Explanation { pattern: symbol, matches, symbols }, *json)?;
@@ -51,39 +52,48 @@ pub fn run(Arguments { replay, symbol, limit, json }: &Arguments) -> Result<Exit
 
 impl fmt::Display for Explanation<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        for (nth, story) in self.symbols.iter().enumerate() {
-            f.write_str(if nth == 0 { "" } else { "\n" })?;
-            tell(f, story)?;
+        if self.matches == 0 {
+            return writeln!(f, "no symbol matches {0}; try '*{0}*'", self.pattern);
         }
-        match self.matches - self.symbols.len() {
-            _ if self.matches == 0 => writeln!(f, "no symbol matches {0}; try '*{0}*'", self.pattern),
-            0 => Ok(()),
-            more => writeln!(f, "\nand {more} more; --limit=0 shows them all"),
+        for (index, story) in self.symbols.iter().enumerate() {
+            if index > 0 {
+                writeln!(f)?;
+            }
+            write_story(f, story)?;
         }
+        let more = self.matches - self.symbols.len();
+        if more > 0 {
+            writeln!(f, "\nand {more} more; --limit=0 shows them all")?;
+        }
+        Ok(())
     }
 }
 
-fn tell(f: &mut Formatter, story: &Story) -> fmt::Result {
+fn write_story(f: &mut Formatter, story: &Story) -> fmt::Result {
     writeln!(f, "{}", story.name)?;
-    let topics = [
-        ("mangled", Vec::from_iter((story.mangled != story.name).then(|| story.mangled.clone()))),
-        ("defined", definition(story)),
-        ("kept", liveness(story)),
-        ("folding", story.folding.iter().flat_map(folding).collect()),
-        ("placed", story.position.iter().flat_map(position).collect()),
-        (
-            "pads",
-            match &story.landing_pads {
-                Some(pads) => pads.iter().map(pad).collect(),
-                None => vec!["its exception table cannot be read".into()],
-            },
-        ),
-    ];
-    for (topic, lines) in topics {
-        let mut headings = std::iter::once(topic);
-        for line in lines.iter() {
-            writeln!(f, "  {:9}{line}", headings.next().unwrap_or(""))?;
-        }
+    if story.mangled != story.name {
+        write_topic(f, "mangled", [&story.mangled])?;
+    }
+    write_topic(f, "defined", definition(story))?;
+    write_topic(f, "kept", liveness(story))?;
+    if let Some(outcome) = &story.folding {
+        write_topic(f, "folding", folding(outcome))?;
+    }
+    if let Some(place) = &story.position {
+        write_topic(f, "placed", position(place))?;
+    }
+    match &story.landing_pads {
+        Some(pads) => write_topic(f, "pads", pads.iter().map(pad)),
+        None => write_topic(f, "pads", ["its exception table cannot be read"]),
+    }
+}
+
+/// The topic heads its first line only.
+fn write_topic(f: &mut Formatter, topic: &str, lines: impl IntoIterator<Item: fmt::Display>) -> fmt::Result {
+    let mut heading = topic;
+    for line in lines {
+        writeln!(f, "  {heading:9}{line}")?;
+        heading = "";
     }
     Ok(())
 }
@@ -94,14 +104,21 @@ fn definition(Story { fate, file, section, source, size, extractions, .. }: &Sto
         Fate::Sectionless => format!("in no section, by {file}"),
         _ => format!("in {file}, {}", wording::count(size, "byte")),
     };
-    place.extend(section.iter().map(|section| format!(" of {section}")));
-    place.extend(source.iter().map(|source| format!(", at {source}")));
-    let (near, far) = extractions.split_at(extractions.len().min(MOST_EXTRACTIONS));
-    let extractions = near.iter().map(|extraction| {
-        format!("{} was extracted for {}, by {}", extraction.member, extraction.symbol, extraction.by)
-    });
-    let rest = far.last().map(|last| format!("and so on back to {}, as --json lists", last.by));
-    [place].into_iter().chain(extractions).chain(rest).collect()
+    if let Some(section) = section {
+        place += &format!(" of {section}");
+    }
+    if let Some(source) = source {
+        place += &format!(", at {source}");
+    }
+    let mut lines = vec![place];
+    let (shown, omitted) = extractions.split_at(extractions.len().min(MOST_EXTRACTIONS));
+    for step in shown {
+        lines.push(format!("{} was extracted for {}, by {}", step.member, step.symbol, step.by));
+    }
+    if let Some(last) = omitted.last() {
+        lines.push(format!("and so on back to {}, as --json lists", last.by));
+    }
+    lines
 }
 
 fn liveness(story: &Story) -> Vec<String> {
@@ -110,11 +127,9 @@ fn liveness(story: &Story) -> Vec<String> {
         (Fate::Discarded, _) => "no: discarded with its COMDAT group, or by a script",
         (Fate::Unwanted, _) => "no: no linked object asks for it",
         (_, Some(Chain { steps, root })) => {
-            return steps
-                .iter()
-                .map(ToString::to_string)
-                .chain([format!("which is a root: {root}")])
-                .collect();
+            let mut lines: Vec<String> = steps.iter().map(ToString::to_string).collect();
+            lines.push(format!("which is a root: {root}"));
+            return lines;
         }
         (Fate::Sectionless, None) => return Vec::new(),
         (_, None) => "no: nothing live refers to it",
@@ -126,26 +141,30 @@ fn folding(folding: &FoldOutcome) -> Vec<String> {
     match folding {
         FoldOutcome::Folded { into } => vec![format!("folded into {into}")],
         FoldOutcome::Survivor { twins } => {
-            vec![format!(
-                "stands in for {}",
-                wording::list(&Vec::from_iter(twins.iter().map(ToString::to_string)))
-            )]
+            let twins: Vec<String> = twins.iter().map(ToString::to_string).collect();
+            vec![format!("stands in for {}", wording::list(&twins))]
         }
         FoldOutcome::Apart { nearest, reasons } => {
-            [vec![format!("not folded with its nearest twin, {nearest}:")], reasons.clone()].concat()
+            let mut lines = vec![format!("not folded with its nearest twin, {nearest}:")];
+            lines.extend_from_slice(reasons);
+            lines
         }
         FoldOutcome::Unique => vec!["no other section is like it".into()],
     }
 }
 
 fn position(Position { output_section, address, ordered_by, rank, after, before }: &Position) -> Vec<String> {
-    let order = match ordered_by.zip(*rank) {
-        Some((by, (rank, count))) => format!("number {rank} of the {count} ordered by {by}"),
-        None => "not moved by ordering".into(),
+    let order = match (ordered_by, rank) {
+        (Some(by), Some((rank, count))) => format!("number {rank} of the {count} ordered by {by}"),
+        _ => "not moved by ordering".into(),
     };
     let mut lines = vec![format!("at {address:#x} in {output_section}, {order}")];
-    lines.extend(after.iter().map(|spot| format!("after {spot}")));
-    lines.extend(before.iter().map(|spot| format!("before {spot}")));
+    if let Some(neighbour) = after {
+        lines.push(format!("after {neighbour}"));
+    }
+    if let Some(neighbour) = before {
+        lines.push(format!("before {neighbour}"));
+    }
     lines
 }
 

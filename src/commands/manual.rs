@@ -13,17 +13,22 @@ use crate::cli::flag::{FlagHelp, Takes};
 use crate::link::{DEFAULT_BACKEND, WINDOWS_BACKENDS};
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
-    let mut taken = par::Set::default();
-    let flags = DEFAULT_BACKEND.flags().into_iter().flat_map(|(_, flags)| flags);
-    let (keywords, options): (Vec<_>, Vec<_>) = flags.partition(|flag| flag.is_keyword);
-    let names = options.iter().flat_map(|flag| flag.names.iter().map(move |name| (*name, flag)));
-    // No shell takes `-(` as a word.
-    let names = names.filter(|(name, _)| name.starts_with(char::is_alphanumeric) && taken.insert(*name));
-    let keywords = keywords.iter().flat_map(|keyword| keyword.names.iter().copied());
-    let mut command = Command::command()
-        .disable_help_flag(true)
-        .args(names.map(|(name, flag)| argument(name, flag)))
-        .arg(Arg::new("z").short('z').help("A keyword").value_parser(Vec::from_iter(keywords)))
+    let mut command = Command::command().disable_help_flag(true);
+    let mut keywords: Vec<&str> = Vec::new();
+    let mut seen = par::Set::default();
+    for flag in DEFAULT_BACKEND.flags().into_iter().flat_map(|(_, flags)| flags) {
+        for &name in flag.names.iter() {
+            // No shell takes `-(` as a word.
+            let is_word = name.starts_with(char::is_alphanumeric);
+            if flag.is_keyword {
+                keywords.push(name);
+            } else if is_word && seen.insert(name) {
+                command = command.arg(argument(name, &flag));
+            }
+        }
+    }
+    let mut command = command
+        .arg(Arg::new("z").short('z').help("A keyword").value_parser(keywords))
         .mut_subcommands(|subcommand| subcommand.arg(Arg::new("help").long("help").action(ArgAction::Help)));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "held", &mut script);
@@ -50,8 +55,6 @@ fn argument(name: &'static str, flag: &FlagHelp) -> Arg {
 }
 
 pub fn man() -> Result<ExitCode> {
-    let mut command = Command::command();
-    command.build();
     let mut page = Roff::new();
     page.control("TH", ["HELD", "1", "\"\"", concat!("held ", env!("CARGO_PKG_VERSION"))]);
     page.control("SH", ["NAME"]).text([roman("held - a hermetic, deterministic linker")]);
@@ -60,7 +63,19 @@ pub fn man() -> Result<ExitCode> {
     page.control("SH", ["DESCRIPTION"]).text([roman(
         "held takes GNU ld's arguments. Long options take one dash or two, and @FILE reads arguments from FILE.",
     )]);
-    // The flags that every format takes are in each one's list.
+    add_flags(&mut page);
+    page.control("SH", ["COMMANDS"]);
+    let mut command = Command::command();
+    command.build();
+    for subcommand in command.get_subcommands() {
+        add_subcommand(&mut page, subcommand);
+    }
+    sys::print(page.render())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn add_flags(page: &mut Roff) {
+    // The flags that every format takes are in each one's list, and the map keeps one copy of their topics.
     let mut topics = par::Map::default();
     for backend in [DEFAULT_BACKEND].iter().chain(&WINDOWS_BACKENDS) {
         topics.extend(backend.flags());
@@ -68,28 +83,25 @@ pub fn man() -> Result<ExitCode> {
     for (heading, flags) in topics {
         page.control("SH", [&*heading.to_uppercase()]);
         for flag in flags {
-            entry(&mut page, flag.synopsis, flag.help.into());
+            add_entry(page, flag.synopsis, flag.help.into());
         }
     }
-    page.control("SH", ["COMMANDS"]);
-    for subcommand in command.get_subcommands() {
-        page.control("SS", [subcommand.clone().render_usage().to_string().trim_start_matches("Usage: ")]);
-        page.text([roman(subcommand.get_about().map(ToString::to_string).unwrap_or_default())]);
-        for argument in subcommand.get_arguments().filter(|argument| argument.get_id() != "help") {
-            entry(
-                &mut page,
-                argument.to_string(),
-                argument.get_help().map(ToString::to_string).unwrap_or_default(),
-            );
-        }
-        if let Some(note) = subcommand.get_after_help() {
-            page.control("PP", []).control("nf", []).text([roman(note.to_string())]).control("fi", []);
-        }
-    }
-    sys::print(page.render())?;
-    Ok(ExitCode::SUCCESS)
 }
 
-fn entry(page: &mut Roff, term: String, meaning: String) {
+fn add_subcommand(page: &mut Roff, subcommand: &clap::Command) {
+    let usage = subcommand.clone().render_usage().to_string();
+    page.control("SS", [usage.trim_start_matches("Usage: ")]);
+    page.text([roman(subcommand.get_about().unwrap_or_default().to_string())]);
+    for argument in subcommand.get_arguments() {
+        if argument.get_id() != "help" {
+            add_entry(page, argument.to_string(), argument.get_help().unwrap_or_default().to_string());
+        }
+    }
+    if let Some(note) = subcommand.get_after_help() {
+        page.control("PP", []).control("nf", []).text([roman(note.to_string())]).control("fi", []);
+    }
+}
+
+fn add_entry(page: &mut Roff, term: String, meaning: String) {
     page.control("TP", []).text([bold(term)]).text([roman(meaning)]);
 }

@@ -62,17 +62,22 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
         let name = Path::new(shipped_as.file_name().unwrap_or_default()).with_added_extension("dwp");
         let is_taken = peek(&debug_path.with_file_name(&name))?.is_some_and(|other| *other != *package);
         if is_taken && !sys::is_file(&debug_path) {
-            // Another release's build ID starts with the same byte, so this one gets a folder of its own.
-            let file_name = Path::new(by_build_id.file_name().expect("it is named by the build ID"));
-            let in_own_folder = file_name.with_extension("").join(file_name);
-            transaction.symlink(&in_own_folder, &by_build_id)?;
-            debug_path = by_build_id.with_file_name(in_own_folder);
+            // Another release's build ID starts with the same byte, and its package has this name.
+            debug_path = redirect_to_own_folder(&mut transaction, &by_build_id)?;
         }
         store(&mut transaction, &debug_path.with_file_name(name), &package)?;
     }
     store(&mut transaction, &debug_path, &debug_file)?;
     transaction.commit()?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Makes `xx/ID.debug` a link to `xx/ID/ID.debug`, and returns the second path.
+fn redirect_to_own_folder(transaction: &mut Transaction, by_build_id: &Path) -> Result<PathBuf> {
+    let file_name = Path::new(by_build_id.file_name().expect("it is named by the build ID"));
+    let target = file_name.with_extension("").join(file_name);
+    transaction.symlink(&target, by_build_id)?;
+    Ok(by_build_id.with_file_name(target))
 }
 
 /// Adds a file to the folder of debug files. One that is there may be the only copy, so nothing of it may be lost.

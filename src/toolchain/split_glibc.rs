@@ -1,7 +1,7 @@
 //! Before 2.34, glibc had threads, `dlopen` and more in libraries of their own. Code that is written on a newer one
 //! names none of them, so a link with an older one gets them all.
 
-/// As for `-l`. Since 2.34 there is only an empty archive of this name.
+/// Since 2.34 there is only an empty archive of this name, so a shared library shows that glibc is split.
 const THREADS: &str = "pthread";
 const OTHER_PARTS: [&str; 5] = ["anl", "dl", "resolv", "rt", "util"];
 

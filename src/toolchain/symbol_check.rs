@@ -1,7 +1,6 @@
 //! `held-symbol-check ARCHIVE STAMP`: Bazel's check that no two members of a `cc_static_library` define one name.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use object::{Object, ObjectComdat, ObjectSymbol};
 
@@ -37,7 +36,7 @@ pub fn run(args: &[BString]) -> Result<()> {
     let mut duplicates = String::new();
     for (name, members) in definers {
         if members.len() > 1 {
-            let _ = write!(duplicates, "\n>>> {} is in {}", demangle(&name), members.join(" and "));
+            duplicates += &format!("\n>>> {} is in {}", demangle(&name), members.join(" and "));
         }
     }
     if !duplicates.is_empty() {

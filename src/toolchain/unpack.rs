@@ -19,7 +19,8 @@ pub fn unpack(
     is_wanted: impl Fn(&Path) -> bool,
 ) -> io::Result<()> {
     let top = &ConfinedFolder::create(top)?;
-    // A tar has a file's bytes only under its first name. These are the wanted names of those whose first is not.
+    // A tar has a file's bytes only under its first name. Where that name is not wanted and later ones are, a second
+    // pass fetches the bytes.
     let mut later_names: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
     for_each_entry(name, bytes, |entry| {
         let path = place(folder, &entry.path()?)?;
@@ -55,7 +56,7 @@ pub fn unpack(
     }
 }
 
-/// Leaves out folders. Each is made for its files, so that its own mode cannot forbid them.
+/// Visits every entry but the folders. A folder is made when a file needs it, so that its own mode cannot forbid that.
 fn for_each_entry(
     name: &str,
     bytes: &[u8],
@@ -93,7 +94,7 @@ fn for_each_entry(
     }
 }
 
-/// The `tar` crate would give such a file another name, and a map of its holes in place of them.
+/// The `tar` crate would give a sparse file another name, and a map of its holes in place of its bytes.
 fn refuse_pax_sparse_file(entry: &mut Entry) -> io::Result<()> {
     let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
     if records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")) {
@@ -104,7 +105,7 @@ fn refuse_pax_sparse_file(entry: &mut Entry) -> io::Result<()> {
     Ok(())
 }
 
-/// As tar does, this drops a leading `/` and refuses a `..`.
+/// Where the member `name` goes. As tar does, this drops a leading `/` and refuses a `..`.
 fn place(folder: &Path, name: &Path) -> io::Result<PathBuf> {
     let mut path = PathBuf::new();
     for step in folder.components().chain(name.components()) {
@@ -147,7 +148,7 @@ fn hard_link(top: &ConfinedFolder, first: &Path, name: &Path) -> io::Result<()> 
 }
 
 fn zstd_reader(compressed: impl Read) -> io::Result<impl Read> {
-    /// That of `zstd --long=31`, the largest.
+    /// The largest window, which `zstd --long=31` uses.
     const WINDOW_LOG: u32 = 31;
     let mut decoder = zstd::Decoder::new(compressed)?;
     decoder.window_log_max(WINDOW_LOG)?;

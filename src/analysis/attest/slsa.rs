@@ -10,9 +10,13 @@ pub fn statement(manifest: &Manifest, subject: &Subject, builder_id: &str) -> Va
     if let Some(build_id) = &manifest.held_build {
         version["held_build"] = build_id.as_str().into();
     }
-    let unstripped =
-        (subject.sha256 != manifest.output.sha256).then(|| resource("unstripped", &manifest.output.sha256));
-    let debug_file = manifest.debug_file.as_ref().map(|file| resource("debug file", &file.sha256));
+    let mut byproducts = Vec::new();
+    if subject.sha256 != manifest.output.sha256 {
+        byproducts.push(resource("unstripped", &manifest.output.sha256));
+    }
+    if let Some(debug_file) = &manifest.debug_file {
+        byproducts.push(resource("debug file", &debug_file.sha256));
+    }
     json!({
         "_type": "https://in-toto.io/Statement/v1",
         "subject": [resource(&subject.name, &subject.sha256)],
@@ -25,7 +29,7 @@ pub fn statement(manifest: &Manifest, subject: &Subject, builder_id: &str) -> Va
             },
             "runDetails": {
                 "builder": { "id": builder_id, "version": version },
-                "byproducts": Vec::from_iter(unstripped.into_iter().chain(debug_file)),
+                "byproducts": byproducts,
             },
         },
     })

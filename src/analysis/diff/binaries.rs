@@ -1,7 +1,7 @@
 //! Why two linked files differ: each kind of cause, from the most to the least telling.
 
 use super::findings::{Cause, Findings};
-use super::lists::{contrast, lacking, swapped};
+use super::lists::{contrast, describe_swap, lacking, swapped};
 use super::symbols::Symbols;
 use super::{dynamic_symbols, headers, strings};
 use crate::analysis::wording;
@@ -17,15 +17,15 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
         let [old, new] = [a, b].map(|image| format!("type {:?} for {:?}", image.kind, image.architecture));
         let cause = Cause::new("header", contrast(&[old], &[new]))
             .cure("link both for one target, with or without -pie");
-        return Findings { causes: vec![cause], ..Findings::default() };
+        return Findings::of_one(cause);
     }
-    let ((texts, explained), symbols) = par::join(|| strings::compare(a, b), || Symbols::pair(a, b));
-    let (plain_texts, mut causes): (Vec<_>, Vec<_>) =
-        texts.into_iter().partition(|cause| cause.kind == "string");
+    let ((string_causes, explained), symbols) = par::join(|| strings::compare(a, b), || Symbols::pair(a, b));
+    let (plain_strings, mut causes): (Vec<_>, Vec<_>) =
+        string_causes.into_iter().partition(|cause| cause.kind == "string");
     causes.extend(symbols.order());
-    causes.extend(loader(a, b));
+    causes.extend(loader_settings(a, b));
     causes.extend(lone_sections(a, b));
-    causes.extend(plain_texts);
+    causes.extend(plain_strings);
     // Against a stripped file, every symbol would seem to have gone.
     let are_symbols_compared = a.has_symbol_table() == b.has_symbol_table();
     let changes = if are_symbols_compared { symbols.changes(&explained) } else { Vec::new() };
@@ -41,10 +41,12 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
         causes.extend(dynamic_symbols::lone_imports(a, b).map(dynamic));
     }
     causes.extend(changes);
+
     let pairs = paired_sections(a, b);
     let mut changed = pairs.clone();
     changed.retain(|[old, new]| old.size != new.size || old.data != new.data);
-    causes.extend(headers::entry(a, b, changed.iter().any(|[old, _]| old.is_code)));
+    let has_code_changed = changed.iter().any(|[old, _]| old.is_code);
+    causes.extend(headers::entry(a, b, has_code_changed));
     causes.extend(headers::fields(a, b));
     if causes.is_empty() && differ_in_timestamps(a, b, &changed) {
         let cure = "link with held, with /Brepro or with --no-insert-timestamp";
@@ -56,6 +58,7 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
     if causes.is_empty() {
         causes.push(last_resort(a, b, &mut changed));
     }
+
     let sections = changed.iter().filter(|[old, _]| old.role != Role::BuildId);
     let names = Vec::from_iter(sections.map(|[old, _]| &old.name));
     if !names.is_empty() {
@@ -66,33 +69,39 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
 
 /// Whether the sections are the same but for copies of the headers' time stamps.
 fn differ_in_timestamps(a: &Image, b: &Image, changed: &[[&Section; 2]]) -> bool {
-    let Some((old_stamp, new_stamp)) = a.timestamp.zip(b.timestamp) else { return false };
+    let (Some(old_stamp), Some(new_stamp)) = (a.timestamp, b.timestamp) else { return false };
     let restamped = |old: &Section| old.data.replace(old_stamp.to_le_bytes(), new_stamp.to_le_bytes());
     old_stamp != new_stamp && changed.iter().all(|[old, new]| restamped(old) == *new.data)
 }
 
-/// What the dynamic loader is told.
-fn loader(a: &Image, b: &Image) -> Vec<Cause> {
-    let [old, new] = [a, b].map(|image| Vec::from_iter(image.loader_settings.iter().map(String::as_str)));
+/// A difference in what the dynamic loader is told.
+fn loader_settings(a: &Image, b: &Image) -> Option<Cause> {
+    let old: Vec<&str> = a.loader_settings.iter().map(String::as_str).collect();
+    let new: Vec<&str> = b.loader_settings.iter().map(String::as_str).collect();
     let only_old = lacking(&old, &new);
     let only_new = lacking(&new, &old);
     if only_old.is_empty() && only_new.is_empty() {
-        let order = |(first, second)| format!("{first} comes before {second} in A, and after it in B");
-        return Vec::from_iter(swapped(&old, &new).map(|pair| Cause::new("dynamic", order(pair))));
+        let (first, second) = swapped(&old, &new)?;
+        return Some(Cause::new("dynamic", describe_swap(first, second)));
     }
     let cause = Cause::new("dynamic", contrast(&only_old, &only_new));
-    let has_folder = only_old.iter().chain(&only_new).any(|setting| setting.contains("PATH "));
-    vec![if has_folder { cause.cure("make -rpath relative to $ORIGIN") } else { cause }]
+    let has_run_path = only_old.iter().chain(&only_new).any(|setting| setting.contains("PATH "));
+    Some(if has_run_path { cause.cure("make -rpath relative to $ORIGIN") } else { cause })
 }
 
+/// The sections that only one of the files has.
 fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
-    let [old, new] = [a, b].map(|image| Vec::from_iter(image.sections.iter().map(|section| &*section.name)));
+    let old: Vec<&str> = a.sections.iter().map(|section| &*section.name).collect();
+    let new: Vec<&str> = b.sections.iter().map(|section| &*section.name).collect();
     let only_old = lacking(&old, &new);
     let only_new = lacking(&new, &old);
+    if only_old.is_empty() && only_new.is_empty() {
+        return None;
+    }
     let cause = Cause::new("section", contrast(&only_old, &only_new));
-    let by_strip = only_old.iter().chain(&only_new).any(|name| [".symtab", ".debug_info"].contains(name));
-    let cause = if by_strip { cause.cure("build both with the same -g and -s") } else { cause };
-    (!only_old.is_empty() || !only_new.is_empty()).then_some(cause)
+    let is_one_stripped =
+        only_old.iter().chain(&only_new).any(|name| [".symtab", ".debug_info"].contains(name));
+    Some(if is_one_stripped { cause.cure("build both with the same -g and -s") } else { cause })
 }
 
 fn paired_sections<'a>(a: &'a Image<'a>, b: &'a Image<'a>) -> Vec<[&'a Section<'a>; 2]> {
@@ -101,10 +110,17 @@ fn paired_sections<'a>(a: &'a Image<'a>, b: &'a Image<'a>) -> Vec<[&'a Section<'
     for section in b.sections.iter().rev() {
         waiting.entry(&section.name).or_default().push(section);
     }
-    a.sections.iter().filter_map(|old| Some([old, waiting.get_mut(&*old.name)?.pop()?])).collect()
+    let mut pairs = Vec::new();
+    for old in &a.sections {
+        if let Some(new) = waiting.get_mut(&*old.name).and_then(Vec::pop) {
+            pairs.push([old, new]);
+        }
+    }
+    pairs
 }
 
 /// Once a section has moved, any section that holds an address changes. So none is blamed for its bytes alone.
+/// A section that is blamed leaves `changed`, here and in the functions below.
 fn first_move(pairs: &[[&Section; 2]], changed: &mut Vec<[&Section; 2]>) -> Option<Cause> {
     let is_resized = |[old, new]: &[&Section; 2]| old.is_loaded && old.size != new.size;
     if changed.iter().any(|pair| is_resized(pair) && pair[0].role == Role::Contents) {
@@ -155,7 +171,7 @@ fn last_resort<'a>(a: &Image<'a>, b: &Image<'a>, changed: &mut Vec<[&Section<'a>
     }
 }
 
-/// For files whose sections are the same, but perhaps for the build ID.
+/// Explains two files whose sections are the same, except perhaps for the build ID.
 fn outside_the_sections(a: &Image, b: &Image, changed: &mut Vec<[&Section; 2]>) -> Cause {
     let mut with_new_id = a.bytes.to_vec();
     if let Some(index) = changed.iter().position(|[old, _]| old.role == Role::BuildId) {
@@ -165,7 +181,7 @@ fn outside_the_sections(a: &Image, b: &Image, changed: &mut Vec<[&Section; 2]>) 
             return Cause::new("build-id", how_they_differ(old, new)).cure(SAME_FLAGS);
         }
         with_new_id = a.bytes.replace(&old.data, &new.data);
-        if let Some((old, new)) = a.timestamp.zip(b.timestamp) {
+        if let (Some(old), Some(new)) = (a.timestamp, b.timestamp) {
             with_new_id = with_new_id.replace(old.to_le_bytes(), new.to_le_bytes());
         }
         if with_new_id == b.bytes {
@@ -186,12 +202,14 @@ fn first_difference(a: &[u8], b: &[u8]) -> usize {
 }
 
 fn effects(symbols: &Symbols, changed: &[[&Section; 2]]) -> Vec<String> {
-    let moved = symbols.moved();
-    let has_new_build_id = changed.iter().any(|[old, _]| old.role == Role::BuildId);
-    let effects = [
-        (moved > 0).then(|| format!("{} moved", wording::count(moved, "symbol"))),
-        symbols.largest_move(),
-        has_new_build_id.then(|| "the build ID changed".into()),
-    ];
-    effects.into_iter().flatten().collect()
+    let mut effects = Vec::new();
+    let moved = symbols.count_moved();
+    if moved > 0 {
+        effects.push(format!("{} moved", wording::count(moved, "symbol")));
+    }
+    effects.extend(symbols.largest_move());
+    if changed.iter().any(|[old, _]| old.role == Role::BuildId) {
+        effects.push("the build ID changed".into());
+    }
+    effects
 }

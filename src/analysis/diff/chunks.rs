@@ -25,8 +25,14 @@ pub struct Chunks {
 pub fn compare(a: &[u8], b: &[u8]) -> Chunks {
     let (old, new) = par::join(|| cut(a), || cut(b));
     let mut stored = par::Set::from_iter(old);
-    let added = Vec::from_iter(new.iter().filter(|&&chunk| stored.insert(chunk)).map(|chunk| chunk.len()));
-    Chunks { count: new.len(), bytes: b.len(), new_count: added.len(), new_bytes: added.iter().sum() }
+    let mut chunks = Chunks { count: new.len(), bytes: b.len(), new_count: 0, new_bytes: 0 };
+    for chunk in new {
+        if stored.insert(chunk) {
+            chunks.new_count += 1;
+            chunks.new_bytes += chunk.len();
+        }
+    }
+    chunks
 }
 
 fn cut(bytes: &[u8]) -> Vec<&[u8]> {

@@ -1,7 +1,7 @@
 //! Why two PDBs differ: a path, a source file, a type or a module.
 
 use super::findings::{Cause, Findings, SORT_INPUTS};
-use super::lists::{contrast, lacking, swapped};
+use super::lists::{contrast, describe_swap, lacking, swapped};
 use crate::analysis::wording;
 use crate::base::par::Map;
 use crate::base::text::{BString, ByteSlice};
@@ -10,60 +10,76 @@ use crate::inspect::debug_database::{DebugDatabase, Module};
 const PATH_CURE: &str =
     "compile with -fdebug-compilation-dir=. and relative paths, or with -ffile-prefix-map";
 
-/// The two files are not the same.
+/// The files' bytes are known to differ.
 pub fn compare(a: &DebugDatabase, b: &DebugDatabase) -> Findings {
     let mut causes = Vec::new();
-    let paths = unshared([a, b].map(|it| it.source_files.keys().collect()));
-    causes.extend(
-        paths.map(|paths| {
-            Cause::new("debug-path", format!("among the source files, {paths}")).cure(PATH_CURE)
-        }),
-    );
-    let strings = unshared([a, b].map(|it| it.build_words.iter().collect()));
-    causes.extend(strings.map(|strings| {
-        Cause::new("debug-path", format!("among the folders and flags of the tools, {strings}"))
-            .cure(PATH_CURE)
-    }));
-    causes.extend(
-        changed(&a.source_files, &b.source_files).map(|path| Cause::new("source", format!("{path} changed"))),
-    );
-    causes.extend(changed(&a.types, &b.types).map(|name| Cause::new("type", format!("{name} changed"))));
-    causes
-        .extend(unshared([a, b].map(|it| it.types.keys().collect())).map(|types| Cause::new("type", types)));
-
-    let names = [a, b].map(|it| Vec::from_iter(it.modules.iter().map(|module| &module.name)));
-    if let Some((first, second)) = swapped(&names[0], &names[1]) {
-        let message = format!("{first} comes before {second} in A, and after it in B");
-        causes.push(Cause::new("order", message).cure(SORT_INPUTS));
+    if let Some(paths) = unshared(a.source_files.keys(), b.source_files.keys()) {
+        causes.push(Cause::new("debug-path", format!("among the source files, {paths}")).cure(PATH_CURE));
     }
-    causes.extend(unshared(names).map(|modules| Cause::new("module", modules)));
-    let pairs = changed_modules(a, b);
-    causes.extend(pairs.iter().filter_map(|&(a, b)| functions(a, b)));
-
-    let names = Vec::from_iter(pairs.iter().map(|(module, _)| module.name.to_string()));
-    let records = (!names.is_empty()).then(|| format!("records changed in {}", wording::list(&names)));
-    if !causes.is_empty() {
-        return Findings { causes, effects: records.into_iter().collect(), untraced: Vec::new() };
+    if let Some(words) = unshared(&a.build_words, &b.build_words) {
+        let message = format!("among the folders and flags of the tools, {words}");
+        causes.push(Cause::new("debug-path", message).cure(PATH_CURE));
     }
-    let cause = records.map_or_else(
-        || {
-            Cause::new("debug-info", "no type, module or path differs".into())
-                .cure("`held diff` on the two images says more")
-        },
-        |records| Cause::new("module", records),
-    );
-    Findings { causes: vec![cause], ..Findings::default() }
+    for path in changed(&a.source_files, &b.source_files) {
+        causes.push(Cause::new("source", format!("{path} changed")));
+    }
+    for name in changed(&a.types, &b.types) {
+        causes.push(Cause::new("type", format!("{name} changed")));
+    }
+    if let Some(types) = unshared(a.types.keys(), b.types.keys()) {
+        causes.push(Cause::new("type", types));
+    }
+
+    let old_modules: Vec<_> = a.modules.iter().map(|module| &module.name).collect();
+    let new_modules: Vec<_> = b.modules.iter().map(|module| &module.name).collect();
+    if let Some((first, second)) = swapped(&old_modules, &new_modules) {
+        causes.push(Cause::new("order", describe_swap(first, second)).cure(SORT_INPUTS));
+    }
+    if let Some(modules) = unshared(old_modules, new_modules) {
+        causes.push(Cause::new("module", modules));
+    }
+    let mut changed_names = Vec::new();
+    for (old, new) in changed_modules(a, b) {
+        causes.extend(changed_functions(old, new));
+        changed_names.push(old.name.to_string());
+    }
+
+    let mut effects = Vec::new();
+    if !changed_names.is_empty() {
+        let records = format!("records changed in {}", wording::list(&changed_names));
+        if causes.is_empty() {
+            causes.push(Cause::new("module", records));
+        } else {
+            effects.push(records);
+        }
+    }
+    if causes.is_empty() {
+        let cause = Cause::new("debug-info", "no type, module or path differs".into());
+        causes.push(cause.cure("`held diff` on the two images says more"));
+    }
+    Findings { causes, effects, untraced: Vec::new() }
 }
 
 /// Says which items only one list has, if any.
-fn unshared([a, b]: [Vec<&BString>; 2]) -> Option<String> {
-    let quote = |items: Vec<&BString>| {
-        Vec::from_iter(items.iter().map(|item| format!("\"{}\"", item.to_str_lossy())))
-    };
-    let [only_a, only_b] = [lacking(&a, &b), lacking(&b, &a)].map(quote);
-    (!only_a.is_empty() || !only_b.is_empty()).then(|| contrast(&only_a, &only_b))
+fn unshared<'a>(
+    a: impl IntoIterator<Item = &'a BString>,
+    b: impl IntoIterator<Item = &'a BString>,
+) -> Option<String> {
+    let a = Vec::from_iter(a);
+    let b = Vec::from_iter(b);
+    let only_a = quoted(&lacking(&a, &b));
+    let only_b = quoted(&lacking(&b, &a));
+    if only_a.is_empty() && only_b.is_empty() {
+        return None;
+    }
+    Some(contrast(&only_a, &only_b))
 }
 
+fn quoted(items: &[&BString]) -> Vec<String> {
+    items.iter().map(|item| format!("\"{}\"", item.to_str_lossy())).collect()
+}
+
+/// The names that both maps have, with different values.
 fn changed<'m, T: PartialEq>(
     a: &'m Map<BString, T>,
     b: &'m Map<BString, T>,
@@ -77,14 +93,26 @@ fn changed_modules<'m>(a: &'m DebugDatabase, b: &'m DebugDatabase) -> Vec<(&'m M
     for module in b.modules.iter().rev() {
         unpaired.entry(&module.name).or_default().push(module);
     }
-    let pairs = a.modules.iter().filter_map(|old| Some((old, unpaired.get_mut(&old.name)?.pop()?)));
-    pairs.filter(|(old, new)| old.hash != new.hash).collect()
+    let mut pairs = Vec::new();
+    for old in &a.modules {
+        if let Some(new) = unpaired.get_mut(&old.name).and_then(Vec::pop)
+            && old.hash != new.hash
+        {
+            pairs.push((old, new));
+        }
+    }
+    pairs
 }
 
-fn functions(a: &Module, b: &Module) -> Option<Cause> {
-    let resized = Vec::from_iter(changed(&a.functions, &b.functions).map(ToString::to_string));
-    let resized = (!resized.is_empty()).then(|| format!("the size of {} changed", wording::list(&resized)));
-    let findings =
-        Vec::from_iter(resized.into_iter().chain(unshared([a, b].map(|it| it.functions.keys().collect()))));
-    (!findings.is_empty()).then(|| Cause::new("module", format!("in {}, {}", a.name, findings.join("; "))))
+fn changed_functions(a: &Module, b: &Module) -> Option<Cause> {
+    let mut findings = Vec::new();
+    let resized: Vec<_> = changed(&a.functions, &b.functions).map(ToString::to_string).collect();
+    if !resized.is_empty() {
+        findings.push(format!("the size of {} changed", wording::list(&resized)));
+    }
+    findings.extend(unshared(a.functions.keys(), b.functions.keys()));
+    if findings.is_empty() {
+        return None;
+    }
+    Some(Cause::new("module", format!("in {}, {}", a.name, findings.join("; "))))
 }

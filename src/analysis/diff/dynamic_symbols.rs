@@ -9,27 +9,34 @@ use crate::inspect::image::{DynamicSymbol, Image};
 
 /// The names that both files have, but with another binding, type, visibility or version.
 pub fn changed(what: &str, old: &[DynamicSymbol], new: &[DynamicSymbol]) -> Vec<Cause> {
-    let [old, new] = [old, new].map(|symbols| {
-        let mut natures = par::Map::<&[u8], Vec<&str>>::default();
-        for symbol in symbols {
-            natures.entry(symbol.name).or_default().push(&symbol.nature);
-        }
-        natures.values_mut().for_each(|versions| versions.sort_unstable());
-        natures
-    });
+    let in_b = natures_by_name(new);
     let mut causes = Vec::new();
-    for (name, old) in &old {
-        if let Some(new) = new.get(name)
+    for (name, old) in &natures_by_name(old) {
+        if let Some(new) = in_b.get(name)
             && old != new
         {
-            let [old, new] = [old, new].map(|natures| wording::list(natures));
-            causes.push(Cause::new(
-                "dynamic",
-                format!("the {what} {} is {old} in A, and {new} in B", demangle(name)),
-            ));
+            let message = format!(
+                "the {what} {} is {} in A, and {} in B",
+                demangle(name),
+                wording::list(old),
+                wording::list(new)
+            );
+            causes.push(Cause::new("dynamic", message));
         }
     }
     causes
+}
+
+/// A name has a nature for each of its versions.
+fn natures_by_name<'a>(symbols: &'a [DynamicSymbol]) -> par::Map<&'a [u8], Vec<&'a str>> {
+    let mut by_name = par::Map::<_, Vec<&str>>::default();
+    for symbol in symbols {
+        by_name.entry(symbol.name).or_default().push(&symbol.nature);
+    }
+    for natures in by_name.values_mut() {
+        natures.sort_unstable();
+    }
+    by_name
 }
 
 /// With `are_symbols_compared`, a function or a variable that only one file has is reported as such, and not here.
@@ -49,6 +56,7 @@ pub fn lone_imports(a: &Image, b: &Image) -> Option<String> {
     describe("imports", lone_names(&a.imports, &b.imports))
 }
 
+/// The names that only A has, and those that only B has.
 fn lone_names<'a>(old: &[DynamicSymbol<'a>], new: &[DynamicSymbol<'a>]) -> [Vec<&'a [u8]>; 2] {
     let [old, new] = [old, new].map(|symbols| Vec::from_iter(symbols.iter().map(|symbol| symbol.name)));
     [lacking(&old, &new), lacking(&new, &old)]

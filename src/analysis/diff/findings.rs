@@ -6,7 +6,7 @@ pub const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tab
 
 #[derive(Default, Serialize)]
 pub struct Findings {
-    /// The likeliest first.
+    /// The likeliest cause comes first.
     pub causes: Vec<Cause>,
     /// What differs only as a result.
     pub effects: Vec<String>,
@@ -33,6 +33,10 @@ impl Cause {
 }
 
 impl Findings {
+    pub fn of_one(cause: Cause) -> Self {
+        Self { causes: vec![cause], ..Self::default() }
+    }
+
     pub fn are_same(&self) -> bool {
         self.causes.is_empty()
     }

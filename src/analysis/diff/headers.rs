@@ -18,13 +18,19 @@ pub fn fields(a: &Image, b: &Image) -> Vec<Cause> {
 
 /// The entry point, unless it may only have moved with its code.
 pub fn entry(a: &Image, b: &Image, has_code_changed: bool) -> Option<Cause> {
-    let (old, new) = match (&names_at_entry(a)[..], &names_at_entry(b)[..]) {
-        (old, new) if a.entry == b.entry || old.iter().any(|name| new.contains(name)) => return None,
-        ([old, ..], [new, ..]) => (demangle(old), demangle(new)),
-        _ if has_code_changed || place_of_entry(a) == place_of_entry(b) => return None,
-        _ => (format!("{:#x}", a.entry), format!("{:#x}", b.entry)),
-    };
-    Some(Cause::new("header", format!("the entry point is {old} in A and {new} in B")))
+    let old_names = names_at_entry(a);
+    let new_names = names_at_entry(b);
+    if a.entry == b.entry || old_names.iter().any(|name| new_names.contains(name)) {
+        return None;
+    }
+    let cause = |old, new| Cause::new("header", format!("the entry point is {old} in A and {new} in B"));
+    if let (Some(old), Some(new)) = (old_names.first(), new_names.first()) {
+        return Some(cause(demangle(old), demangle(new)));
+    }
+    if has_code_changed || place_of_entry(a) == place_of_entry(b) {
+        return None;
+    }
+    Some(cause(format!("{:#x}", a.entry), format!("{:#x}", b.entry)))
 }
 
 fn names_at_entry<'a>(image: &Image<'a>) -> Vec<&'a [u8]> {

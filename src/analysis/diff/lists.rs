@@ -1,5 +1,6 @@
 //! Compares a list of A's with a list of B's, and words the difference.
 
+use std::fmt::Display;
 use std::hash::Hash;
 
 use crate::analysis::wording;
@@ -18,6 +19,10 @@ pub fn swapped<T: Copy + Eq + Hash>(a: &[T], b: &[T]) -> Option<(T, T)> {
     let in_order_of_a = in_a.iter().copied().filter(|item| in_b.contains(item));
     let in_order_of_b = in_b.iter().copied().filter(|item| in_a.contains(item));
     in_order_of_a.zip(in_order_of_b).find(|(of_a, of_b)| of_a != of_b)
+}
+
+pub fn describe_swap(first: impl Display, second: impl Display) -> String {
+    format!("{first} comes before {second} in A, and after it in B")
 }
 
 /// `A has x, B has y`, where either may have nothing.

@@ -1,7 +1,7 @@
 //! Why two manifests differ: held's version, an argument or an input.
 
 use super::findings::{Cause, Findings, SORT_INPUTS};
-use super::lists::{contrast, lacking, swapped};
+use super::lists::{contrast, describe_swap, lacking, swapped};
 use crate::analysis::wording;
 use crate::base::par;
 use crate::provenance::{InputDigest, Manifest};
@@ -14,7 +14,9 @@ pub fn compare(a: &Manifest, b: &Manifest) -> Findings {
     if a.held != b.held {
         let message = format!("A was linked by held {}, B by held {}", a.held, b.held);
         causes.push(Cause::new("toolchain", message).cure("pin one version of held"));
-    } else if let Some((a, b)) = a.held_build.as_ref().zip(b.held_build.as_ref()).filter(|(a, b)| a != b) {
+    } else if let (Some(a), Some(b)) = (&a.held_build, &b.held_build)
+        && a != b
+    {
         let message = format!("A was linked by the build {a} of held, B by the build {b}");
         causes.push(
             Cause::new("toolchain", message).cure("share one executable of held, as a release archive has"),
@@ -37,24 +39,33 @@ pub fn compare(a: &Manifest, b: &Manifest) -> Findings {
 
 /// One cause for each change of compiler, however many inputs it has touched.
 fn compilers(a: &Manifest, b: &Manifest) -> Vec<Cause> {
-    let in_b = par::Map::from_iter(b.inputs.iter().map(|input| (&input.path, &input.compilers)));
-    let pairs = a.inputs.iter().filter_map(|old| Some((&*old.path, &old.compilers, *in_b.get(&old.path)?)));
-    let mut changes = par::Map::<_, Vec<&str>>::default();
-    for (path, old, new) in pairs.chain([("LTO's code", &a.lto_compilers, &b.lto_compilers)]) {
-        if old != new && !old.is_empty() && !new.is_empty() {
-            changes.entry((old, new)).or_default().push(path);
+    let in_b = by_path(b);
+    let mut paths_by_change = par::Map::<_, Vec<&str>>::default();
+    for old in &a.inputs {
+        if let Some(new) = in_b.get(&*old.path) {
+            paths_by_change.entry((&old.compilers, &new.compilers)).or_default().push(&old.path);
         }
     }
-    let cause = |((old, new), paths): ((&Vec<String>, &Vec<String>), Vec<&str>)| {
+    paths_by_change.entry((&a.lto_compilers, &b.lto_compilers)).or_default().push("LTO's code");
+
+    let mut causes = Vec::new();
+    for ((old, new), paths) in paths_by_change {
+        if old == new || old.is_empty() || new.is_empty() {
+            continue;
+        }
         let message = format!(
             "B used another compiler for {}: A has {}, B has {}",
             wording::list(&paths),
             wording::list(old),
             wording::list(new)
         );
-        Cause::new("toolchain", message).cure("pin the compiler with `held lock`")
-    };
-    changes.into_iter().map(cause).collect()
+        causes.push(Cause::new("toolchain", message).cure("pin the compiler with `held lock`"));
+    }
+    causes
+}
+
+fn by_path(manifest: &Manifest) -> par::Map<&str, &InputDigest> {
+    manifest.inputs.iter().map(|input| (&*input.path, input)).collect()
 }
 
 fn arguments(a: &Manifest, b: &Manifest) -> Vec<Cause> {
@@ -63,44 +74,57 @@ fn arguments(a: &Manifest, b: &Manifest) -> Vec<Cause> {
     }
     // An input that only one link has is reported as an input.
     let paths: par::Set<&str> = a.inputs.iter().chain(&b.inputs).map(|input| input.path.as_str()).collect();
-    let [a, b] = [a, b].map(|manifest| Vec::from_iter(manifest.arguments.iter().map(String::as_str)));
+    let a: Vec<&str> = a.arguments.iter().map(String::as_str).collect();
+    let b: Vec<&str> = b.arguments.iter().map(String::as_str).collect();
     let mut only_a = lacking(&a, &b);
     let mut only_b = lacking(&b, &a);
-    let same_words = only_a.is_empty() && only_b.is_empty();
+    let have_same_words = only_a.is_empty() && only_b.is_empty();
     only_a.retain(|argument| !paths.contains(argument));
     only_b.retain(|argument| !paths.contains(argument));
     let mut causes = Vec::new();
     if !only_a.is_empty() || !only_b.is_empty() {
         causes.push(Cause::new("flag", contrast(&only_a, &only_b)));
     }
+    causes.extend(swapped_arguments(&a, &b, &paths));
+    if causes.is_empty() && have_same_words {
+        // The two differ only in where a word is repeated.
+        let at = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
+        let of_a = a.get(at..=at).unwrap_or_default();
+        let of_b = b.get(at..=at).unwrap_or_default();
+        causes.push(Cause::new("flag", format!("as argument {}, {}", at + 1, contrast(of_a, of_b))));
+    }
+    causes
+}
+
+/// `paths` are those of the files that either link read.
+fn swapped_arguments(a: &[&str], b: &[&str], paths: &par::Set<&str>) -> Vec<Cause> {
     let is_input =
         |word: &&str| paths.contains(word) || word.starts_with("-l") || word.starts_with("--library=");
-    let [(inputs_a, flags_a), (inputs_b, flags_b)] =
-        [&a, &b].map(|words| words.iter().copied().partition::<Vec<_>, _>(is_input));
-    let order = |(first, second)| format!("{first} comes before {second} in A, and after it in B");
+    let (inputs_a, flags_a): (Vec<_>, Vec<_>) = a.iter().copied().partition(is_input);
+    let (inputs_b, flags_b): (Vec<_>, Vec<_>) = b.iter().copied().partition(is_input);
+    let mut causes = Vec::new();
     let mut swapped_flags = swapped(&flags_a, &flags_b);
-    match swapped(&inputs_a, &inputs_b) {
-        Some(pair) => causes.push(Cause::new("order", order(pair)).cure(SORT_INPUTS)),
+    if let Some((first, second)) = swapped(&inputs_a, &inputs_b) {
+        causes.push(Cause::new("order", describe_swap(first, second)).cure(SORT_INPUTS));
+    } else if swapped_flags.is_none() {
         // A flag such as `--whole-archive` may have moved past an input.
-        None => swapped_flags = swapped_flags.or(swapped(&a, &b)),
+        swapped_flags = swapped(a, b);
     }
-    causes.extend(swapped_flags.map(|pair| Cause::new("flag", order(pair))));
-    if causes.is_empty() && same_words {
-        let at = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
-        let [a, b] = [&a, &b].map(|arguments| arguments.get(at..=at).unwrap_or_default());
-        causes.push(Cause::new("flag", format!("as argument {}, {}", at + 1, contrast(a, b))));
+    if let Some((first, second)) = swapped_flags {
+        causes.push(Cause::new("flag", describe_swap(first, second)));
     }
     causes
 }
 
 fn inputs(a: &Manifest, b: &Manifest) -> Vec<Cause> {
-    let [in_a, in_b] = [a, b].map(|manifest| {
-        manifest.inputs.iter().map(|input| (input.path.as_str(), input)).collect::<par::Map<_, _>>()
-    });
-    let new = || b.inputs.iter().filter(|input| !in_a.contains_key(input.path.as_str()));
-    let mut unmatched: par::Map<&str, Vec<&InputDigest>> = par::Map::default();
-    for input in new().rev() {
-        unmatched.entry(&input.sha256).or_default().push(input);
+    let in_a = by_path(a);
+    let in_b = by_path(b);
+    // The inputs whose paths only B has, by their digests.
+    let mut unmatched = par::Map::<&str, Vec<&InputDigest>>::default();
+    for input in b.inputs.iter().rev() {
+        if !in_a.contains_key(&*input.path) {
+            unmatched.entry(&input.sha256).or_default().push(input);
+        }
     }
 
     let mut changed = Vec::new();

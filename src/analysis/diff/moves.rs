@@ -9,10 +9,15 @@ use object::{Architecture, ObjectKind};
 use super::aarch64;
 use crate::inspect::image::{Image, Section, Symbol};
 
+/// The width in bytes of a whole address.
+const ADDRESS_WIDTH: usize = 8;
+/// The width of a field that holds a distance, or an address in a program that is not position-independent.
+const SHORT_WIDTH: usize = 4;
+
 pub struct Moves<'a> {
     a: &'a Image<'a>,
     b: &'a Image<'a>,
-    /// For each of A's symbols, B's.
+    /// For each of A's symbols, the index of the same symbol in B.
     partners: &'a [Option<usize>],
     /// For each of A's sections, whether B has it with the same bytes.
     unchanged: Vec<bool>,
@@ -42,7 +47,9 @@ impl<'a> Moves<'a> {
         }
         let mut at = 0;
         while let Some(next) = (at..old.len()).find(|&at| old[at] != new[at]) {
-            let field_end = (next.saturating_sub(3)..=next).rev().find_map(|start| {
+            // Try each start of a field that could hold this byte, the nearest first.
+            let mut starts = (next.saturating_sub(SHORT_WIDTH - 1)..=next).rev();
+            let field_end = starts.find_map(|start| {
                 let width = self.address_width(&old[start..], &new[start..], start as u64, [a, b])?;
                 Some(start + width)
             });
@@ -56,32 +63,45 @@ impl<'a> Moves<'a> {
 
     /// The width of the field that begins `old` and `new`, if it leads to the same place in both.
     fn address_width(&self, old: &[u8], new: &[u8], offset: u64, [a, b]: [&Symbol; 2]) -> Option<usize> {
-        if !a.is_function && !offset.is_multiple_of(4) {
+        if !a.is_function && !offset.is_multiple_of(SHORT_WIDTH as u64) {
             return None;
         }
         if let (Some(old), Some(new)) = (old.first_chunk(), new.first_chunk())
             && self.same_place(u64::from_le_bytes(*old), u64::from_le_bytes(*new))
         {
-            return Some(8);
+            return Some(ADDRESS_WIDTH);
         }
-        let [old, new] =
-            [old.first_chunk()?, new.first_chunk()?].map(|field| i32::from_le_bytes(*field) as u64);
-        let relative = |origin: u64| {
-            self.same_place(
-                a.address.wrapping_add(origin).wrapping_add(old),
-                b.address.wrapping_add(origin).wrapping_add(new),
-            )
+        let old = i32::from_le_bytes(*old.first_chunk()?) as u64;
+        let new = i32::from_le_bytes(*new.first_chunk()?) as u64;
+        if self.a.kind == ObjectKind::Executable && self.same_place(old, new) {
+            return Some(SHORT_WIDTH);
+        }
+        let origins: &[u64] = if a.is_function {
+            // An instruction counts from its end, which an immediate may put after the field.
+            &[offset + 4, offset + 5, offset + 6, offset + 8]
+        } else if self.may_be_table_entry(a, old as i64) {
+            // A table counts from the entry or from its start.
+            &[offset, 0]
+        } else {
+            &[]
         };
-        // An instruction counts from its end, which an immediate may put after the field. A table
-        // counts from the entry or from its start.
-        let origins =
-            if a.is_function { [offset + 4, offset + 5, offset + 6, offset + 8] } else { [offset, 0, 0, 0] };
-        let absolute = self.a.kind == ObjectKind::Executable && self.same_place(old, new);
-        // Any small number in a variable would lead somewhere near it.
-        let is_table = !self.a.sections[a.section].is_writable && (old as i64).abs() > 256;
-        (absolute || ((a.is_function || is_table) && origins.into_iter().any(relative))).then_some(4)
+        for &origin in origins {
+            let old_target = a.address.wrapping_add(origin).wrapping_add(old);
+            let new_target = b.address.wrapping_add(origin).wrapping_add(new);
+            if self.same_place(old_target, new_target) {
+                return Some(SHORT_WIDTH);
+            }
+        }
+        None
     }
 
+    /// Whether `value` in a variable of A may be a distance. Any small number would lead somewhere near the variable.
+    fn may_be_table_entry(&self, variable: &Symbol, value: i64) -> bool {
+        const LARGEST_PLAIN_NUMBER: i64 = 256;
+        !self.a.sections[variable.section].is_writable && value.abs() > LARGEST_PLAIN_NUMBER
+    }
+
+    /// Whether an address in A and one in B are those of the same thing.
     pub fn same_place(&self, old: u64, new: u64) -> bool {
         let (Some(in_a), Some(in_b)) = (self.a.section_at(old), self.b.section_at(new)) else {
             // An undefined weak function is at 0 wherever its caller goes.
@@ -90,28 +110,17 @@ impl<'a> Moves<'a> {
         let a = &self.a.sections[in_a];
         let b = &self.b.sections[in_b];
         if a.is_derived() && b.is_derived() {
-            let is_slots = [".got", ".plt", ".iplt"].iter().any(|name| a.name.starts_with(name));
-            let keeps_offset = old - a.address == new - b.address
-                || a.size - (old - a.address) == b.size - (new - b.address);
-            let is_same_entry = if is_slots {
-                import_at(self.a, in_a, old) == import_at(self.b, in_b, new)
-            } else {
-                keeps_offset
-            };
-            return a.name == b.name && is_same_entry;
+            if a.name != b.name {
+                return false;
+            }
+            if [".got", ".plt", ".iplt"].iter().any(|name| a.name.starts_with(name)) {
+                return import_at(self.a, in_a, old) == import_at(self.b, in_b, new);
+            }
+            let old_offset = old - a.address;
+            let new_offset = new - b.address;
+            return old_offset == new_offset || a.size - old_offset == b.size - new_offset;
         }
-        // Measure from the symbols around the address. Several may start at one address.
-        let next = self.a.symbols_up_to(in_a, old);
-        let before = self.a.symbols[..next].iter().enumerate().next_back();
-        let mut around = before.into_iter().chain(self.a.symbols.get(next).map(|symbol| (next, symbol)));
-        let keeps_distance = |(index, symbol): (usize, &Symbol)| {
-            self.partners[index].is_some_and(|partner| {
-                let partner = &self.b.symbols[partner];
-                symbol.section == in_a
-                    && old.wrapping_sub(symbol.address) == new.wrapping_sub(partner.address)
-            })
-        };
-        if around.any(keeps_distance) {
+        if self.keeps_distance_from_a_neighbour(in_a, old, new) {
             return true;
         }
         if a.name != b.name || self.a.symbol_at(in_a, old).is_some() || self.b.symbol_at(in_b, new).is_some()
@@ -121,6 +130,21 @@ impl<'a> Moves<'a> {
         let old = old - a.address;
         let new = new - b.address;
         old == new || (!self.unchanged[in_a] && may_be_same_nameless_data(a, old, b, new))
+    }
+
+    /// Measures from the symbols just before and just after `old`, which is in A's `section`.
+    fn keeps_distance_from_a_neighbour(&self, section: usize, old: u64, new: u64) -> bool {
+        let next = self.a.symbols_up_to(section, old);
+        for index in next.saturating_sub(1)..=next {
+            if let Some(symbol) = self.a.symbols.get(index)
+                && symbol.section == section
+                && let Some(partner) = self.partners[index]
+                && old.wrapping_sub(symbol.address) == new.wrapping_sub(self.b.symbols[partner].address)
+            {
+                return true;
+            }
+        }
+        false
     }
 }
 
@@ -137,14 +161,25 @@ fn may_be_same_nameless_data(a: &Section, old: u64, b: &Section, new: u64) -> bo
 /// The symbol that a GOT slot, or a PLT entry, stands for.
 pub fn import_at<'a>(image: &Image<'a>, section: usize, address: u64) -> Option<&'a [u8]> {
     let section = &image.sections[section];
-    let mut slot = address;
-    if section.is_code && image.architecture == Architecture::Aarch64 {
-        slot = aarch64::slot_of_plt_entry(section.bytes_from(address), address)?;
-    } else if section.is_code {
-        let entry = section.bytes_from(address);
-        let jump = entry.windows(2).take(11).position(|opcode| opcode == [0xff, 0x25])?;
-        let distance = i32::from_le_bytes(*entry[jump + 2..].first_chunk()?);
-        slot = address.wrapping_add_signed(jump as i64 + 6 + i64::from(distance));
-    }
-    image.pointers.get(&slot).map(|pointer| pointer.symbol).filter(|name| !name.is_empty())
+    let slot = if !section.is_code {
+        address
+    } else if image.architecture == Architecture::Aarch64 {
+        aarch64::slot_of_plt_entry(section.bytes_from(address), address)?
+    } else {
+        slot_of_x86_64_plt_entry(section.bytes_from(address), address)?
+    };
+    let symbol = image.pointers.get(&slot)?.symbol;
+    if symbol.is_empty() { None } else { Some(symbol) }
+}
+
+fn slot_of_x86_64_plt_entry(entry: &[u8], address: u64) -> Option<u64> {
+    /// The opcode of `jmp *distance(%rip)`.
+    const JUMP: [u8; 2] = [0xff, 0x25];
+    /// The jump must end within an entry of 16 bytes.
+    const POSSIBLE_STARTS: usize = 11;
+    let jump = entry.windows(JUMP.len()).take(POSSIBLE_STARTS).position(|opcode| opcode == JUMP)?;
+    let field = jump + JUMP.len();
+    let distance = i32::from_le_bytes(*entry[field..].first_chunk()?);
+    let end = address.wrapping_add((field + SHORT_WIDTH) as u64);
+    Some(end.wrapping_add_signed(distance.into()))
 }

@@ -12,6 +12,7 @@ use crate::base::par;
 use crate::inspect::image::{Image, Role, Section, Symbol};
 
 const LONGEST_STRING: usize = 4096;
+const WORD_SIZE: usize = 8;
 
 pub struct References<'a> {
     a: &'a Image<'a>,
@@ -41,8 +42,10 @@ impl<'a> References<'a> {
             return None;
         }
         let starts = [a.address, b.address];
+        if !a.is_function {
+            return self.in_data(starts, code[0].len());
+        }
         match self.a.architecture {
-            _ if !a.is_function => self.in_data(starts, code[0].len()),
             Architecture::X86_64 => self.in_x86_64(code, starts),
             Architecture::Aarch64 => {
                 aarch64::first_redirected(code, starts, |old, new| self.differ(old, new))
@@ -51,24 +54,27 @@ impl<'a> References<'a> {
         }
     }
 
-    fn in_data(&self, starts: [u64; 2], size: usize) -> Option<usize> {
-        let is_redirected = |offset: &usize| {
-            let [old, new] = starts.map(|start| start.wrapping_add(*offset as u64));
-            let is_relocated = self.a.pointers.contains_key(&old) || self.b.pointers.contains_key(&new);
-            // In a file that can be loaded anywhere, any small number would pass for an address.
-            if !is_relocated && self.a.kind != ObjectKind::Executable {
-                return false;
-            }
-            let (Some(old), Some(new)) = (self.a.pointer_at(old), self.b.pointer_at(new)) else {
-                return false;
-            };
-            if !old.symbol.is_empty() || !new.symbol.is_empty() {
-                return old != new;
-            }
-            self.differ(old.addend, new.addend)
-                || (is_relocated && !self.moves.same_place(old.addend, new.addend))
+    fn in_data(&self, [old, new]: [u64; 2], size: usize) -> Option<usize> {
+        let mut offsets = (0..size / WORD_SIZE).map(|index| index * WORD_SIZE);
+        offsets
+            .find(|&at| self.is_pointer_redirected(old.wrapping_add(at as u64), new.wrapping_add(at as u64)))
+    }
+
+    /// Whether the words at these addresses point to different things.
+    fn is_pointer_redirected(&self, old: u64, new: u64) -> bool {
+        let is_relocated = self.a.pointers.contains_key(&old) || self.b.pointers.contains_key(&new);
+        // In a file that can be loaded anywhere, any small number would pass for an address.
+        if !is_relocated && self.a.kind != ObjectKind::Executable {
+            return false;
+        }
+        let (Some(old), Some(new)) = (self.a.pointer_at(old), self.b.pointer_at(new)) else {
+            return false;
         };
-        (0..size.saturating_sub(7)).step_by(8).find(is_redirected)
+        if !old.symbol.is_empty() || !new.symbol.is_empty() {
+            return old != new;
+        }
+        self.differ(old.addend, new.addend)
+            || (is_relocated && !self.moves.same_place(old.addend, new.addend))
     }
 
     fn in_x86_64(&self, [old, new]: [&[u8]; 2], starts: [u64; 2]) -> Option<usize> {
@@ -100,7 +106,9 @@ impl<'a> References<'a> {
             return old != new;
         }
         // A slot of the GOT may also hold the address of something in the file itself.
-        let is_slot = self.a.sections[in_a].name == ".got" && old.is_multiple_of(8) && new.is_multiple_of(8);
+        let is_slot = self.a.sections[in_a].name == ".got"
+            && old.is_multiple_of(WORD_SIZE as u64)
+            && new.is_multiple_of(WORD_SIZE as u64);
         match (self.a.pointer_at(old), self.b.pointer_at(new)) {
             (Some(old), Some(new)) if is_slot => self.contents_differ(old.addend, new.addend),
             _ => false,
@@ -149,5 +157,8 @@ fn string_at<'a>(image: &'a Image, index: usize, address: u64) -> Option<&'a [u8
     };
     let is_text = string.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
     let is_string = is_text && !string.is_empty() && str::from_utf8(string).is_ok();
-    (is_string && !rest.first_chunk().is_some_and(leads_to_code)).then_some(string)
+    if !is_string || rest.first_chunk().is_some_and(leads_to_code) {
+        return None;
+    }
+    Some(string)
 }

@@ -1,6 +1,5 @@
 //! Text that only one of two binaries has: dates, paths, compilers' names.
 
-use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use super::findings::Cause;
@@ -13,7 +12,7 @@ use crate::inspect::image::{Image, Section};
 pub const SHORTEST: usize = 4;
 const LONGEST_SHOWN: usize = 200;
 
-/// In the order in which they are reported.
+/// What a string looks like. The causes are reported in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
     Toolchain,
@@ -41,6 +40,7 @@ impl Class {
     }
 }
 
+/// A run of printable bytes in a section.
 #[derive(Clone, Copy)]
 struct Text<'a> {
     text: &'a str,
@@ -48,54 +48,90 @@ struct Text<'a> {
     offset: usize,
 }
 
+impl Text<'_> {
+    /// The symbol whose bytes it lies in.
+    fn holder(&self, image: &Image) -> Option<usize> {
+        let address = image.sections[self.section].address.wrapping_add(self.offset as u64);
+        image.symbol_at(self.section, address)
+    }
+
+    /// The name of its symbol, or else that of its section.
+    fn place(&self, image: &Image) -> String {
+        match self.holder(image) {
+            Some(symbol) => demangle(image.symbols[symbol].name),
+            None => image.sections[self.section].name.clone(),
+        }
+    }
+}
+
 /// A string of A's, one of B's, or one that took the other's place.
-type Change<'a> = [Option<Text<'a>>; 2];
+#[derive(Clone, Copy)]
+struct Change<'a> {
+    old: Option<Text<'a>>,
+    new: Option<Text<'a>>,
+}
 
 /// The causes, and the symbols of A that hold the strings named in them.
 pub fn compare(a: &Image, b: &Image) -> (Vec<Cause>, par::Set<usize>) {
     let (old, new) = par::join(|| texts(a, b), || texts(b, a));
     let (old, new) = par::join(|| lacking(a, &old, b, &new), || lacking(b, &new, a, &old));
-    let holder = |image: &Image, text: &Text| {
-        image.symbol_at(text.section, image.sections[text.section].address.wrapping_add(text.offset as u64))
+    let changes = pair(a, &old, b, new);
+    let mut classified: Vec<_> = changes.into_iter().map(|change| explain(a, b, narrow(change))).collect();
+    classified.sort_by_key(|(class, _)| *class);
+    let causes = classified.into_iter().map(|(_, cause)| cause).collect();
+    let holders = old.iter().filter_map(|text| text.holder(a)).collect();
+    (causes, holders)
+}
+
+fn explain(a: &Image, b: &Image, Change { old, new }: Change) -> (Class, Cause) {
+    let old_class = old.and_then(|text| classify(&a.sections[text.section], &text));
+    let new_class = new.and_then(|text| classify(&b.sections[text.section], &text));
+    let class = old_class.unwrap_or(Class::Other).min(new_class.unwrap_or(Class::Other));
+    let place = match old {
+        Some(text) => text.place(a),
+        None => new.expect("a change has a string").place(b),
     };
-    let explain = |change: Change| {
-        let sides = || [a, b].into_iter().zip(change).filter_map(|(image, text)| Some((image, text?)));
-        let class = sides().filter_map(|(image, text)| classify(&image.sections[text.section], &text)).min();
-        let class = class.unwrap_or(Class::Other);
-        let (image, text) = sides().next()?;
-        let place = holder(image, &text)
-            .map_or_else(|| image.sections[text.section].name.clone(), |at| demangle(image.symbols[at].name));
-        let [old, new] = change.map(|text| Vec::from_iter(text.map(|text| quote(text.text))));
-        let (kind, cure) = class.kind_and_cure();
-        Some((class, Cause::new(kind, format!("in {place}, {}", contrast(&old, &new))).cure(cure)))
-    };
-    let mut causes: Vec<_> = pair(a, &old, b, new).into_iter().map(narrow).filter_map(explain).collect();
-    causes.sort_by_key(|(class, _)| *class);
-    (
-        causes.into_iter().map(|(_, cause)| cause).collect(),
-        old.iter().filter_map(|text| holder(a, text)).collect(),
-    )
+    let old = old.map(|text| quote(text.text));
+    let new = new.map(|text| quote(text.text));
+    let (kind, cure) = class.kind_and_cure();
+    let message = format!("in {place}, {}", contrast(old.as_slice(), new.as_slice()));
+    (class, Cause::new(kind, message).cure(cure))
 }
 
 /// Gives each old string the most similar of the next few new ones.
 fn pair<'a>(a: &Image, old: &[Text<'a>], b: &Image, new: Vec<Text<'a>>) -> Vec<Change<'a>> {
-    const CANDIDATES: usize = 64;
-    let mut new = VecDeque::from(new);
+    let mut unpaired = VecDeque::from(new);
     let mut changes = Vec::new();
     for old in old {
-        let section = &a.sections[old.section];
-        let class = classify(section, old);
-        let similarity = |(index, new): (usize, &Text)| {
-            let (start, end) = shared_ends(old.text, new.text);
-            let other = &b.sections[new.section];
-            let is_alike = start + end >= SHORTEST || classify(other, new) == class;
-            (section.name == other.name && is_alike).then_some((start + end, Reverse(index)))
+        let new = match most_similar(a, old, b, &unpaired) {
+            Some(index) => unpaired.remove(index),
+            None => None,
         };
-        let best = new.iter().take(CANDIDATES).enumerate().filter_map(similarity).max();
-        changes.push([Some(*old), best.and_then(|(_, Reverse(index))| new.remove(index))]);
+        changes.push(Change { old: Some(*old), new });
     }
-    changes.extend(new.into_iter().map(|new| [None, Some(new)]));
+    for new in unpaired {
+        changes.push(Change { old: None, new: Some(new) });
+    }
     changes
+}
+
+fn most_similar(a: &Image, old: &Text, b: &Image, candidates: &VecDeque<Text>) -> Option<usize> {
+    const MOST_CANDIDATES: usize = 64;
+    let section = &a.sections[old.section];
+    let class = classify(section, old);
+    let mut best = None;
+    let mut most_shared = 0;
+    for (index, new) in candidates.iter().take(MOST_CANDIDATES).enumerate() {
+        let new_section = &b.sections[new.section];
+        let (start, end) = shared_ends(old.text, new.text);
+        let shared = start + end;
+        let is_alike = shared >= SHORTEST || classify(new_section, new) == class;
+        if section.name == new_section.name && is_alike && (best.is_none() || shared > most_shared) {
+            best = Some(index);
+            most_shared = shared;
+        }
+    }
+    best
 }
 
 /// How many bytes two strings share at their starts, and then at their ends.
@@ -108,16 +144,17 @@ fn shared_ends(a: &str, b: &str) -> (usize, usize) {
 /// Cuts long strings down to the part that differs, with a little around it.
 fn narrow<'a>(change: Change<'a>) -> Change<'a> {
     const CONTEXT: usize = 40;
-    let [Some(old), Some(new)] = change else { return change };
+    let (Some(old), Some(new)) = (change.old, change.new) else { return change };
     if old.text.len().max(new.text.len()) <= LONGEST_SHOWN {
         return change;
     }
     let (start, end) = shared_ends(old.text, new.text);
-    [old, new].map(|Text { text, section, offset }| {
+    let cut = |Text { text, section, offset }: Text<'a>| {
         let from = text.floor_char_boundary(start.saturating_sub(CONTEXT));
         let to = text.ceil_char_boundary(text.len() - end.saturating_sub(CONTEXT));
         Some(Text { text: &text[from..to], section, offset: offset + from })
-    })
+    };
+    Change { old: cut(old), new: cut(new) }
 }
 
 /// The strings in those sections of `image` that `other` has with other contents.
@@ -132,12 +169,14 @@ fn texts<'a>(image: &'a Image, other: &Image) -> Vec<Text<'a>> {
             name => name.starts_with(".note") || (section.is_loaded && !section.is_code),
         };
         let differs = others.get(&*section.name).is_some_and(|other| other.data != section.data);
-        if holds_text && differs && !section.is_derived() {
-            let runs =
-                printable_runs(&section.data).map(|(offset, text)| Text { text, section: index, offset });
-            texts.extend(
-                runs.map(|run| before_jump_table(image, run)).filter(|run| run.text.len() >= SHORTEST),
-            );
+        if !holds_text || !differs || section.is_derived() {
+            continue;
+        }
+        for (offset, text) in printable_runs(&section.data) {
+            let run = before_jump_table(image, Text { text, section: index, offset });
+            if run.text.len() >= SHORTEST {
+                texts.push(run);
+            }
         }
     }
     texts
@@ -167,28 +206,38 @@ fn printable_runs(data: &[u8]) -> impl Iterator<Item = (usize, &str)> {
     runs.filter(|run| run.len() >= SHORTEST).map(|run| (run.as_ptr().addr() - data.as_ptr().addr(), run))
 }
 
+/// Those of `image`'s strings that `other` lacks, once each.
 fn lacking<'a>(image: &Image, these: &[Text<'a>], other: &Image, those: &[Text]) -> Vec<Text<'a>> {
-    /// Each is a pass over a section.
+    /// Each search is a pass over a section.
     const MOST_SEARCHES: usize = 200;
     let mut seen: par::Set<&str> = those.iter().map(|text| text.text).collect();
-    let mut searches = 0..MOST_SEARCHES;
-    let is_lacking = |found: &&Text<'a>| {
+    let mut searches = 0;
+    let mut lacking = Vec::new();
+    for found in these {
         let section = &image.sections[found.section];
         if !seen.insert(found.text) || classify(section, found).is_none() {
-            return false;
+            continue;
         }
         // Text that touches an address may gain or lose a character when the address changes.
-        let start = usize::from(!starts_cleanly(section, found));
-        let end = found.text.len() - usize::from(!is_terminated(section, found));
-        let core = &found.text.as_bytes()[start..end];
-        core.len() == found.text.len()
-            || searches.next().is_none()
-            || memchr::memmem::find(other.data_of(&section.name), core).is_none()
-    };
-    these.iter().filter(is_lacking).copied().collect()
+        let mut core = found.text.as_bytes();
+        if !starts_cleanly(section, found) {
+            core = &core[1..];
+        }
+        if !is_terminated(section, found) {
+            core = &core[..core.len() - 1];
+        }
+        if core.len() < found.text.len() && searches < MOST_SEARCHES {
+            searches += 1;
+            if memchr::memmem::find(other.data_of(&section.name), core).is_some() {
+                continue;
+            }
+        }
+        lacking.push(*found);
+    }
+    lacking
 }
 
-/// `None` for what only follows from a change in the code, or is not text after all.
+/// A run has no class if it only follows from a change in the code, or is not text after all.
 fn classify(section: &Section, found: &Text) -> Option<Class> {
     let text = found.text;
     let is_producer =
@@ -198,17 +247,32 @@ fn classify(section: &Section, found: &Text) -> Option<Class> {
         ".GCC.command.line" => Some(Class::CompilerFlags),
         ".debug_str" if is_producer => Some(Class::CompilerFlags),
         // Before DWARF 5, folders lie among the line programs' bytes, some of which are printable.
-        ".debug_line" => (text.starts_with('/') && is_terminated(section, found) && has_path(text))
-            .then_some(Class::DebugPath),
-        _ if section.is_debug() => (text.starts_with('/') || has_path(text)).then_some(Class::DebugPath),
-        _ if has_date(text) => Some(Class::Date),
-        _ if has_path(text) => Some(Class::Path),
-        _ => is_words(section, found).then_some(Class::Other),
+        ".debug_line" if text.starts_with('/') && is_terminated(section, found) && has_path(text) => {
+            Some(Class::DebugPath)
+        }
+        ".debug_line" => None,
+        _ => classify_by_text(section, found),
+    }
+}
+
+fn classify_by_text(section: &Section, found: &Text) -> Option<Class> {
+    let text = found.text;
+    if section.is_debug() {
+        return if text.starts_with('/') || has_path(text) { Some(Class::DebugPath) } else { None };
+    }
+    if has_date(text) {
+        Some(Class::Date)
+    } else if has_path(text) {
+        Some(Class::Path)
+    } else if is_words(section, found) {
+        Some(Class::Other)
+    } else {
+        None
     }
 }
 
 fn starts_cleanly(section: &Section, found: &Text) -> bool {
-    found.offset.checked_sub(1).is_none_or(|before| section.data[before] == 0)
+    found.offset == 0 || section.data[found.offset - 1] == 0
 }
 
 fn is_terminated(section: &Section, found: &Text) -> bool {

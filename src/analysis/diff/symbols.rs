@@ -1,7 +1,7 @@
 //! Functions and variables that changed, came, went or swapped places.
 
 use super::findings::{Cause, SORT_INPUTS};
-use super::lists::swapped;
+use super::lists::{describe_swap, swapped};
 use super::moves::Moves;
 use super::references::References;
 use crate::analysis::wording;
@@ -13,32 +13,53 @@ use crate::inspect::image::{Image, Symbol};
 pub struct Symbols<'a> {
     a: &'a Image<'a>,
     b: &'a Image<'a>,
-    /// For each of A's symbols, B's.
+    /// For each of A's symbols, the index of the same symbol in B.
     partners: Vec<Option<usize>>,
     only_in_b: Vec<usize>,
+}
+
+/// What two symbols must have in common to be taken for one.
+#[derive(PartialEq, Eq, Hash)]
+enum Key<'a> {
+    NameAndSource(&'a [u8], &'a [u8]),
+    Name(&'a [u8]),
+    Place { address: u64, size: u64 },
+}
+
+/// The keys that are tried in turn. Local symbols may share a name, and then their source file or their order tells
+/// them apart. A symbol that is left over and has kept its place was renamed.
+const KEYS: [for<'a> fn(&Symbol<'a>) -> Key<'a>; 3] = [
+    |symbol| Key::NameAndSource(symbol.name, symbol.source),
+    |symbol| Key::Name(symbol.name),
+    |symbol| Key::Place { address: symbol.address, size: symbol.size },
+];
+
+/// One symbol in both images.
+struct Pair<'a> {
+    index_in_a: usize,
+    a: &'a Symbol<'a>,
+    b: &'a Symbol<'a>,
+}
+
+impl Pair<'_> {
+    fn has_moved(&self) -> bool {
+        self.a.address != self.b.address
+    }
 }
 
 impl<'a> Symbols<'a> {
     pub fn pair(a: &'a Image<'a>, b: &'a Image<'a>) -> Self {
         let mut partners = vec![None; a.symbols.len()];
         let mut only_in_b = Vec::from_iter(0..b.symbols.len());
-        // Local symbols may share a name, and then their source file or their order tells them apart.
-        // What is left and has kept its place and size was renamed.
-        type Key = for<'s> fn(&Symbol<'s>) -> (&'s [u8], &'s [u8], u64, u64);
-        let keys: [Key; 3] = [
-            |symbol| (symbol.name, symbol.source, 0, 0),
-            |symbol| (symbol.name, &[], 0, 0),
-            |symbol| (&[], &[], symbol.address, symbol.size),
-        ];
-        for key in keys {
+        for key in KEYS {
             let mut waiting = par::Map::<_, Vec<usize>>::default();
             for &index in only_in_b.iter().rev() {
                 waiting.entry(key(&b.symbols[index])).or_default().push(index);
             }
-            for (symbol, partner) in
-                a.symbols.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none())
-            {
-                *partner = waiting.get_mut(&key(symbol)).and_then(Vec::pop);
+            for (symbol, partner) in a.symbols.iter().zip(&mut partners) {
+                if partner.is_none() {
+                    *partner = waiting.get_mut(&key(symbol)).and_then(Vec::pop);
+                }
             }
             only_in_b = waiting.into_values().flatten().collect();
             only_in_b.sort_unstable();
@@ -46,72 +67,75 @@ impl<'a> Symbols<'a> {
         Self { a, b, partners, only_in_b }
     }
 
-    fn pairs(&self) -> impl Iterator<Item = (usize, &'a Symbol<'a>, &'a Symbol<'a>)> {
-        let partners = self.partners.iter().enumerate();
-        partners.filter_map(|(index, partner)| {
-            Some((index, &self.a.symbols[index], &self.b.symbols[(*partner)?]))
+    fn pairs(&self) -> impl Iterator<Item = Pair<'a>> {
+        self.partners.iter().enumerate().filter_map(|(index_in_a, &partner)| {
+            Some(Pair { index_in_a, a: &self.a.symbols[index_in_a], b: &self.b.symbols[partner?] })
         })
     }
 
-    pub fn moved(&self) -> usize {
-        self.pairs().filter(|(_, a, b)| a.address != b.address).count()
+    pub fn count_moved(&self) -> usize {
+        self.pairs().filter(Pair::has_moved).count()
     }
 
-    /// The longest row of symbols that have all moved, and what comes just before it.
+    /// Describes the longest run of symbols that have all moved, by what comes just before it.
     pub fn largest_move(&self) -> Option<String> {
-        let pairs = Vec::from_iter(self.pairs().map(|(_, a, b)| (a, b)));
-        let distance = |(a, b): &(&Symbol, &Symbol)| b.address.wrapping_sub(a.address);
-        let mut before = None;
-        let rows = pairs.chunk_by(|one, next| (distance(one) == 0) == (distance(next) == 0));
-        let rows = rows.map(|row| (row, std::mem::replace(&mut before, row.last())));
-        let (row, before) =
-            rows.filter(|(row, _)| distance(&row[0]) != 0).max_by_key(|(row, _)| row.len())?;
-        let first = row[0].0;
-        let place = match before.filter(|(a, _)| a.section == first.section) {
-            Some((a, _)) => format!("after {}", demangle(a.name)),
-            None => format!("before {}", self.a.sections[first.section].name),
+        let pairs: Vec<_> = self.pairs().collect();
+        let mut longest = 0..0;
+        let mut start = 0;
+        for run in pairs.chunk_by(|one, next| one.has_moved() == next.has_moved()) {
+            if run[0].has_moved() && run.len() >= longest.len() {
+                longest = start..start + run.len();
+            }
+            start += run.len();
+        }
+        if longest.is_empty() {
+            return None;
+        }
+        let section = pairs[longest.start].a.section;
+        let cause = match pairs[..longest.start].last() {
+            Some(Pair { a, b, .. }) if a.section == section && a.size != b.size => {
+                format!("the change in {}", demangle(a.name))
+            }
+            Some(Pair { a, .. }) if a.section == section => format!("a change after {}", demangle(a.name)),
+            _ => format!("a change before {}", self.a.sections[section].name),
         };
-        let growth = before.filter(|(a, b)| a.section == first.section && a.size != b.size);
-        let cause = growth
-            .map_or(format!("a change {place}"), |(a, _)| format!("the change in {}", demangle(a.name)));
-        Some(format!("{cause} moved the most, {}", wording::count(row.len(), "symbol")))
+        Some(format!("{cause} moved the most, {}", wording::count(longest.len(), "symbol")))
     }
 
+    /// Finds two source files, or else two functions, that have swapped places.
     pub fn order(&self) -> Option<Cause> {
-        let message = |first, second| format!("{first} comes before {second} in A, and after it in B");
         if let Some((first, second)) = swapped(&self.a.sources, &self.b.sources) {
-            let [first, second] = [first, second].map(|name| String::from_utf8_lossy(name).into_owned());
-            return Some(Cause::new("order", message(first, second)).cure(SORT_INPUTS));
+            let message = describe_swap(String::from_utf8_lossy(first), String::from_utf8_lossy(second));
+            return Some(Cause::new("order", message).cure(SORT_INPUTS));
         }
         // A folded function goes wherever its twin is, so only those with an address of their own count.
-        let is_alone = |image: &Image, symbol: &Symbol| {
-            let end = image.symbols_up_to(symbol.section, symbol.address);
-            end < 2 || image.symbols[end - 2].address != symbol.address
+        let counts = |pair: &Pair| {
+            pair.a.is_function && has_own_address(self.a, pair.a) && has_own_address(self.b, pair.b)
         };
-        let functions =
-            self.pairs().filter(|(_, a, b)| a.is_function && is_alone(self.a, a) && is_alone(self.b, b));
-        let functions: Vec<_> = functions.map(|(_, a, b)| (a, b)).collect();
-        let [(first, _), (second, _)] = functions.array_windows().find(|[(a1, b1), (a2, b2)]| {
-            a1.section == a2.section && b1.section == b2.section && b1.address > b2.address
-        })?;
-        let cure = "sort the list of inputs, and use the same profile or ordering file";
-        Some(Cause::new("order", message(demangle(first.name), demangle(second.name))).cure(cure))
+        let functions: Vec<_> = self.pairs().filter(counts).collect();
+        for [first, second] in functions.array_windows() {
+            let share_sections = first.a.section == second.a.section && first.b.section == second.b.section;
+            if share_sections && first.b.address > second.b.address {
+                let message = describe_swap(demangle(first.a.name), demangle(second.a.name));
+                let cure = "sort the list of inputs, and use the same profile or ordering file";
+                return Some(Cause::new("order", message).cure(cure));
+            }
+        }
+        None
     }
 
     /// `explained` holds those of A's symbols whose change has been reported already.
     pub fn changes(&self, explained: &par::Set<usize>) -> Vec<Cause> {
         let moves = Moves::new(self.a, self.b, &self.partners);
         let references = References::new(self.a, self.b, &self.partners, &moves);
-        let mut pairs: Vec<_> = self.pairs().filter(|(index, ..)| !explained.contains(index)).collect();
-        let renamed = pairs.iter().filter(|(_, a, b)| a.name != b.name).map(|(_, a, b)| {
-            let [old, new] = [a.name, b.name].map(String::from_utf8_lossy);
-            Cause::new("name", format!("{old} in A is {new} in B"))
-                .cure("if the name is generated, fix its seed: -frandom-seed, or rustc's -C metadata")
-        });
-        let renamed: Vec<_> = renamed.collect();
+        let mut pairs: Vec<_> = self.pairs().filter(|pair| !explained.contains(&pair.index_in_a)).collect();
+        let renamed: Vec<_> = pairs.iter().filter(|pair| pair.a.name != pair.b.name).map(renaming).collect();
         // Aliases, such as a constructor's two names, are one finding.
-        pairs.dedup_by_key(|(_, a, b)| (a.section, a.address, a.size, b.address, b.size));
-        let changed = par::map(&pairs, |(_, a, b)| Some(cause(a, &change(&moves, &references, a, b)?)));
+        pairs.dedup_by_key(|Pair { a, b, .. }| (a.section, a.address, a.size, b.address, b.size));
+        let changed = par::map(&pairs, |pair| {
+            let how = change(&moves, &references, pair.a, pair.b)?;
+            Some(cause(pair.a, &how))
+        });
         let mut causes: Vec<_> = changed.into_iter().flatten().collect();
         for (symbol, partner) in self.a.symbols.iter().zip(&self.partners) {
             if partner.is_none() {
@@ -127,13 +151,29 @@ impl<'a> Symbols<'a> {
     }
 }
 
+fn has_own_address(image: &Image, symbol: &Symbol) -> bool {
+    let up_to_here = &image.symbols[..image.symbols_up_to(symbol.section, symbol.address)];
+    match up_to_here {
+        [.., last_but_one, _] => last_but_one.address != symbol.address,
+        _ => true,
+    }
+}
+
+fn renaming(pair: &Pair) -> Cause {
+    let old = String::from_utf8_lossy(pair.a.name);
+    let new = String::from_utf8_lossy(pair.b.name);
+    Cause::new("name", format!("{old} in A is {new} in B"))
+        .cure("if the name is generated, fix its seed: -frandom-seed, or rustc's -C metadata")
+}
+
 /// How a symbol of A differs from its partner, if it does.
 fn change(moves: &Moves, references: &References, a: &Symbol, b: &Symbol) -> Option<String> {
     if a.size == b.size {
-        return match moves.first_real_difference(a, b) {
-            Some(offset) => Some(format!("differs at byte {offset}")),
-            None => Some(format!("refers to something else at byte {}", references.first_redirected(a, b)?)),
-        };
+        if let Some(offset) = moves.first_real_difference(a, b) {
+            return Some(format!("differs at byte {offset}"));
+        }
+        let offset = references.first_redirected(a, b)?;
+        return Some(format!("refers to something else at byte {offset}"));
     }
     if a.size == 0 || b.size == 0 {
         // Zero means that the size is not known, so the other's has to do for both.
@@ -153,36 +193,32 @@ fn change(moves: &Moves, references: &References, a: &Symbol, b: &Symbol) -> Opt
     ))
 }
 
-/// For a symbol of `own`, which is called `side`, that has no partner in `other`.
+/// Describes a symbol of `own`, which is called `side`, that has no partner in `other`.
 fn unpaired(symbol: &Symbol, own: &Image, other: &Image, side: &str) -> Cause {
-    if !other.sizeless.contains(symbol.name) {
-        if !own.has_symbol_table() {
-            // A stripped file shows only its exports.
-            cause(symbol, &format!("is exported only by {side}"))
-        } else if has_same_bytes_unnamed(symbol, own, other) {
-            cause(symbol, &format!("has a name only in {side}"))
-        } else {
-            cause(symbol, &format!("is only in {side}"))
-        }
-    } else if symbol.size == 0 {
-        cause(symbol, &format!("has a type only in {side}"))
+    let how = if other.sizeless.contains(symbol.name) {
+        if symbol.size == 0 { "has a type only in" } else { "has a size only in" }
+    } else if !own.has_symbol_table() {
+        // A stripped file shows only its exports.
+        "is exported only by"
+    } else if has_same_bytes_unnamed(symbol, own, other) {
+        "has a name only in"
     } else {
-        cause(symbol, &format!("has a size only in {side}"))
-    }
+        "is only in"
+    };
+    cause(symbol, &format!("{how} {side}"))
 }
 
 /// Whether `other` has the symbol's bytes at its address, in a section of the same size, and no name for them.
 fn has_same_bytes_unnamed(symbol: &Symbol, own: &Image, other: &Image) -> bool {
     let Some(index) = other.section_at(symbol.address) else { return false };
-    let [here, there] = [&own.sections[symbol.section], &other.sections[index]];
+    let here = &own.sections[symbol.section];
+    let there = &other.sections[index];
     (&here.name, here.address, here.size) == (&there.name, there.address, there.size)
         && other.symbol_at(index, symbol.address).is_none()
         && there.bytes_from(symbol.address).starts_with(own.bytes_of(symbol))
 }
 
 fn cause(symbol: &Symbol, how: &str) -> Cause {
-    Cause::new(
-        if symbol.is_function { "function" } else { "data" },
-        format!("{} {how}", demangle(symbol.name)),
-    )
+    let kind = if symbol.is_function { "function" } else { "data" };
+    Cause::new(kind, format!("{} {how}", demangle(symbol.name)))
 }

@@ -24,15 +24,14 @@ pub fn read<'a>(path: &str, text: &'a str, calls: &mut Calls<'a>) -> Result<()> 
             "fn" => caller.name = symbol(functions.expand(value).ok_or_else(unknown)?),
             "cfn" => callee = symbol(functions.expand(value).ok_or_else(unknown)?),
             // The target of a jump, which may be the first to define its name.
-            "jfn" => drop(functions.expand(value)),
+            "jfn" => {
+                functions.expand(value);
+            }
             "calls" => {
                 let count = value.split_whitespace().next().and_then(|count| count.parse().ok());
+                let count = count.ok_or_else(|| bad("not a count"))?;
                 let binary = callee_binary.take().unwrap_or(caller.binary);
-                calls.add(
-                    caller,
-                    Function { binary, name: callee },
-                    count.ok_or_else(|| bad("not a count"))?,
-                );
+                calls.add(caller, Function { binary, name: callee }, count);
             }
             _ => {}
         }
@@ -46,19 +45,22 @@ struct Names<'a>(par::Map<u64, &'a str>);
 
 impl<'a> Names<'a> {
     fn expand(&mut self, value: &'a str) -> Option<&'a str> {
-        let numbered = value.trim().strip_prefix('(').and_then(|rest| rest.split_once(')'));
-        match numbered.and_then(|(id, name)| Some((id.parse().ok()?, name.trim()))) {
-            None => Some(value.trim()),
-            Some((id, "")) => self.0.get(&id).copied(),
-            Some((id, name)) => {
-                self.0.insert(id, name);
-                Some(name)
-            }
+        let value = value.trim();
+        let Some((id, name)) = split_id(value) else { return Some(value) };
+        if name.is_empty() {
+            return self.0.get(&id).copied();
         }
+        self.0.insert(id, name);
+        Some(name)
     }
 }
 
-/// Without the depth of recursion (`'2`) and the version. Empty where callgrind found no symbol.
+fn split_id(value: &str) -> Option<(u64, &str)> {
+    let (id, name) = value.strip_prefix('(')?.split_once(')')?;
+    Some((id.parse().ok()?, name.trim()))
+}
+
+/// A name without its depth of recursion (`'2`) and its version. It is empty where callgrind found no symbol.
 fn symbol(name: &str) -> &str {
     let name = name.split(['\'', '@']).next().unwrap_or(name);
     if name.starts_with("0x") || matches!(name, "???" | "(below main)") { "" } else { name }

@@ -35,7 +35,10 @@ pub fn read<'a>(path: &str, text: &'a str, calls: &mut Calls<'a>) -> Result<()> 
 /// `address symbol+0x1f (binary)`, after a tab or spaces.
 fn frame(line: &str) -> Option<Function<'_>> {
     // A sample's first line may begin with a command named like an address, such as `cc1`.
-    (line.starts_with(['\t', ' ']) && !line.contains(": ")).then(|| location(line))?
+    if !line.starts_with(['\t', ' ']) || line.contains(": ") {
+        return None;
+    }
+    location(line)
 }
 
 /// `command pid time: period event: address symbol+0x1f (binary)`.
@@ -45,7 +48,9 @@ fn lone_sample(line: &str) -> Option<Function<'_>> {
 
 fn location(text: &str) -> Option<Function<'_>> {
     let (address, rest) = text.trim().split_once(' ')?;
-    u64::from_str_radix(address, 16).ok()?;
+    if u64::from_str_radix(address, 16).is_err() {
+        return None;
+    }
     let (symbol, binary) =
         rest.strip_suffix(')').and_then(|rest| rest.split_once(" (")).unwrap_or((rest, ""));
     Some(function(symbol, binary))
@@ -60,24 +65,38 @@ fn function<'a>(symbol: &'a str, binary: &'a str) -> Function<'a> {
 /// Records of the form `from+0x1f(binary)/to+0x0(binary)/P/-/-/cycles`, where the binaries may be
 /// missing. Returns whether the line had any.
 fn read_branches<'a>(mut line: &'a str, calls: &mut Calls<'a>) -> bool {
-    let mut any = false;
-    while let Some((from, _, rest)) = branch_end(line)
-        && let Some((to, is_entry, flags)) = branch_end(rest)
+    let mut has_records = false;
+    while let Some((from, rest)) = branch_end(line)
+        && let Some((to, flags)) = branch_end(rest)
         && flags.starts_with(['P', 'M', '-'])
         && flags.bytes().take(3).any(|byte| byte == b'/')
     {
-        any = true;
+        has_records = true;
         // Any other branch is a return or stays within a function.
-        if is_entry && !to.name.ends_with("@plt") {
-            calls.add(if from.name.ends_with("@plt") { Function::default() } else { from }, to, 1);
+        if to.is_entry && !to.is_in_plt() {
+            let caller = if from.is_in_plt() { Function::default() } else { from.function };
+            calls.add(caller, to.function, 1);
         }
         line = flags.split_once(' ').map_or("", |(_, rest)| rest);
     }
-    any
+    has_records
 }
 
-/// The function at one end of a branch, whether that is its first byte, and the text after the `/`.
-fn branch_end(text: &str) -> Option<(Function<'_>, bool, &str)> {
+/// Where a branch comes from or goes to.
+struct BranchEnd<'a> {
+    function: Function<'a>,
+    /// Whether the place is the function's first byte.
+    is_entry: bool,
+}
+
+impl BranchEnd<'_> {
+    fn is_in_plt(&self) -> bool {
+        self.function.name.ends_with("@plt")
+    }
+}
+
+/// The end of a branch with which `text` starts, and the text after its `/`.
+fn branch_end(text: &str) -> Option<(BranchEnd<'_>, &str)> {
     let (before, after) = text.split_once('/')?;
     let (symbol, binary, rest) = match before.rfind('(') {
         // The slash belongs to a path, or follows a name such as `([vdso])`.
@@ -89,5 +108,5 @@ fn branch_end(text: &str) -> Option<(Function<'_>, bool, &str)> {
     };
     // The first record of a line comes after the sample's other fields.
     let symbol = symbol.split_whitespace().next_back()?;
-    Some((function(symbol, binary), symbol.ends_with("+0x0"), rest))
+    Some((BranchEnd { function: function(symbol, binary), is_entry: symbol.ends_with("+0x0") }, rest))
 }

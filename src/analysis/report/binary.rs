@@ -15,26 +15,31 @@ pub fn sizes<'a>(image: &Image<'a>) -> Sizes<'a> {
     let mut contributions = Vec::new();
     let mut aliases = Vec::new();
     for (index, section) in image.sections.iter().enumerate() {
-        let mut left = section.stored_size.min(left_in_file);
-        left_in_file -= left;
-        let whole = Contribution { source: Some(SOURCE), section: index, ..Contribution::default() };
+        let mut left_in_section = section.stored_size.min(left_in_file);
+        left_in_file -= left_in_section;
+        let of_section = Contribution { source: Some(SOURCE), section: index, ..Contribution::default() };
         let start = image.symbols.partition_point(|symbol| symbol.section < index);
-        let mut last = 0..0;
+        let mut previous = 0..0;
         for symbol in image.symbols[start..].iter().take_while(|symbol| symbol.section == index) {
             let range = symbol.address..symbol.address.saturating_add(symbol.size);
-            if range == last && !range.is_empty() {
+            if range == previous && !range.is_empty() {
                 aliases.push((contributions.len() - 1, symbol.name));
-            } else if range.start >= last.end {
-                last = range;
-                let size = symbol.size.min(left);
-                left -= size;
-                contributions.push(Contribution { name: symbol.name.into(), size, ..whole });
+            } else if range.start >= previous.end {
+                previous = range;
+                let size = symbol.size.min(left_in_section);
+                left_in_section -= size;
+                contributions.push(Contribution { name: symbol.name.into(), size, ..of_section });
             }
         }
-        if left > 0 {
-            contributions.push(Contribution { name: unnamed(section.name.as_bytes()), size: left, ..whole });
+        if left_in_section > 0 {
+            contributions.push(Contribution {
+                name: unnamed(section.name.as_bytes()),
+                size: left_in_section,
+                ..of_section
+            });
         }
     }
+
     let mut sections = Vec::from_iter(image.sections.iter().map(|section| section.name.clone()));
     let name = b"(headers and padding)".into();
     contributions.push(Contribution {

@@ -21,9 +21,13 @@ pub enum Contents {
 
 impl Contents {
     pub fn of(section: &Section) -> Self {
+        if section.is_code {
+            return Self::Code;
+        }
+        if UNWIND_SECTIONS.contains(&&*section.name) {
+            return Self::Unwind;
+        }
         match section.role {
-            _ if section.is_code => Self::Code,
-            _ if UNWIND_SECTIONS.contains(&&*section.name) => Self::Unwind,
             Role::DebugInfo => Self::Debug,
             Role::Contents if section.is_loaded => Self::Data,
             _ => Self::Other,

@@ -7,7 +7,9 @@ use crate::base::par;
 
 /// Adds to `report` what has changed since `base`.
 pub fn compare_with_base(base: &Report, report: &mut Report) {
-    let (growth, sizes_before) = since(base, report);
+    let comparison = Comparison::new(base, report);
+    let growth = comparison.growth();
+    let sizes_before = comparison.before;
     for (symbol, before) in report.symbols.iter_mut().zip(sizes_before) {
         if before != symbol.size {
             symbol.before = Some(before);
@@ -16,69 +18,110 @@ pub fn compare_with_base(base: &Report, report: &mut Report) {
     report.growth = Some(growth);
 }
 
-/// Also gives the size that each symbol had.
-fn since(base: &Report, report: &Report) -> (Growth, Vec<u64>) {
-    let is_binary = |side: &Report| side.files.first().is_some_and(|file| file.name == BINARY);
-    let estimated = is_binary(base) || is_binary(report);
-    let base_files = pairing::file_names(base, report);
-    let mut before = vec![0; report.symbols.len()];
-    let mut left_over = Vec::from_iter(base.symbols.iter().map(|symbol| symbol.size));
-    for (index, old) in pairing::symbols(base, &base_files, report, !estimated).into_iter().enumerate() {
-        if let Some(old) = old {
-            before[index] = std::mem::take(&mut left_over[old]);
+/// Where the base's bytes have gone.
+struct Comparison<'a> {
+    base: &'a Report,
+    report: &'a Report,
+    /// One of the two is of a bare binary, which does not tell what came from which file.
+    is_estimated: bool,
+    /// The name in the report of each of the base's files.
+    base_files: Vec<&'a str>,
+    /// The size that each of the report's symbols had.
+    before: Vec<u64>,
+    /// The bytes of each of the base's symbols that no symbol of the report accounts for.
+    left_over: Vec<u64>,
+}
+
+impl<'a> Comparison<'a> {
+    fn new(base: &'a Report, report: &'a Report) -> Self {
+        let is_binary = |side: &Report| side.files.first().is_some_and(|file| file.name == BINARY);
+        let is_estimated = is_binary(base) || is_binary(report);
+        let base_files = pairing::file_names(base, report);
+        let mut before = vec![0; report.symbols.len()];
+        let mut left_over = Vec::from_iter(base.symbols.iter().map(|symbol| symbol.size));
+        for (index, old) in pairing::symbols(base, &base_files, report, !is_estimated).into_iter().enumerate()
+        {
+            if let Some(old) = old {
+                before[index] = std::mem::take(&mut left_over[old]);
+            }
         }
-    }
-    if estimated {
-        share_unnamed(base, report, &mut left_over, &mut before);
-    }
-    let mut removed_symbols = Vec::new();
-    for (symbol, &size) in base.symbols.iter().zip(&left_over).filter(|&(_, &size)| size > 0) {
-        removed_symbols.push(Removed {
-            spelling: symbol.spelling.clone(),
-            file: if estimated { BINARY } else { base_files[symbol.file] }.into(),
-            section: base.sections[symbol.section].name.clone(),
-            before: size,
-        });
+        if is_estimated {
+            share_unnamed(base, report, &mut left_over, &mut before);
+        }
+        Self { base, report, is_estimated, base_files, before, left_over }
     }
 
-    let files = files_of(report, report.files.iter().map(|file| &*file.name));
-    let mut old_files = files_of(base, base_files.into_iter());
-    if estimated {
+    fn growth(&self) -> Growth {
+        let Self { base, report, .. } = *self;
+        let files = files_of(report, report.files.iter().map(|file| &*file.name));
+        let old_files = self.old_files(&files);
+        let present: par::Set<&str> = files.iter().map(|file| file.name).collect();
+        let removed_files = old_files.iter().filter(|file| file.size > 0 && !present.contains(file.name));
+        let removed_symbols = self.removed_symbols();
+        Growth {
+            base_size: base.size,
+            sections: changes(
+                base.sections.iter().map(|section| (&*section.name, section.size)),
+                report.sections.iter().map(|section| (&*section.name, section.size)),
+            ),
+            targets: changes(
+                old_files.iter().map(|file| (file.target, file.size)),
+                files.iter().map(|file| (file.target, file.size)),
+            ),
+            files: changes(
+                old_files.iter().map(|file| (file.name, file.size)),
+                files.iter().map(|file| (file.name, file.size)),
+            ),
+            symbols: self.symbol_changes(&removed_symbols),
+            removed_files: removed_files.map(|file| (file.name.into(), file.target.into())).collect(),
+            removed_symbols,
+            estimated: self.is_estimated,
+        }
+    }
+
+    /// The sizes that the files had. `files` are the report's.
+    fn old_files(&self, files: &[FileSize<'a>]) -> Vec<FileSize<'a>> {
+        if !self.is_estimated {
+            return files_of(self.base, self.base_files.iter().copied());
+        }
         // A file is taken to have had the symbols that it has now.
-        old_files = Vec::from_iter(files.iter().map(|&file| FileSize { size: 0, ..file }));
-        for (symbol, &size) in report.symbols.iter().zip(&before) {
-            old_files[symbol.file].size = old_files[symbol.file].size.saturating_add(size);
+        let mut old_files = Vec::from_iter(files.iter().map(|&file| FileSize { size: 0, ..file }));
+        for (symbol, &size) in self.report.symbols.iter().zip(&self.before) {
+            let file = &mut old_files[symbol.file];
+            file.size = file.size.saturating_add(size);
         }
-        let size = total(left_over.iter().copied());
-        old_files.push(FileSize { name: BINARY, target: BINARY, size });
+        old_files.push(FileSize {
+            name: BINARY,
+            target: BINARY,
+            size: total(self.left_over.iter().copied()),
+        });
+        old_files
     }
-    let present = par::Set::from_iter(files.iter().map(|file| file.name));
-    let removed_files = old_files.iter().filter(|file| file.size > 0 && !present.contains(file.name));
 
-    let [old_sections, sections] =
-        [base, report].map(|side| side.sections.iter().map(|section| (&*section.name, section.size)));
-    let names = report.symbols.iter().map(|symbol| &*symbol.spelling.name);
-    let removed = removed_symbols.iter().map(|symbol| (&*symbol.spelling.name, symbol.before));
-    let growth = Growth {
-        base_size: base.size,
-        sections: changes(old_sections, sections),
-        targets: changes(
-            old_files.iter().map(|file| (file.target, file.size)),
-            files.iter().map(|file| (file.target, file.size)),
-        ),
-        files: changes(
-            old_files.iter().map(|file| (file.name, file.size)),
-            files.iter().map(|file| (file.name, file.size)),
-        ),
-        symbols: changes(
-            names.clone().zip(before.iter().copied()).chain(removed),
-            names.zip(report.symbols.iter().map(|symbol| symbol.size)),
-        ),
-        removed_files: removed_files.map(|file| (file.name.into(), file.target.into())).collect(),
-        removed_symbols,
-        estimated,
-    };
-    (growth, before)
+    fn removed_symbols(&self) -> Vec<Removed> {
+        let mut removed = Vec::new();
+        for (symbol, &size) in self.base.symbols.iter().zip(&self.left_over) {
+            if size == 0 {
+                continue;
+            }
+            let file = if self.is_estimated { BINARY } else { self.base_files[symbol.file] };
+            removed.push(Removed {
+                spelling: symbol.spelling.clone(),
+                file: file.into(),
+                section: self.base.sections[symbol.section].name.clone(),
+                before: size,
+            });
+        }
+        removed
+    }
+
+    fn symbol_changes(&self, removed: &[Removed]) -> Vec<Change> {
+        let symbols = &self.report.symbols;
+        let kept = symbols.iter().zip(&self.before).map(|(symbol, &size)| (&*symbol.spelling.name, size));
+        let removed = removed.iter().map(|symbol| (&*symbol.spelling.name, symbol.before));
+        let now = symbols.iter().map(|symbol| (&*symbol.spelling.name, symbol.size));
+        changes(kept.chain(removed), now)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -121,8 +164,8 @@ fn unnamed_by_section(report: &Report) -> par::Map<&str, Vec<usize>> {
     pieces
 }
 
-/// The sizes in a report's JSON may be anything.
-fn total(sizes: impl Iterator<Item = u64>) -> u64 {
+/// The sum saturates, since the sizes in a report's JSON may be anything.
+pub fn total(sizes: impl Iterator<Item = u64>) -> u64 {
     sizes.fold(0, u64::saturating_add)
 }
 
@@ -130,14 +173,21 @@ fn changes<'a>(
     before: impl Iterator<Item = (&'a str, u64)>,
     after: impl Iterator<Item = (&'a str, u64)>,
 ) -> Vec<Change> {
-    let mut sizes = par::Map::<&str, [u64; 2]>::default();
-    for (side, (name, size)) in before.map(|item| (0, item)).chain(after.map(|item| (1, item))) {
-        let total = &mut sizes.entry(name).or_default()[side];
+    let mut sizes = par::Map::<&str, (u64, u64)>::default();
+    for (name, size) in before {
+        let (total, _) = sizes.entry(name).or_default();
         *total = total.saturating_add(size);
     }
-    let changed = sizes.into_iter().filter(|(_, [before, after])| before != after);
-    let mut changes: Vec<_> =
-        changed.map(|(name, [before, after])| Change { name: name.into(), before, after }).collect();
+    for (name, size) in after {
+        let (_, total) = sizes.entry(name).or_default();
+        *total = total.saturating_add(size);
+    }
+    let mut changes = Vec::new();
+    for (name, (before, after)) in sizes {
+        if before != after {
+            changes.push(Change { name: name.into(), before, after });
+        }
+    }
     changes.sort_by_key(|change| -change.gain());
     changes
 }

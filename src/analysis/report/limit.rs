@@ -13,15 +13,14 @@ impl FromStr for GrowthLimit {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let limit = match text.strip_suffix('%') {
-            Some(number) => number
-                .parse()
-                .ok()
-                .filter(|percent| (0.0..f64::INFINITY).contains(percent))
-                .map(Self::Percent),
-            None => text.parse().ok().map(Self::Bytes),
+        const EXPECTED: &str = "expected a number of bytes, such as 4096, or a percentage, such as 2.5%";
+        let Some(number) = text.strip_suffix('%') else {
+            return text.parse().map(Self::Bytes).map_err(|_| EXPECTED);
         };
-        limit.ok_or("expected a number of bytes, such as 4096, or a percentage, such as 2.5%")
+        match number.parse::<f64>() {
+            Ok(percent) if percent.is_finite() && percent >= 0.0 => Ok(Self::Percent(percent)),
+            _ => Err(EXPECTED),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::demangle::demangle;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Name {
     pub name: String,
-    /// If that is not `name`.
+    /// The mangled name, if it differs from `name`.
     #[serde(skip_serializing_if = "Option::is_none")]
     mangled: Option<String>,
 }
@@ -18,7 +18,8 @@ impl Name {
     pub fn new(mangled: &[u8]) -> Self {
         let name = readable(mangled);
         let mangled = String::from_utf8_lossy(mangled);
-        Self { mangled: if mangled == name { None } else { Some(mangled.into()) }, name }
+        let mangled = if mangled == name { None } else { Some(mangled.into()) };
+        Self { name, mangled }
     }
 
     pub fn mangled(&self) -> &str {
@@ -48,14 +49,17 @@ fn readable(name: &[u8]) -> String {
     if let Some(section) = name.strip_prefix(b"(").and_then(|rest| rest.strip_suffix(b")"))
         && let Some(start) = [&b"._Z"[..], b"._R"].iter().find_map(|mark| section.find(mark))
     {
-        let (kind, symbol) = (&section[..start], &section[start + 1..]);
+        let kind = &section[..start];
+        let symbol = &section[start + 1..];
         let demangled = demangle(symbol);
         if demangled.as_bytes() != symbol {
             return format!("({} of {demangled})", kind.as_bstr());
         }
     }
-    match name.find_byte(b'@').filter(|_| name.starts_with(b"_")) {
-        Some(at) => format!("{}{}", demangle(&name[..at]), name[at..].as_bstr()),
-        None => demangle(name),
+    if name.starts_with(b"_")
+        && let Some(at) = name.find_byte(b'@')
+    {
+        return format!("{}{}", demangle(&name[..at]), name[at..].as_bstr());
     }
+    demangle(name)
 }

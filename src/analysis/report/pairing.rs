@@ -4,14 +4,15 @@ use std::collections::VecDeque;
 
 use super::summary::{Report, Symbol};
 use crate::base::par;
+use crate::base::sys::paths;
 
 /// The name in `report` of each file of `base`. A file that lies in another folder is still the same file.
 pub fn file_names<'a>(base: &'a Report, report: &'a Report) -> Vec<&'a str> {
-    let [old, new] =
-        [base, report].map(|side| par::Set::from_iter(side.files.iter().map(|file| &*file.name)));
+    let old: par::Set<&str> = base.files.iter().map(|file| &*file.name).collect();
+    let new: par::Set<&str> = report.files.iter().map(|file| &*file.name).collect();
     let key = |side: &'a Report, index: usize| {
         let file = &side.files[index];
-        (&*side.targets[file.target].name, file.name.rsplit('/').next())
+        (&*side.targets[file.target].name, paths::file_name(file.name.as_bytes()))
     };
     let mut added = par::Map::<_, VecDeque<&str>>::default();
     for (index, file) in report.files.iter().enumerate() {
@@ -38,7 +39,7 @@ struct Likeness {
     mangling: bool,
 }
 
-/// The surest comes first. Which file gives an inline function is an accident, and so is the hash in a name of Rust's.
+/// The surest likeness comes first. Which file gives an inline function is an accident, and so is the hash in a name of Rust's.
 const LIKENESSES: [Likeness; 6] = [
     Likeness { file: true, size: true, mangling: true },
     Likeness { file: true, size: false, mangling: true },
@@ -49,7 +50,7 @@ const LIKENESSES: [Likeness; 6] = [
 ];
 
 impl Likeness {
-    /// One for each name of the symbol.
+    /// A symbol has one key for each of its names.
     fn keys<'a>(self, symbol: &'a Symbol, file: &'a str) -> impl Iterator<Item = (&'a str, &'a str, u64)> {
         let file = if self.file { file } else { "" };
         let size = if self.size { symbol.size } else { 0 };
@@ -74,7 +75,7 @@ pub fn symbols(
     for likeness in LIKENESSES {
         let mut offers = par::Map::<_, VecDeque<usize>>::default();
         for (index, symbol) in base.symbols.iter().enumerate() {
-            let may_pair = !symbol.spelling.is_unnamed() || pairs_unnamed && likeness.file;
+            let may_pair = !symbol.spelling.is_unnamed() || (pairs_unnamed && likeness.file);
             if may_pair && !is_taken[index] {
                 for key in likeness.keys(symbol, base_files[symbol.file]) {
                     offers.entry(key).or_default().push_back(index);
@@ -83,15 +84,27 @@ pub fn symbols(
         }
         for &index in &waiting {
             let symbol = &report.symbols[index];
-            pairs[index] = likeness.keys(symbol, &report.files[symbol.file].name).find_map(|key| {
-                let queue = offers.get_mut(&key)?;
-                std::iter::from_fn(|| queue.pop_front()).find(|&old| !is_taken[old])
-            });
-            if let Some(old) = pairs[index] {
-                is_taken[old] = true;
+            for key in likeness.keys(symbol, &report.files[symbol.file].name) {
+                if let Some(queue) = offers.get_mut(&key)
+                    && let Some(old) = pop_untaken(queue, &is_taken)
+                {
+                    pairs[index] = Some(old);
+                    is_taken[old] = true;
+                    break;
+                }
             }
         }
         waiting.retain(|&index| pairs[index].is_none());
     }
     pairs
+}
+
+/// A symbol with aliases is in several queues, and may have been taken through another.
+fn pop_untaken(queue: &mut VecDeque<usize>, is_taken: &[bool]) -> Option<usize> {
+    loop {
+        let index = queue.pop_front()?;
+        if !is_taken[index] {
+            return Some(index);
+        }
+    }
 }

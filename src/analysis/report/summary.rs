@@ -8,7 +8,7 @@ use crate::analysis::target::{self, Kind};
 use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::inspect::image::Image;
-use crate::inspect::sizes::{Contribution, Sizes};
+use crate::inspect::sizes::{Contribution, Sizes, Source};
 
 const FORMAT: u32 = 1;
 const LINKER: &str = "(the linker)";
@@ -134,50 +134,59 @@ impl Change {
     }
 }
 
-impl Report {
-    /// `image` is `None` for a flat binary.
-    pub fn new(output: &str, size: u64, sizes: Sizes, image: Option<&Image>) -> Self {
-        let mut targets = par::Map::default();
-        let mut add = |(kind, name): (Kind, String), collected, folded, is_used: bool| {
-            let entry = targets.entry((kind, name.clone()));
-            let index = entry.index();
-            let target =
-                entry.or_insert(Target { name, kind, size: 0, collected: 0, folded: 0, unused: true });
-            target.collected += collected;
-            target.folded += folded;
-            target.unused &= !is_used;
-            index
-        };
-        let mut files = Vec::new();
-        for source in &sizes.sources {
-            let target = add(
-                target::owner(&source.path, source.kind.into()),
-                source.collected,
-                source.folded,
-                source.is_used,
-            );
-            files.push(File { name: source.name.clone(), target, size: 0 });
-        }
-        files.push(File {
-            name: LINKER.into(),
-            target: add((Kind::Linker, LINKER.into()), 0, 0, true),
-            size: 0,
-        });
-
-        let mut symbols = par::map(&sizes.contributions, |contribution: &Contribution| Symbol {
+impl Symbol {
+    fn new(contribution: &Contribution, linkers_file: usize) -> Self {
+        Self {
             spelling: Name::new(&contribution.name),
             aliases: Vec::new(),
-            before: None,
-            folded: contribution.folded,
-            imported: contribution.is_imported,
-            file: contribution.source.unwrap_or(files.len() - 1),
+            file: contribution.source.unwrap_or(linkers_file),
             section: contribution.section,
             size: contribution.size,
+            before: None,
             kept_by: contribution.kept_by,
             shares_section: contribution.shares_section,
             root: contribution.root.map(String::from),
             folded_into: contribution.folded_into,
-        });
+            folded: contribution.folded,
+            imported: contribution.is_imported,
+        }
+    }
+}
+
+impl Target {
+    fn new(kind: Kind, name: String) -> Self {
+        Self { name, kind, size: 0, collected: 0, folded: 0, unused: true }
+    }
+}
+
+/// A file for each source and a last one for the linker, and the targets that own them. Their sizes are still zero.
+fn targets_and_files(sources: &[Source]) -> (Vec<Target>, Vec<File>) {
+    let mut by_owner = par::Map::default();
+    let mut files = Vec::new();
+    for source in sources {
+        let (kind, name) = target::owner(&source.path, source.kind.into());
+        let entry = by_owner.entry((kind, name.clone()));
+        files.push(File { name: source.name.clone(), target: entry.index(), size: 0 });
+        let target = entry.or_insert(Target::new(kind, name));
+        target.collected += source.collected;
+        target.folded += source.folded;
+        if source.is_used {
+            target.unused = false;
+        }
+    }
+    let mut targets: Vec<Target> = by_owner.into_values().collect();
+    files.push(File { name: LINKER.into(), target: targets.len(), size: 0 });
+    targets.push(Target { unused: false, ..Target::new(Kind::Linker, LINKER.into()) });
+    (targets, files)
+}
+
+impl Report {
+    /// `image` is `None` for a flat binary.
+    pub fn new(output: &str, size: u64, sizes: Sizes, image: Option<&Image>) -> Self {
+        let (mut targets, mut files) = targets_and_files(&sizes.sources);
+        let linkers_file = files.len() - 1;
+        let mut symbols =
+            par::map(&sizes.contributions, |contribution| Symbol::new(contribution, linkers_file));
         for (index, alias) in par::map(&sizes.aliases, |&(index, alias)| (index, Name::new(alias))) {
             symbols[index].aliases.push(alias);
         }
@@ -186,12 +195,14 @@ impl Report {
             file: collected.source,
             size: collected.size,
         });
-        let mut targets: Vec<Target> = targets.into_values().collect();
+
         let written = image.iter().flat_map(|image| &image.sections).chain(&sizes.unlisted);
         let contents = par::Map::from_iter(written.map(|section| (&section.name, Contents::of(section))));
-        let section =
-            |name| Section { contents: contents.get(&name).copied().unwrap_or_default(), name, size: 0 };
-        let mut sections = Vec::from_iter(sizes.sections.into_iter().map(section));
+        let mut sections = Vec::new();
+        for name in sizes.sections {
+            let contents = contents.get(&name).copied().unwrap_or_default();
+            sections.push(Section { name, contents, size: 0 });
+        }
         for symbol in &symbols {
             sections[symbol.section].size += symbol.size;
             files[symbol.file].size += symbol.size;
@@ -232,14 +243,16 @@ impl Report {
         let report: Self = serde_json::from_str(text).map_err(|error| {
             Error::bad_file(path, format!("not what `held report --json` writes: {error}"))
         })?;
-        match report.format {
-            FORMAT if report.has_sound_indices() => Ok(report.with_distinct_names()),
-            FORMAT => {
-                Err(Error::bad_file(path, "damaged: it refers to a target, file or section that it lacks"))
-            }
-            other => {
-                Err(Error::bad_file(path, format!("report format {other}; this held reads format {FORMAT}")))
-            }
+        if report.format != FORMAT {
+            let cause = format!("report format {}; this held reads format {FORMAT}", report.format);
+            return Err(Error::bad_file(path, cause));
         }
+        if !report.has_sound_indices() {
+            return Err(Error::bad_file(
+                path,
+                "damaged: it refers to a target, file or section that it lacks",
+            ));
+        }
+        Ok(report.with_distinct_names())
     }
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Formatter};
 
+use super::growth::total;
 use super::summary::{Change, Report};
 use crate::analysis::wording;
 use crate::base::par;
@@ -14,14 +15,18 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self { output, size, collected, folded, .. } = self;
         writeln!(f, "{output}: {size} bytes; GC saved {collected}, ICF saved {folded}")?;
-        self.largest(
+        self.write_largest(
             f,
             "contents",
             self.sections.iter().map(|section| (section.contents.name(), section.size)),
         )?;
-        self.largest(f, "target", self.targets.iter().map(|target| (&*target.name, target.size)))?;
-        self.largest(f, "file", self.files.iter().map(|file| (&*file.name, file.size)))?;
-        self.largest(f, "symbol", self.symbols.iter().map(|symbol| (&*symbol.spelling.name, symbol.size)))?;
+        self.write_largest(f, "target", self.targets.iter().map(|target| (&*target.name, target.size)))?;
+        self.write_largest(f, "file", self.files.iter().map(|file| (&*file.name, file.size)))?;
+        self.write_largest(
+            f,
+            "symbol",
+            self.symbols.iter().map(|symbol| (&*symbol.spelling.name, symbol.size)),
+        )?;
         let mut unused = self.targets.iter().filter(|target| target.unused).peekable();
         if unused.peek().is_some() {
             writeln!(f, "\ngave nothing to the binary:")?;
@@ -31,16 +36,16 @@ impl fmt::Display for Report {
         }
         if let Some(growth) = &self.growth {
             writeln!(f, "\nsince the base: {:+} bytes", i128::from(*size) - i128::from(growth.base_size))?;
-            changes(f, "section", &growth.sections)?;
-            changes(f, "target", &growth.targets)?;
-            changes(f, "symbol", &growth.symbols)?;
+            write_changes(f, "section", &growth.sections)?;
+            write_changes(f, "target", &growth.targets)?;
+            write_changes(f, "symbol", &growth.symbols)?;
         }
         Ok(())
     }
 }
 
 impl Report {
-    fn largest<'a>(
+    fn write_largest<'a>(
         &self,
         f: &mut Formatter,
         noun: &str,
@@ -49,23 +54,30 @@ impl Report {
         // Every file has a `(.debug_info)`, and they make one row.
         let mut totals = par::Map::<&str, u64>::default();
         for (name, size) in items.filter(|(_, size)| *size > 0) {
-            let total = totals.entry(name).or_default();
-            *total = total.saturating_add(size);
+            let sum = totals.entry(name).or_default();
+            *sum = sum.saturating_add(size);
         }
         let mut items = Vec::from_iter(totals);
         items.sort_by_key(|(_, size)| Reverse(*size));
         let (shown, rest) = items.split_at(items.len().min(MOST_ROWS));
-        let others = format!("({})", wording::count(rest.len(), "other"));
-        let others = (!rest.is_empty())
-            .then(|| (&*others, rest.iter().fold(0, |sum, &(_, size)| size.saturating_add(sum))));
         writeln!(f, "\n{:>12} {:>6}  {noun}", "bytes", "share")?;
-        shown.iter().copied().chain(others).try_for_each(|(name, size)| {
-            writeln!(f, "{size:>12} {:>5.1}%  {}", size as f64 * 100.0 / self.size as f64, shorten(name))
-        })
+        for &(name, size) in shown {
+            self.write_row(f, name, size)?;
+        }
+        if !rest.is_empty() {
+            let name = format!("({})", wording::count(rest.len(), "other"));
+            self.write_row(f, &name, total(rest.iter().map(|&(_, size)| size)))?;
+        }
+        Ok(())
+    }
+
+    fn write_row(&self, f: &mut Formatter, name: &str, size: u64) -> fmt::Result {
+        let percent = size as f64 * 100.0 / self.size as f64;
+        writeln!(f, "{size:>12} {percent:>5.1}%  {}", shorten(name))
     }
 }
 
-fn changes(f: &mut Formatter, noun: &str, changes: &[Change]) -> fmt::Result {
+fn write_changes(f: &mut Formatter, noun: &str, changes: &[Change]) -> fmt::Result {
     if changes.is_empty() {
         return Ok(());
     }

@@ -33,7 +33,7 @@ impl<'a> Buck2Link<'a> {
         let is_static = self.has("-static") || self.has("-static-pie");
         if is_static {
             // The runtime gives every program a tree, and glibc's start-up code aborts in a static PIE that has a run path.
-            args.retain(|arg| tree_in(arg).is_none());
+            args.retain(|arg| tree_run_path(arg).is_none());
         } else if let Some(runtime) = self.args.iter().find_map(|arg| arg.strip_prefix(RUNTIME.as_bytes())) {
             for flag in self.run_path_flags(runtime)? {
                 args.extend(["-Xlinker".into(), flag]);
@@ -90,7 +90,7 @@ impl<'a> Buck2Link<'a> {
         // This is how `link_without_soname` names its library.
         for pair in self.args[start..].windows(2) {
             if let (Some(folder), Some(name)) = (pair[0].strip_prefix(b"-L"), pair[1].strip_prefix(b"-l")) {
-                libraries.push(join!(folder, "/lib", name, ".so"));
+                libraries.push(paths::in_folder(folder, join!("lib", name, ".so")));
             }
         }
         libraries
@@ -103,7 +103,10 @@ impl<'a> Buck2Link<'a> {
         let own_folder = self.output_folder();
         let is_own_object = |arg: &BStr| arg.ends_with(b".o") && as_path(arg).starts_with(own_folder);
         let own_objects = self.plain_arguments().filter(|(_, arg)| is_own_object(arg));
-        own_objects.last().map_or(0, |(index, _)| index)
+        match own_objects.last() {
+            Some((index, _)) => index,
+            None => 0,
+        }
     }
 
     /// Each argument that is neither a flag nor passed on to the linker as one, with its index.
@@ -133,16 +136,16 @@ impl<'a> Buck2Link<'a> {
         if self.is_from_rustdoc() {
             // The prelude gives such a test a tree in the shared style only.
             let project = sys::working_directory().map_err(Error::io("find", "the working directory"))?;
-            let run_path = join!("-rpath=", paths::of_path(&project), "/", runtime);
+            let run_path = join!("-rpath=", paths::in_folder(paths::of_path(&project), runtime));
             return Ok(vec!["--allow-absolute-rpath".into(), run_path]);
         }
-        let trees = self.args.iter().filter_map(|arg| tree_in(arg));
+        let trees = self.args.iter().filter_map(|arg| tree_run_path(arg));
         Ok(trees.map(|tree| join!("-rpath=", tree, "/", name)).collect())
     }
 }
 
 /// The run path to a program's tree of shared libraries, if `arg` is the prelude's flag for that.
-fn tree_in(arg: &[u8]) -> Option<&[u8]> {
+fn tree_run_path(arg: &[u8]) -> Option<&[u8]> {
     arg.strip_prefix(b"-Wl,-rpath,").filter(|path| path.ends_with(b"__shared_libs_symlink_tree"))
 }
 
@@ -151,7 +154,7 @@ fn is_library(path: &BStr) -> bool {
         || paths::file_name(path).contains_str(".so.")
 }
 
-/// Both folders start from the project's root.
+/// The relative path from one folder to another. Both start from the project's root.
 fn path_between(from: &Path, to: &Path) -> BString {
     let shared = from.iter().zip(to).take_while(|(left, right)| left == right).count();
     let up = "../".repeat(from.iter().count() - shared);

@@ -10,10 +10,12 @@
 use super::buck2::Buck2Link;
 use super::request::Request;
 use crate::base::diag::Result;
+use crate::base::sys::paths;
 use crate::base::text::{BString, ByteSlice, join};
 use crate::input::Files;
 
-const NAME_AN_INPUT: &[&str] = &[
+/// The linker's flags whose value is a file that it reads.
+const FLAGS_WITH_AN_INPUT: &[&str] = &[
     "call-graph-ordering-file",
     "default-script",
     "dynamic-list",
@@ -28,7 +30,7 @@ const NAME_AN_INPUT: &[&str] = &[
     "version-script",
 ];
 
-/// The linker flags that declare the list, `files`, which are read already, and the request's inputs.
+/// The linker flags that declare the toolchain's list, the files that have been read already, and the request's inputs.
 pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Result<Vec<BString>> {
     let Some(list) = &request.declared_inputs else { return Ok(Vec::new()) };
     let mut named: Vec<BString> = files.reads().iter().map(|read| read.path.clone()).collect();
@@ -43,8 +45,11 @@ pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Res
         }
         None => named.retain(|path| is_inside(path)),
     }
-    let allowed = named.iter().map(|path| join!("--allow-file=", path));
-    Ok([join!("--declared-inputs=", list)].into_iter().chain(allowed).collect())
+    let mut flags = vec![join!("--declared-inputs=", list)];
+    for path in named {
+        flags.push(join!("--allow-file=", path));
+    }
+    Ok(flags)
 }
 
 /// A folder that Buck2 has built is an input as a whole, so `-l` may find any file in it.
@@ -52,11 +57,13 @@ fn library_folders(request: &Request) -> Vec<BString> {
     let mut folders = Vec::new();
     let mut args = request.library_dirs.iter().chain(&request.inputs);
     while let Some(arg) = args.next() {
-        match arg.strip_prefix(b"-L") {
-            Some(b"") => folders.extend(args.next().map(|folder| join!(folder, "/"))),
-            Some(folder) => folders.push(join!(folder, "/")),
-            None => {}
+        let Some(mut folder) = arg.strip_prefix(b"-L") else { continue };
+        if folder.is_empty() {
+            let Some(next) = args.next() else { break };
+            folder = next;
         }
+        // A final separator allows all that is in the folder.
+        folders.push(paths::in_folder(folder, ""));
     }
     folders
 }
@@ -67,7 +74,7 @@ fn input_in(arg: &[u8]) -> Option<BString> {
         return Some(arg.strip_prefix(b"@").unwrap_or(arg).into());
     };
     if let Some((name, value)) = flag.strip_prefix(b"-").unwrap_or(flag).split_once_str("=")
-        && NAME_AN_INPUT.iter().any(|known| known.as_bytes() == name)
+        && FLAGS_WITH_AN_INPUT.iter().any(|known| known.as_bytes() == name)
     {
         return Some(value.into());
     }
@@ -78,7 +85,7 @@ fn input_in(arg: &[u8]) -> Option<BString> {
 }
 
 fn is_inside(path: &[u8]) -> bool {
-    !path.starts_with(b"/") && !path.starts_with(b"../")
+    !paths::is_absolute(path) && !path.starts_with(b"../")
 }
 
 fn is_in_sources(path: &[u8]) -> bool {
@@ -93,5 +100,5 @@ fn is_built(path: &[u8]) -> bool {
 /// rustc names crates and its temporary files by absolute paths. Its standard library is a part of the compiler.
 fn is_rustcs_own(path: &[u8]) -> bool {
     let is_made_for_the_link = path.contains_str("/buck-out/") || path.contains_str("/rustdoctest");
-    (path.starts_with(b"/") && is_made_for_the_link) || path.contains_str("/lib/rustlib/")
+    (paths::is_absolute(path) && is_made_for_the_link) || path.contains_str("/lib/rustlib/")
 }

@@ -9,77 +9,127 @@ use crate::cli::config_file::ConfigFile;
 
 /// `path` is where `config` came from.
 pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Result<Vec<BString>> {
-    let lacks = |what: String| Error::bad_file(path, format!("has no {what}"));
-    let cc = config.cc.as_ref().ok_or_else(|| lacks("[cc] table; `held sysroot` writes one".into()))?;
-    let kind = request.output_kind(cc.default_output);
-    let recipe = cc.outputs.get(&kind).ok_or_else(|| {
-        lacks(format!("[cc.output] for {}: the compiler or its C library cannot make one", kind.flag()))
-    })?;
-    let language = request.runtimes.language.unwrap_or(request.language);
-    let runtime = |name: String| {
-        cc.runtime(&name, kind, language).ok_or_else(|| {
-            let cause =
-                "the compiler lacks the library, or `held sysroot` does not know these flags together";
-            lacks(format!("[[cc.runtime]] for `{name}` with {}: {cause}", kind.flag()))
-        })
+    let Some(cc) = &config.cc else {
+        return Err(Error::bad_file(path, "has no [cc] table; `held sysroot` writes one"));
     };
-    let is_final = kind != OutputKind::Relocatable;
-    let runtimes = request.runtimes.names().into_iter().filter(|_| is_final).map(runtime);
-    let mut runtimes: Vec<&Runtime> = runtimes.collect::<Result<_>>()?;
+    let kind = request.output_kind(cc.default_output);
+    let Some(recipe) = cc.outputs.get(&kind) else {
+        let cause = "the compiler or its C library cannot make one";
+        return Err(Error::bad_file(path, format!("has no [cc.output] for {}: {cause}", kind.flag())));
+    };
+    let runtimes = runtimes(request, cc, kind, path)?;
+    let mut line = Line {
+        args: config.link_flags(path),
+        sysroot: request.sysroot.clone().or_else(|| config.sysroot(path)).unwrap_or_default(),
+        has_default_libraries: kind != OutputKind::Relocatable && !request.no_default_libraries,
+    };
+
+    if let Some(sysroot) = &request.sysroot {
+        line.args.push(join!("--sysroot=", sysroot));
+    }
+    line.add(&recipe_flags(recipe, &runtimes));
+    if kind == OutputKind::Shared && request.fully_static {
+        line.args.push("-static".into());
+    }
+    line.args.extend(["-o".into(), request.output().into()]);
+    line.args.extend_from_slice(&request.flags);
+    if request.has_lto_compiler() {
+        for flag in &request.code_flags {
+            line.args.push(join!("--lto-compiler-flag=", flag));
+        }
+    }
+
+    if !request.no_start_files {
+        line.add(&recipe.start_files);
+    }
+    line.args.extend_from_slice(&request.library_dirs);
+    for folder in &cc.library_dirs {
+        line.add(&[format!("-L{folder}")]);
+    }
+    for runtime in &runtimes {
+        line.add_of_runtime(&runtime.before_inputs);
+    }
+    line.add_inputs(&request.inputs, &chosen_cxx_library(request, cc));
+    if line.has_default_libraries {
+        line.add(&cxx_libraries(request, cc, kind));
+    }
+    for runtime in &runtimes {
+        line.add_of_runtime(&runtime.after_inputs);
+    }
+    if line.has_default_libraries {
+        line.add(&system_libraries(request, recipe));
+    }
+    if !request.no_start_files {
+        line.add(&recipe.end_files);
+    }
+    line.args.extend_from_slice(&request.scripts);
+    Ok(line.args)
+}
+
+/// The linker's arguments so far.
+struct Line {
+    args: Vec<BString>,
+    sysroot: BString,
+    has_default_libraries: bool,
+}
+
+impl Line {
+    /// Adds arguments from held.toml, in which [`SYSROOT`] stands for the sysroot's path.
+    fn add(&mut self, args: &[impl AsRef<[u8]>]) {
+        for arg in args {
+            self.args.push(arg.as_ref().replace(SYSROOT, &self.sysroot).into());
+        }
+    }
+
+    fn add_of_runtime(&mut self, args: &[String]) {
+        for arg in args {
+            if self.has_default_libraries || !arg.starts_with("-l") {
+                self.add(&[arg]);
+            }
+        }
+    }
+
+    /// Clang takes `-lstdc++` for whichever C++ library is in use, so that a process gets only one.
+    fn add_inputs(&mut self, inputs: &[BString], cxx_library: &[String]) {
+        for input in inputs {
+            if input == "-lstdc++" && !cxx_library.is_empty() {
+                self.add(cxx_library);
+            } else {
+                self.args.push(input.clone());
+            }
+        }
+    }
+}
+
+/// The entries of held.toml, which is at `path`, for the sanitizers, profilers and the like that the request names.
+fn runtimes<'a>(
+    request: &Request,
+    cc: &'a Compiler,
+    kind: OutputKind,
+    path: &BStr,
+) -> Result<Vec<&'a Runtime>> {
+    let language = request.runtimes.language.unwrap_or(request.language);
+    let mut runtimes = Vec::new();
+    if kind != OutputKind::Relocatable {
+        for name in request.runtimes.names() {
+            let Some(runtime) = cc.runtime(&name, kind, language) else {
+                let cause =
+                    "the compiler lacks the library, or `held sysroot` does not know these flags together";
+                let message = format!("has no [[cc.runtime]] for `{name}` with {}: {cause}", kind.flag());
+                return Err(Error::bad_file(path, message));
+            };
+            runtimes.push(runtime);
+        }
+    }
     for name in request.runtimes.optional_names() {
         runtimes.extend(cc.runtime(name, kind, language));
     }
-
-    let sysroot = request.sysroot.clone().or_else(|| config.sysroot(path)).unwrap_or_default();
-    let placed = |args: &[String]| {
-        Vec::from_iter(args.iter().map(|arg| BString::from(arg.as_bytes().replace(SYSROOT, &sysroot))))
-    };
-    let start_files = |files: &[String]| if request.no_start_files { Vec::new() } else { placed(files) };
-    let has_libraries = is_final && !request.no_default_libraries;
-    let libraries = |list: Vec<String>| if has_libraries { placed(&list) } else { Vec::new() };
-    let of_runtimes = |part: fn(&Runtime) -> &Vec<String>| {
-        let args = runtimes.iter().flat_map(|runtime| placed(part(runtime)));
-        args.filter(|arg| has_libraries || !arg.starts_with(b"-l")).collect::<Vec<_>>()
-    };
-
-    let mut flags = recipe.flags.clone();
-    flags.retain(|flag| !runtimes.iter().any(|runtime| runtime.omit.contains(flag)));
-    if kind == OutputKind::Shared && request.fully_static {
-        flags.push("-static".into());
-    }
-    let lto_flags = request.code_flags.iter().filter(|_| request.has_lto_compiler());
-    Ok([
-        config.link_flags(path),
-        request.sysroot.iter().map(|sysroot| join!("--sysroot=", sysroot)).collect(),
-        placed(&flags),
-        vec!["-o".into(), request.output().into()],
-        request.flags.clone(),
-        lto_flags.map(|flag| join!("--lto-compiler-flag=", flag)).collect(),
-        start_files(&recipe.start_files),
-        request.library_dirs.clone(),
-        placed(&cc.library_dirs).iter().map(|dir| join!("-L", dir)).collect(),
-        of_runtimes(|runtime| &runtime.before_inputs),
-        inputs(request, &placed(&chosen_cxx_library(request, cc))),
-        libraries(cxx_libraries(request, cc, kind)),
-        of_runtimes(|runtime| &runtime.after_inputs),
-        libraries(system_libraries(request, recipe)),
-        start_files(&recipe.end_files),
-        request.scripts.clone(),
-    ]
-    .concat())
+    Ok(runtimes)
 }
 
-/// Clang takes `-lstdc++` for whichever C++ library is in use, so that a process gets only one.
-fn inputs(request: &Request, cxx_library: &[BString]) -> Vec<BString> {
-    let mut inputs = Vec::new();
-    for input in &request.inputs {
-        if input == "-lstdc++" && !cxx_library.is_empty() {
-            inputs.extend_from_slice(cxx_library);
-        } else {
-            inputs.push(input.clone());
-        }
-    }
-    inputs
+fn recipe_flags<'a>(recipe: &'a Recipe, runtimes: &[&Runtime]) -> Vec<&'a String> {
+    let is_omitted = |flag: &String| runtimes.iter().any(|runtime| runtime.omit.contains(flag));
+    recipe.flags.iter().filter(|flag| !is_omitted(flag)).collect()
 }
 
 fn chosen_cxx_library(request: &Request, cc: &Compiler) -> Vec<String> {
@@ -103,8 +153,8 @@ fn cxx_libraries(request: &Request, cc: &Compiler, kind: OutputKind) -> Vec<Stri
 }
 
 fn system_libraries(request: &Request, recipe: &Recipe) -> Vec<String> {
-    let variant = match request.libgcc {
-        _ if request.fully_static => &recipe.static_libgcc_libraries,
+    let libgcc = if request.fully_static { Some(Linkage::Static) } else { request.libgcc };
+    let variant = match libgcc {
         Some(Linkage::Static) => &recipe.static_libgcc_libraries,
         Some(Linkage::Shared) => &recipe.shared_libgcc_libraries,
         // Exceptions cross from one library to another only if all share an unwinder.
@@ -116,6 +166,8 @@ fn system_libraries(request: &Request, recipe: &Recipe) -> Vec<String> {
         let libc = libraries.iter().position(|library| library == "-lc");
         libraries.insert(libc.unwrap_or(0), "-lpthread".into());
     }
-    libraries.retain(|library| !request.no_libc || library != "-lc");
+    if request.no_libc {
+        libraries.retain(|library| library != "-lc");
+    }
     libraries
 }

@@ -3,6 +3,7 @@
 use super::flags::{ALIASES, NEED_THE_COMPILER, NOT_FOR_THE_LINK, WITH_VALUE, is_for_lto};
 use super::runtimes::Runtimes;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths;
 use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::cli::OutputKind;
 use crate::cli::compiler::Language;
@@ -29,7 +30,8 @@ pub struct Request {
     shared: bool,
     static_pie: bool,
     pub fully_static: bool,
-    pie: Option<bool>,
+    /// The last of `-pie` and `-no-pie`.
+    pie_or_not: Option<OutputKind>,
     /// The last of `-shared`, `-static-pie`, `-pie` and `-no-pie`, which is all that GCC heeds.
     last_kind: Option<OutputKind>,
 
@@ -82,32 +84,39 @@ impl Request {
         if request.config.is_none() {
             request.take_linkers_config();
         }
-        if request.inputs.is_empty() && request.scripts.is_empty() {
+        request.check()?;
+        Ok(request)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.inputs.is_empty() && self.scripts.is_empty() {
             return Err(Error::Usage("no input files".into()));
         }
-        if let Some([first, second]) = request.disputed_flags() {
+        if let Some([first, second]) = self.disputed_flags() {
             return Err(Error::Usage(format!(
                 "GCC and Clang link differently for {first} and then {second}; pass only one of them"
             )));
         }
-        if request.wants_lto() && !request.has_lto_compiler() {
+        if self.wants_lto() && !self.has_lto_compiler() {
             return Err(Error::Usage(
                 "held cc cannot do -flto without -Wl,--lto-compiler=FILE, which Bazel's toolchain passes unless it has a compiler_label; \
                  or link through the compiler, with held as its linker"
                     .into(),
             ));
         }
-        Ok(request)
+        Ok(())
     }
 
-    /// held.toml does not say which of the two compilers it describes.
+    /// Two flags after which GCC and Clang link differently. held.toml does not say which of them it describes.
     fn disputed_flags(&self) -> Option<[&'static str; 2]> {
+        if self.relocatable {
+            return None;
+        }
         let first = if self.shared { "-shared" } else { "-static-pie" };
-        let is_pinned = self.shared || self.static_pie;
+        let has_fixed_kind = self.shared || self.static_pie;
         match self.last_kind {
-            _ if self.relocatable => None,
-            Some(OutputKind::Pie) if is_pinned => Some([first, "-pie"]),
-            Some(OutputKind::NoPie) if is_pinned => Some([first, "-no-pie"]),
+            Some(OutputKind::Pie) if has_fixed_kind => Some([first, "-pie"]),
+            Some(OutputKind::NoPie) if has_fixed_kind => Some([first, "-no-pie"]),
             Some(OutputKind::StaticPie) if self.shared => Some([first, "-static-pie"]),
             _ => self.runtimes.disputed_flags(),
         }
@@ -122,29 +131,34 @@ impl Request {
         self.inputs.iter().any(|arg| arg.starts_with(b"--lto-compiler="))
     }
 
-    /// `-static-libstdc++` is only for a C++ library that the driver adds by itself.
+    /// Whether `-static-libstdc++` is in vain. It applies only to a C++ library that the driver adds by itself.
     pub fn passes_over_static_cxx_library(&self) -> bool {
         let names_it = self.inputs.iter().any(|input| input == "-lstdc++" || input == "-lc++");
         self.static_cxx_library && self.no_cxx_library && names_it && !self.fully_static
     }
 
     pub fn output(&self) -> &BStr {
-        self.output.as_ref().map_or("a.out".into(), BStr::new)
-    }
-
-    pub fn output_kind(&self, default: OutputKind) -> OutputKind {
-        match self.pie {
-            _ if self.relocatable => OutputKind::Relocatable,
-            _ if self.shared => OutputKind::Shared,
-            _ if self.static_pie => OutputKind::StaticPie,
-            _ if self.fully_static => OutputKind::Static,
-            Some(true) => OutputKind::Pie,
-            Some(false) => OutputKind::NoPie,
-            None => default,
+        match &self.output {
+            Some(path) => BStr::new(path),
+            None => BStr::new("a.out"),
         }
     }
 
-    /// As a flag for the linker, `--config=` is one that a real compiler accepts too.
+    pub fn output_kind(&self, default: OutputKind) -> OutputKind {
+        if self.relocatable {
+            OutputKind::Relocatable
+        } else if self.shared {
+            OutputKind::Shared
+        } else if self.static_pie {
+            OutputKind::StaticPie
+        } else if self.fully_static {
+            OutputKind::Static
+        } else {
+            self.pie_or_not.unwrap_or(default)
+        }
+    }
+
+    /// Takes held.toml from `-Wl,--config=FILE`, the spelling that a real compiler accepts too.
     fn take_linkers_config(&mut self) {
         const FLAG: &[u8] = b"--config=";
         if let Some(index) = self.inputs.iter().position(|arg| arg.starts_with(FLAG)) {
@@ -153,10 +167,8 @@ impl Request {
     }
 
     fn take_file(&mut self, path: &BStr) -> Result<()> {
-        if path
-            .to_str_lossy()
-            .rsplit_once('.')
-            .is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
+        if let Some((_, extension)) = path.to_str_lossy().rsplit_once('.')
+            && SOURCE_EXTENSIONS.contains(&extension)
         {
             return Err(Error::bad_file(path, "held cc only links; compile this file first"));
         }
@@ -164,6 +176,7 @@ impl Request {
         Ok(())
     }
 
+    /// Takes a flag that has no value, and returns whether it is a known one.
     fn take_switch(&mut self, flag: &str) -> bool {
         self.last_kind = match flag {
             "-shared" => Some(OutputKind::Shared),
@@ -177,8 +190,8 @@ impl Request {
             "-shared" => self.shared = true,
             "-static" => self.fully_static = true,
             "-static-pie" => self.static_pie = true,
-            "-pie" => self.pie = Some(true),
-            "-no-pie" => self.pie = Some(false),
+            "-pie" => self.pie_or_not = Some(OutputKind::Pie),
+            "-no-pie" => self.pie_or_not = Some(OutputKind::NoPie),
             "-nostdlib" => {
                 self.no_start_files = true;
                 self.no_default_libraries = true;
@@ -208,7 +221,7 @@ impl Request {
 
     /// Takes a flag with its value in the same argument, or one that a link can do without.
     fn take_joined(&mut self, arg: &BStr) -> Result<()> {
-        const EQUALS: &[&str] = &[
+        const WITH_EQUALS_SIGN: &[&str] = &[
             "--config",
             "--declared-inputs",
             "--entry",
@@ -226,19 +239,19 @@ impl Request {
         } else if let Some(list) = arg.strip_prefix(b"-Wl,") {
             self.inputs.extend(list.split_str(",").filter(|flag| !flag.is_empty()).map(BString::from));
         } else if let Some((flag, value)) = arg.split_once_str("=")
-            && let Some(flag) = EQUALS.iter().find(|known| known.as_bytes() == flag)
+            && let Some(flag) = WITH_EQUALS_SIGN.iter().find(|known| known.as_bytes() == flag)
         {
             self.take_value(flag, value);
         } else if NEED_THE_COMPILER.iter().any(|flag| is_spelling_of(flag, arg)) {
             return Err(Error::Usage(format!(
                 "held cc cannot do {arg}; link through the compiler, with held as its linker"
             )));
-        } else if has_prefix(&["-Ttext", "-Tdata", "-Tbss"]) && arg.contains(&b'=')
+        } else if (has_prefix(&["-Ttext", "-Tdata", "-Tbss"]) && arg.contains(&b'='))
             || arg == "-export-dynamic"
         {
             self.flags.push(arg.into());
         } else if has_prefix(NOT_FOR_THE_LINK) {
-            // This comes first, since `-undef` is no `-u`.
+            // Such a flag is ignored. This test precedes the next, since `-undef` is no `-u`.
         } else if has_prefix(&["-L", "-T", "-e", "-l", "-o", "-u", "-z"]) {
             self.take_value(&arg[..2].to_str_lossy(), &arg[2..]);
         } else {
@@ -272,8 +285,10 @@ impl Request {
             "-e" | "--entry" | "-u" | "-z" => self.flags.extend([flag.into(), value]),
             "-L" => self.library_dirs.push(join!("-L", value)),
             "-l" => {
-                let folder = self.library_dirs.last().map(|flag| &flag["-L".len()..]);
-                self.paired_libraries.extend(folder.map(|folder| join!(folder, "/lib", value, ".so")));
+                if let Some(flag) = self.library_dirs.last() {
+                    let folder = &flag["-L".len()..];
+                    self.paired_libraries.push(paths::in_folder(folder, join!("lib", value, ".so")));
+                }
                 self.inputs.push(join!("-l", value));
             }
             "-Xlinker" | "--for-linker" => self.inputs.push(value),

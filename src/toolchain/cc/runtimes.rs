@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::cli::compiler::Language;
 
-/// Each has a library of its own. Every check that is in neither list belongs to `undefined`.
+/// Each of these has a library of its own. Every check that is in neither list belongs to `undefined`.
 const SANITIZERS: &[&str] = &[
     "address",
     "dataflow",
@@ -32,7 +32,7 @@ const CHECKS_WITHOUT_A_LIBRARY: &[&str] = &[
 ];
 /// What Clang links for a coverage sanitizer when no other brings a library. GCC links nothing.
 const SANITIZER_COVERAGE: &str = "-fsanitize-coverage=trace-pc";
-/// Such a check can still change a link: Debian's GCC passes `--as-needed` only if no sanitizer is named.
+/// A check without a library can still change a link: Debian's GCC passes `--as-needed` only if no sanitizer is named.
 const ANY_CHECK_WITHOUT_A_LIBRARY: &str = "-fsanitize=kernel-address";
 const STATIC_SANITIZERS: [(&str, &str); 4] = [
     ("address", "-static-libasan"),
@@ -59,19 +59,20 @@ pub struct Runtimes {
     instrumented_profile: bool,
     /// The flag that chose OpenMP's library.
     openmp: Option<String>,
-    /// No later flag takes this back.
+    /// A flag has asked for a profile that no later flag can take back.
     always_profiles: bool,
     profile_arcs: bool,
     fast_math: bool,
     unsafe_math: bool,
-    /// What the last flag about either said, which is all that Clang heeds.
+    /// What the last flag about fast or unsafe math said, which is all that Clang heeds.
     last_math: bool,
+    /// The last `-O` is `-Ofast`.
     fastest: bool,
     keeps_denormals: bool,
 }
 
 impl Runtimes {
-    /// Notes `flag`, if it is one of these.
+    /// Notes `flag` if it bears on a run-time library, and returns whether it does.
     pub fn take(&mut self, flag: &str) -> bool {
         let (name, value) = flag.split_once('=').unwrap_or((flag, "all"));
         let listed = value.split(',').map(String::from);
@@ -82,11 +83,15 @@ impl Runtimes {
                 self.checks.retain(|check| !value.split(',').any(|group| covers(group, check)))
             }
             "-fsanitize-trap" | "-fsanitize-undefined-trap-on-error" => {
-                self.cfi_reports &= !names_cfi;
+                if names_cfi {
+                    self.cfi_reports = false;
+                }
                 self.traps.extend(listed);
             }
             "-fno-sanitize-trap" => {
-                self.cfi_reports |= names_cfi;
+                if names_cfi {
+                    self.cfi_reports = true;
+                }
                 self.traps.clear();
             }
             "-fsanitize-coverage" => self.sanitizer_coverage = true,
@@ -145,14 +150,21 @@ impl Runtimes {
 
     /// The `when` of each `[[cc.runtime]]` that the link needs.
     pub fn names(&self) -> Vec<String> {
-        let others = [
-            (self.coverage || self.profile_arcs, "--coverage"),
-            (self.profile, "-fprofile-generate"),
-            (self.instrumented_profile || self.always_profiles, "-fprofile-instr-generate"),
-            ((self.fastest || self.last_math) && !self.keeps_denormals, "-ffast-math"),
-        ];
-        let others = others.into_iter().filter(|&(wanted, _)| wanted).map(|(_, name)| name.to_owned());
-        self.sanitizers().into_iter().chain(others).chain(self.openmp.clone()).collect()
+        let mut names = Vec::from_iter(self.sanitizers());
+        if self.coverage || self.profile_arcs {
+            names.push("--coverage".into());
+        }
+        if self.profile {
+            names.push("-fprofile-generate".into());
+        }
+        if self.instrumented_profile || self.always_profiles {
+            names.push("-fprofile-instr-generate".into());
+        }
+        if (self.fastest || self.last_math) && !self.keeps_denormals {
+            names.push("-ffast-math".into());
+        }
+        names.extend(self.openmp.clone());
+        names
     }
 
     /// The `when` of each entry that the link takes if there is one, and can do without.
@@ -170,15 +182,26 @@ impl Runtimes {
         names
     }
 
+    fn needs_library(&self, check: &str) -> bool {
+        if CHECKS_WITHOUT_A_LIBRARY.contains(&check) {
+            return false;
+        }
+        if check.starts_with("cfi") && !self.cfi_reports {
+            return false;
+        }
+        // Only the checks of `undefined` can trap.
+        let traps = library_of(check) == "undefined" && self.traps.iter().any(|group| covers(group, check));
+        !traps
+    }
+
     /// One name for all the sanitizers, because the library of one may hold another's.
     fn sanitizers(&self) -> Option<String> {
-        let needs_library = |check: &&String| {
-            !CHECKS_WITHOUT_A_LIBRARY.contains(&check.as_str())
-                && (self.cfi_reports || !check.starts_with("cfi"))
-                && (library_of(check) != "undefined" || !self.traps.iter().any(|group| covers(group, check)))
-        };
-        let mut libraries: BTreeSet<&str> =
-            self.checks.iter().filter(needs_library).map(|check| library_of(check)).collect();
+        let mut libraries = BTreeSet::new();
+        for check in &self.checks {
+            if self.needs_library(check) {
+                libraries.insert(library_of(check));
+            }
+        }
         if libraries.contains("address") {
             libraries.remove("leak");
         }

@@ -29,7 +29,8 @@ pub fn config_file(programs: &Programs) -> String {
     text
 }
 
-/// The compiler's command follows `--`. Whichever compiler it names, the pinned one takes its place.
+/// The arguments of clang-scan-deps, in which the compiler's command follows `--`.
+/// Whichever compiler it names, the pinned one takes its place.
 pub fn scanner_arguments(programs: &Programs, top: &Path, mut args: Vec<OsString>) -> Vec<OsString> {
     let Some(dashes) = args.iter().position(|arg| arg == "--") else { return args };
     let (Some(named), Some(clang)) = (args.get(dashes + 1), programs.by_name.get("clang")) else {
@@ -62,11 +63,12 @@ fn resource_folder(programs: &Programs, top: &Path) -> PathBuf {
     top.join(PACKAGES_FOLDER).join(&programs.resource_folder)
 }
 
-/// Each command of a compilation database has a working directory of its own.
+/// Paths must be absolute, since each command of a compilation database has a working directory of its own.
 fn absolute(top: &Path) -> Result<PathBuf> {
     std::path::absolute(top).map_err(Error::io("find", top.display()))
 }
 
+/// One word of a flag and its value.
 fn joined(flag: &str, value: impl AsRef<Path>) -> OsString {
     as_path(&join!(flag, of_path(value.as_ref()))).into()
 }

@@ -5,7 +5,7 @@
 //! make different bytes. The cure is the one that conda has for the folder in which a package was built: the names
 //! are overwritten in the unpacked file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::diag::Result;
 use crate::base::sys::{self, Mode, ScratchFolder};
@@ -23,7 +23,7 @@ const RELEASE_FILES: [&str; 7] = [
     "/usr/lib/os-release\0",
 ];
 
-/// It takes the place of each name's first folder, and has no such files. The rest may be shared with other strings.
+/// A folder that has no such files. It replaces only the first step of each name, since other strings may share the rest.
 const ELSEWHERE: &[u8] = b"/dev";
 
 /// `file` is Clang or one of its libraries, by its path in `installation`.
@@ -40,7 +40,13 @@ pub fn hide_from(installation: &ScratchFolder, file: &Path) -> Result<()> {
         bytes[start..][..ELSEWHERE.len()].copy_from_slice(ELSEWHERE);
     }
     // If `file` is a symbolic link, what it leads to is replaced.
-    let real_paths = sys::real_path(installation.path()).zip(sys::real_path(&installation.path().join(file)));
-    let real_file = real_paths.as_ref().and_then(|(top, real)| real.strip_prefix(top).ok());
-    installation.write(real_file.unwrap_or(file), &bytes, Mode::Executable)
+    let real_file = real_path_within(installation.path(), file);
+    installation.write(real_file.as_deref().unwrap_or(file), &bytes, Mode::Executable)
+}
+
+/// Where `file` really is, if that is under `top`. Both paths start from there.
+fn real_path_within(top: &Path, file: &Path) -> Option<PathBuf> {
+    let real_top = sys::real_path(top)?;
+    let real_file = sys::real_path(&top.join(file))?;
+    Some(real_file.strip_prefix(real_top).ok()?.into())
 }

@@ -7,8 +7,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::programs::SUBPROGRAMS;
-use crate::base::sys;
-use crate::base::sys::paths;
+use crate::base::sys::{self, paths};
 
 /// These choose where temporary files go and how messages look. `SOURCE_DATE_EPOCH` only replaces the clock.
 const HARMLESS: &[&str] = &["COLUMNS", "GCC_COLORS", "NO_COLOR", "SOURCE_DATE_EPOCH", "TERM", "TMPDIR"];

@@ -40,17 +40,17 @@ pub fn install(lock_file: &Path, downloads: &Path, destination: &Path) -> Result
     for archive in &lock.archives {
         installation.unpack(archive, downloads)?;
     }
-    let (compiler_name, mut programs) = installation.find_programs()?;
+    let mut programs = installation.find_programs()?;
     if let Some(folder) = &lock.libraries {
-        installation.add_libraries(folder, compiler_name == "clang", &mut programs)?;
+        installation.add_libraries(folder, &mut programs)?;
     }
-    if compiler_name == "clang" && lock.host == lock.target {
+    if programs.is_clang() && lock.host == lock.target {
         programs.compiler_flags.extend(libraries::expose_runtimes_to_clang(&folder.staging)?);
     }
     if let Some(clang) = programs.by_name.get("clang") {
         installation.hide_the_distribution(&programs, clang)?;
     }
-    installation.write_launchers(compiler_name, &programs)?;
+    installation.write_launchers(&programs)?;
     installation.list_lto_files(&programs)?;
     folder.publish()
 }
@@ -86,8 +86,7 @@ impl Installation<'_> {
             .map_err(Error::io("unpack", &archive.url))
     }
 
-    /// Also gives the name of the compiler's launcher.
-    fn find_programs(&self) -> Result<(&'static str, Programs)> {
+    fn find_programs(&self) -> Result<Programs> {
         let mut programs = Programs {
             compiler_flags: self.lock.flags.clone(),
             library_path: self.lock.library_path.clone(),
@@ -117,22 +116,24 @@ impl Installation<'_> {
             }
         }
         for (name, path) in paths {
-            let program = path.map(|path| self.program(&programs, path)).transpose()?;
-            programs.by_name.extend(program.map(|program| (name.into(), program)));
+            if let Some(path) = path {
+                let program = self.program(&programs, path)?;
+                programs.by_name.insert(name.into(), program);
+            }
         }
         let compiler_name = if is_clang { "clang" } else { "gcc" };
         programs.by_name.insert(compiler_name.into(), compiler);
-        Ok((compiler_name, programs))
+        Ok(programs)
     }
 
-    fn add_libraries(&self, folder: &str, is_clang: bool, programs: &mut Programs) -> Result<()> {
+    fn add_libraries(&self, folder: &str, programs: &mut Programs) -> Result<()> {
         if !sys::is_folder(self.packages().join(folder)) {
             return Err(Error::bad_file(
                 self.lock_path,
                 format!("none of its archives has a file for {folder}"),
             ));
         }
-        programs.compiler_flags.extend(libraries::flags(folder, is_clang));
+        programs.compiler_flags.extend(libraries::flags(folder, programs.is_clang()));
         programs.libraries = libraries::names(&self.packages().join(folder));
         libraries::complete_static_libcxx(self.staging, folder)
     }
@@ -147,22 +148,28 @@ impl Installation<'_> {
         Ok(())
     }
 
-    /// Beside the compiler. A cross compiler's tools have its prefix, and LLVM's serve any target.
+    /// Finds a tool beside the compiler. GCC's tools have its prefix, such as `aarch64-linux-gnu-`, and LLVM's serve any target.
     fn find_tool(&self, name: &str, is_clang: bool) -> Option<String> {
         let compiler = &self.lock.compiler;
-        let folder = &compiler[..compiler.rfind('/').map_or(0, |slash| slash + 1)];
-        let prefix = compiler.rfind("gcc").filter(|_| !is_clang).map_or(folder, |start| &compiler[..start]);
-        let llvm_name = name.replace("c++", "cxx");
-        let mut paths = [format!("{prefix}{name}"), format!("{folder}llvm-{llvm_name}")];
-        if is_clang {
-            paths.reverse();
-        }
-        paths.into_iter().find(|path| sys::is_file(self.packages().join(path)))
+        let folder = compiler.trim_end_matches(|letter| letter != '/');
+        let llvms = format!("{folder}llvm-{}", name.replace("c++", "cxx"));
+        let candidates = if is_clang {
+            [llvms, format!("{folder}{name}")]
+        } else {
+            let prefix = match compiler.rsplit_once("gcc") {
+                Some((prefix, _)) => prefix,
+                None => folder,
+            };
+            [format!("{prefix}{name}"), llvms]
+        };
+        candidates.into_iter().find(|path| sys::is_file(self.packages().join(path)))
     }
 
     fn program(&self, programs: &Programs, path: String) -> Result<Program> {
         let is_dynamic = names_a_loader(&read(self.packages().join(&path))?);
-        let program = Program { path, loader: self.lock.loader.clone().filter(|_| is_dynamic) };
+        let loader = if is_dynamic { self.lock.loader.clone() } else { None };
+        let program = Program { path, loader };
+        // Listing its libraries checks that the archives have them all.
         self.libraries(programs, &program)?;
         Ok(program)
     }
@@ -176,18 +183,13 @@ impl Installation<'_> {
         let mut command = programs.command(self.top, program);
         command.insert(1, "--list".into());
         let mut libraries = Vec::new();
-        for (name, found) in
-            self.output_of(&command)?.lines().filter_map(|line| line.trim().split_once(" => "))
-        {
-            let found = Path::new(found.rsplit_once(" (").map_or(found, |(path, _)| path));
-            match found.strip_prefix(self.top) {
-                Ok(inside) => libraries.push(inside.into()),
-                Err(_) if found.is_absolute() => {
-                    let cause =
-                        format!("{} needs {name}, which is in no folder of `library-path`", program.path);
-                    return Err(Error::bad_file(self.lock_path, cause));
-                }
-                Err(_) => {}
+        for line in self.output_of(&command)?.lines() {
+            let Some((name, found)) = parse_listed_library(line) else { continue };
+            if let Ok(inside) = found.strip_prefix(self.top) {
+                libraries.push(inside.into());
+            } else if found.is_absolute() {
+                let cause = format!("{} needs {name}, which is in no folder of `library-path`", program.path);
+                return Err(Error::bad_file(self.lock_path, cause));
             }
         }
         Ok(libraries)
@@ -195,15 +197,13 @@ impl Installation<'_> {
 
     fn list_lto_files(&self, programs: &Programs) -> Result<()> {
         let mut files = vec![PathBuf::from(PROGRAMS_FILE)];
-        for (name, program) in FOR_LTO.iter().filter_map(|&name| programs.by_name.get_key_value(name)) {
+        for name in FOR_LTO {
+            let Some(program) = programs.by_name.get(name) else { continue };
             files.push(Path::new(LAUNCHERS_FOLDER).join(name));
-            files.extend(
-                program
-                    .loader
-                    .iter()
-                    .chain([&program.path])
-                    .map(|path| Path::new(PACKAGES_FOLDER).join(path)),
-            );
+            files.push(Path::new(PACKAGES_FOLDER).join(&program.path));
+            if let Some(loader) = &program.loader {
+                files.push(Path::new(PACKAGES_FOLDER).join(loader));
+            }
             files.extend(self.libraries(programs, program)?);
         }
         let lines: BTreeSet<String> =
@@ -215,7 +215,7 @@ impl Installation<'_> {
         self.output_of(&[compiler, &[question.into()]].concat())
     }
 
-    /// The answer from the packages' folder on, if it lies there.
+    /// The path that the compiler answers with, from the packages' folder, if it lies there.
     fn ask_for_path(&self, compiler: &[OsString], question: &str) -> Result<Option<String>> {
         let answer = self.ask(compiler, question)?;
         let inside = Path::new(answer.trim()).strip_prefix(self.packages()).ok();
@@ -234,14 +234,14 @@ impl Installation<'_> {
     }
 
     /// A tool that no archive has gets a launcher too, which says so.
-    fn write_launchers(&self, compiler_name: &str, programs: &Programs) -> Result<()> {
+    fn write_launchers(&self, programs: &Programs) -> Result<()> {
         let list = serde_json::to_string_pretty(programs).expect("the keys are strings");
         self.staging.write(PROGRAMS_FILE, list.as_bytes(), Mode::Data)?;
         let folder = Path::new(LAUNCHERS_FOLDER);
         let subprograms = SUBPROGRAMS.into_iter().filter(|&name| programs.by_name.contains_key(name));
         let mut names = Vec::from_iter(TOOLS.into_iter().chain(subprograms));
-        names.extend([compiler_name, "ld", "real-ld"]);
-        if compiler_name == "clang" {
+        names.extend([programs.compiler_name(), "ld", "real-ld"]);
+        if programs.is_clang() {
             names.extend(clang_tools::NAMES);
             for name in clang_tools::CONFIG_FILES {
                 self.staging.write(
@@ -257,6 +257,16 @@ impl Installation<'_> {
         let held = sys::own_executable().map_err(Error::io("find", "held's own file"))?;
         self.staging.write(folder.join("held"), &read(held)?, Mode::Executable)
     }
+}
+
+/// The name and the path in a line of the loader's `--list`, which reads `NAME => PATH (ADDRESS)`.
+fn parse_listed_library(line: &str) -> Option<(&str, &Path)> {
+    let (name, rest) = line.trim().split_once(" => ")?;
+    let path = match rest.rsplit_once(" (") {
+        Some((path, _address)) => path,
+        None => rest,
+    };
+    Some((name, Path::new(path)))
 }
 
 fn names_a_loader(program: &[u8]) -> bool {

@@ -50,8 +50,10 @@ pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
         "clang-tidy" => words.extend(clang_tools::tidy_arguments(&programs, &top, args)?),
         "clangd" => words.extend(clang_tools::clangd_arguments(&programs, &top, args)?),
         "ar" | "nm" | "ranlib" => {
-            // Without it, an archive's index would lack every name of an object that is compiled with -flto.
-            if let Some(plugin) = programs.lto_plugin.as_ref().filter(|_| !program.path.contains("llvm-")) {
+            // Without GCC's plugin, an archive's index would lack every name of an object that is compiled with -flto.
+            if let Some(plugin) = &programs.lto_plugin
+                && !program.path.contains("llvm-")
+            {
                 words.extend(["--plugin".into(), top.join(PACKAGES_FOLDER).join(plugin).into()]);
             }
             words.extend(args);
@@ -97,19 +99,22 @@ pub fn name_behind_links(name: &BStr) -> BString {
     name.into()
 }
 
-/// It goes by the path that `launcher` is started with, since in a sandbox the real path leads to another place.
-/// Links are followed only until one lies in an installation.
+/// The installation that `launcher` belongs to. The path by which it is started decides, since in a sandbox the real
+/// path leads to another place. Links are followed only until one lies in an installation.
 pub(super) fn installation(launcher: &Path) -> Option<PathBuf> {
     sys::link_chain(launcher).iter().find_map(|step| installation_of(step))
 }
 
 fn installation_of(launcher: &Path) -> Option<PathBuf> {
     let folder = launcher.parent()?;
-    let mut candidates = Vec::new();
-    if folder.ends_with(LAUNCHERS_FOLDER) {
-        candidates.extend(folder.parent().map(PathBuf::from));
+    let is_top = |top: &Path| sys::is_file(top.join(PROGRAMS_FILE));
+    if folder.ends_with(LAUNCHERS_FOLDER)
+        && let Some(top) = folder.parent()
+        && is_top(top)
+    {
+        return Some(top.into());
     }
     // The folder may be `.`, or itself a link.
-    candidates.push(folder.join(".."));
-    candidates.into_iter().find(|top| sys::is_file(top.join(PROGRAMS_FILE)))
+    let top = folder.join("..");
+    if is_top(&top) { Some(top) } else { None }
 }

@@ -19,6 +19,8 @@ pub fn of_compiler(compiler: &Path) -> Result<Vec<String>> {
     }
 }
 
+/// The compiler's flags for the libraries in `folder`.
+///
 /// The headers come last, so that they hide neither a project's own copy of a library nor a header of glibc.
 pub(super) fn flags(folder: &str, is_clang: bool) -> Vec<String> {
     let flags = vec![format!("-L{PACKAGES}/{folder}/lib"), format!("-idirafter{PACKAGES}/{folder}/include")];
@@ -38,8 +40,10 @@ pub(super) fn names(folder: &Path) -> Vec<String> {
     let mut names = BTreeSet::new();
     for file in sys::list_folder(&lib) {
         let Some(rest) = file.to_str().and_then(|file| file.strip_prefix("lib")) else { continue };
-        if sys::is_file(lib.join(&file)) {
-            names.extend(rest.strip_suffix(".so").or(rest.strip_suffix(".a")).map(String::from));
+        if let Some(name) = rest.strip_suffix(".so").or(rest.strip_suffix(".a"))
+            && sys::is_file(lib.join(&file))
+        {
+            names.insert(name.into());
         }
     }
     Vec::from_iter(names)
@@ -48,7 +52,8 @@ pub(super) fn names(folder: &Path) -> Vec<String> {
 /// conda-forge's libc++.so is a script that also names libc++abi. This makes its libc++.a do the same.
 pub(super) fn complete_static_libcxx(installation: &ScratchFolder, folder: &str) -> Result<()> {
     let lib = Path::new(PACKAGES_FOLDER).join(folder).join("lib");
-    let [library, abi] = ["libc++.a", "libc++abi.a"].map(|name| installation.path().join(&lib).join(name));
+    let library = installation.path().join(&lib).join("libc++.a");
+    let abi = installation.path().join(&lib).join("libc++abi.a");
     if !sys::is_file(&library) || !sys::is_file(abi) {
         return Ok(());
     }
@@ -61,7 +66,7 @@ pub(super) fn complete_static_libcxx(installation: &ScratchFolder, folder: &str)
 const COMPILERS_RUNTIMES: [&str; 6] =
     ["libatomic.so", "libgcc_s.so.1", "libgomp.so", "libomp.so", "libquadmath.so", "libstdc++.so.6"];
 
-/// Links those into a folder of their own, and gives the flags with which Clang finds it.
+/// Links [`COMPILERS_RUNTIMES`] into a folder of their own, and gives the flags with which Clang finds it.
 pub(super) fn expose_runtimes_to_clang(installation: &ScratchFolder) -> Result<Vec<String>> {
     const FOLDER: &str = "compilers-runtimes";
     let packages = Path::new(PACKAGES_FOLDER);

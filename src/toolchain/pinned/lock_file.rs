@@ -86,7 +86,8 @@ impl LockFile {
     }
 
     fn check(&self) -> Result<(), String> {
-        let is_digest = |text: &str| hex::decode(text).is_ok_and(|bytes| bytes.len() == 32);
+        const SHA256_SIZE: usize = 32;
+        let is_digest = |text: &str| hex::decode(text).is_ok_and(|bytes| bytes.len() == SHA256_SIZE);
         if let Some(archive) = self.archives.iter().find(|archive| !is_digest(&archive.sha256)) {
             return Err(format!("the sha256 of {} is not 64 hexadecimal digits", archive.url));
         }

@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use super::launcher;
-use super::programs::{COMPILERS, LAUNCHERS_FOLDER, Programs};
+use super::programs::{LAUNCHERS_FOLDER, Programs};
 use crate::base::diag::Result;
 use crate::base::sys;
 use crate::base::sys::paths::{as_path, of_path};
@@ -36,16 +36,15 @@ pub fn arguments(args: &[BString], files: &mut Files) -> Result<Vec<BString>> {
     let list = peek(&top.join(RUNFILES_LIBRARIES_FILE))?;
     let libraries = Vec::from_iter(list.as_deref().unwrap_or_default().lines());
     if is_program && !libraries.iter().any(|library| is_in_reach(output_in(&args), library)) {
-        // It would load the machine's C++ library, and an absolute run path would make its bytes vary.
+        // The program would load the machine's C++ library, and an absolute run path would make its bytes vary.
         link_cxx_library_statically(&mut args);
     }
     split_glibc::link_with_libc(&mut args, &programs.parts_of_glibc, is_static);
 
     let mut all = Vec::from(AS_GNU_LD.map(BString::from));
-    for compiler in COMPILERS.into_iter().filter(|&name| programs.by_name.contains_key(name)) {
-        // A static held cannot load the plugin that the compiler names.
-        all.push(join!("--lto-compiler=", of_path(&top.join(LAUNCHERS_FOLDER).join(compiler))));
-    }
+    // A static held cannot load the plugin that the compiler names.
+    let compiler = top.join(LAUNCHERS_FOLDER).join(programs.compiler_name());
+    all.push(join!("--lto-compiler=", of_path(&compiler)));
     for library in libraries {
         all.push(join!("--runfiles-library=", library));
     }

@@ -47,6 +47,10 @@ impl Platform {
         }
     }
 
+    fn gxx_package(&self) -> String {
+        format!("gxx_impl_{}", self.name)
+    }
+
     fn machine<'a>(&self, glibc: &'a str) -> Machine<'a> {
         Machine { platform: self.name, processor: self.processor, glibc }
     }
@@ -70,36 +74,20 @@ pub fn choose(request: &Request, reporter: &Reporter) -> Result<Packages> {
     let (mut specs, mut libraries): (Vec<_>, Vec<_>) =
         request.packages.iter().cloned().partition(|spec| belongs_to_the_compiler(spec));
     specs.insert(0, format!("sysroot_{}={}", target.name, request.glibc));
-    let versioned = |name: &str| match request.compiler_version {
-        Some(version) => format!("{name}={version}"),
-        None => name.into(),
-    };
-    let gxx = format!("gxx_impl_{}", target.name);
-    let mut packages = Packages::default();
-    match (request.compiler, request.stdlib) {
-        (Compiler::Gcc, CxxLibrary::Llvm) => {
-            return Err(Error::Usage("--stdlib libc++ needs --compiler clang".into()));
-        }
-        (Compiler::Gcc, CxxLibrary::Gnu) => {
-            specs.insert(0, versioned(&gxx));
-            packages.compiler = solve_for_host(&specs)?;
-        }
-        (Compiler::Clang, stdlib) => {
-            let (version, parts) = clang_and_its_parts(&versioned("clang"), &target, reporter)?;
+    let mut packages = match request.compiler {
+        Compiler::Gcc => choose_gcc(request, &target, specs)?,
+        Compiler::Clang => {
+            let spec = compiler_spec("clang", request);
+            let (version, parts) = clang_and_its_parts(&spec, &target, reporter)?;
             // The parts' own dependencies do not ask for Clang's exact version.
             specs.extend(parts.iter().map(|name| format!("{name}=={version}")));
-            specs.push(format!("libgcc-devel_{}", target.name));
-            if stdlib == CxxLibrary::Llvm {
+            if request.stdlib == CxxLibrary::Llvm {
                 // A libc++ may need a Clang that is as new as itself.
                 libraries.push(format!("libcxx-devel<={version}"));
-            } else {
-                specs.extend([format!("libstdcxx-devel_{}", target.name), gxx.clone()]);
             }
-            let (needed, others) = split_off(solve_for_host(&specs)?, &specs, &[LIBCLANG, &gxx]);
-            packages.compiler = needed;
-            packages.printers = others.into_iter().filter(|package| package.name == gxx).collect();
+            choose_clang(request, &target, specs)?
         }
-    }
+    };
     let machine = target.machine(request.glibc);
     if !libraries.is_empty() {
         packages.libraries = solver::solve(&libraries, &machine)?;
@@ -110,6 +98,34 @@ pub fn choose(request: &Request, reporter: &Reporter) -> Result<Packages> {
     }
     packages.host.push(solve_one(&format!("sysroot_{}={HOST_GLIBC}", Platform::of(HOST).name), &host())?);
     Ok(packages)
+}
+
+/// `specs` ask for the sysroot and the user's tools.
+fn choose_gcc(request: &Request, target: &Platform, mut specs: Vec<String>) -> Result<Packages> {
+    if request.stdlib == CxxLibrary::Llvm {
+        return Err(Error::Usage("--stdlib libc++ needs --compiler clang".into()));
+    }
+    specs.insert(0, compiler_spec(&target.gxx_package(), request));
+    Ok(Packages { compiler: solve_for_host(&specs)?, ..Packages::default() })
+}
+
+/// `specs` ask for the sysroot, the user's tools and Clang's own parts. Clang takes its libraries from GCC.
+fn choose_clang(request: &Request, target: &Platform, mut specs: Vec<String>) -> Result<Packages> {
+    let gxx = target.gxx_package();
+    specs.push(format!("libgcc-devel_{}", target.name));
+    if request.stdlib == CxxLibrary::Gnu {
+        specs.extend([format!("libstdcxx-devel_{}", target.name), gxx.clone()]);
+    }
+    let (compiler, others) = split_off(solve_for_host(&specs)?, &specs, &[LIBCLANG, &gxx]);
+    let printers = others.into_iter().filter(|package| package.name == gxx).collect();
+    Ok(Packages { compiler, printers, ..Packages::default() })
+}
+
+fn compiler_spec(package: &str, request: &Request) -> String {
+    match request.compiler_version {
+        Some(version) => format!("{package}={version}"),
+        None => package.into(),
+    }
 }
 
 /// conda-forge ends the names of a compiler's parts with their target, as in `libgcc-devel_linux-64`.
@@ -135,11 +151,11 @@ fn clang_and_its_parts(spec: &str, target: &Platform, reporter: &Reporter) -> Re
     };
     let count_parts =
         |version: &String| versions_of_parts.iter().filter(|versions| has(versions, version)).count();
-    let version =
-        match solver::versions(spec, &host()).unwrap_or_default().into_iter().max_by_key(count_parts) {
-            Some(version) => version,
-            None => solve_one(spec, &host())?.version,
-        };
+    let candidates = solver::versions(spec, &host()).unwrap_or_default();
+    let version = match candidates.into_iter().max_by_key(count_parts) {
+        Some(version) => version,
+        None => solve_one(spec, &host())?.version,
+    };
     let mut names = vec!["clang".into()];
     for ((name, contents), versions) in parts.into_iter().zip(&versions_of_parts) {
         if has(versions, &version) {
@@ -151,7 +167,7 @@ fn clang_and_its_parts(spec: &str, target: &Platform, reporter: &Reporter) -> Re
     Ok((version, names))
 }
 
-/// The second part has the packages of `unneeded`, and those that are there only for their sake.
+/// Parts the needed packages from those of `unneeded` and those that are there only for their sake.
 fn split_off(packages: Vec<Package>, specs: &[String], unneeded: &[&str]) -> (Vec<Package>, Vec<Package>) {
     let doubtful = reachable(&packages, unneeded.to_vec(), &[]);
     let mut roots = Vec::from_iter(specs.iter().map(|spec| name_in(spec)));

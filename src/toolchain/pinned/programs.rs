@@ -44,12 +44,12 @@ pub const LTO_FILE: &str = "lto-files.txt";
 #[derive(Default, Serialize, Deserialize)]
 pub struct Programs {
     pub by_name: BTreeMap<String, Program>,
-    /// [`PACKAGES`] stands in them for the packages' folder.
+    /// In these flags, [`PACKAGES`] stands for the packages' folder.
     pub compiler_flags: Vec<String>,
     pub library_path: Vec<String>,
     /// The lock's further libraries for the target, named as for `-l`.
     pub libraries: Vec<String>,
-    /// As `split_glibc::parts` gives them.
+    /// The libraries that an older glibc has beside libc, from `split_glibc::parts`.
     pub parts_of_glibc: Vec<String>,
     /// Where Clang has its own headers and runtimes.
     pub resource_folder: String,
@@ -67,6 +67,15 @@ impl Programs {
     pub fn read(top: &Path) -> Result<Self> {
         let path = top.join(PROGRAMS_FILE);
         serde_json::from_slice(&read(&path)?).map_err(|error| Error::bad_file(path.display(), error))
+    }
+
+    pub fn is_clang(&self) -> bool {
+        self.by_name.contains_key("clang")
+    }
+
+    /// The name of the compiler's launcher.
+    pub fn compiler_name(&self) -> &'static str {
+        if self.is_clang() { "clang" } else { "gcc" }
     }
 
     /// The words that start `program`, in the installation at `top`. The program's own path is the last.

@@ -11,7 +11,7 @@ use crate::base::sys::{self, ScratchFolder};
 
 const CHANNELS: &str = "https://conda.anaconda.org";
 const CHANNEL: &str = "conda-forge";
-/// That of the distribution from which conda-forge's glibc 2.28 comes.
+/// The version of Linux in the distribution from which conda-forge's glibc 2.28 comes.
 const KERNEL: &str = "4.18";
 
 /// What the packages have to run on.
@@ -55,7 +55,7 @@ struct Match {
 pub struct Package {
     pub name: String,
     pub version: String,
-    /// Specs.
+    /// The specs of the packages that it needs.
     #[serde(default)]
     pub depends: Vec<String>,
     url: String,
@@ -93,20 +93,22 @@ pub fn solve(specs: &[String], machine: &Machine) -> Result<Vec<Package>> {
     let answer = sys::ask_with("micromamba", &args, &variables)
         .map_err(Error::io("run", "micromamba, which `held lock` needs"))?;
     let solution: Solution = serde_json::from_str(&answer.stdout).unwrap_or_default();
-    let (Some(Actions { mut packages }), true) = (solution.actions, answer.succeeded) else {
-        if let Some(absence) = specs.iter().find_map(|spec| describe_absence(spec, machine)) {
-            return Err(Error::Usage(absence));
-        }
-        return Err(Error::Usage(format!(
-            "micromamba cannot provide {}: {}",
-            specs.join(" "),
-            [solution.solver_problems.join("; "), answer.stderr].join("\n").trim(),
-        )));
+    let mut packages = match solution.actions {
+        Some(actions) if answer.succeeded => actions.packages,
+        _ => return Err(failure(specs, machine, &solution.solver_problems, &answer.stderr)),
     };
     for package in &mut packages {
         package.url = public_url(&package.url, specs);
     }
     Ok(packages)
+}
+
+fn failure(specs: &[String], machine: &Machine, problems: &[String], stderr: &str) -> Error {
+    if let Some(absence) = specs.iter().find_map(|spec| describe_absence(spec, machine)) {
+        return Error::Usage(absence);
+    }
+    let messages = format!("{}\n{stderr}", problems.join("; "));
+    Error::Usage(format!("micromamba cannot provide {}: {}", specs.join(" "), messages.trim()))
 }
 
 /// The versions that match `spec`, oldest first, or nothing if micromamba does not tell.
@@ -151,6 +153,7 @@ fn describe_absence(spec: &str, machine: &Machine) -> Option<String> {
 fn has_credentials(spec: &str) -> bool {
     let Some((_, address)) = spec.split_once("://") else { return false };
     let (host, path) = address.split_once('/').unwrap_or((address, ""));
+    // anaconda.org takes a token as `/t/TOKEN/CHANNEL`.
     host.contains('@') || path.starts_with("t/")
 }
 
@@ -158,7 +161,9 @@ fn has_credentials(spec: &str) -> bool {
 fn public_url(found: &str, specs: &[String]) -> String {
     let found = found.split(['?', '#']).next().unwrap_or(found);
     let mut steps = found.rsplitn(3, '/');
-    let [file, platform, found_channel] = [(); 3].map(|()| steps.next().unwrap_or_default());
+    let file = steps.next().unwrap_or_default();
+    let platform = steps.next().unwrap_or_default();
+    let found_channel = steps.next().unwrap_or_default();
     for spec in specs {
         let Some((channel, _)) = spec.split_once("::") else {
             let url = spec.split('#').next().unwrap_or(spec);

@@ -1,6 +1,6 @@
 //! The linkers that cargo's settings already name for this machine, and that held's setting would replace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use toml_edit::DocumentMut;
 
@@ -22,7 +22,7 @@ impl Host<'_> {
         };
         for (key, settings) in targets.iter() {
             if let Some(linker) = settings.get("linker").and_then(|item| item.as_str())
-                && (key == self.tuple || (key.starts_with("cfg(") && self.satisfies(&key.replace(' ', ""))))
+                && self.is_meant_by(key)
             {
                 linkers.push((key, linker));
             }
@@ -30,14 +30,22 @@ impl Host<'_> {
         linkers
     }
 
-    /// `predicate` has no spaces.
+    fn is_meant_by(&self, key: &str) -> bool {
+        key == self.tuple || (key.starts_with("cfg(") && self.satisfies(&key.replace(' ', "")))
+    }
+
+    /// Evaluates a predicate such as `all(unix,not(windows))`, which has no spaces.
     fn satisfies(&self, predicate: &str) -> bool {
         let Some((operator, list)) = predicate.strip_suffix(')').and_then(|call| call.split_once('(')) else {
             return predicate == "true" || self.cfg.lines().any(|line| line == predicate);
         };
         let mut depth = 0;
         let ends_operand = |letter| {
-            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            match letter {
+                '(' => depth += 1,
+                ')' => depth -= 1,
+                _ => {}
+            }
             letter == ',' && depth == 0
         };
         let mut operands = list.split(ends_operand).filter(|operand| !operand.is_empty());
@@ -53,9 +61,14 @@ impl Host<'_> {
 pub fn outer_configs() -> Vec<PathBuf> {
     let here = sys::working_directory().unwrap_or_default();
     let mut folders = Vec::from_iter(here.ancestors().map(|folder| folder.join(".cargo")));
-    folders.extend(sys::cargo_home().filter(|home| !folders.contains(home)));
-    let config = |folder: &PathBuf| {
-        ["config", "config.toml"].map(|name| folder.join(name)).into_iter().find(|path| sys::is_file(path))
-    };
-    folders.iter().skip(1).filter_map(config).collect()
+    if let Some(home) = sys::cargo_home()
+        && !folders.contains(&home)
+    {
+        folders.push(home);
+    }
+    folders.iter().skip(1).filter_map(|folder| config_in(folder)).collect()
+}
+
+fn config_in(folder: &Path) -> Option<PathBuf> {
+    ["config", "config.toml"].iter().map(|name| folder.join(name)).find(|path| sys::is_file(path))
 }

@@ -14,8 +14,7 @@ use super::link_line::LinkLine;
 use super::shared_runtime::{RUNTIME_DIR, travels_with_programs};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::paths;
-use crate::base::sys::{self, Bytes};
+use crate::base::sys::{self, Bytes, paths};
 use crate::base::text::ByteSlice;
 use crate::cli::compiler::SYSROOT;
 use crate::link::{self, NamedFile};
@@ -27,8 +26,9 @@ pub struct Contents<'a> {
     arena: &'a Arena,
     /// Tells where the compiler looks for files.
     compiler: &'a LinkLine,
-    /// By path in the sysroot.
+    /// The bytes of each file, by its path in the sysroot.
     files: BTreeMap<String, Bytes<'a>>,
+    /// The paths that the files were copied from.
     sources: BTreeSet<String>,
 }
 
@@ -89,16 +89,22 @@ impl<'a> Contents<'a> {
     }
 
     fn adopt_one(&mut self, arg: &str) -> Result<String> {
+        const DYNAMIC_LIST: &str = "--dynamic-list=";
         if let Some(name) = arg.strip_prefix("-l") {
-            return self.add_library(name).map(|()| arg.into());
-        }
-        let (flag, path) =
-            arg.split_at(if arg.starts_with("--dynamic-list=") { "--dynamic-list=".len() } else { 0 });
-        if path.starts_with('-') || ![".o", ".a", ".so", ".syms"].iter().any(|end| path.ends_with(end)) {
+            self.add_library(name)?;
             return Ok(arg.into());
         }
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let source = if name == path { self.find(name)? } else { path.into() };
+        let (flag, path) = match arg.strip_prefix(DYNAMIC_LIST) {
+            Some(path) => (DYNAMIC_LIST, path),
+            None => ("", arg),
+        };
+        let is_file =
+            !path.starts_with('-') && [".o", ".a", ".so", ".syms"].iter().any(|end| path.ends_with(end));
+        if !is_file {
+            return Ok(arg.into());
+        }
+        let name = paths::file_name(path.as_bytes());
+        let source = if name == path { self.find(path)? } else { path.into() };
         self.add(&source, format!("{LIBRARY_DIR}/{name}"))?;
         Ok(format!("{flag}{SYSROOT}/{LIBRARY_DIR}/{name}"))
     }
@@ -115,7 +121,10 @@ impl<'a> Contents<'a> {
         if preferred.ends_with(&shared) {
             self.add_found(&shared)?;
         }
-        if self.find(&archive).is_ok() { self.add_found(&archive) } else { Ok(()) }
+        if self.search(&[&archive]).is_some() {
+            self.add_found(&archive)?;
+        }
+        Ok(())
     }
 
     fn add_found(&mut self, name: &str) -> Result<()> {
@@ -135,7 +144,7 @@ impl<'a> Contents<'a> {
             return Err(Error::bad_file(source, "a thin archive cannot be moved into a sysroot"));
         }
         let named = self.files_named_in(source, bytes)?;
-        for file in named.iter().filter(|file| file.name.starts_with(b"/")) {
+        for file in named.iter().filter(|file| paths::is_absolute(file.name)) {
             bytes = self.arena.keep(bytes.replace(file.name, paths::file_name(file.name)));
         }
         match self.files.insert(path.clone(), bytes) {
@@ -151,7 +160,7 @@ impl<'a> Contents<'a> {
         Ok(())
     }
 
-    /// There are none unless `source` is a script.
+    /// The files that `source` names, if it is a linker script.
     fn files_named_in(&self, source: &str, bytes: Bytes<'a>) -> Result<Vec<NamedFile<'a>>> {
         let is_binary = bytes.starts_with(&ELFMAG) || bytes.starts_with(&archive::MAGIC);
         if is_binary || self.compiler.is_for_windows() || source.ends_with(".syms") {
@@ -171,7 +180,7 @@ impl<'a> Contents<'a> {
         if is_library {
             return self.add_library(name);
         }
-        if !name.starts_with('/') {
+        if !paths::is_absolute(name.as_bytes()) {
             return self.add_found(name);
         }
         let in_compilers_sysroot = format!("{}{name}", self.compiler.sysroot.trim_end_matches('/'));
@@ -183,10 +192,17 @@ impl<'a> Contents<'a> {
         self.search(&[name]).ok_or_else(|| self.missing(name))
     }
 
+    /// The first of `names` in the first of the compiler's folders that has one.
     fn search(&self, names: &[&str]) -> Option<String> {
-        let dirs = self.compiler.library_dirs.iter();
-        dirs.flat_map(move |dir| names.iter().map(move |name| format!("{dir}/{name}")))
-            .find(|path| sys::is_file(path))
+        for folder in &self.compiler.library_dirs {
+            for name in names {
+                let path = paths::in_folder(folder, name).to_string();
+                if sys::is_file(&path) {
+                    return Some(path);
+                }
+            }
+        }
+        None
     }
 
     fn missing(&self, name: &str) -> Error {

@@ -98,9 +98,13 @@ pub fn create(request: &Request, reporter: &Reporter) -> Result<Vec<String>> {
 fn link_all_parts_of_glibc(compiler: &mut Compiler, contents: &Contents) {
     let parts = split_glibc::parts(|name| contents.has_shared_library(name));
     for (kind, recipe) in &mut compiler.outputs {
-        let variants = [&mut recipe.static_libgcc_libraries, &mut recipe.shared_libgcc_libraries];
-        for libraries in variants.into_iter().flatten().chain([&mut recipe.libraries]) {
-            split_glibc::link_with_libc(libraries, &parts, kind.is_static());
+        let is_static = kind.is_static();
+        split_glibc::link_with_libc(&mut recipe.libraries, &parts, is_static);
+        if let Some(libraries) = &mut recipe.static_libgcc_libraries {
+            split_glibc::link_with_libc(libraries, &parts, is_static);
+        }
+        if let Some(libraries) = &mut recipe.shared_libgcc_libraries {
+            split_glibc::link_with_libc(libraries, &parts, is_static);
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::cli::OutputKind;
 use crate::cli::OutputKind::{NoPie, Pie, Shared, Static, StaticPie};
 use crate::cli::compiler::{Compiler, Language, Recipe, Runtime, SYSROOT};
 
-/// Spelled as `held cc` looks them up.
+/// The flags that bring a run-time library, spelled as `held cc` looks them up.
 const RUNTIMES: &[&str] = &[
     "--coverage",
     "-ffast-math",
@@ -54,10 +54,10 @@ const RUNTIMES: &[&str] = &[
 /// Outputs that take their runtimes alike. The compiler is asked about the first of each.
 const FAMILIES: [&[OutputKind]; 3] = [&[Pie, NoPie], &[Shared], &[Static, StaticPie]];
 
-/// Only Clang has it. GCC's runtimes are the same for both languages, and its C++ library is known.
+/// Only Clang has this flag. GCC's runtimes are the same for both languages, and its C++ library is known.
 const CXX_MODE: &str = "--driver-mode=g++";
 
-/// Also puts every file that the table names into `contents`.
+/// Makes the `[cc]` table, and puts every file that it names into `contents`. `plain` is the link line without flags.
 pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Result<Compiler> {
     let cxx = probe.link_line(&[CXX_MODE]).ok();
     let is_only_for_cxx = |arg: &&String| *arg != "-lm" && !plain.after_inputs.contains(arg);
@@ -73,7 +73,9 @@ pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Res
     };
     for kind in OutputKind::ALL {
         match recipe(probe, kind, contents) {
-            Ok(recipe) => drop(compiler.outputs.insert(kind, recipe)),
+            Ok(recipe) => {
+                compiler.outputs.insert(kind, recipe);
+            }
             Err(error) if kind == compiler.default_output => return Err(error),
             // A compiler without static libraries, say, is still of use.
             Err(_) => {}
@@ -87,9 +89,8 @@ pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Res
         }
         let before = contents.adopt_if_present(&runtime.before_inputs)?;
         let after = contents.adopt_if_present(&runtime.after_inputs)?;
-        if let Some(adopted) = before.zip(after) {
-            (runtime.before_inputs, runtime.after_inputs) = adopted;
-            compiler.runtimes.push(runtime);
+        if let (Some(before_inputs), Some(after_inputs)) = (before, after) {
+            compiler.runtimes.push(Runtime { before_inputs, after_inputs, ..runtime });
         }
     }
     Ok(compiler)
@@ -111,42 +112,58 @@ fn recipe(probe: &Probe, kind: OutputKind, contents: &mut Contents) -> Result<Re
     Ok(Recipe { flags, start_files, libraries, static_libgcc_libraries, shared_libgcc_libraries, end_files })
 }
 
+/// One kind of link that the compiler is asked about.
+struct Case {
+    family: &'static [OutputKind],
+    language: Option<Language>,
+}
+
+impl Case {
+    /// The link line with `flags`, if the compiler accepts them.
+    fn ask(&self, probe: &Probe, flags: &str) -> Option<LinkLine> {
+        let mut flags: Vec<&str> = flags.split_whitespace().collect();
+        flags.push(self.family[0].flag());
+        if self.language == Some(Language::Cxx) {
+            flags.push(CXX_MODE);
+        }
+        probe.link_line(&flags).ok()
+    }
+
+    /// What the flags `when` change in the `plain` link line.
+    fn runtime(&self, probe: &Probe, plain: &LinkLine, when: &str) -> Option<Runtime> {
+        let line = self.ask(probe, when)?;
+        Some(Runtime {
+            when: when.into(),
+            outputs: self.family.to_vec(),
+            language: self.language,
+            omit: without(&plain.before_inputs, &line.before_inputs),
+            before_inputs: without(&line.before_inputs, &plain.before_inputs),
+            after_inputs: insertions(&plain.after_inputs, &line.after_inputs),
+        })
+    }
+}
+
 /// Every runtime that the compiler accepts, with equal answers merged into one entry.
 fn runtimes(probe: &Probe, has_cxx_mode: bool) -> Vec<Runtime> {
-    let ask = |family: &[OutputKind], language: Option<Language>, flags: &str| {
-        let mode = (language == Some(Language::Cxx)).then_some(CXX_MODE);
-        let flags: Vec<&str> = flags.split_whitespace().chain([family[0].flag()]).chain(mode).collect();
-        probe.link_line(&flags).ok()
-    };
     let languages = if has_cxx_mode { vec![Some(Language::C), Some(Language::Cxx)] } else { vec![None] };
-    let cases = FAMILIES.iter().flat_map(|&family| languages.iter().map(move |&language| (family, language)));
-    let cases: Vec<_> =
-        cases.filter_map(|(family, language)| Some((family, language, ask(family, language, "")?))).collect();
-    let entries = par::map(RUNTIMES, |&when| {
-        let answers = cases.iter().filter_map(|(family, language, plain)| {
-            let line = ask(family, *language, when)?;
-            Some(Runtime {
-                when: when.into(),
-                outputs: family.to_vec(),
-                language: *language,
-                omit: plain
-                    .before_inputs
-                    .iter()
-                    .filter(|arg| !line.before_inputs.contains(arg))
-                    .cloned()
-                    .collect(),
-                before_inputs: line
-                    .before_inputs
-                    .iter()
-                    .filter(|arg| !plain.before_inputs.contains(arg))
-                    .cloned()
-                    .collect(),
-                after_inputs: insertions(&plain.after_inputs, &line.after_inputs),
-            })
-        });
+    let mut cases = Vec::new();
+    for family in FAMILIES {
+        for &language in &languages {
+            let case = Case { family, language };
+            if let Some(plain) = case.ask(probe, "") {
+                cases.push((case, plain));
+            }
+        }
+    }
+    let entries = par::map(RUNTIMES, |when| {
+        let answers = cases.iter().filter_map(|(case, plain)| case.runtime(probe, plain, when));
         merged(answers.collect())
     });
     entries.concat()
+}
+
+fn without(args: &[String], unwanted: &[String]) -> Vec<String> {
+    args.iter().filter(|arg| !unwanted.contains(arg)).cloned().collect()
 }
 
 /// What `longer` has between the items of `shorter`.
@@ -159,7 +176,9 @@ fn insertions(shorter: &[String], longer: &[String]) -> Vec<String> {
 fn merged(mut entries: Vec<Runtime>) -> Vec<Runtime> {
     entries.dedup_by(|later, earlier| {
         let alike = *earlier == Runtime { language: earlier.language, ..later.clone() };
-        earlier.language = earlier.language.filter(|_| !alike);
+        if alike {
+            earlier.language = None;
+        }
         alike
     });
     entries.dedup_by(|later, earlier| {

@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 use super::summary::Report;
 use crate::analysis::wording;
 
-/// One module, in which each part uses only those before it.
+/// The parts form one module, in which each uses only those before it.
 const SCRIPT: &str = concat!(
     include_str!("treemap.js"),
     include_str!("elements.js"),

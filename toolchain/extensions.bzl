@@ -31,57 +31,83 @@ toolchain(
 def _index_impl(ctx):
     ctx.file("BUILD.bazel", ctx.attr.build)
 
-# Apart from the toolchains themselves, so that Bazel fetches only those that it selects.
+# The index is apart from the toolchains themselves, so that Bazel fetches only those that it selects.
 _index = repository_rule(_index_impl, attrs = {"build": attr.string()})
+
+def _compiler_name(tag):
+    return tag.compiler_label.name if tag.compiler_label else tag.compiler
 
 def _target_cpu(tag, default):
     """Guesses without running the compiler. The toolchain's repository checks the guess."""
     triples = [flag.removeprefix("--target=") for flag in tag.flags if flag.startswith("--target=")]
-    program = (tag.compiler_label.name if tag.compiler_label else tag.compiler).split("/")[-1]
-    named = [name.split("-")[0] for name in [tag.cpu] + triples + [program]]
-    return ([cpu for cpu in named if cpu in CPUS] + [default])[0]
+    program = _compiler_name(tag).split("/")[-1]
+    for name in [tag.cpu] + triples + [program]:
+        cpu = name.split("-")[0]
+        if cpu in CPUS:
+            return cpu
+    return default
 
 def _target_os(tag):
-    names = tag.flags + [tag.compiler_label.name if tag.compiler_label else tag.compiler]
-    return "windows" if [name for name in names if "-w64-" in name] else "linux"
+    for name in tag.flags + [_compiler_name(tag)]:
+        if "-w64-" in name:
+            return "windows"
+    return "linux"
 
 def _values(tag, attrs):
     return {name: getattr(tag, name) for name in attrs}
 
-def _held_impl(ctx):
-    tags = [module.tags for module in ctx.modules if module.is_root]
-    linkers = [tag for root in tags for tag in root.linker]
-    toolchains = [tag for root in tags for tag in root.toolchain]
+def _declare_linker(name, tags, dynamic):
+    chosen = [tag for tag in tags if tag.dynamic == dynamic]
+    if len(chosen) > 1:
+        fail("held.linker(dynamic = %s) is given more than once" % dynamic)
+    if chosen:
+        linker_repository(name = name, **_values(chosen[0], LINKER_ATTRS))
+    else:
+        linker_repository(name = name, dynamic = dynamic)
 
-    for dynamic, name in [(False, "held_static"), (True, "held_dynamic")]:
-        chosen = [_values(tag, LINKER_ATTRS) for tag in linkers if tag.dynamic == dynamic]
-        if len(chosen) > 1:
-            fail("held.linker(dynamic = %s) is given more than once" % dynamic)
-        linker_repository(name = name, **(chosen[0] if chosen else {"dynamic": dynamic}))
+def _declare_toolchain(ctx, tag, lock):
+    """Declares a toolchain's repository, and returns its entry for the index. `lock` is None unless it is pinned."""
+    cpu = lock["target"] if lock else _target_cpu(tag, host_cpu(ctx))
+    repository = "held_cc_" + tag.name
+    toolchain_repository(
+        name = repository,
+        held = "@held_dynamic//:held" if tag.link_with_compiler else "@held_static//:held",
+        is_for_windows = _target_os(tag) == "windows",
+        static_held = "@held_static//:held" if lock else None,
+        **(_values(tag, TOOLCHAIN_ATTRS) | {"cpu": cpu})
+    )
+
+    # Bazel tries toolchains in the order of their names, so those that wait for a setting go first.
+    prefix = "if_" if tag.target_settings else "otherwise_"
+    return _TOOLCHAIN.format(
+        name = repr(prefix + tag.name),
+        exec_cpu = lock["host"] if lock else host_cpu(ctx),
+        cpu = cpu,
+        os = _target_os(tag),
+        settings = repr([str(setting) for setting in tag.target_settings]),
+        implementation = repr("@%s//:toolchain" % repository),
+    )
+
+def _held_impl(ctx):
+    linkers = []
+    toolchains = []
+    for module in ctx.modules:
+        if module.is_root:
+            linkers.extend(module.tags.linker)
+            toolchains.extend(module.tags.toolchain)
+    _declare_linker("held_static", linkers, dynamic = False)
+    _declare_linker("held_dynamic", linkers, dynamic = True)
 
     entries = []
+    locks = {}
     for tag in toolchains:
-        lock = read_lock(ctx, tag.lock) if tag.lock else None
-        cpu = lock["target"] if lock else _target_cpu(tag, host_cpu(ctx))
-        repository = "held_cc_" + tag.name
-        toolchain_repository(
-            name = repository,
-            held = "@held_dynamic//:held" if tag.link_with_compiler else "@held_static//:held",
-            is_for_windows = _target_os(tag) == "windows",
-            static_held = "@held_static//:held" if lock else None,
-            **(_values(tag, TOOLCHAIN_ATTRS) | {"cpu": cpu})
-        )
-        entries.append(_TOOLCHAIN.format(
-            # Bazel tries them in the order of their names: those that wait for a setting go first.
-            name = repr(("if_" if tag.target_settings else "otherwise_") + tag.name),
-            exec_cpu = lock["host"] if lock else host_cpu(ctx),
-            cpu = cpu,
-            os = _target_os(tag),
-            settings = repr([str(setting) for setting in tag.target_settings]),
-            implementation = repr("@%s//:toolchain" % repository),
-        ))
-    entries += tool_aliases({tag.name: read_lock(ctx, tag.lock) for tag in toolchains if tag.lock})
-    if [tag for tag in toolchains if tag.lock] and _RUNTIMES_TYPE in ctx.read(Label("@bazel_tools//tools/cpp:BUILD")):
+        lock = None
+        if tag.lock:
+            lock = read_lock(ctx, tag.lock)
+            locks[tag.name] = lock
+        entries.append(_declare_toolchain(ctx, tag, lock))
+    entries += tool_aliases(locks)
+    if locks and _RUNTIMES_TYPE in ctx.read(Label("@bazel_tools//tools/cpp:BUILD")):
         entries.append(_RUNTIMES)
     _index(name = "held_toolchains", build = "\n".join(entries))
 

@@ -13,6 +13,9 @@ def _glob(*include, exclude = []):
     # No label can have a colon.
     return native.glob(list(include), exclude = exclude + ["**/*:*"], allow_empty = True)
 
+def _without_repeats(items):
+    return {item: None for item in items}.keys()
+
 def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files = [], **settings):
     """Declares the toolchain of a toolchain_repository.
 
@@ -24,13 +27,17 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
       lto_files: what `--lto-compiler` runs.
       **settings: the attributes of the configuration.
     """
-    driver, ld, real_ld = [Label(held).same_package_label(program) for program in ["held-c++", "ld", "real-ld"]]
+    driver = Label(held).same_package_label("held-c++")
+    ld = Label(held).same_package_label("ld")
+    real_ld = Label(held).same_package_label("real-ld")
     module_map = "module.modulemap" if settings["compiler"] == "clang" else None
     by_label = [label for label in [settings.get("compiler_label"), compiler_files] if label]
     sysroot = [settings["sysroot"]] if "sysroot" in settings else []
     copied_sysroot = _glob("sysroot/**", exclude = [RUNTIME_FOLDER + "/*"])
     programs = _glob("bin/*", PINNED + "/**", exclude = [PINNED + "/**/include/**"] + TOOL_FILES)
-    headers = _glob(PINNED + "/**/include/**") + (sysroot if settings["sysroot_has_headers"] else [])
+    headers = _glob(PINNED + "/**/include/**")
+    if settings["sysroot_has_headers"]:
+        headers += sysroot
     if settings["link_with_compiler"]:
         link = [":tools", real_ld] + sysroot
     else:
@@ -48,7 +55,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
         "tools": programs + by_label + [FINGERPRINT],
     }
     for group, files in groups.items():
-        native.filegroup(name = group, srcs = {file: None for file in files}.keys())
+        native.filegroup(name = group, srcs = _without_repeats(files))
     toolchain_config(
         name = "config",
         empty_source = "empty.cc",

@@ -6,9 +6,10 @@ def _script_test(ctx, files, values = {}):
     """A test that runs `_script`, with the paths of `files` and with `values` in its environment."""
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
     ctx.actions.symlink(output = script, target_file = ctx.file._script, is_executable = True)
+    paths = {name: "./" + file.short_path for name, file in files.items()}
     return [
         DefaultInfo(executable = script, runfiles = ctx.runfiles(files.values())),
-        RunEnvironmentInfo(values | {name: "./" + file.short_path for name, file in files.items()}),
+        RunEnvironmentInfo(values | paths),
     ]
 
 def _reproducible_test_impl(ctx):
@@ -42,7 +43,8 @@ def _sizes(ctx, link):
 
 def _size_test_impl(ctx):
     attrs = ctx.attr
-    if bool(attrs.base) != bool(attrs.max_growth) or (attrs.max_kib < 0 and not attrs.base):
+    has_budget = attrs.max_kib >= 0
+    if bool(attrs.base) != bool(attrs.max_growth) or not (has_budget or attrs.base):
         fail("held_size_test takes max_kib, or base with max_growth, or all three")
     link = find_link(ctx, is_mandatory = False)
     binary = link.output if link else binary_file(attrs.binary)
@@ -51,7 +53,9 @@ def _size_test_impl(ctx):
     # A base that is a binary has no targets to compare with.
     has_targets = link and link.uses_held and (not base or base.extension == "json")
     files = {"BINARY": binary, "HELD": ctx.file._held, "SIZES": _sizes(ctx, link) if has_targets else binary}
-    values = {"MAX_BYTES": str(attrs.max_kib * 1024)} if attrs.max_kib >= 0 else {}
+    values = {}
+    if has_budget:
+        values["MAX_BYTES"] = str(attrs.max_kib * 1024)
     if base:
         files["BASE"] = base
         values["MAX_GROWTH"] = attrs.max_growth

@@ -33,12 +33,14 @@ def default_compile_flags(ctx):
         # Some distributions define _FORTIFY_SOURCE in the compiler, and a second definition draws a warning.
         always = ["-U_FORTIFY_SOURCE", "-fstack-protector", "-fno-omit-frame-pointer"] + always
         optimized.append("-D_FORTIFY_SOURCE=1")
-    flag_sets = flags_for(COMPILES, always) + flags_for(COMPILES, ["-g"], "dbg") + flags_for(COMPILES, optimized, "opt")
+    flag_sets = flags_for(COMPILES, always)
+    flag_sets += flags_for(COMPILES, ["-g"], feature = "dbg")
+    flag_sets += flags_for(COMPILES, optimized, feature = "opt")
     for name in ["gc_sections", "icf_all", "icf_safe"]:
-        flag_sets += flags_for(COMPILES, _SECTIONS, name)
+        flag_sets += flags_for(COMPILES, _SECTIONS, feature = name)
     if ctx.attr.compiler != "clang" and not ctx.attr.is_for_windows:
         # -fstack-protector guards arrays of char, which GCC no longer knows as such during LTO.
-        flag_sets += flags_for(COMPILES, ["-fstack-protector-strong"], "lto")
+        flag_sets += flags_for(COMPILES, ["-fstack-protector-strong"], feature = "lto")
     return _enabled("default_compile_flags", flag_sets)
 
 def _toolchain_compile_flags(ctx):
@@ -49,7 +51,12 @@ def _toolchain_compile_flags(ctx):
     flag_sets += flags_for([ACTION_NAMES.c_compile], literal(ctx.attr.conlyopts))
     flag_sets += flags_for(not_headers + [ACTION_NAMES.lto_backend], cxxopts)
     flag_sets += flags_for([ACTION_NAMES.cpp_header_parsing], cxxopts, not_feature = "parse_headers_as_c")
-    return feature("toolchain_compile_flags", enabled = True, requires = [feature_set(["default_compile_flags"])], flag_sets = flag_sets)
+    return feature(
+        "toolchain_compile_flags",
+        enabled = True,
+        requires = [feature_set(["default_compile_flags"])],
+        flag_sets = flag_sets,
+    )
 
 def _reproducible_compiles(ctx):
     # Bazel runs a compiler with PWD=/proc/self/cwd.
@@ -61,8 +68,10 @@ def _reproducible_compiles(ctx):
     return _enabled("unfiltered_compile_flags", flags_for(COMPILES, paths + dates))
 
 def _outputs():
-    flag_sets = flags_with(COMPILES, ["-S"], "output_assembly_file") + flags_with(COMPILES, ["-E"], "output_preprocess_file")
-    return _enabled("compiler_output_flags", flag_sets + flags_with(COMPILES, ["-o", "%{output_file}"], "output_file"))
+    flag_sets = flags_with(COMPILES, ["-S"], "output_assembly_file")
+    flag_sets += flags_with(COMPILES, ["-E"], "output_preprocess_file")
+    flag_sets += flags_with(COMPILES, ["-o", "%{output_file}"], "output_file")
+    return _enabled("compiler_output_flags", flag_sets)
 
 def flags_before_the_users(ctx):
     """The features whose flags a target's `copts` can override.
@@ -90,7 +99,7 @@ def flags_before_the_users(ctx):
     ]
 
 def the_users_flags_and_after(ctx):
-    """The features that end a compile, but for its input."""
+    """The target's `copts`, and the features whose flags follow them. Only the input comes later."""
     return [
         _enabled("user_compile_flags", flags_for_each(COMPILES, ["%{user_compile_flags}"], "user_compile_flags")),
         _reproducible_compiles(ctx),

@@ -23,11 +23,12 @@ def include_directories(ctx, command, language, working_directory = ""):
       working_directory: the compiler's, if not the repository.
 
     Returns:
-      The folders in order, as the compiler writes them. It does so before it misses a file that a flag names.
+      The folders in order, as the compiler writes them. It lists them even if a file that a flag names is missing.
     """
     listing = _include_listing(ctx, command, language, working_directory)
-    listing = listing.partition("#include <...> search starts here:")[2].partition("End of search list.")[0]
-    return [line.strip() for line in listing.strip().splitlines()]
+    _, _, after_start = listing.partition("#include <...> search starts here:")
+    folders, _, _ = after_start.partition("End of search list.")
+    return [line.strip() for line in folders.strip().splitlines()]
 
 def find_program(ctx, command, names):
     """Finds a program that goes with the compiler.
@@ -46,3 +47,21 @@ def find_program(ctx, command, names):
         if found and found.exists:
             return found
     return None
+
+def words_of(command):
+    """Splits a command that a compiler has printed. Clang quotes every word, and GCC only some.
+
+    Args:
+      command: what -### prints.
+
+    Returns:
+      The words, without their quotes.
+    """
+    words = []
+    for index, part in enumerate(command.split('"')):
+        is_quoted = index % 2 == 1
+        if is_quoted:
+            words.append(part)
+        else:
+            words += [word for word in part.split(" ") if word]
+    return words

@@ -49,9 +49,11 @@ def _sysroot_flags(ctx):
         return []
     sysroot = folder_of(ctx.attr.sysroot.label)
     folders = ["-idirafter%s/%s" % (sysroot, folder) for folder in ctx.attr.sysroot_include_directories]
-
-    # If the compiler would make the folders absolute, it gets them by name, and no headers from its sysroot.
-    return ["--sysroot=" + sysroot] + (["-isysroot/nonexistent"] + folders if folders else [])
+    flags = ["--sysroot=" + sysroot]
+    if folders:
+        # The compiler would make these folders absolute, so it gets them by name, and no headers from its sysroot.
+        flags += ["-isysroot/nonexistent"] + folders
+    return flags
 
 def _compiler_path(ctx):
     if ctx.attr.compiler_label:
@@ -76,6 +78,17 @@ def _compile_configs(ctx, compiler, flags):
         configs.append(action_config(action, tools = [program], flag_sets = flag_sets, implies = _IN_A_COMPILE))
     return configs
 
+def _link_configs(ctx, compiler, flags):
+    # An action runs the first of its tools whose features are on.
+    linker = tool(tool = ctx.file.linker, with_features = [with_feature_set(features = [_NOT_FOR_GO])])
+    tools = [compiler] if ctx.attr.link_with_compiler else [linker, compiler]
+    configs = []
+    for action in LINKS:
+        kind_of_output = "force_pic_flags" if action.endswith("executable") else "shared_flag"
+        flag_sets = leading_link_flags(ctx, action, flags)
+        configs.append(action_config(action, tools = tools, flag_sets = flag_sets, implies = _IN_A_LINK + [kind_of_output]))
+    return configs
+
 def _other_configs(ctx, compiler, flags):
     # This one gives a genrule its $(CC_FLAGS).
     configs = [action_config(ACTION_NAMES.cc_flags_make_variable, tools = [compiler], flag_sets = flags_for([], literal(flags)))]
@@ -88,24 +101,17 @@ def _config_impl(ctx):
     attrs = ctx.attr
     flags = attrs.flags + _sysroot_flags(ctx)
     compiler = tool(tool = ctx.file.compiler_label) if attrs.compiler_label else tool(path = attrs.tool_paths["gcc"])
-    linker = tool(tool = ctx.file.linker, with_features = [with_feature_set(features = [_NOT_FOR_GO])])
-    links = [
-        action_config(
-            action,
-            tools = [compiler] if attrs.link_with_compiler else [linker, compiler],
-            flag_sets = leading_link_flags(ctx, action, flags),
-            implies = _IN_A_LINK + ["force_pic_flags" if action.endswith("executable") else "shared_flag"],
-        )
-        for action in LINKS
-    ]
+    configs = _compile_configs(ctx, compiler, flags)
+    configs += _link_configs(ctx, compiler, flags)
+    configs += _other_configs(ctx, compiler, flags)
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
-        action_configs = _compile_configs(ctx, compiler, flags) + links + _other_configs(ctx, compiler, flags),
+        action_configs = configs,
         artifact_name_patterns = _WINDOWS_NAMES if attrs.is_for_windows else [],
         compiler = attrs.compiler,
         cxx_builtin_include_directories = attrs.include_directories,
         features = features(ctx) + [feature(_NOT_FOR_GO, enabled = True)],
-        target_cpu = {"x86_64": "k8"}.get(attrs.cpu, attrs.cpu),
+        target_cpu = "k8" if attrs.cpu == "x86_64" else attrs.cpu,
         target_libc = "mingw" if attrs.is_for_windows else "glibc",
         target_system_name = attrs.cpu + ("-w64-mingw32" if attrs.is_for_windows else "-linux-gnu"),
         tool_paths = [tool_path(name, path) for name, path in attrs.tool_paths.items()],

@@ -16,21 +16,34 @@ def _is_native(ctx):
     return not ctx.attr.lock and not ctx.attr.is_for_windows and ctx.attr.cpu == host_cpu(ctx)
 
 def compiler_name(ctx):
-    """The name or the path of a toolchain_repository's compiler."""
+    """Chooses a toolchain's compiler.
+
+    Args:
+      ctx: the context of a toolchain_repository.
+
+    Returns:
+      Its name or its path.
+    """
     if ctx.attr.compiler:
         return ctx.attr.compiler
-    return (ctx.getenv("CC", "").strip() if _is_native(ctx) else "") or "gcc"
+    if _is_native(ctx):
+        return ctx.getenv("CC", "").strip() or "gcc"
+    return "gcc"
 
 def _split(text):
     """Colons part the flags, and a % makes the next character plain."""
     flags = [""]
     is_escaped = False
     for character in text.elems():
-        if is_escaped or character not in "%:":
+        if is_escaped:
             flags[-1] += character
+            is_escaped = False
+        elif character == "%":
+            is_escaped = True
         elif character == ":":
             flags.append("")
-        is_escaped = character == "%" and not is_escaped
+        else:
+            flags[-1] += character
     return [flag for flag in flags if flag]
 
 def default_options(ctx):

@@ -27,7 +27,13 @@ _SIGNALS = [
 _WITHOUT_EFFECT = ["build_interface_libraries", "dynamic_library_linker_tool"]
 
 def _abilities(ctx):
-    names = ["archive_param_file", "default_link_flags", "gcc_quoting_for_param_files", "has_configured_linker_path", "supports_start_end_lib"]
+    names = [
+        "archive_param_file",
+        "default_link_flags",
+        "gcc_quoting_for_param_files",
+        "has_configured_linker_path",
+        "supports_start_end_lib",
+    ]
     if ctx.attr.is_for_windows:
         # A DLL can have no undefined symbols, so on Windows a cc_library does not make one.
         names += ["copy_dynamic_libraries_to_binary", "targets_windows"]
@@ -60,11 +66,12 @@ def _records():
 
 def _interface_libraries(ctx):
     flag = "--out-implib" if ctx.attr.is_for_windows else "--interface-library"
-    return feature("supports_interface_shared_libraries", enabled = True, flag_sets = flags_for(
+    flag_sets = flags_for(
         SHARED_LINKS,
         for_held(flag + "=%{interface_library_output_path}"),
         expand_if_equal = variable_with_value("generate_interface_library", "yes"),
-    ))
+    )
+    return feature("supports_interface_shared_libraries", enabled = True, flag_sets = flag_sets)
 
 def _pdb(ctx):
     # Bazel declares NAME.pdb as an output if a feature of this name is on. GCC writes no CodeView.
@@ -84,7 +91,8 @@ def features(ctx):
     found += link_input_features()
 
     # A target that asks for `opt` in another mode gets its collection of garbage too.
-    found.append(feature("opt", implies = [] if ctx.var["COMPILATION_MODE"] == "opt" else ["gc_sections"]))
+    is_opt_mode = ctx.var["COMPILATION_MODE"] == "opt"
+    found.append(feature("opt", implies = [] if is_opt_mode else ["gc_sections"]))
     found.append(default_compile_flags(ctx))
     found += switches(ctx)
     found.append(thin_lto())

@@ -16,9 +16,15 @@ PROGRAMS_FINGERPRINT = "fingerprint-of-programs.txt"
 _FILES_AT_ONCE = 1000
 
 def _libraries(ctx, program):
-    """A script or a static program has none, and `ldd` then fails."""
-    lines = ctx.execute(["ldd", program]).stdout.splitlines()
-    return [line.partition(" => ")[2].rpartition(" (")[0] for line in lines if " => /" in line]
+    """The shared libraries of a program. A script or a static program has none, and `ldd` then fails."""
+    paths = []
+    for line in ctx.execute(["ldd", program]).stdout.splitlines():
+        # A line reads NAME => PATH (ADDRESS).
+        if " => /" in line:
+            _, _, path_and_address = line.partition(" => ")
+            path, _, _ = path_and_address.rpartition(" (")
+            paths.append(path)
+    return paths
 
 def _digests(ctx, files):
     text = ""
@@ -45,7 +51,9 @@ def write_fingerprint(ctx, commands, programs, other_files, headers, folders):
         ctx.watch(path)
 
         # Shells reach one file by different paths, such as /bin and /usr/bin.
-        real_paths[str(ctx.path(path).dirname.realpath.get_child(ctx.path(path).basename))] = True
+        file = ctx.path(path)
+        in_real_folder = file.dirname.realpath.get_child(file.basename)
+        real_paths[str(in_real_folder)] = True
     for folder in folders:
         ctx.watch_tree(folder)
     of_programs = "".join([command + "\n" for command in commands]) + _digests(ctx, sorted(real_paths))

@@ -36,11 +36,25 @@ FINAL_LINKS = SHARED_LINKS + [ACTION_NAMES.cpp_link_executable]
 LINKS = LTO_INDEXES + FINAL_LINKS
 
 def _flag_sets(actions, groups, feature = None, not_feature = None):
-    needs = with_feature_set(features = [feature] if feature else [], not_features = [not_feature] if not_feature else [])
+    needs = with_feature_set(
+        features = [feature] if feature else [],
+        not_features = [not_feature] if not_feature else [],
+    )
     return [flag_set(actions = actions, flag_groups = groups, with_features = [needs])]
 
 def flags_for(actions, flags, feature = None, not_feature = None, **condition):
-    """A list with the flag set that gives `flags` to `actions`, or an empty one if there are no flags."""
+    """Gives flags to some kinds of action.
+
+    Args:
+      actions: the kinds. The flag sets of an action_config name none.
+      flags: those to give them.
+      feature: one that must be on.
+      not_feature: one that must be off.
+      **condition: for `flag_group`, such as `expand_if_available`.
+
+    Returns:
+      A list with one flag set, or an empty one if there are no flags.
+    """
     if not flags:
         return []
     return _flag_sets(actions, [flag_group(flags = flags, **condition)], feature, not_feature)
@@ -59,7 +73,8 @@ def in_other_links(actions, flags, **features):
     if not flags:
         return []
     unless_indexing = flag_group(flags = flags, expand_if_not_available = "thinlto_prefix_replace")
-    return _flag_sets(actions, [flag_group(flag_groups = [unless_indexing], expand_if_not_available = "output_execpath")], **features)
+    unless_bazel_links = flag_group(flag_groups = [unless_indexing], expand_if_not_available = "output_execpath")
+    return _flag_sets(actions, [unless_bazel_links], **features)
 
 def in_bazels_links(flags, **features):
     """The opposite of `in_other_links`."""

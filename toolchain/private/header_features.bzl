@@ -52,10 +52,16 @@ def header_features(ctx):
     ]
 
 def input_feature(ctx):
-    """To parse a header, compile an empty file that includes it. That gives the output that Bazel expects."""
+    """The feature that names a compile's source.
+
+    Args:
+      ctx: the context of the toolchain's configuration.
+
+    Returns:
+      The feature. To parse a header, it compiles an empty file that includes it, which gives the output that Bazel expects.
+    """
     compiles = [action for action in COMPILES if action != ACTION_NAMES.cpp_header_parsing]
     parse = ["-include", "%{source_file}", "-c"] + literal([ctx.file.empty_source.path])
-    return feature("compiler_input_flags", enabled = True, flag_sets = (
-        flags_with(compiles, ["-c", "%{source_file}"], "source_file") +
-        flags_with([ACTION_NAMES.cpp_header_parsing], parse, "source_file")
-    ))
+    flag_sets = flags_with(compiles, ["-c", "%{source_file}"], "source_file")
+    flag_sets += flags_with([ACTION_NAMES.cpp_header_parsing], parse, "source_file")
+    return feature("compiler_input_flags", enabled = True, flag_sets = flag_sets)

@@ -13,6 +13,8 @@ def files_under(ctx, folders):
       The files' paths as sorted text.
     """
     files = {}
+
+    # Starlark has no recursion, so the walk goes level by level. The ancestors show where links form a circle.
     level = [(ctx.path(folder), []) for folder in folders]
     for _ in range(_DEEPEST):
         below = []

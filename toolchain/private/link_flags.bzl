@@ -10,22 +10,27 @@ load(":link_options.bzl", "linker_choice")
 load(":switches.bzl", "switched_link_flags")
 
 def _through_compiler(ctx, compiler_flags):
-    mode = ["--driver-mode=g++"] if ctx.attr.compiler == "clang" else []
-    return flags_for([], literal(compiler_flags + mode + [linker_choice(ctx.attr.compiler, ctx.file.linker)] + for_held("--build-system=bazel")))
+    flags = list(compiler_flags)
+    if ctx.attr.compiler == "clang":
+        flags.append("--driver-mode=g++")
+    flags.append(linker_choice(ctx.attr.compiler, ctx.file.linker))
+    flags += for_held("--build-system=bazel")
+    return flags_for([], literal(flags))
 
 def _lto_flags(ctx):
     compiler = ctx.attr.lto_compiler
+    if not compiler:
+        return []
     if compiler.startswith("/"):
         # The fingerprint of the machine's programs stands for it among the link's inputs.
         return for_held("--lto-compiler=" + compiler, "--allow-file=" + compiler)
-    return for_held("--lto-compiler=%s/%s" % (folder_of(ctx.label), compiler)) if compiler else []
+    return for_held("--lto-compiler=%s/%s" % (folder_of(ctx.label), compiler))
 
 def _hermetic(ctx):
     sysroot = sysroot_folder(ctx)
-    always = [flag for flag in ctx.attr.flags if flag.startswith("--target=")] + [
-        "-B%s/" % ctx.file.linker.dirname,
-        "-B%s/lib/" % sysroot,
-    ] + for_held(
+    always = [flag for flag in ctx.attr.flags if flag.startswith("--target=")]
+    always += ["-B%s/" % ctx.file.linker.dirname, "-B%s/lib/" % sysroot]
+    always += for_held(
         "--config=%s/held.toml" % sysroot,
         # A compiler passes its own, which would override that of held.toml.
         "--sysroot=" + sysroot,
@@ -67,6 +72,6 @@ def leading_link_flags(ctx, action, compiler_flags):
         flag_sets += flags_for([], for_held("-zexecstack-if-needed", "--undefined-version"))
 
         # A dynamic dependency may be there for its constructors alone.
-        flag_sets += flags_for([], ["-Wl,--no-as-needed", "-Wl,-z,relro,-z,now"], "default_link_flags")
+        flag_sets += flags_for([], ["-Wl,--no-as-needed", "-Wl,-z,relro,-z,now"], feature = "default_link_flags")
         flag_sets += static_library_choice(ctx, action)
     return flag_sets + flags_for([], literal(ctx.attr.linkopts)) + switched_link_flags()

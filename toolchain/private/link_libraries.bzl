@@ -7,7 +7,7 @@ It should have one C++ library too, which keeps the state of exceptions and stre
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
 load(":flags.bzl", "FINAL_LINKS", "LINKS", "NODEPS_LINKS", "flags_for", "flags_with", "folder_of", "for_held", "in_bazels_links", "in_other_links", "literal")
 
-# Its one file has the name of the shared C++ library, and stands for the archive.
+# The one file in this folder has the name of the shared C++ library, and is a script that names the archive.
 STATIC_FOLDER = "static"
 
 _STATIC_RUNTIMES = "static_runtime_libraries"
@@ -17,7 +17,9 @@ _GCC_STATIC_SANITIZERS = ["-static-libasan", "-static-liblsan", "-static-libtsan
 
 def sysroot_folder(ctx):
     """The sysroot of links, from the execution root."""
-    return folder_of(ctx.label) + "/sysroot" if ctx.attr.is_sysroot_copied else folder_of(ctx.attr.sysroot.label)
+    if ctx.attr.is_sysroot_copied:
+        return folder_of(ctx.label) + "/sysroot"
+    return folder_of(ctx.attr.sysroot.label)
 
 def static_library_choice(ctx, action):
     """Makes every request for the C++ library find its archive, also one in a target's `linkopts`.
@@ -36,7 +38,7 @@ def static_library_choice(ctx, action):
     flags = literal(["-L%s/%s" % (folder_of(ctx.label), STATIC_FOLDER)])
     if ctx.attr.compiler != "clang":
         flags += _GCC_STATIC_SANITIZERS
-    return flags_for([], flags, _STATIC_RUNTIMES, not_feature = _LINKED_DYNAMICALLY)
+    return flags_for([], flags, feature = _STATIC_RUNTIMES, not_feature = _LINKED_DYNAMICALLY)
 
 def _run_paths(ctx):
     if not ctx.files.runtime:
@@ -56,22 +58,25 @@ def _default_libraries(ctx):
     libraries = [] if attrs.link_libraries else ["-l" + attrs.cxx_library, "-lm"]
 
     if attrs.compiler == "clang" and attrs.link_with_compiler:
-        # Its C++ mode adds the library by itself, and only then heeds a target's -stdlib.
+        # Clang's C++ mode adds the library by itself, and only then heeds a target's -stdlib.
         flag_sets = in_other_links(LINKS, libraries, feature = _DEFAULT_LIBRARIES)
         unless = None if attrs.link_libraries else _DEFAULT_LIBRARIES
         flag_sets += in_bazels_links(["-nostdlib++"], not_feature = unless)
     else:
         # rules_cc names the library too, so that -static-libstdc++ and -nodefaultlibs have no effect on it.
-        flag_sets = flags_for(LINKS, libraries, _DEFAULT_LIBRARIES)
+        flag_sets = flags_for(LINKS, libraries, feature = _DEFAULT_LIBRARIES)
         if not attrs.link_with_compiler:
             flag_sets += in_bazels_links(["-nostdlib++"])
 
     # The machine's libgcc_s may lack a newer compiler's arithmetic. The archive has that, and no unwinder.
-    flag_sets += flags_for(LINKS, ["-lgcc"], _STATIC_RUNTIMES)
+    flag_sets += flags_for(LINKS, ["-lgcc"], feature = _STATIC_RUNTIMES)
     if attrs.is_pinned:
         # `held-c++` adds the parts of an older glibc by itself.
         parts = ["-lgcc", "-Wl,--push-state,--no-as-needed", "-lpthread", "-Wl,--pop-state", "-ldl", "-lresolv", "-lrt", "-lutil"]
-        flag_sets += flags_for(LINKS, parts) if attrs.link_with_compiler else in_other_links(LINKS, parts)
+        if attrs.link_with_compiler:
+            flag_sets += flags_for(LINKS, parts)
+        else:
+            flag_sets += in_other_links(LINKS, parts)
     return flag_sets
 
 def library_features(ctx):
@@ -85,7 +90,7 @@ def library_features(ctx):
     """
 
     # Those of BAZEL_LINKLIBS are linked whether or not they are needed.
-    flag_sets = flags_for(LINKS, literal(ctx.attr.link_libraries), _DEFAULT_LIBRARIES)
+    flag_sets = flags_for(LINKS, literal(ctx.attr.link_libraries), feature = _DEFAULT_LIBRARIES)
 
     # A C program should not come to need the C++ library. Other rule sets put their inputs after these flags.
     flag_sets += in_bazels_links(["-Wl,--as-needed"])

@@ -7,15 +7,17 @@ _TOOLCHAIN_TYPE = "@bazel_tools//tools/cpp:toolchain_type"
 
 def linker_choice(compiler, real_ld):
     """The flag that makes `compiler` link with the file `real_ld`, whatever -fuse-ld says."""
-    return "--ld-path=" + real_ld.path if "clang" in compiler else "-B%s/" % real_ld.dirname
+    if "clang" in compiler:
+        return "--ld-path=" + real_ld.path
+    return "-B%s/" % real_ld.dirname
 
-def _adding(ctx, flags, file):
+def _providers(ctx, flags, file):
     added = cc_common.create_linker_input(owner = ctx.label, user_link_flags = flags, additional_inputs = depset([file]))
     return [CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset([added])))]
 
 def _addon_impl(ctx):
     compiler = ctx.toolchains[_TOOLCHAIN_TYPE].cc.compiler
-    return _adding(ctx, [linker_choice(compiler, ctx.file.linker)], ctx.file.linker)
+    return _providers(ctx, [linker_choice(compiler, ctx.file.linker)], ctx.file.linker)
 
 held_addon = rule(
     _addon_impl,
@@ -26,7 +28,7 @@ held_addon = rule(
 
 def _call_graph_impl(ctx):
     sort = "-Wl,--call-graph-profile-sort=" + ctx.attr.sort
-    return _adding(ctx, ["-Xlinker", "--call-graph-ordering-file=" + ctx.file.src.path, sort], ctx.file.src)
+    return _providers(ctx, ["-Xlinker", "--call-graph-ordering-file=" + ctx.file.src.path, sort], ctx.file.src)
 
 held_call_graph = rule(
     _call_graph_impl,

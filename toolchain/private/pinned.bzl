@@ -8,6 +8,7 @@ load(":runtime.bzl", "RUNTIME_FOLDER")
 PINNED = "pinned"
 
 _FORMATS = [1, 2]
+_REQUIRED_KEYS = ["archives", "format", "host", "target"]
 _BYTE_ORDER_MARK = "\357\273\277"
 
 def read_lock(ctx, label):
@@ -21,7 +22,7 @@ def read_lock(ctx, label):
       Its JSON object.
     """
     lock = json.decode(ctx.read(label).removeprefix(_BYTE_ORDER_MARK), default = None)
-    if type(lock) != "dict" or [key for key in ["archives", "format", "host", "target"] if key not in lock]:
+    if type(lock) != "dict" or not all([key in lock for key in _REQUIRED_KEYS]):
         fail("held.toolchain(): %s is not a lock file, such as `held lock` writes" % label)
     if lock["format"] not in _FORMATS:
         fail("held.toolchain(): %s has format %s, but this held reads formats 1 to %d" % (label, lock["format"], _FORMATS[-1]))
@@ -41,7 +42,9 @@ def install(ctx):
     """
     urls = {archive["sha256"]: archive["url"] for archive in read_lock(ctx, ctx.attr.lock)["archives"]}
     auth = get_auth(ctx, urls.values())
-    downloads = [ctx.download(url, "archives/" + sha256, sha256, auth = auth, block = False) for sha256, url in urls.items()]
+    downloads = []
+    for sha256, url in urls.items():
+        downloads.append(ctx.download(url, "archives/" + sha256, sha256, auth = auth, block = False))
     for download in downloads:
         download.wait()
     ctx.report_progress("Unpacking the toolchain")

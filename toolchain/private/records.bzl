@@ -36,12 +36,15 @@ held_link_record = rule(
 def _report_impl(ctx):
     link = find_link(ctx)
     record = own_record(link) or relink(ctx, link)
-    page, data = [ctx.actions.declare_file(ctx.label.name + suffix) for suffix in [".html", ".json"]]
+    page = ctx.actions.declare_file(ctx.label.name + ".html")
+    data = ctx.actions.declare_file(ctx.label.name + ".json")
     for output, flags in [(page, []), (data, ["--json"])]:
-        arguments = ctx.actions.args().add("report").add("--allow-plugin").add(record.manifest).add("-o", output).add_all(flags)
+        arguments = ctx.actions.args()
+        arguments.add_all(["report", "--allow-plugin", record.manifest, "-o", output] + flags)
+        arguments.add_all(ctx.files.base, before_each = "--base")
         ctx.actions.run(
             executable = ctx.file._held,
-            arguments = [arguments.add_all(ctx.files.base, before_each = "--base")],
+            arguments = [arguments],
             inputs = depset(ctx.files.base, transitive = [record.inputs]),
             outputs = [output],
             mnemonic = "HeldReport",

@@ -8,6 +8,14 @@ load(":flags.bzl", "COMPILES", "flags_with")
 
 _NEED_CLANG = ["cfi", "cpp_modules", "msan", "serialized_diagnostics_file", "thin_lto"]
 
+# The feature that cannot do without each tool.
+_FEATURE_BY_TOOL = {
+    "clang-scan-deps": "cpp_modules",
+    "gcov": "coverage",
+    "llvm-cov": "coverage",
+    "llvm-profdata": "coverage",
+}
+
 def _reasons(attrs):
     reasons = {
         "libtool": "is for macOS",
@@ -16,7 +24,7 @@ def _reasons(attrs):
     if attrs.compiler != "clang":
         for name in _NEED_CLANG:
             reasons[name] = "needs Clang, and this toolchain's compiler is GCC"
-    for tool, name in {"clang-scan-deps": "cpp_modules", "gcov": "coverage", "llvm-cov": "coverage", "llvm-profdata": "coverage"}.items():
+    for tool, name in _FEATURE_BY_TOOL.items():
         if tool in attrs.missing_tools:
             reasons[name] = "needs %s, which is not installed with the compiler" % tool
     return reasons

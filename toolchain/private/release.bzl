@@ -9,9 +9,10 @@ def _debug_files_impl(ctx):
     # A tree, since the file's name is not known before the link has run.
     debug = ctx.actions.declare_directory(ctx.label.name + ".debug")
     arguments = ctx.actions.args().add("split").add(binary).add("-o", stripped).add("--debug-dir", debug.path)
+    arguments.add_all(ctx.files.dwp, before_each = "--dwp")
     ctx.actions.run(
         executable = ctx.file._held,
-        arguments = [arguments.add_all(ctx.files.dwp, before_each = "--dwp")],
+        arguments = [arguments],
         inputs = [binary] + ctx.files.dwp,
         outputs = [stripped, debug],
         mnemonic = "HeldSplit",
@@ -38,15 +39,18 @@ def _attestation_impl(ctx):
     link = find_link(ctx)
     manifest = (own_record(link) or relink(ctx, link)).manifest
     subject = binary_file(ctx.attr.shipped) if ctx.attr.shipped else link.output
-    outputs = {"slsa": ".intoto.json", "spdx": ".spdx.json"}
-    outputs = {format: ctx.actions.declare_file(ctx.label.name + suffix) for format, suffix in outputs.items()}
+    outputs = {
+        "slsa": ctx.actions.declare_file(ctx.label.name + ".intoto.json"),
+        "spdx": ctx.actions.declare_file(ctx.label.name + ".spdx.json"),
+    }
     for format, output in outputs.items():
         arguments = ctx.actions.args().add("attest").add(manifest).add("--format", format).add("--subject", subject)
         if ctx.attr.builder_id:
             arguments.add("--builder-id", ctx.attr.builder_id)
+        arguments.add("-o", output)
         ctx.actions.run(
             executable = ctx.file._held,
-            arguments = [arguments.add("-o", output)],
+            arguments = [arguments],
             inputs = [manifest, subject],
             outputs = [output],
             mnemonic = "HeldAttest",

@@ -75,7 +75,9 @@ def relink(ctx, link, folder = "link", linker_flags = [], outputs = {}):
     if not link.uses_held:
         fail("%s is not linked by held; register held's toolchain" % ctx.attr.binary.label)
     stem = "%s.%s/%s" % (ctx.label.name, folder, link.output.basename)
-    binary, manifest, map = [ctx.actions.declare_file(stem + suffix) for suffix in ["", ".manifest.toml", ".map"]]
+    binary = ctx.actions.declare_file(stem)
+    manifest = ctx.actions.declare_file(stem + ".manifest.toml")
+    map = ctx.actions.declare_file(stem + ".map")
     outputs = outputs | {"--manifest": manifest, "-Map": map}
 
     tool = link.action.argv[0]
@@ -92,4 +94,5 @@ def relink(ctx, link, folder = "link", linker_flags = [], outputs = {}):
         mnemonic = "HeldRelink",
         progress_message = "Recording the link of %s" % link.output.short_path.replace("%", "%%"),
     )
-    return struct(binary = binary, manifest = manifest, map = map, inputs = depset([manifest], transitive = [link.action.inputs]))
+    inputs = depset([manifest], transitive = [link.action.inputs])
+    return struct(binary = binary, manifest = manifest, map = map, inputs = inputs)

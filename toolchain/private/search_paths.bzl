@@ -1,17 +1,17 @@
 """Has Bazel notice a new file that the machine's compiler would find before the one that it finds today."""
 
-load(":compiler.bzl", "ENGLISH", "absent_include_directories")
+load(":compiler.bzl", "ENGLISH", "absent_include_directories", "words_of")
 
 def _program_and_library_folders(ctx, command):
     folders = []
     for line in ctx.execute(command + ["-print-search-dirs"], environment = ENGLISH).stdout.splitlines():
         folders += line.partition(": =")[2].split(":")
 
-    # A wrapper's -L shows only in the link's command, where a word with a space is in quotes.
-    parts = ctx.execute(command + ["-###", "-lc"], environment = ENGLISH).stderr.split('"')
-    for index, part in enumerate(parts):
-        words = [part] if index % 2 else part.split(" ")
-        folders += [word.removeprefix("-L") for word in words if word.startswith("-L")]
+    # A wrapper's -L shows only in the link's command.
+    plan = ctx.execute(command + ["-###", "-lc"], environment = ENGLISH).stderr
+    for word in words_of(plan):
+        if word.startswith("-L"):
+            folders.append(word.removeprefix("-L"))
     return folders
 
 def watch_search_paths(ctx, command, commands_by_language):

@@ -4,6 +4,11 @@ set -euo pipefail
 if [[ -v MAX_BYTES ]]; then
   size=$(wc -c <"$BINARY")
   echo "$BINARY has $size bytes, and its budget is $MAX_BYTES"
-  ((size <= MAX_BYTES)) || { "$HELD" report "$SIZES"; exit 1; }
+  if ((size > MAX_BYTES)); then
+    "$HELD" report "$SIZES"
+    exit 1
+  fi
 fi
-[[ ! -v BASE ]] || exec "$HELD" report "$SIZES" --base "$BASE" --max-growth "$MAX_GROWTH"
+if [[ -v BASE ]]; then
+  exec "$HELD" report "$SIZES" --base "$BASE" --max-growth "$MAX_GROWTH"
+fi

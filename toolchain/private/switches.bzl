@@ -10,7 +10,7 @@ def _switch(compiles = [], links = []):
 def _sanitizer(name, compiles = [], links = []):
     # A finding must fail the test, and not only be printed. With LTO, GCC decides that in the link.
     always = ["-fno-sanitize-recover=all", "-fsanitize=" + name]
-    return _switch(["-fno-omit-frame-pointer"] + always + compiles, always + links)
+    return _switch(compiles = ["-fno-omit-frame-pointer"] + always + compiles, links = always + links)
 
 # Where two conflict, the later wins.
 _SWITCHES = {
@@ -18,7 +18,7 @@ _SWITCHES = {
     "icf_safe": _switch(links = for_held("--icf=safe")),
     "icf_all": _switch(links = for_held("--icf=all")),
     "stable_layout": _switch(links = for_held("--stable-layout")),
-    "lto": _switch(["-flto"], ["-flto"]),
+    "lto": _switch(compiles = ["-flto"], links = ["-flto"]),
     "pack_relative_relocs": _switch(links = for_held("-zpack-relative-relocs")),
     "trace_files": _switch(links = ["-Wl,--trace"]),
     "trace_gc": _switch(links = ["-Wl,--print-gc-sections"]),
@@ -41,7 +41,7 @@ def switched_link_flags():
     """
     flag_sets = []
     for name, switch in _SWITCHES.items():
-        flag_sets += flags_for([], switch.links, name)
+        flag_sets += flags_for([], switch.links, feature = name)
     return flag_sets
 
 def switches(ctx):

@@ -14,7 +14,8 @@ def installation(compiler):
     return str(compiler.dirname.dirname) + "/"
 
 def _pinned(compiler, is_clang):
-    names = {tool: tool for tool in _BINUTILS + (_LLVM_TOOLS if is_clang else ["gcov"])}
+    tools = _BINUTILS + (_LLVM_TOOLS if is_clang else ["gcov"])
+    names = {tool: tool for tool in tools}
     names |= {"cpp": compiler.basename, "gcc": compiler.basename}
     return {tool: "%s/bin/%s" % (PINNED, name) for tool, name in names.items()}
 
@@ -22,7 +23,9 @@ def _candidates(compiler, is_clang, triple):
     """By tool, the names that it may have. Those for coverage must be of the compiler's own version."""
     names = {}
     for tool in _BINUTILS:
-        names[tool] = (["llvm-" + tool] if is_clang else []) + [triple + "-" + tool, tool]
+        names[tool] = [triple + "-" + tool, tool]
+        if is_clang:
+            names[tool].insert(0, "llvm-" + tool)
     if is_clang:
         names["cpp"] = ["clang-cpp", "cpp"]
         for tool in _LLVM_TOOLS:
@@ -30,7 +33,10 @@ def _candidates(compiler, is_clang, triple):
     else:
         before, gcc, after = compiler.realpath.basename.rpartition("gcc")
         for tool in ["cpp", "gcov"]:
-            names[tool] = ([before + tool + after] if gcc else []) + [triple + "-" + tool, tool]
+            names[tool] = [triple + "-" + tool, tool]
+            if gcc:
+                # For example, gcov-14 goes with gcc-14.
+                names[tool].insert(0, before + tool + after)
     return names
 
 def _of_the_machine(ctx, command, is_clang, triple):
@@ -41,12 +47,14 @@ def _of_the_machine(ctx, command, is_clang, triple):
         found[tool] = beside if beside.exists else find_program(ctx, command, names)
     paths = {}
     for tool, path in found.items():
-        # A path into a repository names this machine's output base, and would spoil every cache key.
-        if path and ctx.attr.compiler_label and str(path).startswith(installation(compiler)):
+        if not path:
+            paths[tool] = None
+        elif ctx.attr.compiler_label and str(path).startswith(installation(compiler)):
+            # A path into a repository names this machine's output base, and would spoil every cache key.
             paths[tool] = "bin/" + tool
             ctx.symlink(path, paths[tool])
         else:
-            paths[tool] = str(path) if path else None
+            paths[tool] = str(path)
     return paths
 
 def find_tools(ctx, command, is_clang, triple):

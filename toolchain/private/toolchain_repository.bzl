@@ -86,10 +86,11 @@ def _copy_sysroot(ctx, compiler, flags):
 def _loader_reads_relr(ctx, sysroot):
     # Since 2.36, whose loader reads packed relocations, glibc defines a version to say so.
     top = sysroot.path if sysroot.has_config else ctx.path("sysroot")
-    folders = [prefix + folder for prefix in ["", "usr/"] for folder in ["lib/%s-linux-gnu" % ctx.attr.cpu, "lib64", "lib"]]
-    for libc in [top.get_child(folder + "/libc.so.6") for folder in folders]:
-        if libc.exists:
-            return "GLIBC_ABI_DT_RELR" in ctx.read(libc, watch = "auto" if sysroot.has_config else "no")
+    for prefix in ["", "usr/"]:
+        for folder in ["lib/%s-linux-gnu" % ctx.attr.cpu, "lib64", "lib"]:
+            libc = top.get_child(prefix + folder + "/libc.so.6")
+            if libc.exists:
+                return "GLIBC_ABI_DT_RELR" in ctx.read(libc, watch = "auto" if sysroot.has_config else "no")
     return False
 
 def _folders_made_absolute(ctx, command, sysroot):
@@ -149,15 +150,27 @@ def _header_folders(ctx, command, folders_by_language, is_clang):
 def _write_fingerprint(ctx, commands_by_language, tools, declared, headers, folders):
     commands = []
     files = []
-    for language, command in ({} if ctx.attr.lock else commands_by_language).items():
-        probe = probe_compile(ctx, command, language)
-        commands += probe.commands
-        files += probe.files
-    for folder, relative in (declared | {str(ctx.path(".")): "."}).items():
+    programs = list(tools.values())
+    if not ctx.attr.lock:
+        for language, command in commands_by_language.items():
+            probe = probe_compile(ctx, command, language)
+            commands += probe.commands
+            files += probe.files
+        for name in _LTO_PROGRAMS:
+            programs.append(find_program(ctx, commands_by_language["c"], [name]))
+
+    # The commands must not name this machine's output base.
+    replacements = declared | {str(ctx.path(".")): "."}
+    for folder, relative in replacements.items():
         commands = [command.replace(folder, relative) for command in commands]
-    programs = tools.values() + [find_program(ctx, commands_by_language["c"], [name]) for name in _LTO_PROGRAMS if not ctx.attr.lock]
-    programs = _of_the_machine([str(path) for path in programs if path], declared)
-    write_fingerprint(ctx, commands, programs, _of_the_machine(files, declared), headers, _of_the_machine(folders, declared))
+    write_fingerprint(
+        ctx,
+        commands = commands,
+        programs = _of_the_machine([str(path) for path in programs if path], declared),
+        other_files = _of_the_machine(files, declared),
+        headers = headers,
+        folders = _of_the_machine(folders, declared),
+    )
 
 def _lto_inputs(ctx):
     """What a link needs in order to run the compiler. One that is given by label would bring all its files into each link."""
@@ -166,8 +179,27 @@ def _lto_inputs(ctx):
     return lto_files(ctx) if ctx.attr.lock else [PROGRAMS_FINGERPRINT]
 
 def _cxx_library(cxx_folders):
-    is_llvms = [folder for folder in cxx_folders if folder.endswith("/c++/v1")]
+    is_llvms = any([folder.endswith("/c++/v1") for folder in cxx_folders])
     return "c++" if is_llvms else "stdc++"
+
+def _builtin_include_directories(ctx, folders):
+    """The machine's folders of headers, under both names by which a compile may report them."""
+    if ctx.attr.lock:
+        return []
+    real_folders = [str(ctx.path(folder).realpath) for folder in folders]
+    return depset(folders + real_folders).to_list()
+
+def _write_build_file(ctx, findings):
+    """Passes `held_cc_toolchain` what was found out about the compiler, and the attributes that it takes as they are."""
+    arguments = dict(findings)
+    for name in ["cpu", "flags", "is_for_windows", "link_with_compiler"]:
+        arguments[name] = getattr(ctx.attr, name)
+    for name in ["compiler_files", "compiler_label", "held", "sysroot"]:
+        label = getattr(ctx.attr, name)
+        if label:
+            arguments[name] = str(label)
+    lines = ["    %s = %r,\n" % (name, value) for name, value in arguments.items()]
+    ctx.file("BUILD.bazel", _BUILD.format("".join(lines)))
 
 def _toolchain_repository_impl(ctx):
     attrs = ctx.attr
@@ -188,13 +220,16 @@ def _toolchain_repository_impl(ctx):
         "c": command + options["copts"] + options["conlyopts"],
         "c++": command + options["copts"] + options["cxxopts"],
     }
-    folders_by_language = {language: include_directories(ctx, words, language) for language, words in commands_by_language.items()}
+    folders_by_language = {}
+    for language, words in commands_by_language.items():
+        folders_by_language[language] = include_directories(ctx, words, language)
     folders = _header_folders(ctx, command, folders_by_language, is_clang)
     declared = _declared_folders(ctx, compiler, sysroot)
     headers = [_as_compiles_name_it(path, declared) for path in files_under(ctx, folders)]
     headers_of_machine = _of_the_machine(headers, declared)
     if attrs.lock and headers_of_machine:
         fail("held.toolchain(): the compiler of %s finds %s on this machine; give it a --sysroot" % (attrs.lock, headers_of_machine[0]))
+
     _write_fingerprint(ctx, commands_by_language, tools, declared, headers_of_machine, folders)
     if not attrs.lock and not attrs.compiler_label:
         watch_search_paths(ctx, command, commands_by_language)
@@ -206,13 +241,10 @@ def _toolchain_repository_impl(ctx):
     cxx_library = _cxx_library(folders_by_language["c++"])
     ctx.file("%s/lib%s.so" % (STATIC_FOLDER, cxx_library), "INPUT(-l:lib%s.a)\n" % cxx_library, executable = False)
 
-    arguments = options | {name: getattr(attrs, name) for name in ["cpu", "flags", "is_for_windows", "link_with_compiler"]}
-    written = [] if attrs.lock else folders + [str(ctx.path(folder).realpath) for folder in folders]
-    arguments |= {
+    findings = {
         "compiler": "clang" if is_clang else "gcc",
         "cxx_library": cxx_library,
-        "held": str(attrs.held),
-        "include_directories": depset(written).to_list(),
+        "include_directories": _builtin_include_directories(ctx, folders),
         "is_pinned": bool(attrs.lock),
         "loader_reads_relr": _loader_reads_relr(ctx, sysroot),
         "lto_files": _lto_inputs(ctx),
@@ -222,9 +254,7 @@ def _toolchain_repository_impl(ctx):
         "sysroot_include_directories": _folders_made_absolute(ctx, command, sysroot.path) if sysroot.has_headers else [],
         "tool_paths": {tool: path or "/bin/false" for tool, path in tools.items()},
     }
-    labels = {name: getattr(attrs, name) for name in ["compiler_files", "compiler_label", "sysroot"]}
-    arguments |= {name: str(label) for name, label in labels.items() if label}
-    ctx.file("BUILD.bazel", _BUILD.format("".join(["    %s = %r,\n" % pair for pair in arguments.items()])))
+    _write_build_file(ctx, options | findings)
 
 toolchain_repository = repository_rule(
     _toolchain_repository_impl,

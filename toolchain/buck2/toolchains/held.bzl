@@ -48,9 +48,9 @@ def _held_cc(ctx: AnalysisContext, config: Artifact, sysroot: list[Artifact], de
     ))
 
 def _compile_flags(ctx: AnalysisContext) -> list:
-    """They go first, so that the user's can override them."""
+    """The default flags of a compile. They go first, so that the user's can override them."""
 
-    # _FORTIFY_SOURCE is not among them. A toolchain does not see a target's -O, and any default would override either
+    # _FORTIFY_SOURCE is left out. A toolchain does not see a target's -O, and any default would override either
     # a target's -U or the level that a source sets.
     flags = ["-fstack-protector", "-fno-omit-frame-pointer"] + _DATES
     if ctx.attrs.gc_sections or ctx.attrs.icf != "none" or ctx.attrs.call_graph or ctx.attrs.symbol_order:
@@ -58,7 +58,7 @@ def _compile_flags(ctx: AnalysisContext) -> list:
     return flags
 
 def _link_flags(ctx: AnalysisContext) -> list:
-    """They go first, so that the user's can override them."""
+    """The default flags of a link. They go first, so that the user's can override them."""
 
     # A shared dependency may be there for its constructors alone.
     flags = ["-Wl,--build-id,--no-as-needed,-z,relro,-z,now"]
@@ -85,10 +85,11 @@ def _ordering_flags(ctx: AnalysisContext) -> list:
 
     # held takes such a file only from buck-out, where it knows that Buck2 tracks it.
     copy = ctx.actions.copy_file("order.txt", source)
-    flag = "--call-graph-ordering-file={}" if ctx.attrs.call_graph else "--symbol-ordering-file={}"
-    flags = ["-Xlinker", cmd_args(copy, format = flag)]
     if ctx.attrs.call_graph:
+        flags = ["-Xlinker", cmd_args(copy, format = "--call-graph-ordering-file={}")]
         flags.append("-Wl,--call-graph-profile-sort=" + ctx.attrs.call_graph_sort)
+    else:
+        flags = ["-Xlinker", cmd_args(copy, format = "--symbol-ordering-file={}")]
 
     # The file serves every program, and each has only some of its symbols.
     return flags + ["-Wl,--no-warn-symbol-ordering"]
@@ -170,7 +171,9 @@ def held_cxx_toolchain(name: str, base: str, held: str, sysroot: str, linker_fla
 
 def _install(ctx: AnalysisContext) -> Artifact:
     urls = {archive["sha256"]: archive["url"] for archive in json.decode(ctx.attrs.lock)["archives"]}
-    downloads = {sha256: ctx.actions.download_file("downloads/" + sha256, url, sha256 = sha256) for sha256, url in urls.items()}
+    downloads = {}
+    for sha256, url in urls.items():
+        downloads[sha256] = ctx.actions.download_file("downloads/" + sha256, url, sha256 = sha256)
     lock = ctx.actions.write("held.lock.json", ctx.attrs.lock)
     archives = ctx.actions.symlinked_dir("archives", downloads)
     pinned = ctx.actions.declare_output("pinned", dir = True)
@@ -205,7 +208,8 @@ _pinned_files = rule(
 )
 
 def _pinned_impl(ctx: AnalysisContext) -> list[Provider]:
-    pinned, sysroot = ctx.attrs.pinned, ctx.attrs.sysroot
+    pinned = ctx.attrs.pinned
+    sysroot = ctx.attrs.sysroot
     held_cc = _held_cc(ctx, sysroot.project("held.toml"), [sysroot], cmd_args(sysroot, format = "{}/"))
     linker = RunInfo(args = cmd_args(held_cc, cmd_args(sysroot, format = "--buck2-runtime={}/" + _RUNTIME)))
 
@@ -213,7 +217,7 @@ def _pinned_impl(ctx: AnalysisContext) -> list[Provider]:
     base = _with_held(ctx, ctx.attrs.base[CxxToolchainInfo], linker, ["-Wl,--disable-new-dtags"])
     compiler = _program(pinned, base.c_compiler_info.compiler_type)
     tools = {name: _program(pinned, name) for name in ["nm", "objcopy", "objdump", "ranlib", "strip"]}
-    return [DefaultInfo(), ctx.attrs.base[CxxPlatformInfo], _with(
+    toolchain = _with(
         CxxToolchainInfo,
         base,
         as_compiler_info = _with(CCompilerInfo, base.as_compiler_info, compiler = compiler),
@@ -229,7 +233,8 @@ def _pinned_impl(ctx: AnalysisContext) -> list[Provider]:
         # A program gets its tree of shared libraries, which has the runtime, in every link style.
         runtime_dependency_handling = RuntimeDependencyHandling("symlink"),
         use_dep_files = False,
-    )]
+    )
+    return [DefaultInfo(), ctx.attrs.base[CxxPlatformInfo], toolchain]
 
 _pinned = rule(
     impl = _pinned_impl,
@@ -267,7 +272,7 @@ def held_pinned_cxx_toolchain(
     compiler = "clang" if "clang" in lock["compiler"].split("/")[-1] else "gcc"
     paths = ["-ffile-compilation-dir=."] if compiler == "clang" else ["-fno-canonical-system-headers"]
 
-    # It gives the prelude's defaults. None of its programs is run.
+    # This toolchain gives the prelude's defaults. None of its programs is run.
     system_cxx_toolchain(
         name = name + "-defaults",
         c_flags = paths + c_flags,

@@ -1,3 +1,6 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(init: held::fuzz::start(), |bytes: &[u8]| held::fuzz::coff(bytes));
+use held_fuzz::targets::windows;
+use held_fuzz::{in_process, start};
+
+libfuzzer_sys::fuzz_target!(init: start(), |bytes: &[u8]| windows::coff(in_process, bytes));

@@ -1,3 +1,6 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(init: held::fuzz::start(), |bytes: &[u8]| held::fuzz::library(bytes));
+use held_fuzz::targets::elf;
+use held_fuzz::{in_process, start};
+
+libfuzzer_sys::fuzz_target!(init: start(), |bytes: &[u8]| elf::library(in_process, bytes));

@@ -1,3 +1,6 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(init: held::fuzz::start(), |bytes: &[u8]| held::fuzz::response(bytes));
+use held_fuzz::targets::texts;
+use held_fuzz::{in_process, start};
+
+libfuzzer_sys::fuzz_target!(init: start(), |bytes: &[u8]| texts::response(in_process, bytes));

@@ -9,9 +9,10 @@ use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 pub use interner::{Interner, KeyId, Location};
 pub use journal::Journal;
-use rayon::prelude::*;
 pub use shared::{SharedBits, SharedFlags, SharedWords};
 
 /// A hash map that iterates in the order of insertion.
@@ -22,13 +23,23 @@ type Hasher = foldhash::fast::FixedState;
 
 /// Runs `work` with `threads` threads, by default as many as affinity and cgroup limits allow.
 pub fn with_threads<R: Send>(threads: Option<NonZeroUsize>, work: impl FnOnce() -> R + Send) -> R {
-    let threads = threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-    let builder = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads);
-    // The first pool of a process can count the calling thread as one of its own.
-    let pool = builder(threads).use_current_thread().build().or_else(|_| builder(threads).build());
-    match pool {
-        // The threads end with the process, which is cheaper than waking each to tell it so.
-        Ok(pool) => Box::leak(Box::new(pool)).install(work),
+    let threads = match threads {
+        Some(threads) => threads.get(),
+        None => std::thread::available_parallelism().map_or(1, usize::from),
+    };
+    let is_in_pool = rayon::current_thread_index().is_some();
+    if is_in_pool && rayon::current_num_threads() == threads {
+        return work();
+    }
+    let builder = || rayon::ThreadPoolBuilder::new().num_threads(threads);
+    // The first pool counts the calling thread as one of its own, for good. Its other threads end with the process,
+    // which is cheaper than waking each to tell it so.
+    if !is_in_pool && let Ok(pool) = builder().use_current_thread().build() {
+        return Box::leak(Box::new(pool)).install(work);
+    }
+    // A later pool ends with its work, so that a process that links many times gathers no threads.
+    match builder().build() {
+        Ok(pool) => pool.install(work),
         Err(_) => work(),
     }
 }
@@ -66,7 +77,8 @@ fn parallel_span() -> tracing::span::EnteredSpan {
 
 /// Jobs differ widely in cost, so no thread may be left holding a long run of them.
 fn longest_run(jobs: usize) -> usize {
-    (jobs / (128 * rayon::current_num_threads())).max(1)
+    const RUNS_PER_THREAD: usize = 128;
+    (jobs / (RUNS_PER_THREAD * rayon::current_num_threads())).max(1)
 }
 
 /// As [`map`], failing with the error of the first item that has one.
@@ -103,8 +115,9 @@ pub fn map_slices<T: Send, R: Send>(
 
 /// Like `vec![value; len]`, with the page faults shared among the threads.
 pub fn repeat<T: Clone + Send>(value: T, len: usize) -> Vec<T> {
+    const SHORTEST_JOB: usize = 1 << 14;
     let _span = parallel_span();
-    rayon::iter::repeat_n(value, len).with_min_len(1 << 14).collect()
+    rayon::iter::repeat_n(value, len).with_min_len(SHORTEST_JOB).collect()
 }
 
 /// Runs two jobs, at once if a thread is free.
@@ -120,10 +133,33 @@ pub fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Syn
 
 /// Sorts items that are the same whenever they compare equal.
 pub fn sort<T: Send + Ord>(items: &mut [T]) {
-    if items.len() < 1 << 13 {
+    const FEWEST_TO_SHARE: usize = 1 << 13;
+    if items.len() < FEWEST_TO_SHARE {
         items.sort_unstable()
     } else {
         let _span = parallel_span();
         items.par_sort_unstable()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn only_the_first_pool_outlasts_its_work() {
+        thread_local! {
+            static HELD_UNTIL_EXIT: std::cell::OnceCell<Sender<()>> = const { std::cell::OnceCell::new() };
+        }
+        let thread_with = |count| with_threads(NonZeroUsize::new(count), || std::thread::current().id());
+        assert_eq!(thread_with(1), std::thread::current().id());
+        assert_eq!(thread_with(1), std::thread::current().id());
+
+        let (sender, receiver) = mpsc::channel();
+        with_threads(NonZeroUsize::new(2), || HELD_UNTIL_EXIT.with(|cell| cell.set(sender).unwrap()));
+        assert_eq!(receiver.recv_timeout(Duration::from_secs(60)), Err(RecvTimeoutError::Disconnected));
     }
 }

@@ -26,10 +26,10 @@ pub fn object(frames: &[u8], handlers: &[u8]) -> Vec<u8> {
     let mut define = |section: &str, kind, name: &str, symbol_kind, bytes: &[u8]| {
         let section = object.add_section(Vec::new(), section.into(), kind);
         if kind.is_bss() {
-            object.append_section_bss(section, bytes.len() as u64, 8)
+            object.append_section_bss(section, bytes.len() as u64, 8);
         } else {
-            object.append_section_data(section, bytes, 8)
-        };
+            object.append_section_data(section, bytes, 8);
+        }
         let symbol = Symbol {
             size: bytes.len() as u64,
             kind: symbol_kind,
@@ -66,15 +66,15 @@ pub fn object(frames: &[u8], handlers: &[u8]) -> Vec<u8> {
     relocate(data, 0, elf::R_X86_64_64, functions[0].1);
     relocate(data, 8, elf::R_X86_64_64, environ);
     let mut offset = 0;
-    let mut nth = 0;
+    let mut fde_count = 0;
     while let Some(&[a, b, c, d, cie @ ..]) = frames.get(offset..).and_then(<[u8]>::first_chunk::<8>) {
         let size = 4 + u32::from_le_bytes([a, b, c, d]) as usize;
         if cie != [0; 4] {
-            relocate(unwind, offset + FUNCTION_FIELD, elf::R_X86_64_PC32, functions[nth % 2].1);
+            relocate(unwind, offset + FUNCTION_FIELD, elf::R_X86_64_PC32, functions[fde_count % 2].1);
             if size >= TABLE_FIELD + 4 {
-                relocate(unwind, offset + TABLE_FIELD, elf::R_X86_64_PC32, tables[nth % 2]);
+                relocate(unwind, offset + TABLE_FIELD, elf::R_X86_64_PC32, tables[fde_count % 2]);
             }
-            nth += 1;
+            fde_count += 1;
         }
         offset += size;
     }

@@ -19,6 +19,7 @@ mod driver;
 mod driver_buck2;
 mod driver_interface;
 mod dynamic;
+mod encodings;
 mod errors;
 mod explain;
 mod flags;

@@ -33,13 +33,19 @@ impl Arena {
         }
     }
 
-    /// In one allocation, since a command line may have thousands.
+    /// Keeps all of `texts` in one allocation, since a command line may have thousands.
     pub fn texts(&self, texts: &[BString]) -> Vec<Text<'_>> {
         let mut rest = self.keep(bstr::concat(texts));
-        texts.iter().map(|text| BStr::new(rest.split_off(..text.len()).expect("it holds them all"))).collect()
+        let mut kept = Vec::with_capacity(texts.len());
+        for text in texts {
+            let (first, after) = rest.split_at(text.len());
+            kept.push(BStr::new(first));
+            rest = after;
+        }
+        kept
     }
 
-    /// For the structures of a file format, which need no alignment.
+    /// Keeps structures of a file format, which need no alignment.
     pub fn array<T: Pod>(&self, items: &[T]) -> &[T] {
         const { assert!(align_of::<T>() == 1) };
         let bytes = self.keep(object::bytes_of_slice(items).to_vec());

@@ -61,7 +61,7 @@ impl Glob {
 
     /// The one name that matches, if there are no wildcards.
     pub fn literal(&self) -> Option<&[u8]> {
-        (self.rest.is_empty() && self.first.tail.is_empty()).then_some(&self.first.head)
+        if self.rest.is_empty() && self.first.tail.is_empty() { Some(&self.first.head) } else { None }
     }
 
     /// What every match starts with.
@@ -78,8 +78,15 @@ impl Glob {
         let Some(name) = self.first.strip_from(name) else { return false };
         let Some((last, middle)) = self.rest.split_last() else { return name.is_empty() };
         let Some(end) = name.len().checked_sub(last.len()) else { return false };
-        last.strip_from(&name[end..]).is_some()
-            && middle.iter().try_fold(&name[..end], |name, run| run.skip_past(name)).is_some()
+        let (mut between, ending) = name.split_at(end);
+        if last.strip_from(ending).is_none() {
+            return false;
+        }
+        for run in middle {
+            let Some(after) = run.skip_past(between) else { return false };
+            between = after;
+        }
+        true
     }
 
     /// Whether a name that is longer than `start`, and starts with it, matches. `None` if the rest decides.
@@ -93,7 +100,7 @@ impl Glob {
             return Some(false);
         }
         let ends_in_star = self.rest.last().is_some_and(|last| last.len() == 0);
-        (ends_in_star && self.matches(start)).then_some(true)
+        if ends_in_star && self.matches(start) { Some(true) } else { None }
     }
 }
 
@@ -115,7 +122,8 @@ impl Run {
     /// What follows this run, if `name` starts with it.
     fn strip_from<'a>(&self, name: &'a [u8]) -> Option<&'a [u8]> {
         let (bytes, after) = name.strip_prefix(&self.head[..])?.split_at_checked(self.tail.len())?;
-        self.tail.iter().zip(bytes).all(|(set, &byte)| set.contains(byte)).then_some(after)
+        let is_match = self.tail.iter().zip(bytes).all(|(set, &byte)| set.contains(byte));
+        if is_match { Some(after) } else { None }
     }
 
     /// What follows the leftmost match in `name`.
@@ -133,8 +141,10 @@ impl Run {
 impl ByteSet {
     /// Reads what follows a `[`, and gives what follows the `]`.
     fn parse(text: &[u8]) -> Option<(Self, &[u8])> {
-        let inverted = matches!(text, [b'!' | b'^', ..]);
-        let mut text = &text[usize::from(inverted)..];
+        let (is_inverted, mut text) = match text {
+            [b'!' | b'^', rest @ ..] => (true, rest),
+            _ => (false, text),
+        };
         let mut set = Self([0; 4]);
         let member = |text: &mut &[u8]| match text.split_off_first()? {
             b'\\' => text.split_off_first().copied(),
@@ -143,13 +153,19 @@ impl ByteSet {
         // The first member may be a `]`.
         loop {
             let first = member(&mut text)?;
-            let is_range = matches!(text, [b'-', last, ..] if *last != b']');
-            text = &text[usize::from(is_range)..];
-            for byte in first..=if is_range { member(&mut text)? } else { first } {
+            let mut last = first;
+            if matches!(text, [b'-', next, ..] if *next != b']') {
+                text = &text[1..];
+                last = member(&mut text)?;
+            }
+            for byte in first..=last {
                 set.insert(byte);
             }
             if let Some(after) = text.strip_prefix(b"]") {
-                return Some((if inverted { Self(set.0.map(|word| !word)) } else { set }, after));
+                if is_inverted {
+                    set = Self(set.0.map(|word| !word));
+                }
+                return Some((set, after));
             }
         }
     }

@@ -1,11 +1,12 @@
 //! Typed ids, and what a link needs of the vectors that they index.
 
-use super::par;
-use index_vec::{Idx, IndexVec};
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use index_vec::{Idx, IndexVec};
+
 use super::diag::{Error, Result};
+use super::par;
 
 macro_rules! define_id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -40,7 +41,7 @@ macro_rules! define_id {
 }
 pub(crate) use define_id;
 
-/// Costs nothing until it is written to.
+/// A vector of zeros, which costs nothing until it is written to.
 pub fn zeroed<I: Idx, T: bytemuck::Zeroable>(len: usize) -> IndexVec<I, T> {
     bytemuck::zeroed_vec(len).into()
 }
@@ -110,10 +111,10 @@ impl<Owner: Idx, Item: Idx> Spans<Owner, Item> {
         self.range(owner).map(Item::from_usize)
     }
 
-    /// The `nth` id of `owner`.
+    /// The id at `index` in the run of `owner`.
     #[inline]
-    pub fn id(&self, owner: Owner, nth: usize) -> Item {
-        Item::from_usize(self.0[owner.index()] as usize + nth)
+    pub fn id(&self, owner: Owner, index: usize) -> Item {
+        Item::from_usize(self.0[owner.index()] as usize + index)
     }
 
     /// The owner of `item`, and which of its ids that is.

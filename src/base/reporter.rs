@@ -6,6 +6,10 @@ use std::fmt::Display;
 use super::diag::{Error, Result};
 use super::sys;
 
+/// The terminal's codes for bold red and bold magenta.
+const ERROR_COLOUR: &str = "1;31";
+const WARNING_COLOUR: &str = "1;35";
+
 /// How the command line wants messages shown.
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
@@ -28,6 +32,7 @@ impl Style {
         Self { silence_warnings: true, ..Self::default() }
     }
 
+    /// How many of so many errors are shown.
     fn shown(&self, errors: usize) -> usize {
         if self.error_limit == 0 { errors } else { errors.min(self.error_limit) }
     }
@@ -64,7 +69,7 @@ impl Reporter {
         if self.style.fatal_warnings {
             self.has_fatal_warning.set(true);
         }
-        self.print("warning", "1;35", &message);
+        self.print("warning", WARNING_COLOUR, &message);
     }
 
     /// For a warning that the command line has singled out as fatal.
@@ -85,13 +90,15 @@ impl Reporter {
         let Error::Several(errors, omitted) = error else {
             let message = error.to_string();
             tracing::info!(event = "error", message);
-            return self.print("error", "1;31", &message);
+            self.print("error", ERROR_COLOUR, &message);
+            return;
         };
         let shown = self.style.shown(errors.len());
         for error in errors.iter().take(shown) {
             self.error(error);
         }
-        if let rest @ 1.. = errors.len() - shown + omitted {
+        let rest = errors.len() - shown + omitted;
+        if rest > 0 {
             self.error(&Error::Usage(format!("{rest} more errors; --error-limit=0 shows them all")));
         }
     }

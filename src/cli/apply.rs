@@ -22,7 +22,7 @@ impl<'a, F: Format> From<Token<'a, F>> for Word<'a, F> {
     }
 }
 
-/// Gives the mistakes, all of them, so that a user can mend them in one go.
+/// Applies `words` to `config`. Gives all the mistakes among them, so that a user can mend them in one go.
 pub fn apply_all<'a, F: Format>(
     config: &mut F::Config<'a>,
     words: Vec<Word<'a, F>>,
@@ -54,7 +54,7 @@ pub fn apply_all<'a, F: Format>(
     Ok(mistakes)
 }
 
-/// A flag such as `-R` has two meanings, and a manifest records the one that held.
+/// A flag such as `-R` has two meanings, and a manifest records the one that applied.
 fn disambiguate<F: Format>(flag: &'static Flag<F>, value: Text, files: &Files) -> &'static Flag<F> {
     match flag.action {
         Action::ByPath { file, .. } if input::is_file(files, value) => file,
@@ -81,7 +81,7 @@ fn apply_flag<'a, F: Format>(
 }
 
 fn bears_on_output(bearing: Bearing, value: Text) -> bool {
-    // GCC names a new temporary file on every run. The others only make ThinLTO faster.
+    // GCC names a new temporary file on every run. The other options only make ThinLTO faster.
     let incidental: [&[u8]; 5] =
         [b"-fresolution=", b"-flto-jobs=", b"jobs=", b"cache-dir=", b"cache-policy="];
     match bearing {

@@ -40,7 +40,7 @@ impl<'a> CommonOptions<'a> {
 
 #[derive(Default)]
 pub struct LtoOptions<'a> {
-    /// It takes the place of any plugin.
+    /// A compiler takes the place of any plugin.
     pub compiler: Option<Text<'a>>,
     pub compiler_flags: Vec<Text<'a>>,
     pub plugin: Option<Text<'a>>,

@@ -39,7 +39,10 @@ const fn general<F: Format>() -> &'static [Flag<F>] { const { &[
     Flag::<F>::value(&["config"], "FILE", "Read roots, a sysroot and default flags from a held.toml",
         |_, _| {}).names_config_file().incidental(),
     Flag::<F>::checked(&["threads", "thread-count"], "N", "Use N threads (default: all that affinity and cgroups allow)",
-        |c, count| thread_count(count).map(|count| c.common().threads = count)).optional_number().incidental(),
+        |c, count| {
+            c.common().threads = thread_count(count)?;
+            Ok(())
+        }).optional_number().incidental(),
     Flag::<F>::switch(&["no-threads"], "Use one thread",
         |c| c.common().threads = Some(NonZeroUsize::MIN)).incidental(),
     Flag::without_effect(&["no-fork", "no-quick-exit", "no-detach"], Takes::Nothing, "All is done when held exits"),
@@ -164,7 +167,10 @@ const fn messages<F: Format>() -> &'static [Flag<F>] { const { &[
     Flag::<F>::switch(&["no-warn-symbol-ordering"], "Do not",
         |c| c.common().reports.quiet_ordering = true).incidental(),
     Flag::<F>::checked(&["error-limit"], "N", "Print at most N errors, or all for 0 (default: 20)",
-        |c, limit| number(limit).map(|limit| c.common().reports.style.error_limit = limit as usize)).incidental(),
+        |c, limit| {
+            c.common().reports.style.error_limit = number(limit)? as usize;
+            Ok(())
+        }).incidental(),
     Flag::<F>::checked(&["color-diagnostics"], "WHEN", "Colour messages: always, never or auto (default)",
         |c, when| {
             let choices = [("", Some(true)), ("always", Some(true)), ("never", Some(false)), ("auto", None)];

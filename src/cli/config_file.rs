@@ -52,9 +52,15 @@ impl ConfigFile {
 
     /// The linker flags that the file at `path` stands for.
     pub fn link_flags(&self, path: &BStr) -> Vec<BString> {
-        let sysroot = self.sysroot(path).into_iter().map(|sysroot| join!("--sysroot=", sysroot));
-        let roots = self.allow_roots.iter().map(|root| join!("--allow-root=", beside(path, root)));
-        sysroot.chain(roots).chain(self.flags.iter().map(|flag| flag.as_str().into())).collect()
+        let mut flags = Vec::new();
+        if let Some(sysroot) = self.sysroot(path) {
+            flags.push(join!("--sysroot=", sysroot));
+        }
+        for root in &self.allow_roots {
+            flags.push(join!("--allow-root=", beside(path, root)));
+        }
+        flags.extend(self.flags.iter().map(|flag| BString::from(flag.as_str())));
+        flags
     }
 }
 

@@ -19,6 +19,7 @@ pub trait Syntax {
     /// The arguments in the response file at `path`.
     fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>>;
 
+    /// The flags among `args` that take effect before any response file beside them is opened, with their values.
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)>;
 }
 
@@ -60,6 +61,7 @@ struct Expansion<'b, 'a> {
     files: &'b mut Files<'a>,
     /// From `--config`. They go first, so that the command line overrides them.
     defaults: Vec<Text<'a>>,
+    /// The files that are being expanded, the outermost first.
     open: Vec<Text<'a>>,
     seen: Set<Text<'a>>,
     files_read: usize,
@@ -113,7 +115,7 @@ impl<'a> Expansion<'_, 'a> {
         Ok(())
     }
 
-    /// Gives the file that names `path`, if the command line does not.
+    /// Notes that `path` is being expanded, unless that passes a limit. Gives the file that names it, if any does.
     fn enter(&mut self, path: Text<'a>) -> Result<Option<Text<'a>>> {
         self.files_read += 1;
         let cause = if self.open.contains(&path) {

@@ -25,7 +25,7 @@ pub trait Configuration<'a> {
 /// Some flags, under their heading in `--help`.
 pub type Topic<F> = (&'static str, &'static [Flag<F>]);
 
-/// Without dashes. The first is the one that manifests use.
+/// A flag's names, without dashes. The first is the one that manifests use.
 pub type Names = &'static [&'static str];
 
 pub struct Flag<F: Format> {
@@ -33,7 +33,7 @@ pub struct Flag<F: Format> {
     pub takes: Takes,
     pub help: &'static str,
     pub bearing: Bearing,
-    /// It follows `-z`.
+    /// Whether the flag follows `-z`.
     pub is_keyword: bool,
     pub early: Option<Early>,
     pub action: Action<F>,
@@ -156,19 +156,19 @@ impl<F: Format> Flag<F> {
         self
     }
 
-    /// It cannot change the output, so manifests leave it out.
+    /// The flag cannot change the output, so manifests leave it out.
     pub const fn incidental(mut self) -> Self {
         self.bearing = Bearing::Incidental;
         self
     }
 
-    /// It can change the output only if LTO runs.
+    /// The flag can change the output only if LTO runs.
     pub const fn for_plugin(mut self) -> Self {
         self.bearing = Bearing::Plugin;
         self
     }
 
-    /// It follows `-z`.
+    /// Makes the flag a keyword, which follows `-z`.
     pub const fn z(mut self) -> Self {
         self.is_keyword = true;
         self
@@ -220,6 +220,22 @@ impl<F: Format> Flag<F> {
             Early::ConfigFile => None,
         }
     }
+}
+
+/// The name among `flags` that is most like `name`, after the number of edits between the two.
+pub fn nearest_name<F: Format>(
+    flags: impl Iterator<Item = &'static Flag<F>>,
+    name: &str,
+) -> Option<(usize, &'static str)> {
+    /// A shorter name is a few edits away from almost anything.
+    const SHORTEST_SUGGESTION: usize = 4;
+    /// A longer word is no slip of the finger, and would be slow to compare.
+    const LONGEST_TYPO: usize = 63;
+    if name.len() > LONGEST_TYPO {
+        return None;
+    }
+    let names = flags.flat_map(|flag| flag.names).filter(|known| known.len() >= SHORTEST_SUGGESTION);
+    names.map(|&known| (strsim::osa_distance(name, known), known)).min()
 }
 
 /// The part of `--help` that lists the flags.

@@ -1,8 +1,10 @@
 //! GNU ld's syntax: long flags with one dash or two, letters with joined values, and `-z` keywords.
 
+use std::iter::Peekable;
+
 use super::common_flags;
 use super::expand::Syntax;
-use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic};
+use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic, nearest_name};
 use super::response::split_response;
 use crate::base::diag::Result;
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
@@ -52,29 +54,39 @@ impl<F: Format> Table<F> {
         let mut args = args.iter().copied().peekable();
         std::iter::from_fn(move || {
             let arg = args.next()?;
-            if !arg.starts_with(b"-") || arg == "-" {
-                return Some(Token::Input(arg));
-            }
-            let lacks_value = || Token::Mistake(format!("{arg} needs a value"));
-            if arg == "-z" {
-                return Some(args.next().map_or_else(lacks_value, |text| self.keyword(text)));
-            }
-            if let Some(joined) = arg.strip_prefix(b"-z") {
-                return Some(self.keyword(joined.into()));
-            }
-            let Some((flag, joined)) = self.option(arg) else {
-                return Some(Token::Mistake(self.unknown(arg)));
-            };
-            let value = match (joined, flag.takes) {
-                (Some(value), _) => Some(value),
-                (None, Takes::Value(_)) => args.next(),
-                (None, Takes::OptionalNumber(_)) => {
-                    Some(args.next_if(|next| is_number(next)).unwrap_or_default())
-                }
-                (None, _) => Some(Text::default()),
-            };
-            Some(value.map_or_else(lacks_value, |value| Token::Flag(flag, value)))
+            Some(self.token(arg, &mut args))
         })
+    }
+
+    /// What `arg` stands for. If its value is the next argument, this takes that from `rest`.
+    fn token<'a>(&self, arg: Text<'a>, rest: &mut Peekable<impl Iterator<Item = Text<'a>>>) -> Token<'a, F> {
+        if !arg.starts_with(b"-") || arg == "-" {
+            return Token::Input(arg);
+        }
+        let lacks_value = || Token::Mistake(format!("{arg} needs a value"));
+        if arg == "-z" {
+            let Some(keyword) = rest.next() else { return lacks_value() };
+            return self.keyword(keyword);
+        }
+        if let Some(joined) = arg.strip_prefix(b"-z") {
+            return self.keyword(joined.into());
+        }
+        let Some((flag, joined)) = self.option(arg) else {
+            return Token::Mistake(self.unknown(arg));
+        };
+        if let Some(value) = joined {
+            return Token::Flag(flag, value);
+        }
+        match flag.takes {
+            Takes::Value(_) => match rest.next() {
+                Some(value) => Token::Flag(flag, value),
+                None => lacks_value(),
+            },
+            Takes::OptionalNumber(_) => {
+                Token::Flag(flag, rest.next_if(|next| is_number(next)).unwrap_or_default())
+            }
+            Takes::Nothing | Takes::OptionalValue(_) => Token::Flag(flag, Text::default()),
+        }
     }
 
     fn keyword<'a>(&self, text: Text<'a>) -> Token<'a, F> {
@@ -97,19 +109,20 @@ impl<F: Format> Table<F> {
         }
         let (letter, joined) = text.split_at_checked(1)?;
         let (flag, _) = by_name(self.options(), letter)?;
+        if joined.is_empty() {
+            return Some((flag, None));
+        }
         match flag.takes {
-            _ if joined.is_empty() => Some((flag, None)),
             Takes::Nothing => None,
             _ => Some((flag, Some(joined.into()))),
         }
     }
 
+    /// The message for an argument that names no flag.
     fn unknown(&self, arg: Text) -> String {
         let text = without_dashes(arg).to_str_lossy();
         let name = text.split('=').next().unwrap_or(&text);
-        let known = self.options().flat_map(|flag| flag.names);
-        let candidates = known.filter(|known| known.len() > 3 && name.len() < 64);
-        match candidates.map(|known| (strsim::osa_distance(name, known), known)).min() {
+        match nearest_name(self.options(), name) {
             Some((0, known)) => format!("--{known} takes no value: {arg}"),
             Some((1..=2, known)) => format!("unknown option: {arg}; did you mean --{known}?"),
             _ => format!("unknown option: {arg}"),
@@ -123,11 +136,15 @@ impl<F: Format> Syntax for Table<F> {
     }
 
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
-        let early = |token| match token {
-            Token::Flag(flag, value) => Some((flag.early?, value)),
-            _ => None,
-        };
-        self.tokens(args).filter_map(early).collect()
+        let mut early_flags = Vec::new();
+        for token in self.tokens(args) {
+            if let Token::Flag(flag, value) = token
+                && let Some(early) = flag.early
+            {
+                early_flags.push((early, value));
+            }
+        }
+        early_flags
     }
 }
 
@@ -148,18 +165,22 @@ fn by_name<F: Format>(
         None => (text, None),
     };
     let is_named = |flag: &Flag<F>| flag.names.iter().any(|known| known.as_bytes() == name);
-    let takes_it = |flag: &Flag<F>| value.is_none() || !matches!(flag.takes, Takes::Nothing);
-    flags.find(|flag| is_named(flag) && takes_it(flag)).map(|flag| (flag, value))
+    let takes_value = |flag: &Flag<F>| value.is_none() || !matches!(flag.takes, Takes::Nothing);
+    let flag = flags.find(|flag| is_named(flag) && takes_value(flag))?;
+    Some((flag, value))
 }
 
 /// The flag and its value as one argument.
 pub fn spell<F: Format>(flag: &Flag<F>, value: &[u8]) -> BString {
     let name = flag.name();
     let needs_value = matches!(flag.takes, Takes::Value(_));
-    let (dashes, equals) = match name.len() {
-        _ if flag.is_keyword => ("-z", "="),
-        1 if !value.is_empty() || !needs_value => ("-", ""),
-        _ => ("--", "="),
+    // An empty value cannot be joined to a single letter, which would take the next argument instead.
+    let (dashes, equals) = if flag.is_keyword {
+        ("-z", "=")
+    } else if name.len() == 1 && !(needs_value && value.is_empty()) {
+        ("-", "")
+    } else {
+        ("--", "=")
     };
     if needs_value || !value.is_empty() { join!(dashes, name, equals, value) } else { join!(dashes, name) }
 }
@@ -167,10 +188,12 @@ pub fn spell<F: Format>(flag: &Flag<F>, value: &[u8]) -> BString {
 /// All its spellings, such as `--soname=NAME, -h NAME`.
 pub fn synopsis<F: Format>(flag: &Flag<F>) -> String {
     let spelling = |name: &&str| {
-        let (dashes, equals) = match name.len() {
-            _ if flag.is_keyword => ("-z ", "="),
-            1 => ("-", " "),
-            _ => ("--", "="),
+        let (dashes, equals) = if flag.is_keyword {
+            ("-z ", "=")
+        } else if name.len() == 1 {
+            ("-", " ")
+        } else {
+            ("--", "=")
         };
         match flag.takes {
             Takes::Nothing => format!("{dashes}{name}"),

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use super::expand::Syntax;
-use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic};
+use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic, nearest_name};
 use super::gnu;
 use super::response::split_response;
 use crate::base::diag::{Error, Result};
@@ -46,9 +46,7 @@ impl<F: Format> Table<F> {
 
     pub fn unknown(&self, arg: Text) -> String {
         let name = name_and_value(&arg[1..]).0.to_str_lossy().to_ascii_lowercase();
-        let known =
-            self.options().flat_map(|flag| flag.names).filter(|known| known.len() > 3 && name.len() < 64);
-        match known.map(|known| (strsim::osa_distance(&name, known), known)).min() {
+        match nearest_name(self.options(), &name) {
             Some((1..=2, known)) => format!("unknown option: {arg}; did you mean /{known}?"),
             _ => format!("unknown option: {arg}"),
         }
@@ -71,7 +69,10 @@ pub fn find<'a, F: Format>(
 }
 
 fn name_and_value(text: &[u8]) -> (&[u8], Option<&[u8]>) {
-    text.split_once_str(":").map_or((text, None), |(name, value)| (name, Some(value)))
+    match text.split_once_str(":") {
+        Some((name, value)) => (name, Some(value)),
+        None => (text, None),
+    }
 }
 
 fn synopsis<F: Format>(flag: &Flag<F>) -> String {
@@ -124,13 +125,16 @@ pub fn split(text: &[u8]) -> Result<Vec<Cow<'_, [u8]>>, usize> {
     Ok(words)
 }
 
-/// Gives the first word, and how much of `text` it takes.
+/// Gives the first word, and how much of `text` it takes. `None` if a quote is left open.
 fn unquote(text: &[u8], is_space: impl Fn(&u8) -> bool) -> Option<(Vec<u8>, usize)> {
     let mut word = Vec::new();
     let mut is_quoted = false;
     let mut backslashes = 0;
     let mut position = 0;
-    while let Some(&byte) = text.get(position).filter(|&byte| is_quoted || !is_space(byte)) {
+    while let Some(&byte) = text.get(position) {
+        if !is_quoted && is_space(&byte) {
+            break;
+        }
         position += 1;
         if byte != b'"' {
             word.push(byte);
@@ -148,7 +152,7 @@ fn unquote(text: &[u8], is_space: impl Fn(&u8) -> bool) -> Option<(Vec<u8>, usiz
         }
         backslashes = 0;
     }
-    (!is_quoted).then_some((word, position))
+    if is_quoted { None } else { Some((word, position)) }
 }
 
 #[cfg(test)]

@@ -19,6 +19,7 @@ pub fn split_response(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
 }
 
 /// Gives the word, unless there is only a continued line, and the text after it.
+/// `None` if a quote or a backslash is left open.
 fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
     let is_special = |byte: &u8| matches!(byte, b'\\' | b'"' | b'\'') || byte.is_ascii_whitespace();
     let mut word = BString::default();
@@ -47,7 +48,8 @@ fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
                 word.push(*quoted);
                 after
             }
-            (_, None) => return Some(((was_quoted || !word.is_empty()).then_some(word), rest)),
+            (_, None) if word.is_empty() && !was_quoted => return Some((None, rest)),
+            (_, None) => return Some((Some(word), rest)),
         };
     }
 }

@@ -71,7 +71,7 @@ pub fn number(text: &[u8]) -> Outcome<u64> {
     }
 }
 
-/// Always hexadecimal, as GNU ld has it.
+/// An address is always hexadecimal, as GNU ld has it.
 pub fn address(text: &[u8]) -> Outcome<u64> {
     digits(without_hex_prefix(text).unwrap_or(text), 16).ok_or("expected a hexadecimal number".into())
 }
@@ -81,6 +81,8 @@ pub fn thread_count(text: &[u8]) -> Outcome<Option<NonZeroUsize>> {
     if text.is_empty() {
         return Ok(None);
     }
-    let count = NonZeroUsize::new(number(text)?.min(MOST_THREADS) as usize);
-    count.map(Some).ok_or("expected at least 1".into())
+    match NonZeroUsize::new(number(text)?.min(MOST_THREADS) as usize) {
+        Some(count) => Ok(Some(count)),
+        None => Err("expected at least 1".into()),
+    }
 }

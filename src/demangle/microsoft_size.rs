@@ -26,21 +26,43 @@ struct Tables<'a> {
 /// Each rule gives `None` if the name does not follow it.
 struct Walker<'a> {
     rest: &'a [u8],
-    /// Of all that has been read.
+    /// The expanded size of all that has been read.
     size: usize,
     tables: Tables<'a>,
 }
 
+/// A reference is one digit.
+const TABLE_SIZE: usize = 10;
+
 fn remember<'a>(table: &mut Table<'a>, entry: (&'a [u8], usize)) {
-    if table.len() < 10 && !table.contains(&entry) {
+    if table.len() < TABLE_SIZE && !table.contains(&entry) {
         table.push(entry);
     }
+}
+
+/// Whether a template's name is remembered depends on what it names.
+#[derive(Clone, Copy, PartialEq)]
+enum NameOf {
+    Function,
+    Type,
 }
 
 impl<'a> Walker<'a> {
     fn next(&mut self) -> Option<u8> {
         self.size = self.size.saturating_add(1);
         self.rest.split_off_first().copied()
+    }
+
+    fn skip_byte(&mut self) -> Option<()> {
+        self.next()?;
+        Some(())
+    }
+
+    fn skip_numbers(&mut self, count: usize) -> Option<()> {
+        for _ in 0..count {
+            self.number()?;
+        }
+        Some(())
     }
 
     fn eat(&mut self, text: &str) -> bool {
@@ -59,7 +81,7 @@ impl<'a> Walker<'a> {
         Some(())
     }
 
-    /// Gives its value.
+    /// Reads a number: one digit for 1 to 10, or hexadecimal in the letters `A` to `P`, ended by `@`.
     fn number(&mut self) -> Option<usize> {
         self.eat("?");
         let mut value = 0_usize;
@@ -80,12 +102,13 @@ impl<'a> Walker<'a> {
     fn back_reference(&mut self, table: for<'t> fn(&'t Tables<'a>) -> &'t Table<'a>) -> Option<()> {
         let &(_, size) = table(&self.tables).get(usize::from(self.rest[0] - b'0'))?;
         self.size = self.size.saturating_add(size);
-        self.next().map(drop)
+        self.skip_byte()
     }
 
     /// Follows `rule`, and gives what that has read.
     fn measure(&mut self, rule: fn(&mut Self) -> Option<()>) -> Option<(&'a [u8], usize)> {
-        let (text, size) = (self.rest, self.size);
+        let text = self.rest;
+        let size = self.size;
         rule(self)?;
         Some((&text[..text.len() - self.rest.len()], self.size - size))
     }
@@ -115,7 +138,7 @@ impl<'a> Walker<'a> {
         if self.eat("$") {
             return self.template();
         }
-        self.qualified_name(true)?;
+        self.qualified_name(NameOf::Function)?;
         match self.next() {
             None | Some(b'5' | b'8' | b'9' | b'$') => Some(()),
             Some(b'0'..=b'4') => {
@@ -140,30 +163,31 @@ impl<'a> Walker<'a> {
 
     fn template(&mut self) -> Option<()> {
         let outer = std::mem::take(&mut self.tables);
-        self.unqualified_name(false)?;
+        self.unqualified_name(NameOf::Type)?;
         self.parameters()?;
         self.tables = outer;
         Some(())
     }
 
-    fn qualified_name(&mut self, is_function: bool) -> Option<()> {
-        self.unqualified_name(is_function)?;
+    fn qualified_name(&mut self, owner: NameOf) -> Option<()> {
+        self.unqualified_name(owner)?;
         self.scope()
     }
 
-    fn unqualified_name(&mut self, is_function: bool) -> Option<()> {
+    fn unqualified_name(&mut self, owner: NameOf) -> Option<()> {
         if self.sees_digit() {
             self.back_reference(|tables| &tables.names)
         } else if self.eat("?$") {
-            if is_function { self.template() } else { self.remembered_name(Self::template) }
+            if owner == NameOf::Function { self.template() } else { self.remembered_name(Self::template) }
         } else if self.eat("?_R0?") {
             self.next()?;
             self.any_type()
         } else if self.eat("?_R1") {
-            (0..4).try_for_each(|_| self.number().map(drop))
+            // A base class's descriptor has three offsets and its flags.
+            self.skip_numbers(4)
         } else if self.eat("?_R") || self.eat("?__") || self.eat("?_") || self.eat("?") {
             // The next byte names an operator.
-            self.next().map(drop)
+            self.skip_byte()
         } else {
             self.remembered_name(Self::through_terminator)
         }
@@ -181,7 +205,7 @@ impl<'a> Walker<'a> {
             } else if !self.rest.starts_with(b"?$") && self.eat("?") {
                 self.number()?;
             } else {
-                self.unqualified_name(false)?;
+                self.unqualified_name(NameOf::Type)?;
             }
         }
         Some(())
@@ -223,20 +247,19 @@ impl<'a> Walker<'a> {
         if self.sees_digit() {
             self.back_reference(|tables| &tables.parameters)
         } else if self.eat("W4") || self.eat_any("TUV") {
-            self.qualified_name(false)
+            self.qualified_name(NameOf::Type)
         } else if self.eat("A6") || self.eat("P6") || self.eat("$$A6") {
             self.function()
         } else if self.eat("P8") {
-            self.qualified_name(true)?;
+            self.qualified_name(NameOf::Function)?;
             self.method()
         } else if self.eat("$$A8@@") {
             self.method()
         } else if self.eat("$0") || self.eat("$D") || self.eat("?") {
-            self.number().map(drop)
+            self.skip_numbers(1)
         } else if self.eat("Y") || self.eat("$$BY") {
-            for _ in 0..self.number()? {
-                self.number()?;
-            }
+            let dimensions = self.number()?;
+            self.skip_numbers(dimensions)?;
             self.any_type()
         } else if self.eat("$$Q") || self.eat_any("ABPQRS") {
             self.eat("E");
@@ -246,11 +269,11 @@ impl<'a> Walker<'a> {
             self.eat_any("ABCDQRST");
             self.any_type()
         } else if self.eat("$$Y") {
-            self.qualified_name(true)
+            self.qualified_name(NameOf::Function)
         } else if ["$S", "$$V", "$$Z", "$$$V", "$$T"].into_iter().any(|empty| self.eat(empty)) {
             Some(())
         } else if self.eat("$1?") || self.eat("$H?") || self.eat("$I?") || self.eat("$J?") {
-            self.qualified_name(true)?;
+            self.qualified_name(NameOf::Function)?;
             self.eat("E");
             self.next()?;
             self.function()

@@ -11,9 +11,9 @@ use msvc_demangler::DemangleFlags;
 /// Whose spelling of C++ to follow. They differ in spaces, lambdas and expressions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
-    /// That of GNU ld, which `c++filt --no-verbose` prints.
+    /// GNU ld's spelling, which `c++filt --no-verbose` prints.
     Gnu,
-    /// That of lld, which `llvm-cxxfilt` prints.
+    /// lld's spelling, which `llvm-cxxfilt` prints.
     Llvm,
 }
 
@@ -80,15 +80,20 @@ fn is_legacy_rust(name: &str) -> bool {
 fn cpp(name: &str, dialect: Dialect) -> Option<Spelling> {
     let name = name.strip_prefix("_Z")?;
     match cpp_within(name, dialect, USUAL_DEPTH) {
-        Some(Spelling::Start(start)) => std::thread::scope(|scope| {
-            let deep = std::thread::Builder::new().stack_size(DEEP_STACK_SIZE);
-            match deep.spawn_scoped(scope, || cpp_within(name, dialect, GREATEST_DEPTH)) {
-                Ok(thread) => thread.join().expect("demangling does not panic"),
-                Err(_) => Some(Spelling::Start(start)),
-            }
-        }),
+        Some(Spelling::Start(start)) => {
+            cpp_on_deep_stack(name, dialect).unwrap_or(Some(Spelling::Start(start)))
+        }
         spelling => spelling,
     }
+}
+
+/// Fails if no thread can be started.
+fn cpp_on_deep_stack(name: &str, dialect: Dialect) -> std::io::Result<Option<Spelling>> {
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(DEEP_STACK_SIZE);
+        let thread = builder.spawn_scoped(scope, || cpp_within(name, dialect, GREATEST_DEPTH))?;
+        Ok(thread.join().expect("demangling does not panic"))
+    })
 }
 
 /// This many rules within each other fit in a worker's stack, even in an unoptimised build. The rare name that is

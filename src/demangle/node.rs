@@ -9,7 +9,10 @@ pub enum Node<'a> {
     /// An identifier, or anything else that is spelled one way.
     Text(&'a str),
     /// `Ss` and its kin. A constructor's class is spelled in full.
-    Abbreviation(&'static Abbreviation, bool),
+    Abbreviation {
+        class: &'static Abbreviation,
+        is_in_full: bool,
+    },
     Nested(Id, Id),
     /// A name and its `ArgumentPack`.
     Template(Id, Id),
@@ -53,7 +56,7 @@ pub enum Node<'a> {
     Array(Id, Option<Id>),
     Vector(Id, Id),
     Decltype(Id),
-    /// LLVM binds it to an argument where it is first mangled, and GNU wherever it is spelled.
+    /// LLVM binds a parameter to an argument where it is first mangled, and GNU wherever it is spelled.
     TemplateParameter {
         index: usize,
         bound: Option<Id>,

@@ -21,12 +21,21 @@ pub fn members<'a>(
     bytes: Bytes<'a>,
     reads: &mut Vec<FileRead<'a>>,
 ) -> Result<Vec<Member<'a>>> {
-    if !bytes.starts_with(&archive::THIN_MAGIC) {
-        return Ok(stored_members(path, bytes)?
-            .into_iter()
-            .map(|member| (member.name, member.bytes))
-            .collect());
+    if bytes.starts_with(&archive::THIN_MAGIC) {
+        return thin_members(files, path, bytes, reads);
     }
+    let stored = stored_members(path, bytes)?;
+    Ok(stored.into_iter().map(|member| (member.name, member.bytes)).collect())
+}
+
+/// A thin archive names files, or members of other archives.
+fn thin_members<'a>(
+    files: &Files<'a>,
+    path: &BStr,
+    bytes: Bytes<'a>,
+    reads: &mut Vec<FileRead<'a>>,
+) -> Result<Vec<Member<'a>>> {
+    let listed = thin::members(bytes).map_err(|cause| damaged(path, cause))?;
     let mut read_beside = |name: &[u8]| {
         let read = files.open(beside(path, name).as_ref(), path)?;
         let bytes = read.bytes;
@@ -35,9 +44,7 @@ pub fn members<'a>(
     };
     let mut members = Vec::new();
     let mut nested: Map<Bytes, Vec<StoredMember>> = Map::default();
-    for ThinMember { path: name, header_offset } in
-        thin::members(bytes).map_err(|cause| damaged(path, cause))?
-    {
+    for ThinMember { path: name, header_offset } in listed {
         let Some(header_offset) = header_offset else {
             members.push((name, read_beside(name)?));
             continue;
@@ -60,7 +67,7 @@ pub fn members<'a>(
 
 struct StoredMember<'a> {
     name: Bytes<'a>,
-    /// Of its bytes in the archive.
+    /// Where its bytes start in the archive.
     offset: u64,
     bytes: Bytes<'a>,
 }

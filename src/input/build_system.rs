@@ -63,6 +63,7 @@ fn library_name(file: &BStr) -> Option<String> {
     let (stem, extension) = file.to_str().ok()?.strip_prefix("lib")?.split_once('.')?;
     match extension {
         "a" | "so" => Some(stem.into()),
-        _ => extension.starts_with("so.").then(|| format!(":{file}")),
+        _ if extension.starts_with("so.") => Some(format!(":{file}")),
+        _ => None,
     }
 }

@@ -125,9 +125,13 @@ impl<'a> Files<'a> {
 
     pub fn apply_rule(&mut self, rule: Rule, value: Text<'a>) -> Result<()> {
         if rule == Rule::DeclaredInputs {
-            let is_it = |read: &&FileRead| read.asked_by == DECLARED_INPUTS && read.path == value;
-            let known = self.reads.iter().find(is_it).map(|read| read.bytes);
-            let bytes = known.map_or_else(|| self.read_rules(value, DECLARED_INPUTS), Ok)?;
+            // Each rule is applied twice, but the list is read once.
+            let earlier =
+                self.reads.iter().find(|read| read.asked_by == DECLARED_INPUTS && read.path == value);
+            let bytes = match earlier {
+                Some(read) => read.bytes,
+                None => self.read_rules(value, DECLARED_INPUTS)?,
+            };
             self.rules.declare(value, &text(value, bytes)?);
         }
         if let (Rule::AllowTempDir, Some(recorded)) = (rule, &self.recorded) {
@@ -151,7 +155,10 @@ impl<'a> Files<'a> {
                 self.reads.remove(index);
             }
         }
-        self.reads.iter().try_for_each(|read| self.rules.check(read.path.as_ref(), read.asked_by.as_ref()))
+        for read in &self.reads {
+            self.rules.check(read.path.as_ref(), read.asked_by.as_ref())?;
+        }
+        Ok(())
     }
 
     /// Fails if a file has been written to since it was read: the link may have seen parts of both versions.
@@ -163,7 +170,8 @@ impl<'a> Files<'a> {
                 Ok(())
             }
         };
-        par::try_map(&self.reads, check).map(drop)
+        par::try_map(&self.reads, check)?;
+        Ok(())
     }
 
     /// What to do about a library that is nowhere, if the build system is known. `name` is what follows `-l`.
@@ -189,7 +197,7 @@ impl<'a> Files<'a> {
         Ok(())
     }
 
-    /// With each `..` resolved as text.
+    /// `path` from the root, with each `..` resolved as text.
     pub fn absolute(&self, path: &BStr) -> PathBuf {
         self.rules.absolute(path)
     }

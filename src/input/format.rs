@@ -2,6 +2,9 @@
 
 use object::{archive, elf};
 
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+const WRAPPED_BITCODE_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Elf,
@@ -12,13 +15,14 @@ pub enum Format {
 
 impl Format {
     pub fn of(bytes: &[u8]) -> Self {
-        match bytes {
-            _ if bytes.starts_with(&elf::ELFMAG) => Self::Elf,
-            _ if bytes.starts_with(&archive::MAGIC) || bytes.starts_with(&archive::THIN_MAGIC) => {
-                Self::Archive
-            }
-            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
-            _ => Self::Other,
+        if bytes.starts_with(&elf::ELFMAG) {
+            Self::Elf
+        } else if bytes.starts_with(&archive::MAGIC) || bytes.starts_with(&archive::THIN_MAGIC) {
+            Self::Archive
+        } else if bytes.starts_with(BITCODE_MAGIC) || bytes.starts_with(WRAPPED_BITCODE_MAGIC) {
+            Self::Bitcode
+        } else {
+            Self::Other
         }
     }
 }

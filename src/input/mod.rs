@@ -15,7 +15,7 @@ pub use files::{COMMAND_LINE, DECLARED_INPUTS, FileRead, Files};
 pub use format::Format;
 pub use rules::Rule;
 
-use crate::base::sys::Bytes;
+use crate::base::sys::{Bytes, paths};
 use crate::base::text::Text;
 
 /// An object, a member of an archive, a shared library or raw data.
@@ -33,13 +33,13 @@ pub struct Input<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct InputId<'a> {
     pub path: Text<'a>,
-    /// If `path` is an archive.
+    /// The member's name, if `path` is an archive.
     pub member: Option<Bytes<'a>>,
 }
 
 impl<'a> InputId<'a> {
     pub fn file_name(&self) -> Text<'a> {
-        crate::base::sys::paths::file_name(self.path)
+        paths::file_name(self.path)
     }
 
     /// The name that `-b binary` gives to the file's `start`, `end` or `size`.
@@ -52,7 +52,10 @@ impl<'a> InputId<'a> {
 impl fmt::Display for InputId<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.path)?;
-        self.member.iter().try_for_each(|member| write!(f, "({})", String::from_utf8_lossy(member)))
+        if let Some(member) = self.member {
+            write!(f, "({})", String::from_utf8_lossy(member))?;
+        }
+        Ok(())
     }
 }
 

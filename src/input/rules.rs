@@ -47,8 +47,8 @@ pub struct HermeticRules<'a> {
 }
 
 struct Sysroot {
-    /// As it was given, and from the root.
     given: PathBuf,
+    /// The same from the root.
     path: PathBuf,
     /// Its real path if it is too wide to be a root. That is looked up only when it matters.
     too_wide: OnceLock<Option<PathBuf>>,
@@ -61,12 +61,12 @@ impl Sysroot {
         let judge = || {
             let holds_build =
                 |folder: &Path| folder != working_directory && working_directory.starts_with(folder);
-            let real = sys::real_path(&self.given);
-            match real {
-                Some(real) if holds_build(&real) => Some(real),
-                _ if holds_build(&self.path) => Some(self.path.clone()),
-                _ => None,
+            if let Some(real) = sys::real_path(&self.given)
+                && holds_build(&real)
+            {
+                return Some(real);
             }
+            if holds_build(&self.path) { Some(self.path.clone()) } else { None }
         };
         self.too_wide.get_or_init(judge).as_deref()
     }
@@ -87,7 +87,8 @@ impl<'a> HermeticRules<'a> {
             Rule::BuildSystem => self.build_system = Some(BuildSystem::named(value)?),
             Rule::Sysroot if value.is_empty() => self.sysroot = None,
             Rule::Sysroot => {
-                let (given, path) = (as_path(value).to_owned(), self.absolute(value));
+                let given = as_path(value).to_owned();
+                let path = self.absolute(value);
                 self.sysroot = Some(Sysroot { given, path, too_wide: OnceLock::new() });
             }
             Rule::Chroot => self.chroot = paths::without_final_separators(value),
@@ -101,15 +102,18 @@ impl<'a> HermeticRules<'a> {
 
     fn make_hermetic(&mut self) -> Result<()> {
         self.hermetic = true;
-        sys::working_directory().map(drop).map_err(Error::io("find", "the working directory"))
+        sys::working_directory().map_err(Error::io("find", "the working directory"))?;
+        Ok(())
     }
 
+    /// Allows what the file `list` names in its `text`, and no other file.
     pub fn declare(&mut self, list: Text<'a>, text: &[u8]) {
         let lines = || text::lines(text).map(text::trim).filter(|line| !line.is_empty());
         let folders = self.spellings(lines().filter(|line| paths::ends_in_separator(line)));
         self.allowed_folders.extend(folders);
         let paths = self.spellings(lines().chain([list]));
-        self.declared.get_or_insert((list, Set::default())).1.extend(paths);
+        let (_, declared) = self.declared.get_or_insert((list, Set::default()));
+        declared.extend(paths);
     }
 
     pub fn is_hermetic(&self) -> bool {
@@ -132,7 +136,7 @@ impl<'a> HermeticRules<'a> {
     /// If the absolute `path` leads through another name of the working directory, the same path by its real name.
     fn respelled(&self, path: &Path) -> Option<PathBuf> {
         let working_directory = self.working_directory();
-        // `/proc/self/cwd` is the same on every machine, so it is no name of this one's.
+        // A path through the process is the same on every machine, so it is no name of this one's.
         if path.starts_with(working_directory) || paths::is_of_a_process(path) {
             return None;
         }
@@ -212,9 +216,10 @@ impl<'a> HermeticRules<'a> {
     }
 
     fn allows_as_spelled(&self, path: &Path) -> bool {
+        if self.files.contains(path) || path.ancestors().any(|folder| self.allowed_folders.contains(folder)) {
+            return true;
+        }
         match &self.declared {
-            _ if self.files.contains(path) => true,
-            _ if path.ancestors().any(|folder| self.allowed_folders.contains(folder)) => true,
             Some((_, declared)) => declared.contains(path),
             None => self.is_under_a_root(path) || self.is_under_a_symlink_target(path),
         }

@@ -7,7 +7,7 @@ use crate::base::text::ByteSlice;
 
 pub struct ThinMember<'a> {
     pub path: Bytes<'a>,
-    /// If `path` is an archive in its turn, where the member's header is in that.
+    /// If `path` is an archive in its turn, where the member's header lies in that archive.
     pub header_offset: Option<u64>,
 }
 

@@ -11,7 +11,9 @@ impl CrossReferences {
     /// The file that defines the symbol comes first, and then those that use it.
     pub fn add<'a>(&mut self, mut symbol: String, files: impl Iterator<Item = InputId<'a>>) {
         for file in files {
-            self.0 += &format!("{:width$} {file}\n", std::mem::take(&mut symbol), width = NAME_COLUMN - 1);
+            self.0 += &format!("{symbol:width$} {file}\n", width = NAME_COLUMN - 1);
+            // Only the first line names the symbol.
+            symbol.clear();
         }
     }
 

@@ -19,6 +19,6 @@ pub struct Module {
     pub name: BString,
     /// The size of each function.
     pub functions: Map<BString, u32>,
-    /// Of its records as they are.
+    /// A hash of its records as they are stored.
     pub hash: u64,
 }

@@ -31,7 +31,7 @@ pub struct Image<'a> {
     /// The names in an ELF file's table of dynamic symbols.
     pub exports: Vec<DynamicSymbol<'a>>,
     pub imports: Vec<DynamicSymbol<'a>>,
-    /// In a PE image's header.
+    /// Only a PE image has one, in its header.
     pub timestamp: Option<u32>,
 }
 
@@ -104,7 +104,10 @@ impl Section<'_> {
 impl Image<'_> {
     /// Empty if there is no section of that name.
     pub fn data_of(&self, name: &str) -> &[u8] {
-        self.sections.iter().find(|section| section.name == name).map_or(&[], |section| &section.data)
+        match self.sections.iter().find(|section| section.name == name) {
+            Some(section) => &section.data,
+            None => &[],
+        }
     }
 
     pub fn has_symbol_table(&self) -> bool {
@@ -115,7 +118,8 @@ impl Image<'_> {
     pub fn section_at(&self, address: u64) -> Option<usize> {
         let after = self.mapped.partition_point(|&index| self.sections[index].address <= address);
         let index = self.mapped[after.checked_sub(1)?];
-        (address - self.sections[index].address <= self.sections[index].size).then_some(index)
+        let section = &self.sections[index];
+        if address - section.address <= section.size { Some(index) } else { None }
     }
 
     /// How many symbols begin at or before `address` of `section`.
@@ -126,7 +130,7 @@ impl Image<'_> {
     pub fn symbol_at(&self, section: usize, address: u64) -> Option<usize> {
         let index = self.symbols_up_to(section, address).checked_sub(1)?;
         let symbol = &self.symbols[index];
-        (symbol.section == section && address - symbol.address < symbol.size).then_some(index)
+        if symbol.section == section && address - symbol.address < symbol.size { Some(index) } else { None }
     }
 
     /// What the word at `address` holds once the file is loaded.

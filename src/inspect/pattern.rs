@@ -1,7 +1,7 @@
 //! Finds symbols by the names that people know them by.
 
 use crate::base::glob::Glob;
-use crate::base::text::BStr;
+use crate::base::text::{BStr, ByteSlice};
 use crate::demangle::{demangle, demangle_name};
 
 /// Names or globs, mangled or not.
@@ -20,15 +20,31 @@ impl<'a> Pattern<'a> {
 
     /// `operator[]` and `f(char*)` are also taken as they stand, and parameters may be left out.
     pub fn matches(&self, name: &[u8]) -> bool {
-        let by_glob = |name: &[u8]| self.globs.iter().any(|glob| glob.matches(name));
-        let by_source_name = |name: String| {
-            let mut rests = self.texts.iter().filter_map(|text| name.as_bytes().strip_prefix(&***text));
-            rests.any(|rest| rest.is_empty() || rest.starts_with(b"(") || rest.starts_with(b"[abi:"))
-                || by_glob(name.as_bytes())
-        };
-        !name.is_empty()
-            && (by_glob(name)
-                || self.demangles
-                    && (by_source_name(demangle(name)) || demangle_name(name).is_some_and(by_source_name)))
+        if name.is_empty() {
+            return false;
+        }
+        if self.matches_glob(name) {
+            return true;
+        }
+        if !self.demangles {
+            return false;
+        }
+        self.matches_source_name(&demangle(name))
+            || demangle_name(name).is_some_and(|name| self.matches_source_name(&name))
+    }
+
+    fn matches_glob(&self, name: &[u8]) -> bool {
+        self.globs.iter().any(|glob| glob.matches(name))
+    }
+
+    fn matches_source_name(&self, name: &str) -> bool {
+        for text in self.texts {
+            if let Some(rest) = name.as_bytes().strip_prefix(text.as_bytes())
+                && (rest.is_empty() || rest.starts_with(b"(") || rest.starts_with(b"[abi:"))
+            {
+                return true;
+            }
+        }
+        self.matches_glob(name.as_bytes())
     }
 }

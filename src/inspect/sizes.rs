@@ -16,19 +16,19 @@ pub struct Sizes<'a> {
     pub sources: Vec<Source>,
     /// Their sizes add up to the file's.
     pub contributions: Vec<Contribution<'a>>,
-    /// Further names for the bytes of a contribution, each after the place of that.
+    /// Further names for the bytes of a contribution, each after the index of that contribution.
     pub aliases: Vec<(usize, Bytes<'a>)>,
-    /// The sizes of a source's add up to its `collected`.
+    /// The sizes of one source's entries add up to its [`Source::collected`].
     pub collected: Vec<Collected<'a>>,
 }
 
 /// An input file, or a member of one.
 pub struct Source {
     pub path: String,
-    /// With the member's name.
+    /// The path, with the member's name if it is one.
     pub name: String,
     pub kind: FileKind,
-    /// As they name themselves in the file.
+    /// Its compilers, as they name themselves in the file.
     pub compilers: Vec<String>,
     /// It gave the program code or data, or as a library, a symbol.
     pub is_used: bool,
@@ -36,14 +36,14 @@ pub struct Source {
     pub folded: u64,
 }
 
-/// A symbol, or in parentheses what no symbol covers. The numbers are places in the lists of [`Sizes`].
+/// A symbol, or in parentheses what no symbol covers. The numbers are indices into the lists of [`Sizes`].
 #[derive(Default)]
 pub struct Contribution<'a> {
     pub name: Cow<'a, [u8]>,
     /// `None` for the linker.
     pub source: Option<usize>,
     pub section: usize,
-    /// In the file: zero for what was folded, and for `.bss`.
+    /// Its size in the file: zero for what was folded, and for `.bss`.
     pub size: u64,
     pub kept_by: Option<usize>,
     /// It is kept only because it lies in the section of `kept_by`.

@@ -12,7 +12,7 @@ pub struct Story {
     pub name: String,
     pub mangled: String,
     pub fate: Fate,
-    /// For an undefined symbol, the first to mention it.
+    /// The file that defines the symbol, or if it is undefined, the first to mention it.
     pub file: String,
     pub section: Option<String>,
     pub source: Option<String>,

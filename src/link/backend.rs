@@ -59,12 +59,13 @@ pub struct Options<'a> {
     pub reports: ReportOptions<'a>,
     /// An input may yet name another: see [`Link::output_path`].
     pub output_path: Text<'a>,
+    /// Whether the output's file name reaches its bytes.
     pub output_holds_its_name: bool,
     /// Whatever else the format's own flags may send to standard output.
     pub side_outputs: Vec<SideOutput<'a>>,
     /// The plugin or the compiler that LTO would run.
     pub plugin: Option<Text<'a>>,
-    /// GCC's does, so no manifest can tell all that it was told.
+    /// GCC's plugin reads the environment, so no manifest can record all that it was told.
     pub plugin_reads_environment: bool,
 }
 

@@ -12,15 +12,16 @@ use crate::base::diag::{Error, Result};
 use crate::base::reporter::{self, Reporter};
 use crate::base::sys::paths::{self, as_path};
 use crate::base::sys::{self, Mode, Trail, Transaction};
-use crate::base::text::{BStr, BString, ByteSlice, Text, join};
+use crate::base::text::{BString, ByteSlice, Text, join};
 use crate::base::{par, trace};
 use crate::cli::argument::Argument;
 use crate::input::Files;
+use crate::inspect::listings::STANDARD_OUTPUT;
 use crate::inspect::sizes::describe_inputs;
 use crate::output::{Destination, Outputs};
 use crate::provenance::{self, Manifest, OutputDigest};
 
-/// The process ends soon after its link, and the kernel frees all at once.
+/// An arena that is never freed. The process ends soon after its link, and the kernel frees all at once.
 pub fn arena() -> ManuallyDrop<Arena> {
     ManuallyDrop::default()
 }
@@ -40,18 +41,17 @@ pub fn link(args: &[BString], mut files: Files) -> ExitCode {
     par::with_threads(options.threads, || {
         let reporter = Reporter::new(options.reports.style);
         let driver = Driver { backend, options: &options, reporter: &reporter };
-        let report = |error: Error| reporter.error(&error);
         let mut transaction = Transaction::default();
         let (finished, output) = driver.run(&mut **job, &mut files, &mut transaction);
-        let finished = finished.map_err(report);
+        let is_linked = driver.report(finished);
         // A trace of a link that fails is worth having too.
-        let traced = driver.write_traces(session, output.as_ref(), &mut transaction).map_err(report);
-        if finished.is_err() || traced.is_err() {
-            transaction.commit_diagnostics().unwrap_or_else(report);
+        let is_traced = driver.report(driver.write_traces(session, output.as_ref(), &mut transaction));
+        if !is_linked || !is_traced {
+            driver.report(transaction.commit_diagnostics());
             return ExitCode::FAILURE;
         }
         let (committed, ()) = par::join(|| transaction.commit(), || release_inputs(files.arena));
-        if committed.map_err(report).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        if driver.report(committed) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     })
 }
 
@@ -78,6 +78,14 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
+    /// Prints the error of a step, if it has one. Gives whether the step has succeeded.
+    fn report(&self, outcome: Result<()>) -> bool {
+        if let Err(error) = &outcome {
+            self.reporter.error(error);
+        }
+        outcome.is_ok()
+    }
+
     /// Leaves the link's files in `transaction`, complete but without their names. Also gives the output's path.
     fn run<'a>(
         &self,
@@ -122,7 +130,10 @@ impl Driver<'_> {
     }
 
     fn finish(&self, link: &mut dyn Link, files: &Files, transaction: &mut Transaction) -> Result<()> {
-        let finished = link.take_error().map_or_else(|| self.write_files(link, files, transaction), Err);
+        let finished = match link.take_error() {
+            Some(error) => Err(error),
+            None => self.write_files(link, files, transaction),
+        };
         if finished.is_err() {
             self.reserve_outputs(link.output_path(), link.debug_file_path(), transaction);
         }
@@ -143,12 +154,12 @@ impl Driver<'_> {
 
     /// The diagnostics of a link that has failed must not take the place of an earlier link's files.
     fn reserve_outputs(&self, output: Text, debug_file: Option<BString>, transaction: &mut Transaction) {
-        for path in [output].into_iter().chain(debug_file.as_ref().map(BStr::new)) {
-            transaction.reserve(as_path(path), Mode::Data);
+        transaction.reserve(as_path(output), Mode::Data);
+        if let Some(path) = debug_file {
+            transaction.reserve(as_path(&path), Mode::Data);
         }
-        for path in
-            [self.options.reports.manifest, self.options.reports.dependency_file].into_iter().flatten()
-        {
+        let reports = &self.options.reports;
+        for path in [reports.manifest, reports.dependency_file].into_iter().flatten() {
             transaction.reserve(as_path(path), Mode::Document);
         }
     }
@@ -159,7 +170,8 @@ impl Driver<'_> {
 
     fn write_repro(&self, files: &Files, output: Text, transaction: &mut Transaction) -> Result<()> {
         let Some(path) = self.options.reports.repro else { return Ok(()) };
-        let name = self.options.output_holds_its_name.then(|| &**paths::file_name(output));
+        let name =
+            if self.options.output_holds_its_name { Some(paths::file_name(output).as_bytes()) } else { None };
         let tar = provenance::repro_tar(&self.arguments(files), files.reads(), name)?;
         write_diagnostics(transaction, [(or_beside(path, output, ".repro.tar"), tar)])
     }
@@ -174,9 +186,9 @@ impl Driver<'_> {
         let sources = link.sources();
         let dlls = link.imported_dlls();
         let mappings = files.arena.mappings();
-        let digest_debug_file = || {
-            let debug_file = debug_path.as_ref().zip(outputs.debug_file.as_ref());
-            debug_file.map(|(path, file)| OutputDigest::new(path, &file.contents()?, &[])).transpose()
+        let digest_debug_file = || match (&debug_path, &outputs.debug_file) {
+            (Some(path), Some(file)) => OutputDigest::new(path, &file.contents()?, &[]).map(Some),
+            _ => Ok(None),
         };
         // An output is one long job, so it starts first.
         let (output, (debug_file, inputs)) = par::join(
@@ -219,9 +231,7 @@ impl Driver<'_> {
     }
 }
 
-/// It is written at once.
-const STANDARD_OUTPUT: &str = "-";
-
+/// What goes to standard output is printed at once, and does not wait for the commit.
 fn write(transaction: &mut Transaction, path: Text, bytes: &[u8], mode: Mode) -> Result<()> {
     if path == STANDARD_OUTPUT { sys::print(bytes) } else { transaction.write(as_path(path), bytes, mode) }
 }
@@ -241,8 +251,10 @@ fn write_diagnostics(
     Ok(())
 }
 
+/// Unmaps the inputs' pages on all threads, where the kernel would use one at exit.
 fn release_inputs(arena: &Arena) {
+    const JOB_SIZE: usize = 8 << 20;
     let mappings = arena.mappings();
-    let stretches: Vec<&[u8]> = mappings.all().iter().flat_map(|file| file.chunks(8 << 20)).collect();
+    let stretches: Vec<&[u8]> = mappings.all().iter().flat_map(|file| file.chunks(JOB_SIZE)).collect();
     par::map(&stretches, |stretch| Trail::new(&mappings).pass(stretch));
 }

@@ -32,14 +32,12 @@ pub fn check_unshared(options: &Options, output: Text) -> Result<()> {
             let flag = side.flag;
             return Err(Error::Usage(format!("{flag} needs the name of a file, for the output has none")));
         }
-        if sys::is_captured_standard_output(if path == "-" {
-            paths::STANDARD_OUTPUT.as_ref()
-        } else {
-            as_path(path)
-        }) {
+        let path = if path == "-" { paths::STANDARD_OUTPUT.as_ref() } else { as_path(path) };
+        if sys::is_captured_standard_output(path) {
             sharers.push(side);
         }
     }
+    // Texts may follow each other there, but a binary file must be alone. So those come first.
     sharers.sort_by_key(|side| !side.is_binary);
     let cause = match sharers[..] {
         [first, ..] if sys::is_captured_standard_output(as_path(output)) => {

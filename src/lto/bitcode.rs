@@ -7,6 +7,8 @@ use crate::input::Format;
 const STRTAB_BLOCK: u32 = 23;
 const SYMTAB_BLOCK: u32 = 25;
 const WRAPPER_MAGIC: u32 = 0x0b17_c0de;
+/// Where the wrapper says at what offset the bitcode starts.
+const WRAPPER_START: usize = 8;
 const ENTER_SUBBLOCK: u32 = 1;
 
 /// The layout of `llvm::irsymtab::storage`. A string or a range is an offset and a length.
@@ -27,8 +29,10 @@ const UNCOMMON_SIZE: usize = 24;
 const UNCOMMON_ALIGNMENT: usize = 4;
 const UNCOMMON_SECTION: usize = 16;
 
+/// The selection kind of a COMDAT of which every copy is kept.
 const NO_DEDUPLICATE: u32 = 3;
 
+/// A symbol's flags.
 const VISIBILITY: u32 = 3;
 const HAS_UNCOMMON: u32 = 1 << 2;
 const UNDEFINED: u32 = 1 << 3;
@@ -105,7 +109,7 @@ pub fn triple(bitcode: &[u8]) -> Option<&[u8]> {
     if Format::of(bitcode) != Format::Bitcode {
         return None;
     }
-    range(blob(bitcode, STRTAB_BLOCK)?, blob(bitcode, SYMTAB_BLOCK)?, TRIPLE, 1)
+    header_string(bitcode, TRIPLE)
 }
 
 /// The names that `#pragma comment(lib, ...)` gives.
@@ -118,27 +122,37 @@ pub fn dependent_libraries(bitcode: &[u8]) -> Option<Vec<&[u8]>> {
 
 /// What an object for Windows would have in `.drectve`.
 pub fn directives(bitcode: &[u8]) -> Option<&[u8]> {
-    range(blob(bitcode, STRTAB_BLOCK)?, blob(bitcode, SYMTAB_BLOCK)?, COFF_DIRECTIVES, 1)
+    header_string(bitcode, COFF_DIRECTIVES)
 }
 
 /// The version of LLVM that wrote it.
 pub fn producer(bitcode: &[u8]) -> Option<&[u8]> {
-    range(blob(bitcode, STRTAB_BLOCK)?, blob(bitcode, SYMTAB_BLOCK)?, PRODUCER, 1)
+    header_string(bitcode, PRODUCER)
+}
+
+/// The string that the field at `offset` of the symbol table's header describes.
+fn header_string(bitcode: &[u8], offset: usize) -> Option<&[u8]> {
+    range(blob(bitcode, STRTAB_BLOCK)?, blob(bitcode, SYMTAB_BLOCK)?, offset, 1)
 }
 
 fn kind(flags: u32) -> SymbolKind {
-    match (flags & UNDEFINED != 0, flags & WEAK != 0) {
-        (true, false) => SymbolKind::Undefined,
-        (true, true) => SymbolKind::WeakUndefined,
-        _ if flags & COMMON != 0 => SymbolKind::Common,
-        (false, false) => SymbolKind::Defined,
-        (false, true) => SymbolKind::WeakDefined,
+    let is_weak = flags & WEAK != 0;
+    if flags & UNDEFINED != 0 {
+        if is_weak { SymbolKind::WeakUndefined } else { SymbolKind::Undefined }
+    } else if flags & COMMON != 0 {
+        SymbolKind::Common
+    } else if is_weak {
+        SymbolKind::WeakDefined
+    } else {
+        SymbolKind::Defined
     }
 }
 
 /// The part of `pool` that the field at `offset` of `record` describes.
 fn range<'a>(pool: &'a [u8], record: &[u8], offset: usize, item_size: usize) -> Option<&'a [u8]> {
-    pool.get(word(record, offset)? as usize..)?.get(..word(record, offset + 4)? as usize * item_size)
+    let start = word(record, offset)? as usize;
+    let count = word(record, offset + 4)? as usize;
+    pool.get(start..)?.get(..count * item_size)
 }
 
 fn word(bytes: &[u8], offset: usize) -> Option<u32> {
@@ -147,10 +161,14 @@ fn word(bytes: &[u8], offset: usize) -> Option<u32> {
 
 /// The contents of the first outermost block of a kind that holds one blob.
 fn blob(bytes: &[u8], block: u32) -> Option<&[u8]> {
-    let start = if word(bytes, 0)? == WRAPPER_MAGIC { word(bytes, 8)? as usize } else { 0 };
+    let start = if word(bytes, 0)? == WRAPPER_MAGIC { word(bytes, WRAPPER_START)? as usize } else { 0 };
     let mut rest = bytes.get(start + 4..)?;
     loop {
-        let header = word(rest, 0).filter(|header| header & 3 == ENTER_SUBBLOCK)?;
+        // A block starts with two bits that say so and eight of its id. Its length in words follows.
+        let header = word(rest, 0)?;
+        if header & 3 != ENTER_SUBBLOCK {
+            return None;
+        }
         let size = 4 * word(rest, 4)? as usize;
         let (contents, after) = rest[8..].split_at_checked(size)?;
         if (header >> 2) & 0xff == block {
@@ -160,14 +178,15 @@ fn blob(bytes: &[u8], block: u32) -> Option<&[u8]> {
     }
 }
 
-/// An abbreviation and its use take 24 bits. The length follows as a VBR6, and the blob at the next word.
+/// The blob in a block. An abbreviation and its use take 24 bits. The blob's length follows in chunks of six bits, of
+/// which the highest says that another follows. The blob starts at the next word.
 fn only_record(block: &[u8]) -> Option<&[u8]> {
     let bits = u64::from_le_bytes(*block.first_chunk()?);
     let mut length = 0;
-    for nth in 0..6 {
-        let position = 24 + 6 * nth;
+    for index in 0..6 {
+        let position = 24 + 6 * index;
         let chunk = (bits >> position) as usize;
-        length |= (chunk & 0x1f) << (5 * nth);
+        length |= (chunk & 0x1f) << (5 * index);
         if chunk & 0x20 == 0 {
             return block.get(4 * usize::div_ceil(position + 6, 32)..)?.get(..length);
         }

@@ -13,7 +13,7 @@ use super::optimizer::{Inlining, Symbol, SymbolKind};
 use crate::base::par::Set;
 use crate::base::text::ByteSlice;
 
-/// In `.gnu.lto_.ext_symtab`, which has a version and then a type and a kind of section for each symbol.
+/// The type of a function in `.gnu.lto_.ext_symtab`, which has a version and then a type and a kind of section for each symbol.
 const FUNCTION: u8 = 1;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// A damaged stream could expand to any size.
@@ -35,7 +35,10 @@ pub fn symbols(object: &[u8]) -> Option<Vec<Symbol>> {
 }
 
 pub(super) fn entries(object: &[u8]) -> Option<Vec<Entry<'_>>> {
-    let header = FileHeader64::<LE>::parse(object).ok().filter(|header| header.e_type(LE) == ET_REL)?;
+    let header = FileHeader64::<LE>::parse(object).ok()?;
+    if header.e_type(LE) != ET_REL {
+        return None;
+    }
     let sections = header.sections(LE, object).ok()?;
     let mut found = None;
     for section in sections.iter() {
@@ -72,16 +75,16 @@ pub(super) fn note_inlining(object: &[u8], link_flags: &[u8], symbols: &mut [Sym
     Some(())
 }
 
-/// The places of those `names` that the object's declarations spell, which is the only trace of a call to a built-in
+/// The indices of those `names` that the object's declarations spell, which is the only trace of a call to a built-in
 /// function. A member of a structure that has such a name counts too.
 pub fn mentions(object: &[u8], names: &[&[u8]]) -> Vec<usize> {
     let declarations = declarations(object).unwrap_or_default();
     // An identifier follows its length.
     let is_spelled = |name: &[u8]| declarations.contains_str([&[name.len() as u8], name].concat());
-    (0..names.len()).filter(|&nth| is_spelled(names[nth])).collect()
+    (0..names.len()).filter(|&index| is_spelled(names[index])).collect()
 }
 
-/// `None` if they cannot be read, which GCC will report.
+/// The object's declarations, uncompressed. `None` if they cannot be read, which GCC will report.
 fn declarations(object: &[u8]) -> Option<Vec<u8>> {
     let sections = FileHeader64::<LE>::parse(object).ok()?.sections(LE, object).ok()?;
     let mut declarations = Vec::new();
@@ -100,7 +103,7 @@ fn declarations(object: &[u8]) -> Option<Vec<u8>> {
     Some(declarations)
 }
 
-/// A name, a group's name, a kind, a visibility, a size and a slot.
+/// Takes an entry off the front of `table`. It has a name, a group's name, a kind, a visibility, a size and a slot.
 fn take_entry<'a>(table: &mut &[u8], table_id: &'a [u8]) -> Option<Entry<'a>> {
     let mut fields = table.splitn(3, |&byte| byte == 0);
     let name = fields.next()?;

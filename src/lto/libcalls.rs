@@ -34,16 +34,18 @@ fn is_among(names: &str, name: &[u8]) -> bool {
     names.split_whitespace().any(|known| known.as_bytes() == name)
 }
 
+/// Whether GCC's code generator may call `name`.
 pub fn is_for_gcc(name: &[u8]) -> bool {
     name.starts_with(b"mem") && is_among(MEMORY, name)
 }
 
-/// `_FORTIFY_SOURCE` gives many a form such as `__memcpy_chk`.
+/// Whether `name` is one of [`BUILT_IN`]. `_FORTIFY_SOURCE` gives many of them a form such as `__memcpy_chk`.
 pub fn is_built_into_gcc(name: &[u8]) -> bool {
     let unchecked = name.strip_prefix(b"__").and_then(|name| name.strip_suffix(b"_chk"));
     !name.starts_with(b"_Z") && is_among(BUILT_IN, unchecked.unwrap_or(name))
 }
 
+/// Whether LLVM's code generator may call `name`.
 pub fn is_for_llvm(name: &[u8]) -> bool {
     match name {
         [b'_', b'Z', ..] => false,

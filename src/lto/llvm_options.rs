@@ -16,8 +16,12 @@ pub fn complete_llvm_options<'a>(
     let generates = options.iter().any(|option| option == "cs-profile-generate");
     let mut files = Vec::new();
     for option in options.iter() {
-        let used = if generates { None } else { option.strip_prefix(b"cs-profile-path=") };
-        if let Some(path) = used.or(option.strip_prefix(b"sample-profile=")) {
+        let mut profile = option.strip_prefix(b"sample-profile=");
+        // While a profile is being generated, its path names an output of the program.
+        if profile.is_none() && !generates {
+            profile = option.strip_prefix(b"cs-profile-path=");
+        }
+        if let Some(path) = profile {
             files.push(input_files.read(path.into(), "the plugin")?);
         }
     }

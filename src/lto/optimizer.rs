@@ -26,7 +26,7 @@ pub enum Family {
 }
 
 pub struct Setup<'a> {
-    /// Of the plugin or the compiler.
+    /// The path of the plugin or the compiler.
     pub path: &'a BStr,
     pub family: Family,
     /// As a plugin takes them.
@@ -46,7 +46,7 @@ pub struct Symbol {
     /// In the API's order: default, protected, internal, hidden.
     pub visibility: u8,
     pub size: u64,
-    /// Of a common symbol in bitcode. GCC does not tell it, so there it is 1.
+    /// Only a common symbol in bitcode has one. GCC does not tell it, so there it is 1.
     pub alignment: u64,
     pub is_in_group: bool,
     pub inlining: Inlining,
@@ -66,6 +66,7 @@ pub enum Inlining {
 
 /// A file that the optimiser has taken.
 pub struct Claim {
+    /// Its index among the files that the optimiser keeps.
     pub(super) place: usize,
     pub symbols: Vec<Symbol>,
 }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
 use crate::base::text::ByteSlice;
-use crate::cli::value::{Outcome, choose, without_hex_prefix};
+use crate::cli::value::{Outcome, choice, without_hex_prefix};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum BuildId {
@@ -40,9 +40,7 @@ impl BuildId {
             ("uuid", Some(Self::Uuid)),
             ("none", None),
         ];
-        let mut chosen = None;
-        choose(&mut chosen, style, &styles)?;
-        Ok(chosen)
+        choice(style, &styles)
     }
 
     pub fn check_hermetic(&self) -> Result<()> {
@@ -82,6 +80,7 @@ pub(super) fn digest(style: &BuildId, bytes: &[u8]) -> Vec<u8> {
     }
 }
 
+/// The ID of a file whose chunks have these `digests`.
 pub(super) fn finish(style: &BuildId, digests: &[u8]) -> Result<Vec<u8>> {
     match style {
         BuildId::Given(id) => Ok(id.clone()),

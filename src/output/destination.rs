@@ -12,7 +12,7 @@ pub enum Destination {
     Memory,
 }
 
-/// Complete, but not yet published.
+/// A link's files, complete but not yet published.
 pub struct Outputs {
     pub main: NewFile,
     pub debug_file: Option<NewFile>,

@@ -10,7 +10,7 @@ mod destination;
 pub use build_id::{BuildId, build_id_size, extend_build_id};
 pub use destination::{Destination, Outputs, Split};
 
-use crate::base::diag::Result;
+use crate::base::diag::{Error, Result};
 use crate::base::par;
 use crate::base::sys::NewFile;
 
@@ -54,22 +54,35 @@ pub fn write<T: Sync, P: Send>(
             make(part, &mut bytes, &mut problems);
             debug_assert!(bytes.len() as u64 <= part.offset + part.size - start);
         }
-        let digest = style.map(|style| [&start.to_le_bytes()[..], &build_id::digest(style, &bytes)].concat());
-        file.write_at(start, &bytes).map(|()| (problems, digest.unwrap_or_default()))
+        let mut digest = Vec::new();
+        if let Some(style) = style {
+            digest = [&start.to_le_bytes()[..], &build_id::digest(style, &bytes)].concat();
+        }
+        file.write_at(start, &bytes)?;
+        Ok::<_, Error>((problems, digest))
     })?;
     let (problems, digests): (Vec<Vec<P>>, Vec<Vec<u8>>) = results.into_iter().unzip();
-    let build_id = style.map(|style| build_id::finish(style, &digests.concat())).transpose()?;
-    Ok(Written { problems: problems.into_iter().flatten().collect(), build_id: build_id.unwrap_or_default() })
+    let build_id = match style {
+        Some(style) => build_id::finish(style, &digests.concat())?,
+        None => Vec::new(),
+    };
+    Ok(Written { problems: problems.into_iter().flatten().collect(), build_id })
 }
 
+/// Groups parts, which are sorted, into runs that are each written with one system call.
 fn chunks<T>(mut parts: &[Part<T>]) -> Vec<&[Part<T>]> {
     let mut chunks = Vec::new();
     while let Some(first) = parts.first() {
-        let joins = |[last, next]: &&[Part<T>; 2]| {
-            next.offset - (last.offset + last.size) <= LARGEST_GAP
-                && next.offset + next.size - first.offset <= CHUNK_SIZE
-        };
-        let (chunk, rest) = parts.split_at(1 + parts.array_windows().take_while(joins).count());
+        let mut count = 1;
+        for [last, next] in parts.array_windows() {
+            let gap = next.offset - (last.offset + last.size);
+            let chunk_size = next.offset + next.size - first.offset;
+            if gap > LARGEST_GAP || chunk_size > CHUNK_SIZE {
+                break;
+            }
+            count += 1;
+        }
+        let (chunk, rest) = parts.split_at(count);
         chunks.push(chunk);
         parts = rest;
     }

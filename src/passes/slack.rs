@@ -30,7 +30,8 @@ impl Ruler {
 
     /// The share of the object with this hash starts at a multiple of the result.
     pub fn spacing_before(&self, hash: u64) -> u64 {
-        self.spacing << (WIDENING * (hash.trailing_zeros() / RARITY).min(self.highest_level))
+        let level = (hash.trailing_zeros() / RARITY).min(self.highest_level);
+        self.spacing << (WIDENING * level)
     }
 }
 
@@ -39,7 +40,7 @@ pub fn power_of_two_below(size: u64) -> u64 {
 }
 
 /// Spreads the entries of a table by their hashes, over two to four times as many places. One entry more or less
-/// then moves at most its neighbours. The last place is taken.
+/// then moves at most its neighbours. The table ends with its last entry.
 pub fn scatter<T: Ord + Copy>(mut entries: Vec<(u64, T)>) -> Vec<Option<T>> {
     entries.sort_unstable();
     let capacity = (2 * entries.len()).next_power_of_two();

@@ -7,10 +7,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::base::diag::{Error, Result};
-use crate::base::sha256;
-use crate::base::sys::{Mappings, Trail};
+use crate::base::sys::{self, Mappings, Trail};
 use crate::base::text::BStr;
-use crate::base::{par, sys};
+use crate::base::{par, sha256};
 use crate::cli::argument::Argument;
 use crate::input::FileRead;
 
@@ -44,10 +43,10 @@ pub struct InputDigest {
     pub asked_by: String,
     /// `None` unless it gave the output code or data, or as a shared library, a symbol.
     pub linked_as: Option<FileKind>,
-    /// Those of its linked objects, as they name themselves.
+    /// The compilers of its linked objects, as they name themselves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub compilers: Vec<String>,
-    /// Those that the output imports from, if this is their import library.
+    /// The DLLs that the output imports from, if this is their import library.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dlls: Vec<String>,
 }
@@ -66,7 +65,7 @@ pub struct OutputDigest {
     pub path: String,
     pub size: u64,
     pub sha256: String,
-    /// Of all that a loader sees, which stripping leaves as it is. Only a program or a shared library has one.
+    /// The digest of all that a loader sees, which stripping leaves as it is. Only a program or a shared library has one.
     pub loaded_sha256: Option<String>,
     #[serde(default, rename = "section", skip_serializing_if = "Vec::is_empty")]
     pub sections: Vec<SectionDigest>,
@@ -76,7 +75,7 @@ pub struct OutputDigest {
 #[serde(deny_unknown_fields)]
 pub struct SectionDigest {
     pub name: String,
-    /// In memory, for a section such as `.bss` that has no bytes in the file.
+    /// The size in memory, for a section such as `.bss` that has no bytes in the file.
     pub size: u64,
     pub sha256: String,
 }
@@ -110,34 +109,11 @@ fn as_utf8(text: &[u8]) -> Result<String> {
 
 /// Gives back each input's pages once it is hashed.
 pub fn digest_inputs(reads: &[FileRead], mappings: &Mappings) -> Result<Vec<InputDigest>> {
-    /// Small enough to share out evenly, and large enough to find each file a partner.
-    const JOB_SIZE: usize = 16 << 20;
     let reads = super::distinct(reads);
-    let mut by_size = Vec::from_iter(0..reads.len());
-    by_size.sort_by_key(|&index| Reverse(reads[index].bytes.len()));
-    let mut jobs = vec![Vec::new()];
-    let mut job_size = 0;
-    for pair in by_size.chunks(2) {
-        if job_size >= JOB_SIZE {
-            jobs.push(Vec::new());
-            job_size = 0;
-        }
-        let files = pair.iter().map(|&index| reads[index].bytes);
-        job_size += files.clone().map(<[u8]>::len).sum::<usize>();
-        jobs.last_mut().expect("there is one from the start").extend(files);
-    }
-    let hash = |job: &Vec<&[u8]>| {
-        let digests = sha256::of_each(job);
-        for file in job {
-            Trail::new(mappings).pass(file);
-        }
-        digests
-    };
-    let mut digests = Vec::from_iter(by_size.into_iter().zip(par::map(&jobs, hash).concat()));
-    digests.sort_unstable();
-    let describe = |(index, digest): (usize, [u8; 32])| {
-        let read = reads[index];
-        Ok(InputDigest {
+    let files = Vec::from_iter(reads.iter().map(|read| read.bytes));
+    let mut inputs = Vec::new();
+    for (read, digest) in reads.iter().zip(hash_files(&files, mappings)) {
+        inputs.push(InputDigest {
             path: as_utf8(&read.path)?,
             size: read.bytes.len() as u64,
             sha256: hex::encode(digest),
@@ -145,9 +121,45 @@ pub fn digest_inputs(reads: &[FileRead], mappings: &Mappings) -> Result<Vec<Inpu
             linked_as: None,
             compilers: Vec::new(),
             dlls: Vec::new(),
-        })
-    };
-    digests.into_iter().map(describe).collect()
+        });
+    }
+    Ok(inputs)
+}
+
+/// The SHA-256 of each file. Two are hashed at a time, so each is paired with one of about its size.
+fn hash_files(files: &[&[u8]], mappings: &Mappings) -> Vec<[u8; 32]> {
+    /// Small enough to share out evenly, and large enough to find each file a partner.
+    const JOB_SIZE: usize = 16 << 20;
+    let mut by_size = Vec::from_iter(0..files.len());
+    by_size.sort_by_key(|&index| Reverse(files[index].len()));
+
+    let mut jobs = Vec::new();
+    let mut job = Vec::new();
+    let mut job_size = 0;
+    for pair in by_size.chunks(2) {
+        if job_size >= JOB_SIZE {
+            jobs.push(std::mem::take(&mut job));
+            job_size = 0;
+        }
+        for &index in pair {
+            job.push(files[index]);
+            job_size += files[index].len();
+        }
+    }
+    jobs.push(job);
+
+    let digests_by_job = par::map(&jobs, |job| {
+        let digests = sha256::of_each(job);
+        for file in job {
+            Trail::new(mappings).pass(file);
+        }
+        digests
+    });
+    let mut digests = vec![[0; 32]; files.len()];
+    for (index, digest) in by_size.into_iter().zip(digests_by_job.concat()) {
+        digests[index] = digest;
+    }
+    digests
 }
 
 impl Manifest {
@@ -208,21 +220,27 @@ impl Manifest {
                 format!("manifest format {format}; this held reads formats 1 to {LATEST_FORMAT}"),
             )),
         };
-        let manifest: Self = toml::from_str(text).or_else(|error| {
-            toml::from_str(text).map_or(Ok(()), |header: Header| check_format(header.format))?;
-            let start = error.span().map_or(0, |span| span.start);
-            let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
-            Err(Error::bad_line(path, line, format!("not a manifest: {}", error.message())))
-        })?;
-        check_format(manifest.format)?;
-        Ok(manifest)
+        match toml::from_str::<Self>(text) {
+            Ok(manifest) => {
+                check_format(manifest.format)?;
+                Ok(manifest)
+            }
+            Err(error) => {
+                if let Ok(Header { format }) = toml::from_str(text) {
+                    check_format(format)?;
+                }
+                let start = error.span().unwrap_or_default().start;
+                let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+                Err(Error::bad_line(path, line, format!("not a manifest: {}", error.message())))
+            }
+        }
     }
 }
 
 impl OutputDigest {
     pub fn new(path: &[u8], bytes: &[u8], sections: &[OutputSection]) -> Result<Self> {
-        let messages =
-            Vec::from_iter([bytes].into_iter().chain(sections.iter().map(|section| section.bytes)));
+        let mut messages = vec![bytes];
+        messages.extend(sections.iter().map(|section| section.bytes));
         let digests = sha256::of_each(&messages);
         let describe = |(section, digest): (&OutputSection, _)| SectionDigest {
             name: String::from_utf8_lossy(section.name).into_owned(),
@@ -248,16 +266,18 @@ impl OutputDigest {
     /// Whether both are the same, as far as the formats of their manifests tell.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let Self { path, size, sha256, loaded_sha256, sections } = self;
-        (path, size, sha256, sections) == (&other.path, &other.size, &other.sha256, &other.sections)
-            && loaded_sha256
-                .as_ref()
-                .zip(other.loaded_sha256.as_ref())
-                .is_none_or(|(one, other)| one == other)
+        if let (Some(ours), Some(theirs)) = (loaded_sha256, &other.loaded_sha256)
+            && ours != theirs
+        {
+            return false;
+        }
+        *path == other.path && *size == other.size && *sha256 == other.sha256 && *sections == other.sections
     }
 
     /// The names of the sections that differ, or that only one of the two has.
     pub fn sections_unlike<'a>(&'a self, other: &'a Self) -> Vec<&'a str> {
-        let [these, those] = [self, other].map(|output| par::Set::from_iter(&output.sections));
+        let these = par::Set::from_iter(&self.sections);
+        let those = par::Set::from_iter(&other.sections);
         let names: par::Set<_> = these.symmetric_difference(&those).map(|section| &*section.name).collect();
         names.into_iter().collect()
     }

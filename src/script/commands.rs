@@ -166,13 +166,15 @@ fn insert<'a>(lexer: &mut Lexer<'a>, commands: &mut [Command<'a>]) -> Result<()>
 }
 
 fn region_field<'a>(lexer: &mut Lexer<'a>, spellings: [&str; 3]) -> Result<Expr<'a>> {
-    if !spellings.iter().any(|keyword| lexer.eat_pair(keyword, "=")) {
-        return Err(lexer.expected(format_args!("`{} =`", spellings[0])));
+    for keyword in spellings {
+        if lexer.eat_pair(keyword, "=") {
+            return expression(lexer);
+        }
     }
-    expression(lexer)
+    Err(lexer.expected(format_args!("`{} =`", spellings[0])))
 }
 
-/// `(name...)`, with or without commas.
+/// Reads `(name...)`, with or without commas.
 fn names<'a>(lexer: &mut Lexer<'a>) -> Result<Vec<Name<'a>>> {
     let mut names = Vec::new();
     lexer.expect("(")?;
@@ -186,6 +188,7 @@ fn names<'a>(lexer: &mut Lexer<'a>) -> Result<Vec<Name<'a>>> {
 fn input_files<'a>(lexer: &mut Lexer<'a>) -> Result<Vec<InputFile<'a>>> {
     let mut files = Vec::new();
     lexer.expect("(")?;
+    // Each open parenthesis but the list's own is that of an `AS_NEEDED`.
     let mut open = 1_usize;
     while open > 0 {
         if lexer.eat(")") {

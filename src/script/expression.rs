@@ -8,7 +8,7 @@ use crate::base::text::{ByteSlice, Text, trim};
 /// How deep an expression may be. Each parenthesis and each operator of a chain is one level.
 pub const MAX_DEPTH: usize = 256;
 
-/// With their precedence. A sign comes before the signs that are its prefixes.
+/// The binary operators, with their precedence. A sign comes before the signs that are its prefixes.
 const OPERATORS: [(&str, u8, Binary); 18] = [
     ("||", 1, Binary::Or),
     ("&&", 2, Binary::And),
@@ -30,6 +30,7 @@ const OPERATORS: [(&str, u8, Binary); 18] = [
     ("%", 10, Binary::Remainder),
 ];
 
+/// A plus sign does nothing.
 const PREFIXES: [(&str, Option<Unary>); 4] =
     [("-", Some(Unary::Negate)), ("!", Some(Unary::Not)), ("~", Some(Unary::Complement)), ("+", None)];
 
@@ -42,13 +43,15 @@ pub fn parse_expression<'a>(flag: &'static str, text: Text<'a>) -> Result<Expr<'
 
 /// Reads what follows `--defsym`.
 pub fn parse_defsym<'a>(assignment: Text<'a>) -> Result<Assignment<'a>> {
-    let (symbol, value) = assignment
-        .split_once_str("=")
-        .filter(|(symbol, _)| !matches!(trim(symbol).as_bytes(), b"" | b"."))
-        .ok_or_else(|| Error::Usage(format!("--defsym={assignment}: expected SYMBOL=EXPRESSION")))?;
+    let malformed = || Error::Usage(format!("--defsym={assignment}: expected SYMBOL=EXPRESSION"));
+    let (symbol, value) = assignment.split_once_str("=").ok_or_else(malformed)?;
+    let symbol = trim(symbol);
+    if symbol.is_empty() || symbol == "." {
+        return Err(malformed());
+    }
     let value = parse_expression("--defsym", value.into())?;
     let at = Location { file: "--defsym".into(), line: 1 };
-    Ok(Assignment { symbol: trim(symbol), value, provide: false, hidden: false, at })
+    Ok(Assignment { symbol, value, provide: false, hidden: false, at })
 }
 
 pub fn expression<'a>(lexer: &mut Lexer<'a>) -> Result<Expr<'a>> {
@@ -69,7 +72,10 @@ pub fn assertion<'a>(lexer: &mut Lexer<'a>) -> Result<Assertion<'a>> {
 
 pub fn constant<'a>(lexer: &mut Lexer<'a>) -> Result<Constant<'a>> {
     let word = lexer.name(Word::Symbol)?;
-    Ok(number(word).map_or(Constant::Named(word), Constant::Number))
+    match number(word) {
+        Some(number) => Ok(Constant::Number(number)),
+        None => Ok(Constant::Named(word)),
+    }
 }
 
 /// `(NOLOAD)` or the like, if it comes next.
@@ -97,8 +103,13 @@ pub fn section_kind<'a>(lexer: &mut Lexer<'a>) -> Result<Option<SectionKind<'a>>
 fn opening<'a>(lexer: &mut Lexer<'a>) -> Option<&'a str> {
     let mut ahead = *lexer;
     let name = ahead.peek(Word::Symbol).to_str().ok()?;
+    if !ahead.eat(name) {
+        return None;
+    }
     // In `.bss start (NOLOAD) :`, the parenthesis opens no call.
-    if !(ahead.eat(name) && matches!(section_kind(&mut { ahead }), Ok(None)) && ahead.eat("(")) {
+    let mut further_ahead = ahead;
+    let is_section_kind = !matches!(section_kind(&mut further_ahead), Ok(None));
+    if is_section_kind || !ahead.eat("(") {
         return None;
     }
     *lexer = ahead;
@@ -109,8 +120,10 @@ fn atom<'a>(lexer: &mut Lexer<'a>) -> Result<Expr<'a>> {
     let at = lexer.at;
     let is_quoted = lexer.sees("\"");
     let word = lexer.try_name(Word::Symbol).ok_or_else(|| lexer.expected("an expression"))?;
+    if is_quoted {
+        return Ok(Expr::Symbol(word));
+    }
     match word.as_bytes() {
-        _ if is_quoted => Ok(Expr::Symbol(word)),
         b"." => Ok(Expr::Dot),
         b"SIZEOF_HEADERS" | b"sizeof_headers" => Ok(Expr::SizeOfHeaders),
         [b'0'..=b'9', ..] => {
@@ -121,18 +134,30 @@ fn atom<'a>(lexer: &mut Lexer<'a>) -> Result<Expr<'a>> {
 }
 
 fn number(word: &[u8]) -> Option<u64> {
-    let word = word.to_str().ok().filter(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
-    let word = word.to_ascii_lowercase();
+    if !word.first()?.is_ascii_digit() {
+        return None;
+    }
+    let word = word.to_str().ok()?.to_ascii_lowercase();
     let (digits, scale) = match word.as_bytes().last() {
         Some(b'k') => (&word[..word.len() - 1], 1 << 10),
         Some(b'm') => (&word[..word.len() - 1], 1 << 20),
         _ => (&word[..], 1),
     };
-    let suffixed = [('h', 16), ('o', 8), ('b', 2), ('d', 10)];
-    let (digits, radix) = (digits.strip_prefix("0x").map(|digits| (digits, 16)))
-        .or_else(|| suffixed.iter().find_map(|&(suffix, radix)| Some((digits.strip_suffix(suffix)?, radix))))
-        .unwrap_or((digits, if digits.starts_with('0') { 8 } else { 10 }));
+    let (digits, radix) = split_radix(digits);
     u64::from_str_radix(digits, radix).ok()?.checked_mul(scale)
+}
+
+/// A number gives its radix as in C, or by a letter at its end.
+fn split_radix(number: &str) -> (&str, u32) {
+    if let Some(digits) = number.strip_prefix("0x") {
+        return (digits, 16);
+    }
+    for (suffix, radix) in [('h', 16), ('o', 8), ('b', 2), ('d', 10)] {
+        if let Some(digits) = number.strip_suffix(suffix) {
+            return (digits, radix);
+        }
+    }
+    if number.starts_with('0') { (number, 8) } else { (number, 10) }
 }
 
 struct Reader<'b, 'a> {
@@ -148,13 +173,12 @@ impl<'b, 'a> Reader<'b, 'a> {
         Self { lexer, depth: 0, deepest: 0 }
     }
 
+    /// Notes that the expression is `level` deep, and fails if that is past the limit.
     fn reach(&mut self, level: usize) -> Result<()> {
         self.deepest = self.deepest.max(level);
         if level > MAX_DEPTH {
-            return Err(self
-                .lexer
-                .at
-                .error(format_args!("expression is deeper than the limit of {MAX_DEPTH}")));
+            let at = self.lexer.at;
+            return Err(at.error(format_args!("expression is deeper than the limit of {MAX_DEPTH}")));
         }
         Ok(())
     }
@@ -203,7 +227,7 @@ impl<'b, 'a> Reader<'b, 'a> {
 
     // The functions that recurse are kept small, so that the limit fits any thread's stack.
     fn operand(&mut self) -> Result<Expr<'a>> {
-        if let Some(&(_, operator)) = PREFIXES.iter().find(|(sign, _)| self.lexer.eat(sign)) {
+        if let Some(operator) = self.lexer.eat_sign(&PREFIXES) {
             let value = self.nested(Self::operand)?;
             return Ok(if let Some(operator) = operator { Expr::Unary(operator, value) } else { *value });
         }
@@ -212,7 +236,8 @@ impl<'b, 'a> Reader<'b, 'a> {
             Some(function) => self.call(function),
             None => return atom(self.lexer),
         }?;
-        self.lexer.expect(")").map(|()| value)
+        self.lexer.expect(")")?;
+        Ok(value)
     }
 
     fn call(&mut self, function: &str) -> Result<Expr<'a>> {

@@ -31,7 +31,7 @@ pub fn input_sections<'a>(lexer: &mut Lexer<'a>) -> Result<InputSections<'a>> {
         lexer.expect(")")?;
     }
 
-    let file_sort = sort(lexer);
+    let file_sort = lexer.eat_call(&SORTS);
     let excluded = excluded_files(lexer)?;
     let file = file_pattern(lexer)?;
     match file_sort {
@@ -55,7 +55,7 @@ pub fn input_sections<'a>(lexer: &mut Lexer<'a>) -> Result<InputSections<'a>> {
     Ok(InputSections { file, sort_files, patterns, keep, with_flags, without_flags, at })
 }
 
-/// Patterns, up to and with `)`.
+/// Reads patterns, and the `)` that ends them.
 fn section_patterns(lexer: &mut Lexer) -> Result<Vec<SectionPattern>> {
     let mut patterns = vec![section_pattern(lexer)?];
     while !lexer.eat(")") {
@@ -72,7 +72,7 @@ fn section_pattern(lexer: &mut Lexer) -> Result<SectionPattern> {
         pattern.excluded_files.extend(excluded_files(lexer)?);
         if lexer.eat_pair("REVERSE", "(") {
             pattern.reverse = true;
-        } else if let Some(key) = sort(lexer) {
+        } else if let Some(key) = lexer.eat_call(&SORTS) {
             pattern.sort.push(key);
         } else {
             break;
@@ -104,10 +104,6 @@ fn sees_call(mut ahead: Lexer) -> bool {
     ahead.try_name(Word::Symbol).is_some() && ahead.sees("(")
 }
 
-fn sort(lexer: &mut Lexer) -> Option<Sort> {
-    SORTS.iter().find(|(keyword, _)| lexer.eat_pair(keyword, "(")).map(|&(_, key)| key)
-}
-
 fn excluded_files(lexer: &mut Lexer) -> Result<Vec<FilePattern>> {
     let mut files = Vec::new();
     if lexer.eat_pair("EXCLUDE_FILE", "(") {
@@ -120,8 +116,9 @@ fn excluded_files(lexer: &mut Lexer) -> Result<Vec<FilePattern>> {
 }
 
 fn glob(lexer: &mut Lexer) -> Result<Glob> {
-    let read = if lexer.sees("\"") { Glob::exact } else { Glob::new };
-    lexer.name(Word::Pattern).map(read)
+    let is_quoted = lexer.sees("\"");
+    let text = lexer.name(Word::Pattern)?;
+    Ok(if is_quoted { Glob::exact(text) } else { Glob::new(text) })
 }
 
 fn file_pattern(lexer: &mut Lexer) -> Result<FilePattern> {

@@ -64,15 +64,16 @@ impl<'a> Lexer<'a> {
         let mut rest = &self.rest[length..];
         loop {
             rest = rest.trim_start_with(char::is_whitespace);
-            rest = if rest.starts_with(b"#") {
-                &rest[rest.find_byteset("\r\n").unwrap_or(rest.len())..]
-            } else if let Some((_, after)) =
-                rest.strip_prefix(b"/*").and_then(|body| body.split_once_str("*/"))
+            if rest.starts_with(b"#") {
+                let line_end = rest.find_byteset("\r\n").unwrap_or(rest.len());
+                rest = &rest[line_end..];
+            } else if let Some(comment) = rest.strip_prefix(b"/*")
+                && let Some((_, after)) = comment.split_once_str("*/")
             {
-                after
+                rest = after;
             } else {
                 break;
-            };
+            }
         }
         self.at.line += text::count_line_ends(&self.rest[..self.rest.len() - rest.len()]);
         self.rest = rest;
@@ -82,10 +83,12 @@ impl<'a> Lexer<'a> {
         self.rest.starts_with_str(punctuation) && !self.in_open_comment()
     }
 
+    /// Closed comments have been passed, so one that comes next is never closed.
     fn in_open_comment(&self) -> bool {
         self.rest.starts_with(b"/*")
     }
 
+    /// Passes `punctuation` if it comes next, and gives whether it did.
     pub fn eat(&mut self, punctuation: &str) -> bool {
         let found = self.sees(punctuation);
         if found {
@@ -117,6 +120,26 @@ impl<'a> Lexer<'a> {
         found
     }
 
+    /// Passes the first of the signs in `table` that comes next, and gives its meaning.
+    pub fn eat_sign<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
+        for &(sign, meaning) in table {
+            if self.eat(sign) {
+                return Some(meaning);
+            }
+        }
+        None
+    }
+
+    /// Passes one of the keywords in `table` and a `(`, if they come next, and gives the keyword's meaning.
+    pub fn eat_call<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
+        for &(keyword, meaning) in table {
+            if self.eat_pair(keyword, "(") {
+                return Some(meaning);
+            }
+        }
+        None
+    }
+
     /// A word, or any text in quotes. Unlike [`Self::name`], a miss is cheap.
     pub fn try_name(&mut self, kind: Word) -> Option<Name<'a>> {
         if let Some(quoted) = self.rest.strip_prefix(b"\"") {
@@ -124,7 +147,10 @@ impl<'a> Lexer<'a> {
             self.advance(name.len() + 2);
             return Some(name.into());
         }
-        let word = Some(self.peek(kind)).filter(|word| !word.is_empty())?;
+        let word = self.peek(kind);
+        if word.is_empty() {
+            return None;
+        }
         self.advance(word.len());
         Some(word)
     }
@@ -140,12 +166,13 @@ impl<'a> Lexer<'a> {
         Ok(value)
     }
 
-    /// `(name)`.
+    /// Reads `(name)`.
     pub fn argument(&mut self, kind: Word) -> Result<Name<'a>> {
         self.expect("(")?;
         self.closed(|lexer| lexer.name(kind))
     }
 
+    /// The error for finding something other than `wanted`.
     pub fn expected(&self, wanted: impl Display) -> Error {
         let word = self.peek(Word::Pattern).to_str_lossy();
         self.at.error(match self.rest.chars().next() {

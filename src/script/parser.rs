@@ -76,7 +76,7 @@ impl<'b, 'a> Parser<'b, 'a> {
         }
     }
 
-    /// `{ item... }`.
+    /// Reads `{ item... }`.
     pub fn block<T>(&mut self, item: Item<'b, 'a, T>) -> Result<Vec<T>> {
         let mut items = Vec::new();
         self.lexer.expect("{")?;
@@ -89,7 +89,7 @@ impl<'b, 'a> Parser<'b, 'a> {
         Ok(items)
     }
 
-    /// Items up to the end of the current file.
+    /// Reads items up to the end of the current file.
     pub fn file<T>(&mut self, item: Item<'b, 'a, T>, items: &mut Vec<T>) -> Result<()> {
         while !self.lexer.is_done() {
             self.step(item, items)?;
@@ -134,17 +134,18 @@ impl<'b, 'a> Parser<'b, 'a> {
 
     /// An assignment in any of its forms, if one comes next.
     pub fn assignment(&mut self) -> Result<Option<Assignment<'a>>> {
-        let wrappers = [("PROVIDE", true, false), ("HIDDEN", false, true), ("PROVIDE_HIDDEN", true, true)];
-        for (keyword, provide, hidden) in wrappers {
+        for keyword in ["PROVIDE", "HIDDEN", "PROVIDE_HIDDEN"] {
             if self.lexer.eat_pair(keyword, "(") {
-                let inner = self.bare_assignment()?.ok_or_else(|| self.lexer.expected("an assignment"))?;
+                let mut inner =
+                    self.bare_assignment()?.ok_or_else(|| self.lexer.expected("an assignment"))?;
                 if inner.symbol == "." {
-                    return Err(inner
-                        .at
-                        .error(format_args!("{keyword} cannot apply to the location counter")));
+                    let cause = format!("{keyword} cannot apply to the location counter");
+                    return Err(inner.at.error(cause));
                 }
                 self.lexer.expect(")")?;
-                return Ok(Some(Assignment { provide, hidden, ..inner }));
+                inner.provide = keyword.starts_with("PROVIDE");
+                inner.hidden = keyword.ends_with("HIDDEN");
+                return Ok(Some(inner));
             }
         }
         let assignment = self.bare_assignment()?;
@@ -159,15 +160,12 @@ impl<'b, 'a> Parser<'b, 'a> {
         for kind in [Word::Symbol, Word::Label] {
             let mut ahead = self.lexer;
             let Some(symbol) = ahead.try_name(kind) else { continue };
-            let Some((_, operator)) = ASSIGNMENTS.iter().find(|(sign, _)| ahead.eat(sign)) else { continue };
+            let Some(operator) = ahead.eat_sign(&ASSIGNMENTS) else { continue };
             self.lexer = ahead;
             let mut value = expression(&mut self.lexer)?;
-            if let Some(operator) = *operator {
-                value = Expr::binary(
-                    operator,
-                    if symbol == "." { Expr::Dot } else { Expr::Symbol(symbol) },
-                    value,
-                );
+            if let Some(operator) = operator {
+                let old_value = if symbol == "." { Expr::Dot } else { Expr::Symbol(symbol) };
+                value = Expr::binary(operator, old_value, value);
             }
             return Ok(Some(Assignment { symbol, value, provide: false, hidden: false, at }));
         }
@@ -175,7 +173,10 @@ impl<'b, 'a> Parser<'b, 'a> {
     }
 
     pub fn assertion(&mut self) -> Result<Option<Assertion<'a>>> {
-        self.lexer.eat_pair("ASSERT", "(").then(|| assertion(&mut self.lexer)).transpose()
+        if !self.lexer.eat_pair("ASSERT", "(") {
+            return Ok(None);
+        }
+        Ok(Some(assertion(&mut self.lexer)?))
     }
 
     /// Fails if the next word is a keyword that held does not implement.

@@ -35,7 +35,7 @@ impl<'a> Parser<'_, 'a> {
         Ok(())
     }
 
-    /// All from a section's name up to its `:`.
+    /// Reads all from a section's name up to its `:`.
     fn section_head(&mut self, section: &mut OutputSection<'a>) -> Result<()> {
         let lexer = &mut self.lexer;
         section.kind = section_kind(lexer)?;
@@ -49,7 +49,7 @@ impl<'a> Parser<'_, 'a> {
         lexer.expect(":")
     }
 
-    /// All between a section's `:` and its `{`.
+    /// Reads all between a section's `:` and its `{`.
     fn section_attributes(&mut self, section: &mut OutputSection<'a>) -> Result<()> {
         let lexer = &mut self.lexer;
         loop {
@@ -77,9 +77,7 @@ impl<'a> Parser<'_, 'a> {
             contents.push(Content::Assign(assignment));
         } else if let Some(assertion) = self.assertion()? {
             contents.push(Content::Assert(assertion));
-        } else if let Some(&(_, size)) =
-            DATA_SIZES.iter().find(|(keyword, _)| self.lexer.eat_pair(keyword, "("))
-        {
+        } else if let Some(size) = self.lexer.eat_call(&DATA_SIZES) {
             contents.push(Content::Data { size, value: self.lexer.closed(expression)?, at });
         } else if self.lexer.eat_pair("FILL", "(") {
             contents.push(Content::Fill(self.lexer.closed(fill_argument)?, at));
@@ -108,34 +106,43 @@ impl<'a> Parser<'_, 'a> {
             let rule = NoCrossReferences { sections: names.clone(), guards_first_only: false };
             self.inner_commands.push(Command::NoCrossReferences(rule));
         }
-        let assign = |symbol, value, provide| {
-            Statement::Assign(Assignment { symbol, value, provide, hidden: false, at: whole.at })
+        let provide = |symbol, value| {
+            let symbol = self.arena.text(symbol);
+            Statement::Assign(Assignment { symbol, value, provide: true, hidden: false, at: whole.at })
         };
         let mut address = whole.address.clone();
         let mut load_address = whole.load_address.clone();
-        for member in members {
+        for mut member in members {
             let name = member.name;
-            let own_headers = Some(member.program_headers).filter(|headers| !headers.is_empty());
+            if member.program_headers.is_empty() {
+                member.program_headers = whole.program_headers.clone();
+            }
             statements.push(Statement::Section(Box::new(OutputSection {
                 name,
-                address: address.replace(start.clone()),
+                address,
                 load_address: load_address.take(),
                 contents: member.contents,
-                program_headers: own_headers.unwrap_or_else(|| whole.program_headers.clone()),
+                program_headers: member.program_headers,
                 fill: member.fill.or_else(|| whole.fill.clone()),
                 in_overlay: true,
                 at: member.at,
                 ..whole.clone()
             })));
+            address = Some(start.clone());
             let load_start = Expr::Query(Query::LoadAddress, name);
             let load_stop = Expr::binary(Binary::Add, load_start.clone(), Expr::Query(Query::Size, name));
-            load_address = whole.load_region.is_none().then(|| load_stop.clone());
+            if whole.load_region.is_none() {
+                load_address = Some(load_stop.clone());
+            }
             let stem =
                 Vec::from_iter(name.bytes().filter(|&byte| byte.is_ascii_alphanumeric() || byte == b'_'));
-            statements.push(assign(self.arena.text(join!("__load_start_", stem)), load_start, true));
-            statements.push(assign(self.arena.text(join!("__load_stop_", stem)), load_stop, true));
+            statements.push(provide(join!("__load_start_", stem), load_start));
+            statements.push(provide(join!("__load_stop_", stem), load_stop));
         }
-        statements.push(assign(".".into(), Expr::binary(Binary::Add, start, largest_size(&names)), false));
+        let end = Expr::binary(Binary::Add, start, largest_size(&names));
+        let move_past =
+            Assignment { symbol: ".".into(), value: end, provide: false, hidden: false, at: whole.at };
+        statements.push(Statement::Assign(move_past));
         Ok(())
     }
 
@@ -148,7 +155,7 @@ impl<'a> Parser<'_, 'a> {
     }
 }
 
-/// A balanced tree, to keep the expression shallow.
+/// The largest of the sections' sizes, as a balanced tree, which keeps the expression shallow.
 fn largest_size<'a>(sections: &[Name<'a>]) -> Expr<'a> {
     match sections.split_at(sections.len() / 2) {
         ([], only) => Expr::Query(Query::Size, only[0]),
@@ -176,7 +183,7 @@ fn blank_section<'a>(at: Location<'a>, name: Name<'a>) -> OutputSection<'a> {
     }
 }
 
-/// All after a section's `}`.
+/// Reads all after a section's `}`.
 fn section_tail<'a>(lexer: &mut Lexer<'a>, section: &mut OutputSection<'a>) -> Result<()> {
     if lexer.eat(">") {
         section.region = Some(lexer.name(Word::Label)?);
@@ -219,8 +226,11 @@ fn fill_argument<'a>(lexer: &mut Lexer<'a>) -> Result<Fill<'a>> {
 fn fill_pattern<'a>(lexer: &mut Lexer<'a>) -> Option<Fill<'a>> {
     let word = lexer.peek(Word::Symbol);
     let digits = word.strip_prefix(b"0x").or(word.strip_prefix(b"0X"))?;
-    let padding = &b"0"[..digits.len() % 2];
-    let bytes = hex::decode([padding, digits].concat()).ok().filter(|bytes| !bytes.is_empty())?;
+    if digits.is_empty() {
+        return None;
+    }
+    let padding: &[u8] = if digits.len() % 2 == 1 { b"0" } else { b"" };
+    let bytes = hex::decode([padding, digits].concat()).ok()?;
     lexer.try_name(Word::Symbol);
     Some(Fill::Pattern(bytes))
 }

@@ -7,5 +7,6 @@ pub fn spellings(name: &[u8]) -> impl Iterator<Item = Spelling> {
     let gnu = spell(name, Dialect::Gnu);
     let llvm = spell(name, Dialect::Llvm);
     let is_another = llvm != gnu && !matches!(&llvm, Spelling::Whole(text) if text.as_bytes() == name);
-    std::iter::once(gnu).chain(is_another.then_some(llvm))
+    let other = if is_another { Some(llvm) } else { None };
+    std::iter::once(gnu).chain(other)
 }

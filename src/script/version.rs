@@ -52,7 +52,9 @@ pub(super) fn version_nodes<'a>(lexer: &mut Lexer<'a>) -> Result<Vec<VersionNode
         let at = lexer.at;
         let name = lexer.try_name(Word::Label);
         let mut node = VersionNode { name, at, ..node_body(lexer)? };
-        node.parents.extend(std::iter::from_fn(|| lexer.try_name(Word::Label)));
+        while let Some(parent) = lexer.try_name(Word::Label) {
+            node.parents.push(parent);
+        }
         lexer.expect(";")?;
         nodes.push(node);
     }
@@ -129,9 +131,9 @@ struct Match {
 #[derive(Default)]
 struct Patterns {
     exact: Map<Box<[u8]>, Match>,
-    /// By their prefixes, so that a name meets only those that it could match.
+    /// The globs by their prefixes, so that a name meets only those that it could match.
     globs: Map<Box<[u8]>, Vec<(Glob, Match)>>,
-    /// Ascending.
+    /// The lengths of those prefixes, in ascending order.
     prefix_lengths: Vec<usize>,
 }
 
@@ -139,23 +141,31 @@ impl VersionMatcher {
     pub fn new(nodes: &[VersionNode]) -> Self {
         let mut matcher = Self::default();
         for (index, node) in nodes.iter().enumerate() {
+            // An exact name of the first node ranks lowest. All globs follow, with those of the last node first.
+            let exact_turn = index;
+            let glob_turn = 2 * nodes.len() - index;
+            let turn = |pattern: &SymbolPattern| {
+                if pattern.glob.literal().is_some() { exact_turn } else { glob_turn }
+            };
             // Locals come first here only so that a global `*` replaces a local one.
-            for (patterns, scope, tie) in
-                [(&node.locals, Scope::Local, 1), (&node.globals, Scope::Global(index), 0)]
-            {
-                for SymbolPattern { glob, is_cpp } in patterns {
-                    if glob.matches_all() {
-                        matcher.everything_else = Some(scope);
-                        continue;
-                    }
-                    let table =
-                        if *is_cpp { matcher.cpp.get_or_insert_default() } else { &mut matcher.plain };
-                    let turn = if glob.literal().is_some() { index } else { 2 * nodes.len() - index };
-                    table.add(glob, Match { rank: 2 * turn + tie, scope });
-                }
+            for pattern in &node.locals {
+                matcher.add(pattern, Match { rank: 2 * turn(pattern) + 1, scope: Scope::Local });
+            }
+            for pattern in &node.globals {
+                matcher.add(pattern, Match { rank: 2 * turn(pattern), scope: Scope::Global(index) });
             }
         }
         matcher
+    }
+
+    fn add(&mut self, SymbolPattern { glob, is_cpp }: &SymbolPattern, claim: Match) {
+        if glob.matches_all() {
+            self.everything_else = Some(claim.scope);
+        } else if *is_cpp {
+            self.cpp.get_or_insert_default().add(glob, claim);
+        } else {
+            self.plain.add(glob, claim);
+        }
     }
 
     pub fn find(&self, name: &[u8]) -> Option<Scope> {
@@ -166,7 +176,7 @@ impl VersionMatcher {
                 match spelling {
                     Spelling::Whole(text) => matches.extend(patterns.find(text.as_bytes())),
                     Spelling::Start(text) => {
-                        patterns.sort_by_start(text.as_bytes(), &mut matches, &mut undecided)
+                        patterns.match_start(text.as_bytes(), &mut matches, &mut undecided)
                     }
                 }
             }
@@ -184,11 +194,14 @@ impl VersionMatcher {
 
     /// Whether a pattern that is no glob matches `name`.
     pub fn names_exactly(&self, name: &[u8]) -> bool {
-        let is_in_cpp = |patterns: &Patterns| {
-            spellings(name)
-                .any(|spelling| matches!(spelling, Spelling::Whole(text) if patterns.exact.contains_key(text.as_bytes())))
-        };
-        self.plain.exact.contains_key(name) || self.cpp.as_ref().is_some_and(is_in_cpp)
+        if self.plain.exact.contains_key(name) {
+            return true;
+        }
+        let Some(patterns) = &self.cpp else { return false };
+        spellings(name).any(|spelling| match spelling {
+            Spelling::Whole(text) => patterns.exact.contains_key(text.as_bytes()),
+            Spelling::Start(_) => false,
+        })
     }
 
     /// The names that are exported one by one outside `extern "C++"`, each with its node's index.
@@ -215,7 +228,7 @@ impl Patterns {
     }
 
     /// Finds the patterns that match a name of which only the start is known, and those that might.
-    fn sort_by_start(&self, start: &[u8], matches: &mut Vec<Match>, undecided: &mut Vec<Match>) {
+    fn match_start(&self, start: &[u8], matches: &mut Vec<Match>, undecided: &mut Vec<Match>) {
         for (glob, found) in self.globs.values().flatten() {
             match glob.matches_start(start) {
                 Some(true) => matches.push(*found),
@@ -233,13 +246,12 @@ impl Patterns {
     }
 
     fn find(&self, name: &[u8]) -> Option<Match> {
-        self.exact.get(name).copied().or_else(|| {
-            let prefixes = self.prefix_lengths.iter().map_while(|&length| name.get(..length));
-            let candidates = prefixes.filter_map(|prefix| self.globs.get(prefix)).flatten();
-            candidates
-                .filter(|(glob, _)| glob.matches(name))
-                .map(|&(_, found)| found)
-                .min_by_key(|found| found.rank)
-        })
+        if let Some(&found) = self.exact.get(name) {
+            return Some(found);
+        }
+        let prefixes = self.prefix_lengths.iter().map_while(|&length| name.get(..length));
+        let candidates = prefixes.filter_map(|prefix| self.globs.get(prefix)).flatten();
+        let matches = candidates.filter(|(glob, _)| glob.matches(name)).map(|&(_, found)| found);
+        matches.min_by_key(|found| found.rank)
     }
 }

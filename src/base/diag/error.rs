@@ -76,18 +76,27 @@ impl Display for Place {
         if let Some(within) = &self.within {
             write!(f, ":({within})")?;
         }
-        self.source.iter().try_for_each(|source| write!(f, " at {source}"))
+        if let Some(source) = &self.source {
+            write!(f, " at {source}")?;
+        }
+        Ok(())
     }
 }
 
+/// Shows a line for each place, after words such as "defined in".
 struct Places<'a>(&'a str, &'a [Place]);
 
 impl Display for Places<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.1.iter().try_for_each(|place| write!(f, "\n>>> {} {place}", self.0))
+        let Self(relation, places) = *self;
+        for place in places {
+            write!(f, "\n>>> {relation} {place}")?;
+        }
+        Ok(())
     }
 }
 
+/// Shows how many references are left out.
 struct More(usize);
 
 impl Display for More {
@@ -96,10 +105,14 @@ impl Display for More {
     }
 }
 
+/// Shows each line of some advice under its error.
 struct Hint<'a>(&'a str);
 
 impl Display for Hint<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.lines().try_for_each(|line| write!(f, "\n>>> {line}"))
+        for line in self.0.lines() {
+            write!(f, "\n>>> {line}")?;
+        }
+        Ok(())
     }
 }

@@ -44,6 +44,7 @@ impl Interner {
         self.words.len()
     }
 
+    /// Scales the hash to the table's length, without a division.
     #[inline]
     fn first_probe(&self, hash: u64) -> usize {
         ((u64::from(hash as u32) * self.words.len() as u64) >> 32) as usize
@@ -55,7 +56,7 @@ impl Interner {
         if index + 1 == self.words.len() { 0 } else { index + 1 }
     }
 
-    /// Never zero, which marks an empty bucket.
+    /// The part of a bucket's word that comes from the hash. It is never zero, which marks an empty bucket.
     #[inline]
     fn tag(&self, hash: u64) -> u64 {
         (hash | CLAIMED) & !self.location_mask
@@ -78,15 +79,15 @@ impl Interner {
     }
 
     #[inline]
-    pub fn prefetch_id(&self, slot: KeyId) {
-        sys::prefetch(&self.words[slot.index()]);
+    pub fn prefetch_id(&self, key: KeyId) {
+        sys::prefetch(&self.words[key.index()]);
     }
 
     /// A location that probably holds the key with this hash. It is fit only for prefetching.
     #[inline]
     pub fn guess(&self, hash: u64) -> Option<Location> {
         let word = self.words[self.first_probe(hash)].load(Relaxed);
-        (word & !self.location_mask == self.tag(hash)).then(|| self.location(word))
+        if word & !self.location_mask == self.tag(hash) { Some(self.location(word)) } else { None }
     }
 
     /// The bucket of the key at `location`. `is_same` says whether another location holds that key.
@@ -96,17 +97,17 @@ impl Interner {
         let ours = self.word(hash, location);
         let mut index = self.first_probe(hash);
         loop {
-            let slot = &self.words[index];
-            let mut word = slot.load(Relaxed);
+            let bucket = &self.words[index];
+            let mut word = bucket.load(Relaxed);
             if word == 0 {
-                match slot.compare_exchange(0, ours, Relaxed, Relaxed) {
+                match bucket.compare_exchange(0, ours, Relaxed, Relaxed) {
                     Ok(_) => return KeyId(index as u32),
                     Err(winner) => word = winner,
                 }
             }
             if word & !self.location_mask == tag && is_same(self.location(word)) {
                 if ours < word {
-                    slot.fetch_min(ours, Relaxed);
+                    bucket.fetch_min(ours, Relaxed);
                 }
                 return KeyId(index as u32);
             }
@@ -132,32 +133,33 @@ impl Interner {
 
     /// For the owner of the first location, once all keys are in: gives its key another, by which it can still be found.
     #[inline]
-    pub fn move_key(&self, slot: KeyId, hash: u64, location: Location) {
-        self.words[slot.index()].store(self.word(hash, location), Relaxed);
+    pub fn move_key(&self, key: KeyId, hash: u64, location: Location) {
+        self.words[key.index()].store(self.word(hash, location), Relaxed);
     }
 
     /// The lowest location of a bucket's key, once all keys are in.
     #[inline]
-    pub fn first(&self, slot: KeyId) -> Location {
-        self.location(self.words[slot.index()].load(Relaxed))
+    pub fn first(&self, key: KeyId) -> Location {
+        self.location(self.words[key.index()].load(Relaxed))
     }
 
-    /// Until all keys are in, only `false` is final.
+    /// Whether `location` is the lowest of its key. Until all keys are in, only `false` is final.
     #[inline]
-    pub fn is_first(&self, slot: KeyId, location: Location) -> bool {
-        let word = self.words[slot.index()].load(Relaxed);
+    pub fn is_first(&self, key: KeyId, location: Location) -> bool {
+        let word = self.words[key.index()].load(Relaxed);
         word & CLAIMED != 0 && self.location(word) == location
     }
 
     /// For the owner of the first location, once all keys are in: says where its key has gone.
     #[inline]
-    pub fn forward(&self, slot: KeyId, (input, offset): Location) {
-        self.words[slot.index()].store(u64::from(input) << 32 | u64::from(offset), Relaxed);
+    pub fn forward(&self, key: KeyId, (input, offset): Location) {
+        self.words[key.index()].store(u64::from(input) << 32 | u64::from(offset), Relaxed);
     }
 
+    /// What [`Self::forward`] has stored.
     #[inline]
-    pub fn forwarded(&self, slot: KeyId) -> Location {
-        let word = self.words[slot.index()].load(Relaxed);
+    pub fn forwarded(&self, key: KeyId) -> Location {
+        let word = self.words[key.index()].load(Relaxed);
         ((word >> 32) as u32, word as u32)
     }
 }

@@ -53,7 +53,7 @@ impl SharedFlags {
         Self(bytemuck::zeroed_vec(len))
     }
 
-    /// Gives the flags before. Of the callers that raise a flag, exactly one finds it missing.
+    /// Gives the flags as they were before. Of the callers that raise a flag, exactly one finds it missing.
     #[inline]
     pub fn raise(&self, index: usize, flags: u16) -> u16 {
         let before = self.get(index);
@@ -84,7 +84,7 @@ impl SharedWords {
     pub fn raise_and_flag(&self, index: usize, value: u64, flag_mask: u64) {
         let _ = self.0[index].fetch_update(Relaxed, Relaxed, |old| {
             let new = (old & !flag_mask).max(value & !flag_mask) | ((old | value) & flag_mask);
-            (new != old).then_some(new)
+            if new == old { None } else { Some(new) }
         });
     }
 

@@ -47,7 +47,7 @@ impl<'a> Session<'a> {
         });
         let subscriber = tracing_subscriber::registry().with(recorder.clone());
         let is_first = tracing::subscriber::set_global_default(subscriber).is_ok();
-        Self { options, recorder: is_first.then_some(recorder) }
+        Self { options, recorder: if is_first { Some(recorder) } else { None } }
     }
 
     /// Gives the files that were asked for, by their paths. Spans that are still open are left out.
@@ -60,8 +60,13 @@ impl<'a> Session<'a> {
         if options.stats {
             sys::print(stats::table(&spans))?;
         }
-        let trace = options.time_trace.map(|path| (path, chrome::trace(&spans)));
-        let log = options.log_json.map(|path| (path, LOG_HEADER.to_owned() + &log.take().concat()));
-        Ok(trace.into_iter().chain(log).collect())
+        let mut files = Vec::new();
+        if let Some(path) = options.time_trace {
+            files.push((path, chrome::trace(&spans)));
+        }
+        if let Some(path) = options.log_json {
+            files.push((path, LOG_HEADER.to_owned() + &log.take().concat()));
+        }
+        Ok(files)
     }
 }

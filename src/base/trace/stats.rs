@@ -11,15 +11,18 @@ pub fn table(spans: &[Span]) -> String {
     };
     let mut table = row("phase", "ms", "bytes saved", "counts");
     for span in spans.iter().filter(|span| span.is_phase) {
-        let (saved, counts): (Vec<_>, Vec<_>) = span.fields.0.iter().partition(|(name, _)| *name == SAVED);
-        let counts: Vec<_> =
-            counts.iter().map(|(name, n)| format!("{n} {}", name.replace('_', " "))).collect();
-        table += &row(
-            &("  ".repeat(span.depth) + span.name),
-            &format!("{:.1}", span.length.as_secs_f64() * 1000.0),
-            &saved.first().map(|(_, bytes)| bytes.to_string()).unwrap_or_default(),
-            &counts.join(", "),
-        );
+        let mut saved = None;
+        let mut counts = Vec::new();
+        for (name, value) in &span.fields.0 {
+            if *name != SAVED {
+                counts.push(format!("{value} {}", name.replace('_', " ")));
+            } else if saved.is_none() {
+                saved = Some(value.to_string());
+            }
+        }
+        let phase = "  ".repeat(span.depth) + span.name;
+        let milliseconds = format!("{:.1}", span.length.as_secs_f64() * 1000.0);
+        table += &row(&phase, &milliseconds, &saved.unwrap_or_default(), &counts.join(", "));
     }
     table
 }

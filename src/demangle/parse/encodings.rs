@@ -10,7 +10,7 @@ impl Parser<'_> {
         if self.sees(".") {
             return Some(self.add(Node::Clone(encoding, self.rest)));
         }
-        self.rest.is_empty().then_some(encoding)
+        if self.rest.is_empty() { Some(encoding) } else { None }
     }
 
     pub(super) fn encoding(&mut self) -> Option<Id> {
@@ -107,7 +107,7 @@ impl Parser<'_> {
         }
     }
 
-    /// No spelling shows them.
+    /// Passes the offsets of a thunk or a vtable, which no spelling shows.
     fn offsets(&mut self, count: usize) -> Option<()> {
         for _ in 0..count {
             self.eat("n");

@@ -1,4 +1,7 @@
 //! A recursive descent over the ABI's grammar. It never backs up, so its time is linear.
+//!
+//! A mangled name spells each of its parts once. Every prefix and type that has been read joins a list, and a later
+//! *substitution*, such as `S_` or `S0_`, stands for an entry of it. Each rule gives `None` if the name does not follow it.
 
 mod encodings;
 mod expressions;
@@ -44,17 +47,17 @@ struct Parser<'a> {
     class_name: &'a str,
     /// The level of the lambda whose signature this is, where an undeclared parameter is an `auto`.
     lambda_level: Option<usize>,
-    /// This is the type of a conversion operator, whose template arguments are still to come.
+    /// The parser is in the type of a conversion operator, whose template arguments are still to come.
     is_in_conversion: bool,
     /// Any template arguments that follow a template parameter are that operator's.
     leaves_arguments: bool,
     is_in_constraint: bool,
-    levels_left: usize,
+    depth_left: usize,
     is_too_deep: bool,
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str, dialect: Dialect, has_qualifier_levels: bool, levels_left: usize) -> Self {
+    fn new(text: &'a str, dialect: Dialect, has_qualifier_levels: bool, depth_left: usize) -> Self {
         Self {
             rest: text,
             dialect,
@@ -67,7 +70,7 @@ impl<'a> Parser<'a> {
             is_in_conversion: false,
             leaves_arguments: false,
             is_in_constraint: false,
-            levels_left,
+            depth_left,
             is_too_deep: false,
         }
     }
@@ -86,19 +89,20 @@ impl<'a> Parser<'a> {
         self.add(Node::Sequence(parts))
     }
 
+    /// Chooses by the dialect.
     fn pick<T>(&self, gnu: T, llvm: T) -> T {
         if self.dialect == Dialect::Gnu { gnu } else { llvm }
     }
 
     /// Every cycle in the grammar passes through here.
     fn descend<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        if self.levels_left == 0 {
+        if self.depth_left == 0 {
             self.is_too_deep = true;
             return None;
         }
-        self.levels_left -= 1;
+        self.depth_left -= 1;
         let result = rule(self);
-        self.levels_left += 1;
+        self.depth_left += 1;
         result
     }
 
@@ -123,7 +127,7 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, prefix: &str) -> Option<()> {
-        self.eat(prefix).then_some(())
+        if self.eat(prefix) { Some(()) } else { None }
     }
 
     fn take(&mut self, length: usize) -> Option<&'a str> {

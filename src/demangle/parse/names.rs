@@ -50,7 +50,7 @@ impl<'a> Parser<'a> {
     }
 
     fn unscoped_name(&mut self, facts: &mut NameFacts) -> Option<Id> {
-        let scope = self.eat("St").then(|| self.text("std"));
+        let scope = if self.eat("St") { Some(self.text("std")) } else { None };
         let mut module = None;
         if self.sees("S") {
             let earlier = self.substitution()?;
@@ -85,12 +85,14 @@ impl<'a> Parser<'a> {
                     let earlier = self.substitution()?;
                     if self.is_module(earlier) {
                         module = Some(earlier);
-                    } else if prefix.replace(earlier).is_some() {
+                    } else if prefix.is_none() {
+                        prefix = Some(earlier);
+                    } else {
                         return None;
                     }
                     continue;
                 }
-                // It marks a data member whose initializer holds a lambda.
+                // An `M` marks a data member whose initializer holds a lambda.
                 [b'M', _] => {
                     self.take(1)?;
                     continue;
@@ -128,7 +130,7 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Local(function, entity)))
     }
 
-    /// It tells apart entities of one name in one function, and is not spelled.
+    /// A discriminator tells apart entities of one name in one function, and is not spelled.
     fn discriminator(&mut self) {
         if matches!(self.peek(), [b'_', b'0'..=b'9']) {
             self.take(2);
@@ -146,7 +148,7 @@ impl<'a> Parser<'a> {
     ) -> Option<Id> {
         let module = self.module_name(module)?;
         let is_friend = scope.is_some() && self.eat("F");
-        // It marks internal linkage.
+        // An `L` marks internal linkage.
         self.eat("L");
         facts.has_no_result = false;
         let mut name = match &self.peek() {
@@ -164,8 +166,8 @@ impl<'a> Parser<'a> {
             }
             [b'C' | b'D', _] => {
                 facts.has_no_result = true;
-                if let Node::Abbreviation(class, _) = self.nodes[scope?] {
-                    scope = Some(self.add(Node::Abbreviation(class, true)));
+                if let Node::Abbreviation { class, .. } = self.nodes[scope?] {
+                    scope = Some(self.add(Node::Abbreviation { class, is_in_full: true }));
                 }
                 self.constructor_or_destructor(scope?)?
             }
@@ -181,7 +183,10 @@ impl<'a> Parser<'a> {
         if is_friend {
             name = self.add(Node::Friend(name));
         }
-        Some(scope.map_or(name, |scope| self.add(Node::Nested(scope, name))))
+        if let Some(scope) = scope {
+            name = self.add(Node::Nested(scope, name));
+        }
+        Some(name)
     }
 
     fn constructor_or_destructor(&mut self, class: Id) -> Option<Id> {
@@ -203,7 +208,7 @@ impl<'a> Parser<'a> {
         for _ in 0..super::LONGEST_SEARCH {
             name = match self.nodes[name] {
                 Node::Text(text) => return text,
-                Node::Abbreviation(class, _) => return class.template,
+                Node::Abbreviation { class, .. } => return class.template,
                 Node::Nested(_, last) => last,
                 Node::Template(inner, _) | Node::AbiTag(inner, _) | Node::Attached(inner, _) => inner,
                 _ => break,
@@ -232,7 +237,10 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn identifier(&mut self) -> Option<&'a str> {
-        let length = self.number().filter(|&length| length > 0)?;
+        let length = self.number()?;
+        if length == 0 {
+            return None;
+        }
         self.take(length)
     }
 
@@ -275,7 +283,7 @@ impl<'a> Parser<'a> {
         };
         self.take(1)?;
         self.class_name = class.template;
-        let name = self.add(Node::Abbreviation(class, false));
+        let name = self.add(Node::Abbreviation { class, is_in_full: false });
         let tagged = self.abi_tags(name)?;
         if tagged != name {
             self.substitutions.push(tagged);

@@ -114,7 +114,7 @@ impl Parser<'_> {
         Some(self.add(Node::Sequence(vec![kind, gap, name])))
     }
 
-    /// That of a template template parameter.
+    /// Reads the parameters of a template template parameter.
     fn template_head(&mut self) -> Option<Id> {
         let mut names = Vec::new();
         let mut declarations = Vec::new();
@@ -130,7 +130,7 @@ impl Parser<'_> {
     pub(super) fn closure(&mut self, is_of_encoding: bool) -> Option<Id> {
         self.expect("Ul")?;
         let hides_outer_levels = is_of_encoding || self.dialect == Dialect::Gnu;
-        let outer_levels = hides_outer_levels.then(|| std::mem::take(&mut self.levels));
+        let outer_levels = if hides_outer_levels { Some(std::mem::take(&mut self.levels)) } else { None };
         let level = self.levels.len();
         let outer_lambda = self.lambda_level.replace(level);
         let mut names = Vec::new();

@@ -179,7 +179,13 @@ impl Parser<'_> {
     }
 
     pub(super) fn reference_qualifier(&mut self) -> Option<Reference> {
-        if self.eat("R") { Some(Reference::Lvalue) } else { self.eat("O").then_some(Reference::Rvalue) }
+        if self.eat("R") {
+            Some(Reference::Lvalue)
+        } else if self.eat("O") {
+            Some(Reference::Rvalue)
+        } else {
+            None
+        }
     }
 
     /// A function type's qualifiers are part of it, and so make no substitution of their own.
@@ -207,7 +213,7 @@ impl Parser<'_> {
             function.exceptions = Some(self.add(Node::Sequence(parts)));
         }
         self.expect("F")?;
-        // It marks extern "C".
+        // A `Y` marks extern "C".
         self.eat("Y");
         function.result = Some(self.r#type()?);
         function.parameters = self.parameters()?;

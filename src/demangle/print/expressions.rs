@@ -30,7 +30,8 @@ impl Printer<'_> {
             }
             Expression::Binary(operator, left, right) => {
                 let closes_arguments = self.context.is_in_arguments && matches!(operator.symbol, ">" | ">>");
-                if self.pick(operator.symbol == ">", closes_arguments) {
+                let needs_parentheses = self.pick(operator.symbol == ">", closes_arguments);
+                if needs_parentheses {
                     self.bracketed("(", ")", |printer| printer.binary(operator, left, right));
                 } else {
                     self.binary(operator, left, right);
@@ -296,9 +297,11 @@ fn hexadecimal(value: f64) -> String {
     if !value.is_finite() {
         return format!("{sign}{}", if value.is_nan() { "nan" } else { "inf" });
     }
-    let biased = (value.to_bits() >> 52 & 0x7ff) as i32;
-    let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
-    let fraction = format!(".{:013x}", value.to_bits() & ((1 << 52) - 1));
+    const FRACTION_BITS: u32 = 52;
+    const EXPONENT_BIAS: i32 = 1023;
+    let biased = (value.abs().to_bits() >> FRACTION_BITS) as i32;
+    let exponent = if value == 0.0 { 0 } else { biased.max(1) - EXPONENT_BIAS };
+    let fraction = format!(".{:013x}", value.to_bits() & ((1 << FRACTION_BITS) - 1));
     let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
     format!("{sign}0x{}{fraction}p{exponent:+}", biased.min(1))
 }

@@ -24,7 +24,7 @@ pub fn print(nodes: &[Node], root: Id, dialect: Dialect, depth: usize) -> Option
         scopes: Vec::new(),
         first_scopes: Vec::new(),
         trimmed_at: None,
-        levels_left: depth,
+        depth_left: depth,
         work: 0,
         is_malformed: false,
     };
@@ -49,7 +49,7 @@ struct Printer<'a> {
     first_scopes: Vec<Option<usize>>,
     /// Where the text ended when a comma before an empty pack was last taken back.
     trimmed_at: Option<usize>,
-    levels_left: usize,
+    depth_left: usize,
     work: usize,
     is_malformed: bool,
 }
@@ -60,7 +60,7 @@ impl Printer<'_> {
         self.work = MAX_WORK + 1;
     }
 
-    /// Whether there is work left to spend.
+    /// Counts `work` against [`MAX_WORK`], and gives whether printing may go on.
     fn spend(&mut self, work: usize) -> bool {
         self.work += work;
         self.work <= MAX_WORK
@@ -68,20 +68,21 @@ impl Printer<'_> {
 
     /// Runs `step` one level down, and undoes its changes to the context. All recursion passes through here.
     fn descend<T: Default>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
-        if self.levels_left == 0 {
+        if self.depth_left == 0 {
             self.give_up();
         }
         if !self.spend(1) {
             return T::default();
         }
         let context = self.context;
-        self.levels_left -= 1;
+        self.depth_left -= 1;
         let result = step(self);
-        self.levels_left += 1;
+        self.depth_left += 1;
         self.context = context;
         result
     }
 
+    /// Chooses by the dialect.
     fn pick<T>(&self, gnu: T, llvm: T) -> T {
         if self.is_gnu { gnu } else { llvm }
     }
@@ -137,7 +138,8 @@ impl Printer<'_> {
         let start = self.text.len();
         let mut end = start;
         for (index, &item) in items.iter().enumerate() {
-            if self.pick(index > 0, end > start) {
+            let needs_comma = self.pick(index > 0, end > start);
+            if needs_comma {
                 self.write(", ");
             }
             let item_start = self.text.len();

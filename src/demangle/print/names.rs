@@ -11,7 +11,7 @@ impl Printer<'_> {
                 self.write("~");
                 self.write(class);
             }
-            Node::Abbreviation(class, is_in_full) => self.abbreviation(class, is_in_full),
+            Node::Abbreviation { class, is_in_full } => self.abbreviation(class, is_in_full),
             Node::Nested(scope, name) => {
                 self.node(scope);
                 self.between("::", name, "");
@@ -72,7 +72,8 @@ impl Printer<'_> {
             Node::Function(ref function) => {
                 let is_local = function.name.is_some_and(|name| matches!(self.nodes[name], Node::Local(..)));
                 let is_outermost = self.text.is_empty();
-                self.function(function, !self.is_gnu || !is_local || is_outermost);
+                let shows_result = !self.is_gnu || !is_local || is_outermost;
+                self.function(function, shows_result);
             }
             Node::Vector(element, size) => {
                 self.node(element);

@@ -84,7 +84,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// One without an argument, which is right only in the signature of a generic lambda.
+    /// Spells a parameter that has no argument, which is right only in the signature of a generic lambda.
     pub(super) fn unbound_parameter(&mut self, index: usize) {
         let Some(Node::Closure(closure)) = self.context.closure.map(|id| &self.nodes[id]) else {
             self.is_malformed = true;

@@ -3,7 +3,7 @@
 use super::Printer;
 use crate::demangle::node::{Function, Id, Node, Qualifiers, Reference};
 
-/// The types that bind tighter than a pointer to them, which so needs parentheses.
+/// The types that bind tighter than a pointer, so that a pointer to one needs parentheses.
 #[derive(Clone, Copy, PartialEq)]
 enum Tight {
     Array,
@@ -158,7 +158,7 @@ impl Printer<'_> {
     pub(super) fn function(&mut self, function: &Function, shows_result: bool) {
         let outer_scope = self.context.scope;
         self.enter_scope(function.arguments);
-        let result = function.result.filter(|_| shows_result);
+        let result = if shows_result { function.result } else { None };
         if let Some(result) = result
             && !self.before_declarator(result)
         {

@@ -5,13 +5,19 @@
 
 use crate::isa::Ending;
 
+/// The longest jump or call that [`instruction`] knows: an opcode, a ModRM byte, an index and a displacement.
+const LONGEST_BRANCH: usize = 7;
+/// After the opcode `ff`, the middle bits of the ModRM byte choose the operation.
+const INDIRECT_CALL: u8 = 2;
+const INDIRECT_JUMP: u8 = 4;
+
 pub fn ending(code: &[u8]) -> Ending {
     // No instruction is this long, so these are data.
     if code.ends_with(&[0; 16]) {
         return Ending::Stops;
     }
     let mut ending = Ending::RunsOn;
-    for length in 1..=code.len().min(7) {
+    for length in 1..=code.len().min(LONGEST_BRANCH) {
         let (before, last) = code.split_at(code.len() - length);
         match instruction(last) {
             Ending::Stops if !may_have_more(before) => return Ending::Stops,
@@ -27,10 +33,11 @@ fn instruction(bytes: &[u8]) -> Ending {
     match *bytes {
         // These are `ret`, `int3`, `hlt`, `ud2`, `ret $N` and the direct jumps.
         [0xc3 | 0xcc | 0xf4] | [0x0f, 0x0b] | [0xc2, _, 0] | [0xeb, _] | [0xe9, _, _, _, _] => Ending::Stops,
+        // This is a direct call.
         [0xe8, _, _, _, _] => Ending::MayStop,
         [0xff, modrm, ref rest @ ..] if rest.len() == operand_size(modrm, rest) => match modrm >> 3 & 7 {
-            2 => Ending::MayStop,
-            4 => Ending::Stops,
+            INDIRECT_CALL => Ending::MayStop,
+            INDIRECT_JUMP => Ending::Stops,
             _ => Ending::RunsOn,
         },
         _ => Ending::RunsOn,
@@ -59,7 +66,7 @@ fn may_have_more(code: &[u8]) -> bool {
         // Conditional moves, `set`, `imul`, `movzx` and `movsx`.
         [.., 0x0f, 0x40..=0x4f | 0x90..=0x9f | 0xaf | 0xb6 | 0xb7 | 0xbe | 0xbf] => true,
         // Arithmetic on two operands, and conditional jumps.
-        [.., 0x01..=0x3b] if code[code.len() - 1] & 7 < 4 => true,
+        [.., opcode @ 0x01..=0x3b] if opcode & 7 < 4 => true,
         [.., 0x63 | 0x70..=0x7f | 0x80..=0x8b | 0xc0 | 0xc1 | 0xd0..=0xd3 | 0xf6 | 0xf7 | 0xfe | 0xff] => {
             true
         }

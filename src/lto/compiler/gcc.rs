@@ -11,7 +11,7 @@ use crate::lto::optimizer::{Setup, SymbolKind, SymbolResolution};
 
 /// A name for the scratch folder that is the same in every link. GCC takes `PWD` for its working directory.
 const FIXED_FOLDER: &str = paths::ANY_WORKING_DIRECTORY;
-/// From there to the root.
+/// The way from [`FIXED_FOLDER`] to the root.
 const WAY_UP: &str = "../../..";
 
 pub fn compile(
@@ -20,13 +20,17 @@ pub fn compile(
     flags: &[&BStr],
     modules: &[Module],
 ) -> Result<Vec<BString>> {
-    let linked =
-        Vec::from_iter(modules.iter().filter_map(|module| Some((module, module.resolutions.as_ref()?))));
+    let mut linked = Vec::new();
+    for module in modules {
+        if let Some(resolutions) = &module.resolutions {
+            linked.push((module, resolutions));
+        }
+    }
     if linked.is_empty() {
         return Ok(Vec::new());
     }
     // No other name ends with one of these, so they can be replaced in messages.
-    let files = Vec::from_iter((0..linked.len()).map(|nth| BString::from(format!("module-{nth}.o"))));
+    let files = Vec::from_iter((0..linked.len()).map(|index| BString::from(format!("module-{index}.o"))));
     let mut resolution_file = BString::from(format!("{}\n", linked.len()));
     for (file, (module, resolutions)) in files.iter().zip(&linked) {
         scratch.write(file, module.bytes)?;
@@ -39,15 +43,14 @@ pub fn compile(
     let arguments = [&["-fresolution=resolutions".into(), output.into()], &files[..]].concat();
     scratch.write(b"arguments", &scratch::response_file(&arguments))?;
 
-    let maps = prefix_maps(scratch, flags);
-    let options =
-        bstr::join(" ", flags.iter().copied().chain(maps.iter().map(BStr::new)).map(|flag| shell_word(flag)));
+    let mut options = Vec::from_iter(flags.iter().map(|flag| shell_word(flag)));
+    options.extend(prefix_maps(scratch, flags).iter().map(|map| shell_word(map)));
+    let options = bstr::join(" ", options);
     let variables = [
-        ("COLLECT_GCC", &**scratch.compiler),
-        ("COLLECT_GCC_OPTIONS", &options),
-        ("PWD", FIXED_FOLDER.as_bytes()),
+        ("COLLECT_GCC", as_path(&scratch.compiler).as_os_str()),
+        ("COLLECT_GCC_OPTIONS", as_path(&options).as_os_str()),
+        ("PWD", FIXED_FOLDER.as_ref()),
     ];
-    let variables = variables.map(|(name, value)| (name, as_path(value).as_os_str()));
     let names =
         Vec::from_iter(files.iter().zip(&linked).map(|(file, (module, _))| (file.as_ref(), &*module.name)));
     let objects = scratch.run("lto-wrapper", &["@arguments".into()], &variables, &names)?;
@@ -84,11 +87,14 @@ fn linker_output(kind: OutputKind) -> &'static str {
 fn resolution_lines(entries: &[Entry], resolutions: &[SymbolResolution]) -> Vec<u8> {
     // After `ld -r`, an object can define a name in several tables. Only one of them may prevail.
     let mut winners = Map::default();
-    for is_weak in [false, true] {
-        let definitions = entries.iter().enumerate().filter(|(_, entry)| !entry.symbol.kind.is_reference());
-        for (index, entry) in
-            definitions.filter(|(_, entry)| (entry.symbol.kind != SymbolKind::Defined) == is_weak)
-        {
+    for (index, entry) in entries.iter().enumerate() {
+        if entry.symbol.kind == SymbolKind::Defined {
+            winners.entry(&entry.symbol.name).or_insert(index);
+        }
+    }
+    // A weak or common definition wins only if there is no strong one.
+    for (index, entry) in entries.iter().enumerate() {
+        if !entry.symbol.kind.is_reference() {
             winners.entry(&entry.symbol.name).or_insert(index);
         }
     }
@@ -96,10 +102,9 @@ fn resolution_lines(entries: &[Entry], resolutions: &[SymbolResolution]) -> Vec<
     for (index, (entry, &resolution)) in entries.iter().zip(resolutions).enumerate() {
         let loses = resolution.prevails() && winners[&entry.symbol.name] != index;
         let word = word_for(if loses { SymbolResolution::LosesToIntermediateCode } else { resolution });
-        lines.extend(
-            join!(entry.slot.to_string(), " ", entry.table_id, " ", word, " ", entry.symbol.name, "\n")
-                .iter(),
-        );
+        let line =
+            join!(entry.slot.to_string(), " ", entry.table_id, " ", word, " ", entry.symbol.name, "\n");
+        lines.extend_from_slice(&line);
     }
     lines
 }

@@ -20,12 +20,15 @@ const OUTPUT: &str = "object";
 pub fn plugin_options(compiler: &BStr, triple: Option<&[u8]>, flags: &[&BStr]) -> Result<Vec<BString>> {
     let mut arguments = Vec::from(["-flto", "-###", "-Wl,inputs"].map(BString::from));
     // One Clang serves every target, and would otherwise choose a processor of the host's kind.
-    arguments.extend(triple.map(|triple| join!("--target=", triple)));
+    if let Some(triple) = triple {
+        arguments.push(join!("--target=", triple));
+    }
     arguments.extend(flags.iter().map(|&flag| flag.into()));
     // With -Werror, a flag that this bare link has no use for would leave no command to read.
     arguments.push("-w".into());
     let answer = scratch::ask(compiler, &arguments)?.stderr;
-    let words = answer.lines().last().and_then(|line| shell_words::split(line).ok()).unwrap_or_default();
+    let link_command = answer.lines().last().unwrap_or_default();
+    let words = shell_words::split(link_command).unwrap_or_default();
     Ok(words.iter().filter_map(|word| word.strip_prefix("-plugin-opt=")).map(BString::from).collect())
 }
 
@@ -54,14 +57,8 @@ pub fn compile(scratch: &Scratch, setup: &Setup, modules: &[Module]) -> Result<V
         };
         scratch.write(&file, module.bytes)?;
         for (entry, &resolution) in entries.iter().zip(module.resolutions.iter().flatten()) {
-            arguments.push(join!(
-                "-r=",
-                file,
-                ",",
-                entry.symbol.name,
-                ",",
-                resolver.letters(entry, resolution)
-            ));
+            let letters = resolver.letters(entry, resolution);
+            arguments.push(join!("-r=", file, ",", entry.symbol.name, ",", letters));
         }
         files.push(file);
     }
@@ -90,6 +87,7 @@ fn name_by_contents(module: &Module, copies: &mut Map<u64, usize>) -> BString {
     format!("module-{digest:016x}-{count}.o").into()
 }
 
+/// The paths of the objects that `llvm-lto2` has written, by their numbers.
 fn objects_in(scratch: &Scratch) -> Vec<BString> {
     let names = sys::list_folder(scratch.folder());
     let number = |name: &str| name.strip_prefix(OUTPUT)?.strip_prefix('.')?.parse::<u32>().ok();
@@ -109,22 +107,22 @@ fn add(arguments: &mut Arguments, argument: BString) {
     arguments.insert(name.into(), argument);
 }
 
-/// As in lld, so that GC and ICF have sections to work on.
+/// The defaults are lld's, so that GC and ICF have sections to work on.
 fn default_arguments(kind: OutputKind) -> Arguments {
     let mut arguments = Arguments::default();
-    let model = match kind {
-        OutputKind::Relocatable => None,
-        _ if kind.is_position_independent() => Some("-relocation-model=pic"),
-        _ => Some("-relocation-model=static"),
-    };
-    for argument in ["-function-sections", "-data-sections", "-addrsig"].into_iter().chain(model) {
+    for argument in ["-function-sections", "-data-sections", "-addrsig"] {
         add(&mut arguments, argument.into());
+    }
+    if kind.is_position_independent() {
+        add(&mut arguments, "-relocation-model=pic".into());
+    } else if !kind.is_relocatable() {
+        add(&mut arguments, "-relocation-model=static".into());
     }
     add(&mut arguments, join!("-o=", OUTPUT));
     arguments
 }
 
-/// From the plugin's spelling of an option to that of `llvm-lto2`.
+/// Adds `option`, which is spelled for the plugin, as `llvm-lto2` spells it.
 fn translate(option: &BStr, arguments: &mut Arguments) -> Result<()> {
     let (name, value) = option.split_once_str("=").unwrap_or((option, b""));
     let argument = match name {
@@ -155,11 +153,12 @@ fn translate(option: &BStr, arguments: &mut Arguments) -> Result<()> {
     Ok(())
 }
 
+/// Spells out each symbol's resolution for `llvm-lto2`.
 struct Resolver<'a> {
     is_executable: bool,
     wrapped: Set<&'a [u8]>,
     redefined: Set<&'a [u8]>,
-    /// Each of these holds if any module says so.
+    /// A name is in each of these two sets if any module puts it there.
     is_needed_if_exported: Set<&'a [u8]>,
     is_not_preemptible: Set<&'a [u8]>,
 }
@@ -192,17 +191,21 @@ impl<'a> Resolver<'a> {
         let is_encapsulated = !entry.section.is_empty()
             && entry.section.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let is_exported = resolution == PrevailsExported && self.is_needed_if_exported.contains(name);
-        let letters = [
-            ('p', resolution.prevails()),
-            (
-                'l',
-                is_defined_here
-                    && !is_redefined
-                    && (self.is_executable || self.is_not_preemptible.contains(name)),
-            ),
-            ('x', resolution == Prevails || is_exported || is_encapsulated || is_redefined),
-            ('r', is_redefined),
-        ];
-        letters.into_iter().filter(|&(_, applies)| applies).map(|(letter, _)| letter).collect()
+        let is_final = self.is_executable || self.is_not_preemptible.contains(name);
+
+        let mut letters = String::new();
+        if resolution.prevails() {
+            letters.push('p');
+        }
+        if is_defined_here && is_final && !is_redefined {
+            letters.push('l');
+        }
+        if resolution == Prevails || is_exported || is_encapsulated || is_redefined {
+            letters.push('x');
+        }
+        if is_redefined {
+            letters.push('r');
+        }
+        letters
     }
 }

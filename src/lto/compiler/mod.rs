@@ -61,7 +61,9 @@ impl<'a> Optimizer<'a> for Compiler<'_, 'a> {
             gcc_object::note_inlining(bytes, &bstr::join(" ", self.flags), &mut symbols);
         }
         let mut modules = self.modules.borrow_mut();
-        modules.push(Module { name, path: (offset == 0).then(|| path.into()), bytes, resolutions: None });
+        let is_member = offset != 0;
+        let path = if is_member { None } else { Some(path.into()) };
+        modules.push(Module { name, path, bytes, resolutions: None });
         Ok(Some(Claim { place: modules.len() - 1, symbols }))
     }
 

@@ -83,8 +83,11 @@ impl Scratch {
             ));
         }
         let variables = [variables, &[(sys::TEMPORARY_FOLDER_VARIABLE, ".".as_ref())]].concat();
-        let renamed = |text: String| {
-            names.iter().fold(text, |text, (temporary, real)| text.replace(&temporary.to_string(), real))
+        let renamed = |mut text: String| {
+            for (temporary, real) in names {
+                text = text.replace(&temporary.to_string(), real);
+            }
+            text
         };
         let answer = run_in(self.folder.path(), found.trim_end().into(), arguments, &variables)
             .map_err(|error| Error::Unlinkable(renamed(error.to_string())))?;

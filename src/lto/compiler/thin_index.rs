@@ -3,7 +3,7 @@
 //! It leaves an index for each module, and a list of the modules that this one imports from. The build system compiles
 //! each with those, and links the results.
 
-use std::path::Component;
+use std::path::{Component, Path};
 
 use super::scratch::{Module, Scratch};
 use crate::base::diag::{Error, Result};
@@ -16,7 +16,7 @@ pub struct ThinIndex<'a> {
     /// Where to list the linked modules. It may be empty.
     list_path: Option<&'a [u8]>,
     has_imports_files: bool,
-    /// Each is the old and the new.
+    /// Each of these two pairs has a part of a path, and what replaces it.
     prefixes: (&'a [u8], &'a [u8]),
     suffixes: (&'a [u8], &'a [u8]),
     /// For the object of the modules that are not thin.
@@ -24,7 +24,7 @@ pub struct ThinIndex<'a> {
 }
 
 impl<'a> ThinIndex<'a> {
-    /// Gives whether `option` is one of these.
+    /// Takes note of `option` if it is about the index, and gives whether it is.
     pub fn take(&mut self, option: &'a BStr) -> bool {
         let (name, value) = option.split_once_str("=").unwrap_or((option, b""));
         let pair = value.split_once_str(";").unwrap_or((value, b""));
@@ -63,34 +63,46 @@ impl<'a> ThinIndex<'a> {
             let cause = "--thinlto-index-only needs each module as a file under the working directory, by a relative path";
             Error::bad_file(&module.name, cause)
         })?;
-        Ok(path
-            .strip_suffix(self.suffixes.0)
-            .map_or_else(|| path.clone(), |stem| join!(stem, self.suffixes.1)))
+        let (old_suffix, new_suffix) = self.suffixes;
+        match path.strip_suffix(old_suffix) {
+            Some(stem) => Ok(join!(stem, new_suffix)),
+            None => Ok(path.clone()),
+        }
     }
 
     /// A module that is not linked or not thin gets empty files, since a build system expects them all.
     pub fn publish(&self, scratch: &Scratch, modules: &[Module], object: Option<&BString>) -> Result<()> {
         let mut transaction = Transaction::default();
         let mut list = Vec::new();
+        let (old_prefix, new_prefix) = self.prefixes;
+        let mut suffixes = vec![".thinlto.bc"];
+        if self.has_imports_files {
+            suffixes.push(".imports");
+        }
         for module in modules {
             let path = self.module_path(module)?;
-            let published = path
-                .strip_prefix(self.prefixes.0)
-                .map_or_else(|| path.clone(), |rest| join!(self.prefixes.1, rest));
+            let published = match path.strip_prefix(old_prefix) {
+                Some(rest) => join!(new_prefix, rest),
+                None => path.clone(),
+            };
             let is_thin = sys::is_file(scratch.path(&join!(path, ".thinlto.bc")));
-            for suffix in [".thinlto.bc"].into_iter().chain(self.has_imports_files.then_some(".imports")) {
-                copy(
-                    &mut transaction,
-                    is_thin.then(|| scratch.path(&join!(path, suffix))),
-                    &join!(published, suffix),
-                )?;
+            for suffix in &suffixes {
+                let destination = join!(published, suffix);
+                if is_thin {
+                    copy(&mut transaction, &scratch.path(&join!(path, suffix)), &destination)?;
+                } else {
+                    write(&mut transaction, &destination, b"")?;
+                }
             }
             if is_thin {
                 list.extend(join!(published, "\n").iter());
             }
         }
         if let Some(path) = self.object_path {
-            copy(&mut transaction, object.map(|object| as_path(object).into()), path)?;
+            match object {
+                Some(object) => copy(&mut transaction, as_path(object), path)?,
+                None => write(&mut transaction, path, b"")?,
+            }
         }
         if let Some(path) = self.list_path.filter(|path| !path.is_empty()) {
             write(&mut transaction, path, &list)?;
@@ -99,11 +111,9 @@ impl<'a> ThinIndex<'a> {
     }
 }
 
-fn copy(transaction: &mut Transaction, from: Option<std::path::PathBuf>, to: &[u8]) -> Result<()> {
-    match from {
-        Some(from) => write(transaction, to, &sys::read(&from).map_err(Error::io("read", from.display()))?),
-        None => write(transaction, to, b""),
-    }
+fn copy(transaction: &mut Transaction, from: &Path, to: &[u8]) -> Result<()> {
+    let contents = sys::read(from).map_err(Error::io("read", from.display()))?;
+    write(transaction, to, &contents)
 }
 
 fn write(transaction: &mut Transaction, path: &[u8], bytes: &[u8]) -> Result<()> {

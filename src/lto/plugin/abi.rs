@@ -71,7 +71,7 @@ pub struct InputFile {
 pub struct RawSymbol {
     pub name: *const c_char,
     pub version: *const c_char,
-    /// Only its low byte, in later versions.
+    /// In later versions of the API, only the low byte is the kind.
     pub kind: c_int,
     pub visibility: c_int,
     pub size: u64,

@@ -19,7 +19,7 @@ pub struct State {
     pub style: Option<Style>,
     /// The input that the plugin is reading, which its messages seldom name.
     pub subject: Option<String>,
-    /// With their levels. A plugin may send them from several threads.
+    /// Each message follows its level. A plugin may send them from several threads.
     messages: Vec<(c_int, String)>,
 }
 
@@ -153,16 +153,19 @@ extern "C" fn register_cleanup(hook: Hook) -> Status {
 }
 
 fn with_file(handle: usize, work: impl FnOnce(&mut Offered) -> Status) -> Status {
-    state().files.get_mut(handle.wrapping_sub(1)).map_or(BAD_HANDLE, work)
+    match state().files.get_mut(handle.wrapping_sub(1)) {
+        Some(file) => work(file),
+        None => BAD_HANDLE,
+    }
 }
 
 unsafe extern "C" fn add_symbols(handle: usize, count: c_int, symbols: *const RawSymbol) -> Status {
-    let read = |nth: usize| {
+    let read = |index: usize| {
         // SAFETY: the plugin passes `count` symbols, whose strings are null or C strings.
-        let (raw, [name, version, comdat]) = unsafe {
-            let raw = &*symbols.add(nth);
-            (raw, [raw.name, raw.version, raw.comdat_key].map(|text| bytes_of(text)))
-        };
+        let raw = unsafe { &*symbols.add(index) };
+        // SAFETY: as above.
+        let (name, version, comdat) =
+            unsafe { (bytes_of(raw.name), bytes_of(raw.version), bytes_of(raw.comdat_key)) };
         Symbol {
             name: if version.is_empty() { name.to_vec() } else { [name, b"@", version].concat() },
             kind: SymbolKind::of(raw.kind as u8).unwrap_or(SymbolKind::Undefined),
@@ -182,9 +185,9 @@ unsafe extern "C" fn add_symbols(handle: usize, count: c_int, symbols: *const Ra
 unsafe extern "C" fn get_symbols(handle: usize, count: c_int, symbols: *mut RawSymbol) -> Status {
     with_file(handle, |file| {
         let Some(resolutions) = &file.resolutions else { return NO_SYMBOLS };
-        for (nth, &resolution) in resolutions.iter().enumerate().take(count.max(0) as usize) {
+        for (index, &resolution) in resolutions.iter().enumerate().take(count.max(0) as usize) {
             // SAFETY: the plugin passes `count` symbols.
-            unsafe { (*symbols.add(nth)).resolution = resolution as c_int };
+            unsafe { (*symbols.add(index)).resolution = resolution as c_int };
         }
         OK
     })

@@ -17,22 +17,22 @@ const NEAR: u32 = 256;
 const LONGEST_QUEUE: usize = 6 * RUN;
 const LOOKAHEAD: usize = 4;
 
-/// Gives the live sections, and the notes that the workers took.
+/// Gives the live sections, and what each job has found on its way.
 pub fn mark<G: Reach>(graph: &G, mut roots: Vec<SectionId>) -> (SectionSet, Vec<G::Findings>) {
     let live = SharedBits::new(graph.section_count());
     roots.retain(|root| live.insert(root.index()));
     let mut frontier = roots;
-    let mut all_notes = Vec::new();
+    let mut all_findings = Vec::new();
     while !frontier.is_empty() {
         par::sort(&mut frontier);
         let results = par::map_runs(frontier.len(), RUN, |run| explore(graph, &live, &frontier[run]));
         frontier.clear();
         for (found, findings) in results {
             frontier.extend(found);
-            all_notes.push(findings);
+            all_findings.push(findings);
         }
     }
-    (live.into(), all_notes)
+    (live.into(), all_findings)
 }
 
 /// Visits `sections` and what is near them. Gives the other sections that it marked.

@@ -34,7 +34,7 @@ pub trait Reach: Sync {
     /// Says that `section` is soon to be visited.
     fn prefetch_section(&self, _section: SectionId) {}
 
-    /// The same, a little later.
+    /// Says so again a little later, once what [`Self::prefetch_section`] asked for is in the cache.
     fn prefetch_edges(&self, _section: SectionId) {}
 }
 

@@ -30,7 +30,11 @@ impl<T> HandlerMap<T> {
         let mut types_end = None;
         if !type_encoding.is_absent() {
             let distance = read_size(&mut header)?;
-            types_end = Some(position(header).checked_add(distance).filter(|&end| end <= bytes.len())?);
+            let end = position(header).checked_add(distance)?;
+            if end > bytes.len() {
+                return None;
+            }
+            types_end = Some(end);
         }
         let site_encoding = read_encoding(&mut header)?;
         let sites_size = read_size(&mut header)?;
@@ -41,14 +45,17 @@ impl<T> HandlerMap<T> {
         let mut handlers = Lists::default();
         let mut allowed = Lists::default();
         while !site_table.is_empty() {
-            let [start, length, pad] = std::array::from_fn(|_| read_offset(&mut site_table, site_encoding));
+            let start = read_offset(&mut site_table, site_encoding)?;
+            let length = read_offset(&mut site_table, site_encoding)?;
+            let pad = read_offset(&mut site_table, site_encoding)?;
+            // Zero means no action, and any other number is an offset plus one.
             let first_handler = match read_size(&mut site_table)?.checked_sub(1) {
                 None => None,
                 Some(action) => handlers.read(actions_start.checked_add(action)?, |at| {
                     read_action(bytes, at, types_end, &mut allowed).map(Some)
                 })?,
             };
-            sites.push(CallSite { start: start?, length: length?, pad: pad?, first_handler });
+            sites.push(CallSite { start, length, pad, first_handler });
         }
 
         let handlers = handlers.links;
@@ -61,7 +68,10 @@ impl<T> HandlerMap<T> {
         for number in caught.chain(allowed.iter().map(|link| link.value)) {
             if !types.contains_key(&number) {
                 let distance = usize::try_from(number).ok()?.checked_mul(fixed_size(type_encoding)?)?;
-                let entry = types_end?.checked_sub(distance).filter(|&entry| entry >= actions_start)?;
+                let entry = types_end?.checked_sub(distance)?;
+                if entry < actions_start {
+                    return None;
+                }
                 types.insert(number, type_at(entry, type_encoding.0)?);
             }
         }
@@ -85,7 +95,9 @@ impl<V> Default for Lists<V> {
 }
 
 impl<V> Lists<V> {
-    /// Gives the first link of the list at `start`. `record_at` gives `Some(None)` at a terminator.
+    /// Reads the list at `start`, and gives the index of its first link. `record_at` reads the record at an offset.
+    ///
+    /// For both, `None` means damage, and `Some(None)` that the list has ended.
     fn read(
         &mut self,
         start: usize,
@@ -97,7 +109,10 @@ impl<V> Lists<V> {
         while let Some(offset) = cursor {
             if let Some(&known) = self.by_offset.get(&offset) {
                 // To meet a link of this very walk is to go round in a circle.
-                shared_tail = Some(Some(known).filter(|&known| known < first_new)?);
+                if known >= first_new {
+                    return None;
+                }
+                shared_tail = Some(known);
                 break;
             }
             let Some((value, next)) = record_at(offset)? else { break };
@@ -126,7 +141,11 @@ fn read_action(
             let first_allowed = allowed.read(list, |at| {
                 let mut cursor = cursor_at(bytes, at)?;
                 let number = cursor.read_uleb128().ok()?;
-                Some((number != 0).then_some((number, Some(bytes.len() - cursor.len()))))
+                if number == 0 {
+                    return Some(None);
+                }
+                let next = bytes.len() - cursor.len();
+                Some(Some((number, Some(next))))
             })?;
             Handler::Filter { selector, first_allowed }
         }

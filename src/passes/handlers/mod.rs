@@ -116,15 +116,19 @@ impl<T> HandlerMap<T> {
             Handler::Except { filter } => Action::Except(&self.references[&filter]),
         };
         self.sites.iter().filter(|site| site.pad != 0 || site.first_handler.is_some()).map(move |site| {
-            let cleanup = site.first_handler.is_none().then_some(Action::Cleanup);
-            let actions = follow(&self.handlers, site.first_handler).map(action).chain(cleanup);
-            (site.start..site.start.saturating_add(site.length), site.pad, actions.collect())
+            let actions = match site.first_handler {
+                Some(_) => follow(&self.handlers, site.first_handler).map(action).collect(),
+                None => vec![Action::Cleanup],
+            };
+            (site.start..site.start.saturating_add(site.length), site.pad, actions)
         })
     }
 
     /// Appends bytes that are equal for two maps only if equal code behaves the same under both.
     /// What `write_reference` appends must tell where it ends.
     pub fn write_canonical(&self, out: &mut Vec<u8>, mut write_reference: impl FnMut(&T, &mut Vec<u8>)) {
+        /// No selector is this large.
+        const EXCEPT_MARK: u64 = 1 << 62;
         let mut write = |numbers: &[u64]| out.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
         let index = |link: Option<usize>| link.map_or(0, |link| link as u64 + 1);
         let counts = [self.sites.len(), self.handlers.len(), self.allowed.len(), self.details.len()];
@@ -139,7 +143,7 @@ impl<T> HandlerMap<T> {
                 Handler::Filter { selector, first_allowed } => {
                     write(&[selector as u64, index(first_allowed)])
                 }
-                Handler::Except { filter } => write(&[1 << 62, filter]),
+                Handler::Except { filter } => write(&[EXCEPT_MARK, filter]),
             }
             write(&[index(*next)]);
         }

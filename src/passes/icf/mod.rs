@@ -25,6 +25,8 @@ use crate::base::par::{self, Interner};
 
 /// Sections in one job.
 const RUN: usize = 512;
+/// Stands in a shape where the id of a section would set it apart.
+const NO_SECTION: u32 = u32::MAX;
 
 /// A section that is replaced by an equal one, the lowest of its class.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -41,9 +43,10 @@ pub fn twins_of(folded: &[Folded], survivor: SectionId) -> &[Folded] {
 
 /// Folds `candidates`, which come by rising id. The result is sorted.
 pub fn fold(graph: &impl Fold, candidates: &[SectionId]) -> Vec<Folded> {
-    let suspects = sharing_a_key(candidates, |section| xxh3_64(&graph.key(section).to_le_bytes()));
+    // A suspect is a section that may have a twin.
+    let suspects = with_shared_hash(candidates, |section| xxh3_64(&graph.key(section).to_le_bytes()));
     let suspects =
-        sharing_a_key(&suspects, |section| xxh3_64_with_seed(graph.contents(section), graph.key(section)));
+        with_shared_hash(&suspects, |section| xxh3_64_with_seed(graph.contents(section), graph.key(section)));
 
     let mut is_suspect = SectionSet::new(graph.section_count());
     for &section in suspects.iter() {
@@ -68,13 +71,13 @@ pub fn fold(graph: &impl Fold, candidates: &[SectionId]) -> Vec<Folded> {
 }
 
 /// Those of `sections` whose hash another has too.
-fn sharing_a_key(sections: &[SectionId], hash: impl Fn(SectionId) -> u64 + Sync) -> Vec<SectionId> {
+fn with_shared_hash(sections: &[SectionId], hash: impl Fn(SectionId) -> u64 + Sync) -> Vec<SectionId> {
     let hashes = par::map_runs(sections.len(), RUN, |run| {
         Vec::from_iter(sections[run].iter().map(|&section| hash(section)))
     });
     let hashes = hashes.concat();
     let firsts = first_equal(hashes.len(), |at| hashes[at], |a, b| hashes[a] == hashes[b]);
-    with_company(&firsts).map(|at| sections[at]).collect()
+    not_alone(&firsts).map(|at| sections[at]).collect()
 }
 
 /// For each of `count` items, the lowest that is the same.
@@ -90,11 +93,13 @@ fn first_equal(
         .concat()
 }
 
-/// The items that are not alone in their group.
-fn with_company(firsts: &[u32]) -> impl Iterator<Item = usize> {
+/// The items that are not alone in their group. `firsts` is what [`first_equal`] gave.
+fn not_alone(firsts: &[u32]) -> impl Iterator<Item = usize> {
     let mut has_company = vec![false; firsts.len()];
     for (at, &first) in firsts.iter().enumerate() {
-        has_company[first as usize] |= first as usize != at;
+        if first as usize != at {
+            has_company[first as usize] = true;
+        }
     }
     (0..firsts.len()).filter(move |&at| has_company[firsts[at] as usize])
 }
@@ -125,14 +130,17 @@ impl Batch {
             targets.clear();
             let may_fold = graph.describe(section, &mut batch.shapes, &mut targets).is_some();
             for &target in &targets {
-                let is_open = is_suspect.contains(target);
-                batch.shapes.extend(if is_open { u32::MAX } else { target.0 }.to_le_bytes());
-                if is_open {
+                if is_suspect.contains(target) {
+                    batch.shapes.extend(NO_SECTION.to_le_bytes());
                     batch.targets.push(target);
+                } else {
+                    batch.shapes.extend(target.0.to_le_bytes());
                 }
             }
             batch.shapes.extend((targets.len() as u32).to_le_bytes());
-            batch.shapes.extend(if may_fold { u32::MAX } else { section.0 }.to_le_bytes());
+            // Its own id makes the shape of a section unlike any other.
+            let identity = if may_fold { NO_SECTION } else { section.0 };
+            batch.shapes.extend(identity.to_le_bytes());
             let hash = xxh3_64_with_seed(&batch.shapes[shape_start..], xxh3_64(graph.contents(section)));
             let shape = shape_start..batch.shapes.len();
             let targets = targets_start..batch.targets.len();

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use index_vec::IndexVec;
 
-use super::{Folded, RUN, first_equal, with_company};
+use super::{Folded, NO_SECTION, RUN, first_equal, not_alone};
 use crate::base::{ids, par};
 use crate::passes::graph::SectionId;
 
@@ -29,7 +29,7 @@ pub fn refine<'a>(
     first_alike: &[u32],
     targets_of: impl Fn(usize) -> &'a [SectionId] + Sync,
 ) -> Vec<Folded> {
-    let nodes: Vec<usize> = with_company(first_alike).collect();
+    let nodes: Vec<usize> = not_alone(first_alike).collect();
     // One more than the node, so that zero means a section that is alone.
     let mut node_of: IndexVec<SectionId, u32> = ids::zeroed(section_count);
     for (&at, number) in nodes.iter().zip(1..) {
@@ -37,12 +37,14 @@ pub fn refine<'a>(
     }
 
     // A target that is alone stays alone, so all that name one can be told apart at the start.
-    let lone_targets = |at| targets_of(at).iter().map(|&target| (node_of[target] == 0).then_some(target));
+    let lone_id = |target: &SectionId| if node_of[*target] == 0 { target.0 } else { NO_SECTION };
+    let lone_targets = |at| targets_of(at).iter().map(lone_id);
     let hash = |node: usize| {
-        let mix =
-            |hash: u64, id: u32| (hash.rotate_left(26) ^ u64::from(id)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let ids = lone_targets(nodes[node]).map(|target| target.map_or(u32::MAX, |target| target.0));
-        ids.fold(mix(0, first_alike[nodes[node]]), mix)
+        let mut hash = mix(0, first_alike[nodes[node]]);
+        for id in lone_targets(nodes[node]) {
+            hash = mix(hash, id);
+        }
+        hash
     };
     let is_same = |a: usize, b: usize| {
         first_alike[nodes[a]] == first_alike[nodes[b]] && lone_targets(nodes[a]).eq(lone_targets(nodes[b]))
@@ -53,8 +55,9 @@ pub fn refine<'a>(
         let mut edges = Vec::new();
         for node in run.filter(|&node| !partition.is_alone(node as Node)) {
             for (&target, position) in targets_of(nodes[node]).iter().zip(0..) {
-                let edge = Edge { position, from: node as Node };
-                edges.extend(node_of[target].checked_sub(1).map(|to| (to, edge)));
+                if let Some(to) = node_of[target].checked_sub(1) {
+                    edges.push((to, Edge { position, from: node as Node }));
+                }
             }
         }
         edges
@@ -65,11 +68,22 @@ pub fn refine<'a>(
     });
 
     let mut survivors = vec![None; partition.classes.len()];
-    let fold = |(&at, &class): (&usize, &u32)| {
-        let survivor = *survivors[class as usize].get_or_insert(sections[at]);
-        (survivor != sections[at]).then_some(Folded { survivor, section: sections[at] })
-    };
-    nodes.iter().zip(&partition.class_of).filter_map(fold).collect()
+    let mut folded = Vec::new();
+    for (&at, &class) in nodes.iter().zip(&partition.class_of) {
+        let section = sections[at];
+        let survivor = *survivors[class as usize].get_or_insert(section);
+        if survivor != section {
+            folded.push(Folded { survivor, section });
+        }
+    }
+    folded
+}
+
+/// Adds `value` to a cheap hash.
+#[inline]
+fn mix(hash: u64, value: u32) -> u64 {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    (hash.rotate_left(26) ^ u64::from(value)).wrapping_mul(GOLDEN_RATIO)
 }
 
 /// A counting sort. Gives where each key's values start, and the values.
@@ -136,7 +150,9 @@ impl Partition {
             edges.extend(all_edges.copied().filter(|edge| !self.is_alone(edge.from)));
             edges.sort_unstable_by_key(|edge| edge.position);
             for same_position in edges.chunk_by(|a, b| a.position == b.position) {
-                touched.extend(same_position.iter().filter_map(|edge| self.mark(edge.from)));
+                for edge in same_position {
+                    self.mark(edge.from, &mut touched);
+                }
                 for class in touched.drain(..) {
                     self.split(class);
                 }
@@ -145,8 +161,8 @@ impl Partition {
         }
     }
 
-    /// Moves `node` to its class's marked members. Gives the class if it is the first.
-    fn mark(&mut self, node: Node) -> Option<u32> {
+    /// Moves `node` to its class's marked members. `touched` lists the classes that have any.
+    fn mark(&mut self, node: Node, touched: &mut Vec<u32>) {
         let number = self.class_of[node as usize];
         let class = &mut self.classes[number as usize];
         let from = self.place_of[node as usize];
@@ -154,16 +170,20 @@ impl Partition {
         self.place_of.swap(node as usize, self.members[to as usize] as usize);
         self.members.swap(from as usize, to as usize);
         class.marked += 1;
-        (class.marked == 1).then_some(number)
+        if class.marked == 1 {
+            touched.push(number);
+        }
     }
 
+    /// Parts the marked members of a class from the others. The smaller half becomes a new class.
     fn split(&mut self, number: u32) {
         let new_number = self.classes.len() as u32;
         let class = &mut self.classes[number as usize];
         let middle = class.members.start + std::mem::take(&mut class.marked);
-        let mut halves = [class.members.start..middle, middle..class.members.end];
-        halves.sort_by_key(Range::len);
-        let [smaller, larger] = halves;
+        let marked = class.members.start..middle;
+        let unmarked = middle..class.members.end;
+        let (smaller, larger) =
+            if marked.len() <= unmarked.len() { (marked, unmarked) } else { (unmarked, marked) };
         if !smaller.is_empty() {
             class.members = larger;
             for place in smaller.clone() {

@@ -70,12 +70,16 @@ impl Safety {
     pub fn add(&self, target: SectionId, reference: Reference) {
         match reference {
             Reference::Branch | Reference::VirtualFunction | Reference::Vouched => {}
-            Reference::Address => _ = self.address_taken.insert(target.index()),
-            Reference::Identity => _ = self.identified.insert(target.index()),
+            Reference::Address => {
+                self.address_taken.insert(target.index());
+            }
+            Reference::Identity => {
+                self.identified.insert(target.index());
+            }
         }
     }
 
-    /// If so, a format can spare itself the look at a reference that is at worst a [`Reference::Address`].
+    /// Once an address is taken, a format need not look at a further reference that is at worst a [`Reference::Address`].
     #[inline]
     pub fn is_address_taken(&self, section: SectionId) -> bool {
         self.address_taken.contains(section.index())

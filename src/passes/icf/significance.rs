@@ -93,7 +93,7 @@ impl<R: Referents> Judge<'_, R> {
         self.safety.add(target.section, reference);
     }
 
-    /// For a relocation in data. `is_vtable` tells of the source.
+    /// For a relocation in data. `is_vtable` says whether the source is a vtable.
     #[inline]
     pub fn pointer(&self, source: Source, is_vtable: bool, target: Target) {
         let is_to_code = || self.referents.is_code(target.section);
@@ -114,12 +114,13 @@ impl<R: Referents> Judge<'_, R> {
         if self.safety.is_address_taken(target.section) {
             return;
         }
-        let is_vouched_for = source.has_table && !source.is_anchored && self.is_compilers(source, target);
+        let is_vouched_for =
+            source.has_table && !source.is_anchored && self.is_made_by_compiler(source, target);
         self.safety.add(target.section, if is_vouched_for { Reference::Vouched } else { Reference::Address });
     }
 
     /// Assembly can name a local symbol only if that is marked as `used`, which puts it in the table.
-    fn is_compilers(&self, source: Source, target: Target) -> bool {
+    fn is_made_by_compiler(&self, source: Source, target: Target) -> bool {
         if self.referents.is_code(target.section) {
             target.is_local && self.referents.is_jump_table(source.id, target.section)
         } else {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::Input;
 use crate::base::sys;
 
+/// Describes 64 bytes of the section.
 #[derive(Clone, Copy)]
 #[repr(C, packed(4))]
 struct Block {
@@ -28,16 +29,21 @@ impl Boundaries {
         if input.is_strings && input.unit == 1 {
             let (whole, rest) = input.bytes.as_chunks();
             blocks.extend(whole.iter().map(|bytes| block(sys::zero_bytes(bytes))));
-            let zeros_in_rest = rest.iter().rev().fold(0, |bits, &byte| bits << 1 | u64::from(byte == 0));
             if !rest.is_empty() {
-                blocks.push(block(zeros_in_rest));
+                let mut ends = 0;
+                for (index, &byte) in rest.iter().enumerate() {
+                    ends |= u64::from(byte == 0) << index;
+                }
+                blocks.push(block(ends));
             }
         } else {
             blocks.resize(input.bytes.len().div_ceil(64), block(0));
             for (index, unit) in input.bytes.chunks(input.unit as usize).enumerate() {
                 let last = (index + 1) * unit.len() - 1;
                 let is_end = !input.is_strings || unit.iter().all(|&byte| byte == 0);
-                blocks[last / 64].ends |= u64::from(is_end) << (last % 64);
+                if is_end {
+                    blocks[last / 64].ends |= 1 << (last % 64);
+                }
             }
         }
         let mut count = 0;
@@ -62,11 +68,13 @@ impl Boundaries {
     /// The offset just past the section counts as part of its last piece.
     #[inline]
     pub fn piece_at(&self, offset: u64) -> Option<usize> {
-        if offset >= u64::from(self.len) {
-            return self.count().checked_sub(1).filter(|_| offset == u64::from(self.len));
+        let len = u64::from(self.len);
+        if offset >= len {
+            return if offset == len { self.count().checked_sub(1) } else { None };
         }
         let block = self.blocks[offset as usize / 64];
-        Some((block.pieces_before + (block.ends & ((1 << (offset % 64)) - 1)).count_ones()) as usize)
+        let earlier_ends = block.ends & ((1 << (offset % 64)) - 1);
+        Some((block.pieces_before + earlier_ends.count_ones()) as usize)
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = Range<u32>> {
@@ -80,7 +88,9 @@ impl Boundaries {
             }
             let end = 64 * (next_block - 1) + ends.trailing_zeros() + 1;
             ends &= ends - 1;
-            std::mem::replace(&mut start, end)..end
+            let piece = start..end;
+            start = end;
+            piece
         })
     }
 }

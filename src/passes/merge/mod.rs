@@ -29,7 +29,7 @@ pub struct Input<'a> {
 }
 
 /// Where a piece went: to `input`, at its old offset plus `shift`.
-/// While `input` is `LEADING` or `REPEATED`, `shift` is the piece's slot.
+/// While `input` is `LEADING` or `REPEATED`, `shift` is the piece's [`KeyId`] in its pool.
 #[derive(Clone, Copy)]
 struct Home {
     input: u32,
@@ -40,6 +40,7 @@ struct Home {
 const NOWHERE: u32 = u32::MAX;
 /// No earlier copy had been seen when the piece was.
 const LEADING: u32 = u32::MAX - 1;
+/// An earlier copy of the piece has been seen.
 const REPEATED: u32 = u32::MAX - 2;
 
 /// Far enough ahead to hide a cache miss.
@@ -83,7 +84,7 @@ pub fn merge<'a>(
     if let Some(input) = pieces.iter().position(|input_pieces| input_pieces.size > u64::from(u32::MAX)) {
         return Err(input);
     }
-    for (pool, tail, host, offset) in tails {
+    for SharedTail { pool, tail, host, offset } in tails {
         let (input, start) = pool.forwarded(host);
         pool.forward(tail, (input, start + offset));
     }
@@ -91,41 +92,41 @@ pub fn merge<'a>(
     Ok(Merged { inputs, pieces })
 }
 
-/// Makes each string that ends another count as repeated. Gives its pool and key, and its host's key with the offset in that.
-fn take_tails<'p>(
-    inputs: &[Input],
-    pieces: &mut [Pieces],
-    pools: &'p [Interner],
-) -> Vec<(&'p Interner, KeyId, KeyId, u32)> {
-    let mut firsts = par::map_mut(pieces, |index, Pieces { boundaries, places, .. }| {
-        let Input { bytes, is_strings, pool, .. } = inputs[index];
-        let numbered = boundaries.ranges().zip(places.iter()).enumerate().take_while(|_| is_strings);
-        let firsts = numbered.filter(|(_, (range, place))| {
-            place.input == LEADING
-                && pools[pool as usize].is_first(KeyId(place.shift), (index as u32, range.start))
-        });
-        Vec::from_iter(
-            firsts.map(|(nth, (range, _))| (&bytes[range.start as usize..range.end as usize], (index, nth))),
-        )
+/// A string that lies `offset` bytes into a longer one of its pool.
+struct SharedTail<'p> {
+    pool: &'p Interner,
+    tail: KeyId,
+    host: KeyId,
+    offset: u32,
+}
+
+/// A piece, by the index of its input and its own index there.
+#[derive(Clone, Copy)]
+struct PieceId {
+    input: usize,
+    piece: usize,
+}
+
+/// Makes each string that ends another count as repeated, and gives those strings.
+fn take_tails<'p>(inputs: &[Input], pieces: &mut [Pieces], pools: &'p [Interner]) -> Vec<SharedTail<'p>> {
+    let first_strings = par::map_range(0..inputs.len(), |index| {
+        pieces[index].first_strings(index, &inputs[index], &pools[inputs[index].pool as usize])
     });
-    let mut by_pool = par::Map::<_, (Vec<_>, Vec<_>)>::default();
-    for (input, strings) in inputs.iter().zip(&mut firsts) {
-        by_pool
-            .entry((input.pool, input.alignment.max(input.unit)))
-            .or_default()
-            .extend(std::mem::take(strings));
+    let mut by_pool = par::Map::<_, (Vec<&[u8]>, Vec<PieceId>)>::default();
+    for (input, strings) in inputs.iter().zip(first_strings) {
+        let alignment = input.alignment.max(input.unit);
+        by_pool.entry((input.pool, alignment)).or_default().extend(strings);
     }
-    let mut taken = Vec::new();
-    for ((pool, alignment), (strings, owners)) in by_pool {
+    let mut shared = Vec::new();
+    for ((pool, alignment), (strings, ids)) in by_pool {
         for Tail { index, host, offset } in tails::find(&strings, alignment) {
-            let [tail_key, host_key] =
-                [owners[index], owners[host]].map(|(input, nth)| KeyId(pieces[input].places[nth].shift));
-            let (input, nth) = owners[index];
-            pieces[input].places[nth].input = REPEATED;
-            taken.push((&pools[pool as usize], tail_key, host_key, offset));
+            let host = KeyId(pieces[ids[host].input].places[ids[host].piece].shift);
+            let tail = &mut pieces[ids[index].input].places[ids[index].piece];
+            tail.input = REPEATED;
+            shared.push(SharedTail { pool: &pools[pool as usize], tail: KeyId(tail.shift), host, offset });
         }
     }
-    taken
+    shared
 }
 
 fn make_pools(inputs: &[Input], pieces: &[Pieces]) -> Vec<Interner> {
@@ -138,6 +139,28 @@ fn make_pools(inputs: &[Input], pieces: &[Pieces]) -> Vec<Interner> {
 }
 
 impl Pieces {
+    /// The strings of which this input has the first copy.
+    fn first_strings<'a>(
+        &self,
+        input_index: usize,
+        input: &Input<'a>,
+        pool: &Interner,
+    ) -> Vec<(Bytes<'a>, PieceId)> {
+        let mut strings = Vec::new();
+        if !input.is_strings {
+            return strings;
+        }
+        for (piece, (range, place)) in self.boundaries.ranges().zip(&self.places).enumerate() {
+            if place.input == LEADING && pool.is_first(KeyId(place.shift), (input_index as u32, range.start))
+            {
+                let text = &input.bytes[range.start as usize..range.end as usize];
+                strings.push((text, PieceId { input: input_index, piece }));
+            }
+        }
+        strings
+    }
+
+    /// Enters each wanted piece into `pool`, and notes whether it is the first copy so far.
     fn intern(
         &mut self,
         inputs: &[Input],
@@ -154,8 +177,13 @@ impl Pieces {
         self.places.reserve_exact(count);
         while self.places.len() < count {
             for range in ranges.by_ref().take(BATCH) {
-                let hash = is_wanted(range.clone()).then(|| xxh3_64(piece(&range)));
-                batch.push((hash.inspect(|&hash| pool.prefetch(hash)), range));
+                if is_wanted(range.clone()) {
+                    let hash = xxh3_64(piece(&range));
+                    pool.prefetch(hash);
+                    batch.push((Some(hash), range));
+                } else {
+                    batch.push((None, range));
+                }
             }
             for twin in batch.iter().filter_map(|(hash, _)| pool.guess((*hash)?)) {
                 sys::prefetch_start(from(twin), 2);
@@ -173,6 +201,7 @@ impl Pieces {
         }
     }
 
+    /// Gives a new offset to each piece that has turned out to be the first copy, and tells `pool` of it.
     fn keep_firsts(&mut self, input_index: u32, alignment: u32, pool: &Interner) {
         let Self { boundaries, places, kept, size } = self;
         settle(places, boundaries, pool, LEADING, |range, key_id| {
@@ -181,7 +210,8 @@ impl Pieces {
             }
             let start = range.start;
             let offset = (*size + u64::from(alignment - 1)) & !u64::from(alignment - 1);
-            let follows = std::mem::replace(size, offset + range.len() as u64) == offset;
+            let follows = *size == offset;
+            *size = offset + range.len() as u64;
             match kept.last_mut() {
                 Some((_, last)) if follows && last.end == start => last.end = range.end,
                 _ => kept.push((offset as u32, range)),
@@ -191,6 +221,7 @@ impl Pieces {
         });
     }
 
+    /// Points every other piece to its first copy.
     fn follow_repeats(&mut self, pool: &Interner) {
         settle(&mut self.places, &self.boundaries, pool, REPEATED, |range, key_id| {
             let (input, offset) = pool.forwarded(key_id);
@@ -199,7 +230,7 @@ impl Pieces {
     }
 }
 
-/// Replaces each of `places` that is in `state`, and has its slot in the cache by then.
+/// Replaces each of `places` that is in `state`, and has its bucket in the cache by then.
 fn settle(
     places: &mut [Home],
     boundaries: &Boundaries,
@@ -235,7 +266,10 @@ impl<'a> Merged<'a> {
     pub fn locate(&self, input: u32, offset: u64) -> Option<(u32, u32)> {
         let input_pieces = &self.pieces[input as usize];
         let place = input_pieces.places.get(input_pieces.boundaries.piece_at(offset)?)?;
-        (place.input != NOWHERE).then(|| (place.input, (offset as u32).wrapping_add(place.shift)))
+        if place.input == NOWHERE {
+            return None;
+        }
+        Some((place.input, (offset as u32).wrapping_add(place.shift)))
     }
 
     /// Appends `range` of what is left of an input. Gives the input's bytes that it passed over.
@@ -247,14 +281,16 @@ impl<'a> Merged<'a> {
         let start = out.len();
         let kept = &kept[kept.partition_point(|(offset, old)| *offset as usize + old.len() <= from)..];
         let mut passed: Option<Range<usize>> = None;
-        for (offset, old) in
-            kept.iter().map(|(offset, old)| (*offset as usize, old)).take_while(|&(offset, _)| offset < to)
-        {
-            let source = old.start as usize + from.saturating_sub(offset)
-                ..old.start as usize + old.len().min(to - offset);
+        for (offset, old) in kept {
+            let offset = *offset as usize;
+            if offset >= to {
+                break;
+            }
+            let source_start = old.start as usize + from.saturating_sub(offset);
+            let source_end = old.start as usize + old.len().min(to - offset);
             out.resize(start + offset.saturating_sub(from), 0);
-            out.extend_from_slice(&bytes[source.clone()]);
-            passed = Some(passed.map_or(source.start, |passed| passed.start)..source.end);
+            out.extend_from_slice(&bytes[source_start..source_end]);
+            passed.get_or_insert(source_start..source_end).end = source_end;
         }
         out.resize(start + (to - from), 0);
         &bytes[passed.unwrap_or_default()]

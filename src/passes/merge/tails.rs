@@ -20,20 +20,21 @@ pub fn find(strings: &[&[u8]], alignment: u32) -> Vec<Tail> {
     let mut tails = Vec::new();
     let mut last_host: Option<(&[u8], usize)> = None;
     for &(_, Backwards(text), index) in backwards.iter().rev() {
-        let found =
-            last_host.and_then(|(longer, host)| Some((longer.strip_suffix(text)?.len() as u32, host)));
-        match found {
-            Some((offset, host)) if offset.is_multiple_of(alignment) => {
-                tails.push(Tail { index, host, offset })
+        if let Some((longer, host)) = last_host
+            && let Some(before_tail) = longer.strip_suffix(text)
+        {
+            let offset = before_tail.len() as u32;
+            if offset.is_multiple_of(alignment) {
+                tails.push(Tail { index, host, offset });
             }
-            Some(_) => {}
-            None => last_host = Some((text, index)),
+        } else {
+            last_host = Some((text, index));
         }
     }
     tails
 }
 
-/// It settles most comparisons without a look at the strings.
+/// The last 16 bytes as a number, which settles most comparisons without a look at the strings.
 fn ending(text: &[u8]) -> u128 {
     let mut last = [0; 16];
     let count = text.len().min(16);

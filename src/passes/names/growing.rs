@@ -4,10 +4,14 @@ use index_vec::{Idx, IndexVec};
 
 use super::{Mention, Spellings, enter};
 use crate::base::par::{self, Interner, KeyId, Location};
+use crate::base::sys;
 use crate::base::text::Text;
 
-/// The input of the locations that are ids. Those of a batch's files follow it, so none can displace these.
+/// A name that has its id lies at the location `(NUMBERED, id)`. The inputs of a batch's files are higher, so that
+/// no new mention can displace it.
 const NUMBERED: u32 = 0;
+/// Names in one job, when the table grows.
+const RUN: usize = 1 << 13;
 
 pub struct GrowingNames<'a, Id: Idx> {
     pub texts: IndexVec<Id, Text<'a>>,
@@ -19,9 +23,9 @@ pub struct GrowingNames<'a, Id: Idx> {
 
 /// One file's names, as far as the table knew them.
 pub struct Lookups<'a, Id> {
-    /// Those of the new names are still zero.
+    /// The ids of the new names are still zero.
     ids: Vec<Id>,
-    /// The offset of each is its index here.
+    /// The offset of each mention is its index in this list.
     new: Vec<Mention<'a>>,
     /// For each of `new`, its index in `ids`.
     places: Vec<u32>,
@@ -80,7 +84,7 @@ impl<'a, Id: Idx + Send + Sync> GrowingNames<'a, Id> {
         let mentions = Vec::from_iter(names.iter().map(|&name| Mention::new(name, 0)));
         let mut lookups =
             Lookups { ids: Vec::with_capacity(names.len()), new: Vec::new(), places: Vec::new() };
-        for mention in crate::base::sys::prefetching(&mentions, |coming| self.table.prefetch(coming.hash)) {
+        for mention in sys::prefetching(&mentions, |coming| self.table.prefetch(coming.hash)) {
             let id = self.find_mention(mention);
             if id.is_none() {
                 lookups.new.push(Mention { offset: lookups.new.len() as u32, ..*mention });
@@ -144,7 +148,7 @@ impl<'a, Id: Idx + Send + Sync> GrowingNames<'a, Id> {
         // A table that is half empty is quick to say that a name is new.
         self.capacity = 2 * needed;
         self.table = Self::new_table(self.capacity);
-        par::map_runs(self.hashed.len(), 1 << 13, |run| {
+        par::map_runs(self.hashed.len(), RUN, |run| {
             for &(hash, id) in &self.hashed[run] {
                 self.table.intern(hash, (NUMBERED, id.index() as u32), |_| false);
             }

@@ -66,7 +66,7 @@ struct Clusters {
     /// A node that is nearer to the leader.
     parent: Vec<usize>,
     next: Vec<Option<usize>>,
-    /// Valid for leaders.
+    /// For a leader, the last node of its list.
     last: Vec<usize>,
 }
 

@@ -140,8 +140,11 @@ impl Chains {
     /// The better way to join the two ends of a link, if it gains.
     fn score(&self, link: usize) -> Option<Join> {
         let calls = &self.links[link].calls;
-        let ends = calls.first().map(|call| [call.from, call.to].map(|node| self.nodes[node].chain))?;
-        let [a, b] = ends.map(|chain| &self.chains[chain]);
+        let call = calls.first()?;
+        let caller_chain = self.nodes[call.from].chain;
+        let callee_chain = self.nodes[call.to].chain;
+        let a = &self.chains[caller_chain];
+        let b = &self.chains[callee_chain];
         if a.nodes.len() + b.nodes.len() > MAX_CHAIN_SECTIONS {
             return None;
         }
@@ -150,19 +153,24 @@ impl Chains {
             let gain = self.nearness_gained(calls, front) + MISS_SCALE * misses_saved;
             Join { front, back, gain: gain / a.load.size.min(b.load.size) as f64 }
         };
-        let low = ends[0].min(ends[1]);
-        let high = ends[0].max(ends[1]);
+        let low = caller_chain.min(callee_chain);
+        let high = caller_chain.max(callee_chain);
         let straight = join(low, high);
         let swapped = join(high, low);
         let best = if swapped.gain > straight.gain + MIN_GAIN { swapped } else { straight };
-        (best.gain > MIN_GAIN).then_some(best)
+        if best.gain > MIN_GAIN { Some(best) } else { None }
     }
 
     /// How many of a chain's runs find that no entry of the cache holds its code.
     fn misses(&self, load: Load) -> f64 {
         let share = load.weight as f64 / load.size as f64 * CACHE_ENTRY_BYTES / self.total.weight as f64;
         let one_entry_misses = (1.0 - share).max(0.0);
-        load.weight as f64 * (0..CACHE_ENTRIES_LOG2).fold(one_entry_misses, |chance, _| chance * chance)
+        // Squaring raises that chance to the power of the number of entries.
+        let mut all_entries_miss = one_entry_misses;
+        for _ in 0..CACHE_ENTRIES_LOG2 {
+            all_entries_miss *= all_entries_miss;
+        }
+        load.weight as f64 * all_entries_miss
     }
 
     /// What `calls` gain with `front` first, over being as long as all hot code.
@@ -192,7 +200,8 @@ impl Chains {
         for &node in &tail {
             self.nodes[node].offset = self.nodes[node].offset.saturating_add(self.chains[front].load.size);
         }
-        for &node in (if front_lives { &tail } else { &nodes }).iter() {
+        let moved = if front_lives { &tail } else { &nodes };
+        for &node in moved {
             self.nodes[node].chain = kept;
         }
         nodes.extend(tail);
@@ -208,7 +217,7 @@ impl Chains {
         }
     }
 
-    /// Gives the links of `kept` that are new or have more calls.
+    /// Hands the links of `gone` over to `kept`. Gives those of `kept` that are new or have more calls.
     fn move_links(&mut self, gone: usize, kept: usize) -> Vec<usize> {
         let mut changed = Vec::new();
         for (neighbour, link) in take(&mut self.chains[gone].links) {

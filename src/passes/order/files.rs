@@ -12,17 +12,19 @@ pub struct NamedCall<'a> {
 }
 
 pub fn parse_call_graph<'a>(path: &BStr, text: &'a BStr) -> Result<Vec<NamedCall<'a>>> {
-    let call = |(number, line): (usize, &'a BStr)| {
+    let mut calls = Vec::new();
+    for (number, line) in lines(text) {
         let mut fields = line.fields_with(char::is_whitespace).map(BStr::new);
         let [Some(from), Some(to), Some(count), None] = std::array::from_fn(|_| fields.next()) else {
             return Err(Error::bad_line(path, number, "expected a caller, a callee and a count"));
         };
         let count = count.to_str_lossy();
-        let bad_count =
-            |_| Error::bad_line(path, number, format_args!("`{count:.80}` is not a 64-bit count"));
-        Ok(NamedCall { from, to, weight: count.parse().map_err(bad_count)? })
-    };
-    lines(text).map(call).collect()
+        let Ok(weight) = count.parse() else {
+            return Err(Error::bad_line(path, number, format_args!("`{count:.80}` is not a 64-bit count")));
+        };
+        calls.push(NamedCall { from, to, weight });
+    }
+    Ok(calls)
 }
 
 /// The symbols of a symbol ordering file, one to a line. Repeats remain.
@@ -35,6 +37,7 @@ fn lines(text: &BStr) -> impl Iterator<Item = (usize, &BStr)> {
     (1..).zip(text::lines(text)).filter_map(|(number, line)| {
         let starts_word = |&at: &usize| at == 0 || line[at - 1].is_ascii_whitespace();
         let end = line.find_iter("#").find(starts_word).unwrap_or(line.len());
-        Some((number, text::trim(&line[..end]))).filter(|(_, line)| !line.is_empty())
+        let line = text::trim(&line[..end]);
+        if line.is_empty() { None } else { Some((number, line)) }
     })
 }

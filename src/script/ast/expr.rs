@@ -148,14 +148,13 @@ impl<'a> Expr<'a> {
         match self {
             Expr::Unary(_, operand) | Expr::SegmentStart(_, operand) => operand.walk(visit),
             Expr::Binary(_, left, right) => {
-                for side in [left, right].iter() {
-                    side.walk(visit);
-                }
+                left.walk(visit);
+                right.walk(visit);
             }
             Expr::Conditional(test, yes, no) => {
-                for part in [test, yes, no].iter() {
-                    part.walk(visit);
-                }
+                test.walk(visit);
+                yes.walk(visit);
+                no.walk(visit);
             }
             Expr::Assert(assertion) => assertion.condition.walk(visit),
             Expr::Symbol(_) | Expr::Number(_) | Expr::Dot | Expr::Query(..) => {}

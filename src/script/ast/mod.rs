@@ -75,7 +75,7 @@ pub struct VersionNode<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct SymbolPattern {
     pub glob: Glob,
-    /// It is for demangled names.
+    /// The pattern is matched against demangled names.
     pub is_cpp: bool,
 }
 
@@ -144,7 +144,7 @@ pub struct Assignment<'a> {
     /// `.` is the location counter.
     pub symbol: Name<'a>,
     pub value: Expr<'a>,
-    /// Only if something refers to the symbol and nothing defines it.
+    /// The assignment takes effect only if something refers to the symbol and nothing defines it.
     pub provide: bool,
     pub hidden: bool,
     pub at: Location<'a>,
@@ -272,12 +272,20 @@ pub enum FilePattern {
 impl SectionPattern {
     /// As in GNU ld, an exclusion can also name a whole archive, but then only where GNU ld applies it.
     pub fn excludes(&self, archive: Option<&[u8]>, file: &[u8], section: &[u8]) -> bool {
-        self.excluded_files.iter().enumerate().any(|(index, excluded)| {
-            let names_archive =
-                matches!((excluded, archive), (FilePattern::Any(glob), Some(path)) if glob.matches(path));
-            excluded.matches(archive, file)
-                || (names_archive && (index >= self.inner_exclusions || self.names[0].matches(section)))
-        })
+        for (index, excluded) in self.excluded_files.iter().enumerate() {
+            if excluded.matches(archive, file) {
+                return true;
+            }
+            if let (FilePattern::Any(glob), Some(path)) = (excluded, archive)
+                && glob.matches(path)
+            {
+                let is_inner = index < self.inner_exclusions;
+                if !is_inner || self.names[0].matches(section) {
+                    return true;
+                }
+            }
+        }
+        false
     }
 }
 

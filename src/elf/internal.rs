@@ -19,6 +19,7 @@ const SHT_ANDROID_RELR: u32 = 0x6fff_ff00;
 const NAME: &str = "<internal>";
 const COMMENT: &str = concat!("Linker: held ", env!("CARGO_PKG_VERSION"), "\0");
 
+/// `demands` and `visibilities` are further names to mention: see [`SymbolLists`](super::symbol::SymbolLists).
 pub fn make<'a>(
     arena: &'a Arena,
     config: &Config<'a>,
@@ -45,7 +46,7 @@ pub fn make<'a>(
     for &name in demands {
         refer(name.into(), elf::STB_GLOBAL);
     }
-    // These need a place in the symbol table, but must pull nothing in.
+    // The names in assignments need a place in the symbol table, but must extract no member.
     for assignment in scripts.assignments().filter(|assignment| assignment.symbol != ".") {
         refer(assignment.symbol, elf::STB_WEAK);
         assignment.value.each_symbol(&mut |name| refer(name, elf::STB_WEAK));
@@ -95,10 +96,10 @@ pub fn required_entry<'a>(config: &Config<'a>, scripts: &Scripts<'a>) -> Option<
 
 /// The symbols that are extracted and kept even if no object refers to them.
 pub fn demanded<'a>(config: &'a Config<'a>, scripts: &'a Scripts<'a>) -> impl Iterator<Item = Text<'a>> {
-    let by_flags = config.symbols.undefined.iter().chain(&config.symbols.required);
-    by_flags
-        .chain(&scripts.externs)
-        .copied()
-        .chain(required_entry(config, scripts))
-        .chain(scripts.symbols_read())
+    let mut names = config.symbols.undefined.clone();
+    names.extend(&config.symbols.required);
+    names.extend(&scripts.externs);
+    names.extend(required_entry(config, scripts));
+    names.extend(scripts.symbols_read());
+    names.into_iter()
 }

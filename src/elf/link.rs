@@ -50,7 +50,7 @@ pub struct Link<'a> {
     layout: Layout<'a>,
     /// The inputs that LTO has replaced.
     pub intermediate: Vec<Input<'a>>,
-    /// With one, the layout can be shown in a map, but must not be written.
+    /// With an error, the layout can be shown in a map, but must not be written.
     pub error: Option<Error>,
 }
 
@@ -79,9 +79,11 @@ pub fn link<'j, 'a>(
         |list: &[Input<'j>], lists: &SymbolLists<'j>| resolve(arena, config, list, &inputs.commands, lists);
     let mut libraries = DependentLibraries::new(config, inputs);
     let mut list = Cow::from(&inputs.list);
-    let mut program = resolve_with(&mut libraries, &mut list, input_files, |list| resolve(list, &lists));
+    let mut program =
+        resolve_with_libraries(&mut libraries, &mut list, input_files, |list| resolve(list, &lists));
     let mut intermediate = Vec::new();
     if lto::is_wanted(config, &program) {
+        // The optimiser must hear of the libraries that bitcode asks for before it drops what they use.
         while libraries.are_wanted() {
             let wishes = lto::dependent::wishes(arena, config, &list, |list| resolve(list, &lists))?;
             if !libraries.add(wishes, &mut list, input_files)? {
@@ -92,7 +94,8 @@ pub fn link<'j, 'a>(
             lto::compile(config, &list, &inputs.commands, &mut lists, resolve, input_files, reporter)
         })?;
         list = optimized.inputs.into();
-        program = resolve_with(&mut libraries, &mut list, input_files, |list| resolve(list, &lists));
+        program =
+            resolve_with_libraries(&mut libraries, &mut list, input_files, |list| resolve(list, &lists));
         intermediate = optimized.replaced;
     }
     let mut program = program?;
@@ -104,25 +107,22 @@ pub fn link<'j, 'a>(
     let notes = Notes::new(&program, reporter)?;
     diagnostics::check_library_names(&program.files, &selection.libraries, input_files)?;
     let retained = read_retained_symbols(config, input_files)?;
-    let (synthetic_sections, mut layout) = loop {
-        let round = lay_out(&program, &selection, &notes, retained)?;
-        if round.far_symbols.is_empty() {
-            break (round.synthetic_sections, round.layout);
-        }
-        program.router.keep_in_got(&round.far_symbols);
-        selection.needs.add_got_slots(&round.far_symbols);
-    };
+    let Round { synthetic_sections, mut layout, .. } =
+        lay_out_until_in_reach(&mut program, &mut selection, &notes, retained)?;
     if synthetic_sections.relocations.writes_text && config.reports.warn_text_relocations {
         reporter.warn("the loader must relocate a read-only section (DT_TEXTREL); compile with -fPIC");
     }
     errors.append(&mut layout.errors);
     let mut link = Link { program, selection, synthetic_sections, layout, intermediate, error: None };
-    link.error = Error::any(errors).and_then(|()| diagnostics::check_layout(link.linked(), reporter)).err();
+    link.error = match Error::any(errors) {
+        Ok(()) => diagnostics::check_layout(link.linked(), reporter).err(),
+        Err(error) => Some(error),
+    };
     Ok(link)
 }
 
 /// Resolves `list`, and again for as long as the linked objects add libraries to it.
-fn resolve_with<'a, 'f: 'a>(
+fn resolve_with_libraries<'a, 'f: 'a>(
     libraries: &mut DependentLibraries<'a>,
     list: &mut Cow<[Input<'a>]>,
     input_files: &mut Files<'f>,
@@ -208,8 +208,8 @@ fn resolve_once<'a>(
     })
 }
 
-/// Decides which sections, pieces and unwind records are in the output, and which come first. `errors`
-/// gets those that need not stop the link before it has a map.
+/// Decides which sections, pieces and unwind records are in the output, and which come first. An error that
+/// need not stop the link before it has a map goes into `errors`.
 fn select<'a>(
     program: &Program<'a>,
     input_files: &mut Files,
@@ -262,8 +262,25 @@ fn read_retained_symbols<'a>(config: &Config, input_files: &mut Files<'a>) -> Re
 struct Round<'a> {
     synthetic_sections: SyntheticSections<'a>,
     layout: Layout<'a>,
-    /// These are too far away for a relaxed instruction. They need GOT slots after all, and so another round.
+    /// The symbols that are too far away for a relaxed instruction. They need GOT slots, and so another round.
     far_symbols: Vec<SymbolId>,
+}
+
+/// Lays the output out, and again for as long as a relaxed instruction cannot reach its symbol.
+fn lay_out_until_in_reach<'a>(
+    program: &mut Program<'a>,
+    selection: &mut Selection<'a>,
+    notes: &Notes,
+    retained: Option<&BStr>,
+) -> Result<Round<'a>> {
+    loop {
+        let round = lay_out(program, selection, notes, retained)?;
+        if round.far_symbols.is_empty() {
+            return Ok(round);
+        }
+        program.router.keep_in_got(&round.far_symbols);
+        selection.needs.add_got_slots(&round.far_symbols);
+    }
 }
 
 /// Plans the synthetic sections, and gives everything an address.

@@ -16,11 +16,13 @@ use crate::base::sys::Bytes;
 use crate::input::InputId;
 use crate::passes::graph::{FileId, SectionId};
 
+const DEFAULT_COMMON_PAGE_SIZE: u64 = 0x1000;
+
 pub struct Program<'a> {
     pub arena: &'a Arena,
     pub config: &'a Config<'a>,
     pub arch: &'static dyn Arch,
-    /// That of `arch`, where a loop can read it without a call.
+    /// The class of `arch`, kept here so that a loop can read it without a dynamic call.
     pub class: ElfClass,
     pub router: Router,
     pub scripts: Scripts<'a>,
@@ -100,10 +102,11 @@ impl<'a> Program<'a> {
     }
 
     pub fn has_executable_stack(&self) -> bool {
-        let is_asked =
-            || self.sections.by_file.iter().any(|file_sections| file_sections.wants_executable_stack);
-        self.config.layout.stack == Stack::Executable
-            || (self.config.layout.stack == Stack::AsObjectsAsk && is_asked())
+        match self.config.layout.stack {
+            Stack::Executable => true,
+            Stack::AsObjectsAsk => self.sections.by_file.iter().any(|file| file.wants_executable_stack),
+            Stack::Unspecified | Stack::NotExecutable => false,
+        }
     }
 
     /// The undefined names that the `PROVIDE`s in effect read.
@@ -140,6 +143,6 @@ impl<'a> Program<'a> {
     }
 
     pub fn common_page_size(&self) -> u64 {
-        self.config.layout.common_page_size.unwrap_or(0x1000).min(self.max_page_size())
+        self.config.layout.common_page_size.unwrap_or(DEFAULT_COMMON_PAGE_SIZE).min(self.max_page_size())
     }
 }

@@ -22,8 +22,9 @@ pub struct Scripts<'a> {
     pub program_headers: Option<&'a [ProgramHeader<'a>]>,
     /// There is a `SECTIONS` that replaces the default layout.
     pub has_layout: bool,
-    /// What that holds, among the assignments and assertions around it.
+    /// The contents of that `SECTIONS`, among the assignments and assertions around it.
     pub statements: Vec<Line<'a>>,
+    /// Each `SECTIONS` that ends in `INSERT`: where it goes, where it was written, and its contents.
     pub inserts: Vec<(Insert<'a>, Location<'a>, Vec<Line<'a>>)>,
 }
 
@@ -61,10 +62,11 @@ impl<'a> Scripts<'a> {
                         Statement::Assert(assertion) => Line::Assert(assertion),
                         Statement::Section(section) => Line::Section(section),
                     });
-                    scripts.has_layout |= sections.insert.is_none();
-                    match sections.insert {
-                        Some(insert) => scripts.inserts.push((insert, sections.at, lines.collect())),
-                        None => scripts.statements.extend(lines),
+                    if let Some(insert) = sections.insert {
+                        scripts.inserts.push((insert, sections.at, lines.collect()));
+                    } else {
+                        scripts.has_layout = true;
+                        scripts.statements.extend(lines);
                     }
                 }
                 // Loading has acted on these.
@@ -74,22 +76,28 @@ impl<'a> Scripts<'a> {
         Ok(scripts)
     }
 
-    /// In the order in which they get to choose sections.
+    /// All statements, in the order in which they get to choose sections.
     pub fn lines(&self) -> impl Iterator<Item = Line<'a>> {
         self.inserts.iter().flat_map(|(_, _, lines)| lines).chain(&self.statements).copied()
     }
 
-    /// Those to the location counter too.
+    /// All assignments, including those to the location counter.
     pub fn assignments(&self) -> impl Iterator<Item = &'a Assignment<'a>> {
-        self.lines().flat_map(|line| match line {
-            Line::Assign(assignment) => vec![assignment],
-            Line::Assert(_) => Vec::new(),
-            Line::Section(section) => (section.contents.iter())
-                .filter_map(
-                    |content| if let Content::Assign(assignment) = content { Some(assignment) } else { None },
-                )
-                .collect(),
-        })
+        let mut assignments = Vec::new();
+        for line in self.lines() {
+            match line {
+                Line::Assign(assignment) => assignments.push(assignment),
+                Line::Assert(_) => {}
+                Line::Section(section) => {
+                    for content in &section.contents {
+                        if let Content::Assign(assignment) = content {
+                            assignments.push(assignment);
+                        }
+                    }
+                }
+            }
+        }
+        assignments.into_iter()
     }
 
     /// The symbols that the scripts read, other than in a `PROVIDE`, which may come to nothing.
@@ -103,10 +111,14 @@ impl<'a> Scripts<'a> {
 
     /// The symbols that `DEFINED` asks about.
     pub fn symbols_tested(&self) -> Vec<Name<'a>> {
+        let mut expressions = self.expressions();
+        for assignment in self.assignments() {
+            if assignment.provide {
+                expressions.push(&assignment.value);
+            }
+        }
         let mut names = Vec::new();
-        let provisions = self.assignments().filter(|assignment| assignment.provide);
-        for expression in self.expressions().into_iter().chain(provisions.map(|assignment| &assignment.value))
-        {
+        for expression in expressions {
             expression.walk(&mut |part| {
                 if let Expr::Query(Query::Defined, name) = *part {
                     names.push(name);
@@ -116,7 +128,7 @@ impl<'a> Scripts<'a> {
         names
     }
 
-    /// All but those of `PROVIDE`.
+    /// All expressions but those of `PROVIDE`.
     fn expressions(&self) -> Vec<&'a Expr<'a>> {
         let mut expressions: Vec<&Expr> = self
             .assignments()

@@ -83,12 +83,9 @@ pub fn files_named_in<'a>(arena: &'a Arena, path: Text<'a>, bytes: &'a [u8]) -> 
     };
     let mut named = Vec::new();
     for command in script::parse(arena, path, arena.lend(input::text(path, bytes)?), &mut refuse)? {
-        if let Command::Input(files) | Command::Group(files) = command {
-            named.extend(files.iter().map(|file| NamedFile {
-                name: file.name,
-                is_library: file.is_library,
-                line: file.at.line,
-            }));
+        let (Command::Input(files) | Command::Group(files)) = command else { continue };
+        for file in files.iter() {
+            named.push(NamedFile { name: file.name, is_library: file.is_library, line: file.at.line });
         }
     }
     Ok(named)

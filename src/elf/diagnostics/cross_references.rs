@@ -6,7 +6,17 @@ use crate::base::text::ByteSlice;
 use crate::elf::linked::Linked;
 use crate::elf::model::format::Relocation;
 use crate::elf::placement::OutputId;
-use crate::elf::symbol::{Symbol, SymbolFlags};
+use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
+use crate::passes::graph::SectionId;
+
+/// A relocation that a rule forbids.
+struct Offence {
+    section: SectionId,
+    offset: u64,
+    symbol: SymbolId,
+    from: OutputId,
+    to: OutputId,
+}
 
 pub fn check(linked: Linked) -> Result<()> {
     let Linked { program, layout, .. } = linked;
@@ -25,22 +35,26 @@ pub fn check(linked: Linked) -> Result<()> {
                         && name_of(target) != name_of(output)
                         && targets.contains(&name_of(target))
                     {
-                        offences.push((member.id, relocation.offset, symbol.definition, output, target));
+                        offences.push(Offence {
+                            section: member.id,
+                            offset: relocation.offset,
+                            symbol: symbol.definition,
+                            from: output,
+                            to: target,
+                        });
                     }
                 }
             }
         }
     }
     let mut places = Places::new(program);
-    program.config.common.reports.style.fail_on(&offences, |&(section, offset, symbol, from, to)| {
+    program.config.common.reports.style.fail_on(&offences, |offence| {
+        let from = name_of(offence.from);
+        let to = name_of(offence.to);
+        let symbol = program.spell(offence.symbol);
         Error::Relocation {
-            cause: format!(
-                "NOCROSSREFS forbids the reference from {} to {} in {}",
-                name_of(from),
-                program.spell(symbol),
-                name_of(to)
-            ),
-            place: Box::new(places.of_offset(section, offset)),
+            cause: format!("NOCROSSREFS forbids the reference from {from} to {symbol} in {to}"),
+            place: Box::new(places.of_offset(offence.section, offence.offset)),
             hint: String::new(),
         }
     })

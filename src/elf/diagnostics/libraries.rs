@@ -18,6 +18,14 @@ use crate::passes::graph::FileId;
 /// The libraries that define each name, with the index of the symbol.
 type Definitions<'a> = Map<KeyId, Vec<(&'a Library<'a>, usize)>>;
 
+/// A library's reference that nothing defines.
+#[derive(Clone, Copy)]
+struct Unmet<'a> {
+    library: FileId,
+    symbol: SymbolId,
+    version: Option<Bytes<'a>>,
+}
+
 /// `needed` are the libraries that `DT_NEEDED` names. One that `--as-needed` drops can lack what it likes.
 pub fn check_undefined(program: &Program, needed: &Set<FileId>, reporter: &Reporter) -> Result<()> {
     let config = program.config;
@@ -52,31 +60,34 @@ pub fn check_undefined(program: &Program, needed: &Set<FileId>, reporter: &Repor
                 || definitions.get(key_id).is_some_and(|all| all.iter().any(meets))
                 || version.is_some_and(|version| exports_version(program, file.symbol_name(index), version));
             if !is_met {
-                unmet.push((id, definition, version));
+                unmet.push(Unmet { library: id, symbol: definition, version });
             }
         }
         unmet
     });
-    let describe = |&(library, symbol, version): &(FileId, SymbolId, Option<Bytes>)| Error::Undefined {
-        symbol: match version {
-            Some(version) => format!("{}@{}", program.spell(symbol), version.escape_ascii()),
-            None => program.spell(symbol),
-        },
-        references: vec![place::of_file(&program.files, library)],
-        more: 0,
-        hint: if program.symbols[symbol].has_any(SymbolFlags::LOCALIZED) {
-            format!("{} defines it, but does not export it", program.files[program.file_of(symbol)].input.id)
-        } else {
-            "--allow-shlib-undefined leaves it to the loader".into()
-        },
-    };
+    let unmet = unmet.concat();
     if !config.symbols.undefined_is_warning {
-        return config.common.reports.style.fail_on(&unmet.concat(), describe);
+        return config.common.reports.style.fail_on(&unmet, |reference| describe(program, reference));
     }
-    for reference in unmet.iter().flatten() {
-        reporter.warn(describe(reference));
+    for reference in &unmet {
+        reporter.warn(describe(program, reference));
     }
     Ok(())
+}
+
+fn describe(program: &Program, unmet: &Unmet) -> Error {
+    let mut symbol = program.spell(unmet.symbol);
+    if let Some(version) = unmet.version {
+        symbol += &format!("@{}", version.escape_ascii());
+    }
+    let hint = if program.symbols[unmet.symbol].has_any(SymbolFlags::LOCALIZED) {
+        let definer = &program.files[program.file_of(unmet.symbol)];
+        format!("{} defines it, but does not export it", definer.input.id)
+    } else {
+        "--allow-shlib-undefined leaves it to the loader".into()
+    };
+    let references = vec![place::of_file(&program.files, unmet.library)];
+    Error::Undefined { symbol, references, more: 0, hint }
 }
 
 /// The libraries that the loader will open. `None` if one of them is not in the link.
@@ -113,7 +124,7 @@ fn exports_version(program: &Program, name: Bytes, version: Bytes) -> bool {
     definition.is_some_and(|id| program.symbols[id].has_any(SymbolFlags::EXPORTED))
 }
 
-/// Only for the names that some library uses.
+/// The definitions in the `loaded` libraries, but only of the names that one of them uses.
 fn definitions_of<'a>(
     files: &'a FileList<'a>,
     resolution: &'a Resolution<'a>,

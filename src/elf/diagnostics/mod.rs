@@ -1,4 +1,4 @@
-//! All that a link says to people: its errors and warnings, and the lists that flags ask for.
+//! The errors and warnings of a link, and the checks that find them.
 
 mod cross_references;
 mod libraries;
@@ -34,31 +34,31 @@ pub fn check_layout(linked: Linked, reporter: &Reporter) -> Result<()> {
     thread_locals::check_sections(linked)?;
     cross_references::check(linked)?;
     check_headers(linked)?;
-    if let Some(entry) =
-        internal::required_entry(program.config, &program.scripts).filter(|_| linked.entry_point().is_none())
+    if let Some(entry) = internal::required_entry(program.config, &program.scripts)
+        && linked.entry_point().is_none()
     {
         reporter
             .warn(format_args!("cannot find the entry symbol {entry}, so the output has no start address"));
     }
     protection::check(linked, reporter)?;
+    check_orphans(linked, reporter)
+}
+
+fn check_orphans(Linked { program, selection, .. }: Linked, reporter: &Reporter) -> Result<()> {
     let Orphans::Report(severity) = program.config.layout.orphans else { return Ok(()) };
-    let orphans = linked
-        .selection
-        .present
-        .iter()
-        .filter(|&id| is_orphan(&program.sections, &program.placement, &program.scripts, id));
-    let describe =
-        |id| Error::Unlinkable(format!("{} is an orphan: the script does not place it", program.label(id)));
-    let orphans: Vec<Error> = orphans.map(describe).collect();
-    match severity {
-        Severity::Error => Error::any(orphans)?,
-        Severity::Warning => {
-            for orphan in orphans.iter() {
-                reporter.warn(orphan);
-            }
+    let mut errors = Vec::new();
+    for id in selection.present.iter() {
+        if !is_orphan(&program.sections, &program.placement, &program.scripts, id) {
+            continue;
+        }
+        let label = program.label(id);
+        let error = Error::Unlinkable(format!("{label} is an orphan: the script does not place it"));
+        match severity {
+            Severity::Error => errors.push(error),
+            Severity::Warning => reporter.warn(error),
         }
     }
-    Ok(())
+    Error::any(errors)
 }
 
 /// The loader finds a program's libraries through its program headers, in memory.

@@ -37,7 +37,7 @@ const MATH: [&str; 16] = [
     "floor", "ceil", "fmod",
 ];
 
-/// The likeliest first.
+/// How a defined name differs from the wanted one. The likeliest mistakes come first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Miss {
     /// The same name, but not on offer.
@@ -51,23 +51,12 @@ enum Miss {
 pub fn hint(config: &Config, files: &FileList, symbols: &Symbols, symbol: SymbolId) -> String {
     let name = symbols.name(files, symbol);
     let spelled = demangle(name);
-    let best_in = |file: &File| {
-        let defined =
-            (1..file.symbols.len()).filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined);
-        let candidates =
-            defined.filter(|&index| index >= file.first_global || file.symbol_name(index) == name);
-        candidates.filter_map(|index| Some((compare(name, &spelled, file.symbol_name(index))?, index))).min()
-    };
-    let misses = files.par_map(|id, file| best_in(file).map(|(miss, index)| (miss, id, index)));
-    let text = String::from_utf8_lossy(name);
-    let library = LIBRARIES
-        .iter()
-        .find(|(starts, _)| starts.iter().any(|start| text.starts_with(start)))
-        .map(|&(_, library)| library);
-    let library = library
-        .or(MATH.contains(&text.strip_suffix('f').unwrap_or(&text)).then_some("the math library: pass -lm"));
-
-    match (misses.into_iter().flatten().min(), library) {
+    let misses = files.par_map(|id, file| {
+        let (miss, index) = nearest_in(file, name, &spelled)?;
+        Some((miss, id, index))
+    });
+    let nearest = misses.into_iter().flatten().min();
+    match (nearest, usual_library(name)) {
         (Some((Miss::Unavailable, id, index)), _) => {
             let file = &files[id];
             let reason = if index < file.first_global {
@@ -84,7 +73,7 @@ pub fn hint(config: &Config, files: &FileList, symbols: &Symbols, symbol: Symbol
         (_, Some(library)) => format!("it is in {library}"),
         (Some((miss, id, index)), None) => {
             let file = &files[id];
-            let meant = config.spell(files[id].symbol_name(index));
+            let meant = config.spell(file.symbol_name(index));
             let suggestion = match miss {
                 Miss::MissingExternC => format!("did you mean: extern \"C\" {meant}"),
                 Miss::NeedlessExternC => format!("did you mean to declare {meant} as extern \"C\"?"),
@@ -100,41 +89,75 @@ pub fn hint(config: &Config, files: &FileList, symbols: &Symbols, symbol: Symbol
     }
 }
 
-fn compare(wanted: &[u8], spelled: &str, found: &[u8]) -> Option<Miss> {
-    let function = |spelled: &str| spelled.split_once('(').map(|(function, _)| function.to_owned());
-    // Demangling is slow, so only names that start alike get that far.
-    let shared = wanted.iter().zip(found).take_while(|(a, b)| a == b).count();
-    match (wanted.starts_with(b"_Z"), found.starts_with(b"_Z")) {
-        _ if wanted == found => Some(Miss::Unavailable),
-        (true, false)
-            if spelled.as_bytes().strip_prefix(found).is_some_and(|rest| rest.starts_with(b"(")) =>
-        {
-            Some(Miss::MissingExternC)
+/// The library that defines a name, and how to link it, if the name is a well-known one.
+fn usual_library(name: &[u8]) -> Option<&'static str> {
+    let name = String::from_utf8_lossy(name);
+    for (starts, library) in LIBRARIES {
+        if starts.iter().any(|start| name.starts_with(start)) {
+            return Some(library);
         }
-        (false, true)
-            if memchr::memmem::find(found, wanted).is_some_and(|at| at <= 5)
-                && function(&demangle(found)).as_deref() == Some(spelled) =>
-        {
-            Some(Miss::NeedlessExternC)
-        }
-        (true, true)
-            if shared >= function(spelled).map_or(usize::MAX, |name| name.len())
-                && function(&demangle(found)) == function(spelled) =>
-        {
-            Some(Miss::Signature)
-        }
-        _ if wanted.eq_ignore_ascii_case(found)
-            || (wanted.len() > 2 && is_one_slip(&wanted[shared..], &found[shared..])) =>
-        {
-            Some(Miss::Spelling)
-        }
-        _ => None,
     }
+    let for_doubles = name.strip_suffix('f').unwrap_or(&name);
+    if MATH.contains(&for_doubles) { Some("the math library: pass -lm") } else { None }
+}
+
+/// The file's definition that is most like `wanted`, with its index. A local one counts only if it has that very name.
+fn nearest_in(file: &File, wanted: &[u8], spelled: &str) -> Option<(Miss, usize)> {
+    let defined = (1..file.symbols.len()).filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined);
+    let candidates = defined.filter(|&index| index >= file.first_global || file.symbol_name(index) == wanted);
+    let misses = candidates.filter_map(|index| {
+        let miss = compare(wanted, spelled, file.symbol_name(index))?;
+        Some((miss, index))
+    });
+    misses.min()
+}
+
+/// `spelled` is `wanted`, demangled. Demangling is slow, so `found` gets that far only if the names start alike.
+fn compare(wanted: &[u8], spelled: &str, found: &[u8]) -> Option<Miss> {
+    /// A mangled function outside any namespace has `_Z` and a length before its name.
+    const LONGEST_MANGLED_PREFIX: usize = 5;
+    if wanted == found {
+        return Some(Miss::Unavailable);
+    }
+    let shared = wanted.iter().zip(found).take_while(|(a, b)| a == b).count();
+    let wanted_is_mangled = wanted.starts_with(b"_Z");
+    let found_is_mangled = found.starts_with(b"_Z");
+    if wanted_is_mangled
+        && !found_is_mangled
+        && spelled.as_bytes().strip_prefix(found).is_some_and(|rest| rest.starts_with(b"("))
+    {
+        return Some(Miss::MissingExternC);
+    }
+    if !wanted_is_mangled
+        && found_is_mangled
+        && memchr::memmem::find(found, wanted).is_some_and(|at| at <= LONGEST_MANGLED_PREFIX)
+        && function_name(&demangle(found)) == Some(spelled)
+    {
+        return Some(Miss::NeedlessExternC);
+    }
+    if wanted_is_mangled
+        && found_is_mangled
+        && let Some(function) = function_name(spelled)
+        && shared >= function.len()
+        && function_name(&demangle(found)) == Some(function)
+    {
+        return Some(Miss::Signature);
+    }
+    let has_slip = wanted.len() > 2 && is_one_slip(&wanted[shared..], &found[shared..]);
+    if has_slip || wanted.eq_ignore_ascii_case(found) { Some(Miss::Spelling) } else { None }
+}
+
+/// What comes before the parameters of a demangled function.
+fn function_name(spelled: &str) -> Option<&str> {
+    let (name, _) = spelled.split_once('(')?;
+    Some(name)
 }
 
 /// Whether two names that differ in their first bytes differ by one byte changed, added or swapped.
 /// This sees every symbol of the link, as bytes. `strsim` takes text, and quadratic time for each pair.
 fn is_one_slip(a: &[u8], b: &[u8]) -> bool {
     let is_swap = matches!((a, b), ([a0, a1, a @ ..], [b0, b1, b @ ..]) if (a0, a1, a) == (b1, b0, b));
-    is_swap || a.get(1..) == b.get(1..) || a.get(1..) == Some(b) || b.get(1..) == Some(a)
+    let is_changed = a.get(1..) == b.get(1..);
+    let is_added = a.get(1..) == Some(b) || b.get(1..) == Some(a);
+    is_swap || is_changed || is_added
 }

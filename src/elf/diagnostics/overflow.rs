@@ -7,15 +7,13 @@ use crate::elf::linked::Linked;
 use crate::elf::placement::OutputId;
 use crate::elf::scan::BadRelocation;
 use crate::elf::section::SectionFlags;
-use crate::passes::graph::FileId;
 
 const CONTRIBUTORS_SHOWN: usize = 5;
 
 pub fn advice(linked: Linked, bad_relocation: &BadRelocation) -> String {
     let program = linked.program;
-    let target = bad_relocation
-        .symbol(&program.sections, &program.symbols)
-        .and_then(|id| program.symbols[id].section());
+    let symbol = bad_relocation.symbol(&program.sections, &program.symbols);
+    let target = symbol.and_then(|id| program.symbols[id].section());
     match target {
         Some(target) if !program.sections[target].has_all(SectionFlags::ALLOCATED) => {
             let cure =
@@ -32,15 +30,15 @@ pub fn advice(linked: Linked, bad_relocation: &BadRelocation) -> String {
 /// The files that give the most to one output section, or else to all that is loaded.
 pub fn contributors(linked: Linked, output: Option<OutputId>) -> String {
     let Linked { program, layout, .. } = linked;
-    let counts = |id: OutputId| output.map_or(layout.outputs[id].is_allocated(), |output| output == id);
     let mut sizes = Map::default();
-    for (description, members) in program
-        .placement
-        .descriptions
-        .iter()
-        .zip(layout.members.iter())
-        .filter(|(description, _)| counts(description.output))
-    {
+    for (description, members) in program.placement.descriptions.iter().zip(layout.members.iter()) {
+        let counts = match output {
+            Some(output) => description.output == output,
+            None => layout.outputs[description.output].is_allocated(),
+        };
+        if !counts {
+            continue;
+        }
         for member in &members.list {
             let total: &mut u64 =
                 sizes.entry((program.sections[member.id].file, description.output)).or_default();
@@ -48,13 +46,10 @@ pub fn contributors(linked: Linked, output: Option<OutputId>) -> String {
         }
     }
     sizes.sort_by_key(|_, size| Reverse(*size));
-    let line = |(&(file, output), size): (&(FileId, OutputId), &u64)| {
-        format!(
-            "\n  {size} bytes of {} from {}",
-            program.placement.outputs[output].name.escape_ascii(),
-            program.files[file].input.id
-        )
-    };
-    "the largest contributors are:".to_owned()
-        + &sizes.iter().take(CONTRIBUTORS_SHOWN).map(line).collect::<String>()
+    let mut text = String::from("the largest contributors are:");
+    for (&(file, output), size) in sizes.iter().take(CONTRIBUTORS_SHOWN) {
+        let name = program.placement.outputs[output].name.escape_ascii();
+        text += &format!("\n  {size} bytes of {name} from {}", program.files[file].input.id);
+    }
+    text
 }

@@ -18,9 +18,16 @@ pub struct Places<'a> {
 }
 
 struct FileIndex {
-    /// The section, the offset and the index of each function and variable, sorted.
-    symbols: Vec<(usize, u64, usize)>,
+    /// The file's functions and variables, sorted.
+    symbols: Vec<SymbolStart>,
     lines: SourceLines,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SymbolStart {
+    section: usize,
+    offset: u64,
+    index: usize,
 }
 
 impl<'a> Places<'a> {
@@ -47,22 +54,16 @@ impl<'a> Places<'a> {
 
     fn in_file(&mut self, id: FileId, section: usize, offset: u64) -> Place {
         let file = &self.program.files[id];
-        let FileIndex { symbols, lines } = self.files.entry(id).or_insert_with(|| FileIndex::new(file));
-        let before =
-            &symbols[..symbols.partition_point(|&(holder, start, _)| (holder, start) <= (section, offset))];
-        let enclosing = before.last().filter(|&&(holder, start, index)| {
-            holder == section && offset - start < file.symbols[index].size()
-        });
-        let name = enclosing.map(|&(.., index)| file.symbol_name(index));
-        let in_section =
-            |header| format!("{}+{offset:#x}", String::from_utf8_lossy(file.section_name(header)));
-        Place {
-            within: name
-                .map(|name| self.program.config.spell(name))
-                .or_else(|| file.headers.get(section).map(in_section)),
-            source: lines.find(section, offset, name.unwrap_or_default()),
-            ..of_file(&self.program.files, id)
-        }
+        let index = self.files.entry(id).or_insert_with(|| FileIndex::new(file));
+        let name = index.enclosing_symbol(file, section, offset).map(|symbol| file.symbol_name(symbol));
+        let within = if let Some(name) = name {
+            Some(self.program.config.spell(name))
+        } else {
+            let section_name = file.headers.get(section).map(|header| file.section_name(header));
+            section_name.map(|name| format!("{}+{offset:#x}", String::from_utf8_lossy(name)))
+        };
+        let source = index.lines.find(section, offset, name.unwrap_or_default());
+        Place { within, source, ..of_file(&self.program.files, id) }
     }
 }
 
@@ -74,11 +75,20 @@ impl FileIndex {
                 && symbol.size() > 0
                 && let SymbolPlace::Section(section) = file.symbol_place(index)
             {
-                symbols.push((section, symbol.value(), index));
+                symbols.push(SymbolStart { section, offset: symbol.value(), index });
             }
         }
         symbols.sort_unstable();
         Self { symbols, lines: SourceLines::read(file.input.bytes) }
+    }
+
+    /// The index of the function or variable that holds an offset.
+    fn enclosing_symbol(&self, file: &File, section: usize, offset: u64) -> Option<usize> {
+        let count_before =
+            self.symbols.partition_point(|start| (start.section, start.offset) <= (section, offset));
+        let last = self.symbols[..count_before].last()?;
+        let is_inside = last.section == section && offset - last.offset < file.symbols[last.index].size();
+        if is_inside { Some(last.index) } else { None }
     }
 }
 

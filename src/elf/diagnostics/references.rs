@@ -5,6 +5,7 @@ use super::{near_miss, overflow};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::reporter::Reporter;
+use crate::cli::OutputKind;
 use crate::elf::arch::RelocationError;
 use crate::elf::linked::Linked;
 use crate::elf::program::Program;
@@ -25,33 +26,46 @@ pub enum WriteError {
     Unsorted,
 }
 
+/// What one message is about. Each undefined symbol has one message, however often it is used.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    Undefined(SymbolId),
+    /// By its index among the bad relocations.
+    Relocation(usize),
+}
+
 pub fn check_references(program: &Program, needs: &Needs, reporter: &Reporter) -> Result<()> {
-    // Each undefined symbol is one error, however often it is used.
-    let mut groups: Map<Result<SymbolId, usize>, Vec<&BadRelocation>> = Map::default();
-    for (nth, bad_relocation) in needs.results.bad_relocations.iter().enumerate() {
-        let symbol = bad_relocation
-            .symbol(&program.sections, &program.symbols)
-            .filter(|_| bad_relocation.cause == Cause::Undefined);
-        groups.entry(symbol.ok_or(nth)).or_default().push(bad_relocation);
+    let mut groups: Map<Subject, Vec<&BadRelocation>> = Map::default();
+    for (index, bad_relocation) in needs.results.bad_relocations.iter().enumerate() {
+        let subject = match bad_relocation.symbol(&program.sections, &program.symbols) {
+            Some(id) if bad_relocation.cause == Cause::Undefined => Subject::Undefined(id),
+            _ => Subject::Relocation(index),
+        };
+        groups.entry(subject).or_default().push(bad_relocation);
     }
-    let is_warning = |key: &Result<SymbolId, usize>| {
-        program.config.symbols.undefined_is_warning
-            && key.is_ok_and(|id| !program.symbols[id].has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED))
-    };
-    let (warnings, errors): (Vec<_>, Vec<_>) = groups.iter().partition(|(key, _)| is_warning(key));
+    let (warnings, errors): (Vec<_>, Vec<_>) =
+        groups.into_iter().partition(|&(subject, _)| is_warning(program, subject));
     let mut places = Places::new(program);
     let mut described = 0;
-    let mut describe = |&(key, bad_relocations): &(&Result<SymbolId, usize>, &Vec<&BadRelocation>)| {
+    let mut describe = |(subject, bad_relocations): &(Subject, Vec<&BadRelocation>)| {
         described += 1;
-        match *key {
-            Ok(id) => undefined(program, &mut places, id, bad_relocations, described <= SUGGESTIONS),
-            Err(_) => explain(program, &mut places, bad_relocations[0], String::new()),
+        let may_suggest = described <= SUGGESTIONS;
+        match *subject {
+            Subject::Undefined(id) => undefined(program, &mut places, id, bad_relocations, may_suggest),
+            Subject::Relocation(_) => explain(program, &mut places, bad_relocations[0], String::new()),
         }
     };
-    for warning in warnings.iter() {
+    for warning in &warnings {
         reporter.warn(describe(warning));
     }
     program.config.common.reports.style.fail_on(&errors, describe)
+}
+
+/// `--warn-unresolved-symbols` does not excuse a symbol that the output itself must define.
+fn is_warning(program: &Program, subject: Subject) -> bool {
+    let Subject::Undefined(id) = subject else { return false };
+    program.config.symbols.undefined_is_warning
+        && !program.symbols[id].has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED)
 }
 
 pub fn check_writing(linked: Linked, errors: &[WriteError]) -> Result<()> {
@@ -61,10 +75,12 @@ pub fn check_writing(linked: Linked, errors: &[WriteError]) -> Result<()> {
         WriteError::Relocation(bad_relocation) => {
             let is_overflow =
                 matches!(bad_relocation.cause, Cause::RelocationError(RelocationError::OutOfRange { .. }));
-            advised += usize::from(is_overflow);
-            let advice =
-                (is_overflow && advised <= SUGGESTIONS).then(|| overflow::advice(linked, bad_relocation));
-            explain(linked.program, &mut places, bad_relocation, advice.unwrap_or_default())
+            let mut advice = String::new();
+            if is_overflow && advised < SUGGESTIONS {
+                advised += 1;
+                advice = overflow::advice(linked, bad_relocation);
+            }
+            explain(linked.program, &mut places, bad_relocation, advice)
         }
         WriteError::Unsorted => Error::Unlinkable("an input has changed during the link".into()),
         WriteError::Synthetic(what, cause) => Error::Unlinkable(format!(
@@ -82,19 +98,16 @@ fn undefined(
     bad_relocations: &[&BadRelocation],
     may_suggest: bool,
 ) -> Error {
-    let shown = bad_relocations.iter().take(REFERENCES_SHOWN);
-    Error::Undefined {
-        symbol: program.spell(symbol),
-        references: shown
-            .map(|bad_relocation| places.of_offset(bad_relocation.section, bad_relocation.relocation.offset))
-            .collect(),
-        more: bad_relocations.len().saturating_sub(REFERENCES_SHOWN),
-        hint: if may_suggest {
-            near_miss::hint(program.config, &program.files, &program.symbols, symbol)
-        } else {
-            String::new()
-        },
+    let mut references = Vec::new();
+    for bad_relocation in bad_relocations.iter().take(REFERENCES_SHOWN) {
+        references.push(places.of_offset(bad_relocation.section, bad_relocation.relocation.offset));
     }
+    let more = bad_relocations.len() - references.len();
+    let mut hint = String::new();
+    if may_suggest {
+        hint = near_miss::hint(program.config, &program.files, &program.symbols, symbol);
+    }
+    Error::Undefined { symbol: program.spell(symbol), references, more, hint }
 }
 
 fn explain(program: &Program, places: &mut Places, bad_relocation: &BadRelocation, advice: String) -> Error {
@@ -104,7 +117,6 @@ fn explain(program: &Program, places: &mut Places, bad_relocation: &BadRelocatio
         "" => format!("type {}", bad_relocation.relocation.kind),
         known => known.to_owned(),
     };
-    let flag = if program.config.kind.is_shared() { "-fPIC" } else { "-fPIC or -fPIE" };
     let (cause, hint) = match bad_relocation.cause {
         Cause::RelocationError(cause) => (describe_cause(cause), advice),
         Cause::Undefined => ("is undefined".into(), advice),
@@ -120,39 +132,41 @@ fn explain(program: &Program, places: &mut Places, bad_relocation: &BadRelocatio
             ("needs a copy relocation".into(), "recompile with -fPIC, or leave out -z nocopyreloc".into())
         }
         Cause::Refused(refusal) => {
-            let (cause, hint) = match refusal {
-                Refusal::UnknownKind => ("is of a kind that is not supported here", String::new()),
-                Refusal::UnknownSymbol => {
-                    ("names a symbol that does not exist: the file is damaged", String::new())
-                }
-                Refusal::NotPositionIndependent => {
-                    ("cannot be used in a position-independent output", format!("recompile with {flag}"))
-                }
-                Refusal::ReadOnly => (
-                    "would have the loader write to a read-only section",
-                    format!("recompile with {flag}, or link with -z notext"),
-                ),
-                Refusal::AbsoluteSymbol => (
-                    "is the distance to an absolute symbol, which changes with the load address",
-                    "recompile with -fPIC".into(),
-                ),
-                Refusal::LocalExecOutside => {
-                    ("assumes that the variable is the executable's own", "recompile with -fPIC".into())
-                }
-                Refusal::NotThreadLocal => {
-                    ("is for a thread-local variable, and the symbol is not one", String::new())
-                }
-                Refusal::ThreadLocal => {
-                    ("is not for a thread-local variable, and the symbol is one", String::new())
-                }
-                Refusal::GotAddend => ("has an addend, which a GOT slot cannot", String::new()),
-            };
+            let (cause, hint) = describe_refusal(refusal, program.config.kind);
             (cause.into(), hint)
         }
     };
     let place = Box::new(places.of_offset(bad_relocation.section, bad_relocation.relocation.offset));
     let against = if name.is_empty() { name } else { format!(" against {name}") };
     Error::Relocation { cause: format!("relocation {kind}{against} {cause}"), place, hint }
+}
+
+/// What is wrong with a relocation that has no route, and a hint that may be empty.
+fn describe_refusal(refusal: Refusal, kind: OutputKind) -> (&'static str, String) {
+    let flag = if kind.is_shared() { "-fPIC" } else { "-fPIC or -fPIE" };
+    match refusal {
+        Refusal::UnknownKind => ("is of a kind that is not supported here", String::new()),
+        Refusal::UnknownSymbol => ("names a symbol that does not exist: the file is damaged", String::new()),
+        Refusal::NotPositionIndependent => {
+            ("cannot be used in a position-independent output", format!("recompile with {flag}"))
+        }
+        Refusal::ReadOnly => (
+            "would have the loader write to a read-only section",
+            format!("recompile with {flag}, or link with -z notext"),
+        ),
+        Refusal::AbsoluteSymbol => (
+            "is the distance to an absolute symbol, which changes with the load address",
+            "recompile with -fPIC".into(),
+        ),
+        Refusal::LocalExecOutside => {
+            ("assumes that the variable is the executable's own", "recompile with -fPIC".into())
+        }
+        Refusal::NotThreadLocal => {
+            ("is for a thread-local variable, and the symbol is not one", String::new())
+        }
+        Refusal::ThreadLocal => ("is not for a thread-local variable, and the symbol is one", String::new()),
+        Refusal::GotAddend => ("has an addend, which a GOT slot cannot", String::new()),
+    }
 }
 
 fn describe_cause(cause: RelocationError) -> String {

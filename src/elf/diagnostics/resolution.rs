@@ -17,6 +17,9 @@ use crate::inspect::listings;
 use crate::passes::extract::depth_first::Extraction;
 use crate::passes::graph::FileId;
 
+/// How many of the definitions that lost to another a message shows.
+const LOSERS_SHOWN: usize = 3;
+
 pub fn check_resolution(program: &Program, reporter: &Reporter) -> Result<()> {
     let config = program.config;
     let reports = &program.config.reports;
@@ -93,38 +96,37 @@ pub fn check_duplicates(program: &Program) -> Result<()> {
     }
     let mut places = place::Places::new(program);
     program.config.common.reports.style.fail_on(&Vec::from_iter(losers), |(winner, losers)| {
-        Error::Duplicate {
-            symbol: program.spell(*winner),
-            definitions: [winner]
-                .into_iter()
-                .chain(losers.iter().take(3))
-                .map(|&id| places.of_symbol(id))
-                .collect(),
+        let mut definitions = vec![places.of_symbol(*winner)];
+        for &loser in losers.iter().take(LOSERS_SHOWN) {
+            definitions.push(places.of_symbol(loser));
         }
+        Error::Duplicate { symbol: program.spell(*winner), definitions }
     })
 }
 
+/// Checks the names that `--require-defined` and version scripts insist on.
 fn check_required(program: &Program, reporter: &Reporter) -> Result<()> {
     let options = &program.config.symbols;
-    let missing = options.required.iter().filter(|name| !is_defined(program, name.as_bytes()));
-    let mut errors: Vec<Error> = missing
-        .map(|name| Error::Unlinkable(format!("--require-defined: undefined symbol: {name}")))
-        .collect();
-    if options.undefined_is_warning {
-        for error in errors.drain(..) {
+    let mut errors = Vec::new();
+    for name in &options.required {
+        if is_defined(program, name.as_bytes()) {
+            continue;
+        }
+        let error = Error::Unlinkable(format!("--require-defined: undefined symbol: {name}"));
+        if options.undefined_is_warning {
             reporter.warn(error);
+        } else {
+            errors.push(error);
         }
     }
-    if let Some(matcher) = program.policy.matcher.as_ref().filter(|_| !options.allow_undefined_version) {
-        let mentions = program.objects().flat_map(|id| {
-            program.resolution.names.by_file[id].versioned.iter().map(move |&index| (id, index as usize))
-        });
-        let versioned: Set<&[u8]> =
-            mentions.map(|(id, index)| split_version(program.files[id].symbol_name(index)).0).collect();
-        for (name, _) in matcher
-            .exact_globals()
-            .filter(|(name, _)| !is_defined(program, name) && !versioned.contains(name))
-        {
+    if !options.allow_undefined_version
+        && let Some(matcher) = &program.policy.matcher
+    {
+        let versioned = names_with_versions(program);
+        for (name, _) in matcher.exact_globals() {
+            if is_defined(program, name) || versioned.contains(name) {
+                continue;
+            }
             let name = program.config.spell(name);
             errors.push(Error::Unlinkable(format!(
                 "a version script names {name}, which is not defined; --undefined-version allows that"
@@ -134,22 +136,33 @@ fn check_required(program: &Program, reporter: &Reporter) -> Result<()> {
     Error::any(errors)
 }
 
+/// The bare names of the symbols for which an object spells a version.
+fn names_with_versions<'a>(program: &Program<'a>) -> Set<&'a [u8]> {
+    let mut names = Set::default();
+    for id in program.objects() {
+        for &index in &program.resolution.names.by_file[id].versioned {
+            let (bare, _) = split_version(program.files[id].symbol_name(index as usize));
+            names.insert(bare);
+        }
+    }
+    names
+}
+
 /// A link that starts as `-static` names no interpreter, so nothing would load a library after `-Bdynamic`.
 fn check_static(program: &Program) -> Result<()> {
     let Program { config, files, symbols, .. } = program;
     if !config.inputs.starts_static() || config.kind.is_shared() || config.dynamic.interpreter.is_some() {
         return Ok(());
     }
-    let is_import = |&&id: &&SymbolId| {
-        symbols[id].has_any(SymbolFlags::SHARED) && symbols[id].has_any(SymbolFlags::REQUIRED)
-    };
-    match symbols.externals.iter().find(is_import) {
-        Some(&id) => Err(files[program.file_of(id)].error(format_args!(
-            "a shared library that defines {}, but -static leaves the program without a --dynamic-linker to load it",
-            program.spell(id)
-        ))),
-        None => Ok(()),
+    for &id in &symbols.externals {
+        if symbols[id].has_any(SymbolFlags::SHARED) && symbols[id].has_any(SymbolFlags::REQUIRED) {
+            return Err(files[program.file_of(id)].error(format_args!(
+                "a shared library that defines {}, but -static leaves the program without a --dynamic-linker to load it",
+                program.spell(id)
+            )));
+        }
     }
+    Ok(())
 }
 
 fn warn_of_commons(program: &Program, reporter: &Reporter) {
@@ -157,17 +170,19 @@ fn warn_of_commons(program: &Program, reporter: &Reporter) {
         let file = &program.files[id];
         for index in file.globals().filter(|&index| file.symbol_place(index) == SymbolPlace::Common) {
             let winner = program.symbols.of(id)[index].definition;
-            let (other, nth) = program.symbols.spans.locate(winner);
-            let name = program.spell(winner);
-            let input_id = program.files[other].input.id;
-            match program.files[other].symbol_place(nth) {
-                _ if (other, nth) == (id, index) => {}
-                SymbolPlace::Common => reporter.warn(
-                    file.error(format_args!("multiple common symbols {name}: another is in {input_id}")),
-                ),
-                _ => reporter
-                    .warn(file.error(format_args!("the common symbol {name} is overridden by {input_id}"))),
+            let (winning_file, winning_index) = program.symbols.spans.locate(winner);
+            if winning_file == id && winning_index == index {
+                continue;
             }
+            let name = program.spell(winner);
+            let other = &program.files[winning_file];
+            let input_id = other.input.id;
+            let cause = if other.symbol_place(winning_index) == SymbolPlace::Common {
+                format!("multiple common symbols {name}: another is in {input_id}")
+            } else {
+                format!("the common symbol {name} is overridden by {input_id}")
+            };
+            reporter.warn(file.error(cause));
         }
     }
 }

@@ -15,15 +15,34 @@ use crate::elf::section::{SectionFlags, Sections};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::FileId;
 
+/// The first plain and the first thread-local one among some mentions or sections.
+struct Firsts<T> {
+    plain: Option<T>,
+    thread_local: Option<T>,
+}
+
+impl<T: Copy> Firsts<T> {
+    const NONE: Self = Self { plain: None, thread_local: None };
+
+    fn note(&mut self, item: T, is_thread_local: bool) {
+        let first = if is_thread_local { &mut self.thread_local } else { &mut self.plain };
+        first.get_or_insert(item);
+    }
+
+    /// The plain one and the thread-local one, if there are both.
+    fn conflict(&self) -> Option<(T, T)> {
+        Some((self.plain?, self.thread_local?))
+    }
+}
+
 /// Refuses a name that is thread-local in one file and plain in another.
 pub fn check_names(program: &Program) -> Result<()> {
     let Program { files, symbols, .. } = program;
     if symbols.partly_thread_local.is_empty() {
         return Ok(());
     }
-    // For each suspect, its first plain mention and its first thread-local one.
-    let mut witnesses: Map<SymbolId, [Option<SymbolId>; 2]> =
-        symbols.partly_thread_local.iter().map(|&id| (id, [None; 2])).collect();
+    let mut witnesses: Map<SymbolId, Firsts<SymbolId>> =
+        symbols.partly_thread_local.iter().map(|&id| (id, Firsts::NONE)).collect();
     for &file_id in program.resolution.loaded.order.iter().filter(|&&id| id != FileId::INTERNAL) {
         let file = &files[file_id];
         let mut addressed = None;
@@ -40,19 +59,20 @@ pub fn check_names(program: &Program) -> Result<()> {
                     && file.symbol_place(index) == SymbolPlace::Undefined
                     && file.library.as_ref().is_some_and(|library| !library.asks_for_version(index));
                 mention == definition || (is_bound_to_ours && !is_untyped_use)
+            } else if is_untyped_use {
+                // Only its relocations show what the object takes the name for.
+                let addressed = addressed
+                    .get_or_insert_with(|| addressed_by(&program.sections, &program.router, file_id));
+                addressed.contains(&index)
             } else {
-                !is_untyped_use
-                    || addressed
-                        .get_or_insert_with(|| addressed_by(&program.sections, &program.router, file_id))
-                        .contains(&index)
+                true
             };
             if counts {
-                firsts[usize::from(kind == elf::STT_TLS)].get_or_insert(mention);
+                firsts.note(mention, kind == elf::STT_TLS);
             }
         }
     }
-    let conflicts: Vec<(SymbolId, SymbolId)> =
-        witnesses.values().filter_map(|&[plain, thread_local]| plain.zip(thread_local)).collect();
+    let conflicts: Vec<(SymbolId, SymbolId)> = witnesses.values().filter_map(Firsts::conflict).collect();
     let mut places = Places::new(program);
     program.config.common.reports.style.fail_on(&conflicts, |&(plain, thread_local)| {
         Error::Unlinkable(format!(
@@ -86,14 +106,14 @@ fn addressed_by(sections: &Sections, router: &Router, file: FileId) -> Set<usize
 pub fn check_sections(Linked { program, layout, .. }: Linked) -> Result<()> {
     for (id, _) in layout.written().filter(|(_, output)| output.has(elf::SHF_TLS)) {
         let output = &program.placement.outputs[id];
-        let mut firsts = [None; 2];
+        let mut firsts = Firsts::NONE;
         for member in output.descriptions().flat_map(|description| &layout.members[description].list) {
             let is_thread_local = member.flags.contains(SectionFlags::THREAD_LOCAL);
             if is_thread_local || member.size > 0 {
-                firsts[usize::from(is_thread_local)].get_or_insert(member.id);
+                firsts.note(member.id, is_thread_local);
             }
         }
-        if let [Some(plain), Some(thread_local)] = firsts {
+        if let Some((plain, thread_local)) = firsts.conflict() {
             return Err(Error::Unlinkable(format!(
                 "section {} would hold both the thread-local {} and the plain {}",
                 output.name.escape_ascii(),

@@ -1,4 +1,4 @@
-//! What a link warns of although it can go on: discouraged functions, and writable code.
+//! The warnings that objects and libraries carry for their users, as glibc does for `gets`.
 
 use super::place::Places;
 use crate::base::par::{self, Map};
@@ -23,15 +23,12 @@ pub fn warn_of_uses(program: &Program, live: &SectionSet, needs: &Needs, reporte
     for (id, file) in program.files.iter_enumerated() {
         let named = program.sections.by_file[id].named.iter().filter(|(_, name)| name.starts_with(PREFIX));
         let of_object = named.map(|&(section, _)| program.sections.header(&program.files, section));
-        for header in of_object.chain(file.headers.iter().take_while(|_| file.is_library())) {
+        // A library's sections have no records, so all its headers are searched.
+        let of_library = if file.is_library() { file.headers } else { &[] };
+        for header in of_object.chain(of_library) {
             let Some(suffix) = file.section_name(header).strip_prefix(PREFIX) else { continue };
-            let text = file
-                .contents(header)
-                .unwrap_or_default()
-                .split_str("\0")
-                .next()
-                .unwrap_or_default()
-                .as_bstr();
+            let contents = file.contents(header).unwrap_or_default();
+            let text = contents.split_str("\0").next().unwrap_or_default().as_bstr();
             if suffix.is_empty() && !file.is_library() {
                 reporter.warn(file.error(text));
             } else if let Some(symbol) = suffix.strip_prefix(b".").and_then(|name| program.find(name))
@@ -48,9 +45,8 @@ pub fn warn_of_uses(program: &Program, live: &SectionSet, needs: &Needs, reporte
     }
     let objects: Vec<FileId> = program.objects().collect();
     let mut places = Places::new(program);
-    for (symbol, (section, offset)) in
-        par::map(&objects, |&file| first_uses(program, live, file, &warnings)).into_iter().flatten()
-    {
+    let uses = par::map(&objects, |&file| first_uses(program, live, file, &warnings));
+    for (symbol, (section, offset)) in uses.into_iter().flatten() {
         reporter.warn(format_args!("{}: {}", places.of_offset(section, offset), warnings[&symbol]));
     }
 }
@@ -68,12 +64,10 @@ fn first_uses(
     if !mentions.iter().any(|mention| is_wanted(mention.definition)) {
         return uses;
     }
-    for id in program
-        .sections
-        .spans
-        .ids(file)
-        .filter(|&id| live.contains(id) && program.sections[id].has_all(SectionFlags::ALLOCATED))
-    {
+    for id in program.sections.spans.ids(file) {
+        if !live.contains(id) || !program.sections[id].has_all(SectionFlags::ALLOCATED) {
+            continue;
+        }
         for relocation in program.sections[id].relocations.iter().map(Relocation::from) {
             if let Some(mention) = mentions.get(relocation.symbol as usize)
                 && is_wanted(mention.definition)

@@ -14,12 +14,12 @@ use crate::elf::model::record::SectionRecord;
 
 #[derive(Clone, Default)]
 pub struct Library<'a> {
-    /// What `DT_NEEDED` is to call it.
+    /// The name by which `DT_NEEDED` is to ask for the library.
     pub name: Bytes<'a>,
     pub needed: Vec<Bytes<'a>>,
     pub auditors: Vec<Bytes<'a>>,
     symbol_versions: &'a [U16<LE>],
-    /// By version index: those that it defines, and those that it needs.
+    /// By version index, the versions that the library defines and those that it needs.
     version_names: Vec<Bytes<'a>>,
 }
 
@@ -49,13 +49,12 @@ impl<'a> Library<'a> {
     fn read_dynamic(&mut self, arena: &'a Arena, file: &File<'a>, header: &SectionHeader) -> Result<()> {
         let strings = file.strings(header.linked_index())?;
         for entry in file.records::<DynamicEntry>(arena, header)? {
-            let value = entry.d_val.get(LE);
+            let string = || string_at(strings, entry.d_val.get(LE) as u32);
             match entry.d_tag.get(LE) {
                 elf::DT_NULL => break,
-                elf::DT_SONAME if string_at(strings, value as u32).is_empty() => {}
-                elf::DT_SONAME => self.name = string_at(strings, value as u32),
-                elf::DT_NEEDED => self.needed.push(string_at(strings, value as u32)),
-                elf::DT_AUDIT => self.auditors.push(string_at(strings, value as u32)),
+                elf::DT_SONAME if !string().is_empty() => self.name = string(),
+                elf::DT_NEEDED => self.needed.push(string()),
+                elf::DT_AUDIT => self.auditors.push(string()),
                 _ => {}
             }
         }
@@ -85,7 +84,8 @@ impl<'a> Library<'a> {
     ) -> object::Result<()> {
         let Some((needs, _)) = header.gnu_verneed(LE, file.input.bytes)? else { return Ok(()) };
         for need in needs {
-            for version in need?.1 {
+            let (_, versions) = need?;
+            for version in versions {
                 let version = version?;
                 self.name_version(version.vna_other.get(LE), string_at(names, version.vna_name.get(LE)));
             }
@@ -95,7 +95,9 @@ impl<'a> Library<'a> {
 
     fn name_version(&mut self, index: u16, name: Bytes<'a>) {
         let index = usize::from(index & elf::VERSYM_VERSION);
-        self.version_names.resize(self.version_names.len().max(index + 1), b"");
+        if self.version_names.len() <= index {
+            self.version_names.resize(index + 1, b"");
+        }
         self.version_names[index] = name;
     }
 
@@ -126,6 +128,9 @@ impl<'a> Library<'a> {
     /// The version of a definition, or the one that a reference asks for.
     pub fn version(&self, symbol: usize) -> Option<Bytes<'a>> {
         let index = self.raw_version(symbol) & elf::VERSYM_VERSION;
-        self.version_names.get(usize::from(index)).copied().filter(|_| index > elf::VER_NDX_GLOBAL)
+        if index <= elf::VER_NDX_GLOBAL {
+            return None;
+        }
+        self.version_names.get(usize::from(index)).copied()
     }
 }

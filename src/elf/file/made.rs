@@ -24,13 +24,13 @@ impl Default for ObjectBuilder {
 }
 
 impl ObjectBuilder {
-    /// Gives the section's index.
+    /// Adds a section, and returns its index.
     pub fn section(&mut self, name: &str, fields: SectionFields) -> u16 {
         self.headers.push(SectionFields { name: self.names.add(name), ..fields }.into());
         self.headers.len() as u16 - 1
     }
 
-    /// The symbol is not local.
+    /// Adds a symbol, which must not be local.
     pub fn symbol(&mut self, name: impl AsRef<[u8]>, fields: SymbolFields) {
         self.symbols.push(SymbolFields { name: self.names.add(name), ..fields }.into());
     }
@@ -74,10 +74,9 @@ pub fn from_symbols<'a>(arena: &'a Arena, file: &File<'a>) -> Result<File<'a>> {
     let mut builder = ObjectBuilder::default();
     for index in file.globals() {
         let symbol = &file.symbols[index];
-        // The value of the others is not the address that a reference means.
-        if matches!(file.symbol_place(index), SymbolPlace::Section(_) | SymbolPlace::Absolute)
-            && !matches!(symbol.st_type(), elf::STT_TLS | elf::STT_GNU_IFUNC)
-        {
+        let is_defined = matches!(file.symbol_place(index), SymbolPlace::Section(_) | SymbolPlace::Absolute);
+        // The value of a thread-local or an IFUNC is not the address that a reference means.
+        if is_defined && !matches!(symbol.st_type(), elf::STT_TLS | elf::STT_GNU_IFUNC) {
             let fields = SymbolFields {
                 binding: symbol.st_bind(),
                 kind: symbol.st_type(),

@@ -11,7 +11,6 @@ use std::fmt::Display;
 use index_vec::IndexVec;
 use object::elf;
 use object::endian::U32;
-
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::arch;
@@ -43,12 +42,13 @@ pub fn can_load_libraries(kind: OutputKind, files: &FileList) -> bool {
 pub const MOST_FILES: usize = 1 << 24;
 pub const MOST_SYMBOLS_IN_A_FILE: usize = 1 << 28;
 
+/// How many symbols ahead a walk prefetches names.
 const NAME_LOOKAHEAD: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct File<'a> {
     pub input: Input<'a>,
-    /// How its records are encoded. Those below have been widened.
+    /// How the file encodes its records. The tables below have been widened to ELF64.
     pub class: ElfClass,
     pub headers: &'a [SectionHeader],
     pub section_names: Bytes<'a>,
@@ -70,16 +70,16 @@ pub enum SymbolPlace {
     Section(usize),
 }
 
-/// Gives the files, with an empty one in the place of the linker's own, and their machine.
+/// Returns the files, with an empty one in the place of the linker's own, and their machine.
 pub fn parse_all<'a>(
     arena: &'a Arena,
     config: &Config<'a>,
     inputs: &[Input<'a>],
-    named: Option<Machine>,
+    script_machine: Option<Machine>,
 ) -> Result<(FileList<'a>, Machine)> {
-    let elf_inputs = || inputs.iter().filter(|input| !input.state.raw_binary);
-    let machine = config.inputs.machine.or_else(|| elf_inputs().find_map(|input| machine_of(input.bytes)));
-    let machine = machine.or(named).unwrap_or(Machine::X86_64);
+    let mut elf_inputs = inputs.iter().filter(|input| !input.state.raw_binary);
+    let machine = config.inputs.machine.or_else(|| elf_inputs.find_map(|input| machine_of(input.bytes)));
+    let machine = machine.or(script_machine).unwrap_or(Machine::X86_64);
     if inputs.len() >= MOST_FILES {
         return Err(Error::Unlinkable(format!("more than {MOST_FILES} input files")));
     }
@@ -92,6 +92,7 @@ pub fn parse_all<'a>(
     for file in par::try_map(inputs, parse)? {
         if let Some(library) = &file.library {
             file.check_library_is_welcome(config)?;
+            // A library that is named twice is linked once.
             let first = *libraries.entry(library.name).or_insert(files.len());
             if let Some(earlier) = files.get_mut(first) {
                 earlier.input.state.as_needed &= file.input.state.as_needed;
@@ -100,7 +101,7 @@ pub fn parse_all<'a>(
         }
         files.push(file);
     }
-    if named.is_some_and(|named| named != machine) {
+    if script_machine.is_some_and(|named| named != machine) {
         let name = arch::of(machine).info().name;
         return Err(Error::Unlinkable(format!(
             "a script names another machine, but the inputs are for {name}"
@@ -135,8 +136,10 @@ impl<'a> File<'a> {
         }
         if file.is_bitcode() {
             let may_be_passed_over = input.state.lazy && !config.common.lto.wants_all_bitcode();
-            let member = may_be_passed_over.then(|| bitcode::definitions(arena, input)).flatten();
-            return member.ok_or_else(|| file.needs_plugin("LLVM", "clang"));
+            if may_be_passed_over && let Some(member) = bitcode::definitions(arena, input) {
+                return Ok(member);
+            }
+            return Err(file.needs_plugin("LLVM", "clang"));
         }
         let arch::TargetInfo { name, class, .. } = arch::of(machine).info();
         if (input.bytes.len() as u64) < class.file_header_size() {
@@ -185,8 +188,10 @@ impl<'a> File<'a> {
         let last_of = |kind| self.headers.iter().rfind(|header| header.kind() == kind);
         let Some(table) = last_of(kind) else { return Ok(()) };
         if self.headers.len() >= elf::SHN_LORESERVE.into() {
-            let extended = last_of(elf::SHT_SYMTAB_SHNDX).map(|header| self.array(header));
-            self.extended_indices = extended.transpose()?.unwrap_or_default();
+            self.extended_indices = match last_of(elf::SHT_SYMTAB_SHNDX) {
+                Some(header) => self.array(header)?,
+                None => &[],
+            };
         }
         self.symbols = self.records(arena, table)?;
         self.symbol_names = self.strings(table.linked_index())?;
@@ -266,7 +271,7 @@ impl<'a> File<'a> {
         string_at(self.section_names, header.name_offset())
     }
 
-    /// Says that a walk over the symbols has come to `index`. Names lie in no useful order.
+    /// Prefetches a name that a walk over the symbols will need soon after `index`. Names lie in no useful order.
     #[inline]
     pub fn prefetch_names_after(&self, index: usize) {
         if let Some(coming) = self.symbols.get(index + NAME_LOOKAHEAD) {
@@ -274,7 +279,7 @@ impl<'a> File<'a> {
         }
     }
 
-    /// The same for a walk over the section headers.
+    /// As [`Self::prefetch_names_after`], for a walk over the section headers.
     #[inline]
     pub fn prefetch_section_names_after(&self, index: usize) {
         if let Some(coming) = self.headers.get(index + 2 * NAME_LOOKAHEAD) {
@@ -302,9 +307,10 @@ impl<'a> File<'a> {
             section @ ..elf::SHN_LORESERVE => SymbolPlace::Section(section.into()),
             elf::SHN_ABS => SymbolPlace::Absolute,
             elf::SHN_COMMON | SHN_X86_64_LCOMMON => SymbolPlace::Common,
-            _ => SymbolPlace::Section(
-                self.extended_indices.get(index).map_or(usize::MAX, |at| at.get(LE) as usize),
-            ),
+            _ => match self.extended_indices.get(index) {
+                Some(section) => SymbolPlace::Section(section.get(LE) as usize),
+                None => SymbolPlace::Section(usize::MAX),
+            },
         }
     }
 
@@ -325,14 +331,21 @@ impl<'a> File<'a> {
     /// Tells an object from others, and mostly outlasts an edit. Its path would not do, since that must not reach the
     /// output. So this is the hash of its source file's name, or else of the first name that it defines.
     pub fn name_hash(&self) -> u64 {
-        let source =
-            (1..self.first_global).take(1).find(|&index| self.symbols[index].st_type() == elf::STT_FILE);
-        let defined =
-            || self.globals().filter(|&index| self.symbols[index].section_index() != elf::SHN_UNDEF);
-        let strong = || defined().find(|&index| self.symbols[index].st_bind() == elf::STB_GLOBAL);
-        xxh3_64(
-            source.or_else(strong).or_else(|| defined().next()).map_or(&[], |index| self.symbol_name(index)),
-        )
+        match self.naming_symbol() {
+            Some(index) => xxh3_64(self.symbol_name(index)),
+            None => xxh3_64(b""),
+        }
+    }
+
+    /// The symbol of the source file, or else the first strong definition, or else the first of any kind.
+    fn naming_symbol(&self) -> Option<usize> {
+        if self.first_global > 1 && self.symbols[1].st_type() == elf::STT_FILE {
+            return Some(1);
+        }
+        let mut defined =
+            self.globals().filter(|&index| self.symbols[index].section_index() != elf::SHN_UNDEF);
+        let strong = defined.clone().find(|&index| self.symbols[index].st_bind() == elf::STB_GLOBAL);
+        strong.or_else(|| defined.next())
     }
 
     pub fn is_bitcode(&self) -> bool {

@@ -12,12 +12,18 @@ pub fn redirect<'a>(arena: &'a Arena, file: File<'a>, wrapped: &Wrapped<'a>) -> 
     if wrapped.is_empty() || file.is_library() {
         return file;
     }
-    let new_name = |index: usize| match file.symbol_name(index) {
-        name if wrapped.contains(name) => Some([b"__wrap_", name].concat()),
-        _ if file.symbol_place(index) != SymbolPlace::Undefined => None,
-        name => name.strip_prefix(b"__real_").filter(|real| wrapped.contains(real)).map(<[u8]>::to_vec),
-    };
-    let renames: Vec<_> = file.globals().filter_map(|index| Some((index, new_name(index)?))).collect();
+    let mut renames = Vec::new();
+    for index in file.globals() {
+        let name = file.symbol_name(index);
+        if wrapped.contains(name) {
+            renames.push((index, [b"__wrap_", name].concat()));
+        } else if file.symbol_place(index) == SymbolPlace::Undefined
+            && let Some(real) = name.strip_prefix(b"__real_")
+            && wrapped.contains(real)
+        {
+            renames.push((index, real.to_vec()));
+        }
+    }
     if renames.is_empty() {
         return file;
     }

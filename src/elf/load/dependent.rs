@@ -34,7 +34,7 @@ impl<'a> DependentLibraries<'a> {
         !self.config.inputs.no_dependent_libraries && self.config.duties().obeys_directives
     }
 
-    /// Appends the libraries to `list`. Gives whether any was new.
+    /// Appends the libraries to `list`, and returns whether the list has grown.
     pub fn add<'f: 'a>(
         &mut self,
         wishes: Vec<Wish<'a>>,

@@ -40,15 +40,16 @@ pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>
     }
     let options = &config.inputs;
     let search = search(config);
-    let requests: Set<Request> = options.list.iter().map(Request::of).collect();
-    let early = par::map_range(0..requests.len(), |index| requests[index].open(config, files, &search).ok());
-
-    let opened = requests.into_iter().zip(early).filter_map(|(request, opened)| Some((request, opened?)));
+    let opened = open_ahead(config, files, &search);
     let mut loader = Loader::new(config, files, search);
-    loader.opened = opened.collect();
-    let default_script = default_script(config);
-    let errors = options.list.iter().chain(&default_script).filter_map(|spec| loader.add_spec(spec).err());
-    Error::any(errors.collect())?;
+    loader.opened = opened;
+    let mut errors = Vec::new();
+    for spec in options.list.iter().chain(&default_script(config)) {
+        if let Err(error) = loader.add_spec(spec) {
+            errors.push(error);
+        }
+    }
+    Error::any(errors)?;
     if !loader.has_layout_by_flag && config.duties().makes_image {
         implicit::add_to_default_layout(&mut loader.inputs.commands);
     }
@@ -56,11 +57,28 @@ pub fn load<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Inputs<'a>
     Ok(Inputs { search: loader.search, ..loader.inputs })
 }
 
+/// Opens the command line's files in parallel. Failures are not kept, since a script's `SEARCH_DIR` may mend them.
+fn open_ahead<'a>(config: &Config<'a>, files: &Files<'a>, search: &Search) -> Map<Request<'a>, Opened<'a>> {
+    let requests: Set<Request> = config.inputs.list.iter().map(Request::of).collect();
+    let attempts =
+        par::map_range(0..requests.len(), |index| requests[index].open(config, files, search).ok());
+    let mut opened = Map::default();
+    for (request, attempt) in requests.into_iter().zip(attempts) {
+        if let Some(file) = attempt {
+            opened.insert(request, file);
+        }
+    }
+    opened
+}
+
 fn default_script<'a>(config: &Config<'a>) -> Option<InputSpec<'a>> {
     let options = &config.inputs;
     let path = options.default_script?;
     let has_script = options.list.iter().any(|spec| matches!(spec.source, Source::Script(_)));
-    (!has_script).then_some(InputSpec { source: Source::Script(path), state: options.state })
+    if has_script {
+        return None;
+    }
+    Some(InputSpec { source: Source::Script(path), state: options.state })
 }
 
 /// Reads a version script or a dynamic list, which may also lie in a folder that `-L` names.
@@ -70,7 +88,7 @@ pub fn read_script<'a>(
     name: &BStr,
     flag: &str,
 ) -> Result<Text<'a>> {
-    let candidates = [vec![name.into()], search(config).in_folders(&[name])].concat();
+    let candidates = search(config).here_or_in_folders(name);
     let path = files.existing(&candidates).next().unwrap_or(name);
     files.read_text(path, flag)
 }
@@ -102,12 +120,9 @@ impl<'a> Request<'a> {
                 let static_only = self.static_only || !config.duties().links_libraries;
                 search.library(files, name, static_only, join!("-l", name).as_ref())
             }
-            Source::Script(path) => search.first_of(
-                files,
-                &[vec![path.into()], search.in_folders(&[path])].concat(),
-                path,
-                "-T".into(),
-            ),
+            Source::Script(path) => {
+                search.first_of(files, &search.here_or_in_folders(path), path, "-T".into())
+            }
             Source::Assignment(_) => Err(Error::Usage("--defsym names no file".into())),
         }
     }
@@ -121,33 +136,37 @@ fn in_sysroot(config: &Config, path: &BStr) -> BString {
     }
 }
 
+fn replaces_layout(command: &Command) -> bool {
+    matches!(command, Command::Sections(sections) if sections.insert.is_none())
+}
+
 struct Loader<'b, 'a> {
     config: &'b Config<'b>,
     files: &'b mut Files<'a>,
     search: Search,
-    /// Most are opened ahead, in parallel. Failures are not kept, since `SEARCH_DIR` may mend them.
+    /// The files that are open already.
     opened: Map<Request<'a>, Opened<'a>>,
     inputs: Inputs<'a>,
     /// The members of each archive so far, by their places in `inputs`.
     archives: Map<Text<'a>, Range<usize>>,
+    /// The scripts that are being read, the outermost first.
     nesting: Vec<Text<'a>>,
-    scripts: usize,
+    script_count: usize,
     /// A `-T` script has a `SECTIONS` that replaces the default layout.
     has_layout_by_flag: bool,
 }
 
 impl<'b, 'a> Loader<'b, 'a> {
     fn new(config: &'b Config<'b>, files: &'b mut Files<'a>, search: Search) -> Self {
-        let (opened, inputs, archives) = Default::default();
         Self {
             config,
             files,
             search,
-            opened,
-            inputs,
-            archives,
+            opened: Map::default(),
+            inputs: Inputs::default(),
+            archives: Map::default(),
             nesting: Vec::new(),
-            scripts: 0,
+            script_count: 0,
             has_layout_by_flag: false,
         }
     }
@@ -158,16 +177,21 @@ impl<'b, 'a> Loader<'b, 'a> {
             return Ok(());
         }
         let request = Request::of(spec);
-        let known = self.opened.swap_remove(&request);
-        let mut opened = known.map_or_else(|| request.open(self.config, self.files, &self.search), Ok)?;
+        let mut opened = match self.opened.swap_remove(&request) {
+            Some(opened) => opened,
+            None => request.open(self.config, self.files, &self.search)?,
+        };
         self.nesting.clear();
+        let is_script = matches!(spec.source, Source::Script(_));
+        let was_searched = matches!(spec.source, Source::Library(_));
         let mut state = spec.state;
-        state.raw_binary &= !matches!(spec.source, Source::Script(_));
+        if is_script {
+            state.raw_binary = false;
+        }
         let known_commands = self.inputs.commands.len();
-        let result = self.add(&mut opened, state, matches!(spec.source, Source::Library(_)));
-        if matches!(spec.source, Source::Script(_)) {
-            let is_layout = |command: &Command| matches!(command, Command::Sections(sections) if sections.insert.is_none());
-            self.has_layout_by_flag |= self.inputs.commands[known_commands..].iter().any(is_layout);
+        let result = self.add(&mut opened, state, was_searched);
+        if is_script {
+            self.has_layout_by_flag |= self.inputs.commands[known_commands..].iter().any(replaces_layout);
         }
         self.opened.insert(request, opened);
         result
@@ -179,8 +203,11 @@ impl<'b, 'a> Loader<'b, 'a> {
         }
         let id = InputId { path: opened.path, member: None };
         let input = Input { id, bytes: opened.bytes, state, last_group: state.group, was_searched };
+        if state.raw_binary {
+            self.inputs.list.push(input);
+            return Ok(());
+        }
         match Format::of(opened.bytes) {
-            _ if state.raw_binary => self.inputs.list.push(input),
             Format::Elf | Format::Bitcode => self.inputs.list.push(input),
             Format::Archive => self.add_archive(opened, input),
             Format::Other => self.add_script(opened, state)?,
@@ -192,20 +219,20 @@ impl<'b, 'a> Loader<'b, 'a> {
         let list = &mut self.inputs.list;
         let lazy = !whole.state.whole_archive;
         // Members stay on offer to the end of the link, so a repeat adds nothing.
-        if let Some(members) = self.archives.get(archive.path).filter(|_| lazy) {
-            for member in list[members.clone()].iter_mut() {
+        if lazy && let Some(members) = self.archives.get(archive.path) {
+            for member in &mut list[members.clone()] {
                 member.last_group = whole.last_group;
             }
             return;
         }
         let start = list.len();
-        let is_code = |(_, bytes): &&(_, &[u8])| matches!(Format::of(bytes), Format::Elf | Format::Bitcode);
-        list.extend(archive.members.iter().filter(is_code).map(|&(name, bytes)| Input {
-            id: InputId { member: Some(name), ..whole.id },
-            bytes,
-            state: InputState { lazy, ..whole.state },
-            ..whole
-        }));
+        for &(name, bytes) in &archive.members {
+            if matches!(Format::of(bytes), Format::Elf | Format::Bitcode) {
+                let id = InputId { member: Some(name), ..whole.id };
+                let state = InputState { lazy, ..whole.state };
+                list.push(Input { id, bytes, state, ..whole });
+            }
+        }
         self.archives.insert(archive.path, start..list.len());
     }
 
@@ -218,20 +245,7 @@ impl<'b, 'a> Loader<'b, 'a> {
             ));
         }
         self.enter(path)?;
-        let arena = self.files.arena;
-        let mut include = |name: &BStr, folders: &[Text<'a>]| {
-            let mut search = self.search.clone();
-            if !self.config.inputs.ignore_script_search_folders {
-                search.folders.extend(folders.iter().map(|folder| in_sysroot(self.config, folder)));
-            }
-            let candidates = [vec![name.into()], search.in_folders(&[name]), vec![beside(path, name)]];
-            let mut included = self.search.first_of(self.files, &candidates.concat(), name, path)?;
-            for read in included.reads.drain(..) {
-                self.files.record(read);
-            }
-            Ok((included.path, arena.lend(text(included.path, included.bytes)?)))
-        };
-        for command in script::parse(arena, path, arena.lend(text(path, script.bytes)?), &mut include)? {
+        for command in self.parse_script(script)? {
             match command {
                 Command::Input(named) | Command::Group(named) => {
                     for input in named.iter() {
@@ -259,22 +273,45 @@ impl<'b, 'a> Loader<'b, 'a> {
         Ok(())
     }
 
-    fn enter(&mut self, script: Text<'a>) -> Result<()> {
-        self.scripts += 1;
-        let cause = if self.nesting.contains(&script) {
-            format!(
-                "it names itself as an input: {} -> {script}",
-                bstr::join(" -> ", &self.nesting).as_bstr()
-            )
-        } else if self.nesting.len() >= DEEPEST_NESTING {
-            format!("scripts are nested more than {DEEPEST_NESTING} deep")
-        } else if self.scripts > MOST_SCRIPTS {
-            format!("more than {MOST_SCRIPTS} scripts")
-        } else {
-            self.nesting.push(script);
-            return Ok(());
+    /// Also reads the files that the script names in `INCLUDE`.
+    fn parse_script(&mut self, script: &Opened<'a>) -> Result<Vec<Command<'a>>> {
+        let path = script.path;
+        let arena = self.files.arena;
+        let mut include = |name: &BStr, folders: &[Text<'a>]| {
+            let mut search = self.search.clone();
+            if !self.config.inputs.ignore_script_search_folders {
+                search.folders.extend(folders.iter().map(|folder| in_sysroot(self.config, folder)));
+            }
+            let mut candidates = search.here_or_in_folders(name);
+            candidates.push(beside(path, name));
+            let mut included = self.search.first_of(self.files, &candidates, name, path)?;
+            for read in included.reads.drain(..) {
+                self.files.record(read);
+            }
+            Ok((included.path, arena.lend(text(included.path, included.bytes)?)))
         };
-        Err(Error::bad_file(script, cause))
+        script::parse(arena, path, arena.lend(text(path, script.bytes)?), &mut include)
+    }
+
+    /// Notes that `script` is being read, unless scripts name each other without end.
+    fn enter(&mut self, script: Text<'a>) -> Result<()> {
+        self.script_count += 1;
+        if self.nesting.contains(&script) {
+            let chain = bstr::join(" -> ", &self.nesting);
+            let cause = format!("it names itself as an input: {} -> {script}", chain.as_bstr());
+            return Err(Error::bad_file(script, cause));
+        }
+        if self.nesting.len() >= DEEPEST_NESTING {
+            return Err(Error::bad_file(
+                script,
+                format!("scripts are nested more than {DEEPEST_NESTING} deep"),
+            ));
+        }
+        if self.script_count > MOST_SCRIPTS {
+            return Err(Error::bad_file(script, format!("more than {MOST_SCRIPTS} scripts")));
+        }
+        self.nesting.push(script);
+        Ok(())
     }
 
     fn add_named(&mut self, input: &InputFile<'a>, script: Text<'a>, state: InputState) -> Result<()> {
@@ -287,14 +324,12 @@ impl<'b, 'a> Loader<'b, 'a> {
             let path = join!(paths::without_final_separators(sysroot.unwrap_or_default()), name);
             Opened::new(self.files, path.as_ref(), script, false)?
         } else {
-            let candidates = [vec![beside(script, &name), name.clone()], self.search.in_folders(&[&name])];
-            self.search.first_of(self.files, &candidates.concat(), name.as_ref(), script)?
+            let mut candidates = vec![beside(script, &name)];
+            candidates.extend(self.search.here_or_in_folders(name.as_ref()));
+            self.search.first_of(self.files, &candidates, name.as_ref(), script)?
         };
         let was_searched = input.is_library || paths::folder(&name).is_none();
-        self.add(
-            &mut opened,
-            InputState { as_needed: state.as_needed || input.as_needed, ..state },
-            was_searched,
-        )
+        let state = InputState { as_needed: state.as_needed || input.as_needed, ..state };
+        self.add(&mut opened, state, was_searched)
     }
 }

@@ -4,6 +4,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::sys::Bytes;
 use crate::base::sys::paths::{as_path, of_path};
 use crate::base::text::{BStr, BString, Text, join};
+use crate::elf::file::machine_of;
 use crate::elf::options::Machine;
 use crate::input::{FileRead, Files, Format, archive};
 
@@ -27,11 +28,11 @@ impl<'a> Opened<'a> {
         Ok(opened)
     }
 
-    /// Whether it holds nothing for another machine, as a library in a multilib folder may.
+    /// Whether the file holds nothing for another machine, as a library in a multilib folder may.
     fn suits(&self, machine: Machine) -> bool {
         let mut contents = std::iter::once(self.bytes).chain(self.members.iter().map(|&(_, bytes)| bytes));
         let first_elf = contents.find(|bytes| Format::of(bytes) == Format::Elf);
-        first_elf.is_none_or(|bytes| crate::elf::file::machine_of(bytes) == Some(machine))
+        first_elf.is_none_or(|bytes| machine_of(bytes) == Some(machine))
     }
 }
 
@@ -43,9 +44,22 @@ pub struct Search {
 }
 
 impl Search {
+    /// The path of each of `names` in each folder, in the order of the search.
     pub fn in_folders(&self, names: &[&[u8]]) -> Vec<BString> {
-        let join = |folder: &BString, name| of_path(&as_path(folder).join(as_path(name))).to_owned();
-        self.folders.iter().flat_map(|folder| names.iter().map(move |name| join(folder, name))).collect()
+        let mut paths = Vec::new();
+        for folder in &self.folders {
+            for name in names {
+                paths.push(of_path(&as_path(folder).join(as_path(name))).to_owned());
+            }
+        }
+        paths
+    }
+
+    /// `name` itself, and then its path in each folder.
+    pub fn here_or_in_folders(&self, name: &BStr) -> Vec<BString> {
+        let mut paths = vec![name.into()];
+        paths.extend(self.in_folders(&[name]));
+        paths
     }
 
     pub fn library<'a>(
@@ -75,6 +89,7 @@ impl Search {
         opened
     }
 
+    /// Opens the first of `candidates` that exists and suits the machine. `wanted` and `asked_by` are for messages.
     pub fn first_of<'a>(
         &self,
         files: &Files<'a>,
@@ -90,9 +105,16 @@ impl Search {
             }
             passed_over += &format!("\n>>> {path} is incompatible: it is for another machine");
         }
-        let by = if asked_by == wanted { String::new() } else { format!(", asked for by {asked_by}") };
-        let cure = wanted.strip_prefix(b"-l").and_then(|name| files.cure_for_library(name.into()));
-        let cure = cure.map(|cure| format!("\n>>> {cure}")).unwrap_or_default();
-        Err(Error::Usage(format!("cannot find {wanted}{by}{passed_over}{cure}")))
+        let mut message = format!("cannot find {wanted}");
+        if asked_by != wanted {
+            message += &format!(", asked for by {asked_by}");
+        }
+        message += &passed_over;
+        if let Some(name) = wanted.strip_prefix(b"-l")
+            && let Some(cure) = files.cure_for_library(name.into())
+        {
+            message += &format!("\n>>> {cure}");
+        }
+        Err(Error::Usage(message))
     }
 }

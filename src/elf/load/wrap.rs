@@ -11,7 +11,7 @@ pub fn redirect<'a>(arena: &'a Arena, wrapped: &[Text<'a>], commands: &mut [Comm
             Command::Assign(assignment) => rename(&mut assignment.value),
             Command::Sections(sections) => {
                 for statement in &mut sections.statements {
-                    in_statement(statement, rename);
+                    rename_in_statement(statement, rename);
                 }
             }
             _ => {}
@@ -19,7 +19,7 @@ pub fn redirect<'a>(arena: &'a Arena, wrapped: &[Text<'a>], commands: &mut [Comm
     }
 }
 
-fn in_statement<'a>(statement: &mut Statement<'a>, rename: impl Fn(&mut Expr<'a>)) {
+fn rename_in_statement<'a>(statement: &mut Statement<'a>, rename: impl Fn(&mut Expr<'a>)) {
     match statement {
         Statement::Assign(assignment) => rename(&mut assignment.value),
         Statement::Assert(_) => {}

@@ -41,8 +41,8 @@ pub fn apply<'a>(arena: &'a Arena, amendments: &Amendments, objects: &mut [Input
         return;
     }
     // The link itself reports an object that cannot be read.
-    let concerned = objects.iter().map(|object| definitions(object.bytes, amendments).unwrap_or_default());
-    let concerned = Vec::from_iter(concerned);
+    let concerned: Vec<Vec<Definition>> =
+        objects.iter().map(|object| definitions(object.bytes, amendments).unwrap_or_default()).collect();
     let mut counts = Map::<Bytes, usize>::default();
     for definition in concerned.iter().flatten() {
         *counts.entry(definition.name).or_default() += 1;
@@ -50,7 +50,8 @@ pub fn apply<'a>(arena: &'a Arena, amendments: &Amendments, objects: &mut [Input
     for (object, definitions) in objects.iter_mut().zip(concerned) {
         let mut copy = None;
         for definition in definitions {
-            let entry = amended(&definition, amendments[definition.name], counts[definition.name] == 1);
+            let is_only_one = counts[definition.name] == 1;
+            let entry = amended(&definition, amendments[definition.name], is_only_one);
             let new = object::bytes_of(&entry);
             if new != object::bytes_of(&definition.entry) {
                 let copy = copy.get_or_insert_with(|| object.bytes.to_vec());

@@ -30,11 +30,15 @@ pub fn wishes<'a>(
     let machine = arch::of(machine.unwrap_or(Machine::X86_64)).info().machine;
     let mut list = inputs.to_vec();
     let mut originals = Map::default();
-    for (place, input) in list.iter_mut().enumerate().filter(|(_, input)| is_bitcode(input)) {
+    for (place, input) in list.iter_mut().enumerate() {
+        if !is_bitcode(input) {
+            continue;
+        }
         let entries = bitcode::entries(input.bytes).unwrap_or_default();
         let symbols = Vec::from_iter(entries.into_iter().map(|entry| entry.symbol));
         let stand_in = arena.keep(placeholder::make(machine, place, &symbols));
-        originals.insert(stand_in.as_ptr(), std::mem::replace(&mut input.bytes, stand_in));
+        originals.insert(stand_in.as_ptr(), input.bytes);
+        input.bytes = stand_in;
     }
     let program = resolve(&list)?;
     let mut wishes = program.dependent_libraries();

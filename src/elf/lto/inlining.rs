@@ -15,7 +15,7 @@ pub struct InliningGuard<'a> {
     diverted: Map<&'a [u8], Mentions>,
 }
 
-/// In intermediate code.
+/// How often intermediate code mentions a name.
 #[derive(Default)]
 struct Mentions {
     definitions: usize,

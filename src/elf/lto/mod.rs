@@ -24,7 +24,7 @@ use crate::base::par;
 use crate::base::reporter::Reporter;
 use crate::base::sys::Bytes;
 use crate::base::sys::paths::as_path;
-use crate::base::text::{BStr, Text};
+use crate::base::text::{BStr, BString, Text};
 use crate::cli::common::LtoOptions;
 use crate::input::{Files, Input, InputId};
 use crate::lto::{Compiled, Compiler, Family, Optimizer, Plugin, Setup, bitcode, complete_llvm_options};
@@ -37,14 +37,16 @@ const ONLY_INTERMEDIATE: &[u8] = b"__gnu_lto_slim";
 
 /// Judges by a first resolution, so that a link without intermediate code need not look for any.
 pub fn is_wanted(config: &Config, first_try: &Result<Program>) -> bool {
-    config.common.lto.optimizer().is_some()
-        && match first_try {
-            Ok(Program { resolution, .. }) => {
-                let offloads = resolution.has_offload_code && config.duties().obeys_directives;
-                resolution.has_gcc_lto_code || offloads || resolution.names.find(ONLY_INTERMEDIATE).is_some()
-            }
-            Err(error) => matches!(error, Error::NeedsPlugin { .. }),
+    if config.common.lto.optimizer().is_none() {
+        return false;
+    }
+    match first_try {
+        Ok(Program { resolution, .. }) => {
+            let offloads = resolution.has_offload_code && config.duties().obeys_directives;
+            resolution.has_gcc_lto_code || offloads || resolution.names.find(ONLY_INTERMEDIATE).is_some()
         }
+        Err(error) => matches!(error, Error::NeedsPlugin { .. }),
+    }
 }
 
 /// `-r` may hand GCC's intermediate code on. Bitcode has been refused by now.
@@ -65,7 +67,7 @@ pub fn check_none_is_left(program: &Program) -> Result<()> {
 }
 
 pub struct Optimized<'a> {
-    /// With all their intermediate code compiled.
+    /// The link's inputs, with all their intermediate code compiled.
     pub inputs: Vec<Input<'a>>,
     /// The files of intermediate code that were linked.
     pub replaced: Vec<Input<'a>>,
@@ -81,34 +83,31 @@ pub fn compile<'a, 'f: 'a>(
     reporter: &Reporter,
 ) -> Result<Optimized<'a>> {
     let arena = input_files.arena;
-    let LtoOptions { compiler: lto_compiler, compiler_flags: lto_compiler_flags, .. } = &config.common.lto;
-    let path = config.common.lto.optimizer().unwrap_or_default();
-    let own_bytes =
-        input_files.read(path, if lto_compiler.is_some() { "--lto-compiler" } else { "-plugin" })?;
-    let path = input_files.reads().last().map_or(path, |read| arena.text(read.path.clone()));
-    let (family, mut options) = match lto_compiler {
-        Some(_) => {
-            let triple = inputs.iter().find_map(|input| bitcode::triple(input.bytes));
-            Compiler::probe(path, triple, lto_compiler_flags)?
-        }
-        None if config.common.lto.has_gcc_plugin() => (Family::Gcc, Vec::new()),
-        // As in lld, so that safe ICF knows which addresses matter.
-        None => (Family::Llvm, vec!["-addrsig".into()]),
+    let lto = &config.common.lto;
+    let named_path = lto.optimizer().unwrap_or_default();
+    let flag = if lto.compiler.is_some() { "--lto-compiler" } else { "-plugin" };
+    let own_bytes = input_files.read(named_path, flag)?;
+    let path = match input_files.reads().last() {
+        Some(read) => arena.text(read.path.clone()),
+        None => named_path,
     };
-    options.extend(config.common.lto.plugin_options.iter().map(|&option| option.into()));
+    let (family, mut options) = identify(lto, path, inputs)?;
+    options.extend(lto.plugin_options.iter().map(|&option| option.into()));
     if family == Family::Llvm {
-        options.extend(config.common.lto.llvm_options.iter().cloned());
+        options.extend(lto.llvm_options.iter().cloned());
         complete_llvm_options(&mut options, own_bytes, input_files)?;
     }
     let options = Vec::from_iter(options.iter().map(BStr::new));
     let redefined = Redefined::new(&Scripts::gather(commands)?);
     let redefined_names = redefined.names();
     let setup = setup(config, path, family, &options, &redefined_names);
-    let optimizer: Box<dyn Optimizer<'a>> = match lto_compiler {
-        Some(_) => Box::new(Compiler::start(&setup, lto_compiler_flags)?),
+    let optimizer: Box<dyn Optimizer<'a>> = match lto.compiler {
+        Some(_) => Box::new(Compiler::start(&setup, &lto.compiler_flags)?),
         None => Box::new(Plugin::load(&setup, reporter)?),
     };
     let mut session = Session::start(arena, config, inputs, input_files, &*optimizer)?;
+    // A library call that the code generator may make extracts members, and a file that the plugin declines has other
+    // symbols than its placeholder. Either calls for another resolution.
     let program = loop {
         let program = resolve(&session.list, lists)?;
         session.note_linked(&program);
@@ -124,13 +123,28 @@ pub fn compile<'a, 'f: 'a>(
     }
     let claims = Vec::from_iter(session.claims());
     let amendments = verdicts::deliver(&program, &*optimizer, &claims, &redefined, lists, reporter);
-    let mut objects =
-        if session.has_work() { read_objects(arena, config, optimizer.compile()?)? } else { Vec::new() };
+    let mut objects = Vec::new();
+    if session.has_work() {
+        objects = read_objects(arena, config, optimizer.compile()?)?;
+    }
     amendments::apply(arena, &amendments, &mut objects);
     Ok(Optimized {
         inputs: session.replace(&program.files, &program.resolution, objects),
         replaced: session.replaced(),
     })
+}
+
+/// Whose optimiser lies at `path`, and the options that it always gets.
+fn identify(lto: &LtoOptions, path: &BStr, inputs: &[Input]) -> Result<(Family, Vec<BString>)> {
+    if lto.compiler.is_some() {
+        let triple = inputs.iter().find_map(|input| bitcode::triple(input.bytes));
+        Compiler::probe(path, triple, &lto.compiler_flags)
+    } else if lto.has_gcc_plugin() {
+        Ok((Family::Gcc, Vec::new()))
+    } else {
+        // As in lld, so that safe ICF knows which addresses matter.
+        Ok((Family::Llvm, vec!["-addrsig".into()]))
+    }
 }
 
 fn setup<'a>(
@@ -161,12 +175,16 @@ fn read_objects<'a>(arena: &'a Arena, config: &Config<'a>, compiled: Compiled) -
             return Err(Error::Usage(format!("the plugin asks for -l{name}: add it to the command line")));
         }
     }
-    let paths = compiled.files.into_iter().map(|text| arena.text(text));
-    let read = |(nth, path): (usize, &BStr)| {
+    let mut objects = Vec::new();
+    for path in compiled.files {
+        let path = arena.text(path);
+        if sources.contains(&Source::Path(path)) {
+            continue;
+        }
         let bytes: Bytes =
             arena.read(as_path(path)).map_err(Error::io("read", "an object that the plugin made"))?;
-        let id = InputId { path: arena.text(format!("<lto.{nth}>")), member: None };
-        Ok(Input { id, bytes, ..Input::default() })
-    };
-    paths.filter(|path| !sources.contains(&Source::Path(path))).enumerate().map(read).collect()
+        let id = InputId { path: arena.text(format!("<lto.{}>", objects.len())), member: None };
+        objects.push(Input { id, bytes, ..Input::default() });
+    }
+    Ok(objects)
 }

@@ -6,13 +6,18 @@ use object::write::elf::{FileHeader, Sym, Writer};
 
 use crate::lto::{Symbol, SymbolKind};
 
+// The visibilities, as the plugin interface numbers them.
+pub const LDPV_DEFAULT: u8 = 0;
+const LDPV_PROTECTED: u8 = 1;
+
 /// Definitions with equal values would pass for one, so `place` must differ from file to file.
 pub fn make(machine: u16, place: usize, symbols: &[Symbol]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    let mut writer = Writer::new(object::Endianness::Little, true, &mut bytes);
+    let is_64 = true;
+    let mut writer = Writer::new(object::Endianness::Little, is_64, &mut bytes);
     writer.reserve_file_header();
     writer.reserve_null_symbol_index();
-    for _ in symbols.iter() {
+    for _ in symbols {
         writer.reserve_symbol_index(None);
     }
     let names: Vec<_> = symbols.iter().map(|symbol| writer.add_string(&symbol.name)).collect();
@@ -34,8 +39,9 @@ pub fn make(machine: u16, place: usize, symbols: &[Symbol]) -> Vec<u8> {
     };
     writer.write_file_header(&header).expect("a vector can grow");
     writer.write_null_symbol();
-    for (nth, (symbol, name)) in symbols.iter().zip(names).enumerate() {
-        writer.write_symbol(&Sym { name: Some(name), ..entry(symbol, (place as u64) << 32 | nth as u64) });
+    for (index, (symbol, name)) in symbols.iter().zip(names).enumerate() {
+        let unique_value = (place as u64) << 32 | index as u64;
+        writer.write_symbol(&Sym { name: Some(name), ..entry(symbol, unique_value) });
     }
     writer.write_strtab();
     writer.write_shstrtab();
@@ -56,8 +62,8 @@ fn entry(symbol: &Symbol, value: u64) -> Sym {
         SymbolKind::Common => (elf::STB_GLOBAL, elf::SHN_COMMON, symbol.alignment),
     };
     let st_other = match symbol.visibility {
-        0 => elf::STV_DEFAULT,
-        1 => elf::STV_PROTECTED,
+        LDPV_DEFAULT => elf::STV_DEFAULT,
+        LDPV_PROTECTED => elf::STV_PROTECTED,
         _ => elf::STV_HIDDEN,
     };
     // The type is not known, and this is the one that `--dynamic-list-data` would keep.

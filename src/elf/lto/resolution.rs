@@ -8,7 +8,7 @@ use crate::base::par::{KeyId, Map, Set, SharedBits};
 use crate::base::text::ByteSlice;
 use crate::elf::internal;
 use crate::elf::program::Program;
-use crate::elf::resolve::{Resolution, Strength, split_version};
+use crate::elf::resolve::{CommonSpace, Resolution, Strength, split_version, without_default_version};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::lto::libcalls;
 use crate::lto::{Claim, Family, Symbol, SymbolKind, SymbolResolution};
@@ -20,7 +20,7 @@ use crate::script::version::{Scope, VersionMatcher};
 /// sizes, they get an alignment that is enough for any likely use.
 const AMPLE_ALIGNMENT: u64 = 4096;
 
-/// Among the common symbols of one name in intermediate code.
+/// The largest of the common symbols of one name in intermediate code.
 struct LargestCommon {
     file: FileId,
     size: u64,
@@ -32,7 +32,7 @@ pub struct Resolver<'a> {
     family: Family,
     redefined: &'a Redefined<'a>,
     is_intermediate: IndexVec<FileId, bool>,
-    /// The slots of the names that machine code, flags or scripts mention.
+    /// A bit for the id of each name that machine code, a flag or a script mentions.
     is_seen: SharedBits,
     wrapped: Set<&'a [u8]>,
     /// For each name that stays common.
@@ -67,13 +67,14 @@ impl<'a> Resolver<'a> {
             is_intermediate,
             wrapped: program.config.symbols.wrapped.iter().map(|name| name.as_bytes()).collect(),
             largest_commons: largest_commons(&program.resolution, claims),
-            export_lists: [dynamic_lists, &version_nodes].map(VersionMatcher::new),
+            export_lists: [VersionMatcher::new(dynamic_lists), VersionMatcher::new(&version_nodes)],
         }
     }
 
     /// The name's id and its definition.
     pub fn find(&self, symbol: &Symbol) -> Option<(KeyId, SymbolId)> {
-        self.program.resolution.names.find(&symbol.name).zip(self.program.find(&symbol.name))
+        let key_id = self.program.resolution.names.find(&symbol.name)?;
+        Some((key_id, self.program.find(&symbol.name)?))
     }
 
     /// Whether `--wrap` bears on the name.
@@ -83,7 +84,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn resolution(&self, file: FileId, symbol: &Symbol) -> SymbolResolution {
-        let name = unversioned(symbol);
+        let name = without_default_version(&symbol.name);
         // The optimiser must assume nothing of where such a reference leads.
         if symbol.kind.is_reference() && self.is_wrapped(name) {
             return SymbolResolution::BoundToLibrary;
@@ -91,8 +92,10 @@ impl<'a> Resolver<'a> {
         let Some((key_id, id)) = self.find(symbol) else { return SymbolResolution::Undefined };
         let winner = &self.program.symbols[id];
         // The optimiser takes a common symbol's size from the one that prevails, and not from the first.
-        let definer =
-            self.largest_commons.get(&key_id).map_or(self.program.file_of(id), |largest| largest.file);
+        let definer = match self.largest_commons.get(&key_id) {
+            Some(largest) => largest.file,
+            None => self.program.file_of(id),
+        };
         let is_intermediate = self.is_intermediate[definer] && !winner.has_any(SymbolFlags::COMPUTED);
         if symbol.kind.is_reference() {
             return if winner.has_any(SymbolFlags::UNDEFINED) {
@@ -134,30 +137,25 @@ impl<'a> Resolver<'a> {
 
     /// Whether another common symbol of the name is larger or more aligned, which only the link can see to.
     fn must_grow(&self, key_id: KeyId, symbol: &Symbol) -> bool {
-        symbol.kind == SymbolKind::Common
-            && self
-                .common(key_id)
-                .is_some_and(|(size, alignment)| size > symbol.size || alignment > symbol.alignment)
+        if symbol.kind != SymbolKind::Common {
+            return false;
+        }
+        self.common(key_id)
+            .is_some_and(|space| space.size > symbol.size || space.alignment > symbol.alignment)
     }
 
     /// The size and the alignment that a common symbol must have.
-    pub fn common(&self, key_id: KeyId) -> Option<(u64, u64)> {
-        let &(size, alignment) = self.program.resolution.definitions.commons.get(&key_id)?;
-        let is_unknown = self.family == Family::Gcc && self.largest_commons.get(&key_id)?.has_smaller;
-        Some((size, if is_unknown { alignment.max(AMPLE_ALIGNMENT) } else { alignment }))
+    pub fn common(&self, key_id: KeyId) -> Option<CommonSpace> {
+        let mut space = *self.program.resolution.definitions.commons.get(&key_id)?;
+        if self.family == Family::Gcc && self.largest_commons.get(&key_id)?.has_smaller {
+            space.alignment = space.alignment.max(AMPLE_ALIGNMENT);
+        }
+        Some(space)
     }
 
     /// An optimiser drops an exported inline function, on the ground that each user has a copy.
     fn is_listed_export(&self, name: &[u8]) -> bool {
         self.export_lists.iter().any(|list| matches!(list.find(name), Some(Scope::Global(_))))
-    }
-}
-
-/// The name without a default version.
-fn unversioned(symbol: &Symbol) -> &[u8] {
-    match split_version(&symbol.name) {
-        (bare, Some((_, true))) => bare,
-        _ => &symbol.name,
     }
 }
 

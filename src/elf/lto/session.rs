@@ -21,7 +21,7 @@ use crate::passes::graph::FileId;
 /// What has become of an input.
 enum Code {
     Machine,
-    /// GCC's. It has a placeholder, but the plugin sees it only if it is linked.
+    /// GCC's intermediate code. It has a placeholder, but the plugin sees it only if it is linked.
     Waiting,
     /// The plugin has seen it, and left it to the linker.
     Declined,
@@ -32,7 +32,7 @@ pub struct Session<'b, 'a> {
     config: &'b Config<'a>,
     optimizer: &'b dyn Optimizer<'a>,
     originals: &'b [Input<'a>],
-    /// The same, with placeholders.
+    /// The inputs, with a placeholder for each file of intermediate code.
     pub list: Vec<Input<'a>>,
     codes: Vec<Code>,
     /// For each input, its id in the last resolution. A repeated library has none.
@@ -70,7 +70,11 @@ impl<'b, 'a> Session<'b, 'a> {
         };
         let is_code = |input: &Input| !input.state.raw_binary && !input.state.just_symbols;
         let from_gcc = par::map(originals, |input| {
-            gcc_object::symbols(input.bytes).filter(|_| is_code(input) && machine_of(input.bytes) == machine)
+            if is_code(input) && machine_of(input.bytes) == machine {
+                gcc_object::symbols(input.bytes)
+            } else {
+                None
+            }
         });
         for (place, (input, symbols)) in originals.iter().zip(from_gcc).enumerate() {
             if let Some(symbols) = symbols {
@@ -99,12 +103,14 @@ impl<'b, 'a> Session<'b, 'a> {
         self.optimizer.offer(id.to_string(), path.as_ref(), (address - start) as u64, bytes)
     }
 
-    /// The files of `program` are the inputs, less repeated libraries.
+    /// Notes which inputs `program` has linked. Its files are the inputs in order, less repeated libraries.
     pub fn note_linked(&mut self, program: &Program<'a>) {
         let mut files = program.files.iter_enumerated().skip(1).peekable();
-        let id_of =
-            |input: &Input| Some(files.next_if(|(_, file)| std::ptr::eq(file.input.bytes, input.bytes))?.0);
-        self.ids = self.list.iter().map(id_of).collect();
+        self.ids.clear();
+        for input in &self.list {
+            let file = files.next_if(|(_, file)| std::ptr::eq(file.input.bytes, input.bytes));
+            self.ids.push(file.map(|(id, _)| id));
+        }
         self.linked =
             self.ids.iter().map(|id| id.filter(|&id| program.resolution.loaded.contains(id))).collect();
         if program.resolution.has_offload_code && self.config.duties().obeys_directives {
@@ -123,16 +129,17 @@ impl<'b, 'a> Session<'b, 'a> {
         if linked.is_empty() || !self.config.duties().links_libraries {
             return Vec::new();
         }
-        let kept_copies: par::Set<usize> =
+        let member_addresses: par::Set<usize> =
             members.iter().map(|&place| self.list[place].bytes.as_ptr().addr()).collect();
         let is_libcall = if self.is_for_gcc() { libcalls::is_for_gcc } else { libcalls::is_for_llvm };
         let is_missing =
             |name| program.find(name).is_none_or(|id| program.symbols[id].has_any(SymbolFlags::UNDEFINED));
         let mut missing = Vec::new();
         let mut built_in = Vec::new();
-        for file in
-            program.files.iter().filter(|file| kept_copies.contains(&file.input.bytes.as_ptr().addr()))
-        {
+        for file in &program.files {
+            if !member_addresses.contains(&file.input.bytes.as_ptr().addr()) {
+                continue;
+            }
             for index in file.globals().filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined) {
                 let name = file.symbol_name(index);
                 let called = self.called_as(name);
@@ -147,7 +154,7 @@ impl<'b, 'a> Session<'b, 'a> {
             let called = Vec::from_iter(built_in.iter().map(|name| self.called_as(name)));
             let mentions =
                 par::map(&linked, |&place| gcc_object::mentions(self.originals[place].bytes, &called));
-            missing.extend(mentions.into_iter().flatten().map(|nth| built_in[nth]));
+            missing.extend(mentions.into_iter().flatten().map(|index| built_in[index]));
         }
         missing
     }
@@ -160,7 +167,7 @@ impl<'b, 'a> Session<'b, 'a> {
         }
     }
 
-    /// Gives whether the plugin took all the linked files with placeholders. The others count as machine code.
+    /// Returns whether the plugin took all the linked files with placeholders. The others now count as machine code.
     pub fn offer_linked(&mut self) -> Result<bool> {
         let mut took_all = true;
         for place in 0..self.list.len() {
@@ -215,7 +222,8 @@ impl<'b, 'a> Session<'b, 'a> {
         offloads || self.codes.iter().any(|code| matches!(code, Code::Claimed(_)))
     }
 
-    /// `objects` go where the first of their sources was. Each file keeps its turn, so the same weak symbols win.
+    /// The inputs, with `objects` where the first of their sources was. Each file keeps its turn, so the same weak
+    /// symbols win.
     pub fn replace(
         &self,
         files: &FileList,
@@ -229,7 +237,7 @@ impl<'b, 'a> Session<'b, 'a> {
         }
         let mut list = Vec::new();
         let mut rivals = Vec::new();
-        for (place, &(mut input)) in self.originals.iter().enumerate() {
+        for (place, mut input) in self.originals.iter().copied().enumerate() {
             let is_linked = self.linked[place].is_some();
             if let Code::Claimed(_) = self.codes[place] {
                 if is_linked {
@@ -239,7 +247,9 @@ impl<'b, 'a> Session<'b, 'a> {
             }
             // A member stays in the link even if the code that wanted it is optimised away. The others stay
             // on offer to the new code, with any machine code that they have beside GCC's.
-            input.state.lazy &= !is_linked;
+            if is_linked {
+                input.state.lazy = false;
+            }
             input.state.turn = self.linked[place].and_then(|id| loaded.turn(id));
             // References now come earlier than they did, perhaps before the definitions that they were bound to.
             if !is_linked && self.ids[place].is_some_and(|id| offers_settled_name(files, resolution, id)) {

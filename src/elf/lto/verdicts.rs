@@ -4,11 +4,13 @@ use object::elf;
 
 use super::amendments::{Amendment, Amendments};
 use super::inlining::InliningGuard;
+use super::placeholder::LDPV_DEFAULT;
 use super::redefined::Redefined;
 use super::resolution::Resolver;
 use crate::base::reporter::Reporter;
 use crate::elf::options::Config;
 use crate::elf::program::Program;
+use crate::elf::resolve::CommonSpace;
 use crate::elf::symbol::{SymbolFlags, SymbolLists, Symbols};
 use crate::lto::{Claim, Optimizer, Symbol, SymbolKind, SymbolResolution};
 use crate::passes::graph::FileId;
@@ -29,9 +31,9 @@ pub fn deliver<'a, 'c>(
         for symbol in &claim.symbols {
             let resolution = resolver.resolution(file, symbol);
             note_reach(program, &resolver, symbol, lists);
-            if let Some(amendment) =
-                amendment(program.config, &program.symbols, &resolver, redefined, symbol, resolution)
-            {
+            let change =
+                amendment(program.config, &program.symbols, &resolver, redefined, symbol, resolution);
+            if let Some(amendment) = change {
                 amendments.insert(&symbol.name, amendment);
             }
             verdicts.push(guard.verdict(file, symbol, resolution, reporter));
@@ -43,7 +45,7 @@ pub fn deliver<'a, 'c>(
 
 /// What keeps a definition from being exported may be gone after LTO: its archive, or a hidden reference to it.
 fn note_reach<'a>(program: &Program<'a>, resolver: &Resolver, symbol: &Symbol, lists: &mut SymbolLists<'a>) {
-    let is_restricted = symbol.visibility != 0;
+    let is_restricted = symbol.visibility != LDPV_DEFAULT;
     let may_be_excluded = !symbol.kind.is_reference() && !program.config.symbols.excluded_archives.is_empty();
     if !is_restricted && !may_be_excluded {
         return;
@@ -84,7 +86,7 @@ fn amendment(
     let may_be_weakened = resolver.is_wrapped(&symbol.name) || redefined.contains(&symbol.name);
     match symbol.kind {
         SymbolKind::Common => {
-            let (size, alignment) = resolver.common(key_id)?;
+            let CommonSpace { size, alignment } = resolver.common(key_id)?;
             Some(Amendment::Common { size, alignment })
         }
         SymbolKind::WeakDefined if is_shown => Some(Amendment::Binding(elf::STB_WEAK)),

@@ -1,7 +1,6 @@
 //! What to read.
 
-use super::Machine;
-use super::values::InputSpec;
+use super::{InputSpec, Machine};
 use crate::base::text::Text;
 use crate::input::InputState;
 
@@ -12,7 +11,7 @@ pub struct InputOptions<'a> {
     pub state: InputState,
     pub pushed_states: Vec<InputState>,
     pub open_groups: u32,
-    /// Read last, unless there is a `-T`.
+    /// The script that is read last, unless there is a `-T`.
     pub default_script: Option<Text<'a>>,
     pub machine: Option<Machine>,
     pub search_folders: Vec<Text<'a>>,

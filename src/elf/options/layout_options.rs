@@ -1,7 +1,6 @@
 //! Where sections and segments go.
 
-use super::Stack;
-use super::values::{Orphans, Paging, Separation, SortSections};
+use super::{Orphans, Paging, Separation, SortSections, Stack};
 use crate::base::text::Text;
 
 #[derive(Default)]

@@ -6,7 +6,6 @@ mod input_options;
 mod layout_options;
 mod parse;
 mod symbol_options;
-
 mod values;
 
 use crate::base::sys::paths;
@@ -21,7 +20,6 @@ pub use input_options::InputOptions;
 pub use layout_options::LayoutOptions;
 pub use parse::parse;
 pub use symbol_options::SymbolOptions;
-
 pub use values::{
     Compression, Discard, HashStyle, InputSpec, Machine, Orphans, Paging, Separation, Severity, SortSections,
     Source, Stack, Symbolic,
@@ -150,7 +148,7 @@ pub struct Hardening {
     pub gcs: Gcs,
     pub cet_report: Option<Severity>,
     pub pauth_report: Option<Severity>,
-    /// These three are `None` without their keywords, since their defaults depend on others.
+    /// The next three are `None` without their keywords, since their defaults depend on other flags.
     pub bti_report: Option<Option<Severity>>,
     pub gcs_report: Option<Option<Severity>>,
     pub gcs_report_dynamic: Option<Option<Severity>>,
@@ -180,7 +178,7 @@ impl<'a> Config<'a> {
         self.dynamic.soname.unwrap_or(paths::file_name(self.output_path()))
     }
 
-    /// Unless a script's `OUTPUT` names it.
+    /// The output's path, unless a script's `OUTPUT` names another.
     pub fn output_path(&self) -> Text<'a> {
         self.common.output_path.unwrap_or("a.out".into())
     }
@@ -200,7 +198,7 @@ impl<'a> Configuration<'a> for Config<'a> {
         self.inputs.add(Source::Path(path));
     }
 
-    /// GNU ld and lld pass over one too.
+    /// GNU ld and lld only warn of an unknown keyword too.
     fn add_unknown_keyword(&mut self, keyword: Text) -> Outcome {
         self.common.warnings.push(format!("unknown keyword, not applied: -z {keyword}"));
         Ok(())

@@ -17,14 +17,17 @@ pub fn parse<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>>
     Error::any(apply_all(&mut config, words, files)?)?;
     files.check_earlier_reads()?;
     config.kind = output_kind(&config)?;
+    check_prerequisites(&config)?;
     check_conflicts(&config)?;
     if config.output.separate_debug_file.is_some() {
         // The output loses its symbols and debug info anyway, and the debug file is there to keep them.
         config.output.strip_symbols = false;
         config.output.strip_debug = false;
     }
-    config.output.strip_symbols |= config.output.no_section_table;
-    config.output.strip_debug |= config.output.no_section_table;
+    if config.output.no_section_table {
+        config.output.strip_symbols = true;
+        config.output.strip_debug = true;
+    }
     if config.symbols.default_version && config.dynamic.soname.is_none() {
         // Here alone the output's name bears on its bytes, so a manifest must have it.
         config.common.arguments.push(Argument::plain(join!("--output=", config.output_path())));
@@ -56,6 +59,27 @@ fn output_kind(config: &Config) -> Result<OutputKind> {
     })
 }
 
+/// Refuses the flags that mean nothing without another.
+fn check_prerequisites(config: &Config) -> Result<()> {
+    let needs_shared = [("--auxiliary", &config.dynamic.auxiliaries), ("--filter", &config.dynamic.filters)];
+    for (flag, names) in needs_shared {
+        if !names.is_empty() && !config.kind.is_shared() {
+            return Err(Error::Usage(format!("{flag} may not be used without -shared")));
+        }
+    }
+    if let Some(path) = config.output.separate_debug_file
+        && (path == "-" || (path.is_empty() && config.output_path() == paths::STANDARD_OUTPUT))
+    {
+        return Err(Error::Usage(
+            "--separate-debug-file needs the name of a file, for the output records it".into(),
+        ));
+    }
+    if config.reports.interface_library.is_some() && !config.kind.is_shared() {
+        return Err(Error::Usage("--interface-library needs -shared".into()));
+    }
+    Ok(())
+}
+
 fn check_conflicts(config: &Config) -> Result<()> {
     let output = &config.output;
     let is_relocatable = config.kind.is_relocatable();
@@ -83,26 +107,12 @@ fn check_conflicts(config: &Config) -> Result<()> {
             "--call-graph-ordering-file and --symbol-ordering-file",
         ),
     ];
-    for (flag, names) in [("--auxiliary", &config.dynamic.auxiliaries), ("--filter", &config.dynamic.filters)]
-    {
-        if !names.is_empty() && !config.kind.is_shared() {
-            return Err(Error::Usage(format!("{flag} may not be used without -shared")));
+    for (is_conflict, flags) in conflicts {
+        if is_conflict {
+            return Err(Error::Usage(format!("{flags} cannot be used together")));
         }
     }
-    if let Some(path) = output.separate_debug_file
-        && (path == "-" || (path.is_empty() && config.output_path() == paths::STANDARD_OUTPUT))
-    {
-        return Err(Error::Usage(
-            "--separate-debug-file needs the name of a file, for the output records it".into(),
-        ));
-    }
-    if config.reports.interface_library.is_some() && !config.kind.is_shared() {
-        return Err(Error::Usage("--interface-library needs -shared".into()));
-    }
-    match conflicts.into_iter().find(|&(is_conflict, _)| is_conflict) {
-        Some((_, flags)) => Err(Error::Usage(format!("{flags} cannot be used together"))),
-        None => Ok(()),
-    }
+    Ok(())
 }
 
 fn check_hermetic(config: &Config, files: &Files) -> Result<()> {

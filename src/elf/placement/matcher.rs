@@ -20,7 +20,15 @@ pub struct Matcher<'b, 'a> {
     config: &'b Config<'a>,
     files: &'b FileList<'a>,
     sections: &'b Sections<'a>,
-    rules: Vec<(&'a InputSections<'a>, &'a SectionPattern, DescriptionId)>,
+    /// In the order of the script.
+    rules: Vec<Rule<'a>>,
+}
+
+/// One pattern of a script, and the description that takes what it matches.
+struct Rule<'a> {
+    inputs: &'a InputSections<'a>,
+    pattern: &'a SectionPattern,
+    description: DescriptionId,
 }
 
 impl<'b, 'a> Matcher<'b, 'a> {
@@ -32,18 +40,19 @@ impl<'b, 'a> Matcher<'b, 'a> {
         self.rules.is_empty()
     }
 
-    /// Gives the output section that `script` makes, if it makes one.
+    /// Adds the rules of `script`, and returns the output section that it makes, if it makes one.
     pub fn add(&mut self, script: &'a OutputSection<'a>, placement: &mut Placement<'a>) -> Option<OutputId> {
         if script.name == "/DISCARD/" {
-            self.rules
-                .extend(patterns(script).map(|(inputs, pattern)| (inputs, pattern, DescriptionId::DISCARD)));
+            for (inputs, pattern) in patterns(script) {
+                self.rules.push(Rule { inputs, pattern, description: DescriptionId::DISCARD });
+            }
             return None;
         }
-        if script
-            .constraint
-            .is_some_and(|only| self.takes_writable(script) != (only == Constraint::OnlyIfWritable))
-        {
-            return None;
+        if let Some(constraint) = script.constraint {
+            let must_be_writable = constraint == Constraint::OnlyIfWritable;
+            if self.takes_writable(script) != must_be_writable {
+                return None;
+            }
         }
         let name = script.name.as_bytes();
         let output = placement.outputs.push(Output { name, script: Some(script), items: Vec::new() });
@@ -67,41 +76,40 @@ impl<'b, 'a> Matcher<'b, 'a> {
         let share_a_description = |a: &SectionPattern, b: &SectionPattern| {
             a.sort == b.sort && a.reverse == b.reverse && matches!(a.sort[..], [] | [Sort::InitPriority])
         };
+        let by_flag = self.config.layout.sort_sections.map(|key| match key {
+            SortSections::Name => Sort::Name,
+            SortSections::Alignment => Sort::Alignment,
+        });
         for run in inputs.patterns.chunk_by(share_a_description) {
-            let by_flag = self.config.layout.sort_sections.map(|key| match key {
-                SortSections::Name => Sort::Name,
-                SortSections::Alignment => Sort::Alignment,
-            });
-            let keep = inputs.keep;
-            let by_file_name = inputs.sort_files;
-            let reverse = run[0].reverse;
-            let sort =
-                run[0].sort.iter().copied().chain(by_flag).take_while(|&key| key != Sort::Never).collect();
+            let sort_keys = run[0].sort.iter().copied().chain(by_flag);
             let description = placement.descriptions.push(Description {
                 output,
-                sort,
-                by_file_name,
-                reverse,
-                keep,
+                sort: sort_keys.take_while(|&key| key != Sort::Never).collect(),
+                by_file_name: inputs.sort_files,
+                reverse: run[0].reverse,
+                keep: inputs.keep,
                 is_scripted: true,
                 is_catch_all: is_catch_all(inputs, run),
             });
             placement.outputs[output].items.push(Item::Description(description));
-            self.rules.extend(run.iter().map(|pattern| (inputs, pattern, description)));
+            self.rules.extend(run.iter().map(|pattern| Rule { inputs, pattern, description }));
         }
     }
 
     fn takes_writable(&self, script: &'a OutputSection<'a>) -> bool {
-        let takes = |at: usize| {
-            let id = SectionId(at as u32);
-            self.sections[id].has_all(SectionFlags::WRITABLE) && {
-                let name = self.sections.name(self.files, id);
-                patterns(script).any(|(inputs, pattern)| self.matches(inputs, pattern, id, name))
+        const SECTIONS_IN_A_RUN: usize = 1 << 12;
+        let takes = |index: usize| {
+            let id = SectionId(index as u32);
+            if !self.sections[id].has_all(SectionFlags::WRITABLE) {
+                return false;
             }
+            let name = self.sections.name(self.files, id);
+            patterns(script).any(|(inputs, pattern)| self.matches(inputs, pattern, id, name))
         };
-        par::map_runs(self.sections.all.len(), 1 << 12, |mut run| run.any(takes)).contains(&true)
+        par::map_runs(self.sections.all.len(), SECTIONS_IN_A_RUN, |mut run| run.any(takes)).contains(&true)
     }
 
+    /// The description that takes a section, if a script has one.
     pub fn find(&self, id: SectionId) -> Option<DescriptionId> {
         if SyntheticSection::of(id).is_some_and(SyntheticSection::is_beyond_scripts) {
             return None;
@@ -118,16 +126,19 @@ impl<'b, 'a> Matcher<'b, 'a> {
             return found;
         }
         // GNU ld names dynamic relocations after the sections that they change, and scripts such as gnu-efi's rely on it.
-        let mut by_other_names =
-            [&b".rela.data"[..], b".rela.got"].into_iter().filter_map(|name| self.find_by_name(id, name));
-        by_other_names.find(|&description| description != DescriptionId::DISCARD)
+        for name in [&b".rela.data"[..], b".rela.got"] {
+            if let Some(description) = self.find_by_name(id, name)
+                && description != DescriptionId::DISCARD
+            {
+                return Some(description);
+            }
+        }
+        None
     }
 
     fn find_by_name(&self, id: SectionId, name: &[u8]) -> Option<DescriptionId> {
-        self.rules
-            .iter()
-            .find(|(inputs, pattern, _)| self.matches(inputs, pattern, id, name))
-            .map(|&(.., description)| description)
+        let rule = self.rules.iter().find(|rule| self.matches(rule.inputs, rule.pattern, id, name))?;
+        Some(rule.description)
     }
 
     fn matches(&self, inputs: &InputSections, pattern: &SectionPattern, id: SectionId, name: &[u8]) -> bool {
@@ -135,9 +146,10 @@ impl<'b, 'a> Matcher<'b, 'a> {
             return false;
         }
         let input_id = self.files[self.sections[id].file].input.id;
-        let (archive, file) = input_id
-            .member
-            .map_or((None, input_id.path.as_bytes()), |member| (Some(input_id.path.as_bytes()), member));
+        let (archive, file) = match input_id.member {
+            Some(member) => (Some(input_id.path.as_bytes()), member),
+            None => (None, input_id.path.as_bytes()),
+        };
         let has = |flag: &Constant| self.sections.header(self.files, id).flags() & flag_bits(*flag) != 0;
         inputs.file.matches(archive, file)
             && !pattern.excludes(archive, file, name)

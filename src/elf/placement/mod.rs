@@ -1,7 +1,7 @@
 //! Decides which output section each input section belongs to, before anything is known to be live.
 //!
-//! An output section is a list of items, and the item that holds input sections is an input section description. A script
-//! makes a description of each of its descriptions. Each class has one too, for what no script takes.
+//! An output section is a list of items. The item that holds input sections is an *input section description*, such as
+//! a script's `*(.text .text.*)`. Each class of sections has a description too, which takes what no script does.
 
 mod matcher;
 mod relocatable;
@@ -18,6 +18,10 @@ use crate::base::par::{self, Map};
 use crate::base::sys::Bytes;
 use crate::passes::graph::SectionId;
 use crate::script::ast::{Assertion, Assignment, Content, Insert, Location, OutputSection, Sort};
+use matcher::Matcher;
+use relocatable::RelocatablePlacer;
+
+const SECTIONS_IN_A_RUN: usize = 1 << 13;
 
 define_id! {
     /// An output section, which may yet turn out empty.
@@ -31,6 +35,7 @@ define_id! {
 
 impl DescriptionId {
     pub const DISCARD: Self = Self::of(Class::Dropped);
+    /// Stands for the description that a section will get by its name.
     const UNPLACED: Self = Self::of(Class::Named);
 
     pub const fn of(class: Class) -> Self {
@@ -75,7 +80,7 @@ pub enum Item<'a> {
 #[derive(Clone, Default)]
 pub struct Description {
     pub output: OutputId,
-    /// The outer key first.
+    /// The keys to sort by, the outer one first.
     pub sort: Vec<Sort>,
     pub by_file_name: bool,
     pub reverse: bool,
@@ -91,46 +96,41 @@ pub fn place<'a>(
     files: &FileList<'a>,
     sections: &Sections<'a>,
 ) -> Placement<'a> {
-    let descriptions = vec![Description::default(); Class::PREFIXES.len() + 2].into();
+    // `Dropped` and `Named` have no prefixes.
+    let class_count = Class::PREFIXES.len() + 2;
+    let descriptions = vec![Description::default(); class_count].into();
     let mut placement = Placement { descriptions, ..Placement::default() };
-    let mut matcher = matcher::Matcher::new(config, files, sections);
-    let mut steps_of = |lines: &[Line<'a>]| -> Vec<Step<'a>> {
-        let step = |line: &Line<'a>| match *line {
-            Line::Assign(assignment) => Some(Step::Assign(assignment)),
-            Line::Assert(assertion) => Some(Step::Assert(assertion)),
-            Line::Section(section) => matcher.add(section, &mut placement).map(Step::Output),
-        };
-        lines.iter().filter_map(step).collect()
-    };
-    let inserts = scripts.inserts.iter().map(|(insert, at, lines)| (*insert, *at, steps_of(lines))).collect();
-    placement.steps = steps_of(&scripts.statements);
-    placement.inserts = inserts;
+    let mut matcher = Matcher::new(config, files, sections);
+    for (insert, at, lines) in &scripts.inserts {
+        let steps = placement.add_lines(lines, &mut matcher);
+        placement.inserts.push((*insert, *at, steps));
+    }
+    placement.steps = placement.add_lines(&scripts.statements, &mut matcher);
     placement.add_class_descriptions(config);
 
     let unique: Vec<Glob> = config.layout.unique_patterns.iter().map(Glob::new).collect();
     if !config.duties().joins_sections {
-        let matcher = &matcher;
-        let unique = &unique;
         let has_layout = scripts.has_layout;
-        return relocatable::RelocatablePlacer { config, files, sections, matcher, unique, has_layout }
-            .place(placement);
+        let placer =
+            RelocatablePlacer { config, files, sections, matcher: &matcher, unique: &unique, has_layout };
+        return placer.place(placement);
     }
     let is_plain = matcher.is_empty() && unique.is_empty() && !scripts.has_layout;
-    let description_of = |id: SectionId| match sections[id].class {
-        class if is_plain || class == Class::Dropped => DescriptionId::of(class),
-        _ => matcher
-            .find(id)
-            .unwrap_or_else(|| orphan_description(config, scripts, files, sections, &unique, id)),
+    let description_of = |id: SectionId| {
+        let class = sections[id].class;
+        if is_plain || class == Class::Dropped {
+            return DescriptionId::of(class);
+        }
+        matcher.find(id).unwrap_or_else(|| orphan_description(config, scripts, files, sections, &unique, id))
     };
-    let runs = par::map_runs(sections.all.len(), 1 << 13, |run| {
-        run.map(|at| description_of(SectionId(at as u32))).collect::<Vec<_>>()
+    let runs = par::map_runs(sections.all.len(), SECTIONS_IN_A_RUN, |run| {
+        run.map(|index| description_of(SectionId(index as u32))).collect::<Vec<_>>()
     });
     placement.description_of = runs.concat().into();
 
     let mut named = Map::default();
     let mut place_by_name = |placement: &mut Placement<'a>, id: SectionId, name: Bytes<'a>| {
-        placement.description_of[id] =
-            *named.entry(name).or_insert_with(|| placement.add_description(name, Description::default()));
+        placement.description_of[id] = *named.entry(name).or_insert_with(|| placement.add_description(name));
     };
     if is_plain {
         let all = sections.by_file.iter().flat_map(|file_sections| &file_sections.named);
@@ -169,11 +169,11 @@ fn orphan_description(
     id: SectionId,
 ) -> DescriptionId {
     let section = &sections[id];
-    let is_linkers = section.has_all(SectionFlags::SYNTHETIC) || section.is_common();
+    let is_made_by_linker = section.has_all(SectionFlags::SYNTHETIC) || section.is_common();
     let is_gathered = matches!(section.class, Class::InitArray | Class::FiniArray | Class::EhFrame);
-    if scripts.has_layout && config.layout.orphans == Orphans::Discard && !is_linkers {
+    if scripts.has_layout && config.layout.orphans == Orphans::Discard && !is_made_by_linker {
         DescriptionId::DISCARD
-    } else if is_linkers || is_gathered {
+    } else if is_made_by_linker || is_gathered {
         DescriptionId::of(section.class)
     } else if scripts.has_layout || unique.iter().any(|glob| glob.matches(sections.name(files, id))) {
         DescriptionId::UNPLACED
@@ -183,6 +183,23 @@ fn orphan_description(
 }
 
 impl<'a> Placement<'a> {
+    /// Makes the output sections that `lines` describe, and returns the steps that layout is to take.
+    fn add_lines(&mut self, lines: &[Line<'a>], matcher: &mut Matcher<'_, 'a>) -> Vec<Step<'a>> {
+        let mut steps = Vec::new();
+        for &line in lines {
+            match line {
+                Line::Assign(assignment) => steps.push(Step::Assign(assignment)),
+                Line::Assert(assertion) => steps.push(Step::Assert(assertion)),
+                Line::Section(section) => {
+                    if let Some(output) = matcher.add(section, self) {
+                        steps.push(Step::Output(output));
+                    }
+                }
+            }
+        }
+        steps
+    }
+
     fn add_class_descriptions(&mut self, config: &Config<'a>) {
         for (class, prefix) in Class::PREFIXES {
             let name = if class.is_text() && !config.layout.keep_text_prefixes { ".text" } else { prefix };
@@ -198,15 +215,18 @@ impl<'a> Placement<'a> {
     }
 
     fn output_named(&mut self, name: Bytes<'a>) -> OutputId {
-        *self
-            .by_name
-            .entry(name)
-            .or_insert_with(|| self.outputs.push(Output { name, script: None, items: Vec::new() }))
+        if let Some(&output) = self.by_name.get(name) {
+            return output;
+        }
+        let output = self.outputs.push(Output { name, script: None, items: Vec::new() });
+        self.by_name.insert(name, output);
+        output
     }
 
-    fn add_description(&mut self, name: Bytes<'a>, description: Description) -> DescriptionId {
+    /// Appends a plain description to the output section of that name.
+    fn add_description(&mut self, name: Bytes<'a>) -> DescriptionId {
         let output = self.output_named(name);
-        let description = self.descriptions.push(Description { output, ..description });
+        let description = self.descriptions.push(Description { output, ..Description::default() });
         self.outputs[output].items.push(Item::Description(description));
         description
     }
@@ -223,21 +243,20 @@ impl<'a> Placement<'a> {
 
     /// The description within which a section may be moved or replaced: a script's own, else its output's first.
     pub fn reorder_scope(&self, section: SectionId) -> DescriptionId {
-        let first_choice = self.description_of[section];
-        if self.descriptions[first_choice].is_scripted {
-            return first_choice;
+        let own = self.description_of[section];
+        if self.descriptions[own].is_scripted {
+            return own;
         }
-        self.outputs[self.descriptions[first_choice].output]
-            .descriptions()
-            .find(|&description| !self.descriptions[description].is_scripted)
-            .unwrap_or(first_choice)
+        let mut neighbours = self.outputs[self.descriptions[own].output].descriptions();
+        neighbours.find(|&description| !self.descriptions[description].is_scripted).unwrap_or(own)
     }
 }
 
 impl<'a> Output<'a> {
     pub fn descriptions(&self) -> impl Iterator<Item = DescriptionId> {
-        self.items.iter().filter_map(|item| {
-            if let Item::Description(description) = item { Some(*description) } else { None }
+        self.items.iter().filter_map(|item| match item {
+            Item::Description(description) => Some(*description),
+            Item::Script(_) => None,
         })
     }
 }

@@ -17,10 +17,20 @@ use crate::passes::graph::SectionId;
 /// Sections of one name share an output if they agree on this.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Shape {
-    /// The flags that must not spread, and for pieces their size and alignment.
-    Plain(u64, Option<(u64, u8)>),
+    Plain {
+        /// The flags that must not spread from one section to another.
+        flags: u64,
+        pieces: Option<PieceShape>,
+    },
+    /// It follows a parent in this output.
     Following(OutputId),
     Alone(SectionId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct PieceShape {
+    size: u64,
+    alignment_log2: u8,
 }
 
 pub struct RelocatablePlacer<'b, 'a> {
@@ -36,9 +46,10 @@ impl<'a> RelocatablePlacer<'_, 'a> {
     pub fn place(&self, mut placement: Placement<'a>) -> Placement<'a> {
         let sections = self.sections;
         placement.description_of =
-            par::map_range(0..sections.all.len(), |at| self.find(SectionId(at as u32))).into();
+            par::map_range(0..sections.all.len(), |index| self.find(SectionId(index as u32))).into();
         let mut descriptions = Map::default();
         let mut names = Set::default();
+        // A dependent section goes by its parent's output, so the parents come first.
         let (dependents, others): (Vec<_>, Vec<_>) =
             sections.all.indices().partition(|&id| sections[id].has_all(SectionFlags::LINK_ORDER));
         for id in others.into_iter().chain(dependents) {
@@ -48,8 +59,8 @@ impl<'a> RelocatablePlacer<'_, 'a> {
                     let shape = self.shape(&placement, id);
                     placement.description_of[id] = *descriptions.entry((name, shape)).or_insert_with(|| {
                         // The first of a name may join the output that a script gives that name.
-                        if matches!(shape, Shape::Plain(..)) && names.insert(name) {
-                            placement.add_description(name, Description::default())
+                        if matches!(shape, Shape::Plain { .. }) && names.insert(name) {
+                            placement.add_description(name)
                         } else {
                             placement.add_own_output(name)
                         }
@@ -109,10 +120,13 @@ impl<'a> RelocatablePlacer<'_, 'a> {
         if section.has_all(SectionFlags::LINK_ORDER) {
             return Shape::Following(placement.output_of(self.sections.parent(self.files, id)));
         }
-        let pieces =
-            section.has_all(SectionFlags::MERGED).then(|| (header.entry_size(), section.alignment_log2));
-        let strings = pieces.map_or(0, |_| elf::SHF_STRINGS);
-        Shape::Plain(flags & u64::from(elf::SHF_ALLOC | elf::SHF_TLS | elf::SHF_EXCLUDE | strings), pieces)
+        let mut compared = elf::SHF_ALLOC | elf::SHF_TLS | elf::SHF_EXCLUDE;
+        let mut pieces = None;
+        if section.has_all(SectionFlags::MERGED) {
+            compared |= elf::SHF_STRINGS;
+            pieces = Some(PieceShape { size: header.entry_size(), alignment_log2: section.alignment_log2 });
+        }
+        Shape::Plain { flags: flags & u64::from(compared), pieces }
     }
 }
 

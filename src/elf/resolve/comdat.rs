@@ -31,7 +31,7 @@ use crate::passes::graph::FileId;
 const GCC_LTO_PREFIX: &[u8] = b".gnu.lto_";
 pub const OFFLOAD_PREFIX: &[u8] = b".gnu.offload_lto_";
 
-/// What becomes of one section header.
+/// What becomes of one section header: three flags, above the index of its relocation section.
 #[derive(Clone, Copy, Default)]
 pub struct Role(u32);
 
@@ -39,6 +39,7 @@ impl Role {
     const LINKED: u32 = 1 << 31;
     const DISCARDED: u32 = 1 << 30;
     const UNALLOCATED: u32 = 1 << 29;
+    const RELOCATIONS_MASK: u32 = Self::UNALLOCATED - 1;
 
     pub fn is_linked(self) -> bool {
         self.0 & (Self::LINKED | Self::DISCARDED) == Self::LINKED
@@ -51,18 +52,23 @@ impl Role {
 
     /// The index of its relocation section.
     pub fn relocations(self) -> Option<usize> {
-        Some((self.0 & (Self::UNALLOCATED - 1)) as usize).filter(|&index| index != 0)
+        match self.0 & Self::RELOCATIONS_MASK {
+            0 => None,
+            index => Some(index as usize),
+        }
     }
 }
 
 #[derive(Default)]
 pub struct SectionRoles<'a> {
     pub roles: Vec<Role>,
-    /// Only those that are kept.
+    /// The groups that are kept.
     pub groups: Vec<Group<'a>>,
-    /// Discarded sections of debug info, each with the file and the header of the group that was kept.
-    pub kept_copies: Vec<(u32, FileId, u32)>,
+    /// The discarded sections of debug info, each with the group that was kept in place of its own.
+    pub kept_copies: Vec<(u32, KeptGroup)>,
+    /// The index of `.llvm_addrsig`.
     pub address_table: Option<u32>,
+    /// The index of `.llvm.call-graph-profile`.
     pub call_graph: Option<u32>,
     pub linked_count: usize,
     pub has_gcc_lto_code: bool,
@@ -77,6 +83,26 @@ pub struct Group<'a> {
     pub header: u32,
     pub members: &'a [U32<LE>],
     signature: Signature,
+}
+
+/// The first group of a signature.
+#[derive(Clone, Copy)]
+pub struct KeptGroup {
+    pub file: FileId,
+    pub header: u32,
+}
+
+impl KeptGroup {
+    /// Packs a group into a word, so that the first group of the first linked file makes the highest bid.
+    fn bid(loaded: &Loaded, file: usize, group: &Group) -> u64 {
+        let turn = loaded.turn(FileId(file as u32)).unwrap_or(0);
+        !(u64::from(turn) << 32 | u64::from(group.header))
+    }
+
+    fn from_bid(loaded: &Loaded, bid: u64) -> Self {
+        let turn = (!bid >> 32) as usize;
+        Self { file: loaded.order[turn], header: !bid as u32 }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -102,6 +128,17 @@ pub fn section_roles<'a>(
             Ok(SectionRoles::default())
         }
     })?;
+    keep_first_groups(files, names, loaded, &mut roles_by_file);
+    Ok(roles_by_file)
+}
+
+/// Every COMDAT group bids for its signature, and all but the highest bidder are discarded.
+fn keep_first_groups<'a>(
+    files: &FileList<'a>,
+    names: &Names<'a>,
+    loaded: &Loaded,
+    roles_by_file: &mut IndexVec<FileId, SectionRoles<'a>>,
+) {
     let signatures: Vec<Vec<Bytes>> = roles_by_file
         .iter_mut()
         .map(|section_roles| std::mem::take(&mut section_roles.local_signatures))
@@ -110,16 +147,13 @@ pub fn section_roles<'a>(
     let locals = Interner::new(signatures.iter().map(Vec::len).sum(), files.len(), longest);
     let owners = SharedWords::new(names.id_count() + locals.id_count());
 
-    // The highest bid is that of the first group of the first file.
-    let bid = |file: usize, group: &Group| {
-        !(u64::from(loaded.turn(FileId(file as u32)).unwrap_or(0)) << 32 | u64::from(group.header))
-    };
+    let bid = |file: usize, group: &Group| KeptGroup::bid(loaded, file, group);
     par::map_mut(&mut roles_by_file.raw, |file, section_roles| {
         for group in &mut section_roles.groups {
-            if let Signature::Local(nth) = group.signature {
-                let name = signatures[file][nth as usize];
-                let is_same = |(file, nth): (u32, u32)| signatures[file as usize][nth as usize] == name;
-                let key_id = locals.intern(xxh3_64(name), (file as u32, nth), is_same);
+            if let Signature::Local(index) = group.signature {
+                let name = signatures[file][index as usize];
+                let is_same = |(file, index): (u32, u32)| signatures[file as usize][index as usize] == name;
+                let key_id = locals.intern(xxh3_64(name), (file as u32, index), is_same);
                 group.signature = Signature::Key((names.id_count() + key_id.index()) as u32);
             }
             if let Some(key) = group.key() {
@@ -137,16 +171,21 @@ pub fn section_roles<'a>(
             owners.prefetch(key);
         }
         section_roles.discard(&files[FileId(file as u32)], |group| {
-            let best = group.key().map(|key| owners.get(key)).filter(|&best| best != bid(file, group))?;
-            Some((loaded.order[(!best >> 32) as usize], !best as u32))
+            let best = owners.get(group.key()?);
+            if best == bid(file, group) {
+                return None;
+            }
+            Some(KeptGroup::from_bid(loaded, best))
         });
     });
-    Ok(roles_by_file)
 }
 
 /// GCC's plugin replaces all of an object that has intermediate code, so `-r` must not put another object's
-/// machine code beside any. If there is such an object, this gives it and drops the intermediate code.
-pub fn unmix(files: &FileList, roles_by_file: &mut IndexVec<FileId, SectionRoles>) -> Option<FileId> {
+/// machine code beside any. If there is such an object, this returns it and drops the intermediate code.
+pub fn drop_intermediate_code_if_mixed(
+    files: &FileList,
+    roles_by_file: &mut IndexVec<FileId, SectionRoles>,
+) -> Option<FileId> {
     let is_content = |(header, role): (&SectionHeader, &Role)| {
         role.is_linked()
             && header.flags() & u64::from(elf::SHF_ALLOC) != 0
@@ -185,16 +224,15 @@ impl<'a> SectionRoles<'a> {
         for (index, header) in (0..).zip(file.headers).skip(1) {
             match header.kind() {
                 elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL if header.info() != 0 => {
-                    let target = section_roles.roles.get_mut(header.info() as usize);
-                    let target = target.filter(|role| role.relocations().is_none());
-                    target.ok_or_else(|| file.damaged("relocations for no section, or a second set"))?.0 |=
-                        index;
+                    match section_roles.roles.get_mut(header.info() as usize) {
+                        Some(target) if target.relocations().is_none() => target.0 |= index,
+                        _ => return Err(file.damaged("relocations for no section, or a second set")),
+                    }
                 }
                 elf::SHT_GROUP => section_roles.add_group(file, index, key_ids, names)?,
                 // A tool that does not know this table renumbers the symbols, and clears the link.
-                SHT_LLVM_ADDRSIG => {
-                    section_roles.address_table = (header.linked_index() != 0).then_some(index)
-                }
+                SHT_LLVM_ADDRSIG if header.linked_index() == 0 => section_roles.address_table = None,
+                SHT_LLVM_ADDRSIG => section_roles.address_table = Some(index),
                 SHT_LLVM_CALL_GRAPH_PROFILE => section_roles.call_graph = Some(index),
                 _ => section_roles.add_section(config, id, file, index, header),
             }
@@ -229,8 +267,11 @@ impl<'a> SectionRoles<'a> {
                 return;
             }
         }
-        self.roles[index as usize].0 |=
-            Role::LINKED | if has(elf::SHF_ALLOC) { 0 } else { Role::UNALLOCATED };
+        let role = &mut self.roles[index as usize];
+        role.0 |= Role::LINKED;
+        if !has(elf::SHF_ALLOC) {
+            role.0 |= Role::UNALLOCATED;
+        }
         if has(elf::SHF_LINK_ORDER) && header.linked_index() != 0 {
             self.link_ordered.push(index);
         }
@@ -254,8 +295,8 @@ impl<'a> SectionRoles<'a> {
         }
         let signature = if flags.get(LE) & elf::GRP_COMDAT == 0 {
             Signature::None
-        } else if let Some(nth) = symbol.checked_sub(file.first_global) {
-            Signature::Key(key_ids[nth].index() as u32)
+        } else if symbol >= file.first_global {
+            Signature::Key(key_ids[symbol - file.first_global].index() as u32)
         } else if let Some(key_id) = names.find(file.symbol_name(symbol)) {
             Signature::Key(key_id.index() as u32)
         } else {
@@ -266,15 +307,15 @@ impl<'a> SectionRoles<'a> {
         Ok(())
     }
 
-    /// `beaten_by` gives the file and the header of the group that is kept in a group's stead.
-    fn discard(&mut self, file: &File<'a>, beaten_by: impl Fn(&Group<'a>) -> Option<(FileId, u32)>) {
+    /// Discards each group for which `beaten_by` names another, and the sections that follow a discarded one.
+    fn discard(&mut self, file: &File<'a>, beaten_by: impl Fn(&Group<'a>) -> Option<KeptGroup>) {
         self.groups.retain(|group| {
-            let Some((winner, header)) = beaten_by(group) else { return true };
+            let Some(winner) = beaten_by(group) else { return true };
             for member in group.members.iter().map(|member| member.get(LE)) {
                 let role = &mut self.roles[member as usize];
                 role.0 |= Role::DISCARDED;
                 if role.0 & Role::UNALLOCATED != 0 {
-                    self.kept_copies.push((member, winner, header));
+                    self.kept_copies.push((member, winner));
                 }
             }
             false

@@ -6,7 +6,7 @@ use index_vec::IndexVec;
 use object::elf;
 
 use super::names::Mentions;
-use super::{Names, SectionRoles, split_version};
+use super::{Names, SectionRoles, Version, split_version};
 use crate::base::diag::Result;
 use crate::base::ids::ParMap;
 use crate::base::par::{KeyId, Map, SharedWords};
@@ -33,7 +33,7 @@ pub enum Strength {
 const HIGHEST_RANK: u64 = Strength::Strong as u64 + 1;
 
 bitflags! {
-    /// What any of a name's mentions says of it.
+    /// What the mentions of a name say of it, taken together.
     #[derive(Clone, Copy)]
     pub struct MentionFlags: u8 {
         const IN_OBJECT = 1;
@@ -66,11 +66,20 @@ const STRENGTH_SHIFT: u32 = TURN_SHIFT + MOST_FILES.ilog2();
 
 const _: () = assert!(STRENGTH_SHIFT + HIGHEST_RANK.ilog2() < u64::BITS);
 
+/// The space that a common symbol asks for.
+#[derive(Clone, Copy, Default)]
+pub struct CommonSpace {
+    pub size: u64,
+    pub alignment: u64,
+}
+
 pub struct Definitions {
+    /// For each name, the word of its best mention.
     words: SharedWords,
+    /// The linked files, by their turns.
     order: Vec<FileId>,
     /// The largest size and alignment of each name that is common somewhere.
-    pub commons: Map<KeyId, (u64, u64)>,
+    pub commons: Map<KeyId, CommonSpace>,
 }
 
 /// The plain names that an object defines in the same place as a `name@version`, with the index of that symbol.
@@ -81,7 +90,7 @@ pub fn old_versions(file: &File, mentions: &Mentions) -> Map<usize, usize> {
     };
     let mut by_place = Map::default();
     for index in mentions.versioned.iter().map(|&index| index as usize) {
-        if let (name, Some((_, false))) = split_version(file.symbol_name(index))
+        if let (name, Some(Version { is_default: false, .. })) = split_version(file.symbol_name(index))
             && let Some(place) = place(index)
         {
             by_place.insert((name, place), index);
@@ -115,9 +124,10 @@ impl Definitions {
             Some(turn) => definitions.rank_file(id, file, turn, &names.by_file[id], &roles_by_file[id]),
             None => Ok(Vec::new()),
         })?;
-        for (key_id, size, alignment) in commons.into_iter().flatten() {
+        for (key_id, space) in commons.into_iter().flatten() {
             let largest = definitions.commons.entry(key_id).or_default();
-            *largest = (largest.0.max(size), largest.1.max(alignment));
+            largest.size = largest.size.max(space.size);
+            largest.alignment = largest.alignment.max(space.alignment);
         }
         if !definitions.commons.is_empty() {
             definitions.grow_commons(files, names);
@@ -134,15 +144,15 @@ impl Definitions {
                 if !file.is_code(index)
                     && file.symbol_place(index) != SymbolPlace::Undefined
                     && library.is_default(index)
-                    && let Some((size, _)) = self.commons.get_mut(key_id)
+                    && let Some(space) = self.commons.get_mut(key_id)
                 {
-                    *size = symbol.size().max(*size);
+                    space.size = space.size.max(symbol.size());
                 }
             }
         }
     }
 
-    /// Gives the file's common symbols.
+    /// Enters each of the file's mentions in the contest for its name, and returns the file's common symbols.
     fn rank_file(
         &self,
         id: FileId,
@@ -150,7 +160,7 @@ impl Definitions {
         turn: u32,
         mentions: &Mentions,
         section_roles: &SectionRoles,
-    ) -> Result<Vec<(KeyId, u64, u64)>> {
+    ) -> Result<Vec<(KeyId, CommonSpace)>> {
         let _span = tracing::trace_span!("definitions").entered();
         let mut commons = Vec::new();
         let old_versions = old_versions(file, mentions);
@@ -167,7 +177,7 @@ impl Definitions {
             }
             if strength == Strength::Common {
                 let symbol = &file.symbols[index];
-                commons.push((key_id, symbol.size(), symbol.value()));
+                commons.push((key_id, CommonSpace { size: symbol.size(), alignment: symbol.value() }));
             }
             let earliness = !(u64::from(turn) << TURN_SHIFT | (index as u64) << SYMBOL_SHIFT);
             let fields = earliness & ((1 << STRENGTH_SHIFT) - (1 << SYMBOL_SHIFT));
@@ -177,7 +187,7 @@ impl Definitions {
         Ok(commons)
     }
 
-    /// Gives `key_ids`, and has each one's word in the cache by then.
+    /// Iterates over `key_ids`, and prefetches each one's word ahead of its turn.
     #[inline]
     pub fn prefetching(&self, key_ids: &[KeyId]) -> impl Iterator<Item = KeyId> {
         sys::prefetching(key_ids, |key_id| self.words.prefetch(key_id.index())).copied()
@@ -198,6 +208,7 @@ impl Definitions {
     }
 }
 
+/// What one entry of a symbol table says of its name. `None` for a library's hidden version, which says nothing.
 #[inline]
 fn weigh(
     id: FileId,
@@ -208,10 +219,13 @@ fn weigh(
     let symbol = &file.symbols[index];
     let place = file.symbol_place(index);
     if let Some(library) = &file.library {
-        return match place {
-            SymbolPlace::Undefined => Some((Strength::Passing, MentionFlags::IN_LIBRARY)),
-            _ => library.is_default(index).then_some((Strength::Shared, MentionFlags::IN_LIBRARY)),
-        };
+        if place == SymbolPlace::Undefined {
+            return Some((Strength::Passing, MentionFlags::IN_LIBRARY));
+        }
+        if library.is_default(index) {
+            return Some((Strength::Shared, MentionFlags::IN_LIBRARY));
+        }
+        return None;
     }
     let is_weak = symbol.st_bind() == elf::STB_WEAK;
     let mention_flags = match symbol.st_visibility() {

@@ -35,24 +35,24 @@ use crate::base::diag::Result;
 use crate::passes::extract::depth_first::Loaded;
 use crate::passes::graph::FileId;
 
-pub use comdat::{OFFLOAD_PREFIX, SectionRoles};
-pub use definitions::{Definitions, MentionFlags, Strength, Winner, old_versions};
-pub use names::{Names, split_version};
+pub use comdat::{KeptGroup, OFFLOAD_PREFIX, SectionRoles};
+pub use definitions::{CommonSpace, Definitions, MentionFlags, Strength, Winner, old_versions};
+pub use names::{Names, Version, split_version, without_default_version};
 pub use release::release_unneeded;
 
 pub struct Resolution<'a> {
     pub names: Names<'a>,
     pub loaded: Loaded,
     pub definitions: Definitions,
-    /// In some linked object, perhaps beside machine code.
+    /// Some linked object has GCC's intermediate code, perhaps beside machine code.
     pub has_gcc_lto_code: bool,
-    /// For an accelerator, which GCC's plugin has compiled.
+    /// Some linked object has code for an accelerator, which GCC's plugin must compile.
     pub has_offload_code: bool,
     /// With `-r`, an object of plain machine code that stands beside GCC's intermediate code.
     pub mixed_with: Option<FileId>,
 }
 
-/// Also gives what becomes of each file's sections.
+/// Returns the resolution, and what becomes of each file's sections.
 pub fn resolve<'a>(
     config: &Config<'a>,
     files: &FileList<'a>,
@@ -72,10 +72,9 @@ pub fn resolve<'a>(
     let has_offload_code = roles_by_file.iter().any(|section_roles| section_roles.has_offload_code);
     let mut mixed_with = None;
     if config.duties().keeps_intermediate_code && has_gcc_lto_code {
-        mixed_with = comdat::unmix(files, &mut roles_by_file);
+        mixed_with = comdat::drop_intermediate_code_if_mixed(files, &mut roles_by_file);
     }
-    Ok((
-        Resolution { names, loaded, definitions, has_gcc_lto_code, has_offload_code, mixed_with },
-        roles_by_file,
-    ))
+    let resolution =
+        Resolution { names, loaded, definitions, has_gcc_lto_code, has_offload_code, mixed_with };
+    Ok((resolution, roles_by_file))
 }

@@ -31,7 +31,7 @@ pub struct Names<'a> {
 
 #[derive(Default)]
 pub struct Mentions {
-    /// For each global symbol.
+    /// The id of each global symbol's name.
     pub key_ids: Vec<KeyId>,
     /// The undefined symbols that are not weak.
     pub wants: Vec<KeyId>,
@@ -41,11 +41,30 @@ pub struct Mentions {
     pub versioned: Vec<u32>,
 }
 
-/// The name without its version, and the version with whether it is the default.
-pub fn split_version(name: &[u8]) -> (&[u8], Option<(&[u8], bool)>) {
+/// The version that a symbol's name spells.
+#[derive(Clone, Copy)]
+pub struct Version<'a> {
+    pub name: &'a [u8],
+    /// It follows `@@`, and not `@`.
+    pub is_default: bool,
+}
+
+/// The name without its version, and the version.
+pub fn split_version(name: &[u8]) -> (&[u8], Option<Version<'_>>) {
     let Some(at) = memchr::memchr(b'@', name) else { return (name, None) };
-    let version = &name[at + 1..];
-    (&name[..at], Some(version.strip_prefix(b"@").map_or((version, false), |version| (version, true))))
+    let version = match &name[at + 1..] {
+        [b'@', version @ ..] => Version { name: version, is_default: true },
+        version => Version { name: version, is_default: false },
+    };
+    (&name[..at], Some(version))
+}
+
+/// The part of a name that picks its id.
+pub fn without_default_version(name: &[u8]) -> &[u8] {
+    match split_version(name) {
+        (bare, Some(version)) if version.is_default => bare,
+        _ => name,
+    }
 }
 
 impl<'a> Names<'a> {
@@ -54,7 +73,8 @@ impl<'a> Names<'a> {
         let mentions = files.iter().map(|file| file.globals().len()).sum();
         let longest = strings.iter().map(|table| table.len()).max().unwrap_or(0);
         let table = Interner::new(mentions, files.len(), longest);
-        let [wanted, wanted_locally] = [(); 2].map(|()| SharedBits::new(table.id_count()));
+        let wanted = SharedBits::new(table.id_count());
+        let wanted_locally = SharedBits::new(table.id_count());
         let globs: Vec<Glob> = config.symbols.undefined_globs.iter().map(Glob::new).collect();
         let by_file = IndexVec::default();
         let has_demands = !globs.is_empty();
@@ -70,19 +90,20 @@ impl<'a> Names<'a> {
         for index in file.globals() {
             file.prefetch_names_after(index);
             let start = file.symbols[index].name_offset() as usize;
-            let (key, is_versioned) = (file.symbol_names.get(start..).and_then(key_at))
-                .ok_or_else(|| file.damaged("a symbol's name lies outside the string table"))?;
+            let Some((key, is_versioned)) = file.symbol_names.get(start..).and_then(key_at) else {
+                return Err(file.damaged("a symbol's name lies outside the string table"));
+            };
             if is_versioned {
                 mentions.versioned.push(index as u32);
             }
             keys.push(Mention::new(key, start as u32));
         }
         mentions.key_ids = names::enter(&self.table, self, id.0, &keys);
-        for (nth, index) in file.globals().enumerate() {
+        for (position, index) in file.globals().enumerate() {
             let symbol = &file.symbols[index];
-            let key_id = mentions.key_ids[nth];
+            let key_id = mentions.key_ids[position];
             if symbol.section_index() != elf::SHN_UNDEF {
-                if !file.is_library() && globs.iter().any(|glob| glob.matches(keys[nth].name())) {
+                if !file.is_library() && globs.iter().any(|glob| glob.matches(keys[position].name())) {
                     mentions.demanded.push(index as u32);
                 }
                 continue;
@@ -101,11 +122,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn find(&self, name: &[u8]) -> Option<KeyId> {
-        let key = match split_version(name) {
-            (bare, Some((_, true))) => bare,
-            _ => name,
-        };
-        names::find(&self.table, self, key)
+        names::find(&self.table, self, without_default_version(name))
     }
 
     pub fn spelling(&self, key_id: KeyId) -> Bytes<'a> {

@@ -10,7 +10,7 @@ use crate::base::sys::Trail;
 use crate::elf::file::FileList;
 use crate::passes::graph::FileId;
 
-/// Once sections have records, little reads their headers, and nothing the members that are not linked.
+/// Once sections have records, their headers are seldom read, and the members that are not linked never are.
 pub fn release_unneeded<'a>(
     arena: &Arena,
     files: &FileList<'a>,

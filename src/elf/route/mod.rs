@@ -16,6 +16,9 @@ use crate::cli::OutputKind;
 /// A relaxed instruction reaches 2 GiB. This leaves 128 MiB of that for padding and synthetic sections.
 const LARGEST_RELAXED_PROGRAM: u64 = (2 << 30) - (128 << 20);
 
+/// How many of a section's relocations have their symbols prefetched.
+const PREFETCHED_RELOCATIONS: usize = 256;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
     /// The link knows the address.
@@ -51,6 +54,7 @@ pub enum GotEntry {
     TlsLd,
 }
 
+/// Why a relocation has no route. `diagnostics/references.rs` words each of these.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Refusal {
     UnknownKind,
@@ -81,7 +85,9 @@ pub struct Router {
     is_position_independent: bool,
     may_write_text: bool,
     may_relax_got: bool,
+    /// Loads from the GOT are relaxed even if their relocations do not say that they may be.
     relaxes_unmarked: bool,
+    /// On this machine, an addend counts from the GOT slot, and not from the symbol.
     adds_to_got_slot: bool,
     /// The symbols that every use must load from the GOT, because one use must.
     stays_in_got: SharedBits,
@@ -95,10 +101,8 @@ impl Router {
         sections: &Sections,
         symbols: &Symbols,
     ) -> Self {
-        let size = sections
-            .by_file
-            .iter()
-            .fold(0, |total, file_sections| file_sections.allocated_size.saturating_add(total));
+        let sizes = sections.by_file.iter().map(|file_sections| file_sections.allocated_size);
+        let size = sizes.fold(0, u64::saturating_add);
         // A static PIE calls through the GOT before it has relocated itself.
         let must_relax_got = config.kind == OutputKind::StaticPie;
         Self {
@@ -139,9 +143,9 @@ impl Router {
         let file_symbols = symbols.of(section.file);
         let mut rest = relocations.iter();
         // In a loop with no branch to mispredict, the cache misses overlap.
-        for relocation in relocations.iter().take(256).map(Relocation::from) {
-            if let Some(item) = file_symbols.get(relocation.symbol as usize) {
-                sys::prefetch(item);
+        for relocation in relocations.iter().take(PREFETCHED_RELOCATIONS).map(Relocation::from) {
+            if let Some(symbol) = file_symbols.get(relocation.symbol as usize) {
+                sys::prefetch(symbol);
             }
         }
         std::iter::from_fn(
@@ -166,6 +170,7 @@ impl Router {
         )
     }
 
+    /// Decides the commonest cases inline, and leaves the others to [`Self::route_slowly`].
     #[inline(always)]
     fn route(
         &self,
@@ -257,19 +262,14 @@ impl Router {
                 && section.has_all(SectionFlags::EXECUTABLE)
                 && self.arch.can_relax_unmarked(section.data, relocation)
         };
-        is_known && !self.stays_in_got.contains(symbol.definition.index())
+        is_known && !self.stays_in_got(symbol.definition)
     }
 
     /// Whether code may compute the symbol's address from its own, instead of loading it from the GOT.
     pub fn may_hold_address(&self, symbol: &Symbol) -> bool {
-        self.may_relax_got
-            && !symbol.has_any(
-                SymbolFlags::PREEMPTIBLE
-                    | SymbolFlags::IFUNC
-                    | SymbolFlags::ABSOLUTE
-                    | SymbolFlags::UNDEFINED,
-            )
-            && !self.stays_in_got.contains(symbol.definition.index())
+        let needs_slot =
+            SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC | SymbolFlags::ABSOLUTE | SymbolFlags::UNDEFINED;
+        self.may_relax_got && !symbol.has_any(needs_slot) && !self.stays_in_got(symbol.definition)
     }
 
     fn stands_for_place(&self, relocation_type: &RelocationType, symbol: &Symbol) -> bool {
@@ -284,41 +284,52 @@ impl Router {
     }
 
     fn route_address(&self, relocation_type: &RelocationType, symbol: &Symbol, section: &Section) -> Route {
-        let is_whole = matches!(relocation_type.expression, Expression::Word | Expression::Narrow);
-        let may_write = self.may_write(section);
         if symbol.has_any(SymbolFlags::PREEMPTIBLE) {
-            let may_copy = !(self.is_shared || (is_whole && self.is_position_independent));
-            return match relocation_type.expression {
-                _ if symbol.has_any(SymbolFlags::THREAD_LOCAL) => Route::Refused(Refusal::ThreadLocal),
-                // In a program at a fixed address, code has an undefined weak symbol as zero, and data must agree.
-                _ if !self.is_position_independent
-                    && symbol.has_any(SymbolFlags::UNDEFINED)
-                    && !symbol.has_any(SymbolFlags::REQUIRED) =>
-                {
-                    Route::Direct
-                }
-                Expression::Word if section.has_all(SectionFlags::WRITABLE) => Route::DynamicSymbolic,
-                _ if may_copy && symbol.has_any(SymbolFlags::SHARED) => Route::CopyOrCanonicalPlt,
-                _ if !self.is_shared && symbol.has_any(SymbolFlags::UNDEFINED) => Route::Direct,
-                Expression::Word if may_write => Route::DynamicSymbolic,
-                Expression::Word => Route::Refused(Refusal::ReadOnly),
-                _ => Route::Refused(Refusal::NotPositionIndependent),
-            };
+            return self.route_preemptible_address(relocation_type.expression, symbol, section);
         }
         if !self.is_position_independent || symbol.has_any(SymbolFlags::UNDEFINED) {
             return Route::Direct;
         }
+        if symbol.has_any(SymbolFlags::ABSOLUTE) {
+            let is_distance = !matches!(relocation_type.base, Base::Zero);
+            // A kernel's script takes distances to its own absolute symbols on purpose.
+            if is_distance && !symbol.has_any(SymbolFlags::COMPUTED) {
+                return Route::Refused(Refusal::AbsoluteSymbol);
+            }
+            return Route::Direct;
+        }
         match relocation_type.expression {
-            _ if symbol.has_any(SymbolFlags::ABSOLUTE) => match relocation_type.base {
-                Base::Zero => Route::Direct,
-                // A kernel's script takes such distances on purpose.
-                _ if symbol.has_any(SymbolFlags::COMPUTED) => Route::Direct,
-                _ => Route::Refused(Refusal::AbsoluteSymbol),
-            },
-            Expression::Word if may_write => Route::DynamicRelative,
+            Expression::Word if self.may_write(section) => Route::DynamicRelative,
             Expression::Word => Route::Refused(Refusal::ReadOnly),
             Expression::Narrow => Route::Refused(Refusal::NotPositionIndependent),
             _ => Route::Direct,
+        }
+    }
+
+    fn route_preemptible_address(&self, expression: Expression, symbol: &Symbol, section: &Section) -> Route {
+        if symbol.has_any(SymbolFlags::THREAD_LOCAL) {
+            return Route::Refused(Refusal::ThreadLocal);
+        }
+        let is_undefined = symbol.has_any(SymbolFlags::UNDEFINED);
+        // In a program at a fixed address, code has an undefined weak symbol as zero, and data must agree.
+        if !self.is_position_independent && is_undefined && !symbol.has_any(SymbolFlags::REQUIRED) {
+            return Route::Direct;
+        }
+        if expression == Expression::Word && section.has_all(SectionFlags::WRITABLE) {
+            return Route::DynamicSymbolic;
+        }
+        let is_absolute = matches!(expression, Expression::Word | Expression::Narrow);
+        let moves_with_output = is_absolute && self.is_position_independent;
+        if !self.is_shared && !moves_with_output && symbol.has_any(SymbolFlags::SHARED) {
+            return Route::CopyOrCanonicalPlt;
+        }
+        if !self.is_shared && is_undefined {
+            return Route::Direct;
+        }
+        match expression {
+            Expression::Word if self.may_write(section) => Route::DynamicSymbolic,
+            Expression::Word => Route::Refused(Refusal::ReadOnly),
+            _ => Route::Refused(Refusal::NotPositionIndependent),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::elf::file::FileList;
 use crate::elf::section::{SectionFlags, Sections};
 use crate::elf::symbol::Symbols;
 
-/// Gives a bit for each symbol.
+/// Returns a bit for each symbol, which is set if some load of it is split.
 pub fn find(arch: &dyn Arch, files: &FileList, sections: &Sections, symbols: &Symbols) -> SharedBits {
     let split = SharedBits::new(symbols.all.len());
     if !arch.info().relaxes_pairs {

@@ -29,14 +29,8 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(program: &'a Program<'a>, encapsulated: Map<SymbolId, Vec<SectionId>>) -> Self {
-        Self {
-            program,
-            needs: Needs::new(
-                program.symbols.all.len(),
-                PieceMarks::new(program.config, &program.sections, &program.placement),
-            ),
-            encapsulated,
-        }
+        let pieces = PieceMarks::new(program.config, &program.sections, &program.placement);
+        Self { program, needs: Needs::new(program.symbols.all.len(), pieces), encapsulated }
     }
 
     /// `relocations` are among those of `section`. `sink` gets each section that they keep alive.
@@ -53,11 +47,9 @@ impl<'a> Scanner<'a> {
         for routed in self.program.route_all(section, relocations) {
             if routed.route == Route::DynamicRelative {
                 relative_relocations.count += 1;
-                relative_relocations.aligned += u32::from(RelativeRelocations::is_aligned(
-                    self.program.class,
-                    section,
-                    routed.relocation,
-                ));
+                let is_aligned =
+                    RelativeRelocations::is_aligned(self.program.class, section, routed.relocation);
+                relative_relocations.aligned += u32::from(is_aligned);
             }
             // Nearly all relocations go by one of these routes to a place in a section.
             let is_plain =
@@ -68,10 +60,10 @@ impl<'a> Scanner<'a> {
                     self.needs.raise(routed.symbol.definition, Need::PLT, results);
                 }
                 Route::Got(GotEntry::Address) if is_plain => {
-                    _ = self.needs.raise(routed.symbol.definition, Need::GOT, results)
+                    self.needs.raise(routed.symbol.definition, Need::GOT, results);
                 }
                 _ => {
-                    if let Some(cause) = self.note(id, section, routed, results, sink)
+                    if let Some(cause) = self.scan_slowly(id, section, routed, results, sink)
                         && self.is_error(cause)
                     {
                         results.bad_relocations.push(BadRelocation {
@@ -91,9 +83,9 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Gives what is wrong with the relocation, if anything.
+    /// Notes what any relocation needs, and returns what is wrong with it, if anything.
     #[inline(never)]
-    fn note(
+    fn scan_slowly(
         &self,
         id: SectionId,
         section: &Section,
@@ -109,23 +101,7 @@ impl<'a> Scanner<'a> {
         let is_strong = symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
             && (is_required || mention().st_bind() != elf::STB_WEAK);
         self.keep(symbol, relocation.addend, is_strong, results, sink);
-        let mut need = match route {
-            _ if symbol.has_any(SymbolFlags::DISCARDED) => Need::empty(),
-            Route::Plt => Need::PLT,
-            Route::CopyOrCanonicalPlt => Need::COPY_OR_CANONICAL_PLT,
-            Route::Got(GotEntry::Address) => Need::GOT,
-            Route::Got(GotEntry::GotTpOff) | Route::Relaxed(Relaxation::ToInitialExec) => Need::GOTTPOFF,
-            Route::Got(GotEntry::TlsGd) => Need::TLSGD,
-            Route::Got(GotEntry::TlsDesc) => Need::TLSDESC,
-            _ => Need::empty(),
-        };
-        // The PLT entry of an IFUNC is its one address in all of the program.
-        let takes_address =
-            matches!(route, Route::Direct | Route::DynamicRelative | Route::Got(GotEntry::Address));
-        if takes_address && symbol.has_any(SymbolFlags::IFUNC) && !symbol.has_any(SymbolFlags::PREEMPTIBLE) {
-            need |= Need::COPY_OR_CANONICAL_PLT;
-        }
-        self.needs.raise(symbol.definition, need, results);
+        self.needs.raise(symbol.definition, need_of(symbol, route), results);
         results.needs_tlsld |= route == Route::Got(GotEntry::TlsLd);
         if route == Route::DynamicSymbolic {
             results.imports.push(SymbolicRelocation {
@@ -136,24 +112,23 @@ impl<'a> Scanner<'a> {
                 kind: relocation.kind,
             });
         }
+        // An old compiler's exception table may describe functions of many groups.
+        if symbol.has_any(SymbolFlags::DISCARDED) && !matches!(section.class, Class::EhFrame | Class::Lsda) {
+            return Some(Cause::Discarded);
+        }
+        let is_missing =
+            is_strong && symbol.has_any(SymbolFlags::UNDEFINED) && !self.may_stay_undefined(symbol);
+        if is_missing || symbol.has_any(SymbolFlags::UNKNOWN_VERSION) {
+            return Some(Cause::Undefined);
+        }
         match route {
-            // An old compiler's exception table may describe functions of many groups.
-            _ if symbol.has_any(SymbolFlags::DISCARDED)
-                && !matches!(section.class, Class::EhFrame | Class::Lsda) =>
-            {
-                Some(Cause::Discarded)
-            }
-            _ if is_strong && symbol.has_any(SymbolFlags::UNDEFINED) && !self.may_stay_undefined(symbol) => {
-                Some(Cause::Undefined)
-            }
-            _ if symbol.has_any(SymbolFlags::UNKNOWN_VERSION) => Some(Cause::Undefined),
             Route::Refused(refusal) => Some(Cause::Refused(refusal)),
             Route::CopyOrCanonicalPlt => self.objection_to_copy(symbol),
             _ => None,
         }
     }
 
-    /// Keeps what defines `symbol`.
+    /// Keeps what defines `symbol`. `is_strong` says that the reference to it is not weak.
     pub fn keep(
         &self,
         symbol: &Symbol,
@@ -166,16 +141,16 @@ impl<'a> Scanner<'a> {
             self.needs.pieces.mark(&self.program.sections, symbol, addend);
             sink(section);
         } else if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) {
-            self.needs.raise(
-                symbol.definition,
-                if is_strong { Need::USED | Need::REQUIRED } else { Need::USED },
-                results,
-            );
-        } else if symbol.has_any(SymbolFlags::COMPUTED)
-            && !self.needs.raise(symbol.definition, Need::USED, results).contains(Need::USED)
-        {
-            for item in self.encapsulated.get(&{ symbol.definition }).into_iter().flatten().copied() {
-                sink(item);
+            let need = if is_strong { Need::USED | Need::REQUIRED } else { Need::USED };
+            self.needs.raise(symbol.definition, need, results);
+        } else if symbol.has_any(SymbolFlags::COMPUTED) {
+            let definition = symbol.definition;
+            let was_used = self.needs.raise(definition, Need::USED, results).contains(Need::USED);
+            if was_used {
+                return;
+            }
+            for &section in self.encapsulated.get(&definition).into_iter().flatten() {
+                sink(section);
             }
             if let Some(overridden) = &self.program.symbols.computed[symbol.computed_index()].overridden {
                 self.keep(overridden, 0, is_strong, results, sink);
@@ -195,8 +170,10 @@ impl<'a> Scanner<'a> {
         if entry.st_visibility() == elf::STV_PROTECTED {
             return Some(Cause::Protected);
         }
-        (!self.program.is_code(symbol.definition) && self.program.config.dynamic.no_copy_relocations)
-            .then_some(Cause::CopyForbidden)
+        if self.program.config.dynamic.no_copy_relocations && !self.program.is_code(symbol.definition) {
+            return Some(Cause::CopyForbidden);
+        }
+        None
     }
 
     /// An object that `-r` makes may have any fault that a later link can mend.
@@ -204,4 +181,28 @@ impl<'a> Scanner<'a> {
         self.program.config.duties().applies_relocations
             || matches!(cause, Cause::Discarded | Cause::Refused(Refusal::UnknownSymbol))
     }
+}
+
+/// The slots and entries that a symbol must have for a relocation to reach it by `route`.
+#[inline]
+fn need_of(symbol: &Symbol, route: Route) -> Need {
+    let mut need = match route {
+        Route::Plt => Need::PLT,
+        Route::CopyOrCanonicalPlt => Need::COPY_OR_CANONICAL_PLT,
+        Route::Got(GotEntry::Address) => Need::GOT,
+        Route::Got(GotEntry::GotTpOff) | Route::Relaxed(Relaxation::ToInitialExec) => Need::GOTTPOFF,
+        Route::Got(GotEntry::TlsGd) => Need::TLSGD,
+        Route::Got(GotEntry::TlsDesc) => Need::TLSDESC,
+        _ => Need::empty(),
+    };
+    if symbol.has_any(SymbolFlags::DISCARDED) {
+        need = Need::empty();
+    }
+    // The PLT entry of an IFUNC is its one address in all of the program.
+    let takes_address =
+        matches!(route, Route::Direct | Route::DynamicRelative | Route::Got(GotEntry::Address));
+    if takes_address && symbol.has_any(SymbolFlags::IFUNC) && !symbol.has_any(SymbolFlags::PREEMPTIBLE) {
+        need |= Need::COPY_OR_CANONICAL_PLT;
+    }
+    need
 }

@@ -17,7 +17,7 @@ bitflags! {
     pub struct Need: u16 {
         /// Something live refers to a symbol that no object defines.
         const USED = 1;
-        /// It does so, and not weakly.
+        /// Some such reference is not weak.
         const REQUIRED = 1 << 1;
         const PLT = 1 << 2;
         /// An address in the output must stand for it: that of a copy, or of its PLT entry.
@@ -110,7 +110,7 @@ impl Needs {
         Need::from_bits_retain(self.flags.get(symbol.index()))
     }
 
-    /// Gives the needs that the symbol had before. Of the callers that raise a need, one finds it missing.
+    /// Adds a need, and returns those that the symbol had before. Of all who raise a need, just one finds it missing.
     #[inline]
     pub fn raise(&self, symbol: SymbolId, need: Need, results: &mut ScanResults) -> Need {
         let before = Need::from_bits_retain(self.flags.raise(symbol.index(), need.bits()));
@@ -129,7 +129,7 @@ impl Needs {
         self.gather(vec![results]);
     }
 
-    /// Takes the workers' notes, and forgets who found what.
+    /// Joins the workers' results, and sorts them so that it does not show which worker found what.
     pub fn gather(&mut self, all: Vec<ScanResults>) {
         let ScanResults { needy, relative_relocations, imports, bad_relocations, needs_tlsld } =
             &mut self.results;

@@ -55,20 +55,13 @@ pub fn build<'a>(
         let file = &files[id];
         let section_roles = &roles_by_file[id];
         let first = spans.id(id, 0);
-        Builder { arena, config, rel_types, converts_ctors, id, file, section_roles, first, found }
-            .fill(records)
+        let builder =
+            Builder { arena, config, rel_types, converts_ctors, id, file, section_roles, first, found };
+        builder.fill(records)
     });
     let by_file: IndexVec<FileId, FileSections> = by_file.into_iter().collect::<Result<_>>()?;
 
-    let merged: Vec<SectionId> =
-        by_file.iter().flat_map(|file_sections| &file_sections.merged).copied().collect();
-    par::map_slices(&mut all, spans.starts(), |index, records| {
-        let first = spans.id(FileId::new(index), 0);
-        let before = merged.partition_point(|&id| id < first);
-        for (nth, id) in by_file[FileId::new(index)].merged.iter().enumerate() {
-            records[id.index() - first.index()].merge_index = (before + nth) as u32;
-        }
-    });
+    let merged = list_merged(&mut all, &spans, &by_file);
     let dependents = by_file.iter().flat_map(|file_sections| &file_sections.dependents).copied().collect();
     all.truncate(spans.total());
     let mut sections =
@@ -79,6 +72,26 @@ pub fn build<'a>(
     Ok(sections)
 }
 
+/// Lists the sections that are made of pieces, and tells each its place in the list.
+fn list_merged(
+    all: &mut [Section],
+    spans: &Spans<FileId, SectionId>,
+    by_file: &IndexVec<FileId, FileSections>,
+) -> Vec<SectionId> {
+    let merged: Vec<SectionId> =
+        by_file.iter().flat_map(|file_sections| &file_sections.merged).copied().collect();
+    par::map_slices(all, spans.starts(), |index, records| {
+        let file = FileId::new(index);
+        let first = spans.id(file, 0);
+        let before = merged.partition_point(|&id| id < first);
+        for (position, id) in by_file[file].merged.iter().enumerate() {
+            records[id.index() - first.index()].merge_index = (before + position) as u32;
+        }
+    });
+    merged
+}
+
+/// Makes the records of one file.
 struct Builder<'b, 'a> {
     arena: &'a Arena,
     config: &'b Config<'a>,
@@ -97,11 +110,11 @@ impl<'a> Builder<'_, 'a> {
         let _span = tracing::trace_span!("sections").entered();
         self.found.ids = vec![NO_SECTION; self.section_roles.roles.len()];
         let linked = self.section_roles.roles.iter().enumerate().filter(|(_, role)| role.is_linked());
-        for (nth, (index, role)) in linked.enumerate() {
-            let id = SectionId::new(self.first.index() + nth);
+        for (position, (index, role)) in linked.enumerate() {
+            let id = SectionId::new(self.first.index() + position);
             self.file.prefetch_section_names_after(index);
             self.found.ids[index] = id;
-            records[nth] = self.read(id, index, role.relocations())?;
+            records[position] = self.read(id, index, role.relocations())?;
         }
         self.join_groups(records);
         self.find_parents(records);
@@ -124,7 +137,6 @@ impl<'a> Builder<'_, 'a> {
         let flags = flags_of(header);
         let mut section = Section {
             data: if flags.contains(SectionFlags::NOBITS) { &[] } else { file.contents(header)? },
-
             size: header.size(),
             file: self.id,
             index: index as u32,
@@ -150,10 +162,11 @@ impl<'a> Builder<'_, 'a> {
         } else if section.class == Class::Named {
             self.interpret_name(&mut section, name, header)?;
         }
-        self.take_note(id, &mut section, name, header);
+        self.add_to_lists(id, &mut section, name, header);
         Ok(section)
     }
 
+    /// Replaces the section's bytes, and returns the alignment that they need.
     #[cold]
     fn decompress(&self, section: &mut Section<'a>, name: Bytes<'a>) -> Result<u64> {
         let damaged = |cause| self.file.damaged(format_args!("{}: {cause}", name.escape_ascii()));
@@ -173,19 +186,17 @@ impl<'a> Builder<'_, 'a> {
         header: &SectionHeader,
     ) -> Result<()> {
         let kind = header.kind();
-        let output = &self.config.output;
-        let is_list = has_prefix(name, ".ctors") || has_prefix(name, ".dtors");
+        let obeys_directives = self.config.duties().obeys_directives;
         match name {
             b".note.GNU-stack" => {
-                self.found.wants_executable_stack = section.has_all(SectionFlags::EXECUTABLE)
+                self.found.wants_executable_stack = section.has_all(SectionFlags::EXECUTABLE);
             }
-            b".note.gnu.property" => self
-                .found
-                .properties
-                .read_note(self.file.class, section.data)
-                .map_err(|error| self.file.damaged(error))?,
-            b".note.gnu.build-id" if output.build_id.is_some() => {}
-            b".note.GNU-split-stack" if self.config.duties().obeys_directives => {
+            b".note.gnu.property" => {
+                let outcome = self.found.properties.read_note(self.file.class, section.data);
+                outcome.map_err(|error| self.file.damaged(error))?;
+            }
+            b".note.gnu.build-id" if self.config.output.build_id.is_some() => {}
+            b".note.GNU-split-stack" if obeys_directives => {
                 return Err(self.file.error("split stacks are not supported: compile without -fsplit-stack"));
             }
             b".sframe" => self.found.sframes.push((section.index, section.relocations)),
@@ -195,12 +206,8 @@ impl<'a> Builder<'_, 'a> {
                 }
             }
             _ if kind == elf::SHT_LLVM_DEPENDENT_LIBRARIES => {
-                if section.data.last().is_some_and(|&last| last != 0) {
-                    return Err(self.file.damaged("the name of a dependent library does not end"));
-                }
-                let names = section.data.split(|&byte| byte == 0);
-                self.found.dependent_libraries.extend(names.filter(|name| !name.is_empty()));
-                if !self.config.duties().obeys_directives {
+                self.read_dependent_libraries(section.data)?;
+                if !obeys_directives {
                     return Ok(());
                 }
             }
@@ -208,23 +215,39 @@ impl<'a> Builder<'_, 'a> {
                 return Err(self.file.error(".zdebug sections are not supported: compile with -gz=zlib"));
             }
             _ => {
-                let is_note = kind == elf::SHT_NOTE && header.flags() & u64::from(elf::SHF_GROUP) == 0;
-                let is_array =
-                    matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
-                let is_run =
-                    matches!(name, b".init" | b".fini" | b".jcr" | b".stapsdt.base" | b".preinit_array");
-                section.flags.set(SectionFlags::PINNED, kind == elf::SHT_NOTE || is_c_identifier(name));
-                if is_list || is_note || is_array || is_run {
-                    section.flags |= SectionFlags::RETAINED | SectionFlags::PINNED;
-                }
-                if is_list && self.converts_ctors && !self.is_list_terminator() {
-                    convert_to_array(self.arena, self.file.class, section, name);
-                }
+                self.mark_by_convention(section, name, header);
                 return Ok(());
             }
         }
+        // The section has spoken to the linker, and has no place in the output.
         section.class = Class::Dropped;
         Ok(())
+    }
+
+    fn read_dependent_libraries(&mut self, names: Bytes<'a>) -> Result<()> {
+        if names.last().is_some_and(|&last| last != 0) {
+            return Err(self.file.damaged("the name of a dependent library does not end"));
+        }
+        let names = names.split(|&byte| byte == 0);
+        self.found.dependent_libraries.extend(names.filter(|name| !name.is_empty()));
+        Ok(())
+    }
+
+    /// Pins and retains the sections that start-up code or tools find by name or type, with no relocation.
+    fn mark_by_convention(&self, section: &mut Section<'a>, name: Bytes<'a>, header: &SectionHeader) {
+        let kind = header.kind();
+        let is_list = has_prefix(name, ".ctors") || has_prefix(name, ".dtors");
+        let is_note = kind == elf::SHT_NOTE && header.flags() & u64::from(elf::SHF_GROUP) == 0;
+        let is_array = matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
+        let is_reserved =
+            matches!(name, b".init" | b".fini" | b".jcr" | b".stapsdt.base" | b".preinit_array");
+        section.flags.set(SectionFlags::PINNED, kind == elf::SHT_NOTE || is_c_identifier(name));
+        if is_list || is_note || is_array || is_reserved {
+            section.flags |= SectionFlags::RETAINED | SectionFlags::PINNED;
+        }
+        if is_list && self.converts_ctors && !self.is_list_terminator() {
+            convert_to_array(self.arena, self.file.class, section, name);
+        }
     }
 
     /// The `.ctors` of these files mark the ends of the list, and hold no functions.
@@ -235,7 +258,7 @@ impl<'a> Builder<'_, 'a> {
 
     /// Adds the section to the lists that it belongs in.
     #[inline]
-    fn take_note(
+    fn add_to_lists(
         &mut self,
         id: SectionId,
         section: &mut Section<'a>,
@@ -273,6 +296,8 @@ impl<'a> Builder<'_, 'a> {
         }
     }
 
+    /// Links each group's members in a ring, so that garbage collection keeps all or none. A member that is not
+    /// allocated then follows its group, and is no root.
     fn join_groups(&mut self, records: &mut [Section<'a>]) {
         let mut ring = Vec::new();
         let mut followers = Vec::new();
@@ -329,22 +354,25 @@ fn flags_of(header: &SectionHeader) -> SectionFlags {
 
 /// A section that fails this is copied whole, which is always right.
 fn can_merge(section: &Section, header: &SectionHeader) -> bool {
+    const NEVER_MERGED: SectionFlags = SectionFlags::WRITABLE
+        .union(SectionFlags::EXECUTABLE)
+        .union(SectionFlags::THREAD_LOCAL)
+        .union(SectionFlags::LINK_ORDER);
     let unit = header.entry_size() as usize;
     let size = section.data.len();
+    let has_whole_units = (1..=size).contains(&unit) && size.is_multiple_of(unit);
+    if !has_whole_units || u32::try_from(size).is_err() {
+        return false;
+    }
+    if !section.relocations.is_empty() || section.flags.intersects(NEVER_MERGED) {
+        return false;
+    }
+    if section.class == Class::EhFrame || header.kind() == elf::SHT_LLVM_DEPENDENT_LIBRARIES {
+        return false;
+    }
+    // The last string must have its terminator.
     let is_strings = header.flags() & u64::from(elf::SHF_STRINGS) != 0;
-    (1..=size).contains(&unit)
-        && size.is_multiple_of(unit)
-        && u32::try_from(size).is_ok()
-        && section.relocations.is_empty()
-        && section.class != Class::EhFrame
-        && header.kind() != elf::SHT_LLVM_DEPENDENT_LIBRARIES
-        && !section.flags.intersects(
-            SectionFlags::WRITABLE
-                | SectionFlags::EXECUTABLE
-                | SectionFlags::THREAD_LOCAL
-                | SectionFlags::LINK_ORDER,
-        )
-        && (!is_strings || section.data[size - unit..].iter().all(|&byte| byte == 0))
+    !is_strings || section.data[size - unit..].iter().all(|&byte| byte == 0)
 }
 
 fn sort_relocations<'a>(arena: &'a Arena, section: &mut Section<'a>) {
@@ -361,6 +389,8 @@ fn convert_to_array<'a>(arena: &'a Arena, class: ElfClass, section: &mut Section
     section.class = if name.starts_with(b".ctors") { Class::InitArray } else { Class::FiniArray };
     let last = section.size.wrapping_sub(class.word_size());
     let mirror = |rela: &Rela| Relocation { offset: last.wrapping_sub(rela.offset()), ..rela.into() }.into();
-    section.relocations = arena.array(&section.relocations.iter().rev().map(mirror).collect::<Vec<Rela>>());
-    section.data = arena.keep(section.data.rchunks(class.word_size() as usize).collect::<Vec<_>>().concat());
+    let mirrored: Vec<Rela> = section.relocations.iter().rev().map(mirror).collect();
+    section.relocations = arena.array(&mirrored);
+    let words_from_last: Vec<&[u8]> = section.data.rchunks(class.word_size() as usize).collect();
+    section.data = arena.keep(words_from_last.concat());
 }

@@ -34,6 +34,7 @@ pub enum Class {
 }
 
 impl Class {
+    /// How many of the first [`Self::PREFIXES`] are kinds of `.text`.
     const TEXT_COUNT: usize = 7;
     /// Each class that has an output section, with the name that its sections start with.
     pub const PREFIXES: [(Self, &str); 22] = [
@@ -66,9 +67,12 @@ impl Class {
     pub fn of(name: &[u8]) -> Self {
         let starts = |prefix: &str| has_prefix(name, prefix);
         if starts(".text") {
-            let kinds = Self::PREFIXES[..Self::TEXT_COUNT].iter().filter(|(class, _)| *class != Self::Text);
-            let marked = kinds.into_iter().find(|(_, prefix)| starts(prefix)).map(|&(class, _)| class);
-            return marked.unwrap_or(if is_cold_part(name) { Self::UnlikelyText } else { Self::Text });
+            for &(class, prefix) in &Self::PREFIXES[..Self::TEXT_COUNT] {
+                if class != Self::Text && starts(prefix) {
+                    return class;
+                }
+            }
+            return if is_cold_part(name) { Self::UnlikelyText } else { Self::Text };
         }
         match Self::PREFIXES[Self::TEXT_COUNT..].iter().find(|(_, prefix)| starts(prefix)) {
             Some((Self::EhFrame, prefix)) if name.len() != prefix.len() => Self::Named,
@@ -97,7 +101,8 @@ pub fn has_prefix(name: &[u8], prefix: &str) -> bool {
 #[inline]
 fn is_cold_part(name: &[u8]) -> bool {
     let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-    let stem = &name[".text.".len().min(name.len() - digits)..name.len() - digits];
+    let end = name.len() - digits;
+    let stem = &name[".text.".len().min(end)..end];
     stem.ends_with(if digits == 0 { b".cold" } else { b".cold." })
 }
 

@@ -32,7 +32,7 @@ pub struct Section<'a> {
     pub relocations: &'a [Rela],
     pub size: u64,
     pub file: FileId,
-    /// Of its header. Zero, the null section's, if it [`is_common`](Self::is_common).
+    /// The index of its header. That is zero, the null section's, if it [`is_common`](Self::is_common).
     pub index: u32,
     /// The members of a group form a ring. Any other section names itself.
     pub next_in_group: SectionId,
@@ -89,7 +89,7 @@ impl Section<'_> {
 
 pub struct Sections<'a> {
     pub all: IndexVec<SectionId, Section<'a>>,
-    /// The space of common symbols comes after these.
+    /// Which ids each file's sections have. The sections of common symbols come after all of these.
     pub spans: Spans<FileId, SectionId>,
     pub by_file: IndexVec<FileId, FileSections<'a>>,
     pub merged: Vec<SectionId>,
@@ -101,11 +101,11 @@ pub struct Sections<'a> {
 /// What later phases want to know of one file, so that they need not walk its sections.
 #[derive(Default)]
 pub struct FileSections<'a> {
-    /// By header index.
+    /// The id of each section, by the index of its header.
     pub ids: Vec<SectionId>,
     /// What garbage collection keeps unasked.
     pub roots: Vec<SectionId>,
-    /// Those of [`Class::Named`].
+    /// The sections of [`Class::Named`], with their names.
     pub named: Vec<(SectionId, Bytes<'a>)>,
     pub frames: Vec<SectionId>,
     /// The header indices of its `.sframe` sections, each with its relocations.
@@ -144,11 +144,9 @@ impl<'a> Sections<'a> {
     }
 
     pub fn dependents_of(&self, parent: SectionId) -> impl Iterator<Item = SectionId> {
-        let first = self.dependents.partition_point(|&(of, _)| of < parent);
-        self.dependents[first..]
-            .iter()
-            .take_while(move |&&(of, _)| of == parent)
-            .map(|&(_, dependent)| dependent)
+        let first = self.dependents.partition_point(|&(other, _)| other < parent);
+        let pairs = self.dependents[first..].iter().take_while(move |&&(other, _)| other == parent);
+        pairs.map(|&(_, dependent)| dependent)
     }
 }
 
@@ -162,16 +160,20 @@ impl<'a> std::ops::Index<SectionId> for Sections<'a> {
 }
 
 const LARGEST_SIZE: u64 = 1 << 40;
-
 const LARGEST_ALIGNMENT: u64 = 1 << 30;
 
+/// Checks the size and the alignment that a section claims, and returns the alignment's logarithm.
 #[inline]
 fn checked_alignment(file: &File, name: Bytes, size: u64, alignment: u64) -> Result<u8> {
-    let cause = match alignment.max(1) {
-        _ if size > LARGEST_SIZE => "a size above the limit of 1 TiB",
-        alignment if !alignment.is_power_of_two() => "an alignment that is not a power of two",
-        alignment if alignment > LARGEST_ALIGNMENT => "an alignment above the limit of 1 GiB",
-        alignment => return Ok(alignment.ilog2() as u8),
+    let alignment = alignment.max(1);
+    let cause = if size > LARGEST_SIZE {
+        "a size above the limit of 1 TiB"
+    } else if !alignment.is_power_of_two() {
+        "an alignment that is not a power of two"
+    } else if alignment > LARGEST_ALIGNMENT {
+        "an alignment above the limit of 1 GiB"
+    } else {
+        return Ok(alignment.ilog2() as u8);
     };
     Err(file.error(format_args!("{} claims {cause}", name.escape_ascii())))
 }

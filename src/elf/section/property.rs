@@ -63,7 +63,8 @@ impl Properties {
                     }
                     (elf::GNU_PROPERTY_NO_COPY_ON_PROTECTED, _) => self.forbids_copies_of_protected = true,
                     (GNU_PROPERTY_AARCH64_FEATURE_PAUTH, (&[platform, version], [])) => {
-                        let [platform, version] = [platform, version].map(u64::from_le_bytes);
+                        let platform = u64::from_le_bytes(platform);
+                        let version = u64::from_le_bytes(version);
                         self.pauth_abis.push(PauthAbi { platform, version });
                     }
                     (kind @ elf::GNU_PROPERTY_UINT32_AND_LO.., _) if data.len() == 4 => {
@@ -79,8 +80,9 @@ impl Properties {
     /// A table that cannot be read is no error, since an older linker's `-r` leaves several side by side.
     pub fn read_attributes(&mut self, section: &[u8]) {
         let mut found = Self::default();
-        let subsections = section.strip_prefix(b"A").map(|rest| Bytes::new(rest, LittleEndian));
-        if subsections.is_some_and(|subsections| found.read_subsections(subsections).is_ok()) {
+        if let Some(subsections) = section.strip_prefix(b"A")
+            && found.read_subsections(Bytes::new(subsections, LittleEndian)).is_ok()
+        {
             self.words.extend(found.words);
             self.pauth_abis.extend(found.pauth_abis);
             self.warning = found.warning;
@@ -108,7 +110,7 @@ impl Properties {
         Ok(())
     }
 
-    /// A tag is the number of a bit.
+    /// Each attribute's tag is the number of a bit of `GNU_PROPERTY_AARCH64_FEATURE_1_AND`.
     fn read_features(&mut self, mut attributes: Bytes) -> gimli::Result<()> {
         while !attributes.is_empty() {
             let tag = attributes.read_uleb128()?;
@@ -137,8 +139,15 @@ impl Properties {
         Ok(())
     }
 
+    /// All the bits that the object gives a property.
     pub fn get(&self, wanted: u32) -> u32 {
-        self.words.iter().filter(|&&(property, _)| property == wanted).fold(0, |all, (_, bits)| all | bits)
+        let mut all_bits = 0;
+        for &(property, bits) in &self.words {
+            if property == wanted {
+                all_bits |= bits;
+            }
+        }
+        all_bits
     }
 }
 

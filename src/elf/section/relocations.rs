@@ -59,6 +59,7 @@ fn with_addends(file: &File, header: &SectionHeader, addends: ImplicitAddends) -
     Ok(relocations.into_iter().map(Rela::from).collect())
 }
 
+/// Decodes the compact relocations of `SHT_CREL`.
 #[cold]
 fn expand(compact: &[u8]) -> object::Result<Vec<Rela>> {
     // The count that the header claims is not trusted to reserve memory.

@@ -6,28 +6,28 @@ use object::elf;
 use super::{Class, NO_SECTION, Section, SectionFlags, Sections, checked_alignment};
 use crate::base::diag::Result;
 use crate::base::ids::ParMap;
-use crate::elf::file::{FileList, SymbolPlace};
+use crate::elf::file::{File, FileList, SymbolPlace};
 use crate::elf::model::format::{LE, SHN_X86_64_LCOMMON};
 use crate::elf::model::record::SymbolRecord;
-use crate::elf::resolve::{Resolution, SectionRoles, Strength};
+use crate::elf::resolve::{CommonSpace, KeptGroup, Resolution, SectionRoles, Strength};
 use crate::passes::graph::{FileId, SectionId};
 
 impl<'a> Sections<'a> {
     pub(super) fn add_commons(&mut self, files: &FileList<'a>, resolution: &Resolution<'a>) -> Result<()> {
-        for (&key_id, &(size, alignment)) in &resolution.definitions.commons {
-            let winner =
-                resolution.definitions.best(key_id).filter(|winner| winner.strength == Strength::Common);
-            let Some(winner) =
-                winner.filter(|winner| files[winner.file].symbol_place(winner.symbol) == SymbolPlace::Common)
-            else {
-                continue;
-            };
+        for (&key_id, &CommonSpace { size, alignment }) in &resolution.definitions.commons {
+            let Some(winner) = resolution.definitions.best(key_id) else { continue };
             let file = &files[winner.file];
-            let symbol = &files[winner.file].symbols[winner.symbol];
-            let (class, extra) = match symbol.section_index() {
-                _ if symbol.st_type() == elf::STT_TLS => (Class::Tbss, SectionFlags::THREAD_LOCAL),
-                SHN_X86_64_LCOMMON => (Class::LargeBss, SectionFlags::LARGE),
-                _ => (Class::Bss, SectionFlags::empty()),
+            if winner.strength != Strength::Common || file.symbol_place(winner.symbol) != SymbolPlace::Common
+            {
+                continue;
+            }
+            let symbol = &file.symbols[winner.symbol];
+            let (class, extra) = if symbol.st_type() == elf::STT_TLS {
+                (Class::Tbss, SectionFlags::THREAD_LOCAL)
+            } else if symbol.section_index() == SHN_X86_64_LCOMMON {
+                (Class::LargeBss, SectionFlags::LARGE)
+            } else {
+                (Class::Bss, SectionFlags::empty())
             };
             let id = self.all.push(Section {
                 size,
@@ -52,18 +52,12 @@ impl<'a> Sections<'a> {
         roles_by_file: &IndexVec<FileId, SectionRoles<'a>>,
     ) -> Result<()> {
         let kept_copies = roles_by_file.try_par_map(|id, section_roles| {
-            let find = |&(index, winner, group): &(u32, FileId, u32)| {
-                let discarded = &files[id].headers[index as usize];
-                let other = &files[winner];
-                let members: &[object::U32<LE>] = other.array(other.header(group)?)?;
-                let kept = members[1..].iter().map(|member| member.get(LE) as usize).find(|&member| {
-                    let theirs = &other.headers[member];
-                    theirs.sh_size == discarded.sh_size
-                        && other.section_name(theirs) == files[id].section_name(discarded)
-                });
-                Ok((index as usize, kept.map_or(NO_SECTION, |member| self.by_file[winner].ids[member])))
-            };
-            section_roles.kept_copies.iter().map(find).collect::<Result<Vec<_>>>()
+            let mut copies = Vec::with_capacity(section_roles.kept_copies.len());
+            for &(index, group) in &section_roles.kept_copies {
+                let index = index as usize;
+                copies.push((index, self.find_copy(files, &files[id], index, group)?));
+            }
+            Ok(copies)
         })?;
         for (file_sections, kept_copies) in self.by_file.iter_mut().zip(kept_copies) {
             for (index, kept) in kept_copies {
@@ -71,5 +65,22 @@ impl<'a> Sections<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The member of `group` that has the name and the size of section `index` of `file`.
+    fn find_copy(&self, files: &FileList, file: &File, index: usize, group: KeptGroup) -> Result<SectionId> {
+        let discarded = &file.headers[index];
+        let keeper = &files[group.file];
+        // The first word of a group holds its flags.
+        let words: &[object::U32<LE>] = keeper.array(keeper.header(group.header)?)?;
+        for member in &words[1..] {
+            let member = member.get(LE) as usize;
+            let kept = &keeper.headers[member];
+            if kept.sh_size == discarded.sh_size && keeper.section_name(kept) == file.section_name(discarded)
+            {
+                return Ok(self.by_file[group.file].ids[member]);
+            }
+        }
+        Ok(NO_SECTION)
     }
 }

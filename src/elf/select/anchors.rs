@@ -39,7 +39,7 @@ struct Findings<'a> {
     is_compiled: bool,
     /// The names that are a programmer's choice.
     chosen_names: Vec<Bytes<'a>>,
-    /// The sections that are loose unless another object shows their names to be such.
+    /// The sections that are loose, unless another object shows that a programmer chose the same name.
     namesakes: Vec<(SectionId, Bytes<'a>)>,
     /// The sections that hold nothing but a label, as those at the two ends of a table do.
     markers: Vec<SectionId>,
@@ -131,12 +131,13 @@ fn neighbour(
     })
 }
 
-/// Anchors all from the first marker of a class to its last. `markers` come file by file.
+/// Anchors every section of a class from its first marker to its last.
 fn anchor_between(sections: &Sections, markers: &[SectionId], anchored: &SharedBits) {
     let mut spans: Map<u8, (SectionId, SectionId)> = Map::default();
     for &marker in markers {
-        let span = spans.entry(sections[marker].class as u8).or_insert((marker, marker));
-        *span = (span.0.min(marker), span.1.max(marker));
+        let (first, last) = spans.entry(sections[marker].class as u8).or_insert((marker, marker));
+        *first = marker.min(*first);
+        *last = marker.max(*last);
     }
     for (class, (first, last)) in spans {
         for index in first.index()..=last.index() {
@@ -159,6 +160,7 @@ struct Finder<'b, 'a> {
 /// A section whose name may be that of its function or variable, or a programmer's choice.
 struct Claim<'a> {
     name: Bytes<'a>,
+    /// The name of the function or variable that the section claims to be for.
     owner: Bytes<'a>,
     has_symbols: bool,
     has_owner: bool,
@@ -169,6 +171,7 @@ impl<'a> Finder<'_, 'a> {
         self.anchored.insert(section.index());
     }
 
+    /// Anchors the sections that their kinds and names give away.
     fn read_names(&mut self) {
         let Program { sections, files, .. } = self.program;
         let file = &files[self.file];
@@ -226,6 +229,7 @@ impl<'a> Finder<'_, 'a> {
             || file.headers.iter().any(|header| header.kind() == SHT_LLVM_ADDRSIG)
     }
 
+    /// A claim holds if the section has a symbol of its owner's name. Otherwise the section is anchored.
     fn settle(&mut self, mut claims: Map<SectionId, Claim<'a>>) {
         let file = &self.program.files[self.file];
         for index in 1..file.symbols.len() {
@@ -316,7 +320,10 @@ fn start_of_name<'a>(file: &File<'a>, section: &Section) -> Bytes<'a> {
 /// What `-ffunction-sections` or `-fdata-sections` has added to the name of a section of this class.
 #[inline]
 fn owner(class: Class, name: &[u8]) -> &[u8] {
-    let prefix = Class::PREFIXES.iter().find(|&&(of, _)| of == class).map_or("", |&(_, prefix)| prefix);
+    let prefix = match Class::PREFIXES.iter().find(|&&(other, _)| other == class) {
+        Some(&(_, prefix)) => prefix,
+        None => "",
+    };
     let mut rest = skip(name, prefix).or_else(|| skip(name, ".text")).unwrap_or(name);
     // GCC sorts data by the relocations that it needs.
     if class == Class::Data {

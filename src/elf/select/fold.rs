@@ -13,15 +13,21 @@ use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
 use crate::elf::section::{Section, SectionFlags};
 use crate::elf::symbol::SymbolFlags;
-use crate::elf::unwind::{EhFrames, Fde, Record};
+use crate::elf::unwind::{EhFrames, Fde};
 use crate::passes::graph::{Fold, SectionId, SectionSet};
 use crate::passes::icf::{self, Folded};
 use crate::passes::merge::Merged;
 
+const SECTIONS_IN_A_RUN: usize = 1 << 13;
+
+// The low two bits of a relocation's first word in a shape, which say how the next words name its target.
+const TO_SYMBOL: u64 = 0;
+const TO_PIECE: u64 = 1;
+const TO_SECTION: u64 = 2;
+
 pub struct Folding {
     /// Sorted by survivor.
     pub folded: Vec<Folded>,
-
     pub survivors: SectionSet,
 }
 
@@ -45,8 +51,8 @@ pub fn fold(
     }
     let rules = Rules::new(program, frames, live, anchors, reporter)?;
     let is_candidate = |&id: &SectionId| live.contains(id) && rules.obstacle(id).is_none();
-    let ids = |run: std::ops::Range<usize>| run.map(|at| SectionId(at as u32));
-    let candidates = par::map_runs(program.sections.all.len(), 1 << 13, |run| {
+    let ids = |run: std::ops::Range<usize>| run.map(|index| SectionId(index as u32));
+    let candidates = par::map_runs(program.sections.all.len(), SECTIONS_IN_A_RUN, |run| {
         ids(run).filter(is_candidate).collect::<Vec<_>>()
     });
     let folded = icf::fold(&Graph { program, frames, merged, rules: &rules }, &candidates.concat());
@@ -66,7 +72,7 @@ pub struct Graph<'a> {
     pub rules: &'a Rules<'a>,
 }
 
-/// A section's shape and targets, in the making.
+/// Collects a section's shape, which twins have byte for byte, and its targets, which need only be twins themselves.
 struct Shape<'a> {
     shape: &'a mut Vec<u8>,
     targets: &'a mut Vec<SectionId>,
@@ -110,34 +116,33 @@ impl Fold for Graph<'_> {
         let place = u64::from(self.program.placement.reorder_scope(id).0) << 16 | u64::from(flags.bits());
         out.add([place, section.relocations.len() as u64]);
         for routed in self.program.route_all(section, section.relocations) {
-            self.describe_use(routed, 0, &mut out)?;
+            self.describe_relocation(routed, 0, &mut out)?;
         }
-        self.frames.of(section.file, id).try_for_each(|fde| self.describe_unwinding(section, fde, &mut out))
+        for fde in self.frames.of(section.file, id) {
+            self.describe_unwinding(section, fde, &mut out)?;
+        }
+        Some(())
     }
 }
 
 impl Graph<'_> {
     /// The relocation's offset counts from `base`.
     #[inline]
-    fn describe_use(
-        &self,
-        RoutedRelocation { relocation, symbol, route, .. }: RoutedRelocation,
-        base: u32,
-        out: &mut Shape,
-    ) -> Option<()> {
+    fn describe_relocation(&self, routed: RoutedRelocation, base: u32, out: &mut Shape) -> Option<()> {
+        let RoutedRelocation { relocation, symbol, route, .. } = routed;
         // On AArch64, two sections may hold the halves of one access, which must name one slot.
         let has_slot =
             matches!(route, Route::Got(_) | Route::Relaxed(Relaxation::ToInitialExec) | Route::Size);
-        let site = u64::from(u32::try_from(relocation.offset - u64::from(base)).ok()?) << 32
-            | u64::from(relocation.kind) << 2;
+        let offset = u32::try_from(relocation.offset - u64::from(base)).ok()?;
+        let site = u64::from(offset) << 32 | u64::from(relocation.kind) << 2;
         if has_slot || symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::MERGED) {
-            out.add([site, symbol.definition.0.into(), relocation.addend as u64]);
+            out.add([site | TO_SYMBOL, symbol.definition.0.into(), relocation.addend as u64]);
         } else if symbol.has_any(SymbolFlags::MERGED) {
             let (holder, offset) =
                 pieces::locate(&self.program.sections, self.merged, symbol, relocation.addend)?;
-            out.add([site | 1, holder.0.into(), offset]);
+            out.add([site | TO_PIECE, holder.0.into(), offset]);
         } else {
-            out.add([site | 2, symbol.value.wrapping_add_signed(relocation.addend)]);
+            out.add([site | TO_SECTION, symbol.value.wrapping_add_signed(relocation.addend)]);
             out.targets.push(symbol.section);
         }
         Some(())
@@ -146,22 +151,24 @@ impl Graph<'_> {
     fn describe_unwinding(&self, function: &Section, fde: &Fde, out: &mut Shape) -> Option<()> {
         let (eh_frame, cie) = self.frames.by_file[function.file].cie_of(fde);
         let eh_frame = &self.program.sections[eh_frame];
-        let relocations = |record: &Record| record.relocations(eh_frame);
-        out.add([
-            fde.start.into(),
-            (relocations(cie).len() as u64) << 32 | relocations(&fde.record).len() as u64,
-        ]);
-        // What comes before is the record's length, and the distance to its CIE.
-        out.add_record(cie.bytes(eh_frame).get(8..)?);
-        out.add_record(fde.record.bytes(eh_frame).get(8..)?);
-        for personality in self.program.route_all(eh_frame, relocations(cie)) {
-            self.describe_use(personality, cie.offset, out)?;
+        let cie_relocations = cie.relocations(eh_frame);
+        let fde_relocations = fde.record.relocations(eh_frame);
+        let counts = (cie_relocations.len() as u64) << 32 | fde_relocations.len() as u64;
+        out.add([fde.start.into(), counts]);
+        // A record starts with its length and the distance to its CIE, which say nothing of the function.
+        const HEADER_SIZE: usize = 8;
+        out.add_record(cie.bytes(eh_frame).get(HEADER_SIZE..)?);
+        out.add_record(fde.record.bytes(eh_frame).get(HEADER_SIZE..)?);
+        for personality in self.program.route_all(eh_frame, cie_relocations) {
+            self.describe_relocation(personality, cie.offset, out)?;
         }
-        for table in self.program.route_all(eh_frame, &relocations(&fde.record)[1..]) {
+        for table in self.program.route_all(eh_frame, &fde_relocations[1..]) {
             out.add([table.relocation.offset - u64::from(fde.record.offset)]);
             lsda::read(self.program, table)?.write_canonical(out.shape, |caught, shape| {
-                let (symbol, addend) =
-                    caught.map_or((u64::MAX, 0), |(symbol, addend)| (symbol.0.into(), addend));
+                let (symbol, addend) = match caught {
+                    Some((symbol, addend)) => (u64::from(symbol.0), *addend),
+                    None => (u64::MAX, 0),
+                };
                 shape.extend([symbol.to_le_bytes(), addend.to_le_bytes()].as_flattened());
             });
         }

@@ -20,6 +20,7 @@ pub enum Obstacle {
     Anchored,
     /// Execution may cross one of its ends.
     RunsOn,
+    /// Something refers to it in a way that folding would break.
     Referred(Objection),
 }
 
@@ -47,7 +48,7 @@ impl<'a> Rules<'a> {
         Ok(Self { program, frames, live, anchors, safety })
     }
 
-    /// What can be told without reading the section.
+    /// The obstacle that shows without a look at the section's bytes.
     #[inline]
     pub fn obstacle(&self, id: SectionId) -> Option<Obstacle> {
         let section = &self.program.sections[id];
@@ -62,7 +63,7 @@ impl<'a> Rules<'a> {
         self.safety.as_ref()?.objection(id, contents, has_table).map(Obstacle::Referred)
     }
 
-    /// What only a look at the instructions shows. It is asked once a section is known to have a likely twin.
+    /// The obstacle that only the instructions show. That is slow, so it is asked only of a section with a likely twin.
     pub fn obstacle_in_code(&self, id: SectionId) -> Option<Obstacle> {
         let program = self.program;
         let section = &program.sections[id];

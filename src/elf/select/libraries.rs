@@ -3,8 +3,7 @@
 use object::elf;
 
 use crate::base::par::Set;
-use crate::base::sys::Bytes;
-use crate::base::sys::paths;
+use crate::base::sys::{Bytes, paths};
 use crate::base::text::BStr;
 use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::program::Program;
@@ -15,20 +14,33 @@ use crate::passes::graph::FileId;
 /// An `--as-needed` library is needed for a live reference that is not weak. It is also needed if a
 /// needed library uses it and the loader would not bring it in otherwise.
 pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
-    let provider =
-        |id: SymbolId| program.symbols[id].has_any(SymbolFlags::SHARED).then(|| program.file_of(id));
-    let libraries = program.files.iter_enumerated().filter(|(_, file)| file.is_library());
-    let mut needed: Set<FileId> =
-        libraries.filter(|(_, file)| !file.input.state.as_needed).map(|(id, _)| id).collect();
-    for &id in &needs.results.needy {
-        // The output can ask for a version only of a library that it needs.
-        if needs.of(id).contains(Need::REQUIRED)
-            || program.symbols[id].has_any(SymbolFlags::VERSION_IS_SPELLED)
-        {
-            needed.extend(provider(id));
+    let mut needed = Set::default();
+    for (id, file) in program.files.iter_enumerated() {
+        if file.is_library() && !file.input.state.as_needed {
+            needed.insert(id);
         }
     }
+    for &id in &needs.results.needy {
+        // The output can ask for a version only of a library that it needs.
+        let insists = needs.of(id).contains(Need::REQUIRED)
+            || program.symbols[id].has_any(SymbolFlags::VERSION_IS_SPELLED);
+        if insists && let Some(library) = provider(program, id) {
+            needed.insert(library);
+        }
+    }
+    add_used_by_libraries(program, &mut needed);
+    add_needed_if_loaded(program, &mut needed);
+    needed.sort();
+    needed
+}
 
+/// The library that defines a symbol, if one does.
+fn provider(program: &Program, id: SymbolId) -> Option<FileId> {
+    if program.symbols[id].has_any(SymbolFlags::SHARED) { Some(program.file_of(id)) } else { None }
+}
+
+/// Adds the libraries that a needed library uses, but that none names in its own `DT_NEEDED`.
+fn add_used_by_libraries(program: &Program, needed: &mut Set<FileId>) {
     let mut next = 0;
     while let Some(&user) = needed.get_index(next) {
         next += 1;
@@ -39,22 +51,20 @@ pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
             if file.symbol_place(index) == SymbolPlace::Undefined
                 && file.symbols[index].st_bind() != elf::STB_WEAK
                 && is_unversioned(index)
-                && let Some(used) = provider(program.symbols.of(user)[index].definition)
+                && let Some(used) = provider(program, program.symbols.of(user)[index].definition)
                 && !needed.contains(&used)
-                && !is_dependency(&program.files, &needed, used)
+                && !is_dependency(&program.files, needed, used)
             {
                 needed.insert(used);
             }
         }
     }
-    add_those_that_are_loaded(program, &mut needed);
-    needed.sort();
-    needed
 }
 
-/// A process gets the first copy of a library that the loader finds, and a prebuilt library's search ends at the
-/// machine's. The output's own needs come first, and its run paths lead to the copy that it was linked with.
-fn add_those_that_are_loaded(program: &Program, needed: &mut Set<FileId>) {
+/// `--need-if-loaded`. A process gets the first copy of a library that the loader finds, and a prebuilt
+/// library's search ends at the machine's. The output's own needs come first, and its run paths lead to the
+/// copy that it was linked with.
+fn add_needed_if_loaded(program: &Program, needed: &mut Set<FileId>) {
     let options = &program.config.dynamic;
     let in_runfiles = options.runfiles_libraries.iter().map(|path| paths::file_name(path));
     let names: Vec<&BStr> = options.needed_if_loaded.iter().copied().chain(in_runfiles).collect();

@@ -7,7 +7,7 @@ use super::roots;
 use crate::base::sys;
 use crate::elf::program::Program;
 use crate::elf::scan::{Needs, ScanResults, Scanner};
-use crate::elf::section::{Class, SectionFlags};
+use crate::elf::section::{Class, Section, SectionFlags};
 use crate::elf::symbol::SymbolFlags;
 use crate::elf::unwind::EhFrames;
 use crate::passes::gc;
@@ -18,14 +18,16 @@ pub fn mark(program: &Program, frames: &EhFrames) -> (SectionSet, Needs) {
     let graph = Graph::new(program, frames);
     let mut roots = roots::sections(program);
     let mut results = ScanResults::default();
+    let mut add_root = |section| roots.push(section);
     for symbol in roots::symbols(program) {
-        graph
-            .scanner
-            .keep(&program.symbols[symbol], 0, true, &mut results, &mut |section| roots.push(section));
+        let is_strong = true;
+        graph.scanner.keep(&program.symbols[symbol], 0, is_strong, &mut results, &mut add_root);
     }
     if !program.config.common.passes.collects_garbage() {
-        for symbol in program.symbols.externals.iter().map(|&id| &program.symbols[id]) {
-            graph.scanner.keep(symbol, 0, symbol.has_any(SymbolFlags::REQUIRED), &mut results, &mut drop);
+        for &id in &program.symbols.externals {
+            let symbol = &program.symbols[id];
+            let is_strong = symbol.has_any(SymbolFlags::REQUIRED);
+            graph.scanner.keep(symbol, 0, is_strong, &mut results, &mut drop);
         }
     }
     let (live, mut all_results) = gc::mark(&graph, roots);
@@ -54,26 +56,10 @@ impl Reach for Graph<'_> {
 
     #[inline]
     fn visit(&self, id: SectionId, results: &mut ScanResults, sink: &mut impl FnMut(SectionId)) {
-        let Program { sections, placement, .. } = self.program;
+        let sections = &self.program.sections;
         let section = &sections[id];
         if section.next_in_group != id || section.has_all(SectionFlags::HAS_DEPENDENTS) {
-            let ring = std::iter::successors(Some(section.next_in_group), |&member| {
-                Some(sections[member].next_in_group)
-            });
-            // A section that is in two groups makes a ring that never comes back.
-            let next = ring
-                .take(sections.spans.range(section.file).len())
-                .find(|&member| !placement.is_discarded(member));
-            let dependents = section
-                .has_all(SectionFlags::HAS_DEPENDENTS)
-                .then(|| sections.dependents_of(id))
-                .into_iter()
-                .flatten();
-            for item in
-                next.into_iter().chain(dependents.filter(|&dependent| !placement.is_discarded(dependent)))
-            {
-                sink(item);
-            }
+            self.visit_companions(id, section, sink);
         }
         if !section.has_all(SectionFlags::ALLOCATED) || section.class == Class::EhFrame {
             return;
@@ -82,21 +68,12 @@ impl Reach for Graph<'_> {
         let file_frames = &self.frames.by_file[section.file];
         if file_frames.has_edges {
             for fde in self.frames.of(section.file, id) {
-                let (eh_frame, cie) = file_frames.cie_of(fde);
-                self.scanner.scan(
-                    eh_frame,
-                    &sections[eh_frame],
-                    cie.relocations(&sections[eh_frame]),
-                    results,
-                    sink,
-                );
-                self.scanner.scan(
-                    eh_frame,
-                    &sections[eh_frame],
-                    &fde.record.relocations(&sections[eh_frame])[1..],
-                    results,
-                    sink,
-                );
+                let (eh_frame_id, cie) = file_frames.cie_of(fde);
+                let eh_frame = &sections[eh_frame_id];
+                self.scanner.scan(eh_frame_id, eh_frame, cie.relocations(eh_frame), results, sink);
+                // An FDE's first relocation names the function itself.
+                let others = &fde.record.relocations(eh_frame)[1..];
+                self.scanner.scan(eh_frame_id, eh_frame, others, results, sink);
             }
         }
     }
@@ -115,5 +92,27 @@ impl Reach for Graph<'_> {
 impl<'a> Graph<'a> {
     pub fn new(program: &'a Program<'a>, frames: &'a EhFrames) -> Self {
         Self { program, frames, scanner: Scanner::new(program, roots::encapsulated(program)) }
+    }
+
+    /// Keeps the next member of the section's group, and the sections that follow it through `SHF_LINK_ORDER`.
+    #[inline]
+    fn visit_companions(&self, id: SectionId, section: &Section, sink: &mut impl FnMut(SectionId)) {
+        let Program { sections, placement, .. } = self.program;
+        let mut member = section.next_in_group;
+        // A section that is in two groups makes a ring that never comes back, so the walk has a limit.
+        for _ in sections.spans.range(section.file) {
+            if !placement.is_discarded(member) {
+                sink(member);
+                break;
+            }
+            member = sections[member].next_in_group;
+        }
+        if section.has_all(SectionFlags::HAS_DEPENDENTS) {
+            for dependent in sections.dependents_of(id) {
+                if !placement.is_discarded(dependent) {
+                    sink(dependent);
+                }
+            }
+        }
     }
 }

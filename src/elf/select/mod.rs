@@ -42,7 +42,7 @@ pub struct Selection<'a> {
     pub order: Vec<SectionId>,
     pub kept_frames: KeptEhFrames,
     pub sframe: SFrame<'a>,
-    /// Those that `DT_NEEDED` names, by rising id.
+    /// The libraries that `DT_NEEDED` names, by rising id.
     pub libraries: Set<FileId>,
 }
 

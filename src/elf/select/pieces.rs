@@ -7,6 +7,7 @@ use crate::base::diag::Result;
 use crate::base::par::{self, Set};
 use crate::base::sys::Trail;
 use crate::elf::model::record::SectionRecord;
+use crate::elf::placement::DescriptionId;
 use crate::elf::program::Program;
 use crate::elf::scan::PieceMarks;
 use crate::elf::section::{SectionFlags, Sections};
@@ -14,33 +15,38 @@ use crate::elf::symbol::Symbol;
 use crate::passes::graph::{SectionId, SectionSet};
 use crate::passes::merge::{self, Input, Merged};
 
+/// The pieces of two sections may merge if the sections agree on this.
+#[derive(PartialEq, Eq, Hash)]
+struct Pool {
+    scope: DescriptionId,
+    is_allocated: bool,
+    unit: u32,
+    is_strings: bool,
+    alignment: u32,
+}
+
 pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, marks: &PieceMarks) -> Result<Merged<'a>> {
     let Program { sections, files, .. } = program;
     let described = par::map(&sections.merged, |&id| {
         let section = &sections[id];
         let header = sections.header(files, id);
-        let is_strings = header.flags() & u64::from(elf::SHF_STRINGS) != 0;
-        let unit = header.entry_size() as u32;
-        let alignment = section.alignment() as u32;
-        let company = (program.placement.reorder_scope(id), section.flags & SectionFlags::ALLOCATED);
-        (
-            Input {
-                bytes: if live.contains(id) { section.data } else { &[] },
-                unit,
-                is_strings,
-                alignment,
-                pool: 0,
-            },
-            company,
-        )
+        let bytes = if live.contains(id) { section.data } else { &[] };
+        let pool = Pool {
+            scope: program.placement.reorder_scope(id),
+            is_allocated: section.has_all(SectionFlags::ALLOCATED),
+            unit: header.entry_size() as u32,
+            is_strings: header.flags() & u64::from(elf::SHF_STRINGS) != 0,
+            alignment: section.alignment() as u32,
+        };
+        (bytes, pool)
     });
     let mut pools = Set::default();
-    let with_pool = |(input, (description, flags)): (Input<'a>, (_, SectionFlags))| Input {
-        pool: pools.insert_full((description, flags.bits(), input.unit, input.is_strings, input.alignment)).0
-            as u32,
-        ..input
-    };
-    let inputs: Vec<Input> = described.into_iter().map(with_pool).collect();
+    let mut inputs = Vec::with_capacity(described.len());
+    for (bytes, pool) in described {
+        let Pool { unit, is_strings, alignment, .. } = pool;
+        let (pool_index, _) = pools.insert_full(pool);
+        inputs.push(Input { bytes, unit, is_strings, alignment, pool: pool_index as u32 });
+    }
     let size_before: u64 = inputs.iter().map(|input| input.bytes.len() as u64).sum();
 
     let merged =
@@ -60,6 +66,7 @@ pub fn merge<'a>(program: &Program<'a>, live: &SectionSet, marks: &PieceMarks) -
     Ok(merged)
 }
 
+/// The section and the offset to which a symbol among pieces, plus `addend`, has gone.
 #[inline]
 pub fn locate(
     sections: &Sections,

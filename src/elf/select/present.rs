@@ -7,7 +7,7 @@ use crate::elf::options::Config;
 use crate::elf::section::{SectionFlags, Sections};
 use crate::passes::graph::SectionSet;
 
-/// A folded section has none, and neither has what the final link is to make or place.
+/// A folded section has no such bytes, and neither has one that `-r` leaves for the final link to make or place.
 pub fn present(
     config: &Config,
     files: &FileList,

@@ -6,27 +6,26 @@ use crate::elf::internal;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::Placement;
 use crate::elf::program::Program;
-use crate::elf::section::{Sections, is_c_identifier};
+use crate::elf::section::{SectionFlags, Sections, is_c_identifier};
 use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::passes::graph::SectionId;
 
 pub fn sections(program: &Program) -> Vec<SectionId> {
     let Program { sections, placement, .. } = program;
-    let mut roots: Vec<SectionId> = if program.config.common.passes.collects_garbage() {
-        let by_files = sections.by_file.iter().flat_map(|file_sections| &file_sections.roots);
-        by_files
-            .chain(&placement.kept)
-            .copied()
-            .chain(SyntheticSection::ALL.map(SyntheticSection::section))
-            .collect()
-    } else {
-        // A link-order section comes with its parent, which a script may have discarded.
-        let mut all: Vec<SectionId> = sections.all.indices().collect();
-        for &(parent, dependent) in &sections.dependents {
-            all[dependent.index()] = parent;
+    let mut roots = Vec::new();
+    if program.config.common.passes.collects_garbage() {
+        for file_sections in &sections.by_file {
+            roots.extend(&file_sections.roots);
         }
-        all
-    };
+        roots.extend(&placement.kept);
+        roots.extend(SyntheticSection::ALL.map(SyntheticSection::section));
+    } else {
+        roots.extend(sections.all.indices());
+        // A link-order section comes with its parent, which a script may have discarded.
+        for &(parent, dependent) in &sections.dependents {
+            roots[dependent.index()] = parent;
+        }
+    }
     roots.retain(|&root| !placement.is_discarded(root));
     roots
 }
@@ -35,34 +34,41 @@ pub fn symbols(program: &Program) -> Vec<SymbolId> {
     let Program { config, scripts, symbols, .. } = program;
     let mut names: Vec<_> = internal::demanded(config, scripts).collect();
     names.extend([config.symbols.init_function(), config.symbols.fini_function()]);
-    for assignment in scripts.assignments().filter(|assignment| symbols.provided.contains(assignment.symbol))
-    {
-        assignment.value.each_symbol(&mut |name| names.push(name));
+    for assignment in scripts.assignments() {
+        if symbols.provided.contains(assignment.symbol) {
+            assignment.value.each_symbol(&mut |name| names.push(name));
+        }
     }
-    let by_globs = program.objects().flat_map(|file| {
-        let demanded = program.resolution.names.by_file[file].demanded.iter();
-        demanded.map(move |&index| symbols.of(file)[index as usize].definition)
-    });
-    let exports = symbols.exports.iter().map(|&(id, _)| id);
-    let entry = internal::entry(config, scripts).and_then(|name| program.find(name));
-    let entry = entry.filter(|&id| symbols[id].section().is_some());
-    let named = names.into_iter().filter_map(|name| program.find(name)).chain(entry);
+    let mut roots: Vec<SymbolId> = names.into_iter().filter_map(|name| program.find(name)).collect();
     // To ask for a name that the output does not define is not to import it.
-    let named = named.filter(|&id| !symbols[id].has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED));
-    named.chain(by_globs).chain(exports).chain(visible_symbols(program)).collect()
+    roots.retain(|&id| !symbols[id].has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED));
+    if let Some(name) = internal::entry(config, scripts)
+        && let Some(entry) = program.find(name)
+        && symbols[entry].section().is_some()
+    {
+        roots.push(entry);
+    }
+    for file in program.objects() {
+        for &index in &program.resolution.names.by_file[file].demanded {
+            roots.push(symbols.of(file)[index as usize].definition);
+        }
+    }
+    roots.extend(symbols.exports.iter().map(|&(id, _)| id));
+    if config.passes.keep_exported {
+        add_visible_symbols(program, &mut roots);
+    }
+    roots
 }
 
 /// `--gc-keep-exported`: the definitions that a shared library of these objects would export.
-fn visible_symbols(program: &Program) -> impl Iterator<Item = SymbolId> {
-    let objects = program.objects().take_while(|_| program.config.passes.keep_exported);
-    let globals =
-        objects.flat_map(|file| program.symbols.spans.ids(file).skip(program.files[file].first_global));
-    globals
-        .filter(|&id| {
-            !program.symbols[id]
-                .has_any(SymbolFlags::NO_SECTION | SymbolFlags::HIDDEN | SymbolFlags::LOCALIZED)
-        })
-        .map(|id| program.symbols[id].definition)
+fn add_visible_symbols(program: &Program, roots: &mut Vec<SymbolId>) {
+    for file in program.objects() {
+        for symbol in program.symbols.of(file).iter().skip(program.files[file].first_global) {
+            if !symbol.has_any(SymbolFlags::NO_SECTION | SymbolFlags::HIDDEN | SymbolFlags::LOCALIZED) {
+                roots.push(symbol.definition);
+            }
+        }
+    }
 }
 
 /// The sections named X, for each `__start_X` and `__stop_X` that keeps them.
@@ -78,12 +84,15 @@ pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
         }
     }
     let mut kept: Map<SymbolId, Vec<SectionId>> = Map::default();
-    if !bounds.is_empty() && program.config.common.passes.collects_garbage() {
-        let named = program.sections.by_file.iter().flat_map(|file_sections| &file_sections.named);
-        for &(section, name) in named.filter(|&&(section, name)| {
-            is_c_identifier(name) && may_keep(&program.sections, &program.placement, section)
-        }) {
-            for &bound in bounds.get(name).into_iter().flatten() {
+    if bounds.is_empty() || !program.config.common.passes.collects_garbage() {
+        return kept;
+    }
+    for &(section, name) in program.sections.by_file.iter().flat_map(|file_sections| &file_sections.named) {
+        if is_c_identifier(name)
+            && may_keep(&program.sections, &program.placement, section)
+            && let Some(symbols) = bounds.get(name)
+        {
+            for &bound in symbols {
                 kept.entry(bound).or_default().push(section);
             }
         }
@@ -93,6 +102,5 @@ pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
 
 /// A link-order section follows its parent, and only its parent.
 fn may_keep(sections: &Sections, placement: &Placement, section: SectionId) -> bool {
-    !placement.is_discarded(section)
-        && !sections[section].has_all(crate::elf::section::SectionFlags::LINK_ORDER)
+    !placement.is_discarded(section) && !sections[section].has_all(SectionFlags::LINK_ORDER)
 }

@@ -50,8 +50,18 @@ pub fn judge_references(
         let has_table = sections.by_file[file].address_table.is_some();
         let symbols = symbols.of(file);
         let judge = Judge { referents: program, safety: &safety };
-        ObjectReader { program, live, anchors, judge, promises, file, symbols, has_table, minds_addresses }
-            .read()
+        let reader = ObjectReader {
+            program,
+            live,
+            anchors,
+            judge,
+            promises,
+            file,
+            symbols,
+            has_table,
+            minds_addresses,
+        };
+        reader.read()
     })?;
     Ok(safety)
 }
@@ -95,6 +105,7 @@ struct ObjectReader<'a> {
     promises: Promises,
     file: FileId,
     symbols: &'a [Symbol],
+    /// The object has an `.llvm_addrsig`.
     has_table: bool,
     /// Whether a taken address can keep any code or constants from folding.
     minds_addresses: bool,
@@ -179,7 +190,7 @@ impl ObjectReader<'_> {
     fn read_code(&self, source: Source, section: &Section) {
         let arch = self.program.arch;
         let bias = arch.info().branch_bias;
-        // This spares most looks at an instruction.
+        // Trusting the type of a call's relocation spares most looks at an instruction.
         let trusts_calls = self.has_table || self.promises.code;
         let first_global = self.program.files[self.file].first_global;
         for relocation in section.relocations.iter().map(Relocation::from) {

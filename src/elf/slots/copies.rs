@@ -35,12 +35,22 @@ pub struct Space {
     pub alignment_log2: u8,
 }
 
+impl Space {
+    /// Makes room at the end, and returns its offset.
+    fn allocate(&mut self, size: u64, alignment_log2: u8) -> u64 {
+        let offset = self.size.next_multiple_of(1 << alignment_log2);
+        self.size = offset + size;
+        self.alignment_log2 = self.alignment_log2.max(alignment_log2);
+        offset
+    }
+}
+
 #[derive(Default)]
 pub struct Copies {
-    /// Aliases too, or the library would go on using the original under its other names.
+    /// Where each copy is. Aliases are here too, or the library would go on using the original under its other names.
     places: Map<SymbolId, (SyntheticSection, u64)>,
-    /// The writable one first.
-    spaces: [Space; 2],
+    writable: Space,
+    read_only: Space,
 }
 
 impl Copies {
@@ -58,10 +68,10 @@ impl Copies {
             let (library, index) = program.symbols.spans.locate(id);
             let file = &program.files[library];
             let address = program.entry_of(id).value();
-            let neighbours = &by_library
+            let by_place = by_library
                 .entry(library)
-                .or_insert_with(|| by_address(&program.files, &program.symbols, library))
-                [&place_of(&file.symbols[index])];
+                .or_insert_with(|| by_address(&program.files, &program.symbols, library));
+            let neighbours = &by_place[&place_of(&file.symbols[index])];
             let is_alias =
                 |&other: &SymbolId| other == id || !is_marker(program.symbols.name(&program.files, other));
             let aliases: Vec<SymbolId> = neighbours.iter().copied().filter(is_alias).collect();
@@ -85,17 +95,12 @@ impl Copies {
             let alignment_log2 =
                 (address | section_alignment).trailing_zeros().min(LARGEST_ALIGNMENT_LOG2) as u8;
 
-            let synthetic = if is_read_only(file, address) {
-                SyntheticSection::ReadOnlyCopies
+            let (synthetic, space) = if is_read_only(file, address) {
+                (SyntheticSection::ReadOnlyCopies, &mut copies.read_only)
             } else {
-                SyntheticSection::Copies
+                (SyntheticSection::Copies, &mut copies.writable)
             };
-            let space = &mut copies.spaces[usize::from(synthetic == SyntheticSection::ReadOnlyCopies)];
-            let offset = space.size.next_multiple_of(1 << alignment_log2);
-            *space = Space {
-                size: offset + size_of(&largest),
-                alignment_log2: alignment_log2.max(space.alignment_log2),
-            };
+            let offset = space.allocate(size_of(&largest), alignment_log2);
             copies.places.extend(aliases.iter().map(|&alias| (alias, (synthetic, offset))));
             let kind = program.arch.info().dynamic.copy;
             dynamic_relocations.push(DynamicRelocation {
@@ -118,7 +123,7 @@ impl Copies {
     }
 
     pub fn space(&self, synthetic: SyntheticSection) -> Space {
-        self.spaces[usize::from(synthetic == SyntheticSection::ReadOnlyCopies)]
+        if synthetic == SyntheticSection::ReadOnlyCopies { self.read_only } else { self.writable }
     }
 }
 
@@ -145,7 +150,7 @@ fn place_of(entry: &Sym) -> (u64, u16) {
     (entry.value(), entry.section_index())
 }
 
-/// The definitions that the link takes from a library.
+/// The definitions that the link takes from a library, by their places in it.
 fn by_address(files: &FileList, symbols: &Symbols, library: FileId) -> Map<(u64, u16), Vec<SymbolId>> {
     let mut found: Map<_, Vec<_>> = Map::default();
     for (id, entry) in symbols.spans.ids(library).zip(files[library].symbols) {

@@ -43,6 +43,9 @@ use copies::Copies;
 
 pub use plt::Plt;
 
+/// The bits of `st_other` that hold the visibility.
+const VISIBILITY_MASK: u8 = 3;
+
 /// A word that is known only after layout.
 #[derive(Clone, Copy)]
 pub enum Value {
@@ -83,15 +86,22 @@ pub struct Slots {
     marks: Map<SymbolId, u8>,
 }
 
+/// The symbols that need more than slots of the GOT.
+#[derive(Default)]
+struct Requests {
+    /// These need PLT entries that the loader binds.
+    bound: Vec<SymbolId>,
+    /// These need PLT entries that their own resolvers fill.
+    ifuncs: Vec<SymbolId>,
+    copied: Vec<SymbolId>,
+}
+
 impl Slots {
     pub fn assign(program: &Program, selection: &Selection, protection: Protection) -> Result<Self> {
         let needs = &selection.needs;
         let got_base = program.arch.info().got_base;
-        let is_base_named = program
-            .symbols
-            .computed
-            .iter()
-            .any(|computed| computed.marker == Some(Marker::SyntheticStart(got_base)));
+        let base_marker = Some(Marker::SyntheticStart(got_base));
+        let is_base_named = program.symbols.computed.iter().any(|computed| computed.marker == base_marker);
         let mut slots = Self {
             class: program.class,
             address_slot_of: ids::zeroed(program.symbols.all.len()),
@@ -108,41 +118,15 @@ impl Slots {
             let ids = needs.results.needy.iter().copied().filter(|&id| needs.of(id).contains(Need::GOT));
             slots.add_scattered_slots(program, ids);
         }
-        let mut bound = Vec::new();
-        let mut ifuncs = Vec::new();
-        let mut copied = Vec::new();
-        for &id in
-            needs.results.needy.iter().filter(|&&id| !(Need::USED | Need::REQUIRED).contains(needs.of(id)))
-        {
-            let symbol = &program.symbols[id];
-            let need = needs.of(id);
-            if need.contains(Need::GOT) && !is_stable {
-                slots.address_slot_of[id] = slots.add_slots(program, symbol, GotEntry::Address);
-            }
-            let kinds = [
-                (Need::GOTTPOFF, GotEntry::GotTpOff),
-                (Need::TLSGD, GotEntry::TlsGd),
-                (Need::TLSDESC, GotEntry::TlsDesc),
-            ];
-            for (_, kind) in kinds.into_iter().filter(|&(wanted, _)| need.contains(wanted)) {
-                let first = slots.add_slots(program, symbol, kind);
-                slots.thread_slots.insert((id, kind), first);
-            }
-            // A weak symbol of a library that is not needed is as good as undefined.
-            if need.contains(Need::COPY_OR_CANONICAL_PLT)
-                && (!symbol.has_any(SymbolFlags::SHARED)
-                    || selection.libraries.contains(&program.file_of(id)))
-            {
-                if !symbol.has_any(SymbolFlags::SHARED) || program.is_code(id) {
-                    slots.canonical.insert(id);
-                } else {
-                    copied.push(id);
-                }
-            }
-            if need.contains(Need::PLT) || slots.is_canonical(symbol) {
-                if symbol.has_any(SymbolFlags::PREEMPTIBLE) { bound.push(id) } else { ifuncs.push(id) }
+        let mut requests = Requests::default();
+        for &id in &needs.results.needy {
+            let need = needs.of(id) - (Need::USED | Need::REQUIRED);
+            if !need.is_empty() {
+                slots.add_slots_for(program, id, need);
+                slots.note_requests(program, selection, id, need, &mut requests);
             }
         }
+        let Requests { mut bound, ifuncs, copied } = requests;
         slots.is_got_used = slots.got.len() > reserved;
         if !slots.is_got_used && !is_base_named {
             slots.got.clear();
@@ -155,18 +139,62 @@ impl Slots {
         if program.is_dynamic && program.arch.info().machine == object::elf::EM_AARCH64 {
             slots.marks = gather_marks(program);
         }
-        slots.plt = Plt::new(
-            program.arch,
-            protection,
-            bound,
-            ifuncs,
-            is_base_named && got_base == SyntheticSection::GotPlt,
-        );
+        let is_got_plt_named = is_base_named && got_base == SyntheticSection::GotPlt;
+        slots.plt = Plt::new(program.arch, protection, bound, ifuncs, is_got_plt_named);
         for (index, &id) in slots.plt.symbols.iter().enumerate() {
             slots.plt_entry_of[id] = index as u32;
         }
         slots.copies = Copies::reserve(program, &copied, &mut slots.dynamic_relocations)?;
         Ok(slots)
+    }
+
+    /// Gives a symbol each kind of slot that it needs. A stable layout has handed out those for addresses already.
+    fn add_slots_for(&mut self, program: &Program, id: SymbolId, need: Need) {
+        let symbol = &program.symbols[id];
+        if need.contains(Need::GOT) && !program.config.layout.is_stable {
+            self.address_slot_of[id] = self.add_slots(program, symbol, GotEntry::Address);
+        }
+        let thread_kinds = [
+            (Need::GOTTPOFF, GotEntry::GotTpOff),
+            (Need::TLSGD, GotEntry::TlsGd),
+            (Need::TLSDESC, GotEntry::TlsDesc),
+        ];
+        for (wanted, kind) in thread_kinds {
+            if need.contains(wanted) {
+                let first = self.add_slots(program, symbol, kind);
+                self.thread_slots.insert((id, kind), first);
+            }
+        }
+    }
+
+    /// Decides whether a symbol gets a copy, a PLT entry, or a PLT entry that is also its address.
+    fn note_requests(
+        &mut self,
+        program: &Program,
+        selection: &Selection,
+        id: SymbolId,
+        need: Need,
+        requests: &mut Requests,
+    ) {
+        let symbol = &program.symbols[id];
+        let is_shared = symbol.has_any(SymbolFlags::SHARED);
+        // A weak symbol of a library that is not needed is as good as undefined.
+        if need.contains(Need::COPY_OR_CANONICAL_PLT)
+            && (!is_shared || selection.libraries.contains(&program.file_of(id)))
+        {
+            if is_shared && !program.is_code(id) {
+                requests.copied.push(id);
+            } else {
+                self.canonical.insert(id);
+            }
+        }
+        if need.contains(Need::PLT) || self.is_canonical(symbol) {
+            if symbol.has_any(SymbolFlags::PREEMPTIBLE) {
+                requests.bound.push(id);
+            } else {
+                requests.ifuncs.push(id);
+            }
+        }
     }
 
     fn add_scattered_slots(&mut self, program: &Program, ids: impl Iterator<Item = SymbolId>) {
@@ -181,7 +209,7 @@ impl Slots {
         }
     }
 
-    /// Gives the index of the first.
+    /// Adds the one or two slots of an entry, and returns the index of the first.
     fn add_slots(&mut self, program: &Program, symbol: &Symbol, kind: GotEntry) -> u32 {
         let kinds = &program.arch.info().dynamic;
         let config = program.config;
@@ -193,16 +221,15 @@ impl Slots {
             if is_preemptible || kind == GotEntry::TlsLd { zero } else { Value::ModuleOffset(id) };
         // A word for the link to fill, or for the loader if it has a relocation.
         let mut add = |value: Value, relocation: Option<u32>| {
-            let synthetic = SyntheticSection::Got;
-            let offset = self.class.word_size() * self.got.len() as u64;
-            let symbol = is_preemptible.then_some(id);
-            self.dynamic_relocations.extend(relocation.map(|kind| DynamicRelocation {
-                kind,
-                synthetic,
-                offset,
-                symbol,
-                addend: value,
-            }));
+            if let Some(kind) = relocation {
+                self.dynamic_relocations.push(DynamicRelocation {
+                    kind,
+                    synthetic: SyntheticSection::Got,
+                    offset: self.class.word_size() * self.got.len() as u64,
+                    symbol: if is_preemptible { Some(id) } else { None },
+                    addend: value,
+                });
+            }
             let is_packed = relocation == Some(kinds.relative) && config.dynamic.pack_relative;
             let is_left_out = program.clears_dynamic_places() && relocation.is_some() && !is_packed;
             self.got.push(if is_left_out { zero } else { value });
@@ -212,21 +239,25 @@ impl Slots {
             GotEntry::Address => {
                 let moves = config.kind.is_position_independent()
                     && !symbol.has_any(SymbolFlags::ABSOLUTE | SymbolFlags::UNDEFINED);
-                add(Value::Address(id), moves.then_some(kinds.relative));
+                add(Value::Address(id), if moves { Some(kinds.relative) } else { None });
             }
             GotEntry::GotTpOff if is_preemptible || config.kind.is_shared() => {
                 add(in_module, Some(kinds.tpoff));
                 self.uses_static_tls |= config.kind.is_shared();
             }
             GotEntry::GotTpOff => add(Value::ThreadOffset(id), None),
+            GotEntry::TlsGd | GotEntry::TlsLd if is_preemptible => {
+                add(zero, Some(kinds.dtpmod));
+                add(in_module, Some(kinds.dtpoff));
+            }
+            GotEntry::TlsGd | GotEntry::TlsLd if config.kind.is_shared() => {
+                add(zero, Some(kinds.dtpmod));
+                add(in_module, None);
+            }
             GotEntry::TlsGd | GotEntry::TlsLd => {
                 // An executable is always module 1.
-                if is_preemptible || config.kind.is_shared() {
-                    add(zero, Some(kinds.dtpmod))
-                } else {
-                    add(Value::Number(1), None)
-                }
-                add(in_module, is_preemptible.then_some(kinds.dtpoff));
+                add(Value::Number(1), None);
+                add(in_module, None);
             }
             GotEntry::TlsDesc => {
                 add(in_module, Some(kinds.tlsdesc));
@@ -236,7 +267,7 @@ impl Slots {
         first as u32
     }
 
-    /// In `.got`.
+    /// The offset of a symbol's entry in `.got`.
     #[inline]
     pub fn got_offset(&self, symbol: &Symbol, kind: GotEntry) -> u64 {
         let index = match kind {
@@ -253,7 +284,8 @@ impl Slots {
     }
 
     pub fn is_canonical(&self, symbol: &Symbol) -> bool {
-        self.canonical.contains(&{ symbol.definition })
+        let definition = symbol.definition;
+        self.canonical.contains(&definition)
     }
 
     /// The canonical PLT entry or the copy that gives a symbol its address, if one does.
@@ -276,7 +308,8 @@ impl Slots {
             SyntheticSection::Plt | SyntheticSection::PltSec | SyntheticSection::GotPlt => {
                 !self.plt.symbols.is_empty()
             }
-            _ => matches!(synthetic, SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies),
+            SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies => true,
+            _ => false,
         }
     }
 }
@@ -287,10 +320,9 @@ fn scatter_by_name(
     symbols: &Symbols,
     ids: impl Iterator<Item = SymbolId>,
 ) -> Vec<Option<SymbolId>> {
-    slack::scatter(par::map(&Vec::from_iter(ids), |&id| {
-        let (file, index) = symbols.spans.locate(id);
-        (xxh3_64(files[file].symbol_name(index)), id)
-    }))
+    let ids = Vec::from_iter(ids);
+    let hashed = par::map(&ids, |&id| (xxh3_64(symbols.full_name(files, id)), id));
+    slack::scatter(hashed)
 }
 
 /// Loaders and debuggers expect a relocation for every entry, so the vacant ones are listed too.
@@ -309,8 +341,9 @@ fn gather_marks(program: &Program) -> Map<SymbolId, u8> {
     for id in program.objects() {
         let entries = program.files[id].symbols.iter().zip(program.symbols.of(id));
         for (entry, symbol) in entries.skip(program.files[id].first_global) {
-            if entry.st_other & !3 != 0 {
-                *marks.entry(symbol.definition).or_default() |= entry.st_other & !3;
+            let bits = entry.st_other & !VISIBILITY_MASK;
+            if bits != 0 {
+                *marks.entry(symbol.definition).or_default() |= bits;
             }
         }
     }

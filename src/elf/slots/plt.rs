@@ -10,7 +10,7 @@ const RESERVED_SLOTS: u64 = 3;
 
 #[derive(Default)]
 pub struct Plt {
-    /// Those that the loader binds, and then the IFUNCs, whose resolvers may call the others.
+    /// The symbols that the loader binds, and then the IFUNCs, whose resolvers may call the others.
     pub symbols: Vec<SymbolId>,
     pub bound_count: usize,
     pub protection: Protection,
@@ -20,6 +20,7 @@ pub struct Plt {
 }
 
 impl Plt {
+    /// `is_named` says that a symbol marks `.got.plt`, which must then exist even without entries.
     pub fn new(
         arch: &dyn Arch,
         protection: Protection,
@@ -27,9 +28,11 @@ impl Plt {
         ifuncs: Vec<SymbolId>,
         is_named: bool,
     ) -> Self {
-        let sizes = arch.plt_sizes(protection);
+        let mut sizes = arch.plt_sizes(protection);
         // The header only serves lazy binding.
-        let sizes = PltSizes { header: if bound.is_empty() { 0 } else { sizes.header }, ..sizes };
+        if bound.is_empty() {
+            sizes.header = 0;
+        }
         let bound_count = bound.len();
         let symbols = [bound, ifuncs].concat();
         Self {
@@ -68,13 +71,13 @@ impl Plt {
         self.symbols.get(index as usize + 1) == Some(&self.symbols[index as usize])
     }
 
-    /// In `.plt`.
+    /// The offset of the `index`th entry in `.plt`.
     #[inline]
     pub fn entry_offset(&self, index: u32) -> u64 {
         self.sizes.header + u64::from(index) * self.sizes.entry
     }
 
-    /// In `.got.plt`.
+    /// The offset of the `index`th entry's slot in `.got.plt`.
     pub fn slot_offset(&self, index: u32) -> u64 {
         self.class.word_size() * (RESERVED_SLOTS + u64::from(index))
     }

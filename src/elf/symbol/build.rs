@@ -2,6 +2,7 @@
 
 use object::elf;
 
+use super::policy::SymbolInfo;
 use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols, computed, versioned};
 use crate::base::diag::Result;
 use crate::base::ids::{self, Spans};
@@ -12,7 +13,7 @@ use crate::elf::resolve::{MentionFlags, Resolution, Strength, Winner, old_versio
 use crate::elf::section::{Class, NO_SECTION, SectionFlags};
 use crate::passes::graph::FileId;
 
-/// Also gives the strong definitions that lost to another.
+/// Returns the symbols, and the strong definitions that lost to another.
 pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>)> {
     let Sources { files, resolution, .. } = sources;
     let count =
@@ -20,13 +21,20 @@ pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>
     let spans = Spans::new("symbols", files.iter_enumerated().map(count))?;
     let mut all = ids::zeroed(spans.total());
     let names = sources.config.symbols.undefined.iter().chain(&sources.scripts.externs);
-    let named_by_u = &names.filter_map(|name| resolution.names.find(name)).collect();
+    let named_by_u: Set<KeyId> = names.filter_map(|name| resolution.names.find(name)).collect();
     let found = par::map_slices(&mut all.raw, spans.starts(), |index, records| {
         let id = FileId::new(index);
-        let file = &files[FileId::new(index)];
-        let is_excluded = sources.policy.excludes(file);
-        Builder { sources, spans: &spans, id, file, named_by_u, is_excluded, found: Found::default() }
-            .fill(records)
+        let file = &files[id];
+        let builder = Builder {
+            sources,
+            spans: &spans,
+            id,
+            file,
+            named_by_u: &named_by_u,
+            is_excluded: sources.policy.excludes(file),
+            found: Found::default(),
+        };
+        builder.fill(records)
     });
     let found: Vec<Found> = found.into_iter().collect::<Result<_>>()?;
     let mut symbols = Symbols {
@@ -62,18 +70,21 @@ fn spread_definitions<'a>(Symbols { all, spans, .. }: &mut Symbols<'a>, files: &
         let copies = par::map_range(round.clone(), |index| {
             let file = &files[FileId::new(index)];
             let file_symbols = &all.raw[spans.range(FileId::new(index))];
-            let globals =
-                file_symbols.get(file.first_global..).filter(|_| !file.is_library()).unwrap_or_default();
-            globals.iter().map(|mention| all[mention.definition]).collect::<Vec<_>>()
+            if file.is_library() {
+                return Vec::new();
+            }
+            let globals = file_symbols.get(file.first_global..).unwrap_or_default();
+            globals.iter().map(|mention| all[mention.definition]).collect()
         });
         let starts = &spans.starts()[round.start..=round.end];
-        par::map_slices(&mut all.raw[starts[0] as usize..], starts, |nth, file_symbols| {
-            let locals = file_symbols.len() - copies[nth].len();
-            file_symbols[locals..].copy_from_slice(&copies[nth]);
+        par::map_slices(&mut all.raw[starts[0] as usize..], starts, |position, file_symbols| {
+            let locals = file_symbols.len() - copies[position].len();
+            file_symbols[locals..].copy_from_slice(&copies[position]);
         });
     }
 }
 
+/// One file's share of the lists in [`Symbols`].
 #[derive(Default)]
 struct Found {
     exports: Vec<(SymbolId, u16)>,
@@ -87,7 +98,9 @@ struct Builder<'b, 'a> {
     spans: &'b Spans<FileId, SymbolId>,
     id: FileId,
     file: &'b File<'a>,
+    /// The names that `-u` or a script's `EXTERN` gives.
     named_by_u: &'b Set<KeyId>,
+    /// `--exclude-libs` names the file's archive.
     is_excluded: bool,
     found: Found,
 }
@@ -102,7 +115,7 @@ impl Builder<'_, '_> {
         let key_ids = &names.by_file[self.id].key_ids;
         for (index, record) in records.iter_mut().enumerate().take(self.file.first_global) {
             *record = if self.file.is_library() {
-                self.nowhere(index, SymbolFlags::ABSOLUTE)
+                self.without_section(index, SymbolFlags::ABSOLUTE)
             } else {
                 self.locate(index)?
             };
@@ -119,7 +132,7 @@ impl Builder<'_, '_> {
                         suspects.push((index, winner));
                     }
                 }
-                None => records[index] = self.nowhere(index, SymbolFlags::UNDEFINED),
+                None => records[index] = self.without_section(index, SymbolFlags::UNDEFINED),
             }
         }
         if !suspects.is_empty() {
@@ -146,7 +159,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn nowhere(&self, index: usize, flags: SymbolFlags) -> Symbol {
+    fn without_section(&self, index: usize, flags: SymbolFlags) -> Symbol {
         Symbol { definition: self.spans.id(self.id, index), flags, section: NO_SECTION, value: 0 }
     }
 
@@ -158,9 +171,11 @@ impl Builder<'_, '_> {
         let value = entry.value();
         let section = match self.file.symbol_place(index) {
             SymbolPlace::Section(section) => sections.by_file[self.id].ids.get(section).copied(),
-            SymbolPlace::Undefined if index != 0 => return Ok(self.nowhere(index, SymbolFlags::UNDEFINED)),
+            SymbolPlace::Undefined if index != 0 => {
+                return Ok(self.without_section(index, SymbolFlags::UNDEFINED));
+            }
             SymbolPlace::Undefined | SymbolPlace::Absolute => {
-                return Ok(Symbol { value, ..self.nowhere(index, SymbolFlags::ABSOLUTE) });
+                return Ok(Symbol { value, ..self.without_section(index, SymbolFlags::ABSOLUTE) });
             }
             SymbolPlace::Common => None,
         };
@@ -172,17 +187,18 @@ impl Builder<'_, '_> {
             _ => SymbolFlags::empty(),
         };
         if section == NO_SECTION || placement.is_discarded(section) {
-            return Ok(self.nowhere(index, SymbolFlags::DISCARDED | (flags & SymbolFlags::SECTION)));
+            return Ok(self.without_section(index, SymbolFlags::DISCARDED | (flags & SymbolFlags::SECTION)));
         }
-        flags.set(
-            SymbolFlags::IN_EH_FRAME,
-            sections[section].class == Class::EhFrame && self.sources.config.duties().finishes_unwind_tables,
-        );
-        flags.set(SymbolFlags::MERGED, sections[section].has_all(SectionFlags::MERGED));
-        flags.set(SymbolFlags::THREAD_LOCAL, sections[section].has_all(SectionFlags::THREAD_LOCAL));
+        let record = &sections[section];
+        let is_rearranged =
+            record.class == Class::EhFrame && self.sources.config.duties().finishes_unwind_tables;
+        flags.set(SymbolFlags::IN_EH_FRAME, is_rearranged);
+        flags.set(SymbolFlags::MERGED, record.has_all(SectionFlags::MERGED));
+        flags.set(SymbolFlags::THREAD_LOCAL, record.has_all(SectionFlags::THREAD_LOCAL));
         Ok(Symbol { definition: self.spans.id(self.id, index), flags, section, value })
     }
 
+    /// The record of the entry that has won its name.
     #[inline]
     fn define(&mut self, index: usize, key_id: KeyId, winner: Winner) -> Result<Symbol> {
         let entry = &self.file.symbols[index];
@@ -203,16 +219,16 @@ impl Builder<'_, '_> {
             Strength::Weak | Strength::Strong => self.locate(index)?,
             Strength::Common => self.common(index, key_id),
             Strength::Shared if !known.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) => {
-                self.nowhere(index, SymbolFlags::of_shared(entry.st_type()))
+                self.without_section(index, SymbolFlags::of_shared(entry.st_type()))
             }
             // The group that was kept lacks a symbol which this copy defines.
             Strength::Reference
                 if self.file.symbol_place(index) != SymbolPlace::Undefined
                     && !known.contains(SymbolFlags::REQUIRED) =>
             {
-                self.nowhere(index, SymbolFlags::DISCARDED)
+                self.without_section(index, SymbolFlags::DISCARDED)
             }
-            _ => self.nowhere(index, policy.for_undefined(known)),
+            _ => self.without_section(index, policy.for_undefined(known)),
         };
         symbol.flags |= known;
         if winner.mention_flags.contains(MentionFlags::THREAD_LOCAL | MentionFlags::NOT_THREAD_LOCAL) {
@@ -223,9 +239,11 @@ impl Builder<'_, '_> {
                 self.found.externals.push(symbol.definition);
             }
         } else if !symbol.has_any(SymbolFlags::DISCARDED) {
-            let known = if self.is_excluded { known | SymbolFlags::LOCALIZED } else { known };
+            if self.is_excluded {
+                known |= SymbolFlags::LOCALIZED;
+            }
             let (flags, version) =
-                policy.for_definition(known, entry.st_info, || self.file.symbol_name(index));
+                policy.for_definition(known, SymbolInfo::of(entry), || self.file.symbol_name(index));
             symbol.flags |= flags;
             if symbol.has_any(SymbolFlags::EXPORTED) {
                 self.found.exports.push((symbol.definition, version));
@@ -238,11 +256,9 @@ impl Builder<'_, '_> {
         let section = self.sources.sections.commons[&key_id];
         let mut flags = SymbolFlags::empty();
         flags.set(SymbolFlags::DISCARDED, self.sources.placement.is_discarded(section));
-        flags.set(
-            SymbolFlags::THREAD_LOCAL,
-            self.sources.sections[section].has_all(SectionFlags::THREAD_LOCAL),
-        );
-        Symbol { section, ..self.nowhere(index, flags) }
+        let is_thread_local = self.sources.sections[section].has_all(SectionFlags::THREAD_LOCAL);
+        flags.set(SymbolFlags::THREAD_LOCAL, is_thread_local);
+        Symbol { section, ..self.without_section(index, flags) }
     }
 
     #[inline]
@@ -253,17 +269,18 @@ impl Builder<'_, '_> {
             other.symbols[winner.symbol].st_value == entry.st_value
                 && other.symbol_place(winner.symbol) == self.file.symbol_place(index)
         };
-        entry.st_bind() != elf::STB_WEAK
-            && !self.file.is_library()
-            && match self.file.symbol_place(index) {
-                SymbolPlace::Undefined | SymbolPlace::Common => false,
-                SymbolPlace::Absolute => !is_same_place(),
-                // `.symver f, f@@V` leaves one definition under both names.
-                SymbolPlace::Section(_) if winner.file == self.id && is_same_place() => false,
-                SymbolPlace::Section(section) => {
-                    self.sources.sections.by_file[self.id].ids.get(section) != Some(&NO_SECTION)
-                }
+        if entry.st_bind() == elf::STB_WEAK || self.file.is_library() {
+            return false;
+        }
+        match self.file.symbol_place(index) {
+            SymbolPlace::Undefined | SymbolPlace::Common => false,
+            SymbolPlace::Absolute => !is_same_place(),
+            // `.symver f, f@@V` leaves one definition under both names.
+            SymbolPlace::Section(_) if winner.file == self.id && is_same_place() => false,
+            SymbolPlace::Section(section) => {
+                self.sources.sections.by_file[self.id].ids.get(section) != Some(&NO_SECTION)
             }
+        }
     }
 }
 

@@ -2,11 +2,16 @@
 
 use object::elf;
 
+use super::markers::NamedMarker;
+use super::policy::SymbolInfo;
 use super::{Facts, Marker, Nature, Sources, Symbol, SymbolFlags, SymbolId, Symbols, markers, nature_of};
 use crate::base::par::{Map, Set};
-use crate::base::text::BString;
 use crate::elf::section::NO_SECTION;
 use crate::script::ast::{Assignment, Binary, Expr, Name, Query};
+
+/// A symbol with any of these flags has no definition in the output.
+const NOT_DEFINED: SymbolFlags =
+    SymbolFlags::UNDEFINED.union(SymbolFlags::SHARED).union(SymbolFlags::DISCARDED);
 
 pub struct Computed {
     pub symbol: SymbolId,
@@ -33,7 +38,7 @@ pub fn define<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) {
     let markers = &markers::all(sources);
     let mut definer = Definer { symbols, sources, markers, offered: Set::default(), so_far: Map::default() };
     definer.assign_from_scripts();
-    for (name, marker, visibility) in markers {
+    for NamedMarker { name, marker, visibility } in markers {
         definer.mark(name, *marker, *visibility);
     }
 }
@@ -41,9 +46,9 @@ pub fn define<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) {
 struct Definer<'b, 'a> {
     symbols: &'b mut Symbols<'a>,
     sources: Sources<'b, 'a>,
-    /// What scripts `PROVIDE`. To be named there is not to be referred to.
+    /// The symbols that scripts `PROVIDE`. A `PROVIDE` is no reference, so it asks for no marker.
     offered: Set<SymbolId>,
-    markers: &'b [(BString, Marker, u8)],
+    markers: &'b [NamedMarker],
     /// The symbols that the scripts have assigned up to here, with the values that are known.
     so_far: Map<SymbolId, Option<u64>>,
 }
@@ -59,8 +64,23 @@ impl<'a> Definer<'_, 'a> {
     }
 
     fn assign_from_scripts(&mut self) {
-        let all: Vec<_> =
+        let mut assignments: Vec<_> =
             self.sources.scripts.assignments().filter(|assignment| assignment.symbol != ".").collect();
+        self.choose_provided(&assignments);
+        assignments.retain(|line| !line.provide || self.symbols.provided.contains(line.symbol));
+        self.convert_assigned(&assignments);
+        self.find_self_references(&assignments);
+        // The second round sees the symbols that are assigned after they are read.
+        for _ in 0..2 {
+            self.so_far.clear();
+            for assignment in &assignments {
+                self.take_nature(assignment);
+            }
+        }
+    }
+
+    /// A `PROVIDE` takes effect if no object defines its name, and a file or another such `PROVIDE` mentions it.
+    fn choose_provided(&mut self, all: &[&Assignment<'a>]) {
         let mut offers: Map<Name, &Assignment> = Map::default();
         for assignment in all.iter().filter(|assignment| assignment.provide) {
             offers.entry(assignment.symbol).or_insert(assignment);
@@ -80,40 +100,32 @@ impl<'a> Definer<'_, 'a> {
         let mut wanted: Vec<Name> =
             offers.keys().copied().filter(|name| self.find(name).is_some_and(is_mentioned)).collect();
         while let Some(name) = wanted.pop() {
-            if let Some(offer) = offers.get(name).filter(|_| self.find_open(name).is_some())
+            if let Some(offer) = offers.get(name)
+                && self.find_open(name).is_some()
                 && self.symbols.provided.insert(name)
             {
                 offer.value.each_symbol(&mut |name| wanted.push(name));
             }
         }
-        let active: Vec<_> = all
-            .into_iter()
-            .filter(|line| !line.provide || self.symbols.provided.contains(line.symbol))
-            .collect();
-        let hidden: Set<Name> = active.iter().filter(|line| line.hidden).map(|line| line.symbol).collect();
-        for assignment in &active {
-            if let Some(id) = self
-                .find(assignment.symbol)
-                .filter(|_| !self.symbols.assigned.contains_key(assignment.symbol))
-            {
-                self.symbols.assigned.insert(assignment.symbol, self.symbols.computed.len());
-                self.convert(
-                    id,
-                    None,
-                    if hidden.contains(assignment.symbol) { elf::STV_HIDDEN } else { elf::STV_DEFAULT },
-                );
+    }
+
+    /// Makes a computed symbol of each name that is assigned.
+    fn convert_assigned(&mut self, assignments: &[&Assignment<'a>]) {
+        let hidden: Set<Name> =
+            assignments.iter().filter(|line| line.hidden).map(|line| line.symbol).collect();
+        for assignment in assignments {
+            let name = assignment.symbol;
+            let Some(id) = self.find(name) else { continue };
+            if self.symbols.assigned.contains_key(name) {
+                continue;
             }
-        }
-        self.find_self_references(&active);
-        // The second round sees the symbols that are assigned after they are read.
-        for _ in 0..2 {
-            self.so_far.clear();
-            for assignment in &active {
-                self.take_nature(assignment);
-            }
+            self.symbols.assigned.insert(name, self.symbols.computed.len());
+            let visibility = if hidden.contains(name) { elf::STV_HIDDEN } else { elf::STV_DEFAULT };
+            self.convert(id, None, visibility);
         }
     }
 
+    /// Finds the overridden symbols whose new values depend on their old ones, directly or through other names.
     fn find_self_references(&mut self, assignments: &[&Assignment<'a>]) {
         let mut reads: Map<Name, Vec<Name>> = Map::default();
         for assignment in assignments {
@@ -135,6 +147,7 @@ impl<'a> Definer<'_, 'a> {
         }
     }
 
+    /// Gives the assigned symbol the nature of its expression, and an alias the type and size of its target.
     fn take_nature(&mut self, assignment: &Assignment<'a>) {
         let index = self.symbols.assigned[assignment.symbol];
         let id = self.symbols.computed[index].symbol;
@@ -187,9 +200,8 @@ impl<'a> Definer<'_, 'a> {
             let is_in_object = self.symbols.computed[symbol.computed_index()].overridden.is_some();
             return Some(is_in_object || self.so_far.contains_key(&id));
         }
-        let is_defined =
-            !symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED);
-        if !is_defined && self.markers.iter().any(|(marker_name, ..)| marker_name == name) {
+        let is_defined = !symbol.has_any(NOT_DEFINED);
+        if !is_defined && self.markers.iter().any(|marker| marker.name == name) {
             return None;
         }
         Some(is_defined)
@@ -208,7 +220,7 @@ impl Facts for Definer<'_, '_> {
         }
     }
 
-    /// Only a value that owes nothing to layout.
+    /// Knows a value only if layout has no bearing on it.
     fn value_of(&self, expression: &Expr) -> Option<u64> {
         match expression {
             Expr::Number(number) => Some(*number),
@@ -219,7 +231,7 @@ impl Facts for Definer<'_, '_> {
                 if symbol.has_any(SymbolFlags::COMPUTED) {
                     return *self.so_far.get(&id)?;
                 }
-                symbol.has_any(SymbolFlags::ABSOLUTE).then_some(symbol.value)
+                if symbol.has_any(SymbolFlags::ABSOLUTE) { Some(symbol.value) } else { None }
             }
             Expr::Unary(operator, operand) => Some(operator.apply(self.value_of(operand)?)),
             Expr::Binary(operator, left, right) => match (operator, self.value_of(left)?) {
@@ -236,39 +248,40 @@ impl Facts for Definer<'_, '_> {
 }
 
 impl Definer<'_, '_> {
+    /// Defines a marker's name, if something wants it and nothing else defines it.
     fn mark(&mut self, name: impl AsRef<[u8]>, marker: Marker, visibility: u8) {
+        let Some(id) = self.find_open(name) else { return };
+        let symbol = &self.symbols[id];
         // A library that looks for `_end`, or for a section's bounds, must find the program's before its own.
-        let is_wanted = |id: &SymbolId| {
-            visibility != elf::STV_HIDDEN
-                || !self.symbols[*id].has_any(SymbolFlags::SHARED)
-                || self.symbols[*id].has_any(SymbolFlags::IN_OBJECT | SymbolFlags::DEMANDED)
-        };
-        if let Some(id) = self.find_open(name).filter(is_wanted).filter(|id| !self.offered.contains(id)) {
+        let is_wanted = visibility != elf::STV_HIDDEN
+            || !symbol.has_any(SymbolFlags::SHARED)
+            || symbol.has_any(SymbolFlags::IN_OBJECT | SymbolFlags::DEMANDED);
+        if is_wanted && !self.offered.contains(&id) {
             self.convert(id, Some(marker), visibility);
         }
     }
 
+    /// Replaces a symbol's record with that of a new computed symbol.
     fn convert(&mut self, id: SymbolId, marker: Option<Marker>, visibility: u8) {
         let old = self.symbols[id];
         let known =
             SymbolFlags::IN_LIBRARY | SymbolFlags::REQUIRED | SymbolFlags::HIDDEN | SymbolFlags::PROTECTED;
         let mut flags = (old.flags & known) | SymbolFlags::COMPUTED | SymbolFlags::IN_OBJECT;
-        flags.set(SymbolFlags::HIDDEN, visibility == elf::STV_HIDDEN || old.has_any(SymbolFlags::HIDDEN));
-        flags.set(
-            SymbolFlags::PROTECTED,
-            visibility == elf::STV_PROTECTED || old.has_any(SymbolFlags::PROTECTED),
-        );
+        if visibility == elf::STV_HIDDEN {
+            flags |= SymbolFlags::HIDDEN;
+        }
+        if visibility == elf::STV_PROTECTED {
+            flags |= SymbolFlags::PROTECTED;
+        }
         flags.set(SymbolFlags::THREAD_LOCAL, marker == Some(Marker::ThreadBase));
         let name = || self.symbols.name(self.sources.files, id);
-        let (more, version) = self.sources.policy.for_definition(flags, elf::STB_GLOBAL << 4, name);
+        let (more, version) = self.sources.policy.for_definition(flags, SymbolInfo::COMPUTED, name);
         if more.contains(SymbolFlags::EXPORTED) && !old.has_any(SymbolFlags::EXPORTED) {
             self.symbols.exports.push((id, version));
         }
         let value = self.symbols.computed.len() as u64;
         self.symbols.all[id] = Symbol { definition: id, flags: flags | more, section: NO_SECTION, value };
-        let overridden = (!old
-            .has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED))
-        .then_some(old);
+        let overridden = if old.has_any(NOT_DEFINED) { None } else { Some(old) };
         let kind = if marker == Some(Marker::ThreadBase) { elf::STT_TLS } else { elf::STT_NOTYPE };
         self.symbols.computed.push(Computed {
             symbol: id,

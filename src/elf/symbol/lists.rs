@@ -22,22 +22,23 @@ pub struct SymbolLists<'a> {
     pub libcalls: Set<Bytes<'a>>,
 }
 
+type Parser<'a> = fn(Text<'a>, Text<'a>) -> Result<Vec<VersionNode<'a>>>;
+
 impl<'a> SymbolLists<'a> {
     pub fn read(config: &Config<'a>, files: &mut Files<'a>) -> Result<Self> {
         let options = &config.symbols;
-        let mut read =
-            |paths: &[Text<'a>], flag, parse: fn(Text<'a>, Text<'a>) -> Result<Vec<VersionNode<'a>>>| {
-                let each =
-                    paths.iter().map(|path| parse(path, load::read_script(config, files, path, flag)?));
-                each.collect::<Result<Vec<_>>>().map(|nodes| nodes.concat())
-            };
+        let mut read = |paths: &[Text<'a>], flag, parse: Parser<'a>| -> Result<Vec<VersionNode<'a>>> {
+            let mut nodes = Vec::new();
+            for path in paths {
+                let text = load::read_script(config, files, path, flag)?;
+                nodes.extend(parse(path, text)?);
+            }
+            Ok(nodes)
+        };
         let version_nodes = read(&options.version_scripts, "--version-script", parse_version_script)?;
         let mut dynamic_lists = read(&options.dynamic_lists, "--dynamic-list", parse_dynamic_list)?;
-        dynamic_lists.extend(read(
-            &options.export_lists,
-            "--export-dynamic-symbol-list",
-            parse_dynamic_list,
-        )?);
+        let export_lists = read(&options.export_lists, "--export-dynamic-symbol-list", parse_dynamic_list)?;
+        dynamic_lists.extend(export_lists);
         if !options.export_patterns.is_empty() {
             dynamic_lists.push(VersionNode::exporting(options.export_patterns.iter().copied()));
         }

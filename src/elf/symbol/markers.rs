@@ -12,7 +12,7 @@ use crate::elf::section::is_c_identifier;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Marker {
     FileHeader,
-    /// These two keep the output's sections alive, unless `-z start-stop-gc`.
+    /// `Start` and `Stop` keep the output's sections alive, unless `-z start-stop-gc`.
     Start(OutputId),
     Stop(OutputId),
     SyntheticStart(SyntheticSection),
@@ -24,14 +24,21 @@ pub enum Marker {
     ThreadBase,
 }
 
-/// Each name, with what it marks and its visibility.
-pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<(BString, Marker, u8)> {
+pub struct NamedMarker {
+    pub name: BString,
+    pub marker: Marker,
+    pub visibility: u8,
+}
+
+/// Every name that the linker is ready to define.
+pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<NamedMarker> {
     let mut all = Vec::new();
     if !config.duties().settles_symbols {
         return all;
     }
     let is_dynamic = policy.is_dynamic;
-    let mut hide = |name: &str, marker| all.push((name.into(), marker, elf::STV_HIDDEN));
+    let mut add = |name: BString, marker, visibility| all.push(NamedMarker { name, marker, visibility });
+    let mut hide = |name: &str, marker| add(name.into(), marker, elf::STV_HIDDEN);
     for name in ["__ehdr_start", "__executable_start", "__dso_handle"] {
         hide(name, Marker::FileHeader);
     }
@@ -54,9 +61,12 @@ pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<(
         hide(form.ifunc_end_symbol, Marker::SyntheticEnd(SyntheticSection::PltRelocations));
     }
     for array in ["preinit_array", "init_array", "fini_array"] {
-        let output = placement.by_name.get(format!(".{array}").as_bytes()).copied();
-        hide(&format!("__{array}_start"), output.map_or(Marker::FileHeader, Marker::Start));
-        hide(&format!("__{array}_end"), output.map_or(Marker::FileHeader, Marker::Stop));
+        let (start, end) = match placement.by_name.get(format!(".{array}").as_bytes()) {
+            Some(&output) => (Marker::Start(output), Marker::Stop(output)),
+            None => (Marker::FileHeader, Marker::FileHeader),
+        };
+        hide(&format!("__{array}_start"), start);
+        hide(&format!("__{array}_end"), end);
     }
 
     let ends: [(Marker, &[&str]); 4] = [
@@ -66,12 +76,14 @@ pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<(
         (Marker::End, &["end", "_end"]),
     ];
     for (marker, names) in ends {
-        all.extend(names.iter().map(|&name| (name.into(), marker, elf::STV_DEFAULT)));
+        for &name in names {
+            add(name.into(), marker, elf::STV_DEFAULT);
+        }
     }
     let visibility = config.symbols.start_stop_visibility.unwrap_or(elf::STV_PROTECTED);
     for (&name, &output) in placement.by_name.iter().filter(|(name, _)| is_c_identifier(name)) {
-        all.push((join!("__start_", name), Marker::Start(output), visibility));
-        all.push((join!("__stop_", name), Marker::Stop(output), visibility));
+        add(join!("__start_", name), Marker::Start(output), visibility);
+        add(join!("__stop_", name), Marker::Stop(output), visibility);
     }
     all
 }

@@ -105,7 +105,7 @@ bitflags! {
 }
 
 impl SymbolFlags {
-    /// Those of a library's definition whose `st_type` is `kind`.
+    /// The flags of a library's definition whose `st_type` is `kind`.
     fn of_shared(kind: u8) -> Self {
         let mut flags = Self::SHARED | Self::PREEMPTIBLE;
         flags.set(Self::THREAD_LOCAL, kind == elf::STT_TLS);
@@ -120,12 +120,13 @@ impl Symbol {
     /// Whether it has any of `flags`.
     #[inline]
     pub fn has_any(&self, flags: SymbolFlags) -> bool {
+        // The braces copy the field, since a packed one cannot be borrowed.
         { self.flags }.intersects(flags)
     }
 
     #[inline]
     pub fn section(&self) -> Option<SectionId> {
-        (!self.has_any(SymbolFlags::NO_SECTION)).then_some(self.section)
+        if self.has_any(SymbolFlags::NO_SECTION) { None } else { Some(self.section) }
     }
 
     pub fn computed_index(&self) -> usize {
@@ -149,7 +150,7 @@ pub struct Symbols<'a> {
     pub spans: Spans<FileId, SymbolId>,
     /// The definitions that go in the dynamic symbol table, with their version indices.
     pub exports: Vec<(SymbolId, u16)>,
-    /// What objects mention and the output does not define.
+    /// The symbols that objects mention and the output does not define.
     pub externals: Vec<SymbolId>,
     /// The names that one file has as thread-local, and another not.
     pub partly_thread_local: Vec<SymbolId>,
@@ -179,7 +180,7 @@ impl<'a> Symbols<'a> {
         &files[file].symbols[index]
     }
 
-    /// With its version, if the object spells one.
+    /// The symbol's name with its version, if the object spells one.
     pub fn full_name(&self, files: &FileList<'a>, id: SymbolId) -> Bytes<'a> {
         let (file, index) = self.spans.locate(id);
         files[file].symbol_name(index)

@@ -45,7 +45,8 @@ pub fn nature_of(expression: &Expr, facts: &impl Facts) -> Nature {
             Some(0) => nature(no),
             Some(_) => nature(yes),
             None => {
-                let (yes, no) = (nature(yes), nature(no));
+                let yes = nature(yes);
+                let no = nature(no);
                 if yes == no { yes } else { Either }
             }
         },

@@ -8,13 +8,32 @@ use crate::base::par::Set;
 use crate::base::sys::Bytes;
 use crate::base::text::{BStr, Text};
 use crate::elf::file::File;
-use crate::elf::model::format;
+use crate::elf::model::format::{self, Sym};
 use crate::elf::options::{Config, Symbolic};
 use crate::elf::scripts::Scripts;
 use crate::script::ast::{Name, VersionNode};
 use crate::script::version::{Scope, VersionMatcher};
 
+/// The indices below this one stand for local and unversioned symbols.
 const FIRST_VERSION: u16 = 2;
+const MOST_VERSIONS: usize = 0x4000;
+
+/// The two halves of a definition's `st_info`.
+#[derive(Clone, Copy)]
+pub struct SymbolInfo {
+    pub binding: u8,
+    pub kind: u8,
+}
+
+impl SymbolInfo {
+    /// For a symbol that a script or the linker defines.
+    pub const COMPUTED: Self = Self { binding: elf::STB_GLOBAL, kind: elf::STT_NOTYPE };
+
+    #[inline]
+    pub fn of(entry: &Sym) -> Self {
+        Self { binding: entry.st_bind(), kind: entry.st_type() }
+    }
+}
 
 pub struct Policy<'a> {
     config: &'a Config<'a>,
@@ -28,7 +47,7 @@ pub struct Policy<'a> {
     listed: Option<VersionMatcher>,
     /// What LTO compiled from members that `--exclude-libs` names.
     excluded: Set<Bytes<'a>>,
-    /// In the order of their indices.
+    /// The versions that the output defines, in the order of their indices.
     versions: Set<Name<'a>>,
     default_version: u16,
 }
@@ -42,15 +61,18 @@ impl<'a> Policy<'a> {
     ) -> Result<Self> {
         let options = &config.symbols;
         let nodes = [&lists.version_nodes[..], &scripts.versions].concat();
-        let own_name = config.default_version_name();
-        let named = nodes.iter().filter_map(|node| node.name);
-        let versions: Set<Name> =
-            options.default_version.then_some(own_name).into_iter().chain(named).collect();
-        if versions.len() > 0x4000 {
-            return Err(Error::Unlinkable("the version scripts define more than 16384 versions".into()));
+        let mut versions: Set<Name> = Set::default();
+        if options.default_version {
+            versions.insert(config.default_version_name());
+        }
+        versions.extend(nodes.iter().filter_map(|node| node.name));
+        if versions.len() > MOST_VERSIONS {
+            let cause = format!("the version scripts define more than {MOST_VERSIONS} versions");
+            return Err(Error::Unlinkable(cause));
         }
 
-        let matcher = |nodes: &[VersionNode]| (!nodes.is_empty()).then(|| VersionMatcher::new(nodes));
+        let matcher =
+            |nodes: &[VersionNode]| if nodes.is_empty() { None } else { Some(VersionMatcher::new(nodes)) };
         Ok(Self {
             config,
             is_dynamic: has_libraries || config.kind.is_position_independent(),
@@ -64,6 +86,7 @@ impl<'a> Policy<'a> {
         })
     }
 
+    /// Each version that the output defines, with its parents.
     pub fn versions(&self) -> Vec<(Name<'a>, Vec<Name<'a>>)> {
         let mut versions: Vec<_> = self.versions.iter().map(|&name| (name, Vec::new())).collect();
         for node in &self.nodes {
@@ -89,14 +112,14 @@ impl<'a> Policy<'a> {
     /// Whether `--exclude-libs` names the archive of `file`.
     pub fn excludes(&self, file: &File) -> bool {
         let input_id = file.input.id;
-        let name = file.input.id.file_name();
-        let is_it = |&excluded: &Text| {
+        let name = input_id.file_name();
+        let names_archive = |&excluded: &Text| {
             excluded == "ALL" || excluded == name || Some(&**excluded) == name.strip_suffix(b".a")
         };
-        input_id.member.is_some() && self.config.symbols.excluded_archives.iter().any(is_it)
+        input_id.member.is_some() && self.config.symbols.excluded_archives.iter().any(names_archive)
     }
 
-    /// The same for a definition that LTO has taken out of its archive.
+    /// As [`Self::excludes`], for a definition that LTO has taken out of its archive.
     #[inline]
     pub fn excludes_name<'n>(&self, name: impl Fn() -> Bytes<'n>) -> bool {
         !self.excluded.is_empty() && self.excluded.contains(name())
@@ -104,9 +127,12 @@ impl<'a> Policy<'a> {
 
     /// What to add to the `flags` of a name that nothing defines.
     pub fn for_undefined(&self, flags: SymbolFlags) -> SymbolFlags {
-        let by_flag =
-            self.config.symbols.dynamic_undefined_weak.filter(|_| !flags.contains(SymbolFlags::REQUIRED));
-        let is_imported = self.is_dynamic && by_flag.unwrap_or(self.may_import);
+        let is_weak = !flags.contains(SymbolFlags::REQUIRED);
+        let may_import = match self.config.symbols.dynamic_undefined_weak {
+            Some(by_flag) if is_weak => by_flag,
+            _ => self.may_import,
+        };
+        let is_imported = self.is_dynamic && may_import;
         let is_preemptible = is_imported && !flags.intersects(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED);
         if is_preemptible {
             SymbolFlags::UNDEFINED | SymbolFlags::PREEMPTIBLE
@@ -121,12 +147,12 @@ impl<'a> Policy<'a> {
         VersionMatcher::new(&Vec::from_iter(nodes.cloned()))
     }
 
-    /// What to add to the `flags` of a global definition, and its version. `info` is its `st_info`.
+    /// What to add to the `flags` of a global definition, and its version.
     #[inline]
     pub fn for_definition<'n>(
         &self,
         flags: SymbolFlags,
-        info: u8,
+        info: SymbolInfo,
         name: impl Fn() -> Bytes<'n>,
     ) -> (SymbolFlags, u16) {
         if !self.config.duties().settles_symbols {
@@ -150,34 +176,48 @@ impl<'a> Policy<'a> {
 
     /// What to add to the `flags` of a definition that stays global.
     #[inline]
-    pub fn for_global<'n>(&self, flags: SymbolFlags, info: u8, name: impl Fn() -> Bytes<'n>) -> SymbolFlags {
+    pub fn for_global<'n>(
+        &self,
+        flags: SymbolFlags,
+        info: SymbolInfo,
+        name: impl Fn() -> Bytes<'n>,
+    ) -> SymbolFlags {
         let options = &self.config.symbols;
         let is_shared = self.config.kind.is_shared();
-        let is_function = format::is_function(info & 0xf);
-        let is_weak = info >> 4 == elf::STB_WEAK;
         let listing = self.listed.as_ref().and_then(|listed| listed.find(name()));
         if self.is_dynamic && listing == Some(Scope::Unknown) {
             return SymbolFlags::EXPORTED | SymbolFlags::UNDECIDED_EXPORT;
         }
-        let is_listed = (options.export_data && info & 0xf == elf::STT_OBJECT) || listing.is_some();
+        let is_listed = (options.export_data && info.kind == elf::STT_OBJECT) || listing.is_some();
         let is_for_a_library = self.may_import && flags.contains(SymbolFlags::IN_LIBRARY);
-        if !(self.is_dynamic && (is_shared || options.export_all || is_listed || is_for_a_library)) {
+        let is_wanted = is_shared || options.export_all || is_listed || is_for_a_library;
+        if !self.is_dynamic || !is_wanted {
             return SymbolFlags::empty();
         }
-        let binds_locally = match options.symbolic {
-            // Only the loader can make it one for the whole process.
-            _ if info >> 4 == elf::STB_GNU_UNIQUE && !options.no_gnu_unique => false,
-            _ if options.export_data || options.has_built_in_list || !options.dynamic_lists.is_empty() => {
-                true
-            }
+        let is_preemptible =
+            is_shared && !flags.contains(SymbolFlags::PROTECTED) && (is_listed || !self.binds_locally(info));
+        if is_preemptible { SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE } else { SymbolFlags::EXPORTED }
+    }
+
+    /// Whether a shared library's references go straight to its own definition, if no dynamic list names that.
+    #[inline]
+    fn binds_locally(&self, info: SymbolInfo) -> bool {
+        let options = &self.config.symbols;
+        // Only the loader can make a unique symbol one for the whole process.
+        if info.binding == elf::STB_GNU_UNIQUE && !options.no_gnu_unique {
+            return false;
+        }
+        if options.export_data || options.has_built_in_list || !options.dynamic_lists.is_empty() {
+            return true;
+        }
+        let is_function = format::is_function(info.kind);
+        let is_weak = info.binding == elf::STB_WEAK;
+        match options.symbolic {
             Symbolic::None => false,
             Symbolic::NonWeakFunctions => is_function && !is_weak,
             Symbolic::Functions => is_function,
             Symbolic::NonWeak => !is_weak,
             Symbolic::All => true,
-        };
-        let is_preemptible =
-            is_shared && !flags.contains(SymbolFlags::PROTECTED) && (is_listed || !binds_locally);
-        if is_preemptible { SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE } else { SymbolFlags::EXPORTED }
+        }
     }
 }

@@ -17,6 +17,7 @@
 
 use object::elf;
 
+use super::policy::SymbolInfo;
 use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols};
 use crate::base::diag::Result;
 use crate::base::par::{KeyId, Map, Set};
@@ -27,8 +28,15 @@ use crate::elf::section::NO_SECTION;
 use crate::passes::graph::FileId;
 use crate::script::version::{Scope, VersionMatcher};
 
+/// The output does not define the symbol.
 const EXTERNAL: SymbolFlags = SymbolFlags::UNDEFINED.union(SymbolFlags::SHARED);
+/// The symbol's visibility is not the default.
 const RESTRICTED: SymbolFlags = SymbolFlags::HIDDEN.union(SymbolFlags::PROTECTED);
+/// The flags that say which other modules can see a definition.
+const REACH: SymbolFlags = SymbolFlags::EXPORTED
+    .union(SymbolFlags::PREEMPTIBLE)
+    .union(SymbolFlags::LOCALIZED)
+    .union(SymbolFlags::IN_LIBRARY);
 
 /// A mention of `name@version` or `name@@version` in an object or a script.
 struct Mention<'a> {
@@ -38,7 +46,7 @@ struct Mention<'a> {
     is_default: bool,
 }
 
-/// Gives the strong definitions that lose to another of the same name and version.
+/// Binds the names that spell a version. Returns the strong definitions that lose to another of the same version.
 pub fn bind<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) -> Result<Vec<SymbolId>> {
     let mentions = mentions(symbols, sources);
     if mentions.is_empty() {
@@ -63,8 +71,8 @@ fn mentions<'a>(
     for &file in resolution.loaded.order.iter().filter(|&&file| !files[file].is_library()) {
         for &index in &resolution.names.by_file[file].versioned {
             let id = symbols.spans.id(file, index as usize);
-            if let (name, Some((version, is_default))) = split_version(symbols.full_name(files, id)) {
-                mentions.push(Mention { id, name, version, is_default });
+            if let (name, Some(version)) = split_version(symbols.full_name(files, id)) {
+                mentions.push(Mention { id, name, version: version.name, is_default: version.is_default });
             }
         }
     }
@@ -74,7 +82,7 @@ fn mentions<'a>(
 struct Binder<'b, 'a> {
     symbols: &'b mut Symbols<'a>,
     sources: Sources<'b, 'a>,
-    /// Only those with [`SymbolFlags::EXPORTED`] count.
+    /// The version index of each export. An entry counts only while its symbol has [`SymbolFlags::EXPORTED`].
     exports: Map<SymbolId, u16>,
     /// The default version of each definition that spells one.
     defaults: Map<SymbolId, Bytes<'a>>,
@@ -89,16 +97,20 @@ impl<'a> Binder<'_, 'a> {
     /// The output's own definition of the bare name, which may spell a default version.
     fn find_default(&self, name: &[u8]) -> Option<SymbolId> {
         let id = self.symbols.find(self.sources.resolution, name)?;
-        (!self.symbols[id].has_any(EXTERNAL | SymbolFlags::DISCARDED)).then_some(id)
+        if self.symbols[id].has_any(EXTERNAL | SymbolFlags::DISCARDED) {
+            return None;
+        }
+        Some(id)
     }
 
     fn is_same_place(&self, a: SymbolId, b: SymbolId) -> bool {
-        let place = |id| {
+        let locate = |id| {
             let (file, index) = self.symbols.spans.locate(id);
             let object = &self.sources.files[file];
             (file, object.symbol_place(index), object.symbols[index].st_value)
         };
-        a == b || (place(a) == place(b) && place(a).1 != SymbolPlace::Undefined)
+        let (file, place, value) = locate(a);
+        a == b || (place != SymbolPlace::Undefined && (file, place, value) == locate(b))
     }
 
     /// Whether `mention` spells the definition that won. `.symver f, f@@V` leaves one under two names.
@@ -125,7 +137,7 @@ impl<'a> Binder<'_, 'a> {
 
     /// A version in a name overrides whatever the version scripts say of the bare name.
     fn assign_versions(&mut self, mentions: &[Mention<'a>]) -> Result<()> {
-        let Sources { config, files, policy, .. } = self.sources;
+        let Sources { config, policy, .. } = self.sources;
         let mut matchers: Map<Bytes, VersionMatcher> = Map::default();
         let in_libraries = self.mentioned_by_libraries(mentions);
         // `f@V` and `f@@V` are one symbol, so what hides one hides the other.
@@ -141,53 +153,77 @@ impl<'a> Binder<'_, 'a> {
                 continue;
             }
             let id = self.definition(mention);
-            if mention.is_default && *self.defaults.entry(id).or_insert(mention.version) != mention.version {
-                self.duplicates.push(mention.id);
-                continue;
+            if mention.is_default {
+                let first_default = *self.defaults.entry(id).or_insert(mention.version);
+                if first_default != mention.version {
+                    self.duplicates.push(mention.id);
+                    continue;
+                }
             }
             if !config.duties().settles_symbols {
                 continue;
             }
-            let file = &files[self.symbols.spans.locate(mention.id).0];
-            let matcher =
-                matchers.entry(mention.version).or_insert_with(|| policy.matcher_of(mention.version));
-            let scope = matcher.find(mention.name);
-            // As in lld, no glob hides a default version, but its exact name in any node does.
-            let is_local = match &policy.matcher {
-                Some(all) if mention.is_default => {
-                    all.names_exactly(mention.name) && all.find(mention.name) == Some(Scope::Local)
-                }
-                _ => scope == Some(Scope::Local),
-            };
+            let key = (mention.name, mention.version);
             let mut flags = self.symbols[id].flags
                 - (SymbolFlags::EXPORTED | SymbolFlags::PREEMPTIBLE | SymbolFlags::LOCALIZED);
-            flags.set(SymbolFlags::UNDECIDED_EXPORT, scope == Some(Scope::Unknown));
-            flags |= visibilities.get(&(mention.name, mention.version)).copied().unwrap_or_default();
-            let index = policy.version_index(mention.version);
-            if index.is_some() && in_libraries.contains(&(mention.name, mention.version)) {
+            if let Some(&visibility) = visibilities.get(&key) {
+                flags |= visibility;
+            }
+            if policy.version_index(mention.version).is_some() && in_libraries.contains(&key) {
                 flags |= SymbolFlags::IN_LIBRARY;
             }
-            let full_name = self.symbols.full_name(files, mention.id);
-            let is_excluded = policy.excludes(file) || policy.excludes_name(|| full_name);
-            if is_local || is_excluded || flags.contains(SymbolFlags::HIDDEN) {
-                self.symbols.all[id].flags = flags | SymbolFlags::LOCALIZED;
-                continue;
-            }
-            if index.is_none() && config.kind.is_shared() && !mention.version.is_empty() {
-                return Err(file.error(format_args!(
-                    "symbol {} has undefined version {}: define it in a --version-script",
-                    full_name.escape_ascii(),
-                    mention.version.escape_ascii()
-                )));
-            }
-            let hidden = if mention.is_default { 0 } else { elf::VERSYM_HIDDEN };
-            self.symbols.all[id].flags = flags | policy.for_global(flags, self.info(id), || mention.name);
-            self.exports.insert(id, index.unwrap_or(elf::VER_NDX_GLOBAL) | hidden);
+            let matcher =
+                matchers.entry(mention.version).or_insert_with(|| policy.matcher_of(mention.version));
+            self.export_or_localize(mention, flags, matcher.find(mention.name))?;
         }
         Ok(())
     }
 
-    /// The names and versions of `mentions` that a library defines or uses. A program exports its own such.
+    /// Gives the definition of `mention` its final flags. `scope` is what the nodes of its version say of its name.
+    fn export_or_localize(
+        &mut self,
+        mention: &Mention<'a>,
+        mut flags: SymbolFlags,
+        scope: Option<Scope>,
+    ) -> Result<()> {
+        let Sources { config, files, policy, .. } = self.sources;
+        let id = self.definition(mention);
+        let (file, _) = self.symbols.spans.locate(mention.id);
+        let file = &files[file];
+        let full_name = self.symbols.full_name(files, mention.id);
+        flags.set(SymbolFlags::UNDECIDED_EXPORT, scope == Some(Scope::Unknown));
+
+        // As in lld, no glob hides a default version, but its exact name in any node does.
+        let is_local = match &policy.matcher {
+            Some(all) if mention.is_default => {
+                all.names_exactly(mention.name) && all.find(mention.name) == Some(Scope::Local)
+            }
+            _ => scope == Some(Scope::Local),
+        };
+        let is_excluded = policy.excludes(file) || policy.excludes_name(|| full_name);
+        if is_local || is_excluded || flags.contains(SymbolFlags::HIDDEN) {
+            self.symbols.all[id].flags = flags | SymbolFlags::LOCALIZED;
+            return Ok(());
+        }
+
+        let index = policy.version_index(mention.version);
+        if index.is_none() && config.kind.is_shared() && !mention.version.is_empty() {
+            return Err(file.error(format_args!(
+                "symbol {} has undefined version {}: define it in a --version-script",
+                full_name.escape_ascii(),
+                mention.version.escape_ascii()
+            )));
+        }
+        let mut index = index.unwrap_or(elf::VER_NDX_GLOBAL);
+        if !mention.is_default {
+            index |= elf::VERSYM_HIDDEN;
+        }
+        self.symbols.all[id].flags = flags | policy.for_global(flags, self.info(id), || mention.name);
+        self.exports.insert(id, index);
+        Ok(())
+    }
+
+    /// The names and versions of `mentions` that a library defines or uses. A program must export those.
     fn mentioned_by_libraries(&self, mentions: &[Mention<'a>]) -> Set<(Bytes<'a>, Bytes<'a>)> {
         let Sources { config, files, resolution, .. } = self.sources;
         let mut found = Set::default();
@@ -213,12 +249,11 @@ impl<'a> Binder<'_, 'a> {
         found
     }
 
-    /// The `st_info` of a definition.
-    fn info(&self, id: SymbolId) -> u8 {
+    fn info(&self, id: SymbolId) -> SymbolInfo {
         if self.symbols[id].has_any(SymbolFlags::COMPUTED) {
-            elf::STB_GLOBAL << 4
+            SymbolInfo::COMPUTED
         } else {
-            self.symbols.entry(self.sources.files, id).st_info
+            SymbolInfo::of(self.symbols.entry(self.sources.files, id))
         }
     }
 
@@ -250,17 +285,13 @@ impl<'a> Binder<'_, 'a> {
             if spelled != mention.version {
                 continue;
             }
-            let is_strong = |id| self.info(id) >> 4 == elf::STB_GLOBAL;
+            let is_strong = |id| self.info(id).binding == elf::STB_GLOBAL;
             let replaces_default = is_strong(mention.id) && !is_strong(default);
             if is_strong(mention.id) && is_strong(default) && !is_same_place {
                 self.duplicates.push(mention.id);
             }
             if replaces_default {
-                let reach = SymbolFlags::EXPORTED
-                    | SymbolFlags::PREEMPTIBLE
-                    | SymbolFlags::LOCALIZED
-                    | SymbolFlags::IN_LIBRARY;
-                let flags = (self.symbols[mention.id].flags - reach) | (self.symbols[default].flags & reach);
+                let flags = (self.symbols[mention.id].flags - REACH) | (self.symbols[default].flags & REACH);
                 self.symbols.all[mention.id].flags = flags;
                 self.exports.insert(mention.id, index);
                 self.defaults.insert(mention.id, mention.version);
@@ -274,7 +305,8 @@ impl<'a> Binder<'_, 'a> {
         }
         self.exports.retain(|id, _| !replacements.contains_key(id));
         for symbol in self.symbols.all.iter_mut() {
-            if let Some(&winner) = replacements.get(&{ symbol.definition }) {
+            let definition = symbol.definition;
+            if let Some(&winner) = replacements.get(&definition) {
                 symbol.definition = winner;
             }
         }
@@ -283,14 +315,18 @@ impl<'a> Binder<'_, 'a> {
     /// The output's own definition of what `mention` refers to.
     fn find_own(&self, mention: &Mention) -> Option<SymbolId> {
         let id = self.find_default(mention.name)?;
-        (self.defaults.get(&id) == Some(&mention.version)).then_some(id)
+        if self.defaults.get(&id) == Some(&mention.version) { Some(id) } else { None }
     }
 
     /// The first library's definition of each name and version that `references` ask for.
     fn find_shared(&self, references: &[&Mention<'a>]) -> Map<(KeyId, Bytes<'a>), Option<SymbolId>> {
         let names = &self.sources.resolution.names;
-        let keys = references.iter().filter_map(|mention| Some((names.find(mention.name)?, mention.version)));
-        let mut found: Map<_, _> = keys.map(|key| (key, None)).collect();
+        let mut found = Map::default();
+        for mention in references {
+            if let Some(key_id) = names.find(mention.name) {
+                found.insert((key_id, mention.version), None);
+            }
+        }
         for (id, file) in self.sources.files.iter_enumerated() {
             let Some(library) = &file.library else { continue };
             for (index, &key_id) in file.globals().zip(&names.by_file[id].key_ids) {
@@ -305,13 +341,14 @@ impl<'a> Binder<'_, 'a> {
         found
     }
 
+    /// Points each undefined `name@version` at the output's own definition, or else at a library's.
     fn bind_references(&mut self, mentions: &[Mention<'a>]) {
-        let is_preemptible = |mention: &&Mention| {
+        let is_unbound = |mention: &&Mention| {
             !mention.is_default
                 && !mention.version.is_empty()
                 && self.symbols[self.definition(mention)].has_any(SymbolFlags::UNDEFINED)
         };
-        let references: Vec<&Mention> = mentions.iter().filter(is_preemptible).collect();
+        let references: Vec<&Mention> = mentions.iter().filter(is_unbound).collect();
         if references.is_empty() {
             return;
         }
@@ -345,7 +382,8 @@ impl<'a> Binder<'_, 'a> {
     /// Gives a library's symbol a record of its own, which only the winner of a bare name has so far.
     fn import(&mut self, definition: SymbolId) {
         let record = self.symbols[definition];
-        if { record.definition } != definition || !record.has_any(SymbolFlags::SHARED) {
+        let has_own_record = record.definition == definition && record.has_any(SymbolFlags::SHARED);
+        if !has_own_record {
             let flags = SymbolFlags::of_shared(self.symbols.entry(self.sources.files, definition).st_type());
             self.symbols.all[definition] = Symbol { definition, flags, section: NO_SECTION, value: 0 };
         }

@@ -16,12 +16,16 @@ use crate::elf::section::{Section, SectionFlags, Sections};
 use crate::elf::symbol::Symbols;
 use crate::passes::graph::{FileId, SectionId};
 
+/// A record starts with its length, which does not count this field itself.
+pub(super) const LENGTH_SIZE: u32 = 4;
 /// Where an FDE names its function, after its length and its CIE.
 const START_FIELD: u64 = 8;
+/// Where an FDE has its function's size, if the start takes four bytes.
+const SIZE_FIELD: usize = 12;
 
 pub struct EhFrames {
     pub by_file: IndexVec<FileId, FileEhFrames>,
-    /// For each function, one more than the place of an FDE of its among its file's.
+    /// For each function, one more than the index of its first FDE among its file's. Zero if it has none.
     first: IndexVec<SectionId, u32>,
 }
 
@@ -67,24 +71,26 @@ impl EhFrames {
         let by_file = par::map_slices(&mut first.raw, program.sections.spans.starts(), |file, first| {
             let file = FileId::new(file);
             let mut frames = FileEhFrames::default();
-            for &id in program.sections.by_file[file]
-                .frames
-                .iter()
-                .filter(|&&id| !program.placement.is_discarded(id))
-            {
-                frames
-                    .add(&program.sections, &program.symbols, &program.router, id)
-                    .ok_or_else(|| program.files[file].damaged("a record of .eh_frame is unsound"))?;
+            for &id in &program.sections.by_file[file].frames {
+                if program.placement.is_discarded(id) {
+                    continue;
+                }
+                if frames.add(&program.sections, &program.symbols, &program.router, id).is_none() {
+                    return Err(program.files[file].damaged("a record of .eh_frame is unsound"));
+                }
             }
+            let first_section = program.sections.spans.range(file).start;
             for (index, fde) in frames.fdes.iter_mut().enumerate().rev() {
-                let first_fde = &mut first[fde.function.index() - program.sections.spans.range(file).start];
-                fde.next = std::mem::replace(first_fde, index as u32 + 1);
+                let first_fde = &mut first[fde.function.index() - first_section];
+                fde.next = *first_fde;
+                *first_fde = index as u32 + 1;
             }
             Ok(frames)
         });
         Ok(Self { by_file: by_file.into_iter().collect::<Result<_>>()?, first })
     }
 
+    /// The FDEs of a function of `file`.
     #[inline]
     pub fn of(&self, file: FileId, function: SectionId) -> impl Iterator<Item = &Fde> {
         let fde = move |link: u32| self.by_file[file].fdes.get(link.checked_sub(1)? as usize);
@@ -93,7 +99,7 @@ impl EhFrames {
 }
 
 impl FileEhFrames {
-    /// One pass over the records and their relocations, which are sorted.
+    /// Makes one pass over a section's records and their relocations, which are sorted. `None` if it is damaged.
     fn add(&mut self, sections: &Sections, symbols: &Symbols, router: &Router, id: SectionId) -> Option<()> {
         let _span = tracing::trace_span!("frames").entered();
         let section = &sections[id];
@@ -103,9 +109,10 @@ impl FileEhFrames {
         let mut next_relocation = 0;
         self.fdes.reserve(section.relocations.len());
         while offset < end {
-            let size = read_u32(section.data, offset as usize)?
-                .checked_add(4)
-                .filter(|&size| size <= end - offset)?;
+            let size = read_u32(section.data, offset as usize)?.checked_add(LENGTH_SIZE)?;
+            if size > end - offset {
+                return None;
+            }
             let rest = &section.relocations[next_relocation as usize..];
             let count =
                 rest.iter().take_while(|rela| rela.offset() < u64::from(offset + size)).count() as u32;
@@ -113,19 +120,19 @@ impl FileEhFrames {
             offset += size;
             next_relocation += count;
             // A terminator may stand in the middle, after `ld -r`.
-            if size == 4 {
+            if size == LENGTH_SIZE {
                 continue;
             }
-            match read_u32(record.bytes(section), 4)? {
+            // The second field is zero in a CIE. In an FDE, it is the distance back to its CIE.
+            match read_u32(record.bytes(section), LENGTH_SIZE as usize)? {
                 0 => {
                     self.has_edges |= count > 0;
                     self.cies.push((id, record));
                 }
                 distance => {
-                    let cie_offset = (record.offset + 4).checked_sub(distance)?;
-                    let cie = self.cies[first_cie..]
-                        .binary_search_by_key(&cie_offset, |(_, cie)| cie.offset)
-                        .ok()?;
+                    let cie_offset = (record.offset + LENGTH_SIZE).checked_sub(distance)?;
+                    let own_cies = &self.cies[first_cie..];
+                    let cie = own_cies.binary_search_by_key(&cie_offset, |(_, cie)| cie.offset).ok()?;
                     self.add_fde(router, sections, symbols, section, record, (first_cie + cie) as u32)?;
                 }
             }
@@ -149,7 +156,7 @@ impl FileEhFrames {
         let is_own = |function: &SectionId| sections.spans.range(section.file).contains(&function.index());
         let Some(function) = symbol.section().filter(is_own) else { return Some(()) };
         let is_empty = matches!(router.types.get(first.kind).field, Field::Signed32)
-            && read_u32(record.bytes(section), START_FIELD as usize + 4)? == 0;
+            && read_u32(record.bytes(section), SIZE_FIELD)? == 0;
         if first.offset == u64::from(record.offset) + START_FIELD
             && !is_empty
             && sections[function].has_all(SectionFlags::ALLOCATED)
@@ -171,11 +178,14 @@ impl FileEhFrames {
     /// The FDEs that one of the file's `.eh_frame` sections holds.
     pub fn fdes_in(&self, section: SectionId) -> &[Fde] {
         let start = self.fdes.partition_point(|fde| self.cie_of(fde).0 < section);
-        &self.fdes[start..self.fdes.partition_point(|fde| self.cie_of(fde).0 <= section)]
+        let end = self.fdes.partition_point(|fde| self.cie_of(fde).0 <= section);
+        &self.fdes[start..end]
     }
 
+    /// The indices of the CIEs that one of the file's `.eh_frame` sections holds.
     pub fn cies_in(&self, section: SectionId) -> Range<usize> {
-        self.cies.partition_point(|&(eh_frame, _)| eh_frame < section)
-            ..self.cies.partition_point(|&(eh_frame, _)| eh_frame <= section)
+        let start = self.cies.partition_point(|&(eh_frame, _)| eh_frame < section);
+        let end = self.cies.partition_point(|&(eh_frame, _)| eh_frame <= section);
+        start..end
     }
 }

@@ -3,6 +3,7 @@
 
 use index_vec::IndexVec;
 
+use super::frames::{FileEhFrames, LENGTH_SIZE};
 use super::{EhFrames, Record};
 use crate::base::ids::ParMap;
 use crate::base::par::Map;
@@ -33,28 +34,38 @@ pub struct KeptRecord<'a> {
     pub fde: Option<((SectionId, u32), (SectionId, u32))>,
 }
 
-/// Equal bytes that name the same personality, on their way to the same place.
-type CieKey<'a> = (DescriptionId, Bytes<'a>, Vec<(u64, u32, Option<SymbolId>, i64)>);
+/// CIEs are shared if they have equal bytes that name the same personality, on their way to the same place.
+#[derive(PartialEq, Eq, Hash)]
+struct CieKey<'a> {
+    description: DescriptionId,
+    bytes: Bytes<'a>,
+    targets: Vec<CieTarget>,
+}
+
+/// A relocation of a CIE, in terms that hold across files.
+#[derive(PartialEq, Eq, Hash)]
+struct CieTarget {
+    offset: u64,
+    kind: u32,
+    definition: Option<SymbolId>,
+    addend: i64,
+}
+
+/// A CIE that FDEs in the output point to.
+struct UsedCie<'a> {
+    key: CieKey<'a>,
+    fdes: FdeTotals,
+}
+
+#[derive(Clone, Copy, Default)]
+struct FdeTotals {
+    count: usize,
+    size: u64,
+}
 
 impl KeptEhFrames {
     pub fn choose(program: &Program, frames: &EhFrames, present: &SectionSet) -> Self {
-        let uses = frames.by_file.par_map(|_, file_frames| {
-            let mut uses = vec![(0, 0); file_frames.cies.len()];
-            for fde in file_frames.fdes.iter().filter(|fde| present.contains(fde.function)) {
-                let (count, size) = &mut uses[fde.cie as usize];
-                *count += 1;
-                *size += u64::from(fde.record.size);
-            }
-            let key = |(section, cie): &(SectionId, Record)| {
-                key_of(&program.sections, &program.symbols, &program.placement, *section, cie)
-            };
-            file_frames
-                .cies
-                .iter()
-                .zip(uses)
-                .map(|(cie, (count, size))| (count > 0).then(|| (key(cie), count, size)))
-                .collect::<Vec<_>>()
-        });
+        let uses = frames.by_file.par_map(|_, file_frames| used_cies(program, file_frames, present));
         let mut kept = Self::default();
         let mut firsts = Map::default();
         let mut last_in_description = Map::default();
@@ -65,13 +76,16 @@ impl KeptEhFrames {
                 let mut cie_size = 0;
                 let mut fde_size = 0;
                 for index in file_frames.cies_in(section) {
-                    let Some((key, count, size)) = uses[index].take() else { continue };
-                    cie_places[index] = Some(*firsts.entry(key).or_insert_with(|| {
-                        cie_size += file_frames.cies[index].1.size;
-                        (section, cie_size - file_frames.cies[index].1.size)
-                    }));
-                    kept.fde_count += count;
-                    fde_size += size;
+                    let Some(UsedCie { key, fdes }) = uses[index].take() else { continue };
+                    let place = firsts.entry(key).or_insert_with(|| {
+                        let (_, cie) = &file_frames.cies[index];
+                        let offset = cie_size;
+                        cie_size += cie.size;
+                        (section, offset)
+                    });
+                    cie_places[index] = Some(*place);
+                    kept.fde_count += fdes.count;
+                    fde_size += fdes.size;
                 }
                 kept.sizes.insert(section, u64::from(cie_size) + fde_size);
                 last_in_description.insert(program.placement.description_of[section], section);
@@ -108,23 +122,52 @@ impl KeptEhFrames {
         let fdes =
             fdes.map(move |fde| (&fde.record, cie_places[fde.cie as usize], Some((fde.function, fde.start))));
         cies.chain(fdes).filter_map(move |(record, cie_place, function)| {
-            let cie_place =
-                cie_place.filter(|&cie_place| function.is_some() || cie_place == (section, end))?;
+            let cie_place = cie_place?;
+            let offset = end;
+            let is_cie = function.is_none();
+            // An equal CIE that came earlier stands for this one.
+            if is_cie && cie_place != (section, offset) {
+                return None;
+            }
             end += record.size;
-            Some(KeptRecord {
-                record,
-                offset: end - record.size,
-                fde: function.map(|function| (function, cie_place)),
-            })
+            Some(KeptRecord { record, offset, fde: function.map(|function| (function, cie_place)) })
         })
     }
 }
 
 /// Start-up code registers the records from some point of a section on. They have been rearranged, so
-/// it gets the section's start instead. This gives the part of `offset` that is the instruction's bias.
+/// it gets the section's start instead. This returns the part of `offset` that is the instruction's bias.
 pub fn offset_from_record(section: &[u8], offset: i64) -> i64 {
-    let next = |&start: &i64| Some(start + 4 + i64::from(read_u32(section, start as usize)?));
-    std::iter::successors(Some(0), next).find(|&start| start >= offset).map_or(0, |start| offset - start)
+    let mut start = 0;
+    while start < offset {
+        let Some(length) = read_u32(section, start as usize) else { return 0 };
+        start += i64::from(LENGTH_SIZE) + i64::from(length);
+    }
+    offset - start
+}
+
+/// For each CIE of a file, what uses it, or `None` if nothing in the output does.
+fn used_cies<'a>(
+    program: &Program<'a>,
+    frames: &FileEhFrames,
+    present: &SectionSet,
+) -> Vec<Option<UsedCie<'a>>> {
+    let mut totals = vec![FdeTotals::default(); frames.cies.len()];
+    for fde in frames.fdes.iter().filter(|fde| present.contains(fde.function)) {
+        let total = &mut totals[fde.cie as usize];
+        total.count += 1;
+        total.size += u64::from(fde.record.size);
+    }
+    let mut uses = Vec::with_capacity(totals.len());
+    for ((section, cie), fdes) in frames.cies.iter().zip(totals) {
+        if fdes.count == 0 {
+            uses.push(None);
+        } else {
+            let key = key_of(&program.sections, &program.symbols, &program.placement, *section, cie);
+            uses.push(Some(UsedCie { key, fdes }));
+        }
+    }
+    uses
 }
 
 fn key_of<'a>(
@@ -135,15 +178,13 @@ fn key_of<'a>(
     cie: &Record,
 ) -> CieKey<'a> {
     let section = &sections[id];
-    let file_symbols = symbols.of(sections[id].file);
-    let target = |Relocation { offset, kind, symbol, addend }| {
-        (
-            offset - u64::from(cie.offset),
-            kind,
-            file_symbols.get(symbol as usize).map(|symbol| symbol.definition),
-            addend,
-        )
+    let file_symbols = symbols.of(section.file);
+    let target = |Relocation { offset, kind, symbol, addend }| CieTarget {
+        offset: offset - u64::from(cie.offset),
+        kind,
+        definition: file_symbols.get(symbol as usize).map(|symbol| symbol.definition),
+        addend,
     };
     let targets = cie.relocations(section).iter().map(Relocation::from).map(target).collect();
-    (placement.description_of[id], cie.bytes(section), targets)
+    CieKey { description: placement.description_of[id], bytes: cie.bytes(section), targets }
 }

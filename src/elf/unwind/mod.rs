@@ -19,11 +19,9 @@
 //! `.sframe` is a smaller format that serves stack traces alone.
 
 mod frames;
-
 mod kept;
 mod sframe;
 
 pub use frames::{EhFrames, Fde, Record};
-
 pub use kept::{KeptEhFrames, offset_from_record};
 pub use sframe::SFrame;

@@ -19,6 +19,17 @@ use crate::passes::graph::{FileId, SectionId, SectionSet};
 
 const MAGIC: [u8; 2] = [0xe2, 0xde];
 const HEADER_SIZE: usize = 28;
+// The offsets of the header's fields.
+const FDE_COUNT_FIELD: usize = 8;
+const ROWS_SIZE_FIELD: usize = 16;
+const FDES_OFFSET_FIELD: usize = 20;
+const ROWS_OFFSET_FIELD: usize = 24;
+
+// Before version 3, an FDE has these fields. From then on, they are attributes that precede the function's rows.
+const ROW_COUNT_FIELD: usize = 12;
+const INFO_FIELD: usize = 16;
+const ATTRIBUTES_SIZE: usize = 5;
+
 const F_FDE_SORTED: u8 = 1;
 const F_FRAME_POINTER: u8 = 2;
 /// A function's start counts from the FDE's own field, and not from the table.
@@ -38,12 +49,12 @@ struct Function<'a> {
     /// The type of the relocation that named it.
     relocation_kind: u32,
     fde: Bytes<'a>,
-    /// From version 3 on, they follow the function's attributes.
+    /// From version 3 on, these bytes start with the function's attributes.
     rows: Bytes<'a>,
     row_count: u32,
 }
 
-struct Input<'a> {
+struct Table<'a> {
     format: Format,
     flags: u8,
     functions: Vec<Function<'a>>,
@@ -51,7 +62,7 @@ struct Input<'a> {
 
 #[derive(Default)]
 pub struct SFrame<'a> {
-    table: Option<Input<'a>>,
+    table: Option<Table<'a>>,
     /// A later link will fill in the addresses of the functions, and sort them.
     is_unfinished: bool,
 }
@@ -70,19 +81,21 @@ impl Format {
 
 impl<'a> SFrame<'a> {
     pub fn merge(program: &Program<'a>, present: &SectionSet, reporter: &Reporter) -> Result<Self> {
-        let by_file = program.sections.by_file.iter_enumerated();
-        let tables: Vec<_> = by_file
-            .flat_map(|(id, file_sections)| file_sections.sframes.iter().map(move |table| (id, table)))
-            .collect();
+        let mut tables = Vec::new();
+        for (id, file_sections) in program.sections.by_file.iter_enumerated() {
+            for table in &file_sections.sframes {
+                tables.push((id, table));
+            }
+        }
         let inputs = par::try_map(&tables, |&(id, &(index, relocations))| {
             let file = &program.files[id];
             let bytes = file.contents(file.header(index)?)?;
             read(&program.sections, &program.symbols, id, bytes, relocations)
                 .ok_or_else(|| file.damaged("its .sframe is unsound"))
         })?;
-        let mut merged: Option<Input> = None;
+        let mut merged: Option<Table> = None;
         for (input, (id, _)) in inputs.into_iter().zip(tables) {
-            let all = merged.get_or_insert(Input { functions: Vec::new(), ..input });
+            let all = merged.get_or_insert(Table { functions: Vec::new(), ..input });
             if input.format != all.format || input.format.sizes().is_none() {
                 let cause =
                     "its .sframe has an unknown version, or another than the others, so the output has none";
@@ -97,14 +110,14 @@ impl<'a> SFrame<'a> {
         Ok(Self { table, is_unfinished: !program.config.duties().finishes_unwind_tables })
     }
 
-    /// Those that `-r` leaves, each with the section from whose start its addend counts.
+    /// The relocations that `-r` leaves, each with the section from whose start its addend counts.
     pub fn relocations(&self) -> Vec<(Relocation, SectionId)> {
         let mut relocations = Vec::new();
         if self.is_unfinished
             && let Some(table) = &self.table
         {
-            for (nth, function) in table.functions.iter().enumerate() {
-                let offset = (HEADER_SIZE + nth * function.fde.len()) as u64;
+            for (index, function) in table.functions.iter().enumerate() {
+                let offset = (HEADER_SIZE + index * function.fde.len()) as u64;
                 let kind = function.relocation_kind;
                 let relocation = Relocation { offset, kind, symbol: 0, addend: function.start as i64 };
                 relocations.push((relocation, function.section));
@@ -114,10 +127,9 @@ impl<'a> SFrame<'a> {
     }
 
     pub fn size(&self) -> u64 {
-        let Some(Input { functions, .. }) = &self.table else { return 0 };
-        (HEADER_SIZE
-            + functions.iter().map(|function| function.fde.len() + function.rows.len()).sum::<usize>())
-            as u64
+        let Some(Table { functions, .. }) = &self.table else { return 0 };
+        let body: usize = functions.iter().map(|function| function.fde.len() + function.rows.len()).sum();
+        (HEADER_SIZE + body) as u64
     }
 
     /// `address` gives a section's place in the output.
@@ -126,7 +138,7 @@ impl<'a> SFrame<'a> {
         address: impl Fn(SectionId) -> SectionAddress<'l>,
         out: &mut Vec<u8>,
     ) -> Result<(), RelocationError> {
-        let Some(Input { format, flags, functions }) = &self.table else { return Ok(()) };
+        let Some(Table { format, flags, functions }) = &self.table else { return Ok(()) };
         let Some((fde_size, start_size)) = format.sizes() else { return Ok(()) };
         let address_of = |function: &Function| address(function.section).at(function.start);
         let mut sorted: Vec<&Function> = functions.iter().collect();
@@ -139,19 +151,21 @@ impl<'a> SFrame<'a> {
         let row_count =
             functions.iter().fold(0_u32, |count, function| count.wrapping_add(function.row_count));
         let fdes_size = fde_size * functions.len();
-        let rows_size =
-            RelocationError::check_signed(self.size() as i64, 32)? as usize - HEADER_SIZE - fdes_size;
+        let size = RelocationError::check_signed(self.size() as i64, 32)? as usize;
+        let rows_size = size - HEADER_SIZE - fdes_size;
+        let extra_header_size = 0;
+        let fdes_offset = 0;
         out.extend(MAGIC);
         out.extend([format.version, kept_flags]);
         out.extend(format.abi);
-        out.push(0);
-        let counts = [functions.len() as u32, row_count, rows_size as u32, 0, fdes_size as u32];
-        out.extend(counts.into_iter().flat_map(u32::to_le_bytes));
+        out.push(extra_header_size);
+        let fields = [functions.len() as u32, row_count, rows_size as u32, fdes_offset, fdes_size as u32];
+        out.extend(fields.into_iter().flat_map(u32::to_le_bytes));
 
         let table = address(SyntheticSection::SFrame.section()).start();
         let mut rows_offset = 0_u32;
-        for (nth, function) in sorted.iter().enumerate() {
-            let field = if flags & F_FDE_FUNC_START_PCREL != 0 { HEADER_SIZE + nth * fde_size } else { 0 };
+        for (index, function) in sorted.iter().enumerate() {
+            let field = if flags & F_FDE_FUNC_START_PCREL != 0 { HEADER_SIZE + index * fde_size } else { 0 };
             let distance = address_of(function).wrapping_sub(table).wrapping_sub(field as u64) as i64;
             let start = if self.is_unfinished { 0 } else { distance };
             if start_size == 4 {
@@ -178,29 +192,30 @@ fn read<'a>(
     file: FileId,
     bytes: Bytes<'a>,
     relocations: &[Rela],
-) -> Option<Input<'a>> {
+) -> Option<Table<'a>> {
     let &[version, flags, abi @ .., extra_header] = bytes.strip_prefix(&MAGIC)?.first_chunk::<6>()?;
-    let mut input = Input { format: Format { version, abi }, flags, functions: Vec::new() };
+    let mut input = Table { format: Format { version, abi }, flags, functions: Vec::new() };
     let Some((fde_size, start_size)) = input.format.sizes() else { return Some(input) };
     let body = HEADER_SIZE + usize::from(extra_header);
-    let fde_count = read_u32(bytes, 8)? as usize;
-    let fdes_start = body + read_u32(bytes, 20)? as usize;
-    let mut rows_left = read_u32(bytes, 16)? as usize;
-    let all_rows = bytes.get(body + read_u32(bytes, 24)? as usize..)?.get(..rows_left)?;
+    let fde_count = read_u32(bytes, FDE_COUNT_FIELD)? as usize;
+    let fdes_start = body + read_u32(bytes, FDES_OFFSET_FIELD)? as usize;
+    let rows_start = body + read_u32(bytes, ROWS_OFFSET_FIELD)? as usize;
+    let mut rows_left = read_u32(bytes, ROWS_SIZE_FIELD)? as usize;
+    let all_rows = bytes.get(rows_start..)?.get(..rows_left)?;
     let fdes = bytes.get(fdes_start..)?.get(..fde_count * fde_size)?;
     let relocations: Map<u64, Relocation> =
         relocations.iter().map(Relocation::from).map(|relocation| (relocation.offset, relocation)).collect();
-    for (nth, fde) in fdes.chunks(fde_size).enumerate() {
+    for (index, fde) in fdes.chunks(fde_size).enumerate() {
         let rows = all_rows.get(read_u32(fde, start_size + 4)? as usize..)?;
         let (attributes_size, row_count, info) = match (version, rows) {
-            (3, &[low, high, info, ..]) => (5, u16::from_le_bytes([low, high]).into(), info),
+            (3, &[low, high, info, ..]) => (ATTRIBUTES_SIZE, u16::from_le_bytes([low, high]).into(), info),
             (3, _) => return None,
-            _ => (0, read_u32(fde, 12)?, fde[16]),
+            _ => (0, read_u32(fde, ROW_COUNT_FIELD)?, fde[INFO_FIELD]),
         };
         let size = attributes_size + size_of_rows(rows.get(attributes_size..)?, row_count, info)?;
         rows_left = rows_left.checked_sub(size)?;
         // After an older `-r`, a function that was discarded has no relocation.
-        let Some(relocation) = relocations.get(&((fdes_start + nth * fde_size) as u64)) else { continue };
+        let Some(relocation) = relocations.get(&((fdes_start + index * fde_size) as u64)) else { continue };
         let symbol = symbols.of(file).get(relocation.symbol as usize)?;
         if let Some(section) = symbol.section().filter(|&section| sections[section].file == file) {
             let start = symbol.value.wrapping_add_signed(relocation.addend);
@@ -218,13 +233,16 @@ fn read<'a>(
     Some(input)
 }
 
-/// A row is an address, whose size the function's `info` gives, a byte that describes its offsets, and those.
+/// A row is an address, whose size the function's `info` gives, then a byte that describes its offsets,
+/// then the offsets.
 fn size_of_rows(rows: &[u8], count: u32, info: u8) -> Option<usize> {
     let address_size = [1, 2, 4].get(usize::from(info & 0xf))?;
     let mut size = 0;
     for _ in 0..count {
         let shape = usize::from(*rows.get(size + address_size)?);
-        size += address_size + 1 + ((shape >> 1 & 0xf) << (shape >> 5 & 3));
+        let offset_count = shape >> 1 & 0xf;
+        let offset_size_log2 = shape >> 5 & 3;
+        size += address_size + 1 + (offset_count << offset_size_log2);
     }
     Some(size)
 }

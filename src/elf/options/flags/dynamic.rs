@@ -14,9 +14,15 @@ const RPATH: Flag = Flag::value(&["rpath"], "DIR", "Have the loader search DIR",
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
     Flag::value(&["dynamic-linker", "I"], "PATH", "Name the program that loads the output",
-        |c, path| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (Some(path), false)),
+        |c, path| {
+            c.dynamic.interpreter = Some(path);
+            c.dynamic.no_interpreter = false;
+        }),
     Flag::switch(&["no-dynamic-linker"], "Name none, as a static PIE needs",
-        |c| (c.dynamic.interpreter, c.dynamic.no_interpreter) = (None, true)),
+        |c| {
+            c.dynamic.interpreter = None;
+            c.dynamic.no_interpreter = true;
+        }),
     Flag::value(&["soname", "h"], "NAME", "Set DT_SONAME, unless NAME is empty",
         |c, name| c.dynamic.soname = unless_empty(name)),
     RPATH,
@@ -56,15 +62,22 @@ pub const FLAGS: &[Flag] = &[
         |c| c.dynamic.no_apply_relocations = true),
 ];
 
+#[derive(Clone, Copy, Default)]
+struct Packing {
+    android: bool,
+    relr: bool,
+}
+
 fn set_packing<'a>(config: &mut Config<'a>, format: Text<'a>) -> Outcome {
     let formats = [
-        ("none", (false, false)),
-        ("relr", (false, true)),
-        ("android", (true, false)),
-        ("android+relr", (true, true)),
+        ("none", Packing { android: false, relr: false }),
+        ("relr", Packing { android: false, relr: true }),
+        ("android", Packing { android: true, relr: false }),
+        ("android+relr", Packing { android: true, relr: true }),
     ];
-    let mut packing = (false, false);
+    let mut packing = Packing::default();
     choose(&mut packing, format, &formats)?;
-    (config.dynamic.pack_for_android, config.dynamic.pack_relative) = packing;
+    config.dynamic.pack_for_android = packing.android;
+    config.dynamic.pack_relative = packing.relr;
     Ok(())
 }

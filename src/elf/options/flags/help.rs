@@ -1,5 +1,8 @@
 //! `--help`.
 
+use super::FLAGS;
+use crate::cli::flag;
+
 const USAGE: &str = "\
 Usage: held [options] file...
        held COMMAND ...
@@ -19,5 +22,5 @@ held: with -m i386pep, --enable-auto-import is the default
 ";
 
 pub fn help() -> String {
-    [USAGE, &crate::cli::flag::help(&super::FLAGS.manual()), TARGETS].concat()
+    [USAGE, &flag::help(&FLAGS.manual()), TARGETS].concat()
 }

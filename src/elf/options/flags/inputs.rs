@@ -4,8 +4,7 @@ use super::Flag;
 use crate::base::text::Text;
 use crate::cli::flag::{Action, Takes};
 use crate::cli::value::{Outcome, choose};
-use crate::elf::options::values::{InputSpec, Source};
-use crate::elf::options::{Config, InputOptions, Machine};
+use crate::elf::options::{Config, InputOptions, InputSpec, Machine, Source};
 use crate::input::InputState;
 
 pub const JUST_SYMBOLS: Flag = Flag::value(
@@ -49,9 +48,15 @@ pub const FLAGS: &[Flag] = &[
     Flag::checked(&["format", "b"], "FORMAT", "Read the inputs that follow as elf or as binary data",
         set_format),
     Flag::switch(&["start-lib"], "Treat the objects that follow as members of an archive",
-        |c| { c.inputs.state.lazy = true; c.inputs.open_group() }),
+        |c| {
+            c.inputs.state.lazy = true;
+            c.inputs.open_group();
+        }),
     Flag::switch(&["end-lib"], "End --start-lib",
-        |c| { c.inputs.state.lazy = false; c.inputs.close_group() }),
+        |c| {
+            c.inputs.state.lazy = false;
+            c.inputs.close_group();
+        }),
     Flag::switch(&["start-group", "("], "Start a group; only --warn-backrefs needs one",
         |c| c.inputs.open_group()),
     Flag::switch(&["end-group", ")"], "End a group",
@@ -70,11 +75,8 @@ pub const FLAGS: &[Flag] = &[
 
 fn set_format<'a>(config: &mut Config<'a>, format: Text<'a>) -> Outcome {
     let format = if format.starts_with(b"elf64-") { "elf".into() } else { format };
-    choose(
-        &mut config.inputs.state.raw_binary,
-        format,
-        &[("elf", false), ("default", false), ("binary", true)],
-    )
+    let formats = [("elf", false), ("default", false), ("binary", true)];
+    choose(&mut config.inputs.state.raw_binary, format, &formats)
 }
 
 fn pop_state(config: &mut Config) -> Outcome {
@@ -86,7 +88,7 @@ fn pop_state(config: &mut Config) -> Outcome {
 
 impl<'a> InputOptions<'a> {
     pub fn add(&mut self, source: Source<'a>) {
-        self.state.group += u32::from(self.open_groups == 0);
+        self.advance_group();
         self.list.push(InputSpec { source, state: self.state });
     }
 
@@ -96,8 +98,15 @@ impl<'a> InputOptions<'a> {
     }
 
     fn open_group(&mut self) {
-        self.state.group += u32::from(self.open_groups == 0);
+        self.advance_group();
         self.open_groups += 1;
+    }
+
+    /// The inputs of a group share a number, and any other input has one of its own.
+    fn advance_group(&mut self) {
+        if self.open_groups == 0 {
+            self.state.group += 1;
+        }
     }
 
     fn close_group(&mut self) {

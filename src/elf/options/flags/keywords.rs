@@ -6,8 +6,7 @@ use super::Flag;
 use crate::base::text::Text;
 use crate::cli::flag::Names;
 use crate::cli::value::{Outcome, choose, number};
-use crate::elf::options::values::Separation;
-use crate::elf::options::{Config, Gcs, Severity, Stack};
+use crate::elf::options::{Config, Gcs, Separation, Severity, Stack};
 
 const fn keyword(names: Names, help: &'static str, set: fn(&mut Config)) -> Flag {
     Flag::switch(names, help, set).z()
@@ -18,7 +17,10 @@ pub const KEYWORDS: &[Flag] = &[
     keyword(&["now"], "Bind all symbols at load time", |c| c.dynamic.bind_now = true),
     keyword(&["lazy"], "Bind functions at their first call (default)", |c| c.dynamic.bind_now = false),
     keyword(&["relro"], "Make relocated constants read-only (default)",
-        |c| (c.layout.no_relro, c.layout.asks_for_relro) = (false, true)),
+        |c| {
+            c.layout.no_relro = false;
+            c.layout.asks_for_relro = true;
+        }),
     keyword(&["norelro"], "Leave them writable", |c| c.layout.no_relro = true),
     keyword(&["defs"], "As --no-undefined", |c| c.symbols.allow_undefined = Some(false)),
     keyword(&["undefs"], "Allow undefined symbols in objects", |c| c.symbols.allow_undefined = Some(true)),
@@ -47,11 +49,14 @@ pub const KEYWORDS: &[Flag] = &[
     keyword(&["execstack-if-needed"], "Do so if an object asks, as GNU ld does", |c| c.layout.stack = Stack::AsObjectsAsk),
     keyword(&["noexecstack"], "Do not, even if an object asks", |c| c.layout.stack = Stack::NotExecutable),
     Flag::checked(&["stack-size"], "N", "Ask for a stack of N bytes",
-        |c, size| number(size).map(|size| c.layout.stack_size = size)).z(),
+        |c, size| {
+            c.layout.stack_size = number(size)?;
+            Ok(())
+        }).z(),
     Flag::checked(&["max-page-size"], "N", "Align segments to N bytes",
-        |c, size| page_size(size).map(|size| c.layout.max_page_size = Some(size))).z(),
+        |c, size| set_page_size(&mut c.layout.max_page_size, size)).z(),
     Flag::checked(&["common-page-size"], "N", "Set CONSTANT(COMMONPAGESIZE)",
-        |c, size| page_size(size).map(|size| c.layout.common_page_size = Some(size))).z(),
+        |c, size| set_page_size(&mut c.layout.common_page_size, size)).z(),
     keyword(&["separate-code"], "Give code its own pages of the file", |c| c.layout.separation = Separation::Code),
     keyword(&["separate-loadable-segments"], "Give every segment its own", |c| c.layout.separation = Separation::All),
     keyword(&["noseparate-code"], "Let segments share pages (default)", |c| c.layout.separation = Separation::None),
@@ -80,30 +85,41 @@ pub const KEYWORDS: &[Flag] = &[
             ("implicit", Gcs::Implicit), ("always", Gcs::Always), ("never", Gcs::Never),
         ])).z(),
     Flag::checked(&["cet-report"], "HOW", "For an object without IBT or SHSTK: none, warning or error",
-        |c, how| severity(how).map(|how| c.output.hardening.cet_report = how)).z(),
+        |c, how| choose(&mut c.output.hardening.cet_report, how, &SEVERITIES)).z(),
     Flag::checked(&["bti-report"], "HOW", "The same for an object without BTI",
-        |c, how| severity(how).map(|how| c.output.hardening.bti_report = Some(how))).z(),
+        |c, how| override_severity(&mut c.output.hardening.bti_report, how)).z(),
     Flag::checked(&["gcs-report"], "HOW", "The same for an object without GCS",
-        |c, how| severity(how).map(|how| c.output.hardening.gcs_report = Some(how))).z(),
+        |c, how| override_severity(&mut c.output.hardening.gcs_report, how)).z(),
     Flag::checked(&["gcs-report-dynamic"], "HOW", "The same for a shared library without GCS, if the output claims it",
-        |c, how| severity(how).map(|how| c.output.hardening.gcs_report_dynamic = Some(how))).z(),
+        |c, how| override_severity(&mut c.output.hardening.gcs_report_dynamic, how)).z(),
     Flag::checked(&["pauth-report"], "HOW", "The same for an object without a PAuth ABI, if another has one",
-        |c, how| severity(how).map(|how| c.output.hardening.pauth_report = how)).z(),
-    keyword(&["x86-64-baseline"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 1),
-    keyword(&["x86-64-v2"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 2),
-    keyword(&["x86-64-v3"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 4),
-    keyword(&["x86-64-v4"], "Require that level of processor", |c| c.output.hardening.isa_needed |= 8),
+        |c, how| choose(&mut c.output.hardening.pauth_report, how, &SEVERITIES)).z(),
+    keyword(&["x86-64-baseline"], "Require that level of processor",
+        |c| c.output.hardening.isa_needed |= elf::GNU_PROPERTY_X86_ISA_1_BASELINE),
+    keyword(&["x86-64-v2"], "Require that level of processor",
+        |c| c.output.hardening.isa_needed |= elf::GNU_PROPERTY_X86_ISA_1_V2),
+    keyword(&["x86-64-v3"], "Require that level of processor",
+        |c| c.output.hardening.isa_needed |= elf::GNU_PROPERTY_X86_ISA_1_V3),
+    keyword(&["x86-64-v4"], "Require that level of processor",
+        |c| c.output.hardening.isa_needed |= elf::GNU_PROPERTY_X86_ISA_1_V4),
 ];
 
-fn severity(text: Text) -> Outcome<Option<Severity>> {
-    let choices = [("none", None), ("warning", Some(Severity::Warning)), ("error", Some(Severity::Error))];
+const SEVERITIES: [(&str, Option<Severity>); 3] =
+    [("none", None), ("warning", Some(Severity::Warning)), ("error", Some(Severity::Error))];
+
+/// For a report whose default depends on other flags, so that `none` differs from no keyword at all.
+fn override_severity(report: &mut Option<Option<Severity>>, text: Text) -> Outcome {
     let mut severity = None;
-    choose(&mut severity, text, &choices)?;
-    Ok(severity)
+    choose(&mut severity, text, &SEVERITIES)?;
+    *report = Some(severity);
+    Ok(())
 }
 
-fn page_size(text: Text) -> Outcome<u64> {
-    Some(number(text)?)
-        .filter(|size| size.is_power_of_two() && *size <= 1 << 32)
-        .ok_or("expected a power of two, up to 4 GiB".into())
+fn set_page_size(page_size: &mut Option<u64>, text: Text) -> Outcome {
+    let size = number(text)?;
+    if !size.is_power_of_two() || size > 1 << 32 {
+        return Err("expected a power of two, up to 4 GiB".into());
+    }
+    *page_size = Some(size);
+    Ok(())
 }

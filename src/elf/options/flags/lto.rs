@@ -28,7 +28,10 @@ pub const FLAGS: &[Flag] = &[
     Flag::value(&["thinlto-cache-policy"], "POLICY", "Prune that cache by POLICY",
         |c, policy| pass(c, "cache-policy=", policy)).incidental(),
     Flag::value(&["thinlto-index-only"], "FILE", "Write ThinLTO's indices instead of linking, and list the objects in FILE",
-        |c, path| pass(c, if path.is_empty() { "thinlto-index-only" } else { "thinlto-index-only=" }, path)).optional(),
+        |c, path| {
+            let option = if path.is_empty() { "thinlto-index-only" } else { "thinlto-index-only=" };
+            pass(c, option, path);
+        }).optional(),
     Flag::switch(&["thinlto-emit-imports-files"], "Beside each index, list the modules that it imports from",
         |c| pass(c, "thinlto-emit-imports-files", b"")),
     Flag::value(&["thinlto-prefix-replace"], "OLD;NEW", "Write the indices under another prefix",

@@ -3,8 +3,7 @@
 use super::Flag;
 use crate::base::text::{ByteSlice, Text};
 use crate::cli::value::{Outcome, address, choose, number};
-use crate::elf::options::values::{Compression, Orphans, Paging, SortSections};
-use crate::elf::options::{Config, Discard, Severity};
+use crate::elf::options::{Compression, Config, Discard, Orphans, Paging, Severity, SortSections};
 use crate::output::BuildId;
 
 #[rustfmt::skip]
@@ -30,7 +29,7 @@ pub const FLAGS: &[Flag] = &[
     Flag::switch(&["emit-relocs", "q"], "Keep relocations in the output, for tools such as BOLT",
         |c| c.output.emit_relocations = true),
     Flag::checked(&["build-id"], "STYLE", "Add a build ID: xxh3 (default), md5, sha1, sha256, uuid, 0xHEX or none",
-        |c, style| BuildId::parse(style).map(|style| c.output.build_id = style)).optional(),
+        set_build_id).optional(),
     Flag::switch(&["no-build-id"], "Add no build ID (default)",
         |c| c.output.build_id = None),
     Flag::switch(&["eh-frame-hdr"], "Add the index of .eh_frame that unwinders search",
@@ -40,9 +39,15 @@ pub const FLAGS: &[Flag] = &[
     Flag::checked(&["package-metadata"], "JSON", "Add a .note.package; %XX stands for a byte",
         set_package_metadata),
     Flag::switch(&["strip-all", "s"], "Leave out the symbol table and debug info",
-        |c| (c.output.strip_symbols, c.output.strip_debug) = (true, true)),
+        |c| {
+            c.output.strip_symbols = true;
+            c.output.strip_debug = true;
+        }),
     Flag::switch(&["strip-debug", "S"], "Leave out debug info",
-        |c| (c.output.strip_symbols, c.output.strip_debug) = (false, true)),
+        |c| {
+            c.output.strip_symbols = false;
+            c.output.strip_debug = true;
+        }),
     Flag::switch(&["discard-all", "x"], "Leave out all local symbols",
         |c| c.output.discard = Discard::All),
     Flag::switch(&["discard-locals", "X"], "Leave out the local symbols that start with .L",
@@ -64,11 +69,20 @@ pub const FLAGS: &[Flag] = &[
     Flag::value(&["separate-debug-file"], "FILE", "Move debug info to FILE (default: the output's name and .dbg)",
         |c, path| c.output.separate_debug_file = Some(path)).optional(),
     Flag::checked(&["image-base"], "ADDRESS", "Load the output at ADDRESS",
-        |c, base| number(base).map(|base| c.layout.image_base = Some(base))),
+        |c, base| {
+            c.layout.image_base = Some(number(base)?);
+            Ok(())
+        }),
     Flag::checked(&["Ttext-segment"], "HEX", "As --image-base, but always in hexadecimal",
-        |c, base| address(base).map(|base| c.layout.image_base = Some(base))),
+        |c, base| {
+            c.layout.image_base = Some(address(base)?);
+            Ok(())
+        }),
     Flag::checked(&["section-start"], "NAME=HEX", "Put an output section at an address",
-        |c, pair| pair.rsplit_once_str("=").map_or(Err("expected NAME=HEX".into()), |(name, at)| start(c, name, at))),
+        |c, pair| {
+            let (name, at) = pair.rsplit_once_str("=").ok_or("expected NAME=HEX")?;
+            start(c, name, at)
+        }),
     Flag::checked(&["Ttext"], "HEX", "Put .text at an address",
         |c, at| start(c, ".text", at)),
     Flag::checked(&["Tdata"], "HEX", "Put .data at an address",
@@ -80,9 +94,15 @@ pub const FLAGS: &[Flag] = &[
     Flag::switch(&["no-check-sections"], "Let their addresses and load addresses overlap",
         |c| c.layout.no_check_sections = true),
     Flag::switch(&["nmagic", "n"], "Do not align segments to pages; implies -Bstatic",
-        |c| (c.layout.paging, c.inputs.state.static_only) = (Paging::None, true)),
+        |c| {
+            c.layout.paging = Paging::None;
+            c.inputs.state.static_only = true;
+        }),
     Flag::switch(&["omagic", "N"], "As --nmagic, and make text writable",
-        |c| (c.layout.paging, c.inputs.state.static_only) = (Paging::NoneAndWritable, true)),
+        |c| {
+            c.layout.paging = Paging::NoneAndWritable;
+            c.inputs.state.static_only = true;
+        }),
     Flag::switch(&["no-omagic", "no-nmagic"], "Align segments to pages (default)",
         |c| c.layout.paging = Paging::Demand),
     Flag::switch(&["rosegment"], "Keep read-only data out of the executable segment (default)",
@@ -111,7 +131,13 @@ pub const FLAGS: &[Flag] = &[
 ];
 
 fn start<'a>(config: &mut Config<'a>, section: impl Into<Text<'a>>, at: &[u8]) -> Outcome {
-    address(at).map(|at| config.layout.section_starts.push((section.into(), at)))
+    config.layout.section_starts.push((section.into(), address(at)?));
+    Ok(())
+}
+
+fn set_build_id<'a>(config: &mut Config<'a>, style: Text<'a>) -> Outcome {
+    config.output.build_id = BuildId::parse(style)?;
+    Ok(())
 }
 
 fn set_compression<'a>(config: &mut Config<'a>, how: Text<'a>) -> Outcome {
@@ -143,6 +169,6 @@ fn set_package_metadata<'a>(config: &mut Config<'a>, json: Text<'a>) -> Outcome 
     if json.contains(&0) {
         return Err("it holds a zero byte, at which readers would stop".into());
     }
-    config.output.package_metadata = (!json.is_empty()).then_some(json);
+    config.output.package_metadata = if json.is_empty() { None } else { Some(json) };
     Ok(())
 }

@@ -8,7 +8,10 @@ pub const FLAGS: &[Flag] = &[
     Flag::switch(&["gc-keep-exported"], "Keep the global symbols that are not hidden, even if they are not exported",
         |c| c.passes.keep_exported = true),
     Flag::checked(&["O"], "LEVEL", "From 2 on, share the tails of strings and relax more loads from the GOT",
-        |c, level| number(level).map(|level| c.passes.is_for_size = level >= 2)),
+        |c, level| {
+            c.passes.is_for_size = number(level)? >= 2;
+            Ok(())
+        }),
     Flag::switch(&["ignore-data-address-equality"], "Fold read-only data whose address is taken, too",
         |c| c.passes.ignore_data_address_equality = true),
     Flag::value(&["keep-unique"], "SYMBOL", "Do not fold SYMBOL's section",

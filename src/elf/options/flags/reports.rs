@@ -23,7 +23,10 @@ pub const FLAGS: &[Flag] = &[
     Flag::value(&["warn-backrefs-exclude"], "GLOB", "Do not warn of references to the archives that match",
         |c, glob| c.reports.backrefs_excluded.push(glob)).incidental(),
     Flag::switch(&["warn-textrel", "warn-shared-textrel"], "Allow relocations of read-only sections, with a warning",
-        |c| (c.reports.warn_text_relocations, c.dynamic.allow_text_relocations) = (true, true)),
+        |c| {
+            c.reports.warn_text_relocations = true;
+            c.dynamic.allow_text_relocations = true;
+        }),
     Flag::switch(&["warn-execstack", "warn-execstack-objects"], "With -z execstack-if-needed, warn of each object that asks",
         |c| c.reports.warn_executable_stack = true).incidental(),
     Flag::switch(&["no-warn-execstack"], "Do not (default)",
@@ -35,7 +38,10 @@ pub const FLAGS: &[Flag] = &[
     Flag::switch(&["warn-rwx-segments"], "Warn of a segment that is both writable and executable",
         |c| c.reports.warn_rwx_segments = Some(true)).incidental(),
     Flag::switch(&["no-warn-rwx-segments"], "Do not, even if a script's addresses have made it so",
-        |c| (c.reports.warn_rwx_segments, c.reports.rwx_segments_are_errors) = (Some(false), false)).incidental(),
+        |c| {
+            c.reports.warn_rwx_segments = Some(false);
+            c.reports.rwx_segments_are_errors = false;
+        }).incidental(),
     Flag::switch(&["error-rwx-segments"], "Fail on such a segment",
         |c| c.reports.rwx_segments_are_errors = true).incidental(),
     Flag::switch(&["no-error-rwx-segments"], "Do not (default)",

@@ -3,8 +3,7 @@
 use super::Flag;
 use crate::base::text::Text;
 use crate::cli::value::{Outcome, choose};
-use crate::elf::options::values::Source;
-use crate::elf::options::{Config, Symbolic};
+use crate::elf::options::{Config, Source, Symbolic};
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
@@ -82,16 +81,23 @@ pub const FLAGS: &[Flag] = &[
         |c| c.symbols.no_gnu_unique = true),
 ];
 
+/// Where undefined symbols are allowed.
+#[derive(Clone, Copy, Default)]
+struct Allowed {
+    in_objects: bool,
+    in_libraries: bool,
+}
+
 fn set_unresolved<'a>(config: &mut Config<'a>, mode: Text<'a>) -> Outcome {
     let modes = [
-        ("report-all", (false, false)),
-        ("ignore-all", (true, true)),
-        ("ignore-in-object-files", (true, false)),
-        ("ignore-in-shared-libs", (false, true)),
+        ("report-all", Allowed { in_objects: false, in_libraries: false }),
+        ("ignore-all", Allowed { in_objects: true, in_libraries: true }),
+        ("ignore-in-object-files", Allowed { in_objects: true, in_libraries: false }),
+        ("ignore-in-shared-libs", Allowed { in_objects: false, in_libraries: true }),
     ];
-    let mut allowed = (false, false);
+    let mut allowed = Allowed::default();
     choose(&mut allowed, mode, &modes)?;
-    config.symbols.allow_undefined = Some(allowed.0);
-    config.symbols.allow_library_undefined = Some(allowed.1);
+    config.symbols.allow_undefined = Some(allowed.in_objects);
+    config.symbols.allow_library_undefined = Some(allowed.in_libraries);
     Ok(())
 }

@@ -15,6 +15,7 @@ mod link;
 mod lto;
 mod output;
 mod passes;
+mod pdb;
 mod provenance;
 mod script;
 mod toolchain;

@@ -4,7 +4,7 @@ use tracing::info_span;
 
 use super::linked::Linked;
 use super::options::Config;
-use super::{layout, listing, pdb, resolve, select, synthetic};
+use super::{debug_info, layout, listing, resolve, select, synthetic};
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
 use crate::input::Files;
@@ -31,9 +31,9 @@ pub fn link<'j, 'a>(
         stripped_pdb: None,
     };
     if linked.program.config.debug.has_pdb {
-        linked.pdb = Some(pdb::build(&linked, input_files, reporter)?);
+        linked.pdb = Some(debug_info::build_pdb(&linked, input_files, reporter)?);
         if linked.program.config.debug.stripped_pdb_path.is_some() {
-            linked.stripped_pdb = Some(pdb::build_stripped(&linked)?);
+            linked.stripped_pdb = Some(debug_info::build_stripped_pdb(&linked)?);
         }
     }
     Ok(linked)

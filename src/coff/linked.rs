@@ -1,7 +1,6 @@
 //! The results of all phases: every byte of the image is decided, and none is written.
 
 use super::layout::Layout;
-use super::msf::Msf;
 use super::program::Program;
 use super::select::Selection;
 use super::symbol::{Definition, Location, SymbolId};
@@ -10,6 +9,7 @@ use crate::base::ids::ParMap;
 use crate::base::par;
 use crate::base::text::Text;
 use crate::passes::graph::{FileId, SectionId};
+use crate::pdb::Msf;
 
 pub struct Linked<'a> {
     pub program: Program<'a>,

@@ -5,8 +5,7 @@
 
 mod arch;
 mod archive;
-mod codeview;
-mod compilation;
+mod debug_info;
 mod diagnostics;
 mod file;
 mod import_library;
@@ -17,9 +16,9 @@ mod link;
 mod linked;
 pub mod listing;
 mod load;
-mod msf;
+
 pub mod options;
-mod pdb;
+
 mod program;
 mod relocate;
 mod resolve;

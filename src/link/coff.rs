@@ -17,7 +17,7 @@ use crate::inspect::story::Story;
 use crate::output::{Destination, Outputs};
 use crate::provenance::OutputDigest;
 
-pub use inspect::{debug_database, is_pdb};
+pub use crate::pdb::{debug_database, is_pdb};
 
 pub struct Coff(Flavor);
 
@@ -103,7 +103,7 @@ impl Link for Linked<'_> {
     }
 
     fn debug_file_path(&self) -> Option<BString> {
-        self.pdb.is_some().then(|| coff::pdb_path(self.program.config))
+        if self.pdb.is_some() { Some(coff::pdb_path(self.program.config)) } else { None }
     }
 
     fn write(&self, destination: Destination) -> Result<Outputs> {

@@ -8,7 +8,7 @@ mod object;
 mod outline;
 
 pub use import::{Import, ImportName, exports_of_dll};
-pub use object::{Object, Relocation, Symbol};
+pub use object::{Object, Relocation, Symbol, short_name};
 pub use outline::{Comdat, External, ExternalKind, Outline};
 
 use crate::base::diag::Result;

@@ -11,6 +11,7 @@ use crate::base::sys::Bytes;
 use crate::base::text::Text;
 use crate::coff::arch::Machine;
 use crate::input::InputId;
+use crate::pdb::codeview::compilation::Compilation;
 
 pub use pe::ImageRelocation as Relocation;
 
@@ -208,6 +209,12 @@ impl<'a> Object<'a> {
         header.coff_relocations(self.bytes).map_err(|_| self.cut_short(number))
     }
 
+    /// What the compiler says of itself in the object's CodeView.
+    pub fn compilation(&self) -> Option<Compilation<'a>> {
+        let symbols = self.contents(self.find_section(".debug$S")?).ok()?;
+        Compilation::find(symbols)
+    }
+
     fn cut_short(&self, number: u32) -> Error {
         self.damaged(format_args!("section {} lies past its end", self.section_name(number)))
     }
@@ -216,4 +223,9 @@ impl<'a> Object<'a> {
 #[inline]
 pub(super) fn until_zero(bytes: Bytes<'_>) -> Text<'_> {
     bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())].into()
+}
+
+/// A name as the 8-byte field of a section or a symbol holds it: cut short, or padded with zeros.
+pub fn short_name(name: &[u8]) -> [u8; 8] {
+    std::array::from_fn(|index| *name.get(index).unwrap_or(&0))
 }

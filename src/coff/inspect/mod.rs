@@ -1,6 +1,5 @@
 //! What `held explain`, `held report` and `held diff` learn from a link or an image.
 
-mod debug_database;
 mod image;
 mod landing_pads;
 mod loaded;
@@ -10,7 +9,6 @@ mod story;
 mod symbol_map;
 mod why_live;
 
-pub use debug_database::{debug_database, is_pdb};
 pub use image::{image, output_sections};
 pub use loaded::loaded_image;
 pub use sizes::sizes;

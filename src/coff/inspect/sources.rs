@@ -1,14 +1,13 @@
 //! What each input file gave to the image, and which compiler made it.
 
 use crate::base::par::{self, Set};
-use crate::coff::codeview;
-use crate::coff::compilation::Compilation;
 use crate::coff::file::Object;
 use crate::coff::linked::Linked;
 use crate::coff::program::Program;
 use crate::coff::section::{Class, File, NO_SECTION};
 use crate::inspect::sizes::Source;
 use crate::passes::graph::SectionId;
+use crate::pdb::codeview;
 use crate::provenance::FileKind;
 
 /// One for each file but the linker's own, in order.
@@ -66,6 +65,6 @@ fn compiler(object: &Object) -> Option<String> {
         Some(number) => {
             Some(String::from_utf8_lossy(codeview::string_at(object.contents(number).ok()?, 0)?).into())
         }
-        None => Compilation::of(object)?.compiler(),
+        None => object.compilation()?.compiler(),
     }
 }

@@ -8,7 +8,6 @@ mod outputs;
 use index_vec::IndexVec;
 use object::pe;
 
-use super::compilation::Compilation;
 use super::program::Program;
 use super::section::READ_ONLY;
 use super::select::Selection;
@@ -52,6 +51,11 @@ impl Layout<'_> {
         let number = self.output_numbers[location.section];
         let output = &self.outputs[usize::from(number.checked_sub(1)?)];
         Some((number, self.address(location)?.wrapping_sub(output.address)))
+    }
+
+    /// The sections of the image, in order.
+    pub fn members(&self) -> impl Iterator<Item = SectionId> {
+        self.outputs.iter().flat_map(|output| output.members.iter().copied())
     }
 
     pub fn file_offset(&self, location: Location) -> Option<u32> {
@@ -122,7 +126,7 @@ fn find_patchable(program: &Program) -> Set<FileId> {
     let mut files = Set::default();
     if program.config.image.function_padding > 0 {
         for (id, file) in program.files.iter_enumerated() {
-            if Compilation::of(&file.object).is_some_and(|compilation| compilation.is_hot_patchable()) {
+            if file.object.compilation().is_some_and(|compilation| compilation.is_hot_patchable()) {
                 files.insert(id);
             }
         }

@@ -6,6 +6,7 @@ use super::merges;
 use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::text::Text;
+use crate::coff::file::short_name;
 use crate::coff::program::Program;
 use crate::coff::section::{BSS, CODE, IMAGE_CHARACTERISTICS, READ_ONLY, Section, WRITABLE, output_name};
 use crate::coff::select::Selection;
@@ -26,6 +27,10 @@ pub struct OutputSection<'a> {
 impl OutputSection<'_> {
     pub fn is_discardable(&self) -> bool {
         self.characteristics & pe::IMAGE_SCN_MEM_DISCARDABLE != 0
+    }
+
+    pub fn short_name(&self) -> [u8; 8] {
+        short_name(self.name)
     }
 
     pub fn header(&self, name: [u8; 8]) -> pe::ImageSectionHeader {

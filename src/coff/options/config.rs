@@ -13,6 +13,7 @@ use crate::cli::flag::{Configuration, Format};
 use crate::cli::value::Outcome;
 use crate::coff::arch::Machine;
 use crate::output::BuildId;
+use crate::pdb;
 
 /// link.exe's number for the warning that a second definition is ignored.
 pub const ALREADY_DEFINED: u64 = 4006;
@@ -371,17 +372,11 @@ pub struct DebugOptions<'a> {
     pub pdb_path: Option<Text<'a>>,
     /// What the image calls its PDB.
     pub pdb_alternate_path: Option<Text<'a>>,
-    /// The folder from which relative paths in the PDB start.
-    pub pdb_source_path: Option<Text<'a>>,
-    pub pdb_page_size: Option<u32>,
+    pub pdb: pdb::Options<'a>,
     /// A second PDB, with only the public symbols.
     pub stripped_pdb_path: Option<Text<'a>>,
     pub pdb_has_fixups: bool,
     pub pdb_has_unwind_tables: bool,
-    pub natvis_files: Vec<Text<'a>>,
-    pub source_links: Vec<Text<'a>>,
-    /// The files that the PDB is to hold, by the names of their streams.
-    pub named_streams: Map<Text<'a>, Text<'a>>,
 }
 
 /// The application manifest: XML that tells Windows what a program needs.

@@ -116,7 +116,7 @@ pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Re
     if let Some(path) = config.debug.pdb_alternate_path {
         files.check_portable("/pdbaltpath", path, "use %_PDB%")?;
     }
-    if let Some(folder) = config.debug.pdb_source_path {
+    if let Some(folder) = config.debug.pdb.source_folder {
         files.check_portable("/pdbsourcepath", folder, "give a folder that is the same on every machine")?;
     }
     Ok(config)

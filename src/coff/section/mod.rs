@@ -5,16 +5,16 @@ mod names;
 
 use object::{LittleEndian as LE, pe};
 
-pub use super::file::made::{CODE, READ_ONLY, WRITABLE};
-pub use build::build;
-pub use names::output_name;
-
 use super::file::{Comdat, Object, Relocation};
 use super::symbol::{Definition, Location, SymbolId};
 use crate::base::sys::Bytes;
 use crate::base::text::Text;
 use crate::input::InputId;
 use crate::passes::graph::{FileId, SectionId};
+
+pub use super::file::made::{CODE, READ_ONLY, WRITABLE};
+pub use build::build;
+pub use names::output_name;
 
 pub const BSS: u32 = pe::IMAGE_SCN_CNT_UNINITIALIZED_DATA | pe::IMAGE_SCN_MEM_READ | pe::IMAGE_SCN_MEM_WRITE;
 /// The characteristics that an image keeps: the kind of contents, and what the loader does with them.
@@ -147,6 +147,11 @@ impl<'a> File<'a> {
             redirects: Vec::new(),
             rank: Rank::default(),
         }
+    }
+
+    /// The section with which the one of this number is kept or discarded: itself, unless it is associative.
+    pub fn root_of(&self, number: u32) -> SectionId {
+        self.section_ids[self.comdats[number as usize].root as usize]
     }
 
     pub fn is_discarded(&self, number: u32) -> bool {

@@ -6,12 +6,12 @@ use crate::base::sys::NewFile;
 use crate::base::sys::paths::{as_path, of_path};
 use crate::base::text::{BStr, BString, join};
 use crate::coff::file::exports_of_dll;
+use crate::coff::import_library;
 use crate::coff::linked::Linked;
-use crate::coff::msf::Msf;
 use crate::coff::program::{Program, ResolvedExport};
 use crate::coff::synthetic::side_by_side_manifest;
-use crate::coff::{import_library, pdb};
 use crate::input::InputId;
+use crate::pdb::{self, Msf};
 
 pub fn companions(linked: &Linked, image: &NewFile) -> Result<Vec<(BString, Vec<u8>)>> {
     let program = &linked.program;

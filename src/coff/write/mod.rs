@@ -12,13 +12,13 @@ use tracing::info_span;
 use super::diagnostics::Places;
 use super::layout::OutputSection;
 use super::linked::Linked;
-use super::pdb;
 use super::relocate::{self, BadRelocation};
 use super::synthetic::pdb_path;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{Mappings, Mode, NewFile, Trail};
 use crate::output::{self, BuildId, CHUNK_SIZE, Destination, Outputs, Part};
 use crate::passes::graph::SectionId;
+use crate::pdb;
 use symbol_table::{Share, SymbolTable};
 
 pub use companions::companions;

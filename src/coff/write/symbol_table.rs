@@ -4,6 +4,7 @@ use index_vec::IndexVec;
 use object::{LittleEndian as LE, U16, U32, bytes_of, pe};
 
 use crate::base::ids::ParMap;
+use crate::coff::file::short_name;
 use crate::coff::linked::{Linked, NamedSymbol};
 use crate::passes::graph::FileId;
 
@@ -28,10 +29,6 @@ pub struct Share<'a> {
 
 fn is_long(name: &[u8]) -> bool {
     name.len() > 8
-}
-
-pub fn short_name(name: &[u8]) -> [u8; 8] {
-    std::array::from_fn(|index| *name.get(index).unwrap_or(&0))
 }
 
 impl<'a> SymbolTable<'a> {

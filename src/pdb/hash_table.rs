@@ -1,14 +1,19 @@
-//! The hash functions and the table by which a debugger finds things in a PDB. It must probe as they were filled.
+//! The hash functions and the table by which a debugger finds things in a PDB. A debugger repeats the
+//! search that filled a table, so neither can be chosen freely.
 
 use bytes::BufMut;
 
 /// `LHashPbCb` in Microsoft's source. It ignores letter case.
 pub fn hash_name(name: &[u8]) -> u32 {
     let (words, rest) = name.as_chunks();
-    let (half, byte) = rest.as_chunks();
+    let (halves, bytes) = rest.as_chunks();
     let mut hash = words.iter().fold(0, |hash, &word| hash ^ u32::from_le_bytes(word));
-    hash ^= half.first().map_or(0, |&half| u16::from_le_bytes(half).into());
-    hash ^= byte.first().map_or(0, |&byte| byte.into());
+    if let [half] = *halves {
+        hash ^= u32::from(u16::from_le_bytes(half));
+    }
+    if let [byte] = *bytes {
+        hash ^= u32::from(byte);
+    }
     hash |= 0x2020_2020;
     hash ^= hash >> 11;
     hash ^ hash >> 16

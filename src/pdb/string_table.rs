@@ -9,7 +9,7 @@ pub const SIGNATURE: u32 = 0xeffe_effe;
 const HASH_VERSION: u32 = 1;
 
 pub struct StringTable {
-    /// Each with a zero after it. The first is empty.
+    /// Each string has a zero after it. The first is empty.
     pub strings: Vec<u8>,
     offsets: Map<Vec<u8>, u32>,
 }
@@ -22,7 +22,10 @@ impl Default for StringTable {
 
 impl StringTable {
     pub fn insert(&mut self, string: &[u8]) -> u32 {
-        if let Some(&offset) = self.offsets.get(string).or(string.is_empty().then_some(&0)) {
+        if string.is_empty() {
+            return 0;
+        }
+        if let Some(&offset) = self.offsets.get(string) {
             return offset;
         }
         let offset = self.strings.len() as u32;

@@ -5,13 +5,13 @@ use std::cmp::Ordering;
 use bytes::BufMut;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::codeview::symbol::{self, S_CONSTANT, S_PUB32, S_UDT};
+use super::codeview::{Record, records, u16_at, u32_at};
 use super::hash_table::{hash_name, put_bitmap};
+use super::image::Image;
 use super::module::Module;
+use super::msf::{Stream, stream_size};
 use crate::base::par::{self, Interner};
-use crate::coff::codeview::symbol::{self, S_CONSTANT, S_PUB32, S_UDT};
-use crate::coff::codeview::{Record, records, u16_at, u32_at};
-use crate::coff::linked::Linked;
-use crate::coff::msf::{Stream, size_of};
 use crate::passes::graph::FileId;
 
 const BUCKET_COUNT: usize = 4096;
@@ -19,6 +19,11 @@ const TABLE_VERSION: u32 = 0xeffe_0000 + 19990810;
 /// A bucket's start is an offset among entries of the size that they have in a 32-bit debugger's memory.
 const ENTRY_SIZE_IN_MEMORY: u32 = 12;
 const PUBLIC_IS_FUNCTION: u32 = 2;
+// These are the offsets of fields in an `S_PUB32`.
+const PUBLIC_OFFSET: usize = 8;
+const PUBLIC_SECTION: usize = 12;
+/// Coverage makes such symbols for every function, and they are of no use to a debugger.
+const COVERAGE_PREFIXES: [&[u8]; 3] = [b"__profc_", b"__profd_", b"__covrec_"];
 
 pub struct SymbolIndex {
     pub records: Stream,
@@ -29,39 +34,32 @@ pub struct SymbolIndex {
 #[derive(Clone, Copy)]
 struct Entry<'r> {
     name: &'r [u8],
-    /// Of its record, in the stream.
+    /// The offset of its record in the stream of records.
     offset: u32,
     bucket: u16,
 }
 
-pub fn build(linked: &Linked, modules: &[Module]) -> SymbolIndex {
-    let files = &linked.program.files;
-    let public_records = par::map_largest_first(
-        files.indices(),
-        |&id| files[id].symbol_ids.len(),
-        |id| publics_of(linked, id),
-    );
+pub fn build(image: &impl Image, modules: &[Module]) -> SymbolIndex {
+    let objects = &image.outline().objects;
+    let public_records =
+        par::map_largest_first(objects.indices(), |&id| objects[id].symbol_count, |id| publics_of(image, id));
     let global_records = distinct_globals(modules);
     let (globals, publics) = par::join(
-        || vec![name_table(&entries(&global_records, size_of(&public_records)))],
+        || vec![name_table(&entries(&global_records, stream_size(&public_records)))],
         || publics_stream(&public_records),
     );
     SymbolIndex { records: public_records.into_iter().chain(global_records).collect(), globals, publics }
 }
 
-fn publics_of(linked: &Linked, file: FileId) -> Vec<u8> {
+fn publics_of(image: &impl Image, file: FileId) -> Vec<u8> {
     let mut out = Vec::new();
-    for public in linked.externals_of(file) {
-        // Coverage has one of each for every function, and they are of no use to a debugger.
-        let is_counter =
-            ["__profc_", "__profd_", "__covrec_"].iter().any(|it| public.name.starts_with(it.as_bytes()));
-        if let Some((section, offset)) =
-            linked.layout.section_and_offset(public.location).filter(|_| !is_counter)
-        {
-            let flags = if public.is_function { PUBLIC_IS_FUNCTION } else { 0 };
-            let fields = [&flags.to_le_bytes()[..], &offset.to_le_bytes(), &section.to_le_bytes()];
-            symbol::put(&mut out, S_PUB32, &fields, public.name);
+    for public in image.publics(file) {
+        if COVERAGE_PREFIXES.iter().any(|prefix| public.name.starts_with(prefix)) {
+            continue;
         }
+        let flags = if public.is_function { PUBLIC_IS_FUNCTION } else { 0 };
+        let fields = [&flags.to_le_bytes()[..], &public.offset.to_le_bytes(), &public.section.to_le_bytes()];
+        symbol::put(&mut out, S_PUB32, &fields, public.name);
     }
     out
 }
@@ -70,7 +68,7 @@ fn publics_of(linked: &Linked, file: FileId) -> Vec<u8> {
 fn distinct_globals(modules: &[Module]) -> Stream {
     let is_shared = |record: Record| matches!(record.kind(), S_UDT | S_CONSTANT);
     let counts =
-        par::map(modules, |module| records(&module.globals).filter(|&(_, it)| is_shared(it)).count());
+        par::map(modules, |module| records(&module.globals).filter(|&(_, record)| is_shared(record)).count());
     let longest = modules.iter().map(|module| module.globals.len()).max().unwrap_or(0);
     let table = Interner::new(counts.iter().sum(), modules.len(), longest);
     let size = |&index: &usize| modules[index].globals.len();
@@ -79,7 +77,10 @@ fn distinct_globals(modules: &[Module]) -> Stream {
             let is_same = |(index, offset): (u32, u32)| {
                 modules[index as usize].globals[offset as usize..].starts_with(record.0)
             };
-            is_shared(record).then(|| table.intern(xxh3_64(record.0), (index as u32, offset as u32), is_same))
+            if !is_shared(record) {
+                return None;
+            }
+            Some(table.intern(xxh3_64(record.0), (index as u32, offset as u32), is_same))
         };
         Vec::from_iter(records(&modules[index].globals).map(intern))
     });
@@ -94,16 +95,17 @@ fn distinct_globals(modules: &[Module]) -> Stream {
     })
 }
 
-/// `each` gets every record of `pieces`, and its offset, counted from `start`.
+/// Calls `each` with the offset of every record, and with the record. The pieces lie in a row from `start` on.
 fn map_records<'r, T: Send + Clone>(
     pieces: &'r Stream,
     mut start: usize,
     each: impl Fn(u32, Record<'r>) -> T + Sync,
 ) -> Vec<T> {
-    let starts = Vec::from_iter(pieces.iter().map(|piece| {
+    let mut starts = Vec::new();
+    for piece in pieces {
+        starts.push(start);
         start += piece.len();
-        start - piece.len()
-    }));
+    }
     let in_piece = |index: usize| {
         Vec::from_iter(
             records(&pieces[index]).map(|(offset, record)| each((starts[index] + offset) as u32, record)),
@@ -149,7 +151,7 @@ fn name_table(entries: &[Entry]) -> Vec<u8> {
     out.put_u32_le(8 * entries.len() as u32);
     out.put_u32_le(starts.len() as u32);
     for entry in buckets.iter().flatten() {
-        out.put_u32_le(entry.offset + 1);
+        out.put_u32_le(entry.offset + 1); // Zero would mean no record.
         out.put_u32_le(1); // A count of references.
     }
     out.put_slice(&starts);
@@ -159,12 +161,12 @@ fn name_table(entries: &[Entry]) -> Vec<u8> {
 fn publics_stream(pieces: &Stream) -> Stream {
     let by_name = name_table(&entries(pieces, 0));
     let mut by_address = map_records(pieces, 0, |offset, record| {
-        (u16_at(record.0, 12), u32_at(record.0, 8), symbol::name(record), offset)
+        (u16_at(record.0, PUBLIC_SECTION), u32_at(record.0, PUBLIC_OFFSET), symbol::name(record), offset)
     });
     par::sort(&mut by_address);
     let mut header = Vec::new();
     header.put_u32_le(by_name.len() as u32);
     header.put_u32_le(4 * by_address.len() as u32);
-    header.put_bytes(0, 20); // About the thunks of incremental links.
+    header.put_bytes(0, 20); // These fields are for the thunks of incremental links.
     vec![header, by_name, by_address.into_iter().flat_map(|(.., offset)| offset.to_le_bytes()).collect()]
 }

@@ -2,11 +2,11 @@
 
 use bytes::BufMut;
 
+use super::codeview::leaf::{self, LF_UDT_MOD_SRC_LINE, LF_UDT_SRC_LINE, Udt};
+use super::codeview::{FIRST_TYPE_INDEX, Record};
 use super::hash_table::{hash_bytes, hash_name};
+use super::msf::{Stream, stream_size};
 use super::streams;
-use crate::coff::codeview::leaf::{self, LF_UDT_MOD_SRC_LINE, LF_UDT_SRC_LINE, Udt};
-use crate::coff::codeview::{FIRST_TYPE_INDEX, Record};
-use crate::coff::msf::{Stream, size_of};
 
 const VERSION: u32 = 20040203;
 const HEADER_SIZE: u32 = 56;
@@ -60,9 +60,19 @@ fn hash(record: Record) -> u32 {
         Some(udt) if udt.is_forward_reference || udt.is_anonymous() => None,
         Some(udt) if udt.is_scoped => udt.unique_name,
         Some(udt) => Some(udt.name),
-        None => record.0.get(4..8).filter(|_| matches!(record.kind(), LF_UDT_SRC_LINE | LF_UDT_MOD_SRC_LINE)),
+        // The key of a source line is the index of its type.
+        None if matches!(record.kind(), LF_UDT_SRC_LINE | LF_UDT_MOD_SRC_LINE) => record.0.get(4..8),
+        None => None,
     };
-    key.map_or_else(|| hash_bytes(record.0), hash_name)
+    match key {
+        Some(key) => hash_name(key),
+        None => hash_bytes(record.0),
+    }
+}
+
+pub struct Finished {
+    pub records: Stream,
+    pub hashes: Stream,
 }
 
 impl TypeStream {
@@ -70,8 +80,8 @@ impl TypeStream {
         self.shares.iter().map(Share::count).sum()
     }
 
-    /// The stream itself, and the one that is to have the number `hash_stream`.
-    pub fn finish(self, hash_stream: usize) -> [Stream; 2] {
+    /// `hash_stream` is the number that the stream of hashes will have.
+    pub fn finish(self, hash_stream: usize) -> Finished {
         let mut signposts = Vec::new();
         let mut next_index = FIRST_TYPE_INDEX as usize;
         let mut size = 0;
@@ -98,13 +108,13 @@ impl TypeStream {
         header.put_u32_le(BUCKET_COUNT);
         // The offset and the size of each part of the hash stream. The last is for incremental links.
         let mut offset = 0;
-        for size in [size_of(&hashes), signposts.len(), 0] {
+        for size in [stream_size(&hashes), signposts.len(), 0] {
             header.put_u32_le(offset);
             header.put_u32_le(size as u32);
             offset += size as u32;
         }
         records.insert(0, header);
         hashes.push(signposts);
-        [records, hashes]
+        Finished { records, hashes }
     }
 }

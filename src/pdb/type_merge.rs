@@ -5,12 +5,13 @@
 
 use tracing::trace_span;
 
-use super::type_source::{Losses, TypeSource};
+use super::codeview::leaf::{self, LF_FUNC_ID, LF_MFUNC_ID};
+use super::codeview::type_hash::UNKNOWN;
+use super::codeview::{FIRST_TYPE_INDEX, NOT_TRANSLATED, Record, records, set_u32, u32_at};
+use super::losses::Losses;
+use super::type_source::TypeSource;
 use super::type_stream::{Share, TypeStream};
 use crate::base::par::{self, Interner, KeyId};
-use crate::coff::codeview::leaf::{self, LF_FUNC_ID, LF_MFUNC_ID};
-use crate::coff::codeview::type_hash::UNKNOWN;
-use crate::coff::codeview::{FIRST_TYPE_INDEX, NOT_TRANSLATED, Record, records, set_u32, u32_at};
 
 /// How many records ahead the table is prefetched.
 const LOOKAHEAD: usize = 16;
@@ -29,9 +30,9 @@ pub struct MergedTypes {
 #[derive(Default)]
 pub struct TypeMap {
     indices: Vec<u32>,
-    /// The map of its type server serves in its place.
+    /// If the object's types are in a type server, the index of that server's map, which is used instead.
     server: Option<usize>,
-    /// A type server counts its ids from here.
+    /// In a type server's map, where the ids start.
     first_id: usize,
     pub losses: Losses,
 }
@@ -48,10 +49,12 @@ impl TypeMap {
     }
 }
 
-/// Translates the index at `offset`, which is within `bytes`. `indices` has a new one for each that it may be.
+/// Replaces the type index at `offset` in `bytes` by the one that `indices` has for it. A built-in type keeps its index.
 #[inline]
 fn translate(indices: &[u32], bytes: &mut [u8], offset: usize) {
-    if let Some(position) = u32_at(bytes, offset).and_then(|index| index.checked_sub(FIRST_TYPE_INDEX)) {
+    if let Some(index) = u32_at(bytes, offset)
+        && let Some(position) = index.checked_sub(FIRST_TYPE_INDEX)
+    {
         set_u32(bytes, offset, *indices.get(position as usize).unwrap_or(&NOT_TRANSLATED));
     }
 }
@@ -69,8 +72,16 @@ impl MergedTypes {
     }
 }
 
+/// The positions of a source's records that no earlier record equals.
+#[derive(Default)]
+struct Firsts {
+    types: Vec<u32>,
+    ids: Vec<u32>,
+}
+
 pub fn merge(mut sources: Vec<TypeSource>) -> MergedTypes {
-    // A type must come after those that it names, so the users of precompiled headers come last.
+    // A type must come after those that it names, so the users of precompiled headers come last. A source's place
+    // in this order is its *rank*.
     let mut order = Vec::from_iter(0..sources.len());
     order.sort_by_key(|&file| sources[file].precompiled.is_some());
     let counts = || sources.iter().map(|source| source.hashes.len());
@@ -80,48 +91,70 @@ pub fn merge(mut sources: Vec<TypeSource>) -> MergedTypes {
     for source in &mut sources {
         source.hashes = Vec::new();
     }
-
     let firsts =
         par::map_range(0..order.len(), |rank| find_firsts(&table, &sources[order[rank]], &keys[rank], rank));
-    let mut next = [FIRST_TYPE_INDEX; 2];
-    let starts = Vec::from_iter(firsts.iter().map(|[types, ids]| {
-        let after = [next[0] + types.len() as u32, next[1] + ids.len() as u32];
-        std::mem::replace(&mut next, after)
-    }));
-    par::map_range(0..order.len(), |rank| {
-        for (positions, start) in firsts[rank].iter().zip(starts[rank]) {
+    assign_indices(&table, &keys, &firsts);
+    let maps = make_maps(&table, &mut sources, &order, &keys);
+    drop((table, keys));
+
+    let _span = trace_span!("copy").entered();
+    let copy_stream = |positions_in: fn(&Firsts) -> &[u32]| {
+        let size = |&rank: &usize| positions_in(&firsts[rank]).len();
+        let share =
+            |rank: usize| copy(&sources[order[rank]], &maps[order[rank]], positions_in(&firsts[rank]));
+        TypeStream { shares: par::map_largest_first(0..order.len(), size, share) }
+    };
+    let tpi = copy_stream(|firsts| &firsts.types);
+    let ipi = copy_stream(|firsts| &firsts.ids);
+    let function_types = par::map(&ipi.shares, function_types).concat();
+    MergedTypes { tpi, ipi, maps, function_types }
+}
+
+/// Leaves each distinct record's index in the PDB in `table`. Types and ids are numbered apart.
+fn assign_indices(table: &Interner, keys: &[Vec<KeyId>], firsts: &[Firsts]) {
+    let mut starts = Vec::new();
+    let mut next_type = FIRST_TYPE_INDEX;
+    let mut next_id = FIRST_TYPE_INDEX;
+    for Firsts { types, ids } in firsts {
+        starts.push((next_type, next_id));
+        next_type += types.len() as u32;
+        next_id += ids.len() as u32;
+    }
+    par::map_range(0..firsts.len(), |rank| {
+        let number = |positions: &[u32], start: u32| {
             for (&position, index) in positions.iter().zip(start..) {
                 table.forward(keys[rank][position as usize], (0, index));
             }
-        }
+        };
+        let (first_type, first_id) = starts[rank];
+        number(&firsts[rank].types, first_type);
+        number(&firsts[rank].ids, first_id);
     });
+}
 
+fn make_maps(
+    table: &Interner,
+    sources: &mut [TypeSource],
+    order: &[usize],
+    keys: &[Vec<KeyId>],
+) -> Vec<TypeMap> {
     let mut ranks = vec![0; order.len()];
     for (rank, &file) in order.iter().enumerate() {
         ranks[file] = rank;
     }
-    let maps = par::map_mut(&mut sources, |file, source| {
-        let precompiled = source.precompiled.map_or(&[][..], |(header, count)| &keys[ranks[header]][..count]);
-        let index = |&key: &KeyId| if key == NO_KEY { NOT_TRANSLATED } else { table.forwarded(key).1 };
-        let indices = precompiled.iter().chain(&keys[ranks[file]]).map(index).collect();
+    let index_of = |&key: &KeyId| if key == NO_KEY { NOT_TRANSLATED } else { table.forwarded(key).1 };
+    par::map_mut(sources, |file, source| {
+        let precompiled = match source.precompiled {
+            Some((header, count)) => &keys[ranks[header]][..count],
+            None => &[],
+        };
         TypeMap {
-            indices,
+            indices: precompiled.iter().chain(&keys[ranks[file]]).map(index_of).collect(),
             server: source.server,
             first_id: source.first_id,
             losses: std::mem::take(&mut source.losses),
         }
-    });
-    drop((table, keys));
-
-    let _span = trace_span!("copy").entered();
-    let [tpi, ipi] = [0, 1].map(|stream| {
-        let share = |rank: usize| copy(&sources[order[rank]], &maps[order[rank]], &firsts[rank][stream]);
-        TypeStream {
-            shares: par::map_largest_first(0..order.len(), |&rank| firsts[rank][stream].len(), share),
-        }
-    });
-    let function_types = par::map(&ipi.shares, function_types).concat();
-    MergedTypes { tpi, ipi, maps, function_types }
+    })
 }
 
 fn intern(table: &Interner, sources: &[TypeSource], order: &[usize], rank: usize) -> Vec<KeyId> {
@@ -140,15 +173,17 @@ fn intern(table: &Interner, sources: &[TypeSource], order: &[usize], rank: usize
     hashes.iter().enumerate().map(key).collect()
 }
 
-/// The positions of the types, and of the ids, that no earlier record equals.
-fn find_firsts(table: &Interner, source: &TypeSource, keys: &[KeyId], rank: usize) -> [Vec<u32>; 2] {
-    let mut firsts = [Vec::new(), Vec::new()];
+fn find_firsts(table: &Interner, source: &TypeSource, keys: &[KeyId], rank: usize) -> Firsts {
+    let mut firsts = Firsts::default();
     for (position, &key) in keys.iter().enumerate() {
-        if let Some(&later) = keys.get(position + LOOKAHEAD).filter(|&&later| later != NO_KEY) {
+        if let Some(&later) = keys.get(position + LOOKAHEAD)
+            && later != NO_KEY
+        {
             table.prefetch_id(later);
         }
         if key != NO_KEY && table.is_first(key, (rank as u32, position as u32)) {
-            firsts[usize::from(source.is_id[position])].push(position as u32);
+            let list = if source.is_id[position] { &mut firsts.ids } else { &mut firsts.types };
+            list.push(position as u32);
         }
     }
     firsts
@@ -172,8 +207,10 @@ fn copy(source: &TypeSource, map: &TypeMap, positions: &[u32]) -> Share {
 }
 
 fn function_types(ids: &Share) -> Vec<u32> {
-    let function_type = |(_, id): (usize, Record)| {
-        u32_at(id.0, 8).filter(|_| matches!(id.kind(), LF_FUNC_ID | LF_MFUNC_ID)).unwrap_or(NOT_TRANSLATED)
+    const TYPE_FIELD: usize = 8;
+    let function_type = |(_, id): (usize, Record)| match id.kind() {
+        LF_FUNC_ID | LF_MFUNC_ID => u32_at(id.0, TYPE_FIELD).unwrap_or(NOT_TRANSLATED),
+        _ => NOT_TRANSLATED,
     };
     records(&ids.records).map(function_type).collect()
 }

@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use bytes::BufMut;
 
+use super::codeview::symbol::{self, *};
+use super::codeview::{Record, SIGNATURE, records, set_u32, u32_at};
+use super::losses::Losses;
 use super::type_merge::{MergedTypes, TypeMap};
-use super::type_source::Losses;
-use crate::coff::codeview::symbol::{self, *};
-use crate::coff::codeview::{Record, SIGNATURE, records, set_u32, u32_at};
 
 pub struct SymbolCopier<'t> {
     types: &'t MergedTypes,
     pub map: &'t TypeMap,
-    /// Counted from 1.
+    /// References to procedures count the modules from 1.
     module_number: u16,
-    /// For an object of LTO, whose name is that of a file in the cache.
+    /// The name in an object that LTO has made is that of a file in the cache, which differs between machines.
     pub drops_object_name: bool,
     pub symbols: Vec<u8>,
     pub globals: Vec<u8>,
@@ -22,6 +22,7 @@ pub struct SymbolCopier<'t> {
     pub string_fields: Vec<usize>,
     /// The offset of each open scope, and the kind of record that ends it.
     scopes: Vec<(usize, u16)>,
+    /// Where the record at hand holds type indices.
     index_offsets: Vec<usize>,
 }
 
@@ -93,7 +94,8 @@ impl<'t> SymbolCopier<'t> {
         }
         let is_outermost = self.scopes.is_empty();
         if let Some(ender) = end_of_scope(record.kind()) {
-            set_u32(copy, SCOPE_PARENT, self.scopes.last().map_or(0, |&(parent, _)| parent as u32));
+            let parent = self.scopes.last().map_or(0, |&(parent, _)| parent);
+            set_u32(copy, SCOPE_PARENT, parent as u32);
             self.scopes.push((start, ender));
         }
         match record.kind() {
@@ -128,12 +130,13 @@ impl<'t> SymbolCopier<'t> {
         let (start, ender) = self.scopes.pop().expect("a scope is open");
         let end = self.symbols.len() as u32;
         set_u32(&mut self.symbols, start + SCOPE_END, end);
-        self.symbols.put_u16_le(2);
+        self.symbols.put_u16_le(2); // The record has nothing but its kind.
         self.symbols.put_u16_le(if ender == S_PROC_ID_END { S_END } else { ender });
     }
 }
 
-/// Any other end belongs to a record that was not understood. LLVM ends a thunk as it ends a procedure.
+/// Whether a record of this kind ends a scope that expects `expected`. Any other end belongs to a record that was not
+/// understood. LLVM ends a thunk as it ends a procedure.
 fn ends(kind: u16, expected: u16) -> bool {
     kind == expected || (kind == S_PROC_ID_END && expected == S_END)
 }

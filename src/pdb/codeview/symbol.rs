@@ -66,7 +66,10 @@ pub const FILE_STATIC_OBJECT: usize = 8;
 /// Sets `offsets` to where the record holds type indices. `None` if it is not understood.
 #[inline]
 pub fn find_indices(record: Record, offsets: &mut Vec<usize>) -> Option<()> {
-    let bytes = Some(record.0).filter(|bytes| bytes.len() <= LONGEST_RECORD)?;
+    let Record(bytes) = record;
+    if bytes.len() > LONGEST_RECORD {
+        return None;
+    }
     offsets.clear();
     let offset = match record.kind() {
         S_GPROC32 | S_LPROC32 | S_GPROC32_ID | S_LPROC32_ID => PROCEDURE_TYPE,
@@ -76,7 +79,7 @@ pub fn find_indices(record: Record, offsets: &mut Vec<usize>) -> Option<()> {
         S_BPREL32 | S_REGREL32 | S_REGREL32_INDIR => 8,
         S_INLINESITE | S_INLINESITE2 | S_CALLSITEINFO | S_HEAPALLOCSITE => 12,
         S_CALLEES | S_CALLERS | S_INLINEES => return list(bytes, 8, u32_at(bytes, 4)?, offsets),
-        S_THUNK32 | S_BLOCK32 | S_WITH32 | S_SEPCODE => return u32_at(bytes, SCOPE_END).map(drop),
+        S_THUNK32 | S_BLOCK32 | S_WITH32 | S_SEPCODE if bytes.len() >= SCOPE_END + 4 => return Some(()),
         S_DEFRANGE_REGISTER..=S_DEFRANGE_REGISTER_REL | S_DEFRANGE_REGISTER_REL_INDIR => return Some(()),
         S_COMPILE | S_COMPILE2 | S_COMPILE3 | S_OBJNAME | S_ENVBLOCK | S_UNAMESPACE => return Some(()),
         S_FRAMEPROC | S_FRAMECOOKIE | S_LABEL32 | S_ANNOTATION | S_ARMSWITCHTABLE | S_POGODATA => {

@@ -2,41 +2,53 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::codeview::leaf::{self, LF_BUILDINFO, LF_STRING_ID, LF_SUBSTR_LIST, Udt};
+use super::codeview::subsection::{DEBUG_S_FILECHKSMS, source_files, subsections};
+use super::codeview::symbol::{self, PROCEDURE_SIZE, S_ENVBLOCK, S_GPROC32, S_LPROC32, S_OBJNAME};
+use super::codeview::type_hash::{TypeHasher, UNKNOWN};
+use super::codeview::{FIRST_TYPE_INDEX, SIGNATURE, records, string_at, u16_at, u32_at};
+use super::{msf, streams, string_table};
 use crate::base::diag::{Error, Result};
 use crate::base::text::{ByteSlice, join};
-use crate::coff::codeview::leaf::{LF_BUILDINFO, LF_STRING_ID, LF_SUBSTR_LIST, Udt};
-use crate::coff::codeview::subsection::{DEBUG_S_FILECHKSMS, source_files, subsections};
-use crate::coff::codeview::symbol::{self, PROCEDURE_SIZE, S_ENVBLOCK, S_GPROC32, S_LPROC32, S_OBJNAME};
-use crate::coff::codeview::type_hash::{TypeHasher, UNKNOWN};
-use crate::coff::codeview::{FIRST_TYPE_INDEX, SIGNATURE, leaf, records, string_at, u16_at, u32_at};
-use crate::coff::msf;
-use crate::coff::pdb::{STRING_TABLE_SIGNATURE, streams};
 use crate::inspect::debug_database::{DebugDatabase, Module};
 
 const DBI_HEADER_SIZE: usize = 64;
 const MODULE_HEADER_SIZE: usize = 64;
 const STRING_TABLE_HEADER_SIZE: usize = 12;
+/// This is the offset of a field in DBI's header.
+const MODULE_LIST_SIZE: usize = 24;
+// These are the offsets of fields in a module's header.
+const MODULE_STREAM: usize = 34;
+const SYMBOLS_SIZE: usize = 36;
+const OLD_LINES_SIZE: usize = 40;
+const LINES_SIZE: usize = 44;
+/// This is the offset of the text in an `LF_STRING_ID`.
+const STRING_TEXT: usize = 8;
 
 pub fn is_pdb(bytes: &[u8]) -> bool {
     bytes.starts_with(msf::MAGIC)
 }
 
 pub fn debug_database(path: &str, bytes: &[u8]) -> Result<DebugDatabase> {
-    let read = |mut streams: Vec<Vec<u8>>| {
-        let mut database = DebugDatabase::default();
-        add_types(&mut database, type_records(streams.get(streams::TPI)?)?);
-        add_build_strings(
-            &mut database,
-            streams.get(streams::IPI).and_then(|ids| type_records(ids)).unwrap_or_default(),
-        );
-        add_modules(&mut database, &mut streams)?;
-        Some(database)
-    };
-    msf::read(bytes).and_then(read).ok_or_else(|| Error::bad_file(path, "a damaged PDB"))
+    read(bytes).ok_or_else(|| Error::bad_file(path, "a damaged PDB"))
+}
+
+fn read(bytes: &[u8]) -> Option<DebugDatabase> {
+    let mut streams = msf::read(bytes)?;
+    let mut database = DebugDatabase::default();
+    add_types(&mut database, type_records(streams.get(streams::TPI)?)?);
+    if let Some(ipi) = streams.get(streams::IPI)
+        && let Some(ids) = type_records(ipi)
+    {
+        add_build_strings(&mut database, ids);
+    }
+    add_modules(&mut database, &mut streams)?;
+    Some(database)
 }
 
 fn type_records(stream: &[u8]) -> Option<&[u8]> {
-    stream.get(u32_at(stream, 4)? as usize..)
+    let header_size = u32_at(stream, 4)?;
+    stream.get(header_size as usize..)
 }
 
 fn add_types(database: &mut DebugDatabase, types: &[u8]) {
@@ -45,7 +57,9 @@ fn add_types(database: &mut DebugDatabase, types: &[u8]) {
     for (_, record) in records(types) {
         let hash = hasher.hash(record, |position| hashes.get(position).copied()).unwrap_or(UNKNOWN);
         hashes.push(hash);
-        if let Some(udt) = Udt::of(record).filter(|udt| !udt.is_forward_reference) {
+        if let Some(udt) = Udt::of(record)
+            && !udt.is_forward_reference
+        {
             database.types.entry(udt.name.into()).or_default().push(hash);
         }
     }
@@ -54,22 +68,27 @@ fn add_types(database: &mut DebugDatabase, types: &[u8]) {
     }
 }
 
-/// Other strings among the ids are the names of namespaces and of source files.
+/// Adds the strings that describe how each object was compiled. The other strings among the ids are the names of
+/// namespaces and of source files.
 fn add_build_strings(database: &mut DebugDatabase, ids: &[u8]) {
+    // Each string is taken out when it is first used, so that it counts once.
     let mut unused = Vec::from_iter(records(ids).map(|(_, record)| Some(record)));
+    let mut take = |index: u32| unused.get_mut(index.checked_sub(FIRST_TYPE_INDEX)? as usize)?.take();
     let mut offsets = Vec::new();
-    for (_, record) in
-        records(ids).filter(|(_, record)| matches!(record.kind(), LF_BUILDINFO | LF_SUBSTR_LIST))
-    {
-        if leaf::find_indices(record, &mut offsets).is_none() {
+    for (_, record) in records(ids) {
+        let lists_strings = matches!(record.kind(), LF_BUILDINFO | LF_SUBSTR_LIST);
+        if !lists_strings || leaf::find_indices(record, &mut offsets).is_none() {
             continue;
         }
-        let strings = offsets.iter().filter_map(|&offset| {
-            let id =
-                unused.get_mut(u32_at(record.0, offset)?.checked_sub(FIRST_TYPE_INDEX)? as usize)?.take()?;
-            string_at(id.0, 8).filter(|_| id.kind() == LF_STRING_ID)
-        });
-        add_words(database, strings);
+        for &offset in &offsets {
+            if let Some(index) = u32_at(record.0, offset)
+                && let Some(id) = take(index)
+                && id.kind() == LF_STRING_ID
+                && let Some(text) = string_at(id.0, STRING_TEXT)
+            {
+                add_words(database, [text]);
+            }
+        }
     }
 }
 
@@ -80,16 +99,19 @@ fn add_words<'s>(database: &mut DebugDatabase, strings: impl IntoIterator<Item =
 
 fn add_modules(database: &mut DebugDatabase, streams: &mut [Vec<u8>]) -> Option<()> {
     let dbi = std::mem::take(streams.get_mut(streams::DBI)?);
-    let names = streams.iter_mut().find(|stream| u32_at(stream, 0) == Some(STRING_TABLE_SIGNATURE));
+    let names = streams.iter_mut().find(|stream| u32_at(stream, 0) == Some(string_table::SIGNATURE));
     let names = names.map(std::mem::take).unwrap_or_default();
     let names = names.get(STRING_TABLE_HEADER_SIZE..).unwrap_or_default();
-    let mut list = dbi.get(DBI_HEADER_SIZE..)?.get(..u32_at(&dbi, 24)? as usize)?;
+    let list_size = u32_at(&dbi, MODULE_LIST_SIZE)? as usize;
+    let mut list = dbi.get(DBI_HEADER_SIZE..DBI_HEADER_SIZE + list_size)?;
     while !list.is_empty() {
         let name = string_at(list, MODULE_HEADER_SIZE)?;
         let container = string_at(list, MODULE_HEADER_SIZE + name.len() + 1)?;
-        let stream = streams.get_mut(usize::from(u16_at(list, 34)?)).map(std::mem::take).unwrap_or_default();
-        let (symbols, rest) = stream.split_at_checked(u32_at(list, 36)? as usize)?;
-        let lines = rest.get(u32_at(list, 40)? as usize..)?.get(..u32_at(list, 44)? as usize)?;
+        let stream_number = usize::from(u16_at(list, MODULE_STREAM)?);
+        let stream = streams.get_mut(stream_number).map(std::mem::take).unwrap_or_default();
+        let (symbols, rest) = stream.split_at_checked(u32_at(list, SYMBOLS_SIZE)? as usize)?;
+        let rest = rest.get(u32_at(list, OLD_LINES_SIZE)? as usize..)?;
+        let lines = rest.get(..u32_at(list, LINES_SIZE)? as usize)?;
         let name_in_full = if name == container || container.is_empty() {
             name.into()
         } else {
@@ -99,7 +121,8 @@ fn add_modules(database: &mut DebugDatabase, streams: &mut [Vec<u8>]) -> Option<
         add_symbols(database, &mut module, symbols.get(SIGNATURE.len()..).unwrap_or_default());
         add_source_files(database, lines, names);
         database.modules.push(module);
-        list = list.get((MODULE_HEADER_SIZE + name.len() + container.len() + 2).next_multiple_of(4)..)?;
+        let entry_size = MODULE_HEADER_SIZE + (name.len() + 1) + (container.len() + 1);
+        list = list.get(entry_size.next_multiple_of(4)..)?;
     }
     Some(())
 }
@@ -109,7 +132,8 @@ fn add_symbols(database: &mut DebugDatabase, module: &mut Module, symbols: &[u8]
         let name = symbol::name(record).unwrap_or_default();
         match record.kind() {
             S_GPROC32 | S_LPROC32 => {
-                _ = module.functions.insert(name.into(), u32_at(record.0, PROCEDURE_SIZE).unwrap_or(0))
+                let size = u32_at(record.0, PROCEDURE_SIZE).unwrap_or(0);
+                module.functions.insert(name.into(), size);
             }
             S_OBJNAME => add_words(database, [name]),
             S_ENVBLOCK => add_words(database, record.0[4..].split(|&byte| byte == 0)),

@@ -6,6 +6,7 @@
 //!
 //! Offsets here count from a record's start. Microsoft's `cvinfo.h` has the kinds and their fields.
 
+pub mod compilation;
 pub mod leaf;
 pub mod subsection;
 pub mod symbol;
@@ -17,7 +18,7 @@ pub const SIGNATURE: [u8; 4] = [4, 0, 0, 0];
 pub const FIRST_TYPE_INDEX: u32 = 0x1000;
 /// `T_NOTTRANS`, the built-in type that stands for one that was lost.
 pub const NOT_TRANSLATED: u32 = 7;
-/// Its length fits in 16 bits even after padding.
+/// The length of a record of this size fits in 16 bits even after padding.
 pub const LONGEST_RECORD: usize = 0x1_0000;
 
 #[inline]
@@ -35,14 +36,15 @@ pub fn set_u32(bytes: &mut [u8], offset: usize, value: u32) {
     bytes[offset..offset + 4].copy_from_slice(&value.to_le_bytes());
 }
 
-/// Without the zero that ends it.
+/// The string at `offset`, without the zero that ends it.
 #[inline]
 pub fn string_at(bytes: &[u8], offset: usize) -> Option<&[u8]> {
     let rest = bytes.get(offset..)?;
     Some(&rest[..memchr::memchr(0, rest)?])
 }
 
-/// Where the number at `offset` ends. One of 15 bits stands for itself, and any other value says what follows.
+/// Where the number at `offset` ends. A value below 0x8000 is the number itself. Any other is the
+/// kind of a wider number that follows, from `LF_CHAR` on.
 #[inline]
 fn after_number(bytes: &[u8], offset: usize) -> Option<usize> {
     let size = match u16_at(bytes, offset)? {
@@ -58,10 +60,14 @@ fn after_number(bytes: &[u8], offset: usize) -> Option<usize> {
     Some(offset + 2 + size)
 }
 
-/// Appends the offsets of `count` type indices in a row.
+/// Appends the offsets of `count` type indices in a row. Gives `None` if the record is too short for them.
 fn list(record: &[u8], start: usize, count: u32, offsets: &mut Vec<usize>) -> Option<()> {
     let end = start + 4 * count as usize;
-    (end <= record.len()).then(|| offsets.extend((start..end).step_by(4)))
+    if end > record.len() {
+        return None;
+    }
+    offsets.extend((start..end).step_by(4));
+    Some(())
 }
 
 /// A whole record, which has at least its length and its kind.
@@ -71,7 +77,11 @@ pub struct Record<'a>(pub &'a [u8]);
 impl<'a> Record<'a> {
     #[inline]
     pub fn at(bytes: &'a [u8], offset: usize) -> Option<Self> {
-        let length = usize::from(u16_at(bytes, offset).filter(|&length| length >= 2)?);
+        // The length counts the kind, but not itself.
+        let length = usize::from(u16_at(bytes, offset)?);
+        if length < 2 {
+            return None;
+        }
         bytes.get(offset..offset + 2 + length).map(Self)
     }
 

@@ -59,12 +59,15 @@ pub fn names_id(kind: u16, offset: usize) -> bool {
 
 /// Sets `offsets` to where the record holds type indices. `None` if it is not understood.
 pub fn find_indices(record: Record, offsets: &mut Vec<usize>) -> Option<()> {
-    let bytes = Some(record.0).filter(|bytes| bytes.len() <= LONGEST_RECORD)?;
+    let Record(bytes) = record;
+    if bytes.len() > LONGEST_RECORD {
+        return None;
+    }
     offsets.clear();
     let fixed: &[usize] = match record.kind() {
         LF_VTSHAPE | LF_LABEL => &[],
-        // These two modes point to a member, and name its class.
-        LF_POINTER if matches!(u32_at(bytes, 8)? >> 5 & 7, 2 | 3) => &[4, 12],
+        // A pointer to a member also names the member's class.
+        LF_POINTER if points_to_member(u32_at(bytes, 8)?) => &[4, 12],
         LF_MODIFIER | LF_POINTER | LF_BITFIELD | LF_ALIAS | LF_STRING_ID | LF_UDT_MOD_SRC_LINE => &[4],
         LF_ARRAY | LF_VFTABLE | LF_FUNC_ID | LF_MFUNC_ID | LF_UDT_SRC_LINE => &[4, 8],
         LF_PROCEDURE => &[4, 12],
@@ -79,7 +82,17 @@ pub fn find_indices(record: Record, offsets: &mut Vec<usize>) -> Option<()> {
         _ => return None,
     };
     offsets.extend_from_slice(fixed);
-    fixed.last().is_none_or(|last| last + 4 <= bytes.len()).then_some(())
+    match fixed.last() {
+        Some(last) if last + 4 > bytes.len() => None,
+        _ => Some(()),
+    }
+}
+
+fn points_to_member(attributes: u32) -> bool {
+    const CV_PTR_MODE_PMEM: u32 = 2;
+    const CV_PTR_MODE_PMFUNC: u32 = 3;
+    let mode = attributes >> 5 & 7;
+    mode == CV_PTR_MODE_PMEM || mode == CV_PTR_MODE_PMFUNC
 }
 
 /// A member does not give its length, so one that is not understood hides all that follow it.
@@ -118,7 +131,10 @@ fn find_in_methods(bytes: &[u8], offsets: &mut Vec<usize>) -> Option<()> {
 
 /// A method that introduces a virtual function also has its offset in the table of those.
 fn method_size(attributes: u16) -> usize {
-    if matches!(attributes >> 2 & 7, 4 | 6) { 12 } else { 8 }
+    const INTRODUCING: u16 = 4;
+    const PURE_INTRODUCING: u16 = 6;
+    let property = attributes >> 2 & 7;
+    if property == INTRODUCING || property == PURE_INTRODUCING { 12 } else { 8 }
 }
 
 /// Pads the record that goes from `start` to the end of `out` to a multiple of four bytes.
@@ -128,6 +144,11 @@ pub fn pad(out: &mut Vec<u8>, start: usize) {
     out.extend((1..=missing as u8).rev().map(|distance| LF_PAD0 + distance));
     set_length(out, start);
 }
+
+// These are bits of a user-defined type's properties.
+const IS_FORWARD_REFERENCE: u16 = 0x80;
+const IS_SCOPED: u16 = 0x100;
+const HAS_UNIQUE_NAME: u16 = 0x200;
 
 /// A user-defined type: a class, a union or an enumeration.
 pub struct Udt<'a> {
@@ -150,11 +171,15 @@ impl<'a> Udt<'a> {
         };
         let properties = u16_at(bytes, 6)?;
         let name = string_at(bytes, name_offset)?;
+        let mut unique_name = None;
+        if properties & HAS_UNIQUE_NAME != 0 {
+            unique_name = string_at(bytes, name_offset + name.len() + 1);
+        }
         Some(Self {
             name,
-            unique_name: string_at(bytes, name_offset + name.len() + 1).filter(|_| properties & 0x200 != 0),
-            is_forward_reference: properties & 0x80 != 0,
-            is_scoped: properties & 0x100 != 0,
+            unique_name,
+            is_forward_reference: properties & IS_FORWARD_REFERENCE != 0,
+            is_scoped: properties & IS_SCOPED != 0,
         })
     }
 

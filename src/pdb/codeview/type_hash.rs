@@ -28,7 +28,9 @@ impl TypeHasher {
         for &offset in &self.offsets {
             let Some(position) = u32_at(record.0, offset)?.checked_sub(FIRST_TYPE_INDEX) else { continue };
             let hash = earlier(position as usize);
-            self.has_met_later_index |= hash.is_none();
+            if hash.is_none() {
+                self.has_met_later_index = true;
+            }
             match hash {
                 None | Some(UNKNOWN) => set_u32(&mut self.bytes, offset, NOT_TRANSLATED),
                 Some(hash) => {

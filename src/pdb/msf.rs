@@ -22,7 +22,7 @@ const FIRST_STREAM_PAGE: u64 = 2;
 /// The pieces of one stream, which workers have made apart.
 pub type Stream = Vec<Vec<u8>>;
 
-pub fn size_of(stream: &[Vec<u8>]) -> usize {
+pub fn stream_size(stream: &[Vec<u8>]) -> usize {
     stream.iter().map(Vec::len).sum()
 }
 
@@ -38,26 +38,31 @@ pub struct Msf {
 /// Page numbers here leave out the pages of the free page maps.
 struct Pages {
     size: u64,
-    /// The first of each stream, and then of the directory.
+    /// The first page of each stream, and then that of the directory.
     starts: Vec<u64>,
     count: u64,
 }
 
 impl Pages {
-    /// `None` if they are too many.
+    /// Gives `None` if the streams need too many pages of this size.
     fn new(size: u64, stream_sizes: &[u64]) -> Option<Self> {
         let mut starts = vec![FIRST_STREAM_PAGE];
         let mut end = FIRST_STREAM_PAGE;
-        for stream_size in stream_sizes {
-            end += stream_size.div_ceil(size);
+        for bytes in stream_sizes {
+            end += bytes.div_ceil(size);
             starts.push(end);
         }
         let directory_words = 1 + stream_sizes.len() as u64 + end - FIRST_STREAM_PAGE;
         let directory_pages = (4 * directory_words).div_ceil(size);
         let pages = Self { size, starts, count: end + directory_pages };
-        (4 * directory_pages <= size && pages.count_in_file() <= MOST_PAGES).then_some(pages)
+        // The list of the directory's pages must fit into one page.
+        if 4 * directory_pages > size || pages.count_in_file() > MOST_PAGES {
+            return None;
+        }
+        Some(pages)
     }
 
+    /// The number that a page has once the free page maps are counted.
     fn in_file(&self, page: u64) -> u64 {
         page + 2 * page.div_ceil(self.size - 2)
     }
@@ -95,19 +100,22 @@ fn plan(page_size: u32, stream_sizes: &[u64]) -> Result<Pages> {
     if stream_sizes.iter().any(|&size| size > LARGEST_STREAM) {
         return Err(refuse(": its types or its symbols exceed 2 GiB".into()));
     }
-    Pages::new(page_size.into(), stream_sizes).ok_or_else(|| {
-        match PAGE_SIZES.into_iter().find(|&size| Pages::new(size.into(), stream_sizes).is_some()) {
-            Some(size) => {
-                refuse(format!(" for pages of {page_size} bytes\n>>> link with /pdbpagesize:{size}"))
-            }
-            None => refuse(", even with the largest pages".into()),
+    if let Some(pages) = Pages::new(page_size.into(), stream_sizes) {
+        return Ok(pages);
+    }
+    for size in PAGE_SIZES {
+        if Pages::new(size.into(), stream_sizes).is_some() {
+            return Err(refuse(format!(
+                " for pages of {page_size} bytes\n>>> link with /pdbpagesize:{size}"
+            )));
         }
-    })
+    }
+    Err(refuse(", even with the largest pages".into()))
 }
 
 impl Msf {
     pub fn new(page_size: u32, streams: Vec<Stream>) -> Result<Self> {
-        let sizes = Vec::from_iter(streams.iter().map(|stream| size_of(stream) as u64));
+        let sizes = Vec::from_iter(streams.iter().map(|stream| stream_size(stream) as u64));
         let pages = plan(page_size, &sizes)?;
         let mut directory = Vec::new();
         directory.put_u32_le(sizes.len() as u32);
@@ -163,27 +171,55 @@ impl Msf {
     }
 }
 
-/// The streams of a file from any linker. `None` if it is damaged.
+/// Reads the streams of a file from any linker. Gives `None` if it is damaged.
 pub fn read(file: &[u8]) -> Option<Vec<Vec<u8>>> {
+    // These are the offsets of fields after the magic.
+    const PAGE_SIZE: usize = 0;
+    const DIRECTORY_SIZE: usize = 12;
+    const DIRECTORY_LIST: usize = 20;
+    const SMALLEST_PAGE: usize = 512;
     let header = file.strip_prefix(MAGIC)?;
-    let page_size = u32_at(header, 0).filter(|&size| size >= 512)? as usize;
-    let mut unread = file.len();
-    let mut gather = |numbers: &mut &[u8], size: usize| {
-        unread = unread.checked_sub(size)?;
+    let page_size = u32_at(header, PAGE_SIZE)? as usize;
+    if page_size < SMALLEST_PAGE {
+        return None;
+    }
+    let mut reader = PageReader { file, page_size, unread: file.len() };
+    let directory_size = u32_at(header, DIRECTORY_SIZE)? as usize;
+    let list_size = 4 * directory_size.div_ceil(page_size);
+    let directory_pages = reader.gather(&mut header.get(DIRECTORY_LIST..)?, list_size)?;
+    let directory = reader.gather(&mut &directory_pages[..], directory_size)?;
+
+    let stream_count = u32_at(&directory, 0)? as usize;
+    let (sizes, mut page_numbers) = directory.get(4..)?.split_at_checked(4 * stream_count)?;
+    let mut streams = Vec::new();
+    for &size in sizes.as_chunks().0 {
+        // The size of a deleted stream is -1.
+        let size = i32::from_le_bytes(size).max(0) as usize;
+        streams.push(reader.gather(&mut page_numbers, size)?);
+    }
+    Some(streams)
+}
+
+struct PageReader<'f> {
+    file: &'f [u8],
+    page_size: usize,
+    /// Streams that shared their pages could be larger than the file by any factor.
+    unread: usize,
+}
+
+impl PageReader<'_> {
+    /// Copies `size` bytes from the pages whose numbers it takes off the front of `page_numbers`.
+    fn gather(&mut self, page_numbers: &mut &[u8], size: usize) -> Option<Vec<u8>> {
+        self.unread = self.unread.checked_sub(size)?;
+        let numbers = page_numbers.split_off(..4 * size.div_ceil(self.page_size))?;
         let mut bytes = Vec::with_capacity(size);
-        for number in numbers.split_off(..4 * size.div_ceil(page_size))?.as_chunks().0 {
-            let start = u32::from_le_bytes(*number) as usize * page_size;
-            bytes.extend_from_slice(file.get(start..start + page_size.min(size - bytes.len()))?);
+        for &number in numbers.as_chunks().0 {
+            let start = u32::from_le_bytes(number) as usize * self.page_size;
+            let length = self.page_size.min(size - bytes.len());
+            bytes.extend_from_slice(self.file.get(start..start + length)?);
         }
         Some(bytes)
-    };
-    let directory_size = u32_at(header, 12)? as usize;
-    let directory_pages = gather(&mut header.get(20..)?, 4 * directory_size.div_ceil(page_size))?;
-    let directory = gather(&mut &directory_pages[..], directory_size)?;
-    let (sizes, mut numbers) = directory.get(4..)?.split_at_checked(4 * u32_at(&directory, 0)? as usize)?;
-    // The size of a deleted stream is -1.
-    let sizes = sizes.as_chunks().0.iter().map(|&size| i32::from_le_bytes(size).max(0) as usize);
-    sizes.map(|size| gather(&mut numbers, size)).collect()
+    }
 }
 
 #[cfg(test)]

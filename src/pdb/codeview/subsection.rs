@@ -14,18 +14,31 @@ pub const DEBUG_S_FILECHKSMS: u32 = 0xf4;
 /// Where each inlined function starts in the source.
 pub const DEBUG_S_INLINEELINES: u32 = 0xf6;
 
-/// The kind and the contents of each from `start` on. The last item is `None` if that one is cut short.
+/// Gives the kind and the range of the contents of each subsection from `start` on. One that is cut short gives a last
+/// item of `None`.
 pub fn subsections(bytes: &[u8], start: usize) -> impl Iterator<Item = Option<(u32, Range<usize>)>> {
-    let read = |offset: usize| {
-        let contents = offset + 8..offset + 8 + u32_at(bytes, offset + 4)? as usize;
-        (contents.end <= bytes.len()).then_some((u32_at(bytes, offset)?, contents))
-    };
     let mut next = start;
     std::iter::from_fn(move || {
-        let subsection = (next < bytes.len()).then(|| read(next))?;
-        next = subsection.as_ref().map_or(bytes.len(), |(_, contents)| contents.end.next_multiple_of(4));
+        if next >= bytes.len() {
+            return None;
+        }
+        let subsection = subsection_at(bytes, next);
+        next = match &subsection {
+            Some((_, contents)) => contents.end.next_multiple_of(4),
+            None => bytes.len(),
+        };
         Some(subsection)
     })
+}
+
+fn subsection_at(bytes: &[u8], offset: usize) -> Option<(u32, Range<usize>)> {
+    let kind = u32_at(bytes, offset)?;
+    let length = u32_at(bytes, offset + 4)? as usize;
+    let start = offset + 8;
+    if start + length > bytes.len() {
+        return None;
+    }
+    Some((kind, start..start + length))
 }
 
 /// Appends a subsection, and gives the offset of its contents.
@@ -39,7 +52,7 @@ pub fn put(out: &mut Vec<u8>, kind: u32, contents: &[u8]) -> usize {
 }
 
 pub struct SourceFile<'a> {
-    /// Of this entry, which starts with `name`.
+    /// The offset of this entry, whose first field is `name`.
     pub offset: usize,
     /// An offset in the string table.
     pub name: u32,
@@ -50,9 +63,11 @@ pub fn source_files(contents: &[u8]) -> impl Iterator<Item = SourceFile<'_>> {
     let mut next = 0;
     std::iter::from_fn(move || {
         let offset = next;
-        let end = offset + 6 + usize::from(*contents.get(offset + 4)?);
-        next = end.next_multiple_of(4);
-        Some(SourceFile { offset, name: u32_at(contents, offset)?, checksum: contents.get(offset + 6..end)? })
+        // The name is followed by a byte for the checksum's size, and one for its kind.
+        let checksum_size = usize::from(*contents.get(offset + 4)?);
+        let checksum = offset + 6..offset + 6 + checksum_size;
+        next = checksum.end.next_multiple_of(4);
+        Some(SourceFile { offset, name: u32_at(contents, offset)?, checksum: contents.get(checksum)? })
     })
 }
 
@@ -62,10 +77,11 @@ pub fn inlinees(contents: &[u8]) -> impl Iterator<Item = usize> {
     let mut next = 4;
     std::iter::from_fn(move || {
         let offset = next;
+        // The id is followed by a file and a line.
         next += 12;
         if has_extra_files {
             next += 4 + 4 * u32_at(contents, next)? as usize;
         }
-        (next <= contents.len()).then_some(offset)
+        if next <= contents.len() { Some(offset) } else { None }
     })
 }

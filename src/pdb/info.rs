@@ -3,15 +3,14 @@
 use bytes::BufMut;
 
 use super::hash_table::{hash_bytes, hash_name, put_table};
+use super::msf::{Msf, Stream};
+use super::options::Options;
 use super::streams;
 use super::string_table::StringTable;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
-use crate::base::sys::Bytes;
-use crate::base::sys::paths;
+use crate::base::sys::{Bytes, paths};
 use crate::base::text::{ByteSlice, Text};
-use crate::coff::msf::{Msf, Stream};
-use crate::coff::options::DebugOptions;
 use crate::input::Files;
 
 const SIGNATURE_OFFSET: u64 = 4;
@@ -25,19 +24,20 @@ const SOURCE_ENTRY_SIZE: u32 = 40;
 const MOST_NATVIS_FILES: usize = 500;
 const MOST_OTHER_FILES: usize = 500;
 
-/// By their names in lower case. Only a file's own name goes into the PDB, so that its folder makes no difference.
+/// The debugger's visualizers, by their names in lower case.
+/// Only a file's own name goes into the PDB, so that its folder makes no difference.
 type NatvisFiles<'a> = Map<Vec<u8>, Bytes<'a>>;
 
 /// The files that flags put into the PDB.
 #[derive(Default)]
 pub struct EmbeddedFiles<'a> {
     natvis: NatvisFiles<'a>,
-    /// Each after the name of its stream.
+    /// The name of a stream, and its contents.
     others: Vec<(Vec<u8>, Bytes<'a>)>,
 }
 
 impl<'a> EmbeddedFiles<'a> {
-    pub fn read(options: &DebugOptions, input_files: &mut Files<'a>) -> Result<Self> {
+    pub fn read(options: &Options, input_files: &mut Files<'a>) -> Result<Self> {
         if options.source_links.len() + options.named_streams.len() > MOST_OTHER_FILES {
             return Err(Error::Usage(format!(
                 "/sourcelink and /pdbstream may be given at most {MOST_OTHER_FILES} times"
@@ -68,6 +68,7 @@ fn read_natvis_files<'a>(paths: &[Text], input_files: &mut Files<'a>) -> Result<
     for &path in paths {
         let contents = input_files.read(path, "/natvis")?;
         let mut name = paths::file_name(path).to_ascii_lowercase();
+        // Two different files may have one name.
         while *files.entry(name.clone()).or_insert(contents) != contents {
             name.insert(0, b'_');
         }
@@ -75,6 +76,7 @@ fn read_natvis_files<'a>(paths: &[Text], input_files: &mut Files<'a>) -> Result<
     Ok(files)
 }
 
+/// Appends the streams that have names, and fills the info stream, which lists them.
 pub fn add_named_streams(
     streams: &mut Vec<Stream>,
     mut names: StringTable,
@@ -102,8 +104,10 @@ pub fn add_named_streams(
     let mut strings = Vec::new();
     let mut entries = Vec::new();
     for (name, contents) in named {
-        let entry = [strings.len(), streams.len()].map(|field| (field as u32).to_le_bytes());
-        entries.push((hash_name(&name), entry.concat()));
+        let mut entry = Vec::new();
+        entry.put_u32_le(strings.len() as u32);
+        entry.put_u32_le(streams.len() as u32);
+        entries.push((hash_name(&name), entry));
         strings.put_slice(&name);
         strings.put_u8(0);
         streams.push(vec![contents]);
@@ -124,7 +128,8 @@ pub fn add_named_streams(
 
 /// The list of the files whose contents the PDB holds.
 fn source_header(names: &mut StringTable, files: &NatvisFiles) -> Vec<u8> {
-    let entries = files.iter().map(|(name, contents)| {
+    let mut entries = Vec::new();
+    for (name, contents) in files {
         let name = names.insert(name);
         let mut entry = Vec::new();
         entry.put_u32_le(name); // The key.
@@ -136,10 +141,10 @@ fn source_header(names: &mut StringTable, files: &NatvisFiles) -> Vec<u8> {
         entry.put_u32_le(0); // The object's name.
         entry.put_u32_le(name); // The stream's name.
         entry.resize(4 + SOURCE_ENTRY_SIZE as usize, 0);
-        (name, entry)
-    });
+        entries.push((name, entry));
+    }
     let mut table = Vec::new();
-    put_table(&mut table, entries.collect());
+    put_table(&mut table, entries);
     let mut out = Vec::new();
     out.put_u32_le(SOURCE_HEADER_VERSION);
     out.put_u32_le((SOURCE_HEADER_SIZE + table.len()) as u32);

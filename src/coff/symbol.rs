@@ -15,7 +15,7 @@ define_id! {
 }
 
 impl SymbolId {
-    /// In a file's table, it marks the symbols that are not external.
+    /// In a file's table of ids, this marks the symbols that are not external.
     pub const LOCAL: Self = Self(0);
 }
 
@@ -26,6 +26,9 @@ pub struct Location {
 }
 
 impl Location {
+    pub fn start_of(section: SectionId) -> Self {
+        Self { section, offset: 0 }
+    }
     pub fn plus(self, distance: u32) -> Self {
         Self { offset: self.offset.wrapping_add(distance), ..self }
     }

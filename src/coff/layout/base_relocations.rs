@@ -1,6 +1,10 @@
-//! `.reloc`: the places that hold absolute addresses, which the loader adjusts if it moves the image. They come in
-//! a block for each 4 KiB page, and each is a type and an offset in the page.
+//! `.reloc`: the *base relocations*, which let the loader put an image at any address.
+//!
+//! An image is linked for one base address, and its pointers are right for that. If the loader puts it elsewhere, as
+//! it nearly always does, it adds the difference to every field that this table lists. The table has a block for each
+//! 4 KiB page, and an entry is 4 bits of type and 12 bits of offset in the page.
 
+use bytes::BufMut;
 use index_vec::IndexSlice;
 use object::{LittleEndian as LE, pe};
 
@@ -12,6 +16,7 @@ use crate::coff::symbol::Definition;
 use crate::passes::graph::SectionId;
 
 const PAGE_SIZE: u32 = 4096;
+const BLOCK_HEADER_SIZE: usize = size_of::<pe::ImageBaseRelocation>();
 
 pub fn contents(
     program: &Program,
@@ -29,8 +34,9 @@ pub fn contents(
                     RelocationKind::Address32 => pe::IMAGE_REL_BASED_HIGHLOW,
                     _ => continue,
                 };
+                let target = program.target_of(section, relocation);
                 if matches!(
-                    program.target_of(section, relocation),
+                    target,
                     Definition::Section(_) | Definition::ImageBase | Definition::AutoImport(_)
                 ) {
                     places.push((addresses[id].wrapping_add(relocation.virtual_address.get(LE)), kind));
@@ -42,14 +48,14 @@ pub fn contents(
     });
     let mut bytes = Vec::new();
     for page in places.concat().chunk_by(|a, b| a.0 / PAGE_SIZE == b.0 / PAGE_SIZE) {
-        let size = (8 + 2 * page.len()).next_multiple_of(4);
+        let size = (BLOCK_HEADER_SIZE + 2 * page.len()).next_multiple_of(4);
         let end = bytes.len() + size;
-        bytes.extend((page[0].0 / PAGE_SIZE * PAGE_SIZE).to_le_bytes());
-        bytes.extend((size as u32).to_le_bytes());
-        bytes.extend(
-            page.iter()
-                .flat_map(|&(address, kind)| (kind << 12 | (address % PAGE_SIZE) as u16).to_le_bytes()),
-        );
+        let (first_address, _) = page[0];
+        bytes.put_u32_le(first_address / PAGE_SIZE * PAGE_SIZE);
+        bytes.put_u32_le(size as u32);
+        for &(address, kind) in page {
+            bytes.put_u16_le(kind << 12 | (address % PAGE_SIZE) as u16);
+        }
         bytes.resize(end, 0);
     }
     bytes

@@ -36,7 +36,8 @@ pub fn destinations<'a>(program: &Program<'a>, import_parts: &[&Section]) -> Res
     }
     let mingw_defaults = if config.is_mingw() { &MINGW_DEFAULTS[..] } else { &[] };
     for &(from, to) in DEFAULTS.iter().chain(mingw_defaults) {
-        let [name, to] = [from, to].map(Text::from);
+        let name = Text::from(from);
+        let to = Text::from(to);
         // Flags come first, and a default that would lead round in a circle is left out.
         if !writable.contains(&from) && destinations.get(to) != Some(&name) {
             destinations.entry(name).or_insert(to);
@@ -45,12 +46,14 @@ pub fn destinations<'a>(program: &Program<'a>, import_parts: &[&Section]) -> Res
     follow_chains(destinations)
 }
 
-/// A merge of a section into itself only turns a default off.
+/// Points each name at the end of its chain. A merge of a section into itself only turns a default off.
 fn follow_chains<'a>(mut merges: Map<Text<'a>, Text<'a>>) -> Result<Map<Text<'a>, Text<'a>>> {
     for start in 0..merges.len() {
         let mut chain = Set::default();
         let mut name = *merges.get_index(start).expect("it has that many").0;
-        while let Some(&next) = merges.get(name).filter(|&&next| next != name) {
+        while let Some(&next) = merges.get(name)
+            && next != name
+        {
             if !chain.insert(name) {
                 return Err(Error::Usage(format!(
                     "/merge:{name}={next}: the sections would be merged in a circle"

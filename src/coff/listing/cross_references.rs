@@ -18,7 +18,7 @@ pub fn cross_references(program: &Program) -> String {
     let mut table = CrossReferences::default();
     for (symbol, mut files) in mentions {
         let name = program.names.texts[symbol];
-        let definer = program.definer(symbol);
+        let definer = program.lookup().definer(symbol);
         let first = match definer {
             FileId::INTERNAL => libraries.get(name.strip_prefix(b"__imp_").unwrap_or(name)).copied(),
             file => Some(program.files[file].object.id),

@@ -1,6 +1,8 @@
 //! The result of resolution: the linked files, their sections, and what each name means.
 
+mod additions;
 mod builder;
+mod lookup;
 pub mod reserved;
 
 use std::ops::Deref;
@@ -12,10 +14,9 @@ use object::read::coff::ImportType;
 use super::arch::RelocationKind;
 use super::file::{Import, ImportName, Relocation};
 use super::options::{Config, Export};
-use super::section::{self, File, Retention, Section};
+use super::section::{self, File, Section};
 use super::symbol::{Definition, ImportId, Location, Names, SymbolId};
 use crate::base::arena::Arena;
-use crate::base::diag::Result;
 use crate::base::par::Map;
 use crate::base::sys::{Bytes, paths};
 use crate::base::text::Text;
@@ -23,19 +24,21 @@ use crate::input::InputId;
 use crate::passes::graph::{FileId, SectionId};
 use reserved::Boundary;
 
-pub use builder::SectionBuilder;
+pub use additions::Additions;
+pub use builder::{SectionBuilder, own_relocation};
+pub use lookup::Lookup;
 
 pub struct Program<'a> {
     pub arena: &'a Arena,
     pub config: &'a Config<'a>,
     pub files: IndexVec<FileId, File<'a>>,
-    /// The files, as their sections follow each other in the image.
+    /// The files, in the order in which their sections follow each other in the image.
     pub file_order: Vec<FileId>,
-    /// The linker's own come last.
+    /// The linker's own sections come last.
     pub sections: IndexVec<SectionId, Section<'a>>,
     pub names: Names<'a>,
     pub definitions: IndexVec<SymbolId, Definition>,
-    /// The inputs behind the common symbols and behind what LTO has compiled, whose sections are not theirs.
+    /// See [`Lookup::definers`].
     pub definers: Map<SymbolId, FileId>,
     pub imports: IndexVec<ImportId, LinkedImport<'a>>,
     pub exports: Vec<ResolvedExport<'a>>,
@@ -47,8 +50,9 @@ pub struct Program<'a> {
     pub resources: Vec<(InputId<'a>, Bytes<'a>)>,
     pub entry: Option<SymbolId>,
     pub subsystem: u16,
+    /// The names that flags and directives ask to keep.
     pub included: Vec<SymbolId>,
-    /// The undefined symbols that are errors even if no live code uses them, each with who wants it.
+    /// The undefined symbols that are errors even if no live code uses them, each with the file that wants it.
     pub missing: Vec<(SymbolId, FileId)>,
     pub extractions: Vec<Extraction<'a>>,
 }
@@ -92,7 +96,7 @@ impl<'a> ResolvedExport<'a> {
         self.export.exported_as.unwrap_or(self.export.name)
     }
 
-    /// As another image would import it from `dll`.
+    /// The export as another image would import it from `dll`.
     pub fn as_import(&self, dll: Text<'a>) -> Import<'a> {
         let export = self.export;
         let name = if export.has_no_name {
@@ -112,49 +116,51 @@ impl<'a> ResolvedExport<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(arena: &'a Arena, config: &'a Config<'a>, files: IndexVec<FileId, File<'a>>) -> Self {
-        Self {
-            arena,
-            config,
-            file_order: Vec::new(),
-            files,
-            sections: IndexVec::default(),
-            names: Names::default(),
-            definitions: IndexVec::default(),
-            definers: Map::default(),
-            imports: IndexVec::default(),
-            exports: Vec::new(),
-            has_given_export_table: false,
-            boundaries: Vec::new(),
-            resources: Vec::new(),
-            entry: None,
-            subsystem: 0,
-            included: Vec::new(),
-            missing: Vec::new(),
-            extractions: Vec::new(),
+    #[inline]
+    pub fn lookup(&self) -> Lookup<'_, 'a> {
+        Lookup {
+            config: self.config,
+            files: &self.files,
+            sections: &self.sections,
+            names: &self.names,
+            definitions: &self.definitions,
+            definers: &self.definers,
         }
     }
 
-    pub fn build_sections(&mut self) -> Result<()> {
-        self.file_order = self.files.indices().collect();
-        if self.config.is_mingw() {
-            self.file_order[1..].sort_by_key(|&id| self.files[id].rank);
+    /// An empty set of additions, for a phase to fill.
+    pub fn additions(&self) -> Additions<'a> {
+        Additions::new(self.arena, self.lookup())
+    }
+
+    /// This is the only way in which the program changes after resolution.
+    pub fn apply(&mut self, additions: Additions<'a>) {
+        assert!(
+            additions.first_section == self.sections.next_idx()
+                && additions.first_symbol == self.definitions.next_idx(),
+            "nothing else is added in the meantime"
+        );
+        self.sections.extend(additions.sections);
+        for definition in additions.symbols {
+            self.names.add_nameless();
+            self.definitions.push(definition);
         }
-        self.sections = section::build(self.arena, self.config, &mut self.files, &self.file_order)?;
-        Ok(())
+        for (id, definition) in additions.definitions {
+            self.definitions[id] = definition;
+        }
+        for (id, alignment_log2) in additions.alignments {
+            let section = &mut self.sections[id];
+            section.alignment_log2 = section.alignment_log2.max(alignment_log2);
+        }
+        for (id, bytes) in additions.contents {
+            self.sections[id].set_contents(bytes);
+        }
     }
 
     /// What the symbol with this index in `file` has come to mean.
     #[inline]
     pub fn target(&self, file: FileId, index: u32) -> Definition {
-        if file == FileId::INTERNAL {
-            return self.definitions[SymbolId(index)];
-        }
-        let file = &self.files[file];
-        match file.symbol_ids.get(index as usize) {
-            Some(&SymbolId::LOCAL) | None => file.own_definition(index).unwrap_or(Definition::Discarded),
-            Some(&id) => self.definitions[id],
-        }
+        self.lookup().target(file, index)
     }
 
     #[inline]
@@ -193,30 +199,11 @@ impl<'a> Program<'a> {
     }
 
     pub fn find_defined(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
-        self.names.find(name.as_ref()).filter(|&id| !matches!(self.definitions[id], Definition::Undefined(_)))
-    }
-
-    /// The input that has defined a name, or else the linker's own file.
-    pub fn definer(&self, id: SymbolId) -> FileId {
-        match (self.definers.get(&id), self.definitions[id].location()) {
-            (Some(&file), _) => file,
-            (None, Some(location)) => self.sections[location.section].file,
-            (None, None) => FileId::INTERNAL,
-        }
+        self.lookup().find_defined(name)
     }
 
     pub fn location_of(&self, name: &str) -> Option<Location> {
         self.definitions[self.names.find(name.as_bytes())?].location()
-    }
-
-    /// Whether it is a slot of the IAT, from either kind of import library.
-    pub fn is_import_slot(&self, id: SymbolId) -> bool {
-        match self.definitions[id] {
-            Definition::Section(location) => {
-                matches!(&**self.sections[location.section].name, b".idata$5" | b".didat$5")
-            }
-            definition => matches!(definition, Definition::ImportAddress(_)),
-        }
     }
 
     /// The name by which importers ask for the image.
@@ -225,62 +212,10 @@ impl<'a> Program<'a> {
     }
 
     pub fn spell(&self, id: SymbolId) -> String {
-        self.config.spell(self.names.texts[id])
+        self.lookup().spell(id)
     }
 
     pub fn label(&self, id: SectionId) -> String {
         format!("{}:({})", self.files[self.sections[id].file].object.id, self.sections[id].name)
-    }
-
-    /// A symbol without a name, for the linker's own relocations.
-    pub fn add_symbol(&mut self, definition: Definition) -> SymbolId {
-        self.names.add_nameless();
-        self.definitions.push(definition)
-    }
-
-    pub fn begin_section(
-        &mut self,
-        name: &'static str,
-        characteristics: u32,
-        alignment: u32,
-    ) -> SectionBuilder {
-        let alignment_log2 = alignment.trailing_zeros() as u8;
-        let section = Section {
-            name: name.into(),
-            characteristics,
-            alignment_log2,
-            retention: Retention::Always,
-            ..Section::default()
-        };
-        let id = self.sections.push(section);
-        let start = self.add_symbol(Definition::Section(Location { section: id, offset: 0 }));
-        SectionBuilder { machine: self.config.machine, id, start, bytes: Vec::new(), relocations: Vec::new() }
-    }
-
-    pub fn finish_section(&mut self, builder: SectionBuilder) -> SectionId {
-        self.sections[builder.id].relocations = self.arena.array(&builder.relocations);
-        self.set_contents(builder.id, builder.bytes);
-        builder.id
-    }
-
-    /// A read-only section whose contents come after layout.
-    pub fn reserve_section(&mut self, name: &'static str, size: usize) -> SectionId {
-        let id = self.begin_section(name, section::READ_ONLY, 4).id;
-        self.set_contents(id, vec![0; size]);
-        id
-    }
-
-    /// Gives a reserved name its value, unless an object has defined it.
-    pub fn define_reserved(&mut self, name: &str, definition: Definition) {
-        if let Some(id) =
-            self.names.find(name.as_bytes()).filter(|&id| self.definitions[id] == Definition::Reserved(id))
-        {
-            self.definitions[id] = definition;
-        }
-    }
-
-    pub fn set_contents(&mut self, id: SectionId, bytes: Vec<u8>) {
-        self.sections[id].size = bytes.len() as u32;
-        self.sections[id].data = self.arena.keep(bytes);
     }
 }

@@ -2,9 +2,9 @@
 
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
-use crate::base::text::{ByteSlice, Text, join};
-use crate::coff::options::Export;
-use crate::coff::program::Program;
+use crate::base::text::{ByteSlice, Text};
+use crate::coff::options::{Config, Export};
+use crate::coff::program::Lookup;
 use crate::coff::symbol::SymbolId;
 use crate::input::{Files, InputId};
 use crate::script::version::{Scope, VersionMatcher, parse_version_script};
@@ -20,38 +20,38 @@ const ARTIFICIAL_PREFIXES: &str =
     ". __IMPORT_DESCRIPTOR_ __builtin_ __imp_ __nm_ __profc_ __profd_ __profvp_ __rtti_ _head_";
 const ARTIFICIAL_SUFFIXES: &str = "_NULL_THUNK_DATA _iname";
 
-/// As in GNU ld and lld, `aliases` are left out, and so weak definitions are. They come by rising id.
+/// `aliases` come by rising id. As in GNU ld and lld they are not exported, and so no weak definition is.
 pub fn exports<'a>(
-    program: &Program<'a>,
+    known: Lookup<'_, 'a>,
     aliases: &[SymbolId],
     input_files: &mut Files,
 ) -> Result<Vec<(Export<'a>, SymbolId)>> {
     // A script is an input, and has to be sound, even where it has nothing to limit.
     let mut nodes = Vec::new();
-    for &path in &program.config.exports.version_scripts {
+    for &path in &known.config.exports.version_scripts {
         nodes.extend(parse_version_script(path, input_files.read_text(path, "--version-script")?)?);
     }
-    if !program.config.exports_all() {
+    if !known.config.exports_all() {
         return Ok(Vec::new());
     }
     let matcher = VersionMatcher::new(&nodes);
-    let excluded_symbols = program.config.exports.excluded_symbols.iter().copied();
+    let excluded_symbols = known.config.exports.excluded_symbols.iter().copied();
     let excluded: Set<Text> = excluded_symbols.chain(RUNTIME_SYMBOLS.split(' ').map(Text::from)).collect();
     let is_file_excluded =
-        Vec::from_iter(program.files.iter().map(|file| is_excluded(program, file.object.id)));
+        Vec::from_iter(known.files.iter().map(|file| is_excluded(known.config, file.object.id)));
     let mut exports = Vec::new();
-    for (id, &name) in program.names.texts.iter_enumerated() {
-        let Some(location) = program.definitions[id].location() else { continue };
-        let section = &program.sections[location.section];
-        let is_left_out = is_file_excluded[program.definer(id).index()]
-            || program.names.find(name) != Some(id)
+    for (id, &name) in known.names.texts.iter_enumerated() {
+        let Some(location) = known.definitions[id].location() else { continue };
+        let section = &known.sections[location.section];
+        let is_left_out = is_file_excluded[known.definer(id).index()]
+            || known.names.find(name) != Some(id)
             || aliases.binary_search(&id).is_ok()
-            || program.config.symbols.assignments.contains_key(name)
+            || known.config.symbols.assignments.contains_key(name)
             || excluded.contains(name)
             || ARTIFICIAL_PREFIXES.split(' ').any(|prefix| name.starts_with_str(prefix))
             || ARTIFICIAL_SUFFIXES.split(' ').any(|suffix| name.ends_with_str(suffix))
             // It is the thunk of one of GNU's imports.
-            || program.find_defined(join!("__imp_", name)).is_some_and(|slot| program.is_import_slot(slot));
+            || known.import_slot(name).is_some();
         if is_left_out {
             continue;
         }
@@ -61,7 +61,7 @@ pub fn exports<'a>(
                 let cause = format!(
                     "{name} is too long to match with an extern \"C++\" pattern; list it as it is mangled"
                 );
-                return Err(Error::bad_file(program.files[section.file].object.id, cause));
+                return Err(Error::bad_file(known.files[section.file].object.id, cause));
             }
             Some(Scope::Global(_)) | None => {
                 exports.push((Export { is_data: !section.is_code(), ..Export::new(name) }, id));
@@ -71,18 +71,26 @@ pub fn exports<'a>(
     Ok(exports)
 }
 
-fn is_excluded(program: &Program, id: InputId) -> bool {
+/// Whether a file is part of the runtime, or of a library that `--exclude-libs` names.
+fn is_excluded(config: &Config, id: InputId) -> bool {
     let name = id.file_name();
     if id.member.is_none() {
         return START_FILES.split(' ').any(|known| name == known);
     }
-    let stem = name.rsplit_once_str(".").map_or(&**name, |(stem, _)| stem);
-    let is_named =
-        |excluded: &Text| excluded.eq_ignore_ascii_case(b"all") || *excluded == name || *excluded == stem;
+    let stem = match name.rsplit_once_str(".") {
+        Some((stem, _)) => stem,
+        None => name,
+    };
     let is_runtime = RUNTIME_LIBRARIES.split_whitespace().any(|known| stem == known.as_bytes())
         || stem.starts_with(b"libclang_rt.");
-    let is_it = |name: &[u8]| name == id.path || stem.strip_prefix(b"lib") == Some(name);
-    let is_whole =
-        || program.config.inputs.list.iter().any(|spec| spec.state.whole_archive && is_it(spec.name));
-    (is_runtime && !is_whole()) || program.config.exports.excluded_libraries.iter().any(is_named)
+    let names_this_library = |input: &[u8]| input == id.path || stem.strip_prefix(b"lib") == Some(input);
+    // Whoever links a library of the runtime whole is building that runtime.
+    if is_runtime
+        && !config.inputs.list.iter().any(|spec| spec.state.whole_archive && names_this_library(spec.name))
+    {
+        return true;
+    }
+    let is_named =
+        |excluded: &Text| excluded.eq_ignore_ascii_case(b"all") || *excluded == name || *excluded == stem;
+    config.exports.excluded_libraries.iter().any(is_named)
 }

@@ -2,66 +2,78 @@
 
 use super::auto_export;
 use super::roots::Roots;
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{Map, Set};
 use crate::base::reporter::Reporter;
 use crate::base::text::{Text, join};
-use crate::coff::options::Export;
-use crate::coff::program::{Program, ResolvedExport};
+use crate::coff::options::{Config, Export};
+use crate::coff::program::{Lookup, ResolvedExport};
 use crate::coff::symbol::SymbolId;
 use crate::input::Files;
 use crate::passes::graph::FileId;
 
+/// Gives no export if an object, such as an `.exp` file, brings the whole table.
 pub fn gather<'a>(
-    program: &mut Program<'a>,
+    arena: &'a Arena,
+    known: Lookup<'_, 'a>,
     roots: &Roots,
     aliases: &[SymbolId],
     input_files: &mut Files,
     reporter: &Reporter,
-) -> Result<()> {
-    let automatic = auto_export::exports(program, aliases, input_files)?;
-    if let Some(file) = program.files.position(|file| file.has_export_table) {
-        warn_of_unlisted(program, file, reporter);
-        program.has_given_export_table = true;
-        return Ok(());
+) -> Result<Vec<ResolvedExport<'a>>> {
+    let automatic = auto_export::exports(known, aliases, input_files)?;
+    if let Some(file) = known.files.position(|file| file.has_export_table) {
+        warn_of_unlisted(known, file, reporter);
+        return Ok(Vec::new());
     }
-    let config = program.config;
-    let mut asked = Vec::from_iter(config.exports.list.iter().copied().zip(roots.exported.iter().copied()));
-    asked.sort_by_key(|(export, _)| export.is_directive);
-    let mut by_name = Map::default();
-    for (export, symbol) in asked {
-        if export.name.contains(&0) || export.exported_as.is_some_and(|name| name.contains(&0)) {
-            return Err(Error::Unlinkable(format!(
-                "the name of the export {:?} has a zero byte",
-                export.name
-            )));
-        }
-        let (first, _): &mut (Export, _) = by_name.entry(export.name).or_insert((export, symbol));
-        if *first != export && first.is_directive == export.is_directive {
-            reporter
-                .warn(format_args!("{} is exported twice, in different ways; using the first", export.name));
-        }
-        first.is_data |= export.is_data && export.target == first.target;
-    }
+    let mut by_name = asked_exports(known.config, roots, reporter)?;
     for (export, symbol) in automatic {
         by_name.entry(export.name).or_insert((export, Some(symbol)));
     }
-    let resolved = |(export, symbol): (Export<'a>, Option<SymbolId>)| {
-        let matched = symbol.and_then(|id| roots.alternates.get(&id));
-        let decorated = matched.and_then(|&id| decorated_name(program, export, id));
-        ResolvedExport { export, symbol, decorated, ordinal: export.ordinal.unwrap_or(0) }
-    };
-    let mut exports = Vec::from_iter(by_name.into_values().map(resolved));
+    let mut exports = Vec::new();
+    for (export, symbol) in by_name.into_values() {
+        let mut decorated = None;
+        if let Some(id) = symbol
+            && let Some(&matched) = roots.alternates.get(&id)
+        {
+            decorated = decorated_name(arena, export, known.names.texts[matched]);
+        }
+        exports.push(ResolvedExport { export, symbol, decorated, ordinal: export.ordinal.unwrap_or(0) });
+    }
     exports.sort_by_key(|export| export.table_name());
-    check_table_names(program, &exports)?;
+    check_table_names(known, &exports)?;
     assign_ordinals(&mut exports)?;
-    program.exports = exports;
-    Ok(())
+    Ok(exports)
+}
+
+/// Each export with its symbol, which a forwarder lacks.
+type ExportsByName<'a> = Map<Text<'a>, (Export<'a>, Option<SymbolId>)>;
+
+/// The first mention of a name counts, and flags and `.def` files come before directives.
+fn asked_exports<'a>(config: &Config<'a>, roots: &Roots, reporter: &Reporter) -> Result<ExportsByName<'a>> {
+    let mut asked = Vec::from_iter(config.exports.list.iter().copied().zip(roots.exported.iter().copied()));
+    asked.sort_by_key(|(export, _)| export.is_directive);
+    let mut by_name = ExportsByName::default();
+    for (export, symbol) in asked {
+        let name = export.name;
+        if name.contains(&0) || export.exported_as.is_some_and(|name| name.contains(&0)) {
+            return Err(Error::Unlinkable(format!("the name of the export {name:?} has a zero byte")));
+        }
+        let (first, _) = by_name.entry(name).or_insert((export, symbol));
+        if *first != export && first.is_directive == export.is_directive {
+            reporter.warn(format_args!("{name} is exported twice, in different ways; using the first"));
+        }
+        if export.is_data && export.target == first.target {
+            first.is_data = true;
+        }
+    }
+    Ok(by_name)
 }
 
 /// With `==`, two exports can get one name in the table. The loader would find either.
-fn check_table_names(program: &Program, sorted: &[ResolvedExport]) -> Result<()> {
-    let meaning = |resolved: &ResolvedExport| resolved.symbol.map(|id| program.definitions[id]);
+fn check_table_names(known: Lookup, sorted: &[ResolvedExport]) -> Result<()> {
+    let meaning = |resolved: &ResolvedExport| resolved.symbol.map(|id| known.definitions[id]);
     let named = Vec::from_iter(sorted.iter().filter(|resolved| !resolved.export.has_no_name));
     for &[first, second] in named.array_windows() {
         let is_same = first.export.target == second.export.target
@@ -79,25 +91,25 @@ fn check_table_names(program: &Program, sorted: &[ResolvedExport]) -> Result<()>
 }
 
 /// If the export's target has matched a C++ function, its callers expect that function's decoration on the export's name.
-fn decorated_name<'a>(program: &Program<'a>, export: Export, matched: SymbolId) -> Option<Text<'a>> {
-    let decoration = program.names.texts[matched].strip_prefix(b"?")?.strip_prefix(&**export.target)?;
+fn decorated_name<'a>(arena: &'a Arena, export: Export, matched: Text) -> Option<Text<'a>> {
+    let decoration = matched.strip_prefix(b"?")?.strip_prefix(&**export.target)?;
     if export.name.starts_with(b"?") || !decoration.starts_with(b"@@") {
         return None;
     }
-    Some(program.arena.text(join!("?", export.name, decoration)))
+    Some(arena.text(join!("?", export.name, decoration)))
 }
 
 /// An `.exp` file is made from the same objects and `.def` file, so it lacks an export only if it is stale.
-fn warn_of_unlisted(program: &Program, file: FileId, reporter: &Reporter) {
-    let sections = program.sections.iter().filter(|section| section.name.starts_with(b".edata"));
+fn warn_of_unlisted(known: Lookup, file: FileId, reporter: &Reporter) {
+    let sections = known.sections.iter().filter(|section| section.name.starts_with(b".edata"));
     let strings = Set::from_iter(sections.flat_map(|section| section.data.split(|&byte| byte == 0)));
     // The first name may follow the last ordinal with no zero between.
     let is_listed =
         |name: &[u8]| strings.contains(name) || strings.iter().any(|string| string.ends_with(name));
     let is_unlisted =
         |export: &&Export| !export.has_no_name && !is_listed(export.exported_as.unwrap_or(export.name));
-    if let Some(export) = program.config.exports.list.iter().find(is_unlisted) {
-        let file = program.files[file].object.id;
+    if let Some(export) = known.config.exports.list.iter().find(is_unlisted) {
+        let file = known.files[file].object.id;
         reporter
             .warn(format_args!("{} is not exported, since {file} holds the whole export table", export.name));
     }
@@ -105,11 +117,10 @@ fn warn_of_unlisted(program: &Program, file: FileId, reporter: &Reporter) {
 
 fn assign_ordinals(exports: &mut [ResolvedExport]) -> Result<()> {
     let mut taken = Set::default();
-    if let Some(second) = exports.iter().find(|export| export.ordinal != 0 && !taken.insert(export.ordinal)) {
-        return Err(Error::Unlinkable(format!(
-            "the ordinal {} of {} is taken",
-            second.ordinal, second.export.name
-        )));
+    for ResolvedExport { ordinal, export, .. } in exports.iter() {
+        if *ordinal != 0 && !taken.insert(*ordinal) {
+            return Err(Error::Unlinkable(format!("the ordinal {ordinal} of {} is taken", export.name)));
+        }
     }
     let mut last = taken.into_iter().max().unwrap_or(0);
     let count = exports.len();

@@ -13,6 +13,15 @@ use crate::coff::file::Relocation;
 use crate::coff::options::Config;
 use crate::passes::graph::{FileId, SectionId};
 
+/// The order of the files' sections in the image. The linker's own file comes first.
+pub fn file_order(config: &Config, files: &IndexVec<FileId, File>) -> Vec<FileId> {
+    let mut order = Vec::from_iter(files.indices());
+    if config.is_mingw() {
+        order[1..].sort_by_key(|&id| files[id].rank);
+    }
+    order
+}
+
 /// Ids follow `order`, which starts with the linker's own file. They are also the order of the image.
 pub fn build<'a>(
     arena: &'a Arena,
@@ -38,16 +47,10 @@ pub fn build<'a>(
         }
     });
     let mut sections = par::repeat(Section::default(), spans.total());
-    let mut rest = &mut sections[..];
-    let mut jobs = Vec::new();
-    for &id in order {
-        jobs.push((id, rest.split_off_mut(..counts[id.index()]).expect("the counts make up the total")));
-    }
-    let filled = par::map_largest_first(
-        jobs,
-        |(_, records)| records.len(),
-        |(id, records)| files[id].fill(arena, config, id, firsts[id.index()], records),
-    );
+    let filled = par::map_slices(&mut sections, starts, |rank, records| {
+        let id = order[rank];
+        files[id].fill(arena, config, id, starts[rank], records)
+    });
     filled.into_iter().collect::<Result<()>>()?;
     Ok(sections.into())
 }
@@ -68,10 +71,17 @@ impl<'a> File<'a> {
             let header = self.object.header(number);
             let is_removed = header.characteristics.get(LE) & pe::IMAGE_SCN_LNK_REMOVE != 0;
             if let Some(table) = table_named(name) {
-                self.has_address_table |= table == Table::AddressSignificance;
+                if table == Table::AddressSignificance {
+                    self.has_address_table = true;
+                }
                 self.tables.push((table, number));
             } else if !is_removed && !is_left_out(config, name) {
-                self.has_export_table |= name.starts_with(b".edata") && header.size_of_raw_data.get(LE) > 0;
+                if name.starts_with(b".edata") && header.size_of_raw_data.get(LE) > 0 {
+                    self.has_export_table = true;
+                }
+                if name == ".didat$2" {
+                    self.has_delay_descriptors = true;
+                }
                 count += 1;
                 self.section_ids[number as usize] = SectionId(count);
             }
@@ -79,6 +89,7 @@ impl<'a> File<'a> {
         count as usize
     }
 
+    /// `records` are this file's, and `first` is the id of the first of them.
     fn fill(
         &self,
         arena: &'a Arena,
@@ -97,8 +108,9 @@ impl<'a> File<'a> {
             }
             records[(id.0 - first) as usize] = section;
         }
+        // Each associative section joins the list of its parent's children.
         for (number, &id) in linked() {
-            let parent = self.section_ids[self.comdats[number as usize].root as usize];
+            let parent = self.root_of(number);
             if records[(id.0 - first) as usize].retention == Retention::WithParent && parent != NO_SECTION {
                 let sibling = std::mem::replace(&mut records[(parent.0 - first) as usize].first_child, id);
                 records[(id.0 - first) as usize].next_sibling = sibling;
@@ -129,9 +141,8 @@ impl<'a> File<'a> {
         let comdat = self.comdats[number as usize];
         let output_name = output_name(name);
         let is_unwind_info = output_name == ".xdata";
-        let class = if is_unwind_info
-            && relocations.is_sorted_by_key(|relocation| relocation.virtual_address.get(LE))
-        {
+        let offset_of = |relocation: &Relocation| relocation.virtual_address.get(LE);
+        let class = if is_unwind_info && relocations.is_sorted_by_key(offset_of) {
             Class::UnwindInfo
         } else if name.starts_with(b".debug_") {
             Class::Dwarf
@@ -159,11 +170,7 @@ impl<'a> File<'a> {
         } else {
             Retention::Always
         };
-        let alignment_log2 = match (characteristics & pe::IMAGE_SCN_ALIGN_MASK) >> 20 {
-            _ if characteristics & pe::IMAGE_SCN_TYPE_NO_PAD != 0 => 0,
-            0 => 4,
-            field => field as u8 - 1,
-        };
+        let alignment_log2 = alignment_log2(characteristics);
         let data = self.object.contents(number)?;
         let size = header.size_of_raw_data.get(LE);
         Ok(Section {
@@ -180,5 +187,17 @@ impl<'a> File<'a> {
             is_named_for_symbol,
             ..Section::default()
         })
+    }
+}
+
+fn alignment_log2(characteristics: u32) -> u8 {
+    const DEFAULT: u8 = 4;
+    if characteristics & pe::IMAGE_SCN_TYPE_NO_PAD != 0 {
+        return 0;
+    }
+    // The field holds one more than the logarithm.
+    match (characteristics & pe::IMAGE_SCN_ALIGN_MASK) / pe::IMAGE_SCN_ALIGN_1BYTES {
+        0 => DEFAULT,
+        field => field as u8 - 1,
     }
 }

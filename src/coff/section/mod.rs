@@ -13,7 +13,7 @@ use crate::input::InputId;
 use crate::passes::graph::{FileId, SectionId};
 
 pub use super::file::made::{CODE, READ_ONLY, WRITABLE};
-pub use build::build;
+pub use build::{build, file_order};
 pub use names::output_name;
 
 pub const BSS: u32 = pe::IMAGE_SCN_CNT_UNINITIALIZED_DATA | pe::IMAGE_SCN_MEM_READ | pe::IMAGE_SCN_MEM_WRITE;
@@ -25,16 +25,18 @@ pub const NO_SECTION: SectionId = SectionId(0);
 
 pub struct File<'a> {
     pub object: Object<'a>,
-    /// By symbol index.
+    /// For each symbol index, the id of the external name, or [`SymbolId::LOCAL`].
     pub symbol_ids: Vec<SymbolId>,
-    /// By section number.
+    /// There is one for each section number.
     pub comdats: Vec<Comdat>,
-    /// By section number.
+    /// For each section number, the id of the section's record, or [`NO_SECTION`].
     pub section_ids: Vec<SectionId>,
-    /// The sections that the linker reads, and does not copy.
+    /// The sections that the linker reads, and does not copy, each with its number.
     pub tables: Vec<(Table, u32)>,
     pub has_guard_tables: bool,
     pub has_export_table: bool,
+    /// It has a `.didat$2`, as the heads of `dlltool -y` do since binutils 2.45.
+    pub has_delay_descriptors: bool,
     pub is_made_by_lto: bool,
     /// It lists the symbols whose addresses matter.
     pub has_address_table: bool,
@@ -47,7 +49,7 @@ pub struct File<'a> {
 /// extracts nothing. Constructors run in the reverse of this order, so a library's run before those of its users.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
-    /// Among the inputs.
+    /// The place of the file, or of its archive, among the inputs.
     pub mention: u32,
     pub pass: u32,
     /// It rises with a member's place in its archive.
@@ -76,7 +78,7 @@ pub struct Section<'a> {
     pub data: Bytes<'a>,
     pub relocations: &'a [Relocation],
     pub file: FileId,
-    /// In its object.
+    /// Its number in its object.
     pub number: u32,
     pub size: u32,
     pub characteristics: u32,
@@ -103,14 +105,30 @@ pub enum Class {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Retention {
     Always,
-    /// Unless garbage is collected.
+    /// It is linked unless garbage is collected.
     Collectable,
     WithParent,
     #[default]
     OnDemand,
 }
 
-impl Section<'_> {
+impl<'a> Section<'a> {
+    /// An empty section of the linker's own.
+    pub fn synthetic(name: &'static str, characteristics: u32, alignment: u32) -> Self {
+        let alignment_log2 = alignment.trailing_zeros() as u8;
+        Self {
+            name: name.into(),
+            characteristics,
+            alignment_log2,
+            retention: Retention::Always,
+            ..Self::default()
+        }
+    }
+
+    pub fn set_contents(&mut self, bytes: Bytes<'a>) {
+        self.data = bytes;
+        self.size = bytes.len() as u32;
+    }
     pub fn is_code(&self) -> bool {
         self.characteristics & pe::IMAGE_SCN_MEM_EXECUTE != 0
     }
@@ -132,7 +150,7 @@ impl Section<'_> {
 }
 
 impl<'a> File<'a> {
-    /// The linker's own. Its relocations hold a [`SymbolId`] in place of an index.
+    /// The linker's own file. Its relocations hold a [`SymbolId`] in place of an index.
     pub fn internal() -> Self {
         Self {
             object: Object::empty(InputId { path: "<internal>".into(), member: None }),
@@ -142,6 +160,7 @@ impl<'a> File<'a> {
             tables: Vec::new(),
             has_guard_tables: false,
             has_export_table: false,
+            has_delay_descriptors: false,
             is_made_by_lto: false,
             has_address_table: false,
             redirects: Vec::new(),
@@ -152,6 +171,12 @@ impl<'a> File<'a> {
     /// The section with which the one of this number is kept or discarded: itself, unless it is associative.
     pub fn root_of(&self, number: u32) -> SectionId {
         self.section_ids[self.comdats[number as usize].root as usize]
+    }
+
+    /// Whether the symbol with this index is private to the object.
+    #[inline]
+    pub fn is_local(&self, index: u32) -> bool {
+        self.symbol_ids.get(index as usize) == Some(&SymbolId::LOCAL)
     }
 
     pub fn is_discarded(&self, number: u32) -> bool {

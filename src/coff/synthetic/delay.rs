@@ -11,12 +11,12 @@
 use object::pe;
 use object::read::coff::ImportType;
 
-use super::imports::{Bindings, by_dll, put_lookup};
+use super::imports::{ImportPlaces, Loading, by_dll, put_lookup};
 use crate::base::diag::{Error, Result};
 use crate::base::text::Text;
 use crate::coff::arch::{Referent, RuntimeFunction};
 use crate::coff::file::ImportName;
-use crate::coff::program::{Program, SectionBuilder, reserved};
+use crate::coff::program::{Additions, Program, SectionBuilder, reserved};
 use crate::coff::section::{CODE, READ_ONLY, WRITABLE};
 use crate::coff::select::mark::Marks;
 use crate::coff::symbol::{Location, SymbolId};
@@ -28,18 +28,18 @@ const RVA_BASED: u32 = 1;
 
 /// Gives the stubs, which are the targets of indirect calls.
 pub fn add(
-    program: &mut Program,
+    program: &Program,
     marks: &Marks,
-    bindings: &mut Bindings,
+    places: &mut ImportPlaces,
     functions: &mut Vec<RuntimeFunction>,
+    additions: &mut Additions,
 ) -> Result<Vec<Location>> {
-    let dlls = by_dll(program, marks, true);
+    let dlls = by_dll(program, marks, Loading::Delayed);
 
-    // Since binutils 2.45, `dlltool -y` puts its descriptors here too.
-    if !dlls.is_empty() || program.sections.iter().any(|section| section.name == ".didat$2") {
-        let mut end = program.begin_section(".didat$3", READ_ONLY, 4);
+    if !dlls.is_empty() || program.files.iter().any(|file| file.has_delay_descriptors) {
+        let mut end = additions.begin_section(".didat$3", READ_ONLY, 4);
         end.put(&[0; size_of::<pe::ImageDelayloadDescriptor>()]);
-        program.finish_section(end);
+        additions.finish_section(end);
     }
     if dlls.is_empty() {
         return Ok(Vec::new());
@@ -48,13 +48,13 @@ pub fn add(
         return Ok(Vec::new());
     };
     let mut tables = Tables {
-        descriptors: program.begin_section(".didat$2", READ_ONLY, 8),
-        lookups: program.begin_section(".didat$4", READ_ONLY, 8),
-        names: program.begin_section(".didat$6", READ_ONLY, 8),
-        unwind_info: program.begin_section(".xdata", READ_ONLY, 8),
-        originals: program.begin_section(".didat$7", READ_ONLY, 8),
-        slots: program.begin_section(".data", WRITABLE, 8),
-        code: program.begin_section(".text", CODE, 16),
+        descriptors: additions.begin_section(".didat$2", READ_ONLY, 8),
+        lookups: additions.begin_section(".didat$4", READ_ONLY, 8),
+        names: additions.begin_section(".didat$6", READ_ONLY, 8),
+        unwind_info: additions.begin_section(".xdata", READ_ONLY, 8),
+        originals: additions.begin_section(".didat$7", READ_ONLY, 8),
+        slots: additions.begin_section(".data", WRITABLE, 8),
+        code: additions.begin_section(".text", CODE, 16),
         can_unload: program.config.image.can_unload_delayed,
         stubs: Vec::new(),
     };
@@ -71,7 +71,7 @@ pub fn add(
                     import.dll
                 )));
             }
-            bindings.add(id, marks, &tables.slots, &mut tables.code);
+            places.add(id, marks, &tables.slots, &mut tables.code);
             tables.put_import(import.name, loader);
         }
         tables.end_dll();
@@ -79,7 +79,7 @@ pub fn add(
     tables.unwind_info.put(program.config.machine.info().delay_loader_unwind_info);
     let Tables { descriptors, lookups, names, unwind_info, originals, slots, code, stubs, .. } = tables;
     for builder in [descriptors, lookups, names, originals, unwind_info, slots, code] {
-        program.finish_section(builder);
+        additions.finish_section(builder);
     }
     Ok(stubs)
 }

@@ -1,16 +1,20 @@
-//! The export table: a directory, the addresses by ordinal, and the names in sorted order with their ordinals.
+//! The export table, in which the loader finds what another image imports.
+//!
+//! Each export has a number, its *ordinal*, which indexes a table of RVAs. Most also have a name. The names are
+//! sorted for a binary search, and a parallel table has their ordinals. A *forwarder* has no code here: its RVA
+//! leads to the text `DLL.NAME`, and the loader goes on in that DLL.
 
 use object::pe;
 
 use crate::base::diag::{Error, Result};
-use crate::coff::program::{Program, ResolvedExport};
+use crate::coff::program::{Additions, Program, ResolvedExport};
 use crate::coff::section::READ_ONLY;
 use crate::coff::symbol::Definition;
 
-pub fn add(program: &mut Program) -> Result<()> {
+pub fn add(program: &Program, additions: &mut Additions) -> Result<()> {
     let ordinals = || program.exports.iter().map(|export| export.ordinal);
-    let Some((base, last)) = ordinals().min().zip(ordinals().max()) else { return Ok(()) };
-    let mut table = program.begin_section(".edata", READ_ONLY, 4);
+    let (Some(base), Some(last)) = (ordinals().min(), ordinals().max()) else { return Ok(()) };
+    let mut table = additions.begin_section(".edata", READ_ONLY, 4);
     let mut by_ordinal: Vec<Option<&ResolvedExport>> = vec![None; usize::from(last - base) + 1];
     for export in &program.exports {
         if export.symbol.is_some_and(|id| matches!(program.definitions[id], Definition::AutoImport(_))) {
@@ -36,9 +40,9 @@ pub fn add(program: &mut Program) -> Result<()> {
     // No flags, time stamp or version.
     table.put(&[0; 12]);
     table.put_rva(table.at(add_string(program.image_name())));
-    for number in [base.into(), by_ordinal.len() as u32, named.len() as u32] {
-        table.put_u32(number);
-    }
+    table.put_u32(base.into());
+    table.put_u32(by_ordinal.len() as u32);
+    table.put_u32(named.len() as u32);
     for offset in [addresses, name_pointers, name_ordinals] {
         table.put_rva(table.at(offset));
     }
@@ -57,6 +61,6 @@ pub fn add(program: &mut Program) -> Result<()> {
         table.put_u16(export.ordinal - base);
     }
     table.put(&strings);
-    program.finish_section(table);
+    additions.finish_section(table);
     Ok(())
 }

@@ -1,5 +1,11 @@
-//! The tables of Control Flow Guard: the addresses at which an indirect call, a `longjmp` or a handler may go on.
-//! The loader finds them through the runtime's load configuration, which names them by reserved symbols.
+//! The tables of Control Flow Guard, which stops a program from jumping through a pointer that has been tampered with.
+//!
+//! With `/guard:cf`, a compiler puts a check before each indirect call, and lists the functions whose addresses its
+//! object takes. The linker joins those lists into one sorted table of RVAs, from which the loader makes the bitmap
+//! that the check reads. Further tables list the slots of imports whose addresses are taken, and the places at which a
+//! `longjmp` or an exception handler may go on.
+//!
+//! The loader finds the tables through the load configuration (see [`super::runtime`]), which names them by reserved symbols.
 
 use object::{LittleEndian as LE, pe};
 
@@ -7,20 +13,24 @@ use crate::base::diag::Result;
 use crate::base::ids::ParMap;
 use crate::base::par::Set;
 use crate::base::reporter::Reporter;
-use crate::coff::program::{Program, reserved};
+use crate::coff::program::{Additions, Program, reserved};
 use crate::coff::section::{Class, NO_SECTION, Table};
 use crate::coff::select::Selection;
-use crate::coff::symbol::{Definition, Location, SymbolId};
+use crate::coff::symbol::{Definition, Location};
 use crate::passes::graph::{FileId, SectionId};
 
 /// `IMAGE_GUARD_EH_CONTINUATION_TABLE_PRESENT`
 const CONTINUATION_TABLE_PRESENT: u32 = 0x40_0000;
+/// The loader allows a target that is not aligned to 16 bytes only together with the bytes around it.
+const TARGET_ALIGNMENT_LOG2: u8 = 4;
 
+/// Gives each table's section, and the locations whose RVAs it is to hold.
 pub fn add(
-    program: &mut Program,
+    program: &Program,
     selection: &Selection,
     delay_stubs: &[Location],
     reporter: &Reporter,
+    additions: &mut Additions,
 ) -> Result<Vec<(SectionId, Vec<Location>)>> {
     let guard = program.config.image.guard;
     if !guard.calls {
@@ -35,13 +45,14 @@ pub fn add(
     let mut functions = listed(program, selection, Table::GuardedFunctions)?;
     functions.extend(unlisted_functions(program, selection));
     let named = program.exports.iter().filter_map(|export| export.symbol).chain(program.entry);
-    functions
-        .extend(named.filter_map(|id| program.definitions[id].location()).chain(delay_stubs.iter().copied()));
+    functions.extend(named.filter_map(|id| program.definitions[id].location()));
+    functions.extend(delay_stubs);
     functions.retain(|location| program.sections[location.section].is_code());
     for location in &functions {
-        // The loader allows an unaligned target only together with the 15 bytes around it.
-        let section = &mut program.sections[selection.survivors.of(location.section)];
-        section.alignment_log2 = section.alignment_log2.max(4);
+        let section = selection.survivors.of(location.section);
+        if program.sections[section].alignment_log2 < TARGET_ALIGNMENT_LOG2 {
+            additions.raise_alignment(section, TARGET_ALIGNMENT_LOG2);
+        }
     }
 
     let mut flags = pe::IMAGE_GUARD_CF_INSTRUMENTED | pe::IMAGE_GUARD_CF_FUNCTION_TABLE_PRESENT;
@@ -54,41 +65,43 @@ pub fn add(
         flags |= CONTINUATION_TABLE_PRESENT;
         tables.push(("eh_cont", listed(program, selection, Table::ContinuationTargets)?));
     }
-    program.define_reserved(reserved::GUARD_FLAGS, Definition::Absolute(flags));
-    Ok(tables
-        .into_iter()
-        .filter_map(|(name, locations)| add_table(program, selection, name, locations))
-        .collect())
+    additions.define_reserved(program.lookup(), reserved::GUARD_FLAGS, Definition::Absolute(flags));
+    let mut sections = Vec::new();
+    for (name, locations) in tables {
+        let locations = distinct_in_image(selection, locations);
+        if !locations.is_empty() {
+            sections.push((reserve_table(program, name, locations.len(), additions), locations));
+        }
+    }
+    Ok(sections)
 }
 
-fn add_table(
-    program: &mut Program,
-    selection: &Selection,
-    name: &str,
-    locations: Vec<Location>,
-) -> Option<(SectionId, Vec<Location>)> {
+fn distinct_in_image(selection: &Selection, locations: Vec<Location>) -> Vec<Location> {
     let folded = locations.into_iter().map(|location| selection.after_folding(location));
     let mut locations = Vec::from_iter(folded.filter(|location| selection.has(location.section)));
     locations.sort_unstable();
     locations.dedup();
-    if locations.is_empty() {
-        return None;
-    }
-    let section = program.reserve_section(".rdata", 4 * locations.len());
-    program.define_reserved(
-        &format!("__guard_{name}_table"),
-        Definition::Section(Location { section, offset: 0 }),
-    );
-    program.define_reserved(&format!("__guard_{name}_count"), Definition::Absolute(locations.len() as u32));
-    Some((section, locations))
+    locations
 }
 
-/// What compilers have listed, as symbol indices.
+fn reserve_table(program: &Program, name: &str, count: usize, additions: &mut Additions) -> SectionId {
+    let section = additions.reserve_section(".rdata", count * size_of::<u32>());
+    let start = Definition::Section(Location::start_of(section));
+    additions.define_reserved(program.lookup(), &format!("__guard_{name}_table"), start);
+    additions.define_reserved(
+        program.lookup(),
+        &format!("__guard_{name}_count"),
+        Definition::Absolute(count as u32),
+    );
+    section
+}
+
+/// Reads the objects' tables of one kind, which hold indices of symbols.
 fn listed(program: &Program, selection: &Selection, table: Table) -> Result<Vec<Location>> {
     let by_file = program.files.try_par_map(|id, file| {
         let mut locations = Vec::new();
         let is_live = |&number: &u32| {
-            let parent = file.section_ids[file.comdats[number as usize].root as usize];
+            let parent = file.root_of(number);
             parent == NO_SECTION || selection.live.contains(parent)
         };
         for number in file.tables(table).filter(is_live) {
@@ -123,8 +136,7 @@ fn unlisted_functions(program: &Program, selection: &Selection) -> Vec<Location>
                 section.relocations.iter().filter(|relocation| !program.is_branch(section, relocation))
             {
                 let Some(destination) = program.destination(section, relocation) else { continue };
-                let is_external = file.symbol_ids.get(relocation.symbol_table_index.get(LE) as usize)
-                    != Some(&SymbolId::LOCAL);
+                let is_external = !file.is_local(relocation.symbol_table_index.get(LE));
                 let is_named =
                     is_external && program.target_of(section, relocation).location() == Some(destination);
                 if is_named || own_functions.contains(&destination) {

@@ -1,4 +1,9 @@
 //! The lists that MinGW's runtime walks at start: constructors, destructors and pseudo-relocations.
+//!
+//! Code from Unix uses a library's variables as if they were its own. But the loader of Windows only fills slots of
+//! the IAT, and cannot patch code. So such a variable is *automatically imported*: each reference to it is linked as
+//! one to its slot, and gets a *pseudo-relocation*. Before `main`, the runtime goes through those, and adds to each
+//! field the distance from the slot to the variable.
 
 use object::LittleEndian as LE;
 
@@ -7,29 +12,39 @@ use crate::base::par::Set;
 use crate::base::reporter::Reporter;
 use crate::coff::arch::RelocationKind;
 use crate::coff::diagnostics::Places;
-use crate::coff::program::{Program, reserved};
+use crate::coff::program::{Additions, Program, reserved};
 use crate::coff::section::READ_ONLY;
 use crate::coff::select::Selection;
 use crate::coff::symbol::{Definition, Location, SymbolId};
 use crate::passes::graph::SectionId;
 
 /// Gives the heads of the lists of functions.
-pub fn add(program: &mut Program, selection: &Selection, reporter: &Reporter) -> Result<Vec<SectionId>> {
+pub fn add(
+    program: &Program,
+    selection: &Selection,
+    reporter: &Reporter,
+    additions: &mut Additions,
+) -> Result<Vec<SectionId>> {
     let references = find_auto_imports(program, selection, reporter)?;
-    add_pseudo_relocations(program, &references);
+    add_pseudo_relocations(program, &references, additions);
     // The names of the ends sort after any priority.
     let lists =
         [(reserved::CONSTRUCTORS, ".ctors", ".ctors.~"), (reserved::DESTRUCTORS, ".dtors", ".dtors.~")];
-    let add_list = |(symbol, head, end)| {
-        let [head, _] = [(head, u64::MAX), (end, 0)].map(|(name, word)| {
-            let mut builder = program.begin_section(name, READ_ONLY, 8);
-            builder.put_u64(word);
-            program.finish_section(builder)
-        });
-        program.define_reserved(symbol, Definition::Section(Location { section: head, offset: 0 }));
-        head
-    };
-    Ok(lists.map(add_list).into())
+    let mut heads = Vec::new();
+    for (symbol, head_name, end_name) in lists {
+        // A count of -1 tells the runtime to look for the zero at the end.
+        let head = add_word(additions, head_name, u64::MAX);
+        add_word(additions, end_name, 0);
+        additions.define_reserved(program.lookup(), symbol, Definition::Section(Location::start_of(head)));
+        heads.push(head);
+    }
+    Ok(heads)
+}
+
+fn add_word(additions: &mut Additions, section_name: &'static str, word: u64) -> SectionId {
+    let mut builder = additions.begin_section(section_name, READ_ONLY, 8);
+    builder.put_u64(word);
+    additions.finish_section(builder)
 }
 
 /// A field that refers to a DLL's variable as if that were the image's own.
@@ -86,22 +101,20 @@ fn find_auto_imports(
     Ok(references)
 }
 
-/// A reference to an automatic import is linked as one to its slot in the IAT. For each entry of this list, the
-/// runtime then adds the distance from the slot to the variable.
-fn add_pseudo_relocations(program: &mut Program, references: &[AutoImport]) {
+fn add_pseudo_relocations(program: &Program, references: &[AutoImport], additions: &mut Additions) {
     const VERSION_2_HEADER: [u32; 3] = [0, 0, 1];
-    let mut list = program.begin_section(".rdata", READ_ONLY, 4);
+    let mut list = additions.begin_section(".rdata", READ_ONLY, 4);
     let start = list.end();
     if !references.is_empty() {
         list.put(VERSION_2_HEADER.map(u32::to_le_bytes).as_flattened());
     }
     for reference in references {
         list.put_rva(reference.slot);
-        list.put_rva(program.add_symbol(Definition::Section(reference.field)));
+        list.put_rva(additions.add_symbol(Definition::Section(reference.field)));
         list.put_u32(reference.bits);
     }
-    for (name, location) in reserved::PSEUDO_RELOCATIONS.into_iter().zip([start, list.end()]) {
-        program.define_reserved(name, Definition::Section(location));
-    }
-    program.finish_section(list);
+    let [start_name, end_name] = reserved::PSEUDO_RELOCATIONS;
+    additions.define_reserved(program.lookup(), start_name, Definition::Section(start));
+    additions.define_reserved(program.lookup(), end_name, Definition::Section(list.end()));
+    additions.finish_section(list);
 }

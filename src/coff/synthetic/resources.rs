@@ -1,4 +1,8 @@
-//! `.rsrc`: every input's resources in one tree, by type, then name, then language.
+//! `.rsrc`: the icons, dialogs, strings, version and manifest that a program asks Windows for by name.
+//!
+//! A resource is a run of bytes with a path of three keys: its type, its name and its language. The image has one tree
+//! of three levels of directories, which Windows searches by bisection. Two trees cannot simply be put in a row, so
+//! the linker reads every input's resources, sorts them, and builds the tree anew.
 
 use std::collections::VecDeque;
 
@@ -8,15 +12,25 @@ use super::app_manifest;
 use super::resource_inputs::{Key, Resource, read_object, read_res_file};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
-use crate::coff::program::{Program, SectionBuilder};
+use crate::coff::program::{Additions, Program, SectionBuilder};
 use crate::coff::section::{READ_ONLY, Table};
 use crate::input::Files;
 use crate::passes::graph::FileId;
 
 const NEUTRAL_LANGUAGE: Key = Key::Number(0);
 const US_ENGLISH: Key = Key::Number(0x409);
+// The loader looks for a manifest under these names.
+const PROGRAM_MANIFEST: u16 = 1;
+const DLL_MANIFEST: u16 = 2;
+/// The directories at this depth are keyed by language, and lead to the leaves.
+const LAST_DEPTH: usize = 2;
 
-pub fn add(program: &mut Program, input_files: &mut Files, reporter: &Reporter) -> Result<()> {
+pub fn add(
+    program: &Program,
+    input_files: &mut Files,
+    reporter: &Reporter,
+    additions: &mut Additions,
+) -> Result<()> {
     let mut resources = Vec::new();
     for &(source, bytes) in &program.resources {
         resources.extend(read_res_file(source, bytes)?);
@@ -30,8 +44,8 @@ pub fn add(program: &mut Program, input_files: &mut Files, reporter: &Reporter) 
         }
     }
     if let Some(text) = app_manifest::embedded_manifest(program.config, input_files)? {
-        let id =
-            program.config.manifest.resource_id.unwrap_or(if program.config.image.is_dll { 2 } else { 1 });
+        let default_id = if program.config.image.is_dll { DLL_MANIFEST } else { PROGRAM_MANIFEST };
+        let id = program.config.manifest.resource_id.unwrap_or(default_id);
         let path = [Key::Number(pe::RT_MANIFEST), Key::Number(id), US_ENGLISH];
         resources.push(Resource {
             path,
@@ -47,22 +61,30 @@ pub fn add(program: &mut Program, input_files: &mut Files, reporter: &Reporter) 
     }
     resources.sort_by(|a, b| a.path.cmp(&b.path));
     let resources = join_namesakes(program, resources, reporter)?;
-    let mut section = program.begin_section(".rsrc", READ_ONLY, 8);
+    let mut section = additions.begin_section(".rsrc", READ_ONLY, 8);
     put_tree(&mut section, &resources)?;
-    program.finish_section(section);
+    additions.finish_section(section);
     Ok(())
 }
 
 /// Some builds of GCC add a manifest of no language to the end of every link, which yields to the program's own.
 fn drop_default_manifests(resources: &mut Vec<Resource>) {
-    let is_manifest =
-        |resource: &Resource| resource.path[..2] == [Key::Number(pe::RT_MANIFEST), Key::Number(1)];
+    let is_manifest = |resource: &Resource| {
+        resource.path[..2] == [Key::Number(pe::RT_MANIFEST), Key::Number(PROGRAM_MANIFEST)]
+    };
     let is_default = |resource: &Resource| is_manifest(resource) && resource.path[2] == NEUTRAL_LANGUAGE;
     let mut has_manifest = resources.iter().any(|resource| is_manifest(resource) && !is_default(resource));
-    resources.retain(|resource| !is_default(resource) || !std::mem::replace(&mut has_manifest, true));
+    resources.retain(|resource| {
+        if !is_default(resource) {
+            return true;
+        }
+        let is_needed = !has_manifest;
+        has_manifest = true;
+        is_needed
+    });
 }
 
-/// `sorted` may have several resources with one path.
+/// Leaves one resource for each path. Only blocks of strings can be joined, and any other pair is a mistake.
 fn join_namesakes<'a>(
     program: &Program<'a>,
     sorted: Vec<Resource<'a>>,
@@ -95,21 +117,23 @@ fn join_namesakes<'a>(
 }
 
 /// One resource holds the strings of 16 ids, each after its length. `None` if the blocks disagree on one.
-fn join_string_blocks(mut blocks: [&[u8]; 2]) -> Option<Vec<u8>> {
+fn join_string_blocks([mut first_block, mut second_block]: [&[u8]; 2]) -> Option<Vec<u8>> {
     const EMPTY: &[u8] = &[0, 0];
     let mut joined = Vec::new();
     for _ in 0..16 {
-        let [first, second] = blocks.each_mut().map(|block| {
-            let length = usize::from(u16::from_le_bytes(*block.first_chunk()?));
-            block.split_off(..2 + 2 * length)
-        });
-        match (first?, second?) {
+        match (take_string(&mut first_block)?, take_string(&mut second_block)?) {
             (EMPTY, string) | (string, EMPTY) => joined.extend_from_slice(string),
             (first, second) if first == second => joined.extend_from_slice(first),
             _ => return None,
         }
     }
     Some(joined)
+}
+
+/// Takes a string of UTF-16, with its length, off the front of `block`.
+fn take_string<'b>(block: &mut &'b [u8]) -> Option<&'b [u8]> {
+    let length = usize::from(u16::from_le_bytes(*block.first_chunk()?));
+    block.split_off(..2 + 2 * length)
 }
 
 /// The children of a directory at `depth` that holds `resources`.
@@ -123,24 +147,15 @@ fn put_tree(section: &mut SectionBuilder, resources: &[Resource]) -> Result<()> 
     const ENTRY_SIZE: usize = size_of::<pe::ImageResourceDirectoryEntry>();
     const LEAF_SIZE: usize = size_of::<pe::ImageResourceDataEntry>();
     let directory_size = |resources, depth| HEADER_SIZE + ENTRY_SIZE * children(resources, depth).count();
-    let [types, names] = [0, 1].map(|depth| children(resources, depth).count());
+    let types = children(resources, 0).count();
+    let names = children(resources, 1).count();
     let mut next_leaf = HEADER_SIZE * (1 + types + names) + ENTRY_SIZE * (types + names + resources.len());
     let strings_start = next_leaf + LEAF_SIZE * resources.len();
     let mut strings = Vec::new();
     let mut next_directory = directory_size(resources, 0);
     let mut queue = VecDeque::from([(resources, 0)]);
     while let Some((directory, depth)) = queue.pop_front() {
-        section.put(&[0; HEADER_SIZE - 4]);
-        for is_name in [true, false] {
-            let count = children(directory, depth)
-                .filter(|child| matches!(child[0].path[depth], Key::Name(_)) == is_name)
-                .count();
-            section.put_u16(
-                count
-                    .try_into()
-                    .map_err(|_| Error::Unlinkable("more than 65535 resources have one type".into()))?,
-            );
-        }
+        put_directory_header(section, directory, depth)?;
         for child in children(directory, depth) {
             match &child[0].path[depth] {
                 Key::Number(number) => section.put_u32((*number).into()),
@@ -151,7 +166,7 @@ fn put_tree(section: &mut SectionBuilder, resources: &[Resource]) -> Result<()> 
                         .extend([units.len() as u16].iter().chain(units).flat_map(|unit| unit.to_le_bytes()));
                 }
             }
-            if depth == 2 {
+            if depth == LAST_DEPTH {
                 section.put_u32(next_leaf as u32);
                 next_leaf += LEAF_SIZE;
             } else {
@@ -178,5 +193,19 @@ fn put_tree(section: &mut SectionBuilder, resources: &[Resource]) -> Result<()> 
         section.align(8);
         section.put(resource.data);
     }
+    Ok(())
+}
+
+/// Of the header's fields, only the counts of the named and of the numbered entries matter.
+fn put_directory_header(section: &mut SectionBuilder, directory: &[Resource], depth: usize) -> Result<()> {
+    let has_name = |child: &&[Resource]| matches!(child[0].path[depth], Key::Name(_));
+    let named = children(directory, depth).filter(has_name).count();
+    let numbered = children(directory, depth).count() - named;
+    let (Ok(named), Ok(numbered)) = (u16::try_from(named), u16::try_from(numbered)) else {
+        return Err(Error::Unlinkable("more than 65535 resources have one type".into()));
+    };
+    section.put(&[0; std::mem::offset_of!(pe::ImageResourceDirectory, number_of_named_entries)]);
+    section.put_u16(named);
+    section.put_u16(numbered);
     Ok(())
 }

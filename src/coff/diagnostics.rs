@@ -16,37 +16,14 @@ const MOST_REFERENCES: usize = 3;
 
 pub fn report_undefined(program: &Program, live: &SectionSet, reporter: &Reporter) -> Result<()> {
     let wanted_by = Map::from_iter(program.missing.iter().copied());
-    let uses = par::map_runs(program.sections.len(), 1024, |run| {
-        let mut uses = Vec::new();
-        for id in run.map(SectionId::new).filter(|&id| program.sections[id].class != Class::Dwarf) {
-            let section = &program.sections[id];
-            for relocation in section.relocations {
-                if let Definition::Undefined(symbol) = program.target_of(section, relocation)
-                    && (live.contains(id) || wanted_by.contains_key(&symbol))
-                {
-                    uses.push((symbol, Location { section: id, offset: relocation.virtual_address.get(LE) }));
-                }
-            }
-        }
-        uses
-    });
-    let mut by_symbol: Map<SymbolId, Vec<Location>> =
-        wanted_by.keys().map(|&symbol| (symbol, Vec::new())).collect();
-    for (symbol, location) in uses.into_iter().flatten() {
-        by_symbol.entry(symbol).or_default().push(location);
-    }
-    by_symbol.sort_keys();
+    let undefined = find_uses(program, live, &wanted_by);
     let mut places = Places::new(program);
     let mut describe = |(symbol, uses): &(SymbolId, Vec<Location>)| {
         let mut references =
             Vec::from_iter(uses.iter().take(MOST_REFERENCES).map(|&location| places.of(location)));
         if references.is_empty() {
-            let file = match wanted_by[symbol] {
-                FileId::INTERNAL if Some(*symbol) == program.entry => "the entry point".into(),
-                FileId::INTERNAL => "a flag, an export or a directive".into(),
-                file => program.files[file].object.id.to_string(),
-            };
-            references.push(Place { file, ..Place::default() });
+            references
+                .push(Place { file: name_wanter(program, *symbol, wanted_by[symbol]), ..Place::default() });
         }
         let more = uses.len().saturating_sub(MOST_REFERENCES);
         Error::Undefined {
@@ -56,7 +33,6 @@ pub fn report_undefined(program: &Program, live: &SectionSet, reporter: &Reporte
             hint: hint(program, *symbol),
         }
     };
-    let undefined = Vec::from_iter(by_symbol);
     if !program.config.symbols.allow_undefined {
         return program.config.common.reports.style.fail_on(&undefined, describe);
     }
@@ -64,6 +40,46 @@ pub fn report_undefined(program: &Program, live: &SectionSet, reporter: &Reporte
         reporter.warn(describe(symbol));
     }
     Ok(())
+}
+
+/// Lists each symbol that is required or that live code uses, by rising id, with the places that refer to it.
+fn find_uses(
+    program: &Program,
+    live: &SectionSet,
+    required: &Map<SymbolId, FileId>,
+) -> Vec<(SymbolId, Vec<Location>)> {
+    let uses = par::map_runs(program.sections.len(), 1024, |run| {
+        let mut uses = Vec::new();
+        for id in run.map(SectionId::new) {
+            let section = &program.sections[id];
+            if section.class == Class::Dwarf {
+                continue;
+            }
+            for relocation in section.relocations {
+                if let Definition::Undefined(symbol) = program.target_of(section, relocation)
+                    && (live.contains(id) || required.contains_key(&symbol))
+                {
+                    uses.push((symbol, Location { section: id, offset: relocation.virtual_address.get(LE) }));
+                }
+            }
+        }
+        uses
+    });
+    let mut by_symbol = Map::from_iter(required.keys().map(|&symbol| (symbol, Vec::new())));
+    for (symbol, location) in uses.into_iter().flatten() {
+        by_symbol.entry(symbol).or_default().push(location);
+    }
+    by_symbol.sort_keys();
+    Vec::from_iter(by_symbol)
+}
+
+/// Says what wants a symbol that no relocation refers to.
+fn name_wanter(program: &Program, symbol: SymbolId, file: FileId) -> String {
+    match file {
+        FileId::INTERNAL if Some(symbol) == program.entry => "the entry point".into(),
+        FileId::INTERNAL => "a flag, an export or a directive".into(),
+        file => program.files[file].object.id.to_string(),
+    }
 }
 
 fn spell_import(program: &Program, symbol: SymbolId) -> String {
@@ -105,9 +121,8 @@ impl<'p, 'a> Places<'p, 'a> {
             symbols.sort_by_key(key);
             symbols
         });
-        let before =
-            &symbols[..symbols.partition_point(|symbol| key(symbol) <= (section.number, location.offset))];
-        let within = match before.last() {
+        let count_before = symbols.partition_point(|symbol| key(symbol) <= (section.number, location.offset));
+        let within = match symbols[..count_before].last() {
             Some(&symbol) if key(&symbol).0 == section.number => {
                 program.config.spell(object.symbol_name(symbol))
             }

@@ -11,7 +11,7 @@ use crate::cli::microsoft;
 use crate::coff::arch::Machine;
 use crate::lto::{SymbolKind, bitcode};
 
-/// It stands for all that is in no COMDAT. Each COMDAT gets a number after it.
+/// This section's number stands for all that is in no COMDAT. Each COMDAT gets a number after it.
 const ORDINARY_SECTION: u32 = 1;
 
 pub fn outline<'a>(object: &Object<'a>) -> Result<Outline<'a>> {
@@ -27,7 +27,7 @@ pub fn outline<'a>(object: &Object<'a>) -> Result<Outline<'a>> {
     let mut outline = Outline {
         externals: Vec::new(),
         names: Vec::new(),
-        comdats: [0, ORDINARY_SECTION].map(|root| Comdat { root, ..Comdat::default() }).into(),
+        comdats: vec![Comdat::ordinary(0), Comdat::ordinary(ORDINARY_SECTION)],
         directives,
         has_guard_tables: false,
     };
@@ -49,7 +49,9 @@ pub fn outline<'a>(object: &Object<'a>) -> Result<Outline<'a>> {
             SymbolKind::Undefined => ExternalKind::Undefined,
             SymbolKind::WeakUndefined => ExternalKind::Weak { is_reference: true },
             SymbolKind::Common => ExternalKind::Common,
-            _ if entry.comdat == Some(entry.name) => ExternalKind::Leader,
+            SymbolKind::Defined | SymbolKind::WeakDefined if entry.comdat == Some(entry.name) => {
+                ExternalKind::Leader
+            }
             SymbolKind::WeakDefined if entry.comdat.is_none() => ExternalKind::Weak { is_reference: false },
             SymbolKind::Defined | SymbolKind::WeakDefined => ExternalKind::Defined,
         };

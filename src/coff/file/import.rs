@@ -23,17 +23,17 @@ use crate::input::InputId;
 pub struct Import<'a> {
     pub source: InputId<'a>,
     pub dll: Text<'a>,
-    /// Without `__imp_`.
+    /// The plain name of its symbol, without `__imp_`.
     pub symbol: Text<'a>,
     pub name: ImportName<'a>,
     pub kind: ImportType,
 }
 
-/// How the loader finds it in the DLL.
+/// How the loader finds an import in the DLL.
 #[derive(Clone, Copy)]
 pub enum ImportName<'a> {
     Ordinal(u16),
-    /// With a guess at its place in the DLL's list of names.
+    /// The number is a *hint*: a guess at the name's place in the DLL's list of names.
     Name(Text<'a>, u16),
 }
 
@@ -77,11 +77,20 @@ pub fn exports_of_dll<'a>(source: InputId<'a>, bytes: Bytes<'a>) -> Result<Vec<I
         let section = file.section_table().section_containing(address);
         section.is_none_or(|section| section.characteristics.get(LE) & pe::IMAGE_SCN_MEM_EXECUTE == 0)
     };
-    let import = |export: object::read::pe::Export<'a>| {
-        let symbol = export.name?.into();
-        let is_data = matches!(export.target, ExportTarget::Address(address) if is_data(address));
-        let kind = if is_data { ImportType::Data } else { ImportType::Code };
-        Some(Import { source, dll, symbol, name: ImportName::Name(symbol, 0), kind })
-    };
-    Ok(table.exports().map_err(damaged)?.into_iter().filter_map(import).collect())
+    let mut imports = Vec::new();
+    for export in table.exports().map_err(damaged)? {
+        let Some(name) = export.name else { continue };
+        let kind = match export.target {
+            ExportTarget::Address(address) if is_data(address) => ImportType::Data,
+            _ => ImportType::Code,
+        };
+        imports.push(Import {
+            source,
+            dll,
+            symbol: name.into(),
+            name: ImportName::Name(name.into(), 0),
+            kind,
+        });
+    }
+    Ok(imports)
 }

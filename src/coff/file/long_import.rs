@@ -16,7 +16,7 @@ pub const HEAD_PREFIX: &str = "_head_";
 pub const DLL_NAME_SUFFIX: &str = "_iname";
 /// Where a descriptor holds the RVA of its DLL's name.
 pub const DLL_NAME_FIELD: u32 = std::mem::offset_of!(pe::ImageImportDescriptor, name) as u32;
-/// They have an empty `.text`, `.data` and `.bss`, and four parts of `.idata`.
+/// Such a member has an empty `.text`, `.data` and `.bss`, and four parts of `.idata`.
 const MOST_SECTIONS: usize = 7;
 
 /// The DLLs of one library. Two libraries may give their heads one name.
@@ -28,12 +28,12 @@ pub struct Heads<'a> {
     dlls: Map<Text<'a>, Text<'a>>,
 }
 
-/// Whether a head or a tail may define it.
+/// Whether `name` may be that of a head or a tail.
 pub fn names_an_end(name: &[u8]) -> bool {
     name.starts_with(HEAD_PREFIX.as_bytes()) || name.ends_with(DLL_NAME_SUFFIX.as_bytes())
 }
 
-/// Whether all that it defines is an end of a DLL's tables, in either kind of import library.
+/// Whether all that `object` defines is an end of a DLL's tables, in either kind of import library.
 pub fn is_an_end(object: &Object) -> bool {
     let is_part = |(number, symbol)| {
         object.section_name(number).starts_with(b".idata$")
@@ -44,7 +44,7 @@ pub fn is_an_end(object: &Object) -> bool {
         && definitions(object).all(is_part)
 }
 
-/// Its external symbols, each with the number of its section.
+/// The external symbols that an object defines, each with the number of its section.
 fn definitions<'a>(object: &Object<'a>) -> impl Iterator<Item = (u32, Symbol<'a>)> {
     let externals = object.symbols().map(|(_, symbol)| symbol).filter(Symbol::is_external);
     externals.filter_map(|symbol| Some((object.section_of(symbol)?, symbol)))
@@ -94,14 +94,14 @@ impl<'a> Heads<'a> {
         let mut plain = None;
         for (number, symbol) in definitions(object) {
             let name = object.symbol_name(symbol);
-            let earlier = match (&**object.section_name(number), name.strip_prefix(b"__imp_")) {
+            let is_second_of_its_kind = match (&**object.section_name(number), name.strip_prefix(b"__imp_")) {
                 (b".idata$6", _) if name.starts_with(b"__nm_") => continue,
                 (b".idata$5", Some(rest)) => slot.replace(rest.as_bstr()).is_some(),
                 (b".idata$5", None) => plain.replace((name, ImportType::Const)).is_some(),
                 (b".text", None) => plain.replace((name, ImportType::Code)).is_some(),
                 _ => return None,
             };
-            if earlier || symbol.value != 0 {
+            if is_second_of_its_kind || symbol.value != 0 {
                 return None;
             }
         }
@@ -116,8 +116,10 @@ impl<'a> Heads<'a> {
 
 /// Whether a long import may have this section.
 fn is_usual(object: &Object, number: u32) -> bool {
+    if object.header(number).size_of_raw_data.get(LE) == 0 {
+        return true;
+    }
     match &**object.section_name(number) {
-        _ if object.header(number).size_of_raw_data.get(LE) == 0 => true,
         b".text" => object.contents(number).is_ok_and(|code| code == object.machine.info().long_import_thunk),
         name => matches!(name, b".idata$4" | b".idata$5" | b".idata$6" | b".idata$7"),
     }

@@ -25,7 +25,7 @@ pub enum FileKind {
     Archive,
     Resources,
     Image,
-    /// Why it cannot be linked.
+    /// It cannot be linked, and the text says why.
     Refused(&'static str),
 }
 
@@ -39,6 +39,7 @@ impl FileKind {
             (Format::Archive, _) => Self::Archive,
             (Format::Elf, _) => Self::Refused("an ELF file cannot be linked for Windows"),
             (Format::Bitcode, _) => Self::Bitcode,
+            // In place of a machine and a count of sections, these have a signature, and then a version.
             (_, [0, 0, 0xff, 0xff, 0, 0, ..]) => Self::Import,
             (_, [0, 0, 0xff, 0xff, ..]) if !is_big_object => {
                 Self::Refused("code for link-time generation is not supported; compile without /GL")
@@ -50,7 +51,7 @@ impl FileKind {
     }
 }
 
-/// For an object or for bitcode.
+/// Reads an object, or bitcode as if it were one.
 pub fn read_object<'a>(id: InputId<'a>, bytes: Bytes<'a>) -> Result<(Object<'a>, Outline<'a>)> {
     if Format::of(bytes) == Format::Bitcode {
         let object = Object { bytes, is_bitcode: true, ..Object::empty(id) };

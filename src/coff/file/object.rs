@@ -26,7 +26,7 @@ pub struct Object<'a> {
     pub records: Bytes<'a>,
     pub(super) record_size: usize,
     pub strings: Bytes<'a>,
-    /// Then it has no sections and no records.
+    /// Bitcode has no sections and no records.
     pub is_bitcode: bool,
 }
 
@@ -50,7 +50,7 @@ impl Symbol<'_> {
         self.kind >> pe::IMAGE_SYM_DTYPE_SHIFT == pe::IMAGE_SYM_DTYPE_FUNCTION
     }
 
-    /// It stands for its section, and its auxiliary record describes that.
+    /// Whether the symbol stands for its section, which its auxiliary record then describes.
     pub fn is_section_definition(&self) -> bool {
         self.class == pe::IMAGE_SYM_CLASS_STATIC
             && self.auxiliary_count > 0
@@ -80,7 +80,10 @@ impl<'a> Object<'a> {
     pub fn parse(id: InputId<'a>, bytes: Bytes<'a>) -> Result<Self> {
         let cut_short = |what| Error::bad_file(id, format_args!("damaged object: its {what} is cut short"));
         let mut object = Self { bytes, ..Self::empty(id) };
-        let (section_count, after_header, symbols_start, symbol_count);
+        let section_count;
+        let after_header;
+        let symbols_start;
+        let symbol_count;
         if bytes.starts_with(&[0, 0, 0xff, 0xff]) {
             let (header, rest) =
                 object::from_bytes::<AnonObjectHeaderBigobj>(bytes).map_err(|()| cut_short("header"))?;
@@ -133,6 +136,7 @@ impl<'a> Object<'a> {
         let (value, rest) = rest.split_first_chunk()?;
         let (section, &[kind @ .., class, auxiliary_count]) = rest.split_last_chunk::<4>()?;
         let section = match *section {
+            // An ordinary object has 16 bits here, of which the highest values are the negative markers.
             [low, 0xff] => i16::from_le_bytes([low, 0xff]).into(),
             [low, high] => u16::from_le_bytes([low, high]).into(),
             _ => i32::from_le_bytes(section.try_into().ok()?),
@@ -141,7 +145,7 @@ impl<'a> Object<'a> {
         Some(Symbol { name_field, value, section, kind: u16::from_le_bytes(kind), class, auxiliary_count })
     }
 
-    /// Each with its index, and without the auxiliary records.
+    /// Gives each symbol with its index, without the auxiliary records.
     pub fn symbols(&self) -> impl Iterator<Item = (usize, Symbol<'a>)> {
         let mut next = 0;
         std::iter::from_fn(move || {
@@ -161,7 +165,9 @@ impl<'a> Object<'a> {
     }
 
     fn string(&self, offset: u32) -> Text<'a> {
-        until_zero(self.strings.get(offset as usize..).filter(|_| offset >= 4).unwrap_or_default())
+        // The table starts with its own size, in four bytes.
+        let rest = if offset < 4 { None } else { self.strings.get(offset as usize..) };
+        until_zero(rest.unwrap_or_default())
     }
 
     /// `number` is one that the object has.
@@ -187,12 +193,12 @@ impl<'a> Object<'a> {
         self.section_numbers().find(|&number| self.section_name(number) == name)
     }
 
-    /// `None` unless it is in a section that the object has.
+    /// Gives `None` unless the symbol is in a section that the object has.
     pub fn section_of(&self, symbol: Symbol) -> Option<u32> {
         u32::try_from(symbol.section).ok().filter(|number| self.section_numbers().contains(number))
     }
 
-    /// Empty for a section that is all zeros.
+    /// A section that is all zeros has no contents.
     pub fn contents(&self, number: u32) -> Result<Bytes<'a>> {
         let header = self.header(number);
         if header.pointer_to_raw_data.get(LE) == 0 {

@@ -4,6 +4,13 @@
 //! first symbol in such a section is its *leader*. Of the sections whose leaders have one name, the linker keeps
 //! one, by the rule that their *selection* gives. An *associative* section has no leader: it names a parent, and
 //! is kept or discarded with that.
+//!
+//! | Selection | Of two sections with one leader |
+//! |---|---|
+//! | no duplicates | neither may stay: it is an error. `/Gy` uses this, only to let a function be collected |
+//! | any | the first stays |
+//! | same size, exact match | the first stays, and it is an error if their sizes or their bytes differ |
+//! | largest | the larger stays |
 
 use std::borrow::Cow;
 use std::num::NonZeroU32;
@@ -18,9 +25,9 @@ use crate::input;
 
 pub struct Outline<'a> {
     pub externals: Vec<External>,
-    /// Of the externals.
+    /// The name of each of `externals`.
     pub names: Vec<Text<'a>>,
-    /// By section number.
+    /// There is one for each section number, whether or not that section is a COMDAT.
     pub comdats: Vec<Comdat>,
     pub directives: Vec<Cow<'a, [u8]>>,
     /// The compiler has listed the functions whose addresses are taken, for Control Flow Guard.
@@ -41,7 +48,7 @@ pub enum ExternalKind {
     Undefined,
     /// Unless something defines it, it stands for the object's symbol whose index is `value`.
     Weak {
-        /// That symbol is an absolute zero, which is how GCC writes a weak reference.
+        /// The default is an absolute zero, which is how GCC writes a weak reference.
         is_reference: bool,
     },
     Common,
@@ -54,10 +61,10 @@ pub enum ExternalKind {
 pub struct Comdat {
     /// `IMAGE_COMDAT_SELECT_*`, or 0 for an ordinary section.
     pub selection: u8,
-    /// Its index, which is never the first: the section's own symbol comes before it.
+    /// The leader's symbol index, which is never the first: the section's own symbol comes before it.
     pub leader: Option<NonZeroU32>,
     pub has_external_leader: bool,
-    /// Another object's copy is linked. Only a root's says so.
+    /// Another object's copy is linked. This is set only in the record of a root.
     pub is_discarded: bool,
     /// The section at the end of its chain of parents: itself, unless it is associative.
     pub root: u32,
@@ -70,6 +77,15 @@ impl ExternalKind {
 }
 
 impl Comdat {
+    /// The record of a section that is no COMDAT.
+    pub fn ordinary(number: u32) -> Self {
+        Self { root: number, ..Self::default() }
+    }
+    /// Whether other objects may have a copy of the section.
+    pub fn allows_duplicates(self) -> bool {
+        self.selection > pe::IMAGE_COMDAT_SELECT_NODUPLICATES
+    }
+
     pub fn is_associative(self) -> bool {
         self.selection == pe::IMAGE_COMDAT_SELECT_ASSOCIATIVE
     }
@@ -80,8 +96,7 @@ const GUARD_CF: u32 = 0x4800;
 
 impl<'a> Outline<'a> {
     pub fn read(object: &Object<'a>) -> Result<Self> {
-        let comdats =
-            (0..=object.headers.len() as u32).map(|root| Comdat { root, ..Comdat::default() }).collect();
+        let comdats = (0..=object.headers.len() as u32).map(Comdat::ordinary).collect();
         let directives = directives(object)?;
         let mut outline =
             Self { externals: Vec::new(), names: Vec::new(), comdats, directives, has_guard_tables: false };
@@ -107,7 +122,9 @@ impl<'a> Outline<'a> {
             pe::IMAGE_SYM_UNDEFINED if value == 0 => ExternalKind::Undefined,
             pe::IMAGE_SYM_UNDEFINED => ExternalKind::Common,
             pe::IMAGE_SYM_ABSOLUTE => {
-                self.has_guard_tables |= value & GUARD_CF != 0 && object.symbol_name(symbol) == "@feat.00";
+                if value & GUARD_CF != 0 && object.symbol_name(symbol) == "@feat.00" {
+                    self.has_guard_tables = true;
+                }
                 ExternalKind::Absolute
             }
             pe::IMAGE_SYM_DEBUG => return Ok(()),
@@ -117,10 +134,15 @@ impl<'a> Outline<'a> {
                 if symbol.is_section_definition() {
                     return define_section(object, number as u32, auxiliary()?, comdat);
                 }
-                let is_leader = comdat.selection != 0 && !comdat.is_associative() && comdat.leader.is_none();
-                comdat.leader = comdat.leader.or(NonZeroU32::new(index as u32).filter(|_| is_leader));
-                comdat.has_external_leader |= is_leader && symbol.is_external();
-                if is_leader { ExternalKind::Leader } else { ExternalKind::Defined }
+                if comdat.selection != 0 && !comdat.is_associative() && comdat.leader.is_none() {
+                    comdat.leader = NonZeroU32::new(index as u32);
+                    if symbol.is_external() {
+                        comdat.has_external_leader = true;
+                    }
+                    ExternalKind::Leader
+                } else {
+                    ExternalKind::Defined
+                }
             }
         };
         if symbol.is_external() {
@@ -142,7 +164,7 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
-    /// So far, `root` is the parent.
+    /// Until now, an associative section's `root` has been its parent. This follows each chain of parents to its end.
     fn find_roots(&mut self, object: &Object) -> Result<()> {
         let mut chain = Vec::new();
         for number in 1..self.comdats.len() {
@@ -166,15 +188,14 @@ impl<'a> Outline<'a> {
 }
 
 fn define_section(object: &Object, number: u32, auxiliary: &[u8], comdat: &mut Comdat) -> Result<()> {
-    if object.header(number).characteristics.get(LE) & pe::IMAGE_SCN_LNK_COMDAT == 0 || comdat.selection != 0
-    {
+    let is_comdat = object.header(number).characteristics.get(LE) & pe::IMAGE_SCN_LNK_COMDAT != 0;
+    if !is_comdat || comdat.selection != 0 {
         return Ok(());
     }
     let (definition, _) =
         object::from_bytes::<pe::ImageAuxSymbolSection>(auxiliary).expect("a record is as long");
-    if !(pe::IMAGE_COMDAT_SELECT_NODUPLICATES..=pe::IMAGE_COMDAT_SELECT_LARGEST)
-        .contains(&definition.selection)
-    {
+    let known_selections = pe::IMAGE_COMDAT_SELECT_NODUPLICATES..=pe::IMAGE_COMDAT_SELECT_LARGEST;
+    if !known_selections.contains(&definition.selection) {
         let cause = format!(
             "section {} has the unknown COMDAT selection {}",
             object.section_name(number),
@@ -192,7 +213,10 @@ fn define_section(object: &Object, number: u32, auxiliary: &[u8], comdat: &mut C
 
 fn directives<'a>(object: &Object<'a>) -> Result<Vec<Cow<'a, [u8]>>> {
     let mut words = Vec::new();
-    for (_, number) in object.headers.iter().zip(1..).filter(|(header, _)| &header.name == b".drectve") {
+    for (header, number) in object.headers.iter().zip(1..) {
+        if &header.name != b".drectve" {
+            continue;
+        }
         let Some(Cow::Borrowed(text)) = input::decode(object.contents(number)?) else {
             return Err(object.damaged(".drectve is not UTF-8"));
         };

@@ -15,15 +15,15 @@ pub fn output_sections(bytes: Bytes<'_>) -> object::Result<Vec<OutputSection<'_>
     let file = PeFile64::parse(bytes)?;
     let strings = file.nt_headers().symbols(bytes)?.strings();
     let headers = file.section_table().iter();
-    headers
-        .map(|header| {
-            Ok(OutputSection {
-                name: header.name(strings)?,
-                size: header.virtual_size.get(LE).into(),
-                bytes: header.pe_data(bytes)?,
-            })
-        })
-        .collect()
+    let mut sections = Vec::new();
+    for header in headers {
+        sections.push(OutputSection {
+            name: header.name(strings)?,
+            size: header.virtual_size.get(LE).into(),
+            bytes: header.pe_data(bytes)?,
+        });
+    }
+    Ok(sections)
 }
 
 pub fn image<'a>(path: &str, bytes: Bytes<'a>) -> Result<Image<'a>> {
@@ -57,10 +57,9 @@ fn read(bytes: Bytes<'_>) -> object::Result<Image<'_>> {
     mapped.sort_by_key(|&index| sections[index].address);
     let symbols = symbols(&file, &sections)?;
     if !symbols.is_empty() {
-        let (name, data) = (".symtab".into(), Default::default());
         sections.push(Section {
-            name,
-            data,
+            name: ".symtab".into(),
+            data: Default::default(),
             address: 0,
             size: 0,
             stored_size: 0,
@@ -113,14 +112,15 @@ fn headers(file: &PeFile64) -> Vec<(&'static str, String)> {
     ]
 }
 
-/// Each reaches to the next, less the padding before that.
+/// COFF gives a symbol no size. So each reaches to the next one, less the padding before that.
 fn symbols<'a>(file: &PeFile64<'a>, sections: &[Section]) -> object::Result<Vec<Symbol<'a>>> {
     let mut symbols = Vec::new();
     for symbol in file.symbols().filter(|symbol| matches!(symbol.kind(), SymbolKind::Text | SymbolKind::Data))
     {
-        let section = symbol.section_index().and_then(|index| index.0.checked_sub(1));
-        if let Some(section) =
-            section.filter(|&index| sections.get(index).is_some_and(|section| section.role == Role::Contents))
+        if let Some(number) = symbol.section_index()
+            && let Some(section) = number.0.checked_sub(1)
+            && section < sections.len()
+            && sections[section].role == Role::Contents
         {
             let is_function = sections[section].is_code;
             symbols.push(Symbol {
@@ -139,12 +139,17 @@ fn symbols<'a>(file: &PeFile64<'a>, sections: &[Section]) -> object::Result<Vec<
     for symbol in symbols.iter_mut().rev() {
         let section = &sections[symbol.section];
         let neighbour = next.filter(|next| next.section == symbol.section);
-        let room = neighbour
-            .map_or(section.address.saturating_add(section.size), |next| next.address)
-            .saturating_sub(symbol.address);
+        let end = match neighbour {
+            Some(next) => next.address,
+            None => section.address.saturating_add(section.size),
+        };
+        let room = end.saturating_sub(symbol.address);
         let bytes = section.bytes_from(symbol.address).get(..room as usize).unwrap_or_default();
         let padding = if symbol.is_function { machine.padding_at_end(bytes) } else { 0 };
-        symbol.size = neighbour.filter(|_| room == 0).map_or(room - padding as u64, |alias| alias.size);
+        symbol.size = match neighbour {
+            Some(alias) if room == 0 => alias.size,
+            _ => room - padding as u64,
+        };
         next = Some(*symbol);
     }
     Ok(symbols)
@@ -158,12 +163,14 @@ fn loader_settings(file: &PeFile64) -> object::Result<Vec<String>> {
         format!("DLL characteristics {:#x}", header.dll_characteristics.get(LE)),
         format!("stack {:#x}", header.size_of_stack_reserve.get(LE)),
     ];
-    settings.extend(
-        file.imports()?
-            .iter()
-            .map(|import| format!("import {} from {}", import.name().as_bstr(), import.library().as_bstr())),
-    );
-    settings.extend(file.exports()?.iter().map(|export| format!("export {}", export.name().as_bstr())));
-    settings.extend(file.pdb_info()?.map(|info| format!("PDB {}", info.path().as_bstr())));
+    for import in file.imports()? {
+        settings.push(format!("import {} from {}", import.name().as_bstr(), import.library().as_bstr()));
+    }
+    for export in file.exports()? {
+        settings.push(format!("export {}", export.name().as_bstr()));
+    }
+    if let Some(info) = file.pdb_info()? {
+        settings.push(format!("PDB {}", info.path().as_bstr()));
+    }
     Ok(settings)
 }

@@ -2,6 +2,7 @@
 
 use super::symbol_map::SymbolMap;
 use crate::base::par::Map;
+use crate::coff::symbol::Definition;
 use crate::coff::symbol::Location;
 use crate::coff::unwind::{Reference, UnwindInfo};
 use crate::inspect::story::{Handler, Pad};
@@ -9,27 +10,22 @@ use crate::inspect::story::{Handler, Pad};
 /// `None` if the function's table cannot be read.
 pub fn pads(symbol_map: &SymbolMap, start: Location) -> Option<Vec<Pad>> {
     let linked = symbol_map.linked;
-    let Some(function) =
-        linked.selection.functions.of(start.section).iter().find(|function| function.start == start)
-    else {
+    let functions = linked.selection.functions.of(start.section);
+    let Some(function) = functions.iter().find(|function| function.start == start) else {
         return Some(Vec::new());
     };
-    let mut pads = Map::<_, Vec<_>>::default();
-    for (site, pad, actions) in UnwindInfo::read(&linked.program, function)?
-        .handlers
-        .iter()
-        .flat_map(|handlers| handlers.map.landings())
-    {
-        let handlers = Vec::from_iter(
-            actions.into_iter().map(|action| Handler::new(action, |&reference| name(symbol_map, reference))),
-        );
-        pads.entry((pad, handlers)).or_default().push(site);
+    let Some(tables) = UnwindInfo::read(&linked.program, function)?.handlers else { return Some(Vec::new()) };
+    let mut sites_by_pad = Map::<_, Vec<_>>::default();
+    for (site, pad, actions) in tables.map.landings() {
+        let describe = |action| Handler::new(action, |&reference| name(symbol_map, reference));
+        let handlers = Vec::from_iter(actions.into_iter().map(describe));
+        sites_by_pad.entry((pad, handlers)).or_default().push(site);
     }
-    Some(
-        pads.into_iter()
-            .map(|((offset, handlers), call_sites)| Pad { offset, call_sites, handlers })
-            .collect(),
-    )
+    let mut pads = Vec::new();
+    for ((offset, handlers), call_sites) in sites_by_pad {
+        pads.push(Pad { offset, call_sites, handlers });
+    }
+    Some(pads)
 }
 
 fn name(symbol_map: &SymbolMap, reference: Reference) -> String {
@@ -37,13 +33,10 @@ fn name(symbol_map: &SymbolMap, reference: Reference) -> String {
     let name = match reference {
         Reference::Number(0) => "...".into(),
         Reference::Number(number) => number.to_string(),
-        Reference::To(definition, _) => match definition.location() {
-            Some(location) => symbol_map.spot(location).name,
-            None => program
-                .definitions
-                .position(|&other| other == definition)
-                .map(|id| program.spell(id))
-                .unwrap_or_default(),
+        Reference::To(Definition::Section(location), _) => symbol_map.spot(location).name,
+        Reference::To(definition, _) => match program.definitions.position(|&other| other == definition) {
+            Some(id) => program.spell(id),
+            None => String::new(),
         },
     };
     name.trim_start_matches("typeinfo for ")

@@ -9,17 +9,18 @@ use object::{LittleEndian as LE, pe};
 use crate::base::sys::Bytes;
 use crate::provenance::LoadedImage;
 
-const SAY_WHAT_IS_STRIPPED: u16 =
+const STRIPPING_MARKS: u16 =
     pe::IMAGE_FILE_LINE_NUMS_STRIPPED | pe::IMAGE_FILE_LOCAL_SYMS_STRIPPED | pe::IMAGE_FILE_DEBUG_STRIPPED;
 const PERMISSIONS: u32 =
     pe::IMAGE_SCN_MEM_READ | pe::IMAGE_SCN_MEM_WRITE | pe::IMAGE_SCN_MEM_EXECUTE | pe::IMAGE_SCN_MEM_SHARED;
 
 pub fn loaded_image(bytes: Bytes<'_>) -> object::Result<Option<LoadedImage>> {
     let file = PeFile64::parse(bytes)?;
-    let (header, optional) = (file.nt_headers().file_header(), file.nt_headers().optional_header());
+    let header = file.nt_headers().file_header();
+    let optional = file.nt_headers().optional_header();
     let mut numbers: Vec<u64> = vec![
         header.machine.get(LE).into(),
-        (header.characteristics.get(LE) & !SAY_WHAT_IS_STRIPPED).into(),
+        (header.characteristics.get(LE) & !STRIPPING_MARKS).into(),
         optional.address_of_entry_point.get(LE).into(),
         optional.image_base.get(LE),
         optional.section_alignment.get(LE).into(),

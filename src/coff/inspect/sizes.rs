@@ -14,29 +14,7 @@ use crate::passes::graph::SectionId;
 pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
     let Linked { program, selection, layout, .. } = linked;
     let symbol_map = SymbolMap::new(linked);
-    let mut placed = Map::<SectionId, usize>::default();
-    for (index, output) in layout.outputs.iter().enumerate() {
-        for id in output.members.iter().flat_map(|&id| [id].into_iter().chain(selection.twins_of(id))) {
-            placed.insert(id, index);
-        }
-    }
-    let mut collected = Vec::new();
-    for (source, file) in program.files.iter().skip(1).enumerate() {
-        for id in counted_sections(program, file) {
-            if !selection.live.contains(id) {
-                let parts = parts(&symbol_map, id, program.sections[id].size.into());
-                collected.extend(parts.into_iter().map(|Part { name, size, .. }| Collected {
-                    name,
-                    source,
-                    size,
-                }));
-            } else if !selection.has(id) {
-                // What only folded code used is in no section of the image.
-                placed.entry(id).or_insert(layout.outputs.len());
-            }
-        }
-    }
-    collected.retain(|part| part.size > 0);
+    let placed = place_sections(linked);
 
     let mut contributions = Vec::new();
     let mut aliases = Vec::new();
@@ -60,17 +38,7 @@ pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
             contributions.push(Contribution { name: part.name, size, folded, ..whole });
         }
     }
-    let why_live = WhyLive::find(linked);
-    let ends = firsts.values().skip(1).copied().chain([contributions.len()]);
-    for ((&id, &first), end) in firsts.iter().zip(ends) {
-        for contribution in &mut contributions[first..end] {
-            match why_live.sections[id] {
-                Some(LiveReason::Root(root, _)) => contribution.root = Some(root),
-                Some(LiveReason::Section(keeper, _)) => contribution.kept_by = firsts.get(&keeper).copied(),
-                None => {}
-            }
-        }
-    }
+    note_keepers(linked, &firsts, &mut contributions);
     let mut sections = Vec::from_iter(layout.outputs.iter().map(|output| output.name.to_string()));
     let counted: u64 = contributions.iter().map(|contribution| contribution.size).sum();
     let symbols_size = image.len() as u64 - u64::from(layout.file_size);
@@ -85,7 +53,61 @@ pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
         });
     }
     sections.push("(no section)".into());
+    let collected = collected(&symbol_map);
     Sizes { sections, unlisted: Vec::new(), sources: sources(linked), contributions, aliases, collected }
+}
+
+/// Gives each live section the index of its output section. A folded one follows its survivor.
+fn place_sections(Linked { program, selection, layout, .. }: &Linked) -> Map<SectionId, usize> {
+    let mut placed = Map::default();
+    for (index, output) in layout.outputs.iter().enumerate() {
+        for &id in &output.members {
+            placed.insert(id, index);
+            for twin in selection.twins_of(id) {
+                placed.insert(twin, index);
+            }
+        }
+    }
+    for file in program.files.iter().skip(1) {
+        for id in counted_sections(program, file) {
+            // What only folded code used is in no section of the image.
+            if selection.live.contains(id) && !selection.has(id) {
+                placed.entry(id).or_insert(layout.outputs.len());
+            }
+        }
+    }
+    placed
+}
+
+/// What garbage collection has removed.
+fn collected<'a>(symbol_map: &SymbolMap<'_, 'a>) -> Vec<Collected<'a>> {
+    let Linked { program, selection, .. } = symbol_map.linked;
+    let mut collected = Vec::new();
+    for (source, file) in program.files.iter().skip(1).enumerate() {
+        for id in counted_sections(program, file).filter(|&id| !selection.live.contains(id)) {
+            for Part { name, size, .. } in parts(symbol_map, id, program.sections[id].size.into()) {
+                if size > 0 {
+                    collected.push(Collected { name, source, size });
+                }
+            }
+        }
+    }
+    collected
+}
+
+/// Says of each contribution what keeps it. `firsts` has the index of each section's first contribution.
+fn note_keepers(linked: &Linked, firsts: &Map<SectionId, usize>, contributions: &mut [Contribution]) {
+    let why_live = WhyLive::find(linked);
+    let ends = firsts.values().skip(1).copied().chain([contributions.len()]);
+    for ((&id, &first), end) in firsts.iter().zip(ends) {
+        for contribution in &mut contributions[first..end] {
+            match why_live.sections[id] {
+                Some(LiveReason::Root(root, _)) => contribution.root = Some(root),
+                Some(LiveReason::Section(keeper, _)) => contribution.kept_by = firsts.get(&keeper).copied(),
+                None => {}
+            }
+        }
+    }
 }
 
 struct Part<'s, 'a> {

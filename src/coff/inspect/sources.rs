@@ -10,7 +10,7 @@ use crate::passes::graph::SectionId;
 use crate::pdb::codeview;
 use crate::provenance::FileKind;
 
-/// One for each file but the linker's own, in order.
+/// Gives a source for each file but the linker's own, in order.
 pub fn sources(linked: &Linked) -> Vec<Source> {
     par::map(&linked.program.files.raw[1..], |file| source(linked, file))
 }
@@ -42,20 +42,28 @@ pub fn counted_sections(program: &Program, file: &File) -> impl Iterator<Item = 
 }
 
 fn source(Linked { program, selection, .. }: &Linked, file: &File) -> Source {
-    let total = |counts: &dyn Fn(SectionId) -> bool| {
-        counted_sections(program, file)
-            .filter(|&id| counts(id))
-            .map(|id| u64::from(program.sections[id].size))
-            .sum()
-    };
+    let mut live = 0;
+    let mut collected = 0;
+    let mut folded = 0;
+    for id in counted_sections(program, file) {
+        let size = u64::from(program.sections[id].size);
+        if !selection.live.contains(id) {
+            collected += size;
+            continue;
+        }
+        live += size;
+        if !selection.has(id) {
+            folded += size;
+        }
+    }
     Source {
         path: file.object.id.path.to_string(),
         name: file.object.id.to_string(),
         kind: if file.object.id.member.is_some() { FileKind::Archive } else { FileKind::Object },
         compilers: Vec::from_iter(compiler(&file.object)),
-        is_used: file.object.is_bitcode || total(&|id| selection.live.contains(id)) > 0,
-        collected: total(&|id| !selection.live.contains(id)),
-        folded: total(&|id| selection.live.contains(id) && !selection.has(id)),
+        is_used: file.object.is_bitcode || live > 0,
+        collected,
+        folded,
     }
 }
 
@@ -63,7 +71,8 @@ fn source(Linked { program, selection, .. }: &Linked, file: &File) -> Source {
 fn compiler(object: &Object) -> Option<String> {
     match object.find_section(".rdata$zzz") {
         Some(number) => {
-            Some(String::from_utf8_lossy(codeview::string_at(object.contents(number).ok()?, 0)?).into())
+            let text = codeview::string_at(object.contents(number).ok()?, 0)?;
+            Some(String::from_utf8_lossy(text).into())
         }
         None => object.compilation()?.compiler(),
     }

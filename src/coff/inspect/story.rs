@@ -21,9 +21,12 @@ pub fn stories(linked: &Linked, pattern: &str, most: usize) -> Result<(Vec<Story
     let pattern = Pattern::new(&texts);
     let symbol_map = SymbolMap::new(linked);
     let matches = par::map(&symbol_map.symbols, |symbol| pattern.matches(symbol.name));
-    let found = Vec::from_iter(
-        symbol_map.symbols.iter().zip(matches).filter_map(|(symbol, matches)| matches.then_some(symbol)),
-    );
+    let mut found = Vec::new();
+    for (symbol, is_match) in symbol_map.symbols.iter().zip(matches) {
+        if is_match {
+            found.push(symbol);
+        }
+    }
     if found.is_empty() {
         let others = Vec::from_iter(
             program.names.texts.indices().filter(|&id| pattern.matches(program.names.texts[id])),
@@ -68,19 +71,24 @@ impl StoryBuilder<'_, '_> {
         let id = symbol.location.section;
         let section = &program.sections[id];
         let is_live = selection.live.contains(id) || selection.has(id);
-        let import = program.imports.iter().find(|import| {
-            section.file == FileId::INTERNAL
-                && symbol.name.strip_prefix(b"__imp_").unwrap_or(symbol.name) == import.symbol
-        });
-        let fate = if is_live { Fate::Live } else { Fate::Collected };
+        let plain_name = symbol.name.strip_prefix(b"__imp_").unwrap_or(symbol.name);
+        let mut import = None;
+        if section.file == FileId::INTERNAL {
+            import = program.imports.iter().find(|import| plain_name == import.symbol);
+        }
+        let (fate, file) = match import {
+            Some(import) => (Fate::Imported, import.dll.to_string()),
+            None if is_live => (Fate::Live, self.symbol_map.file_name(id)),
+            None => (Fate::Collected, self.symbol_map.file_name(id)),
+        };
         Story {
-            fate: if import.is_some() { Fate::Imported } else { fate },
-            file: import.map_or_else(|| self.symbol_map.file_name(id), |import| import.dll.to_string()),
+            fate,
+            file,
             section: Some(section.name.to_string()),
             size: self.symbol_map.size_from(symbol.location).into(),
             extractions: self.extractions(section.file),
             kept: self.why_live.chain(self.symbol_map, symbol.location),
-            folding: selection.live.contains(id).then(|| self.folding(id)),
+            folding: if selection.live.contains(id) { Some(self.folding(id)) } else { None },
             position: self.position(selection.after_folding(symbol.location)),
             landing_pads: pads(self.symbol_map, symbol.location),
             ..outline(program, symbol.name)
@@ -144,21 +152,24 @@ impl StoryBuilder<'_, '_> {
 
     fn position(&self, location: Location) -> Option<Position> {
         let Linked { program, selection, layout, .. } = self.linked;
-        let output = &layout.outputs[usize::from(layout.section_and_offset(location)?.0) - 1];
-        let (earlier, rest) =
-            output.members.split_at(output.members.iter().position(|&id| id == location.section)?);
+        let (number, _) = layout.section_and_offset(location)?;
+        let output = &layout.outputs[usize::from(number) - 1];
+        let index = output.members.iter().position(|&id| id == location.section)?;
+        let (earlier, rest) = output.members.split_at(index);
         let has_bytes = |id: &&SectionId| program.sections[**id].size > 0;
         let rank = selection.order.iter().position(|&ordered| ordered == location.section);
-        let ordered_by =
-            match (program.config.common.passes.order_file, program.config.common.passes.call_graph_file) {
-                (Some(_), _) => "the order file",
-                (_, Some(_)) => "--call-graph-ordering-file",
-                _ => "the objects' call-graph profile",
-            };
+        let passes = &program.config.common.passes;
+        let ordered_by = if passes.order_file.is_some() {
+            "the order file"
+        } else if passes.call_graph_file.is_some() {
+            "--call-graph-ordering-file"
+        } else {
+            "the objects' call-graph profile"
+        };
         Some(Position {
             output_section: output.name.to_string(),
             address: program.config.image.base() + u64::from(layout.address(location)?),
-            ordered_by: rank.map(|_| ordered_by),
+            ordered_by: if rank.is_some() { Some(ordered_by) } else { None },
             rank: rank.map(|rank| (rank + 1, selection.order.len())),
             after: earlier.iter().rfind(has_bytes).map(|&id| self.symbol_map.whole(id)),
             before: rest[1..].iter().find(has_bytes).map(|&id| self.symbol_map.whole(id)),

@@ -7,7 +7,7 @@ use crate::passes::graph::SectionId;
 
 pub struct SymbolMap<'l, 'a> {
     pub linked: &'l Linked<'a>,
-    /// By their locations.
+    /// Sorted by their locations.
     pub symbols: Vec<NamedSymbol<'a>>,
 }
 
@@ -16,6 +16,7 @@ impl<'l, 'a> SymbolMap<'l, 'a> {
         Self { linked, symbols: linked.symbols() }
     }
 
+    /// The symbol that covers `location`. Of several names for one place, it is the first.
     pub fn symbol_at(&self, location: Location) -> Option<&NamedSymbol<'a>> {
         let symbols = in_section(&self.symbols, location.section);
         let last = symbols[..symbols.partition_point(|symbol| symbol.location <= location)].last()?;
@@ -26,8 +27,11 @@ impl<'l, 'a> SymbolMap<'l, 'a> {
         let symbols = in_section(&self.symbols, location.section);
         let next = symbols.get(symbols.partition_point(|symbol| symbol.location <= location));
         let section_size = self.linked.program.sections[location.section].size;
-        next.map_or(section_size, |next| next.location.offset.min(section_size))
-            .saturating_sub(location.offset)
+        let end = match next {
+            Some(next) => next.location.offset.min(section_size),
+            None => section_size,
+        };
+        end.saturating_sub(location.offset)
     }
 
     pub fn file_name(&self, section: SectionId) -> String {

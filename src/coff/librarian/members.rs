@@ -1,11 +1,8 @@
 //! What a library is to hold: the inputs, with the members of an archive in its place.
 
-use object::pe;
-
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
-use crate::base::sys::Bytes;
-use crate::base::sys::paths;
+use crate::base::sys::{Bytes, paths};
 use crate::base::text::{ByteSlice, Text};
 use crate::coff::file::{ExternalKind, FileKind, Import, long_import, read_object};
 use crate::coff::load::Requests;
@@ -24,9 +21,9 @@ pub struct Contents<'a> {
 pub struct Member<'a> {
     pub id: InputId<'a>,
     pub bytes: Bytes<'a>,
-    /// What it defines, and no other object of a link may.
+    /// The names that it defines, and that no other object of a link may define.
     pub unique_names: Vec<Text<'a>>,
-    /// What it defines, and others may too.
+    /// The names that it defines, and that other objects may define too.
     shared_names: Vec<Text<'a>>,
 }
 
@@ -51,32 +48,31 @@ impl<'a> Member<'a> {
 
     fn read_names(&mut self) -> Result<()> {
         let (object, outline) = read_object(self.id, self.bytes)?;
-        // Every import library has one of these.
+        // The ends of the import tables define the same names in every import library.
         if long_import::is_an_end(&object) {
             return Ok(());
         }
         for (external, &name) in outline.externals.iter().zip(&outline.names) {
-            match external.kind {
-                kind if kind.is_reference() => {}
-                ExternalKind::Defined | ExternalKind::Leader
-                    if outline.comdats[external.section as usize].selection
-                        <= pe::IMAGE_COMDAT_SELECT_NODUPLICATES =>
-                {
-                    self.unique_names.push(name);
-                }
-                _ => self.shared_names.push(name),
+            if external.kind.is_reference() {
+                continue;
+            }
+            let is_in_section = matches!(external.kind, ExternalKind::Defined | ExternalKind::Leader);
+            if is_in_section && !outline.comdats[external.section as usize].allows_duplicates() {
+                self.unique_names.push(name);
+            } else {
+                self.shared_names.push(name);
             }
         }
         Ok(())
     }
 
-    /// A new member loses its folder, so that a library is the same wherever it is made.
+    /// The member's name in the library. A new member loses its folder, so that a library is the same wherever it is made.
     pub fn name(&self) -> Text<'a> {
         self.id.member.map_or(self.id.file_name(), Text::from)
     }
 }
 
-/// As Windows compares paths.
+/// Spells a path so that two are equal if Windows takes them as equal.
 fn comparable(path: &[u8]) -> Vec<u8> {
     let path = path.to_ascii_lowercase().replace("\\", "/");
     path.strip_prefix(b"./").unwrap_or(&path).to_vec()
@@ -116,7 +112,9 @@ pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'
     }
     let is_old = |id: InputId| id.member.is_some() && updated.is_none_or(|path| id.path == path);
     let mut doubtful = replace_old_versions(&mut members, is_old);
-    doubtful.retain(|_| updated.is_some());
+    if updated.is_none() {
+        doubtful.clear();
+    }
     Ok(Contents { members, is_update: updated.is_some(), doubtful })
 }
 
@@ -151,6 +149,7 @@ fn replace_old_versions<'a>(
     for member in members.iter().filter(|member| !is_old(member.id)) {
         objects.entry(comparable_file_name(member.name())).or_default().add(member);
     }
+    // For each file name, the index of the first old member that has it. New members of that name go there.
     let mut places = Map::default();
     let mut placed = Vec::new();
     let mut doubtful = Vec::new();
@@ -162,7 +161,7 @@ fn replace_old_versions<'a>(
         match objects.get(&file_name) {
             Some(namesakes) if is_old => {
                 places.entry(file_name.clone()).or_insert(index);
-                if namesakes.replace(&member) {
+                if namesakes.supersede(&member) {
                     replaced.insert(file_name);
                     continue;
                 }
@@ -191,7 +190,8 @@ impl<'a> Namesakes<'a> {
         self.names.extend(object.unique_names.iter().chain(&object.shared_names));
     }
 
-    fn replace(&self, old: &Member) -> bool {
+    /// Whether one of these is a newer version of `old`.
+    fn supersede(&self, old: &Member) -> bool {
         let is_redefined = |name: &Text| self.names.contains(name);
         if !old.unique_names.is_empty() {
             return old.unique_names.iter().any(is_redefined);

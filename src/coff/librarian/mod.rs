@@ -77,7 +77,8 @@ fn make_import_library<'a>(
     def_file::read_all(config, files)?;
     for &Member { id, bytes, .. } in members {
         if matches!(FileKind::of(bytes), FileKind::Object | FileKind::Bitcode) {
-            for directive in read_object(id, bytes)?.1.directives {
+            let (_, outline) = read_object(id, bytes)?;
+            for directive in outline.directives {
                 directives::apply(config, files.arena.lend(directive))
                     .map_err(|cause| Error::bad_file(id, cause))?;
             }

@@ -3,6 +3,7 @@
 use crate::base::sys::paths::{as_path, of_path};
 use crate::base::text::ByteSlice;
 use crate::coff::linked::{Linked, NamedSymbol};
+use crate::coff::program::Program;
 use crate::coff::symbol::Location;
 use crate::passes::graph::FileId;
 
@@ -45,12 +46,9 @@ pub fn map(linked: &Linked) -> String {
     text.extend(rows(false));
     if config.reports.map_has_exports {
         text += "\n Exports\n\n  ordinal    name\n\n";
-        text.extend(
-            program
-                .exports
-                .iter()
-                .map(|export| format!("    {:5}    {}\n", export.ordinal, export.table_name())),
-        );
+        for export in &program.exports {
+            text += &format!("    {:5}    {}\n", export.ordinal, export.table_name());
+        }
     }
     text
 }
@@ -62,15 +60,7 @@ fn place(linked: &Linked, location: Location) -> String {
 
 fn row(linked: &Linked, symbol: &NamedSymbol) -> String {
     let Linked { program, layout, .. } = linked;
-    let file = program.sections[symbol.location.section].file;
-    let id = program.files[file].object.id;
-    let source = match id.member {
-        _ if file == FileId::INTERNAL => "<linker-defined>".into(),
-        Some(member) => {
-            format!("{}:{}", of_path(&as_path(id.file_name()).with_extension("")), member.as_bstr())
-        }
-        None => id.file_name().to_string(),
-    };
+    let source = source(program, program.sections[symbol.location.section].file);
     let address = program.config.image.base() + u64::from(layout.address(symbol.location).unwrap_or(0));
     let kind = if symbol.is_function { 'f' } else { ' ' };
     format!(
@@ -78,4 +68,15 @@ fn row(linked: &Linked, symbol: &NamedSymbol) -> String {
         place(linked, symbol.location),
         symbol.name.to_string()
     )
+}
+
+/// Names a file as `LIBRARY:MEMBER`, or as `OBJECT`.
+fn source(program: &Program, file: FileId) -> String {
+    if file == FileId::INTERNAL {
+        return "<linker-defined>".into();
+    }
+    let id = program.files[file].object.id;
+    let Some(member) = id.member else { return id.file_name().to_string() };
+    let library = as_path(id.file_name()).with_extension("");
+    format!("{}:{}", of_path(&library), member.as_bstr())
 }

@@ -19,9 +19,11 @@ pub fn listings(linked: &Linked) -> Vec<Listing> {
     listings::log_removals(linked);
     let mut all = Vec::new();
     if config.common.reports.loaded_files {
-        all.push(printed(
-            linked.program.files.iter().skip(1).map(|file| format!("{}\n", file.object.id)).collect(),
-        ));
+        let mut text = String::new();
+        for file in linked.program.files.iter().skip(1) {
+            text += &format!("{}\n", file.object.id);
+        }
+        all.push(printed(text));
     }
     all.extend(listings::listings(linked, &config.common.reports, config.output_path()));
     if let Some(path) = config.reports.microsoft_map {

@@ -38,11 +38,11 @@ impl<'a> Library<'a> {
         let damaged = |error| archive::damaged(path, error);
         let file = ArchiveFile::parse(bytes).map_err(damaged)?;
         let Some(index) = file.symbols().map_err(damaged)? else {
-            let members = archive::members(files, path, bytes, &mut Vec::new())?.into_iter();
-            return Self::of_members(
-                files,
-                members.map(|(name, bytes)| Member::Bytes(InputId { path, member: Some(name) }, bytes)),
-            );
+            let listed = archive::members(files, path, bytes, &mut Vec::new())?;
+            let members = listed
+                .into_iter()
+                .map(|(name, bytes)| Member::Bytes(InputId { path, member: Some(name) }, bytes));
+            return Self::of_members(files, members);
         };
         let members = Members::Indexed(path, bytes, file);
         let mut library = Self { names: Vec::new(), keys: Vec::new(), members, heads: Heads::default() };
@@ -117,14 +117,20 @@ impl<'a> Member<'a> {
         }
     }
 
+    /// A long import of one of the DLLs in `heads` becomes the import that it stands for.
     pub fn or_long_import(self, heads: &Heads<'a>) -> Self {
         if heads.is_empty() {
             return self;
         }
-        self.object().and_then(|object| heads.import(&object)).map_or(self, Self::Import)
+        if let Some(object) = self.object()
+            && let Some(import) = heads.import(&object)
+        {
+            return Self::Import(import);
+        }
+        self
     }
 
-    /// What an archive's index lists for it.
+    /// The names that an archive's index lists for the member.
     pub fn defined_names(self) -> Result<Vec<Cow<'a, [u8]>>> {
         let (id, bytes) = match self {
             Self::Import(import) => return Ok(import.defined_names()),

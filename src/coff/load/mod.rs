@@ -38,7 +38,7 @@ impl Unparsed<'_> {
 
 pub enum Parsed<'a> {
     Object(Object<'a>, Outline<'a>),
-    /// With the names that it defines.
+    /// An import, and the names that it defines.
     Import(Import<'a>, Vec<Text<'a>>),
     Resources(InputId<'a>, Bytes<'a>),
     Library(Library<'a>),
@@ -120,8 +120,8 @@ pub fn parse<'a>(files: &Files<'a>, unparsed: Unparsed<'a>) -> Result<Parsed<'a>
         Unparsed::Member(Member::Bytes(id, bytes)) => (id, bytes),
         Unparsed::Member(Member::Import(import)) => return Ok(Parsed::import(files, import)),
         Unparsed::Library(id, bytes) if FileKind::of(bytes) == FileKind::Image => {
-            return Library::of_members(files, exports_of_dll(id, bytes)?.into_iter().map(Member::Import))
-                .map(Parsed::Library);
+            let imports = exports_of_dll(id, bytes)?.into_iter().map(Member::Import);
+            return Library::of_members(files, imports).map(Parsed::Library);
         }
         Unparsed::Library(id, bytes) => {
             return Library::of_archive(files, id.path, bytes).map(Parsed::Library);

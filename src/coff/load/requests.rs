@@ -23,7 +23,7 @@ pub struct Request<'a> {
 pub struct Requests<'a> {
     pub all: Vec<Request<'a>>,
     pub search: Search,
-    /// Each one's index in `all`, by its absolute path.
+    /// Each request's index in `all`, by its absolute path.
     by_path: Map<PathBuf, usize>,
     mention_count: u32,
     /// The default libraries that have not been looked for yet, each with who has asked for it.
@@ -66,7 +66,7 @@ impl<'a> Requests<'a> {
         self.all.push(Request { path: files.arena.text(path), asked_by, state, mentions: vec![mention] });
     }
 
-    /// Takes those that flags or directives have named since the last call.
+    /// Takes the default libraries that flags or directives have named since the last call.
     pub fn note_default_libraries(&mut self, config: &mut Config<'a>, asked_by: impl Fn() -> Text<'a>) {
         for name in config.inputs.default_libraries.drain(..) {
             if self.default_names.insert(name) {

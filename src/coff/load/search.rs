@@ -15,6 +15,13 @@ pub struct Search {
     pub warnings: Vec<String>,
 }
 
+/// Where a search looks first.
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    WorkingDirectory,
+    LibraryFolders,
+}
+
 impl Search {
     pub fn input(&mut self, config: &Config, files: &Files, spec: &InputSpec) -> Result<BString> {
         let name = spec.name;
@@ -24,7 +31,9 @@ impl Search {
                 return Ok(name.into());
             }
             // If it is nowhere, opening it says so.
-            return Ok(self.find(config, files, &[name.into()], true)?.unwrap_or_else(|| name.into()));
+            return Ok(self
+                .find(config, files, &[name.into()], Start::WorkingDirectory)?
+                .unwrap_or_else(|| name.into()));
         }
         let mut names = Vec::new();
         if let Some(file) = name.strip_prefix(b":") {
@@ -34,10 +43,12 @@ impl Search {
         } else {
             names.extend([join!("lib", name, ".dll.a"), join!(name, ".dll.a"), join!("lib", name, ".a")]);
             names.extend([join!(name, ".lib"), join!("lib", name, ".lib")]);
-            names.extend(config.inputs.dll_prefix.map(|prefix| join!(prefix, name, ".dll")));
+            if let Some(prefix) = config.inputs.dll_prefix {
+                names.push(join!(prefix, name, ".dll"));
+            }
             names.extend([join!("lib", name, ".dll"), join!(name, ".dll")]);
         }
-        self.find(config, files, &names, false)?.ok_or_else(|| {
+        self.find(config, files, &names, Start::LibraryFolders)?.ok_or_else(|| {
             let cure = files.cure_for_library(name).map(|cure| format!("\n>>> {cure}"));
             Error::Usage(format!("cannot find -l{name}{}", cure.unwrap_or_default()))
         })
@@ -62,7 +73,7 @@ impl Search {
         }
         let cure = "name its folder with /libpath; only `held cc -flavor link` reads LIB";
         let missing = || Error::Usage(format!("cannot find {file}, asked for by {asked_by}\n>>> {cure}"));
-        self.find(config, files, &names, true)?.ok_or_else(missing).map(Some)
+        self.find(config, files, &names, Start::WorkingDirectory)?.ok_or_else(missing).map(Some)
     }
 
     /// As [`Files::existing`] does, this looks in a forbidden folder last, so that reading there fails with the reason.
@@ -71,28 +82,21 @@ impl Search {
         config: &Config,
         files: &Files,
         names: &[BString],
-        starts_here: bool,
+        start: Start,
     ) -> Result<Option<BString>> {
-        let in_sysroot = |folder: &&BStr| match folder.strip_prefix(b"=") {
-            Some(rest) => join!(config.common.sysroot.unwrap_or_default(), rest),
-            None => BString::from(*folder),
-        };
-        let folders = starts_here
-            .then(BString::default)
-            .into_iter()
-            .chain(config.inputs.folders.iter().map(in_sysroot));
-        let in_folder = |folder: BString| {
-            names.iter().map(move |name| of_path(&as_path(&folder).join(as_path(name))).into())
-        };
         let mut in_other_case = None;
         let mut forbidden = None;
-        for candidate in folders.flat_map(in_folder) {
+        for candidate in candidates(config, names, start) {
             let spellings = self.spellings(files, &candidate);
             match spellings.first() {
-                Some(path) if !files.allows(path.as_ref()) => forbidden = forbidden.or(Some(candidate)),
+                Some(path) if !files.allows(path.as_ref()) => {
+                    forbidden.get_or_insert(candidate);
+                }
                 Some(path) if *path == candidate => return self.in_any_case(files, candidate),
                 // Other linkers would pass it over, and may yet find the name as it is spelled.
-                Some(_) => in_other_case = in_other_case.or(Some(candidate)),
+                Some(_) => {
+                    in_other_case.get_or_insert(candidate);
+                }
                 None => {}
             }
         }
@@ -119,7 +123,7 @@ impl Search {
         Ok(Some(first.clone()))
     }
 
-    /// All such files, with `path` itself first.
+    /// The files whose names differ from that of `path` at most in letter case. `path` itself comes first.
     fn spellings(&mut self, files: &Files, path: &BString) -> Vec<BString> {
         let name = paths::file_name(path);
         let folder = &path[..path.len() - name.len()];
@@ -130,11 +134,31 @@ impl Search {
             }
             by_lower_case
         });
-        let spellings = listing.get(&name.to_ascii_lowercase()).into_iter().flatten();
-        let mut found = Vec::from_iter(
-            spellings.map(|name| join!(folder, name)).filter(|path| input::is_file(files, path.as_ref())),
-        );
+        let Some(spellings) = listing.get(&name.to_ascii_lowercase()) else { return Vec::new() };
+        let mut found = Vec::from_iter(spellings.iter().map(|name| join!(folder, name)));
+        found.retain(|path| input::is_file(files, path.as_ref()));
         found.sort_by_key(|other| other != path);
         found
     }
+}
+
+/// Each of `names` in each folder, in the order of the search.
+fn candidates(config: &Config, names: &[BString], start: Start) -> Vec<BString> {
+    let mut folders = Vec::new();
+    if start == Start::WorkingDirectory {
+        folders.push(BString::default());
+    }
+    for &folder in &config.inputs.folders {
+        match folder.strip_prefix(b"=") {
+            Some(rest) => folders.push(join!(config.common.sysroot.unwrap_or_default(), rest)),
+            None => folders.push(folder.into()),
+        }
+    }
+    let mut paths = Vec::new();
+    for folder in &folders {
+        for name in names {
+            paths.push(of_path(&as_path(folder).join(as_path(name))).into());
+        }
+    }
+    paths
 }

@@ -49,7 +49,7 @@ impl Token<'_> {
     }
 }
 
-/// Reads those that the command line names.
+/// Reads the `.def` files that the command line names.
 pub fn read_all<'a>(config: &mut Config<'a>, input_files: &mut Files<'a>) -> Result<()> {
     let arena = input_files.arena;
     for path in Set::from_iter(config.inputs.def_files.iter().copied()) {
@@ -109,7 +109,9 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn next_if(&mut self, is_wanted: impl FnOnce(&Token) -> bool) -> Option<Token<'a>> {
-        self.tokens.next_if(is_wanted).inspect(|token| self.line = token.line)
+        let token = self.tokens.next_if(is_wanted)?;
+        self.line = token.line;
+        Some(token)
     }
 
     fn eat(&mut self, word: &str) -> bool {
@@ -153,7 +155,9 @@ impl<'a> Parser<'a> {
             }
             b"LIBRARY" | b"NAME" => {
                 let name = self.next_if(|token| token.is_name() && !token.is("BASE"));
-                config.exports.image_name = config.exports.image_name.or(name.map(|name| name.text));
+                if config.exports.image_name.is_none() {
+                    config.exports.image_name = name.map(|name| name.text);
+                }
                 if self.eat("BASE") && self.eat("=") {
                     let base = self.name()?;
                     if config.image.base.is_none() {
@@ -165,7 +169,9 @@ impl<'a> Parser<'a> {
             b"STACKSIZE" => self.memory_size(&mut config.image.stack)?,
             b"VERSION" => config.image.version = values::version(self.name()?)?,
             // link.exe has long ignored it.
-            b"DESCRIPTION" => _ = self.name()?,
+            b"DESCRIPTION" => {
+                self.name()?;
+            }
             // These are from 16-bit Windows, and GNU ld passes over them.
             b"CODE" | b"DATA" => {
                 let line = self.line;
@@ -197,9 +203,9 @@ impl<'a> Parser<'a> {
     }
 
     fn export(&mut self) -> Outcome<Export<'a>> {
-        let is_ordinal = |token: &Token| {
-            let digits = token.text.strip_prefix(b"@").filter(|_| !token.is_quoted);
-            digits.is_some_and(|digits| digits.is_empty() || number(digits).is_ok())
+        let is_ordinal = |token: &Token| match token.text.strip_prefix(b"@") {
+            Some(digits) if !token.is_quoted => digits.is_empty() || number(digits).is_ok(),
+            _ => false,
         };
         let mut export = Export::new(self.name()?);
         if self.eat("=") {

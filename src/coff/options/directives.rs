@@ -9,19 +9,15 @@ use crate::cli::value::Outcome;
 
 pub fn apply<'a>(config: &mut Config<'a>, directive: Text<'a>) -> Outcome {
     let known_exports = config.exports.list.len();
-    apply_token(
-        config,
-        microsoft::find(IN_DIRECTIVES.iter().chain([&ENTRY_IN_DIRECTIVE]), directive),
-        "not allowed in .drectve",
-    )
-    .map_err(|cause| format!("{directive}: {cause}"))?;
+    let token = microsoft::find(IN_DIRECTIVES.iter().chain([&ENTRY_IN_DIRECTIVE]), directive);
+    apply_token(config, token, "not allowed in .drectve").map_err(|cause| format!("{directive}: {cause}"))?;
     for export in &mut config.exports.list[known_exports..] {
         export.is_directive = true;
     }
     Ok(())
 }
 
-/// For MinGW's `-Xlink`.
+/// Applies one of link.exe's flags, for MinGW's `-Xlink`.
 pub fn apply_link_flag<'a>(config: &mut Config<'a>, text: Text<'a>) -> Outcome {
     let token = microsoft::find(TOPICS.iter().flat_map(|&(_, flags)| flags), text);
     apply_token(config, token, "not one of link.exe's flags")

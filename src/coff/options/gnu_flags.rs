@@ -5,7 +5,7 @@ use object::pe;
 use super::config::{Coff, Flag, Include};
 use super::values;
 use crate::cli::flag::{Action, Takes, Topic};
-use crate::cli::value::{choice, choose};
+use crate::cli::value::{choice, choose, unless_empty};
 use crate::coff::arch::Machine;
 use crate::output::BuildId;
 
@@ -45,10 +45,8 @@ const INPUTS: &[Flag] = &[
         |c| c.inputs.state.lazy = false),
     Flag::switch(&["push-state"], "Save the flags that apply to inputs",
         |c| c.inputs.pushed_states.push(c.inputs.state)),
-    Flag::new(&["pop-state"], Takes::Nothing, "Restore them", Action::Check(
-        |c, _| c.inputs.pushed_states.pop().map(|state| c.inputs.state = state).ok_or("there is no --push-state before it".into()))),
-    Flag::value(&["entry", "e"], "SYMBOL", "Start at SYMBOL, or nowhere if it is empty",
-        |c, name| (c.symbols.entry, c.symbols.no_entry) = (Some(name).filter(|name| !name.is_empty()), name.is_empty())),
+    Flag::new(&["pop-state"], Takes::Nothing, "Restore them", Action::Check(|c, _| values::pop_state(c))),
+    Flag::value(&["entry", "e"], "SYMBOL", "Start at SYMBOL, or nowhere if it is empty", values::gnu_entry),
     Flag::value(&["undefined", "u"], "SYMBOL", "Link and keep SYMBOL, if anything defines it",
         |c, name| c.symbols.includes.push(Include { name, is_required: false })),
     Flag::value(&["require-defined"], "SYMBOL", "Link and keep SYMBOL",
@@ -85,7 +83,7 @@ const EXPORTS: &[Flag] = &[
     Flag::switch(&["export-dynamic", "E"], "As in GNU ld, only warn that it is for ELF",
         |c| c.common.warnings.push("--export-dynamic exports nothing for Windows; use --export-all-symbols".into())).incidental(),
     Flag::value(&["delayload"], "DLL", "Load DLL at the first call",
-        |c, name| _ = c.image.delay_loaded.insert(name.to_ascii_lowercase())),
+        |c, name| c.image.delay_load(name)),
     Flag::switch(&["enable-auto-import"], "Import variables that lack __declspec(dllimport) (default)",
         |c| c.symbols.auto_import = true),
     Flag::switch(&["disable-auto-import"], "Do not",
@@ -114,21 +112,21 @@ const IMAGE: &[Flag] = &[
     Flag::checked(&["heap"], "RESERVE[,COMMIT]", "The heap's size",
         |c, text| values::memory_size(&mut c.image.heap, text)),
     Flag::checked(&["section-alignment"], "N", "Align sections in memory (default: 4096)",
-        |c, text| values::alignment(text).map(|alignment| c.image.section_alignment = alignment)),
+        |c, text| values::store(&mut c.image.section_alignment, values::alignment(text))),
     Flag::checked(&["file-alignment"], "N", "Align sections in the file (default: 512)",
-        |c, text| values::alignment(text).map(|alignment| c.image.file_alignment = alignment)),
+        |c, text| values::store(&mut c.image.file_alignment, values::alignment(text))),
     Flag::checked(&["major-image-version"], "N", "The image's version",
-        |c, text| values::small(text).map(|part| c.image.version.0 = part)),
+        |c, text| values::store(&mut c.image.version.0, values::small(text))),
     Flag::checked(&["minor-image-version"], "N", "Its second part",
-        |c, text| values::small(text).map(|part| c.image.version.1 = part)),
+        |c, text| values::store(&mut c.image.version.1, values::small(text))),
     Flag::checked(&["major-os-version"], "N", "The least version of Windows",
-        |c, text| values::small(text).map(|part| c.image.os_version.get_or_insert((6, 0)).0 = part)),
+        |c, text| values::store(&mut c.image.os_version.get_or_insert((6, 0)).0, values::small(text))),
     Flag::checked(&["minor-os-version"], "N", "Its second part",
-        |c, text| values::small(text).map(|part| c.image.os_version.get_or_insert((6, 0)).1 = part)),
+        |c, text| values::store(&mut c.image.os_version.get_or_insert((6, 0)).1, values::small(text))),
     Flag::checked(&["major-subsystem-version"], "N", "The least version of the subsystem",
-        |c, text| values::small(text).map(|part| c.image.subsystem_version.0 = part)),
+        |c, text| values::store(&mut c.image.subsystem_version.0, values::small(text))),
     Flag::checked(&["minor-subsystem-version"], "N", "Its second part",
-        |c, text| values::small(text).map(|part| c.image.subsystem_version.1 = part)),
+        |c, text| values::store(&mut c.image.subsystem_version.1, values::small(text))),
     bit!(&["dynamicbase"], "Let the loader choose a random address (default)", IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE = true),
     bit!(&["disable-dynamicbase", "no-dynamicbase"], "Do not", IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE = false),
     bit!(&["high-entropy-va"], "From all 64 bits (default)", IMAGE_DLLCHARACTERISTICS_HIGH_ENTROPY_VA = true),
@@ -155,7 +153,7 @@ const IMAGE: &[Flag] = &[
     Flag::switch(&["disable-reloc-section"], "Leave them out",
         |c| c.image.is_fixed = true),
     Flag::switch(&["guard-cf"], "Write Control Flow Guard's tables",
-        |c| (c.image.guard.calls, c.image.guard.long_jumps) = (true, true)),
+        |c| c.image.guard.enable()),
     Flag::switch(&["no-guard-cf"], "Do not (default)",
         |c| c.image.guard = Default::default()),
     Flag::switch(&["guard-longjmp"], "With --guard-cf, list the targets of longjmp (default)",
@@ -165,7 +163,7 @@ const IMAGE: &[Flag] = &[
     Flag::checked(&["functionpadmin"], "N", "Leave N bytes (default: 6) before each function that was compiled for hot patching",
         values::function_padding).optional(),
     Flag::checked(&["dependent-load-flag"], "FLAGS", "Where the loader looks for the imported DLLs",
-        |c, flags| values::small(flags).map(|flags| c.image.dependent_load_flags = Some(flags))),
+        |c, flags| values::store(&mut c.image.dependent_load_flags, values::small(flags).map(Some))),
     Flag::switch(&["enable-long-section-names"], "Keep every section's whole name (default: only those of debug info)",
         |c| c.image.long_section_names = Some(true)),
     Flag::switch(&["disable-long-section-names"], "Cut every name to 8 bytes",
@@ -173,15 +171,21 @@ const IMAGE: &[Flag] = &[
     Flag::switch(&["no-insert-timestamp"], "Put 0 in the headers (default: a hash of the image)",
         |c| c.image.timestamp = Some(0)),
     Flag::switch(&["strip-all", "s"], "Leave out DWARF and the symbol table",
-        |c| (c.debug.keeps_dwarf, c.debug.has_symbol_table) = (false, false)),
+        |c| {
+            c.debug.keeps_dwarf = false;
+            c.debug.has_symbol_table = false;
+        }),
     Flag::switch(&["strip-debug", "S"], "Leave out DWARF",
         |c| c.debug.keeps_dwarf = false),
     Flag::switch(&["discard-all", "x"], "Leave the static symbols out of the symbol table",
         |c| c.debug.discards_locals = true),
     Flag::value(&["pdb"], "FILE", "Write a PDB; if FILE is empty, beside the output",
-        |c, path| (c.debug.has_pdb, c.debug.pdb_path) = (true, Some(path).filter(|path| !path.is_empty()))),
+        |c, path| {
+            c.debug.has_pdb = true;
+            c.debug.pdb_path = unless_empty(path);
+        }),
     Flag::checked(&["build-id"], "STYLE", "Put an ID into .buildid: xxh3 (default), md5, sha1, sha256, uuid, 0xHEX or none",
-        |c, style| BuildId::parse(style).map(|style| c.debug.build_id = style)).optional(),
+        |c, style| values::store(&mut c.debug.build_id, BuildId::parse(style))).optional(),
     Flag::checked(&["Xlink"], "FLAG", "Pass one of link.exe's flags", super::directives::apply_link_flag),
 ];
 

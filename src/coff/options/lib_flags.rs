@@ -28,8 +28,7 @@ const FLAGS: &[Flag] = &[
                 values::def_file(c, path);
             }
         }).optional(),
-    Flag::checked(&["export"], "NAME[,@N[,NONAME]][,DATA]", "Add an export to it",
-        |c, text| values::export(text).map(|export| c.exports.list.push(export))),
+    Flag::checked(&["export"], "NAME[,@N[,NONAME]][,DATA]", "Add an export to it", values::export),
     Flag::value(&["name"], "DLL", "The DLL that it imports from",
         |c, name| c.exports.image_name = Some(name)),
     link_flags::FATAL_WARNINGS,

@@ -2,7 +2,7 @@
 
 use object::pe;
 
-use super::config::{Coff, Flag, Flavor, Include, InputSpec, InputState};
+use super::config::{Coff, Flag, Flavor, Include};
 use super::values;
 use crate::cli::common_flags;
 use crate::cli::flag::{Takes, Topic};
@@ -27,8 +27,7 @@ pub const ANY: Takes = Takes::OptionalValue("...");
 
 #[rustfmt::skip]
 pub const IN_DIRECTIVES: &[Flag] = &[
-    Flag::checked(&["export"], "NAME[=TARGET][,@N[,NONAME]][,DATA][,PRIVATE]", "Export a symbol, or forward to DLL.NAME",
-        |c, text| values::export(text).map(|export| c.exports.list.push(export))),
+    Flag::checked(&["export"], "NAME[=TARGET][,@N[,NONAME]][,DATA][,PRIVATE]", "Export a symbol, or forward to DLL.NAME", values::export),
     Flag::value(&["exclude-symbols"], "NAMES", "Leave these out of MinGW's automatic exports",
         |c, names| c.exports.excluded_symbols.extend(values::list(names))),
     Flag::value(&["include"], "SYMBOL", "Link and keep SYMBOL",
@@ -38,14 +37,7 @@ pub const IN_DIRECTIVES: &[Flag] = &[
     Flag::value(&["nodefaultlib", "disallowlib"], "NAME", "Ignore one default library, or all", values::excluded_library).optional(),
     Flag::checked(&["failifmismatch"], "KEY=VALUE", "Fail if another input gives KEY another value", values::fail_if_mismatch),
     Flag::checked(&["alternatename"], "NAME=OTHER", "Use OTHER if nothing defines NAME", values::alternate_name),
-    Flag::checked(&["aligncomm"], "NAME,LOG2", "Align a common symbol",
-        |c, text| {
-            let (name, log2) = values::pair(text, ",")?;
-            let alignment = Some(number(log2)?).filter(|&log2| log2 <= 13).ok_or("expected at most 13")?;
-            let known = c.symbols.common_alignments.entry(name).or_default();
-            *known = u32::max(*known, 1 << alignment);
-            Ok(())
-        }),
+    Flag::checked(&["aligncomm"], "NAME,LOG2", "Align a common symbol", values::common_alignment),
     Flag::checked(&["merge"], "FROM=TO", "Put the section FROM into TO", values::merge),
     Flag::checked(&["section"], "NAME,ATTRIBUTES", "Change a section's attributes: DEKPRSW, each perhaps after a !", values::section),
     Flag::checked(&["subsystem"], "NAME[,VERSION]", "Run under console, windows, native or an efi_ subsystem", values::subsystem),
@@ -56,7 +48,7 @@ pub const IN_DIRECTIVES: &[Flag] = &[
     Flag::switch(&["release"], "Set the header's checksum",
         |c| c.image.has_checksum = true),
     Flag::value(&["manifestdependency"], "ATTRIBUTES", "Name an assembly in the application manifest",
-        |c, text| _ = c.manifest.dependencies.insert(text)),
+        |c, text| { c.manifest.dependencies.insert(text); }),
     Flag::without_effect(&["editandcontinue", "guardsym", "throwingnew", "inferasanlibs"], ANY, "These are hints"),
 ];
 
@@ -82,10 +74,7 @@ const INPUTS: &[Flag] = &[
         |c, version| c.sdk.sdk_version = Some(version)),
     Flag::value(&["diasdkdir"], "DIR", "Take the DIA SDK's libraries from DIR",
         |c, folder| c.sdk.dia_sdk = Some(folder)),
-    Flag::value(&["wholearchive"], "FILE", "Link every member of FILE, or of all archives",
-        |c, name| if name.is_empty() { c.inputs.all_archives_are_whole = true } else {
-            c.inputs.list.push(InputSpec { name, is_library: false, state: InputState { whole_archive: true, ..c.inputs.state } })
-        }).optional(),
+    Flag::value(&["wholearchive"], "FILE", "Link every member of FILE, or of all archives", values::whole_archive).optional(),
     Flag::switch(&["start-lib"], "Treat the objects that follow as members of an archive",
         |c| c.inputs.state.lazy = true),
     Flag::switch(&["end-lib"], "Stop that",
@@ -99,15 +88,18 @@ const INPUTS: &[Flag] = &[
         |c| c.symbols.no_entry = true),
     Flag::checked(&["force"], "WHAT", "Only warn of multiple definitions, unresolved symbols (default: both) or multipleres", values::force).optional(),
     Flag::value(&["delayload"], "DLL", "Load DLL at the first call",
-        |c, name| _ = c.image.delay_loaded.insert(name.to_ascii_lowercase())),
+        |c, name| c.image.delay_load(name)),
     Flag::checked(&["delay"], "unload|nobind", "Let the program unload such DLLs again", values::delay),
     Flag::switch(&["profile"], "Link for a profiler: by default /opt:ref,noicf",
         |c| c.is_for_profiler = true),
     Flag::checked(&["opt"], "LIST", "ref, noref, icf, safeicf or noicf (default: ref,icf, or neither with /debug)", values::optimizations),
-    Flag::checked(&["order"], "@FILE", "Put the sections of FILE's symbols first, in its order",
-        |c, text| text.strip_prefix(b"@").map(|path| c.common.passes.order_file = Some(path.into())).ok_or("expected @FILE".into())),
+    Flag::checked(&["order"], "@FILE", "Put the sections of FILE's symbols first, in its order", values::order_file),
     Flag::switch(&["lldmingw"], "Follow MinGW's conventions, as -m i386pep does",
-        |c| (c.flavor, c.symbols.auto_import, c.symbols.pseudo_relocations) = (Flavor::MinGw, true, true)),
+        |c| {
+            c.flavor = Flavor::MinGw;
+            c.symbols.auto_import = true;
+            c.symbols.pseudo_relocations = true;
+        }),
     Flag::value(&["lldltocache"], "DIR", "Cache ThinLTO's objects in DIR",
         |c, folder| c.common.lto.pass_to_llvm("cache-dir=", folder)).incidental(),
     Flag::value(&["lto-sample-profile"], "FILE", "Have LLVM optimise by a sample profile",
@@ -150,12 +142,7 @@ const IMAGE: &[Flag] = &[
         |c, on| c.image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_FORCE_INTEGRITY, on)),
     Flag::toggle(&["largeaddressaware"], "Addresses may exceed 2 GiB (default)",
         |c, on| c.image.set_characteristic(pe::IMAGE_FILE_LARGE_ADDRESS_AWARE, on)),
-    Flag::checked(&["swaprun"], "cd,net", "Run from the swap file when on such a drive",
-        |c, drives| values::list(drives).try_for_each(|drive| {
-            let mut bit = 0;
-            choose(&mut bit, &drive.to_ascii_lowercase(), &[("cd", pe::IMAGE_FILE_REMOVABLE_RUN_FROM_SWAP), ("net", pe::IMAGE_FILE_NET_RUN_FROM_SWAP)])
-                .map(|()| c.image.characteristics |= bit)
-        })),
+    Flag::checked(&["swaprun"], "cd,net", "Run from the swap file when on such a drive", values::swap_drives),
     Flag::toggle(&["cetcompat"], "The code works with a shadow stack",
         |c, on| c.image.set_extended_characteristic(CET_COMPATIBLE, on)),
     Flag::toggle(&["hotpatchcompatible"], "The image may be patched while it runs",
@@ -164,17 +151,17 @@ const IMAGE: &[Flag] = &[
         values::function_padding).optional(),
     Flag::checked(&["guard"], "LIST", "Write Control Flow Guard's tables: cf, nolongjmp, ehcont or no", values::guard),
     Flag::checked(&["dependentloadflag"], "FLAGS", "Where the loader looks for the imported DLLs",
-        |c, flags| values::small(flags).map(|flags| c.image.dependent_load_flags = Some(flags))),
+        |c, flags| values::store(&mut c.image.dependent_load_flags, values::small(flags).map(Some))),
     Flag::checked(&["version"], "MAJOR[.MINOR]", "The image's version",
-        |c, text| values::version(text).map(|version| c.image.version = version)),
+        |c, text| values::store(&mut c.image.version, values::version(text))),
     Flag::checked(&["osversion"], "MAJOR[.MINOR]", "The least version of Windows (default: the subsystem's)",
-        |c, text| values::version(text).map(|version| c.image.os_version = Some(version))),
+        |c, text| values::store(&mut c.image.os_version, values::version(text).map(Some))),
     Flag::checked(&["align"], "N", "Align sections in memory (default: 4096)",
-        |c, text| values::alignment(text).map(|alignment| c.image.section_alignment = alignment)),
+        |c, text| values::store(&mut c.image.section_alignment, values::alignment(text))),
     Flag::checked(&["filealign"], "N", "Align sections in the file (default: 512)",
-        |c, text| values::alignment(text).map(|alignment| c.image.file_alignment = alignment)),
+        |c, text| values::store(&mut c.image.file_alignment, values::alignment(text))),
     Flag::checked(&["timestamp"], "N", "Put N in the headers (default: a hash of the image)",
-        |c, text| values::small(text).map(|timestamp| c.image.timestamp = Some(timestamp))),
+        |c, text| values::store(&mut c.image.timestamp, values::small(text).map(Some))),
     Flag::checked(&["manifest"], "no|embed[,id=N]", "Write an application manifest beside the image, or into it", values::manifest).optional(),
     Flag::value(&["manifestfile"], "FILE", "Write it here",
         |c, path| c.manifest.path = Some(path)).incidental(),
@@ -193,14 +180,8 @@ pub const FATAL_WARNINGS: Flag = Flag::checked(
 .incidental();
 
 pub const IGNORED_WARNINGS: Flag =
-    Flag::checked(&["ignore"], "NUMBERS", "Leave out these warnings of link.exe's", |c, list| {
-        // It names a warning of llvm-lib's, which held does not have.
-        if list == "emptyoutput" {
-            return Ok(());
-        }
-        values::numbers(list).map(|numbers| c.reports.ignored_warnings.extend(numbers))
-    })
-    .incidental();
+    Flag::checked(&["ignore"], "NUMBERS", "Leave out these warnings of link.exe's", values::ignored_warnings)
+        .incidental();
 
 #[rustfmt::skip]
 const REPORTS: &[Flag] = &[
@@ -217,8 +198,7 @@ const REPORTS: &[Flag] = &[
         |c, path| c.debug.pdb.natvis_files.push(path)),
     Flag::value(&["sourcelink"], "FILE", "Put a Source Link file, which maps sources to URLs, into the PDB",
         |c, path| c.debug.pdb.source_links.push(path)),
-    Flag::checked(&["pdbstream"], "NAME=FILE", "Put FILE into the PDB as the stream NAME",
-        |c, text| values::pair(text, "=").map(|(name, path)| _ = c.debug.pdb.named_streams.insert(name, path))),
+    Flag::checked(&["pdbstream"], "NAME=FILE", "Put FILE into the PDB as the stream NAME", values::pdb_stream),
     Flag::value(&["pdbstripped"], "FILE", "Write a second PDB, which has only the public symbols",
         |c, path| c.debug.stripped_pdb_path = Some(path)).incidental(),
     Flag::checked(&["debugtype"], "LIST", "cv (default); fixup adds the relocations to the PDB, and pdata the unwind tables", values::debug_types),
@@ -244,11 +224,11 @@ const REPORTS: &[Flag] = &[
     FATAL_WARNINGS,
     IGNORED_WARNINGS,
     Flag::checked(&["errorlimit"], "N", "Print at most N errors, or all for 0",
-        |c, limit| number(limit).map(|limit| c.common.reports.style.error_limit = limit as usize)).incidental(),
+        |c, limit| values::store(&mut c.common.reports.style.error_limit, number(limit).map(|limit| limit as usize))).incidental(),
     Flag::toggle(&["demangle"], "Demangle symbols in messages (default)",
         |c, on| c.common.reports.no_demangle = !on).incidental(),
     Flag::checked(&["threads"], "N", "Use N threads",
-        |c, count| thread_count(count).map(|count| c.common.threads = count)).incidental(),
+        |c, count| values::store(&mut c.common.threads, thread_count(count))).incidental(),
     Flag::switch(&["help", "?"], "Print this text",
         |c| c.common.purpose = Purpose::Help).incidental(),
 ];

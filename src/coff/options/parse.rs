@@ -139,6 +139,7 @@ fn defaults<'a>(flavor: Flavor) -> Config<'a> {
     config
 }
 
+/// A path can start with `/` too, but then has another `/` or a `.` before any colon.
 fn looks_like_a_flag(arg: Text) -> bool {
     let Some(rest) = arg.strip_prefix(b"/") else { return false };
     !rest.iter().take_while(|&&byte| byte != b':').any(|byte| b"/.".contains(byte))
@@ -159,37 +160,50 @@ fn check_conflicts(config: &Config) -> Result<()> {
         ),
         (image.file_alignment > 1 << 16, "the file alignment may be at most 64 KiB"),
     ];
-    conflicts
-        .into_iter()
-        .find(|&(is_conflict, _)| is_conflict)
-        .map_or(Ok(()), |(_, cause)| Err(Error::Usage(cause.into())))
+    for (is_conflict, cause) in conflicts {
+        if is_conflict {
+            return Err(Error::Usage(cause.into()));
+        }
+    }
+    Ok(())
 }
 
+/// Fills in the defaults that depend on other flags.
 fn settle<'a>(config: &mut Config<'a>, files: &Files<'a>) {
     let passes = &mut config.common.passes;
     let collects = *passes.gc.get_or_insert(config.is_for_profiler || !config.debug.is_debug_build);
     passes.icf.get_or_insert(if collects && !config.is_for_profiler { Icf::All } else { Icf::None });
     // As in lld, a PDB takes the place of MinGW's symbol table.
-    config.debug.has_symbol_table &= !(config.is_mingw() && config.debug.has_pdb);
+    if config.is_mingw() && config.debug.has_pdb {
+        config.debug.has_symbol_table = false;
+    }
     wrap_assignments(&mut config.symbols, files);
     let image = &mut config.image;
     image.file_alignment = image.file_alignment.min(image.section_alignment);
     if image.is_fixed {
         image.set_dll_characteristic(pe::IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE, false);
     }
-    let extension = if image.is_dll { "dll" } else { "exe" };
-    let name = match (config.common.output_path, config.flavor) {
-        (Some(_), _) => None,
-        (None, Flavor::MinGw) => Some(join!("a.", extension)),
+    if config.common.output_path.is_none()
+        && let Some(name) = early_output_name(config)
+    {
+        config.common.output_path = Some(files.arena.text(name));
+    }
+    // The image holds its own name, or its PDB's, so a manifest must have it.
+    if (config.image.is_dll || config.debug.has_pdb)
+        && let Some(path) = config.common.output_path
+    {
+        config.common.arguments.push(Argument::plain(join!("--output=", paths::file_name(path))));
+    }
+}
+
+/// The output's default name, as far as the flags alone decide it.
+fn early_output_name(config: &Config) -> Option<BString> {
+    match config.flavor {
+        Flavor::MinGw if config.image.is_dll => Some("a.dll".into()),
+        Flavor::MinGw => Some("a.exe".into()),
         // A `.def` file may name the output, once it is read.
-        (None, Flavor::Msvc) if !config.inputs.def_files.is_empty() => None,
-        (None, Flavor::Msvc) => default_output_name(config),
-    };
-    config.common.output_path = config.common.output_path.or(name.map(|name| files.arena.text(name)));
-    if config.image.is_dll || config.debug.has_pdb {
-        // The image holds its own name, or its PDB's, so a manifest must have it.
-        let name = config.common.output_path.map(|path| join!("--output=", paths::file_name(path)));
-        config.common.arguments.extend(name.map(Argument::plain));
+        Flavor::Msvc if !config.inputs.def_files.is_empty() => None,
+        Flavor::Msvc => default_output_name(config),
     }
 }
 

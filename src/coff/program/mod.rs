@@ -14,7 +14,7 @@ use object::read::coff::ImportType;
 use super::arch::RelocationKind;
 use super::file::{Import, ImportName, Relocation};
 use super::options::{Config, Export};
-use super::section::{self, File, Section};
+use super::section::{File, NO_SECTION, Section};
 use super::symbol::{Definition, ImportId, Location, Names, SymbolId};
 use crate::base::arena::Arena;
 use crate::base::par::Map;
@@ -184,6 +184,20 @@ impl<'a> Program<'a> {
     pub fn is_branch(&self, section: &Section, relocation: &Relocation) -> bool {
         let offset = relocation.virtual_address.get(LE) as usize;
         section.is_code() && self.config.machine.is_branch(relocation.typ.get(LE), section.data, offset)
+    }
+
+    /// The associative sections that are kept with `parent`.
+    #[inline]
+    pub fn children_of(&self, parent: SectionId) -> impl Iterator<Item = SectionId> {
+        let mut next = self.sections[parent].first_child;
+        std::iter::from_fn(move || {
+            let child = next;
+            if child == NO_SECTION {
+                return None;
+            }
+            next = self.sections[child].next_sibling;
+            Some(child)
+        })
     }
 
     pub fn target_name(&self, file: FileId, index: u32) -> Text<'a> {

@@ -23,6 +23,7 @@ const LOAD_CONFIG_FIELDS: &str = "__guard_flags __guard_fids_table __guard_fids_
                                   __guard_longjmp_table __guard_longjmp_count __guard_eh_cont_table __guard_eh_cont_count \
                                   __enclave_config __safe_se_handler_table __safe_se_handler_count __volatile_metadata";
 
+/// The names that the linker defines in this link, unless an object does.
 pub fn all(config: &Config) -> Vec<&'static str> {
     let mut names = Vec::from_iter(LOAD_CONFIG_FIELDS.split_whitespace());
     names.push(IMAGE_BASES[0]);
@@ -45,7 +46,7 @@ pub enum Boundary<'a> {
 }
 
 impl<'a> Boundary<'a> {
-    /// For the sections that every program has.
+    /// Knows the names for the sections that every program has.
     pub fn of_standard_name(name: Text) -> Option<Self> {
         Some(match &**name {
             b"etext" => Self::End(".text".into()),
@@ -57,7 +58,7 @@ impl<'a> Boundary<'a> {
         })
     }
 
-    /// For `__start_NAME` and `__stop_NAME`.
+    /// Knows `__start_NAME` and `__stop_NAME`.
     pub fn of_custom_name(name: Text<'a>) -> Option<Self> {
         match name.strip_prefix(b"__start_") {
             Some(section) => Some(Self::Start(section.as_bstr())),

@@ -91,28 +91,32 @@ impl<'r, 'a> Loader<'r, 'a> {
         if wave.is_empty() && self.opened == self.requests.all.len() {
             self.requests.add_default_libraries(self.config, self.input_files)?;
         }
-        let input_files = &*self.input_files;
-        let config = &*self.config;
-        let requests = &self.requests.all[self.opened..];
-        for (contents, reads) in par::try_map(requests, |request| load::open(config, input_files, request))? {
-            let mention = self.requests.all[self.opened].mentions[0];
-            for (unparsed, member) in contents.into_iter().zip(0..) {
-                wave.push((
-                    unparsed,
-                    Origin { request: self.opened, rank: Rank { mention, pass: 0, member } },
-                ));
-            }
-            for read in reads {
-                self.input_files.record(read);
-            }
-            self.opened += 1;
-        }
+        self.open_requests(&mut wave)?;
         let mappings = self.input_files.arena.mappings();
         let mut rest = &wave[..];
         while !rest.is_empty() {
             let (batch, later) = rest.split_at(batch_length(rest));
             self.load_batch(batch, &mappings)?;
             rest = later;
+        }
+        Ok(())
+    }
+
+    /// Opens the files that have been requested since the last wave, and appends what they hold.
+    fn open_requests(&mut self, wave: &mut Vec<(Unparsed<'a>, Origin)>) -> Result<()> {
+        let config = &*self.config;
+        let input_files = &*self.input_files;
+        let requests = &self.requests.all[self.opened..];
+        for (contents, reads) in par::try_map(requests, |request| load::open(config, input_files, request))? {
+            let request = self.opened;
+            let mention = self.requests.all[request].mentions[0];
+            for (unparsed, member) in contents.into_iter().zip(0..) {
+                wave.push((unparsed, Origin { request, rank: Rank { mention, pass: 0, member } }));
+            }
+            for read in reads {
+                self.input_files.record(read);
+            }
+            self.opened += 1;
         }
         Ok(())
     }
@@ -141,14 +145,15 @@ impl<'r, 'a> Loader<'r, 'a> {
                 Parsed::Library(library) => self.add_library(library, &ids, origin),
             }
         }
-        // Names are half of a C++ object. Only MinGW's section names and symbol table need them again.
+        // Names are half of a C++ object. Only MinGW's section names and symbol table need them again, so
+        // otherwise their pages are released.
         if !self.config.is_mingw() {
             par::map(&strings, |strings| Trail::new(mappings).pass(strings));
         }
         Ok(())
     }
 
-    /// For the objects that LTO has made.
+    /// Adds an object that LTO has made.
     pub fn add_compiled(&mut self, object: Object<'a>, rank: Rank) -> Result<()> {
         let outline = Outline::read(&object)?;
         let ids = outline.names.iter().map(|name| self.table.intern(name)).collect();
@@ -194,7 +199,8 @@ impl<'r, 'a> Loader<'r, 'a> {
         let member = rank.member + key;
         let mut pass = 0;
         if mention == wanter.mention {
-            pass = wanter.pass + u32::from(member < wanter.member);
+            // GNU ld comes to an earlier member of the same archive only in its next pass.
+            pass = if member < wanter.member { wanter.pass + 1 } else { wanter.pass };
         }
         Origin { request, rank: Rank { mention, pass, member } }
     }

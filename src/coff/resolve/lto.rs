@@ -8,6 +8,7 @@ use index_vec::IndexVec;
 use super::loader::Loader;
 use super::roots::Roots;
 use super::table::{Entry, State};
+use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
@@ -67,7 +68,7 @@ pub fn want_libcalls(loader: &mut Loader) -> Result<()> {
     Ok(())
 }
 
-/// Gives the module of each definition that has won.
+/// Replaces the bitcode by the objects that the compiler makes of it. Gives the module of each definition that has won.
 pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result<Map<SymbolId, FileId>> {
     let first = &loader.files[modules[0]];
     let rank = first.rank;
@@ -77,7 +78,7 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
         return Err(Error::bad_file(first.object.id, cause));
     };
     let read = loader.input_files.open(path, "--lto-compiler")?;
-    // Under `--chroot`, this is another than the flag's.
+    // Under `--chroot`, this path differs from the flag's.
     let path = read.path.clone();
     let own_bytes = loader.input_files.record(read);
     let options = llvm_options(loader, path.as_ref(), own_bytes)?;
@@ -95,7 +96,23 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
         style: config.common.reports.style,
     };
     let compiler = Compiler::start(&setup, &config.common.lto.compiler_flags)?;
-    let exports_all = config.exports_all();
+    let definers = offer_modules(&compiler, loader, modules, &is_seen)?;
+    let objects = run(&compiler, loader.input_files.arena)?;
+    drop(compiler);
+
+    withdraw(loader, modules, &is_seen);
+    add_objects(loader, objects, rank)?;
+    Ok(definers)
+}
+
+/// Tells the compiler what has become of each symbol of the modules. Gives the module of each definition that has won.
+fn offer_modules<'c>(
+    compiler: &Compiler<'_, 'c>,
+    loader: &Loader<'_, 'c>,
+    modules: &[FileId],
+    is_seen: &IndexVec<SymbolId, bool>,
+) -> Result<Map<SymbolId, FileId>> {
+    let exports_all = loader.config.exports_all();
     let mut definers = Map::default();
     for &id in modules {
         let file = &loader.files[id];
@@ -119,20 +136,19 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
         }
         compiler.admit(&claim, resolutions);
     }
-    let arena = loader.input_files.arena;
+    Ok(definers)
+}
+
+/// The compiler's objects are temporary files with random names. So they are not recorded, and go by numbers.
+fn run<'a>(compiler: &Compiler, arena: &'a Arena) -> Result<Vec<Object<'a>>> {
     let mut objects = Vec::new();
-    // The objects are temporary files with random names. So they are not recorded, and go by numbers.
-    for (nth, path) in compiler.compile()?.files.iter().enumerate() {
+    for (number, path) in compiler.compile()?.files.iter().enumerate() {
         let bytes =
             arena.read(as_path(path)).map_err(Error::io("read", "an object that the compiler made"))?;
-        objects
-            .push(Object::parse(InputId { path: arena.text(format!("<lto.{nth}>")), member: None }, bytes)?);
+        let id = InputId { path: arena.text(format!("<lto.{number}>")), member: None };
+        objects.push(Object::parse(id, bytes)?);
     }
-    drop(compiler);
-
-    withdraw(loader, modules, &is_seen);
-    add_objects(loader, objects, rank)?;
-    Ok(definers)
+    Ok(objects)
 }
 
 /// The objects are one result, so their order decides nothing that was settled among the modules.
@@ -141,7 +157,7 @@ fn add_objects<'a>(loader: &mut Loader<'_, 'a>, objects: Vec<Object<'a>>, rank: 
     for object in objects {
         loader.add_compiled(object, rank)?;
     }
-    // One may have used a name before a later one brought its weak definition back.
+    // An object may have used a name before a later one brought its weak definition back.
     let table = &mut loader.table;
     table.due.retain(|due| table.entries[due.symbol].is_missing());
     // LLVM writes an `/include` for all that is marked as used, even in a COMDAT that it has dropped.
@@ -177,12 +193,12 @@ fn seen_by_machine_code(loader: &Loader, roots: &Roots) -> IndexVec<SymbolId, bo
     let symbols = &loader.config.symbols;
     let mut is_seen: IndexVec<SymbolId, bool> =
         names.texts.iter().map(|name| may_be_called_by_new_code(name)).collect();
-    let objects = loader.files.iter().filter(|file| !file.object.is_bitcode);
-    for id in objects
-        .flat_map(|file| file.symbol_ids.iter().copied())
-        .chain(roots.symbols())
-        .chain(loader.wraps.symbols())
-    {
+    for file in loader.files.iter().filter(|file| !file.object.is_bitcode) {
+        for &id in &file.symbol_ids {
+            is_seen[id] = true;
+        }
+    }
+    for id in roots.symbols().chain(loader.wraps.symbols()) {
         is_seen[id] = true;
     }
     let for_the_loader = [
@@ -195,7 +211,8 @@ fn seen_by_machine_code(loader: &Loader, roots: &Roots) -> IndexVec<SymbolId, bo
     seen_names.extend(symbols.alternate_names.values());
     seen_names.extend(symbols.assignments.values().filter_map(|value| value.base));
     for (id, name) in names.texts.iter_enumerated() {
-        // LLVM does not take a slot for what a `dllimport` uses. And the linker makes the slot of what is defined here.
+        // LLVM does not know that a `dllimport` uses `__imp_NAME`. And if `NAME` is defined here, the linker makes that
+        // slot from it.
         if let Some(plain) = name.strip_prefix(b"__imp_")
             && loader.table.wanted_by(id).is_some()
         {
@@ -227,7 +244,9 @@ fn withdraw(loader: &mut Loader, modules: &[FileId], is_seen: &IndexVec<SymbolId
             {
                 entry.state = State::Undefined;
             }
-            entry.weak_default.take_if(|weak| weak.file == module);
+            if entry.weak_default.is_some_and(|weak| weak.file == module) {
+                entry.weak_default = None;
+            }
             // An undefined name is no error if the code that used it is optimised away.
             if !is_seen[id] {
                 loader.table.demands.forget_want(id.index());

@@ -7,7 +7,7 @@ use super::table::Table;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::text::{ByteSlice, Text, join};
-use crate::coff::options::Config;
+use crate::coff::options::{Config, Flavor};
 use crate::coff::program::reserved::{DELAY_LOAD_HELPER, LOAD_CONFIG, PSEUDO_RELOCATOR};
 use crate::coff::symbol::SymbolId;
 use crate::passes::graph::FileId;
@@ -16,9 +16,9 @@ use crate::passes::graph::FileId;
 pub struct Roots {
     pub entry: Option<SymbolId>,
     pub subsystem: Option<u16>,
-    /// Each with whether it must be defined.
+    /// The names of `/include` and `-u`, each with whether it must be defined.
     pub included: Vec<(SymbolId, bool)>,
-    /// For each of the configuration's exports; `None` for a forwarder.
+    /// The symbol of each of the configuration's exports. A forwarder has none.
     pub exported: Vec<Option<SymbolId>>,
     /// What a name stands for if nothing defines it.
     pub alternates: Map<SymbolId, SymbolId>,
@@ -29,12 +29,23 @@ pub struct Roots {
     known_imports: usize,
 }
 
-/// What a program may define, the runtime's function that calls it, and the subsystem that it implies.
-const MAINS: [(&str, &str, u16); 4] = [
-    ("main", "mainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_CUI),
-    ("wmain", "wmainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_CUI),
-    ("WinMain", "WinMainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_GUI),
-    ("wWinMain", "wWinMainCRTStartup", pe::IMAGE_SUBSYSTEM_WINDOWS_GUI),
+/// A function that a program may define as its start.
+struct Main {
+    name: &'static str,
+    /// The runtime's function that calls it.
+    entry: &'static str,
+    subsystem: u16,
+}
+
+const CONSOLE: u16 = pe::IMAGE_SUBSYSTEM_WINDOWS_CUI;
+const GUI: u16 = pe::IMAGE_SUBSYSTEM_WINDOWS_GUI;
+const MAIN: Main = Main { name: "main", entry: "mainCRTStartup", subsystem: CONSOLE };
+const WIN_MAIN: Main = Main { name: "WinMain", entry: "WinMainCRTStartup", subsystem: GUI };
+const MAINS: [Main; 4] = [
+    MAIN,
+    Main { name: "wmain", entry: "wmainCRTStartup", subsystem: CONSOLE },
+    WIN_MAIN,
+    Main { name: "wWinMain", entry: "wWinMainCRTStartup", subsystem: GUI },
 ];
 
 pub fn want<'a>(table: &mut Table<'a>, name: Text<'a>) -> SymbolId {
@@ -50,11 +61,13 @@ impl Roots {
             self.included.push((want(table, include.name), include.is_required));
         }
         for export in &config.exports.list[self.exported.len()..] {
-            self.exported.push((!export.is_forwarder()).then(|| want(table, export.target)));
+            let symbol = if export.is_forwarder() { None } else { Some(want(table, export.target)) };
+            self.exported.push(symbol);
         }
     }
 
-    /// For when nothing is left to load. Gives whether it has to be called again.
+    /// Once nothing is left to load, this wants what the loaded files imply, such as the entry point. Each step may
+    /// load more, which the later steps must see. So it gives `true` if it has stopped early, and must be called again.
     pub fn want_implied(&mut self, loader: &mut Loader) -> Result<bool> {
         if self.subsystem.is_none() {
             self.choose_entry(loader.config, &mut loader.table)?;
@@ -78,7 +91,8 @@ impl Roots {
         Ok(false)
     }
 
-    /// Looks only at what is new since the last call, so that a long chain takes linear time. Gives whether it found any.
+    /// Wants the alternate of each missing name, and tells whether it found one. It looks only at what is new since the
+    /// last call, so that a long chain takes linear time.
     fn want_alternates<'a>(&mut self, config: &Config<'a>, table: &mut Table<'a>) -> bool {
         let names = &config.symbols.alternate_names;
         let mut candidates = std::mem::take(&mut table.newly_missing);
@@ -106,28 +120,13 @@ impl Roots {
     }
 
     fn choose_entry<'a>(&mut self, config: &Config<'a>, table: &mut Table<'a>) -> Result<()> {
-        let has =
-            |main: &str| table.has_available(main) || decorated_names(table).contains_key(main.as_bytes());
-        let fits = |subsystem| config.image.subsystem.is_none_or(|chosen| chosen == subsystem);
-        let is_gui = config.image.subsystem == Some(pe::IMAGE_SUBSYSTEM_WINDOWS_GUI);
-        let (entry, subsystem) = if config.image.is_dll {
-            (
-                if config.is_mingw() { "DllMainCRTStartup" } else { "_DllMainCRTStartup" },
-                pe::IMAGE_SUBSYSTEM_WINDOWS_GUI,
-            )
-        } else {
-            let mut mains = MAINS
-                .iter()
-                .filter(|&&(main, _, subsystem)| !config.is_mingw() && fits(subsystem) && has(main));
-            let found = mains.next();
-            if found.is_none() && !config.is_mingw() && config.image.subsystem.is_none() {
-                return Err(Error::Unlinkable(
-                    "no input defines main, wmain, WinMain or wWinMain; give /subsystem and /entry, or /dll"
-                        .into(),
-                ));
+        let (entry, subsystem) = match (config.image.is_dll, config.flavor) {
+            (true, Flavor::MinGw) => ("DllMainCRTStartup", GUI),
+            (true, Flavor::Msvc) => ("_DllMainCRTStartup", GUI),
+            (false, _) => {
+                let main = choose_main(config, table)?;
+                (main.entry, main.subsystem)
             }
-            let &(_, entry, subsystem) = found.unwrap_or(&MAINS[if is_gui { 2 } else { 0 }]);
-            (entry, subsystem)
         };
         self.subsystem = Some(config.image.subsystem.unwrap_or(subsystem));
         if !config.symbols.no_entry {
@@ -137,7 +136,8 @@ impl Roots {
         Ok(())
     }
 
-    /// A flag or a `.def` file may name a C++ function without its decoration. Gives whether one does.
+    /// A flag or a `.def` file may name a C++ function without its decoration. This wants each such function, and tells
+    /// whether it found one.
     fn match_decorated_names(&mut self, table: &mut Table) -> bool {
         let count = self.alternates.len();
         let named = self.entry.iter().chain(self.exported.iter().flatten());
@@ -156,6 +156,26 @@ impl Roots {
         }
         self.alternates.len() > count
     }
+}
+
+/// link.exe infers the kind of program from the function that it defines. GNU ld goes by the subsystem alone.
+fn choose_main(config: &Config, table: &Table) -> Result<Main> {
+    let subsystem = config.image.subsystem;
+    if !config.is_mingw() {
+        let is_available =
+            |name: &str| table.has_available(name) || decorated_names(table).contains_key(name.as_bytes());
+        for main in MAINS {
+            if subsystem.is_none_or(|chosen| chosen == main.subsystem) && is_available(main.name) {
+                return Ok(main);
+            }
+        }
+        if subsystem.is_none() {
+            let cause =
+                "no input defines main, wmain, WinMain or wWinMain; give /subsystem and /entry, or /dll";
+            return Err(Error::Unlinkable(cause.into()));
+        }
+    }
+    Ok(if subsystem == Some(GUI) { WIN_MAIN } else { MAIN })
 }
 
 /// The functions of the global namespace, such as `?f@@YAXXZ`, by their plain names.

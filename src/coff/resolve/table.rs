@@ -54,7 +54,7 @@ pub struct WeakDefault {
 #[derive(Clone, Copy)]
 pub struct DueName {
     pub symbol: SymbolId,
-    /// Its member is linked even if a later object defines the name. GNU ld searches an archive as it comes to it,
+    /// The name's member is linked even if a later object defines the name. GNU ld searches an archive as it comes to it,
     /// while link.exe reads all the objects first.
     pub is_settled: bool,
 }
@@ -192,15 +192,23 @@ impl<'a> Table<'a> {
 
     fn add_common(&mut self, id: SymbolId, file: FileId, size: u32) {
         let state = &mut self.entries[id].state;
-        if matches!(*state, State::Undefined)
-            || matches!(*state, State::Common { size: known, .. } if known < size)
-        {
+        let wins = match *state {
+            State::Undefined => true,
+            State::Common { size: known, .. } => size > known,
+            _ => false,
+        };
+        if wins {
             *state = State::Common { file, size };
         }
     }
 
     fn add_definition(&mut self, files: &IndexVec<FileId, File>, id: SymbolId, second: State) {
-        let is_in_comdat = |state| matches!(state, State::InSection { file, section, .. } if files[file].comdats[section as usize].selection > pe::IMAGE_COMDAT_SELECT_NODUPLICATES);
+        let is_in_comdat = |state| match state {
+            State::InSection { file, section, .. } => {
+                files[file].comdats[section as usize].allows_duplicates()
+            }
+            _ => false,
+        };
         let first = self.entries[id].state;
         match (first, second) {
             (State::Undefined | State::Common { .. } | State::Known(_), _) => {}
@@ -208,7 +216,10 @@ impl<'a> Table<'a> {
             (State::Absolute { value: a, .. }, State::Absolute { value: b, .. }) if a == b => return,
             // Compilers disagree on which of a constructor's two names leads its section.
             _ if is_in_comdat(first) && is_in_comdat(second) => return,
-            _ => return self.duplicates.push(Duplicate { symbol: id, first, second }),
+            _ => {
+                self.duplicates.push(Duplicate { symbol: id, first, second });
+                return;
+            }
         }
         self.entries[id].state = second;
     }
@@ -224,10 +235,12 @@ impl<'a> Table<'a> {
             State::InSection { file, section: leader.section, offset: leader.value, is_leader: true };
         let first = self.entries[id].state;
         let State::InSection { file: first_file, section: first_section, is_leader: true, .. } = first else {
-            return self.add_definition(files, id, second);
+            self.add_definition(files, id, second);
+            return;
         };
-        let choice =
-            choose((&files[first_file], first_section), (&files[file], leader.section), self.is_mingw);
+        let first_copy = ComdatCopy { file: &files[first_file], number: first_section };
+        let second_copy = ComdatCopy { file: &files[file], number: leader.section };
+        let choice = choose(first_copy, second_copy, self.is_mingw);
         if choice == Choice::Second {
             files[first_file].comdats[first_section as usize].is_discarded = true;
             self.entries[id].state = second;
@@ -247,29 +260,44 @@ enum Choice {
     Neither,
 }
 
-/// Between two COMDAT sections with one leader.
-fn choose(first: (&File, u32), second: (&File, u32), is_mingw: bool) -> Choice {
+/// One object's copy of a COMDAT section.
+#[derive(Clone, Copy)]
+struct ComdatCopy<'f> {
+    file: &'f File<'f>,
+    number: u32,
+}
+
+impl<'f> ComdatCopy<'f> {
+    fn selection(self) -> u8 {
+        self.file.comdats[self.number as usize].selection
+    }
+
+    fn size(self) -> u32 {
+        self.file.object.header(self.number).size_of_raw_data.get(LE)
+    }
+
+    fn contents(self) -> Option<&'f [u8]> {
+        self.file.object.contents(self.number).ok()
+    }
+}
+
+/// Chooses between two COMDAT sections with one leader, by their selections.
+fn choose(first: ComdatCopy, second: ComdatCopy, is_mingw: bool) -> Choice {
     use pe::{
         IMAGE_COMDAT_SELECT_ANY as ANY, IMAGE_COMDAT_SELECT_EXACT_MATCH as EXACT_MATCH,
         IMAGE_COMDAT_SELECT_LARGEST as LARGEST, IMAGE_COMDAT_SELECT_SAME_SIZE as SAME_SIZE,
     };
-    let selection = |(file, section): (&File, u32)| file.comdats[section as usize].selection;
-    let size = |(file, section): (&File, u32)| file.object.header(section).size_of_raw_data.get(LE);
-    match (selection(first), selection(second)) {
+    match (first.selection(), second.selection()) {
         (ANY, ANY) => Choice::First,
         // Bitcode has no size or bytes to compare.
-        _ if first.0.object.is_bitcode || second.0.object.is_bitcode => Choice::First,
+        _ if first.file.object.is_bitcode || second.file.object.is_bitcode => Choice::First,
         // A vftable is larger with RTTI, and only then asks for the largest.
-        (ANY | LARGEST, ANY | LARGEST) if size(second) > size(first) => Choice::Second,
+        (ANY | LARGEST, ANY | LARGEST) if second.size() > first.size() => Choice::Second,
         (ANY | LARGEST, ANY | LARGEST) => Choice::First,
         // GCC and Clang disagree on the selection, and pad their sections differently.
         (ANY | SAME_SIZE, ANY | SAME_SIZE) if is_mingw => Choice::First,
-        (SAME_SIZE, SAME_SIZE) if size(first) == size(second) => Choice::First,
-        (EXACT_MATCH, EXACT_MATCH)
-            if first.0.object.contents(first.1).ok() == second.0.object.contents(second.1).ok() =>
-        {
-            Choice::First
-        }
+        (SAME_SIZE, SAME_SIZE) if first.size() == second.size() => Choice::First,
+        (EXACT_MATCH, EXACT_MATCH) if first.contents() == second.contents() => Choice::First,
         _ => Choice::Neither,
     }
 }

@@ -25,8 +25,10 @@ impl Wraps {
         for name in names {
             // Code that was told of an import calls it through its slot.
             for slot in ["", "__imp_"] {
-                let [plain, wrapper, real] = ["", "__wrap_", "__real_"]
-                    .map(|prefix| table.intern(arena.text(join!(slot, prefix, name))));
+                let mut intern = |prefix: &str| table.intern(arena.text(join!(slot, prefix, name)));
+                let plain = intern("");
+                let wrapper = intern("__wrap_");
+                let real = intern("__real_");
                 wraps.renamed.extend([(plain, wrapper), (real, plain)]);
                 wraps.wrapped.insert(plain);
             }
@@ -38,7 +40,7 @@ impl Wraps {
         self.renamed.is_empty()
     }
 
-    /// All that the flags involve.
+    /// Every name that `--wrap` involves.
     pub fn symbols(&self) -> impl Iterator<Item = SymbolId> {
         self.renamed.iter().flat_map(|(&from, &to)| [from, to])
     }
@@ -51,7 +53,7 @@ impl Wraps {
         }
     }
 
-    /// Gives the file a further symbol for each wrapped name that it both defines and uses, and gives those wrappers.
+    /// Adds a symbol to the file for each wrapped name that it both defines and uses. Returns the wrappers that those name.
     pub fn redirect_definitions(&self, file: &mut File, externals: &[External]) -> Result<Vec<SymbolId>> {
         let mut defined = Set::default();
         for external in externals.iter().filter(|external| !external.kind.is_reference()) {

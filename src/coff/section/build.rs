@@ -1,5 +1,7 @@
 //! Makes a record for each section that may reach the image.
 
+use crate::base::text::Text;
+use crate::coff::file::Comdat;
 use index_vec::IndexVec;
 use object::{LittleEndian as LE, pe};
 
@@ -149,27 +151,8 @@ impl<'a> File<'a> {
         } else {
             Class::Ordinary
         };
-        // GCC ties the parts of an inline function together by their names alone, so only a reference keeps one.
-        let is_loose_part = comdat.selection == pe::IMAGE_COMDAT_SELECT_ANY
-            && !comdat.has_external_leader
-            && config.is_mingw();
         let is_named_for_symbol = config.is_mingw() && suffixes.names_a_symbol(name);
-        // GCC's `-ffunction-sections` makes no COMDATs.
-        let is_function_section = is_named_for_symbol && name.starts_with(b".text$");
-        let retention = if lists_initializers(output_name) {
-            // An initialiser has effects, even if nothing reads its variable.
-            Retention::Always
-        } else if is_unwind_info || is_loose_part {
-            Retention::OnDemand
-        } else if comdat.is_associative() {
-            Retention::WithParent
-        } else if comdat.selection != 0 && comdat.leader.is_none() {
-            Retention::OnDemand
-        } else if comdat.selection != 0 || is_function_section {
-            Retention::Collectable
-        } else {
-            Retention::Always
-        };
+        let retention = retention(config, name, output_name, comdat, is_named_for_symbol);
         let alignment_log2 = alignment_log2(characteristics);
         let data = self.object.contents(number)?;
         let size = header.size_of_raw_data.get(LE);
@@ -200,4 +183,34 @@ fn alignment_log2(characteristics: u32) -> u8 {
         0 => DEFAULT,
         field => field as u8 - 1,
     }
+}
+
+#[inline]
+fn retention(
+    config: &Config,
+    name: Text,
+    output_name: Text,
+    comdat: Comdat,
+    is_named_for_symbol: bool,
+) -> Retention {
+    // An initialiser has effects, even if nothing reads its variable.
+    if lists_initializers(output_name) {
+        return Retention::Always;
+    }
+    // GCC ties the parts of an inline function together by their names alone, so only a reference keeps one.
+    let is_loose_part =
+        comdat.selection == pe::IMAGE_COMDAT_SELECT_ANY && !comdat.has_external_leader && config.is_mingw();
+    if output_name == ".xdata" || is_loose_part {
+        return Retention::OnDemand;
+    }
+    if comdat.is_associative() {
+        return Retention::WithParent;
+    }
+    let is_comdat = comdat.selection != 0;
+    if is_comdat && comdat.leader.is_none() {
+        return Retention::OnDemand;
+    }
+    // GCC's `-ffunction-sections` makes no COMDATs.
+    let is_function_section = is_named_for_symbol && name.starts_with(b".text$");
+    if is_comdat || is_function_section { Retention::Collectable } else { Retention::Always }
 }

@@ -21,10 +21,13 @@ pub fn output_name(name: Text<'_>) -> Text<'_> {
 pub fn shared_name(name: Text<'_>) -> Text<'_> {
     const USUAL: [&str; 9] =
         [".xdata", ".text$mn", ".text", ".text$x", ".rdata", ".rdata$r", ".data", ".data$r", ".bss"];
-    USUAL.into_iter().find(|usual| name == usual).map_or(name, Text::from)
+    match USUAL.into_iter().find(|usual| name == usual) {
+        Some(usual) => usual.into(),
+        None => name,
+    }
 }
 
-/// Whether it is a part of a list of functions that the runtime calls as a program or a thread starts or ends.
+/// Whether the output section is a list of functions that the runtime calls as a program or a thread starts or ends.
 pub fn lists_initializers(output_name: Text) -> bool {
     matches!(&**output_name, b".ctors" | b".dtors" | b".CRT")
 }
@@ -46,7 +49,7 @@ impl<'o, 'a> Suffixes<'o, 'a> {
         match owner(name) {
             // Only a compiler mangles names, or starts them with a dot.
             Some([b'_', b'Z' | b'R', ..] | [b'.', ..]) => true,
-            // It is where GCC names itself.
+            // GCC puts its own version into `.rdata$zzz`.
             None | Some(b"zzz") => false,
             Some(owner) => self.owners.get_or_init(|| self.find_owners()).contains(owner),
         }

@@ -28,7 +28,8 @@ pub fn fold(program: &Program, functions: &RuntimeFunctions, live: &SectionSet) 
         Vec::from_iter(run.map(SectionId::new).filter(is_candidate))
     });
     let folded = icf::fold(&Graph { program, functions, rules }, &candidates.concat());
-    debug!(target: "stats", folded = folded.len(), saved_bytes = folded.iter().map(|fold| u64::from(program.sections[fold.section].size)).sum::<u64>());
+    let size = |fold: &Folded| u64::from(program.sections[fold.section].size);
+    debug!(target: "stats", folded = folded.len(), saved_bytes = folded.iter().map(size).sum::<u64>());
     Ok(folded)
 }
 
@@ -38,6 +39,8 @@ struct Graph<'p, 'a> {
     rules: Rules<'p, 'a>,
 }
 
+/// All that two sections must have in common besides their bytes. Their shapes must be equal, and their targets
+/// equal or folded. A small number before each item tells its kind, so that no two kinds can read alike.
 struct Description<'d> {
     shape: &'d mut Vec<u8>,
     targets: &'d mut Vec<SectionId>,
@@ -78,11 +81,8 @@ impl Description<'_> {
                 self.put(number);
             }
             Reference::To(definition, addend) => {
-                self.shape.push(if definition.location().is_some_and(|at| at.section == owner) {
-                    1
-                } else {
-                    2
-                });
+                let is_to_owner = definition.location().is_some_and(|location| location.section == owner);
+                self.shape.push(if is_to_owner { 1 } else { 2 });
                 self.refer(definition);
                 self.put(addend);
             }

@@ -8,7 +8,7 @@ use crate::base::diag::Result;
 use crate::base::ids::ParMap;
 use crate::cli::value::Icf;
 use crate::coff::program::Program;
-use crate::coff::section::{Class, File, NO_SECTION, Retention, Section, output_name};
+use crate::coff::section::{Class, File, Retention, Section, output_name};
 use crate::coff::unwind::RuntimeFunctions;
 use crate::isa::Ending;
 use crate::passes::graph::{FileId, SectionId, SectionSet};
@@ -39,9 +39,7 @@ impl<'p, 'a> Rules<'p, 'a> {
     pub fn obstacle(&self, id: SectionId) -> Option<&'static str> {
         let program = self.program;
         let section = &program.sections[id];
-        let next = |&child: &SectionId| Some(program.sections[child].next_sibling);
-        let mut children =
-            std::iter::successors(Some(section.first_child), next).take_while(|&child| child != NO_SECTION);
+
         if section.is_writable() || section.data.is_empty() || section.class == Class::Dwarf {
             return Some("it is writable, empty or debug info");
         }
@@ -60,7 +58,7 @@ impl<'p, 'a> Rules<'p, 'a> {
         match self.safety.objection(id, contents, program.files[section.file].has_address_table) {
             Some(Objection::NotVouchedFor) => Some("it is a constant, and its object has no .llvm_addrsig"),
             Some(Objection::AddressTaken | Objection::Identified) => Some(ADDRESS_IS_SIGNIFICANT),
-            None if children.any(|child| !program.sections[child].is_code()) => {
+            None if program.children_of(id).any(|child| !program.sections[child].is_code()) => {
                 Some("data is associated with it")
             }
             None => None,
@@ -83,11 +81,10 @@ impl<'p, 'a> Rules<'p, 'a> {
     /// `None` for a section that a program may find by its place.
     fn contents(&self, id: SectionId, section: &Section) -> Option<Contents> {
         if section.is_code() {
-            return if self.is_safe && output_name(section.name) != ".text" {
-                None
-            } else {
-                Some(Contents::Code)
-            };
+            if self.is_safe && output_name(section.name) != ".text" {
+                return None;
+            }
+            return Some(Contents::Code);
         }
         // Microsoft's compiler keeps RTTI in `.rdata$r`.
         if !section.is_named_for_symbol && section.name != ".rdata" && section.name != ".rdata$r" {

@@ -1,8 +1,9 @@
 //! Shows the sections to the garbage collector. Without `/opt:ref`, nearly all of them are roots.
 
 use crate::base::par::SharedBits;
+use crate::base::sys;
 use crate::coff::program::{Program, reserved};
-use crate::coff::section::{Class, NO_SECTION, Retention};
+use crate::coff::section::{Class, Retention};
 use crate::coff::symbol::{Definition, ImportId, SymbolId};
 use crate::coff::unwind::RuntimeFunctions;
 use crate::passes::gc;
@@ -18,13 +19,21 @@ pub struct Marks {
     pub uses_undefined: bool,
 }
 
+fn slot_bit(id: ImportId) -> usize {
+    2 * id.index()
+}
+
+fn thunk_bit(id: ImportId) -> usize {
+    2 * id.index() + 1
+}
+
 impl Marks {
     pub fn uses_import(&self, id: ImportId) -> bool {
-        self.imports.contains(2 * id.index())
+        self.imports.contains(slot_bit(id))
     }
 
     pub fn uses_thunk(&self, id: ImportId) -> bool {
-        self.imports.contains(2 * id.index() + 1)
+        self.imports.contains(thunk_bit(id))
     }
 }
 
@@ -70,19 +79,30 @@ pub fn root_sections(program: &Program) -> impl Iterator<Item = SectionId> {
         .map(|(id, _)| id)
 }
 
-/// Each with the reason.
-pub fn root_symbols(program: &Program) -> impl Iterator<Item = (SymbolId, &'static str)> {
-    let helper = (!program.config.image.delay_loaded.is_empty()).then_some(reserved::DELAY_LOAD_HELPER);
-    let for_the_loader = [reserved::LOAD_CONFIG, reserved::TLS_DIRECTORY].into_iter().chain(helper);
-    let entry = program.entry.map(|id| (id, "entry point"));
-    (entry.into_iter())
-        .chain(program.exports.iter().filter_map(|export| Some((export.symbol?, "exported"))))
-        .chain(program.included.iter().map(|&id| (id, "named by a flag or a directive")))
-        .chain(
-            for_the_loader.filter_map(|name| {
-                Some((program.find_defined(name)?, "the image's headers or imports use it"))
-            }),
-        )
+/// The symbols that are kept whatever refers to them, each with the reason.
+pub fn root_symbols(program: &Program) -> Vec<(SymbolId, &'static str)> {
+    let mut roots = Vec::new();
+    if let Some(entry) = program.entry {
+        roots.push((entry, "entry point"));
+    }
+    for export in &program.exports {
+        if let Some(symbol) = export.symbol {
+            roots.push((symbol, "exported"));
+        }
+    }
+    for &symbol in &program.included {
+        roots.push((symbol, "named by a flag or a directive"));
+    }
+    let mut for_the_loader = vec![reserved::LOAD_CONFIG, reserved::TLS_DIRECTORY];
+    if !program.config.image.delay_loaded.is_empty() {
+        for_the_loader.push(reserved::DELAY_LOAD_HELPER);
+    }
+    for name in for_the_loader {
+        if let Some(symbol) = program.find_defined(name) {
+            roots.push((symbol, "the image's headers or imports use it"));
+        }
+    }
+    roots
 }
 
 impl<'p, 'a> Graph<'p, 'a> {
@@ -98,10 +118,12 @@ impl<'p, 'a> Graph<'p, 'a> {
         };
         match definition {
             Definition::Section(location) => sink(self.survivors.of(location.section)),
-            Definition::ImportAddress(id) => _ = self.imports.insert(2 * id.index()),
+            Definition::ImportAddress(id) => {
+                self.imports.insert(slot_bit(id));
+            }
             Definition::ImportThunk(id) => {
-                self.imports.insert(2 * id.index());
-                self.imports.insert(2 * id.index() + 1);
+                self.imports.insert(slot_bit(id));
+                self.imports.insert(thunk_bit(id));
             }
             _ => {}
         }
@@ -117,10 +139,8 @@ impl Reach for Graph<'_, '_> {
 
     fn visit(&self, id: SectionId, findings: &mut Findings, sink: &mut impl FnMut(SectionId)) {
         let section = &self.program.sections[id];
-        let mut child = section.first_child;
-        while child != NO_SECTION {
+        for child in self.program.children_of(id) {
             sink(self.survivors.of(child));
-            child = self.program.sections[child].next_sibling;
         }
         if section.class == Class::Dwarf {
             return;
@@ -140,10 +160,10 @@ impl Reach for Graph<'_, '_> {
     }
 
     fn prefetch_section(&self, id: SectionId) {
-        crate::base::sys::prefetch(&self.program.sections[id]);
+        sys::prefetch(&self.program.sections[id]);
     }
 
     fn prefetch_edges(&self, id: SectionId) {
-        crate::base::sys::prefetch_start(self.program.sections[id].relocations, 2);
+        sys::prefetch_start(self.program.sections[id].relocations, 2);
     }
 }

@@ -22,9 +22,9 @@ use mark::Marks;
 
 pub struct Selection {
     pub functions: RuntimeFunctions,
-    /// Before folding.
+    /// The sections that garbage collection has kept.
     pub live: SectionSet,
-    /// After folding, which also frees the tables and the funclets that only folded code used.
+    /// What is left of them after folding, which also frees the tables and the funclets that only folded code used.
     pub present: Marks,
     pub folded: Vec<Folded>,
     pub survivors: Survivors,
@@ -57,7 +57,8 @@ pub fn select(program: &Program, input_files: &mut Files, reporter: &Reporter) -
     let functions = info_span!("frames").in_scope(|| RuntimeFunctions::read(program))?;
     let mut present = info_span!("gc").in_scope(|| {
         let marks = mark::mark(program, &functions, &Survivors::default());
-        debug!(target: "stats", sections = program.sections.len() - 1, live = marks.sections.iter().filter(|&id| id != NO_SECTION).count());
+        let live = || marks.sections.iter().filter(|&id| id != NO_SECTION).count();
+        debug!(target: "stats", sections = program.sections.len() - 1, live = live());
         marks
     });
     if present.uses_undefined || !program.missing.is_empty() {

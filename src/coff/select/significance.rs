@@ -59,7 +59,7 @@ pub fn judge_references(program: &Program, live: &SectionSet, vftables: &Section
     Ok(safety)
 }
 
-/// An export or a flag lets the address of these out.
+/// The symbols whose addresses an export or a flag lets out of the program.
 fn named_from_outside(program: &Program) -> Vec<SymbolId> {
     let mut symbols = program.included.clone();
     symbols.extend(program.exports.iter().filter_map(|export| export.symbol));
@@ -88,8 +88,7 @@ impl Referents for Sections<'_, '_> {
     /// A jump table is associated with its function.
     fn is_jump_table(&self, table: SectionId, function: SectionId) -> bool {
         let table = &self.program.sections[table];
-        let file = &self.program.files[table.file];
-        !table.is_code() && file.section_ids[file.comdats[table.number as usize].root as usize] == function
+        !table.is_code() && self.program.files[table.file].root_of(table.number) == function
     }
 
     /// A COMDAT may lie anywhere, so nothing can count on what follows one.
@@ -138,8 +137,7 @@ impl Reader<'_, '_> {
         }
         let is_vtable = self.judge.referents.is_vtable(id);
         for relocation in section.relocations {
-            let index = relocation.symbol_table_index.get(LE) as usize;
-            let is_local = file.symbol_ids.get(index) == Some(&SymbolId::LOCAL);
+            let is_local = file.is_local(relocation.symbol_table_index.get(LE));
             let is_branch = self.program.is_branch(section, relocation);
             // Only the address of a constant can matter then, and a table speaks for those that are local.
             if is_plain && self.promises.code && (is_branch || (is_local && source.has_table)) {
@@ -173,7 +171,7 @@ impl Reader<'_, '_> {
     }
 }
 
-/// Whether a programmer, and no compiler, has chosen its name.
+/// Whether a programmer, and no compiler, has chosen the section's name.
 fn is_anchored(section: &Section) -> bool {
     !matches!(
         &**output_name(section.name),

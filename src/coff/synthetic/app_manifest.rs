@@ -6,7 +6,6 @@ use xml::name::OwnedName;
 
 use super::xml::Element;
 use crate::base::diag::{Error, Result};
-use crate::base::text::BStr;
 use crate::coff::options::{Config, ManifestPlace};
 use crate::input::Files;
 
@@ -67,11 +66,10 @@ fn from_flags(config: &Config) -> Result<Element> {
     root.attributes.push((OwnedName::local("manifestVersion"), "1.0".into()));
     if !options.no_uac {
         let mut element = Element::new(ASSEMBLY_V3, "requestedExecutionLevel", []);
-        for (key, value, default) in
-            [("level", options.uac_level, "asInvoker"), ("uiAccess", options.ui_access, "false")]
-        {
-            element.attributes.push((OwnedName::local(key), value.map_or(default.into(), BStr::to_string)));
-        }
+        let level = options.uac_level.unwrap_or("asInvoker".into());
+        let ui_access = options.ui_access.unwrap_or("false".into());
+        element.attributes.push((OwnedName::local("level"), level.to_string()));
+        element.attributes.push((OwnedName::local("uiAccess"), ui_access.to_string()));
         for name in ["requestedPrivileges", "security", "trustInfo"] {
             element = Element::new(ASSEMBLY_V3, name, [element]);
         }
@@ -107,7 +105,8 @@ fn merge(into: &mut Element, from: Element) -> Result<(), String> {
             }
         }
     }
-    let (known, text) = (into.text.trim(), from.text.trim());
+    let known = into.text.trim();
+    let text = from.text.trim();
     if known.is_empty() {
         into.text = text.into();
     } else if !text.is_empty() && !text.eq_ignore_ascii_case(known) {
@@ -128,8 +127,10 @@ fn is_counterpart(parent: &str, a: &Element, b: &Element) -> bool {
         return false;
     }
     let file_name = OwnedName::local("name");
+    if parent == "windowsSettings" {
+        return a.namespace == b.namespace;
+    }
     match &*a.name {
-        _ if parent == "windowsSettings" => a.namespace == b.namespace,
         "file" => a.attribute(&file_name) == b.attribute(&file_name),
         name => SINGLE_ELEMENTS.contains(&name) || a.is_like(b),
     }

@@ -7,6 +7,7 @@
 //!
 //! The loader finds the tables through the load configuration (see [`super::runtime`]), which names them by reserved symbols.
 
+use crate::coff::section::File;
 use object::{LittleEndian as LE, pe};
 
 use crate::base::diag::Result;
@@ -117,34 +118,7 @@ fn listed(program: &Program, selection: &Selection, table: Table) -> Result<Vec<
 /// An object that was compiled without the guard may call any function that it takes the address of.
 fn unlisted_functions(program: &Program, selection: &Selection) -> Vec<Location> {
     let by_file = program.files.par_map(|_, file| {
-        let mut functions = Vec::new();
-        if file.has_guard_tables {
-            return functions;
-        }
-        // A jump table names its cases, and GNU's assembler a static function, by a section and an addend.
-        let symbols = file.object.symbols().map(|(_, symbol)| symbol);
-        let starts = symbols.filter(|symbol| symbol.is_function() || symbol.is_external());
-        let own_functions = Set::from_iter(
-            starts.filter_map(|symbol| file.locate(symbol.section as u32, symbol.value).location()),
-        );
-        for &id in file.section_ids.iter().filter(|&&id| id != NO_SECTION && selection.has(id)) {
-            let section = &program.sections[id];
-            if section.class == Class::Dwarf {
-                continue;
-            }
-            for relocation in
-                section.relocations.iter().filter(|relocation| !program.is_branch(section, relocation))
-            {
-                let Some(destination) = program.destination(section, relocation) else { continue };
-                let is_external = !file.is_local(relocation.symbol_table_index.get(LE));
-                let is_named =
-                    is_external && program.target_of(section, relocation).location() == Some(destination);
-                if is_named || own_functions.contains(&destination) {
-                    functions.push(destination);
-                }
-            }
-        }
-        functions
+        if file.has_guard_tables { Vec::new() } else { taken_functions(program, selection, file) }
     });
     let mut functions = by_file.raw.concat();
     // These are the slots that the linker has made for functions that are imported, but defined here.
@@ -154,6 +128,39 @@ fn unlisted_functions(program: &Program, selection: &Selection) -> Vec<Location>
             functions.extend(
                 section.relocations.iter().filter_map(|relocation| program.destination(section, relocation)),
             );
+        }
+    }
+    functions
+}
+
+/// The functions that the file's present sections refer to, other than by a branch.
+fn taken_functions(program: &Program, selection: &Selection, file: &File) -> Vec<Location> {
+    // A jump table names its cases, and GNU's assembler a static function, by a section and an addend.
+    let mut own_functions = Set::default();
+    for (_, symbol) in file.object.symbols() {
+        if (symbol.is_function() || symbol.is_external())
+            && let Some(start) = file.locate(symbol.section as u32, symbol.value).location()
+        {
+            own_functions.insert(start);
+        }
+    }
+    let mut functions = Vec::new();
+    for &id in &file.section_ids {
+        let section = &program.sections[id];
+        if id == NO_SECTION || !selection.has(id) || section.class == Class::Dwarf {
+            continue;
+        }
+        for relocation in section.relocations {
+            if program.is_branch(section, relocation) {
+                continue;
+            }
+            let Some(destination) = program.destination(section, relocation) else { continue };
+            let is_external = !file.is_local(relocation.symbol_table_index.get(LE));
+            let is_named =
+                is_external && program.target_of(section, relocation).location() == Some(destination);
+            if is_named || own_functions.contains(&destination) {
+                functions.push(destination);
+            }
         }
     }
     functions

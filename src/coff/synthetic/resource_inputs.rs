@@ -29,38 +29,43 @@ pub fn read_res_file<'a>(source: InputId<'a>, bytes: Bytes<'a>) -> Result<Vec<Re
     let mut resources = Vec::new();
     let mut offset = 0;
     while offset < bytes.len() {
-        let entry = res_entry(&bytes[offset..])
-            .ok_or_else(|| Error::bad_file(source, "damaged resources: an entry is cut short"));
-        let (path, data, size) = entry?;
+        let Some((resource, size)) = res_entry(source, &bytes[offset..]) else {
+            return Err(Error::bad_file(source, "damaged resources: an entry is cut short"));
+        };
         // Type 0 marks the empty entry that starts the file.
-        if path[0] != Key::Number(0) {
-            resources.push(Resource { path, data, source });
+        if resource.path[0] != Key::Number(0) {
+            resources.push(resource);
         }
         offset += size.next_multiple_of(4);
     }
     Ok(resources)
 }
 
-/// Also gives the entry's size.
-fn res_entry(bytes: Bytes<'_>) -> Option<([Key; 3], Bytes<'_>, usize)> {
+/// Reads the entry at the start of `bytes`, and also gives its size.
+fn res_entry<'a>(source: InputId<'a>, bytes: Bytes<'a>) -> Option<(Resource<'a>, usize)> {
     let mut cursor = Cursor(bytes);
-    let [data_size, header_size] = cursor.read::<[U32<LE>; 2]>().ok()?.map(|size| size.get(LE) as usize);
+    let data_size = cursor.read::<U32<LE>>().ok()?.get(LE) as usize;
+    let header_size = cursor.read::<U32<LE>>().ok()?.get(LE) as usize;
     let kind = res_key(&mut cursor)?;
     let name = res_key(&mut cursor)?;
     // After padding come a version, memory flags and the language.
     let language_offset = (bytes.len() - cursor.len()).next_multiple_of(4) + 6;
     let language = Cursor(bytes.get(..header_size)?).read_at::<U16<LE>>(language_offset).ok()?.get(LE);
     let size = header_size + data_size;
-    Some(([kind, name, Key::Number(language)], bytes.get(header_size..size)?, size))
+    let resource =
+        Resource { path: [kind, name, Key::Number(language)], data: bytes.get(header_size..size)?, source };
+    Some((resource, size))
 }
 
+/// A key is 0xffff and a number, or else a name in UTF-16 that ends in a zero.
 fn res_key(cursor: &mut Cursor) -> Option<Key> {
     let mut unit = || Some(cursor.read::<U16<LE>>().ok()?.get(LE));
     let mut name = Vec::new();
     loop {
         match unit()? {
             0xffff if name.is_empty() => return Some(Key::Number(unit()?)),
-            0 => return u16::try_from(name.len()).is_ok().then_some(Key::Name(name)),
+            0 if name.len() > usize::from(u16::MAX) => return None,
+            0 => return Some(Key::Name(name)),
             other => name.push(other),
         }
     }
@@ -107,11 +112,9 @@ impl<'a> Tree<'_, 'a> {
                 ResourceDirectoryEntryData::Table(table) if path.len() < 3 => self.walk(&table, &path)?,
                 ResourceDirectoryEntryData::Table(_) => return None,
                 ResourceDirectoryEntryData::Data(leaf) => {
-                    let symbol =
-                        self.object.symbol(*self.symbols.get(&(entry.data_offset() as usize))? as usize)?;
-                    let number = u32::try_from(symbol.section)
-                        .ok()
-                        .filter(|&number| (1..=self.object.headers.len()).contains(&(number as usize)))?;
+                    let symbol_index = *self.symbols.get(&(entry.data_offset() as usize))?;
+                    let symbol = self.object.symbol(symbol_index as usize)?;
+                    let number = self.object.section_of(symbol)?;
                     let start = symbol.value as usize + leaf.offset_to_data.get(LE) as usize;
                     let data =
                         self.object.contents(number).ok()?.get(start..start + leaf.size.get(LE) as usize)?;

@@ -160,10 +160,10 @@ fn put_tree(section: &mut SectionBuilder, resources: &[Resource]) -> Result<()> 
             match &child[0].path[depth] {
                 Key::Number(number) => section.put_u32((*number).into()),
                 Key::Name(units) => {
-                    section
-                        .put_u32(pe::IMAGE_RESOURCE_NAME_IS_STRING | (strings_start + strings.len()) as u32);
-                    strings
-                        .extend([units.len() as u16].iter().chain(units).flat_map(|unit| unit.to_le_bytes()));
+                    let offset = strings_start + strings.len();
+                    section.put_u32(pe::IMAGE_RESOURCE_NAME_IS_STRING | offset as u32);
+                    strings.extend((units.len() as u16).to_le_bytes());
+                    strings.extend(units.iter().flat_map(|unit| unit.to_le_bytes()));
                 }
             }
             if depth == LAST_DEPTH {

@@ -22,7 +22,7 @@ pub struct Element {
 
 /// A prefix is only a spelling.
 fn is_same_name(a: &OwnedName, b: &OwnedName) -> bool {
-    (&a.local_name, &a.namespace) == (&b.local_name, &b.namespace)
+    a.local_name == b.local_name && a.namespace == b.namespace
 }
 
 impl Element {
@@ -46,7 +46,9 @@ impl Element {
                     }
                     let mut element =
                         Self::new(name.namespace_ref().unwrap_or_default(), &name.local_name, []);
-                    element.attributes.extend(attributes.into_iter().map(|it| (it.name, it.value)));
+                    element
+                        .attributes
+                        .extend(attributes.into_iter().map(|attribute| (attribute.name, attribute.value)));
                     open.push(element);
                 }
                 XmlEvent::Characters(text) | XmlEvent::CData(text) => innermost.text += &text,
@@ -93,14 +95,14 @@ impl Element {
         if self.namespace != outer_namespace {
             put("xmlns", &self.namespace);
         }
-        for (nth, (name, value)) in self.attributes.iter().enumerate() {
+        for (index, (name, value)) in self.attributes.iter().enumerate() {
             let local = &name.local_name;
             match name.namespace_ref() {
                 None => put(local, value),
                 Some(xml::namespace::NS_XML_URI) => put(&format!("xml:{local}"), value),
                 Some(namespace) => {
-                    put(&format!("xmlns:a{nth}"), namespace);
-                    put(&format!("a{nth}:{local}"), value);
+                    put(&format!("xmlns:a{index}"), namespace);
+                    put(&format!("a{index}:{local}"), value);
                 }
             }
         }

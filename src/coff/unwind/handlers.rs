@@ -6,6 +6,7 @@ use object::LittleEndian as LE;
 use super::reader::{Reader, Reference, reference_at};
 use crate::coff::arch::{RuntimeFunction, UnwindHeader};
 use crate::coff::program::Program;
+use crate::coff::symbol::Location;
 use crate::passes::handlers::{Handler, HandlerMap};
 
 pub struct UnwindInfo<'a> {
@@ -57,16 +58,24 @@ fn lsda(program: &Program, reader: &Reader) -> Option<HandlerMap<Reference>> {
         // GCC's cells are private to each file, so only what they hold can be compared.
         let cell = entry.location()?;
         let caught = reference_at(program, &program.sections[cell.section], cell.offset as usize)?;
-        matches!(caught, Reference::To(..)).then_some(caught)
+        match caught {
+            Reference::To(..) => Some(caught),
+            Reference::Number(_) => None,
+        }
     })
 }
 
 /// How far `reference` lies into the function, if it does.
 fn offset_in(function: &RuntimeFunction, reference: Reference) -> Option<u64> {
-    let location = reference.location().filter(|location| location.section == function.start.section)?;
-    (function.start.offset..function.end)
-        .contains(&location.offset)
-        .then(|| (location.offset - function.start.offset).into())
+    let Location { section, offset } = reference.location()?;
+    if section != function.start.section || !(function.start.offset..function.end).contains(&offset) {
+        return None;
+    }
+    Some((offset - function.start.offset).into())
+}
+
+fn size_of_function(function: &RuntimeFunction) -> u64 {
+    function.end.saturating_sub(function.start.offset).into()
 }
 
 /// The scopes of `__try`, innermost first. Each has a start, an end, a filter or a `__finally` funclet, and
@@ -74,38 +83,55 @@ fn offset_in(function: &RuntimeFunction, reference: Reference) -> Option<u64> {
 fn scope_table(reader: &mut Reader, function: &RuntimeFunction) -> Option<HandlerMap<Reference>> {
     let mut map = HandlerMap::default();
     for _ in 0..reader.number()? {
-        let scope = [reader.reference()?, reader.reference()?, reader.reference()?, reader.reference()?];
-        let [_, _, filter, _] = scope.map(|field| map.add_reference(field));
+        let start = reader.reference()?;
+        let end = reader.reference()?;
+        let action = reader.reference()?;
+        let continuation = reader.reference()?;
+        map.add_reference(start);
+        map.add_reference(end);
+        let filter = map.add_reference(action);
+        map.add_reference(continuation);
         let handler =
-            if scope[3] == Reference::Number(0) { Handler::Cleanup } else { Handler::Except { filter } };
+            if continuation == Reference::Number(0) { Handler::Cleanup } else { Handler::Except { filter } };
         let first_handler = map.add_handler(handler, None);
-        let end = offset_in(function, scope[1])
-            .unwrap_or(function.end.saturating_sub(function.start.offset).into());
-        map.add_site(offset_in(function, scope[0]).unwrap_or(end)..end, first_handler);
+        let end = offset_in(function, end).unwrap_or(size_of_function(function));
+        let start = offset_in(function, start).unwrap_or(end);
+        map.add_site(start..end, first_handler);
     }
     Some(map)
 }
 
 /// The last version of `FuncInfo`, which every compiler for 64-bit Windows writes.
 const FUNCTION_INFO_MAGIC: u32 = 0x1993_0522;
+// These are the sizes of the entries of its tables.
+const STATE_SIZE: usize = 8;
+const TRY_BLOCK_SIZE: usize = 20;
+const STATE_CHANGE_SIZE: usize = 8;
+const CATCH_SIZE: usize = 20;
+/// The state outside all others.
+const NO_STATE: u32 = u32::MAX;
 
 /// `FuncInfo`. Each point of the code is in a numbered *state*. A state may have a cleanup funclet, may start a
 /// try block, and leads to an outer state, so the states' lists of handlers share their tails.
 fn function_info(reader: &mut Reader, function: &RuntimeFunction) -> Option<HandlerMap<Reference>> {
     let mut map = HandlerMap::default();
-    (reader.number()? == FUNCTION_INFO_MAGIC).then_some(())?;
+    if reader.number()? != FUNCTION_INFO_MAGIC {
+        return None;
+    }
     let mut table = |entry_size| {
         let count = reader.number()?;
         let field = reader.reference()?;
         map.add_detail(count);
         Some((count, reader.table(field, count, entry_size)?))
     };
-    let (state_count, mut states) = table(8)?;
-    let (try_count, mut try_blocks) = table(20)?;
-    let (change_count, mut state_changes) = table(8)?;
+    let (state_count, mut states) = table(STATE_SIZE)?;
+    let (try_count, mut try_blocks) = table(TRY_BLOCK_SIZE)?;
+    let (change_count, mut state_changes) = table(STATE_CHANGE_SIZE)?;
     // The frame offset of the runtime's scratch word, no exception specification, and flags such as noexcept.
     map.add_detail(reader.number()?);
-    (reader.number()? == 0).then_some(())?;
+    if reader.number()? != 0 {
+        return None;
+    }
     map.add_detail(reader.number()?);
 
     let mut catches = vec![Vec::new(); state_count as usize];
@@ -123,12 +149,13 @@ fn function_info(reader: &mut Reader, function: &RuntimeFunction) -> Option<Hand
         map.add_detail(outer_state);
         map.add_reference(cleanup);
         let mut first =
-            if outer_state == u32::MAX { None } else { *first_handlers.get(outer_state as usize)? };
-        let own = caught.into_iter().map(|selector| Handler::Catch { selector });
-        for handler in
-            (cleanup != Reference::Number(0)).then_some(Handler::Cleanup).into_iter().chain(own).rev()
-        {
-            first = map.add_handler(handler, first);
+            if outer_state == NO_STATE { None } else { *first_handlers.get(outer_state as usize)? };
+        // The list is built from its end: the cleanup runs first, then the state's catches, then the outer state's handlers.
+        for selector in caught.into_iter().rev() {
+            first = map.add_handler(Handler::Catch { selector }, first);
+        }
+        if cleanup != Reference::Number(0) {
+            first = map.add_handler(Handler::Cleanup, first);
         }
         first_handlers.push(first);
     }
@@ -138,17 +165,15 @@ fn function_info(reader: &mut Reader, function: &RuntimeFunction) -> Option<Hand
         let state = state_changes.number()?;
         map.add_reference(place);
         map.add_detail(state);
-        sites.extend(
-            offset_in(function, place)
-                .map(|start| (start, first_handlers.get(state as usize).copied().flatten())),
-        );
+        if let Some(start) = offset_in(function, place) {
+            sites.push((start, first_handlers.get(state as usize).copied().flatten()));
+        }
     }
-    let ends = sites
-        .iter()
-        .skip(1)
-        .map(|&(start, _)| start)
-        .chain([function.end.saturating_sub(function.start.offset).into()]);
-    for (&(start, first_handler), end) in sites.iter().zip(ends) {
+    for (index, &(start, first_handler)) in sites.iter().enumerate() {
+        let end = match sites.get(index + 1) {
+            Some(&(next, _)) => next,
+            None => size_of_function(function),
+        };
         map.add_site(start..end, first_handler);
     }
     Some(map)
@@ -156,13 +181,15 @@ fn function_info(reader: &mut Reader, function: &RuntimeFunction) -> Option<Hand
 
 /// Gives the block's first state, and the numbers of the types that it catches.
 fn try_block(reader: &mut Reader, map: &mut HandlerMap<Reference>) -> Option<(u32, Vec<u64>)> {
-    let numbers @ [first_state, _, _, catch_count] =
-        [reader.number()?, reader.number()?, reader.number()?, reader.number()?];
-    for number in numbers {
+    let first_state = reader.number()?;
+    let last_state = reader.number()?;
+    let last_catch_state = reader.number()?;
+    let catch_count = reader.number()?;
+    for number in [first_state, last_state, last_catch_state, catch_count] {
         map.add_detail(number);
     }
     let field = reader.reference()?;
-    let mut catches = reader.table(field, catch_count, 20)?;
+    let mut catches = reader.table(field, catch_count, CATCH_SIZE)?;
     let mut types = Vec::new();
     for _ in 0..catch_count {
         // Qualifiers, the type, where the object is copied to, the funclet, and the offset of its parent's frame.

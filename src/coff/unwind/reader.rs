@@ -12,7 +12,7 @@ use crate::coff::symbol::{Definition, Location};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reference {
     Number(u32),
-    /// With an addend, which is 0 for a location.
+    /// A symbol and an addend. A location has the addend in its offset already, and 0 here.
     To(Definition, u32),
 }
 
@@ -35,11 +35,10 @@ pub struct Reader<'p, 'a> {
 impl<'p, 'a> Reader<'p, 'a> {
     pub fn at(program: &'p Program<'a>, location: Location) -> Option<Self> {
         let section = &program.sections[location.section];
-        (section.class == Class::UnwindInfo).then_some(Self {
-            program,
-            section,
-            offset: location.offset as usize,
-        })
+        if section.class != Class::UnwindInfo {
+            return None;
+        }
+        Some(Self { program, section, offset: location.offset as usize })
     }
 
     /// The table that a field names, if it is long enough for `count` entries of `size` bytes.
@@ -47,8 +46,11 @@ impl<'p, 'a> Reader<'p, 'a> {
         if count == 0 {
             return Some(Self { ..*self });
         }
-        Self::at(self.program, field.location()?)
-            .filter(|table| table.offset + count as usize * size <= table.section.data.len())
+        let table = Self::at(self.program, field.location()?)?;
+        if table.offset + count as usize * size > table.section.data.len() {
+            return None;
+        }
+        Some(table)
     }
 
     pub fn number(&mut self) -> Option<u32> {

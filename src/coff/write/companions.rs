@@ -20,12 +20,19 @@ pub fn companions(linked: &Linked, image: &NewFile) -> Result<Vec<(BString, Vec<
     if let Some(path) = import_library_path(program) {
         files.push((path, import_library(program, image)?));
     }
-    files.extend(config.exports.output_def.map(|path| (path.into(), def_file(program))));
-    if let Some(text) = side_by_side_manifest(config)? {
-        let default = || join!(config.output_path(), ".manifest");
-        files.push((config.manifest.path.map_or_else(default, BString::from), text));
+    if let Some(path) = config.exports.output_def {
+        files.push((path.into(), def_file(program)));
     }
-    if let Some((path, pdb)) = config.debug.stripped_pdb_path.zip(linked.stripped_pdb.as_ref()) {
+    if let Some(text) = side_by_side_manifest(config)? {
+        let path = match config.manifest.path {
+            Some(path) => path.into(),
+            None => join!(config.output_path(), ".manifest"),
+        };
+        files.push((path, text));
+    }
+    if let Some(path) = config.debug.stripped_pdb_path
+        && let Some(pdb) = &linked.stripped_pdb
+    {
         files.push((path.into(), stripped_pdb(linked, pdb, &image.contents()?)));
     }
     Ok(files)
@@ -73,11 +80,11 @@ fn import_library(program: &Program, image: &NewFile) -> Result<Vec<u8>> {
     )
 }
 
-/// It has the GUID of the full one, so a debugger takes either.
+/// A stripped PDB has the GUID of the full one, so a debugger takes either.
 fn stripped_pdb(linked: &Linked, pdb: &Msf, image: &[u8]) -> Vec<u8> {
-    let place = linked.debug_directory.guid.and_then(|guid| linked.layout.file_offset(guid));
-    let guid =
-        image[place.expect("an image with a PDB has a GUID") as usize..].first_chunk().expect("it is whole");
+    let location = linked.debug_directory.guid.expect("an image with a PDB has a GUID");
+    let offset = linked.layout.file_offset(location).expect("the GUID is in the image");
+    let guid = image[offset as usize..].first_chunk().expect("the GUID is whole");
     let mut bytes = vec![0; pdb.size() as usize];
     let parts = pdb.parts().into_iter().map(|part| (part.offset, part.source));
     for (offset, source) in parts.chain(pdb::identity(pdb, guid)) {
@@ -104,9 +111,13 @@ fn def_file(program: &Program) -> Vec<u8> {
             text.extend(&*join!(" = ", quoted(export.target)));
         }
         text.extend(format!(" @{ordinal}").bytes());
-        let words =
-            [(export.has_no_name, " NONAME"), (export.is_data, " DATA"), (export.is_private, " PRIVATE")];
-        text.extend(words.into_iter().filter(|&(applies, _)| applies).flat_map(|(_, word)| word.bytes()));
+        for (applies, word) in
+            [(export.has_no_name, " NONAME"), (export.is_data, " DATA"), (export.is_private, " PRIVATE")]
+        {
+            if applies {
+                text.extend(word.bytes());
+            }
+        }
         if let Some(name) = export.exported_as {
             text.extend(&*join!(" == ", quoted(name)));
         }

@@ -6,8 +6,9 @@ use super::symbol_table::SymbolTable;
 use crate::base::diag::Result;
 use crate::coff::layout::PE_HEADER_OFFSET;
 use crate::coff::linked::Linked;
-use crate::coff::program::reserved;
+use crate::coff::program::{Program, reserved};
 use crate::coff::section::output_name;
+use crate::coff::symbol::Location;
 
 pub const TIMESTAMP_OFFSET: usize =
     PE_HEADER_OFFSET + std::mem::offset_of!(pe::ImageNtHeaders64, file_header.time_date_stamp);
@@ -25,9 +26,10 @@ pub fn headers(linked: &Linked, symbol_table: &SymbolTable) -> Result<Vec<u8>> {
     bytes.extend(pe::IMAGE_NT_SIGNATURE.to_le_bytes());
     bytes.extend(bytes_of(&file_header(linked, symbol_table)));
     bytes.extend(bytes_of(&optional_header(linked)));
-    bytes.extend(
-        directories(linked)?.iter().flat_map(|&(address, size)| [address, size]).flat_map(u32::to_le_bytes),
-    );
+    for (address, size) in directories(linked)? {
+        bytes.extend(address.to_le_bytes());
+        bytes.extend(size.to_le_bytes());
+    }
     for (output, name) in linked.layout.outputs.iter().zip(&symbol_table.section_names) {
         bytes.extend(bytes_of(&output.header(*name)));
     }
@@ -52,8 +54,12 @@ fn dos_stub() -> Vec<u8> {
 fn file_header(Linked { program, layout, .. }: &Linked, symbol_table: &SymbolTable) -> pe::ImageFileHeader {
     let image = &program.config.image;
     let mut characteristics = image.characteristics;
-    characteristics |= if image.is_dll { pe::IMAGE_FILE_DLL } else { 0 };
-    characteristics |= if image.is_fixed { pe::IMAGE_FILE_RELOCS_STRIPPED } else { 0 };
+    if image.is_dll {
+        characteristics |= pe::IMAGE_FILE_DLL;
+    }
+    if image.is_fixed {
+        characteristics |= pe::IMAGE_FILE_RELOCS_STRIPPED;
+    }
     let directories_size = pe::IMAGE_NUMBEROF_DIRECTORY_ENTRIES * size_of::<pe::ImageDataDirectory>();
     pe::ImageFileHeader {
         machine: U16::new(LE, program.config.machine.info().number),
@@ -76,9 +82,12 @@ fn optional_header(Linked { program, layout, .. }: &Linked) -> pe::ImageOptional
     let entry = program.entry.and_then(|id| layout.address(program.definitions[id].location()?));
     let os_version = image.os_version.unwrap_or(image.subsystem_version);
     let mut dll_characteristics = image.dll_characteristics;
-    dll_characteristics |= if image.guard.calls { pe::IMAGE_DLLCHARACTERISTICS_GUARD_CF } else { 0 };
-    dll_characteristics &=
-        if image.is_dll { !pe::IMAGE_DLLCHARACTERISTICS_TERMINAL_SERVER_AWARE } else { !0 };
+    if image.guard.calls {
+        dll_characteristics |= pe::IMAGE_DLLCHARACTERISTICS_GUARD_CF;
+    }
+    if image.is_dll {
+        dll_characteristics &= !pe::IMAGE_DLLCHARACTERISTICS_TERMINAL_SERVER_AWARE;
+    }
     pe::ImageOptionalHeader64 {
         magic: U16::new(LE, pe::IMAGE_NT_OPTIONAL_HDR64_MAGIC),
         major_linker_version: LINKER_VERSION,
@@ -116,11 +125,11 @@ fn optional_header(Linked { program, layout, .. }: &Linked) -> pe::ImageOptional
 fn directories(linked: &Linked) -> Result<[(u32, u32); pe::IMAGE_NUMBEROF_DIRECTORY_ENTRIES]> {
     let Linked { program, layout, debug_directory, .. } = linked;
     let mut directories = [(0, 0); _];
-    let data = layout.outputs.iter().flat_map(|output| &output.members);
-    for (&id, section) in data
-        .map(|id| (id, &program.sections[*id]))
-        .filter(|(_, section)| section.size > 0 && !section.is_comdat())
-    {
+    for id in layout.members() {
+        let section = &program.sections[id];
+        if section.size == 0 || section.is_comdat() {
+            continue;
+        }
         let index = match &**section.name {
             b".idata$2" | b".idata$3" => pe::IMAGE_DIRECTORY_ENTRY_IMPORT,
             b".idata$5" => pe::IMAGE_DIRECTORY_ENTRY_IAT,
@@ -131,8 +140,12 @@ fn directories(linked: &Linked) -> Result<[(u32, u32); pe::IMAGE_NUMBEROF_DIRECT
             _ if output_name(section.name) == ".edata" => pe::IMAGE_DIRECTORY_ENTRY_EXPORT,
             _ => continue,
         };
-        let start = if directories[index].0 == 0 { layout.addresses[id] } else { directories[index].0 };
-        directories[index] = (start, layout.addresses[id] + section.size - start);
+        // A table reaches from its first section to the end of its last.
+        let (start, size) = &mut directories[index];
+        if *start == 0 {
+            *start = layout.addresses[id];
+        }
+        *size = layout.addresses[id] + section.size - *start;
     }
     let address = |location| layout.address(location).unwrap_or(0);
     if let Some(&(first, _)) = debug_directory.entries.first() {
@@ -144,24 +157,29 @@ fn directories(linked: &Linked) -> Result<[(u32, u32); pe::IMAGE_NUMBEROF_DIRECT
             (address(location), size_of::<pe::ImageTlsDirectory64>() as u32);
     }
     if let Some(location) = program.location_of(reserved::LOAD_CONFIG) {
-        // It grows with each version of Windows, and starts with its own size.
-        let section = &program.sections[location.section];
-        let bytes = section.data.get(location.offset as usize..).unwrap_or_default();
-        let size = bytes
-            .first_chunk()
-            .map(|&size| u32::from_le_bytes(size))
-            .filter(|&size| size as usize <= bytes.len());
-        let size =
-            size.ok_or_else(|| program.files[section.file].object.damaged("_load_config_used is cut short"))?;
+        let size = load_config_size(program, location)?;
         directories[pe::IMAGE_DIRECTORY_ENTRY_LOAD_CONFIG] = (address(location), size);
     }
     Ok(directories)
 }
 
+/// The load configuration grows with each version of Windows, and starts with its own size.
+fn load_config_size(program: &Program, location: Location) -> Result<u32> {
+    let section = &program.sections[location.section];
+    let bytes = section.data.get(location.offset as usize..).unwrap_or_default();
+    match bytes.first_chunk().map(|&field| u32::from_le_bytes(field)) {
+        Some(size) if size as usize <= bytes.len() => Ok(size),
+        _ => Err(program.files[section.file].object.damaged("_load_config_used is cut short")),
+    }
+}
+
 /// The sum of the file's 16-bit words, with the carries folded back in, plus its length.
 pub fn checksum(image: &[u8]) -> u32 {
-    let mut sum: u64 =
-        image.chunks(2).map(|pair| u64::from(pair[0]) + (u64::from(*pair.get(1).unwrap_or(&0)) << 8)).sum();
+    let (words, rest) = image.as_chunks();
+    let mut sum: u64 = words.iter().map(|&word| u64::from(u16::from_le_bytes(word))).sum();
+    if let [last] = *rest {
+        sum += u64::from(last);
+    }
     while sum > 0xffff {
         sum = (sum & 0xffff) + (sum >> 16);
     }

@@ -54,11 +54,8 @@ pub fn write(linked: &Linked, destination: Destination) -> Result<Outputs> {
         Source::Strings(share) => share.write_strings(out),
     })?;
     let mut places = Places::new(&linked.program);
-    config
-        .common
-        .reports
-        .style
-        .fail_on(&written.problems, |bad| relocate::describe(linked, &mut places, bad))?;
+    let reports = &config.common.reports;
+    reports.style.fail_on(&written.problems, |bad| relocate::describe(linked, &mut places, bad))?;
     let Some(pdb) = &linked.pdb else {
         stamp(linked, &file, guid(style, &written.build_id))?;
         return Ok(Outputs { main: file, debug_file: None });
@@ -75,7 +72,7 @@ pub fn write(linked: &Linked, destination: Destination) -> Result<Outputs> {
     Ok(Outputs { main: file, debug_file: Some(debug_file) })
 }
 
-/// An ID is cut or padded to 16 bytes.
+/// Cuts or pads a build ID to the 16 bytes of a GUID.
 fn guid(style: &BuildId, id: &[u8]) -> [u8; 16] {
     let mut guid: [u8; 16] = std::array::from_fn(|index| *id.get(index).unwrap_or(&0));
     // Tools print the first three fields as little-endian numbers, and should print what was given.
@@ -92,47 +89,61 @@ fn parts<'s, 'a>(
     headers: &'s [u8],
     symbol_table: &'s SymbolTable<'a>,
 ) -> Vec<Part<Source<'s, 'a>>> {
-    let Linked { program, layout, .. } = linked;
     let mut parts = vec![Part { offset: 0, size: headers.len() as u64, source: Source::Bytes(headers) }];
-    for output in &layout.outputs {
-        let start = |id: &SectionId| u64::from(layout.addresses[*id] - output.address);
-        let end = |id: &SectionId| start(id) + u64::from(program.sections[*id].size);
-        let stored = output
-            .members
-            .iter()
-            .rposition(|&id| !program.sections[id].data.is_empty())
-            .map_or(0, |last| last + 1);
-        let mut members = &output.members[..stored];
-        while let Some(first) = members.first() {
-            let (run, rest) = members
-                .split_at(members.partition_point(|id| end(id) - start(first) <= CHUNK_SIZE - 64).max(1));
-            let size = rest.first().map_or_else(|| end(&run[run.len() - 1]), start) - start(first);
-            parts.push(Part {
-                offset: u64::from(output.file_offset) + start(first),
-                size,
-                source: Source::Members(output, run),
-            });
-            members = rest;
-        }
+    for output in &linked.layout.outputs {
+        add_section_parts(linked, output, &mut parts);
     }
     if symbol_table.size() > 0 {
-        let records = u64::from(layout.file_size);
-        let strings = records + symbol_table.records_size();
-        let head = &symbol_table.head_of_strings;
-        parts.push(Part { offset: strings, size: head.len() as u64, source: Source::Bytes(head) });
-        for share in &symbol_table.shares {
-            let [offset, size] = [share.first_index as usize, share.symbols.len()]
-                .map(|count| (count * pe::IMAGE_SIZEOF_SYMBOL) as u64);
-            parts.push(Part { offset: records + offset, size, source: Source::Symbols(share) });
-            parts.push(Part {
-                offset: strings + share.strings_start,
-                size: share.strings_size,
-                source: Source::Strings(share),
-            });
-        }
+        add_symbol_table_parts(symbol_table, linked.layout.file_size.into(), &mut parts);
     }
     parts.retain(|part| part.size > 0);
     parts
+}
+
+/// Cuts an output section into runs of whole members, each of about one chunk.
+fn add_section_parts<'s, 'a>(
+    Linked { program, layout, .. }: &Linked,
+    output: &'s OutputSection<'a>,
+    parts: &mut Vec<Part<Source<'s, 'a>>>,
+) {
+    /// This leaves room in a chunk for the padding after a run.
+    const LONGEST_RUN: u64 = CHUNK_SIZE - 64;
+    let start = |id: SectionId| u64::from(layout.addresses[id] - output.address);
+    let end = |id: SectionId| start(id) + u64::from(program.sections[id].size);
+    // Zeros at the end are not stored.
+    let Some(last) = output.members.iter().rposition(|&id| !program.sections[id].data.is_empty()) else {
+        return;
+    };
+    let mut members = &output.members[..=last];
+    while let Some(&first) = members.first() {
+        let count = members.partition_point(|&id| end(id) - start(first) <= LONGEST_RUN).max(1);
+        let (run, rest) = members.split_at(count);
+        let run_end = match rest.first() {
+            Some(&next) => start(next),
+            None => end(run[count - 1]),
+        };
+        let offset = u64::from(output.file_offset) + start(first);
+        parts.push(Part { offset, size: run_end - start(first), source: Source::Members(output, run) });
+        members = rest;
+    }
+}
+
+fn add_symbol_table_parts<'s, 'a>(
+    table: &'s SymbolTable<'a>,
+    start: u64,
+    parts: &mut Vec<Part<Source<'s, 'a>>>,
+) {
+    const RECORD_SIZE: u64 = pe::IMAGE_SIZEOF_SYMBOL as u64;
+    let strings = start + table.records_size();
+    let head = &table.head_of_strings;
+    parts.push(Part { offset: strings, size: head.len() as u64, source: Source::Bytes(head) });
+    for share in &table.shares {
+        let offset = start + u64::from(share.first_index) * RECORD_SIZE;
+        let size = share.symbols.len() as u64 * RECORD_SIZE;
+        parts.push(Part { offset, size, source: Source::Symbols(share) });
+        let offset = strings + share.strings_start;
+        parts.push(Part { offset, size: share.strings_size, source: Source::Strings(share) });
+    }
 }
 
 fn write_members(

@@ -10,7 +10,7 @@ use crate::passes::graph::FileId;
 
 pub struct SymbolTable<'a> {
     pub count: u32,
-    /// As the section table has them.
+    /// The name field of each section's header. That of a long name holds `/` and an offset in the string table.
     pub section_names: Vec<[u8; 8]>,
     /// The string table's size, and the long names of sections.
     pub head_of_strings: Vec<u8>,
@@ -46,23 +46,7 @@ impl<'a> SymbolTable<'a> {
                 section_names.push(short_name(output.name));
             }
         }
-        let mut shares = linked.program.files.par_map(|id, _| {
-            let options = &linked.program.config.debug;
-            let mut symbols = if !options.has_symbol_table {
-                Vec::new()
-            } else if options.discards_locals {
-                linked.externals_of(id)
-            } else {
-                linked.symbols_of(id)
-            };
-            symbols.retain(|symbol| linked.layout.output_numbers[symbol.location.section] != 0);
-            let strings_size = symbols
-                .iter()
-                .filter(|symbol| is_long(symbol.name))
-                .map(|symbol| symbol.name.len() as u64 + 1)
-                .sum();
-            Share { symbols, strings_size, ..Share::default() }
-        });
+        let mut shares = linked.program.files.par_map(|id, _| Share::of(linked, id));
         let mut count = 0;
         let mut strings_size = head_of_strings.len() as u64;
         for share in &mut shares {
@@ -79,18 +63,31 @@ impl<'a> SymbolTable<'a> {
         u64::from(self.count) * pe::IMAGE_SIZEOF_SYMBOL as u64
     }
 
-    /// 0 if the image needs neither table.
+    /// Gives 0 if the image needs neither table.
     pub fn size(&self) -> u64 {
         if self.count == 0 && self.strings_size == 4 { 0 } else { self.records_size() + self.strings_size }
     }
 }
 
-impl Share<'_> {
+impl<'a> Share<'a> {
+    fn of(linked: &Linked<'a>, file: FileId) -> Self {
+        let options = &linked.program.config.debug;
+        if !options.has_symbol_table {
+            return Self::default();
+        }
+        let mut symbols =
+            if options.discards_locals { linked.externals_of(file) } else { linked.symbols_of(file) };
+        symbols.retain(|symbol| linked.layout.output_numbers[symbol.location.section] != 0);
+        let long_names = symbols.iter().map(|symbol| symbol.name).filter(|name| is_long(name));
+        let strings_size = long_names.map(|name| name.len() as u64 + 1).sum();
+        Self { symbols, strings_size, ..Self::default() }
+    }
     pub fn write_records(&self, linked: &Linked, out: &mut Vec<u8>) {
         let mut next_string = self.strings_start as u32;
         for symbol in &self.symbols {
             let mut name = short_name(symbol.name);
             if is_long(symbol.name) {
+                // The field holds four zeros, and then an offset in the string table.
                 name = (u64::from(next_string) << 32).to_le_bytes();
                 next_string += symbol.name.len() as u32 + 1;
             }

@@ -27,6 +27,30 @@ const LAYERS: [&str; 18] = [
     "base",
 ];
 
+/// The words that start a path which is spelled out, and which a rule below is about.
+const PATH_STARTS: [&str; 5] = ["crate", "super", "std", "libc", "rustix"];
+
+/// Each of these modules, with the only others that may name it. What those offer in turn is open to all.
+const PRIVATE_MODULES: [(&str, &[&str]); 7] = [
+    ("elf", &["link::elf"]),
+    ("coff", &["link::coff", "link::librarian"]),
+    ("pdb", &["coff", "link::coff"]),
+    ("elf::arch::x86_64", &["elf::arch"]),
+    ("elf::arch::aarch64", &["elf::arch"]),
+    ("coff::arch::x86_64", &["coff::arch"]),
+    ("toolchain", &["commands"]),
+];
+
+/// Each way to reach the operating system, with the only module that may take it.
+const SYSTEM_INTERFACES: [(&str, &str); 6] = [
+    ("libc", "base::sys::linux"),
+    ("rustix", "base::sys::linux"),
+    ("std::os", "base::sys::linux"),
+    ("std::fs", "base::sys"),
+    ("std::env", "base::sys"),
+    ("std::process::Command", "base::sys"),
+];
+
 type ModulePath = Vec<String>;
 
 #[derive(Default)]
@@ -66,7 +90,9 @@ impl Crate {
                     rest = after;
                     self.add_paths(module, module.to_vec(), &mut rest, true);
                 }
-                (TokenTree::Ident(word), [TokenTree::Punct(_), ..]) if word == "crate" || word == "super" => {
+                (TokenTree::Ident(word), [TokenTree::Punct(colon), ..])
+                    if colon.as_char() == ':' && PATH_STARTS.iter().any(|start| word == start) =>
+                {
                     self.add_paths(module, module.to_vec(), &mut rest, false);
                 }
                 (TokenTree::Group(group), _) => {
@@ -117,7 +143,7 @@ impl Crate {
         }
         let importer = self.0.get_mut(module).unwrap();
         if is_import
-            && path.len() != module.len() + 1
+            && path.split_last().is_some_and(|(_, parent)| parent != module)
             && let Some(name) = path.last()
         {
             importer.names.entry(name.clone()).or_insert(path.clone());
@@ -165,6 +191,10 @@ impl Crate {
     }
 }
 
+fn is_within(path: &[String], module: &str) -> bool {
+    path.starts_with(&Vec::from_iter(module.split("::").map(String::from)))
+}
+
 fn held() -> Crate {
     Crate::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"))
 }
@@ -184,13 +214,48 @@ fn modules_that_lie_side_by_side_form_no_circle() {
 }
 
 #[test]
-fn only_its_backend_and_the_fuzzers_know_a_format() {
+fn the_architecture_page_lists_the_same_layers_as_the_crate_has() {
+    let (_, page) = include_str!("../docs/architecture.md").split_once("| Folder | Job |").unwrap();
+    let (table, _) = page.split_once("\n\n").unwrap();
+    let listed = Vec::from_iter(table.lines().filter_map(|row| row.split('`').nth(1)));
+    assert_eq!(listed, LAYERS);
     let held = held();
-    for (from, module) in &held.0 {
-        let name = from.join("::");
-        let may_know = ["elf", "link::elf", "fuzz"].iter().any(|prefix| name.starts_with(prefix));
-        let knows = module.paths.iter().any(|path| held.definer(path).starts_with(&["elf".to_owned()]));
-        assert!(may_know || !knows, "{name} imports from elf");
+    let folders = BTreeSet::from_iter(held.0.keys().filter_map(|module| module.first()).map(String::as_str));
+    assert_eq!(folders, BTreeSet::from(LAYERS));
+}
+
+#[test]
+fn each_format_and_each_machine_is_private() {
+    let held = held();
+    for (private, importers) in PRIVATE_MODULES {
+        assert!(held.0.keys().any(|module| module.join("::") == private), "there is no {private}");
+        for (from, module) in &held.0 {
+            if is_within(from, private) || importers.iter().any(|importer| is_within(from, importer)) {
+                continue;
+            }
+            for path in &module.paths {
+                assert!(!is_within(path, private), "{} imports from {private}", from.join("::"));
+            }
+        }
+    }
+}
+
+#[test]
+fn only_sys_reaches_the_system_and_only_its_hosts_folder_knows_the_host() {
+    let held = held();
+    for (interface, owner) in SYSTEM_INTERFACES {
+        let mut users = Vec::new();
+        for (from, module) in &held.0 {
+            // A path into another crate is recorded as if it were below the module that has it.
+            let mut outside_paths = module.paths.iter().filter_map(|path| path.strip_prefix(&from[..]));
+            if outside_paths.any(|path| is_within(path, interface)) {
+                users.push(from);
+            }
+        }
+        assert!(!users.is_empty(), "no use of {interface} was seen");
+        for user in users {
+            assert!(is_within(user, owner), "{} uses {interface}", user.join("::"));
+        }
     }
 }
 

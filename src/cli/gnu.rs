@@ -28,12 +28,28 @@ impl<F: Format> Table<F> {
     }
 
     pub fn manual(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
+        self.manual_of(|_| true)
+    }
+
+    /// Shows only the names that pass `is_shown`, and the flags that have one.
+    pub fn manual_of(&self, is_shown: impl Fn(&str) -> bool) -> Vec<(&'static str, Vec<FlagHelp>)> {
         let mut topics = Vec::from_iter(self.dashed_topics().copied());
         if !self.keywords.is_empty() {
             topics.push(("Keywords", self.keywords));
         }
-        let describe = |flag: &Flag<F>| flag.describe(synopsis(flag));
-        topics.into_iter().map(|(heading, flags)| (heading, flags.iter().map(describe).collect())).collect()
+        let mut manual = Vec::new();
+        for (heading, flags) in topics {
+            let mut rows = Vec::new();
+            for flag in flags {
+                let shown = flag.names.iter().filter(|name| is_shown(name));
+                let spellings = Vec::from_iter(shown.map(|name| synopsis(flag, name)));
+                if !spellings.is_empty() {
+                    rows.push(flag.describe(spellings.join(", ")));
+                }
+            }
+            manual.push((heading, rows));
+        }
+        manual
     }
 
     /// Fails if a flag is hidden by another of its name.
@@ -185,21 +201,18 @@ pub fn spell<F: Format>(flag: &Flag<F>, value: &[u8]) -> BString {
     if needs_value || !value.is_empty() { join!(dashes, name, equals, value) } else { join!(dashes, name) }
 }
 
-/// All its spellings, such as `--soname=NAME, -h NAME`.
-pub fn synopsis<F: Format>(flag: &Flag<F>) -> String {
-    let spelling = |name: &&str| {
-        let (dashes, equals) = if flag.is_keyword {
-            ("-z ", "=")
-        } else if name.len() == 1 {
-            ("-", " ")
-        } else {
-            ("--", "=")
-        };
-        match flag.takes {
-            Takes::Nothing => format!("{dashes}{name}"),
-            Takes::Value(what) => format!("{dashes}{name}{equals}{what}"),
-            Takes::OptionalValue(what) | Takes::OptionalNumber(what) => format!("{dashes}{name}[={what}]"),
-        }
+/// One of its spellings, such as `--soname=NAME` or `-h NAME`.
+fn synopsis<F: Format>(flag: &Flag<F>, name: &str) -> String {
+    let (dashes, equals) = if flag.is_keyword {
+        ("-z ", "=")
+    } else if name.len() == 1 {
+        ("-", " ")
+    } else {
+        ("--", "=")
     };
-    flag.names.iter().map(spelling).collect::<Vec<_>>().join(", ")
+    match flag.takes {
+        Takes::Nothing => format!("{dashes}{name}"),
+        Takes::Value(what) => format!("{dashes}{name}{equals}{what}"),
+        Takes::OptionalValue(what) | Takes::OptionalNumber(what) => format!("{dashes}{name}[={what}]"),
+    }
 }

@@ -32,6 +32,11 @@ impl<F: Format> Table<F> {
         self.topics.iter().map(|&(heading, flags)| (heading, flags.iter().map(describe).collect())).collect()
     }
 
+    /// For the flags with two dashes. A name of one letter has only one, and so cannot be used here.
+    pub fn manual_of_own(&self) -> Vec<(&'static str, Vec<FlagHelp>)> {
+        self.own.manual_of(|name| name.len() > 1)
+    }
+
     /// A slash also starts a path, so what follows one is an input unless it names a flag.
     pub fn token<'a>(&self, arg: Text<'a>) -> Token<'a, F> {
         if arg.starts_with(b"--") {

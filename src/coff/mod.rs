@@ -28,9 +28,7 @@ mod link;
 mod linked;
 pub mod listing;
 mod load;
-
 pub mod options;
-
 mod program;
 mod relocate;
 mod resolve;

@@ -5,11 +5,14 @@ use std::os::unix::ffi::OsStrExt;
 
 use crate::common::*;
 
+const SCRIPT: &str = "/* café */\nSECTIONS {\n  .own : { *(.text.second) }\n} INSERT AFTER .text;\n";
+
 /// Each kind of text file: the arguments that read it as `text`, and what it holds.
-const TEXTS: [(&str, &str); 4] = [
+const TEXTS: [(&str, &str); 5] = [
     ("@text", "-soname 'café.so'\n--hash-style=sysv\n"),
     ("--version-script=text", "# café\nV1 {\n  global: second;\n  local: *;\n};\n"),
-    ("-T including.ld", "/* café */\nSECTIONS {\n  .own : { *(.text.second) }\n} INSERT AFTER .text;\n"),
+    ("-T text", SCRIPT),
+    ("-T including.ld", SCRIPT),
     ("--symbol-ordering-file=text", "second\n# café\nfirst\n"),
 ];
 

@@ -25,7 +25,7 @@ TOOLCHAIN_ATTRS = AUTH_ATTRS | {
     "cxxopts": attr.string_list(default = ["-std=c++17"], doc = "Flags for C++ compiles."),
     "flags": attr.string_list(doc = "Flags for every run of the compiler, such as --target=."),
     "libraries": attr.string_list(doc = "Further libraries to copy into the sysroot, named as for -l."),
-    "link_with_compiler": attr.bool(doc = "Let the compiler run held, as LTO needs without a `lock`. This is not hermetic."),
+    "link_with_compiler": attr.bool(doc = "Let the compiler run held, for LTO by its plugin and for flags that `held cc` refuses. This is not hermetic."),
     "linkopts": attr.string_list(doc = "Flags for every link."),
     "lock": attr.label(doc = "What `held lock` wrote: a compiler, binutils and a sysroot to download."),
     "sysroot": attr.label(doc = "The files of a sysroot, whose top is this label's package."),

@@ -34,7 +34,7 @@ pub fn help(flavor: Flavor) -> String {
         Flavor::Msvc => format!(
             "Usage: held -flavor link [options] file...\n\nFlags start with / or -, in any letter case.\n{}{}",
             cli::flag::help(&MSVC_FLAGS.manual()),
-            cli::flag::help(&MSVC_FLAGS.own.manual()),
+            cli::flag::help(&MSVC_FLAGS.manual_of_own()),
         ),
     }
 }

@@ -13,7 +13,7 @@ use crate::base::par::{self, Map, Set};
 use crate::base::sys::paths;
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 use crate::input::archive::beside;
-use crate::input::{COMMAND_LINE, Files, Format, Input, InputId, InputState, text};
+use crate::input::{self, COMMAND_LINE, Files, Format, Input, InputId, InputState, text};
 use crate::script;
 use crate::script::ast::{Command, InputFile};
 use open::{Opened, Search};
@@ -238,7 +238,7 @@ impl<'b, 'a> Loader<'b, 'a> {
 
     fn add_script(&mut self, script: &Opened<'a>, mut state: InputState) -> Result<()> {
         let path = script.path;
-        if script.bytes.contains(&0) {
+        if input::decode(script.bytes).is_some_and(|text| text.contains(&0)) {
             return Err(Error::bad_file(
                 path,
                 "unknown file type: not ELF, an archive or a UTF-8 linker script",

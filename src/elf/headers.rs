@@ -71,7 +71,7 @@ fn file_type(kind: OutputKind) -> u16 {
     }
 }
 
-/// It holds the number of segments, if that is too large for the ELF header.
+/// The null section's header holds the number of segments, if that is too large for the ELF header.
 pub fn null_section(layout: &Layout) -> SectionFields {
     let count = layout.segments.len() as u32;
     SectionFields { info: if count >= elf::PN_XNUM.into() { count } else { 0 }, ..SectionFields::default() }
@@ -96,6 +96,7 @@ pub fn section_table(linked: Linked, synthetic_sections: &SyntheticSections) -> 
     })
 }
 
+/// The section's header, with `sh_link` and `sh_info` filled in.
 pub fn with_links(
     linked: Linked,
     synthetic_sections: &SyntheticSections,
@@ -104,20 +105,18 @@ pub fn with_links(
     let Linked { program, layout, .. } = linked;
     let mut header = output.header;
     let Some(first) = output.first else { return header };
-    match SyntheticSection::of(first).filter(|_| header.kind != elf::SHT_PROGBITS) {
-        Some(synthetic) => {
-            header.link = synthetic.link().map_or(0, |link| index_of(linked, link));
-            header.info = synthetic_sections.info(synthetic);
-            if synthetic == SyntheticSection::PltRelocations {
-                header.flags |= u64::from(elf::SHF_INFO_LINK);
-                header.info = index_of(linked, SyntheticSection::GotPlt);
-            }
+    if let Some(synthetic) = SyntheticSection::of(first)
+        && header.kind != elf::SHT_PROGBITS
+    {
+        header.link = synthetic.link().map_or(0, |link| index_of(linked, link));
+        header.info = synthetic_sections.info(synthetic);
+        if synthetic == SyntheticSection::PltRelocations {
+            header.flags |= u64::from(elf::SHF_INFO_LINK);
+            header.info = index_of(linked, SyntheticSection::GotPlt);
         }
-        None if output.has(elf::SHF_LINK_ORDER) => {
-            let parent = program.sections.parent(&program.files, first);
-            header.link = layout.index_of(&program.placement, parent);
-        }
-        None => {}
+    } else if output.has(elf::SHF_LINK_ORDER) {
+        let parent = program.sections.parent(&program.files, first);
+        header.link = layout.index_of(&program.placement, parent);
     }
     header
 }

@@ -42,7 +42,7 @@ pub trait Arch: Sync {
     /// Whether [`Self::relax`] knows the instructions by which this relocation uses the GOT.
     fn can_relax(&self, code: &[u8], relocation: Relocation) -> bool;
 
-    /// The same for a relocation whose type promises nothing about its instruction.
+    /// As [`Self::can_relax`], for a relocation whose type promises nothing about its instruction.
     fn can_relax_unmarked(&self, _code: &[u8], _relocation: Relocation) -> bool {
         false
     }
@@ -132,7 +132,7 @@ pub trait RangeThunks: Sync {
     fn branch(&self, from: u64, to: u64) -> Result<u32, RelocationError>;
     /// The offsets of the instructions that a processor's erratum forbids at this address.
     fn find_errata(&self, code: &[u8], address: u64, errata: Errata) -> Vec<u64>;
-    /// Whether an instruction that was found there is, once relocated, still one to move.
+    /// Whether an instruction that [`Self::find_errata`] found still has to move, now that it is relocated.
     fn is_errant(&self, instruction: u32) -> bool;
 }
 
@@ -141,10 +141,11 @@ pub struct TargetInfo {
     pub machine: u16,
     pub class: ElfClass,
     pub max_page_size: u64,
-    /// Of an executable that is not position-independent.
+    /// Where an executable starts if it is not position-independent.
     pub image_base: u64,
-    /// What fills the gaps in code, and those that execution runs through.
+    /// This fills the gaps in code.
     pub trap: [u8; 4],
+    /// This fills the gaps that execution runs through.
     pub nop: [u8; 4],
     /// A branch goes this far beyond its relocation's symbol and addend.
     pub branch_bias: i64,
@@ -156,7 +157,7 @@ pub struct TargetInfo {
     pub relaxes_local_dynamic: bool,
     /// A distance to an undefined weak symbol is zero, and not the distance to address zero.
     pub undefined_weak_is_place: bool,
-    /// It has a [`Arch::relax_pairs`].
+    /// The machine implements [`Arch::relax_pairs`].
     pub relaxes_pairs: bool,
     /// The GNU property whose bits hold only if every input has them.
     pub features: u32,
@@ -207,10 +208,12 @@ pub struct Site<'a> {
     pub value: u64,
 }
 
+/// The hardware's checks of control flow that the PLT has to pass.
 #[derive(Clone, Copy, Default)]
 pub struct Protection {
-    /// IBT or BTI.
+    /// An indirect branch must land on a marker: IBT on x86-64, BTI on AArch64.
     pub branch_targets: bool,
+    /// The PLT authenticates the pointer that it loads: PAC on AArch64.
     pub signed_pointers: bool,
 }
 
@@ -218,13 +221,13 @@ pub struct Protection {
 pub struct PltSizes {
     pub header: u64,
     pub entry: u64,
-    /// Of `.plt.sec`, whose entries are the ones that code calls if it has any.
+    /// The size of an entry of `.plt.sec`. Where that section exists, code calls its entries.
     pub second_entry: u64,
 }
 
 pub struct PltBase {
     pub address: u64,
-    /// Of `.got.plt`.
+    /// The address of `.got.plt`.
     pub slots: u64,
     pub protection: Protection,
 }

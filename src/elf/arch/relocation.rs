@@ -36,14 +36,14 @@ pub struct RelocationType {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Expression {
     Unknown,
-    /// It only keeps its target alive.
+    /// The relocation only keeps its target alive.
     Nothing,
     /// An address, as a distance or an offset in a page, which holds wherever the output is loaded.
     Relative,
     Call,
     /// An address in a whole word, which the loader can fix.
     Word,
-    /// An address in less than a word, which it cannot.
+    /// An address in less than a word, which the loader cannot fix.
     Narrow,
     Size,
     GotSlot,
@@ -64,6 +64,7 @@ pub enum Tls {
     DtpOffset,
 }
 
+/// What a formula subtracts from its target.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Base {
     Zero,
@@ -74,6 +75,7 @@ pub enum Base {
     GotPage,
 }
 
+/// How a relocation's value is stored.
 #[derive(Clone, Copy)]
 pub enum Field {
     None,
@@ -83,10 +85,18 @@ pub enum Field {
     Word32,
     Signed32,
     Unsigned32,
-    /// This many bytes, and whether an unsigned value may fill them.
-    Short(u8, bool),
+    /// A field of this many bytes.
+    Short(u8, Signedness),
     /// Puts a value into a 32-bit instruction.
     Instruction(fn(u32, i64) -> Result<u32, RelocationError>),
+}
+
+/// Which values may fill a field.
+#[derive(Clone, Copy)]
+pub enum Signedness {
+    Signed,
+    /// A value may fit as a signed number or as an unsigned one.
+    Either,
 }
 
 /// Why a relocation cannot be applied.
@@ -143,26 +153,29 @@ impl Field {
         let signed = value as i64;
         match self {
             Self::Signed32 => {
-                *bytes_at(bytes, offset)? = (RelocationError::check_signed(signed, 32)? as u32).to_le_bytes()
+                // A value that is out of range is reported before a field that is out of bounds.
+                RelocationError::check_signed(signed, 32)?;
+                *bytes_at(bytes, offset)? = (value as u32).to_le_bytes();
             }
             Self::Word => *bytes_at(bytes, offset)? = value.to_le_bytes(),
             Self::Word32 => *bytes_at(bytes, offset)? = (value as u32).to_le_bytes(),
             Self::Unsigned32 => {
-                *bytes_at(bytes, offset)? =
-                    (RelocationError::check(signed, 0, u32::MAX.into())? as u32).to_le_bytes()
+                RelocationError::check(signed, 0, u32::MAX.into())?;
+                *bytes_at(bytes, offset)? = (value as u32).to_le_bytes();
             }
             Self::Instruction(encode) => {
                 let instruction = bytes_at(bytes, offset)?;
                 *instruction = encode(u32::from_le_bytes(*instruction), signed)?.to_le_bytes();
             }
-            Self::Short(size, may_be_unsigned) => {
+            Self::Short(size, signedness) => {
                 let bits = 8 * size;
+                let min = -1 << (bits - 1);
+                let max = match signedness {
+                    Signedness::Signed => (1 << (bits - 1)) - 1,
+                    Signedness::Either => (1 << bits) - 1,
+                };
+                RelocationError::check(signed, min, max)?;
                 let size = usize::from(size);
-                RelocationError::check(
-                    signed,
-                    -1 << (bits - 1),
-                    (1 << (bits - u8::from(!may_be_unsigned))) - 1,
-                )?;
                 let field = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..size));
                 field.ok_or(RelocationError::OutsideSection)?.copy_from_slice(&value.to_le_bytes()[..size]);
             }

@@ -65,10 +65,12 @@ pub fn decompress_stream(format: u32, stream: &[u8], size: u64) -> Result<Vec<u8
 pub fn compress_debug_sections(image: &mut Image, format: Compression) {
     let class = image.class;
     let bodies = par::map(&image.sections, |section: &Section| {
-        let parts = section
-            .is_dwarf()
-            .then(|| compress(class, section.bytes(), section.header.sh_addralign.get(LE), format));
-        parts.filter(|parts| parts.iter().map(Vec::len).sum::<usize>() < section.bytes().len())
+        if !section.is_dwarf() {
+            return None;
+        }
+        let parts = compress(class, section.bytes(), section.header.sh_addralign.get(LE), format);
+        let size: usize = parts.iter().map(Vec::len).sum();
+        if size < section.bytes().len() { Some(parts) } else { None }
     });
     for (section, parts) in image.sections.iter_mut().zip(bodies) {
         if let Some(parts) = parts {
@@ -104,9 +106,8 @@ fn zstd_frame(shard: &[u8], level: u8) -> Vec<u8> {
 fn zlib_stream(shards: &[&[u8]], level: u8) -> Vec<Vec<u8>> {
     let mut parts = vec![ZLIB_HEADER.to_vec()];
     let mut checksum = 1;
-    for (shard, (blocks, sum)) in
-        shards.iter().zip(par::map(shards, |shard| (deflate(shard, level), adler32(1, shard))))
-    {
+    let deflated = par::map(shards, |shard| (deflate(shard, level), adler32(1, shard)));
+    for (shard, (blocks, sum)) in shards.iter().zip(deflated) {
         checksum = adler32_combine(checksum, sum, shard.len() as u64);
         parts.push(blocks);
     }

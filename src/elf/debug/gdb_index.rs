@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use bytes::BufMut;
 use gimli::{Dwarf, EndianSlice, LittleEndian, Reader, UnitHeader, UnitSectionOffset, UnitType};
 use object::{LittleEndian as LE, elf};
 
@@ -40,12 +41,22 @@ pub fn add(image: &mut Image) -> Result<()> {
     Ok(())
 }
 
+struct CompileUnit {
+    offset: u64,
+    size: u64,
+}
+
+struct TypeUnit {
+    offset: u64,
+    /// Where the unit has its type.
+    type_offset: u64,
+    signature: u64,
+}
+
 struct Tables<'a> {
-    /// Offsets and sizes.
-    units: Vec<[u64; 2]>,
-    /// Offsets, offsets of the types within them, and signatures.
-    type_units: Vec<[u64; 3]>,
-    /// By unit.
+    units: Vec<CompileUnit>,
+    type_units: Vec<TypeUnit>,
+    /// The code of each compile unit.
     addresses: Vec<Vec<Range<u64>>>,
     /// Equal names are together.
     names: Vec<Name<'a>>,
@@ -69,17 +80,28 @@ impl<'a> Tables<'a> {
         let has_old_type_units = !section(".debug_types").is_empty();
         let mut info = dwarf.units();
         let mut types = dwarf.type_units();
-        while let Some(header) = info.next()?.map_or_else(|| types.next(), |header| Ok(Some(header)))? {
+        loop {
+            let header = if let Some(header) = info.next()? {
+                header
+            } else if let Some(header) = types.next()? {
+                header
+            } else {
+                break;
+            };
             let (offset, is_old) = match header.offset() {
                 UnitSectionOffset::DebugInfoOffset(offset) => (offset.0 as u64, false),
                 UnitSectionOffset::DebugTypesOffset(offset) => (offset.0 as u64, true),
             };
             if let UnitType::Type { type_signature, type_offset } = header.type_() {
                 if is_old == has_old_type_units {
-                    type_units.push([offset, type_offset.0 as u64, type_signature.0]);
+                    type_units.push(TypeUnit {
+                        offset,
+                        type_offset: type_offset.0 as u64,
+                        signature: type_signature.0,
+                    });
                 }
             } else {
-                units.push([offset, header.length_including_self() as u64]);
+                units.push(CompileUnit { offset, size: header.length_including_self() as u64 });
                 headers.push(header);
             }
         }
@@ -87,7 +109,7 @@ impl<'a> Tables<'a> {
         let code = code_ranges(image);
         let addresses = par::try_map(&headers, |&header| unit_addresses(&dwarf, header, &code))?;
         let mut sets = Vec::new();
-        for name in NAME_SECTIONS.iter() {
+        for name in NAME_SECTIONS {
             split_sets(section(name), &mut sets)?;
         }
         let names = par::try_map(&sets, |&(set, format)| read_set(set, format, &units))?;
@@ -99,18 +121,27 @@ impl<'a> Tables<'a> {
 
     /// `None` if a number does not fit its field.
     fn write(&self) -> Option<Vec<u8>> {
-        let longs =
-            |numbers: &[u64]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>();
+        let mut units = Vec::new();
+        for unit in &self.units {
+            units.put_u64_le(unit.offset);
+            units.put_u64_le(unit.size);
+        }
+        let mut type_units = Vec::new();
+        for unit in &self.type_units {
+            type_units.put_u64_le(unit.offset);
+            type_units.put_u64_le(unit.type_offset);
+            type_units.put_u64_le(unit.signature);
+        }
         let mut addresses = Vec::new();
         for (unit, ranges) in (0_u32..).zip(&self.addresses) {
             for range in ranges {
-                addresses.extend([range.start, range.end].map(u64::to_le_bytes).as_flattened());
-                addresses.extend(unit.to_le_bytes());
+                addresses.put_u64_le(range.start);
+                addresses.put_u64_le(range.end);
+                addresses.put_u32_le(unit);
             }
         }
         let (slots, pool) = self.hash_table()?;
-        let areas =
-            [longs(self.units.as_flattened()), longs(self.type_units.as_flattened()), addresses, slots, pool];
+        let areas = [units, type_units, addresses, slots, pool];
 
         let mut index = VERSION.to_le_bytes().to_vec();
         let mut offset = HEADER_SIZE;
@@ -118,10 +149,13 @@ impl<'a> Tables<'a> {
             index.extend((offset as u32).to_le_bytes());
             offset += area.len();
         }
-        for area in areas.iter() {
+        if u32::try_from(offset).is_err() || self.units.len() >= 1 << UNIT_BITS {
+            return None;
+        }
+        for area in &areas {
             index.extend(area);
         }
-        (u32::try_from(offset).is_ok() && self.units.len() >> UNIT_BITS == 0).then_some(index)
+        Some(index)
     }
 
     /// The slots, and the pool that they point into: the lists of entries, then the names.
@@ -150,7 +184,7 @@ impl<'a> Tables<'a> {
     }
 }
 
-/// Sorted.
+/// The addresses of the executable sections, sorted.
 fn code_ranges(image: &Image) -> Vec<Range<u64>> {
     let headers = image.sections.iter().map(|section| &section.header);
     let mut ranges: Vec<_> = headers
@@ -190,12 +224,12 @@ fn split_sets<'a>(mut section: Bytes<'a>, sets: &mut Vec<(Bytes<'a>, gimli::Form
 fn read_set<'a>(
     mut set: Bytes<'a>,
     format: gimli::Format,
-    units: &[[u64; 2]],
+    units: &[CompileUnit],
 ) -> gimli::Result<Vec<Name<'a>>> {
     let _version = set.read_u16()?;
     let unit_offset = set.read_offset(format)?;
     let _unit_size = set.read_length(format)?;
-    let Ok(unit) = units.binary_search_by_key(&(unit_offset as u64), |&[offset, _]| offset) else {
+    let Ok(unit) = units.binary_search_by_key(&(unit_offset as u64), |unit| unit.offset) else {
         return Err(gimli::Error::NoEntryAtGivenOffset);
     };
     let mut names = Vec::new();
@@ -209,6 +243,7 @@ fn read_set<'a>(
     Ok(names)
 }
 
+/// The function that gdb's manual gives for versions 5 and later.
 fn hash(name: &[u8]) -> u32 {
     name.iter().fold(0, |hash, byte| {
         hash.wrapping_mul(67).wrapping_add(byte.to_ascii_lowercase().into()).wrapping_sub(113)

@@ -32,7 +32,7 @@ pub struct Image<'a> {
     pub sections: Vec<Section<'a>>,
     pub original: &'a [u8],
     /// The index of `.shstrtab`.
-    names: usize,
+    names_index: usize,
     /// Sections up to this index keep their numbers, because symbols or the front hold them.
     last_pinned: usize,
 }
@@ -53,6 +53,16 @@ impl<'a> Section<'a> {
     /// The contents, as long as they are in one part.
     pub fn bytes(&self) -> &[u8] {
         if let Some([whole]) = self.body.as_deref() { whole } else { &[] }
+    }
+
+    /// Leaves only a header that says nothing.
+    fn blank(&mut self) {
+        self.name = b"";
+        self.header.sh_type.set(LE, elf::SHT_PROGBITS);
+        self.header.sh_flags.set(LE, 0);
+        self.header.sh_link.set(LE, 0);
+        self.header.sh_info.set(LE, 0);
+        self.body = Some(Vec::new());
     }
 
     /// Whether `sh_info` is the index of a section.
@@ -101,12 +111,13 @@ impl<'a> Image<'a> {
 
         let symbols = table.symbols(LE, bytes, elf::SHT_SYMTAB)?;
         for (index, symbol) in symbols.enumerate() {
-            last_pinned =
-                last_pinned.max(symbols.symbol_section(LE, symbol, index)?.map_or(0, |section| section.0));
+            if let Some(section) = symbols.symbol_section(LE, symbol, index)? {
+                last_pinned = last_pinned.max(section.0);
+            }
         }
         let front = bytes[header_size..front_end].into();
-        let names = widen::section_names_index(bytes)? as usize;
-        Ok(Self { class, header, segments, front, sections, original: bytes, names, last_pinned })
+        let names_index = widen::section_names_index(bytes)? as usize;
+        Ok(Self { class, header, segments, front, sections, original: bytes, names_index, last_pinned })
     }
 
     pub fn is_relocatable(&self) -> bool {
@@ -132,34 +143,31 @@ impl<'a> Image<'a> {
     /// Removes sections that are not allocated, with their relocations. One whose successors must
     /// keep their numbers is left behind, empty.
     pub fn remove(&mut self, unwanted: impl Fn(&Section) -> bool) {
-        let named = |index: u32| self.sections.get(index as usize).is_some_and(&unwanted);
-        let doomed: Vec<bool> = (self.sections.iter().enumerate())
-            .map(|(index, section)| {
-                let header = &section.header;
-                let is_orphaned =
-                    named(header.sh_link(LE)) || section.has_info_link() && named(header.sh_info(LE));
-                section.body.is_some() && index != self.names && (unwanted(section) || is_orphaned)
-            })
-            .collect();
+        let is_unwanted = |index: u32| self.sections.get(index as usize).is_some_and(&unwanted);
+        let mut is_removed = Vec::new();
+        for (index, section) in self.sections.iter().enumerate() {
+            let header = &section.header;
+            let describes_unwanted = is_unwanted(header.sh_link(LE))
+                || (section.has_info_link() && is_unwanted(header.sh_info(LE)));
+            let is_removable = section.body.is_some() && index != self.names_index;
+            is_removed.push(is_removable && (unwanted(section) || describes_unwanted));
+        }
 
         let mut kept = Vec::new();
-        let mut numbers = Vec::new();
+        let mut numbers = vec![0; self.sections.len()];
         for (index, mut section) in std::mem::take(&mut self.sections).into_iter().enumerate() {
-            numbers.push(if doomed[index] { 0 } else { kept.len() as u32 });
-            if doomed[index] {
-                if index > self.last_pinned {
-                    continue;
-                }
-                let SectionHeader { sh_type, sh_flags, sh_link, sh_info, .. } = &mut section.header;
-                [*sh_type, *sh_link, *sh_info] = [elf::SHT_PROGBITS, 0, 0].map(|value| U32::new(LE, value));
-                sh_flags.set(LE, 0);
-                section.name = b"";
-                section.body = Some(Vec::new());
+            if !is_removed[index] {
+                numbers[index] = kept.len() as u32;
+                kept.push(section);
+            } else if index <= self.last_pinned {
+                section.blank();
+                kept.push(section);
             }
-            kept.push(section);
         }
-        let renumber =
-            |field: &mut U32<LE>| field.set(LE, numbers.get(field.get(LE) as usize).map_or(0, |&new| new));
+        let renumber = |field: &mut U32<LE>| {
+            let number = numbers.get(field.get(LE) as usize).copied().unwrap_or(0);
+            field.set(LE, number);
+        };
         for section in &mut kept {
             renumber(&mut section.header.sh_link);
             if section.has_info_link() {
@@ -167,16 +175,17 @@ impl<'a> Image<'a> {
             }
         }
         self.sections = kept;
-        self.names = numbers[self.names] as usize;
+        self.names_index = numbers[self.names_index] as usize;
     }
 
-    pub fn into_pieces(mut self) -> Vec<Fragment<'a>> {
+    /// Lays the file out anew, with new section names and a new section table.
+    pub fn into_fragments(mut self) -> Vec<Fragment<'a>> {
         let mut names = vec![0];
         for section in self.sections.iter_mut().skip(1) {
             section.header.sh_name.set(LE, names.len() as u32);
             names.extend(section.name.iter().chain(&[0]));
         }
-        self.sections[self.names].body = Some(vec![names.into()]);
+        self.sections[self.names_index].body = Some(vec![names.into()]);
 
         let mut file = File { fragments: Vec::new(), size: self.class.file_header_size() };
         file.push(self.front);
@@ -197,7 +206,7 @@ impl<'a> Image<'a> {
             class: self.class,
             offset: file.align(self.class.word_size()),
             headers: table,
-            names_index: self.names,
+            names_index: self.names_index,
         };
         table.describe_in(&mut self.header);
         file.push(table.into_bytes().into());

@@ -73,5 +73,5 @@ pub fn rework<'a>(image: &'a [u8], options: &Options) -> Result<Reworked<'a>> {
         compress::compress_debug_sections(&mut image, format);
     }
     let debug_file = options.separate_file_name.as_deref().map(|path| separate::split_off(&mut image, path));
-    Ok(Reworked { main: image.into_pieces(), debug_file })
+    Ok(Reworked { main: image.into_fragments(), debug_file })
 }

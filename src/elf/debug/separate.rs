@@ -1,12 +1,13 @@
 //! `--separate-debug-file` and `held split`: DWARF and symbols move to a file that `.gnu_debuglink` names.
 
 use flate2::Crc;
-use object::read::elf::ElfFile64;
+use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{LittleEndian as LE, Object as _, ObjectSymbol as _, elf};
 
 use super::image::{Fragment, Image, Section};
 use crate::base::diag::{Error, Result};
 use crate::base::par;
+use crate::base::sys::paths;
 use crate::base::text::ByteSlice;
 use crate::output::Split;
 
@@ -45,10 +46,10 @@ pub fn split(path: &str, bytes: &[u8]) -> Result<Split> {
         Vec::from_iter(fragments.into_iter().map(|fragment| fragment.bytes)).concat()
     };
     let debug_file = joined(split_off(&mut image, debug_path.as_bytes()));
-    Ok(Split { stripped: joined(image.into_pieces()), debug_file, debug_path })
+    Ok(Split { stripped: joined(image.into_fragments()), debug_file, debug_path })
 }
 
-/// Whether it is a separate debug file or a package of split DWARF: it describes code, and has none.
+/// Whether `bytes` are a separate debug file or a package of split DWARF, which describe code and have none.
 pub fn is_debug_file(bytes: &[u8]) -> bool {
     let Ok(image) = Image::parse(bytes) else { return false };
     if !image.class.is_64() {
@@ -66,9 +67,13 @@ pub fn supersedes(new: &[u8], old: &[u8]) -> bool {
         return false;
     }
     let (Ok(new), Ok(old)) = (ElfFile64::<LE>::parse(new), ElfFile64::<LE>::parse(old)) else { return false };
-    let known = par::Set::from_iter(new.symbols().map(|it| (it.name_bytes().ok(), it.address(), it.size())));
-    old.build_id() == new.build_id()
-        && old.symbols().all(|it| known.contains(&(it.name_bytes().ok(), it.address(), it.size())))
+    let known = par::Set::from_iter(new.symbols().map(identity));
+    old.build_id() == new.build_id() && old.symbols().all(|symbol| known.contains(&identity(symbol)))
+}
+
+/// A symbol's name, address and size.
+fn identity<'a>(symbol: ElfSymbol64<'a, '_, LE>) -> (Option<&'a [u8]>, u64, u64) {
+    (symbol.name_bytes().ok(), symbol.address(), symbol.size())
 }
 
 /// A distribution's stripped files keep the sections whose names start with `.gnu_debug`.
@@ -122,8 +127,8 @@ fn blank_debug_info_in_front(image: &mut Image) -> Result<(), String> {
         if image.sections.iter().any(overlaps) {
             return Err(format!("damaged: its {} overlaps a loaded section", section.name.as_bstr()));
         }
-        let [from, to] =
-            [start, end].map(|offset| (offset.clamp(front_start, front_end) - front_start) as usize);
+        let from = (start.clamp(front_start, front_end) - front_start) as usize;
+        let to = (end.clamp(front_start, front_end) - front_start) as usize;
         image.front.to_mut()[from..to].fill(0);
     }
     Ok(())
@@ -131,9 +136,10 @@ fn blank_debug_info_in_front(image: &mut Image) -> Result<(), String> {
 
 /// Gives the debug file, and leaves the rest in `image`.
 pub fn split_off<'a>(image: &mut Image<'a>, path: &[u8]) -> Vec<Fragment<'a>> {
-    let debug_file = without_code(image).into_pieces();
+    let debug_file = without_code(image).into_fragments();
 
-    let mut link = crate::base::sys::paths::file_name(path).to_vec();
+    // `.gnu_debuglink` has the file's name, with a terminator and padding, and then its checksum.
+    let mut link = paths::file_name(path).to_vec();
     link.resize((link.len() + 1).next_multiple_of(4), 0);
     link.extend(checksum(&debug_file).to_le_bytes());
     image.remove(is_for_debuggers);
@@ -156,7 +162,7 @@ fn without_code<'a>(image: &Image<'a>) -> Image<'a> {
         Section { name, header, body }
     };
     let mut loads: Vec<_> =
-        image.segments.iter().filter(|it| it.p_type.get(LE) == elf::PT_LOAD).copied().collect();
+        image.segments.iter().filter(|segment| segment.p_type.get(LE) == elf::PT_LOAD).copied().collect();
     let mut front = Vec::new();
     for load in &mut loads {
         load.p_offset.set(LE, load.p_offset.get(LE) % load.p_align.get(LE).max(1));
@@ -177,7 +183,7 @@ fn checksum(file: &[Fragment]) -> u32 {
         sum
     });
     let mut total = Crc::new();
-    for sum in sums.iter() {
+    for sum in &sums {
         total.combine(sum);
     }
     total.sum()

@@ -4,15 +4,15 @@
 //! into each path, so that one message would differ between machines.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use gimli::{AttributeValue, DwarfSections, EndianSlice, LittleEndian, UnitRef};
-use object::read::elf::ElfFile64;
+use object::read::elf::{ElfFile64, ElfSection64};
 use object::{Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, elf};
 
 use super::decompress;
 use crate::base::par::{Map, Set};
 use crate::elf::model::elf_class::ElfClass;
-use std::ops::Range;
 
 type File<'a> = ElfFile64<'a, object::LittleEndian>;
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
@@ -24,7 +24,7 @@ const SECTION_SPAN: u64 = 1 << 40;
 pub struct SourceLines {
     /// Ranges of code, sorted, each with its line.
     code: Vec<(Range<u64>, Line)>,
-    /// By the names of their symbols. No line table covers a variable.
+    /// The lines of variables, by the names of their symbols. No line table covers a variable.
     variables: Map<Vec<u8>, Line>,
     paths: Set<String>,
 }
@@ -39,6 +39,7 @@ impl SourceLines {
     /// As much as is sound of the object's debug info.
     pub fn read(object: &[u8]) -> Self {
         let mut lines = Self::default();
+        // Damage ends the reading, and what was read until then still serves.
         _ = lines.add_object(object);
         lines.code.sort_by_key(|(range, _)| range.start);
         lines
@@ -70,10 +71,17 @@ impl SourceLines {
             let unit = dwarf.unit(header).ok()?;
             let unit = unit.unit_ref(&dwarf);
             let Some(program) = &unit.line_program else { continue };
-            let last_file = program.header().file_names().len() as u64;
-            let paths: Vec<_> =
-                (0..=last_file).map(|index| Some(self.paths.insert_full(path_of(unit, index)?).0)).collect();
-            let line = |file: u64, number: u64| Some(Line { path: (*paths.get(file as usize)?)?, number });
+            let last_file = program.header().file_names().len();
+            let mut paths = vec![None; last_file + 1];
+            for (index, number) in (0..).zip(&mut paths) {
+                if let Some(path) = path_of(unit, index) {
+                    *number = Some(self.paths.insert_full(path).0);
+                }
+            }
+            let line = |file: u64, number: u64| {
+                let path = paths.get(file as usize).copied().flatten()?;
+                Some(Line { path, number })
+            };
             self.add_code(unit, line)?;
             self.add_variables(unit, line)?;
         }
@@ -89,7 +97,7 @@ impl SourceLines {
             {
                 self.code.push((start.address()..row.address(), line));
             }
-            previous = Some(*row).filter(|row| !row.end_sequence());
+            previous = if row.end_sequence() { None } else { Some(*row) };
         }
         Some(())
     }
@@ -114,24 +122,25 @@ impl SourceLines {
                 && let Some(name) = value(gimli::DW_AT_linkage_name).or_else(|| value(gimli::DW_AT_name))
                 && let Some(AttributeValue::FileIndex(file)) = value(gimli::DW_AT_decl_file)
                 && let Some(number) = value(gimli::DW_AT_decl_line).and_then(|number| number.udata_value())
+                && let Ok(name) = unit.attr_string(name)
+                && let Some(line) = line(file, number)
             {
-                self.variables
-                    .extend(unit.attr_string(name).ok().map(|name| name.to_vec()).zip(line(file, number)));
+                self.variables.insert(name.to_vec(), line);
             }
         }
         Some(())
     }
 }
 
+/// The bytes of the section `name`, with its absolute relocations applied. They are empty if there is no such section.
 fn relocated<'a>(file: &File<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
-    let has_flag = |section: &object::read::elf::ElfSection64<_>, flag: u32| {
+    let has_flag = |section: &ElfSection64<_>, flag: u32| {
         section.elf_section_header().sh_flags.get(object::LittleEndian) & u64::from(flag) != 0
     };
     // Sections of this name that are in groups hold type units.
-    let Some(section) = file.sections().find(|it| it.name() == Ok(name) && !has_flag(it, elf::SHF_GROUP))
-    else {
-        return Some(Cow::default());
-    };
+    let is_wanted =
+        |section: &ElfSection64<_>| section.name() == Ok(name) && !has_flag(section, elf::SHF_GROUP);
+    let Some(section) = file.sections().find(is_wanted) else { return Some(Cow::default()) };
     let mut bytes = Cow::Borrowed(section.data().ok()?);
     if has_flag(&section, elf::SHF_COMPRESSED) {
         bytes = decompress(ElfClass::Elf64, &bytes).ok()?.into();
@@ -149,11 +158,8 @@ fn relocated<'a>(file: &File<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
         let value =
             base.wrapping_add(symbol.address()).wrapping_add_signed(relocation.addend()).to_le_bytes();
         let value = value.get(..usize::from(relocation.size() / 8))?;
-        bytes
-            .to_mut()
-            .get_mut(usize::try_from(offset).ok()?..)?
-            .get_mut(..value.len())?
-            .copy_from_slice(value);
+        let rest = bytes.to_mut().get_mut(usize::try_from(offset).ok()?..)?;
+        rest.get_mut(..value.len())?.copy_from_slice(value);
     }
     Some(bytes)
 }
@@ -163,8 +169,10 @@ fn path_of(unit: UnitRef<Bytes>, file_index: u64) -> Option<String> {
     let file = header.file(file_index)?;
     let text = |value| unit.attr_string(value).ok().map(|text| text.to_string_lossy().into_owned());
     // Folder 0 is the compiler's own, which differs from machine to machine.
-    let folder = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
-    Some(
-        std::path::Path::new(&folder.unwrap_or_default()).join(text(file.path_name())?).display().to_string(),
-    )
+    let folder = match file.directory(header) {
+        Some(folder) if file.directory_index() != 0 => text(folder).unwrap_or_default(),
+        _ => String::new(),
+    };
+    let name = text(file.path_name())?;
+    Some(std::path::Path::new(&folder).join(name).display().to_string())
 }

@@ -21,7 +21,7 @@ const LARGEST_COMPRESSED_SECTION: u64 = 4 << 30;
 const DERIVED_PREFIXES: &str = ".dyn .rela .relr .rel. .got .plt .iplt .hash .gnu.hash .gnu.version .eh_frame \
                                 .gcc_except_table .symtab .strtab .shstrtab";
 
-/// A flat binary has none.
+/// A flat binary has no sections.
 pub fn output_sections(bytes: Bytes<'_>) -> object::Result<Vec<OutputSection<'_>>> {
     if !bytes.starts_with(&elf::ELFMAG) {
         return Ok(Vec::new());
@@ -75,20 +75,27 @@ pub fn image<'a>(path: &str, bytes: Bytes<'a>) -> Result<Image<'a>> {
         pointers: pointers(&file),
         entry: file.entry(),
         headers: headers(&file),
-        exports: dynamic_symbols(&file, true),
-        imports: dynamic_symbols(&file, false),
+        exports: dynamic_symbols(&file, Direction::Exported),
+        imports: dynamic_symbols(&file, Direction::Imported),
         timestamp: None,
     })
 }
 
-fn dynamic_symbols<'a>(file: &object::File<'a>, are_defined: bool) -> Vec<DynamicSymbol<'a>> {
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Exported,
+    Imported,
+}
+
+fn dynamic_symbols<'a>(file: &object::File<'a>, direction: Direction) -> Vec<DynamicSymbol<'a>> {
     let object::File::Elf64(file) = file else { return Vec::new() };
     let endian = file.endian();
     let versions = file.elf_section_table().versions(endian, file.data()).ok().flatten().unwrap_or_default();
     let mut symbols = Vec::new();
     for symbol in file.dynamic_symbols() {
         let Ok(name) = symbol.name_bytes() else { continue };
-        if symbol.is_local() || symbol.is_undefined() == are_defined {
+        let own_direction = if symbol.is_undefined() { Direction::Imported } else { Direction::Exported };
+        if symbol.is_local() || own_direction != direction {
             continue;
         }
         let entry = symbol.elf_symbol();
@@ -100,14 +107,15 @@ fn dynamic_symbols<'a>(file: &object::File<'a>, are_defined: bool) -> Vec<Dynami
         if entry.st_visibility() == elf::STV_PROTECTED {
             nature += ", protected";
         }
-        nature += match entry.st_type() {
-            _ if !are_defined => "",
-            elf::STT_FUNC => " code",
-            elf::STT_GNU_IFUNC => " indirect code",
-            elf::STT_OBJECT => " data",
-            elf::STT_TLS => " thread-local data",
-            _ => "",
-        };
+        if direction == Direction::Exported {
+            nature += match entry.st_type() {
+                elf::STT_FUNC => " code",
+                elf::STT_GNU_IFUNC => " indirect code",
+                elf::STT_OBJECT => " data",
+                elf::STT_TLS => " thread-local data",
+                _ => "",
+            };
+        }
         let index = versions.version_index(endian, symbol.index());
         if let Ok(Some(version)) = versions.version(index) {
             let kind = if index.is_hidden() { "hidden version" } else { "version" };
@@ -121,7 +129,8 @@ fn dynamic_symbols<'a>(file: &object::File<'a>, are_defined: bool) -> Vec<Dynami
 fn headers(file: &object::File) -> Vec<(&'static str, String)> {
     let object::File::Elf64(file) = file else { return Vec::new() };
     let endian = file.endian();
-    let segments = |kind| file.elf_program_headers().iter().filter(move |it| it.p_type(endian) == kind);
+    let segments =
+        |kind| file.elf_program_headers().iter().filter(move |segment| segment.p_type(endian) == kind);
     let stack = segments(elf::PT_GNU_STACK).next();
     let stack_kind = match stack {
         Some(stack) if stack.p_flags(endian) & elf::PF_X != 0 => "executable",
@@ -168,12 +177,12 @@ pub(super) fn role_of(name: &str) -> Role {
 fn uncompressed(stored: CompressedData<'_>) -> Result<Cow<'_, [u8]>, String> {
     let format = match stored.format {
         CompressionFormat::None => return Ok(stored.data.into()),
-        _ if stored.uncompressed_size > LARGEST_COMPRESSED_SECTION => {
-            return Err("it claims more than 4 GiB".into());
-        }
         CompressionFormat::Zstandard => elf::ELFCOMPRESS_ZSTD,
         _ => elf::ELFCOMPRESS_ZLIB,
     };
+    if stored.uncompressed_size > LARGEST_COMPRESSED_SECTION {
+        return Err("it claims more than 4 GiB".into());
+    }
     debug::decompress_stream(format, stored.data, stored.uncompressed_size).map(Cow::Owned)
 }
 
@@ -184,8 +193,11 @@ fn loader_settings(sections: &[Section], is_64_le: bool) -> Vec<String> {
     if let Some(path) = contents(".interp") {
         settings.push(format!("interpreter {}", String::from_utf8_lossy(string_at(path, 0))));
     }
+    if !is_64_le {
+        return settings;
+    }
     let names = contents(".dynstr").unwrap_or_default();
-    let words = contents(".dynamic").filter(|_| is_64_le).unwrap_or_default().as_chunks().0;
+    let words = contents(".dynamic").unwrap_or_default().as_chunks().0;
     for entry in words.as_chunks().0 {
         let [tag, value] = entry.map(u64::from_le_bytes);
         let name = String::from_utf8_lossy(string_at(names, value as u32));
@@ -202,6 +214,7 @@ fn loader_settings(sections: &[Section], is_64_le: bool) -> Vec<String> {
     settings
 }
 
+/// The symbols that name bytes of the file, and the names of the source files.
 fn symbols<'a>(
     file: &object::File<'a>,
     sections: &[Section],
@@ -218,22 +231,21 @@ fn symbols<'a>(
         }
         // `sections` lacks the null section.
         let Some(section) = symbol.section_index().and_then(|index| index.0.checked_sub(1)) else { continue };
-        // These come and go as code moves.
+        // Thunks and patches come and go as code moves.
         let is_veneer = ["__CortexA53843419", "e843419@", "__AArch64"]
             .iter()
             .any(|prefix| name.starts_with(prefix.as_bytes()));
         let is_named_piece = (symbol.size() != 0 || symbol.kind() == SymbolKind::Text) && !is_veneer;
         if is_named_piece && sections.get(section).is_some_and(|section| !section.is_derived()) {
+            let source = if symbol.is_local() { sources.last().copied() } else { None };
+            // The value of a thread-local symbol counts from the start of the block.
+            let base = if symbol.kind() == SymbolKind::Tls { tls_start } else { 0 };
             symbols.push(Symbol {
                 name,
-                source: sources.last().copied().filter(|_| symbol.is_local()).unwrap_or_default(),
+                source: source.unwrap_or_default(),
                 is_function: symbol.kind() == SymbolKind::Text,
                 section,
-                address: symbol.address().wrapping_add(if symbol.kind() == SymbolKind::Tls {
-                    tls_start
-                } else {
-                    0
-                }),
+                address: symbol.address().wrapping_add(base),
                 size: symbol.size(),
             });
         }
@@ -248,6 +260,7 @@ fn sizeless<'a>(file: &object::File<'a>) -> par::Set<Bytes<'a>> {
     sizeless.filter_map(|symbol| symbol.name_bytes().ok()).collect()
 }
 
+/// The words that dynamic relocations fill, by their addresses.
 fn pointers<'a>(file: &object::File<'a>) -> par::Map<u64, Pointer<'a>> {
     const RELATIVE: [u32; 4] =
         [elf::R_X86_64_RELATIVE, elf::R_X86_64_IRELATIVE, elf::R_AARCH64_RELATIVE, elf::R_AARCH64_IRELATIVE];

@@ -11,7 +11,7 @@ use crate::inspect::story::{Handler, Pad};
 use crate::passes::graph::SectionId;
 use crate::passes::handlers::Action;
 
-/// Those of the functions that start in `range` of the section. `None` if a table cannot be read.
+/// The pads of the functions that start in `range` of the section. `None` if a table cannot be read.
 pub fn pads(
     symbol_map: &SymbolMap,
     frames: &EhFrames,
@@ -28,28 +28,27 @@ pub fn pads(
             for (site, pad, actions) in lsda::read(program, table)?.landings() {
                 let handlers: Vec<_> =
                     actions.into_iter().map(|action| handler(symbol_map, action)).collect();
-                pads.entry((from_start(pad), handlers))
-                    .or_default()
-                    .push(from_start(site.start)..from_start(site.end));
+                let call_site = from_start(site.start)..from_start(site.end);
+                pads.entry((from_start(pad), handlers)).or_default().push(call_site);
             }
         }
     }
-    Some(
-        pads.into_iter()
-            .map(|((offset, handlers), call_sites)| Pad { offset, call_sites, handlers })
-            .collect(),
-    )
+    let pads = pads.into_iter().map(|((offset, handlers), call_sites)| Pad { offset, call_sites, handlers });
+    Some(pads.collect())
 }
 
 fn handler(symbol_map: &SymbolMap, action: Action<&Caught>) -> Handler {
     let name = |caught: &Caught| {
-        let Some((id, addend)) = *caught else { return "...".into() };
+        let Some((mut id, addend)) = *caught else { return "...".into() };
         // A type that is private to its file is named through its section.
         let symbol = &symbol_map.program.symbols[id];
-        let section = symbol.section().filter(|_| symbol.has_any(SymbolFlags::SECTION));
-        let name = symbol_map
-            .program
-            .spell(section.and_then(|section| symbol_map.symbol_at(section, addend as u64)).unwrap_or(id));
+        if symbol.has_any(SymbolFlags::SECTION)
+            && let Some(section) = symbol.section()
+            && let Some(named) = symbol_map.symbol_at(section, addend as u64)
+        {
+            id = named;
+        }
+        let name = symbol_map.program.spell(id);
         name.strip_prefix("typeinfo for ").unwrap_or(&name).to_owned()
     };
     Handler::new(action, name)

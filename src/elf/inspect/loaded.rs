@@ -15,7 +15,7 @@ use crate::provenance::LoadedImage;
 struct Known {
     start: u64,
     end: u64,
-    /// A loaded section's number among those, or one of the two below.
+    /// A section's number among the loaded ones, or [`FILE_HEADER`] or [`PROGRAM_HEADERS`].
     what: u64,
 }
 

@@ -41,17 +41,17 @@ pub fn add_other_names<'a>(
             continue;
         }
         let mut holder = part.clone().next_back();
-        if let Some(nth) = symbol_map.span_at(section, symbol.value) {
-            let span = symbol_map.spans(section)[nth];
+        if let Some(position) = symbol_map.span_at(section, symbol.value) {
+            let span = symbol_map.spans(section)[position];
             if span.symbol == id {
                 continue;
             }
             let size = program.symbols.entry(&program.files, id).size();
             if span.start == { symbol.value } && span.size() == size {
-                sizes.aliases.push((part.start + nth, name));
+                sizes.aliases.push((part.start + position, name));
                 continue;
             }
-            holder = Some(part.start + nth);
+            holder = Some(part.start + position);
         }
         let mut label = Contribution { root: why_live.root_reason(id), ..without_bytes(id) };
         let output = program.placement.outputs[program.placement.output_of(section)].name;
@@ -70,7 +70,7 @@ pub fn add_other_names<'a>(
     imports.retain(|&id| program.symbols[id].has_any(SymbolFlags::SHARED));
     imports.sort();
     imports.dedup();
-    sizes
-        .contributions
-        .extend(imports.into_iter().map(|id| Contribution { is_imported: true, ..without_bytes(id) }));
+    for id in imports {
+        sizes.contributions.push(Contribution { is_imported: true, ..without_bytes(id) });
+    }
 }

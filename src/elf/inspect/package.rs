@@ -11,9 +11,8 @@ use crate::inspect::image::Image;
 
 /// Fails unless the package has every unit of which the program has a skeleton. Each comes with its path.
 /// Gives `false` for the empty file that Bazel makes for a program without split DWARF.
-pub fn check_package(program: (&str, &[u8]), (path, package): (&str, &[u8])) -> Result<bool> {
-    let name = program.0;
-    let skeletons = skeletons(&image(name, program.1)?)
+pub fn check_package((name, program): (&str, &[u8]), (path, package): (&str, &[u8])) -> Result<bool> {
+    let skeletons = skeletons(&image(name, program)?)
         .map_err(|error| Error::bad_file(name, format_args!("damaged debug info: {error}")))?;
     if skeletons.is_empty() && package.is_empty() {
         return Ok(false);
@@ -52,7 +51,9 @@ fn skeletons(program: &Image) -> gimli::Result<Vec<u64>> {
     let mut hashes = Vec::new();
     let mut units = dwarf.units();
     while let Some(header) = units.next()? {
-        hashes.extend(dwarf.unit(header)?.dwo_id.map(|id| id.0));
+        if let Some(id) = dwarf.unit(header)?.dwo_id {
+            hashes.push(id.0);
+        }
     }
     Ok(hashes)
 }

@@ -10,7 +10,7 @@ use crate::elf::symbol::{SymbolFlags, SymbolId, Symbols};
 use crate::inspect::pattern::Pattern;
 use crate::passes::graph::FileId;
 
-/// The definitions that match, by rising id. A library's count only if an object mentions them.
+/// The definitions that match, by rising id. A library's definition counts only if an object mentions it.
 pub fn linked_symbols(
     pattern: &Pattern,
     files: &FileList,
@@ -36,12 +36,12 @@ pub fn linked_symbols(
 pub fn offered_symbols(pattern: &Pattern, files: &FileList, resolution: &Resolution) -> Vec<(FileId, usize)> {
     let offered = files.par_map(|id, file| {
         let is_on_offer = file.is_library() || !resolution.loaded.contains(id);
-        let defined =
-            file.globals().filter(|&index| is_on_offer && file.symbol_place(index) != SymbolPlace::Undefined);
-        defined
-            .filter(|&index| pattern.matches(split_version(file.symbol_name(index)).0))
-            .map(|index| (id, index))
-            .collect::<Vec<_>>()
+        if !is_on_offer {
+            return Vec::new();
+        }
+        let defined = file.globals().filter(|&index| file.symbol_place(index) != SymbolPlace::Undefined);
+        let matching = defined.filter(|&index| pattern.matches(split_version(file.symbol_name(index)).0));
+        matching.map(|index| (id, index)).collect()
     });
     offered.raw.concat()
 }

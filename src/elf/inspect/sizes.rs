@@ -36,6 +36,8 @@ pub fn sizes<'a>(linked: Linked<'a>, image: &[u8]) -> Sizes<'a> {
     let symbol_map = SymbolMap::with_merged(linked.program, linked.selection);
     let why_live = WhyLive::find(linked.program, linked.selection);
     let parts = tally.divide_inputs(&symbol_map, &why_live);
+    tally.tie_to_keepers(&symbol_map, &why_live, &parts);
+    tally.tie_to_survivors(&parts);
     let counted: u64 = tally.contributions.iter().map(|contribution| contribution.size).sum();
     tally.sections.push("(no section)".into());
     tally.add_own("headers and padding", (image.len() as u64).saturating_sub(counted));
@@ -76,6 +78,7 @@ struct Tally<'a> {
     linked: Linked<'a>,
     sections: Vec<String>,
     unlisted: Vec<Section<'a>>,
+    /// The index of each output section in `sections`.
     places: Map<OutputId, usize>,
     /// What each input section takes of the file.
     bytes: IndexVec<SectionId, u64>,
@@ -94,14 +97,15 @@ impl Tally<'_> {
 
     fn measure_outputs(&mut self, image: &[u8]) {
         let Linked { program, layout, .. } = self.linked;
-        let mut written = written_sizes(image).filter(|_| !program.is_flat_binary());
+        let mut written = if program.is_flat_binary() { None } else { written_sizes(image) };
         for (id, output) in layout.written() {
             let name = program.placement.outputs[id].name;
             let planned = output.header.size;
             let size = match &mut written {
                 Some(sizes) => sizes.get_mut(name).and_then(VecDeque::pop_front).unwrap_or(0),
                 None if program.is_flat_binary() && !output.is_allocated() => continue,
-                None => planned * u64::from(output.is_in_file() && !output.runs.is_empty()),
+                None if output.is_in_file() && !output.runs.is_empty() => planned,
+                None => 0,
             };
             if written.is_none() {
                 let name = String::from_utf8_lossy(name).into_owned();
@@ -150,8 +154,7 @@ impl Tally<'_> {
         }
     }
 
-    /// Splits each live section among its symbols, and then ties each contribution to what keeps it.
-    /// Gives the contributions of each section.
+    /// Splits each live section among its symbols. Gives the contributions of each section.
     fn divide_inputs(&mut self, symbol_map: &SymbolMap, why_live: &WhyLive) -> Map<SectionId, Range<usize>> {
         let Linked { program, selection, .. } = self.linked;
         let mut is_folded = SectionSet::new(program.sections.all.len());
@@ -159,8 +162,8 @@ impl Tally<'_> {
             is_folded.insert(fold.section);
         }
         let mut is_keeper = SectionSet::new(program.sections.all.len());
-        for live_reason in why_live.sections.iter() {
-            if let Some(LiveReason::Section(from, _)) = live_reason {
+        for reason in &why_live.sections {
+            if let Some(LiveReason::Section(from, _)) = reason {
                 is_keeper.insert(*from);
             }
         }
@@ -179,25 +182,42 @@ impl Tally<'_> {
             for span in symbol_map.spans(id) {
                 let size = span.size().min(left);
                 left -= size;
-                self.contributions
-                    .push(contribution(program.symbols.full_name(&program.files, span.symbol).into(), size));
+                let name = program.symbols.full_name(&program.files, span.symbol);
+                self.contributions.push(contribution(name.into(), size));
             }
             let is_named_by_others = is_keeper.contains(id) || selection.folding.survivors.contains(id);
-            if left > 0 || is_named_by_others && first == self.contributions.len() {
+            let has_no_contribution = first == self.contributions.len();
+            if left > 0 || (is_named_by_others && has_no_contribution) {
                 self.contributions.push(contribution(unnamed(program.section_name(id)), left));
             }
             ranges.insert(id, first..self.contributions.len());
         }
-        for (&id, range) in &ranges {
-            let (kept_by, root) = match why_live.sections[id] {
-                Some(LiveReason::Root(root, _)) => (None, Some(root)),
+        ranges
+    }
+
+    /// Says of each contribution why it is a root, or which other one keeps it.
+    fn tie_to_keepers(
+        &mut self,
+        symbol_map: &SymbolMap,
+        why_live: &WhyLive,
+        ranges: &Map<SectionId, Range<usize>>,
+    ) {
+        let program = self.linked.program;
+        for (&id, range) in ranges {
+            let mut kept_by = None;
+            let mut root = None;
+            match why_live.sections[id] {
+                Some(LiveReason::Root(reason, _)) => root = Some(reason),
                 Some(LiveReason::Section(from, site)) => {
-                    let span = site.and_then(|(offset, _)| symbol_map.span_at(from, offset));
-                    (ranges.get(&from).map(|from| span.map_or(from.end - 1, |span| from.start + span)), None)
+                    if let Some(keepers) = ranges.get(&from) {
+                        // Bytes that belong to no symbol are a section's last contribution.
+                        let span = site.and_then(|(offset, _)| symbol_map.span_at(from, offset));
+                        kept_by = Some(span.map_or(keepers.end - 1, |span| keepers.start + span));
+                    }
                 }
-                None => (None, None),
-            };
-            for contribution in self.contributions[range.clone()].iter_mut() {
+                None => {}
+            }
+            for contribution in &mut self.contributions[range.clone()] {
                 contribution.kept_by = kept_by;
                 contribution.root = root;
             }
@@ -210,18 +230,20 @@ impl Tally<'_> {
                     let contribution = &mut self.contributions[index];
                     contribution.root = span.and_then(|span| why_live.root_reason(span.symbol));
                     contribution.shares_section = contribution.root.is_none();
-                    contribution.kept_by = contribution.shares_section.then_some(holder);
+                    contribution.kept_by = if contribution.shares_section { Some(holder) } else { None };
                 }
             }
         }
-        for fold in &selection.folding.folded {
+    }
+
+    fn tie_to_survivors(&mut self, ranges: &Map<SectionId, Range<usize>>) {
+        for fold in &self.linked.selection.folding.folded {
             let contributions = ranges[&fold.section].clone();
             let into = ranges[&fold.survivor].start;
             for contribution in &mut self.contributions[contributions] {
                 contribution.folded_into = Some(into);
             }
         }
-        ranges
     }
 }
 
@@ -233,5 +255,5 @@ fn written_sizes(image: &[u8]) -> Option<Map<&[u8], VecDeque<u64>>> {
         let size = header.file_range(LE).map_or(0, |(_, size)| size);
         sizes.entry(table.section_name(LE, header).ok()?).or_default().push_back(size);
     }
-    (!sizes.is_empty()).then_some(sizes)
+    if sizes.is_empty() { None } else { Some(sizes) }
 }

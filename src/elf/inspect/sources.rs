@@ -17,6 +17,13 @@ use crate::lto::bitcode;
 use crate::passes::graph::{FileId, SectionId};
 use crate::provenance::FileKind;
 
+/// What some of one file's sections add to its [`Source`].
+struct Tally {
+    file: FileId,
+    is_used: bool,
+    collected: u64,
+}
+
 /// One for each file but the linker's own, in order.
 pub fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
     let imports =
@@ -31,24 +38,24 @@ pub fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
         Source { compilers: if is_linked { compilers(file.input.bytes) } else { Vec::new() }, ..source }
     });
     let tallies = par::map_runs(program.sections.all.len(), 1 << 14, |run| {
-        let mut tallies: Vec<(FileId, bool, u64)> = Vec::new();
+        let mut tallies: Vec<Tally> = Vec::new();
         for id in run.map(SectionId::new).filter(|&id| !program.placement.is_discarded(id)) {
             let section = &program.sections[id];
-            if tallies.last().is_none_or(|&(file, ..)| file != section.file) {
-                tallies.push((section.file, false, 0));
+            if tallies.last().is_none_or(|tally| tally.file != section.file) {
+                tallies.push(Tally { file: section.file, is_used: false, collected: 0 });
             }
-            let (_, is_used, collected) = tallies.last_mut().expect("one was just added");
+            let tally = tallies.last_mut().expect("one was just added");
             if selection.live.contains(id) {
-                *is_used |= section.has_all(SectionFlags::ALLOCATED)
+                tally.is_used |= section.has_all(SectionFlags::ALLOCATED)
                     && section.class != Class::EhFrame
                     && section.size > 0;
             } else if is_collected(&program.sections, &program.placement, selection, id) {
-                *collected += section.size;
+                tally.collected += section.size;
             }
         }
         tallies
     });
-    for (file, is_used, collected) in tallies.into_iter().flatten() {
+    for Tally { file, is_used, collected } in tallies.into_iter().flatten() {
         sources[file].is_used |= is_used;
         sources[file].collected += collected;
     }
@@ -58,7 +65,7 @@ pub fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
     sources.into_iter().skip(1).collect()
 }
 
-/// Whether GC spared the file the bytes of a section.
+/// Whether GC has kept the section's bytes out of the file.
 pub fn is_collected(
     sections: &Sections,
     placement: &Placement,

@@ -35,24 +35,14 @@ pub fn stories(linked: Linked, pattern: &str, most: usize) -> Result<(Vec<Story>
     let found = search::linked_symbols(&pattern, &program.files, &program.resolution, &program.symbols);
     if found.is_empty() {
         let offered = search::offered_symbols(&pattern, &program.files, &program.resolution);
-        return Ok((
-            offered
-                .iter()
-                .take(most)
-                .map(|&(file, index)| outline(program.config, &program.files, file, index))
-                .collect(),
-            offered.len(),
-        ));
+        let first = offered.iter().take(most);
+        let outlines = first.map(|&(file, index)| outline(program.config, &program.files, file, index));
+        return Ok((outlines.collect(), offered.len()));
     }
     let (symbol_map, why_live) =
         par::join(|| SymbolMap::new(program), || WhyLive::find(linked.program, linked.selection));
-    let extractions = program
-        .resolution
-        .loaded
-        .extractions
-        .iter()
-        .map(|&extraction| (extraction.member, extraction))
-        .collect();
+    let extractions = &program.resolution.loaded.extractions;
+    let extractions = extractions.iter().map(|&extraction| (extraction.member, extraction)).collect();
     let builder = StoryBuilder {
         linked,
         symbol_map: &symbol_map,
@@ -81,7 +71,7 @@ impl StoryBuilder<'_> {
         let Self { linked: Linked { program, selection, .. }, symbol_map, .. } = *self;
         let symbol = &program.symbols[id];
         let (file, index) = program.symbols.spans.locate(id);
-        let story = Story {
+        let mut story = Story {
             fate: self.fate(id),
             extractions: self.extractions(file),
             kept: self.why_live.chain(symbol_map, id),
@@ -93,20 +83,18 @@ impl StoryBuilder<'_> {
         }
         let Some(section) = symbol.section() else { return story };
         let input = &program.sections[section];
-        let is_live = story.fate == Fate::Live;
-        let extent = symbol.value..story.size.max(1).saturating_add(symbol.value);
-        Story {
-            section: Some(symbol_map.section_name(section)),
-            source: debug::SourceLines::read(program.files[file].input.bytes).find(
-                input.index as usize,
-                symbol.value,
-                program.files[file].symbol_name(index),
-            ),
-            folding: (is_live && !input.has_all(SectionFlags::MERGED)).then(|| self.twins.folding(section)),
-            position: is_live.then(|| self.position(id, self.twins.survivor(section))).flatten(),
-            landing_pads: pads(symbol_map, &selection.frames, section, extent),
-            ..story
+        let lines = debug::SourceLines::read(program.files[file].input.bytes);
+        story.source = lines.find(input.index as usize, symbol.value, program.files[file].symbol_name(index));
+        story.section = Some(symbol_map.section_name(section));
+        if story.fate == Fate::Live {
+            if !input.has_all(SectionFlags::MERGED) {
+                story.folding = Some(self.twins.folding(section));
+            }
+            story.position = self.position(id, self.twins.survivor(section));
         }
+        let extent = symbol.value..story.size.max(1).saturating_add(symbol.value);
+        story.landing_pads = pads(symbol_map, &selection.frames, section, extent);
+        story
     }
 
     /// What gives a computed symbol its value. The file that has the symbol may only refer to it.
@@ -184,7 +172,7 @@ impl StoryBuilder<'_> {
         Some(Position {
             output_section: String::from_utf8_lossy(program.placement.outputs[output].name).into_owned(),
             address: self.linked.location(&program.symbols[id], 0)?,
-            ordered_by: rank.map(|_| ordered_by),
+            ordered_by: if rank.is_some() { Some(ordered_by) } else { None },
             rank: rank.map(|rank| (rank + 1, selection.order.len())),
             after: earlier.iter().max().map(|&(_, other)| self.symbol_map.whole(other)),
             before: later.iter().min().map(|&(_, other)| self.symbol_map.whole(other)),

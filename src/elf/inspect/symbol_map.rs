@@ -16,7 +16,7 @@ use crate::passes::graph::{FileId, SectionId};
 
 pub struct SymbolMap<'a> {
     pub program: &'a Program<'a>,
-    /// Sorted, and without overlaps: of several names for the same bytes, a global one is chosen.
+    /// The spans are sorted, and do not overlap: of several names for the same bytes, a global one is chosen.
     spans: Vec<SymbolRange>,
 }
 
@@ -70,7 +70,8 @@ impl<'a> SymbolMap<'a> {
     /// Which of the section's spans holds `offset`.
     pub fn span_at(&self, section: SectionId, offset: u64) -> Option<usize> {
         let spans = self.spans(section);
-        spans.partition_point(|span| span.start <= offset).checked_sub(1).filter(|&at| offset < spans[at].end)
+        let last = spans.partition_point(|span| span.start <= offset).checked_sub(1)?;
+        if offset < spans[last].end { Some(last) } else { None }
     }
 
     pub fn symbol_at(&self, section: SectionId, offset: u64) -> Option<SymbolId> {
@@ -90,7 +91,10 @@ impl<'a> SymbolMap<'a> {
     }
 
     pub fn spot(&self, section: SectionId, symbol: Option<SymbolId>) -> Spot {
-        let name = symbol.map_or_else(|| self.section_name(section), |symbol| self.program.spell(symbol));
+        let name = match symbol {
+            Some(symbol) => self.program.spell(symbol),
+            None => self.section_name(section),
+        };
         Spot { file: self.file_name(self.program.sections[section].file), name }
     }
 
@@ -121,14 +125,11 @@ fn spans_of(
             }
         }
         let end = entry.size().saturating_add(symbol.value).min(sections[section].size);
+        if symbol.value >= end {
+            return None;
+        }
         let is_local = entry.st_bind() == elf::STB_LOCAL;
-        (symbol.value < end).then_some(SymbolRange {
-            section,
-            start: symbol.value,
-            is_local,
-            symbol: id,
-            end,
-        })
+        Some(SymbolRange { section, start: symbol.value, is_local, symbol: id, end })
     };
     entries.filter_map(span).collect()
 }

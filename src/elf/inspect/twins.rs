@@ -11,7 +11,7 @@ use crate::elf::route::RoutedRelocation;
 use crate::elf::section::{Class, SectionFlags};
 use crate::elf::select::fold;
 use crate::elf::select::foldable::{Obstacle, Rules};
-use crate::elf::symbol::SymbolFlags;
+use crate::elf::symbol::{SymbolFlags, SymbolId};
 use crate::inspect::story::FoldOutcome;
 use crate::passes::graph::{Fold, SectionId};
 use crate::passes::icf::Survivors;
@@ -19,6 +19,16 @@ use crate::passes::icf::safety::Objection;
 
 /// Sections in which more than one byte in this many differs are no twins.
 const LIKENESS: usize = 8;
+
+/// What a relocation refers to, in terms that are equal for twins.
+#[derive(PartialEq)]
+enum Target {
+    /// An offset in the relocation's own section.
+    Itself(u64),
+    Address(Option<u64>),
+    /// A symbol that the loader binds, or one in no section, with the addend.
+    Symbol(SymbolId, i64),
+}
 
 pub struct Twins<'a> {
     linked: Linked<'a>,
@@ -39,10 +49,8 @@ impl<'a> Twins<'a> {
             let section = &program.sections[id];
             let is_plain = !section.has_all(SectionFlags::MERGED) && section.class != Class::EhFrame;
             if section.has_all(SectionFlags::ALLOCATED) && is_plain && !section.data.is_empty() {
-                by_size
-                    .entry((section.data.len(), section.has_all(SectionFlags::EXECUTABLE)))
-                    .or_default()
-                    .push(id);
+                let key = (section.data.len(), section.has_all(SectionFlags::EXECUTABLE));
+                by_size.entry(key).or_default().push(id);
             }
         }
         let survivors = Survivors::new(program.sections.all.len(), &selection.folding.folded);
@@ -69,23 +77,30 @@ impl<'a> Twins<'a> {
         }
     }
 
+    /// The section of the same size that differs least: in its bytes, and then in its relocations.
     fn nearest(&self, id: SectionId) -> Option<SectionId> {
         let sections = &self.linked.program.sections;
         let this = &sections[id];
         let peers = self.by_size.get(&(this.data.len(), this.has_all(SectionFlags::EXECUTABLE)))?;
-        peers.binary_search(&id).ok()?;
+        if peers.binary_search(&id).is_err() {
+            return None;
+        }
         let distance = |&peer: &SectionId| {
             let bytes = self.unlike_bytes(id, peer).count();
             let is_near = peer != id
                 && bytes <= this.data.len().div_ceil(LIKENESS)
                 && sections[peer].relocations.len() == this.relocations.len();
-            is_near.then(|| (bytes, self.unlike_uses(id, peer).count(), peer))
+            if !is_near {
+                return None;
+            }
+            Some((bytes, self.unlike_uses(id, peer).count(), peer))
         };
         peers.iter().filter_map(distance).min().map(|(.., peer)| peer)
     }
 
     fn unlike_bytes(&self, a: SectionId, b: SectionId) -> impl Iterator<Item = usize> {
-        let [a, b] = [a, b].map(|id| self.linked.program.sections[id].data);
+        let a = self.linked.program.sections[a].data;
+        let b = self.linked.program.sections[b].data;
         (0..a.len()).filter(move |&at| a[at] != b[at])
     }
 
@@ -101,12 +116,12 @@ impl<'a> Twins<'a> {
             move |this: SectionId, RoutedRelocation { relocation, symbol, .. }: RoutedRelocation| {
                 let target = match symbol.section() {
                     Some(section) if section == this => {
-                        (0, Some(symbol.value.wrapping_add_signed(relocation.addend)))
+                        Target::Itself(symbol.value.wrapping_add_signed(relocation.addend))
                     }
                     Some(_) if !symbol.has_any(SymbolFlags::PREEMPTIBLE) => {
-                        (1, linked.location(symbol, relocation.addend))
+                        Target::Address(linked.location(symbol, relocation.addend))
                     }
-                    _ => (2 + u64::from(symbol.definition.0), Some(relocation.addend as u64)),
+                    _ => Target::Symbol(symbol.definition, relocation.addend),
                 };
                 (relocation.offset, relocation.kind, target)
             };
@@ -120,7 +135,9 @@ impl<'a> Twins<'a> {
         if program.config.common.passes.icf() == Icf::None {
             reasons.push("there is no --icf".into());
         }
-        reasons.extend(self.difference(id, twin));
+        if let Some(difference) = self.difference(id, twin) {
+            reasons.push(difference);
+        }
         for (id, whose) in [(id, "its"), (twin, "the twin's")] {
             if let Some(obstacle) = self.rules.obstacle(id).or_else(|| self.rules.obstacle_in_code(id)) {
                 reasons.push(format!("{whose} {}", self.explain(id, obstacle)));
@@ -155,14 +172,16 @@ impl<'a> Twins<'a> {
             return Some(format!("their bytes differ, first at +{at:#x}"));
         }
         if let Some((this, other)) = self.unlike_uses(id, twin).next() {
-            let [own_target, other_target] = [this, other].map(|routed| self.target(routed));
+            let own_target = self.target(this);
+            let other_target = self.target(other);
             let at = this.relocation.offset;
             return Some(format!("at +{at:#x} it refers to {own_target}, and the twin to {other_target}"));
         }
         if program.placement.reorder_scope(id) != program.placement.reorder_scope(twin) {
             return Some("they go to different parts of the output".into());
         }
-        let [this, other] = [id, twin].map(|id| pads(self.symbol_map, &selection.frames, id, 0..u64::MAX));
+        let this = pads(self.symbol_map, &selection.frames, id, 0..u64::MAX);
+        let other = pads(self.symbol_map, &selection.frames, twin, 0..u64::MAX);
         if this.is_none() || other.is_none() {
             return Some("an exception table cannot be read".into());
         }
@@ -173,12 +192,13 @@ impl<'a> Twins<'a> {
             fold::Graph { program, frames: &selection.frames, merged: &selection.merged, rules: &self.rules };
         let shape = |id| {
             let mut shape = Vec::new();
-            graph.describe(id, &mut shape, &mut Vec::new()).map(|()| shape)
+            graph.describe(id, &mut shape, &mut Vec::new())?;
+            Some(shape)
         };
-        shape(id)
-            .zip(shape(twin))
-            .is_some_and(|(this, other)| this != other)
-            .then(|| "their unwind info, or the GOT slots that they use, differ".into())
+        if shape(id)? == shape(twin)? {
+            return None;
+        }
+        Some("their unwind info, or the GOT slots that they use, differ".into())
     }
 
     fn target(&self, RoutedRelocation { symbol, .. }: RoutedRelocation) -> String {

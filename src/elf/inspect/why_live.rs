@@ -21,7 +21,7 @@ type Reason = LiveReason<SymbolId>;
 
 pub struct WhyLive {
     pub sections: IndexVec<SectionId, Option<Reason>>,
-    /// For the symbols that are roots, or in no section of the link.
+    /// The reasons of the symbols that are roots, or that lie in no section of the link.
     symbols: Map<SymbolId, Reason>,
 }
 
@@ -41,9 +41,8 @@ impl WhyLive {
                 "named by a flag or a script, or as the init or fini function"
             };
             let root = LiveReason::Root(why, Some(id));
-            graph
-                .scanner
-                .keep(&program.symbols[id], 0, true, &mut results, &mut |kept| search.keep(kept, root));
+            let mut keep = |kept| search.keep(kept, root);
+            graph.scanner.keep(&program.symbols[id], 0, true, &mut results, &mut keep);
             keep_symbols(&mut symbols, &mut results, root);
             symbols.entry(id).or_insert(root);
         }
@@ -79,11 +78,8 @@ impl WhyLive {
 
     /// `None` if nothing keeps the symbol.
     pub fn chain(&self, symbol_map: &SymbolMap, id: SymbolId) -> Option<Chain> {
-        why_live::chain(
-            &NamedReasons { why_live: self, symbol_map },
-            id,
-            symbol_map.program.symbols[id].section(),
-        )
+        let section = symbol_map.program.symbols[id].section();
+        why_live::chain(&NamedReasons { why_live: self, symbol_map }, id, section)
     }
 }
 

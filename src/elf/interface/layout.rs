@@ -14,7 +14,7 @@ pub struct Extent {
 }
 
 pub struct Layout {
-    /// By the place in the library, which aliases share.
+    /// The offset of each variable in its area, by its place in the library, which aliases share.
     offsets: BTreeMap<(Area, (usize, u64)), u64>,
     extents: [Extent; 4],
 }

@@ -9,14 +9,15 @@ mod read;
 mod versions;
 mod write;
 
-use self::layout::Layout;
-use self::versions::Versions;
-use crate::base::diag::{Error, Result};
-use crate::base::sys::paths;
-use crate::base::text::BStr;
 use object::LittleEndian as LE;
 use object::elf::{DT_NEEDED, DT_SONAME, FileHeader64};
 use object::read::elf::SectionTable;
+
+use crate::base::diag::{Error, Result};
+use crate::base::sys::paths;
+use crate::base::text::BStr;
+use layout::Layout;
+use versions::Versions;
 
 type Sections<'a> = SectionTable<'a, FileHeader64<LE>>;
 
@@ -56,7 +57,7 @@ enum Definition {
         value: u64,
     },
     Function,
-    /// An executable may copy it, and must then move along all the symbols of the same `place`: the
+    /// An executable may copy a variable, and must then move along all the symbols of the same `place`: the
     /// section and the address in the library.
     Data {
         area: Area,
@@ -65,6 +66,7 @@ enum Definition {
     },
 }
 
+/// The stub has one section for each of these.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Area {
     Code,

@@ -96,7 +96,7 @@ fn data(
     let address = symbol.st_value(LE);
     let place = (section_index, address);
     if symbol.st_type() == elf::STT_TLS {
-        // Nothing copies it, so its alignment is of no use.
+        // Nothing copies a thread-local variable, so its alignment is of no use.
         return Definition::Data { area: Area::ThreadLocal, place, alignment: 1 };
     }
     // A label in code gets a PLT entry, as a function does.

@@ -8,7 +8,7 @@ use super::Sections;
 
 pub struct Versions<'a> {
     pub defined: Vec<Version<'a>>,
-    /// By the library that defines them.
+    /// The needed versions, by the library that defines them.
     pub needed: Vec<(&'a [u8], Vec<Version<'a>>)>,
 }
 

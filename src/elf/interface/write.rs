@@ -12,20 +12,48 @@ use super::{Area, Definition, Interface};
 const PAGE: u64 = 0x10000;
 const WORD: usize = 8;
 
-/// Each area with its section's name and flags, and its segment's flags.
-const AREAS: [(Area, &str, u32, u32); 4] = [
-    (Area::Code, ".text", elf::SHF_EXECINSTR, elf::PF_X),
-    (Area::ReadOnly, ".rodata", 0, 0),
-    (Area::Writable, ".bss", elf::SHF_WRITE, elf::PF_W),
-    (Area::ThreadLocal, ".tbss", elf::SHF_WRITE | elf::SHF_TLS, elf::PF_W),
+/// The section and the segment that stand for an area.
+struct AreaHeaders {
+    area: Area,
+    name: &'static str,
+    section_flags: u32,
+    segment_flags: u32,
+}
+
+const AREAS: [AreaHeaders; 4] = [
+    AreaHeaders {
+        area: Area::Code,
+        name: ".text",
+        section_flags: elf::SHF_EXECINSTR,
+        segment_flags: elf::PF_X,
+    },
+    AreaHeaders { area: Area::ReadOnly, name: ".rodata", section_flags: 0, segment_flags: 0 },
+    AreaHeaders {
+        area: Area::Writable,
+        name: ".bss",
+        section_flags: elf::SHF_WRITE,
+        segment_flags: elf::PF_W,
+    },
+    AreaHeaders {
+        area: Area::ThreadLocal,
+        name: ".tbss",
+        section_flags: elf::SHF_WRITE | elf::SHF_TLS,
+        segment_flags: elf::PF_W,
+    },
 ];
 
 /// A section that is repeated from the library.
 struct Verbatim<'a> {
     name: StringId,
     bytes: &'a [u8],
-    is_note: bool,
+    kind: u32,
     offset: u64,
+}
+
+impl Verbatim<'_> {
+    fn is_note(&self) -> bool {
+        self.kind == elf::SHT_NOTE
+    }
 }
 
 struct Stub<'a> {
@@ -71,14 +99,14 @@ impl<'a> Stub<'a> {
         self.out.reserve_dynstr_section_index();
         interface.versions.reserve_sections(&mut self.out);
         self.out.reserve_dynamic_section_index();
-        for (_, name, ..) in AREAS {
+        for AreaHeaders { name, .. } in AREAS {
             self.areas.push((self.out.add_section_name(name.as_bytes()), self.out.reserve_section_index()));
         }
         if let Some(properties) = interface.properties {
-            self.repeat(b".note.gnu.property", properties, true);
+            self.repeat(b".note.gnu.property", elf::SHT_NOTE, properties);
         }
         for &(name, text) in &interface.warnings {
-            self.repeat(name, text, false);
+            self.repeat(name, elf::SHT_PROGBITS, text);
         }
         self.out.reserve_shstrtab_section_index();
 
@@ -92,9 +120,9 @@ impl<'a> Stub<'a> {
         }
     }
 
-    fn repeat(&mut self, name: &'a [u8], bytes: &'a [u8], is_note: bool) {
+    fn repeat(&mut self, name: &'a [u8], kind: u32, bytes: &'a [u8]) {
         self.out.reserve_section_index();
-        self.verbatim.push(Verbatim { name: self.out.add_section_name(name), bytes, is_note, offset: 0 });
+        self.verbatim.push(Verbatim { name: self.out.add_section_name(name), bytes, kind, offset: 0 });
     }
 
     fn reserve_room(&mut self) {
@@ -102,6 +130,7 @@ impl<'a> Stub<'a> {
         let out = &mut self.out;
         let note_segments = if interface.properties.is_some() { 2 } else { 0 };
         out.reserve_file_header();
+        // The other two segments are the first `PT_LOAD` and `PT_DYNAMIC`.
         out.reserve_program_headers(2 + AREAS.len() as u32 + note_segments);
 
         self.numbers.push((elf::DT_SYMTAB, out.reserve_dynsym() as u64));
@@ -145,10 +174,10 @@ impl<'a> Stub<'a> {
         };
         self.out.write_align_program_headers();
         self.out.write_program_header(&in_file(elf::PT_LOAD, 0..self.loaded_size, PAGE));
-        for (area, _, _, flags) in AREAS {
+        for AreaHeaders { area, segment_flags, .. } in AREAS {
             self.out.write_program_header(&ProgramHeader {
                 p_type: if area == Area::ThreadLocal { elf::PT_TLS } else { elf::PT_LOAD },
-                p_flags: elf::PF_R | flags,
+                p_flags: elf::PF_R | segment_flags,
                 p_offset: 0,
                 p_vaddr: Layout::start(area),
                 p_paddr: Layout::start(area),
@@ -158,7 +187,7 @@ impl<'a> Stub<'a> {
             });
         }
         self.out.write_program_header(&in_file(elf::PT_DYNAMIC, self.dynamic.clone(), WORD as u64));
-        for note in self.verbatim.iter().filter(|section| section.is_note) {
+        for note in self.verbatim.iter().filter(|section| section.is_note()) {
             let range = note.offset..note.offset + note.bytes.len() as u64;
             self.out.write_program_header(&in_file(elf::PT_NOTE, range.clone(), WORD as u64));
             self.out.write_program_header(&in_file(elf::PT_GNU_PROPERTY, range, WORD as u64));
@@ -216,12 +245,12 @@ impl<'a> Stub<'a> {
             }
         }
         out.write_dynamic_section_header(self.dynamic.start);
-        for ((area, _, flags, _), &(name, _)) in AREAS.into_iter().zip(&self.areas) {
+        for (AreaHeaders { area, section_flags, .. }, &(name, _)) in AREAS.into_iter().zip(&self.areas) {
             let extent = self.layout.extent(area);
             out.write_section_header(&SectionHeader {
                 name: Some(name),
                 sh_type: elf::SHT_NOBITS,
-                sh_flags: (elf::SHF_ALLOC | flags).into(),
+                sh_flags: (elf::SHF_ALLOC | section_flags).into(),
                 sh_addr: Layout::start(area),
                 sh_offset: 0,
                 sh_size: extent.size,
@@ -234,9 +263,9 @@ impl<'a> Stub<'a> {
         for section in &self.verbatim {
             out.write_section_header(&SectionHeader {
                 name: Some(section.name),
-                sh_type: if section.is_note { elf::SHT_NOTE } else { elf::SHT_PROGBITS },
-                sh_flags: if section.is_note { elf::SHF_ALLOC.into() } else { 0 },
-                sh_addr: if section.is_note { section.offset } else { 0 },
+                sh_type: section.kind,
+                sh_flags: if section.is_note() { elf::SHF_ALLOC.into() } else { 0 },
+                sh_addr: if section.is_note() { section.offset } else { 0 },
                 sh_offset: section.offset,
                 sh_size: section.bytes.len() as u64,
                 sh_link: 0,

@@ -10,6 +10,7 @@ use crate::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary, 
 
 pub(super) struct Evaluator<'a> {
     pub linked: Linked<'a>,
+    /// The location counter, which scripts spell `.`.
     pub dot: u64,
     /// What comes later in the script.
     pub following: &'a [Step<'a>],
@@ -33,7 +34,10 @@ impl<'a> Evaluator<'a> {
             Expr::Binary(operator, left, right) => {
                 self.binary(*operator, self.value(left)?, self.value(right)?)?
             }
-            Expr::Conditional(test, yes, no) => self.value(if self.value(test)? != 0 { yes } else { no })?,
+            Expr::Conditional(test, yes, no) => {
+                let chosen = if self.value(test)? != 0 { yes } else { no };
+                self.value(chosen)?
+            }
             Expr::Query(query, name) => self.query(*query, name)?,
             Expr::SizeOfHeaders => self.linked.layout.headers_size(),
             Expr::MaxPageSize => program.max_page_size(),
@@ -42,7 +46,10 @@ impl<'a> Evaluator<'a> {
                 Some(base) if *segment == "text-segment" => base,
                 _ => self.value(default)?,
             },
-            Expr::Assert(assertion) => self.check(assertion).map(|()| self.dot)?,
+            Expr::Assert(assertion) => {
+                self.check(assertion)?;
+                self.dot
+            }
         })
     }
 
@@ -77,9 +84,10 @@ impl<'a> Evaluator<'a> {
 
     fn symbol(&self, name: Name) -> Result<u64> {
         let Linked { program, layout, .. } = self.linked;
+        // Until this pass reaches a script's assignment, the name means the definition that the script overrides.
         if let Some(&index) = program.symbols.assigned.get(name)
-            && let Some(original) =
-                program.symbols.computed[index].original().filter(|_| !layout.computed[index].is_assigned)
+            && !layout.computed[index].is_assigned
+            && let Some(original) = program.symbols.computed[index].original()
         {
             return Ok(self.linked.location(&original, 0).unwrap_or(0));
         }
@@ -97,30 +105,32 @@ impl<'a> Evaluator<'a> {
     }
 
     fn output(&self, name: Name<'a>) -> Result<&OutputSection<'a>> {
-        let id = self.linked.program.placement.by_name.get(name.as_bytes());
-        id.map(|&id| &self.linked.layout.outputs[id])
-            .ok_or_else(|| self.at.error(format_args!("there is no output section {name}")))
+        match self.linked.program.placement.by_name.get(name.as_bytes()) {
+            Some(&id) => Ok(&self.linked.layout.outputs[id]),
+            None => Err(self.at.error(format_args!("there is no output section {name}"))),
+        }
     }
 
     /// The next allocated section that the script names and that is written.
     fn next_section(&self) -> Option<&OutputSection<'a>> {
         let Linked { program, layout, .. } = self.linked;
-        self.following.iter().find_map(|step| {
-            let Step::Output(id) = *step else { return None };
+        for step in self.following {
+            let Step::Output(id) = *step else { continue };
             let output = &layout.outputs[id];
             let is_written = output.has_members || output.header.size > 0;
             let is_named = program.placement.outputs[id].script.is_some();
-            (is_named && is_written && output.is_allocated()).then_some(output)
-        })
+            if is_named && is_written && output.is_allocated() {
+                return Some(output);
+            }
+        }
+        None
     }
 
     fn query(&self, query: Query, name: Name) -> Result<u64> {
         let Linked { program, layout, .. } = self.linked;
-        let region = || {
-            let found = regions::find(&program.scripts, &layout.regions, name);
-            found
-                .map(|index| &layout.regions[index])
-                .ok_or_else(|| self.at.error(format_args!("there is no memory region {name}")))
+        let region = || match regions::find(&program.scripts, &layout.regions, name) {
+            Some(index) => Ok(&layout.regions[index]),
+            None => Err(self.at.error(format_args!("there is no memory region {name}"))),
         };
         Ok(match query {
             Query::Size if name == "NEXT_SECTION" => self.next_section().map_or(0, |next| next.header.size),
@@ -156,7 +166,8 @@ impl Facts for Evaluator<'_> {
             let placed = &layout.computed[index];
             match program.symbols.computed[index].original() {
                 Some(original) if !placed.is_assigned => symbol = Some(original),
-                _ => return if placed.is_number { Nature::Number } else { Nature::Address },
+                _ if placed.is_number => return Nature::Number,
+                _ => return Nature::Address,
             }
         }
         if symbol.is_none_or(|symbol| symbol.has_any(SymbolFlags::ABSOLUTE)) {

@@ -30,33 +30,37 @@ fn extend(mut segment: Segment, output: &OutputSection) -> Segment {
     if output.is_in_file() {
         segment.file_size = output.end().wrapping_sub(segment.address);
     }
-    segment.flags |=
-        if output.has(SHF_WRITE) { PF_W } else { 0 } | if output.has(SHF_EXECINSTR) { PF_X } else { 0 };
-    Segment { alignment: segment.alignment.max(output.header.alignment), ..segment }
+    if output.has(SHF_WRITE) {
+        segment.flags |= PF_W;
+    }
+    if output.has(SHF_EXECINSTR) {
+        segment.flags |= PF_X;
+    }
+    segment.alignment = segment.alignment.max(output.header.alignment);
+    segment
 }
 
+/// The `PT_LOAD` segment of `load`.
 pub(super) fn loaded(layout: &Layout, load: &Load) -> Segment {
     let outputs = || load.outputs.iter().map(|&id| &layout.outputs[id]);
-    let segment = match layout.header_address.filter(|_| load.has_headers) {
-        Some(address) => {
-            let displacement =
-                outputs().next().map_or(0, |first| first.load_address.wrapping_sub(first.header.address));
-            let file_size = layout.headers_size();
-            let memory_size = layout.headers_size();
+    let segment = match layout.header_address {
+        Some(address) if load.has_headers => {
+            let displacement = outputs().next().map_or(0, OutputSection::displacement);
             let headers = Segment {
                 address,
                 load_address: address.wrapping_add(displacement),
-                file_size,
-                memory_size,
+                file_size: layout.headers_size(),
+                memory_size: layout.headers_size(),
                 ..Segment::default()
             };
             outputs().fold(headers, extend)
         }
-        None => spanning(PT_LOAD, outputs()).unwrap_or_default(),
+        _ => spanning(PT_LOAD, outputs()).unwrap_or_default(),
     };
     Segment { kind: PT_LOAD, flags: load.permissions, alignment: load.alignment, ..segment }
 }
 
+/// The `PT_PHDR` segment, which covers the program headers.
 pub(super) fn of_headers(layout: &Layout) -> Segment {
     let offset = layout.class.file_header_size();
     let address = layout.header_address.unwrap_or(0).wrapping_add(offset);

@@ -21,17 +21,23 @@ pub(super) enum Group {
 }
 
 pub(super) fn group_of(output: &OutputSection) -> Group {
-    match (output.has(elf::SHF_WRITE), output.has(elf::SHF_EXECINSTR), output.is_in_file()) {
-        _ if !output.is_allocated() => Group::Unallocated,
-        (.., true) if output.has(elf::SHF_TLS) => Group::Tdata,
-        _ if output.has(elf::SHF_TLS) => Group::Tbss,
+    let is_in_file = output.is_in_file();
+    if !output.is_allocated() {
+        Group::Unallocated
+    } else if output.has(elf::SHF_TLS) {
+        if is_in_file { Group::Tdata } else { Group::Tbss }
+    } else if output.has(elf::SHF_EXECINSTR) {
         // Even large code has to be within 2 GiB of `.eh_frame_hdr`.
-        (_, true, _) => Group::Code,
-        (.., true) if output.has(SHF_X86_64_LARGE as u32) => Group::Large,
-        _ if output.has(SHF_X86_64_LARGE as u32) => Group::LargeBss,
-        (false, ..) => Group::ReadOnly,
-        _ if output.is_relro => Group::Relro,
-        (.., true) => Group::Data,
-        _ => Group::Bss,
+        Group::Code
+    } else if output.has(SHF_X86_64_LARGE as u32) {
+        if is_in_file { Group::Large } else { Group::LargeBss }
+    } else if !output.has(elf::SHF_WRITE) {
+        Group::ReadOnly
+    } else if output.is_relro {
+        Group::Relro
+    } else if is_in_file {
+        Group::Data
+    } else {
+        Group::Bss
     }
 }

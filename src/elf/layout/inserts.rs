@@ -1,6 +1,7 @@
 //! `INSERT`: a script that adds its sections to a layout, beside a section that it names.
 
 use super::group::{Group, group_of};
+use super::relro::may_be_relro;
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::linked::Layout;
@@ -13,41 +14,52 @@ pub(super) fn splice<'a>(
     program: &Program<'a>,
     layout: &mut Layout<'a>,
     steps: &mut Vec<Step<'a>>,
-    (insert, at): (Insert<'a>, Location<'a>),
+    insert: Insert<'a>,
+    at: Location<'a>,
     inserted: &[Step<'a>],
 ) -> Result<()> {
     let (Insert::After(name) | Insert::Before(name)) = insert;
-    let is_it = |step: &Step| matches!(*step, Step::Output(id) if program.placement.outputs[id].name == name.as_bytes());
-    let place = match (steps.iter().position(is_it), usual_group(name)) {
+    let is_named = |id: OutputId| program.placement.outputs[id].name == name.as_bytes();
+    let named = steps.iter().position(|step| output_of(step).is_some_and(is_named));
+    let place = match (named, usual_group(name)) {
         (Some(index), _) if matches!(insert, Insert::After(_)) => index + 1,
         (Some(index), _) => index,
-        // Whether a usual section has any members is not for a script to know.
-        (None, Some(group)) if !program.scripts.has_layout => {
-            let is_earlier =
-                |step: &Step| matches!(*step, Step::Output(id) if group_of(&layout.outputs[id]) <= group);
-            let end = steps.iter().rposition(is_earlier).map_or(0, |last| last + 1);
-            let is_padding = |step: &Step| matches!(*step, Step::Output(id) if group == Group::Relro && !layout.outputs[id].is_in_file());
-            end - steps[..end].iter().rev().take_while(|step| is_padding(step)).count()
-        }
+        // A script cannot know whether a usual section has any members, so it may name one that is not there.
+        (None, Some(group)) if !program.scripts.has_layout => end_of_group(layout, steps, group),
         (None, _) => return Err(at.error(format_args!("there is no output section {name} to INSERT beside"))),
     };
     if is_inside_relro(layout, steps, place) || usual_group(name) == Some(Group::Relro) {
-        for step in inserted {
-            if let Step::Output(id) = *step
-                && holds_relocated_constants(&program.sections, &program.placement, layout, id)
-            {
-                layout.outputs[id].is_relro = super::outputs::may_be_relro(
-                    program.config,
-                    &program.placement,
-                    &program.placement.outputs[id],
-                    &layout.outputs[id],
-                );
+        let Program { config, sections, placement, .. } = program;
+        for id in inserted.iter().filter_map(output_of) {
+            if holds_relocated_constants(sections, placement, layout, id) {
+                layout.outputs[id].is_relro =
+                    may_be_relro(config, placement, &placement.outputs[id], &layout.outputs[id]);
             }
         }
     }
     let place = past_relro(layout, steps, place, inserted, insert);
     steps.splice(place..place, inserted.iter().copied());
     Ok(())
+}
+
+fn output_of(step: &Step) -> Option<OutputId> {
+    match *step {
+        Step::Output(id) => Some(id),
+        _ => None,
+    }
+}
+
+/// The place after the last section of `group`, or of an earlier one. The zeros that pad RELRO stay after it.
+fn end_of_group(layout: &Layout, steps: &[Step], group: Group) -> usize {
+    let section = |step: &Step| output_of(step).map(|id| &layout.outputs[id]);
+    let last = steps.iter().rposition(|step| section(step).is_some_and(|output| group_of(output) <= group));
+    let mut end = last.map_or(0, |last| last + 1);
+    if group == Group::Relro {
+        while end > 0 && section(&steps[end - 1]).is_some_and(|output| !output.is_in_file()) {
+            end -= 1;
+        }
+    }
+    end
 }
 
 /// Where the default layout has a section of this name, if it has one.

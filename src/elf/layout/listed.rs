@@ -2,13 +2,14 @@
 
 use object::elf::*;
 
-use super::LayoutInputs;
 use super::evaluate::Evaluator;
 use super::extents::{loaded, of_headers, spanning};
 use super::loads::{self, Load};
+use super::{LayoutInputs, offsets};
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::linked::{Layout, Segment};
+use crate::elf::program::Program;
 use crate::script::ast::{self, Constant};
 
 pub(super) fn segments<'a>(
@@ -18,74 +19,98 @@ pub(super) fn segments<'a>(
 ) -> Result<Vec<Segment>> {
     let program = inputs.program;
     let kinds: Vec<u32> = listed.iter().map(kind_of).collect::<Result<_>>()?;
-    let has_headers = |header: &ast::ProgramHeader| header.has_file_header || header.has_program_headers;
-    let mut all: Vec<Load> =
+    let mut contents = assign_sections(program, layout, listed, &kinds)?;
+    layout.header_address = None;
+    let with_headers =
+        listed.iter().zip(&kinds).find(|&(header, &kind)| kind == PT_LOAD && has_headers(header));
+    if let Some((header, _)) = with_headers {
+        layout.header_address = loads::header_address(program, layout, true);
+        if layout.header_address.is_none() {
+            return Err(header.at.error("there is no room for the headers below the first section"));
+        }
+    }
+    let mut loads = Vec::new();
+    for (content, &kind) in contents.iter_mut().zip(&kinds) {
+        if kind == PT_LOAD {
+            loads.push(std::mem::take(content));
+        }
+    }
+    layout.segment_room = listed.len();
+    offsets::assign(program, layout, &mut loads)?;
+
+    let mut loads = loads.iter();
+    let mut segments = Vec::new();
+    for ((header, &kind), content) in listed.iter().zip(&kinds).zip(&contents) {
+        let extent = match kind {
+            PT_LOAD => loads.next().map(|load| loaded(layout, load)),
+            PT_PHDR => Some(of_headers(layout)),
+            _ => spanning(kind, content.outputs.iter().map(|&id| &layout.outputs[id])),
+        };
+        let mut segment = extent.unwrap_or_else(|| empty_segment(kind));
+        let evaluator = Evaluator { linked: inputs.with(layout), dot: 0, following: &[], at: header.at };
+        if let Some(flags) = &header.flags {
+            segment.flags = evaluator.value(flags)? as u32;
+        }
+        if let Some(address) = &header.load_address {
+            segment.load_address = evaluator.value(address)?;
+        }
+        segments.push(segment);
+    }
+    Ok(segments)
+}
+
+fn has_headers(header: &ast::ProgramHeader) -> bool {
+    header.has_file_header || header.has_program_headers
+}
+
+fn empty_segment(kind: u32) -> Segment {
+    let flags = if kind == PT_GNU_STACK { PF_R | PF_W } else { PF_R };
+    Segment { kind, flags, ..Segment::default() }
+}
+
+/// What each listed segment holds. `kinds` has their types.
+fn assign_sections(
+    program: &Program,
+    layout: &Layout,
+    listed: &[ast::ProgramHeader],
+    kinds: &[u32],
+) -> Result<Vec<Load>> {
+    let mut contents: Vec<Load> =
         listed.iter().map(|header| Load { has_headers: has_headers(header), ..Load::default() }).collect();
     // A section that names no segment goes with the one before it, and at first into the first load.
     let mut current: Vec<usize> = kinds.iter().position(|&kind| kind == PT_LOAD).into_iter().collect();
     for (id, output) in layout.written().filter(|(_, output)| output.is_allocated()) {
         match program.placement.outputs[id].script {
-            Some(script) if !script.program_headers.is_empty() => {
-                let index_of = |name: &ast::Name| {
-                    listed
-                        .iter()
-                        .position(|header| header.name == *name)
-                        .ok_or_else(|| script.at.error(format_args!("PHDRS has no segment {name}")))
-                };
-                current = script
-                    .program_headers
-                    .iter()
-                    .filter(|&&name| name != "NONE")
-                    .map(index_of)
-                    .collect::<Result<_>>()?;
-            }
+            Some(script) if !script.program_headers.is_empty() => current = named_by(script, listed)?,
             Some(_) => {}
-            None => current
-                .retain(|&index| kinds[index] == PT_LOAD || (kinds[index] == PT_TLS && output.has(SHF_TLS))),
+            None => {
+                let takes_orphan = |kind: u32| kind == PT_LOAD || (kind == PT_TLS && output.has(SHF_TLS));
+                current.retain(|&index| takes_orphan(kinds[index]));
+            }
         }
-        for &index in current
-            .iter()
-            .filter(|&&index| output.takes_memory() || (kinds[index] == PT_TLS && output.is_tbss()))
-        {
-            all[index].outputs.push(id);
-            all[index].permissions |= output.permissions(program.config);
+        for &index in &current {
+            if output.takes_memory() || (kinds[index] == PT_TLS && output.is_tbss()) {
+                contents[index].outputs.push(id);
+                contents[index].permissions |= output.permissions(program.config);
+            }
         }
     }
-    let with_headers =
-        listed.iter().zip(&kinds).find(|&(header, &kind)| kind == PT_LOAD && has_headers(header));
-    layout.header_address = with_headers.and_then(|_| loads::header_address(program, layout, true));
-    if let Some((header, _)) = with_headers.filter(|_| layout.header_address.is_none()) {
-        return Err(header.at.error("there is no room for the headers below the first section"));
-    }
-    let is_load = |index: &usize| kinds[*index] == PT_LOAD;
-    let mut loads: Vec<Load> =
-        (0..all.len()).filter(is_load).map(|index| std::mem::take(&mut all[index])).collect();
-    layout.segment_room = listed.len();
-    loads::assign_offsets(program, layout, &mut loads)?;
+    Ok(contents)
+}
 
-    let mut loads = loads.iter();
-    let mut segments = Vec::new();
-    for ((header, &kind), members) in listed.iter().zip(&kinds).zip(&all) {
-        let mut segment = match kind {
-            PT_LOAD => loads.next().map(|load| loaded(layout, load)),
-            PT_PHDR => Some(of_headers(layout)),
-            _ => spanning(kind, members.outputs.iter().map(|&id| &layout.outputs[id])),
+/// The indices of the segments that a section names.
+fn named_by(script: &ast::OutputSection, listed: &[ast::ProgramHeader]) -> Result<Vec<usize>> {
+    let mut indices = Vec::new();
+    for &name in &script.program_headers {
+        if name == "NONE" {
+            continue;
         }
-        .unwrap_or(Segment {
-            kind,
-            flags: if kind == PT_GNU_STACK { PF_R | PF_W } else { PF_R },
-            ..Segment::default()
-        });
-        let evaluator = Evaluator { linked: inputs.with(layout), dot: 0, following: &[], at: header.at };
-        segment.flags =
-            header.flags.as_ref().map_or(Ok(segment.flags.into()), |flags| evaluator.value(flags))? as u32;
-        segment.load_address = header
-            .load_address
-            .as_ref()
-            .map_or(Ok(segment.load_address), |address| evaluator.value(address))?;
-        segments.push(segment);
+        match listed.iter().position(|header| header.name == name) {
+            Some(index) => indices.push(index),
+            None => return Err(script.at.error(format_args!("PHDRS has no segment {name}"))),
+        }
     }
-    Ok(segments)
+    Ok(indices)
 }
 
 fn kind_of(header: &ast::ProgramHeader) -> Result<u32> {

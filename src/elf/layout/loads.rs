@@ -1,17 +1,14 @@
-//! Gathers output sections into loadable segments, and gives them their offsets in the file.
+//! Gathers output sections into loadable segments.
 
-use index_vec::IndexVec;
 use object::elf;
 
-use crate::base::diag::{Error, Result};
 use crate::elf::linked::{Layout, OutputSection, Segment};
 use crate::elf::model::format::align_up;
 use crate::elf::options::Paging;
-use crate::elf::placement::{OutputId, Placement};
+use crate::elf::placement::OutputId;
 use crate::elf::program::Program;
 
-const LARGEST_FILE: u64 = 1 << 40;
-
+/// A loadable segment, before it has a place in the file.
 #[derive(Default)]
 pub(super) struct Load {
     pub has_headers: bool,
@@ -21,7 +18,8 @@ pub(super) struct Load {
 }
 
 impl Load {
-    fn backed_end(&self, layout: &Layout) -> u64 {
+    /// The address up to which the segment has bytes in the file.
+    pub fn backed_end(&self, layout: &Layout) -> u64 {
         let mut outputs = self.outputs.iter().map(|&id| &layout.outputs[id]);
         outputs.rfind(|output| output.is_in_file()).map_or(0, OutputSection::end)
     }
@@ -63,144 +61,76 @@ pub(super) fn header_address(program: &Program, layout: &Layout, is_wanted: bool
     if !program.scripts.has_layout && follows_base && has_room {
         return Some(base);
     }
-    let fits = lowest? % page >= layout.headers_size();
-    lowest?
-        .checked_sub(layout.headers_size())
-        .map(|highest| highest & !(alignment - 1))
-        .filter(|_| fits || is_wanted || !program.scripts.has_layout)
+    let lowest = lowest?;
+    let fits_in_first_page = lowest % page >= layout.headers_size();
+    if program.scripts.has_layout && !fits_in_first_page && !is_wanted {
+        return None;
+    }
+    let highest = lowest.checked_sub(layout.headers_size())?;
+    Some(highest & !(alignment - 1))
 }
 
 /// The segments that the addresses call for.
 pub(super) fn infer(program: &Program, layout: &Layout) -> Vec<Load> {
-    let page = program.max_page_size();
     let mut headers = OutputSection::default();
-    headers.header.address = layout.header_address.unwrap_or(0);
-    headers.header.size = layout.headers_size();
     let mut loads = Vec::new();
-    let mut previous = layout.header_address.map(|_| &headers);
-    loads.extend(previous.map(|_| Load {
-        has_headers: true,
-        permissions: headers.permissions(program.config),
-        ..Load::default()
-    }));
+    let mut previous = None;
+    if let Some(address) = layout.header_address {
+        headers.header.address = address;
+        headers.header.size = layout.headers_size();
+        let permissions = headers.permissions(program.config);
+        loads.push(Load { has_headers: true, permissions, ..Load::default() });
+        previous = Some(&headers);
+    }
 
     for (id, output) in layout.written().filter(|(_, output)| output.takes_memory()) {
-        let start = output.header.address;
         let permissions = output.permissions(program.config);
-        let displacement = |output: &OutputSection| output.load_address.wrapping_sub(output.header.address);
-        let joins = previous.zip(loads.last()).is_some_and(|(previous, load)| {
-            // Two mappings of one page cannot differ, so then the sections must share their permissions.
-            let shares_page = start / page == previous.end().wrapping_sub(1) / page;
-            let is_near = start.wrapping_sub(align_up(previous.end(), output.start_alignment())) < page;
-            // As in lld, `.bss` does not continue the padding of RELRO: an empty `.data` may lie between.
-            let continues_zeros = !output.is_in_file() && output.is_relro == previous.is_relro;
-            let is_alike = permissions == load.permissions && (previous.is_in_file() || continues_zeros);
-            let is_displaced_alike = if load.outputs.is_empty() {
-                displacement(output) == 0
-            } else {
-                displacement(output) == displacement(previous)
-            };
-            // Zeros are loaded from nowhere, so among variables their load address counts only if it is spelled.
-            let script = program.placement.outputs[id].script;
-            let is_loaded = output.is_in_file()
-                || permissions != load.permissions
-                || script.is_some_and(|script| script.load_address.is_some());
-            start >= previous.end()
-                && (is_displaced_alike || !is_loaded)
-                && (shares_page || (is_near && is_alike))
-        });
-        if !joins {
-            loads.push(Load::default());
-        }
-        if let Some(load) = loads.last_mut() {
+        if let Some(previous) = previous
+            && let Some(load) = loads.last_mut()
+            && can_join(program, load, previous, id, output)
+        {
             load.outputs.push(id);
             load.permissions |= permissions;
+        } else {
+            loads.push(Load { outputs: vec![id], permissions, ..Load::default() });
         }
         previous = Some(output);
     }
     loads
 }
 
-pub(super) fn assign_offsets<'a>(
-    program: &Program<'a>,
-    layout: &mut Layout<'a>,
-    loads: &mut [Load],
-) -> Result<()> {
-    let page = if program.config.layout.paging == Paging::Demand { program.max_page_size() } else { 1 };
-    let mut load_of: IndexVec<OutputId, Option<usize>> = vec![None; layout.outputs.len()].into();
-    for (index, load) in loads.iter_mut().enumerate() {
-        // A loader that chooses the address honours only the segment's alignment.
-        let alignments = load.outputs.iter().map(|&id| layout.outputs[id].header.alignment);
-        load.alignment = if program.config.kind.is_position_independent() || page == 1 {
-            alignments.fold(page, u64::max)
-        } else {
-            page
-        };
-        for &id in &load.outputs {
-            load_of[id].get_or_insert(index);
-        }
+/// Whether `output` can go into `load`, which so far ends with `previous`.
+fn can_join(
+    program: &Program,
+    load: &Load,
+    previous: &OutputSection,
+    id: OutputId,
+    output: &OutputSection,
+) -> bool {
+    let page = program.max_page_size();
+    let start = output.header.address;
+    let permissions = output.permissions(program.config);
+    if start < previous.end() {
+        return false;
     }
-    // The address and the offset at which each segment starts.
-    let mut anchors: Vec<Option<(u64, u64)>> =
-        loads.iter().map(|load| layout.header_address.filter(|_| load.has_headers).zip(Some(0))).collect();
-    let mut end = layout.headers_size();
-    let mut last_anchor = None;
-    // The address up to which the last segment has bytes in the file.
-    let mut backed_end = 0;
-    let mut zeros_end = None;
-    let backed_ends: Vec<u64> = loads.iter().map(|load| load.backed_end(layout)).collect();
-    let (allocated, others): (Vec<OutputId>, Vec<OutputId>) =
-        layout.order.iter().partition(|&&id| layout.outputs[id].is_allocated());
-    for id in allocated.into_iter().chain(others) {
-        let output = &mut layout.outputs[id];
-        let congruent = |alignment: u64| end + (output.header.address.wrapping_sub(end) & (alignment - 1));
-        let from = |(address, offset): (u64, u64)| {
-            output.header.address.checked_sub(address).map(|distance| offset.saturating_add(distance))
-        };
-        output.header.offset = match load_of[id] {
-            Some(load) => {
-                backed_end = backed_ends[load];
-                zeros_end = (!output.is_in_file() && output.end() > backed_end).then_some(output.end());
-                last_anchor = Some(
-                    *anchors[load].get_or_insert((output.header.address, congruent(loads[load].alignment))),
-                );
-                let offset = last_anchor
-                    .and_then(from)
-                    .filter(|&offset| offset >= end || !output.is_in_file() || output.header.size == 0);
-                offset.ok_or_else(|| {
-                    unplaceable(&program.placement, id, "overlaps an earlier section of its segment")
-                })?
-            }
-            // At `end`, `strip` would take it to be loaded where the zeros start.
-            None if output.is_allocated()
-                && output.is_in_file()
-                && zeros_end == Some(output.header.address) =>
-            {
-                zeros_end = None;
-                align_up(end + 1, output.header.alignment)
-            }
-            None if output.is_allocated() && !output.takes_memory() => {
-                // `strip` lays a segment out again from the offsets of all sections in it.
-                let is_inside = output.header.address < backed_end;
-                let in_last_load = last_anchor
-                    .and_then(from)
-                    .filter(|&offset| is_inside || offset <= align_up(end, output.header.alignment));
-                in_last_load.unwrap_or(congruent(output.header.alignment))
-            }
-            None => align_up(end, output.header.alignment),
-        };
-        if output.is_in_file() {
-            end = end.max(output.header.offset.saturating_add(output.header.size));
-        }
-        if end > LARGEST_FILE {
-            return Err(unplaceable(&program.placement, id, "takes the output past the limit of 1 TiB"));
-        }
+
+    // Zeros are loaded from nowhere, so among variables their load address counts only if it is spelled.
+    let script = program.placement.outputs[id].script;
+    let is_loaded = output.is_in_file()
+        || permissions != load.permissions
+        || script.is_some_and(|script| script.load_address.is_some());
+    let displacement = if load.outputs.is_empty() { 0 } else { previous.displacement() };
+    if is_loaded && output.displacement() != displacement {
+        return false;
     }
-    layout.section_table_offset =
-        (!program.config.output.no_section_table).then_some(align_up(end, layout.class.word_size()));
-    let headers_size = (1 + layout.order.len() as u64) * layout.class.section_header_size();
-    layout.file_size = layout.section_table_offset.map_or(end, |offset| offset + headers_size);
-    Ok(())
+
+    // Two mappings of one page cannot differ, so then the sections must share their permissions.
+    let shares_page = start / page == previous.end().wrapping_sub(1) / page;
+    let is_near = start.wrapping_sub(align_up(previous.end(), output.start_alignment())) < page;
+    // As in lld, `.bss` does not continue the padding of RELRO: an empty `.data` may lie between.
+    let continues_zeros = !output.is_in_file() && output.is_relro == previous.is_relro;
+    let is_alike = permissions == load.permissions && (previous.is_in_file() || continues_zeros);
+    shares_page || (is_near && is_alike)
 }
 
 /// `strip` breaks a segment in which `SHT_NOBITS` comes between the headers and other bytes. Such zeros
@@ -215,33 +145,4 @@ pub(super) fn spell_out_leading_zeros(layout: &mut Layout) {
         output.header.kind = elf::SHT_PROGBITS;
         output.runs.clear();
     }
-}
-
-/// `--oformat=binary`: only the loaded bytes, from the lowest load address on.
-pub(super) fn assign_flat_offsets<'a>(placement: &Placement<'a>, layout: &mut Layout<'a>) -> Result<()> {
-    let is_loaded = |output: &OutputSection| output.takes_memory() && output.is_in_file();
-    let lowest = layout
-        .written()
-        .filter(|(_, output)| is_loaded(output))
-        .map(|(_, output)| output.load_address)
-        .min()
-        .unwrap_or(0);
-    layout.file_size = 0;
-    for &id in &layout.order {
-        let output = &mut layout.outputs[id];
-        if !is_loaded(output) {
-            output.runs.clear();
-            continue;
-        }
-        output.header.offset = output.load_address - lowest;
-        layout.file_size = layout.file_size.max(output.header.offset.saturating_add(output.header.size));
-        if layout.file_size > LARGEST_FILE {
-            return Err(unplaceable(placement, id, "takes the output past the limit of 1 TiB"));
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn unplaceable(placement: &Placement, output: OutputId, cause: &str) -> Error {
-    Error::Unlinkable(format!("section {} {cause}", placement.outputs[output].name.escape_ascii()))
 }

@@ -16,10 +16,9 @@ pub(super) fn place<'a>(program: &Program<'a>, layout: &mut Layout<'a>) {
         .map_or(0, |(_, output)| output.header.address);
     let base = layout.header_address.unwrap_or(first);
     // Code may count from a synthetic section that has turned out empty.
-    for synthetic in
-        SyntheticSection::ALL.into_iter().filter(|&synthetic| synthetic != SyntheticSection::RelroPadding)
-    {
-        if layout.output_holding(&program.placement, synthetic).is_none() {
+    for synthetic in SyntheticSection::ALL {
+        let is_left_out = layout.output_holding(&program.placement, synthetic).is_none();
+        if is_left_out && synthetic != SyntheticSection::RelroPadding {
             layout.starts[synthetic.section()] = base;
         }
     }
@@ -41,8 +40,8 @@ fn thread_local_output(layout: &Layout, address: u64) -> Option<OutputId> {
     holder.or(outputs.next()).map(|(id, _)| id)
 }
 
+/// A marker's value, and its section. `None` if it falls back to the start of the image.
 fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Option<OutputId>)> {
-    let written = |id: OutputId| Some(&layout.outputs[id]).filter(|output| output.index != 0);
     let end_of_last = |is_wanted: &dyn Fn(&OutputSection) -> bool| {
         let wanted = layout.written().filter(|(_, output)| output.takes_memory() && is_wanted(output));
         wanted.max_by_key(|(_, output)| output.end()).map(|(id, output)| (output.end(), Some(id)))
@@ -50,8 +49,10 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
     let is_small = |output: &OutputSection| !output.has(SHF_X86_64_LARGE as u32);
     match marker {
         Marker::FileHeader => None,
-        Marker::Start(id) => written(id).map(|output| (output.header.address, Some(id))),
-        Marker::Stop(id) => written(id).map(|output| (output.end(), Some(id))),
+        // A section that is not written has no bounds.
+        Marker::Start(id) | Marker::Stop(id) if layout.outputs[id].index == 0 => None,
+        Marker::Start(id) => Some((layout.outputs[id].header.address, Some(id))),
+        Marker::Stop(id) => Some((layout.outputs[id].end(), Some(id))),
         Marker::SyntheticStart(synthetic) => Some((layout.starts[synthetic.section()], None)),
         Marker::SyntheticEnd(synthetic) => {
             Some((layout.address(synthetic.section()).at(layout.synthetic_size(synthetic)), None))
@@ -60,22 +61,20 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
         Marker::DataEnd => end_of_last(&|output| output.is_in_file() && is_small(output)),
         Marker::End => end_of_last(&|_| true),
         Marker::ZeroStart => {
-            let zeros = program
-                .placement
-                .by_name
-                .get(&b".bss"[..])
-                .and_then(|&id| locate(program, layout, Marker::Start(id)));
-            let start = zeros.or_else(|| locate(program, layout, Marker::DataEnd))?;
+            let bss = program.placement.by_name.get(&b".bss"[..]);
+            let bss_start = bss.and_then(|&id| locate(program, layout, Marker::Start(id)));
+            let (start, section) = bss_start.or_else(|| locate(program, layout, Marker::DataEnd))?;
             // An empty `.bss` may lie past every segment, and code clears from here up to `_end`.
-            let end = locate(program, layout, Marker::End).filter(|end| end.0 < start.0);
-            Some(end.unwrap_or(start))
+            match locate(program, layout, Marker::End) {
+                Some((end, last_section)) if end < start => Some((end, last_section)),
+                _ => Some((start, section)),
+            }
         }
-        // Offsets from it have been turned into offsets from the thread pointer.
-        Marker::ThreadBase
-            if !program.config.kind.is_shared() && program.arch.info().relaxes_local_dynamic =>
-        {
-            Some((layout.thread.pointer, None))
+        Marker::ThreadBase => {
+            // Relaxation has turned offsets from this symbol into offsets from the thread pointer.
+            let is_relaxed = !program.config.kind.is_shared() && program.arch.info().relaxes_local_dynamic;
+            let base = if is_relaxed { layout.thread.pointer } else { layout.thread.start };
+            Some((base, None))
         }
-        Marker::ThreadBase => Some((layout.thread.start, None)),
     }
 }

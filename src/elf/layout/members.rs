@@ -91,12 +91,16 @@ fn measure(inputs: LayoutInputs, synthetic_sizes: &[u64], id: SectionId) -> Opti
         if let SyntheticSection::Copies | SyntheticSection::ReadOnlyCopies = synthetic {
             member.alignment_log2 = synthetic_sections.slots.copies.space(synthetic).alignment_log2;
         }
+        if !is_there {
+            return None;
+        }
         // Layout sizes some of these, and they must not count as empty until then.
-        return is_there.then_some(Member { size: member.size.max(1), ..member });
-    }
-    if section.has_all(SectionFlags::MERGED) {
+        member.size = member.size.max(1);
+    } else if section.has_all(SectionFlags::MERGED) {
         member.size = selection.merged.size(section.merge_index);
-        member.alignment_log2 *= u8::from(member.size > 0);
+        if member.size == 0 {
+            member.alignment_log2 = 0;
+        }
     } else if section.class == Class::EhFrame {
         member.size = selection.kept_frames.size(id);
     } else if selection.folding.survivors.contains(id) {
@@ -107,7 +111,7 @@ fn measure(inputs: LayoutInputs, synthetic_sizes: &[u64], id: SectionId) -> Opti
     Some(member)
 }
 
-/// Only the first of a run is aligned, since a gap among the records would read as their end.
+/// Only the first `.eh_frame` of a description is aligned, since a gap among the records would read as their end.
 fn align_frames(class: ElfClass, sections: &Sections, members: &mut Members) {
     if let Some(first) = members.list.first_mut()
         && sections[first.id].class == Class::EhFrame
@@ -117,7 +121,7 @@ fn align_frames(class: ElfClass, sections: &Sections, members: &mut Members) {
     }
 }
 
-/// Pieces have no order to keep, and among their like they need no padding.
+/// Moves mergeable sections to the end. Pieces have no order to keep, and sorted by alignment they need no padding.
 fn pack_pieces(members: &mut Vec<Member>) {
     let mut merged: Vec<Member> =
         members.extract_if(.., |member| member.flags.contains(SectionFlags::MERGED)).collect();
@@ -127,30 +131,38 @@ fn pack_pieces(members: &mut Vec<Member>) {
 
 fn sort(program: &Program, description: &Description, members: &mut [Member]) {
     if !description.sort.is_empty() || description.by_file_name {
-        let keyed = |member: &Member| {
-            let input_id = program.files[program.sections[member.id].file].input.id;
-            (
-                description.by_file_name.then_some((input_id.path, input_id.member)),
-                program.section_name(member.id),
-                *member,
-            )
-        };
-        let mut keyed: Vec<_> = members.iter().map(keyed).collect();
-        keyed.sort_by(|(file_a, name_a, a), (file_b, name_b, b)| {
-            let by_key = |key: &Sort| match key {
-                Sort::Name => name_a.cmp(name_b),
-                Sort::Alignment => b.alignment_log2.cmp(&a.alignment_log2),
-                Sort::InitPriority => init_priority(name_a).cmp(&init_priority(name_b)),
-                Sort::Never => Ordering::Equal,
-            };
-            description.sort.iter().map(by_key).fold(file_a.cmp(file_b), Ordering::then)
-        });
-        for (place, (.., member)) in members.iter_mut().zip(keyed) {
-            *place = member;
-        }
+        sort_by_keys(program, description, members);
     }
     if description.reverse {
         members.reverse();
+    }
+}
+
+fn sort_by_keys(program: &Program, description: &Description, members: &mut [Member]) {
+    struct Keyed<'a, File> {
+        /// `None` unless the description sorts by file.
+        file: Option<File>,
+        name: &'a [u8],
+        member: Member,
+    }
+
+    let mut keyed = Vec::with_capacity(members.len());
+    for &member in members.iter() {
+        let input_id = program.files[program.sections[member.id].file].input.id;
+        let file = if description.by_file_name { Some((input_id.path, input_id.member)) } else { None };
+        keyed.push(Keyed { file, name: program.section_name(member.id), member });
+    }
+    keyed.sort_by(|a, b| {
+        let by_key = |key: &Sort| match key {
+            Sort::Name => a.name.cmp(b.name),
+            Sort::Alignment => b.member.alignment_log2.cmp(&a.member.alignment_log2),
+            Sort::InitPriority => init_priority(a.name).cmp(&init_priority(b.name)),
+            Sort::Never => Ordering::Equal,
+        };
+        description.sort.iter().map(by_key).fold(a.file.cmp(&b.file), Ordering::then)
+    });
+    for (place, sorted) in members.iter_mut().zip(keyed) {
+        *place = sorted.member;
     }
 }
 
@@ -167,15 +179,18 @@ pub(super) fn follow_parents<'a>(
             layout.outputs[description.output].header.kind,
             elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY
         );
-        let key = |member: &Member| {
-            member
-                .flags
-                .contains(SectionFlags::LINK_ORDER)
-                .then(|| layout.starts[sections.parent(files, member.id)])
+        if is_array || !members.any.contains(SectionFlags::LINK_ORDER) {
+            continue;
+        }
+        let parent_address = |member: &Member| {
+            if member.flags.contains(SectionFlags::LINK_ORDER) {
+                Some(layout.starts[sections.parent(files, member.id)])
+            } else {
+                None
+            }
         };
-        if members.any.contains(SectionFlags::LINK_ORDER) && !is_array && !members.list.is_sorted_by_key(key)
-        {
-            members.list.sort_by_cached_key(key);
+        if !members.list.is_sorted_by_key(parent_address) {
+            members.list.sort_by_cached_key(parent_address);
             has_moved = true;
         }
     }

@@ -12,10 +12,12 @@ mod listed;
 mod loads;
 mod markers;
 mod members;
+mod offsets;
 mod orphans;
 mod outputs;
 mod overlaps;
 mod regions;
+mod relro;
 mod segments;
 mod sequence;
 mod shrink;
@@ -63,15 +65,20 @@ pub fn lay_out<'a>(
     let steps = sequence::steps(program, &mut layout)?;
     layout.segment_room =
         segments::estimate_count(program.config, &program.placement, &program.scripts, &layout, &steps);
+    let has_script = program.scripts.lines().next().is_some();
     for pass in 1..=MOST_PASSES {
-        let before = program.scripts.lines().next().map(|_| visible_to_scripts(&layout));
+        let before = if has_script { visible_to_scripts(&layout) } else { Vec::new() };
         let mut errors = flow::assign_addresses(inputs, &steps, &mut layout);
-        errors.extend(overlaps::check(program.config, &program.placement, &layout).err());
-        errors.extend(segments::build(inputs, &mut layout).err());
+        if let Err(error) = overlaps::check(program.config, &program.placement, &layout) {
+            errors.push(error);
+        }
+        if let Err(error) = segments::build(inputs, &mut layout) {
+            errors.push(error);
+        }
         markers::place(program, &mut layout);
-        let has_changed = make_room(&mut layout, inputs, pass)?
-            | shrink_code(&mut layout, inputs)
-            | before.is_some_and(|before| before != visible_to_scripts(&layout));
+        let mut has_changed = make_room(&mut layout, inputs, pass)?;
+        has_changed |= shrink_code(&mut layout, inputs);
+        has_changed |= has_script && before != visible_to_scripts(&layout);
         // An error of an earlier pass may come from a value that was not yet known.
         if !has_changed || (pass == MOST_PASSES && !errors.is_empty()) {
             debug!(target: "stats", sections = layout.order.len(), passes = pass);
@@ -113,44 +120,55 @@ fn prepare<'a>(inputs: LayoutInputs<'_, 'a>) -> Layout<'a> {
 }
 
 /// Grows what has turned out too small. Nothing shrinks, or passes could go round in a circle.
+/// Gives whether the layout has changed.
 fn make_room<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>, pass: usize) -> Result<bool> {
-    let mut has_grown = layout.segments.len() > layout.segment_room;
+    let Program { files, sections, placement, .. } = inputs.program;
+    let relocations = &inputs.synthetic_sections.relocations;
+    let mut has_changed = layout.segments.len() > layout.segment_room;
     layout.segment_room = layout.segment_room.max(layout.segments.len());
-    if inputs.synthetic_sections.relocations.has_packed() {
-        let misaligned = || Error::Unlinkable("a script misaligns pointers, so RELR cannot name them".into());
-        let mut words = inputs
-            .synthetic_sections
-            .relocations
-            .pack_relative(inputs.with(layout))
-            .ok_or_else(misaligned)?;
-        has_grown |= words.len() > layout.packed_relocations.len();
-        // A bitmap with no bits does nothing.
-        words.resize(words.len().max(layout.packed_relocations.len()), 1);
-        layout.synthetic_sizes[SyntheticSection::PackedRelocations as usize] =
-            layout.class.word_size() * words.len() as u64;
-        layout.packed_relocations = words;
+    if relocations.has_packed() {
+        has_changed |= pack_relative_relocations(layout, inputs)?;
     }
-    if inputs.synthetic_sections.relocations.is_for_android
-        && layout.synthetic_size(SyntheticSection::Relocations) > 0
-    {
-        let mut bytes = inputs.synthetic_sections.pack_for_android(inputs.with(layout));
-        has_grown |= bytes.len() > layout.android_relocations.len();
-        // The loader stops at the count that the table gives.
-        bytes.resize(bytes.len().max(layout.android_relocations.len()), 0);
-        layout.synthetic_sizes[SyntheticSection::Relocations as usize] = bytes.len() as u64;
-        layout.android_relocations = bytes;
+    if relocations.is_for_android && layout.synthetic_size(SyntheticSection::Relocations) > 0 {
+        has_changed |= pack_android_relocations(layout, inputs);
     }
     if let Some(thunk_sections) = thunks::grown(inputs.with(layout), pass) {
         layout.thunk_sections = thunk_sections;
-        has_grown = true;
+        has_changed = true;
     }
-    Ok(has_grown
-        | members::follow_parents(
-            &inputs.program.files,
-            &inputs.program.sections,
-            &inputs.program.placement,
-            layout,
-        ))
+    has_changed |= members::follow_parents(files, sections, placement, layout);
+    Ok(has_changed)
+}
+
+/// Gives whether `.relr.dyn` has grown.
+fn pack_relative_relocations<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>) -> Result<bool> {
+    /// A bitmap with no bits does nothing.
+    const EMPTY_BITMAP: u64 = 1;
+
+    let Some(mut words) = inputs.synthetic_sections.relocations.pack_relative(inputs.with(layout)) else {
+        return Err(Error::Unlinkable("a script misaligns pointers, so RELR cannot name them".into()));
+    };
+    let has_grown = words.len() > layout.packed_relocations.len();
+    if !has_grown {
+        words.resize(layout.packed_relocations.len(), EMPTY_BITMAP);
+    }
+    layout.synthetic_sizes[SyntheticSection::PackedRelocations as usize] =
+        layout.class.word_size() * words.len() as u64;
+    layout.packed_relocations = words;
+    Ok(has_grown)
+}
+
+/// Gives whether the packed table has grown.
+fn pack_android_relocations<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>) -> bool {
+    let mut bytes = inputs.synthetic_sections.pack_for_android(inputs.with(layout));
+    let has_grown = bytes.len() > layout.android_relocations.len();
+    if !has_grown {
+        // The loader stops at the count that the table gives.
+        bytes.resize(layout.android_relocations.len(), 0);
+    }
+    layout.synthetic_sizes[SyntheticSection::Relocations as usize] = bytes.len() as u64;
+    layout.android_relocations = bytes;
+    has_grown
 }
 
 /// Gives whether any section has changed its size.
@@ -160,6 +178,7 @@ fn shrink_code<'a>(layout: &mut Layout<'a>, inputs: LayoutInputs<'_, 'a>) -> boo
     true
 }
 
+/// Every value that a script's expressions can read, so that passes can be compared.
 fn visible_to_scripts(layout: &Layout) -> Vec<u64> {
     let outputs = layout
         .outputs

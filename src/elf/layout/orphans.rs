@@ -102,6 +102,7 @@ impl Adopter<'_, '_> {
         self.anchors().rfind(|(_, output)| is_wanted(output)).map(|(index, _)| index)
     }
 
+    /// The place among the steps for `orphan`, which would rather follow `groups`, in that order.
     fn place_for(&self, orphan: &OutputSection, groups: &[Group]) -> usize {
         let group = group_of(orphan);
         if group == Group::Tdata
@@ -127,10 +128,13 @@ impl Adopter<'_, '_> {
         for &wanted in groups {
             anchor = anchor.or(self.last(|other| group_as_anchor(other) == wanted));
         }
-        anchor.or(self.last_resort(orphan)).map_or(self.steps.len(), |anchor| self.after(anchor))
+        match anchor.or(self.last_resort(orphan)) {
+            Some(anchor) => self.after(anchor),
+            None => self.steps.len(),
+        }
     }
 
-    /// An orphan takes on its anchor's region or segment.
+    /// Whether the script has regions or segments, so that an orphan takes on those of its anchor.
     fn is_tied(&self) -> bool {
         !self.program.scripts.regions.is_empty() || self.program.scripts.program_headers.is_some()
     }

@@ -3,35 +3,18 @@
 use index_vec::IndexVec;
 use object::elf;
 
-use super::LayoutInputs;
+use super::{LayoutInputs, relro};
 use crate::base::ids::ParMap;
 use crate::base::text::ByteSlice;
 use crate::elf::file::FileList;
 use crate::elf::linked::{Member, Members, OutputSection};
 use crate::elf::model::format::{SHF_AARCH64_PURECODE, SHF_X86_64_LARGE, SectionFields};
 use crate::elf::model::record::SectionRecord;
-use crate::elf::model::synthetic_section::SyntheticSection;
-use crate::elf::options::{Config, Paging};
-use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement, Step};
+use crate::elf::options::Paging;
+use crate::elf::placement::{DescriptionId, Item, Output, OutputId, Placement};
 use crate::elf::program::Program;
 use crate::elf::section::{Class, SectionFlags, Sections};
 use crate::script::ast::{Binary, Constant, Content, Expr, SectionKind};
-
-/// Only the loader writes to these, so it can protect them afterwards.
-const RELRO_NAMES: [&str; 12] = [
-    ".got",
-    ".dynamic",
-    ".data.rel.ro",
-    ".bss.rel.ro",
-    ".relro_padding",
-    ".eh_frame",
-    ".jcr",
-    ".ctors",
-    ".dtors",
-    ".init_array",
-    ".fini_array",
-    ".preinit_array",
-];
 
 pub(super) fn describe<'a>(
     inputs: LayoutInputs<'_, 'a>,
@@ -47,19 +30,22 @@ pub(super) fn describe<'a>(
         describe_one(program, output, &descriptions)
     });
     inherit_permissions(&program.placement, &mut outputs);
-    extend_relro(program.config, &program.placement, &mut outputs);
-    // The loader aligns each thread's block only as a whole.
+    relro::extend_by_script(program.config, &program.placement, &mut outputs);
+    align_thread_locals(&mut outputs);
+    relro::drop_idle_padding(&program.placement, &mut outputs);
+    outputs
+}
+
+/// The loader aligns each thread's block only as a whole, so what starts the block gets the greatest alignment in it.
+fn align_thread_locals(outputs: &mut IndexVec<OutputId, OutputSection>) {
     let thread_locals = || outputs.iter().filter(|output| output.has(elf::SHF_TLS));
     let alignment = thread_locals().map(|output| output.header.alignment).max().unwrap_or(1);
     let has_data = thread_locals().any(OutputSection::is_in_file);
-    let firsts =
-        outputs.iter_mut().filter(|output| output.has(elf::SHF_TLS) && output.is_in_file() == has_data);
-    for output in firsts {
-        output.header.alignment = alignment;
+    for output in outputs.iter_mut() {
+        if output.has(elf::SHF_TLS) && output.is_in_file() == has_data {
+            output.header.alignment = alignment;
+        }
     }
-
-    drop_idle_padding(&program.placement, &mut outputs);
-    outputs
 }
 
 /// A section that holds only what the script writes has no flags of its own. As in lld, it is writable if the one
@@ -85,66 +71,31 @@ fn reserves_room(content: &Content) -> bool {
     assignment.symbol == "." && !matches!(assignment.value, Expr::Binary(Binary::Align, ..))
 }
 
-/// As in GNU ld, what a script lists between `DATA_SEGMENT_ALIGN` and `DATA_SEGMENT_RELRO_END` is RELRO by any name.
-fn extend_relro(config: &Config, placement: &Placement, outputs: &mut IndexVec<OutputId, OutputSection>) {
-    let steps = &placement.steps;
-    let find = |wanted: Binary| {
-        steps.iter().position(|step| {
-            matches!(step, Step::Assign(assignment)
-                if matches!(assignment.value, Expr::Binary(operator, ..) if operator == wanted))
-        })
-    };
-    let (Some(start), Some(end)) = (find(Binary::DataSegmentAlign), find(Binary::DataSegmentRelroEnd)) else {
-        return;
-    };
-    for step in steps.get(start..end).unwrap_or_default() {
-        if let Step::Output(id) = *step {
-            outputs[id].is_relro = may_be_relro(config, placement, &placement.outputs[id], &outputs[id]);
-        }
-    }
-}
-
-/// `.relro_padding` is left out unless there is something to protect.
-fn drop_idle_padding(placement: &Placement, outputs: &mut IndexVec<OutputId, OutputSection>) {
-    let section = SyntheticSection::RelroPadding.section();
-    if placement.is_discarded(section) {
-        return;
-    }
-    let padding = placement.output_of(section);
-    let is_protected = |output: &OutputSection| output.is_relro && !output.is_empty && !output.is_tbss();
-    if !outputs.iter_enumerated().any(|(id, output)| id != padding && is_protected(output)) {
-        let header = SectionFields { alignment: 1, ..SectionFields::default() };
-        outputs[padding] = OutputSection { header, ..OutputSection::default() };
-    }
-}
-
 fn describe_one<'a>(
     program: &Program<'a>,
     output: &Output<'a>,
     descriptions: &[&Members],
 ) -> OutputSection<'a> {
     let contents = || {
-        output
-            .items
-            .iter()
-            .filter_map(|item| if let Item::Script(content) = item { Some(*content) } else { None })
+        output.items.iter().filter_map(|item| match item {
+            Item::Script(content) => Some(*content),
+            Item::Description(_) => None,
+        })
     };
     // A fill is for the gaps between bytes, so it gives none to a section of zeros.
     let has_fill = contents().any(|content| matches!(content, Content::Fill(..)))
         || output.script.is_some_and(|script| script.fill.is_some());
     let has_data = contents().any(|content| matches!(content, Content::Data { .. }))
         || (has_fill && descriptions.is_empty());
-    let (any, lacking) = descriptions
-        .iter()
-        .fold((SectionFlags::empty(), SectionFlags::empty()), |(any, lacking), description| {
-            (any | description.any, lacking | description.lacking)
-        });
+    let mut any = SectionFlags::empty();
+    let mut lacking = SectionFlags::empty();
+    for description in descriptions {
+        any |= description.any;
+        lacking |= description.lacking;
+    }
     let mut header = SectionFields {
         kind: kind_of(&program.files, &program.sections, descriptions, has_data),
-        flags: match descriptions {
-            [] => elf::SHF_ALLOC.into(),
-            _ => flags_of(any, lacking),
-        },
+        flags: if descriptions.is_empty() { elf::SHF_ALLOC.into() } else { flags_of(any, lacking) },
         alignment: 1 << descriptions.iter().map(|description| description.alignment_log2).max().unwrap_or(0),
         ..SectionFields::default()
     };
@@ -152,7 +103,7 @@ fn describe_one<'a>(
     if descriptions.is_empty() && has_data && output.name.starts_with(b".note") {
         header.kind = elf::SHT_NOTE;
     }
-    // It may hold only copies, and zeros there would end the segment in the middle of RELRO.
+    // `.data.rel.ro` may hold only copies, and zeros there would end the segment in the middle of RELRO.
     if output.name == b".data.rel.ro" && header.kind == elf::SHT_NOBITS && !descriptions.is_empty() {
         header.kind = elf::SHT_PROGBITS;
     }
@@ -182,7 +133,7 @@ fn describe_one<'a>(
         first: descriptions.iter().map(|description| description.list[0].id).min(),
         ..OutputSection::default()
     };
-    section.is_relro = is_relro(program.config, &program.placement, output, &section);
+    section.is_relro = relro::is_relro(program.config, &program.placement, output, &section);
     section
 }
 
@@ -215,16 +166,29 @@ fn kind_of(files: &FileList, sections: &Sections, descriptions: &[&Members], has
 }
 
 fn flags_of(any: SectionFlags, lacking: SectionFlags) -> u64 {
-    let flags = [
-        (any.contains(SectionFlags::ALLOCATED), elf::SHF_ALLOC),
-        (any.contains(SectionFlags::WRITABLE), elf::SHF_WRITE),
-        (any.contains(SectionFlags::EXECUTABLE), elf::SHF_EXECINSTR),
-        (any.contains(SectionFlags::THREAD_LOCAL), elf::SHF_TLS),
-        (!lacking.contains(SectionFlags::LARGE), SHF_X86_64_LARGE as u32),
-        (!lacking.contains(SectionFlags::EXECUTE_ONLY), SHF_AARCH64_PURECODE),
-        (!lacking.contains(SectionFlags::LINK_ORDER), elf::SHF_LINK_ORDER),
+    const IF_ANY_HAS: [(SectionFlags, u32); 4] = [
+        (SectionFlags::ALLOCATED, elf::SHF_ALLOC),
+        (SectionFlags::WRITABLE, elf::SHF_WRITE),
+        (SectionFlags::EXECUTABLE, elf::SHF_EXECINSTR),
+        (SectionFlags::THREAD_LOCAL, elf::SHF_TLS),
     ];
-    flags.into_iter().filter(|&(holds, _)| holds).fold(0, |all, (_, flag)| all | u64::from(flag))
+    const IF_ALL_HAVE: [(SectionFlags, u32); 3] = [
+        (SectionFlags::LARGE, SHF_X86_64_LARGE as u32),
+        (SectionFlags::EXECUTE_ONLY, SHF_AARCH64_PURECODE),
+        (SectionFlags::LINK_ORDER, elf::SHF_LINK_ORDER),
+    ];
+    let mut flags = 0;
+    for (of_member, of_output) in IF_ANY_HAS {
+        if any.contains(of_member) {
+            flags |= of_output;
+        }
+    }
+    for (of_member, of_output) in IF_ALL_HAVE {
+        if !lacking.contains(of_member) {
+            flags |= of_output;
+        }
+    }
+    flags.into()
 }
 
 /// An output is a table of entries, or of pieces, only if all of its members agree on that.
@@ -239,11 +203,12 @@ fn copy_entry_size(
         let input_header = sections.header(files, member.id);
         (input_header.entry_size(), input_header.flags() & u64::from(elf::SHF_MERGE | elf::SHF_STRINGS))
     });
-    if let Some(first @ (1.., _)) = shapes.next()
-        && shapes.all(|shape| shape == first)
-    {
-        header.entry_size = first.0;
-        header.flags |= if lacking.contains(SectionFlags::MERGED) { 0 } else { first.1 };
+    let Some((entry_size, merge_flags)) = shapes.next() else { return };
+    if entry_size > 0 && shapes.all(|shape| shape == (entry_size, merge_flags)) {
+        header.entry_size = entry_size;
+        if !lacking.contains(SectionFlags::MERGED) {
+            header.flags |= merge_flags;
+        }
     }
 }
 
@@ -262,29 +227,4 @@ pub(super) fn section_kind(kind: Constant) -> Option<u32> {
         b"SHT_PREINIT_ARRAY" => Some(elf::SHT_PREINIT_ARRAY),
         _ => None,
     }
-}
-
-fn is_relro(config: &Config, placement: &Placement, output: &Output, section: &OutputSection) -> bool {
-    let is_constant = section.has(elf::SHF_TLS)
-        || matches!(section.header.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
-        || RELRO_NAMES.iter().any(|name| name.as_bytes() == output.name)
-        || (output.script.is_none() && matches!(Class::of(output.name), Class::DataRelRo | Class::BssRelRo))
-        || (output.name == b".got.plt" && config.dynamic.bind_now);
-    is_constant && section.has_members && may_be_relro(config, placement, output, section)
-}
-
-pub(super) fn may_be_relro(
-    config: &Config,
-    placement: &Placement,
-    output: &Output,
-    section: &OutputSection,
-) -> bool {
-    // A script may put the PLT's slots into `.got`, and they are written for as long as the program runs.
-    let slots = SyntheticSection::GotPlt.section();
-    let binds_lazily = !config.dynamic.bind_now
-        && output.descriptions().any(|description| description == placement.description_of[slots]);
-    let is_on = !config.layout.no_relro && config.layout.paging == Paging::Demand;
-    // An overlay's pages hold other sections too.
-    let is_in_overlay = output.script.is_some_and(|script| script.in_overlay);
-    is_on && !binds_lazily && !is_in_overlay && section.is_allocated() && section.has(elf::SHF_WRITE)
 }

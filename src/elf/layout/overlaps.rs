@@ -2,7 +2,7 @@
 
 use object::elf;
 
-use super::loads::unplaceable;
+use super::offsets::unplaceable;
 use crate::base::diag::{Error, Result};
 use crate::elf::linked::Layout;
 use crate::elf::options::Config;
@@ -38,18 +38,15 @@ fn check_apart(
     starts.sort_unstable();
     for &[(first_start, first), (start, second)] in starts.array_windows() {
         if start - first_start < layout.outputs[first].header.size {
-            let first = placement.outputs[first].name.escape_ascii();
-            return Err(unplaceable(
-                placement,
-                second,
-                &format!("overlaps {first} at the {what} {start:#x}"),
-            ));
+            let cause =
+                format!("overlaps {} at the {what} {start:#x}", placement.outputs[first].name.escape_ascii());
+            return Err(unplaceable(placement, second, &cause));
         }
     }
     Ok(())
 }
 
-/// One segment has to cover them all, and nothing else.
+/// One segment has to cover all thread-local sections, and nothing else.
 fn check_thread_locals(layout: &Layout) -> Result<()> {
     let outputs = layout.written().map(|(_, output)| output);
     let mut rest = outputs

@@ -3,12 +3,13 @@
 use object::elf;
 
 use crate::elf::linked::{OutputSection, RegionUse};
+use crate::elf::placement::OutputId;
 use crate::elf::scripts::Scripts;
 use crate::script::ast::Name;
 
 pub(super) fn find(scripts: &Scripts, regions: &[RegionUse], name: Name) -> Option<usize> {
-    let name =
-        scripts.region_aliases.iter().find(|&&(alias, _)| alias == name).map_or(name, |&(_, region)| region);
+    let alias = scripts.region_aliases.iter().find(|&&(alias, _)| alias == name);
+    let name = alias.map_or(name, |&(_, region)| region);
     regions.iter().position(|used| used.region.name == name)
 }
 
@@ -21,14 +22,29 @@ pub(super) fn admits(used: &RegionUse, output: &OutputSection) -> bool {
         'a' => output.is_allocated(),
         _ => output.is_in_file(),
     };
-    let mut lists = used.region.attributes.split('!').enumerate();
-    let has_any = |is_negated: bool| {
-        lists.clone().any(|(nth, list)| (nth % 2 == 1) == is_negated && list.chars().any(has))
-    };
-    let is_wanted = has_any(false);
-    let is_barred = has_any(true);
-    !is_barred
-        && (is_wanted || lists.next().is_some_and(|(_, first)| first.is_empty()) && lists.next().is_some())
+    // Each `!` inverts the sense of the attributes after it.
+    let attributes = &used.region.attributes;
+    let mut is_wanted = attributes.starts_with('!');
+    let mut is_negated = false;
+    for attribute in attributes.chars() {
+        if attribute == '!' {
+            is_negated = !is_negated;
+        } else if has(attribute) {
+            if is_negated {
+                return false;
+            }
+            is_wanted = true;
+        }
+    }
+    is_wanted
+}
+
+/// Notes that `output` takes the region up to `end`.
+pub(super) fn fill_up_to(used: &mut RegionUse, end: u64, output: OutputId) {
+    used.next = used.next.max(end);
+    if used.first_to_overflow.is_none() && used.used() > used.length {
+        used.first_to_overflow = Some(output);
+    }
 }
 
 /// Whether `address` lies in the part of the region that no section has taken.

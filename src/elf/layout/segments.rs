@@ -3,7 +3,7 @@
 use object::elf::*;
 
 use super::extents::{loaded, of_headers, spanning};
-use super::{LayoutInputs, listed, loads};
+use super::{LayoutInputs, listed, loads, offsets};
 use crate::base::diag::Result;
 use crate::elf::linked::{Layout, OutputSection, Segment, TlsBlock};
 use crate::elf::model::format::align_up;
@@ -13,7 +13,8 @@ use crate::elf::placement::{Placement, Step};
 use crate::elf::program::Program;
 use crate::elf::scripts::Scripts;
 
-/// Seldom too low, so that one pass is enough. A script's addresses may depend on the exact count.
+/// How many program headers to keep room for. The estimate is seldom too low, so that one pass is enough. A script's
+/// addresses may depend on the exact count, so under a script the room starts at zero.
 pub(super) fn estimate_count(
     config: &Config,
     placement: &Placement,
@@ -24,27 +25,31 @@ pub(super) fn estimate_count(
     if scripts.has_layout || !config.duties().makes_image {
         return 0;
     }
-    let outputs = steps
-        .iter()
-        .filter_map(|step| if let Step::Output(id) = *step { Some(&layout.outputs[id]) } else { None });
-    let outputs: Vec<&OutputSection> =
-        outputs.filter(|output| output.is_allocated() && !output.is_empty).collect();
-    let runs_of = |key: &dyn Fn(&OutputSection) -> Option<u64>| {
-        outputs.chunk_by(|a, b| key(a) == key(b)).filter(|run| key(run[0]).is_some()).count()
+    let mut outputs: Vec<&OutputSection> = Vec::new();
+    for step in steps {
+        if let Step::Output(id) = *step {
+            outputs.push(&layout.outputs[id]);
+        }
+    }
+    outputs.retain(|output| output.is_allocated() && !output.is_empty);
+    let count_runs = |is_wanted: fn(&OutputSection) -> bool| {
+        outputs.chunk_by(|a, b| is_wanted(a) == is_wanted(b)).filter(|run| is_wanted(run[0])).count()
     };
-    let of_synthetic_sections = SYNTHETIC_SEGMENTS
-        .iter()
-        .filter(|(_, synthetic)| layout.output_holding(placement, *synthetic).is_some())
+    let is_note = |output: &OutputSection| output.header.kind == SHT_NOTE;
+    let is_present = |synthetic| layout.output_holding(placement, synthetic).is_some();
+
+    let synthetic = SYNTHETIC_SEGMENTS.iter().filter(|&&(_, synthetic)| is_present(synthetic)).count();
+    let loads = outputs
+        .chunk_by(|a, b| a.permissions(config) == b.permissions(config) && a.is_relro == b.is_relro)
         .count();
-    let loads =
-        runs_of(&|output| Some(u64::from(output.permissions(config)) << 1 | u64::from(output.is_relro)));
-    let notes = runs_of(&|output| (output.header.kind == SHT_NOTE).then_some(output.header.alignment));
+    let notes = outputs
+        .chunk_by(|a, b| is_note(a) == is_note(b) && a.header.alignment == b.header.alignment)
+        .filter(|run| is_note(run[0]))
+        .count();
+    let thread_local = count_runs(|output| output.has(SHF_TLS));
+    let relro = count_runs(|output| output.is_relro);
     // PT_PHDR and PT_GNU_STACK are always there.
-    2 + of_synthetic_sections
-        + loads
-        + notes
-        + runs_of(&|output| output.has(SHF_TLS).then_some(0))
-        + runs_of(&|output| output.is_relro.then_some(0))
+    2 + synthetic + loads + notes + thread_local + relro
 }
 
 const SYNTHETIC_SEGMENTS: [(u32, SyntheticSection); 5] = [
@@ -58,18 +63,16 @@ const SYNTHETIC_SEGMENTS: [(u32, SyntheticSection); 5] = [
 pub(super) fn build<'a>(inputs: LayoutInputs<'_, 'a>, layout: &mut Layout<'a>) -> Result<()> {
     let program = inputs.program;
     if !program.config.duties().makes_image {
-        return loads::assign_offsets(program, layout, &mut []);
+        return offsets::assign(program, layout, &mut []);
     }
-    if let Some(block) =
-        spanning(PT_TLS, layout.written().map(|(_, output)| output).filter(|output| output.has(SHF_TLS)))
-    {
-        let pointer = program
-            .arch
-            .thread_pointer(block.address..block.address.wrapping_add(block.memory_size), block.alignment);
+    let thread_locals = layout.written().map(|(_, output)| output).filter(|output| output.has(SHF_TLS));
+    if let Some(block) = spanning(PT_TLS, thread_locals) {
+        let end = block.address.wrapping_add(block.memory_size);
+        let pointer = program.arch.thread_pointer(block.address..end, block.alignment);
         layout.thread = TlsBlock { start: block.address, pointer };
     }
     if program.is_flat_binary() {
-        return loads::assign_flat_offsets(&program.placement, layout);
+        return offsets::assign_flat(&program.placement, layout);
     }
     layout.segments = match program.scripts.program_headers {
         Some(headers) => listed::segments(inputs, layout, headers)?,
@@ -81,7 +84,7 @@ pub(super) fn build<'a>(inputs: LayoutInputs<'_, 'a>, layout: &mut Layout<'a>) -
 fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<Segment>> {
     layout.header_address = loads::header_address(program, layout, layout.is_relocated_at_start(program));
     let mut loads = loads::infer(program, layout);
-    loads::assign_offsets(program, layout, &mut loads)?;
+    offsets::assign(program, layout, &mut loads)?;
     let mut loads: Vec<Segment> = loads.iter().map(|load| loaded(layout, load)).collect();
     loads.sort_by_key(|load| load.address);
     let relro = relro(program, layout, &loads);
@@ -89,33 +92,22 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
     let allocated = || layout.written().map(|(_, output)| output).filter(|output| output.is_allocated());
     let [interpreter, others @ ..] =
         SYNTHETIC_SEGMENTS.map(|(kind, synthetic)| of_synthetic(&program.placement, layout, kind, synthetic));
-    // A library that can also be run, as libc.so.6 can, brings its own interpreter.
-    let interpreter = interpreter.or_else(|| {
-        let (_, output) =
-            layout.written().find(|&(id, _)| program.placement.outputs[id].name == b".interp")?;
-        spanning(PT_INTERP, [output].into_iter())
-            .filter(|segment| output.is_allocated() && segment.file_size > 0)
-    });
-    let mut segments: Vec<Segment> = layout
-        .header_address
-        .map(|_| of_headers(layout))
-        .into_iter()
-        .chain(interpreter)
-        .chain(loads)
-        .collect();
-    segments.extend(
-        spanning(PT_TLS, allocated().filter(|output| output.has(SHF_TLS)))
-            .map(|block| Segment { flags: PF_R, ..block }),
-    );
-    segments.extend(others.into_iter().flatten().chain(relro));
-    let options = &program.config.layout;
-    let flags = PF_R | PF_W | if program.has_executable_stack() { PF_X } else { 0 };
-    segments.push(Segment {
-        kind: PT_GNU_STACK,
-        flags,
-        memory_size: options.stack_size,
-        ..Segment::default()
-    });
+    let mut segments = Vec::new();
+    if layout.header_address.is_some() {
+        segments.push(of_headers(layout));
+    }
+    if let Some(interpreter) = interpreter.or_else(|| own_interpreter(&program.placement, layout)) {
+        segments.push(interpreter);
+    }
+    segments.extend(loads);
+    if let Some(block) = spanning(PT_TLS, allocated().filter(|output| output.has(SHF_TLS))) {
+        segments.push(Segment { flags: PF_R, ..block });
+    }
+    segments.extend(others.into_iter().flatten());
+    if let Some(relro) = relro {
+        segments.push(relro);
+    }
+    segments.push(stack(program));
 
     // A reader steps from note to note, by the segment's alignment.
     let notes: Vec<&OutputSection> =
@@ -134,6 +126,24 @@ fn as_needed<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Result<Vec<S
     Ok(segments)
 }
 
+/// A library that can also be run, as libc.so.6 can, brings its own `.interp`.
+fn own_interpreter(placement: &Placement, layout: &Layout) -> Option<Segment> {
+    let (_, output) = layout.written().find(|&(id, _)| placement.outputs[id].name == b".interp")?;
+    if !output.is_allocated() {
+        return None;
+    }
+    spanning(PT_INTERP, [output].into_iter()).filter(|segment| segment.file_size > 0)
+}
+
+fn stack(program: &Program) -> Segment {
+    let mut flags = PF_R | PF_W;
+    if program.has_executable_stack() {
+        flags |= PF_X;
+    }
+    Segment { kind: PT_GNU_STACK, flags, memory_size: program.config.layout.stack_size, ..Segment::default() }
+}
+
+/// A segment that covers just one synthetic section, even if that shares its output section.
 fn of_synthetic(
     placement: &Placement,
     layout: &Layout,
@@ -181,7 +191,8 @@ fn relro(program: &Program, layout: &Layout, loads: &[Segment]) -> Option<Segmen
         segment.file_size -= skipped;
         segment.memory_size -= skipped;
     }
-    // It protects only whole pages, which are as large as the kernel likes. But it fails on pages that are not mapped.
+    // The loader protects only whole pages, which are as large as the kernel likes. But it fails on pages that are not
+    // mapped.
     let mut rounded = align_up(end, page);
     let is_mapped =
         loads.iter().any(|load| load.address < end && rounded.wrapping_sub(load.address) <= load.memory_size);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use object::elf;
 
-use super::group::group_of;
+use super::group::{Group, group_of};
 use super::{inserts, orphans};
 use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
@@ -14,26 +14,46 @@ use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::options::Config;
 use crate::elf::placement::{OutputId, Placement, Step};
 use crate::elf::program::Program;
-use crate::elf::scripts::Scripts;
+use crate::passes::graph::SectionId;
 
-fn rank(
-    config: &Config,
-    placement: &Placement,
-    scripts: &Scripts,
+/// Output sections sort by these fields, in this order, and `false` comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    lacks_start: bool,
+    /// The address that a flag gives.
+    start: Option<u64>,
+    group: Group,
+    permissions: u32,
+    is_zeros: bool,
+    is_large: bool,
+    is_beyond_scripts: bool,
+    is_not_interpreter: bool,
+    /// A core dump keeps only a file's first page, so the notes go there, the most aligned first.
+    note_alignment: Reverse<Option<u64>>,
+    first_member: Option<SectionId>,
     id: OutputId,
-    output: &OutputSection,
-) -> impl Ord + use<> {
-    let start = start_by_flag(config, placement, id).filter(|_| !scripts.has_layout && output.is_allocated());
+}
+
+fn rank(program: &Program, id: OutputId, output: &OutputSection) -> Rank {
+    let mut start = None;
+    if !program.scripts.has_layout && output.is_allocated() {
+        start = start_by_flag(program.config, &program.placement, id);
+    }
     let synthetic = output.first.and_then(SyntheticSection::of);
-    // A core dump keeps only a file's first page, so the notes go there.
     let is_note = output.header.kind == elf::SHT_NOTE && output.is_allocated();
-    let leads = (
-        synthetic != Some(SyntheticSection::Interpreter),
-        Reverse(is_note.then_some(output.header.alignment)),
-    );
-    let is_large = output.has(SHF_X86_64_LARGE as u32);
-    let trails = (!output.is_in_file(), is_large, synthetic.is_some_and(SyntheticSection::is_beyond_scripts));
-    (start.is_none(), start, group_of(output), output.permissions(config), trails, leads, output.first, id)
+    Rank {
+        lacks_start: start.is_none(),
+        start,
+        group: group_of(output),
+        permissions: output.permissions(program.config),
+        is_zeros: !output.is_in_file(),
+        is_large: output.has(SHF_X86_64_LARGE as u32),
+        is_beyond_scripts: synthetic.is_some_and(SyntheticSection::is_beyond_scripts),
+        is_not_interpreter: synthetic != Some(SyntheticSection::Interpreter),
+        note_alignment: Reverse(if is_note { Some(output.header.alignment) } else { None }),
+        first_member: output.first,
+        id,
+    }
 }
 
 /// The address that `--section-start` or `-Ttext` gives.
@@ -46,16 +66,14 @@ pub(super) fn steps<'a>(program: &Program<'a>, layout: &mut Layout<'a>) -> Resul
     let placement = &program.placement;
     let is_orphan = |&id: &OutputId| layout.outputs[id].has_members && placement.outputs[id].script.is_none();
     let mut orphans: Vec<OutputId> = layout.outputs.indices().filter(is_orphan).collect();
-    orphans.sort_by_cached_key(|&id| {
-        rank(program.config, &program.placement, &program.scripts, id, &layout.outputs[id])
-    });
+    orphans.sort_by_cached_key(|&id| rank(program, id, &layout.outputs[id]));
     let mut steps = if program.scripts.has_layout {
         orphans::adopt(program, layout, &orphans)
     } else {
         orphans.into_iter().map(Step::Output).chain(placement.steps.iter().copied()).collect()
     };
     for (insert, at, inserted) in &placement.inserts {
-        inserts::splice(program, layout, &mut steps, (*insert, *at), inserted)?;
+        inserts::splice(program, layout, &mut steps, *insert, *at, inserted)?;
     }
     Ok(steps)
 }

@@ -1,4 +1,4 @@
-//! Asks a machine whose relaxation deletes bytes which those are, and gives the sections their new sizes.
+//! Asks the machine which bytes its relaxation deletes, and gives the sections their new sizes.
 
 use crate::base::par::{self, Map};
 use crate::elf::arch::Shrinker;

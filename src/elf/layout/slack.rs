@@ -18,8 +18,8 @@ use crate::passes::slack::{Ruler, power_of_two_below};
 
 /// A description's slack is up to this fraction of its size.
 const OWN_FRACTION: u64 = 12;
-/// It may have this fraction of all that is loaded too: much refers to small sections, and their slack costs little.
-/// Sections start at a multiple of it.
+/// A description may also have this fraction of all that is loaded: much refers to small sections, and their slack
+/// costs little. Output sections start at a multiple of this amount.
 const COMMON_FRACTION: u64 = 1024;
 /// A gap between two segments takes no room in the file, so it can be far larger.
 const SEGMENT_FRACTION: u64 = 16;
@@ -77,7 +77,7 @@ pub(super) fn plan(program: &Program, selection: &Selection, layout: &mut Layout
     }
 }
 
-/// Whether an output section may start after a gap. Those with a programmer's names may form one table together.
+/// Whether an output section may start after a gap. Sections that a programmer has named may form one table together.
 fn may_stand_apart(class: ElfClass, placed: &Output, output: &OutputSection) -> bool {
     // Tools look for these in the first page, and the sections of TLS are one block.
     let stays_close = matches!(placed.name, b".interp" | b".relro_padding")
@@ -91,7 +91,8 @@ fn may_stand_apart(class: ElfClass, placed: &Output, output: &OutputSection) -> 
     is_known && !stays_close && !output.is_empty && placed.script.is_none()
 }
 
-/// For each object, the position of the first of its members before which there `is_free` room, and the object.
+/// Where each object's share of the members starts, with the object. A share starts only at a position that `is_free`
+/// for slack.
 fn share_starts(
     sections: &Sections,
     members: &Members,
@@ -158,10 +159,11 @@ fn filler(
         b".debug_addr" | b".debug_str_offsets" => Some(Filler::TableEntries),
         b".debug_ranges" => Some(Filler::RangeEntries),
         b".debug_str" | b".debug_line_str" | b".debug_abbrev" => Some(Filler::Gap),
-        b".text" if description.is_scripted => (is_code && description.is_catch_all).then_some(Filler::Gap),
+        b".text" if description.is_scripted && is_code && description.is_catch_all => Some(Filler::Gap),
         _ if description.is_scripted => None,
         b".rodata" | b".gcc_except_table" | b".data.rel.ro" | b".data" | b".bss" => Some(Filler::Gap),
         b".ltext" | b".lrodata" | b".ldata" | b".lbss" => Some(Filler::Gap),
-        _ => (is_code && (name == b".text" || name.starts_with(b".text."))).then_some(Filler::Gap),
+        _ if is_code && (name == b".text" || name.starts_with(b".text.")) => Some(Filler::Gap),
+        _ => None,
     }
 }

@@ -19,32 +19,42 @@ use index_vec::IndexVec;
 
 use crate::base::par;
 use crate::elf::arch::{Expression, RangeThunks};
-use crate::elf::file::FileList;
 use crate::elf::linked::{Callee, Linked, Members, ThunkSection, ThunkSections};
 use crate::elf::placement::DescriptionId;
 use crate::elf::program::Program;
 use crate::elf::route::{Route, RoutedRelocation};
-use crate::elf::section::{SectionFlags, Sections};
-use crate::elf::symbol::{SymbolFlags, Symbols};
+use crate::elf::section::SectionFlags;
+use crate::elf::symbol::SymbolFlags;
 use crate::passes::graph::SectionId;
 
 /// After this many passes, thunk sections grow by whole pages, so that they move no code within its page.
 const PATIENCE: usize = 8;
+/// The errata depend on an instruction's offset in a page of this size.
+const PAGE_SIZE: u64 = 0x1000;
 
-enum Request {
+/// What the instruction at `place` needs of a thunk section.
+struct Request {
+    place: u64,
+    need: Need,
+}
+
+enum Need {
     Thunk(Callee),
+    /// The instruction at this offset of this section has to move.
     Patch(SectionId, u64),
 }
 
+/// Empty thunk sections: one after each description of code, and others within it, half a branch's reach apart.
 pub(super) fn reserve(program: &Program, members: &IndexVec<DescriptionId, Members>) -> ThunkSections {
     if !program.config.duties().applies_relocations {
         return ThunkSections::default();
     }
     let Some(range_thunks) = program.arch.range_thunks() else { return ThunkSections::default() };
     let mut list = Vec::new();
-    for (description, members) in
-        members.iter_enumerated().filter(|(_, members)| members.any.contains(SectionFlags::EXECUTABLE))
-    {
+    for (description, members) in members.iter_enumerated() {
+        if !members.any.contains(SectionFlags::EXECUTABLE) {
+            continue;
+        }
         let mut distance = 0;
         for (members_before, member) in members.list.iter().enumerate() {
             distance += member.size + (1 << member.alignment_log2);
@@ -64,126 +74,178 @@ pub(super) fn reserve(program: &Program, members: &IndexVec<DescriptionId, Membe
 
 /// The thunk sections with all that the present addresses call for. `None` if they have it already.
 pub(super) fn grown(linked: Linked, pass: usize) -> Option<ThunkSections> {
-    let range_thunks =
-        linked.program.arch.range_thunks().filter(|_| !linked.layout.thunk_sections.list.is_empty())?;
+    let range_thunks = linked.program.arch.range_thunks()?;
+    if linked.layout.thunk_sections.list.is_empty() {
+        return None;
+    }
     let mut thunk_sections = linked.layout.thunk_sections.clone();
     thunk_sections.by_address = (0..thunk_sections.list.len()).collect();
     thunk_sections.by_address.sort_by_key(|&index| thunk_sections.list[index].address);
     let requests = requests(linked, range_thunks);
     let mut has_changed =
         !requests.is_empty() && thunk_sections.by_address != linked.layout.thunk_sections.by_address;
-    for (place, request) in requests {
-        has_changed |= grant(&mut thunk_sections, linked, range_thunks, place, request).is_some();
+    for request in requests {
+        has_changed |= grant(&mut thunk_sections, linked, range_thunks, request);
+    }
+    if !has_changed {
+        return None;
     }
     for thunk_section in &mut thunk_sections.list {
-        let size = thunk_section
-            .patch_address(range_thunks, thunk_section.patches.len())
-            .wrapping_sub(thunk_section.address);
-        thunk_section.size = if pass > PATIENCE { size.next_multiple_of(0x1000) } else { size };
+        let size = thunk_section.code_size(range_thunks);
+        thunk_section.size = if pass > PATIENCE { size.next_multiple_of(PAGE_SIZE) } else { size };
     }
-    has_changed.then_some(thunk_sections)
+    Some(thunk_sections)
 }
 
-/// Gives `None` if it added nothing. A request that no thunk section is near becomes an error when written.
+/// Gives whether it added anything. A request that no thunk section is near becomes an error when it is written.
 fn grant(
     thunk_sections: &mut ThunkSections,
     linked: Linked,
     range_thunks: &dyn RangeThunks,
-    place: u64,
     request: Request,
-) -> Option<()> {
-    let nearest = thunk_sections.near(range_thunks, place).next()?;
-    match request {
-        Request::Patch(section, offset) => thunk_sections
-            .patch(range_thunks, place, (section, offset))
-            .is_none()
-            .then(|| _ = thunk_sections.list[nearest].patches.insert((section, offset))),
-        Request::Thunk(callee) => {
-            let is_new = thunk_sections.thunk(range_thunks, place, callee).is_none()
-                && thunk_sections.list[nearest].thunks.insert(callee);
-            grant_landing(thunk_sections, linked, range_thunks, callee).or(is_new.then_some(()))
+) -> bool {
+    let Request { place, need } = request;
+    let Some(nearest) = thunk_sections.near(range_thunks, place).next() else { return false };
+    match need {
+        Need::Patch(section, offset) => {
+            if thunk_sections.patch(range_thunks, place, (section, offset)).is_some() {
+                return false;
+            }
+            thunk_sections.list[nearest].patches.insert((section, offset));
+            true
+        }
+        Need::Thunk(callee) => {
+            let mut has_added = false;
+            if thunk_sections.thunk(range_thunks, place, callee).is_none() {
+                has_added = thunk_sections.list[nearest].thunks.insert(callee);
+            }
+            if needs_landing(linked, range_thunks, callee) {
+                has_added |= grant_landing(thunk_sections, linked, range_thunks, callee);
+            }
+            has_added
         }
     }
 }
 
+/// Whether branch targets are enforced, and a thunk's indirect branch may not land on the callee itself.
+fn needs_landing(linked: Linked, range_thunks: &dyn RangeThunks, (id, addend): Callee) -> bool {
+    let symbol = &linked.program.symbols[id];
+    if !linked.slots.plt.protection.branch_targets || symbol.has_any(SymbolFlags::UNUSUAL) {
+        return false;
+    }
+    let Some(section) = symbol.section() else { return false };
+    let offset = symbol.value.wrapping_add_signed(addend) as usize;
+    let code = linked.program.sections[section].data.get(offset..);
+    code.is_some_and(|code| !range_thunks.is_landing(code))
+}
+
+/// Gives whether it added a landing pad.
 fn grant_landing(
     thunk_sections: &mut ThunkSections,
     linked: Linked,
     range_thunks: &dyn RangeThunks,
     callee: Callee,
-) -> Option<()> {
-    let symbol = &linked.program.symbols[callee.0];
-    let section = symbol
-        .section()
-        .filter(|_| linked.slots.plt.protection.branch_targets && !symbol.has_any(SymbolFlags::UNUSUAL))?;
-    let code =
-        linked.program.sections[section].data.get(symbol.value.wrapping_add_signed(callee.1) as usize..)?;
+) -> bool {
     let target = linked.callee_address(callee);
-    let nearest = thunk_sections.near(range_thunks, target).next()?;
-    (!range_thunks.is_landing(code) && thunk_sections.landing(range_thunks, target, callee).is_none())
-        .then(|| _ = thunk_sections.list[nearest].landings.insert(callee))
+    let Some(nearest) = thunk_sections.near(range_thunks, target).next() else { return false };
+    if thunk_sections.landing(range_thunks, target, callee).is_some() {
+        return false;
+    }
+    thunk_sections.list[nearest].landings.insert(callee);
+    true
 }
 
-fn requests(linked: Linked, range_thunks: &dyn RangeThunks) -> Vec<(u64, Request)> {
-    let Linked { program, layout, .. } = linked;
-    let descriptions = layout.members.iter().filter(|members| members.any.contains(SectionFlags::EXECUTABLE));
-    let code = descriptions
+fn requests(linked: Linked, range_thunks: &dyn RangeThunks) -> Vec<Request> {
+    let descriptions =
+        linked.layout.members.iter().filter(|members| members.any.contains(SectionFlags::EXECUTABLE));
+    let code: Vec<SectionId> = descriptions
         .flat_map(|members| &members.list)
-        .filter(|member| member.flags.contains(SectionFlags::EXECUTABLE | SectionFlags::ALLOCATED));
-    let code: Vec<SectionId> = code.map(|member| member.id).collect();
-    let in_section = |id: SectionId| {
-        let section = &program.sections[id];
-        let address = linked.address(id);
-        let calls = program.route_all(section, section.relocations).filter_map(
-            move |RoutedRelocation { relocation, relocation_type, symbol, route }| {
-                let place = address.at(relocation.offset);
-                let callee = (symbol.definition, relocation.addend);
-                let is_call = relocation_type.expression == Expression::Call
-                    && matches!(route, Route::Direct | Route::Plt)
-                    && range_thunks.may_use_thunk(relocation.kind);
-                let is_far = || {
-                    linked.callee_address(callee).wrapping_sub(place).wrapping_add(range_thunks.reach())
-                        >= 2 * range_thunks.reach()
-                };
-                (is_call && is_far()).then_some((place, Request::Thunk(callee)))
-            },
-        );
-        let mut errata =
-            range_thunks.find_errata(section.data, address.start(), program.config.passes.errata);
-        if !errata.is_empty() {
-            let marks = mapping_symbols(&program.files, &program.sections, &program.symbols, id);
-            errata.retain(|&offset| {
-                marks[..marks.partition_point(|&(at, _)| at <= offset)]
-                    .last()
-                    .is_some_and(|&(_, kind)| kind == b'x')
-            });
+        .filter(|member| member.flags.contains(SectionFlags::EXECUTABLE | SectionFlags::ALLOCATED))
+        .map(|member| member.id)
+        .collect();
+    let by_run = par::map_runs(code.len(), 256, |run| {
+        let mut requests = Vec::new();
+        for &id in &code[run] {
+            request_thunks(linked, range_thunks, id, &mut requests);
+            request_patches(linked, range_thunks, id, &mut requests);
         }
-        calls.chain(errata.into_iter().map(move |offset| (address.at(offset), Request::Patch(id, offset))))
-    };
-    par::map_runs(code.len(), 256, |run| code[run].iter().copied().flat_map(in_section).collect::<Vec<_>>())
-        .into_iter()
-        .flatten()
-        .collect()
+        requests
+    });
+    by_run.into_iter().flatten().collect()
 }
 
-/// Mapping symbols say where code and data start in a section: `$x` and `$d`.
-fn mapping_symbols(
-    files: &FileList,
-    sections: &Sections,
-    symbols: &Symbols,
-    section: SectionId,
-) -> Vec<(u64, u8)> {
-    let id = sections[section].file;
-    let file = &files[id];
-    let file_symbols = symbols.of(id);
-    let inside = (0..file.first_global).filter(|&index| file_symbols[index].section() == Some(section));
-    let marks = inside.filter_map(|index| match file.symbol_name(index) {
-        [b'$', kind @ (b'x' | b'd')] | [b'$', kind @ (b'x' | b'd'), b'.', ..] => {
-            Some((file_symbols[index].value, *kind))
+fn request_thunks(
+    linked: Linked,
+    range_thunks: &dyn RangeThunks,
+    id: SectionId,
+    requests: &mut Vec<Request>,
+) {
+    let section = &linked.program.sections[id];
+    let address = linked.address(id);
+    for routed in linked.program.route_all(section, section.relocations) {
+        let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
+        let is_call = relocation_type.expression == Expression::Call
+            && matches!(route, Route::Direct | Route::Plt)
+            && range_thunks.may_use_thunk(relocation.kind);
+        if !is_call {
+            continue;
         }
-        _ => None,
-    });
-    let mut marks: Vec<_> = marks.collect();
+        let place = address.at(relocation.offset);
+        let callee = (symbol.definition, relocation.addend);
+        let distance = linked.callee_address(callee).wrapping_sub(place) as i64;
+        let reach = range_thunks.reach() as i64;
+        if !(-reach..reach).contains(&distance) {
+            requests.push(Request { place, need: Need::Thunk(callee) });
+        }
+    }
+}
+
+fn request_patches(
+    linked: Linked,
+    range_thunks: &dyn RangeThunks,
+    id: SectionId,
+    requests: &mut Vec<Request>,
+) {
+    let program = linked.program;
+    let address = linked.address(id);
+    let errata =
+        range_thunks.find_errata(program.sections[id].data, address.start(), program.config.passes.errata);
+    if errata.is_empty() {
+        return;
+    }
+    // Data among the code may look like an erratum, and must stay where it is.
+    let marks = mapping_symbols(program, id);
+    for offset in errata {
+        let earlier = &marks[..marks.partition_point(|mark| mark.offset <= offset)];
+        if earlier.last().is_some_and(|mark| mark.is_code) {
+            requests.push(Request { place: address.at(offset), need: Need::Patch(id, offset) });
+        }
+    }
+}
+
+/// A mapping symbol says where code or data starts in a section: `$x` or `$d`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MappingSymbol {
+    offset: u64,
+    is_code: bool,
+}
+
+/// The section's mapping symbols, sorted by offset.
+fn mapping_symbols(program: &Program, section: SectionId) -> Vec<MappingSymbol> {
+    let id = program.sections[section].file;
+    let file = &program.files[id];
+    let mut marks = Vec::new();
+    for (index, symbol) in program.symbols.of(id)[..file.first_global].iter().enumerate() {
+        if symbol.section() != Some(section) {
+            continue;
+        }
+        let is_code = match file.symbol_name(index) {
+            [b'$', b'x'] | [b'$', b'x', b'.', ..] => true,
+            [b'$', b'd'] | [b'$', b'd', b'.', ..] => false,
+            _ => continue,
+        };
+        marks.push(MappingSymbol { offset: symbol.value, is_code });
+    }
     marks.sort_unstable();
     marks
 }

@@ -39,7 +39,7 @@ pub struct Layout<'a> {
     pub segments: Vec<Segment>,
     /// Room is kept for this many program headers.
     pub segment_room: usize,
-    /// Of the ELF header, if it is loaded.
+    /// The address of the ELF header, if it is loaded.
     pub header_address: Option<u64>,
     pub thread: TlsBlock,
     pub android_relocations: Vec<u8>,
@@ -48,7 +48,7 @@ pub struct Layout<'a> {
     pub synthetic_sizes: [u64; SyntheticSection::ALL.len()],
     pub section_table_offset: Option<u64>,
     pub file_size: u64,
-    /// With any of these, the layout can be shown in a map, but must not be written.
+    /// With any error, the layout can be shown in a map, but must not be written.
     pub errors: Vec<Error>,
 }
 
@@ -65,11 +65,13 @@ pub struct ComputedValue {
     pub value: u64,
     /// The section in which it was given that value.
     pub output: Option<OutputId>,
-    /// This pass has come to a script's assignment.
+    /// This pass of layout has reached the script's assignment to the symbol.
     pub is_assigned: bool,
+    /// The value is no address, so the loader must not move it.
     pub is_number: bool,
 }
 
+/// A region of a script's `MEMORY`, and how much of it the sections have taken.
 pub struct RegionUse<'a> {
     pub region: &'a Region<'a>,
     pub origin: u64,
@@ -84,6 +86,7 @@ impl RegionUse<'_> {
         self.next.wrapping_sub(self.origin)
     }
 }
+
 impl<'a> Layout<'a> {
     #[inline(always)]
     pub fn address(&self, section: SectionId) -> SectionAddress<'_> {
@@ -122,8 +125,10 @@ impl<'a> Layout<'a> {
         placement: &Placement<'a>,
         synthetic: SyntheticSection,
     ) -> Option<&OutputSection<'a>> {
-        let is_there = self.synthetic_size(synthetic) > 0 && !placement.is_discarded(synthetic.section());
-        is_there.then(|| &self.outputs[placement.output_of(synthetic.section())])
+        if self.synthetic_size(synthetic) == 0 || placement.is_discarded(synthetic.section()) {
+            return None;
+        }
+        Some(&self.outputs[placement.output_of(synthetic.section())])
     }
 
     /// Whether a loader, or a static glibc, reads the program headers and relocates the output. A kernel is linked
@@ -136,14 +141,15 @@ impl<'a> Layout<'a> {
     /// The index of the section to which a computed address belongs.
     pub fn index_of_computed(&self, computed: usize) -> u32 {
         let ComputedValue { value, output, .. } = self.computed[computed];
-        let allocated = self.written().map(|(_, output)| output).filter(|output| output.is_allocated());
-        let nearest = || {
-            allocated
-                .clone()
-                .filter(|output| output.takes_memory() && output.header.address <= value)
-                .max_by_key(|output| output.header.address)
-        };
-        let assigned_in = output.map(|id| &self.outputs[id]).filter(|assigned_in| assigned_in.index != 0);
-        assigned_in.or_else(nearest).or_else(|| allocated.clone().next()).map_or(0, |output| output.index)
+        if let Some(assigned_in) = output
+            && self.outputs[assigned_in].index != 0
+        {
+            return self.outputs[assigned_in].index;
+        }
+        let mut allocated = self.written().map(|(_, output)| output).filter(|output| output.is_allocated());
+        let below =
+            allocated.clone().filter(|output| output.takes_memory() && output.header.address <= value);
+        let nearest = below.max_by_key(|output| output.header.address);
+        nearest.or_else(|| allocated.next()).map_or(0, |output| output.index)
     }
 }

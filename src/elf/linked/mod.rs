@@ -2,7 +2,6 @@
 
 mod layout;
 mod output_section;
-
 mod slack;
 mod slot_addresses;
 mod thunk_section;
@@ -90,12 +89,13 @@ impl<'a> Linked<'a> {
             let bias = unwind::offset_from_record(self.program.sections[symbol.section].data, offset);
             return Some(self.address(symbol.section).start().wrapping_add_signed(bias));
         }
-        let base = match symbol.section() {
-            Some(_) => return Some(self.in_section(symbol, addend)),
-            None if symbol.has_any(SymbolFlags::COMPUTED) => {
-                self.layout.computed[symbol.computed_index()].value
-            }
-            None => symbol.value,
+        if symbol.section().is_some() {
+            return Some(self.in_section(symbol, addend));
+        }
+        let base = if symbol.has_any(SymbolFlags::COMPUTED) {
+            self.layout.computed[symbol.computed_index()].value
+        } else {
+            symbol.value
         };
         Some(base.wrapping_add_signed(addend))
     }
@@ -111,29 +111,26 @@ impl<'a> Linked<'a> {
     }
 
     pub fn size_of(&self, symbol: &Symbol) -> u64 {
-        match symbol.section() {
-            _ if symbol.has_any(SymbolFlags::COMPUTED) => {
-                self.program.symbols.computed[symbol.computed_index()].size
-            }
-            // A common symbol is as large as the largest of its name.
-            Some(section)
-                if symbol.has_any(SymbolFlags::SECTION) || self.program.sections[section].is_common() =>
-            {
-                self.address(section).size_of(0, self.program.sections[section].size)
-            }
-            Some(section) => {
-                self.address(section).size_of(symbol.value, self.program.entry_of(symbol.definition).size())
-            }
-            None => self.program.entry_of(symbol.definition).size(),
+        if symbol.has_any(SymbolFlags::COMPUTED) {
+            return self.program.symbols.computed[symbol.computed_index()].size;
         }
+        let declared_size = || self.program.entry_of(symbol.definition).size();
+        let Some(id) = symbol.section() else { return declared_size() };
+        let section = &self.program.sections[id];
+        // A common symbol is as large as the largest of its name.
+        if symbol.has_any(SymbolFlags::SECTION) || section.is_common() {
+            return self.address(id).size_of(0, section.size);
+        }
+        self.address(id).size_of(symbol.value, declared_size())
     }
 
     /// The address of the symbol of that name, if the output defines it.
     pub fn address_named(&self, name: &[u8]) -> Option<u64> {
         let symbol = &self.program.symbols[self.program.find(name)?];
-        self.location(symbol, 0).filter(|_| {
-            !symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED)
-        })
+        if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED) {
+            return None;
+        }
+        self.location(symbol, 0)
     }
 
     /// `None` if the entry point is neither a defined symbol nor a number.

@@ -16,15 +16,15 @@ use crate::passes::graph::SectionId;
 pub struct OutputSection<'a> {
     pub header: SectionFields,
     pub load_address: u64,
-    /// Of its header. Zero if it is not written.
+    /// The index of the section's header, or zero if the section is not written.
     pub index: u32,
     pub has_members: bool,
     /// None of its members has bytes in its file.
     pub has_only_zeros: bool,
-    /// It is known to take no space.
+    /// The section is known to take no space.
     pub is_empty: bool,
     pub is_relro: bool,
-    /// Unless it is zero, the section starts at a multiple of it. Unlike its alignment, nothing relies on that.
+    /// Unless this is zero, the section starts at a multiple of it. No code relies on that, as it may on alignment.
     pub spacing: u64,
     /// The member with the lowest id among the first of each description.
     pub first: Option<SectionId>,
@@ -61,11 +61,18 @@ impl OutputSection<'_> {
         self.header.address.wrapping_add(self.header.size)
     }
 
+    /// The load address less the address.
+    pub fn displacement(&self) -> u64 {
+        self.load_address.wrapping_sub(self.header.address)
+    }
+
     /// The flags of a segment that holds it.
     pub fn permissions(&self, config: &Config) -> u32 {
         let options = &config.layout;
+        if options.paging == Paging::NoneAndWritable {
+            return elf::PF_R | elf::PF_W | elf::PF_X;
+        }
         match (self.has(elf::SHF_WRITE), self.has(elf::SHF_EXECINSTR)) {
-            _ if options.paging == Paging::NoneAndWritable => elf::PF_R | elf::PF_W | elf::PF_X,
             (true, true) => elf::PF_R | elf::PF_W | elf::PF_X,
             (true, false) => elf::PF_R | elf::PF_W,
             (false, true) if options.execute_only || self.has(SHF_AARCH64_PURECODE) => elf::PF_X,
@@ -79,17 +86,21 @@ impl OutputSection<'_> {
 pub struct Run<'a> {
     pub address: u64,
     pub size: u64,
-    /// What goes in its gaps.
+    /// The pattern that fills the run's gaps.
     pub fill: &'a [u8],
     pub filling: Filling,
 }
 
+/// What a run holds.
 #[derive(Clone)]
 pub enum Filling {
     Gap,
+    /// A number that a script writes, as with `LONG`.
     Data(u64),
+    /// A range of a description's members.
     Members(DescriptionId, Range<usize>),
     SyntheticSection(SyntheticSection),
+    /// An index into the list of thunk sections.
     ThunkSection(usize),
 }
 
@@ -102,15 +113,18 @@ pub struct Member {
     pub size: u64,
 }
 
+/// The input sections that one description has chosen.
 #[derive(Clone, Default)]
 pub struct Members {
     pub list: Vec<Member>,
-    /// The flags that any member has, and those that any lacks.
+    /// The flags that at least one member has.
     pub any: SectionFlags,
+    /// The flags that at least one member lacks.
     pub lacking: SectionFlags,
     pub alignment_log2: u8,
+    /// At least one member is not empty.
     pub is_sized: bool,
-    /// How many of the first are there because a profile or a list asks for it.
+    /// This many members lead the list because a profile or an ordering file puts them there.
     pub ordered_count: usize,
     pub slack: Vec<Slack>,
 }

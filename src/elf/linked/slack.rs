@@ -11,7 +11,7 @@ const BASE_ADDRESS_ENTRY: [u8; 16] = (u64::MAX as u128).to_le_bytes();
 #[derive(Clone, Copy)]
 pub struct Slack {
     pub members_before: usize,
-    /// It ends at a multiple of this.
+    /// The slack ends at a multiple of this.
     pub spacing: u64,
     pub filler: Filler,
 }
@@ -21,9 +21,9 @@ pub struct Slack {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Filler {
     Gap,
-    /// One that no FDE uses. Zero is `DW_CFA_nop`.
+    /// A CIE that no FDE uses. Zero is `DW_CFA_nop`.
     Cie,
-    /// One with no lines, and a folder whose name is as long as is needed.
+    /// A line table with no lines, and a folder whose name is as long as is needed.
     LineTable,
     /// A DWARF 5 table of empty range lists.
     RangeListTable,
@@ -58,7 +58,8 @@ impl Filler {
         match self {
             Self::TableEntries => {
                 let is_one_table = read_u32(data, 0).is_some_and(|length| length as usize + 4 == data.len());
-                is_one_table && data.get(4..6) == Some(&[5, 0])
+                let is_version_5 = data.get(4..6) == Some(&[5, 0]);
+                is_one_table && is_version_5
             }
             Self::RangeEntries => {
                 let is_in_last_entry = |rela: &Rela| rela.offset() >= data.len() as u64 - 16;
@@ -68,10 +69,11 @@ impl Filler {
         }
     }
 
-    /// `None` if it cannot have this size.
+    /// `None` if the filler cannot have this size.
     pub fn bytes(self, size: u64) -> Option<SlackBytes> {
         let mut bytes = SlackBytes { head: Vec::new(), pattern: &[0], tail: &[] };
         let head = &mut bytes.head;
+        // A filler that is a record of its own starts with its length.
         if self.least_size() > 0 {
             head.put_u32_le((size - 4) as u32);
         }

@@ -28,7 +28,7 @@ impl Linked<'_> {
         self.address_in(self.slots.plt_entry(symbol))
     }
 
-    /// That of the canonical PLT entry or the copy, if the symbol has one.
+    /// The address of the canonical PLT entry or of the copy, if the symbol has one.
     pub fn canonical_address(&self, symbol: &Symbol) -> Option<u64> {
         Some(self.address_in(self.slots.canonical_place(symbol)?))
     }
@@ -50,9 +50,10 @@ impl Linked<'_> {
             Value::Address(id) => self.target(&symbols[id], 0),
             Value::ModuleOffset(id) => self.offset_from(thread.start, &symbols[id], 0),
             Value::ThreadOffset(id) => self.offset_from(thread.pointer, &symbols[id], 0),
-            Value::DynamicTable => {
-                self.program.is_dynamic.then(|| self.synthetic_address(SyntheticSection::Dynamic).start())
+            Value::DynamicTable if self.program.is_dynamic => {
+                Some(self.synthetic_address(SyntheticSection::Dynamic).start())
             }
+            Value::DynamicTable => None,
         };
         word.unwrap_or(0)
     }

@@ -14,6 +14,7 @@ const STUB_SIZE: u64 = 8;
 /// What a call names, and its addend.
 pub type Callee = (SymbolId, i64);
 
+/// Holds its thunks, then its landing pads, and then its patches.
 #[derive(Clone, Default)]
 pub struct ThunkSection {
     pub description: DescriptionId,
@@ -21,7 +22,7 @@ pub struct ThunkSection {
     pub address: u64,
     pub size: u64,
     pub thunks: Set<Callee>,
-    /// For callees nearby that a thunk's indirect branch may not land on.
+    /// Landing pads, for the callees nearby that a thunk's indirect branch may not land on.
     pub landings: Set<Callee>,
     /// The instructions that are moved here, away from an erratum.
     pub patches: Set<(SectionId, u64)>,
@@ -35,20 +36,29 @@ pub struct ThunkSections {
 }
 
 impl ThunkSection {
-    pub fn landing_address(&self, range_thunks: &dyn RangeThunks, nth: usize) -> u64 {
-        self.address
-            .wrapping_add(self.thunks.len() as u64 * range_thunks.thunk_size() + nth as u64 * STUB_SIZE)
+    pub fn thunk_address(&self, range_thunks: &dyn RangeThunks, index: usize) -> u64 {
+        self.address.wrapping_add(index as u64 * range_thunks.thunk_size())
     }
 
-    pub fn patch_address(&self, range_thunks: &dyn RangeThunks, nth: usize) -> u64 {
-        self.landing_address(range_thunks, self.landings.len() + nth)
+    pub fn landing_address(&self, range_thunks: &dyn RangeThunks, index: usize) -> u64 {
+        self.thunk_address(range_thunks, self.thunks.len()).wrapping_add(index as u64 * STUB_SIZE)
+    }
+
+    pub fn patch_address(&self, range_thunks: &dyn RangeThunks, index: usize) -> u64 {
+        self.landing_address(range_thunks, self.landings.len() + index)
+    }
+
+    /// The room that all its code takes.
+    pub fn code_size(&self, range_thunks: &dyn RangeThunks) -> u64 {
+        self.patch_address(range_thunks, self.patches.len()).wrapping_sub(self.address)
     }
 }
 
 impl ThunkSections {
     pub fn in_description(&self, description: DescriptionId) -> Range<usize> {
-        self.list.partition_point(|thunk_section| thunk_section.description < description)
-            ..self.list.partition_point(|thunk_section| thunk_section.description <= description)
+        let start = self.list.partition_point(|thunk_section| thunk_section.description < description);
+        let end = self.list.partition_point(|thunk_section| thunk_section.description <= description);
+        start..end
     }
 
     /// The thunk sections on both sides of `place` that it can branch to, with room for them to grow.
@@ -62,27 +72,27 @@ impl ThunkSections {
 
     /// The address of the thunk by which code at `place` reaches `callee`.
     pub fn thunk(&self, range_thunks: &dyn RangeThunks, place: u64, callee: Callee) -> Option<u64> {
-        let address_in =
-            |thunk_section: &ThunkSection| {
-                Some(thunk_section.address.wrapping_add(
-                    thunk_section.thunks.get_index_of(&callee)? as u64 * range_thunks.thunk_size(),
-                ))
-            };
+        let address_in = |thunk_section: &ThunkSection| {
+            let index = thunk_section.thunks.get_index_of(&callee)?;
+            Some(thunk_section.thunk_address(range_thunks, index))
+        };
         self.near(range_thunks, place).find_map(|index| address_in(&self.list[index]))
     }
 
-    /// Where a thunk for `callee`, which is at `target`, goes.
+    /// The address of the landing pad for `callee`, which is at `target`, if it has one.
     pub fn landing(&self, range_thunks: &dyn RangeThunks, target: u64, callee: Callee) -> Option<u64> {
         let address_in = |thunk_section: &ThunkSection| {
-            Some(thunk_section.landing_address(range_thunks, thunk_section.landings.get_index_of(&callee)?))
+            let index = thunk_section.landings.get_index_of(&callee)?;
+            Some(thunk_section.landing_address(range_thunks, index))
         };
         self.near(range_thunks, target).find_map(|index| address_in(&self.list[index]))
     }
 
-    /// The address to which the instruction at `place`, which is at `site`, has been moved.
+    /// The address to which an instruction has been moved. `place` is its address, and `site` its section and offset.
     pub fn patch(&self, range_thunks: &dyn RangeThunks, place: u64, site: (SectionId, u64)) -> Option<u64> {
         let address_in = |thunk_section: &ThunkSection| {
-            Some(thunk_section.patch_address(range_thunks, thunk_section.patches.get_index_of(&site)?))
+            let index = thunk_section.patches.get_index_of(&site)?;
+            Some(thunk_section.patch_address(range_thunks, index))
         };
         self.near(range_thunks, place).find_map(|index| address_in(&self.list[index]))
     }

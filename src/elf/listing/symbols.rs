@@ -22,9 +22,10 @@ pub fn trace(config: &Config, files: &FileList, resolution: &Resolution) -> Stri
         if config.common.reports.loaded_files && is_loaded {
             text += &format!("{input_id}\n");
         }
-        for (index, _) in
-            file.globals().zip(&names.by_file[id].key_ids).filter(|(_, key_id)| traced.contains(*key_id))
-        {
+        for (index, key_id) in file.globals().zip(&names.by_file[id].key_ids) {
+            if !traced.contains(key_id) {
+                continue;
+            }
             let mention = match file.symbol_place(index) {
                 SymbolPlace::Undefined if !is_loaded => continue,
                 SymbolPlace::Undefined => "reference to",
@@ -49,29 +50,40 @@ pub fn cross_references(program: &Program) -> String {
     }
     let mut table = CrossReferences::default();
     for (symbol, users) in users {
-        let definer = Some(program.file_of(symbol))
-            .filter(|_| !program.symbols[symbol].has_any(SymbolFlags::UNDEFINED));
+        let is_defined = !program.symbols[symbol].has_any(SymbolFlags::UNDEFINED);
+        let definer = if is_defined { Some(program.file_of(symbol)) } else { None };
         let files = definer.into_iter().chain(users.into_iter().filter(|&user| Some(user) != definer));
         table.add(program.spell(symbol), files.map(|file| program.files[file].input.id));
     }
     table.into_text()
 }
 
-/// The named definitions in sections, sorted by section and offset.
-pub fn by_section(symbols: &Symbols) -> Vec<(SectionId, u64, SymbolId)> {
-    let named = symbols
-        .all
-        .iter_enumerated()
-        .filter(|(id, symbol)| *id == { symbol.definition } && !symbol.has_any(SymbolFlags::SECTION));
-    let mut all: Vec<_> =
-        named.filter_map(|(id, symbol)| Some((symbol.section()?, symbol.value, id))).collect();
-    par::sort(&mut all);
-    all
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Definition {
+    section: SectionId,
+    offset: u64,
+    symbol: SymbolId,
 }
 
-pub fn in_section(all: &[(SectionId, u64, SymbolId)], section: SectionId) -> impl Iterator<Item = SymbolId> {
-    all[all.partition_point(|&(holder, ..)| holder < section)..]
+/// The named definitions in sections, sorted by section and offset.
+pub fn by_section(symbols: &Symbols) -> Vec<Definition> {
+    let mut definitions = Vec::new();
+    for (id, symbol) in symbols.all.iter_enumerated() {
+        if id == { symbol.definition }
+            && !symbol.has_any(SymbolFlags::SECTION)
+            && let Some(section) = symbol.section()
+        {
+            definitions.push(Definition { section, offset: symbol.value, symbol: id });
+        }
+    }
+    par::sort(&mut definitions);
+    definitions
+}
+
+pub fn in_section(definitions: &[Definition], section: SectionId) -> impl Iterator<Item = SymbolId> {
+    let start = definitions.partition_point(|definition| definition.section < section);
+    definitions[start..]
         .iter()
-        .take_while(move |&&(holder, ..)| holder == section)
-        .map(|&(.., id)| id)
+        .take_while(move |definition| definition.section == section)
+        .map(|definition| definition.symbol)
 }

@@ -162,8 +162,11 @@ pub fn string_at(table: &[u8], offset: u32) -> &[u8] {
 
 #[inline]
 pub fn prefetch_string(table: &[u8], offset: u32) {
-    for item in [0, 64].into_iter().filter_map(|line| table.get(offset as usize + line)) {
-        sys::prefetch(item);
+    const CACHE_LINE: usize = 64;
+    for distance in [0, CACHE_LINE] {
+        if let Some(byte) = table.get(offset as usize + distance) {
+            sys::prefetch(byte);
+        }
     }
 }
 

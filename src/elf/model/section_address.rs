@@ -6,7 +6,7 @@ use super::offset_map::OffsetMap;
 #[derive(Clone, Copy)]
 pub struct SectionAddress<'a> {
     start: u64,
-    /// Only a section that has shrunk has one.
+    /// Only a section that has shrunk has a map.
     map: Option<&'a OffsetMap>,
 }
 
@@ -35,7 +35,7 @@ impl<'a> SectionAddress<'a> {
         }
     }
 
-    /// How many are left of the `size` bytes at `offset` in the input section.
+    /// How many of the `size` bytes at `offset` in the input section are left in the output.
     #[inline(always)]
     pub fn size_of(self, offset: u64, size: u64) -> u64 {
         self.at(offset.wrapping_add(size)).wrapping_sub(self.at(offset))

@@ -11,7 +11,7 @@ use super::format::{FileHeader, LE, SectionHeader};
 pub struct SectionTable {
     pub class: ElfClass,
     pub offset: u64,
-    /// The null section's comes first.
+    /// The null section's header comes first.
     pub headers: Vec<SectionHeader>,
     /// The index of `.shstrtab`.
     pub names_index: usize,
@@ -26,10 +26,10 @@ impl SectionTable {
     }
 
     pub fn into_bytes(mut self) -> Vec<u8> {
-        let overflow = |number: usize| in_16_bits(number).map_or(number, |_| 0);
-        let count = overflow(self.headers.len());
+        let if_too_large = |number: usize| if in_16_bits(number).is_none() { number } else { 0 };
+        let count = if_too_large(self.headers.len());
         self.headers[0].sh_size.set(LE, count as u64);
-        self.headers[0].sh_link.set(LE, overflow(self.names_index) as u32);
+        self.headers[0].sh_link.set(LE, if_too_large(self.names_index) as u32);
         let mut bytes = Vec::with_capacity(self.headers.len() * self.class.section_header_size() as usize);
         for header in &self.headers {
             self.class.put_section_header(&mut bytes, header);

@@ -57,10 +57,10 @@ synthetic_sections! {
     Dynamic: ".dynamic", elf::SHT_DYNAMIC, WRITE, class.word_size(), class.dynamic_entry_size();
     Got: ".got", elf::SHT_PROGBITS, WRITE, class.word_size(), 0;
     GotPlt: ".got.plt", elf::SHT_PROGBITS, WRITE, class.word_size(), 0;
-    /// Of libraries' data, which the loader fills.
+    /// Room for libraries' variables, which the loader fills through copy relocations.
     Copies: ".dynbss", elf::SHT_NOBITS, WRITE, 1, 0;
     ReadOnlyCopies: ".bss.rel.ro", elf::SHT_NOBITS, WRITE, 1, 0;
-    /// The loader protects only whole pages.
+    /// Fills the last page of RELRO, since the loader protects only whole pages.
     RelroPadding: ".relro_padding", elf::SHT_NOBITS, WRITE, 1, 0;
     Symbols: ".symtab", elf::SHT_SYMTAB, 0, class.word_size(), class.symbol_size();
     SymbolSections: ".symtab_shndx", elf::SHT_SYMTAB_SHNDX, 0, 4, 4;

@@ -37,7 +37,7 @@ fn widen_all<'a, T: Widen>(narrow: &[T::Narrow]) -> Cow<'a, [T]> {
     narrow.iter().map(T::widen).collect()
 }
 
-/// Its fields that give the sizes of records still describe the file.
+/// The header's fields that give the sizes of records are not widened, and still describe the file.
 pub fn file_header(bytes: &[u8]) -> object::Result<FileHeader> {
     if ElfClass::of_file(bytes).is_64() {
         FileHeader::parse(bytes).copied()

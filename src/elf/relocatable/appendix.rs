@@ -47,12 +47,8 @@ impl<'a> Appendix<'a> {
         let groups = groups::gather(linked)?;
         let wanted = SharedBits::new(program.symbols.all.len());
         let counts = count_relocations(linked, &wanted)?;
-        let mut symbols = SymbolTable::build(
-            linked,
-            synthetic_sections.symbol_table.listed(&program.symbols),
-            &wanted,
-            &groups,
-        )?;
+        let listed = synthetic_sections.symbol_table.listed(&program.symbols);
+        let mut symbols = SymbolTable::build(linked, listed, &wanted, &groups)?;
 
         let mut builder = Builder::new(linked, &groups, &counts);
         for (group, &signature) in groups.iter().zip(&symbols.signatures) {
@@ -112,7 +108,15 @@ fn count_relocations<'a>(linked: Linked<'a>, wanted: &SharedBits) -> Result<Inde
         }
         errors.extend(run_errors);
     }
-    diagnostics::check_writing(linked, &errors).map(|()| counts)
+    diagnostics::check_writing(linked, &errors)?;
+    Ok(counts)
+}
+
+/// A section header's `sh_link` and `sh_info`.
+#[derive(Default)]
+struct Links {
+    link: u32,
+    info: u32,
 }
 
 /// Headers go in this order: groups, as the gABI demands; the layout's; relocations; tables.
@@ -181,7 +185,7 @@ impl<'a> Builder<'a> {
         name: &str,
         kind: u32,
         entry_size: u64,
-        (link, info): (u32, u32),
+        Links { link, info }: Links,
         bytes: Vec<u8>,
     ) {
         let name = self.names.add(name);
@@ -194,14 +198,21 @@ impl<'a> Builder<'a> {
         let members = group.members.iter().flat_map(|&id| [self.index_of(id), self.relocations[id]]);
         let words = [group.flags].into_iter().chain(members.filter(|&index| index != 0));
         let bytes = words.flat_map(u32::to_le_bytes).collect();
-        self.add_table(".group", elf::SHT_GROUP, 4, (self.symbol_table, signature), bytes);
+        self.add_table(
+            ".group",
+            elf::SHT_GROUP,
+            4,
+            Links { link: self.symbol_table, info: signature },
+            bytes,
+        );
     }
 
     fn add_output(&mut self, id: OutputId, mut header: SectionFields) {
         let Linked { program, layout, .. } = self.linked;
-
         if !program.config.duties().joins_sections {
-            header.link += if header.link == 0 { 0 } else { self.group_count };
+            if header.link != 0 {
+                header.link += self.group_count;
+            }
             header.flags |= self.group_flag(id);
             let members = program.placement.outputs[id]
                 .descriptions()
@@ -223,10 +234,9 @@ impl<'a> Builder<'a> {
         }
         let entry_size = self.class.relocation_size();
         let form = self.class.relocation_form();
+        let output_name = self.linked.program.placement.outputs[id].name;
         let fields = SectionFields {
-            name: self
-                .names
-                .add([form.prefix.as_bytes(), self.linked.program.placement.outputs[id].name].concat()),
+            name: self.names.add([form.prefix.as_bytes(), output_name].concat()),
             kind: form.section_kind,
             flags: u64::from(elf::SHF_INFO_LINK) | self.group_flag(id),
             link: self.symbol_table,
@@ -242,21 +252,26 @@ impl<'a> Builder<'a> {
         use std::mem::take;
         let symtab = self.symbol_table;
         let entry_size = self.class.symbol_size();
-        let links = (symtab + 1, symbols.local_count);
+        let links = Links { link: symtab + 1, info: symbols.local_count };
         self.add_table(".symtab", elf::SHT_SYMTAB, entry_size, links, take(&mut symbols.entries));
-        self.add_table(".strtab", elf::SHT_STRTAB, 0, (0, 0), take(&mut symbols.names.0));
+        self.add_table(".strtab", elf::SHT_STRTAB, 0, Links::default(), take(&mut symbols.names.0));
         if symbols.extended_indices.iter().any(|&byte| byte != 0) {
             let indices = take(&mut symbols.extended_indices);
-            self.add_table(".symtab_shndx", elf::SHT_SYMTAB_SHNDX, 4, (symtab, 0), indices);
+            self.add_table(
+                ".symtab_shndx",
+                elf::SHT_SYMTAB_SHNDX,
+                4,
+                Links { link: symtab, info: 0 },
+                indices,
+            );
         }
     }
 
     fn add_stack_note(&mut self) {
         let program = self.linked.program;
-        let by_inputs =
-            || program.sections.by_file.iter().any(|file_sections| file_sections.wants_executable_stack);
+        let by_file = &program.sections.by_file;
         let is_executable = match program.config.layout.stack {
-            Stack::Unspecified => by_inputs(),
+            Stack::Unspecified => by_file.iter().any(|file_sections| file_sections.wants_executable_stack),
             _ => program.has_executable_stack(),
         };
         let flags = if is_executable { elf::SHF_EXECINSTR.into() } else { 0 };
@@ -286,12 +301,8 @@ impl<'a> Builder<'a> {
         headers::file_headers(self.linked, Some(&table), &mut front);
         let table = table.into_bytes();
         let file_size = offset + table.len() as u64;
-        let part = |(offset, bytes): (u64, Vec<u8>)| Part {
-            offset,
-            size: bytes.len() as u64,
-            source: Item::Bytes(bytes),
-        };
-        self.parts.extend([(0, front), (offset, table)].map(part));
+        self.parts.push(Part { offset: 0, size: front.len() as u64, source: Item::Bytes(front) });
+        self.parts.push(Part { offset, size: table.len() as u64, source: Item::Bytes(table) });
         (self.parts, file_size)
     }
 }

@@ -15,7 +15,7 @@ use crate::passes::graph::FileId;
 
 pub struct Group {
     pub flags: u32,
-    /// As its own file mentions it.
+    /// The symbol that names the group, as the group's own file mentions it.
     pub signature: SymbolId,
     pub members: Vec<OutputId>,
 }
@@ -37,16 +37,20 @@ pub fn gather(linked: Linked) -> Result<Vec<Group>> {
 fn read(linked: Linked, file: FileId, header: &SectionHeader) -> Result<Group> {
     let Linked { program, selection, .. } = linked;
     let words: &[U32<LE>] = program.files[file].array(header)?;
-    let output_of = |word: &U32<LE>| {
-        let id = program.sections.by_file[file].ids[word.get(LE) as usize];
-        // The place of a member that lost to another file's may name that one.
-        let section = (id != NO_SECTION).then(|| &program.sections[id])?;
-        let is_kept = (section.file, section.index) == (file, word.get(LE)) && selection.is_present(id);
-        (is_kept && program.sections.is_grouped(&program.files, id)).then(|| program.placement.output_of(id))
-    };
-    Ok(Group {
-        flags: words[0].get(LE),
-        signature: program.symbols.spans.id(file, header.info() as usize),
-        members: words[1..].iter().filter_map(output_of).collect(),
-    })
+    let mut members = Vec::new();
+    for word in &words[1..] {
+        let index = word.get(LE);
+        let id = program.sections.by_file[file].ids[index as usize];
+        if id == NO_SECTION {
+            continue;
+        }
+        // The index of a member that lost to another file's may lead to the winner.
+        let section = &program.sections[id];
+        let is_own = section.file == file && section.index == index;
+        if is_own && selection.is_present(id) && program.sections.is_grouped(&program.files, id) {
+            members.push(program.placement.output_of(id));
+        }
+    }
+    let signature = program.symbols.spans.id(file, header.info() as usize);
+    Ok(Group { flags: words[0].get(LE), signature, members })
 }

@@ -13,7 +13,7 @@ use crate::passes::graph::SectionId;
 #[derive(Clone, Copy)]
 pub enum Target {
     Nothing,
-    /// By its place in the layout's order, from 1.
+    /// The section symbol of an output section, by that section's place in the layout's order, from 1.
     Output(u32),
     Symbol(SymbolId),
 }
@@ -88,8 +88,11 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
     if is_gone {
         // A pair of zeros would end these lists. Any other value serves, but GNU ld wants a symbol.
         let is_list = matches!(program.section_name(id), b".debug_loc" | b".debug_ranges");
-        let itself = Target::Output(layout.index_of(&program.placement, id));
-        return Ok((is_list && expression == Expression::Word).then_some((itself, 1)));
+        if is_list && expression == Expression::Word {
+            let itself = Target::Output(layout.index_of(&program.placement, id));
+            return Ok(Some((itself, 1)));
+        }
+        return Ok(None);
     }
 
     // With the other kinds, the addend does not count from the symbol, so it cannot make up for a move.
@@ -102,16 +105,25 @@ fn restate(linked: Linked, id: SectionId, relocation: Relocation) -> Result<Opti
             | Expression::Narrow
             | Expression::Tls(Tls::LocalExec | Tls::DtpOffset)
     );
-    let Some(named) = symbol.section().filter(|_| symbol.has_any(SymbolFlags::SECTION) && may_rebase) else {
-        return Ok(Some((Target::Symbol(symbol.definition), relocation.addend)));
+    let named = match symbol.section() {
+        Some(section) if symbol.has_any(SymbolFlags::SECTION) && may_rebase => section,
+        _ => return Ok(Some((Target::Symbol(symbol.definition), relocation.addend))),
     };
-    let target =
-        symbol.has_any(SymbolFlags::MERGED).then(piece).flatten().map_or(named, |(target, _)| target);
-    let output = &layout.outputs[program.placement.output_of(target)];
+    let mut holder = named;
+    if symbol.has_any(SymbolFlags::MERGED)
+        && let Some((section, _)) = piece()
+    {
+        holder = section;
+    }
+    let output = &layout.outputs[program.placement.output_of(holder)];
     // `crtbeginT.o` names where its records start. The final link moves all but the first of them.
     if !program.config.duties().finishes_unwind_tables && program.sections[named].class == Class::EhFrame {
         return Ok(Some((Target::Output(output.index), relocation.addend)));
     }
-    let addend = linked.location(symbol, relocation.addend).map(|at| at.wrapping_sub(output.header.address));
-    Ok(addend.filter(|_| output.index != 0).map(|addend| (Target::Output(output.index), addend as i64)))
+    if output.index == 0 {
+        return Ok(None);
+    }
+    let Some(address) = linked.location(symbol, relocation.addend) else { return Ok(None) };
+    let addend = address.wrapping_sub(output.header.address) as i64;
+    Ok(Some((Target::Output(output.index), addend)))
 }

@@ -28,7 +28,7 @@ pub struct SymbolTable {
     pub extended_indices: Vec<u8>,
     pub names: Strings,
     pub local_count: u32,
-    /// For each group.
+    /// The index of each group's signature.
     pub signatures: Vec<u32>,
     indices: IndexVec<SymbolId, u32>,
 }
@@ -57,7 +57,7 @@ impl SymbolTable {
                 wanted.insert(id.index());
             }
         }
-        let describer = Describer { linked, shift: groups.len() as u32, anchors: anchors(linked) };
+        let describer = Describer { linked, group_count: groups.len() as u32, anchors: anchors(linked) };
         let runs = par::map_runs(symbols.all.len(), 1 << 13, |run| {
             let ids = run.map(SymbolId::new).filter(|&id| {
                 wanted.contains(id.index())
@@ -82,19 +82,15 @@ impl SymbolTable {
         for (_, output) in layout.written() {
             let fields =
                 SymbolFields { kind: elf::STT_SECTION, value: output.header.address, ..Default::default() };
-            table.push(&Entry { name: b"", fields, section: describer.shift + output.index });
+            table.push(&Entry { name: b"", fields, section: describer.group_count + output.index });
         }
-        let global_for = |group: &Group| {
-            let definition = symbols[group.signature].definition;
-            let name = |id| symbols.full_name(&program.files, id);
-            let is_global = program.entry_of(definition).st_bind() != elf::STB_LOCAL;
-            (is_global && wanted.contains(definition.index()) && name(definition) == name(group.signature))
-                .then_some(definition)
-        };
-        for (nth, group) in groups.iter().enumerate().filter(|(_, group)| global_for(group).is_none()) {
-            let name = symbols.full_name(&program.files, group.signature);
-            table.signatures[nth] =
-                table.push(&Entry { name, fields: SymbolFields::default(), section: 1 + nth as u32 });
+        // A group that no global symbol names gets a local one, in the group's own section.
+        for (index, group) in groups.iter().enumerate() {
+            if global_signature(program, wanted, group).is_none() {
+                let name = symbols.full_name(&program.files, group.signature);
+                let entry = Entry { name, fields: SymbolFields::default(), section: 1 + index as u32 };
+                table.signatures[index] = table.push(&entry);
+            }
         }
         let mut scopes = Map::<_, synthetic::FileScope>::default();
         for (id, entry) in described().filter(is_local) {
@@ -110,12 +106,14 @@ impl SymbolTable {
             table.indices[*id] = table.push(entry);
         }
         for (signature, group) in table.signatures.iter_mut().zip(groups) {
-            *signature = global_for(group).map_or(*signature, |id| table.indices[id]);
+            if let Some(id) = global_signature(program, wanted, group) {
+                *signature = table.indices[id];
+            }
         }
-        match u32::try_from(table.names.0.len()) {
-            Ok(_) => Ok(table),
-            Err(_) => Err(Error::Unlinkable("the symbols' names exceed 4 GiB; link with -x".into())),
+        if u32::try_from(table.names.0.len()).is_err() {
+            return Err(Error::Unlinkable("the symbols' names exceed 4 GiB; link with -x".into()));
         }
+        Ok(table)
     }
 
     pub fn index_of(&self, target: Target) -> u32 {
@@ -143,20 +141,40 @@ impl SymbolTable {
     }
 }
 
+/// The global symbol of the table that can serve as the group's signature, if there is one.
+fn global_signature(program: &Program, wanted: &SharedBits, group: &Group) -> Option<SymbolId> {
+    let definition = program.symbols[group.signature].definition;
+    let name = |id| program.symbols.full_name(&program.files, id);
+    let is_global = program.entry_of(definition).st_bind() != elf::STB_LOCAL;
+    if is_global && wanted.contains(definition.index()) && name(definition) == name(group.signature) {
+        Some(definition)
+    } else {
+        None
+    }
+}
+
 /// `.symver f, f@@V` leaves one definition under two names, and the final link needs both.
 fn is_second_name(config: &Config, files: &FileList, symbols: &Symbols, id: SymbolId) -> bool {
     let definition = symbols[id].definition;
-    !config.duties().settles_symbols && definition != id && {
-        let (file, index) = symbols.spans.locate(id);
-        let (winner, nth) = symbols.spans.locate(definition);
-        let place = |index: usize| (files[file].symbol_place(index), files[file].symbols[index].st_value);
-        file == winner && matches!(place(index).0, SymbolPlace::Section(_)) && place(index) == place(nth)
+    if config.duties().settles_symbols || definition == id {
+        return false;
     }
+    let (file, index) = symbols.spans.locate(id);
+    let (defining_file, defining_index) = symbols.spans.locate(definition);
+    if file != defining_file {
+        return false;
+    }
+    let file = &files[file];
+    let place = file.symbol_place(index);
+    matches!(place, SymbolPlace::Section(_))
+        && place == file.symbol_place(defining_index)
+        && file.symbols[index].st_value == file.symbols[defining_index].st_value
 }
 
 struct Describer<'a> {
     linked: Linked<'a>,
-    shift: u32,
+    /// The groups' headers come first, and move all others by this much.
+    group_count: u32,
     anchors: Map<Name<'a>, OutputId>,
 }
 
@@ -174,7 +192,7 @@ impl<'a> Describer<'a> {
         if !program.config.duties().settles_symbols {
             self.leave_open(symbol, name, &mut fields, &mut index);
         }
-        Entry { name, fields, section: if index == 0 { 0 } else { self.shift + index } }
+        Entry { name, fields, section: if index == 0 { 0 } else { self.group_count + index } }
     }
 
     /// Restores what only a final link may settle.
@@ -185,20 +203,22 @@ impl<'a> Describer<'a> {
                 if symbol.has_any(SymbolFlags::REQUIRED) { elf::STB_GLOBAL } else { elf::STB_WEAK };
             if program.entry_of(symbol.definition).st_visibility() == elf::STV_INTERNAL {
                 fields.other = elf::STV_INTERNAL;
-            } else if symbol.has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED) {
-                fields.other =
-                    if symbol.has_any(SymbolFlags::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
+            } else if symbol.has_any(SymbolFlags::HIDDEN) {
+                fields.other = elf::STV_HIDDEN;
+            } else if symbol.has_any(SymbolFlags::PROTECTED) {
+                fields.other = elf::STV_PROTECTED;
             }
         } else if symbol.has_any(SymbolFlags::COMPUTED) {
-            let anchor = self.anchors.get(Name::from(name));
-            *index = anchor
-                .filter(|_| !symbol.has_any(SymbolFlags::ABSOLUTE))
-                .map_or(0, |&id| layout.outputs[id].index);
+            *index = match self.anchors.get(Name::from(name)) {
+                Some(&anchor) if !symbol.has_any(SymbolFlags::ABSOLUTE) => layout.outputs[anchor].index,
+                _ => 0,
+            };
             fields.section = elf::SHN_ABS;
-        } else if let Some(id) = symbol.section().filter(|&id| !selection.is_present(id))
-            && let common = &program.sections[id]
-            && common.is_common()
+        } else if let Some(id) = symbol.section()
+            && !selection.is_present(id)
+            && program.sections[id].is_common()
         {
+            let common = &program.sections[id];
             fields.section =
                 if common.has_all(SectionFlags::LARGE) { SHN_X86_64_LCOMMON } else { elf::SHN_COMMON };
             fields.value = common.alignment();
@@ -220,19 +240,23 @@ fn anchors<'a>(linked: Linked<'a>) -> Map<Name<'a>, OutputId> {
             Step::Assert(_) => {}
             Step::Output(id) => {
                 let contents = placement.outputs[id].script.into_iter().flat_map(|script| &script.contents);
-                assignments.extend(contents.filter_map(|content| match content {
-                    Content::Assign(assignment) => Some((assignment, Some(id))),
-                    _ => None,
-                }));
-                last = Some(id).filter(|&id| layout.outputs[id].is_allocated()).or(last);
+                for content in contents {
+                    if let Content::Assign(assignment) = content {
+                        assignments.push((assignment, Some(id)));
+                    }
+                }
+                if layout.outputs[id].is_allocated() {
+                    last = Some(id);
+                }
             }
         }
     }
     let mut anchors = Map::default();
     // The second round sees the symbols that are assigned after they are read.
     for &(assignment, dot) in assignments.iter().chain(&assignments) {
-        let anchor = anchor_of(program, &assignment.value, dot, &anchors);
-        anchors.extend(anchor.map(|anchor| (assignment.symbol, anchor)));
+        if let Some(anchor) = anchor_of(program, &assignment.value, dot, &anchors) {
+            anchors.insert(assignment.symbol, anchor);
+        }
     }
     anchors
 }
@@ -247,10 +271,13 @@ fn anchor_of(
     match expression {
         Expr::Dot => dot,
         Expr::Query(Query::Address, name) => program.placement.by_name.get(&***name).copied(),
-        Expr::Symbol(name) => known
-            .get(name)
-            .copied()
-            .or_else(|| Some(program.placement.output_of(program.symbols[program.find(name)?].section()?))),
+        Expr::Symbol(name) => {
+            if let Some(&anchor) = known.get(name) {
+                return Some(anchor);
+            }
+            let section = program.symbols[program.find(name)?].section()?;
+            Some(program.placement.output_of(section))
+        }
         Expr::Unary(Unary::DataSegmentEnd, operand) => of(operand),
         Expr::Binary(_, a, b) | Expr::Conditional(_, a, b) => of(a).or_else(|| of(b)),
         _ => None,

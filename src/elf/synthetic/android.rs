@@ -41,12 +41,16 @@ pub fn pack(class: ElfClass, relocations: &[Relocation]) -> Vec<u8> {
     }
 
     let mut out = b"APS2".to_vec();
-    let mut write = |number| _ = gimli::leb128::write::signed(&mut out, number);
+    let mut write = |number| {
+        gimli::leb128::write::signed(&mut out, number).expect("a vector can grow");
+    };
     write(steps.len() as i64);
     write(0);
     let addend_flag = if class.has_addends() { GROUP_HAS_ADDEND } else { 0 };
-    let key = |step: &Step| (step.info, step.is_regular.then_some(step.stride));
-    for group in steps.chunk_by(|a, b| key(a) == key(b)) {
+    let share_group = |a: &Step, b: &Step| {
+        a.info == b.info && a.is_regular == b.is_regular && (!a.is_regular || a.stride == b.stride)
+    };
+    for group in steps.chunk_by(share_group) {
         let first = &group[0];
         write(group.len() as i64);
         if first.is_regular {

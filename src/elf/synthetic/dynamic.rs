@@ -29,6 +29,7 @@ const DT_ANDROID_RELR: i64 = 0x6fff_e000;
 const DT_ANDROID_RELRSZ: i64 = 0x6fff_e001;
 const DT_ANDROID_RELRENT: i64 = 0x6fff_e003;
 
+/// The value of an entry, which may be known only after layout.
 #[derive(Clone, Copy)]
 enum Value<'a> {
     Number(u64),
@@ -54,7 +55,9 @@ impl<'a> Dynamic<'a> {
         if program.is_dynamic {
             dynamic.add_names(program.config, &program.files, &selection.libraries, &mut symbols.strings);
             dynamic.add_flags(program.config, &program.policy, slots, relocations);
-            dynamic.add_relocations(program, slots, relocations);
+            dynamic.add_relocations(program, relocations);
+            dynamic.add_packed_relocations(program, relocations);
+            dynamic.add_plt(program, slots);
             dynamic.add_symbols(program, symbols);
             dynamic.add_initializers(program, selection);
             dynamic.number(DT_NULL, 0_u32);
@@ -74,12 +77,14 @@ impl<'a> Dynamic<'a> {
         size_tag: Option<i64>,
         synthetic: SyntheticSection,
     ) -> bool {
-        let is_there = !placement.is_discarded(synthetic.section());
-        let entries = [(tag, Value::SyntheticSection(synthetic))]
-            .into_iter()
-            .chain(size_tag.map(|tag| (tag, Value::SyntheticSize(synthetic))));
-        self.0.extend(entries.filter(|_| is_there));
-        is_there
+        if placement.is_discarded(synthetic.section()) {
+            return false;
+        }
+        self.0.push((tag, Value::SyntheticSection(synthetic)));
+        if let Some(size_tag) = size_tag {
+            self.0.push((size_tag, Value::SyntheticSize(synthetic)));
+        }
+        true
     }
 
     fn add_names(
@@ -94,30 +99,33 @@ impl<'a> Dynamic<'a> {
         for library in &libraries {
             self.number(DT_NEEDED, strings.add(library.name));
         }
-        for (tag, names) in [
-            (DT_SONAME, options.soname.as_slice()),
-            (DT_FILTER, &options.filters),
-            (DT_AUXILIARY, &options.auxiliaries),
-        ] {
-            for name in names.iter() {
-                self.number(tag, strings.add(name));
-            }
+        if let Some(soname) = options.soname {
+            self.number(DT_SONAME, strings.add(soname));
         }
-        let run_path = if options.old_run_path_tag { DT_RPATH } else { DT_RUNPATH };
-        let bytes =
-            |names: &[Text<'a>]| -> Set<Bytes<'a>> { names.iter().map(|name| name.as_bytes()).collect() };
-        // A library's auditors work only if the executable names them.
-        let mut inherited = bytes(&options.dependency_audit);
-        inherited.extend(libraries.iter().flat_map(|library| &library.auditors).copied());
+        for name in &options.filters {
+            self.number(DT_FILTER, strings.add(name));
+        }
+        for name in &options.auxiliaries {
+            self.number(DT_AUXILIARY, strings.add(name));
+        }
+
         let needed: Vec<&BStr> = libraries.iter().map(|library| BStr::new(library.name)).collect();
-        let all_run_paths = runfiles::all_run_paths(config, &needed);
-        let run_paths: Set<&[u8]> = all_run_paths.iter().map(|path| path.as_bytes()).collect();
-        for (tag, names) in
-            [(run_path, run_paths), (DT_AUDIT, bytes(&options.audit)), (DT_DEPAUDIT, inherited)]
-        {
-            if !names.is_empty() {
-                self.number(tag, strings.add(Vec::from_iter(names).join(&b':')));
-            }
+        let run_paths = runfiles::all_run_paths(config, &needed);
+        let run_path_tag = if options.old_run_path_tag { DT_RPATH } else { DT_RUNPATH };
+        self.add_list(run_path_tag, run_paths.iter().map(|path| path.as_bytes()), strings);
+
+        self.add_list(DT_AUDIT, options.audit.iter().map(|name| name.as_bytes()), strings);
+        // A library's auditors work only if the executable names them.
+        let inherited = libraries.iter().flat_map(|library| &library.auditors).copied();
+        let given = options.dependency_audit.iter().map(|name| name.as_bytes());
+        self.add_list(DT_DEPAUDIT, given.chain(inherited), strings);
+    }
+
+    /// Adds one entry with each distinct name, joined by colons, unless there is no name.
+    fn add_list<'b>(&mut self, tag: i64, names: impl Iterator<Item = Bytes<'b>>, strings: &mut Strings) {
+        let distinct: Set<Bytes> = names.collect();
+        if !distinct.is_empty() {
+            self.number(tag, strings.add(Vec::from_iter(distinct).join(&b':')));
         }
     }
 
@@ -129,32 +137,45 @@ impl<'a> Dynamic<'a> {
         relocations: &Relocations,
     ) {
         let options = &config.dynamic;
-        let bit = |holds: bool, bit: u32| if holds { bit } else { 0 };
+        let mut flags = 0;
+        let mut flags_1 = options.flags_1;
+        if options.bind_now {
+            flags |= DF_BIND_NOW;
+            flags_1 |= DF_1_NOW;
+        }
+        if options.flags_1 & DF_1_ORIGIN != 0 {
+            flags |= DF_ORIGIN;
+        }
         // The flag has the loader bind all names to the library's own, also those that a list leaves preemptible.
-        let is_symbolic =
-            config.kind.is_shared() && config.symbols.symbolic == Symbolic::All && !policy.has_dynamic_list();
-        let flags = bit(options.bind_now, DF_BIND_NOW)
-            | bit(options.flags_1 & DF_1_ORIGIN != 0, DF_ORIGIN)
-            | bit(is_symbolic, DF_SYMBOLIC)
-            | bit(relocations.writes_text, DF_TEXTREL)
-            | bit(slots.uses_static_tls, DF_STATIC_TLS);
-        let flags_1 = options.flags_1
-            | bit(options.bind_now, DF_1_NOW)
-            | bit(matches!(config.kind, OutputKind::Pie | OutputKind::StaticPie), DF_1_PIE);
-        // The loader stores a debugger's way in at DT_DEBUG.
-        let has_debug = !config.kind.is_shared() && !options.read_only;
-        let entries = [
-            (flags != 0, DT_FLAGS, flags),
-            (flags_1 != 0, DT_FLAGS_1, flags_1),
-            (has_debug, DT_DEBUG, 0),
-            (relocations.writes_text, DT_TEXTREL, 0),
-        ];
-        for (_, tag, value) in entries.into_iter().filter(|&(holds, ..)| holds) {
-            self.number(tag, value);
+        if config.kind.is_shared() && config.symbols.symbolic == Symbolic::All && !policy.has_dynamic_list() {
+            flags |= DF_SYMBOLIC;
+        }
+        if relocations.writes_text {
+            flags |= DF_TEXTREL;
+        }
+        if slots.uses_static_tls {
+            flags |= DF_STATIC_TLS;
+        }
+        if matches!(config.kind, OutputKind::Pie | OutputKind::StaticPie) {
+            flags_1 |= DF_1_PIE;
+        }
+
+        if flags != 0 {
+            self.number(DT_FLAGS, flags);
+        }
+        if flags_1 != 0 {
+            self.number(DT_FLAGS_1, flags_1);
+        }
+        // The loader stores the address of its list of modules here, for a debugger to find.
+        if !config.kind.is_shared() && !options.read_only {
+            self.number(DT_DEBUG, 0_u32);
+        }
+        if relocations.writes_text {
+            self.number(DT_TEXTREL, 0_u32);
         }
     }
 
-    fn add_relocations(&mut self, program: &Program<'a>, slots: &Slots, relocations: &Relocations) {
+    fn add_relocations(&mut self, program: &Program<'a>, relocations: &Relocations) {
         let options = &program.config.dynamic;
         let class = program.class;
         let form = class.relocation_form();
@@ -167,13 +188,15 @@ impl<'a> Dynamic<'a> {
             && self.add_section(&program.placement, tag, Some(size), SyntheticSection::Relocations)
         {
             self.number(form.entry_size_tag, class.relocation_size());
-            if let count @ 1.. = relocations.relative_count()
-                && !options.pack_for_android
-            {
+            let count = relocations.relative_count();
+            if count > 0 && !options.pack_for_android {
                 self.number(form.relative_count_tag, count);
             }
         }
-        let (tag, size, entry_size) = if options.android_relr_tags {
+    }
+
+    fn add_packed_relocations(&mut self, program: &Program<'a>, relocations: &Relocations) {
+        let (tag, size, entry_size) = if program.config.dynamic.android_relr_tags {
             (DT_ANDROID_RELR, DT_ANDROID_RELRSZ, DT_ANDROID_RELRENT)
         } else {
             (DT_RELR, DT_RELRSZ, DT_RELRENT)
@@ -181,26 +204,26 @@ impl<'a> Dynamic<'a> {
         if relocations.has_packed()
             && self.add_section(&program.placement, tag, Some(size), SyntheticSection::PackedRelocations)
         {
-            self.number(entry_size, class.word_size());
+            self.number(entry_size, program.class.word_size());
         }
-        if !slots.plt.symbols.is_empty()
-            && self.add_section(
-                &program.placement,
-                DT_JMPREL,
-                Some(DT_PLTRELSZ),
-                SyntheticSection::PltRelocations,
-            )
-        {
-            self.add_section(&program.placement, DT_PLTGOT, None, SyntheticSection::GotPlt);
-            self.number(DT_PLTREL, form.table_tag as u64);
-            let marks = slots
-                .plt
-                .symbols
-                .iter()
-                .fold(0, |marks, &id| marks | program.entry_of(id).st_other | slots.marks_of(id));
-            for tag in program.arch.plt_tags(slots.plt.protection, marks) {
-                self.number(tag, 0_u32);
-            }
+    }
+
+    fn add_plt(&mut self, program: &Program<'a>, slots: &Slots) {
+        let placement = &program.placement;
+        if slots.plt.symbols.is_empty() {
+            return;
+        }
+        if !self.add_section(placement, DT_JMPREL, Some(DT_PLTRELSZ), SyntheticSection::PltRelocations) {
+            return;
+        }
+        self.add_section(placement, DT_PLTGOT, None, SyntheticSection::GotPlt);
+        self.number(DT_PLTREL, program.class.relocation_form().table_tag as u64);
+        let mut marks = 0;
+        for &id in &slots.plt.symbols {
+            marks |= program.entry_of(id).st_other | slots.marks_of(id);
+        }
+        for tag in program.arch.plt_tags(slots.plt.protection, marks) {
+            self.number(tag, 0_u32);
         }
     }
 
@@ -208,28 +231,18 @@ impl<'a> Dynamic<'a> {
         self.add_section(&program.placement, DT_SYMTAB, None, SyntheticSection::DynamicSymbols);
         self.number(DT_SYMENT, program.class.symbol_size());
         self.add_section(&program.placement, DT_STRTAB, Some(DT_STRSZ), SyntheticSection::DynamicStrings);
-        let optional = [
-            (DT_GNU_HASH, SyntheticSection::GnuHash, None),
-            (DT_HASH, SyntheticSection::SysvHash, None),
-            (DT_VERSYM, SyntheticSection::SymbolVersions, None),
-            (
-                DT_VERDEF,
-                SyntheticSection::DefinedVersions,
-                Some((DT_VERDEFNUM, symbols.versions.defined_count)),
-            ),
-            (
-                DT_VERNEED,
-                SyntheticSection::NeededVersions,
-                Some((DT_VERNEEDNUM, symbols.versions.needed_count)),
-            ),
-        ];
-        for (tag, synthetic, count) in optional {
-            if symbols.size(program, synthetic) > 0
-                && self.add_section(&program.placement, tag, None, synthetic)
-                && let Some((tag, count)) = count
-            {
-                self.number(tag, count);
-            }
+        let add_unless_empty = |dynamic: &mut Self, tag, synthetic| {
+            symbols.size(program, synthetic) > 0
+                && dynamic.add_section(&program.placement, tag, None, synthetic)
+        };
+        add_unless_empty(self, DT_GNU_HASH, SyntheticSection::GnuHash);
+        add_unless_empty(self, DT_HASH, SyntheticSection::SysvHash);
+        add_unless_empty(self, DT_VERSYM, SyntheticSection::SymbolVersions);
+        if add_unless_empty(self, DT_VERDEF, SyntheticSection::DefinedVersions) {
+            self.number(DT_VERDEFNUM, symbols.versions.defined_count);
+        }
+        if add_unless_empty(self, DT_VERNEED, SyntheticSection::NeededVersions) {
+            self.number(DT_VERNEEDNUM, symbols.versions.needed_count);
         }
     }
 
@@ -248,19 +261,20 @@ impl<'a> Dynamic<'a> {
             (".fini_array", DT_FINI_ARRAY, DT_FINI_ARRAYSZ),
         ];
         for (name, tag, size_tag) in arrays {
-            if let Some(&output) =
-                placement.by_name.get(name.as_bytes()).filter(|output| filled.contains(*output))
+            if let Some(&output) = placement.by_name.get(name.as_bytes())
+                && filled.contains(&output)
             {
-                self.0.extend([(tag, Value::Output(output)), (size_tag, Value::OutputSize(output))]);
+                self.0.push((tag, Value::Output(output)));
+                self.0.push((size_tag, Value::OutputSize(output)));
             }
         }
-        for (tag, name) in
-            [(DT_INIT, config.symbols.init_function()), (DT_FINI, config.symbols.fini_function())]
-        {
-            if program.find(name).is_some_and(|id| {
-                !program.symbols[id]
-                    .has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED)
-            }) {
+        let not_in_output = SymbolFlags::UNDEFINED | SymbolFlags::SHARED | SymbolFlags::DISCARDED;
+        let functions =
+            [(DT_INIT, config.symbols.init_function()), (DT_FINI, config.symbols.fini_function())];
+        for (tag, name) in functions {
+            if let Some(id) = program.find(name)
+                && !program.symbols[id].has_any(not_in_output)
+            {
                 self.0.push((tag, Value::Symbol(name)));
             }
         }

@@ -25,15 +25,15 @@ use crate::elf::symbol::{SymbolFlags, SymbolId};
 #[derive(Default)]
 pub struct DynamicSymbols<'a> {
     class: ElfClass,
-    /// Without the null symbol.
+    /// The null symbol is not listed.
     list: Vec<DynamicSymbol<'a>>,
-    /// How many of them no other module can bind to.
+    /// The list starts with this many symbols that no other module can bind to, which `.gnu.hash` leaves out.
     unhashed: usize,
     index_of: IndexVec<SymbolId, u32>,
     pub versions: Versions,
     /// The start of `.dynstr`.
     pub strings: Strings,
-    /// The rest of it, in the order of the inputs, where the names lie close together.
+    /// The rest of `.dynstr`. It has the order of the inputs, where the names lie close together.
     names: Vec<Bytes<'a>>,
     names_size: u64,
 }
@@ -43,7 +43,6 @@ impl<'a> DynamicSymbols<'a> {
         program: &Program<'a>,
         selection: &Selection<'a>,
         slots: &Slots,
-
         has_packed_relocations: bool,
     ) -> Result<Self> {
         if !program.is_dynamic {
@@ -110,15 +109,14 @@ impl<'a> DynamicSymbols<'a> {
     pub fn size(&self, program: &Program, synthetic: SyntheticSection) -> u64 {
         let count = 1 + self.list.len();
         let style = program.config.dynamic.hash_style;
+        if !program.is_dynamic {
+            return 0;
+        }
+        let has_versions = self.versions.defined_count + self.versions.needed_count > 0;
         let size = match synthetic {
-            _ if !program.is_dynamic => 0,
             SyntheticSection::DynamicSymbols => count * self.class.symbol_size() as usize,
             SyntheticSection::DynamicStrings => self.strings.0.len() + self.names_size as usize,
-            SyntheticSection::SymbolVersions
-                if self.versions.defined_count + self.versions.needed_count > 0 =>
-            {
-                2 * count
-            }
+            SyntheticSection::SymbolVersions if has_versions => count * size_of::<u16>(),
             SyntheticSection::DefinedVersions => self.versions.defined.len(),
             SyntheticSection::NeededVersions => self.versions.needed.len(),
             SyntheticSection::GnuHash if style != HashStyle::Sysv => {
@@ -132,10 +130,14 @@ impl<'a> DynamicSymbols<'a> {
 
     /// For `.dynsym` or `.dynstr`. Entry zero is what comes before the first symbol's bytes.
     pub fn shards(&self, synthetic: SyntheticSection) -> Vec<Shard> {
-        let size = |entry: usize| match (synthetic, entry.checked_sub(1)) {
-            (SyntheticSection::DynamicSymbols, _) => self.class.symbol_size() as usize,
-            (_, None) => self.strings.0.len(),
-            (_, Some(nth)) => self.names[nth].len() + 1,
+        let size = |entry: usize| {
+            if synthetic == SyntheticSection::DynamicSymbols {
+                self.class.symbol_size() as usize
+            } else if entry == 0 {
+                self.strings.0.len()
+            } else {
+                self.names[entry - 1].len() + 1
+            }
         };
         Shard::cut((0..=self.list.len()).map(|entry| size(entry) as u64), SHARD_SIZE)
     }
@@ -175,9 +177,9 @@ impl<'a> DynamicSymbols<'a> {
                 }
             }
             SyntheticSection::SymbolVersions => {
-                let versions = self.list.iter().map(|symbol| symbol.version);
-                for version in [elf::VER_NDX_LOCAL].into_iter().chain(versions) {
-                    append(out, version.to_le_bytes());
+                append(out, elf::VER_NDX_LOCAL.to_le_bytes());
+                for symbol in &self.list {
+                    append(out, symbol.version.to_le_bytes());
                 }
             }
             SyntheticSection::DefinedVersions => out.extend_from_slice(&self.versions.defined),

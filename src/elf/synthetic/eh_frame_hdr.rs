@@ -10,9 +10,16 @@ use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::unwind::KeptEhFrames;
 
 const VERSION: u8 = 1;
+/// The version and three encodings, the address of `.eh_frame`, and the number of entries.
+const HEADER_SIZE: u64 = 12;
+/// An entry has two distances from the header: to a function, and to its FDE.
+const ENTRY_SIZE: u64 = 8;
 
 pub fn size(kept: &KeptEhFrames) -> u64 {
-    kept.first_section.map_or(0, |_| 12 + 8 * kept.fde_count as u64)
+    if kept.first_section.is_none() {
+        return 0;
+    }
+    HEADER_SIZE + ENTRY_SIZE * kept.fde_count as u64
 }
 
 pub fn write(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
@@ -28,13 +35,14 @@ pub fn write(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
                 let Some(((function, start), _)) = kept.fde else { continue };
                 let code = linked.address(function).at(start.into());
                 let fde = linked.address(section).at(kept.offset.into());
+                // The distance to the code goes in the high half, so that the entries sort by it.
                 entries.push(i64::from(distance(code)?) << 32 | i64::from(distance(fde)? as u32));
             }
         }
         Ok(entries)
     });
     let mut entries = by_file.into_iter().collect::<Result<Vec<_>, RelocationError>>()?.concat();
-    // They come in long rising runs, which a merge sort turns to account.
+    // The entries come in long rising runs, which a merge sort is fast on.
     par::sort_by_key(&mut entries, |&entry| entry);
 
     let frames = selection.kept_frames.first_section.map_or(base, |section| linked.address(section).start());
@@ -46,7 +54,8 @@ pub fn write(linked: Linked, out: &mut Vec<u8>) -> Result<(), RelocationError> {
     ]);
     out.extend(distance(frames.wrapping_sub(4))?.to_le_bytes());
     out.extend((entries.len() as u32).to_le_bytes());
-    for entry in entries.iter() {
+    for entry in entries {
+        // In the file, the distance to the code comes first.
         out.extend_from_slice(&entry.rotate_left(32).to_le_bytes());
     }
     Ok(())

@@ -11,6 +11,9 @@ use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::scan::Need;
 use crate::elf::symbol::{Symbol, SymbolFlags, SymbolId};
 
+/// The bits of `st_other` that hold the visibility.
+const VISIBILITY_MASK: u8 = 3;
+
 #[derive(Clone, Copy)]
 pub struct DynamicSymbol<'a> {
     pub id: SymbolId,
@@ -22,7 +25,7 @@ pub struct DynamicSymbol<'a> {
     pub version: u16,
 }
 
-/// Gives all but the name, and the section's index in full. `entry` is the input's.
+/// Gives every field but the name, and the section's index in 32 bits. `entry` is the symbol's entry in its input.
 #[inline]
 pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, u32) {
     let Linked { program, layout, .. } = linked;
@@ -48,11 +51,9 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
         fields.kind = computed.kind;
         fields.size = computed.size;
         fields.other = 0;
-        index = if symbol.has_any(SymbolFlags::ABSOLUTE) {
-            0
-        } else {
-            layout.index_of_computed(symbol.computed_index())
-        };
+        if !symbol.has_any(SymbolFlags::ABSOLUTE) {
+            index = layout.index_of_computed(symbol.computed_index());
+        }
     } else if symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED) {
         return describe_external(linked, symbol, fields);
     }
@@ -63,8 +64,9 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
     if symbol.has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED)
         && entry.st_visibility() != elf::STV_INTERNAL
     {
-        fields.other = fields.other & !3
-            | if symbol.has_any(SymbolFlags::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
+        let visibility =
+            if symbol.has_any(SymbolFlags::HIDDEN) { elf::STV_HIDDEN } else { elf::STV_PROTECTED };
+        fields.other = fields.other & !VISIBILITY_MASK | visibility;
     }
     if symbol.has_any(SymbolFlags::LOCALIZED) {
         fields.binding = elf::STB_LOCAL;
@@ -78,7 +80,7 @@ fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (
     let slots = linked.slots;
     let fields = SymbolFields {
         value: linked.canonical_address(symbol).unwrap_or(0),
-        other: fields.other & !3,
+        other: fields.other & !VISIBILITY_MASK,
         ..fields
     };
     if let Some((synthetic, _)) = slots.copies.of(symbol.definition) {
@@ -104,8 +106,11 @@ pub fn describe_dynamic(linked: Linked, symbol: &Symbol, entry: &Sym) -> SymbolF
             short_index(linked.layout.index_of(&linked.program.placement, SyntheticSection::Plt.section()));
         fields = SymbolFields { kind: elf::STT_FUNC, value, size: 0, section, ..fields };
     }
-    // A loader asks only whether a symbol is undefined or absolute.
-    SymbolFields { section: if fields.section == elf::SHN_XINDEX { 1 } else { fields.section }, ..fields }
+    // A loader asks only whether a symbol is undefined or absolute, so any ordinary index serves.
+    if fields.section == elf::SHN_XINDEX {
+        fields.section = 1;
+    }
+    fields
 }
 
 fn short_index(index: u32) -> u16 {

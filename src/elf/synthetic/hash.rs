@@ -33,15 +33,16 @@ pub fn write_gnu(class: ElfClass, symbols: &[DynamicSymbol], first: u32, out: &m
     let mut chains: Vec<u32> = Vec::with_capacity(symbols.len());
     for chain in symbols.chunk_by(|a, b| bucket_of(a) == bucket_of(b)) {
         buckets[bucket_of(&chain[0])] = first + chains.len() as u32;
-        for (nth, &DynamicSymbol { hash, .. }) in chain.iter().enumerate() {
+        for (position, &DynamicSymbol { hash, .. }) in chain.iter().enumerate() {
             let word = (hash >> word_bits_log2) as usize % bloom.len();
             bloom[word] |= 1 << (hash & bit_mask) | 1 << ((hash >> BLOOM_SHIFT) & bit_mask);
-            chains.push(hash & !1 | u32::from(nth + 1 == chain.len()));
+            // The low bit of a hash marks the end of its chain.
+            let is_last = position + 1 == chain.len();
+            chains.push(hash & !1 | u32::from(is_last));
         }
     }
-    out.extend(
-        [buckets.len() as u32, first, bloom.len() as u32, BLOOM_SHIFT].into_iter().flat_map(u32::to_le_bytes),
-    );
+    let header = [buckets.len() as u32, first, bloom.len() as u32, BLOOM_SHIFT];
+    out.extend(header.into_iter().flat_map(u32::to_le_bytes));
     for word in bloom {
         class.put_word(out, word);
     }
@@ -50,7 +51,8 @@ pub fn write_gnu(class: ElfClass, symbols: &[DynamicSymbol], first: u32, out: &m
 
 /// `symbols` does not count the null symbol.
 pub fn sysv_size(symbols: usize) -> usize {
-    8 + 8 * (symbols + 1)
+    // Two counts, and then a bucket and a chain entry for each symbol.
+    size_of::<u32>() * (2 + 2 * (symbols + 1))
 }
 
 pub fn write_sysv(symbols: &[DynamicSymbol], out: &mut Vec<u8>) {
@@ -58,8 +60,9 @@ pub fn write_sysv(symbols: &[DynamicSymbol], out: &mut Vec<u8>) {
     let mut buckets = vec![0; count];
     let mut chains = vec![0; count];
     for (index, symbol) in (1..).zip(symbols) {
-        chains[index as usize] =
-            std::mem::replace(&mut buckets[elf::hash(symbol.name) as usize % count], index);
+        let bucket = elf::hash(symbol.name) as usize % count;
+        chains[index as usize] = buckets[bucket];
+        buckets[bucket] = index;
     }
     out.extend([count as u32; 2].into_iter().chain(buckets).chain(chains).flat_map(u32::to_le_bytes));
 }

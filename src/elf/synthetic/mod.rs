@@ -35,7 +35,7 @@ pub use entry::describe;
 pub use notes::Notes;
 pub use symbol_table::FileScope;
 
-/// Of the symbol tables and their names.
+/// About how many bytes of a symbol table, or of its names, one job writes.
 const SHARD_SIZE: u64 = 256 << 10;
 
 pub struct SyntheticSections<'a> {
@@ -76,7 +76,8 @@ impl<'a> SyntheticSections<'a> {
         let dynamic = Dynamic::plan(program, selection, &slots, &relocations, &mut dynamic_symbols);
 
         let synthetic_sections = Self { notes, slots, dynamic_symbols, relocations, symbol_table, dynamic };
-        synthetic_sections.check_none_is_discarded(program, selection).map(|()| synthetic_sections)
+        synthetic_sections.check_none_is_discarded(program, selection)?;
+        Ok(synthetic_sections)
     }
 
     /// A script may discard a synthetic section that only describes the output, but none that its code relies on.
@@ -85,20 +86,18 @@ impl<'a> SyntheticSections<'a> {
         if !program.config.duties().makes_image {
             return Ok(());
         }
-        let is_lost = |synthetic: &SyntheticSection| {
-            program.placement.is_discarded(synthetic.section()) && self.slots.is_relied_on(*synthetic)
-        };
-        match SyntheticSection::ALL
-            .into_iter()
-            .filter(is_lost)
-            .find(|&synthetic| self.size(program, selection, synthetic) > 0)
-        {
-            Some(synthetic) => Err(Error::Unlinkable(format!(
-                "a script has discarded {}, which the code needs",
-                synthetic.name(program.class)
-            ))),
-            None => Ok(()),
+        for synthetic in SyntheticSection::ALL {
+            if program.placement.is_discarded(synthetic.section())
+                && self.slots.is_relied_on(synthetic)
+                && self.size(program, selection, synthetic) > 0
+            {
+                let name = synthetic.name(program.class);
+                return Err(Error::Unlinkable(format!(
+                    "a script has discarded {name}, which the code needs"
+                )));
+            }
         }
+        Ok(())
     }
 
     /// Zero for a synthetic section that is left out, and for those whose size only layout knows.
@@ -209,12 +208,12 @@ impl Shard {
     fn cut(sizes: impl Iterator<Item = u64>, least: u64) -> Vec<Self> {
         let mut shards: Vec<Self> = Vec::new();
         for (index, size) in sizes.enumerate() {
-            match shards.last_mut().filter(|last| last.size < least) {
-                Some(last) => {
+            match shards.last_mut() {
+                Some(last) if last.size < least => {
                     last.entries.end = index + 1;
                     last.size += size;
                 }
-                None => shards.push(Self { entries: index..index + 1, size }),
+                _ => shards.push(Self { entries: index..index + 1, size }),
             }
         }
         shards

@@ -29,21 +29,20 @@ impl Notes {
     pub fn new(program: &Program, reporter: &Reporter) -> Result<Self> {
         let config = program.config;
         let (protection, properties) = properties::join(program, reporter)?;
-        // Like lld, and unlike GNU ld, held has no default: a compiler driver always names one.
-        let interpreter =
-            config.dynamic.interpreter.filter(|_| program.is_dynamic && !config.kind.is_shared());
-        let text = |text: &[u8]| [text, b"\0"].concat();
-        let build_id = config.output.build_id.as_ref().map(|style| vec![0; output::build_id_size(style)]);
+        let terminated = |text: &[u8]| [text, b"\0"].concat();
+        // Like lld, and unlike GNU ld, held has no default interpreter: a compiler driver always names one.
+        let interpreter = match config.dynamic.interpreter {
+            Some(path) if program.is_dynamic && !config.kind.is_shared() => terminated(path),
+            _ => Vec::new(),
+        };
+        let build_id_size = config.output.build_id.as_ref().map_or(0, output::build_id_size);
+        let package = config.output.package_metadata.as_deref().map(terminated).unwrap_or_default();
         Ok(Self {
             protection,
-            interpreter: interpreter.map(|path| text(path)).unwrap_or_default(),
+            interpreter,
             properties: note(b"GNU\0", elf::NT_GNU_PROPERTY_TYPE_0, properties),
-            build_id: note(b"GNU\0", elf::NT_GNU_BUILD_ID, build_id.unwrap_or_default()),
-            package: note(
-                b"FDO\0",
-                NT_FDO_PACKAGING_METADATA,
-                config.output.package_metadata.as_deref().map(text).unwrap_or_default(),
-            ),
+            build_id: note(b"GNU\0", elf::NT_GNU_BUILD_ID, vec![0; build_id_size]),
+            package: note(b"FDO\0", NT_FDO_PACKAGING_METADATA, package),
         })
     }
 
@@ -57,7 +56,7 @@ impl Notes {
     }
 }
 
-/// There is no note with nothing to say.
+/// Empty if `description` is, so that the note is left out.
 fn note(owner: &[u8; 4], kind: u32, description: Vec<u8>) -> Vec<u8> {
     if description.is_empty() {
         return description;

@@ -23,6 +23,7 @@ pub fn write(
     match synthetic {
         SyntheticSection::Plt if plt.bound_count > 0 => arch.write_plt_header(out, &base)?,
         SyntheticSection::GotPlt => {
+            // The loader fills the second and the third word.
             for word in [linked.value_of(Value::DynamicTable), 0, 0] {
                 class.put_word(out, word);
             }

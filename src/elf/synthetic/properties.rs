@@ -85,7 +85,8 @@ impl Joiner<'_> {
             (hardening.pauth_report.is_some(), "pauth-report"),
         ];
         let machine = self.program.arch.info().name;
-        for &(is_given, keyword) in if self.is_x86 { &for_aarch64[..] } else { &for_x86 } {
+        let for_other_machine = if self.is_x86 { &for_aarch64[..] } else { &for_x86 };
+        for &(is_given, keyword) in for_other_machine {
             if is_given {
                 self.reporter.warn(format_args!("-z {keyword} is not for {machine}, and is not applied"));
             }
@@ -126,7 +127,8 @@ impl Joiner<'_> {
     /// The loader turns GCS off, or refuses the program, if a library lacks it.
     fn check_libraries(&mut self) -> Result<()> {
         // The libraries of the link may not be those that are loaded, so by default this is at most a warning.
-        let inherited = self.hardening.gcs_report.flatten().and(Some(Severity::Warning));
+        let inherited =
+            if self.hardening.gcs_report.flatten().is_some() { Some(Severity::Warning) } else { None };
         let severity = self.hardening.gcs_report_dynamic.unwrap_or(inherited);
         if severity.is_none() {
             return Ok(());
@@ -179,7 +181,7 @@ impl Joiner<'_> {
         }
     }
 
-    /// The one ABI of the objects that have any.
+    /// The PAuth ABI that the objects name. They must agree on it.
     fn pauth_abi(&mut self) -> Option<PauthAbi> {
         if self.is_x86 {
             return None;
@@ -193,7 +195,8 @@ impl Joiner<'_> {
                 let cause = format_args!("it names no PAuth ABI, and {first} does");
                 self.report(self.hardening.pauth_report, file, cause);
             } else if let Some(&other) = object.pauth_abis.iter().find(|&&other| other != abi) {
-                let [own, theirs] = [other, abi].map(spell);
+                let own = spell(other);
+                let theirs = spell(abi);
                 let cause = format_args!("incompatible PAuth ABIs: it has {own}, and {first} has {theirs}");
                 self.report(Some(Severity::Error), file, cause);
             }
@@ -201,7 +204,7 @@ impl Joiner<'_> {
         Some(abi)
     }
 
-    /// The properties of one word, whose numbers say how their bits are joined.
+    /// Joins the properties that are one word of bits. The range in which a property's number lies says how.
     fn words(&self) -> BTreeMap<u32, u32> {
         let mut words = BTreeMap::new();
         if self.is_x86 {
@@ -229,7 +232,7 @@ impl Joiner<'_> {
         words
     }
 
-    /// Sorted by type, as readers expect.
+    /// The contents of the output's note, sorted by type, as readers expect.
     fn describe(&self, features: u32, pauth_abi: Option<PauthAbi>) -> Vec<u8> {
         let class = self.program.class;
         let mut words = self.words();

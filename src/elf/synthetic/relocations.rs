@@ -4,6 +4,7 @@
 //!
 //! The first kind can run to millions, so they are only counted, and are found again when written.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::Shard;
@@ -25,91 +26,103 @@ const SHARD_RELOCATIONS: u64 = 10_000;
 
 pub struct Relocations {
     class: ElfClass,
-    /// The order of the table. Shards count entries through all the lists.
-    relative_fixups: Vec<DynamicRelocation>,
-    relative_relocations: Vec<RelativeRelocations>,
-    /// The second is for IFUNCs.
+    // The table has these three lists in this order, and shards count entries through all of them.
+    /// The relative relocations of synthetic sections, such as the GOT.
+    relative_in_synthetic: Vec<DynamicRelocation>,
+    relative_in_inputs: Vec<RelativeRelocations>,
+    /// The second element has the relocations that name IFUNCs.
     symbolic: [Symbolic; 2],
-    /// What goes to `.relr.dyn` instead.
-    packed_fixups: Vec<DynamicRelocation>,
-    packed: Vec<RelativeRelocations>,
+    // These two lists go to `.relr.dyn` instead.
+    packed_in_synthetic: Vec<DynamicRelocation>,
+    packed_in_inputs: Vec<RelativeRelocations>,
     pub writes_text: bool,
     pub is_for_android: bool,
 }
 
 struct Symbolic {
-    dynamic_relocations: Vec<DynamicRelocation>,
-    imports: Vec<SymbolicRelocation>,
+    in_synthetic: Vec<DynamicRelocation>,
+    in_inputs: Vec<SymbolicRelocation>,
+}
+
+/// The two tables that a relative relocation may go to.
+#[derive(Clone, Copy, PartialEq)]
+enum Table {
+    Ordinary,
+    Packed,
 }
 
 impl Relocations {
     pub fn plan(program: &Program, selection: &Selection, slots: &Slots) -> Self {
         let results = &selection.needs.results;
         let packs = program.config.dynamic.pack_relative;
-        let relative_relocations = results
-            .relative_relocations
-            .iter()
-            .filter(|relative_relocations| selection.is_present(relative_relocations.section));
-        let packed: Vec<RelativeRelocations> = relative_relocations
-            .clone()
-            .filter(|relative_relocations| packs && relative_relocations.aligned > 0)
-            .copied()
-            .collect();
-        let unpacked = |relative_relocations: &RelativeRelocations| RelativeRelocations {
-            count: relative_relocations.count - u32::from(packs) * relative_relocations.aligned,
-            ..*relative_relocations
-        };
-        let relative_relocations: Vec<RelativeRelocations> = relative_relocations
-            .map(unpacked)
-            .filter(|relative_relocations| relative_relocations.count > 0)
-            .collect();
-        let mut imports: Vec<SymbolicRelocation> =
-            results.imports.iter().filter(|import| selection.is_present(import.section)).copied().collect();
-        let (relative, mut dynamic_relocations): (_, Vec<DynamicRelocation>) = slots
-            .dynamic_relocations
-            .iter()
-            .partition(|dynamic_relocation| dynamic_relocation.kind == program.arch.info().dynamic.relative);
-        let (packed_fixups, relative_fixups) =
-            if packs { (relative, Vec::new()) } else { (Vec::new(), relative) };
+        let mut relative_in_inputs = Vec::new();
+        let mut packed_in_inputs = Vec::new();
+        for mut in_section in results.relative_relocations.iter().copied() {
+            if !selection.is_present(in_section.section) {
+                continue;
+            }
+            // RELR can name only aligned places.
+            if packs && in_section.aligned > 0 {
+                packed_in_inputs.push(in_section);
+                in_section.count -= in_section.aligned;
+            }
+            if in_section.count > 0 {
+                relative_in_inputs.push(in_section);
+            }
+        }
 
-        let mut written = relative_relocations
+        let mut relative_in_synthetic = Vec::new();
+        let mut packed_in_synthetic = Vec::new();
+        let mut symbolic_in_synthetic = Vec::new();
+        let relative_kind = program.arch.info().dynamic.relative;
+        for &relocation in &slots.dynamic_relocations {
+            if relocation.kind != relative_kind {
+                symbolic_in_synthetic.push(relocation);
+            } else if packs {
+                packed_in_synthetic.push(relocation);
+            } else {
+                relative_in_synthetic.push(relocation);
+            }
+        }
+        let imports = results.imports.iter().filter(|import| selection.is_present(import.section));
+        let mut symbolic =
+            Symbolic { in_synthetic: symbolic_in_synthetic, in_inputs: imports.copied().collect() };
+
+        let mut written = relative_in_inputs
             .iter()
-            .chain(&packed)
-            .map(|relative_relocations| relative_relocations.section)
-            .chain(imports.iter().map(|import| import.section));
+            .chain(&packed_in_inputs)
+            .map(|in_section| in_section.section)
+            .chain(symbolic.in_inputs.iter().map(|import| import.section));
         let writes_text = program.config.dynamic.allow_text_relocations
             && written.any(|id| !program.sections[id].has_all(SectionFlags::WRITABLE));
         let is_ifunc = |id: SymbolId| program.symbols[id].has_any(SymbolFlags::IFUNC);
         let ifuncs = Symbolic {
-            dynamic_relocations: dynamic_relocations
-                .extract_if(.., |dynamic_relocation| dynamic_relocation.symbol.is_some_and(is_ifunc))
+            in_synthetic: symbolic
+                .in_synthetic
+                .extract_if(.., |relocation| relocation.symbol.is_some_and(is_ifunc))
                 .collect(),
-            imports: imports.extract_if(.., |import| is_ifunc(import.symbol)).collect(),
+            in_inputs: symbolic.in_inputs.extract_if(.., |import| is_ifunc(import.symbol)).collect(),
         };
-        let symbolic = [Symbolic { dynamic_relocations, imports }, ifuncs];
         Self {
             class: program.class,
-            relative_fixups,
-            relative_relocations,
-            symbolic,
-            packed_fixups,
-            packed,
+            relative_in_synthetic,
+            relative_in_inputs,
+            symbolic: [symbolic, ifuncs],
+            packed_in_synthetic,
+            packed_in_inputs,
             writes_text,
             is_for_android: program.config.dynamic.pack_for_android,
         }
     }
 
     pub fn relative_count(&self) -> u64 {
-        self.relative_fixups.len() as u64
-            + self
-                .relative_relocations
-                .iter()
-                .map(|relative_relocations| u64::from(relative_relocations.count))
-                .sum::<u64>()
+        let in_inputs: u64 =
+            self.relative_in_inputs.iter().map(|in_section| u64::from(in_section.count)).sum();
+        self.relative_in_synthetic.len() as u64 + in_inputs
     }
 
     fn symbolic_count(&self) -> usize {
-        self.symbolic.iter().map(|list| list.dynamic_relocations.len() + list.imports.len()).sum()
+        self.symbolic.iter().map(|list| list.in_synthetic.len() + list.in_inputs.len()).sum()
     }
 
     pub fn size(&self) -> u64 {
@@ -117,21 +130,16 @@ impl Relocations {
     }
 
     pub fn has_packed(&self) -> bool {
-        self.packed_fixups.len() + self.packed.len() > 0
+        !self.packed_in_synthetic.is_empty() || !self.packed_in_inputs.is_empty()
     }
 
+    /// All the relative relocations of an input section count as one entry.
     pub fn shards(&self) -> Vec<Shard> {
-        let ones = |count| std::iter::repeat_n(1, count);
-        let relative_relocations = self
-            .relative_relocations
-            .iter()
-            .map(|relative_relocations| u64::from(relative_relocations.count));
-        let counts =
-            ones(self.relative_fixups.len()).chain(relative_relocations).chain(ones(self.symbolic_count()));
-        Shard::cut(
-            counts.map(|count| count * self.class.relocation_size()),
-            SHARD_RELOCATIONS * self.class.relocation_size(),
-        )
+        let size = self.class.relocation_size();
+        let sizes = repeat_n(size, self.relative_in_synthetic.len())
+            .chain(self.relative_in_inputs.iter().map(|in_section| size * u64::from(in_section.count)))
+            .chain(repeat_n(size, self.symbolic_count()));
+        Shard::cut(sizes, SHARD_RELOCATIONS * size)
     }
 
     /// Gives `sink` the relocations that `entries` covers, in the order of the table.
@@ -143,50 +151,47 @@ impl Relocations {
         mut entries: Range<usize>,
         mut sink: impl FnMut(Relocation),
     ) {
-        let kinds = &linked.program.arch.info().dynamic;
-        let mut add = |offset, kind, symbol, addend| sink(Relocation { offset, kind, symbol, addend });
-        let of_fixup = |dynamic_relocation: &DynamicRelocation| {
-            let symbol = dynamic_relocation.symbol.map_or(0, |id| dynamic_symbols.index_of(id));
-            (
-                place_of(linked, dynamic_relocation),
-                dynamic_relocation.kind,
-                symbol,
-                linked.value_of(dynamic_relocation.addend) as i64,
-            )
+        let relative_kind = linked.program.arch.info().dynamic.relative;
+        let resolve = |relocation: &DynamicRelocation| Relocation {
+            offset: place_of(linked, relocation),
+            kind: relocation.kind,
+            symbol: relocation.symbol.map_or(0, |id| dynamic_symbols.index_of(id)),
+            addend: linked.value_of(relocation.addend) as i64,
         };
-        for (offset, kind, symbol, addend) in take(&self.relative_fixups, &mut entries).iter().map(of_fixup) {
-            add(offset, kind, symbol, addend);
+        for relocation in take(&self.relative_in_synthetic, &mut entries) {
+            sink(resolve(relocation));
         }
-        for relative_relocations in take(&self.relative_relocations, &mut entries) {
-            for (place, RoutedRelocation { symbol, relocation, .. }) in
-                relative_places(linked, relative_relocations.section, false)
-            {
-                add(place, kinds.relative, 0, linked.target(symbol, relocation.addend).unwrap_or(0) as i64);
+        for in_section in take(&self.relative_in_inputs, &mut entries) {
+            for (place, routed) in relative_places(linked, in_section.section, Table::Ordinary) {
+                let target = linked.target(routed.symbol, routed.relocation.addend).unwrap_or(0);
+                sink(Relocation { offset: place, kind: relative_kind, symbol: 0, addend: target as i64 });
             }
         }
-        for Symbolic { dynamic_relocations, imports } in &self.symbolic {
-            for (offset, kind, symbol, addend) in take(dynamic_relocations, &mut entries).iter().map(of_fixup)
-            {
-                add(offset, kind, symbol, addend);
+        for Symbolic { in_synthetic, in_inputs } in &self.symbolic {
+            for relocation in take(in_synthetic, &mut entries) {
+                sink(resolve(relocation));
             }
-            for import in take(imports, &mut entries) {
-                let place = linked.address(import.section).at(import.offset);
-                add(place, import.kind, dynamic_symbols.index_of(import.symbol), import.addend);
+            for import in take(in_inputs, &mut entries) {
+                sink(Relocation {
+                    offset: linked.address(import.section).at(import.offset),
+                    kind: import.kind,
+                    symbol: dynamic_symbols.index_of(import.symbol),
+                    addend: import.addend,
+                });
             }
         }
     }
 
     /// The words of `.relr.dyn`. `None` if a script has taken a section's alignment away.
     pub fn pack_relative(&self, linked: Linked) -> Option<Vec<u64>> {
-        let Relocations { packed, packed_fixups, .. } = self;
-        let places_in = |relative_relocations: &RelativeRelocations| {
-            relative_places(linked, relative_relocations.section, true).map(|(place, _)| place)
+        let places_in = |in_section: &RelativeRelocations| {
+            relative_places(linked, in_section.section, Table::Packed).map(|(place, _)| place)
         };
-        let mut places = par::map_runs(packed.len(), 1 << 10, |run| {
-            packed[run].iter().flat_map(places_in).collect::<Vec<_>>()
-        })
-        .concat();
-        places.extend(packed_fixups.iter().map(|dynamic_relocation| place_of(linked, dynamic_relocation)));
+        let by_run = par::map_runs(self.packed_in_inputs.len(), 1 << 10, |run| {
+            self.packed_in_inputs[run].iter().flat_map(places_in).collect::<Vec<_>>()
+        });
+        let mut places = by_run.concat();
+        places.extend(self.packed_in_synthetic.iter().map(|relocation| place_of(linked, relocation)));
         par::sort(&mut places);
         places.dedup();
         let misalignment = self.class.word_size() - 1;
@@ -197,7 +202,7 @@ impl Relocations {
     }
 }
 
-/// The part of `list` that `entries` covers. What is left of them then counts from the next list.
+/// The part of `list` that `entries` covers. Afterwards, `entries` counts from the start of the next list.
 fn take<'a, T>(list: &'a [T], entries: &mut Range<usize>) -> &'a [T] {
     let part = &list[entries.start.min(list.len())..entries.end.min(list.len())];
     *entries = entries.start.saturating_sub(list.len())..entries.end.saturating_sub(list.len());
@@ -208,20 +213,23 @@ fn place_of(linked: Linked, dynamic_relocation: &DynamicRelocation) -> u64 {
     linked.synthetic_address(dynamic_relocation.synthetic).at(dynamic_relocation.offset)
 }
 
+/// The relative relocations of a section that go to `table`, each with its place.
 #[inline]
 fn relative_places<'a>(
     linked: Linked<'a>,
     id: SectionId,
-    is_packed: bool,
+    table: Table,
 ) -> impl Iterator<Item = (u64, RoutedRelocation<'a>)> {
     let section = &linked.program.sections[id];
     let address = linked.address(id);
     let packs = linked.program.config.dynamic.pack_relative;
     let is_wanted = move |routed: &RoutedRelocation| {
-        routed.route == Route::DynamicRelative
-            && is_packed
-                == (packs
-                    && RelativeRelocations::is_aligned(linked.program.class, section, routed.relocation))
+        if routed.route != Route::DynamicRelative {
+            return false;
+        }
+        let is_packed =
+            packs && RelativeRelocations::is_aligned(linked.program.class, section, routed.relocation);
+        is_packed == (table == Table::Packed)
     };
     let uses = linked.program.route_all(section, section.relocations).filter(is_wanted);
     uses.map(move |routed| (address.at(routed.relocation.offset), routed))

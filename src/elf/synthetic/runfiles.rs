@@ -23,13 +23,17 @@ const FURTHER_DEPTH: usize = 2 + 4;
 /// Enough for a nested package of another repository, and for the folders of a CMake project below that.
 const DEPTH_WITHOUT_ORIGIN: usize = 20;
 
-/// Those of `-rpath` with those to the runfiles. `needed` has the names of the libraries that the output loads.
+/// The paths of `-rpath`, and those to the runfiles. `needed` has the names of the libraries that the output loads.
 pub fn all_run_paths(config: &Config, needed: &[&BStr]) -> Vec<BString> {
     let mut paths = Vec::from_iter(config.dynamic.run_paths.iter().map(|&path| BString::from(path)));
     // A folder of the machine may have another copy of the toolchain's library, so it comes later. A foreign build's
     // own paths stay together, since CMake replaces them as one text when it installs.
-    let of_the_machine = paths.iter().position(|path| path.starts_with(b"/"));
-    let place = of_the_machine.filter(|_| config.dynamic.runfiles_origin.is_some()).unwrap_or(paths.len());
+    let mut place = paths.len();
+    if config.dynamic.runfiles_origin.is_some()
+        && let Some(first_absolute) = paths.iter().position(|path| path.starts_with(b"/"))
+    {
+        place = first_absolute;
+    }
     paths.splice(place..place, paths_to_libraries(config, needed));
     paths
 }

@@ -25,7 +25,7 @@ use crate::passes::slack::Ruler;
 #[derive(Default)]
 pub struct SymbolTable {
     class: ElfClass,
-    /// The first is for the null symbol, and then come two for each file.
+    /// The first run has the null symbol. Then come the files' runs of local symbols, and then those of global ones.
     runs: Vec<Run>,
     has_extended_indices: bool,
 }
@@ -33,12 +33,42 @@ pub struct SymbolTable {
 #[derive(Default)]
 struct Run {
     file: FileId,
-    /// Indices in the file's table, with the lengths of their names. Zero stands for the null
-    /// symbol in the first run, and in any other for a nameless `STT_FILE`.
-    symbols: Vec<(u32, u32)>,
+    symbols: Vec<Listed>,
     names_start: u64,
-    /// With any slack after them.
+    /// This includes any slack after the names.
     names_size: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Listed {
+    /// The index in the file's table. Zero stands for the null symbol in the first run, and in any other for a
+    /// nameless `STT_FILE`.
+    index: u32,
+    name_length: u32,
+}
+
+impl Run {
+    #[inline]
+    fn push(&mut self, index: usize, name: &[u8]) {
+        self.symbols.push(Listed { index: index as u32, name_length: name.len() as u32 });
+        self.names_size += name.len() as u64 + 1;
+    }
+
+    fn write_names(&self, files: &FileList, out: &mut Vec<u8>) {
+        let file = &files[self.file];
+        let start = out.len();
+        for &Listed { index, name_length } in &self.symbols {
+            if index == 0 {
+                out.push(0);
+                continue;
+            }
+            file.prefetch_names_after(index as usize);
+            let name_offset = file.symbols[index as usize].name_offset() as usize;
+            // Each name brings its terminator.
+            out.extend_from_slice(&file.symbol_names[name_offset..][..=name_length as usize]);
+        }
+        out.resize(start + self.names_size as usize, 0);
+    }
 }
 
 impl SymbolTable {
@@ -56,7 +86,8 @@ impl SymbolTable {
         let chooser = Chooser { program, selection, slots, retained };
         let by_file = par::map_range(0..program.files.len(), |file| chooser.choose(FileId::new(file)));
         let (locals, globals): (Vec<Run>, Vec<Run>) = by_file.into_iter().unzip();
-        let null = Run { symbols: vec![(0, 0)], names_size: 1, ..Run::default() };
+        let mut null = Run::default();
+        null.push(0, b"");
         let mut runs: Vec<Run> = [null].into_iter().chain(locals).chain(globals).collect();
         if program.config.layout.is_stable {
             add_slack(&program.files, &mut runs);
@@ -80,10 +111,8 @@ impl SymbolTable {
         let runs = self.runs.iter().skip(1);
         let spans = &symbols.spans;
         runs.flat_map(|run| {
-            run.symbols
-                .iter()
-                .filter(|&&(index, _)| index != 0)
-                .map(|&(index, _)| spans.id(run.file, index as usize))
+            let from_file = run.symbols.iter().filter(|listed| listed.index != 0);
+            from_file.map(|listed| spans.id(run.file, listed.index as usize))
         })
     }
 
@@ -95,7 +124,8 @@ impl SymbolTable {
         self.runs.iter().map(move |run| match synthetic {
             SyntheticSection::Strings => run.names_size,
             SyntheticSection::Symbols => run.symbols.len() as u64 * self.class.symbol_size(),
-            _ => 4 * u64::from(self.has_extended_indices) * run.symbols.len() as u64,
+            _ if self.has_extended_indices => (run.symbols.len() * size_of::<u32>()) as u64,
+            _ => 0,
         })
     }
 
@@ -108,49 +138,36 @@ impl SymbolTable {
     }
 
     pub fn write(&self, linked: Linked, synthetic: SyntheticSection, runs: Range<usize>, out: &mut Vec<u8>) {
-        for (nth, run) in runs.clone().zip(&self.runs[runs]) {
-            let file = &linked.program.files[run.file];
+        for run_index in runs {
+            let run = &self.runs[run_index];
+            if synthetic == SyntheticSection::Strings {
+                run.write_names(&linked.program.files, out);
+                continue;
+            }
+            let entries = linked.program.files[run.file].symbols;
             let file_symbols = linked.program.symbols.of(run.file);
             let mut name = run.names_start as u32;
-            let start = out.len();
-            for &(index, length) in &run.symbols {
-                let entry = &file.symbols[index as usize];
-                if synthetic == SyntheticSection::Strings {
-                    if index == 0 {
-                        out.push(0);
-                        continue;
-                    }
-                    file.prefetch_names_after(index as usize);
-                    // Each name brings its terminator.
-                    out.extend_from_slice(
-                        &file.symbol_names[entry.name_offset() as usize..][..=length as usize],
-                    );
-                    continue;
-                }
-                let (fields, section) = if nth == 0 {
-                    Default::default()
+            for &Listed { index, name_length } in &run.symbols {
+                let (fields, section) = if run_index == 0 {
+                    (SymbolFields::default(), 0)
                 } else if index == 0 {
                     (FileScope::nameless_file(), 0)
                 } else {
-                    entry::describe(linked, &file_symbols[index as usize], entry)
+                    entry::describe(linked, &file_symbols[index as usize], &entries[index as usize])
                 };
-                match synthetic {
-                    SyntheticSection::Symbols => self.class.put_symbol(out, SymbolFields { name, ..fields }),
-                    _ => append(
-                        out,
-                        (if fields.section == elf::SHN_XINDEX { section } else { 0 }).to_le_bytes(),
-                    ),
+                if synthetic == SyntheticSection::Symbols {
+                    self.class.put_symbol(out, SymbolFields { name, ..fields });
+                } else {
+                    let extended_index = if fields.section == elf::SHN_XINDEX { section } else { 0 };
+                    append(out, extended_index.to_le_bytes());
                 }
-                name += length + 1;
-            }
-            if synthetic == SyntheticSection::Strings {
-                out.resize(start + run.names_size as usize, 0);
+                name += name_length + 1;
             }
         }
     }
 }
 
-/// Without it, one new name changes `st_name` in all later symbols.
+/// Without slack among the names, one new name changes `st_name` in all later symbols.
 fn add_slack(files: &FileList, runs: &mut [Run]) {
     const FRACTION: u64 = 32;
     let mut runs = Vec::from_iter(runs.iter_mut().filter(|run| run.names_size > 0));
@@ -183,7 +200,9 @@ impl FileScope {
             return false;
         }
         let has_no_owner = self.files == 0 || (was_global && self.files > 1);
-        has_no_owner && !std::mem::replace(&mut self.is_nameless, true)
+        let must_end = has_no_owner && !self.is_nameless;
+        self.is_nameless |= has_no_owner;
+        must_end
     }
 }
 
@@ -200,12 +219,11 @@ impl Chooser<'_> {
         let _span = tracing::trace_span!("symtab").entered();
         let file = &self.program.files[id];
         let first = self.program.symbols.spans.range(id).start;
-        let mut runs = [(); 2].map(|()| Run { file: id, ..Run::default() });
-        let start = if file.is_library() || self.program.config.output.discard == Discard::All {
-            file.first_global
-        } else {
-            1
-        };
+        let discards_locals = self.program.config.output.discard == Discard::All;
+        let keeps_files = !discards_locals && self.retained.is_none();
+        let start = if file.is_library() || discards_locals { file.first_global } else { 1 };
+        let mut locals = Run { file: id, ..Run::default() };
+        let mut globals = Run { file: id, ..Run::default() };
         let mut scope = FileScope::default();
         for (index, symbol) in self.program.symbols.of(id).iter().enumerate().skip(start) {
             if symbol.definition.index() != first + index || !self.is_in_output(symbol) {
@@ -213,36 +231,35 @@ impl Chooser<'_> {
             }
             file.prefetch_names_after(index);
             let name = file.symbol_name(index);
-            let is_local = index < file.first_global;
-            let is_sound = (file.symbols[index].name_offset() as usize) < file.symbol_names.len();
+            let entry = &file.symbols[index];
+            let was_global = index >= file.first_global;
+            let has_sound_name = (entry.name_offset() as usize) < file.symbol_names.len();
             let is_retained = symbol.has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
                 || self.retained.as_ref().is_none_or(|names| names.contains(name));
-            if is_sound
-                && is_retained
-                && !(is_local && self.is_discarded_local(symbol, name, &file.symbols[index]))
-            {
-                let is_global = !is_local && !symbol.has_any(SymbolFlags::LOCALIZED);
-                let run = &mut runs[usize::from(is_global)];
-                let keeps_files =
-                    self.program.config.output.discard != Discard::All && self.retained.is_none();
-                if !is_global
-                    && keeps_files
-                    && scope.must_end_before(file.symbols[index].st_type(), !is_local)
-                {
-                    run.symbols.push((0, 0));
-                    run.names_size += 1;
-                }
-                run.symbols.push((index as u32, name.len() as u32));
-                run.names_size += name.len() as u64 + 1;
+            if !has_sound_name || !is_retained {
+                continue;
             }
+            if !was_global && self.is_discarded_local(symbol, name, entry) {
+                continue;
+            }
+            if was_global && !symbol.has_any(SymbolFlags::LOCALIZED) {
+                globals.push(index, name);
+                continue;
+            }
+            if keeps_files && scope.must_end_before(entry.st_type(), was_global) {
+                locals.push(0, b"");
+            }
+            locals.push(index, name);
         }
-        runs.into()
+        (locals, globals)
     }
 
     #[inline]
     fn is_in_output(&self, symbol: &Symbol) -> bool {
+        if symbol.has_any(SymbolFlags::SECTION | SymbolFlags::DISCARDED) {
+            return false;
+        }
         match symbol.section() {
-            _ if symbol.has_any(SymbolFlags::SECTION | SymbolFlags::DISCARDED) => false,
             Some(_) if symbol.has_any(SymbolFlags::MERGED) => {
                 self.selection.piece(&self.program.sections, symbol, 0).is_some()
             }

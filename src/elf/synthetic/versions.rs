@@ -44,12 +44,11 @@ impl Versions {
         };
         for symbol in externals {
             let (id, index) = program.symbols.spans.locate(symbol.id);
-            let library = program.files[id].library.as_ref().filter(|_| libraries.contains(&id));
-            let Some((library, version)) =
-                library.and_then(|library| Some((library, library.version(index)?)))
-            else {
+            let Some(library) = &program.files[id].library else { continue };
+            if !libraries.contains(&id) {
                 continue;
-            };
+            }
+            let Some(version) = library.version(index) else { continue };
             symbol.version = index_of(id, version) as u16;
             // An older glibc, which would ignore the packed relocations, then refuses to run the output.
             if has_packed && library.name.starts_with(b"libc.so.") && version.starts_with(b"GLIBC_2.") {
@@ -63,9 +62,10 @@ impl Versions {
             )));
         }
         versions.needed_count = needed.len() as u32;
-        for (nth, (&id, names)) in needed.iter().enumerate() {
+        for (position, (&id, names)) in needed.iter().enumerate() {
             let library = program.files[id].library.as_ref().map_or(&b""[..], |library| library.name);
-            versions.need(library, names, nth + 1 == needed.len(), strings);
+            let is_last = position + 1 == needed.len();
+            versions.need(library, names, is_last, strings);
         }
         Ok(versions)
     }
@@ -86,12 +86,12 @@ impl Versions {
                 vd_ndx: U16::new(LE, index),
                 vd_cnt: U16::new(LE, count as u16),
                 vd_hash: U32::new(LE, elf::hash(name.as_bytes())),
-                vd_aux: step(size_of::<Verdef<LE>>(), false),
-                vd_next: step(size, u32::from(index) == self.defined_count),
+                vd_aux: U32::new(LE, size_of::<Verdef<LE>>() as u32),
+                vd_next: distance_to_next(size, u32::from(index) == self.defined_count),
             };
             append(&mut self.defined, definition);
-            for (nth, name) in [name].into_iter().chain(parents).enumerate() {
-                let vda_next = step(size_of::<Verdaux<LE>>(), nth + 1 == count);
+            for (position, name) in [name].into_iter().chain(parents).enumerate() {
+                let vda_next = distance_to_next(size_of::<Verdaux<LE>>(), position + 1 == count);
                 append(&mut self.defined, Verdaux { vda_name: U32::new(LE, strings.add(name)), vda_next });
             }
         }
@@ -102,24 +102,27 @@ impl Versions {
             vn_version: U16::new(LE, elf::VER_NEED_CURRENT),
             vn_cnt: U16::new(LE, names.len() as u16),
             vn_file: U32::new(LE, strings.add(library)),
-            vn_aux: step(size_of::<Verneed<LE>>(), false),
-            vn_next: step(size_of::<Verneed<LE>>() + names.len() * size_of::<Vernaux<LE>>(), is_last),
+            vn_aux: U32::new(LE, size_of::<Verneed<LE>>() as u32),
+            vn_next: distance_to_next(
+                size_of::<Verneed<LE>>() + names.len() * size_of::<Vernaux<LE>>(),
+                is_last,
+            ),
         };
         append(&mut self.needed, need);
-        for (nth, (&name, &index)) in names.iter().enumerate() {
+        for (position, (&name, &index)) in names.iter().enumerate() {
             let version = Vernaux {
                 vna_hash: U32::new(LE, elf::hash(name)),
                 vna_flags: U16::new(LE, 0),
                 vna_other: U16::new(LE, index as u16),
                 vna_name: U32::new(LE, strings.add(name)),
-                vna_next: step(size_of::<Vernaux<LE>>(), nth + 1 == names.len()),
+                vna_next: distance_to_next(size_of::<Vernaux<LE>>(), position + 1 == names.len()),
             };
             append(&mut self.needed, version);
         }
     }
 }
 
-/// The distance to the next record of a list.
-fn step(size: usize, is_last: bool) -> U32<LE> {
+/// Each record of a list says how far the next is, and the last says zero.
+fn distance_to_next(size: usize, is_last: bool) -> U32<LE> {
     U32::new(LE, if is_last { 0 } else { size as u32 })
 }

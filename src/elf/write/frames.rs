@@ -34,7 +34,7 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
             if !program.config.duties().applies_relocations {
                 continue;
             }
-            // It describes the code that is here, even if the loader binds that code's name elsewhere.
+            // The FDE describes the code that is here, even if the loader binds that code's name elsewhere.
             let relocation_type = program.router.types.get(first.kind);
             let field = in_record(first).offset;
             let code = linked.address(function);
@@ -42,26 +42,19 @@ pub fn write(linked: Linked, id: SectionId, out: &mut Vec<u8>, errors: &mut Vec<
                 shorten_range(bytes, field as usize, relocation_type.field, code, offset);
             }
             let value = from_base(&linked, relocation_type.base, code.at(offset.into()), in_output(field));
-            errors.extend(
-                relocation_type
-                    .field
-                    .store(bytes, field, value)
-                    .err()
-                    .map(|cause| write_error(id, first, cause)),
-            );
+            if let Err(cause) = relocation_type.field.store(bytes, field, value) {
+                errors.push(write_error(id, first, cause));
+            }
         }
         if !program.config.duties().applies_relocations {
             continue;
         }
         for routed in program.route_all(section, relocations) {
             let relocation = in_record(routed.relocation);
-            let applied = apply(
-                &linked,
-                RoutedRelocation { relocation, ..routed },
-                bytes,
-                in_output(relocation.offset),
-            );
-            errors.extend(applied.err().map(|cause| write_error(id, routed.relocation, cause)));
+            let place = in_output(relocation.offset);
+            if let Err(cause) = apply(&linked, RoutedRelocation { relocation, ..routed }, bytes, place) {
+                errors.push(write_error(id, routed.relocation, cause));
+            }
         }
     }
 }

@@ -33,7 +33,7 @@ pub fn write(
         fill(out, offset - out.len(), run.fill);
         write_one(linked, id, section, out, errors);
         out.resize(offset + size as usize, 0);
-        // The other kinds lie scattered among sections that are still to be written.
+        // Loaded data lies scattered among sections that are still to be written, so it is passed on its own.
         if section.has_all(SectionFlags::EXECUTABLE) || !section.has_all(SectionFlags::ALLOCATED) {
             contents.pass(section.data);
             relocations.pass(section.relocations);
@@ -43,12 +43,12 @@ pub fn write(
     }
 }
 
-/// Each step reads what the one before it asked for a few members ago.
+/// Fetches a section's record far ahead, and its bytes a little ahead, by when the record has arrived.
 #[inline]
 fn prefetch(sections: &Sections, coming: &[Member]) {
     let section = |ahead: usize| Some(&sections[coming.get(ahead)?.id]);
-    if let Some(item) = section(8) {
-        sys::prefetch(item);
+    if let Some(section) = section(8) {
+        sys::prefetch(section);
     }
     if let Some(section) = section(3) {
         sys::prefetch_start(section.data, 8);
@@ -125,16 +125,10 @@ pub fn write_slice(
     let margin = (range.start - wide.start) as usize;
     let contents = &section.data[wide.start as usize..wide.end as usize];
     out.extend_from_slice(contents);
-    unallocated::relocate(
-        linked,
-        id,
-        &section.relocations[first..end],
-        wide.start,
-        &mut out[start..],
-        errors,
-    );
+    let relocations = &section.relocations[first..end];
+    unallocated::relocate(linked, id, relocations, wide.start, &mut out[start..], errors);
     out.drain(start..start + margin);
     out.truncate(start + (range.end - range.start) as usize);
     Trail::new(mappings).pass(contents);
-    Trail::new(mappings).pass(&section.relocations[first..end]);
+    Trail::new(mappings).pass(relocations);
 }

@@ -1,7 +1,6 @@
 //! Makes the output's bytes. Any part can be made from the finished layout alone.
 
 mod frames;
-
 mod members;
 mod relocate;
 mod rework;
@@ -23,6 +22,14 @@ use crate::base::sys::{Mappings, Mode};
 use crate::output::{self, CHUNK_SIZE, Destination, Outputs, Part};
 use crate::passes::graph::SectionId;
 
+/// Several jobs can share a large section, but only if its relocations are sorted.
+#[derive(Clone, Copy, PartialEq)]
+enum LargeSections {
+    Sliced,
+    Whole,
+}
+
+/// What a part of the file is made from.
 enum Source<'a> {
     FileHeaders,
     SectionHeaders,
@@ -42,37 +49,38 @@ pub fn write(
     let Linked { program, layout, .. } = linked;
     let mode = if program.config.duties().makes_image { Mode::Executable } else { Mode::Data };
     let options = rework::options(linked);
-    let file = if options.is_some() { Destination::Memory } else { destination }
-        .create(linked.output_path(), mode)?;
+    // An image that is to be reworked is only a draft, so it stays in memory.
+    let first_destination = if options.is_some() { Destination::Memory } else { destination };
+    let file = first_destination.create(linked.output_path(), mode)?;
 
-    let note = layout
+    let build_id_holder = layout
         .output_holding(&program.placement, SyntheticSection::BuildId)
         .filter(|output| !output.runs.is_empty() && output.is_in_file());
-    let style = program.config.output.build_id.as_ref().filter(|_| note.is_some());
-    let appendix = program
-        .config
-        .duties()
-        .keeps_relocations
-        .then(|| Appendix::plan(linked, synthetic_sections))
-        .transpose()?;
+    let style = if build_id_holder.is_some() { program.config.output.build_id.as_ref() } else { None };
+    let mut appendix = None;
+    if program.config.duties().keeps_relocations {
+        appendix = Some(Appendix::plan(linked, synthetic_sections)?);
+    }
     let size = appendix.as_ref().map_or(layout.file_size, |appendix| appendix.file_size);
     let mappings = program.arena.mappings();
-    let attempt = |may_slice| {
-        let parts = parts(linked, synthetic_sections, appendix.as_ref(), may_slice);
+    let attempt = |large_sections| {
+        let parts = parts(linked, synthetic_sections, appendix.as_ref(), large_sections);
         output::write(&file, size, parts, style, |part, out, errors| {
             make(linked, synthetic_sections, &mappings, part, out, errors)
         })
     };
-    let mut written = attempt(true)?;
+    let mut written = attempt(LargeSections::Sliced)?;
     // Compilers sort relocations, so it is cheaper to assume that than to read them all once more.
     if written.problems.iter().any(|error| matches!(error, WriteError::Unsorted)) {
-        written = attempt(false)?;
+        written = attempt(LargeSections::Whole)?;
     }
     diagnostics::check_writing(linked, &written.problems)?;
-    if let (Some(style), Some(options)) = (style, &options) {
+    if let Some(style) = style
+        && let Some(options) = &options
+    {
         written.build_id = output::extend_build_id(style, written.build_id, options.changes().as_bytes());
     }
-    if let Some(output) = note {
+    if let Some(output) = build_id_holder {
         let note_offset = output.header.offset
             + (linked.synthetic_address(SyntheticSection::BuildId).start() - output.header.address);
         file.write_at(note_offset + Notes::BUILD_ID_OFFSET, &written.build_id)?;
@@ -88,9 +96,10 @@ fn parts<'a>(
     linked: Linked<'a>,
     synthetic_sections: &SyntheticSections,
     appendix: Option<&'a Appendix<'a>>,
-    may_slice: bool,
+    large_sections: LargeSections,
 ) -> Vec<Part<Source<'a>>> {
     let Linked { program, layout, .. } = linked;
+    let may_slice = large_sections == LargeSections::Sliced;
     let mut parts = Vec::new();
     if !program.is_flat_binary() {
         parts.push(Part { offset: 0, size: layout.headers_size(), source: Source::FileHeaders });
@@ -134,12 +143,11 @@ fn parts<'a>(
             }
         }
     }
-    parts.extend(layout.section_table_offset.map(|offset| Part {
-        offset,
-        size: layout.file_size - offset,
-        source: Source::SectionHeaders,
-    }));
+    if let Some(offset) = layout.section_table_offset {
+        parts.push(Part { offset, size: layout.file_size - offset, source: Source::SectionHeaders });
+    }
     if let Some(appendix) = appendix {
+        // The appendix has its own headers.
         parts.retain(|part| !matches!(part.source, Source::FileHeaders | Source::SectionHeaders));
         parts.extend(appendix.parts.iter().map(|&Part { offset, size, ref source }| Part {
             offset,
@@ -170,30 +178,21 @@ fn make(
         Source::Appended(appendix, item) => appendix.write(item, out),
         Source::Slice(id, range) => members::write_slice(linked, mappings, *id, range.clone(), out, errors),
         Source::Shard(synthetic, entries) => {
-            errors.extend(
-                synthetic_sections
-                    .write(linked, *synthetic, entries.clone(), out)
-                    .err()
-                    .map(|cause| WriteError::Synthetic(synthetic.name(linked.program.class), cause)),
-            );
+            if let Err(cause) = synthetic_sections.write(linked, *synthetic, entries.clone(), out) {
+                errors.push(WriteError::Synthetic(synthetic.name(linked.program.class), cause));
+            }
         }
         Source::Run(run) => match &run.filling {
             Filling::Data(value) => out.extend_from_slice(&value.to_le_bytes()[..run.size as usize]),
-            Filling::Members(description, range) => members::write(
-                linked,
-                mappings,
-                run,
-                &linked.layout.members[*description].list[range.clone()],
-                out,
-                errors,
-            ),
+            Filling::Members(description, range) => {
+                let members = &linked.layout.members[*description].list[range.clone()];
+                members::write(linked, mappings, run, members, out, errors);
+            }
             Filling::ThunkSection(index) => {
                 let thunk_section = &linked.layout.thunk_sections.list[*index];
-                errors.extend(
-                    thunks::write(linked, thunk_section, out)
-                        .err()
-                        .map(|cause| WriteError::Synthetic("a range thunk", cause)),
-                );
+                if let Err(cause) = thunks::write(linked, thunk_section, out) {
+                    errors.push(WriteError::Synthetic("a range thunk", cause));
+                }
             }
             Filling::Gap | Filling::SyntheticSection(_) => fill(out, part.size as usize, run.fill),
         },

@@ -33,7 +33,10 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec
         let file_symbols = program.symbols.of(section.file);
         program.arch.relax_pairs(bytes, address, section.relocations, &|relocation| {
             let symbol = file_symbols.get(relocation.symbol as usize)?;
-            linked.target(symbol, relocation.addend).filter(|_| program.router.may_hold_address(symbol))
+            if !program.router.may_hold_address(symbol) {
+                return None;
+            }
+            linked.target(symbol, relocation.addend)
         });
     }
 }
@@ -42,9 +45,8 @@ pub fn section(linked: Linked, id: SectionId, bytes: &mut [u8], errors: &mut Vec
 #[cold]
 fn clear_dynamic_places(program: &Program, id: SectionId, bytes: &mut [u8]) {
     let section = &program.sections[id];
-    for RoutedRelocation { relocation, relocation_type, route, .. } in
-        program.route_all(section, section.relocations)
-    {
+    for routed in program.route_all(section, section.relocations) {
+        let RoutedRelocation { relocation, relocation_type, route, .. } = routed;
         let is_packed = program.config.dynamic.pack_relative
             && RelativeRelocations::is_aligned(program.class, section, relocation);
         if route == Route::DynamicSymbolic || (route == Route::DynamicRelative && !is_packed) {
@@ -67,7 +69,7 @@ pub fn apply(
     bytes: &mut [u8],
     place: u64,
 ) -> Result<(), RelocationError> {
-    let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
+    let RoutedRelocation { relocation, symbol, route, .. } = routed;
     let target = match route {
         Route::Direct | Route::DynamicRelative if !symbol.has_any(SymbolFlags::UNUSUAL) => {
             linked.in_section(symbol, relocation.addend)
@@ -78,12 +80,24 @@ pub fn apply(
         _ => return apply_unusual(linked, routed, bytes, place),
     };
 
-    let stored = relocation_type.field.store(
-        bytes,
-        relocation.offset,
-        from_base(linked, relocation_type.base, target, place),
-    );
-    stored.or_else(|cause| through_thunk(linked, routed, bytes, place, cause))
+    store(linked, routed, bytes, place, target)
+}
+
+/// Stores `target`, less what the relocation's formula subtracts. A branch that does not reach goes to its thunk.
+#[inline(always)]
+fn store(
+    linked: &Linked,
+    routed: RoutedRelocation,
+    bytes: &mut [u8],
+    place: u64,
+    target: u64,
+) -> Result<(), RelocationError> {
+    let RoutedRelocation { relocation, relocation_type, .. } = routed;
+    let value = from_base(linked, relocation_type.base, target, place);
+    match relocation_type.field.store(bytes, relocation.offset, value) {
+        Ok(()) => Ok(()),
+        Err(cause) => through_thunk(linked, routed, bytes, place, cause),
+    }
 }
 
 #[inline(always)]
@@ -138,26 +152,25 @@ fn apply_unusual(
     if let Route::Relaxed(relaxation) = route {
         return linked.program.arch.relax(relaxation, Site { code: bytes, relocation, place, value });
     }
-    let stored = relocation_type.field.store(
-        bytes,
-        relocation.offset,
-        from_base(linked, relocation_type.base, value, place),
-    );
-    stored.or_else(|cause| through_thunk(linked, routed, bytes, place, cause))
+    store(linked, routed, bytes, place, value)
 }
 
+/// Fails with `cause` if the relocation has no thunk.
 #[cold]
 fn through_thunk(
     linked: &Linked,
-    RoutedRelocation { relocation, relocation_type, symbol, .. }: RoutedRelocation,
+    routed: RoutedRelocation,
     bytes: &mut [u8],
     place: u64,
     cause: RelocationError,
 ) -> Result<(), RelocationError> {
-    let range_thunks =
-        linked.program.arch.range_thunks().filter(|range_thunks| range_thunks.may_use_thunk(relocation.kind));
-    let thunk = range_thunks.and_then(|range_thunks| {
-        linked.layout.thunk_sections.thunk(range_thunks, place, (symbol.definition, relocation.addend))
-    });
-    relocation_type.field.store(bytes, relocation.offset, thunk.ok_or(cause)?.wrapping_sub(place))
+    let RoutedRelocation { relocation, relocation_type, symbol, .. } = routed;
+    let callee = (symbol.definition, relocation.addend);
+    if let Some(range_thunks) = linked.program.arch.range_thunks()
+        && range_thunks.may_use_thunk(relocation.kind)
+        && let Some(thunk) = linked.layout.thunk_sections.thunk(range_thunks, place, callee)
+    {
+        return relocation_type.field.store(bytes, relocation.offset, thunk.wrapping_sub(place));
+    }
+    Err(cause)
 }

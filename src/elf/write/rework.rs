@@ -10,7 +10,6 @@ use crate::output::{Destination, Outputs};
 /// `None` if there is nothing to do.
 pub fn options(linked: Linked) -> Option<Options> {
     let output = &linked.program.config.output;
-
     let options = Options {
         gdb_index: output.gdb_index,
         debug_names: output.debug_names,
@@ -21,7 +20,7 @@ pub fn options(linked: Linked) -> Option<Options> {
         || options.debug_names
         || options.compress.is_some()
         || options.separate_file_name.is_some();
-    (has_work && linked.layout.section_table_offset.is_some()).then_some(options)
+    if has_work && linked.layout.section_table_offset.is_some() { Some(options) } else { None }
 }
 
 pub fn rework(
@@ -33,13 +32,20 @@ pub fn rework(
 ) -> Result<Outputs> {
     let image = image.contents()?;
     let reworked = tracing::info_span!("debug").in_scope(|| debug::rework(&image, options))?;
-    let assemble = |path: &[u8], mode, fragments: &[Fragment]| {
-        let file = destination.create(path, mode)?;
-        file.allocate(fragments.last().map_or(0, |last| last.offset + last.bytes.len() as u64))?;
-        par::try_map(fragments, |fragment| file.write_at(fragment.offset, &fragment.bytes)).map(|_| file)
-    };
-    let debug_file = options.separate_file_name.as_deref().zip(reworked.debug_file);
-    let debug_file =
-        debug_file.map(|(path, fragments)| assemble(path, Mode::Data, &fragments)).transpose()?;
-    Ok(Outputs { main: assemble(linked.output_path(), mode, &reworked.main)?, debug_file })
+    let mut debug_file = None;
+    if let Some(path) = &options.separate_file_name
+        && let Some(fragments) = &reworked.debug_file
+    {
+        debug_file = Some(assemble(destination, path, Mode::Data, fragments)?);
+    }
+    let main = assemble(destination, linked.output_path(), mode, &reworked.main)?;
+    Ok(Outputs { main, debug_file })
+}
+
+fn assemble(destination: Destination, path: &[u8], mode: Mode, fragments: &[Fragment]) -> Result<NewFile> {
+    let file = destination.create(path, mode)?;
+    let size = fragments.last().map_or(0, |last| last.offset + last.bytes.len() as u64);
+    file.allocate(size)?;
+    par::try_map(fragments, |fragment| file.write_at(fragment.offset, &fragment.bytes))?;
+    Ok(file)
 }

@@ -10,41 +10,35 @@ use crate::passes::graph::SectionId;
 pub fn write(linked: Linked, thunk_section: &ThunkSection, out: &mut Vec<u8>) -> Result<(), RelocationError> {
     let Some(range_thunks) = linked.program.arch.range_thunks() else { return Ok(()) };
     let thunk_sections = &linked.layout.thunk_sections;
-    for (nth, &callee) in (0..).zip(&thunk_section.thunks) {
+    for (index, &callee) in thunk_section.thunks.iter().enumerate() {
         let target = linked.callee_address(callee);
-        let address = thunk_section.address.wrapping_add(nth * range_thunks.thunk_size());
-        range_thunks.write_thunk(
-            out,
-            address,
-            thunk_sections.landing(range_thunks, target, callee).unwrap_or(target),
-        )?;
+        let landing = thunk_sections.landing(range_thunks, target, callee).unwrap_or(target);
+        range_thunks.write_thunk(out, thunk_section.thunk_address(range_thunks, index), landing)?;
     }
-    let mut stub = |address: u64, instruction: u32, next: u64| {
-        range_thunks
-            .branch(address.wrapping_add(4), next)
-            .map(|branch| append(out, [instruction, branch].map(u32::to_le_bytes)))
+    // A landing pad or a patch is one instruction, and a branch to `next`.
+    let mut write_stub = |address: u64, instruction: u32, next: u64| -> Result<(), RelocationError> {
+        let branch = range_thunks.branch(address.wrapping_add(4), next)?;
+        append(out, instruction.to_le_bytes());
+        append(out, branch.to_le_bytes());
+        Ok(())
     };
-    for (nth, &callee) in thunk_section.landings.iter().enumerate() {
-        stub(
-            thunk_section.landing_address(range_thunks, nth),
-            range_thunks.landing(),
-            linked.callee_address(callee),
-        )?;
+    for (index, &callee) in thunk_section.landings.iter().enumerate() {
+        let address = thunk_section.landing_address(range_thunks, index);
+        write_stub(address, range_thunks.landing(), linked.callee_address(callee))?;
     }
+    // A patch holds its instruction as relocated. `code` is a relocated copy of the last section that had a patch.
     let mut relocated = None;
     let mut code = Vec::new();
-    for (nth, &(section, offset)) in thunk_section.patches.iter().enumerate() {
-        if relocated.replace(section) != Some(section) {
+    for (index, &(section, offset)) in thunk_section.patches.iter().enumerate() {
+        if relocated != Some(section) {
+            relocated = Some(section);
             code = linked.program.sections[section].data.to_vec();
             // The section's own job reports its faults.
             relocate::section(linked, section, &mut code, &mut Vec::new());
         }
         let instruction = read_u32(&code, offset as usize).ok_or(RelocationError::OutsideSection)?;
-        stub(
-            thunk_section.patch_address(range_thunks, nth),
-            instruction,
-            linked.address(section).at(offset + 4),
-        )?;
+        let address = thunk_section.patch_address(range_thunks, index);
+        write_stub(address, instruction, linked.address(section).at(offset + 4))?;
     }
     Ok(())
 }
@@ -53,22 +47,20 @@ pub fn write(linked: Linked, thunk_section: &ThunkSection, out: &mut Vec<u8>) ->
 #[inline]
 pub fn branch_to_patches(linked: Linked, id: SectionId, code: &mut [u8]) {
     let section = &linked.program.sections[id];
+    let errata = linked.program.config.passes.errata;
+    if !errata.any() || !section.has_all(SectionFlags::EXECUTABLE) {
+        return;
+    }
+    let Some(range_thunks) = linked.program.arch.range_thunks() else { return };
     let address = linked.address(id);
-    if linked.program.config.passes.errata.any()
-        && section.has_all(SectionFlags::EXECUTABLE)
-        && let Some(range_thunks) = linked.program.arch.range_thunks()
-    {
-        for offset in
-            range_thunks.find_errata(section.data, address.start(), linked.program.config.passes.errata)
+    for offset in range_thunks.find_errata(section.data, address.start(), errata) {
+        let place = address.at(offset);
+        if let Some(instruction) = read_u32(code, offset as usize)
+            && range_thunks.is_errant(instruction)
+            && let Some(patch) = linked.layout.thunk_sections.patch(range_thunks, place, (id, offset))
+            && let Ok(branch) = range_thunks.branch(place, patch)
         {
-            let place = address.at(offset);
-            let is_errant = read_u32(code, offset as usize)
-                .is_some_and(|instruction| range_thunks.is_errant(instruction));
-            let patch =
-                linked.layout.thunk_sections.patch(range_thunks, place, (id, offset)).filter(|_| is_errant);
-            if let Some(Ok(branch)) = patch.map(|patch| range_thunks.branch(place, patch)) {
-                code[offset as usize..][..4].copy_from_slice(&branch.to_le_bytes());
-            }
+            code[offset as usize..][..4].copy_from_slice(&branch.to_le_bytes());
         }
     }
 }

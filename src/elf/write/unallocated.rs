@@ -12,6 +12,7 @@ use crate::elf::scan::{BadRelocation, Cause};
 use crate::elf::symbol::{Symbol, SymbolFlags};
 use crate::passes::graph::SectionId;
 
+/// The relocations that name pieces are put off until the end of a batch of this size, by when their data is fetched.
 const BATCH: usize = 256;
 
 /// `bytes` start at offset `base` of the section, and hold the fields of all of `relocations`.
@@ -36,7 +37,7 @@ pub fn relocate(
             .store(bytes, relocation.offset.wrapping_sub(base), value)
             .map_err(Cause::RelocationError)
     };
-    let mut note = |relocation, cause| {
+    let mut report = |relocation, cause| {
         errors.push(WriteError::Relocation(BadRelocation { section: id, relocation, cause }))
     };
     for batch in relocations.chunks(BATCH) {
@@ -60,20 +61,22 @@ pub fn relocate(
                     .ok_or(Refusal::UnknownKind),
                 None => Err(Refusal::UnknownSymbol),
             };
-            if let Err(cause) =
-                value.map_err(Cause::Refused).and_then(|value| store(relocation, relocation_type, value))
-            {
-                note(relocation, cause);
+            let stored = match value {
+                Ok(value) => store(relocation, relocation_type, value),
+                Err(refusal) => Err(Cause::Refused(refusal)),
+            };
+            if let Err(cause) = stored {
+                report(relocation, cause);
             }
         }
-        // Each of these misses the cache. In a loop with no other branch, the misses overlap.
+        // Each lookup of a piece misses the cache. In a loop with no other branch, the misses overlap.
         for (relocation, symbol, value) in &mut among_pieces {
             let piece = linked.selection.piece(&program.sections, symbol, relocation.addend);
             *value = piece.map_or(0, |(holder, offset)| linked.address(holder).at(offset));
         }
         for (relocation, _, value) in among_pieces.drain(..) {
             if let Err(cause) = store(relocation, program.router.types.get(relocation.kind), value) {
-                note(relocation, cause);
+                report(relocation, cause);
             }
         }
     }
@@ -90,7 +93,7 @@ fn tombstone(name: &[u8]) -> u64 {
     }
 }
 
-/// `None` for a relocation that means nothing in such a section, which is called `name`.
+/// `name` is that of the section `id`. `None` for a relocation that means nothing in a section that is not loaded.
 #[inline(never)]
 fn unusual_value(
     linked: &Linked,
@@ -127,10 +130,6 @@ fn unusual_value(
         Expression::Size => Some(linked.size_of(symbol).wrapping_add_signed(relocation.addend)),
         _ => return None,
     };
-    Some(from_base(
-        linked,
-        relocation_type.base,
-        value.unwrap_or(0),
-        linked.address(id).at(relocation.offset),
-    ))
+    let place = linked.address(id).at(relocation.offset);
+    Some(from_base(linked, relocation_type.base, value.unwrap_or(0), place))
 }

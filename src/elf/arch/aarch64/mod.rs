@@ -74,13 +74,14 @@ impl Arch for AArch64 {
         )
     }
 
-    /// By `adr`, or by `bl` to the next instruction. An `adrp` always has a relocation.
+    /// Code takes its address by `adr`, or by `bl` to the next instruction. An `adrp` always has a relocation.
     fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool {
         const CALL_NEXT: u32 = 0x9400_0001;
         let relocated: Set<u64> = relocations.iter().map(|rela| Relocation::from(rela).offset).collect();
         let words = code.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
         (0..).step_by(4).zip(words).any(|(offset, word)| {
-            (word & 0x9f00_0000 == encode::ADR || word == CALL_NEXT) && !relocated.contains(&offset)
+            let is_adr = word & 0x9f00_0000 == encode::ADR;
+            (is_adr || word == CALL_NEXT) && !relocated.contains(&offset)
         })
     }
 
@@ -151,12 +152,17 @@ impl Arch for AArch64 {
     }
 
     fn plt_tags(&self, protection: Protection, marks: u8) -> Vec<i64> {
-        let tags = [
-            (protection.branch_targets, DT_AARCH64_BTI_PLT),
-            (protection.signed_pointers, DT_AARCH64_PAC_PLT),
-            (marks & STO_AARCH64_VARIANT_PCS != 0, DT_AARCH64_VARIANT_PCS),
-        ];
-        tags.into_iter().filter_map(|(holds, tag)| holds.then_some(tag)).collect()
+        let mut tags = Vec::new();
+        if protection.branch_targets {
+            tags.push(DT_AARCH64_BTI_PLT);
+        }
+        if protection.signed_pointers {
+            tags.push(DT_AARCH64_PAC_PLT);
+        }
+        if marks & STO_AARCH64_VARIANT_PCS != 0 {
+            tags.push(DT_AARCH64_VARIANT_PCS);
+        }
+        tags
     }
 
     fn range_thunks(&self) -> Option<&'static dyn RangeThunks> {

@@ -6,46 +6,52 @@ use crate::elf::arch::{PltBase, PltEntry, Protection, RelocationError};
 pub const HEADER_SIZE: u64 = 32;
 /// `stp x16, x30, [sp, #-16]!`
 const SAVE_REGISTERS: u32 = 0xa9bf_7bf0;
+/// Authenticates the pointer in x17, with x16 as the modifier.
 const AUTIA1716: u32 = 0xd503_219f;
+/// The loader puts the address of its resolver into the third word of `.got.plt`.
+const RESOLVER_SLOT: u64 = 16;
 
 pub fn entry_size(protection: Protection) -> u64 {
     if protection.branch_targets || protection.signed_pointers { 24 } else { 16 }
 }
 
 pub fn header(out: &mut Vec<u8>, plt: &PltBase) -> Result<(), RelocationError> {
-    let start = plt.protection.branch_targets.then_some(BTI_C).into_iter().chain([SAVE_REGISTERS]);
-    jump_through(out, start.collect(), plt.address, plt.slots.wrapping_add(16), false, HEADER_SIZE)
+    let mut code = Vec::new();
+    if plt.protection.branch_targets {
+        code.push(BTI_C);
+    }
+    code.push(SAVE_REGISTERS);
+    load_slot(&mut code, plt.address, plt.slots.wrapping_add(RESOLVER_SLOT))?;
+    code.push(with_registers(BR, 0, X17));
+    append_padded(out, code, HEADER_SIZE);
+    Ok(())
 }
 
 pub fn entry(out: &mut Vec<u8>, plt: &PltBase, entry: PltEntry) -> Result<(), RelocationError> {
-    let start = plt.protection.branch_targets.then_some(BTI_C).into_iter().collect();
-    jump_through(
-        out,
-        start,
-        entry.address,
-        entry.slot,
-        plt.protection.signed_pointers,
-        entry_size(plt.protection),
-    )
-}
-
-/// The loader learns from x16 which slot it is to bind.
-fn jump_through(
-    out: &mut Vec<u8>,
-    mut code: Vec<u32>,
-    address: u64,
-    slot: u64,
-    is_signed: bool,
-    size: u64,
-) -> Result<(), RelocationError> {
-    code.push(adrp(ADRP | 16, page_distance(address.wrapping_add(4 * code.len() as u64), slot))?);
-    code.push(low::<3>(LDR | 16 << 5 | 17, slot as i64)?);
-    code.push(low::<0>(ADD | 16 << 5 | 16, slot as i64)?);
-    if is_signed {
+    let mut code = Vec::new();
+    if plt.protection.branch_targets {
+        code.push(BTI_C);
+    }
+    load_slot(&mut code, entry.address, entry.slot)?;
+    if plt.protection.signed_pointers {
         code.push(AUTIA1716);
     }
-    code.push(BR | 17 << 5);
+    code.push(with_registers(BR, 0, X17));
+    append_padded(out, code, entry_size(plt.protection));
+    Ok(())
+}
+
+/// Has `code`, which starts at `address`, load the slot into x17. It leaves the slot's address in x16, from which the
+/// loader learns which slot to bind.
+fn load_slot(code: &mut Vec<u32>, address: u64, slot: u64) -> Result<(), RelocationError> {
+    let place = address.wrapping_add(4 * code.len() as u64);
+    code.push(adrp(ADRP | X16, page_distance(place, slot))?);
+    code.push(low::<3>(with_registers(LDR, X17, X16), slot as i64)?);
+    code.push(low::<0>(with_registers(ADD, X16, X16), slot as i64)?);
+    Ok(())
+}
+
+fn append_padded(out: &mut Vec<u8>, mut code: Vec<u32>, size: u64) {
     code.resize(size as usize / 4, NOP);
     out.extend(code.into_iter().flat_map(u32::to_le_bytes));
-    Ok(())
 }

@@ -8,12 +8,10 @@ use crate::elf::arch::{Field, Relaxation, RelocationError, Site};
 use crate::elf::model::format::{Rela, Relocation, read_u32};
 use crate::elf::model::section_address::SectionAddress;
 
-pub fn relax(
-    relaxation: Relaxation,
-    Site { code, relocation, place, value }: Site,
-) -> Result<(), RelocationError> {
-    let register =
-        destination(read_u32(code, relocation.offset as usize).ok_or(RelocationError::OutsideSection)?);
+pub fn relax(relaxation: Relaxation, site: Site) -> Result<(), RelocationError> {
+    let Site { code, relocation, place, value } = site;
+    let original = read_u32(code, relocation.offset as usize).ok_or(RelocationError::OutsideSection)?;
+    let register = destination(original);
     let signed = value as i64;
     let to_slot = relaxation == Relaxation::ToInitialExec;
     // A descriptor's result is in x0, whichever registers led up to the call.
@@ -47,11 +45,15 @@ fn pair_at(code: &[u8], relocations: &[Rela], index: usize) -> Option<(Relocatio
     let page = read_u32(code, first.offset as usize)?;
     let low = read_u32(code, second.offset as usize)?;
     let register = destination(page);
-    let is_pair = (first.symbol, first.addend, first.offset + 4)
-        == (second.symbol, second.addend, second.offset)
-        && is_adrp(page)
-        && (low & 0xffc0_0000, base(low), destination(low)) == (opcode, register, register);
-    is_pair.then_some((first, register))
+    let has_same_target = first.symbol == second.symbol && first.addend == second.addend;
+    let is_adjacent = first.offset + 4 == second.offset;
+    let completes_address =
+        low & 0xffc0_0000 == opcode && base(low) == register && destination(low) == register;
+    if has_same_target && is_adjacent && is_adrp(page) && completes_address {
+        Some((first, register))
+    } else {
+        None
+    }
 }
 
 /// A branch from a lone `adrp` may land in the middle of a pair for the same symbol, even in another
@@ -83,14 +85,19 @@ pub fn join_pairs(
         let Some((first, register)) = pair_at(code, relocations, index) else { continue };
         let Some(target) = target(first) else { continue };
         let place = address.at(first.offset);
-        let near =
-            adr(ADR | register, target.wrapping_sub(place).wrapping_sub(4) as i64).map(|adr| [NOP, adr]);
-        let far = || {
-            let page = adrp(ADRP | register, page_distance(place, target)).ok()?;
-            Some([page, low::<0>(ADD | register << 5 | register, target as i64).ok()?])
-        };
-        if let Some(pair) = near.ok().or_else(far) {
+        if let Some(pair) = direct_pair(register, place, target) {
             code[first.offset as usize..][..8].copy_from_slice(pair.map(u32::to_le_bytes).as_flattened());
         }
     }
+}
+
+/// Two instructions at `place` that put `target` into `register`. `None` if it is out of their reach.
+fn direct_pair(register: u32, place: u64, target: u64) -> Option<[u32; 2]> {
+    let from_second = target.wrapping_sub(place).wrapping_sub(4) as i64;
+    if let Ok(near) = adr(ADR | register, from_second) {
+        return Some([NOP, near]);
+    }
+    let page = adrp(ADRP | register, page_distance(place, target)).ok()?;
+    let offset = low::<0>(with_registers(ADD, register, register), target as i64).ok()?;
+    Some([page, offset])
 }

@@ -8,6 +8,7 @@ use object::elf::*;
 use super::encode::*;
 use crate::elf::arch::Field::{self, Instruction as In, Short, Signed32, Word};
 use crate::elf::arch::RelocationRow;
+use crate::elf::arch::relocation::Signedness::{Either, Signed};
 use crate::elf::arch::relocation::relocation_types;
 
 pub const R_AARCH64_PLT32: u32 = 314;
@@ -34,11 +35,11 @@ const R_AARCH64_AUTH_TLSDESC_ADD_LO12: u32 = 597;
 pub const TYPES: &[RelocationRow] = relocation_types! {
     R_AARCH64_NONE: "none", Field::None;
     R_AARCH64_ABS64: "S + A", Word;
-    R_AARCH64_ABS32: "S + A", Short(4, true);
-    R_AARCH64_ABS16: "S + A", Short(2, true);
+    R_AARCH64_ABS32: "S + A", Short(4, Either);
+    R_AARCH64_ABS16: "S + A", Short(2, Either);
     R_AARCH64_PREL64: "S + A - P", Word;
     R_AARCH64_PREL32: "S + A - P", Signed32;
-    R_AARCH64_PREL16: "S + A - P", Short(2, false);
+    R_AARCH64_PREL16: "S + A - P", Short(2, Signed);
     R_AARCH64_GOTREL64: "S + A - GOT", Word;
     R_AARCH64_GOTREL32: "S + A - GOT", Signed32;
 

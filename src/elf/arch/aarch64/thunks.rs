@@ -31,8 +31,9 @@ impl RangeThunks for AArch64 {
     }
 
     fn write_thunk(&self, out: &mut Vec<u8>, address: u64, target: u64) -> Result<(), RelocationError> {
-        let page = adrp(ADRP | 16, page_distance(address, target))?;
-        let code = [page, low::<0>(ADD | 16 << 5 | 16, target as i64)?, BR | 16 << 5];
+        let page = adrp(ADRP | X16, page_distance(address, target))?;
+        let offset = low::<0>(with_registers(ADD, X16, X16), target as i64)?;
+        let code = [page, offset, with_registers(BR, 0, X16)];
         out.extend(code.into_iter().flat_map(u32::to_le_bytes));
         Ok(())
     }
@@ -70,23 +71,39 @@ impl RangeThunks for AArch64 {
 
 /// The offset of the instruction to move, if the erratum's sequence starts at `start`.
 fn erratum_843419(code: &[u8], start: usize) -> Option<u64> {
-    let word = |nth: usize| read_u32(code, start + 4 * nth);
-    let register = destination(word(0).filter(|&first| is_adrp(first))?);
-    word(1).filter(|&second| is_load_or_store(second))?;
-    let is_last = |nth| word(nth).is_some_and(|last| has_unsigned_offset(last) && base(last) == register);
-    let last = if is_last(2) { Some(2) } else { (!is_branch(word(2)?) && is_last(3)).then_some(3) };
-    Some((start + 4 * last?) as u64)
+    let instruction = |index: usize| read_u32(code, start + 4 * index);
+    let first = instruction(0)?;
+    if !is_adrp(first) || !is_load_or_store(instruction(1)?) {
+        return None;
+    }
+    let ends_sequence = |last: u32| has_unsigned_offset(last) && base(last) == destination(first);
+    let third = instruction(2)?;
+    if ends_sequence(third) {
+        Some(start as u64 + 8)
+    } else if !is_branch(third) && ends_sequence(instruction(3)?) {
+        Some(start as u64 + 12)
+    } else {
+        None
+    }
 }
 
+/// The offset of the instruction to move, if the erratum's sequence starts at `start`.
 fn erratum_835769(code: &[u8], start: usize) -> Option<u64> {
-    let is_sequence =
-        is_multiply_accumulate(read_u32(code, start + 4)?) && is_load_or_store(read_u32(code, start)?);
-    is_sequence.then_some(start as u64 + 4)
+    let second = start + 4;
+    if is_multiply_accumulate(read_u32(code, second)?) && is_load_or_store(read_u32(code, start)?) {
+        Some(second as u64)
+    } else {
+        None
+    }
 }
 
 /// `madd`, `msub` and their long forms, in 64 bits. With the zero register to add to, they only multiply.
 fn is_multiply_accumulate(instruction: u32) -> bool {
-    instruction >> 24 == 0x9b && matches!(instruction >> 21 & 7, 0 | 1 | 5) && instruction >> 10 & 31 != 31
+    const ZERO_REGISTER: u32 = 31;
+    let has_three_sources = instruction >> 24 == 0x9b;
+    let operation = instruction >> 21 & 7;
+    let accumulator = instruction >> 10 & 31;
+    has_three_sources && matches!(operation, 0 | 1 | 5) && accumulator != ZERO_REGISTER
 }
 
 fn has_unsigned_offset(instruction: u32) -> bool {

@@ -62,7 +62,7 @@ impl Arch for X86_64 {
         let before = code.get(..relocation.offset as usize).unwrap_or_default();
         match relocation.kind {
             R_X86_64_PLT32 | R_X86_64_PC32 => x86_64::ends_in_branch_opcode(before),
-            R_X86_64_GOTPCRELX | R_X86_64_GOTPCREL => matches!(before, [.., 0xff, 0x15 | 0x25]),
+            R_X86_64_GOTPCRELX | R_X86_64_GOTPCREL => relax::ends_in_indirect_branch(before),
             _ => false,
         }
     }
@@ -93,7 +93,8 @@ impl Arch for X86_64 {
     }
 
     fn plt_sizes(&self, protection: Protection) -> PltSizes {
-        PltSizes { header: 16, entry: 16, second_entry: if protection.branch_targets { 16 } else { 0 } }
+        let second_entry = if protection.branch_targets { plt::STUB_SIZE } else { 0 };
+        PltSizes { header: plt::STUB_SIZE, entry: plt::STUB_SIZE, second_entry }
     }
 
     fn write_plt_header(&self, out: &mut Vec<u8>, plt: &PltBase) -> Result<(), RelocationError> {
@@ -114,6 +115,10 @@ impl Arch for X86_64 {
     }
 
     fn unbound_slot(&self, plt: &PltBase, entry: PltEntry) -> u64 {
-        entry.address.wrapping_add(if plt.protection.branch_targets { 0 } else { plt::JUMP_SIZE })
+        if plt.protection.branch_targets {
+            return entry.address;
+        }
+        // The entry starts with the jump through this slot, and goes on to call the loader.
+        entry.address.wrapping_add(plt::JUMP_SIZE)
     }
 }

@@ -4,6 +4,7 @@ use object::elf::*;
 
 use crate::elf::arch::Field::{self, Short, Signed32, Unsigned32, Word};
 use crate::elf::arch::RelocationRow;
+use crate::elf::arch::relocation::Signedness::{Either, Signed};
 use crate::elf::arch::relocation::relocation_types;
 
 // For instructions with APX's prefixes.
@@ -20,12 +21,12 @@ pub const TYPES: &[RelocationRow] = relocation_types! {
     R_X86_64_64: "S + A", Word;
     R_X86_64_32: "S + A", Unsigned32;
     R_X86_64_32S: "S + A", Signed32;
-    R_X86_64_16: "S + A", Short(2, true);
-    R_X86_64_8: "S + A", Short(1, true);
+    R_X86_64_16: "S + A", Short(2, Either);
+    R_X86_64_8: "S + A", Short(1, Either);
     R_X86_64_PC64: "S + A - P", Word;
     R_X86_64_PC32: "S + A - P", Signed32;
-    R_X86_64_PC16: "S + A - P", Short(2, true);
-    R_X86_64_PC8: "S + A - P", Short(1, false);
+    R_X86_64_PC16: "S + A - P", Short(2, Either);
+    R_X86_64_PC8: "S + A - P", Short(1, Signed);
     R_X86_64_GOTOFF64: "S + A - GOT", Word;
     R_X86_64_PLT32: "L + A - P", Signed32;
     R_X86_64_PLTOFF64: "L + A - GOT", Word;

@@ -8,7 +8,7 @@ pub struct Index<'a> {
     /// Offsets in `.debug_info`.
     pub compile_units: Vec<u32>,
     pub local_type_units: Vec<u32>,
-    /// The signatures of those in `.dwo` files. Entries number them after the local ones.
+    /// The signatures of the type units in `.dwo` files. Entries number these after the local ones.
     pub foreign_type_units: Vec<u64>,
     pub augmentation: &'a [u8],
     pub names: Vec<Name<'a>>,
@@ -16,14 +16,14 @@ pub struct Index<'a> {
 
 pub struct Name<'a> {
     pub text: &'a [u8],
-    /// In `.debug_str`.
+    /// The offset of the text in `.debug_str`.
     pub text_offset: u32,
     pub hash: u32,
     pub entries: Vec<Entry<'a>>,
 }
 
 pub struct Entry<'a> {
-    /// In its index's pool of entries. A parent is named by it.
+    /// The offset in its index's pool of entries, by which a child names its parent.
     pub offset: u32,
     pub tag: u64,
     pub compile_unit: Option<u32>,

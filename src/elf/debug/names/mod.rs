@@ -19,12 +19,10 @@ pub fn merge(image: &mut Image) -> Result<()> {
     };
     let failure =
         |cause: &dyn std::fmt::Display| Error::Unlinkable(format!("cannot merge {SECTION}: {cause}"));
-    let indices =
-        read::indices(image.sections[place].bytes(), image.contents(".debug_str")).map_err(|error| {
-            failure(&format_args!(
-                "an object's index is damaged, or of a kind that held cannot read: {error}"
-            ))
-        })?;
+    let indices = read::indices(image.sections[place].bytes(), image.contents(".debug_str"));
+    let indices = indices.map_err(|error| {
+        failure(&format_args!("an object's index is damaged, or of a kind that held cannot read: {error}"))
+    })?;
     let merged =
         write::merged(&indices).ok_or_else(|| failure(&"it would pass the 4 GiB that its format allows"))?;
     image.sections[place].body = Some(vec![merged.into()]);

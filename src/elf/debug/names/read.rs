@@ -18,15 +18,14 @@ pub fn indices<'a>(section: &'a [u8], strings: &'a [u8]) -> Result<Vec<Index<'a>
     let mut contents = Vec::new();
     while !rest.is_empty() {
         match rest.read_initial_length()? {
-            // Padding between two.
+            // Zeros may pad the space between two indices.
             (0, _) => {}
             (length, Format::Dwarf32) => contents.push(rest.split(length)?),
             (_, Format::Dwarf64) => return Err(Error::UnsupportedOffsetSize(8)),
         }
-        rest.skip(
-            (rest.offset_from(Bytes::new(section, LittleEndian)).wrapping_neg() % 4)
-                .min(leading_zeros(&rest)),
-        )?;
+        let offset = rest.offset_from(Bytes::new(section, LittleEndian));
+        let padding = offset.next_multiple_of(4) - offset;
+        rest.skip(padding.min(leading_zeros(&rest)))?;
     }
     par::try_map(&contents, |&bytes| index(bytes, Bytes::new(strings, LittleEndian)))
 }
@@ -60,7 +59,7 @@ fn index<'a>(mut bytes: Bytes<'a>, strings: Bytes<'a>) -> Result<Index<'a>> {
     let entry_offsets = words(&mut bytes, name_count)?;
     let abbreviations = abbreviations(bytes.split(abbreviations_size as usize)?)?;
     let mut unread = bytes.len();
-    for (nth, (&text_offset, &entry_offset)) in text_offsets.iter().zip(&entry_offsets).enumerate() {
+    for (position, (&text_offset, &entry_offset)) in text_offsets.iter().zip(&entry_offsets).enumerate() {
         let mut text = strings;
         text.skip(text_offset as usize)?;
         let text = text.read_null_terminated_slice()?.slice();
@@ -70,7 +69,7 @@ fn index<'a>(mut bytes: Bytes<'a>, strings: Bytes<'a>) -> Result<Index<'a>> {
         entries.retain(|entry| {
             entry.type_unit.and_then(|unit| index.local_type_units.get(unit as usize)) != Some(&TOMBSTONE)
         });
-        let hash = hashes.get(nth).copied().unwrap_or_else(|| hash(text));
+        let hash = hashes.get(position).copied().unwrap_or_else(|| hash(text));
         if !entries.is_empty() {
             index.names.push(Name { text, text_offset, hash, entries });
         }
@@ -101,7 +100,10 @@ fn entries<'a>(pool: Bytes<'a>, start: u32, abbreviations: &Abbreviations) -> Re
     let mut entries = Vec::new();
     loop {
         let offset = rest.offset_from(pool) as u32;
-        let code @ 1.. = rest.read_uleb128()? else { return Ok(entries) };
+        let code = rest.read_uleb128()?;
+        if code == 0 {
+            return Ok(entries);
+        }
         let (tag, attributes) = abbreviations.get(&code).ok_or(Error::UnknownAbbreviation(code))?;
         let mut entry = Entry {
             offset,
@@ -137,7 +139,7 @@ fn value(bytes: &mut Bytes, form: DwForm) -> Result<u64> {
     }
 }
 
-/// Bernstein's, of the name in lower case.
+/// Bernstein's hash of the name in lower case.
 fn hash(name: &[u8]) -> u32 {
     let folded = String::from_utf8_lossy(name).to_lowercase();
     folded.bytes().fold(5381, |hash: u32, byte| hash.wrapping_mul(33).wrapping_add(byte.into()))

@@ -7,6 +7,9 @@ use gimli::{DwForm, DwIdx};
 use super::index::{Entry, Index, Name, VERSION};
 use crate::base::par::{self, Map, Set};
 
+/// A 32-bit length from here on has another meaning.
+const RESERVED_LENGTHS: u32 = 0xffff_fff0;
+
 /// Where an index's units begin in the merged lists.
 #[derive(Clone, Copy, Default)]
 struct FirstUnits {
@@ -25,38 +28,41 @@ pub fn merged(indices: &[Index]) -> Option<Vec<u8>> {
     let bucket_count = distinct_count.div_ceil(2).max(1) as u32;
     par::sort_by_key(&mut names, |&(number, name)| (name.hash % bucket_count, name.hash, name.text, number));
     let groups = Vec::from_iter(names.chunk_by(|(_, a), (_, b)| a.text == b.text));
+    let distinct_names = || groups.iter().map(|group| group[0].1);
 
     let mut pool = Pool::new(indices);
     let entry_offsets = Vec::from_iter(groups.iter().map(|group| pool.add(group)));
     pool.resolve_parents();
     let abbreviations = pool.abbreviation_table();
     let mut buckets = vec![0; bucket_count as usize];
-    for (nth, group) in groups.iter().enumerate().rev() {
-        buckets[(group[0].1.hash % bucket_count) as usize] = nth as u32 + 1;
+    // Each bucket gets the number of its first name, from 1.
+    for (position, name) in distinct_names().enumerate().rev() {
+        buckets[(name.hash % bucket_count) as usize] = position as u32 + 1;
     }
 
     let augmentation = indices.first().map_or(&[][..], |first| first.augmentation);
     let FirstUnits { compile, local, foreign } = pool.first_units[indices.len()];
+    // The length comes first, and is filled in last.
     let mut out = vec![0; 4];
-    let counts =
-        [compile, local, foreign, buckets.len(), groups.len(), abbreviations.len(), augmentation.len()];
-    put_words(&mut out, [VERSION.into()].into_iter().chain(counts.map(|count| count as u32)));
+    out.put_u32_le(VERSION.into());
+    for count in
+        [compile, local, foreign, buckets.len(), groups.len(), abbreviations.len(), augmentation.len()]
+    {
+        out.put_u32_le(count as u32);
+    }
     out.put_slice(augmentation);
     put_words(&mut out, indices.iter().flat_map(|index| &index.compile_units).copied());
     put_words(&mut out, indices.iter().flat_map(|index| &index.local_type_units).copied());
-    out.extend(
-        indices
-            .iter()
-            .flat_map(|index| &index.foreign_type_units)
-            .flat_map(|signature| signature.to_le_bytes()),
-    );
+    for &signature in indices.iter().flat_map(|index| &index.foreign_type_units) {
+        out.put_u64_le(signature);
+    }
     put_words(&mut out, buckets);
-    put_words(&mut out, groups.iter().map(|group| group[0].1.hash));
-    put_words(&mut out, groups.iter().map(|group| group[0].1.text_offset));
+    put_words(&mut out, distinct_names().map(|name| name.hash));
+    put_words(&mut out, distinct_names().map(|name| name.text_offset));
     put_words(&mut out, entry_offsets);
     out.put_slice(&abbreviations);
     out.put_slice(&pool.bytes);
-    let length = u32::try_from(out.len()).ok().filter(|&size| size < 0xffff_fff0)? - 4;
+    let length = u32::try_from(out.len()).ok().filter(|&size| size < RESERVED_LENGTHS)? - 4;
     out[..4].copy_from_slice(&length.to_le_bytes());
     Some(out)
 }
@@ -69,17 +75,20 @@ fn put_leb128(out: &mut Vec<u8>, value: u64) {
     leb128::write::unsigned(out, value).expect("a vector can grow");
 }
 
+/// An entry of the input: the number of its index, and its offset in that index's pool.
+type EntryId = (usize, u32);
+
 /// The entries, renumbered.
 struct Pool<'a> {
     indices: &'a [Index<'a>],
-    /// With the totals last.
+    /// There is one for each index, and a last one with the totals.
     first_units: Vec<FirstUnits>,
     abbreviations: Set<(u64, Vec<(DwIdx, DwForm)>)>,
     bytes: Vec<u8>,
-    /// By an entry's index and its offset there.
-    offsets: Map<(usize, u32), u32>,
-    /// Where each is to be written, and which entry it is.
-    parents: Vec<(usize, (usize, u32))>,
+    /// Where each entry lies in `bytes`.
+    offsets: Map<EntryId, u32>,
+    /// The fields in `bytes` that are to name a parent, each with that parent.
+    parents: Vec<(usize, EntryId)>,
 }
 
 impl<'a> Pool<'a> {
@@ -93,8 +102,14 @@ impl<'a> Pool<'a> {
                 foreign: last.foreign + index.foreign_type_units.len(),
             });
         }
-        let (abbreviations, bytes, offsets, parents) = Default::default();
-        Self { indices, first_units, abbreviations, bytes, offsets, parents }
+        Self {
+            indices,
+            first_units,
+            abbreviations: Set::default(),
+            bytes: Vec::new(),
+            offsets: Map::default(),
+            parents: Vec::new(),
+        }
     }
 
     /// Gives the offset of the first entry.
@@ -120,8 +135,8 @@ impl<'a> Pool<'a> {
             None => first.local + unit,
         });
         // An index of one unit need not name it.
-        let compile_unit =
-            (!is_in_local_type_unit).then(|| first.compile + entry.compile_unit.unwrap_or(0) as usize);
+        let own_unit = entry.compile_unit.unwrap_or(0) as usize;
+        let compile_unit = if is_in_local_type_unit { None } else { Some(first.compile + own_unit) };
 
         let units = [
             (gimli::DW_IDX_compile_unit, compile_unit, totals.compile),
@@ -141,7 +156,9 @@ impl<'a> Pool<'a> {
             attributes.push((name, form));
             values.put_slice(value);
         }
-        attributes.extend(entry.parent.map(|_| (gimli::DW_IDX_parent, gimli::DW_FORM_ref4)));
+        if entry.parent.is_some() {
+            attributes.push((gimli::DW_IDX_parent, gimli::DW_FORM_ref4));
+        }
 
         self.offsets.insert((number, entry.offset), self.bytes.len() as u32);
         let (code, _) = self.abbreviations.insert_full((entry.tag, attributes));

@@ -13,6 +13,8 @@ use crate::elf::section::SectionFlags;
 use crate::output::CHUNK_SIZE;
 use crate::script::ast::{Content, Fill, Location};
 
+const INSTRUCTION_ALIGNMENT: u64 = 4;
+
 impl<'a> Flow<'_, 'a> {
     pub(super) fn place_contents(&mut self, id: OutputId) {
         let program = self.inputs.program;
@@ -20,22 +22,25 @@ impl<'a> Flow<'_, 'a> {
         let output = &program.placement.outputs[id];
         let target = program.arch.info();
         section.runs.clear();
-        self.fill = match output.name {
-            _ if !section.has(elf::SHF_EXECINSTR) => &[0],
-            // Each of these is one function, in pieces.
-            b".init" | b".fini" => &target.nop,
-            _ => &target.trap,
+        self.fill = if !section.has(elf::SHF_EXECINSTR) {
+            &[0]
+        } else if matches!(output.name, b".init" | b".fini") {
+            // Each of these is one function in pieces, so execution runs through its gaps.
+            &target.nop
+        } else {
+            &target.trap
         };
         let mut subalign = None;
         if let Some(script) = output.script {
             if let Some(fill) = &script.fill {
                 self.set_fill(fill, script.at);
             }
-            subalign = script
-                .subalign
-                .as_ref()
-                .map(|alignment| self.evaluate(alignment, script.at))
-                .filter(|to| to.is_power_of_two());
+            if let Some(expression) = &script.subalign {
+                let alignment = self.evaluate(expression, script.at);
+                if alignment.is_power_of_two() {
+                    subalign = Some(alignment);
+                }
+            }
         }
         for item in &output.items {
             match *item {
@@ -56,7 +61,8 @@ impl<'a> Flow<'_, 'a> {
         self.fill = match fill {
             Fill::Pattern(bytes) => bytes,
             Fill::Value(value) => {
-                self.inputs.program.arena.keep((self.evaluate(value, at) as u32).to_be_bytes().to_vec())
+                let pattern = (self.evaluate(value, at) as u32).to_be_bytes();
+                self.inputs.program.arena.keep(pattern.to_vec())
             }
         };
     }
@@ -64,7 +70,10 @@ impl<'a> Flow<'_, 'a> {
     /// Adds a run at the location counter, and moves that past it.
     pub(super) fn add_run(&mut self, size: u64, filling: Filling) {
         let is_hole = matches!(filling, Filling::Gap) && self.fill.iter().all(|&byte| byte == 0);
-        if let Some(output) = self.inside.filter(|_| size > 0 && !is_hole) {
+        if let Some(output) = self.inside
+            && size > 0
+            && !is_hole
+        {
             self.layout.outputs[output].runs.push(Run { address: self.dot, size, fill: self.fill, filling });
         }
         self.advance(size);
@@ -87,9 +96,9 @@ impl<'a> Flow<'_, 'a> {
             let size = self.layout.thunk_sections.list[index].size;
             self.place_with_slack(description, next..before, subalign);
             if size > 0 {
-                self.align(4);
+                self.align(INSTRUCTION_ALIGNMENT);
             }
-            self.layout.thunk_sections.list[index].address = align_up(self.dot, 4);
+            self.layout.thunk_sections.list[index].address = align_up(self.dot, INSTRUCTION_ALIGNMENT);
             self.add_run(size, Filling::ThunkSection(index));
             next = before;
         }

@@ -35,9 +35,7 @@ impl<'a> Flow<'_, 'a> {
                 next.wrapping_add(start.padding)
             } else if start.has_address {
                 // The members' alignment has had no say in the address either.
-                let alignment =
-                    script.and_then(|script| Some(self.evaluate(script.align.as_ref()?, script.at)));
-                align_up(next, alignment.unwrap_or(1).max(1))
+                align_up(next, self.alignment_by_script(script).unwrap_or(1))
             } else {
                 align_up(next, self.layout.outputs[id].header.alignment)
             };
@@ -45,6 +43,7 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
+    /// Has a section without `AT` take on the load region or the displacement of the section before it.
     fn follow_previous(&self, is_orphan: bool, start: &mut Start) {
         let previous = self.previous.start;
         if start.region != previous.region {

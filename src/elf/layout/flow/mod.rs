@@ -6,7 +6,7 @@ mod start;
 
 use super::LayoutInputs;
 use super::evaluate::Evaluator;
-use crate::base::diag::{Error, Result};
+use crate::base::diag::Error;
 use crate::elf::linked::{ComputedValue, Filling, Layout, RegionUse};
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::scan::Need;
@@ -17,19 +17,19 @@ struct Flow<'b, 'a> {
     inputs: LayoutInputs<'b, 'a>,
     layout: &'b mut Layout<'a>,
     dot: u64,
-    /// It has passed the highest address, in this output section.
+    /// The location counter has passed the highest address, in this output section.
     has_wrapped: bool,
     /// The output section that `dot` is in.
     inside: Option<OutputId>,
     fill: &'a [u8],
     following: &'b [Step<'a>],
     previous: start::Previous,
-    /// The kernel or the loader maps the output by pages, so an orphan must not share one with its unlike.
-    parts_orphans: bool,
+    /// The kernel or the loader maps the output by pages, so an orphan must not share one with other permissions.
+    orphans_get_own_pages: bool,
     errors: Vec<Error>,
 }
 
-/// Gives the mistakes that it met, and carries on past them.
+/// Carries on past the errors that it meets, and gives them all.
 pub(super) fn assign_addresses<'a>(
     inputs: LayoutInputs<'_, 'a>,
     steps: &[Step<'a>],
@@ -56,7 +56,7 @@ pub(super) fn assign_addresses<'a>(
         fill: &[0],
         following: steps,
         previous,
-        parts_orphans: super::orphans::get_own_pages(program),
+        orphans_get_own_pages: super::orphans::get_own_pages(program),
         errors: Vec::new(),
     };
     for &region in &program.scripts.regions {
@@ -80,16 +80,21 @@ impl<'a> Flow<'_, 'a> {
         Evaluator { linked: self.inputs.with(self.layout), dot: self.dot, following: self.following, at }
     }
 
-    fn or_note<T: Default>(&mut self, result: Result<T>) -> T {
-        result.map_err(|error| self.errors.push(error)).unwrap_or_default()
-    }
-
+    /// After an error, which is recorded, the value is zero.
     fn evaluate(&mut self, expression: &Expr<'a>, at: Location<'a>) -> u64 {
-        self.or_note(self.evaluator(at).value(expression))
+        match self.evaluator(at).value(expression) {
+            Ok(value) => value,
+            Err(error) => {
+                self.errors.push(error);
+                0
+            }
+        }
     }
 
     fn check(&mut self, assertion: &Assertion<'a>) {
-        self.or_note(self.evaluator(assertion.at).check(assertion));
+        if let Err(error) = self.evaluator(assertion.at).check(assertion) {
+            self.errors.push(error);
+        }
     }
 
     fn assign(&mut self, assignment: &Assignment<'a>) {
@@ -98,7 +103,7 @@ impl<'a> Flow<'_, 'a> {
             return self.move_dot(assignment);
         }
         let is_active = !assignment.provide || symbols.provided.contains(assignment.symbol);
-        if let Some(&index) = symbols.assigned.get(assignment.symbol).filter(|_| is_active) {
+        if is_active && let Some(&index) = symbols.assigned.get(assignment.symbol) {
             let value = self.evaluate(&assignment.value, assignment.at);
             let is_number = nature_of(&assignment.value, &self.evaluator(assignment.at)) == Nature::Number;
             self.layout.computed[index] =
@@ -106,7 +111,8 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
-    /// Scanning took for an address whatever might be one. The loader must not move what has turned out a number.
+    /// Scanning treated as an address every value that might be one. If such a value has turned out to be a number, the
+    /// loader would wrongly move it.
     fn check_natures(&mut self) {
         let LayoutInputs { program, selection, .. } = self.inputs;
         if !self.layout.is_relocated_at_start(program) || !program.config.kind.is_position_independent() {
@@ -127,7 +133,10 @@ impl<'a> Flow<'_, 'a> {
 
     fn move_dot(&mut self, Assignment { value, at, .. }: &Assignment<'a>) {
         let mut address = self.evaluate(value, *at);
-        let Some(output) = self.inside else { return self.dot = address };
+        let Some(output) = self.inside else {
+            self.dot = address;
+            return;
+        };
         if self.evaluator(*at).is_number(value) {
             address = address.wrapping_add(self.layout.outputs[output].header.address);
         }
@@ -149,14 +158,15 @@ impl<'a> Flow<'_, 'a> {
         let output = &mut self.layout.outputs[id];
         output.header.size = self.dot.wrapping_sub(output.header.address);
         if std::mem::take(&mut self.has_wrapped) || !self.layout.class.reaches(self.dot) {
-            self.errors
-                .push(Error::Unlinkable(format!("{} runs past the end of the address space", self.name(id))));
+            let message = format!("{} runs past the end of the address space", self.name(id));
+            self.errors.push(Error::Unlinkable(message));
         }
         let output = &mut self.layout.outputs[id];
         let is_written = output.has_members || output.header.size > 0;
-        output.index = if is_written { self.layout.order.len() as u32 + 1 } else { 0 };
+        output.index = 0;
         if is_written {
             self.layout.order.push(id);
+            output.index = self.layout.order.len() as u32;
         }
         // As in GNU ld, a section with nothing in it moves the counter only if it defines symbols.
         if !output.is_allocated() || (!is_written && output.is_empty) {

@@ -19,12 +19,13 @@ pub(super) struct Previous {
     is_in_file: bool,
     /// The address after the last byte that is in the file.
     file_end: Option<u64>,
-    /// The end of `.tbss`, if it was that.
+    /// Where the section ends, if it is `.tbss`.
     tbss_end: Option<u64>,
     pub address: u64,
     pub start: Start,
 }
 
+/// What was decided as an output section was given its address.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Start {
     /// Where the location counter stood.
@@ -32,6 +33,7 @@ pub(super) struct Start {
     pub region: Option<usize>,
     /// The script names the region, for this section or for the one that an orphan follows.
     pub is_region_named: bool,
+    /// A script or a flag gives the address.
     pub has_address: bool,
     /// How far alignment has moved the address.
     pub padding: u64,
@@ -76,21 +78,15 @@ impl<'a> Flow<'_, 'a> {
                 self.dot = align_up(next, self.layout.outputs[id].start_alignment());
                 start.padding = self.dot.wrapping_sub(next);
             }
-            if let Some(alignment) =
-                script.and_then(|script| Some(self.evaluate(script.align.as_ref()?, script.at)))
-            {
-                self.dot = align_up(self.dot, alignment.max(1));
+            if let Some(alignment) = self.alignment_by_script(script) {
+                self.dot = align_up(self.dot, alignment);
             }
             self.choose_load_address(id, script, &mut start);
         } else if let Some(script) = script
             && script.kind == Some(SectionKind::NotAllocated)
             && program.config.duties().makes_image
         {
-            // Such a section is not loaded, but a program may use its addresses: for a heap, or to stand for strings.
-            let region = script.region.and_then(|name| self.region_named(name, script.at));
-            let alignment = self.layout.outputs[id].header.alignment;
-            let in_region = region.map_or(0, |region| align_up(self.layout.regions[region].next, alignment));
-            self.dot = self.address_by_script(script, region).unwrap_or(in_region);
+            self.dot = self.unallocated_address(id, script);
         } else {
             self.dot = 0;
         }
@@ -98,6 +94,27 @@ impl<'a> Flow<'_, 'a> {
         output.header.address = self.dot;
         output.load_address = self.dot.wrapping_add(start.displacement);
         start
+    }
+
+    /// The section is not loaded, but a program may use its addresses: for a heap, or to stand for strings.
+    fn unallocated_address(&mut self, id: OutputId, script: &ast::OutputSection<'a>) -> u64 {
+        let region = script.region.and_then(|name| self.region_named(name, script.at));
+        if let Some(address) = self.address_by_script(script, region) {
+            return address;
+        }
+        match region {
+            Some(region) => {
+                align_up(self.layout.regions[region].next, self.layout.outputs[id].header.alignment)
+            }
+            None => 0,
+        }
+    }
+
+    /// The value of the section's `ALIGN`, if it has one.
+    pub(super) fn alignment_by_script(&mut self, script: Option<&ast::OutputSection<'a>>) -> Option<u64> {
+        let script = script?;
+        let expression = script.align.as_ref()?;
+        Some(self.evaluate(expression, script.at).max(1))
     }
 
     fn apply_attributes(&mut self, id: OutputId, script: &ast::OutputSection<'a>) {
@@ -109,10 +126,10 @@ impl<'a> Flow<'_, 'a> {
             let alignment = self.evaluate(expression, script.at).max(1);
             let header = &mut self.layout.outputs[id].header;
             if alignment.is_power_of_two() {
-                header.alignment = header.alignment.max(alignment)
+                header.alignment = header.alignment.max(alignment);
             } else {
-                self.errors
-                    .push(script.at.error(format_args!("the alignment {alignment} is not a power of two")))
+                let error = script.at.error(format_args!("the alignment {alignment} is not a power of two"));
+                self.errors.push(error);
             }
         }
         if matches!(script.kind, Some(SectionKind::Type(kind)) if outputs::section_kind(kind).is_none()) {
@@ -150,11 +167,10 @@ impl<'a> Flow<'_, 'a> {
                 Some(&ast::OutputSection { load_region: Some(name), at, .. }) => {
                     start.region = self.region_named(name, at);
                 }
-                Some(script) if needs_room => self.errors.push(
-                    script
-                        .at
-                        .error(format_args!("{} names no memory region, and none admits it", script.name)),
-                ),
+                Some(script) if needs_room => {
+                    let cause = format!("{} names no memory region, and none admits it", script.name);
+                    self.errors.push(script.at.error(cause));
+                }
                 _ => start.region = previous.region,
             }
         }
@@ -162,14 +178,12 @@ impl<'a> Flow<'_, 'a> {
 
     /// As in lld, a section with an address lies in the region that admits it, but only if the address does.
     fn region_around(&self, id: OutputId, script: &ast::OutputSection<'a>) -> Option<usize> {
-        let index = self
-            .layout
-            .regions
-            .iter()
-            .position(|region| regions::admits(region, &self.layout.outputs[id]))?;
+        let output = &self.layout.outputs[id];
+        let index = self.layout.regions.iter().position(|region| regions::admits(region, output))?;
         let used = &self.layout.regions[index];
         let evaluator = Evaluator { dot: self.dot_in(used), ..self.evaluator(script.at) };
-        regions::is_free(used, evaluator.value(script.address.as_ref()?).ok()?).then_some(index)
+        let address = evaluator.value(script.address.as_ref()?).ok()?;
+        if regions::is_free(used, address) { Some(index) } else { None }
     }
 
     /// In the address of a section, as in lld, the location counter is that of the section's region. But a script for
@@ -190,13 +204,19 @@ impl<'a> Flow<'_, 'a> {
         let program = self.inputs.program;
         let output = &self.layout.outputs[id];
         let is_orphan = program.placement.outputs[id].script.is_none();
-        match (self.previous.tbss_end, region) {
-            (Some(end), _) if output.is_tbss() => end,
-            (_, Some(region)) => self.layout.regions[region].next,
-            _ if self.is_passed_over(output) => self.dot,
-            _ if program.scripts.has_layout && !(is_orphan && self.parts_orphans) => self.dot,
-            _ => self.after_page_break(output),
+        if let Some(end) = self.previous.tbss_end
+            && output.is_tbss()
+        {
+            return end;
         }
+        if let Some(region) = region {
+            return self.layout.regions[region].next;
+        }
+        let script_breaks_pages = program.scripts.has_layout && !(is_orphan && self.orphans_get_own_pages);
+        if self.is_passed_over(output) || script_breaks_pages {
+            return self.dot;
+        }
+        self.after_page_break(output)
     }
 
     /// After the last of a run of orphans, moves on to a new page if the script's next section is unlike it.
@@ -208,8 +228,8 @@ impl<'a> Flow<'_, 'a> {
             if !next.is_allocated() || next.is_empty {
                 continue;
             }
-            let is_alike = (next.permissions(program.config), next.is_relro)
-                == (self.previous.permissions, self.previous.is_relro);
+            let is_alike = next.permissions(program.config) == self.previous.permissions
+                && next.is_relro == self.previous.is_relro;
             if program.placement.outputs[id].script.is_some() && !is_alike {
                 self.dot = align_up(self.dot, program.max_page_size());
             }
@@ -233,7 +253,7 @@ impl<'a> Flow<'_, 'a> {
         let permissions = output.permissions(program.config);
         let follows_zeros = output.is_in_file() && !previous.is_in_file;
         let is_break =
-            (permissions, output.is_relro) != (previous.permissions, previous.is_relro) || follows_zeros;
+            permissions != previous.permissions || output.is_relro != previous.is_relro || follows_zeros;
         let is_separate = match options.separation {
             Separation::None => false,
             Separation::Code => (permissions ^ previous.permissions) & elf::PF_X != 0,
@@ -252,7 +272,7 @@ impl<'a> Flow<'_, 'a> {
     pub(super) fn end_output(&mut self, id: OutputId, start: Start) {
         let program = self.inputs.program;
         let output = &self.layout.outputs[id];
-        let is_placed_by_us = self.parts_orphans && program.placement.outputs[id].script.is_none();
+        let is_placed_by_us = self.orphans_get_own_pages && program.placement.outputs[id].script.is_none();
         if self.is_passed_over(output) && (is_placed_by_us || !program.scripts.has_layout) {
             return;
         }
@@ -260,8 +280,8 @@ impl<'a> Flow<'_, 'a> {
             permissions: output.permissions(program.config),
             is_relro: output.is_relro,
             is_in_file: output.is_in_file() || output.is_tbss(),
-            file_end: output.is_in_file().then_some(self.dot).or(self.previous.file_end),
-            tbss_end: output.is_tbss().then_some(self.dot),
+            file_end: if output.is_in_file() { Some(self.dot) } else { self.previous.file_end },
+            tbss_end: if output.is_tbss() { Some(self.dot) } else { None },
             address: output.header.address,
             start,
         };
@@ -283,25 +303,20 @@ impl<'a> Flow<'_, 'a> {
         let output = &self.layout.outputs[id];
         let script = self.inputs.program.placement.outputs[id].script;
         let is_stored = output.is_in_file() || script.is_some_and(|script| script.aligns_with_input);
-        let load_end = start
-            .load_region
-            .filter(|_| is_stored)
-            .map(|region| (region, self.dot.wrapping_add(start.displacement)));
-        for (region, end) in start.region.map(|region| (region, self.dot)).into_iter().chain(load_end) {
-            let used = &mut self.layout.regions[region];
-            used.next = used.next.max(end);
-            used.first_to_overflow = used.first_to_overflow.or((used.used() > used.length).then_some(id));
+        let address = output.header.address;
+        if let Some(region) = start.region {
+            regions::fill_up_to(&mut self.layout.regions[region], self.dot, id);
         }
-        if let Some(used) = start
-            .region
-            .map(|region| &self.layout.regions[region])
-            .filter(|used| output.header.address < used.origin)
+        if is_stored && let Some(region) = start.load_region {
+            let load_end = self.dot.wrapping_add(start.displacement);
+            regions::fill_up_to(&mut self.layout.regions[region], load_end, id);
+        }
+        if let Some(region) = start.region
+            && address < self.layout.regions[region].origin
         {
-            self.errors.push(used.region.at.error(format_args!(
-                "{} starts below its region, {}",
-                self.name(id),
-                used.region.name
-            )));
+            let region = self.layout.regions[region].region;
+            let cause = format!("{} starts below its region, {}", self.name(id), region.name);
+            self.errors.push(region.at.error(cause));
         }
     }
 }

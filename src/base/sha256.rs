@@ -100,9 +100,9 @@ mod x86_64 {
     #[target_feature(enable = "sha,sse4.1")]
     fn compress<const N: usize>(mut states: [State; N], streams: [&[Block]; N]) -> [State; N] {
         let to_big_endian = _mm_set_epi8(12, 13, 14, 15, 8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3);
-        for nth in 0..streams[0].len() {
+        for index in 0..streams[0].len() {
             let before = states;
-            let mut schedules: [[__m128i; 4]; N] = streams.map(|blocks| bytemuck::cast(blocks[nth]));
+            let mut schedules: [[__m128i; 4]; N] = streams.map(|blocks| bytemuck::cast(blocks[index]));
             for words in schedules.as_flattened_mut() {
                 *words = _mm_shuffle_epi8(*words, to_big_endian);
             }

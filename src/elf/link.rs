@@ -15,7 +15,7 @@ use super::scan::Cause;
 use super::scripts::Scripts;
 use super::select::{self, Anchors, Selection};
 use super::slots::Slots;
-use super::symbol::{self, Policy, Sources, SymbolId, SymbolLists};
+use super::symbol::{self, Policy, SymbolId, SymbolInputs, SymbolLists};
 use super::synthetic::{Notes, SyntheticSections};
 use super::unwind::{EhFrames, KeptEhFrames, SFrame};
 use super::{arch, diagnostics, file, internal, layout, lto, placement, relax, resolve, section};
@@ -178,7 +178,7 @@ fn resolve_once<'a>(
         .in_scope(|| section::build(arena, config, arch, &files, &resolution, &roles, scripts.has_layout))?;
     info_span!("release").in_scope(|| resolve::release_unneeded(arena, &files, &resolution, &mut roles));
     let placement = info_span!("place").in_scope(|| placement::place(config, &scripts, &files, &sections));
-    let sources = Sources {
+    let sources = SymbolInputs {
         config,
         machine: arch.info(),
         scripts: &scripts,

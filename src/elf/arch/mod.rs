@@ -133,7 +133,7 @@ pub trait RangeThunks: Sync {
     /// The offsets of the instructions that a processor's erratum forbids at this address.
     fn find_errata(&self, code: &[u8], address: u64, errata: Errata) -> Vec<u64>;
     /// Whether an instruction that [`Self::find_errata`] found still has to move, now that it is relocated.
-    fn is_errant(&self, instruction: u32) -> bool;
+    fn needs_patch(&self, instruction: u32) -> bool;
 }
 
 pub struct TargetInfo {
@@ -160,7 +160,7 @@ pub struct TargetInfo {
     /// The machine implements [`Arch::relax_pairs`].
     pub relaxes_pairs: bool,
     /// The GNU property whose bits hold only if every input has them.
-    pub features: u32,
+    pub feature_property: u32,
     pub dynamic: DynamicKinds,
 }
 

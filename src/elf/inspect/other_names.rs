@@ -66,7 +66,7 @@ pub fn add_other_names<'a>(
         sizes.contributions.push(label);
     }
 
-    let mut imports = selection.needs.results.needy.clone();
+    let mut imports = selection.needs.results.symbols_with_needs.clone();
     imports.retain(|&id| program.symbols[id].has_any(SymbolFlags::SHARED));
     imports.sort();
     imports.dedup();

@@ -14,7 +14,7 @@ use super::symbol_map::SymbolMap;
 use super::why_live::WhyLive;
 use crate::base::ids;
 use crate::base::par::Map;
-use crate::elf::linked::{Filling, Linked};
+use crate::elf::linked::{Linked, RunContents};
 use crate::elf::model::format::LE;
 use crate::elf::placement::OutputId;
 use crate::inspect::image::Section;
@@ -133,17 +133,17 @@ impl Tally<'_> {
             };
             for run in &output.runs {
                 match &run.filling {
-                    Filling::Members(description, range) => {
+                    RunContents::Members(description, range) => {
                         for member in layout.members[*description].list[range.clone()].iter() {
                             self.bytes[member.id] = share(member.size);
                         }
                     }
-                    Filling::SyntheticSection(synthetic) => {
+                    RunContents::SyntheticSection(synthetic) => {
                         self.add_own(synthetic.name(program.class), share(run.size))
                     }
-                    Filling::ThunkSection(_) => self.add_own("range thunks", share(run.size)),
-                    Filling::Data(_) => self.add_own("a script's data", share(run.size)),
-                    Filling::Gap => {}
+                    RunContents::ThunkSection(_) => self.add_own("range thunks", share(run.size)),
+                    RunContents::Data(_) => self.add_own("a script's data", share(run.size)),
+                    RunContents::Gap => {}
                 }
             }
             self.add_own(&format!("padding in {}", String::from_utf8_lossy(name)), left);

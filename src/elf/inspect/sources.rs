@@ -26,8 +26,12 @@ struct Tally {
 
 /// One for each file but the linker's own, in order.
 pub fn sources(program: &Program, selection: &Selection) -> Vec<Source> {
-    let imports =
-        selection.needs.results.needy.iter().filter(|&&id| program.symbols[id].has_any(SymbolFlags::SHARED));
+    let imports = selection
+        .needs
+        .results
+        .symbols_with_needs
+        .iter()
+        .filter(|&&id| program.symbols[id].has_any(SymbolFlags::SHARED));
     let libraries: Set<FileId> = imports.map(|&id| program.file_of(id)).collect();
     let mut sources = program.files.par_map(|id, file| {
         let source = source(&file.input);

@@ -156,11 +156,11 @@ impl<'a> Twins<'a> {
             Obstacle::Writable => "section is writable",
             Obstacle::Anchored => "section is found by its name or place",
             Obstacle::RunsOn => "code may run on into the next section, or be entered from the one before",
-            Obstacle::Referred(Objection::Identified) => "section is named by a note or a table",
-            Obstacle::Referred(Objection::AddressTaken) => {
+            Obstacle::Referenced(Objection::Identified) => "section is named by a note or a table",
+            Obstacle::Referenced(Objection::AddressTaken) => {
                 "address is taken or exported, and so may be compared"
             }
-            Obstacle::Referred(Objection::NotVouchedFor) => {
+            Obstacle::Referenced(Objection::NotVouchedFor) => {
                 "section holds data, and no .llvm_addrsig says that its address is never compared"
             }
         }

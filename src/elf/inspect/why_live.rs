@@ -85,7 +85,7 @@ impl WhyLive {
 
 /// Scanning lists a symbol once, when something first needs a slot or a library for it.
 fn keep_symbols(symbols: &mut Map<SymbolId, Reason>, results: &mut ScanResults, reason: Reason) {
-    for symbol in std::mem::take(results).needy {
+    for symbol in std::mem::take(results).symbols_with_needs {
         symbols.entry(symbol).or_insert(reason);
     }
 }

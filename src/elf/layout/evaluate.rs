@@ -5,7 +5,7 @@ use crate::base::diag::Result;
 use crate::base::text::ByteSlice;
 use crate::elf::linked::{Linked, OutputSection};
 use crate::elf::placement::Step;
-use crate::elf::symbol::{Facts, Nature, SymbolFlags};
+use crate::elf::symbol::{ExpressionContext, Nature, SymbolFlags};
 use crate::script::ast::{Assertion, Binary, Expr, Location, Name, Query, Unary, round_up};
 
 pub(super) struct Evaluator<'a> {
@@ -158,7 +158,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-impl Facts for Evaluator<'_> {
+impl ExpressionContext for Evaluator<'_> {
     fn nature_of_symbol(&self, name: Name) -> Nature {
         let Linked { program, layout, .. } = self.linked;
         let mut symbol = program.find(name).map(|id| program.symbols[id]);

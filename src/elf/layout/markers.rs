@@ -60,7 +60,7 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
         Marker::TextEnd => end_of_last(&|output| output.has(elf::SHF_EXECINSTR) && is_small(output)),
         Marker::DataEnd => end_of_last(&|output| output.is_in_file() && is_small(output)),
         Marker::End => end_of_last(&|_| true),
-        Marker::ZeroStart => {
+        Marker::BssStart => {
             let bss = program.placement.by_name.get(&b".bss"[..]);
             let bss_start = bss.and_then(|&id| locate(program, layout, Marker::Start(id)));
             let (start, section) = bss_start.or_else(|| locate(program, layout, Marker::DataEnd))?;
@@ -70,10 +70,10 @@ fn locate(program: &Program, layout: &Layout, marker: Marker) -> Option<(u64, Op
                 _ => Some((start, section)),
             }
         }
-        Marker::ThreadBase => {
+        Marker::TlsModuleBase => {
             // Relaxation has turned offsets from this symbol into offsets from the thread pointer.
             let is_relaxed = !program.config.kind.is_shared() && program.arch.info().relaxes_local_dynamic;
-            let base = if is_relaxed { layout.thread.pointer } else { layout.thread.start };
+            let base = if is_relaxed { layout.tls.pointer } else { layout.tls.start };
             Some((base, None))
         }
     }

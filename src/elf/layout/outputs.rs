@@ -129,7 +129,8 @@ fn describe_one<'a>(
         header,
         has_members: !descriptions.is_empty(),
         has_only_zeros: !lacking.contains(SectionFlags::NOBITS),
-        is_empty: !descriptions.iter().any(|description| description.is_sized) && contents().all(is_idle),
+        is_empty: !descriptions.iter().any(|description| description.has_nonempty_member)
+            && contents().all(is_idle),
         first: descriptions.iter().map(|description| description.list[0].id).min(),
         ..OutputSection::default()
     };

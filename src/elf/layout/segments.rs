@@ -69,7 +69,7 @@ pub(super) fn build<'a>(inputs: LayoutInputs<'_, 'a>, layout: &mut Layout<'a>) -
     if let Some(block) = spanning(PT_TLS, thread_locals) {
         let end = block.address.wrapping_add(block.memory_size);
         let pointer = program.arch.thread_pointer(block.address..end, block.alignment);
-        layout.thread = TlsBlock { start: block.address, pointer };
+        layout.tls = TlsBlock { start: block.address, pointer };
     }
     if program.is_flat_binary() {
         return offsets::assign_flat(&program.placement, layout);

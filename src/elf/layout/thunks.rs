@@ -130,7 +130,7 @@ fn grant(
 /// Whether branch targets are enforced, and a thunk's indirect branch may not land on the callee itself.
 fn needs_landing(linked: Linked, range_thunks: &dyn RangeThunks, (id, addend): Callee) -> bool {
     let symbol = &linked.program.symbols[id];
-    if !linked.slots.plt.protection.branch_targets || symbol.has_any(SymbolFlags::UNUSUAL) {
+    if !linked.slots.plt.protection.branch_targets || symbol.has_any(SymbolFlags::NOT_PLAIN_ADDRESS) {
         return false;
     }
     let Some(section) = symbol.section() else { return false };

@@ -41,7 +41,7 @@ pub struct Layout<'a> {
     pub segment_room: usize,
     /// The address of the ELF header, if it is loaded.
     pub header_address: Option<u64>,
-    pub thread: TlsBlock,
+    pub tls: TlsBlock,
     pub android_relocations: Vec<u8>,
     pub packed_relocations: Vec<u64>,
     pub section_names: Strings,

@@ -20,7 +20,7 @@ use crate::passes::graph::SectionId;
 
 pub use super::model::format::SegmentFields as Segment;
 pub use layout::{ComputedValue, Layout, RegionUse, TlsBlock};
-pub use output_section::{Filling, Member, Members, OutputSection, Run};
+pub use output_section::{Member, Members, OutputSection, Run, RunContents};
 pub use slack::{Filler, Slack, Stretch};
 pub use thunk_section::{Callee, ThunkSection, ThunkSections};
 
@@ -66,7 +66,7 @@ impl<'a> Linked<'a> {
     /// The address that the program knows a symbol by, plus `addend`. `None` if that is in no piece.
     #[inline(always)]
     pub fn target(&self, symbol: &Symbol, addend: i64) -> Option<u64> {
-        if !symbol.has_any(SymbolFlags::UNUSUAL) {
+        if !symbol.has_any(SymbolFlags::NOT_PLAIN_ADDRESS) {
             return Some(self.in_section(symbol, addend));
         }
         if symbol.has_any(SymbolFlags::SHARED | SymbolFlags::IFUNC)

@@ -88,12 +88,12 @@ pub struct Run<'a> {
     pub size: u64,
     /// The pattern that fills the run's gaps.
     pub fill: &'a [u8],
-    pub filling: Filling,
+    pub filling: RunContents,
 }
 
 /// What a run holds.
 #[derive(Clone)]
-pub enum Filling {
+pub enum RunContents {
     Gap,
     /// A number that a script writes, as with `LONG`.
     Data(u64),
@@ -123,7 +123,7 @@ pub struct Members {
     pub lacking: SectionFlags,
     pub alignment_log2: u8,
     /// At least one member is not empty.
-    pub is_sized: bool,
+    pub has_nonempty_member: bool,
     /// This many members lead the list because a profile or an ordering file puts them there.
     pub ordered_count: usize,
     pub slack: Vec<Slack>,
@@ -136,7 +136,7 @@ impl Members {
         self.any |= member.flags;
         self.lacking |= !member.flags;
         self.alignment_log2 = self.alignment_log2.max(member.alignment_log2);
-        self.is_sized |= member.size > 0;
+        self.has_nonempty_member |= member.size > 0;
     }
 
     pub fn append(&mut self, other: &Self) {
@@ -144,6 +144,6 @@ impl Members {
         self.any |= other.any;
         self.lacking |= other.lacking;
         self.alignment_log2 = self.alignment_log2.max(other.alignment_log2);
-        self.is_sized |= other.is_sized;
+        self.has_nonempty_member |= other.has_nonempty_member;
     }
 }

@@ -44,12 +44,12 @@ impl Linked<'_> {
 
     pub fn value_of(&self, value: Value) -> u64 {
         let symbols = &self.program.symbols;
-        let thread = self.layout.thread;
+        let tls = self.layout.tls;
         let word = match value {
             Value::Number(number) => Some(number as u64),
             Value::Address(id) => self.target(&symbols[id], 0),
-            Value::ModuleOffset(id) => self.offset_from(thread.start, &symbols[id], 0),
-            Value::ThreadOffset(id) => self.offset_from(thread.pointer, &symbols[id], 0),
+            Value::ModuleOffset(id) => self.offset_from(tls.start, &symbols[id], 0),
+            Value::ThreadOffset(id) => self.offset_from(tls.pointer, &symbols[id], 0),
             Value::DynamicTable if self.program.is_dynamic => {
                 Some(self.synthetic_address(SyntheticSection::Dynamic).start())
             }

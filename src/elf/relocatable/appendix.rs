@@ -29,11 +29,11 @@ const INHERITED_FLAGS: u64 = ((elf::SHF_MASKOS | elf::SHF_MASKPROC | elf::SHF_OS
 pub struct Appendix<'a> {
     linked: Linked<'a>,
     symbols: SymbolTable,
-    pub parts: Vec<Part<Item<'a>>>,
+    pub parts: Vec<Part<AppendixPart<'a>>>,
     pub file_size: u64,
 }
 
-pub enum Item<'a> {
+pub enum AppendixPart<'a> {
     Bytes(Vec<u8>),
     Relocations(&'a Run<'a>),
 }
@@ -68,10 +68,10 @@ impl<'a> Appendix<'a> {
         Ok(Self { linked, symbols, parts, file_size })
     }
 
-    pub fn write(&self, item: &Item, out: &mut Vec<u8>) {
+    pub fn write(&self, item: &AppendixPart, out: &mut Vec<u8>) {
         match item {
-            Item::Bytes(bytes) => out.extend_from_slice(bytes),
-            Item::Relocations(run) => relocations::each_in(self.linked, run, |restated| {
+            AppendixPart::Bytes(bytes) => out.extend_from_slice(bytes),
+            AppendixPart::Relocations(run) => relocations::each_in(self.linked, run, |restated| {
                 if let Ok((relocation, target)) = restated {
                     let symbol = self.symbols.index_of(target);
                     self.linked.program.class.put_relocation(out, Relocation { symbol, ..relocation });
@@ -130,7 +130,7 @@ struct Builder<'a> {
     symbol_table: u32,
     headers: Vec<SectionFields>,
     names: Strings,
-    parts: Vec<Part<Item<'a>>>,
+    parts: Vec<Part<AppendixPart<'a>>>,
     end: u64,
 }
 
@@ -169,7 +169,7 @@ impl<'a> Builder<'a> {
         if self.is_grouped[output] { elf::SHF_GROUP.into() } else { 0 }
     }
 
-    fn add(&mut self, fields: SectionFields, items: impl IntoIterator<Item = (u64, Item<'a>)>) {
+    fn add(&mut self, fields: SectionFields, items: impl IntoIterator<Item = (u64, AppendixPart<'a>)>) {
         let offset = align_up(self.end, fields.alignment);
         self.end = offset;
         for (size, source) in items {
@@ -191,7 +191,7 @@ impl<'a> Builder<'a> {
         let name = self.names.add(name);
         let alignment = entry_size.clamp(1, self.class.word_size());
         let fields = SectionFields { name, kind, link, info, alignment, entry_size, ..Default::default() };
-        self.add(fields, [(bytes.len() as u64, Item::Bytes(bytes))]);
+        self.add(fields, [(bytes.len() as u64, AppendixPart::Bytes(bytes))]);
     }
 
     fn add_group(&mut self, group: &Group, signature: u32) {
@@ -245,7 +245,10 @@ impl<'a> Builder<'a> {
             entry_size,
             ..Default::default()
         };
-        self.add(fields, counts.iter().map(|&(run, count)| (count * entry_size, Item::Relocations(run))));
+        self.add(
+            fields,
+            counts.iter().map(|&(run, count)| (count * entry_size, AppendixPart::Relocations(run))),
+        );
     }
 
     fn add_symbols(&mut self, symbols: &mut SymbolTable) {
@@ -283,11 +286,11 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds the sections' names and all headers. Gives the parts and the size of the file.
-    fn finish(mut self) -> (Vec<Part<Item<'a>>>, u64) {
+    fn finish(mut self) -> (Vec<Part<AppendixPart<'a>>>, u64) {
         let name = self.names.add(".shstrtab");
         let names = std::mem::take(&mut self.names.0);
         let fields = SectionFields { name, kind: elf::SHT_STRTAB, alignment: 1, ..Default::default() };
-        self.add(fields, [(names.len() as u64, Item::Bytes(names))]);
+        self.add(fields, [(names.len() as u64, AppendixPart::Bytes(names))]);
 
         let offset = align_up(self.end, self.class.word_size());
         let names_index = self.headers.len() - 1;
@@ -301,8 +304,8 @@ impl<'a> Builder<'a> {
         headers::file_headers(self.linked, Some(&table), &mut front);
         let table = table.into_bytes();
         let file_size = offset + table.len() as u64;
-        self.parts.push(Part { offset: 0, size: front.len() as u64, source: Item::Bytes(front) });
-        self.parts.push(Part { offset, size: table.len() as u64, source: Item::Bytes(table) });
+        self.parts.push(Part { offset: 0, size: front.len() as u64, source: AppendixPart::Bytes(front) });
+        self.parts.push(Part { offset, size: table.len() as u64, source: AppendixPart::Bytes(table) });
         (self.parts, file_size)
     }
 }

@@ -9,4 +9,4 @@ mod groups;
 mod relocations;
 mod symbols;
 
-pub use appendix::{Appendix, Item};
+pub use appendix::{Appendix, AppendixPart};

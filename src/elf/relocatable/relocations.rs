@@ -1,7 +1,7 @@
 //! Restates the inputs' relocations in terms of the output's sections and symbols.
 
 use crate::elf::arch::{Expression, RelocationError, Tls};
-use crate::elf::linked::{Filling, Linked, Member, Run};
+use crate::elf::linked::{Linked, Member, Run, RunContents};
 use crate::elf::model::format::Relocation;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::route::Refusal;
@@ -21,7 +21,7 @@ pub enum Target {
 /// Gives `sink` each relocation of `run` that the output keeps. Its `symbol` is still the input's.
 pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocation, Target), BadRelocation>)) {
     let Linked { program, selection, layout, .. } = linked;
-    if matches!(run.filling, Filling::SyntheticSection(SyntheticSection::SFrame)) {
+    if matches!(run.filling, RunContents::SyntheticSection(SyntheticSection::SFrame)) {
         for (relocation, function) in selection.sframe.relocations() {
             let output = &layout.outputs[program.placement.output_of(function)];
             let start = linked.address(function).start().wrapping_sub(output.header.address);
@@ -30,7 +30,7 @@ pub fn each_in(linked: Linked, run: &Run, mut sink: impl FnMut(Result<(Relocatio
             sink(Ok((Relocation { offset, addend, ..relocation }, Target::Output(output.index))));
         }
     }
-    let Filling::Members(description, members) = &run.filling else { return };
+    let RunContents::Members(description, members) = &run.filling else { return };
     for &Member { id, .. } in &layout.members[*description].list[members.clone()] {
         let section = &program.sections[id];
         let mut restate_all = |relocations: &[_], shift: u64| {

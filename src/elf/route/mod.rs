@@ -179,7 +179,7 @@ impl Router {
         section: &Section,
         relocation: Relocation,
     ) -> Route {
-        if !symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::MERGED) {
+        if !symbol.has_any(SymbolFlags::NOT_PLAIN_ADDRESS - SymbolFlags::MERGED) {
             match relocation_type.expression {
                 Expression::Relative | Expression::Call => return Route::Direct,
                 Expression::Word if !self.is_position_independent => return Route::Direct,

@@ -24,13 +24,13 @@ pub struct Scanner<'a> {
     program: &'a Program<'a>,
     pub needs: Needs,
     /// The sections that each `__start_X` and `__stop_X` keeps.
-    encapsulated: Map<SymbolId, Vec<SectionId>>,
+    kept_by_start_stop: Map<SymbolId, Vec<SectionId>>,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(program: &'a Program<'a>, encapsulated: Map<SymbolId, Vec<SectionId>>) -> Self {
+    pub fn new(program: &'a Program<'a>, kept_by_start_stop: Map<SymbolId, Vec<SectionId>>) -> Self {
         let pieces = PieceMarks::new(program.config, &program.sections, &program.placement);
-        Self { program, needs: Needs::new(program.symbols.all.len(), pieces), encapsulated }
+        Self { program, needs: Needs::new(program.symbols.all.len(), pieces), kept_by_start_stop }
     }
 
     /// `relocations` are among those of `section`. `sink` gets each section that they keep alive.
@@ -52,8 +52,9 @@ impl<'a> Scanner<'a> {
                 relative_relocations.aligned += u32::from(is_aligned);
             }
             // Nearly all relocations go by one of these routes to a place in a section.
-            let is_plain =
-                !routed.symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::PREEMPTIBLE - SymbolFlags::MERGED);
+            let is_plain = !routed
+                .symbol
+                .has_any(SymbolFlags::NOT_PLAIN_ADDRESS - SymbolFlags::PREEMPTIBLE - SymbolFlags::MERGED);
             match routed.route {
                 Route::Direct | Route::DynamicRelative if is_plain => {}
                 Route::Plt if is_plain => {
@@ -149,7 +150,7 @@ impl<'a> Scanner<'a> {
             if was_used {
                 return;
             }
-            for &section in self.encapsulated.get(&definition).into_iter().flatten() {
+            for &section in self.kept_by_start_stop.get(&definition).into_iter().flatten() {
                 sink(section);
             }
             if let Some(overridden) = &self.program.symbols.computed[symbol.computed_index()].overridden {

@@ -86,7 +86,7 @@ pub enum Cause {
 #[derive(Default)]
 pub struct ScanResults {
     /// The symbols with any [`Need`].
-    pub needy: Vec<SymbolId>,
+    pub symbols_with_needs: Vec<SymbolId>,
     pub relative_relocations: Vec<RelativeRelocations>,
     pub imports: Vec<SymbolicRelocation>,
     pub bad_relocations: Vec<BadRelocation>,
@@ -115,7 +115,7 @@ impl Needs {
     pub fn raise(&self, symbol: SymbolId, need: Need, results: &mut ScanResults) -> Need {
         let before = Need::from_bits_retain(self.flags.raise(symbol.index(), need.bits()));
         if before.is_empty() && !need.is_empty() {
-            results.needy.push(symbol);
+            results.symbols_with_needs.push(symbol);
         }
         before
     }
@@ -131,16 +131,16 @@ impl Needs {
 
     /// Joins the workers' results, and sorts them so that it does not show which worker found what.
     pub fn gather(&mut self, all: Vec<ScanResults>) {
-        let ScanResults { needy, relative_relocations, imports, bad_relocations, needs_tlsld } =
+        let ScanResults { symbols_with_needs, relative_relocations, imports, bad_relocations, needs_tlsld } =
             &mut self.results;
         for results in all {
-            needy.extend(results.needy);
+            symbols_with_needs.extend(results.symbols_with_needs);
             relative_relocations.extend(results.relative_relocations);
             imports.extend(results.imports);
             bad_relocations.extend(results.bad_relocations);
             *needs_tlsld |= results.needs_tlsld;
         }
-        par::join(|| par::sort(relative_relocations), || (par::sort(needy), par::sort(imports)));
+        par::join(|| par::sort(relative_relocations), || (par::sort(symbols_with_needs), par::sort(imports)));
         let key = |bad_relocation: &BadRelocation| (bad_relocation.section, bad_relocation.relocation);
         bad_relocations.sort_by_key(key);
         // A CIE is scanned once for each of its functions.

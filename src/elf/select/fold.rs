@@ -135,7 +135,7 @@ impl Graph<'_> {
             matches!(route, Route::Got(_) | Route::Relaxed(Relaxation::ToInitialExec) | Route::Size);
         let offset = u32::try_from(relocation.offset - u64::from(base)).ok()?;
         let site = u64::from(offset) << 32 | u64::from(relocation.kind) << 2;
-        if has_slot || symbol.has_any(SymbolFlags::UNUSUAL - SymbolFlags::MERGED) {
+        if has_slot || symbol.has_any(SymbolFlags::NOT_PLAIN_ADDRESS - SymbolFlags::MERGED) {
             out.add([site | TO_SYMBOL, symbol.definition.0.into(), relocation.addend as u64]);
         } else if symbol.has_any(SymbolFlags::MERGED) {
             let (holder, offset) =

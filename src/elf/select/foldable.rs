@@ -21,7 +21,7 @@ pub enum Obstacle {
     /// Execution may cross one of its ends.
     RunsOn,
     /// Something refers to it in a way that folding would break.
-    Referred(Objection),
+    Referenced(Objection),
 }
 
 pub struct Rules<'a> {
@@ -60,7 +60,7 @@ impl<'a> Rules<'a> {
             return Some(Obstacle::Anchored);
         }
         let has_table = self.program.sections.by_file[section.file].address_table.is_some();
-        self.safety.as_ref()?.objection(id, contents, has_table).map(Obstacle::Referred)
+        self.safety.as_ref()?.objection(id, contents, has_table).map(Obstacle::Referenced)
     }
 
     /// The obstacle that only the instructions show. That is slow, so it is asked only of a section with a likely twin.
@@ -86,7 +86,7 @@ impl<'a> Rules<'a> {
             return Some(Obstacle::Anchored);
         }
         if program.arch.takes_own_address(section.data, section.relocations) {
-            return Some(Obstacle::Referred(Objection::AddressTaken));
+            return Some(Obstacle::Referenced(Objection::AddressTaken));
         }
         None
     }

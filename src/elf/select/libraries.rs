@@ -20,7 +20,7 @@ pub fn needed_libraries(program: &Program, needs: &Needs) -> Set<FileId> {
             needed.insert(id);
         }
     }
-    for &id in &needs.results.needy {
+    for &id in &needs.results.symbols_with_needs {
         // The output can ask for a version only of a library that it needs.
         let insists = needs.of(id).contains(Need::REQUIRED)
             || program.symbols[id].has_any(SymbolFlags::VERSION_IS_SPELLED);

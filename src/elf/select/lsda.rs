@@ -37,7 +37,7 @@ pub fn read(program: &Program, table: RoutedRelocation) -> Option<HandlerMap<Cau
 /// The section and the offset that a relocation leads to.
 fn pointee<'a>(sections: &'a Sections<'a>, routed: RoutedRelocation) -> Option<(&'a Section<'a>, u64)> {
     let RoutedRelocation { symbol, relocation, .. } = routed;
-    if symbol.has_any(SymbolFlags::UNUSUAL) {
+    if symbol.has_any(SymbolFlags::NOT_PLAIN_ADDRESS) {
         return None;
     }
     Some((&sections[symbol.section], symbol.value.wrapping_add_signed(relocation.addend)))

@@ -91,7 +91,7 @@ impl Reach for Graph<'_> {
 
 impl<'a> Graph<'a> {
     pub fn new(program: &'a Program<'a>, frames: &'a EhFrames) -> Self {
-        Self { program, frames, scanner: Scanner::new(program, roots::encapsulated(program)) }
+        Self { program, frames, scanner: Scanner::new(program, roots::kept_by_start_stop(program)) }
     }
 
     /// Keeps the next member of the section's group, and the sections that follow it through `SHF_LINK_ORDER`.

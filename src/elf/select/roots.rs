@@ -72,7 +72,7 @@ fn add_visible_symbols(program: &Program, roots: &mut Vec<SymbolId>) {
 }
 
 /// The sections named X, for each `__start_X` and `__stop_X` that keeps them.
-pub fn encapsulated(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
+pub fn kept_by_start_stop(program: &Program) -> Map<SymbolId, Vec<SectionId>> {
     // Before 2.34, glibc does not mark its own such sections as retained.
     let keeps = |name: &Bytes| !program.config.passes.start_stop_gc || name.starts_with(b"__libc_");
     let mut bounds: Map<Bytes, Vec<SymbolId>> = Map::default();

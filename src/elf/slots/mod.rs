@@ -115,11 +115,16 @@ impl Slots {
         }
         let is_stable = program.config.layout.is_stable;
         if is_stable {
-            let ids = needs.results.needy.iter().copied().filter(|&id| needs.of(id).contains(Need::GOT));
+            let ids = needs
+                .results
+                .symbols_with_needs
+                .iter()
+                .copied()
+                .filter(|&id| needs.of(id).contains(Need::GOT));
             slots.add_scattered_slots(program, ids);
         }
         let mut requests = Requests::default();
-        for &id in &needs.results.needy {
+        for &id in &needs.results.symbols_with_needs {
             let need = needs.of(id) - (Need::USED | Need::REQUIRED);
             if !need.is_empty() {
                 slots.add_slots_for(program, id, need);
@@ -297,7 +302,7 @@ impl Slots {
         }
     }
 
-    pub fn marks_of(&self, symbol: SymbolId) -> u8 {
+    pub fn other_bits_of(&self, symbol: SymbolId) -> u8 {
         self.marks.get(&symbol).copied().unwrap_or(0)
     }
 

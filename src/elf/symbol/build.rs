@@ -3,7 +3,7 @@
 use object::elf;
 
 use super::policy::SymbolInfo;
-use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols, computed, versioned};
+use super::{Symbol, SymbolFlags, SymbolId, SymbolInputs, Symbols, computed, versioned};
 use crate::base::diag::Result;
 use crate::base::ids::{self, Spans};
 use crate::base::par::{self, KeyId, Map, Set};
@@ -14,8 +14,8 @@ use crate::elf::section::{Class, NO_SECTION, SectionFlags};
 use crate::passes::graph::FileId;
 
 /// Returns the symbols, and the strong definitions that lost to another.
-pub fn build<'a>(sources: Sources<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>)> {
-    let Sources { files, resolution, .. } = sources;
+pub fn build<'a>(sources: SymbolInputs<'_, 'a>) -> Result<(Symbols<'a>, Vec<SymbolId>)> {
+    let SymbolInputs { files, resolution, .. } = sources;
     let count =
         |(id, file): (FileId, &File)| if resolution.loaded.contains(id) { file.symbols.len() } else { 0 };
     let spans = Spans::new("symbols", files.iter_enumerated().map(count))?;
@@ -94,7 +94,7 @@ struct Found {
 }
 
 struct Builder<'b, 'a> {
-    sources: Sources<'b, 'a>,
+    sources: SymbolInputs<'b, 'a>,
     spans: &'b Spans<FileId, SymbolId>,
     id: FileId,
     file: &'b File<'a>,
@@ -167,7 +167,7 @@ impl Builder<'_, '_> {
     #[inline]
     fn locate(&self, index: usize) -> Result<Symbol> {
         let entry = &self.file.symbols[index];
-        let Sources { sections, placement, .. } = self.sources;
+        let SymbolInputs { sections, placement, .. } = self.sources;
         let value = entry.value();
         let section = match self.file.symbol_place(index) {
             SymbolPlace::Section(section) => sections.by_file[self.id].ids.get(section).copied(),

@@ -4,7 +4,10 @@ use object::elf;
 
 use super::markers::NamedMarker;
 use super::policy::SymbolInfo;
-use super::{Facts, Marker, Nature, Sources, Symbol, SymbolFlags, SymbolId, Symbols, markers, nature_of};
+use super::{
+    ExpressionContext, Marker, Nature, Symbol, SymbolFlags, SymbolId, SymbolInputs, Symbols, markers,
+    nature_of,
+};
 use crate::base::par::{Map, Set};
 use crate::elf::section::NO_SECTION;
 use crate::script::ast::{Assignment, Binary, Expr, Name, Query};
@@ -34,7 +37,7 @@ impl Computed {
     }
 }
 
-pub fn define<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) {
+pub fn define<'a>(symbols: &mut Symbols<'a>, sources: SymbolInputs<'_, 'a>) {
     let markers = &markers::all(sources);
     let mut definer = Definer { symbols, sources, markers, offered: Set::default(), so_far: Map::default() };
     definer.assign_from_scripts();
@@ -45,7 +48,7 @@ pub fn define<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) {
 
 struct Definer<'b, 'a> {
     symbols: &'b mut Symbols<'a>,
-    sources: Sources<'b, 'a>,
+    sources: SymbolInputs<'b, 'a>,
     /// The symbols that scripts `PROVIDE`. A `PROVIDE` is no reference, so it asks for no marker.
     offered: Set<SymbolId>,
     markers: &'b [NamedMarker],
@@ -208,7 +211,7 @@ impl<'a> Definer<'_, 'a> {
     }
 }
 
-impl Facts for Definer<'_, '_> {
+impl ExpressionContext for Definer<'_, '_> {
     fn nature_of_symbol(&self, name: Name) -> Nature {
         let Some(symbol) = self.find(name).map(|id| self.record_so_far(id)) else { return Nature::Number };
         if symbol.has_any(SymbolFlags::COMPUTED) {
@@ -273,7 +276,7 @@ impl Definer<'_, '_> {
         if visibility == elf::STV_PROTECTED {
             flags |= SymbolFlags::PROTECTED;
         }
-        flags.set(SymbolFlags::THREAD_LOCAL, marker == Some(Marker::ThreadBase));
+        flags.set(SymbolFlags::THREAD_LOCAL, marker == Some(Marker::TlsModuleBase));
         let name = || self.symbols.name(self.sources.files, id);
         let (more, version) = self.sources.policy.for_definition(flags, SymbolInfo::COMPUTED, name);
         if more.contains(SymbolFlags::EXPORTED) && !old.has_any(SymbolFlags::EXPORTED) {
@@ -282,7 +285,7 @@ impl Definer<'_, '_> {
         let value = self.symbols.computed.len() as u64;
         self.symbols.all[id] = Symbol { definition: id, flags: flags | more, section: NO_SECTION, value };
         let overridden = if old.has_any(NOT_DEFINED) { None } else { Some(old) };
-        let kind = if marker == Some(Marker::ThreadBase) { elf::STT_TLS } else { elf::STT_NOTYPE };
+        let kind = if marker == Some(Marker::TlsModuleBase) { elf::STT_TLS } else { elf::STT_NOTYPE };
         self.symbols.computed.push(Computed {
             symbol: id,
             marker,

@@ -2,7 +2,7 @@
 
 use object::elf;
 
-use super::Sources;
+use super::SymbolInputs;
 use crate::base::text::{BString, join};
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::OutputId;
@@ -19,9 +19,9 @@ pub enum Marker {
     SyntheticEnd(SyntheticSection),
     TextEnd,
     DataEnd,
-    ZeroStart,
+    BssStart,
     End,
-    ThreadBase,
+    TlsModuleBase,
 }
 
 pub struct NamedMarker {
@@ -31,7 +31,7 @@ pub struct NamedMarker {
 }
 
 /// Every name that the linker is ready to define.
-pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<NamedMarker> {
+pub fn all(SymbolInputs { config, machine, placement, policy, .. }: SymbolInputs) -> Vec<NamedMarker> {
     let mut all = Vec::new();
     if !config.duties().settles_symbols {
         return all;
@@ -44,7 +44,7 @@ pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<N
     }
     hide("_GLOBAL_OFFSET_TABLE_", Marker::SyntheticStart(machine.got_base));
     hide("_PROCEDURE_LINKAGE_TABLE_", Marker::SyntheticStart(SyntheticSection::Plt));
-    hide("_TLS_MODULE_BASE_", Marker::ThreadBase);
+    hide("_TLS_MODULE_BASE_", Marker::TlsModuleBase);
     if is_dynamic {
         hide("_DYNAMIC", Marker::SyntheticStart(SyntheticSection::Dynamic));
     }
@@ -72,7 +72,7 @@ pub fn all(Sources { config, machine, placement, policy, .. }: Sources) -> Vec<N
     let ends: [(Marker, &[&str]); 4] = [
         (Marker::TextEnd, &["etext", "_etext", "__etext"]),
         (Marker::DataEnd, &["edata", "_edata"]),
-        (Marker::ZeroStart, &["__bss_start"]),
+        (Marker::BssStart, &["__bss_start"]),
         (Marker::End, &["end", "_end"]),
     ];
     for (marker, names) in ends {

@@ -30,7 +30,7 @@ pub use build::build;
 pub use computed::Computed;
 pub use lists::SymbolLists;
 pub use markers::Marker;
-pub use nature::{Facts, Nature, nature_of};
+pub use nature::{ExpressionContext, Nature, nature_of};
 pub use policy::Policy;
 
 define_id! {
@@ -99,7 +99,7 @@ bitflags! {
         const NO_SECTION = Self::UNDEFINED.bits() | Self::SHARED.bits() | Self::ABSOLUTE.bits()
             | Self::COMPUTED.bits() | Self::DISCARDED.bits();
         /// Without these, a symbol's address is its section's plus its value.
-        const UNUSUAL = Self::NO_SECTION.bits() | Self::MERGED.bits() | Self::IFUNC.bits() | Self::PREEMPTIBLE.bits()
+        const NOT_PLAIN_ADDRESS = Self::NO_SECTION.bits() | Self::MERGED.bits() | Self::IFUNC.bits() | Self::PREEMPTIBLE.bits()
             | Self::IN_EH_FRAME.bits();
     }
 }
@@ -202,7 +202,7 @@ impl std::ops::Index<SymbolId> for Symbols<'_> {
 
 /// All that symbols are made from.
 #[derive(Clone, Copy)]
-pub struct Sources<'b, 'a> {
+pub struct SymbolInputs<'b, 'a> {
     pub config: &'b Config<'a>,
     pub machine: &'b TargetInfo,
     pub scripts: &'b Scripts<'a>,

@@ -14,12 +14,12 @@ pub enum Nature {
 }
 
 /// What is known where an expression stands.
-pub trait Facts {
+pub trait ExpressionContext {
     fn nature_of_symbol(&self, name: Name) -> Nature;
     fn value_of(&self, expression: &Expr) -> Option<u64>;
 }
 
-pub fn nature_of(expression: &Expr, facts: &impl Facts) -> Nature {
+pub fn nature_of(expression: &Expr, facts: &impl ExpressionContext) -> Nature {
     use Nature::*;
     let nature = |operand: &Expr| nature_of(operand, facts);
     match expression {

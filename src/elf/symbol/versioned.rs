@@ -18,7 +18,7 @@
 use object::elf;
 
 use super::policy::SymbolInfo;
-use super::{Sources, Symbol, SymbolFlags, SymbolId, Symbols};
+use super::{Symbol, SymbolFlags, SymbolId, SymbolInputs, Symbols};
 use crate::base::diag::Result;
 use crate::base::par::{KeyId, Map, Set};
 use crate::base::sys::Bytes;
@@ -47,7 +47,7 @@ struct Mention<'a> {
 }
 
 /// Binds the names that spell a version. Returns the strong definitions that lose to another of the same version.
-pub fn bind<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) -> Result<Vec<SymbolId>> {
+pub fn bind<'a>(symbols: &mut Symbols<'a>, sources: SymbolInputs<'_, 'a>) -> Result<Vec<SymbolId>> {
     let mentions = mentions(symbols, sources);
     if mentions.is_empty() {
         return Ok(Vec::new());
@@ -65,7 +65,7 @@ pub fn bind<'a>(symbols: &mut Symbols<'a>, sources: Sources<'_, 'a>) -> Result<V
 
 fn mentions<'a>(
     symbols: &Symbols<'a>,
-    Sources { files, resolution, .. }: Sources<'_, 'a>,
+    SymbolInputs { files, resolution, .. }: SymbolInputs<'_, 'a>,
 ) -> Vec<Mention<'a>> {
     let mut mentions = Vec::new();
     for &file in resolution.loaded.order.iter().filter(|&&file| !files[file].is_library()) {
@@ -81,7 +81,7 @@ fn mentions<'a>(
 
 struct Binder<'b, 'a> {
     symbols: &'b mut Symbols<'a>,
-    sources: Sources<'b, 'a>,
+    sources: SymbolInputs<'b, 'a>,
     /// The version index of each export. An entry counts only while its symbol has [`SymbolFlags::EXPORTED`].
     exports: Map<SymbolId, u16>,
     /// The default version of each definition that spells one.
@@ -137,7 +137,7 @@ impl<'a> Binder<'_, 'a> {
 
     /// A version in a name overrides whatever the version scripts say of the bare name.
     fn assign_versions(&mut self, mentions: &[Mention<'a>]) -> Result<()> {
-        let Sources { config, policy, .. } = self.sources;
+        let SymbolInputs { config, policy, .. } = self.sources;
         let mut matchers: Map<Bytes, VersionMatcher> = Map::default();
         let in_libraries = self.mentioned_by_libraries(mentions);
         // `f@V` and `f@@V` are one symbol, so what hides one hides the other.
@@ -186,7 +186,7 @@ impl<'a> Binder<'_, 'a> {
         mut flags: SymbolFlags,
         scope: Option<Scope>,
     ) -> Result<()> {
-        let Sources { config, files, policy, .. } = self.sources;
+        let SymbolInputs { config, files, policy, .. } = self.sources;
         let id = self.definition(mention);
         let (file, _) = self.symbols.spans.locate(mention.id);
         let file = &files[file];
@@ -225,7 +225,7 @@ impl<'a> Binder<'_, 'a> {
 
     /// The names and versions of `mentions` that a library defines or uses. A program must export those.
     fn mentioned_by_libraries(&self, mentions: &[Mention<'a>]) -> Set<(Bytes<'a>, Bytes<'a>)> {
-        let Sources { config, files, resolution, .. } = self.sources;
+        let SymbolInputs { config, files, resolution, .. } = self.sources;
         let mut found = Set::default();
         let mut names: Map<KeyId, Bytes> = Map::default();
         for mention in mentions.iter().filter(|mention| self.prevails(mention)) {

@@ -220,7 +220,7 @@ impl<'a> Dynamic<'a> {
         self.number(DT_PLTREL, program.class.relocation_form().table_tag as u64);
         let mut marks = 0;
         for &id in &slots.plt.symbols {
-            marks |= program.entry_of(id).st_other | slots.marks_of(id);
+            marks |= program.entry_of(id).st_other | slots.other_bits_of(id);
         }
         for tag in program.arch.plt_tags(slots.plt.protection, marks) {
             self.number(tag, 0_u32);

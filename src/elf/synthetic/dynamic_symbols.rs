@@ -54,7 +54,7 @@ impl<'a> DynamicSymbols<'a> {
                 && symbols[id].has_any(SymbolFlags::UNDEFINED | SymbolFlags::SHARED)
                 && slots.copies.of(id).is_none()
         };
-        let imports = selection.needs.results.needy.iter().copied().filter(is_import);
+        let imports = selection.needs.results.symbols_with_needs.iter().copied().filter(is_import);
         let (canonical, unhashed): (Vec<_>, Vec<_>) =
             imports.partition(|&id| slots.is_canonical(&symbols[id]));
         let externals = unhashed.iter().copied().chain(canonical).chain(slots.copies.symbols());

@@ -59,7 +59,7 @@ pub fn describe(linked: Linked, symbol: &Symbol, entry: &Sym) -> (SymbolFields, 
     }
     fields.section = if index == 0 { elf::SHN_ABS } else { short_index(index) };
     if fields.kind == elf::STT_TLS {
-        fields.value = fields.value.wrapping_sub(layout.thread.start);
+        fields.value = fields.value.wrapping_sub(layout.tls.start);
     }
     if symbol.has_any(SymbolFlags::HIDDEN | SymbolFlags::PROTECTED)
         && entry.st_visibility() != elf::STV_INTERNAL
@@ -98,7 +98,7 @@ fn describe_external(linked: Linked, symbol: &Symbol, fields: SymbolFields) -> (
 /// For `.dynsym`, which has no table of extended indices, and must show an IFUNC's one address.
 pub fn describe_dynamic(linked: Linked, symbol: &Symbol, entry: &Sym) -> SymbolFields {
     let (mut fields, _) = describe(linked, symbol, entry);
-    fields.other |= linked.slots.marks_of(symbol.definition);
+    fields.other |= linked.slots.other_bits_of(symbol.definition);
     if symbol.has_any(SymbolFlags::IFUNC)
         && let Some(value) = linked.canonical_address(symbol)
     {

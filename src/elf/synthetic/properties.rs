@@ -115,7 +115,7 @@ impl Joiner<'_> {
             if let Some(warning) = &properties.warning {
                 self.report(Some(Severity::Warning), file, format_args!("{warning}"));
             }
-            let supported = properties.get(self.program.arch.info().features);
+            let supported = properties.get(self.program.arch.info().feature_property);
             for (bit, name, severity) in checks {
                 if supported & bit == 0 {
                     self.report(severity, file, format_args!("it lacks the property GNU_PROPERTY_{name}"));
@@ -162,7 +162,7 @@ impl Joiner<'_> {
 
     fn features(&self) -> u32 {
         let hardening = self.hardening;
-        let mut features = self.common_bits(self.program.arch.info().features);
+        let mut features = self.common_bits(self.program.arch.info().feature_property);
         let (branch_targets, return_addresses) = if self.is_x86 {
             (hardening.force_ibt, hardening.force_shadow_stack)
         } else {
@@ -236,7 +236,7 @@ impl Joiner<'_> {
     fn describe(&self, features: u32, pauth_abi: Option<PauthAbi>) -> Vec<u8> {
         let class = self.program.class;
         let mut words = self.words();
-        words.insert(self.program.arch.info().features, features);
+        words.insert(self.program.arch.info().feature_property, features);
         let mut all: BTreeMap<u32, Vec<u8>> = BTreeMap::new();
         for (property, bits) in words {
             if bits != 0 {

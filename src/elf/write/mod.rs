@@ -13,9 +13,9 @@ use tracing::debug;
 
 use super::diagnostics::{self, WriteError};
 use super::headers;
-use super::linked::{Filling, Linked, Run};
+use super::linked::{Linked, Run, RunContents};
 use super::model::synthetic_section::SyntheticSection;
-use super::relocatable::{Appendix, Item};
+use super::relocatable::{Appendix, AppendixPart};
 use super::synthetic::{Notes, SyntheticSections};
 use crate::base::diag::Result;
 use crate::base::sys::{Mappings, Mode};
@@ -38,7 +38,7 @@ enum Source<'a> {
     Slice(SectionId, Range<u64>),
     /// Some of a synthetic section's entries.
     Shard(SyntheticSection, Range<usize>),
-    Appended(&'a Appendix<'a>, &'a Item<'a>),
+    Appended(&'a Appendix<'a>, &'a AppendixPart<'a>),
 }
 
 pub fn write(
@@ -113,23 +113,23 @@ fn parts<'a>(
             };
             // Each slice of a gap starts the pattern afresh.
             let step = match run.filling {
-                Filling::Gap => CHUNK_SIZE.next_multiple_of(run.fill.len() as u64),
+                RunContents::Gap => CHUNK_SIZE.next_multiple_of(run.fill.len() as u64),
                 _ => CHUNK_SIZE,
             };
             let slices = (0..run.size).step_by(step as usize).map(|start| start..run.size.min(start + step));
             match run.filling {
-                Filling::SyntheticSection(synthetic) => {
+                RunContents::SyntheticSection(synthetic) => {
                     for shard in synthetic_sections.shards(synthetic, run.size) {
                         add(shard.size, Source::Shard(synthetic, shard.entries));
                     }
                 }
-                Filling::Gap => {
+                RunContents::Gap => {
                     for slice in slices {
                         add(slice.end - slice.start, Source::Run(run));
                     }
                 }
                 // Only a single section makes a run this long.
-                Filling::Members(description, ref members) if may_slice && run.size > CHUNK_SIZE => {
+                RunContents::Members(description, ref members) if may_slice && run.size > CHUNK_SIZE => {
                     let id = layout.members[description].list[members.start].id;
                     if members::can_slice(program.config, &program.sections[id]) {
                         for slice in slices {
@@ -183,18 +183,18 @@ fn make(
             }
         }
         Source::Run(run) => match &run.filling {
-            Filling::Data(value) => out.extend_from_slice(&value.to_le_bytes()[..run.size as usize]),
-            Filling::Members(description, range) => {
+            RunContents::Data(value) => out.extend_from_slice(&value.to_le_bytes()[..run.size as usize]),
+            RunContents::Members(description, range) => {
                 let members = &linked.layout.members[*description].list[range.clone()];
                 members::write(linked, mappings, run, members, out, errors);
             }
-            Filling::ThunkSection(index) => {
+            RunContents::ThunkSection(index) => {
                 let thunk_section = &linked.layout.thunk_sections.list[*index];
                 if let Err(cause) = thunks::write(linked, thunk_section, out) {
                     errors.push(WriteError::Synthetic("a range thunk", cause));
                 }
             }
-            Filling::Gap | Filling::SyntheticSection(_) => fill(out, part.size as usize, run.fill),
+            RunContents::Gap | RunContents::SyntheticSection(_) => fill(out, part.size as usize, run.fill),
         },
     }
 }

@@ -71,7 +71,7 @@ pub fn apply(
 ) -> Result<(), RelocationError> {
     let RoutedRelocation { relocation, symbol, route, .. } = routed;
     let target = match route {
-        Route::Direct | Route::DynamicRelative if !symbol.has_any(SymbolFlags::UNUSUAL) => {
+        Route::Direct | Route::DynamicRelative if !symbol.has_any(SymbolFlags::NOT_PLAIN_ADDRESS) => {
             linked.in_section(symbol, relocation.addend)
         }
         _ if symbol.has_any(SymbolFlags::DISCARDED) => return apply_unusual(linked, routed, bytes, place),
@@ -120,7 +120,7 @@ fn apply_unusual(
     place: u64,
 ) -> Result<(), RelocationError> {
     let RoutedRelocation { relocation, relocation_type, symbol, route } = routed;
-    let thread = linked.layout.thread;
+    let tls = linked.layout.tls;
     let addend = relocation.addend;
     let plus_addend = |value: u64| Some(value.wrapping_add_signed(addend));
     let value = match route {
@@ -144,9 +144,9 @@ fn apply_unusual(
         Route::GotBase => plus_addend(linked.got_base()),
         Route::Size => plus_addend(linked.size_of(symbol)),
         Route::TpOffset | Route::Relaxed(Relaxation::ToLocalExec) => {
-            linked.offset_from(thread.pointer, symbol, addend)
+            linked.offset_from(tls.pointer, symbol, addend)
         }
-        Route::DtpOffset => linked.offset_from(thread.start, symbol, addend),
+        Route::DtpOffset => linked.offset_from(tls.start, symbol, addend),
     };
     let value = value.ok_or(RelocationError::OutsidePieces)?;
     if let Route::Relaxed(relaxation) = route {

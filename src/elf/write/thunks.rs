@@ -56,7 +56,7 @@ pub fn branch_to_patches(linked: Linked, id: SectionId, code: &mut [u8]) {
     for offset in range_thunks.find_errata(section.data, address.start(), errata) {
         let place = address.at(offset);
         if let Some(instruction) = read_u32(code, offset as usize)
-            && range_thunks.is_errant(instruction)
+            && range_thunks.needs_patch(instruction)
             && let Some(patch) = linked.layout.thunk_sections.patch(range_thunks, place, (id, offset))
             && let Ok(branch) = range_thunks.branch(place, patch)
         {

@@ -52,7 +52,7 @@ pub fn relocate(
                 }
                 Some(symbol)
                     if is_address
-                        && !symbol.has_any(SymbolFlags::UNUSUAL | SymbolFlags::THREAD_LOCAL)
+                        && !symbol.has_any(SymbolFlags::NOT_PLAIN_ADDRESS | SymbolFlags::THREAD_LOCAL)
                         && linked.selection.is_present(symbol.section) =>
                 {
                     Ok(linked.in_section(symbol, relocation.addend))
@@ -120,13 +120,13 @@ fn unusual_value(
         Expression::Word | Expression::Narrow
             if symbol.has_any(SymbolFlags::THREAD_LOCAL) && !symbol.has_any(SymbolFlags::SECTION) =>
         {
-            linked.offset_from(layout.thread.start, symbol, relocation.addend)
+            linked.offset_from(layout.tls.start, symbol, relocation.addend)
         }
         Expression::Word | Expression::Narrow | Expression::Relative | Expression::Call => {
             linked.location(symbol, relocation.addend)
         }
         Expression::GotBase => Some(linked.got_base().wrapping_add_signed(relocation.addend)),
-        Expression::Tls(Tls::DtpOffset) => linked.offset_from(layout.thread.start, symbol, relocation.addend),
+        Expression::Tls(Tls::DtpOffset) => linked.offset_from(layout.tls.start, symbol, relocation.addend),
         Expression::Size => Some(linked.size_of(symbol).wrapping_add_signed(relocation.addend)),
         _ => return None,
     };

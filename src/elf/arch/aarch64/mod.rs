@@ -44,7 +44,7 @@ const TARGET_INFO: TargetInfo = TargetInfo {
     relaxes_local_dynamic: false,
     undefined_weak_is_place: true,
     relaxes_pairs: true,
-    features: GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+    feature_property: GNU_PROPERTY_AARCH64_FEATURE_1_AND,
     dynamic: DynamicKinds {
         relative: R_AARCH64_RELATIVE,
         glob_dat: R_AARCH64_GLOB_DAT,

@@ -64,7 +64,7 @@ impl RangeThunks for AArch64 {
         offsets
     }
 
-    fn is_errant(&self, instruction: u32) -> bool {
+    fn needs_patch(&self, instruction: u32) -> bool {
         has_unsigned_offset(instruction) || is_multiply_accumulate(instruction)
     }
 }

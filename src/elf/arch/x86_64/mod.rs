@@ -35,7 +35,7 @@ const TARGET_INFO: TargetInfo = TargetInfo {
     relaxes_local_dynamic: true,
     undefined_weak_is_place: false,
     relaxes_pairs: false,
-    features: GNU_PROPERTY_X86_FEATURE_1_AND,
+    feature_property: GNU_PROPERTY_X86_FEATURE_1_AND,
     dynamic: DynamicKinds {
         relative: R_X86_64_RELATIVE,
         glob_dat: R_X86_64_GLOB_DAT,

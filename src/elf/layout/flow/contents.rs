@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::elf;
 
 use super::Flow;
-use crate::elf::linked::{Filler, Filling, Member, Run, Stretch};
+use crate::elf::linked::{Filler, Member, Run, RunContents, Stretch};
 use crate::elf::model::format::align_up;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::elf::placement::{DescriptionId, Item, OutputId};
@@ -50,7 +50,7 @@ impl<'a> Flow<'_, 'a> {
                 Item::Script(Content::Fill(fill, at)) => self.set_fill(fill, *at),
                 Item::Script(Content::Data { size, value, at }) => {
                     let value = self.evaluate(value, *at);
-                    self.add_run((*size).into(), Filling::Data(value));
+                    self.add_run((*size).into(), RunContents::Data(value));
                 }
                 Item::Script(Content::Inputs(_)) => {}
             }
@@ -68,8 +68,8 @@ impl<'a> Flow<'_, 'a> {
     }
 
     /// Adds a run at the location counter, and moves that past it.
-    pub(super) fn add_run(&mut self, size: u64, filling: Filling) {
-        let is_hole = matches!(filling, Filling::Gap) && self.fill.iter().all(|&byte| byte == 0);
+    pub(super) fn add_run(&mut self, size: u64, filling: RunContents) {
+        let is_hole = matches!(filling, RunContents::Gap) && self.fill.iter().all(|&byte| byte == 0);
         if let Some(output) = self.inside
             && size > 0
             && !is_hole
@@ -86,7 +86,7 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn align(&mut self, alignment: u64) {
-        self.add_run(align_up(self.dot, alignment).wrapping_sub(self.dot), Filling::Gap);
+        self.add_run(align_up(self.dot, alignment).wrapping_sub(self.dot), RunContents::Gap);
     }
 
     fn place_description(&mut self, description: DescriptionId, subalign: Option<u64>) {
@@ -99,7 +99,7 @@ impl<'a> Flow<'_, 'a> {
                 self.align(INSTRUCTION_ALIGNMENT);
             }
             self.layout.thunk_sections.list[index].address = align_up(self.dot, INSTRUCTION_ALIGNMENT);
-            self.add_run(size, Filling::ThunkSection(index));
+            self.add_run(size, RunContents::ThunkSection(index));
             next = before;
         }
         self.place_with_slack(description, next..self.layout.members[description].list.len(), subalign);
@@ -125,7 +125,7 @@ impl<'a> Flow<'_, 'a> {
     fn add_slack(&mut self, previous: Member, filler: Filler, spacing: u64) {
         let size = align_up(self.dot.wrapping_add(filler.least_size()), spacing).wrapping_sub(self.dot);
         if filler == Filler::Gap {
-            return self.add_run(size, Filling::Gap);
+            return self.add_run(size, RunContents::Gap);
         }
         self.layout.stretched.swap_remove(&previous.id);
         if size == 0 {
@@ -137,14 +137,14 @@ impl<'a> Flow<'_, 'a> {
         }
         self.add_words(&bytes.head);
         let fill = std::mem::replace(&mut self.fill, bytes.pattern);
-        self.add_run(size - (bytes.head.len() + bytes.tail.len()) as u64, Filling::Gap);
+        self.add_run(size - (bytes.head.len() + bytes.tail.len()) as u64, RunContents::Gap);
         self.fill = fill;
         self.add_words(bytes.tail);
     }
 
     fn add_words(&mut self, bytes: &[u8]) {
         for &word in bytes.as_chunks().0 {
-            self.add_run(8, Filling::Data(u64::from_le_bytes(word)));
+            self.add_run(8, RunContents::Data(u64::from_le_bytes(word)));
         }
     }
 
@@ -158,14 +158,14 @@ impl<'a> Flow<'_, 'a> {
                     let size = align_up(self.dot, self.inputs.program.max_page_size()).wrapping_sub(self.dot);
                     self.layout.synthetic_sizes[synthetic as usize] = size;
                 }
-                self.add_run(self.layout.synthetic_size(synthetic), Filling::SyntheticSection(synthetic));
+                self.add_run(self.layout.synthetic_size(synthetic), RunContents::SyntheticSection(synthetic));
                 rest.start += 1;
             } else if first.flags.contains(SectionFlags::NOBITS) && first.size >= CHUNK_SIZE {
                 self.advance(first.size);
                 rest.start += 1;
             } else {
                 let (count, size) = self.fill_run(description, rest.clone(), subalign);
-                self.add_run(size, Filling::Members(description, rest.start..rest.start + count));
+                self.add_run(size, RunContents::Members(description, rest.start..rest.start + count));
                 rest.start += count;
             }
         }

@@ -7,7 +7,7 @@ mod start;
 use super::LayoutInputs;
 use super::evaluate::Evaluator;
 use crate::base::diag::Error;
-use crate::elf::linked::{ComputedValue, Filling, Layout, RegionUse};
+use crate::elf::linked::{ComputedValue, Layout, RegionUse, RunContents};
 use crate::elf::placement::{OutputId, Step};
 use crate::elf::scan::Need;
 use crate::elf::symbol::{Nature, SymbolFlags, nature_of};
@@ -141,7 +141,7 @@ impl<'a> Flow<'_, 'a> {
             address = address.wrapping_add(self.layout.outputs[output].header.address);
         }
         match address.checked_sub(self.dot) {
-            Some(gap) => self.add_run(gap, Filling::Gap),
+            Some(gap) => self.add_run(gap, RunContents::Gap),
             None => self.errors.push(at.error(format_args!(
                 "the location counter moves backward, from {:#x} to {address:#x}",
                 self.dot

@@ -18,7 +18,7 @@ pub struct BadRelocation {
 }
 
 /// `bytes` are the section's, and `address` is its RVA.
-#[inline]
+#[inline(always)]
 pub fn relocate(
     linked: &Linked,
     section: &Section,
@@ -41,7 +41,6 @@ pub fn relocate(
         _ => return Err(Cause::Discarded),
     };
     let offset = relocation.virtual_address.get(LE);
-
     let hole = bytes.get_mut(offset as usize..).unwrap_or_default();
     let machine = program.config.machine;
     let relocation_type = relocation.typ.get(LE);

@@ -22,7 +22,7 @@ pub struct Lookup<'p, 'a> {
 
 impl Lookup<'_, '_> {
     /// What the symbol with this index in `file` has come to mean.
-    #[inline]
+    #[inline(always)]
     pub fn target(self, file: FileId, index: u32) -> Definition {
         if file == FileId::INTERNAL {
             return self.definitions[SymbolId(index)];

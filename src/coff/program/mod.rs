@@ -158,12 +158,12 @@ impl<'a> Program<'a> {
     }
 
     /// What the symbol with this index in `file` has come to mean.
-    #[inline]
+    #[inline(always)]
     pub fn target(&self, file: FileId, index: u32) -> Definition {
         self.lookup().target(file, index)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn target_of(&self, section: &Section, relocation: &Relocation) -> Definition {
         self.target(section.file, relocation.symbol_table_index.get(LE))
     }

@@ -192,7 +192,7 @@ impl<'a> File<'a> {
     }
 
     /// What the object itself says of a symbol, whichever definition has won. `None` if it has none.
-    #[inline]
+    #[inline(always)]
     pub fn own_definition(&self, index: u32) -> Option<Definition> {
         let symbol = self.object.symbol(index as usize)?;
         match symbol.section {

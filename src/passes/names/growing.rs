@@ -10,13 +10,15 @@ use crate::base::text::Text;
 /// A name that has its id lies at the location `(NUMBERED, id)`. The inputs of a batch's files are higher, so that
 /// no new mention can displace it.
 const NUMBERED: u32 = 0;
+/// In place of a hash, for an id that is not in the table.
+const NAMELESS: u64 = 0;
 /// Names in one job, when the table grows.
 const RUN: usize = 1 << 13;
 
 pub struct GrowingNames<'a, Id: Idx> {
     pub texts: IndexVec<Id, Text<'a>>,
-    /// The names that are in `table`, with their hashes, so that it can grow without reading them again.
-    hashed: Vec<(u64, Id)>,
+    /// By id, so that the table can grow without reading the names again.
+    hashes: Vec<u64>,
     table: Interner,
     capacity: usize,
 }
@@ -25,10 +27,8 @@ pub struct GrowingNames<'a, Id: Idx> {
 pub struct Lookups<'a, Id> {
     /// The ids of the new names are still zero.
     ids: Vec<Id>,
-    /// The offset of each mention is its index in this list.
+    /// The mentions of those names, in order. The offset of each is its index in this list.
     new: Vec<Mention<'a>>,
-    /// For each of `new`, its index in `ids`.
-    places: Vec<u32>,
 }
 
 impl<Id: Idx> Default for GrowingNames<'_, Id> {
@@ -36,7 +36,7 @@ impl<Id: Idx> Default for GrowingNames<'_, Id> {
     fn default() -> Self {
         Self {
             texts: vec![Text::default()].into(),
-            hashed: Vec::new(),
+            hashes: vec![NAMELESS],
             table: Self::new_table(0),
             capacity: 0,
         }
@@ -67,32 +67,36 @@ impl<'a, Id: Idx + Send + Sync> GrowingNames<'a, Id> {
             return id;
         }
         self.reserve(1);
-        let id = self.texts.push(name);
-        self.hashed.push((mention.hash, id));
+        let id = self.push(&mention);
         self.table.intern(mention.hash, (NUMBERED, id.index() as u32), |_| false);
         id
     }
 
     /// An id that no name leads to.
     pub fn add_nameless(&mut self) -> Id {
+        self.hashes.push(NAMELESS);
         self.texts.push(Text::default())
     }
 
     /// For the worker that has just parsed a file. Most names are known from earlier batches, and it finds those
     /// while their bytes are still in its cache.
     pub fn look_up(&self, names: &[Text<'a>]) -> Lookups<'a, Id> {
-        let mentions = Vec::from_iter(names.iter().map(|&name| Mention::new(name, 0)));
-        let mut lookups =
-            Lookups { ids: Vec::with_capacity(names.len()), new: Vec::new(), places: Vec::new() };
+        let mut mentions = Vec::from_iter(names.iter().map(|&name| Mention::new(name, 0)));
+        let mut ids = Vec::with_capacity(names.len());
         for mention in sys::prefetching(&mentions, |coming| self.table.prefetch(coming.hash)) {
-            let id = self.find_mention(mention);
-            if id.is_none() {
-                lookups.new.push(Mention { offset: lookups.new.len() as u32, ..*mention });
-                lookups.places.push(lookups.ids.len() as u32);
-            }
-            lookups.ids.push(id.unwrap_or(Id::from_usize(0)));
+            ids.push(self.find_mention(mention).unwrap_or(Id::from_usize(0)));
         }
-        lookups
+        // A library has a great many names, all of them new, so the list is thinned where it is.
+        let mut new_count = 0;
+        for (index, id) in ids.iter().enumerate() {
+            if id.index() == 0 {
+                mentions[new_count] = Mention { offset: new_count as u32, ..mentions[index] };
+                new_count += 1;
+            }
+        }
+        mentions.truncate(new_count);
+        mentions.shrink_to_fit();
+        Lookups { ids, new: mentions }
     }
 
     /// Enters the new names of a batch of at most [`Self::LARGEST_BATCH`] files, and gives the ids of all their names.
@@ -108,8 +112,9 @@ impl<'a, Id: Idx + Send + Sync> GrowingNames<'a, Id> {
                 par::map_range(0..files.len(), |file| enter(table, &batch, input_of(file), &files[file].new));
             self.number_first_mentions(&files, &keys);
             par::map_mut(&mut files, |index, file| {
-                for (&place, &key) in file.places.iter().zip(&keys[index]) {
-                    file.ids[place as usize] = self.id_of(key);
+                let new_ids = file.ids.iter_mut().filter(|id| id.index() == 0);
+                for (id, &key) in new_ids.zip(&keys[index]) {
+                    *id = self.id_of(key);
                 }
             });
         }
@@ -118,39 +123,46 @@ impl<'a, Id: Idx + Send + Sync> GrowingNames<'a, Id> {
 
     fn number_first_mentions(&mut self, files: &[Lookups<'a, Id>], keys: &[Vec<KeyId>]) {
         let first_mentions = par::map_range(0..files.len(), |file| {
-            let mut firsts = Vec::new();
-            for (&mention, &key) in files[file].new.iter().zip(&keys[file]) {
-                if self.table.is_first(key, (input_of(file), mention.offset)) {
-                    firsts.push((mention, key));
+            let mut offsets = Vec::new();
+            for (&key, offset) in keys[file].iter().zip(0..) {
+                if self.table.is_first(key, (input_of(file), offset)) {
+                    offsets.push(offset);
                 }
             }
-            firsts
+            offsets
         });
+        let name_count = first_mentions.iter().map(Vec::len).sum();
+        self.texts.reserve(name_count);
+        self.hashes.reserve(name_count);
         let mut first_ids = Vec::new();
-        for firsts in &first_mentions {
+        for (file, offsets) in files.iter().zip(&first_mentions) {
             first_ids.push(self.texts.len() as u32);
-            for (mention, _) in firsts {
-                self.hashed.push((mention.hash, self.texts.push(mention.name.into())));
+            for &offset in offsets {
+                self.push(&file.new[offset as usize]);
             }
         }
         par::map_range(0..files.len(), |file| {
-            for (&(mention, key), id) in first_mentions[file].iter().zip(first_ids[file]..) {
-                self.table.move_key(key, mention.hash, (NUMBERED, id));
+            for (&offset, id) in first_mentions[file].iter().zip(first_ids[file]..) {
+                self.table.move_key(keys[file][offset as usize], self.hashes[id as usize], (NUMBERED, id));
             }
         });
     }
 
+    fn push(&mut self, mention: &Mention<'a>) -> Id {
+        self.hashes.push(mention.hash);
+        self.texts.push(mention.name.into())
+    }
+
     fn reserve(&mut self, further_names: usize) {
-        let needed = self.hashed.len() + further_names;
+        let needed = self.hashes.len() + further_names;
         if needed <= self.capacity {
             return;
         }
-        // A table that is half empty is quick to say that a name is new.
-        self.capacity = 2 * needed;
+        self.capacity = needed.max(2 * self.capacity);
         self.table = Self::new_table(self.capacity);
-        par::map_runs(self.hashed.len(), RUN, |run| {
-            for &(hash, id) in &self.hashed[run] {
-                self.table.intern(hash, (NUMBERED, id.index() as u32), |_| false);
+        par::map_runs(self.hashes.len(), RUN, |run| {
+            for id in run.filter(|&id| self.hashes[id] != NAMELESS) {
+                self.table.intern(self.hashes[id], (NUMBERED, id as u32), |_| false);
             }
         });
     }
@@ -160,6 +172,7 @@ impl<Id: Idx> GrowingNames<'_, Id> {
     /// The fewer bits a location takes, the more of its hash a bucket has room for.
     pub const LARGEST_BATCH: usize = (1 << 12) - 1;
 
+    /// A table that is half empty is quick to say that a name is new.
     fn new_table(capacity: usize) -> Interner {
         Interner::new(capacity + capacity / 2, Self::LARGEST_BATCH, u32::MAX as usize)
     }

@@ -36,7 +36,7 @@ pub struct Mention<'a> {
 impl<'a> Mention<'a> {
     #[inline]
     pub fn new(name: Bytes<'a>, offset: u32) -> Self {
-        Self { name, hash: xxh3_64(name), offset }
+        Self { name, hash: hash_of(name), offset }
     }
 
     pub fn name(&self) -> Bytes<'a> {
@@ -68,5 +68,11 @@ pub fn enter(table: &Interner, spellings: &impl Spellings, input: u32, mentions:
 }
 
 pub fn find(table: &Interner, spellings: &impl Spellings, name: &[u8]) -> Option<KeyId> {
-    table.find(xxh3_64(name), |other| spellings.holds(other, name))
+    table.find(hash_of(name), |other| spellings.holds(other, name))
+}
+
+/// It is never zero, which [`GrowingNames`] keeps for an id that has no name.
+#[inline]
+fn hash_of(name: &[u8]) -> u64 {
+    xxh3_64(name) | 1
 }

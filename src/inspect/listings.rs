@@ -29,6 +29,7 @@ pub trait Decisions {
 
     fn section_label(&self, section: SectionId) -> String;
 
+    /// As in its input. Merging and folding may leave less of it in the output.
     fn section_size(&self, section: SectionId) -> u64;
 
     /// The live symbols that match, each with what keeps it.

@@ -112,7 +112,7 @@ impl Arguments {
     }
 
     pub fn reads_a_pipe(&self) -> bool {
-        let inputs = self.without(&format!("o output {}", crate::relink::REPORTS));
+        let inputs = self.without(&format!("o output manifest {}", crate::relink::REPORTS));
         inputs.iter().any(|argument| {
             let bytes = argument.value.as_bytes();
             let path = Path::new(OsStr::from_bytes(bytes.strip_prefix(b"@").unwrap_or(bytes)));

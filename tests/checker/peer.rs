@@ -94,7 +94,9 @@ fn link_with(program: &str, link: &Link, folder: &Path) -> Result<Elf, String> {
         // That is its default, for which 2.40 has no flag.
         arguments = arguments.without("undefined-version");
     }
-    words.extend(arguments.without(REPORTS).without(THREADS).without(NOT_FOR_PEERS).words());
+    words.extend(
+        arguments.without(REPORTS).without("manifest").without(THREADS).without(NOT_FOR_PEERS).words(),
+    );
     words.push(relink::flag("--output=", &output));
     let ended = relink::run(program.as_ref(), &words, folder);
     let messages = String::from_utf8_lossy(&ended.stderr).into_owned();

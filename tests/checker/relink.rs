@@ -9,10 +9,12 @@ use crate::arguments::{self, Arguments};
 use crate::bytes::{read, text};
 use crate::map::Map;
 
-/// Flags that write or print something beside the output, and change nothing in it.
-pub const REPORTS: &str = "manifest dependency-file repro reproduce Map M print-map cref print-gc-sections \
+/// Flags that write or print something beside the output, and change nothing in it. The links that are compared with
+/// held's go without them, for every format.
+pub const REPORTS: &str = "dependency-file repro reproduce Map M print-map cref print-gc-sections \
     no-print-gc-sections print-icf-sections no-print-icf-sections print-symbol-order print-memory-usage t trace \
-    verbose y trace-symbol why-live why-extract time-trace time-trace-file log-json stats v V demangle no-demangle";
+    verbose y trace-symbol why-live why-extract time-trace time-trace-file log-json stats v V demangle no-demangle \
+    warn-symbol-ordering no-warn-symbol-ordering";
 
 pub const THREADS: &str = "threads thread-count no-threads";
 
@@ -26,7 +28,7 @@ pub struct Relink {
 /// Links into `folder`. There is no result if the command is not a link, as with `--version`.
 pub fn relink(linker: &OsStr, arguments: &Arguments, folder: &Path) -> Option<Relink> {
     let output = scratch_output(arguments, folder);
-    let mut changed = arguments.without(REPORTS).without(THREADS).without("o output");
+    let mut changed = arguments.without(REPORTS).without("manifest").without(THREADS).without("o output");
     if let Some(debug) = arguments.last("separate-debug-file")
         && let Some(name) = Path::new(&debug.value).file_name()
     {

@@ -50,7 +50,7 @@ impl Decisions for Linked<'_> {
         let is_collected = |&id: &SectionId| {
             !self.selection.live.contains(id) && self.program.sections[id].class == Class::Ordinary
         };
-        (1..self.selection.first_synthetic.index()).map(SectionId::new).filter(is_collected).collect()
+        (1..self.selection.first_table.index()).map(SectionId::new).filter(is_collected).collect()
     }
 
     fn folded(&self) -> &[Folded] {

@@ -29,8 +29,9 @@ pub struct Selection {
     pub folded: Vec<Folded>,
     pub survivors: Survivors,
     pub order: Vec<SectionId>,
-    /// The sections from this one on are made later, and only if they are needed.
-    pub first_synthetic: SectionId,
+    /// The sections from this one on are the tables that later phases make, and all are in the image. The linker's
+    /// earlier sections, such as those of common symbols, are collected like an input's.
+    pub first_table: SectionId,
 }
 
 impl Selection {
@@ -47,7 +48,7 @@ impl Selection {
     /// Whether the section itself is in the image.
     #[inline]
     pub fn has(&self, section: SectionId) -> bool {
-        section >= self.first_synthetic || self.present.sections.contains(section)
+        section >= self.first_table || self.present.sections.contains(section)
     }
 }
 
@@ -81,6 +82,6 @@ pub fn select(program: &Program, input_files: &mut Files, reporter: &Reporter) -
         folded,
         survivors,
         order,
-        first_synthetic: program.sections.next_idx(),
+        first_table: program.sections.next_idx(),
     })
 }

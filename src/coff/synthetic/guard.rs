@@ -122,7 +122,7 @@ fn unlisted_functions(program: &Program, selection: &Selection) -> Vec<Location>
     });
     let mut functions = by_file.raw.concat();
     // These are the slots that the linker has made for functions that are imported, but defined here.
-    for id in (1..selection.first_synthetic.index()).map(SectionId::new).filter(|&id| selection.has(id)) {
+    for id in (1..selection.first_table.index()).map(SectionId::new).filter(|&id| selection.has(id)) {
         let section = &program.sections[id];
         if section.file == FileId::INTERNAL {
             functions.extend(

@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 use super::arguments::Arguments;
 use super::def_file::DefFile;
 use crate::bytes::{Bytes, Name, read, text};
-use crate::relink::{prerequisites, tool};
+use crate::relink::{REPORTS, prerequisites, tool};
 
-/// Flags that write or print something beside the image, or that forbid a scratch folder.
-const REPORTS: &str = "o output out Map map lldmap mapinfo M print-map cref out-implib implib output-def pdb pdbstripped \
-    manifestfile dependency-file repro reproduce log-json time-trace time-trace-file stats time threads hermetic \
-    allow-root allow-file print-gc-sections print-icf-sections print-symbol-order t trace verbose v V demangle \
-    no-demangle wx fatal-warnings";
+/// Further flags that write something beside the image, or that forbid a scratch folder.
+const WINDOWS_REPORTS: &str = "o output out map lldmap mapinfo out-implib implib output-def pdb pdbstripped \
+    manifestfile time threads hermetic allow-root allow-file wx fatal-warnings";
 
 /// held's own flags, on which nothing depends that is compared with a peer.
 const UNKNOWN_TO_PEERS: &str = "lto-compiler lto-compiler-flag symbol-ordering-file call-graph-ordering-file \
@@ -65,7 +63,7 @@ pub fn relink(linker: &OsStr, arguments: &Arguments, folder: &Path) -> Result<Re
     for flag in &arguments.flags {
         let is_manifest = flag.is("manifest") && flag.words[0].starts_with("--");
         let is_unknown = (is_peer && flag.is(UNKNOWN_TO_PEERS)) || (linker == GNU_LD && flag.is("icf"));
-        if !flag.is(REPORTS) && !is_manifest && !is_unknown {
+        if !flag.is(REPORTS) && !flag.is(WINDOWS_REPORTS) && !is_manifest && !is_unknown {
             words.extend(flag.words.iter().map(|&word| word.to_owned()));
         }
     }

@@ -1,7 +1,6 @@
 //! SHA-256 of many messages, two at a time.
 //!
 //! Each round of the hash waits for the one before it, so one message leaves the processor's SHA unit half idle.
-//! `bench/sha256` measures what that saves over the sha2 crate, which this uses on other processors.
 #![allow(unsafe_code)]
 
 use sha2::{Digest, Sha256};

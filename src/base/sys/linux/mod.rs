@@ -7,7 +7,7 @@
 //! |---|---|
 //! | [`paths`] | how paths are spelled, and the names of the standard streams |
 //! | [`files`] | a file's identity and permissions, files without names, and exchanging two names |
-//! | [`memory`] | mapped files, and giving their pages back |
+//! | [`memory`] | fresh pages, mapped files, and giving pages back |
 //! | [`signals`] | requests to end the process, and faults in mapped files |
 //! | [`process`] | what the process knows of itself, how it ends, and loading a library |
 //! | [`descendants`] | finding and ending the programs that held has started |

@@ -145,7 +145,7 @@ const fn reports<F: Format>() -> &'static [Flag<F>] { const { &[
     Flag::<F>::value(&["why-live"], "GLOB", "Print what keeps the symbols that match from being collected",
         |c, glob| c.common().reports.why_live.push(glob)).incidental(),
     Flag::<F>::value(&["why-extract"], "FILE", "Write why each archive member was extracted",
-        |c, path| c.common().reports.why_extract = Some(path)).incidental(),
+        |c, path| c.common().reports.why_extract = unless_empty(path)).incidental(),
     Flag::<F>::value(&["time-trace", "time-trace-file"], "FILE", "Write phases and workers in Chrome's trace format",
         |c, path| c.common().reports.trace.time_trace = Some(path)).optional().incidental(),
     Flag::<F>::value(&["log-json"], "FILE", "Write the link's decisions as JSON Lines",

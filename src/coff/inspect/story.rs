@@ -20,13 +20,7 @@ pub fn stories(linked: &Linked, pattern: &str, most: usize) -> Result<(Vec<Story
     let texts = [pattern.into()];
     let pattern = Pattern::new(&texts);
     let symbol_map = SymbolMap::new(linked);
-    let matches = par::map(&symbol_map.symbols, |symbol| pattern.matches(symbol.name));
-    let mut found = Vec::new();
-    for (symbol, is_match) in symbol_map.symbols.iter().zip(matches) {
-        if is_match {
-            found.push(symbol);
-        }
-    }
+    let found = symbol_map.matching(&pattern);
     if found.is_empty() {
         let others = Vec::from_iter(
             program.names.texts.indices().filter(|&id| pattern.matches(program.names.texts[id])),

@@ -1,7 +1,11 @@
 //! Names for places in the input sections. COFF gives a symbol no size, so each reaches to the next.
 
+use std::collections::BTreeSet;
+
+use crate::base::par;
 use crate::coff::linked::{Linked, NamedSymbol, in_section};
-use crate::coff::symbol::Location;
+use crate::coff::symbol::{Definition, Location};
+use crate::inspect::pattern::Pattern;
 use crate::inspect::story::Spot;
 use crate::passes::graph::SectionId;
 
@@ -14,6 +18,39 @@ pub struct SymbolMap<'l, 'a> {
 impl<'l, 'a> SymbolMap<'l, 'a> {
     pub fn new(linked: &'l Linked<'a>) -> Self {
         Self { linked, symbols: linked.symbols() }
+    }
+
+    /// The symbols that match, and then the names that match and stand for a symbol: alternate names, and
+    /// variables that are imported automatically, which stand for their slots.
+    pub fn matching(&self, pattern: &Pattern) -> Vec<NamedSymbol<'a>> {
+        let program = &self.linked.program;
+        let matches = par::map(&self.symbols, |symbol| pattern.matches(symbol.name));
+        let mut found = Vec::new();
+        let mut listed = BTreeSet::new();
+        for (&symbol, is_match) in self.symbols.iter().zip(matches) {
+            if is_match {
+                found.push(symbol);
+                listed.insert((symbol.location, symbol.name));
+            }
+        }
+        for (id, &definition) in program.definitions.iter_enumerated() {
+            let name = program.names.texts[id];
+            let location = match definition {
+                Definition::AutoImport(slot) => program.definitions[slot].location(),
+                other => other.location(),
+            };
+            if let Some(location) = location
+                && let Some(&symbol) = self.symbol_at(location)
+                && symbol.location == location
+                && symbol.name != name
+                && !name.is_empty()
+                && !listed.contains(&(location, name))
+                && pattern.matches(name)
+            {
+                found.push(NamedSymbol { name, ..symbol });
+            }
+        }
+        found
     }
 
     /// The symbol that covers `location`. Of several names for one place, it is the first.

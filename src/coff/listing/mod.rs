@@ -4,6 +4,8 @@ mod cross_references;
 mod map;
 mod microsoft_map;
 
+use std::collections::BTreeSet;
+
 use super::inspect;
 use super::linked::{Linked, in_section};
 use super::program::{Extraction, Program};
@@ -22,6 +24,12 @@ pub fn listings(linked: &Linked) -> Vec<Listing> {
         let mut text = String::new();
         for file in linked.program.files.iter().skip(1) {
             text += &format!("{}\n", file.object.id);
+        }
+        let mut libraries = BTreeSet::new();
+        for import in &linked.program.imports {
+            if libraries.insert(import.source.path) {
+                text += &format!("{}\n", import.source.path);
+            }
         }
         all.push(printed(text));
     }

@@ -120,8 +120,17 @@ impl Reader<'_, '_> {
         let section_of = |index: usize| Some(self.program.target(id, index as u32).location()?.section);
         for number in file.tables(Table::AddressSignificance) {
             let table = file.object.contents(number)?;
-            let outcome = self.judge.read_table(table, file.object.record_count(), section_of);
-            outcome.map_err(|cause| file.object.damaged(cause))?;
+            // `strip` renumbers the symbols and leaves the table stale. Any address may matter then.
+            if self.judge.read_table(table, file.object.record_count(), section_of).is_err() {
+                for (index, _) in file.object.symbols() {
+                    if let Some(section) = section_of(index) {
+                        self.judge.safety.add(section, Reference::Address);
+                    }
+                }
+                for &section in file.section_ids.iter().filter(|&&section| section != NO_SECTION) {
+                    self.judge.safety.add(section, Reference::Address);
+                }
+            }
         }
         Ok(())
     }

@@ -239,10 +239,7 @@ impl<'b, 'a> Loader<'b, 'a> {
     fn add_script(&mut self, script: &Opened<'a>, mut state: InputState) -> Result<()> {
         let path = script.path;
         if input::decode(script.bytes).is_some_and(|text| text.contains(&0)) {
-            return Err(Error::bad_file(
-                path,
-                "unknown file type: not ELF, an archive or a UTF-8 linker script",
-            ));
+            return Err(Error::bad_file(path, "unknown file type: not ELF, an archive or a linker script"));
         }
         self.enter(path)?;
         for command in self.parse_script(script)? {

@@ -89,3 +89,44 @@ fn the_warning_of_a_stale_order_file_can_be_silenced() {
         }
     });
 }
+
+#[test]
+fn why_live_names_each_imports_own_user() {
+    windows(|t| {
+        t.sh("printf 'LIBRARY k.dll\\nEXPORTS\\nA\\nB\\nC DATA\\n' >k.def");
+        t.sh("llvm-dlltool-19 -m i386:x86-64 -d k.def -l k.lib");
+        let source = "
+            int A(); __declspec(dllimport) int B();
+            __attribute__((noinline)) int with_a() { return A() + 1; }
+            __attribute__((noinline)) int with_b() { return B() + 2; }
+            int start() { return with_a() + with_b(); }";
+        t.compile("clang", "main.c -ffunction-sections", source);
+        for link in LINKERS {
+            link(t, "main.o k.lib --why-live=A --why-live=__imp_A --why-live=__imp_B --trace")
+                .says("(A)\n>>> referenced by: main.o:(with_a)\n")
+                .says("(__imp_A)\n>>> referenced by: main.o:(with_a)\n")
+                .says("(__imp_B)\n>>> referenced by: main.o:(with_b)\n")
+                .says("main.o\nk.lib\n");
+        }
+    });
+}
+
+#[test]
+fn why_live_knows_an_alternate_name() {
+    windows(|t| {
+        t.compile("clang", "main.c", "int other(); int start() { return other(); }");
+        t.compile("clang", "real.c", "int real() { return 0; }");
+        LINKERS[1](t, "main.o real.o /alternatename:other=real --why-live=other")
+            .says("live symbol: real.o:(other)\n>>> referenced by: main.o:(start) (entry point)\n");
+    });
+}
+
+#[test]
+fn an_object_whose_address_table_is_stale_is_linked() {
+    windows(|t| {
+        let source = "int f(int x) { return x + 7; } void *volatile p; int start() { p = f; return 0; }";
+        t.compile("clang", "main.c", source);
+        t.sh("llvm-strip-19 --strip-unneeded main.o");
+        t.link("/entry:start /subsystem:console /opt:ref,safeicf main.o --why-live=f").says("main.o:(f)");
+    });
+}

@@ -55,10 +55,15 @@ fn taken_addresses(placement: &Placement) -> HashSet<SectionId> {
     for (index, object) in link.inputs.objects.iter().enumerate() {
         if let Some(table) = object.section_named(".llvm_addrsig") {
             let mut cursor = Cursor { bytes: table.data, at: 0 };
+            let mut listed = Vec::new();
             while cursor.at < table.data.len() {
-                targets.push(link.target(index, cursor.uleb() as usize));
+                listed.push(cursor.uleb() as usize);
             }
-            continue;
+            // A table that `strip` has left stale counts as none.
+            if listed.iter().all(|&symbol| symbol < object.symbols.len()) {
+                targets.extend(listed.iter().map(|&symbol| link.target(index, symbol)));
+                continue;
+            }
         }
         for (&id, _) in placement.addresses.range((index, 0)..(index + 1, 0)) {
             let section = link.section(id);

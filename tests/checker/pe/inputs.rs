@@ -96,7 +96,11 @@ impl Inputs {
         let mut archives: HashMap<usize, HashMap<Name, Vec<Bytes>>> = HashMap::default();
         for &label in trace {
             if let Some(&file) = by_path.get(label) {
-                self.objects.extend(Object::parse(self.files[file].bytes, label, file));
+                // An import library or a DLL is listed for its imports.
+                let bytes = self.files[file].bytes;
+                if !bytes.starts_with(b"!<") && !bytes.starts_with(b"MZ") {
+                    self.objects.extend(Object::parse(bytes, label, file));
+                }
                 continue;
             }
             let mut splits = label.match_indices('(').map(|(at, _)| at);

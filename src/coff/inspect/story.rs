@@ -75,11 +75,16 @@ impl StoryBuilder<'_, '_> {
             None if is_live => (Fate::Live, self.symbol_map.file_name(id)),
             None => (Fate::Collected, self.symbol_map.file_name(id)),
         };
+        let mut size = self.symbol_map.size_from(symbol.location);
+        // A null slot follows the last slot of each DLL, and is no part of it.
+        if import.is_some() && !section.is_code() {
+            size = size.min(size_of::<u64>() as u32);
+        }
         Story {
             fate,
             file,
             section: Some(section.name.to_string()),
-            size: self.symbol_map.size_from(symbol.location).into(),
+            size: size.into(),
             extractions: self.extractions(section.file),
             kept: self.why_live.chain(self.symbol_map, symbol.location),
             folding: if selection.live.contains(id) { Some(self.folding(id)) } else { None },

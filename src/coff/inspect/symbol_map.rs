@@ -50,6 +50,22 @@ impl<'l, 'a> SymbolMap<'l, 'a> {
                 found.push(NamedSymbol { name, ..symbol });
             }
         }
+        // Code that knows a symbol to be imported names only its slot.
+        let mut names = BTreeSet::from_iter(found.iter().map(|symbol| symbol.name));
+        for import in &program.imports {
+            if pattern.matches(import.symbol)
+                && let Some(slot) = program.find_defined([&b"__imp_"[..], import.symbol].concat())
+                && let Some(location) = program.definitions[slot].location()
+                && names.insert(import.symbol)
+            {
+                found.push(NamedSymbol {
+                    name: import.symbol,
+                    location,
+                    is_external: true,
+                    is_function: false,
+                });
+            }
+        }
         found
     }
 

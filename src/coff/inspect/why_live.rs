@@ -40,7 +40,7 @@ impl Imports {
         let mut ids = BTreeMap::new();
         for (id, import) in program.imports.iter_enumerated() {
             for prefix in [&b"__imp_"[..], b""] {
-                if let Some(symbol) = program.find_defined([prefix, &import.symbol].concat())
+                if let Some(symbol) = program.find_defined([prefix, import.symbol].concat())
                     && let Some(location) = program.definitions[symbol].location()
                     && location.section >= selection.first_table
                 {
@@ -190,7 +190,10 @@ pub fn live_symbols(linked: &Linked, pattern: &Pattern) -> Vec<(Spot, Chain)> {
     let why_live = WhyLive::find(linked);
     let symbol_map = SymbolMap::new(linked);
     let describe = |symbol: &NamedSymbol| {
-        let file = symbol_map.file_name(symbol.location.section);
+        let file = match why_live.imports.ids.get(&symbol.location) {
+            Some(&import) => linked.program.imports[import].dll.to_string(),
+            None => symbol_map.file_name(symbol.location.section),
+        };
         let spot = Spot { file, name: linked.program.config.spell(symbol.name) };
         Some((spot, why_live.chain(&symbol_map, symbol.location)?))
     };

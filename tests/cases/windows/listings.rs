@@ -102,10 +102,11 @@ fn why_live_names_each_imports_own_user() {
             int start() { return with_a() + with_b(); }";
         t.compile("clang", "main.c -ffunction-sections", source);
         for link in LINKERS {
-            link(t, "main.o k.lib --why-live=A --why-live=__imp_A --why-live=__imp_B --trace")
+            link(t, "main.o k.lib --why-live=A --why-live=__imp_A --why-live=__imp_B --why-live=B --trace")
                 .says("(A)\n>>> referenced by: main.o:(with_a)\n")
                 .says("(__imp_A)\n>>> referenced by: main.o:(with_a)\n")
                 .says("(__imp_B)\n>>> referenced by: main.o:(with_b)\n")
+                .says("k.dll:(B)\n>>> referenced by: main.o:(with_b)\n")
                 .says("main.o\nk.lib\n");
         }
     });

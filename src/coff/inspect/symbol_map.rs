@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::par;
 use crate::coff::linked::{Linked, NamedSymbol, in_section};
-use crate::coff::symbol::{Definition, Location};
+use crate::coff::symbol::Location;
 use crate::inspect::pattern::Pattern;
 use crate::inspect::story::Spot;
 use crate::passes::graph::SectionId;
@@ -35,11 +35,7 @@ impl<'l, 'a> SymbolMap<'l, 'a> {
         }
         for (id, &definition) in program.definitions.iter_enumerated() {
             let name = program.names.texts[id];
-            let location = match definition {
-                Definition::AutoImport(slot) => program.definitions[slot].location(),
-                other => other.location(),
-            };
-            if let Some(location) = location
+            if let Some(location) = program.slot_or_itself(definition).location()
                 && let Some(&symbol) = self.symbol_at(location)
                 && symbol.location == location
                 && symbol.name != name
@@ -54,8 +50,7 @@ impl<'l, 'a> SymbolMap<'l, 'a> {
         let mut names = BTreeSet::from_iter(found.iter().map(|symbol| symbol.name));
         for import in &program.imports {
             if pattern.matches(import.symbol)
-                && let Some(slot) = program.find_defined([&b"__imp_"[..], import.symbol].concat())
-                && let Some(location) = program.definitions[slot].location()
+                && let Some(location) = program.location_of([&b"__imp_"[..], import.symbol].concat())
                 && names.insert(import.symbol)
             {
                 found.push(NamedSymbol {

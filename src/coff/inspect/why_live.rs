@@ -40,8 +40,7 @@ impl Imports {
         let mut ids = BTreeMap::new();
         for (id, import) in program.imports.iter_enumerated() {
             for prefix in [&b"__imp_"[..], b""] {
-                if let Some(symbol) = program.find_defined([prefix, import.symbol].concat())
-                    && let Some(location) = program.definitions[symbol].location()
+                if let Some(location) = program.location_of([prefix, import.symbol].concat())
                     && location.section >= selection.first_table
                 {
                     ids.insert(location, id);
@@ -53,11 +52,7 @@ impl Imports {
 
     /// Only an import's first reason counts.
     fn keep(&mut self, program: &Program, definition: Definition, reason: impl FnOnce(Location) -> Reason) {
-        let location = match definition {
-            Definition::AutoImport(slot) => program.definitions[slot].location(),
-            other => other.location(),
-        };
-        if let Some(location) = location
+        if let Some(location) = program.slot_or_itself(definition).location()
             && location.section >= self.first_table
             && let Some(&id) = self.ids.get(&location)
             && self.reasons[id].is_none()

@@ -216,8 +216,17 @@ impl<'a> Program<'a> {
         self.lookup().find_defined(name)
     }
 
-    pub fn location_of(&self, name: &str) -> Option<Location> {
-        self.definitions[self.names.find(name.as_bytes())?].location()
+    pub fn location_of(&self, name: impl AsRef<[u8]>) -> Option<Location> {
+        self.definitions[self.names.find(name.as_ref())?].location()
+    }
+
+    /// An automatic import stands for its slot, and any other definition for itself.
+    #[inline]
+    pub fn slot_or_itself(&self, definition: Definition) -> Definition {
+        match definition {
+            Definition::AutoImport(slot) => self.definitions[slot],
+            other => other,
+        }
     }
 
     /// The name by which importers ask for the image.

@@ -112,11 +112,7 @@ impl<'p, 'a> Graph<'p, 'a> {
 
     #[inline]
     pub fn keep(&self, definition: Definition, sink: &mut impl FnMut(SectionId)) {
-        let definition = match definition {
-            Definition::AutoImport(slot) => self.program.definitions[slot],
-            other => other,
-        };
-        match definition {
+        match self.program.slot_or_itself(definition) {
             Definition::Section(location) => sink(self.survivors.of(location.section)),
             Definition::ImportAddress(id) => {
                 self.imports.insert(slot_bit(id));

@@ -2,6 +2,7 @@
 //! map of this crate.
 
 mod analysis;
+mod audit;
 mod base;
 mod cli;
 mod coff;

@@ -6,8 +6,9 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 
 /// A module may import only those after it.
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "commands",
+    "audit",
     "analysis",
     "toolchain",
     "link",

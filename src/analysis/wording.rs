@@ -13,6 +13,16 @@ pub fn inert(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
+/// `2001-09-09 01:46:40 UTC`, for the seconds since 1970.
+pub fn utc_time(seconds: i64) -> String {
+    let Ok(time) = time::UtcDateTime::from_unix_timestamp(seconds) else {
+        return format!("{seconds} s after 1970");
+    };
+    let (year, month, day) = time.to_calendar_date();
+    let (hour, minute, second) = time.as_hms();
+    format!("{year}-{:02}-{day:02} {hour:02}:{minute:02}:{second:02} UTC", u8::from(month))
+}
+
 /// `1 byte`, `2 bytes`.
 pub fn count(number: impl Display, noun: &str) -> String {
     let number = number.to_string();

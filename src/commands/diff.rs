@@ -1,26 +1,28 @@
-//! `held diff`: why two binaries, or two manifests, differ.
+//! `held diff`: why two files, or two folders, differ.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
 
 use super::output;
 use super::progress::Progress;
-use crate::analysis::diff::{self, Chunks, File, Findings};
+use crate::analysis::diff::{self, Cause, Chunks, File, Findings};
+use crate::audit;
 use crate::base::diag::Result;
+use crate::base::sys;
 use crate::toolchain::files::read;
 
-/// Say why two binaries, or two manifests, differ
+/// Say why two files differ: binaries, objects, archives, text or manifests
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if they are the same, 1 if they differ, 2 on trouble.")]
 pub struct Arguments {
-    /// An ELF file, a PE image or a PDB from any linker, or a manifest
-    #[arg(value_hint = clap::ValueHint::FilePath)]
+    /// Any file that a build makes, or a folder of them
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
     a: PathBuf,
     /// Another of the same kind
-    #[arg(value_hint = clap::ValueHint::FilePath)]
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
     b: PathBuf,
     /// Print JSON, with every finding
     #[arg(long)]
@@ -40,16 +42,33 @@ struct Comparison<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let a = File { path: &arguments.a.to_string_lossy(), bytes: &read(&arguments.a)? };
-    let b = File { path: &arguments.b.to_string_lossy(), bytes: &read(&arguments.b)? };
+    let Arguments { a, b, json } = arguments;
+    let (mut findings, chunks) = if sys::is_folder(a) && sys::is_folder(b) {
+        (Findings::of(diff::compare_folders(a, b)?.causes()), None)
+    } else {
+        compare_files(a, b)?
+    };
+    let same = findings.are_same();
+    if !same && audit::is_log(a) && audit::is_log(b) {
+        let cause =
+            Cause::new("log", "these are the logs of two builds, which always differ in their times".into());
+        findings = Findings::of(vec![cause.cure("`held audit` compares the builds that they tell of")]);
+    }
+    output::print(
+        &Comparison { a: &a.to_string_lossy(), b: &b.to_string_lossy(), same, findings, chunks },
+        *json,
+    )?;
+    Ok(super::answer(same))
+}
+
+fn compare_files(a: &Path, b: &Path) -> Result<(Findings, Option<Chunks>)> {
+    let a = File { path: &a.to_string_lossy(), bytes: &read(a)? };
+    let b = File { path: &b.to_string_lossy(), bytes: &read(b)? };
     // Only binaries take long enough to show progress.
     let mut progress = None;
     let findings = diff::compare(a, b, |doing| progress.get_or_insert_with(|| Progress::new(2)).step(doing))?;
-    drop(progress);
-    let same = findings.are_same();
-    let chunks = if same { None } else { diff::new_chunks(a, b) };
-    output::print(&Comparison { a: a.path, b: b.path, same, findings, chunks }, arguments.json)?;
-    Ok(super::answer(same))
+    let chunks = if findings.are_same() { None } else { diff::new_chunks(a, b) };
+    Ok((findings, chunks))
 }
 
 impl fmt::Display for Comparison<'_> {

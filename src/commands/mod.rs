@@ -1,6 +1,7 @@
 //! The command line: a link by default, or a subcommand.
 
 mod attest;
+mod audit;
 mod cc;
 mod diff;
 mod explain;
@@ -45,6 +46,7 @@ enum Command {
     Cc(cc::Arguments),
     Sysroot(sysroot::Arguments),
     Verify(verify::Arguments),
+    Audit(audit::Arguments),
     Diff(diff::Arguments),
     Explain(explain::Arguments),
     Report(report::Arguments),
@@ -159,6 +161,7 @@ fn subcommand(args: Vec<BString>) -> ExitCode {
         Command::Install(arguments) => install::run(&arguments),
         Command::Sysroot(arguments) => sysroot::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
+        Command::Audit(arguments) => audit::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),

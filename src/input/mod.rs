@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod build_system;
+mod compression;
 mod encoding;
 mod files;
 mod format;
@@ -10,6 +11,7 @@ mod thin;
 
 use std::fmt;
 
+pub use compression::Compression;
 pub use encoding::{decode, text, utf8};
 pub use files::{COMMAND_LINE, DECLARED_INPUTS, FileRead, Files};
 pub use format::Format;

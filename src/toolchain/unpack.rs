@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use crate::base::sys::ConfinedFolder;
+use crate::input::Compression;
 
 type Entry<'a, 'r> = tar::Entry<'a, &'r mut dyn Read>;
 
@@ -77,16 +78,16 @@ fn for_each_entry(
     let path = name.split(['?', '#']).next().unwrap_or(name);
     match path.rsplit('.').next() {
         Some("tar") => untar(&mut &*bytes),
-        Some("gz" | "tgz") => untar(&mut flate2::read::MultiGzDecoder::new(bytes)),
-        Some("bz2") => untar(&mut bzip2::read::MultiBzDecoder::new(bytes)),
-        Some("xz") => untar(&mut lzma_rust2::XzReader::new(bytes, true)),
-        Some("zst") => untar(&mut zstd_reader(bytes)?),
+        Some("gz" | "tgz") => untar(&mut Compression::Gzip.reader(bytes)?),
+        Some("bz2") => untar(&mut Compression::Bzip2.reader(bytes)?),
+        Some("xz") => untar(&mut Compression::Xz.reader(bytes)?),
+        Some("zst") => untar(&mut Compression::Zstd.reader(bytes)?),
         // A zip of two tars: `pkg-` has the files, and `info-` the recipe.
         Some("conda") => {
             let mut zip = zip::ZipArchive::new(Cursor::new(bytes))?;
             let files = zip.file_names().find(|name| name.starts_with("pkg-")).map(String::from);
             let files = files.ok_or_else(|| io::Error::other("it has no pkg-*.tar.zst"))?;
-            untar(&mut zstd_reader(zip.by_name(&files)?)?)
+            untar(&mut Compression::Zstd.reader(zip.by_name(&files)?)?)
         }
         _ => {
             Err(io::Error::other("its name must end in .conda, .tar, .tar.gz, .tar.bz2, .tar.xz or .tar.zst"))
@@ -145,12 +146,4 @@ fn hard_link(top: &ConfinedFolder, first: &Path, name: &Path) -> io::Result<()> 
         return Ok(());
     }
     top.hard_link(first, name)
-}
-
-fn zstd_reader(compressed: impl Read) -> io::Result<impl Read> {
-    /// The largest window, which `zstd --long=31` uses.
-    const WINDOW_LOG: u32 = 31;
-    let mut decoder = zstd::Decoder::new(compressed)?;
-    decoder.window_log_max(WINDOW_LOG)?;
-    Ok(decoder)
 }

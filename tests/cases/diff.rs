@@ -98,7 +98,7 @@ fn a_constant_in_code_or_data_names_its_symbol() {
         build(t, "gcc", "b", "#define FACTOR 1001\n#define LAST 5", "");
         let found = causes(t, "a b");
         found[0].says("function: work(int) differs at byte");
-        assert_eq!(found[1..], ["data: table differs at byte 12"]);
+        assert_eq!(found[1..], ["data: table differs at byte 12, from p.cc"]);
     });
 }
 
@@ -118,7 +118,7 @@ fn dates_and_stamps() {
         t.held("diff date-a date-b").stdout.says("SOURCE_DATE_EPOCH");
         assert_eq!(
             only_cause(t, "stamp-a stamp-b"),
-            r#"string: in stamp, A has "alice@laptop", B has "ci@builder-17""#
+            r#"string: in stamp, A has "alice@laptop", B has "ci@builder-17", from s.c"#
         );
     });
 }

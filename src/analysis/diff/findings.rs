@@ -1,6 +1,23 @@
 //! What a comparison finds.
 
+use std::fmt::Display;
+
 use serde::Serialize;
+
+const VAGUE_KINDS: [&str; 12] = [
+    "bytes",
+    "data",
+    "debug-info",
+    "function",
+    "hash",
+    "layout",
+    "limit",
+    "number",
+    "section",
+    "string",
+    "text",
+    "unknown",
+];
 
 pub const SORT_INPUTS: &str = "sort the list of inputs; globs, `ar` and hash tables give them in any order";
 
@@ -14,7 +31,7 @@ pub struct Findings {
     pub untraced: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Cause {
     /// One of the words that `docs/inspect.md` lists.
     pub kind: &'static str,
@@ -30,11 +47,21 @@ impl Cause {
     pub fn cure(self, cure: &'static str) -> Self {
         Self { cure: Some(cure), ..self }
     }
+
+    /// Says in which member or file the cause lies.
+    pub fn within(self, place: impl Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// Whether it says only where two files differ, and not why.
+    pub fn is_vague(&self) -> bool {
+        VAGUE_KINDS.contains(&self.kind)
+    }
 }
 
 impl Findings {
-    pub fn of_one(cause: Cause) -> Self {
-        Self { causes: vec![cause], ..Self::default() }
+    pub fn of(causes: Vec<Cause>) -> Self {
+        Self { causes, ..Self::default() }
     }
 
     pub fn are_same(&self) -> bool {

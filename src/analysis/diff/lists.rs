@@ -21,6 +21,45 @@ pub fn swapped<T: Copy + Eq + Hash>(a: &[T], b: &[T]) -> Option<(T, T)> {
     in_order_of_a.zip(in_order_of_b).find(|(of_a, of_b)| of_a != of_b)
 }
 
+/// Indices into a list of A's and a list of B's.
+#[derive(Default)]
+pub struct Pairing {
+    /// In A's order.
+    pub pairs: Vec<[usize; 2]>,
+    pub only_a: Vec<usize>,
+    pub only_b: Vec<usize>,
+}
+
+/// Pairs the items that are equal. Where several are, their order pairs them.
+pub fn pair_by_key<T: Eq + Hash>(a: &[T], b: &[T]) -> Pairing {
+    let mut waiting = par::Map::<&T, Vec<usize>>::default();
+    for (index, key) in b.iter().enumerate().rev() {
+        waiting.entry(key).or_default().push(index);
+    }
+    let mut pairing = Pairing::default();
+    for (index, key) in a.iter().enumerate() {
+        match waiting.get_mut(key).and_then(Vec::pop) {
+            Some(partner) => pairing.pairs.push([index, partner]),
+            None => pairing.only_a.push(index),
+        }
+    }
+    pairing.only_b = waiting.into_values().flatten().collect();
+    pairing.only_b.sort_unstable();
+    pairing
+}
+
+/// If one is the start of the other, this is the shorter one's length.
+pub fn first_difference(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+/// How many bytes two strings share at their starts, and then at their ends.
+pub fn shared_ends(a: &[u8], b: &[u8]) -> (usize, usize) {
+    let start = first_difference(a, b);
+    let ends = a[start..].iter().rev().zip(b[start..].iter().rev());
+    (start, ends.take_while(|(a, b)| a == b).count())
+}
+
 pub fn describe_swap(first: impl Display, second: impl Display) -> String {
     format!("{first} comes before {second} in A, and after it in B")
 }

@@ -1,30 +1,37 @@
-//! Why two binaries, or two manifests, differ.
+//! Why two files differ.
 //!
-//! One small cause changes most of a binary's bytes, because every address after it moves. So the
-//! comparisons here look for causes, and sum up in one line the differences that follow from them.
+//! One small cause changes most of a file's bytes: in a binary every address after it moves, and in a compressed
+//! stream every later byte changes. So the comparisons here go inside the file, look for causes, and sum up the
+//! differences that follow from them.
 
-mod aarch64;
-mod binaries;
 mod chunks;
+mod containers;
+mod contents;
 mod debug_databases;
-mod dynamic_symbols;
 mod findings;
-mod headers;
+mod folders;
+mod kinds;
+mod linked;
 mod lists;
 mod manifests;
-mod moves;
-mod references;
-mod strings;
-mod symbols;
+mod opaque;
+mod phrases;
+mod renames;
+mod text;
 
 pub use chunks::Chunks;
-pub use findings::Findings;
+pub use findings::{Cause, Findings};
+pub use folders::compare as compare_folders;
+pub use lists::{contrast, pair_by_key};
+pub use phrases::{contrast_texts, explain as explain_texts, quote};
+pub use renames::pair as pair_renamed;
 
+use self::contents::Descent;
+use self::kinds::Kind;
 use super::manifest_file;
 use crate::base::diag::{Error, Result};
 use crate::base::par;
-use crate::link::{Backend, backend_of_file, debug_database, is_pdb};
-use crate::provenance::Manifest;
+use crate::link::{Backend, debug_database};
 
 /// One of the two files of a comparison. The findings call them A and B.
 #[derive(Clone, Copy)]
@@ -33,31 +40,41 @@ pub struct File<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Compares two binaries, two PDBs or two manifests. For binaries, which take long, `on_step` is told of two steps.
+/// Compares two files that a user has named. For binaries, which take long, `on_step` is told of two steps.
+///
+/// A binary, a PDB or a manifest that is damaged, or is set against another kind of file, is taken for a slip.
 pub fn compare(a: File, b: File, on_step: impl FnMut(&str)) -> Result<Findings> {
-    if is_pdb(a.bytes) || is_pdb(b.bytes) {
-        return compare_pdbs(a, b);
-    }
-    match (backend_of_file(a.bytes), backend_of_file(b.bytes)) {
-        (Some(backend), _) => compare_binaries(backend, a, b, on_step),
-        (None, Some(backend)) => Err(wrong_kind(a, b, backend.file_kind())),
-        (None, None) => Ok(manifests::compare(&manifest(a)?, &manifest(b)?)),
+    match (Kind::of(a.bytes), Kind::of(b.bytes)) {
+        (Kind::Pdb, _) | (_, Kind::Pdb) => compare_pdbs(a, b),
+        (Kind::Binary(backend), _) => compare_binaries(backend, a, b, on_step),
+        (_, Kind::Binary(backend)) => Err(wrong_kind(a, b, backend.file_kind())),
+        (Kind::Manifest, _) | (_, Kind::Manifest) => {
+            let old = manifest_file::parse(a.path, a.bytes)?;
+            let new = manifest_file::parse(b.path, b.bytes)?;
+            Ok(manifests::compare(&old, &new))
+        }
+        _ => Ok(Findings::of(causes(a.bytes, b.bytes))),
     }
 }
 
-/// What a cache that has `a` would have to add for `b`. A manifest has no answer.
+/// Why two files differ, whatever they hold. There is no cause only if their bytes are equal.
+pub fn causes(a: &[u8], b: &[u8]) -> Vec<Cause> {
+    Descent::new().compare(a, b)
+}
+
+/// What a cache that has `a` would have to add for `b`. Only a link's outputs have an answer.
 pub fn new_chunks(a: File, b: File) -> Option<Chunks> {
-    if !is_pdb(b.bytes) && backend_of_file(b.bytes).is_none() {
-        return None;
+    match Kind::of(b.bytes) {
+        Kind::Binary(_) | Kind::Pdb => Some(chunks::compare(a.bytes, b.bytes)),
+        _ => None,
     }
-    Some(chunks::compare(a.bytes, b.bytes))
 }
 
 fn compare_pdbs(a: File, b: File) -> Result<Findings> {
-    if !is_pdb(a.bytes) {
+    if !matches!(Kind::of(a.bytes), Kind::Pdb) {
         return Err(wrong_kind(a, b, "a PDB"));
     }
-    if !is_pdb(b.bytes) {
+    if !matches!(Kind::of(b.bytes), Kind::Pdb) {
         return Err(wrong_kind(b, a, "a PDB"));
     }
     if a.bytes == b.bytes {
@@ -83,16 +100,9 @@ fn compare_binaries(
     on_step("reading symbols");
     let (a, b) = par::join(|| backend.image(a.path, a.bytes), || backend.image(b.path, b.bytes));
     on_step("comparing");
-    Ok(binaries::compare(&a?, &b?))
+    Ok(linked::compare(&a?, &b?))
 }
 
 fn wrong_kind(file: File, other: File, kind_of_other: &str) -> Error {
     Error::bad_file(file.path, format!("not {kind_of_other}, as {} is", other.path))
-}
-
-fn manifest(File { path, bytes }: File) -> Result<Manifest> {
-    if bytes.starts_with(b"!<") {
-        return Err(Error::bad_file(path, "an archive; extract its members and compare those"));
-    }
-    manifest_file::parse(path, bytes)
 }

@@ -69,6 +69,24 @@ impl ScratchFolder {
         Ok(scratch)
     }
 
+    /// A folder for whole builds. Those go where Bazel puts its own unless the user chooses, since `/tmp` may be memory.
+    pub fn for_builds() -> Result<Self> {
+        let cache = std::env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(home_folder()?.join(".cache")));
+        if std::env::var_os(host::process::TEMPORARY_FOLDER_VARIABLE).is_none()
+            && let Some(Ok(scratch)) = cache.map(|cache| Self::create(&cache, PRIVATE))
+        {
+            return Ok(scratch);
+        }
+        Self::inside(&super::temporary_folder())
+    }
+
+    /// Removes nothing, and gives the path.
+    pub fn keep(self) -> PathBuf {
+        self.0.keep()
+    }
+
     pub fn inside(folder: &Path) -> Result<Self> {
         Self::create(folder, PRIVATE).map_err(Error::io("write in", folder.display()))
     }
@@ -95,6 +113,17 @@ impl ScratchFolder {
     pub fn symlink(&self, original: &Path, name: impl AsRef<Path>) -> Result<()> {
         let name = name.as_ref();
         ConfinedFolder(self.path()).symlink(original, name).map_err(Error::io("write", name.display()))
+    }
+}
+
+/// What another program makes at a path that only held's run uses. It is removed as a [`ScratchFolder`] is.
+pub struct OwnedPath {
+    _temporary: Temporary,
+}
+
+impl OwnedPath {
+    pub fn new(path: PathBuf) -> Self {
+        Self { _temporary: Temporary::adopt(path) }
     }
 }
 

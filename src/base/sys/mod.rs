@@ -8,6 +8,7 @@ mod confined;
 mod console;
 mod contents;
 mod folder;
+mod launch;
 #[cfg(target_os = "linux")]
 mod linux;
 mod new_file;
@@ -19,6 +20,7 @@ mod release;
 mod signals;
 mod target;
 mod transaction;
+mod tree;
 mod truncation;
 
 use linux as host;
@@ -27,23 +29,27 @@ pub use allocator::Allocator;
 pub use confined::ConfinedFolder;
 pub use console::{eprint, print, stderr_is_terminal};
 pub use contents::Contents;
-pub use folder::{NewFolder, ScratchFolder, cargo_home, home_folder, list_folder, microsoft_library_folders};
+pub use folder::{
+    NewFolder, OwnedPath, ScratchFolder, cargo_home, home_folder, list_folder, microsoft_library_folders,
+};
 #[cfg(not(target_feature = "crt-static"))]
 pub use host::process::load_function;
 pub use host::process::{
     TEMPORARY_FOLDER_VARIABLE, at_exit, fail_at_once, own_build_id, path_of_invocation, random_bytes,
 };
+pub use launch::{Ending, Launch, core_count, run_to_end, seconds_since_1970};
 pub use new_file::NewFile;
 pub use process::{
     Answer, ask, ask_with, become_program, exit_successfully, is_set, own_executable, run_isolated, variable,
 };
 pub use processor::{find_either, prefetch, prefetch_start, prefetching, zero_bytes};
 pub use read::{
-    Bytes, OpenFile, Stamp, is_file, is_folder, is_same_file, is_same_folder, link_chain, peek, protect,
-    read, read_stamped, real_path, size_of_regular_file, symlink_targets, temporary_folder, unprotect,
-    working_directory,
+    Bytes, OpenFile, Stamp, is_file, is_folder, is_same_file, is_same_folder, link_chain, open, peek,
+    protect, read, read_stamped, real_path, size_of_regular_file, symlink_targets, temporary_folder,
+    unprotect, working_directory,
 };
 pub use release::{Mappings, Trail};
 pub use signals::{end_if_signalled, remove_temporaries};
 pub use target::{Mode, is_captured_standard_output};
 pub use transaction::Transaction;
+pub use tree::{Entry, EntryKind, copy_entry, is_public, walk};

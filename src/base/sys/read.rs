@@ -124,6 +124,11 @@ pub fn peek(path: &Path) -> io::Result<Option<Contents>> {
     read_regular(File::open(path)?, size, path).map(Some)
 }
 
+/// For a file that is too large to keep in memory.
+pub fn open(path: &Path) -> io::Result<impl Read + Send + use<>> {
+    File::open(path)
+}
+
 fn read_regular(file: File, size: u64, path: &Path) -> io::Result<Contents> {
     if size > SMALL_FILE && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPED_FILES {
         return Contents::map(&file, size as usize, path);

@@ -99,6 +99,13 @@ fn end_if_caught(leftovers: MutexGuard<Leftovers>) {
     host::signals::die_of(signal);
 }
 
+/// Ends the programs that held has started, and those that they have left running.
+pub(super) fn end_programs() {
+    if let Some(programs) = &leftovers().programs {
+        programs.end();
+    }
+}
+
 /// Removes every [`Temporary`], for an exit that runs no destructors.
 pub fn remove_temporaries() {
     for leftover in std::mem::take(&mut leftovers().paths).values().rev() {
@@ -123,9 +130,14 @@ fn on_signal(signal: i32) {
 pub(super) fn remove(path: &Path) {
     /// Another thread may still be adding files to a folder.
     const ATTEMPTS: usize = 100;
+    let mut has_opened = false;
     for _ in 0..ATTEMPTS {
         match fs::remove_dir_all(path).map_err(|error| error.kind()) {
             Err(ErrorKind::DirectoryNotEmpty) => {}
+            Err(ErrorKind::PermissionDenied) if !has_opened => {
+                super::tree::open_folders(path);
+                has_opened = true;
+            }
             Err(ErrorKind::NotADirectory) => {
                 let _ = fs::remove_file(path);
                 return;
@@ -184,6 +196,11 @@ impl Temporary {
         let _delay = Delay::start_watching()?;
         fs::create_dir(path)?;
         Ok(Self::register(Leftover { path: path.to_owned(), only_if_empty: true }))
+    }
+
+    /// Takes charge of a path at which another program is yet to make something.
+    pub fn adopt(path: PathBuf) -> Self {
+        Self::register(Leftover { path, only_if_empty: false })
     }
 
     fn register(leftover: Leftover) -> Self {

@@ -221,13 +221,18 @@ fn symbols<'a>(
 ) -> object::Result<(Vec<Symbol<'a>>, Vec<Bytes<'a>>)> {
     let mut symbols = Vec::new();
     let mut sources = Vec::new();
+    let mut current_source: Bytes = &[];
     let table = if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() };
     let first_tls = file.sections().find(|section| has_flag(section, elf::SHF_TLS));
     let tls_start = first_tls.map_or(0, |section| section.address());
     for symbol in table {
         let name = symbol.name_bytes()?;
-        if symbol.kind() == SymbolKind::File && !name.is_empty() {
-            sources.push(name);
+        // GNU ld puts a file with no name before the symbols that it has made local itself.
+        if symbol.kind() == SymbolKind::File {
+            current_source = name;
+            if !name.is_empty() {
+                sources.push(name);
+            }
         }
         // `sections` lacks the null section.
         let Some(section) = symbol.section_index().and_then(|index| index.0.checked_sub(1)) else { continue };
@@ -237,12 +242,12 @@ fn symbols<'a>(
             .any(|prefix| name.starts_with(prefix.as_bytes()));
         let is_named_piece = (symbol.size() != 0 || symbol.kind() == SymbolKind::Text) && !is_veneer;
         if is_named_piece && sections.get(section).is_some_and(|section| !section.is_derived()) {
-            let source = if symbol.is_local() { sources.last().copied() } else { None };
+            let source = if symbol.is_local() { current_source } else { &[] };
             // The value of a thread-local symbol counts from the start of the block.
             let base = if symbol.kind() == SymbolKind::Tls { tls_start } else { 0 };
             symbols.push(Symbol {
                 name,
-                source: source.unwrap_or_default(),
+                source,
                 is_function: symbol.kind() == SymbolKind::Text,
                 section,
                 address: symbol.address().wrapping_add(base),

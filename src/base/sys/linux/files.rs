@@ -68,6 +68,16 @@ pub fn options_with_permissions(permissions: u32) -> OpenOptions {
     options
 }
 
+/// Unix's bits, without those of the file's type.
+pub fn permissions(file: &Metadata) -> u32 {
+    file.mode() & 0o7777
+}
+
+/// `permissions` are Unix's bits, and the umask does not apply.
+pub fn set_permissions(path: &Path, permissions: u32) -> io::Result<()> {
+    std::fs::set_permissions(path, unix::PermissionsExt::from_mode(permissions))
+}
+
 /// `permissions` are Unix's bits, before the umask.
 pub fn create_folder(path: &Path, permissions: u32) -> io::Result<()> {
     DirBuilder::new().mode(permissions).create(path)

@@ -9,6 +9,7 @@ use std::process::Command;
 use object::NativeEndian;
 use object::elf::{self, FileHeader64, ProgramHeader64};
 use object::read::elf::NoteIterator;
+use rustix::thread::CpuSet;
 
 use super::memory::page_size;
 use super::paths::as_path;
@@ -26,6 +27,22 @@ pub fn random_bytes() -> io::Result<[u8; 16]> {
 /// Replaces this process with `command`. It returns only if that fails.
 pub fn replace_with(command: &mut Command) -> io::Error {
     command.exec()
+}
+
+/// Has `command` start with `umask`, on no more than `cores` of the cores that this process may use.
+pub fn restrict(command: &mut Command, umask: u32, cores: usize) -> io::Result<()> {
+    let own = rustix::thread::sched_getaffinity(None)?;
+    let mut allowed = CpuSet::new();
+    for core in (0..CpuSet::MAX_CPU).filter(|&core| own.is_set(core)).take(cores) {
+        allowed.set(core);
+    }
+    let apply = move || {
+        rustix::process::umask(rustix::fs::Mode::from_raw_mode(umask));
+        Ok(rustix::thread::sched_setaffinity(None, &allowed)?)
+    };
+    // SAFETY: it makes two system calls, and neither allocates nor locks.
+    unsafe { command.pre_exec(apply) };
+    Ok(())
 }
 
 /// Has `handler` run when the process exits, also if a library ends it.

@@ -1,9 +1,21 @@
-//! Why two linked files differ: each kind of cause, from the most to the least telling.
+//! Why two linked files, or two ELF objects, differ: each kind of cause, from the most to the least telling.
 
-use super::findings::{Cause, Findings};
-use super::lists::{contrast, describe_swap, lacking, swapped};
-use super::symbols::Symbols;
-use super::{dynamic_symbols, headers, strings};
+mod aarch64;
+mod dynamic_symbols;
+mod headers;
+mod moves;
+mod origins;
+mod references;
+mod strings;
+mod symbols;
+
+use self::origins::Origins;
+use self::symbols::Symbols;
+use crate::analysis::diff::findings::{Cause, Findings};
+use crate::analysis::diff::lists::{
+    contrast, describe_swap, first_difference, lacking, pair_by_key, swapped,
+};
+use crate::analysis::diff::renames;
 use crate::analysis::wording;
 use crate::base::par;
 use crate::base::text::ByteSlice;
@@ -17,18 +29,21 @@ pub fn compare(a: &Image, b: &Image) -> Findings {
         let [old, new] = [a, b].map(|image| format!("type {:?} for {:?}", image.kind, image.architecture));
         let cause = Cause::new("header", contrast(&[old], &[new]))
             .cure("link both for one target, with or without -pie");
-        return Findings::of_one(cause);
+        return Findings::of(vec![cause]);
     }
-    let ((string_causes, explained), symbols) = par::join(|| strings::compare(a, b), || Symbols::pair(a, b));
+    let origins = [a, b].map(Origins::new);
+    let ((string_causes, explained), symbols) =
+        par::join(|| strings::compare(a, b, &origins), || Symbols::pair(a, b));
     let (plain_strings, mut causes): (Vec<_>, Vec<_>) =
         string_causes.into_iter().partition(|cause| cause.kind == "string");
     causes.extend(symbols.order());
     causes.extend(loader_settings(a, b));
     causes.extend(lone_sections(a, b));
+    causes.extend(renamed_source(a, b));
     causes.extend(plain_strings);
     // Against a stripped file, every symbol would seem to have gone.
     let are_symbols_compared = a.has_symbol_table() == b.has_symbol_table();
-    let changes = if are_symbols_compared { symbols.changes(&explained) } else { Vec::new() };
+    let changes = if are_symbols_compared { symbols.changes(&explained, &origins) } else { Vec::new() };
     let dynamic = |message| Cause::new("dynamic", message);
     causes.extend(dynamic_symbols::lone_exports(a, b, are_symbols_compared).map(dynamic));
     causes.extend(dynamic_symbols::changed("export", &a.exports, &b.exports));
@@ -98,25 +113,29 @@ fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
     if only_old.is_empty() && only_new.is_empty() {
         return None;
     }
+    if only_old.len() == only_new.len() && only_old.iter().all(|name| name.starts_with(".gnu.lto_")) {
+        let message =
+            format!("GCC's sections for LTO have random names: {}", contrast(&only_old[..1], &only_new[..1]));
+        return Some(Cause::new("random", message).cure("compile with -frandom-seed=NAME"));
+    }
     let cause = Cause::new("section", contrast(&only_old, &only_new));
     let is_one_stripped =
         only_old.iter().chain(&only_new).any(|name| [".symtab", ".debug_info"].contains(name));
     Some(if is_one_stripped { cause.cure("build both with the same -g and -s") } else { cause })
 }
 
+/// The symbol table names each object's source, or a temporary file if the object has no other name.
+fn renamed_source(a: &Image, b: &Image) -> Option<Cause> {
+    let [old, new] =
+        [a, b].map(|image| Vec::from_iter(image.sources.iter().filter_map(|name| name.to_str().ok())));
+    let renamed = renames::pair(&lacking(&old, &new), &lacking(&new, &old)).into_iter().next()?;
+    Some(renamed.cause.within("in the symbol table"))
+}
+
 fn paired_sections<'a>(a: &'a Image<'a>, b: &'a Image<'a>) -> Vec<[&'a Section<'a>; 2]> {
-    // Sections may share a name, and then their order pairs them.
-    let mut waiting = par::Map::<&str, Vec<&Section>>::default();
-    for section in b.sections.iter().rev() {
-        waiting.entry(&section.name).or_default().push(section);
-    }
-    let mut pairs = Vec::new();
-    for old in &a.sections {
-        if let Some(new) = waiting.get_mut(&*old.name).and_then(Vec::pop) {
-            pairs.push([old, new]);
-        }
-    }
-    pairs
+    let [old, new] = [a, b].map(|image| Vec::from_iter(image.sections.iter().map(|section| &section.name)));
+    let pairs = pair_by_key(&old, &new).pairs;
+    pairs.into_iter().map(|[old, new]| [&a.sections[old], &b.sections[new]]).collect()
 }
 
 /// Once a section has moved, any section that holds an address changes. So none is blamed for its bytes alone.
@@ -195,10 +214,6 @@ fn outside_the_sections(a: &Image, b: &Image, changed: &mut Vec<[&Section; 2]>) 
     let message =
         format!("the code and data are the same; headers, padding or compression differ at offset {at:#x}");
     Cause::new("layout", message).cure(SAME_FLAGS)
-}
-
-fn first_difference(a: &[u8], b: &[u8]) -> usize {
-    a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
 fn effects(symbols: &Symbols, changed: &[[&Section; 2]]) -> Vec<String> {

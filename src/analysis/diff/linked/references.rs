@@ -7,7 +7,7 @@ use object::{Architecture, ObjectKind};
 
 use super::aarch64;
 use super::moves::{Moves, import_at};
-use super::strings::SHORTEST;
+use crate::analysis::diff::opaque::SHORTEST_STRING;
 use crate::base::par;
 use crate::inspect::image::{Image, Role, Section, Symbol};
 
@@ -28,7 +28,7 @@ impl<'a> References<'a> {
         let strings = |image: &'a Image| {
             let sections = image.sections.iter().filter(|section| holds_constants(section));
             let strings = sections.flat_map(|section| section.data.split(|&byte| byte == 0));
-            strings.filter(|string| string.len() >= SHORTEST)
+            strings.filter(|string| string.len() >= SHORTEST_STRING)
         };
         let in_a = par::Set::from_iter(strings(a));
         let shared_strings = strings(b).filter(|string| in_a.contains(string)).collect();
@@ -79,20 +79,10 @@ impl<'a> References<'a> {
 
     fn in_x86_64(&self, [old, new]: [&[u8]; 2], starts: [u64; 2]) -> Option<usize> {
         (1..old.len().saturating_sub(3)).find(|&at| {
-            let before = old[at - 1];
-            // A call, a jump, or the ModRM byte of an operand that counts from `%rip`.
-            let is_relative = matches!(before, 0xe8 | 0xe9) || before & 0xc7 == 0x05;
-            // A move of an immediate to a register.
-            let is_absolute = before & 0xf8 == 0xb8 && self.a.kind == ObjectKind::Executable;
-            if before != new[at - 1] || !(is_relative || is_absolute) {
-                return false;
-            }
-            let target = |code: &[u8], start: u64| {
-                let field = i32::from_le_bytes(*code[at..].first_chunk().expect("the range leaves room"));
-                let origin = if is_relative { start.wrapping_add(at as u64 + 4) } else { 0 };
-                origin.wrapping_add_signed(field.into())
-            };
-            self.differ(target(old, starts[0]), target(new, starts[1]))
+            old[at - 1] == new[at - 1]
+                && x86_64_reference(self.a, old, starts[0], at)
+                    .zip(x86_64_reference(self.b, new, starts[1], at))
+                    .is_some_and(|(old, new)| self.differ(old, new))
         })
     }
 
@@ -123,12 +113,28 @@ impl<'a> References<'a> {
             return symbols_starting_at(self.b, in_b, new).next().is_some()
                 && partners.all(|partner| self.b.symbols[partner].address != new);
         }
-        let is_unreported = |string: &[u8]| string.len() < SHORTEST || self.shared_strings.contains(string);
+        let is_unreported =
+            |string: &[u8]| string.len() < SHORTEST_STRING || self.shared_strings.contains(string);
         match (string_at(self.a, in_a, old), string_at(self.b, in_b, new)) {
             (Some(old), Some(new)) => old != new && is_unreported(old) && is_unreported(new),
             _ => false,
         }
     }
+}
+
+/// Where the four bytes at `at` lead, if the byte before them allows that they are an address. `code` is at `start`.
+pub fn x86_64_reference(image: &Image, code: &[u8], start: u64, at: usize) -> Option<u64> {
+    let before = code[at - 1];
+    let field = i32::from_le_bytes(*code[at..].first_chunk()?);
+    // A call, a jump, or the ModRM byte of an operand that counts from `%rip`.
+    if matches!(before, 0xe8 | 0xe9) || before & 0xc7 == 0x05 {
+        return Some(start.wrapping_add(at as u64 + 4).wrapping_add_signed(field.into()));
+    }
+    // A move of an immediate to a register.
+    if before & 0xf8 == 0xb8 && image.kind == ObjectKind::Executable {
+        return Some(field as u64);
+    }
+    None
 }
 
 fn symbols_starting_at(image: &Image, section: usize, address: u64) -> impl Iterator<Item = usize> {

@@ -1,9 +1,10 @@
 //! Functions and variables that changed, came, went or swapped places.
 
-use super::findings::{Cause, SORT_INPUTS};
-use super::lists::{describe_swap, swapped};
 use super::moves::Moves;
+use super::origins::Origins;
 use super::references::References;
+use crate::analysis::diff::findings::{Cause, SORT_INPUTS};
+use crate::analysis::diff::lists::{describe_swap, swapped};
 use crate::analysis::wording;
 use crate::base::par;
 use crate::demangle::demangle;
@@ -125,25 +126,26 @@ impl<'a> Symbols<'a> {
     }
 
     /// `explained` holds those of A's symbols whose change has been reported already.
-    pub fn changes(&self, explained: &par::Set<usize>) -> Vec<Cause> {
+    pub fn changes(&self, explained: &par::Set<usize>, [in_a, in_b]: &[Origins; 2]) -> Vec<Cause> {
         let moves = Moves::new(self.a, self.b, &self.partners);
         let references = References::new(self.a, self.b, &self.partners, &moves);
         let mut pairs: Vec<_> = self.pairs().filter(|pair| !explained.contains(&pair.index_in_a)).collect();
         let renamed: Vec<_> = pairs.iter().filter(|pair| pair.a.name != pair.b.name).map(renaming).collect();
         // Aliases, such as a constructor's two names, are one finding.
         pairs.dedup_by_key(|Pair { a, b, .. }| (a.section, a.address, a.size, b.address, b.size));
-        let changed = par::map(&pairs, |pair| {
-            let how = change(&moves, &references, pair.a, pair.b)?;
-            Some(cause(pair.a, &how))
-        });
-        let mut causes: Vec<_> = changed.into_iter().flatten().collect();
+        let changes = par::map(&pairs, |pair| change(&moves, &references, pair.a, pair.b));
+        let mut causes = Vec::new();
+        for (pair, how) in pairs.iter().zip(changes) {
+            causes.extend(how.map(|how| cause(pair.a, &how, in_a)));
+        }
         for (symbol, partner) in self.a.symbols.iter().zip(&self.partners) {
             if partner.is_none() {
-                causes.push(unpaired(symbol, self.a, self.b, "A"));
+                causes.push(cause(symbol, &unpaired(symbol, self.a, self.b, "A"), in_a));
             }
         }
         for &index in &self.only_in_b {
-            causes.push(unpaired(&self.b.symbols[index], self.b, self.a, "B"));
+            let symbol = &self.b.symbols[index];
+            causes.push(cause(symbol, &unpaired(symbol, self.b, self.a, "B"), in_b));
         }
         causes.sort_by_key(|cause| cause.kind != "function");
         causes.extend(renamed);
@@ -194,7 +196,7 @@ fn change(moves: &Moves, references: &References, a: &Symbol, b: &Symbol) -> Opt
 }
 
 /// Describes a symbol of `own`, which is called `side`, that has no partner in `other`.
-fn unpaired(symbol: &Symbol, own: &Image, other: &Image, side: &str) -> Cause {
+fn unpaired(symbol: &Symbol, own: &Image, other: &Image, side: &str) -> String {
     let how = if other.sizeless.contains(symbol.name) {
         if symbol.size == 0 { "has a type only in" } else { "has a size only in" }
     } else if !own.has_symbol_table() {
@@ -205,7 +207,7 @@ fn unpaired(symbol: &Symbol, own: &Image, other: &Image, side: &str) -> Cause {
     } else {
         "is only in"
     };
-    cause(symbol, &format!("{how} {side}"))
+    format!("{how} {side}")
 }
 
 /// Whether `other` has the symbol's bytes at its address, in a section of the same size, and no name for them.
@@ -218,7 +220,11 @@ fn has_same_bytes_unnamed(symbol: &Symbol, own: &Image, other: &Image) -> bool {
         && there.bytes_from(symbol.address).starts_with(own.bytes_of(symbol))
 }
 
-fn cause(symbol: &Symbol, how: &str) -> Cause {
+fn cause(symbol: &Symbol, how: &str, origins: &Origins) -> Cause {
     let kind = if symbol.is_function { "function" } else { "data" };
-    Cause::new(kind, format!("{} {how}", demangle(symbol.name)))
+    let mut message = format!("{} {how}", demangle(symbol.name));
+    if let Some(object) = origins.of_symbol(symbol) {
+        message += &format!(", from {object}");
+    }
+    Cause::new(kind, message)
 }

@@ -3,7 +3,7 @@
 //! An instruction has no room for a whole address. ADRP puts a page's address into a register, and a later ADD, load or
 //! store adds the offset in the page.
 
-const INSTRUCTION_SIZE: usize = 4;
+pub const INSTRUCTION_SIZE: usize = 4;
 const IN_PAGE: u64 = 0xfff;
 
 /// The fields of instructions that hold parts of addresses.
@@ -89,7 +89,7 @@ fn decode(code: &[u8], start: u64) -> impl Iterator<Item = Instruction> {
 }
 
 /// The address that the first instruction branches to or forms, as an ADRP does with an instruction soon after it.
-fn reference(code: &[u8], start: u64) -> Option<u64> {
+pub fn reference(code: &[u8], start: u64) -> Option<u64> {
     const MOST_INSTRUCTIONS_AFTER: usize = 8;
     let mut instructions = decode(code, start);
     let first = instructions.next()?;

@@ -1,6 +1,6 @@
 //! What differs in the headers of two linked files, other than by a move.
 
-use super::findings::Cause;
+use crate::analysis::diff::findings::Cause;
 use crate::demangle::demangle;
 use crate::inspect::image::Image;
 

@@ -1,7 +1,7 @@
 //! Exports and imports that came, went or changed their nature.
 
-use super::findings::Cause;
-use super::lists::{contrast, lacking};
+use crate::analysis::diff::findings::Cause;
+use crate::analysis::diff::lists::{contrast, lacking};
 use crate::analysis::wording;
 use crate::base::par;
 use crate::demangle::demangle;

@@ -2,21 +2,24 @@
 
 use std::collections::VecDeque;
 
-use super::findings::Cause;
-use super::lists::contrast;
+use super::origins::{Origins, Wanted};
+use crate::analysis::diff::findings::Cause;
+use crate::analysis::diff::lists::{contrast, shared_ends};
+use crate::analysis::diff::opaque::{SHORTEST_STRING, printable_runs};
+use crate::analysis::diff::phrases::{self, contrast_texts, quote};
 use crate::base::par;
 use crate::demangle::demangle;
 use crate::inspect::image::{Image, Section};
 
-/// Shorter runs of printable bytes are as often part of a number.
-pub const SHORTEST: usize = 4;
-const LONGEST_SHOWN: usize = 200;
+/// How many strings are classified by their differences, and traced to their objects. Both are slow.
+const MOST_STUDIED: usize = 200;
 
 /// What a string looks like. The causes are reported in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
     Toolchain,
     CompilerFlags,
+    MacroDate,
     Date,
     Path,
     DebugPath,
@@ -28,7 +31,12 @@ impl Class {
         match self {
             Self::Toolchain => ("toolchain", "pin one compiler and one linker"),
             Self::CompilerFlags => ("compiler-flags", "use the same flags, or -gno-record-gcc-switches"),
-            Self::Date => ("date", "remove __DATE__, __TIME__ and __TIMESTAMP__, or set SOURCE_DATE_EPOCH"),
+            Self::MacroDate => {
+                ("date", "remove __DATE__, __TIME__ and __TIMESTAMP__, or set SOURCE_DATE_EPOCH")
+            }
+            Self::Date => {
+                ("date", "find the step that writes the time into a source, and give it SOURCE_DATE_EPOCH's")
+            }
             Self::Path => {
                 ("path", "keep folders out of __FILE__ with -ffile-prefix-map=$PWD=. or --remap-path-prefix")
             }
@@ -49,6 +57,10 @@ struct Text<'a> {
 }
 
 impl Text<'_> {
+    fn wanted(&self) -> Wanted {
+        Wanted { section: self.section, offsets: self.offset..self.offset + self.text.len() }
+    }
+
     /// The symbol whose bytes it lies in.
     fn holder(&self, image: &Image) -> Option<usize> {
         let address = image.sections[self.section].address.wrapping_add(self.offset as u64);
@@ -71,31 +83,63 @@ struct Change<'a> {
     new: Option<Text<'a>>,
 }
 
+impl Change<'_> {
+    fn class(&self, a: &Image, b: &Image) -> Class {
+        let old = self.old.and_then(|text| classify(&a.sections[text.section], &text));
+        let new = self.new.and_then(|text| classify(&b.sections[text.section], &text));
+        old.unwrap_or(Class::Other).min(new.unwrap_or(Class::Other))
+    }
+}
+
 /// The causes, and the symbols of A that hold the strings named in them.
-pub fn compare(a: &Image, b: &Image) -> (Vec<Cause>, par::Set<usize>) {
+pub fn compare(a: &Image, b: &Image, origins: &[Origins; 2]) -> (Vec<Cause>, par::Set<usize>) {
     let (old, new) = par::join(|| texts(a, b), || texts(b, a));
     let (old, new) = par::join(|| lacking(a, &old, b, &new), || lacking(b, &new, a, &old));
-    let changes = pair(a, &old, b, new);
-    let mut classified: Vec<_> = changes.into_iter().map(|change| explain(a, b, narrow(change))).collect();
-    classified.sort_by_key(|(class, _)| *class);
-    let causes = classified.into_iter().map(|(_, cause)| cause).collect();
+    let mut changes = pair(a, &old, b, new);
+    changes.sort_by_cached_key(|change| change.class(a, b));
+
+    let studied = &changes[..changes.len().min(MOST_STUDIED)];
+    let wanted = Vec::from_iter(studied.iter().map(|change| change.old.map(|text| text.wanted())));
+    let mut objects = origins[0].of_strings(&wanted).into_iter();
+    let mut causes = Vec::new();
+    for (index, change) in changes.iter().enumerate() {
+        let mut cause = explain(a, b, change, index < MOST_STUDIED);
+        if let Some(Some(object)) = objects.next() {
+            cause.message += &format!(", from {object}");
+        }
+        causes.push(cause);
+    }
     let holders = old.iter().filter_map(|text| text.holder(a)).collect();
     (causes, holders)
 }
 
-fn explain(a: &Image, b: &Image, Change { old, new }: Change) -> (Class, Cause) {
-    let old_class = old.and_then(|text| classify(&a.sections[text.section], &text));
-    let new_class = new.and_then(|text| classify(&b.sections[text.section], &text));
-    let class = old_class.unwrap_or(Class::Other).min(new_class.unwrap_or(Class::Other));
-    let place = match old {
-        Some(text) => text.place(a),
-        None => new.expect("a change has a string").place(b),
-    };
-    let old = old.map(|text| quote(text.text));
-    let new = new.map(|text| quote(text.text));
+fn explain(a: &Image, b: &Image, change: &Change, is_studied: bool) -> Cause {
+    let class = change.class(a, b);
     let (kind, cure) = class.kind_and_cure();
-    let message = format!("in {place}, {}", contrast(old.as_slice(), new.as_slice()));
-    (class, Cause::new(kind, message).cure(cure))
+    let (old, new) = match (change.old, change.new) {
+        (Some(old), Some(new)) => (old, new),
+        (old, new) => {
+            let place = old.map(|text| text.place(a)).or(new.map(|text| text.place(b))).unwrap_or_default();
+            let [old, new] = [old, new].map(|text| text.map(|text| quote(text.text)));
+            let message = format!("in {place}, {}", contrast(old.as_slice(), new.as_slice()));
+            return Cause::new(kind, message).cure(cure);
+        }
+    };
+    let message = format!("in {}, {}", old.place(a), contrast_texts(old.text, new.text));
+    // A string may hold a date or a path, and differ in something else.
+    if is_studied && let Some(found) = phrases::telling_class(old.text, new.text) {
+        return match (class, found) {
+            (Class::CompilerFlags, phrases::Class::Path) => Cause::new("debug-path", message).cure(cure),
+            (Class::Toolchain | Class::CompilerFlags, _) => Cause::new(kind, message).cure(cure),
+            (_, phrases::Class::Date) if is_from_a_macro(old.text) => {
+                let (kind, cure) = Class::MacroDate.kind_and_cure();
+                Cause::new(kind, message).cure(cure)
+            }
+            (Class::Path | Class::DebugPath, phrases::Class::Path) => Cause::new(kind, message).cure(cure),
+            _ => found.cause(message),
+        };
+    }
+    Cause::new(kind, message).cure(cure)
 }
 
 /// Gives each old string the most similar of the next few new ones.
@@ -123,38 +167,15 @@ fn most_similar(a: &Image, old: &Text, b: &Image, candidates: &VecDeque<Text>) -
     let mut most_shared = 0;
     for (index, new) in candidates.iter().take(MOST_CANDIDATES).enumerate() {
         let new_section = &b.sections[new.section];
-        let (start, end) = shared_ends(old.text, new.text);
+        let (start, end) = shared_ends(old.text.as_bytes(), new.text.as_bytes());
         let shared = start + end;
-        let is_alike = shared >= SHORTEST || classify(new_section, new) == class;
+        let is_alike = shared >= SHORTEST_STRING || classify(new_section, new) == class;
         if section.name == new_section.name && is_alike && (best.is_none() || shared > most_shared) {
             best = Some(index);
             most_shared = shared;
         }
     }
     best
-}
-
-/// How many bytes two strings share at their starts, and then at their ends.
-fn shared_ends(a: &str, b: &str) -> (usize, usize) {
-    let start = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
-    let ends = a.bytes().skip(start).rev().zip(b.bytes().skip(start).rev());
-    (start, ends.take_while(|(a, b)| a == b).count())
-}
-
-/// Cuts long strings down to the part that differs, with a little around it.
-fn narrow<'a>(change: Change<'a>) -> Change<'a> {
-    const CONTEXT: usize = 40;
-    let (Some(old), Some(new)) = (change.old, change.new) else { return change };
-    if old.text.len().max(new.text.len()) <= LONGEST_SHOWN {
-        return change;
-    }
-    let (start, end) = shared_ends(old.text, new.text);
-    let cut = |Text { text, section, offset }: Text<'a>| {
-        let from = text.floor_char_boundary(start.saturating_sub(CONTEXT));
-        let to = text.ceil_char_boundary(text.len() - end.saturating_sub(CONTEXT));
-        Some(Text { text: &text[from..to], section, offset: offset + from })
-    };
-    Change { old: cut(old), new: cut(new) }
 }
 
 /// The strings in those sections of `image` that `other` has with other contents.
@@ -174,7 +195,7 @@ fn texts<'a>(image: &'a Image, other: &Image) -> Vec<Text<'a>> {
         }
         for (offset, text) in printable_runs(&section.data) {
             let run = before_jump_table(image, Text { text, section: index, offset });
-            if run.text.len() >= SHORTEST {
+            if run.text.len() >= SHORTEST_STRING {
                 texts.push(run);
             }
         }
@@ -196,14 +217,6 @@ fn before_jump_table<'a>(image: &Image, run: Text<'a>) -> Text<'a> {
         return Text { text: &run.text[..run.text.floor_char_boundary(start - run.offset)], ..run };
     }
     run
-}
-
-/// Rust's strings have no terminator, so a run ends at any byte that is not text.
-fn printable_runs(data: &[u8]) -> impl Iterator<Item = (usize, &str)> {
-    let valid =
-        data.split(|&byte| byte < b' ' && !byte.is_ascii_whitespace()).filter(|run| run.len() >= SHORTEST);
-    let runs = valid.flat_map(|run| run.utf8_chunks()).map(|chunk| chunk.valid());
-    runs.filter(|run| run.len() >= SHORTEST).map(|run| (run.as_ptr().addr() - data.as_ptr().addr(), run))
 }
 
 /// Those of `image`'s strings that `other` lacks, once each.
@@ -260,7 +273,9 @@ fn classify_by_text(section: &Section, found: &Text) -> Option<Class> {
     if section.is_debug() {
         return if text.starts_with('/') || has_path(text) { Some(Class::DebugPath) } else { None };
     }
-    if has_date(text) {
+    if is_from_a_macro(text) {
+        Some(Class::MacroDate)
+    } else if has_date(text) {
         Some(Class::Date)
     } else if has_path(text) {
         Some(Class::Path)
@@ -287,15 +302,29 @@ fn is_words(section: &Section, found: &Text) -> bool {
         || (starts_cleanly(section, found) && is_plain && is_terminated(section, found))
 }
 
+/// The text with a zero for each digit.
+fn shape(text: &str) -> String {
+    text.replace(|letter: char| letter.is_ascii_digit(), "0")
+}
+
 fn has_date(text: &str) -> bool {
+    let shape = shape(text);
+    shape.contains("00:00:00") || shape.contains("0000-00-00")
+}
+
+/// Whether the text has a date as a compiler writes it. `date` has a zone before the year, and most others a dash.
+fn is_from_a_macro(text: &str) -> bool {
     const MONTHS: [&str; 12] =
         ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
-    let shape: String = text.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
-    let has_day =
-        |month: &&str| [" 00 0000", "  0 0000"].iter().any(|day| shape.contains(&format!("{month}{day}")));
-    shape.contains("00:00:00")
-        || shape.contains("0000-00-00")
-        || (shape.contains("0 0000") && MONTHS.iter().any(has_day))
+    let shape = shape(text);
+    if !shape.contains("0 0000") && !shape.contains("00:00:00") {
+        return false;
+    }
+    let has_month_before = |rest: &str| MONTHS.iter().any(|month| shape.contains(&format!("{month}{rest}")));
+    let is_date = has_month_before(" 00 0000") || has_month_before("  0 0000");
+    let is_timestamp = shape.contains("0 00:00:00 0000");
+    let is_time_alone = shape.contains("00:00:00") && shape.matches('0').count() == 6;
+    is_date || is_timestamp || is_time_alone
 }
 
 /// Whether some word is an absolute path of at least two steps.
@@ -305,9 +334,4 @@ fn has_path(text: &str) -> bool {
     text.split([' ', '=', '"', '\'', '(', ':']).any(|word| {
         word.strip_prefix('/').and_then(|path| path.split_once('/')).is_some_and(|(first, _)| is_step(first))
     })
-}
-
-fn quote(text: &str) -> String {
-    let shown = &text[..text.floor_char_boundary(LONGEST_SHOWN)];
-    format!("{shown:?}{}", if shown.len() < text.len() { "..." } else { "" })
 }

@@ -1,0 +1,105 @@
+//! Lists a zip archive, which a jar and a wheel are too.
+
+use std::io::{self, Cursor};
+
+use zip::ZipArchive;
+use zip::result::ZipResult;
+
+use super::listing::{Field, Listing, Member};
+use crate::analysis::wording;
+use crate::base::text::ByteSlice;
+use crate::input::Compression;
+
+/// The size of a member's local header, without its name and its extra fields.
+const LOCAL_HEADER_SIZE: usize = 30;
+/// Where that header has the method of compression.
+const METHOD_OFFSET: usize = 8;
+
+/// The ids of extra fields.
+const NTFS_TIMES: u16 = 0x000a;
+const UNIX_TIMES: u16 = 0x5455;
+const UNIX_OWNER: u16 = 0x7875;
+
+pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
+    let mut archive = ZipArchive::new(Cursor::new(bytes))?;
+    let mut listing = Listing::default();
+    listing.fields.push((Field::Comment, archive.comment().to_str_lossy().into_owned()));
+    let preamble = &bytes[..bytes.len().min(archive.offset() as usize)];
+    if !preamble.is_empty() {
+        let name = "(what precedes the zip)".into();
+        listing.members.push(Member { name, fields: Vec::new(), stored: preamble, compression: None });
+    }
+    let mut stored_size = 0;
+    for index in 0..archive.len() {
+        let file = archive.by_index_raw(index)?;
+        let start = file.data_start() as usize;
+        let header = bytes.get(file.header_start() as usize..start).unwrap_or_default();
+        let stored = bytes.get(start..start.saturating_add(file.compressed_size() as usize));
+        let (Some(stored), Some(&[low, high])) = (stored, header.get(METHOD_OFFSET..METHOD_OFFSET + 2))
+        else {
+            return Err(io::Error::other("the archive ends inside a member").into());
+        };
+        // Members that share their bytes would each be compared again.
+        stored_size += stored.len();
+        if stored_size > bytes.len() {
+            return Err(io::Error::other("the archive's members overlap").into());
+        }
+        let mut fields = vec![
+            (Field::Time, file.last_modified().map(|time| time.to_string()).unwrap_or_default()),
+            (Field::Mode, format!("{:o}", file.unix_mode().unwrap_or(0))),
+            (Field::Comment, file.comment().into()),
+        ];
+        add_extra_fields(
+            header.get(LOCAL_HEADER_SIZE + file.name_raw().len()..).unwrap_or_default(),
+            &mut fields,
+        );
+        let compression = if file.encrypted() { None } else { compression(u16::from_le_bytes([low, high])) };
+        listing.members.push(Member { name: file.name().into(), fields, stored, compression });
+    }
+    Ok(listing)
+}
+
+/// A member with another method is compared as it is stored.
+fn compression(method: u16) -> Option<Compression> {
+    match method {
+        8 => Some(Compression::Deflate),
+        12 => Some(Compression::Bzip2),
+        93 => Some(Compression::Zstd),
+        95 => Some(Compression::Xz),
+        _ => None,
+    }
+}
+
+/// Each extra field is an id, a size and that many bytes. The local header has times that the directory lacks.
+fn add_extra_fields(mut extra: &[u8], fields: &mut Vec<(Field, String)>) {
+    while let Some((&[id_low, id_high, size_low, size_high], rest)) = extra.split_first_chunk() {
+        let size = u16::from_le_bytes([size_low, size_high]);
+        let Some((data, rest)) = rest.split_at_checked(size.into()) else { return };
+        extra = rest;
+        match u16::from_le_bytes([id_low, id_high]) {
+            UNIX_TIMES => {
+                // A byte of flags comes first.
+                let times = data.get(1..).unwrap_or_default().as_chunks().0;
+                for (field, time) in
+                    [Field::Time, Field::AccessTime, Field::ChangeTime].into_iter().zip(times)
+                {
+                    fields.push((field, wording::utc_time(u32::from_le_bytes(*time).into())));
+                }
+            }
+            NTFS_TIMES => fields.push((Field::Time, format!("{} for NTFS", hex::encode(data)))),
+            UNIX_OWNER => fields.extend(owner(data).map(|owner| (Field::Owner, owner))),
+            _ => {}
+        }
+    }
+}
+
+/// After a version come the user's id and the group's, each after its width.
+fn owner(data: &[u8]) -> Option<String> {
+    let mut rest = data.get(1..)?;
+    let mut next_id = || {
+        let width = *rest.split_off_first()?;
+        let digits = rest.split_off(..usize::from(width))?;
+        Some(digits.iter().rev().fold(0u64, |id, &digit| id << 8 | u64::from(digit)))
+    };
+    Some(format!("{}:{}", next_id()?, next_id()?))
+}

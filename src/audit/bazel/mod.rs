@@ -1,0 +1,176 @@
+//! Compares two Bazel builds by their execution logs.
+
+mod causes;
+mod changes;
+mod dated;
+mod flow;
+mod inputs;
+mod log;
+mod pairing;
+mod store;
+mod unlogged;
+
+use std::path::PathBuf;
+
+pub use self::log::Logs;
+pub use self::store::execution_root;
+
+use self::causes::{Explainer, VOLATILE_STATUS};
+use self::changes::Change;
+use self::inputs::Inputs;
+use self::log::{Action, Log, TEST_MNEMONIC, Word};
+use self::pairing::{Pairing, split_configuration};
+use self::store::Store;
+use super::findings::{Audit, FROM_A_CACHE, Finding, Unit};
+use super::log_file::NO_ACTIONS;
+use super::today::Today;
+use crate::analysis::wording;
+use crate::base::diag::{Error, Result};
+use crate::base::par::{self, Map};
+
+/// What is known of two builds that held has run itself.
+pub struct OwnBuilds {
+    pub execution_roots: [PathBuf; 2],
+    /// Each variable that held has varied, as `NAME=VALUE` for A and for B.
+    pub varied: Vec<[String; 2]>,
+    /// Whether the sandbox had each build's time zone in its `/etc`.
+    pub has_zoned_sandbox: bool,
+    pub today: Today,
+}
+
+pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Result<Audit> {
+    if own.is_none()
+        && let Some(side) = logs.sides.iter().position(|log| log.actions.is_empty())
+    {
+        return Err(Error::bad_file(&logs.paths[side], NO_ACTIONS));
+    }
+    let words = &logs.words;
+    let (pairing, inputs) = par::join(|| Pairing::new(logs), || Inputs::new(logs));
+    let pairs = &pairing.pairs;
+    let varied = own.map_or(&[][..], |own| &own.varied);
+    let changed_outputs = par::map(pairs, |pair| changed_outputs(logs, *pair));
+    let changes = par::map(pairs, |pair| changes::find(logs, &inputs, *pair, varied));
+    let flow = flow::trace(logs, &inputs, pairs, &changed_outputs);
+    let store = Store::new(logs, places);
+    let explainer = Explainer { logs, inputs: &inputs, store: &store };
+
+    // Each finding goes with the vertices from which it taints.
+    let is_root = |index: &usize| {
+        !changed_outputs[*index].is_empty()
+            && changes[*index].is_empty()
+            && !inputs.any_differs(pairs[*index])
+    };
+    // A target that is also built as a tool runs its action in two configurations, and is one root.
+    let mut roots = Map::<_, Vec<usize>>::default();
+    for index in (0..pairs.len()).filter(is_root) {
+        let action = pairs[index][0];
+        roots.entry((action.label, split_configuration(&words[action.key]).1)).or_default().push(index);
+    }
+    let roots = Vec::from_iter(roots.into_values());
+    let mut findings = par::map(&roots, |indices| {
+        let each = indices.iter().map(|&index| explainer.root(pairs[index][0], &changed_outputs[index]));
+        let finding = each.reduce(Finding::join).expect("a root has an action");
+        (finding, Vec::from_iter(indices.iter().map(|&index| flow.vertices.of_pair(index))))
+    });
+    findings.extend(par::map(&flow.sources, |&path| (explainer.source(path), vec![path.0])));
+    for (change, indices) in by_change(changes) {
+        let actions =
+            indices.iter().map(|&index| (&words[pairs[index][0].label], &words[pairs[index][0].mnemonic]));
+        let outputs =
+            indices.iter().flat_map(|&index| &changed_outputs[index]).map(|&path| words[path].into());
+        let finding = Finding::of_actions(actions.collect(), outputs.collect(), change.cause(logs));
+        findings.push((finding, indices.into_iter().map(|index| flow.vertices.of_pair(index)).collect()));
+    }
+    flow.graph.trace(&mut findings, |vertex| Some(&words[pairs[flow.vertices.as_pair(vertex)?][0].label]));
+
+    let mut audit = Audit::new(Unit::Action, pairs.len());
+    audit.roots = findings.into_iter().map(|(finding, _)| finding).collect();
+    audit.changes = audit.roots.split_off(roots.len());
+    audit.changes.extend(pairing.lone_actions(logs));
+    excuse_volatile_status(&mut audit);
+    add_notes(&mut audit, logs, pairs, own);
+    if let Some(own) = own {
+        let unchanged = Vec::from_iter((0..pairs.len()).filter(|&index| changed_outputs[index].is_empty()));
+        let dated = par::map(&unchanged, |&index| {
+            dated::find(logs, &own.execution_roots[0], &own.today, pairs[index][0])
+        });
+        audit.roots.extend(dated.into_iter().flatten());
+        add_unlogged_outputs(&mut audit, logs, own)?;
+    }
+    audit.sort();
+    Ok(audit)
+}
+
+/// The paths of the outputs that differ, or that only one of the two made, by name.
+fn changed_outputs(logs: &Logs, [old, new]: [&Action; 2]) -> Vec<Word> {
+    let list =
+        |log: &Log, action| Vec::from_iter(log.outputs_of(action).map(|file| (file.path, file.content)));
+    let old = list(&logs.sides[0], old);
+    let new = list(&logs.sides[1], new);
+    if old == new {
+        return Vec::new();
+    }
+    let [old, new] = [old, new].map(par::Set::from_iter);
+    let mut paths = Vec::from_iter(old.symmetric_difference(&new).map(|(path, _)| *path));
+    paths.sort_by_key(|&path| &logs.words[path]);
+    paths.dedup();
+    paths
+}
+
+/// The indices of the pairs that have each change.
+fn by_change(changes: Vec<Vec<Change>>) -> Map<Change, Vec<usize>> {
+    let mut groups = Map::<_, Vec<_>>::default();
+    for (index, changes) in changes.into_iter().enumerate() {
+        for change in changes {
+            groups.entry(change).or_default().push(index);
+        }
+    }
+    groups
+}
+
+/// It differs in any two builds, and Bazel gives it to each stamped action whether that reads it or not.
+fn excuse_volatile_status(audit: &mut Audit) {
+    let is_harmless = |change: &mut Finding| {
+        change.label == VOLATILE_STATUS && change.tainted.is_empty() && !change.taints_more
+    };
+    if audit.changes.extract_if(.., is_harmless).count() > 0 {
+        audit.notes.push(format!(
+            "{VOLATILE_STATUS} differs but reached no output; a cache misses for what reads it"
+        ));
+    }
+}
+
+fn add_notes(audit: &mut Audit, logs: &Logs, pairs: &[[&Action; 2]], own: Option<&OwnBuilds>) {
+    let words = &logs.words;
+    let mut note = |is_meant: &dyn Fn(&[&Action; 2]) -> bool, noun: &str, text: &str| {
+        let count = pairs.iter().filter(|pair| is_meant(pair)).count();
+        if count > 0 {
+            audit.notes.push(format!("for {}, {text}", wording::count(count, noun)));
+        }
+    };
+    let is_test = |action: &Action| words[action.mnemonic] == *TEST_MNEMONIC;
+    note(&|[old, _]| is_test(old), "test", "what went in was compared, and not the logs");
+    note(&|[old, new]| !is_test(old) && (old.was_cached || new.was_cached), "action", FROM_A_CACHE);
+    if let Some(own) = own {
+        let sees_zone = |action: &Action| {
+            let has_variable = action.environment.iter().any(|&variable| words[variable].starts_with("TZ="));
+            has_variable || (own.has_zoned_sandbox && words[action.runner] == *"linux-sandbox")
+        };
+        let text = "the time zone was not varied: they take no --action_env, and ran outside Linux's sandbox";
+        note(&|[old, _]| !sees_zone(old), "action", text);
+    }
+}
+
+fn add_unlogged_outputs(audit: &mut Audit, logs: &Logs, own: &OwnBuilds) -> Result<()> {
+    let (count, findings) = unlogged::compare(logs, &own.execution_roots)?;
+    if audit.compared == 0 && count == 0 {
+        return Err(Error::Usage("the build made nothing, so there is nothing to compare".into()));
+    }
+    if count > 0 {
+        audit
+            .notes
+            .push(format!("held also compared {} that Bazel wrote itself", wording::count(count, "file")));
+    }
+    audit.roots.extend(findings);
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! What a root's command adds to what its outputs show. A number may be anything, until the command runs `nproc`.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::findings::UNKNOWN;
+use crate::analysis::diff::Cause;
+use crate::base::text::ByteSlice;
+
+struct Hint {
+    /// The programs, variables or files whose names give it away.
+    words: &'static [&'static str],
+    /// The kinds of cause that it accounts for, beside [`UNKNOWN`].
+    explains: &'static [&'static str],
+    kind: &'static str,
+    cure: &'static str,
+}
+
+const ANY_VAGUE: &[&str] = &["bytes", "data", "hash", "number", "section", "string", "text"];
+
+/// The first that fits is taken.
+const HINTS: [Hint; 11] = [
+    Hint {
+        words: &["/dev/urandom", "/dev/random", "$RANDOM", "${RANDOM}", "uuidgen", "shuf"],
+        explains: ANY_VAGUE,
+        kind: "random",
+        cure: "use a fixed seed, or derive the value from the inputs",
+    },
+    Hint {
+        words: &["date"],
+        explains: &["date", "hash", "number", "text"],
+        kind: "date",
+        cure: "drop it, or give it a fixed time: date -u -d @$SOURCE_DATE_EPOCH",
+    },
+    Hint {
+        words: &["nproc", "/proc/cpuinfo", "_NPROCESSORS_ONLN"],
+        explains: &["number", "text"],
+        kind: "cores",
+        cure: "keep the number of cores out of the output",
+    },
+    Hint {
+        words: &["umask"],
+        explains: &["number", "text"],
+        kind: "mode",
+        cure: "set the umask in the command",
+    },
+    Hint {
+        words: &["$$", "$BASHPID", "$PPID"],
+        explains: &["number"],
+        kind: "random",
+        cure: "keep process ids out of the output",
+    },
+    Hint {
+        words: &["hostname", "uname", "whoami", "$USER", "$HOSTNAME"],
+        explains: &["number", "random", "string", "text"],
+        kind: "machine",
+        cure: "keep the machine's and the user's names out of the output",
+    },
+    Hint {
+        words: &["pwd", "$PWD", "${PWD}", "realpath"],
+        explains: &["hash", "number", "text"],
+        kind: "path",
+        cure: "use paths that are relative to the folder in which the command starts",
+    },
+    Hint { words: &["mktemp"], explains: &["text"], kind: "random", cure: "use a fixed name" },
+    Hint {
+        words: &["shuf"],
+        explains: &["order"],
+        kind: "order",
+        cure: "drop it, or give it --random-source",
+    },
+    Hint {
+        words: &["find"],
+        explains: &["order"],
+        kind: "order",
+        cure: "pipe it through LC_ALL=C sort, since it lists in the file system's order",
+    },
+    Hint { words: &["sort", "ls"], explains: &["order"], kind: "locale", cure: "set LC_ALL=C for it" },
+];
+
+/// These mostly record times, but only their outputs can show that they did.
+const PACKERS: Hint = Hint {
+    words: &["tar", "zip", "jar", "gzip"],
+    explains: &[],
+    kind: "timestamp",
+    cure: "look for the times of its members",
+};
+
+/// `command` is the action's arguments, with the text of its script if that is a file.
+pub fn refine(causes: &mut [Cause], command: &str) {
+    // A telling cause accounts for the vague ones beside it, as a date does for a checksum.
+    let has_telling_cause = causes.iter().any(|cause| !cause.is_vague());
+    for cause in causes {
+        if has_telling_cause && cause.is_vague() {
+            continue;
+        }
+        for hint in HINTS.iter().chain([&PACKERS]) {
+            if cause.kind != UNKNOWN && !hint.explains.contains(&cause.kind) {
+                continue;
+            }
+            let Some(word) = hint.words.iter().find(|word| has_word(command, word)) else { continue };
+            cause.message += &format!("; the command has `{word}`");
+            // Without the bytes it stays a guess.
+            if cause.kind != UNKNOWN {
+                cause.kind = hint.kind;
+                cause.cure = Some(hint.cure);
+            }
+            break;
+        }
+    }
+}
+
+/// Whether the command asks `date` for the present time.
+pub fn reads_the_clock(command: &str) -> bool {
+    static GIVEN_TIME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\bdate\b[^;|&)`]* (?:-u?[dr]|--date|--reference)").expect("the pattern is valid")
+    });
+    has_word(command, "date") && !GIVEN_TIME.is_match(command)
+}
+
+/// Whether `word` stands alone, and is not a part of a path or a flag. A program may be in a `bin`.
+fn has_word(command: &str, word: &str) -> bool {
+    let is_of_a_name = |letter: char| letter.is_alphanumeric() || "_-./".contains(letter);
+    command.as_bytes().find_iter(word).any(|at| {
+        let before = &command[..at];
+        let after = &command[at + word.len()..];
+        if word.starts_with('$') {
+            return !after.starts_with(|letter: char| letter.is_alphanumeric() || letter == '_');
+        }
+        let starts_alone =
+            !before.ends_with(is_of_a_name) || before.ends_with("/bin/") && !before.contains("-out/");
+        starts_alone && !after.starts_with(is_of_a_name) && !after.starts_with(['=', ':'])
+    })
+}

@@ -1,0 +1,67 @@
+//! The user's list of roots that are known, and so do not fail an audit.
+
+use std::path::Path;
+
+use super::findings::{Audit, Finding};
+use crate::base::diag::{Error, Result};
+use crate::base::par::Map;
+use crate::base::sys;
+use crate::base::text::{self, ByteSlice};
+use crate::input;
+
+/// Each line of the list, with whether it has matched.
+pub struct KnownRoots(Map<String, bool>);
+
+impl KnownRoots {
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = sys::read(path).map_err(Error::io("read", path.display()))?;
+        let contents = input::text(sys::paths::of_path(path), &bytes)?;
+        let mut lines = Map::default();
+        for line in text::lines(&contents) {
+            let line = line.to_str_lossy();
+            // A `#` inside a word is part of a name.
+            let words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
+            let entry = Vec::from_iter(words).join(" ");
+            if !entry.is_empty() {
+                lines.insert(entry, false);
+            }
+        }
+        Ok(Self(lines))
+    }
+
+    /// Moves the findings that the list has to `audit.known`.
+    pub fn apply(mut self, audit: &mut Audit) {
+        for findings in [&mut audit.roots, &mut audit.changes] {
+            audit.known.extend(findings.extract_if(.., |finding| self.covers(finding)));
+        }
+        for (line, has_matched) in self.0 {
+            if !has_matched {
+                audit.no_longer_differ.push(line);
+            }
+        }
+        if audit.known.iter().any(|finding| !finding.tainted.is_empty()) {
+            let note = "what a known root taints cannot be judged, since its inputs differ: it may hide another root";
+            audit.notes.push(note.into());
+        }
+    }
+
+    /// A finding is known by all its targets, or by all its outputs.
+    fn covers(&mut self, finding: &Finding) -> bool {
+        let mut has_all_targets = true;
+        for label in std::iter::once(&finding.label).chain(&finding.also) {
+            has_all_targets &= self.has(label) | self.has(&format!("{label} {}", finding.mnemonic));
+        }
+        let mut has_all_outputs = !finding.outputs.is_empty();
+        for output in &finding.outputs {
+            has_all_outputs &= self.has(output);
+        }
+        has_all_targets || has_all_outputs
+    }
+
+    fn has(&mut self, name: &str) -> bool {
+        let entry = Vec::from_iter(name.split_whitespace()).join(" ");
+        let Some(has_matched) = self.0.get_mut(&entry) else { return false };
+        *has_matched = true;
+        true
+    }
+}

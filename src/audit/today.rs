@@ -1,0 +1,119 @@
+//! Finds today's date in an output that is the same in both builds.
+//!
+//! held cannot set a build's clock, so its two builds may well run on one day. Their time zones lie more than a day
+//! apart, which shows any local date. A date in UTC comes out the same twice, and has to be looked for.
+
+use std::ops::RangeInclusive;
+
+use time::UtcDateTime;
+
+use super::hints;
+use crate::analysis::diff::Cause;
+use crate::base::par::Set;
+use crate::base::text::ByteSlice;
+
+const SECONDS_IN_A_DAY: i64 = 86_400;
+
+pub struct Today {
+    /// The days on which the builds ran, in each common spelling.
+    dates: Set<String>,
+    years: Set<String>,
+    /// The seconds since 1970 that fall on those days.
+    seconds: RangeInclusive<i64>,
+}
+
+impl Today {
+    /// `start` and `end` count seconds since 1970.
+    pub fn new(start: i64, end: i64) -> Self {
+        let days = start / SECONDS_IN_A_DAY..=end / SECONDS_IN_A_DAY;
+        let seconds = days.start() * SECONDS_IN_A_DAY..=(days.end() + 1) * SECONDS_IN_A_DAY;
+        let mut today = Self { dates: Set::default(), years: Set::default(), seconds };
+        for day in days {
+            if let Ok(time) = UtcDateTime::from_unix_timestamp(day * SECONDS_IN_A_DAY) {
+                today.dates.extend(spellings(time.date()));
+                today.years.insert(time.year().to_string());
+            }
+        }
+        today
+    }
+
+    /// The date that an output of `command` holds. A year alone counts in a copyright, or if the command runs `date`.
+    pub fn find_in(&self, output: &[u8], command: &str) -> Option<String> {
+        if let Some(date) = self.dates.iter().find(|date| has_number(output, date)) {
+            return Some(date.clone());
+        }
+        let year = self.years.iter().find(|year| has_number(output, year))?;
+        if hints::reads_the_clock(command) || has_copyright(output, year) {
+            return Some(year.clone());
+        }
+        None
+    }
+
+    /// Whether an action may have taken `found` from this input, as it may from the time of the last commit.
+    pub fn is_given_by(&self, input: &[u8], found: &str) -> bool {
+        has_number(input, found)
+            || self.dates.iter().any(|date| has_number(input, date))
+            || self.has_seconds(input)
+    }
+
+    fn has_seconds(&self, input: &[u8]) -> bool {
+        /// A time of this century has ten digits, and a day changes only the last six.
+        const DIGITS: usize = 10;
+        const LEADING_DIGITS: usize = 4;
+        [self.seconds.start(), self.seconds.end()].iter().any(|limit| {
+            let limit = limit.to_string();
+            input.find_iter(limit.get(..LEADING_DIGITS).unwrap_or(&limit)).any(|at| {
+                let digits = input.get(at..at + DIGITS).and_then(|digits| digits.to_str().ok());
+                digits
+                    .and_then(|digits| digits.parse().ok())
+                    .is_some_and(|seconds| self.seconds.contains(&seconds))
+            })
+        })
+    }
+}
+
+pub fn cause(found: &str) -> Cause {
+    let message = format!(
+        "both builds wrote {found:?}, which is today's and is in no input, so a later build will differ"
+    );
+    Cause::new("date", message).cure("leave the date out, or take it from SOURCE_DATE_EPOCH")
+}
+
+fn spellings(date: time::Date) -> Vec<String> {
+    let (year, name, day) = date.to_calendar_date();
+    let month = u8::from(name);
+    let name = name.to_string();
+    let mut spellings = vec![format!("{month:02}/{day:02}/{:02}", year % 100)];
+    for between in ["-", "/", ".", "_", ""] {
+        spellings.push(format!("{year}{between}{month:02}{between}{day:02}"));
+    }
+    for between in ["-", "/", "."] {
+        spellings.push(format!("{day:02}{between}{month:02}{between}{year}"));
+        spellings.push(format!("{month:02}{between}{day:02}{between}{year}"));
+    }
+    for name in [&name, &name[..3]] {
+        for day in [format!("{day}"), format!("{day:2}"), format!("{day:02}")] {
+            spellings.push(format!("{name} {day} {year}"));
+            spellings.push(format!("{name} {day}, {year}"));
+            spellings.push(format!("{} {name} {year}", day.trim_start()));
+        }
+    }
+    spellings
+}
+
+/// Whether `text` is there, and is not the end of a longer number. Nor may a year be the start of one.
+fn has_number(bytes: &[u8], text: &str) -> bool {
+    const YEAR_LENGTH: usize = 4;
+    bytes.find_iter(text).any(|at| {
+        let runs_on = text.len() == YEAR_LENGTH && bytes.get(at + text.len()).is_some_and(u8::is_ascii_digit);
+        !bytes[..at].last().is_some_and(u8::is_ascii_digit) && !runs_on
+    })
+}
+
+fn has_copyright(bytes: &[u8], year: &str) -> bool {
+    const LONGEST_LEAD: usize = 24;
+    bytes.find_iter(year).any(|at| {
+        let lead = bytes[at.saturating_sub(LONGEST_LEAD)..at].to_ascii_lowercase();
+        ["copyright", "(c)", "©"].iter().any(|mark| lead.contains_str(mark))
+    })
+}

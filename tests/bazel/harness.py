@@ -222,10 +222,13 @@ class Project:
     def output(self, name: str) -> Path:
         return self.folder / "bazel-bin" / name
 
-    def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def command(self, *arguments: str) -> list[str | Path]:
         bazel = os.environ.get("HELD_TEST_BAZEL") or installation() / "bazel"
         startup = [f"--output_base={self.home / 'out'}", *(f"--host_jvm_args={flag}" for flag in JVM_FLAGS)]
-        return attempt(*self.prefix, bazel, *startup, *arguments, cwd=self.folder)
+        return [*self.prefix, bazel, *startup, *arguments]
+
+    def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return attempt(*self.command(*arguments), cwd=self.folder)
 
     def bazel(self, command: str, *arguments: str) -> Build:
         """Runs a `build` or a `test` that has to succeed."""

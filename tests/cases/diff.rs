@@ -1,5 +1,9 @@
 //! `held diff` on builds that are irreproducible in one planted way each.
 
+mod containers;
+mod origins;
+mod text;
+
 use serde_json::Value;
 
 use crate::common::{Case, Text, each_target, x86_64};

@@ -7,6 +7,7 @@ mod common;
 
 mod aarch64;
 mod attest;
+mod audit;
 mod bazel;
 mod bytes;
 mod checker;

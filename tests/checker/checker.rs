@@ -55,7 +55,7 @@ use report::Limit;
 /// The exit code for a wrong output. No linker uses it.
 const REJECTED: i32 = 99;
 const OTHER_SUBCOMMANDS: &str =
-    "setup lock install sysroot verify diff explain report profile attest split completions man";
+    "setup lock install sysroot verify audit diff explain report profile attest split completions man";
 
 static TOOLS: OnceLock<OsString> = OnceLock::new();
 

@@ -8,7 +8,7 @@ Usage: held [options] file...
        held COMMAND ...
 
 Commands, each with its own --help:
-  setup, lock, install, cc, sysroot, verify, diff, explain, report, profile, attest, split, completions, man
+  setup, lock, install, cc, sysroot, verify, audit, diff, explain, report, profile, attest, split, completions, man
 
 Long options take one dash or two. @FILE reads arguments from FILE.
 For Windows, see `held -m i386pep --help` and `held -flavor link /help`.

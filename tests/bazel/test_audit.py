@@ -1,0 +1,166 @@
+"""`held audit` on real builds: a project with planted causes, the example, and a Buck2 project."""
+
+import json
+import os
+import shutil
+import unittest
+from pathlib import Path
+from typing import Any
+
+from harness import ROOT, Project, attempt, run, scratch, static_held
+
+BUCK2 = os.environ.get("HELD_TEST_BUCK2", "")
+
+# Each planted root, with the kind of its cause and the targets that it taints.
+ROOTS: dict[str, tuple[str, list[str]]] = {
+    "ar_time": ("timestamp", []),
+    "build_id": ("build-id", []),
+    "compile_date": ("date", []),
+    "cores": ("cores", []),
+    "debug_path": ("debug-path", []),
+    "epoch": ("date", ["through_runfiles"]),
+    "folder": ("path", []),
+    "gzip_time": ("timestamp", []),
+    "line_order": ("order", []),
+    "locale": ("locale", []),
+    "machine_zone": ("time-zone", []),
+    "nested": ("date", []),
+    "noise": ("random", []),
+    "pyc": ("timestamp", []),
+    "random_file": ("random", ["through_tree"]),
+    "stamp": ("date", ["app"]),
+    "tar_mode": ("mode", []),
+    "tar_order": ("order", []),
+    "tar_owner": ("owner", []),
+    "tar_time": ("timestamp", []),
+    "temporary_name": ("random", []),
+    "time_zone": ("time-zone", []),
+    "today": ("date", []),
+    "uuid": ("random", ["through_link"]),
+    "zip_time": ("timestamp", []),
+}
+
+# A repository that writes its own folder into a file, which Bazel copies with no command.
+LOCAL_REPOSITORY = """
+def _impl(ctx):
+    ctx.file("BUILD", "exports_files(['where'])")
+    ctx.file("where", str(ctx.path(".")))
+local = repository_rule(_impl)
+"""
+
+BUCK_TARGETS = r"""
+genrule(name = "stamp", out = "stamp", cmd = "date >$OUT")
+genrule(name = "copy", out = "copy", srcs = [":stamp"], cmd = "cat $SRCS >$OUT")
+genrule(name = "folder", out = "folder", cmd = "mkdir -p $OUT/in; pwd >$OUT/in/where")
+genrule(name = "today", out = "today", cmd = "date -u +%F >$OUT")
+genrule(name = "stable", out = "stable", cmd = "echo x >$OUT")
+"""
+BUCK_TOOLCHAINS = """
+load("@prelude//toolchains:genrule.bzl", "system_genrule_toolchain")
+system_genrule_toolchain(name = "genrule", visibility = ["PUBLIC"])
+"""
+
+
+def audit(folder: Path, temporary: Path, *arguments: str | Path) -> Any:
+    result = attempt("env", f"TMPDIR={temporary}", static_held(), "audit", "--json", *arguments, cwd=folder)
+    assert result.returncode in (0, 1), result.stderr
+    answer = json.loads(result.stdout)
+    assert (result.returncode == 1) == bool(answer["roots"] or answer["changes"])
+    return answer
+
+
+def roots_of(answer: Any) -> dict[str, tuple[str, list[str]]]:
+    def name(label: str) -> str:
+        return label.rpartition(":")[2]
+
+    roots = {
+        name(root["label"]): (root["causes"][0]["kind"], [name(label) for label in root["tainted"]])
+        for root in answer["roots"]
+    }
+    assert len(roots) == len(answer["roots"]), "a root is given twice"
+    return roots
+
+
+def snapshot(folder: Path) -> str:
+    return run("find", folder, "-printf", "%p %T@ %s %l\n")
+
+
+class Bazel(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self) -> None:
+        self.project = Project().use_static_held()
+        self.addCleanup(self.project.stop)
+        shutil.copytree(ROOT / "tests/bazel/planted", self.project.folder / "planted")
+        self.temporary = scratch()
+
+    def audit(self, *arguments: str | Path) -> Any:
+        return audit(self.project.folder, self.temporary, *arguments)
+
+    def test_exactly_the_planted_roots_are_found_and_a_log_of_either_format_gives_the_same(self) -> None:
+        expected = dict(ROOTS)
+        if len(os.sched_getaffinity(0)) == 1:
+            del expected["cores"]
+        answer = self.audit("--keep", "--", *self.project.command("test", "//planted:all"))
+        self.assertEqual((roots_of(answer), answer["changes"]), (expected, []))
+        for root in answer["roots"]:
+            self.assertEqual("__DATE__" in root["causes"][0]["cure"], root["label"] == "//planted:compile_date")
+
+        # The user's own build has neither of held's variables, unless it is given them.
+        [kept] = self.temporary.iterdir()
+        settings = [f"--{flag}={value}" for flag in ("action_env", "host_action_env") for value in ("TZ=Etc/GMT+12", "LANG=C")]
+        cache = self.project.home / "cache"
+        self.project.bazel("test", *settings, "--test_env=TZ=UTC", f"--disk_cache={cache}", "//planted:all")
+        self.project.attempt("clean")
+        logs = [kept / "first.log", self.project.home / "actions.json"]
+        answer = self.audit(*logs, "--outputs", kept / "first/out", "--disk-cache", cache)
+        self.assertEqual(answer["changes"], [])
+        found = roots_of(answer)
+        for name in ["epoch", "folder", "random_file", "stamp", "tar_time", "uuid"]:
+            self.assertEqual(found[name], ROOTS[name])
+        self.assertLessEqual(set(found), set(ROOTS))
+        self.assertEqual(roots_of(self.audit(*logs))["stamp"], ("unknown", ["app"]))
+
+    def test_a_clean_build_is_the_same_and_the_workspace_and_its_server_stay_as_they_were(self) -> None:
+        # These cure two of the planted roots, and have to win over held's own variables.
+        self.project.write(".bazelrc", "common --action_env=TZ=UTC\nbuild --action_env=LANG=C --lockfile_mode=update\n")
+        self.project.write("MODULE.bazel.lock", "{}")
+        server = self.project.attempt("info", "--lockfile_mode=off", "server_pid").stdout
+        before = snapshot(self.project.folder)
+        targets = ["//:hello", "//planted:time_zone", "//planted:locale", "//planted:stable_tar"]
+        answer = self.audit("--", *self.project.command("build", "--", *targets))
+        self.assertEqual((answer["roots"], answer["changes"], answer["same"]), ([], [], True))
+        self.assertGreaterEqual(answer["compared"], 6)
+        self.assertEqual(snapshot(self.project.folder), before)
+        self.assertEqual(self.project.attempt("info", "--lockfile_mode=off", "server_pid").stdout, server)
+        self.assertEqual(list(self.temporary.iterdir()), [])
+
+    def test_an_output_that_no_command_makes_is_compared_too(self) -> None:
+        self.project.write("local.bzl", LOCAL_REPOSITORY)
+        self.project.configure('use_repo_rule("//:local.bzl", "local")(name = "local")')
+        rule = 'load("//planted:rules.bzl", "link_to")\nlink_to(name = "link", src = "@local//:where")'
+        self.project.write("copied/BUILD", rule)
+        [root] = self.audit("--", *self.project.command("build", "//copied:link"))["roots"]
+        self.assertEqual((Path(root["label"]).name, root["causes"][0]["kind"]), ("link.link", "path"))
+
+
+@unittest.skipUnless(BUCK2, "HELD_TEST_BUCK2 names no Buck2")
+class Buck2(unittest.TestCase):
+    def test_the_roots_are_found_and_the_project_stays_as_it_was(self) -> None:
+        project = scratch()
+        temporary = scratch()
+        shutil.copy(ROOT / "toolchain/buck2/.buckconfig", project)
+        (project / "BUCK").write_text(BUCK_TARGETS)
+        (project / "toolchains").mkdir()
+        (project / "toolchains/BUCK").write_text(BUCK_TOOLCHAINS)
+        before = snapshot(project)
+        expected = {"folder": ("path", []), "stamp": ("date", ["copy"])}
+        answer = audit(project, temporary, "--keep", "--", BUCK2, "build", "//:")
+        self.assertEqual((roots_of(answer), answer["changes"]), (expected | {"today": ("date", [])}, []))
+        self.assertEqual(snapshot(project), before)
+
+        [kept] = temporary.iterdir()
+        (kept / "second.json").write_text(run(BUCK2, "log", "show", kept / "second.pb.zst", cwd=kept / "first"))
+        places = ["--outputs", "first", "--outputs", "second/build/buck-out"]
+        self.assertEqual(roots_of(audit(kept, temporary, "first.pb.zst", "second.json", *places)), expected)
+        self.assertTrue(audit(project, scratch(), "--", BUCK2, "build", "//:stable")["same"])

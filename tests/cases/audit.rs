@@ -46,7 +46,15 @@ fn each_file_that_differs_between_two_folders_is_a_root() {
         let answer = audit(t, "a b", 1);
         assert_eq!(
             summary(&answer["roots"]),
-            ["empty presence", "in/date date", "in/lone presence", "kind format", "link path", "run mode", "\u{fffd} number"]
+            [
+                "empty presence",
+                "in/date date",
+                "in/lone presence",
+                "kind format",
+                "link path",
+                "run mode",
+                "\u{fffd} number"
+            ]
         );
         assert_eq!(texts(&answer["roots"][1]["outputs"]), ["in/date"]);
     });

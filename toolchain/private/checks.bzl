@@ -21,7 +21,9 @@ def _reproducible_test_impl(ctx):
 
 held_reproducible_test = rule(
     _reproducible_test_impl,
-    doc = "Fails unless held linked the binary, and a second link, on one thread, gives the same bytes.",
+    doc = """Fails unless held linked the binary, and a second link, on one thread, gives the same bytes.
+
+It checks the link alone. `held audit -- bazel build //...` checks the compiles and every other action.""",
     attrs = RELINK_ATTRS | {"_script": attr.label(default = ":reproducible_test.sh", allow_single_file = True)},
     test = True,
 )

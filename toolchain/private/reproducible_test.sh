@@ -5,4 +5,5 @@ if [[ ! -v COPY ]] || ! grep --quiet --text 'Linker: held ' "$BINARY"; then
   echo "$BINARY was not linked by held"
   exit 1
 fi
+echo "This checks the link alone. To check every action of the build, run: held audit -- bazel build //..."
 exec "$HELD" diff "$BINARY" "$COPY"

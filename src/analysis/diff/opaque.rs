@@ -84,7 +84,7 @@ fn stamp(a: &[u8], b: &[u8]) -> Option<Cause> {
 }
 
 /// The first string of each telling class. Any bytes hold printable runs, so a pair must share some text to count.
-fn strings(a: &[u8], b: &[u8]) -> Vec<Cause> {
+pub fn strings(a: &[u8], b: &[u8]) -> Vec<Cause> {
     const MOST_SEARCHED: usize = 16 << 20;
     const MOST_STRINGS: usize = 200;
     const LONGER_THAN_CHANCE: usize = 8;
@@ -93,7 +93,7 @@ fn strings(a: &[u8], b: &[u8]) -> Vec<Cause> {
     let start = first_difference(a, b).saturating_sub(CONTEXT);
     let [old, new] = [a, b].map(|bytes| {
         let runs = printable_runs(&bytes[start..bytes.len().min(start + MOST_SEARCHED)]);
-        Vec::from_iter(runs.map(|(_, run)| run).filter(|run| run.len() >= LONGER_THAN_CHANCE))
+        Vec::from_iter(runs.map(|(_, run)| without_length(run)).filter(|run| run.len() >= LONGER_THAN_CHANCE))
     });
     let mut only_new = lacking(&new, &old);
     only_new.truncate(MOST_STRINGS);
@@ -113,6 +113,11 @@ fn strings(a: &[u8], b: &[u8]) -> Vec<Cause> {
         }
     }
     causes
+}
+
+/// Many formats put a string's length before it, and that byte may pass for a letter.
+fn without_length(run: &str) -> &str {
+    if run.as_bytes().get(1) == Some(&b'/') && !run.starts_with('.') { &run[1..] } else { run }
 }
 
 /// Whether a run has only the letters of dates and paths, after a byte that may be its length.

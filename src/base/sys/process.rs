@@ -1,4 +1,4 @@
-//! Runs other programs, to set up a toolchain or for `--lto-compiler`. No other link runs anything.
+//! Runs other programs, to ask them something or for `--lto-compiler`. No other link runs anything.
 
 use std::ffi::{OsStr, OsString};
 use std::io;

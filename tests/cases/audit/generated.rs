@@ -26,13 +26,22 @@ fn label(index: usize) -> String {
 fn build(steps: &[Step], edited: usize, side: &str) -> Vec<Spawn> {
     let mut spawns: Vec<Spawn> = Vec::new();
     for (index, step) in steps.iter().enumerate() {
-        let source = |&number: &usize| (format!("{number}.c"), if number == edited { side } else { "text" }.to_owned());
+        let source = |&number: &usize| {
+            (format!("{number}.c"), if number == edited { side } else { "text" }.to_owned())
+        };
         let mut inputs = Vec::from_iter(step.sources.iter().map(source));
         inputs.extend(step.reads.iter().map(|&earlier| spawns[earlier].output.clone()));
         let has_read_the_side = !step.is_constant && inputs.iter().any(|(_, bytes)| bytes.ends_with(side));
         let bytes = format!("{index} {}", if step.varies || has_read_the_side { side } else { "" });
         let output = (output_path(&index.to_string()), bytes);
-        spawns.push(Spawn { label: label(index), arguments: vec![], variables: vec![], inputs, output, exit_code: 0 });
+        spawns.push(Spawn {
+            label: label(index),
+            arguments: vec![],
+            variables: vec![],
+            inputs,
+            output,
+            exit_code: 0,
+        });
     }
     spawns
 }
@@ -52,19 +61,27 @@ fn the_roots_and_their_taints_are_those_of_a_naive_search() {
             let [a, mut b] = ["A", "B"].map(|side| build(&steps, edited, side));
             let differs = |index: usize| a[index].output != b[index].output;
             let mut expected = BTreeSet::new();
-            for root in (0..steps.len()).filter(|&index| differs(index) && a[index].inputs == b[index].inputs) {
+            for root in (0..steps.len()).filter(|&index| differs(index) && a[index].inputs == b[index].inputs)
+            {
                 let mut reached = vec![root];
                 for (index, step) in steps.iter().enumerate() {
                     if differs(index) && step.reads.iter().any(|earlier| reached.contains(earlier)) {
                         reached.push(index);
                     }
                 }
-                expected.insert((label(root), BTreeSet::from_iter(reached[1..].iter().map(|&index| label(index)))));
+                expected.insert((
+                    label(root),
+                    BTreeSet::from_iter(reached[1..].iter().map(|&index| label(index))),
+                ));
             }
 
             random.shuffle(&mut b);
             write_compact(t, "a", &a, random.usize(1..4));
-            if random.bool() { write_json(t, "b", &b) } else { write_compact(t, "b", &b, 2) }
+            if random.bool() {
+                write_json(t, "b", &b)
+            } else {
+                write_compact(t, "b", &b, 2)
+            }
             let answer = audit(t, "a b", 1);
             let found = answer["roots"].as_array().unwrap().iter().map(|root| {
                 let tainted = texts(&root["tainted"]).into_iter().map(String::from).collect();

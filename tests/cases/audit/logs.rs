@@ -42,7 +42,8 @@ fn hash(bytes: &str) -> String {
 
 pub fn write_json(t: &Case, name: &str, spawns: &[Spawn]) {
     let file = |(path, bytes): &File| {
-        let digest = json!({"hash": hash(bytes), "sizeBytes": bytes.len().to_string(), "hashFunctionName": "SHA-256"});
+        let digest =
+            json!({"hash": hash(bytes), "sizeBytes": bytes.len().to_string(), "hashFunctionName": "SHA-256"});
         json!({"path": path, "digest": digest})
     };
     let record = |spawn: &Spawn| {
@@ -81,7 +82,9 @@ pub fn write_compact(t: &Case, name: &str, spawns: &[Spawn], per_set: usize) {
         entries.push([number(1, entries.len()), field(tag, fields.concat())].concat());
         entries.len() - 1
     };
-    let file = |(path, bytes): &File| [field(1, path), field(2, [field(1, hash(bytes)), number(2, bytes.len())].concat())];
+    let file = |(path, bytes): &File| {
+        [field(1, path), field(2, [field(1, hash(bytes)), number(2, bytes.len())].concat())]
+    };
     for spawn in spawns {
         let mut set = 0;
         for inputs in spawn.inputs.chunks(per_set) {
@@ -92,12 +95,23 @@ pub fn write_compact(t: &Case, name: &str, spawns: &[Spawn], per_set: usize) {
             set = add(6, &fields);
         }
         let mut fields = Vec::from_iter(spawn.arguments.iter().map(|argument| field(1, argument)));
-        fields.extend(spawn.variables.iter().map(|(name, value)| field(2, [field(1, name), field(2, value)].concat())));
+        fields.extend(
+            spawn.variables.iter().map(|(name, value)| field(2, [field(1, name), field(2, value)].concat())),
+        );
         let output = field(6, number(5, add(3, &file(&spawn.output))));
-        fields.extend([number(4, set), output, field(7, &spawn.label), field(8, "Make"), number(9, spawn.exit_code)]);
+        fields.extend([
+            number(4, set),
+            output,
+            field(7, &spawn.label),
+            field(8, "Make"),
+            number(9, spawn.exit_code),
+        ]);
         add(7, &fields);
     }
-    t.write(name, Vec::from_iter(entries.into_iter().flat_map(|entry| [varint(entry.len()), entry].concat())));
+    t.write(
+        name,
+        Vec::from_iter(entries.into_iter().flat_map(|entry| [varint(entry.len()), entry].concat())),
+    );
 }
 
 /// The roots and the changes, which have to be the same in either format.
@@ -119,7 +133,11 @@ fn chain(source: &str, stamp: &str) -> Vec<Spawn> {
         spawn("stamp", &[], stamp),
         spawn("object", &[("main.c", source)], &object),
         spawn("size", &[(":stamp", stamp)], "10"),
-        spawn("app", &[(":stamp", stamp), (":object", &object), (":size", "10")], &format!("{stamp} {object}")),
+        spawn(
+            "app",
+            &[(":stamp", stamp), (":object", &object), (":size", "10")],
+            &format!("{stamp} {object}"),
+        ),
     ]
 }
 
@@ -145,7 +163,8 @@ fn why_a_cache_missed_is_said_once_for_all_its_actions() {
             assert!(roots.is_empty());
             (changes, t.held("audit a.log b.log").stdout)
         };
-        let (changes, text) = changed(&|b| (0..4).map(|index| b[index].variables[0].1 = "/opt/bin").collect());
+        let (changes, text) =
+            changed(&|b| (0..4).map(|index| b[index].variables[0].1 = "/opt/bin").collect());
         assert_eq!(changes, ["//:app //:object //:size //:stamp environment"]);
         text.says(r#"for PATH, A has "/bin", B has "/opt/bin""#).says("strict_action_env");
         let (changes, text) = changed(&|b| b[1].arguments.push("-O2".into()));
@@ -168,12 +187,15 @@ fn bytes_are_found_by_their_digests_in_folders_and_caches() {
     x86_64(|t| {
         let [old, new] = ["2026-01-01", "2027-02-02"];
         compare(t, &chain("x", old), &chain("x", new));
-        let cause = |flags: &str| audit(t, &format!("a.log b.log {flags}"), 1)["roots"][0]["causes"][0].to_string();
+        let cause =
+            |flags: &str| audit(t, &format!("a.log b.log {flags}"), 1)["roots"][0]["causes"][0].to_string();
         cause("").says("10 bytes in both, and the bytes were not found");
         t.write(&format!("cache/cas/{}/{}", &hash(old)[..2], hash(old)), old);
         t.write("stale/stamp", "2025-03-03");
         cause("--disk-cache cache --outputs stale").says("B's bytes were not found");
-        for (folder, below) in [("bin", ""), ("out", "k8-opt/bin/"), ("base", "execroot/_main/bazel-out/k8-opt/bin/")] {
+        for (folder, below) in
+            [("bin", ""), ("out", "k8-opt/bin/"), ("base", "execroot/_main/bazel-out/k8-opt/bin/")]
+        {
             t.write(&format!("{folder}/{below}stamp"), new);
             cause(&format!("--disk-cache cache --outputs {folder}")).says(r#""kind":"date""#);
         }

@@ -32,7 +32,8 @@ fn a_failed_build_is_trouble_and_leaves_nothing() {
 fn an_interrupt_ends_the_server_and_removes_the_builds() {
     x86_64(|t| {
         write_bazel(t, "kill -INT $PPID; sleep 1000");
-        let answer = t.sh("TMPDIR=temporary env --default-signal=INT $HELD audit -- ./bazel build || echo $?");
+        let answer =
+            t.sh("TMPDIR=temporary env --default-signal=INT $HELD audit -- ./bazel build || echo $?");
         assert_eq!(answer, "130\n");
         assert_nothing_is_left(t);
     });

@@ -51,14 +51,38 @@ fn what_an_archive_records_beside_the_bytes() {
         for (script, values, expected) in [
             (tar("--owner=$v -cf out one"), ["7", "8"], "owner: the owner of one is 7:0 in A and 8:0 in B"),
             (tar("--mode=$v -cf out one"), ["644", "664"], "mode: the mode of one is 644 in A and 664 in B"),
-            (tar("-cf out $v"), ["one two", "two one"], "order: one comes before two in A, and after it in B"),
+            (
+                tar("-cf out $v"),
+                ["one two", "two one"],
+                "order: one comes before two in A, and after it in B",
+            ),
             (tar("-cf out $v"), ["one", "one two"], "presence: among the members, only B has two"),
             (tar("-b $v -cf out one"), ["4", "20"], "layout: the members are the same"),
-            (format!("ln -s $v link; {}", tar("-cf out link")), ["/a/b/x", "/c/d/x"], "path: the target of link is"),
-            (format!("mv one $v; {}", tar("-cf out $v")), ["tmp.Ab3dE5gH1j", "tmp.zY9xW7vU2t"], "random: tmp.Ab3dE5gH1j in A is named"),
-            (format!("mkdir $v; mv one two $v; {}", tar("-cf out $v/one $v/two")), ["p-20260101", "p-20270202"], "date: p-20260101/one in A"),
-            ("chmod $v one; zip -qX out.zip one; mv out.zip out".into(), ["644", "755"], "mode: the mode of one"),
-            ("zip -qX -$v out.zip two; mv out.zip out".into(), ["0", "9"], "compression: two has the same bytes"),
+            (
+                format!("ln -s $v link; {}", tar("-cf out link")),
+                ["/a/b/x", "/c/d/x"],
+                "path: the target of link is",
+            ),
+            (
+                format!("mv one $v; {}", tar("-cf out $v")),
+                ["tmp.Ab3dE5gH1j", "tmp.zY9xW7vU2t"],
+                "random: tmp.Ab3dE5gH1j in A is named",
+            ),
+            (
+                format!("mkdir $v; mv one two $v; {}", tar("-cf out $v/one $v/two")),
+                ["p-20260101", "p-20270202"],
+                "date: p-20260101/one in A",
+            ),
+            (
+                "chmod $v one; zip -qX out.zip one; mv out.zip out".into(),
+                ["644", "755"],
+                "mode: the mode of one",
+            ),
+            (
+                "zip -qX -$v out.zip two; mv out.zip out".into(),
+                ["0", "9"],
+                "compression: two has the same bytes",
+            ),
             ("ar rcD out $v".into(), ["one two", "two one"], "order: one comes before two"),
             ("touch -d @$v one; gzip -c one >out".into(), ["1", "2"], "timestamp: the time in gzip's header"),
             ("mv one $v; gzip -c $v >out".into(), ["first", "second"], "name: the name in gzip's header"),
@@ -68,7 +92,8 @@ fn what_an_archive_records_beside_the_bytes() {
             cause_of(t, &script, values).says(expected);
         }
         let script = "touch -a -d @$v one; tar --format=pax -cf out one";
-        causes_of(t, script, ["1.5", "2.5"])[0].says("the access time of one is 1970-01-01 00:00:01.5 UTC in A");
+        causes_of(t, script, ["1.5", "2.5"])[0]
+            .says("the access time of one is 1970-01-01 00:00:01.5 UTC in A");
     });
 }
 
@@ -95,9 +120,17 @@ fn objects_and_other_files_with_stamps() {
             ("echo 'int x;' >s.c; gcc -flto -frandom-seed=$v -c s.c -o out", ["1", "2"], "random: "),
             ("echo \"int f() { return $v; }\" >s.c; gcc -c s.c -o out", ["1", "2"], "function: f differs"),
             ("echo \"int $v(); int f() { return $v(); }\" >s.c; gcc -c s.c -o out", ["g", "h"], "section: "),
-            ("echo x=1 >m.py; touch -d @$v m.py; python3 -c 'import py_compile as p; p.compile(\"m.py\", \"out\")'", ["1", "2"], "timestamp: "),
+            (
+                "echo x=1 >m.py; touch -d @$v m.py; python3 -c 'import py_compile as p; p.compile(\"m.py\", \"out\")'",
+                ["1", "2"],
+                "timestamp: ",
+            ),
             ("printf '\\0\\1%s\\0' $v >out", ["/home/ann/src/a.c", "/build/src/a.c"], "path: "),
-            ("printf '\\0\\1\\2%s' $v >out", ["a", "bc"], "bytes: the bytes first differ at offset 0x3, of 4 bytes in A and 5 in B"),
+            (
+                "printf '\\0\\1\\2%s' $v >out",
+                ["a", "bc"],
+                "bytes: the bytes first differ at offset 0x3, of 4 bytes in A and 5 in B",
+            ),
         ] {
             causes_of(t, script, values)[0].says(expected);
         }
@@ -107,7 +140,9 @@ fn objects_and_other_files_with_stamps() {
 #[test]
 fn past_a_limit_the_files_still_differ() {
     x86_64(|t| {
-        let script = |layers: usize| format!("echo $v >out; for i in $(seq {layers}); do gzip -n out; mv out.gz out; done");
+        let script = |layers: usize| {
+            format!("echo $v >out; for i in $(seq {layers}); do gzip -n out; mv out.gz out; done")
+        };
         cause_of(t, &script(16), ["1", "2"]).says("number: on line 1");
         cause_of(t, &script(17), ["1", "2"]).says("limit: ").says("nested past the limit of 16");
         let bomb = "head -c 64M /dev/zero | zstd >part; for i in $(seq 65); do cat part; done >out; echo $v | zstd >>out";

@@ -18,7 +18,9 @@ fn the_object_is_named_by_debug_info_or_by_the_symbol_table() {
             ("-O0", "static int f() { return puts(TEXT); } int (*keep)() = f;"),
         ] {
             for (linker, link_flags) in [(t, "-pie"), (&t.gnu_ld(), "-no-pie")] {
-                for (output, macros) in [("a", "-DN=1 -DTEXT=\"2026-01-01\""), ("b", "-DN=2 -DTEXT=\"2027-02-02\"")] {
+                for (output, macros) in
+                    [("a", "-DN=1 -DTEXT=\"2026-01-01\""), ("b", "-DN=2 -DTEXT=\"2027-02-02\"")]
+                {
                     t.gcc(&format!("culprit.c {flags} {macros}"), source);
                     linker.cc(&format!("one.o two.o culprit.o three.o main.o {link_flags} -o {output}"));
                 }

@@ -15,6 +15,9 @@ const LOCAL_HEADER_SIZE: usize = 30;
 /// Where that header has the method of compression.
 const METHOD_OFFSET: usize = 8;
 
+/// The bits of a mode that do not tell the type of file.
+const PERMISSIONS: u32 = 0o7777;
+
 /// The ids of extra fields.
 const NTFS_TIMES: u16 = 0x000a;
 const UNIX_TIMES: u16 = 0x5455;
@@ -46,7 +49,7 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
         }
         let mut fields = vec![
             (Field::Time, file.last_modified().map(|time| time.to_string()).unwrap_or_default()),
-            (Field::Mode, format!("{:o}", file.unix_mode().unwrap_or(0))),
+            (Field::Mode, format!("{:o}", file.unix_mode().unwrap_or(0) & PERMISSIONS)),
             (Field::Comment, file.comment().into()),
         ];
         add_extra_fields(

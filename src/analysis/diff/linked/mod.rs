@@ -15,7 +15,7 @@ use crate::analysis::diff::findings::{Cause, Findings};
 use crate::analysis::diff::lists::{
     contrast, describe_swap, first_difference, lacking, pair_by_key, swapped,
 };
-use crate::analysis::diff::renames;
+use crate::analysis::diff::{opaque, renames};
 use crate::analysis::wording;
 use crate::base::par;
 use crate::base::text::ByteSlice;
@@ -183,6 +183,11 @@ fn last_resort<'a>(a: &Image<'a>, b: &Image<'a>, changed: &mut Vec<[&Section<'a>
     } else if old.is_debug() {
         Cause::new("debug-info", format!("the code is the same, but {how}"))
             .cure("look for edited comments, names or blank lines")
+    } else if !old.is_loaded
+        && !old.is_derived()
+        && let Some(cause) = opaque::strings(&old.data, &new.data).into_iter().next()
+    {
+        cause.within(&old.name)
     } else if !a.has_symbol_table() {
         Cause::new("section", how).cure("compare them unstripped, to learn the function")
     } else {

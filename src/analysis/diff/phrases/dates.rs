@@ -23,11 +23,11 @@ pub static DATE: LazyLock<Regex> = LazyLock::new(|| {
         format!(r"[0-3]?\d[ -]{MONTH}"),
         format!(r"{MONTH},?[ -]+(?:{YEAR}|[0-3]?\d)"),
         // Seconds since 1970, or thousandths, millionths or billionths of them.
-        r"[12]\d{9}(?:\.\d+|(?:\d{3}){1,3})?".to_owned(),
+        r"[12]\d{9}(?:\.\d+s?|(?:\d{3}){1,3})?".to_owned(),
         r"[0-2]?\d:[0-5]\d:[0-6]\d(?:[.,]\d+)?|[0-2]\d:[0-5]\d".to_owned(),
     ]
     .join("|");
-    let further = format!(r"{sure}|{clock}|{YEAR}|[AP]M");
+    let further = format!(r"{sure}|{clock}|(?:[A-Z]{{3,5}} )?{YEAR}|[AP]M");
     let run = format!(r"\b(?:{WEEKDAY},? +)?(?:{sure})(?:[ ,-]+(?:{further})\b| ?{ZONE})*\b");
     Regex::new(&run).expect("the pattern is valid")
 });

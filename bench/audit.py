@@ -142,7 +142,9 @@ class CompactLog:
 
     def file(self, file: File) -> int:
         if file[0] not in self.files:
-            self.files[file[0]] = self.add(3, field(1, file[0]) + field(2, field(1, digest(file)) + field(2, 1000)))
+            self.files[file[0]] = self.add(
+                3, field(1, file[0]) + field(2, field(1, digest(file)) + field(2, 1000))
+            )
         return self.files[file[0]]
 
     def input_set(self, files: list[File], sets: list[int]) -> int:
@@ -157,7 +159,11 @@ class CompactLog:
         parts = [self.arguments.get(argument) or field(1, argument) for argument in action.arguments]
         parts += [field(2, field(1, name) + field(2, value)) for name, value in ENVIRONMENT.items()]
         parts += [field(4, inputs), field(6, field(5, self.file(action.output)))]
-        parts += [field(7, f"//{package(action.library)}:lib"), field(8, action.mnemonic), field(11, "linux-sandbox")]
+        parts += [
+            field(7, f"//{package(action.library)}:lib"),
+            field(8, action.mnemonic),
+            field(11, "linux-sandbox"),
+        ]
         self.write(field(7, b"".join(parts)))
 
 
@@ -169,7 +175,10 @@ def write_compact(log: BinaryIO, build: Iterator[Action]) -> None:
             compact.spawn(action)
 
 
-WRITERS: dict[str, Callable[[BinaryIO, Iterator[Action]], None]] = {"compact": write_compact, "json": write_json}
+WRITERS: dict[str, Callable[[BinaryIO, Iterator[Action]], None]] = {
+    "compact": write_compact,
+    "json": write_json,
+}
 
 
 def log_of(folder: Path, encoding: str, count: int, every: int) -> Path:
@@ -201,15 +210,22 @@ def race(held: str, folder: Path, count: int, runs: int) -> None:
                 results = [measure(held, logs) for _ in range(runs)]
                 seconds = statistics.median(result[0] for result in results)
                 _, memory, verdict = results[0]
-                roots = sum(action.mnemonic == "CppCompile" and bool(action.output[1]) for action in actions(size, every))
+                roots = sum(
+                    action.mnemonic == "CppCompile" and bool(action.output[1])
+                    for action in actions(size, every)
+                )
                 assert (f"differ: {roots} root" if roots else "are the same") in verdict, verdict
                 growth = f"{seconds / smaller[0]:5.1f}x {memory / smaller[1]:5.1f}x" if smaller else ""
-                print(f"{encoding:8} {scenario:12} {size:9,} {seconds:8.2f} {memory:7.0f}  {growth}", flush=True)
+                print(
+                    f"{encoding:8} {scenario:12} {size:9,} {seconds:8.2f} {memory:7.0f}  {growth}", flush=True
+                )
                 smaller = (seconds, memory)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--held", default="target/release/held")
     parser.add_argument("--actions", type=int, default=100_000)
     parser.add_argument("--runs", type=int, default=3)

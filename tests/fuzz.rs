@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use fastrand::Rng;
-use targets::{LARGEST_FILE, Outcome, Runner, elf, sample, texts, windows};
+use targets::{LARGEST_FILE, Outcome, Runner, compared, elf, sample, texts, windows};
 
 /// How many damaged copies of each seed are tried. It is a multiple of each number of modes.
 const ROUNDS: u8 = 72;
@@ -196,6 +196,7 @@ fn other_damaged_texts_cause_no_panic() {
     shake(texts::response, seed!("response/flags"));
     shake(elf::order, seed!("order/calls"));
     shake(texts::config, seed!("config/held.toml"));
+    shake_in_each_mode(compared::contents, seed!("contents/log.json"));
     shake(texts::manifest, seed!("manifest/link.toml"));
 }
 

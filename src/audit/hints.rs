@@ -17,15 +17,16 @@ struct Hint {
     cure: &'static str,
 }
 
+const FIXED_SEED: &str = "use a fixed seed, or derive the value from the inputs";
 const ANY_VAGUE: &[&str] = &["bytes", "data", "hash", "number", "section", "string", "text"];
 
 /// The first that fits is taken.
-const HINTS: [Hint; 11] = [
+const HINTS: [Hint; 12] = [
     Hint {
         words: &["/dev/urandom", "/dev/random", "$RANDOM", "${RANDOM}", "uuidgen", "shuf"],
         explains: ANY_VAGUE,
         kind: "random",
-        cure: "use a fixed seed, or derive the value from the inputs",
+        cure: FIXED_SEED,
     },
     Hint {
         words: &["date"],
@@ -33,6 +34,8 @@ const HINTS: [Hint; 11] = [
         kind: "date",
         cure: "drop it, or give it a fixed time: date -u -d @$SOURCE_DATE_EPOCH",
     },
+    // Ten random digits may pass for seconds since 1970.
+    Hint { words: &["$RANDOM", "${RANDOM}"], explains: &["date"], kind: "random", cure: FIXED_SEED },
     Hint {
         words: &["nproc", "/proc/cpuinfo", "_NPROCESSORS_ONLN"],
         explains: &["number", "text"],

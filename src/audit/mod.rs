@@ -69,9 +69,9 @@ fn compare_folders(a: &Path, b: &Path) -> Result<Audit> {
     }
     if comparison.other_permissions > 0 {
         let count = wording::count(comparison.other_permissions, "name");
-        audit
-            .notes
-            .push(format!("the umask is not compared: for {count}, only who may read or write differs"));
+        audit.notes.push(format!(
+            "the umask is not compared: for {count}, only the rights that a umask takes away differ"
+        ));
     }
     Ok(audit)
 }

@@ -31,6 +31,26 @@ impl Graph {
         Self { starts, targets: edges.into_iter().map(|(_, to)| to).collect() }
     }
 
+    pub fn nothing_reached(&self) -> Vec<bool> {
+        vec![false; self.starts.len() - 1]
+    }
+
+    /// Marks `source` and all that follows from it as reached. Gives whether it was not so before.
+    pub fn mark(&self, source: u32, reached: &mut [bool]) -> bool {
+        let is_new = !reached[source as usize];
+        let mut waiting = vec![source];
+        while let Some(vertex) = waiting.pop() {
+            if !std::mem::replace(&mut reached[vertex as usize], true) {
+                waiting.extend(self.after(vertex));
+            }
+        }
+        is_new
+    }
+
+    fn after(&self, vertex: u32) -> &[u32] {
+        &self.targets[self.starts[vertex as usize] as usize..self.starts[vertex as usize + 1] as usize]
+    }
+
     /// Fills in what each finding taints, from the vertices beside it. `label_of` names those that are actions.
     pub fn trace<'l>(
         &self,
@@ -55,8 +75,8 @@ impl Graph {
         let source_count = seen.len();
         let mut next = 0;
         while let Some(&vertex) = seen.get_index(next) {
-            let edges = self.starts[vertex as usize] as usize..self.starts[vertex as usize + 1] as usize;
-            seen.extend(self.targets[edges.clone()].iter().take(steps_left));
+            let edges = self.after(vertex);
+            seen.extend(edges.iter().take(steps_left));
             let Some(left) = steps_left.checked_sub(edges.len()) else { break };
             steps_left = left;
             next += 1;

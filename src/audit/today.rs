@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use time::UtcDateTime;
 
 use super::hints;
-use crate::analysis::diff::Cause;
+use crate::analysis::diff::{self, Cause};
 use crate::base::par::Set;
 use crate::base::text::ByteSlice;
 
@@ -39,21 +39,32 @@ impl Today {
 
     /// The date that an output of `command` holds. A year alone counts in a copyright, or if the command runs `date`.
     pub fn find_in(&self, output: &[u8], command: &str) -> Option<String> {
-        if let Some(date) = self.dates.iter().find(|date| has_number(output, date)) {
-            return Some(date.clone());
-        }
-        let year = self.years.iter().find(|year| has_number(output, year))?;
-        if hints::reads_the_clock(command) || has_copyright(output, year) {
-            return Some(year.clone());
-        }
-        None
+        diff::search(output, |bytes| {
+            let year = self.years.iter().find(|year| has_number(bytes, year));
+            let is_telling = |year: &&String| has_copyright(bytes, year) || hints::reads_the_clock(command);
+            self.date_in(bytes).or(year.filter(is_telling)).cloned()
+        })
+    }
+
+    fn date_in(&self, bytes: &[u8]) -> Option<&String> {
+        // Few files have the year, so this spares most of them a search for each spelling.
+        let has_year = self.years.iter().any(|year| bytes.contains_str(year));
+        let has_wide_year = self.years.iter().any(|year| bytes.contains_str(widened(year)));
+        self.dates.iter().find(|date| {
+            let has_short_year = !self.years.iter().any(|year| date.contains(year));
+            ((has_year || has_short_year) && has_number(bytes, date))
+                || (has_wide_year && bytes.contains_str(widened(date)))
+        })
     }
 
     /// Whether an action may have taken `found` from this input, as it may from the time of the last commit.
     pub fn is_given_by(&self, input: &[u8], found: &str) -> bool {
-        has_number(input, found)
-            || self.dates.iter().any(|date| has_number(input, date))
-            || self.has_seconds(input)
+        let search = |bytes: &[u8]| {
+            let is_given =
+                has_number(bytes, found) || self.date_in(bytes).is_some() || self.has_seconds(bytes);
+            if is_given { Some(()) } else { None }
+        };
+        diff::search(input, search).is_some()
     }
 
     fn has_seconds(&self, input: &[u8]) -> bool {
@@ -108,6 +119,11 @@ fn has_number(bytes: &[u8], text: &str) -> bool {
         let runs_on = text.len() == YEAR_LENGTH && bytes.get(at + text.len()).is_some_and(u8::is_ascii_digit);
         !bytes[..at].last().is_some_and(u8::is_ascii_digit) && !runs_on
     })
+}
+
+/// ASCII as UTF-16 of either byte order has it.
+fn widened(text: &str) -> Vec<u8> {
+    bstr::join([0], text.as_bytes().chunks(1))
 }
 
 fn has_copyright(bytes: &[u8], year: &str) -> bool {

@@ -36,7 +36,9 @@ ROOTS: dict[str, tuple[str, list[str]]] = {
     "temporary_name": ("random", []),
     "time_zone": ("time-zone", []),
     "today": ("date", []),
+    "today_packed": ("date", []),
     "uuid": ("random", ["through_link"]),
+    "volatile": ("date", []),
     "zip_time": ("timestamp", []),
 }
 
@@ -47,12 +49,20 @@ def _impl(ctx):
     ctx.file("where", str(ctx.path(".")))
 local = repository_rule(_impl)
 """
+UNLOGGED = """
+load("//planted:rules.bzl", "link_to", "tree")
+link_to(name = "link", src = "@local//:where")
+tree(name = "empty_folder", script = "mkdir $1/$(pwd | grep -c second || true)")
+"""
 
 BUCK_TARGETS = r"""
 genrule(name = "stamp", out = "stamp", cmd = "date >$OUT")
 genrule(name = "copy", out = "copy", srcs = [":stamp"], cmd = "cat $SRCS >$OUT")
 genrule(name = "folder", out = "folder", cmd = "mkdir -p $OUT/in; pwd >$OUT/in/where")
 genrule(name = "today", out = "today", cmd = "date -u +%F >$OUT")
+genrule(name = "given", out = "given", srcs = ["CHANGES"], cmd = "(echo x; cat $SRCS) >$OUT")
+export_file(name = "exported", src = ":stamp")
+filegroup(name = "group", srcs = [":stamp"])
 genrule(name = "stable", out = "stable", cmd = "echo x >$OUT")
 """
 BUCK_TOOLCHAINS = """
@@ -104,11 +114,17 @@ class Bazel(unittest.TestCase):
         answer = self.audit("--keep", "--", *self.project.command("test", "//planted:all"))
         self.assertEqual((roots_of(answer), answer["changes"]), (expected, []))
         for root in answer["roots"]:
-            self.assertEqual("__DATE__" in root["causes"][0]["cure"], root["label"] == "//planted:compile_date")
+            self.assertEqual(
+                "__DATE__" in root["causes"][0]["cure"], root["label"] == "//planted:compile_date"
+            )
 
         # The user's own build has neither of held's variables, unless it is given them.
         [kept] = self.temporary.iterdir()
-        settings = [f"--{flag}={value}" for flag in ("action_env", "host_action_env") for value in ("TZ=Etc/GMT+12", "LANG=C")]
+        settings = [
+            f"--{flag}={value}"
+            for flag in ("action_env", "host_action_env")
+            for value in ("TZ=Etc/GMT+12", "LANG=C")
+        ]
         cache = self.project.home / "cache"
         self.project.bazel("test", *settings, "--test_env=TZ=UTC", f"--disk_cache={cache}", "//planted:all")
         self.project.attempt("clean")
@@ -123,7 +139,9 @@ class Bazel(unittest.TestCase):
 
     def test_a_clean_build_is_the_same_and_the_workspace_and_its_server_stay_as_they_were(self) -> None:
         # These cure two of the planted roots, and have to win over held's own variables.
-        self.project.write(".bazelrc", "common --action_env=TZ=UTC\nbuild --action_env=LANG=C --lockfile_mode=update\n")
+        self.project.write(
+            ".bazelrc", "common --action_env=TZ=UTC\nbuild --action_env=LANG=C --lockfile_mode=update\n"
+        )
         self.project.write("MODULE.bazel.lock", "{}")
         server = self.project.attempt("info", "--lockfile_mode=off", "server_pid").stdout
         before = snapshot(self.project.folder)
@@ -138,29 +156,34 @@ class Bazel(unittest.TestCase):
     def test_an_output_that_no_command_makes_is_compared_too(self) -> None:
         self.project.write("local.bzl", LOCAL_REPOSITORY)
         self.project.configure('use_repo_rule("//:local.bzl", "local")(name = "local")')
-        rule = 'load("//planted:rules.bzl", "link_to")\nlink_to(name = "link", src = "@local//:where")'
-        self.project.write("copied/BUILD", rule)
-        [root] = self.audit("--", *self.project.command("build", "//copied:link"))["roots"]
-        self.assertEqual((Path(root["label"]).name, root["causes"][0]["kind"]), ("link.link", "path"))
+        self.project.write("copied/BUILD", UNLOGGED)
+        answer = self.audit("--", *self.project.command("build", "//copied:all"))
+        found = {Path(root["label"]).name: root["causes"][0]["kind"] for root in answer["roots"]}
+        self.assertEqual(found, {"link.link": "path", "0": "presence", "1": "presence"})
 
 
 @unittest.skipUnless(BUCK2, "HELD_TEST_BUCK2 names no Buck2")
 class Buck2(unittest.TestCase):
+    maxDiff = None
+
     def test_the_roots_are_found_and_the_project_stays_as_it_was(self) -> None:
         project = scratch()
         temporary = scratch()
         shutil.copy(ROOT / "toolchain/buck2/.buckconfig", project)
         (project / "BUCK").write_text(BUCK_TARGETS)
+        (project / "CHANGES").write_text(run("date", "-u", "+%F"))
         (project / "toolchains").mkdir()
         (project / "toolchains/BUCK").write_text(BUCK_TOOLCHAINS)
         before = snapshot(project)
-        expected = {"folder": ("path", []), "stamp": ("date", ["copy"])}
+        expected = {"folder": ("path", []), "stamp": ("date", ["copy", "exported", "group"])}
         answer = audit(project, temporary, "--keep", "--", BUCK2, "build", "//:")
         self.assertEqual((roots_of(answer), answer["changes"]), (expected | {"today": ("date", [])}, []))
         self.assertEqual(snapshot(project), before)
 
         [kept] = temporary.iterdir()
-        (kept / "second.json").write_text(run(BUCK2, "log", "show", kept / "second.pb.zst", cwd=kept / "first"))
+        (kept / "second.json").write_text(
+            run(BUCK2, "log", "show", kept / "second.pb.zst", cwd=kept / "first")
+        )
         places = ["--outputs", "first", "--outputs", "second/build/buck-out"]
         self.assertEqual(roots_of(audit(kept, temporary, "first.pb.zst", "second.json", *places)), expected)
         self.assertTrue(audit(project, scratch(), "--", BUCK2, "build", "//:stable")["same"])

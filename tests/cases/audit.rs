@@ -61,6 +61,15 @@ fn each_file_that_differs_between_two_folders_is_a_root() {
 }
 
 #[test]
+fn a_link_or_a_mode_that_behaves_otherwise_is_not_the_same() {
+    x86_64(|t| {
+        t.sh("mkdir -p a/sticky b/sticky; touch a/group b/group a/private b/private; ln -s group/ a/link; ln -s group b/link
+              chmod 654 a/group; chmod 644 b/group; chmod 700 a/private; chmod 755 b/private; chmod +t a/sticky");
+        assert_eq!(summary(&audit(t, "a b", 1)["roots"]), ["group mode", "link text", "sticky mode"]);
+    });
+}
+
+#[test]
 fn folders_that_are_the_same_say_how_many_files_were_compared() {
     x86_64(|t| {
         t.sh("mkdir a b none; echo x | tee a/1 a/2 b/1 b/2; chmod 664 b/1; touch -d @1 b/2; ln -s b link");

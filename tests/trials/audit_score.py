@@ -12,7 +12,19 @@ from pathlib import Path
 
 BUILDS = ["first", "the-second"]
 # These kinds say where two files differ, and not why.
-NO_CAUSE = {"bytes", "hash", "text", "string", "number", "section", "function", "data", "layout", "debug-info", "limit"}
+NO_CAUSE = {
+    "bytes",
+    "hash",
+    "text",
+    "string",
+    "number",
+    "section",
+    "function",
+    "data",
+    "layout",
+    "debug-info",
+    "limit",
+}
 
 
 def timed(folder: Path, *command: str) -> tuple[str, float]:
@@ -36,7 +48,9 @@ def ask_diffoscope(folder: Path) -> tuple[set[str], float]:
     kept = folder / "diffoscope.json"
     if not kept.exists():
         report, seconds = timed(folder, "diffoscope", "--exclude-directory-metadata=yes", "--json=-", *BUILDS)
-        kept.write_text(json.dumps({"files": sorted(files_in(json.loads(report), folder)), "seconds": seconds}))
+        kept.write_text(
+            json.dumps({"files": sorted(files_in(json.loads(report), folder)), "seconds": seconds})
+        )
     answer = json.loads(kept.read_text())
     return set(answer["files"]), answer["seconds"]
 

@@ -4,6 +4,7 @@
 //! No input can reach outside its folder. Each link has `--hermetic` and names its own output. Fuzzed flags come with
 //! `--version`, so that they write and run nothing. And each [`Runner`] limits the size of a file.
 
+pub mod compared;
 pub mod elf;
 mod folder;
 pub mod sample;

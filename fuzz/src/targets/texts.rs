@@ -50,7 +50,7 @@ pub fn manifest(runner: Runner, bytes: &[u8]) {
     }
 }
 
-/// Gives whether held has taken `bytes` for a manifest. Unlike a replay, `held diff` opens no file that it names.
+/// Gives false for what looks like a manifest and is none. Unlike a replay, `held diff` opens no file that it names.
 pub fn read_manifest(runner: Runner, bytes: &[u8]) -> bool {
     Folder::new(runner, bytes).run_line("diff input input") == Outcome::Success
 }

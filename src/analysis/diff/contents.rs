@@ -9,7 +9,7 @@ use super::lists::first_difference;
 use super::{debug_databases, linked, manifests, opaque, text};
 use crate::analysis::manifest_file;
 use crate::base::par;
-use crate::input::Compression;
+use crate::input::{self, Compression};
 use crate::link::debug_database;
 
 /// How many archives and compressed streams may lie one inside another.
@@ -68,6 +68,30 @@ impl Descent {
             (Kind::Manifest, Kind::Manifest) => Ok(compare_manifests(a, b)),
             _ => Ok(text::compare(a, b)),
         }
+    }
+
+    /// The first answer of `search` for the file, for a name in it, or for a file in it. Past a limit it gives up.
+    pub fn search<T>(&mut self, bytes: &[u8], search: &impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+        let members = match Kind::of(bytes) {
+            Kind::Compressed(compression) => vec![(String::new(), bytes, Some(compression))],
+            Kind::Archive(archive) => {
+                let members = archive.list(bytes).unwrap_or_default().members.into_iter();
+                members.map(|member| (member.name, member.stored, member.compression)).collect()
+            }
+            _ => Vec::new(),
+        };
+        if members.is_empty() || self.depth == DEEPEST {
+            return search(&input::decode(bytes).unwrap_or(bytes.into()));
+        }
+        self.depth += 1;
+        let found = members.into_iter().find_map(|(name, stored, compression)| {
+            search(name.as_bytes()).or_else(|| {
+                let [contents, _] = self.expand([(stored, compression), (&[], None)]).ok()?;
+                self.search(&contents, search)
+            })
+        });
+        self.depth -= 1;
+        found
     }
 
     fn deeper(

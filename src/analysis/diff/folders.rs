@@ -13,9 +13,6 @@ use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
 use crate::base::sys::{self, Entry, EntryKind};
 
-/// The bit that lets the owner run a file, with setuid, setgid and sticky.
-const SIGNIFICANT_MODE: u32 = 0o7100;
-
 pub struct FolderComparison {
     /// How many names of files and links both folders have.
     pub compared: usize,
@@ -102,18 +99,35 @@ fn compare_entries([a, b]: [&Path; 2], [old, new]: [&Entry; 2]) -> Result<Vec<Ca
     match (&old.kind, &new.kind) {
         (EntryKind::File, EntryKind::File) => {
             let mut causes = Descent::new().compare(&read(a.join(&old.path))?, &read(b.join(&new.path))?);
-            if (old.mode ^ new.mode) & SIGNIFICANT_MODE != 0 {
-                let message = format!("its mode is {:o} in A and {:o} in B", old.mode, new.mode);
-                causes.push(Cause::new("mode", message).cure("give it a fixed mode with chmod"));
-            }
+            causes.extend(compare_modes(old.mode, new.mode));
             Ok(causes)
         }
+        (EntryKind::Folder, EntryKind::Folder) => Ok(Vec::from_iter(compare_modes(old.mode, new.mode))),
         (old, new) if old == new => Ok(Vec::new()),
         (EntryKind::Link(old), EntryKind::Link(new)) => Ok(vec![
             phrases::explain(&old.to_string_lossy(), &new.to_string_lossy()).within("the link's target"),
         ]),
+        (EntryKind::Special(_), EntryKind::Special(_)) => {
+            Ok(vec![Cause::new("format", "they are different pipes, sockets or devices".into())])
+        }
         (old, new) => Ok(vec![Cause::new("format", format!("A is {}, and B is {}", old.name(), new.name()))]),
     }
+}
+
+/// A umask mostly takes the right to run along with the right to read. Any other change in who may run a file counts.
+fn compare_modes(old: u32, new: u32) -> Option<Cause> {
+    /// Setuid, setgid and sticky, and the owner's right to run.
+    const ALWAYS_SIGNIFICANT: u32 = 0o7100;
+    const OTHERS_MAY_RUN: u32 = 0o011;
+    let changed = old ^ new;
+    let changed_reading = changed >> 2;
+    if changed & ALWAYS_SIGNIFICANT == 0 && changed & OTHERS_MAY_RUN & !changed_reading == 0 {
+        return None;
+    }
+    Some(
+        Cause::new("mode", format!("its mode is {old:o} in A and {new:o} in B"))
+            .cure("give it a fixed mode with chmod"),
+    )
 }
 
 fn read(path: PathBuf) -> Result<sys::Contents> {

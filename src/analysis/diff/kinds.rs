@@ -34,12 +34,12 @@ impl Kind {
         if is_tar(bytes) {
             return Self::Archive(Archive::Tar);
         }
-        // A zip may follow a script, as in a Python program of Bazel's.
+        // A zip may follow a script or a program that unpacks it.
         let ends_as_zip = bytes.last_chunk::<22>().is_some_and(|end| end.starts_with(b"PK\x05\x06"));
         if !ends_as_zip && is_text(bytes) {
             return if is_manifest(bytes) { Self::Manifest } else { Self::Text };
         }
-        if let Some(backend) = backend_of_file(bytes) {
+        if !ends_as_zip && let Some(backend) = backend_of_file(bytes) {
             return Self::Binary(backend);
         }
         if let Some(compression) = Compression::of(bytes) {
@@ -82,7 +82,11 @@ fn is_text(bytes: &[u8]) -> bool {
     !text.iter().take(HEAD_SIZE).any(is_binary)
 }
 
+/// It is enough to have a manifest's two first keys, so that a damaged one is still called so.
 fn is_manifest(bytes: &[u8]) -> bool {
-    let head = &bytes[..bytes.len().min(HEAD_SIZE)];
-    text::lines(head).any(|line| line.starts_with(b"held = \"")) && head.contains_str("format = ")
+    let Some(contents) = input::decode(bytes) else { return false };
+    let lines = text::lines(&contents[..contents.len().min(HEAD_SIZE)]);
+    let before_tables = lines.take_while(|line| !line.starts_with(b"["));
+    let keys = Vec::from_iter(before_tables.filter_map(|line| Some(text::trim(line.split_once_str("=")?.0))));
+    ["format", "held"].iter().all(|wanted| keys.iter().any(|key| key == wanted))
 }

@@ -62,6 +62,11 @@ pub fn causes(a: &[u8], b: &[u8]) -> Vec<Cause> {
     Descent::new().compare(a, b)
 }
 
+/// The first answer of `search` for a file, or for anything that it holds.
+pub fn search<T>(bytes: &[u8], search: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+    Descent::new().search(bytes, &search)
+}
+
 /// What a cache that has `a` would have to add for `b`. Only a link's outputs have an answer.
 pub fn new_chunks(a: File, b: File) -> Option<Chunks> {
     match Kind::of(b.bytes) {

@@ -1,6 +1,6 @@
 //! Why a root's outputs differ, or a file that no compared action made.
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, VOLATILE_STATUS};
 use super::log::{Action, Content, Logs, Word};
 use super::store::Store;
 use crate::analysis::diff::{self, Cause};
@@ -9,9 +9,8 @@ use crate::audit::findings::{self, Finding, UNKNOWN};
 use crate::audit::hints;
 use crate::base::par::Set;
 
-/// It holds the time, and Bazel itself does not count it as changed.
-pub const VOLATILE_STATUS: &str = "bazel-out/volatile-status.txt";
 const STABLE_STATUS: &str = "bazel-out/stable-status.txt";
+const NO_STAMP: &str = "build with --nostamp, and drop stamp = 1 from the targets that read it";
 
 pub struct Explainer<'l> {
     pub logs: &'l Logs,
@@ -42,8 +41,24 @@ impl Explainer<'_> {
         }
         causes.extend(lone_outputs(&lone));
         hints::refine(&mut causes, &self.logs.command(action));
+        if self.inputs.has_other_volatile_status {
+            self.blame_volatile_status(action, &mut causes);
+        }
         let outputs = changed.iter().map(|&path| words[path].into()).collect();
         Finding::of_action(&words[action.label], &words[action.mnemonic], outputs, causes)
+    }
+
+    fn blame_volatile_status(&self, action: &Action, causes: &mut [Cause]) {
+        let Some(cause) = causes.iter_mut().find(|cause| ["date", UNKNOWN].contains(&cause.kind)) else {
+            return;
+        };
+        let inputs = self.logs.sides[0].flatten(action.inputs);
+        if inputs.iter().any(|input| self.logs.words[input.path] == *VOLATILE_STATUS) {
+            cause.message += &format!("; the action gets {VOLATILE_STATUS}");
+            if cause.kind != UNKNOWN {
+                cause.cure = Some(NO_STAMP);
+            }
+        }
     }
 
     /// `path` is that of an input.
@@ -56,10 +71,7 @@ impl Explainer<'_> {
                 if let Some(first) = inner.first() {
                     cause.message += &format!(": {}", first.message);
                     // The cure for a date is of use. That for an edit is to build the same commit.
-                    if !first.is_vague()
-                        && name.starts_with("bazel-out/")
-                        && ![STABLE_STATUS, VOLATILE_STATUS].contains(&name)
-                    {
+                    if !first.is_vague() && name.starts_with("bazel-out/") && name != STABLE_STATUS {
                         cause.cure = first.cure;
                     }
                 }
@@ -108,9 +120,8 @@ const SAME_SOURCES: &str = "build both from the same commit, with no files that 
 
 fn kind_of_source(path: &str) -> Cause {
     let cause = |kind, message: &str, cure| Cause::new(kind, message.into()).cure(cure);
-    if path == STABLE_STATUS || path == VOLATILE_STATUS {
-        let cure = "build with --nostamp, and drop stamp = 1 from the targets that read it";
-        return cause("stamp", "the build's stamp differs", cure);
+    if path == STABLE_STATUS {
+        return cause("stamp", "the build's stamp differs", NO_STAMP);
     }
     if path.ends_with(".params") && path.starts_with("bazel-out/") {
         return cause("command", "a file of arguments differs", "build both with the same flags");

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::causes::VOLATILE_STATUS;
-use super::log::{Action, File, Logs};
+use super::inputs::VOLATILE_STATUS;
+use super::log::{Action, Content, File, Logs};
 use crate::audit::findings::Finding;
 use crate::audit::today::{self, Today};
 use crate::base::sys::{self, Contents};
@@ -17,9 +17,15 @@ pub fn find(logs: &Logs, root: &Path, today: &Today, action: &Action) -> Option<
     let mut outputs = Vec::new();
     let mut causes = Vec::new();
     for output in log.outputs_of(action) {
-        let Some(found) = read(&output).and_then(|bytes| today.find_in(&bytes, &command)) else { continue };
+        let target = match output.content {
+            Content::Link(target) => &words[target],
+            _ => "",
+        };
+        let in_names = today.find_in(format!("{} {target}", &words[output.path]).as_bytes(), "");
+        let Some(found) = in_names.or_else(|| today.find_in(&read(&output)?, &command)) else { continue };
         let gives_it = |bytes: &[u8]| today.is_given_by(bytes, &found);
         let is_in_settings = gives_it(command.as_bytes())
+            || gives_it(words[action.key].as_bytes())
             || action.environment.iter().any(|&variable| gives_it(words[variable].as_bytes()));
         let is_in_input = |input: &File| {
             let path = &words[input.path];

@@ -2,12 +2,10 @@
 //! action's outputs. The files at which a flow starts are those that no compared action made.
 
 use super::inputs::Inputs;
+use super::links;
 use super::log::{Action, Logs, Word};
 use crate::audit::taint::Graph;
-use crate::base::par::{Map, Set};
-
-/// Of files with the same bytes, this many are taken as the possible originals of a link.
-const MOST_ORIGINALS: usize = 8;
+use crate::base::par::Set;
 
 /// Numbers the graph's vertices: the paths, then each log's sets, then the pairs of actions.
 #[derive(Clone, Copy)]
@@ -31,10 +29,19 @@ pub struct Flow {
     pub vertices: Vertices,
     /// The inputs that differ, and that follow from nothing in the logs. A path's vertex is its word's number.
     pub sources: Vec<Word>,
+    /// The indices of the pairs whose outputs differ, and for which nothing else accounts.
+    pub roots: Vec<usize>,
 }
 
-/// `changed_outputs` has the paths that differ among the outputs of each pair.
-pub fn trace(logs: &Logs, inputs: &Inputs, pairs: &[[&Action; 2]], changed_outputs: &[Vec<Word>]) -> Flow {
+/// `changed_outputs` has the paths that differ among the outputs of each pair. `has_change` tells whether a pair's commands
+/// differ, or something else that is no file.
+pub fn trace(
+    logs: &Logs,
+    inputs: &Inputs,
+    pairs: &[[&Action; 2]],
+    changed_outputs: &[Vec<Word>],
+    has_change: impl Fn(usize) -> bool,
+) -> Flow {
     let first_sets =
         [logs.words.count(), logs.words.count() + logs.sides[0].sets.len()].map(|first| first as u32);
     let vertices = Vertices { first_sets, first_pair: first_sets[1] + logs.sides[1].sets.len() as u32 };
@@ -80,74 +87,30 @@ pub fn trace(logs: &Logs, inputs: &Inputs, pairs: &[[&Action; 2]], changed_outpu
     }
 
     read.retain(|path| !made.contains(path));
-    let sources = follow_links(logs, inputs, &made, read, &mut edges);
-    Flow { graph: Graph::new(vertices.of_pair(pairs.len()) as usize, edges), vertices, sources }
-}
+    let links = links::follow(logs, inputs, &made, read);
+    edges.extend(links.edges.iter().map(|(original, link)| (original.0, link.0)));
+    let graph = Graph::new(vertices.of_pair(pairs.len()) as usize, edges);
 
-/// Joins each of the `unexplained` files that is only a link to its original, and gives the others.
-fn follow_links(
-    logs: &Logs,
-    inputs: &Inputs,
-    made: &Set<Word>,
-    mut unexplained: Set<Word>,
-    edges: &mut Vec<(u32, u32)>,
-) -> Vec<Word> {
-    let words = &logs.words;
-    let originals = Map::from_iter(
-        logs.sides.iter().flat_map(|log| &log.links).map(|&(original, link)| (link, original)),
-    );
-    let mut unlinked = Vec::new();
-    let mut next = 0;
-    while let Some(&path) = unexplained.get_index(next) {
-        next += 1;
-        match logged_original(path, &originals, inputs) {
-            Some(original) => {
-                edges.push((original.0, path.0));
-                if !made.contains(&original) {
-                    unexplained.insert(original);
-                }
-            }
-            None => unlinked.push(path),
+    let mut reached = graph.nothing_reached();
+    let mut sources = links.others;
+    let mut roots = Vec::new();
+    for path in &sources {
+        graph.mark(path.0, &mut reached);
+    }
+    let changed = (0..pairs.len()).filter(|&index| !changed_outputs[index].is_empty());
+    for index in changed.clone().filter(|&index| has_change(index) || !inputs.any_differs(pairs[index])) {
+        graph.mark(vertices.of_pair(index), &mut reached);
+        if !has_change(index) {
+            roots.push(index);
         }
     }
-
-    // A JSON log does not tell of links. There, a link is known by differing just as another file does.
-    let is_output = |path: Word| words[path].starts_with("bazel-out/");
-    unlinked.sort_by_key(|&path| (is_output(path), words[path].contains(".runfiles/"), &words[path]));
-    let mut by_contents = Map::<_, Vec<Word>>::default();
-    for &path in made {
-        by_contents.entry(inputs.contents(path)).or_default().push(path);
-    }
-    let mut sources = Vec::new();
-    for path in unlinked {
-        let alike = by_contents.entry(inputs.contents(path)).or_default();
-        if alike.is_empty() || !is_output(path) {
-            alike.push(path);
+    // A file that an action copies looks like a link to that copy. Nothing leads to such a circle, and no difference
+    // may go unreported.
+    for path in links.guessed {
+        if graph.mark(path.0, &mut reached) {
             sources.push(path);
-            continue;
-        }
-        let candidates = &alike[..alike.len().min(MOST_ORIGINALS)];
-        let file_name = |path: Word| words[path].rsplit('/').next();
-        let has_namesake = candidates.iter().any(|&other| file_name(other) == file_name(path));
-        for &original in candidates {
-            if !has_namesake || file_name(original) == file_name(path) {
-                edges.push((original.0, path.0));
-            }
         }
     }
-    sources
-}
-
-/// The file at the end of the chain of links that starts at `link`, if the logs have it and it differs.
-fn logged_original(link: Word, originals: &Map<Word, Word>, inputs: &Inputs) -> Option<Word> {
-    const LONGEST_CHAIN: usize = 40;
-    let mut path = *originals.get(&link)?;
-    for _ in 0..LONGEST_CHAIN {
-        match originals.get(&path) {
-            Some(&original) => path = original,
-            None if inputs.differs(path) => return Some(path),
-            None => break,
-        }
-    }
-    None
+    roots.extend(changed.filter(|&index| graph.mark(vertices.of_pair(index), &mut reached)));
+    Flow { graph, vertices, sources, roots }
 }

@@ -8,6 +8,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::log::{Action, Content, Log, Logs, Word};
 use crate::base::par;
 
+/// It holds the time, and Bazel gives it to each stamped action. Bazel itself never counts it as changed, and nor does
+/// held: an action that writes it out is a root.
+pub const VOLATILE_STATUS: &str = "bazel-out/volatile-status.txt";
 /// Sums of hashes are taken modulo this prime, since a file may count a power of two times.
 const MODULUS: u64 = (1 << 61) - 1;
 
@@ -17,6 +20,7 @@ pub struct Inputs<'l> {
     contents: Vec<[Option<Content>; 2]>,
     /// For each log and each of its sets.
     summaries: [Vec<Summary>; 2],
+    pub has_other_volatile_status: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -35,9 +39,16 @@ impl<'l> Inputs<'l> {
                 contents[file.path.0 as usize][side] = Some(file.content);
             }
         }
+        let mut has_other_volatile_status = false;
+        if let Some(path) = logs.words.find(VOLATILE_STATUS)
+            && let [Some(old), Some(new)] = &mut contents[path.0 as usize]
+        {
+            has_other_volatile_status = old != new;
+            *new = *old;
+        }
         let (old, new) =
             par::join(|| summarize(&logs.sides[0], &contents), || summarize(&logs.sides[1], &contents));
-        Self { logs, contents, summaries: [old, new] }
+        Self { logs, contents, summaries: [old, new], has_other_volatile_status }
     }
 
     pub fn contents(&self, path: Word) -> [Option<Content>; 2] {

@@ -5,6 +5,7 @@ mod changes;
 mod dated;
 mod flow;
 mod inputs;
+mod links;
 mod log;
 mod pairing;
 mod store;
@@ -15,9 +16,9 @@ use std::path::PathBuf;
 pub use self::log::Logs;
 pub use self::store::execution_root;
 
-use self::causes::{Explainer, VOLATILE_STATUS};
+use self::causes::Explainer;
 use self::changes::Change;
-use self::inputs::Inputs;
+use self::inputs::{Inputs, VOLATILE_STATUS};
 use self::log::{Action, Log, TEST_MNEMONIC, Word};
 use self::pairing::{Pairing, split_configuration};
 use self::store::Store;
@@ -50,23 +51,18 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
     let varied = own.map_or(&[][..], |own| &own.varied);
     let changed_outputs = par::map(pairs, |pair| changed_outputs(logs, *pair));
     let changes = par::map(pairs, |pair| changes::find(logs, &inputs, *pair, varied));
-    let flow = flow::trace(logs, &inputs, pairs, &changed_outputs);
+    let flow = flow::trace(logs, &inputs, pairs, &changed_outputs, |index| !changes[index].is_empty());
     let store = Store::new(logs, places);
     let explainer = Explainer { logs, inputs: &inputs, store: &store };
 
-    // Each finding goes with the vertices from which it taints.
-    let is_root = |index: &usize| {
-        !changed_outputs[*index].is_empty()
-            && changes[*index].is_empty()
-            && !inputs.any_differs(pairs[*index])
-    };
     // A target that is also built as a tool runs its action in two configurations, and is one root.
     let mut roots = Map::<_, Vec<usize>>::default();
-    for index in (0..pairs.len()).filter(is_root) {
+    for &index in &flow.roots {
         let action = pairs[index][0];
         roots.entry((action.label, split_configuration(&words[action.key]).1)).or_default().push(index);
     }
     let roots = Vec::from_iter(roots.into_values());
+    // Each finding goes with the vertices from which it taints.
     let mut findings = par::map(&roots, |indices| {
         let each = indices.iter().map(|&index| explainer.root(pairs[index][0], &changed_outputs[index]));
         let finding = each.reduce(Finding::join).expect("a root has an action");
@@ -87,7 +83,10 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
     audit.roots = findings.into_iter().map(|(finding, _)| finding).collect();
     audit.changes = audit.roots.split_off(roots.len());
     audit.changes.extend(pairing.lone_actions(logs));
-    excuse_volatile_status(&mut audit);
+    if inputs.has_other_volatile_status {
+        let note = "differs, which does not count by itself, but makes a remote cache miss for the actions that get it";
+        audit.notes.push(format!("{VOLATILE_STATUS} {note}"));
+    }
     add_notes(&mut audit, logs, pairs, own);
     if let Some(own) = own {
         let unchanged = Vec::from_iter((0..pairs.len()).filter(|&index| changed_outputs[index].is_empty()));
@@ -126,18 +125,6 @@ fn by_change(changes: Vec<Vec<Change>>) -> Map<Change, Vec<usize>> {
         }
     }
     groups
-}
-
-/// It differs in any two builds, and Bazel gives it to each stamped action whether that reads it or not.
-fn excuse_volatile_status(audit: &mut Audit) {
-    let is_harmless = |change: &mut Finding| {
-        change.label == VOLATILE_STATUS && change.tainted.is_empty() && !change.taints_more
-    };
-    if audit.changes.extract_if(.., is_harmless).count() > 0 {
-        audit.notes.push(format!(
-            "{VOLATILE_STATUS} differs but reached no output; a cache misses for what reads it"
-        ));
-    }
 }
 
 fn add_notes(audit: &mut Audit, logs: &Logs, pairs: &[[&Action; 2]], own: Option<&OwnBuilds>) {

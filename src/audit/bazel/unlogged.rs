@@ -25,9 +25,11 @@ pub fn compare(logs: &Logs, roots: &[PathBuf; 2]) -> Result<(usize, Vec<Finding>
         let read = |path: &Path| sys::peek(path).map_err(Error::io("read", path.display()));
         let causes = match (read(&old)?, read(&new)?) {
             (Some(old), Some(new)) => diff::causes(&old, &new),
-            (Some(_), None) => vec![Cause::new("presence", "only A has it".into())],
-            (None, Some(_)) => vec![Cause::new("presence", "only B has it".into())],
-            (None, None) => Vec::new(),
+            _ => match [&old, &new].map(|path| sys::real_path(path).is_some()) {
+                [true, false] => vec![Cause::new("presence", "only A has it".into())],
+                [false, true] => vec![Cause::new("presence", "only B has it".into())],
+                _ => Vec::new(),
+            },
         };
         Ok::<_, Error>(Finding::of_file(path.to_string_lossy().into_owned(), causes))
     })?;
@@ -54,7 +56,11 @@ fn list(logs: &Logs, root: &Path) -> Result<Vec<PathBuf>> {
             // What a link to another output leads to is compared under its own name.
             EntryKind::Link(_) => sys::real_path(&outputs.join(&entry.path))
                 .is_some_and(|target| !target.starts_with(&real_outputs)),
-            EntryKind::Folder | EntryKind::Special => false,
+            // A log lists a tree by its files, and so lacks an empty folder.
+            EntryKind::Folder => {
+                entry.mode & WRITABLE == 0 && sys::list_folder(&outputs.join(&entry.path)).is_empty()
+            }
+            EntryKind::Special(_) => false,
         };
         let path = Path::new("bazel-out").join(&entry.path);
         let word = logs.words.find(&path.to_string_lossy());

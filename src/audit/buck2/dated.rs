@@ -1,80 +1,79 @@
 //! Finds the actions that wrote today's date into outputs that are the same in both builds.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::log::Action;
-use super::outputs::{Outputs, folder_of};
+use super::outputs::{Found, Outputs};
 use super::targets;
-use crate::audit::digests::HashFunction;
 use crate::audit::findings::Finding;
 use crate::audit::today::{self, Today};
 use crate::base::diag::Result;
-use crate::base::par::Set;
-use crate::base::sys::{self, EntryKind};
+use crate::base::par;
+use crate::base::sys::{self, EntryKind, paths};
 
-/// `project` is A's copy, and `actions` are A's, in their order.
-///
-/// The log has no inputs. So a date is excused by any source in the target's package, and by a target that it reads.
+/// `project` is A's copy, and `actions` are A's.
 pub fn find(project: &Path, today: &Today, actions: &[&Action]) -> Result<Vec<Finding>> {
-    let outputs = Outputs::list(
-        &[project.to_owned()],
-        &actions.iter().map(|action| folder_of(&action.label)).collect(),
-    )?;
-    let mut dated_folders = Set::default();
-    let mut findings = Vec::new();
-    let mut seen = Set::default();
-    for action in actions {
-        if action.is_simple || !seen.insert(&action.label) {
-            continue;
-        }
+    let commands = Vec::from_iter(actions.iter().filter(|action| !action.is_simple));
+    let outputs =
+        Outputs::list(&[project.to_owned()], &commands.iter().map(|action| action.label.as_str()).collect())?;
+    let findings = par::map(&commands, |action| {
         let command = targets::command(action, &outputs);
-        for found in outputs.of_target(&action.label).filter(|found| found.kind == EntryKind::File) {
-            let Ok(Some(bytes)) = sys::peek(&found.path) else { continue };
-            let Some(date) = today.find_in(&bytes, &command) else { continue };
-            dated_folders.insert(folder_of(&action.label));
-            let reads_a_dated_target = targets::folders_read_by(action, &outputs)
-                .iter()
-                .any(|folder| dated_folders.contains(folder) && *folder != folder_of(&action.label));
-            let is_given = today.is_given_by(command.as_bytes(), &date)
-                || action.environment.iter().any(|variable| today.is_given_by(variable.as_bytes(), &date));
-            if !reads_a_dated_target && !is_given && !is_in_package(project, action, today, &date)? {
-                let maker = maker_of(&bytes, actions).unwrap_or(action);
+        let made =
+            Vec::from_iter(action.outputs.iter().filter_map(|digits| outputs.find(&action.label, digits)));
+        let is_made = |found: &&Found| made.iter().any(|output| found.path.starts_with(&output.path));
+        for found in outputs.of_target(&action.label).iter().filter(is_made) {
+            if let Some(date) = date_in(found, today, &command)
+                && !is_given(project, action, &outputs, &made, |bytes| today.is_given_by(bytes, &date))
+            {
                 let paths = vec![found.name.display().to_string()];
-                findings.push(Finding::of_action(
-                    &maker.label,
-                    &maker.category,
+                return Some(Finding::of_action(
+                    &action.label,
+                    &action.category,
                     paths,
                     vec![today::cause(&date)],
                 ));
             }
-            break;
         }
-    }
-    Ok(findings)
+        None
+    });
+    Ok(findings.into_iter().flatten().collect())
 }
 
-fn maker_of<'a>(bytes: &[u8], actions: &[&'a Action]) -> Option<&'a Action> {
-    let hashes = HashFunction::ALL.map(|function| function.hash(bytes));
-    let makes_it = |output: &String| hashes.iter().any(|hash| hash.starts_with(output));
-    actions.iter().copied().find(|action| action.outputs.iter().any(makes_it))
+fn date_in(found: &Found, today: &Today, command: &str) -> Option<String> {
+    today.find_in(paths::of_path(&found.name), "").or_else(|| match &found.kind {
+        EntryKind::Link(target) => today.find_in(paths::of_path(target), ""),
+        _ => today.find_in(&sys::peek(&found.path).ok()??, command),
+    })
 }
 
-fn is_in_package(project: &Path, action: &Action, today: &Today, date: &str) -> Result<bool> {
-    let package =
-        action.label.split_once("//").and_then(|(_, rest)| rest.split(':').next()).unwrap_or_default();
-    let folder: PathBuf = project.join(package);
-    if !sys::is_folder(&folder) {
-        return Ok(false);
+/// The log has no inputs, so the files that the action names stand for them, except for its own outputs.
+fn is_given(
+    project: &Path,
+    action: &Action,
+    outputs: &Outputs,
+    made: &[&Found],
+    gives_it: impl Fn(&[u8]) -> bool,
+) -> bool {
+    let command = targets::command(action, outputs);
+    if action.environment.iter().chain([&command, &action.label]).any(|text| gives_it(text.as_bytes())) {
+        return true;
     }
-    let is_source =
-        |path: &Path| !path.starts_with("buck-out") && !path.ends_with("BUCK") && !path.starts_with(".git");
-    for entry in sys::walk(&folder, is_source)? {
-        if entry.kind == EntryKind::File
-            && let Ok(Some(bytes)) = sys::peek(&folder.join(entry.path))
-            && today.is_given_by(&bytes, date)
-        {
-            return Ok(true);
+    let own = Vec::from_iter(made.iter().filter_map(|output| sys::real_path(&output.path)));
+    let file_gives_it = |path: &Path| {
+        let is_own =
+            sys::real_path(path).is_some_and(|real| own.iter().any(|output| real.starts_with(output)));
+        !is_own && sys::peek(path).ok().flatten().is_some_and(|bytes| gives_it(&bytes))
+    };
+    for path in targets::paths_read_by(action, outputs) {
+        // A word such as `.` would stand for the whole project.
+        if path.is_absolute() || path.file_name().is_none() || path.starts_with("..") {
+            continue;
+        }
+        let path = project.join(path);
+        let inner = sys::walk(&path, |_| true).unwrap_or_default();
+        if file_gives_it(&path) || inner.iter().any(|entry| file_gives_it(&path.join(&entry.path))) {
+            return true;
         }
     }
-    Ok(false)
+    false
 }

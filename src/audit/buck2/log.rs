@@ -37,6 +37,14 @@ pub struct Action {
     pub was_cached: bool,
 }
 
+/// An action of A's, with the same one of B's.
+pub type Pair<'a> = [&'a Action; 2];
+
+/// Whether the command and the inputs were the same.
+pub fn has_same_digest([old, new]: &Pair) -> bool {
+    old.digest.is_some() && old.digest == new.digest
+}
+
 /// Each log's actions, in the order in which they ended.
 pub fn read_both([mut a, mut b]: [LogFile; 2]) -> Result<[Vec<Action>; 2]> {
     let (old, new) = par::join(|| read(&mut a), || read(&mut b));
@@ -46,14 +54,14 @@ pub fn read_both([mut a, mut b]: [LogFile; 2]) -> Result<[Vec<Action>; 2]> {
 fn read(file: &mut LogFile) -> Result<Vec<Action>> {
     let mut reader = Reader::default();
     let mut is_first = true;
-    match file.encoding {
+    let outcome = match file.encoding {
         // The first record is no event, but the build's command line.
         Encoding::Protobuf => file.for_each_message(|bytes| {
             if !std::mem::take(&mut is_first) {
                 reader.add(Progress::decode(bytes).map_err(|error| error.to_string())?);
             }
             Ok(())
-        })?,
+        }),
         Encoding::Json => file.for_each_object(|text| {
             let (_, length) = first_value::<serde::de::IgnoredAny>(text)?;
             let record = &text[..length];
@@ -65,9 +73,16 @@ fn read(file: &mut LogFile) -> Result<Vec<Action>> {
                 reader.add(Progress::deserialize(value)?);
             }
             Ok(length)
-        })?,
+        }),
+    };
+    // The header of a second build is no event, and so fails to decode.
+    if reader.ends > 1 || (reader.ends == 1 && outcome.is_err()) {
+        return Err(file.error(
+            "more follows the build's end; Buck2 adds to a log that is there, so remove it before a build",
+        ));
     }
-    if !reader.has_ended {
+    outcome?;
+    if reader.ends == 0 {
         return Err(file.error("the log is cut short: it does not tell of the build's end"));
     }
     if reader.actions.is_empty() {
@@ -81,7 +96,8 @@ struct Reader {
     actions: Vec<Action>,
     /// The command of each action that has not ended yet, by the action's span.
     running: Map<u64, Command>,
-    has_ended: bool,
+    /// How many builds have ended.
+    ends: usize,
 }
 
 impl Reader {
@@ -92,7 +108,7 @@ impl Reader {
             self.running.insert(event.parent_id, command);
         }
         let Some(end) = event.end else { return };
-        self.has_ended |= end.command.is_some();
+        self.ends += usize::from(end.command.is_some());
         if let Some(action) = end.action_execution {
             let command = self.running.swap_remove(&event.span_id).unwrap_or_default();
             self.actions.push(describe(action, command));

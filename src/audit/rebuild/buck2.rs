@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Option<Ending>> {
         self.copy_project(copy, variation.umask, scratch)?;
         let Command { program, startup_options, verb, options, rest, .. } = self.command;
-        let mut words = [&program[..], startup_options, &[verb.clone()], options].concat();
+        let mut words = [&program[..], startup_options, std::slice::from_ref(verb), options].concat();
         if !options.iter().any(|option| option == "--no-remote-cache") {
             words.push(OsString::from("--no-remote-cache"));
         }

@@ -119,11 +119,16 @@ impl ScratchFolder {
 /// What another program makes at a path that only held's run uses. It is removed as a [`ScratchFolder`] is.
 pub struct OwnedPath {
     _temporary: Temporary,
+    /// This field comes last, since they have to be empty when they are dropped.
+    _parents: NewParents,
 }
 
 impl OwnedPath {
     pub fn new(path: PathBuf) -> Self {
-        Self { _temporary: Temporary::adopt(path) }
+        let mut parents = NewParents::default();
+        // If that fails, so will the other program, with a message of its own.
+        let _ = parents.create(folder_of(&path));
+        Self { _temporary: Temporary::adopt(path), _parents: parents }
     }
 }
 

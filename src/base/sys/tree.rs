@@ -15,14 +15,25 @@ pub struct Entry {
     pub mode: u32,
 }
 
-#[derive(PartialEq)]
 pub enum EntryKind {
     File,
     Folder,
     /// With the name of its target.
     Link(PathBuf),
-    /// A pipe, a socket or a device, which is never opened.
-    Special,
+    /// A pipe, a socket or a device, which is never opened. It has the host's numbers for its type and its device.
+    Special([u64; 2]),
+}
+
+/// Paths are equal in spite of a `/` at the end, but links with such targets do not behave alike.
+impl PartialEq for EntryKind {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File, Self::File) | (Self::Folder, Self::Folder) => true,
+            (Self::Link(one), Self::Link(other)) => one.as_os_str() == other.as_os_str(),
+            (Self::Special(one), Self::Special(other)) => one == other,
+            _ => false,
+        }
+    }
 }
 
 impl EntryKind {
@@ -31,7 +42,7 @@ impl EntryKind {
             Self::File => "a file",
             Self::Folder => "a folder",
             Self::Link(_) => "a symbolic link",
-            Self::Special => "a pipe, a socket or a device",
+            Self::Special(_) => "a pipe, a socket or a device",
         }
     }
 }
@@ -62,7 +73,7 @@ fn describe(path: &Path) -> io::Result<(EntryKind, u32)> {
     } else if metadata.is_file() {
         EntryKind::File
     } else {
-        EntryKind::Special
+        EntryKind::Special(host::files::type_and_device(&metadata))
     };
     Ok((kind, host::files::permissions(&metadata)))
 }
@@ -79,7 +90,7 @@ pub fn copy_entry(entry: &Entry, from: &Path, to: &Path) -> Result<()> {
             fs::create_dir_all(&copy).and_then(|()| host::files::set_permissions(&copy, entry.mode))
         }
         EntryKind::Link(target) => host::files::symlink(target, &copy),
-        EntryKind::Special => Ok(()),
+        EntryKind::Special(_) => Ok(()),
     };
     copied.map_err(Error::io("copy", original.display()))
 }
@@ -87,7 +98,10 @@ pub fn copy_entry(entry: &Entry, from: &Path, to: &Path) -> Result<()> {
 /// Whether a user other than its owner may read `path`. A symbolic link can always be read.
 pub fn is_public(path: &Path) -> bool {
     const READABLE_BY_ALL: u32 = 0o004;
-    describe(path).is_ok_and(|(_, mode)| mode & READABLE_BY_ALL != 0)
+    const OPEN_TO_ALL: u32 = 0o005;
+    let Ok((kind, mode)) = describe(path) else { return false };
+    let needed = if kind == EntryKind::Folder { OPEN_TO_ALL } else { READABLE_BY_ALL };
+    mode & needed == needed
 }
 
 /// Lets the owner change each folder under `path`, as a removal needs. Bazel leaves its outputs read-only.

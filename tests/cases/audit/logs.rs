@@ -153,6 +153,25 @@ fn a_root_is_told_from_what_it_taints_and_from_an_edit() {
 }
 
 #[test]
+fn a_copy_of_a_file_that_bazel_wrote_hides_nothing() {
+    x86_64(|t| {
+        let build = |text: &str| {
+            let mut stamped =
+                spawn("stamped", &[("bazel-out/volatile-status.txt", &format!("at {text}"))], "");
+            stamped.output.1 = stamped.inputs[0].1.clone();
+            vec![
+                spawn("copy", &[(":written", text)], text),
+                spawn("again", &[(":copy", text)], text),
+                stamped,
+            ]
+        };
+        let [roots, changes] = compare(t, &build("one"), &build("two"));
+        assert_eq!(roots, ["//:stamped unknown"]);
+        assert_eq!(changes, ["bazel-out/k8-opt/bin/written input > //:again //:copy"]);
+    });
+}
+
+#[test]
 fn why_a_cache_missed_is_said_once_for_all_its_actions() {
     x86_64(|t| {
         let a = chain("text", "stamp");

@@ -108,6 +108,10 @@ fn a_cause_is_found_under_several_layers_and_its_way_is_named() {
             cause_of(t, &script, ["1000000000", "1700000000"]),
             r#"date: s.whl: libs.a: s.o: in built, A has "Sep  9 2001", B has "Nov 14 2023""#
         );
+        let script = format!("echo $v >one; ({STABLE_TAR} -c two; {STABLE_TAR} -c one) >out");
+        cause_of(t, &script, ["1", "2"]).says("number: one: on line 1");
+        let script = "echo $v >one; touch -d @1000000000 one; zip -qX z.zip one; cat /bin/true z.zip >out";
+        cause_of(t, script, ["1", "2"]).says("number: one: on line 1");
         let script = "echo \"#!$v/python\" >out; zip -qX z.zip one; cat z.zip >>out";
         cause_of(t, script, ["/home/ann/bin", "/opt/tools/bin"]).says("path: (what precedes the zip)");
     });

@@ -127,7 +127,7 @@ fn describe(archive: Archive, field: Field, subject: String, old: &str, new: &st
         (Field::Size, _) => {
             return Cause::new("bytes", message).cure("compare the files that the archive names");
         }
-        (Field::Type, _) => return Cause::new("format", message),
+        (Field::Type | Field::Device, _) => return Cause::new("format", message),
         (Field::LinkTarget | Field::Comment | Field::Attributes, _) => {
             let message = format!("{subject} is {} in A and {} in B", quote(old), quote(new));
             return phrases::likeliest_class(old, new).cause(message);

@@ -12,6 +12,8 @@ type Entry<'a, 'b> = tar::Entry<'a, Cursor<&'b [u8]>>;
 pub fn list(bytes: &[u8]) -> io::Result<Listing<'_>> {
     let mut listing = Listing::default();
     let mut archive = tar::Archive::new(Cursor::new(bytes));
+    // Archives may follow one another, each with its own blocks of zeros at the end.
+    archive.set_ignore_zeros(true);
     for entry in archive.entries_with_seek()? {
         let mut entry = entry?;
         let start = entry.raw_file_position() as usize;
@@ -49,6 +51,11 @@ fn fields(entry: &mut Entry) -> io::Result<Vec<(Field, String)>> {
         (Field::Mode, format!("{:o}", header.mode().unwrap_or(0))),
         (Field::Type, format!("{:?}", header.entry_type()).to_lowercase()),
     ];
+    if let (Ok(Some(major)), Ok(Some(minor))) = (header.device_major(), header.device_minor())
+        && (major, minor) != (0, 0)
+    {
+        fields.push((Field::Device, format!("{major}:{minor}")));
+    }
     for (field, key) in [(Field::AccessTime, "atime"), (Field::ChangeTime, "ctime")] {
         if let Some(seconds) = take(key) {
             fields.push((field, pax_time(&seconds)));

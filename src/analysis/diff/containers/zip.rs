@@ -27,14 +27,11 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
     let mut archive = ZipArchive::new(Cursor::new(bytes))?;
     let mut listing = Listing::default();
     listing.fields.push((Field::Comment, archive.comment().to_str_lossy().into_owned()));
-    let preamble = &bytes[..bytes.len().min(archive.offset() as usize)];
-    if !preamble.is_empty() {
-        let name = "(what precedes the zip)".into();
-        listing.members.push(Member { name, fields: Vec::new(), stored: preamble, compression: None });
-    }
     let mut stored_size = 0;
+    let mut first_header = archive.central_directory_start();
     for index in 0..archive.len() {
         let file = archive.by_index_raw(index)?;
+        first_header = first_header.min(file.header_start());
         let start = file.data_start() as usize;
         let header = bytes.get(file.header_start() as usize..start).unwrap_or_default();
         let stored = bytes.get(start..start.saturating_add(file.compressed_size() as usize));
@@ -58,6 +55,11 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
         );
         let compression = if file.encrypted() { None } else { compression(u16::from_le_bytes([low, high])) };
         listing.members.push(Member { name: file.name().into(), fields, stored, compression });
+    }
+    let preamble = &bytes[..bytes.len().min(first_header as usize)];
+    if !preamble.is_empty() {
+        let name = "(what precedes the zip)".into();
+        listing.members.push(Member { name, fields: Vec::new(), stored: preamble, compression: None });
     }
     Ok(listing)
 }

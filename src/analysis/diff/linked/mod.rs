@@ -215,10 +215,14 @@ fn outside_the_sections(a: &Image, b: &Image, changed: &mut Vec<[&Section; 2]>) 
             );
         }
     }
+    // A program may have a payload after its last section.
+    if let Some(cause) = opaque::strings(&with_new_id, b.bytes).into_iter().next() {
+        return cause.within("outside the sections");
+    }
     let at = first_difference(&with_new_id, b.bytes);
-    let message =
-        format!("the code and data are the same; headers, padding or compression differ at offset {at:#x}");
-    Cause::new("layout", message).cure(SAME_FLAGS)
+    let what = "headers, padding, compression or appended bytes";
+    Cause::new("layout", format!("the code and data are the same; {what} differ at offset {at:#x}"))
+        .cure(SAME_FLAGS)
 }
 
 fn effects(symbols: &Symbols, changed: &[[&Section; 2]]) -> Vec<String> {

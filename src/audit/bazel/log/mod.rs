@@ -20,6 +20,8 @@ pub struct Logs {
     pub words: Words,
     pub sides: [Log; 2],
     pub paths: [String; 2],
+    /// Only a compact log tells which files are links to others.
+    pub tell_of_links: bool,
 }
 
 impl Logs {
@@ -40,7 +42,8 @@ impl Logs {
             return Err(b.error(format!("its digests are {new}, and those of {} are {old}; {cure}", a.path)));
         }
         new.renumber(&words.absorb(new_words));
-        Ok(Self { words, sides: [old, new], paths: [a.path, b.path] })
+        let tell_of_links = [a.encoding, b.encoding].contains(&Encoding::Protobuf);
+        Ok(Self { words, sides: [old, new], paths: [a.path, b.path], tell_of_links })
     }
 
     /// An action's arguments, as one text.

@@ -73,6 +73,11 @@ pub fn permissions(file: &Metadata) -> u32 {
     file.mode() & 0o7777
 }
 
+/// What tells one pipe, socket or device from another.
+pub fn type_and_device(file: &Metadata) -> [u64; 2] {
+    [(file.mode() & libc::S_IFMT).into(), file.rdev()]
+}
+
 /// `permissions` are Unix's bits, and the umask does not apply.
 pub fn set_permissions(path: &Path, permissions: u32) -> io::Result<()> {
     std::fs::set_permissions(path, unix::PermissionsExt::from_mode(permissions))

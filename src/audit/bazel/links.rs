@@ -1,0 +1,88 @@
+//! Finds the originals of the inputs that are only links, as a tool's runfiles and a program's libraries are.
+
+use super::inputs::Inputs;
+use super::log::{Logs, Word};
+use crate::base::par::{Map, Set};
+
+/// Of files with the same bytes, this many are taken as the possible originals of a link.
+const MOST_ORIGINALS: usize = 8;
+
+#[derive(Default)]
+pub struct Links {
+    /// Each original, with a link to it.
+    pub edges: Vec<(Word, Word)>,
+    /// The files that were taken for links only because of their bytes.
+    pub guessed: Vec<Word>,
+    /// The files that are no links.
+    pub others: Vec<Word>,
+}
+
+/// `made` has the outputs that differ, and `unexplained` the other inputs that do.
+pub fn follow(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut unexplained: Set<Word>) -> Links {
+    let logged = logs.sides.iter().flat_map(|log| &log.links);
+    let originals = Map::from_iter(logged.map(|&(original, link)| (link, original)));
+    let mut links = Links::default();
+    let mut unlinked = Vec::new();
+    let mut next = 0;
+    while let Some(&path) = unexplained.get_index(next) {
+        next += 1;
+        match logged_original(path, &originals, inputs) {
+            Some(original) => {
+                links.edges.push((original, path));
+                if !made.contains(&original) {
+                    unexplained.insert(original);
+                }
+            }
+            None => unlinked.push(path),
+        }
+    }
+    guess(logs, inputs, made, unlinked, &mut links);
+    links
+}
+
+/// The file at the end of the chain of links that starts at `link`, if the logs have it and it differs.
+fn logged_original(link: Word, originals: &Map<Word, Word>, inputs: &Inputs) -> Option<Word> {
+    const LONGEST_CHAIN: usize = 40;
+    let mut path = *originals.get(&link)?;
+    for _ in 0..LONGEST_CHAIN {
+        match originals.get(&path) {
+            Some(&original) => path = original,
+            None if inputs.differs(path) => return Some(path),
+            None => break,
+        }
+    }
+    None
+}
+
+/// A JSON log does not tell of links. There, a link is known by differing just as another file does.
+fn guess(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut paths: Vec<Word>, links: &mut Links) {
+    let words = &logs.words;
+    let is_runfile = |path: Word| words[path].contains(".runfiles/");
+    // The workspace status lies directly in `bazel-out`.
+    let is_output =
+        |path: Word| words[path].strip_prefix("bazel-out/").is_some_and(|rest| rest.contains('/'));
+    let may_be_link = |path: Word| is_runfile(path) || (!logs.tell_of_links && is_output(path));
+    paths.sort_by_key(|&path| (is_output(path), is_runfile(path), &words[path]));
+
+    let mut by_contents = Map::<_, Vec<Word>>::default();
+    for &path in made {
+        by_contents.entry(inputs.contents(path)).or_default().push(path);
+    }
+    for path in paths {
+        let alike = by_contents.entry(inputs.contents(path)).or_default();
+        if alike.is_empty() || !may_be_link(path) {
+            alike.push(path);
+            links.others.push(path);
+            continue;
+        }
+        let candidates = &alike[..alike.len().min(MOST_ORIGINALS)];
+        let file_name = |path: Word| words[path].rsplit('/').next();
+        let has_namesake = candidates.iter().any(|&other| file_name(other) == file_name(path));
+        for &original in candidates {
+            if !has_namesake || file_name(original) == file_name(path) {
+                links.edges.push((original, path));
+            }
+        }
+        links.guessed.push(path);
+    }
+}

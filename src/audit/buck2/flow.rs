@@ -1,0 +1,36 @@
+//! Works out which earlier actions an action may have read, since Buck2's log does not say.
+
+use super::log::{Pair, has_same_digest};
+use super::outputs::Outputs;
+use super::targets;
+use crate::base::par::{self, Map, Set};
+
+/// Leads to each action that read something else, from the earlier ones that it may have read.
+pub fn edges(unequal: &[Pair], outputs: &Outputs) -> Vec<(u32, u32)> {
+    /// A target's last actions make what others read.
+    const MOST_PER_TARGET: usize = 64;
+    let studied = par::map(unequal, |pair| {
+        let labels = if has_same_digest(pair) { Set::default() } else { targets::read_by(pair[0], outputs) };
+        let [old, new] = pair.map(|action| targets::digests_of(action, outputs));
+        (labels, Vec::from_iter(old.difference(&new).cloned()))
+    });
+    let mut edges = Vec::new();
+    let mut by_label = Map::<&str, Vec<u32>>::default();
+    let mut by_digest = Map::<String, u32>::default();
+    for ((vertex, [old, new]), (labels, changed_digests)) in (0..).zip(unequal).zip(studied) {
+        for label in &labels {
+            let makers = by_label.get(&**label).into_iter().flatten().rev().take(MOST_PER_TARGET);
+            edges.extend(makers.map(|&maker| (maker, vertex)));
+        }
+        for digest in changed_digests {
+            let maker = *by_digest.entry(digest).or_insert(vertex);
+            if old.is_simple && maker != vertex {
+                edges.push((maker, vertex));
+            }
+        }
+        if old.outputs != new.outputs {
+            by_label.entry(&old.label).or_default().push(vertex);
+        }
+    }
+    edges
+}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::findings::{Audit, Finding};
 use crate::base::diag::{Error, Result};
-use crate::base::par::Map;
+use crate::base::par::{Map, Set};
 use crate::base::sys;
 use crate::base::text::{self, ByteSlice};
 use crate::input;
@@ -34,8 +34,11 @@ impl KnownRoots {
         for findings in [&mut audit.roots, &mut audit.changes] {
             audit.known.extend(findings.extract_if(.., |finding| self.covers(finding)));
         }
+        let findings = audit.roots.iter().chain(&audit.changes).chain(&audit.known);
+        let tainted = Set::from_iter(findings.flat_map(|finding| &finding.tainted).map(String::as_str));
         for (line, has_matched) in self.0 {
-            if !has_matched {
+            let label = line.split(' ').next().unwrap_or_default();
+            if !has_matched && !tainted.contains(label) && !tainted.contains(&*line) {
                 audit.no_longer_differ.push(line);
             }
         }

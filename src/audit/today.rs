@@ -17,6 +17,7 @@ const SECONDS_IN_A_DAY: i64 = 86_400;
 pub struct Today {
     /// The days on which the builds ran, in each common spelling.
     dates: Set<String>,
+    short_dates: Set<String>,
     years: Set<String>,
     /// The seconds since 1970 that fall on those days.
     seconds: RangeInclusive<i64>,
@@ -27,22 +28,31 @@ impl Today {
     pub fn new(start: i64, end: i64) -> Self {
         let days = start / SECONDS_IN_A_DAY..=end / SECONDS_IN_A_DAY;
         let seconds = days.start() * SECONDS_IN_A_DAY..=(days.end() + 1) * SECONDS_IN_A_DAY;
-        let mut today = Self { dates: Set::default(), years: Set::default(), seconds };
+        let mut today =
+            Self { dates: Set::default(), short_dates: Set::default(), years: Set::default(), seconds };
         for day in days {
             if let Ok(time) = UtcDateTime::from_unix_timestamp(day * SECONDS_IN_A_DAY) {
                 today.dates.extend(spellings(time.date()));
+                today.short_dates.extend(short_spellings(time.date()));
                 today.years.insert(time.year().to_string());
             }
         }
         today
     }
 
-    /// The date that an output of `command` holds. A year alone counts in a copyright, or if the command runs `date`.
+    /// The date that an output of `command` holds. A year alone counts in a copyright. That and six digits, which could
+    /// be any number, also count if the command runs `date`.
     pub fn find_in(&self, output: &[u8], command: &str) -> Option<String> {
+        let reads_the_clock = hints::reads_the_clock(command);
         diff::search(output, |bytes| {
+            if let Some(date) = self.date_in(bytes) {
+                return Some(date.clone());
+            }
             let year = self.years.iter().find(|year| has_number(bytes, year));
-            let is_telling = |year: &&String| has_copyright(bytes, year) || hints::reads_the_clock(command);
-            self.date_in(bytes).or(year.filter(is_telling)).cloned()
+            if !reads_the_clock {
+                return year.filter(|year| has_copyright(bytes, year)).cloned();
+            }
+            year.or_else(|| self.short_dates.iter().find(|date| has_number(bytes, date))).cloned()
         })
     }
 
@@ -84,9 +94,7 @@ impl Today {
 }
 
 pub fn cause(found: &str) -> Cause {
-    let message = format!(
-        "both builds wrote {found:?}, which is today's and is in no input, so a later build will differ"
-    );
+    let message = format!("both builds wrote {found:?}, which is today's, so a later build will differ");
     Cause::new("date", message).cure("leave the date out, or take it from SOURCE_DATE_EPOCH")
 }
 
@@ -104,10 +112,22 @@ fn spellings(date: time::Date) -> Vec<String> {
     }
     for name in [&name, &name[..3]] {
         for day in [format!("{day}"), format!("{day:2}"), format!("{day:02}")] {
+            spellings.push(format!("{year} {name} {day}"));
             spellings.push(format!("{name} {day} {year}"));
             spellings.push(format!("{name} {day}, {year}"));
             spellings.push(format!("{} {name} {year}", day.trim_start()));
         }
+    }
+    spellings
+}
+
+fn short_spellings(date: time::Date) -> Vec<String> {
+    let [year, month, day] =
+        [(date.year() % 100) as u8, date.month().into(), date.day()].map(|part| format!("{part:02}"));
+    let mut spellings = Vec::new();
+    for between in ["", "-", ".", "/"] {
+        spellings.push([&*year, &month, &day].join(between));
+        spellings.push([&*day, &month, &year].join(between));
     }
     spellings
 }

@@ -15,6 +15,8 @@ BUCK2 = os.environ.get("HELD_TEST_BUCK2", "")
 ROOTS: dict[str, tuple[str, list[str]]] = {
     "ar_time": ("timestamp", []),
     "build_id": ("build-id", []),
+    "checkout_path": ("path", []),
+    "checkout_time": ("timestamp", []),
     "compile_date": ("date", []),
     "cores": ("cores", []),
     "debug_path": ("debug-path", []),
@@ -33,7 +35,7 @@ ROOTS: dict[str, tuple[str, list[str]]] = {
     "tar_order": ("order", []),
     "tar_owner": ("owner", []),
     "tar_time": ("timestamp", []),
-    "temporary_name": ("random", []),
+    "temporary_name": ("random", ["through_template", "unread.txt"]),
     "time_zone": ("time-zone", []),
     "today": ("date", []),
     "today_packed": ("date", []),
@@ -45,17 +47,33 @@ ROOTS: dict[str, tuple[str, list[str]]] = {
 # A repository that writes its own folder into a file, which Bazel copies with no command.
 LOCAL_REPOSITORY = """
 def _impl(ctx):
-    ctx.file("BUILD", "exports_files(['where'])")
+    ctx.file("BUILD", "exports_files(['data', 'where'])")
+    ctx.file("data", ctx.execute(["date"]).stdout)
     ctx.file("where", str(ctx.path(".")))
 local = repository_rule(_impl)
 """
 UNLOGGED = """
-load("//planted:rules.bzl", "link_to", "tree")
+load("//planted:rules.bzl", "link_to", "printer", "tree")
+printer(name = "runs", src = "BUILD", data = ["@local//:data"])
+tree(name = "links", script = "touch $1/a0 $1/a1; ln -s a$(pwd | grep -c second) $1/choice")
 link_to(name = "link", src = "@local//:where")
 tree(name = "empty_folder", script = "mkdir $1/$(pwd | grep -c second || true)")
 """
 
+BUCK_RULE = """
+def _impl(ctx):
+    output = ctx.actions.declare_output("output")
+    ctx.actions.run(["sh", "-c", ctx.attrs.script, output.as_output()], category = "script")
+    return [DefaultInfo(default_output = output)]
+script = rule(impl = _impl, attrs = {"script": attrs.string()})
+"""
 BUCK_TARGETS = r"""
+load(":script.bzl", "script")
+script(name = "link", script = "ln -s $PWD/BUCK $0")
+script(name = "mode", script = "echo x >$0; pwd | grep -q first || chmod +x $0")
+export_file(name = "CHANGES")
+genrule(name = "located", out = "located", cmd = "cat $(location :stamp) >$OUT")
+genrule(name = "passed_on", out = "passed_on", cmd = "cat $(location :CHANGES) >$OUT")
 genrule(name = "stamp", out = "stamp", cmd = "date >$OUT")
 genrule(name = "copy", out = "copy", srcs = [":stamp"], cmd = "cat $SRCS >$OUT")
 genrule(name = "folder", out = "folder", cmd = "mkdir -p $OUT/in; pwd >$OUT/in/where")
@@ -81,7 +99,7 @@ def audit(folder: Path, temporary: Path, *arguments: str | Path) -> Any:
 
 def roots_of(answer: Any) -> dict[str, tuple[str, list[str]]]:
     def name(label: str) -> str:
-        return label.rpartition(":")[2]
+        return Path(label.rpartition(":")[2]).name
 
     roots = {
         name(root["label"]): (root["causes"][0]["kind"], [name(label) for label in root["tainted"]])
@@ -130,7 +148,8 @@ class Bazel(unittest.TestCase):
         self.project.attempt("clean")
         logs = [kept / "first.log", self.project.home / "actions.json"]
         answer = self.audit(*logs, "--outputs", kept / "first/out", "--disk-cache", cache)
-        self.assertEqual(answer["changes"], [])
+        # A cache lacks what Bazel writes itself, so this expansion cannot be traced to its template.
+        self.assertEqual([Path(change["label"]).name for change in answer["changes"]], ["expanded.txt"])
         found = roots_of(answer)
         for name in ["epoch", "folder", "random_file", "stamp", "tar_time", "uuid"]:
             self.assertEqual(found[name], ROOTS[name])
@@ -159,7 +178,8 @@ class Bazel(unittest.TestCase):
         self.project.write("copied/BUILD", UNLOGGED)
         answer = self.audit("--", *self.project.command("build", "//copied:all"))
         found = {Path(root["label"]).name: root["causes"][0]["kind"] for root in answer["roots"]}
-        self.assertEqual(found, {"link.link": "path", "0": "presence", "1": "presence"})
+        expected = {"link.link": "path", "0": "presence", "1": "presence", "data": "date", "choice": "number"}
+        self.assertEqual(found, expected)
 
 
 @unittest.skipUnless(BUCK2, "HELD_TEST_BUCK2 names no Buck2")
@@ -171,13 +191,19 @@ class Buck2(unittest.TestCase):
         temporary = scratch()
         shutil.copy(ROOT / "toolchain/buck2/.buckconfig", project)
         (project / "BUCK").write_text(BUCK_TARGETS)
+        (project / "script.bzl").write_text(BUCK_RULE)
         (project / "CHANGES").write_text(run("date", "-u", "+%F"))
         (project / "toolchains").mkdir()
         (project / "toolchains/BUCK").write_text(BUCK_TOOLCHAINS)
         before = snapshot(project)
-        expected = {"folder": ("path", []), "stamp": ("date", ["copy", "exported", "group"])}
+        expected = {"folder": ("path", []), "stamp": ("date", ["copy", "exported", "group", "located"])}
         answer = audit(project, temporary, "--keep", "--", BUCK2, "build", "//:")
-        self.assertEqual((roots_of(answer), answer["changes"]), (expected | {"today": ("date", [])}, []))
+        in_no_log: dict[str, tuple[str, list[str]]] = {
+            "link": ("path", []),
+            "mode": ("mode", []),
+            "today": ("date", []),
+        }
+        self.assertEqual((roots_of(answer), answer["changes"]), (expected | in_no_log, []))
         self.assertEqual(snapshot(project), before)
 
         [kept] = temporary.iterdir()

@@ -70,25 +70,33 @@ impl Descent {
         }
     }
 
-    /// The first answer of `search` for the file, for a name in it, or for a file in it. Past a limit it gives up.
-    pub fn search<T>(&mut self, bytes: &[u8], search: &impl Fn(&[u8]) -> Option<T>) -> Option<T> {
-        let members = match Kind::of(bytes) {
-            Kind::Compressed(compression) => vec![(String::new(), bytes, Some(compression))],
-            Kind::Archive(archive) => {
-                let members = archive.list(bytes).unwrap_or_default().members.into_iter();
-                members.map(|member| (member.name, member.stored, member.compression)).collect()
+    /// The first answer of `search` for the file, or for a name, a time or a file in it. Past a limit it gives up.
+    pub fn search<T>(&mut self, bytes: &[u8], search: &mut impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
+        let mut texts = Vec::from_iter(opaque::recorded_time(bytes));
+        let mut members = Vec::new();
+        match Kind::of(bytes) {
+            Kind::Compressed(compression) => {
+                texts.extend(containers::recorded_time(bytes));
+                members.push((bytes, Some(compression)));
             }
-            _ => Vec::new(),
-        };
+            Kind::Archive(archive) => {
+                for member in archive.list(bytes).unwrap_or_default().members {
+                    members.push((member.stored, member.compression));
+                    texts.extend(member.into_texts());
+                }
+            }
+            _ => {}
+        }
+        if let Some(found) = texts.iter().find_map(|text| search(text.as_bytes())) {
+            return Some(found);
+        }
         if members.is_empty() || self.depth == DEEPEST {
             return search(&input::decode(bytes).unwrap_or(bytes.into()));
         }
         self.depth += 1;
-        let found = members.into_iter().find_map(|(name, stored, compression)| {
-            search(name.as_bytes()).or_else(|| {
-                let [contents, _] = self.expand([(stored, compression), (&[], None)]).ok()?;
-                self.search(&contents, search)
-            })
+        let found = members.into_iter().find_map(|member| {
+            let [contents, _] = self.expand([member, (&[], None)]).ok()?;
+            self.search(&contents, search)
         });
         self.depth -= 1;
         found

@@ -22,7 +22,7 @@ mod text;
 pub use chunks::Chunks;
 pub use findings::{Cause, Findings};
 pub use folders::compare as compare_folders;
-pub use lists::{contrast, pair_by_key};
+pub use lists::{contrast, pair_by_key, shared_ends};
 pub use phrases::{contrast_texts, explain as explain_texts, quote};
 pub use renames::pair as pair_renamed;
 
@@ -62,9 +62,10 @@ pub fn causes(a: &[u8], b: &[u8]) -> Vec<Cause> {
     Descent::new().compare(a, b)
 }
 
-/// The first answer of `search` for a file, or for anything that it holds.
-pub fn search<T>(bytes: &[u8], search: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
-    Descent::new().search(bytes, &search)
+/// The first answer of `search` for a file, or for anything that it holds. A time that an archive or a header records
+/// comes as a text that starts as [`super::wording::utc_time`]'s does.
+pub fn search<T>(bytes: &[u8], mut search: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
+    Descent::new().search(bytes, &mut search)
 }
 
 /// What a cache that has `a` would have to add for `b`. Only a link's outputs have an answer.

@@ -69,10 +69,22 @@ const STAMPED_FORMATS: [Stamped; 3] = [
     },
 ];
 
+impl Stamped {
+    fn read(&self, bytes: &[u8]) -> Option<u32> {
+        Some(u32::from_le_bytes(*bytes.get(self.offset..)?.first_chunk()?))
+    }
+}
+
+/// The time in the header of a format that has one.
+pub fn recorded_time(bytes: &[u8]) -> Option<String> {
+    let format =
+        STAMPED_FORMATS.iter().find(|format| format.kind == "timestamp" && (format.has_mark)(bytes))?;
+    Some(wording::utc_time(format.read(bytes)?.into()))
+}
+
 fn stamp(a: &[u8], b: &[u8]) -> Option<Cause> {
     let format = STAMPED_FORMATS.iter().find(|format| (format.has_mark)(a) && (format.has_mark)(b))?;
-    let read = |bytes: &[u8]| Some(u32::from_le_bytes(*bytes.get(format.offset..)?.first_chunk()?));
-    let stamps = [read(a)?, read(b)?];
+    let stamps = [format.read(a)?, format.read(b)?];
     if stamps[0] == stamps[1] {
         return None;
     }

@@ -4,10 +4,12 @@
 use super::inputs::Inputs;
 use super::links;
 use super::log::{Action, Logs, Word};
+use super::templates::Templates;
 use crate::audit::taint::Graph;
 use crate::base::par::Set;
 
-/// Numbers the graph's vertices: the paths, then each log's sets, then the pairs of actions.
+/// Numbers the graph's vertices: the paths, then each log's sets, then the pairs of actions, and last the outputs that
+/// are in no log, which count as further pairs.
 #[derive(Clone, Copy)]
 pub struct Vertices {
     first_sets: [u32; 2],
@@ -34,13 +36,15 @@ pub struct Flow {
 }
 
 /// `changed_outputs` has the paths that differ among the outputs of each pair. `has_change` tells whether a pair's commands
-/// differ, or something else that is no file.
+/// differ, or something else that is no file. `unlogged` has the templates of each output that is in no log.
 pub fn trace(
     logs: &Logs,
     inputs: &Inputs,
     pairs: &[[&Action; 2]],
     changed_outputs: &[Vec<Word>],
     has_change: impl Fn(usize) -> bool,
+    templates: &Templates,
+    unlogged: &[&[Word]],
 ) -> Flow {
     let first_sets =
         [logs.words.count(), logs.words.count() + logs.sides[0].sets.len()].map(|first| first as u32);
@@ -87,9 +91,12 @@ pub fn trace(
     }
 
     read.retain(|path| !made.contains(path));
-    let links = links::follow(logs, inputs, &made, read);
+    let links = links::follow(logs, inputs, templates, &made, read);
     edges.extend(links.edges.iter().map(|(original, link)| (original.0, link.0)));
-    let graph = Graph::new(vertices.of_pair(pairs.len()) as usize, edges);
+    for (index, originals) in unlogged.iter().enumerate() {
+        edges.extend(originals.iter().map(|original| (original.0, vertices.of_pair(pairs.len() + index))));
+    }
+    let graph = Graph::new(vertices.of_pair(pairs.len() + unlogged.len()) as usize, edges);
 
     let mut reached = graph.nothing_reached();
     let mut sources = links.others;

@@ -1,7 +1,9 @@
-//! Finds the originals of the inputs that are only links, as a tool's runfiles and a program's libraries are.
+//! Finds the originals of the inputs that are only links, as a tool's runfiles and a program's libraries are, or that Bazel
+//! has expanded from a template.
 
 use super::inputs::Inputs;
 use super::log::{Logs, Word};
+use super::templates::Templates;
 use crate::base::par::{Map, Set};
 
 /// Of files with the same bytes, this many are taken as the possible originals of a link.
@@ -11,14 +13,20 @@ const MOST_ORIGINALS: usize = 8;
 pub struct Links {
     /// Each original, with a link to it.
     pub edges: Vec<(Word, Word)>,
-    /// The files that were taken for links only because of their bytes.
+    /// The files that were taken for links or expansions only because of their bytes.
     pub guessed: Vec<Word>,
     /// The files that are no links.
     pub others: Vec<Word>,
 }
 
 /// `made` has the outputs that differ, and `unexplained` the other inputs that do.
-pub fn follow(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut unexplained: Set<Word>) -> Links {
+pub fn follow(
+    logs: &Logs,
+    inputs: &Inputs,
+    templates: &Templates,
+    made: &Set<Word>,
+    mut unexplained: Set<Word>,
+) -> Links {
     let logged = logs.sides.iter().flat_map(|log| &log.links);
     let originals = Map::from_iter(logged.map(|&(original, link)| (link, original)));
     let mut links = Links::default();
@@ -37,6 +45,14 @@ pub fn follow(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut unexplained: S
         }
     }
     guess(logs, inputs, made, unlinked, &mut links);
+    links.others.retain(|&path| {
+        let originals = if is_output(&logs.words[path]) { templates.of_path(path) } else { &[] };
+        links.edges.extend(originals.iter().map(|&original| (original, path)));
+        if !originals.is_empty() {
+            links.guessed.push(path);
+        }
+        originals.is_empty()
+    });
     links
 }
 
@@ -58,11 +74,8 @@ fn logged_original(link: Word, originals: &Map<Word, Word>, inputs: &Inputs) -> 
 fn guess(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut paths: Vec<Word>, links: &mut Links) {
     let words = &logs.words;
     let is_runfile = |path: Word| words[path].contains(".runfiles/");
-    // The workspace status lies directly in `bazel-out`.
-    let is_output =
-        |path: Word| words[path].strip_prefix("bazel-out/").is_some_and(|rest| rest.contains('/'));
-    let may_be_link = |path: Word| is_runfile(path) || (!logs.tell_of_links && is_output(path));
-    paths.sort_by_key(|&path| (is_output(path), is_runfile(path), &words[path]));
+    let may_be_link = |path: Word| is_runfile(path) || (!logs.tell_of_links && is_output(&words[path]));
+    paths.sort_by_key(|&path| (is_output(&words[path]), is_runfile(path), &words[path]));
 
     let mut by_contents = Map::<_, Vec<Word>>::default();
     for &path in made {
@@ -85,4 +98,9 @@ fn guess(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut paths: Vec<Word>, l
         }
         links.guessed.push(path);
     }
+}
+
+/// The workspace status, which lies directly in `bazel-out`, is none.
+fn is_output(path: &str) -> bool {
+    path.strip_prefix("bazel-out/").is_some_and(|rest| rest.contains('/'))
 }

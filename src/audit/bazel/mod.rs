@@ -2,18 +2,21 @@
 
 mod causes;
 mod changes;
-mod dated;
 mod flow;
 mod inputs;
 mod links;
 mod log;
+mod own_builds;
 mod pairing;
 mod store;
+mod templates;
 mod unlogged;
+mod unvaried;
 
 use std::path::PathBuf;
 
 pub use self::log::Logs;
+pub use self::own_builds::OwnBuilds;
 pub use self::store::execution_root;
 
 use self::causes::Explainer;
@@ -22,22 +25,12 @@ use self::inputs::{Inputs, VOLATILE_STATUS};
 use self::log::{Action, Log, TEST_MNEMONIC, Word};
 use self::pairing::{Pairing, split_configuration};
 use self::store::Store;
+use self::templates::Templates;
 use super::findings::{Audit, FROM_A_CACHE, Finding, Unit};
 use super::log_file::NO_ACTIONS;
-use super::today::Today;
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map};
-
-/// What is known of two builds that held has run itself.
-pub struct OwnBuilds {
-    pub execution_roots: [PathBuf; 2],
-    /// Each variable that held has varied, as `NAME=VALUE` for A and for B.
-    pub varied: Vec<[String; 2]>,
-    /// Whether the sandbox had each build's time zone in its `/etc`.
-    pub has_zoned_sandbox: bool,
-    pub today: Today,
-}
 
 pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Result<Audit> {
     if own.is_none()
@@ -51,8 +44,21 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
     let varied = own.map_or(&[][..], |own| &own.varied);
     let changed_outputs = par::map(pairs, |pair| changed_outputs(logs, *pair));
     let changes = par::map(pairs, |pair| changes::find(logs, &inputs, *pair, varied));
-    let flow = flow::trace(logs, &inputs, pairs, &changed_outputs, |index| !changes[index].is_empty());
     let store = Store::new(logs, places);
+    let templates = Templates::new(&inputs, &store, &changed_outputs);
+    let unlogged = match own {
+        Some(own) => unlogged::compare(logs, &own.execution_roots)?,
+        None => unlogged::Comparison::default(),
+    };
+    let templates_of_unlogged = Vec::from_iter(
+        unlogged
+            .differences
+            .iter()
+            .map(|found| found.fingerprint.map_or(&[][..], |print| templates.with(print))),
+    );
+    let has_change = |index: usize| !changes[index].is_empty();
+    let flow =
+        flow::trace(logs, &inputs, pairs, &changed_outputs, has_change, &templates, &templates_of_unlogged);
     let explainer = Explainer { logs, inputs: &inputs, store: &store };
 
     // A target that is also built as a tool runs its action in two configurations, and is one root.
@@ -77,7 +83,13 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
         let finding = Finding::of_actions(actions.collect(), outputs.collect(), change.cause(logs));
         findings.push((finding, indices.into_iter().map(|index| flow.vertices.of_pair(index)).collect()));
     }
-    flow.graph.trace(&mut findings, |vertex| Some(&words[pairs[flow.vertices.as_pair(vertex)?][0].label]));
+    flow.graph.trace(&mut findings, |vertex| {
+        let index = flow.vertices.as_pair(vertex)?;
+        match pairs.get(index) {
+            Some([action, _]) => Some(&words[action.label]),
+            None => Some(&unlogged.differences[index - pairs.len()].path),
+        }
+    });
 
     let mut audit = Audit::new(Unit::Action, pairs.len());
     audit.roots = findings.into_iter().map(|(finding, _)| finding).collect();
@@ -89,12 +101,9 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
     }
     add_notes(&mut audit, logs, pairs, own);
     if let Some(own) = own {
-        let unchanged = Vec::from_iter((0..pairs.len()).filter(|&index| changed_outputs[index].is_empty()));
-        let dated = par::map(&unchanged, |&index| {
-            dated::find(logs, &own.execution_roots[0], &own.today, pairs[index][0])
-        });
-        audit.roots.extend(dated.into_iter().flatten());
-        add_unlogged_outputs(&mut audit, logs, own)?;
+        let unchanged = (0..pairs.len()).filter(|&index| changed_outputs[index].is_empty());
+        add_unvaried(&mut audit, logs, own, &Vec::from_iter(unchanged.map(|index| pairs[index][0])));
+        add_unlogged(&mut audit, unlogged, &templates_of_unlogged)?;
     }
     audit.sort();
     Ok(audit)
@@ -148,16 +157,39 @@ fn add_notes(audit: &mut Audit, logs: &Logs, pairs: &[[&Action; 2]], own: Option
     }
 }
 
-fn add_unlogged_outputs(audit: &mut Audit, logs: &Logs, own: &OwnBuilds) -> Result<()> {
-    let (count, findings) = unlogged::compare(logs, &own.execution_roots)?;
-    if audit.compared == 0 && count == 0 {
+fn add_unvaried(audit: &mut Audit, logs: &Logs, own: &OwnBuilds, actions: &[&Action]) {
+    let mut passed_on = 0;
+    let searched = par::map(actions, |action| {
+        let mut search = unvaried::Search::new(logs, own, action);
+        (search.run(), search.has_passed_on_today)
+    });
+    for (finding, has_passed_on_today) in searched {
+        audit.roots.extend(finding);
+        passed_on += usize::from(has_passed_on_today);
+    }
+    if passed_on > 0 {
+        let count = wording::count(passed_on, "action");
+        audit.notes.push(format!(
+            "{count} took today's date from an input or a flag, which may be another tomorrow"
+        ));
+    }
+}
+
+/// One that has a template is tainted by that, and is no root.
+fn add_unlogged(audit: &mut Audit, unlogged: unlogged::Comparison, templates: &[&[Word]]) -> Result<()> {
+    if audit.compared == 0 && unlogged.count == 0 {
         return Err(Error::Usage("the build made nothing, so there is nothing to compare".into()));
     }
-    if count > 0 {
-        audit
-            .notes
-            .push(format!("held also compared {} that Bazel wrote itself", wording::count(count, "file")));
+    if unlogged.count > 0 {
+        audit.notes.push(format!(
+            "held also compared {} that no command made",
+            wording::count(unlogged.count, "file")
+        ));
     }
-    audit.roots.extend(findings);
+    for (difference, templates) in unlogged.differences.into_iter().zip(templates) {
+        if templates.is_empty() {
+            audit.roots.push(Finding::of_file(difference.path, difference.causes));
+        }
+    }
     Ok(())
 }

@@ -38,20 +38,22 @@ impl<'l> Pairing<'l> {
     pub fn lone_actions(&self, logs: &Logs) -> Vec<Finding> {
         let words = &logs.words;
         let names = |action: &Action| (&words[action.label], &words[action.mnemonic]);
-        let [old_keys, new_keys] = self.lone.each_ref().map(|actions| {
-            Vec::from_iter(actions.iter().map(|action| split_configuration(&words[action.key])))
-        });
-        let [old_rests, new_rests] =
-            [&old_keys, &new_keys].map(|keys| Vec::from_iter(keys.iter().map(|key| key.1)));
-        let across = diff::pair_by_key(&old_rests, &new_rests);
+        // Outputs may have other names in another configuration, as `a.o` and `a.pic.o` have.
+        let [old_names, new_names] =
+            self.lone.each_ref().map(|actions| Vec::from_iter(actions.iter().map(|action| names(action))));
+        let mut across = diff::pair_by_key(&old_names, &new_names);
 
         let mut findings = Vec::new();
         let mut by_configurations = Map::<_, Vec<_>>::default();
         for [old, new] in across.pairs {
-            by_configurations
-                .entry((old_keys[old].0, new_keys[new].0))
-                .or_default()
-                .push(names(self.lone[0][old]));
+            let [in_a, in_b] = [self.lone[0][old], self.lone[1][new]]
+                .map(|action| split_configuration(&words[action.key]).0);
+            if in_a == in_b {
+                across.only_a.push(old);
+                across.only_b.push(new);
+            } else {
+                by_configurations.entry((in_a, in_b)).or_default().push(old_names[old]);
+            }
         }
         for ((old, new), actions) in by_configurations {
             let count = wording::count(actions.len(), "action");

@@ -1,73 +1,167 @@
-//! Compares the outputs that Bazel writes itself, such as expanded templates. No log has one that no command reads.
+//! Compares what held's two builds have made, and their logs do not tell of: the files that Bazel writes itself, the
+//! runfiles that no action reads, empty folders, and the targets of links.
 
 use std::path::{Path, PathBuf};
 
 use super::log::Logs;
+use super::templates::{self, Fingerprint};
 use crate::analysis::diff::{self, Cause};
-use crate::audit::findings::Finding;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
-use crate::base::sys::{self, EntryKind};
+use crate::base::sys::{self, Entry, EntryKind, paths};
+use crate::base::text::{self, ByteSlice};
 
-/// These list where each runfile lies on this machine.
-const LOCAL_ENDINGS: [&str; 2] = [".runfiles", ".runfiles_manifest"];
+/// This lists each runfile with its absolute path. The tree of links beside it says no more.
+const MANIFEST_ENDING: &str = ".runfiles_manifest";
 const WRITABLE: u32 = 0o222;
+/// What stands for the output base, where Bazel itself writes its path.
+const ANY_BASE: &str = "OUTPUT_BASE";
 
-/// How many files there are, and those that differ. `roots` are the two execution roots.
-pub fn compare(logs: &Logs, roots: &[PathBuf; 2]) -> Result<(usize, Vec<Finding>)> {
-    let mut paths = Set::default();
-    for root in roots {
-        paths.extend(list(logs, root)?);
-    }
-    let paths = Vec::from_iter(paths);
-    let findings = par::try_map(&paths, |path| {
-        let [old, new] = roots.each_ref().map(|root| root.join(path));
-        let read = |path: &Path| sys::peek(path).map_err(Error::io("read", path.display()));
-        let causes = match (read(&old)?, read(&new)?) {
-            (Some(old), Some(new)) => diff::causes(&old, &new),
-            _ => match [&old, &new].map(|path| sys::real_path(path).is_some()) {
-                [true, false] => vec![Cause::new("presence", "only A has it".into())],
-                [false, true] => vec![Cause::new("presence", "only B has it".into())],
-                _ => Vec::new(),
-            },
-        };
-        Ok::<_, Error>(Finding::of_file(path.to_string_lossy().into_owned(), causes))
-    })?;
-    Ok((paths.len(), findings.into_iter().filter(|finding| !finding.causes.is_empty()).collect()))
+#[derive(Default)]
+pub struct Comparison {
+    pub count: usize,
+    pub differences: Vec<Difference>,
 }
 
-/// The paths, from `root`, of the outputs that neither log has.
-fn list(logs: &Logs, root: &Path) -> Result<Vec<PathBuf>> {
-    let outputs = root.join("bazel-out");
-    let real_outputs = sys::real_path(&outputs).unwrap_or_else(|| outputs.clone());
-    let is_wanted = |path: &Path| {
-        let is_local = LOCAL_ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending));
-        !is_local && path.iter().nth(1).is_none_or(|second| second == "bin" || second == "genfiles")
-    };
+pub struct Difference {
+    /// From the execution root.
+    pub path: String,
+    pub causes: Vec<Cause>,
+    pub fingerprint: Option<Fingerprint>,
+}
+
+/// One build's files.
+struct Side<'a> {
+    root: &'a Path,
+    output_base: PathBuf,
+}
+
+/// What to compare at a path.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Aspect {
+    Contents,
+    LinkTarget,
+    ListOfRunfiles,
+}
+
+/// `roots` are the two execution roots.
+pub fn compare(logs: &Logs, roots: &[PathBuf; 2]) -> Result<Comparison> {
+    let sides = roots.each_ref().map(|root| Side::new(root));
     let mut is_logged = vec![false; logs.words.count()];
     for file in logs.sides.iter().flat_map(|log| &log.files) {
         is_logged[file.path.0 as usize] = true;
     }
-    let mut paths = Vec::new();
-    for entry in sys::walk(&outputs, is_wanted)? {
-        let is_output = match entry.kind {
-            // Bazel makes its outputs read-only. A file that an action has left behind is not.
-            EntryKind::File => entry.mode & WRITABLE == 0,
-            // What a link to another output leads to is compared under its own name.
-            EntryKind::Link(_) => sys::real_path(&outputs.join(&entry.path))
-                .is_some_and(|target| !target.starts_with(&real_outputs)),
-            // A log lists a tree by its files, and so lacks an empty folder.
-            EntryKind::Folder => {
-                entry.mode & WRITABLE == 0 && sys::list_folder(&outputs.join(&entry.path)).is_empty()
-            }
-            EntryKind::Special(_) => false,
-        };
-        let path = Path::new("bazel-out").join(&entry.path);
-        let word = logs.words.find(&path.to_string_lossy());
-        if is_output && entry.path.iter().count() > 2 && !word.is_some_and(|word| is_logged[word.0 as usize])
-        {
-            paths.push(path);
-        }
+    let mut wanted = Set::default();
+    for side in &sides {
+        side.list(&mut wanted)?;
     }
-    Ok(paths)
+    wanted.retain(|(path, aspect)| {
+        let word = logs.words.find(&path.to_string_lossy());
+        *aspect != Aspect::Contents || !word.is_some_and(|word| is_logged[word.0 as usize])
+    });
+    let wanted = Vec::from_iter(wanted);
+    let differences = par::try_map(&wanted, |(path, aspect)| {
+        let [old, new] = sides.each_ref().map(|side| side.read(path, *aspect));
+        let mut difference =
+            Difference { path: path.to_string_lossy().into(), causes: Vec::new(), fingerprint: None };
+        match (old?, new?) {
+            (Some(old), Some(new)) if *old == *new => {}
+            (Some(old), Some(new)) if *aspect == Aspect::LinkTarget => {
+                let cause = diff::explain_texts(&old.to_str_lossy(), &new.to_str_lossy());
+                difference.causes.push(cause.within("the link's target"));
+            }
+            (Some(old), Some(new)) => {
+                difference.causes = diff::causes(&old, &new);
+                difference.fingerprint = Some(templates::fingerprint(&old, &new));
+            }
+            // The logs tell of a file that only one build has made.
+            _ if logs.words.find(&difference.path).is_some() => {}
+            (Some(_), None) => difference.causes.push(Cause::new("presence", "only A has it".into())),
+            (None, Some(_)) => difference.causes.push(Cause::new("presence", "only B has it".into())),
+            (None, None) => {}
+        }
+        Ok::<_, Error>(difference)
+    })?;
+    let mut seen = Set::default();
+    let differences =
+        differences.into_iter().filter(|found| !found.causes.is_empty() && seen.insert(found.path.clone()));
+    Ok(Comparison { count: wanted.len(), differences: differences.collect() })
+}
+
+impl<'a> Side<'a> {
+    fn new(root: &'a Path) -> Self {
+        let real_root = sys::real_path(root).unwrap_or_else(|| root.to_owned());
+        Self { root, output_base: paths::without_dots(&real_root.join("../..")) }
+    }
+
+    /// Adds paths from the execution root.
+    fn list(&self, wanted: &mut Set<(PathBuf, Aspect)>) -> Result<()> {
+        let outputs = self.root.join("bazel-out");
+        let is_wanted = |path: &Path| {
+            let is_tree_of_runfiles = path.extension().is_some_and(|ending| ending == "runfiles");
+            !is_tree_of_runfiles
+                && path.iter().nth(1).is_none_or(|second| second == "bin" || second == "genfiles")
+        };
+        for Entry { path, kind, mode } in sys::walk(&outputs, is_wanted)? {
+            // The first two steps are the configuration and `bin`.
+            if path.iter().count() <= 2 {
+                continue;
+            }
+            let path = Path::new("bazel-out").join(path);
+            // Bazel makes its outputs read-only. What an action has left behind is not.
+            let is_output = mode & WRITABLE == 0;
+            match kind {
+                EntryKind::File if paths::of_path(&path).ends_with_str(MANIFEST_ENDING) => {
+                    self.list_fetched_runfiles(&path, wanted)?;
+                    wanted.insert((path, Aspect::ListOfRunfiles));
+                }
+                EntryKind::File if is_output => _ = wanted.insert((path, Aspect::Contents)),
+                EntryKind::Folder if is_output && sys::list_folder(&self.root.join(&path)).is_empty() => {
+                    wanted.insert((path, Aspect::Contents));
+                }
+                EntryKind::Link(_) => {
+                    // What a link to another output leads to is compared under its own name.
+                    let target = sys::real_path(&self.root.join(&path));
+                    if target.is_some_and(|target| !target.starts_with(self.output_base.join("execroot"))) {
+                        wanted.insert((path.clone(), Aspect::Contents));
+                    }
+                    wanted.insert((path, Aspect::LinkTarget));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Each build fetches the other repositories for itself.
+    fn list_fetched_runfiles(&self, manifest: &Path, wanted: &mut Set<(PathBuf, Aspect)>) -> Result<()> {
+        let list = self.read(manifest, Aspect::ListOfRunfiles)?.unwrap_or(Vec::new().into());
+        for line in text::lines(&list) {
+            if let Some((_, below)) = line.split_once_str(&format!(" {ANY_BASE}/"))
+                && let Some(start) = below.find("external/")
+                && !below.contains_str("/bazel-out/")
+            {
+                wanted.insert((paths::as_path(&below[start..]).to_owned(), Aspect::Contents));
+            }
+        }
+        Ok(())
+    }
+
+    /// A folder reads as an empty file.
+    fn read(&self, path: &Path, aspect: Aspect) -> Result<Option<sys::Contents>> {
+        let path =
+            if path.starts_with("external") { self.output_base.join(path) } else { self.root.join(path) };
+        let without_base = |text: &[u8]| text.replace(paths::of_path(&self.output_base), ANY_BASE).into();
+        if aspect == Aspect::LinkTarget {
+            return Ok(sys::link_target(&path).map(|target| without_base(paths::of_path(&target))));
+        }
+        if sys::is_folder(&path) {
+            return Ok(Some(Vec::new().into()));
+        }
+        let contents = sys::peek(&path).map_err(Error::io("read", path.display()))?;
+        if aspect == Aspect::ListOfRunfiles {
+            return Ok(contents.map(|list| without_base(&list)));
+        }
+        Ok(contents)
+    }
 }

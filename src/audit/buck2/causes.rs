@@ -40,7 +40,7 @@ pub fn unknown_input([old, new]: &Pair) -> Cause {
         "an input"
     };
     Cause::new("input", format!("{what} differs, and Buck2's log does not say which"))
-        .cure("compare the target's sources; with --outputs, held can tell if it reads a root")
+        .cure("mend any roots first, then compare the target's sources")
 }
 
 pub fn explain([old, new]: Pair, outputs: &Outputs) -> Result<Finding> {
@@ -70,6 +70,13 @@ pub fn explain([old, new]: Pair, outputs: &Outputs) -> Result<Finding> {
             ));
         }
         causes.extend(inner);
+    }
+    if old.traits != new.traits {
+        let [old, new] = [old, new].map(|action| action.traits.join(", "));
+        let is_of_links = [&old, &new].iter().all(|traits| traits.contains(" is a link to "));
+        let mode =
+            || Cause::new("mode", diff::contrast_texts(&old, &new)).cure("give it a fixed mode with chmod");
+        causes.push(if is_of_links { diff::explain_texts(&old, &new) } else { mode() });
     }
     hints::refine(&mut causes, &targets::command(old, outputs));
     Ok(Finding::of_action(&old.label, &old.category, paths, causes))

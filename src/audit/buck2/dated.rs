@@ -6,6 +6,7 @@ use super::log::Action;
 use super::outputs::{Found, Outputs};
 use super::targets;
 use crate::audit::findings::Finding;
+use crate::audit::hints;
 use crate::audit::today::{self, Today};
 use crate::base::diag::Result;
 use crate::base::par;
@@ -23,7 +24,8 @@ pub fn find(project: &Path, today: &Today, actions: &[&Action]) -> Result<Vec<Fi
         let is_made = |found: &&Found| made.iter().any(|output| found.path.starts_with(&output.path));
         for found in outputs.of_target(&action.label).iter().filter(is_made) {
             if let Some(date) = date_in(found, today, &command)
-                && !is_given(project, action, &outputs, &made, |bytes| today.is_given_by(bytes, &date))
+                && (hints::reads_the_clock(&command)
+                    || !is_given(project, action, &outputs, &made, |bytes| today.is_given_by(bytes, &date)))
             {
                 let paths = vec![found.name.display().to_string()];
                 return Some(Finding::of_action(

@@ -7,8 +7,6 @@ use prost::Message;
 use crate::audit::digests::HashFunction;
 use crate::base::sys::{self, EntryKind};
 
-const EXECUTABLE: u32 = 0o100;
-
 #[derive(Message)]
 struct Digest {
     #[prost(string, tag = "1")]
@@ -60,11 +58,9 @@ fn digest(path: &Path, function: HashFunction) -> Option<Digest> {
         let name = entry.path.to_string_lossy().into_owned();
         let inner = || digest(&path.join(&entry.path), function);
         match &entry.kind {
-            EntryKind::File => listing.files.push(Node {
-                name,
-                digest: inner(),
-                is_executable: entry.mode & EXECUTABLE != 0,
-            }),
+            EntryKind::File => {
+                listing.files.push(Node { name, digest: inner(), is_executable: entry.is_executable() })
+            }
             EntryKind::Folder => {
                 listing.directories.push(Node { name, digest: inner(), is_executable: false })
             }

@@ -1,6 +1,6 @@
 //! Works out which earlier actions an action may have read, since Buck2's log does not say.
 
-use super::log::{Pair, has_same_digest};
+use super::log::{Pair, has_other_outputs, has_same_digest};
 use super::outputs::Outputs;
 use super::targets;
 use crate::base::par::{self, Map, Set};
@@ -17,7 +17,7 @@ pub fn edges(unequal: &[Pair], outputs: &Outputs) -> Vec<(u32, u32)> {
     let mut edges = Vec::new();
     let mut by_label = Map::<&str, Vec<u32>>::default();
     let mut by_digest = Map::<String, u32>::default();
-    for ((vertex, [old, new]), (labels, changed_digests)) in (0..).zip(unequal).zip(studied) {
+    for ((vertex, pair @ [old, _]), (labels, changed_digests)) in (0..).zip(unequal).zip(studied) {
         for label in &labels {
             let makers = by_label.get(&**label).into_iter().flatten().rev().take(MOST_PER_TARGET);
             edges.extend(makers.map(|&maker| (maker, vertex)));
@@ -28,7 +28,7 @@ pub fn edges(unequal: &[Pair], outputs: &Outputs) -> Vec<(u32, u32)> {
                 edges.push((maker, vertex));
             }
         }
-        if old.outputs != new.outputs {
+        if has_other_outputs(pair) {
             by_label.entry(&old.label).or_default().push(vertex);
         }
     }

@@ -31,6 +31,8 @@ pub struct Action {
     pub environment: Vec<String>,
     /// The start of each one's digest. The log does not have their paths.
     pub outputs: Vec<String>,
+    /// What those leave out, in words. Only the outputs themselves tell it.
+    pub traits: Vec<String>,
     /// Whether Buck2 made the outputs itself, as it does a copy or a file of arguments.
     pub is_simple: bool,
     pub has_failed: bool,
@@ -39,6 +41,10 @@ pub struct Action {
 
 /// An action of A's, with the same one of B's.
 pub type Pair<'a> = [&'a Action; 2];
+
+pub fn has_other_outputs([old, new]: &Pair) -> bool {
+    old.outputs != new.outputs || old.traits != new.traits
+}
 
 /// Whether the command and the inputs were the same.
 pub fn has_same_digest([old, new]: &Pair) -> bool {
@@ -140,6 +146,7 @@ fn describe(mut end: ActionEnd, command: Command) -> Action {
         arguments: command.argv,
         environment: hashed.map(|variable| format!("{}={}", variable.key, variable.value)).collect(),
         outputs: end.outputs.into_iter().map(|output| output.tiny_digest).collect(),
+        traits: Vec::new(),
         is_simple: end.execution_kind == SIMPLE,
         has_failed: end.failed,
         was_cached: FROM_A_CACHE.contains(&end.execution_kind),

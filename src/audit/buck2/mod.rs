@@ -11,12 +11,14 @@ mod flow;
 mod log;
 mod outputs;
 mod targets;
+mod traits;
 
 use std::path::PathBuf;
 
 pub use self::log::read_both;
+pub use self::traits::add_unhashed_traits;
 
-use self::log::{Action, Pair, has_same_digest};
+use self::log::{Action, Pair, has_other_outputs, has_same_digest};
 use self::outputs::Outputs;
 use super::findings::{self, Audit, Finding, Unit};
 use super::taint::Graph;
@@ -63,8 +65,8 @@ pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], today: Option<&Today
         findings.push((Finding::of_actions(actions, Vec::new(), cause), vertices));
     }
     Graph::new(unequal.len(), edges).trace(&mut findings, |vertex| {
-        let [old, new] = unequal[vertex as usize];
-        if old.outputs == new.outputs { None } else { Some(&old.label) }
+        let pair = &unequal[vertex as usize];
+        if has_other_outputs(pair) { Some(&pair[0].label) } else { None }
     });
 
     let mut audit = Audit::new(Unit::Action, pairs.len());
@@ -80,6 +82,13 @@ pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], today: Option<&Today
     let cached = pairs.iter().filter(|[old, new]| old.was_cached || new.was_cached).count();
     if cached > 0 {
         audit.notes.push(format!("for {}, {}", wording::count(cached, "action"), findings::FROM_A_CACHE));
+    }
+    let unhashed = pairs.iter().filter(|[old, _]| old.outputs.is_empty() && !old.has_failed).count();
+    if today.is_none() && unhashed > 0 {
+        let count = wording::count(unhashed, "action");
+        audit.notes.push(format!(
+            "for {count}, the log has no digest of an output, as for a link, so none was compared"
+        ));
     }
     if let Some(today) = today {
         let unequal_targets = Set::from_iter(unequal.iter().map(|[old, _]| &old.label));
@@ -99,7 +108,7 @@ fn names(action: &Action) -> (&str, &str) {
     (&action.label, &action.category)
 }
 
-fn differs([old, new]: &Pair) -> bool {
+fn differs(pair @ [old, new]: &Pair) -> bool {
     let has_other_digest = old.digest.is_some() && new.digest.is_some() && old.digest != new.digest;
-    old.outputs != new.outputs || has_other_digest || old.has_failed || new.has_failed
+    has_other_outputs(pair) || has_other_digest || old.has_failed || new.has_failed
 }

@@ -23,6 +23,7 @@ pub struct Found {
     pub name: PathBuf,
     pub path: PathBuf,
     pub kind: EntryKind,
+    pub is_executable: bool,
     /// By each of [`HashFunction::ALL`], once it is needed.
     hashes: [OnceLock<Option<String>>; 3],
 }
@@ -83,10 +84,18 @@ impl Outputs {
         for place in places {
             let top =
                 if sys::is_folder(place.join("buck-out")) { place.join("buck-out") } else { place.clone() };
-            for Entry { path, kind, .. } in sys::walk(&top, is_wanted)? {
+            for entry in sys::walk(&top, is_wanted)? {
+                let is_executable = entry.is_executable();
+                let Entry { path, kind, .. } = entry;
                 let name = name_of(&path);
                 if let Some(owner) = owner_of(&name.to_string_lossy()) {
-                    let found = Found { name, path: top.join(&path), kind, hashes: Default::default() };
+                    let found = Found {
+                        name,
+                        path: top.join(&path),
+                        kind,
+                        is_executable,
+                        hashes: Default::default(),
+                    };
                     outputs.0.entry(owner).or_default().push(found);
                 }
             }

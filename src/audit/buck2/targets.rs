@@ -1,6 +1,6 @@
 //! What a target's own files say: its scripts and arguments, and so which other targets it reads.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::log::Action;
 use super::outputs::{Found, Outputs, is_hash, owner_of, target_name};
@@ -33,13 +33,23 @@ pub fn command(action: &Action, outputs: &Outputs) -> String {
 /// The words of an action's command that may be paths.
 fn words<'t>(action: &'t Action, command: &'t str) -> impl Iterator<Item = &'t str> {
     let texts = action.environment.iter().map(String::as_str).chain([command]);
-    texts.flat_map(|text| text.split([' ', '\n', ',', '=', ':', '"', '\'', '@']))
+    texts.flat_map(|text| text.split([' ', '\n', ',', '=', ':', '"', '\'', '@', ';', '<', '>', '(', ')']))
 }
 
 /// The paths, from the project's root, that an action names in its command or by the links in its target's folder.
 pub fn paths_read_by(action: &Action, outputs: &Outputs) -> Set<PathBuf> {
     let command = command(action, outputs);
-    let mut read = Set::from_iter(words(action, &command).map(PathBuf::from));
+    // A genrule's script first goes into the folder of its sources, and names paths from there.
+    let start = command
+        .lines()
+        .find_map(|line| line.strip_prefix("cd "))
+        .unwrap_or_default()
+        .trim_matches(['"', '\'']);
+    let resolve = |word: &str| {
+        let is_from_start = word.starts_with("../") || word.starts_with("./../");
+        if is_from_start { paths::without_dots(&Path::new(start).join(word)) } else { PathBuf::from(word) }
+    };
+    let mut read = Set::from_iter(words(action, &command).map(resolve));
     for found in outputs.of_target(&action.label) {
         if let EntryKind::Link(target) = &found.kind {
             read.insert(paths::without_dots(&found.name.with_file_name(target)));

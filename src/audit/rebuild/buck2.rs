@@ -64,12 +64,11 @@ impl<'a> Builder<'a> {
 
     /// As in a new checkout, the files get the present time, and the modes that `umask` leaves.
     fn copy_project(&self, copy: &Path, umask: u32, scratch: &Path) -> Result<()> {
-        const EXECUTABLE: u32 = 0o100;
         let is_history = |path: &Path| HISTORIES.iter().any(|name| path == *name);
         let is_wanted = |path: &Path| {
             path != "buck-out" && !is_history(path) && !sys::is_same_folder(&self.project.join(path), scratch)
         };
-        let mut entries = vec![Entry { path: PathBuf::new(), kind: EntryKind::Folder, mode: EXECUTABLE }];
+        let mut entries = vec![Entry { path: PathBuf::new(), kind: EntryKind::Folder, mode: 0 }];
         entries.extend(sys::walk(&self.project, is_wanted)?);
         for name in HISTORIES {
             let history = self.project.join(name);
@@ -78,7 +77,7 @@ impl<'a> Builder<'a> {
             }
         }
         for mut entry in entries {
-            let is_executable = entry.kind == EntryKind::Folder || entry.mode & EXECUTABLE != 0;
+            let is_executable = entry.kind == EntryKind::Folder || entry.is_executable();
             entry.mode = if is_executable { 0o777 } else { 0o666 } & !umask;
             // A link that leads out of the project has to lead to the same place from the copy.
             if let EntryKind::Link(target) = &mut entry.kind {

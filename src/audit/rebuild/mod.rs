@@ -21,26 +21,27 @@ use crate::base::sys::{self, Ending, ScratchFolder};
 /// A zip records times in steps of two seconds, so the builds lie at least that far apart.
 const PAUSE: Duration = Duration::from_secs(2);
 
-/// With `keeps_builds`, the folder that holds both stays, and a note names it.
+/// With `keeps_builds`, the folder that holds both stays, also after a failure.
 pub fn build_twice(words: &[OsString], keeps_builds: bool) -> Result<Audit> {
     let command = Command::parse(words)?;
     let folder = sys::working_directory().map_err(Error::io("find", "the working directory"))?;
     let scratch = ScratchFolder::for_builds()?;
     let builds = Builds { variations: variation::choose(), scratch: &scratch };
-    let mut audit = match command.system {
-        BuildSystem::Bazel => builds.with_bazel(&command, folder)?,
-        BuildSystem::Buck2 => builds.with_buck2(&command, folder)?,
+    let outcome = match command.system {
+        BuildSystem::Bazel => builds.with_bazel(&command, folder),
+        BuildSystem::Buck2 => builds.with_buck2(&command, folder),
     };
-    if builds.variations[1].locale.starts_with("C.") {
-        audit.notes.push(
-            "no locale with a language is installed, so only the encoding was varied, not the order of words"
-                .into(),
-        );
-    }
+    let has_language = !builds.variations[1].locale.starts_with("C.");
     if keeps_builds {
-        audit.notes.push(format!("both builds and their logs are in {}", scratch.keep().display()));
+        sys::eprint(&format!("held: the builds and their logs are in {}\n", scratch.keep().display()));
     } else {
-        sys::eprint("held: removing both builds\n");
+        sys::eprint("held: removing the builds\n");
+    }
+    let mut audit = outcome?;
+    if !has_language {
+        let note =
+            "no locale with a language is installed, so only the encoding was varied, not the order of words";
+        audit.notes.push(note.into());
     }
     Ok(audit)
 }
@@ -103,6 +104,7 @@ impl Builds<'_> {
             .zip(new)
             .map(|(old, new)| [old, new].map(|(name, value)| format!("{name}={value}")));
         let own = OwnBuilds {
+            workspace: builder.workspace().to_owned(),
             execution_roots: [first, second],
             varied: varied.collect(),
             has_zoned_sandbox: self.variations.iter().all(|variation| variation.zone_file.is_some()),
@@ -119,6 +121,10 @@ impl Builds<'_> {
         let (files, today) = self.run(["first.pb.zst", "second.pb.zst"], |index, log| {
             builder.build(&self.variations[index], &copies[index], log, self.scratch.path())
         })?;
-        super::buck2::compare(&super::buck2::read_both(files)?, &copies, Some(&today))
+        let mut logs = super::buck2::read_both(files)?;
+        for (actions, copy) in logs.iter_mut().zip(&copies) {
+            super::buck2::add_unhashed_traits(actions, copy)?;
+        }
+        super::buck2::compare(&logs, &copies, Some(&today))
     }
 }

@@ -44,9 +44,9 @@ pub use process::{
 };
 pub use processor::{find_either, prefetch, prefetch_start, prefetching, zero_bytes};
 pub use read::{
-    Bytes, OpenFile, Stamp, is_file, is_folder, is_same_file, is_same_folder, link_chain, open, peek,
-    protect, read, read_stamped, real_path, size_of_regular_file, symlink_targets, temporary_folder,
-    unprotect, working_directory,
+    Bytes, OpenFile, Stamp, is_file, is_folder, is_same_file, is_same_folder, link_chain, link_target, open,
+    peek, protect, read, read_stamped, real_path, size_of_regular_file, symlink_targets, temporary_folder,
+    time_of_last_change, unprotect, working_directory,
 };
 pub use release::{Mappings, Trail};
 pub use signals::{end_if_signalled, remove_temporaries};

@@ -15,6 +15,13 @@ pub struct Entry {
     pub mode: u32,
 }
 
+impl Entry {
+    /// Whether its owner may run it.
+    pub fn is_executable(&self) -> bool {
+        self.mode & 0o100 != 0
+    }
+}
+
 pub enum EntryKind {
     File,
     Folder,

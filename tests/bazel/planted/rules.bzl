@@ -36,6 +36,13 @@ def _link_to_impl(ctx):
 
 link_to = rule(_link_to_impl, doc = "A symbolic link to a file.", attrs = {"src": attr.label(allow_single_file = True)})
 
+def _expansion_impl(ctx):
+    output = ctx.actions.declare_file(ctx.label.name + ".txt")
+    ctx.actions.expand_template(template = ctx.file.src, output = output, substitutions = {"from": "made in"})
+    return DefaultInfo(files = depset([output]))
+
+expansion = rule(_expansion_impl, doc = "Expands a template, with no command.", attrs = {"src": attr.label(allow_single_file = True)})
+
 def _printer_impl(ctx):
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
     ctx.actions.write(script, '#!/bin/sh\ncat "$0.runfiles/_main/named"\n', is_executable = True)

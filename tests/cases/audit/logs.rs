@@ -147,6 +147,8 @@ fn a_root_is_told_from_what_it_taints_and_from_an_edit() {
         let [roots, changes] = compare(t, &chain("old", "2026-01-01"), &chain("new", "2027-02-02"));
         assert_eq!(roots, ["//:stamp unknown > //:app"]);
         assert_eq!(changes, ["main.c source > //:app //:object"]);
+        t.write("known", "//:stamp Make\nmain.c\n//:app");
+        t.held("audit a.log b.log --known known").succeeds().omits("no longer differs");
         t.held("audit a.log a.json").succeeds().says("the builds are the same: 4 actions compared");
         t.held("diff a.json b.json").stdout.says("held audit");
     });

@@ -23,6 +23,15 @@ pub struct Member<'a> {
     pub compression: Option<Compression>,
 }
 
+impl Member<'_> {
+    /// Its name, its time, and the target of a link.
+    pub fn into_texts(self) -> impl Iterator<Item = String> {
+        let wanted =
+            self.fields.into_iter().filter(|(field, _)| matches!(field, Field::Time | Field::LinkTarget));
+        wanted.map(|(_, value)| value).chain([self.name])
+    }
+}
+
 /// Something that an archive records beside a member's name and bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Field {
@@ -34,6 +43,7 @@ pub enum Field {
     Mode,
     Type,
     Device,
+    System,
     LinkTarget,
     Size,
     Comment,
@@ -50,6 +60,7 @@ impl Field {
             Self::Owner => "owner",
             Self::Mode => "mode",
             Self::Type => "type",
+            Self::System => "system of origin",
             Self::Device => "device",
             Self::LinkTarget => "target",
             Self::Size => "size",

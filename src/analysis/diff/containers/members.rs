@@ -124,6 +124,7 @@ fn describe(archive: Archive, field: Field, subject: String, old: &str, new: &st
         (Field::Mode, Archive::Zip) => {
             ("mode", "give the files fixed modes before packing, or set the umask")
         }
+        (Field::System, _) => ("format", "pack with one program, and have it name one system"),
         (Field::Size, _) => {
             return Cause::new("bytes", message).cure("compare the files that the archive names");
         }

@@ -15,6 +15,9 @@ const LOCAL_HEADER_SIZE: usize = 30;
 /// Where that header has the method of compression.
 const METHOD_OFFSET: usize = 8;
 
+/// Where a member's entry in the directory has the system that made it, which says how to read its mode.
+const SYSTEM_OFFSET: usize = 5;
+
 /// The bits of a mode that do not tell the type of file.
 const PERMISSIONS: u32 = 0o7777;
 
@@ -46,6 +49,7 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
         }
         let mut fields = vec![
             (Field::Time, file.last_modified().map(|time| time.to_string()).unwrap_or_default()),
+            (Field::System, system(bytes.get(file.central_header_start() as usize + SYSTEM_OFFSET))),
             (Field::Mode, format!("{:o}", file.unix_mode().unwrap_or(0) & PERMISSIONS)),
             (Field::Comment, file.comment().into()),
         ];
@@ -62,6 +66,14 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
         listing.members.push(Member { name, fields: Vec::new(), stored: preamble, compression: None });
     }
     Ok(listing)
+}
+
+fn system(number: Option<&u8>) -> String {
+    match number {
+        Some(0) | None => "DOS".into(),
+        Some(3) => "Unix".into(),
+        Some(other) => format!("number {other}"),
+    }
 }
 
 /// A member with another method is compared as it is stored.

@@ -20,6 +20,7 @@ pub static DATE: LazyLock<Regex> = LazyLock::new(|| {
         format!(r"[0-3]?\d[-/.][0-3]?\d[-/.]{YEAR}"),
         r"[0-3]\d/[0-3]\d/\d\d".to_owned(),
         format!(r"{YEAR}[01]\d[0-3]\d(?:[-T_.]?[0-2]\d[0-5]\d(?:[0-6]\d)?)?"),
+        format!(r"{YEAR} {MONTH} [0-3]\d(?:(?: [0-6]\d){{3}} {WEEKDAY})?"),
         format!(r"[0-3]?\d[ -]{MONTH}"),
         format!(r"{MONTH},?[ -]+(?:{YEAR}|[0-3]?\d)"),
         // Seconds since 1970, or thousandths, millionths or billionths of them.

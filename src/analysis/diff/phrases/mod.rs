@@ -210,6 +210,8 @@ mod tests {
             ("on December 31, 2026 by me", "on January 1, 2027 by me", &[Date]),
             ("v1.2-20261231", "v1.2-20270101", &[Date]),
             ("BUILD_TIMESTAMP 1798780000", "BUILD_TIMESTAMP 1798780007", &[Date]),
+            ("FORMATTED_DATE 2027 Jan 01 05 47 04 Fri", "FORMATTED_DATE 2027 Jan 01 05 47 19 Fri", &[Date]),
+            ("Thu Dec 31 17:54:46 AAA 2026", "Fri Jan  1 19:54:52 BBB 2027", &[Date]),
             ("12/31/26", "01/01/27", &[Date]),
             ("zone -1200", "zone +1400", &[TimeZone]),
             ("-I/home/ann/src/lib -O2", "-I/build/lib -O2", &[Path]),

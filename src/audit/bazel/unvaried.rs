@@ -1,0 +1,132 @@
+//! Looks in the outputs that are the same for what held's two builds share, and other builds would not: the day, the
+//! workspace's path, and the times at which the sources were checked out.
+
+use super::inputs::VOLATILE_STATUS;
+use super::log::{Action, Content, File, Logs};
+use super::own_builds::OwnBuilds;
+use crate::analysis::diff::{self, Cause};
+use crate::analysis::wording;
+use crate::audit::findings::Finding;
+use crate::audit::{hints, today};
+use crate::base::par::Set;
+use crate::base::sys::{self, Contents, paths};
+use crate::base::text::ByteSlice;
+
+/// The length of `2001-09-09 01:46:40`.
+const TIME_LENGTH: usize = 19;
+
+/// One of A's actions.
+pub struct Search<'a> {
+    logs: &'a Logs,
+    own: &'a OwnBuilds,
+    action: &'a Action,
+    command: String,
+    /// Whether an output has today's date from an input.
+    pub has_passed_on_today: bool,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(logs: &'a Logs, own: &'a OwnBuilds, action: &'a Action) -> Self {
+        Self { logs, own, action, command: logs.command(action), has_passed_on_today: false }
+    }
+
+    pub fn run(&mut self) -> Option<Finding> {
+        let words = &self.logs.words;
+        let mut outputs = Vec::new();
+        let mut causes = Vec::new();
+        for output in self.logs.sides[0].outputs_of(self.action) {
+            let bytes = match output.content {
+                Content::Link(target) => words[target].as_bytes().to_vec().into(),
+                _ => self.read(&output).unwrap_or(Vec::new().into()),
+            };
+            let time =
+                self.time_of_a_source(&bytes).or_else(|| self.todays_date(&words[output.path], &bytes));
+            let found = Vec::from_iter(time.into_iter().chain(self.path_of_workspace(&bytes)));
+            if !found.is_empty() {
+                outputs.push(words[output.path].into());
+                causes.extend(found);
+            }
+        }
+        if outputs.is_empty() {
+            return None;
+        }
+        Some(Finding::of_action(&words[self.action.label], &words[self.action.mnemonic], outputs, causes))
+    }
+
+    fn read(&self, file: &File) -> Option<Contents> {
+        sys::peek(&self.own.execution_roots[0].join(&self.logs.words[file.path])).ok()?
+    }
+
+    /// Whether `has_it` holds for something that the action was given.
+    fn is_given(&self, has_it: impl Fn(&[u8]) -> bool) -> bool {
+        let words = &self.logs.words;
+        let mut settings = self.action.environment.iter().chain([&self.action.key]).map(|&word| &words[word]);
+        let is_in_input = |input: &File| {
+            let path = &words[input.path];
+            path != VOLATILE_STATUS
+                && (has_it(path.as_bytes()) || self.read(input).is_some_and(|bytes| has_it(&bytes)))
+        };
+        has_it(self.command.as_bytes())
+            || settings.any(|setting| has_it(setting.as_bytes()))
+            || self.logs.sides[0].flatten(self.action.inputs).iter().any(is_in_input)
+    }
+
+    fn todays_date(&mut self, path: &str, bytes: &[u8]) -> Option<Cause> {
+        let today = &self.own.today;
+        let found = today.find_in(path.as_bytes(), "").or_else(|| today.find_in(bytes, &self.command))?;
+        if !hints::reads_the_clock(&self.command) && self.is_given(|given| today.is_given_by(given, &found)) {
+            self.has_passed_on_today = true;
+            return None;
+        }
+        Some(today::cause(&found))
+    }
+
+    fn path_of_workspace(&self, bytes: &[u8]) -> Option<Cause> {
+        let workspace = paths::of_path(&self.own.workspace);
+        // A path such as `/src` is in many files by chance.
+        if paths::steps(workspace).count() < 2 {
+            return None;
+        }
+        let has_it = |bytes: &[u8]| diff::search(bytes, |inner| inner.find(workspace)).is_some();
+        if !has_it(bytes) || self.is_given(has_it) {
+            return None;
+        }
+        let message =
+            format!("both builds wrote the workspace's path, {workspace}, so another checkout will differ");
+        Some(Cause::new("path", message).cure("do not resolve the links to the sources, as realpath does"))
+    }
+
+    fn time_of_a_source(&self, bytes: &[u8]) -> Option<Cause> {
+        let mut times = Set::default();
+        diff::search::<()>(bytes, |inner| {
+            // Earlier times are fixed ones, as Nix gives its sources.
+            if inner.len() < 2 * TIME_LENGTH && inner.starts_with(b"20") {
+                times.extend(inner.get(..TIME_LENGTH).map(<[u8]>::to_vec));
+            }
+            None
+        });
+        if times.is_empty() {
+            return None;
+        }
+        for input in self.logs.sides[0].flatten(self.action.inputs) {
+            let path = &self.logs.words[input.path];
+            if ["bazel-out/", "external/", "../"].iter().any(|start| path.starts_with(start)) {
+                continue;
+            }
+            let Some(seconds) = sys::time_of_last_change(&self.own.workspace.join(path)) else { continue };
+            let time = wording::utc_time(seconds);
+            // In an unpacked release, every file has the time that the command may also name.
+            if time.as_bytes().get(..TIME_LENGTH).is_some_and(|start| times.contains(start))
+                && !self.is_given(|given| given.contains_str(seconds.to_string()))
+            {
+                let message =
+                    format!("both builds wrote the time of {path}, {time}, so another checkout will differ");
+                return Some(
+                    Cause::new("timestamp", message)
+                        .cure("record a fixed time, as with tar --mtime=@0 and gzip -n"),
+                );
+            }
+        }
+        None
+    }
+}

@@ -6,7 +6,6 @@ use regex_lite::Regex;
 
 use super::findings::UNKNOWN;
 use crate::analysis::diff::Cause;
-use crate::base::text::ByteSlice;
 
 struct Hint {
     /// The programs, variables or files whose names give it away.
@@ -32,7 +31,7 @@ const HINTS: [Hint; 12] = [
         words: &["date"],
         explains: &["date", "hash", "number", "text"],
         kind: "date",
-        cure: "drop it, or give it a fixed time: date -u -d @$SOURCE_DATE_EPOCH",
+        cure: "drop it, or give it a fixed time, as in date -u -d @0",
     },
     // Ten random digits may pass for seconds since 1970.
     Hint { words: &["$RANDOM", "${RANDOM}"], explains: &["date"], kind: "random", cure: FIXED_SEED },
@@ -117,22 +116,64 @@ pub fn refine(causes: &mut [Cause], command: &str) {
 /// Whether the command asks `date` for the present time.
 pub fn reads_the_clock(command: &str) -> bool {
     static GIVEN_TIME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\bdate\b[^;|&)`]* (?:-u?[dr]|--date|--reference)").expect("the pattern is valid")
+        Regex::new(r#" (?:-[a-zA-Z]*[dr]|--date|--reference)[ =]*["']?(\w*)"#).expect("the pattern is valid")
     });
-    has_word(command, "date") && !GIVEN_TIME.is_match(command)
+    let is_present = |time: &str| ["now", "today", "tomorrow", "yesterday"].contains(&time);
+    runs_of(command, "date")
+        .any(|arguments| GIVEN_TIME.captures(arguments).is_none_or(|given| is_present(&given[1])))
 }
 
-/// Whether `word` stands alone, and is not a part of a path or a flag. A program may be in a `bin`.
+/// A word is a program's name, or else that of a variable or a file.
 fn has_word(command: &str, word: &str) -> bool {
-    let is_of_a_name = |letter: char| letter.is_alphanumeric() || "_-./".contains(letter);
-    command.as_bytes().find_iter(word).any(|at| {
-        let before = &command[..at];
-        let after = &command[at + word.len()..];
-        if word.starts_with('$') {
-            return !after.starts_with(|letter: char| letter.is_alphanumeric() || letter == '_');
-        }
-        let starts_alone =
-            !before.ends_with(is_of_a_name) || before.ends_with("/bin/") && !before.contains("-out/");
-        starts_alone && !after.starts_with(is_of_a_name) && !after.starts_with(['=', ':'])
+    if word.starts_with(char::is_alphabetic) {
+        return runs_of(command, word).next().is_some();
+    }
+    command.match_indices(word).any(|(at, _)| !command[at + word.len()..].starts_with(is_of_a_name))
+}
+
+fn is_of_a_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// The arguments of each run of `program` in a shell's command. In `echo up to date`, `date` is only an argument.
+fn runs_of<'c>(command: &'c str, program: &'c str) -> impl Iterator<Item = &'c str> {
+    const SEPARATORS: [char; 8] = [';', '|', '&', '(', ')', '`', '\n', '{'];
+    /// These words leave the next one in the place of a program.
+    const LEADS: [&str; 9] = ["!", "do", "else", "env", "exec", "if", "then", "time", "xargs"];
+    let scripts = command.split(" -c ");
+    scripts.flat_map(|script| script.split(SEPARATORS)).filter_map(move |simple| {
+        let name = simple.split_whitespace().find(|word| !LEADS.contains(word) && !word.contains('='))?;
+        let end = name.as_ptr().addr() - simple.as_ptr().addr() + name.len();
+        let file_name = name.trim_matches(['"', '\'']).rsplit('/').next()?;
+        if file_name == program { Some(&simple[end..]) } else { None }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_run_of_date_with_no_fixed_time_reads_the_clock() {
+        for command in [
+            "/bin/bash -c date >out",
+            "/bin/date",
+            "source setup.sh; echo \"at $(TZ=UTC date +%F)\" >out",
+            "date -u -d @0; date -u +%F",
+            "date -u -d now",
+            "if true; then `date`; fi",
+        ] {
+            assert!(reads_the_clock(command), "{command}");
+        }
+        for command in [
+            "echo up to date",
+            "grep -v date in # date",
+            "date -ud @0",
+            "date --date=@1",
+            "date -r in",
+            "cc -c date.c",
+        ] {
+            assert!(!reads_the_clock(command), "{command}");
+        }
+    }
 }

@@ -11,12 +11,16 @@ from harness import ROOT, Project, attempt, run, scratch, static_held
 
 BUCK2 = os.environ.get("HELD_TEST_BUCK2", "")
 
+# A zip cannot record this time exactly.
+ODD_SECOND = 1_600_000_001
+
 # Each planted root, with the kind of its cause and the targets that it taints.
 ROOTS: dict[str, tuple[str, list[str]]] = {
     "ar_time": ("timestamp", []),
     "build_id": ("build-id", []),
     "checkout_path": ("path", []),
     "checkout_time": ("timestamp", []),
+    "checkout_time_in_zip": ("timestamp", []),
     "compile_date": ("date", []),
     "cores": ("cores", []),
     "debug_path": ("debug-path", []),
@@ -120,6 +124,7 @@ class Bazel(unittest.TestCase):
         self.project = Project().use_static_held()
         self.addCleanup(self.project.stop)
         shutil.copytree(ROOT / "tests/bazel/planted", self.project.folder / "planted")
+        os.utime(self.project.folder / "planted/BUILD.bazel", (ODD_SECOND, ODD_SECOND))
         self.temporary = scratch()
 
     def audit(self, *arguments: str | Path) -> Any:
@@ -180,6 +185,14 @@ class Bazel(unittest.TestCase):
         found = {Path(root["label"]).name: root["causes"][0]["kind"] for root in answer["roots"]}
         expected = {"link.link": "path", "0": "presence", "1": "presence", "data": "date", "choice": "number"}
         self.assertEqual(found, expected)
+
+    def test_links_to_the_users_own_outputs_are_passed_over(self) -> None:
+        shutil.rmtree(self.project.folder)
+        self.project.write("MODULE.bazel", "")
+        self.project.write("BUILD", 'genrule(name = "one", outs = ["one.txt"], cmd = "echo 1 >$@")')
+        self.project.write(".bazelrc", "build --symlink_prefix=dist/")
+        self.project.bazel("build", "//...")
+        self.assertEqual(self.audit("--", *self.project.command("build", "//..."))["compared"], 1)
 
 
 @unittest.skipUnless(BUCK2, "HELD_TEST_BUCK2 names no Buck2")

@@ -8,6 +8,7 @@ mod links;
 mod log;
 mod own_builds;
 mod pairing;
+mod source_times;
 mod store;
 mod templates;
 mod unlogged;
@@ -158,9 +159,10 @@ fn add_notes(audit: &mut Audit, logs: &Logs, pairs: &[[&Action; 2]], own: Option
 }
 
 fn add_unvaried(audit: &mut Audit, logs: &Logs, own: &OwnBuilds, actions: &[&Action]) {
+    let source_times = source_times::SourceTimes::new(logs, &own.workspace);
     let mut passed_on = 0;
     let searched = par::map(actions, |action| {
-        let mut search = unvaried::Search::new(logs, own, action);
+        let mut search = unvaried::Search::new(logs, own, &source_times, action);
         (search.run(), search.has_passed_on_today)
     });
     for (finding, has_passed_on_today) in searched {

@@ -4,21 +4,19 @@
 use super::inputs::VOLATILE_STATUS;
 use super::log::{Action, Content, File, Logs};
 use super::own_builds::OwnBuilds;
+use super::source_times::SourceTimes;
 use crate::analysis::diff::{self, Cause};
 use crate::analysis::wording;
 use crate::audit::findings::Finding;
 use crate::audit::{hints, today};
-use crate::base::par::Set;
 use crate::base::sys::{self, Contents, paths};
 use crate::base::text::ByteSlice;
-
-/// The length of `2001-09-09 01:46:40`.
-const TIME_LENGTH: usize = 19;
 
 /// One of A's actions.
 pub struct Search<'a> {
     logs: &'a Logs,
     own: &'a OwnBuilds,
+    source_times: &'a SourceTimes<'a>,
     action: &'a Action,
     command: String,
     /// Whether an output has today's date from an input.
@@ -26,8 +24,13 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(logs: &'a Logs, own: &'a OwnBuilds, action: &'a Action) -> Self {
-        Self { logs, own, action, command: logs.command(action), has_passed_on_today: false }
+    pub fn new(
+        logs: &'a Logs,
+        own: &'a OwnBuilds,
+        source_times: &'a SourceTimes,
+        action: &'a Action,
+    ) -> Self {
+        Self { logs, own, source_times, action, command: logs.command(action), has_passed_on_today: false }
     }
 
     pub fn run(&mut self) -> Option<Finding> {
@@ -97,36 +100,21 @@ impl<'a> Search<'a> {
     }
 
     fn time_of_a_source(&self, bytes: &[u8]) -> Option<Cause> {
-        let mut times = Set::default();
-        diff::search::<()>(bytes, |inner| {
-            // Earlier times are fixed ones, as Nix gives its sources.
-            if inner.len() < 2 * TIME_LENGTH && inner.starts_with(b"20") {
-                times.extend(inner.get(..TIME_LENGTH).map(<[u8]>::to_vec));
-            }
-            None
-        });
-        if times.is_empty() {
+        let (source, time) =
+            diff::search(bytes, |text| Some((self.source_times.find(text)?, text.to_vec())))?;
+        let (seconds, path) = source;
+        // An input may be an archive that has the time already. And in an unpacked release, every file has the time
+        // that the command may also name.
+        let has_it = |text: &[u8]| text == time || text.contains_str(seconds.to_string());
+        if self.is_given(|given| {
+            diff::search(given, |text| if has_it(text) { Some(()) } else { None }).is_some()
+        }) {
             return None;
         }
-        for input in self.logs.sides[0].flatten(self.action.inputs) {
-            let path = &self.logs.words[input.path];
-            if ["bazel-out/", "external/", "../"].iter().any(|start| path.starts_with(start)) {
-                continue;
-            }
-            let Some(seconds) = sys::time_of_last_change(&self.own.workspace.join(path)) else { continue };
-            let time = wording::utc_time(seconds);
-            // In an unpacked release, every file has the time that the command may also name.
-            if time.as_bytes().get(..TIME_LENGTH).is_some_and(|start| times.contains(start))
-                && !self.is_given(|given| given.contains_str(seconds.to_string()))
-            {
-                let message =
-                    format!("both builds wrote the time of {path}, {time}, so another checkout will differ");
-                return Some(
-                    Cause::new("timestamp", message)
-                        .cure("record a fixed time, as with tar --mtime=@0 and gzip -n"),
-                );
-            }
-        }
-        None
+        let time = wording::utc_time(seconds);
+        let message =
+            format!("both builds wrote the time of {path}, {time}, so another checkout will differ");
+        let cure = "record a fixed time: use tar --mtime=@0 or gzip -n, touch the files first, or set SOURCE_DATE_EPOCH";
+        Some(Cause::new("timestamp", message).cure(cure))
     }
 }

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use super::command::{Command, flag_with_path};
 use super::variation::Variation;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, Ending, Entry, EntryKind, Launch, Mode, ScratchFolder};
+use crate::base::sys::{self, Ending, Entry, EntryKind, Launch, Mode, ScratchFolder, paths};
+use crate::base::text::join;
 
 const WORKSPACE_MARKS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE"];
+const RC_FILE: &str = "held.bazelrc";
 /// The exit codes of a build that has succeeded, though its tests have failed or there were none.
 const BUILT: [i32; 3] = [0, 3, 4];
 
@@ -39,6 +41,7 @@ pub struct Builder<'a> {
     workspace: PathBuf,
     /// Bazel's default would write the lock file. `error` reads it, and `off` does neither.
     lockfile_mode: &'static str,
+    flag_to_ignore_links: Option<OsString>,
 }
 
 impl<'a> Builder<'a> {
@@ -51,7 +54,8 @@ impl<'a> Builder<'a> {
             ));
         };
         let lockfile_mode = if sys::is_file(workspace.join("MODULE.bazel.lock")) { "error" } else { "off" };
-        Ok(Self { command, scratch, folder, workspace, lockfile_mode })
+        let flag_to_ignore_links = flag_to_ignore_links(&workspace, scratch)?;
+        Ok(Self { command, scratch, folder, workspace, lockfile_mode, flag_to_ignore_links })
     }
 
     pub fn workspace(&self) -> &Path {
@@ -121,9 +125,8 @@ impl<'a> Builder<'a> {
         let reads_rc_files = !startup_options.iter().any(|option| option == "--ignore_all_rc_files");
         if reads_rc_files {
             // A line that starts with `always` yields to every other, so a zone that the user has fixed stays so.
-            let name = format!("{}-{}.bazelrc", self.lockfile_mode, home.iter().count());
-            self.scratch.write(&name, format!("always {}\n", weak.join(" ")).as_bytes(), Mode::Data)?;
-            words.push(flag_with_path("--bazelrc", &self.scratch.path().join(name)));
+            self.scratch.write(RC_FILE, format!("always {}\n", weak.join(" ")).as_bytes(), Mode::Data)?;
+            words.push(flag_with_path("--bazelrc", &self.scratch.path().join(RC_FILE)));
         }
         words.extend_from_slice(startup_options);
         words.push(flag_with_path("--output_base", &home.join("out")));
@@ -133,12 +136,43 @@ impl<'a> Builder<'a> {
         if !reads_rc_files {
             words.extend(weak.iter().map(OsString::from));
         }
+        words.extend(self.flag_to_ignore_links.clone());
         words.extend_from_slice(options);
         words.extend_from_slice(forced);
         words.push(format!("--lockfile_mode={}", self.lockfile_mode).into());
         words.extend_from_slice(rest);
         Ok(words)
     }
+}
+
+/// Keeps `//...` out of the links to the user's own outputs, as `--symlink_prefix=dist/` makes them.
+///
+/// Bazel passes over those at the top of the workspace, but over deeper ones only if they lead to its own output base.
+/// It takes the first `.bazelignore` on its package path, so this gives it one that has those links too.
+fn flag_to_ignore_links(workspace: &Path, scratch: &ScratchFolder) -> Result<Option<OsString>> {
+    const DEEPEST: usize = 3;
+    let mut ignored = Vec::new();
+    // A folder that cannot be listed is for Bazel to complain of, if it is not ignored.
+    for entry in sys::walk(workspace, |path| path.iter().count() <= DEEPEST).unwrap_or_default() {
+        if let EntryKind::Link(target) = &entry.kind
+            && entry.path.iter().count() > 1
+            && target.iter().any(|step| step == "execroot")
+            && sys::is_folder(target)
+        {
+            ignored.extend_from_slice(&join!(paths::of_path(&entry.path), "\n"));
+        }
+    }
+    if ignored.is_empty() {
+        return Ok(None);
+    }
+    let own = workspace.join(".bazelignore");
+    ignored.extend(
+        sys::peek(&own).map_err(Error::io("read", own.display()))?.iter().flat_map(|lines| lines.iter()),
+    );
+    scratch.write("overlay/.bazelignore", &ignored, Mode::Data)?;
+    let mut flag = flag_with_path("--package_path", &scratch.path().join("overlay"));
+    flag.push(":%workspace%");
+    Ok(Some(flag))
 }
 
 /// An action that gets no `TZ` takes the zone from `/etc`, so the sandbox shows it a copy that has another.

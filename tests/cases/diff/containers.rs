@@ -142,6 +142,23 @@ fn objects_and_other_files_with_stamps() {
 }
 
 #[test]
+fn the_folder_in_split_debug_info_and_in_coverage_has_a_cure_that_works() {
+    x86_64(|t| {
+        let split =
+            |flags: &str| format!("echo 'int x;' >s.c; gcc -g -gsplit-dwarf {flags} -c s.c; mv s.dwo out");
+        causes_of(t, &split(""), ["", ""])[0].says("debug-path: ");
+        let covered = |setting: &str| {
+            format!("echo 'int f() {{}}' >s.c; {setting} gcc --coverage -frandom-seed=1 -c s.c -o out")
+        };
+        causes_of(t, &covered(""), ["", ""])[0].says("path: ").says(".gcda");
+        t.held("diff a/out b/out").stdout.says("PWD=/proc/self/cwd");
+        for cured in [split("-ffile-prefix-map=$PWD=."), covered("PWD=/proc/self/cwd")] {
+            t.sh(&format!("for folder in a b; do (cd $folder; {cured}); done; cmp a/out b/out"));
+        }
+    });
+}
+
+#[test]
 fn past_a_limit_the_files_still_differ() {
     x86_64(|t| {
         let script = |layers: usize| {

@@ -21,6 +21,7 @@ enum Class {
     CompilerFlags,
     MacroDate,
     Date,
+    CoveragePath,
     Path,
     DebugPath,
     Other,
@@ -40,6 +41,7 @@ impl Class {
             Self::Path => {
                 ("path", "keep folders out of __FILE__ with -ffile-prefix-map=$PWD=. or --remap-path-prefix")
             }
+            Self::CoveragePath => ("path", "compile for coverage with PWD=/proc/self/cwd in the environment"),
             Self::DebugPath => ("debug-path", "compile with -ffile-prefix-map=$PWD=. or --remap-path-prefix"),
             Self::Other => {
                 ("string", "if it is a host, a user or a revision, keep build stamps out of the binary")
@@ -135,7 +137,9 @@ fn explain(a: &Image, b: &Image, change: &Change, is_studied: bool) -> Cause {
                 let (kind, cure) = Class::MacroDate.kind_and_cure();
                 Cause::new(kind, message).cure(cure)
             }
-            (Class::Path | Class::DebugPath, phrases::Class::Path) => Cause::new(kind, message).cure(cure),
+            (Class::CoveragePath | Class::Path | Class::DebugPath, phrases::Class::Path) => {
+                Cause::new(kind, message).cure(cure)
+            }
             _ => found.cause(message),
         };
     }
@@ -184,7 +188,7 @@ fn texts<'a>(image: &'a Image, other: &Image) -> Vec<Text<'a>> {
         other.sections.iter().map(|section| (&*section.name, section)).collect();
     let mut texts = Vec::new();
     for (index, section) in image.sections.iter().enumerate() {
-        let holds_text = match section.name.as_str() {
+        let holds_text = match without_dwo(&section.name) {
             ".debug_str" | ".debug_line_str" | ".debug_line" | ".comment" | ".GCC.command.line" => true,
             ".interp" => false,
             name => name.starts_with(".note") || (section.is_loaded && !section.is_code),
@@ -255,7 +259,7 @@ fn classify(section: &Section, found: &Text) -> Option<Class> {
     let text = found.text;
     let is_producer =
         ["GNU ", "clang LLVM"].iter().any(|name| text.starts_with(name)) || text.contains("clang version");
-    match section.name.as_str() {
+    match without_dwo(&section.name) {
         ".comment" => Some(Class::Toolchain),
         ".GCC.command.line" => Some(Class::CompilerFlags),
         ".debug_str" if is_producer => Some(Class::CompilerFlags),
@@ -268,6 +272,11 @@ fn classify(section: &Section, found: &Text) -> Option<Class> {
     }
 }
 
+/// A file of split debug info has the same sections under longer names.
+fn without_dwo(name: &str) -> &str {
+    name.strip_suffix(".dwo").unwrap_or(name)
+}
+
 fn classify_by_text(section: &Section, found: &Text) -> Option<Class> {
     let text = found.text;
     if section.is_debug() {
@@ -277,6 +286,8 @@ fn classify_by_text(section: &Section, found: &Text) -> Option<Class> {
         Some(Class::MacroDate)
     } else if has_date(text) {
         Some(Class::Date)
+    } else if has_path(text) && text.ends_with(".gcda") {
+        Some(Class::CoveragePath)
     } else if has_path(text) {
         Some(Class::Path)
     } else if is_words(section, found) {

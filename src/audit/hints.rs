@@ -126,7 +126,7 @@ pub fn reads_the_clock(command: &str) -> bool {
 /// A word is a program's name, or else that of a variable or a file.
 fn has_word(command: &str, word: &str) -> bool {
     if word.starts_with(char::is_alphabetic) {
-        return runs_of(command, word).next().is_some();
+        return command.contains(word) && runs_of(command, word).next().is_some();
     }
     command.match_indices(word).any(|(at, _)| !command[at + word.len()..].starts_with(is_of_a_name))
 }

@@ -9,14 +9,14 @@ use time::UtcDateTime;
 
 use super::hints;
 use crate::analysis::diff::{self, Cause};
-use crate::base::par::Set;
+use crate::base::par::{Map, Set};
 use crate::base::text::ByteSlice;
 
 const SECONDS_IN_A_DAY: i64 = 86_400;
 
 pub struct Today {
-    /// The days on which the builds ran, in each common spelling.
-    dates: Set<String>,
+    /// The days on which the builds ran, in each common spelling, with the day after each.
+    dates: Map<String, String>,
     short_dates: Set<String>,
     years: Set<String>,
     /// The seconds since 1970 that fall on those days.
@@ -29,10 +29,11 @@ impl Today {
         let days = start / SECONDS_IN_A_DAY..=end / SECONDS_IN_A_DAY;
         let seconds = days.start() * SECONDS_IN_A_DAY..=(days.end() + 1) * SECONDS_IN_A_DAY;
         let mut today =
-            Self { dates: Set::default(), short_dates: Set::default(), years: Set::default(), seconds };
+            Self { dates: Map::default(), short_dates: Set::default(), years: Set::default(), seconds };
         for day in days {
             if let Ok(time) = UtcDateTime::from_unix_timestamp(day * SECONDS_IN_A_DAY) {
-                today.dates.extend(spellings(time.date()));
+                let next_day = time.date().next_day().unwrap_or(time.date());
+                today.dates.extend(spellings(time.date()).into_iter().zip(spellings(next_day)));
                 today.short_dates.extend(short_spellings(time.date()));
                 today.years.insert(time.year().to_string());
             }
@@ -58,22 +59,21 @@ impl Today {
 
     fn date_in(&self, bytes: &[u8]) -> Option<&String> {
         // Few files have the year, so this spares most of them a search for each spelling.
-        let has_year = self.years.iter().any(|year| bytes.contains_str(year));
-        let has_wide_year = self.years.iter().any(|year| bytes.contains_str(widened(year)));
-        self.dates.iter().find(|date| {
+        let has_year = self.years.iter().any(|year| has_text(bytes, year));
+        for (date, next_day) in &self.dates {
             let has_short_year = !self.years.iter().any(|year| date.contains(year));
-            ((has_year || has_short_year) && has_number(bytes, date))
-                || (has_wide_year && bytes.contains_str(widened(date)))
-        })
+            // What has the next day too is a calendar, or a table of numbers.
+            if (has_year || has_short_year) && has_number(bytes, date) && !has_number(bytes, next_day) {
+                return Some(date);
+            }
+        }
+        None
     }
 
-    /// Whether an action may have taken `found` from this input, as it may from the time of the last commit.
+    /// Whether an action may have taken `found` from this input: as it is, or from seconds such as SOURCE_DATE_EPOCH's.
     pub fn is_given_by(&self, input: &[u8], found: &str) -> bool {
-        let search = |bytes: &[u8]| {
-            let is_given =
-                has_number(bytes, found) || self.date_in(bytes).is_some() || self.has_seconds(bytes);
-            if is_given { Some(()) } else { None }
-        };
+        let search =
+            |bytes: &[u8]| if has_number(bytes, found) || self.has_seconds(bytes) { Some(()) } else { None };
         diff::search(input, search).is_some()
     }
 
@@ -135,10 +135,17 @@ fn short_spellings(date: time::Date) -> Vec<String> {
 /// Whether `text` is there, and is not the end of a longer number. Nor may a year be the start of one.
 fn has_number(bytes: &[u8], text: &str) -> bool {
     const YEAR_LENGTH: usize = 4;
-    bytes.find_iter(text).any(|at| {
-        let runs_on = text.len() == YEAR_LENGTH && bytes.get(at + text.len()).is_some_and(u8::is_ascii_digit);
-        !bytes[..at].last().is_some_and(u8::is_ascii_digit) && !runs_on
-    })
+    let is_wide = text.len() > YEAR_LENGTH && bytes.contains_str(widened(text));
+    is_wide
+        || bytes.find_iter(text).any(|at| {
+            let runs_on =
+                text.len() == YEAR_LENGTH && bytes.get(at + text.len()).is_some_and(u8::is_ascii_digit);
+            !bytes[..at].last().is_some_and(u8::is_ascii_digit) && !runs_on
+        })
+}
+
+fn has_text(bytes: &[u8], text: &str) -> bool {
+    bytes.contains_str(text) || bytes.contains_str(widened(text))
 }
 
 /// ASCII as UTF-16 of either byte order has it.

@@ -134,7 +134,9 @@ class Bazel(unittest.TestCase):
         expected = dict(ROOTS)
         if len(os.sched_getaffinity(0)) == 1:
             del expected["cores"]
-        answer = self.audit("--keep", "--", *self.project.command("test", "//planted:all"))
+        # A variable that has the workspace's path is no excuse for an output that has it.
+        own_tools = f"--action_env=TOOLS={self.project.folder}/tools"
+        answer = self.audit("--keep", "--", *self.project.command("test", own_tools, "//planted:all"))
         self.assertEqual((roots_of(answer), answer["changes"]), (expected, []))
         for root in answer["roots"]:
             self.assertEqual(
@@ -149,7 +151,9 @@ class Bazel(unittest.TestCase):
             for value in ("TZ=Etc/GMT+12", "LANG=C")
         ]
         cache = self.project.home / "cache"
-        self.project.bazel("test", *settings, "--test_env=TZ=UTC", f"--disk_cache={cache}", "//planted:all")
+        self.project.bazel(
+            "test", own_tools, *settings, "--test_env=TZ=UTC", f"--disk_cache={cache}", "//planted:all"
+        )
         self.project.attempt("clean")
         logs = [kept / "first.log", self.project.home / "actions.json"]
         answer = self.audit(*logs, "--outputs", kept / "first/out", "--disk-cache", cache)

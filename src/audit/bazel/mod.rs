@@ -160,19 +160,27 @@ fn add_notes(audit: &mut Audit, logs: &Logs, pairs: &[[&Action; 2]], own: Option
 
 fn add_unvaried(audit: &mut Audit, logs: &Logs, own: &OwnBuilds, actions: &[&Action]) {
     let source_times = source_times::SourceTimes::new(logs, &own.workspace);
-    let mut passed_on = 0;
+    let log = &logs.sides[0];
+    let made = par::Set::from_iter(
+        log.actions.iter().flat_map(|action| log.outputs_of(action)).map(|file| file.path),
+    );
     let searched = par::map(actions, |action| {
-        let mut search = unvaried::Search::new(logs, own, &source_times, action);
+        let mut search = unvaried::Search::new(logs, own, &source_times, &made, action);
         (search.run(), search.has_passed_on_today)
     });
-    for (finding, has_passed_on_today) in searched {
+    let mut dated = Vec::new();
+    for (action, (finding, has_passed_on_today)) in actions.iter().zip(searched) {
         audit.roots.extend(finding);
-        passed_on += usize::from(has_passed_on_today);
+        if has_passed_on_today {
+            dated.push(&logs.words[action.label]);
+        }
     }
-    if passed_on > 0 {
-        let count = wording::count(passed_on, "action");
+    dated.sort_unstable();
+    dated.dedup();
+    if !dated.is_empty() {
+        let labels = wording::list(&dated);
         audit.notes.push(format!(
-            "{count} took today's date from an input or a flag, which may be another tomorrow"
+            "{labels} took today's date from an input or a flag, which may be another tomorrow"
         ));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::log::Logs;
+use super::log::{Logs, Word};
 use crate::base::sys;
 use crate::base::text::ByteSlice;
 
@@ -13,40 +13,44 @@ const FURTHEST_ZONE: i64 = 14 * 3600;
 /// Zones lie whole quarters of an hour apart.
 const ZONE_STEP: i64 = 15 * 60;
 
-/// A source's path, by its seconds since 1970.
-pub struct SourceTimes<'l>(BTreeMap<i64, &'l str>);
+/// The sources' paths, by their seconds since 1970.
+pub struct SourceTimes(BTreeMap<i64, Vec<Word>>);
 
-impl<'l> SourceTimes<'l> {
+/// Whether a path from the execution root is that of a file in the workspace.
+pub fn is_source(path: &str) -> bool {
+    !["bazel-out/", "external/", "../"].iter().any(|start| path.starts_with(start))
+}
+
+impl SourceTimes {
     /// All sources count for each action, since a time survives a link and `cp -p`.
-    pub fn new(logs: &'l Logs, workspace: &Path) -> Self {
+    pub fn new(logs: &Logs, workspace: &Path) -> Self {
         let log = &logs.sides[0];
-        let mut times = BTreeMap::new();
-        for path in
-            log.files.iter().map(|file| file.path).chain(log.links.iter().map(|&(original, _)| original))
-        {
-            let path = &logs.words[path];
-            if !["bazel-out/", "external/", "../"].iter().any(|start| path.starts_with(start))
-                && let Some(seconds) = sys::time_of_last_change(&workspace.join(path))
+        let originals = log.links.iter().map(|&(original, _)| original);
+        let mut paths = Vec::from_iter(log.files.iter().map(|file| file.path).chain(originals));
+        paths.retain(|&path| is_source(&logs.words[path]));
+        paths.sort_by_key(|&path| &logs.words[path]);
+        let mut times = BTreeMap::<_, Vec<Word>>::new();
+        for path in paths {
+            if let Some(seconds) = sys::time_of_last_change(&workspace.join(&logs.words[path]))
                 && seconds > EARLIEST
             {
-                let first_by_name = times.entry(seconds).or_insert(path);
-                *first_by_name = path.min(first_by_name);
+                times.entry(seconds).or_default().push(path);
             }
         }
         Self(times)
     }
 
-    /// The time and the path of a source, if `text` is that time as an archive records it.
-    pub fn find(&self, text: &[u8]) -> Option<(i64, &'l str)> {
+    /// A time with the sources that have it, if `text` is that time as an archive records it.
+    pub fn find(&self, text: &[u8]) -> Option<(i64, &[Word])> {
         let recorded = parse(text)?;
         if text.ends_with(b" UTC") {
-            return Some((recorded, *self.0.get(&recorded)?));
+            return Some((recorded, self.0.get(&recorded)?));
         }
         // A zip has the time of an unknown zone, rounded either way to an even second.
         let mut offsets = (-FURTHEST_ZONE..=FURTHEST_ZONE).step_by(ZONE_STEP as usize);
-        let (seconds, path) =
+        let (seconds, paths) =
             offsets.find_map(|offset| self.0.range(recorded + offset - 1..=recorded + offset + 1).next())?;
-        Some((*seconds, path))
+        Some((*seconds, paths))
     }
 }
 

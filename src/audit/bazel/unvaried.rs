@@ -2,13 +2,14 @@
 //! workspace's path, and the times at which the sources were checked out.
 
 use super::inputs::VOLATILE_STATUS;
-use super::log::{Action, Content, File, Logs};
+use super::log::{Action, Content, File, Logs, Word};
 use super::own_builds::OwnBuilds;
-use super::source_times::SourceTimes;
+use super::source_times::{SourceTimes, is_source};
 use crate::analysis::diff::{self, Cause};
 use crate::analysis::wording;
 use crate::audit::findings::Finding;
 use crate::audit::{hints, today};
+use crate::base::par::Set;
 use crate::base::sys::{self, Contents, paths};
 use crate::base::text::ByteSlice;
 
@@ -16,7 +17,9 @@ use crate::base::text::ByteSlice;
 pub struct Search<'a> {
     logs: &'a Logs,
     own: &'a OwnBuilds,
-    source_times: &'a SourceTimes<'a>,
+    source_times: &'a SourceTimes,
+    /// The outputs of all actions.
+    made: &'a Set<Word>,
     action: &'a Action,
     command: String,
     /// Whether an output has today's date from an input.
@@ -28,9 +31,18 @@ impl<'a> Search<'a> {
         logs: &'a Logs,
         own: &'a OwnBuilds,
         source_times: &'a SourceTimes,
+        made: &'a Set<Word>,
         action: &'a Action,
     ) -> Self {
-        Self { logs, own, source_times, action, command: logs.command(action), has_passed_on_today: false }
+        Self {
+            logs,
+            own,
+            source_times,
+            made,
+            action,
+            command: logs.command(action),
+            has_passed_on_today: false,
+        }
     }
 
     pub fn run(&mut self) -> Option<Finding> {
@@ -64,14 +76,17 @@ impl<'a> Search<'a> {
     fn is_given(&self, has_it: impl Fn(&[u8]) -> bool) -> bool {
         let words = &self.logs.words;
         let mut settings = self.action.environment.iter().chain([&self.action.key]).map(|&word| &words[word]);
-        let is_in_input = |input: &File| {
-            let path = &words[input.path];
-            path != VOLATILE_STATUS
-                && (has_it(path.as_bytes()) || self.read(input).is_some_and(|bytes| has_it(&bytes)))
-        };
         has_it(self.command.as_bytes())
             || settings.any(|setting| has_it(setting.as_bytes()))
-            || self.logs.sides[0].flatten(self.action.inputs).iter().any(is_in_input)
+            || self.is_in_input(|input| words[input.path] != *VOLATILE_STATUS, has_it)
+    }
+
+    fn is_in_input(&self, counts: impl Fn(&File) -> bool, has_it: impl Fn(&[u8]) -> bool) -> bool {
+        let inputs = self.logs.sides[0].flatten(self.action.inputs);
+        inputs.iter().filter(|input| counts(input)).any(|input| {
+            has_it(self.logs.words[input.path].as_bytes())
+                || self.read(input).is_some_and(|bytes| has_it(&bytes))
+        })
     }
 
     fn todays_date(&mut self, path: &str, bytes: &[u8]) -> Option<Cause> {
@@ -90,19 +105,31 @@ impl<'a> Search<'a> {
         if paths::steps(workspace).count() < 2 {
             return None;
         }
-        let has_it = |bytes: &[u8]| diff::search(bytes, |inner| inner.find(workspace)).is_some();
-        if !has_it(bytes) || self.is_given(has_it) {
+        let is_whole_path = |text: &[u8], at: &usize| {
+            let next = text.get(at + workspace.len());
+            !next.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"-_.+".contains(byte))
+        };
+        let find = |text: &[u8]| text.find_iter(workspace).find(|at| is_whole_path(text, at));
+        let has_it = |bytes: &[u8]| diff::search(bytes, find).is_some();
+        // A source has the same text in any checkout, and an earlier action is the root itself. A flag, a variable or a
+        // file that Bazel wrote is no excuse, since that has the path of whichever checkout is built.
+        let is_excuse =
+            |input: &File| is_source(&self.logs.words[input.path]) || self.made.contains(&input.path);
+        if !has_it(bytes) || self.is_in_input(is_excuse, has_it) {
             return None;
         }
         let message =
             format!("both builds wrote the workspace's path, {workspace}, so another checkout will differ");
-        Some(Cause::new("path", message).cure("do not resolve the links to the sources, as realpath does"))
+        Some(
+            Cause::new("path", message)
+                .cure("use relative paths, and do not resolve the links to the sources, as realpath does"),
+        )
     }
 
     fn time_of_a_source(&self, bytes: &[u8]) -> Option<Cause> {
         let (source, time) =
             diff::search(bytes, |text| Some((self.source_times.find(text)?, text.to_vec())))?;
-        let (seconds, path) = source;
+        let (seconds, paths) = source;
         // An input may be an archive that has the time already. And in an unpacked release, every file has the time
         // that the command may also name.
         let has_it = |text: &[u8]| text == time || text.contains_str(seconds.to_string());
@@ -111,6 +138,13 @@ impl<'a> Search<'a> {
         }) {
             return None;
         }
+        // A checkout writes many files in one second.
+        let inputs =
+            Set::from_iter(self.logs.sides[0].flatten(self.action.inputs).iter().map(|input| input.path));
+        let path = match paths.iter().find(|path| inputs.contains(*path)) {
+            Some(&path) => self.logs.words[path].to_owned(),
+            None => format!("a source such as {}", &self.logs.words[paths[0]]),
+        };
         let time = wording::utc_time(seconds);
         let message =
             format!("both builds wrote the time of {path}, {time}, so another checkout will differ");

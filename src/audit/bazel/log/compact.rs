@@ -3,9 +3,10 @@
 use prost::Message;
 
 use super::messages::{self, Entry, Kind, OutputKind, RunfilesTree, SymlinkEntrySet};
-use super::model::{Content, Log, Word, Words};
+use super::model::{Content, Log};
 use super::runfiles::{Layout, Runfiles};
 use super::spawn::{self, Spawn};
+use super::words::{Word, Words};
 use crate::audit::log_file::LogFile;
 use crate::base::diag::Result;
 use crate::base::par::Set;

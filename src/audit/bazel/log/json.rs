@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde::de::Error as _;
 
-use super::model::{Content, Log, Words};
+use super::model::{Content, Log};
 use super::spawn::{self, Spawn};
+use super::words::Words;
 use crate::audit::log_file::{LogFile, first_value};
 use crate::base::diag::Result;
 

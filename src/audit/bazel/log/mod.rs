@@ -6,9 +6,11 @@ mod messages;
 mod model;
 mod runfiles;
 mod spawn;
+mod words;
 
-pub use self::model::{Action, Content, File, Log, Word, Words};
+pub use self::model::{Action, Content, File, Log};
 pub use self::spawn::TEST_MNEMONIC;
+pub use self::words::{Word, Words};
 
 use self::runfiles::Runfiles;
 use crate::audit::log_file::{Encoding, LogFile};

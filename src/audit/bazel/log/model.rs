@@ -1,59 +1,10 @@
 //! A Bazel build, as either of its logs describes it.
 //!
 //! Thousands of actions share their headers and tools, so inputs are kept as Bazel keeps them: in sets that hold files
-//! and other sets. Every string is stored once, and is known by its number.
+//! and other sets.
 
-use std::ops::Index;
-
+use super::words::Word;
 use crate::base::par::Set;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Word(pub u32);
-
-#[derive(Default)]
-pub struct Words(Set<Box<str>>);
-
-impl Words {
-    pub fn add(&mut self, text: &str) -> Word {
-        if !text.is_ascii()
-            && let Some(mended) = from_latin1(text)
-        {
-            return self.add_as_it_is(&mended);
-        }
-        self.add_as_it_is(text)
-    }
-
-    fn add_as_it_is(&mut self, text: &str) -> Word {
-        Word(self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.into()).0) as u32)
-    }
-
-    pub fn find(&self, text: &str) -> Option<Word> {
-        self.0.get_index_of(text).map(|index| Word(index as u32))
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Takes in all of `other`, and gives the new number of each of its words.
-    pub fn absorb(&mut self, other: Words) -> Vec<Word> {
-        other.0.into_iter().map(|text| Word(self.0.insert_full(text).0 as u32)).collect()
-    }
-}
-
-impl Index<Word> for Words {
-    type Output = str;
-
-    fn index(&self, word: Word) -> &str {
-        &self.0[word.0 as usize]
-    }
-}
-
-/// Bazel 7 logs each byte of a UTF-8 name as if it were a letter of Latin-1.
-fn from_latin1(text: &str) -> Option<String> {
-    let bytes: Result<Vec<u8>, _> = text.chars().map(u8::try_from).collect();
-    String::from_utf8(bytes.ok()?).ok()
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Content {

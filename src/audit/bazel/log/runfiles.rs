@@ -3,7 +3,8 @@
 //! A compact log has the files that go into a tree, and a JSON log their paths in it.
 
 use super::messages::RunfilesTree;
-use super::model::{Content, File, Log, Word, Words};
+use super::model::{Content, File, Log};
+use super::words::{Word, Words};
 use crate::base::par::Map;
 
 /// How a compact log's runfiles are listed.

@@ -1,6 +1,7 @@
 //! What both of Bazel's logs say of a *spawn*, which is one run of an action's command.
 
-use super::model::{Action, Content, Log, Word, Words};
+use super::model::{Action, Content, Log};
+use super::words::{Word, Words};
 
 pub const TEST_MNEMONIC: &str = "TestRunner";
 

@@ -115,12 +115,28 @@ pub fn refine(causes: &mut [Cause], command: &str) {
 
 /// Whether the command asks `date` for the present time.
 pub fn reads_the_clock(command: &str) -> bool {
+    runs_of_the_clock(command).next().is_some()
+}
+
+/// The arguments of a run of `date` that prints a part of the present date, and not the seconds.
+pub fn asks_for_the_day(command: &str) -> Option<&str> {
+    static PART_OF_DATE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"%[-_0^]?[aAbBdDeFgGjmuUVwWxyY]").expect("the pattern is valid"));
+    static SECONDS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"%[-_0-9]?[cNrsSTX]").expect("the pattern is valid"));
+    let mut runs = runs_of_the_clock(command);
+    let arguments =
+        runs.find(|arguments| PART_OF_DATE.is_match(arguments) && !SECONDS.is_match(arguments))?;
+    arguments.split('>').next().map(str::trim_end)
+}
+
+fn runs_of_the_clock(command: &str) -> impl Iterator<Item = &str> {
     static GIVEN_TIME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#" (?:-[a-zA-Z]*[dr]|--date|--reference)[ =]*["']?(\w*)"#).expect("the pattern is valid")
     });
     let is_present = |time: &str| ["now", "today", "tomorrow", "yesterday"].contains(&time);
     runs_of(command, "date")
-        .any(|arguments| GIVEN_TIME.captures(arguments).is_none_or(|given| is_present(&given[1])))
+        .filter(move |arguments| GIVEN_TIME.captures(arguments).is_none_or(|given| is_present(&given[1])))
 }
 
 /// A word is a program's name, or else that of a variable or a file.

@@ -83,7 +83,7 @@ impl fmt::Display for Answer {
         write_findings(f, roots, if *unit == Unit::File { "file" } else { "root" })?;
         write_findings(f, changes, "change")?;
         for finding in known {
-            writeln!(f, "known: {}, which differs in {}", Title(finding), wording::list(&kinds(finding)))?;
+            writeln!(f, "known: {} ({})", Title(finding), wording::list(&kinds(finding)))?;
         }
         for line in no_longer_differ {
             writeln!(f, "no longer differs: {line}; if this build has it, take it off the known roots")?;

@@ -63,7 +63,7 @@ impl Explainer<'_> {
 
     /// `path` is that of an input.
     pub fn source(&self, path: Word) -> Finding {
-        let name = &self.logs.words[path];
+        let name = &*without_runfiles(&self.logs.words[path]);
         let causes = match self.inputs.contents(path) {
             [Some(old), Some(new)] => {
                 let mut cause = kind_of_source(name);
@@ -117,6 +117,16 @@ impl Explainer<'_> {
 }
 
 const SAME_SOURCES: &str = "build both from the same commit, with no files that it lacks";
+
+/// The path of the source that a runfile stands for. One that an action made has been traced to that action.
+fn without_runfiles(path: &str) -> String {
+    let Some((_, in_tree)) = path.split_once(".runfiles/") else { return path.into() };
+    match in_tree.split_once('/') {
+        Some(("_main", in_workspace)) => in_workspace.into(),
+        Some(_) => format!("external/{in_tree}"),
+        None => path.into(),
+    }
+}
 
 fn kind_of_source(path: &str) -> Cause {
     let cause = |kind, message: &str, cure| Cause::new(kind, message.into()).cure(cure);

@@ -39,6 +39,15 @@ impl<'l> Inputs<'l> {
                 contents[file.path.0 as usize][side] = Some(file.content);
             }
         }
+        // A JSON log has a runfile only under its path in the tree, and a compact log tells whose path that is.
+        for (original, link) in logs.sides.iter().flat_map(|log| &log.links) {
+            if logs.are_mixed && logs.words[*link].contains(".runfiles/") {
+                let in_tree = contents[link.0 as usize];
+                for (content, in_tree) in contents[original.0 as usize].iter_mut().zip(in_tree) {
+                    *content = content.or(in_tree);
+                }
+            }
+        }
         let mut has_other_volatile_status = false;
         if let Some(path) = logs.words.find(VOLATILE_STATUS)
             && let [Some(old), Some(new)] = &mut contents[path.0 as usize]

@@ -81,7 +81,16 @@ fn guess(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut paths: Vec<Word>, l
     for &path in made {
         by_contents.entry(inputs.contents(path)).or_default().push(path);
     }
+    let mut first_runfiles = Map::default();
     for path in paths {
+        // The same name with the same bytes in two trees of runfiles is one file.
+        if let Some((_, in_tree)) = words[path].split_once(".runfiles/") {
+            let first = *first_runfiles.entry((in_tree, inputs.contents(path))).or_insert(path);
+            if first != path {
+                links.edges.push((first, path));
+                continue;
+            }
+        }
         let alike = by_contents.entry(inputs.contents(path)).or_default();
         if alike.is_empty() || !may_be_link(path) {
             alike.push(path);

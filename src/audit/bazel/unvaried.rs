@@ -63,7 +63,9 @@ impl<'a> Search<'a> {
             }
         }
         if outputs.is_empty() {
-            return None;
+            outputs
+                .extend(self.logs.sides[0].outputs_of(self.action).map(|output| words[output.path].into()));
+            causes.push(today::cause_in_command(&self.command).filter(|_| !outputs.is_empty())?);
         }
         Some(Finding::of_action(&words[self.action.label], &words[self.action.mnemonic], outputs, causes))
     }
@@ -141,14 +143,18 @@ impl<'a> Search<'a> {
         // A checkout writes many files in one second.
         let inputs =
             Set::from_iter(self.logs.sides[0].flatten(self.action.inputs).iter().map(|input| input.path));
-        let path = match paths.iter().find(|path| inputs.contains(*path)) {
-            Some(&path) => self.logs.words[path].to_owned(),
-            None => format!("a source such as {}", &self.logs.words[paths[0]]),
+        let read = Vec::from_iter(
+            paths.iter().filter(|path| inputs.contains(*path)).map(|&path| &self.logs.words[path]),
+        );
+        let path = match read[..] {
+            [] => format!("a source such as {}", &self.logs.words[paths[0]]),
+            [only] => only.into(),
+            _ => format!("one of {}", wording::list(&read)),
         };
         let time = wording::utc_time(seconds);
         let message =
             format!("both builds wrote the time of {path}, {time}, so another checkout will differ");
-        let cure = "record a fixed time: use tar --mtime=@0 or gzip -n, touch the files first, or set SOURCE_DATE_EPOCH";
+        let cure = "record a fixed time: use tar --mtime=@0, gzip -n or ar D, touch the files first, or set SOURCE_DATE_EPOCH";
         Some(Cause::new("timestamp", message).cure(cure))
     }
 }

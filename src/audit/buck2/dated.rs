@@ -36,7 +36,13 @@ pub fn find(project: &Path, today: &Today, actions: &[&Action]) -> Result<Vec<Fi
                 ));
             }
         }
-        None
+        let paths = made.iter().map(|found| found.name.display().to_string()).collect();
+        Some(Finding::of_action(
+            &action.label,
+            &action.category,
+            paths,
+            vec![today::cause_in_command(&command)?],
+        ))
     });
     Ok(findings.into_iter().flatten().collect())
 }

@@ -174,6 +174,18 @@ fn a_copy_of_a_file_that_bazel_wrote_hides_nothing() {
 }
 
 #[test]
+fn an_edited_runfile_is_one_change_of_its_source() {
+    x86_64(|t| {
+        for (name, text) in [("a", "old"), ("b", "new")] {
+            let reader =
+                |name: &str| spawn(name, &[(&format!(":{name}.runfiles/_main/data/table.txt"), text)], text);
+            write_json(t, name, &[reader("one"), reader("two")]);
+        }
+        assert_eq!(summary(&audit(t, "a b", 1)["changes"]), ["data/table.txt source > //:one //:two"]);
+    });
+}
+
+#[test]
 fn why_a_cache_missed_is_said_once_for_all_its_actions() {
     x86_64(|t| {
         let a = chain("text", "stamp");

@@ -24,6 +24,8 @@ pub struct Logs {
     pub paths: [String; 2],
     /// Only a compact log tells which files are links to others.
     pub tell_of_links: bool,
+    /// Whether one is compact and the other JSON.
+    pub are_mixed: bool,
 }
 
 impl Logs {
@@ -45,7 +47,13 @@ impl Logs {
         }
         new.renumber(&words.absorb(new_words));
         let tell_of_links = [a.encoding, b.encoding].contains(&Encoding::Protobuf);
-        Ok(Self { words, sides: [old, new], paths: [a.path, b.path], tell_of_links })
+        Ok(Self {
+            words,
+            sides: [old, new],
+            paths: [a.path, b.path],
+            tell_of_links,
+            are_mixed: a.encoding != b.encoding,
+        })
     }
 
     /// An action's arguments, as one text.

@@ -118,25 +118,34 @@ pub fn reads_the_clock(command: &str) -> bool {
     runs_of_the_clock(command).next().is_some()
 }
 
-/// The arguments of a run of `date` that prints a part of the present date, and not the seconds.
-pub fn asks_for_the_day(command: &str) -> Option<&str> {
-    static PART_OF_DATE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"%[-_0^]?[aAbBdDeFgGjmuUVwWxyY]").expect("the pattern is valid"));
+/// The arguments of each run of `date` that prints a part of the present date, and not the seconds.
+pub fn requests_for_the_day(command: &str) -> impl Iterator<Item = &str> {
+    static PART_OF_DATE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"%[-_0^]?[aAbBdDeFgGjmuUVwWxyY]| -u?I|--iso-8601|--rfc-3339")
+            .expect("the pattern is valid")
+    });
     static SECONDS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"%[-_0-9]?[cNrsSTX]").expect("the pattern is valid"));
-    let mut runs = runs_of_the_clock(command);
-    let arguments =
-        runs.find(|arguments| PART_OF_DATE.is_match(arguments) && !SECONDS.is_match(arguments))?;
-    arguments.split('>').next().map(str::trim_end)
+        LazyLock::new(|| Regex::new(r"%[-_0-9]?[cNrsSTX]|[I=](?:sec|ns)").expect("the pattern is valid"));
+    let goes_to_the_log = move |arguments: &str| {
+        let from_here = &command[arguments.as_ptr().addr() - command.as_ptr().addr()..];
+        from_here
+            .split([';', '\n'])
+            .next()
+            .is_some_and(|statement| statement.contains(">&2") && !statement.contains("&&"))
+    };
+    let runs = runs_of_the_clock(command).filter(move |arguments| {
+        PART_OF_DATE.is_match(arguments) && !SECONDS.is_match(arguments) && !goes_to_the_log(arguments)
+    });
+    runs.filter_map(|arguments| arguments.split('>').next()).map(str::trim_end)
 }
 
 fn runs_of_the_clock(command: &str) -> impl Iterator<Item = &str> {
-    static GIVEN_TIME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#" (?:-[a-zA-Z]*[dr]|--date|--reference)[ =]*["']?(\w*)"#).expect("the pattern is valid")
+    /// A time is fixed by seconds, a year, a variable or a file. One such as `+90 days` counts from now.
+    static FIXED_TIME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#" (?:-[a-zA-Z]*r|--reference)| (?:-[a-zA-Z]*d|--date)[ =]*["']?(?:[@$]|[^+"']*\d{4})"#)
+            .expect("the pattern is valid")
     });
-    let is_present = |time: &str| ["now", "today", "tomorrow", "yesterday"].contains(&time);
-    runs_of(command, "date")
-        .filter(move |arguments| GIVEN_TIME.captures(arguments).is_none_or(|given| is_present(&given[1])))
+    runs_of(command, "date").filter(|arguments| !FIXED_TIME.is_match(arguments))
 }
 
 /// A word is a program's name, or else that of a variable or a file.

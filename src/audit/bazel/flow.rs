@@ -44,7 +44,7 @@ pub fn trace(
     changed_outputs: &[Vec<Word>],
     has_change: impl Fn(usize) -> bool,
     templates: &Templates,
-    unlogged: &[&[Word]],
+    unlogged: &[Vec<Word>],
 ) -> Flow {
     let first_sets =
         [logs.words.count(), logs.words.count() + logs.sides[0].sets.len()].map(|first| first as u32);

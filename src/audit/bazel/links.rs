@@ -46,7 +46,7 @@ pub fn follow(
     }
     guess(logs, inputs, made, unlinked, &mut links);
     links.others.retain(|&path| {
-        let originals = if is_output(&logs.words[path]) { templates.of_path(path) } else { &[] };
+        let originals = if is_output(&logs.words[path]) { templates.of_path(path) } else { Vec::new() };
         links.edges.extend(originals.iter().map(|&original| (original, path)));
         if !originals.is_empty() {
             links.guessed.push(path);

@@ -55,7 +55,7 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
         unlogged
             .differences
             .iter()
-            .map(|found| found.fingerprint.map_or(&[][..], |print| templates.with(print))),
+            .map(|found| found.fingerprint.as_ref().map(|print| templates.with(print)).unwrap_or_default()),
     );
     let has_change = |index: usize| !changes[index].is_empty();
     let flow =
@@ -186,7 +186,7 @@ fn add_unvaried(audit: &mut Audit, logs: &Logs, own: &OwnBuilds, actions: &[&Act
 }
 
 /// One that has a template is tainted by that, and is no root.
-fn add_unlogged(audit: &mut Audit, unlogged: unlogged::Comparison, templates: &[&[Word]]) -> Result<()> {
+fn add_unlogged(audit: &mut Audit, unlogged: unlogged::Comparison, templates: &[Vec<Word>]) -> Result<()> {
     if audit.compared == 0 && unlogged.count == 0 {
         return Err(Error::Usage("the build made nothing, so there is nothing to compare".into()));
     }

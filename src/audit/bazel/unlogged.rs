@@ -72,7 +72,7 @@ pub fn compare(logs: &Logs, roots: &[PathBuf; 2]) -> Result<Comparison> {
             }
             (Some(old), Some(new)) => {
                 difference.causes = diff::causes(&old, &new);
-                difference.fingerprint = Some(templates::fingerprint(&old, &new));
+                difference.fingerprint = templates::fingerprint(&old, &new);
             }
             // The logs tell of a file that only one build has made.
             _ if logs.words.find(&difference.path).is_some() => {}

@@ -63,9 +63,16 @@ impl<'a> Search<'a> {
             }
         }
         if outputs.is_empty() {
-            outputs
-                .extend(self.logs.sides[0].outputs_of(self.action).map(|output| words[output.path].into()));
-            causes.push(today::cause_in_command(&self.command).filter(|_| !outputs.is_empty())?);
+            let all = Vec::from_iter(self.logs.sides[0].outputs_of(self.action));
+            let environment = self.action.environment.iter().map(|&variable| &words[variable]);
+            let is_in_output = |text: &str| {
+                all.iter().any(|output| self.read(output).is_some_and(|bytes| today::holds(&bytes, text)))
+            };
+            causes.push(
+                today::cause_in_command(&self.command, environment, is_in_output)
+                    .filter(|_| !all.is_empty())?,
+            );
+            outputs.extend(all.iter().map(|output| words[output.path].into()));
         }
         Some(Finding::of_action(&words[self.action.label], &words[self.action.mnemonic], outputs, causes))
     }

@@ -36,13 +36,16 @@ pub fn find(project: &Path, today: &Today, actions: &[&Action]) -> Result<Vec<Fi
                 ));
             }
         }
+        let is_in_output = |text: &str| {
+            let mut files = outputs.of_target(&action.label).iter().filter(is_made);
+            files.any(|found| {
+                sys::peek(&found.path).ok().flatten().is_some_and(|bytes| today::holds(&bytes, text))
+            })
+        };
+        let cause =
+            today::cause_in_command(&command, action.environment.iter().map(String::as_str), is_in_output)?;
         let paths = made.iter().map(|found| found.name.display().to_string()).collect();
-        Some(Finding::of_action(
-            &action.label,
-            &action.category,
-            paths,
-            vec![today::cause_in_command(&command)?],
-        ))
+        Some(Finding::of_action(&action.label, &action.category, paths, vec![cause]))
     });
     Ok(findings.into_iter().flatten().collect())
 }

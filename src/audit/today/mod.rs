@@ -83,14 +83,17 @@ impl Today {
     /// The text around each mention of the year, in small letters and without UTF-16's zeros. There are many
     /// spellings, and few files have much of this.
     fn around_years(&self, bytes: &[u8]) -> Vec<u8> {
-        const REACH: usize = 32;
+        /// A copyright's holder may come before its year.
+        const BEFORE: usize = 100;
+        const AFTER: usize = 32;
         let mut excerpts = Vec::new();
         for year in &self.years {
             let wide_year = bstr::join([0], year.as_bytes().chunks(1));
             for (year, is_wide) in [(year.as_bytes(), false), (&wide_year[..], true)] {
-                let reach = if is_wide { 2 * REACH } else { REACH };
+                let width = if is_wide { 2 } else { 1 };
                 for at in bytes.find_iter(year) {
-                    let around = &bytes[at.saturating_sub(reach)..bytes.len().min(at + reach)];
+                    let around =
+                        &bytes[at.saturating_sub(width * BEFORE)..bytes.len().min(at + width * AFTER)];
                     excerpts.extend(
                         around.iter().filter(|&&byte| byte != 0 || !is_wide).map(u8::to_ascii_lowercase),
                     );
@@ -123,9 +126,26 @@ pub fn cause(found: &str) -> Cause {
 }
 
 /// A command that asks `date` for less than the second is not timing itself, however it then spells the answer.
-pub fn cause_in_command(command: &str) -> Option<Cause> {
-    let run = hints::asks_for_the_day(command)?;
-    Some(Cause::new("date", format!("the command runs `date{run}`, so a later build will differ")).cure(CURE))
+///
+/// `is_in_output` tells whether the action wrote some text out, as it does that of a script that it generates.
+pub fn cause_in_command<'e>(
+    command: &str,
+    mut environment: impl Iterator<Item = &'e str>,
+    is_in_output: impl Fn(&str) -> bool,
+) -> Option<Cause> {
+    const FIXED_TIME: &str = "SOURCE_DATE_EPOCH";
+    // The clock is then only what the command falls back on.
+    if command.contains(FIXED_TIME) && environment.any(|variable| variable.starts_with(FIXED_TIME)) {
+        return None;
+    }
+    let mut runs = hints::requests_for_the_day(command).map(|arguments| format!("date{arguments}"));
+    let run = runs.find(|run| !is_in_output(run))?;
+    Some(Cause::new("date", format!("the command runs `{run}`, so a later build will differ")).cure(CURE))
+}
+
+/// Whether a file has `text`, inside an archive too.
+pub fn holds(bytes: &[u8], text: &str) -> bool {
+    diff::search(bytes, |inner| inner.find(text)).is_some()
 }
 
 /// What has the next day too is a calendar, or a table of numbers.
@@ -145,9 +165,8 @@ fn has_number(text: &[u8], number: &str) -> bool {
 }
 
 fn has_copyright(text: &[u8], year: &str) -> bool {
-    const LONGEST_LEAD: usize = 24;
     text.find_iter(year).any(|at| {
-        let lead = &text[at.saturating_sub(LONGEST_LEAD)..at];
+        let lead = text[..at].rsplit(|byte| matches!(byte, b'\n' | 0)).next().unwrap_or_default();
         ["copyright", "(c)", "©"].iter().any(|mark| lead.contains_str(mark))
     })
 }
@@ -173,6 +192,7 @@ mod tests {
             "Mar  5 2027",
             "03/05/27",
             "(C) 1999-2027",
+            "Copyright The Authors of a Long Name 2015-2027",
         ] {
             let found = today.find_in(text.as_bytes(), "").unwrap_or_else(|| panic!("{text}"));
             assert!(today.is_given_by(text.as_bytes(), &found), "{text}");
@@ -189,7 +209,30 @@ mod tests {
             assert_eq!(today.find_in(text.as_bytes(), ""), None, "{text}");
         }
         assert!(today.find_in(b"1804204800", "echo $(($(date +%s) / 86400 * 86400))").is_some());
-        assert!(cause_in_command("date -u +%y.%j >out").is_some());
-        assert!(cause_in_command("start=$(date +%s); date >&2; date -d @0 +%F").is_none());
+    }
+
+    #[test]
+    fn a_command_that_asks_for_the_day_is_a_cause_unless_the_answer_goes_elsewhere() {
+        let is_cause = |command: &str| {
+            let is_in_output = |text: &str| "LOG=$(date +%d)".contains(text);
+            cause_in_command(command, ["SOURCE_DATE_EPOCH=1"].into_iter(), is_in_output).is_some()
+        };
+        for command in [
+            "date -u +%y.%j >out",
+            "date -u -d '+90 days' +%F",
+            "date -d 'next year' +%Y",
+            "date -uI | md5sum",
+        ] {
+            assert!(is_cause(command), "{command}");
+        }
+        for command in [
+            "start=$(date +%s); date -Iseconds",
+            "date -d @0 +%F; date -d '1 Jan 2020' +%F",
+            "echo \"started $(date +%F)\" >&2",
+            "echo 'LOG=$(date +%d)' >out",
+            "date -d @$SOURCE_DATE_EPOCH +%F || date +%F",
+        ] {
+            assert!(!is_cause(command), "{command}");
+        }
     }
 }

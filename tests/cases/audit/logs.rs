@@ -174,6 +174,32 @@ fn a_copy_of_a_file_that_bazel_wrote_hides_nothing() {
 }
 
 #[test]
+fn a_written_file_is_traced_only_to_a_template_that_it_resembles() {
+    x86_64(|t| {
+        for (name, version) in [("a", "1.2.3000"), ("b", "4.5.6000")] {
+            let texts = ["the version of {NAME} is", "the version of held is", "level ="]
+                .map(|text| format!("{text} {version}"));
+            let [template, expanded, other] = &texts;
+            t.write(&format!("{name}.bin/template"), template);
+            t.write(&format!("{name}.bin/expanded"), expanded);
+            t.write(&format!("{name}.bin/other"), other);
+            let reader = |name: &str, input: &str, text: &str| {
+                spawn(name, &[(input, text)], &format!("{name} of {version}"))
+            };
+            let spawns = [
+                spawn("template", &[], template),
+                reader("one", ":expanded", expanded),
+                reader("two", ":other", other),
+            ];
+            write_compact(t, name, &spawns, 1);
+        }
+        let answer = audit(t, "a b --outputs a.bin --outputs b.bin", 1);
+        assert_eq!(summary(&answer["roots"]), ["//:template number > //:one"]);
+        assert_eq!(summary(&answer["changes"]), ["bazel-out/k8-opt/bin/other input > //:two"]);
+    });
+}
+
+#[test]
 fn an_edited_runfile_is_one_change_of_its_source() {
     x86_64(|t| {
         for (name, text) in [("a", "old"), ("b", "new")] {

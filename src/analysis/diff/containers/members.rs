@@ -137,5 +137,4 @@ fn describe(archive: Archive, field: Field, subject: String, old: &str, new: &st
     Cause::new(kind, message).cure(cure)
 }
 
-const DETERMINISTIC_AR: &str =
-    "make the archive with ar's modifier D and ranlib -D, or with ZERO_AR_DATE=1 on macOS";
+const DETERMINISTIC_AR: &str = "make the archive with ar's modifier D and ranlib -D, or with ZERO_AR_DATE=1 on macOS; for a deb, set SOURCE_DATE_EPOCH";

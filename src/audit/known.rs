@@ -19,8 +19,11 @@ impl KnownRoots {
         let mut lines = Map::default();
         for line in text::lines(&contents) {
             let line = line.to_str_lossy();
-            // A `#` inside a word is part of a name.
-            let words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
+            // After a line's start, only a `#` that stands alone begins a comment, since a name may have one.
+            if line.trim_start().starts_with('#') {
+                continue;
+            }
+            let words = line.split_whitespace().take_while(|word| *word != "#");
             let entry = Vec::from_iter(words).join(" ");
             if !entry.is_empty() {
                 lines.insert(entry, false);
@@ -56,7 +59,8 @@ impl KnownRoots {
         }
         let mut has_all_outputs = !finding.outputs.is_empty();
         for output in &finding.outputs {
-            has_all_outputs &= self.has(output);
+            let mut folders = output.match_indices('/').map(|(end, _)| &output[..end]);
+            has_all_outputs &= self.has(output) || folders.any(|folder| self.has(folder));
         }
         has_all_targets || has_all_outputs
     }

@@ -221,6 +221,7 @@ class Buck2(unittest.TestCase):
             "today": ("date", []),
         }
         self.assertEqual((roots_of(answer), answer["changes"]), (expected | in_no_log, []))
+        self.assertIn("root//:given and root//:passed_on took today's date", " ".join(answer["notes"]))
         self.assertEqual(snapshot(project), before)
 
         [kept] = temporary.iterdir()

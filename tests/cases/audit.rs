@@ -95,6 +95,8 @@ fn folders_that_are_the_same_say_how_many_files_were_compared() {
 fn known_roots_pass_and_one_that_no_longer_differs_is_reported() {
     x86_64(|t| {
         t.sh("mkdir a b; for name in one 'two words' fixed; do echo 1 >\"a/$name\"; echo 2 >\"b/$name\"; done; cp a/fixed b");
+        t.write("known", "one #1\n");
+        assert_eq!(summary(&audit(t, "a b --known known", 1)["roots"]).len(), 2);
         t.write("known", "one\n");
         assert_eq!(summary(&audit(t, "a b --known known", 1)["roots"]), ["two words number"]);
         t.write("known", "\u{feff}# Known roots.\r\n\r\n  one  # for a reason\r\ntwo words\r\nfixed");

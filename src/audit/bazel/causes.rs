@@ -10,7 +10,8 @@ use crate::audit::hints;
 use crate::base::par::Set;
 
 const STABLE_STATUS: &str = "bazel-out/stable-status.txt";
-const NO_STAMP: &str = "build with --nostamp, and drop stamp = 1 from the targets that read it";
+const NO_STAMP: &str =
+    "build with --nostamp, and drop stamp = 1, ctx.info_file and ctx.version_file from what reads it";
 
 pub struct Explainer<'l> {
     pub logs: &'l Logs,

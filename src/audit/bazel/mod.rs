@@ -29,6 +29,7 @@ use self::store::Store;
 use self::templates::Templates;
 use super::findings::{Audit, FROM_A_CACHE, Finding, Unit};
 use super::log_file::NO_ACTIONS;
+use super::today;
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map};
@@ -175,14 +176,7 @@ fn add_unvaried(audit: &mut Audit, logs: &Logs, own: &OwnBuilds, actions: &[&Act
             dated.push(&logs.words[action.label]);
         }
     }
-    dated.sort_unstable();
-    dated.dedup();
-    if !dated.is_empty() {
-        let labels = wording::list(&dated);
-        audit.notes.push(format!(
-            "{labels} took today's date from an input or a flag, which may be another tomorrow"
-        ));
-    }
+    audit.notes.extend(today::note_on_excused(dated));
 }
 
 /// One that has a template is tainted by that, and is no root.

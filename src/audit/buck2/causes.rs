@@ -74,8 +74,13 @@ pub fn explain([old, new]: Pair, outputs: &Outputs) -> Result<Finding> {
     if old.traits != new.traits {
         let [old, new] = [old, new].map(|action| action.traits.join(", "));
         let is_of_links = [&old, &new].iter().all(|traits| traits.contains(" is a link to "));
-        let mode =
-            || Cause::new("mode", diff::contrast_texts(&old, &new)).cure("give it a fixed mode with chmod");
+        let mode = || {
+            Cause::new(
+                "mode",
+                if new.is_empty() { format!("only in A, {old}") } else { format!("in B, {new}") },
+            )
+            .cure("give it a fixed mode with chmod")
+        };
         causes.push(if is_of_links { diff::explain_texts(&old, &new) } else { mode() });
     }
     hints::refine(&mut causes, &targets::command(old, outputs));

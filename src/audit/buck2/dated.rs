@@ -5,7 +5,7 @@ use std::path::Path;
 use super::log::Action;
 use super::outputs::{Found, Outputs};
 use super::targets;
-use crate::audit::findings::Finding;
+use crate::audit::findings::{Audit, Finding};
 use crate::audit::hints;
 use crate::audit::today::{self, Today};
 use crate::base::diag::Result;
@@ -13,28 +13,29 @@ use crate::base::par;
 use crate::base::sys::{self, EntryKind, paths};
 
 /// `project` is A's copy, and `actions` are A's.
-pub fn find(project: &Path, today: &Today, actions: &[&Action]) -> Result<Vec<Finding>> {
+pub fn find(project: &Path, today: &Today, actions: &[&Action], audit: &mut Audit) -> Result<()> {
     let commands = Vec::from_iter(actions.iter().filter(|action| !action.is_simple));
     let outputs =
         Outputs::list(&[project.to_owned()], &commands.iter().map(|action| action.label.as_str()).collect())?;
-    let findings = par::map(&commands, |action| {
+    let search = |action: &Action, is_excused: &mut bool| {
         let command = targets::command(action, &outputs);
         let made =
             Vec::from_iter(action.outputs.iter().filter_map(|digits| outputs.find(&action.label, digits)));
         let is_made = |found: &&Found| made.iter().any(|output| found.path.starts_with(&output.path));
         for found in outputs.of_target(&action.label).iter().filter(is_made) {
-            if let Some(date) = date_in(found, today, &command)
-                && (hints::reads_the_clock(&command)
-                    || !is_given(project, action, &outputs, &made, |bytes| today.is_given_by(bytes, &date)))
-            {
-                let paths = vec![found.name.display().to_string()];
-                return Some(Finding::of_action(
-                    &action.label,
-                    &action.category,
-                    paths,
-                    vec![today::cause(&date)],
-                ));
+            let Some(date) = date_in(found, today, &command) else { continue };
+            let gives_it = |bytes: &[u8]| today.is_given_by(bytes, &date);
+            if !hints::reads_the_clock(&command) && is_given(project, action, &outputs, &made, gives_it) {
+                *is_excused = true;
+                continue;
             }
+            let paths = vec![found.name.display().to_string()];
+            return Some(Finding::of_action(
+                &action.label,
+                &action.category,
+                paths,
+                vec![today::cause(&date)],
+            ));
         }
         let is_in_output = |text: &str| {
             let mut files = outputs.of_target(&action.label).iter().filter(is_made);
@@ -46,8 +47,20 @@ pub fn find(project: &Path, today: &Today, actions: &[&Action]) -> Result<Vec<Fi
             today::cause_in_command(&command, action.environment.iter().map(String::as_str), is_in_output)?;
         let paths = made.iter().map(|found| found.name.display().to_string()).collect();
         Some(Finding::of_action(&action.label, &action.category, paths, vec![cause]))
+    };
+    let searched = par::map(&commands, |action| {
+        let mut is_excused = false;
+        (search(action, &mut is_excused), is_excused)
     });
-    Ok(findings.into_iter().flatten().collect())
+    let mut excused = Vec::new();
+    for (action, (finding, is_excused)) in commands.iter().zip(searched) {
+        audit.roots.extend(finding);
+        if is_excused {
+            excused.push(action.label.as_str());
+        }
+    }
+    audit.notes.extend(today::note_on_excused(excused));
+    Ok(())
 }
 
 fn date_in(found: &Found, today: &Today, command: &str) -> Option<String> {

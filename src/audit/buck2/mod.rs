@@ -94,7 +94,7 @@ pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], today: Option<&Today
         let unequal_targets = Set::from_iter(unequal.iter().map(|[old, _]| &old.label));
         let mut actions = Vec::from_iter(equal.iter().map(|[old, _]| *old));
         actions.retain(|action| !unequal_targets.contains(&action.label));
-        audit.roots.extend(dated::find(&places[0], today, &actions)?);
+        dated::find(&places[0], today, &actions, &mut audit)?;
     }
     audit.sort();
     Ok(audit)

@@ -11,6 +11,7 @@ use time::UtcDateTime;
 
 use super::hints;
 use crate::analysis::diff::{self, Cause};
+use crate::analysis::wording;
 use crate::base::par::{Map, Set};
 use crate::base::text::ByteSlice;
 
@@ -80,7 +81,7 @@ impl Today {
         diff::search(input, search).is_some()
     }
 
-    /// The text around each mention of the year, in small letters and without UTF-16's zeros. There are many
+    /// The text around each mention of the year, in small letters, without escapes or UTF-16's zeros. There are many
     /// spellings, and few files have much of this.
     fn around_years(&self, bytes: &[u8]) -> Vec<u8> {
         /// A copyright's holder may come before its year.
@@ -95,7 +96,10 @@ impl Today {
                     let around =
                         &bytes[at.saturating_sub(width * BEFORE)..bytes.len().min(at + width * AFTER)];
                     excerpts.extend(
-                        around.iter().filter(|&&byte| byte != 0 || !is_wide).map(u8::to_ascii_lowercase),
+                        around
+                            .iter()
+                            .filter(|&&byte| byte != b'\\' && (byte != 0 || !is_wide))
+                            .map(u8::to_ascii_lowercase),
                     );
                     excerpts.push(b'\n');
                 }
@@ -143,6 +147,19 @@ pub fn cause_in_command<'e>(
     Some(Cause::new("date", format!("the command runs `{run}`, so a later build will differ")).cure(CURE))
 }
 
+/// The note for the targets whose outputs have today's date from something that they were given.
+pub fn note_on_excused(mut labels: Vec<&str>) -> Option<String> {
+    labels.sort_unstable();
+    labels.dedup();
+    if labels.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "{} took today's date from an input or a flag, which may be another tomorrow",
+        wording::list(&labels)
+    ))
+}
+
 /// Whether a file has `text`, inside an archive too.
 pub fn holds(bytes: &[u8], text: &str) -> bool {
     diff::search(bytes, |inner| inner.find(text)).is_some()
@@ -167,7 +184,7 @@ fn has_number(text: &[u8], number: &str) -> bool {
 fn has_copyright(text: &[u8], year: &str) -> bool {
     text.find_iter(year).any(|at| {
         let lead = text[..at].rsplit(|byte| matches!(byte, b'\n' | 0)).next().unwrap_or_default();
-        ["copyright", "(c)", "©"].iter().any(|mark| lead.contains_str(mark))
+        ["copyright", "(c)", "©", "&copy;"].iter().any(|mark| lead.contains_str(mark))
     })
 }
 
@@ -192,6 +209,9 @@ mod tests {
             "Mar  5 2027",
             "03/05/27",
             "(C) 1999-2027",
+            "&copy; 2027",
+            "March 5th, 2027",
+            r"2027\-03\-05",
             "Copyright The Authors of a Long Name 2015-2027",
         ] {
             let found = today.find_in(text.as_bytes(), "").unwrap_or_else(|| panic!("{text}"));

@@ -13,6 +13,10 @@ pub fn in_full(date: Date) -> Vec<String> {
     }
     for name in [&name, &name[..3]] {
         let day = date.day();
+        for ending in ["st", "nd", "rd", "th"] {
+            spellings.push(format!("{name} {day}{ending}, {year}"));
+            spellings.push(format!("{day}{ending} {name} {year}"));
+        }
         for day in [format!("{day}"), format!("{day:2}"), format!("{day:02}")] {
             spellings.push(format!("{name} {day}, {year}"));
             for between in [" ", "-", "/", ""] {

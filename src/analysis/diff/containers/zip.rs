@@ -61,7 +61,8 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
         listing.members.push(Member { name: file.name().into(), fields, stored, compression });
     }
     let preamble = &bytes[..bytes.len().min(first_header as usize)];
-    if !preamble.is_empty() {
+    // Of two members with one name, only the later is listed, and the earlier is no preamble.
+    if !preamble.is_empty() && !preamble.starts_with(b"PK\x03\x04") {
         let name = "(what precedes the zip)".into();
         listing.members.push(Member { name, fields: Vec::new(), stored: preamble, compression: None });
     }

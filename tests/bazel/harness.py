@@ -91,7 +91,10 @@ def dynamic_held() -> Path:
 def pin(*arguments: str) -> Path:
     """A new lock file. Its archives go where Bazel looks first, since this Bazel downloads nothing."""
     lock = scratch() / "held.lock.json"
-    run(static_held(), "lock", f"--output={lock}", *arguments)
+    command: list[str | Path] = [static_held(), "lock", f"--output={lock}", *arguments]
+    # The modules run at once, and one micromamba may fail while another renews the index that they share.
+    if attempt(*command).returncode != 0:
+        run(*command)
     ARCHIVES.mkdir(parents=True, exist_ok=True)
     for archive in json.loads(lock.read_text())["archives"]:
         path = ARCHIVES / archive["url"].rpartition("/")[2]

@@ -171,14 +171,16 @@ class Bazel(unittest.TestCase):
             ".bazelrc", "common --action_env=TZ=UTC\nbuild --action_env=LANG=C --lockfile_mode=update\n"
         )
         self.project.write("MODULE.bazel.lock", "{}")
-        server = self.project.attempt("info", "--lockfile_mode=off", "server_pid").stdout
+        # On a busy machine the audit may outlast the server's usual time of idling.
+        ask_for_server = ["--max_idle_secs=1800", "info", "--lockfile_mode=off", "server_pid"]
+        server = int(self.project.attempt(*ask_for_server).stdout)
         before = snapshot(self.project.folder)
         targets = ["//:hello", "//planted:time_zone", "//planted:locale", "//planted:stable_tar"]
         answer = self.audit("--", *self.project.command("build", "--", *targets))
         self.assertEqual((answer["roots"], answer["changes"], answer["same"]), ([], [], True))
         self.assertGreaterEqual(answer["compared"], 6)
         self.assertEqual(snapshot(self.project.folder), before)
-        self.assertEqual(self.project.attempt("info", "--lockfile_mode=off", "server_pid").stdout, server)
+        self.assertEqual(int(self.project.attempt(*ask_for_server).stdout), server)
         self.assertEqual(list(self.temporary.iterdir()), [])
 
     def test_an_output_that_no_command_makes_is_compared_too(self) -> None:

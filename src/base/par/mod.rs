@@ -25,7 +25,7 @@ type Hasher = foldhash::fast::FixedState;
 pub fn with_threads<R: Send>(threads: Option<NonZeroUsize>, work: impl FnOnce() -> R + Send) -> R {
     let threads = match threads {
         Some(threads) => threads.get(),
-        None => std::thread::available_parallelism().map_or(1, usize::from),
+        None => super::sys::core_count(),
     };
     let is_in_pool = rayon::current_thread_index().is_some();
     if is_in_pool && rayon::current_num_threads() == threads {

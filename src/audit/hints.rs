@@ -1,16 +1,12 @@
 //! What a root's command adds to what its outputs show. A number may be anything, until the command runs `nproc`.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
-
 use super::findings::UNKNOWN;
-use crate::analysis::diff::Cause;
+use crate::analysis::diff::{self, Cause};
 
 struct Hint {
     /// The programs, variables or files whose names give it away.
     words: &'static [&'static str],
-    /// The kinds of cause that it accounts for, beside [`UNKNOWN`].
+    /// The kinds of cause that it accounts for.
     explains: &'static [&'static str],
     kind: &'static str,
     cure: &'static str,
@@ -82,12 +78,7 @@ const HINTS: [Hint; 12] = [
 ];
 
 /// These mostly record times, but only their outputs can show that they did.
-const PACKERS: Hint = Hint {
-    words: &["tar", "zip", "jar", "gzip"],
-    explains: &[],
-    kind: "timestamp",
-    cure: "look for the times of its members",
-};
+const PACKERS: [&str; 4] = ["tar", "zip", "jar", "gzip"];
 
 /// `command` is the action's arguments, with the text of its script if that is a file.
 pub fn refine(causes: &mut [Cause], command: &str) {
@@ -97,80 +88,44 @@ pub fn refine(causes: &mut [Cause], command: &str) {
         if has_telling_cause && cause.is_vague() {
             continue;
         }
-        for hint in HINTS.iter().chain([&PACKERS]) {
-            if cause.kind != UNKNOWN && !hint.explains.contains(&cause.kind) {
-                continue;
+        // Without the bytes it stays a guess.
+        if cause.kind == UNKNOWN {
+            let mut words = HINTS.iter().flat_map(|hint| hint.words).chain(&PACKERS);
+            if let Some(word) = words.find(|word| has_word(command, word)) {
+                cause.message += &format!("; the command has `{word}`");
             }
-            let Some(word) = hint.words.iter().find(|word| has_word(command, word)) else { continue };
-            cause.message += &format!("; the command has `{word}`");
-            // Without the bytes it stays a guess.
-            if cause.kind != UNKNOWN {
+            continue;
+        }
+        for hint in &HINTS {
+            if hint.explains.contains(&cause.kind)
+                && let Some(word) = hint.words.iter().find(|word| has_word(command, word))
+            {
+                cause.message += &format!("; the command has `{word}`");
                 cause.kind = hint.kind;
                 cause.cure = Some(hint.cure);
+                break;
             }
-            break;
         }
     }
-}
-
-/// Whether the command asks `date` for the present time.
-pub fn reads_the_clock(command: &str) -> bool {
-    runs_of_the_clock(command).next().is_some()
-}
-
-/// The arguments of each run of `date` that prints a part of the present date, and not the seconds.
-pub fn requests_for_the_day(command: &str) -> impl Iterator<Item = &str> {
-    static PART_OF_DATE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"%[-_0^]?[aAbBdDeFgGjmuUVwWxyY]| -u?I|--iso-8601|--rfc-3339")
-            .expect("the pattern is valid")
-    });
-    static SECONDS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"%[-_0-9]?[cNrsSTX]|[I=](?:sec|ns)").expect("the pattern is valid"));
-    let goes_to_the_log = move |arguments: &str| {
-        let from_here = &command[arguments.as_ptr().addr() - command.as_ptr().addr()..];
-        from_here
-            .split([';', '\n'])
-            .next()
-            .is_some_and(|statement| statement.contains(">&2") && !statement.contains("&&"))
-    };
-    let runs = runs_of_the_clock(command).filter(move |arguments| {
-        PART_OF_DATE.is_match(arguments) && !SECONDS.is_match(arguments) && !goes_to_the_log(arguments)
-    });
-    runs.filter_map(|arguments| arguments.split('>').next()).map(str::trim_end)
-}
-
-fn runs_of_the_clock(command: &str) -> impl Iterator<Item = &str> {
-    /// A time is fixed by seconds, a year, a variable or a file. One such as `+90 days` counts from now.
-    static FIXED_TIME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#" (?:-[a-zA-Z]*r|--reference)| (?:-[a-zA-Z]*d|--date)[ =]*["']?(?:[@$]|[^+"']*\d{4})"#)
-            .expect("the pattern is valid")
-    });
-    runs_of(command, "date").filter(|arguments| !FIXED_TIME.is_match(arguments))
 }
 
 /// A word is a program's name, or else that of a variable or a file.
 fn has_word(command: &str, word: &str) -> bool {
     if word.starts_with(char::is_alphabetic) {
-        return command.contains(word) && runs_of(command, word).next().is_some();
+        return command.contains(word) && runs(command, word);
     }
-    command.match_indices(word).any(|(at, _)| !command[at + word.len()..].starts_with(is_of_a_name))
+    command.match_indices(word).any(|(at, _)| !command[at + word.len()..].starts_with(diff::is_of_a_word))
 }
 
-fn is_of_a_name(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
-}
-
-/// The arguments of each run of `program` in a shell's command. In `echo up to date`, `date` is only an argument.
-fn runs_of<'c>(command: &'c str, program: &'c str) -> impl Iterator<Item = &'c str> {
+/// Whether a shell's command runs `program`. In `echo up to date`, `date` is only an argument.
+fn runs(command: &str, program: &str) -> bool {
     const SEPARATORS: [char; 8] = [';', '|', '&', '(', ')', '`', '\n', '{'];
     /// These words leave the next one in the place of a program.
     const LEADS: [&str; 9] = ["!", "do", "else", "env", "exec", "if", "then", "time", "xargs"];
-    let scripts = command.split(" -c ");
-    scripts.flat_map(|script| script.split(SEPARATORS)).filter_map(move |simple| {
-        let name = simple.split_whitespace().find(|word| !LEADS.contains(word) && !word.contains('='))?;
-        let end = name.as_ptr().addr() - simple.as_ptr().addr() + name.len();
-        let file_name = name.trim_matches(['"', '\'']).rsplit('/').next()?;
-        if file_name == program { Some(&simple[end..]) } else { None }
+    let mut simple_commands = command.split(" -c ").flat_map(|script| script.split(SEPARATORS));
+    simple_commands.any(|simple| {
+        let name = simple.split_whitespace().find(|word| !LEADS.contains(word) && !word.contains('='));
+        name.and_then(|name| name.trim_matches(['"', '\'']).rsplit('/').next()) == Some(program)
     })
 }
 
@@ -179,26 +134,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_run_of_date_with_no_fixed_time_reads_the_clock() {
+    fn a_program_is_told_from_an_argument() {
         for command in [
             "/bin/bash -c date >out",
             "/bin/date",
             "source setup.sh; echo \"at $(TZ=UTC date +%F)\" >out",
-            "date -u -d @0; date -u +%F",
-            "date -u -d now",
             "if true; then `date`; fi",
         ] {
-            assert!(reads_the_clock(command), "{command}");
+            assert!(runs(command, "date"), "{command}");
         }
-        for command in [
-            "echo up to date",
-            "grep -v date in # date",
-            "date -ud @0",
-            "date --date=@1",
-            "date -r in",
-            "cc -c date.c",
-        ] {
-            assert!(!reads_the_clock(command), "{command}");
+        for command in ["echo up to date", "grep -v date in # date", "cc -c date.c"] {
+            assert!(!runs(command, "date"), "{command}");
         }
     }
 }

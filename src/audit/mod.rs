@@ -14,7 +14,6 @@ mod log_file;
 mod rebuild;
 mod settings;
 mod taint;
-mod today;
 
 use std::path::{Path, PathBuf};
 
@@ -93,6 +92,6 @@ fn compare_logs(a: &Path, b: &Path, places: &[PathBuf]) -> Result<Audit> {
     }
     match system {
         BuildSystem::Bazel => bazel::compare(&bazel::Logs::read(files)?, &places, None),
-        BuildSystem::Buck2 => buck2::compare(&buck2::read_both(files)?, &places, None),
+        BuildSystem::Buck2 => buck2::compare(&buck2::read_both(files)?, &places, false),
     }
 }

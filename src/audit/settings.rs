@@ -20,10 +20,8 @@ pub fn compare_arguments<T: Copy + Eq + Hash>(old: &[T], new: &[T]) -> Option<Di
     if old == new {
         return None;
     }
-    let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&old[start..], &new[start..]);
-    let end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    let (start, end) = diff::shared_ends(old, new);
+    let [old, new] = [old, new].map(|list| &list[start..list.len() - end]);
     let pairing = diff::pair_by_key(old, new);
     if pairing.only_a.is_empty() && pairing.only_b.is_empty() {
         return Some(Difference::ArgumentOrder(old[0], new[0]));

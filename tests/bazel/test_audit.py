@@ -7,17 +7,15 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, Project, attempt, run, scratch, static_held
+from harness import ROOT, VENDOR, Project, attempt, run, scratch, static_held
 
 BUCK2 = os.environ.get("HELD_TEST_BUCK2", "")
-
-# A zip cannot record this time exactly.
-ODD_SECOND = 1_600_000_001
 
 # Each planted root, with the kind of its cause and the targets that it taints.
 ROOTS: dict[str, tuple[str, list[str]]] = {
     "ar_time": ("timestamp", []),
     "build_id": ("build-id", []),
+    "checkout_day": ("date", []),
     "checkout_path": ("path", []),
     "checkout_time": ("timestamp", []),
     "checkout_time_in_zip": ("timestamp", []),
@@ -43,8 +41,10 @@ ROOTS: dict[str, tuple[str, list[str]]] = {
     "time_zone": ("time-zone", []),
     "today": ("date", []),
     "today_packed": ("date", []),
+    "utc_year": ("date", []),
     "uuid": ("random", ["through_link"]),
     "volatile": ("date", []),
+    "volatile_day": ("date", []),
     "zip_time": ("timestamp", []),
 }
 
@@ -63,6 +63,8 @@ tree(name = "links", script = "touch $1/a0 $1/a1; ln -s a$(pwd | grep -c second)
 link_to(name = "link", src = "@local//:where")
 tree(name = "empty_folder", script = "mkdir $1/$(pwd | grep -c second || true)")
 """
+
+COPY_FROM_VENDOR = 'genrule(name = "one", srcs = ["@vendor//:BUILD"], outs = ["one.txt"], cmd = "cp $< $@")'
 
 BUCK_RULE = """
 def _impl(ctx):
@@ -124,7 +126,7 @@ class Bazel(unittest.TestCase):
         self.project = Project().use_static_held()
         self.addCleanup(self.project.stop)
         shutil.copytree(ROOT / "tests/bazel/planted", self.project.folder / "planted")
-        os.utime(self.project.folder / "planted/BUILD.bazel", (ODD_SECOND, ODD_SECOND))
+        self.project.write("planted/today.txt", run("date", "-u", "+%F"))
         self.temporary = scratch()
 
     def audit(self, *arguments: str | Path) -> Any:
@@ -134,9 +136,7 @@ class Bazel(unittest.TestCase):
         expected = dict(ROOTS)
         if len(os.sched_getaffinity(0)) == 1:
             del expected["cores"]
-        # A variable that has the workspace's path is no excuse for an output that has it.
-        own_tools = f"--action_env=TOOLS={self.project.folder}/tools"
-        answer = self.audit("--keep", "--", *self.project.command("test", own_tools, "//planted:all"))
+        answer = self.audit("--keep", "--", *self.project.command("test", "//planted:all"))
         self.assertEqual((roots_of(answer), answer["changes"]), (expected, []))
         for root in answer["roots"]:
             self.assertEqual(
@@ -152,7 +152,7 @@ class Bazel(unittest.TestCase):
         ]
         cache = self.project.home / "cache"
         self.project.bazel(
-            "test", own_tools, *settings, "--test_env=TZ=UTC", f"--disk_cache={cache}", "//planted:all"
+            "test", *settings, "--test_env=TZ=UTC", f"--disk_cache={cache}", "//planted:all"
         )
         self.project.attempt("clean")
         logs = [kept / "first.log", self.project.home / "actions.json"]
@@ -192,10 +192,12 @@ class Bazel(unittest.TestCase):
         expected = {"link.link": "path", "0": "presence", "1": "presence", "data": "date", "choice": "number"}
         self.assertEqual(found, expected)
 
-    def test_links_to_the_users_own_outputs_are_passed_over(self) -> None:
+    def test_a_neighbour_is_found_and_links_to_the_users_own_outputs_are_passed_over(self) -> None:
         shutil.rmtree(self.project.folder)
-        self.project.write("MODULE.bazel", "")
-        self.project.write("BUILD", 'genrule(name = "one", outs = ["one.txt"], cmd = "echo 1 >$@")')
+        self.project.write("MODULE.bazel", VENDOR.replace('path = "', 'path = "../'))
+        self.project.write("../vendor/MODULE.bazel", 'module(name = "vendor")')
+        self.project.write("../vendor/BUILD", 'exports_files(["BUILD"])')
+        self.project.write("BUILD", COPY_FROM_VENDOR)
         self.project.write(".bazelrc", "build --symlink_prefix=dist/")
         self.project.bazel("build", "//...")
         self.assertEqual(self.audit("--", *self.project.command("build", "//..."))["compared"], 1)
@@ -215,21 +217,23 @@ class Buck2(unittest.TestCase):
         (project / "toolchains").mkdir()
         (project / "toolchains/BUCK").write_text(BUCK_TOOLCHAINS)
         before = snapshot(project)
-        expected = {"folder": ("path", []), "stamp": ("date", ["copy", "exported", "group", "located"])}
+        expected = {
+            "folder": ("path", []),
+            "stamp": ("date", ["copy", "exported", "group", "located"]),
+            "today": ("date", []),
+        }
         answer = audit(project, temporary, "--keep", "--", BUCK2, "build", "//:")
         in_no_log: dict[str, tuple[str, list[str]]] = {
             "link": ("path", []),
             "mode": ("mode", []),
-            "today": ("date", []),
         }
         self.assertEqual((roots_of(answer), answer["changes"]), (expected | in_no_log, []))
-        self.assertIn("root//:given and root//:passed_on took today's date", " ".join(answer["notes"]))
         self.assertEqual(snapshot(project), before)
 
         [kept] = temporary.iterdir()
-        (kept / "second.json").write_text(
-            run(BUCK2, "log", "show", kept / "second.pb.zst", cwd=kept / "first")
-        )
-        places = ["--outputs", "first", "--outputs", "second/build/buck-out"]
+        first = kept / "first/sources" / project.relative_to("/")
+        second = kept / "second/build/sources" / project.relative_to("/").with_name(f"{project.name}-again")
+        (kept / "second.json").write_text(run(BUCK2, "log", "show", kept / "second.pb.zst", cwd=first))
+        places: list[str | Path] = ["--outputs", first, "--outputs", second / "buck-out"]
         self.assertEqual(roots_of(audit(kept, temporary, "first.pb.zst", "second.json", *places)), expected)
         self.assertTrue(audit(project, scratch(), "--", BUCK2, "build", "//:stable")["same"])

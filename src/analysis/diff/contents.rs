@@ -9,7 +9,7 @@ use super::lists::first_difference;
 use super::{debug_databases, linked, manifests, opaque, text};
 use crate::analysis::manifest_file;
 use crate::base::par;
-use crate::input::{self, Compression};
+use crate::input::Compression;
 use crate::link::debug_database;
 
 /// How many archives and compressed streams may lie one inside another.
@@ -68,38 +68,6 @@ impl Descent {
             (Kind::Manifest, Kind::Manifest) => Ok(compare_manifests(a, b)),
             _ => Ok(text::compare(a, b)),
         }
-    }
-
-    /// The first answer of `search` for the file, or for a name, a time or a file in it. Past a limit it gives up.
-    pub fn search<T>(&mut self, bytes: &[u8], search: &mut impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
-        let mut texts = Vec::from_iter(opaque::recorded_time(bytes));
-        let mut members = Vec::new();
-        match Kind::of(bytes) {
-            Kind::Compressed(compression) => {
-                texts.extend(containers::recorded_time(bytes));
-                members.push((bytes, Some(compression)));
-            }
-            Kind::Archive(archive) => {
-                for member in archive.list(bytes).unwrap_or_default().members {
-                    members.push((member.stored, member.compression));
-                    texts.extend(member.into_texts());
-                }
-            }
-            _ => {}
-        }
-        if let Some(found) = texts.iter().find_map(|text| search(text.as_bytes())) {
-            return Some(found);
-        }
-        if members.is_empty() || self.depth == DEEPEST {
-            return search(&input::decode(bytes).unwrap_or(bytes.into()));
-        }
-        self.depth += 1;
-        let found = members.into_iter().find_map(|member| {
-            let [contents, _] = self.expand([member, (&[], None)]).ok()?;
-            self.search(&contents, search)
-        });
-        self.depth -= 1;
-        found
     }
 
     fn deeper(

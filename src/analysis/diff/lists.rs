@@ -49,12 +49,12 @@ pub fn pair_by_key<T: Eq + Hash>(a: &[T], b: &[T]) -> Pairing {
 }
 
 /// If one is the start of the other, this is the shorter one's length.
-pub fn first_difference(a: &[u8], b: &[u8]) -> usize {
+pub fn first_difference<T: Eq>(a: &[T], b: &[T]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
-/// How many bytes two strings share at their starts, and then at their ends.
-pub fn shared_ends(a: &[u8], b: &[u8]) -> (usize, usize) {
+/// How many items two lists share at their starts, and then at their ends.
+pub fn shared_ends<T: Eq>(a: &[T], b: &[T]) -> (usize, usize) {
     let start = first_difference(a, b);
     let ends = a[start..].iter().rev().zip(b[start..].iter().rev());
     (start, ends.take_while(|(a, b)| a == b).count())

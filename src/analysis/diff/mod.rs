@@ -23,7 +23,7 @@ pub use chunks::Chunks;
 pub use findings::{Cause, Findings};
 pub use folders::compare as compare_folders;
 pub use lists::{contrast, pair_by_key, shared_ends};
-pub use phrases::{contrast_texts, explain as explain_texts, quote};
+pub use phrases::{contrast_texts, explain as explain_texts, is_of_a_word, quote};
 pub use renames::pair as pair_renamed;
 
 use self::contents::Descent;
@@ -60,12 +60,6 @@ pub fn compare(a: File, b: File, on_step: impl FnMut(&str)) -> Result<Findings> 
 /// Why two files differ, whatever they hold. There is no cause only if their bytes are equal.
 pub fn causes(a: &[u8], b: &[u8]) -> Vec<Cause> {
     Descent::new().compare(a, b)
-}
-
-/// The first answer of `search` for a file, or for anything that it holds. A time that an archive or a header records
-/// comes as a text that starts as [`super::wording::utc_time`]'s does.
-pub fn search<T>(bytes: &[u8], mut search: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
-    Descent::new().search(bytes, &mut search)
 }
 
 /// What a cache that has `a` would have to add for `b`. Only a link's outputs have an answer.

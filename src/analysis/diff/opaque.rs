@@ -75,13 +75,6 @@ impl Stamped {
     }
 }
 
-/// The time in the header of a format that has one.
-pub fn recorded_time(bytes: &[u8]) -> Option<String> {
-    let format =
-        STAMPED_FORMATS.iter().find(|format| format.kind == "timestamp" && (format.has_mark)(bytes))?;
-    Some(wording::utc_time(format.read(bytes)?.into()))
-}
-
 fn stamp(a: &[u8], b: &[u8]) -> Option<Cause> {
     let format = STAMPED_FORMATS.iter().find(|format| (format.has_mark)(a) && (format.has_mark)(b))?;
     let stamps = [format.read(a)?, format.read(b)?];

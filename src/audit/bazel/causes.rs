@@ -28,7 +28,7 @@ impl Explainer<'_> {
         for &path in changed {
             match self.inputs.contents(path) {
                 [Some(old), Some(new)] => {
-                    let found = self.compare([(path, old), (path, new)]);
+                    let found = self.compare(path, old, new);
                     let name = words[path].rsplit('/').next().unwrap_or_default();
                     causes.extend(
                         found
@@ -68,7 +68,7 @@ impl Explainer<'_> {
         let causes = match self.inputs.contents(path) {
             [Some(old), Some(new)] => {
                 let mut cause = kind_of_source(name);
-                let inner = self.compare([(path, old), (path, new)]);
+                let inner = self.compare(path, old, new);
                 if let Some(first) = inner.first() {
                     cause.message += &format!(": {}", first.message);
                     // The cure for a date is of use. That for an edit is to build the same commit.
@@ -86,8 +86,7 @@ impl Explainer<'_> {
         Finding::of_file(name.into(), causes)
     }
 
-    /// Each is a path, with what one build has there.
-    fn compare(&self, [(old_path, old), (new_path, new)]: [(Word, Content); 2]) -> Vec<Cause> {
+    fn compare(&self, path: Word, old: Content, new: Content) -> Vec<Cause> {
         let words = &self.logs.words;
         let size = |content| match content {
             Content::Digest { size, .. } => size,
@@ -102,7 +101,7 @@ impl Explainer<'_> {
             }
             _ => {}
         }
-        match (self.store.find(old_path, old), self.store.find(new_path, new)) {
+        match (self.store.find(path, old), self.store.find(path, new)) {
             (Some(old), Some(new)) if *old != *new => diff::causes(&old, &new),
             (Some(_), Some(_)) => vec![Cause::new(UNKNOWN, "a log gives it several digests".into())],
             (old_bytes, new_bytes) => {

@@ -8,11 +8,9 @@ mod links;
 mod log;
 mod own_builds;
 mod pairing;
-mod source_times;
 mod store;
 mod templates;
 mod unlogged;
-mod unvaried;
 
 use std::path::PathBuf;
 
@@ -29,7 +27,6 @@ use self::store::Store;
 use self::templates::Templates;
 use super::findings::{Audit, FROM_A_CACHE, Finding, Unit};
 use super::log_file::NO_ACTIONS;
-use super::today;
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map};
@@ -49,7 +46,7 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
     let store = Store::new(logs, places);
     let templates = Templates::new(&inputs, &store, &changed_outputs);
     let unlogged = match own {
-        Some(own) => unlogged::compare(logs, &own.execution_roots)?,
+        Some(own) => unlogged::compare(logs, own)?,
         None => unlogged::Comparison::default(),
     };
     let templates_of_unlogged = Vec::from_iter(
@@ -102,9 +99,7 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
         audit.notes.push(format!("{VOLATILE_STATUS} {note}"));
     }
     add_notes(&mut audit, logs, pairs, own);
-    if let Some(own) = own {
-        let unchanged = (0..pairs.len()).filter(|&index| changed_outputs[index].is_empty());
-        add_unvaried(&mut audit, logs, own, &Vec::from_iter(unchanged.map(|index| pairs[index][0])));
+    if own.is_some() {
         add_unlogged(&mut audit, unlogged, &templates_of_unlogged)?;
     }
     audit.sort();
@@ -156,27 +151,13 @@ fn add_notes(audit: &mut Audit, logs: &Logs, pairs: &[[&Action; 2]], own: Option
         };
         let text = "the time zone was not varied: they take no --action_env, and ran outside Linux's sandbox";
         note(&|[old, _]| !sees_zone(old), "action", text);
+        let ran_elsewhere = |action: &Action| ["remote", "docker"].contains(&&words[action.runner]);
+        note(
+            &|[_, new]| ran_elsewhere(new),
+            "action",
+            "the clock was not set back: they ran remotely or in Docker",
+        );
     }
-}
-
-fn add_unvaried(audit: &mut Audit, logs: &Logs, own: &OwnBuilds, actions: &[&Action]) {
-    let source_times = source_times::SourceTimes::new(logs, &own.workspace);
-    let log = &logs.sides[0];
-    let made = par::Set::from_iter(
-        log.actions.iter().flat_map(|action| log.outputs_of(action)).map(|file| file.path),
-    );
-    let searched = par::map(actions, |action| {
-        let mut search = unvaried::Search::new(logs, own, &source_times, &made, action);
-        (search.run(), search.has_passed_on_today)
-    });
-    let mut dated = Vec::new();
-    for (action, (finding, has_passed_on_today)) in actions.iter().zip(searched) {
-        audit.roots.extend(finding);
-        if has_passed_on_today {
-            dated.push(&logs.words[action.label]);
-        }
-    }
-    audit.notes.extend(today::note_on_excused(dated));
 }
 
 /// One that has a template is tainted by that, and is no root.

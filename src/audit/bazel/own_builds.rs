@@ -2,14 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::audit::today::Today;
-
 pub struct OwnBuilds {
-    pub workspace: PathBuf,
+    pub workspaces: [PathBuf; 2],
     pub execution_roots: [PathBuf; 2],
     /// Each variable that held has varied, as `NAME=VALUE` for A and for B.
     pub varied: Vec<[String; 2]>,
     /// Whether the sandbox had each build's time zone in its `/etc`.
     pub has_zoned_sandbox: bool,
-    pub today: Today,
 }

@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::log::Logs;
+use super::own_builds::OwnBuilds;
 use super::templates::{self, Fingerprint};
 use crate::analysis::diff::{self, Cause};
 use crate::base::diag::{Error, Result};
@@ -14,8 +15,9 @@ use crate::base::text::{self, ByteSlice};
 /// This lists each runfile with its absolute path. The tree of links beside it says no more.
 const MANIFEST_ENDING: &str = ".runfiles_manifest";
 const WRITABLE: u32 = 0o222;
-/// What stands for the output base, where Bazel itself writes its path.
+/// What stands for the output base and for the workspace, where Bazel itself writes their paths.
 const ANY_BASE: &str = "OUTPUT_BASE";
+const ANY_WORKSPACE: &str = "WORKSPACE";
 
 #[derive(Default)]
 pub struct Comparison {
@@ -34,6 +36,7 @@ pub struct Difference {
 struct Side<'a> {
     root: &'a Path,
     output_base: PathBuf,
+    workspace: PathBuf,
 }
 
 /// What to compare at a path.
@@ -44,9 +47,8 @@ enum Aspect {
     ListOfRunfiles,
 }
 
-/// `roots` are the two execution roots.
-pub fn compare(logs: &Logs, roots: &[PathBuf; 2]) -> Result<Comparison> {
-    let sides = roots.each_ref().map(|root| Side::new(root));
+pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
+    let sides = [0, 1].map(|side| Side::new(&own.execution_roots[side], &own.workspaces[side]));
     let mut is_logged = vec![false; logs.words.count()];
     for file in logs.sides.iter().flat_map(|log| &log.files) {
         is_logged[file.path.0 as usize] = true;
@@ -89,9 +91,9 @@ pub fn compare(logs: &Logs, roots: &[PathBuf; 2]) -> Result<Comparison> {
 }
 
 impl<'a> Side<'a> {
-    fn new(root: &'a Path) -> Self {
-        let real_root = sys::real_path(root).unwrap_or_else(|| root.to_owned());
-        Self { root, output_base: paths::without_dots(&real_root.join("../..")) }
+    fn new(root: &'a Path, workspace: &Path) -> Self {
+        let real = |path: &Path| sys::real_path(path).unwrap_or_else(|| path.to_owned());
+        Self { root, output_base: paths::without_dots(&real(root).join("../..")), workspace: real(workspace) }
     }
 
     /// Adds paths from the execution root.
@@ -151,7 +153,10 @@ impl<'a> Side<'a> {
     fn read(&self, path: &Path, aspect: Aspect) -> Result<Option<sys::Contents>> {
         let path =
             if path.starts_with("external") { self.output_base.join(path) } else { self.root.join(path) };
-        let without_base = |text: &[u8]| text.replace(paths::of_path(&self.output_base), ANY_BASE).into();
+        let without_base = |text: &[u8]| {
+            let text = text.replace(paths::of_path(&self.output_base), ANY_BASE);
+            text.replace(paths::of_path(&self.workspace), ANY_WORKSPACE).into()
+        };
         if aspect == Aspect::LinkTarget {
             return Ok(sys::link_target(&path).map(|target| without_base(paths::of_path(&target))));
         }

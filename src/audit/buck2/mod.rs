@@ -4,7 +4,6 @@
 //! list inputs, so what a root taints is worked out from the paths that later actions name.
 
 mod causes;
-mod dated;
 mod digest;
 mod events;
 mod flow;
@@ -22,18 +21,17 @@ use self::log::{Action, Pair, has_other_outputs, has_same_digest};
 use self::outputs::Outputs;
 use super::findings::{self, Audit, Finding, Unit};
 use super::taint::Graph;
-use super::today::Today;
 use crate::analysis::diff::{self, Cause};
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
 
-/// `today` is given for builds that held has run itself. `places` are then its two copies of the project.
-pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], today: Option<&Today>) -> Result<Audit> {
+/// `has_traits` tells that the actions' traits are filled in, as they are for builds that held has run itself.
+pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], has_traits: bool) -> Result<Audit> {
     let [old_keys, new_keys] = logs.each_ref().map(|log| Vec::from_iter(log.iter().map(key)));
     let pairing = diff::pair_by_key(&old_keys, &new_keys);
     let pairs = Vec::from_iter(pairing.pairs.iter().map(|&[old, new]| [&logs[0][old], &logs[1][new]]));
-    let (unequal, equal): (Vec<Pair>, Vec<Pair>) = pairs.iter().partition(|pair| differs(pair));
+    let unequal = Vec::from_iter(pairs.iter().copied().filter(differs));
     let outputs = Outputs::list(places, &unequal.iter().map(|[old, _]| old.label.as_str()).collect())?;
 
     // A vertex is an index into `unequal`.
@@ -84,17 +82,11 @@ pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], today: Option<&Today
         audit.notes.push(format!("for {}, {}", wording::count(cached, "action"), findings::FROM_A_CACHE));
     }
     let unhashed = pairs.iter().filter(|[old, _]| old.outputs.is_empty() && !old.has_failed).count();
-    if today.is_none() && unhashed > 0 {
+    if !has_traits && unhashed > 0 {
         let count = wording::count(unhashed, "action");
         audit.notes.push(format!(
             "for {count}, the log has no digest of an output, as for a link, so none was compared"
         ));
-    }
-    if let Some(today) = today {
-        let unequal_targets = Set::from_iter(unequal.iter().map(|[old, _]| &old.label));
-        let mut actions = Vec::from_iter(equal.iter().map(|[old, _]| *old));
-        actions.retain(|action| !unequal_targets.contains(&action.label));
-        dated::find(&places[0], today, &actions, &mut audit)?;
     }
     audit.sort();
     Ok(audit)

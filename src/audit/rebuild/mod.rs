@@ -1,7 +1,8 @@
-//! Runs a user's build twice, from nothing, and compares the two.
+//! Runs a user's build twice, from nothing and each in its own copy of the project, and compares the two.
 
 mod bazel;
 mod buck2;
+mod checkout;
 mod command;
 mod variation;
 
@@ -9,122 +10,143 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use self::checkout::Checkout;
 use self::command::Command;
 use self::variation::Variation;
-use super::bazel::{Logs, OwnBuilds, execution_root};
 use super::findings::Audit;
 use super::log_file::{BuildSystem, LogFile};
-use super::today::Today;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, Ending, ScratchFolder};
+use crate::base::sys::{self, ClockShift, Ending, Launch, ScratchFolder};
 
-/// A zip records times in steps of two seconds, so the builds lie at least that far apart.
+/// New files have the real time in both builds. A zip records that in steps of two seconds, so the builds lie at least
+/// that far apart.
 const PAUSE: Duration = Duration::from_secs(2);
 
 /// With `keeps_builds`, the folder that holds both stays, also after a failure.
 pub fn build_twice(words: &[OsString], keeps_builds: bool) -> Result<Audit> {
-    let command = Command::parse(words)?;
+    let system = Command::parse(words)?.system;
     let folder = sys::working_directory().map_err(Error::io("find", "the working directory"))?;
-    let scratch = ScratchFolder::for_builds()?;
-    let builds = Builds { variations: variation::choose(), scratch: &scratch };
-    let outcome = match command.system {
-        BuildSystem::Bazel => builds.with_bazel(&command, folder),
-        BuildSystem::Buck2 => builds.with_buck2(&command, folder),
+    let project = match system {
+        BuildSystem::Bazel => bazel::workspace(&folder)?,
+        BuildSystem::Buck2 => buck2::project(&folder)?,
     };
-    let has_language = !builds.variations[1].locale.starts_with("C.");
+    if project.parent().is_none() {
+        return Err(Error::Usage(
+            "held builds in copies of the project, which therefore cannot be all of /".into(),
+        ));
+    }
+    let scratch = ScratchFolder::for_builds()?;
+    let _daemon_files = if system == BuildSystem::Buck2 { buck2::daemon_files(scratch.path()) } else { None };
+    let variations = variation::choose();
+    let checkouts = variations.each_ref().map(|variation| Checkout::new(project, &scratch, variation));
+    let builds =
+        Builds { words, system, folder: &folder, scratch: &scratch, variations: &variations, checkouts };
+    let outcome = builds.run_and_compare();
     if keeps_builds {
         sys::eprint(&format!("held: the builds and their logs are in {}\n", scratch.keep().display()));
     } else {
         sys::eprint("held: removing the builds\n");
     }
-    let mut audit = outcome?;
-    if !has_language {
-        let note =
-            "no locale with a language is installed, so only the encoding was varied, not the order of words";
-        audit.notes.push(note.into());
-    }
-    Ok(audit)
+    outcome
 }
 
 struct Builds<'a> {
-    variations: [Variation; 2],
+    words: &'a [OsString],
+    system: BuildSystem,
+    /// Where the user has run held.
+    folder: &'a Path,
     scratch: &'a ScratchFolder,
+    variations: &'a [Variation; 2],
+    checkouts: [Checkout<'a>; 2],
 }
 
 impl Builds<'_> {
-    fn homes(&self) -> [PathBuf; 2] {
-        self.variations.each_ref().map(|variation| self.scratch.path().join(variation.folder))
-    }
-
-    /// `build` gets the index of a build and the path for its log, and gives its ending if it has failed.
-    fn run(
-        &self,
-        log_names: [&str; 2],
-        mut build: impl FnMut(usize, &Path) -> Result<Option<Ending>>,
-    ) -> Result<([LogFile; 2], Today)> {
-        let logs = log_names.map(|name| self.scratch.path().join(name));
-        let start = sys::seconds_since_1970();
-        for (index, side) in ["A", "B"].into_iter().enumerate() {
-            if index > 0 {
-                std::thread::sleep(PAUSE);
-            }
-            sys::eprint(&format!(
-                "held: build {} of 2 ({side}), with {}\n",
-                index + 1,
-                self.variations[index].describe()
-            ));
-            if let Some(ending) = build(index, &logs[index])? {
-                let how = ending.code.map_or("by a signal".into(), |code| format!("with exit code {code}"));
-                let hint = if index > 0 {
-                    ", though the first passed; its locale or its time zone may be why"
-                } else {
-                    ""
-                };
-                return Err(Error::Usage(format!("build {} of 2 failed {how}{hint}", index + 1)));
-            }
+    fn run_and_compare(&self) -> Result<Audit> {
+        let mut notes = Vec::new();
+        self.check(&self.run(0, None)?, "build 1 of 2 failed", "")?;
+        std::thread::sleep(PAUSE);
+        let mut second = self.run(1, Some(variation::CLOCK_SHIFT))?;
+        const UNSEEN: &str = "so a date in UTC may have gone unseen";
+        if let Err(reason) = &second.shift {
+            notes.push(format!("B's clock was not set back for every program, {UNSEEN}: {reason}"));
         }
+        if !self.has_built(&second) {
+            sys::eprint("held: that failed, and the clock may be why\n");
+            self.scratch.remove(self.variations[1].folder);
+            self.scratch.remove(self.log(1));
+            second = self.run(1, None)?;
+            notes =
+                vec![format!("B failed with its clock set back and ran again with the real one, {UNSEEN}")];
+        }
+        let hint = ", though the first passed; its locale, its time zone or its folder may be why";
+        self.check(&second, "build 2 of 2 failed", hint)?;
+        if self.variations[1].locale.starts_with("C.") {
+            let note = "so only the encoding was varied, not the order of words";
+            notes.push(format!("no locale with a language is installed, {note}"));
+        }
+
         sys::eprint("held: comparing\n");
-        let today = Today::new(start, sys::seconds_since_1970());
-        Ok(([LogFile::open(&logs[0])?, LogFile::open(&logs[1])?], today))
+        let files = [LogFile::open(&self.log(0))?, LogFile::open(&self.log(1))?];
+        let mut audit = match self.system {
+            BuildSystem::Bazel => bazel::compare(files, &self.checkouts, self.variations, self.scratch)?,
+            BuildSystem::Buck2 => buck2::compare(files, &self.checkouts)?,
+        };
+        audit.notes.extend(notes);
+        Ok(audit)
     }
 
-    fn with_bazel(&self, command: &Command, folder: PathBuf) -> Result<Audit> {
-        let homes = self.homes();
-        let mut builder = bazel::Builder::new(command, self.scratch, folder)?;
-        let (files, today) = self.run(["first.log", "second.log"], |index, log| {
-            builder.build(&self.variations[index], &homes[index], log, index > 0)
-        })?;
-        let output_bases = homes.map(|home| home.join("out"));
-        let [Some(first), Some(second)] = output_bases.each_ref().map(|base| execution_root(base)) else {
-            return Err(Error::Usage("the build made nothing, so there is nothing to compare".into()));
+    fn run(&self, side: usize, clock_shift: Option<ClockShift>) -> Result<Ending> {
+        let variation = &self.variations[side];
+        let checkout = &self.checkouts[side];
+        sys::eprint(&format!("held: copying the project for build {} of 2\n", side + 1));
+        checkout.create()?;
+        let command =
+            Command::parse(&Vec::from_iter(self.words.iter().map(|word| checkout.translate(word))))?;
+        let log = self.log(side);
+        let words = match self.system {
+            BuildSystem::Bazel => bazel::prepare(command, checkout, &log, variation, self.scratch)?,
+            BuildSystem::Buck2 => buck2::prepare(command, checkout, &log)?,
         };
-        let [old, new] = self.variations.each_ref().map(Variation::variables);
-        let varied = old
-            .into_iter()
-            .zip(new)
-            .map(|(old, new)| [old, new].map(|(name, value)| format!("{name}={value}")));
-        let own = OwnBuilds {
-            workspace: builder.workspace().to_owned(),
-            execution_roots: [first, second],
-            varied: varied.collect(),
-            has_zoned_sandbox: self.variations.iter().all(|variation| variation.zone_file.is_some()),
-            today,
-        };
-        let places = [&output_bases[..], &[builder.workspace().to_owned()]].concat();
-        super::bazel::compare(&Logs::read(files)?, &places, Some(&own))
+        let clock = if clock_shift.is_some() { ", and the clock set back" } else { "" };
+        let name = ["A", "B"][side];
+        sys::eprint(&format!(
+            "held: build {} of 2 ({name}), with {}{clock}\n",
+            side + 1,
+            variation.describe()
+        ));
+        let inherited =
+            sys::environment().into_iter().map(|(name, value)| (name, checkout.translate(&value)));
+        sys::run_to_end(&Launch {
+            command: &words,
+            folder: &checkout.place_of(self.folder),
+            variables: variation.environment(inherited),
+            umask: variation.umask,
+            cores: variation.cores,
+            clock_shift,
+        })
     }
 
-    fn with_buck2(&self, command: &Command, folder: PathBuf) -> Result<Audit> {
-        let copies = self.homes();
-        let builder = buck2::Builder::new(command, self.scratch.path(), folder)?;
-        // Buck2 chooses a log's format by its name.
-        let (files, today) = self.run(["first.pb.zst", "second.pb.zst"], |index, log| {
-            builder.build(&self.variations[index], &copies[index], log, self.scratch.path())
-        })?;
-        let mut logs = super::buck2::read_both(files)?;
-        for (actions, copy) in logs.iter_mut().zip(&copies) {
-            super::buck2::add_unhashed_traits(actions, copy)?;
+    fn log(&self, side: usize) -> PathBuf {
+        let ending = match self.system {
+            BuildSystem::Bazel => bazel::LOG_ENDING,
+            BuildSystem::Buck2 => buck2::LOG_ENDING,
+        };
+        self.scratch.path().join(["first", "second"][side]).with_extension(ending)
+    }
+
+    fn has_built(&self, ending: &Ending) -> bool {
+        let codes = match self.system {
+            BuildSystem::Bazel => bazel::BUILT,
+            BuildSystem::Buck2 => &[0],
+        };
+        ending.code.is_some_and(|code| codes.contains(&code))
+    }
+
+    fn check(&self, ending: &Ending, failure: &str, hint: &str) -> Result<()> {
+        if self.has_built(ending) {
+            return Ok(());
         }
-        super::buck2::compare(&logs, &copies, Some(&today))
+        let how = ending.code.map_or("by a signal".into(), |code| format!("with exit code {code}"));
+        Err(Error::Usage(format!("{failure} {how}{hint}")))
     }
 }

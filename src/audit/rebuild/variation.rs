@@ -4,54 +4,87 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::analysis::wording;
-use crate::base::sys::{self, Launch};
+use crate::base::sys::{self, ClockShift};
 
 const ZONE_FILES: &str = "/usr/share/zoneinfo";
+
+/// This changes every part of a date and a time: the quarter and the day of the week too. A test is spared, since
+/// nothing that it writes is compared, and many compare the clock with a file's time.
+pub const CLOCK_SHIFT: ClockShift =
+    ClockShift { seconds: ((493 * 24 + 13) * 60 + 29) * 60 + 23, sparing_variable: "TEST_SRCDIR" };
 
 pub struct Variation {
     /// The name of the build's folder. The two differ in length and in depth.
     pub folder: &'static str,
+    /// What the name of the project's folder gets added.
+    pub name_suffix: &'static str,
+    /// In seconds. No source may lie in the future of a clock that is set back.
+    pub age_of_sources: i64,
+    pub fills_backwards: bool,
     pub zone: String,
     /// It is missing on a machine that has no time zones installed.
     pub zone_file: Option<PathBuf>,
     pub locale: String,
     pub umask: u32,
     pub cores: usize,
+    pub has_other_jobs: bool,
 }
 
-/// The zones are 26 hours apart, so it is never the same day in both.
+/// The zones are 26 hours apart, so it is never the same day in both, even by the real clock.
 pub fn choose() -> [Variation; 2] {
     let cores = sys::core_count();
-    [
-        Variation::new("first", "GMT+12", "C".into(), 0o022, cores),
-        Variation::new("second/build", "GMT-14", other_locale(), 0o002, (cores - 1).max(1)),
-    ]
+    let [(west, west_file), (east, east_file)] = ["GMT+12", "GMT-14"].map(zone);
+    let first = Variation {
+        folder: "first",
+        name_suffix: "",
+        age_of_sources: 0,
+        fills_backwards: false,
+        zone: west,
+        zone_file: west_file,
+        locale: "C".into(),
+        umask: 0o022,
+        cores,
+        has_other_jobs: false,
+    };
+    let second = Variation {
+        folder: "second/build",
+        name_suffix: "-again",
+        age_of_sources: CLOCK_SHIFT.seconds,
+        fills_backwards: true,
+        zone: east,
+        zone_file: east_file,
+        locale: other_locale(),
+        umask: 0o002,
+        cores: (cores - 1).max(1),
+        has_other_jobs: true,
+    };
+    [first, second]
+}
+
+/// The C library also takes a bare offset, but Go and Java need the name of a file.
+fn zone(offset: &str) -> (String, Option<PathBuf>) {
+    let name = format!("Etc/{offset}");
+    let file = Path::new(ZONE_FILES).join(&name);
+    if sys::is_file(&file) { (name, Some(file)) } else { (offset.into(), None) }
 }
 
 impl Variation {
-    fn new(folder: &'static str, offset: &str, locale: String, umask: u32, cores: usize) -> Self {
-        // The C library also takes a bare offset, but Go and Java need the name of a file.
-        let name = format!("Etc/{offset}");
-        let zone_file = Some(Path::new(ZONE_FILES).join(&name)).filter(|file| sys::is_file(file));
-        let zone = if zone_file.is_some() { name } else { offset.into() };
-        Self { folder, zone, zone_file, locale, umask, cores }
-    }
-
     /// `LANG` is the weakest way to set a locale, so that a build's own choice wins.
     pub fn variables(&self) -> [(&'static str, &str); 2] {
         [("TZ", &self.zone), ("LANG", &self.locale)]
     }
 
-    pub fn launch<'a>(&'a self, command: &'a [OsString], folder: &'a Path) -> Launch<'a> {
-        Launch {
-            command,
-            folder,
-            variables: self.variables().into(),
-            is_unset: |name| name.starts_with("LC_") || name == "LANGUAGE",
-            umask: self.umask,
-            cores: self.cores,
-            keeps_messages: false,
-        }
+    pub fn environment(
+        &self,
+        inherited: impl Iterator<Item = (OsString, OsString)>,
+    ) -> Vec<(OsString, OsString)> {
+        let overrides_lang =
+            |name: &OsString| name.as_encoded_bytes().starts_with(b"LC_") || name == "LANGUAGE";
+        let mut variables = Vec::from_iter(inherited.filter(|(name, _)| !overrides_lang(name)));
+        variables.extend(self.variables().map(|(name, value)| (name.into(), value.into())));
+        // Git's index may lie outside the project, and `git status` would fill it with the times of a copy.
+        variables.push(("GIT_OPTIONAL_LOCKS".into(), "0".into()));
+        variables
     }
 
     pub fn describe(&self) -> String {

@@ -110,6 +110,11 @@ impl ScratchFolder {
         Ok(())
     }
 
+    /// Removes a file or a folder in it, if that is there.
+    pub fn remove(&self, name: impl AsRef<Path>) {
+        signals::remove(&self.path().join(name));
+    }
+
     pub fn symlink(&self, original: &Path, name: impl AsRef<Path>) -> Result<()> {
         let name = name.as_ref();
         ConfinedFolder(self.path()).symlink(original, name).map_err(Error::io("write", name.display()))

@@ -37,7 +37,7 @@ pub use host::process::load_function;
 pub use host::process::{
     TEMPORARY_FOLDER_VARIABLE, at_exit, fail_at_once, own_build_id, path_of_invocation, random_bytes,
 };
-pub use launch::{Ending, Launch, core_count, run_to_end, seconds_since_1970};
+pub use launch::{ClockShift, Ending, Launch, core_count, environment, run_to_end, seconds_since_1970};
 pub use new_file::NewFile;
 pub use process::{
     Answer, ask, ask_with, become_program, exit_successfully, is_set, own_executable, run_isolated, variable,
@@ -46,10 +46,10 @@ pub use processor::{find_either, prefetch, prefetch_start, prefetching, zero_byt
 pub use read::{
     Bytes, OpenFile, Stamp, is_file, is_folder, is_same_file, is_same_folder, link_chain, link_target, open,
     peek, protect, read, read_stamped, real_path, size_of_regular_file, symlink_targets, temporary_folder,
-    time_of_last_change, unprotect, working_directory,
+    unprotect, working_directory,
 };
 pub use release::{Mappings, Trail};
 pub use signals::{end_if_signalled, remove_temporaries};
 pub use target::{Mode, is_captured_standard_output};
 pub use transaction::Transaction;
-pub use tree::{Entry, EntryKind, copy_entry, is_public, walk};
+pub use tree::{Entry, EntryKind, copy_entry, is_public, is_readable, set_time_of_last_change, walk};

@@ -187,12 +187,6 @@ pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {
     if file.is_file() { Some(file.len()) } else { None }
 }
 
-/// In seconds since 1970. No link may ask for this.
-pub fn time_of_last_change(path: &Path) -> Option<i64> {
-    let modified = path.metadata().ok()?.modified().ok()?;
-    Some(modified.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs() as i64)
-}
-
 /// What the symbolic link at `path` holds, if it is one.
 pub fn link_target(path: &Path) -> Option<PathBuf> {
     path.read_link().ok()

@@ -16,6 +16,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn at(folder: &Path, path: PathBuf) -> io::Result<Self> {
+        let (kind, mode) = describe(&folder.join(&path))?;
+        Ok(Self { path, kind, mode })
+    }
+
     /// Whether its owner may run it.
     pub fn is_executable(&self) -> bool {
         self.mode & 0o100 != 0
@@ -100,6 +105,16 @@ pub fn copy_entry(entry: &Entry, from: &Path, to: &Path) -> Result<()> {
         EntryKind::Special(_) => Ok(()),
     };
     copied.map_err(Error::io("copy", original.display()))
+}
+
+/// `seconds` count from 1970.
+pub fn set_time_of_last_change(path: &Path, seconds: i64) -> Result<()> {
+    host::files::set_time_of_last_change(path, seconds).map_err(Error::io("set the time of", path.display()))
+}
+
+/// For a file or a folder.
+pub fn is_readable(path: &Path) -> bool {
+    if path.is_dir() { fs::read_dir(path).is_ok() } else { fs::File::open(path).is_ok() }
 }
 
 /// Whether a user other than its owner may read `path`. A symbolic link can always be read.

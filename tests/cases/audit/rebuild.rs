@@ -1,28 +1,34 @@
-//! What `held audit` leaves behind when a build fails or is interrupted. A script stands in for Bazel.
+//! What each of `held audit`'s two builds gets, and what is left behind. A script stands in for Bazel.
 
 use crate::common::{Case, Text, x86_64};
 
-/// The script leaves a read-only folder and a server in its output base, and then runs `ending`.
+const AUDIT: &str = "cd project; TMPDIR=../temporary env --default-signal=INT $HELD audit -- ./bazel build";
+/// 493 days, and 13:29:23.
+const SHIFT: i64 = 42_643_763;
+
+/// The script leaves a read-only folder and a server in its output base, and then runs `ending`. It reaches `records`
+/// as a neighbour of the project.
 fn write_bazel(t: &Case, ending: &str) {
     let script = r#"#!/bin/bash
         for word; do [[ $word == --output_base=* ]] && base=${word#*=}; done
+        [[ $base == */first/out ]] && side=A || side=B
         mkdir -p $base/closed; touch $base/closed/file; chmod 555 $base/closed
-        (setsid sleep 1000 >/dev/null 2>&1 & echo $! >server)
+        (setsid sleep 1000 >/dev/null 2>&1 & echo $! >../records/server)
         "#;
-    t.write("bazel", format!("{script}{ending}"));
-    t.sh("chmod +x bazel; touch MODULE.bazel; mkdir temporary");
+    t.sh("mkdir -p project temporary records; touch project/MODULE.bazel");
+    t.write("project/bazel", format!("{script}{ending}"));
+    t.sh("chmod +x project/bazel");
 }
 
 fn assert_nothing_is_left(t: &Case) {
-    assert_eq!(t.sh("ls -A temporary; ps -o stat= -p $(cat server) | grep -v Z || true"), "");
+    assert_eq!(t.sh("ls -A temporary; ps -o stat= -p $(cat records/server) | grep -v Z || true"), "");
 }
 
 #[test]
 fn a_failed_build_is_trouble_and_leaves_nothing() {
     x86_64(|t| {
         write_bazel(t, "echo its own message; exit 1");
-        let answer = t.sh("TMPDIR=temporary $HELD audit -- ./bazel build //... 2>messages || echo $?");
-        assert_eq!(answer, "2\n");
+        assert_eq!(t.sh(&format!("{AUDIT} 2>../messages || echo $?")), "2\n");
         t.text("messages").says("its own message").says("build 1 of 2 failed with exit code 1");
         assert_nothing_is_left(t);
     });
@@ -31,10 +37,124 @@ fn a_failed_build_is_trouble_and_leaves_nothing() {
 #[test]
 fn an_interrupt_ends_the_server_and_removes_the_builds() {
     x86_64(|t| {
-        write_bazel(t, "kill -INT $PPID; sleep 1000");
-        let answer =
-            t.sh("TMPDIR=temporary env --default-signal=INT $HELD audit -- ./bazel build || echo $?");
-        assert_eq!(answer, "130\n");
+        write_bazel(t, "[ $side = A ] && exit; kill -INT $PPID; sleep 1000");
+        assert_eq!(t.sh(&format!("{AUDIT} || echo $?")), "130\n");
         assert_nothing_is_left(t);
+    });
+}
+
+/// Prints each reading of the clock, less the time of a new file, which is the real one.
+const CLOCKS: &str = r#"
+#define _GNU_SOURCE
+#include <arpa/inet.h>
+#include <assert.h>
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+static long real;
+static sem_t posted;
+static void show(const char *how, long seconds) { printf("%s %ld\n", how, seconds - real); }
+static void *post(void *unused) { usleep(50000); sem_post(&posted); return unused; }
+static struct timespec in(long milliseconds) {
+  struct timespec time;
+  clock_gettime(CLOCK_REALTIME, &time);
+  long nanoseconds = time.tv_nsec + milliseconds * 1000000;
+  return (struct timespec){time.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+}
+static int has_passed(struct timespec deadline) {
+  struct timespec now = in(0);
+  return now.tv_sec > deadline.tv_sec || (now.tv_sec == deadline.tv_sec && now.tv_nsec >= deadline.tv_nsec);
+}
+
+int main(void) {
+  struct stat file;
+  fstat(fileno(tmpfile()), &file);
+  real = file.st_mtime;
+  struct timespec fine;
+  struct timeval old;
+  time_t stored;
+  show("time", time(&stored)), show("stored", stored);
+  gettimeofday(&old, 0), show("gettimeofday", old.tv_sec);
+  show("clock_gettime", in(0).tv_sec);
+  clock_gettime(CLOCK_REALTIME_COARSE, &fine), show("coarse", fine.tv_sec);
+  show("call-time", syscall(SYS_time, 0, 0, 0));
+  syscall(SYS_gettimeofday, &old, 0, 0), show("call-gettimeofday", old.tv_sec);
+  syscall(SYS_clock_gettime, CLOCK_REALTIME, &fine, 0), show("call-clock_gettime", fine.tv_sec);
+
+  struct timespec deadline = in(50);
+  assert(sem_timedwait(&posted, &deadline) == -1 && errno == ETIMEDOUT && has_passed(deadline));
+  deadline = in(50);
+  assert(clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &deadline, 0) == 0 && has_passed(deadline));
+  pthread_t thread;
+  pthread_create(&thread, 0, post, 0);
+  deadline = in(600000);
+  assert(sem_timedwait(&posted, &deadline) == 0);
+
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  int server = socket(AF_INET, SOCK_STREAM, 0);
+  assert(!bind(server, (void *)&address, size) && !listen(server, 1) && !getsockname(server, (void *)&address, &size));
+  assert(!connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, size));
+  show("connected", time(0));
+}
+"#;
+
+#[test]
+fn the_second_build_has_its_clock_set_back_however_it_reads_that() {
+    x86_64(|t| {
+        t.write("clocks.c", CLOCKS);
+        t.sh("cc clocks.c -o dynamic; cc -static clocks.c -o static");
+        write_bazel(
+            t,
+            "(../dynamic && env -i ../static) >../records/$side; TEST_SRCDIR=x ../static >../records/test",
+        );
+        t.sh(&format!("{AUDIT} || true"));
+        for (record, count, shift) in [("A", 18, 0), ("B", 18, SHIFT), ("test", 9, 0)] {
+            let readings = t.text(&format!("records/{record}"));
+            assert_eq!(readings.lines().count(), count, "{readings}");
+            for (how, seconds) in readings.lines().filter_map(|line| line.split_once(' ')) {
+                let expected = if how == "connected" { 0 } else { -shift };
+                assert!((seconds.parse::<i64>().unwrap() - expected).abs() < 600, "{record}: {readings}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_build_that_fails_in_the_past_runs_again_from_nothing_with_the_real_clock() {
+    x86_64(|t| {
+        let script = "[ -e left ] && exit 9; touch left; echo $side >>../records/runs
+            (($(date +%s) + 600 > $(stat -c %Y left)))";
+        write_bazel(t, script);
+        t.sh(&format!("{AUDIT} 2>../messages || true"));
+        assert_eq!(t.text("records/runs"), "A\nB\nB\n");
+        t.text("messages").says("the clock may be why").says("held: comparing");
+        assert_nothing_is_left(t);
+    });
+}
+
+#[test]
+fn each_build_has_a_checkout_of_its_own_that_shares_nothing_writable_with_the_users() {
+    x86_64(|t| {
+        let script = r#"(basename $PWD; ls -m; [[ $TOOLS == $PWD/tools ]] && git log --format=%s
+            echo $((($(stat -c %Y $base/closed) - $(stat -c %Y source)) / 86400)) days) >../records/$side
+            echo edited >source; git commit -qam other; git branch -D kept; git gc -q --prune=now"#;
+        write_bazel(t, script);
+        t.sh("cd project; echo x >source; git init -q; git config user.name n; git config user.email n@example.com
+            git add .; git commit -qm first; git branch kept
+            ln -s $PWD/../out/execroot/_main bazel-project; mkdir out; touch out/DO_NOT_BUILD_HERE; mkfifo pipe");
+        // Git renews the time of an object that it would have written.
+        let snapshot = || t.sh("find project -printf '%p %s %m' ! -path '*/objects/*' -printf ' %T@\\n'");
+        let before = snapshot();
+        t.sh(&format!("export TOOLS=$(pwd -P)/project/tools; {AUDIT} || true"));
+        assert_eq!(t.text("records/A"), "project\nMODULE.bazel, bazel, source\nfirst\n0 days\n");
+        assert_eq!(t.text("records/B"), "project-again\nMODULE.bazel, bazel, source\nfirst\n493 days\n");
+        assert_eq!(snapshot(), before);
     });
 }

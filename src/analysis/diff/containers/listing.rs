@@ -23,15 +23,6 @@ pub struct Member<'a> {
     pub compression: Option<Compression>,
 }
 
-impl Member<'_> {
-    /// Its name, its time, and the target of a link.
-    pub fn into_texts(self) -> impl Iterator<Item = String> {
-        let wanted =
-            self.fields.into_iter().filter(|(field, _)| matches!(field, Field::Time | Field::LinkTarget));
-        wanted.map(|(_, value)| value).chain([self.name])
-    }
-}
-
 /// Something that an archive records beside a member's name and bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Field {

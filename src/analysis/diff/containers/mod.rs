@@ -8,7 +8,7 @@ mod tar;
 mod zip;
 
 pub use members::compare as compare_listings;
-pub use streams::{Refusal, compare_headers, expand, recorded_time};
+pub use streams::{Refusal, compare_headers, expand};
 
 pub use self::listing::Archive;
 use self::listing::Listing;

@@ -54,11 +54,6 @@ pub fn expand(
     Ok(expanded)
 }
 
-/// The time in gzip's header.
-pub fn recorded_time(compressed: &[u8]) -> Option<String> {
-    Some(wording::utc_time(flate2::bufread::GzDecoder::new(compressed).header()?.mtime().into()))
-}
-
 /// Only gzip records anything of the file that it was given.
 pub fn compare_headers(compression: Compression, a: &[u8], b: &[u8]) -> Vec<Cause> {
     let mut causes = Vec::new();

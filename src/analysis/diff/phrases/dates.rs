@@ -1,5 +1,6 @@
 //! Finds dates and times in text, and tells another time from the same time in another zone.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -39,6 +40,18 @@ pub static LONE_ZONE: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"\b(?:Africa|America|Asia|Australia|Etc|Europe|Pacific)/[A-Z][\w+-]+";
     Regex::new(&format!(r"{offset}|{name}|\bUTC\b")).expect("the pattern is valid")
 });
+
+/// Whether two words that stand alone are names of months or of days, or years that lie close, as in a copyright.
+pub fn are_parts_of_dates(old: &str, new: &str) -> bool {
+    const RECENT_YEARS: Range<u32> = 2015..2040;
+    const FURTHEST_APART: u32 = 2;
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!("^(?:{MONTH}|{WEEKDAY})$")).expect("the pattern is valid"));
+    match [old, new].map(|word| word.parse::<u32>().ok().filter(|year| RECENT_YEARS.contains(year))) {
+        [Some(old), Some(new)] => old.abs_diff(new) <= FURTHEST_APART,
+        _ => [old, new].iter().all(|word| word.starts_with(char::is_uppercase) && NAME.is_match(word)),
+    }
+}
 
 /// The class of a difference between two matches of [`DATE`].
 pub fn classify(old: &str, new: &str) -> Class {

@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 pub use self::class::Class;
+pub use self::words::is_of_a_word;
 use super::findings::Cause;
 use super::lists::{pair_by_key, shared_ends};
 
@@ -185,8 +186,8 @@ fn classify_paths(old: &str, new: &str) -> Class {
 /// A name with a blank for each word that a date, a number or chance could have given.
 pub fn outline(name: &str) -> String {
     let mut outline = String::new();
-    for piece in name.split_inclusive(|letter| !words::is_of_a_word(letter)) {
-        let word = piece.trim_end_matches(|letter| !words::is_of_a_word(letter));
+    for piece in name.split_inclusive(|letter| !is_of_a_word(letter)) {
+        let word = piece.trim_end_matches(|letter| !is_of_a_word(letter));
         let may_vary = word.len() >= 6 || word.contains(|letter: char| letter.is_ascii_digit());
         outline += if may_vary { BLANK } else { word };
         outline += &piece[word.len()..];
@@ -213,6 +214,9 @@ mod tests {
             ("FORMATTED_DATE 2027 Jan 01 05 47 04 Fri", "FORMATTED_DATE 2027 Jan 01 05 47 19 Fri", &[Date]),
             ("Thu Dec 31 17:54:46 AAA 2026", "Fri Jan  1 19:54:52 BBB 2027", &[Date]),
             ("12/31/26", "01/01/27", &[Date]),
+            ("(c) 2019-2027 Ann", "(c) 2019-2025 Ann", &[Date]),
+            ("built on a Friday", "built on a Tuesday", &[Date]),
+            ("port 2020", "port 2030", &[Number]),
             ("zone -1200", "zone +1400", &[TimeZone]),
             ("-I/home/ann/src/lib -O2", "-I/build/lib -O2", &[Path]),
             (r"C:\Users\ann\a.c", r"D:\work\a.c", &[Path]),

@@ -1,6 +1,7 @@
 //! Tells what it means that one word has taken another's place.
 
 use super::class::Class;
+use super::dates;
 use crate::analysis::diff::lists::first_difference;
 
 /// `mktemp` and compilers give at least this many random letters.
@@ -26,6 +27,9 @@ pub fn classify(before: &str, old: &str, new: &str) -> Class {
         word.strip_prefix("0x").is_some_and(|digits| digits.len() >= 12 && is_hexadecimal(digits))
     }) {
         return Class::Address;
+    }
+    if dates::are_parts_of_dates(old, new) {
+        return Class::Date;
     }
     if both(&|word| word.bytes().all(|byte| byte.is_ascii_digit())) {
         return Class::Number;

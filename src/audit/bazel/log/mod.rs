@@ -8,7 +8,7 @@ mod runfiles;
 mod spawn;
 mod words;
 
-pub use self::model::{Action, Content, File, Log};
+pub use self::model::{Action, Content, Log};
 pub use self::spawn::TEST_MNEMONIC;
 pub use self::words::{Word, Words};
 

@@ -58,8 +58,7 @@ impl Descendants {
     /// The ids of the descendants that have not ended. A parent comes before its children.
     fn running(&self) -> Vec<i32> {
         let own = process::getpid().as_raw_nonzero().get();
-        // The `/proc` of another PID namespace has other processes under the same numbers.
-        if fs::read_link("/proc/self").ok() != Some(own.to_string().into()) {
+        if !super::process::has_own_proc() {
             return Vec::new();
         }
         let processes = running_processes();

@@ -93,6 +93,13 @@ pub fn folder_not_empty() -> io::Error {
     Errno::NOTEMPTY.into()
 }
 
+/// For a symbolic link, it sets the link's own time.
+pub fn set_time_of_last_change(path: &Path, seconds: i64) -> io::Result<()> {
+    let time = rustix::fs::Timespec { tv_sec: seconds, tv_nsec: 0 };
+    let times = rustix::fs::Timestamps { last_access: time, last_modification: time };
+    Ok(rustix::fs::utimensat(rustix::fs::CWD, path, &times, rustix::fs::AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
 pub fn symlink(original: &Path, link: &Path) -> io::Result<()> {
     unix::symlink(original, link)
 }

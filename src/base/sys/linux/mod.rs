@@ -11,7 +11,10 @@
 //! | [`signals`] | requests to end the process, and faults in mapped files |
 //! | [`process`] | what the process knows of itself, how it ends, and loading a library |
 //! | [`descendants`] | finding and ending the programs that held has started |
+//! | [`clock`] | setting the clock back for those programs |
 
+#[cfg_attr(not(target_arch = "x86_64"), path = "fixed_clock.rs")]
+pub mod clock;
 pub mod descendants;
 pub mod files;
 pub mod memory;

@@ -45,6 +45,11 @@ pub fn restrict(command: &mut Command, umask: u32, cores: usize) -> io::Result<(
     Ok(())
 }
 
+/// The `/proc` of another PID namespace has other processes under the same numbers.
+pub(super) fn has_own_proc() -> bool {
+    std::fs::read_link("/proc/self").ok() == Some(std::process::id().to_string().into())
+}
+
 /// Has `handler` run when the process exits, also if a library ends it.
 pub fn at_exit(handler: extern "C" fn()) {
     // SAFETY: a function lasts as long as the process.

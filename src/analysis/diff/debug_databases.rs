@@ -1,7 +1,7 @@
 //! Why two PDBs differ: a path, a source file, a type or a module.
 
 use super::findings::{Cause, Findings, SORT_INPUTS};
-use super::lists::{contrast, describe_swap, lacking, swapped};
+use super::lists::{contrast, describe_swap, lacking, pair_by_key, swapped};
 use crate::analysis::wording;
 use crate::base::par::Map;
 use crate::base::text::{BString, ByteSlice};
@@ -89,19 +89,13 @@ fn changed<'m, T: PartialEq>(
 
 /// Modules of one name are paired in their order.
 fn changed_modules<'m>(a: &'m DebugDatabase, b: &'m DebugDatabase) -> Vec<(&'m Module, &'m Module)> {
-    let mut unpaired = Map::<_, Vec<_>>::default();
-    for module in b.modules.iter().rev() {
-        unpaired.entry(&module.name).or_default().push(module);
-    }
-    let mut pairs = Vec::new();
-    for old in &a.modules {
-        if let Some(new) = unpaired.get_mut(&old.name).and_then(Vec::pop)
-            && old.hash != new.hash
-        {
-            pairs.push((old, new));
-        }
-    }
+    let [old_names, new_names] =
+        [a, b].map(|database| Vec::from_iter(database.modules.iter().map(|module| &module.name)));
+    let pairs = pair_by_key(&old_names, &new_names).pairs.into_iter();
     pairs
+        .map(|[old, new]| (&a.modules[old], &b.modules[new]))
+        .filter(|(old, new)| old.hash != new.hash)
+        .collect()
 }
 
 fn changed_functions(a: &Module, b: &Module) -> Option<Cause> {

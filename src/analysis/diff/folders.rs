@@ -10,7 +10,7 @@ use super::findings::Cause;
 use super::lists::pair_by_key;
 use super::{phrases, renames};
 use crate::base::diag::{Error, Result};
-use crate::base::par::{self, Set};
+use crate::base::par;
 use crate::base::sys::{self, Entry, EntryKind};
 
 pub struct FolderComparison {
@@ -75,21 +75,15 @@ fn lone_entries(folders: [&Path; 2], lone: [Vec<&Entry>; 2]) -> Result<Vec<(Stri
     let names = lone.each_ref().map(|entries| Vec::from_iter(entries.iter().map(|entry| name_of(entry))));
     let [old_names, new_names] =
         names.each_ref().map(|names| Vec::from_iter(names.iter().map(String::as_str)));
-    let renamed = renames::pair(&old_names, &new_names);
+    let (renamed, left) = renames::pair(&old_names, &new_names);
     let mut differences = par::try_map(&renamed, |rename| {
         let mut causes = vec![rename.cause.clone()];
         causes.extend(compare_entries(folders, [lone[0][rename.old], lone[1][rename.new]])?);
         Ok::<_, Error>((names[0][rename.old].clone(), causes))
     })?;
-    let paired = [
-        Set::from_iter(renamed.iter().map(|rename| rename.old)),
-        Set::from_iter(renamed.iter().map(|rename| rename.new)),
-    ];
-    for ((side, names), paired) in ["A", "B"].into_iter().zip(names).zip(paired) {
-        for (index, name) in names.into_iter().enumerate() {
-            if !paired.contains(&index) {
-                differences.push((name, vec![Cause::new("presence", format!("only {side} has it"))]));
-            }
+    for (side, names) in ["A", "B"].into_iter().zip(left) {
+        for name in names {
+            differences.push((name.into(), vec![Cause::new("presence", format!("only {side} has it"))]));
         }
     }
     Ok(differences)

@@ -12,7 +12,8 @@ pub struct Renamed {
     pub cause: Cause,
 }
 
-pub fn pair(old_names: &[&str], new_names: &[&str]) -> Vec<Renamed> {
+/// Also gives the names that are left without a partner, A's and B's.
+pub fn pair<'n>(old_names: &[&'n str], new_names: &[&'n str]) -> (Vec<Renamed>, [Vec<&'n str>; 2]) {
     let mut renamed = Vec::new();
     let mut old = Vec::from_iter(0..old_names.len());
     let mut new = Vec::from_iter(0..new_names.len());
@@ -42,7 +43,8 @@ pub fn pair(old_names: &[&str], new_names: &[&str]) -> Vec<Renamed> {
         old.sort_unstable();
         new.sort_unstable();
     }
-    renamed
+    let left = [(old, old_names), (new, new_names)];
+    (renamed, left.map(|(indices, names)| indices.into_iter().map(|index| names[index]).collect()))
 }
 
 fn cores<'a>(old: &'a str, new: &'a str) -> [&'a [u8]; 2] {

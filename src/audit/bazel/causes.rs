@@ -7,7 +7,6 @@ use crate::analysis::diff::{self, Cause};
 use crate::analysis::wording;
 use crate::audit::findings::{self, Finding, UNKNOWN};
 use crate::audit::hints;
-use crate::base::par::Set;
 
 const STABLE_STATUS: &str = "bazel-out/stable-status.txt";
 const NO_STAMP: &str =
@@ -53,8 +52,7 @@ impl Explainer<'_> {
         let Some(cause) = causes.iter_mut().find(|cause| ["date", UNKNOWN].contains(&cause.kind)) else {
             return;
         };
-        let inputs = self.logs.sides[0].flatten(action.inputs);
-        if inputs.iter().any(|input| self.logs.words[input.path] == *VOLATILE_STATUS) {
+        if self.inputs.gets_volatile_status(action) {
             cause.message += &format!("; the action gets {VOLATILE_STATUS}");
             if cause.kind != UNKNOWN {
                 cause.cure = Some(NO_STAMP);
@@ -150,11 +148,8 @@ fn kind_of_source(path: &str) -> Cause {
 
 /// For the files in a folder that only one build has made.
 fn lone_outputs([old, new]: &[Vec<&str>; 2]) -> Vec<Cause> {
-    let renamed = diff::pair_renamed(old, new);
-    let paired = Set::from_iter(renamed.iter().flat_map(|rename| [old[rename.old], new[rename.new]]));
+    let (renamed, [only_old, only_new]) = diff::pair_renamed(old, new);
     let mut causes = Vec::from_iter(renamed.into_iter().map(|rename| rename.cause));
-    let [only_old, only_new] =
-        [old, new].map(|paths| Vec::from_iter(paths.iter().filter(|path| !paired.contains(*path))));
     if !only_old.is_empty() || !only_new.is_empty() {
         causes.push(Cause::new("presence", diff::contrast(&only_old, &only_new)));
     }

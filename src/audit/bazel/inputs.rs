@@ -27,6 +27,7 @@ pub struct Inputs<'l> {
 struct Summary {
     /// Whether it holds a file that differs, or that the other log lacks.
     differs: bool,
+    has_volatile_status: bool,
     /// The sum of the hashes of the paths that both logs have. It does not depend on how they are grouped.
     paths: u64,
 }
@@ -49,14 +50,15 @@ impl<'l> Inputs<'l> {
             }
         }
         let mut has_other_volatile_status = false;
-        if let Some(path) = logs.words.find(VOLATILE_STATUS)
+        let volatile_status = logs.words.find(VOLATILE_STATUS);
+        if let Some(path) = volatile_status
             && let [Some(old), Some(new)] = &mut contents[path.0 as usize]
         {
             has_other_volatile_status = old != new;
             *new = *old;
         }
-        let (old, new) =
-            par::join(|| summarize(&logs.sides[0], &contents), || summarize(&logs.sides[1], &contents));
+        let summarize = |side: usize| summarize(&logs.sides[side], &contents, volatile_status);
+        let (old, new) = par::join(|| summarize(0), || summarize(1));
         Self { logs, contents, summaries: [old, new], has_other_volatile_status }
     }
 
@@ -77,6 +79,11 @@ impl<'l> Inputs<'l> {
         self.set_differs(0, old.inputs) || self.set_differs(1, new.inputs)
     }
 
+    /// The action is one of A's.
+    pub fn gets_volatile_status(&self, action: &Action) -> bool {
+        self.summaries[0][action.inputs as usize].has_volatile_status
+    }
+
     /// Of the files that both builds have, those that only A's action reads, and those that only B's does.
     pub fn unshared(&self, [old, new]: [&Action; 2]) -> Option<[Vec<Word>; 2]> {
         if self.summaries[0][old.inputs as usize].paths == self.summaries[1][new.inputs as usize].paths {
@@ -94,12 +101,13 @@ impl<'l> Inputs<'l> {
     }
 }
 
-fn summarize(log: &Log, contents: &[[Option<Content>; 2]]) -> Vec<Summary> {
+fn summarize(log: &Log, contents: &[[Option<Content>; 2]], volatile_status: Option<Word>) -> Vec<Summary> {
     let of_files = Vec::from_iter(log.files.iter().map(|file| {
         let [old, new] = contents[file.path.0 as usize];
         let is_shared = old.is_some() && new.is_some();
         Summary {
             differs: old != new,
+            has_volatile_status: Some(file.path) == volatile_status,
             paths: if is_shared { xxh3_64(&file.path.0.to_le_bytes()) % MODULUS } else { 0 },
         }
     }));
@@ -109,6 +117,7 @@ fn summarize(log: &Log, contents: &[[Option<Content>; 2]]) -> Vec<Summary> {
         let mut sum = Summary::default();
         for part in files.chain(set.sets.iter().map(|&set| of_sets[set as usize])) {
             sum.differs |= part.differs;
+            sum.has_volatile_status |= part.has_volatile_status;
             sum.paths = (sum.paths + part.paths) % MODULUS;
         }
         of_sets.push(sum);

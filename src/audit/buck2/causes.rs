@@ -71,17 +71,14 @@ pub fn explain([old, new]: Pair, outputs: &Outputs) -> Result<Finding> {
         }
         causes.extend(inner);
     }
-    if old.traits != new.traits {
-        let [old, new] = [old, new].map(|action| action.traits.join(", "));
-        let is_of_links = [&old, &new].iter().all(|traits| traits.contains(" is a link to "));
-        let mode = || {
-            Cause::new(
-                "mode",
-                if new.is_empty() { format!("only in A, {old}") } else { format!("in B, {new}") },
-            )
-            .cure("give it a fixed mode with chmod")
-        };
-        causes.push(if is_of_links { diff::explain_texts(&old, &new) } else { mode() });
+    if old.traits.programs != new.traits.programs {
+        let how = diff::contrast(&old.traits.programs, &new.traits.programs);
+        let cause = Cause::new("mode", format!("among the outputs that can be run, {how}"));
+        causes.push(cause.cure("give it a fixed mode with chmod"));
+    }
+    if old.traits.links != new.traits.links {
+        let [old, new] = [old, new].map(|action| action.traits.links.join(", "));
+        causes.push(diff::explain_texts(&old, &new).within("a link"));
     }
     hints::refine(&mut causes, &targets::command(old, outputs));
     Ok(Finding::of_action(&old.label, &old.category, paths, causes))

@@ -31,12 +31,20 @@ pub struct Action {
     pub environment: Vec<String>,
     /// The start of each one's digest. The log does not have their paths.
     pub outputs: Vec<String>,
-    /// What those leave out, in words. Only the outputs themselves tell it.
-    pub traits: Vec<String>,
+    /// What those leave out. Only the outputs themselves tell it.
+    pub traits: Traits,
     /// Whether Buck2 made the outputs itself, as it does a copy or a file of arguments.
     pub is_simple: bool,
     pub has_failed: bool,
     pub was_cached: bool,
+}
+
+#[derive(Default, PartialEq, Eq)]
+pub struct Traits {
+    /// The names of the outputs that can be run.
+    pub programs: Vec<String>,
+    /// Each output that is a symbolic link, as `NAME -> TARGET`.
+    pub links: Vec<String>,
 }
 
 /// An action of A's, with the same one of B's.
@@ -146,7 +154,7 @@ fn describe(mut end: ActionEnd, command: Command) -> Action {
         arguments: command.argv,
         environment: hashed.map(|variable| format!("{}={}", variable.key, variable.value)).collect(),
         outputs: end.outputs.into_iter().map(|output| output.tiny_digest).collect(),
-        traits: Vec::new(),
+        traits: Traits::default(),
         is_simple: end.execution_kind == SIMPLE,
         has_failed: end.failed,
         was_cached: FROM_A_CACHE.contains(&end.execution_kind),

@@ -32,12 +32,12 @@ pub fn add_unhashed_traits(actions: &mut [Action], project: &Path) -> Result<()>
                 || found.path.ancestors().skip(1).any(|folder| folders.contains(&folder.to_owned()));
             match &found.kind {
                 EntryKind::File if found.is_executable && is_output_of(action, found) => {
-                    action.traits.push(format!("{name} can be run"));
+                    action.traits.programs.push(name.into());
                 }
                 EntryKind::Link(target)
                     if command.contains(&*found.name.to_string_lossy()) && !is_in_output() =>
                 {
-                    action.traits.push(format!("{name} is a link to {}", target.display()));
+                    action.traits.links.push(format!("{name} -> {}", target.display()));
                 }
                 _ => {}
             }

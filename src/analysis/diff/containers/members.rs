@@ -21,7 +21,7 @@ pub fn compare<'l, 'a>(
 
     let lone_old = Vec::from_iter(pairing.only_a.iter().map(|&index| old_names[index]));
     let lone_new = Vec::from_iter(pairing.only_b.iter().map(|&index| new_names[index]));
-    let renamed = renames::pair(&lone_old, &lone_new);
+    let (renamed, [only_old, only_new]) = renames::pair(&lone_old, &lone_new);
     let mut by_kind = Map::<_, Vec<Cause>>::default();
     for rename in &renamed {
         pairing.pairs.push([pairing.only_a[rename.old], pairing.only_b[rename.new]]);
@@ -30,8 +30,6 @@ pub fn compare<'l, 'a>(
     for alike in by_kind.values() {
         causes.push(standing_for_others(alike[0].clone(), alike.len() - 1));
     }
-    let only_old = without(&lone_old, renamed.iter().map(|rename| rename.old).collect());
-    let only_new = without(&lone_new, renamed.iter().map(|rename| rename.new).collect());
     if !only_old.is_empty() || !only_new.is_empty() {
         causes.push(Cause::new("presence", format!("among the members, {}", contrast(&only_old, &only_new))));
     }
@@ -42,10 +40,6 @@ pub fn compare<'l, 'a>(
         causes.push(describe(archive, field, format!("the archive's {}", field.name()), old, new));
     }
     (causes, pairs)
-}
-
-fn without<'n>(names: &[&'n str], indices: Set<usize>) -> Vec<&'n str> {
-    (0..names.len()).filter(|index| !indices.contains(index)).map(|index| names[index]).collect()
 }
 
 /// `pairs` are in A's order.

@@ -128,7 +128,7 @@ fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
 fn renamed_source(a: &Image, b: &Image) -> Option<Cause> {
     let [old, new] =
         [a, b].map(|image| Vec::from_iter(image.sources.iter().filter_map(|name| name.to_str().ok())));
-    let renamed = renames::pair(&lacking(&old, &new), &lacking(&new, &old)).into_iter().next()?;
+    let renamed = renames::pair(&lacking(&old, &new), &lacking(&new, &old)).0.into_iter().next()?;
     Some(renamed.cause.within("in the symbol table"))
 }
 

@@ -6,6 +6,7 @@ import shutil
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from harness import ROOT, VENDOR, Project, attempt, run, scratch, static_held
 
@@ -54,6 +55,9 @@ def _impl(ctx):
     ctx.file("BUILD", "exports_files(['data', 'where'])")
     ctx.file("data", ctx.execute(["date"]).stdout)
     ctx.file("where", str(ctx.path(".")))
+
+    # Bazel 9 would then share these files between the two builds.
+    return ctx.repo_metadata(reproducible = True) if hasattr(ctx, "repo_metadata") else None
 local = repository_rule(_impl)
 """
 UNLOGGED = """
@@ -64,7 +68,9 @@ link_to(name = "link", src = "@local//:where")
 tree(name = "empty_folder", script = "mkdir $1/$(pwd | grep -c second || true)")
 """
 
-COPY_FROM_VENDOR = 'genrule(name = "one", srcs = ["@vendor//:BUILD"], outs = ["one.txt"], cmd = "cp $< $@")'
+COPY_FROM_VENDOR = """
+genrule(name = "one", srcs = ["@vendor//:BUILD"] + glob(["*.in"]), outs = ["one.txt"], cmd = "cat $(SRCS) >$@")
+"""
 
 BUCK_RULE = """
 def _impl(ctx):
@@ -192,12 +198,15 @@ class Bazel(unittest.TestCase):
         expected = {"link.link": "path", "0": "presence", "1": "presence", "data": "date", "choice": "number"}
         self.assertEqual(found, expected)
 
-    def test_a_neighbour_is_found_and_links_to_the_users_own_outputs_are_passed_over(self) -> None:
+    def test_a_neighbour_and_any_name_are_found_and_links_to_the_users_outputs_are_passed_over(self) -> None:
         shutil.rmtree(self.project.folder)
         self.project.write("MODULE.bazel", VENDOR.replace('path = "', 'path = "../'))
         self.project.write("../vendor/MODULE.bazel", 'module(name = "vendor")')
         self.project.write("../vendor/BUILD", 'exports_files(["BUILD"])')
         self.project.write("BUILD", COPY_FROM_VENDOR)
+        # Bazel 7 opens this only in the user's own encoding.
+        self.project.write("café.in", "")
+        self.enterContext(mock.patch.dict(os.environ, LC_ALL="C.UTF-8"))
         self.project.write(".bazelrc", "build --symlink_prefix=dist/")
         self.project.bazel("build", "//...")
         self.assertEqual(self.audit("--", *self.project.command("build", "//..."))["compared"], 1)

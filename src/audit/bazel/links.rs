@@ -2,7 +2,7 @@
 //! has expanded from a template.
 
 use super::inputs::Inputs;
-use super::log::{Logs, Word};
+use super::log::{Logs, Word, Words};
 use super::templates::Templates;
 use crate::base::par::{Map, Set};
 
@@ -92,21 +92,38 @@ fn guess(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut paths: Vec<Word>, l
             }
         }
         let alike = by_contents.entry(inputs.contents(path)).or_default();
-        if alike.is_empty() || !may_be_link(path) {
+        let originals = if may_be_link(path) { likeliest_originals(words, path, alike) } else { Vec::new() };
+        if originals.is_empty() {
             alike.push(path);
             links.others.push(path);
-            continue;
+        } else {
+            links.edges.extend(originals.into_iter().map(|original| (original, path)));
+            links.guessed.push(path);
         }
-        let candidates = &alike[..alike.len().min(MOST_ORIGINALS)];
-        let file_name = |path: Word| words[path].rsplit('/').next();
-        let has_namesake = candidates.iter().any(|&other| file_name(other) == file_name(path));
-        for &original in candidates {
-            if !has_namesake || file_name(original) == file_name(path) {
-                links.edges.push((original, path));
-            }
-        }
-        links.guessed.push(path);
     }
+}
+
+/// `alike` has the files that differ just as `link` does, with the outputs of actions first.
+fn likeliest_originals(words: &Words, link: Word, alike: &[Word]) -> Vec<Word> {
+    let mut candidates = alike[..alike.len().min(MOST_ORIGINALS)].to_vec();
+    let mut ending = words[link].rsplit('/').next().unwrap_or_default();
+    let mut may_have_other_name = true;
+    if let Some((_, in_tree)) = words[link].split_once(".runfiles/") {
+        // A runfile keeps its whole path, after the name of its repository.
+        ending = in_tree.split_once('/').map_or(in_tree, |(_, in_repository)| in_repository);
+        // Two sources may well have had the same edit, as two files with a version do.
+        may_have_other_name = alike
+            .last()
+            .is_some_and(|&other| is_output(&words[other]) && !words[other].contains(".runfiles/"));
+    }
+    let is_namesake = |other: &Word| {
+        let rest = words[*other].strip_suffix(ending);
+        rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+    };
+    if !may_have_other_name || candidates.iter().any(is_namesake) {
+        candidates.retain(is_namesake);
+    }
+    candidates
 }
 
 /// The workspace status, which lies directly in `bazel-out`, is none.

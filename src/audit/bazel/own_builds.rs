@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 pub struct OwnBuilds {
-    pub workspaces: [PathBuf; 2],
+    /// Each holds a workspace.
+    pub checkouts: [PathBuf; 2],
     pub execution_roots: [PathBuf; 2],
     /// Each variable that held has varied, as `NAME=VALUE` for A and for B.
     pub varied: Vec<[String; 2]>,

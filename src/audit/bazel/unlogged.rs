@@ -15,9 +15,9 @@ use crate::base::text::{self, ByteSlice};
 /// This lists each runfile with its absolute path. The tree of links beside it says no more.
 const MANIFEST_ENDING: &str = ".runfiles_manifest";
 const WRITABLE: u32 = 0o222;
-/// What stands for the output base and for the workspace, where Bazel itself writes their paths.
+/// What stands for the output base and for the checkout, where Bazel itself writes their paths.
 const ANY_BASE: &str = "OUTPUT_BASE";
-const ANY_WORKSPACE: &str = "WORKSPACE";
+const ANY_CHECKOUT: &str = "CHECKOUT";
 
 #[derive(Default)]
 pub struct Comparison {
@@ -36,7 +36,7 @@ pub struct Difference {
 struct Side<'a> {
     root: &'a Path,
     output_base: PathBuf,
-    workspace: PathBuf,
+    checkout: PathBuf,
 }
 
 /// What to compare at a path.
@@ -48,7 +48,7 @@ enum Aspect {
 }
 
 pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
-    let sides = [0, 1].map(|side| Side::new(&own.execution_roots[side], &own.workspaces[side]));
+    let sides = [0, 1].map(|side| Side::new(&own.execution_roots[side], &own.checkouts[side]));
     let mut is_logged = vec![false; logs.words.count()];
     for file in logs.sides.iter().flat_map(|log| &log.files) {
         is_logged[file.path.0 as usize] = true;
@@ -74,7 +74,10 @@ pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
             }
             (Some(old), Some(new)) => {
                 difference.causes = diff::causes(&old, &new);
-                difference.fingerprint = templates::fingerprint(&old, &new);
+                // What a link leads to is no expansion, however much it resembles an output.
+                if sys::link_target(&sides[0].root.join(path)).is_none() {
+                    difference.fingerprint = templates::fingerprint(&old, &new);
+                }
             }
             // The logs tell of a file that only one build has made.
             _ if logs.words.find(&difference.path).is_some() => {}
@@ -91,9 +94,9 @@ pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
 }
 
 impl<'a> Side<'a> {
-    fn new(root: &'a Path, workspace: &Path) -> Self {
+    fn new(root: &'a Path, checkout: &Path) -> Self {
         let real = |path: &Path| sys::real_path(path).unwrap_or_else(|| path.to_owned());
-        Self { root, output_base: paths::without_dots(&real(root).join("../..")), workspace: real(workspace) }
+        Self { root, output_base: paths::without_dots(&real(root).join("../..")), checkout: real(checkout) }
     }
 
     /// Adds paths from the execution root.
@@ -155,7 +158,7 @@ impl<'a> Side<'a> {
             if path.starts_with("external") { self.output_base.join(path) } else { self.root.join(path) };
         let without_base = |text: &[u8]| {
             let text = text.replace(paths::of_path(&self.output_base), ANY_BASE);
-            text.replace(paths::of_path(&self.workspace), ANY_WORKSPACE).into()
+            text.replace(paths::of_path(&self.checkout), ANY_CHECKOUT).into()
         };
         if aspect == Aspect::LinkTarget {
             return Ok(sys::link_target(&path).map(|target| without_base(paths::of_path(&target))));

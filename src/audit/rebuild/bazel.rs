@@ -46,6 +46,25 @@ pub fn workspace(folder: &Path) -> Result<&Path> {
     })
 }
 
+/// The flag that turns off the cache of fetched repositories, if this Bazel has that, as it does from 8.3 on.
+///
+/// Both builds would otherwise share the files that a repository's rule has made.
+pub fn flag_to_fetch_anew(command: &Command, folder: &Path, scratch: &ScratchFolder) -> Option<OsString> {
+    const NAME: &str = "--repo_contents_cache";
+    let mut words = [&command.program[..], &command.startup_options].concat();
+    words.push(flag_with_path("--output_base", &scratch.path().join("help")));
+    words.extend(["--batch", "help", "build", "--short"].map(OsString::from));
+    // If Bazel does not start, the build itself will say why.
+    let help = sys::ask_in(folder, &words[0], &words[1..]).ok()?.stdout;
+    if help.contains(NAME) { Some(format!("{NAME}=").into()) } else { None }
+}
+
+/// Bazel's server needs the user's own encoding to open files by their names. No action gets this variable.
+pub fn encoding() -> (OsString, OsString) {
+    let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(sys::variable);
+    ("LC_CTYPE".into(), settings.find(|value| !value.is_empty()).unwrap_or("C".into()))
+}
+
 /// Gives the words of the build.
 pub fn prepare(
     command: Command,
@@ -102,12 +121,12 @@ pub fn compare(
     let varied =
         old.into_iter().zip(new).map(|(old, new)| [old, new].map(|(name, value)| format!("{name}={value}")));
     let own = OwnBuilds {
-        workspaces: checkouts.each_ref().map(|checkout| checkout.root.clone()),
+        checkouts: checkouts.each_ref().map(|checkout| checkout.copy.clone()),
         execution_roots: [first, second],
         varied: varied.collect(),
         has_zoned_sandbox: variations.iter().all(|variation| variation.zone_file.is_some()),
     };
-    let places = [&output_bases[..], &own.workspaces].concat();
+    let places = [output_bases, checkouts.each_ref().map(|checkout| checkout.project.clone())].concat();
     bazel::compare(&Logs::read(files)?, &places, Some(&own))
 }
 

@@ -44,9 +44,9 @@ pub fn daemon_files(scratch: &Path) -> Option<OwnedPath> {
 /// Gives the words of the build.
 pub fn prepare(command: Command, checkout: &Checkout, log: &Path) -> Result<Vec<OsString>> {
     // Buck2 would otherwise take a folder above the copy for the project, if that had a `.buckconfig`.
-    if !sys::is_file(checkout.root.join(".buckroot")) {
+    if !sys::is_file(checkout.project.join(".buckroot")) {
         let mark = Entry { path: ".buckroot".into(), kind: EntryKind::Link(".buckconfig".into()), mode: 0 };
-        sys::copy_entry(&mark, &checkout.root, &checkout.root)?;
+        sys::copy_entry(&mark, &checkout.project, &checkout.project)?;
     }
     let Command { program, startup_options, verb, mut options, rest, .. } = command;
     if !options.iter().any(|option| option == "--no-remote-cache") {
@@ -57,7 +57,7 @@ pub fn prepare(command: Command, checkout: &Checkout, log: &Path) -> Result<Vec<
 }
 
 pub fn compare(files: [LogFile; 2], checkouts: &[Checkout; 2]) -> Result<Audit> {
-    let copies = checkouts.each_ref().map(|checkout| checkout.root.clone());
+    let copies = checkouts.each_ref().map(|checkout| checkout.project.clone());
     let mut logs = buck2::read_both(files)?;
     for (actions, copy) in logs.iter_mut().zip(&copies) {
         buck2::add_unhashed_traits(actions, copy)?;

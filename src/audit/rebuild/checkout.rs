@@ -6,76 +6,102 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use super::git;
 use super::variation::Variation;
 use crate::base::diag::Result;
 use crate::base::sys::{self, Entry, EntryKind, Mode, ScratchFolder, paths};
 use crate::base::text::{ByteSlice, join};
 
 /// These are large, and an action that asks for the commit finds it through a link.
-const LINKED_HISTORIES: [&str; 4] = [".hg", ".jj", ".sl", ".git/lfs"];
+const LINKED_HISTORIES: [&str; 3] = [".hg", ".jj", ".sl"];
 /// Bazel's output bases and its own installation have one of these, and may lie in a workspace.
 const MARKS_OF_BAZEL: [&str; 2] = ["DO_NOT_BUILD_HERE", "install_base_key"];
 
 pub struct Checkout<'a> {
+    /// The project's folder, or one above that.
     pub original: &'a Path,
+    /// Its name in the user's shell, if that leads through a link.
+    alias: Option<PathBuf>,
     /// It stands for `/`.
     top: PathBuf,
-    pub root: PathBuf,
+    pub copy: PathBuf,
+    /// Within the copy.
+    pub project: PathBuf,
     scratch: &'a ScratchFolder,
     variation: &'a Variation,
 }
 
 impl<'a> Checkout<'a> {
-    /// `original` is a real path.
-    pub fn new(original: &'a Path, scratch: &'a ScratchFolder, variation: &'a Variation) -> Self {
+    /// `project` is a real path.
+    pub fn new(project: &'a Path, scratch: &'a ScratchFolder, variation: &'a Variation) -> Self {
+        let original = git::top_of_clone(project);
         let top = scratch.path().join(variation.folder).join("sources");
-        let mut root = top.join(below_top(original)).into_os_string();
-        root.push(variation.name_suffix);
-        Self { original, top, root: root.into(), scratch, variation }
+        let mut copy = top.join(below_top(original)).into_os_string();
+        copy.push(variation.name_suffix);
+        let in_shell = PathBuf::from(sys::variable("PWD").unwrap_or_default());
+        let alias = name_of(original, &in_shell).filter(|name| *name != original).map(Path::to_owned);
+        let mut checkout =
+            Self { original, alias, top, copy: copy.into(), project: PathBuf::new(), scratch, variation };
+        checkout.project = checkout.place_of(project);
+        checkout
     }
 
     pub fn create(&self) -> Result<()> {
-        let time = sys::seconds_since_1970() - self.variation.age_of_sources;
-        let mut entries = Vec::new();
-        self.list(Entry { path: PathBuf::new(), kind: EntryKind::Folder, mode: 0 }, &mut entries);
-        for entry in &mut entries {
-            let is_executable = entry.kind == EntryKind::Folder || entry.is_executable();
-            entry.mode = if is_executable { 0o777 } else { 0o666 } & !self.variation.umask;
-            sys::copy_entry(entry, self.original, &self.root)?;
-            if self.is_object_store(&entry.path) {
-                self.borrow_objects(&entry.path)?;
-            }
-        }
-        // Filling a folder changes its time, so this comes last.
-        for entry in &entries {
-            sys::set_time_of_last_change(&self.root.join(&entry.path), time)?;
+        self.copy_folder(self.original, &self.copy)?;
+        if let Some(apart) = git::apart(self.original) {
+            let repository = self.top.with_file_name(git::FOLDER);
+            self.copy_folder(&apart.repository, &repository)?;
+            let pointer = self.copy.join(git::FOLDER);
+            self.scratch.remove(&pointer);
+            self.write(&pointer, &join!("gitdir: ", paths::of_path(&repository.join(apart.own_part)), "\n"))?;
         }
         self.link_neighbours()
     }
 
-    /// Adds `entry` and what it holds, but for the outputs of other builds.
-    fn list(&self, mut entry: Entry, entries: &mut Vec<Entry>) {
-        let original = self.original.join(&entry.path);
-        let is_left_out = match &entry.kind {
-            EntryKind::Folder => {
-                entry.path == Path::new("buck-out")
-                    || sys::is_same_folder(&original, self.scratch.path())
-                    || MARKS_OF_BAZEL.iter().any(|mark| sys::is_file(original.join(mark)))
+    fn copy_folder(&self, from: &Path, to: &Path) -> Result<()> {
+        let time = sys::seconds_since_1970() - self.variation.age_of_sources;
+        let mut entries = Vec::new();
+        self.list(from, to, Entry { path: PathBuf::new(), kind: EntryKind::Folder, mode: 0 }, &mut entries);
+        for entry in &mut entries {
+            let is_executable = entry.kind == EntryKind::Folder || entry.is_executable();
+            entry.mode = if is_executable { 0o777 } else { 0o666 } & !self.variation.umask;
+            sys::copy_entry(entry, from, to)?;
+            // Git neither adds to an "alternate" store nor takes from it.
+            if is_for_git(to, entry) && git::is_object_store(&from.join(&entry.path)) {
+                let line = join!(paths::of_path(&from.join(&entry.path)), "\n");
+                self.write(&to.join(&entry.path).join("info/alternates"), &line)?;
             }
-            EntryKind::Link(target) => target.is_absolute() && target.iter().any(|step| step == "execroot"),
-            EntryKind::File => false,
-            EntryKind::Special(_) => true,
-        };
-        if is_left_out {
+        }
+        // Filling a folder changes its time, so this comes last.
+        for entry in &entries {
+            sys::set_time_of_last_change(&to.join(&entry.path), time)?;
+        }
+        Ok(())
+    }
+
+    /// Adds `entry` and what it holds, as the copy is to have them.
+    fn list(&self, from: &Path, to: &Path, mut entry: Entry, entries: &mut Vec<Entry>) {
+        let original = from.join(&entry.path);
+        if self.is_left_out(&original, &entry.kind) {
             return;
         }
-        // What held may not read, the build may not either. It finds the same through a link.
-        let is_history = LINKED_HISTORIES.iter().any(|name| entry.path == Path::new(name));
-        if !matches!(entry.kind, EntryKind::Link(_)) && (is_history || !sys::is_readable(&original)) {
+        let is_for_git = is_for_git(to, &entry);
+        let is_history = LINKED_HISTORIES.iter().any(|name| entry.path == Path::new(name))
+            || (is_for_git && original.ends_with("lfs/objects"));
+        if let EntryKind::Link(target) = &mut entry.kind {
+            // Such a link would lead back to the user's files. A relative one reads the same in both copies.
+            if let Some(name) = name_of(from, target)
+                && let Ok(within) = target.strip_prefix(name)
+            {
+                let upward = entry.path.iter().skip(1).map(|_| OsStr::new(".."));
+                *target = [OsStr::new(".")].into_iter().chain(upward).chain(within).collect();
+            }
+        } else if is_history || !sys::is_readable(&original) {
+            // What held may not read, the build finds just as closed through a link.
             entry.kind = EntryKind::Link(original.clone());
         }
         let path = entry.path.clone();
-        let is_entered = entry.kind == EntryKind::Folder && !self.is_object_store(&path);
+        let is_entered = entry.kind == EntryKind::Folder && !(is_for_git && git::is_object_store(&original));
         entries.push(entry);
         if is_entered {
             let mut names = sys::list_folder(&original);
@@ -85,33 +111,42 @@ impl<'a> Checkout<'a> {
             }
             for name in names {
                 // An editor's file may be gone by now.
-                if let Ok(inner) = Entry::at(self.original, path.join(name)) {
-                    self.list(inner, entries);
+                if let Ok(inner) = Entry::at(from, path.join(name)) {
+                    self.list(from, to, inner, entries);
                 }
             }
         }
     }
 
-    fn is_object_store(&self, path: &Path) -> bool {
-        path.ends_with("objects")
-            && path.iter().any(|step| step == ".git")
-            && sys::is_folder(self.original.join(path).join("pack"))
+    /// The outputs of other builds are no part of a checkout.
+    fn is_left_out(&self, original: &Path, kind: &EntryKind) -> bool {
+        match kind {
+            EntryKind::Folder => {
+                (original.ends_with("buck-out") && sys::is_file(original.with_file_name(".buckconfig")))
+                    || sys::is_same_folder(original, self.scratch.path())
+                    || MARKS_OF_BAZEL.iter().any(|mark| sys::is_file(original.join(mark)))
+            }
+            EntryKind::Link(target) => target.is_absolute() && target.iter().any(|step| step == "execroot"),
+            EntryKind::File => false,
+            EntryKind::Special(_) => true,
+        }
     }
 
-    /// Git neither adds to an "alternate" store nor takes from it, so no build can harm the user's repository.
-    fn borrow_objects(&self, store: &Path) -> Result<()> {
-        let line = join!(paths::of_path(&self.original.join(store)), "\n");
-        let list = self.root.join(store).join("info/alternates");
-        self.scratch.write(list.strip_prefix(self.scratch.path()).unwrap_or(&list), &line, Mode::Data)
+    fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.scratch.write(path.strip_prefix(self.scratch.path()).unwrap_or(path), bytes, Mode::Data)
     }
 
     fn link_neighbours(&self) -> Result<()> {
         for folder in self.original.ancestors().skip(1) {
             let copy = self.top.join(below_top(folder));
             let present = sys::list_folder(&copy);
-            for name in sys::list_folder(folder).into_iter().filter(|name| !present.contains(name)) {
+            for name in sys::list_folder(folder) {
+                // Git would take the folder of links for that repository's files.
+                if present.contains(&name) || name == git::FOLDER {
+                    continue;
+                }
                 let neighbour = folder.join(&name);
-                let target = if neighbour == self.original { self.root.clone() } else { neighbour };
+                let target = if neighbour == self.original { self.copy.clone() } else { neighbour };
                 let link = Entry { path: name.into(), kind: EntryKind::Link(target), mode: 0 };
                 sys::copy_entry(&link, folder, &copy)?;
             }
@@ -121,14 +156,28 @@ impl<'a> Checkout<'a> {
 
     /// The copy of a folder in the project.
     pub fn place_of(&self, folder: &Path) -> PathBuf {
-        self.root.iter().chain(folder.iter().skip(self.original.iter().count())).collect()
+        self.copy.iter().chain(folder.iter().skip(self.original.iter().count())).collect()
     }
 
     /// An argument or a variable as a user of this checkout would have it: with its path in place of the original's.
     pub fn translate(&self, text: &OsStr) -> OsString {
-        let [original, root] = [self.original, &self.root].map(paths::of_path);
-        paths::as_path(&replace_path(text.as_encoded_bytes(), original, root)).into()
+        let mut text = text.as_encoded_bytes().to_vec();
+        for name in [self.original].into_iter().chain(self.alias.as_deref()) {
+            text = replace_path(&text, paths::of_path(name), paths::of_path(&self.copy));
+        }
+        paths::as_path(&text).into()
     }
+}
+
+/// Whether it is a folder in Git's own. A bare repository among the sources, as for a test, is copied whole.
+fn is_for_git(to: &Path, entry: &Entry) -> bool {
+    let is_inside = to.ends_with(git::FOLDER) || entry.path.iter().any(|step| step == git::FOLDER);
+    is_inside && entry.kind == EntryKind::Folder
+}
+
+/// The start of an absolute `path` that names `folder`.
+fn name_of<'p>(folder: &Path, path: &'p Path) -> Option<&'p Path> {
+    path.ancestors().find(|start| start.is_absolute() && sys::is_same_folder(start, folder))
 }
 
 fn below_top(path: &Path) -> PathBuf {

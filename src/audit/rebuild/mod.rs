@@ -4,6 +4,7 @@ mod bazel;
 mod buck2;
 mod checkout;
 mod command;
+mod git;
 mod variation;
 
 use std::ffi::OsString;
@@ -63,9 +64,25 @@ struct Builds<'a> {
 impl Builds<'_> {
     fn run_and_compare(&self) -> Result<Audit> {
         let mut notes = Vec::new();
-        self.check(&self.run(0, None)?, "build 1 of 2 failed", "")?;
+        // Both copies come first, so that the user may go on editing.
+        sys::eprint(&format!("held: making two copies of {}\n", self.checkouts[0].original.display()));
+        for checkout in &self.checkouts {
+            checkout.create()?;
+        }
+        let flag = match self.system {
+            BuildSystem::Bazel => bazel::flag_to_fetch_anew(
+                &self.command(0)?,
+                &self.checkouts[0].place_of(self.folder),
+                self.scratch,
+            ),
+            BuildSystem::Buck2 => None,
+        };
+        let run = |side, clock_shift| self.run(side, flag.clone(), clock_shift);
+
+        let hint = "; if it passes without held, its locale, its time zone or its folder may be why";
+        self.check(&run(0, None)?, "build 1 of 2 failed", hint)?;
         std::thread::sleep(PAUSE);
-        let mut second = self.run(1, Some(variation::CLOCK_SHIFT))?;
+        let mut second = run(1, Some(variation::CLOCK_SHIFT))?;
         const UNSEEN: &str = "so a date in UTC may have gone unseen";
         if let Err(reason) = &second.shift {
             notes.push(format!("B's clock was not set back for every program, {UNSEEN}: {reason}"));
@@ -74,7 +91,8 @@ impl Builds<'_> {
             sys::eprint("held: that failed, and the clock may be why\n");
             self.scratch.remove(self.variations[1].folder);
             self.scratch.remove(self.log(1));
-            second = self.run(1, None)?;
+            self.checkouts[1].create()?;
+            second = run(1, None)?;
             notes =
                 vec![format!("B failed with its clock set back and ran again with the real one, {UNSEEN}")];
         }
@@ -95,13 +113,15 @@ impl Builds<'_> {
         Ok(audit)
     }
 
-    fn run(&self, side: usize, clock_shift: Option<ClockShift>) -> Result<Ending> {
+    fn command(&self, side: usize) -> Result<Command> {
+        Command::parse(&Vec::from_iter(self.words.iter().map(|word| self.checkouts[side].translate(word))))
+    }
+
+    fn run(&self, side: usize, flag: Option<OsString>, clock_shift: Option<ClockShift>) -> Result<Ending> {
         let variation = &self.variations[side];
         let checkout = &self.checkouts[side];
-        sys::eprint(&format!("held: copying the project for build {} of 2\n", side + 1));
-        checkout.create()?;
-        let command =
-            Command::parse(&Vec::from_iter(self.words.iter().map(|word| checkout.translate(word))))?;
+        let mut command = self.command(side)?;
+        command.options.extend(flag);
         let log = self.log(side);
         let words = match self.system {
             BuildSystem::Bazel => bazel::prepare(command, checkout, &log, variation, self.scratch)?,
@@ -116,10 +136,14 @@ impl Builds<'_> {
         ));
         let inherited =
             sys::environment().into_iter().map(|(name, value)| (name, checkout.translate(&value)));
+        let mut variables = variation.environment(inherited);
+        if self.system == BuildSystem::Bazel {
+            variables.push(bazel::encoding());
+        }
         sys::run_to_end(&Launch {
             command: &words,
             folder: &checkout.place_of(self.folder),
-            variables: variation.environment(inherited),
+            variables,
             umask: variation.umask,
             cores: variation.cores,
             clock_shift,

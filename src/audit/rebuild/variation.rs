@@ -82,8 +82,6 @@ impl Variation {
             |name: &OsString| name.as_encoded_bytes().starts_with(b"LC_") || name == "LANGUAGE";
         let mut variables = Vec::from_iter(inherited.filter(|(name, _)| !overrides_lang(name)));
         variables.extend(self.variables().map(|(name, value)| (name.into(), value.into())));
-        // Git's index may lie outside the project, and `git status` would fill it with the times of a copy.
-        variables.push(("GIT_OPTIONAL_LOCKS".into(), "0".into()));
         variables
     }
 

@@ -40,7 +40,8 @@ pub use host::process::{
 pub use launch::{ClockShift, Ending, Launch, core_count, environment, run_to_end, seconds_since_1970};
 pub use new_file::NewFile;
 pub use process::{
-    Answer, ask, ask_with, become_program, exit_successfully, is_set, own_executable, run_isolated, variable,
+    Answer, ask, ask_in, ask_with, become_program, exit_successfully, is_set, own_executable, run_isolated,
+    variable,
 };
 pub use processor::{find_either, prefetch, prefetch_start, prefetching, zero_bytes};
 pub use read::{

@@ -33,6 +33,11 @@ pub fn ask_with(
     answer_of(command.args(args))
 }
 
+/// Runs `program` in `folder`, with held's own environment.
+pub fn ask_in(folder: &Path, program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>]) -> io::Result<Answer> {
+    answer_of(Command::new(program).args(args).current_dir(folder).env("PWD", folder))
+}
+
 /// Whether the programs that [`ask`] runs get this variable.
 pub fn is_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some()

@@ -212,6 +212,18 @@ fn an_edited_runfile_is_one_change_of_its_source() {
 }
 
 #[test]
+fn a_runfile_is_not_taken_for_another_source_that_had_the_same_edit() {
+    x86_64(|t| {
+        for (name, text) in [("a", "1"), ("b", "2")] {
+            let tool = spawn("tool", &[(":tool.runfiles/_main/app/VERSION", text)], &format!("v{text}"));
+            write_json(t, name, &[spawn("copy", &[("lib/VERSION", text)], text), tool]);
+        }
+        let expected = ["app/VERSION source > //:tool", "lib/VERSION source > //:copy"];
+        assert_eq!(summary(&audit(t, "a b", 1)["changes"]), expected);
+    });
+}
+
+#[test]
 fn why_a_cache_missed_is_said_once_for_all_its_actions() {
     x86_64(|t| {
         let a = chain("text", "stamp");

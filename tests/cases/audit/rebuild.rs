@@ -3,6 +3,7 @@
 use crate::common::{Case, Text, x86_64};
 
 const AUDIT: &str = "cd project; TMPDIR=../temporary env --default-signal=INT $HELD audit -- ./bazel build";
+const COMMIT: &str = "git init -q; git config user.name n; git config user.email n@example.com; git add .; git commit -qm first";
 /// 493 days, and 13:29:23.
 const SHIFT: i64 = 42_643_763;
 
@@ -10,6 +11,7 @@ const SHIFT: i64 = 42_643_763;
 /// as a neighbour of the project.
 fn write_bazel(t: &Case, ending: &str) {
     let script = r#"#!/bin/bash
+        [[ $* == *" help "* ]] && exit
         for word; do [[ $word == --output_base=* ]] && base=${word#*=}; done
         [[ $base == */first/out ]] && side=A || side=B
         mkdir -p $base/closed; touch $base/closed/file; chmod 555 $base/closed
@@ -18,6 +20,11 @@ fn write_bazel(t: &Case, ending: &str) {
     t.sh("mkdir -p project temporary records; touch project/MODULE.bazel");
     t.write("project/bazel", format!("{script}{ending}"));
     t.sh("chmod +x project/bazel");
+}
+
+/// Git renews the time of an object that it would have written.
+fn snapshot(t: &Case, folder: &str) -> String {
+    t.sh(&format!("find {folder} -printf '%p %s %m' ! -path '*/objects/*' -printf ' %T@\\n'"))
 }
 
 fn assert_nothing_is_left(t: &Case) {
@@ -144,17 +151,40 @@ fn each_build_has_a_checkout_of_its_own_that_shares_nothing_writable_with_the_us
     x86_64(|t| {
         let script = r#"(basename $PWD; ls -m; [[ $TOOLS == $PWD/tools ]] && git log --format=%s
             echo $((($(stat -c %Y $base/closed) - $(stat -c %Y source)) / 86400)) days) >../records/$side
-            echo edited >source; git commit -qam other; git branch -D kept; git gc -q --prune=now"#;
+            echo edited >absolute; git commit -qam other; git branch -D kept; git gc -q --prune=now"#;
         write_bazel(t, script);
-        t.sh("cd project; echo x >source; git init -q; git config user.name n; git config user.email n@example.com
-            git add .; git commit -qm first; git branch kept
-            ln -s $PWD/../out/execroot/_main bazel-project; mkdir out; touch out/DO_NOT_BUILD_HERE; mkfifo pipe");
-        // Git renews the time of an object that it would have written.
-        let snapshot = || t.sh("find project -printf '%p %s %m' ! -path '*/objects/*' -printf ' %T@\\n'");
-        let before = snapshot();
-        t.sh(&format!("export TOOLS=$(pwd -P)/project/tools; {AUDIT} || true"));
-        assert_eq!(t.text("records/A"), "project\nMODULE.bazel, bazel, source\nfirst\n0 days\n");
-        assert_eq!(t.text("records/B"), "project-again\nMODULE.bazel, bazel, source\nfirst\n493 days\n");
-        assert_eq!(snapshot(), before);
+        t.sh(&format!("cd project; echo x >source; {COMMIT}; git branch kept; ln -s ${{PWD%/*}}/alias/project/source absolute
+            ln -s $PWD/../out/execroot/_main bazel-project; mkdir out; touch out/DO_NOT_BUILD_HERE; mkfifo pipe"));
+        let before = snapshot(t, "project");
+        t.sh(&format!("ln -s . alias; cd alias; export TOOLS=$PWD/project/tools; {AUDIT} || true"));
+        assert_eq!(t.text("records/A"), "project\nMODULE.bazel, absolute, bazel, source\nfirst\n0 days\n");
+        assert_eq!(
+            t.text("records/B"),
+            "project-again\nMODULE.bazel, absolute, bazel, source\nfirst\n493 days\n"
+        );
+        assert_eq!(snapshot(t, "project"), before);
+    });
+}
+
+#[test]
+fn a_workspace_within_a_clone_a_worktree_or_a_submodule_has_all_of_git_to_itself() {
+    x86_64(|t| {
+        let script =
+            "(git status --short; git ls-files; git log --format=%s -- .) >$RECORDS/$side 2>&1; git rm -qr .";
+        write_bazel(t, &format!("{script}; exit 0"));
+        t.sh(&format!(
+            "mkdir -p all/clone all/outer; mv project all/clone; cd all/clone; touch beside; {COMMIT}
+            git worktree add -q ../linked; cd ../outer; touch beside; {COMMIT}
+            git -c protocol.file.allow=always submodule -q add ../clone inner; git commit -qm second"
+        ));
+        let before = snapshot(t, "all");
+        for top in ["clone", "linked", "outer/inner"] {
+            let audit = "TMPDIR=$RECORDS/../temporary $HELD audit -- ./bazel build || true";
+            t.sh(&format!("rm -f records/*; export RECORDS=$PWD/records; cd all/{top}/project; {audit}"));
+            for side in ["A", "B"] {
+                assert_eq!(t.text(&format!("records/{side}")), "MODULE.bazel\nbazel\nfirst\n", "{top}");
+            }
+        }
+        assert_eq!(snapshot(t, "all"), before);
     });
 }

@@ -1,5 +1,7 @@
 //! What an audit finds.
 
+use std::hash::Hash;
+
 use serde::Serialize;
 
 use crate::analysis::diff::Cause;
@@ -75,6 +77,16 @@ impl Audit {
         self.passes() && self.known.is_empty()
     }
 
+    /// Makes one root of those whose indices have one key, such as the runs of an action in two configurations.
+    pub fn join_roots<K: Eq + Hash>(&mut self, key: impl Fn(usize) -> K) {
+        let mut groups = Map::<K, Vec<Finding>>::default();
+        for (index, root) in self.roots.drain(..).enumerate() {
+            groups.entry(key(index)).or_default().push(root);
+        }
+        self.roots =
+            groups.into_values().filter_map(|group| group.into_iter().reduce(Finding::join)).collect();
+    }
+
     /// A log's order is that in which its actions happened to end.
     pub fn sort(&mut self) {
         for findings in [&mut self.roots, &mut self.changes] {
@@ -111,8 +123,12 @@ impl Finding {
             .causes
             .retain(|new| !self.causes.iter().any(|old| (old.kind, old.cure) == (new.kind, new.cure)));
         self.causes.append(&mut other.causes);
-        self.outputs.append(&mut other.outputs);
-        self.outputs.sort_unstable();
+        for (list, more) in [(&mut self.outputs, other.outputs), (&mut self.tainted, other.tainted)] {
+            list.extend(more);
+            list.sort_unstable();
+            list.dedup();
+        }
+        self.taints_more |= other.taints_more;
         self
     }
 

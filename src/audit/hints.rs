@@ -16,7 +16,13 @@ const FIXED_SEED: &str = "use a fixed seed, or derive the value from the inputs"
 const ANY_VAGUE: &[&str] = &["bytes", "data", "hash", "number", "section", "string", "text"];
 
 /// The first that fits is taken.
-const HINTS: [Hint; 12] = [
+const HINTS: [Hint; 13] = [
+    Hint {
+        words: &["--clamp-mtime"],
+        explains: &["timestamp"],
+        kind: "timestamp",
+        cure: "drop it: after a pull, the files that the new commits left alone are older than the last commit",
+    },
     Hint {
         words: &["/dev/urandom", "/dev/random", "$RANDOM", "${RANDOM}", "uuidgen", "shuf"],
         explains: ANY_VAGUE,

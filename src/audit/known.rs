@@ -46,7 +46,8 @@ impl KnownRoots {
             }
         }
         if audit.known.iter().any(|finding| !finding.tainted.is_empty()) {
-            let note = "what a known root taints cannot be judged, since its inputs differ: it may hide another root";
+            let note = "what a known root taints cannot be judged, since its inputs differ: it may hide another root, \
+                or in Buck2's logs a changed source";
             audit.notes.push(note.into());
         }
     }

@@ -17,9 +17,11 @@ ROOTS: dict[str, tuple[str, list[str]]] = {
     "ar_time": ("timestamp", []),
     "build_id": ("build-id", []),
     "checkout_day": ("date", []),
+    "checkout_name": ("path", []),
     "checkout_path": ("path", []),
     "checkout_time": ("timestamp", []),
     "checkout_time_in_zip": ("timestamp", []),
+    "clamped_time": ("timestamp", []),
     "compile_date": ("date", []),
     "cores": ("cores", []),
     "debug_path": ("debug-path", []),
@@ -61,7 +63,8 @@ def _impl(ctx):
 local = repository_rule(_impl)
 """
 UNLOGGED = """
-load("//planted:rules.bzl", "link_to", "printer", "tree")
+load("//planted:rules.bzl", "link_to", "printer", "symlink_output", "tree")
+symlink_output(name = "declared", script = "ln -s $(date -u +%Y) $1")
 printer(name = "runs", src = "BUILD", data = ["@local//:data"])
 tree(name = "links", script = "touch $1/a0 $1/a1; ln -s a$(pwd | grep -c second) $1/choice")
 link_to(name = "link", src = "@local//:where")
@@ -90,6 +93,8 @@ genrule(name = "stamp", out = "stamp", cmd = "date >$OUT")
 genrule(name = "copy", out = "copy", srcs = [":stamp"], cmd = "cat $SRCS >$OUT")
 genrule(name = "folder", out = "folder", cmd = "mkdir -p $OUT/in; pwd >$OUT/in/where")
 genrule(name = "today", out = "today", cmd = "date -u +%F >$OUT")
+genrule(name = "today_too", out = "today", cmd = "date -u +%F >$OUT")
+filegroup(name = "days", srcs = [":today_too"])
 genrule(name = "given", out = "given", srcs = ["CHANGES"], cmd = "(echo x; cat $SRCS) >$OUT")
 export_file(name = "exported", src = ":stamp")
 filegroup(name = "group", srcs = [":stamp"])
@@ -145,6 +150,7 @@ class Bazel(unittest.TestCase):
         answer = self.audit("--keep", "--", *self.project.command("test", "//planted:all"))
         self.assertEqual((roots_of(answer), answer["changes"]), (expected, []))
         for root in answer["roots"]:
+            self.assertEqual("pull" in root["causes"][0]["cure"], root["label"] == "//planted:clamped_time")
             self.assertEqual(
                 "__DATE__" in root["causes"][0]["cure"], root["label"] == "//planted:compile_date"
             )
@@ -194,8 +200,14 @@ class Bazel(unittest.TestCase):
         self.project.configure('use_repo_rule("//:local.bzl", "local")(name = "local")')
         self.project.write("copied/BUILD", UNLOGGED)
         answer = self.audit("--", *self.project.command("build", "//copied:all"))
-        found = {Path(root["label"]).name: root["causes"][0]["kind"] for root in answer["roots"]}
-        expected = {"link.link": "path", "0": "presence", "1": "presence", "data": "date", "choice": "number"}
+        found = {name: kind for name, (kind, _) in roots_of(answer).items()}
+        expected = {
+            "link.link": "path",
+            "empty_folder": "presence",
+            "data": "date",
+            "links": "number",
+            "declared": "date",
+        }
         self.assertEqual(found, expected)
 
     def test_a_neighbour_and_any_name_are_found_and_links_to_the_users_outputs_are_passed_over(self) -> None:
@@ -229,7 +241,8 @@ class Buck2(unittest.TestCase):
         expected = {
             "folder": ("path", []),
             "stamp": ("date", ["copy", "exported", "group", "located"]),
-            "today": ("date", []),
+            "today": ("date", ["days"]),
+            "today_too": ("date", ["days"]),
         }
         answer = audit(project, temporary, "--keep", "--", BUCK2, "build", "//:")
         in_no_log: dict[str, tuple[str, list[str]]] = {

@@ -100,7 +100,12 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
     }
     add_notes(&mut audit, logs, pairs, own);
     if own.is_some() {
-        add_unlogged(&mut audit, unlogged, &templates_of_unlogged)?;
+        let differences = count_unlogged(&mut audit, unlogged)?.into_iter().zip(templates_of_unlogged);
+        // One that has a template is tainted by that, and is no root.
+        let differences = differences.filter(|(_, templates)| templates.is_empty()).map(|(found, _)| found);
+        let is_root = par::Set::from_iter(flow.roots);
+        let is_tainted = |index: usize| !changed_outputs[index].is_empty() && !is_root.contains(&index);
+        unlogged::add_roots(&mut audit, logs, pairs, differences.collect(), is_tainted);
     }
     audit.sort();
     Ok(audit)
@@ -160,21 +165,15 @@ fn add_notes(audit: &mut Audit, logs: &Logs, pairs: &[[&Action; 2]], own: Option
     }
 }
 
-/// One that has a template is tainted by that, and is no root.
-fn add_unlogged(audit: &mut Audit, unlogged: unlogged::Comparison, templates: &[Vec<Word>]) -> Result<()> {
+fn count_unlogged(audit: &mut Audit, unlogged: unlogged::Comparison) -> Result<Vec<unlogged::Difference>> {
     if audit.compared == 0 && unlogged.count == 0 {
         return Err(Error::Usage("the build made nothing, so there is nothing to compare".into()));
     }
     if unlogged.count > 0 {
         audit.notes.push(format!(
-            "held also compared {} that no command made",
+            "held also compared {} that Bazel does not log",
             wording::count(unlogged.count, "file")
         ));
     }
-    for (difference, templates) in unlogged.differences.into_iter().zip(templates) {
-        if templates.is_empty() {
-            audit.roots.push(Finding::of_file(difference.path, difference.causes));
-        }
-    }
-    Ok(())
+    Ok(unlogged.differences)
 }

@@ -3,12 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::log::Logs;
+use super::log::{Action, Content, Logs};
 use super::own_builds::OwnBuilds;
 use super::templates::{self, Fingerprint};
 use crate::analysis::diff::{self, Cause};
+use crate::audit::findings::{Audit, Finding};
 use crate::base::diag::{Error, Result};
-use crate::base::par::{self, Set};
+use crate::base::par::{self, Map, Set};
 use crate::base::sys::{self, Entry, EntryKind, paths};
 use crate::base::text::{self, ByteSlice};
 
@@ -49,9 +50,9 @@ enum Aspect {
 
 pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
     let sides = [0, 1].map(|side| Side::new(&own.execution_roots[side], &own.checkouts[side]));
-    let mut is_logged = vec![false; logs.words.count()];
+    let mut logged = vec![None; logs.words.count()];
     for file in logs.sides.iter().flat_map(|log| &log.files) {
-        is_logged[file.path.0 as usize] = true;
+        logged[file.path.0 as usize] = Some(file.content);
     }
     let mut wanted = Set::default();
     for side in &sides {
@@ -59,7 +60,11 @@ pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
     }
     wanted.retain(|(path, aspect)| {
         let word = logs.words.find(&path.to_string_lossy());
-        *aspect != Aspect::Contents || !word.is_some_and(|word| is_logged[word.0 as usize])
+        match word.and_then(|word| logged[word.0 as usize]) {
+            Some(Content::Link(_)) => false,
+            Some(_) => *aspect != Aspect::Contents,
+            None => true,
+        }
     });
     let wanted = Vec::from_iter(wanted);
     let differences = par::try_map(&wanted, |(path, aspect)| {
@@ -91,6 +96,38 @@ pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
     let differences =
         differences.into_iter().filter(|found| !found.causes.is_empty() && seen.insert(found.path.clone()));
     Ok(Comparison { count: wanted.len(), differences: differences.collect() })
+}
+
+/// A link or an empty folder that a command has made counts for that action. `is_tainted` takes an index into `pairs`.
+pub fn add_roots(
+    audit: &mut Audit,
+    logs: &Logs,
+    pairs: &[[&Action; 2]],
+    differences: Vec<Difference>,
+    is_tainted: impl Fn(usize) -> bool,
+) {
+    if differences.is_empty() {
+        return;
+    }
+    let words = &logs.words;
+    let mut makers = Map::default();
+    for (index, [action, _]) in pairs.iter().enumerate() {
+        let paths = logs.sides[0].outputs_of(action).map(|file| file.path).chain([action.key]);
+        makers.extend(paths.map(|path| (Path::new(&words[path]), index)));
+    }
+    let maker_of = |path: &str| Path::new(path).ancestors().find_map(|start| makers.get(start).copied());
+    for Difference { path, causes, .. } in differences {
+        match maker_of(&path) {
+            Some(index) if is_tainted(index) => {}
+            Some(index) => {
+                let Action { label, mnemonic, .. } = *pairs[index][0];
+                audit.roots.push(Finding::of_action(&words[label], &words[mnemonic], vec![path], causes));
+            }
+            None => audit.roots.push(Finding::of_file(path, causes)),
+        }
+    }
+    let keys = Vec::from_iter(audit.roots.iter().map(|root| maker_of(root.outputs.first()?)));
+    audit.join_roots(|index| keys[index].ok_or(index));
 }
 
 impl<'a> Side<'a> {

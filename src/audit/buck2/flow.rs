@@ -16,16 +16,20 @@ pub fn edges(unequal: &[Pair], outputs: &Outputs) -> Vec<(u32, u32)> {
     });
     let mut edges = Vec::new();
     let mut by_label = Map::<&str, Vec<u32>>::default();
-    let mut by_digest = Map::<String, u32>::default();
+    let mut by_digest = Map::<String, Vec<u32>>::default();
     for ((vertex, pair @ [old, _]), (labels, changed_digests)) in (0..).zip(unequal).zip(studied) {
         for label in &labels {
             let makers = by_label.get(&**label).into_iter().flatten().rev().take(MOST_PER_TARGET);
             edges.extend(makers.map(|&maker| (maker, vertex)));
         }
         for digest in changed_digests {
-            let maker = *by_digest.entry(digest).or_insert(vertex);
-            if old.is_simple && maker != vertex {
-                edges.push((maker, vertex));
+            // Of several actions that made the same bytes, a copy may be that of any.
+            let makers = by_digest.entry(digest).or_default();
+            if old.is_simple {
+                edges.extend(makers.iter().take(MOST_PER_TARGET).map(|&maker| (maker, vertex)));
+            }
+            if !old.is_simple || makers.is_empty() {
+                makers.push(vertex);
             }
         }
         if has_other_outputs(pair) {

@@ -70,6 +70,10 @@ pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], has_traits: bool) ->
     let mut audit = Audit::new(Unit::Action, pairs.len());
     audit.roots = findings.into_iter().map(|(finding, _)| finding).collect();
     audit.changes = audit.roots.split_off(roots.len());
+    audit.join_roots(|index| {
+        let action = unequal[roots[index] as usize][0];
+        (&action.label, &action.category, &action.identifier)
+    });
     for ((side, log), lone) in ["A", "B"].into_iter().zip(logs).zip([pairing.only_a, pairing.only_b]) {
         if !lone.is_empty() {
             audit

@@ -43,8 +43,10 @@ pub fn daemon_files(scratch: &Path) -> Option<OwnedPath> {
 
 /// Gives the words of the build.
 pub fn prepare(command: Command, checkout: &Checkout, log: &Path) -> Result<Vec<OsString>> {
-    // Buck2 would otherwise take a folder above the copy for the project, if that had a `.buckconfig`.
-    if !sys::is_file(checkout.project.join(".buckroot")) {
+    // Buck2 would take a folder above the copy for the project, if that had a `.buckconfig`.
+    let has_outer_project =
+        checkout.project.ancestors().skip(1).any(|folder| sys::is_file(folder.join(".buckconfig")));
+    if has_outer_project && !sys::is_file(checkout.project.join(".buckroot")) {
         let mark = Entry { path: ".buckroot".into(), kind: EntryKind::Link(".buckconfig".into()), mode: 0 };
         sys::copy_entry(&mark, &checkout.project, &checkout.project)?;
     }

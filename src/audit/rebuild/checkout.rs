@@ -14,8 +14,9 @@ use crate::base::text::{ByteSlice, join};
 
 /// These are large, and an action that asks for the commit finds it through a link.
 const LINKED_HISTORIES: [&str; 3] = [".hg", ".jj", ".sl"];
-/// Bazel's output bases and its own installation have one of these, and may lie in a workspace.
-const MARKS_OF_BAZEL: [&str; 2] = ["DO_NOT_BUILD_HERE", "install_base_key"];
+/// Bazel's output bases and its own installation have one of these pairs, and may lie in a workspace.
+const MARKS_OF_BAZEL: [[&str; 2]; 2] =
+    [["DO_NOT_BUILD_HERE", "execroot"], ["install_base_key", "A-server.jar"]];
 
 pub struct Checkout<'a> {
     /// The project's folder, or one above that.
@@ -47,7 +48,7 @@ impl<'a> Checkout<'a> {
     }
 
     pub fn create(&self) -> Result<()> {
-        self.copy_folder(self.original, &self.copy)?;
+        let entries = self.copy_folder(self.original, &self.copy)?;
         if let Some(apart) = git::apart(self.original) {
             let repository = self.top.with_file_name(git::FOLDER);
             self.copy_folder(&apart.repository, &repository)?;
@@ -55,10 +56,17 @@ impl<'a> Checkout<'a> {
             self.scratch.remove(&pointer);
             self.write(&pointer, &join!("gitdir: ", paths::of_path(&repository.join(apart.own_part)), "\n"))?;
         }
-        self.link_neighbours()
+        self.link_neighbours()?;
+        for entry in entries.iter().filter(|entry| entry.path.ends_with(git::FOLDER)) {
+            git::refresh_index(
+                self.copy.join(&entry.path).parent().unwrap_or(&self.copy),
+                self.scratch.path(),
+            );
+        }
+        Ok(())
     }
 
-    fn copy_folder(&self, from: &Path, to: &Path) -> Result<()> {
+    fn copy_folder(&self, from: &Path, to: &Path) -> Result<Vec<Entry>> {
         let time = sys::seconds_since_1970() - self.variation.age_of_sources;
         let mut entries = Vec::new();
         self.list(from, to, Entry { path: PathBuf::new(), kind: EntryKind::Folder, mode: 0 }, &mut entries);
@@ -76,7 +84,7 @@ impl<'a> Checkout<'a> {
         for entry in &entries {
             sys::set_time_of_last_change(&to.join(&entry.path), time)?;
         }
-        Ok(())
+        Ok(entries)
     }
 
     /// Adds `entry` and what it holds, as the copy is to have them.
@@ -124,7 +132,9 @@ impl<'a> Checkout<'a> {
             EntryKind::Folder => {
                 (original.ends_with("buck-out") && sys::is_file(original.with_file_name(".buckconfig")))
                     || sys::is_same_folder(original, self.scratch.path())
-                    || MARKS_OF_BAZEL.iter().any(|mark| sys::is_file(original.join(mark)))
+                    || MARKS_OF_BAZEL
+                        .iter()
+                        .any(|marks| marks.iter().all(|mark| sys::real_path(&original.join(mark)).is_some()))
             }
             EntryKind::Link(target) => target.is_absolute() && target.iter().any(|step| step == "execroot"),
             EntryKind::File => false,

@@ -26,11 +26,6 @@ pub fn top_of_clone(project: &Path) -> &Path {
 
 /// `None` for a submodule too, whose repository lies within that of a folder above.
 pub fn apart(top: &Path) -> Option<Apart> {
-    let path_in = |folder: &Path, name: &str| {
-        let text = sys::peek(&folder.join(name)).ok()??;
-        let line = text.trim_ascii();
-        sys::real_path(&folder.join(paths::as_path(line.strip_prefix(b"gitdir: ").unwrap_or(line))))
-    };
     let own_folder = path_in(top, FOLDER)?;
     let repository = match path_in(&own_folder, "commondir") {
         Some(repository) => repository,
@@ -38,6 +33,25 @@ pub fn apart(top: &Path) -> Option<Apart> {
         None => own_folder.clone(),
     };
     Some(Apart { own_part: own_folder.strip_prefix(&repository).ok()?.to_owned(), repository })
+}
+
+/// Tells Git the times of the copied files, without which `git diff-index` takes them all for changed.
+pub fn refresh_index(top: &Path, scratch: &Path) {
+    let repository = path_in(top, FOLDER).or_else(|| sys::real_path(&top.join(FOLDER)));
+    if repository
+        .is_some_and(|repository| repository.ancestors().any(|folder| sys::is_same_folder(folder, scratch)))
+    {
+        let words = ["-c", "core.fsmonitor=false", "--git-dir", FOLDER, "update-index", "-q", "--refresh"];
+        // Where Git is missing, no build can ask it either.
+        let _ = sys::ask_in(top, "git", &words);
+    }
+}
+
+/// The real path that one of Git's small files names.
+fn path_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    let text = sys::peek(&folder.join(name)).ok()??;
+    let line = text.trim_ascii();
+    sys::real_path(&folder.join(paths::as_path(line.strip_prefix(b"gitdir: ").unwrap_or(line))))
 }
 
 /// Whether a folder within a repository has its objects, or those of a submodule, which are most of its size.

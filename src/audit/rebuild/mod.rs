@@ -109,8 +109,20 @@ impl Builds<'_> {
             BuildSystem::Bazel => bazel::compare(files, &self.checkouts, self.variations, self.scratch)?,
             BuildSystem::Buck2 => buck2::compare(files, &self.checkouts)?,
         };
+        self.blame_name_of_copy(&mut audit);
         audit.notes.extend(notes);
         Ok(audit)
+    }
+
+    /// A folder's name alone looks like any other word, but held has chosen B's.
+    fn blame_name_of_copy(&self, audit: &mut Audit) {
+        let name = self.checkouts[1].copy.file_name().unwrap_or_default().to_string_lossy();
+        for cause in audit.roots.iter_mut().flat_map(|root| &mut root.causes) {
+            if cause.is_vague() && cause.message.contains(&*name) {
+                cause.kind = "path";
+                cause.cure = Some("keep the name of the checkout's folder out of the output");
+            }
+        }
     }
 
     fn command(&self, side: usize) -> Result<Command> {

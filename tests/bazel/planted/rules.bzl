@@ -29,6 +29,13 @@ def _tree_impl(ctx):
 
 tree = rule(_tree_impl, doc = "Runs a script that fills the folder $1.", attrs = {"script": attr.string()})
 
+def _symlink_output_impl(ctx):
+    output = ctx.actions.declare_symlink(ctx.label.name + ".link")
+    ctx.actions.run_shell(command = ctx.attr.script, arguments = [output.path], outputs = [output])
+    return DefaultInfo(files = depset([output]))
+
+symlink_output = rule(_symlink_output_impl, doc = "Runs a script that makes the link $1.", attrs = {"script": attr.string()})
+
 def _link_to_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name + ".link")
     ctx.actions.symlink(output = output, target_file = ctx.file.src)

@@ -154,7 +154,7 @@ fn each_build_has_a_checkout_of_its_own_that_shares_nothing_writable_with_the_us
             echo edited >absolute; git commit -qam other; git branch -D kept; git gc -q --prune=now"#;
         write_bazel(t, script);
         t.sh(&format!("cd project; echo x >source; {COMMIT}; git branch kept; ln -s ${{PWD%/*}}/alias/project/source absolute
-            ln -s $PWD/../out/execroot/_main bazel-project; mkdir out; touch out/DO_NOT_BUILD_HERE; mkfifo pipe"));
+            ln -s $PWD/../out/execroot/_main bazel-project; mkdir -p out/execroot; touch out/DO_NOT_BUILD_HERE; mkfifo pipe"));
         let before = snapshot(t, "project");
         t.sh(&format!("ln -s . alias; cd alias; export TOOLS=$PWD/project/tools; {AUDIT} || true"));
         assert_eq!(t.text("records/A"), "project\nMODULE.bazel, absolute, bazel, source\nfirst\n0 days\n");
@@ -169,8 +169,7 @@ fn each_build_has_a_checkout_of_its_own_that_shares_nothing_writable_with_the_us
 #[test]
 fn a_workspace_within_a_clone_a_worktree_or_a_submodule_has_all_of_git_to_itself() {
     x86_64(|t| {
-        let script =
-            "(git status --short; git ls-files; git log --format=%s -- .) >$RECORDS/$side 2>&1; git rm -qr .";
+        let script = "(git diff-index HEAD; git status --short; git ls-files; git log --format=%s -- .) >$RECORDS/$side 2>&1; git rm -qr .";
         write_bazel(t, &format!("{script}; exit 0"));
         t.sh(&format!(
             "mkdir -p all/clone all/outer; mv project all/clone; cd all/clone; touch beside; {COMMIT}

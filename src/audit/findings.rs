@@ -36,6 +36,9 @@ pub struct Audit {
     pub no_longer_differ: Vec<String>,
     /// What was not compared, or does not count.
     pub notes: Vec<String>,
+    /// The files that count as tainted only because of their bytes. No audit passes on the strength of that.
+    #[serde(skip)]
+    pub presumed: Vec<Finding>,
 }
 
 #[derive(Default, Serialize)]
@@ -65,6 +68,7 @@ impl Audit {
             known: Vec::new(),
             no_longer_differ: Vec::new(),
             notes: Vec::new(),
+            presumed: Vec::new(),
         }
     }
 
@@ -100,6 +104,13 @@ impl Audit {
 impl Finding {
     pub fn of_file(path: String, causes: Vec<Cause>) -> Self {
         Self { label: path.clone(), outputs: vec![path], causes: summarize(causes), ..Self::default() }
+    }
+
+    pub fn of_presumed(path: &str, original: &str) -> Self {
+        let message =
+            format!("it differs just as {original} does, but the logs do not say that it is made from that");
+        let cure = "if it is a link to that or an expansion of it, add its path to the known roots";
+        Self::of_file(path.into(), vec![Cause::new("input", message).cure(cure)])
     }
 
     pub fn of_action(label: &str, mnemonic: &str, outputs: Vec<String>, causes: Vec<Cause>) -> Self {

@@ -33,7 +33,7 @@ const HINTS: [Hint; 13] = [
         words: &["date"],
         explains: &["date", "hash", "number", "text"],
         kind: "date",
-        cure: "drop it, or give it a fixed time, as in date -u -d @0",
+        cure: "drop it, or give it a fixed time and zone, as in date -u -d @0",
     },
     // Ten random digits may pass for seconds since 1970.
     Hint { words: &["$RANDOM", "${RANDOM}"], explains: &["date"], kind: "random", cure: FIXED_SEED },

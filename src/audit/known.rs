@@ -24,7 +24,11 @@ impl KnownRoots {
                 continue;
             }
             let words = line.split_whitespace().take_while(|word| *word != "#");
-            let entry = Vec::from_iter(words).join(" ");
+            let mut entry = Vec::from_iter(words).join(" ");
+            // Bazel spells a label of the main repository in three ways.
+            if entry.trim_start_matches('@').starts_with("//") {
+                entry = entry.trim_start_matches('@').into();
+            }
             if !entry.is_empty() {
                 lines.insert(entry, false);
             }
@@ -36,6 +40,10 @@ impl KnownRoots {
     pub fn apply(mut self, audit: &mut Audit) {
         for findings in [&mut audit.roots, &mut audit.changes] {
             audit.known.extend(findings.extract_if(.., |finding| self.covers(finding)));
+        }
+        audit.presumed.retain(|finding| !self.covers(finding));
+        if audit.passes() {
+            audit.changes.append(&mut audit.presumed);
         }
         let findings = audit.roots.iter().chain(&audit.changes).chain(&audit.known);
         let tainted = Set::from_iter(findings.flat_map(|finding| &finding.tainted).map(String::as_str));

@@ -79,7 +79,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Audit { unit, compared, roots, changes, known, no_longer_differ, notes } = &self.audit;
+        let Audit { unit, compared, roots, changes, known, no_longer_differ, notes, .. } = &self.audit;
         write_findings(f, roots, if *unit == Unit::File { "file" } else { "root" })?;
         write_findings(f, changes, "change")?;
         for finding in known {

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import unittest
 from pathlib import Path
 from typing import Any
@@ -98,6 +99,7 @@ filegroup(name = "days", srcs = [":today_too"])
 genrule(name = "given", out = "given", srcs = ["CHANGES"], cmd = "(echo x; cat $SRCS) >$OUT")
 export_file(name = "exported", src = ":stamp")
 filegroup(name = "group", srcs = [":stamp"])
+genrule(name = "online", out = "online", cmd = "bash -c ': </dev/tcp/127.0.0.1/PORT'; echo x >$OUT")
 genrule(name = "stable", out = "stable", cmd = "echo x >$OUT")
 """
 BUCK_TOOLCHAINS = """
@@ -190,6 +192,7 @@ class Bazel(unittest.TestCase):
         targets = ["//:hello", "//planted:time_zone", "//planted:locale", "//planted:stable_tar"]
         answer = self.audit("--", *self.project.command("build", "--", *targets))
         self.assertEqual((answer["roots"], answer["changes"], answer["same"]), ([], [], True))
+        self.assertNotIn("clock", " ".join(answer["notes"]))
         self.assertGreaterEqual(answer["compared"], 6)
         self.assertEqual(snapshot(self.project.folder), before)
         self.assertEqual(int(self.project.attempt(*ask_for_server).stdout), server)
@@ -232,7 +235,8 @@ class Buck2(unittest.TestCase):
         project = scratch()
         temporary = scratch()
         shutil.copy(ROOT / "toolchain/buck2/.buckconfig", project)
-        (project / "BUCK").write_text(BUCK_TARGETS)
+        server = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        (project / "BUCK").write_text(BUCK_TARGETS.replace("PORT", str(server.getsockname()[1])))
         (project / "script.bzl").write_text(BUCK_RULE)
         (project / "CHANGES").write_text(run("date", "-u", "+%F"))
         (project / "toolchains").mkdir()
@@ -250,6 +254,7 @@ class Buck2(unittest.TestCase):
             "mode": ("mode", []),
         }
         self.assertEqual((roots_of(answer), answer["changes"]), (expected | in_no_log, []))
+        self.assertTrue(answer["notes"][0].startswith("bash connected to a server"), answer["notes"])
         self.assertEqual(snapshot(project), before)
 
         [kept] = temporary.iterdir()

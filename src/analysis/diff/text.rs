@@ -13,7 +13,7 @@ use crate::input;
 
 /// A longer line, as minified code and JSON have, is compared in pieces.
 const LONGEST_LINE: usize = 2000;
-/// How many different differences are classified in one file. The rest count as `text`.
+/// How many different differences are classified in one file. The rest count as the last of those.
 const MOST_CLASSIFIED: usize = 500;
 
 /// A line, or a piece of a long one.
@@ -141,7 +141,7 @@ impl<'a> Tally<'a> {
         let (start, end) = shared_ends(old, new);
         let cores = [old, new].map(|text| &text[start.saturating_sub(CONTEXT)..text.len() - end]);
         if self.known.len() >= MOST_CLASSIFIED && !self.known.contains_key(&cores) {
-            return vec![Class::Text];
+            return self.known[MOST_CLASSIFIED - 1].clone();
         }
         let classify = || phrases::classify(&old.to_str_lossy(), &new.to_str_lossy());
         self.known.entry(cores).or_insert_with(classify).clone()

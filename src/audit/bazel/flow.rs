@@ -33,6 +33,8 @@ pub struct Flow {
     pub sources: Vec<Word>,
     /// The indices of the pairs whose outputs differ, and for which nothing else accounts.
     pub roots: Vec<usize>,
+    /// The files that were traced to another by a likeness that may be chance, each with that other.
+    pub doubtful: Vec<(Word, Word)>,
 }
 
 /// `changed_outputs` has the paths that differ among the outputs of each pair. `has_change` tells whether a pair's commands
@@ -119,5 +121,7 @@ pub fn trace(
         }
     }
     roots.extend(changed.filter(|&index| graph.mark(vertices.of_pair(index), &mut reached)));
-    Flow { graph, vertices, sources, roots }
+    let is_source = Set::from_iter(&sources);
+    let doubtful = links.doubtful.into_iter().filter(|(path, _)| !is_source.contains(path)).collect();
+    Flow { graph, vertices, sources, roots, doubtful }
 }

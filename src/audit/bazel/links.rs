@@ -2,7 +2,7 @@
 //! has expanded from a template.
 
 use super::inputs::Inputs;
-use super::log::{Logs, Word, Words};
+use super::log::{Content, Logs, Word, Words};
 use super::templates::Templates;
 use crate::base::par::{Map, Set};
 
@@ -15,6 +15,8 @@ pub struct Links {
     pub edges: Vec<(Word, Word)>,
     /// The files that were taken for links or expansions only because of their bytes.
     pub guessed: Vec<Word>,
+    /// Those that may resemble their originals by chance, each with one of those.
+    pub doubtful: Vec<(Word, Word)>,
     /// The files that are no links.
     pub others: Vec<Word>,
 }
@@ -48,7 +50,8 @@ pub fn follow(
     links.others.retain(|&path| {
         let originals = if is_output(&logs.words[path]) { templates.of_path(path) } else { Vec::new() };
         links.edges.extend(originals.iter().map(|&original| (original, path)));
-        if !originals.is_empty() {
+        if let Some(&original) = originals.first() {
+            links.doubtful.push((path, original));
             links.guessed.push(path);
         }
         originals.is_empty()
@@ -97,10 +100,26 @@ fn guess(logs: &Logs, inputs: &Inputs, made: &Set<Word>, mut paths: Vec<Word>, l
             alike.push(path);
             links.others.push(path);
         } else {
+            if !has_same_name(words, path, originals[0]) && is_short(inputs, path) {
+                links.doubtful.push((path, originals[0]));
+            }
             links.edges.extend(originals.into_iter().map(|original| (original, path)));
             links.guessed.push(path);
         }
     }
+}
+
+fn has_same_name(words: &Words, one: Word, other: Word) -> bool {
+    words[one].rsplit('/').next() == words[other].rsplit('/').next()
+}
+
+/// A date or a version is all that two such files need to share. A shared library is longer.
+fn is_short(inputs: &Inputs, path: Word) -> bool {
+    const LONGEST: u64 = 1024;
+    !inputs
+        .contents(path)
+        .iter()
+        .any(|content| matches!(content, Some(Content::Digest { size, .. }) if *size > LONGEST))
 }
 
 /// `alike` has the files that differ just as `link` does, with the outputs of actions first.

@@ -99,13 +99,21 @@ pub fn compare(logs: &Logs, places: &[PathBuf], own: Option<&OwnBuilds>) -> Resu
         audit.notes.push(format!("{VOLATILE_STATUS} {note}"));
     }
     add_notes(&mut audit, logs, pairs, own);
+    for &(path, original) in &flow.doubtful {
+        audit.presumed.push(Finding::of_presumed(&words[path], &words[original]));
+    }
     if own.is_some() {
-        let differences = count_unlogged(&mut audit, unlogged)?.into_iter().zip(templates_of_unlogged);
-        // One that has a template is tainted by that, and is no root.
-        let differences = differences.filter(|(_, templates)| templates.is_empty()).map(|(found, _)| found);
+        let mut differences = Vec::new();
+        for (found, templates) in count_unlogged(&mut audit, unlogged)?.into_iter().zip(templates_of_unlogged)
+        {
+            match templates.first() {
+                Some(&template) => audit.presumed.push(Finding::of_presumed(&found.path, &words[template])),
+                None => differences.push(found),
+            }
+        }
         let is_root = par::Set::from_iter(flow.roots);
         let is_tainted = |index: usize| !changed_outputs[index].is_empty() && !is_root.contains(&index);
-        unlogged::add_roots(&mut audit, logs, pairs, differences.collect(), is_tainted);
+        unlogged::add_roots(&mut audit, logs, pairs, differences, is_tainted);
     }
     audit.sort();
     Ok(audit)

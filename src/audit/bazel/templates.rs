@@ -64,7 +64,7 @@ impl<'a> Templates<'a> {
         });
         let has_its_words = |candidate: &&Candidate| {
             let kept = candidate.words.iter().filter(|word| expansion.words.contains(word)).count();
-            2 * kept >= candidate.words.len() && candidate.words.is_empty() == expansion.words.is_empty()
+            kept > 0 && 2 * kept >= candidate.words.len()
         };
         let candidates = by_part.get(&expansion.part).into_iter().flatten().take(MOST_TEMPLATES);
         candidates.filter(has_its_words).map(|candidate| candidate.path).collect()

@@ -121,6 +121,8 @@ pub fn add_roots(
             Some(index) if is_tainted(index) => {}
             Some(index) => {
                 let Action { label, mnemonic, .. } = *pairs[index][0];
+                let name = path.rsplit('/').next().unwrap_or_default();
+                let causes = causes.into_iter().map(|cause| cause.within(name)).collect();
                 audit.roots.push(Finding::of_action(&words[label], &words[mnemonic], vec![path], causes));
             }
             None => audit.roots.push(Finding::of_file(path, causes)),

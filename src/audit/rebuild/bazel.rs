@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::checkout::Checkout;
 use super::command::{Command, flag_with_path};
+use super::git;
 use super::variation::Variation;
 use crate::audit::bazel::{self, Logs, OwnBuilds, execution_root};
 use crate::audit::findings::Audit;
@@ -55,7 +56,7 @@ pub fn flag_to_fetch_anew(command: &Command, folder: &Path, scratch: &ScratchFol
     words.push(flag_with_path("--output_base", &scratch.path().join("help")));
     words.extend(["--batch", "help", "build", "--short"].map(OsString::from));
     // If Bazel does not start, the build itself will say why.
-    let help = sys::ask_in(folder, &words[0], &words[1..]).ok()?.stdout;
+    let help = sys::ask_in(folder, &words[0], &words[1..], &git::VARIABLES).ok()?.stdout;
     if help.contains(NAME) { Some(format!("{NAME}=").into()) } else { None }
 }
 

@@ -9,11 +9,9 @@ use std::path::{Path, PathBuf};
 use super::git;
 use super::variation::Variation;
 use crate::base::diag::Result;
-use crate::base::sys::{self, Entry, EntryKind, Mode, ScratchFolder, paths};
-use crate::base::text::{ByteSlice, join};
+use crate::base::sys::{self, Entry, EntryKind, ScratchFolder, paths};
+use crate::base::text::ByteSlice;
 
-/// These are large, and an action that asks for the commit finds it through a link.
-const LINKED_HISTORIES: [&str; 3] = [".hg", ".jj", ".sl"];
 /// Bazel's output bases and its own installation have one of these pairs, and may lie in a workspace.
 const MARKS_OF_BAZEL: [[&str; 2]; 2] =
     [["DO_NOT_BUILD_HERE", "execroot"], ["install_base_key", "A-server.jar"]];
@@ -32,6 +30,14 @@ pub struct Checkout<'a> {
     variation: &'a Variation,
 }
 
+/// Its paths lie within the original, and a folder comes before what it holds.
+#[derive(Default)]
+struct Listing {
+    entries: Vec<Entry>,
+    /// The folders that have a `.git`, which is no entry.
+    working_trees: Vec<PathBuf>,
+}
+
 impl<'a> Checkout<'a> {
     /// `project` is a real path.
     pub fn new(project: &'a Path, scratch: &'a ScratchFolder, variation: &'a Variation) -> Self {
@@ -48,80 +54,62 @@ impl<'a> Checkout<'a> {
     }
 
     pub fn create(&self) -> Result<()> {
-        let entries = self.copy_folder(self.original, &self.copy)?;
-        if let Some(apart) = git::apart(self.original) {
-            let repository = self.top.with_file_name(git::FOLDER);
-            self.copy_folder(&apart.repository, &repository)?;
-            let pointer = self.copy.join(git::FOLDER);
-            self.scratch.remove(&pointer);
-            self.write(&pointer, &join!("gitdir: ", paths::of_path(&repository.join(apart.own_part)), "\n"))?;
-        }
-        self.link_neighbours()?;
-        for entry in entries.iter().filter(|entry| entry.path.ends_with(git::FOLDER)) {
-            git::refresh_index(
-                self.copy.join(&entry.path).parent().unwrap_or(&self.copy),
-                self.scratch.path(),
-            );
-        }
-        Ok(())
-    }
-
-    fn copy_folder(&self, from: &Path, to: &Path) -> Result<Vec<Entry>> {
-        let time = sys::seconds_since_1970() - self.variation.age_of_sources;
-        let mut entries = Vec::new();
-        self.list(from, to, Entry { path: PathBuf::new(), kind: EntryKind::Folder, mode: 0 }, &mut entries);
-        for entry in &mut entries {
+        let mut listing = Listing::default();
+        self.list(Entry { path: PathBuf::new(), kind: EntryKind::Folder, mode: 0 }, &mut listing);
+        for entry in &mut listing.entries {
             let is_executable = entry.kind == EntryKind::Folder || entry.is_executable();
             entry.mode = if is_executable { 0o777 } else { 0o666 } & !self.variation.umask;
-            sys::copy_entry(entry, from, to)?;
-            // Git neither adds to an "alternate" store nor takes from it.
-            if is_for_git(to, entry) && git::is_object_store(&from.join(&entry.path)) {
-                let line = join!(paths::of_path(&from.join(&entry.path)), "\n");
-                self.write(&to.join(&entry.path).join("info/alternates"), &line)?;
-            }
+            sys::copy_entry(entry, self.original, &self.copy)?;
         }
-        // Filling a folder changes its time, so this comes last.
-        for entry in &entries {
-            sys::set_time_of_last_change(&to.join(&entry.path), time)?;
+        let mut repositories = git::Repositories::new(self.scratch, self.top.with_file_name("repositories"));
+        for tree in &listing.working_trees {
+            repositories.add(&self.original.join(tree), &self.copy.join(tree))?;
         }
-        Ok(entries)
+        // Filling a folder changes its time, so this comes after.
+        let time = sys::seconds_since_1970() - self.variation.age_of_sources;
+        for entry in &listing.entries {
+            sys::set_time_of_last_change(&self.copy.join(&entry.path), time)?;
+        }
+        for tree in &listing.working_trees {
+            git::refresh_index(&self.copy.join(tree));
+        }
+        self.link_neighbours()
     }
 
     /// Adds `entry` and what it holds, as the copy is to have them.
-    fn list(&self, from: &Path, to: &Path, mut entry: Entry, entries: &mut Vec<Entry>) {
-        let original = from.join(&entry.path);
+    fn list(&self, mut entry: Entry, listing: &mut Listing) {
+        let original = self.original.join(&entry.path);
         if self.is_left_out(&original, &entry.kind) {
             return;
         }
-        let is_for_git = is_for_git(to, &entry);
-        let is_history = LINKED_HISTORIES.iter().any(|name| entry.path == Path::new(name))
-            || (is_for_git && original.ends_with("lfs/objects"));
         if let EntryKind::Link(target) = &mut entry.kind {
             // Such a link would lead back to the user's files. A relative one reads the same in both copies.
-            if let Some(name) = name_of(from, target)
+            if let Some(name) = name_of(self.original, target)
                 && let Ok(within) = target.strip_prefix(name)
             {
                 let upward = entry.path.iter().skip(1).map(|_| OsStr::new(".."));
                 *target = [OsStr::new(".")].into_iter().chain(upward).chain(within).collect();
             }
-        } else if is_history || !sys::is_readable(&original) {
+        } else if !sys::is_readable(&original) {
             // What held may not read, the build finds just as closed through a link.
             entry.kind = EntryKind::Link(original.clone());
         }
         let path = entry.path.clone();
-        let is_entered = entry.kind == EntryKind::Folder && !(is_for_git && git::is_object_store(&original));
-        entries.push(entry);
-        if is_entered {
-            let mut names = sys::list_folder(&original);
-            // Some file systems list a folder in the order in which it was filled.
-            if self.variation.fills_backwards {
-                names.reverse();
-            }
-            for name in names {
-                // An editor's file may be gone by now.
-                if let Ok(inner) = Entry::at(from, path.join(name)) {
-                    self.list(from, to, inner, entries);
-                }
+        let mut names =
+            if entry.kind == EntryKind::Folder { sys::list_folder(&original) } else { Vec::new() };
+        listing.entries.push(entry);
+        if names.iter().any(|name| name == git::FOLDER) && git::own_part(&original).is_some() {
+            names.retain(|name| name != git::FOLDER);
+            listing.working_trees.push(path.clone());
+        }
+        // Some file systems list a folder in the order in which it was filled.
+        if self.variation.fills_backwards {
+            names.reverse();
+        }
+        for name in names {
+            // An editor's file may be gone by now.
+            if let Ok(inner) = Entry::at(self.original, path.join(name)) {
+                self.list(inner, listing);
             }
         }
     }
@@ -140,10 +128,6 @@ impl<'a> Checkout<'a> {
             EntryKind::File => false,
             EntryKind::Special(_) => true,
         }
-    }
-
-    fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        self.scratch.write(path.strip_prefix(self.scratch.path()).unwrap_or(path), bytes, Mode::Data)
     }
 
     fn link_neighbours(&self) -> Result<()> {
@@ -177,12 +161,6 @@ impl<'a> Checkout<'a> {
         }
         paths::as_path(&text).into()
     }
-}
-
-/// Whether it is a folder in Git's own. A bare repository among the sources, as for a test, is copied whole.
-fn is_for_git(to: &Path, entry: &Entry) -> bool {
-    let is_inside = to.ends_with(git::FOLDER) || entry.path.iter().any(|step| step == git::FOLDER);
-    is_inside && entry.kind == EntryKind::Folder
 }
 
 /// The start of an absolute `path` that names `folder`.

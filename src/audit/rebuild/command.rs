@@ -1,6 +1,6 @@
 //! Takes a user's command apart, so that held can add its own flags.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use crate::audit::log_file::BuildSystem;
@@ -74,7 +74,7 @@ impl Command {
     }
 }
 
-fn system_of(word: &OsString) -> Option<BuildSystem> {
+pub fn system_of(word: &OsStr) -> Option<BuildSystem> {
     // A word with `=` is a variable for `env`.
     if word.as_encoded_bytes().contains(&b'=') {
         return None;

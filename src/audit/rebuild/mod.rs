@@ -16,12 +16,15 @@ use self::command::Command;
 use self::variation::Variation;
 use super::findings::Audit;
 use super::log_file::{BuildSystem, LogFile};
+use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, ClockShift, Ending, Launch, ScratchFolder};
 
 /// New files have the real time in both builds. A zip records that in steps of two seconds, so the builds lie at least
 /// that far apart.
 const PAUSE: Duration = Duration::from_secs(2);
+
+const UNSEEN: &str = "so a date in UTC may have gone unseen";
 
 /// With `keeps_builds`, the folder that holds both stays, also after a failure.
 pub fn build_twice(words: &[OsString], keeps_builds: bool) -> Result<Audit> {
@@ -83,10 +86,7 @@ impl Builds<'_> {
         self.check(&run(0, None)?, "build 1 of 2 failed", hint)?;
         std::thread::sleep(PAUSE);
         let mut second = run(1, Some(variation::CLOCK_SHIFT))?;
-        const UNSEEN: &str = "so a date in UTC may have gone unseen";
-        if let Err(reason) = &second.shift {
-            notes.push(format!("B's clock was not set back for every program, {UNSEEN}: {reason}"));
-        }
+        notes.extend(note_on_clock(&second));
         if !self.has_built(&second) {
             sys::eprint("held: that failed, and the clock may be why\n");
             self.scratch.remove(self.variations[1].folder);
@@ -185,4 +185,22 @@ impl Builds<'_> {
         let how = ending.code.map_or("by a signal".into(), |code| format!("with exit code {code}"));
         Err(Error::Usage(format!("{failure} {how}{hint}")))
     }
+}
+
+fn note_on_clock(ending: &Ending) -> Option<String> {
+    let mut programs = match &ending.connected {
+        Ok(programs) => Vec::from_iter(programs),
+        Err(reason) => {
+            return Some(format!("B's clock was not set back for every program, {UNSEEN}: {reason}"));
+        }
+    };
+    // A build tool always talks to its own server.
+    programs.retain(|name| command::system_of(name.as_ref()).is_none());
+    if programs.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "{} connected to a server and had the real clock from then on, {UNSEEN}",
+        wording::list(&programs)
+    ))
 }

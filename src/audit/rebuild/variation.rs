@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::git;
 use crate::analysis::wording;
 use crate::base::sys::{self, ClockShift};
 
@@ -81,6 +82,7 @@ impl Variation {
         let overrides_lang =
             |name: &OsString| name.as_encoded_bytes().starts_with(b"LC_") || name == "LANGUAGE";
         let mut variables = Vec::from_iter(inherited.filter(|(name, _)| !overrides_lang(name)));
+        variables.retain(|(name, _)| !git::VARIABLES.iter().any(|of_git| name == of_git));
         variables.extend(self.variables().map(|(name, value)| (name.into(), value.into())));
         variables
     }

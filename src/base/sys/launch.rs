@@ -1,5 +1,6 @@
 //! Runs a user's build, whose messages the user sees, and ends whatever it leaves running.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
@@ -33,8 +34,8 @@ pub struct ClockShift {
 pub struct Ending {
     /// `None` after a signal.
     pub code: Option<i32>,
-    /// The error says why the clock was not set back, for some programs or for all.
-    pub shift: io::Result<()>,
+    /// The programs that got the real clock by connecting to a server. The error says why others had it all along.
+    pub connected: io::Result<BTreeSet<String>>,
 }
 
 /// All that it prints goes to standard error, since standard output is for held's answer.
@@ -60,8 +61,8 @@ fn run(launch: &Launch) -> io::Result<Ending> {
     signals::end_if_signalled();
     // A server would keep its memory through the next build, and write into a folder that is being removed.
     signals::end_programs();
-    let shift = clock.and_then(|clock| clock.map_or(Ok(()), ShiftedClock::finish));
-    Ok(Ending { code: status.code(), shift })
+    let connected = clock.and_then(|clock| clock.map_or(Ok(BTreeSet::new()), ShiftedClock::finish));
+    Ok(Ending { code: status.code(), connected })
 }
 
 /// No link may ask for this.

@@ -33,9 +33,18 @@ pub fn ask_with(
     answer_of(command.args(args))
 }
 
-/// Runs `program` in `folder`, with held's own environment.
-pub fn ask_in(folder: &Path, program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>]) -> io::Result<Answer> {
-    answer_of(Command::new(program).args(args).current_dir(folder).env("PWD", folder))
+/// Runs `program` in `folder`, with held's own environment but for the variables in `unset`.
+pub fn ask_in(
+    folder: &Path,
+    program: impl AsRef<OsStr>,
+    args: &[impl AsRef<OsStr>],
+    unset: &[&str],
+) -> io::Result<Answer> {
+    let mut command = Command::new(program);
+    for name in unset {
+        command.env_remove(name);
+    }
+    answer_of(command.args(args).current_dir(folder).env("PWD", folder))
 }
 
 /// Whether the programs that [`ask`] runs get this variable.

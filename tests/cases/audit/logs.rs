@@ -196,6 +196,14 @@ fn a_written_file_is_traced_only_to_a_template_that_it_resembles() {
         let answer = audit(t, "a b --outputs a.bin --outputs b.bin", 1);
         assert_eq!(summary(&answer["roots"]), ["//:template number > //:one"]);
         assert_eq!(summary(&answer["changes"]), ["bazel-out/k8-opt/bin/other input > //:two"]);
+
+        // The likeness may be chance, so it is the user who has to vouch for it.
+        let with_known = |lines: &str, code| {
+            t.write("known", format!("@@//:template\nbazel-out/k8-opt/bin/other\n{lines}"));
+            audit(t, "a b --outputs a.bin --outputs b.bin --known known", code)
+        };
+        assert_eq!(summary(&with_known("", 1)["changes"]), ["bazel-out/k8-opt/bin/expanded input"]);
+        assert_eq!(with_known("bazel-out/k8-opt/bin/expanded", 0)["no_longer_differ"], json!([]));
     });
 }
 

@@ -169,16 +169,20 @@ fn each_build_has_a_checkout_of_its_own_that_shares_nothing_writable_with_the_us
 #[test]
 fn a_workspace_within_a_clone_a_worktree_or_a_submodule_has_all_of_git_to_itself() {
     x86_64(|t| {
-        let script = "(git diff-index HEAD; git status --short; git ls-files; git log --format=%s -- .) >$RECORDS/$side 2>&1; git rm -qr .";
+        let script = "(git diff-index HEAD; git status --short; git ls-files; git log --format=%s -- .) >$RECORDS/$side 2>&1
+            git rm -qr .; git tag made";
         write_bazel(t, &format!("{script}; exit 0"));
         t.sh(&format!(
             "mkdir -p all/clone all/outer; mv project all/clone; cd all/clone; touch beside; {COMMIT}
             git worktree add -q ../linked; cd ../outer; touch beside; {COMMIT}
-            git -c protocol.file.allow=always submodule -q add ../clone inner; git commit -qm second"
+            git -c protocol.file.allow=always submodule -q add ../clone inner; git commit -qm second
+            git worktree add -q ../outer2; cd ../outer2; git -c protocol.file.allow=always submodule -q update --init
+            cd ..; git clone -q clone named; mv named/.git named.git; ln -s ../named.git named/.git
+            mv named.git/refs refs; ln -s ../refs named.git/refs; git -C named config core.worktree $PWD/named"
         ));
         let before = snapshot(t, "all");
-        for top in ["clone", "linked", "outer/inner"] {
-            let audit = "TMPDIR=$RECORDS/../temporary $HELD audit -- ./bazel build || true";
+        for top in ["clone", "linked", "outer/inner", "outer2/inner", "named"] {
+            let audit = "GIT_DIR=$(git rev-parse --absolute-git-dir) TMPDIR=$RECORDS/../temporary $HELD audit -- ./bazel build || true";
             t.sh(&format!("rm -f records/*; export RECORDS=$PWD/records; cd all/{top}/project; {audit}"));
             for side in ["A", "B"] {
                 assert_eq!(t.text(&format!("records/{side}")), "MODULE.bazel\nbazel\nfirst\n", "{top}");

@@ -1,5 +1,6 @@
 //! Stands in for `clock` on a processor for which held has no replacement of the vDSO.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::process::{Child, Command};
 
@@ -12,7 +13,7 @@ impl ShiftedClock {
         Err(io::Error::other("held can set a clock back only on x86-64"))
     }
 
-    pub fn finish(self) -> io::Result<()> {
+    pub fn finish(self) -> io::Result<BTreeSet<String>> {
         match self {}
     }
 }

@@ -11,6 +11,7 @@ mod listener;
 mod supervisor;
 mod vdso;
 
+use std::collections::BTreeSet;
 use std::io::{self, PipeWriter};
 use std::process::{Child, Command};
 use std::thread::JoinHandle;
@@ -25,7 +26,7 @@ use crate::base::sys::ClockShift;
 pub struct ShiftedClock {
     /// Closing it stops the thread.
     alive: PipeWriter,
-    thread: JoinHandle<io::Result<()>>,
+    thread: JoinHandle<io::Result<BTreeSet<String>>>,
 }
 
 impl ShiftedClock {
@@ -44,8 +45,8 @@ impl ShiftedClock {
         Ok((Self { alive, thread }, child))
     }
 
-    /// The error says why some program kept the real clock.
-    pub fn finish(self) -> io::Result<()> {
+    /// Gives the programs that connected to a server. The error says why some other kept the real clock.
+    pub fn finish(self) -> io::Result<BTreeSet<String>> {
         drop(self.alive);
         self.thread.join().expect("it ran")
     }

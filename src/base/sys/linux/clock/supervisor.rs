@@ -1,5 +1,6 @@
 //! Answers the system calls through which a program meets the clock.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, PipeReader};
 use std::os::unix::fs::FileExt;
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::listener::Condition::{Is, IsNot};
 use super::listener::{Answer, Call, Event, Listener, Request};
 use super::vdso::{MARK, Vdso};
-use crate::base::sys::ClockShift;
+use crate::base::sys::{ClockShift, paths};
 use crate::base::text::ByteSlice;
 
 const ARCH_SET_FS: i32 = 0x1002;
@@ -38,16 +39,24 @@ pub struct Supervisor<'a> {
     shift: ClockShift,
     /// The calls that return with success at a later time.
     sleepers: Vec<(Instant, Request)>,
+    connected: BTreeSet<String>,
     first_failure: io::Result<()>,
 }
 
 impl<'a> Supervisor<'a> {
     pub fn new(listener: &'a Listener, vdso: &'a Vdso, shift: ClockShift) -> Self {
-        Self { listener, vdso, shift, sleepers: Vec::new(), first_failure: Ok(()) }
+        Self {
+            listener,
+            vdso,
+            shift,
+            sleepers: Vec::new(),
+            connected: BTreeSet::new(),
+            first_failure: Ok(()),
+        }
     }
 
-    /// The error names the first program that kept the real clock against held's wish.
-    pub fn run(mut self, stop: &PipeReader) -> io::Result<()> {
+    /// Gives the programs that connected to a server. The error names the first that held could not reach.
+    pub fn run(mut self, stop: &PipeReader) -> io::Result<BTreeSet<String>> {
         loop {
             let now = Instant::now();
             for (_, request) in self.sleepers.extract_if(.., |(time, _)| *time <= now) {
@@ -57,7 +66,7 @@ impl<'a> Supervisor<'a> {
             match self.listener.wait(until_next, stop) {
                 Event::Request(request) => self.serve(request),
                 Event::Nothing => {}
-                Event::End => return self.first_failure,
+                Event::End => return self.first_failure.map(|()| self.connected),
             }
         }
     }
@@ -69,8 +78,7 @@ impl<'a> Supervisor<'a> {
             Err(error) => {
                 let is_start = i64::from(request.data.nr) == libc::SYS_arch_prctl;
                 if is_start && self.first_failure.is_ok() && self.listener.is_waiting(&request) {
-                    let name = fs::read(format!("/proc/{}/comm", request.pid)).unwrap_or_default();
-                    let message = format!("held cannot reach {}: {error}", name.trim_ascii().as_bstr());
+                    let message = format!("held cannot reach {}: {error}", name_of(request.pid));
                     self.first_failure = Err(io::Error::other(message));
                 }
                 self.listener.answer(&request, Answer::Proceed);
@@ -92,8 +100,9 @@ impl<'a> Supervisor<'a> {
             }
             // A server's certificate is not yet valid a year ago.
             libc::SYS_connect => {
-                if is_server(&memory, arguments[1])? && vdso()?.shift()?.is_some() {
+                if is_server(&memory, arguments[1])? && vdso()?.shift()?.is_some_and(|seconds| seconds != 0) {
                     vdso()?.set_shift(0)?;
+                    self.connected.insert(name_of(request.pid));
                 }
             }
             call @ (libc::SYS_futex | libc::SYS_clock_nanosleep) => {
@@ -131,6 +140,11 @@ impl<'a> Supervisor<'a> {
         let time_left = deadline.saturating_sub(shifted_time(self.shift.seconds));
         Ok(Some(time_left).filter(|left| left.as_secs() < self.shift.seconds as u64 / 2))
     }
+}
+
+fn name_of(pid: u32) -> String {
+    let arguments = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    paths::file_name(arguments.split_str(b"\0").next().unwrap_or_default()).to_string()
 }
 
 fn shifted_time(seconds: i64) -> Duration {

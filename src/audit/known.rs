@@ -29,8 +29,10 @@ impl KnownRoots {
             if entry.trim_start_matches('@').starts_with("//") {
                 entry = entry.trim_start_matches('@').into();
             }
+            // A shell completes a folder's name as `./docs/`.
+            let entry = entry.trim_start_matches("./").trim_end_matches('/');
             if !entry.is_empty() {
-                lines.insert(entry, false);
+                lines.insert(entry.into(), false);
             }
         }
         Ok(Self(lines))

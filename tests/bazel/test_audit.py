@@ -165,9 +165,7 @@ class Bazel(unittest.TestCase):
             for value in ("TZ=Etc/GMT+12", "LANG=C")
         ]
         cache = self.project.home / "cache"
-        self.project.bazel(
-            "test", *settings, "--test_env=TZ=UTC", f"--disk_cache={cache}", "//planted:all"
-        )
+        self.project.bazel("test", *settings, "--test_env=TZ=UTC", f"--disk_cache={cache}", "//planted:all")
         self.project.attempt("clean")
         logs = [kept / "first.log", self.project.home / "actions.json"]
         answer = self.audit(*logs, "--outputs", kept / "first/out", "--disk-cache", cache)

@@ -105,5 +105,8 @@ fn known_roots_pass_and_one_that_no_longer_differs_is_reported() {
         assert_eq!(summary(&answer["known"]), ["one number", "two words number"]);
         assert_eq!(texts(&answer["no_longer_differ"]), ["fixed"]);
         t.held("audit a b --known known").succeeds().says("no longer differs: fixed").omits("are the same");
+        t.sh("mkdir a/docs b/docs; echo 1 >a/docs/page; echo 2 >b/docs/page");
+        t.write("known", "./one\ntwo words\n./docs/\n");
+        assert_eq!(texts(&audit(t, "a b --known known", 0)["no_longer_differ"]), [""; 0]);
     });
 }

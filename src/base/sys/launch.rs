@@ -28,6 +28,7 @@ pub struct Launch<'a> {
 pub struct ClockShift {
     pub seconds: i64,
     /// A program that starts with this variable keeps the real clock.
+    #[allow(dead_code, reason = "a host that cannot set a clock back does not read it")]
     pub sparing_variable: &'static str,
 }
 

@@ -62,6 +62,7 @@ const CLOCKS: &str = r#"
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 static long real;
@@ -98,6 +99,10 @@ int main(void) {
   assert(sem_timedwait(&posted, &deadline) == -1 && errno == ETIMEDOUT && has_passed(deadline));
   deadline = in(50);
   assert(clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &deadline, 0) == 0 && has_passed(deadline));
+  deadline = in(50);
+  int timer = timerfd_create(CLOCK_REALTIME, 0);
+  assert(!timerfd_settime(timer, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = deadline}, 0));
+  assert(read(timer, &stored, 8) == 8 && has_passed(deadline));
   pthread_t thread;
   pthread_create(&thread, 0, post, 0);
   deadline = in(600000);

@@ -194,3 +194,13 @@ fn a_damaged_container_is_never_the_same_and_never_a_crash() {
         only_cause(t, "gzip cut").says("offset 0x1e").says("cannot read B");
     });
 }
+
+#[test]
+fn the_earlier_of_two_members_with_one_name_is_compared_too() {
+    x86_64(|t| {
+        let script = r#"python3 -W ignore -c "import zipfile as z
+with z.ZipFile('out', 'w') as jar:
+    for text in ['version $v', 'other']: jar.writestr(z.ZipInfo('LICENSE'), text, z.ZIP_DEFLATED)""#;
+        cause_of(t, script, ["1", "2"]).says("LICENSE").says(r#"A has "version 1", B has "version 2""#);
+    });
+}

@@ -1,5 +1,6 @@
 //! Lists a zip archive, which a jar and a wheel are too.
 
+use std::collections::BTreeMap;
 use std::io::{self, Cursor};
 
 use zip::ZipArchive;
@@ -30,7 +31,7 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
     let mut archive = ZipArchive::new(Cursor::new(bytes))?;
     let mut listing = Listing::default();
     listing.fields.push((Field::Comment, archive.comment().to_str_lossy().into_owned()));
-    let mut stored_size = 0;
+    let mut members = BTreeMap::new();
     let mut first_header = archive.central_directory_start();
     for index in 0..archive.len() {
         let file = archive.by_index_raw(index)?;
@@ -42,11 +43,6 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
         else {
             return Err(io::Error::other("the archive ends inside a member").into());
         };
-        // Members that share their bytes would each be compared again.
-        stored_size += stored.len();
-        if stored_size > bytes.len() {
-            return Err(io::Error::other("the archive's members overlap").into());
-        }
         let mut fields = vec![
             (Field::Time, file.last_modified().map(|time| time.to_string()).unwrap_or_default()),
             (Field::System, system(bytes.get(file.central_header_start() as usize + SYSTEM_OFFSET))),
@@ -58,15 +54,47 @@ pub fn list(bytes: &[u8]) -> ZipResult<Listing<'_>> {
             &mut fields,
         );
         let compression = if file.encrypted() { None } else { compression(u16::from_le_bytes([low, high])) };
-        listing.members.push(Member { name: file.name().into(), fields, stored, compression });
+        let member = Member { name: file.name().into(), fields, stored, compression };
+        members.insert(file.central_header_start() as usize, member);
+    }
+    // Of several members with one name, as merged jars have them, the crate lists only the last.
+    let mut at = archive.central_directory_start() as usize;
+    while let Some((size, member)) = directory_entry(bytes, at, archive.offset() as usize) {
+        if let Some(member) = member {
+            members.entry(at).or_insert(member);
+        }
+        at += size;
+    }
+    listing.members.extend(members.into_values());
+    // Members that share their bytes would each be compared again.
+    if listing.members.iter().map(|member| member.stored.len()).sum::<usize>() > bytes.len() {
+        return Err(io::Error::other("the archive's members overlap").into());
     }
     let preamble = &bytes[..bytes.len().min(first_header as usize)];
-    // Of two members with one name, only the later is listed, and the earlier is no preamble.
+    // The earlier of two members with one name is no preamble.
     if !preamble.is_empty() && !preamble.starts_with(b"PK\x03\x04") {
         let name = "(what precedes the zip)".into();
         listing.members.push(Member { name, fields: Vec::new(), stored: preamble, compression: None });
     }
     Ok(listing)
+}
+
+/// The size of the entry at `at`, with its member's name and bytes if those are there. Offsets count from `start`.
+fn directory_entry(bytes: &[u8], at: usize, start: usize) -> Option<(usize, Option<Member<'_>>)> {
+    const ENTRY_SIZE: usize = 46;
+    let entry =
+        bytes.get(at..)?.first_chunk::<ENTRY_SIZE>().filter(|entry| entry.starts_with(b"PK\x01\x02"))?;
+    let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte));
+    let [method, stored_size, name_size, extra_size, comment_size, header_offset] =
+        [10..12, 20..24, 28..30, 30..32, 32..34, 42..46].map(|range| number(&entry[range]));
+    let member = || {
+        let name = bytes.get(at + ENTRY_SIZE..)?.get(..name_size)?.to_str_lossy().into_owned();
+        let (header, rest) = bytes.get(start + header_offset..)?.split_first_chunk::<LOCAL_HEADER_SIZE>()?;
+        let [name_size, extra_size] = [26..28, 28..30].map(|range| number(&header[range]));
+        let stored = rest.get(name_size + extra_size..)?.get(..stored_size)?;
+        Some(Member { name, fields: Vec::new(), stored, compression: compression(method as u16) })
+    };
+    Some((ENTRY_SIZE + name_size + extra_size + comment_size, member()))
 }
 
 fn system(number: Option<&u8>) -> String {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, PipeReader};
+use std::mem::offset_of;
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -15,7 +16,7 @@ use crate::base::text::ByteSlice;
 const ARCH_SET_FS: i32 = 0x1002;
 const WAIT_UNTIL: i32 = libc::FUTEX_WAIT_BITSET | libc::FUTEX_CLOCK_REALTIME;
 
-pub const CALLS: [Call; 9] = [
+pub const CALLS: [Call; 13] = [
     // Every language sets up its thread-local storage before it does anything else.
     Call(libc::SYS_arch_prctl, &[Is(0, ARCH_SET_FS)]),
     Call(libc::SYS_connect, &[]),
@@ -28,6 +29,10 @@ pub const CALLS: [Call; 9] = [
     Call(libc::SYS_futex, &[Is(1, WAIT_UNTIL), IsNot(3, 0)]),
     Call(libc::SYS_futex, &[Is(1, WAIT_UNTIL | libc::FUTEX_PRIVATE_FLAG), IsNot(3, 0)]),
     Call(libc::SYS_clock_nanosleep, &[Is(0, libc::CLOCK_REALTIME), Is(1, libc::TIMER_ABSTIME)]),
+    Call(libc::SYS_timer_settime, &[IsNot(1, 0)]),
+    Call(libc::SYS_timerfd_settime, &[IsNot(1, 0)]),
+    Call(libc::SYS_mq_timedsend, &[IsNot(4, 0)]),
+    Call(libc::SYS_mq_timedreceive, &[IsNot(4, 0)]),
 ];
 
 /// held cannot see a futex being woken. But a waiter has to expect to wake for no reason, and does so this often.
@@ -105,6 +110,11 @@ impl<'a> Supervisor<'a> {
                     self.connected.insert(name_of(request.pid));
                 }
             }
+            libc::SYS_timer_settime | libc::SYS_timerfd_settime => {
+                let first_expiry = arguments[2].wrapping_add(offset_of!(libc::itimerspec, it_value) as u64);
+                self.make_real(&memory, first_expiry)?;
+            }
+            libc::SYS_mq_timedsend | libc::SYS_mq_timedreceive => self.make_real(&memory, arguments[4])?,
             call @ (libc::SYS_futex | libc::SYS_clock_nanosleep) => {
                 let is_futex = call == libc::SYS_futex;
                 let Some(time_left) = self.time_left(&memory, arguments[if is_futex { 3 } else { 2 }])?
@@ -130,6 +140,18 @@ impl<'a> Supervisor<'a> {
         let variables = fs::read(format!("/proc/{pid}/environ"))?;
         let start = format!("{}=", self.shift.sparing_variable);
         Ok(variables.split_str(b"\0").any(|variable| variable.starts_with_str(&start)))
+    }
+
+    /// held cannot wait in the kernel's place here, so it rewrites a deadline that lies near the shifted time.
+    fn make_real(&self, memory: &File, address: u64) -> io::Result<()> {
+        let mut bytes = [0; size_of::<u64>()];
+        memory.read_exact_at(&mut bytes, address)?;
+        let seconds = u64::from_le_bytes(bytes);
+        let shift = self.shift.seconds as u64;
+        if seconds.abs_diff(shifted_time(self.shift.seconds).as_secs()) < shift / 2 {
+            memory.write_all_at(&(seconds + shift).to_le_bytes(), address)?;
+        }
+        Ok(())
     }
 
     /// `None` for a deadline that lies nearer to the real time than to the shifted one.

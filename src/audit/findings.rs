@@ -13,6 +13,9 @@ pub const UNKNOWN: &str = "unknown";
 /// The note for the actions that a build did not run.
 pub const FROM_A_CACHE: &str =
     "a build took the outputs from a cache, so their being the same does not show that they reproduce";
+/// The end of the note for the actions that see the machine's own `/etc`.
+pub const ZONE_UNSEEN: &str =
+    "so a program that drops it, as under env -i, had the machine's zone in both builds";
 /// One finding keeps this many causes that have one kind and one cure.
 const MOST_ALIKE: usize = 3;
 

@@ -253,6 +253,7 @@ class Buck2(unittest.TestCase):
         }
         self.assertEqual((roots_of(answer), answer["changes"]), (expected | in_no_log, []))
         self.assertTrue(answer["notes"][0].startswith("bash connected to a server"), answer["notes"])
+        self.assertIn("only TZ sets the time zone", answer["notes"][1])
         self.assertEqual(snapshot(project), before)
 
         [kept] = temporary.iterdir()

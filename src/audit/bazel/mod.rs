@@ -25,7 +25,7 @@ use self::log::{Action, Log, TEST_MNEMONIC, Word};
 use self::pairing::{Pairing, split_configuration};
 use self::store::Store;
 use self::templates::Templates;
-use super::findings::{Audit, FROM_A_CACHE, Finding, Unit};
+use super::findings::{Audit, FROM_A_CACHE, Finding, Unit, ZONE_UNSEEN};
 use super::log_file::NO_ACTIONS;
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
@@ -158,12 +158,13 @@ fn add_notes(audit: &mut Audit, logs: &Logs, pairs: &[[&Action; 2]], own: Option
     note(&|[old, _]| is_test(old), "test", "what went in was compared, and not the logs");
     note(&|[old, new]| !is_test(old) && (old.was_cached || new.was_cached), "action", FROM_A_CACHE);
     if let Some(own) = own {
-        let sees_zone = |action: &Action| {
-            let has_variable = action.environment.iter().any(|&variable| words[variable].starts_with("TZ="));
-            has_variable || (own.has_zoned_sandbox && words[action.runner] == *"linux-sandbox")
-        };
+        let has_variable =
+            |action: &Action| action.environment.iter().any(|&variable| words[variable].starts_with("TZ="));
+        let has_own_etc = |action: &Action| own.has_zoned_sandbox && words[action.runner] == *"linux-sandbox";
         let text = "the time zone was not varied: they take no --action_env, and ran outside Linux's sandbox";
-        note(&|[old, _]| !sees_zone(old), "action", text);
+        note(&|[old, _]| !has_own_etc(old) && !has_variable(old), "action", text);
+        let text = format!("only TZ set the time zone, as they ran outside Linux's sandbox, {ZONE_UNSEEN}");
+        note(&|[old, _]| !is_test(old) && !has_own_etc(old) && has_variable(old), "action", &text);
         let ran_elsewhere = |action: &Action| ["remote", "docker"].contains(&&words[action.runner]);
         note(
             &|[_, new]| ran_elsewhere(new),

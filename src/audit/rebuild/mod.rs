@@ -14,7 +14,7 @@ use std::time::Duration;
 use self::checkout::Checkout;
 use self::command::Command;
 use self::variation::Variation;
-use super::findings::Audit;
+use super::findings::{Audit, ZONE_UNSEEN};
 use super::log_file::{BuildSystem, LogFile};
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
@@ -82,7 +82,7 @@ impl Builds<'_> {
         };
         let run = |side, clock_shift| self.run(side, flag.clone(), clock_shift);
 
-        let hint = "; if it passes without held, its locale, its time zone or its folder may be why";
+        let hint = "; if it passes without held, its locale, its time zone or the longer path of its copy may be why";
         self.check(&run(0, None)?, "build 1 of 2 failed", hint)?;
         std::thread::sleep(PAUSE);
         let mut second = run(1, Some(variation::CLOCK_SHIFT))?;
@@ -98,6 +98,9 @@ impl Builds<'_> {
         }
         let hint = ", though the first passed; its locale, its time zone or its folder may be why";
         self.check(&second, "build 2 of 2 failed", hint)?;
+        if self.system == BuildSystem::Buck2 {
+            notes.push(format!("only TZ sets the time zone, {ZONE_UNSEEN}"));
+        }
         if self.variations[1].locale.starts_with("C.") {
             let note = "so only the encoding was varied, not the order of words";
             notes.push(format!("no locale with a language is installed, {note}"));

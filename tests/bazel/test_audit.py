@@ -82,9 +82,22 @@ def _impl(ctx):
     ctx.actions.run(["sh", "-c", ctx.attrs.script, output.as_output()], category = "script")
     return [DefaultInfo(default_output = output)]
 script = rule(impl = _impl, attrs = {"script": attrs.string()})
+
+def _part(ctx, seed, name):
+    output = ctx.actions.declare_output(name)
+    def make(ctx, _inputs, outputs):
+        command = ["bash", "-c", "sleep .0$RANDOM; echo $1 >$0", outputs[output].as_output(), name]
+        ctx.actions.run(command, category = "part")
+    ctx.actions.dynamic_output(dynamic = [seed], inputs = [], outputs = [output.as_output()], f = make)
+    return output
+def _parts(ctx):
+    seed = ctx.actions.write("seed", "")
+    return [DefaultInfo(default_outputs = [_part(ctx, seed, name) for name in "abcdefgh".elems()])]
+parts = rule(impl = _parts, attrs = {})
 """
 BUCK_TARGETS = r"""
-load(":script.bzl", "script")
+load(":script.bzl", "parts", "script")
+parts(name = "dynamic")
 script(name = "link", script = "ln -s $PWD/BUCK $0")
 script(name = "mode", script = "echo x >$0; pwd | grep -q first || chmod +x $0")
 export_file(name = "CHANGES")
@@ -95,7 +108,7 @@ genrule(name = "copy", out = "copy", srcs = [":stamp"], cmd = "cat $SRCS >$OUT")
 genrule(name = "folder", out = "folder", cmd = "mkdir -p $OUT/in; pwd >$OUT/in/where")
 genrule(name = "today", out = "today", cmd = "date -u +%F >$OUT")
 genrule(name = "today_too", out = "today", cmd = "date -u +%F >$OUT")
-filegroup(name = "days", srcs = [":today_too"])
+filegroup(name = "days", srcs = {"one": ":today", "other": ":today_too"})
 genrule(name = "given", out = "given", srcs = ["CHANGES"], cmd = "(echo x; cat $SRCS) >$OUT")
 export_file(name = "exported", src = ":stamp")
 filegroup(name = "group", srcs = [":stamp"])

@@ -22,7 +22,7 @@ mod text;
 pub use chunks::Chunks;
 pub use findings::{Cause, Findings};
 pub use folders::compare as compare_folders;
-pub use lists::{contrast, pair_by_key, shared_ends};
+pub use lists::{Pairing, contrast, pair_by_key, shared_ends};
 pub use phrases::{contrast_texts, explain as explain_texts, is_of_a_word, quote};
 pub use renames::pair as pair_renamed;
 

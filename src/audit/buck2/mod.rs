@@ -9,6 +9,7 @@ mod events;
 mod flow;
 mod log;
 mod outputs;
+mod pairing;
 mod targets;
 mod traits;
 
@@ -21,15 +22,14 @@ use self::log::{Action, Pair, has_other_outputs, has_same_digest};
 use self::outputs::Outputs;
 use super::findings::{self, Audit, Finding, Unit};
 use super::taint::Graph;
-use crate::analysis::diff::{self, Cause};
+use crate::analysis::diff::Cause;
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
 
 /// `has_traits` tells that the actions' traits are filled in, as they are for builds that held has run itself.
 pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], has_traits: bool) -> Result<Audit> {
-    let [old_keys, new_keys] = logs.each_ref().map(|log| Vec::from_iter(log.iter().map(key)));
-    let pairing = diff::pair_by_key(&old_keys, &new_keys);
+    let pairing = pairing::pair(logs);
     let pairs = Vec::from_iter(pairing.pairs.iter().map(|&[old, new]| [&logs[0][old], &logs[1][new]]));
     let unequal = Vec::from_iter(pairs.iter().copied().filter(differs));
     let outputs = Outputs::list(places, &unequal.iter().map(|[old, _]| old.label.as_str()).collect())?;
@@ -94,10 +94,6 @@ pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], has_traits: bool) ->
     }
     audit.sort();
     Ok(audit)
-}
-
-fn key(action: &Action) -> [&str; 4] {
-    [&action.label, &action.configuration, &action.category, &action.identifier]
 }
 
 fn names(action: &Action) -> (&str, &str) {

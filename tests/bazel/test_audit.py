@@ -83,6 +83,10 @@ def _impl(ctx):
     return [DefaultInfo(default_output = output)]
 script = rule(impl = _impl, attrs = {"script": attrs.string()})
 
+def _link_tree(ctx):
+    return [DefaultInfo(default_output = ctx.actions.symlinked_dir("tree", {"in": ctx.attrs.src}))]
+link_tree = rule(impl = _link_tree, attrs = {"src": attrs.source()})
+
 def _part(ctx, seed, name):
     output = ctx.actions.declare_output(name)
     def make(ctx, _inputs, outputs):
@@ -96,7 +100,7 @@ def _parts(ctx):
 parts = rule(impl = _parts, attrs = {})
 """
 BUCK_TARGETS = r"""
-load(":script.bzl", "parts", "script")
+load(":script.bzl", "link_tree", "parts", "script")
 parts(name = "dynamic")
 script(name = "link", script = "ln -s $PWD/BUCK $0")
 script(name = "mode", script = "echo x >$0; pwd | grep -q first || chmod +x $0")
@@ -112,6 +116,8 @@ filegroup(name = "days", srcs = {"one": ":today", "other": ":today_too"})
 genrule(name = "given", out = "given", srcs = ["CHANGES"], cmd = "(echo x; cat $SRCS) >$OUT")
 export_file(name = "exported", src = ":stamp")
 filegroup(name = "group", srcs = [":stamp"])
+link_tree(name = "tree", src = ":stamp")
+genrule(name = "through_tree", out = "through_tree", cmd = "cat $(location :tree)/in $(location :tree)/in >$OUT")
 genrule(name = "online", out = "online", cmd = "bash -c ': </dev/tcp/127.0.0.1/PORT'; echo x >$OUT")
 genrule(name = "stable", out = "stable", cmd = "echo x >$OUT")
 """
@@ -255,7 +261,7 @@ class Buck2(unittest.TestCase):
         before = snapshot(project)
         expected = {
             "folder": ("path", []),
-            "stamp": ("date", ["copy", "exported", "group", "located"]),
+            "stamp": ("date", ["copy", "exported", "group", "located", "through_tree"]),
             "today": ("date", ["days"]),
             "today_too": ("date", ["days"]),
         }

@@ -1,12 +1,16 @@
 //! Works out which earlier actions an action may have read, since Buck2's log does not say.
 
+use std::path::PathBuf;
+
 use super::log::{Pair, has_other_outputs, has_same_digest};
-use super::outputs::Outputs;
+use super::outputs::{Outputs, owner_of};
 use super::targets;
+use crate::base::diag::Result;
 use crate::base::par::{self, Map, Set};
+use crate::base::sys::{self, EntryKind};
 
 /// Leads to each action that read something else, from the earlier ones that it may have read.
-pub fn edges(unequal: &[Pair], outputs: &Outputs) -> Vec<(u32, u32)> {
+pub fn edges(unequal: &[Pair], outputs: &Outputs, places: &[PathBuf]) -> Result<Vec<(u32, u32)>> {
     /// A target's last actions make what others read.
     const MOST_PER_TARGET: usize = 64;
     let studied = par::map(unequal, |pair| {
@@ -14,11 +18,13 @@ pub fn edges(unequal: &[Pair], outputs: &Outputs) -> Vec<(u32, u32)> {
         let [old, new] = pair.map(|action| targets::digests_of(action, outputs));
         (labels, Vec::from_iter(old.difference(&new).cloned()))
     });
+    let linked = linked_targets(studied.iter().flat_map(|(labels, _)| labels), places)?;
     let mut edges = Vec::new();
     let mut by_label = Map::<&str, Vec<u32>>::default();
     let mut by_digest = Map::<String, Vec<u32>>::default();
     for ((vertex, pair @ [old, _]), (labels, changed_digests)) in (0..).zip(unequal).zip(studied) {
-        for label in &labels {
+        let behind_links = labels.iter().filter_map(|label| linked.get(label)).flatten();
+        for label in Set::from_iter(labels.iter().chain(behind_links)) {
             let makers = by_label.get(&**label).into_iter().flatten().rev().take(MOST_PER_TARGET);
             edges.extend(makers.map(|&maker| (maker, vertex)));
         }
@@ -36,5 +42,20 @@ pub fn edges(unequal: &[Pair], outputs: &Outputs) -> Vec<(u32, u32)> {
             by_label.entry(&old.label).or_default().push(vertex);
         }
     }
-    edges
+    Ok(edges)
+}
+
+/// For each target, those that the links in its folder lead to, as a library's do to its generated headers. Such links
+/// are the same in both builds, so no action in the log stands for them.
+fn linked_targets<'l>(
+    labels: impl Iterator<Item = &'l String>,
+    places: &[PathBuf],
+) -> Result<Map<String, Set<String>>> {
+    let labels = Set::from_iter(labels.map(String::as_str));
+    let outputs = Outputs::list(places, &labels)?;
+    let owners = |label: &str| {
+        let links = outputs.of_target(label).iter().filter(|found| matches!(found.kind, EntryKind::Link(_)));
+        links.filter_map(|link| owner_of(&sys::real_path(&link.path)?.to_string_lossy())).collect()
+    };
+    Ok(labels.iter().map(|&label| (label.into(), owners(label))).collect())
 }

@@ -35,7 +35,7 @@ pub fn compare(logs: &[Vec<Action>; 2], places: &[PathBuf], has_traits: bool) ->
     let outputs = Outputs::list(places, &unequal.iter().map(|[old, _]| old.label.as_str()).collect())?;
 
     // A vertex is an index into `unequal`.
-    let edges = flow::edges(&unequal, &outputs);
+    let edges = flow::edges(&unequal, &outputs, places)?;
     let is_tainted = Set::from_iter(edges.iter().map(|&(_, to)| to));
     let mut roots = Vec::new();
     // What Buck2 writes itself follows from the sources, so it is a change.

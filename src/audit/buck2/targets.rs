@@ -62,6 +62,13 @@ pub fn paths_read_by(action: &Action, outputs: &Outputs) -> Set<PathBuf> {
 pub fn read_by(action: &Action, outputs: &Outputs) -> Set<String> {
     let mut labels = Set::from_iter([action.label.clone()]);
     labels.extend(paths_read_by(action, outputs).iter().filter_map(|path| owner_of(&path.to_string_lossy())));
+    // An argument may be a file that lists other outputs.
+    for found in outputs.of_target(&action.label) {
+        let is_argument = action.arguments.iter().any(|argument| found.name.as_os_str() == &**argument);
+        if is_argument && let Some(text) = small_text(found) {
+            labels.extend(words(action, &text).filter_map(owner_of));
+        }
+    }
     // What Buck2 writes itself is mostly a file of arguments, which names other outputs.
     if action.is_simple {
         for text in

@@ -3,9 +3,9 @@
 //! Buck2 has no output base. Its outputs lie in the project, so each copy of that has its own, and its own daemon.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::checkout::Checkout;
+use super::checkout::{Checkout, below_top};
 use super::command::{Command, flag_with_path};
 use crate::audit::buck2;
 use crate::audit::findings::Audit;
@@ -37,7 +37,7 @@ pub fn project(folder: &Path) -> Result<&Path> {
 
 /// What Buck2 keeps in the user's home for the daemons of the copies under `scratch`.
 pub fn daemon_files(scratch: &Path) -> Option<OwnedPath> {
-    let below_root = PathBuf::from_iter(sys::real_path(scratch)?.iter().skip(1));
+    let below_root = below_top(&sys::real_path(scratch)?);
     Some(OwnedPath::new(sys::home_folder()?.join(".buck/buckd").join(below_root)))
 }
 

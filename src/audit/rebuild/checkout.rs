@@ -168,7 +168,7 @@ fn name_of<'p>(folder: &Path, path: &'p Path) -> Option<&'p Path> {
     path.ancestors().find(|start| start.is_absolute() && sys::is_same_folder(start, folder))
 }
 
-fn below_top(path: &Path) -> PathBuf {
+pub fn below_top(path: &Path) -> PathBuf {
     path.iter().skip(1).collect()
 }
 

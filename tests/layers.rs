@@ -29,7 +29,7 @@ const LAYERS: [&str; 19] = [
 ];
 
 /// The words that start a path which is spelled out, and which a rule below is about.
-const PATH_STARTS: [&str; 5] = ["crate", "super", "std", "libc", "rustix"];
+const PATH_STARTS: [&str; 6] = ["crate", "super", "std", "libc", "rustix", "windows_sys"];
 
 /// Each of these modules, with the only others that may name it. What those offer in turn is open to all.
 const PRIVATE_MODULES: [(&str, &[&str]); 7] = [
@@ -43,10 +43,13 @@ const PRIVATE_MODULES: [(&str, &[&str]); 7] = [
 ];
 
 /// Each way to reach the operating system, with the only module that may take it.
-const SYSTEM_INTERFACES: [(&str, &str); 6] = [
-    ("libc", "base::sys::linux"),
-    ("rustix", "base::sys::linux"),
-    ("std::os", "base::sys::linux"),
+const SYSTEM_INTERFACES: [(&str, &str); 9] = [
+    ("libc", "base::sys::unix"),
+    ("rustix", "base::sys::unix"),
+    ("std::os::fd", "base::sys::unix"),
+    ("std::os::unix", "base::sys::unix"),
+    ("std::os::windows", "base::sys::windows"),
+    ("windows_sys", "base::sys::windows"),
     ("std::fs", "base::sys"),
     ("std::env", "base::sys"),
     ("std::process::Command", "base::sys"),

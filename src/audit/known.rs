@@ -6,6 +6,7 @@ use super::findings::{Audit, Finding};
 use crate::base::diag::{Error, Result};
 use crate::base::par::{Map, Set};
 use crate::base::sys;
+use crate::base::sys::paths::Shown;
 use crate::base::text::{self, ByteSlice};
 use crate::input;
 
@@ -14,7 +15,7 @@ pub struct KnownRoots(Map<String, bool>);
 
 impl KnownRoots {
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = sys::read(path).map_err(Error::io("read", path.display()))?;
+        let bytes = sys::read(path).map_err(Error::io("read", path.shown()))?;
         let contents = input::text(sys::paths::of_path(path), &bytes)?;
         let mut lines = Map::default();
         for line in text::lines(&contents) {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
+use crate::base::sys::paths::Shown;
 use crate::base::text::ByteSlice;
 use crate::input::Compression;
 
@@ -48,7 +49,7 @@ pub struct LogFile {
 
 impl LogFile {
     pub fn open(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
+        let name = path.shown().into_owned();
         let file = sys::open(path).map_err(Error::io("read", &name))?;
         let (head, reader) = expanded(Box::new(file)).map_err(Error::io("read", &name))?;
         let Some((system, encoding)) = format_of(&head) else {

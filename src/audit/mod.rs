@@ -25,12 +25,13 @@ use self::log_file::{BuildSystem, LogFile};
 use crate::analysis::{diff, wording};
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
+use crate::base::sys::paths::Shown;
 
 /// Compares two folders or two logs. The bytes of a log's files are looked for in `places`.
 pub fn compare(a: &Path, b: &Path, places: &[PathBuf]) -> Result<Audit> {
     for place in places {
         if !sys::is_folder(place) {
-            return Err(Error::bad_file(place.display(), "not a folder"));
+            return Err(Error::bad_file(place.shown(), "not a folder"));
         }
     }
     let mut audit = match (sys::is_folder(a), sys::is_folder(b)) {
@@ -38,11 +39,8 @@ pub fn compare(a: &Path, b: &Path, places: &[PathBuf]) -> Result<Audit> {
         (false, false) => compare_logs(a, b, places)?,
         (is_a_folder, _) => {
             let [folder, other] = if is_a_folder { [a, b] } else { [b, a] };
-            sys::open(other).map_err(Error::io("read", other.display()))?;
-            return Err(Error::bad_file(
-                other.display(),
-                format!("not a folder, as {} is", folder.display()),
-            ));
+            sys::open(other).map_err(Error::io("read", other.shown()))?;
+            return Err(Error::bad_file(other.shown(), format!("not a folder, as {} is", folder.shown())));
         }
     };
     if sys::is_same_folder(a, b) {
@@ -60,7 +58,7 @@ pub fn is_log(path: &Path) -> bool {
 fn compare_folders(a: &Path, b: &Path) -> Result<Audit> {
     let comparison = diff::compare_folders(a, b)?;
     if comparison.compared == 0 && comparison.differences.is_empty() {
-        return Err(Error::Usage(format!("{} and {} hold no files", a.display(), b.display())));
+        return Err(Error::Usage(format!("{} and {} hold no files", a.shown(), b.shown())));
     }
     let mut audit = Audit::new(Unit::File, comparison.compared);
     for (path, causes) in comparison.differences {
@@ -79,8 +77,8 @@ fn compare_logs(a: &Path, b: &Path, places: &[PathBuf]) -> Result<Audit> {
     let files = [LogFile::open(a)?, LogFile::open(b)?];
     let [system, other_system] = files.each_ref().map(|file| file.system);
     if system != other_system {
-        let cause = format!("a log of {other_system:?}'s, and {} is one of {system:?}'s", a.display());
-        return Err(Error::bad_file(b.display(), cause));
+        let cause = format!("a log of {other_system:?}'s, and {} is one of {system:?}'s", a.shown());
+        return Err(Error::bad_file(b.shown(), cause));
     }
     let mut places = places.to_vec();
     let beside_logs = [a, b].map(|log| log.with_file_name("."));

@@ -5,7 +5,8 @@ use super::flag::{Action, Configuration, Flag, Format, Token};
 use super::gnu;
 use super::value::Outcome;
 use crate::base::diag::{Error, Result};
-use crate::base::text::{BString, Text};
+use crate::base::sys::paths;
+use crate::base::text::{BString, Text, join};
 use crate::input::{self, Files};
 
 /// A flag with its value, or an input.
@@ -33,13 +34,20 @@ pub fn apply_all<'a, F: Format>(
     let mut mistakes = Vec::new();
     for Word { token, as_written } in words {
         let outcome = match token {
-            Token::Flag(flag, value) => {
+            Token::Flag(flag, written) => {
+                let flag = disambiguate(flag, written, files);
+                let value = if flag.takes_a_path() { paths::portable(written) } else { written };
                 if let Some(rule) = flag.rule() {
                     files.apply_rule(rule, value)?;
                 }
-                apply_flag(config, disambiguate(flag, value, files), value, as_written)
+                let text = match as_written {
+                    Some(argument) => join!(argument[..argument.len() - written.len()], value),
+                    None => gnu::spell(flag, value),
+                };
+                apply_flag(config, flag, value, text)
             }
             Token::Input(path) => {
+                let path = paths::portable(path);
                 config.add_input(path);
                 config.common().arguments.push(Argument::plain(path.into()));
                 Ok(())
@@ -63,16 +71,13 @@ fn disambiguate<F: Format>(flag: &'static Flag<F>, value: Text, files: &Files) -
     }
 }
 
+/// `text` is the flag with its value, for manifests and messages.
 fn apply_flag<'a, F: Format>(
     config: &mut F::Config<'a>,
     flag: &Flag<F>,
     value: Text<'a>,
-    as_written: Option<Text>,
+    text: BString,
 ) -> Outcome {
-    let text = match as_written {
-        Some(argument) => BString::from(argument),
-        None => gnu::spell(flag, value),
-    };
     flag.apply(config, value).map_err(|cause| format!("{text}: {cause}"))?;
     if bears_on_output(flag.bearing, value) {
         config.common().arguments.push(Argument { text, bearing: flag.bearing, rule: flag.rule() });

@@ -77,9 +77,10 @@ fn from_toml<T: DeserializeOwned>(path: &BStr, text: &str) -> Result<T> {
 /// Where `written` leads from the folder of the file at `path`. Only text is joined, because in a
 /// sandbox the file is a symlink to somewhere else.
 fn beside(path: &BStr, written: &str) -> BString {
-    match paths::folder(path) {
+    let written = paths::portable(written.as_bytes());
+    match paths::folder(paths::portable(path)) {
         Some(folder) if written == "." && !folder.is_empty() => folder.into(),
-        Some(folder) if !paths::is_absolute(written.as_bytes()) => paths::in_folder(folder, written),
+        Some(folder) if !paths::is_absolute(written) => paths::in_folder(folder, written),
         _ => written.into(),
     }
 }

@@ -5,6 +5,7 @@ use super::flag::Early;
 use super::response::split_response;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
+use crate::base::sys::paths;
 use crate::base::text::{BStr, BString, ByteSlice, Text};
 use crate::input::{self, Files};
 
@@ -78,6 +79,7 @@ impl<'a> Expansion<'_, 'a> {
         let args = self.files.arena.texts(&args);
         // The rules come into force first, so that a forbidden response file is never opened.
         for (early, value) in self.syntax.early_flags(&args) {
+            let value = paths::portable(value);
             match early {
                 Early::ConfigFile => self.read_config(value)?,
                 Early::Rule(rule) => self.files.apply_rule(rule, value)?,
@@ -85,7 +87,7 @@ impl<'a> Expansion<'_, 'a> {
         }
         for arg in args {
             match arg.strip_prefix(b"@") {
-                Some(path) => self.read_response(path.into(), out)?,
+                Some(path) => self.read_response(paths::portable(path), out)?,
                 None => out.push(arg),
             }
         }

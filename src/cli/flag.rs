@@ -65,6 +65,8 @@ pub struct FlagHelp {
 }
 
 /// What follows a flag, with the name that `--help` gives it.
+///
+/// `FILE`, `DIR` and `LIB` are paths on the host. A path on the machine that runs or debugs the output is a `PATH`.
 #[derive(Clone, Copy)]
 pub enum Takes {
     Nothing,
@@ -212,6 +214,16 @@ impl<F: Format> Flag<F> {
 
     pub fn name(&self) -> &'static str {
         self.names[0]
+    }
+
+    /// Whether its value is a path on the host, which held spells in its own way.
+    pub fn takes_a_path(&self) -> bool {
+        match self.takes {
+            Takes::Value(what) | Takes::OptionalValue(what) => {
+                matches!(what, "FILE" | "@FILE" | "DIR" | "LIB")
+            }
+            Takes::Nothing | Takes::OptionalNumber(_) => false,
+        }
     }
 
     pub fn rule(&self) -> Option<Rule> {

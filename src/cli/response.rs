@@ -1,6 +1,7 @@
 //! The syntax of response files, as GNU tools read them.
 
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::BACKSLASH_SEPARATES;
 use crate::base::text::{self, BStr, BString};
 
 /// Splits `text` at white space. Quotes join, even inside a word, and a backslash escapes.
@@ -32,6 +33,9 @@ fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
             ([], Some(_)) | ([b'\\'], _) => return None,
             ([b'\\', b'\r', b'\n', after @ ..] | [b'\\', b'\r' | b'\n', after @ ..], _) => after,
             ([b'\\', escaped, after @ ..], _) => {
+                if BACKSLASH_SEPARATES && may_start_a_name(*escaped) {
+                    word.push(b'\\');
+                }
                 word.push(*escaped);
                 after
             }
@@ -52,6 +56,11 @@ fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
             (_, None) => return Some((Some(word), rest)),
         };
     }
+}
+
+/// No tool escapes such a byte, so on Windows a backslash before it is that of a path.
+fn may_start_a_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"._-".contains(&byte) || !byte.is_ascii()
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use super::output;
 use crate::analysis::attest::{Subject, slsa, spdx};
 use crate::analysis::manifest_file;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Mode};
 use crate::toolchain::files::read;
 
@@ -50,10 +51,10 @@ fn time(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let path = arguments.manifest.to_string_lossy();
+    let path = arguments.manifest.shown();
     let manifest = manifest_file::parse(&path, &read(&arguments.manifest)?)?;
     let subject = match &arguments.subject {
-        Some(file) => Subject::of_file(&file.to_string_lossy(), &read(file)?, &manifest)?,
+        Some(file) => Subject::of_file(&file.shown(), &read(file)?, &manifest)?,
         None => Subject::of_link(&manifest),
     };
     let document = match arguments.format {

@@ -12,6 +12,7 @@ use crate::analysis::diff::{self, Cause, Chunks, File, Findings};
 use crate::audit;
 use crate::base::diag::Result;
 use crate::base::sys;
+use crate::base::sys::paths::Shown;
 use crate::toolchain::files::read;
 
 /// Say why two files differ: binaries, objects, archives, text or manifests
@@ -54,16 +55,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
             Cause::new("log", "these are the logs of two builds, which always differ in their times".into());
         findings = Findings::of(vec![cause.cure("`held audit` compares the builds that they tell of")]);
     }
-    output::print(
-        &Comparison { a: &a.to_string_lossy(), b: &b.to_string_lossy(), same, findings, chunks },
-        *json,
-    )?;
+    output::print(&Comparison { a: &a.shown(), b: &b.shown(), same, findings, chunks }, *json)?;
     Ok(super::answer(same))
 }
 
 fn compare_files(a: &Path, b: &Path) -> Result<(Findings, Option<Chunks>)> {
-    let a = File { path: &a.to_string_lossy(), bytes: &read(a)? };
-    let b = File { path: &b.to_string_lossy(), bytes: &read(b)? };
+    let a = File { path: &a.shown(), bytes: &read(a)? };
+    let b = File { path: &b.shown(), bytes: &read(b)? };
     // Only binaries take long enough to show progress.
     let mut progress = None;
     let findings = diff::compare(a, b, |doing| progress.get_or_insert_with(|| Progress::new(2)).step(doing))?;

@@ -25,7 +25,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::base::diag::{Error, Result};
 use crate::base::reporter;
-use crate::base::sys::paths;
+use crate::base::sys::{self, paths};
 use crate::base::text::{BString, ByteSlice};
 use crate::cli::microsoft::FLAVOR;
 use crate::input::Files;
@@ -63,9 +63,13 @@ enum Command {
 
 /// Runs held with a process's arguments, the program's name first.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let args: Vec<BString> = args.into_iter().map(paths::of_os_string).collect();
+    let args = Vec::from_iter(args.into_iter().map(paths::of_os_string));
+    sys::with_main_stack(|| run_as_named(args))
+}
+
+fn run_as_named(args: Vec<BString>) -> ExitCode {
     let Some((program, rest)) = args.split_first() else { return link(&[]) };
-    let name = launcher::name_behind_links(paths::file_name(program));
+    let name = launcher::name_behind_links(paths::command_name(program).as_ref());
     match (name.as_bytes(), rest.first()) {
         // A compiler driver runs held by these names, and its first input may be called `diff`.
         (b"ld" | b"real-ld", _) if launcher::is_installed() => {

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Mode, Transaction};
 use crate::provenance::Manifest;
 
@@ -32,7 +33,7 @@ pub fn write_text(path: &Path, text: &str, mode: Mode) -> Result<()> {
         && is_binary(&old)
     {
         let cause = "it is a binary file; remove it first if the text is to take its place";
-        return Err(Error::Usage(format!("cannot write {}: {cause}", path.display())));
+        return Err(Error::Usage(format!("cannot write {}: {cause}", path.shown())));
     }
     transaction.commit()
 }

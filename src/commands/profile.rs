@@ -9,6 +9,7 @@ use crate::analysis::profile::{self, Calls};
 use crate::analysis::wording;
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Mode, paths};
 use crate::toolchain::files::read;
 
@@ -37,10 +38,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     for path in &arguments.profiles {
         progress.step("reading a profile");
         let path = if path == "-" { Path::new(paths::STANDARD_INPUT) } else { path };
-        profile::read(&path.to_string_lossy(), arena.keep(read(path)?), &mut calls)?;
+        profile::read(&path.shown(), arena.keep(read(path)?), &mut calls)?;
     }
     drop(progress);
-    let names: Vec<_> = arguments.profiles.iter().map(|path| path.to_string_lossy()).collect();
+    let names: Vec<_> = arguments.profiles.iter().map(|path| path.shown()).collect();
     let graph = profile::call_graph(&calls, arguments.binary.as_deref())
         .map_err(|cause| Error::bad_file(wording::list(&names), cause))?;
     match &arguments.output {

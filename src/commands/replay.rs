@@ -7,6 +7,7 @@ use crate::analysis::replay::Replay;
 use crate::analysis::{manifest_file, wording};
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
+use crate::base::sys::paths::Shown;
 use crate::link::Link;
 use crate::toolchain::files::read;
 
@@ -27,7 +28,7 @@ impl Arguments {
     }
 
     pub fn parse(&self, bytes: &[u8]) -> Result<Replay> {
-        let path = self.manifest.to_string_lossy().into_owned();
+        let path = self.manifest.shown().into_owned();
         let manifest = manifest_file::parse(&path, bytes)?;
         Ok(Replay { path, manifest, may_run_plugin: self.allow_plugin })
     }

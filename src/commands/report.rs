@@ -8,6 +8,7 @@ use super::{output, replay};
 use crate::analysis::report::{self, GrowthLimit, Report, page};
 use crate::analysis::wording;
 use crate::base::diag::Result;
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Mode};
 use crate::toolchain::files::read;
 
@@ -36,7 +37,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut progress = Progress::new(4);
     let base = match &arguments.base {
-        Some(path) => Some(report::of_file(&path.to_string_lossy(), &read(path)?)?),
+        Some(path) => Some(report::of_file(&path.shown(), &read(path)?)?),
         None => None,
     };
     let mut report = subject(&arguments.replay, &mut progress)?;
@@ -71,7 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 fn subject(arguments: &replay::Arguments, progress: &mut Progress) -> Result<Report> {
     let bytes = read(&arguments.manifest)?;
     if report::is_binary_or_json(&bytes) {
-        return report::of_file(&arguments.manifest.to_string_lossy(), &bytes);
+        return report::of_file(&arguments.manifest.shown(), &bytes);
     }
     let replay = arguments.parse(&bytes)?;
     output::protect_files_of(&replay.manifest);

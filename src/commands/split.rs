@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::output::is_standard_output;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Mode, Transaction, paths};
 use crate::link::{check_package, is_debug_file, split_debug_file, supersedes};
 use crate::output::Split;
@@ -27,13 +28,13 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<ExitCode> {
-    let path = binary.to_string_lossy();
+    let path = binary.shown();
     let program = read(binary)?;
     let Split { stripped, debug_file, debug_path } = split_debug_file(&path, &program)?;
     let mut package = None;
     if let Some(dwp) = dwp {
         let bytes = read(dwp)?;
-        if check_package((&path, &program), (&dwp.to_string_lossy(), &bytes))? {
+        if check_package((&path, &program), (&dwp.shown(), &bytes))? {
             package = Some(bytes);
         }
     }
@@ -50,7 +51,7 @@ pub fn run(Arguments { binary, output, debug_dir, dwp }: &Arguments) -> Result<E
     if let Ok(Some(old)) = peek(output)
         && is_debug_file(&old)
     {
-        return Err(Error::Usage(format!("cannot write {}: it is a debug file", output.display())));
+        return Err(Error::Usage(format!("cannot write {}: it is a debug file", output.shown())));
     }
     // A transaction names its first file last, so the program never appears without its debug file.
     transaction.write(output, &stripped, Mode::Executable)?;
@@ -88,7 +89,7 @@ fn store(transaction: &mut Transaction, path: &Path, bytes: &[u8]) -> Result<()>
         Some(_) => {
             let cure =
                 "if the binary has been stripped, split the original; to replace this file, remove it first";
-            Err(Error::bad_file(path.display(), format_args!("it holds other debug info\n>>> {cure}")))
+            Err(Error::bad_file(path.shown(), format_args!("it holds other debug info\n>>> {cure}")))
         }
         None => {
             transaction.create_folder(path.parent().expect("it is in .build-id"))?;

@@ -93,11 +93,23 @@ impl<'a> Files<'a> {
 
     /// Those of `candidates` that exist, in order. One that the rules forbid is not even looked at
     /// until no other is left: then it is given, so that reading it fails with the reason.
+    ///
+    /// One that exists only in another letter case comes late too, so that every host finds the file that Linux finds.
     pub fn existing<'r>(&self, candidates: &'r [BString]) -> impl Iterator<Item = &'r BStr> {
         let paths = candidates.iter().map(BStr::new);
-        let allowed = paths.clone().filter(|path| self.rules.allows(path));
+        let allowed = paths.clone().filter(|path| self.is_in_stored_case(path) && self.rules.allows(path));
+        let in_other_case =
+            paths.clone().filter(|path| !self.is_in_stored_case(path) && self.rules.allows(path));
         let forbidden = paths.filter(|path| !self.rules.allows(path));
-        allowed.chain(forbidden).filter(|path| sys::is_file(as_path(&self.rules.locate(path))))
+        allowed
+            .chain(in_other_case)
+            .chain(forbidden)
+            .filter(|path| sys::is_file(as_path(&self.rules.locate(path))))
+    }
+
+    /// Whether Linux would find what this host finds at `path`.
+    pub fn is_in_stored_case(&self, path: &BStr) -> bool {
+        sys::in_stored_case(&self.rules.locate(path)).is_none()
     }
 
     /// The names in `folder`, for a search that ignores letter case.

@@ -3,6 +3,8 @@
 //! Paths are judged as text. A sandbox is made of symbolic links to files outside it, so where a
 //! path leads says nothing about whether it was declared. Only the working directory is known by all its names,
 //! since a shell's `$PWD` may lead to it through a symbolic link.
+//!
+//! Letter case counts on every host, so that a link which is allowed on one is allowed on all.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -12,6 +14,7 @@ use super::build_system::BuildSystem;
 use crate::base::diag::{Error, Result};
 use crate::base::par::{Map, Set};
 use crate::base::sys;
+use crate::base::sys::paths::Shown;
 use crate::base::sys::paths::{self, as_path};
 use crate::base::text::{self, BStr, ByteSlice, Text, join};
 
@@ -59,14 +62,14 @@ impl Sysroot {
     /// It then tells where libraries are, and allows nothing. This gives its real path in that case.
     fn too_wide(&self, working_directory: &Path) -> Option<&Path> {
         let judge = || {
-            let holds_build =
-                |folder: &Path| folder != working_directory && working_directory.starts_with(folder);
+            let holds = |folder: &Path, inner: &Path| folder != inner && inner.starts_with(folder);
+            // Windows gives the working directory by the name through which it was entered.
             if let Some(real) = sys::real_path(&self.given)
-                && holds_build(&real)
+                && holds(&real, sys::real_path(working_directory).as_deref().unwrap_or(working_directory))
             {
                 return Some(real);
             }
-            if holds_build(&self.path) { Some(self.path.clone()) } else { None }
+            if holds(&self.path, working_directory) { Some(self.path.clone()) } else { None }
         };
         self.too_wide.get_or_init(judge).as_deref()
     }
@@ -108,7 +111,9 @@ impl<'a> HermeticRules<'a> {
 
     /// Allows what the file `list` names in its `text`, and no other file.
     pub fn declare(&mut self, list: Text<'a>, text: &[u8]) {
-        let lines = || text::lines(text).map(text::trim).filter(|line| !line.is_empty());
+        let lines = || {
+            text::lines(text).map(|line| paths::portable(text::trim(line))).filter(|line| !line.is_empty())
+        };
         let folders = self.spellings(lines().filter(|line| paths::ends_in_separator(line)));
         self.allowed_folders.extend(folders);
         let paths = self.spellings(lines().chain([list]));
@@ -130,7 +135,7 @@ impl<'a> HermeticRules<'a> {
 
     /// `path` from the root, with each `..` resolved as text.
     pub fn absolute(&self, path: &BStr) -> PathBuf {
-        paths::without_dots(&self.working_directory().join(as_path(path)))
+        paths::from_root(as_path(path), self.working_directory())
     }
 
     /// If the absolute `path` leads through another name of the working directory, the same path by its real name.
@@ -169,11 +174,13 @@ impl<'a> HermeticRules<'a> {
 
     /// The path to open in place of `path`.
     pub fn locate<'r>(&self, path: &'r BStr) -> Cow<'r, BStr> {
-        if self.chroot.is_empty() || !paths::is_absolute(path) {
-            path.into()
-        } else {
-            join!(self.chroot, path).into()
+        let path = paths::portable(path);
+        if !self.chroot.is_empty()
+            && let Some(under_root) = paths::under_root(path)
+        {
+            return join!(self.chroot, under_root).into();
         }
+        path.into()
     }
 
     fn is_under_a_root(&self, path: &Path) -> bool {
@@ -210,7 +217,11 @@ impl<'a> HermeticRules<'a> {
         if !self.hermetic {
             return true;
         }
-        let path = self.absolute(&self.locate(path));
+        let path = self.locate(path);
+        if sys::in_stored_case(&path).is_some() {
+            return false;
+        }
+        let path = self.absolute(&path);
         self.allows_as_spelled(&path)
             || self.respelled(&path).is_some_and(|path| self.allows_as_spelled(&path))
     }
@@ -231,15 +242,25 @@ impl<'a> HermeticRules<'a> {
         }
         // The rules judge the file that would be opened.
         let path = &*self.locate(path);
+        Err(Error::Forbidden {
+            path: path.to_string(),
+            asked_by: asked_by.to_string(),
+            cure: self.cure(path),
+        })
+    }
+
+    fn cure(&self, path: &BStr) -> String {
+        if let Some(stored) = sys::in_stored_case(path) {
+            return format!("it is stored as {stored}, and on Linux only that letter case finds it");
+        }
         let folder = as_path(path).parent().filter(|folder| !folder.as_os_str().is_empty());
-        let cure = match (self.build_system, &self.declared) {
+        match (self.build_system, &self.declared) {
             (Some(build_system), _) => build_system.cure_for_file(path),
             (None, Some((list, _))) => format!("to allow it, list it in --declared-inputs={list}"),
             (None, None) => {
-                format!("to allow it, pass --allow-root={}", folder.unwrap_or(as_path(path)).display())
+                format!("to allow it, pass --allow-root={}", folder.unwrap_or(as_path(path)).shown())
             }
-        };
-        Err(Error::Forbidden { path: path.to_string(), asked_by: asked_by.to_string(), cure })
+        }
     }
 
     /// Whether one of the paths in `list`, between colons, is absolute and in the working directory.

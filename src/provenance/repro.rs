@@ -63,7 +63,7 @@ impl Layout {
 pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Option<&[u8]>) -> Result<Vec<u8>> {
     let reads = super::distinct(reads);
     let (absolute, relative): (Vec<_>, Vec<_>) =
-        reads.iter().partition(|read| paths::is_absolute(&read.path));
+        reads.iter().partition(|read| paths::under_root(&read.path).is_some());
     let root = Start::new("root", &absolute);
     let work = Start::new("work", &relative);
     let layout = Layout::new(&root, &work, output_name);
@@ -91,8 +91,10 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
         tree.insert("output".into(), None);
     }
     for read in reads {
-        let start = if paths::is_absolute(&read.path) { &root } else { &work };
-        place(&mut tree, start, read)?;
+        match paths::under_root(&read.path) {
+            Some(path) => place(&mut tree, &root, &path, read)?,
+            None => place(&mut tree, &work, &read.path, read)?,
+        }
     }
     pack(&tree).map_err(Error::io("write", "the tar of --repro"))
 }
@@ -141,8 +143,8 @@ fn climb(path: &[u8]) -> usize {
     highest.unsigned_abs()
 }
 
-/// Adds a file to `tree`, with the folders that its path passes through.
-fn place<'a>(tree: &mut Tree<'a>, start: &Start, read: &'a FileRead) -> Result<()> {
+/// Adds a file to `tree` at `path`, with the folders that this passes through.
+fn place<'a>(tree: &mut Tree<'a>, start: &Start, path: &[u8], read: &'a FileRead) -> Result<()> {
     let mut put = |steps: &[&[u8]], entry| {
         if *tree.entry(bstr::join("/", steps)).or_insert(entry) == entry {
             return Ok(());
@@ -151,7 +153,7 @@ fn place<'a>(tree: &mut Tree<'a>, start: &Start, read: &'a FileRead) -> Result<(
         Err(Error::bad_file(&read.path, cause))
     };
     let mut steps = Vec::from_iter(start.0.iter().map(|step| step.as_bytes()));
-    for step in paths::steps(&read.path) {
+    for step in paths::steps(path) {
         // A folder must exist even where the path only passes through it.
         put(&steps, None)?;
         if step == b".." {
@@ -180,7 +182,10 @@ fn chroot(arguments: &[&Argument], layout: &Layout) -> BString {
     if let Some(given) = arguments.iter().rfind(|argument| argument.rule == Some(Rule::Chroot))
         && let Some((_, folder)) = given.text.split_once_str("=")
     {
-        return if paths::is_absolute(folder) { join!(layout.root, folder) } else { folder.into() };
+        return match paths::under_root(folder) {
+            Some(path) => join!(layout.root, path),
+            None => folder.into(),
+        };
     }
     layout.root.as_str().into()
 }

@@ -1,11 +1,5 @@
 //! The manifest, the depfile and the tar of `--repro`, and that none of them varies.
 
-use object::write::{Object, Relocation, Symbol, SymbolSection};
-use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind,
-    SymbolScope,
-};
-
 use crate::common::*;
 
 fn sha256(t: &Case, command: &str) -> String {
@@ -142,42 +136,14 @@ fn a_time_trace_and_the_stats_name_the_phases() {
     });
 }
 
-/// An object that no compiler had a hand in: `_start` calls two twins, and a third function is dead.
-fn fixed_object() -> Vec<u8> {
-    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
-    object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Elf(object::elf::SHT_PROGBITS));
-    let mut function = |name: &str, code: &[u8]| {
-        let section = object.add_section(Vec::new(), format!(".text.{name}").into(), SectionKind::Text);
-        object.append_section_data(section, code, 16);
-        let symbol = object.add_symbol(Symbol {
-            name: name.into(),
-            value: 0,
-            size: code.len() as u64,
-            kind: SymbolKind::Text,
-            scope: SymbolScope::Dynamic,
-            weak: false,
-            section: SymbolSection::Section(section),
-            flags: SymbolFlags::None,
-        });
-        (section, symbol)
-    };
-    let (call, set_status_42, set_exit, syscall) =
-        (b"\xe8\0\0\0\0", b"\xbf\x2a\0\0\0\xc3", b"\xb8\x3c\0\0\0", b"\x0f\x05");
-    let (start, _) = function("_start", &[&call[..], call, set_exit, syscall].concat());
-    let [first, second, _] = ["first", "second", "dead"].map(|name| function(name, set_status_42).1);
-    for (offset, symbol) in [(1, first), (6, second)] {
-        let flags = RelocationFlags::Elf { r_type: object::elf::R_X86_64_PLT32 };
-        object.add_relocation(start, Relocation { offset, symbol, addend: -4, flags }).unwrap();
-    }
-    object.write().unwrap()
-}
-
 /// Every build of held must pass this, debug or release, on any host. A change of version or of layout
 /// changes the digests, and then empties every user's cache: update them only on purpose.
+///
+/// No compiler had a hand in `golden.o`. Its `_start` calls two twins and exits with 42, and a third function is dead.
 #[test]
 fn golden_link() {
     x86_64(|t| {
-        t.write("fixed.o", fixed_object());
+        t.write("fixed.o", include_bytes!("golden.o"));
         t.ld("fixed.o --hermetic --gc-sections --icf=all --build-id --manifest=m.toml --log-json=log");
         assert_eq!(t.run("a.out").code, Some(42));
         t.sh("sed -i /^held_build/d m.toml");

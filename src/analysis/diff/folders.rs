@@ -11,6 +11,7 @@ use super::lists::pair_by_key;
 use super::{phrases, renames};
 use crate::base::diag::{Error, Result};
 use crate::base::par;
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Entry, EntryKind};
 
 pub struct FolderComparison {
@@ -60,7 +61,7 @@ pub fn compare(a: &Path, b: &Path) -> Result<FolderComparison> {
 }
 
 fn name_of(entry: &Entry) -> String {
-    entry.path.to_string_lossy().into_owned()
+    entry.path.shown().into_owned()
 }
 
 /// A folder that only one side has is told of by the files in it, if it has any.
@@ -98,9 +99,9 @@ fn compare_entries([a, b]: [&Path; 2], [old, new]: [&Entry; 2]) -> Result<Vec<Ca
         }
         (EntryKind::Folder, EntryKind::Folder) => Ok(Vec::from_iter(compare_modes(old.mode, new.mode))),
         (old, new) if old == new => Ok(Vec::new()),
-        (EntryKind::Link(old), EntryKind::Link(new)) => Ok(vec![
-            phrases::explain(&old.to_string_lossy(), &new.to_string_lossy()).within("the link's target"),
-        ]),
+        (EntryKind::Link(old), EntryKind::Link(new)) => {
+            Ok(vec![phrases::explain(&old.shown(), &new.shown()).within("the link's target")])
+        }
         (EntryKind::Special(_), EntryKind::Special(_)) => {
             Ok(vec![Cause::new("format", "they are different pipes, sockets or devices".into())])
         }
@@ -125,6 +126,6 @@ fn compare_modes(old: u32, new: u32) -> Option<Cause> {
 }
 
 fn read(path: PathBuf) -> Result<sys::Contents> {
-    let contents = sys::peek(&path).map_err(Error::io("read", path.display()))?;
-    contents.ok_or_else(|| Error::bad_file(path.display(), "it went away during the comparison"))
+    let contents = sys::peek(&path).map_err(Error::io("read", path.shown()))?;
+    contents.ok_or_else(|| Error::bad_file(path.shown(), "it went away during the comparison"))
 }

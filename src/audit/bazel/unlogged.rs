@@ -10,6 +10,7 @@ use crate::analysis::diff::{self, Cause};
 use crate::audit::findings::{Audit, Finding};
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Map, Set};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Entry, EntryKind, paths};
 use crate::base::text::{self, ByteSlice};
 
@@ -59,7 +60,7 @@ pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
         side.list(&mut wanted)?;
     }
     wanted.retain(|(path, aspect)| {
-        let word = logs.words.find(&path.to_string_lossy());
+        let word = logs.words.find(&path.shown());
         match word.and_then(|word| logged[word.0 as usize]) {
             Some(Content::Link(_)) => false,
             Some(_) => *aspect != Aspect::Contents,
@@ -69,8 +70,7 @@ pub fn compare(logs: &Logs, own: &OwnBuilds) -> Result<Comparison> {
     let wanted = Vec::from_iter(wanted);
     let differences = par::try_map(&wanted, |(path, aspect)| {
         let [old, new] = sides.each_ref().map(|side| side.read(path, *aspect));
-        let mut difference =
-            Difference { path: path.to_string_lossy().into(), causes: Vec::new(), fingerprint: None };
+        let mut difference = Difference { path: path.shown().into(), causes: Vec::new(), fingerprint: None };
         match (old?, new?) {
             (Some(old), Some(new)) if *old == *new => {}
             (Some(old), Some(new)) if *aspect == Aspect::LinkTarget => {
@@ -205,7 +205,7 @@ impl<'a> Side<'a> {
         if sys::is_folder(&path) {
             return Ok(Some(Vec::new().into()));
         }
-        let contents = sys::peek(&path).map_err(Error::io("read", path.display()))?;
+        let contents = sys::peek(&path).map_err(Error::io("read", path.shown()))?;
         if aspect == Aspect::ListOfRunfiles {
             return Ok(contents.map(|list| without_base(&list)));
         }

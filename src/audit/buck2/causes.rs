@@ -10,6 +10,7 @@ use crate::audit::findings::{self, Finding};
 use crate::audit::hints;
 use crate::audit::settings::{self, Difference};
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, EntryKind};
 
 /// What the log shows to have been given differently.
@@ -51,13 +52,13 @@ pub fn explain([old, new]: Pair, outputs: &Outputs) -> Result<Finding> {
     }
     for (old_digest, new_digest) in old.outputs.iter().zip(&new.outputs).filter(|(old, new)| old != new) {
         let found = [old_digest, new_digest].map(|digits| outputs.find(&old.label, digits));
-        paths.extend(found[0].or(found[1]).map(|found| found.name.display().to_string()));
+        paths.extend(found[0].or(found[1]).map(|found| found.name.shown().into_owned()));
         let [Some(in_a), Some(in_b)] = found else {
             let how = format!("an output's digest starts with {old_digest} in A and {new_digest} in B");
             causes.push(findings::without_bytes(&how, found.map(|found| found.is_some())));
             continue;
         };
-        let read = |path: &PathBuf| sys::read(path).map_err(Error::io("read", path.display()));
+        let read = |path: &PathBuf| sys::read(path).map_err(Error::io("read", path.shown()));
         let inner = match (&in_a.kind, &in_b.kind) {
             (EntryKind::File, EntryKind::File) => diff::causes(&read(&in_a.path)?, &read(&in_b.path)?),
             (EntryKind::Folder, EntryKind::Folder) => diff::compare_folders(&in_a.path, &in_b.path)?.causes(),

@@ -5,6 +5,7 @@ use std::path::Path;
 use prost::Message;
 
 use crate::audit::digests::HashFunction;
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, EntryKind};
 
 #[derive(Message)]
@@ -55,7 +56,7 @@ fn digest(path: &Path, function: HashFunction) -> Option<Digest> {
     }
     let mut listing = Directory::default();
     for entry in sys::walk(path, |inner| inner.iter().count() == 1).ok()? {
-        let name = entry.path.to_string_lossy().into_owned();
+        let name = entry.path.shown().into_owned();
         let inner = || digest(&path.join(&entry.path), function);
         match &entry.kind {
             EntryKind::File => {
@@ -65,7 +66,7 @@ fn digest(path: &Path, function: HashFunction) -> Option<Digest> {
                 listing.directories.push(Node { name, digest: inner(), is_executable: false })
             }
             EntryKind::Link(target) => {
-                listing.symlinks.push(SymlinkNode { name, target: target.to_string_lossy().into() })
+                listing.symlinks.push(SymlinkNode { name, target: target.shown().into() })
             }
             EntryKind::Special(_) => return None,
         }

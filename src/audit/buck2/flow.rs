@@ -7,6 +7,7 @@ use super::outputs::{Outputs, owner_of};
 use super::targets;
 use crate::base::diag::Result;
 use crate::base::par::{self, Map, Set};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, EntryKind};
 
 /// Leads to each action that read something else, from the earlier ones that it may have read.
@@ -55,7 +56,7 @@ fn linked_targets<'l>(
     let outputs = Outputs::list(places, &labels)?;
     let owners = |label: &str| {
         let links = outputs.of_target(label).iter().filter(|found| matches!(found.kind, EntryKind::Link(_)));
-        links.filter_map(|link| owner_of(&sys::real_path(&link.path)?.to_string_lossy())).collect()
+        links.filter_map(|link| owner_of(&sys::real_path(&link.path)?.shown())).collect()
     };
     Ok(labels.iter().map(|&label| (label.into(), owners(label))).collect())
 }

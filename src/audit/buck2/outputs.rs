@@ -10,6 +10,7 @@ use super::digest;
 use crate::audit::digests::HashFunction;
 use crate::base::diag::Result;
 use crate::base::par::{Map, Set};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Entry, EntryKind};
 
 /// The folders of `buck-out/v2` that hold outputs.
@@ -78,8 +79,7 @@ impl Outputs {
         let is_wanted = |path: &Path| {
             let holds_outputs =
                 path.iter().nth(1).is_none_or(|step| OUTPUT_FOLDERS.iter().any(|name| step == *name));
-            holds_outputs
-                && owner_of(&name_of(path).to_string_lossy()).is_none_or(|owner| labels.contains(&*owner))
+            holds_outputs && owner_of(&name_of(path).shown()).is_none_or(|owner| labels.contains(&*owner))
         };
         for place in places {
             let top =
@@ -88,7 +88,7 @@ impl Outputs {
                 let is_executable = entry.is_executable();
                 let Entry { path, kind, .. } = entry;
                 let name = name_of(&path);
-                if let Some(owner) = owner_of(&name.to_string_lossy()) {
+                if let Some(owner) = owner_of(&name.shown()) {
                     let found = Found {
                         name,
                         path: top.join(&path),

@@ -6,6 +6,7 @@ use super::log::Action;
 use super::outputs::{Found, Outputs, is_hash, owner_of, target_name};
 use crate::audit::digests::HashFunction;
 use crate::base::par::Set;
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, EntryKind, paths};
 use crate::base::text::ByteSlice;
 
@@ -61,7 +62,7 @@ pub fn paths_read_by(action: &Action, outputs: &Outputs) -> Set<PathBuf> {
 /// The targets that an action may have read, its own among them.
 pub fn read_by(action: &Action, outputs: &Outputs) -> Set<String> {
     let mut labels = Set::from_iter([action.label.clone()]);
-    labels.extend(paths_read_by(action, outputs).iter().filter_map(|path| owner_of(&path.to_string_lossy())));
+    labels.extend(paths_read_by(action, outputs).iter().filter_map(|path| owner_of(&path.shown())));
     // An argument may be a file that lists other outputs.
     for found in outputs.of_target(&action.label) {
         let is_argument = action.arguments.iter().any(|argument| found.name.as_os_str() == &**argument);

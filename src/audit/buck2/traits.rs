@@ -9,6 +9,7 @@ use crate::audit::digests::HashFunction;
 use crate::base::diag::Result;
 use crate::base::par;
 use crate::base::sys::EntryKind;
+use crate::base::sys::paths::Shown;
 
 /// Fills in each action's `traits` from the outputs in `project`.
 pub fn add_unhashed_traits(actions: &mut [Action], project: &Path) -> Result<()> {
@@ -27,17 +28,15 @@ pub fn add_unhashed_traits(actions: &mut [Action], project: &Path) -> Result<()>
         }
         let command = targets::command(action, &outputs);
         for found in outputs.of_target(&action.label) {
-            let name = found.name.file_name().unwrap_or_default().to_string_lossy();
+            let name = found.name.file_name().unwrap_or_default().shown();
             let is_in_output =
                 || found.path.ancestors().skip(1).any(|folder| folders.contains(&folder.to_owned()));
             match &found.kind {
                 EntryKind::File if found.is_executable && is_output_of(action, found) => {
                     action.traits.programs.push(name.into());
                 }
-                EntryKind::Link(target)
-                    if command.contains(&*found.name.to_string_lossy()) && !is_in_output() =>
-                {
-                    action.traits.links.push(format!("{name} -> {}", target.display()));
+                EntryKind::Link(target) if command.contains(&*found.name.shown()) && !is_in_output() => {
+                    action.traits.links.push(format!("{name} -> {}", target.shown()));
                 }
                 _ => {}
             }

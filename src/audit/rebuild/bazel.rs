@@ -11,6 +11,7 @@ use crate::audit::bazel::{self, Logs, OwnBuilds, execution_root};
 use crate::audit::findings::Audit;
 use crate::audit::log_file::LogFile;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Entry, EntryKind, Mode, ScratchFolder};
 
 pub const LOG_ENDING: &str = "log";
@@ -145,7 +146,7 @@ fn other_jobs(command: &Command) -> usize {
 }
 
 fn mount(folder: &Path, place: &Path) -> OsString {
-    let [folder, place] = [folder, place].map(|path| path.to_string_lossy().replace(':', "\\:"));
+    let [folder, place] = [folder, place].map(|path| path.shown().replace(':', "\\:"));
     format!("--sandbox_add_mount_pair={folder}:{place}").into()
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::audit::log_file::BuildSystem;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 
 /// The options that come before `build`, and may have their value as the next word.
 const STARTUP_OPTIONS_WITH_VALUES: [&str; 12] = [
@@ -49,7 +50,7 @@ impl Command {
         if !words.get(verb).is_some_and(|word| word == "build" || word == "test") {
             return Err(Error::Usage(format!(
                 "held audit takes `{0} build` or `{0} test`",
-                words[tool].display()
+                words[tool].shown()
             )));
         }
         let end = (verb..words.len()).find(|&index| words[index] == "--").unwrap_or(words.len());
@@ -79,7 +80,7 @@ pub fn system_of(word: &OsStr) -> Option<BuildSystem> {
     if word.as_encoded_bytes().contains(&b'=') {
         return None;
     }
-    let name = Path::new(word).file_name()?.to_string_lossy();
+    let name = Path::new(word).file_name()?.shown();
     if name.contains("bazel") {
         Some(BuildSystem::Bazel)
     } else if name.contains("buck") {

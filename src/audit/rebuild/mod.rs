@@ -18,7 +18,8 @@ use super::findings::{Audit, ZONE_UNSEEN};
 use super::log_file::{BuildSystem, LogFile};
 use crate::analysis::wording;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, ClockShift, Ending, Launch, ScratchFolder};
+use crate::base::sys::paths::Shown;
+use crate::base::sys::{self, Ability, ClockShift, Ending, Launch, ScratchFolder};
 
 /// New files have the real time in both builds. A zip records that in steps of two seconds, so the builds lie at least
 /// that far apart.
@@ -28,6 +29,7 @@ const UNSEEN: &str = "so a date in UTC may have gone unseen";
 
 /// With `keeps_builds`, the folder that holds both stays, also after a failure.
 pub fn build_twice(words: &[OsString], keeps_builds: bool) -> Result<Audit> {
+    sys::require(Ability::BuildingTwice)?;
     let system = Command::parse(words)?.system;
     let folder = sys::working_directory().map_err(Error::io("find", "the working directory"))?;
     let project = match system {
@@ -47,7 +49,7 @@ pub fn build_twice(words: &[OsString], keeps_builds: bool) -> Result<Audit> {
         Builds { words, system, folder: &folder, scratch: &scratch, variations: &variations, checkouts };
     let outcome = builds.run_and_compare();
     if keeps_builds {
-        sys::eprint(&format!("held: the builds and their logs are in {}\n", scratch.keep().display()));
+        sys::eprint(&format!("held: the builds and their logs are in {}\n", scratch.keep().shown()));
     } else {
         sys::eprint("held: removing the builds\n");
     }
@@ -68,7 +70,7 @@ impl Builds<'_> {
     fn run_and_compare(&self) -> Result<Audit> {
         let mut notes = Vec::new();
         // Both copies come first, so that the user may go on editing.
-        sys::eprint(&format!("held: making two copies of {}\n", self.checkouts[0].original.display()));
+        sys::eprint(&format!("held: making two copies of {}\n", self.checkouts[0].original.shown()));
         for checkout in &self.checkouts {
             checkout.create()?;
         }
@@ -119,7 +121,7 @@ impl Builds<'_> {
 
     /// A folder's name alone looks like any other word, but held has chosen B's.
     fn blame_name_of_copy(&self, audit: &mut Audit) {
-        let name = self.checkouts[1].copy.file_name().unwrap_or_default().to_string_lossy();
+        let name = self.checkouts[1].copy.file_name().unwrap_or_default().shown();
         for cause in audit.roots.iter_mut().flat_map(|root| &mut root.causes) {
             if cause.is_vague() && cause.message.contains(&*name) {
                 cause.kind = "path";

@@ -1,7 +1,7 @@
 //! Everything that can go wrong, and how it reads.
 
 use std::fmt::{self, Display};
-use std::io;
+use std::io::{self, ErrorKind};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,7 +10,7 @@ pub enum Error {
     /// The command line asks for something unknown or impossible.
     #[error("{0}")]
     Usage(String),
-    #[error("cannot {action} {path}: {source}")]
+    #[error("cannot {action} {path}: {}", Cause(source))]
     Io { action: &'static str, path: String, source: io::Error },
     /// A file that is damaged, or holds something that held cannot use.
     #[error("{file}: {cause}")]
@@ -80,6 +80,33 @@ impl Display for Place {
             write!(f, " at {source}")?;
         }
         Ok(())
+    }
+}
+
+/// Shows an error of the system in the same words on every host. Only a rare one has the host's own.
+struct Cause<'a>(&'a io::Error);
+
+impl Display for Cause<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let has_own_message = self.0.get_ref().is_some();
+        if has_own_message {
+            return self.0.fmt(f);
+        }
+        f.write_str(match self.0.kind() {
+            ErrorKind::AlreadyExists => "File exists",
+            ErrorKind::BrokenPipe => "Broken pipe",
+            ErrorKind::DirectoryNotEmpty => "Directory not empty",
+            ErrorKind::FileTooLarge => "File too large",
+            ErrorKind::InvalidFilename => "File name too long, or not valid on this system",
+            ErrorKind::IsADirectory => "Is a directory",
+            ErrorKind::NotADirectory => "Not a directory",
+            ErrorKind::NotFound => "No such file or directory",
+            ErrorKind::PermissionDenied => "Permission denied",
+            ErrorKind::QuotaExceeded => "Disk quota exceeded",
+            ErrorKind::ReadOnlyFilesystem => "Read-only file system",
+            ErrorKind::StorageFull => "No space left on device",
+            _ => return self.0.fmt(f),
+        })
     }
 }
 

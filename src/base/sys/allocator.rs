@@ -45,12 +45,9 @@ fn class_of(layout: Layout) -> (usize, usize) {
 
 /// Fresh zeroed memory, on huge pages but for the first `small_start` bytes.
 fn map(size: usize, small_start: usize) -> *mut u8 {
-    granted(host::memory::map_zeroed(size, small_start))
-}
-
-/// A null block would end in an abort and a core dump.
-fn granted(mapping: Option<*mut u8>) -> *mut u8 {
-    mapping.unwrap_or_else(|| console::die("held: error: out of memory\n"))
+    // A null block would end in an abort and a core dump.
+    host::memory::map_zeroed(size, small_start)
+        .unwrap_or_else(|| console::die("held: error: out of memory\n"))
 }
 
 impl Heap {
@@ -119,7 +116,12 @@ unsafe impl GlobalAlloc for Allocator {
             if old.size().min(size) >= LARGE {
                 let old_length = old.size().next_multiple_of(HUGE_PAGE);
                 let new_length = size.next_multiple_of(HUGE_PAGE);
-                return granted(host::memory::resize(block, old_length, new_length));
+                if old_length == new_length {
+                    return block;
+                }
+                if let Some(resized) = host::memory::resize(block, old_length, new_length) {
+                    return resized;
+                }
             }
             if old.size().max(size) < LARGE && class_of(old) == class_of(new) {
                 return block;

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::host::files::{close, options_with_permissions, symlink};
+use super::paths::Shown;
 use super::target::folder_of;
 
 /// Each file gets the folders that it needs, and replaces any older file of its name.
@@ -58,7 +59,7 @@ impl<'a> ConfinedFolder<'a> {
     /// The path of `name`, whose folders it makes. Fails if a `..` or a symbolic link leads outside.
     fn resolve(&self, name: &Path) -> io::Result<PathBuf> {
         let top = self.0;
-        let outside = || io::Error::other(format!("{} lies outside the folder", name.display()));
+        let outside = || io::Error::other(format!("{} lies outside the folder", name.shown()));
         let file_name = name.file_name().ok_or_else(outside)?;
         let mut path = top.to_owned();
         for step in folder_of(name).components() {

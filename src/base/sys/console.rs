@@ -1,6 +1,6 @@
 //! Standard output and error. A closed pipe is the reader's choice, so it is not an error.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::host;
@@ -8,7 +8,7 @@ use crate::base::diag::{Error, Result};
 
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(&host::process::printable(text.as_ref())).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.map_err(Error::io("write", "standard output")),
     }
@@ -16,10 +16,6 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 
 pub fn eprint(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
-}
-
-pub fn stderr_is_terminal() -> bool {
-    io::stderr().is_terminal()
 }
 
 /// Ends the process from where no error can be returned: the allocator, or a signal handler.

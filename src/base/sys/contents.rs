@@ -50,6 +50,6 @@ impl Deref for Contents {
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: it is a whole mapping, and nothing borrows it any more.
-        unsafe { host::memory::unmap(self.0.as_ptr().cast(), self.0.len()) };
+        unsafe { host::memory::unmap_file(self.0.as_ptr().cast(), self.0.len()) };
     }
 }

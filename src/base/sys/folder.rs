@@ -1,12 +1,13 @@
 //! Folders that appear whole or not at all, and temporary ones.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::path::{self, Path, PathBuf};
 
 use super::confined::ConfinedFolder;
 use super::host;
+use super::paths::Shown;
+use super::read::list_folder;
 use super::signals::{self, Cleanup, Delay, Temporary};
 use super::target::{Mode, folder_of};
 use crate::base::diag::{Error, Result};
@@ -88,7 +89,7 @@ impl ScratchFolder {
     }
 
     pub fn inside(folder: &Path) -> Result<Self> {
-        Self::create(folder, PRIVATE).map_err(Error::io("write in", folder.display()))
+        Self::create(folder, PRIVATE).map_err(Error::io("write in", folder.shown()))
     }
 
     fn create(parent: &Path, permissions: u32) -> io::Result<Self> {
@@ -106,7 +107,7 @@ impl ScratchFolder {
     pub fn write(&self, name: impl AsRef<Path>, bytes: &[u8], mode: Mode) -> Result<()> {
         let name = name.as_ref();
         let written = ConfinedFolder(self.path()).write(name, bytes, mode.permissions(), None);
-        written.map_err(Error::io("write", name.display()))?;
+        written.map_err(Error::io("write", name.shown()))?;
         Ok(())
     }
 
@@ -117,7 +118,7 @@ impl ScratchFolder {
 
     pub fn symlink(&self, original: &Path, name: impl AsRef<Path>) -> Result<()> {
         let name = name.as_ref();
-        ConfinedFolder(self.path()).symlink(original, name).map_err(Error::io("write", name.display()))
+        ConfinedFolder(self.path()).symlink(original, name).map_err(Error::io("write", name.shown()))
     }
 }
 
@@ -150,14 +151,15 @@ pub struct NewFolder {
 
 impl NewFolder {
     pub fn create(path: &Path) -> Result<Self> {
-        Self::stage(path).map_err(Error::io("create", path.display()))
+        Self::stage(path).map_err(Error::io("create", path.shown()))
     }
 
     fn stage(path: &Path) -> io::Result<Self> {
+        host::paths::check_new_name(path)?;
         let was_there = path.symlink_metadata().is_ok();
         let absolute = path::absolute(path)?;
         if was_there && fs::read_dir(path)?.next().is_some() {
-            return Err(host::files::folder_not_empty());
+            return Err(io::ErrorKind::DirectoryNotEmpty.into());
         }
         let home = if was_there { &absolute } else { folder_of(&absolute) };
         let mut parents = NewParents::default();
@@ -171,7 +173,7 @@ impl NewFolder {
         let staging = self.staging.path();
         let moved =
             if self.was_there { move_entries(staging, &self.path) } else { fs::rename(staging, &self.path) };
-        moved.map_err(Error::io("create", self.path.display()))?;
+        moved.map_err(Error::io("create", self.path.shown()))?;
         self.parents.keep();
         Ok(())
     }
@@ -180,7 +182,7 @@ impl NewFolder {
 /// Moves all the entries of `from`, or none. `to` must hold nothing but `from` itself.
 fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
     if list_folder(to).len() > 1 {
-        return Err(host::files::folder_not_empty());
+        return Err(io::ErrorKind::DirectoryNotEmpty.into());
     }
     let names = list_folder(from);
     for (index, name) in names.iter().enumerate() {
@@ -192,14 +194,6 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// The names in a folder, sorted. One that cannot be listed has none.
-pub fn list_folder(folder: &Path) -> Vec<OsString> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
-    names.sort();
-    names
 }
 
 pub fn home_folder() -> Option<PathBuf> {

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use super::host;
 use super::host::clock::ShiftedClock;
+use super::paths::Shown;
 use super::signals::{self, Delay};
 use crate::base::diag::{Error, Result};
 
@@ -41,7 +42,7 @@ pub struct Ending {
 
 /// All that it prints goes to standard error, since standard output is for held's answer.
 pub fn run_to_end(launch: &Launch) -> Result<Ending> {
-    run(launch).map_err(Error::io("run", launch.command[0].display()))
+    run(launch).map_err(Error::io("run", launch.command[0].shown()))
 }
 
 fn run(launch: &Launch) -> io::Result<Ending> {

@@ -2,12 +2,14 @@
 //!
 //! Where the host allows, it has no name at all until then, so not even SIGKILL can leave a part of it behind.
 
-use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Seek};
 use std::path::{Path, PathBuf};
 
 use super::Contents;
 use super::host::files;
+use super::paths::Shown;
+use super::read::temporary_folder;
 use super::signals::{Cleanup, Temporary};
 use super::target::{Mode, Target, Way, folder_of};
 use crate::base::diag::{Error, Result};
@@ -25,13 +27,13 @@ pub struct NewFile {
 impl NewFile {
     pub fn create(path: impl AsRef<Path>, mode: Mode) -> Result<Self> {
         let path = path.as_ref();
-        Self::stage(path, mode).map_err(Error::io("create", path.display()))
+        Self::stage(path, mode).map_err(Error::io("create", path.shown()))
     }
 
     /// A file that is only to be read back. Messages call it `path`.
     pub fn in_memory(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let file = files::create_in_memory().map_err(Error::io("create", path.display()))?;
+        let file = create_in_memory().map_err(Error::io("create", path.shown()))?;
         Ok(Self { file, path: path.to_owned(), target: None, temporary_name: None })
     }
 
@@ -40,10 +42,9 @@ impl NewFile {
         let mut target = Target::find(path, mode)?;
         if target.way == Way::Rename {
             let (file, temporary_name) = create_in(folder_of(target.path()), mode)?;
-            let is_like_old = match &target.old {
-                Some(old) if mode.is_the_users() => copy_owner_and_permissions(old, &file),
-                _ => true,
-            };
+            let is_like_old = target.old.is_none()
+                || !mode.is_the_users()
+                || files::copy_owner_and_permissions(target.path(), &file);
             if is_like_old || mode != Mode::Settings {
                 return Ok(Self { file, path: path.to_owned(), target: Some(target), temporary_name });
             }
@@ -51,7 +52,7 @@ impl NewFile {
             target.way = Way::Overwrite;
         }
         Ok(Self {
-            file: files::create_in_memory()?,
+            file: create_in_memory()?,
             path: path.to_owned(),
             target: Some(target),
             temporary_name: None,
@@ -60,16 +61,16 @@ impl NewFile {
 
     /// Sets the size and claims the space, so that a full disk shows early and writes are cheap.
     pub fn allocate(&self, size: u64) -> Result<()> {
-        files::allocate(&self.file, size).map_err(Error::io("write", self.path.display()))
+        files::allocate(&self.file, size).map_err(Error::io("write", self.path.shown()))
     }
 
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        files::write_at(&self.file, offset, bytes).map_err(Error::io("write", self.path.display()))
+        files::write_at(&self.file, offset, bytes).map_err(Error::io("write", self.path.shown()))
     }
 
     /// What has been written. Nothing may be written after this.
     pub fn contents(&self) -> Result<Contents> {
-        self.map().map_err(Error::io("read", self.path.display()))
+        self.map().map_err(Error::io("read", self.path.shown()))
     }
 
     fn map(&self) -> io::Result<Contents> {
@@ -116,11 +117,17 @@ fn create_in(folder: &Path, mode: Mode) -> io::Result<(File, Option<Temporary>)>
     }
 }
 
-/// Gives whether both could be copied. Only root can give a file away, and some file systems have no permissions.
-fn copy_owner_and_permissions(old: &Metadata, new: &File) -> bool {
-    let has_owner = files::copy_owner(old, new).is_ok();
-    let has_permissions = new.set_permissions(old.permissions()).is_ok();
-    has_owner && has_permissions
+/// Where the host has no files in memory, a temporary one that has lost its name stands in.
+fn create_in_memory() -> io::Result<File> {
+    match files::create_in_memory() {
+        Err(error) if error.kind() == ErrorKind::Unsupported => {}
+        created => return created,
+    }
+    let mut options = files::options_with_permissions(0o600);
+    options.read(true).write(true).create_new(true);
+    let (file, name) = Temporary::create(&temporary_folder(), Cleanup::OnSignal, |name| options.open(name))?;
+    fs::remove_file(name.path())?;
+    Ok(file)
 }
 
 fn give_temporary_name(mut file: &File, folder: &Path, cleanup: Cleanup) -> io::Result<Temporary> {
@@ -131,6 +138,7 @@ fn give_temporary_name(mut file: &File, folder: &Path, cleanup: Cleanup) -> io::
     let permissions = file.metadata()?.permissions();
     let (mut copy, name) = Temporary::create(folder, cleanup, |name| File::create_new(name))?;
     copy.set_permissions(permissions)?;
+    file.rewind()?;
     io::copy(&mut file, &mut copy)?;
     files::close(copy)?;
     Ok(name)

@@ -1,17 +1,83 @@
-//! Paths on the host. held keeps a path as the bytes that it was given, and takes it apart only here.
+//! Paths on the host. held keeps a path as bytes, and takes it apart only here.
+//!
+//! Those bytes reach outputs, maps and manifests, so they are spelled alike on every host: with `/` between the names.
+//! A path that a user or the host has spelled passes through [`portable`] or [`of_path`] first.
 
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
-pub use super::host::paths::{
-    ANY_WORKING_DIRECTORY, STANDARD_INPUT, STANDARD_OUTPUT, as_path, is_absolute, is_of_a_process,
-    of_os_string, of_path,
-};
-use super::host::paths::{SEPARATOR, is_separator};
-use crate::base::text::{BStr, BString, join};
+use super::host;
+pub use super::host::paths::{BACKSLASH_SEPARATES, as_path, is_absolute};
+use crate::base::text::{BStr, BString, ByteSlice, join};
+
+/// These three names mean the same on every host.
+pub const STANDARD_INPUT: &str = "/dev/stdin";
+pub const STANDARD_OUTPUT: &str = "/dev/stdout";
+pub const STANDARD_ERROR: &str = "/dev/stderr";
+/// A name for the working directory that is the same in every process, on every Linux machine.
+pub const ANY_WORKING_DIRECTORY: &str = "/proc/self/cwd";
+
+/// `path` as held spells it. On Windows, that turns each `\` into `/`.
+pub fn portable(path: &[u8]) -> &BStr {
+    BStr::new(host::paths::portable(path))
+}
+
+pub fn of_path(path: &Path) -> &BStr {
+    portable(path.as_os_str().as_encoded_bytes())
+}
+
+/// The bytes of an argument or of a name in a folder, as they are.
+pub fn of_os_string(text: OsString) -> BString {
+    text.into_encoded_bytes().into()
+}
+
+/// Stands in for `display` and `to_string_lossy`, whose separators depend on the host.
+pub trait Shown {
+    fn shown(&self) -> Cow<'_, str>;
+}
+
+impl Shown for Path {
+    fn shown(&self) -> Cow<'_, str> {
+        of_path(self).to_str_lossy()
+    }
+}
+
+impl Shown for OsStr {
+    fn shown(&self) -> Cow<'_, str> {
+        Path::new(self).shown()
+    }
+}
+
+/// The name by which the program at `path` is called. On Windows, that is in lower case, and has no `.exe`.
+pub fn command_name(path: &[u8]) -> BString {
+    host::paths::command_name(file_name(portable(path))).into_owned().into()
+}
+
+/// Whether `path` leads through Linux's view of a process, as [`ANY_WORKING_DIRECTORY`] does.
+pub fn is_of_a_process(path: &Path) -> bool {
+    path.starts_with("/proc")
+}
+
+/// If `path` is absolute on any host, its path under a folder that stands for the root. There `C:/a` is `/C/a`.
+pub fn under_root(path: &[u8]) -> Option<BString> {
+    match path {
+        [b'/', ..] => Some(path.into()),
+        [drive, b':', b'/', rest @ ..] if drive.is_ascii_alphabetic() => {
+            Some(join!("/", [drive.to_ascii_uppercase()], "/", rest))
+        }
+        _ => None,
+    }
+}
+
+/// `path` from the root, with each `..` resolved as text.
+pub fn from_root(path: &Path, working_directory: &Path) -> PathBuf {
+    without_dots(&host::paths::from_root(path, working_directory))
+}
 
 /// A separator at the end says that a path is a folder's.
 pub fn ends_in_separator(path: &[u8]) -> bool {
-    path.last().is_some_and(|&last| is_separator(last))
+    path.ends_with(b"/")
 }
 
 pub fn without_final_separators(mut path: &[u8]) -> &BStr {
@@ -22,7 +88,7 @@ pub fn without_final_separators(mut path: &[u8]) -> &BStr {
 }
 
 fn last_separator(path: &[u8]) -> Option<usize> {
-    path.iter().rposition(|&byte| is_separator(byte))
+    path.rfind_byte(b'/')
 }
 
 /// What comes before the last separator, if there is one.
@@ -40,12 +106,12 @@ pub fn file_name(path: &[u8]) -> &BStr {
 
 /// The names between the separators, without each `.`, which leads nowhere. A `..` is among them.
 pub fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    path.split(|&byte| is_separator(byte)).filter(|step| !matches!(*step, b"" | b"."))
+    path.split(|&byte| byte == b'/').filter(|step| !matches!(*step, b"" | b"."))
 }
 
 /// The path of `name` in `folder`. Only text is joined, so it reads in a manifest as its parts did.
 pub fn in_folder(folder: impl AsRef<[u8]>, name: impl AsRef<[u8]>) -> BString {
-    join!(folder, SEPARATOR, name)
+    join!(folder, "/", name)
 }
 
 /// `path` with each `..` resolved as text.

@@ -5,8 +5,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::ability::Ability;
 use super::host;
 use super::signals::{self, Delay};
+use crate::base::diag::{Error, Result};
+
+/// Refuses a job by name if this host cannot do it.
+pub fn require(ability: Ability) -> Result<()> {
+    if host::can(ability) {
+        return Ok(());
+    }
+    let (job, cure) = ability.name_and_cure();
+    Err(Error::Usage(format!("{job} does not work on {}; {cure}", host::NAME)))
+}
 
 /// How a program ended, and what it printed.
 pub struct Answer {

@@ -1,8 +1,8 @@
 //! Brings files into memory, and remembers which they were, so that none of them is written over.
 
 use std::collections::BTreeSet;
-use std::ffi::c_int;
-use std::fs::{File, Metadata};
+use std::ffi::{OsString, c_int};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,8 +10,10 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use super::Contents;
-use super::host::files::{self, FileId, MOST_SYMLINKS};
+use super::host::files;
 use super::host::memory::MOST_MAPPED_FILES;
+use super::paths::{as_path, of_path};
+use super::status::{FileId, FileKind, Status};
 
 /// Some bytes of an arena.
 pub type Bytes<'a> = &'a [u8];
@@ -20,6 +22,8 @@ pub type Bytes<'a> = &'a [u8];
 const SMALL_FILE: u64 = 16 << 10;
 /// A pipe or a device has no size, and may have no end.
 const LONGEST_STREAM: u64 = 256 << 20;
+/// How many symbolic links Linux follows in one path.
+const MOST_SYMLINKS: usize = 40;
 
 /// Past [`MOST_MAPPED_FILES`], further files are copied.
 static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
@@ -30,29 +34,33 @@ fn inputs() -> MutexGuard<'static, BTreeSet<(FileId, PathBuf)>> {
     INPUTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Follows symbolic links. `None` if `path` leads nowhere.
+pub(super) fn id_at(path: &Path) -> Option<FileId> {
+    Some(files::status_at(path).ok()?.id)
+}
+
 /// Has a file count as an input, though it is not read.
 pub fn protect(path: impl AsRef<Path>) {
-    if let Some(id) = FileId::at(path.as_ref()) {
+    if let Some(id) = id_at(path.as_ref()) {
         inputs().insert((id, path.as_ref().to_owned()));
     }
 }
 
 /// Lets an input be written over, for a command whose job is to update that file.
 pub fn unprotect(path: &Path) {
-    let updated = FileId::at(path);
+    let updated = id_at(path);
     inputs().retain(|&(id, _)| Some(id) != updated);
 }
 
-/// The paths by which `file` has been read.
-pub(super) fn inputs_that_are(file: &Metadata) -> Vec<PathBuf> {
-    let id = FileId::of(file);
+/// The paths by which a file has been read.
+pub(super) fn inputs_that_are(id: FileId) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for (input, path) in inputs().range((id, PathBuf::new())..) {
         if *input != id {
             break;
         }
         // The id of a file that has been removed may have gone to another.
-        if FileId::at(path) == Some(id) {
+        if id_at(path) == Some(id) {
             paths.push(path.clone());
         }
     }
@@ -67,7 +75,7 @@ pub fn link_chain(path: &Path) -> Vec<PathBuf> {
 
 /// Whether `path` is the symbolic link `link`, or is followed through it.
 pub(super) fn leads_through(path: &Path, link: &Path) -> bool {
-    let id = |path: &Path| Some(FileId::of(&path.symlink_metadata().ok()?));
+    let id = |path: &Path| Some(files::status_of_link(path).ok()?.id);
     link_chain(path).iter().any(|step| id(step) == id(link))
 }
 
@@ -80,11 +88,11 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    fn new(file: &Metadata) -> Option<Self> {
-        if !file.is_file() {
+    fn new(file: &Status) -> Option<Self> {
+        if !file.is_regular() {
             return None;
         }
-        Some(Self { id: FileId::of(file), size: file.len(), modified: file.modified().ok() })
+        Some(Self { id: file.id, size: file.size, modified: file.modified })
     }
 
     /// Whether the bytes that were read from `path` may have changed in memory. A small file was copied,
@@ -93,7 +101,7 @@ impl Stamp {
         if self.size <= SMALL_FILE {
             return false;
         }
-        let Ok(file) = path.metadata() else { return false };
+        let Ok(file) = files::status_at(path) else { return false };
         Self::new(&file).is_some_and(|now| now.id == self.id && now != self)
     }
 }
@@ -105,8 +113,8 @@ pub fn read(path: impl AsRef<Path>) -> io::Result<Contents> {
 
 /// As [`read`], with the file's stamp. A pipe or a device has none.
 pub fn read_stamped(path: &Path) -> io::Result<(Contents, Option<Stamp>)> {
-    let file = File::open(path)?;
-    let stamp = Stamp::new(&file.metadata()?);
+    let file = files::open(path)?;
+    let stamp = Stamp::new(&files::status(&file)?);
     let bytes = match stamp {
         Some(stamp) => {
             let input = (stamp.id, path.to_owned());
@@ -121,12 +129,12 @@ pub fn read_stamped(path: &Path) -> io::Result<(Contents, Option<Stamp>)> {
 /// What a regular file that is about to be written holds now, if there is one. That does not make it an input.
 pub fn peek(path: &Path) -> io::Result<Option<Contents>> {
     let Some(size) = size_of_regular_file(path) else { return Ok(None) };
-    read_regular(File::open(path)?, size, path).map(Some)
+    read_regular(files::open(path)?, size, path).map(Some)
 }
 
 /// For a file that is too large to keep in memory.
 pub fn open(path: &Path) -> io::Result<impl Read + Send + use<>> {
-    File::open(path)
+    files::open(path)
 }
 
 fn read_regular(file: File, size: u64, path: &Path) -> io::Result<Contents> {
@@ -153,7 +161,7 @@ pub struct OpenFile(File);
 
 impl OpenFile {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self(File::open(path)?))
+        Ok(Self(files::open(path)?))
     }
 
     pub fn descriptor(&self) -> c_int {
@@ -163,7 +171,7 @@ impl OpenFile {
 
 /// Whether `path` leads to anything but a folder.
 pub fn is_file(path: impl AsRef<Path>) -> bool {
-    path.as_ref().metadata().is_ok_and(|metadata| !metadata.is_dir())
+    files::status_at(path.as_ref()).is_ok_and(|file| file.kind != FileKind::Folder)
 }
 
 pub fn is_folder(path: impl AsRef<Path>) -> bool {
@@ -172,19 +180,27 @@ pub fn is_folder(path: impl AsRef<Path>) -> bool {
 
 /// Whether both name one regular file. A device can be read and written at once.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    match (a.metadata(), b.metadata()) {
-        (Ok(a), Ok(b)) => a.is_file() && FileId::of(&a) == FileId::of(&b),
+    match (files::status_at(a), files::status_at(b)) {
+        (Ok(a), Ok(b)) => a.is_regular() && a.id == b.id,
         _ => false,
     }
 }
 
 pub fn is_same_folder(a: &Path, b: &Path) -> bool {
-    FileId::at(a).is_some_and(|a| Some(a) == FileId::at(b))
+    id_at(a).is_some_and(|a| Some(a) == id_at(b))
 }
 
 pub fn size_of_regular_file(path: impl AsRef<Path>) -> Option<u64> {
-    let file = path.as_ref().metadata().ok()?;
-    if file.is_file() { Some(file.len()) } else { None }
+    let file = files::status_at(path.as_ref()).ok()?;
+    if file.is_regular() { Some(file.size) } else { None }
+}
+
+/// The names in a folder, sorted. One that cannot be listed has none.
+pub fn list_folder(folder: &Path) -> Vec<OsString> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
+    names.sort();
+    names
 }
 
 /// What the symbolic link at `path` holds, if it is one.
@@ -193,7 +209,7 @@ pub fn link_target(path: &Path) -> Option<PathBuf> {
 }
 
 pub fn real_path(path: &Path) -> Option<PathBuf> {
-    path.canonicalize().ok()
+    Some(as_path(of_path(&path.canonicalize().ok()?)).into())
 }
 
 pub fn working_directory() -> io::Result<PathBuf> {
@@ -209,5 +225,5 @@ pub fn temporary_folder() -> PathBuf {
 /// The real path of each symbolic link under `folder`, in no fixed order. No link is entered.
 pub fn symlink_targets(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    entries.filter(|entry| entry.path_is_symlink()).filter_map(|link| link.path().canonicalize().ok())
+    entries.filter(|entry| entry.path_is_symlink()).filter_map(|link| real_path(link.path()))
 }

@@ -130,6 +130,9 @@ fn on_signal(signal: i32) {
 pub(super) fn remove(path: &Path) {
     /// Another thread may still be adding files to a folder.
     const ATTEMPTS: usize = 100;
+    if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return host::files::discard(path);
+    }
     let mut has_opened = false;
     for _ in 0..ATTEMPTS {
         match fs::remove_dir_all(path).map_err(|error| error.kind()) {
@@ -137,10 +140,6 @@ pub(super) fn remove(path: &Path) {
             Err(ErrorKind::PermissionDenied) if !has_opened => {
                 super::tree::open_folders(path);
                 has_opened = true;
-            }
-            Err(ErrorKind::NotADirectory) => {
-                let _ = fs::remove_file(path);
-                return;
             }
             _ => return,
         }
@@ -161,6 +160,13 @@ impl Leftover {
             remove(&self.path);
         }
     }
+}
+
+/// For temporary names, and for `--build-id=uuid`, the one output that is meant to vary.
+pub fn random_bytes() -> io::Result<[u8; 16]> {
+    let mut bytes = [0; 16];
+    host::process::fill_at_random(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// How a [`Temporary`] is kept from outliving a signal.
@@ -186,7 +192,7 @@ impl Temporary {
         make: impl FnOnce(&Path) -> io::Result<T>,
     ) -> io::Result<(T, Self)> {
         let _delay = if cleanup == Cleanup::OnSignal { Delay::start_watching()? } else { Delay::start() };
-        let path = folder.join(format!(".held{}", hex::encode(&host::process::random_bytes()?[..8])));
+        let path = folder.join(format!(".held{}", hex::encode(&random_bytes()?[..8])));
         let made = make(&path)?;
         Ok((made, Self::register(Leftover { path, only_if_empty: false })))
     }

@@ -1,13 +1,15 @@
 //! What a path that is to be written leads to, and so how to write it.
 
-use std::ffi::OsString;
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::host::files::{self, FileId, duplicate};
-use super::paths::STANDARD_OUTPUT;
-use super::read::link_chain;
+use super::host::files::{self, duplicate};
+use super::host::paths::check_new_name;
+use super::letter_case::folded;
+use super::paths::{STANDARD_ERROR, STANDARD_OUTPUT};
+use super::read::{id_at, link_chain};
+use super::status::{FileId, FileKind, Status};
 
 /// What kind of file it is, which decides what becomes of an older one.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +54,7 @@ pub(super) enum Way {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Place {
     /// A name in a folder.
-    Entry(FileId, OsString),
+    Entry(FileId, Vec<u8>),
     File(FileId),
 }
 
@@ -61,7 +63,7 @@ pub(super) struct Target {
     chain: Vec<PathBuf>,
     pub way: Way,
     /// The regular file that the path leads to.
-    pub old: Option<Metadata>,
+    pub old: Option<Status>,
     /// Whether a symbolic link is to be replaced, which leaves `old` as it is.
     pub replaces_link: bool,
 }
@@ -69,27 +71,30 @@ pub(super) struct Target {
 impl Target {
     pub fn find(path: &Path, mode: Mode) -> io::Result<Self> {
         let mut chain = link_chain(path);
-        let found = match path.metadata() {
-            Ok(found) if found.is_dir() => return Err(ErrorKind::IsADirectory.into()),
+        let found = match files::status_at(path) {
+            Ok(found) if found.kind == FileKind::Folder => return Err(ErrorKind::IsADirectory.into()),
             Ok(found) => Some(found),
             Err(error) if mode.is_the_users() && error.kind() != ErrorKind::NotFound => return Err(error),
             Err(_) => None,
         };
         let is_link = chain.len() > 1;
-        let way = if is_link && chain.iter().any(|step| files::is_link_to_open_file(step, folder_of(step))) {
-            way_to_open_file(found.as_ref())
+        let way = if chain.iter().any(|step| files::is_of_an_open_file(step, folder_of(step), is_link)) {
+            way_to_open_file(path, found.as_ref())
         } else {
             match &found {
-                Some(found) if !found.is_file() => Way::Stream,
-                Some(found) if mode == Mode::Settings && files::has_hard_links(found) => Way::Overwrite,
+                Some(found) if !found.is_regular() => Way::Stream,
+                Some(found) if mode == Mode::Settings && found.has_hard_links => Way::Overwrite,
                 _ => Way::Rename,
             }
         };
+        if way == Way::Rename {
+            check_new_name(path)?;
+        }
         let replaces_link = is_link && way == Way::Rename && !mode.is_the_users();
         if replaces_link {
             chain.truncate(1);
         }
-        Ok(Self { chain, way, old: found.filter(Metadata::is_file), replaces_link })
+        Ok(Self { chain, way, old: found.filter(Status::is_regular), replaces_link })
     }
 
     /// For a symbolic link that is to be made.
@@ -115,16 +120,16 @@ impl Target {
         let mut places = Vec::new();
         if matches!(self.way, Way::Rename | Way::Overwrite) {
             for step in &self.chain {
-                if let (Some(folder), Some(name)) = (FileId::at(folder_of(step)), step.file_name()) {
-                    places.push(Place::Entry(folder, name.to_owned()));
+                if let (Some(folder), Some(name)) = (id_at(folder_of(step)), step.file_name()) {
+                    places.push(Place::Entry(folder, folded(name)));
                 }
             }
         }
         if let Some(old) = &self.old {
             // A rename parts hard links, and each then gets its own file.
-            let is_parted = self.replaces_link || (self.way == Way::Rename && files::has_hard_links(old));
+            let is_parted = self.replaces_link || (self.way == Way::Rename && old.has_hard_links);
             if !is_parted {
-                places.push(Place::File(FileId::of(old)));
+                places.push(Place::File(old.id));
             }
         }
         places
@@ -134,7 +139,7 @@ impl Target {
         match self.way {
             Way::StandardOutput => duplicate(io::stdout()),
             Way::StandardError => duplicate(io::stderr()),
-            _ => File::options().write(true).truncate(true).open(self.as_given()),
+            _ => files::open_stream(self.as_given()),
         }
     }
 }
@@ -146,10 +151,17 @@ pub(super) fn folder_of(path: &Path) -> &Path {
     }
 }
 
-fn way_to_open_file(found: Option<&Metadata>) -> Way {
+fn way_to_open_file(path: &Path, found: Option<&Status>) -> Way {
     let Some(found) = found else { return Way::Stream };
+    // Not every host can tell one pipe from another.
+    if path == STANDARD_OUTPUT {
+        return Way::StandardOutput;
+    }
+    if path == STANDARD_ERROR {
+        return Way::StandardError;
+    }
     let is_behind = |stream: io::Result<File>| {
-        stream.and_then(|file| file.metadata()).is_ok_and(|file| FileId::of(&file) == FileId::of(found))
+        stream.and_then(|file| files::status(&file)).is_ok_and(|file| file.id == found.id)
     };
     if is_behind(duplicate(io::stdout())) {
         Way::StandardOutput
@@ -162,9 +174,9 @@ fn way_to_open_file(found: Option<&Metadata>) -> Way {
 
 /// Whether `path` leads to standard output, and that is no device such as a terminal, which keeps nothing.
 pub fn is_captured_standard_output(path: &Path) -> bool {
-    let Ok(stream) = duplicate(io::stdout()).and_then(|file| file.metadata()) else { return false };
-    if files::is_character_device(&stream) {
+    let Ok(stream) = duplicate(io::stdout()).and_then(|file| files::status(&file)) else { return false };
+    if stream.kind == FileKind::CharacterDevice {
         return false;
     }
-    path.as_os_str() == STANDARD_OUTPUT || FileId::at(path) == Some(FileId::of(&stream))
+    path.as_os_str() == STANDARD_OUTPUT || id_at(path) == Some(stream.id)
 }

@@ -6,14 +6,15 @@
 //!
 //! Nothing is synced to the disk. As with other linkers, what a power cut leaves is up to the file system.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use super::folder::NewParents;
-use super::host::files::{close, exchange, symlink, write_at};
+use super::host::files::{self, close, exchange, symlink, write_at};
 use super::new_file::{Body, NewFile};
+use super::paths::Shown;
 use super::read;
 use super::signals::{Cleanup, Delay, Temporary};
 use super::target::{Mode, Place, Target, Way, folder_of};
@@ -85,12 +86,12 @@ impl Transaction {
 
     /// Makes `folder` and those above it. They stay only if the transaction is committed.
     pub fn create_folder(&mut self, folder: &Path) -> Result<()> {
-        self.parents.create(folder).map_err(Error::io("create", folder.display()))
+        self.parents.create(folder).map_err(Error::io("create", folder.shown()))
     }
 
     /// Keeps other outputs off one that is there already, as it should be.
     pub fn keep(&mut self, path: &Path) -> Result<()> {
-        let target = Target::find(path, Mode::Document).map_err(Error::io("find", path.display()))?;
+        let target = Target::find(path, Mode::Document).map_err(Error::io("find", path.shown()))?;
         let places = target.places();
         self.refuse(&target, self.other_output_in(&target, &places))?;
         self.take(&target, places);
@@ -107,7 +108,7 @@ impl Transaction {
 
     fn claim(&mut self, target: &Target) -> Result<()> {
         let places = target.places();
-        self.refuse(target, input_lost_to(target).map(|input| format!("the input {}", input.display())))?;
+        self.refuse(target, input_lost_to(target).map(|input| format!("the input {}", input.shown())))?;
         self.refuse(target, self.other_output_in(target, &places))?;
         self.take(target, places);
         Ok(())
@@ -116,14 +117,14 @@ impl Transaction {
     fn other_output_in(&self, target: &Target, places: &[Place]) -> Option<String> {
         let mut others = places.iter().filter_map(|place| self.taken.get(place));
         let other = others.find(|other| !(other.is_standard_stream && target.is_standard_stream()))?;
-        Some(format!("also the output {}", other.path.display()))
+        Some(format!("also the output {}", other.path.shown()))
     }
 
     /// Fails if there is an `other` file that `target` would write over.
     fn refuse(&mut self, target: &Target, other: Option<String>) -> Result<()> {
         let Some(other) = other else { return Ok(()) };
         self.has_clash = true;
-        Err(Error::Usage(format!("cannot write {}: it is {other}", target.as_given().display())))
+        Err(Error::Usage(format!("cannot write {}: it is {other}", target.as_given().shown())))
     }
 
     fn take(&mut self, target: &Target, places: Vec<Place>) {
@@ -158,6 +159,9 @@ impl Transaction {
                 body.close_in(folder_of(target.path()), Cleanup::Delayed).map_err(cannot_write(target))?;
             }
         }
+        for folder in BTreeSet::from_iter(files.iter().map(|file| folder_of(file.target.path()))) {
+            files::remove_retired(folder);
+        }
         let mut done = Vec::new();
         while let Some(Staged { target, body, .. }) = files.pop() {
             let mut old = Old::Untouched;
@@ -189,20 +193,21 @@ impl Staged {
     fn send(&mut self) -> io::Result<()> {
         let mut bytes = self.body.file.as_ref().expect("a stream's bytes stay in memory");
         let mut stream = self.target.open_stream()?;
+        bytes.rewind()?;
         io::copy(&mut bytes, &mut stream)?;
         close(stream)
     }
 }
 
 fn cannot_write(target: &Target) -> impl FnOnce(io::Error) -> Error {
-    Error::io("write", target.as_given().display())
+    Error::io("write", target.as_given().shown())
 }
 
 /// The input that writing `target` would destroy.
 ///
 /// A symbolic link to an input may be replaced, unless the input was read through it.
 fn input_lost_to(target: &Target) -> Option<PathBuf> {
-    let mut inputs = read::inputs_that_are(target.old.as_ref()?).into_iter();
+    let mut inputs = read::inputs_that_are(target.old.as_ref()?.id).into_iter();
     inputs.find(|input| !target.replaces_link || read::leads_through(input, target.path()))
 }
 
@@ -218,8 +223,10 @@ enum Old {
 fn publish(target: &Target, body: Body, may_be_undone: bool, old: &mut Old) -> io::Result<()> {
     let path = target.path();
     let Some(new) = body.name else {
+        let mut source = body.file.expect("it has no name, so it is open");
         let mut bytes = Vec::new();
-        body.file.expect("it has no name, so it is open").read_to_end(&mut bytes)?;
+        source.rewind()?;
+        source.read_to_end(&mut bytes)?;
         let file = File::options().write(true).open(path)?;
         *old = Old::Overwritten(fs::read(path)?);
         return overwrite(file, &bytes);
@@ -237,7 +244,16 @@ fn publish(target: &Target, body: Body, may_be_undone: bool, old: &mut Old) -> i
             Err(_) => *old = Old::Aside(move_aside(path)?),
         }
     }
-    fs::rename(new.path(), path)?;
+    match files::rename(new.path(), path) {
+        // Windows lets no file take the place of a running program, but it lets that program be moved.
+        Err(error)
+            if error.kind() == ErrorKind::PermissionDenied && !may_be_undone && target.old.is_some() =>
+        {
+            *old = Old::Aside(move_aside(path)?);
+            files::rename(new.path(), path)?;
+        }
+        renamed => renamed?,
+    }
     new.keep();
     if is_first_of_its_name {
         *old = Old::Nothing;
@@ -247,7 +263,7 @@ fn publish(target: &Target, body: Body, may_be_undone: bool, old: &mut Old) -> i
 
 fn move_aside(path: &Path) -> io::Result<Temporary> {
     let (_, aside) = Temporary::create(folder_of(path), Cleanup::Delayed, |name| File::create_new(name))?;
-    fs::rename(path, aside.path())?;
+    files::rename(path, aside.path())?;
     Ok(aside)
 }
 
@@ -265,16 +281,16 @@ impl Old {
             Self::Untouched => Ok(()),
             Self::Nothing => match fs::remove_file(path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-                result => result.map_err(Error::io("remove the new", path.display())),
+                result => result.map_err(Error::io("remove the new", path.shown())),
             },
             Self::Aside(aside) => {
                 let aside = aside.keep();
-                let both = format!("{} from {}", path.display(), aside.display());
-                fs::rename(&aside, path).map_err(Error::io("restore", both))
+                let both = format!("{} from {}", path.shown(), aside.shown());
+                files::rename(&aside, path).map_err(Error::io("restore", both))
             }
             Self::Overwritten(bytes) => {
                 let file = File::options().write(true).open(path);
-                file.and_then(|file| overwrite(file, &bytes)).map_err(Error::io("restore", path.display()))
+                file.and_then(|file| overwrite(file, &bytes)).map_err(Error::io("restore", path.shown()))
             }
         }
     }

@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::host;
+use super::paths::Shown;
+use super::paths::{as_path, of_path};
 use crate::base::diag::{Error, Result};
 
 pub struct Entry {
@@ -66,12 +68,12 @@ pub fn walk(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Entr
     let mut entries = Vec::new();
     for found in all.filter_entry(|found| is_wanted(&within(found.path()))) {
         let found = found.map_err(|error| {
-            let path = error.path().unwrap_or(folder).display().to_string();
+            let path = error.path().unwrap_or(folder).shown().into_owned();
             let source = error.into_io_error().unwrap_or_else(|| io::Error::other("it lies inside itself"));
             Error::Io { action: "list", path, source }
         })?;
-        let (kind, mode) = describe(found.path()).map_err(Error::io("read", found.path().display()))?;
-        entries.push(Entry { path: within(found.path()), kind, mode });
+        let (kind, mode) = describe(found.path()).map_err(Error::io("read", found.path().shown()))?;
+        entries.push(Entry { path: as_path(of_path(&within(found.path()))).into(), kind, mode });
     }
     Ok(entries)
 }
@@ -104,12 +106,12 @@ pub fn copy_entry(entry: &Entry, from: &Path, to: &Path) -> Result<()> {
         EntryKind::Link(target) => host::files::symlink(target, &copy),
         EntryKind::Special(_) => Ok(()),
     };
-    copied.map_err(Error::io("copy", original.display()))
+    copied.map_err(Error::io("copy", original.shown()))
 }
 
 /// `seconds` count from 1970.
 pub fn set_time_of_last_change(path: &Path, seconds: i64) -> Result<()> {
-    host::files::set_time_of_last_change(path, seconds).map_err(Error::io("set the time of", path.display()))
+    host::files::set_time_of_last_change(path, seconds).map_err(Error::io("set the time of", path.shown()))
 }
 
 /// For a file or a folder.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use super::paths::Shown;
 use super::{console, host};
 
 /// A list that only grows, so a signal handler can walk it. The newest comes first, so it wins
@@ -21,7 +22,7 @@ static WATCHED: AtomicPtr<Watched> = AtomicPtr::new(std::ptr::null_mut());
 pub fn watch(addresses: Range<usize>, path: &Path) {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| host::signals::catch_missing_pages(on_missing_page));
-    let message = format!("held: error: {}: the file was truncated during the link\n", path.display());
+    let message = format!("held: error: {}: the file was truncated during the link\n", path.shown());
     let node = Box::leak(Box::new(Watched { addresses, message, next: std::ptr::null() }));
     let _ = WATCHED.fetch_update(Ordering::Release, Ordering::Relaxed, |head| {
         node.next = head;

@@ -1,5 +1,6 @@
 //! `/map`, in link.exe's form: the groups of sections, and then the symbols by address.
 
+use crate::base::sys::paths::Shown;
 use crate::base::sys::paths::{as_path, of_path};
 use crate::base::text::ByteSlice;
 use crate::coff::linked::{Linked, NamedSymbol};
@@ -10,7 +11,7 @@ use crate::passes::graph::FileId;
 pub fn map(linked: &Linked) -> String {
     let Linked { program, layout, .. } = linked;
     let config = program.config;
-    let name = as_path(config.output_path()).file_stem().unwrap_or_default().display();
+    let name = as_path(config.output_path()).file_stem().unwrap_or_default().shown();
     let mut text = format!(" {name}\n\n Preferred load address is {:016x}\n\n", config.image.base());
     text += " Start         Length     Name                   Class\n";
     for (output, number) in layout.outputs.iter().zip(1..) {

@@ -27,7 +27,9 @@ impl Search {
         let name = spec.name;
         if !spec.is_library {
             let is_library = name.to_ascii_lowercase().ends_with(b".lib");
-            if config.is_mingw() || (!is_library && files.allows(name) && input::is_file(files, name)) {
+            let is_there =
+                || files.allows(name) && files.is_in_stored_case(name) && input::is_file(files, name);
+            if config.is_mingw() || (!is_library && is_there()) {
                 return Ok(name.into());
             }
             // If it is nowhere, opening it says so.
@@ -92,7 +94,9 @@ impl Search {
                 Some(path) if !files.allows(path.as_ref()) => {
                     forbidden.get_or_insert(candidate);
                 }
-                Some(path) if *path == candidate => return self.in_any_case(files, candidate),
+                Some(path) if *path == candidate && files.is_in_stored_case(path.as_ref()) => {
+                    return self.in_any_case(files, candidate);
+                }
                 // Other linkers would pass it over, and may yet find the name as it is spelled.
                 Some(_) => {
                     in_other_case.get_or_insert(candidate);

@@ -21,7 +21,7 @@ pub const TOPICS: &[Topic<Coff>] = &[
 const INPUTS: &[Flag] = &[
     Flag::checked(&["m"], "i386pep", "Link for Windows on x86-64",
         |c, name| choose(&mut c.machine, name, Machine::EMULATIONS)),
-    Flag::value(&["library", "l"], "NAME", "Link libNAME.dll.a, NAME.dll.a, libNAME.a, NAME.lib or a DLL; or the file :NAME",
+    Flag::value(&["library", "l"], "LIB", "Link libLIB.dll.a, LIB.dll.a, libLIB.a, LIB.lib or a DLL; or the file :LIB",
         |c, name| c.inputs.add(name, true)),
     Flag::value(&["library-path", "L"], "DIR", "Look for libraries in DIR",
         |c, folder| c.inputs.folders.push(folder)),

@@ -174,5 +174,9 @@ fn path_of(unit: UnitRef<Bytes>, file_index: u64) -> Option<String> {
         _ => String::new(),
     };
     let name = text(file.path_name())?;
-    Some(std::path::Path::new(&folder).join(name).display().to_string())
+    // The path is one of the machine that compiled, so this host has no say in how it is joined.
+    if folder.is_empty() || name.starts_with('/') {
+        return Some(name);
+    }
+    Some([folder.strip_suffix('/').unwrap_or(&folder), &name].join("/"))
 }

@@ -312,7 +312,7 @@ impl<'b, 'a> Loader<'b, 'a> {
     }
 
     fn add_named(&mut self, input: &InputFile<'a>, script: Text<'a>, state: InputState) -> Result<()> {
-        let name = in_sysroot(self.config, input.name);
+        let name = in_sysroot(self.config, paths::portable(input.name));
         // The script's path counts as written: in a sandbox, it is a link that leads out of the sysroot.
         let sysroot = self.config.common.sysroot.filter(|sysroot| self.files.is_under(script, sysroot));
         let mut opened = if input.is_library {

@@ -13,7 +13,7 @@ use std::cell::RefCell;
 use super::optimizer::{Claim, Compiled, Family, Optimizer, Setup, SymbolResolution};
 use super::{bitcode, gcc_object};
 use crate::base::diag::{Error, Result};
-use crate::base::sys::Bytes;
+use crate::base::sys::{self, Ability, Bytes};
 use crate::base::text::{BStr, BString};
 use crate::input::Format;
 use scratch::{Module, Scratch};
@@ -29,9 +29,11 @@ impl<'b> Compiler<'b, '_> {
     /// Asks the compiler at `path` which it is, and what options it would give its plugin for `flags`.
     /// `triple` is the target of the link's bitcode.
     pub fn probe(path: &BStr, triple: Option<&[u8]>, flags: &[&BStr]) -> Result<(Family, Vec<BString>)> {
+        sys::require(Ability::LtoByClang)?;
         if scratch::ask(path, &["--version".into()])?.stdout.contains("clang") {
             Ok((Family::Llvm, llvm::plugin_options(path, triple, flags)?))
         } else {
+            sys::require(Ability::LtoByGcc)?;
             Ok((Family::Gcc, Vec::new()))
         }
     }

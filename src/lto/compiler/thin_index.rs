@@ -7,6 +7,7 @@ use std::path::{Component, Path};
 
 use super::scratch::{Module, Scratch};
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::paths::as_path;
 use crate::base::sys::{self, Mode, Transaction};
 use crate::base::text::{BStr, BString, ByteSlice, join};
@@ -112,7 +113,7 @@ impl<'a> ThinIndex<'a> {
 }
 
 fn copy(transaction: &mut Transaction, from: &Path, to: &[u8]) -> Result<()> {
-    let contents = sys::read(from).map_err(Error::io("read", from.display()))?;
+    let contents = sys::read(from).map_err(Error::io("read", from.shown()))?;
     write(transaction, to, &contents)
 }
 

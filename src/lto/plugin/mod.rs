@@ -34,19 +34,10 @@ fn c_string(text: &BStr) -> Result<&'static CStr> {
     Ok(Box::leak(text.into_boxed_c_str()))
 }
 
-#[cfg(target_feature = "crt-static")]
-fn open(_path: &CStr) -> Result<Onload, String> {
-    Err("this held is linked statically, so it cannot load a plugin; for LTO, pass \
-         --lto-compiler=PATH with the path of GCC or Clang, or use a dynamically linked held"
-        .into())
-}
-
-#[cfg(not(target_feature = "crt-static"))]
 fn open(path: &CStr) -> Result<Onload, String> {
     // SAFETY: the user asked for this code to run, and `onload` has this type in every plugin.
     unsafe {
-        let onload =
-            sys::load_function(path, c"onload").map_err(|cause| format!("cannot load it: {cause}"))?;
+        let onload = sys::load_function(path, c"onload")?;
         Ok(std::mem::transmute::<*mut std::ffi::c_void, Onload>(onload))
     }
 }
@@ -66,6 +57,7 @@ fn transfer_vector(setup: &Setup) -> Result<Vec<Offer>> {
 
 impl<'b, 'a> Plugin<'b, 'a> {
     pub fn load(setup: &Setup<'b>, reporter: &'b Reporter) -> Result<Self> {
+        sys::require(sys::Ability::LtoByPlugin)?;
         // The loader would search its own folders for a bare name.
         let path = match paths::folder(setup.path) {
             Some(_) => setup.path.into(),

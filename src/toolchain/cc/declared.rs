@@ -36,9 +36,14 @@ pub fn flags(request: &Request, files: &Files, buck2: Option<&Buck2Link>) -> Res
     let mut named: Vec<BString> = files.reads().iter().map(|read| read.path.clone()).collect();
     named.extend(request.paired_libraries.iter().cloned());
     named.extend(request.inputs.iter().chain(&request.scripts).filter_map(|arg| input_in(arg)));
+    if buck2.is_some() {
+        named.extend(library_folders(request));
+    }
+    for path in &mut named {
+        *path = paths::portable(path).into();
+    }
     match buck2 {
         Some(link) => {
-            named.extend(library_folders(request));
             let is_from_rustc = link.is_from_rustc();
             named.retain(|path| is_built(path) || (is_from_rustc && is_rustcs_own(path)));
             named.extend(link.prebuilt_libraries(files)?.into_iter().filter(|path| is_in_sources(path)));

@@ -11,6 +11,7 @@ use toml_edit::{DocumentMut, Item, Table};
 use super::cargo_linkers::{self, Host};
 use super::trial::{Trial, check_is_by_held, execute};
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Mode};
 use crate::input;
 use crate::toolchain::edit;
@@ -24,11 +25,11 @@ pub fn set_up(trial: &mut Trial, compiler: &str, tell: fn(&str)) -> Result<Strin
     // cargo runs its linker in the folder of each package.
     let mut compiler = PathBuf::from(compiler);
     if compiler.components().count() > 1 {
-        compiler = std::path::absolute(&compiler).map_err(Error::io("find", compiler.display()))?;
+        compiler = std::path::absolute(&compiler).map_err(Error::io("find", compiler.shown()))?;
     }
     // From the ending `-gcc`, rustc learns that it may not ask for its own lld.
     let script = trial.write_settings("cargo", "-gcc", Mode::Executable, |flag| {
-        format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::join([&*compiler.to_string_lossy(), flag]))
+        format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::join([&*compiler.shown(), flag]))
     })?;
     let tuple = execute("rustc", &["--print".into(), "host-tuple".into()])?;
     let tuple = tuple.trim();
@@ -94,7 +95,7 @@ impl Cargo<'_> {
     fn warnings_for_outer_linkers(&self) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         for path in cargo_linkers::outer_configs() {
-            let name = path.to_string_lossy();
+            let name = path.shown();
             let config = parse(&name, &read(&path)?)?;
             for (_, linker) in self.host.linkers(&config) {
                 if self.is_displaced(linker) {

@@ -11,7 +11,8 @@ mod trial;
 use std::path::Path;
 
 use crate::base::diag::{Error, Result};
-use crate::base::sys;
+use crate::base::sys::paths::Shown;
+use crate::base::sys::{self, Ability};
 use trial::Trial;
 
 /// What CMake or Meson would not take for part of a path.
@@ -36,6 +37,7 @@ pub struct Request<'a> {
 
 /// Sets the tool up, and returns advice on what its user has left to do. `tell` gets each note and warning.
 pub fn set_up(request: &Request, tell: fn(&str)) -> Result<String> {
+    sys::require(Ability::SettingUp)?;
     if request.compiler.is_some() && matches!(request.tool, Tool::Cmake | Tool::Meson) {
         return Err(Error::Usage("CMake and Meson take their compiler from $CC, and not from --cc".into()));
     }
@@ -62,7 +64,7 @@ fn absolute_folder(chosen: Option<&Path>) -> Result<String> {
         (None, Some(home)) => home.join(".held"),
         (None, None) => return Err(Error::Usage("there is no home folder; pass --folder".into())),
     };
-    let folder = std::path::absolute(&folder).map_err(Error::io("find", folder.display()))?;
+    let folder = std::path::absolute(&folder).map_err(Error::io("find", folder.shown()))?;
     let is_special = |letter: char| letter.is_control() || SPECIAL_CHARACTERS.contains(letter);
     if let Some(text) = folder.to_str()
         && !text.contains(is_special)
@@ -70,5 +72,5 @@ fn absolute_folder(chosen: Option<&Path>) -> Result<String> {
         return Ok(text.into());
     }
     let cause = format!("build tools need a folder whose name is UTF-8 and has none of {SPECIAL_CHARACTERS}");
-    Err(Error::bad_file(folder.display(), cause))
+    Err(Error::bad_file(folder.shown(), cause))
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, Mode, ScratchFolder, Transaction};
 use crate::base::text::ByteSlice;
 use crate::provenance;
@@ -82,7 +83,7 @@ impl Trial {
     }
 
     pub fn trial_flag(&self) -> String {
-        flag_for(self.copies.path().display())
+        flag_for(self.copies.path().shown())
     }
 
     /// Writes a tool's settings, which `make_text` makes from the compiler's flag.
@@ -119,7 +120,7 @@ impl Trial {
                 Some(_) => continue,
             };
             self.copies.write(&name, &trial_text, mode)?;
-            let for_trial = format!("{}/{name}", self.copies.path().display());
+            let for_trial = format!("{}/{name}", self.copies.path().shown());
             return Ok(Settings { for_trial, real: real.clone() });
         }
         Err(Error::bad_file(other_path, "it holds other settings; remove it"))
@@ -137,7 +138,7 @@ fn check_is_helds_link(link: &Path) -> Result<()> {
     if link.is_symlink() && program.contains_str(SIGNATURE) {
         return Ok(());
     }
-    Err(Error::bad_file(link.display(), "it is there already, and is no link to held; pass another --folder"))
+    Err(Error::bad_file(link.shown(), "it is there already, and is no link to held; pass another --folder"))
 }
 
 /// The flag by which a compiler finds its linker in `folder`.

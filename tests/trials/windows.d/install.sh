@@ -26,7 +26,7 @@ make_sdk() {
     $llvm/clang --target=x86_64-pc-windows-msvc -O1 -Wall -Werror -c "$here/windows.d/runtime/$source.c" -o $source.obj
   done
   for name in msvcrt msvcrtd libcmt libcmtd; do $llvm/llvm-lib /out:$name.lib program.obj dll.obj support.obj; done
-  x86_64-w64-mingw32-gcc-posix -shared -s "$here/windows.d/runtime/random.c" -o bcryptprimitives.dll
+  x86_64-w64-mingw32-gcc-posix -shared -s "$here/../wine_random.c" -o bcryptprimitives.dll
 }
 
 install_sdk() {

@@ -7,7 +7,7 @@ use crate::cli::flag::{Action, Takes};
 use crate::cli::value::{Outcome, choose, unless_empty};
 use crate::elf::options::{Config, HashStyle};
 
-const RPATH: Flag = Flag::value(&["rpath"], "DIR", "Have the loader search DIR", |c, folder| {
+const RPATH: Flag = Flag::value(&["rpath"], "PATH", "Have the loader search PATH", |c, folder| {
     c.dynamic.run_paths.push(folder)
 });
 

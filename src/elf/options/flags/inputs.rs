@@ -16,7 +16,7 @@ pub const JUST_SYMBOLS: Flag = Flag::value(
 
 #[rustfmt::skip]
 pub const FLAGS: &[Flag] = &[
-    Flag::value(&["l", "library"], "NAME", "Link libNAME.so or libNAME.a; with :FILE, that file",
+    Flag::value(&["l", "library"], "LIB", "Link libLIB.so or libLIB.a; with :FILE, that file",
         |c, name| c.inputs.add(Source::Library(name))),
     Flag::value(&["L", "library-path"], "DIR", "Search DIR for libraries; a leading = means the sysroot",
         |c, folder| c.inputs.search_folders.push(folder)),

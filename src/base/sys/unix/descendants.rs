@@ -1,15 +1,14 @@
 //! Ends the programs that this process has started, and those that they have started in turn.
 //!
 //! They stay in held's own process group, so that a terminal or a build tool reaches them as it reaches held. So they
-//! have to be found one by one, in `/proc`.
+//! have to be found one by one, in the system's table of processes.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions};
 
-use crate::base::text::ByteSlice;
+use super::system::process_table::{adopt_orphans, running_processes};
 
 /// How long a program has to remove its own temporary files.
 const GRACE: Duration = Duration::from_secs(1);
@@ -24,8 +23,7 @@ pub struct Descendants {
 impl Descendants {
     /// Takes note of the children that are not held's to end.
     pub fn from_now_on() -> Self {
-        // A process whose parent has ended then becomes a child of this one, and can still be found.
-        let _ = process::set_child_subreaper(Some(process::getpid()));
+        adopt_orphans();
         let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         let mut descendants = Self { inherited: BTreeSet::new() };
         let has_children = process::waitid(WaitId::All, only_look).is_ok();
@@ -58,9 +56,6 @@ impl Descendants {
     /// The ids of the descendants that have not ended. A parent comes before its children.
     fn running(&self) -> Vec<i32> {
         let own = process::getpid().as_raw_nonzero().get();
-        if !super::process::has_own_proc() {
-            return Vec::new();
-        }
         let processes = running_processes();
         let mut family = vec![own];
         let mut next = 0;
@@ -74,30 +69,4 @@ impl Descendants {
         }
         family.split_off(1)
     }
-}
-
-/// The id of each process of the machine that has not ended, with the id of its parent.
-fn running_processes() -> Vec<(i32, i32)> {
-    let mut processes = Vec::new();
-    let Ok(entries) = fs::read_dir("/proc") else { return processes };
-    for entry in entries.flatten() {
-        if let Ok(pid) = entry.file_name().to_string_lossy().parse()
-            && let Some(parent) = parent_if_running(pid)
-        {
-            processes.push((pid, parent));
-        }
-    }
-    processes
-}
-
-fn parent_if_running(pid: i32) -> Option<i32> {
-    // The line reads `PID (NAME) STATE PARENT ...`, and the name may hold any character.
-    let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let (_, after_name) = line.rsplit_once_str(")")?;
-    let mut fields = after_name.to_str().ok()?.split_whitespace();
-    let is_zombie = fields.next()? == "Z";
-    if is_zombie {
-        return None;
-    }
-    fields.next()?.parse().ok()
 }

@@ -19,7 +19,7 @@ use std::thread::JoinHandle;
 use self::listener::Listener;
 use self::supervisor::Supervisor;
 use self::vdso::Vdso;
-use super::process::has_own_proc;
+use super::process_table::has_own_proc;
 use crate::base::sys::ClockShift;
 
 /// Keeps the clock set back until [`Self::finish`].

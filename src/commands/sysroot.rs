@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
 use crate::base::sys;
+use crate::toolchain::pinned::answers::Answers;
 use crate::toolchain::sysroot::{self, Request};
 
 /// Copy a compiler's link-time files into a relocatable sysroot, with a held.toml for `held cc`
@@ -37,6 +38,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         libraries: &arguments.library,
         wants_runtime: !arguments.no_runtime,
         folder: arguments.folder.as_ref(),
+        answers: &Answers::default(),
     };
     let copied = sysroot::create(&request, &Reporter::default())?;
     if arguments.verbose {

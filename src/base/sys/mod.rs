@@ -55,6 +55,7 @@ pub use confined::ConfinedFolder;
 pub use console::{eprint, print};
 pub use contents::Contents;
 pub use folder::{NewFolder, OwnedPath, ScratchFolder, cargo_home, home_folder, microsoft_library_folders};
+pub use host::files::ANYONE_MAKES_SYMLINKS;
 pub use host::process::{
     TEMPORARY_FOLDER_VARIABLE, at_exit, fail_at_once, load_function, own_build_id, path_of_invocation,
     stderr_is_terminal, with_main_stack,
@@ -63,8 +64,8 @@ pub use launch::{ClockShift, Ending, Launch, core_count, environment, run_to_end
 pub use letter_case::in_stored_case;
 pub use new_file::NewFile;
 pub use process::{
-    Answer, ask, ask_in, ask_with, become_program, exit_successfully, is_set, own_executable, require,
-    run_isolated, variable,
+    Answer, ask, ask_in, ask_with, become_program, exit_successfully, host_name, is_set, own_executable,
+    require, run_isolated, variable,
 };
 pub use processor::{find_either, prefetch, prefetch_start, prefetching, zero_bytes};
 pub use read::{

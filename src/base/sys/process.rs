@@ -10,6 +10,11 @@ use super::host;
 use super::signals::{self, Delay};
 use crate::base::diag::{Error, Result};
 
+/// The processor and the system that held was built for, as in `aarch64-macos`.
+pub fn host_name() -> String {
+    format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS)
+}
+
 /// Refuses a job by name if this host cannot do it.
 pub fn require(ability: Ability) -> Result<()> {
     if host::can(ability) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::lock_file::PACKAGES;
 use super::programs::{PACKAGES_FOLDER, Programs};
 use crate::base::diag::{Error, Result};
-use crate::base::sys::paths::{as_path, of_path};
+use crate::base::sys::paths::{Shown, as_path, of_path};
 use crate::base::text::join;
 
 pub const NAMES: [&str; 4] = ["clang-format", "clang-scan-deps", "clang-tidy", "clangd"];
@@ -65,7 +65,7 @@ fn resource_folder(programs: &Programs, top: &Path) -> PathBuf {
 
 /// Paths must be absolute, since each command of a compilation database has a working directory of its own.
 fn absolute(top: &Path) -> Result<PathBuf> {
-    std::path::absolute(top).map_err(Error::io("find", top.display()))
+    std::path::absolute(top).map_err(Error::io("find", top.shown()))
 }
 
 /// One word of a flag and its value.

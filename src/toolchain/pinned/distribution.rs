@@ -5,12 +5,13 @@
 //! make different bytes. The cure is the one that conda has for the folder in which a package was built: the names
 //! are overwritten in the unpacked file.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::base::diag::Result;
-use crate::base::sys::{self, Mode, ScratchFolder};
+use crate::base::sys::Mode;
 use crate::base::text::ByteSlice;
 use crate::toolchain::files::read;
+use crate::toolchain::unpack::Tree;
 
 /// The files that clang/lib/Driver/Distro.cpp looks at.
 const RELEASE_FILES: [&str; 7] = [
@@ -26,9 +27,9 @@ const RELEASE_FILES: [&str; 7] = [
 /// A folder that has no such files. It replaces only the first step of each name, since other strings may share the rest.
 const ELSEWHERE: &[u8] = b"/dev";
 
-/// `file` is Clang or one of its libraries, by its path in `installation`.
-pub fn hide_from(installation: &ScratchFolder, file: &Path) -> Result<()> {
-    let mut bytes = read(installation.path().join(file))?.to_vec();
+/// `file` is Clang or one of its libraries, by its path in `packages`.
+pub fn hide_from(packages: &mut Tree, file: &Path) -> Result<()> {
+    let mut bytes = read(packages.path(file))?.to_vec();
     let mut starts = Vec::new();
     for name in RELEASE_FILES {
         starts.extend(bytes.find_iter(name));
@@ -40,13 +41,6 @@ pub fn hide_from(installation: &ScratchFolder, file: &Path) -> Result<()> {
         bytes[start..][..ELSEWHERE.len()].copy_from_slice(ELSEWHERE);
     }
     // If `file` is a symbolic link, what it leads to is replaced.
-    let real_file = real_path_within(installation.path(), file);
-    installation.write(real_file.as_deref().unwrap_or(file), &bytes, Mode::Executable)
-}
-
-/// Where `file` really is, if that is under `top`. Both paths start from there.
-fn real_path_within(top: &Path, file: &Path) -> Option<PathBuf> {
-    let real_top = sys::real_path(top)?;
-    let real_file = sys::real_path(&top.join(file))?;
-    Some(real_file.strip_prefix(real_top).ok()?.into())
+    let real_file = packages.real_name(file);
+    packages.write(real_file.as_deref().unwrap_or(file), &bytes, Mode::Executable)
 }

@@ -10,7 +10,7 @@ use super::programs::{
 use super::{clang_tools, environment};
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
-use crate::base::sys::paths::{self, as_path, of_path};
+use crate::base::sys::paths::{self, Shown, as_path, of_path};
 use crate::base::text::{BStr, BString, join};
 
 pub fn is_launcher(name: &[u8]) -> bool {
@@ -61,7 +61,7 @@ pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
         _ => words.extend(args),
     }
     let variables = environment::of(name, &top.join(LAUNCHERS_FOLDER));
-    Err(Error::io("run", words[0].display())(sys::become_program(&words, variables)))
+    Err(Error::io("run", words[0].shown())(sys::become_program(&words, variables)))
 }
 
 fn compiler_arguments(

@@ -6,10 +6,12 @@ use std::path::Path;
 
 use super::launcher;
 use super::lock_file::PACKAGES;
-use super::programs::{PACKAGES_FOLDER, Programs};
-use crate::base::diag::Result;
-use crate::base::sys::{self, Mode, ScratchFolder};
+use super::programs::Programs;
+use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
+use crate::base::sys::{self, Mode};
 use crate::toolchain::files::read;
+use crate::toolchain::unpack::Tree;
 
 /// The libraries that the lock of `compiler` adds, named as for `-l`. A compiler that is not pinned has none.
 pub fn of_compiler(compiler: &Path) -> Result<Vec<String>> {
@@ -50,15 +52,15 @@ pub(super) fn names(folder: &Path) -> Vec<String> {
 }
 
 /// conda-forge's libc++.so is a script that also names libc++abi. This makes its libc++.a do the same.
-pub(super) fn complete_static_libcxx(installation: &ScratchFolder, folder: &str) -> Result<()> {
-    let lib = Path::new(PACKAGES_FOLDER).join(folder).join("lib");
-    let library = installation.path().join(&lib).join("libc++.a");
-    let abi = installation.path().join(&lib).join("libc++abi.a");
+pub(super) fn complete_static_libcxx(packages: &mut Tree, folder: &str) -> Result<()> {
+    let lib = Path::new(folder).join("lib");
+    let library = packages.path(&lib).join("libc++.a");
+    let abi = packages.path(&lib).join("libc++abi.a");
     if !sys::is_file(&library) || !sys::is_file(abi) {
         return Ok(());
     }
-    installation.write(lib.join("libc++-without-abi.a"), &read(library)?, Mode::Data)?;
-    installation.write(lib.join("libc++.a"), b"GROUP(libc++-without-abi.a libc++abi.a)\n", Mode::Data)
+    packages.write(&lib.join("libc++-without-abi.a"), &read(library)?, Mode::Data)?;
+    packages.write(&lib.join("libc++.a"), b"GROUP(libc++-without-abi.a libc++abi.a)\n", Mode::Data)
 }
 
 /// conda-forge puts these among the compiler's own dependencies, where Clang does not look for them.
@@ -67,13 +69,15 @@ const COMPILERS_RUNTIMES: [&str; 6] =
     ["libatomic.so", "libgcc_s.so.1", "libgomp.so", "libomp.so", "libquadmath.so", "libstdc++.so.6"];
 
 /// Links [`COMPILERS_RUNTIMES`] into a folder of their own, and gives the flags with which Clang finds it.
-pub(super) fn expose_runtimes_to_clang(installation: &ScratchFolder) -> Result<Vec<String>> {
+pub(super) fn expose_runtimes_to_clang(packages: &mut Tree) -> Result<Vec<String>> {
     const FOLDER: &str = "compilers-runtimes";
-    let packages = Path::new(PACKAGES_FOLDER);
     let mut flags = Vec::new();
     for name in COMPILERS_RUNTIMES {
-        if sys::is_file(installation.path().join(packages).join("lib").join(name)) {
-            installation.symlink(&Path::new("../lib").join(name), packages.join(FOLDER).join(name))?;
+        if sys::is_file(packages.path("lib").join(name)) {
+            let link = Path::new(FOLDER).join(name);
+            packages
+                .symlink(&Path::new("../lib").join(name), &link)
+                .map_err(Error::io("write", link.shown()))?;
             flags = never_unused(vec![format!("-L{PACKAGES}/{FOLDER}")]);
         }
     }

@@ -1,10 +1,9 @@
 //! `held lock`: works out a lock file of conda-forge's packages.
 
-use std::path::PathBuf;
-
+use super::host::Host;
 use super::libraries::never_unused;
-use super::lock_file::{Archive, FORMAT, LockFile, PACKAGES};
-use super::lock_request::{Compiler, CxxLibrary, HOST, Request};
+use super::lock_file::{Archive, FORMAT, LockFile, PACKAGES, Pin};
+use super::lock_request::{Compiler, CxxLibrary, Request};
 use super::packages::{self, Platform};
 use crate::base::diag::Result;
 use crate::base::reporter::Reporter;
@@ -55,29 +54,33 @@ pub struct Lock {
 }
 
 pub fn resolve(request: &Request, reporter: &Reporter) -> Result<Lock> {
-    let packages = packages::choose(request, reporter)?;
     let mut summary = String::new();
-    let mut archives = Vec::new();
-    for (folder, mut packages) in [
-        ("", packages.compiler),
-        (HOST_FOLDER, packages.host),
-        (LIBRARIES_FOLDER, packages.libraries),
-        (PRINTERS_FOLDER, packages.printers),
-    ] {
-        packages.sort_by(|a, b| a.name.cmp(&b.name));
-        for package in packages {
-            summary +=
-                &format!("{} {}\n", PathBuf::from_iter([folder, &package.name]).display(), package.version);
-            archives.push(package.into_archive(folder));
+    let mut hosts = Vec::new();
+    for (&host, packages) in request.hosts.iter().zip(packages::choose(request, reporter)?) {
+        if request.hosts.len() > 1 || Some(host) != Host::own() {
+            summary += &format!("for {host}:\n");
         }
+        let mut archives = Vec::new();
+        for (folder, mut packages) in [
+            ("", packages.compiler),
+            (HOST_FOLDER, packages.host),
+            (LIBRARIES_FOLDER, packages.libraries),
+            (PRINTERS_FOLDER, packages.printers),
+        ] {
+            packages.sort_by(|a, b| a.name.cmp(&b.name));
+            for package in packages {
+                let separator = if folder.is_empty() { "" } else { "/" };
+                summary += &format!("{folder}{separator}{} {}\n", package.name, package.version);
+                archives.push(package.into_archive(folder));
+            }
+        }
+        hosts.push(pin(request, host, archives));
     }
-    Ok(Lock { file: lock_file(request, archives), summary })
+    Ok(Lock { file: LockFile { format: FORMAT, target: request.target, hosts }, summary })
 }
 
-fn lock_file(request: &Request, archives: Vec<Archive>) -> LockFile {
+fn pin(request: &Request, host: Host, archives: Vec<Archive>) -> Pin {
     let triple = Platform::of(request.target).triple;
-    let host = Platform::of(HOST);
-    let host_libraries = format!("{HOST_FOLDER}/{}/sysroot/lib64", host.triple);
     let mut flags = vec![format!("--sysroot={PACKAGES}/{triple}/sysroot")];
     let compiler = match request.compiler {
         Compiler::Gcc => format!("bin/{triple}-gcc"),
@@ -90,14 +93,21 @@ fn lock_file(request: &Request, archives: Vec<Archive>) -> LockFile {
         let headers = format!("-stdlib++-isystem{PACKAGES}/{LIBRARIES_FOLDER}/include/c++/v1");
         flags.extend(never_unused(vec!["-stdlib=libc++".into(), headers]));
     }
-    LockFile {
-        format: FORMAT,
-        host: HOST,
-        target: request.target,
+    let mut loader = None;
+    let mut library_path = vec!["lib".into()];
+    // On macOS, every program runs with the system's own loader and C library.
+    if host.is_linux() {
+        let platform = Platform::of(host.cpu());
+        let glibc = format!("{HOST_FOLDER}/{}/sysroot/lib64", platform.triple);
+        loader = Some(format!("{glibc}/{}", platform.loader));
+        library_path.insert(0, glibc);
+    }
+    Pin {
+        host,
         compiler,
         flags,
-        loader: Some(format!("{host_libraries}/{}", host.loader)),
-        library_path: vec![host_libraries, "lib".into()],
+        loader,
+        library_path,
         libraries: Some(LIBRARIES_FOLDER.into()),
         exclude: EXCLUDED.iter().map(|&pattern| pattern.into()).collect(),
         include: INCLUDED.iter().map(|&pattern| pattern.into()).collect(),

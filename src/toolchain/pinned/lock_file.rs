@@ -3,32 +3,32 @@
 use std::path::{Component, Path};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
+use super::host::{Cpu, Host};
 use crate::base::diag::{Error, Result};
+use crate::provenance;
 
-/// Format 2 added the keys `include` and `libraries`.
-pub const FORMAT: u32 = 2;
+/// Format 2 added the keys `include` and `libraries`. Format 3 has `hosts`, where the others have one host's keys.
+pub const FORMAT: u32 = 3;
 
 /// Stands in `flags` for the folder of the unpacked archives.
 pub const PACKAGES: &str = "$PACKAGES";
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-pub enum Cpu {
-    #[serde(rename = "x86_64")]
-    #[value(name = "x86_64")]
-    X86_64,
-    #[serde(rename = "aarch64")]
-    Aarch64,
-}
-
-/// Its paths start from the folder of the unpacked archives.
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(deny_unknown_fields)]
 pub struct LockFile {
     pub format: u32,
-    /// Where the programs run.
-    pub host: Cpu,
     pub target: Cpu,
+    pub hosts: Vec<Pin>,
+}
+
+/// The toolchain for one host. Its paths start from the folder of the unpacked archives.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Pin {
+    /// Where the programs run.
+    pub host: Host,
     pub compiler: String,
     #[serde(default)]
     pub flags: Vec<String>,
@@ -76,9 +76,34 @@ impl LockFile {
                 format!("has format {format}, but held {version} reads formats 1 to {FORMAT}"),
             ));
         }
-        let lock: Self = serde_json::from_str(text).map_err(invalid)?;
+        let lock = if format < 3 { Self::of_one_host(text) } else { serde_json::from_str(text) };
+        let lock = lock.map_err(invalid)?;
         lock.check().map_err(|cause| Error::bad_file(path, cause))?;
         Ok(lock)
+    }
+
+    /// The earlier formats have one host, which is Linux, and name only its processor.
+    fn of_one_host(text: &str) -> serde_json::Result<Self> {
+        let mut pin: Map<String, Value> = serde_json::from_str(text)?;
+        let mut lock = Map::new();
+        for key in ["format", "target"] {
+            lock.extend(pin.remove_entry(key));
+        }
+        if let Some(Value::String(cpu)) = pin.get_mut("host") {
+            cpu.push_str("-linux");
+        }
+        lock.insert("hosts".into(), json!([pin]));
+        serde_json::from_value(lock.into())
+    }
+
+    /// The toolchain for `host`. Without one, that is this machine's if the lock has it, and else the first.
+    pub fn pin(&self, host: Option<Host>) -> Result<&Pin, String> {
+        let find = |wanted| self.hosts.iter().find(|pin| Some(pin.host) == wanted);
+        match host {
+            Some(name) => find(host)
+                .ok_or(format!("has no compiler for {name}; write it again with `held lock --host {name}`")),
+            None => Ok(find(Host::own()).unwrap_or(&self.hosts[0])),
+        }
     }
 
     pub fn to_json(&self) -> String {
@@ -86,6 +111,30 @@ impl LockFile {
     }
 
     fn check(&self) -> Result<(), String> {
+        if self.hosts.is_empty() {
+            return Err("`hosts` is empty".into());
+        }
+        for (index, pin) in self.hosts.iter().enumerate() {
+            if self.hosts[..index].iter().any(|earlier| earlier.host == pin.host) {
+                return Err(format!("has the host {} twice", pin.host));
+            }
+            pin.check()?;
+        }
+        Ok(())
+    }
+}
+
+impl Pin {
+    /// Changes with all that the programs' answers depend on. So it leaves out where the archives come from.
+    pub fn digest(&self) -> String {
+        let archives = Vec::from_iter(self.archives.iter().map(|archive| [&archive.sha256, &archive.folder]));
+        let programs = json!([self.host, self.compiler, self.flags, self.loader, self.library_path]);
+        let files = json!([self.libraries, self.exclude, self.include, archives]);
+        provenance::sha256(json!([programs, files]).to_string().as_bytes())
+    }
+
+    fn check(&self) -> Result<(), String> {
+        self.host.check_runs_compilers()?;
         const SHA256_SIZE: usize = 32;
         let is_digest = |text: &str| hex::decode(text).is_ok_and(|bytes| bytes.len() == SHA256_SIZE);
         if let Some(archive) = self.archives.iter().find(|archive| !is_digest(&archive.sha256)) {

@@ -1,10 +1,8 @@
 //! What a user can ask of `held lock`.
 
-use super::lock_file::Cpu;
+use super::host::{Cpu, Host};
 
-pub const HOST: Cpu = if cfg!(target_arch = "aarch64") { Cpu::Aarch64 } else { Cpu::X86_64 };
-
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Compiler {
     Gcc,
     Clang,
@@ -23,6 +21,8 @@ pub struct Request<'a> {
     /// Without a version, the newest is taken.
     pub compiler_version: Option<&'a str>,
     pub stdlib: CxxLibrary,
+    /// Where the compiler has to run. There is at least one, and those of Linux come first.
+    pub hosts: &'a [Host],
     pub target: Cpu,
     /// The oldest glibc that the programs must run with.
     pub glibc: &'a str,

@@ -5,9 +5,12 @@
 //! program's name. It is static, and runs the program with a dynamic loader from the archives, so the
 //! toolchain works in any folder and on a machine that has no C library.
 
+pub mod answers;
 mod clang_tools;
+pub mod description;
 mod distribution;
 mod environment;
+pub mod host;
 pub mod install;
 pub mod launcher;
 pub mod libraries;

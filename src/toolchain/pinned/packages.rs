@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::lock_file::Cpu;
-use super::lock_request::{Compiler, CxxLibrary, HOST, Request};
+use super::host::{Cpu, Host};
+use super::lock_request::{Compiler, CxxLibrary, Request};
 use super::solver::{self, Machine, Package, name_in};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
@@ -69,54 +69,104 @@ pub struct Packages {
     pub printers: Vec<Package>,
 }
 
-pub fn choose(request: &Request, reporter: &Reporter) -> Result<Packages> {
+/// The packages for each of the request's hosts.
+pub fn choose(request: &Request, reporter: &Reporter) -> Result<Vec<Packages>> {
+    check(request)?;
     let target = Platform::of(request.target);
     let (mut specs, mut libraries): (Vec<_>, Vec<_>) =
         request.packages.iter().cloned().partition(|spec| belongs_to_the_compiler(spec));
     specs.insert(0, format!("sysroot_{}={}", target.name, request.glibc));
-    let mut packages = match request.compiler {
-        Compiler::Gcc => choose_gcc(request, &target, specs)?,
-        Compiler::Clang => {
-            let spec = compiler_spec("clang", request);
-            let (version, parts) = clang_and_its_parts(&spec, &target, reporter)?;
-            // The parts' own dependencies do not ask for Clang's exact version.
-            specs.extend(parts.iter().map(|name| format!("{name}=={version}")));
-            if request.stdlib == CxxLibrary::Llvm {
-                // A libc++ may need a Clang that is as new as itself.
-                libraries.push(format!("libcxx-devel<={version}"));
-            }
-            choose_clang(request, &target, specs)?
+    let mut clang = None;
+    if request.compiler == Compiler::Clang {
+        let parts = parts_of_clang(request.hosts, &target);
+        let version = choose_clang_version(request, &parts)?;
+        if request.stdlib == CxxLibrary::Llvm {
+            // A libc++ may need a Clang that is as new as itself.
+            libraries.push(format!("libcxx-devel<={version}"));
         }
-    };
-    let machine = target.machine(request.glibc);
-    if !libraries.is_empty() {
-        packages.libraries = solver::solve(&libraries, &machine)?;
+        clang = Some((version, parts));
     }
-    if !packages.libraries.iter().any(|package| package.name == LIBCRYPT) {
+    let mut chosen: Vec<Packages> = Vec::new();
+    for &host in request.hosts {
+        let mut specs = specs.clone();
+        specs.extend(chosen.first().map(|first| same_versions_as(first, &target)).unwrap_or_default());
+        chosen.push(match &clang {
+            Some((version, parts)) => {
+                specs.extend(clang_and_its_parts(version, host, parts, reporter));
+                choose_clang(request, host, &target, specs)?
+            }
+            None => choose_gcc(request, host, &target, specs)?,
+        });
+    }
+    let libraries = choose_libraries(&libraries, &target.machine(request.glibc))?;
+    for (packages, &host) in chosen.iter_mut().zip(request.hosts) {
+        packages.libraries = libraries.clone();
+        if host.is_linux() {
+            let glibc = format!("sysroot_{}={HOST_GLIBC}", Platform::of(host.cpu()).name);
+            packages.host.push(solve_one(&glibc, &machine_of(host))?);
+        }
+    }
+    Ok(chosen)
+}
+
+fn check(request: &Request) -> Result<()> {
+    if request.compiler == Compiler::Gcc && request.stdlib == CxxLibrary::Llvm {
+        return Err(Error::Usage("--stdlib libc++ needs --compiler clang".into()));
+    }
+    for host in request.hosts {
+        host.check_runs_compilers().map_err(Error::Usage)?;
+        if request.compiler == Compiler::Gcc && !host.is_linux() {
+            return Err(Error::Usage(format!("--host {host} needs --compiler clang")));
+        }
+    }
+    Ok(())
+}
+
+/// Every host compiles with the same GCC, or with the libraries of the same, and against the same headers of Linux.
+fn same_versions_as(first: &Packages, target: &Platform) -> Vec<String> {
+    let names =
+        ["kernel-headers", "libgcc-devel", "libstdcxx-devel"].map(|name| format!("{name}_{}", target.name));
+    let mut specs = Vec::new();
+    for package in &first.compiler {
+        if names.contains(&package.name) {
+            specs.push(format!("{}=={}", package.name, package.version));
+        }
+    }
+    specs
+}
+
+fn choose_libraries(specs: &[String], machine: &Machine) -> Result<Vec<Package>> {
+    let mut libraries = if specs.is_empty() { Vec::new() } else { solver::solve(specs, machine)? };
+    if !libraries.iter().any(|package| package.name == LIBCRYPT) {
         // It needs only libc, so the newer libgcc_s that its package asks for stays out.
-        packages.libraries.push(solve_one(LIBCRYPT, &machine)?);
+        libraries.push(solve_one(LIBCRYPT, machine)?);
     }
-    packages.host.push(solve_one(&format!("sysroot_{}={HOST_GLIBC}", Platform::of(HOST).name), &host())?);
-    Ok(packages)
+    Ok(libraries)
 }
 
 /// `specs` ask for the sysroot and the user's tools.
-fn choose_gcc(request: &Request, target: &Platform, mut specs: Vec<String>) -> Result<Packages> {
-    if request.stdlib == CxxLibrary::Llvm {
-        return Err(Error::Usage("--stdlib libc++ needs --compiler clang".into()));
-    }
+fn choose_gcc(request: &Request, host: Host, target: &Platform, mut specs: Vec<String>) -> Result<Packages> {
     specs.insert(0, compiler_spec(&target.gxx_package(), request));
-    Ok(Packages { compiler: solve_for_host(&specs)?, ..Packages::default() })
+    Ok(Packages { compiler: solver::solve(&specs, &machine_of(host))?, ..Packages::default() })
 }
 
 /// `specs` ask for the sysroot, the user's tools and Clang's own parts. Clang takes its libraries from GCC.
-fn choose_clang(request: &Request, target: &Platform, mut specs: Vec<String>) -> Result<Packages> {
+fn choose_clang(
+    request: &Request,
+    host: Host,
+    target: &Platform,
+    mut specs: Vec<String>,
+) -> Result<Packages> {
     let gxx = target.gxx_package();
     specs.push(format!("libgcc-devel_{}", target.name));
     if request.stdlib == CxxLibrary::Gnu {
-        specs.extend([format!("libstdcxx-devel_{}", target.name), gxx.clone()]);
+        specs.push(format!("libstdcxx-devel_{}", target.name));
+        // It is there for gdb's printers, and no gdb on macOS runs a program for Linux.
+        if host.is_linux() {
+            specs.push(gxx.clone());
+        }
     }
-    let (compiler, others) = split_off(solve_for_host(&specs)?, &specs, &[LIBCLANG, &gxx]);
+    let (compiler, others) = split_off(solver::solve(&specs, &machine_of(host))?, &specs, &[LIBCLANG, &gxx]);
     let printers = others.into_iter().filter(|package| package.name == gxx).collect();
     Ok(Packages { compiler, printers, ..Packages::default() })
 }
@@ -134,37 +184,67 @@ fn belongs_to_the_compiler(spec: &str) -> bool {
     name.contains("_linux-") || TOOL_PACKAGES.iter().any(|start| name.starts_with(start))
 }
 
-/// A version that matches `spec`, and the names of its packages. conda-forge builds the parts of a release one after
-/// another, so this takes the newest version that lacks the fewest.
-fn clang_and_its_parts(spec: &str, target: &Platform, reporter: &Reporter) -> Result<(String, Vec<String>)> {
+/// A package that goes with Clang on one host.
+struct Part {
+    host: Host,
+    name: String,
+    contents: &'static str,
+    versions: Option<Vec<String>>,
+}
+
+fn parts_of_clang(hosts: &[Host], target: &Platform) -> Vec<Part> {
     let runtimes = format!("compiler-rt_{}", target.name);
-    let parts = [
-        ("clang-tools", "clangd, clang-format, clang-scan-deps and clang-tidy"),
-        ("compiler-rt", "the sanitizers' headers"),
-        ("llvm-tools", "ar, nm and LLVM's other tools"),
-        (&runtimes, "the runtimes of sanitizers and profiles"),
-    ];
-    let versions_of_parts = parts.map(|(name, _)| solver::versions(name, &host()));
-    // If micromamba does not list a part's versions, the solver decides.
-    let has = |versions: &Option<Vec<String>>, version: &String| {
-        versions.as_ref().is_none_or(|versions| versions.contains(version))
-    };
-    let count_parts =
-        |version: &String| versions_of_parts.iter().filter(|versions| has(versions, version)).count();
-    let candidates = solver::versions(spec, &host()).unwrap_or_default();
-    let version = match candidates.into_iter().max_by_key(count_parts) {
-        Some(version) => version,
-        None => solve_one(spec, &host())?.version,
-    };
-    let mut names = vec!["clang".into()];
-    for ((name, contents), versions) in parts.into_iter().zip(&versions_of_parts) {
-        if has(versions, &version) {
-            names.push(name.into());
-        } else {
-            reporter.warn(format_args!("conda-forge has no {name} {version}, so the lock lacks {contents}"));
+    let mut parts = Vec::new();
+    for &host in hosts {
+        for (name, contents) in [
+            ("clang-tools", "clangd, clang-format, clang-scan-deps and clang-tidy"),
+            ("compiler-rt", "the sanitizers' headers"),
+            ("llvm-tools", "ar, nm and LLVM's other tools"),
+            (&runtimes, "the runtimes of sanitizers and profiles"),
+        ] {
+            let versions = solver::versions(name, &machine_of(host));
+            parts.push(Part { host, name: name.into(), contents, versions });
         }
     }
-    Ok((version, names))
+    parts
+}
+
+/// If micromamba does not list a package's versions, the solver decides.
+fn is_among(version: &str, versions: &Option<Vec<String>>) -> bool {
+    versions.as_ref().is_none_or(|versions| versions.iter().any(|listed| listed == version))
+}
+
+/// A version that every host has. conda-forge builds the parts of a release one after another, so this takes the newest
+/// that lacks the fewest.
+fn choose_clang_version(request: &Request, parts: &[Part]) -> Result<String> {
+    let spec = compiler_spec("clang", request);
+    let first = machine_of(request.hosts[0]);
+    let mut candidates = solver::versions(&spec, &first).unwrap_or_default();
+    for &host in &request.hosts[1..] {
+        let versions = solver::versions(&spec, &machine_of(host));
+        candidates.retain(|version| is_among(version, &versions));
+    }
+    let count_parts =
+        |version: &String| parts.iter().filter(|part| is_among(version, &part.versions)).count();
+    match candidates.into_iter().max_by_key(count_parts) {
+        Some(version) => Ok(version),
+        None => Ok(solve_one(&spec, &first)?.version),
+    }
+}
+
+/// Their specs. The parts' own dependencies do not ask for Clang's exact version.
+fn clang_and_its_parts(version: &str, host: Host, parts: &[Part], reporter: &Reporter) -> Vec<String> {
+    let mut specs = vec![format!("clang=={version}")];
+    for Part { name, contents, versions, .. } in parts.iter().filter(|part| part.host == host) {
+        if is_among(version, versions) {
+            specs.push(format!("{name}=={version}"));
+        } else {
+            reporter.warn(format_args!(
+                "conda-forge has no {name} {version}, so the lock lacks {contents} for {host}"
+            ));
+        }
+    }
+    specs
 }
 
 /// Parts the needed packages from those of `unneeded` and those that are there only for their sake.
@@ -192,13 +272,13 @@ fn reachable<'a>(packages: &'a [Package], mut roots: Vec<&'a str>, barred: &[&st
     found
 }
 
-/// This kind of processor with [`HOST_GLIBC`], whatever this machine has.
-fn host() -> Machine<'static> {
-    Platform::of(HOST).machine(HOST_GLIBC)
-}
-
-fn solve_for_host(specs: &[String]) -> Result<Vec<Package>> {
-    solver::solve(specs, &host())
+/// Any machine of that kind, whatever this one has.
+fn machine_of(host: Host) -> Machine<'static> {
+    match host {
+        Host::X86_64Macos => Machine { platform: "osx-64", processor: "x86_64", glibc: "" },
+        Host::Aarch64Macos => Machine { platform: "osx-arm64", processor: "arm64", glibc: "" },
+        _ => Platform::of(host.cpu()).machine(HOST_GLIBC),
+    }
 }
 
 /// The package that `spec` names, without its dependencies.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lock_file::PACKAGES;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::paths::{as_path, of_path};
+use crate::base::sys::paths::{Shown, as_path, of_path};
 use crate::base::text::ByteSlice;
 use crate::toolchain::files::read;
 
@@ -66,7 +66,7 @@ pub struct Program {
 impl Programs {
     pub fn read(top: &Path) -> Result<Self> {
         let path = top.join(PROGRAMS_FILE);
-        serde_json::from_slice(&read(&path)?).map_err(|error| Error::bad_file(path.display(), error))
+        serde_json::from_slice(&read(&path)?).map_err(|error| Error::bad_file(path.shown(), error))
     }
 
     pub fn is_clang(&self) -> bool {

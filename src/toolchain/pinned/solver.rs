@@ -7,12 +7,15 @@ use serde::Deserialize;
 
 use super::lock_file::Archive;
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths::Shown;
 use crate::base::sys::{self, ScratchFolder};
 
 const CHANNELS: &str = "https://conda.anaconda.org";
 const CHANNEL: &str = "conda-forge";
 /// The version of Linux in the distribution from which conda-forge's glibc 2.28 comes.
 const KERNEL: &str = "4.18";
+/// The first macOS that runs on both processors.
+const MACOS: &str = "11.0";
 
 /// What the packages have to run on.
 pub struct Machine<'a> {
@@ -51,7 +54,7 @@ struct Match {
     version: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Package {
     pub name: String,
     pub version: String,
@@ -80,13 +83,14 @@ pub fn solve(specs: &[String], machine: &Machine) -> Result<Vec<Package>> {
         ["create", "--dry-run", "--json", "--yes", "--no-pin", "--override-channels"].map(String::from),
     );
     args.push(format!("--channel={CHANNEL}"));
-    args.push(format!("--prefix={}", scratch.path().join("unused").display()));
+    args.push(format!("--prefix={}", scratch.path().join("unused").shown()));
     args.push(format!("--platform={}", machine.platform));
     args.extend(specs.iter().cloned());
     // The solver would otherwise look at the machine that it runs on.
     let variables = [
         ("CONDA_OVERRIDE_GLIBC", machine.glibc),
         ("CONDA_OVERRIDE_LINUX", KERNEL),
+        ("CONDA_OVERRIDE_OSX", if machine.platform.starts_with("osx-") { MACOS } else { "" }),
         ("CONDA_OVERRIDE_ARCHSPEC", machine.processor),
         ("CONDA_OVERRIDE_CUDA", ""),
     ];

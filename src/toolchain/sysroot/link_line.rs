@@ -1,7 +1,12 @@
 //! The command that a compiler would link with, as `-###` prints it.
 
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, paths};
+use crate::toolchain::pinned::answers::Answers;
 
 /// Stands for the user's inputs. It keeps its place on the line and, unlike a file, need not exist.
 const INPUTS: &str = "-lheld-inputs";
@@ -10,15 +15,38 @@ const INPUTS: &str = "-lheld-inputs";
 pub struct Probe<'a> {
     pub compiler: &'a str,
     pub flags: &'a [String],
+    pub answers: &'a Answers,
 }
 
-#[derive(Default, PartialEq)]
+/// What a compiler makes of some flags.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Reply {
+    Line(LinkLine),
+    Refusal(String),
+}
+
+impl Reply {
+    pub fn line(self) -> Result<LinkLine> {
+        match self {
+            Self::Line(line) => Ok(line),
+            Self::Refusal(message) => Err(Error::Usage(message)),
+        }
+    }
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct LinkLine {
     pub before_inputs: Vec<String>,
     pub after_inputs: Vec<String>,
+    /// This field and the next are filled only in the line without flags.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub library_dirs: Vec<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub sysroot: String,
     /// The folders of this machine that the compiler gave to `-rpath`, which are in no other field.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub host_run_paths: Vec<String>,
 }
 
@@ -26,24 +54,69 @@ impl LinkLine {
     pub fn is_for_windows(&self) -> bool {
         self.before_inputs.iter().any(|arg| arg == "i386pep")
     }
+
+    /// Takes each link and `..` out of the folders in the installation at `top`. Windows would read a `..` as text.
+    fn use_real_folders(&mut self, top: &str) {
+        let real = |folder: &str| Some(paths::of_path(&sys::real_path(Path::new(folder))?).to_string());
+        self.library_dirs = self.library_dirs.iter().filter_map(|folder| real(folder)).collect();
+        for arg in self.before_inputs.iter_mut().chain(&mut self.after_inputs) {
+            if let Some(start) = arg.find(top)
+                && let Some((folder, name)) = arg[start..].rsplit_once('/')
+                && let Some(folder) = real(folder)
+            {
+                *arg = format!("{}{folder}/{name}", &arg[..start]);
+            }
+        }
+    }
 }
 
 impl Probe<'_> {
-    pub fn link_line(&self, flags: &[&str]) -> Result<LinkLine> {
-        let mut args: Vec<&str> = self.flags.iter().map(String::as_str).collect();
-        args.extend(flags);
+    /// The reply to each of `cases`, which are flags with spaces between them.
+    pub fn ask_each(&self, cases: &[String]) -> Result<Vec<Reply>> {
+        let asker = Asker { compiler: self.compiler, flags: self.flags, top: self.answers.top() };
+        let question = |case: &String| format!("link: {}", shell_words::join(asker.all_flags(case)));
+        self.answers.get_each(cases, question, |case| asker.reply(case))
+    }
+
+    pub fn ask(&self, case: &str) -> Result<Reply> {
+        Ok(self.ask_each(&[case.into()])?.remove(0))
+    }
+}
+
+/// The part of a [`Probe`] that runs the compiler.
+struct Asker<'a> {
+    compiler: &'a str,
+    flags: &'a [String],
+    /// The installation that the compiler is in.
+    top: Option<&'a str>,
+}
+
+impl Asker<'_> {
+    fn all_flags<'a>(&'a self, case: &'a str) -> Vec<&'a str> {
+        self.flags.iter().map(String::as_str).chain(case.split_whitespace()).collect()
+    }
+
+    fn reply(&self, case: &str) -> Result<Reply> {
+        let mut args = self.all_flags(case);
         args.extend(["-###", INPUTS]);
         let answer = sys::ask(self.compiler, &args).map_err(Error::io("run", self.compiler))?;
         // Older Clangs print a command, and succeed, even after an error.
         let complaint = answer.stderr.lines().find(|line| line.contains("error:"));
         if answer.succeeded
             && complaint.is_none()
-            && let Some(line) = self.last_link_in(&answer.stderr)
+            && let Some(mut line) = self.last_link_in(&answer.stderr)
         {
-            return Ok(line);
+            if !case.is_empty() {
+                line.library_dirs.clear();
+                line.sysroot.clear();
+            }
+            if let Some(top) = self.top {
+                line.use_real_folders(top);
+            }
+            return Ok(Reply::Line(line));
         }
         let cause = complaint.unwrap_or("it printed no link command for -###; is it GCC or Clang?");
-        Err(Error::Usage(format!("cannot learn how {} links: {cause}", self.compiler)))
+        Ok(Reply::Refusal(format!("cannot learn how {} links: {cause}", self.compiler)))
     }
 
     fn last_link_in(&self, listing: &str) -> Option<LinkLine> {

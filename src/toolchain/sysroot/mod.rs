@@ -7,15 +7,16 @@ mod survey;
 
 use std::path::Path;
 
+use super::pinned::answers::Answers;
 use super::{pinned, split_glibc};
 use crate::base::arena::Arena;
-use crate::base::diag::Result;
+use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::sys::{Mode, NewFolder};
 use crate::cli::compiler::Compiler;
 use crate::cli::config_file::ConfigFile;
 use contents::Contents;
-use link_line::Probe;
+use link_line::{LinkLine, Probe};
 
 /// Parts of the C library and of the compiler's own that programs ask for by name.
 const USUAL_LIBRARIES: &[&str] = &[
@@ -60,12 +61,14 @@ pub struct Request<'a> {
     /// Whether to make the folder of shared libraries that programs take along.
     pub wants_runtime: bool,
     pub folder: &'a Path,
+    pub answers: &'a Answers,
 }
 
 /// Makes the sysroot, and returns the paths of the files that it copied.
 pub fn create(request: &Request, reporter: &Reporter) -> Result<Vec<String>> {
-    let probe = Probe { compiler: request.compiler, flags: request.compiler_flags };
-    let plain = probe.link_line(&[])?;
+    let probe = Probe { compiler: request.compiler, flags: request.compiler_flags, answers: request.answers };
+    let plain = probe.ask("")?.line()?;
+    refuse_folders_of_another_machine(&plain, request.answers)?;
     for folders in &plain.host_run_paths {
         reporter.warn(format_args!(
             "leaving out the compiler's -rpath {folders}, which would tie every output to this machine; \
@@ -93,6 +96,18 @@ pub fn create(request: &Request, reporter: &Reporter) -> Result<Vec<String>> {
     }
     folder.publish()?;
     Ok(contents.sources().cloned().collect())
+}
+
+fn refuse_folders_of_another_machine(plain: &LinkLine, answers: &Answers) -> Result<()> {
+    let (Some(file), Some(top)) = (answers.file(), answers.top()) else { return Ok(()) };
+    for folder in &plain.library_dirs {
+        if !Path::new(folder).starts_with(top) {
+            let cure = "give it a --sysroot, and no -L outside the lock's archives";
+            let cause = format!("the compiler links with {folder} of the machine that recorded this; {cure}");
+            return Err(Error::bad_file(file, cause));
+        }
+    }
+    Ok(())
 }
 
 fn link_all_parts_of_glibc(compiler: &mut Compiler, contents: &Contents) {

@@ -2,9 +2,8 @@
 //! one compiler, version or distribution.
 
 use super::contents::{Contents, LIBRARY_DIR};
-use super::link_line::{LinkLine, Probe};
+use super::link_line::{LinkLine, Probe, Reply};
 use crate::base::diag::Result;
-use crate::base::par;
 use crate::cli::OutputKind;
 use crate::cli::OutputKind::{NoPie, Pie, Shared, Static, StaticPie};
 use crate::cli::compiler::{Compiler, Language, Recipe, Runtime, SYSROOT};
@@ -59,7 +58,7 @@ const CXX_MODE: &str = "--driver-mode=g++";
 
 /// Makes the `[cc]` table, and puts every file that it names into `contents`. `plain` is the link line without flags.
 pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Result<Compiler> {
-    let cxx = probe.link_line(&[CXX_MODE]).ok();
+    let cxx = probe.ask(CXX_MODE)?.line().ok();
     let is_only_for_cxx = |arg: &&String| *arg != "-lm" && !plain.after_inputs.contains(arg);
     let cxx_libraries = match &cxx {
         Some(line) => line.after_inputs.iter().take_while(is_only_for_cxx).cloned().collect(),
@@ -72,7 +71,8 @@ pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Res
         ..Compiler::default()
     };
     for kind in OutputKind::ALL {
-        match recipe(probe, kind, contents) {
+        let with = |flag: &str| probe.ask(&format!("{} {flag}", kind.flag()));
+        match recipe([with("")?, with("-static-libgcc")?, with("-shared-libgcc")?], contents) {
             Ok(recipe) => {
                 compiler.outputs.insert(kind, recipe);
             }
@@ -81,7 +81,7 @@ pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Res
             Err(_) => {}
         }
     }
-    for mut runtime in runtimes(probe, cxx.is_some()) {
+    for mut runtime in runtimes(probe, cxx.is_some())? {
         if runtime.when.contains("fuzzer") && compiler.cxx_libraries.iter().any(|name| name == "-lc++") {
             // libFuzzer may have been built with the other C++ library.
             let other = ["--push-state", "--as-needed", "-l:libstdc++.so.6", "--pop-state"].map(String::from);
@@ -96,19 +96,19 @@ pub fn describe(probe: &Probe, plain: &LinkLine, contents: &mut Contents) -> Res
     Ok(compiler)
 }
 
-fn recipe(probe: &Probe, kind: OutputKind, contents: &mut Contents) -> Result<Recipe> {
+fn recipe([plain, static_libgcc, shared_libgcc]: [Reply; 3], contents: &mut Contents) -> Result<Recipe> {
     let is_object = |arg: &String| arg.ends_with(".o");
-    let line = probe.link_line(&[kind.flag()])?;
+    let line = plain.line()?;
     let (start_files, flags) = contents.adopt(&line.before_inputs)?.into_iter().partition(is_object);
     let (end_files, libraries): (_, Vec<_>) =
         contents.adopt(&line.after_inputs)?.into_iter().partition(is_object);
-    let mut variant = |flag: &str| -> Result<_> {
-        let mut variant = probe.link_line(&[kind.flag(), flag])?.after_inputs;
+    let mut variant = |reply: Reply| -> Result<_> {
+        let mut variant = reply.line()?.after_inputs;
         variant.retain(|arg| !is_object(arg));
         Ok(contents.adopt_if_present(&variant)?.filter(|variant| *variant != libraries))
     };
-    let static_libgcc_libraries = variant("-static-libgcc")?;
-    let shared_libgcc_libraries = variant("-shared-libgcc")?;
+    let static_libgcc_libraries = variant(static_libgcc)?;
+    let shared_libgcc_libraries = variant(shared_libgcc)?;
     Ok(Recipe { flags, start_files, libraries, static_libgcc_libraries, shared_libgcc_libraries, end_files })
 }
 
@@ -119,19 +119,15 @@ struct Case {
 }
 
 impl Case {
-    /// The link line with `flags`, if the compiler accepts them.
-    fn ask(&self, probe: &Probe, flags: &str) -> Option<LinkLine> {
-        let mut flags: Vec<&str> = flags.split_whitespace().collect();
-        flags.push(self.family[0].flag());
-        if self.language == Some(Language::Cxx) {
-            flags.push(CXX_MODE);
-        }
-        probe.link_line(&flags).ok()
+    /// `flags`, and those that ask for this kind of link.
+    fn with(&self, flags: &str) -> String {
+        let mode = if self.language == Some(Language::Cxx) { CXX_MODE } else { "" };
+        format!("{flags} {} {mode}", self.family[0].flag())
     }
 
-    /// What the flags `when` change in the `plain` link line.
-    fn runtime(&self, probe: &Probe, plain: &LinkLine, when: &str) -> Option<Runtime> {
-        let line = self.ask(probe, when)?;
+    /// What the flags `when` change in the `plain` link line, if the compiler accepts them.
+    fn runtime(&self, plain: &LinkLine, when: &str, reply: Reply) -> Option<Runtime> {
+        let line = reply.line().ok()?;
         Some(Runtime {
             when: when.into(),
             outputs: self.family.to_vec(),
@@ -144,22 +140,30 @@ impl Case {
 }
 
 /// Every runtime that the compiler accepts, with equal answers merged into one entry.
-fn runtimes(probe: &Probe, has_cxx_mode: bool) -> Vec<Runtime> {
+fn runtimes(probe: &Probe, has_cxx_mode: bool) -> Result<Vec<Runtime>> {
     let languages = if has_cxx_mode { vec![Some(Language::C), Some(Language::Cxx)] } else { vec![None] };
     let mut cases = Vec::new();
     for family in FAMILIES {
         for &language in &languages {
             let case = Case { family, language };
-            if let Some(plain) = case.ask(probe, "") {
+            if let Ok(plain) = probe.ask(&case.with(""))?.line() {
                 cases.push((case, plain));
             }
         }
     }
-    let entries = par::map(RUNTIMES, |when| {
-        let answers = cases.iter().filter_map(|(case, plain)| case.runtime(probe, plain, when));
-        merged(answers.collect())
-    });
-    entries.concat()
+    let mut questions = Vec::new();
+    for when in RUNTIMES {
+        questions.extend(cases.iter().map(|(case, _)| case.with(when)));
+    }
+    let mut replies = probe.ask_each(&questions)?.into_iter();
+    let mut entries = Vec::new();
+    for when in RUNTIMES {
+        let answers = cases.iter().zip(&mut replies);
+        entries.extend(merged(
+            answers.filter_map(|((case, plain), reply)| case.runtime(plain, when, reply)).collect(),
+        ));
+    }
+    Ok(entries)
 }
 
 fn without(args: &[String], unwanted: &[String]) -> Vec<String> {

@@ -98,6 +98,9 @@ pub fn set_time_of_last_change(path: &Path, seconds: i64) -> io::Result<()> {
     Ok(rustix::fs::utimensat(CWD, path, &times, rustix::fs::AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
+/// Whether every user may make a symbolic link.
+pub const ANYONE_MAKES_SYMLINKS: bool = true;
+
 pub fn symlink(original: &Path, link: &Path) -> io::Result<()> {
     unix::symlink(original, link)
 }

@@ -159,6 +159,8 @@ pub fn set_time_of_last_change(path: &Path, seconds: i64) -> io::Result<()> {
     file.set_times(FileTimes::new().set_modified(time))
 }
 
+pub const ANYONE_MAKES_SYMLINKS: bool = false;
+
 /// Windows has one kind of link for files and one for folders, and follows only a target that is spelled with `\`.
 pub fn symlink(original: &Path, link: &Path) -> io::Result<()> {
     let original = std::path::PathBuf::from_iter(original.components());

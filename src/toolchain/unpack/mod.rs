@@ -1,25 +1,30 @@
 //! Unpacks the archives that toolchains come in.
 
+mod tree;
+mod twins;
+
 use std::collections::BTreeMap;
 use std::io::{self, Cursor, Read};
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use crate::base::sys::ConfinedFolder;
+use crate::base::sys::paths::Shown;
 use crate::input::Compression;
+pub use tree::Tree;
+pub use twins::Twins;
 
 type Entry<'a, 'r> = tar::Entry<'a, &'r mut dyn Read>;
 
-/// Unpacks into `folder` under `top`, and writes nothing outside `top`. The ending of `name` tells the format.
-/// `is_wanted` gets paths that start from `top`.
+/// Unpacks into `folder` of `tree`. The ending of `name` tells the format. `is_wanted` gets paths that start from the
+/// tree's top.
 pub fn unpack(
     name: &str,
     bytes: &[u8],
-    top: &Path,
+    tree: &mut Tree,
+    twins: &mut Twins,
     folder: &Path,
     is_wanted: impl Fn(&Path) -> bool,
 ) -> io::Result<()> {
-    let top = &ConfinedFolder::create(top)?;
     // A tar has a file's bytes only under its first name. Where that name is not wanted and later ones are, a second
     // pass fetches the bytes.
     let mut later_names: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
@@ -28,12 +33,13 @@ pub fn unpack(
         if !is_wanted(&path) {
             return Ok(());
         }
+        let path = twins.place(&path);
         if !entry.header().entry_type().is_hard_link() {
-            return write_entry(entry, top, &path);
+            return write_entry(entry, tree, &path);
         }
         let first = place(folder, &link_name(entry)?)?;
         if is_wanted(&first) {
-            return hard_link(top, &first, &path);
+            return hard_link(tree, &twins.place(&first), &path);
         }
         later_names.entry(first).or_default().push(path);
         Ok(())
@@ -43,15 +49,15 @@ pub fn unpack(
     }
     for_each_entry(name, bytes, |entry| {
         let Some(names) = later_names.remove(&place(folder, &entry.path()?)?) else { return Ok(()) };
-        write_entry(entry, top, &names[0])?;
+        write_entry(entry, tree, &names[0])?;
         for name in &names[1..] {
-            hard_link(top, &names[0], name)?;
+            hard_link(tree, &names[0], name)?;
         }
         Ok(())
     })?;
     match later_names.keys().next() {
         Some(first) => {
-            Err(io::Error::other(format!("it has a hard link to {}, which it lacks", first.display())))
+            Err(io::Error::other(format!("it has a hard link to {}, which it lacks", first.shown())))
         }
         None => Ok(()),
     }
@@ -99,7 +105,7 @@ fn for_each_entry(
 fn refuse_pax_sparse_file(entry: &mut Entry) -> io::Result<()> {
     let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
     if records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")) {
-        let name = entry.path()?.display().to_string();
+        let name = entry.path()?.shown().into_owned();
         let cure = "pack it with --format=gnu, or without holes";
         return Err(io::Error::other(format!("{name} is a sparse file of the pax format; {cure}")));
     }
@@ -112,7 +118,7 @@ fn place(folder: &Path, name: &Path) -> io::Result<PathBuf> {
     for step in folder.components().chain(name.components()) {
         match step {
             Component::Normal(step) => path.push(step),
-            Component::ParentDir => return Err(io::Error::other(format!("{} has a `..`", name.display()))),
+            Component::ParentDir => return Err(io::Error::other(format!("{} has a `..`", name.shown()))),
             _ => {}
         }
     }
@@ -123,27 +129,27 @@ fn link_name(entry: &Entry) -> io::Result<PathBuf> {
     Ok(entry.link_name()?.ok_or_else(|| io::Error::other("one of its links leads nowhere"))?.into_owned())
 }
 
-fn write_entry(entry: &mut Entry, top: &ConfinedFolder, name: &Path) -> io::Result<()> {
+fn write_entry(entry: &mut Entry, tree: &mut Tree, name: &Path) -> io::Result<()> {
     let kind = entry.header().entry_type();
     if kind.is_hard_link() {
-        return Err(io::Error::other(format!("{} is a hard link to a hard link", name.display())));
+        return Err(io::Error::other(format!("{} is a hard link to a hard link", name.shown())));
     }
     if kind.is_symlink() {
-        return top.symlink(&link_name(entry)?, name);
+        return tree.symlink(&link_name(entry)?, name);
     }
     let permissions = entry.header().mode()? & 0o777;
     // Clang compares the times of headers with those that a precompiled one records.
     let modified = Duration::from_secs(entry.header().mtime()?);
-    if top.write(name, &mut *entry, permissions, Some(modified))? < entry.size() {
-        return Err(io::Error::other(format!("it ends in the middle of {}", name.display())));
+    if tree.write_from(name, &mut *entry, permissions, Some(modified))? < entry.size() {
+        return Err(io::Error::other(format!("it ends in the middle of {}", name.shown())));
     }
     Ok(())
 }
 
-fn hard_link(top: &ConfinedFolder, first: &Path, name: &Path) -> io::Result<()> {
+fn hard_link(tree: &mut Tree, first: &Path, name: &Path) -> io::Result<()> {
     // GNU tar stores a file that is named twice as a link to itself.
     if first == name {
         return Ok(());
     }
-    top.hard_link(first, name)
+    tree.hard_link(first, name)
 }

@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 TOOLS = Path(os.environ.get("HELD_TOOLS", Path.home() / ".cache/held-tools"))
 ARCHIVES = TOOLS / "archives"
+HOST = f"{os.uname().machine}-linux"
 VENDOR = 'bazel_dep(name = "vendor")\nlocal_path_override(module_name = "vendor", path = "vendor")\n'
 PACKAGES = ["covered", "headers", "kinds", "modules", "rule_sets", "runtime", "windows"]
 SECONDS_BEFORE_A_HANG = 1500
@@ -67,7 +68,7 @@ def installation() -> Path:
 
 @cache
 def release_archive() -> Path:
-    return Path(run(ROOT / "toolchain/release", scratch()).strip().split(maxsplit=1)[1])
+    return Path(run(ROOT / "toolchain/release", f"--host={HOST}", scratch()).strip().split(maxsplit=1)[1])
 
 
 @cache
@@ -96,7 +97,7 @@ def pin(*arguments: str) -> Path:
     if attempt(*command).returncode != 0:
         run(*command)
     ARCHIVES.mkdir(parents=True, exist_ok=True)
-    for archive in json.loads(lock.read_text())["archives"]:
+    for archive in json.loads(lock.read_text())["hosts"][0]["archives"]:
         path = ARCHIVES / archive["url"].rpartition("/")[2]
         if not path.exists():
             partial = path.with_suffix(f".{os.getpid()}")
@@ -180,6 +181,8 @@ class Project:
 
     # The words before Bazel's command, if it is to run in another root.
     prefix: tuple[str, ...] = ()
+    # Further options of its server.
+    startup: tuple[str, ...] = ()
 
     def __init__(self, override: str = f'local_path_override(module_name = "held", path = "{ROOT}")') -> None:
         self.home = scratch()
@@ -228,7 +231,7 @@ class Project:
     def command(self, *arguments: str) -> list[str | Path]:
         bazel = os.environ.get("HELD_TEST_BAZEL") or installation() / "bazel"
         startup = [f"--output_base={self.home / 'out'}", *(f"--host_jvm_args={flag}" for flag in JVM_FLAGS)]
-        return [*self.prefix, bazel, *startup, *arguments]
+        return [*self.prefix, bazel, *startup, *self.startup, *arguments]
 
     def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return attempt(*self.command(*arguments), cwd=self.folder)

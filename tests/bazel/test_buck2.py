@@ -108,7 +108,7 @@ class Project:
 
     def use_lock(self, *arguments: str) -> None:
         lock = json.loads(pin(*arguments).read_text())
-        for archive in lock["archives"]:
+        for archive in lock["hosts"][0]["archives"]:
             archive["url"] = f"http://127.0.0.1:{self.server.server_port}/{archive['url'].rpartition('/')[2]}"
         self.write("toolchains/held.lock.json", json.dumps(lock))
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import tarfile
 import tomllib
 import unittest
@@ -11,11 +10,10 @@ from base64 import b64encode
 from pathlib import Path
 
 from downloads import BASIC, BEARER, PASSWORD, USER, Server
-from harness import ROOT, Project, attempt, run, scratch, sha256, static_held
+from harness import HOST, ROOT, Project, attempt, run, scratch, sha256, static_held
 
 VERSION = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]["version"]
 NAME = f"held-{VERSION}"
-HOST = f"{os.uname().machine}-linux"
 HOST_ARCHIVE = f"{NAME}-{HOST}.tar.gz"
 URL = "https://example.invalid/releases"
 
@@ -42,7 +40,7 @@ def path_without(*programs: str) -> str:
 
 
 def fetched_held(project: Project) -> Path:
-    return next((project.home / "out/external").glob("*held_static/held"))
+    return next((project.home / "out/external").glob(f"*held_{HOST.replace('-', '_')}/held"))
 
 
 class DistributionCase(unittest.TestCase):
@@ -71,15 +69,21 @@ class Release(unittest.TestCase):
         folder = scratch()
         run(*release_command(folder))
         self.assertEqual(os.listdir(folder), [HOST_ARCHIVE])
-        other = Path(shutil.copy(folder / HOST_ARCHIVE, folder / f"{NAME}-riscv64-linux.tar.gz"))
+        # The first bytes tell a program's host.
+        others = {"aarch64-macos": b"\xcf\xfa\xed\xfe\x0c", "x86_64-windows": b"MZ"}
+        for host, header in others.items():
+            (folder / host).write_bytes(header + f" held v{VERSION} ".encode())
+            run(ROOT / "toolchain/release", f"--held={folder / host}", folder)
+        other = folder / f"{NAME}-x86_64-windows.tar.gz"
+        self.assertIn(f"{NAME}/bin/held.exe\n", run("tar", "--list", f"--file={other}"))
         run(*release_command(folder, f"--url={URL}"))
         listing = f"{NAME}/toolchain/private/host_archives.json"
         named = json.loads(run("tar", "--extract", "--to-stdout", f"--file={folder}/{NAME}.tar.gz", listing))
-        self.assertEqual(set(named), {HOST, "riscv64-linux"})
-        self.assertEqual(named["riscv64-linux"], {"url": f"{URL}/{other.name}", "sha256": sha256(other)})
+        self.assertEqual(set(named), {HOST, *others})
+        self.assertEqual(named["x86_64-windows"], {"url": f"{URL}/{other.name}", "sha256": sha256(other)})
 
         with tarfile.open(other, "w:gz") as stale:
-            stale.add(ROOT / "README.md", f"{NAME}/bin/held")
+            stale.add(ROOT / "README.md", f"{NAME}/bin/held.exe")
         self.assertIn(f"{other} was not released from this source", self.refusal(folder, f"--url={URL}"))
 
     def test_the_entry_has_the_metadata_and_keeps_earlier_versions(self) -> None:

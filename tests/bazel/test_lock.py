@@ -44,7 +44,7 @@ def add_zip_test(project: Project) -> None:
 def installed(lock: Path) -> Path:
     """The launchers' folder."""
     folder = scratch()
-    for archive in json.loads(lock.read_text())["archives"]:
+    for archive in json.loads(lock.read_text())["hosts"][0]["archives"]:
         link = folder / archive["sha256"]
         if not link.exists():
             link.symlink_to(ARCHIVES / archive["url"].rpartition("/")[2])

@@ -150,8 +150,9 @@ class Pinned(ToolchainCase):
         archive = folder / "musl.tar.gz"
         run("tar", "--create", "--auto-compress", "--file", archive, "usr", cwd=folder)
         lock = json.loads(pin(*GCC).read_text())
-        lock["archives"].append({"url": archive.as_uri(), "sha256": sha256(archive), "folder": "musl"})
-        lock["flags"] = ["--sysroot=$PACKAGES/musl"]
+        host = lock["hosts"][0]
+        host["archives"].append({"url": archive.as_uri(), "sha256": sha256(archive), "folder": "musl"})
+        host["flags"] = ["--sysroot=$PACKAGES/musl"]
         (folder / "lock").write_text("\ufeff" + json.dumps(lock, indent=1), newline="\r\n")
         self.project.use_lock(folder / "lock")
         self.project.bazel("build", f"--distdir={folder}", "--features=fully_static_link", "//kinds:twins")

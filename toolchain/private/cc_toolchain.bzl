@@ -1,4 +1,4 @@
-"""The targets of a toolchain_repository: which files each kind of action gets."""
+"""The targets of a toolchain's repository: which files each kind of action gets."""
 
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 load(":config.bzl", "toolchain_config")
@@ -17,7 +17,7 @@ def _without_repeats(items):
     return {item: None for item in items}.keys()
 
 def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files = [], **settings):
-    """Declares the toolchain of a toolchain_repository.
+    """Declares the toolchain of a toolchain's repository.
 
     Args:
       name: of the cc_toolchain.
@@ -52,7 +52,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
         "everything": [":compile", ":link", ":runtime", ld, real_ld] + _glob(LATE_TOOLS + "/*"),
         "link": link + _glob(STATIC_FOLDER + "/*"),
         "runtime": _glob(RUNTIME_FOLDER + "/*"),
-        "tools": programs + by_label + [FINGERPRINT],
+        "tools": programs + by_label + _glob(FINGERPRINT),
     }
     for group, files in groups.items():
         native.filegroup(name = group, srcs = _without_repeats(files))

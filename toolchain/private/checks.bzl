@@ -1,6 +1,11 @@
 """Test rules: that a binary reproduces, and that it keeps to a size."""
 
-load(":relink.bzl", "RELINK_ATTRS", "binary_file", "find_link", "own_record", "relink")
+load(":relink.bzl", "RELINK_ATTRS", "RELINK_TOOLCHAINS", "binary_file", "find_link", "own_record", "relink")
+
+# A test may run on another platform than the actions that it needs.
+_TEST_ATTRS = RELINK_ATTRS | {
+    "_tests_held": attr.label(default = "@held_static//:held", allow_single_file = True, cfg = config.exec("test")),
+}
 
 def _script_test(ctx, files, values = {}):
     """A test that runs `_script`, with the paths of `files` and with `values` in its environment."""
@@ -14,7 +19,7 @@ def _script_test(ctx, files, values = {}):
 
 def _reproducible_test_impl(ctx):
     link = find_link(ctx)
-    files = {"BINARY": link.output, "HELD": ctx.file._held}
+    files = {"BINARY": link.output, "HELD": ctx.file._tests_held}
     if link.uses_held:
         files["COPY"] = relink(ctx, link, linker_flags = ["--threads=1"]).binary
     return _script_test(ctx, files)
@@ -24,8 +29,9 @@ held_reproducible_test = rule(
     doc = """Fails unless held linked the binary, and a second link, on one thread, gives the same bytes.
 
 It checks the link alone. `held audit -- bazel build //...` checks the compiles and every other action.""",
-    attrs = RELINK_ATTRS | {"_script": attr.label(default = ":reproducible_test.sh", allow_single_file = True)},
+    attrs = _TEST_ATTRS | {"_script": attr.label(default = ":reproducible_test.sh", allow_single_file = True)},
     test = True,
+    toolchains = RELINK_TOOLCHAINS,
 )
 
 def _sizes(ctx, link):
@@ -54,7 +60,7 @@ def _size_test_impl(ctx):
 
     # A base that is a binary has no targets to compare with.
     has_targets = link and link.uses_held and (not base or base.extension == "json")
-    files = {"BINARY": binary, "HELD": ctx.file._held, "SIZES": _sizes(ctx, link) if has_targets else binary}
+    files = {"BINARY": binary, "HELD": ctx.file._tests_held, "SIZES": _sizes(ctx, link) if has_targets else binary}
     values = {}
     if has_budget:
         values["MAX_BYTES"] = str(attrs.max_kib * 1024)
@@ -66,11 +72,12 @@ def _size_test_impl(ctx):
 held_size_test = rule(
     _size_test_impl,
     doc = "Fails if a binary of any rule set is larger than a budget or has grown too much, and shows what takes the room.",
-    attrs = RELINK_ATTRS | {
+    attrs = _TEST_ATTRS | {
         "base": attr.label(allow_files = True, doc = "An earlier build of the binary, or the JSON of its held_report."),
         "max_growth": attr.string(doc = "Since `base`: a number of bytes, or a percentage such as 2%."),
         "max_kib": attr.int(default = -1, doc = "The budget, in units of 1,024 bytes."),
         "_script": attr.label(default = ":size_test.sh", allow_single_file = True),
     },
     test = True,
+    toolchains = RELINK_TOOLCHAINS,
 )

@@ -1,5 +1,7 @@
 """The variables by which a team configures rules_cc's own toolchain. They go on working for the machine's compiler."""
 
+load(":hosts.bzl", "host_cpu")
+
 _LISTS = {
     "conlyopts": "BAZEL_CONLYOPTS",
     "copts": "BAZEL_COPTS",
@@ -7,10 +9,6 @@ _LISTS = {
     "link_libraries": "BAZEL_LINKLIBS",
     "linkopts": "BAZEL_LINKOPTS",
 }
-
-def host_cpu(ctx):
-    """The machine's processor, as @platforms names it."""
-    return {"amd64": "x86_64", "arm64": "aarch64"}.get(ctx.os.arch, ctx.os.arch)
 
 def _is_native(ctx):
     return not ctx.attr.lock and not ctx.attr.is_for_windows and ctx.attr.cpu == host_cpu(ctx)

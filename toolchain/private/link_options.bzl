@@ -21,7 +21,7 @@ def _addon_impl(ctx):
 
 held_addon = rule(
     _addon_impl,
-    attrs = {"linker": attr.label(allow_single_file = True, mandatory = True)},
+    attrs = {"linker": attr.label(allow_single_file = True, cfg = "exec", mandatory = True)},
     provides = [CcInfo],
     toolchains = [_TOOLCHAIN_TYPE],
 )

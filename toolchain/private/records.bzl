@@ -1,6 +1,6 @@
 """Rules that describe a link: its manifest, map and traces, and the size report."""
 
-load(":relink.bzl", "RELINK_ATTRS", "find_link", "own_record", "relink")
+load(":relink.bzl", "RELINK_ATTRS", "RELINK_TOOLCHAINS", "find_link", "own_record", "relink")
 
 def _link_record_impl(ctx):
     link = find_link(ctx)
@@ -19,9 +19,9 @@ def _link_record_impl(ctx):
         DefaultInfo(
             executable = script,
             files = depset([manifest, record.map]),
-            runfiles = ctx.runfiles([ctx.file._held, manifest]),
+            runfiles = ctx.runfiles([ctx.file._clients_held, manifest]),
         ),
-        RunEnvironmentInfo({"HELD": ctx.file._held.short_path, "MANIFEST": manifest.short_path}),
+        RunEnvironmentInfo({"HELD": ctx.file._clients_held.short_path, "MANIFEST": manifest.short_path}),
         OutputGroupInfo(manifest = [manifest], map = [record.map], traces = traces.values()),
     ]
 
@@ -29,8 +29,12 @@ held_link_record = rule(
     _link_record_impl,
     doc = "The manifest and the map of a binary, and in the output group `traces` its log and its time trace. " +
           "Run with another build's manifest, it says why the two differ.",
-    attrs = RELINK_ATTRS | {"_script": attr.label(default = ":compare.sh", allow_single_file = True)},
+    attrs = RELINK_ATTRS | {
+        "_clients_held": attr.label(default = "@held_static//:held", allow_single_file = True),
+        "_script": attr.label(default = ":compare.sh", allow_single_file = True),
+    },
     executable = True,
+    toolchains = RELINK_TOOLCHAINS,
 )
 
 def _report_impl(ctx):
@@ -57,4 +61,5 @@ held_report = rule(
     attrs = RELINK_ATTRS | {
         "base": attr.label(allow_single_file = [".json"], doc = "An earlier NAME.json, to show what grew."),
     },
+    toolchains = RELINK_TOOLCHAINS,
 )

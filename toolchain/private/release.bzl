@@ -1,6 +1,6 @@
 """Rules for what ships: the stripped binary with its debug file, and its attestations."""
 
-load(":relink.bzl", "RELINK_ATTRS", "binary_file", "find_link", "own_record", "relink")
+load(":relink.bzl", "RELINK_ATTRS", "RELINK_TOOLCHAINS", "binary_file", "find_link", "own_record", "relink")
 
 def _debug_files_impl(ctx):
     binary = binary_file(ctx.attr.binary)
@@ -33,6 +33,7 @@ held_debug_files = rule(
         "dwp": attr.label(allow_single_file = [".dwp"], doc = "With --fission, the binary's NAME.dwp."),
     },
     executable = True,
+    toolchains = RELINK_TOOLCHAINS,
 )
 
 def _attestation_impl(ctx):
@@ -64,4 +65,5 @@ held_attestation = rule(
         "builder_id": attr.string(doc = "The URI of the system that builds releases."),
         "shipped": attr.label(allow_files = True, doc = "The file to name, if it is `binary` stripped."),
     },
+    toolchains = RELINK_TOOLCHAINS,
 )

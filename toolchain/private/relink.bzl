@@ -6,8 +6,11 @@ the same bytes, so its records describe the target's binary, and a build that as
 
 RELINK_ATTRS = {
     "binary": attr.label(allow_files = True, mandatory = True, doc = "A cc_binary, cc_test or cc_shared_library."),
-    "_held": attr.label(default = "@held_static//:held", allow_single_file = True),
+    "_held": attr.label(default = "@held_static//:held", allow_single_file = True, cfg = "exec"),
 }
+
+# A rule that asks for the C++ toolchain gets the execution platform of the link that it repeats.
+RELINK_TOOLCHAINS = [config_common.toolchain_type("@bazel_tools//tools/cpp:toolchain_type", mandatory = False)]
 
 def binary_file(target):
     """Finds the file that a target stands for.
@@ -39,7 +42,7 @@ def find_link(ctx, is_mandatory = True):
     for action in getattr(target, "actions", []):
         outputs = [file for file in files if file in action.outputs.to_list()]
         if action.mnemonic == "CppLink" and outputs:
-            names = [file.basename for file in action.inputs.to_list()]
+            names = [file.basename.removesuffix(".exe") for file in action.inputs.to_list()]
             return struct(action = action, output = outputs[0], uses_held = "held-c++" in names or "real-ld" in names)
     if is_mandatory:
         fail("%s links no executable or shared library" % target.label)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # held_reproducible_test. COPY is a second link of BINARY, and is not set if the link action has no held.
 set -euo pipefail
-if [[ ! -v COPY ]] || ! grep --quiet --text 'Linker: held ' "$BINARY"; then
+if [[ -z ${COPY-} ]] || ! grep --quiet --text 'Linker: held ' "$BINARY"; then
   echo "$BINARY was not linked by held"
   exit 1
 fi

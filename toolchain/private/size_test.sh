@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # held_size_test. SIZES is BINARY, or what `held report --json` says of it.
 set -euo pipefail
-if [[ -v MAX_BYTES ]]; then
+if [[ -n ${MAX_BYTES-} ]]; then
   size=$(wc -c <"$BINARY")
   echo "$BINARY has $size bytes, and its budget is $MAX_BYTES"
   if ((size > MAX_BYTES)); then
@@ -9,6 +9,6 @@ if [[ -v MAX_BYTES ]]; then
     exit 1
   fi
 fi
-if [[ -v BASE ]]; then
+if [[ -n ${BASE-} ]]; then
   exec "$HELD" report "$SIZES" --base "$BASE" --max-growth "$MAX_GROWTH"
 fi

@@ -13,10 +13,18 @@ def installation(compiler):
     """The folder above a compiler's `bin`."""
     return str(compiler.dirname.dirname) + "/"
 
-def _pinned(compiler, is_clang):
-    tools = _BINUTILS + (_LLVM_TOOLS if is_clang else ["gcov"])
+def pinned_tools(compiler):
+    """Names the tools of what `held install` made.
+
+    Args:
+      compiler: `clang` or `gcc`.
+
+    Returns:
+      By Bazel's name for each tool, its path in the repository.
+    """
+    tools = _BINUTILS + (_LLVM_TOOLS if compiler == "clang" else ["gcov"])
     names = {tool: tool for tool in tools}
-    names |= {"cpp": compiler.basename, "gcc": compiler.basename}
+    names |= {"cpp": compiler, "gcc": compiler}
     return {tool: "%s/bin/%s" % (PINNED, name) for tool, name in names.items()}
 
 def _candidates(compiler, is_clang, triple):
@@ -39,7 +47,18 @@ def _candidates(compiler, is_clang, triple):
                 names[tool].insert(0, before + tool + after)
     return names
 
-def _of_the_machine(ctx, command, is_clang, triple):
+def machine_tools(ctx, command, is_clang, triple):
+    """Finds the tools of a compiler on the client.
+
+    Args:
+      ctx: the context of a toolchain_repository.
+      command: the compiler with its flags.
+      is_clang: or else it is GCC.
+      triple: what it compiles for.
+
+    Returns:
+      By Bazel's name for each tool, its absolute path, its path in the repository, or None if it is missing.
+    """
     compiler = command[0]
     found = {"gcc": compiler}
     for tool, names in _candidates(compiler, is_clang, triple).items():
@@ -57,19 +76,17 @@ def _of_the_machine(ctx, command, is_clang, triple):
             paths[tool] = str(path)
     return paths
 
-def find_tools(ctx, command, is_clang, triple):
-    """Finds the tools, and links those of held's own into the repository.
+def own_tools(ctx, is_clang):
+    """Links held's own tools into the repository.
 
     Args:
-      ctx: the context of a toolchain_repository.
-      command: the compiler with its flags.
-      is_clang: or else it is GCC.
-      triple: what it compiles for.
+      ctx: the context of a toolchain's repository.
+      is_clang: or else its compiler is GCC.
 
     Returns:
-      By Bazel's name for each tool, its absolute path, its path in the repository, or None if it is missing.
+      By Bazel's name for each tool, its path in the repository.
     """
-    paths = _pinned(command[0], is_clang) if ctx.attr.lock else _of_the_machine(ctx, command, is_clang, triple)
+    paths = {}
     own = {"ld": ctx.attr.held, "held-symbol-check": ctx.attr.held}
     if is_clang:
         own["gcov"] = Label(":gcov.sh")

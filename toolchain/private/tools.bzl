@@ -40,15 +40,6 @@ for pattern in ["share/gcc-*/python", "*/share/gcc-*/python"]:
 end
 """
 
-_ALIAS = """\
-alias(
-    name = {name},
-    actual = {actual},
-    tags = ["manual"],
-    visibility = ["//visibility:public"],
-)
-"""
-
 _BUILD = """\
 load("@held//toolchain/private:tools.bzl", "tool")
 
@@ -65,7 +56,7 @@ def write_tools(ctx, is_clang):
     """Writes the package that has the tools' targets.
 
     Args:
-      ctx: the context of a toolchain_repository that has a lock.
+      ctx: the context of a pinned_repository.
       is_clang: whether its compiler is Clang.
     """
     settings = _FOLDER + "/gdbinit"
@@ -78,22 +69,19 @@ def write_tools(ctx, is_clang):
         ctx.file("%s/%s.sh" % (_FOLDER, name), _SCRIPT.format(command = command))
     ctx.file(_FOLDER + "/BUILD.bazel", _BUILD.format(names = _names(is_clang)), executable = False)
 
-def tool_aliases(locks):
-    """The aliases of @held_toolchains. Each tool is there as TOOLCHAIN/TOOL, and the first of a name as TOOL too.
+def tool_labels(repository, pin, runs_here):
+    """The tools that the client can start.
 
     Args:
-      locks: the JSON object of each pinned toolchain's lock, by the toolchain's name.
+      repository: the name of a pinned_repository.
+      pin: the JSON object of its host, from the lock.
+      runs_here: whether that host is the client's.
 
     Returns:
-      The text of each, for a BUILD file.
+      Their labels, by name.
     """
-    targets = {}
-    for toolchain, lock in locks.items():
-        for name in _names(is_clang = "clang" in lock.get("compiler", "").split("/")[-1]):
-            actual = "@held_cc_%s//%s:%s" % (toolchain, _FOLDER, name)
-            targets["%s/%s" % (toolchain, name)] = actual
-            targets.setdefault(name, actual)
-    return [_ALIAS.format(name = repr(name), actual = repr(actual)) for name, actual in targets.items()]
+    is_clang = "clang" in pin.get("compiler", "").split("/")[-1]
+    return {name: "@%s//%s:%s" % (repository, _FOLDER, name) for name in _names(is_clang and runs_here)}
 
 def _tool_impl(ctx):
     program = ctx.actions.declare_file(ctx.label.name)

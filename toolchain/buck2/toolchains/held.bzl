@@ -31,14 +31,36 @@ _OPTIONS = {
     "symbol_order": attrs.option(attrs.source(), default = None, doc = "Lists the symbols that come first in each program."),
 }
 
+# By the two parts of a host's name, such as aarch64-macos, the prelude's constraints.
+_CPUS = {"aarch64": "prelude//cpu/constraints:arm64", "x86_64": "prelude//cpu/constraints:x86_64"}
+_SYSTEMS = {name: "prelude//os/constraints:" + name for name in ["linux", "macos", "windows"]}
+
+def _constraints(host: str) -> list[str]:
+    cpu, _, system = host.partition("-")
+    if cpu not in _CPUS or system not in _SYSTEMS:
+        fail("held has no host %s; a host is named as x86_64-linux or aarch64-macos" % host)
+    return [_CPUS[cpu], _SYSTEMS[system]]
+
+def _is_the_client(host: str) -> bool:
+    cpu, _, system = host.partition("-")
+    return getattr(host_info().arch, "is_" + cpu) and getattr(host_info().os, "is_" + system)
+
+def _by_host(name: str, attribute: str, values: dict[str, str]) -> dict:
+    """Arguments for an execution dependency. Buck2 then runs an action only on one of those hosts, with that host's value."""
+    choices = {}
+    for host, value in values.items():
+        native.config_setting(name = "%s-on-%s" % (name, host), constraint_values = _constraints(host))
+        choices[":%s-on-%s" % (name, host)] = value
+    return {attribute: select(choices), "compatible_with": choices.keys()}
+
 def _with(kind, original, **changes):
     """A copy of a provider. Unlike `cxx_toolchain_override`, this keeps the fields that it does not know."""
     return kind(**({field: getattr(original, field) for field in dir(original)} | changes))
 
-def _held_cc(ctx: AnalysisContext, config: Artifact, sysroot: list[Artifact], declared: cmd_args) -> RunInfo:
+def _held_cc(ctx: AnalysisContext, held: Artifact, config: Artifact, sysroot: list[Artifact], declared: cmd_args) -> RunInfo:
     # Buck2 runs local actions without a sandbox, so held has to keep to the declared files by itself.
     return RunInfo(args = cmd_args(
-        ctx.attrs.held,
+        held,
         "cc",
         cmd_args(config, format = "--config={}"),
         "--driver-mode=g++",
@@ -125,7 +147,7 @@ def _with_held(ctx: AnalysisContext, base: CxxToolchainInfo, linker: RunInfo, fl
     )
 
 def _held_cc_impl(ctx: AnalysisContext) -> list[Provider]:
-    return [DefaultInfo(), _held_cc(ctx, ctx.attrs.config, ctx.attrs.sysroot, cmd_args(ctx.attrs.sysroot))]
+    return [DefaultInfo(), _held_cc(ctx, ctx.attrs.held, ctx.attrs.config, ctx.attrs.sysroot, cmd_args(ctx.attrs.sysroot))]
 
 held_cc = rule(
     doc = "held as a linker that takes a compiler driver's flags.",
@@ -150,13 +172,13 @@ _with_linker = rule(
     is_toolchain_rule = True,
 )
 
-def held_cxx_toolchain(name: str, base: str, held: str, sysroot: str, linker_flags: list[str] = [], **kwargs):
+def held_cxx_toolchain(name: str, base: str, held: str | dict[str, str], sysroot: str, linker_flags: list[str] = [], **kwargs):
     """The toolchain `base`, with held for its linker.
 
     Args:
       name: of the toolchain.
       base: a toolchain that compiles.
-      held: a static held, as a source file or a target.
+      held: a static held, as a source file or a target, or one for each host that runs actions.
       sysroot: the folder of this package that `held sysroot` made.
       linker_flags: for every link, after those of `base`.
       **kwargs: those of _OPTIONS, and such as `visibility`.
@@ -164,21 +186,28 @@ def held_cxx_toolchain(name: str, base: str, held: str, sysroot: str, linker_fla
     held_cc(
         name = name + "-linker",
         config = sysroot + "/held.toml",
-        held = held,
         sysroot = native.glob([sysroot + "/**"]),
+        **(_by_host(name, "held", held) if type(held) == "dict" else {"held": held})
     )
     _with_linker(name = name, base = base, linker = ":%s-linker" % name, linker_flags = linker_flags, **kwargs)
 
+def _pins(lock: dict) -> dict[str, dict]:
+    """What the lock has for each host. Its first two formats have one host, which is Linux, and name only its processor."""
+    if lock["format"] < 3:
+        return {lock["host"] + "-linux": lock}
+    return {pin["host"]: pin for pin in lock["hosts"]}
+
 def _install(ctx: AnalysisContext) -> Artifact:
-    urls = {archive["sha256"]: archive["url"] for archive in json.decode(ctx.attrs.lock)["archives"]}
+    archives = _pins(json.decode(ctx.attrs.lock))[ctx.attrs.host]["archives"]
+    urls = {archive["sha256"]: archive["url"] for archive in archives}
     downloads = {}
     for sha256, url in urls.items():
         downloads[sha256] = ctx.actions.download_file("downloads/" + sha256, url, sha256 = sha256)
     lock = ctx.actions.write("held.lock.json", ctx.attrs.lock)
-    archives = ctx.actions.symlinked_dir("archives", downloads)
+    folder = ctx.actions.symlinked_dir("archives", downloads)
     pinned = ctx.actions.declare_output("pinned", dir = True)
-    command = [ctx.attrs.held, "install", "--lock", lock, "--archives", archives, pinned.as_output()]
-    ctx.actions.run(command, category = "held_install", prefer_local = True)
+    command = [ctx.attrs.held, "install", "--lock", lock, "--archives", folder, "--host", ctx.attrs.host, pinned.as_output()]
+    ctx.actions.run(command, category = "held_install", prefer_local = ctx.attrs.is_for_the_client)
     return pinned
 
 def _program(pinned: Artifact, name: str) -> RunInfo:
@@ -188,29 +217,38 @@ def _copy_sysroot(ctx: AnalysisContext, compiler: RunInfo) -> Artifact:
     sysroot = ctx.actions.declare_output("sysroot", dir = True)
     libraries = ["--library=" + name for name in ctx.attrs.libraries]
     command = cmd_args(ctx.attrs.held, "sysroot", "--cc", compiler, libraries, sysroot.as_output())
-    ctx.actions.run(command, category = "held_sysroot", prefer_local = True)
+    ctx.actions.run(command, category = "held_sysroot", prefer_local = ctx.attrs.is_for_the_client)
     return sysroot
+
+_PinnedFilesInfo = provider(doc = "One host's held, installation and sysroot.", fields = ["held", "pinned", "sysroot"])
 
 def _pinned_files_impl(ctx: AnalysisContext) -> list[Provider]:
     pinned = _install(ctx)
     sysroot = _copy_sysroot(ctx, _program(pinned, ctx.attrs.compiler))
-    folders = {"pinned": pinned, "sysroot": sysroot, _RUNTIME: sysroot.project(_RUNTIME)}
-    return [DefaultInfo(sub_targets = {name: [DefaultInfo(folder)] for name, folder in folders.items()})]
+    return [DefaultInfo(), _PinnedFilesInfo(held = ctx.attrs.held, pinned = pinned, sysroot = sysroot)]
 
 _pinned_files = rule(
     impl = _pinned_files_impl,
     attrs = {
         "compiler": attrs.string(),
         "held": attrs.source(),
+        "host": attrs.string(),
+        "is_for_the_client": attrs.bool(),
         "libraries": attrs.list(attrs.string()),
         "lock": attrs.string(),
     },
 )
 
+def _runtime_folder_impl(ctx: AnalysisContext) -> list[Provider]:
+    return [DefaultInfo(ctx.attrs.files[_PinnedFilesInfo].sysroot.project(_RUNTIME))]
+
+_runtime_folder = rule(impl = _runtime_folder_impl, attrs = {"files": attrs.exec_dep(providers = [_PinnedFilesInfo])})
+
 def _pinned_impl(ctx: AnalysisContext) -> list[Provider]:
-    pinned = ctx.attrs.pinned
-    sysroot = ctx.attrs.sysroot
-    held_cc = _held_cc(ctx, sysroot.project("held.toml"), [sysroot], cmd_args(sysroot, format = "{}/"))
+    files = ctx.attrs.files[_PinnedFilesInfo]
+    pinned = files.pinned
+    sysroot = files.sysroot
+    held_cc = _held_cc(ctx, files.held, sysroot.project("held.toml"), [sysroot], cmd_args(sysroot, format = "{}/"))
     linker = RunInfo(args = cmd_args(held_cc, cmd_args(sysroot, format = "--buck2-runtime={}/" + _RUNTIME)))
 
     # Unlike DT_RUNPATH, a program's DT_RPATH also serves its plugins, and the C library when that loads libgcc_s.
@@ -240,17 +278,39 @@ _pinned = rule(
     impl = _pinned_impl,
     attrs = _OPTIONS | {
         "base": attrs.toolchain_dep(providers = [CxxToolchainInfo]),
-        "held": attrs.source(),
-        "pinned": attrs.source(),
+        "files": attrs.exec_dep(providers = [_PinnedFilesInfo]),
         "runtime": attrs.dep(),
-        "sysroot": attrs.source(),
     },
     is_toolchain_rule = True,
 )
 
+def _declare_pinned_files(name: str, held: str | dict[str, str], lock: dict, **attributes):
+    """Declares `name`, which has the files for the execution platform that depends on it."""
+    hosts = _pins(lock).keys()
+    attributes["lock"] = json.encode(lock)
+    if type(held) != "dict":
+        if len(hosts) != 1:
+            fail("the lock has the hosts %s, so `held` must be a dict that has a held for each" % ", ".join(hosts))
+        _pinned_files(name = name, held = held, host = hosts[0], is_for_the_client = _is_the_client(hosts[0]), **attributes)
+        return
+    targets = {}
+    for host in hosts:
+        if host not in held:
+            fail("the lock has the host %s, so `held` must have a held for it" % host)
+        targets[host] = ":%s-%s" % (name, host)
+        _pinned_files(
+            name = "%s-%s" % (name, host),
+            exec_compatible_with = _constraints(host),
+            held = held[host],
+            host = host,
+            is_for_the_client = _is_the_client(host),
+            **attributes
+        )
+    native.alias(name = name, **_by_host(name, "actual", targets))
+
 def held_pinned_cxx_toolchain(
         name: str,
-        held: str,
+        held: str | dict[str, str],
         lock: dict,
         c_flags: list[str] = [],
         cxx_flags: list[str] = [],
@@ -261,7 +321,7 @@ def held_pinned_cxx_toolchain(
 
     Args:
       name: of the toolchain.
-      held: a static held, as a source file or a target.
+      held: a static held, as a source file or a target, or one for each host that runs actions.
       lock: from `load(":held.lock.json", lock = "value")`.
       c_flags: for C compiles.
       cxx_flags: for C++ compiles.
@@ -269,7 +329,7 @@ def held_pinned_cxx_toolchain(
       libraries: further libraries of the lock that links may use, named as for -l.
       **kwargs: those of _OPTIONS, and such as `visibility`.
     """
-    compiler = "clang" if "clang" in lock["compiler"].split("/")[-1] else "gcc"
+    compiler = "clang" if "clang" in _pins(lock).values()[0]["compiler"].split("/")[-1] else "gcc"
     paths = ["-ffile-compilation-dir=."] if compiler == "clang" else ["-fno-canonical-system-headers"]
 
     # This toolchain gives the prelude's defaults. None of its programs is run.
@@ -278,24 +338,25 @@ def held_pinned_cxx_toolchain(
         c_flags = paths + c_flags,
         compiler_type = compiler,
         cxx_flags = paths + cxx_flags,
+        # On a client with Windows, the default is Visual Studio's.
+        _cxx_tools_info = "prelude//toolchains/cxx/clang:path_clang_tools",
     )
-    _pinned_files(name = name + "-files", compiler = compiler, held = held, libraries = libraries, lock = json.encode(lock))
+    _declare_pinned_files(name + "-files", held, lock, compiler = compiler, libraries = libraries)
+    _runtime_folder(name = name + "-runtime-folder", files = ":%s-files" % name)
 
     # Every target depends on this. The sonames are not known before `held sysroot` runs, so the folder stands for one library.
     native.prebuilt_cxx_library_group(
         name = name + "-runtime",
-        shared_libs = {_RUNTIME: ":%s-files[%s]" % (name, _RUNTIME)},
+        shared_libs = {_RUNTIME: ":%s-runtime-folder" % name},
         shared_link = ["-shared-libgcc"],
         _cxx_toolchain = ":%s-defaults" % name,
     )
     _pinned(
         name = name,
         base = ":%s-defaults" % name,
-        held = held,
+        files = ":%s-files" % name,
         linker_flags = linker_flags,
-        pinned = ":%s-files[pinned]" % name,
         runtime = ":%s-runtime" % name,
-        sysroot = ":%s-files[sysroot]" % name,
         **kwargs
     )
 

@@ -81,7 +81,7 @@ class Choices(unittest.TestCase):
     def helds_of(self, *query: str) -> set[str]:
         result = self.project.attempt(*query)
         self.assertEqual(result.returncode, 0, result.stderr)
-        return set(re.findall(r"held_(\w+/held(?:\.exe)?)\b", result.stdout))
+        return set(re.findall(r"held_((?:aarch64|x86_64)_\w+/held(?:\.exe)?)\b", result.stdout))
 
     def failure_on(self, host: str, target: str) -> str:
         flags = ["--nobuild", f"--platforms=//hosts:{HOST}", f"--extra_execution_platforms=//hosts:{host}"]

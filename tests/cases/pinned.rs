@@ -86,7 +86,7 @@ fn a_faulty_lock_is_named_and_leaves_no_folder() {
         let forged = "0".repeat(64);
         t.write(&format!("archives/{forged}"), t.read("all.tar"));
         for (key, value, cause) in [
-            ("format", json!(3), "lock.json: has format 3"),
+            ("format", json!(4), "lock.json: has format 4"),
             ("compilr", json!(""), "unknown field `compilr`"),
             ("target", json!("riscv64"), "unknown variant `riscv64`"),
             ("compiler", json!("/usr/bin/gcc"), "/usr/bin/gcc must be a relative path"),
@@ -167,6 +167,79 @@ fn an_empty_folder_is_filled_and_not_replaced() {
     });
 }
 
+/// A lock of format 3, in which each host has the same files.
+fn lock_for(hosts: &[&str], archives: &[Value]) -> Value {
+    let mut pins = Vec::new();
+    for &host in hosts {
+        let mut pin = lock(archives);
+        pin.as_object_mut().unwrap().retain(|key, _| key != "format" && key != "target");
+        pin["host"] = host.into();
+        pin["flags"] = json!([format!("-Dfor-{host}")]);
+        pins.push(pin);
+    }
+    json!({"format": 3, "target": "x86_64", "hosts": pins})
+}
+
+#[test]
+fn of_several_hosts_this_machines_is_installed() {
+    x86_64(|t| {
+        prepare(t);
+        let archives = [archive(t, "all.tar")];
+        let lock = lock_for(&["aarch64-linux", "x86_64-linux"], &archives);
+        install(t, &lock, "out").succeeds();
+        t.sh("out/bin/gcc").says("-Dfor-x86_64-linux");
+        install(t, &lock, "other --host aarch64-linux").fails().says("its compiler runs on aarch64-linux");
+        install(t, &lock, "other --host x86_64-macos").fails().says("has no compiler for x86_64-macos");
+        for (hosts, cause) in [
+            (&[][..], "`hosts` is empty"),
+            (&["x86_64-linux", "x86_64-linux"], "has the host x86_64-linux twice"),
+            (&["x86_64-windows"], "no pinned compiler runs on x86_64-windows"),
+        ] {
+            install(t, &lock_for(hosts, &archives), "other").fails().says(cause);
+        }
+        assert!(!t.path("other").exists());
+    });
+}
+
+#[test]
+fn recorded_answers_give_the_same_installation_and_no_program_runs() {
+    x86_64(|t| {
+        prepare(t);
+        t.write("tree/bin/my-gcc", format!("#!/bin/sh\necho >>{}", t.path("runs").to_str().unwrap()));
+        t.sh("chmod +x tree/bin/my-gcc; tar -cf all.tar -C tree .");
+        let mut lock = lock(&[archive(t, "all.tar")]);
+        install(t, &lock, "asked --record answers.json").succeeds();
+        install(t, &lock, "far/away --record again.json").succeeds();
+        t.sh("cmp answers.json again.json; rm runs");
+        t.write("answers.json", format!("\u{feff}{}", t.text("again.json")).replace('\n', "\r\n"));
+        install(t, &lock, "told --answers answers.json").succeeds();
+        t.sh("diff -r asked told; test ! -e runs");
+
+        t.sh("grep -v 'is Clang' again.json >fewer.json");
+        install(t, &lock, "out --answers fewer.json").fails().says("fewer.json: has no answer to `is Clang`");
+        install(t, &lock, "out --answers lock.json").fails().says("lock.json: ");
+        lock["flags"] = json!(["-Dnew"]);
+        install(t, &lock, "out --answers answers.json").fails().says("has the answers of another lock");
+        assert!(!t.path("out").exists());
+    });
+}
+
+#[test]
+fn no_folder_has_two_of_linuxs_headers_that_differ_only_in_case() {
+    x86_64(|t| {
+        prepare(t);
+        t.write("tree/root/usr/include/linux/xt_MARK.h", "upper");
+        t.write("tree/root/usr/include/linux/xt_mark.h", "lower");
+        t.sh("tar -cf all.tar --sort=name -C tree .");
+        install(t, &lock(&[archive(t, "all.tar")]), "out").succeeds();
+        assert_eq!(
+            t.sh("cd out/packages/root/usr; cat include/linux/* other-case/include/linux/*"),
+            "upperlower"
+        );
+        t.sh("out/bin/gcc").says("-idirafterout/packages/root/usr/other-case/include");
+    });
+}
+
 /// It answers with a mirror's URLs, and its compiler's version is the glibc that it is told to assume.
 const MICROMAMBA: &str = r#"#!/bin/sh
 package() { echo "{\"name\": \"$2\", \"version\": \"$3\", \"sha256\": \"00\", \"url\": \"$MIRROR/$1/linux-64/$2-$3.conda\"}"; }
@@ -192,6 +265,13 @@ fn a_lock_owes_nothing_to_the_machine_or_its_mirror() {
             .omits("mirror");
         assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
         assert_eq!(t.sh("stat -c %a shared/lock.json"), "640\n");
+        t.sh("PATH=bin $HELD lock --host aarch64-linux --host x86_64-linux -o both.json")
+            .says("for aarch64-linux:");
+        let both: Value = serde_json::from_str(&t.text("both.json")).unwrap();
+        assert_eq!(
+            [&both["hosts"][0]["host"], &both["hosts"][1]["host"], &both["target"]],
+            ["x86_64-linux", "aarch64-linux", "aarch64"]
+        );
         t.sh("! PATH=bin $HELD lock --package http://user:secret@mirror.invalid/other::tool 2>&1")
             .says("no lock may hold")
             .omits("secret");

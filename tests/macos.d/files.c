@@ -102,6 +102,14 @@ static int apple_fcntl(int descriptor, int command, AFTER_TWO int value) {
   if (command == APPLE_F_DUPFD_CLOEXEC) {
     return fcntl(descriptor, F_DUPFD_CLOEXEC, value);
   }
+  /* Of a file's flags, Rust asks only for the one that makes a pipe's reads return at once. */
+  if (command == F_GETFL) {
+    int flags = fcntl(descriptor, F_GETFL);
+    return flags < 0 ? flags : (flags & O_NONBLOCK ? APPLE_O_NONBLOCK : 0);
+  }
+  if (command == F_SETFL) {
+    return fcntl(descriptor, F_SETFL, value & APPLE_O_NONBLOCK ? O_NONBLOCK : 0);
+  }
   if (command != F_GETFD && command != F_SETFD) {
     die("the stand-in lacks this command", "fcntl");
   }

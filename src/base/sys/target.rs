@@ -74,6 +74,8 @@ impl Target {
         let found = match files::status_at(path) {
             Ok(found) if found.kind == FileKind::Folder => return Err(ErrorKind::IsADirectory.into()),
             Ok(found) => Some(found),
+            // Windows tells nothing of a file that is open only for appending.
+            Err(_) if path == STANDARD_OUTPUT || path == STANDARD_ERROR => None,
             Err(error) if mode.is_the_users() && error.kind() != ErrorKind::NotFound => return Err(error),
             Err(_) => None,
         };
@@ -152,7 +154,6 @@ pub(super) fn folder_of(path: &Path) -> &Path {
 }
 
 fn way_to_open_file(path: &Path, found: Option<&Status>) -> Way {
-    let Some(found) = found else { return Way::Stream };
     // Not every host can tell one pipe from another.
     if path == STANDARD_OUTPUT {
         return Way::StandardOutput;
@@ -160,6 +161,7 @@ fn way_to_open_file(path: &Path, found: Option<&Status>) -> Way {
     if path == STANDARD_ERROR {
         return Way::StandardError;
     }
+    let Some(found) = found else { return Way::Stream };
     let is_behind = |stream: io::Result<File>| {
         stream.and_then(|file| files::status(&file)).is_ok_and(|file| file.id == found.id)
     };

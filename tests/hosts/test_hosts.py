@@ -1,0 +1,342 @@
+"""Holds the held of another host against a kit from Linux. It needs only Python, so it also runs on that host itself.
+
+HELD_TEST_KIT is the folder that kit.py made, and HELD_TEST_HELD the held. On Linux, a held for Windows runs under Wine,
+and one for macOS under the stand-in.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+from commands import CASES, commands_of, digest, results, run
+
+TESTS = Path(__file__).resolve().parents[1]
+KIT = Path(os.environ["HELD_TEST_KIT"]).resolve()
+PROGRAM = Path(os.environ["HELD_TEST_HELD"]).resolve()
+IMAGE = PROGRAM.read_bytes()
+IS_WINDOWS = IMAGE.startswith(b"MZ")
+IS_REAL = sys.platform != "linux"
+RUNNER = [] if IS_REAL else [str(TESTS / ("wine" if IS_WINDOWS else "macos"))]
+HELD = [*RUNNER, str(PROGRAM)]
+EXPECTED = json.loads((KIT / "expected.json").read_text())
+
+OBJECTS = "x86_64/start.o x86_64/parts.o"
+
+on_windows = unittest.skipUnless(IS_WINDOWS, "it is about Windows")
+on_macos = unittest.skipIf(IS_WINDOWS, "it is about macOS")
+
+
+class HostTest(unittest.TestCase):
+    maxDiff = 4000
+    folder: Path
+    out: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        cls.addClassCleanup(scratch.cleanup)
+        cls.folder = Path(scratch.name).resolve() / "Work é"
+        shutil.copytree(KIT / "inputs", cls.folder)
+        cls.out = cls.folder / "out"
+
+    def setUp(self) -> None:
+        shutil.rmtree(self.out, ignore_errors=True)
+        self.out.mkdir()
+
+    def held(self, line: str, *more: str) -> str:
+        ended = run(HELD, line.split() + list(more), self.folder)
+        self.assertEqual(ended.returncode, 0, ended.stderr)
+        return ended.stdout.decode()
+
+    def refusal(self, line: str, *more: str) -> str:
+        ended = run(HELD, line.split() + list(more), self.folder)
+        self.assertIn(ended.returncode, [1, 2], ended.stderr)
+        return ended.stderr.decode()
+
+    def copy(self, source: str, name: str) -> None:
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(self.folder / source, self.folder / name)
+
+    def plain(self) -> str:
+        self.held(f"{OBJECTS} -o plain")
+        return digest(self.folder / "plain")
+
+    def absolute(self, path: Path) -> str:
+        """Wine has Linux's root as its drive Z."""
+        if IS_WINDOWS and not IS_REAL:
+            return "Z:" + str(path).replace("/", "\\")
+        return str(path)
+
+    def texts_in_out(self) -> dict[str, str]:
+        return {path.name: path.read_text() for path in self.out.iterdir()}
+
+    def names_in_out(self) -> list[str]:
+        return sorted(path.name for path in self.out.iterdir())
+
+
+class SameBytes(HostTest):
+    def test_the_golden_digests(self) -> None:
+        self.held("fixed.o --hermetic --gc-sections --icf=all --build-id --manifest=m.toml --log-json=log")
+        self.assertRegex((self.folder / "m.toml").read_text(), 'held_build = "[0-9a-f]{32}"')
+        for line in (TESTS / "cases/golden.sha256").read_text().splitlines():
+            expected, name = line.split()
+            self.assertEqual(digest(self.folder / name), expected, name)
+
+    def test_every_case(self) -> None:
+        for case in CASES:
+            with self.subTest(case):
+                self.assertEqual(results(HELD, commands_of(case), self.folder), EXPECTED[case])
+
+    @on_windows
+    def test_backslashes_change_nothing(self) -> None:
+        # The slashes of link.exe's flags and of /dev stay.
+        folders = r"\b(x86_64|aarch64|mingw|msvc|sysroot|texts|linked|linked\\[ab]|out|lib)/"
+        for case in CASES.keys() - {"manuals"}:
+            commands = commands_of(case)
+            for _ in range(2):
+                commands = [[re.sub(folders, r"\1\\", word) for word in command] for command in commands]
+            with self.subTest(case):
+                self.assertEqual(results(HELD, commands, self.folder), EXPECTED[case])
+
+
+class Names(HostTest):
+    def test_a_search_finds_the_file_that_linux_finds(self) -> None:
+        self.copy("x86_64/libother.a", "out/first/libPARTS.a")
+        self.copy("x86_64/libother.a", "out/SECOND/libparts.a")
+        self.held("x86_64/start.o -Lout/first -Lout/second -Lx86_64/lib -lparts -o out/app")
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
+    def test_another_letter_case_serves_where_linux_finds_nothing(self) -> None:
+        self.held("X86_64/Start.o -Lx86_64/LIB -lParts -o out/app")
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
+    def test_names_that_differ_in_case_are_one_file(self) -> None:
+        self.assertIn("also the output", self.refusal(f"{OBJECTS} -o out/app -Map=out/APP"))
+        self.assertIn("it is the input", self.refusal(f"{OBJECTS} -o x86_64/PARTS.O"))
+        self.assertEqual(self.names_in_out(), [])
+
+    def test_long_paths_and_unicode(self) -> None:
+        folder = "out/" + "/".join(["größe 漢字 😀 " + "x" * 60] * 6)
+        self.copy("x86_64/lib/libparts.a", f"{folder}/libparts.a")
+        map_text = self.held("x86_64/start.o --hermetic -lparts -M", f"-L{folder}", "-o", f"{folder}/app")
+        self.assertIn(f"{folder}/libparts.a(parts.o)", map_text)
+        self.assertEqual(digest(self.folder / folder / "app"), self.plain())
+
+    def test_bytes_that_are_not_utf8_reach_the_output_and_name_no_file(self) -> None:
+        (self.out / "arguments").write_bytes(b"-soname s\xe9")
+        self.held("-shared x86_64/parts.o @out/arguments -o out/lib.so")
+        self.assertIn(b"\0s\xe9\0", (self.out / "lib.so").read_bytes())
+        self.copy("x86_64/parts.o", "out/p\ufffd.o")
+        (self.out / "arguments").write_bytes(b"out/p\xe9.o")
+        self.assertIn("cannot open out/p", self.refusal("-shared @out/arguments -o out/lib.so"))
+
+    def test_absolute_paths_go_into_a_repro_tar(self) -> None:
+        self.held(
+            "x86_64/start.o -o out/app --repro=out/r.tar", self.absolute(self.folder / "x86_64/parts.o")
+        )
+        shutil.unpack_archive(self.out / "r.tar", self.out)
+        ended = run(HELD, ["@../response.txt", "--dependency-file=../deps"], self.out / "repro/work")
+        self.assertEqual(ended.returncode, 0, ended.stderr)
+        self.assertEqual(digest(self.out / "repro/a.out"), self.plain())
+        self.assertIn(" ../root/", (self.out / "repro/deps").read_text(encoding="utf-8"))
+
+    @on_windows
+    def test_backslashes_in_files(self) -> None:
+        (self.out / "arguments").write_text("x86_64\\start.o\nout\\\\script\n--declared-inputs=out\\declared")
+        (self.out / "script").write_text("INPUT(x86_64\\parts.o)")
+        (self.out / "declared").write_text("out\\\nx86_64\\start.o\nx86_64/parts.o\n")
+        self.assertNotIn("\\", self.held("@out\\arguments -o out\\app -M"))
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
+    @on_windows
+    def test_a_name_that_windows_would_change_is_refused(self) -> None:
+        for name in ["out/app.", "out/app ", "out/app:stream", "out/what?"]:
+            self.assertIn("on Windows, a file's name must", self.refusal(f"{OBJECTS} -o", name))
+        self.assertEqual(self.names_in_out(), [])
+
+    @on_windows
+    def test_the_name_of_the_program_chooses_its_flags(self) -> None:
+        program = shutil.copy(PROGRAM, self.out / "LLD-Link.EXE")
+        self.assertIn(b"-flavor link", run([*RUNNER, str(program)], ["/help"], self.folder).stdout)
+
+
+class Hermetic(HostTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.copy("x86_64/parts.o", "../Outside/parts.o")
+
+    def outside_spellings(self) -> list[str]:
+        absolute = self.absolute(self.folder.parent / "Outside" / "parts.o")
+        spellings = ["../Outside/parts.o", "x86_64/../../Outside/parts.o", absolute]
+        if IS_WINDOWS:
+            spellings += ["..\\Outside\\parts.o", "x86_64\\..\\..\\Outside/parts.o", "\\\\?\\" + absolute]
+            spellings += [absolute[2:], absolute.lower(), absolute[:2] + "..\\Outside\\parts.o"]
+        return spellings
+
+    def test_no_spelling_leads_outside(self) -> None:
+        for path in self.outside_spellings():
+            with self.subTest(path):
+                self.held("x86_64/start.o -o out/app", path)
+                self.assertIn(
+                    "--hermetic forbids", self.refusal("x86_64/start.o --hermetic -o out/app", path)
+                )
+                (self.out / "script").write_text(f'INPUT("{path}")', encoding="utf-8")
+                self.assertIn(
+                    "--hermetic forbids", self.refusal("x86_64/start.o out/script --hermetic -o out/app")
+                )
+
+    def test_held_cc_declares_no_path_that_leads_outside(self) -> None:
+        (self.out / "declared").write_text("sysroot/\n")
+        for path in self.outside_spellings():
+            if not path.startswith("x86_64"):
+                line = "cc --config=sysroot/held.toml --declared-inputs=out/declared -shared -o out/lib.so"
+                self.assertIn("--hermetic forbids", self.refusal(line, path))
+
+    def test_what_is_allowed_may_be_spelled_as_the_host_does(self) -> None:
+        outside = self.folder.parent / "Outside"
+        inputs = [self.absolute(self.folder / "x86_64" / "start.o"), self.absolute(outside / "parts.o")]
+        self.held("--hermetic -o out/app", "--allow-root=" + self.absolute(outside), *inputs)
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
+    def test_another_letter_case_is_refused_as_on_linux(self) -> None:
+        for line in ["x86_64/Parts.o", "X86_64/parts.o", "-Lx86_64/lib -lPARTS"]:
+            self.assertIn(
+                "it is stored as x86_64/", self.refusal(f"x86_64/start.o {line} --hermetic -o out/app")
+            )
+
+    def test_a_sysroot_that_holds_the_build_allows_nothing(self) -> None:
+        sysroot = "--sysroot=" + self.absolute(self.folder.parent)
+        self.assertIn(
+            "--hermetic forbids", self.refusal("x86_64/start.o ../Outside/parts.o --hermetic", sysroot)
+        )
+
+    def test_the_working_directory_stays_out_of_the_output(self) -> None:
+        folder = self.absolute(self.folder)
+        self.assertIn("absolute path", self.refusal(f"{OBJECTS} -pie --hermetic -rpath", folder))
+        link = "-flavor link /entry:start msvc/start.obj msvc/parts.obj /debug --hermetic"
+        self.assertIn("absolute path", self.refusal(link, f"/pdbsourcepath:{folder}"))
+
+
+class Outputs(HostTest):
+    def test_a_failure_leaves_the_old_files(self) -> None:
+        (self.out / "app").write_text("old")
+        (self.out / "deps").write_text("old")
+        self.refusal("x86_64/start.o -o out/app --dependency-file=out/deps")
+        self.refusal(f"{OBJECTS} -o out/app --dependency-file=out/deps --manifest=out/absent/m.toml")
+        self.assertEqual(self.texts_in_out(), {"app": "old", "deps": "old"})
+
+    def test_read_only_files_are_replaced(self) -> None:
+        for name in ["app", "map"]:
+            (self.out / name).write_text("old")
+            (self.out / name).chmod(0o444)
+        self.held(f"{OBJECTS} -o out/app -Map=out/map")
+        self.assertEqual(self.names_in_out(), ["app", "map"])
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
+    def test_an_input_that_is_mapped_can_be_updated(self) -> None:
+        (self.out / "large.res").write_bytes((self.folder / "msvc/other.obj").read_bytes() + bytes(100_000))
+        self.held("-flavor link /lib out/large.res /out:out/all.lib")
+        self.held("-flavor link /lib out/all.lib msvc/start.obj /out:out/all.lib")
+        self.assertEqual(len(self.held("-flavor link /lib /list out/all.lib").splitlines()), 2)
+        self.assertEqual(self.names_in_out(), ["all.lib", "large.res"])
+
+    def waiting_held(self, program: str | Path, *arguments: str) -> subprocess.Popen[bytes]:
+        """A held that has started, and waits for its standard input."""
+        command = [*RUNNER, str(program), *arguments, "@/dev/stdin"]
+        waiting = subprocess.Popen(command, cwd=self.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.addCleanup(waiting.kill)
+        assert waiting.stdin
+        # A pipe takes less than this, so the write ends only once held is reading.
+        waiting.stdin.write(b" " * (1 << 20))
+        waiting.stdin.flush()
+        return waiting
+
+    def test_a_program_that_is_running_is_replaced(self) -> None:
+        running = self.waiting_held(shutil.copy(PROGRAM, self.out / "app.exe"))
+        self.held(f"{OBJECTS} -o out/app.exe")
+        self.assertEqual(digest(self.out / "app.exe"), self.plain())
+        self.assertIn(b"held v", running.communicate(b"--version")[0])
+        # Windows lets go of the old program a moment after it has ended. The next link then removes it.
+        for _ in range(20):
+            self.held(f"{OBJECTS} -o out/app.exe")
+            if self.names_in_out() == ["app.exe"]:
+                break
+            time.sleep(0.5)
+        self.assertEqual(self.names_in_out(), ["app.exe"])
+
+    def test_a_file_that_another_held_has_mapped_is_replaced(self) -> None:
+        (self.out / "app").write_bytes(b"--version" + b" " * 100_000)
+        reader = self.waiting_held(PROGRAM, "@out/app")
+        self.held(f"{OBJECTS} -o out/app")
+        self.assertEqual(digest(self.out / "app"), self.plain())
+        self.assertIn(b"held v", reader.communicate(b"")[0])
+
+    @on_windows
+    def test_a_file_that_is_held_open_stays_whole_with_its_companions(self) -> None:
+        (self.out / "map").write_text("old")
+        (self.out / "app").write_text("old")
+        command = [*RUNNER, str(self.folder / "holder.exe"), "out/app"]
+        with subprocess.Popen(
+            command, cwd=self.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as holder:
+            assert holder.stdout
+            holder.stdout.readline()
+            self.assertIn("another program has it open", self.refusal(f"{OBJECTS} -o out/app -Map=out/map"))
+        self.assertEqual(self.texts_in_out(), {"app": "old", "map": "old"})
+
+    def test_a_log_that_standard_output_goes_to_is_appended_to(self) -> None:
+        (self.out / "log").write_text("before\n")
+        with (self.out / "log").open("ab") as log:
+            command = HELD + shlex.split(f"{OBJECTS} -o out/app -Map=/dev/stdout")
+            subprocess.run(command, cwd=self.folder, stdout=log, check=True)
+        self.assertRegex((self.out / "log").read_text(), "(?s)^before\n.*twice")
+
+
+class Abilities(HostTest):
+    def test_what_the_host_cannot_do_is_refused_by_name(self) -> None:
+        refusal = " does not work on " + ("Windows" if IS_WINDOWS else "macOS")
+        self.assertIn("`held setup`" + refusal, self.refusal("setup clang"))
+        self.assertIn("a build's command" + refusal, self.refusal("audit -- bazel build //..."))
+        lto = "x86_64/start.o x86_64/bitcode.o -o out/app"
+        self.assertIn("--plugin" + refusal, self.refusal(f"{lto} --plugin texts/data.txt"))
+        if IS_WINDOWS:
+            self.assertIn("--lto-compiler" + refusal, self.refusal(f"{lto} --lto-compiler=texts/data.txt"))
+
+    @on_macos
+    @unittest.skipIf(IS_REAL, "it needs the Clang that made the kit")
+    def test_clang_does_the_lto(self) -> None:
+        line = "x86_64/start.o x86_64/bitcode.o -o out/app --lto-compiler="
+        self.held(f"{line}{shutil.which('clang-19')}")
+        self.assertEqual(digest(self.out / "app"), EXPECTED["lto"]["files"]["app"])
+        self.assertIn("--lto-compiler with GCC does not work", self.refusal(f"{line}{shutil.which('gcc')}"))
+
+    @on_macos
+    def test_a_program_for_arm64_has_a_signature_that_fits(self) -> None:
+        cpu, command_count = struct.unpack_from("<4xI8xI", IMAGE)
+        if cpu != 0x100000C:
+            self.skipTest("macOS runs a program for x86-64 without one")
+        position = 32
+        commands = {}
+        for _ in range(command_count):
+            kind, size, first_word = struct.unpack_from("<3I", IMAGE, position)
+            commands[kind] = first_word
+            position += size
+        # LC_CODE_SIGNATURE leads to a list of blobs. The first is the directory, which has a digest of each page.
+        signature = commands[0x1D]
+        directory = signature + struct.unpack_from(">16xI", IMAGE, signature)[0]
+        digests, signed_size, page_bits = struct.unpack_from(">16xI12xI3xB", IMAGE, directory)
+        self.assertEqual(signed_size, signature)
+        for index, start in enumerate(range(0, signed_size, 1 << page_bits)):
+            page = IMAGE[start : min(start + (1 << page_bits), signed_size)]
+            recorded = directory + digests + 32 * index
+            self.assertEqual(hashlib.sha256(page).digest(), IMAGE[recorded : recorded + 32])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -79,6 +80,14 @@ execution_platform = rule(
 PLATFORM_TARGET = """
 load(":platform.bzl", "execution_platform")
 execution_platform(name = "platform", is_remote = read_config("buck2_re_client", "tls") != None)
+"""
+WORKER_PLATFORM = """
+load(":platform.bzl", "execution_platform")
+platform(name = "worker", constraint_values = [
+    "prelude//cpu/constraints:" + read_config("worker", "cpu", "x86_64"),
+    "prelude//os/constraints:" + read_config("worker", "system", "linux"),
+])
+execution_platform(name = "platform", host = ":worker", is_remote = read_config("buck2_re_client", "tls") != None)
 """
 USE_PLATFORM = "[build]\nexecution_platforms = root//platform:platform\n"
 
@@ -401,3 +410,67 @@ class Sharing(unittest.TestCase):
             self.assertEqual(there.buck2("run", "//:hello"), "Hello, held!\n")
         # Only `held install` and `held sysroot` run locally.
         self.assertRegex(summary, r"\(cached: 0, remote: [1-9]\d*, local: 2\)")
+
+
+@unittest.skipUnless(BUCK2, NO_BUCK2)
+class Hosts(unittest.TestCase):
+    """Buck2 is told that it runs on another host."""
+
+    def project(self) -> Project:
+        project = Project("here", GCC)
+        self.addCleanup(project.close)
+        project.write("platform/platform.bzl", PLATFORM)
+        project.write("platform/BUCK", WORKER_PLATFORM)
+        project.write(".buckconfig.local", USE_PLATFORM)
+        return project
+
+    def test_a_mac_builds_on_linux_workers_and_others_find_its_actions_in_the_cache(self) -> None:
+        summaries = []
+        with remote() as address:
+            addresses = "".join(f"{kind}_address = {address}\n" for kind in ["action_cache", "cas", "engine"])
+            for client in [["--fake-host=macos", "--fake-arch=aarch64"], ["--fake-host=windows"], []]:
+                project = self.project()
+                project.write(
+                    ".buckconfig.local", f"{USE_PLATFORM}[buck2_re_client]\ntls = false\n{addresses}"
+                )
+                summaries.append(
+                    project.attempt(
+                        "build", *client, "--target-platforms=//platform:worker", "//:hello"
+                    ).stderr
+                )
+        self.assertRegex(summaries[0], r"\(cached: 0, remote: [1-9]\d*, local: 0\)")
+        self.assertRegex(summaries[1], r"\(cached: [1-9]\d*, remote: 0, local: 0\)")
+        self.assertRegex(summaries[2], r"\(cached: [1-9]\d*, remote: 0, local: [02]\)")
+
+    def test_each_platform_gets_its_held_and_its_compiler(self) -> None:
+        project = self.project()
+        hosts = {
+            "x86_64-linux": "linux x86_64",
+            "aarch64-linux": "linux arm64",
+            "aarch64-macos": "macos arm64",
+        }
+        lock = json.loads((project.folder / "toolchains/held.lock.json").read_text())
+        lock["hosts"] = [lock["hosts"][0] | {"host": host} for host in hosts]
+        project.write("toolchains/held.lock.json", json.dumps(lock))
+        self.assertIn("`held` must be a dict", project.failure("//:hello"))
+        for host in hosts:
+            project.write(f"toolchains/held.{host}", "")
+        helds = {host: f"held.{host}" for host in hosts}
+        project.use_toolchain((PINNED % "").replace('"held"', repr(helds)))
+        for host, names in hosts.items():
+            system, cpu = names.split()
+            flags = [
+                f"--config=worker.system={system}",
+                f"--config=worker.cpu={cpu}",
+                "--output-attribute=cmd",
+            ]
+            actions = project.buck2("aquery", *flags, "deps(//:hello)")
+            self.assertEqual(set(re.findall(r"(?:toolchains/held\.|--host, )(\w+-\w+)", actions)), {host})
+            self.assertIn(f"held.{host}, cc", actions)
+
+    def test_a_lock_of_format_2_opens(self) -> None:
+        project = self.project()
+        lock = json.loads((project.folder / "toolchains/held.lock.json").read_text())
+        old = lock["hosts"][0] | {"format": 2, "host": lock["target"], "target": lock["target"]}
+        project.write("toolchains/held.lock.json", json.dumps(old))
+        self.assertEqual(project.buck2("run", "//:hello"), "Hello, held!\n")

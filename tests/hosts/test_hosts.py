@@ -1,7 +1,7 @@
 """Holds the held of another host against a kit from Linux. It needs only Python, so it also runs on that host itself.
 
 HELD_TEST_KIT is the folder that kit.py made, and HELD_TEST_HELD the held. On Linux, a held for Windows runs under Wine,
-and one for macOS under the stand-in.
+one for macOS under the stand-in, and one for Linux on AArch64 under QEMU.
 """
 
 import hashlib
@@ -27,6 +27,8 @@ IMAGE = PROGRAM.read_bytes()
 IS_WINDOWS = IMAGE.startswith(b"MZ")
 IS_REAL = sys.platform != "linux"
 RUNNER = [] if IS_REAL else [str(TESTS / ("wine" if IS_WINDOWS else "macos"))]
+if IMAGE.startswith(b"\x7fELF"):
+    RUNNER = ["qemu-aarch64"]
 HELD = [*RUNNER, str(PROGRAM)]
 EXPECTED = json.loads((KIT / "expected.json").read_text())
 

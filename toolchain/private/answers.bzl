@@ -10,7 +10,7 @@ load("@held//toolchain/private:answers.bzl", "record_answers")
 record_answers(
     name = "answers",
     out = {out},
-    archives = glob([{archives}]),
+    archives = glob([{archives}], allow_empty = True),
     exec_compatible_with = {constraints},
     flags = {flags},
     held = {held},

@@ -220,7 +220,7 @@ impl<F: Format> Flag<F> {
     pub fn takes_a_path(&self) -> bool {
         match self.takes {
             Takes::Value(what) | Takes::OptionalValue(what) => {
-                matches!(what, "FILE" | "@FILE" | "DIR" | "LIB")
+                matches!(what, "FILE" | "@FILE" | "NAME=FILE" | "DIR" | "LIB")
             }
             Takes::Nothing | Takes::OptionalNumber(_) => false,
         }

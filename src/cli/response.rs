@@ -30,10 +30,15 @@ fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
         let (plain, rest) = text.split_at(text.iter().position(is_special).unwrap_or(text.len()));
         word.extend_from_slice(plain);
         text = match (rest, quote) {
+            // On Windows, a folder's name may end a line.
+            ([b'\\'] | [b'\\', b'\r' | b'\n', ..], None) if BACKSLASH_SEPARATES && !word.is_empty() => {
+                word.push(b'\\');
+                &rest[1..]
+            }
             ([], Some(_)) | ([b'\\'], _) => return None,
             ([b'\\', b'\r', b'\n', after @ ..] | [b'\\', b'\r' | b'\n', after @ ..], _) => after,
             ([b'\\', escaped, after @ ..], _) => {
-                if BACKSLASH_SEPARATES && may_start_a_name(*escaped) {
+                if BACKSLASH_SEPARATES && !needs_escape(*escaped) {
                     word.push(b'\\');
                 }
                 word.push(*escaped);
@@ -58,9 +63,9 @@ fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
     }
 }
 
-/// No tool escapes such a byte, so on Windows a backslash before it is that of a path.
-fn may_start_a_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"._-".contains(&byte) || !byte.is_ascii()
+/// Tools escape these bytes, and `$` for `$ORIGIN`. On Windows, a backslash before any other is that of a path.
+fn needs_escape(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || br#"\"'$"#.contains(&byte)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use super::thin::{self, ThinMember};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
-use crate::base::sys::paths::{as_path, of_path};
+use crate::base::sys::paths::{as_path, from_an_input, of_path};
 use crate::base::text::{BStr, BString};
 
 /// A member's name and its contents.
@@ -37,7 +37,7 @@ fn thin_members<'a>(
 ) -> Result<Vec<Member<'a>>> {
     let listed = thin::members(bytes).map_err(|cause| damaged(path, cause))?;
     let mut read_beside = |name: &[u8]| {
-        let read = files.open(beside(path, name).as_ref(), path)?;
+        let read = files.open(beside(path, &from_an_input(name)).as_ref(), path)?;
         let bytes = read.bytes;
         reads.push(read);
         Ok::<_, Error>(bytes)

@@ -112,6 +112,12 @@ impl<'a> Files<'a> {
         sys::in_stored_case(&self.rules.locate(path)).is_none()
     }
 
+    /// `path` with the letter case that its names have, since they may go into the output. `--hermetic` refuses any other.
+    pub fn as_stored(&self, path: &BStr) -> Text<'a> {
+        let stored = if self.is_hermetic() { None } else { sys::in_stored_case(path) };
+        self.arena.text(stored.map_or_else(|| path.to_vec(), Vec::from))
+    }
+
     /// The names in `folder`, for a search that ignores letter case.
     pub fn list(&self, folder: &BStr) -> Vec<BString> {
         let names = sys::list_folder(as_path(&self.rules.locate(folder)));

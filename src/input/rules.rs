@@ -16,7 +16,7 @@ use crate::base::par::{Map, Set};
 use crate::base::sys;
 use crate::base::sys::paths::Shown;
 use crate::base::sys::paths::{self, as_path};
-use crate::base::text::{self, BStr, ByteSlice, Text, join};
+use crate::base::text::{self, BStr, BString, ByteSlice, Text, join};
 
 /// A flag that bears on which files may be read, or on where they are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,9 +111,14 @@ impl<'a> HermeticRules<'a> {
 
     /// Allows what the file `list` names in its `text`, and no other file.
     pub fn declare(&mut self, list: Text<'a>, text: &[u8]) {
-        let lines = || {
-            text::lines(text).map(|line| paths::portable(text::trim(line))).filter(|line| !line.is_empty())
-        };
+        let mut listed = Vec::<BString>::new();
+        for line in text::lines(text).map(text::trim).filter(|line| !line.is_empty()) {
+            listed.push(paths::portable(line).into());
+            if line.contains(&b'\\') {
+                listed.push(paths::from_an_input(line));
+            }
+        }
+        let lines = || listed.iter().map(BStr::new);
         let folders = self.spellings(lines().filter(|line| paths::ends_in_separator(line)));
         self.allowed_folders.extend(folders);
         let paths = self.spellings(lines().chain([list]));

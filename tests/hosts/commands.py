@@ -52,6 +52,13 @@ CASES = {
             " --repro=out/repro.tar"
         ),
     ],
+    # Windows has written these inputs.
+    "backslashes_in_inputs": [
+        f"x86_64/start.o texts/windows.ld --declared-inputs=texts/windows-declared -o out/a {RECORDS}",
+        "x86_64/start.o windows-thin.a --hermetic -o out/b -M",
+        "x86_64/start.o x86_64/asks.o --hermetic -o out/c",
+        f"{LINK} msvc/start.obj msvc/asks.obj --hermetic /out:out/d.exe",
+    ],
     "standard_streams": [
         "x86_64/start.o x86_64/parts.o -o - --why-extract=/dev/stderr",
         "x86_64/start.o x86_64/parts.o -o /dev/null -Map=/dev/stdout",
@@ -66,7 +73,7 @@ CASES = {
     ],
     "link_exe": [
         "-flavor link /lib msvc/parts.obj /out:out/parts.lib",
-        f"{LINK} msvc/START.OBJ /libpath:out Parts.Lib /debug /out:out/app.exe --hermetic {PE_RECORDS}",
+        f"{LINK} msvc/START.OBJ /libpath:out Parts.Lib /debug /pdbstream:data=texts/data.txt /out:out/app.exe --hermetic {PE_RECORDS}",
         "verify out/m.toml",
         f"{LINK} @texts/arguments.rsp /dll /export:twice /out:out/parts.dll /reproduce:out/repro.tar",
     ],
@@ -78,6 +85,7 @@ CASES = {
         "x86_64/start.o x86_64/parts.o -o out/absent/app",
         "x86_64/start.o x86_64/parts.o -o x86_64/parts.o",
         "x86_64/start.o -Lx86_64/lib -labsent -o out/app",
+        "x86_64/start.o -Labsent/../x86_64/lib -lparts -o out/app",
         "x86_64/start.o ../outside.o --hermetic -o out/app",
         "x86_64/start.o x86_64/parts.o --declared-inputs=texts/declared -o out/app",
         "x86_64/start.o -T texts/deep.ld -o out/app",

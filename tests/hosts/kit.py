@@ -24,6 +24,7 @@ SOURCES = {
           getchar();
         }
     """,
+    "src/asks.c": "#pragma comment(lib, LIBRARY)\n",
     "src/main.cc": """
         #include <cstdio>
         #include <stdexcept>
@@ -47,6 +48,9 @@ TEXTS = {
     "deep.ld": b"x = " + b"(" * 100_000,
     "exports.map": b"V1 {\r\n  global: twice;\r\n  local: *;\r\n};\r\n",
     "script.ld": b"INCLUDE sections.ld\r\nINPUT(-lparts)\r\n",
+    "windows.ld": b"SEARCH_DIR(x86_64\\lib) INCLUDE texts\\windows-inputs.ld",
+    "windows-declared": b"texts\\\r\nx86_64\\start.o\r\nx86_64\\other.o\r\nx86_64\\lib\\\r\n",
+    "windows-inputs.ld": b"INPUT(x86_64\\other.o -lparts)",
     "sections.ld": b"SECTIONS {\r\n  . = 0x10000;\r\n  .text : { *x86_64/start.o(.text*) *(.text*) }\r\n}\r\n",
 }
 
@@ -63,6 +67,10 @@ g++ "${flags[@]}" src/main.cc -o x86_64/main.o
 x86_64-w64-mingw32-gcc-posix -s src/holder.c -o holder.exe
 clang-19 -c -flto src/parts.c -o x86_64/bitcode.o
 (cd x86_64 && ar rcD lib/libparts.a parts.o && ar rcD libother.a other.o && ar rcDT thin.a parts.o)
+ar rcDT thin.a x86_64/parts.o && sed 's,x86_64/parts,x86_64\\\\parts,' thin.a >windows-thin.a
+clang-19 -c src/asks.c -DLIBRARY='"x86_64\\\\libother.a"' -o x86_64/asks.o
+clang-19 -c src/asks.c -DLIBRARY='"msvc\\\\other.lib"' --target=x86_64-pc-windows-msvc -o msvc/asks.obj
+"$HELD" -flavor link /lib msvc/other.obj /out:msvc/other.lib
 "$HELD" sysroot --cc=gcc --no-runtime sysroot
 rm -f sysroot/lib/lib*san* sysroot/lib/libstdc++*.a sysroot/lib/libc.a sysroot/lib/libm*.a
 "$HELD" x86_64/start.o x86_64/parts.o --gc-sections --build-id -o linked/a/app --manifest=linked/a/app.toml

@@ -122,6 +122,16 @@ class Names(HostTest):
         self.held("X86_64/Start.o -Lx86_64/LIB -lParts -o out/app")
         self.assertEqual(digest(self.out / "app"), self.plain())
 
+    def test_a_library_is_needed_by_the_name_that_it_has(self) -> None:
+        self.held("-shared x86_64/parts.o -o out/libParts.so")
+        self.held("-shared x86_64/start.o -Lout -lparts -o out/user.so")
+        self.assertIn(b"\0libParts.so\0", (self.out / "user.so").read_bytes())
+
+    def test_a_library_is_updated_under_another_letter_case(self) -> None:
+        self.held("-flavor link /lib msvc/parts.obj /out:out/Parts.lib")
+        self.held("-flavor link /lib out/parts.lib msvc/start.obj /out:out/parts.lib")
+        self.assertEqual(len(self.held("-flavor link /lib /list out/parts.lib").splitlines()), 2)
+
     def test_names_that_differ_in_case_are_one_file(self) -> None:
         self.assertIn("also the output", self.refusal(f"{OBJECTS} -o out/app -Map=out/APP"))
         self.assertIn("it is the input", self.refusal(f"{OBJECTS} -o x86_64/PARTS.O"))
@@ -164,7 +174,23 @@ class Names(HostTest):
     def test_a_name_that_windows_would_change_is_refused(self) -> None:
         for name in ["out/app.", "out/app ", "out/app:stream", "out/what?"]:
             self.assertIn("on Windows, a file's name must", self.refusal(f"{OBJECTS} -o", name))
+        self.assertIn("the name of a device", self.refusal(f"{OBJECTS} -o out/nul.so"))
         self.assertEqual(self.names_in_out(), [])
+        self.assertIn("the name of a device", self.refusal(f"{OBJECTS} out/nul.o -o NUL"))
+        self.assertIn("must not end in a dot", self.refusal(f"{OBJECTS}. -o NUL"))
+        self.held(f"{OBJECTS} -o NUL")
+
+    @on_windows
+    def test_a_response_file_keeps_the_backslashes_of_paths(self) -> None:
+        self.copy("x86_64/lib/libparts.a", "out/+a/@b/(c)/libparts.a")
+        (self.out / "arguments").write_bytes(b"-Lout\\+a\\@b\\(c)\\\r\nx86_64\\start.o \\\r\n-lparts -Lout\\")
+        self.held("@out/arguments -o out/app")
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
+    @on_windows
+    def test_a_backslash_in_a_scripts_pattern_is_refused(self) -> None:
+        (self.out / "script").write_text("SECTIONS { .fast : { x86_64\\parts.o(.text*) } }")
+        self.assertIn("is no separator", self.refusal(f"{OBJECTS} -T out/script -o out/app"))
 
     @on_windows
     def test_the_name_of_the_program_chooses_its_flags(self) -> None:

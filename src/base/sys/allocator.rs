@@ -29,6 +29,7 @@ struct Heap {
 }
 
 thread_local! {
+    #[allow(clippy::missing_const_for_thread_local, reason = "it is const, which clippy misses for MinGW")]
     static HEAP: Heap = const {
         Heap { next: Cell::new(0), end: Cell::new(0), free: [const { Cell::new(null_mut()) }; CLASSES] }
     };

@@ -15,7 +15,7 @@ type Listing = BTreeMap<Vec<u8>, Vec<BString>>;
 /// `name` without what this host's file systems may ignore.
 pub(super) fn folded(name: &OsStr) -> Vec<u8> {
     let name = name.as_encoded_bytes();
-    if MAY_IGNORE_CASE { name.to_str_lossy().to_lowercase().into() } else { name.into() }
+    if MAY_IGNORE_CASE { name.to_lowercase() } else { name.into() }
 }
 
 /// If `path` differs in letter case from the names in its folders, the path with those names.

@@ -23,6 +23,11 @@ pub fn portable(path: &[u8]) -> &BStr {
     BStr::new(host::paths::portable(path))
 }
 
+/// A path that an input holds. Windows may have written the input, so its `\` is a separator on every host.
+pub fn from_an_input(path: &[u8]) -> BString {
+    portable(path).replace("\\", "/").into()
+}
+
 pub fn of_path(path: &Path) -> &BStr {
     portable(path.as_os_str().as_encoded_bytes())
 }

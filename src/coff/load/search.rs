@@ -64,7 +64,7 @@ impl Search {
         name: &BStr,
         asked_by: &BStr,
     ) -> Result<Option<BString>> {
-        let file = library_file(name);
+        let file = library_file(paths::from_an_input(name).as_ref());
         let inputs = &config.inputs;
         if inputs.no_default_libraries || inputs.excluded_libraries.contains(&file.to_ascii_lowercase()) {
             return Ok(None);

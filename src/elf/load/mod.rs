@@ -93,6 +93,11 @@ pub fn read_script<'a>(
     files.read_text(path, flag)
 }
 
+/// The folder that a script's `SEARCH_DIR` names.
+fn script_folder(config: &Config, written: &[u8]) -> BString {
+    in_sysroot(config, paths::from_an_input(written).as_ref())
+}
+
 fn search(config: &Config) -> Search {
     let folders = config.inputs.search_folders.iter().map(|folder| in_sysroot(config, folder)).collect();
     Search { folders, machine: config.inputs.machine }
@@ -256,7 +261,7 @@ impl<'b, 'a> Loader<'b, 'a> {
                     self.archives.clear();
                 }
                 Command::SearchDir(_) if self.config.inputs.ignore_script_search_folders => {}
-                Command::SearchDir(folder) => self.search.folders.push(in_sysroot(self.config, folder)),
+                Command::SearchDir(folder) => self.search.folders.push(script_folder(self.config, folder)),
                 Command::Target(format, _) if format == "binary" => state.raw_binary = true,
                 Command::Target(format, _) if format == "default" => state.raw_binary = false,
                 Command::Target(..) => {
@@ -277,10 +282,11 @@ impl<'b, 'a> Loader<'b, 'a> {
         let mut include = |name: &BStr, folders: &[Text<'a>]| {
             let mut search = self.search.clone();
             if !self.config.inputs.ignore_script_search_folders {
-                search.folders.extend(folders.iter().map(|folder| in_sysroot(self.config, folder)));
+                search.folders.extend(folders.iter().map(|folder| script_folder(self.config, folder)));
             }
-            let mut candidates = search.here_or_in_folders(name);
-            candidates.push(beside(path, name));
+            let written = paths::from_an_input(name);
+            let mut candidates = search.here_or_in_folders(written.as_ref());
+            candidates.push(beside(path, &written));
             let mut included = self.search.first_of(self.files, &candidates, name, path)?;
             for read in included.reads.drain(..) {
                 self.files.record(read);
@@ -312,12 +318,13 @@ impl<'b, 'a> Loader<'b, 'a> {
     }
 
     fn add_named(&mut self, input: &InputFile<'a>, script: Text<'a>, state: InputState) -> Result<()> {
-        let name = in_sysroot(self.config, paths::portable(input.name));
+        let written = paths::from_an_input(input.name);
+        let name = in_sysroot(self.config, written.as_ref());
         // The script's path counts as written: in a sandbox, it is a link that leads out of the sysroot.
         let sysroot = self.config.common.sysroot.filter(|sysroot| self.files.is_under(script, sysroot));
         let mut opened = if input.is_library {
             self.search.library(self.files, &name, state.static_only, script)?
-        } else if paths::is_absolute(input.name) {
+        } else if paths::is_absolute(&written) {
             let path = join!(paths::without_final_separators(sysroot.unwrap_or_default()), name);
             Opened::new(self.files, path.as_ref(), script, false)?
         } else {

@@ -19,6 +19,7 @@ use windows_sys::Win32::Storage::FileSystem::{
     GetFileInformationByHandleEx, GetFileType,
 };
 
+use super::paths::check_meaning;
 use crate::base::sys::status::{FileId, FileKind, Status};
 
 /// The name of a file that was in use when held came to remove it ends so.
@@ -31,7 +32,7 @@ fn open_with(options: &OpenOptions, path: &Path) -> io::Result<File> {
         Some("/dev/stdout") => duplicate(io::stdout()),
         Some("/dev/stderr") => duplicate(io::stderr()),
         Some("/dev/null") => options.open("NUL"),
-        _ => options.open(path),
+        _ => check_meaning(path).and_then(|()| options.open(path)),
     }
 }
 
@@ -217,7 +218,8 @@ pub fn discard(path: &Path) {
 pub fn remove_retired(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name().into_encoded_bytes();
-        if name.starts_with(b".held") && name.ends_with(RETIRED.as_bytes()) {
+        let random = name.strip_prefix(b".held").and_then(|rest| rest.strip_suffix(RETIRED.as_bytes()));
+        if random.is_some_and(|digits| digits.len() == 16 && digits.iter().all(u8::is_ascii_hexdigit)) {
             remove(&entry.path());
         }
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::os::windows::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use crate::base::text::{ByteSlice, join};
@@ -90,12 +90,37 @@ pub fn command_name(file_name: &[u8]) -> Cow<'_, [u8]> {
     name.strip_suffix(b".exe").unwrap_or(&name).to_vec().into()
 }
 
+/// Fails if Windows would open something else at `path` than Linux does.
+pub(super) fn check_meaning(path: &Path) -> io::Result<()> {
+    let mut before = PathBuf::new();
+    for step in path.components() {
+        match step {
+            // Windows takes `a/..` away without a look at `a`.
+            Component::ParentDir if before.file_name().is_some() && !before.is_dir() => {
+                return Err(io::ErrorKind::NotFound.into());
+            }
+            Component::Normal(name) if matches!(name.as_encoded_bytes().last(), Some(b'.' | b' ')) => {
+                return Err(io::Error::other("on Windows, a file's name must not end in a dot or a space"));
+            }
+            _ => before.push(step),
+        }
+    }
+    let is_of_a_device = |path: &Path| portable(path.as_os_str().as_encoded_bytes()).starts_with(b"//./");
+    let is_meant = is_of_a_device(path) || path.as_os_str().eq_ignore_ascii_case("nul");
+    if !is_meant && std::path::absolute(path).is_ok_and(|meaning| is_of_a_device(&meaning)) {
+        return Err(io::Error::other("on Windows, that is the name of a device"));
+    }
+    Ok(())
+}
+
 pub fn check_new_name(path: &Path) -> io::Result<()> {
+    check_meaning(path)?;
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    // Windows drops a final dot or space, and takes what follows a colon for a hidden stream of another file.
-    if name.ends_with(b".") || name.ends_with(b" ") || name.find_byteset(r#"<>:"|?*"#).is_some() {
-        let rule = r#"must be Unicode, have none of <>:"|?*, and not end in a dot or a space"#;
-        return Err(io::Error::other(format!("on Windows, a file's name {rule}")));
+    // Windows takes what follows a colon for a hidden stream of another file.
+    if name.find_byteset(r#"<>:"|?*"#).is_some() {
+        return Err(io::Error::other(
+            r#"on Windows, a file's name must be Unicode, and have none of <>:"|?*"#,
+        ));
     }
     Ok(())
 }

@@ -425,22 +425,18 @@ class Hosts(unittest.TestCase):
         return project
 
     def test_a_mac_builds_on_linux_workers_and_others_find_its_actions_in_the_cache(self) -> None:
+        project = self.project()
         summaries = []
         with remote() as address:
             addresses = "".join(f"{kind}_address = {address}\n" for kind in ["action_cache", "cas", "engine"])
+            project.write(".buckconfig.local", f"{USE_PLATFORM}[buck2_re_client]\ntls = false\n{addresses}")
             for client in [["--fake-host=macos", "--fake-arch=aarch64"], ["--fake-host=windows"], []]:
-                project = self.project()
-                project.write(
-                    ".buckconfig.local", f"{USE_PLATFORM}[buck2_re_client]\ntls = false\n{addresses}"
-                )
-                summaries.append(
-                    project.attempt(
-                        "build", *client, "--target-platforms=//platform:worker", "//:hello"
-                    ).stderr
-                )
+                project.attempt("clean")
+                built = project.attempt("build", *client, "--target-platforms=//platform:worker", "//:hello")
+                summaries.append(built.stderr)
         self.assertRegex(summaries[0], r"\(cached: 0, remote: [1-9]\d*, local: 0\)")
-        self.assertRegex(summaries[1], r"\(cached: [1-9]\d*, remote: 0, local: 0\)")
-        self.assertRegex(summaries[2], r"\(cached: [1-9]\d*, remote: 0, local: [02]\)")
+        for summary in summaries[1:]:
+            self.assertRegex(summary, r"\(cached: [1-9]\d*, remote: 0, local: 0\)")
 
     def test_each_platform_gets_its_held_and_its_compiler(self) -> None:
         project = self.project()

@@ -15,7 +15,10 @@ type Listing = BTreeMap<Vec<u8>, Vec<BString>>;
 /// `name` without what this host's file systems may ignore.
 pub(super) fn folded(name: &OsStr) -> Vec<u8> {
     let name = name.as_encoded_bytes();
-    if MAY_IGNORE_CASE { name.to_lowercase() } else { name.into() }
+    match str::from_utf8(name) {
+        Ok(text) if MAY_IGNORE_CASE => text.to_lowercase().into(),
+        _ => name.into(),
+    }
 }
 
 /// If `path` differs in letter case from the names in its folders, the path with those names.

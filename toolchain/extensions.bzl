@@ -96,9 +96,6 @@ def _declare_pinned_toolchains(ctx, tag, lock):
     entries = []
     targets = {}
     for host, pin in lock.hosts.items():
-        # Only the client has a dynamic held.
-        if tag.link_with_compiler and host != client:
-            continue
         suffix = "" if host == first else "." + host
         repository = "held_cc_" + tag.name + suffix
         attributes = _attributes(tag, lock.target) | {"host": host, "launcher": linker_label(host)}

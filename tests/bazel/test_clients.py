@@ -20,6 +20,7 @@ HEADERS = {
     "x86_64-macos": b"\xcf\xfa\xed\xfe\x07",
     "x86_64-windows": b"MZ",
 }
+LIBRARIES = 'libraries = ["itm"]'
 MAC = "aarch64-macos"
 AS_A_MAC = ("--host_jvm_args=-Dos.name=Mac OS X", "--host_jvm_args=-Dos.arch=aarch64")
 
@@ -45,7 +46,7 @@ TARGETS = [
     "dbg",
     "//:hello.stripped",
     "//:hello_report",
-    "//:hello_reproduces",
+    "//:hello_is_small",
     "//kinds:shared_library",
 ]
 
@@ -94,6 +95,8 @@ class Choices(unittest.TestCase):
                 expected = host.replace("-", "_") + ("/held.exe" if "windows" in host else "/held")
                 flags = [f"--extra_execution_platforms=//hosts:{host}", f"--platforms=//hosts:{host}"]
                 self.assertEqual(self.helds_of("aquery", *flags, "//hosts:version"), {expected})
+                for_target = "config(@held//:for_target, target)"
+                self.assertEqual(self.helds_of("cquery", *flags, "--output=files", for_target), {expected})
                 self.assertEqual(
                     self.helds_of("cquery", *flags, "--output=files", "config(@held, target)"),
                     {"aarch64_macos/held"},
@@ -117,6 +120,11 @@ class Choices(unittest.TestCase):
                     f"deps(@held_toolchains//:{host}.answers.json)",
                 ]
                 self.assertEqual(self.helds_of(*query), {host.replace("-", "_") + "/held"})
+
+        self.configure(
+            list(HEADERS), toolchain='held.toolchain(lock = "//:lock.json", link_with_compiler = True)'
+        )
+        self.assertIn("needs a client of the workers' own host", self.failure_on(HOST, "//:hello"))
 
     def test_what_is_missing_is_named(self) -> None:
         self.configure([MAC])
@@ -148,8 +156,8 @@ class MacWithLinuxWorkers(unittest.TestCase):
         return project
 
     def test_it_builds_and_linux_finds_every_action_in_the_cache(self) -> None:
-        mac = self.mac().use_lock(pin(*GCC), f'answers = {{"{HOST}": "//:answers.json"}}')
-        linux = project_with_platforms().use_lock(pin(*GCC))
+        mac = self.mac().use_lock(pin(*GCC), f'answers = {{"{HOST}": "//:answers.json"}}, {LIBRARIES}')
+        linux = project_with_platforms().use_lock(pin(*GCC), LIBRARIES)
         self.addCleanup(linux.stop)
         with remote() as address:
             flags = [*ON_WORKERS, f"--remote_executor={address}"]

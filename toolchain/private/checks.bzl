@@ -38,8 +38,17 @@ def _sizes(ctx, link):
     """The JSON of `held report`, which knows targets and files, unlike a report of the binary itself."""
     record = own_record(link) or relink(ctx, link)
     sizes = ctx.actions.declare_file(ctx.label.name + ".json")
+    if link.has_driver:
+        ctx.actions.run(
+            executable = ctx.file._held,
+            arguments = ["report", "--allow-plugin", record.manifest.path, "--json", "-o", sizes.path],
+            inputs = record.inputs,
+            outputs = [sizes],
+            mnemonic = "HeldSizeTable",
+        )
+        return sizes
     ctx.actions.run_shell(
-        # A link that loads a plugin cannot be replayed, but its output still has a size.
+        # A compiler's link that loads a plugin cannot be replayed, but its output still has a size.
         command = '"$1" report --allow-plugin "$2" --json -o "$4" 2>/dev/null || "$1" report "$3" --json -o "$4"',
         arguments = [ctx.file._held.path, record.manifest.path, link.output.path, sizes.path],
         inputs = depset([link.output], transitive = [record.inputs]),

@@ -11,12 +11,12 @@ _is_tool = rule(_is_tool_impl)
 
 def _absent_impl(ctx):
     host = ctx.attr.host
-    fail('An action would run on %s, and no held is named for it. Add held.linker(host = "%s"): see docs/hosts.md.' % (host, host))
+    fail('The build needs a held for %s, and none is named. Add held.linker(host = "%s"): see docs/hosts.md.' % (host, host))
 
 _absent = rule(_absent_impl, attrs = {"host": attr.string()})
 
 def linker_choice(name, client, hosts):
-    """Declares a target for each name of held.
+    """Declares a target for each name of held, and `for_target`, which is the target platform's held.
 
     Args:
       name: of the target that tells a tool's configuration.
@@ -26,14 +26,20 @@ def linker_choice(name, client, hosts):
     _is_tool(name = name)
     others = [host for host in HOSTS if host != client]
     for host in others:
+        native.config_setting(name = "for_" + host, constraint_values = constraints(host))
         native.config_setting(name = "on_" + host, constraint_values = constraints(host), flag_values = {name: "True"})
         if host not in hosts:
             _absent(name = "absent_" + host, host = host, tags = ["manual"])
-    for program in NAMES:
+
+    def declare(target, program, condition):
         choices = {"//conditions:default": linker_label(client, program)}
         for host in others:
-            choices[":on_" + host] = linker_label(host, program) if host in hosts else ":absent_" + host
-        native.alias(name = program, actual = select(choices), visibility = ["//visibility:public"])
+            choices[condition + host] = linker_label(host, program) if host in hosts else ":absent_" + host
+        native.alias(name = target, actual = select(choices), visibility = ["//visibility:public"])
+
+    for program in NAMES:
+        declare(program, program, ":on_")
+    declare("for_target", "held", ":for_")
 
 def _tool_files_impl(ctx):
     return [DefaultInfo(files = depset(ctx.files.tool))]

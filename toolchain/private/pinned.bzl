@@ -26,6 +26,5 @@ def questions(ctx):
         "--cc-flag=": ctx.attr.flags,
         "--cxx-flag=": options["copts"] + options["cxxopts"],
         "--host=": [ctx.attr.host],
-        "--library=": ctx.attr.libraries,
     }
     return [flag + value for flag in values for value in values[flag]]

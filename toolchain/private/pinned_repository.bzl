@@ -36,6 +36,7 @@ def _install(ctx):
     ctx.report_progress("Unpacking the toolchain")
     arguments = [ctx.path(attrs.client_held), "install", "--archives=" + ARCHIVES, "--sysroot=sysroot"]
     arguments += ["%s=%s" % (flag, ctx.path(label)) for flag, label in files.items()]
+    arguments += ["--library=" + name for name in attrs.libraries]
     result = ctx.execute(arguments + questions(ctx) + [PINNED], timeout = 3600)
     if result.return_code != 0:
         is_about_answers = answers and ctx.path(answers).basename in result.stderr
@@ -61,6 +62,8 @@ def _pinned_repository_impl(ctx):
     attrs = ctx.attr
     if attrs.compiler not in ["", "gcc"] or attrs.compiler_label or attrs.compiler_files or attrs.sysroot:
         fail("held.toolchain(): `lock` names the compiler and the sysroot, so it takes no other")
+    if attrs.link_with_compiler and attrs.host != client_host(ctx):
+        fail("held.toolchain(link_with_compiler = True) needs a client of the workers' own host, which is %s" % attrs.host)
     description = _install(ctx)
     compiler = description["compiler"]
     check_target(ctx, "the compiler of %s" % attrs.lock, description["triple"])

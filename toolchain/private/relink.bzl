@@ -35,7 +35,7 @@ def find_link(ctx, is_mandatory = True):
       is_mandatory: if not, the result is None where there is no such action.
 
     Returns:
-      The `action`, its `output`, and whether it `uses_held`.
+      The `action`, its `output`, whether it `uses_held`, and whether it `has_driver`, which is held in place of a compiler.
     """
     target = ctx.attr.binary
     files = target[DefaultInfo].files.to_list()
@@ -43,7 +43,8 @@ def find_link(ctx, is_mandatory = True):
         outputs = [file for file in files if file in action.outputs.to_list()]
         if action.mnemonic == "CppLink" and outputs:
             names = [file.basename.removesuffix(".exe") for file in action.inputs.to_list()]
-            return struct(action = action, output = outputs[0], uses_held = "held-c++" in names or "real-ld" in names)
+            has_driver = "held-c++" in names
+            return struct(action = action, has_driver = has_driver, output = outputs[0], uses_held = has_driver or "real-ld" in names)
     if is_mandatory:
         fail("%s links no executable or shared library" % target.label)
     return None

@@ -54,26 +54,28 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let answers = match &arguments.folder {
-        Some(folder) => {
-            let installed = install_in(folder, arguments)?;
-            if let Some(sysroot) = &arguments.sysroot {
-                let description = survey(&installed, sysroot, arguments)?;
-                sys::print(serde_json::to_string(&description).expect("the keys are strings") + "\n")?;
-            }
-            installed.answers
-        }
-        None => {
-            let scratch = ScratchFolder::new()?;
-            let installed = install_in(&scratch.path().join("installation"), arguments)?;
-            survey(&installed, &scratch.path().join("sysroot"), arguments)?;
-            installed.answers
-        }
+    let Some(folder) = &arguments.folder else {
+        let scratch = ScratchFolder::new()?;
+        let installed = install_in(&scratch.path().join("installation"), arguments)?;
+        survey(&installed, &scratch.path().join("sysroot"), arguments)?;
+        record(&installed, arguments)?;
+        return Ok(ExitCode::SUCCESS);
     };
-    if let Some(file) = &arguments.record {
-        write_text(file, &answers.to_json(), Mode::Data)?;
+    let installed = install_in(folder, arguments)?;
+    if let Some(sysroot) = &arguments.sysroot {
+        let description = survey(&installed, sysroot, arguments)?;
+        sys::print(serde_json::to_string(&description).expect("the keys are strings") + "\n")?;
     }
+    record(&installed, arguments)?;
+    installed.publish()?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn record(installed: &Installed, arguments: &Arguments) -> Result<()> {
+    match &arguments.record {
+        Some(file) => write_text(file, &installed.answers.to_json(), Mode::Data),
+        None => Ok(()),
+    }
 }
 
 fn install_in(destination: &Path, arguments: &Arguments) -> Result<Installed> {

@@ -135,12 +135,13 @@ impl<'a> HermeticRules<'a> {
     }
 
     fn working_directory(&self) -> &Path {
-        self.working_directory.get_or_init(|| sys::working_directory().unwrap_or_default())
+        self.working_directory
+            .get_or_init(|| sys::wholly_in_stored_case(sys::working_directory().unwrap_or_default()))
     }
 
     /// `path` from the root, with each `..` resolved as text.
     pub fn absolute(&self, path: &BStr) -> PathBuf {
-        paths::from_root(as_path(path), self.working_directory())
+        sys::wholly_in_stored_case(paths::from_root(as_path(path), self.working_directory()))
     }
 
     /// If the absolute `path` leads through another name of the working directory, the same path by its real name.

@@ -217,6 +217,7 @@ fn recorded_answers_give_the_same_installation_and_no_program_runs() {
 
         t.sh("grep -v 'is Clang' again.json >fewer.json");
         install(t, &lock, "out --answers fewer.json").fails().says("fewer.json: has no answer to `is Clang`");
+        install(t, &lock, "out --answers again.json --sysroot root").fails().says("has no answer to `target");
         install(t, &lock, "out --answers lock.json").fails().says("lock.json: ");
         lock["flags"] = json!(["-Dnew"]);
         install(t, &lock, "out --answers answers.json").fails().says("has the answers of another lock");
@@ -244,6 +245,7 @@ fn no_folder_has_two_of_linuxs_headers_that_differ_only_in_case() {
 const MICROMAMBA: &str = r#"#!/bin/sh
 package() { echo "{\"name\": \"$2\", \"version\": \"$3\", \"sha256\": \"00\", \"url\": \"$MIRROR/$1/linux-64/$2-$3.conda\"}"; }
 echo "{\"actions\": {\"LINK\": [$(package conda-forge gxx "$CONDA_OVERRIDE_GLIBC"), $(package other tool 1),
+                                $(package conda-forge sysroot_linux-aarch64 2.28),
                                 $(package conda-forge sysroot_linux-64 2.28), $(package conda-forge libxcrypt 4)]}}""#;
 
 #[test]

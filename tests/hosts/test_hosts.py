@@ -115,7 +115,8 @@ class Names(HostTest):
     def test_a_search_finds_the_file_that_linux_finds(self) -> None:
         self.copy("x86_64/libother.a", "out/first/libPARTS.a")
         self.copy("x86_64/libother.a", "out/SECOND/libparts.a")
-        self.held("x86_64/start.o -Lout/first -Lout/second -Lx86_64/lib -lparts -o out/app")
+        absolute = "-L" + self.absolute(self.out / "second")
+        self.held("x86_64/start.o -Lout/first -Lout/second -lparts -o out/app", absolute, "-Lx86_64/lib")
         self.assertEqual(digest(self.out / "app"), self.plain())
 
     def test_another_letter_case_serves_where_linux_finds_nothing(self) -> None:
@@ -129,7 +130,7 @@ class Names(HostTest):
 
     def test_a_library_is_updated_under_another_letter_case(self) -> None:
         self.held("-flavor link /lib msvc/parts.obj /out:out/Parts.lib")
-        self.held("-flavor link /lib out/parts.lib msvc/start.obj /out:out/parts.lib")
+        self.held("-flavor link /lib OUT/parts.lib msvc/start.obj /out:out/parts.lib")
         self.assertEqual(len(self.held("-flavor link /lib /list out/parts.lib").splitlines()), 2)
 
     def test_names_that_differ_in_case_are_one_file(self) -> None:
@@ -177,7 +178,7 @@ class Names(HostTest):
         self.assertIn("the name of a device", self.refusal(f"{OBJECTS} -o out/nul.so"))
         self.assertEqual(self.names_in_out(), [])
         self.assertIn("the name of a device", self.refusal(f"{OBJECTS} out/nul.o -o NUL"))
-        self.assertIn("must not end in a dot", self.refusal(f"{OBJECTS}. -o NUL"))
+        self.assertIn("not end in a dot", self.refusal(f"{OBJECTS}. -o NUL"))
         self.held(f"{OBJECTS} -o NUL")
 
     @on_windows
@@ -234,6 +235,15 @@ class Hermetic(HostTest):
         outside = self.folder.parent / "Outside"
         inputs = [self.absolute(self.folder / "x86_64" / "start.o"), self.absolute(outside / "parts.o")]
         self.held("--hermetic -o out/app", "--allow-root=" + self.absolute(outside), *inputs)
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
+    def test_an_allowed_folder_may_have_another_letter_case(self) -> None:
+        root = "--allow-root=" + self.absolute(self.folder.parent / "OUTSIDE")
+        self.held(
+            "x86_64/start.o --hermetic -o out/app",
+            root,
+            self.absolute(self.folder.parent / "outside/parts.o"),
+        )
         self.assertEqual(digest(self.out / "app"), self.plain())
 
     def test_another_letter_case_is_refused_as_on_linux(self) -> None:

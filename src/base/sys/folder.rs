@@ -155,7 +155,7 @@ impl NewFolder {
     }
 
     fn stage(path: &Path) -> io::Result<Self> {
-        host::paths::check_new_name(path)?;
+        host::paths::check_meaning(path)?;
         let was_there = path.symlink_metadata().is_ok();
         let absolute = path::absolute(path)?;
         if was_there && fs::read_dir(path)?.next().is_some() {

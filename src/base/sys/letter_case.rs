@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::sync::{Mutex, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::host::paths::MAY_IGNORE_CASE;
 use super::paths::{self, as_path};
-use super::read::list_folder;
+use super::read::{list_folder, working_directory};
 use crate::base::text::{BString, ByteSlice, join};
 
 /// The names in a folder, by [`folded`].
@@ -23,13 +24,44 @@ pub(super) fn folded(name: &OsStr) -> Vec<u8> {
 
 /// If `path` differs in letter case from the names in its folders, the path with those names.
 ///
-/// The folders of an absolute path are one machine's own in any case, so only its last name counts.
+/// The folders of an absolute path are one machine's own in any case, so they count only below the working directory.
 #[inline]
 pub fn in_stored_case(path: &[u8]) -> Option<BString> {
     if !MAY_IGNORE_CASE {
         return None;
     }
-    let start = if paths::is_absolute(path) { path.len() - paths::file_name(path).len() } else { 0 };
+    let stored = respelled_from(machines_own_length(path), path);
+    if stored == path { None } else { Some(stored) }
+}
+
+/// The one spelling of an absolute path, by which two can be compared.
+pub fn wholly_in_stored_case(path: PathBuf) -> PathBuf {
+    if !MAY_IGNORE_CASE {
+        return path;
+    }
+    let path = paths::of_path(&path);
+    let root_length = path.find_byte(b'/').map_or(0, |slash| slash + 1);
+    let mut stored = respelled_from(root_length, path);
+    // The root may have a drive's letter.
+    stored[..root_length].make_ascii_uppercase();
+    as_path(&stored).into()
+}
+
+fn machines_own_length(path: &[u8]) -> usize {
+    static WORKING_DIRECTORY: OnceLock<BString> = OnceLock::new();
+    if !paths::is_absolute(path) {
+        return 0;
+    }
+    let top = WORKING_DIRECTORY
+        .get_or_init(|| join!(paths::of_path(&working_directory().unwrap_or_default()), "/"));
+    match path.get(..top.len()) {
+        Some(start) if start.eq_ignore_ascii_case(top) => top.len(),
+        _ => path.len() - paths::file_name(path).len(),
+    }
+}
+
+/// `start` is 0, or follows a separator.
+fn respelled_from(start: usize, path: &[u8]) -> BString {
     let mut stored = BString::from(&path[..start]);
     for (index, name) in path[start..].split_str("/").enumerate() {
         if index > 0 {
@@ -37,7 +69,7 @@ pub fn in_stored_case(path: &[u8]) -> Option<BString> {
         }
         stored = join!(stored, stored_name(&stored, name));
     }
-    if stored == path { None } else { Some(stored) }
+    stored
 }
 
 /// `folder` is empty, or ends in a separator.

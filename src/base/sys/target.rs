@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::host::files::{self, duplicate};
-use super::host::paths::check_new_name;
+use super::host::paths::check_meaning;
 use super::letter_case::folded;
 use super::paths::{STANDARD_ERROR, STANDARD_OUTPUT};
 use super::read::{id_at, link_chain};
@@ -90,7 +90,7 @@ impl Target {
             }
         };
         if way == Way::Rename {
-            check_new_name(path)?;
+            check_meaning(path)?;
         }
         let replaces_link = is_link && way == Way::Rename && !mode.is_the_users();
         if replaces_link {

@@ -85,7 +85,7 @@ fn comparable_file_name(path: &[u8]) -> Vec<u8> {
 pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'a>> {
     let mut requests = Requests::default();
     requests.add_command_line(config, files)?;
-    let output = files.absolute(files.as_stored(config.output_path()));
+    let output = files.absolute(config.output_path());
     let mut updated = None;
     let mut inputs = Vec::new();
     for request in &requests.all {

@@ -1,5 +1,7 @@
 //! Finds an input by its name. Windows ignores letter case, and so the names in its projects and objects do.
 
+use std::path::PathBuf;
+
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::sys;
@@ -65,8 +67,7 @@ impl Search {
         asked_by: &BStr,
     ) -> Result<Option<BString>> {
         let file = library_file(paths::from_an_input(name).as_ref());
-        let inputs = &config.inputs;
-        if inputs.no_default_libraries || inputs.excluded_libraries.contains(&file.to_ascii_lowercase()) {
+        if config.inputs.no_default_libraries || self.is_excluded(config, files, &file)? {
             return Ok(None);
         }
         let mut names = vec![file.clone()];
@@ -76,6 +77,26 @@ impl Search {
         let cure = "name its folder with /libpath; only `held cc -flavor link` reads LIB";
         let missing = || Error::Usage(format!("cannot find {file}, asked for by {asked_by}\n>>> {cure}"));
         self.find(config, files, &names, Start::WorkingDirectory)?.ok_or_else(missing).map(Some)
+    }
+
+    /// Whether `/nodefaultlib` names `file`. As in lld, the two may be spelled with different folders.
+    fn is_excluded(&mut self, config: &Config, files: &Files, file: &BString) -> Result<bool> {
+        let last_name = paths::file_name(file).to_ascii_lowercase();
+        for excluded in config.inputs.excluded_libraries.get(&last_name).into_iter().flatten() {
+            if excluded.eq_ignore_ascii_case(file) {
+                return Ok(true);
+            }
+            let mut find = |name: &BString| -> Result<Option<PathBuf>> {
+                let found = self.find(config, files, std::slice::from_ref(name), Start::WorkingDirectory)?;
+                Ok(found.map(|path| files.absolute(path.as_ref())))
+            };
+            if let Some(path) = find(file)?
+                && find(excluded)? == Some(path)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// As [`Files::existing`] does, this looks in a forbidden folder last, so that reading there fails with the reason.

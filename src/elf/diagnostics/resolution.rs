@@ -6,6 +6,7 @@ use crate::base::glob::Glob;
 use crate::base::par::{Map, Set};
 use crate::base::reporter::Reporter;
 use crate::base::sys;
+use crate::base::sys::paths;
 use crate::base::text::ByteSlice;
 use crate::elf::file::{FileList, SymbolPlace};
 use crate::elf::listing::{decisions, symbols};
@@ -193,7 +194,8 @@ fn warn_of_backward_references(
     resolution: &Resolution,
     reporter: &Reporter,
 ) {
-    let excluded: Vec<Glob> = config.reports.backrefs_excluded.iter().map(Glob::new).collect();
+    let excluded: Vec<Glob> =
+        config.reports.backrefs_excluded.iter().map(|pattern| Glob::new(paths::portable(pattern))).collect();
     for &Extraction { member, by, name } in &resolution.loaded.extractions {
         let member = &files[member].input;
         let user = &files[by].input;

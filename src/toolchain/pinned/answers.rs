@@ -63,8 +63,8 @@ impl Answers {
         Ok(answers)
     }
 
-    /// Says where the installation is now, and gives its real path.
-    pub(super) fn move_to(&mut self, top: &Path) -> String {
+    /// Says where the installation is, and gives its real path.
+    pub(super) fn set_top(&mut self, top: &Path) -> String {
         let real = sys::real_path(top).unwrap_or(top.into()).shown().into_owned();
         self.top = Some(real.clone());
         real

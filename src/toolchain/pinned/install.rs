@@ -44,8 +44,10 @@ pub struct Request<'a> {
     pub destination: &'a Path,
 }
 
+/// An installation that works, but has its name only after [`Self::publish`].
 pub struct Installed {
-    /// The installation's real path.
+    folder: NewFolder,
+    /// The real path that it has until then.
     pub(super) top: String,
     pub(super) programs: Programs,
     /// Further questions to the compiler go through these too.
@@ -56,6 +58,10 @@ impl Installed {
     /// The path of its launcher.
     pub fn compiler(&self) -> String {
         format!("{}/{LAUNCHERS_FOLDER}/{}", self.top, self.programs.compiler_name())
+    }
+
+    pub fn publish(self) -> Result<()> {
+        self.folder.publish()
     }
 }
 
@@ -74,20 +80,19 @@ pub fn install(request: &Request) -> Result<Installed> {
     };
     let mut answers = Answers::new(pin.digest(), request.answers)?;
     let folder = NewFolder::create(request.destination)?;
-    let top = PathBuf::from(answers.move_to(folder.staging.path()));
+    let top = answers.set_top(folder.staging.path());
     let installation = Installation {
         lock: pin,
         lock_path: &lock_path,
         staging: &folder.staging,
-        top: &top,
+        top: top.as_ref(),
         answers: &answers,
     };
     let is_native = pin.host.is_linux() && pin.host.cpu() == lock.target;
     let programs = installation.fill_packages(request.downloads, is_native)?;
     installation.write_launchers(&programs, &launcher)?;
     installation.list_lto_files(&programs)?;
-    folder.publish()?;
-    Ok(Installed { top: answers.move_to(request.destination), programs, answers })
+    Ok(Installed { folder, top, programs, answers })
 }
 
 struct Installation<'a> {

@@ -147,6 +147,13 @@ fn directives_name_libraries_symbols_and_sections() {
             "slow.o: /FAILIFMISMATCH:mode=slow: mismatch for mode, which an earlier input sets to fast",
         );
         t.link_fails("main.o /nodefaultlib:EXTRA.lib").says("undefined symbol: anchor");
+        t.sh("mkdir Lib; mv extra.lib Lib");
+        for excluded in ["Lib/extra.lib", r"'Lib\extra'"] {
+            t.sh(&format!(
+                "! $HELD -flavor link main.o /libpath:Lib /libpath:lib /nodefaultlib:{excluded} 2>&1"
+            ))
+            .says("undefined symbol: anchor");
+        }
     });
 }
 

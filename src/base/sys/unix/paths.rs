@@ -33,7 +33,7 @@ pub fn command_name(file_name: &[u8]) -> Cow<'_, [u8]> {
     file_name.into()
 }
 
-/// Fails if a new file at `path` would silently get another name.
-pub fn check_new_name(_path: &Path) -> io::Result<()> {
+/// Fails if this host would silently take `path` for another file than Linux does.
+pub fn check_meaning(_path: &Path) -> io::Result<()> {
     Ok(())
 }

@@ -91,7 +91,7 @@ pub fn command_name(file_name: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// Fails if Windows would open something else at `path` than Linux does.
-pub(super) fn check_meaning(path: &Path) -> io::Result<()> {
+pub fn check_meaning(path: &Path) -> io::Result<()> {
     let mut before = PathBuf::new();
     for step in path.components() {
         match step {
@@ -99,8 +99,9 @@ pub(super) fn check_meaning(path: &Path) -> io::Result<()> {
             Component::ParentDir if before.file_name().is_some() && !before.is_dir() => {
                 return Err(io::ErrorKind::NotFound.into());
             }
-            Component::Normal(name) if matches!(name.as_encoded_bytes().last(), Some(b'.' | b' ')) => {
-                return Err(io::Error::other("on Windows, a file's name must not end in a dot or a space"));
+            Component::Normal(name) if !is_kept_as_it_is(name.as_encoded_bytes()) => {
+                let rule = r#"must be Unicode, have none of <>:"|?*, and not end in a dot or a space"#;
+                return Err(io::Error::other(format!("on Windows, a file's name {rule}")));
             }
             _ => before.push(step),
         }
@@ -113,14 +114,7 @@ pub(super) fn check_meaning(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub fn check_new_name(path: &Path) -> io::Result<()> {
-    check_meaning(path)?;
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    // Windows takes what follows a colon for a hidden stream of another file.
-    if name.find_byteset(r#"<>:"|?*"#).is_some() {
-        return Err(io::Error::other(
-            r#"on Windows, a file's name must be Unicode, and have none of <>:"|?*"#,
-        ));
-    }
-    Ok(())
+/// Windows drops a final dot or space, and takes what follows a colon for a hidden stream of another file.
+fn is_kept_as_it_is(name: &[u8]) -> bool {
+    !name.ends_with(b".") && !name.ends_with(b" ") && name.find_byteset(r#"<>:"|?*"#).is_none()
 }

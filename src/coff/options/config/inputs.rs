@@ -1,6 +1,6 @@
 //! Which files to link, and where to look for them.
 
-use crate::base::par::Set;
+use crate::base::par::{Map, Set};
 use crate::base::sys::paths;
 use crate::base::text::{BString, Text, join};
 
@@ -14,8 +14,8 @@ pub struct InputOptions<'a> {
     pub dll_prefix: Option<Text<'a>>,
     pub def_files: Vec<Text<'a>>,
     pub default_libraries: Vec<Text<'a>>,
-    /// The files of the libraries that `/nodefaultlib` names, in lower case.
-    pub excluded_libraries: Set<Vec<u8>>,
+    /// The files of the libraries that `/nodefaultlib` names, by their last name in lower case.
+    pub excluded_libraries: Map<Vec<u8>, Set<BString>>,
     pub no_default_libraries: bool,
     pub all_archives_are_whole: bool,
 }

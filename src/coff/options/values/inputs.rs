@@ -1,5 +1,6 @@
 //! The values of the flags that name inputs.
 
+use crate::base::sys::paths;
 use crate::base::text::Text;
 use crate::cli::value::Outcome;
 use crate::coff::options::config::{Config, InputSpec, InputState, library_file};
@@ -8,7 +9,9 @@ pub fn excluded_library(config: &mut Config, name: Text) {
     if name.is_empty() {
         config.inputs.no_default_libraries = true;
     } else {
-        config.inputs.excluded_libraries.insert(library_file(name).to_ascii_lowercase());
+        let file = library_file(paths::from_an_input(name).as_ref());
+        let last_name = paths::file_name(&file).to_ascii_lowercase();
+        config.inputs.excluded_libraries.entry(last_name).or_default().insert(file);
     }
 }
 

@@ -136,12 +136,13 @@ impl<'a> HermeticRules<'a> {
 
     fn working_directory(&self) -> &Path {
         self.working_directory
-            .get_or_init(|| sys::wholly_in_stored_case(sys::working_directory().unwrap_or_default()))
+            .get_or_init(|| sys::with_machines_case(sys::working_directory().unwrap_or_default(), true))
     }
 
     /// `path` from the root, with each `..` resolved as text.
     pub fn absolute(&self, path: &BStr) -> PathBuf {
-        sys::wholly_in_stored_case(paths::from_root(as_path(path), self.working_directory()))
+        let from_root = paths::from_root(as_path(path), self.working_directory());
+        sys::with_machines_case(from_root, paths::is_absolute(path))
     }
 
     /// If the absolute `path` leads through another name of the working directory, the same path by its real name.

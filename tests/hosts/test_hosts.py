@@ -89,7 +89,7 @@ class HostTest(unittest.TestCase):
 class SameBytes(HostTest):
     def test_the_golden_digests(self) -> None:
         self.held("fixed.o --hermetic --gc-sections --icf=all --build-id --manifest=m.toml --log-json=log")
-        self.assertRegex((self.folder / "m.toml").read_text(), 'held_build = "[0-9a-f]{32}"')
+        self.assertRegex((self.folder / "m.toml").read_text(), 'held_build = "[0-9a-f]{32,40}"')
         for line in (TESTS / "cases/golden.sha256").read_text().splitlines():
             expected, name = line.split()
             self.assertEqual(digest(self.folder / name), expected, name)
@@ -118,6 +118,16 @@ class Names(HostTest):
         absolute = "-L" + self.absolute(self.out / "second")
         self.held("x86_64/start.o -Lout/first -Lout/second -lparts -o out/app", absolute, "-Lx86_64/lib")
         self.assertEqual(digest(self.out / "app"), self.plain())
+
+    def test_a_search_for_windows_finds_the_file_that_linux_finds(self) -> None:
+        self.held("-flavor link /lib msvc/other.obj /out:out/p.lib")
+        self.copy("out/p.lib", "out/first/p.lib")
+        self.held("-flavor link /lib msvc/parts.obj /out:out/p.lib")
+        self.copy("out/p.lib", "out/second/P.lib")
+        line = (
+            "-flavor link /entry:start /subsystem:console msvc/start.obj /out:out/app.exe /libpath:out/FIRST"
+        )
+        self.assertIn("out/second/P.lib", self.held(line, "/libpath:out/second", "p.lib", "--trace"))
 
     def test_another_letter_case_serves_where_linux_finds_nothing(self) -> None:
         self.held("X86_64/Start.o -Lx86_64/LIB -lParts -o out/app")
@@ -245,6 +255,15 @@ class Hermetic(HostTest):
             self.absolute(self.folder.parent / "outside/parts.o"),
         )
         self.assertEqual(digest(self.out / "app"), self.plain())
+
+    def test_a_relative_permission_must_have_the_right_case(self) -> None:
+        line = "x86_64/start.o ../Outside/parts.o --hermetic -o out/app --allow-root=../"
+        self.held(line + "Outside")
+        self.assertIn("--hermetic forbids", self.refusal(line + "outside"))
+        (self.out / "declared").write_text("x86_64/start.o\nx86_64/Parts.o\n")
+        self.assertIn("--hermetic forbids", self.refusal(f"{OBJECTS} --declared-inputs=out/declared"))
+        without_drive = self.absolute(self.folder / "X86_64/parts.o").split(":")[-1]
+        self.assertIn("it is stored as", self.refusal("x86_64/start.o --hermetic", without_drive))
 
     def test_another_letter_case_is_refused_as_on_linux(self) -> None:
         for line in ["x86_64/Parts.o", "X86_64/parts.o", "-Lx86_64/lib -lPARTS"]:

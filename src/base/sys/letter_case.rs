@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::host::paths::MAY_IGNORE_CASE;
@@ -30,34 +30,46 @@ pub fn in_stored_case(path: &[u8]) -> Option<BString> {
     if !MAY_IGNORE_CASE {
         return None;
     }
-    let stored = respelled_from(machines_own_length(path), path);
-    if stored == path { None } else { Some(stored) }
+    if !paths::is_absolute(path) {
+        return Some(respelled_from(0, path)).filter(|stored| stored != path);
+    }
+    let whole = paths::from_root(as_path(path), top());
+    let path = paths::of_path(&whole);
+    let top = join!(paths::without_final_separators(paths::of_path(top())), "/");
+    let start = match path.get(..top.len()) {
+        Some(start) if start.eq_ignore_ascii_case(&top) => top.len(),
+        _ => path.len() - paths::file_name(path).len(),
+    };
+    Some(respelled_from(start, path)).filter(|stored| stored != path)
 }
 
-/// The one spelling of an absolute path, by which two can be compared.
-pub fn wholly_in_stored_case(path: PathBuf) -> PathBuf {
+/// Gives the folders that are the machine's own their stored case, so that two paths can be compared.
+/// The other names are the build's, and stay as they were written, since Linux heeds their case.
+pub fn with_machines_case(from_root: PathBuf, was_absolute: bool) -> PathBuf {
     if !MAY_IGNORE_CASE {
-        return path;
+        return from_root;
     }
-    let path = paths::of_path(&path);
+    let stored = wholly_stored(&from_root);
+    if was_absolute && !stored.starts_with(top()) {
+        return stored;
+    }
+    let shared = stored.iter().zip(top()).take_while(|(name, other)| name == other).count();
+    stored.iter().take(shared).chain(from_root.iter().skip(shared)).collect()
+}
+
+/// The working directory.
+fn top() -> &'static Path {
+    static TOP: OnceLock<PathBuf> = OnceLock::new();
+    TOP.get_or_init(|| wholly_stored(&working_directory().unwrap_or_default()))
+}
+
+fn wholly_stored(from_root: &Path) -> PathBuf {
+    let path = paths::of_path(from_root);
     let root_length = path.find_byte(b'/').map_or(0, |slash| slash + 1);
     let mut stored = respelled_from(root_length, path);
     // The root may have a drive's letter.
     stored[..root_length].make_ascii_uppercase();
     as_path(&stored).into()
-}
-
-fn machines_own_length(path: &[u8]) -> usize {
-    static WORKING_DIRECTORY: OnceLock<BString> = OnceLock::new();
-    if !paths::is_absolute(path) {
-        return 0;
-    }
-    let top = WORKING_DIRECTORY
-        .get_or_init(|| join!(paths::of_path(&working_directory().unwrap_or_default()), "/"));
-    match path.get(..top.len()) {
-        Some(start) if start.eq_ignore_ascii_case(top) => top.len(),
-        _ => path.len() - paths::file_name(path).len(),
-    }
 }
 
 /// `start` is 0, or follows a separator.

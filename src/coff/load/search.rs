@@ -108,6 +108,7 @@ impl Search {
         start: Start,
     ) -> Result<Option<BString>> {
         let mut in_other_case = None;
+        let mut in_other_folder = None;
         let mut forbidden = None;
         for candidate in candidates(config, names, start) {
             let spellings = self.spellings(files, &candidate);
@@ -115,9 +116,11 @@ impl Search {
                 Some(path) if !files.allows(path.as_ref()) => {
                     forbidden.get_or_insert(candidate);
                 }
-                Some(path) if *path == candidate && files.is_in_stored_case(path.as_ref()) => {
-                    return self.in_any_case(files, candidate);
+                // Linux does not find a folder whose name has another case.
+                Some(path) if !files.is_in_stored_case(path.as_ref()) => {
+                    in_other_folder.get_or_insert(candidate);
                 }
+                Some(path) if *path == candidate => return self.in_any_case(files, candidate),
                 // Other linkers would pass it over, and may yet find the name as it is spelled.
                 Some(_) => {
                     in_other_case.get_or_insert(candidate);
@@ -125,7 +128,7 @@ impl Search {
                 None => {}
             }
         }
-        match in_other_case.or(forbidden) {
+        match in_other_case.or(in_other_folder).or(forbidden) {
             Some(candidate) => self.in_any_case(files, candidate),
             None => Ok(None),
         }

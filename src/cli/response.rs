@@ -21,7 +21,28 @@ pub fn split_response(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
 
 /// Gives the word, unless there is only a continued line, and the text after it.
 /// `None` if a quote or a backslash is left open.
-fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
+fn first_word(text: &[u8]) -> Option<(Option<BString>, &[u8])> {
+    let (word, rest) = read_word(text, false)?;
+    if BACKSLASH_SEPARATES && has_a_separator(&text[..text.len() - rest.len()]) {
+        return read_word(text, true);
+    }
+    Some((word, rest))
+}
+
+/// No tool escapes the first byte of a plain name, so a backslash before one shows a path that Windows has spelled.
+fn has_a_separator(mut written: &[u8]) -> bool {
+    while let Some(backslash) = written.iter().position(|&byte| byte == b'\\') {
+        let [next, rest @ ..] = &written[backslash + 1..] else { break };
+        if next.is_ascii_alphanumeric() || b"._".contains(next) || !next.is_ascii() {
+            return true;
+        }
+        written = rest;
+    }
+    false
+}
+
+/// In a path of Windows', a backslash escapes only white space and quotes.
+fn read_word(mut text: &[u8], is_windows_path: bool) -> Option<(Option<BString>, &[u8])> {
     let is_special = |byte: &u8| matches!(byte, b'\\' | b'"' | b'\'') || byte.is_ascii_whitespace();
     let mut word = BString::default();
     let mut quote = None;
@@ -38,7 +59,7 @@ fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
             ([], Some(_)) | ([b'\\'], _) => return None,
             ([b'\\', b'\r', b'\n', after @ ..] | [b'\\', b'\r' | b'\n', after @ ..], _) => after,
             ([b'\\', escaped, after @ ..], _) => {
-                if BACKSLASH_SEPARATES && !needs_escape(*escaped) {
+                if is_windows_path && !escaped.is_ascii_whitespace() && !b"\"'".contains(escaped) {
                     word.push(b'\\');
                 }
                 word.push(*escaped);
@@ -61,11 +82,6 @@ fn first_word(mut text: &[u8]) -> Option<(Option<BString>, &[u8])> {
             (_, None) => return Some((Some(word), rest)),
         };
     }
-}
-
-/// Tools escape these bytes, and `$` for `$ORIGIN`. On Windows, a backslash before any other is that of a path.
-fn needs_escape(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || br#"\"'$"#.contains(&byte)
 }
 
 #[cfg(test)]

@@ -222,6 +222,6 @@ impl<'a> Files<'a> {
 
     /// Whether `path`, as written, lies under `folder`.
     pub fn is_under(&self, path: &BStr, folder: &BStr) -> bool {
-        self.rules.absolute(path).starts_with(self.rules.absolute(folder))
+        self.absolute(self.as_stored(path)).starts_with(self.absolute(self.as_stored(folder)))
     }
 }

@@ -2,7 +2,7 @@
 
 HELD_CARGO_PROFILE=release tests the held that users get, which takes longer to build.
 HELD_TEST_STATIC=PATH spares the tests of the toolchain any build, and HELD_TEST_BAZEL=PATH runs them with
-another Bazel.
+another Bazel. HELD_TEST_SLOW=1 adds the tests that would make tests/run too long.
 """
 
 import atexit
@@ -15,6 +15,7 @@ import subprocess
 import tarfile
 import tempfile
 import time
+import unittest
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +33,8 @@ PACKAGES = ["covered", "headers", "kinds", "modules", "rule_sets", "runtime", "w
 SECONDS_BEFORE_A_HANG = 1500
 # These builds are too short to repay an optimising JIT, except in hashing the files of a toolchain.
 JVM_FLAGS = ["-XX:+UnlockDiagnosticVMOptions", f"-XX:CompilerDirectivesFile={ROOT}/tests/bazel/jit.json"]
+
+is_slow = unittest.skipUnless("HELD_TEST_SLOW" in os.environ, "it runs with HELD_TEST_SLOW")
 
 os.environ.setdefault("HELD_CARGO_PROFILE", "without-lto")
 

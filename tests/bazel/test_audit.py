@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from harness import ROOT, VENDOR, Project, attempt, run, scratch, static_held
+from harness import ROOT, VENDOR, Project, attempt, is_slow, run, scratch, static_held
 
 BUCK2 = os.environ.get("HELD_TEST_BUCK2", "")
 
@@ -215,6 +215,7 @@ class Bazel(unittest.TestCase):
         self.assertEqual(int(self.project.attempt(*ask_for_server).stdout), server)
         self.assertEqual(list(self.temporary.iterdir()), [])
 
+    @is_slow
     def test_an_output_that_no_command_makes_is_compared_too(self) -> None:
         self.project.write("local.bzl", LOCAL_REPOSITORY)
         self.project.configure('use_repo_rule("//:local.bzl", "local")(name = "local")')
@@ -230,6 +231,7 @@ class Bazel(unittest.TestCase):
         }
         self.assertEqual(found, expected)
 
+    @is_slow
     def test_a_neighbour_and_any_name_are_found_and_links_to_the_users_outputs_are_passed_over(self) -> None:
         shutil.rmtree(self.project.folder)
         self.project.write("MODULE.bazel", VENDOR.replace('path = "', 'path = "../'))

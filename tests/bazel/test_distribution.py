@@ -10,7 +10,7 @@ from base64 import b64encode
 from pathlib import Path
 
 from downloads import BASIC, BEARER, PASSWORD, USER, Server
-from harness import HOST, ROOT, Project, attempt, run, scratch, sha256, static_held
+from harness import HOST, ROOT, Project, attempt, is_slow, run, scratch, sha256, static_held
 
 VERSION = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]["version"]
 NAME = f"held-{VERSION}"
@@ -209,6 +209,7 @@ class Published(DistributionCase):
 
 
 class FirstCommands(unittest.TestCase):
+    @is_slow
     def test_the_demo_prints_one_digest_twice(self) -> None:
         built = [static_held()] if "HELD_TEST_STATIC" in os.environ else []
         printed = run(ROOT / "toolchain/demo", *built)

@@ -6,7 +6,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from harness import Project, run, scratch
+from harness import Project, is_slow, run, scratch
 
 # What a compile may open that the fingerprint does not list, each with the reason.
 UNLISTED = {
@@ -125,6 +125,7 @@ class Fingerprint(unittest.TestCase):
         add_header("first", 2)
         self.assertEqual(printed(), "2 2")
 
+    @is_slow
     def test_clang_with_configuration_files(self) -> None:
         machine = scratch()
         real = Path(shutil.which("clang-19") or "").resolve()

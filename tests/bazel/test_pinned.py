@@ -9,7 +9,7 @@ from pathlib import Path
 
 import roots
 from checks import RULE_SETS, ToolchainCase
-from harness import Project, attempt, pin, remote, run, scratch, sha256
+from harness import Project, attempt, is_slow, pin, remote, run, scratch, sha256
 
 GCC = ("--compiler-version=13", "--glibc=2.17")
 CLANG = ("--compiler=clang", "--compiler-version=19", "--glibc=2.17")
@@ -143,6 +143,7 @@ class Pinned(ToolchainCase):
         archive = self.project.output("rule_sets/libanswer.a")
         self.assertIn("answer in answer", run("nm", "--print-armap", archive))
 
+    @is_slow
     def test_musl_from_an_archive_of_the_users(self) -> None:
         folder = scratch()
         for source, name in [("/usr/include", "include"), ("/usr/lib", "lib")]:
@@ -159,6 +160,7 @@ class Pinned(ToolchainCase):
         self.assertEqual(run(self.project.output("kinds/twins")), "8 8 apart redacted\n")
         self.assertIn("__init_tp", run("nm", self.project.output("kinds/twins")))
 
+    @is_slow
     def test_clang(self) -> None:
         self.project.use_lock(pin(*CLANG))
         self.assert_sanitizers_fail("asan")

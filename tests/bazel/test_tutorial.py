@@ -7,7 +7,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import ARCHIVES, JVM_FLAGS, ROOT, SECONDS_BEFORE_A_HANG, installation, pin, scratch
+from harness import ARCHIVES, JVM_FLAGS, ROOT, SECONDS_BEFORE_A_HANG, installation, is_slow, pin, scratch
 
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -68,6 +68,7 @@ class Reader:
 
 
 class Tutorial(unittest.TestCase):
+    @is_slow
     def test_every_step_works_as_it_is_written(self) -> None:
         # This fetches the archives of the tutorial's lock.
         pin("--compiler-version=13", "--glibc=2.17")

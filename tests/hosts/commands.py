@@ -39,6 +39,7 @@ CASES = {
             f"-shared x86_64/parts.o --version-script=texts/exports.map -o out/libparts.so {RECORDS}"
             " --compress-debug-sections=zlib --stable-layout --interface-library=out/parts.ifso"
         ),
+        "-shared x86_64/parts.o @texts/escapes -o out/escaped.so",
         # A library without a soname is needed by its path.
         "-shared x86_64/start.o out/libparts.so -rpath '$ORIGIN\\x' -o out/user.so",
     ],

@@ -133,6 +133,12 @@ class Names(HostTest):
         self.held("X86_64/Start.o -Lx86_64/LIB -lParts -o out/app")
         self.assertEqual(digest(self.out / "app"), self.plain())
 
+    def test_a_sysroot_in_another_letter_case_still_holds_its_scripts(self) -> None:
+        self.copy("x86_64/lib/libparts.a", "out/root/lib/libreal.a")
+        (self.out / "root/lib/libq.so").write_text("GROUP(/lib/libreal.a)")
+        self.held("x86_64/start.o --sysroot=out/ROOT -L=/lib -lq -o out/app")
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
     def test_a_library_is_needed_by_the_name_that_it_has(self) -> None:
         self.held("-shared x86_64/parts.o -o out/libParts.so")
         self.held("-shared x86_64/start.o -Lout -lparts -o out/user.so")
@@ -193,8 +199,10 @@ class Names(HostTest):
 
     @on_windows
     def test_a_response_file_keeps_the_backslashes_of_paths(self) -> None:
-        self.copy("x86_64/lib/libparts.a", "out/+a/@b/(c)/libparts.a")
-        (self.out / "arguments").write_bytes(b"-Lout\\+a\\@b\\(c)\\\r\nx86_64\\start.o \\\r\n-lparts -Lout\\")
+        self.copy("x86_64/lib/libparts.a", "out/d/+a/@b/(c)/libparts.a")
+        (self.out / "arguments").write_bytes(
+            b"-Lout\\d\\+a\\@b\\(c)\\\r\nx86_64\\start.o \\\r\n-lparts -Lout\\"
+        )
         self.held("@out/arguments -o out/app")
         self.assertEqual(digest(self.out / "app"), self.plain())
 

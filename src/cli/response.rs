@@ -13,6 +13,14 @@ pub fn split_response(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
             let line = 1 + text::count_line_ends(&text[..text.len() - rest.len()]);
             return Err(Error::bad_line(path, line, "a quote or a backslash is left open"));
         };
+        let written = BStr::new(&rest[..rest.len() - after.len()]);
+        if BACKSLASH_SEPARATES && is_ambiguous(written) {
+            let cure = "write `/` for a separator, or quotes in place of an escape";
+            return Err(Error::bad_file(
+                path,
+                format!("the `\\` in {written} could mean two things; {cure}"),
+            ));
+        }
         words.extend(word);
         rest = after.trim_ascii_start();
     }
@@ -29,16 +37,22 @@ fn first_word(text: &[u8]) -> Option<(Option<BString>, &[u8])> {
     Some((word, rest))
 }
 
+/// The bytes that follow a backslash.
+fn escaped_bytes(written: &[u8]) -> impl Iterator<Item = u8> {
+    let mut bytes = written.iter().copied();
+    std::iter::from_fn(move || bytes.find(|&byte| byte == b'\\').and_then(|_| bytes.next()))
+}
+
 /// No tool escapes the first byte of a plain name, so a backslash before one shows a path that Windows has spelled.
-fn has_a_separator(mut written: &[u8]) -> bool {
-    while let Some(backslash) = written.iter().position(|&byte| byte == b'\\') {
-        let [next, rest @ ..] = &written[backslash + 1..] else { break };
-        if next.is_ascii_alphanumeric() || b"._".contains(next) || !next.is_ascii() {
-            return true;
-        }
-        written = rest;
-    }
-    false
+fn has_a_separator(written: &[u8]) -> bool {
+    escaped_bytes(written)
+        .any(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte) || !byte.is_ascii())
+}
+
+/// `a\(b)` may be a path or an escape, and a wrong guess would write another file or other bytes than were meant.
+fn is_ambiguous(written: &[u8]) -> bool {
+    let is_usual = |byte: u8| byte.is_ascii_whitespace() || br#"\"'$"#.contains(&byte);
+    !has_a_separator(written) && !escaped_bytes(written).all(is_usual)
 }
 
 /// In a path of Windows', a backslash escapes only white space and quotes.

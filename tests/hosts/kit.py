@@ -46,7 +46,7 @@ TEXTS = {
     "declared": b"x86_64/start.o\r\n",
     # Its nesting is beyond held's limit, which a small stack would not reach.
     "deep.ld": b"x = " + b"(" * 100_000,
-    "escapes": rb"-soname libc\+\+.so -rpath \$ORIGIN/a\:b\\c --defsym=k=\(1\+2\)",
+    "escapes": rb"-soname a\ b.so -rpath \$ORIGIN/a\\c",
     "exports.map": b"V1 {\r\n  global: twice;\r\n  local: *;\r\n};\r\n",
     "script.ld": b"INCLUDE sections.ld\r\nINPUT(-lparts)\r\n",
     "windows.ld": b"SEARCH_DIR(x86_64\\lib) INCLUDE texts\\windows-inputs.ld",

@@ -207,6 +207,12 @@ class Names(HostTest):
         self.assertEqual(digest(self.out / "app"), self.plain())
 
     @on_windows
+    def test_a_backslash_that_may_be_a_separator_or_an_escape_is_refused(self) -> None:
+        for words in ["-o out\\@app", "-soname libc\\+\\+.so"]:
+            (self.out / "arguments").write_text(words)
+            self.assertIn("could mean two things", self.refusal(f"{OBJECTS} @out/arguments"))
+
+    @on_windows
     def test_a_backslash_in_a_scripts_pattern_is_refused(self) -> None:
         (self.out / "script").write_text("SECTIONS { .fast : { x86_64\\parts.o(.text*) } }")
         self.assertIn("is no separator", self.refusal(f"{OBJECTS} -T out/script -o out/app"))

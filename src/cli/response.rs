@@ -52,7 +52,11 @@ fn has_a_separator(written: &[u8]) -> bool {
 /// `a\(b)` may be a path or an escape, and a wrong guess would write another file or other bytes than were meant.
 fn is_ambiguous(written: &[u8]) -> bool {
     let is_usual = |byte: u8| byte.is_ascii_whitespace() || br#"\"'$"#.contains(&byte);
-    !has_a_separator(written) && !escaped_bytes(written).all(is_usual)
+    // In `-Llib\ -lf`, the backslash may end a folder, and the flag after it would be lost.
+    let joins_a_flag = written.windows(4).any(|bytes| {
+        matches!(bytes, [b'\\', b' ' | b'\t', b'-', next] if next.is_ascii_alphabetic() || *next == b'-')
+    });
+    joins_a_flag || (!has_a_separator(written) && !escaped_bytes(written).all(is_usual))
 }
 
 /// In a path of Windows', a backslash escapes only white space and quotes.

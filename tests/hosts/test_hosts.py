@@ -208,7 +208,7 @@ class Names(HostTest):
 
     @on_windows
     def test_a_backslash_that_may_be_a_separator_or_an_escape_is_refused(self) -> None:
-        for words in ["-o out\\@app", "-soname libc\\+\\+.so"]:
+        for words in ["-o out\\@app", "-Lout\\ --gc-sections", "-Lout\\a\\ -s", "-soname libc\\+\\+.so"]:
             (self.out / "arguments").write_text(words)
             self.assertIn("could mean two things", self.refusal(f"{OBJECTS} @out/arguments"))
 

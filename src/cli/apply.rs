@@ -78,6 +78,10 @@ fn apply_flag<'a, F: Format>(
     value: Text<'a>,
     text: BString,
 ) -> Outcome {
+    // `-L"lib\" a.o` is one argument there, and a folder that is not found would hide the loss of the other.
+    if paths::BACKSLASH_SEPARATES && flag.takes_a_path() && value.contains(&b'"') {
+        return Err(format!("{text}: on Windows, no path holds a quote; a `\\` before a quote escapes it"));
+    }
     flag.apply(config, value).map_err(|cause| format!("{text}: {cause}"))?;
     if bears_on_output(flag.bearing, value) {
         config.common().arguments.push(Argument { text, bearing: flag.bearing, rule: flag.rule() });

@@ -38,6 +38,8 @@ const fn general<F: Format>() -> &'static [Flag<F>] { const { &[
         }).incidental(),
     Flag::<F>::value(&["config"], "FILE", "Read roots, a sysroot and default flags from a held.toml",
         |_, _| {}).names_config_file().incidental(),
+    Flag::<F>::value(&["rsp-quoting"], "STYLE", "Read response files as posix or windows quotes them",
+        |_, _| {}).sets_quoting().incidental(),
     Flag::<F>::checked(&["threads", "thread-count"], "N", "Use N threads (default: all that affinity and cgroups allow)",
         |c, count| {
             c.common().threads = thread_count(count)?;

@@ -2,11 +2,11 @@
 
 use super::config_file::ConfigFile;
 use super::flag::Early;
-use super::response::split_response;
+use super::response::{Quoting, split_response};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::sys::paths;
-use crate::base::text::{BStr, BString, ByteSlice, Text};
+use crate::base::text::{BString, ByteSlice, Text};
 use crate::input::{self, Files};
 
 const DEEPEST_NESTING: usize = 64;
@@ -17,8 +17,10 @@ const MOST_REPEATED_BYTES: usize = 64 << 20;
 
 /// What expansion has to know of a command line's syntax.
 pub trait Syntax {
-    /// The arguments in the response file at `path`.
-    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>>;
+    /// That of its response files, if they have but one.
+    fn quoting(&self) -> Option<Quoting> {
+        None
+    }
 
     /// The flags among `args` that take effect before any response file beside them is opened, with their values.
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)>;
@@ -28,6 +30,7 @@ pub fn expand<'a>(syntax: &dyn Syntax, args: &[BString], files: &mut Files<'a>) 
     let mut expansion = Expansion {
         syntax,
         files,
+        quoting: syntax.quoting(),
         defaults: Vec::new(),
         open: Vec::new(),
         seen: Set::default(),
@@ -40,26 +43,24 @@ pub fn expand<'a>(syntax: &dyn Syntax, args: &[BString], files: &mut Files<'a>) 
     Ok([expansion.defaults, expanded].concat())
 }
 
-/// For a command line that is to be rewritten before the linker reads it. No flag takes effect.
+/// For a command line that is to be rewritten before the linker reads it. Only `--rsp-quoting=` takes effect, as in Clang.
 pub fn expand_response_files(args: &[BString], files: &mut Files) -> Result<Vec<BString>> {
-    Ok(Vec::from_iter(expand(&WithoutFlags, args, files)?.into_iter().map(BString::from)))
+    Ok(Vec::from_iter(expand(&OnlyQuoting, args, files)?.into_iter().map(BString::from)))
 }
 
-struct WithoutFlags;
+struct OnlyQuoting;
 
-impl Syntax for WithoutFlags {
-    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
-        split_response(path, &input::text(path, bytes)?)
-    }
-
-    fn early_flags<'a>(&self, _: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
-        Vec::new()
+impl Syntax for OnlyQuoting {
+    fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
+        let styles = args.iter().filter_map(|&arg| arg.strip_prefix(b"--rsp-quoting="));
+        styles.map(|style| (Early::Quoting, style.as_bstr())).collect()
     }
 }
 
 struct Expansion<'b, 'a> {
     syntax: &'b dyn Syntax,
     files: &'b mut Files<'a>,
+    quoting: Option<Quoting>,
     /// From `--config`. They go first, so that the command line overrides them.
     defaults: Vec<Text<'a>>,
     /// The files that are being expanded, the outermost first.
@@ -82,6 +83,10 @@ impl<'a> Expansion<'_, 'a> {
             let value = paths::portable(value);
             match early {
                 Early::ConfigFile => self.read_config(value)?,
+                Early::Quoting => {
+                    let mistake = |cause| Error::Usage(format!("--rsp-quoting={value}: {cause}"));
+                    self.quoting = Some(Quoting::named(value).map_err(mistake)?);
+                }
                 Early::Rule(rule) => self.files.apply_rule(rule, value)?,
             }
         }
@@ -102,7 +107,7 @@ impl<'a> Expansion<'_, 'a> {
         if !self.seen.insert(path) {
             self.repeated_bytes += bytes.len();
         }
-        self.expand(self.syntax.split(path, bytes)?, out)?;
+        self.expand(split_response(path, &input::text(path, bytes)?, self.quoting)?, out)?;
         self.open.pop();
         Ok(())
     }

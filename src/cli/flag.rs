@@ -82,6 +82,7 @@ pub enum Takes {
 pub enum Early {
     Rule(Rule),
     ConfigFile,
+    Quoting,
 }
 
 pub enum Token<'a, F: Format> {
@@ -186,6 +187,11 @@ impl<F: Format> Flag<F> {
         self
     }
 
+    pub const fn sets_quoting(mut self) -> Self {
+        self.early = Some(Early::Quoting);
+        self
+    }
+
     pub fn apply<'a>(&self, config: &mut F::Config<'a>, value: Text<'a>) -> Outcome {
         match self.action {
             Action::Switch(set) => set(config),
@@ -229,7 +235,7 @@ impl<F: Format> Flag<F> {
     pub fn rule(&self) -> Option<Rule> {
         match self.early? {
             Early::Rule(rule) => Some(rule),
-            Early::ConfigFile => None,
+            Early::ConfigFile | Early::Quoting => None,
         }
     }
 }

@@ -5,9 +5,7 @@ use std::iter::Peekable;
 use super::common_flags;
 use super::expand::Syntax;
 use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic, nearest_name};
-use super::response::split_response;
-use crate::base::diag::Result;
-use crate::base::text::{BStr, BString, ByteSlice, Text, join};
+use crate::base::text::{BString, ByteSlice, Text, join};
 
 pub struct Table<F: Format> {
     /// The format's own flags that start with a dash. Every table also has those of `common_flags`.
@@ -147,10 +145,6 @@ impl<F: Format> Table<F> {
 }
 
 impl<F: Format> Syntax for Table<F> {
-    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
-        split_response(path, &crate::input::text(path, bytes)?)
-    }
-
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
         let mut early_flags = Vec::new();
         for token in self.tokens(args) {

@@ -7,10 +7,8 @@ use std::borrow::Cow;
 use super::expand::Syntax;
 use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic, nearest_name};
 use super::gnu;
-use super::response::split_response;
-use crate::base::diag::{Error, Result};
-use crate::base::text::{self, BStr, BString, ByteSlice, Text};
-use crate::input;
+use super::response::Quoting;
+use crate::base::text::{self, ByteSlice, Text};
 
 /// As the first arguments, these choose the syntax.
 pub const FLAVOR: [&str; 2] = ["-flavor", "link"];
@@ -18,8 +16,6 @@ pub const FLAVOR: [&str; 2] = ["-flavor", "link"];
 pub struct Table<F: Format> {
     pub topics: &'static [Topic<F>],
     pub own: gnu::Table<F>,
-    /// Response files are quoted as GNU tools quote them.
-    pub is_posix_quoted: bool,
 }
 
 impl<F: Format> Table<F> {
@@ -90,13 +86,8 @@ fn synopsis<F: Format>(flag: &Flag<F>) -> String {
 }
 
 impl<F: Format> Syntax for Table<F> {
-    fn split(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<BString>> {
-        let text = input::text(path, bytes)?;
-        if self.is_posix_quoted {
-            return split_response(path, &text);
-        }
-        let words = split(&text).map_err(|line| Error::bad_line(path, line, "a quote is left open"))?;
-        Ok(words.into_iter().map(|word| word.into_owned().into()).collect())
+    fn quoting(&self) -> Option<Quoting> {
+        Some(Quoting::Windows)
     }
 
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {

@@ -220,8 +220,13 @@ impl<'a> Files<'a> {
         self.rules.absolute(path)
     }
 
+    /// The same in its stored case, so that two names of a file are equal.
+    pub fn absolute_as_stored(&self, path: &BStr) -> PathBuf {
+        self.absolute(self.as_stored(path))
+    }
+
     /// Whether `path`, as written, lies under `folder`.
     pub fn is_under(&self, path: &BStr, folder: &BStr) -> bool {
-        self.absolute(self.as_stored(path)).starts_with(self.absolute(self.as_stored(folder)))
+        self.absolute_as_stored(path).starts_with(self.absolute_as_stored(folder))
     }
 }

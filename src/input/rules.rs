@@ -46,7 +46,6 @@ pub struct HermeticRules<'a> {
     /// The lines of that list, and the values of `--allow-file`, that end in a slash.
     allowed_folders: Set<PathBuf>,
     chroot: Text<'a>,
-    working_directory: OnceLock<PathBuf>,
 }
 
 struct Sysroot {
@@ -134,20 +133,15 @@ impl<'a> HermeticRules<'a> {
         self.build_system
     }
 
-    fn working_directory(&self) -> &Path {
-        self.working_directory
-            .get_or_init(|| sys::with_machines_case(sys::working_directory().unwrap_or_default(), true))
-    }
-
     /// `path` from the root, with each `..` resolved as text.
     pub fn absolute(&self, path: &BStr) -> PathBuf {
-        let from_root = paths::from_root(as_path(path), self.working_directory());
+        let from_root = paths::from_root(as_path(path), sys::top_folder());
         sys::with_machines_case(from_root, paths::is_absolute(path))
     }
 
     /// If the absolute `path` leads through another name of the working directory, the same path by its real name.
     fn respelled(&self, path: &Path) -> Option<PathBuf> {
-        let working_directory = self.working_directory();
+        let working_directory = sys::top_folder();
         // A path through the process is the same on every machine, so it is no name of this one's.
         if path.starts_with(working_directory) || paths::is_of_a_process(path) {
             return None;
@@ -176,7 +170,7 @@ impl<'a> HermeticRules<'a> {
     }
 
     fn is_in_working_directory(&self, absolute: &Path) -> bool {
-        absolute.starts_with(self.working_directory()) || self.respelled(absolute).is_some()
+        absolute.starts_with(sys::top_folder()) || self.respelled(absolute).is_some()
     }
 
     /// The path to open in place of `path`.
@@ -198,18 +192,18 @@ impl<'a> HermeticRules<'a> {
         if let Some(sysroot) = &self.sysroot
             && let Ok(inside) = path.strip_prefix(&sysroot.path)
         {
-            let Some(real) = sysroot.too_wide(self.working_directory()) else { return true };
+            let Some(real) = sysroot.too_wide(sys::top_folder()) else { return true };
             // A link to `/` brings no file into the build, even if it lies there itself.
             let path = real.join(inside);
-            return path.starts_with(self.working_directory()) || is_under_an_allowed_root(&path);
+            return path.starts_with(sys::top_folder()) || is_under_an_allowed_root(&path);
         }
-        path.starts_with(self.working_directory())
+        path.starts_with(sys::top_folder())
     }
 
     /// rustc resolves the links of a sandbox, and names a declared file by its real path.
     fn is_under_a_symlink_target(&self, path: &Path) -> bool {
         let Some(targets) = &self.symlink_targets else { return false };
-        let targets = targets.get_or_init(|| sys::symlink_targets(self.working_directory()).collect());
+        let targets = targets.get_or_init(|| sys::symlink_targets(sys::top_folder()).collect());
         path.ancestors().any(|ancestor| targets.contains(ancestor))
     }
 
@@ -275,6 +269,6 @@ impl<'a> HermeticRules<'a> {
         // Every path is under `/`, which therefore says nothing about a machine.
         let is_inside =
             |path: &BStr| paths::is_absolute(path) && self.is_in_working_directory(&self.absolute(path));
-        self.working_directory().parent().is_some() && list.split_str(":").map(BStr::new).any(is_inside)
+        sys::top_folder().parent().is_some() && list.split_str(":").map(BStr::new).any(is_inside)
     }
 }

@@ -5,9 +5,9 @@ use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::sys::NewFile;
 use crate::base::text::{BStr, BString, Text};
+use crate::cli::VERSION;
 use crate::cli::expand::expand;
 use crate::cli::flag::FlagHelp;
-use crate::cli::{VERSION, microsoft};
 use crate::coff::options::{self, Config, Flavor, MINGW_FLAGS, MSVC_FLAGS, ReportOptions};
 use crate::coff::{self, Linked, inspect, listing};
 use crate::input::Files;
@@ -25,8 +25,7 @@ pub const MINGW: Coff = Coff(Flavor::MinGw);
 pub const MSVC: Coff = Coff(Flavor::Msvc);
 
 pub fn expand_microsoft_arguments<'a>(arguments: &[BString], files: &mut Files<'a>) -> Result<Vec<Text<'a>>> {
-    let is_posix_quoted = arguments.iter().any(|argument| argument == "--rsp-quoting=posix");
-    expand(&microsoft::Table { is_posix_quoted, ..MSVC_FLAGS }, arguments, files)
+    expand(&MSVC_FLAGS, arguments, files)
 }
 
 pub fn is_for_mingw(arguments: &[Text]) -> bool {

@@ -1,6 +1,7 @@
 //! `--dependency-file`: the link's inputs as a rule that Make and Ninja read.
 
 use crate::base::diag::{Error, Result};
+use crate::base::sys::paths;
 use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::input::FileRead;
 
@@ -23,9 +24,14 @@ fn escape(path: &[u8]) -> Result<BString> {
         let path = BStr::new(path);
         return Err(Error::Usage(format!("--dependency-file: Make has no way to spell the path {path:?}")));
     }
-    let mut escaped = BString::default();
+    // Windows' tools know a drive's colon, and CMake misreads an escape before it.
+    let (drive, rest) = match path {
+        [b'A'..=b'Z' | b'a'..=b'z', b':', ..] if paths::is_absolute(path) => path.split_at(2),
+        _ => path.split_at(0),
+    };
+    let mut escaped = BString::from(drive);
     let mut backslashes = 0;
-    for &byte in path {
+    for &byte in rest {
         match byte {
             // Backslashes are special only before a character that needs one.
             b' ' | b'#' | b':' => escaped.extend(b"\\".repeat(backslashes + 1)),

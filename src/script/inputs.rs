@@ -5,7 +5,7 @@ use super::expression::constant;
 use super::lexer::{Lexer, Word};
 use crate::base::diag::Result;
 use crate::base::glob::Glob;
-use crate::base::sys::paths::BACKSLASH_SEPARATES;
+use crate::base::sys::paths::{self, BACKSLASH_SEPARATES};
 use crate::base::text::ByteSlice;
 
 const SORTS: [(&str, Sort); 5] = [
@@ -125,7 +125,7 @@ fn glob(lexer: &mut Lexer) -> Result<Glob> {
 fn file_pattern(lexer: &mut Lexer) -> Result<FilePattern> {
     let text = lexer.name(Word::Pattern)?;
     // On Linux the backslash is an escape, so to take it for a separator would give other bytes than there.
-    let starts_a_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_*?".contains(&byte) || !byte.is_ascii();
+    let starts_a_name = |byte: u8| b"*?".contains(&byte) || paths::is_never_escaped(byte);
     if BACKSLASH_SEPARATES && text.windows(2).any(|pair| pair[0] == b'\\' && starts_a_name(pair[1])) {
         return Err(lexer
             .at

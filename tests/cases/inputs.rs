@@ -113,6 +113,22 @@ fn response_files_nest_and_quote() {
 }
 
 #[test]
+fn response_files_may_be_quoted_as_on_windows() {
+    each_target(|t| {
+        t.start(&[]);
+        let expected = t.ld(r#"start.o -soname it's"a" -rpath a\b\ -shared"#).bytes;
+        t.write("quoted", r#"-soname "it's\"a\"" -rpath a\b\ -shared"#);
+        t.write("outer", "--rsp-quoting windows @quoted");
+        for arguments in ["@quoted --rsp-quoting=posix --rsp-quoting=windows", "@outer"] {
+            // The checker reads only GNU's quoting, and has seen these bytes above.
+            t.sh(&format!("{HELD} start.o {arguments} -o a.so"));
+            assert!(t.read("a.so") == expected);
+        }
+        t.ld_fails("start.o --rsp-quoting=dos").says("--rsp-quoting=dos: expected one of windows, posix");
+    });
+}
+
+#[test]
 fn long_options_take_one_dash_or_two() {
     each_target(|t| {
         t.start(&[]);

@@ -40,6 +40,7 @@ CASES = {
             " --compress-debug-sections=zlib --stable-layout --interface-library=out/parts.ifso"
         ),
         "-shared x86_64/parts.o @texts/escapes -o out/escaped.so",
+        "-shared x86_64/parts.o @texts/windows-quoted --rsp-quoting=windows -o out/quoted.so",
         # A library without a soname is needed by its path.
         "-shared x86_64/start.o out/libparts.so -rpath '$ORIGIN\\x' -o out/user.so",
     ],

@@ -47,6 +47,7 @@ TEXTS = {
     # Its nesting is beyond held's limit, which a small stack would not reach.
     "deep.ld": b"x = " + b"(" * 100_000,
     "escapes": rb"-soname a\ b.so -rpath \$ORIGIN/a\\c",
+    "windows-quoted": rb"""-soname "it's \"a\".so" -rpath a\b\ -s""",
     "exports.map": b"V1 {\r\n  global: twice;\r\n  local: *;\r\n};\r\n",
     "script.ld": b"INCLUDE sections.ld\r\nINPUT(-lparts)\r\n",
     "windows.ld": b"SEARCH_DIR(x86_64\\lib) INCLUDE texts\\windows-inputs.ld",

@@ -180,6 +180,12 @@ class Names(HostTest):
         self.assertIn(" ../root/", (self.out / "repro/deps").read_text(encoding="utf-8"))
 
     @on_windows
+    def test_a_depfile_leaves_a_drives_colon_plain(self) -> None:
+        parts = self.absolute(self.folder / "x86_64/parts.o")
+        self.held("x86_64/start.o -o out/app --dependency-file=out/deps", parts)
+        self.assertIn(f" {parts[:2]}/", (self.out / "deps").read_text(encoding="utf-8"))
+
+    @on_windows
     def test_backslashes_in_files(self) -> None:
         (self.out / "arguments").write_text("x86_64\\start.o\nout\\\\script\n--declared-inputs=out\\declared")
         (self.out / "script").write_text("INPUT(x86_64\\parts.o)")
@@ -198,19 +204,39 @@ class Names(HostTest):
         self.held(f"{OBJECTS} -o NUL")
 
     @on_windows
-    def test_a_response_file_keeps_the_backslashes_of_paths(self) -> None:
+    def test_a_response_file_may_have_either_quoting(self) -> None:
         self.copy("x86_64/lib/libparts.a", "out/d/+a/@b/(c)/libparts.a")
-        (self.out / "arguments").write_bytes(
-            b"-Lout\\d\\+a\\@b\\(c)\\\r\nx86_64\\start.o \\\r\n-lparts -Lout\\"
-        )
-        self.held("@out/arguments -o out/app")
+        self.copy("x86_64/lib/libparts.a", "out/d e/libparts.a")
+        expected = self.plain()
+        for text in [
+            "-Lout\\d\\+a\\@b\\(c)\\\r\nx86_64\\start.o -Lout\\ -lparts -Lout\\",
+            "-Lout\\\nx86_64/start.o -Lout\\ x86_64/parts.o",
+            r'"x86_64\start.o" "-Lout\d e\\" -lparts',
+            "x86_64\\\\start.o \\\n-Lout\\\\d\\ e\\\\\n-lparts",
+            r"""'x86_64\\start.o' "-Lout\\d e" -Lout/absent\ folder -lparts""",
+        ]:
+            with self.subTest(text):
+                (self.out / "arguments").write_bytes(text.encode())
+                self.held("@out/arguments -o out/app")
+                self.assertEqual(digest(self.out / "app"), expected)
+
+    @on_windows
+    def test_a_response_file_that_either_quoting_may_fit_is_refused(self) -> None:
+        escapes = [r"-o out\@app", r"-soname libc\+\+.so", r"-Lout\ -s", r"-L out\ x86_64/other.o"]
+        mixtures = [r"-Lout\a -rpath '$ORIGIN'", r"-Lout\a -rpath \$ORIGIN", "-Lout\\a \\\n-s"]
+        for text in escapes + mixtures:
+            (self.out / "arguments").write_text(text)
+            self.assertIn("could be read in two ways", self.refusal(f"{OBJECTS} @out/arguments"))
+        (self.out / "arguments").write_text(r"x86_64/start.o -Lout\ x86_64/parts.o")
+        self.held("--rsp-quoting=windows @out/arguments -o out/app")
         self.assertEqual(digest(self.out / "app"), self.plain())
 
     @on_windows
-    def test_a_backslash_that_may_be_a_separator_or_an_escape_is_refused(self) -> None:
-        for words in ["-o out\\@app", "-Lout\\ --gc-sections", "-Lout\\a\\ -s", "-soname libc\\+\\+.so"]:
-            (self.out / "arguments").write_text(words)
-            self.assertIn("could mean two things", self.refusal(f"{OBJECTS} @out/arguments"))
+    def test_a_folder_that_escapes_its_closing_quote_is_refused(self) -> None:
+        for text in [r'-L"out\"', r'-L"out\" -s -L"texts\"', r'-L"out\a\" -s -L"out\b\"']:
+            (self.out / "arguments").write_text(text)
+            self.assertIn("before a quote escapes it", self.refusal(f"{OBJECTS} @out/arguments"))
+        self.assertIn("before a quote escapes it", self.refusal("-flavor link", '/libpath:out" msvc/a.obj'))
 
     @on_windows
     def test_a_backslash_in_a_scripts_pattern_is_refused(self) -> None:

@@ -6,14 +6,14 @@ flag is one that GCC and Clang take, and with them both link by held, from held'
 
 load(":flags.bzl", "flags_for", "folder_of", "for_held", "in_other_links", "literal")
 load(":link_libraries.bzl", "static_library_choice", "sysroot_folder")
-load(":link_options.bzl", "linker_choice")
+load(":link_options.bzl", "flag_for_linker")
 load(":switches.bzl", "switched_link_flags")
 
 def _through_compiler(ctx, compiler_flags):
     flags = list(compiler_flags)
     if ctx.attr.compiler == "clang":
         flags.append("--driver-mode=g++")
-    flags.append(linker_choice(ctx.attr.compiler, ctx.file.linker))
+    flags.append(flag_for_linker(ctx.attr.compiler, ctx.file.linker))
     flags += for_held("--build-system=bazel")
     return flags_for([], literal(flags))
 

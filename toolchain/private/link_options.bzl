@@ -5,7 +5,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 
 _TOOLCHAIN_TYPE = "@bazel_tools//tools/cpp:toolchain_type"
 
-def linker_choice(compiler, real_ld):
+def flag_for_linker(compiler, real_ld):
     """The flag that makes `compiler` link with the file `real_ld`, whatever -fuse-ld says."""
     if "clang" in compiler:
         return "--ld-path=" + real_ld.path
@@ -17,7 +17,7 @@ def _providers(ctx, flags, file):
 
 def _addon_impl(ctx):
     compiler = ctx.toolchains[_TOOLCHAIN_TYPE].cc.compiler
-    return _providers(ctx, [linker_choice(compiler, ctx.file.linker)], ctx.file.linker)
+    return _providers(ctx, [flag_for_linker(compiler, ctx.file.linker)], ctx.file.linker)
 
 held_addon = rule(
     _addon_impl,

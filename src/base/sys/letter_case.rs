@@ -33,9 +33,9 @@ pub fn in_stored_case(path: &[u8]) -> Option<BString> {
     if !paths::is_absolute(path) {
         return Some(respelled_from(0, path)).filter(|stored| stored != path);
     }
-    let whole = paths::from_root(as_path(path), top());
+    let whole = paths::from_root(as_path(path), top_folder());
     let path = paths::of_path(&whole);
-    let top = join!(paths::without_final_separators(paths::of_path(top())), "/");
+    let top = join!(paths::without_final_separators(paths::of_path(top_folder())), "/");
     let start = match path.get(..top.len()) {
         Some(start) if start.eq_ignore_ascii_case(&top) => top.len(),
         _ => path.len() - paths::file_name(path).len(),
@@ -50,20 +50,23 @@ pub fn with_machines_case(from_root: PathBuf, was_absolute: bool) -> PathBuf {
         return from_root;
     }
     let stored = wholly_stored(&from_root);
-    if was_absolute && !stored.starts_with(top()) {
+    if was_absolute && !stored.starts_with(top_folder()) {
         return stored;
     }
-    let shared = stored.iter().zip(top()).take_while(|(name, other)| name == other).count();
+    let shared = stored.iter().zip(top_folder()).take_while(|(name, other)| name == other).count();
     stored.iter().take(shared).chain(from_root.iter().skip(shared)).collect()
 }
 
-/// The working directory.
-fn top() -> &'static Path {
+/// The working directory, in its stored case.
+pub fn top_folder() -> &'static Path {
     static TOP: OnceLock<PathBuf> = OnceLock::new();
     TOP.get_or_init(|| wholly_stored(&working_directory().unwrap_or_default()))
 }
 
 fn wholly_stored(from_root: &Path) -> PathBuf {
+    if !MAY_IGNORE_CASE {
+        return from_root.into();
+    }
     let path = paths::of_path(from_root);
     let root_length = path.find_byte(b'/').map_or(0, |slash| slash + 1);
     let mut stored = respelled_from(root_length, path);

@@ -28,6 +28,11 @@ pub fn from_an_input(path: &[u8]) -> BString {
     portable(path).replace("\\", "/").into()
 }
 
+/// Whether `byte` is plain in every syntax, so that a backslash before it can only be Windows' separator.
+pub fn is_never_escaped(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
 pub fn of_path(path: &Path) -> &BStr {
     portable(path.as_os_str().as_encoded_bytes())
 }

@@ -85,7 +85,7 @@ fn comparable_file_name(path: &[u8]) -> Vec<u8> {
 pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'a>> {
     let mut requests = Requests::default();
     requests.add_command_line(config, files)?;
-    let output = files.absolute(files.as_stored(config.output_path()));
+    let output = files.absolute_as_stored(config.output_path());
     let mut updated = None;
     let mut inputs = Vec::new();
     for request in &requests.all {
@@ -95,7 +95,7 @@ pub fn read<'a>(config: &Config<'a>, files: &mut Files<'a>) -> Result<Contents<'
             inputs.push((id, bytes));
             continue;
         }
-        if updated.is_none() && files.absolute(files.as_stored(request.path)) == output {
+        if updated.is_none() && files.absolute_as_stored(request.path) == output {
             updated = Some(request.path);
         }
         let mut reads = Vec::new();

@@ -82,17 +82,17 @@ impl Search {
     /// Whether `/nodefaultlib` names `file`. As in lld, the two may be spelled with different folders.
     fn is_excluded(&mut self, config: &Config, files: &Files, file: &BString) -> Result<bool> {
         let last_name = paths::file_name(file).to_ascii_lowercase();
-        for excluded in config.inputs.excluded_libraries.get(&last_name).into_iter().flatten() {
-            if excluded.eq_ignore_ascii_case(file) {
-                return Ok(true);
-            }
-            let mut find = |name: &BString| -> Result<Option<PathBuf>> {
-                let found = self.find(config, files, std::slice::from_ref(name), Start::WorkingDirectory)?;
-                Ok(found.map(|path| files.absolute(path.as_ref())))
-            };
-            if let Some(path) = find(file)?
-                && find(excluded)? == Some(path)
-            {
+        let Some(spellings) = config.inputs.excluded_libraries.get(&last_name) else { return Ok(false) };
+        if spellings.iter().any(|excluded| excluded.eq_ignore_ascii_case(file)) {
+            return Ok(true);
+        }
+        let mut find = |name: &BString| -> Result<Option<PathBuf>> {
+            let found = self.find(config, files, std::slice::from_ref(name), Start::WorkingDirectory)?;
+            Ok(found.map(|path| files.absolute(path.as_ref())))
+        };
+        let Some(path) = find(file)? else { return Ok(false) };
+        for excluded in spellings {
+            if find(excluded)?.as_ref() == Some(&path) {
                 return Ok(true);
             }
         }

@@ -192,8 +192,6 @@ const IMAGE: &[Flag] = &[
 /// Both command lines take these, with two dashes.
 #[rustfmt::skip]
 pub const WINDOWS: &[Flag] = &[
-    Flag::checked(&["rsp-quoting"], "STYLE", "Read link.exe's response files as windows (default) or posix quotes them",
-        |_, style| choice(style, &[("windows", ()), ("posix", ())])).incidental(),
     Flag::without_effect(&["allow-absolute-rpath"], Takes::Nothing, "An image has no rpath"),
 ];
 

@@ -20,7 +20,6 @@ pub const MINGW_FLAGS: gnu::Table<Coff> = gnu::Table { topics: gnu_flags::TOPICS
 pub const MSVC_FLAGS: microsoft::Table<Coff> = microsoft::Table {
     topics: link_flags::TOPICS,
     own: gnu::Table { topics: &[("MinGW and link.exe", gnu_flags::WINDOWS)], keywords: &[] },
-    is_posix_quoted: false,
 };
 
 pub const LIB_FLAGS: microsoft::Table<Coff> = microsoft::Table { topics: lib_flags::TOPICS, ..MSVC_FLAGS };

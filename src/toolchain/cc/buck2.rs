@@ -75,7 +75,7 @@ impl<'a> Buck2Link<'a> {
         // rustc puts every flag after the objects, but the dependencies come in a response file of their own.
         let mut args = Vec::new();
         for read in files.reads().iter().filter(|read| read.path.ends_with(b"_linker_args.txt")) {
-            args.extend(split_response(read.path.as_ref(), BStr::new(read.bytes))?);
+            args.extend(split_response(read.path.as_ref(), read.bytes, None)?);
         }
         Ok(Buck2Link { args: &args }.libraries_from(0))
     }

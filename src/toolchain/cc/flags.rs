@@ -144,6 +144,7 @@ pub const NOT_FOR_THE_LINK: &[&str] = &[
     "--param",
     "--pedantic",
     "--pipe",
+    "--rsp-quoting=",
     "--save-temps",
     "--serialize-diagnostics",
     "--start-no-unused-arguments",

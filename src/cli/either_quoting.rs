@@ -1,0 +1,69 @@
+//! On Windows, GNU's flags come in response files of both quotings, and no flag says which.
+//!
+//! GCC, Clang and Bazel quote as on Linux, and double each separator. People, Ninja and rustc may write paths as they are.
+//! One quoting is chosen for the whole file. A wrong choice could lose an argument, so a doubt is an error.
+
+use super::response::{Quoting, split_response};
+use crate::base::diag::{Error, Result};
+use crate::base::sys;
+use crate::base::sys::paths::{self, as_path};
+use crate::base::text::{BStr, BString, ByteSlice};
+
+pub fn split(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
+    let doubt = |word: &[u8]| {
+        let cure = "write `/` for a separator, or pass --rsp-quoting=windows or --rsp-quoting=posix";
+        Err(Error::bad_file(path, format!("`{}` could be read in two ways; {cure}", BStr::new(word))))
+    };
+    let pieces = || text.split(u8::is_ascii_whitespace);
+    if pieces().any(has_a_separator) || text.lines().any(ends_in_a_separator) {
+        let words = split_response(path, text, Some(Quoting::Windows))?;
+        return match words.iter().find(|word| has_posix_quoting(word)) {
+            Some(word) => doubt(word),
+            None => Ok(words),
+        };
+    }
+    // `a\(b)` may be a path, or come from a shell.
+    let is_usual = |byte: u8| br#"\"'$"#.contains(&byte);
+    if let Some(piece) = pieces().find(|piece| !escaped_bytes(piece).all(is_usual)) {
+        return doubt(piece);
+    }
+    let words = split_response(path, text, Some(Quoting::Posix))?;
+    if (text.contains_str("\\ ") || text.contains_str("\\\t"))
+        && let Some(word) = words.iter().find(|word| runs_past_a_folder(word))
+    {
+        return doubt(word);
+    }
+    Ok(words)
+}
+
+/// The bytes that follow a backslash.
+fn escaped_bytes(piece: &[u8]) -> impl Iterator<Item = u8> {
+    let mut bytes = piece.iter().copied();
+    std::iter::from_fn(move || bytes.find(|&byte| byte == b'\\').and_then(|_| bytes.next()))
+}
+
+fn has_a_separator(piece: &[u8]) -> bool {
+    escaped_bytes(piece).any(|byte| byte == b'.' || paths::is_never_escaped(byte))
+}
+
+/// A backslash that continues a line stands alone.
+fn ends_in_a_separator(line: &[u8]) -> bool {
+    matches!(line, [.., before, b'\\'] if *before != b'\\' && !before.is_ascii_whitespace())
+}
+
+/// Whether Windows' quoting has left something in `word` that was meant to go.
+fn has_posix_quoting(word: &[u8]) -> bool {
+    word == b"\\" || word.ends_with(b"'") || word.contains_str("\\$")
+}
+
+/// `-Llib\ a.o` looks like `-Lmy\ libs`. Only the folders can tell that it is two words.
+fn runs_past_a_folder(word: &[u8]) -> bool {
+    let value = match word.split_once_str("=") {
+        Some((flag, value)) if flag.starts_with(b"-") => value,
+        _ => word.strip_prefix(b"-L").unwrap_or(word),
+    };
+    let value = paths::portable(value);
+    let Some(space) = value.find_byteset(" \t") else { return false };
+    let end_of_name = value[space..].find_byte(b'/').map_or(value.len(), |slash| space + slash);
+    sys::is_folder(as_path(&value[..space])) && sys::real_path(as_path(&value[..end_of_name])).is_none()
+}

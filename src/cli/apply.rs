@@ -36,7 +36,13 @@ pub fn apply_all<'a, F: Format>(
         let outcome = match token {
             Token::Flag(flag, written) => {
                 let flag = disambiguate(flag, written, files);
-                let value = if flag.takes_a_path() { paths::portable(written) } else { written };
+                let value = match flag.start_of_path(written) {
+                    None => written,
+                    Some(0) => paths::portable(written),
+                    Some(start) => {
+                        files.arena.text(join!(written[..start], paths::portable(&written[start..])))
+                    }
+                };
                 if let Some(rule) = flag.rule() {
                     files.apply_rule(rule, value)?;
                 }
@@ -79,7 +85,7 @@ fn apply_flag<'a, F: Format>(
     text: BString,
 ) -> Outcome {
     // `-L"lib\" a.o` is one argument there, and a folder that is not found would hide the loss of the other.
-    if paths::BACKSLASH_SEPARATES && flag.takes_a_path() && value.contains(&b'"') {
+    if paths::BACKSLASH_SEPARATES && flag.start_of_path(value).is_some() && value.contains(&b'"') {
         return Err(format!("{text}: on Windows, no path holds a quote; a `\\` before a quote escapes it"));
     }
     flag.apply(config, value).map_err(|cause| format!("{text}: {cause}"))?;

@@ -222,13 +222,14 @@ impl<F: Format> Flag<F> {
         self.names[0]
     }
 
-    /// Whether its value is a path on the host, which held spells in its own way.
-    pub fn takes_a_path(&self) -> bool {
+    /// Where in `value` a path on the host starts, which held spells in its own way.
+    pub fn start_of_path(&self, value: &[u8]) -> Option<usize> {
         match self.takes {
-            Takes::Value(what) | Takes::OptionalValue(what) => {
-                matches!(what, "FILE" | "@FILE" | "NAME=FILE" | "DIR" | "LIB")
+            Takes::Value("NAME=FILE") => value.iter().position(|&byte| byte == b'='),
+            Takes::Value("FILE" | "@FILE" | "DIR" | "LIB") | Takes::OptionalValue("FILE" | "DIR" | "LIB") => {
+                Some(0)
             }
-            Takes::Nothing | Takes::OptionalNumber(_) => false,
+            _ => None,
         }
     }
 

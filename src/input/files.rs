@@ -94,12 +94,12 @@ impl<'a> Files<'a> {
     /// Those of `candidates` that exist, in order. One that the rules forbid is not even looked at
     /// until no other is left: then it is given, so that reading it fails with the reason.
     ///
-    /// One that exists only in another letter case comes late too, so that every host finds the file that Linux finds.
+    /// One that only this host finds, as in another letter case, comes late too, so that every host finds the file that Linux finds.
     pub fn existing<'r>(&self, candidates: &'r [BString]) -> impl Iterator<Item = &'r BStr> {
         let paths = candidates.iter().map(BStr::new);
-        let allowed = paths.clone().filter(|path| self.is_in_stored_case(path) && self.rules.allows(path));
+        let allowed = paths.clone().filter(|path| self.is_found_on_linux(path) && self.rules.allows(path));
         let in_other_case =
-            paths.clone().filter(|path| !self.is_in_stored_case(path) && self.rules.allows(path));
+            paths.clone().filter(|path| !self.is_found_on_linux(path) && self.rules.allows(path));
         let forbidden = paths.filter(|path| !self.rules.allows(path));
         allowed
             .chain(in_other_case)
@@ -108,14 +108,8 @@ impl<'a> Files<'a> {
     }
 
     /// Whether Linux would find what this host finds at `path`.
-    pub fn is_in_stored_case(&self, path: &BStr) -> bool {
-        sys::in_stored_case(&self.rules.locate(path)).is_none()
-    }
-
-    /// `path` with the letter case that its names have, since they may go into the output. `--hermetic` refuses any other.
-    pub fn as_stored(&self, path: &BStr) -> Text<'a> {
-        let stored = if self.is_hermetic() { None } else { sys::in_stored_case(path) };
-        self.arena.text(stored.map_or_else(|| path.to_vec(), Vec::from))
+    pub fn is_found_on_linux(&self, path: &BStr) -> bool {
+        sys::spelling_for_linux(&self.rules.locate(path)).is_none()
     }
 
     /// The names in `folder`, for a search that ignores letter case.
@@ -222,7 +216,8 @@ impl<'a> Files<'a> {
 
     /// The same in its stored case, so that two names of a file are equal.
     pub fn absolute_as_stored(&self, path: &BStr) -> PathBuf {
-        self.absolute(self.as_stored(path))
+        let stored = sys::spelling_for_linux(path);
+        self.absolute(stored.as_ref().map_or(path, BStr::new))
     }
 
     /// Whether `path`, as written, lies under `folder`.

@@ -219,7 +219,7 @@ impl<'a> HermeticRules<'a> {
             return true;
         }
         let path = self.locate(path);
-        if sys::in_stored_case(&path).is_some() {
+        if sys::spelling_for_linux(&path).is_some() {
             return false;
         }
         let path = self.absolute(&path);
@@ -251,8 +251,8 @@ impl<'a> HermeticRules<'a> {
     }
 
     fn cure(&self, path: &BStr) -> String {
-        if let Some(stored) = sys::in_stored_case(path) {
-            return format!("it is stored as {stored}, and on Linux only that letter case finds it");
+        if let Some(stored) = sys::spelling_for_linux(path) {
+            return format!("it is stored as {stored}, and on Linux only that spelling finds it");
         }
         let folder = as_path(path).parent().filter(|folder| !folder.as_os_str().is_empty());
         match (self.build_system, &self.declared) {

@@ -25,10 +25,7 @@ fn escape(path: &[u8]) -> Result<BString> {
         return Err(Error::Usage(format!("--dependency-file: Make has no way to spell the path {path:?}")));
     }
     // Windows' tools know a drive's colon, and CMake misreads an escape before it.
-    let (drive, rest) = match path {
-        [b'A'..=b'Z' | b'a'..=b'z', b':', ..] if paths::is_absolute(path) => path.split_at(2),
-        _ => path.split_at(0),
-    };
+    let (drive, rest) = path.split_at(if paths::is_absolute(path) { paths::drive_length(path) } else { 0 });
     let mut escaped = BString::from(drive);
     let mut backslashes = 0;
     for &byte in rest {

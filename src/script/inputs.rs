@@ -131,7 +131,10 @@ fn file_pattern(lexer: &mut Lexer) -> Result<FilePattern> {
             .at
             .error(format_args!("in a pattern, `\\` is no separator; write {text} with `/`")));
     }
-    Ok(match text.split_once_str(":") {
+    // The colon of `C:/a.o` starts no member.
+    let drive = paths::drive_length(text);
+    let colon = text[drive..].find_byte(b':').map(|colon| drive + colon);
+    Ok(match colon.map(|colon| (&*text[..colon], &*text[colon + 1..])) {
         None => FilePattern::Any(Glob::new(text)),
         Some((b"", file)) => FilePattern::Loose(Glob::new(file)),
         Some((archive, member)) => FilePattern::Member {

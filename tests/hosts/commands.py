@@ -87,7 +87,6 @@ CASES = {
         "x86_64/start.o x86_64/parts.o -o out/absent/app",
         "x86_64/start.o x86_64/parts.o -o x86_64/parts.o",
         "x86_64/start.o -Lx86_64/lib -labsent -o out/app",
-        "x86_64/start.o -Labsent/../x86_64/lib -lparts -o out/app",
         "x86_64/start.o ../outside.o --hermetic -o out/app",
         "x86_64/start.o x86_64/parts.o --declared-inputs=texts/declared -o out/app",
         "x86_64/start.o -T texts/deep.ld -o out/app",

@@ -144,6 +144,42 @@ class Names(HostTest):
         self.held("-shared x86_64/start.o -Lout -lparts -o out/user.so")
         self.assertIn(b"\0libParts.so\0", (self.out / "user.so").read_bytes())
 
+    def test_patterns_and_flags_know_an_input_by_the_name_that_was_given(self) -> None:
+        (self.out / "script").write_text("SECTIONS { .chosen : { *libPARTS.a:*(.text*) } }")
+        line = "-shared x86_64/start.o -Lx86_64/lib -lPARTS --exclude-libs=libPARTS.a -T out/script -s"
+        self.held(line, "-b", "binary", "texts/Data.txt", "-o", "out/lib.so")
+        library = (self.out / "lib.so").read_bytes()
+        self.assertIn(b".chosen\0", library)
+        self.assertIn(b"_binary_texts_Data_txt_start\0", library)
+        self.assertNotIn(b"twice\0", library)
+
+    def test_a_pattern_may_have_an_absolute_path(self) -> None:
+        folder = self.absolute(self.folder / "x86_64").replace("\\", "/")
+        sections = f'.one : {{ "{folder}/start.o"(.text*) }} .two : {{ "{folder}/lib/libparts.a:*"(.text*) }}'
+        (self.out / "script").write_text(f"SECTIONS {{ {sections} }}", encoding="utf-8")
+        self.held("-T out/script -o out/app", f"{folder}/start.o", f"{folder}/lib/libparts.a")
+        self.assertIn(b".one\0.two\0", (self.out / "app").read_bytes())
+
+    @on_windows
+    def test_dots_after_an_absent_folder_serve_where_linux_finds_nothing(self) -> None:
+        self.copy("x86_64/libother.a", "out/libparts.a")
+        self.held(
+            "absent/../x86_64/start.o -Labsent/more/../../out -Lx86_64/lib -lparts -o absent/../out/app"
+        )
+        self.assertEqual(digest(self.out / "app"), self.plain())
+        line = "x86_64/start.o -Labsent/../x86_64/lib -lparts -o out/app"
+        self.held(line)
+        self.assertIn("it is stored as x86_64/lib/libparts.a", self.refusal(line, "--hermetic"))
+
+    @on_windows
+    def test_only_the_path_in_a_named_stream_is_respelled(self) -> None:
+        line = (
+            "-flavor link /entry:start /subsystem:console msvc/start.obj msvc/parts.obj /debug /out:out/a.exe"
+        )
+        self.held(line, r"/pdbstream:my\stream=texts\data.txt", "--manifest=out/m.toml")
+        self.assertIn(b"my\\stream\0", (self.out / "a.pdb").read_bytes())
+        self.assertIn("stream=texts/data.txt", (self.out / "m.toml").read_text())
+
     def test_a_library_is_updated_under_another_letter_case(self) -> None:
         self.held("-flavor link /lib msvc/parts.obj /out:out/Parts.lib")
         self.held("-flavor link /lib OUT/parts.lib msvc/start.obj /out:out/parts.lib")

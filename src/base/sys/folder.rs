@@ -210,5 +210,6 @@ pub fn cargo_home() -> Option<PathBuf> {
 /// The folders in `LIB`, between semicolons.
 pub fn microsoft_library_folders() -> Vec<Vec<u8>> {
     let list = std::env::var_os("LIB").unwrap_or_default().into_encoded_bytes();
-    list.split(|&byte| byte == b';').filter(|folder| !folder.is_empty()).map(Vec::from).collect()
+    let without_quotes = |folder: &[u8]| Vec::from_iter(folder.iter().copied().filter(|&byte| byte != b'"'));
+    list.split(|&byte| byte == b';').filter(|folder| !folder.is_empty()).map(without_quotes).collect()
 }

@@ -5,9 +5,9 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::host::paths::MAY_IGNORE_CASE;
+use super::host::paths::{MAY_IGNORE_CASE, RESOLVES_DOTS_AS_TEXT};
 use super::paths::{self, as_path};
-use super::read::{list_folder, working_directory};
+use super::read::{is_folder, list_folder, working_directory};
 use crate::base::text::{BString, ByteSlice, join};
 
 /// The names in a folder, by [`folded`].
@@ -22,11 +22,12 @@ pub(super) fn folded(name: &OsStr) -> Vec<u8> {
     }
 }
 
-/// If `path` differs in letter case from the names in its folders, the path with those names.
+/// If Linux would not find what this host finds at `path`, the spelling that it needs: each name in its stored case,
+/// and no `absent/..`, which Windows takes away without a look.
 ///
 /// The folders of an absolute path are one machine's own in any case, so they count only below the working directory.
 #[inline]
-pub fn in_stored_case(path: &[u8]) -> Option<BString> {
+pub fn spelling_for_linux(path: &[u8]) -> Option<BString> {
     if !MAY_IGNORE_CASE {
         return None;
     }
@@ -78,11 +79,14 @@ fn wholly_stored(from_root: &Path) -> PathBuf {
 /// `start` is 0, or follows a separator.
 fn respelled_from(start: usize, path: &[u8]) -> BString {
     let mut stored = BString::from(&path[..start]);
-    for (index, name) in path[start..].split_str("/").enumerate() {
-        if index > 0 {
-            stored.push(b'/');
+    for step in path[start..].split_inclusive(|&byte| byte == b'/') {
+        let name = paths::without_final_separators(step);
+        if RESOLVES_DOTS_AS_TEXT && name == ".." && !is_folder(as_path(&join!(stored, "."))) {
+            let absent = paths::without_final_separators(&stored);
+            stored = absent[..absent.len() - paths::file_name(absent).len()].into();
+        } else {
+            stored = join!(stored, stored_name(&stored, name), step[name.len()..]);
         }
-        stored = join!(stored, stored_name(&stored, name));
     }
     stored
 }

@@ -69,12 +69,17 @@ pub fn is_of_a_process(path: &Path) -> bool {
     path.starts_with("/proc")
 }
 
+/// The length of the `C:` that starts `path` on any host, or 0.
+pub fn drive_length(path: &[u8]) -> usize {
+    if matches!(path, [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..]) { 2 } else { 0 }
+}
+
 /// If `path` is absolute on any host, its path under a folder that stands for the root. There `C:/a` is `/C/a`.
 pub fn under_root(path: &[u8]) -> Option<BString> {
     match path {
         [b'/', ..] => Some(path.into()),
-        [drive, b':', b'/', rest @ ..] if drive.is_ascii_alphabetic() => {
-            Some(join!("/", [drive.to_ascii_uppercase()], "/", rest))
+        [drive, _, rest @ ..] if drive_length(path) > 0 => {
+            Some(join!("/", [drive.to_ascii_uppercase()], rest))
         }
         _ => None,
     }

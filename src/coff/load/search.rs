@@ -30,7 +30,7 @@ impl Search {
         if !spec.is_library {
             let is_library = name.to_ascii_lowercase().ends_with(b".lib");
             let is_there =
-                || files.allows(name) && files.is_in_stored_case(name) && input::is_file(files, name);
+                || files.allows(name) && files.is_found_on_linux(name) && input::is_file(files, name);
             if config.is_mingw() || (!is_library && is_there()) {
                 return Ok(name.into());
             }
@@ -117,7 +117,7 @@ impl Search {
                     forbidden.get_or_insert(candidate);
                 }
                 // Linux does not find a folder whose name has another case.
-                Some(path) if !files.is_in_stored_case(path.as_ref()) => {
+                Some(path) if !files.is_found_on_linux(path.as_ref()) => {
                     in_other_folder.get_or_insert(candidate);
                 }
                 Some(path) if *path == candidate => return self.in_any_case(files, candidate),

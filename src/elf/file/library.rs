@@ -7,7 +7,7 @@ use object::read::elf::SectionHeader as _;
 use super::File;
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
-use crate::base::sys::Bytes;
+use crate::base::sys::{self, Bytes};
 use crate::base::text::ByteSlice;
 use crate::elf::model::format::{DynamicEntry, LE, SectionHeader, string_at};
 use crate::elf::model::record::SectionRecord;
@@ -25,7 +25,11 @@ pub struct Library<'a> {
 
 impl<'a> Library<'a> {
     pub(super) fn parse(arena: &'a Arena, file: &File<'a>) -> Result<Self> {
-        let input_id = file.input.id;
+        // Linux's loader heeds letter case, also where this host does not.
+        let mut input_id = file.input.id;
+        if let Some(stored) = sys::spelling_for_linux(input_id.path) {
+            input_id.path = arena.text(stored);
+        }
         let name = if file.input.was_searched { input_id.file_name() } else { input_id.path };
         let mut library = Self { name: name.as_bytes(), ..Self::default() };
         for header in file.headers {

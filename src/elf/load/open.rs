@@ -18,7 +18,7 @@ pub struct Opened<'a> {
 
 impl<'a> Opened<'a> {
     pub fn new(files: &Files<'a>, path: &BStr, asked_by: &BStr, is_raw: bool) -> Result<Self> {
-        let path = files.as_stored(path);
+        let path = files.arena.text(path.to_vec());
         let read = files.open(path, asked_by)?;
         let mut opened = Self { path, bytes: read.bytes, members: Vec::new(), reads: vec![read] };
         if !is_raw && Format::of(opened.bytes) == Format::Archive {

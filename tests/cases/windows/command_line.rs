@@ -23,6 +23,7 @@ fn every_spelling_of_a_link_gives_the_same_bytes() {
             "./lld-link -flavor link @utf16.rsp",
             "LINK=/dll _LINK_=/dll SOURCE_DATE_EPOCH=9 TZ=Asia/Tokyo ./lld-link @utf16.rsp",
             "LIB='none;my libs' $HELD cc -flavor link main.o runtime.lib",
+            r#"LIB='"my libs";' $HELD cc -flavor link main.o runtime.lib"#,
             "cd elsewhere; $HELD -flavor link $OLDPWD/main.o '../my libs/runtime.lib' /out:../main.exe",
         ] {
             t.sh(&format!("rm -f main.exe; {command}"));

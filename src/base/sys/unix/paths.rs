@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 pub use super::system::MAY_IGNORE_CASE;
 
 pub const BACKSLASH_SEPARATES: bool = false;
+pub const RESOLVES_DOTS_AS_TEXT: bool = false;
 
 pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))

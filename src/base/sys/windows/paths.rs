@@ -15,6 +15,7 @@ use crate::base::text::{ByteSlice, join};
 
 pub const BACKSLASH_SEPARATES: bool = true;
 pub const MAY_IGNORE_CASE: bool = true;
+pub const RESOLVES_DOTS_AS_TEXT: bool = true;
 
 /// Paths that are spelled anew. They last as long as the process, so that Unix's callers need own nothing.
 struct Respelled<T: ?Sized + 'static>(Mutex<BTreeMap<Vec<u8>, &'static T>>);
@@ -92,18 +93,12 @@ pub fn command_name(file_name: &[u8]) -> Cow<'_, [u8]> {
 
 /// Fails if Windows would open something else at `path` than Linux does.
 pub fn check_meaning(path: &Path) -> io::Result<()> {
-    let mut before = PathBuf::new();
     for step in path.components() {
-        match step {
-            // Windows takes `a/..` away without a look at `a`.
-            Component::ParentDir if before.file_name().is_some() && !before.is_dir() => {
-                return Err(io::ErrorKind::NotFound.into());
-            }
-            Component::Normal(name) if !is_kept_as_it_is(name.as_encoded_bytes()) => {
-                let rule = r#"must be Unicode, have none of <>:"|?*, and not end in a dot or a space"#;
-                return Err(io::Error::other(format!("on Windows, a file's name {rule}")));
-            }
-            _ => before.push(step),
+        if let Component::Normal(name) = step
+            && !is_kept_as_it_is(name.as_encoded_bytes())
+        {
+            let rule = r#"must be Unicode, have none of <>:"|?*, and not end in a dot or a space"#;
+            return Err(io::Error::other(format!("on Windows, a file's name {rule}")));
         }
     }
     let is_of_a_device = |path: &Path| portable(path.as_os_str().as_encoded_bytes()).starts_with(b"//./");

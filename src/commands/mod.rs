@@ -87,10 +87,11 @@ fn run_as_named(args: Vec<BString>) -> ExitCode {
         },
         // Debian's MinGW GCC takes no other program from a -B.
         (b"collect2", _) if !launcher::is_installed() => link(rest),
-        (name, _) if launcher::is_launcher(name) => {
-            let Err(error) = launcher::run(&name.to_str_lossy(), rest);
-            fail(&error, ExitCode::FAILURE)
-        }
+        (name, _) if launcher::is_launcher(name) => match launcher::run(&name.to_str_lossy(), rest) {
+            Ok(true) => ExitCode::SUCCESS,
+            Ok(false) => ExitCode::FAILURE,
+            Err(error) => fail(&error, ExitCode::FAILURE),
+        },
         // This compares strings and builds no parser, so a link pays nothing for clap.
         (_, Some(first)) if first.to_str().is_ok_and(Command::has_subcommand) => subcommand(args),
         (_, Some(first)) if is_meant_as_a_command(first) => unknown_command(program, first, &rest[1..]),

@@ -432,6 +432,10 @@ class Hosts(unittest.TestCase):
             project.write(".buckconfig.local", f"{USE_PLATFORM}[buck2_re_client]\ntls = false\n{addresses}")
             for client in [["--fake-host=macos", "--fake-arch=aarch64"], ["--fake-host=windows"], []]:
                 project.attempt("clean")
+                # Buck2 on Windows sees no source file as executable.
+                (project.folder / "toolchains/held").chmod(
+                    0o644 if "--fake-host=windows" in client else 0o755
+                )
                 built = project.attempt("build", *client, "--target-platforms=//platform:worker", "//:hello")
                 summaries.append(built.stderr)
         self.assertRegex(summaries[0], r"\(cached: 0, remote: [1-9]\d*, local: 0\)")
@@ -463,6 +467,12 @@ class Hosts(unittest.TestCase):
             actions = project.buck2("aquery", *flags, "deps(//:hello)")
             self.assertEqual(set(re.findall(r"(?:toolchains/held\.|--host, )(\w+-\w+)", actions)), {host})
             self.assertIn(f"held.{host}, cc", actions)
+
+    def test_a_target_platform_that_the_lock_is_not_for_is_refused(self) -> None:
+        project = self.project()
+        for setting in ["cpu=arm64", "cpu=riscv64", "system=macos", "system=windows"]:
+            flags = [f"--config=worker.{setting}", "--target-platforms=//platform:worker"]
+            self.assertIn("cxx-is-for-x86_64-linux", project.attempt("build", *flags, "//:hello").stderr)
 
     def test_a_lock_of_format_2_opens(self) -> None:
         project = self.project()

@@ -30,6 +30,8 @@ PLATFORMS = f"""
     constraint_values = ["@platforms//cpu:" + host.split("-")[0], "@platforms//os:" + host.split("-")[1]],
 ) for host in {list(HEADERS)}]
 
+platform(name = "riscv", constraint_values = ["@platforms//cpu:riscv64", "@platforms//os:linux"])
+
 genrule(name = "version", outs = ["version.txt"], cmd = "$(execpath @held) --version >$@", tools = ["@held"])
 """
 
@@ -134,6 +136,8 @@ class Choices(unittest.TestCase):
         self.assertIn(
             "without a lock needs Linux, and this is aarch64-macos", self.failure_on(HOST, "//:hello")
         )
+        messages = self.project.fails("build", "--platforms=//hosts:riscv", "@held//:for_target")
+        self.assertIn("held runs only on aarch64-linux,", messages)
         self.project.configure('held.linker(host = "x86_64-windows")')
         self.assertIn(
             "only Linux builds held for another", self.failure_on("x86_64-windows", "//hosts:version")

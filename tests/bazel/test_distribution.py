@@ -15,6 +15,7 @@ from harness import HOST, ROOT, Project, attempt, is_slow, run, scratch, sha256,
 VERSION = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]["version"]
 NAME = f"held-{VERSION}"
 HOST_ARCHIVE = f"{NAME}-{HOST}.tar.gz"
+FOR_WINDOWS = f"MZ held v{VERSION} ".encode()
 URL = "https://example.invalid/releases"
 
 
@@ -129,7 +130,9 @@ class Published(DistributionCase):
     @classmethod
     def setUpClass(cls) -> None:
         cls.server = cls.enterClassContext(Server(scratch()))
-        run(*release_command(cls.server.folder, f"--url={cls.server.url}"))
+        windows = scratch() / "held.exe"
+        windows.write_bytes(FOR_WINDOWS)
+        run(*release_command(cls.server.folder, f"--url={cls.server.url}", f"--held={windows}"))
         cls.project = Project(override="")
         cls.addClassCleanup(cls.project.stop)
         cls.project.prefix = (
@@ -193,6 +196,26 @@ class Published(DistributionCase):
         self.project.configure(self.linker_tag('auth_patterns = {"127.0.0.1": "Bearer <password>"}'))
         self.project.bazel("build", *self.flags, "@held")
         self.assertEqual(sha256(fetched_held(self.project)), sha256(static_held()))
+
+    def test_a_pattern_without_a_host_serves_every_host_of_the_release(self) -> None:
+        self.server.authorization = BEARER
+        self.project.configure('held.linker(auth_patterns = {"127.0.0.1": "Bearer <password>"})')
+        constraints = '["@platforms//cpu:x86_64", "@platforms//os:windows"]'
+        self.project.write("windows/BUILD", f'platform(name = "windows", constraint_values = {constraints})')
+        # The module's own archive is Bazel's to download, and it knows no patterns.
+        module = scratch()
+        run(
+            "tar",
+            "--extract",
+            "--strip-components=1",
+            "--file",
+            self.server.folder / f"{NAME}.tar.gz",
+            cwd=module,
+        )
+        flags = [*self.flags, f"--override_module=held={module}", "--platforms=//windows"]
+        self.project.bazel("build", *flags, "@held//:for_target")
+        fetched = next((self.project.home / "out/external").glob("*held_x86_64_windows/held.exe"))
+        self.assertEqual(fetched.read_bytes(), FOR_WINDOWS)
 
     def test_the_archives_of_a_lock_get_the_password(self) -> None:
         archive = self.server.folder / "compiler.tar"

@@ -166,7 +166,7 @@ class Pinned(ToolchainCase):
         self.assert_sanitizers_fail("asan")
         self.assert_serves_other_rule_sets()
         self.assert_checks_headers(is_clang=True)
-        build = ["-c", "dbg", "--fission=yes", "//:hello.stripped", "//:hello.dwp"]
+        build = ["-c", "dbg", "--fission=yes", "//:hello.stripped", "//:hello.dwp", "//kinds:preprocessed"]
         local = self.project.bazel("build", *build)
         self.project.attempt("clean")
         with remote() as address:

@@ -24,22 +24,20 @@ def linker_choice(name, client, hosts):
       hosts: those that have a linker_repository.
     """
     _is_tool(name = name)
-    others = [host for host in HOSTS if host != client]
-    for host in others:
+    for host in HOSTS:
         native.config_setting(name = "for_" + host, constraint_values = constraints(host))
         native.config_setting(name = "on_" + host, constraint_values = constraints(host), flag_values = {name: "True"})
         if host not in hosts:
             _absent(name = "absent_" + host, host = host, tags = ["manual"])
 
-    def declare(target, program, condition):
-        choices = {"//conditions:default": linker_label(client, program)}
-        for host in others:
-            choices[condition + host] = linker_label(host, program) if host in hosts else ":absent_" + host
-        native.alias(name = target, actual = select(choices), visibility = ["//visibility:public"])
+    def choices(program, condition):
+        return {condition + host: linker_label(host, program) if host in hosts else ":absent_" + host for host in HOSTS}
 
     for program in NAMES:
-        declare(program, program, ":on_")
-    declare("for_target", "held", ":for_")
+        actual = select(choices(program, ":on_") | {"//conditions:default": linker_label(client, program)})
+        native.alias(name = program, actual = actual, visibility = ["//visibility:public"])
+    actual = select(choices("held", ":for_"), no_match_error = "held runs only on " + ", ".join(HOSTS))
+    native.alias(name = "for_target", actual = actual, visibility = ["//visibility:public"])
 
 def _tool_files_impl(ctx):
     return [DefaultInfo(files = depset(ctx.files.tool))]

@@ -1,6 +1,7 @@
 """Declares the repositories of held's own program, from the `held.linker()` tags."""
 
 load(":build_file.bzl", "build_file_repository")
+load(":download.bzl", "AUTH_ATTRS")
 load(":hosts.bzl", "HOSTS", "client_host", "host_of_program", "linker_repository_name")
 load(":linker_repository.bzl", "LINKER_ATTRS", "linker_repository", "released_archives")
 
@@ -38,7 +39,14 @@ def declare_linkers(ctx, tags, further_hosts):
     client = client_host(ctx)
     linkers = {}
     hosts = []
+    names_its_own = False
+    for_every_host = {}
     for tag in tags:
+        if not (tag.dynamic or tag.host or tag.label or tag.urls):
+            if for_every_host:
+                fail("held.linker() is given more than once without a host")
+            for_every_host = {attribute: getattr(tag, attribute) for attribute in AUTH_ATTRS}
+            continue
         host = _host_of(ctx, tag)
         name = "held_dynamic" if tag.dynamic else linker_repository_name(host)
         if name in linkers:
@@ -46,11 +54,16 @@ def declare_linkers(ctx, tags, further_hosts):
         linkers[name] = {attribute: getattr(tag, attribute) for attribute in LINKER_ATTRS} | {"host": host}
         if not tag.dynamic:
             hosts.append(host)
+            names_its_own = names_its_own or tag.label or tag.urls
 
     # `bazel query` fetches all of these. So a project that names its own held downloads no other without need.
-    hosts = depset((hosts or released_archives(ctx).keys()) + further_hosts + [client]).to_list()
+    if not names_its_own:
+        hosts += released_archives(ctx).keys()
+    hosts = depset(hosts + further_hosts + [client]).to_list()
     for host in hosts:
-        linkers.setdefault(linker_repository_name(host), {"host": host})
+        attributes = linkers.setdefault(linker_repository_name(host), {"host": host})
+        for attribute, value in for_every_host.items():
+            attributes[attribute] = attributes.get(attribute) or value
     linkers.setdefault("held_dynamic", {"dynamic": True, "host": client})
     for name, attributes in linkers.items():
         linker_repository(name = name, **attributes)

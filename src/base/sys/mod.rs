@@ -65,7 +65,7 @@ pub use letter_case::{spelling_for_linux, top_folder, with_machines_case};
 pub use new_file::NewFile;
 pub use process::{
     Answer, ask, ask_in, ask_with, become_program, exit_successfully, host_name, is_set, own_executable,
-    require, run_isolated, variable,
+    require, run_isolated, run_openly, variable,
 };
 pub use processor::{find_either, prefetch, prefetch_start, prefetching, zero_bytes};
 pub use read::{

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use super::ability::Ability;
 use super::host;
@@ -86,12 +86,24 @@ pub fn run_isolated(
     answer_of(&mut command)
 }
 
-fn answer_of(command: &mut Command) -> io::Result<Answer> {
+/// Runs `command` with held's own streams and no environment but `variables`. Gives whether it succeeded.
+pub fn run_openly(command: &[&OsStr], variables: &[(&str, &OsStr)]) -> io::Result<bool> {
+    let mut program = Command::new(command[0]);
+    program.args(&command[1..]).env_clear().envs(variables.iter().copied());
+    Ok(output_of(&mut program)?.status.success())
+}
+
+fn output_of(command: &mut Command) -> io::Result<Output> {
     let delay = Delay::start_watching()?;
-    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let child = command.spawn()?;
     drop(delay);
     let output = child.wait_with_output()?;
     signals::end_if_signalled();
+    Ok(output)
+}
+
+fn answer_of(command: &mut Command) -> io::Result<Answer> {
+    let output = output_of(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     Ok(Answer {
         succeeded: output.status.success(),
         stdout: String::from_utf8_lossy(&output.stdout).into_owned(),

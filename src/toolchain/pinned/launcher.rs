@@ -1,13 +1,12 @@
 //! held under the name of a program of a pinned toolchain: it becomes that program.
 
-use std::convert::Infallible;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::programs::{
     COMPILERS, LAUNCHERS_FOLDER, PACKAGES_FOLDER, PROGRAMS_FILE, Programs, SUBPROGRAMS, TOOLS,
 };
-use super::{clang_tools, environment};
+use super::{clang_jobs, clang_tools, environment};
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
 use crate::base::sys::paths::{self, Shown, as_path, of_path};
@@ -31,7 +30,8 @@ pub(super) fn own_installation(name: &str) -> Result<PathBuf> {
     })
 }
 
-pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
+/// Returns only where it has run the program in steps, and then gives whether they succeeded.
+pub fn run(name: &str, args: &[BString]) -> Result<bool> {
     let top = own_installation(name)?;
     let programs = Programs::read(&top)?;
     let program = programs.by_name.get(name).ok_or_else(|| {
@@ -44,6 +44,7 @@ pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
     })?;
     let args = Vec::from_iter(args.iter().map(|arg| OsString::from(as_path(arg))));
     let mut words = programs.command(&top, program);
+    let start_length = words.len();
     match name {
         "clang" | "gcc" => words.extend(compiler_arguments(name, &programs, &top, args)?),
         "clang-scan-deps" => words.extend(clang_tools::scanner_arguments(&programs, &top, args)),
@@ -61,6 +62,11 @@ pub fn run(name: &str, args: &[BString]) -> Result<Infallible> {
         _ => words.extend(args),
     }
     let variables = environment::of(name, &top.join(LAUNCHERS_FOLDER));
+    if name == "clang"
+        && let Some(succeeded) = clang_jobs::run(&words[..start_length], &words[start_length..], &variables)?
+    {
+        return Ok(succeeded);
+    }
     Err(Error::io("run", words[0].shown())(sys::become_program(&words, variables)))
 }
 

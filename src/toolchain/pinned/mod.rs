@@ -6,6 +6,7 @@
 //! toolchain works in any folder and on a machine that has no C library.
 
 pub mod answers;
+mod clang_jobs;
 mod clang_tools;
 pub mod description;
 mod distribution;

@@ -45,6 +45,22 @@ def _is_the_client(host: str) -> bool:
     cpu, _, system = host.partition("-")
     return getattr(host_info().arch, "is_" + cpu) and getattr(host_info().os, "is_" + system)
 
+def _only_for(name: str, cpu: str | None = None) -> str:
+    """A target that makes a toolchain incompatible with each platform that names another system than Linux, or another processor."""
+    systems = ["android", "freebsd", "iphoneos", "macos", "windows"]
+    others = {"prelude//os/constraints:" + system: [_SYSTEMS["linux"]] for system in systems}
+    needed = select(others | {"DEFAULT": []})
+    if cpu:
+        cpus = ["arm32", "arm64", "riscv64", "wasm32", "x86_32", "x86_64"]
+        needed += select({"prelude//cpu/constraints:" + other: [_CPUS[cpu]] for other in cpus} | {"DEFAULT": []})
+    target = "%s-is-for-%slinux" % (name, cpu + "-" if cpu else "")
+    native.filegroup(name = target, target_compatible_with = needed)
+    return ":" + target
+
+def _executable(ctx: AnalysisContext) -> Artifact:
+    """The rule's held. To a client with Windows, no source file is executable, so neither would it be on a worker."""
+    return ctx.actions.copy_file("bin/" + ctx.attrs.held.basename, ctx.attrs.held, executable_bit_override = True)
+
 def _by_host(name: str, attribute: str, values: dict[str, str]) -> dict:
     """Arguments for an execution dependency. Buck2 then runs an action only on one of those hosts, with that host's value."""
     choices = {}
@@ -147,7 +163,7 @@ def _with_held(ctx: AnalysisContext, base: CxxToolchainInfo, linker: RunInfo, fl
     )
 
 def _held_cc_impl(ctx: AnalysisContext) -> list[Provider]:
-    return [DefaultInfo(), _held_cc(ctx, ctx.attrs.held, ctx.attrs.config, ctx.attrs.sysroot, cmd_args(ctx.attrs.sysroot))]
+    return [DefaultInfo(), _held_cc(ctx, _executable(ctx), ctx.attrs.config, ctx.attrs.sysroot, cmd_args(ctx.attrs.sysroot))]
 
 held_cc = rule(
     doc = "held as a linker that takes a compiler driver's flags.",
@@ -168,6 +184,7 @@ _with_linker = rule(
     attrs = _OPTIONS | {
         "base": attrs.toolchain_dep(providers = [CxxToolchainInfo]),
         "linker": attrs.exec_dep(providers = [RunInfo]),
+        "only_for": attrs.dep(),
     },
     is_toolchain_rule = True,
 )
@@ -189,7 +206,7 @@ def held_cxx_toolchain(name: str, base: str, held: str | dict[str, str], sysroot
         sysroot = native.glob([sysroot + "/**"]),
         **(_by_host(name, "held", held) if type(held) == "dict" else {"held": held})
     )
-    _with_linker(name = name, base = base, linker = ":%s-linker" % name, linker_flags = linker_flags, **kwargs)
+    _with_linker(name = name, base = base, linker = ":%s-linker" % name, linker_flags = linker_flags, only_for = _only_for(name), **kwargs)
 
 def _pins(lock: dict) -> dict[str, dict]:
     """What the lock has for each host. Its first two formats have one host, which is Linux, and name only its processor."""
@@ -197,7 +214,7 @@ def _pins(lock: dict) -> dict[str, dict]:
         return {lock["host"] + "-linux": lock}
     return {pin["host"]: pin for pin in lock["hosts"]}
 
-def _install(ctx: AnalysisContext) -> Artifact:
+def _install(ctx: AnalysisContext, held: Artifact) -> Artifact:
     archives = _pins(json.decode(ctx.attrs.lock))[ctx.attrs.host]["archives"]
     urls = {archive["sha256"]: archive["url"] for archive in archives}
     downloads = {}
@@ -206,26 +223,27 @@ def _install(ctx: AnalysisContext) -> Artifact:
     lock = ctx.actions.write("held.lock.json", ctx.attrs.lock)
     folder = ctx.actions.symlinked_dir("archives", downloads)
     pinned = ctx.actions.declare_output("pinned", dir = True)
-    command = [ctx.attrs.held, "install", "--lock", lock, "--archives", folder, "--host", ctx.attrs.host, pinned.as_output()]
+    command = [held, "install", "--lock", lock, "--archives", folder, "--host", ctx.attrs.host, pinned.as_output()]
     ctx.actions.run(command, category = "held_install", prefer_local = ctx.attrs.is_for_the_client)
     return pinned
 
 def _program(pinned: Artifact, name: str) -> RunInfo:
     return RunInfo(args = cmd_args(pinned, format = "{}/bin/" + name))
 
-def _copy_sysroot(ctx: AnalysisContext, compiler: RunInfo) -> Artifact:
+def _copy_sysroot(ctx: AnalysisContext, held: Artifact, compiler: RunInfo) -> Artifact:
     sysroot = ctx.actions.declare_output("sysroot", dir = True)
     libraries = ["--library=" + name for name in ctx.attrs.libraries]
-    command = cmd_args(ctx.attrs.held, "sysroot", "--cc", compiler, libraries, sysroot.as_output())
+    command = cmd_args(held, "sysroot", "--cc", compiler, libraries, sysroot.as_output())
     ctx.actions.run(command, category = "held_sysroot", prefer_local = ctx.attrs.is_for_the_client)
     return sysroot
 
 _PinnedFilesInfo = provider(doc = "One host's held, installation and sysroot.", fields = ["held", "pinned", "sysroot"])
 
 def _pinned_files_impl(ctx: AnalysisContext) -> list[Provider]:
-    pinned = _install(ctx)
-    sysroot = _copy_sysroot(ctx, _program(pinned, ctx.attrs.compiler))
-    return [DefaultInfo(), _PinnedFilesInfo(held = ctx.attrs.held, pinned = pinned, sysroot = sysroot)]
+    held = _executable(ctx)
+    pinned = _install(ctx, held)
+    sysroot = _copy_sysroot(ctx, held, _program(pinned, ctx.attrs.compiler))
+    return [DefaultInfo(), _PinnedFilesInfo(held = held, pinned = pinned, sysroot = sysroot)]
 
 _pinned_files = rule(
     impl = _pinned_files_impl,
@@ -279,6 +297,7 @@ _pinned = rule(
     attrs = _OPTIONS | {
         "base": attrs.toolchain_dep(providers = [CxxToolchainInfo]),
         "files": attrs.exec_dep(providers = [_PinnedFilesInfo]),
+        "only_for": attrs.dep(),
         "runtime": attrs.dep(),
     },
     is_toolchain_rule = True,
@@ -356,6 +375,7 @@ def held_pinned_cxx_toolchain(
         base = ":%s-defaults" % name,
         files = ":%s-files" % name,
         linker_flags = linker_flags,
+        only_for = _only_for(name, lock["target"]),
         runtime = ":%s-runtime" % name,
         **kwargs
     )

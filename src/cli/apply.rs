@@ -90,7 +90,10 @@ fn apply_flag<'a, F: Format>(
     }
     flag.apply(config, value).map_err(|cause| format!("{text}: {cause}"))?;
     if bears_on_output(flag.bearing, value) {
-        config.common().arguments.push(Argument { text, bearing: flag.bearing, rule: flag.rule() });
+        let names_an_output = flag.bearing == Bearing::SecondOutput && !value.is_empty();
+        let start_of_output = if names_an_output { Some(text.len() - value.len()) } else { None };
+        let argument = Argument { text, bearing: flag.bearing, rule: flag.rule(), start_of_output };
+        config.common().arguments.push(argument);
     }
     Ok(())
 }
@@ -100,7 +103,7 @@ fn bears_on_output(bearing: Bearing, value: Text) -> bool {
     let incidental: [&[u8]; 5] =
         [b"-fresolution=", b"-flto-jobs=", b"jobs=", b"cache-dir=", b"cache-policy="];
     match bearing {
-        Bearing::Output => true,
+        Bearing::Output | Bearing::SecondOutput => true,
         Bearing::Plugin => !incidental.iter().any(|start| value.starts_with(start)),
         Bearing::Incidental => false,
     }

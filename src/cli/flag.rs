@@ -165,6 +165,11 @@ impl<F: Format> Flag<F> {
         self
     }
 
+    pub const fn names_second_output(mut self) -> Self {
+        self.bearing = Bearing::SecondOutput;
+        self
+    }
+
     /// The flag can change the output only if LTO runs.
     pub const fn for_plugin(mut self) -> Self {
         self.bearing = Bearing::Plugin;

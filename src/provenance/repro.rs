@@ -1,6 +1,6 @@
 //! `--repro`: a tar that makes the same link on another machine.
 //!
-//! No argument or script is rewritten. Files named by absolute paths go under `root/`, where
+//! No input's path and no script is rewritten. Files named by absolute paths go under `root/`, where
 //! `--chroot` finds them, and the others under `work/`, where the link runs. Both sit as many folders
 //! deep as the paths climb with `..`, so that every path stays inside the tar.
 
@@ -87,7 +87,7 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
         ("response.txt".into(), Some(response.as_bytes())),
         ("version.txt".into(), Some(concat!("held ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())),
     ]);
-    if output_name.is_some() {
+    if output_name.is_some() || arguments.iter().any(|argument| argument.start_of_output.is_some()) {
         tree.insert("output".into(), None);
     }
     for read in reads {
@@ -168,8 +168,12 @@ fn place<'a>(tree: &mut Tree<'a>, start: &Start, path: &[u8], read: &'a FileRead
 fn response_file(arguments: &[&Argument], layout: &Layout) -> Vec<u8> {
     let mut lines = vec![join!("--chroot=", chroot(arguments, layout))];
     for argument in arguments {
-        // The other rules only forbid, and they speak of the first machine's folders.
-        if matches!(argument.rule, None | Some(Rule::Sysroot)) {
+        if let Some(start) = argument.start_of_output {
+            // Its folder may be absent, or be that of a newer build.
+            let (flag, path) = argument.text.split_at(start);
+            lines.push(join!(flag, layout.top, "output/", paths::file_name(path)));
+        } else if matches!(argument.rule, None | Some(Rule::Sysroot)) {
+            // The other rules only forbid, and they speak of the first machine's folders.
             lines.push(argument.text.clone());
         }
     }

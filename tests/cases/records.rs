@@ -123,3 +123,25 @@ fn the_version_line_is_one_that_linux_and_configure_scripts_read() {
         assert!(t.ld("start.o --threads 2 --hash-size=31 --pic-veneer").bytes == t.ld("start.o").bytes);
     });
 }
+
+#[test]
+fn a_repro_writes_its_second_outputs_inside_its_own_folder() {
+    x86_64(|t| {
+        t.start(&[]);
+        t.sh("echo 'int start(void) { return 0; }' | clang-19 --target=x86_64-pc-windows-msvc -g -xc -c - -o a.obj");
+        for folder in ["out", "$PWD/out"] {
+            for flags in [
+                format!("start.o --separate-debug-file={folder}/second"),
+                format!("-flavor link a.obj /entry:start /subsystem:console /debug /pdb:{folder}/second"),
+                format!("-m i386pep a.obj -e start --pdb={folder}/second --Xlink=/map:{folder}/map"),
+                format!("-m i386pep a.obj -e start --pdb= --Xlink=/pdb:{folder}/second"),
+            ] {
+                t.sh(&format!(
+                    "set -e; rm -rf repro out first; mkdir out; $HELD {flags} --output=app --repro=r.tar
+                     mv out first; tar xf r.tar; repro/link.sh
+                     cmp repro/a.out app; cmp repro/output/second first/second"
+                ));
+            }
+        }
+    });
+}

@@ -183,10 +183,11 @@ const IMAGE: &[Flag] = &[
         |c, path| {
             c.debug.has_pdb = true;
             c.debug.pdb_path = unless_empty(path);
-        }),
+        }).names_second_output(),
     Flag::checked(&["build-id"], "STYLE", "Put an ID into .buildid: xxh3 (default), md5, sha1, sha256, uuid, 0xHEX or none",
         |c, style| values::store(&mut c.debug.build_id, BuildId::parse(style))).optional(),
-    Flag::checked(&["Xlink"], "FLAG", "Pass one of link.exe's flags", super::directives::apply_link_flag),
+    // The parser puts a known flag in this one's place.
+    Flag::checked(&["Xlink"], "FLAG", "Pass one of link.exe's flags", |_, _| Err("not one of link.exe's flags".into())),
 ];
 
 /// Both command lines take these, with two dashes.

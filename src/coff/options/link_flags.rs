@@ -187,7 +187,7 @@ pub const IGNORED_WARNINGS: Flag =
 const REPORTS: &[Flag] = &[
     Flag::checked(&["debug"], "LIST", "full (default) for a PDB; dwarf, nodwarf, symtab, nosymtab or none", values::debug).optional(),
     Flag::value(&["pdb"], "FILE", "Write the PDB here (default: beside the output)",
-        |c, path| c.debug.pdb_path = Some(path)),
+        |c, path| c.debug.pdb_path = Some(path)).names_second_output(),
     Flag::value(&["pdbaltpath"], "PATH", "What the image calls its PDB (default: %_PDB%, the file's name)",
         |c, path| c.debug.pdb_alternate_path = Some(path)),
     Flag::value(&["pdbsourcepath"], "PATH", "Let relative paths in the PDB start from PATH",

@@ -65,6 +65,17 @@ pub fn parse_for_librarian<'a>(args: &[Text<'a>], files: &mut Files<'a>) -> Resu
     Ok(config)
 }
 
+/// `-Xlink` stands for the flag that it passes, so that the flag's paths are spelled and recorded as any other's.
+fn mingw_word<'a>(token: Token<'a, Coff>, files: &Files<'a>) -> Word<'a, Coff> {
+    if let Token::Flag(flag, passed) = token
+        && flag.name() == "Xlink"
+        && let Some(token) = microsoft::find(link_flags::TOPICS.iter().flat_map(|&(_, flags)| flags), passed)
+    {
+        return Word { token, as_written: Some(files.arena.text(gnu::spell(flag, passed))) };
+    }
+    token.into()
+}
+
 fn microsoft_words<'a>(
     table: &microsoft::Table<Coff>,
     args: &[Text<'a>],
@@ -95,7 +106,7 @@ fn apply<'a>(config: &mut Config<'a>, mut words: Vec<Word<'a, Coff>>, files: &mu
 pub fn parse<'a>(flavor: Flavor, args: &[Text<'a>], files: &mut Files<'a>) -> Result<Config<'a>> {
     let mut config = defaults(flavor);
     let words = match flavor {
-        Flavor::MinGw => MINGW_FLAGS.tokens(args).map(Word::from).collect(),
+        Flavor::MinGw => MINGW_FLAGS.tokens(args).map(|token| mingw_word(token, files)).collect(),
         Flavor::Msvc => microsoft_words(&MSVC_FLAGS, args, files),
     };
     apply(&mut config, words, files)?;

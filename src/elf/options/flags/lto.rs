@@ -31,7 +31,7 @@ pub const FLAGS: &[Flag] = &[
         |c, path| {
             let option = if path.is_empty() { "thinlto-index-only" } else { "thinlto-index-only=" };
             pass(c, option, path);
-        }).optional(),
+        }).optional().names_second_output(),
     Flag::switch(&["thinlto-emit-imports-files"], "Beside each index, list the modules that it imports from",
         |c| pass(c, "thinlto-emit-imports-files", b"")),
     Flag::value(&["thinlto-prefix-replace"], "OLD;NEW", "Write the indices under another prefix",

@@ -67,7 +67,7 @@ pub const FLAGS: &[Flag] = &[
     Flag::checked(&["compress-debug-sections"], "HOW", "Compress debug info: zlib, zstd, zlib:LEVEL, zstd:LEVEL or none",
         set_compression),
     Flag::value(&["separate-debug-file"], "FILE", "Move debug info to FILE (default: the output's name and .dbg)",
-        |c, path| c.output.separate_debug_file = Some(path)).optional(),
+        |c, path| c.output.separate_debug_file = Some(path)).optional().names_second_output(),
     Flag::checked(&["image-base"], "ADDRESS", "Load the output at ADDRESS",
         |c, base| {
             c.layout.image_base = Some(number(base)?);

@@ -50,6 +50,15 @@ system_rust_toolchain(name = "rust", default_edition = "2021", visibility = ["PU
 PINNED = """
 held_pinned_cxx_toolchain(name = "cxx", held = "held", lock = lock, visibility = ["PUBLIC"], %s)
 """
+FOR_TWO_PROCESSORS = """
+held_pinned_cxx_toolchain(name = "x86_64", held = "held", lock = lock)
+held_pinned_cxx_toolchain(name = "arm64", held = "held", lock = lock | {"target": "aarch64"})
+toolchain_alias(
+    name = "cxx",
+    actual = select({"prelude//cpu/constraints:" + cpu: ":" + cpu for cpu in ["arm64", "x86_64"]}),
+    visibility = ["PUBLIC"],
+)
+"""
 MACHINES_COMPILER = """
 load("@prelude//toolchains:cxx.bzl", "system_cxx_toolchain")
 load(":held.bzl", "held_cxx_toolchain")
@@ -473,6 +482,14 @@ class Hosts(unittest.TestCase):
         for setting in ["cpu=arm64", "cpu=riscv64", "system=macos", "system=windows"]:
             flags = [f"--config=worker.{setting}", "--target-platforms=//platform:worker"]
             self.assertIn("cxx-is-for-x86_64-linux", project.attempt("build", *flags, "//:hello").stderr)
+
+    def test_an_alias_chooses_between_toolchains_for_two_processors(self) -> None:
+        project = self.project()
+        project.use_toolchain(FOR_TWO_PROCESSORS)
+        for cpu in ["x86_64", "arm64"]:
+            flags = [f"--config=worker.cpu={cpu}", "--target-platforms=//platform:worker"]
+            targets = project.buck2("cquery", *flags, "deps(//:hello)")
+            self.assertEqual(set(re.findall(r"//:(\w+)-files", targets)), {cpu})
 
     def test_a_lock_of_format_2_opens(self) -> None:
         project = self.project()

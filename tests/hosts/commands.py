@@ -70,7 +70,7 @@ CASES = {
             f"{MINGW} --shared mingw/parts.o mingw/start.o -o out/parts.dll --out-implib out/libparts.dll.a"
             " --output-def out/parts.def"
         ),
-        f"{MINGW} --shared mingw/parts.o --pdb= --Xlink=/natvis:texts/data.txt --Xlink=/out:out/named.dll",
+        f"{MINGW} --shared mingw/parts.o mingw/start.o --pdb= --Xlink=/natvis:texts/data.txt --Xlink=/out:out/named.dll",
         f"{MINGW} mingw/start.o -Lout -lPARTS --gc-sections --icf=all -o out/app.exe {RECORDS}",
         "verify out/m.toml",
     ],

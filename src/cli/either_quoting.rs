@@ -15,7 +15,7 @@ pub fn split(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
         Err(Error::bad_file(path, format!("`{}` could be read in two ways; {cure}", BStr::new(word))))
     };
     let pieces = || text.split(u8::is_ascii_whitespace);
-    if pieces().any(has_a_separator) || text.lines().any(ends_in_a_separator) {
+    if pieces().any(has_a_separator) || text.lines().any(ends_in_a_separator) || has_only_apostrophes(text) {
         let words = split_response(path, text, Some(Quoting::Windows))?;
         return match words.iter().find(|word| has_posix_quoting(word)) {
             Some(word) => doubt(word),
@@ -23,8 +23,10 @@ pub fn split(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
         };
     }
     // `a\(b)` may be a path, or come from a shell.
-    let is_usual = |byte: u8| br#"\"'$"#.contains(&byte);
-    if let Some(piece) = pieces().find(|piece| !escaped_bytes(piece).all(is_usual)) {
+    let is_usual = |piece: &[u8]| {
+        escapes_a_run_path(piece) || escaped_bytes(piece).all(|byte| br#"\"'"#.contains(&byte))
+    };
+    if let Some(piece) = pieces().find(|piece| !is_usual(piece)) {
         return doubt(piece);
     }
     let words = split_response(path, text, Some(Quoting::Posix))?;
@@ -51,12 +53,26 @@ fn ends_in_a_separator(line: &[u8]) -> bool {
     matches!(line, [.., before, b'\\'] if *before != b'\\' && !before.is_ascii_whitespace())
 }
 
-/// Whether Windows' quoting has left something in `word` that was meant to go.
-fn has_posix_quoting(word: &[u8]) -> bool {
-    word == b"\\" || word.ends_with(b"'") || word.contains_str("\\$")
+/// Whether every `'` lies inside a name, as in `C:/Users/O'Brien`, in a text that escapes nothing.
+fn has_only_apostrophes(text: &[u8]) -> bool {
+    text.contains(&b'\'') && !text.contains(&b'\\') && !has_a_single_quote(text)
 }
 
-/// `-Llib\ a.o` looks like `-Lmy\ libs`. Only the folders can tell that it is two words.
+fn has_a_single_quote(text: &[u8]) -> bool {
+    let is_letter = |byte: Option<&u8>| byte.is_some_and(|&byte| paths::is_never_escaped(byte));
+    text.find_iter("'").any(|place| !is_letter(text[..place].last()) || !is_letter(text.get(place + 1)))
+}
+
+fn escapes_a_run_path(text: &[u8]) -> bool {
+    text.contains_str(r"\$ORIGIN") || text.contains_str(r"\${")
+}
+
+/// Whether Windows' quoting has left something in `word` that was meant to go.
+fn has_posix_quoting(word: &[u8]) -> bool {
+    word == b"\\" || has_a_single_quote(word) || escapes_a_run_path(word)
+}
+
+/// `-Llib\ a.o` looks like `-Lmy\ libs`. Only the files can tell that it is two words.
 fn runs_past_a_folder(word: &[u8]) -> bool {
     let value = match word.split_once_str("=") {
         Some((flag, value)) if flag.starts_with(b"-") => value,
@@ -65,5 +81,9 @@ fn runs_past_a_folder(word: &[u8]) -> bool {
     let value = paths::portable(value);
     let Some(space) = value.find_byteset(" \t") else { return false };
     let end_of_name = value[space..].find_byte(b'/').map_or(value.len(), |slash| space + slash);
-    sys::is_folder(as_path(&value[..space])) && sys::real_path(as_path(&value[..end_of_name])).is_none()
+    let (first, second) = (&value[..space], value[space..].trim_ascii_start());
+    let is_a_flag = matches!(second, [b'-', b'-' | b'A'..=b'Z' | b'a'..=b'z', ..]);
+    let next_word = second.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    let may_be_two = is_a_flag || sys::is_folder(as_path(first)) || sys::is_file(as_path(next_word));
+    may_be_two && sys::real_path(as_path(&value[..end_of_name])).is_none()
 }

@@ -19,11 +19,11 @@ impl Quoting {
     }
 }
 
-/// The words of `text`. Unless `quoting` says otherwise they are GNU's, or on Windows what their backslashes show.
+/// The words of `text`. Unless `quoting` says otherwise they are GNU's, or on Windows what the text shows.
 pub fn split_response(path: &BStr, text: &[u8], quoting: Option<Quoting>) -> Result<Vec<BString>> {
     match quoting {
         Some(Quoting::Windows) => split_as_windows(path, text),
-        None if BACKSLASH_SEPARATES && text.contains(&b'\\') => either_quoting::split(path, text),
+        None if BACKSLASH_SEPARATES => either_quoting::split(path, text),
         Some(Quoting::Posix) | None => split_as_posix(path, text),
     }
 }

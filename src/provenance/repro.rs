@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use tar::{Builder, EntryType, Header};
 
 use crate::base::diag::{Error, Result};
+use crate::base::sys;
 use crate::base::sys::paths::{self, as_path};
 use crate::base::text::{BString, ByteSlice, join, shell_word};
 use crate::cli::argument::Argument;
@@ -91,9 +92,11 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
         tree.insert("output".into(), None);
     }
     for read in reads {
-        match paths::under_root(&read.path) {
+        // A library's stored name may have gone into the output.
+        let stored = sys::spelling_for_linux(&read.path).unwrap_or_else(|| read.path.clone());
+        match paths::under_root(&stored) {
             Some(path) => place(&mut tree, &root, &path, read)?,
-            None => place(&mut tree, &work, &read.path, read)?,
+            None => place(&mut tree, &work, &stored, read)?,
         }
     }
     pack(&tree).map_err(Error::io("write", "the tar of --repro"))

@@ -141,8 +141,11 @@ class Names(HostTest):
 
     def test_a_library_is_needed_by_the_name_that_it_has(self) -> None:
         self.held("-shared x86_64/parts.o -o out/libParts.so")
-        self.held("-shared x86_64/start.o -Lout -lparts -o out/user.so")
+        self.held("-shared x86_64/start.o -Lout -lparts -o out/user.so --repro=out/r.tar")
         self.assertIn(b"\0libParts.so\0", (self.out / "user.so").read_bytes())
+        shutil.unpack_archive(self.out / "r.tar", self.out)
+        run(HELD, ["@../response.txt"], self.out / "repro/work")
+        self.assertEqual(digest(self.out / "repro/a.out"), digest(self.out / "user.so"))
 
     def test_patterns_and_flags_know_an_input_by_the_name_that_was_given(self) -> None:
         (self.out / "script").write_text("SECTIONS { .chosen : { *libPARTS.a:*(.text*) } }")
@@ -170,6 +173,14 @@ class Names(HostTest):
         line = "x86_64/start.o -Labsent/../x86_64/lib -lparts -o out/app"
         self.held(line)
         self.assertIn("it is stored as x86_64/lib/libparts.a", self.refusal(line, "--hermetic"))
+
+    @on_windows
+    @unittest.skipIf(IS_REAL, "making a link needs a right")
+    def test_dots_after_a_symbolic_link_are_not_hermetic(self) -> None:
+        self.copy("x86_64/parts.o", "out/parts.o")
+        (self.out / "link").symlink_to(self.folder / "x86_64/lib", target_is_directory=True)
+        line = "x86_64/start.o out/link/../parts.o --hermetic -o out/app"
+        self.assertIn("it is stored as out/parts.o", self.refusal(line))
 
     @on_windows
     def test_only_the_path_in_a_named_stream_is_respelled(self) -> None:
@@ -243,8 +254,12 @@ class Names(HostTest):
     def test_a_response_file_may_have_either_quoting(self) -> None:
         self.copy("x86_64/lib/libparts.a", "out/d/+a/@b/(c)/libparts.a")
         self.copy("x86_64/lib/libparts.a", "out/d e/libparts.a")
+        self.copy("x86_64/lib/libparts.a", "out/d - Copy/O'Brien/libparts.a")
         expected = self.plain()
         for text in [
+            "-Lout/O'Brien x86_64/start.o -Lout/O'Neil x86_64/parts.o",
+            r"x86_64/start.o -Lout/d\ -\ Copy/O\'Brien -lparts",
+            "x86_64/start.o -L'out/d e' -lparts",
             "-Lout\\d\\+a\\@b\\(c)\\\r\nx86_64\\start.o -Lout\\ -lparts -Lout\\",
             "-Lout\\\nx86_64/start.o -Lout\\ x86_64/parts.o",
             r'"x86_64\start.o" "-Lout\d e\\" -lparts',
@@ -260,6 +275,8 @@ class Names(HostTest):
     def test_a_response_file_that_either_quoting_may_fit_is_refused(self) -> None:
         escapes = [r"-o out\@app", r"-soname libc\+\+.so", r"-Lout\ -s", r"-L out\ x86_64/other.o"]
         mixtures = [r"-Lout\a -rpath '$ORIGIN'", r"-Lout\a -rpath \$ORIGIN", "-Lout\\a \\\n-s"]
+        escapes += [r"-Labsent\ -s", r"-Labsent\ x86_64/other.o", r"-Lout\$a"]
+        mixtures += [r"-Lout\a -rpath '$ORIGIN'/../lib", r"-Lout\a -rpath=a:'$ORIGIN':b"]
         for text in escapes + mixtures:
             (self.out / "arguments").write_text(text)
             self.assertIn("could be read in two ways", self.refusal(f"{OBJECTS} @out/arguments"))

@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::host::paths::{MAY_IGNORE_CASE, RESOLVES_DOTS_AS_TEXT};
 use super::paths::{self, as_path};
-use super::read::{is_folder, list_folder, working_directory};
+use super::read::{list_folder, real_path, working_directory};
 use crate::base::text::{BString, ByteSlice, join};
 
 /// The names in a folder, by [`folded`].
@@ -23,7 +23,7 @@ pub(super) fn folded(name: &OsStr) -> Vec<u8> {
 }
 
 /// If Linux would not find what this host finds at `path`, the spelling that it needs: each name in its stored case,
-/// and no `absent/..`, which Windows takes away without a look.
+/// and no `absent/..` or `link/..`, which Windows takes away without a look.
 ///
 /// The folders of an absolute path are one machine's own in any case, so they count only below the working directory.
 #[inline]
@@ -81,14 +81,23 @@ fn respelled_from(start: usize, path: &[u8]) -> BString {
     let mut stored = BString::from(&path[..start]);
     for step in path[start..].split_inclusive(|&byte| byte == b'/') {
         let name = paths::without_final_separators(step);
-        if RESOLVES_DOTS_AS_TEXT && name == ".." && !is_folder(as_path(&join!(stored, "."))) {
-            let absent = paths::without_final_separators(&stored);
-            stored = absent[..absent.len() - paths::file_name(absent).len()].into();
+        if RESOLVES_DOTS_AS_TEXT && name == ".." && !is_a_plain_folder(&stored) {
+            let before = paths::without_final_separators(&stored);
+            stored = before[..before.len() - paths::file_name(before).len()].into();
         } else {
             stored = join!(stored, stored_name(&stored, name), step[name.len()..]);
         }
     }
     stored
+}
+
+/// Only from such a folder does `..` lead back to where the path came from.
+fn is_a_plain_folder(folder: &[u8]) -> bool {
+    let path = as_path(folder);
+    if path.file_name().is_none() {
+        return true;
+    }
+    real_path(path).is_some_and(|real| real.parent() == real_path(&path.join("..")).as_deref())
 }
 
 /// `folder` is empty, or ends in a separator.

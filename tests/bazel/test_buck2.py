@@ -85,6 +85,12 @@ execution_platform = rule(
     impl = _impl,
     attrs = {"host": attrs.dep(default = "prelude//platforms:default"), "is_remote": attrs.bool()},
 )
+
+def _in_order_impl(ctx):
+    platforms = [part[ExecutionPlatformRegistrationInfo].platforms[0] for part in ctx.attrs.parts]
+    return [DefaultInfo(), ExecutionPlatformRegistrationInfo(platforms = platforms)]
+
+in_order = rule(impl = _in_order_impl, attrs = {"parts": attrs.list(attrs.dep())})
 """
 PLATFORM_TARGET = """
 load(":platform.bzl", "execution_platform")
@@ -98,6 +104,14 @@ platform(name = "worker", constraint_values = [
 ])
 execution_platform(name = "platform", host = ":worker", is_remote = read_config("buck2_re_client", "tls") != None)
 """
+MAC_FIRST = """
+load(":platform.bzl", "execution_platform", "in_order")
+platform(name = "mac", constraint_values = ["prelude//cpu/constraints:arm64", "prelude//os/constraints:macos"])
+execution_platform(name = "on_mac", host = ":mac", is_remote = False)
+execution_platform(name = "here", is_remote = False)
+in_order(name = "platform", parts = [":on_mac", ":here"])
+"""
+GENERATOR = 'genrule(name = "generated", out = "greeting.txt", cmd = "$(exe //:hello) > $OUT")'
 USE_PLATFORM = "[build]\nexecution_platforms = root//platform:platform\n"
 
 
@@ -479,12 +493,32 @@ class Hosts(unittest.TestCase):
 
     def test_a_target_platform_that_the_lock_is_not_for_is_refused(self) -> None:
         project = self.project()
+        project.write(".buckconfig.local", "")
         for setting in ["cpu=arm64", "cpu=riscv64", "system=macos", "system=windows"]:
             flags = [f"--config=worker.{setting}", "--target-platforms=//platform:worker"]
-            self.assertIn("cxx-is-for-x86_64-linux", project.attempt("build", *flags, "//:hello").stderr)
+            messages = project.attempt("build", *flags, "//:hello").stderr
+            self.assertRegex(messages, r"toolchains//:cxx\s+is incompatible")
+
+    def test_a_platform_that_the_lock_does_not_serve_is_passed_over(self) -> None:
+        project = self.project()
+        project.write("platform/BUCK", MAC_FIRST)
+        project.write("BUCK", (project.folder / "BUCK").read_text() + GENERATOR)
+        lock = json.loads((project.folder / "toolchains/held.lock.json").read_text())
+        with_a_mac = lock | {"hosts": [lock["hosts"][0], lock["hosts"][0] | {"host": "aarch64-macos"}]}
+        single = (
+            PINNED % 'compatible_with = ["prelude//os/constraints:linux", "prelude//os/constraints:macos"]'
+        )
+        project.use_toolchain(single)
+        output = project.buck2("build", "--show-full-simple-output", "//:generated").strip()
+        self.assertEqual(Path(output).read_text(), "Hello, held!\n")
+        project.write(".buckconfig.local", "")
+        project.write("toolchains/held.lock.json", json.dumps(with_a_mac))
+        project.use_toolchain(single.replace('"held"', '{"x86_64-linux": "held", "aarch64-macos": "held"}'))
+        project.buck2("build", "toolchains//:")
 
     def test_an_alias_chooses_between_toolchains_for_two_processors(self) -> None:
         project = self.project()
+        project.write(".buckconfig.local", "")
         project.use_toolchain(FOR_TWO_PROCESSORS)
         for cpu in ["x86_64", "arm64"]:
             flags = [f"--config=worker.cpu={cpu}", "--target-platforms=//platform:worker"]

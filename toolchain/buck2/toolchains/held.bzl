@@ -45,17 +45,23 @@ def _is_the_client(host: str) -> bool:
     cpu, _, system = host.partition("-")
     return getattr(host_info().arch, "is_" + cpu) and getattr(host_info().os, "is_" + system)
 
-def _only_for(name: str, cpu: str | None = None) -> str:
-    """A target that makes a toolchain incompatible with each platform that names another system than Linux, or another processor."""
-    systems = ["android", "freebsd", "iphoneos", "macos", "windows"]
-    others = {"prelude//os/constraints:" + system: [_SYSTEMS["linux"]] for system in systems}
-    needed = select(others | {"DEFAULT": []})
+def _only_for(system: str, cpu: str | None) -> Select:
+    """A `target_compatible_with` that refuses each platform that names another system or processor. One that names none passes."""
+    systems = ["android", "freebsd", "iphoneos", "linux", "macos", "windows"]
+    needed = select({"prelude//os/constraints:" + other: [_SYSTEMS[system]] for other in systems} | {"DEFAULT": []})
     if cpu:
         cpus = ["arm32", "arm64", "riscv64", "wasm32", "x86_32", "x86_64"]
         needed += select({"prelude//cpu/constraints:" + other: [_CPUS[cpu]] for other in cpus} | {"DEFAULT": []})
-    target = "%s-is-for-%slinux" % (name, cpu + "-" if cpu else "")
-    native.filegroup(name = target, target_compatible_with = needed)
-    return ":" + target
+    return needed
+
+def _for_linux(cpu: str | None, attributes: dict) -> dict:
+    """A toolchain's `attributes`, with the platforms that it builds for. Buck2 takes only one of the two attributes for those."""
+    attributes = dict(attributes)
+    needed = _only_for("linux", cpu) + attributes.get("target_compatible_with", [])
+    one_of = attributes.pop("compatible_with", [])
+    if one_of:
+        needed += select({setting: [] for setting in one_of} | {"DEFAULT": one_of})
+    return attributes | {"target_compatible_with": needed}
 
 def _executable(ctx: AnalysisContext) -> Artifact:
     """The rule's held. To a client with Windows, no source file is executable, so neither would it be on a worker."""
@@ -184,7 +190,6 @@ _with_linker = rule(
     attrs = _OPTIONS | {
         "base": attrs.toolchain_dep(providers = [CxxToolchainInfo]),
         "linker": attrs.exec_dep(providers = [RunInfo]),
-        "only_for": attrs.dep(),
     },
     is_toolchain_rule = True,
 )
@@ -206,7 +211,7 @@ def held_cxx_toolchain(name: str, base: str, held: str | dict[str, str], sysroot
         sysroot = native.glob([sysroot + "/**"]),
         **(_by_host(name, "held", held) if type(held) == "dict" else {"held": held})
     )
-    _with_linker(name = name, base = base, linker = ":%s-linker" % name, linker_flags = linker_flags, only_for = _only_for(name), **kwargs)
+    _with_linker(name = name, base = base, linker = ":%s-linker" % name, linker_flags = linker_flags, **_for_linux(None, kwargs))
 
 def _pins(lock: dict) -> dict[str, dict]:
     """What the lock has for each host. Its first two formats have one host, which is Linux, and name only its processor."""
@@ -254,6 +259,7 @@ _pinned_files = rule(
         "is_for_the_client": attrs.bool(),
         "libraries": attrs.list(attrs.string()),
         "lock": attrs.string(),
+        "runs_on": attrs.exec_dep(doc = "Is compatible with the platforms that can run the installation."),
     },
 )
 
@@ -297,11 +303,21 @@ _pinned = rule(
     attrs = _OPTIONS | {
         "base": attrs.toolchain_dep(providers = [CxxToolchainInfo]),
         "files": attrs.exec_dep(providers = [_PinnedFilesInfo]),
-        "only_for": attrs.dep(),
         "runtime": attrs.dep(),
     },
     is_toolchain_rule = True,
 )
+
+def _declare_for_host(name: str, host: str, needed: Select | list[str], **attributes):
+    native.filegroup(name = name + "-host", target_compatible_with = needed)
+    _pinned_files(
+        name = name,
+        host = host,
+        is_for_the_client = _is_the_client(host),
+        runs_on = ":%s-host" % name,
+        target_compatible_with = needed,
+        **attributes
+    )
 
 def _declare_pinned_files(name: str, held: str | dict[str, str], lock: dict, **attributes):
     """Declares `name`, which has the files for the execution platform that depends on it."""
@@ -310,21 +326,15 @@ def _declare_pinned_files(name: str, held: str | dict[str, str], lock: dict, **a
     if type(held) != "dict":
         if len(hosts) != 1:
             fail("the lock has the hosts %s, so `held` must be a dict that has a held for each" % ", ".join(hosts))
-        _pinned_files(name = name, held = held, host = hosts[0], is_for_the_client = _is_the_client(hosts[0]), **attributes)
+        cpu, _, system = hosts[0].partition("-")
+        _declare_for_host(name, hosts[0], _only_for(system, cpu), held = held, **attributes)
         return
     targets = {}
     for host in hosts:
         if host not in held:
             fail("the lock has the host %s, so `held` must have a held for it" % host)
         targets[host] = ":%s-%s" % (name, host)
-        _pinned_files(
-            name = "%s-%s" % (name, host),
-            exec_compatible_with = _constraints(host),
-            held = held[host],
-            host = host,
-            is_for_the_client = _is_the_client(host),
-            **attributes
-        )
+        _declare_for_host("%s-%s" % (name, host), host, _constraints(host), held = held[host], **attributes)
     native.alias(name = name, **_by_host(name, "actual", targets))
 
 def held_pinned_cxx_toolchain(
@@ -375,9 +385,8 @@ def held_pinned_cxx_toolchain(
         base = ":%s-defaults" % name,
         files = ":%s-files" % name,
         linker_flags = linker_flags,
-        only_for = _only_for(name, lock["target"]),
         runtime = ":%s-runtime" % name,
-        **kwargs
+        **_for_linux(lock["target"], kwargs)
     )
 
 def _find_link(binary: Dependency) -> (str, Artifact):

@@ -112,6 +112,13 @@ class SameBytes(HostTest):
 
 
 class Names(HostTest):
+    def replayed(self, *flags: str) -> Path:
+        """The output of the link in out/r.tar."""
+        shutil.unpack_archive(self.out / "r.tar", self.out)
+        ended = run(HELD, ["@../response.txt", *flags], self.out / "repro/work")
+        self.assertEqual(ended.returncode, 0, ended.stderr)
+        return self.out / "repro/a.out"
+
     def test_a_search_finds_the_file_that_linux_finds(self) -> None:
         self.copy("x86_64/libother.a", "out/first/libPARTS.a")
         self.copy("x86_64/libother.a", "out/SECOND/libparts.a")
@@ -143,9 +150,7 @@ class Names(HostTest):
         self.held("-shared x86_64/parts.o -o out/libParts.so")
         self.held("-shared x86_64/start.o -Lout -lparts -o out/user.so --repro=out/r.tar")
         self.assertIn(b"\0libParts.so\0", (self.out / "user.so").read_bytes())
-        shutil.unpack_archive(self.out / "r.tar", self.out)
-        run(HELD, ["@../response.txt"], self.out / "repro/work")
-        self.assertEqual(digest(self.out / "repro/a.out"), digest(self.out / "user.so"))
+        self.assertEqual(digest(self.replayed()), digest(self.out / "user.so"))
 
     def test_patterns_and_flags_know_an_input_by_the_name_that_was_given(self) -> None:
         (self.out / "script").write_text("SECTIONS { .chosen : { *libPARTS.a:*(.text*) } }")
@@ -181,6 +186,23 @@ class Names(HostTest):
         (self.out / "link").symlink_to(self.folder / "x86_64/lib", target_is_directory=True)
         line = "x86_64/start.o out/link/../parts.o --hermetic -o out/app"
         self.assertIn("it is stored as out/parts.o", self.refusal(line))
+
+    @on_windows
+    def test_a_drive_without_a_separator_stays_out_of_the_output(self) -> None:
+        drive = self.absolute(self.folder)[:2]
+        line = "-flavor link /dll /noentry /export:twice /debug"
+        self.held(line, "msvc/parts.obj", "/out:named.dll")
+        expected = [digest(self.folder / name) for name in ["named.dll", "named.lib"]]
+        self.held(line, "msvc/parts.obj", f"/out:{drive}named.dll")
+        self.assertEqual([digest(self.folder / name) for name in ["named.dll", "named.lib"]], expected)
+        self.held("x86_64/start.o -o out/app --repro=out/r.tar", f"{drive}x86_64/parts.o")
+        self.assertEqual(digest(self.replayed()), self.plain())
+
+    @on_windows
+    def test_a_sysroot_may_be_the_root(self) -> None:
+        folder = self.absolute(self.folder / "x86_64/lib")[2:]
+        self.held("x86_64/start.o --sysroot=/ -lparts -o out/app", f"-L={folder}")
+        self.assertEqual(digest(self.out / "app"), self.plain())
 
     @on_windows
     def test_only_the_path_in_a_named_stream_is_respelled(self) -> None:
@@ -220,10 +242,7 @@ class Names(HostTest):
         self.held(
             "x86_64/start.o -o out/app --repro=out/r.tar", self.absolute(self.folder / "x86_64/parts.o")
         )
-        shutil.unpack_archive(self.out / "r.tar", self.out)
-        ended = run(HELD, ["@../response.txt", "--dependency-file=../deps"], self.out / "repro/work")
-        self.assertEqual(ended.returncode, 0, ended.stderr)
-        self.assertEqual(digest(self.out / "repro/a.out"), self.plain())
+        self.assertEqual(digest(self.replayed("--dependency-file=../deps")), self.plain())
         self.assertIn(" ../root/", (self.out / "repro/deps").read_text(encoding="utf-8"))
 
     @on_windows

@@ -135,8 +135,11 @@ impl<'a> Request<'a> {
 
 /// Resolves a leading `=` or `$SYSROOT`.
 fn in_sysroot(config: &Config, path: &BStr) -> BString {
+    let sysroot = config.common.sysroot.unwrap_or_default();
     match path.strip_prefix(b"=").or(path.strip_prefix(b"$SYSROOT")) {
-        Some(rest) => join!(config.common.sysroot.unwrap_or_default(), rest),
+        // To Windows, two separators at the start would name a server.
+        Some(rest @ [b'/', ..]) => join!(paths::without_final_separators(sysroot), rest),
+        Some(rest) => join!(sysroot, rest),
         None => path.into(),
     }
 }

@@ -57,7 +57,17 @@ fn decode(mut bytes: &[u8]) -> Box<Path> {
 
 pub fn portable(path: &[u8]) -> &[u8] {
     static WITH_SLASHES: Respelled<[u8]> = Respelled::new();
-    if path.contains(&b'\\') { WITH_SLASHES.of(path, with_slashes) } else { path }
+    static FROM_THE_ROOT: Respelled<[u8]> = Respelled::new();
+    let path = if path.contains(&b'\\') { WITH_SLASHES.of(path, with_slashes) } else { path };
+    // `C:a` starts from that drive's own working directory, and its last name would seem to hold the drive.
+    let lacks_a_root = is_absolute(path) && path[0] != b'/' && path.get(2) != Some(&b'/');
+    if lacks_a_root { FROM_THE_ROOT.of(path, with_its_drives_folder) } else { path }
+}
+
+fn with_its_drives_folder(path: &[u8]) -> Box<[u8]> {
+    let (drive, rest) = path.split_at(2);
+    let Ok(folder) = std::path::absolute(as_path(drive)) else { return path.into() };
+    with_slashes(folder.join(as_path(rest)).as_os_str().as_encoded_bytes())
 }
 
 fn with_slashes(path: &[u8]) -> Box<[u8]> {

@@ -354,6 +354,7 @@ fn a_version_that_does_not_exist_gets_a_list_of_those_that_do() {
 /// Its newest Clang has no tools yet. It solves nothing, and shows what it was asked for.
 const MICROMAMBA_IN_MID_RELEASE: &str = r#"#!/bin/sh
 case "$*" in
+  search*osx-64*) echo '{"result": {"pkgs": [{"version": "7"}]}}' ;;
   search*' clang') echo '{"result": {"pkgs": [{"version": "8"}, {"version": "9"}, {"version": "10"}]}}' ;;
   search*' clang=10') echo '{"result": {"pkgs": [{"version": "10"}]}}' ;;
   search*) echo '{"result": {"pkgs": [{"version": "8"}, {"version": "9"}]}}' ;;
@@ -368,5 +369,7 @@ fn clang_is_the_newest_that_has_its_parts() {
             .says("clang==9 clang-tools==9 compiler-rt==9 llvm-tools==9 compiler-rt_linux-aarch64==9");
         t.sh("! PATH=bin $HELD lock --compiler clang --compiler-version 10 2>&1")
             .says("warning: conda-forge has no clang-tools 10, so the lock lacks clangd");
+        t.sh("! PATH=bin $HELD lock --compiler clang --host x86_64-linux --host x86_64-macos 2>&1")
+            .says("the very same version of Clang, and conda-forge has none of 8, 9, 10 for x86_64-macos");
     });
 }

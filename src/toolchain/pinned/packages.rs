@@ -222,7 +222,15 @@ fn choose_clang_version(request: &Request, parts: &[Part]) -> Result<String> {
     let mut candidates = solver::versions(&spec, &first).unwrap_or_default();
     for &host in &request.hosts[1..] {
         let versions = solver::versions(&spec, &machine_of(host));
+        let offered = candidates.join(", ");
         candidates.retain(|version| is_among(version, &versions));
+        if candidates.is_empty() && !offered.is_empty() {
+            let cause =
+                format!("conda-forge has none of {offered} for {host}; choose another --compiler-version");
+            return Err(Error::Usage(format!(
+                "every host needs the very same version of Clang, and {cause}"
+            )));
+        }
     }
     let count_parts =
         |version: &String| parts.iter().filter(|part| is_among(version, &part.versions)).count();

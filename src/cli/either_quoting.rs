@@ -9,13 +9,16 @@ use crate::base::sys;
 use crate::base::sys::paths::{self, as_path};
 use crate::base::text::{BStr, BString, ByteSlice};
 
+/// Each space costs a look at the disk, so those far into a word get none.
+const LONGEST_FOLDER: usize = 1024;
+
 pub fn split(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
     let doubt = |word: &[u8]| {
         let cure = "write `/` for a separator, or pass --rsp-quoting=windows or --rsp-quoting=posix";
         Err(Error::bad_file(path, format!("`{}` could be read in two ways; {cure}", BStr::new(word))))
     };
     let pieces = || text.split(u8::is_ascii_whitespace);
-    if pieces().any(has_a_separator) || text.lines().any(ends_in_a_separator) || has_only_apostrophes(text) {
+    if pieces().any(has_a_separator) || ends_a_folder(text) || has_only_apostrophes(text) {
         let words = split_response(path, text, Some(Quoting::Windows))?;
         return match words.iter().find(|word| has_posix_quoting(word)) {
             Some(word) => doubt(word),
@@ -48,9 +51,19 @@ fn has_a_separator(piece: &[u8]) -> bool {
     escaped_bytes(piece).any(|byte| byte == b'.' || paths::is_never_escaped(byte))
 }
 
-/// A backslash that continues a line stands alone.
-fn ends_in_a_separator(line: &[u8]) -> bool {
-    matches!(line, [.., before, b'\\'] if *before != b'\\' && !before.is_ascii_whitespace())
+/// Whether a backslash ends a name and a line, or would end a name with a space, which Windows does not allow.
+/// One that continues a line stands alone.
+fn ends_a_folder(text: &[u8]) -> bool {
+    text.find_iter("\\").any(|place| {
+        let follows_a_name =
+            text[..place].last().is_some_and(|byte| *byte != b'\\' && !byte.is_ascii_whitespace());
+        let ends_the_word = match &text[place + 1..] {
+            [] | [b'\r' | b'\n', ..] => true,
+            [b' ' | b'\t', after @ ..] => after.first().is_none_or(u8::is_ascii_whitespace),
+            _ => false,
+        };
+        follows_a_name && ends_the_word
+    })
 }
 
 /// Whether every `'` lies inside a name, as in `C:/Users/O'Brien`, in a text that escapes nothing.
@@ -79,7 +92,11 @@ fn runs_past_a_folder(word: &[u8]) -> bool {
         _ => word.strip_prefix(b"-L").unwrap_or(word),
     };
     let value = paths::portable(value);
-    let Some(space) = value.find_byteset(" \t") else { return false };
+    (0..value.len().min(LONGEST_FOLDER))
+        .any(|place| value[place].is_ascii_whitespace() && may_part_at(value, place))
+}
+
+fn may_part_at(value: &[u8], space: usize) -> bool {
     let end_of_name = value[space..].find_byte(b'/').map_or(value.len(), |slash| space + slash);
     let (first, second) = (&value[..space], value[space..].trim_ascii_start());
     let is_a_flag = matches!(second, [b'-', b'-' | b'A'..=b'Z' | b'a'..=b'z', ..]);

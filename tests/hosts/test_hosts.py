@@ -279,6 +279,8 @@ class Names(HostTest):
             "-Lout/O'Brien x86_64/start.o -Lout/O'Neil x86_64/parts.o",
             r"x86_64/start.o -Lout/d\ -\ Copy/O\'Brien -lparts",
             "x86_64/start.o -L'out/d e' -lparts",
+            "x86_64/start.o -Lx86_64/lib\\ \r\n-lparts",
+            r"x86_64/start.o -Lx86_64/lib\  -lparts",
             "-Lout\\d\\+a\\@b\\(c)\\\r\nx86_64\\start.o -Lout\\ -lparts -Lout\\",
             "-Lout\\\nx86_64/start.o -Lout\\ x86_64/parts.o",
             r'"x86_64\start.o" "-Lout\d e\\" -lparts',
@@ -294,7 +296,7 @@ class Names(HostTest):
     def test_a_response_file_that_either_quoting_may_fit_is_refused(self) -> None:
         escapes = [r"-o out\@app", r"-soname libc\+\+.so", r"-Lout\ -s", r"-L out\ x86_64/other.o"]
         mixtures = [r"-Lout\a -rpath '$ORIGIN'", r"-Lout\a -rpath \$ORIGIN", "-Lout\\a \\\n-s"]
-        escapes += [r"-Labsent\ -s", r"-Labsent\ x86_64/other.o", r"-Lout\$a"]
+        escapes += [r"-Labsent\ -s", r"-Labsent\ x86_64/other.o", r"-Lout\$a", r'-L"my lib"\ -s']
         mixtures += [r"-Lout\a -rpath '$ORIGIN'/../lib", r"-Lout\a -rpath=a:'$ORIGIN':b"]
         for text in escapes + mixtures:
             (self.out / "arguments").write_text(text)
@@ -403,6 +405,11 @@ class Outputs(HostTest):
         self.refusal("x86_64/start.o -o out/app --dependency-file=out/deps")
         self.refusal(f"{OBJECTS} -o out/app --dependency-file=out/deps --manifest=out/absent/m.toml")
         self.assertEqual(self.texts_in_out(), {"app": "old", "deps": "old"})
+
+    def test_an_output_gets_the_letter_case_that_was_asked_for(self) -> None:
+        self.held(f"{OBJECTS} -o out/App -Map=out/MAP")
+        self.held(f"{OBJECTS} -o out/app -Map=out/map")
+        self.assertEqual(self.names_in_out(), ["app", "map"])
 
     def test_read_only_files_are_replaced(self) -> None:
         for name in ["app", "map"]:

@@ -44,6 +44,12 @@ pub fn spelling_for_linux(path: &[u8]) -> Option<BString> {
     Some(respelled_from(start, path)).filter(|stored| stored != path)
 }
 
+/// Whether the last name of `path` is stored in another letter case.
+pub(super) fn has_another_case(path: &Path) -> bool {
+    let path = paths::of_path(path);
+    spelling_for_linux(path).is_some_and(|stored| paths::file_name(&stored) != paths::file_name(path))
+}
+
 /// Gives the folders that are the machine's own their stored case, so that two paths can be compared.
 /// The other names are the build's, and stay as they were written, since Linux heeds their case.
 pub fn with_machines_case(from_root: PathBuf, was_absolute: bool) -> PathBuf {

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use super::folder::NewParents;
 use super::host::files::{self, close, exchange, symlink, write_at};
+use super::letter_case::has_another_case;
 use super::new_file::{Body, NewFile};
 use super::paths::Shown;
 use super::read;
@@ -232,7 +233,10 @@ fn publish(target: &Target, body: Body, may_be_undone: bool, old: &mut Old) -> i
         return overwrite(file, &bytes);
     };
     let mut is_first_of_its_name = false;
-    if may_be_undone {
+    if target.old.is_some() && has_another_case(path) {
+        // A file that takes the old one's place may get its name too.
+        *old = Old::Aside(move_aside(path)?);
+    } else if may_be_undone {
         match exchange(new.path(), path) {
             Ok(()) => {
                 *old = Old::Aside(new);

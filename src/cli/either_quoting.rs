@@ -20,10 +20,14 @@ pub fn split(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
     let pieces = || text.split(u8::is_ascii_whitespace);
     if pieces().any(has_a_separator) || ends_a_folder(text) || has_only_apostrophes(text) {
         let words = split_response(path, text, Some(Quoting::Windows))?;
-        return match words.iter().find(|word| has_posix_quoting(word)) {
-            Some(word) => doubt(word),
-            None => Ok(words),
-        };
+        let mut before: &[u8] = b"";
+        for word in &words {
+            if has_posix_quoting(word) || (word.ends_with(b"\\") && !is_a_folder(before, word)) {
+                return doubt(word);
+            }
+            before = word;
+        }
+        return Ok(words);
     }
     // `a\(b)` may be a path, or come from a shell.
     let is_usual = |piece: &[u8]| {
@@ -82,16 +86,28 @@ fn escapes_a_run_path(text: &[u8]) -> bool {
 
 /// Whether Windows' quoting has left something in `word` that was meant to go.
 fn has_posix_quoting(word: &[u8]) -> bool {
-    word == b"\\" || has_a_single_quote(word) || escapes_a_run_path(word)
+    has_a_single_quote(word) || escapes_a_run_path(word)
+}
+
+/// `word` without any flag that is joined to it.
+fn path_in(word: &[u8]) -> &BStr {
+    paths::portable(match word.split_once_str("=") {
+        Some((flag, value)) if flag.starts_with(b"-") => value,
+        _ => word.strip_prefix(b"-L").unwrap_or(word),
+    })
+}
+
+/// Whether `word` names a folder of this host. If not, its final backslash may be meant to continue a line.
+fn is_a_folder(before: &[u8], word: &[u8]) -> bool {
+    if word == b"\\" || before.ends_with(b"-rpath") || word.contains_str("-rpath=") {
+        return false;
+    }
+    before == b"-L" || word.starts_with(b"-L") || sys::is_folder(as_path(path_in(word)))
 }
 
 /// `-Llib\ a.o` looks like `-Lmy\ libs`. Only the files can tell that it is two words.
 fn runs_past_a_folder(word: &[u8]) -> bool {
-    let value = match word.split_once_str("=") {
-        Some((flag, value)) if flag.starts_with(b"-") => value,
-        _ => word.strip_prefix(b"-L").unwrap_or(word),
-    };
-    let value = paths::portable(value);
+    let value = path_in(word);
     (0..value.len().min(LONGEST_FOLDER))
         .any(|place| value[place].is_ascii_whitespace() && may_part_at(value, place))
 }

@@ -73,6 +73,9 @@ pub fn link<'j, 'a>(
 ) -> Result<Link<'j>> {
     job.inputs = info_span!("load").in_scope(|| load::load(&job.config, input_files))?;
     let Job { config, inputs } = &*job;
+    for warning in &inputs.warnings {
+        reporter.warn(warning);
+    }
     let mut lists = SymbolLists::read(config, input_files)?;
     let arena = input_files.arena;
     let resolve =

@@ -107,6 +107,21 @@ impl<'a> Files<'a> {
             .filter(|path| sys::is_file(as_path(&self.rules.locate(path))))
     }
 
+    /// A warning if this host's own linkers would take an earlier one of `candidates` than `taken`, which Linux takes.
+    pub fn passed_over(&self, candidates: &[BString], taken: &BStr) -> Option<String> {
+        let is_found = |path: &&BStr| {
+            !self.is_found_on_linux(path)
+                && self.rules.allows(path)
+                && sys::is_file(as_path(&self.rules.locate(path)))
+        };
+        let earlier = candidates.iter().map(BStr::new).take_while(|&path| path != taken).find(is_found)?;
+        let stored = sys::spelling_for_linux(&self.rules.locate(earlier))?;
+        if sys::is_same_file(as_path(&stored), as_path(&self.rules.locate(taken))) {
+            return None;
+        }
+        Some(format!("using {taken}, as on Linux, where the earlier {earlier} does not find {stored}"))
+    }
+
     /// Whether Linux would find what this host finds at `path`.
     pub fn is_found_on_linux(&self, path: &BStr) -> bool {
         sys::spelling_for_linux(&self.rules.locate(path)).is_none()

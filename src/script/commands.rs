@@ -9,6 +9,7 @@ use super::parser::{Include, Parser};
 use super::version::version_nodes;
 use crate::base::arena::Arena;
 use crate::base::diag::Result;
+use crate::base::sys::paths;
 use crate::base::text::{ByteSlice, Text};
 
 /// Reads a linker script.
@@ -56,7 +57,9 @@ impl<'a> Parser<'_, 'a> {
                 Command::Startup(InputFile { name, is_library: false, as_needed: false, at })
             }
             "SEARCH_DIR" => Command::SearchDir(lexer.argument(Word::Pattern)?),
-            "OUTPUT" => Command::Output(lexer.argument(Word::Pattern)?),
+            "OUTPUT" => {
+                Command::Output(self.arena.text(paths::from_an_input(lexer.argument(Word::Pattern)?)))
+            }
             "OUTPUT_ARCH" => Command::OutputArch(lexer.argument(Word::Pattern)?, at),
             "TARGET" => Command::Target(lexer.argument(Word::Pattern)?, at),
             "ENTRY" => Command::Entry(lexer.argument(Word::Pattern)?),

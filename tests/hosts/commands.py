@@ -58,6 +58,7 @@ CASES = {
     "backslashes_in_inputs": [
         f"x86_64/start.o texts/windows.ld --declared-inputs=texts/windows-declared -o out/a {RECORDS}",
         "x86_64/start.o windows-thin.a --hermetic -o out/b -M",
+        "x86_64/start.o x86_64/parts.o texts/windows-output.ld",
         "x86_64/start.o x86_64/asks.o --hermetic -o out/c",
         f"{LINK} msvc/start.obj msvc/asks.obj --hermetic /out:out/d.exe",
     ],

@@ -51,6 +51,7 @@ TEXTS = {
     "exports.map": b"V1 {\r\n  global: twice;\r\n  local: *;\r\n};\r\n",
     "script.ld": b"INCLUDE sections.ld\r\nINPUT(-lparts)\r\n",
     "windows.ld": b"SEARCH_DIR(x86_64\\lib) INCLUDE texts\\windows-inputs.ld",
+    "windows-output.ld": b"OUTPUT(out\\named)",
     "windows-declared": b"texts\\\r\nx86_64\\start.o\r\nx86_64\\other.o\r\nx86_64\\lib\\\r\n",
     "windows-inputs.ld": b"INPUT(x86_64\\other.o -lparts)",
     "sections.ld": b"SECTIONS {\r\n  . = 0x10000;\r\n  .text : { *x86_64/start.o(.text*) *(.text*) }\r\n}\r\n",

@@ -123,8 +123,12 @@ class Names(HostTest):
         self.copy("x86_64/libother.a", "out/first/libPARTS.a")
         self.copy("x86_64/libother.a", "out/SECOND/libparts.a")
         absolute = "-L" + self.absolute(self.out / "second")
-        self.held("x86_64/start.o -Lout/first -Lout/second -lparts -o out/app", absolute, "-Lx86_64/lib")
+        line = "x86_64/start.o -Lout/first -Lout/second -lparts -o out/app"
+        self.held(line, absolute, "-Lx86_64/lib")
         self.assertEqual(digest(self.out / "app"), self.plain())
+        self.assertIn(
+            "does not find out/first/libPARTS.a", self.refusal(line, "-Lx86_64/lib", "--fatal-warnings")
+        )
 
     def test_a_search_for_windows_finds_the_file_that_linux_finds(self) -> None:
         self.held("-flavor link /lib msvc/other.obj /out:out/p.lib")
@@ -135,6 +139,10 @@ class Names(HostTest):
             "-flavor link /entry:start /subsystem:console msvc/start.obj /out:out/app.exe /libpath:out/FIRST"
         )
         self.assertIn("out/second/P.lib", self.held(line, "/libpath:out/second", "p.lib", "--trace"))
+        self.copy("out/p.lib", "out/third/p.lib")
+        self.assertIn(
+            "does not find out/first/p.lib", self.refusal(line, "/libpath:out/third", "p.lib", "/wx")
+        )
 
     def test_another_letter_case_serves_where_linux_finds_nothing(self) -> None:
         self.held("X86_64/Start.o -Lx86_64/LIB -lParts -o out/app")
@@ -298,6 +306,7 @@ class Names(HostTest):
         mixtures = [r"-Lout\a -rpath '$ORIGIN'", r"-Lout\a -rpath \$ORIGIN", "-Lout\\a \\\n-s"]
         escapes += [r"-Labsent\ -s", r"-Labsent\ x86_64/other.o", r"-Lout\$a", r'-L"my lib"\ -s']
         mixtures += [r"-Lout\a -rpath '$ORIGIN'/../lib", r"-Lout\a -rpath=a:'$ORIGIN':b"]
+        mixtures += ["--wrap=twice\\\n -s", "-rpath out\\\n -s"]
         for text in escapes + mixtures:
             (self.out / "arguments").write_text(text)
             self.assertIn("could be read in two ways", self.refusal(f"{OBJECTS} @out/arguments"))

@@ -110,8 +110,9 @@ impl Search {
         let mut in_other_case = None;
         let mut in_other_folder = None;
         let mut forbidden = None;
-        for candidate in candidates(config, names, start) {
-            let spellings = self.spellings(files, &candidate);
+        let candidates = candidates(config, names, start);
+        for candidate in &candidates {
+            let spellings = self.spellings(files, candidate);
             match spellings.first() {
                 Some(path) if !files.allows(path.as_ref()) => {
                     forbidden.get_or_insert(candidate);
@@ -120,7 +121,10 @@ impl Search {
                 Some(path) if !files.is_found_on_linux(path.as_ref()) => {
                     in_other_folder.get_or_insert(candidate);
                 }
-                Some(path) if *path == candidate => return self.in_any_case(files, candidate),
+                Some(path) if path == candidate => {
+                    self.warnings.extend(files.passed_over(&candidates, path.as_ref()));
+                    return self.in_any_case(files, candidate.clone());
+                }
                 // Other linkers would pass it over, and may yet find the name as it is spelled.
                 Some(_) => {
                     in_other_case.get_or_insert(candidate);
@@ -129,7 +133,7 @@ impl Search {
             }
         }
         match in_other_case.or(in_other_folder).or(forbidden) {
-            Some(candidate) => self.in_any_case(files, candidate),
+            Some(candidate) => self.in_any_case(files, candidate.clone()),
             None => Ok(None),
         }
     }

@@ -30,6 +30,7 @@ pub struct Inputs<'a> {
     pub list: Vec<Input<'a>>,
     /// What the scripts and `--defsym` say, apart from naming inputs.
     pub commands: Vec<Command<'a>>,
+    pub warnings: Vec<String>,
     /// With the folders that scripts have added.
     search: Search,
 }
@@ -209,6 +210,7 @@ impl<'b, 'a> Loader<'b, 'a> {
         for read in opened.reads.drain(..) {
             self.files.record(read);
         }
+        self.inputs.warnings.extend(opened.warning.take());
         let id = InputId { path: opened.path, member: None };
         let input = Input { id, bytes: opened.bytes, state, last_group: state.group, was_searched };
         if state.raw_binary {
@@ -294,6 +296,7 @@ impl<'b, 'a> Loader<'b, 'a> {
             for read in included.reads.drain(..) {
                 self.files.record(read);
             }
+            self.inputs.warnings.extend(included.warning);
             Ok((included.path, arena.lend(text(included.path, included.bytes)?)))
         };
         script::parse(arena, path, arena.lend(text(path, script.bytes)?), &mut include)

@@ -14,13 +14,15 @@ pub struct Opened<'a> {
     /// The names and contents of an archive's members.
     pub members: Vec<(Bytes<'a>, Bytes<'a>)>,
     pub reads: Vec<FileRead<'a>>,
+    pub warning: Option<String>,
 }
 
 impl<'a> Opened<'a> {
     pub fn new(files: &Files<'a>, path: &BStr, asked_by: &BStr, is_raw: bool) -> Result<Self> {
         let path = files.arena.text(path.to_vec());
         let read = files.open(path, asked_by)?;
-        let mut opened = Self { path, bytes: read.bytes, members: Vec::new(), reads: vec![read] };
+        let mut opened =
+            Self { path, bytes: read.bytes, members: Vec::new(), reads: vec![read], warning: None };
         if !is_raw && Format::of(opened.bytes) == Format::Archive {
             // The index is not read: it may be stale or missing, and the members say the same.
             opened.members = archive::members(files, path, opened.bytes, &mut opened.reads)?;
@@ -101,7 +103,7 @@ impl Search {
         for path in files.existing(candidates) {
             let opened = Opened::new(files, path, asked_by, false)?;
             if self.machine.is_none_or(|machine| opened.suits(machine)) {
-                return Ok(opened);
+                return Ok(Opened { warning: files.passed_over(candidates, path), ..opened });
             }
             passed_over += &format!("\n>>> {path} is incompatible: it is for another machine");
         }

@@ -3,7 +3,7 @@
 //! GCC, Clang and Bazel quote as on Linux, and double each separator. People, Ninja and rustc may write paths as they are.
 //! One quoting is chosen for the whole file. A wrong choice could lose an argument, so a doubt is an error.
 
-use super::response::{Quoting, split_response};
+use super::response::Quoting;
 use crate::base::diag::{Error, Result};
 use crate::base::sys;
 use crate::base::sys::paths::{self, as_path};
@@ -12,14 +12,23 @@ use crate::base::text::{BStr, BString, ByteSlice};
 /// Each space costs a look at the disk, so those far into a word get none.
 const LONGEST_FOLDER: usize = 1024;
 
-pub fn split(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
+/// The words of `text`. Unless `quoting` says otherwise they are GNU's, or on Windows what the text shows.
+pub fn split_response(path: &BStr, text: &[u8], quoting: Option<Quoting>) -> Result<Vec<BString>> {
+    match quoting {
+        Some(quoting) => quoting.split(path, text),
+        None if paths::BACKSLASH_SEPARATES => split_either(path, text),
+        None => Quoting::Posix.split(path, text),
+    }
+}
+
+fn split_either(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
     let doubt = |word: &[u8]| {
         let cure = "write `/` for a separator, or pass --rsp-quoting=windows or --rsp-quoting=posix";
         Err(Error::bad_file(path, format!("`{}` could be read in two ways; {cure}", BStr::new(word))))
     };
     let pieces = || text.split(u8::is_ascii_whitespace);
     if pieces().any(has_a_separator) || ends_a_folder(text) || has_only_apostrophes(text) {
-        let words = split_response(path, text, Some(Quoting::Windows))?;
+        let words = Quoting::Windows.split(path, text)?;
         let mut before: &[u8] = b"";
         for word in &words {
             if has_posix_quoting(word) || (word.ends_with(b"\\") && !is_a_folder(before, word)) {
@@ -36,7 +45,7 @@ pub fn split(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
     if let Some(piece) = pieces().find(|piece| !is_usual(piece)) {
         return doubt(piece);
     }
-    let words = split_response(path, text, Some(Quoting::Posix))?;
+    let words = Quoting::Posix.split(path, text)?;
     if (text.contains_str("\\ ") || text.contains_str("\\\t"))
         && let Some(word) = words.iter().find(|word| runs_past_a_folder(word))
     {

@@ -1,8 +1,9 @@
 //! Replaces each `@FILE` with the arguments in it, and puts those of each `held.toml` first.
 
 use super::config_file::ConfigFile;
+use super::either_quoting::split_response;
 use super::flag::Early;
-use super::response::{Quoting, split_response};
+use super::response::Quoting;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
 use crate::base::sys::paths;

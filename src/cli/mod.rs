@@ -6,7 +6,7 @@ pub mod common;
 pub mod common_flags;
 pub mod compiler;
 pub mod config_file;
-mod either_quoting;
+pub mod either_quoting;
 pub mod expand;
 pub mod flag;
 pub mod gnu;
@@ -14,6 +14,7 @@ pub mod microsoft;
 mod output_kind;
 pub mod response;
 pub mod value;
+pub mod windows_words;
 
 pub use output_kind::OutputKind;
 

@@ -1,9 +1,8 @@
 //! The two ways to quote the words of a response file.
 
 use super::value::{Outcome, choice};
-use super::{either_quoting, microsoft};
+use super::windows_words;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::paths::BACKSLASH_SEPARATES;
 use crate::base::text::{self, BStr, BString, ByteSlice};
 
 #[derive(Clone, Copy)]
@@ -17,19 +16,17 @@ impl Quoting {
     pub fn named(style: &[u8]) -> Outcome<Self> {
         choice(style, &[("windows", Self::Windows), ("posix", Self::Posix)])
     }
-}
 
-/// The words of `text`. Unless `quoting` says otherwise they are GNU's, or on Windows what the text shows.
-pub fn split_response(path: &BStr, text: &[u8], quoting: Option<Quoting>) -> Result<Vec<BString>> {
-    match quoting {
-        Some(Quoting::Windows) => split_as_windows(path, text),
-        None if BACKSLASH_SEPARATES => either_quoting::split(path, text),
-        Some(Quoting::Posix) | None => split_as_posix(path, text),
+    pub fn split(self, path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
+        match self {
+            Self::Posix => split_as_posix(path, text),
+            Self::Windows => split_as_windows(path, text),
+        }
     }
 }
 
 fn split_as_windows(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
-    let words = microsoft::split(text).map_err(|line| left_open(path, text, line, "a quote"))?;
+    let words = windows_words::split(text).map_err(|line| left_open(path, text, line, "a quote"))?;
     Ok(words.into_iter().map(|word| word.into_owned().into()).collect())
 }
 

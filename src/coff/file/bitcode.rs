@@ -7,7 +7,7 @@ use super::outline::{Comdat, External, ExternalKind, Outline};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
 use crate::base::text::ByteSlice;
-use crate::cli::microsoft;
+use crate::cli::windows_words;
 use crate::coff::arch::Machine;
 use crate::lto::{SymbolKind, bitcode};
 
@@ -22,7 +22,7 @@ pub fn outline<'a>(object: &Object<'a>) -> Result<Outline<'a>> {
         return Err(Error::bad_file(object.id, cause));
     }
     let entries = bitcode::entries(object.bytes).ok_or_else(damaged)?;
-    let directives = microsoft::split(bitcode::directives(object.bytes).ok_or_else(damaged)?)
+    let directives = windows_words::split(bitcode::directives(object.bytes).ok_or_else(damaged)?)
         .map_err(|_| object.damaged("a quote in its directives is left open"))?;
     let mut outline = Outline {
         externals: Vec::new(),

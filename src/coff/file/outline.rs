@@ -20,7 +20,7 @@ use object::{LittleEndian as LE, pe};
 use super::object::{Object, Symbol};
 use crate::base::diag::{Error, Result};
 use crate::base::text::Text;
-use crate::cli::microsoft;
+use crate::cli::windows_words;
 use crate::input;
 
 pub struct Outline<'a> {
@@ -220,7 +220,9 @@ fn directives<'a>(object: &Object<'a>) -> Result<Vec<Cow<'a, [u8]>>> {
         let Some(Cow::Borrowed(text)) = input::decode(object.contents(number)?) else {
             return Err(object.damaged(".drectve is not UTF-8"));
         };
-        words.extend(microsoft::split(text).map_err(|_| object.damaged("a quote in .drectve is left open"))?);
+        words.extend(
+            windows_words::split(text).map_err(|_| object.damaged("a quote in .drectve is left open"))?,
+        );
     }
     Ok(words)
 }

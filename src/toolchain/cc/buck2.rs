@@ -6,7 +6,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::sys;
 use crate::base::sys::paths::{self, as_path};
 use crate::base::text::{BStr, BString, ByteSlice, join};
-use crate::cli::response::split_response;
+use crate::cli::either_quoting::split_response;
 use crate::input::Files;
 
 /// Names the folder of the compiler's shared libraries. The toolchain also puts it into each program's tree of them.

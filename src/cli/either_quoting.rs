@@ -29,9 +29,15 @@ fn split_either(path: &BStr, text: &[u8]) -> Result<Vec<BString>> {
     let pieces = || text.split(u8::is_ascii_whitespace);
     if pieces().any(has_a_separator) || ends_a_folder(text) || has_only_apostrophes(text) {
         let words = Quoting::Windows.split(path, text)?;
+        // Between double quotes, a single one is plain in both quotings.
+        let mut unquoted =
+            text.split_str("\"").step_by(2).flat_map(|part| part.split(u8::is_ascii_whitespace));
+        if let Some(piece) = unquoted.find(|piece| has_a_single_quote(piece)) {
+            return doubt(piece);
+        }
         let mut before: &[u8] = b"";
         for word in &words {
-            if has_posix_quoting(word) || (word.ends_with(b"\\") && !is_a_folder(before, word)) {
+            if escapes_a_run_path(word) || (word.ends_with(b"\\") && !is_a_folder(before, word)) {
                 return doubt(word);
             }
             before = word;
@@ -91,11 +97,6 @@ fn has_a_single_quote(text: &[u8]) -> bool {
 
 fn escapes_a_run_path(text: &[u8]) -> bool {
     text.contains_str(r"\$ORIGIN") || text.contains_str(r"\${")
-}
-
-/// Whether Windows' quoting has left something in `word` that was meant to go.
-fn has_posix_quoting(word: &[u8]) -> bool {
-    has_a_single_quote(word) || escapes_a_run_path(word)
 }
 
 /// `word` without any flag that is joined to it.

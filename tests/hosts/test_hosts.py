@@ -212,6 +212,16 @@ class Names(HostTest):
         self.held("x86_64/start.o --sysroot=/ -lparts -o out/app", f"-L={folder}")
         self.assertEqual(digest(self.out / "app"), self.plain())
 
+    @unittest.skipIf(IS_REAL and IS_WINDOWS, "making a link needs a right")
+    def test_dots_in_an_input_lead_from_its_real_folder(self) -> None:
+        self.copy("x86_64/parts.o", "out/build/parts.o")
+        self.copy("x86_64/other.o", "out/parts.o")
+        (self.out / "build/lib").mkdir()
+        (self.out / "build/lib/libq.so").write_text("INPUT(../parts.o)")
+        (self.out / "lib").symlink_to("build/lib", target_is_directory=True)
+        self.held("x86_64/start.o -Lout/lib -lq --hermetic -o out/app")
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
     @on_windows
     def test_only_the_path_in_a_named_stream_is_respelled(self) -> None:
         line = (
@@ -287,6 +297,7 @@ class Names(HostTest):
             "-Lout/O'Brien x86_64/start.o -Lout/O'Neil x86_64/parts.o",
             r"x86_64/start.o -Lout/d\ -\ Copy/O\'Brien -lparts",
             "x86_64/start.o -L'out/d e' -lparts",
+            r'''"-Lout\James' PC" x86_64\start.o "x86_64/parts.o"''',
             "x86_64/start.o -Lx86_64/lib\\ \r\n-lparts",
             r"x86_64/start.o -Lx86_64/lib\  -lparts",
             "-Lout\\d\\+a\\@b\\(c)\\\r\nx86_64\\start.o -Lout\\ -lparts -Lout\\",

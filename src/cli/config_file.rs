@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
 use crate::base::diag::{Error, Result};
-use crate::base::sys;
 use crate::base::sys::paths;
 use crate::base::text::{BStr, BString, join};
 
@@ -79,8 +78,6 @@ fn from_toml<T: DeserializeOwned>(path: &BStr, text: &str) -> Result<T> {
 /// sandbox the file is a symlink to somewhere else.
 fn beside(path: &BStr, written: &str) -> BString {
     let written = paths::portable(written.as_bytes());
-    let real = sys::past_links(path, written);
-    let path = real.as_ref().map_or(path, BStr::new);
     match paths::folder(paths::portable(path)) {
         Some(folder) if written == "." && !folder.is_empty() => folder.into(),
         Some(folder) if !paths::is_absolute(written) => paths::in_folder(folder, written),

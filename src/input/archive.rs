@@ -7,7 +7,6 @@ use super::files::{FileRead, Files};
 use super::thin::{self, ThinMember};
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
-use crate::base::sys;
 use crate::base::sys::Bytes;
 use crate::base::sys::paths::{as_path, from_an_input, of_path};
 use crate::base::text::{BStr, BString};
@@ -90,7 +89,5 @@ pub fn damaged(archive: &BStr, cause: impl std::fmt::Display) -> Error {
 
 /// `name` as seen from the folder of `file`.
 pub fn beside(file: &[u8], name: &[u8]) -> BString {
-    let real = sys::past_links(file, name);
-    let file = real.as_ref().map_or(file, |real| real);
     of_path(&as_path(file).with_file_name(as_path(name))).into()
 }

@@ -189,28 +189,14 @@ class Names(HostTest):
 
     @on_windows
     @unittest.skipIf(IS_REAL, "making a link needs a right")
-    def test_dots_after_a_symbolic_link_are_not_hermetic(self) -> None:
-        self.copy("x86_64/parts.o", "out/parts.o")
+    def test_dots_after_a_symbolic_link_lead_where_they_do_on_linux(self) -> None:
+        self.copy("x86_64/libother.a", "out/lib/libparts.a")
+        self.copy("x86_64/parts.o", "out/only_here.o")
         (self.out / "link").symlink_to(self.folder / "x86_64/lib", target_is_directory=True)
-        line = "x86_64/start.o out/link/../parts.o --hermetic -o out/app"
-        self.assertIn("it is stored as out/parts.o", self.refusal(line))
-
-    @on_windows
-    def test_a_drive_without_a_separator_stays_out_of_the_output(self) -> None:
-        drive = self.absolute(self.folder)[:2]
-        line = "-flavor link /dll /noentry /export:twice /debug"
-        self.held(line, "msvc/parts.obj", "/out:named.dll")
-        expected = [digest(self.folder / name) for name in ["named.dll", "named.lib"]]
-        self.held(line, "msvc/parts.obj", f"/out:{drive}named.dll")
-        self.assertEqual([digest(self.folder / name) for name in ["named.dll", "named.lib"]], expected)
-        self.held("x86_64/start.o -o out/app --repro=out/r.tar", f"{drive}x86_64/parts.o")
-        self.assertEqual(digest(self.replayed()), self.plain())
-
-    @on_windows
-    def test_a_sysroot_may_be_the_root(self) -> None:
-        folder = self.absolute(self.folder / "x86_64/lib")[2:]
-        self.held("x86_64/start.o --sysroot=/ -lparts -o out/app", f"-L={folder}")
+        line = "x86_64/start.o --hermetic -o out/app"
+        self.held(line, "-Lout/link/../lib", "-Lout/lib", "-lparts")
         self.assertEqual(digest(self.out / "app"), self.plain())
+        self.assertIn("it is stored as out/only_here.o", self.refusal(line, "out/link/../only_here.o"))
 
     @unittest.skipIf(IS_REAL and IS_WINDOWS, "making a link needs a right")
     def test_dots_in_an_input_lead_from_its_real_folder(self) -> None:

@@ -44,20 +44,6 @@ pub fn spelling_for_linux(path: &[u8]) -> Option<BString> {
     Some(respelled_from(start, path)).filter(|stored| stored != path)
 }
 
-/// If the `..` of a `name` in `file` would not lead from that file's real folder, a path of `file` from which it does.
-pub fn past_links(file: &[u8], name: &[u8]) -> Option<BString> {
-    if !RESOLVES_DOTS_AS_TEXT || !name.starts_with(b"..") {
-        return None;
-    }
-    let real = |path: &Path| real_path(path).map(|real| as_path(paths::of_path(&real)).to_owned());
-    let folder = real(&as_path(file).with_file_name("."))?;
-    if real(&folder.join(as_path(name))) == real(&as_path(file).with_file_name(as_path(name))) {
-        return None;
-    }
-    let inside = folder.strip_prefix(real(top_folder())?).unwrap_or(&folder);
-    Some(paths::of_path(&inside.join(as_path(paths::file_name(file)))).into())
-}
-
 /// Whether the last name of `path` is stored in another letter case.
 pub(super) fn has_another_case(path: &Path) -> bool {
     let path = paths::of_path(path);

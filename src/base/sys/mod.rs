@@ -61,7 +61,7 @@ pub use host::process::{
     stderr_is_terminal, with_main_stack,
 };
 pub use launch::{ClockShift, Ending, Launch, core_count, environment, run_to_end, seconds_since_1970};
-pub use letter_case::{past_links, spelling_for_linux, top_folder, with_machines_case};
+pub use letter_case::{spelling_for_linux, top_folder, with_machines_case};
 pub use new_file::NewFile;
 pub use process::{
     Answer, ask, ask_in, ask_with, become_program, exit_successfully, host_name, is_set, own_executable,

@@ -58,10 +58,38 @@ fn decode(mut bytes: &[u8]) -> Box<Path> {
 pub fn portable(path: &[u8]) -> &[u8] {
     static WITH_SLASHES: Respelled<[u8]> = Respelled::new();
     static FROM_THE_ROOT: Respelled<[u8]> = Respelled::new();
+    static PAST_LINKS: Respelled<[u8]> = Respelled::new();
     let path = if path.contains(&b'\\') { WITH_SLASHES.of(path, with_slashes) } else { path };
     // `C:a` starts from that drive's own working directory, and its last name would seem to hold the drive.
     let lacks_a_root = is_absolute(path) && path[0] != b'/' && path.get(2) != Some(&b'/');
-    if lacks_a_root { FROM_THE_ROOT.of(path, with_its_drives_folder) } else { path }
+    let path = if lacks_a_root { FROM_THE_ROOT.of(path, with_its_drives_folder) } else { path };
+    if path.contains_str("/..") { PAST_LINKS.of(path, past_links) } else { path }
+}
+
+/// To Linux, `link/..` is the folder above the link's target. Where something lies at that meaning, this spells it out.
+fn past_links(path: &[u8]) -> Box<[u8]> {
+    let mut meaning = PathBuf::new();
+    let mut has_passed_a_link = false;
+    for step in as_path(path).components() {
+        if step == Component::ParentDir
+            && meaning.file_name().is_some()
+            && let Ok(real) = meaning.canonicalize()
+            && let Some(parent) = real.parent()
+            && meaning.join(step).canonicalize().is_ok_and(|as_text| as_text != parent)
+        {
+            meaning = parent.into();
+            has_passed_a_link = true;
+        } else {
+            meaning.push(step);
+        }
+    }
+    if !has_passed_a_link || !meaning.exists() {
+        return path.into();
+    }
+    let top = Path::new(".").canonicalize().unwrap_or_default();
+    let inside = meaning.strip_prefix(top).unwrap_or(&meaning).as_os_str().as_encoded_bytes();
+    let end = if path.ends_with(b"/") { "/" } else { "" };
+    with_slashes(&join!(if inside.is_empty() { b"." } else { inside }, end))
 }
 
 fn with_its_drives_folder(path: &[u8]) -> Box<[u8]> {

@@ -417,6 +417,14 @@ class Outputs(HostTest):
         self.held(f"{OBJECTS} -o out/app -Map=out/map")
         self.assertEqual(self.names_in_out(), ["app", "map"])
 
+    @unittest.skipIf(IS_REAL and IS_WINDOWS, "making a link needs a right")
+    def test_the_target_of_a_linked_side_output_is_not_lost(self) -> None:
+        (self.out / "real").write_text("old")
+        (self.out / "map").symlink_to("real")
+        self.held(f"{OBJECTS} -o out/app -Map=out/map")
+        self.assertEqual(self.names_in_out(), ["app", "map", "real"])
+        self.assertIn("twice", (self.out / "map").read_text())
+
     def test_read_only_files_are_replaced(self) -> None:
         for name in ["app", "map"]:
             (self.out / name).write_text("old")

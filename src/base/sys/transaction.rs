@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use super::folder::NewParents;
 use super::host::files::{self, close, exchange, symlink, write_at};
-use super::letter_case::has_another_case;
+use super::letter_case::{folded, has_another_case};
 use super::new_file::{Body, NewFile};
 use super::paths::Shown;
 use super::read;
@@ -267,8 +267,22 @@ fn publish(target: &Target, body: Body, may_be_undone: bool, old: &mut Old) -> i
 
 fn move_aside(path: &Path) -> io::Result<Temporary> {
     let (_, aside) = Temporary::create(folder_of(path), Cleanup::Delayed, |name| File::create_new(name))?;
-    files::rename(path, aside.path())?;
+    if is_a_hidden_link(path) {
+        fs::copy(path, aside.path())?;
+    } else {
+        files::rename(path, aside.path())?;
+    }
     Ok(aside)
+}
+
+/// Wine shows a symbolic link of Unix as a plain file, and would move the link's target in its place.
+fn is_a_hidden_link(path: &Path) -> bool {
+    let (Some(real), Some(folder)) = (read::real_path(path), read::real_path(folder_of(path))) else {
+        return false;
+    };
+    let is_itself =
+        real.parent() == Some(&folder) && real.file_name().map(folded) == path.file_name().map(folded);
+    !is_itself && !path.is_symlink()
 }
 
 /// The file is shortened last, so the old bytes still have their room if the disk is full.

@@ -198,6 +198,23 @@ class Names(HostTest):
         self.assertEqual(digest(self.out / "app"), self.plain())
         self.assertIn("it is stored as out/only_here.o", self.refusal(line, "out/link/../only_here.o"))
 
+    @on_windows
+    def test_a_drive_without_a_separator_stays_out_of_the_output(self) -> None:
+        drive = self.absolute(self.folder)[:2]
+        line = "-flavor link /dll /noentry /export:twice /debug"
+        self.held(line, "msvc/parts.obj", "/out:named.dll")
+        expected = [digest(self.folder / name) for name in ["named.dll", "named.lib"]]
+        self.held(line, "msvc/parts.obj", f"/out:{drive}named.dll")
+        self.assertEqual([digest(self.folder / name) for name in ["named.dll", "named.lib"]], expected)
+        self.held("x86_64/start.o -o out/app --repro=out/r.tar", f"{drive}x86_64/parts.o")
+        self.assertEqual(digest(self.replayed()), self.plain())
+
+    @on_windows
+    def test_a_sysroot_may_be_the_root(self) -> None:
+        folder = self.absolute(self.folder / "x86_64/lib")[2:]
+        self.held("x86_64/start.o --sysroot=/ -lparts -o out/app", f"-L={folder}")
+        self.assertEqual(digest(self.out / "app"), self.plain())
+
     @unittest.skipIf(IS_REAL and IS_WINDOWS, "making a link needs a right")
     def test_dots_in_an_input_lead_from_its_real_folder(self) -> None:
         self.copy("x86_64/parts.o", "out/build/parts.o")

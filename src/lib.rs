@@ -14,6 +14,7 @@ mod inspect;
 mod isa;
 mod link;
 mod lto;
+mod macho;
 mod output;
 mod passes;
 mod pdb;

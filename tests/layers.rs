@@ -6,12 +6,13 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 
 /// A module may import only those after it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "commands",
     "audit",
     "analysis",
     "toolchain",
     "link",
+    "macho",
     "coff",
     "pdb",
     "elf",
@@ -32,9 +33,12 @@ const LAYERS: [&str; 19] = [
 const PATH_STARTS: [&str; 6] = ["crate", "super", "std", "libc", "rustix", "windows_sys"];
 
 /// Each of these modules, with the only others that may name it. What those offer in turn is open to all.
-const PRIVATE_MODULES: [(&str, &[&str]); 7] = [
+const PRIVATE_MODULES: [(&str, &[&str]); 10] = [
     ("elf", &["link::elf"]),
     ("coff", &["link::coff", "link::librarian"]),
+    ("macho", &["link::macho"]),
+    ("macho::arch::arm64", &["macho::arch"]),
+    ("macho::arch::x86_64", &["macho::arch"]),
     ("pdb", &["coff", "link::coff"]),
     ("elf::arch::x86_64", &["elf::arch"]),
     ("elf::arch::aarch64", &["elf::arch"]),

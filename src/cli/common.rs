@@ -92,6 +92,17 @@ impl PassOptions<'_> {
         self.gc == Some(true)
     }
 
+    /// What has put the ordered sections first, in words.
+    pub fn source_of_order(&self) -> &'static str {
+        if self.order_file.is_some() {
+            "the order file"
+        } else if self.call_graph_file.is_some() {
+            "--call-graph-ordering-file"
+        } else {
+            "the objects' call-graph profile"
+        }
+    }
+
     pub fn icf(&self) -> Icf {
         self.icf.unwrap_or(Icf::None)
     }

@@ -23,6 +23,11 @@ pub trait Syntax {
         None
     }
 
+    /// Whether what follows an `@` is the path of a response file.
+    fn names_response_file(&self, _path: &[u8]) -> bool {
+        true
+    }
+
     /// The flags among `args` that take effect before any response file beside them is opened, with their values.
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)>;
 }
@@ -93,8 +98,10 @@ impl<'a> Expansion<'_, 'a> {
         }
         for arg in args {
             match arg.strip_prefix(b"@") {
-                Some(path) => self.read_response(paths::portable(path), out)?,
-                None => out.push(arg),
+                Some(path) if self.syntax.names_response_file(path) => {
+                    self.read_response(paths::portable(path), out)?
+                }
+                _ => out.push(arg),
             }
         }
         Ok(())

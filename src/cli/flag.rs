@@ -230,6 +230,7 @@ impl<F: Format> Flag<F> {
     /// Where in `value` a path on the host starts, which held spells in its own way.
     pub fn start_of_path(&self, value: &[u8]) -> Option<usize> {
         match self.takes {
+            Takes::Value("SEGMENT,SECTION,FILE") => memchr::memchr_iter(b',', value).nth(1),
             Takes::Value("NAME=FILE") => value.iter().position(|&byte| byte == b'='),
             Takes::Value("FILE" | "@FILE" | "DIR" | "LIB") | Takes::OptionalValue("FILE" | "DIR" | "LIB") => {
                 Some(0)

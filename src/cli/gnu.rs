@@ -73,7 +73,11 @@ impl<F: Format> Table<F> {
     }
 
     /// What `arg` stands for. If its value is the next argument, this takes that from `rest`.
-    fn token<'a>(&self, arg: Text<'a>, rest: &mut Peekable<impl Iterator<Item = Text<'a>>>) -> Token<'a, F> {
+    pub fn token<'a>(
+        &self,
+        arg: Text<'a>,
+        rest: &mut Peekable<impl Iterator<Item = Text<'a>>>,
+    ) -> Token<'a, F> {
         if !arg.starts_with(b"-") || arg == "-" {
             return Token::Input(arg);
         }

@@ -6,6 +6,7 @@ pub mod common;
 pub mod common_flags;
 pub mod compiler;
 pub mod config_file;
+pub mod darwin;
 pub mod either_quoting;
 pub mod expand;
 pub mod flag;

@@ -10,7 +10,7 @@ use super::Command;
 use crate::base::diag::Result;
 use crate::base::{par, sys};
 use crate::cli::flag::{FlagHelp, Takes};
-use crate::link::{DEFAULT_BACKEND, WINDOWS_BACKENDS};
+use crate::link::{DEFAULT_BACKEND, OTHER_BACKENDS};
 
 pub fn completions(shell: Shell) -> Result<ExitCode> {
     let mut command = Command::command().disable_help_flag(true);
@@ -77,7 +77,7 @@ pub fn man() -> Result<ExitCode> {
 fn add_flags(page: &mut Roff) {
     // The flags that every format takes are in each one's list, and the map keeps one copy of their topics.
     let mut topics = par::Map::default();
-    for backend in [DEFAULT_BACKEND].iter().chain(&WINDOWS_BACKENDS) {
+    for backend in [DEFAULT_BACKEND].iter().chain(&OTHER_BACKENDS) {
         topics.extend(backend.flags());
     }
     for (heading, flags) in topics {

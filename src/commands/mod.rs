@@ -27,7 +27,7 @@ use crate::base::diag::{Error, Result};
 use crate::base::reporter;
 use crate::base::sys::{self, paths};
 use crate::base::text::{BString, ByteSlice};
-use crate::cli::microsoft::FLAVOR;
+use crate::cli::{darwin, microsoft};
 use crate::input::Files;
 use crate::link::driver;
 use crate::toolchain::pinned::{launcher, own_link};
@@ -36,7 +36,8 @@ use crate::toolchain::symbol_check;
 /// As diff(1) has it: 0 and 1 are answers, and 2 is the lack of one.
 const TROUBLE: u8 = 2;
 
-/// A hermetic, deterministic linker. Without a subcommand it takes GNU ld's arguments, or after `-flavor link` link.exe's.
+/// A hermetic, deterministic linker. Without a subcommand it takes GNU ld's arguments, after `-flavor link` link.exe's,
+/// and after `-flavor darwin` ld64's.
 #[derive(Parser)]
 #[command(name = "held", bin_name = "held", disable_help_subcommand = true)]
 enum Command {
@@ -76,7 +77,8 @@ fn run_as_named(args: Vec<BString>) -> ExitCode {
             link_for_pinned_compiler(rest).unwrap_or_else(|error| fail(&error, ExitCode::FAILURE))
         }
         (b"ld" | b"ld.held" | b"real-ld", _) => link(rest),
-        (b"held-link" | b"lld-link", _) if !is_flavored(rest) => link_with_leading(&FLAVOR, rest),
+        (b"held-link" | b"lld-link", _) if !is_flavored(rest) => link_with_leading(&microsoft::FLAVOR, rest),
+        (b"ld64.held" | b"ld64.lld", _) if !is_flavored(rest) => link_with_leading(&darwin::FLAVOR, rest),
         // Configure scripts ask a cross linker what it can do, and pass no `-m`.
         (b"x86_64-w64-mingw32-ld", _) => link_with_leading(&["-m", "i386pep"], rest),
         (b"held-cc", _) => cc::run(rest),
@@ -99,9 +101,9 @@ fn run_as_named(args: Vec<BString>) -> ExitCode {
     }
 }
 
-/// Whether the arguments start with `-flavor link`, which rustc passes to a linker of any name.
+/// Whether the arguments start with a `-flavor`, which rustc passes to a linker of any name.
 fn is_flavored(args: &[BString]) -> bool {
-    args.first_chunk::<2>().is_some_and(|first| *first == FLAVOR)
+    args.first_chunk::<2>().is_some_and(|first| *first == microsoft::FLAVOR || *first == darwin::FLAVOR)
 }
 
 /// Whether the first argument is a plain word that names no file, so that a link could only fail.

@@ -229,7 +229,12 @@ impl<'a> Files<'a> {
         self.rules.absolute(path)
     }
 
-    /// The same in its stored case, so that two names of a file are equal.
+    /// The way from the working directory to an absolute `path`.
+    pub fn relative(&self, path: &BStr) -> PathBuf {
+        self.rules.relative(path)
+    }
+
+    /// As [`Self::absolute`], in its stored case, so that two names of a file are equal.
     pub fn absolute_as_stored(&self, path: &BStr) -> PathBuf {
         let stored = sys::spelling_for_linux(path);
         self.absolute(stored.as_ref().map_or(path, BStr::new))

@@ -150,6 +150,20 @@ impl<'a> HermeticRules<'a> {
         Some(working_directory.join(path.strip_prefix(name).ok()?))
     }
 
+    /// On another drive than the working directory's, it stays absolute.
+    pub fn relative(&self, path: &BStr) -> PathBuf {
+        let absolute = self.absolute(path);
+        let absolute = self.respelled(&absolute).unwrap_or(absolute);
+        let mut up = PathBuf::new();
+        for folder in sys::top_folder().ancestors() {
+            if let Ok(down) = absolute.strip_prefix(folder) {
+                return up.join(down);
+            }
+            up.push("..");
+        }
+        absolute
+    }
+
     /// Each path from the root, and also [respelled](Self::respelled) where it can be.
     fn spellings<'p>(&self, paths: impl IntoIterator<Item = &'p BStr>) -> Vec<PathBuf> {
         let mut folders = Map::<PathBuf, Option<PathBuf>>::default();

@@ -1,6 +1,10 @@
 //! What is true of a machine's instructions in any object format.
 
+pub mod aarch64;
+mod relocation_error;
 pub mod x86_64;
+
+pub use relocation_error::RelocationError;
 
 /// Whether execution goes on after the end of some code.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -1,6 +1,7 @@
 //! The manifest: all that an output is a function of, and what came out. `docs/hermetic.md` gives the
 //! format. A change to these structures is a change of format.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
@@ -82,7 +83,7 @@ pub struct SectionDigest {
 
 /// A section of a finished output, as its format reads it back.
 pub struct OutputSection<'a> {
-    pub name: &'a [u8],
+    pub name: Cow<'a, [u8]>,
     pub size: u64,
     pub bytes: &'a [u8],
 }
@@ -243,7 +244,7 @@ impl OutputDigest {
         messages.extend(sections.iter().map(|section| section.bytes));
         let digests = sha256::of_each(&messages);
         let describe = |(section, digest): (&OutputSection, _)| SectionDigest {
-            name: String::from_utf8_lossy(section.name).into_owned(),
+            name: String::from_utf8_lossy(&section.name).into_owned(),
             size: section.size,
             sha256: hex::encode(digest),
         };

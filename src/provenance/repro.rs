@@ -70,14 +70,14 @@ pub fn repro_tar(arguments: &[&Argument], reads: &[FileRead], output_name: Optio
     let layout = Layout::new(&root, &work, output_name);
 
     // These choose the syntax, so they cannot stand in the response file.
-    let is_microsoft = arguments.first().is_some_and(|first| first.text == FLAVOR[0]);
-    let (flavor, arguments) = if is_microsoft {
-        ("-flavor link --rsp-quoting=posix ", &arguments[FLAVOR.len()..])
-    } else {
-        ("", arguments)
+    let (flavor, arguments) = match arguments {
+        [flag, name, rest @ ..] if flag.text == FLAVOR[0] => {
+            (format!("-flavor {} --rsp-quoting=posix ", name.text), rest)
+        }
+        _ => (String::new(), arguments),
     };
     let response = response_file(arguments, &layout);
-    let mut script = link_script(&reads, flavor, &layout);
+    let mut script = link_script(&reads, &flavor, &layout);
     if output_name.is_some() {
         script.extend_from_slice(&join!("cp ", shell_word(&layout.output), " ", layout.top, "a.out\n"));
     }

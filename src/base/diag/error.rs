@@ -48,6 +48,12 @@ impl Error {
         Self::BadLine { file: file.to_string(), line, cause: cause.to_string() }
     }
 
+    /// For a symbol that these files define.
+    pub fn duplicate(symbol: String, files: impl IntoIterator<Item = impl Display>) -> Self {
+        let place = |file: &dyn Display| Place { file: file.to_string(), ..Place::default() };
+        Self::Duplicate { symbol, definitions: files.into_iter().map(|file| place(&file)).collect() }
+    }
+
     /// For `map_err`: "cannot `action` `path`: ...".
     pub fn io<E: Into<io::Error>>(action: &'static str, path: impl Display) -> impl FnOnce(E) -> Self {
         move |source| Self::Io { action, path: path.to_string(), source: source.into() }

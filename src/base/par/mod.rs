@@ -113,6 +113,19 @@ pub fn map_slices<T: Send, R: Send>(
     map_mut(&mut slices, |index, slice| work(index, slice))
 }
 
+/// For each of `count` items, the lowest that is the same.
+pub fn first_equal(
+    count: usize,
+    hash: impl Fn(usize) -> u64 + Sync,
+    is_same: impl Fn(usize, usize) -> bool + Sync,
+) -> Vec<u32> {
+    const RUN: usize = 512;
+    let table = Interner::new(count, 1, count);
+    let intern = |at: usize| table.intern(hash(at), (0, at as u32), |(_, other)| is_same(at, other as usize));
+    let key_ids = map_runs(count, RUN, |run| run.map(intern).collect::<Vec<_>>());
+    map(&key_ids, |key_ids| key_ids.iter().map(|&key_id| table.first(key_id).1).collect::<Vec<_>>()).concat()
+}
+
 /// Like `vec![value; len]`, with the page faults shared among the threads.
 pub fn repeat<T: Clone + Send>(value: T, len: usize) -> Vec<T> {
     const SHORTEST_JOB: usize = 1 << 14;

@@ -18,7 +18,7 @@ pub fn output_sections(bytes: Bytes<'_>) -> object::Result<Vec<OutputSection<'_>
     let mut sections = Vec::new();
     for header in headers {
         sections.push(OutputSection {
-            name: header.name(strings)?,
+            name: header.name(strings)?.into(),
             size: header.virtual_size.get(LE).into(),
             bytes: header.pe_data(bytes)?,
         });

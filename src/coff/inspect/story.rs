@@ -157,14 +157,7 @@ impl StoryBuilder<'_, '_> {
         let (earlier, rest) = output.members.split_at(index);
         let has_bytes = |id: &&SectionId| program.sections[**id].size > 0;
         let rank = selection.order.iter().position(|&ordered| ordered == location.section);
-        let passes = &program.config.common.passes;
-        let ordered_by = if passes.order_file.is_some() {
-            "the order file"
-        } else if passes.call_graph_file.is_some() {
-            "--call-graph-ordering-file"
-        } else {
-            "the objects' call-graph profile"
-        };
+        let ordered_by = program.config.common.passes.source_of_order();
         Some(Position {
             output_section: output.name.to_string(),
             address: program.config.image.base() + u64::from(layout.address(location)?),

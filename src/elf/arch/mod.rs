@@ -13,9 +13,8 @@ use super::model::synthetic_section::SyntheticSection;
 use super::options::{Errata, Machine};
 use crate::isa::Ending;
 
-pub use relocation::{
-    Base, Expression, Field, RelocationError, RelocationRow, RelocationType, RelocationTypes, Tls,
-};
+pub use crate::isa::RelocationError;
+pub use relocation::{Base, Expression, Field, RelocationRow, RelocationType, RelocationTypes, Tls};
 
 pub fn of(machine: Machine) -> &'static dyn Arch {
     match machine {

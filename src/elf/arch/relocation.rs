@@ -22,6 +22,7 @@
 //! The x86-64 psABI gives no formulas for TLS, so that table borrows the operators of AArch64's.
 
 use crate::elf::model::elf_class::ElfClass;
+use crate::isa::RelocationError;
 
 #[derive(Clone, Copy)]
 pub struct RelocationType {
@@ -97,28 +98,6 @@ pub enum Signedness {
     Signed,
     /// A value may fit as a signed number or as an unsigned one.
     Either,
-}
-
-/// Why a relocation cannot be applied.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum RelocationError {
-    OutOfRange { value: i64, min: i64, max: i64 },
-    Misaligned { value: i64, alignment: u64 },
-    OutsideSection,
-    OutsidePieces,
-    UnknownCode,
-}
-
-impl RelocationError {
-    #[inline]
-    pub fn check(value: i64, min: i64, max: i64) -> Result<i64, Self> {
-        if (min..=max).contains(&value) { Ok(value) } else { Err(Self::OutOfRange { value, min, max }) }
-    }
-
-    #[inline]
-    pub fn check_signed(value: i64, bits: u32) -> Result<i64, Self> {
-        Self::check(value, -1 << (bits - 1), (1 << (bits - 1)) - 1)
-    }
 }
 
 #[inline(always)]

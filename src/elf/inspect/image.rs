@@ -30,7 +30,11 @@ pub fn output_sections(bytes: Bytes<'_>) -> object::Result<Vec<OutputSection<'_>
     let mut sections = Vec::new();
     for header in table.iter().skip(1) {
         let name = table.section_name(LE, header)?;
-        sections.push(OutputSection { name, size: header.sh_size(LE), bytes: header.data(LE, bytes)? });
+        sections.push(OutputSection {
+            name: name.into(),
+            size: header.sh_size(LE),
+            bytes: header.data(LE, bytes)?,
+        });
     }
     Ok(sections)
 }

@@ -21,7 +21,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 pub use survivors::Survivors;
 
 use super::graph::{Fold, SectionId, SectionSet};
-use crate::base::par::{self, Interner};
+use crate::base::par::{self, first_equal};
 
 /// Sections in one job.
 const RUN: usize = 512;
@@ -78,19 +78,6 @@ fn with_shared_hash(sections: &[SectionId], hash: impl Fn(SectionId) -> u64 + Sy
     let hashes = hashes.concat();
     let firsts = first_equal(hashes.len(), |at| hashes[at], |a, b| hashes[a] == hashes[b]);
     not_alone(&firsts).map(|at| sections[at]).collect()
-}
-
-/// For each of `count` items, the lowest that is the same.
-fn first_equal(
-    count: usize,
-    hash: impl Fn(usize) -> u64 + Sync,
-    is_same: impl Fn(usize, usize) -> bool + Sync,
-) -> Vec<u32> {
-    let table = Interner::new(count, 1, count);
-    let intern = |at: usize| table.intern(hash(at), (0, at as u32), |(_, other)| is_same(at, other as usize));
-    let key_ids = par::map_runs(count, RUN, |run| run.map(intern).collect::<Vec<_>>());
-    par::map(&key_ids, |key_ids| key_ids.iter().map(|&key_id| table.first(key_id).1).collect::<Vec<_>>())
-        .concat()
 }
 
 /// The items that are not alone in their group. `firsts` is what [`first_equal`] gave.

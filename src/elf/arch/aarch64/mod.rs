@@ -1,6 +1,5 @@
 //! AArch64, as "ELF for the Arm 64-bit Architecture" has it.
 
-mod encode;
 mod plt;
 mod relax;
 mod relocations;
@@ -15,12 +14,12 @@ use super::{
     Arch, DynamicKinds, PltBase, PltEntry, PltSizes, Protection, RangeThunks, Relaxation, RelocationError,
     Site, TargetInfo,
 };
-use crate::base::par::Set;
 use crate::elf::model::elf_class::ElfClass;
 use crate::elf::model::format::{Rela, Relocation, align_up};
 use crate::elf::model::section_address::SectionAddress;
 use crate::elf::model::synthetic_section::SyntheticSection;
 use crate::isa::Ending;
+use crate::isa::aarch64::{self, encode};
 
 pub struct AArch64;
 
@@ -74,15 +73,11 @@ impl Arch for AArch64 {
         )
     }
 
-    /// Code takes its address by `adr`, or by `bl` to the next instruction. An `adrp` always has a relocation.
     fn takes_own_address(&self, code: &[u8], relocations: &[Rela]) -> bool {
-        const CALL_NEXT: u32 = 0x9400_0001;
-        let relocated: Set<u64> = relocations.iter().map(|rela| Relocation::from(rela).offset).collect();
-        let words = code.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
-        (0..).step_by(4).zip(words).any(|(offset, word)| {
-            let is_adr = word & 0x9f00_0000 == encode::ADR;
-            (is_adr || word == CALL_NEXT) && !relocated.contains(&offset)
-        })
+        aarch64::takes_own_address(
+            code,
+            relocations.iter().map(|rela| Relocation::from(rela).offset).collect(),
+        )
     }
 
     fn ending(&self, code: &[u8]) -> Ending {

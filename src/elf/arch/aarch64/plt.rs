@@ -1,7 +1,7 @@
 //! The procedure linkage table.
 
-use super::encode::*;
 use crate::elf::arch::{PltBase, PltEntry, Protection, RelocationError};
+use crate::isa::aarch64::encode::*;
 
 pub const HEADER_SIZE: u64 = 32;
 /// `stp x16, x30, [sp, #-16]!`

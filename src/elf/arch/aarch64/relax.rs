@@ -2,11 +2,11 @@
 
 use object::elf::*;
 
-use super::encode::*;
 use super::relocations::R_AARCH64_PLT32;
 use crate::elf::arch::{Field, Relaxation, RelocationError, Site};
 use crate::elf::model::format::{Rela, Relocation, read_u32};
 use crate::elf::model::section_address::SectionAddress;
+use crate::isa::aarch64::encode::*;
 
 pub fn relax(relaxation: Relaxation, site: Site) -> Result<(), RelocationError> {
     let Site { code, relocation, place, value } = site;

@@ -5,11 +5,11 @@
 
 use object::elf::*;
 
-use super::encode::*;
 use crate::elf::arch::Field::{self, Instruction as In, Short, Signed32, Word};
 use crate::elf::arch::RelocationRow;
 use crate::elf::arch::relocation::Signedness::{Either, Signed};
 use crate::elf::arch::relocation::relocation_types;
+use crate::isa::aarch64::encode::*;
 
 pub const R_AARCH64_PLT32: u32 = 314;
 const R_AARCH64_GOTPCREL32: u32 = 315;

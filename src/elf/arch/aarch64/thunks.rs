@@ -8,10 +8,10 @@
 use object::elf::{R_AARCH64_CALL26, R_AARCH64_JUMP26};
 
 use super::AArch64;
-use super::encode::*;
 use crate::elf::arch::{RangeThunks, RelocationError};
 use crate::elf::model::format::read_u32;
 use crate::elf::options::Errata;
+use crate::isa::aarch64::encode::*;
 
 const B: u32 = 0x1400_0000;
 /// `bti c`, `bti j`, `bti jc`, `paciasp` and `pacibsp`: `br x16` may land on any of them.

@@ -2,7 +2,7 @@
 //!
 //! Each encoder takes an instruction and a value, and gives the instruction with that value in its field.
 
-use crate::elf::arch::RelocationError;
+use crate::isa::RelocationError;
 
 pub const NOP: u32 = 0xd503_201f;
 pub const BTI_C: u32 = 0xd503_245f;

@@ -1,0 +1,11 @@
+//! ld64's command line.
+
+mod config;
+mod flags;
+mod parse;
+mod patterns;
+mod values;
+
+pub use config::{Config, FileType, InputMode, InputName, ReportOptions, Undefined};
+pub use flags::{FLAGS, help};
+pub use parse::parse;

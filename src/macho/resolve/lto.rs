@@ -1,0 +1,223 @@
+//! Link-time optimisation of LLVM's bitcode, through `--lto-compiler`.
+//!
+//! Bitcode takes part in resolution like any object. The compiler then hears which of its definitions have won, and
+//! which of those other code can see. Its objects take the bitcode's place in the table, and resolution goes on.
+
+use index_vec::IndexVec;
+
+use super::loader::Loader;
+use super::table::Claim;
+use crate::base::diag::{Error, Result};
+use crate::base::sys::{self, Bytes, paths};
+use crate::base::text::{BStr, BString, Text, join};
+use crate::cli::OutputKind;
+use crate::input::InputId;
+use crate::lto::{
+    Compiler, Family, Optimizer, Setup, SymbolResolution, bitcode, complete_llvm_options, libcalls,
+};
+use crate::macho::file::{GlobalKind, Header, Object};
+use crate::macho::load::Candidate;
+use crate::macho::model::symbol::{SymbolFlags, SymbolId};
+use crate::passes::graph::FileId;
+
+/// What compiled code for macOS may use although its bitcode does not, without the leading `_`.
+const RUNTIME_NAMES: [&[u8]; 7] = [
+    b"__bzero",
+    b"__chkstk_darwin",
+    b"__cxa_atexit",
+    b"__sincos_stret",
+    b"__sincosf_stret",
+    b"bzero",
+    b"memset_pattern16",
+];
+
+pub fn compile(loader: &mut Loader, roots: &[(SymbolId, &str)]) -> Result<()> {
+    want_libcalls(loader);
+    loader.settle()?;
+    let modules = bitcode_files(loader);
+    let config = loader.config;
+    let Some(path) = config.common.lto.compiler else {
+        let cause =
+            "it is LLVM's bitcode; pass --lto-compiler with the path of clang, or compile without -flto";
+        return Err(Error::bad_file(loader.candidates[modules[0]].object.id, cause));
+    };
+    // A second definition would make LLVM fail in its own words, or be lost without a trace.
+    if let Some(&(id, file)) = loader.table.duplicates.first()
+        && !config.symbols.allow_dead_duplicates
+    {
+        let files = [loader.table.entries[id].file, file].map(|file| loader.candidates[file].object.id);
+        return Err(Error::duplicate(config.spell(loader.table.names.texts[id]), files));
+    }
+    let read = loader.files.open(path, "--lto-compiler")?;
+    // Under `--chroot`, this path differs from the flag's.
+    let path = read.path.clone();
+    let own_bytes = loader.files.record(read);
+    let triple = bitcode::triple(loader.candidates[modules[0]].object.bytes);
+    let (family, mut options) = Compiler::probe(path.as_ref(), triple, &config.common.lto.compiler_flags)?;
+    if family != Family::Llvm {
+        return Err(Error::bad_file(path, "for macOS, --lto-compiler must be a Clang"));
+    }
+    options.extend(config.common.lto.plugin_options.iter().map(|&option| option.into()));
+    options.extend(config.common.lto.llvm_options.iter().cloned());
+    complete_llvm_options(&mut options, own_bytes, loader.files)?;
+    let setup = Setup {
+        path: path.as_ref(),
+        family,
+        options: &Vec::from_iter(options.iter().map(BStr::new)),
+        output_path: config.output_path(),
+        // dyld may replace a weak definition even in a program, so none is taken for final unless it is hidden.
+        output_kind: OutputKind::Shared,
+        wrapped: &[],
+        redefined: &[],
+        style: config.common.reports.style,
+    };
+    let compiler = Compiler::start(&setup, &config.common.lto.compiler_flags)?;
+    offer_modules(&compiler, loader, &modules, &seen_from_outside(loader, roots))?;
+    let mut objects = Vec::new();
+    for path in compiler.compile()?.files {
+        objects.push(
+            loader
+                .files
+                .arena
+                .read(paths::as_path(&path))
+                .map_err(Error::io("read", "an object that the compiler made"))?,
+        );
+    }
+    drop(compiler);
+    replace_modules(loader, &modules, objects)
+}
+
+fn bitcode_files(loader: &Loader) -> Vec<FileId> {
+    loader.order.iter().copied().filter(|&file| loader.candidates[file].object.is_bitcode).collect()
+}
+
+fn may_be_called_by_new_code(name: &[u8]) -> bool {
+    name.strip_prefix(b"_").is_some_and(|name| libcalls::is_for_llvm(name) || RUNTIME_NAMES.contains(&name))
+}
+
+/// A member of bitcode cannot join after the compiler has run, so one that the new code may call joins before.
+fn want_libcalls(loader: &mut Loader) {
+    for id in loader.table.entries.indices() {
+        let name = loader.table.names.texts[id];
+        if let Some(member) = loader.table.demands.offer_of(id.index())
+            && loader.candidates[member].object.is_bitcode
+            && may_be_called_by_new_code(name)
+        {
+            loader.want_for_linker(name);
+        }
+    }
+}
+
+/// Whether machine code, the linker or dyld uses each name, so that the compiler must keep it as it is.
+fn seen_from_outside(loader: &Loader, roots: &[(SymbolId, &str)]) -> IndexVec<SymbolId, bool> {
+    let table = &loader.table;
+    let mut is_seen = IndexVec::with_capacity(table.entries.len());
+    for (entry, &name) in table.entries.iter().zip(&table.names.texts) {
+        // A dylib may count on sharing a weak definition with the program, or on being overridden by it.
+        let is_shared = loader.config.offers_exports() || entry.flags.contains(SymbolFlags::IN_A_DYLIB);
+        is_seen
+            .push((is_shared && loader.config.exports(name, entry.flags)) || may_be_called_by_new_code(name));
+    }
+    for &file in &loader.order {
+        if !loader.candidates[file].object.is_bitcode {
+            for global in &loader.globals[file] {
+                is_seen[global.id] = true;
+            }
+        }
+    }
+    for entry in &table.entries {
+        if let Claim::Alias(name) = entry.claim {
+            is_seen[name] = true;
+        }
+    }
+    for &(id, _) in roots {
+        is_seen[id] = true;
+    }
+    is_seen
+}
+
+/// Tells the compiler what has become of each symbol of the modules.
+fn offer_modules<'c>(
+    compiler: &Compiler<'_, 'c>,
+    loader: &Loader<'_, 'c>,
+    modules: &[FileId],
+    is_seen: &IndexVec<SymbolId, bool>,
+) -> Result<()> {
+    for &module in modules {
+        let object = &loader.candidates[module].object;
+        let claim =
+            compiler.offer(object.id.to_string(), object.id.path, 0, object.bytes)?.expect("it is bitcode");
+        let mut resolutions = Vec::new();
+        for global in &loader.globals[module] {
+            let entry = loader.table.entries[global.id];
+            resolutions.push(if global.kind == GlobalKind::Undefined {
+                SymbolResolution::Undefined
+            } else if (entry.file, entry.index) != (module, global.index) {
+                SymbolResolution::LosesToMachineCode
+            } else if is_seen[global.id] {
+                SymbolResolution::Prevails
+            } else {
+                SymbolResolution::PrevailsUnseen
+            });
+        }
+        compiler.admit(&claim, resolutions);
+    }
+    Ok(())
+}
+
+fn replace_modules<'a>(
+    loader: &mut Loader<'_, 'a>,
+    modules: &[FileId],
+    objects: Vec<Bytes<'a>>,
+) -> Result<()> {
+    // The compiler knows neither of the copies in machine code nor of `-hidden-l`, so visibility stays as it was settled.
+    let visibility = SymbolFlags::HIDDEN | SymbolFlags::AUTO_HIDDEN;
+    let mut settled = Vec::new();
+    for &module in modules {
+        for global in std::mem::take(&mut loader.globals[module]) {
+            let entry = &mut loader.table.entries[global.id];
+            if entry.file == module && matches!(entry.claim, Claim::Object | Claim::Common) {
+                entry.claim = Claim::None;
+                settled.push((global.id, entry.flags & visibility));
+            }
+        }
+    }
+    let mut compiled = Vec::new();
+    for (number, bytes) in objects.into_iter().enumerate() {
+        // The compiler's files have random names, so they go by numbers.
+        let id = InputId { path: loader.files.arena.text(format!("<lto.{number}>")), member: None };
+        let header = Header::parse(bytes).map_err(|cause| Error::bad_file(id, cause))?;
+        let own_path =
+            loader.config.debug.lto_object_path.map(|path| loader.files.arena.text(kept_path(path, number)));
+        compiled.push(Candidate {
+            object: Object::parse(id, bytes, &header)?,
+            own_path,
+            is_compiled: true,
+            ..Candidate::default()
+        });
+    }
+    loader.add_compiled(compiled)?;
+    for (id, flags) in settled {
+        let entry = &mut loader.table.entries[id];
+        entry.flags = (entry.flags - visibility) | flags;
+    }
+    loader.settle()?;
+    match bitcode_files(loader).get(modules.len()) {
+        Some(&late) => Err(Error::bad_file(
+            loader.candidates[late].object.id,
+            "it is bitcode, and is needed only after LTO has run; name its library on the command line, or its symbol with -u",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Clang names a file for full LTO, and makes a folder for ThinLTO.
+fn kept_path(path: Text, number: usize) -> BString {
+    if sys::is_folder(paths::as_path(path)) {
+        paths::in_folder(paths::without_final_separators(path), format!("{number}.lto.o"))
+    } else if number == 0 {
+        path.into()
+    } else {
+        join!(path, format!(".{number}.o"))
+    }
+}

@@ -7,7 +7,7 @@
 //!   --complaints=FILE  append complaints to FILE, and end as the linker did
 //!   --seen=DIR         remember links in DIR, and check each distinct one once
 //!   --tools=PATH       look for the peers and binutils here, whatever the link's environment
-//!   --no-peers         for Windows, leave the comparison with the peers to the caller
+//!   --no-peers         for Windows and macOS, leave the comparison with the peers to the caller
 //!   --verbose          say how much was checked, and what could not be
 //! ```
 //!
@@ -31,6 +31,7 @@ mod frames;
 mod image;
 mod inputs;
 mod link;
+mod macho;
 mod map;
 mod pe;
 mod peer;
@@ -126,6 +127,9 @@ fn end_like(status: ExitStatus) -> ! {
 }
 
 fn examine(linker: &OsStr, words: &[OsString], options: &Options) {
+    if let Some(arguments) = macho::Arguments::parse(linker, words) {
+        return macho::check(linker, &arguments, options);
+    }
     if let Some(arguments) = pe::Arguments::parse(linker, words) {
         return pe::check(linker, &arguments, options);
     }

@@ -22,6 +22,9 @@ pub enum Limit {
     NoLldLink,
     OnlyGnuLd,
     PdbAlone,
+    NoLd64Lld,
+    MachOLto,
+    Unmodelled,
 }
 
 impl Limit {
@@ -46,6 +49,15 @@ impl Limit {
             Self::NoPeer => "neither lld nor GNU ld takes these flags, scripts or relocations",
             Self::NoLldLink => "lld-link refuses the link, so the image is held only against its inputs",
             Self::OnlyGnuLd => "lld refuses the link, so the only peer is GNU ld",
+            Self::NoLd64Lld => {
+                "ld64.lld refuses the link or reads a flag otherwise, so the file is held only against its inputs"
+            }
+            Self::MachOLto => {
+                "LTO's objects are gone when the link ends: only the form of a Mach-O file is checked"
+            }
+            Self::Unmodelled => {
+                "the checker does not read thin archives, `$ld$` names, lists of aliases or old stubs: only the form is checked"
+            }
             Self::PdbAlone => "after GC or folding, or without lld's PDB, a PDB is read but not compared",
         }
     }

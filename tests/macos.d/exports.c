@@ -49,6 +49,3 @@ void *find_export_or_trap(const char *symbol) {
   trapped_symbols[trap_count] = symbol;
   return traps + TRAP_SIZE * trap_count++;
 }
-
-static void *apple_dlsym(void *library, const char *name) { return find_export(name); }
-EXPORT(dlsym);

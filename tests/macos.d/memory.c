@@ -8,6 +8,7 @@
 
 #define APPLE_MAP_ANON 0x1000
 
+EXPORT_GLIBC(aligned_alloc);
 EXPORT_GLIBC(bzero);
 EXPORT_GLIBC(calloc);
 EXPORT_GLIBC(ceil);
@@ -16,6 +17,7 @@ EXPORT_GLIBC(fmod);
 EXPORT_GLIBC(free);
 EXPORT_GLIBC(log2);
 EXPORT_GLIBC(malloc);
+EXPORT_GLIBC(memchr);
 EXPORT_GLIBC(memcmp);
 EXPORT_GLIBC(memcpy);
 EXPORT_GLIBC(memmove);
@@ -26,7 +28,11 @@ EXPORT_GLIBC(posix_madvise);
 EXPORT_GLIBC(posix_memalign);
 EXPORT_GLIBC(realloc);
 EXPORT_GLIBC(round);
+EXPORT_GLIBC(strchr);
+EXPORT_GLIBC(strcmp);
+EXPORT_GLIBC(strcpy);
 EXPORT_GLIBC(strlen);
+EXPORT_GLIBC(strncmp);
 EXPORT_AS(__bzero, bzero);
 /* These take one more argument, a bound, which goes unchecked. */
 EXPORT_AS(__memcpy_chk, memcpy);

@@ -9,6 +9,9 @@
 #define APPLE_SC_PAGESIZE 29
 #define APPLE_SC_NPROCESSORS_ONLN 58
 
+extern int __cxa_atexit(void (*)(void *), void *, void *);
+
+EXPORT_GLIBC(__cxa_atexit);
 EXPORT_GLIBC(_exit);
 EXPORT_GLIBC(abort);
 EXPORT_GLIBC(atexit);

@@ -1,7 +1,8 @@
-/* A stand-in for macOS, on which a Mach-O program that needs only libSystem runs under Linux.
+/* A stand-in for macOS, on which a Mach-O program runs under Linux.
  *
- * loader.c does the work of dyld. The other files make libSystem out of glibc: each function takes Apple's numbers and
- * structures, as its headers give them, and turns them into Linux's. It has what held calls, and it trusts its input. */
+ * The files that include image.h do the work of dyld. The others make libSystem out of glibc: each function takes Apple's
+ * numbers and structures, as its headers give them, and turns them into Linux's. It has what held and the tests' programs
+ * call, and it trusts its input. */
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -64,4 +65,5 @@ typedef struct {
   intptr_t key;
   intptr_t offset;
 } ThreadVariable;
+/* Adds those of one image. */
 void set_up_thread_variables(ThreadVariable *variables, size_t count, const void *data, size_t data_size, size_t size);

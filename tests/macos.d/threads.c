@@ -9,13 +9,13 @@
 
 #define DISPATCH_TIME_FOREVER UINT64_MAX
 
-/* Each thread's copy of the program's variables. It lies at the same distance from every thread's pointer. */
+/* Each thread's copy of all images' variables. It lies at the same distance from every thread's pointer. */
 static _Thread_local _Alignas(64) uint8_t own_variables[16384];
-static const void *initial_data;
-static size_t initial_size;
+static uint8_t initial_values[sizeof own_variables];
+static size_t used_size;
 
 /* Code reaches a variable by calling the accessor of its ThreadVariable, which must keep almost every register. The key
- * is the loader's to use, and here holds the distance of `own_variables`. */
+ * is the loader's to use, and here holds the distance of the image's part of `own_variables`. */
 void access_thread_variable(void);
 #ifdef __aarch64__
 __asm__(".text\n"
@@ -37,15 +37,16 @@ __asm__(".text\n"
 EXPORT_AS(_tlv_bootstrap, access_thread_variable);
 
 void set_up_thread_variables(ThreadVariable *variables, size_t count, const void *data, size_t data_size, size_t size) {
-  if (size > sizeof own_variables) {
+  size_t start = (used_size + 63) / 64 * 64;
+  used_size = start + size;
+  if (used_size > sizeof own_variables) {
     die("they are too large for the stand-in", "thread-local variables");
   }
   for (size_t index = 0; index < count; index++) {
-    variables[index].key = (intptr_t)own_variables - (intptr_t)__builtin_thread_pointer();
+    variables[index].key = (intptr_t)&own_variables[start] - (intptr_t)__builtin_thread_pointer();
   }
-  initial_data = data;
-  initial_size = data_size;
-  memcpy(own_variables, initial_data, initial_size);
+  memcpy(&initial_values[start], data, data_size);
+  memcpy(&own_variables[start], data, data_size);
 }
 
 static void apple__tlv_atexit(void (*destroy)(void *), void *variable) {
@@ -62,7 +63,7 @@ typedef struct {
 static void *run_job(void *allocated) {
   Job job = *(Job *)allocated;
   free(allocated);
-  memcpy(own_variables, initial_data, initial_size);
+  memcpy(own_variables, initial_values, used_size);
   return job.function(job.argument);
 }
 
@@ -78,6 +79,8 @@ EXPORT_GLIBC(pthread_attr_destroy);
 EXPORT_GLIBC(pthread_attr_init);
 EXPORT_GLIBC(pthread_attr_setstacksize);
 EXPORT_GLIBC(pthread_detach);
+EXPORT_GLIBC(pthread_getspecific);
+EXPORT_GLIBC(pthread_setspecific);
 EXPORT_GLIBC(pthread_join);
 EXPORT_GLIBC(pthread_self);
 EXPORT_GLIBC(sched_yield);
@@ -87,6 +90,7 @@ static int apple_pthread_threadid_np(pthread_t thread, uint64_t *id) {
   return 0;
 }
 EXPORT(pthread_threadid_np);
+EXPORT_AS(pthread_mach_thread_np, gettid);
 
 /* Rust asks for the main thread's stack only to report an overflow, so these are near enough. */
 static void *apple_pthread_get_stackaddr_np(void) { return program.arguments; }
@@ -112,6 +116,35 @@ EXPORT(pthread_mutex_trylock);
 
 static int apple_pthread_mutex_unlock(Mutex *mutex) { return pthread_mutex_unlock(&mutex->inner); }
 EXPORT(pthread_mutex_unlock);
+
+typedef struct {
+  long signature;
+  pthread_once_t inner;
+} Once;
+
+static int apple_pthread_once(Once *once, void (*function)(void)) { return pthread_once(&once->inner, function); }
+EXPORT(pthread_once);
+
+/* Apple's key is wider than glibc's. */
+static int apple_pthread_key_create(uint64_t *key, void (*destroy)(void *)) {
+  *key = 0;
+  return pthread_key_create((pthread_key_t *)key, destroy);
+}
+EXPORT(pthread_key_create);
+
+typedef struct {
+  long signature;
+  pthread_rwlock_t inner;
+} SharedLock;
+
+static int apple_pthread_rwlock_rdlock(SharedLock *lock) { return pthread_rwlock_rdlock(&lock->inner); }
+EXPORT(pthread_rwlock_rdlock);
+
+static int apple_pthread_rwlock_wrlock(SharedLock *lock) { return pthread_rwlock_wrlock(&lock->inner); }
+EXPORT(pthread_rwlock_wrlock);
+
+static int apple_pthread_rwlock_unlock(SharedLock *lock) { return pthread_rwlock_unlock(&lock->inner); }
+EXPORT(pthread_rwlock_unlock);
 
 /* glibc's condition variable does not fit behind the signature, so it is made on first use. */
 typedef struct {

@@ -140,7 +140,7 @@ pub fn check_import_library(link: &Link, relink: &Relink) {
         };
         let found = match import.lookup {
             Lookup::Name(name) => by_name.get(name).copied(),
-            Lookup::Ordinal(ordinal) => exports.iter().find(|export| export.ordinal == ordinal.into()),
+            Lookup::Ordinal(ordinal) => exports.iter().find(|export| export.ordinal == u32::from(ordinal)),
         };
         let is_right = |found: &&Export| expected.is_none_or(|expected| expected.ordinal == found.ordinal);
         let Some(found) = found.filter(is_right).filter(|_| import.dll == dll) else {

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use fastrand::Rng;
-use targets::{LARGEST_FILE, Outcome, Runner, compared, elf, sample, texts, windows};
+use targets::{LARGEST_FILE, Outcome, Runner, compared, elf, macos, sample, texts, windows};
 
 /// How many damaged copies of each seed are tried. It is a multiple of each number of modes.
 const ROUNDS: u8 = 72;
@@ -220,8 +220,8 @@ fn windows_texts() {
 }
 
 /// The seeds are what the compilers make today.
-fn windows_object(compiler: &str) -> Vec<u8> {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds/windows.cc");
+fn compiled(compiler: &str, seed: &str) -> Vec<u8> {
+    let source = &format!("{}/fuzz/seeds/{seed}", env!("CARGO_MANIFEST_DIR"));
     let folder = tempfile::tempdir().unwrap();
     let mut words = compiler.split(' ');
     let mut command = Command::new(words.next().unwrap());
@@ -232,7 +232,7 @@ fn windows_object(compiler: &str) -> Vec<u8> {
 
 #[test]
 fn codeview_records() {
-    let object = windows_object("clang-19 --target=x86_64-pc-windows-msvc -g -gcodeview");
+    let object = compiled("clang-19 --target=x86_64-pc-windows-msvc -g -gcodeview", "windows.cc");
     let pdb = windows::link(program, "--Xlink=/force --pdb=output.pdb input", &object).unwrap().pdb.unwrap();
     for round in 0..ROUNDS {
         windows::codeview(program, &overwrite(&object, round));
@@ -245,7 +245,7 @@ fn windows_objects() {
     for compiler in
         ["x86_64-w64-mingw32-gcc-posix", "clang-19 --target=x86_64-pc-windows-msvc -Xclang -cfguard"]
     {
-        let object = windows_object(compiler);
+        let object = compiled(compiler, "windows.cc");
         let linked = windows::link(program, "--Xlink=/force input", &object).unwrap();
         assert_eq!(linked.report, Outcome::Success);
         assert_eq!(linked.explanation, Outcome::Success);
@@ -254,5 +254,28 @@ fn windows_objects() {
             bytes.push(round);
             windows::coff(program, &bytes);
         }
+    }
+}
+
+#[test]
+fn macos_objects_and_dylibs() {
+    for (cpu, first_mode) in [("arm64", 0), ("x86_64", 3)] {
+        let object = compiled(&format!("clang-19 --target={cpu}-apple-macos14 -g"), "macos.mm");
+        let (dylib, is_understood) =
+            macos::link(program, &format!("-arch {cpu} -dylib -fixup_chains input"), &object).unwrap();
+        assert!(is_understood);
+        for round in 0..ROUNDS / 2 {
+            let mut bytes = overwrite(if round % 4 == 0 { &dylib } else { &object }, round);
+            bytes.push(first_mode + round % 3);
+            macos::macho(program, &bytes);
+        }
+    }
+}
+
+#[test]
+fn macos_texts() {
+    for seed in [seed!("stub/four.tbd"), seed!("stub/five.tbd")] {
+        assert!(macos::link(program, "-arch arm64 -dylib input", seed).is_some());
+        shake(macos::stub, seed);
     }
 }

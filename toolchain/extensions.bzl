@@ -7,7 +7,7 @@ load("//toolchain/private:linker_repository.bzl", "LINKER_ATTRS")
 load("//toolchain/private:linkers.bzl", "declare_linkers")
 load("//toolchain/private:lock.bzl", "read_lock")
 load("//toolchain/private:pinned_repository.bzl", "pinned_repository")
-load("//toolchain/private:toolchain_attrs.bzl", "CPUS", "TAG_ATTRS")
+load("//toolchain/private:toolchain_attrs.bzl", "CPUS", "TAG_ATTRS", "cpu_of", "system_of")
 load("//toolchain/private:toolchain_repository.bzl", "toolchain_repository")
 load("//toolchain/private:tools.bzl", "tool_labels")
 
@@ -41,20 +41,19 @@ def _target_cpu(tag, default):
     triples = [flag.removeprefix("--target=") for flag in tag.flags if flag.startswith("--target=")]
     program = _compiler_name(tag).split("/")[-1]
     for name in [tag.cpu] + triples + [program]:
-        cpu = name.split("-")[0]
+        cpu = cpu_of(name)
         if cpu in CPUS:
             return cpu
     return default
 
 def _target_os(tag):
-    for name in tag.flags + [_compiler_name(tag)]:
-        if "-w64-" in name:
-            return "windows"
-    return "linux"
+    return system_of(" ".join(tag.flags + [_compiler_name(tag)]))
 
 def _attributes(tag, cpu):
+    if _target_os(tag) == "macos" and not tag.sysroot:
+        fail("held.toolchain(): a toolchain for macOS needs the files of an SDK as its `sysroot`; see docs/macos.md")
     values = {name: getattr(tag, name) for name in TAG_ATTRS}
-    return values | {"cpu": cpu, "is_for_windows": _target_os(tag) == "windows"}
+    return values | {"cpu": cpu, "target_os": _target_os(tag)}
 
 def _entry(tag, name, repository, runs_on, builds_for):
     return _TOOLCHAIN.format(
@@ -92,13 +91,16 @@ def _declare_pinned_toolchains(ctx, tag, lock):
     client = client_host(ctx)
     first = lock.hosts.keys()[0]
     host_of_tools = client if client in lock.hosts else first
-    builds_for = constraints("%s-%s" % (lock.target, _target_os(tag)))
+
+    # For macOS, a lock gives only its Clang, which compiles for every processor.
+    cpu = _target_cpu(tag, lock.target) if _target_os(tag) == "macos" else lock.target
+    builds_for = constraints("%s-%s" % (cpu, _target_os(tag)))
     entries = []
     targets = {}
     for host, pin in lock.hosts.items():
         suffix = "" if host == first else "." + host
         repository = "held_cc_" + tag.name + suffix
-        attributes = _attributes(tag, lock.target) | {"host": host, "launcher": linker_label(host)}
+        attributes = _attributes(tag, cpu) | {"host": host, "launcher": linker_label(host)}
         pinned_repository(
             name = repository,
             answers = tag.answers,

@@ -6,7 +6,7 @@
 use std::iter::Peekable;
 
 use super::apply::Word;
-use super::expand::Syntax;
+use super::expand::{Syntax, is_placeholder};
 use super::flag::{Early, Flag, FlagHelp, Format, Takes, Token, Topic, nearest_name};
 use super::gnu;
 use crate::base::arena::Arena;
@@ -17,9 +17,6 @@ pub const FLAVOR: [&str; 2] = ["-flavor", "darwin"];
 
 /// The flags of every format that ld64 or lld has with one dash.
 const SHARED: [&str; 7] = ["-demangle", "-help", "-mllvm", "-o", "-t", "-v", "-w"];
-
-/// dyld's placeholders, which look like response files.
-const PLACEHOLDERS: [&[u8]; 3] = [b"executable_path", b"loader_path", b"rpath"];
 
 pub struct Table<F: Format> {
     pub topics: &'static [Topic<F>],
@@ -164,7 +161,7 @@ fn synopsis<F: Format>(flag: &Flag<F>, gap: &str) -> String {
 
 impl<F: Format> Syntax for Table<F> {
     fn names_response_file(&self, path: &[u8]) -> bool {
-        !path.split_str("/").next().is_some_and(|first| PLACEHOLDERS.contains(&first))
+        !is_placeholder(path)
     }
 
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {

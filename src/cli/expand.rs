@@ -6,7 +6,7 @@ use super::flag::Early;
 use super::response::Quoting;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Set;
-use crate::base::sys::paths;
+use crate::base::sys::{self, paths};
 use crate::base::text::{BString, ByteSlice, Text};
 use crate::input::{self, Files};
 
@@ -54,9 +54,18 @@ pub fn expand_response_files(args: &[BString], files: &mut Files) -> Result<Vec<
     Ok(Vec::from_iter(expand(&OnlyQuoting, args, files)?.into_iter().map(BString::from)))
 }
 
+/// Whether what follows an `@` starts with one of dyld's placeholders, which look like response files.
+pub fn is_placeholder(path: &[u8]) -> bool {
+    matches!(path.split_str("/").next(), Some(b"executable_path" | b"loader_path" | b"rpath"))
+}
+
 struct OnlyQuoting;
 
 impl Syntax for OnlyQuoting {
+    fn names_response_file(&self, path: &[u8]) -> bool {
+        !is_placeholder(path) || sys::is_file(paths::as_path(path))
+    }
+
     fn early_flags<'a>(&self, args: &[Text<'a>]) -> Vec<(Early, Text<'a>)> {
         let styles = args.iter().filter_map(|&arg| arg.strip_prefix(b"--rsp-quoting="));
         styles.map(|style| (Early::Quoting, style.as_bstr())).collect()

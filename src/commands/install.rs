@@ -91,6 +91,10 @@ fn install_in(destination: &Path, arguments: &Arguments) -> Result<Installed> {
 
 fn survey(installed: &Installed, folder: &Path, arguments: &Arguments) -> Result<Description> {
     let description = describe(installed, &arguments.cc_flag, &arguments.c_flag, &arguments.cxx_flag)?;
+    // A link for macOS takes all its libraries from the user's SDK.
+    if description.is_for_macos() {
+        return Ok(description);
+    }
     let request = sysroot::Request {
         compiler: &installed.compiler(),
         compiler_flags: &arguments.cc_flag,

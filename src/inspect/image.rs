@@ -7,6 +7,9 @@ use object::{Architecture, ObjectKind};
 use crate::base::par;
 use crate::base::sys::Bytes;
 
+/// The name under which a Mach-O file shows the paths of its objects and sources as a section.
+pub const DEBUG_MAP: &str = "(debug map)";
+
 pub struct Image<'a> {
     pub bytes: Bytes<'a>,
     pub architecture: Architecture,
@@ -28,7 +31,7 @@ pub struct Image<'a> {
     pub entry: u64,
     /// The name and value of each field of the headers that does not follow from the code and data.
     pub headers: Vec<(&'static str, String)>,
-    /// The names in an ELF file's table of dynamic symbols.
+    /// The names that an ELF or a Mach-O file shares with others.
     pub exports: Vec<DynamicSymbol<'a>>,
     pub imports: Vec<DynamicSymbol<'a>>,
     /// Only a PE image has one, in its header.
@@ -89,6 +92,16 @@ pub struct Symbol<'a> {
 impl Section<'_> {
     pub fn is_derived(&self) -> bool {
         matches!(self.role, Role::Derived | Role::SymbolTable | Role::BuildId)
+    }
+
+    pub fn is_got(&self) -> bool {
+        self.name == ".got" || self.name.ends_with(",__got")
+    }
+
+    /// Whether each of its entries stands for a symbol, and is a pointer or a jump through one.
+    pub fn holds_slots_or_stubs(&self) -> bool {
+        let of_elf = [".got", ".plt", ".iplt"].iter().any(|name| self.name.starts_with(name));
+        of_elf || [",__got", ",__stubs", ",__la_symbol_ptr"].iter().any(|name| self.name.ends_with(name))
     }
 
     pub fn is_debug(&self) -> bool {

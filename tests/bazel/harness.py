@@ -29,7 +29,7 @@ TOOLS = Path(os.environ.get("HELD_TOOLS", Path.home() / ".cache/held-tools"))
 ARCHIVES = TOOLS / "archives"
 HOST = f"{os.uname().machine}-linux"
 VENDOR = 'bazel_dep(name = "vendor")\nlocal_path_override(module_name = "vendor", path = "vendor")\n'
-PACKAGES = ["covered", "headers", "kinds", "modules", "rule_sets", "runtime", "windows"]
+PACKAGES = ["covered", "headers", "kinds", "macos", "modules", "rule_sets", "runtime", "windows"]
 SECONDS_BEFORE_A_HANG = 1500
 # These builds are too short to repay an optimising JIT, except in hashing the files of a toolchain.
 JVM_FLAGS = ["-XX:+UnlockDiagnosticVMOptions", f"-XX:CompilerDirectivesFile={ROOT}/tests/bazel/jit.json"]

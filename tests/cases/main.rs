@@ -32,6 +32,7 @@ mod inputs;
 mod kernel;
 mod loader;
 mod lto;
+mod macos;
 mod manual;
 mod options;
 mod ordering;

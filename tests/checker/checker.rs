@@ -127,13 +127,16 @@ fn end_like(status: ExitStatus) -> ! {
 }
 
 fn examine(linker: &OsStr, words: &[OsString], options: &Options) {
-    if let Some(arguments) = macho::Arguments::parse(linker, words) {
+    let expansion = expansion_by_driver(linker, words);
+    if let Some(arguments) = macho::Arguments::parse(linker, expansion.as_deref().unwrap_or(words)) {
         return macho::check(linker, &arguments, options);
     }
     if let Some(arguments) = pe::Arguments::parse(linker, words) {
         return pe::check(linker, &arguments, options);
     }
-    let Some(arguments) = link_arguments(linker, words) else { return report::limit(Limit::NoOutput) };
+    let Some(arguments) = link_arguments(linker, words, expansion) else {
+        return report::limit(Limit::NoOutput);
+    };
     let path = options.given.clone().unwrap_or_else(|| arguments.output());
     // What went to a pipe or a device cannot be read back, and the second link's output stands for it.
     let is_stream = path == Path::new("-") || path.starts_with("/dev") || path.starts_with("/proc");
@@ -155,10 +158,9 @@ fn examine(linker: &OsStr, words: &[OsString], options: &Options) {
 }
 
 /// The arguments of the link that a command makes, if it makes one.
-fn link_arguments(linker: &OsStr, words: &[OsString]) -> Option<Arguments> {
-    let has_subcommands =
-        Path::new(linker).file_name().is_some_and(|name| name.as_bytes().starts_with(b"held"));
-    let subcommand = words.first().filter(|_| has_subcommands).and_then(|word| word.to_str()).unwrap_or("");
+fn link_arguments(linker: &OsStr, words: &[OsString], expansion: Option<Vec<OsString>>) -> Option<Arguments> {
+    let subcommand =
+        words.first().filter(|_| has_subcommands(linker)).and_then(|word| word.to_str()).unwrap_or("");
     let arguments = Arguments::parse(words);
     let only_indexes =
         |option: &&str| option.starts_with("thinlto-index-only") || option.starts_with("emit-");
@@ -171,12 +173,23 @@ fn link_arguments(linker: &OsStr, words: &[OsString]) -> Option<Arguments> {
     {
         return None;
     }
-    if subcommand != "cc" {
-        return Some(arguments);
+    match expansion {
+        Some(words) => link_arguments("ld".as_ref(), &words, None),
+        None => Some(arguments),
+    }
+}
+
+/// The linker's arguments, if the command is `held cc`.
+fn expansion_by_driver(linker: &OsStr, words: &[OsString]) -> Option<Vec<OsString>> {
+    if !has_subcommands(linker) || words.first()? != "cc" || words.get(1)? == "-flavor" {
+        return None;
     }
     let printed = relink::tool(linker).args(words).arg("-###").output().expect("cannot run the linker");
-    let expansion = arguments::split(&printed.stderr);
-    link_arguments("ld".as_ref(), expansion.get(1..)?)
+    Some(arguments::split(&printed.stderr).into_iter().skip(1).collect())
+}
+
+fn has_subcommands(linker: &OsStr) -> bool {
+    Path::new(linker).file_name().is_some_and(|name| name.as_bytes().starts_with(b"held"))
 }
 
 fn was_seen(folder: &Path, command: &[u8], output: &[u8]) -> bool {

@@ -239,6 +239,23 @@ impl Case {
         second
     }
 
+    /// Has `link` write `output` on two thread counts, and gives the messages.
+    #[track_caller]
+    pub(super) fn twice(&self, output: &str, link: impl Fn(usize) -> Outcome) -> String {
+        let [first, second] = [1, 3].map(|threads| {
+            let outcome = link(threads);
+            let messages = outcome.messages();
+            outcome.succeeds();
+            (messages, self.read(output))
+        });
+        // lld stamps the time under MinGW.
+        assert!(
+            first == second || self.linker_folder.ends_with("ld.lld"),
+            "the thread count changes {output} or the messages"
+        );
+        second.0
+    }
+
     #[track_caller]
     fn link_fails(&self, driver: &str, arguments: &str) -> String {
         let first = self.link_once(driver, arguments, 1).fails();

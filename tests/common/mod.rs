@@ -23,6 +23,7 @@ mod assembly;
 mod binary;
 mod case;
 mod checker;
+mod macos;
 mod outcome;
 mod windows;
 
@@ -30,6 +31,7 @@ pub use assembly::function;
 pub use binary::Binary;
 pub use case::{Case, Target};
 pub use checker::CHECKER;
+pub use macos::{MacOs, each_mac, macos};
 pub use outcome::Outcome;
 pub use windows::{Windows, windows};
 

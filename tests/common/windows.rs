@@ -131,22 +131,6 @@ impl Windows {
         messages
     }
 
-    #[track_caller]
-    fn twice(&self, output: &str, link: impl Fn(usize) -> Outcome) -> String {
-        let [first, second] = [1, 3].map(|threads| {
-            let outcome = link(threads);
-            let messages = outcome.messages();
-            outcome.succeeds();
-            (messages, self.read(output))
-        });
-        // lld stamps the time under MinGW.
-        assert!(
-            first == second || self.linker().parent().unwrap().ends_with("ld.lld"),
-            "the thread count changes {output} or the messages"
-        );
-        second.0
-    }
-
     /// What a program that has to succeed prints.
     #[track_caller]
     pub fn run(&self, program: &str) -> String {

@@ -19,6 +19,7 @@ CC = "cc --config=sysroot/held.toml --driver-mode=g++"
 THROUGH_CC = "-Wl," + RECORDS.replace(" ", ",")
 MINGW = "-m i386pep -e start"
 LINK = "-flavor link /entry:start /subsystem:console"
+MACOS = "-flavor darwin -arch arm64 -platform_version macos 14 14 -Ltexts -lSystem"
 
 CASES = {
     "elf_program": [
@@ -80,6 +81,14 @@ CASES = {
         f"{LINK} msvc/START.OBJ /libpath:out Parts.Lib /debug /pdbstream:data=texts/data.txt /out:out/app.exe --hermetic {PE_RECORDS}",
         "verify out/m.toml",
         f"{LINK} @texts/arguments.rsp /dll /export:twice /out:out/parts.dll /reproduce:out/repro.tar",
+    ],
+    "macos": [
+        f"{MACOS} -dylib macos/parts.o -o out/libparts.dylib -no_fixup_chains",
+        (
+            f"{MACOS} -e _start -filelist texts/objects -Lout -lparts -dead_strip --icf=all -o out/app"
+            f" --hermetic {RECORDS.replace('-Map', '--Map')}"
+        ),
+        "verify out/m.toml",
     ],
     "messages": [
         "x86_64/start.o -o out/app",

@@ -46,6 +46,10 @@ TEXTS = {
     "declared": b"x86_64/start.o\r\n",
     # Its nesting is beyond held's limit, which a small stack would not reach.
     "deep.ld": b"x = " + b"(" * 100_000,
+    "libSystem.tbd": (
+        b"--- !tapi-tbd\r\ntbd-version: 4\r\ntargets: [ arm64-macos ]\r\ninstall-name: /usr/lib/libSystem.B.dylib\r\n"
+    ),
+    "objects": b"macos\\start.o\r\n",
     "escapes": rb"-soname a\ b.so -rpath \$ORIGIN/a\\c",
     "windows-quoted": rb"""-soname "it's \"a\".so" -rpath a\b\ -s""",
     "exports.map": b"V1 {\r\n  global: twice;\r\n  local: *;\r\n};\r\n",
@@ -58,13 +62,14 @@ TEXTS = {
 }
 
 SCRIPT = """
-mkdir -p x86_64/lib aarch64 mingw msvc linked/a/deep linked/b/deep
+mkdir -p x86_64/lib aarch64 macos mingw msvc linked/a/deep linked/b/deep
 flags=(-c -g -O1 -ffunction-sections -fdata-sections)
 for name in start parts other; do
   gcc "${flags[@]}" -fPIC src/$name.c -o x86_64/$name.o
   aarch64-linux-gnu-gcc "${flags[@]}" -fPIC src/$name.c -o aarch64/$name.o
   x86_64-w64-mingw32-gcc-posix "${flags[@]}" src/$name.c -o mingw/$name.o
   clang-19 --target=x86_64-pc-windows-msvc "${flags[@]}" -gcodeview src/$name.c -o msvc/$name.obj
+  clang-19 --target=arm64-apple-macos14 "${flags[@]}" src/$name.c -o macos/$name.o
 done
 g++ "${flags[@]}" src/main.cc -o x86_64/main.o
 x86_64-w64-mingw32-gcc-posix -s src/holder.c -o holder.exe

@@ -81,7 +81,7 @@ fn judge(link: &Link, folder: &Path) -> Result<&'static str, String> {
     }
     let ours = facts::read(held.output.as_deref());
     let alike = if held.output.is_some() { LINKS_ALIKE } else { "are refused, as by a peer" };
-    let gnu_outcome = link.run_gnu_ld(folder);
+    let gnu_outcome = link.run_system_linker(folder);
     let gnu = facts::read(gnu_outcome.output.as_deref());
     // lld is slow to start, and cannot change the judgement of a link that is just as GNU ld's.
     if ours == gnu {

@@ -98,7 +98,7 @@ impl Link {
         self.run(Linker::Held, folder, &format!("{} --threads={threads}", self.arguments), "held.out")
     }
 
-    pub fn run_gnu_ld(&self, folder: &Path) -> Outcome {
+    pub fn run_system_linker(&self, folder: &Path) -> Outcome {
         self.remembered(Linker::GnuLd, folder, &self.arguments, "gnu.out")
     }
 

@@ -148,7 +148,7 @@ impl Link {
     }
 
     /// lld stands for both peers where GNU ld lacks the flags.
-    pub fn run_gnu_ld(&self, folder: &Path) -> Outcome {
+    pub fn run_system_linker(&self, folder: &Path) -> Outcome {
         if !self.is_mingw() || self.arguments.contains("--delayload") {
             return self.run_lld(folder);
         }

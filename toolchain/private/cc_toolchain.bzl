@@ -29,7 +29,7 @@ def held_cc_toolchain(name, held, visibility, compiler_files = None, lto_files =
     """
     driver = Label(held).same_package_label("held-c++")
     ld = Label(held).same_package_label("ld")
-    real_ld = Label(held).same_package_label("real-ld")
+    real_ld = Label(held).same_package_label("ld64.held" if settings["target_os"] == "macos" else "real-ld")
     module_map = "module.modulemap" if settings["compiler"] == "clang" else None
     by_label = [label for label in [settings.get("compiler_label"), compiler_files] if label]
     sysroot = [settings["sysroot"]] if "sysroot" in settings else []

@@ -29,7 +29,7 @@ def default_compile_flags(ctx):
     optimized = ["-g0", "-O2", "-DNDEBUG"]
 
     # MinGW's hardening needs a library of its own.
-    if not ctx.attr.is_for_windows:
+    if ctx.attr.target_os != "windows":
         # Some distributions define _FORTIFY_SOURCE in the compiler, and a second definition draws a warning.
         always = ["-U_FORTIFY_SOURCE", "-fstack-protector", "-fno-omit-frame-pointer"] + always
         optimized.append("-D_FORTIFY_SOURCE=1")
@@ -38,7 +38,7 @@ def default_compile_flags(ctx):
     flag_sets += flags_for(COMPILES, optimized, feature = "opt")
     for name in ["gc_sections", "icf_all", "icf_safe"]:
         flag_sets += flags_for(COMPILES, _SECTIONS, feature = name)
-    if ctx.attr.compiler != "clang" and not ctx.attr.is_for_windows:
+    if ctx.attr.compiler != "clang" and ctx.attr.target_os != "windows":
         # -fstack-protector guards arrays of char, which GCC no longer knows as such during LTO.
         flag_sets += flags_for(COMPILES, ["-fstack-protector-strong"], feature = "lto")
     return _enabled("default_compile_flags", flag_sets)

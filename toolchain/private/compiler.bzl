@@ -28,7 +28,7 @@ def include_directories(ctx, command, language, working_directory = ""):
     listing = _include_listing(ctx, command, language, working_directory)
     _, _, after_start = listing.partition("#include <...> search starts here:")
     folders, _, _ = after_start.partition("End of search list.")
-    return [line.strip() for line in folders.strip().splitlines()]
+    return [line.strip().removesuffix(" (framework directory)") for line in folders.strip().splitlines()]
 
 def find_program(ctx, command, names):
     """Finds a program that goes with the compiler.

@@ -7,6 +7,7 @@ load("@rules_cc//cc/toolchains:cc_toolchain_config_info.bzl", "CcToolchainConfig
 load(":features.bzl", "features")
 load(":flags.bzl", "COMPILES", "LINKS", "MODULE_CODEGEN", "MODULE_COMPILE", "MODULE_SCAN", "flags_for", "folder_of", "literal")
 load(":link_flags.bzl", "leading_link_flags")
+load(":macos.bzl", "sdk_flags")
 
 # Bazel's built-in features that an action gets only by asking.
 _IN_A_LINK = [
@@ -38,18 +39,25 @@ _OTHER_ACTIONS = {
 # rules_go turns this feature off. Go's linker needs a real compiler, since it tries out flags on a C source.
 _NOT_FOR_GO = "rules_go_unsupported_feature"
 
-_WINDOWS_NAMES = [
-    artifact_name_pattern("dynamic_library", prefix = "", extension = ".dll"),
-    artifact_name_pattern("executable", prefix = "", extension = ".exe"),
-    artifact_name_pattern("interface_library", prefix = "", extension = ".if.lib"),
-]
+_SYSTEMS = {
+    "linux": struct(libc = "glibc", name = "linux-gnu", file_names = []),
+    # With the libc `macosx`, Bazel would expect Apple's libtool in place of `ar`.
+    "macos": struct(libc = "libSystem", name = "apple-macosx", file_names = [
+        artifact_name_pattern("dynamic_library", prefix = "lib", extension = ".dylib"),
+    ]),
+    "windows": struct(libc = "mingw", name = "w64-mingw32", file_names = [
+        artifact_name_pattern("dynamic_library", prefix = "", extension = ".dll"),
+        artifact_name_pattern("executable", prefix = "", extension = ".exe"),
+        artifact_name_pattern("interface_library", prefix = "", extension = ".if.lib"),
+    ]),
+}
 
 def _sysroot_flags(ctx):
     if not ctx.attr.sysroot_has_headers:
         return []
     sysroot = folder_of(ctx.attr.sysroot.label)
     folders = ["-idirafter%s/%s" % (sysroot, folder) for folder in ctx.attr.sysroot_include_directories]
-    flags = ["--sysroot=" + sysroot]
+    flags = sdk_flags(sysroot) if ctx.attr.target_os == "macos" else ["--sysroot=" + sysroot]
     if folders:
         # The compiler would make these folders absolute, so it gets them by name, and no headers from its sysroot.
         flags += ["-isysroot/nonexistent"] + folders
@@ -99,6 +107,7 @@ def _other_configs(ctx, compiler, flags):
 
 def _config_impl(ctx):
     attrs = ctx.attr
+    system = _SYSTEMS[attrs.target_os]
     flags = attrs.flags + _sysroot_flags(ctx)
     compiler = tool(tool = ctx.file.compiler_label) if attrs.compiler_label else tool(path = attrs.tool_paths["gcc"])
     configs = _compile_configs(ctx, compiler, flags)
@@ -107,13 +116,13 @@ def _config_impl(ctx):
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         action_configs = configs,
-        artifact_name_patterns = _WINDOWS_NAMES if attrs.is_for_windows else [],
+        artifact_name_patterns = system.file_names,
         compiler = attrs.compiler,
         cxx_builtin_include_directories = attrs.include_directories,
         features = features(ctx) + [feature(_NOT_FOR_GO, enabled = True)],
         target_cpu = "k8" if attrs.cpu == "x86_64" else attrs.cpu,
-        target_libc = "mingw" if attrs.is_for_windows else "glibc",
-        target_system_name = attrs.cpu + ("-w64-mingw32" if attrs.is_for_windows else "-linux-gnu"),
+        target_libc = system.libc,
+        target_system_name = "%s-%s" % (attrs.cpu, system.name),
         tool_paths = [tool_path(name, path) for name, path in attrs.tool_paths.items()],
         toolchain_identifier = "held-%s-%s" % (attrs.compiler, attrs.cpu),
     )
@@ -131,7 +140,6 @@ toolchain_config = rule(
         "empty_source": attr.label(allow_single_file = True),
         "flags": attr.string_list(),
         "include_directories": attr.string_list(),
-        "is_for_windows": attr.bool(),
         "is_pinned": attr.bool(),
         "is_sysroot_copied": attr.bool(),
         "link_libraries": attr.string_list(),
@@ -146,6 +154,7 @@ toolchain_config = rule(
         "sysroot": attr.label(allow_files = True),
         "sysroot_has_headers": attr.bool(),
         "sysroot_include_directories": attr.string_list(),
+        "target_os": attr.string(values = _SYSTEMS.keys()),
         "tool_paths": attr.string_dict(),
     },
     provides = [CcToolchainConfigInfo],

@@ -11,7 +11,7 @@ _LISTS = {
 }
 
 def _is_native(ctx):
-    return not ctx.attr.lock and not ctx.attr.is_for_windows and ctx.attr.cpu == host_cpu(ctx)
+    return not ctx.attr.lock and ctx.attr.target_os == "linux" and ctx.attr.cpu == host_cpu(ctx)
 
 def compiler_name(ctx):
     """Chooses a toolchain's compiler.
@@ -26,7 +26,7 @@ def compiler_name(ctx):
         return ctx.attr.compiler
     if _is_native(ctx):
         return ctx.getenv("CC", "").strip() or "gcc"
-    return "gcc"
+    return "clang" if ctx.attr.target_os == "macos" else "gcc"
 
 def _split(text):
     """Colons part the flags, and a % makes the next character plain."""

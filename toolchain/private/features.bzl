@@ -7,6 +7,7 @@ load(":flags.bzl", "COMPILES", "LINKS", "MODULE_CODEGEN", "MODULE_COMPILE", "SHA
 load(":header_features.bzl", "header_features", "input_feature")
 load(":link_inputs.bzl", "link_input_features")
 load(":link_libraries.bzl", "library_features")
+load(":macos.bzl", "last_features", "run_paths")
 load(":refusals.bzl", "with_refusals")
 load(":switches.bzl", "switches")
 load(":thin_lto.bzl", "thin_lto")
@@ -34,14 +35,15 @@ def _abilities(ctx):
         "has_configured_linker_path",
         "supports_start_end_lib",
     ]
-    if ctx.attr.is_for_windows:
+    if ctx.attr.target_os == "windows":
         # A DLL can have no undefined symbols, so on Windows a cc_library does not make one.
         names += ["copy_dynamic_libraries_to_binary", "targets_windows"]
     else:
         names.append("supports_pic")
 
         # Under cfi a library's symbols are hidden, so it is of use only inside the program.
-        if "cfi" not in ctx.features:
+        # For macOS, rules_cc's own toolchain makes no dylib of a cc_library either.
+        if "cfi" not in ctx.features and ctx.attr.target_os == "linux":
             names.append("supports_dynamic_linker")
     return [feature(name, enabled = True) for name in names]
 
@@ -56,7 +58,7 @@ def _cxx20_modules():
 
 def _records():
     links = [ACTION_NAMES.cpp_link_dynamic_library, ACTION_NAMES.cpp_link_executable]
-    map = flags_with(links, ["-Xlinker", "-Map=%{output_execpath}.map"], "output_execpath", not_feature = "generate_manifest")
+    map = flags_with(links, ["-Xlinker", "--Map=%{output_execpath}.map"], "output_execpath", not_feature = "generate_manifest")
     manifest = flags_with(links, for_held("--manifest=%{output_execpath}.map"), "output_execpath")
     return [
         feature("generate_linkmap", flag_sets = map),
@@ -65,7 +67,7 @@ def _records():
     ]
 
 def _interface_libraries(ctx):
-    flag = "--out-implib" if ctx.attr.is_for_windows else "--interface-library"
+    flag = "--out-implib" if ctx.attr.target_os == "windows" else "--interface-library"
     flag_sets = flags_for(
         SHARED_LINKS,
         for_held(flag + "=%{interface_library_output_path}"),
@@ -88,7 +90,10 @@ def features(ctx):
       A list of features.
     """
     found = _abilities(ctx) + [feature(name) for name in _SIGNALS + _WITHOUT_EFFECT]
-    found += link_input_features()
+    is_for_macos = ctx.attr.target_os == "macos"
+    if is_for_macos:
+        found.append(run_paths())
+    found += link_input_features(is_for_macos)
 
     # A target that asks for `opt` in another mode gets its collection of garbage too.
     is_opt_mode = ctx.var["COMPILATION_MODE"] == "opt"
@@ -96,7 +101,7 @@ def features(ctx):
     found.append(default_compile_flags(ctx))
     found += switches(ctx)
     found.append(thin_lto())
-    if ctx.attr.is_for_windows:
+    if ctx.attr.target_os == "windows":
         found.append(_pdb(ctx))
     found += _cxx20_modules()
     found += header_features(ctx)
@@ -105,10 +110,13 @@ def features(ctx):
     found.append(input_feature(ctx))
 
     found += _records()
-    soname = flags_with(SHARED_LINKS, ["-Xlinker", "-soname=%{runtime_solib_name}"], "runtime_solib_name")
-    found.append(feature("set_soname", flag_sets = soname))
-    if not ctx.attr.link_with_compiler:
-        found.append(_interface_libraries(ctx))
-    found += library_features(ctx)
+    if is_for_macos:
+        found += last_features()
+    else:
+        soname = flags_with(SHARED_LINKS, ["-Xlinker", "-soname=%{runtime_solib_name}"], "runtime_solib_name")
+        found.append(feature("set_soname", flag_sets = soname))
+        if not ctx.attr.link_with_compiler:
+            found.append(_interface_libraries(ctx))
+        found += library_features(ctx)
     found.append(feature("symbol_check", implies = [ACTION_NAMES.validate_static_library]))
     return with_refusals(ctx, found)

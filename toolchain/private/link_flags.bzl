@@ -7,6 +7,7 @@ flag is one that GCC and Clang take, and with them both link by held, from held'
 load(":flags.bzl", "flags_for", "folder_of", "for_held", "in_other_links", "literal")
 load(":link_libraries.bzl", "static_library_choice", "sysroot_folder")
 load(":link_options.bzl", "flag_for_linker")
+load(":macos.bzl", "sdk_flags")
 load(":switches.bzl", "switched_link_flags")
 
 def _through_compiler(ctx, compiler_flags):
@@ -28,15 +29,15 @@ def _lto_flags(ctx):
 
 def _hermetic(ctx):
     sysroot = sysroot_folder(ctx)
-    always = [flag for flag in ctx.attr.flags if flag.startswith("--target=")]
-    always += ["-B%s/" % ctx.file.linker.dirname, "-B%s/lib/" % sysroot]
-    always += for_held(
-        "--config=%s/held.toml" % sysroot,
-        # A compiler passes its own, which would override that of held.toml.
-        "--sysroot=" + sysroot,
-        "--hermetic",
-        "--build-system=bazel",
-    )
+    always = [flag for flag in ctx.attr.flags if flag.startswith(("--target=", "-mmacos"))]
+    if ctx.attr.target_os == "macos":
+        always += sdk_flags(sysroot) + ["--ld-path=%s/ld64.held" % ctx.file.linker.dirname]
+    else:
+        always += ["-B%s/" % ctx.file.linker.dirname, "-B%s/lib/" % sysroot]
+
+        # A compiler passes its own --sysroot, which would override that of held.toml.
+        always += for_held("--config=%s/held.toml" % sysroot, "--sysroot=" + sysroot)
+    always += for_held("--hermetic", "--build-system=bazel")
 
     allowances = for_held(
         # CMake and make link in another folder. Their rules make a path absolute if it starts with `external/`.
@@ -62,9 +63,13 @@ def leading_link_flags(ctx, action, compiler_flags):
       Flag sets for an action_config.
     """
     flag_sets = _through_compiler(ctx, compiler_flags) if ctx.attr.link_with_compiler else _hermetic(ctx)
-    if ctx.attr.is_for_windows:
+    if ctx.attr.target_os == "windows":
         # Windows has none of MinGW's own DLLs.
         flag_sets += flags_for([], ["-static"])
+    elif ctx.attr.target_os == "macos":
+        # Clang gives the SDK's version only to a linker that it takes for a recent one.
+        flag_sets += flags_for([], ["-fuse-ld=lld"])
+        flag_sets += flags_for([], ["-headerpad_max_install_names"], feature = "default_link_flags")
     else:
         flag_sets += flags_for([], ["-Wl,--build-id"])
 

@@ -14,8 +14,9 @@ LINKER_ATTRS = AUTH_ATTRS | {
     "urls": attr.string_list(doc = "Where to download an archive that toolchain/release made."),
 }
 
-# Two of these act as compiler drivers. Clang looks for `ld`, and GCC prefers `real-ld` to any other linker.
-NAMES = ["held", "held-c++", "held-cc", "ld", "real-ld"]
+# Two of these act as compiler drivers. Clang looks for `ld`, GCC prefers `real-ld` to any other linker, and `ld64.held`
+# links for macOS.
+NAMES = ["held", "held-c++", "held-cc", "ld", "ld64.held", "real-ld"]
 
 def released_archives(ctx):
     """By host, the `url` and `sha256` of its archive. A released module names some, and a checkout none."""

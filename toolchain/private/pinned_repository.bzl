@@ -6,6 +6,7 @@ client goes into a file that an action reads.
 
 load(":answers.bzl", "answers_name")
 load(":environment.bzl", "default_options")
+load(":flags.bzl", "folder_of")
 load(":headers.bzl", "files_under", "write_module_map")
 load(":hosts.bzl", "client_host")
 load(":lock.bzl", "ARCHIVES", "download_archives")
@@ -58,9 +59,18 @@ def _clangs_headers(ctx, description):
     files = files_under(ctx, [folder for folder in folders if folder.is_dir])
     return ["external/" + ctx.name + file.removeprefix(str(ctx.path("."))) for file in files]
 
+def _sdks_headers(ctx):
+    """Their paths from the execution root."""
+    if not ctx.attr.sysroot:
+        return []
+    top = ctx.path(ctx.attr.sysroot.same_package_label("usr")).dirname
+    folders = [folder for folder in [top.get_child("usr/include"), top.get_child("System/Library/Frameworks")] if folder.is_dir]
+    return [folder_of(ctx.attr.sysroot) + file.removeprefix(str(top)) for file in files_under(ctx, folders)]
+
 def _pinned_repository_impl(ctx):
     attrs = ctx.attr
-    if attrs.compiler not in ["", "gcc"] or attrs.compiler_label or attrs.compiler_files or attrs.sysroot:
+    has_sdk = attrs.target_os == "macos"
+    if attrs.compiler not in ["", "gcc"] or attrs.compiler_label or attrs.compiler_files or (attrs.sysroot and not has_sdk):
         fail("held.toolchain(): `lock` names the compiler and the sysroot, so it takes no other")
     if attrs.link_with_compiler and attrs.host != client_host(ctx):
         fail("held.toolchain(link_with_compiler = True) needs a client of the workers' own host, which is %s" % attrs.host)
@@ -73,11 +83,11 @@ def _pinned_repository_impl(ctx):
     _list_runfiles_libraries(ctx)
     is_clang = compiler == "clang"
     if is_clang:
-        write_module_map(ctx, "module.modulemap", _clangs_headers(ctx, description))
+        write_module_map(ctx, "module.modulemap", _clangs_headers(ctx, description) + _sdks_headers(ctx))
     write_tools(ctx, is_clang)
 
     # These are what a link needs in order to compile LTO code.
-    has_lto = not attrs.link_with_compiler and not attrs.is_for_windows
+    has_lto = not attrs.link_with_compiler and attrs.target_os != "windows"
     lto_files = ctx.read(PINNED + "/lto-files.txt").splitlines() if has_lto else []
     write_toolchain(ctx, description["cxx-headers"], default_options(ctx) | {
         "compiler": compiler,
@@ -86,7 +96,7 @@ def _pinned_repository_impl(ctx):
         "lto_files": ["%s/%s" % (PINNED, path) for path in lto_files],
         # With this flag, the compiler names its headers by relative paths.
         "path_flags": ["-no-canonical-prefixes"],
-        "sysroot_has_headers": False,
+        "sysroot_has_headers": has_sdk,
         "tool_paths": pinned_tools(compiler) | own_tools(ctx, is_clang),
     })
 

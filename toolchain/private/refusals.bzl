@@ -7,6 +7,7 @@ load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
 load(":flags.bzl", "COMPILES", "flags_with")
 
 _NEED_CLANG = ["cfi", "cpp_modules", "msan", "serialized_diagnostics_file", "thin_lto"]
+_NOT_FOR_MACOS = ["pack_relative_relocs", "stable_layout", "static_runtime_libraries", "thin_lto"]
 
 # The feature that cannot do without each tool.
 _FEATURE_BY_TOOL = {
@@ -18,12 +19,15 @@ _FEATURE_BY_TOOL = {
 
 def _reasons(attrs):
     reasons = {
-        "libtool": "is for macOS",
+        "libtool": "is for Apple's libtool, and this toolchain archives with ar",
         "static_link_cpp_runtimes": "is called static_runtime_libraries here",
     }
     if attrs.compiler != "clang":
         for name in _NEED_CLANG:
             reasons[name] = "needs Clang, and this toolchain's compiler is GCC"
+    if attrs.target_os == "macos":
+        for name in _NOT_FOR_MACOS:
+            reasons[name] = "is not for macOS"
     for tool, name in _FEATURE_BY_TOOL.items():
         if tool in attrs.missing_tools:
             reasons[name] = "needs %s, which is not installed with the compiler" % tool

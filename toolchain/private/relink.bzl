@@ -44,7 +44,8 @@ def find_link(ctx, is_mandatory = True):
         if action.mnemonic == "CppLink" and outputs:
             names = [file.basename.removesuffix(".exe") for file in action.inputs.to_list()]
             has_driver = "held-c++" in names
-            return struct(action = action, has_driver = has_driver, output = outputs[0], uses_held = has_driver or "real-ld" in names)
+            uses_held = has_driver or "real-ld" in names or "ld64.held" in names
+            return struct(action = action, has_driver = has_driver, output = outputs[0], uses_held = uses_held)
     if is_mandatory:
         fail("%s links no executable or shared library" % target.label)
     return None
@@ -82,13 +83,15 @@ def relink(ctx, link, folder = "link", linker_flags = [], outputs = {}):
     binary = ctx.actions.declare_file(stem)
     manifest = ctx.actions.declare_file(stem + ".manifest.toml")
     map = ctx.actions.declare_file(stem + ".map")
-    outputs = outputs | {"--manifest": manifest, "-Map": map}
+    outputs = outputs | {"--manifest": manifest, "--Map": map}
 
     tool = link.action.argv[0]
     arguments = ctx.actions.args().use_param_file("@%s")
     arguments.add_all(link.action.argv[1:]).add("-o", binary)
     named = ["%s=%s" % (flag, file.path) for flag, file in outputs.items()]
-    arguments.add_all(["--interface-library="] + linker_flags + named, before_each = "-Xlinker")
+    if any(["--interface-library=" in word for word in link.action.argv]):
+        named.append("--interface-library=")
+    arguments.add_all(linker_flags + named, before_each = "-Xlinker")
     ctx.actions.run(
         executable = tool,
         arguments = [arguments],

@@ -16,7 +16,17 @@ TAG_ATTRS = AUTH_ATTRS | {
     "link_with_compiler": attr.bool(doc = "Let the compiler run held, for LTO by its plugin and for flags that `held cc` refuses. This is not hermetic."),
     "linkopts": attr.string_list(doc = "Flags for every link."),
     "lock": attr.label(doc = "What `held lock` wrote: a compiler, binutils and a sysroot to download."),
-    "sysroot": attr.label(doc = "The files of a sysroot, whose top is this label's package."),
+    "sysroot": attr.label(doc = "The files of a sysroot or of an SDK for macOS, whose top is this label's package."),
 }
 
-TOOLCHAIN_ATTRS = TAG_ATTRS | {"is_for_windows": attr.bool()}
+TOOLCHAIN_ATTRS = TAG_ATTRS | {"target_os": attr.string(values = ["linux", "macos", "windows"])}
+
+def cpu_of(triple):
+    """Its processor, as @platforms names it."""
+    return triple.split("-")[0].replace("arm64", "aarch64")
+
+def system_of(text):
+    """The system of the triple that `text` holds, as @platforms names it."""
+    if "-w64-" in text:
+        return "windows"
+    return "macos" if "-apple-" in text else "linux"

@@ -1,7 +1,7 @@
 """What a toolchain's repository does the same way, whether its compiler is pinned or the machine's."""
 
 load(":link_libraries.bzl", "STATIC_FOLDER")
-load(":toolchain_attrs.bzl", "CPUS")
+load(":toolchain_attrs.bzl", "CPUS", "cpu_of", "system_of")
 
 _BUILD = """\
 load("@held//toolchain/private:cc_toolchain.bzl", "held_cc_toolchain")
@@ -20,9 +20,9 @@ def check_target(ctx, compiler, triple):
       compiler: its name, for the message.
       triple: what it compiles for.
     """
-    if triple.split("-")[0] != ctx.attr.cpu:
+    if cpu_of(triple) != ctx.attr.cpu:
         fail("held.toolchain(): %s compiles for %s, not %s; set `cpu` to one of %s" % (compiler, triple, ctx.attr.cpu, CPUS))
-    if ("-w64-" in triple) != ctx.attr.is_for_windows:
+    if system_of(triple) != ctx.attr.target_os:
         fail("held.toolchain(): %s compiles for %s, so its name or `flags` must say so" % (compiler, triple))
 
 def loader_reads_relr(ctx, sysroot):
@@ -56,7 +56,7 @@ def write_toolchain(ctx, cxx_folders, findings):
     ctx.file("empty.cc", executable = False)
 
     arguments = findings | {"cxx_library": cxx_library}
-    for name in ["cpu", "flags", "is_for_windows", "link_with_compiler"]:
+    for name in ["cpu", "flags", "link_with_compiler", "target_os"]:
         arguments[name] = getattr(ctx.attr, name)
     for name in ["compiler_files", "compiler_label", "held", "sysroot"]:
         label = getattr(ctx.attr, name)

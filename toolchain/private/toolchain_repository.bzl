@@ -120,7 +120,7 @@ def _write_fingerprint(ctx, commands_by_language, tools, declared, headers, fold
 
 def _lto_inputs(ctx):
     """What a link needs in order to run the compiler. One that is given by label would bring all its files into each link."""
-    if ctx.attr.link_with_compiler or ctx.attr.is_for_windows or ctx.attr.compiler_label:
+    if ctx.attr.link_with_compiler or ctx.attr.target_os == "windows" or ctx.attr.compiler_label:
         return []
     return [PROGRAMS_FINGERPRINT]
 
@@ -139,7 +139,7 @@ def _toolchain_repository_impl(ctx):
     is_clang = "__clang__" in run(ctx, [compiler] + flags + ["-E", "-dM", "-x", "c", "/dev/null"]).stdout
     path_flags = _path_flags(ctx, compiler, flags, is_clang)
     command = [compiler] + path_flags + flags
-    if not (sysroot.has_config or attrs.link_with_compiler):
+    if not (sysroot.has_config or attrs.link_with_compiler or attrs.target_os == "macos"):
         _copy_sysroot(ctx, compiler, flags)
     tools = machine_tools(ctx, command, is_clang, triple) | own_tools(ctx, is_clang)
 

@@ -7,6 +7,7 @@
 pub mod compared;
 pub mod elf;
 mod folder;
+pub mod macos;
 pub mod sample;
 pub mod texts;
 pub mod windows;

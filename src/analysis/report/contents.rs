@@ -4,8 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::inspect::image::{Role, Section};
 
-const UNWIND_SECTIONS: [&str; 6] =
-    [".eh_frame", ".eh_frame_hdr", ".gcc_except_table", ".sframe", ".pdata", ".xdata"];
+const UNWIND_SECTIONS: [&str; 9] = [
+    ".eh_frame",
+    ".eh_frame_hdr",
+    ".gcc_except_table",
+    ".sframe",
+    ".pdata",
+    ".xdata",
+    "__TEXT,__unwind_info",
+    "__TEXT,__eh_frame",
+    "__TEXT,__gcc_except_tab",
+];
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

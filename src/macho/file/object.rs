@@ -135,10 +135,14 @@ impl<'a> Object<'a> {
                 .map(|(entry, index)| (of_entry(entry, index), BStr::new(entry.name)))
                 .unzip());
         }
+        // Each object with embedded bitcode may give that the same name.
+        let numbers =
+            (1..).zip(self.sections).filter(|(_, section)| section.segname.starts_with(b"__LLVM\0"));
+        let embedded = Vec::from_iter(numbers.map(|(number, _)| number));
         let mut globals = Vec::with_capacity(self.symbols.len());
         let mut names = Vec::with_capacity(self.symbols.len());
         for (symbol, index) in self.symbols.iter().zip(0..) {
-            if !is_external(symbol) {
+            if !is_external(symbol) || embedded.contains(&usize::from(symbol.n_sect)) {
                 continue;
             }
             let name = self.symbol_name(symbol);
@@ -150,6 +154,25 @@ impl<'a> Object<'a> {
         }
         globals.shrink_to_fit();
         Ok((globals, names))
+    }
+
+    /// The runtime finds classes, categories and Swift's types by itself, so no symbol need lead to them.
+    pub fn has_objc(&self) -> bool {
+        if self.is_bitcode {
+            // Its table of symbols names their sections too.
+            let sections = ["__objc_catlist", "__objc_data", "__TEXT,__swift", "__TEXT, __swift"];
+            return sections.iter().any(|name| self.bytes.contains_str(name));
+        }
+        let is_list = |name: SectionName| {
+            name.section == "__objc_catlist"
+                || (name.segment == names::TEXT && name.section.starts_with(b"__swift"))
+        };
+        let is_class = |symbol: &macho::Nlist64<LE>| {
+            is_external(symbol)
+                && symbol.n_type & macho::N_TYPE != macho::N_UNDF
+                && self.symbol_name(symbol).starts_with(b"_OBJC_CLASS_$_")
+        };
+        self.sections.iter().map(Self::section_name).any(is_list) || self.symbols.iter().any(is_class)
     }
 
     /// The size and the alignment that a common symbol asks for.

@@ -9,8 +9,9 @@ use super::pointers;
 use crate::base::par;
 use crate::base::sys::Bytes;
 use crate::base::text::ByteSlice;
-use crate::inspect::image::{DynamicSymbol, Image, Role, Section, Symbol};
+use crate::inspect::image::{DEBUG_MAP, DynamicSymbol, Image, Role, Section, Symbol};
 use crate::macho::file::{Object, commands};
+use crate::macho::linkedit::signature;
 use crate::macho::model::names::{TEXT, for_demangler, is_private_label};
 use crate::macho::model::version::Version;
 
@@ -40,6 +41,7 @@ pub fn image(bytes: Bytes<'_>) -> Outcome<Image<'_>> {
         imports: Vec::new(),
         timestamp: None,
     };
+    unchain_pointers(&mut image);
     read_symbols(&file, &mut image)?;
     let mut base = 0;
     for command in &commands {
@@ -70,6 +72,18 @@ fn section<'a>(header: &'a Section64<LE>, bytes: Bytes<'a>) -> Outcome<Section<'
     })
 }
 
+/// A pointer in a chain also holds the distance to the next, so it is given the bytes that it would have with opcodes.
+fn unchain_pointers(image: &mut Image) {
+    for (&address, pointer) in &image.pointers {
+        let Some(index) = image.section_at(address) else { continue };
+        let section = &mut image.sections[index];
+        let offset = (address - section.address) as usize;
+        if let Some(word) = section.data.to_mut().get_mut(offset..).and_then(<[u8]>::first_chunk_mut) {
+            *word = if pointer.symbol.is_empty() { pointer.addend.to_le_bytes() } else { [0; 8] };
+        }
+    }
+}
+
 /// Shows a table of `__LINKEDIT` as a section.
 fn add_table<'a>(image: &mut Image<'a>, name: &str, role: Role, data: impl Into<std::borrow::Cow<'a, [u8]>>) {
     let data = data.into();
@@ -92,6 +106,7 @@ fn add_table<'a>(image: &mut Image<'a>, name: &str, role: Role, data: impl Into<
 fn read_symbols<'a>(file: &MachOFile64<'a, LE>, image: &mut Image<'a>) -> Outcome<()> {
     let table = file.macho_symbol_table();
     let mut debug_map = Vec::new();
+    let mut newest = 0;
     for entry in table.iter() {
         let whole_name = entry.name(LE, table.strings())?;
         let name = &**for_demangler(whole_name);
@@ -99,8 +114,10 @@ fn read_symbols<'a>(file: &MachOFile64<'a, LE>, image: &mut Image<'a>) -> Outcom
         let dynamic = || DynamicSymbol { name, nature: if is_weak { "weak" } else { "global" }.into() };
         if entry.is_stab() {
             if matches!(entry.n_type, N_SO | N_OSO | N_AST) && !name.is_empty() {
-                let time = if entry.n_type == N_SO { 0 } else { entry.n_value(LE) };
-                debug_map.extend([name, b"\0", &time.to_le_bytes()].concat());
+                debug_map.extend([name, b"\0"].concat());
+            }
+            if entry.n_type == N_OSO {
+                newest = newest.max(entry.n_value(LE));
             }
             continue;
         }
@@ -128,7 +145,8 @@ fn read_symbols<'a>(file: &MachOFile64<'a, LE>, image: &mut Image<'a>) -> Outcom
     par::sort_by_key(&mut image.symbols, |symbol| (symbol.section, symbol.address));
     measure(&image.sections, &mut image.symbols);
     if !debug_map.is_empty() {
-        add_table(image, "(debug map)", Role::DebugInfo, debug_map);
+        add_table(image, DEBUG_MAP, Role::DebugInfo, debug_map);
+        image.headers.push(("the time of the newest object in the debug map", newest.to_string()));
     }
     Ok(())
 }
@@ -177,7 +195,14 @@ fn read_command<'a>(command: &LoadCommandData<'a, LE>, image: &mut Image<'a>, ba
         LC_DYLD_CHAINED_FIXUPS => linked_data("(chained fixups)", Role::Derived)?,
         LC_DYLD_EXPORTS_TRIE => linked_data("(export trie)", Role::Derived)?,
         LC_FUNCTION_STARTS => linked_data("(function starts)", Role::Derived)?,
-        LC_CODE_SIGNATURE => linked_data("(code signature)", Role::BuildId)?,
+        LC_CODE_SIGNATURE => {
+            linked_data("(code signature)", Role::BuildId)?;
+            // One that comes from the UUID changes with all else, and is no cause.
+            let uuid = hex::encode(image.data_of("(UUID)"));
+            let identifier = signature::identifier(image.data_of("(code signature)"))
+                .filter(|name| !uuid.starts_with(name));
+            image.headers.extend(identifier.map(|name| ("the identifier in the signature", name.to_owned())));
+        }
         LC_UUID => add_table(image, "(UUID)", Role::BuildId, &command.data::<UuidCommand<LE>>()?.uuid[..]),
         LC_SYMTAB => {
             let symbols: &SymtabCommand<LE> = command.data()?;

@@ -1,7 +1,9 @@
 //! An ad-hoc code signature: the SHA-256 of each page of the file, and no certificate. The kernel checks each page
 //! against it as the page is read. Its numbers are big-endian.
 //!
-//! A signature needs an identifier, for which other linkers take the output's name. held takes the UUID.
+//! A signature needs an identifier, for which other linkers take the output's name. held takes the start of the UUID.
+
+use std::ffi::CStr;
 
 use crate::macho::layout::Segment;
 
@@ -21,13 +23,21 @@ const LINKER_SIGNED: u32 = 0x2_0000;
 /// The outer blob has three words, and two more that lead to the directory.
 const DIRECTORY_OFFSET: u64 = 24;
 const DIRECTORY_SIZE: u64 = 88;
-/// The UUID in hexadecimal, and zeros.
-const IDENTIFIER_SIZE: u64 = 48;
+/// Seven bytes of the UUID in hexadecimal, and zeros.
+const IDENTIFIER_SIZE: u64 = 16;
+const IDENTIFYING_BYTES: usize = 7;
 const HASHES_OFFSET: u64 = DIRECTORY_OFFSET + DIRECTORY_SIZE + IDENTIFIER_SIZE;
 
 /// For a file that has `signed` bytes before its signature.
 pub fn size(signed: u64) -> u64 {
     HASHES_OFFSET + HASH_SIZE * signed.div_ceil(PAGE_SIZE)
+}
+
+/// That of any linker's signature, whose first blob is its code directory.
+pub fn identifier(signature: &[u8]) -> Option<&str> {
+    let word = |offset: usize| Some(u32::from_be_bytes(*signature.get(offset..)?.first_chunk()?) as usize);
+    let directory = word(16)?;
+    CStr::from_bytes_until_nul(signature.get(directory + word(directory + 20)?..)?).ok()?.to_str().ok()
 }
 
 pub fn encode(
@@ -55,7 +65,7 @@ pub fn encode(
     for number in [text.offset, text.file_size, is_executable.into()] {
         out.extend(number.to_be_bytes());
     }
-    out.extend(hex::encode(uuid).bytes());
+    out.extend(hex::encode(&uuid[..IDENTIFYING_BYTES]).bytes());
     out.resize(HASHES_OFFSET as usize, 0);
     out.extend(hashes.as_flattened());
     out

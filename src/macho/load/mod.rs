@@ -41,8 +41,6 @@ pub struct Candidate<'a> {
     pub is_lazy: bool,
     /// A flag that links it all the same.
     pub forced_by: Option<&'static str>,
-    /// `-ObjC` applies to it.
-    pub may_be_forced_for_objc: bool,
     pub is_hidden: bool,
     /// The file in which a debugger finds it, where that is not the one that its id names.
     pub own_path: Option<Text<'a>>,
@@ -73,11 +71,11 @@ impl<'j, 'a> Inputs<'j, 'a> {
         files: &mut Files<'a>,
         reporter: &Reporter,
     ) -> Result<Vec<Item<'a>>> {
-        let found = self.find_all(requests, files)?;
-        // A flag such as `-force_load` holds for an archive wherever the command line names it.
+        let found = self.find_all(requests, files, reporter)?;
+        // `-force_load` holds for an archive wherever the command line names it.
         let mut distinct = Map::<Text, Request>::default();
         for &(path, request) in &found {
-            distinct.entry(path).or_insert(request).mode |= request.mode;
+            distinct.entry(path).or_insert(request).mode |= request.mode & InputMode::FORCE_LOAD;
         }
         let parsed = self.parse_all(&distinct, files)?;
         for (path, index) in distinct.keys().zip(&parsed.by_path) {
@@ -102,12 +100,14 @@ impl<'j, 'a> Inputs<'j, 'a> {
                     )));
                 }
                 Contents::Archive(members) if is_new => {
-                    for (object, own_path) in members {
-                        items.push(Item::Object(Candidate {
-                            own_path: *own_path,
-                            ..self.candidate(object, merged.mode, true)
-                        }));
-                    }
+                    let candidate = |(object, own_path): &(Object<'a>, _)| Candidate {
+                        own_path: *own_path,
+                        ..self.candidate(object, merged.mode, true)
+                    };
+                    let mut candidates = par::map(members, candidate);
+                    // A member that is linked anyway has its names, even if an earlier one offers them too.
+                    candidates.sort_by_key(|candidate| candidate.forced_by.is_none());
+                    items.extend(candidates.into_iter().map(Item::Object));
                 }
                 Contents::Dylibs(interfaces) => {
                     let exports = self.dylibs.add(&self.search, files, path, interfaces, request.mode)?;
@@ -123,13 +123,14 @@ impl<'j, 'a> Inputs<'j, 'a> {
         &mut self,
         requests: &[Request<'a>],
         files: &mut Files<'a>,
+        reporter: &Reporter,
     ) -> Result<Vec<(Text<'a>, Request<'a>)>> {
         let mut found = Vec::new();
         let mut errors = Vec::new();
         for &request in requests {
             if let InputName::List(list) = request.name {
                 found.extend(listed_files(list, request.mode, files)?);
-            } else if let Some(path) = self.search.find(request.name, files) {
+            } else if let Some(path) = self.search.find(request.name, files, reporter) {
                 found.push((path, request));
             } else if request.mode.contains(InputMode::AUTOMATIC) {
                 self.missing.push(format!(
@@ -202,7 +203,9 @@ impl<'j, 'a> Inputs<'j, 'a> {
     fn candidate(&self, object: &Object<'a>, mode: InputMode, is_lazy: bool) -> Candidate<'a> {
         let options = &self.config.inputs;
         let is_automatic = mode.contains(InputMode::AUTOMATIC);
-        let forced_by = if object.id.member.is_none() {
+        let forced_by = if is_lazy && options.load_objc && !is_automatic && object.has_objc() {
+            Some("-ObjC")
+        } else if object.id.member.is_none() {
             None
         } else if mode.contains(InputMode::FORCE_LOAD) {
             Some("-force_load")
@@ -217,7 +220,6 @@ impl<'j, 'a> Inputs<'j, 'a> {
             object: object.clone(),
             is_lazy,
             forced_by,
-            may_be_forced_for_objc: options.load_objc && !is_automatic,
             is_hidden: mode.contains(InputMode::HIDDEN),
             ..Candidate::default()
         }

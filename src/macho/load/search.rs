@@ -1,6 +1,7 @@
 //! Finds libraries and frameworks. An SDK is a copy of the Mac's own folders, so absolute paths are tried under it first.
 
 use crate::base::diag::Error;
+use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::sys::paths::{self, as_path, in_folder};
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
@@ -61,7 +62,7 @@ impl<'j, 'a> Search<'j, 'a> {
     }
 
     /// A plain path is given even if no file is there, so that opening it tells why.
-    pub fn find(&self, name: InputName<'a>, files: &Files<'a>) -> Option<Text<'a>> {
+    pub fn find(&self, name: InputName<'a>, files: &Files<'a>, reporter: &Reporter) -> Option<Text<'a>> {
         let candidates = match name {
             InputName::Path(path) | InputName::List(path) => {
                 if path.ends_with(b".o") {
@@ -73,7 +74,11 @@ impl<'j, 'a> Search<'j, 'a> {
             InputName::Library(name) => self.libraries(name),
             InputName::Framework(name) => self.frameworks(name),
         };
-        first_existing(&candidates, files)
+        let path = first_existing(&candidates, files)?;
+        if let Some(warning) = files.passed_over(&candidates, path) {
+            reporter.warn(warning);
+        }
+        Some(path)
     }
 
     fn libraries(&self, name: &BStr) -> Vec<BString> {

@@ -127,6 +127,7 @@ pub struct DyldOptions<'a> {
     pub current_version: Version,
     pub compatibility_version: Version,
     pub run_paths: Set<Text<'a>>,
+    pub allow_absolute_run_paths: bool,
     pub variables: Vec<Text<'a>>,
     pub umbrella: Option<Text<'a>>,
     pub allowed_clients: Set<Text<'a>>,

@@ -31,7 +31,7 @@ pub static FLAGS: Table<Ld64> = Table {
         ("macOS: refused", REFUSED),
     ],
     joined: ("macOS: libraries", JOINED),
-    own: gnu::Table { topics: &[("macOS: lld's own", OF_LLD)], keywords: &[] },
+    own: gnu::Table { topics: &[("macOS: with two dashes", WITH_TWO_DASHES)], keywords: &[] },
 };
 
 pub fn help() -> String {
@@ -204,7 +204,7 @@ const REPORTS: &[Flag] = &[
 ];
 
 #[rustfmt::skip]
-const OF_LLD: &[Flag] = &[
+const WITH_TWO_DASHES: &[Flag] = &[
     Flag::switch(&["start-lib"], "Link the objects after this as the members of an archive", |c| c.inputs.is_in_library = true),
     Flag::switch(&["end-lib"], "End that", |c| c.inputs.is_in_library = false),
     Flag::value(&["ignore-auto-link-option"], "NAME", "Do not link the library or framework NAME for an object", |c, name| c.inputs.ignored_auto_links.extend([name])),
@@ -212,6 +212,7 @@ const OF_LLD: &[Flag] = &[
     Flag::switch(&["no-deduplicate-strings"], "Do not", |c| c.layout.keeps_equal_strings = true),
     Flag::switch(&["dead-strip-duplicates"], "As -allow_dead_duplicates", |c| c.symbols.allow_dead_duplicates = true),
     Flag::switch(&["keep-icf-stabs"], "Keep folded functions in the debug map", |c| c.debug.keeps_folded = true),
+    Flag::switch(&["allow-absolute-rpath"], "Let --hermetic write the working directory into a run path or the install name", |c| c.dyld.allow_absolute_run_paths = true),
     Flag::without_effect(&["no-warn-duplicate-rpath", "no-warn-dylib-install-name"], Takes::Nothing, "held has no such warning"),
 ];
 

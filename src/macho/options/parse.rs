@@ -27,6 +27,14 @@ pub fn parse<'a>(arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Config
     files.check_earlier_reads()?;
     check_conflicts(&config)?;
     settle(&mut config);
+    if !config.dyld.allow_absolute_run_paths {
+        check_paths_for_dyld(&config, files)?;
+    }
+    read_lists(&mut config, files)?;
+    Ok(config)
+}
+
+fn check_paths_for_dyld(config: &Config, files: &Files) -> Result<()> {
     for run_path in &config.dyld.run_paths {
         files.check_portable("-rpath", run_path, "start it with @loader_path")?;
     }
@@ -37,8 +45,7 @@ pub fn parse<'a>(arguments: &[Text<'a>], files: &mut Files<'a>) -> Result<Config
             "pass -install_name, with a name that starts with @rpath",
         )?;
     }
-    read_lists(&mut config, files)?;
-    Ok(config)
+    Ok(())
 }
 
 fn check_conflicts(config: &Config) -> Result<()> {

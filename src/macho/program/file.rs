@@ -94,11 +94,13 @@ impl File<'_> {
         ))
     }
 
-    /// The number of the section that has a byte at `address`.
+    /// The number of the section that has a byte at `address`, or else of one that ends there.
     pub fn section_at(&self, address: u64) -> Option<u32> {
         let own = &self.sections[..self.object.sections.len()];
-        let index =
-            own.iter().position(|section| address.wrapping_sub(section.address) < section.size.into())?;
-        Some(index as u32 + 1)
+        let reaching = |beyond: u64| {
+            own.iter()
+                .position(|section| address.wrapping_sub(section.address) < u64::from(section.size) + beyond)
+        };
+        Some(reaching(0).or_else(|| reaching(1))? as u32 + 1)
     }
 }

@@ -7,11 +7,10 @@ use super::table::{Claim, Table};
 use crate::base::diag::{Error, Result};
 use crate::base::par::{self, Set};
 use crate::base::reporter::Reporter;
-use crate::base::text::{ByteSlice, Text};
+use crate::base::text::Text;
 use crate::input::{Files, InputId};
 use crate::macho::file::{Global, GlobalKind, Object, Platform};
 use crate::macho::load::{self, Candidate, Inputs, Item, Request};
-use crate::macho::model::names::TEXT;
 use crate::macho::model::symbol::{SymbolFlags, SymbolId};
 use crate::macho::options::{Config, InputName};
 use crate::passes::extract::Due;
@@ -147,11 +146,7 @@ impl<'j, 'a> Loader<'j, 'a> {
 
     fn link_or_offer(&mut self, file: FileId) {
         let candidate = &self.candidates[file];
-        let mut forced_by = candidate.forced_by;
-        if forced_by.is_none() && candidate.is_lazy && candidate.may_be_forced_for_objc && self.has_objc(file)
-        {
-            forced_by = Some("-ObjC");
-        }
+        let forced_by = candidate.forced_by;
         if let Some(flag) = forced_by {
             self.extractions.push(Extraction { member: file, cause: Cause::Flag(flag) });
         }
@@ -167,21 +162,6 @@ impl<'j, 'a> Loader<'j, 'a> {
                 return self.extract(global.id, due);
             }
         }
-    }
-
-    /// The runtime finds classes, categories and Swift's types by itself, so no symbol need lead to them.
-    fn has_objc(&self, file: FileId) -> bool {
-        let object = &self.candidates[file].object;
-        let is_class = |global: &Global| {
-            global.kind != GlobalKind::Undefined
-                && self.table.names.texts[global.id].starts_with(b"_OBJC_CLASS_$_")
-        };
-        let has_list = object.sections.iter().map(Object::section_name).any(|name| {
-            name.section == "__objc_catlist" || (name.segment == TEXT && name.section.starts_with(b"__swift"))
-        });
-        has_list
-            || self.globals[file].iter().any(is_class)
-            || (object.is_bitcode && object.bytes.contains_str("OBJC_$_CATEGORY_"))
     }
 
     pub fn want_for_linker(&mut self, name: Text<'a>) {

@@ -33,12 +33,7 @@ pub fn link_arguments(request: &Request, config: &ConfigFile, path: &BStr) -> Re
     }
     line.args.extend(["-o".into(), request.output().into()]);
     line.args.extend_from_slice(&request.flags);
-    if request.has_lto_compiler() {
-        for flag in &request.code_flags {
-            line.args.push(join!("--lto-compiler-flag=", flag));
-        }
-    }
-
+    line.args.extend(request.flags_for_lto());
     if !request.no_start_files {
         line.add(&recipe.start_files);
     }

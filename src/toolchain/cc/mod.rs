@@ -1,6 +1,7 @@
 //! `held cc`: a compiler driver that only links, so that a link needs no compiler.
 
 mod buck2;
+mod darwin;
 mod declared;
 mod expand;
 mod flags;
@@ -13,6 +14,7 @@ use crate::base::text::{BStr, BString, join};
 use crate::cli::config_file::ConfigFile;
 use crate::input::{self, Files};
 use buck2::Buck2Link;
+use darwin::DarwinLink;
 use request::Request;
 
 /// The link that a driver's command line comes to.
@@ -32,10 +34,23 @@ const STATIC_CXX_LIBRARY_IS_UNUSED: &str = "\
 /// `args` are those of gcc or clang, with the response files expanded.
 pub fn plan(args: &[BString], files: &mut Files) -> Result<Plan> {
     let buck2 = Buck2Link::recognise(args);
-    let request = match &buck2 {
-        Some(link) => Request::parse(&link.driver_arguments()?)?,
-        None => Request::parse(args)?,
+    let darwin = DarwinLink::recognise(args);
+    let request = match (&darwin, &buck2) {
+        (Some(link), _) => Request::parse(&link.driver_arguments)?,
+        (None, Some(link)) => Request::parse(&link.driver_arguments()?)?,
+        (None, None) => Request::parse(args)?,
     };
+    let mut linker_arguments = match darwin {
+        Some(link) => link.link_arguments(&request, files)?,
+        None => by_config_file(&request, files)?,
+    };
+    linker_arguments.extend(declared::flags(&request, files, buck2.as_ref())?);
+    let warning =
+        if request.passes_over_static_cxx_library() { Some(STATIC_CXX_LIBRARY_IS_UNUSED) } else { None };
+    Ok(Plan { linker_arguments, is_verbose: request.verbose, is_dry_run: request.dry_run, warning })
+}
+
+fn by_config_file(request: &Request, files: &mut Files) -> Result<Vec<BString>> {
     let Some(path) = &request.config else {
         return Err(Error::Usage(
             "held cc needs --config=FILE; `held sysroot --cc=COMPILER DIR` writes one".into(),
@@ -43,11 +58,7 @@ pub fn plan(args: &[BString], files: &mut Files) -> Result<Plan> {
     };
     let path = BStr::new(path);
     let config = ConfigFile::parse(path, input::utf8(path, files.read(path, "--config")?)?)?;
-    let mut linker_arguments = expand::link_arguments(&request, &config, path)?;
-    linker_arguments.extend(declared::flags(&request, files, buck2.as_ref())?);
-    let warning =
-        if request.passes_over_static_cxx_library() { Some(STATIC_CXX_LIBRARY_IS_UNUSED) } else { None };
-    Ok(Plan { linker_arguments, is_verbose: request.verbose, is_dry_run: request.dry_run, warning })
+    expand::link_arguments(request, &config, path)
 }
 
 /// link.exe's arguments, and a `/libpath` for each folder that `$LIB` names.

@@ -46,7 +46,7 @@ pub struct Request {
     pub pthread: bool,
     pub runtimes: Runtimes,
     /// What the compiler would need for LTO.
-    pub code_flags: Vec<BString>,
+    code_flags: Vec<BString>,
 
     /// Linker flags whose place among the inputs does not matter.
     pub flags: Vec<BString>,
@@ -127,7 +127,14 @@ impl Request {
         last.is_some_and(|flag| flag != "-fno-lto")
     }
 
-    pub fn has_lto_compiler(&self) -> bool {
+    pub fn flags_for_lto(&self) -> Vec<BString> {
+        if !self.has_lto_compiler() {
+            return Vec::new();
+        }
+        self.code_flags.iter().map(|flag| join!("--lto-compiler-flag=", flag)).collect()
+    }
+
+    fn has_lto_compiler(&self) -> bool {
         self.inputs.iter().any(|arg| arg.starts_with(b"--lto-compiler="))
     }
 

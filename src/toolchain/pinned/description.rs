@@ -20,6 +20,12 @@ pub struct Description {
     resource_folder: String,
 }
 
+impl Description {
+    pub fn is_for_macos(&self) -> bool {
+        self.triple.contains("-apple-")
+    }
+}
+
 /// `flags` are for every run of the compiler, and the others for the compiles of one language.
 pub fn describe(
     installed: &Installed,
@@ -54,7 +60,10 @@ fn header_folders(installed: &Installed, flags: &[String], language: &str) -> Re
         let listing = ask(installed, &args)?.stderr;
         let lines = listing.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
         let mut folders = Vec::new();
-        for folder in lines.take_while(|line| line.starts_with(' ')).map(str::trim) {
+        for folder in lines
+            .take_while(|line| line.starts_with(' '))
+            .map(|line| line.trim().trim_end_matches(" (framework directory)"))
+        {
             if let Some(inside) = folder.strip_prefix(&format!("{}/", installed.top)) {
                 folders.push(inside.into());
             } else if paths::is_absolute(folder.as_bytes()) && !sys::list_folder(folder.as_ref()).is_empty() {

@@ -274,8 +274,13 @@ pub fn check_exports(link: &Link) {
         }
         expected.insert(name);
         let export = image.exports.get(name);
+        // ld64 strips each name of a function by itself.
+        if export.is_none() && link.arguments.linker == Linker::Ld64 && !link.offers_exports() {
+            continue;
+        }
         require!(
-            export.is_some_and(|export| export.kind() == kind && export.is_weak() == entry.is_weak),
+            export.is_some_and(|export| export.kind() == kind
+                && export.is_weak() == (entry.is_weak && kind != EXPORT_SYMBOL_FLAGS_KIND_ABSOLUTE)),
             "{name} is exported as {export:?}"
         );
         if entry.is_weak_in_a_dylib && !entry.is_weak && link.is_held() {

@@ -32,7 +32,10 @@ pub fn check(placement: &Placement) {
             } else {
                 !symbol.name.starts_with(['l', 'L'])
             };
-            if !is_listed {
+            // A folded function has its twin's table.
+            if !is_listed
+                || (link.section(atom).name == "__gcc_except_tab" && link.arguments.folds() != "none")
+            {
                 continue;
             }
             require!(

@@ -48,7 +48,7 @@ impl Description {
         };
         match key {
             "symbols" | "global" => add("", Nature::Plain),
-            "weak-symbols" | "weak" => add("", Nature::Weak),
+            "weak-symbols" | "weak-def-symbols" | "weak" => add("", Nature::Weak),
             "thread-local-symbols" | "thread_local" => add("", Nature::ThreadLocal),
             "objc-eh-types" | "objc_eh_type" => add("_OBJC_EHTYPE_$_", Nature::Plain),
             "objc-ivars" | "objc_ivar" => add("_OBJC_IVAR_$_", Nature::Plain),
@@ -56,7 +56,7 @@ impl Description {
                 add("_OBJC_CLASS_$_", Nature::Plain);
                 add("_OBJC_METACLASS_$_", Nature::Plain);
             }
-            "libraries" | "names" => self.reexports.push(name),
+            "libraries" | "names" | "re-exports" => self.reexports.push(name),
             "clients" => self.has_clients = true,
             _ => {}
         }
@@ -87,8 +87,10 @@ fn of_yaml(document: Name, target: &str) -> Description {
         } else if let Some(list) = after.trim_start().strip_prefix('[') {
             let (items, after) = list.split_once(']').unwrap();
             rest = after;
-            if key == "targets" {
-                is_for_target = items.split(',').any(|item| item.trim() == target);
+            if key == "targets" || key == "archs" {
+                is_for_target = items
+                    .split(',')
+                    .any(|item| item.trim() == target || Some(item.trim()) == target.strip_suffix("-macos"));
             } else if is_for_target {
                 for item in items.split(',').map(unquoted).filter(|item| !item.is_empty()) {
                     description.add(key, item);

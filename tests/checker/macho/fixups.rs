@@ -33,6 +33,7 @@ pub struct Fixups {
     pub by_address: BTreeMap<u64, Fixup>,
     /// The names that the weak binds announce as strong definitions.
     pub overrides: Vec<Name>,
+    pub has_unsorted_weak_binds: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -137,10 +138,7 @@ impl Fixups {
                 BIND_OPCODE_SET_SYMBOL_TRAILING_FLAGS_IMM => {
                     let name = c_string(bytes, opcodes.at);
                     opcodes.at += name.len() + 1;
-                    require!(
-                        binding != Binding::Weak || bind.name.as_bytes() <= name,
-                        "the weak binds are not sorted by name"
-                    );
+                    self.has_unsorted_weak_binds |= binding == Binding::Weak && name < bind.name.as_bytes();
                     bind.name = text(name);
                     bind.is_weak_import = immediate & BIND_SYMBOL_FLAGS_WEAK_IMPORT != 0;
                     if immediate & BIND_SYMBOL_FLAGS_NON_WEAK_DEFINITION != 0 {

@@ -19,6 +19,11 @@ pub fn check(image: &Image, arguments: &Arguments) {
     check_indirect_symbols(image);
     check_helpers(image);
     check_flags(image);
+    // Only an older dyld minds, and lld does not sort them.
+    require!(
+        !image.fixups.has_unsorted_weak_binds || arguments.linker == Linker::Lld,
+        "the weak binds are not sorted by name"
+    );
     check_what_flags_ask(image, arguments);
 }
 
@@ -322,6 +327,12 @@ fn check_helpers(image: &Image) {
             (image.word_at(helper + 1), image.relative_at(helper + 6, 4).unwrap())
         };
         require!(given == Some(offset as u32), "the helper for {address:#x} names another bind");
+        let is_pushed = if image.is_arm {
+            image.word_at(header + 8) == Some(0xa9bf_47f0)
+        } else {
+            matches!(image.bytes_at(header), [0x4c, 0x8d, 0x1d, _, _, _, _, 0x41, 0x53, ..])
+        };
+        require!(is_pushed, "the helpers do not push dyld's word");
         let cache =
             if image.is_arm { image.pair_at(header, ADD, 17) } else { image.relative_at(header + 3, 4) };
         require!(

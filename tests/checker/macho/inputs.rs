@@ -83,8 +83,14 @@ impl<'a> Inputs<'a> {
     }
 
     fn search(&self, flag: &str, standard: &str, names: &[String]) -> Option<PathBuf> {
-        let mut folders = Vec::from_iter(self.arguments.values(flag).into_iter().map(String::from));
-        folders.extend(self.arguments.values("syslibroot").iter().map(|root| format!("{root}{standard}")));
+        let roots = self.arguments.values("syslibroot");
+        let mut folders = Vec::new();
+        for folder in self.arguments.values(flag).into_iter().chain([standard]) {
+            folders.extend(
+                roots.iter().filter(|_| folder.starts_with('/')).map(|root| format!("{root}{folder}")),
+            );
+            folders.extend([folder.to_owned()].into_iter().filter(|_| folder != standard));
+        }
         let mut paths = Vec::from_iter(
             folders.iter().flat_map(|folder| names.iter().map(move |name| Path::new(folder).join(name))),
         );

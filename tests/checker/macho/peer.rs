@@ -51,6 +51,10 @@ fn interface(image: &Image) -> BTreeSet<String> {
     for (name, export) in
         image.exports.iter().filter(|(name, export)| !name.starts_with("__mh_") && !export.is_reexport())
     {
+        // lld's `-dead_strip` removes a number that nothing uses.
+        if export.kind() == object::macho::EXPORT_SYMBOL_FLAGS_KIND_ABSOLUTE {
+            continue;
+        }
         facts.insert(format!("exports {name} with the flags {:#x}", export.flags));
     }
     for bind in image

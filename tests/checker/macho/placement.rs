@@ -1,5 +1,7 @@
 //! Where each atom has gone. Each reference of an atom that is found tells where another is.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use object::macho::*;
 
@@ -28,8 +30,8 @@ pub struct Placement<'a> {
     pub addresses: Vec<Option<u64>>,
     pub commons: HashMap<Name, u64>,
     seen: HashSet<(usize, u64)>,
-    /// The addresses at which atoms with bytes start.
-    taken: HashSet<u64>,
+    /// The start and the end of each atom with bytes.
+    taken: BTreeMap<u64, u64>,
     waiting: Vec<(usize, u64)>,
     /// These are checked once all atoms are found.
     deferred: Vec<Claim>,
@@ -107,7 +109,7 @@ impl<'a> Placement<'a> {
     fn place(&mut self, atom: usize, address: u64) {
         self.addresses[atom].get_or_insert(address);
         if self.link.atoms[atom].size > 0 {
-            self.taken.insert(address);
+            self.taken.insert(address, address + self.link.atoms[atom].size);
         }
         if self.seen.insert((atom, address)) {
             self.waiting.push((atom, address));
@@ -197,7 +199,7 @@ impl<'a> Placement<'a> {
                 .extend(self.locals.get(symbol.name).into_iter().flatten().map(|address| address - offset));
         }
         // With folding, one that is taken may still be right.
-        candidates.sort_by_key(|address| self.taken.contains(address));
+        candidates.sort_by_key(|address| self.taken.contains_key(address));
         candidates.into_iter().find(|&address| self.fits(atom, address, 1))
     }
 
@@ -215,17 +217,41 @@ impl<'a> Placement<'a> {
             name => name,
         };
         let sections = link.image.sections.iter().filter(|section| {
-            is_renamed || section.name == name || (name, section.name) == ("__objc_const", "__objc_methlist")
+            let is_named =
+                section.name == name || (name, section.name) == ("__objc_const", "__objc_methlist");
+            (is_named || is_renamed) && !section.is_zeros()
         });
-        let step = 1 << input.alignment_log2.min(link.atoms[atom].start.trailing_zeros()).min(2);
+        let step = 1 << input.alignment_log2.min(link.atoms[atom].start.trailing_zeros());
+        // Comparing the bytes before the first field spares most addresses a closer look.
+        let data = link.data(atom);
+        let plain = link.atoms[atom]
+            .references
+            .first()
+            .map_or(data.len(), |first| first.offset.saturating_sub(2) as usize);
         let may_share = link.atoms[atom].is_literal || link.arguments.folds() != "none";
         for section in sections {
             let end = section.address + section.size;
-            let middle = if section.holds(cursor) { cursor / step * step } else { section.address };
-            let addresses = || {
-                (middle..end).step_by(step as usize).chain((section.address..middle).step_by(step as usize))
+            let middle = if section.holds(cursor) {
+                (cursor / step * step).max(section.address)
+            } else {
+                section.address
             };
-            let is_free = |address: &u64| !self.taken.contains(address);
+            let starts_alike = |&address: &u64| {
+                section.name == "__objc_methlist"
+                    || section.data[(address - section.address) as usize..].starts_with(&data[..plain])
+            };
+            let addresses = || {
+                (middle..end)
+                    .step_by(step as usize)
+                    .chain((section.address..middle).step_by(step as usize))
+                    .filter(starts_alike)
+            };
+            let is_free = |&address: &u64| {
+                self.taken
+                    .range(..address + link.atoms[atom].size)
+                    .next_back()
+                    .is_none_or(|(_, &end)| end <= address)
+            };
             let mut candidates = addresses()
                 .filter(is_free)
                 .chain(addresses().filter(|address| may_share && !is_free(address)));

@@ -149,7 +149,10 @@ impl Resolution {
         }
         let symbols = &inputs.objects[index].file.symbols;
         for (position, symbol) in symbols.iter().enumerate() {
-            if symbol.is_external() && !is_reference(symbol) {
+            let is_embedded = symbol.is(N_SECT)
+                && inputs.objects[index].file.sections[usize::from(symbol.section) - 1].segment_name
+                    == "__LLVM";
+            if symbol.is_external() && !is_reference(symbol) && !is_embedded {
                 self.define(inputs, index, position);
             }
         }

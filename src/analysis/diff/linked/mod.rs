@@ -19,7 +19,7 @@ use crate::analysis::diff::{opaque, renames};
 use crate::analysis::wording;
 use crate::base::par;
 use crate::base::text::ByteSlice;
-use crate::inspect::image::{Image, Role, Section};
+use crate::inspect::image::{DEBUG_MAP, Image, Role, Section};
 
 const SAME_FLAGS: &str = "link both with the same linker and flags";
 
@@ -120,7 +120,7 @@ fn lone_sections(a: &Image, b: &Image) -> Option<Cause> {
     }
     let cause = Cause::new("section", contrast(&only_old, &only_new));
     let is_one_stripped =
-        only_old.iter().chain(&only_new).any(|name| [".symtab", ".debug_info"].contains(name));
+        only_old.iter().chain(&only_new).any(|name| [".symtab", ".debug_info", DEBUG_MAP].contains(name));
     Some(if is_one_stripped { cause.cure("build both with the same -g and -s") } else { cause })
 }
 

@@ -113,7 +113,7 @@ impl<'a> Moves<'a> {
             if a.name != b.name {
                 return false;
             }
-            if [".got", ".plt", ".iplt"].iter().any(|name| a.name.starts_with(name)) {
+            if a.holds_slots_or_stubs() {
                 return import_at(self.a, in_a, old) == import_at(self.b, in_b, new);
             }
             let old_offset = old - a.address;

@@ -96,7 +96,7 @@ impl<'a> References<'a> {
             return old != new;
         }
         // A slot of the GOT may also hold the address of something in the file itself.
-        let is_slot = self.a.sections[in_a].name == ".got"
+        let is_slot = self.a.sections[in_a].is_got()
             && old.is_multiple_of(WORD_SIZE as u64)
             && new.is_multiple_of(WORD_SIZE as u64);
         match (self.a.pointer_at(old), self.b.pointer_at(new)) {

@@ -9,7 +9,7 @@ use crate::analysis::diff::opaque::{SHORTEST_STRING, printable_runs};
 use crate::analysis::diff::phrases::{self, contrast_texts, quote};
 use crate::base::par;
 use crate::demangle::demangle;
-use crate::inspect::image::{Image, Section};
+use crate::inspect::image::{DEBUG_MAP, Image, Section};
 
 /// How many strings are classified by their differences, and traced to their objects. Both are slow.
 const MOST_STUDIED: usize = 200;
@@ -24,6 +24,7 @@ enum Class {
     CoveragePath,
     Path,
     DebugPath,
+    ObjectPath,
     Other,
 }
 
@@ -43,6 +44,10 @@ impl Class {
             }
             Self::CoveragePath => ("path", "compile for coverage with PWD=/proc/self/cwd in the environment"),
             Self::DebugPath => ("debug-path", "compile with -ffile-prefix-map=$PWD=. or --remap-path-prefix"),
+            Self::ObjectPath => (
+                "debug-path",
+                "give the objects the same paths from the working directory, or pass -oso_prefix",
+            ),
             Self::Other => {
                 ("string", "if it is a host, a user or a revision, keep build stamps out of the binary")
             }
@@ -132,7 +137,9 @@ fn explain(a: &Image, b: &Image, change: &Change, is_studied: bool) -> Cause {
     if is_studied && let Some(found) = phrases::telling_class(old.text, new.text) {
         return match (class, found) {
             (Class::CompilerFlags, phrases::Class::Path) => Cause::new("debug-path", message).cure(cure),
-            (Class::Toolchain | Class::CompilerFlags, _) => Cause::new(kind, message).cure(cure),
+            (Class::Toolchain | Class::CompilerFlags | Class::ObjectPath, _) => {
+                Cause::new(kind, message).cure(cure)
+            }
             (_, phrases::Class::Date) if is_from_a_macro(old.text) => {
                 let (kind, cure) = Class::MacroDate.kind_and_cure();
                 Cause::new(kind, message).cure(cure)
@@ -190,6 +197,7 @@ fn texts<'a>(image: &'a Image, other: &Image) -> Vec<Text<'a>> {
     for (index, section) in image.sections.iter().enumerate() {
         let holds_text = match without_dwo(&section.name) {
             ".debug_str" | ".debug_line_str" | ".debug_line" | ".comment" | ".GCC.command.line" => true,
+            DEBUG_MAP => true,
             ".interp" => false,
             name => name.starts_with(".note") || (section.is_loaded && !section.is_code),
         };
@@ -268,6 +276,7 @@ fn classify(section: &Section, found: &Text) -> Option<Class> {
             Some(Class::DebugPath)
         }
         ".debug_line" => None,
+        DEBUG_MAP => Some(Class::ObjectPath),
         _ => classify_by_text(section, found),
     }
 }

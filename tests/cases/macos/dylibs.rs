@@ -1,0 +1,151 @@
+//! Dylibs and bundles, and the names that pass between images.
+
+use crate::common::{MacOs, Text, each_mac, macos};
+
+fn dylib(t: &MacOs, name: &str, source: &str, flags: &str) {
+    t.clang(&format!("{name}.c"), source);
+    t.ld(&format!("-dylib {name}.o -install_name @rpath/lib{name}.dylib -o lib{name}.dylib -L. {flags}"));
+}
+
+#[test]
+fn each_import_comes_from_its_own_dylib_unless_the_namespace_is_flat() {
+    each_mac(|t| {
+        dylib(t, "one", "int which(void) { return 1; }", "");
+        dylib(t, "two", "int which(void) { return 2; }", "");
+        t.clang("main.c", r#"int which(void), ask(void); int main() { printf("%d %d\n", which(), ask()); }"#);
+        for (flags, printed) in [("", "1 2\n"), ("-flat_namespace", "1 1\n")] {
+            dylib(t, "user", "int which(void); int ask(void) { return which(); }", &format!("-ltwo {flags}"));
+            t.ld("main.o -L. -lone -luser -rpath @executable_path");
+            assert_eq!(t.run("a.out"), printed);
+        }
+    });
+}
+
+#[test]
+fn an_umbrella_answers_for_what_it_reexports() {
+    each_mac(|t| {
+        dylib(t, "inner", "int inner = 4, listed = 5;", "");
+        dylib(t, "umbrella", "int outer;", "-reexport-linner");
+        t.write("list", "_listed\n");
+        dylib(t, "picky", "int picky;", "-linner -reexported_symbols_list list");
+        t.clang("main.c", r#"extern int inner, listed; int main() { printf("%d %d\n", inner, listed); }"#);
+        t.ld("main.o -L. -lpicky -lumbrella -rpath @loader_path");
+        assert_eq!(t.run("a.out"), "4 5\n");
+        t.objdump("--dylibs-used a.out").omits("libinner");
+    });
+}
+
+#[test]
+fn a_weak_definition_is_one_thing_in_all_images_and_a_strong_one_wins() {
+    each_mac(|t| {
+        let weak = "__attribute__((weak)) int count; __attribute__((weak)) int hook(void) { return 1; }";
+        dylib(t, "part", &format!("{weak} int step(void) {{ count++; return hook(); }}"), "");
+        t.clang(
+            "main.c",
+            r#"__attribute__((weak)) int count; int step(void); int hook(void) { return 2; }
+            int main() { int hooked = step(); printf("%d %d\n", hooked, count); }"#,
+        );
+        t.ld("main.o libpart.dylib -rpath @loader_path -dead_strip");
+        assert_eq!(t.run("a.out"), "2 1\n");
+    });
+}
+
+#[test]
+fn weak_imports_may_be_missing() {
+    each_mac(|t| {
+        dylib(t, "gone", "int gone;", "");
+        dylib(t, "old", "int old, recent;", "");
+        t.clang(
+            "main.c",
+            r#"extern int old; __attribute__((weak_import)) extern int gone, recent;
+            int main() { printf("%d %d %d\n", old, &gone != 0, &recent != 0); }"#,
+        );
+        t.ld("main.o -L. -lgone -lold -rpath @loader_path");
+        t.sh("rm libgone.dylib");
+        dylib(t, "old", "int old;", "");
+        assert_eq!(t.run("a.out"), "0 0 0\n");
+    });
+}
+
+#[test]
+fn a_bundle_uses_its_program_and_may_lack_what_it_never_calls() {
+    each_mac(|t| {
+        t.clang("main.c", r#"#include <dlfcn.h>
+            int host(void) { return 20; }
+            int main(int count, char **words) { printf("%d\n", ((int (*)(int))dlsym(dlopen(words[1], RTLD_LAZY), "run"))(0)); }"#);
+        t.ld("main.o -dead_strip -export_dynamic");
+        t.clang("plugin.c", "int host(void); int run(int unused) { return host() + 1; }");
+        t.ld("-bundle plugin.o -bundle_loader a.out -o plugin.so");
+        assert_eq!(t.run("a.out ./plugin.so"), "21\n");
+        t.clang(
+            "loose.c",
+            "int host(void), absent(void); int run(int which) { return which ? absent() : host() + 2; }",
+        );
+        t.ld("-bundle loose.o -undefined dynamic_lookup -o loose.so");
+        assert_eq!(t.run("a.out ./loose.so"), "22\n");
+    });
+}
+
+#[test]
+fn lists_choose_the_exports() {
+    macos(|t| {
+        t.clang(
+            "a.c",
+            r#"int api_one, api_two, other; __attribute__((visibility("hidden"))) int api_hidden;"#,
+        );
+        t.write("list", "\u{feff}# The interface\r\n\r\n  _api_*  \r\n");
+        t.write("aliases", "_other _renamed # a comment\r\n");
+        for (flags, exports) in [
+            ("", "_api_one _api_two _other"),
+            ("-exported_symbols_list list", "_api_one _api_two"),
+            ("-unexported_symbols_list list", "_other"),
+            ("-exported_symbol _other -dead_strip", "_other"),
+            ("-no_exported_symbols", ""),
+            (
+                "-alias_list aliases -alias _api_one _first -unexported_symbol _api_*",
+                "_first _other _renamed",
+            ),
+        ] {
+            t.ld(&format!("-dylib a.o {flags}"));
+            assert_eq!(t.names("-gU a.out"), exports, "{flags}");
+        }
+        t.ld("-dylib a.o -exported_symbol _api_hidden").says("cannot export _api_hidden, which a.o hides");
+        t.ld_fails("-dylib a.o -exported_symbol _absent").says("undefined symbol: _absent");
+    });
+}
+
+#[test]
+fn flags_say_how_each_dylib_is_loaded() {
+    macos(|t| {
+        for name in ["plain", "needed", "weak", "upward", "unused"] {
+            t.stub(
+                &format!("lib{name}.tbd"),
+                &format!("/opt/lib{name}.dylib"),
+                &[&format!("symbols: _{name}")],
+            );
+        }
+        t.clang("a.c", "extern int plain, weak, upward; int *all[] = {&plain, &weak, &upward};");
+        t.ld(
+            "-dylib a.o -L. -lplain -needed-lneeded -weak-lweak -upward-lupward -lunused -dead_strip_dylibs \
+              -install_name /opt/a.dylib -current_version 2.3.4 -compatibility_version 2",
+        );
+        let dylibs = t.objdump("--dylibs-used a.out");
+        dylibs
+            .says("/opt/a.dylib (compatibility version 2.0.0, current version 2.3.4)")
+            .says("libneeded")
+            .omits("libunused");
+        dylibs
+            .says("libweak.dylib (compatibility version 1.0.0, current version 1.0.0, weak)")
+            .says("1.0.0, upward)");
+    });
+}
+
+#[test]
+fn a_dylib_may_list_its_clients() {
+    macos(|t| {
+        dylib(t, "private", "int secret;", "-allowable_client Friend -umbrella Whole");
+        t.clang("a.c", "extern int secret; int *pointer = &secret;");
+        t.ld("-dylib a.o libprivate.dylib -client_name Friend");
+        t.ld_fails("-dylib a.o libprivate.dylib").says("is not among the clients that may link against it");
+    });
+}

@@ -1,0 +1,41 @@
+//! LLVM's bitcode.
+
+use crate::common::{Text, each_mac, macos};
+
+const COMPILER: &str = "--lto-compiler=/usr/bin/clang-19";
+
+#[test]
+fn bitcode_and_machine_code_link_together() {
+    each_mac(|t| {
+        let kind = t.pick("thin", "full");
+        t.clang(
+            &format!("main.cc -O2 -g -flto={kind}"),
+            r#"int twice(int), native();
+            inline int &count() { static int value; return value; }
+            int back() { count()++; throw twice(21); }
+            int main() { try { native(); } catch (int n) { printf("%d %d\n", n, count()); } }"#,
+        );
+        t.clang(
+            &format!("twice.cc -O2 -g -flto={kind}"),
+            "int twice(int n) { return 2 * n; } int unused() { return 1; }",
+        );
+        t.clang("native.cc", "inline int &count() { static int value; return value; } int back(); int native() { count()++; return back(); }");
+        t.sh("llvm-ar-19 rcs libtwice.a twice.o");
+        t.ld(&format!("main.o native.o libtwice.a -lc++ {COMPILER} -object_path_lto kept.o"));
+        assert_eq!(t.run("a.out"), "42 2\n");
+        t.names("a.out").omits("unused");
+        t.sh("dsymutil-19 a.out 2>&1; llvm-dwarfdump-19 --name=main a.out.dSYM")
+            .says("DW_TAG_subprogram")
+            .omits("warning");
+    });
+}
+
+#[test]
+fn a_dylib_keeps_its_exports_and_bitcode_needs_its_compiler() {
+    macos(|t| {
+        t.clang("a.c -O2 -flto", "int offered(void) { return 1; } int withheld(void) { return 2; }");
+        t.ld(&format!("-dylib a.o -exported_symbol _offered {COMPILER}"));
+        assert_eq!(t.names("-U a.out"), "_offered");
+        t.ld_fails("-dylib a.o").says("a.o: it is LLVM's bitcode; pass --lto-compiler");
+    });
+}

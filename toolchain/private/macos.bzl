@@ -1,0 +1,31 @@
+"""What a toolchain for macOS has in place of the flags of GNU ld."""
+
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
+load(":flags.bzl", "LINKS", "SHARED_LINKS", "flags_for", "flags_for_each", "flags_with", "in_bazels_links")
+
+_RUN_PATHS = "runtime_library_search_directories"
+
+def sdk_flags(folder):
+    """Clang reads the SDK's version only under the second. The first overrides the sysroot of a lock."""
+    return ["--sysroot=" + folder, "-isysroot" + folder]
+
+def run_paths():
+    """Bazel's built-in feature of this name writes `$ORIGIN`, which dyld does not know."""
+    flags = ["-Xlinker", "-rpath", "-Xlinker", "@loader_path/%{" + _RUN_PATHS + "}"]
+    return feature(_RUN_PATHS, flag_sets = flags_for_each(LINKS, flags, _RUN_PATHS))
+
+def last_features():
+    """The features that end a link.
+
+    Returns:
+      A list of features.
+    """
+
+    # Without this name, a dylib would be known by its path in the output base.
+    install_name = ["-Xlinker", "-install_name", "-Xlinker", "@rpath/%{runtime_solib_name}"]
+    libraries = flags_for(LINKS, ["-lc++"], feature = "default_link_libs") + in_bazels_links(["-nostdlib++"])
+    return [
+        feature("set_install_name", enabled = True, flag_sets = flags_with(SHARED_LINKS, install_name, "runtime_solib_name")),
+        feature("default_link_libs", enabled = True),
+        feature("toolchain_libraries", enabled = True, flag_sets = libraries),
+    ]

@@ -3,11 +3,11 @@
 use super::backend::{Backend, Description, Job, Link, Options, Request, SideOutput};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
-use crate::base::sys::NewFile;
+use crate::base::sys::{self, NewFile};
 use crate::base::text::{BStr, BString, Text};
-use crate::cli::VERSION;
 use crate::cli::expand::expand;
 use crate::cli::flag::FlagHelp;
+use crate::cli::value::Purpose;
 use crate::input::Files;
 use crate::inspect::image::Image;
 use crate::inspect::sizes::{Sizes, Source};
@@ -40,11 +40,15 @@ impl Backend for MachO {
         let mut config = options::parse(arguments, files)?;
         let description = Description {
             help: &options::help,
-            version: format!("{VERSION}for macOS (compatible with ld64.lld)\n"),
+            version: options::VERSION.into(),
             has_inputs: !config.inputs.list.is_empty(),
             output_path: config.output_path(),
         };
         let mut options = Options::new(&mut config.common, description);
+        // ld64 answers `-v` on standard error, and Meson tells the flavours of lld apart by that.
+        if config.common.purpose == Purpose::VersionAndLink {
+            sys::eprint(&options.text_to_print.take().unwrap_or_default());
+        }
         options.side_outputs = vec![
             SideOutput::binary("-dependency_info", config.reports.dependency_info),
             SideOutput::printed("-why_load", config.reports.why_load),

@@ -1,5 +1,7 @@
 //! Errors about symbols and references, with the places that make them.
 
+use object::macho::{S_INIT_FUNC_OFFSETS, S_MOD_INIT_FUNC_POINTERS, SECTION_TYPE};
+
 use super::model::symbol::{Definition, Location, SymbolId, Target};
 use super::options::Undefined;
 use super::program::{BadRecord, Program};
@@ -149,6 +151,35 @@ fn hint(program: &Program, id: SymbolId) -> String {
         hint += &format!("held could not find {library}\n");
     }
     hint
+}
+
+/// For `-no_weak_imports` and `-no_inits`.
+pub fn report_forbidden(program: &Program, live: &SectionSet, imports: &[SymbolId]) -> Result<()> {
+    let config = program.config;
+    let mut causes = Vec::new();
+    if config.symbols.forbids_weak_imports {
+        for &id in imports.iter().filter(|&&id| program.is_weak_import(id)) {
+            causes.push((
+                program.symbols[id].file,
+                format!("-no_weak_imports: it imports {} weakly", program.spell(id)),
+            ));
+        }
+    }
+    if config.dyld.forbids_initializers {
+        for atom in live.iter().filter(|&atom| program.atoms[atom].size > 0) {
+            if matches!(
+                program.section_of(atom).flags & SECTION_TYPE,
+                S_MOD_INIT_FUNC_POINTERS | S_INIT_FUNC_OFFSETS
+            ) {
+                causes.push((program.atoms[atom].file, "-no_inits: it has an initialiser".into()));
+            }
+        }
+    }
+    config
+        .common
+        .reports
+        .style
+        .fail_on(&causes, |(file, cause)| Error::bad_file(program.files[*file].object.id, cause))
 }
 
 pub fn report_bad_references(program: &Program, references: &[BadReference]) -> Result<()> {

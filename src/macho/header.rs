@@ -69,6 +69,9 @@ pub fn build(placed: &Placed, link_edit: &LinkEdit) -> Header {
     } else {
         commands.push(LC_VERSION_MIN_MACOSX, &words(&versions));
     }
+    if let Some(version) = config.dyld.source_version {
+        commands.push(LC_SOURCE_VERSION, &long_words(&[version]));
+    }
     if let Some(entry) = config.entry() {
         let offset = placed.entry_address(entry).unwrap_or(0).wrapping_sub(placed.layout.starts.image);
         commands.push(LC_MAIN, &long_words(&[offset, config.dyld.stack_size]));

@@ -14,7 +14,7 @@ use super::options::Config;
 use super::program::Program;
 use super::select::{self, Selection};
 use super::slots::{self, Slots};
-use super::{atoms, header, listing, resolve};
+use super::{atoms, diagnostics, header, listing, resolve};
 use crate::base::diag::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::input::Files;
@@ -38,6 +38,7 @@ pub fn link<'j, 'a>(
     check_entries(&program)?;
     let (slots, layout, fixups) = info_span!("layout").in_scope(|| lay_out(&program, &selection))?;
     warn_of_missing_dylibs(config, &slots, reporter);
+    diagnostics::report_forbidden(&program, &selection.live, &slots.imports)?;
     let placed = Placed { program: &program, selection: &selection, slots: &slots, layout: &layout };
     let link_edit = info_span!("tables")
         .in_scope(|| linkedit::build(&placed, &fixups, &DebugPaths::new(&program, files)?))?;

@@ -7,7 +7,7 @@ load("@rules_cc//cc/toolchains:cc_toolchain_config_info.bzl", "CcToolchainConfig
 load(":features.bzl", "features")
 load(":flags.bzl", "COMPILES", "LINKS", "MODULE_CODEGEN", "MODULE_COMPILE", "MODULE_SCAN", "flags_for", "folder_of", "literal")
 load(":link_flags.bzl", "leading_link_flags")
-load(":macos.bzl", "sdk_flags")
+load(":macos.bzl", "sdk_flags", "strip_config")
 
 # Bazel's built-in features that an action gets only by asking.
 _IN_A_LINK = [
@@ -80,7 +80,10 @@ def _compile_configs(ctx, compiler, flags):
             # The scanner takes the compiler's whole command.
             program = tool(path = ctx.attr.tool_paths["clang-scan-deps"])
             first = ["-format=p1689", "-o", "%{output_file}", "--"] + literal([_compiler_path(ctx)])
-        if action in _WITHOUT_PREPROCESSOR and ctx.attr.compiler == "clang":
+
+        # A pinned Clang has flags for Linux, of which macOS needs none.
+        has_spare_flags = action in _WITHOUT_PREPROCESSOR or (ctx.attr.is_pinned and ctx.attr.target_os == "macos")
+        if has_spare_flags and ctx.attr.compiler == "clang":
             first.append("-Qunused-arguments")
         flag_sets = flags_for([], first + literal(ctx.attr.path_flags + flags))
         configs.append(action_config(action, tools = [program], flag_sets = flag_sets, implies = _IN_A_COMPILE))
@@ -100,6 +103,8 @@ def _link_configs(ctx, compiler, flags):
 def _other_configs(ctx, compiler, flags):
     # This one gives a genrule its $(CC_FLAGS).
     configs = [action_config(ACTION_NAMES.cc_flags_make_variable, tools = [compiler], flag_sets = flags_for([], literal(flags)))]
+    if ctx.attr.target_os == "macos":
+        configs.append(strip_config(ctx.attr.tool_paths["strip"]))
     for action, name in _OTHER_ACTIONS.items():
         if name in ctx.attr.tool_paths:
             configs.append(action_config(action, tools = [tool(path = ctx.attr.tool_paths[name])]))

@@ -1,6 +1,7 @@
 """What a toolchain for macOS has in place of the flags of GNU ld."""
 
-load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "feature")
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "action_config", "feature", "tool")
 load(":flags.bzl", "LINKS", "SHARED_LINKS", "flags_for", "flags_for_each", "flags_with", "in_bazels_links")
 
 _RUN_PATHS = "runtime_library_search_directories"
@@ -8,6 +9,11 @@ _RUN_PATHS = "runtime_library_search_directories"
 def sdk_flags(folder):
     """Clang reads the SDK's version only under the second. The first overrides the sysroot of a lock."""
     return ["--sysroot=" + folder, "-isysroot" + folder]
+
+def strip_config(path):
+    """Bazel's built-in action passes -p, which llvm-strip refuses for Mach-O."""
+    flag_sets = flags_for([], ["-S", "-o", "%{output_file}"]) + flags_for_each([], ["%{stripopts}"], "stripopts")
+    return action_config(ACTION_NAMES.strip, tools = [tool(path = path)], flag_sets = flag_sets + flags_for([], ["%{input_file}"]))
 
 def run_paths():
     """Bazel's built-in feature of this name writes `$ORIGIN`, which dyld does not know."""

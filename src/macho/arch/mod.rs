@@ -7,7 +7,7 @@ use object::macho;
 
 use super::model::relocation::{Fields, Meaning, Relocation};
 use super::model::symbol::Target;
-use crate::isa::{self, RelocationError};
+use crate::isa::{self, Ending, RelocationError};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Cpu {
@@ -138,6 +138,13 @@ impl Cpu {
         match self {
             Self::Arm64 => isa::aarch64::takes_own_address(code, relocated.collect()),
             Self::X86_64 => isa::x86_64::takes_own_address(code, relocated.collect()),
+        }
+    }
+
+    pub fn ending(self, code: &[u8]) -> Ending {
+        match self {
+            Self::Arm64 => isa::aarch64::ending(code),
+            Self::X86_64 => isa::x86_64::ending(code),
         }
     }
 

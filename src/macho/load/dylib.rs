@@ -18,3 +18,11 @@ pub struct Dylib<'a> {
     /// On the older system that the output is for, it has names that have since moved to this one.
     pub predecessor_of: Option<DylibId>,
 }
+
+impl Dylib<'_> {
+    /// Whether it may be missing when the output runs. An umbrella says so only of what no flag names.
+    pub fn is_weak(&self) -> bool {
+        self.mode.contains(InputMode::WEAK)
+            || self.mode.contains(InputMode::UNDER_WEAK | InputMode::AUTOMATIC)
+    }
+}

@@ -70,7 +70,10 @@ impl<'a> Dylibs<'a> {
         self.entered.insert(all[0].install_name);
         while let Some((described, umbrella)) = waiting.pop() {
             let interface = &described.all[described.index];
-            let (dylib, moved) = directives.apply(config.minimum_os, interface, described.path);
+            let (mut dylib, mut moved) = directives.apply(config.minimum_os, interface, described.path);
+            for dylib in moved.iter_mut().map(|(predecessor, _)| predecessor).chain([&mut dylib]) {
+                dylib.mode.set(InputMode::UNDER_WEAK, mode.contains(InputMode::WEAK));
+            }
             let owner = match umbrella {
                 None => self.intern(Dylib { mode, ..dylib }),
                 Some(_) if is_public(config, interface) => self.intern(dylib),
@@ -131,7 +134,10 @@ impl<'a> Dylibs<'a> {
             return Ok(Some(described.clone()));
         }
         let run_paths = &client.all[client.index].run_paths;
-        let Some(path) = search.find_dependency(install_name, client.path, run_paths, files) else {
+        let given = search.config.inputs.dylib_files.get(install_name).copied();
+        let Some(path) =
+            given.or_else(|| search.find_dependency(install_name, client.path, run_paths, files))
+        else {
             return Ok(None);
         };
         let bytes = files.read(path, client.path)?;

@@ -40,6 +40,22 @@ impl Version {
     }
 }
 
+/// A source version has 24 bits for its first number, and 10 for each of the other four.
+pub fn of_source(text: &[u8]) -> Result<u64, String> {
+    let mistake =
+        || format!("{} is no version: expected at most 16777215.1023.1023.1023.1023", text.as_bstr());
+    let mut numbers = numbers(text).ok_or_else(mistake)?.into_iter();
+    let mut packed = 0;
+    for bits in [24, 10, 10, 10, 10] {
+        let number = numbers.next().unwrap_or(0);
+        if number >> bits != 0 {
+            return Err(mistake());
+        }
+        packed = packed << bits | number;
+    }
+    if numbers.next().is_some() { Err(mistake()) } else { Ok(packed) }
+}
+
 fn numbers(text: &[u8]) -> Option<Vec<u64>> {
     text.to_str().ok()?.split('.').map(|number| number.parse().ok()).collect()
 }

@@ -66,6 +66,8 @@ bitflags! {
         const BUNDLE_LOADER = 1 << 7;
         /// An object has asked for it, and not the command line.
         const AUTOMATIC = 1 << 8;
+        /// A weak dylib re-exports it.
+        const UNDER_WEAK = 1 << 9;
     }
 }
 
@@ -86,6 +88,8 @@ pub struct InputOptions<'a> {
     pub ignored_auto_links: Set<Text<'a>>,
     pub wrong_cpu_is_fatal: bool,
     pub client_name: Option<Text<'a>>,
+    /// The files of dylibs that others re-export, by their install names.
+    pub dylib_files: Map<Text<'a>, Text<'a>>,
     /// The short names of dylibs that are re-exported.
     pub sub_libraries: Vec<Text<'a>>,
     /// Each has the file of its contents, unless it is empty.
@@ -118,6 +122,7 @@ pub struct SymbolOptions<'a> {
     pub allow_dead_duplicates: bool,
     pub is_flat: bool,
     pub is_interposable: bool,
+    pub forbids_weak_imports: bool,
 }
 
 #[derive(Default)]
@@ -136,6 +141,8 @@ pub struct DyldOptions<'a> {
     pub is_extension_safe: bool,
     pub fixup_chains: Option<bool>,
     pub init_offsets: bool,
+    pub forbids_initializers: bool,
+    pub source_version: Option<u64>,
     pub bind_at_load: bool,
     pub no_pie: bool,
     pub stack_size: u64,
@@ -147,6 +154,7 @@ pub struct DyldOptions<'a> {
 pub struct LayoutOptions<'a> {
     pub page_zero_size: Option<u64>,
     pub base: Option<u64>,
+    pub segment_alignment: Option<u64>,
     pub header_padding: Option<u64>,
     pub pads_for_install_names: bool,
     pub data_const: Option<bool>,

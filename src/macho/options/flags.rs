@@ -5,10 +5,14 @@ use super::config::{Config, FileType, InputMode};
 use super::values::{self, amount, store};
 use crate::cli::darwin::Table;
 use crate::cli::flag::{self, Format, Takes};
-use crate::cli::value::{Icf, Purpose, unless_empty};
-use crate::cli::{VERSION, gnu};
+use crate::cli::gnu;
+use crate::cli::value::{Icf, Purpose, choice, unless_empty};
 use crate::input::Rule;
 use crate::macho::model::version::Version;
+
+/// libtool would pass GNU ld's flags if this had the word GNU, and Meson looks for both spellings of lld.
+pub const VERSION: &str =
+    concat!("held v", env!("CARGO_PKG_VERSION"), " (follows LLD 19.1 and is compatible with ld64.lld)\n");
 
 pub struct Ld64;
 
@@ -84,6 +88,7 @@ const INPUTS: &[Flag] = &[
     Flag::value(&["upward_library"], "FILE", "As -upward-l, for a path", |c, path| c.add(Path(path), InputMode::UPWARD)),
     Flag::value(&["load_hidden"], "FILE", "As -hidden-l, for a path", |c, path| c.add(Path(path), InputMode::HIDDEN)),
     Flag::value(&["sub_library", "sub_umbrella"], "NAME", "Re-export the dylib or framework of that name", |c, name| c.inputs.sub_libraries.push(name)),
+    Flag::checked(&["dylib_file"], "NAME:FILE", "Read FILE for the re-exported dylib of that install name", values::dylib_file),
     Flag::value(&["bundle_loader"], "FILE", "Let a bundle use the exports of the program FILE", |c, path| c.add(Path(path), InputMode::BUNDLE_LOADER)),
     Flag::value(&["force_load"], "FILE", "Link every member of the archive FILE", |c, path| c.add(Path(path), InputMode::FORCE_LOAD)),
     Flag::switch(&["all_load"], "Link every member of every archive", |c| c.inputs.all_load = true),
@@ -105,7 +110,7 @@ const INPUTS: &[Flag] = &[
 #[rustfmt::skip]
 const SYMBOLS: &[Flag] = &[
     Flag::value(&["e"], "SYMBOL", "Start the program at SYMBOL (default: _main)", |c, name| c.symbols.entry = Some(name)),
-    Flag::value(&["init"], "SYMBOL", "Run SYMBOL before the other initialisers", |c, name| c.symbols.initializer = Some(name)),
+    Flag::value(&["init"], "SYMBOL", "Run SYMBOL before a dylib's other initialisers", |c, name| c.symbols.initializer = Some(name)),
     Flag::value(&["u"], "SYMBOL", "Require SYMBOL, and keep it", |c, name| c.symbols.required.push(name)),
     Flag::value(&["U"], "SYMBOL", "If nothing defines SYMBOL, have dyld look for it", |c, name| c.symbols.may_be_undefined.extend([name])),
     Flag::checked(&["undefined"], "HOW", "Treat undefined symbols by: error (default), warning, suppress or dynamic_lookup", values::undefined),
@@ -121,6 +126,8 @@ const SYMBOLS: &[Flag] = &[
     Flag::switch(&["twolevel_namespace"], "Record which dylib has each import (default)", |c| c.symbols.is_flat = false),
     Flag::switch(&["flat_namespace"], "Have dyld look for each import in every image", |c| c.symbols.is_flat = true),
     Flag::switch(&["interposable"], "Have dyld look the output's own exports up too", |c| c.symbols.is_interposable = true),
+    Flag::switch(&["no_weak_imports"], "Fail if an import is weak", |c| c.symbols.forbids_weak_imports = true).incidental(),
+    Flag::checked(&["weak_reference_mismatches"], "HOW", "Only non-weak (default): one strong reference makes an import strong", |_, how| choice(how, &[("non-weak", ())])),
     Flag::switch(&["allow_dead_duplicates"], "Allow two definitions of a symbol that -dead_strip removes", |c| c.symbols.allow_dead_duplicates = true),
 ];
 
@@ -141,6 +148,8 @@ const DYLD: &[Flag] = &[
     Flag::switch(&["fixup_chains"], "Use chained fixups (default from macOS 13 on)", |c| c.dyld.fixup_chains = Some(true)),
     Flag::switch(&["no_fixup_chains"], "Use the older opcodes", |c| c.dyld.fixup_chains = Some(false)),
     Flag::switch(&["init_offsets"], "List the initialisers by offset (default with chained fixups)", |c| c.dyld.init_offsets = true),
+    Flag::switch(&["no_inits"], "Fail if the output has an initialiser", |c| c.dyld.forbids_initializers = true).incidental(),
+    Flag::checked(&["source_version"], "VERSION", "Record the version of the sources, of up to five numbers", values::source_version),
     Flag::switch(&["bind_at_load"], "Bind no function lazily", |c| c.dyld.bind_at_load = true),
     Flag::checked(&["stack_size"], "HEX", "Give the main thread a stack of this size", |c, size| store(&mut c.dyld.stack_size, amount(size))),
 ];
@@ -152,6 +161,7 @@ const LAYOUT: &[Flag] = &[
     Flag::value(&["order_file"], "FILE", "Put FILE's symbols first; a line is [CPU:][OBJECT:]SYMBOL", |c, path| c.common.passes.order_file = Some(path)),
     Flag::checked(&["pagezero_size"], "HEX", "Leave this much unmapped below a program (default: 4 GiB)", |c, size| store(&mut c.layout.page_zero_size, amount(size).map(Some))),
     Flag::checked(&["image_base", "seg1addr"], "HEX", "Give the output this preferred address", |c, base| store(&mut c.layout.base, amount(base).map(Some))),
+    Flag::checked(&["segalign"], "HEX", "Align segments to this, which must be the page size (default)", |c, size| store(&mut c.layout.segment_alignment, amount(size).map(Some))),
     Flag::checked(&["headerpad"], "HEX", "Leave this much room after the load commands (default: 20)", |c, size| store(&mut c.layout.header_padding, amount(size).map(Some))),
     Flag::switch(&["headerpad_max_install_names"], "Leave room for install_name_tool to lengthen every path", |c| c.layout.pads_for_install_names = true),
     Flag::switch(&["data_const"], "Put pointers that never change into __DATA_CONST (default from macOS 10.15 on)", |c| c.layout.data_const = Some(true)),
@@ -218,13 +228,14 @@ const WITH_TWO_DASHES: &[Flag] = &[
 
 #[rustfmt::skip]
 const WITHOUT_EFFECT: &[Flag] = &[
-    Flag::without_effect(&["dynamic", "reproducible", "no_dead_strip_inits_and_terms", "no_objc_category_merging", "no_source_version", "no_dtrace_dof", "force_cpusubtype_ALL", "no_eh_labels"], Takes::Nothing, "That is what held always does"),
+    Flag::without_effect(&["dynamic", "reproducible", "no_dead_strip_inits_and_terms", "no_objc_category_merging", "no_source_version", "no_dtrace_dof", "force_cpusubtype_ALL", "no_eh_labels", "X"], Takes::Nothing, "That is what held always does"),
     Flag::without_effect(&["ignore_optimization_hints"], Takes::Nothing, "held uses none of a compiler's hints, which only save instructions"),
-    Flag::without_effect(&["O0", "O1", "O2", "O3"], Takes::Nothing, "lld's levels only shorten dyld's opcodes"),
+    Flag::without_effect(&["O0", "O1", "O2", "O3", "Os", "Oz"], Takes::Nothing, "lld's levels only shorten dyld's opcodes"),
     Flag::without_effect(&["lto_library"], Takes::Value("PATH"), "LTO runs through --lto-compiler"),
     Flag::without_effect(&["prune_interval_lto", "prune_after_lto", "max_relative_cache_size_lto"], Takes::Value("N"), "held never prunes ThinLTO's cache"),
     Flag::without_effect(&["objc_abi_version"], Takes::Value("N"), "A 64-bit Mac has only version 2"),
-    Flag::without_effect(&["no_warn_duplicate_libraries", "no_warn_inits", "no_arch_warnings", "no_warn_unused_dylibs", "debug_variant", "arch_multiple"], Takes::Nothing, "They only change ld64's messages"),
+    Flag::without_effect(&["no_warn_duplicate_libraries", "no_warn_inits", "no_arch_warnings", "no_warn_unused_dylibs", "debug_variant", "arch_multiple", "warn_commons", "warn_compact_unwind", "warn_duplicate_libraries", "warn_unused_dylibs", "warn_weak_exports"], Takes::Nothing, "They only change ld64's messages"),
+    Flag::without_effect(&["read_only_relocs"], Takes::Value("HOW"), "On a 64-bit Mac, dyld sets no pointer in a read-only segment"),
     Flag::without_effect(&["ld_classic", "ld_new", "ld64"], Takes::Nothing, "They choose between Apple's two linkers"),
     Flag::without_effect(&["single_module", "multi_module", "prebind", "noprebind"], Takes::Nothing, "Obsolete in ld64 too"),
     Flag::without_effect(&["multiply_defined", "multiply_defined_unused"], Takes::Value("HOW"), "Obsolete in ld64 too"),
@@ -234,6 +245,7 @@ const WITHOUT_EFFECT: &[Flag] = &[
 const REFUSED: &[Flag] = &[
     Flag::refused(&["r", "keep_private_externs"], "For macOS, held makes no object from objects; use an archive"),
     Flag::refused(&["static", "preload", "kext", "dylinker"], "held makes only what dyld loads"),
+    Flag::refused(&["segaddr", "segment_order", "section_order"], "dyld moves an image as a whole, and held orders its segments and sections itself"),
     Flag::refused(&["random_uuid"], "The UUID comes from the contents"),
     Flag::refused(&["ios_version_min", "iphoneos_version_min", "ios_simulator_version_min", "tvos_version_min", "watchos_version_min", "maccatalyst_version_min"], "Of Apple's platforms, held links for macOS alone"),
     Flag::refused(&["lazy_library", "lazy_framework"], "Link the dylib as any other, or use dlopen"),

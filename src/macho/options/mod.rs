@@ -7,5 +7,5 @@ mod patterns;
 mod values;
 
 pub use config::{Config, FileType, InputMode, InputName, ReportOptions, Undefined};
-pub use flags::{FLAGS, help};
+pub use flags::{FLAGS, VERSION, help};
 pub use parse::parse;

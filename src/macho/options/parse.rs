@@ -38,6 +38,9 @@ fn check_paths_for_dyld(config: &Config, files: &Files) -> Result<()> {
     for run_path in &config.dyld.run_paths {
         files.check_portable("-rpath", run_path, "start it with @loader_path")?;
     }
+    for (_, paths) in config.dyld.variables.iter().filter_map(|assignment| assignment.split_once_str("=")) {
+        files.check_portable("-dyld_env", paths.into(), "start it with @executable_path")?;
+    }
     if let Some(name) = config.dyld.install_name {
         files.check_portable(
             "the install name",
@@ -64,6 +67,11 @@ fn check_conflicts(config: &Config) -> Result<()> {
         ),
         (has_bundle_loader && config.file_type != FileType::Bundle, "-bundle_loader needs -bundle"),
         (has_version && !is_dylib, "-current_version and -compatibility_version need -dylib"),
+        (symbols.initializer.is_some() && config.is_executable(), "-init is not for a program"),
+        (
+            layout.segment_alignment.is_some_and(|size| size != page_size),
+            "-segalign must be the page size: 4000 for arm64, 1000 for x86_64",
+        ),
         (!dyld.variables.is_empty() && !config.is_executable(), "-dyld_env is only for a program"),
         (dyld.stack_size != 0 && !config.is_executable(), "-stack_size is only for a program"),
         (!dyld.stack_size.is_multiple_of(page_size), "-stack_size must be a multiple of the page size"),

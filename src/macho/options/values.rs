@@ -8,7 +8,7 @@ use crate::cli::darwin::values;
 use crate::cli::value::{Outcome, address, choice, choose};
 use crate::macho::arch::Cpu;
 use crate::macho::model::names::{self, SectionName};
-use crate::macho::model::version::Version;
+use crate::macho::model::version::{self, Version};
 
 pub fn cpu(config: &mut Config, name: Text) -> Outcome {
     let cpu = choice(name, &Cpu::ALL.map(|cpu| (cpu.info().name, cpu)))?;
@@ -44,6 +44,17 @@ pub fn alias<'a>(config: &mut Config<'a>, joined: Text<'a>) -> Outcome {
     let [symbol, alias] = values(joined)?;
     config.symbols.aliases.insert(alias, symbol);
     Ok(())
+}
+
+pub fn dylib_file<'a>(config: &mut Config<'a>, joined: Text<'a>) -> Outcome {
+    let (install_name, path) =
+        joined.split_once_str(":").ok_or("expected an install name, a colon and a file")?;
+    config.inputs.dylib_files.insert(install_name.into(), path.into());
+    Ok(())
+}
+
+pub fn source_version(config: &mut Config, text: Text) -> Outcome {
+    store(&mut config.dyld.source_version, version::of_source(text).map(Some))
 }
 
 pub fn variable<'a>(config: &mut Config<'a>, assignment: Text<'a>) -> Outcome {

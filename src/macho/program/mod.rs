@@ -112,11 +112,7 @@ impl<'a> Program<'a> {
     pub fn is_weak_import(&self, id: SymbolId) -> bool {
         let symbol = &self.symbols[id];
         match symbol.definition {
-            Definition::Import(dylib)
-                if self.dylibs[dylib].mode.contains(super::options::InputMode::WEAK) =>
-            {
-                true
-            }
+            Definition::Import(dylib) if self.dylibs[dylib].is_weak() => true,
             _ => {
                 symbol.is_imported()
                     && symbol.has(SymbolFlags::WEAKLY_WANTED)

@@ -2,6 +2,7 @@
 
 use super::significance;
 use crate::cli::value::Icf;
+use crate::isa::Ending;
 use crate::macho::program::{AtomFlags, Program};
 use crate::passes::graph::{SectionId, SectionSet};
 use crate::passes::icf::safety::{Objection, Safety};
@@ -45,6 +46,10 @@ impl<'p, 'a> Rules<'p, 'a> {
     /// What only a look at the instructions shows. It is asked once an atom is known to have a likely twin.
     pub fn obstacle_in_code(&self, id: SectionId) -> Option<&'static str> {
         let program = self.program;
+        let is_entered = program.atoms[id].start > 0 && self.runs_on(SectionId(id.0 - 1));
+        if is_entered || self.runs_on(id) {
+            return Some("it may run on into the next code, or be entered so");
+        }
         if program.config.common.passes.icf() == Icf::Safe && program.atoms[id].has(AtomFlags::CODE) {
             let relocated = program.relocations(id).map(|relocation| relocation.offset.into());
             if program.config.cpu.takes_own_address(program.data(id), relocated) {
@@ -52,5 +57,17 @@ impl<'p, 'a> Rules<'p, 'a> {
             }
         }
         None
+    }
+
+    /// Assembly may do so in spite of its object's promise. A compiler's function has unwind info that ends with it.
+    fn runs_on(&self, id: SectionId) -> bool {
+        let atom = &self.program.atoms[id];
+        match self.program.functions(id).last() {
+            Some(last) => last.start.offset.saturating_add(last.length) > atom.size,
+            None => {
+                atom.has(AtomFlags::CODE)
+                    && self.program.config.cpu.ending(self.program.data(id)) == Ending::RunsOn
+            }
+        }
     }
 }

@@ -55,7 +55,7 @@ impl LoadedDylibs {
             }
             let command = if has(InputMode::REEXPORT) {
                 LC_REEXPORT_DYLIB
-            } else if has(InputMode::WEAK) || (uses[id] == Use::Weak && !is_system) {
+            } else if dylib.is_weak() || (uses[id] == Use::Weak && !is_system) {
                 LC_LOAD_WEAK_DYLIB
             } else if has(InputMode::UPWARD) {
                 LC_LOAD_UPWARD_DYLIB

@@ -53,3 +53,18 @@ fn other_flags_are_refused_by_name() {
             .says("--hermetic");
     });
 }
+
+#[test]
+fn meson_takes_held_for_a_linker_of_macos() {
+    macos(|t| {
+        t.write("part.c", "int part(void) { return 0; }");
+        t.write("main.c", "int part(void); int main() { return part(); }");
+        t.write("meson.build", "project('p', 'c')\nexecutable('app', 'main.c', link_with: shared_library('part', 'part.c', version: '1.2.3'))");
+        t.sh(r#"ln -s $HELD ld64.held
+            printf "[binaries]\nc = ['%s', '-fuse-ld=lld', '--ld-path=$PWD/ld64.held', '-Qunused-arguments']\n" "${CC// /\', \'}" >cross
+            printf "[host_machine]\nsystem = 'darwin'\ncpu_family = 'aarch64'\ncpu = 'arm64'\nendian = 'little'\n" >>cross
+            meson setup --cross-file cross build; ninja -C build"#);
+        assert_eq!(t.run("build/app"), "");
+        t.held("-flavor darwin -v").stderr.says("held v").omits("GNU");
+    });
+}

@@ -61,6 +61,8 @@ fn weak_imports_may_be_missing() {
             int main() { printf("%d %d %d\n", old, &gone != 0, &recent != 0); }"#,
         );
         t.ld("main.o -L. -lgone -lold -rpath @loader_path");
+        t.ld_fails("main.o -L. -lgone -lold -no_weak_imports")
+            .says("main.o: -no_weak_imports: it imports _gone weakly");
         t.sh("rm libgone.dylib");
         dylib(t, "old", "int old;", "");
         assert_eq!(t.run("a.out"), "0 0 0\n");
@@ -147,5 +149,21 @@ fn a_dylib_may_list_its_clients() {
         t.clang("a.c", "extern int secret; int *pointer = &secret;");
         t.ld("-dylib a.o libprivate.dylib -client_name Friend");
         t.ld_fails("-dylib a.o libprivate.dylib").says("is not among the clients that may link against it");
+    });
+}
+
+#[test]
+fn what_a_weak_umbrella_reexports_is_weak_unless_a_flag_names_it() {
+    macos(|t| {
+        t.clang("inner.c", "int inner;");
+        t.ld("-dylib inner.o -install_name /usr/lib/libinner.dylib -o libinner.dylib");
+        dylib(t, "outer", "int outer;", "-reexport-linner");
+        t.clang("main.c", r#"extern int inner; int *volatile pointer = &inner; int main() { printf("%d\n", pointer != 0); }"#);
+        t.ld("main.o -L. -weak-louter");
+        assert_eq!(t.run("a.out"), "0\n");
+        t.ld("main.o -L. -linner -weak-louter");
+        t.attempt("a.out").stderr.says("libinner");
+        t.sh("mv libinner.dylib moved");
+        t.ld("main.o libouter.dylib -dylib_file /usr/lib/libinner.dylib:moved");
     });
 }

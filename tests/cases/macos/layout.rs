@@ -10,7 +10,8 @@ fn flags_shape_segments_and_sections() {
             r#"__attribute__((section("__OLD,__old"))) int value = 3; int main() { printf("%d\n", value); }"#,
         );
         t.ld("main.o -rename_section __OLD __old __NEW __new -sectalign __NEW __new 1000 -segprot __NEW r r \
-              -add_empty_section __NEW __empty -stack_size 100000 -headerpad 8000 -no_data_const -dyld_env DYLD_X=1");
+              -add_empty_section __NEW __empty -stack_size 100000 -headerpad 8000 -no_data_const -dyld_env DYLD_X=1 \
+              -source_version 1.2.3.4.5 -segalign 4000");
         assert_eq!(t.run("a.out"), "3\n");
         let commands = t.objdump("--private-headers a.out");
         commands
@@ -18,7 +19,7 @@ fn flags_shape_segments_and_sections() {
             .says("align 2^12")
             .says("__empty")
             .says("stacksize 1048576");
-        commands.says("DYLD_X=1").omits("__DATA_CONST").omits("__OLD");
+        commands.says("DYLD_X=1").says("version 1.2.3.4.5").omits("__DATA_CONST").omits("__OLD");
         assert!(t.address("_main").unwrap() > 0x1_0000_8000);
     });
 }

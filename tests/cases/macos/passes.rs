@@ -47,6 +47,26 @@ fn safe_folding_spares_the_addresses_that_a_program_can_compare() {
 }
 
 #[test]
+fn code_that_runs_on_is_not_folded() {
+    each_mac(|t| {
+        let (set, add) = t.pick(("mov $1, %eax", "add $N, %eax"), ("mov w0, #1", "add w0, w0, #N"));
+        let pair = |name: &str, number: &str| {
+            format!(".globl _{name}\n_{name}: {set}\n_rest_of_{name}: {}\nret\n", add.replace('N', number))
+        };
+        t.clang(
+            "pairs.s",
+            &format!("{}{}{}.subsections_via_symbols", pair("a", "10"), pair("b", "20"), pair("c", "10")),
+        );
+        t.clang(
+            "main.c",
+            r#"int a(void), b(void), c(void); int main() { printf("%d %d %d\n", a(), b(), c()); }"#,
+        );
+        t.ld("main.o pairs.o --icf=all");
+        assert_eq!(t.run("a.out"), "11 21 11\n");
+    });
+}
+
+#[test]
 fn functions_fold_only_if_their_handlers_mean_the_same() {
     each_mac(|t| {
         t.clang("main.cc -O1 -fno-inline", r#"

@@ -112,8 +112,11 @@ fn initialisers_run_in_the_order_of_the_objects() {
                 &format!(r#"static struct S{name} {{ S{name}() {{ printf("{name} "); }} }} s;"#),
             );
         }
-        t.clang("main.c", r#"void early(void) { printf("early "); } int main() { printf("main\n"); }"#);
-        t.ld("main.o b.o a.o -dead_strip -init _early");
+        t.clang("early.c", r#"void early(void) { printf("early "); }"#);
+        t.ld("-dylib early.o -dead_strip -no_exported_symbols -init _early -install_name @loader_path/early.dylib -o early.dylib");
+        t.clang("main.c", r#"int main() { printf("main\n"); }"#);
+        t.ld("main.o b.o a.o early.dylib -dead_strip");
+        t.ld_fails("main.o a.o -no_inits").says("a.o: -no_inits: it has an initialiser");
         assert_eq!(t.run("a.out"), "early b a main\n");
         t.objdump("--section-headers a.out").says(t.pick("__mod_init_func", "__init_offsets"));
     });

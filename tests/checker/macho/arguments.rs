@@ -13,7 +13,7 @@ const WITH_ONE_VALUE: &str = "o e u U arch macos_version_min macosx_version_min 
     final_output current_version dylib_current_version compatibility_version dylib_compatibility_version rpath dyld_env umbrella \
     allowable_client stack_size order_file pagezero_size image_base seg1addr headerpad non_global_symbols_strip_list \
     non_global_symbols_no_strip_list oso_prefix add_ast_path object_path_lto cache_path_lto mcpu map dependency_info why_live \
-    lto_library mllvm objc_abi_version multiply_defined prune_interval_lto prune_after_lto max_relative_cache_size_lto";
+    dylib_file source_version segalign read_only_relocs weak_reference_mismatches lto_library mllvm objc_abi_version multiply_defined prune_interval_lto prune_after_lto max_relative_cache_size_lto";
 const WITH_MORE_VALUES: [(&str, usize); 3] = [
     ("alias add_empty_section rename_segment", 2),
     ("platform_version sectcreate segcreate sectalign segprot", 3),

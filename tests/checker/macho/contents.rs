@@ -344,7 +344,9 @@ pub fn check_dylibs(link: &Link) {
         }
         let kind = if has("reexport") {
             LC_REEXPORT_DYLIB
-        } else if has("weak") || (!used.is_empty() && used.iter().all(|name| link.is_weak_import(name))) {
+        } else if link.inputs.is_weak(index)
+            || (!used.is_empty() && used.iter().all(|name| link.is_weak_import(name)))
+        {
             LC_LOAD_WEAK_DYLIB
         } else if has("upward") {
             LC_LOAD_UPWARD_DYLIB

@@ -24,6 +24,7 @@ pub struct Dylib {
     /// The words that have named it, such as `weak-l` or `reexport_library`. There are none if only objects have.
     pub flags: Vec<Name>,
     pub is_dead_strippable: bool,
+    pub umbrella: Option<usize>,
 }
 
 pub enum Input {
@@ -80,6 +81,13 @@ impl<'a> Inputs<'a> {
             }
         }
         Ok(inputs)
+    }
+
+    pub fn is_weak(&self, dylib: usize) -> bool {
+        match &self.dylibs[dylib] {
+            Dylib { flags, umbrella: Some(umbrella), .. } if flags.is_empty() => self.is_weak(*umbrella),
+            Dylib { flags, .. } => flags.iter().any(|flag| flag.starts_with("weak")),
+        }
     }
 
     fn search(&self, flag: &str, standard: &str, names: &[String]) -> Option<PathBuf> {
@@ -209,6 +217,7 @@ impl<'a> Inputs<'a> {
                     install_name: name,
                     flags: Vec::new(),
                     is_dead_strippable: description.is_dead_strippable,
+                    umbrella,
                 });
                 self.dylibs.len() - 1
             }),

@@ -204,7 +204,8 @@ impl<'a> Link<'a> {
 
     pub fn is_weak_import(&self, name: Name) -> bool {
         let entry = self.resolution.names.get(name).copied().unwrap_or_default();
-        let is_of_a_weak_dylib = matches!(entry.state, State::Imported(dylib, _) if self.inputs.dylibs[dylib].flags.iter().any(|flag| flag.starts_with("weak")));
+        let is_of_a_weak_dylib =
+            matches!(entry.state, State::Imported(dylib, _) if self.inputs.is_weak(dylib));
         is_of_a_weak_dylib || (entry.is_wanted && !entry.is_strongly_wanted)
     }
 

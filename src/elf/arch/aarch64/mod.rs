@@ -81,20 +81,7 @@ impl Arch for AArch64 {
     }
 
     fn ending(&self, code: &[u8]) -> Ending {
-        let last = code.last_chunk().map_or(encode::NOP, |word| u32::from_le_bytes(*word));
-        let is = |mask: u32, opcode: u32| last & mask == opcode;
-        let is_direct_branch = is(0x7c00_0000, 0x1400_0000);
-        let is_register_branch = is(0xfe00_0000, 0xd600_0000);
-        let is_call = is(0xfc00_0000, 0x9400_0000) || is(0xfee0_0000, 0xd620_0000);
-        // These are `udf` and `brk`.
-        let is_trap = is(0xffff_0000, 0) || is(0xffe0_001f, 0xd420_0000);
-        if is_call {
-            Ending::MayStop
-        } else if is_direct_branch || is_register_branch || is_trap {
-            Ending::Stops
-        } else {
-            Ending::RunsOn
-        }
+        crate::isa::aarch64::ending(code)
     }
 
     fn find_split_got_loads(&self, code: &[u8], relocations: &[Rela], sink: &mut dyn FnMut(u32)) {

@@ -2,9 +2,13 @@
 
 use std::borrow::Cow;
 
+use index_vec::IndexVec;
+
 use super::image::Section;
 use crate::base::par::Map;
 use crate::base::sys::Bytes;
+use crate::passes::gc::why_live::LiveReason;
+use crate::passes::graph::SectionId;
 use crate::provenance::{FileKind, Manifest};
 
 #[derive(Default)]
@@ -87,5 +91,23 @@ pub fn describe_inputs(manifest: &mut Manifest, sources: Vec<Source>) {
         compilers.extend(source.compilers);
         compilers.sort();
         compilers.dedup();
+    }
+}
+
+/// Says of each contribution what keeps it. `firsts` has the index of each section's first contribution.
+pub fn note_keepers<S: Copy>(
+    reasons: &IndexVec<SectionId, Option<LiveReason<S>>>,
+    firsts: &Map<SectionId, usize>,
+    contributions: &mut [Contribution],
+) {
+    let ends = firsts.values().skip(1).copied().chain([contributions.len()]);
+    for ((&id, &first), end) in firsts.iter().zip(ends) {
+        for contribution in &mut contributions[first..end] {
+            match reasons[id] {
+                Some(LiveReason::Root(root, _)) => contribution.root = Some(root),
+                Some(LiveReason::Section(keeper, _)) => contribution.kept_by = firsts.get(&keeper).copied(),
+                None => {}
+            }
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::passes::handlers::Action;
+use crate::base::par::Map;
+use crate::passes::handlers::{Action, HandlerMap};
 
 #[derive(Default, Serialize)]
 pub struct Story {
@@ -98,6 +99,21 @@ pub enum Handler {
     Except {
         filter: String,
     },
+}
+
+impl Pad {
+    /// The pads of one function. `name` gives that of a caught type.
+    pub fn all<T>(map: &HandlerMap<T>, name: impl Fn(&T) -> String) -> Vec<Self> {
+        let mut sites_by_pad = Map::<_, Vec<_>>::default();
+        for (site, pad, actions) in map.landings() {
+            let handlers = Vec::from_iter(actions.into_iter().map(|action| Handler::new(action, &name)));
+            sites_by_pad.entry((pad, handlers)).or_default().push(site);
+        }
+        sites_by_pad
+            .into_iter()
+            .map(|((offset, handlers), call_sites)| Self { offset, call_sites, handlers })
+            .collect()
+    }
 }
 
 impl Handler {

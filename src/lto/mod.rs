@@ -6,6 +6,7 @@
 
 pub mod bitcode;
 mod cache;
+mod clang;
 mod compiler;
 pub mod gcc_object;
 pub mod libcalls;
@@ -13,6 +14,7 @@ mod llvm_options;
 mod optimizer;
 mod plugin;
 
+pub use clang::Clang;
 pub use compiler::Compiler;
 pub use llvm_options::complete_llvm_options;
 pub use optimizer::{

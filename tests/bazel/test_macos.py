@@ -36,6 +36,9 @@ class MacOs(unittest.TestCase):
         commands = run("llvm-objdump-19", "--macho", "--private-headers", project.output("macos/catcher"))
         self.assertIn("sdk 15.5", commands)
         self.assertIn("name @rpath/libthrower_dylib.dylib", commands)
+        project.bazel("test", *flags, "//macos:plugin.so", "//macos:plugin_reproduces")
+        plugin = project.output("macos/plugin.so")
+        self.assertIn("/opt/plugin.so", run("llvm-objdump-19", "--macho", "--dylib-id", plugin))
 
         project.attempt("clean")
         with remote() as address:

@@ -7,7 +7,7 @@ load(":flags.bzl", "COMPILES", "LINKS", "MODULE_CODEGEN", "MODULE_COMPILE", "SHA
 load(":header_features.bzl", "header_features", "input_feature")
 load(":link_inputs.bzl", "link_input_features")
 load(":link_libraries.bzl", "library_features")
-load(":macos.bzl", "last_features", "run_paths")
+load(":macos.bzl", "first_features", "last_features")
 load(":refusals.bzl", "with_refusals")
 load(":switches.bzl", "switches")
 load(":thin_lto.bzl", "thin_lto")
@@ -92,7 +92,7 @@ def features(ctx):
     found = _abilities(ctx) + [feature(name) for name in _SIGNALS + _WITHOUT_EFFECT]
     is_for_macos = ctx.attr.target_os == "macos"
     if is_for_macos:
-        found.append(run_paths())
+        found += first_features()
     found += link_input_features(is_for_macos)
 
     # A target that asks for `opt` in another mode gets its collection of garbage too.

@@ -1,11 +1,10 @@
 //! A function's handlers, and the code that each covers.
 
 use super::symbol_map::SymbolMap;
-use crate::base::par::Map;
 use crate::coff::symbol::Definition;
 use crate::coff::symbol::Location;
 use crate::coff::unwind::{Reference, UnwindInfo};
-use crate::inspect::story::{Handler, Pad};
+use crate::inspect::story::Pad;
 
 /// `None` if the function's table cannot be read.
 pub fn pads(symbol_map: &SymbolMap, start: Location) -> Option<Vec<Pad>> {
@@ -15,17 +14,7 @@ pub fn pads(symbol_map: &SymbolMap, start: Location) -> Option<Vec<Pad>> {
         return Some(Vec::new());
     };
     let Some(tables) = UnwindInfo::read(&linked.program, function)?.handlers else { return Some(Vec::new()) };
-    let mut sites_by_pad = Map::<_, Vec<_>>::default();
-    for (site, pad, actions) in tables.map.landings() {
-        let describe = |action| Handler::new(action, |&reference| name(symbol_map, reference));
-        let handlers = Vec::from_iter(actions.into_iter().map(describe));
-        sites_by_pad.entry((pad, handlers)).or_default().push(site);
-    }
-    let mut pads = Vec::new();
-    for ((offset, handlers), call_sites) in sites_by_pad {
-        pads.push(Pad { offset, call_sites, handlers });
-    }
-    Some(pads)
+    Some(Pad::all(&tables.map, |&reference| name(symbol_map, reference)))
 }
 
 fn name(symbol_map: &SymbolMap, reference: Reference) -> String {

@@ -7,8 +7,7 @@ use super::symbol_map::SymbolMap;
 use super::why_live::WhyLive;
 use crate::base::par::Map;
 use crate::coff::linked::{Linked, NamedSymbol, in_section};
-use crate::inspect::sizes::{Collected, Contribution, Sizes, unnamed};
-use crate::passes::gc::why_live::LiveReason;
+use crate::inspect::sizes::{Collected, Contribution, Sizes, note_keepers, unnamed};
 use crate::passes::graph::SectionId;
 
 pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
@@ -38,7 +37,7 @@ pub fn sizes<'a>(linked: &Linked<'a>, image: &[u8]) -> Sizes<'a> {
             contributions.push(Contribution { name: part.name, size, folded, ..whole });
         }
     }
-    note_keepers(linked, &firsts, &mut contributions);
+    note_keepers(&WhyLive::find(linked).sections, &firsts, &mut contributions);
     let mut sections = Vec::from_iter(layout.outputs.iter().map(|output| output.name.to_string()));
     let counted: u64 = contributions.iter().map(|contribution| contribution.size).sum();
     let symbols_size = image.len() as u64 - u64::from(layout.file_size);
@@ -93,21 +92,6 @@ fn collected<'a>(symbol_map: &SymbolMap<'_, 'a>) -> Vec<Collected<'a>> {
         }
     }
     collected
-}
-
-/// Says of each contribution what keeps it. `firsts` has the index of each section's first contribution.
-fn note_keepers(linked: &Linked, firsts: &Map<SectionId, usize>, contributions: &mut [Contribution]) {
-    let why_live = WhyLive::find(linked);
-    let ends = firsts.values().skip(1).copied().chain([contributions.len()]);
-    for ((&id, &first), end) in firsts.iter().zip(ends) {
-        for contribution in &mut contributions[first..end] {
-            match why_live.sections[id] {
-                Some(LiveReason::Root(root, _)) => contribution.root = Some(root),
-                Some(LiveReason::Section(keeper, _)) => contribution.kept_by = firsts.get(&keeper).copied(),
-                None => {}
-            }
-        }
-    }
 }
 
 struct Part<'s, 'a> {

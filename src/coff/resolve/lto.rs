@@ -11,9 +11,8 @@ use super::table::{Entry, State};
 use crate::base::arena::Arena;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
-use crate::base::sys::Bytes;
 use crate::base::sys::paths::as_path;
-use crate::base::text::{BStr, BString, ByteSlice};
+use crate::base::text::{BStr, ByteSlice};
 use crate::cli::OutputKind;
 use crate::coff::file::{FileKind, Object};
 use crate::coff::load::Member;
@@ -21,9 +20,7 @@ use crate::coff::program::reserved;
 use crate::coff::section::Rank;
 use crate::coff::symbol::SymbolId;
 use crate::input::InputId;
-use crate::lto::{
-    Compiler, Family, Optimizer, Setup, Symbol, SymbolKind, SymbolResolution, complete_llvm_options, libcalls,
-};
+use crate::lto::{Clang, Compiler, Family, Optimizer, Setup, Symbol, SymbolKind, SymbolResolution, libcalls};
 use crate::passes::graph::FileId;
 
 /// What compiled code for Windows may use although its bitcode does not.
@@ -77,11 +74,10 @@ pub fn compile(loader: &mut Loader, roots: &Roots, modules: &[FileId]) -> Result
             "it is LLVM's bitcode; pass --lto-compiler with the path of clang, or compile without -flto";
         return Err(Error::bad_file(first.object.id, cause));
     };
-    let read = loader.input_files.open(path, "--lto-compiler")?;
-    // Under `--chroot`, this path differs from the flag's.
-    let path = read.path.clone();
-    let own_bytes = loader.input_files.record(read);
-    let options = llvm_options(loader, path.as_ref(), own_bytes)?;
+    // With MinGW's target, Clang prints what it would tell its plugin. With Microsoft's, it refuses to.
+    let target = Some(loader.config.machine.info().mingw_triple);
+    let Clang { path, options } =
+        Clang::ask(path, "Windows", target, &loader.config.common.lto, loader.input_files)?;
     let is_seen = seen_by_machine_code(loader, roots);
 
     let config = &*loader.config;
@@ -165,26 +161,6 @@ fn add_objects<'a>(loader: &mut Loader<'_, 'a>, objects: Vec<Object<'a>>, rank: 
         include.is_required = false;
     }
     Ok(())
-}
-
-fn llvm_options<'a>(
-    loader: &mut Loader<'_, 'a>,
-    compiler: &BStr,
-    own_bytes: Bytes<'a>,
-) -> Result<Vec<BString>> {
-    let lto = &loader.config.common.lto;
-    // With MinGW's target, Clang prints what it would tell its plugin. With Microsoft's, it refuses to.
-    let target = loader.config.machine.info().mingw_triple;
-    let (family, mut options) = Compiler::probe(compiler, Some(target), &lto.compiler_flags)?;
-    if family != Family::Llvm {
-        return Err(Error::bad_file(compiler, "for Windows, --lto-compiler must be a Clang"));
-    }
-    if !lto.plugin.unwrap_or_default().contains_str("liblto_plugin") {
-        options.extend(lto.plugin_options.iter().map(|&option| option.into()));
-    }
-    options.extend(lto.llvm_options.iter().cloned());
-    complete_llvm_options(&mut options, own_bytes, loader.input_files)?;
-    Ok(options)
 }
 
 /// Whether each name is used by an object or by the linker, so that the compiler must keep it as it is.

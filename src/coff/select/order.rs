@@ -78,15 +78,9 @@ impl Orderable for Movable<'_> {
     fn calls_in_objects(&self) -> Result<Vec<Call>> {
         let mut calls = Vec::new();
         for (id, file) in self.program.files.iter_enumerated() {
-            let section_at = |index: u64| self.section_of(self.program.target(id, index as u32));
+            let section_at = |index| self.section_of(self.program.target(id, index));
             for number in file.tables(Table::CallGraph) {
-                let (words, _) = file.object.contents(number)?.as_chunks();
-                for edge in words.as_chunks().0 {
-                    let [ends, weight] = edge.map(u64::from_le_bytes);
-                    if let (Some(from), Some(to)) = (section_at(ends), section_at(ends >> 32)) {
-                        calls.push(Call { from: from.0, to: to.0, weight });
-                    }
-                }
+                calls.extend(order::calls_in_profile(file.object.contents(number)?, section_at));
             }
         }
         Ok(calls)

@@ -5,13 +5,12 @@ use std::borrow::Cow;
 use super::sources::sources;
 use super::why_live::WhyLive;
 use crate::base::par::Map;
-use crate::inspect::sizes::{Collected, Contribution, Sizes, unnamed};
+use crate::inspect::sizes::{Collected, Contribution, Sizes, note_keepers, unnamed};
 use crate::macho::linked::Linked;
 use crate::macho::linkedit::Table;
 use crate::macho::model::names::for_demangler;
 use crate::macho::program::AtomFlags;
 use crate::macho::symbol_map::{NamedSymbol, SymbolMap};
-use crate::passes::gc::why_live::LiveReason;
 use crate::passes::graph::SectionId;
 
 pub fn sizes<'a>(linked: &Linked<'a>, output: &[u8]) -> Sizes<'a> {
@@ -49,7 +48,7 @@ pub fn sizes<'a>(linked: &Linked<'a>, output: &[u8]) -> Sizes<'a> {
             }
         }
     }
-    note_keepers(linked, &firsts, &mut sizes.contributions);
+    note_keepers(&WhyLive::find(program).atoms, &firsts, &mut sizes.contributions);
     sizes.sections = layout.sections.iter().map(|section| section.name.to_string()).collect();
     let mut add = |name: Cow<'a, [u8]>, section, size| {
         sizes.contributions.push(Contribution { name, section, size, ..Contribution::default() })
@@ -106,21 +105,6 @@ fn collected<'a>(
         }
     }
     collected
-}
-
-/// Says of each contribution what keeps it. `firsts` has the index of each atom's first contribution.
-fn note_keepers(linked: &Linked, firsts: &Map<SectionId, usize>, contributions: &mut [Contribution]) {
-    let why_live = WhyLive::find(&linked.program);
-    let ends = firsts.values().skip(1).copied().chain([contributions.len()]);
-    for ((&id, &first), end) in firsts.iter().zip(ends) {
-        for contribution in &mut contributions[first..end] {
-            match why_live.atoms[id] {
-                Some(LiveReason::Root(root, _)) => contribution.root = Some(root),
-                Some(LiveReason::Section(keeper, _)) => contribution.kept_by = firsts.get(&keeper).copied(),
-                None => {}
-            }
-        }
-    }
 }
 
 struct Part<'s, 'a> {

@@ -1,10 +1,10 @@
 //! Works out all that became of one symbol.
 
 use super::why_live::{WhyLive, matches, origin};
-use crate::base::par::{self, Map};
+use crate::base::par;
 use crate::cli::value::Icf;
 use crate::inspect::pattern::Pattern;
-use crate::inspect::story::{ExtractedMember, Fate, FoldOutcome, Handler, Pad, Position, Story};
+use crate::inspect::story::{ExtractedMember, Fate, FoldOutcome, Pad, Position, Story};
 use crate::macho::linked::Linked;
 use crate::macho::model::symbol::{Definition, Location, SymbolFlags, SymbolId, Target};
 use crate::macho::program::Program;
@@ -180,16 +180,6 @@ impl StoryBuilder<'_, '_> {
             }
             _ => "...".to_owned(),
         };
-        let mut sites_by_pad = Map::<_, Vec<_>>::default();
-        for (site, pad, actions) in handler_map(program, table)?.landings() {
-            let handlers = Vec::from_iter(actions.into_iter().map(|action| Handler::new(action, type_name)));
-            sites_by_pad.entry((pad, handlers)).or_default().push(site);
-        }
-        Some(
-            sites_by_pad
-                .into_iter()
-                .map(|((offset, handlers), call_sites)| Pad { offset, call_sites, handlers })
-                .collect(),
-        )
+        Some(Pad::all(&handler_map(program, table)?, type_name))
     }
 }

@@ -29,9 +29,7 @@ pub fn arrange<'a>(program: &Program<'a>, selection: &Selection, slots: &Slots) 
     put_ordered_first(program, selection, &mut sections);
     add_slot_sections(program, slots, &mut sections);
     let mut segment_names = Set::from_iter([TEXT, DATA_CONST, DATA].map(Text::from));
-    segment_names.extend(sections.iter().map(|section| section.name.segment));
-    let key = |section: &OutputSection| (segment_names.get_index_of(section.name.segment), rank(section));
-    sections.sort_by_key(key);
+    sort(&mut sections, &mut segment_names);
     let unwind = unwind_info::plan(program, &sections)?;
     if !unwind.entries.is_empty() {
         sections.push(section(
@@ -59,9 +57,8 @@ pub fn arrange<'a>(program: &Program<'a>, selection: &Selection, slots: &Slots) 
             Marker::Header => {}
         }
     }
-    segment_names
-        .extend(sections.iter().map(|section| section.name.segment).chain(marked_segments.iter().copied()));
-    sections.sort_by_key(|section| (segment_names.get_index_of(section.name.segment), rank(section)));
+    sort(&mut sections, &mut segment_names);
+    segment_names.extend(&marked_segments);
     if sections.len() > MOST_SECTIONS {
         return Err(Error::Unlinkable(format!(
             "the output would have {} sections, and Mach-O allows {MOST_SECTIONS}",
@@ -227,6 +224,12 @@ fn add_slot_sections<'a>(program: &Program<'a>, slots: &Slots, sections: &mut Ve
             ));
         }
     }
+}
+
+/// A segment that `segment_names` lacks comes after those that it has.
+fn sort<'a>(sections: &mut [OutputSection<'a>], segment_names: &mut Set<Text<'a>>) {
+    segment_names.extend(sections.iter().map(|section| section.name.segment));
+    sections.sort_by_key(|section| (segment_names.get_index_of(section.name.segment), rank(section)));
 }
 
 /// Code lies together, so that branches reach. Zeros come last, so that the file need not hold them, and the two

@@ -12,9 +12,7 @@ use crate::base::sys::{self, Bytes, paths};
 use crate::base::text::{BStr, BString, Text, join};
 use crate::cli::OutputKind;
 use crate::input::InputId;
-use crate::lto::{
-    Compiler, Family, Optimizer, Setup, SymbolResolution, bitcode, complete_llvm_options, libcalls,
-};
+use crate::lto::{Clang, Compiler, Family, Optimizer, Setup, SymbolResolution, bitcode, libcalls};
 use crate::macho::file::{GlobalKind, Header, Object};
 use crate::macho::load::Candidate;
 use crate::macho::model::symbol::{SymbolFlags, SymbolId};
@@ -48,21 +46,11 @@ pub fn compile(loader: &mut Loader, roots: &[(SymbolId, &str)]) -> Result<()> {
         let files = [loader.table.entries[id].file, file].map(|file| loader.candidates[file].object.id);
         return Err(Error::duplicate(config.spell(loader.table.names.texts[id]), files));
     }
-    let read = loader.files.open(path, "--lto-compiler")?;
-    // Under `--chroot`, this path differs from the flag's.
-    let path = read.path.clone();
-    let own_bytes = loader.files.record(read);
     let triple = bitcode::triple(loader.candidates[modules[0]].object.bytes);
-    let (family, mut options) = Compiler::probe(path.as_ref(), triple, &config.common.lto.compiler_flags)?;
-    if family != Family::Llvm {
-        return Err(Error::bad_file(path, "for macOS, --lto-compiler must be a Clang"));
-    }
-    options.extend(config.common.lto.plugin_options.iter().map(|&option| option.into()));
-    options.extend(config.common.lto.llvm_options.iter().cloned());
-    complete_llvm_options(&mut options, own_bytes, loader.files)?;
+    let Clang { path, options } = Clang::ask(path, "macOS", triple, &config.common.lto, loader.files)?;
     let setup = Setup {
         path: path.as_ref(),
-        family,
+        family: Family::Llvm,
         options: &Vec::from_iter(options.iter().map(BStr::new)),
         output_path: config.output_path(),
         // dyld may replace a weak definition even in a program, so none is taken for final unless it is hidden.

@@ -109,21 +109,14 @@ impl Orderable for Movable<'_, '_> {
         matches
     }
 
-    /// An edge of `__cg_profile` is two 32-bit symbol indices and a 64-bit weight.
     fn calls_in_objects(&self) -> Result<Vec<Call>> {
         let atoms = self.atoms;
         let calls = atoms.program.files.par_map(|_, file| {
-            let atom_at =
-                |index: u64| atoms.at(atoms.program.location(*file.targets.get(index as u32 as usize)?)?);
-            let (words, _) = file.object.contents("__LLVM", "__cg_profile").unwrap_or_default().as_chunks();
-            let mut calls = Vec::new();
-            for edge in words.as_chunks().0 {
-                let [ends, weight] = edge.map(u64::from_le_bytes);
-                if let (Some(from), Some(to)) = (atom_at(ends), atom_at(ends >> 32)) {
-                    calls.push(Call { from: from.0, to: to.0, weight });
-                }
-            }
-            calls
+            let atom_at = |index| atoms.at(atoms.program.location(*file.targets.get(index as usize)?)?);
+            order::calls_in_profile(
+                file.object.contents("__LLVM", "__cg_profile").unwrap_or_default(),
+                atom_at,
+            )
         });
         Ok(calls.raw.concat())
     }

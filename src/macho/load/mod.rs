@@ -129,7 +129,8 @@ impl<'j, 'a> Inputs<'j, 'a> {
         let mut errors = Vec::new();
         for &request in requests {
             if let InputName::List(list) = request.name {
-                found.extend(listed_files(list, request.mode, files)?);
+                let listed = listed_files(list, request.mode, files)?;
+                found.extend(self.find_all(&listed, files, reporter)?);
             } else if let Some(path) = self.search.find(request.name, files, reporter) {
                 found.push((path, request));
             } else if request.mode.contains(InputMode::AUTOMATIC) {
@@ -268,11 +269,7 @@ pub fn asked_for_by<'a>(config: &Config, object: &Object<'a>) -> Result<Vec<Requ
 }
 
 /// `list` is a path, or a path, a comma and the folder of the files.
-fn listed_files<'a>(
-    list: Text<'a>,
-    mode: InputMode,
-    files: &mut Files<'a>,
-) -> Result<Vec<(Text<'a>, Request<'a>)>> {
+fn listed_files<'a>(list: Text<'a>, mode: InputMode, files: &mut Files<'a>) -> Result<Vec<Request<'a>>> {
     let (list, folder) = match list.rsplit_once_str(",") {
         Some((path, folder)) if !crate::input::is_file(files, list) => (path.as_bstr(), Some(folder)),
         _ => (list, None),
@@ -285,7 +282,7 @@ fn listed_files<'a>(
             Some(folder) => files.arena.text(paths::in_folder(folder, paths::portable(line))),
             None => paths::portable(line),
         };
-        found.push((path, Request { name: InputName::Path(path), mode, asked_by: list }));
+        found.push(Request { name: InputName::Path(path), mode, asked_by: list });
     }
     Ok(found)
 }

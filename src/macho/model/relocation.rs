@@ -75,6 +75,11 @@ impl Access {
 }
 
 impl Form {
+    /// Whether nothing is left of the field's own bytes, as there is of an instruction of arm64.
+    pub fn fills_its_field(self) -> bool {
+        !matches!(self, Self::Branch | Self::Page | Self::PageOffset)
+    }
+
     #[inline]
     pub fn size(self) -> usize {
         if matches!(self, Self::Pointer | Self::Difference64(_)) { 8 } else { 4 }

@@ -61,6 +61,14 @@ impl<'p, 'a> Relocations<'p, 'a> {
         }
     }
 
+    /// Whether any field holds an address of the object's own.
+    pub fn names_a_section(&self) -> bool {
+        self.records
+            .iter()
+            .map(Fields::from)
+            .any(|fields| !fields.is_external && self.cpu.meaning(fields) != Meaning::Addend)
+    }
+
     /// Passes over the records outside these offsets of the atom.
     pub fn within(mut self, first: u32, end: u32) -> Self {
         let offset = |record: &Record| record.r_word0.get(LE) - self.start;

@@ -143,6 +143,22 @@ impl Description<'_> {
     }
 }
 
+impl Graph<'_, '_> {
+    /// Equal atoms of two objects then have different bytes, so those are compared as a part of the description.
+    fn has_addresses_in_fields(&self, id: SectionId) -> bool {
+        self.program.checked_relocations(id).names_a_section()
+    }
+
+    fn bytes_outside_fields(&self, id: SectionId) -> Vec<u8> {
+        let mut bytes = self.program.data(id).to_vec();
+        for relocation in self.program.relocations(id).filter(|relocation| relocation.form.fills_its_field())
+        {
+            bytes[relocation.offset as usize..][..relocation.form.size()].fill(0);
+        }
+        bytes
+    }
+}
+
 impl Fold for Graph<'_, '_> {
     fn section_count(&self) -> usize {
         self.program.atoms.len()
@@ -158,7 +174,7 @@ impl Fold for Graph<'_, '_> {
     }
 
     fn contents(&self, id: SectionId) -> &[u8] {
-        self.program.data(id)
+        if self.has_addresses_in_fields(id) { &[] } else { self.program.data(id) }
     }
 
     fn describe(&self, id: SectionId, shape: &mut Vec<u8>, targets: &mut Vec<SectionId>) -> Option<()> {
@@ -171,6 +187,9 @@ impl Fold for Graph<'_, '_> {
         let mut description = Description { shape, targets };
         description.bytes(name.segment);
         description.bytes(name.section);
+        if self.has_addresses_in_fields(id) {
+            description.bytes(&self.bytes_outside_fields(id));
+        }
         // A skew means something only with its own alignment.
         description.number(if atom.skew == 0 {
             0

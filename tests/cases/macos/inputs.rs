@@ -93,6 +93,9 @@ fn a_list_of_files_reads_the_same_however_it_was_saved() {
         t.write("list", "\u{feff}in here/a.o\r\n\r\nin here/b.o \r\n");
         t.ld("-dylib -filelist list");
         assert!(t.read("a.out") == plain);
+        t.write("list", "/usr/lib/libc++.dylib\n");
+        t.sh("$HELD ${MAC#* } -dylib -filelist list");
+        t.objdump("--dylibs-used a.out").says("libc++");
     });
 }
 

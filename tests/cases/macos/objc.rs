@@ -87,3 +87,18 @@ fn a_flag_links_the_members_that_only_the_runtime_finds() {
             .omits("_plain");
     });
 }
+
+#[test]
+fn equal_constant_strings_and_selectors_become_one() {
+    each_mac(|t| {
+        t.clang(
+            "a.m",
+            r#"void *text(void) { return @"same"; } SEL selector(void) { return @selector(same); }"#,
+        );
+        t.clang("main.m", r#"int __CFConstantStringClassReference[4]; void *text(void); SEL selector(void);
+            int main() { printf("%d %d %d\n", text() == @"diff", text() == @"same", selector() == @selector(same)); }"#);
+        t.ld("a.o main.o");
+        assert_eq!(t.run("a.out"), "0 1 1\n");
+        t.objdump("--section-headers a.out").says("__objc_selrefs   00000008");
+    });
+}

@@ -191,6 +191,13 @@ impl<'a> Placement<'a> {
         !section.is_zeros() && section.name != "__gcc_except_tab" && self.link.is_held()
     }
 
+    fn is_free(&self, atom: usize, address: u64) -> bool {
+        self.taken
+            .range(..address + self.link.atoms[atom].size)
+            .next_back()
+            .is_none_or(|(_, &end)| end <= address)
+    }
+
     fn find_by_name(&self, atom: usize) -> Option<u64> {
         let named = self.link.symbols(atom).filter(|(symbol, _)| !symbol.is_external());
         let mut candidates = Vec::new();
@@ -199,7 +206,7 @@ impl<'a> Placement<'a> {
                 .extend(self.locals.get(symbol.name).into_iter().flatten().map(|address| address - offset));
         }
         // With folding, one that is taken may still be right.
-        candidates.sort_by_key(|address| self.taken.contains_key(address));
+        candidates.sort_by_key(|&address| !self.is_free(atom, address));
         candidates.into_iter().find(|&address| self.fits(atom, address, 1))
     }
 
@@ -246,12 +253,7 @@ impl<'a> Placement<'a> {
                     .chain((section.address..middle).step_by(step as usize))
                     .filter(starts_alike)
             };
-            let is_free = |&address: &u64| {
-                self.taken
-                    .range(..address + link.atoms[atom].size)
-                    .next_back()
-                    .is_none_or(|(_, &end)| end <= address)
-            };
+            let is_free = |&address: &u64| self.is_free(atom, address);
             let mut candidates = addresses()
                 .filter(is_free)
                 .chain(addresses().filter(|address| may_share && !is_free(address)));

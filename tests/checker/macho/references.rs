@@ -274,7 +274,9 @@ impl Visit<'_> {
 
     pub fn call(&mut self, address: u64, meaning: Meaning) -> Verdict {
         let image = &self.link.image;
-        if image.is_stub(address) && matches!(meaning, Meaning::Import(..) | Meaning::At(_, _, Some(_))) {
+        if image.is_stub(address)
+            && matches!(meaning, Meaning::Import(..) | Meaning::At(_, _, Some(_)) | Meaning::Marker(_))
+        {
             return self.pointer(image.jump_through_at(address).ok_or("its stub is no jump")?, meaning, 0);
         }
         ensure(!matches!(meaning, Meaning::At(_, _, Some(_))), || {

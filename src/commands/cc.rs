@@ -7,6 +7,7 @@ use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::text::{BString, ByteSlice};
 use crate::cli::expand::expand_response_files;
+use crate::cli::microsoft;
 use crate::input::Files;
 use crate::link::driver;
 use crate::toolchain::cc;
@@ -50,7 +51,7 @@ pub fn run(args: &[BString]) -> ExitCode {
 fn link(args: &[BString]) -> Result<ExitCode> {
     let arena = driver::arena();
     let mut files = Files::new(&arena);
-    if super::is_flavored(args) {
+    if args.first_chunk().is_some_and(|first| *first == microsoft::FLAVOR) {
         return Ok(driver::link(&cc::with_library_folders(args), files));
     }
     let args = expand_response_files(args, &mut files)?;

@@ -209,7 +209,7 @@ pub fn report_bad_references(program: &Program, references: &[BadReference]) -> 
             Fault::Dropped => ("leads into a section that is not linked".into(), ""),
             Fault::ReadOnly => (
                 "is a pointer in a read-only segment, which dyld cannot set".into(),
-                "move it to __DATA,__const",
+                "move data to __DATA,__const; compile code without -mcmodel=large",
             ),
             Fault::NeedsFixedAddress => ("is an address of 32 bits, which dyld cannot set".into(), ""),
             Fault::Absolute => ("is relative, and would move with the output".into(), ""),

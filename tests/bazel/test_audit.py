@@ -196,6 +196,7 @@ class Bazel(unittest.TestCase):
         self.assertLessEqual(set(found), set(ROOTS))
         self.assertEqual(roots_of(self.audit(*logs))["stamp"], ("unknown", ["app"]))
 
+    @is_slow
     def test_a_clean_build_is_the_same_and_the_workspace_and_its_server_stay_as_they_were(self) -> None:
         # These cure two of the planted roots, and have to win over held's own variables.
         self.project.write(

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from checks import LLVM_COVERAGE, ToolchainCase
-from harness import Project, dynamic_held, run
+from harness import Project, dynamic_held, is_slow, run
 
 PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
 ADDON = "--@bazel_tools//tools/cpp:link_extra_libs=@held//toolchain:addon"
@@ -59,6 +59,7 @@ class Compilers(ToolchainCase):
         self.assertIn(b"native/usr/include", program)
         self.assertNotIn(b"\0/usr/include", program)
 
+    @is_slow
     def test_a_compiler_and_a_distributions_sysroot_by_label(self) -> None:
         # Debian's Arm libraries lie in one folder, but their scripts name it by its absolute path.
         root, cross = self.project.folder / "root", Path("/usr/aarch64-linux-gnu")
@@ -100,6 +101,7 @@ class Compilers(ToolchainCase):
         self.assert_by("kinds/static", "Linker: held")
         self.assertNotIn(" answer", run("nm", self.project.output("kinds/static")))
 
+    @is_slow
     def test_thin_lto_through_the_compiler(self) -> None:
         self.use('compiler = "clang-19", link_with_compiler = True')
         targets = ["//kinds:static", "//kinds:dynamic", "//kinds:shared_library", "//:hello_reproduces"]

@@ -190,6 +190,7 @@ class Published(DistributionCase):
         self.project.bazel("build", *self.flags, "--credential_helper=%workspace%/helper", "@held")
         self.assertEqual(sha256(fetched_held(self.project)), sha256(static_held()))
 
+    @is_slow
     def test_a_pattern_makes_a_token_of_the_password(self) -> None:
         self.server.authorization = BEARER
         self.use_checkout()
@@ -197,6 +198,7 @@ class Published(DistributionCase):
         self.project.bazel("build", *self.flags, "@held")
         self.assertEqual(sha256(fetched_held(self.project)), sha256(static_held()))
 
+    @is_slow
     def test_a_pattern_without_a_host_serves_every_host_of_the_release(self) -> None:
         self.server.authorization = BEARER
         self.project.configure('held.linker(auth_patterns = {"127.0.0.1": "Bearer <password>"})')

@@ -89,6 +89,7 @@ class Fingerprint(unittest.TestCase):
         self.assert_each_change_compiles_again(changes | {machine / "specs": specs})
         self.assert_lists_all_that_a_compile_uses()
 
+    @is_slow
     def test_a_new_file_that_is_found_first_takes_the_place_of_the_old_one(self) -> None:
         machine = scratch()
         flags = [f"-L{machine}/{name} -isystem {machine}/{name}/include" for name in ["first", "second"]]

@@ -7,7 +7,7 @@ import unittest
 from functools import cache
 from pathlib import Path
 
-from harness import ARCHIVES, Project, attempt, pin, run, scratch, static_held
+from harness import ARCHIVES, Project, attempt, is_slow, pin, run, scratch, static_held
 
 GCC = ("--compiler-version=13", "--glibc=2.17")
 CLANG = ("--compiler=clang", "--compiler-version=19", "--glibc=2.17", "--package=zlib")
@@ -103,6 +103,7 @@ class Gcc(LockCase):
         )
 
 
+@is_slow
 class Clang(LockCase):
     project: Project
     launchers: Path

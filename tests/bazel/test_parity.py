@@ -9,7 +9,7 @@ import shutil
 import unittest
 from dataclasses import dataclass
 
-from harness import Project
+from harness import Project, is_slow
 
 MODES = [
     [],
@@ -179,5 +179,6 @@ class Parity(unittest.TestCase):
     def test_gcc(self) -> None:
         self.compare("gcc", REFUSED | REFUSED_WITH_GCC)
 
+    @is_slow
     def test_clang(self) -> None:
         self.compare("clang-19", REFUSED)

@@ -2,7 +2,7 @@
 
 import unittest
 
-from harness import Project, remote, run
+from harness import Project, is_slow, remote, run
 
 # 13 tests, 2 binaries, 2 shared libraries, and one for each of the 8 libraries that are linked dynamically.
 LINKS = 25
@@ -49,6 +49,7 @@ class Remote(unittest.TestCase):
     def test_optimized_links_are_the_same_remotely(self) -> None:
         self.assert_same_remotely(LINKS, "test", "-c", "opt", *TARGETS)
 
+    @is_slow
     def test_links_for_arm_are_the_same_remotely(self) -> None:
         self.assert_same_remotely(2, "build", *ARM)
         printed = run("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", self.there.output("hello"))

@@ -2,7 +2,7 @@
 
 import unittest
 
-from harness import ROOT, Project, remote, run
+from harness import ROOT, Project, is_slow, remote, run
 
 WINE = ROOT / "tests/wine"
 TARGETS = ["--platforms=//windows", "-c", "opt", "//:hello", "//:greeting_test", "//windows:catcher"]
@@ -30,6 +30,7 @@ class Windows(unittest.TestCase):
         self.assertEqual([link.runner for link in executed.links], ["remote"] * 4)
         self.assertEqual(executed.linked, local.linked)
 
+    @is_slow
     def test_a_pdb_is_a_declared_output_and_the_same_on_the_bare_worker(self) -> None:
         project = Project().use_static_held()
         self.addCleanup(project.stop)

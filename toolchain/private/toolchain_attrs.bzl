@@ -29,4 +29,4 @@ def system_of(text):
     """The system of the triple that `text` holds, as @platforms names it."""
     if "-w64-" in text:
         return "windows"
-    return "macos" if "-apple-" in text else "linux"
+    return "macos" if "-apple-darwin" in text or "-apple-macos" in text else "linux"

@@ -278,10 +278,11 @@ fn listed_files<'a>(list: Text<'a>, mode: InputMode, files: &mut Files<'a>) -> R
     for line in
         text::lines(files.read_text(list, "-filelist")?).map(text::trim).filter(|line| !line.is_empty())
     {
-        let path = match folder {
-            Some(folder) => files.arena.text(paths::in_folder(folder, paths::portable(line))),
-            None => paths::portable(line),
-        };
+        let line = paths::from_an_input(line);
+        let path = files.arena.text(match folder {
+            Some(folder) => paths::in_folder(folder, line),
+            None => line,
+        });
         found.push(Request { name: InputName::Path(path), mode, asked_by: list });
     }
     Ok(found)

@@ -358,7 +358,6 @@ impl Installation<'_> {
         let mut names = Vec::from_iter(TOOLS.into_iter().chain(subprograms));
         names.extend([programs.compiler_name(), "ld", "real-ld"]);
         if programs.is_clang() {
-            names.push("ld64.held");
             names.extend(clang_tools::NAMES);
             for name in clang_tools::CONFIG_FILES {
                 launchers.write(name.as_ref(), clang_tools::config_file(programs).as_bytes(), Mode::Data)?;

@@ -73,7 +73,10 @@ fn parse_line<'l>(cpu: &str, mut line: &'l [u8]) -> Option<(Option<&'l [u8]>, Te
 
 fn is_named(id: InputId, name: &[u8]) -> bool {
     match id.member {
-        Some(member) => name == member || join!(id.file_name(), "(", paths::file_name(member), ")") == name,
+        Some(member) => {
+            let with_archive = join!(id.file_name(), "(", paths::file_name(member), ")");
+            name == member || name == with_archive
+        }
         None => id.file_name() == name,
     }
 }

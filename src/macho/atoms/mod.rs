@@ -40,7 +40,10 @@ pub fn build<'a>(
     let mut all_atoms = Vec::new();
     let mut linked = Vec::new();
     let mut aliases_of_losers = Vec::new();
-    for ((candidate, globals), Split { sections, atoms, places, aliases }) in files.into_iter().zip(splits) {
+    let mut alignments_of_losers = Vec::new();
+    for ((candidate, globals), split) in files.into_iter().zip(splits) {
+        let Split { sections, atoms, places, aliases, lost_alignments } = split;
+        alignments_of_losers.extend(lost_alignments);
         all_atoms.push(atoms);
         aliases_of_losers.push(aliases);
         linked.push(File {
@@ -79,6 +82,7 @@ pub fn build<'a>(
         missing_libraries,
     };
     definitions::complete(&mut program, &table, reporter)?;
+    definitions::align_as_the_losers(&mut program, &alignments_of_losers);
     drop(span);
 
     let _span = info_span!("frames").entered();

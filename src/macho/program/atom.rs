@@ -95,6 +95,11 @@ impl Atom {
         self.flags.contains(flags)
     }
 
+    /// With a skew, its first byte is less aligned than what lies further in.
+    pub fn alignment_log2_of_start(&self) -> u8 {
+        self.alignment_log2.min(u32::from(self.skew).trailing_zeros() as u8)
+    }
+
     /// The first address from `address` on at which it may lie.
     #[inline]
     pub fn align(&self, address: u64) -> u64 {

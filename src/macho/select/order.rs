@@ -82,6 +82,8 @@ fn is_named(id: InputId, name: &[u8]) -> bool {
 }
 
 impl Orderable for Movable<'_, '_> {
+    const ORDER_FILE_FLAG: &'static str = "-order_file";
+
     fn find(&self, lines: &Set<&BStr>) -> Vec<Match> {
         let atoms = self.atoms;
         let program = atoms.program;

@@ -17,6 +17,9 @@ use crate::passes::graph::SectionId;
 
 /// A program as ordering sees it.
 pub trait Orderable {
+    /// The flag that names an order file, for messages and manifests.
+    const ORDER_FILE_FLAG: &str = "--symbol-ordering-file";
+
     /// The definitions of `names`: the local ones, and then the global ones.
     fn find(&self, names: &Set<&BStr>) -> Vec<Match>;
 
@@ -42,11 +45,15 @@ pub struct Match {
 }
 
 /// The sections that go first among their neighbours.
-pub fn order(program: &impl Orderable, options: &CommonOptions, files: &mut Files) -> Result<Vec<SectionId>> {
+pub fn order<P: Orderable>(
+    program: &P,
+    options: &CommonOptions,
+    files: &mut Files,
+) -> Result<Vec<SectionId>> {
     let passes = &options.passes;
     let lookup = Lookup { program, is_quiet: options.reports.quiet_ordering };
     let order = if let Some(path) = passes.order_file {
-        lookup.listed_sections(path, files.read_text(path, "--symbol-ordering-file")?)
+        lookup.listed_sections(path, files.read_text(path, P::ORDER_FILE_FLAG)?)
     } else if passes.call_graph_sort == CallGraphSort::None {
         return Ok(Vec::new());
     } else if let Some(path) = passes.call_graph_file {

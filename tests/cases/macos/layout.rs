@@ -36,6 +36,20 @@ fn a_constant_without_a_symbol_keeps_its_alignment() {
 }
 
 #[test]
+fn a_weak_variable_has_the_greatest_alignment_of_its_copies() {
+    each_mac(|t| {
+        t.clang("loose.c", "char before = 1; __attribute__((weak)) float shared[2] = {1, 2};");
+        let main = r#"int main() { volatile long address = (long)shared; printf("%ld\n", address % 256); }"#;
+        t.clang(
+            "strict.c",
+            &format!("__attribute__((weak, aligned(256))) float shared[2] = {{1, 2}}; {main}"),
+        );
+        t.ld("loose.o strict.o");
+        assert_eq!(t.run("a.out"), "0\n");
+    });
+}
+
+#[test]
 fn other_tools_can_strip_rename_and_join_the_output() {
     each_mac(|t| {
         t.clang("main.c -g", r#"int main() { printf("still here\n"); }"#);

@@ -106,6 +106,7 @@ fn files_and_profiles_order_the_functions() {
         );
         assert_eq!(order("-order_file order"), "_own _main _one _two");
         t.ld("a.o -order_file order -order_file_statistics").says("order is stale");
+        t.ld_fails("a.o -order_file absent").says("-order_file");
         t.write("calls", "_main _two 100\n");
         for (sort, start) in [("c3", "_main _two _one"), ("cdsort", "_two _main _one")] {
             order(&format!("--call-graph-ordering-file=calls --call-graph-profile-sort={sort}")).says(start);

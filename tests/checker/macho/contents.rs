@@ -112,7 +112,7 @@ pub fn check_layout(placement: &Placement) {
         };
         let input = link.section(atom);
         let what = || link.describe(atom);
-        let alignment = 1 << input.alignment_log2.min(link.atoms[atom].start.trailing_zeros());
+        let alignment = link.alignment(atom);
         require!(address % alignment == 0, "{} is not aligned to {alignment}", what());
         require!(link.is_live[atom] || !link.is_held(), "nothing needs {}", what());
         let is_renamed = link.arguments.has("rename_section rename_segment")

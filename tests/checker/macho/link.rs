@@ -94,6 +94,11 @@ impl<'a> Link<'a> {
         self.section(atom).data.get(start as usize..(start + size) as usize).unwrap_or_default()
     }
 
+    /// How well its first byte is aligned in its object.
+    pub fn alignment(&self, atom: usize) -> u64 {
+        1 << self.section(atom).alignment_log2.min(self.atoms[atom].start.trailing_zeros())
+    }
+
     /// Each with its offset in the atom.
     pub fn symbols(&self, atom: usize) -> impl Iterator<Item = (Symbol, u64)> {
         let Atom { object, start, ref symbols, .. } = self.atoms[atom];

@@ -7,7 +7,7 @@ use object::macho::*;
 
 use super::link::Link;
 use super::references::{Half, Visit};
-use crate::bytes::Name;
+use crate::bytes::{Bytes, Name};
 
 /// What the output claims, and can be checked only against its other claims.
 #[derive(Clone, Copy)]
@@ -37,6 +37,8 @@ pub struct Placement<'a> {
     deferred: Vec<Claim>,
     /// The addresses of the output's local symbols.
     locals: HashMap<Name, Vec<u64>>,
+    /// Where a literal with these bytes was last found.
+    literals: HashMap<(Name, Bytes), u64>,
 }
 
 impl<'a> Placement<'a> {
@@ -45,7 +47,7 @@ impl<'a> Placement<'a> {
         for symbol in link.image.symbols.iter().filter(|symbol| symbol.is(N_SECT) && !symbol.is_external()) {
             locals.entry(symbol.name).or_default().push(symbol.value);
         }
-        let (commons, seen, taken, waiting, deferred) = Default::default();
+        let (commons, seen, taken, waiting, deferred, literals) = Default::default();
         Self {
             link,
             addresses: vec![None; link.atoms.len()],
@@ -55,6 +57,7 @@ impl<'a> Placement<'a> {
             waiting,
             deferred,
             locals,
+            literals,
         }
     }
 
@@ -111,6 +114,9 @@ impl<'a> Placement<'a> {
         if self.link.atoms[atom].size > 0 {
             self.taken.insert(address, address + self.link.atoms[atom].size);
         }
+        if self.link.atoms[atom].is_literal {
+            self.literals.insert((self.link.section(atom).name, self.link.data(atom)), address);
+        }
         if self.seen.insert((atom, address)) {
             self.waiting.push((atom, address));
         }
@@ -144,7 +150,7 @@ impl<'a> Placement<'a> {
     pub fn complete(&mut self) {
         self.drain();
         let link = self.link;
-        let mut cursor = 0;
+        let mut cursors = HashMap::default();
         // An atom with a name is quick to find, and may lead to those without.
         for is_named in [true, false] {
             for atom in 0..link.atoms.len() {
@@ -157,9 +163,17 @@ impl<'a> Placement<'a> {
                 {
                     continue;
                 }
-                let found = if is_named { self.find_by_name(atom) } else { self.search(atom, cursor) };
+                let cursor = cursors.entry(section.name).or_insert(0);
+                let found = if is_named {
+                    self.find_by_name(atom)
+                } else {
+                    self.find_equal_literal(atom).or_else(|| {
+                        let address = self.search(atom, *cursor)?;
+                        *cursor = address;
+                        Some(address)
+                    })
+                };
                 if let Some(address) = found {
-                    cursor = address;
                     self.place(atom, address);
                     self.drain();
                 } else if !is_named && self.is_expected(atom) {
@@ -210,7 +224,17 @@ impl<'a> Placement<'a> {
         candidates.into_iter().find(|&address| self.fits(atom, address, 1))
     }
 
-    /// Linkers keep atoms in order, so the search starts at the one that was last found.
+    /// A search for a literal that shares its place would first go through the whole section for a free one.
+    fn find_equal_literal(&self, atom: usize) -> Option<u64> {
+        let link = self.link;
+        if !link.atoms[atom].is_literal {
+            return None;
+        }
+        let address = *self.literals.get(&(link.section(atom).name, link.data(atom)))?;
+        (address % link.alignment(atom) == 0 && self.fits(atom, address, 1)).then_some(address)
+    }
+
+    /// Linkers keep atoms in order, so the search starts at the one of this section that was last found.
     fn search(&self, atom: usize, cursor: u64) -> Option<u64> {
         let link = self.link;
         let input = link.section(atom);
@@ -228,7 +252,7 @@ impl<'a> Placement<'a> {
                 section.name == name || (name, section.name) == ("__objc_const", "__objc_methlist");
             (is_named || is_renamed) && !section.is_zeros()
         });
-        let step = 1 << input.alignment_log2.min(link.atoms[atom].start.trailing_zeros());
+        let step = link.alignment(atom);
         // Comparing the bytes before the first field spares most addresses a closer look.
         let data = link.data(atom);
         let plain = link.atoms[atom]

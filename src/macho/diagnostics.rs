@@ -204,7 +204,7 @@ pub fn report_bad_references(program: &Program, references: &[BadReference]) -> 
             Fault::Field(_) => ("is in an instruction that does not load from the GOT".into(), ""),
             Fault::Imported => (
                 "is direct, but that is in a dylib".into(),
-                "it has to go through the GOT; declare it without hidden visibility",
+                "it has to go through the GOT or a stub; declare it without hidden visibility, and call it with no offset",
             ),
             Fault::Dropped => ("leads into a section that is not linked".into(), ""),
             Fault::ReadOnly => (

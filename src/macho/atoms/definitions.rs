@@ -64,19 +64,6 @@ pub fn complete(program: &mut Program, table: &Table, reporter: &Reporter) -> Re
     Ok(())
 }
 
-/// The code beside a weak variable counts on that copy's alignment, even when another copy wins.
-pub fn align_as_the_losers(program: &mut Program, alignments: &[(SymbolId, u8)]) {
-    for &(name, alignment_log2) in alignments {
-        let Some(location) = program.symbols[name].location() else { continue };
-        let atom = &mut program.atoms[location.atom];
-        let would_help = location.offset.trailing_zeros() >= alignment_log2.into();
-        if would_help && atom.alignment_log2_of_start() < alignment_log2 {
-            atom.alignment_log2 = alignment_log2;
-            atom.skew = 0;
-        }
-    }
-}
-
 fn define_missing(program: &mut Program, id: SymbolId) -> Result<()> {
     let name = program.names.texts[id];
     let options = &program.config.symbols;

@@ -2,6 +2,7 @@
 
 mod definitions;
 mod frames;
+mod losers;
 mod made;
 mod objc;
 mod sections;
@@ -40,10 +41,7 @@ pub fn build<'a>(
     let mut all_atoms = Vec::new();
     let mut linked = Vec::new();
     let mut aliases_of_losers = Vec::new();
-    let mut alignments_of_losers = Vec::new();
-    for ((candidate, globals), split) in files.into_iter().zip(splits) {
-        let Split { sections, atoms, places, aliases, lost_alignments } = split;
-        alignments_of_losers.extend(lost_alignments);
+    for ((candidate, globals), Split { sections, atoms, places, aliases }) in files.into_iter().zip(splits) {
         all_atoms.push(atoms);
         aliases_of_losers.push(aliases);
         linked.push(File {
@@ -82,7 +80,6 @@ pub fn build<'a>(
         missing_libraries,
     };
     definitions::complete(&mut program, &table, reporter)?;
-    definitions::align_as_the_losers(&mut program, &alignments_of_losers);
     drop(span);
 
     let _span = info_span!("frames").entered();
@@ -93,15 +90,20 @@ pub fn build<'a>(
         jobs.push((file, rest.split_off_mut(..spans.range(id).len()).expect("each file has its atoms")));
     }
     let results = par::map_mut(&mut jobs, |index, (file, atoms)| {
+        let first_id = spans.starts()[index];
+        let losers = losers::find(FileId::new(index), file, atoms, first_id, symbols);
         for global in &file.globals {
             file.targets[global.index as usize] = target_of(global.id, &symbols[global.id]);
         }
         for &(local, name) in &aliases_of_losers[index] {
             file.targets[local as usize] = symbols[name].location().map_or(Target::Name(name), Target::Place);
         }
-        unwind::read(config, file, atoms, spans.starts()[index])
+        unwind::read(config, file, atoms, first_id).map(|()| losers)
     });
-    results.into_iter().collect::<Result<()>>()?;
+    for losers in results {
+        losers::align_winners(&mut program, &losers?);
+    }
+    losers::replace_commons(&mut program, &table, reporter);
     made::add_sections(&mut program, new_sections)?;
     objc::complete(&mut program)?;
     Ok(program)

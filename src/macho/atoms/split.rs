@@ -25,8 +25,6 @@ pub struct Split<'a> {
     pub places: Vec<Target>,
     /// The local symbols that name a weak definition which has lost, each with that definition's name.
     pub aliases: Vec<(u32, SymbolId)>,
-    /// The name of each weak variable that has lost, with the logarithm of the alignment that it had.
-    pub lost_alignments: Vec<(SymbolId, u8)>,
 }
 
 /// A symbol that lies in a section.
@@ -50,7 +48,6 @@ pub fn split<'a>(
         atoms: Vec::new(),
         places: vec![Target::Dropped; object.symbols.len()],
         aliases: Vec::new(),
-        lost_alignments: Vec::new(),
     };
     let mut alignments = Vec::new();
     for header in object.sections {
@@ -226,10 +223,6 @@ impl<'a> Split<'a> {
                     has_won[location.atom.index()] = true;
                 } else if location.offset == 0 {
                     lost_to[location.atom.index()] = Some(global.id);
-                    let atom = &self.atoms[location.atom.index()];
-                    if !atom.has(AtomFlags::CODE) {
-                        self.lost_alignments.push((global.id, atom.alignment_log2_of_start()));
-                    }
                 }
             }
         }

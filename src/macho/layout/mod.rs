@@ -15,7 +15,7 @@ use super::slots::Slots;
 use crate::base::diag::Result;
 pub use arrange::arrange;
 pub use frames::frames_section;
-pub use plan::{Layout, OutputBody, OutputSection, Placed, Segment};
+pub use plan::{Island, Layout, OutputBody, OutputSection, Placed, Segment};
 
 /// `header_size` is that of the header and the load commands. Thunks and `__unwind_info` depend on the addresses and
 /// move them in turn, so this repeats until neither grows.

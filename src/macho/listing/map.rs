@@ -1,8 +1,9 @@
 //! `-map`, in ld64's form: the files, the sections, each symbol with its file's number, and the symbols that are dead.
 
 use crate::base::par;
-use crate::base::text::ByteSlice;
-use crate::macho::layout::OutputBody;
+use crate::base::text::{ByteSlice, Text};
+use crate::macho::arch::THUNK_SIZE;
+use crate::macho::layout::{Island, OutputBody};
 use crate::macho::linked::Linked;
 use crate::macho::model::symbol::{Location, Target};
 use crate::macho::program::Content;
@@ -32,8 +33,12 @@ pub fn map(linked: &Linked, symbol_map: &SymbolMap) -> String {
         );
     }
     text += "# Symbols:\n# Address\tSize    \tFile  Name\n";
-    for section in &layout.sections {
-        text.extend(par::map(section.members(), |&id| atom_rows(linked, symbol_map, id)));
+    for (index, section) in layout.sections.iter().enumerate() {
+        let mut rows = par::map(section.members(), |&id| atom_rows(linked, symbol_map, id));
+        for island in layout.islands.iter().rev().filter(|island| island.section == index) {
+            rows.insert(island.member, thunk_rows(symbol_map, island));
+        }
+        text.extend(rows);
         let names: Vec<String> = match section.body {
             OutputBody::Atoms(_) => continue,
             OutputBody::Stubs => {
@@ -42,7 +47,12 @@ pub fn map(linked: &Linked, symbol_map: &SymbolMap) -> String {
             OutputBody::LazyPointers => {
                 linked.slots.lazy.iter().map(|&id| format!("{}.lazy", program.names.texts[id])).collect()
             }
-            OutputBody::Got => linked.slots.got.iter().map(|&target| slot_name(symbol_map, target)).collect(),
+            OutputBody::Got => linked
+                .slots
+                .got
+                .iter()
+                .map(|&target| format!("{}.got", name_of(symbol_map, target)))
+                .collect(),
             OutputBody::Helpers => vec!["helper helper".into()],
             OutputBody::UnwindInfo => vec!["compact unwind info".into()],
             OutputBody::Frames => vec!["eh_frame".into()],
@@ -74,13 +84,22 @@ pub fn map(linked: &Linked, symbol_map: &SymbolMap) -> String {
     text
 }
 
-fn slot_name(symbol_map: &SymbolMap, target: Target) -> String {
+fn name_of<'a>(symbol_map: &SymbolMap<'_, 'a>, target: Target) -> Text<'a> {
     let name = match target {
         Target::Name(id) => Some(symbol_map.program.names.texts[id]),
         Target::Place(location) => symbol_map.symbol_at(location).map(|symbol| symbol.name),
         Target::Absolute(_) | Target::Dropped => None,
     };
-    format!("{}.got", name.unwrap_or("anon".into()))
+    name.unwrap_or("anon".into())
+}
+
+fn thunk_rows(symbol_map: &SymbolMap, island: &Island) -> String {
+    let mut rows = String::new();
+    for (&(target, _), index) in island.thunks.iter().zip(0..) {
+        let name = format!("{}.thunk", name_of(symbol_map, target));
+        rows += &row(island.address + THUNK_SIZE * index, THUNK_SIZE, FileId::INTERNAL, name);
+    }
+    rows
 }
 
 /// An atom's symbols, and with no size those of the atoms that were folded into it.

@@ -62,6 +62,12 @@ pub enum Route {
 }
 
 impl Access {
+    /// A stub stands for the start of a function alone, so a branch past that goes to the output's own definition.
+    #[inline]
+    pub fn of_branch(target: Target, addend: i64) -> Self {
+        if addend != 0 && matches!(target, Target::Name(_)) { Self::Direct } else { Self::Call }
+    }
+
     #[inline]
     pub fn route(self, target: Target) -> Route {
         match (self, target) {

@@ -95,9 +95,9 @@ impl Atom {
         self.flags.contains(flags)
     }
 
-    /// With a skew, its first byte is less aligned than what lies further in.
-    pub fn alignment_log2_of_start(&self) -> u8 {
-        self.alignment_log2.min(u32::from(self.skew).trailing_zeros() as u8)
+    /// How well the byte at `offset` is aligned, wherever the atom goes.
+    pub fn alignment_log2_at(&self, offset: u32) -> u8 {
+        self.alignment_log2.min(offset.wrapping_add(self.skew.into()).trailing_zeros() as u8)
     }
 
     /// The first address from `address` on at which it may lie.

@@ -129,6 +129,9 @@ impl<'p, 'a> Relocations<'p, 'a> {
         } else {
             self.locate(fields.referent, &mut addend)?
         };
+        if access == Access::Call {
+            access = Access::of_branch(target, addend);
+        }
         if matches!(access, Access::Load | Access::ThreadLoad)
             && !self.cpu.may_relax(&self.data[..offset as usize], addend)
         {

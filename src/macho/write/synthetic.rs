@@ -20,7 +20,10 @@ pub fn sections(linked: &Linked) -> Result<Vec<(u64, Vec<u8>)>> {
         let section = &layout.sections[island.section];
         let mut code = Vec::new();
         for &(target, addend) in &island.thunks {
-            let destination = placed.reach(target, Access::Call).unwrap_or(0).wrapping_add_signed(addend);
+            let destination = placed
+                .reach(target, Access::of_branch(target, addend))
+                .unwrap_or(0)
+                .wrapping_add_signed(addend);
             let address = island.address + code.len() as u64;
             write_thunk(&mut code, address, destination).map_err(|_| too_far(section))?;
         }

@@ -51,6 +51,26 @@ fn a_weak_definition_is_one_thing_in_all_images_and_a_strong_one_wins() {
 }
 
 #[test]
+fn a_branch_past_a_functions_start_takes_no_stub() {
+    each_mac(|t| {
+        let (jump, code) = t.pick(("jmp", "ud2\nud2\nmov $2, %eax"), ("b", "brk 0\nmov w0, 2"));
+        t.clang("skip.s", &format!(".p2align 2\n.globl _skip\n_skip: {jump} _two + 4\n{jump} _two"));
+        t.clang("main.c", r#"int skip(void); int main() { printf("%d\n", skip()); }"#);
+        for (directive, flag) in
+            [(".weak_definition _two", ""), ("", "-flat_namespace"), ("", "-interposable")]
+        {
+            t.clang("two.s", &format!(".p2align 2\n.globl _two\n{directive}\n_two: {code}\nret"));
+            t.ld(&format!(
+                "-dylib skip.o two.o -o libtwo.dylib -install_name @loader_path/libtwo.dylib {flag}"
+            ));
+            t.ld("main.o libtwo.dylib");
+            assert_eq!(t.run("a.out"), "2\n");
+        }
+        t.ld_fails("main.o skip.o libtwo.dylib").says("_two").says("call it with no offset");
+    });
+}
+
+#[test]
 fn weak_imports_may_be_missing() {
     each_mac(|t| {
         dylib(t, "gone", "int gone;", "");

@@ -36,16 +36,40 @@ fn a_constant_without_a_symbol_keeps_its_alignment() {
 }
 
 #[test]
-fn a_weak_variable_has_the_greatest_alignment_of_its_copies() {
+fn a_definition_has_the_greatest_alignment_of_its_copies() {
     each_mac(|t| {
-        t.clang("loose.c", "char before = 1; __attribute__((weak)) float shared[2] = {1, 2};");
-        let main = r#"int main() { volatile long address = (long)shared; printf("%ld\n", address % 256); }"#;
+        let copies = |alignment: u32| {
+            let weak = format!("__attribute__((weak, aligned({alignment})))");
+            format!("{weak} int variable = 1; {weak} __thread int own = 1; {weak} void function() {{}}")
+        };
+        let first = "char before = 1; __thread char own_before = 1; void earlier() {} int tentative = 1;";
+        t.clang("loose.c", &format!("{first} __attribute__((weak)) int by_hand = 1; {}", copies(4)));
         t.clang(
-            "strict.c",
-            &format!("__attribute__((weak, aligned(256))) float shared[2] = {{1, 2}}; {main}"),
+            "strict.c -fcommon",
+            &format!("{} __attribute__((aligned(512))) int tentative;", copies(256)),
         );
-        t.ld("loose.o strict.o");
+        let weak = |name: &str| format!(".globl {name}\n.weak_definition {name}\n{name}: .long 1\n");
+        t.clang("whole.s", &format!(".data\n.p2align 2\n.long 0\n{}", weak("_inner")));
+        t.clang("hand.s", &format!(".data\n.p2align 8\n{}.p2align 8\n{}", weak("_by_hand"), weak("_inner")));
+        let main = r#"extern __thread int own;
+            int main() { volatile long address = (long)&own; printf("%ld\n", address % 16); }"#;
+        t.clang("main.c", main);
+        t.ld("main.o loose.o whole.o strict.o hand.o");
         assert_eq!(t.run("a.out"), "0\n");
+        for name in ["_variable", "_function", "_tentative", "_by_hand", "_inner"] {
+            assert_eq!(t.address(name).unwrap() % 256, 0, "{name}");
+        }
+    });
+}
+
+#[test]
+fn a_definition_that_is_smaller_than_its_common_symbol_gets_a_warning() {
+    macos(|t| {
+        t.clang("common.c -fcommon", "int small[16], equal[2]; int main() {}");
+        t.clang("defined.c", "int small[1] = {3}, equal[2] = {1};");
+        t.ld("common.o defined.o")
+            .says("_small has 64 bytes, but its definition in defined.o")
+            .omits("_equal");
     });
 }
 

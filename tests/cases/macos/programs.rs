@@ -142,10 +142,13 @@ fn far_branches_go_through_thunks() {
     macos(|t| {
         t.clang("main.c", r#"int far(void); int near(void) { return printf("near "); } int main() { printf("%d\n", far()); }"#);
         t.clang("filler.s", ".text\n.p2align 2\n_filler: .space 45 << 20\n.subsections_via_symbols");
-        t.clang("far.c", "int near(void); int far(void) { return near() + 1; }");
+        t.clang("far.c", "int near(void), skip(void); int far(void) { return near() + skip(); }");
+        t.clang("weak.s", ".p2align 2\n.globl _two\n.weak_definition _two\n_two: brk 0\nmov w0, 2\nret");
+        t.clang("skip.s", ".p2align 2\n.globl _skip\n_skip: b _two + 4");
         t.sh("cp filler.o second.o; cp filler.o third.o; mv filler.o first.o");
         // The checker would take long over so many pages, so this link is made once.
-        t.sh("$MAC main.o first.o second.o third.o far.o -no_adhoc_codesign --stats 2>&1").says("3 thunks");
-        assert_eq!(t.run("a.out"), "near 6\n");
+        t.sh("$MAC main.o weak.o first.o second.o third.o far.o skip.o -no_adhoc_codesign -map map --stats 2>&1").says("4 thunks");
+        t.text("map").says("_far.thunk").says("_two.thunk");
+        assert_eq!(t.run("a.out"), "near 7\n");
     });
 }

@@ -197,7 +197,8 @@ impl Visit<'_> {
         let reached = reached.wrapping_sub(addend);
         match way {
             _ if is_slot => self.pointer(reached, meaning, 0),
-            Way::Call => self.call(reached, meaning),
+            // A stub has nothing past its start, so a branch with an addend must reach the definition itself.
+            Way::Call if addend == 0 => self.call(reached, meaning),
             Way::Load if matches!(meaning, Meaning::At(_, _, Some(_))) => {
                 Err("a load no longer lets dyld choose the definition".into())
             }
@@ -209,7 +210,7 @@ impl Visit<'_> {
     fn past_thunks(&self, mut address: u64, meaning: Meaning, addend: u64) -> u64 {
         let image = &self.link.image;
         let is_target = |address: u64| match meaning {
-            Meaning::At(atom, offset, None) => {
+            Meaning::At(atom, offset, bound) if bound.is_none() || addend != 0 => {
                 let found = image
                     .bytes_at(address.wrapping_sub(offset).wrapping_sub(addend))
                     .get(..self.link.atoms[atom].size as usize);

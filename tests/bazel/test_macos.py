@@ -3,7 +3,7 @@
 import shutil
 import unittest
 
-from harness import ROOT, Project, is_slow, pin, remote, run
+from harness import ROOT, Project, dynamic_held, is_slow, pin, remote, run
 
 TARGETS = ["//macos:catcher", "//macos:catcher.stripped", "//macos:record", "//macos:report"]
 SDK = 'sysroot = "//sdk:files"'
@@ -46,6 +46,22 @@ class MacOs(unittest.TestCase):
             executed = project.bazel("build", f"--remote_executor={address}", *only_links, *flags)
         self.assertEqual([link.runner for link in executed.links], ["remote"] * 2)
         self.assertEqual(executed.linked, local.linked)
+
+    @is_slow
+    def test_the_compiler_can_run_the_link(self) -> None:
+        project = self.project()
+        shutil.copy(dynamic_held(), project.folder / "dynamic-held")
+        settings = f'compiler = "clang-19", flags = ["--target=arm64-apple-macos13"], {SDK}'
+        project.configure(
+            'held.linker(dynamic = True, label = "//:dynamic-held")',
+            toolchain=f"held.toolchain({settings}, link_with_compiler = True)",
+        )
+        for mode in [[], ["-c", "opt", "--features=lto"]]:
+            project.bazel("build", "--platforms=//macos:aarch64", *mode, *TARGETS[:2])
+            self.assert_runs(project, "macos/catcher")
+            # lld would name itself as a tool.
+            commands = run("llvm-objdump-19", "--macho", "--private-headers", project.output("macos/catcher"))
+            self.assertIn("ntools 0", commands)
 
     @is_slow
     def test_a_pinned_clang_builds_all_on_the_bare_worker(self) -> None:

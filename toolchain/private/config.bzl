@@ -5,7 +5,7 @@ load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "action_config", "artifact_nam
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/toolchains:cc_toolchain_config_info.bzl", "CcToolchainConfigInfo")
 load(":features.bzl", "features")
-load(":flags.bzl", "COMPILES", "LINKS", "MODULE_CODEGEN", "MODULE_COMPILE", "MODULE_SCAN", "flags_for", "folder_of", "literal")
+load(":flags.bzl", "COMPILES", "LINKS", "MODULE_CODEGEN", "MODULE_COMPILE", "MODULE_SCAN", "flags_for", "folder_of", "for_held", "literal")
 load(":link_flags.bzl", "leading_link_flags")
 load(":macos.bzl", "sdk_flags", "strip_config")
 
@@ -93,6 +93,9 @@ def _link_configs(ctx, compiler, flags):
     # An action runs the first of its tools whose features are on.
     linker = tool(tool = ctx.file.linker, with_features = [with_feature_set(features = [_NOT_FOR_GO])])
     tools = [compiler] if ctx.attr.link_with_compiler else [linker, compiler]
+    if ctx.attr.link_with_compiler and ctx.attr.target_os == "macos":
+        # Clang has no plugin for Mach-O, so held runs Clang itself.
+        flags = flags + for_held("--lto-compiler=" + _compiler_path(ctx))
     configs = []
     for action in LINKS:
         kind_of_output = "force_pic_flags" if action.endswith("executable") else "shared_flag"

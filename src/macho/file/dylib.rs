@@ -1,5 +1,6 @@
 //! What a link needs to know of a dylib, and how to read that from the dylib itself.
 
+use object::read::macho::Nlist;
 use object::{LittleEndian as LE, ReadRef, macho};
 
 use super::header::{Header, Platform};
@@ -21,6 +22,8 @@ pub struct Interface<'a> {
     pub lacks_cpu: bool,
     pub is_dead_strippable: bool,
     pub exports: Vec<Export<'a>>,
+    /// The names that it imports without naming a dylib, and that a program may therefore supply.
+    pub lookups: Vec<Text<'a>>,
     /// The install names of the dylibs whose exports it passes on.
     pub reexports: Vec<Text<'a>>,
     /// Those of the other dylibs that it loads.
@@ -70,8 +73,35 @@ impl<'a> Interface<'a> {
         }
         let trie = export_trie(bytes, header)?.ok_or("it has no export trie")?;
         interface.exports = read_exports(arena, trie)?;
+        interface.lookups = read_lookups(bytes, header)?;
+        if header.flags & macho::MH_TWOLEVEL == 0 {
+            interface.make_flat();
+        }
         Ok(interface)
     }
+
+    /// In a flat namespace, a dylib looks up even the names that it defines itself.
+    pub(super) fn make_flat(&mut self) {
+        for export in &mut self.exports {
+            export.flags |= SymbolFlags::LOOKED_UP;
+        }
+    }
+}
+
+fn read_lookups<'a>(bytes: Bytes<'a>, header: &Header<'a>) -> Outcome<Vec<Text<'a>>> {
+    let is_flat = header.flags & macho::MH_TWOLEVEL == 0;
+    let mut names = Vec::new();
+    for command in &header.commands {
+        let Some(table) = command.symtab()? else { continue };
+        let symbols = table.symbols::<macho::MachHeader64<LE>, _>(LE, bytes)?;
+        for symbol in symbols.iter().filter(|symbol| symbol.is_undefined()) {
+            let ordinal = symbol.library_ordinal(LE);
+            if is_flat || matches!(ordinal, macho::DYNAMIC_LOOKUP_ORDINAL | macho::EXECUTABLE_ORDINAL) {
+                names.push(symbol.name(LE, symbols.strings())?.into());
+            }
+        }
+    }
+    Ok(names)
 }
 
 fn export_trie<'a>(bytes: Bytes<'a>, header: &Header<'a>) -> Outcome<Option<Bytes<'a>>> {

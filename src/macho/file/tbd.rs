@@ -16,6 +16,7 @@ use crate::macho::model::version::Version;
 
 type Outcome<T> = Result<T, String>;
 
+const FLAT: &str = "flat_namespace";
 const CLASS: &[&str] = &["_OBJC_CLASS_$_", "_OBJC_METACLASS_$_"];
 
 /// The lists of exports: their keys in YAML and in JSON, what goes before each name, and the names' flags.
@@ -88,6 +89,12 @@ fn read_yaml<'a>(
         }
     }
     let mut interface = reader.finish();
+    for key in ["symbols", "weak-symbols", "weak-ref-symbols"] {
+        interface.lookups.extend(reader.names(&document["undefineds"], key));
+    }
+    if strings(&document["flags"]).any(|flag| flag == FLAT) {
+        interface.make_flat();
+    }
     interface.reexports = reader.names(&document["reexported-libraries"], "libraries");
     interface.reexports.extend(reader.names(&document["exports"], "re-exports"));
     interface.clients = reader.names(&document["allowable-clients"], "clients");
@@ -116,6 +123,15 @@ fn read_json<'a>(arena: &'a Arena, library: &Value, cpu: Cpu) -> Outcome<Interfa
         }
     }
     let mut interface = reader.finish();
+    for group in reader.groups(&library["undefined_symbols"]) {
+        for lists in [&group["data"], &group["text"]] {
+            let names = strings(&lists["global"]).chain(strings(&lists["weak"]));
+            interface.lookups.extend(names.map(|name| arena.text(name)));
+        }
+    }
+    if reader.names(&library["flags"], "attributes").contains(&FLAT.into()) {
+        interface.make_flat();
+    }
     interface.reexports = reader.names(&library["reexported_libraries"], "names");
     interface.clients = reader.names(&library["allowable_clients"], "clients");
     interface.run_paths = reader.names(&library["rpaths"], "paths");

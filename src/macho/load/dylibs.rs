@@ -31,6 +31,8 @@ struct Described<'a> {
 #[derive(Default)]
 pub struct Dylibs<'a> {
     pub list: IndexVec<DylibId, Dylib<'a>>,
+    /// The names that they take from whichever image has them.
+    pub lookups: Vec<Text<'a>>,
     ids: Map<Text<'a>, DylibId>,
     /// The command line's dylibs by their install names, in case another re-exports them.
     at_hand: Map<Text<'a>, Described<'a>>,
@@ -87,6 +89,7 @@ impl<'a> Dylibs<'a> {
                     .push((self.intern(Dylib { predecessor_of: Some(owner), ..predecessor }), vec![export]));
             }
             exports.push((owner, directives.visible(&interface.exports)));
+            self.lookups.extend(&interface.lookups);
             let first_child = waiting.len();
             for &name in &interface.reexports {
                 if self.entered.insert(name) {

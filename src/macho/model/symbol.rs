@@ -70,6 +70,8 @@ bitflags! {
         const EXPORTED = 1 << 10;
         /// dyld decides its address.
         const BOUND = 1 << 11;
+        /// A dylib takes it from whichever image has it first, which may be the output.
+        const LOOKED_UP = 1 << 12;
     }
 }
 
@@ -104,6 +106,13 @@ impl Symbol {
     /// Whether dyld chooses among the weak definitions that all images have of it.
     pub fn is_coalesced(&self) -> bool {
         self.has(SymbolFlags::WEAK | SymbolFlags::BOUND)
+    }
+
+    /// Whether dyld may give this definition to a dylib of the link, although nothing in the output uses it.
+    pub fn serves_a_dylib(&self) -> bool {
+        self.has(SymbolFlags::EXPORTED)
+            && self.flags.intersects(SymbolFlags::WEAK_IN_A_DYLIB | SymbolFlags::LOOKED_UP)
+            && !self.is_imported()
     }
 
     /// Whether it is to win over a dylib's weak definition, as a program's own `operator new` does.

@@ -234,8 +234,22 @@ impl<'j, 'a> Loader<'j, 'a> {
             if self.table.missing().any(|id| self.table.names.texts[id].starts_with(SELECTOR_STUB_PREFIX)) {
                 self.want_for_linker(SEND_MESSAGE.into());
             }
+            self.serve_lookups();
         }
         Ok(())
+    }
+
+    /// Marks the names that dylibs look up. As in ld64, only a flat program extracts members for them.
+    fn serve_lookups(&mut self) {
+        let extracts = self.config.symbols.is_flat && self.config.is_executable();
+        for index in 0..self.inputs.dylibs.lookups.len() {
+            let name = self.inputs.dylibs.lookups[index];
+            let Some(id) = self.table.names.find(name) else { continue };
+            self.table.entries[id].flags |= SymbolFlags::LOOKED_UP;
+            if extracts && self.table.demands.offer_of(id.index()).is_some() {
+                self.want_for_linker(name);
+            }
+        }
     }
 
     fn check_platform(&self, object: &Object) -> Result<()> {

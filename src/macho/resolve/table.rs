@@ -162,7 +162,7 @@ impl<'a> Table<'a> {
     pub fn import(&mut self, id: SymbolId, dylib: DylibId, flags: SymbolFlags) {
         let entry = &mut self.entries[id];
         let is_weak = flags.contains(SymbolFlags::WEAK);
-        entry.flags |= SymbolFlags::IN_A_DYLIB;
+        entry.flags |= SymbolFlags::IN_A_DYLIB | (flags & SymbolFlags::LOOKED_UP);
         if is_weak {
             entry.flags |= SymbolFlags::WEAK_IN_A_DYLIB;
         }

@@ -74,8 +74,8 @@ pub fn root_symbols(program: &Program) -> Vec<(SymbolId, &'static str)> {
     for (id, symbol) in program.symbols.iter_enumerated() {
         if symbol.has(SymbolFlags::EXPORTED) && offers_exports {
             roots.push((id, "it is exported"));
-        } else if symbol.overrides_weak() {
-            roots.push((id, "it overrides a dylib's weak definition"));
+        } else if symbol.serves_a_dylib() {
+            roots.push((id, "dyld may give it to a dylib of the link"));
         } else if symbol.flags.intersects(SymbolFlags::NO_DEAD_STRIP | SymbolFlags::REFERENCED_DYNAMICALLY)
             && symbol.location().is_some()
         {

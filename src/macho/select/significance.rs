@@ -60,7 +60,7 @@ pub fn judge_references(program: &Program, live: &SectionSet, has_table: &[bool]
 fn named_from_outside(program: &Program) -> Vec<SymbolId> {
     let mut names = Vec::from_iter(program.roots.iter().map(|&(id, _)| id));
     let is_offered = program.config.offers_exports();
-    let telling = SymbolFlags::BOUND | SymbolFlags::IN_A_DYLIB;
+    let telling = SymbolFlags::BOUND | SymbolFlags::IN_A_DYLIB | SymbolFlags::LOOKED_UP;
     for (id, symbol) in program.symbols.iter_enumerated() {
         let is_seen = symbol.has(SymbolFlags::EXPORTED) && (is_offered || symbol.flags.intersects(telling));
         if is_seen

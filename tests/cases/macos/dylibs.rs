@@ -51,6 +51,50 @@ fn a_weak_definition_is_one_thing_in_all_images_and_a_strong_one_wins() {
 }
 
 #[test]
+fn what_a_dylib_takes_from_the_program_is_kept_and_stays_apart() {
+    each_mac(|t| {
+        let uses = r#"int one(void), two(void); __attribute__((weak)) int weak(void) { return 0; }
+            int (*volatile first)(void) = one, (*volatile second)(void) = two;
+            void show(void) { printf("%d %d %d\n", one(), first != second, weak()); }"#;
+        dylib(t, "part", uses, "-undefined dynamic_lookup");
+        let supply =
+            "int one() { return 1; } int two() { return 1; } __attribute__((weak)) int weak() { return 3; }";
+        t.clang("main.c", "void show(void); int main() { show(); }");
+        t.clang("supply.c -O1", &format!("{supply} int unused() {{ return 4; }}"));
+        t.clang("bitcode.c -O1 -flto", supply);
+        let main = "main.o libpart.dylib -rpath @loader_path";
+        for inputs in ["bitcode.o --lto-compiler=/usr/bin/clang-19", "supply.o -dead_strip --icf=safe"] {
+            t.ld(&format!("{main} {inputs}"));
+            assert_eq!(t.run("a.out"), "1 1 3\n");
+        }
+        t.names("a.out").omits("_unused");
+
+        // In a flat namespace the program also overrides a dylib's strong definition, and extracts members for it.
+        dylib(
+            t,
+            "part",
+            &uses.replace("__attribute__((weak))", ""),
+            "-flat_namespace -undefined dynamic_lookup",
+        );
+        t.sh("llvm-ar-19 rcs libsupply.a supply.o");
+        t.ld(&format!("{main} libsupply.a -flat_namespace -dead_strip"));
+        assert_eq!(t.run("a.out"), "1 1 3\n");
+
+        // The checker does not read these parts of a stub.
+        for version in [4, 5] {
+            t.sh(&format!(
+                "llvm-readtapi-19 -stubify --filetype=tbd-v{version} libpart.dylib -o libpart.tbd"
+            ));
+            let link =
+                format!("$HELD -flavor darwin {} main.o libpart.tbd libsupply.a -lSystem", t.platform());
+            t.sh(&format!(
+                "{link} -rpath @loader_path -flat_namespace -dead_strip -o by-stub; cmp a.out by-stub"
+            ));
+        }
+    });
+}
+
+#[test]
 fn a_branch_past_a_functions_start_takes_no_stub() {
     each_mac(|t| {
         let (jump, code) = t.pick(("jmp", "ud2\nud2\nmov $2, %eax"), ("b", "brk 0\nmov w0, 2"));

@@ -191,7 +191,9 @@ fn addresses_taken(placement: &Placement) -> HashSet<usize> {
     taken.extend(
         link.definitions
             .iter()
-            .filter(|&(name, _)| link.offers_exports() && link.is_exported(name))
+            .filter(|&(name, _)| {
+                (link.offers_exports() || link.serves_a_dylib(name)) && link.is_exported(name)
+            })
             .map(|(_, place)| place.0),
     );
     taken

@@ -4,13 +4,16 @@ use object::macho::*;
 use serde_json::Value;
 
 use super::exports;
-use super::file::File;
+use super::file::{File, Symbol};
 use crate::bytes::Name;
 
 #[derive(Clone, Default)]
 pub struct Description {
     pub install_name: Name,
     pub exports: Vec<(Name, Nature)>,
+    /// What it imports from no dylib in particular. The checker reads these from real dylibs alone.
+    pub lookups: Vec<Name>,
+    pub is_flat: bool,
     pub reexports: Vec<Name>,
     pub has_clients: bool,
     pub is_dead_strippable: bool,
@@ -30,7 +33,13 @@ pub fn of_file(file: &File) -> Description {
         EXPORT_SYMBOL_FLAGS_KIND_THREAD_LOCAL => Nature::ThreadLocal,
         _ => Nature::Plain,
     };
+    let is_flat = file.flags & MH_TWOLEVEL == 0;
+    let is_looked_up = |symbol: &&Symbol| {
+        symbol.is(N_UNDF) && (is_flat || (symbol.description >> 8) as u8 >= DYNAMIC_LOOKUP_ORDINAL)
+    };
     Description {
+        lookups: file.symbols.iter().filter(is_looked_up).map(|symbol| symbol.name).collect(),
+        is_flat,
         install_name: file.texts(LC_ID_DYLIB).first().copied().unwrap_or(super::image::PROGRAM),
         exports: exports::read(file).into_iter().map(|(name, export)| (name, nature(export))).collect(),
         reexports: file.texts(LC_REEXPORT_DYLIB),

@@ -40,6 +40,9 @@ pub struct Inputs<'a> {
     pub objects: Vec<Object>,
     pub dylibs: Vec<Dylib>,
     pub list: Vec<Input>,
+    /// What the dylibs import from any image, and what the flat ones define and so look up too.
+    pub lookups: Vec<Name>,
+    pub flat_exports: Vec<Name>,
     archives: Vec<PathBuf>,
     described: Vec<Name>,
 }
@@ -47,8 +50,9 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub fn read(arguments: &'a Arguments) -> Result<Self, Limit> {
         let is_arm = arguments.value("arch") == Some("arm64");
-        let (objects, dylibs, list, archives, described) = Default::default();
-        let mut inputs = Self { arguments, is_arm, objects, dylibs, list, archives, described };
+        let (objects, dylibs, list, lookups, flat_exports, archives, described) = Default::default();
+        let mut inputs =
+            Self { arguments, is_arm, objects, dylibs, list, lookups, flat_exports, archives, described };
         let mut is_lazy = false;
         for flag in &arguments.flags {
             let paths = match flag.name {
@@ -230,6 +234,10 @@ impl<'a> Inputs<'a> {
             return Err(Limit::Unmodelled);
         }
         self.described.push(name);
+        self.lookups.extend(&description.lookups);
+        if description.is_flat {
+            self.flat_exports.extend(description.exports.iter().map(|&(name, _)| name));
+        }
         self.list.push(Input::Exports(owner, description.exports.clone()));
         for &child in &description.reexports {
             if self.described.contains(&child) {

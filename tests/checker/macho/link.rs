@@ -147,6 +147,7 @@ impl<'a> Link<'a> {
             let entry = resolution::Entry {
                 is_visible: true,
                 is_weak_in_a_dylib: false,
+                is_looked_up: false,
                 ..self.resolution.names[flag.values[0]]
             };
             self.resolution.names.insert(flag.values[1], entry);
@@ -225,6 +226,10 @@ impl<'a> Link<'a> {
         !self.arguments.is_executable() || self.arguments.has("export_dynamic") || self.exported.is_some()
     }
 
+    pub fn serves_a_dylib(&self, name: Name) -> bool {
+        self.resolution.names.get(name).is_some_and(|entry| entry.is_weak_in_a_dylib || entry.is_looked_up)
+    }
+
     /// All that an atom refers to.
     pub fn referents(&self, atom: usize) -> Vec<Referent> {
         let mut referents = Vec::new();
@@ -249,13 +254,9 @@ impl<'a> Link<'a> {
             let is_exported = symbol.is_external()
                 && self.is_exported(symbol.name)
                 && self.definitions.get(symbol.name).is_some_and(|place| place.0 == atom);
-            let overrides = is_exported
-                && self.is_held()
-                && self.resolution.names[symbol.name].is_weak_in_a_dylib
-                && !symbol.has(N_WEAK_DEF);
             symbol.has(N_NO_DEAD_STRIP | REFERENCED_DYNAMICALLY)
                 || (is_exported && self.offers_exports())
-                || overrides
+                || (is_exported && self.is_held() && self.serves_a_dylib(symbol.name))
         };
         !self.arguments.has("dead_strip -gc-sections")
             || section.flags & S_ATTR_NO_DEAD_STRIP != 0

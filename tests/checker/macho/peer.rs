@@ -8,6 +8,7 @@ use object::macho::LC_ID_DYLIB;
 
 use super::arguments::Arguments;
 use super::image::Image;
+use super::inputs::Inputs;
 use crate::bytes::{Bytes, read};
 use crate::relink::tool;
 use crate::report::{self, Limit};
@@ -86,11 +87,17 @@ pub fn compare_with_lld(arguments: &Arguments, image: &Image, folder: &Path) {
     for fact in theirs.difference(&ours) {
         complain!("only lld's output {fact}");
     }
-    // With `-dead_strip`, held also keeps what overrides a dylib's weak definition.
-    for fact in ours
-        .difference(&theirs)
-        .filter(|_| !arguments.has("dead_strip") || image.flags & object::macho::MH_WEAK_DEFINES == 0)
-    {
-        complain!("only held's output {fact}");
+    if !ours.is_subset(&theirs) && !may_keep_more(arguments, image) {
+        for fact in ours.difference(&theirs) {
+            complain!("only held's output {fact}");
+        }
     }
+}
+
+/// Unlike lld, held keeps and extracts what dyld may give to a dylib. The check against the inputs covers that.
+fn may_keep_more(arguments: &Arguments, image: &Image) -> bool {
+    let overrides = arguments.has("dead_strip") && image.flags & object::macho::MH_WEAK_DEFINES != 0;
+    let has_lookups = |inputs: Inputs| !inputs.lookups.is_empty() || !inputs.flat_exports.is_empty();
+    overrides
+        || (arguments.has("dead_strip flat_namespace") && Inputs::read(arguments).is_ok_and(has_lookups))
 }

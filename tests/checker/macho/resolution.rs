@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use object::macho::*;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, Linker};
 use super::dylibs::Nature;
 use super::file::Symbol;
 use super::inputs::{Input, Inputs};
@@ -33,6 +33,7 @@ pub struct Entry {
     pub is_wanted: bool,
     pub is_strongly_wanted: bool,
     pub is_weak_in_a_dylib: bool,
+    pub is_looked_up: bool,
 }
 
 #[derive(Default)]
@@ -90,6 +91,21 @@ impl Resolution {
             if resolution.names.keys().any(|name| name.starts_with("_objc_msgSend$")) {
                 resolution.want(inputs, "_objc_msgSend", true);
             }
+            if arguments.has("flat_namespace") && arguments.is_executable() && arguments.linker != Linker::Lld
+            {
+                for name in &inputs.lookups {
+                    if resolution
+                        .names
+                        .get(name)
+                        .is_some_and(|entry| matches!(entry.state, State::Offered(_)))
+                    {
+                        resolution.want(inputs, name, true);
+                    }
+                }
+            }
+        }
+        for name in inputs.lookups.iter().chain(&inputs.flat_exports) {
+            resolution.names.entry(name).and_modify(|entry| entry.is_looked_up = true);
         }
         Ok(resolution)
     }

@@ -31,6 +31,8 @@ pub struct Interface<'a> {
     pub run_paths: Vec<Text<'a>>,
     /// If there are any, no one else may link against it.
     pub clients: Vec<Text<'a>>,
+    /// The name of the framework that it is a part of, and that re-exports it without a flag.
+    pub umbrella: Option<Text<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +64,10 @@ impl<'a> Interface<'a> {
                 }
                 macho::LC_SUB_CLIENT => {
                     interface.clients.push(string(command.data::<macho::SubClientCommand<LE>>()?.client)?);
+                }
+                macho::LC_SUB_FRAMEWORK => {
+                    interface.umbrella =
+                        Some(string(command.data::<macho::SubFrameworkCommand<LE>>()?.umbrella)?);
                 }
                 _ => {}
             }

@@ -97,6 +97,7 @@ fn read_yaml<'a>(
     }
     interface.reexports = reader.names(&document["reexported-libraries"], "libraries");
     interface.reexports.extend(reader.names(&document["exports"], "re-exports"));
+    interface.umbrella = reader.umbrella(&document["parent-umbrella"]);
     interface.clients = reader.names(&document["allowable-clients"], "clients");
     interface.clients.extend(reader.names(&document["exports"], "allowable-clients"));
     Ok(interface)
@@ -133,6 +134,7 @@ fn read_json<'a>(arena: &'a Arena, library: &Value, cpu: Cpu) -> Outcome<Interfa
         interface.make_flat();
     }
     interface.reexports = reader.names(&library["reexported_libraries"], "names");
+    interface.umbrella = reader.umbrella(&library["parent_umbrellas"]);
     interface.clients = reader.names(&library["allowable_clients"], "clients");
     interface.run_paths = reader.names(&library["rpaths"], "paths");
     Ok(interface)
@@ -194,6 +196,12 @@ impl<'v, 'a> Reader<'v, 'a> {
 
     fn names(&self, list: &Value, key: &str) -> Vec<Text<'a>> {
         self.groups(list).flat_map(|group| strings(&group[key])).map(|name| self.arena.text(name)).collect()
+    }
+
+    /// Before version 4, one name serves all targets.
+    fn umbrella(&self, value: &Value) -> Option<Text<'a>> {
+        let name = value.as_str().or_else(|| self.groups(value).next()?["umbrella"].as_str())?;
+        Some(self.arena.text(name))
     }
 
     fn add_exports<'n>(

@@ -63,13 +63,22 @@ impl<'a> Dylibs<'a> {
             check_client(config, path, &all[0])?;
         }
         let short_name = paths::file_name(path).split_str(".").next().unwrap_or_default();
-        if config.inputs.sub_libraries.iter().any(|&name| name == short_name) {
+        let own_name = config.dyld.install_name;
+        let is_part = !mode.contains(InputMode::AUTOMATIC)
+            && own_name.is_some_and(|name| all[0].umbrella == Some(paths::file_name(name)));
+        if is_part || config.inputs.sub_libraries.iter().any(|&name| name == short_name) {
             mode |= InputMode::REEXPORT;
+        }
+        // dyld loads a dylib by its name, even if it is the one that opens the bundle.
+        if !all[0].install_name.is_empty() {
+            mode -= InputMode::BUNDLE_LOADER;
         }
         let mut exports = Vec::new();
         let mut directives = Directives::default();
         let mut waiting = vec![(Described { path, all: all.clone(), index: 0 }, None)];
         self.entered.insert(all[0].install_name);
+        // Dylibs that depend on each other lead back to an earlier build of the output, which is no input.
+        self.entered.extend(own_name);
         while let Some((described, umbrella)) = waiting.pop() {
             let interface = &described.all[described.index];
             let (mut dylib, mut moved) = directives.apply(config.minimum_os, interface, described.path);

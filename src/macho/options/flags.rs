@@ -89,7 +89,7 @@ const INPUTS: &[Flag] = &[
     Flag::value(&["load_hidden"], "FILE", "As -hidden-l, for a path", |c, path| c.add(Path(path), InputMode::HIDDEN)),
     Flag::value(&["sub_library", "sub_umbrella"], "NAME", "Re-export the dylib or framework of that name", |c, name| c.inputs.sub_libraries.push(name)),
     Flag::checked(&["dylib_file"], "NAME:FILE", "Read FILE for the re-exported dylib of that install name", values::dylib_file),
-    Flag::value(&["bundle_loader"], "FILE", "Let a bundle use the exports of the program FILE", |c, path| c.add(Path(path), InputMode::BUNDLE_LOADER)),
+    Flag::value(&["bundle_loader"], "FILE", "Let a bundle use the exports of the program or dylib FILE", |c, path| c.add(Path(path), InputMode::BUNDLE_LOADER)),
     Flag::value(&["force_load"], "FILE", "Link every member of the archive FILE", |c, path| c.add(Path(path), InputMode::FORCE_LOAD)),
     Flag::switch(&["all_load"], "Link every member of every archive", |c| c.inputs.all_load = true),
     Flag::switch(&["noall_load"], "Link only those that are needed (default)", |c| c.inputs.all_load = false),

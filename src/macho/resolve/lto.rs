@@ -101,9 +101,9 @@ fn seen_from_outside(loader: &Loader, roots: &[(SymbolId, &str)]) -> IndexVec<Sy
     let table = &loader.table;
     let mut is_seen = IndexVec::with_capacity(table.entries.len());
     for (entry, &name) in table.entries.iter().zip(&table.names.texts) {
-        // A dylib may count on the program's definition, on sharing a weak one with it, or on being overridden by it.
+        // A dylib may count on the program's definition. Even one that the link does not see may share a weak one.
         let is_shared = loader.config.offers_exports()
-            || entry.flags.intersects(SymbolFlags::IN_A_DYLIB | SymbolFlags::LOOKED_UP);
+            || entry.flags.intersects(SymbolFlags::IN_A_DYLIB | SymbolFlags::LOOKED_UP | SymbolFlags::WEAK);
         is_seen
             .push((is_shared && loader.config.exports(name, entry.flags)) || may_be_called_by_new_code(name));
     }

@@ -149,6 +149,47 @@ fn a_bundle_uses_its_program_and_may_lack_what_it_never_calls() {
         );
         t.ld("-bundle loose.o -undefined dynamic_lookup -o loose.so");
         assert_eq!(t.run("a.out ./loose.so"), "22\n");
+
+        dylib(t, "core", "int host(void) { return 30; }", "");
+        t.ld("-bundle plugin.o -bundle_loader libcore.dylib -rpath @loader_path -o plugin.so");
+        assert_eq!(t.run("a.out ./plugin.so"), "31\n");
+    });
+}
+
+#[test]
+fn an_umbrella_reexports_its_part_which_may_then_be_linked_against_it() {
+    macos(|t| {
+        let part = "int up(void); int part(void) { return up() + 1; }";
+        dylib(t, "part", part, "-U _up -umbrella libwhole.dylib");
+        dylib(t, "whole", "int up(void) { return 1; }", "libpart.dylib -rpath @loader_path");
+        // The checker does not read this part of a stub.
+        for version in [4, 5] {
+            t.sh(&format!(
+                "llvm-readtapi-19 -stubify --filetype=tbd-v{version} libpart.dylib -o part.tbd
+                $HELD -flavor darwin {} -dylib whole.o part.tbd -o by-stub -install_name /libwhole.dylib",
+                t.platform()
+            ));
+            t.objdump("--dylibs-used by-stub").says("reexport");
+        }
+        dylib(t, "part", part, "-upward_library libwhole.dylib -umbrella libwhole.dylib");
+        t.clang("main.c", r#"int part(void); int main() { printf("%d\n", part()); }"#);
+        t.ld("main.o libwhole.dylib -rpath @loader_path");
+        assert_eq!(t.run("a.out"), "2\n");
+    });
+}
+
+#[test]
+fn lto_leaves_a_weak_variable_for_dylibs_that_the_link_does_not_see() {
+    macos(|t| {
+        let count = "__attribute__((weak)) int count;";
+        dylib(t, "far", &format!("{count} int far(void) {{ return ++count; }}"), "");
+        dylib(t, "near", "int far(void); int near(void) { return far(); }", "libfar.dylib");
+        t.clang(
+            "main.c -O2 -flto",
+            &format!(r#"{count} int near(void); int main() {{ count += 10; printf("%d\n", near()); }}"#),
+        );
+        t.ld("main.o libnear.dylib -rpath @loader_path --lto-compiler=/usr/bin/clang-19");
+        assert_eq!(t.run("a.out"), "11\n");
     });
 }
 

@@ -14,6 +14,7 @@ pub struct Description {
     /// What it imports from no dylib in particular. The checker reads these from real dylibs alone.
     pub lookups: Vec<Name>,
     pub is_flat: bool,
+    pub umbrella: Option<Name>,
     pub reexports: Vec<Name>,
     pub has_clients: bool,
     pub is_dead_strippable: bool,
@@ -40,6 +41,7 @@ pub fn of_file(file: &File) -> Description {
     Description {
         lookups: file.symbols.iter().filter(is_looked_up).map(|symbol| symbol.name).collect(),
         is_flat,
+        umbrella: file.texts(LC_SUB_FRAMEWORK).first().copied(),
         install_name: file.texts(LC_ID_DYLIB).first().copied().unwrap_or(super::image::PROGRAM),
         exports: exports::read(file).into_iter().map(|(name, export)| (name, nature(export))).collect(),
         reexports: file.texts(LC_REEXPORT_DYLIB),

@@ -227,6 +227,10 @@ impl<'a> Inputs<'a> {
             }),
         };
         self.dylibs[owner].flags.extend(flag);
+        let own_name = self.arguments.value("install_name dylib_install_name");
+        if flag.is_some() && own_name.is_some_and(|own| own.rsplit('/').next() == description.umbrella) {
+            self.dylibs[owner].flags.push("reexport_framework");
+        }
         // libSystem's own directives are for systems that held's tests do not link for.
         if !name.starts_with("/usr/lib/")
             && description.exports.iter().any(|(name, _)| name.starts_with("$ld$"))
@@ -240,7 +244,7 @@ impl<'a> Inputs<'a> {
         }
         self.list.push(Input::Exports(owner, description.exports.clone()));
         for &child in &description.reexports {
-            if self.described.contains(&child) {
+            if self.described.contains(&child) || own_name == Some(child) {
                 continue;
             }
             if let Some(index) = all.iter().position(|inlined| inlined.install_name == child) {

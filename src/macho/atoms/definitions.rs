@@ -109,7 +109,10 @@ fn apply_policy(config: &Config, name: Text, symbol: &mut Symbol) {
         Definition::Undefined => {}
         Definition::Import(_) | Definition::Lookup => {
             symbol.flags |= SymbolFlags::BOUND;
-            let is_listed = options.reexported.matches(name)
+            // As in ld64, a pattern passes on only what the link uses, and not all that libSystem has.
+            let is_wanted =
+                symbol.flags.intersects(SymbolFlags::STRONGLY_WANTED | SymbolFlags::WEAKLY_WANTED);
+            let is_listed = (is_wanted && options.reexported.matches(name))
                 || (options.exported.is_given && options.exported.names.contains(name));
             if is_listed && symbol.definition != Definition::Lookup {
                 symbol.flags |= SymbolFlags::EXPORTED;

@@ -11,13 +11,13 @@ use super::yaml;
 use crate::base::arena::Arena;
 use crate::base::text::{BString, ByteSlice, Text, join};
 use crate::macho::arch::Cpu;
+use crate::macho::model::names::CLASS_PREFIXES;
 use crate::macho::model::symbol::SymbolFlags;
 use crate::macho::model::version::Version;
 
 type Outcome<T> = Result<T, String>;
 
 const FLAT: &str = "flat_namespace";
-const CLASS: &[&str] = &["_OBJC_CLASS_$_", "_OBJC_METACLASS_$_"];
 
 /// The lists of exports: their keys in YAML and in JSON, what goes before each name, and the names' flags.
 const LISTS: [(&str, &str, &[&str], SymbolFlags); 7] = [
@@ -25,7 +25,7 @@ const LISTS: [(&str, &str, &[&str], SymbolFlags); 7] = [
     ("weak-symbols", "weak", &[""], SymbolFlags::WEAK),
     ("weak-def-symbols", "", &[""], SymbolFlags::WEAK),
     ("thread-local-symbols", "thread_local", &[""], SymbolFlags::THREAD_LOCAL),
-    ("objc-classes", "objc_class", CLASS, SymbolFlags::empty()),
+    ("objc-classes", "objc_class", CLASS_PREFIXES, SymbolFlags::empty()),
     ("objc-eh-types", "objc_eh_type", &["_OBJC_EHTYPE_$_"], SymbolFlags::empty()),
     ("objc-ivars", "objc_ivar", &["_OBJC_IVAR_$_"], SymbolFlags::empty()),
 ];

@@ -59,11 +59,14 @@ impl<'a> Dylibs<'a> {
         mut mode: InputMode,
     ) -> Result<Exports<'a>> {
         let config = search.config;
+        let own_name = config.dyld.install_name;
         if !mode.contains(InputMode::AUTOMATIC) {
             check_client(config, path, &all[0])?;
+        } else if own_name == Some(all[0].install_name) {
+            // An object that imports its own module asks for the dylib that it is a part of.
+            return Ok(Vec::new());
         }
         let short_name = paths::file_name(path).split_str(".").next().unwrap_or_default();
-        let own_name = config.dyld.install_name;
         let is_part = !mode.contains(InputMode::AUTOMATIC)
             && own_name.is_some_and(|name| all[0].umbrella == Some(paths::file_name(name)));
         if is_part || config.inputs.sub_libraries.iter().any(|&name| name == short_name) {

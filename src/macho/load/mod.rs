@@ -131,7 +131,7 @@ impl<'j, 'a> Inputs<'j, 'a> {
             if let InputName::List(list) = request.name {
                 let listed = listed_files(list, request.mode, files)?;
                 found.extend(self.find_all(&listed, files, reporter)?);
-            } else if let Some(path) = self.search.find(request.name, files, reporter) {
+            } else if let Some(path) = self.search.find(request, files, reporter) {
                 found.push((path, request));
             } else if request.mode.contains(InputMode::AUTOMATIC) {
                 self.missing.push(format!(

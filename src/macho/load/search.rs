@@ -1,12 +1,13 @@
 //! Finds libraries and frameworks. An SDK is a copy of the Mac's own folders, so absolute paths are tried under it first.
 
+use super::Request;
 use crate::base::diag::Error;
 use crate::base::reporter::Reporter;
 use crate::base::sys;
 use crate::base::sys::paths::{self, as_path, in_folder};
 use crate::base::text::{BStr, BString, ByteSlice, Text, join};
 use crate::input::Files;
-use crate::macho::options::{Config, InputName};
+use crate::macho::options::{Config, InputMode, InputName};
 
 const DYLIB_SUFFIXES: [&str; 3] = [".tbd", ".dylib", ".so"];
 
@@ -62,8 +63,8 @@ impl<'j, 'a> Search<'j, 'a> {
     }
 
     /// A plain path is given even if no file is there, so that opening it tells why.
-    pub fn find(&self, name: InputName<'a>, files: &Files<'a>, reporter: &Reporter) -> Option<Text<'a>> {
-        let candidates = match name {
+    pub fn find(&self, request: Request<'a>, files: &Files<'a>, reporter: &Reporter) -> Option<Text<'a>> {
+        let candidates = match request.name {
             InputName::Path(path) | InputName::List(path) => {
                 if path.ends_with(b".o") {
                     return Some(path);
@@ -74,11 +75,22 @@ impl<'j, 'a> Search<'j, 'a> {
             InputName::Library(name) => self.libraries(name),
             InputName::Framework(name) => self.frameworks(name),
         };
-        let path = first_existing(&candidates, files)?;
+        let path = if request.mode.contains(InputMode::AUTOMATIC) {
+            self.first_but_the_output(&candidates, files)?
+        } else {
+            first_existing(&candidates, files)?
+        };
         if let Some(warning) = files.passed_over(&candidates, path) {
             reporter.warn(warning);
         }
         Some(path)
+    }
+
+    /// What no flag names must not turn out to be an earlier build of the output, or the second link would differ.
+    fn first_but_the_output(&self, candidates: &[BString], files: &Files<'a>) -> Option<Text<'a>> {
+        let output = as_path(self.config.output_path());
+        let path = files.existing(candidates).find(|path| !sys::is_same_file(as_path(path), output))?;
+        Some(files.arena.text(path.as_bytes()))
     }
 
     fn libraries(&self, name: &BStr) -> Vec<BString> {
@@ -149,7 +161,7 @@ impl<'j, 'a> Search<'j, 'a> {
                 places.push(path);
             }
         }
-        first_existing(&Vec::from_iter(places.into_iter().flat_map(stub_first)), files)
+        self.first_but_the_output(&Vec::from_iter(places.into_iter().flat_map(stub_first)), files)
     }
 
     pub fn not_found(&self, name: InputName, files: &Files) -> Error {

@@ -13,6 +13,9 @@ pub const LINK_EDIT: &str = "__LINKEDIT";
 /// The room that a header has for the name of a segment or a section.
 pub const LONGEST: usize = 16;
 
+/// A class of Objective-C has two symbols, which start with these.
+pub const CLASS_PREFIXES: &[&str] = &["_OBJC_CLASS_$_", "_OBJC_METACLASS_$_"];
+
 /// A section is known by its segment's name and its own.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct SectionName<'a> {

@@ -124,6 +124,7 @@ fn settle(config: &mut Config) {
 fn read_lists<'a>(config: &mut Config<'a>, files: &mut Files<'a>) -> Result<()> {
     let Config { symbols, debug, .. } = config;
     symbols.exported.read_files(files, "-exported_symbols_list")?;
+    symbols.exported.respell_classes(files.arena);
     symbols.unexported.read_files(files, "-unexported_symbols_list")?;
     symbols.reexported.read_files(files, "-reexported_symbols_list")?;
     debug.stripped_locals.read_files(files, "-non_global_symbols_strip_list")?;

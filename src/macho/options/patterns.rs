@@ -1,10 +1,12 @@
 //! Lists of symbols, such as those to export.
 
+use crate::base::arena::Arena;
 use crate::base::diag::Result;
 use crate::base::glob::Glob;
 use crate::base::par::Set;
-use crate::base::text::{self, ByteSlice, Text};
+use crate::base::text::{self, ByteSlice, Text, join};
 use crate::input::Files;
+use crate::macho::model::names::CLASS_PREFIXES;
 
 #[derive(Default)]
 pub struct Patterns<'a> {
@@ -37,6 +39,17 @@ impl<'a> Patterns<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Lists from the time of 32-bit Macs name a class as that runtime did. ld64 still reads them.
+    pub fn respell_classes(&mut self, arena: &'a Arena) {
+        for name in std::mem::take(&mut self.names) {
+            if let Some(class) = name.strip_prefix(b".objc_class_name_") {
+                self.names.extend(CLASS_PREFIXES.iter().map(|prefix| arena.text(join!(prefix, class))));
+            } else if !name.starts_with(b".objc_category_name_") {
+                self.names.insert(name);
+            }
+        }
     }
 
     pub fn matches(&self, name: Text) -> bool {

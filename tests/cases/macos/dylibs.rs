@@ -26,8 +26,14 @@ fn an_umbrella_answers_for_what_it_reexports() {
     each_mac(|t| {
         dylib(t, "inner", "int inner = 4, listed = 5;", "");
         dylib(t, "umbrella", "int outer;", "-reexport-linner");
-        t.write("list", "_listed\n");
-        dylib(t, "picky", "int picky;", "-linner -reexported_symbols_list list");
+        t.write("list", "_listed\n_get*\n");
+        dylib(
+            t,
+            "picky",
+            "int getpid(); int picky() { return getpid(); }",
+            "-linner -reexported_symbols_list list",
+        );
+        t.objdump("--exports-trie libpicky.dylib").says("_getpid").omits("_getenv");
         t.clang("main.c", r#"extern int inner, listed; int main() { printf("%d %d\n", inner, listed); }"#);
         t.ld("main.o -L. -lpicky -lumbrella -rpath @loader_path");
         assert_eq!(t.run("a.out"), "4 5\n");

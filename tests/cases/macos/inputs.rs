@@ -67,6 +67,17 @@ fn objects_ask_for_libraries() {
 }
 
 #[test]
+fn an_object_that_asks_for_its_own_dylib_links_again_to_the_same_bytes() {
+    macos(|t| {
+        t.clang("a.s", ".linker_option \"-framework\", \"Own\"\n.data\n.globl _own\n_own: .quad 1");
+        t.sh("mkdir -p Own.framework/Versions/A; ln -s Versions/A/Own Own.framework/Own");
+        t.ld("-dylib a.o -F. -install_name /Own -o Own.framework/Versions/A/Own");
+        t.ld("-dylib a.o -F. -install_name /Own");
+        assert!(t.read("a.out") == t.read("Own.framework/Own"));
+    });
+}
+
+#[test]
 fn a_universal_file_gives_its_slice_and_another_processors_is_passed_over() {
     macos(|t| {
         t.clang("main.c", r#"extern int bits; int main() { printf("%d\n", bits); }"#);

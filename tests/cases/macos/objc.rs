@@ -33,6 +33,17 @@ fn metadata(t: &MacOs) -> Vec<String> {
 }
 
 #[test]
+fn a_list_of_exports_may_name_a_class_in_the_old_way() {
+    macos(|t| {
+        runtime(t);
+        t.clang("class.m", CLASS);
+        t.write("list", ".objc_class_name_Thing\n.objc_category_name_Thing_More\n");
+        t.ld("-dylib class.o libobjc.tbd -exported_symbols_list list");
+        assert_eq!(t.names("-gU a.out"), "_OBJC_CLASS_$_Thing _OBJC_METACLASS_$_Thing");
+    });
+}
+
+#[test]
 fn the_metadata_is_llds() {
     each_mac(|t| {
         runtime(t);

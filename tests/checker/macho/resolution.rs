@@ -52,7 +52,16 @@ pub fn patterns(arguments: &Arguments, flag: &str, file_flag: &str) -> Vec<Name>
         patterns
             .extend(lines.map(|line| line.split('#').next().unwrap().trim()).filter(|line| !line.is_empty()));
     }
-    patterns
+    let mut respelled = Vec::new();
+    for pattern in patterns {
+        match pattern.strip_prefix(".objc_class_name_").filter(|_| flag == "exported_symbol") {
+            Some(class) => {
+                respelled.extend(["", "META"].map(|kind| &*format!("_OBJC_{kind}CLASS_$_{class}").leak()))
+            }
+            None => respelled.push(pattern),
+        }
+    }
+    respelled
 }
 
 /// The names that flags require.

@@ -10,7 +10,7 @@ use object::macho::*;
 use super::nlist::Entry;
 use crate::base::diag::{Error, Result};
 use crate::base::par::Map;
-use crate::base::sys::paths;
+use crate::base::sys::{self, paths};
 use crate::base::text::{BStr, BString, Text, join};
 use crate::input::Files;
 use crate::macho::file::Object;
@@ -68,15 +68,16 @@ fn place_of<'a>(file: &File<'a>) -> Option<(Text<'a>, Option<&'a [u8]>)> {
 }
 
 fn relative(config: &Config, files: &Files, path: &BStr) -> Result<BString> {
+    let resolved = resolve_parents(files, path);
     for prefix in &config.debug.object_prefixes {
-        if let Ok(rest) = files.absolute(path).strip_prefix(files.absolute(prefix)) {
+        if let Ok(rest) = files.absolute(resolved.as_ref()).strip_prefix(files.absolute(prefix)) {
             return Ok(paths::of_path(rest).into());
         }
     }
     if !paths::is_absolute(path) {
         return Ok(bstr::join("/", paths::steps(path)).into());
     }
-    let relative = files.relative(path);
+    let relative = files.relative(resolved.as_ref());
     if files.is_hermetic() && (relative.starts_with("..") || relative.is_absolute()) {
         let cause = "the debug map would name it by a path that depends on where the build lies";
         return Err(Error::bad_file(
@@ -85,6 +86,17 @@ fn relative(config: &Config, files: &Files, path: &BStr) -> Result<BString> {
         ));
     }
     Ok(paths::of_path(&relative).into())
+}
+
+/// Paths are shortened as text, but after a symbolic link `..` leads elsewhere than the text says.
+fn resolve_parents(files: &Files, path: &BStr) -> BString {
+    if paths::steps(path).any(|step| step == b"..")
+        && !sys::is_same_file(paths::as_path(path), &files.absolute(path))
+        && let Some(real) = sys::real_path(paths::as_path(path))
+    {
+        return paths::of_path(&real).into();
+    }
+    path.into()
 }
 
 pub fn swift_modules<'a>(paths: &DebugPaths<'a>) -> Vec<Entry<'a>> {

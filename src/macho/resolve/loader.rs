@@ -127,6 +127,29 @@ impl<'j, 'a> Loader<'j, 'a> {
         self.candidates.push(candidate)
     }
 
+    /// Adds the libraries and the members that the objects of LTO need, while their bitcode still has its names.
+    pub fn load_needs_of(&mut self, compiled: &[Candidate<'a>]) -> Result<()> {
+        let mut requests = Vec::new();
+        for candidate in compiled {
+            requests.extend(load::asked_for_by(self.config, &candidate.object)?);
+        }
+        self.open_new(requests)?;
+        self.serve_lookups();
+        for candidate in compiled {
+            let (globals, names) = candidate.object.globals()?;
+            for (global, name) in globals.iter().zip(names) {
+                if global.kind == GlobalKind::Undefined {
+                    self.extract_if_offered(if name.starts_with(SELECTOR_STUB_PREFIX) {
+                        SEND_MESSAGE.into()
+                    } else {
+                        name
+                    });
+                }
+            }
+        }
+        self.settle()
+    }
+
     /// For the objects of LTO. They are one result, so all have defined their names before any wants one.
     pub fn add_compiled(&mut self, compiled: Vec<Candidate<'a>>) -> Result<()> {
         let mut files = Vec::new();
@@ -167,6 +190,15 @@ impl<'j, 'a> Loader<'j, 'a> {
     pub fn want_for_linker(&mut self, name: Text<'a>) {
         if let (id, Some(due)) = self.table.want_for_linker(name) {
             self.extract(id, due);
+        }
+    }
+
+    fn extract_if_offered(&mut self, name: Text<'a>) {
+        if let Some(id) = self.table.names.find(name)
+            && self.table.entries[id].claim == Claim::None
+            && self.table.demands.offer_of(id.index()).is_some()
+        {
+            self.want_for_linker(name);
         }
     }
 
@@ -227,16 +259,18 @@ impl<'j, 'a> Loader<'j, 'a> {
                 requests.extend(load::asked_for_by(self.config, object)?);
             }
             self.settled = self.order.len();
-            requests.retain(|request| self.asked_for.insert(request.name));
-            if !requests.is_empty() {
-                self.open(&requests)?;
-            }
+            self.open_new(requests)?;
             if self.table.missing().any(|id| self.table.names.texts[id].starts_with(SELECTOR_STUB_PREFIX)) {
                 self.want_for_linker(SEND_MESSAGE.into());
             }
             self.serve_lookups();
         }
         Ok(())
+    }
+
+    fn open_new(&mut self, mut requests: Vec<Request<'a>>) -> Result<()> {
+        requests.retain(|request| self.asked_for.insert(request.name));
+        if requests.is_empty() { Ok(()) } else { self.open(&requests) }
     }
 
     /// Marks the names that dylibs look up. As in ld64, only a flat program extracts members for them.
@@ -246,8 +280,8 @@ impl<'j, 'a> Loader<'j, 'a> {
             let name = self.inputs.dylibs.lookups[index];
             let Some(id) = self.table.names.find(name) else { continue };
             self.table.entries[id].flags |= SymbolFlags::LOOKED_UP;
-            if extracts && self.table.demands.offer_of(id.index()).is_some() {
-                self.want_for_linker(name);
+            if extracts {
+                self.extract_if_offered(name);
             }
         }
     }

@@ -2,13 +2,16 @@
 //!
 //! Bitcode takes part in resolution like any object. The compiler then hears which of its definitions have won, and
 //! which of those other code can see. Its objects take the bitcode's place in the table, and resolution goes on.
+//!
+//! Only those objects tell which libraries the bitcode asks for, and which functions of the runtime it calls. If the
+//! files that join for them share a name with the bitcode, the compiler has heard too little, and runs again.
 
 use index_vec::IndexVec;
 
 use super::loader::Loader;
 use super::table::Claim;
 use crate::base::diag::{Error, Result};
-use crate::base::sys::{self, Bytes, paths};
+use crate::base::sys::{self, paths};
 use crate::base::text::{BStr, BString, Text, join};
 use crate::cli::OutputKind;
 use crate::input::InputId;
@@ -29,24 +32,20 @@ const RUNTIME_NAMES: [&[u8]; 7] = [
     b"memset_pattern16",
 ];
 
+/// The bitcode's files, and what has become of each of their symbols.
+type Verdicts = Vec<(FileId, Vec<SymbolResolution>)>;
+
 pub fn compile(loader: &mut Loader, roots: &[(SymbolId, &str)]) -> Result<()> {
     want_libcalls(loader);
     loader.settle()?;
-    let modules = bitcode_files(loader);
+    let first = &loader.candidates[bitcode_files(loader)[0]].object;
     let config = loader.config;
     let Some(path) = config.common.lto.compiler else {
         let cause =
             "it is LLVM's bitcode; pass --lto-compiler with the path of clang, or compile without -flto";
-        return Err(Error::bad_file(loader.candidates[modules[0]].object.id, cause));
+        return Err(Error::bad_file(first.id, cause));
     };
-    // A second definition would make LLVM fail in its own words, or be lost without a trace.
-    if let Some(&(id, file)) = loader.table.duplicates.first()
-        && !config.symbols.allow_dead_duplicates
-    {
-        let files = [loader.table.entries[id].file, file].map(|file| loader.candidates[file].object.id);
-        return Err(Error::duplicate(config.spell(loader.table.names.texts[id]), files));
-    }
-    let triple = bitcode::triple(loader.candidates[modules[0]].object.bytes);
+    let triple = bitcode::triple(first.bytes);
     let Clang { path, options } = Clang::ask(path, "macOS", triple, &config.common.lto, loader.files)?;
     let setup = Setup {
         path: path.as_ref(),
@@ -59,20 +58,16 @@ pub fn compile(loader: &mut Loader, roots: &[(SymbolId, &str)]) -> Result<()> {
         redefined: &[],
         style: config.common.reports.style,
     };
-    let compiler = Compiler::start(&setup, &config.common.lto.compiler_flags)?;
-    offer_modules(&compiler, loader, &modules, &seen_from_outside(loader, roots))?;
-    let mut objects = Vec::new();
-    for path in compiler.compile()?.files {
-        objects.push(
-            loader
-                .files
-                .arena
-                .read(paths::as_path(&path))
-                .map_err(Error::io("read", "an object that the compiler made"))?,
-        );
+    let mut verdicts = judge_symbols(loader, roots)?;
+    loop {
+        let compiled = run_compiler(loader, &setup, &verdicts)?;
+        loader.load_needs_of(&compiled)?;
+        let latest = judge_symbols(loader, roots)?;
+        if latest == verdicts {
+            return replace_modules(loader, compiled);
+        }
+        verdicts = latest;
     }
-    drop(compiler);
-    replace_modules(loader, &modules, objects)
 }
 
 fn bitcode_files(loader: &Loader) -> Vec<FileId> {
@@ -83,7 +78,7 @@ fn may_be_called_by_new_code(name: &[u8]) -> bool {
     name.strip_prefix(b"_").is_some_and(|name| libcalls::is_for_llvm(name) || RUNTIME_NAMES.contains(&name))
 }
 
-/// A member of bitcode cannot join after the compiler has run, so one that the new code may call joins before.
+/// A member of bitcode that the new code may call joins before the compiler runs, which spares a second run.
 fn want_libcalls(loader: &mut Loader) {
     for id in loader.table.entries.indices() {
         let name = loader.table.names.texts[id];
@@ -125,20 +120,21 @@ fn seen_from_outside(loader: &Loader, roots: &[(SymbolId, &str)]) -> IndexVec<Sy
     is_seen
 }
 
-/// Tells the compiler what has become of each symbol of the modules.
-fn offer_modules<'c>(
-    compiler: &Compiler<'_, 'c>,
-    loader: &Loader<'_, 'c>,
-    modules: &[FileId],
-    is_seen: &IndexVec<SymbolId, bool>,
-) -> Result<()> {
-    for &module in modules {
-        let object = &loader.candidates[module].object;
-        let claim =
-            compiler.offer(object.id.to_string(), object.id.path, 0, object.bytes)?.expect("it is bitcode");
+fn judge_symbols(loader: &Loader, roots: &[(SymbolId, &str)]) -> Result<Verdicts> {
+    let Loader { config, table, .. } = loader;
+    // A second definition would make LLVM fail in its own words, or be lost without a trace.
+    if let Some(&(id, file)) = table.duplicates.first()
+        && !config.symbols.allow_dead_duplicates
+    {
+        let files = [table.entries[id].file, file].map(|file| loader.candidates[file].object.id);
+        return Err(Error::duplicate(config.spell(table.names.texts[id]), files));
+    }
+    let is_seen = seen_from_outside(loader, roots);
+    let mut verdicts = Vec::new();
+    for module in bitcode_files(loader) {
         let mut resolutions = Vec::new();
         for global in &loader.globals[module] {
-            let entry = loader.table.entries[global.id];
+            let entry = table.entries[global.id];
             resolutions.push(if global.kind == GlobalKind::Undefined {
                 SymbolResolution::Undefined
             } else if (entry.file, entry.index) != (module, global.index) {
@@ -149,20 +145,49 @@ fn offer_modules<'c>(
                 SymbolResolution::PrevailsUnseen
             });
         }
-        compiler.admit(&claim, resolutions);
+        verdicts.push((module, resolutions));
     }
-    Ok(())
+    Ok(verdicts)
 }
 
-fn replace_modules<'a>(
-    loader: &mut Loader<'_, 'a>,
-    modules: &[FileId],
-    objects: Vec<Bytes<'a>>,
-) -> Result<()> {
+fn run_compiler<'a>(
+    loader: &Loader<'_, 'a>,
+    setup: &Setup,
+    verdicts: &Verdicts,
+) -> Result<Vec<Candidate<'a>>> {
+    let arena = loader.files.arena;
+    let compiler = Compiler::start(setup, &loader.config.common.lto.compiler_flags)?;
+    for (module, resolutions) in verdicts {
+        let object = &loader.candidates[*module].object;
+        let claim =
+            compiler.offer(object.id.to_string(), object.id.path, 0, object.bytes)?.expect("it is bitcode");
+        compiler.admit(&claim, resolutions.clone());
+    }
+    let mut compiled = Vec::new();
+    for (number, path) in compiler.compile()?.files.iter().enumerate() {
+        let bytes = arena
+            .read(paths::as_path(path))
+            .map_err(Error::io("read", "an object that the compiler made"))?;
+        // The compiler's files have random names, so they go by numbers.
+        let id = InputId { path: arena.text(format!("<lto.{number}>")), member: None };
+        let header = Header::parse(bytes).map_err(|cause| Error::bad_file(id, cause))?;
+        let own_path = loader.config.debug.lto_object_path.map(|path| arena.text(kept_path(path, number)));
+        compiled.push(Candidate {
+            object: Object::parse(id, bytes, &header)?,
+            own_path,
+            is_compiled: true,
+            ..Candidate::default()
+        });
+    }
+    Ok(compiled)
+}
+
+fn replace_modules<'a>(loader: &mut Loader<'_, 'a>, compiled: Vec<Candidate<'a>>) -> Result<()> {
+    let modules = bitcode_files(loader);
     // The compiler knows neither of the copies in machine code nor of `-hidden-l`, so visibility stays as it was settled.
     let visibility = SymbolFlags::HIDDEN | SymbolFlags::AUTO_HIDDEN;
     let mut settled = Vec::new();
-    for &module in modules {
+    for &module in &modules {
         for global in std::mem::take(&mut loader.globals[module]) {
             let entry = &mut loader.table.entries[global.id];
             if entry.file == module && matches!(entry.claim, Claim::Object | Claim::Common) {
@@ -170,20 +195,6 @@ fn replace_modules<'a>(
                 settled.push((global.id, entry.flags & visibility));
             }
         }
-    }
-    let mut compiled = Vec::new();
-    for (number, bytes) in objects.into_iter().enumerate() {
-        // The compiler's files have random names, so they go by numbers.
-        let id = InputId { path: loader.files.arena.text(format!("<lto.{number}>")), member: None };
-        let header = Header::parse(bytes).map_err(|cause| Error::bad_file(id, cause))?;
-        let own_path =
-            loader.config.debug.lto_object_path.map(|path| loader.files.arena.text(kept_path(path, number)));
-        compiled.push(Candidate {
-            object: Object::parse(id, bytes, &header)?,
-            own_path,
-            is_compiled: true,
-            ..Candidate::default()
-        });
     }
     loader.add_compiled(compiled)?;
     for (id, flags) in settled {

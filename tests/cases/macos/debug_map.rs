@@ -40,6 +40,9 @@ fn no_folder_time_or_name_reaches_the_bytes() {
             $MAC one/objects/*.o -oso_prefix $PWD/one -o third
             cmp one/first deeper/two/second; cmp one/first third");
         t.names("-a third").says("objects/main.o");
+        t.sh("ln -s one/objects shortcut; mkdir objects; cp part.o objects/main.o
+            $MAC $PWD/shortcut/../objects/main.o part.o -o fourth");
+        t.names("-a fourth").says("one/objects/main.o");
         let outside =
             t.sh("cd one; ! $MAC objects/main.o $OLDPWD/part.o --hermetic --allow-root=$OLDPWD 2>&1");
         outside.says("the debug map would name it by a path that depends on where the build lies");

@@ -39,3 +39,39 @@ fn a_dylib_keeps_its_exports_and_bitcode_needs_its_compiler() {
         t.ld_fails("-dylib a.o").says("a.o: it is LLVM's bitcode; pass --lto-compiler");
     });
 }
+
+#[test]
+fn a_member_that_only_the_compiled_code_asks_for_shares_the_programs_names() {
+    macos(|t| {
+        let default_hook = "__attribute__((weak)) int hook(void) { return 1; }";
+        let members = [
+            ("-fcommon", format!("{default_hook} int level; int part(void) {{ level++; return hook(); }}")),
+            (
+                "-flto=thin",
+                "extern int level; int hook(void); int part(void) { level++; return hook(); }".into(),
+            ),
+        ];
+        let hook = "int hook(void) { return 42; }";
+        t.clang(
+            "main.c -O2 -flto -Xclang --linker-option=-lpart",
+            &format!(r#"{hook} int level = 7, part(void); int main() {{ printf("%d ", part()); printf("%d\n", level); }}"#),
+        );
+        for (flag, source) in members {
+            t.clang(&format!("part.c -O1 {flag}"), &source);
+            t.sh("llvm-ar-19 rcs libpart.a part.o");
+            t.ld(&format!("main.o -L. {COMPILER}"));
+            assert_eq!(t.run("a.out"), "42 8\n");
+        }
+
+        t.clang("divide.c -O1", &format!("{default_hook} __uint128_t __udivti3() {{ return hook(); }}"));
+        t.clang(
+            "main.c -O2 -flto",
+            &format!(
+                r#"{hook} volatile __uint128_t a = 9, b = 3; int main() {{ printf("%d\n", (int)(a / b)); }}"#
+            ),
+        );
+        t.sh("llvm-ar-19 rcs libdivide.a divide.o");
+        t.ld(&format!("main.o libdivide.a {COMPILER}"));
+        assert_eq!(t.run("a.out"), "42\n");
+    });
+}

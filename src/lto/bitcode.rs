@@ -23,6 +23,7 @@ const COFF_DIRECTIVES: usize = 60;
 const DEPENDENT_LIBRARIES_RANGE: usize = 68;
 const STRING_SIZE: usize = 8;
 const SYMBOL_SIZE: usize = 24;
+const SYMBOL_IR_NAME: usize = 8;
 const SYMBOL_COMDAT: usize = 16;
 const SYMBOL_FLAGS: usize = 20;
 const UNCOMMON_SIZE: usize = 24;
@@ -46,6 +47,8 @@ pub struct Entry<'a> {
     pub symbol: Symbol,
     /// The symbol's name, within the file.
     pub name: &'a [u8],
+    /// Its name within the module. It is empty if only inline assembly has it.
+    pub ir_name: &'a [u8],
     /// Empty unless the source names one.
     pub section: &'a [u8],
     /// Every user has a copy, and none compares its address, so it need not be exported.
@@ -84,9 +87,15 @@ pub fn entries(bitcode: &[u8]) -> Option<Vec<Entry<'_>>> {
             is_in_group: comdat.is_some(),
         };
         let section = range(strings, uncommon, UNCOMMON_SECTION, 1)?;
-        entries.push(Entry { symbol, name, section, may_omit: flags & MAY_OMIT != 0, comdat });
+        let ir_name = range(strings, record, SYMBOL_IR_NAME, 1)?;
+        entries.push(Entry { symbol, name, ir_name, section, may_omit: flags & MAY_OMIT != 0, comdat });
     }
     Some(entries)
+}
+
+/// The names of all that it defines or uses, one after another. LLVM's intrinsics are among them.
+pub fn strings(bitcode: &[u8]) -> &[u8] {
+    blob(bitcode, STRTAB_BLOCK).unwrap_or_default()
 }
 
 /// LLVM's plugin tells neither the size nor the alignment of a common symbol.

@@ -40,9 +40,14 @@ pub fn compile(scratch: &Scratch, setup: &Setup, modules: &[Module]) -> Result<V
             translate(option, &mut arguments)?;
         }
     }
+    let linked = Vec::from_iter(modules.iter().filter(|module| module.resolutions.is_some()));
+    if needs_arc_pass(&linked) {
+        let level = arguments.get(&b"O"[..]).map_or(&b"O2"[..], |flag| &flag[1..]);
+        let pipeline = join!("-opt-pipeline=thinlto<", level, ">,function(objc-arc-contract)");
+        add(&mut arguments, pipeline);
+    }
     let mut arguments = Vec::from_iter(arguments.into_values().chain(index.arguments()?));
 
-    let linked = Vec::from_iter(modules.iter().filter(|module| module.resolutions.is_some()));
     let entries =
         linked.iter().map(|module| bitcode::entries(module.bytes).expect("it was read when it was claimed"));
     let entries = Vec::from_iter(entries);
@@ -76,6 +81,13 @@ pub fn compile(scratch: &Scratch, setup: &Setup, modules: &[Module]) -> Result<V
         sys::exit_successfully();
     }
     Ok(objects)
+}
+
+/// Objective-C's reference counting leaves markers that one last pass must remove, and LLVM 19's `llvm-lto2` lacks that.
+/// A pipeline that is spelled out cannot lower the type tests of CFI and devirtualisation, so it is not for those.
+fn needs_arc_pass(modules: &[&Module]) -> bool {
+    let has = |name: &str| modules.iter().any(|module| bitcode::strings(module.bytes).contains_str(name));
+    has("llvm.objc.clang.arc.") && !has("llvm.type.") && !has("llvm.public.type.")
 }
 
 /// LLVM imports from modules in the order of their names, which the key of its cache leaves out.
@@ -161,6 +173,8 @@ struct Resolver<'a> {
     /// A name is in each of these two sets if any module puts it there.
     is_needed_if_exported: Set<&'a [u8]>,
     is_not_preemptible: Set<&'a [u8]>,
+    /// After an `asm` label, two modules may spell one symbol differently. LLVM then sees no use of the definition.
+    has_two_spellings: Set<&'a [u8]>,
 }
 
 impl<'a> Resolver<'a> {
@@ -168,7 +182,15 @@ impl<'a> Resolver<'a> {
         let names = |test: fn(&Entry) -> bool| {
             entries.iter().flatten().filter(|entry| test(entry)).map(|entry| &*entry.symbol.name).collect()
         };
+        let mut spellings = Map::default();
+        let mut has_two_spellings = Set::default();
+        for entry in entries.iter().flatten().filter(|entry| !entry.ir_name.is_empty()) {
+            if *spellings.entry(entry.name).or_insert(entry.ir_name) != entry.ir_name {
+                has_two_spellings.insert(entry.name);
+            }
+        }
         Self {
+            has_two_spellings,
             is_executable: !matches!(setup.output_kind, OutputKind::Shared | OutputKind::Relocatable),
             wrapped: setup.wrapped.iter().map(|name| name.as_bytes()).collect(),
             redefined: setup.redefined.iter().map(|name| name.as_bytes()).collect(),
@@ -200,7 +222,8 @@ impl<'a> Resolver<'a> {
         if is_defined_here && is_final && !is_redefined {
             letters.push('l');
         }
-        if resolution == Prevails || is_exported || is_encapsulated || is_redefined {
+        let is_used_unseen = is_encapsulated || self.has_two_spellings.contains(name);
+        if resolution == Prevails || is_exported || is_used_unseen || is_redefined {
             letters.push('x');
         }
         if is_redefined {

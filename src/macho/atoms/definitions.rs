@@ -120,8 +120,7 @@ fn apply_policy(config: &Config, name: Text, symbol: &mut Symbol) {
         }
         Definition::Place(_) | Definition::Absolute(_) if config.exports(name, symbol.flags) => {
             symbol.flags |= SymbolFlags::EXPORTED;
-            let is_interposable = options.is_interposable || (options.is_flat && !config.is_executable());
-            if symbol.location().is_some() && (symbol.has(SymbolFlags::WEAK) || is_interposable) {
+            if symbol.location().is_some() && (symbol.has(SymbolFlags::WEAK) || config.is_interposable()) {
                 symbol.flags |= SymbolFlags::BOUND;
             }
         }

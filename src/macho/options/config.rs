@@ -223,6 +223,11 @@ impl<'a> Config<'a> {
         !self.is_executable() || self.symbols.export_dynamic || self.symbols.exported.is_given
     }
 
+    /// Whether another image may take the place of each export, even for the output's own code.
+    pub fn is_interposable(&self) -> bool {
+        self.symbols.is_interposable || (self.symbols.is_flat && !self.is_executable())
+    }
+
     /// Whether a definition with these flags is exported.
     pub fn exports(&self, name: Text, flags: SymbolFlags) -> bool {
         if self.symbols.exported.is_given {

@@ -150,13 +150,28 @@ fn judge_symbols(loader: &Loader, roots: &[(SymbolId, &str)]) -> Result<Verdicts
     Ok(verdicts)
 }
 
+/// The compiler must not look into these, since dyld may choose another image's.
+fn interposable_names<'a>(loader: &Loader<'_, 'a>) -> Vec<Text<'a>> {
+    let mut names = Vec::new();
+    if loader.config.is_interposable() {
+        for (entry, &name) in loader.table.entries.iter().zip(&loader.table.names.texts) {
+            let is_strong = entry.claim == Claim::Object && !entry.flags.contains(SymbolFlags::WEAK);
+            if is_strong && loader.config.exports(name, entry.flags) {
+                names.push(name);
+            }
+        }
+    }
+    names
+}
+
 fn run_compiler<'a>(
     loader: &Loader<'_, 'a>,
     setup: &Setup,
     verdicts: &Verdicts,
 ) -> Result<Vec<Candidate<'a>>> {
     let arena = loader.files.arena;
-    let compiler = Compiler::start(setup, &loader.config.common.lto.compiler_flags)?;
+    let setup = Setup { redefined: &interposable_names(loader), ..*setup };
+    let compiler = Compiler::start(&setup, &loader.config.common.lto.compiler_flags)?;
     for (module, resolutions) in verdicts {
         let object = &loader.candidates[*module].object;
         let claim =
@@ -185,21 +200,22 @@ fn run_compiler<'a>(
 fn replace_modules<'a>(loader: &mut Loader<'_, 'a>, compiled: Vec<Candidate<'a>>) -> Result<()> {
     let modules = bitcode_files(loader);
     // The compiler knows neither of the copies in machine code nor of `-hidden-l`, so visibility stays as it was settled.
-    let visibility = SymbolFlags::HIDDEN | SymbolFlags::AUTO_HIDDEN;
+    // So does weakness, which it gives to each interposable definition.
+    let kept = SymbolFlags::HIDDEN | SymbolFlags::AUTO_HIDDEN | SymbolFlags::WEAK;
     let mut settled = Vec::new();
     for &module in &modules {
         for global in std::mem::take(&mut loader.globals[module]) {
             let entry = &mut loader.table.entries[global.id];
             if entry.file == module && matches!(entry.claim, Claim::Object | Claim::Common) {
                 entry.claim = Claim::None;
-                settled.push((global.id, entry.flags & visibility));
+                settled.push((global.id, entry.flags & kept));
             }
         }
     }
     loader.add_compiled(compiled)?;
     for (id, flags) in settled {
         let entry = &mut loader.table.entries[id];
-        entry.flags = (entry.flags - visibility) | flags;
+        entry.flags = (entry.flags - kept) | flags;
     }
     loader.settle()?;
     match bitcode_files(loader).get(modules.len()) {

@@ -75,3 +75,45 @@ fn a_member_that_only_the_compiled_code_asks_for_shares_the_programs_names() {
         assert_eq!(t.run("a.out"), "42\n");
     });
 }
+
+#[test]
+fn a_name_that_another_module_spells_by_a_label_is_kept() {
+    each_mac(|t| {
+        let flags = t.pick("-O2 -flto=thin", "-O2 -flto");
+        t.clang(&format!("part.c {flags}"), "int value = 1; int get(void) { return value; }");
+        let main = r#"int fetch(void) __asm("_get"); extern int number __asm("_value");
+            int main() { number++; printf("%d\n", fetch()); }"#;
+        t.clang(&format!("main.c {flags}"), main);
+        t.ld(&format!("main.o part.o {COMPILER}"));
+        assert_eq!(t.run("a.out"), "2\n");
+    });
+}
+
+#[test]
+fn an_interposable_function_is_not_inlined_and_stays_strong() {
+    macos(|t| {
+        t.clang("hook.c -O2 -flto", "int hook(void) { return 1; }");
+        t.clang("part.c -O2 -flto", "int hook(void); int part(void) { return hook(); }");
+        t.clang(
+            "main.c",
+            r#"int part(void); int hook() { return 2; } int main() { printf("%d\n", part()); }"#,
+        );
+        for flag in ["-flat_namespace", "-interposable"] {
+            t.ld(&format!("-dylib hook.o part.o {flag} -o ./part.dylib {COMPILER}"));
+            t.objdump("--exports-trie --syms part.dylib").says("_hook").omits("weak").omits(" w ");
+            t.ld("main.o part.dylib");
+            assert_eq!(t.run("a.out"), "2\n");
+        }
+    });
+}
+
+#[test]
+fn objective_c_with_reference_counting_links() {
+    each_mac(|t| {
+        let source = "__attribute__((objc_root_class)) @interface Thing + (id)make; - (void)go; @end
+            void use(void) { Thing *thing = [Thing make]; [thing go]; }";
+        t.clang(&format!("a.m -O2 -fobjc-arc {}", t.pick("-flto=thin", "-flto")), source);
+        t.ld(&format!("-dylib a.o -undefined dynamic_lookup {COMPILER}"));
+        t.names("-u a.out").says("_objc_retainAutoreleasedReturnValue").says("_objc_release");
+    });
+}

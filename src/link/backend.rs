@@ -145,6 +145,11 @@ pub trait Link {
     /// Small files that appear together with the output, such as an import library, each with its path.
     fn companions(&self, output: &NewFile) -> Result<Vec<(BString, Vec<u8>)>>;
 
+    /// Whether the folders of those files are made if they are missing.
+    fn makes_companion_folders(&self) -> bool {
+        false
+    }
+
     /// The map and its like, each with the path that it goes to. `-` is standard output.
     fn listings(&self) -> Vec<(BString, BString)>;
 

@@ -222,6 +222,11 @@ impl Driver<'_> {
             transaction.add(debug_file)?;
         }
         for (path, bytes) in companions {
+            if link.makes_companion_folders()
+                && let Some(folder) = paths::folder(&path)
+            {
+                transaction.create_folder(as_path(folder))?;
+            }
             write(transaction, path.as_ref(), &bytes, Mode::Data)?;
         }
         for (path, text) in records {

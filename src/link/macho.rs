@@ -99,6 +99,10 @@ impl Link for Linked<'_> {
         Ok(macho::kept_lto_objects(&self.program))
     }
 
+    fn makes_companion_folders(&self) -> bool {
+        true
+    }
+
     fn listings(&self) -> Vec<(BString, BString)> {
         listing::listings(self)
     }

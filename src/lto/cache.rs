@@ -3,8 +3,10 @@
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::base::sys::{Bytes, paths};
-use crate::base::text::BString;
+use crate::base::diag::Result;
+use crate::base::par::Set;
+use crate::base::sys::{self, Bytes, paths};
+use crate::base::text::{BStr, BString};
 
 const FOLDER: &[u8] = b"cache-dir=";
 /// These change no object.
@@ -25,4 +27,23 @@ pub fn separate(options: &mut [BString], files: &[Bytes]) {
     for option in options.iter_mut().filter(|option| names_folder(option)) {
         *option = paths::in_folder(&*option, format!("{:032x}", digest.digest128()));
     }
+}
+
+/// LLVM stores an object even if assembling it has failed, and a second link would take that without a word.
+/// So if `compile` fails, each entry that has appeared meanwhile is removed.
+pub fn keeping_only_success<T>(options: &[&BStr], compile: impl FnOnce() -> Result<T>) -> Result<T> {
+    let Some(folder) = options.iter().rev().find_map(|option| option.strip_prefix(FOLDER)) else {
+        return compile();
+    };
+    let folder = paths::as_path(folder);
+    let before = Set::from_iter(sys::list_folder(folder));
+    let compiled = compile();
+    if compiled.is_err() {
+        for name in sys::list_folder(folder) {
+            if name.as_encoded_bytes().starts_with(b"llvmcache-") && !before.contains(&name) {
+                sys::evict(&folder.join(name));
+            }
+        }
+    }
+    compiled
 }

@@ -122,6 +122,11 @@ impl ScratchFolder {
     }
 }
 
+/// For a file that another program has put in a cache, and that must not be used.
+pub fn evict(path: &Path) {
+    host::files::discard(path);
+}
+
 /// What another program makes at a path that only held's run uses. It is removed as a [`ScratchFolder`] is.
 pub struct OwnedPath {
     _temporary: Temporary,

@@ -54,7 +54,9 @@ pub use allocator::Allocator;
 pub use confined::ConfinedFolder;
 pub use console::{eprint, print};
 pub use contents::Contents;
-pub use folder::{NewFolder, OwnedPath, ScratchFolder, cargo_home, home_folder, microsoft_library_folders};
+pub use folder::{
+    NewFolder, OwnedPath, ScratchFolder, cargo_home, evict, home_folder, microsoft_library_folders,
+};
 pub use host::files::ANYONE_MAKES_SYMLINKS;
 pub use host::process::{
     TEMPORARY_FOLDER_VARIABLE, at_exit, fail_at_once, load_function, own_build_id, path_of_invocation,

@@ -11,6 +11,7 @@ use crate::base::sys::paths::of_path;
 use crate::base::text::{BStr, BString, ByteSlice, join};
 use crate::cli::OutputKind;
 use crate::lto::bitcode::{self, Entry};
+use crate::lto::cache;
 use crate::lto::optimizer::{Setup, SymbolResolution};
 
 /// The objects are this, a dot and a number.
@@ -72,7 +73,8 @@ pub fn compile(scratch: &Scratch, setup: &Setup, modules: &[Module]) -> Result<V
         scratch.write(b"arguments", &scratch::response_file(&arguments))?;
         let names =
             Vec::from_iter(files.iter().zip(&linked).map(|(file, module)| (file.as_ref(), &*module.name)));
-        scratch.run("llvm-lto2", &["run".into(), "@arguments".into()], &[], &names)?;
+        let run = || scratch.run("llvm-lto2", &["run".into(), "@arguments".into()], &[], &names);
+        cache::keeping_only_success(setup.options, run)?;
     }
 
     let objects = objects_in(scratch);

@@ -229,7 +229,7 @@ fn replace_modules<'a>(loader: &mut Loader<'_, 'a>, compiled: Vec<Candidate<'a>>
 
 /// Clang names a file for full LTO, and makes a folder for ThinLTO.
 fn kept_path(path: Text, number: usize) -> BString {
-    if sys::is_folder(paths::as_path(path)) {
+    if paths::ends_in_separator(path) || sys::is_folder(paths::as_path(path)) {
         paths::in_folder(paths::without_final_separators(path), format!("{number}.lto.o"))
     } else if number == 0 {
         path.into()

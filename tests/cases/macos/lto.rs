@@ -117,3 +117,25 @@ fn objective_c_with_reference_counting_links() {
         t.names("-u a.out").says("_objc_retainAutoreleasedReturnValue").says("_objc_release");
     });
 }
+
+#[test]
+fn a_link_that_fails_leaves_nothing_in_the_cache_for_the_next() {
+    macos(|t| {
+        t.clang("main.c -O2 -flto=thin", r#"int main() { __asm volatile("nop; \n bogus"); }"#);
+        for _ in 0..2 {
+            t.ld_fails(&format!("main.o -cache_path_lto cache {COMPILER}")).says("bogus");
+        }
+    });
+}
+
+#[test]
+fn the_folder_of_the_kept_objects_is_made() {
+    macos(|t| {
+        t.clang("main.c -O2 -g -flto=thin", "int main() {}");
+        for (path, kept) in [("new/", "new/0.lto.o"), ("deep/er/lto.o", "deep/er/lto.o")] {
+            t.ld(&format!("main.o -object_path_lto {path} {COMPILER}"));
+            t.names("-a a.out").says(kept);
+            assert!(t.path(kept).exists());
+        }
+    });
+}

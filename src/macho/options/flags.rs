@@ -195,7 +195,7 @@ const DEBUG: &[Flag] = &[
     Flag::value(&["non_global_symbols_no_strip_list"], "FILE", "As -x, for those that it does not", |c, path| c.debug.kept_locals.add_file(path)),
     Flag::value(&["oso_prefix"], "DIR", "In the debug map, name the objects under DIR from there", |c, folder| c.debug.object_prefixes.extend(unless_empty(folder))),
     Flag::value(&["add_ast_path"], "FILE", "Tell the debugger of this Swift module", |c, path| c.debug.swift_modules.push(path)),
-    Flag::value(&["object_path_lto"], "FILE", "Keep LTO's objects for the debug map, as FILE or in that folder", |c, path| c.debug.lto_object_path = unless_empty(path)).names_second_output(),
+    Flag::value(&["object_path_lto"], "DIR", "Keep LTO's objects in DIR, for the debug map", |c, path| c.debug.lto_object_path = unless_empty(path)).names_second_output(),
     Flag::value(&["cache_path_lto"], "DIR", "As --thinlto-cache-dir", |c, folder| c.common.lto.pass_to_llvm("cache-dir=", folder)).incidental(),
     Flag::value(&["mcpu"], "CPU", "Have LTO compile for this processor", |c, name| c.common.lto.pass_to_llvm("mcpu=", name)),
 ];

@@ -12,13 +12,14 @@ use super::loader::Loader;
 use super::table::Claim;
 use crate::base::diag::{Error, Result};
 use crate::base::sys::{self, paths};
-use crate::base::text::{BStr, BString, Text, join};
+use crate::base::text::{BStr, BString, Text};
 use crate::cli::OutputKind;
 use crate::input::InputId;
 use crate::lto::{Clang, Compiler, Family, Optimizer, Setup, SymbolResolution, bitcode, libcalls};
 use crate::macho::file::{GlobalKind, Header, Object};
 use crate::macho::load::Candidate;
 use crate::macho::model::symbol::{SymbolFlags, SymbolId};
+use crate::macho::options::Config;
 use crate::passes::graph::FileId;
 
 /// What compiled code for macOS may use although its bitcode does not, without the leading `_`.
@@ -186,7 +187,10 @@ fn run_compiler<'a>(
         // The compiler's files have random names, so they go by numbers.
         let id = InputId { path: arena.text(format!("<lto.{number}>")), member: None };
         let header = Header::parse(bytes).map_err(|cause| Error::bad_file(id, cause))?;
-        let own_path = loader.config.debug.lto_object_path.map(|path| arena.text(kept_path(path, number)));
+        let mut own_path = None;
+        if let Some(path) = loader.config.debug.lto_object_path {
+            own_path = Some(arena.text(kept_path(loader.config, path, number)?));
+        }
         compiled.push(Candidate {
             object: Object::parse(id, bytes, &header)?,
             own_path,
@@ -227,13 +231,18 @@ fn replace_modules<'a>(loader: &mut Loader<'_, 'a>, compiled: Vec<Candidate<'a>>
     }
 }
 
-/// Clang names a file for full LTO, and makes a folder for ThinLTO.
-fn kept_path(path: Text, number: usize) -> BString {
-    if paths::ends_in_separator(path) || sys::is_folder(paths::as_path(path)) {
-        paths::in_folder(paths::without_final_separators(path), format!("{number}.lto.o"))
-    } else if number == 0 {
-        path.into()
-    } else {
-        join!(path, format!(".{number}.o"))
+/// As in lld, the flag names a folder unless a file is there, such as the one that Clang makes for full LTO.
+/// The links of a universal build share that folder, so the names have the processor.
+fn kept_path(config: &Config, path: Text, number: usize) -> Result<BString> {
+    if !sys::is_file(paths::as_path(path)) {
+        let name = format!("{number}.{}.lto.o", config.cpu.info().name);
+        return Ok(paths::in_folder(paths::without_final_separators(path), name));
     }
+    if number > 0 {
+        return Err(Error::bad_file(
+            path,
+            "-object_path_lto needs a folder, since LTO has made several objects",
+        ));
+    }
+    Ok(path.into())
 }

@@ -129,13 +129,21 @@ fn a_link_that_fails_leaves_nothing_in_the_cache_for_the_next() {
 }
 
 #[test]
-fn the_folder_of_the_kept_objects_is_made() {
-    macos(|t| {
-        t.clang("main.c -O2 -g -flto=thin", "int main() {}");
-        for (path, kept) in [("new/", "new/0.lto.o"), ("deep/er/lto.o", "deep/er/lto.o")] {
-            t.ld(&format!("main.o -object_path_lto {path} {COMPILER}"));
-            t.names("-a a.out").says(kept);
-            assert!(t.path(kept).exists());
-        }
+fn the_kept_objects_go_into_a_folder_that_both_processors_can_share() {
+    each_mac(|t| {
+        t.clang("main.c -O2 -g -flto=thin", "int part(void); int main() { return part(); }");
+        t.clang(
+            "part.c -O2 -g -flto=thin",
+            "__attribute__((noinline)) int part(void) { return printf(\"a\"); }",
+        );
+        t.ld(&format!("main.o part.o -object_path_lto new/objects {COMPILER}"));
+        let kept = format!("new/objects/1.{}.lto.o", t.cpu());
+        t.names("-a a.out").says(&kept);
+        assert!(t.path(kept).exists());
+
+        t.write("file", "");
+        t.ld_fails(&format!("main.o part.o -object_path_lto file {COMPILER}")).says("needs a folder");
+        t.ld(&format!("-dylib part.o -object_path_lto file {COMPILER}"));
+        t.names("file").says("_part");
     });
 }

@@ -5,6 +5,7 @@ mod directives;
 mod dylib;
 mod dylibs;
 mod search;
+mod spellings;
 
 use super::file::{Export, FileKind, Object};
 use super::model::symbol::DylibId;
@@ -19,6 +20,7 @@ use contents::{Contents, Parsed};
 pub use dylib::Dylib;
 use dylibs::Dylibs;
 use search::Search;
+use spellings::Spellings;
 
 /// An input, and what names it.
 #[derive(Clone, Copy)]
@@ -52,8 +54,9 @@ pub struct Inputs<'j, 'a> {
     config: &'j Config<'a>,
     search: Search<'j, 'a>,
     pub dylibs: Dylibs<'a>,
-    /// The archives and the searched-for objects that are in the link.
+    /// The paths that have been opened.
     known: Set<Text<'a>>,
+    archives: Spellings<'a>,
     /// The libraries that objects ask for, and that are nowhere.
     pub missing: Vec<String>,
 }
@@ -61,7 +64,14 @@ pub struct Inputs<'j, 'a> {
 impl<'j, 'a> Inputs<'j, 'a> {
     pub fn new(config: &'j Config<'a>, files: &Files) -> Self {
         let search = Search::new(config, files);
-        Self { config, search, dylibs: Dylibs::default(), known: Set::default(), missing: Vec::new() }
+        Self {
+            config,
+            search,
+            dylibs: Dylibs::default(),
+            known: Set::default(),
+            archives: Spellings::default(),
+            missing: Vec::new(),
+        }
     }
 
     /// Gives what `requests` hold, in their order.
@@ -73,9 +83,13 @@ impl<'j, 'a> Inputs<'j, 'a> {
     ) -> Result<Vec<Item<'a>>> {
         let found = self.find_all(requests, files, reporter)?;
         // `-force_load` holds for an archive wherever the command line names it.
+        let mut forced = Spellings::default();
         let mut distinct = Map::<Text, Request>::default();
         for &(path, request) in &found {
-            distinct.entry(path).or_insert(request).mode |= request.mode & InputMode::FORCE_LOAD;
+            distinct.entry(path).or_insert(request);
+            if request.mode.contains(InputMode::FORCE_LOAD) {
+                forced.insert(files, path);
+            }
         }
         let parsed = self.parse_all(&distinct, files)?;
         for (path, index) in distinct.keys().zip(&parsed.by_path) {
@@ -85,7 +99,7 @@ impl<'j, 'a> Inputs<'j, 'a> {
         }
         let mut items = Vec::new();
         for (path, request) in found {
-            let (index, _, merged) = distinct.get_full(path).expect("each path is listed");
+            let index = distinct.get_index_of(path).expect("each path is listed");
             let Parsed { contents, foreign_count } = &parsed.distinct[parsed.by_path[index]];
             let is_new = self.known.insert(path);
             if is_new && *foreign_count > 0 {
@@ -99,10 +113,12 @@ impl<'j, 'a> Inputs<'j, 'a> {
                         request.mode.contains(InputMode::LAZY),
                     )));
                 }
-                Contents::Archive(members) if is_new => {
+                Contents::Archive(members) if self.archives.insert(files, path) => {
+                    let mut mode = request.mode;
+                    mode.set(InputMode::FORCE_LOAD, forced.contains(files, path));
                     let candidate = |(object, own_path): &(Object<'a>, _)| Candidate {
                         own_path: *own_path,
-                        ..self.candidate(object, merged.mode, true)
+                        ..self.candidate(object, mode, true)
                     };
                     let mut candidates = par::map(members, candidate);
                     // A member that is linked anyway has its names, even if an earlier one offers them too.

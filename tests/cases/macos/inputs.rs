@@ -78,6 +78,23 @@ fn an_object_that_asks_for_its_own_dylib_links_again_to_the_same_bytes() {
 }
 
 #[test]
+fn an_archive_is_forced_under_any_spelling_of_its_path() {
+    macos(|t| {
+        t.clang("main.c", "int used(void); int main() { return used(); }");
+        t.clang("used.c", "int used(void) { return 0; }");
+        t.clang("spare.c", "int spare;");
+        t.sh("llvm-ar-19 rcs libpart.a used.o spare.o");
+        let absolute = t.path("libpart.a").display().to_string();
+        for inputs in [format!("libpart.a -force_load {absolute}"), "-L. -lpart -force_load libpart.a".into()]
+        {
+            t.ld(&format!("main.o {inputs}"));
+            t.names("a.out").says("_spare");
+        }
+        t.ld(&format!("main.o -all_load libpart.a {absolute}"));
+    });
+}
+
+#[test]
 fn a_universal_file_gives_its_slice_and_another_processors_is_passed_over() {
     macos(|t| {
         t.clang("main.c", r#"extern int bits; int main() { printf("%d\n", bits); }"#);

@@ -139,11 +139,13 @@ impl<'a> Inputs<'a> {
                 None => self.add_object(path, None, bytes, is_lazy, false),
             };
         }
-        if self.archives.contains(&path) {
+        let real = path.canonicalize().unwrap();
+        if self.archives.contains(&real) {
             return Ok(());
         }
-        self.archives.push(path.clone());
-        let is_forced = self.arguments.values("force_load").iter().any(|&forced| path == Path::new(forced))
+        self.archives.push(real.clone());
+        let is_this = |forced: &Name| Path::new(forced).canonicalize().is_ok_and(|forced| forced == real);
+        let is_forced = self.arguments.values("force_load").iter().any(is_this)
             || (flag.is_some()
                 && self.arguments.last("all_load noall_load").is_some_and(|flag| flag.is("all_load")));
         for member in ArchiveFile::parse(bytes).unwrap().members().map(Result::unwrap) {

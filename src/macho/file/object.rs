@@ -17,6 +17,8 @@ pub struct Object<'a> {
     pub id: InputId<'a>,
     pub bytes: Bytes<'a>,
     pub is_bitcode: bool,
+    /// It tells the members of one name in an archive apart, and is 0 for any other object.
+    pub serial_number: u16,
     /// Its sections may be cut at each symbol.
     pub has_subsections: bool,
     pub platform: Platform,

@@ -2,7 +2,7 @@
 //! its symbols have got, as *stabs* in the symbol table. From those, `dsymutil` or the debugger links the DWARF itself.
 //!
 //! Other linkers write absolute paths and the objects' times here. held writes paths from the working directory, and
-//! a time of zero, which readers take for "do not check".
+//! a time of zero, which readers take for "do not check". Only members that share a name get their serial numbers there.
 
 use index_vec::IndexVec;
 use object::macho::*;
@@ -136,7 +136,7 @@ pub fn add_object<'a>(
         kind: N_OSO,
         section: config.cpu.info().subkind as u8,
         description: 1,
-        value: 0,
+        value: file.object.serial_number.into(),
     });
     for (index, symbol) in symbols.iter().enumerate() {
         let location = symbol.location;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use object::{archive, macho};
 
 use crate::base::diag::{Error, Result};
-use crate::base::par;
+use crate::base::par::{self, Map};
 use crate::base::sys::{Bytes, paths};
 use crate::base::text::{ByteSlice, Text};
 use crate::input::{self, FileRead, Files, InputId};
@@ -128,17 +128,36 @@ fn parse_archive<'a>(
     })?;
     let mut members = Vec::with_capacity(listed.len());
     let mut foreign_count = 0;
-    for (object, (name, _)) in objects.into_iter().zip(listed) {
+    let numbers = serial_numbers(bytes);
+    for (object, (name, data)) in objects.into_iter().zip(listed) {
         match object {
             Some(object) if is_thin => {
                 let own_path = input::archive::beside(path, &paths::from_an_input(name));
                 members.push((object, Some(files.arena.text(own_path))));
             }
-            Some(object) => members.push((object, None)),
+            Some(mut object) => {
+                object.serial_number = numbers.get(&data.as_ptr().addr()).copied().unwrap_or(0);
+                members.push((object, None));
+            }
             // Rust's libraries have members that are for the compiler alone.
             None if name.ends_with(b".o") => foreign_count += 1,
             None => {}
         }
     }
     Ok(Parsed { contents: Contents::Archive(members), foreign_count })
+}
+
+/// For a Mac, LLVM's archiver counts the members of one name in their time fields, and debuggers look for those numbers.
+/// A real time is far larger, and is left out. The keys are the addresses of the members' bytes.
+fn serial_numbers(archive: Bytes) -> Map<usize, u16> {
+    let mut numbers = Map::default();
+    let Ok(file) = object::read::archive::ArchiveFile::parse(archive) else { return numbers };
+    for member in file.members().flatten() {
+        if let Some(Ok(number @ 1..)) = member.date().map(u16::try_from)
+            && let Ok(data) = member.data(archive)
+        {
+            numbers.insert(data.as_ptr().addr(), number);
+        }
+    }
+    numbers
 }

@@ -30,6 +30,19 @@ fn dsymutil_and_lldb_find_functions_lines_and_types() {
 }
 
 #[test]
+fn members_of_one_name_keep_their_debug_info() {
+    macos(|t| {
+        t.clang("main.c -g", "int first(void), second(void); int main() { return first() + second(); }");
+        t.clang("one/part.c -g", "int first(void) { return 1; }");
+        t.clang("two/part.c -g", "int second(void) { return 2; }");
+        t.sh("llvm-ar-19 qcs libpart.a one/part.o two/part.o");
+        t.ld("main.o libpart.a");
+        let info = t.sh("dsymutil-19 a.out 2>&1; llvm-dwarfdump-19 a.out.dSYM");
+        info.says("(\"first\")").says("(\"second\")").omits("warning");
+    });
+}
+
+#[test]
 fn no_folder_time_or_name_reaches_the_bytes() {
     macos(|t| {
         t.clang("main.c -g", MAIN);

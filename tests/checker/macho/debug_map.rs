@@ -72,7 +72,9 @@ fn read(placement: &Placement) -> HashMap<(usize, Name), (u64, u64)> {
     let mut all = link.image.symbols.iter().filter(|symbol| symbol.is_stab());
     while let Some(stab) = all.next() {
         match stab.kind {
-            N_SO | N_OSO | N_AST if link.is_held() && (stab.name.starts_with('/') || stab.value != 0) => {
+            N_SO | N_OSO | N_AST
+                if link.is_held() && (stab.name.starts_with('/') || stab.value > u16::MAX.into()) =>
+            {
                 complain!("the debug map has an absolute path or a time: {}", stab.name);
             }
             N_OSO => {

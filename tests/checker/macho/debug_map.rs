@@ -71,9 +71,12 @@ fn read(placement: &Placement) -> HashMap<(usize, Name), (u64, u64)> {
     let mut current: &[usize] = &[];
     let mut all = link.image.symbols.iter().filter(|symbol| symbol.is_stab());
     while let Some(stab) = all.next() {
+        // Only an archive's member may have a serial number in the place of a time.
+        let is_a_member = stab.kind == N_OSO && stab.name.ends_with(')');
+        let greatest_value = if is_a_member { u16::MAX.into() } else { 0 };
         match stab.kind {
             N_SO | N_OSO | N_AST
-                if link.is_held() && (stab.name.starts_with('/') || stab.value > u16::MAX.into()) =>
+                if link.is_held() && (stab.name.starts_with('/') || stab.value > greatest_value) =>
             {
                 complain!("the debug map has an absolute path or a time: {}", stab.name);
             }
